@@ -1,0 +1,64 @@
+/* ergon: time and counters per unit of work.
+ *
+ * No initialisation is needed. Unless the program runs under `ergon run` or with ERGON=1, nothing is
+ * recorded. Every function may be called from any thread, keeps errno, and never stops the program:
+ * misuse and failures become warnings in the report. */
+#ifndef ERGON_ERGON_H
+#define ERGON_ERGON_H
+
+#include <stdint.h>
+
+/* noplt saves a jump on each call, and keeps lazy binding from running inside the first span. */
+#if defined(__has_attribute)
+#if __has_attribute(noplt)
+#define ERGON_API __attribute__((visibility("default"), noplt))
+#else
+#define ERGON_API __attribute__((visibility("default")))
+#endif
+#else
+#define ERGON_API
+#endif
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* A unit of work. Valid in the process that named it and in its forked children. 0 is never valid. */
+typedef uint32_t ergon_id;
+
+/* One span. 0 is never valid. */
+typedef uint64_t ergon_token;
+
+/* Returns the id of the unit called `name`, which is copied. The same name always gives the same id,
+ * whether or not anything is recorded. Returns 0 for NULL. */
+ERGON_API ergon_id ergon_name(const char *name);
+
+/* Begins a span of `unit` on the calling thread. Spans nest. */
+ERGON_API void ergon_begin(ergon_id unit);
+
+/* Ends the calling thread's innermost span of `unit`. Spans still open inside it end with it. */
+ERGON_API void ergon_end(ergon_id unit);
+
+/* Begins a span that may overlap others and may end on another thread. It is a child of the calling
+ * thread's innermost span, and measures time only. Returns 0 when nothing is recorded. */
+ERGON_API ergon_token ergon_async_begin(ergon_id unit);
+
+/* Ends a span from ergon_async_begin(). A token is good for one call. */
+ERGON_API void ergon_async_end(ergon_token span);
+
+/* Leaves what every thread of the process does out of the results, until ergon_resume(). A span that is
+ * partly paused counts with its other part. Pauses do not nest: one resume ends them all. */
+ERGON_API void ergon_pause(void);
+ERGON_API void ergon_resume(void);
+
+/* Returns 1 if this process runs under `ergon run` or ERGON=1, paused or not, and 0 otherwise. */
+ERGON_API int ergon_active(void);
+
+/* Adds `message`, which is copied, to the warnings of the report. It is not printed by this process. */
+ERGON_API void ergon_warn(const char *message);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

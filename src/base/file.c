@@ -1,0 +1,150 @@
+#include "base/file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "base/text.h"
+
+/* Parked descriptors start here at the latest, which leaves the program every number select() takes. */
+#define PARKING_START 1024
+
+/* libc's own wrappers are cancellation points, and other preloaded tools intercept them. */
+static long or_errno(long result)
+{
+    return result < 0 ? -errno : result;
+}
+
+int file_open(const char *path, int flags, mode_t mode)
+{
+    return (int)or_errno(syscall(SYS_openat, AT_FDCWD, path, flags | O_CLOEXEC, mode));
+}
+
+ssize_t file_read(int fd, void *data, size_t size)
+{
+    return or_errno(syscall(SYS_read, fd, data, size));
+}
+
+void file_close(int fd)
+{
+    if (fd >= 0)
+        syscall(SYS_close, fd);
+}
+
+bool file_size_allowed(uint64_t size)
+{
+    struct rlimit limit;
+    return getrlimit(RLIMIT_FSIZE, &limit) != 0 || size <= limit.rlim_cur;
+}
+
+int file_write_at(int fd, const void *data, size_t size, uint64_t offset)
+{
+    if (!file_size_allowed(offset + size))
+        return -EFBIG;
+    for (size_t done = 0; done < size;) {
+        long written =
+            or_errno(syscall(SYS_pwrite64, fd, (const char *)data + done, size - done, offset + done));
+        if (written == -EINTR)
+            continue;
+        if (written <= 0)
+            return written ? (int)written : -EIO;
+        done += (size_t)written;
+    }
+    return 0;
+}
+
+static int format_path(char *path, const char *format, va_list arguments)
+{
+    int length = vsnprintf(path, PATH_MAX, format, arguments);
+    return length < 0 || length >= PATH_MAX ? -ENAMETOOLONG : 0;
+}
+
+int file_path(char *path, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    int error = format_path(path, format, arguments);
+    va_end(arguments);
+    return error;
+}
+
+static int trim(char *text, size_t length)
+{
+    static const char space[] = " \t\r\n";
+    while (length && text[length - 1] && strchr(space, text[length - 1]))
+        length--;
+    text[length] = '\0';
+    size_t leading = strspn(text, space);
+    memmove(text, text + leading, length - leading + 1);
+    return (int)(length - leading);
+}
+
+int file_read_text(char *text, size_t size, const char *path_format, ...)
+{
+    char path[PATH_MAX];
+    va_list arguments;
+    va_start(arguments, path_format);
+    int error = format_path(path, path_format, arguments);
+    va_end(arguments);
+
+    text[0] = '\0';
+    int fd = error ? error : file_open(path, O_RDONLY | O_NONBLOCK, 0);
+    if (fd < 0)
+        return fd;
+    ssize_t length = file_read(fd, text, size - 1);
+    file_close(fd);
+    return length < 0 ? (int)length : trim(text, (size_t)length);
+}
+
+int file_make_directories(const char *path)
+{
+    char partial[PATH_MAX];
+    if (!text_copy(partial, sizeof partial, path))
+        return -ENAMETOOLONG;
+    for (char *slash = strchr(partial, '/'); slash; slash = strchr(slash + 1, '/')) {
+        *slash = '\0';
+        mkdir(partial, 0777);
+        *slash = '/';
+    }
+    if (mkdir(path, 0777) == 0)
+        return 0;
+    int error = errno;
+    struct stat status;
+    if (stat(path, &status) != 0)
+        return -error;
+    return S_ISDIR(status.st_mode) ? 0 : -ENOTDIR;
+}
+
+int file_park(int fd)
+{
+    if (fd < 0)
+        return fd;
+    struct rlimit limit = {.rlim_cur = PARKING_START};
+    getrlimit(RLIMIT_NOFILE, &limit);
+    uint64_t share = min_u64(limit.rlim_cur, INT_MAX) / 4;
+    uint64_t first = min_u64(3 * share, PARKING_START);
+
+    int parked = fcntl(fd, F_DUPFD_CLOEXEC, (int)first);
+    file_close(fd);
+    if (parked >= 0 && (uint64_t)parked < first + share)
+        return parked;
+    file_close(parked);
+    return -EMFILE;
+}
+
+const char *file_error_text(int error)
+{
+#if defined(__GLIBC__) && (__GLIBC__ > 2 || __GLIBC_MINOR__ >= 32)
+    const char *text = strerrordesc_np(error < 0 ? -error : error);
+    return text ? text : "Unknown error";
+#else
+    return strerror(error < 0 ? -error : error);
+#endif
+}

@@ -1,0 +1,40 @@
+/* File access that is safe inside the measured program: no allocation, and no cancellation point. */
+#ifndef ERGON_BASE_FILE_H
+#define ERGON_BASE_FILE_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+#include "base/util.h"
+
+/* Each of these returns a negative errno on failure. Descriptors are close-on-exec. */
+int file_open(const char *path, int flags, mode_t mode);
+ssize_t file_read(int fd, void *data, size_t size);
+void file_close(int fd);
+
+/* Writes all of `data` at `offset`. Fails with -EFBIG where the kernel would raise SIGXFSZ. */
+int file_write_at(int fd, const void *data, size_t size, uint64_t offset);
+
+/* Whether a file of `size` bytes is within the process's file-size limit. */
+bool file_size_allowed(uint64_t size);
+
+/* Reads a small text file, such as one in /proc or /sys, without the white space around it.
+ * The path is a printf format. Returns the length. */
+int file_read_text(char *text, size_t size, const char *path_format, ...) PRINTF_LIKE(3);
+
+/* Formats a path into PATH_MAX bytes. Returns 0 or -ENAMETOOLONG. */
+int file_path(char *path, const char *format, ...) PRINTF_LIKE(2);
+
+/* Creates a directory and any missing parents. One that exists is no error. */
+int file_make_directories(const char *path);
+
+/* Moves a descriptor that will stay open out of the range that the program draws from, and closes the
+ * original. Returns -EMFILE when the share of the descriptor limit that ergon allows itself is used up. */
+int file_park(int fd);
+
+/* Describes an errno without the allocation and locale lookups of strerror(). */
+const char *file_error_text(int error);
+
+#endif

@@ -1,0 +1,38 @@
+#include "base/log.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <signal.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "base/text.h"
+
+static void write_without_sigpipe(const char *line, size_t length)
+{
+    sigset_t pipe_only;
+    sigset_t previous;
+    sigemptyset(&pipe_only);
+    sigaddset(&pipe_only, SIGPIPE);
+    pthread_sigmask(SIG_BLOCK, &pipe_only, &previous);
+    if (write(STDERR_FILENO, line, length) < 0 && errno == EPIPE)
+        sigtimedwait(&pipe_only, NULL, &(struct timespec){0});
+    pthread_sigmask(SIG_SETMASK, &previous, NULL);
+}
+
+void log_message(const char *format, ...)
+{
+    char message[2048] = "ergon: ";
+    const size_t prefix = sizeof "ergon: " - 1;
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(message + prefix, sizeof message - prefix, format, arguments);
+    va_end(arguments);
+
+    char line[sizeof message + 1];
+    size_t length = text_escape(line, sizeof line - 1, message, TEXT_TERMINAL);
+    line[length++] = '\n';
+    write_without_sigpipe(line, length);
+}

@@ -1,0 +1,10 @@
+/* Messages to the user, on stderr. */
+#ifndef ERGON_BASE_LOG_H
+#define ERGON_BASE_LOG_H
+
+#include "base/util.h"
+
+/* Writes "ergon: MESSAGE\n" with control characters escaped. Does not allocate or raise SIGPIPE. */
+void log_message(const char *format, ...) PRINTF_LIKE(1);
+
+#endif

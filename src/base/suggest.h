@@ -1,0 +1,16 @@
+/* Finds the known name nearest to a misspelt one. */
+#ifndef ERGON_BASE_SUGGEST_H
+#define ERGON_BASE_SUGGEST_H
+
+#define SUGGEST_NAME_SIZE 128
+
+/* Start with `{.typed = name}`, then offer every known name. */
+struct suggestion {
+    const char *typed;
+    char nearest[SUGGEST_NAME_SIZE]; /* empty while nothing offered is near enough */
+    unsigned distance;
+};
+
+void suggest_offer(struct suggestion *suggestion, const char *known);
+
+#endif

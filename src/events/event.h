@@ -1,0 +1,77 @@
+/* An event, from the user's spelling to what the kernel is asked for. */
+#ifndef ERGON_EVENTS_EVENT_H
+#define ERGON_EVENTS_EVENT_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#define EVENT_NAME_SIZE 256
+#define EVENT_GENERIC_SIZE 32
+#define EVENT_NOTE_SIZE 320
+#define EVENT_MAX_CORE_PMUS 4
+#define EVENT_LIST_MAX 60
+
+/* The numbers in these three enums travel in plans, between versions: only append. */
+
+/* When a count can change, which decides how cheaply it can be read. */
+enum event_class {
+    EVENT_OTHER,      /* at any time */
+    EVENT_CLOCK,      /* task-clock, cpu-clock: with the clock, while the thread runs */
+    EVENT_SCHEDULER,  /* switches, migrations: only at a context switch */
+    EVENT_FAULT,      /* page-faults, minor-faults, major-faults: only at a page fault */
+    EVENT_HARDWARE,   /* occupies a counter of the core PMU */
+    EVENT_TRACEPOINT, /* may count ergon's own system calls */
+    EVENT_BREAKPOINT, /* occupies a debug register */
+};
+
+enum event_source {
+    EVENT_UNAVAILABLE,
+    EVENT_FROM_PERF,
+    EVENT_FROM_USAGE, /* getrusage() or the thread's CPU clock */
+};
+
+/* The figure that the kernel keeps for every thread and that means the same as the event, if any. */
+enum event_usage {
+    USAGE_NONE,
+    USAGE_CPU_TIME,
+    USAGE_FAULTS,
+    USAGE_MINOR_FAULTS,
+    USAGE_MAJOR_FAULTS,
+    USAGE_SWITCHES,
+    USAGE_COUNT,
+};
+
+/* The fields of perf_event_attr that select an event. A breakpoint's address and length are config1 and
+ * config2, as in that structure. */
+struct event_encoding {
+    uint32_t type;
+    uint32_t breakpoint_type;
+    uint64_t config;
+    uint64_t config1;
+    uint64_t config2;
+    uint32_t core_pmu; /* EVENT_HARDWARE: which kind of core counts it, from 0 */
+};
+
+struct event {
+    char name[EVENT_NAME_SIZE];       /* as the user spelled it */
+    char generic[EVENT_GENERIC_SIZE]; /* perf's main name for it, if it has one: "cycles" for cpu-cycles:u */
+    char note[EVENT_NOTE_SIZE];       /* cause and remedy when unavailable or only partly counted */
+    enum event_class class;
+    enum event_source source;
+    enum event_usage usage;
+    bool exclude_user;
+    bool exclude_kernel;
+    bool exclude_hypervisor;
+    bool modes_chosen;       /* the user gave a modifier, so the three above must not change */
+    uint32_t encoding_count; /* above 1 on a hybrid CPU; the counts add up */
+    struct event_encoding encodings[EVENT_MAX_CORE_PMUS];
+};
+
+struct event_list {
+    uint32_t count;
+    uint32_t core_pmu_count; /* kinds of core on this machine, at least 1 */
+    bool user_read_bit;      /* Arm: the core PMU allows `mrs` only for events with config1 bit 1 set */
+    struct event events[EVENT_LIST_MAX];
+};
+
+#endif

@@ -1,0 +1,19 @@
+/* Regular expressions over names, through PCRE2, which is loaded on first use. */
+#ifndef ERGON_EVENTS_FILTER_H
+#define ERGON_EVENTS_FILTER_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+struct filter;
+
+/* Returns NULL, with the cause in `error`, for a bad pattern or when PCRE2 is not installed. */
+struct filter *filter_compile(const char *pattern, char *error, size_t error_size);
+
+/* An unanchored search. `name` may be invalid UTF-8. One thread at a time. */
+bool filter_matches(const struct filter *filter, const char *name);
+
+/* Accepts NULL. */
+void filter_free(struct filter *filter);
+
+#endif

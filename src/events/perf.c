@@ -1,0 +1,26 @@
+#include "events/perf.h"
+
+#include <errno.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+struct perf_event_attr perf_attributes(const struct event *event, const struct event_encoding *encoding)
+{
+    return (struct perf_event_attr){
+        .size = sizeof(struct perf_event_attr),
+        .type = encoding->type,
+        .config = encoding->config,
+        .config1 = encoding->config1,
+        .config2 = encoding->config2,
+        .bp_type = encoding->breakpoint_type,
+        .exclude_user = event->exclude_user,
+        .exclude_kernel = event->exclude_kernel,
+        .exclude_hv = event->exclude_hypervisor,
+    };
+}
+
+int perf_open(struct perf_event_attr *attributes, pid_t tid, int leader)
+{
+    long fd = syscall(SYS_perf_event_open, attributes, tid, -1, leader, PERF_FLAG_FD_CLOEXEC);
+    return fd < 0 ? -errno : (int)fd;
+}
