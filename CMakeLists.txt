@@ -13,6 +13,7 @@ option(ERGON_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitize
 include(cmake/Flags.cmake)
 
 add_subdirectory(src/base)
+add_subdirectory(src/format)
 add_subdirectory(src/events)
 
 if(ERGON_BUILD_TESTS)

@@ -1,0 +1,70 @@
+#include "base/clock.h"
+
+#include <string.h>
+#include <time.h>
+
+#if defined(__x86_64__)
+#include <sys/prctl.h>
+#endif
+
+#include "base/file.h"
+
+#define CLOCKSOURCE "/sys/devices/system/clocksource/clocksource0/"
+
+static uint64_t read_ns(clockid_t clock)
+{
+    struct timespec now = {0};
+    clock_gettime(clock, &now);
+    return (uint64_t)now.tv_sec * NS_PER_S + (uint64_t)now.tv_nsec;
+}
+
+uint64_t clock_monotonic_ns(void)
+{
+    return read_ns(CLOCK_MONOTONIC);
+}
+
+uint64_t clock_wall_ns(void)
+{
+    return read_ns(CLOCK_REALTIME);
+}
+
+#if defined(__x86_64__)
+bool clock_counter_is_trustworthy(void)
+{
+    int access = PR_TSC_ENABLE;
+    prctl(PR_GET_TSC, &access);
+    /* The kernel tests the counter's rate and its agreement between cores, and lists it first only while it
+     * passes and is better than every other clock. */
+    char names[256];
+    file_read_text(names, sizeof names, CLOCKSOURCE "current_clocksource");
+    if (strcmp(names, "tsc") != 0)
+        file_read_text(names, sizeof names, CLOCKSOURCE "available_clocksource");
+    return access == PR_TSC_ENABLE && (strcmp(names, "tsc") == 0 || strncmp(names, "tsc ", 4) == 0);
+}
+#else
+bool clock_counter_is_trustworthy(void)
+{
+    /* The architecture guarantees it, and the kernel emulates the read on cores with an erratum. */
+    return true;
+}
+#endif
+
+struct clock_anchor clock_take_anchor(bool from_counter)
+{
+    struct clock_anchor anchor = {0};
+    /* An interrupt can land between two reads, so keep the tightest of a few tries. */
+    uint64_t tightest = UINT64_MAX;
+    for (int i = 0; i < 3; i++) {
+        uint64_t before = clock_tick(from_counter);
+        uint64_t ns = clock_monotonic_ns();
+        uint64_t width = clock_tick(from_counter) - before;
+        if (width <= tightest) {
+            tightest = width;
+            anchor.tick = from_counter ? before + width / 2 : ns;
+            anchor.monotonic_ns = ns;
+        }
+    }
+    uint64_t wall_ns = clock_wall_ns();
+    anchor.wall_ns = wall_ns - (clock_monotonic_ns() - anchor.monotonic_ns);
+    return anchor;
+}

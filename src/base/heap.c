@@ -1,0 +1,55 @@
+#include "base/heap.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/log.h"
+
+static void *checked(void *memory)
+{
+    if (!memory) {
+        log_message("out of memory");
+        _Exit(2);
+    }
+    return memory;
+}
+
+void *heap_zeroed(size_t count, size_t size)
+{
+    return checked(calloc(count ? count : 1, size));
+}
+
+void *heap_grow(void *items, size_t *capacity, size_t wanted, size_t size)
+{
+    if (items && wanted <= *capacity)
+        return items;
+    size_t grown = max_u64(max_u64(wanted, *capacity * 2), 4);
+    char *moved = checked(reallocarray(items, grown, size));
+    memset(moved + *capacity * size, 0, (grown - *capacity) * size);
+    *capacity = grown;
+    return moved;
+}
+
+char *heap_copy(const char *text, size_t length)
+{
+    return checked(strndup(text, length));
+}
+
+char *heap_format(const char *format, ...)
+{
+    char *text = NULL;
+    va_list arguments;
+    va_start(arguments, format);
+    int length = vasprintf(&text, format, arguments);
+    va_end(arguments);
+    return checked(length < 0 ? NULL : text);
+}
+
+void heap_append(char **text, const char *separator, const char *more)
+{
+    char *longer = heap_format("%s%s%s", *text ? *text : "", *text ? separator : "", more);
+    free(*text);
+    *text = longer;
+}

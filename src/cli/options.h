@@ -1,0 +1,38 @@
+/* Table-driven command-line options, with --help and suggestions for typos. */
+#ifndef ERGON_CLI_OPTIONS_H
+#define ERGON_CLI_OPTIONS_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+struct option_spec {
+    const char *name;     /* without the dashes */
+    char letter;          /* or 0 */
+    const char *argument; /* its name in the help, or NULL for a switch */
+    const char *help;     /* may have several lines */
+};
+
+struct command_spec {
+    const char *name;
+    const char *usage; /* what follows "ergon NAME" */
+    const char *description;
+    const char *examples;
+    const struct option_spec *options;
+    size_t option_count;
+    bool stop_at_operand; /* options after the first operand are not ergon's */
+
+    /* Takes the option at `index` in the table. Returns false, having said why, to refuse it. */
+    bool (*take)(void *settings, size_t index, const char *value);
+};
+
+#define OPTIONS_BAD (-1)
+#define OPTIONS_HELPED (-2)
+
+/* Returns the index in `argv` of the first operand, having moved the options before the operands; or
+ * OPTIONS_HELPED after printing the help; or OPTIONS_BAD after printing what is wrong. */
+int options_parse(const struct command_spec *command, int argc, char **argv, void *settings);
+
+/* Returns the index of `value` in `choices`, which ends with NULL, or says what is allowed and returns -1. */
+int options_choose(const char *option, const char *value, const char *const *choices);
+
+#endif

@@ -1,0 +1,26 @@
+/* Appends to one file from inside a program that may close or reuse any descriptor. */
+#ifndef ERGON_FORMAT_APPENDER_H
+#define ERGON_FORMAT_APPENDER_H
+
+#include <limits.h>
+#include <stddef.h>
+#include <stdint.h>
+
+struct appender {
+    int fd; /* -1 while none is held */
+    uint64_t device;
+    uint64_t inode;
+    uint64_t size;
+    char path[PATH_MAX];
+};
+
+/* Creates the file named by `appender->path`, which must not exist. Returns 0 or a negative errno. */
+int appender_create(struct appender *appender);
+
+/* Appends all of `data` or none of it. Returns 0 or a negative errno. */
+int appender_write(struct appender *appender, const void *data, size_t size);
+
+/* Gives up the descriptor. A later write opens the file again. */
+void appender_close(struct appender *appender);
+
+#endif

@@ -1,0 +1,103 @@
+#include "format/decode.h"
+
+#include "base/text.h"
+
+static void get_prologue(struct wire_reader *in, struct spans_prologue *prologue)
+{
+    prologue->tid = wire_get_u32(in);
+    prologue->thread_block = wire_get_u32(in);
+    text_copy(prologue->thread_name, sizeof prologue->thread_name, wire_get_string(in));
+    prologue->start.tick = wire_get(in);
+    prologue->start.monotonic_ns = wire_get(in);
+    prologue->start.wall_ns = wire_get(in);
+    prologue->rate = wire_get(in);
+    prologue->lead_ns = wire_get(in);
+    prologue->group = wire_get_u32(in);
+    prologue->phase = wire_get_u32(in);
+    prologue->slot_count = wire_get_below(in, SLOTS_MAX + 1);
+    for (uint32_t i = 0; i < prologue->slot_count; i++) {
+        struct slot *slot = &prologue->slots[i];
+        slot->role = (uint8_t)wire_get_below(in, SLOT_ROLE_COUNT);
+        slot->source = (uint8_t)wire_get_below(in, SOURCE_COUNT);
+        slot->follows_clock = wire_get(in);
+        slot->event = wire_get_u32(in);
+        prologue->counts[i] = wire_get(in);
+    }
+    prologue->depth = wire_get_below(in, DEPTH_MAX + 1);
+}
+
+bool decode_block(const uint8_t *payload, size_t length, struct spans_block *block)
+{
+    if (length < sizeof block->head)
+        return false;
+    memcpy(&block->head, payload, sizeof block->head);
+    block->records = (struct wire_reader){.next = payload + sizeof block->head, .end = payload + length};
+    get_prologue(&block->records, &block->prologue);
+    for (uint32_t i = 0; i < block->prologue.depth; i++)
+        block->open_units[i] = wire_get_u32(&block->records);
+
+    const struct clock_anchor *start = &block->prologue.start;
+    bool closed = block->head.end_tick > start->tick && block->head.end_monotonic_ns >= start->monotonic_ns;
+    block->rate = closed ? clock_rate(block->head.end_monotonic_ns - start->monotonic_ns,
+                                      block->head.end_tick - start->tick)
+                         : block->prologue.rate;
+    return !block->records.failed;
+}
+
+static void get_counts(struct wire_reader *in, uint32_t slot_count, struct record *record)
+{
+    record->slots = wire_get(in);
+    if (slot_count < SLOTS_MAX && record->slots >> slot_count)
+        in->failed = true;
+    for (uint64_t slots = record->slots; slots; slots &= slots - 1)
+        record->counts[__builtin_ctzll(slots)] = wire_get(in);
+}
+
+static void get_async(struct wire_reader *in, enum record_type type, struct async_span *span)
+{
+    span->path = wire_get_u32(in);
+    span->start_ns = wire_get(in);
+    if (type == RECORD_ASYNC_BEGIN)
+        return;
+    span->owner_tid = wire_get_u32(in);
+    span->begin_recorded = wire_get(in);
+    span->elapsed_ns = wire_get(in);
+    span->paused_ns = wire_get(in);
+}
+
+bool decode_typed_record(struct spans_block *block, struct record *record)
+{
+    struct wire_reader *in = &block->records;
+    record->type = *in->next++ >> 3;
+    switch (record->type) {
+    case RECORD_BEGIN:
+        record->ticks = wire_get(in);
+        record->unit = wire_get_u32(in);
+        break;
+    case RECORD_END:
+    case RECORD_MARK:
+    case RECORD_OWN:
+    case RECORD_PAUSED:
+    case RECORD_THREAD_END:
+        record->ticks = wire_get(in);
+        break;
+    case RECORD_COUNTS:
+        get_counts(in, block->prologue.slot_count, record);
+        break;
+    case RECORD_COUNTS_LOST:
+        record->slots = wire_get(in);
+        break;
+    case RECORD_ASYNC_BEGIN:
+    case RECORD_ASYNC_END:
+        get_async(in, record->type, &record->async);
+        break;
+    case RECORD_MISUSE:
+        record->misuse = wire_get_below(in, MISUSE_COUNT);
+        record->unit = wire_get_u32(in);
+        record->times = wire_get(in);
+        break;
+    default:
+        in->failed = true;
+    }
+    return !in->failed;
+}

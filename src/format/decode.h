@@ -1,0 +1,65 @@
+/* Reads what records.h writes. Input is not trusted. */
+#ifndef ERGON_FORMAT_DECODE_H
+#define ERGON_FORMAT_DECODE_H
+
+#include "format/records.h"
+
+/* A payload must be followed by this many readable bytes. */
+#define DECODE_PADDING 8
+
+struct spans_block {
+    struct spans_head head;
+    struct spans_prologue prologue;
+    uint32_t open_units[DEPTH_MAX];
+    uint64_t rate; /* the best known for this block */
+    struct wire_reader records;
+};
+
+struct record {
+    enum record_type type;
+    uint64_t ticks;
+    uint32_t unit;
+    uint64_t slots; /* RECORD_COUNTS: which of `counts` are set */
+    uint64_t counts[SLOTS_MAX];
+    struct async_span async;
+    enum misuse misuse;
+    uint64_t times;
+};
+
+/* Decodes up to the first record. Returns false if the payload is malformed. */
+bool decode_block(const uint8_t *payload, size_t length, struct spans_block *block);
+
+bool decode_typed_record(struct spans_block *block, struct record *record);
+
+/* Returns false at the end of the block, and at a malformed record, which sets `records.failed`. */
+ALWAYS_INLINE bool decode_record(struct spans_block *block, struct record *record)
+{
+    struct wire_reader *in = &block->records;
+    if (in->next >= in->end) {
+        in->failed |= in->next > in->end;
+        return false;
+    }
+    uint64_t bits;
+    memcpy(&bits, in->next, sizeof bits);
+    if (bits & TAG_BEGIN32) {
+        record->type = RECORD_BEGIN;
+        record->unit = bits >> 1 & ((1U << BEGIN32_UNIT_BITS) - 1);
+        record->ticks = (uint32_t)bits >> (1 + BEGIN32_UNIT_BITS);
+        in->next += 4;
+    } else if (bits & TAG_END16) {
+        bool wide = (bits & 7) == TAG_END32;
+        record->type = RECORD_END;
+        record->ticks = (wide ? (uint32_t)bits : (uint16_t)bits) >> 3;
+        in->next += wide ? 4 : 2;
+    } else if (bits & TAG_BEGIN48) {
+        record->type = RECORD_BEGIN;
+        record->unit = bits >> 3 & ((1U << BEGIN48_UNIT_BITS) - 1);
+        record->ticks = bits >> (3 + BEGIN48_UNIT_BITS) & ((1U << BEGIN48_TICK_BITS) - 1);
+        in->next += 6;
+    } else {
+        return decode_typed_record(block, record);
+    }
+    return true;
+}
+
+#endif

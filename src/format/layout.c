@@ -1,0 +1,147 @@
+#include "format/layout.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/random.h>
+#include <sys/stat.h>
+#include <sys/utsname.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/hash.h"
+#include "base/text.h"
+
+static bool marker_field(const char *text, const char *key, uint64_t *value)
+{
+    const char *found = strstr(text, key);
+    if (!found)
+        return false;
+    char digits[24];
+    text_copy(digits, sizeof digits, found + strlen(key));
+    digits[strcspn(digits, " \t\r\n")] = '\0';
+    return text_to_u64(digits, value);
+}
+
+int layout_read_marker(const char *directory, struct run_marker *marker)
+{
+    char text[512];
+    int length = file_read_text(text, sizeof text, "%s/" LAYOUT_MARKER, directory);
+    if (length < 0)
+        return length;
+    *marker = (struct run_marker){0};
+    if (!marker_field(text, "ergon run format ", &marker->version) || !marker->version)
+        return -EBADMSG;
+    if (marker->version > FORMAT_VERSION)
+        return 0;
+    bool whole = marker_field(text, "\nid ", &marker->id) &&
+                 marker_field(text, "\ncreated_ns ", &marker->created_wall_ns) &&
+                 marker_field(text, "\ncreator_pid ", &marker->creator_pid);
+    return whole ? 0 : -EBADMSG;
+}
+
+static int write_marker(const char *directory, uint64_t id)
+{
+    char path[PATH_MAX];
+    int error = file_path(path, "%s/" LAYOUT_MARKER, directory);
+    int fd = error ? error : file_open(path, O_WRONLY | O_CREAT | O_EXCL, 0666);
+    if (fd < 0)
+        return fd;
+    char text[160];
+    int length =
+        snprintf(text, sizeof text,
+                 "ergon run format %d\nid 0x%016" PRIx64 "\ncreated_ns %" PRIu64 "\ncreator_pid %d\n",
+                 FORMAT_VERSION, id, clock_wall_ns(), (int)getpid());
+    error = file_write_at(fd, text, (size_t)length, 0);
+    file_close(fd);
+    if (error)
+        unlink(path);
+    return error;
+}
+
+static int make_absolute(const char *path, char *absolute)
+{
+    if (path[0] == '/')
+        return file_path(absolute, "%s", path);
+    char current[PATH_MAX];
+    return getcwd(current, sizeof current) ? file_path(absolute, "%s/%s", current, path) : -errno;
+}
+
+/* Makes the first of STEM0001, STEM0002... (or STEM, STEM.1...) that does not exist. */
+static int make_numbered(char *directory, const char *stem, bool bare_first)
+{
+    for (unsigned number = bare_first ? 0 : 1;; number++) {
+        int error = !bare_first ? file_path(directory, "%s%04u", stem, number)
+                    : number    ? file_path(directory, "%s.%u", stem, number)
+                                : file_path(directory, "%s", stem);
+        if (error || mkdir(directory, 0777) == 0)
+            return error;
+        if (errno != EEXIST)
+            return -errno;
+    }
+}
+
+int layout_create_run(const char *requested, char directory[PATH_MAX], uint64_t *id)
+{
+    int error = make_absolute(requested ? requested : LAYOUT_DEFAULT_PARENT "/", directory);
+    if (!error)
+        error = file_make_directories(directory);
+    if (!error && !requested) {
+        char parent[PATH_MAX];
+        text_copy(parent, sizeof parent, directory);
+        error = make_numbered(directory, parent, false);
+    }
+    if (error)
+        return error;
+
+    /* Early in a boot there is no entropy yet. */
+    if (getrandom(id, sizeof *id, GRND_NONBLOCK) != sizeof *id)
+        *id = hash_u64(clock_wall_ns() ^ (uint64_t)getpid() << 40);
+    return write_marker(directory, *id);
+}
+
+void layout_host_name(char name[LAYOUT_HOST_SIZE])
+{
+    struct utsname system = {0};
+    uname(&system);
+    text_copy(name, LAYOUT_HOST_SIZE, system.nodename);
+}
+
+int layout_create_process(const char *run, uint64_t id, char directory[PATH_MAX])
+{
+    struct run_marker marker;
+    int error = layout_read_marker(run, &marker);
+    if (error || marker.id != id)
+        return error ? error : -ESTALE;
+
+    char host[LAYOUT_HOST_SIZE];
+    layout_host_name(host);
+    for (char *slash; (slash = strchr(host, '/'));)
+        *slash = '_';
+
+    char stem[PATH_MAX];
+    error = file_path(stem, "%s/" LAYOUT_HOST_PREFIX "%s", run, host);
+    if (!error && mkdir(stem, 0777) != 0 && errno != EEXIST)
+        error = -errno;
+    if (!error)
+        error = file_path(stem, "%s/" LAYOUT_HOST_PREFIX "%s/%d", run, host, (int)getpid());
+    /* A pid comes back after an exec, or once it has been reused. */
+    return error ? error : make_numbered(directory, stem, true);
+}
+
+void layout_remove_unused(const char *run, const char *process)
+{
+    char path[PATH_MAX];
+    if (file_path(path, "%s/" LAYOUT_META, process) == 0) {
+        unlink(path);
+        for (char *slash; (slash = strrchr(path, '/')) && (size_t)(slash - path) > strlen(run);) {
+            *slash = '\0';
+            rmdir(path);
+        }
+    }
+    if (file_path(path, "%s/" LAYOUT_MARKER, run) == 0)
+        unlink(path);
+}

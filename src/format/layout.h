@@ -1,0 +1,43 @@
+/* The run directory: its marker file and the names of what it holds. See docs/format.md. */
+#ifndef ERGON_FORMAT_LAYOUT_H
+#define ERGON_FORMAT_LAYOUT_H
+
+#include <limits.h>
+#include <stdint.h>
+
+#define FORMAT_VERSION 1
+
+#define LAYOUT_DEFAULT_PARENT "ergon-runs"
+#define LAYOUT_MARKER "ergon-run"
+#define LAYOUT_HOST_PREFIX "host-"
+#define LAYOUT_META "meta"
+#define LAYOUT_SEGMENT "%s/%u-%u.seg" /* process directory, lane, index */
+#define LAYOUT_BUFFER "%s/%u.buf"     /* process directory, lane */
+
+#define LAYOUT_HOST_SIZE 65
+
+struct run_marker {
+    uint64_t version;
+    uint64_t id;
+    uint64_t created_wall_ns;
+    uint64_t creator_pid;
+};
+
+/* Returns 0, -ENOENT where there is no run, -EBADMSG for a damaged marker, or another negative errno.
+ * Only `version` is read from the marker of a newer format. */
+int layout_read_marker(const char *directory, struct run_marker *marker);
+
+/* Starts a run in `requested`, or in a new numbered directory if that is NULL, and gives its absolute path.
+ * Returns 0, -EEXIST if it holds a run already, or another negative errno. */
+int layout_create_run(const char *requested, char directory[PATH_MAX], uint64_t *id);
+
+/* Creates the calling process's directory in a run. Returns 0, -ESTALE if the directory has since been
+ * given to another run, or another negative errno. */
+int layout_create_process(const char *run, uint64_t id, char directory[PATH_MAX]);
+
+/* Removes a run that holds nothing but the given process's meta file. */
+void layout_remove_unused(const char *run, const char *process);
+
+void layout_host_name(char name[LAYOUT_HOST_SIZE]);
+
+#endif

@@ -1,0 +1,169 @@
+#include "format/meta.h"
+
+#include <errno.h>
+#include <sys/utsname.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/text.h"
+#include "format/layout.h"
+
+static uint8_t *put_long_text(uint8_t *out, const char *text)
+{
+    text_copy((char *)out, META_TEXT_MAX + 1, text);
+    return out + strlen((char *)out) + 1;
+}
+
+static uint8_t *put_process(uint8_t *out, const struct meta_process *process)
+{
+    out = wire_put(out, process->pid);
+    out = wire_put(out, process->parent_pid);
+    out = wire_put(out, process->rank_plus_one);
+    out = wire_put(out, process->start_monotonic_ns);
+    out = wire_put(out, process->start_wall_ns);
+    out = wire_put(out, process->ticks_from_counter);
+    out = wire_put_string(out, process->host);
+    out = wire_put_string(out, process->machine);
+    out = put_long_text(out, process->program);
+    return wire_put_string(out, process->version);
+}
+
+static void get_process(struct wire_reader *in, struct meta_process *process)
+{
+    process->pid = wire_get_u32(in);
+    process->parent_pid = wire_get_u32(in);
+    process->rank_plus_one = wire_get_u32(in);
+    process->start_monotonic_ns = wire_get(in);
+    process->start_wall_ns = wire_get(in);
+    process->ticks_from_counter = wire_get(in);
+    process->host = wire_get_string(in);
+    process->machine = wire_get_string(in);
+    process->program = wire_get_string(in);
+    process->version = wire_get_string(in);
+}
+
+static uint8_t *put_event(uint8_t *out, const struct meta_event *event)
+{
+    out = wire_put(out, event->index);
+    out = wire_put(out, event->available);
+    out = wire_put(out, event->on_core_pmu);
+    out = wire_put_string(out, event->name);
+    out = wire_put_string(out, event->generic);
+    return wire_put_string(out, event->note);
+}
+
+static void get_event(struct wire_reader *in, struct meta_event *event)
+{
+    event->index = wire_get_u32(in);
+    event->available = wire_get(in);
+    event->on_core_pmu = wire_get(in);
+    event->name = wire_get_string(in);
+    event->generic = wire_get_string(in);
+    event->note = wire_get_string(in);
+}
+
+static uint8_t *put_entry(uint8_t *out, const struct meta_entry *entry)
+{
+    switch (entry->kind) {
+    case BLOCK_PROCESS:
+        return put_process(out, &entry->process);
+    case BLOCK_EVENT:
+        return put_event(out, &entry->event);
+    case BLOCK_NAME:
+        return put_long_text(wire_put(out, entry->name.id), entry->name.text);
+    case BLOCK_PATH:
+        return wire_put(wire_put(wire_put(out, entry->path.id), entry->path.parent), entry->path.unit);
+    case BLOCK_WARNING:
+    case BLOCK_COMMAND:
+        return put_long_text(out, entry->text);
+    case BLOCK_PAUSE:
+        return wire_put(wire_put(out, entry->pause.paused), entry->pause.monotonic_ns);
+    case BLOCK_TOTAL:
+        out = wire_put(wire_put(out, entry->total.event), entry->total.count);
+        return wire_put(wire_put(out, entry->total.enabled_ns), entry->total.missed_ns);
+    case BLOCK_EXIT:
+        out = wire_put(wire_put(out, entry->exit.ending), entry->exit.status);
+        return wire_put(out, entry->exit.monotonic_ns);
+    default:
+        return out;
+    }
+}
+
+bool meta_decode(enum block_kind kind, struct wire_reader *payload, struct meta_entry *entry)
+{
+    *entry = (struct meta_entry){.kind = kind};
+    switch (kind) {
+    case BLOCK_PROCESS:
+        get_process(payload, &entry->process);
+        break;
+    case BLOCK_EVENT:
+        get_event(payload, &entry->event);
+        break;
+    case BLOCK_NAME:
+        entry->name.id = wire_get_u32(payload);
+        entry->name.text = wire_get_string(payload);
+        break;
+    case BLOCK_PATH:
+        entry->path.id = wire_get_u32(payload);
+        entry->path.parent = wire_get_below(payload, entry->path.id);
+        entry->path.unit = wire_get_u32(payload);
+        break;
+    case BLOCK_WARNING:
+    case BLOCK_COMMAND:
+        entry->text = wire_get_string(payload);
+        break;
+    case BLOCK_PAUSE:
+        entry->pause.paused = wire_get(payload);
+        entry->pause.monotonic_ns = wire_get(payload);
+        break;
+    case BLOCK_TOTAL:
+        entry->total.event = wire_get_u32(payload);
+        entry->total.count = wire_get(payload);
+        entry->total.enabled_ns = wire_get(payload);
+        entry->total.missed_ns = wire_get(payload);
+        break;
+    case BLOCK_EXIT:
+        entry->exit.ending = wire_get_below(payload, ENDING_COUNT);
+        entry->exit.status = wire_get_u32(payload);
+        entry->exit.monotonic_ns = wire_get(payload);
+        break;
+    default:
+        break;
+    }
+    return !payload->failed;
+}
+
+int meta_write(struct meta_writer *writer, const struct meta_entry *entry)
+{
+    uint8_t *end = put_entry(writer->staging + sizeof(struct block_header), entry);
+    return appender_write(&writer->file, writer->staging, block_seal(writer->staging, entry->kind, end));
+}
+
+int meta_create(struct meta_writer *writer, const char *run, uint64_t run_id, uint64_t start_monotonic_ns,
+                bool ticks_from_counter)
+{
+    writer->file.fd = -1;
+    int error = layout_create_process(run, run_id, writer->directory);
+    if (!error)
+        error = file_path(writer->file.path, "%s/" LAYOUT_META, writer->directory);
+    if (!error)
+        error = appender_create(&writer->file);
+    if (error)
+        return error;
+
+    struct utsname system = {0};
+    uname(&system);
+    struct meta_process process = {
+        .pid = (uint32_t)getpid(),
+        .parent_pid = (uint32_t)getppid(),
+        .start_monotonic_ns = start_monotonic_ns,
+        .start_wall_ns = clock_wall_ns() - (clock_monotonic_ns() - start_monotonic_ns),
+        .ticks_from_counter = ticks_from_counter,
+        .host = system.nodename,
+        .machine = system.machine,
+        .program = program_invocation_short_name,
+        .version = ERGON_VERSION,
+    };
+    return meta_write(writer, &(struct meta_entry){.kind = BLOCK_PROCESS, .process = process});
+}

@@ -1,0 +1,93 @@
+/* A process's meta file: everything about it but its spans. See docs/format.md. */
+#ifndef ERGON_FORMAT_META_H
+#define ERGON_FORMAT_META_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "format/appender.h"
+#include "format/block.h"
+#include "format/wire.h"
+
+#define META_TEXT_MAX 65536
+
+struct meta_process {
+    uint32_t pid;
+    uint32_t parent_pid;
+    uint32_t rank_plus_one; /* 0 outside a parallel job */
+    uint64_t start_monotonic_ns;
+    uint64_t start_wall_ns;
+    bool ticks_from_counter;
+    const char *host;
+    const char *machine;
+    const char *program;
+    const char *version;
+};
+
+struct meta_event {
+    uint32_t index;
+    bool available;
+    bool on_core_pmu; /* the slots SLOT_ENABLED and SLOT_MISSED speak of it */
+    const char *name;
+    const char *generic;
+    const char *note;
+};
+
+enum meta_ending {
+    ENDING_UNKNOWN_STATUS, /* the process itself saw that it was exiting */
+    ENDING_EXITED,
+    ENDING_SIGNALLED,
+    ENDING_COUNT,
+};
+
+struct meta_entry {
+    enum block_kind kind;
+    union {
+        struct meta_process process;
+        struct meta_event event;
+        struct {
+            uint32_t id;
+            const char *text;
+        } name;
+        struct {
+            uint32_t id;
+            uint32_t parent; /* 0 at the root */
+            uint32_t unit;
+        } path;
+        const char *text; /* BLOCK_WARNING, or one argument for BLOCK_COMMAND */
+        struct {
+            bool paused;
+            uint64_t monotonic_ns;
+        } pause;
+        struct {
+            uint32_t event;
+            uint64_t count;
+            uint64_t enabled_ns;
+            uint64_t missed_ns;
+        } total;
+        struct {
+            enum meta_ending ending;
+            uint32_t status; /* or signal */
+            uint64_t monotonic_ns;
+        } exit;
+    };
+};
+
+struct meta_writer {
+    struct appender file;
+    char directory[PATH_MAX];
+    uint8_t staging[sizeof(struct block_header) + META_TEXT_MAX + 2048];
+};
+
+/* Creates the calling process's directory in a run, and its meta file with the BLOCK_PROCESS entry.
+ * Returns 0 or a negative errno, as do the writers. One thread at a time. */
+int meta_create(struct meta_writer *writer, const char *run, uint64_t run_id, uint64_t start_monotonic_ns,
+                bool ticks_from_counter);
+
+/* Text beyond META_TEXT_MAX bytes is cut off. */
+int meta_write(struct meta_writer *writer, const struct meta_entry *entry);
+
+/* Decodes a block's payload; strings point into it. A kind from a later release decodes to no fields. */
+bool meta_decode(enum block_kind kind, struct wire_reader *payload, struct meta_entry *entry);
+
+#endif

@@ -1,0 +1,156 @@
+/* What a block of spans holds, and how the probe writes it. See docs/format.md. */
+#ifndef ERGON_FORMAT_RECORDS_H
+#define ERGON_FORMAT_RECORDS_H
+
+#include "base/clock.h"
+#include "format/wire.h"
+
+#define SLOTS_MAX 64
+#define DEPTH_MAX 16384
+#define THREAD_NAME_SIZE 16
+
+/* A slot is one column of a thread's counts. */
+enum slot_role {
+    SLOT_EVENT,
+    SLOT_ENABLED, /* ns for which the hardware counters were wanted */
+    SLOT_MISSED,  /* ns of those for which the kernel had taken them away */
+    SLOT_ROLE_COUNT,
+};
+
+enum slot_source {
+    SOURCE_READ,   /* read() at every boundary */
+    SOURCE_CACHED, /* read() only when the count can have moved */
+    SOURCE_USER,   /* rdpmc or mrs */
+    SOURCE_USAGE,  /* getrusage() or the thread's CPU clock */
+    SOURCE_COUNT,
+};
+
+struct slot {
+    uint8_t role;
+    uint8_t source;
+    bool follows_clock; /* between two readings, the count advances with the time */
+    uint32_t event;     /* SLOT_EVENT: the index of its BLOCK_EVENT */
+};
+
+/* The start of the payload, at fixed offsets because the end is filled in last. */
+struct spans_head {
+    uint64_t sequence; /* in the lane, from 0 */
+    uint64_t end_tick; /* both 0 while the block is open */
+    uint64_t end_monotonic_ns;
+};
+
+/* What lets a block be decoded alone. The units of the open spans follow it, outermost first. */
+struct spans_prologue {
+    uint32_t tid;
+    uint32_t thread_block; /* how many blocks the thread wrote before this one */
+    char thread_name[THREAD_NAME_SIZE];
+    struct clock_anchor start;
+    uint64_t rate;    /* for use while the block has no end: see clock_rate() */
+    uint64_t lead_ns; /* how long the thread had lived when its first block started */
+    uint32_t group;
+    uint32_t phase;
+    uint32_t slot_count;
+    struct slot slots[SLOTS_MAX];
+    uint64_t counts[SLOTS_MAX];
+    uint32_t depth;
+};
+
+/* The low three bits of a record's first byte. */
+enum record_tag {
+    TAG_TYPED = 0,   /* the other five bits are a record_type; varints follow */
+    TAG_BEGIN32 = 1, /* and every other odd value */
+    TAG_END16 = 2,
+    TAG_BEGIN48 = 4,
+    TAG_END32 = 6,
+};
+
+#define BEGIN32_UNIT_BITS 12
+#define BEGIN32_TICK_BITS 19
+#define BEGIN48_UNIT_BITS 20
+#define BEGIN48_TICK_BITS 25
+#define END16_TICK_BITS 13
+#define END32_TICK_BITS 29
+
+enum record_type {
+    /* Each of these ends a stretch, and starts with its length in ticks. */
+    RECORD_BEGIN = 1,
+    RECORD_END = 2,
+    RECORD_MARK = 3,   /* nothing happened but the end of the stretch */
+    RECORD_OWN = 4,    /* the stretch was ergon's own work */
+    RECORD_PAUSED = 5, /* the stretch is left out */
+    RECORD_THREAD_END = 6,
+
+    RECORD_COUNTS = 8, /* of the stretch that the next of the above ends */
+    RECORD_COUNTS_LOST = 9,
+    RECORD_ASYNC_BEGIN = 10,
+    RECORD_ASYNC_END = 11,
+    RECORD_MISUSE = 12,
+};
+
+enum misuse {
+    MISUSE_STRAY_END,
+    MISUSE_END_SKIPPED,
+    MISUSE_ZERO_ID,
+    MISUSE_BAD_TOKEN,
+    MISUSE_TOO_DEEP,
+    MISUSE_TOO_MANY_ASYNC,
+    MISUSE_REENTERED,
+    MISUSE_COUNT,
+};
+
+struct async_span {
+    uint32_t path;
+    uint32_t owner_tid;
+    bool begin_recorded;
+    uint64_t start_ns; /* monotonic */
+    uint64_t elapsed_ns;
+    uint64_t paused_ns; /* part of elapsed_ns */
+};
+
+/* No record is longer. The writers below may touch, without using, up to 8 bytes. */
+#define RECORD_SIZE_MAX (1 + (SLOTS_MAX + 1) * WIRE_VARINT_MAX)
+
+uint8_t *record_put_prologue(uint8_t *out, const struct spans_prologue *prologue);
+uint8_t *record_put_async(uint8_t *out, enum record_type type, const struct async_span *span);
+uint8_t *record_put_misuse(uint8_t *out, enum misuse misuse, uint32_t unit, uint64_t times);
+
+ALWAYS_INLINE uint8_t *record_put(uint8_t *out, enum record_type type, uint64_t first_field)
+{
+    *out = (uint8_t)(type << 3 | TAG_TYPED);
+    return wire_put(out + 1, first_field);
+}
+
+ALWAYS_INLINE uint8_t *record_put_packed(uint8_t *out, uint64_t bits, size_t size)
+{
+    memcpy(out, &bits, sizeof bits);
+    return out + size;
+}
+
+ALWAYS_INLINE uint8_t *record_put_begin(uint8_t *out, uint64_t ticks, uint64_t unit)
+{
+    if (LIKELY((ticks >> BEGIN32_TICK_BITS | unit >> BEGIN32_UNIT_BITS) == 0))
+        return record_put_packed(out, TAG_BEGIN32 | unit << 1 | ticks << (1 + BEGIN32_UNIT_BITS), 4);
+    if ((ticks >> BEGIN48_TICK_BITS | unit >> BEGIN48_UNIT_BITS) == 0)
+        return record_put_packed(out, TAG_BEGIN48 | unit << 3 | ticks << (3 + BEGIN48_UNIT_BITS), 6);
+    return wire_put(record_put(out, RECORD_BEGIN, ticks), unit);
+}
+
+ALWAYS_INLINE uint8_t *record_put_end(uint8_t *out, uint64_t ticks)
+{
+    if (LIKELY(ticks >> END16_TICK_BITS == 0))
+        return record_put_packed(out, TAG_END16 | ticks << 3, 2);
+    if (ticks >> END32_TICK_BITS == 0)
+        return record_put_packed(out, TAG_END32 | ticks << 3, 4);
+    return record_put(out, RECORD_END, ticks);
+}
+
+/* Writes `counts[slot]` for each slot whose bit is set in `slots`. */
+ALWAYS_INLINE uint8_t *record_put_counts(uint8_t *out, uint64_t slots, const uint64_t *counts)
+{
+    out = record_put(out, RECORD_COUNTS, slots);
+    for (; slots; slots &= slots - 1)
+        out = wire_put(out, counts[__builtin_ctzll(slots)]);
+    return out;
+}
+
+#endif

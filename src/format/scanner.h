@@ -1,0 +1,28 @@
+/* Reads the sound blocks of a file, passing over damage. */
+#ifndef ERGON_FORMAT_SCANNER_H
+#define ERGON_FORMAT_SCANNER_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "base/heap.h"
+#include "format/block.h"
+
+struct scanner {
+    int fd;
+    int error;              /* a negative errno if the file could not be read to its end */
+    uint64_t skipped_bytes; /* damage before the last sound block */
+    uint64_t torn_bytes;    /* what follows the last sound block, once the end is reached */
+    VECTOR(uint8_t) window;
+    size_t position;
+};
+
+/* Returns 0 or a negative errno. Close the scanner in either case. */
+int scanner_open(struct scanner *scanner, const char *path);
+
+/* Returns the next payload, valid until the next call and followed by DECODE_PADDING bytes, or NULL. */
+const uint8_t *scanner_next(struct scanner *scanner, struct block_header *header);
+
+void scanner_close(struct scanner *scanner);
+
+#endif

@@ -1,0 +1,90 @@
+#include "format/tail.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "base/heap.h"
+#include "base/text.h"
+#include "format/decode.h"
+
+#define COPY_TRIES 100
+
+static bool read_at(int fd, void *data, size_t size, size_t offset)
+{
+    return pread(fd, data, size, (off_t)offset) == (ssize_t)size;
+}
+
+/* The writer empties the buffer, then changes the sequence number, then writes over the records. So what
+ * is copied between two equal readings of the number is of one block. */
+static int copy_committed(int fd, struct buffer *copy)
+{
+    for (int i = 0; i < COPY_TRIES; i++) {
+        uint64_t before = 0;
+        uint64_t after = 0;
+        bool has_records = read_at(fd, &before, sizeof before, sizeof *copy);
+        if (!read_at(fd, copy, sizeof *copy, 0) || copy->committed > BUFFER_PAYLOAD_SIZE ||
+            !read_at(fd, copy->payload, copy->committed, sizeof *copy))
+            return -EBADMSG;
+        if (!has_records || (read_at(fd, &after, sizeof after, sizeof *copy) && after == before))
+            return 0;
+    }
+    /* So busy a writer has long since put these records in a segment. */
+    copy->committed = 0;
+    return 0;
+}
+
+static void move_into_run(const struct buffer *copy, const char *directory, const char *link)
+{
+    char target[PATH_MAX] = {0};
+    char temporary[PATH_MAX];
+    struct stat status;
+    if (readlink(link, target, sizeof target - 1) <= 0 || stat(directory, &status) != 0 ||
+        file_path(temporary, "%s.%d", link, (int)getpid()) != 0)
+        return;
+    int fd = file_open(temporary, O_WRONLY | O_CREAT | O_EXCL, 0666);
+    if (fd < 0)
+        return;
+    int error = file_write_at(fd, copy, sizeof *copy + copy->committed, 0);
+    if (close(fd) != 0 || error || rename(temporary, link) != 0) {
+        unlink(temporary);
+        return;
+    }
+    /* A copy of the run leaves the buffer for the original. */
+    const char *name = strrchr(target, '/');
+    if (status.st_ino == copy->directory_inode && name && text_starts_with(name + 1, BUFFER_FILE_PREFIX))
+        unlink(target);
+}
+
+int tail_read(struct tail *tail, const char *directory, const char *link, uint64_t run_id)
+{
+    *tail = (struct tail){0};
+    int fd = file_open(link, O_RDONLY | O_NONBLOCK, 0);
+    if (fd < 0)
+        return fd;
+    tail->writer_lives = flock(fd, LOCK_SH | LOCK_NB) != 0 && errno == EWOULDBLOCK;
+
+    struct buffer *copy = heap_zeroed(1, BUFFER_SIZE + DECODE_PADDING);
+    struct stat status = {0};
+    fstat(fd, &status);
+    int error = status.st_size ? copy_committed(fd, copy) : 0;
+    file_close(fd);
+
+    /* A writer can be stopped before it has so much as marked the buffer. */
+    bool blank = !error && !copy->magic[0] && !copy->committed;
+    if (!blank && (memcmp(copy->magic, BUFFER_MAGIC, sizeof copy->magic) != 0 || copy->run_id != run_id))
+        error = -EBADMSG;
+    if (error) {
+        free(copy);
+        return error;
+    }
+    if (!tail->writer_lives)
+        move_into_run(copy, directory, link);
+    tail->copy = copy;
+    return 0;
+}

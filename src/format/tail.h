@@ -1,0 +1,19 @@
+/* The reader's side of a buffer: the records that a thread had not yet written to a segment. */
+#ifndef ERGON_FORMAT_TAIL_H
+#define ERGON_FORMAT_TAIL_H
+
+#include <stdbool.h>
+
+#include "format/buffer.h"
+
+struct tail {
+    struct buffer *copy; /* NULL if there was none to read; followed by DECODE_PADDING bytes */
+    bool writer_lives;
+};
+
+/* Takes a consistent copy of the buffer at `link`, in the process directory `directory`. If its writer is
+ * dead, it also moves the buffer into the run, so that the run is whole wherever it is taken.
+ * Returns 0 or a negative errno. free() the copy. */
+int tail_read(struct tail *tail, const char *directory, const char *link, uint64_t run_id);
+
+#endif
