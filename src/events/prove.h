@@ -4,7 +4,13 @@
 
 #include "events/event.h"
 
-/* Settles the source and note of each event, as counted together on one thread. */
+struct core_pmus;
+
+/* Settles the source and note of one event, as if it were counted alone. */
+void event_prove(struct event *event, const struct core_pmus *cores);
+
+/* Settles the source and note of each event, as counted together on one thread.
+ * Proving a list again changes nothing. */
 void event_list_prove(struct event_list *list);
 
 /* Fills an empty list with a proven default: only events that this machine can count. */

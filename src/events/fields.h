@@ -1,0 +1,15 @@
+/* Packs one PMU's terms into the bit fields of an encoding. */
+#ifndef ERGON_EVENTS_FIELDS_H
+#define ERGON_EVENTS_FIELDS_H
+
+#include "events/spelling.h"
+
+/* Encodes comma-separated terms, and takes the event's label from name=. Where `pmu` is NULL because this
+ * machine lacks it, only the syntax is checked. */
+enum event_error_kind fields_encode(const struct spelling *spelling, const struct pmu *pmu, const char *terms,
+                                    struct event_encoding *encoding);
+
+/* Whether `name` is an alias in the PMU's events directory. */
+bool fields_has_alias(const struct pmu *pmu, const char *name);
+
+#endif

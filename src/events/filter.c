@@ -1,0 +1,91 @@
+#include "events/filter.h"
+
+#include <dlfcn.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "events/pcre2_abi.h"
+
+struct filter {
+    void *library;
+    void *code;
+    void *match_data;
+    void *(*compile)(const char *pattern, size_t length, uint32_t options, int *error, size_t *error_offset,
+                     void *context);
+    int (*describe)(int error, char *text, size_t size);
+    void *(*create_match_data)(uint32_t pairs, void *context);
+    int (*match)(const void *code, const char *text, size_t length, size_t start, uint32_t options,
+                 void *match_data, void *context);
+    void (*free_match_data)(void *match_data);
+    void (*free_code)(void *code);
+};
+
+#define RESOLVE(filter, function, name)                                                                      \
+    ((filter)->function = (__typeof__((filter)->function))dlsym((filter)->library, name))
+
+static bool load(struct filter *filter)
+{
+    filter->library = dlopen("libpcre2-8.so.0", RTLD_NOW | RTLD_LOCAL);
+    if (filter->library && RESOLVE(filter, compile, "pcre2_compile_8") &&
+        RESOLVE(filter, describe, "pcre2_get_error_message_8") &&
+        RESOLVE(filter, create_match_data, "pcre2_match_data_create_8") &&
+        RESOLVE(filter, match, "pcre2_match_8") &&
+        RESOLVE(filter, free_match_data, "pcre2_match_data_free_8") &&
+        RESOLVE(filter, free_code, "pcre2_code_free_8"))
+        return true;
+    dlerror(); /* or the program would find our failure there */
+    return false;
+}
+
+static bool compile(struct filter *filter, const char *pattern, char *error, size_t error_size)
+{
+    int code = 0;
+    size_t offset = 0;
+    uint32_t options = REGEX_UTF | REGEX_UNICODE_CLASSES | REGEX_MATCH_INVALID_UTF;
+    filter->code = filter->compile(pattern, strlen(pattern), options, &code, &offset, NULL);
+    /* Before 10.34, only matching bytes is safe on invalid UTF-8. */
+    if (!filter->code && code == REGEX_ERROR_BAD_OPTIONS)
+        filter->code = filter->compile(pattern, strlen(pattern), 0, &code, &offset, NULL);
+    if (!filter->code) {
+        char cause[160] = "";
+        filter->describe(code, cause, sizeof cause);
+        snprintf(error, error_size, "%s at offset %zu", cause, offset);
+        return false;
+    }
+    filter->match_data = filter->create_match_data(1, NULL);
+    return filter->match_data != NULL;
+}
+
+struct filter *filter_compile(const char *pattern, char *error, size_t error_size)
+{
+    snprintf(error, error_size, "out of memory");
+    struct filter *filter = calloc(1, sizeof *filter);
+    if (!filter)
+        return NULL;
+    if (!load(filter))
+        snprintf(error, error_size, "filters need libpcre2-8.so.0; install PCRE2 (Debian: libpcre2-8-0)");
+    else if (compile(filter, pattern, error, error_size))
+        return filter;
+    filter_free(filter);
+    return NULL;
+}
+
+bool filter_matches(const struct filter *filter, const char *name)
+{
+    return filter->match(filter->code, name, strlen(name), 0, 0, filter->match_data, NULL) >= 0;
+}
+
+void filter_free(struct filter *filter)
+{
+    if (!filter)
+        return;
+    if (filter->match_data)
+        filter->free_match_data(filter->match_data);
+    if (filter->code)
+        filter->free_code(filter->code);
+    if (filter->library)
+        dlclose(filter->library);
+    free(filter);
+}

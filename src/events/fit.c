@@ -1,0 +1,81 @@
+#include "events/fit.h"
+
+#include <sys/ioctl.h>
+
+#include "base/file.h"
+#include "events/perf.h"
+
+/* Long enough for the kernel to rotate another user's counters away, at the slowest timer tick. */
+#define PATIENCE_NS 12000000
+#define MAX_READS 100000
+
+/* Opening checks a group against an empty PMU. Only running shows what the NMI watchdog leaves. */
+static bool runs(int leader)
+{
+    if (ioctl(leader, PERF_EVENT_IOC_ENABLE, 0) != 0)
+        return false;
+    struct {
+        uint64_t count, enabled_ns, running_ns;
+    } reading = {0};
+    for (int i = 0; i < MAX_READS && !reading.running_ns && reading.enabled_ns < PATIENCE_NS; i++)
+        if (file_read(leader, &reading, sizeof reading) != sizeof reading)
+            return false;
+    return reading.running_ns > 0;
+}
+
+/* Where this process may not use such a core, the group will never have to run there. */
+static bool runs_on(int leader, const struct pmu *core)
+{
+    cpu_set_t before;
+    cpu_set_t cpus;
+    if (!pmu_cpus(core, &cpus) || sched_getaffinity(0, sizeof before, &before) != 0)
+        return true;
+    /* Stay within the CPUs that the program was given, if any is of this kind. */
+    cpu_set_t given;
+    CPU_AND(&given, &cpus, &before);
+    if (sched_setaffinity(0, sizeof cpus, CPU_COUNT(&given) ? &given : &cpus) != 0)
+        return true;
+    bool ran = runs(leader);
+    sched_setaffinity(0, sizeof before, &before);
+    return ran;
+}
+
+static const struct event_encoding *encoding_on(const struct event *event, uint32_t core)
+{
+    for (uint32_t i = 0; i < event->encoding_count; i++)
+        if (event->encodings[i].core_pmu == core)
+            return &event->encodings[i];
+    return NULL;
+}
+
+static bool fits_on(const struct event *const *events, uint32_t count, const struct core_pmus *cores,
+                    uint32_t core)
+{
+    int fds[EVENT_LIST_MAX];
+    uint32_t opened = 0;
+    bool fits = true;
+    for (uint32_t i = 0; i < count && fits; i++) {
+        const struct event_encoding *encoding = encoding_on(events[i], core);
+        if (!encoding)
+            continue;
+        struct perf_event_attr attributes = perf_attributes(events[i], encoding);
+        attributes.disabled = opened == 0;
+        attributes.read_format = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
+        int fd = perf_open(&attributes, 0, opened ? fds[0] : -1);
+        fds[opened++] = fd;
+        fits = fd >= 0;
+    }
+    if (fits && opened && events[0]->class == EVENT_HARDWARE)
+        fits = cores->count > 1 ? runs_on(fds[0], &cores->pmus[core]) : runs(fds[0]);
+    while (opened)
+        file_close(fds[--opened]);
+    return fits;
+}
+
+bool event_group_fits(const struct event *const *events, uint32_t count, const struct core_pmus *cores)
+{
+    for (uint32_t core = 0; core < max_u64(cores->count, 1); core++)
+        if (!fits_on(events, count, cores, core))
+            return false;
+    return true;
+}

@@ -1,0 +1,179 @@
+#include "events/prove.h"
+
+#include <string.h>
+
+#include "base/file.h"
+#include "events/cause.h"
+#include "events/fit.h"
+#include "events/generic.h"
+#include "events/parse.h"
+#include "events/perf.h"
+#include "events/terms.h"
+
+static int try_open(const struct event *event, const struct event_encoding *encoding)
+{
+    struct perf_event_attr attributes = perf_attributes(event, encoding);
+    attributes.disabled = 1;
+    int fd = perf_open(&attributes, 0, -1);
+    file_close(fd);
+    return fd < 0 ? fd : 0;
+}
+
+/* Asks for the least that perf can grant. Returns 0, or the error with which it refuses everything. */
+static int try_perf(void)
+{
+    static const struct event modest = {.exclude_kernel = true, .exclude_hypervisor = true};
+    return try_open(&modest,
+                    &(struct event_encoding){.type = PERF_TYPE_SOFTWARE, .config = PERF_COUNT_SW_TASK_CLOCK});
+}
+
+/* Before Linux 6.6, Arm's driver refuses a generic event that is addressed to one PMU. */
+static bool try_arm_alias(const struct event *event, struct event_encoding *encoding,
+                          const struct core_pmus *cores)
+{
+    const char *alias = cores->count > 1 ? generic_arm_alias(encoding) : NULL;
+    struct event_encoding native;
+    if (!alias || !terms_encode_alias(&cores->pmus[encoding->core_pmu], alias, &native) ||
+        try_open(event, &native) != 0)
+        return false;
+    native.core_pmu = encoding->core_pmu;
+    *encoding = native;
+    return true;
+}
+
+/* Keeps the encodings that open. If none does, changes nothing and returns the first error. */
+static int keep_working_encodings(struct event *event, const struct core_pmus *cores)
+{
+    uint32_t kept = 0;
+    int first_error = 0;
+    for (uint32_t i = 0; i < event->encoding_count; i++) {
+        struct event_encoding encoding = event->encodings[i];
+        int error = try_open(event, &encoding);
+        if (!error || try_arm_alias(event, &encoding, cores))
+            event->encodings[kept++] = encoding;
+        else if (!first_error)
+            first_error = error;
+    }
+    if (!kept)
+        return first_error;
+    if (kept < event->encoding_count) {
+        event->encoding_count = kept;
+        cause_note_missing_cores(event, cores);
+    }
+    return 0;
+}
+
+/* Scheduler events and tracepoints happen in the kernel: without it they would open, and read 0. */
+static bool has_user_part(const struct event *event)
+{
+    if (event->class == EVENT_OTHER)
+        return event->encodings[0].type == PERF_TYPE_SOFTWARE;
+    return event->class != EVENT_SCHEDULER && event->class != EVENT_TRACEPOINT;
+}
+
+static int retry_in_user_mode(struct event *event, const struct core_pmus *cores)
+{
+    event->exclude_kernel = event->exclude_hypervisor = true;
+    int error = keep_working_encodings(event, cores);
+    if (!error && event->class != EVENT_CLOCK) {
+        char cause[EVENT_NOTE_SIZE];
+        cause_kernel_mode_refused(cause);
+        event_add_note(event, "counts user mode only, because %s", cause);
+    }
+    return error;
+}
+
+/* The kernel's own figures cover user and kernel mode together. */
+static bool usage_can_stand_in(const struct event *event)
+{
+    return event->usage != USAGE_NONE &&
+           !(event->modes_chosen && (event->exclude_user || event->exclude_kernel));
+}
+
+static void settle_failure(struct event *event, const struct core_pmus *cores, int error)
+{
+    char cause[EVENT_NOTE_SIZE];
+    int refusal = try_perf();
+    /* What no permission would cure comes first. */
+    if (event->class == EVENT_HARDWARE && cores->listed && !cores->count) {
+        cause_no_core_pmu(cause);
+    } else if (cause_is_system_wide(event->encodings[0].type)) {
+        event_set_unavailable(event, "its PMU counts for a whole CPU or package, never for a thread; use "
+                                     "'perf stat -a' for it");
+        return;
+    } else if (refusal) {
+        cause_perf_refused(cause, refusal);
+    } else {
+        cause_open_failed(cause, event, error);
+    }
+
+    if (!usage_can_stand_in(event)) {
+        event_set_unavailable(event, "%s", cause);
+        return;
+    }
+    event->source = EVENT_FROM_USAGE;
+    event->exclude_kernel = event->exclude_hypervisor = false;
+    event_add_note(event, "counted with getrusage%s, because %s", refusal ? " or the thread's CPU clock" : "",
+                   cause);
+}
+
+void event_prove(struct event *event, const struct core_pmus *cores)
+{
+    if (event->source != EVENT_FROM_PERF)
+        return;
+    int error = keep_working_encodings(event, cores);
+    if (cause_is_denial(error) && !event->modes_chosen && has_user_part(event))
+        error = retry_in_user_mode(event, cores);
+    if (error)
+        settle_failure(event, cores, error);
+}
+
+/* Earlier events have the first claim on the counters. */
+static void drop_what_does_not_fit(struct event_list *list, enum event_class class,
+                                   const struct core_pmus *cores)
+{
+    struct event *wanted[EVENT_LIST_MAX];
+    const struct event *group[EVENT_LIST_MAX];
+    uint32_t count = 0;
+    for (uint32_t i = 0; i < list->count; i++) {
+        if (list->events[i].class == class && list->events[i].source == EVENT_FROM_PERF) {
+            group[count] = wanted[count] = &list->events[i];
+            count++;
+        }
+    }
+    if (!count || event_group_fits(group, count, cores))
+        return;
+
+    char cause[EVENT_NOTE_SIZE];
+    cause_no_room(cause, class);
+    for (uint32_t i = 0, kept = 0; i < count; i++) {
+        group[kept] = wanted[i];
+        if (event_group_fits(group, kept + 1, cores))
+            kept++;
+        else
+            event_set_unavailable(wanted[i], "%s", cause);
+    }
+}
+
+void event_list_prove(struct event_list *list)
+{
+    struct core_pmus cores;
+    core_pmus_find(&cores);
+    for (uint32_t i = 0; i < list->count; i++)
+        event_prove(&list->events[i], &cores);
+    drop_what_does_not_fit(list, EVENT_HARDWARE, &cores);
+    drop_what_does_not_fit(list, EVENT_BREAKPOINT, &cores);
+}
+
+void event_list_default(struct event_list *list)
+{
+    struct event_error error;
+    event_list_parse(list, "task-clock,page-faults,context-switches,cpu-migrations,cycles,instructions",
+                     &error);
+    event_list_prove(list);
+    uint32_t kept = 0;
+    for (uint32_t i = 0; i < list->count; i++)
+        if (list->events[i].source != EVENT_UNAVAILABLE)
+            memmove(&list->events[kept++], &list->events[i], sizeof list->events[i]);
+    list->count = kept;
+}

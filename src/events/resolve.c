@@ -1,0 +1,150 @@
+#include "events/resolve.h"
+
+#include <linux/perf_event.h>
+#include <string.h>
+
+#include "base/text.h"
+#include "events/breakpoint.h"
+#include "events/cause.h"
+#include "events/generic.h"
+#include "events/libpfm.h"
+#include "events/terms.h"
+#include "events/tracepoint.h"
+
+static enum event_error_kind fail_unknown(const struct spelling *spelling, char *name)
+{
+    if (name[0] == 'r' && name[1] >= '0' && name[1] <= '9')
+        return spelling_fail(spelling, EVENT_ERROR_BAD_RAW,
+                             "a raw code is r and at most 16 hexadecimal digits; write it as in r01c2");
+    if (strchr(name, '=') && !strchr(name, ':'))
+        return spelling_fail(spelling, EVENT_ERROR_UNKNOWN_NAME,
+                             "a term belongs between a PMU's slashes, as in cpu/event=0xc2,umask=1/");
+    if (strpbrk(name, SPELLING_SPACE ";"))
+        return spelling_fail(spelling, EVENT_ERROR_UNKNOWN_NAME,
+                             "no event has this name; separate events with commas");
+
+    char *event = strstr(name, "::");
+    event = event ? event + 2 : name;
+    event[strcspn(event, ":.")] = '\0';
+
+    struct suggestion suggestion = {.typed = name};
+    suggest_offer(&suggestion, "time");
+    generic_each_hardware(spelling_offer, &suggestion);
+    generic_each_software(spelling_offer, &suggestion);
+    generic_each_cache(spelling_offer, &suggestion);
+    generic_each_alias(spelling_offer, &suggestion);
+    terms_each_bare_alias(spelling_offer, &suggestion);
+    if (!suggestion.nearest[0] || suggestion.distance > 1)
+        libpfm_suggest(&suggestion);
+    bool needs_libpfm = !suggestion.nearest[0] && !libpfm_is_installed();
+    return spelling_fail_near(spelling, EVENT_ERROR_UNKNOWN_NAME, "no event has this name", &suggestion,
+                              needs_libpfm ? "see 'ergon list', or install libpfm4 for model-specific names"
+                                           : "'ergon list' shows what works here");
+}
+
+/* Names that may have colons of their own: tracepoints and libpfm4's. */
+static enum event_error_kind resolve_qualified(const struct spelling *spelling, char *name)
+{
+    if (tracepoint_system_exists(name))
+        return tracepoint_parse(spelling, name);
+    enum event_error_kind kind = libpfm_parse(spelling, name);
+    if (kind != EVENT_ERROR_UNKNOWN_NAME)
+        return kind;
+    return tracepoint_is_plausible(name) ? tracepoint_parse(spelling, name) : fail_unknown(spelling, name);
+}
+
+/* libpfm4's users write EVENT:u:k where perf's write EVENT:uk, so every such ending is taken. */
+static enum event_error_kind resolve_qualified_with_modifiers(const struct spelling *spelling, char *text)
+{
+    char *end = text + strlen(text);
+    char *colon = NULL;
+    while ((colon = strrchr(text, ':')) && colon > text && colon[-1] != ':' &&
+           !colon[1 + strspn(colon + 1, "ukhp")])
+        *colon = '\0';
+    char *modifiers = text + strlen(text);
+
+    enum event_error_kind kind = resolve_qualified(spelling, text);
+    for (; !kind && modifiers < end; modifiers += 1 + strlen(modifiers + 1))
+        kind = spelling_apply_modifiers(spelling, modifiers + 1);
+    return kind;
+}
+
+static enum event_error_kind resolve_name(const struct spelling *spelling, char *text)
+{
+    if (strstr(text, "::"))
+        return resolve_qualified_with_modifiers(spelling, text);
+
+    char *colon = strchr(text, ':');
+    const char *modifiers = colon ? colon + 1 : NULL;
+    if (colon)
+        *colon = '\0';
+
+    struct event_encoding encoding;
+    uint64_t code = 0;
+    struct pmu pmu;
+    enum event_error_kind kind = EVENT_OK;
+    /* The kernel's constants are libpfm4's spelling, which has modifiers such as u=1. */
+    bool for_libpfm = text_starts_with(text, "PERF_COUNT_") && colon && !spelling_is_modifiers(modifiers);
+    if (!for_libpfm && generic_find(text, &encoding)) {
+        spelling_encode(spelling, encoding);
+    } else if (spelling_raw_code(text, &code)) {
+        spelling_encode(spelling, (struct event_encoding){.type = PERF_TYPE_RAW, .config = code});
+    } else if ((!colon || spelling_is_modifiers(modifiers)) &&
+               terms_find_alias(spelling->cores, text, &pmu)) {
+        kind = terms_parse(spelling, pmu.name, text);
+    } else {
+        if (colon)
+            *colon = ':';
+        return resolve_qualified_with_modifiers(spelling, text);
+    }
+    return kind ? kind : spelling_apply_modifiers(spelling, modifiers);
+}
+
+static enum event_error_kind resolve_terms(const struct spelling *spelling, char *text)
+{
+    const char *pmu = strsep(&text, "/");
+    const char *terms = strsep(&text, "/");
+    if (!text || strchr(text, '/'))
+        return spelling_fail(spelling, EVENT_ERROR_UNTERMINATED,
+                             "the terms have no closing slash; write PMU/TERM=VALUE,.../");
+    enum event_error_kind kind = terms_parse(spelling, pmu, terms);
+    if (kind || !*text)
+        return kind;
+    return spelling_apply_modifiers(spelling, text + (*text == ':'));
+}
+
+static enum event_error_kind resolve_form(const struct spelling *spelling)
+{
+    char text[EVENT_NAME_SIZE];
+    text_copy(text, sizeof text, spelling->text);
+    if (strpbrk(text, "{}"))
+        return spelling_fail(spelling, EVENT_ERROR_GROUP,
+                             "ergon groups a list's events itself; leave out the braces");
+    if (strpbrk(text, "*?["))
+        return spelling_fail(spelling, EVENT_ERROR_WILDCARD,
+                             "wildcards are not expanded; name each event ('ergon list PATTERN' finds them)");
+    if (text_starts_with(text, BREAKPOINT_PREFIX))
+        return breakpoint_parse(spelling, text + strlen(BREAKPOINT_PREFIX));
+    return strchr(text, '/') ? resolve_terms(spelling, text) : resolve_name(spelling, text);
+}
+
+enum event_error_kind resolve_entry(const struct spelling *spelling)
+{
+    struct event *event = spelling->event;
+    memset(event, 0, sizeof *event);
+    event->source = EVENT_FROM_PERF;
+    text_copy(event->name, sizeof event->name, spelling->text);
+    enum event_error_kind kind = resolve_form(spelling);
+    if (kind)
+        return kind;
+
+    generic_classify(event);
+    cause_note_missing_cores(event, spelling->cores);
+    /* These have no user or kernel part, and with kernel mode excluded a scheduler event reads 0. */
+    if (event->class == EVENT_CLOCK || event->class == EVENT_SCHEDULER)
+        event->exclude_user = event->exclude_kernel = event->exclude_hypervisor = event->modes_chosen = false;
+    if (event->class == EVENT_TRACEPOINT && event->source == EVENT_FROM_PERF && event->exclude_kernel &&
+        !text_starts_with(spelling->text, "syscalls:"))
+        event_add_note(event, "most tracepoints fire only in kernel mode, which the modifier leaves out");
+    return EVENT_OK;
+}

@@ -1,0 +1,53 @@
+/* The PMUs that the kernel describes in sysfs. */
+#ifndef ERGON_EVENTS_SYSFS_H
+#define ERGON_EVENTS_SYSFS_H
+
+#include <sched.h>
+#include <stddef.h>
+
+#include "events/event.h"
+
+#define PMU_NAME_SIZE 64
+
+struct pmu {
+    char name[PMU_NAME_SIZE];
+    uint32_t type;
+};
+
+struct core_pmus {
+    uint32_t count; /* 0 where the machine exposes no hardware counters */
+    bool listed;    /* sysfs lists PMUs at all, so a count of 0 can be believed */
+    struct pmu pmus[EVENT_MAX_CORE_PMUS];
+};
+
+typedef void name_visitor(void *context, const char *name);
+
+/* $ERGON_SYSFS_ROOT if it holds `subdirectory`, else "/sys". */
+const char *sysfs_root(const char *subdirectory);
+
+/* Whether the user's text can be used as one component of a path. */
+bool sysfs_is_file_name(const char *name);
+
+/* Parses "3" or "0-7", and overwrites the dash. */
+bool sysfs_parse_range(char *text, uint64_t *first, uint64_t *last);
+
+/* Visits the entries of a directory in byte order, apart from hidden ones. */
+void sysfs_each_entry(const char *directory, name_visitor *visit, void *context);
+
+/* Reads the file DIRECTORY/FILE of a PMU; `directory` may be ".". Returns whether it is there. */
+bool pmu_read(const struct pmu *pmu, const char *directory, const char *file, char *text, size_t size);
+bool pmu_has(const struct pmu *pmu, const char *directory, const char *file);
+
+/* Visits the names in a PMU's "format" or "events" directory, without the .scale and .unit side files. */
+void pmu_each_name(const struct pmu *pmu, const char *directory, name_visitor *visit, void *context);
+
+bool pmu_find(const char *name, struct pmu *pmu);
+void pmu_each(void (*visit)(void *context, const struct pmu *pmu), void *context);
+
+/* The CPUs that a core PMU counts on. Returns false if it does not say. */
+bool pmu_cpus(const struct pmu *pmu, cpu_set_t *cpus);
+
+/* The order is the same in every process: an encoding's `core_pmu` is an index into it. */
+void core_pmus_find(struct core_pmus *cores);
+
+#endif
