@@ -1,5 +1,7 @@
 #include "events/catalogue.h"
 
+#include <string.h>
+
 #include "events/generic.h"
 #include "events/libpfm.h"
 #include "events/prove.h"
@@ -25,7 +27,8 @@ const struct catalogue_section catalogue_sections[] = {
 bool catalogue_prove(const char *name, const struct core_pmus *cores, struct event *event)
 {
     struct event_error error;
-    if (resolve_entry(&(struct spelling){.text = name, .cores = cores, .event = event, .error = &error}))
+    struct spelling spelling = {.text = name, .cores = cores, .event = event, .error = &error};
+    if (!name[0] || strlen(name) >= EVENT_NAME_SIZE || resolve_entry(&spelling))
         return false;
     event_prove(event, cores);
     return true;

@@ -13,7 +13,6 @@
 #include "base/file.h"
 #include "base/text.h"
 
-#define SEE_LIST "'ergon list' shows what works here"
 #define LOWER_PARANOID "run 'sysctl kernel.perf_event_paranoid=1' as root"
 
 void event_add_note(struct event *event, const char *format, ...)
@@ -73,10 +72,10 @@ void cause_no_core_pmu(char *cause)
 {
     if (under_hypervisor())
         say(cause, "this virtual machine exposes no hardware counters; enable its virtual PMU or use bare "
-                   "metal; " SEE_LIST);
+                   "metal; " CAUSE_SEE_LIST);
     else
         say(cause, "the kernel found no hardware counters; in a virtual machine, enable the virtual "
-                   "PMU; " SEE_LIST);
+                   "PMU; " CAUSE_SEE_LIST);
 }
 
 /* Returns 0 for a level that forbids nothing of ours, and for one that cannot be read. */
@@ -104,7 +103,7 @@ bool cause_is_denial(int error)
 static void say_errno(char *cause, int error)
 {
     snprintf(cause, EVENT_NOTE_SIZE, "perf_event_open failed (%s); %s", file_error_text(error),
-             error == -EMFILE ? "raise the limit with 'ulimit -n'" : SEE_LIST);
+             error == -EMFILE ? "raise the limit with 'ulimit -n'" : CAUSE_SEE_LIST);
 }
 
 void cause_perf_refused(char *cause, int error)
@@ -155,14 +154,14 @@ bool cause_is_system_wide(uint32_t type)
 static void say_rejected(char *cause, const struct event *event)
 {
     if (event->class == EVENT_HARDWARE)
-        say(cause, "this CPU has no such event, or cannot count it alone; " SEE_LIST);
+        say(cause, "this CPU has no such event, or cannot count it alone; " CAUSE_SEE_LIST);
     else if (event->class == EVENT_BREAKPOINT)
         say(cause, "this machine rejects the breakpoint; align the address to the length, and on x86 use rw "
                    "in place of r");
     else if (event->class == EVENT_OTHER && event->modes_chosen)
         say(cause, "its PMU rejects the event or cannot tell modes apart; try without the modifier");
     else
-        say(cause, "this kernel cannot count it for a thread; " SEE_LIST);
+        say(cause, "this kernel cannot count it for a thread; " CAUSE_SEE_LIST);
 }
 
 void cause_open_failed(char *cause, const struct event *event, int error)

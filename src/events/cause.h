@@ -6,6 +6,9 @@
 #include "base/util.h"
 #include "events/sysfs.h"
 
+/* Always the end of a note, so that `ergon list` can leave it off. */
+#define CAUSE_SEE_LIST "'ergon list' shows what works here"
+
 /* Adds to the event's note, unless the note already says so. */
 void event_add_note(struct event *event, const char *format, ...) PRINTF_LIKE(2);
 

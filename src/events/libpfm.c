@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "events/cause.h"
 #include "events/libpfm_abi.h"
 
 struct library {
@@ -154,8 +155,8 @@ static enum event_error_kind explain(const struct spelling *spelling, const stru
         search(library, false, name, &finding);
 
     if (finding.attributes_known) {
-        spelling_lack_hardware(spelling, "libpfm4 has it only for other CPU models; 'ergon list' shows this "
-                                         "one's events, and raw codes such as r01c2 need no table");
+        spelling_lack_hardware(spelling, "libpfm4 has it only for other CPU models; give this one's raw "
+                                         "code, as in r01c2; " CAUSE_SEE_LIST);
         return EVENT_OK;
     }
     if (!finding.event_known)

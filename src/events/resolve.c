@@ -17,8 +17,9 @@ static enum event_error_kind fail_unknown(const struct spelling *spelling, char 
         return spelling_fail(spelling, EVENT_ERROR_BAD_RAW,
                              "a raw code is r and at most 16 hexadecimal digits; write it as in r01c2");
     if (strchr(name, '=') && !strchr(name, ':'))
-        return spelling_fail(spelling, EVENT_ERROR_UNKNOWN_NAME,
-                             "a term belongs between a PMU's slashes, as in cpu/event=0xc2,umask=1/");
+        return spelling_fail(
+            spelling, EVENT_ERROR_UNKNOWN_NAME,
+            "this is a term without a PMU; put it between slashes, as in cpu/event=0xc2,umask=1/");
     if (strpbrk(name, SPELLING_SPACE ";"))
         return spelling_fail(spelling, EVENT_ERROR_UNKNOWN_NAME,
                              "no event has this name; separate events with commas");
@@ -39,7 +40,7 @@ static enum event_error_kind fail_unknown(const struct spelling *spelling, char 
     bool needs_libpfm = !suggestion.nearest[0] && !libpfm_is_installed();
     return spelling_fail_near(spelling, EVENT_ERROR_UNKNOWN_NAME, "no event has this name", &suggestion,
                               needs_libpfm ? "see 'ergon list', or install libpfm4 for model-specific names"
-                                           : "'ergon list' shows what works here");
+                                           : CAUSE_SEE_LIST);
 }
 
 /* Names that may have colons of their own: tracepoints and libpfm4's. */
@@ -50,7 +51,17 @@ static enum event_error_kind resolve_qualified(const struct spelling *spelling, 
     enum event_error_kind kind = libpfm_parse(spelling, name);
     if (kind != EVENT_ERROR_UNKNOWN_NAME)
         return kind;
-    return tracepoint_is_plausible(name) ? tracepoint_parse(spelling, name) : fail_unknown(spelling, name);
+    if (tracepoint_is_plausible(name))
+        return tracepoint_parse(spelling, name);
+
+    char *colon = strrchr(name, ':');
+    if (colon) {
+        *colon = '\0';
+        if (tracepoint_is_plausible(name) && spelling_apply_modifiers(spelling, colon + 1))
+            return spelling->error->kind;
+        *colon = ':';
+    }
+    return fail_unknown(spelling, name);
 }
 
 /* libpfm4's users write EVENT:u:k where perf's write EVENT:uk, so every such ending is taken. */

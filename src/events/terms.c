@@ -75,7 +75,7 @@ static enum event_error_kind parse_on_absent_pmu(const struct spelling *spelling
                                   "/sys/bus/event_source/devices has this machine's");
     }
     char cause[EVENT_NOTE_SIZE];
-    snprintf(cause, sizeof cause, "this machine has no %s PMU; 'ergon list' shows what works here", name);
+    snprintf(cause, sizeof cause, "this machine has no %s PMU; " CAUSE_SEE_LIST, name);
     if (core)
         spelling_lack_hardware(spelling, cause);
     else

@@ -1,0 +1,291 @@
+/* ergon list: the events that this machine offers, each proven by opening it. */
+#include <fnmatch.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include "base/log.h"
+#include "base/text.h"
+#include "cli/commands.h"
+#include "cli/options.h"
+#include "events/catalogue.h"
+#include "events/cause.h"
+
+/* The kernel takes about 60 ms to close a tracepoint. */
+#define MAX_SLOW_PROOFS 32
+#define MAX_NOTES 64
+#define KIND_WIDTH 10
+#define STATUS_WIDTH 19
+
+struct row {
+    char name[EVENT_NAME_SIZE];
+    const char *kind;
+    const char *status;
+    unsigned note; /* from 1; 0 for none */
+};
+
+struct listing {
+    const char *pattern; /* or NULL */
+    bool all;
+    struct core_pmus cores;
+
+    const struct catalogue_section *section;
+    unsigned proofs;                  /* in this section */
+    unsigned left_out[MAX_NOTES + 1]; /* unavailable events of this section, by note */
+    bool summarised;
+
+    struct row *rows;
+    size_t row_count;
+    size_t row_capacity;
+    bool out_of_memory;
+    char notes[MAX_NOTES][EVENT_NOTE_SIZE];
+    unsigned note_count;
+};
+
+static unsigned number_note(struct listing *listing, const char *note)
+{
+    char text[EVENT_NOTE_SIZE];
+    text_copy(text, sizeof text, note);
+    char *pointer_to_here = strstr(text, "; " CAUSE_SEE_LIST);
+    if (pointer_to_here)
+        *pointer_to_here = '\0';
+
+    for (unsigned i = 0; i < listing->note_count; i++)
+        if (strcmp(listing->notes[i], text) == 0)
+            return i + 1;
+    if (!text[0] || listing->note_count == MAX_NOTES)
+        return 0;
+    text_copy(listing->notes[listing->note_count], EVENT_NOTE_SIZE, text);
+    return ++listing->note_count;
+}
+
+static void add_row(struct listing *listing, const char *name, const char *status, unsigned note)
+{
+    if (listing->row_count == listing->row_capacity) {
+        size_t capacity = 2 * listing->row_capacity + 64;
+        struct row *rows = realloc(listing->rows, capacity * sizeof *rows);
+        if (!rows) {
+            listing->out_of_memory = true;
+            return;
+        }
+        listing->rows = rows;
+        listing->row_capacity = capacity;
+    }
+    struct row *row = &listing->rows[listing->row_count++];
+    *row = (struct row){.kind = listing->section->kind, .status = status, .note = note};
+    text_escape(row->name, sizeof row->name, name, TEXT_TERMINAL);
+}
+
+static bool matches(const char *pattern, const char *name)
+{
+    if (!strpbrk(pattern, "*?["))
+        return strcasestr(name, pattern) != NULL;
+    const char *after_pmu = strstr(name, "::");
+    return fnmatch(pattern, name, FNM_CASEFOLD) == 0 ||
+           (after_pmu && fnmatch(pattern, after_pmu + 2, FNM_CASEFOLD) == 0);
+}
+
+static const char *status_of(const struct event *event)
+{
+    if (event->source == EVENT_UNAVAILABLE)
+        return "unavailable";
+    if (event->source == EVENT_FROM_USAGE)
+        return event->usage == USAGE_CPU_TIME ? "from CPU clock" : "from getrusage";
+    return event->exclude_kernel && event->class != EVENT_CLOCK ? "user mode only" : "works";
+}
+
+static void consider(void *context, const char *name)
+{
+    struct listing *listing = context;
+    if (listing->pattern && !matches(listing->pattern, name))
+        return;
+    if (listing->section->slow && !listing->all && listing->proofs++ >= MAX_SLOW_PROOFS) {
+        add_row(listing, name, "not tried",
+                number_note(listing, "tracepoints are slow to try; narrow the pattern, or add --all"));
+        return;
+    }
+    struct event event;
+    if (!catalogue_prove(name, &listing->cores, &event))
+        return;
+    unsigned note = number_note(listing, event.note);
+    if (event.source == EVENT_UNAVAILABLE && listing->section->numerous && !listing->all && !listing->pattern)
+        listing->left_out[note]++;
+    else
+        add_row(listing, name, status_of(&event), note);
+}
+
+static void collect_section(struct listing *listing, const struct catalogue_section *section)
+{
+    listing->section = section;
+    listing->proofs = 0;
+    memset(listing->left_out, 0, sizeof listing->left_out);
+    if (listing->pattern || !section->slow)
+        section->each(consider, listing);
+
+    for (unsigned note = 0; note <= listing->note_count; note++) {
+        unsigned count = listing->left_out[note];
+        if (!count)
+            continue;
+        char name[32];
+        snprintf(name, sizeof name, "(%u event%s)", count, count == 1 ? "" : "s");
+        add_row(listing, name, "unavailable", note);
+        listing->summarised = true;
+    }
+}
+
+static void collect(struct listing *listing)
+{
+    core_pmus_find(&listing->cores);
+    for (const struct catalogue_section *section = catalogue_sections; section->kind; section++)
+        collect_section(listing, section);
+
+    /* An alias, a raw code or a breakpoint is in no section, but can still be tried. */
+    static const struct catalogue_section given = {.kind = "as given"};
+    if (listing->pattern && !listing->row_count) {
+        listing->section = &given;
+        consider(listing, listing->pattern);
+    }
+}
+
+static size_t terminal_width(void)
+{
+    const char *columns = getenv("COLUMNS");
+    uint64_t width = 0;
+    struct winsize size;
+    if (!(columns && text_to_u64(columns, &width)) && ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0)
+        width = size.ws_col;
+    return width ? (size_t)max_u64(width, 40) : 100;
+}
+
+/* Breaks at spaces, and indents the later lines as far as `lead` reaches. */
+static void print_wrapped(const char *lead, const char *text, size_t width)
+{
+    size_t room = width - strlen(lead);
+    fputs(lead, stdout);
+    while (strlen(text) > room) {
+        const char *space = memrchr(text, ' ', room + 1);
+        int length = (int)(space ? (size_t)(space - text) : room);
+        printf("%.*s\n%*s", length, text, (int)strlen(lead), "");
+        text += length + (space != NULL);
+    }
+    puts(text);
+}
+
+/* A name is there to be copied, so one that is too long gets a line of its own and is never cut. */
+static void print_row(const struct row *row, int name_width)
+{
+    bool own_line = strlen(row->name) > (size_t)name_width;
+    if (own_line)
+        puts(row->name);
+    printf("%-*s  %-*s  %s", name_width, own_line ? "" : row->name, KIND_WIDTH, row->kind, row->status);
+    if (row->note)
+        printf(" [%u]", row->note);
+    putchar('\n');
+}
+
+static void print_table(const struct listing *listing, size_t width)
+{
+    static const struct row heading = {"event", "kind", "status", 0};
+    size_t longest = strlen(heading.name);
+    for (size_t i = 0; i < listing->row_count; i++)
+        longest = max_u64(longest, strlen(listing->rows[i].name));
+    int name_width = (int)min_u64(longest, width - (2 + KIND_WIDTH + 2 + STATUS_WIDTH));
+
+    print_row(&heading, name_width);
+    for (size_t i = 0; i < listing->row_count; i++)
+        print_row(&listing->rows[i], name_width);
+    if (listing->note_count)
+        putchar('\n');
+    for (unsigned i = 0; i < listing->note_count; i++) {
+        char lead[16];
+        snprintf(lead, sizeof lead, "[%u] ", i + 1);
+        print_wrapped(lead, listing->notes[i], width);
+    }
+}
+
+/* Says what was not shown, unless a pattern found what the user was after. */
+static void print_hints(const struct listing *listing, size_t width)
+{
+    if (listing->pattern && listing->row_count)
+        return;
+    if (listing->row_count)
+        putchar('\n');
+    if (listing->summarised)
+        print_wrapped("", "'ergon list --all' names every unavailable event.", width);
+    for (const struct catalogue_section *section = catalogue_sections; section->kind; section++) {
+        const char *obstacle = section->obstacle ? section->obstacle() : NULL;
+        char hint[2 * EVENT_NOTE_SIZE];
+        if (obstacle)
+            snprintf(hint, sizeof hint, "No %s events: %s.", section->kind, obstacle);
+        else if (section->slow && !listing->pattern)
+            snprintf(hint, sizeof hint, "For %s events give a pattern, as in 'ergon list sched:'.",
+                     section->kind);
+        else
+            continue;
+        print_wrapped("", hint, width);
+    }
+}
+
+static int show(struct listing *listing)
+{
+    collect(listing);
+    if (listing->out_of_memory) {
+        log_message("cannot list the events: out of memory");
+        return EXIT_ERROR;
+    }
+    size_t width = terminal_width();
+    if (listing->row_count) {
+        print_table(listing, width);
+    } else {
+        char pattern[EVENT_NAME_SIZE];
+        text_escape(pattern, sizeof pattern, listing->pattern, TEXT_TERMINAL);
+        printf("No event matches '%s'.\n", pattern);
+    }
+    print_hints(listing, width);
+    if (fflush(stdout) == 0 && !ferror(stdout))
+        return 0;
+    log_message("cannot write the list to standard output");
+    return EXIT_ERROR;
+}
+
+static bool take_option(void *settings, size_t index, const char *value)
+{
+    (void)index;
+    (void)value;
+    *(bool *)settings = true;
+    return true;
+}
+
+static const struct option_spec options[] = {
+    {"all", 'a', NULL, "name every unavailable event, and try every\ntracepoint that PATTERN matches"},
+};
+
+static const struct command_spec command = {
+    .name = "list",
+    .usage = "[--all] [PATTERN]",
+    .description = "Shows which events can be counted here, by opening each one.\n"
+                   "PATTERN is part of a name or a glob, in either case. Tracepoints need one.",
+    .examples = "  ergon list\n  ergon list cache\n  ergon list 'syscalls:sys_enter_read*'",
+    .options = options,
+    .option_count = ARRAY_SIZE(options),
+    .take = take_option,
+};
+
+int command_list(int argc, char **argv)
+{
+    bool all = false;
+    int first = options_parse(&command, argc, argv, &all);
+    if (first < 0)
+        return first == OPTIONS_HELPED ? 0 : EXIT_ERROR;
+    if (argc - first > 1) {
+        log_message("list takes one pattern, but got %d; quote a glob so that the shell leaves it alone",
+                    argc - first);
+        return EXIT_ERROR;
+    }
+    struct listing listing = {.pattern = first < argc && argv[first][0] ? argv[first] : NULL, .all = all};
+    int status = show(&listing);
+    free(listing.rows);
+    return status;
+}
