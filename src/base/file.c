@@ -5,6 +5,7 @@
 #include <limits.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
@@ -75,6 +76,14 @@ int file_path(char *path, const char *format, ...)
     return error;
 }
 
+int file_absolute_path(char *absolute, const char *path)
+{
+    if (path[0] == '/')
+        return file_path(absolute, "%s", path);
+    char current[PATH_MAX];
+    return getcwd(current, sizeof current) ? file_path(absolute, "%s/%s", current, path) : -errno;
+}
+
 static int trim(char *text, size_t length)
 {
     static const char space[] = " \t\r\n";
@@ -101,6 +110,17 @@ int file_read_text(char *text, size_t size, const char *path_format, ...)
     ssize_t length = file_read(fd, text, size - 1);
     file_close(fd);
     return length < 0 ? (int)length : trim(text, (size_t)length);
+}
+
+bool file_stat_field(const char *text, int position, uint64_t *value)
+{
+    /* The second field is a name, which may hold spaces and brackets. */
+    const char *field = strrchr(text, ')');
+    for (int i = 2; field && i < position; i++)
+        field = strchr(field + 1, ' ');
+    if (field)
+        *value = strtoull(field, NULL, 10);
+    return field != NULL;
 }
 
 int file_make_directories(const char *path)

@@ -24,8 +24,14 @@ bool file_size_allowed(uint64_t size);
  * The path is a printf format. Returns the length. */
 int file_read_text(char *text, size_t size, const char *path_format, ...) PRINTF_LIKE(3);
 
+/* Finds a number in the text of /proc/PID/stat, by its position in proc(5), from 3. */
+bool file_stat_field(const char *text, int position, uint64_t *value);
+
 /* Formats a path into PATH_MAX bytes. Returns 0 or -ENAMETOOLONG. */
 int file_path(char *path, const char *format, ...) PRINTF_LIKE(2);
+
+/* Puts the current directory before a relative path, into PATH_MAX bytes. */
+int file_absolute_path(char *absolute, const char *path);
 
 /* Creates a directory and any missing parents. One that exists is no error. */
 int file_make_directories(const char *path);

@@ -47,6 +47,14 @@ char *heap_format(const char *format, ...)
     return checked(length < 0 ? NULL : text);
 }
 
+char *heap_escape(const char *text, enum text_medium medium)
+{
+    size_t size = strlen(text) * TEXT_ESCAPE_GROWTH + 1;
+    char *safe = checked(malloc(size));
+    text_escape(safe, size, text, medium);
+    return safe;
+}
+
 void heap_append(char **text, const char *separator, const char *more)
 {
     char *longer = heap_format("%s%s%s", *text ? *text : "", *text ? separator : "", more);

@@ -4,6 +4,7 @@
 
 #include <stddef.h>
 
+#include "base/text.h"
 #include "base/util.h"
 
 /* A growable array. Zero it to start, and free() its items. */
@@ -23,13 +24,16 @@
 #define VECTOR_PUSH(vector) (VECTOR_RESERVE(vector, (vector)->count + 1), &(vector)->items[(vector)->count++])
 
 #define VECTOR_EACH(item, vector)                                                                            \
-    for (__typeof__((vector)->items)(item) = (vector)->items;                                                \
+    for (__typeof__(*(vector)->items) *(item) = (vector)->items;                                             \
          (item) && (item) != (vector)->items + (vector)->count; (item)++)
 
 void *heap_zeroed(size_t count, size_t size) __attribute__((returns_nonnull));
 void *heap_grow(void *items, size_t *capacity, size_t wanted, size_t size) __attribute__((returns_nonnull));
 char *heap_copy(const char *text, size_t length) __attribute__((returns_nonnull));
 char *heap_format(const char *format, ...) PRINTF_LIKE(1) __attribute__((returns_nonnull));
+
+/* A copy made by text_escape(). */
+char *heap_escape(const char *text, enum text_medium medium) __attribute__((returns_nonnull));
 
 /* Appends to `*text`, which may be NULL, after `separator` unless it is. */
 void heap_append(char **text, const char *separator, const char *more);

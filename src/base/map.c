@@ -55,7 +55,7 @@ uint32_t string_set_add(struct string_set *set, const char *text)
 
 void string_set_free(struct string_set *set)
 {
-    VECTOR_EACH (text, &set->strings)
+    VECTOR_EACH(text, &set->strings)
         free(*text);
     free(set->strings.items);
     map_free(&set->index);

@@ -62,23 +62,16 @@ static int write_marker(const char *directory, uint64_t id)
     return error;
 }
 
-static int make_absolute(const char *path, char *absolute)
+/* Appends the first number from 1 that makes `directory` a new one, and creates it. */
+static int make_numbered(char *directory, const char *separator, int digits)
 {
-    if (path[0] == '/')
-        return file_path(absolute, "%s", path);
-    char current[PATH_MAX];
-    return getcwd(current, sizeof current) ? file_path(absolute, "%s/%s", current, path) : -errno;
-}
-
-/* Makes the first of STEM0001, STEM0002... (or STEM, STEM.1...) that does not exist. */
-static int make_numbered(char *directory, const char *stem, bool bare_first)
-{
-    for (unsigned number = bare_first ? 0 : 1;; number++) {
-        int error = !bare_first ? file_path(directory, "%s%04u", stem, number)
-                    : number    ? file_path(directory, "%s.%u", stem, number)
-                                : file_path(directory, "%s", stem);
-        if (error || mkdir(directory, 0777) == 0)
-            return error;
+    size_t length = strlen(directory);
+    for (unsigned number = 1;; number++) {
+        int added = snprintf(directory + length, PATH_MAX - length, "%s%0*u", separator, digits, number);
+        if (length + (size_t)added >= PATH_MAX)
+            return -ENAMETOOLONG;
+        if (mkdir(directory, 0777) == 0)
+            return 0;
         if (errno != EEXIST)
             return -errno;
     }
@@ -86,14 +79,11 @@ static int make_numbered(char *directory, const char *stem, bool bare_first)
 
 int layout_create_run(const char *requested, char directory[PATH_MAX], uint64_t *id)
 {
-    int error = make_absolute(requested ? requested : LAYOUT_DEFAULT_PARENT "/", directory);
+    int error = file_absolute_path(directory, requested ? requested : LAYOUT_DEFAULT_PARENT);
     if (!error)
         error = file_make_directories(directory);
-    if (!error && !requested) {
-        char parent[PATH_MAX];
-        text_copy(parent, sizeof parent, directory);
-        error = make_numbered(directory, parent, false);
-    }
+    if (!error && !requested)
+        error = make_numbered(directory, "/", 4);
     if (error)
         return error;
 
@@ -103,13 +93,6 @@ int layout_create_run(const char *requested, char directory[PATH_MAX], uint64_t 
     return write_marker(directory, *id);
 }
 
-void layout_host_name(char name[LAYOUT_HOST_SIZE])
-{
-    struct utsname system = {0};
-    uname(&system);
-    text_copy(name, LAYOUT_HOST_SIZE, system.nodename);
-}
-
 int layout_create_process(const char *run, uint64_t id, char directory[PATH_MAX])
 {
     struct run_marker marker;
@@ -117,25 +100,27 @@ int layout_create_process(const char *run, uint64_t id, char directory[PATH_MAX]
     if (error || marker.id != id)
         return error ? error : -ESTALE;
 
-    char host[LAYOUT_HOST_SIZE];
-    layout_host_name(host);
+    struct utsname system = {0};
+    uname(&system);
+    char *host = system.nodename;
     for (char *slash; (slash = strchr(host, '/'));)
         *slash = '_';
 
-    char stem[PATH_MAX];
-    error = file_path(stem, "%s/" LAYOUT_HOST_PREFIX "%s", run, host);
-    if (!error && mkdir(stem, 0777) != 0 && errno != EEXIST)
+    error = file_path(directory, "%s/" LAYOUT_HOST_PREFIX "%s", run, host);
+    if (!error && mkdir(directory, 0777) != 0 && errno != EEXIST)
         error = -errno;
     if (!error)
-        error = file_path(stem, "%s/" LAYOUT_HOST_PREFIX "%s/%d", run, host, (int)getpid());
+        error = file_path(directory, "%s/" LAYOUT_HOST_PREFIX "%s/%d", run, host, (int)getpid());
+    if (error || mkdir(directory, 0777) == 0)
+        return error;
     /* A pid comes back after an exec, or once it has been reused. */
-    return error ? error : make_numbered(directory, stem, true);
+    return make_numbered(directory, ".", 1);
 }
 
-void layout_remove_unused(const char *run, const char *process)
+void layout_remove_unused(const char *run, const char *process, bool with_directory)
 {
     char path[PATH_MAX];
-    if (file_path(path, "%s/" LAYOUT_META, process) == 0) {
+    if (process[0] && file_path(path, "%s/" LAYOUT_META, process) == 0) {
         unlink(path);
         for (char *slash; (slash = strrchr(path, '/')) && (size_t)(slash - path) > strlen(run);) {
             *slash = '\0';
@@ -144,4 +129,6 @@ void layout_remove_unused(const char *run, const char *process)
     }
     if (file_path(path, "%s/" LAYOUT_MARKER, run) == 0)
         unlink(path);
+    if (with_directory)
+        rmdir(run);
 }

@@ -3,6 +3,7 @@
 #define ERGON_FORMAT_LAYOUT_H
 
 #include <limits.h>
+#include <stdbool.h>
 #include <stdint.h>
 
 #define FORMAT_VERSION 1
@@ -13,8 +14,6 @@
 #define LAYOUT_META "meta"
 #define LAYOUT_SEGMENT "%s/%u-%u.seg" /* process directory, lane, index */
 #define LAYOUT_BUFFER "%s/%u.buf"     /* process directory, lane */
-
-#define LAYOUT_HOST_SIZE 65
 
 struct run_marker {
     uint64_t version;
@@ -35,9 +34,7 @@ int layout_create_run(const char *requested, char directory[PATH_MAX], uint64_t 
  * given to another run, or another negative errno. */
 int layout_create_process(const char *run, uint64_t id, char directory[PATH_MAX]);
 
-/* Removes a run that holds nothing but the given process's meta file. */
-void layout_remove_unused(const char *run, const char *process);
-
-void layout_host_name(char name[LAYOUT_HOST_SIZE]);
+/* Removes a run that holds nothing but the given process's meta file, and if asked its directory. */
+void layout_remove_unused(const char *run, const char *process, bool with_directory);
 
 #endif

@@ -115,8 +115,8 @@ char *run_open(struct run *run, const char *directory)
 
 void run_close(struct run *run)
 {
-    VECTOR_EACH (process, &run->processes) {
-        VECTOR_EACH (lane, &process->lanes)
+    VECTOR_EACH(process, &run->processes) {
+        VECTOR_EACH(lane, &process->lanes)
             free(lane->segments.items);
         free(process->lanes.items);
         free(process->directory);

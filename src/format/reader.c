@@ -141,8 +141,8 @@ struct lane_status run_read_lane(const struct run *run, const struct run_process
 
 void run_collect_tails(const struct run *run)
 {
-    VECTOR_EACH (process, &run->processes) {
-        VECTOR_EACH (lane, &process->lanes) {
+    VECTOR_EACH(process, &run->processes) {
+        VECTOR_EACH(lane, &process->lanes) {
             char *link = heap_format(LAYOUT_BUFFER, process->directory, lane->number);
             struct tail tail;
             tail_read(&tail, process->directory, link, run->marker.id);

@@ -1,0 +1,71 @@
+/* Everything that decides how a run is recorded, from options or variables to what the probe is handed. */
+#ifndef ERGON_EVENTS_PLAN_H
+#define ERGON_EVENTS_PLAN_H
+
+#include <limits.h>
+#include <stddef.h>
+
+#include "events/event.h"
+#include "format/meta.h"
+
+#define PLAN_VARIABLE "ERGON_PLAN"
+
+/* The numbers travel in plans: only append. */
+enum counter_read {
+    COUNTER_READ_AUTO,
+    COUNTER_READ_USER,
+    COUNTER_READ_SYSCALL,
+};
+
+enum plan_clock {
+    PLAN_CLOCK_AUTO,
+    PLAN_CLOCK_MONOTONIC,
+};
+
+/* Each ends with NULL. */
+extern const char *const counter_read_names[];
+extern const char *const plan_clock_names[];
+
+/* As the user wrote them; NULL for the default. */
+struct plan_settings {
+    const char *output;
+    const char *events;
+    const char *counter_read;
+    const char *clock;
+    const char *buffer_directory;
+};
+
+struct plan {
+    uint64_t run_id;
+    char run_directory[PATH_MAX];
+    char buffer_directory[PATH_MAX]; /* empty: a memory filesystem */
+    uint32_t launcher_pid;           /* 0 unless it holds counters that it must be asked to release */
+    enum counter_read counter_read;
+    enum plan_clock clock;
+    struct event_list events;
+};
+
+struct plan_settings plan_settings_from_environment(void);
+
+/* Fills in all of a zeroed plan but its run, and proves its events. If a setting is wrong it returns false
+ * with the cause in `error`, and leaves a plan that measures time only. */
+bool plan_resolve(struct plan *plan, const struct plan_settings *settings, char *error, size_t error_size);
+
+/* Creates the plan's run. Returns 0, or a negative errno with the cause in `error`. */
+int plan_create_run(struct plan *plan, const char *output, char *error, size_t error_size);
+
+/* Prints one warning for each cause of unavailable events. Returns whether there was any. */
+bool plan_log_unavailable(const struct plan *plan);
+
+/* Writes a BLOCK_EVENT for each event. Returns 0 or a negative errno. */
+int plan_record_events(const struct plan *plan, struct meta_writer *meta);
+
+/* The value of PLAN_VARIABLE is at most this long. */
+#define PLAN_TEXT_SIZE (2 * sizeof(struct plan) + 32768)
+
+void plan_encode(const struct plan *plan, char text[PLAN_TEXT_SIZE]);
+
+/* Fills in a zeroed plan. Returns false if `text` is malformed. */
+bool plan_decode(struct plan *plan, const char *text);
+
+#endif

@@ -1,0 +1,102 @@
+#include "events/totals.h"
+
+#include <inttypes.h>
+#include <poll.h>
+#include <stdio.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "base/file.h"
+
+static bool is_scarce(const struct event *event)
+{
+    return event->class == EVENT_HARDWARE || event->class == EVENT_BREAKPOINT;
+}
+
+bool totals_hold_scarce(const struct event_list *events)
+{
+    for (uint32_t i = 0; i < events->count; i++)
+        if (events->events[i].source == EVENT_FROM_PERF && is_scarce(&events->events[i]))
+            return true;
+    return false;
+}
+
+void totals_open(struct totals *totals, const struct event_list *events, pid_t pid)
+{
+    for (uint32_t i = 0; i < events->count; i++) {
+        const struct event *event = &events->events[i];
+        for (uint32_t j = 0; event->source == EVENT_FROM_PERF && j < event->encoding_count; j++) {
+            struct perf_event_attr attributes = perf_attributes(event, &event->encodings[j]);
+            attributes.inherit = 1;
+            attributes.enable_on_exec = pid != 0;
+            if (counter_set_add(&totals->sets[i][j], attributes, pid) == 0 && pid == 0)
+                counter_set_control(&totals->sets[i][j], PERF_EVENT_IOC_ENABLE, NULL);
+        }
+    }
+}
+
+void totals_release_scarce(struct totals *totals, const struct event_list *events)
+{
+    for (uint32_t i = 0; i < events->count; i++) {
+        for (uint32_t j = 0; is_scarce(&events->events[i]) && j < events->events[i].encoding_count; j++) {
+            /* Closing is not enough while a forked process holds the descriptor too. */
+            counter_set_control(&totals->sets[i][j], PERF_EVENT_IOC_DISABLE, NULL);
+            counter_set_close(&totals->sets[i][j]);
+        }
+    }
+}
+
+static bool read_event(struct counter_set *sets, const struct event *event, uint32_t core_pmu_count,
+                       struct meta_entry *entry)
+{
+    bool whole = true;
+    uint64_t running_ns = 0;
+    for (uint32_t j = 0; j < event->encoding_count; j++) {
+        struct counter_reading reading = {0};
+        whole &= counter_set_is_intact(&sets[j]) && counter_set_read(&sets[j], &reading);
+        counter_set_close(&sets[j]);
+        entry->total.count += reading.counts[0];
+        entry->total.enabled_ns = max_u64(entry->total.enabled_ns, reading.enabled_ns);
+        running_ns += reading.running_ns;
+    }
+    /* Time on a kind of core that the event is not meant for was not missed. */
+    if (event->class == EVENT_HARDWARE && event->encoding_count >= core_pmu_count)
+        entry->total.missed_ns = excess(entry->total.enabled_ns, running_ns);
+    return whole;
+}
+
+void totals_record(struct totals *totals, const struct event_list *events, const struct usage *usage,
+                   struct meta_writer *meta)
+{
+    for (uint32_t i = 0; i < events->count; i++) {
+        const struct event *event = &events->events[i];
+        struct meta_entry entry = {.kind = BLOCK_TOTAL, .total = {.event = i}};
+        if (event->source == EVENT_FROM_USAGE)
+            entry.total.count = usage->counts[event->usage];
+        else if (event->source != EVENT_FROM_PERF ||
+                 !read_event(totals->sets[i], event, events->core_pmu_count, &entry))
+            continue;
+        meta_write(meta, &entry);
+    }
+}
+
+socklen_t totals_address(const struct plan *plan, struct sockaddr_un *address)
+{
+    /* An abstract name, so that nothing is left behind. */
+    *address = (struct sockaddr_un){.sun_family = AF_UNIX};
+    int length = snprintf(address->sun_path + 1, sizeof address->sun_path - 1,
+                          "ergon-%016" PRIx64 "-%" PRIu32, plan->run_id, plan->launcher_pid);
+    return (socklen_t)(offsetof(struct sockaddr_un, sun_path) + 1 + (size_t)length);
+}
+
+void totals_ask_for_release(const struct plan *plan)
+{
+    struct sockaddr_un address;
+    socklen_t length = totals_address(plan, &address);
+    struct pollfd connection = {.fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0),
+                                .events = POLLIN};
+    /* A refusal means that another process has asked already. */
+    if (connection.fd >= 0 && syscall(SYS_connect, connection.fd, &address, length) == 0)
+        syscall(SYS_ppoll, &connection, 1L, &(struct timespec){.tv_sec = 1}, NULL, 0L);
+    file_close(connection.fd);
+}

@@ -1,0 +1,35 @@
+/* Counters over a whole command, with its threads and children, for what no span accounts for. */
+#ifndef ERGON_EVENTS_TOTALS_H
+#define ERGON_EVENTS_TOTALS_H
+
+#include <sys/socket.h>
+#include <sys/un.h>
+
+#include "events/counter_set.h"
+#include "events/plan.h"
+#include "events/usage.h"
+
+struct totals {
+    struct counter_set sets[EVENT_LIST_MAX][EVENT_MAX_CORE_PMUS];
+};
+
+/* Starts zeroed `totals` on process `pid` at its next exec, or at once on the caller if `pid` is 0. */
+void totals_open(struct totals *totals, const struct event_list *events, pid_t pid);
+
+/* Whether they would hold a hardware counter or debug register, which a recording thread needs. */
+bool totals_hold_scarce(const struct event_list *events);
+
+/* Gives up those counters, in every process that has inherited them. */
+void totals_release_scarce(struct totals *totals, const struct event_list *events);
+
+/* Writes a BLOCK_TOTAL for each event still counted, and closes its counters. */
+void totals_record(struct totals *totals, const struct event_list *events, const struct usage *usage,
+                   struct meta_writer *meta);
+
+/* Where the launcher listens for the first span: it releases its scarce counters, then hangs up. */
+socklen_t totals_address(const struct plan *plan, struct sockaddr_un *address);
+
+/* The probe's side of that. Returns within a second. */
+void totals_ask_for_release(const struct plan *plan);
+
+#endif

@@ -1,0 +1,233 @@
+/* Reads a thread's counters at a span boundary.
+ *
+ * Hardware events and tracepoints also count ergon's reads, so they form the edges of a boundary: they are
+ * read first, and again last if anything costly came between. */
+#include "probe/counters.h"
+
+#include "events/usage.h"
+
+/* Closing a parked descriptor and drawing its number again takes a program hundreds of system calls. */
+#define TRUST_DESCRIPTOR_NS (50 * NS_PER_US)
+#define SETTLE_TRIES 3
+
+ALWAYS_INLINE void add_pending(struct counters *counters, uint8_t slot, uint64_t amount)
+{
+    counters->pending[slot] += amount;
+    /* For a slot that follows the clock, a reading of no change is news too. */
+    counters->pending_slots |= ((uint64_t)(amount != 0) << slot) | (counters->clock_slots & 1ULL << slot);
+}
+
+ALWAYS_INLINE uint64_t advance(uint64_t *last, uint64_t now)
+{
+    uint64_t amount = excess(now, *last);
+    *last += amount;
+    return amount;
+}
+
+static bool read_bank(struct counters *counters, struct bank *bank, bool trusted,
+                      struct counter_reading *reading)
+{
+    if (!(trusted || counter_set_is_intact(&bank->set)) || !counter_set_read(&bank->set, reading)) {
+        counters->broken = true;
+        return false;
+    }
+    for (uint32_t i = 0; i < bank->set.count; i++) {
+        struct bank_member *member = &bank->members[i];
+        uint64_t amount = excess(advance(&member->last, reading->counts[i]), member->bias);
+        if (member->slot != NO_SLOT)
+            add_pending(counters, member->slot, amount);
+        if (i == 0 && bank->kind == BANK_FAULTS)
+            counters->new_faults += amount;
+    }
+    return true;
+}
+
+/* Each kind of core runs its own bank, so together they should account for all of the enabled time. */
+static void add_hardware_times(uint64_t *enabled_ns, uint64_t *running_ns,
+                               const struct counter_reading *reading)
+{
+    *enabled_ns = *enabled_ns ? *enabled_ns : reading->enabled_ns;
+    *running_ns += reading->running_ns;
+}
+
+static void read_hardware_by_kernel(struct counters *counters)
+{
+    struct counter_reading reading;
+    uint64_t enabled_ns = 0;
+    uint64_t running_ns = 0;
+    if (counters->user_mode)
+        counters->hardware_lock = counters->hardware->members[0].page->lock;
+    const struct bank *end = counters->banks + counters->bank_count;
+    for (struct bank *bank = counters->hardware; bank < end && bank->kind == BANK_HARDWARE; bank++)
+        if (read_bank(counters, bank, false, &reading))
+            add_hardware_times(&enabled_ns, &running_ns, &reading);
+    if (counters->enabled_slot == NO_SLOT || counters->broken)
+        return;
+    add_pending(counters, counters->enabled_slot, advance(&counters->enabled_ns, enabled_ns));
+    add_pending(counters, counters->missed_slot,
+                advance(&counters->missed_ns, excess(enabled_ns, running_ns)));
+}
+
+ALWAYS_INLINE bool read_hardware_in_user_space(struct counters *counters)
+{
+    struct bank *bank = counters->hardware;
+    user_read_fence();
+    for (uint32_t i = 0; i < bank->set.count; i++) {
+        uint64_t count;
+        if (!user_read(bank->members[i].page, &count))
+            return false;
+        add_pending(counters, bank->members[i].slot, advance(&bank->members[i].last, count));
+    }
+    return true;
+}
+
+/* Returns whether it made a system call. */
+static bool read_edges(struct counters *counters)
+{
+    bool by_kernel = false;
+    if (counters->hardware &&
+        (!counters->user_mode || counters->remote || !read_hardware_in_user_space(counters))) {
+        read_hardware_by_kernel(counters);
+        by_kernel = true;
+    }
+    for (uint32_t i = 0; i < counters->bank_count; i++) {
+        if (counters->banks[i].kind < BANK_EXPOSED)
+            continue;
+        struct counter_reading reading;
+        read_bank(counters, &counters->banks[i], false, &reading);
+        by_kernel = true;
+    }
+    return by_kernel;
+}
+
+/* The kernel touches the page whenever it takes the counters away or gives them back, and only read() tells
+ * for how long. The counts so far belong to the stretch that ended, and have been taken. */
+static void read_hardware_times(struct counters *counters)
+{
+    struct bank *bank = counters->hardware;
+    struct counter_reading reading;
+    counters->hardware_lock = bank->members[0].page->lock;
+    if (!counter_set_is_intact(&bank->set) || !counter_set_read(&bank->set, &reading)) {
+        counters->broken = true;
+        return;
+    }
+    uint64_t missed_ns = excess(reading.enabled_ns, reading.running_ns);
+    add_pending(counters, counters->enabled_slot, advance(&counters->enabled_ns, reading.enabled_ns));
+    add_pending(counters, counters->missed_slot, advance(&counters->missed_ns, missed_ns));
+}
+
+static void read_usage(struct counters *counters)
+{
+    struct usage usage;
+    if (counters->remote ? !usage_of_thread(&usage, counters->tid)
+                         : !usage_of_this_thread(&usage, counters->usage_wanted)) {
+        counters->broken = true;
+        return;
+    }
+    for (uint64_t slots = counters->usage_slots; slots; slots &= slots - 1) {
+        uint8_t slot = (uint8_t)__builtin_ctzll(slots);
+        add_pending(counters, slot,
+                    advance(&counters->usage_last[slot], usage.counts[counters->usage_of_slot[slot]]));
+    }
+}
+
+static void read_faults(struct counters *counters)
+{
+    uint64_t now_ns = clock_monotonic_ns();
+    bool trusted = now_ns - counters->faults_checked_ns < TRUST_DESCRIPTOR_NS;
+    if (!trusted)
+        counters->faults_checked_ns = now_ns;
+    struct counter_reading reading;
+    read_bank(counters, counters->faults, trusted, &reading);
+}
+
+enum reread {
+    REREAD_MOVED,   /* what is known to have moved */
+    REREAD_UNKNOWN, /* and what cannot be watched */
+    REREAD_ALL,
+};
+
+/* Reads what lies between the edges. Returns whether there was anything to read. */
+ALWAYS_INLINE bool read_middle(struct counters *counters, enum reread reread)
+{
+    uint32_t lock = *counters->watch.lock;
+    uint64_t head = *counters->watch.head;
+    bool all = reread == REREAD_ALL;
+    bool switched =
+        all || lock != counters->seen_lock || (reread == REREAD_UNKNOWN && !counters->sees_switches);
+    bool faulted = all || head != counters->seen_head || (reread == REREAD_UNKNOWN && counters->polling);
+    counters->seen_lock = lock;
+    counters->seen_head = head;
+
+    bool any = false;
+    if (faulted && counters->faults) {
+        read_faults(counters);
+        any = true;
+    }
+    if (switched && counters->scheduler) {
+        struct counter_reading reading;
+        read_bank(counters, counters->scheduler, false, &reading);
+        any = true;
+    }
+    if (switched && counters->usage_wanted) {
+        read_usage(counters);
+        any = true;
+    }
+    if (counters->user_mode &&
+        (all || counters->hardware->members[0].page->lock != counters->hardware_lock)) {
+        read_hardware_times(counters);
+        any = true;
+    }
+    return any;
+}
+
+bool counters_sample(struct counters *counters)
+{
+    bool by_kernel = counters->has_edges && read_edges(counters);
+    counters->edges_stale = read_middle(counters, counters->remote ? REREAD_ALL : REREAD_UNKNOWN);
+    return by_kernel || counters->edges_stale;
+}
+
+uint64_t counters_resample(struct counters *counters, bool everything, bool ticks_from_counter)
+{
+    if (everything)
+        counters->edges_stale |= read_middle(counters, REREAD_ALL);
+    /* The return from a system call is where a thread is most often preempted. */
+    uint64_t tick = clock_tick(ticks_from_counter);
+    for (int i = 0; i < SETTLE_TRIES && read_middle(counters, REREAD_MOVED); i++) {
+        counters->edges_stale = true;
+        tick = clock_tick(ticks_from_counter);
+    }
+    if (counters->has_edges && (everything || counters->edges_stale) && read_edges(counters))
+        tick = clock_tick(ticks_from_counter);
+    counters->edges_stale = false;
+    return tick;
+}
+
+bool counters_peek(const struct counters *counters, uint64_t counts[SLOTS_MAX])
+{
+    memset(counts, 0, SLOTS_MAX * sizeof *counts);
+    uint64_t enabled_ns = 0;
+    uint64_t running_ns = 0;
+    for (const struct bank *bank = counters->banks; bank < counters->banks + counters->bank_count; bank++) {
+        struct counter_reading reading;
+        if (!counter_set_is_intact(&bank->set) || !counter_set_read(&bank->set, &reading))
+            return false;
+        for (uint32_t i = 0; i < bank->set.count; i++)
+            if (bank->members[i].slot != NO_SLOT)
+                counts[bank->members[i].slot] += reading.counts[i];
+        if (bank->kind == BANK_HARDWARE)
+            add_hardware_times(&enabled_ns, &running_ns, &reading);
+    }
+    if (counters->enabled_slot != NO_SLOT) {
+        counts[counters->enabled_slot] = enabled_ns;
+        counts[counters->missed_slot] = excess(enabled_ns, running_ns);
+    }
+
+    struct usage usage;
+    if (counters->usage_wanted && !usage_of_thread(&usage, counters->tid))
+        return false;
+    for (uint64_t slots = counters->usage_slots; slots; slots &= slots - 1)
+        counts[__builtin_ctzll(slots)] = usage.counts[counters->usage_of_slot[__builtin_ctzll(slots)]];
+    return true;
+}

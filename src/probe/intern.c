@@ -1,0 +1,91 @@
+#include "probe/intern.h"
+
+#include <stdbool.h>
+
+#include "base/hash.h"
+#include "base/pages.h"
+#include "base/util.h"
+
+#define FIRST_CAPACITY 256
+#define ARENA_SIZE (256 * 1024)
+
+struct intern_index {
+    size_t mask;
+    struct intern_entry *_Atomic entries[];
+};
+
+uint32_t intern_find(const struct intern_table *table, const void *key, size_t length)
+{
+    struct intern_index *index = atomic_load_explicit(&table->index, memory_order_acquire);
+    if (!index)
+        return 0;
+    uint64_t hash = hash_bytes(key, length);
+    for (size_t i = hash;; i++) {
+        struct intern_entry *entry =
+            atomic_load_explicit(&index->entries[i & index->mask], memory_order_acquire);
+        if (!entry)
+            return 0;
+        if (entry->hash == hash && entry->length == length && memcmp(entry->key, key, length) == 0)
+            return entry->id;
+    }
+}
+
+static void publish(struct intern_index *index, struct intern_entry *entry)
+{
+    size_t i = entry->hash;
+    while (atomic_load_explicit(&index->entries[i & index->mask], memory_order_relaxed))
+        i++;
+    atomic_store_explicit(&index->entries[i & index->mask], entry, memory_order_release);
+}
+
+/* The old index stays, because a reader may still be in it. Together they are smaller than the new one. */
+static bool make_room(struct intern_table *table, uint32_t count)
+{
+    struct intern_index *old = atomic_load_explicit(&table->index, memory_order_relaxed);
+    if (old && 2 * (size_t)count <= old->mask)
+        return true;
+    size_t capacity = old ? 2 * (old->mask + 1) : FIRST_CAPACITY;
+    struct intern_index *index = pages_allocate(sizeof *index + capacity * sizeof index->entries[0]);
+    if (!index)
+        return false;
+    index->mask = capacity - 1;
+    for (struct intern_entry *entry = table->first; entry; entry = entry->next)
+        publish(index, entry);
+    atomic_store_explicit(&table->index, index, memory_order_release);
+    return true;
+}
+
+static struct intern_entry *allocate(struct intern_table *table, size_t length)
+{
+    size_t size = (sizeof(struct intern_entry) + length + 8) & ~(size_t)7;
+    if (size > table->arena_left) {
+        size_t arena_size = max_u64(size, ARENA_SIZE);
+        char *arena = pages_reserve(arena_size);
+        if (!arena)
+            return NULL;
+        table->arena = arena;
+        table->arena_left = arena_size;
+    }
+    table->arena += size;
+    table->arena_left -= size;
+    return (struct intern_entry *)(table->arena - size);
+}
+
+uint32_t intern_add(struct intern_table *table, const void *key, size_t length)
+{
+    uint32_t id = intern_find(table, key, length);
+    if (id)
+        return id;
+    id = table->last ? table->last->id + 1 : 1;
+    struct intern_entry *entry = make_room(table, id) ? allocate(table, length) : NULL;
+    if (!entry)
+        return 0;
+    entry->hash = hash_bytes(key, length);
+    entry->id = id;
+    entry->length = (uint32_t)length;
+    memcpy(entry->key, key, length);
+    *(table->last ? &table->last->next : &table->first) = entry;
+    table->last = entry;
+    publish(atomic_load_explicit(&table->index, memory_order_relaxed), entry);
+    return id;
+}

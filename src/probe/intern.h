@@ -1,0 +1,32 @@
+/* Numbers byte strings from 1. Look-ups take no lock and never fault; nothing is ever freed. */
+#ifndef ERGON_PROBE_INTERN_H
+#define ERGON_PROBE_INTERN_H
+
+#include <stdatomic.h>
+#include <stddef.h>
+#include <stdint.h>
+
+struct intern_entry {
+    struct intern_entry *next; /* in order of id */
+    uint64_t hash;
+    uint32_t id;
+    uint32_t length;
+    char key[]; /* followed by a 0 */
+};
+
+/* Zero it to start. */
+struct intern_table {
+    struct intern_index *_Atomic index;
+    struct intern_entry *first;
+    struct intern_entry *last;
+    char *arena;
+    size_t arena_left;
+};
+
+/* Returns the key's id, or 0. */
+uint32_t intern_find(const struct intern_table *table, const void *key, size_t length);
+
+/* Returns the id of the key, which is added if new, or 0 if memory has run out. One thread at a time. */
+uint32_t intern_add(struct intern_table *table, const void *key, size_t length);
+
+#endif

@@ -1,0 +1,69 @@
+#include "probe/lane.h"
+
+#include "base/file.h"
+#include "format/layout.h"
+#include "probe/recorder.h"
+
+#define SEGMENT_SIZE (64ULL << 20)
+
+bool lane_create(struct lane *lane, uint32_t number)
+{
+    lane->number = number;
+    lane->segment.fd = -1;
+    int error = buffer_create(&lane->file, recorder.plan.buffer_directory, recorder.meta->directory, number,
+                              recorder.plan.run_id);
+    if (error && !lane->file.buffer)
+        recorder_warn("a thread was not recorded: there was no memory for its buffer");
+    else if (error)
+        recorder_warn("a buffer was kept in private memory (%s), where a crash would lose its last records; "
+                      "make room in /dev/shm or give --buffer-dir",
+                      file_error_text(error));
+    return lane->file.buffer != NULL;
+}
+
+uint8_t *lane_open_block(struct lane *lane, const struct spans_prologue *prologue)
+{
+    uint8_t *payload = lane->file.buffer->payload;
+    struct spans_head head = {.sequence = lane->sequence++};
+    memcpy(payload, &head, sizeof head);
+    /* A live reader must see the new number before it can see a record overwritten. */
+    atomic_thread_fence(memory_order_release);
+    return record_put_prologue(payload + sizeof head, prologue);
+}
+
+static int start_segment(struct lane *lane)
+{
+    appender_close(&lane->segment);
+    int error = file_path(lane->segment.path, LAYOUT_SEGMENT, recorder.meta->directory, lane->number,
+                          lane->segment_count++);
+    return error ? error : appender_create(&lane->segment);
+}
+
+bool lane_close_block(struct lane *lane, const uint8_t *end, const struct clock_anchor *now)
+{
+    struct buffer *buffer = lane->file.buffer;
+    memcpy(buffer->payload + offsetof(struct spans_head, end_monotonic_ns), &now->monotonic_ns,
+           sizeof(uint64_t));
+    atomic_thread_fence(memory_order_release);
+    memcpy(buffer->payload + offsetof(struct spans_head, end_tick), &now->tick, sizeof(uint64_t));
+
+    uint8_t *block = (uint8_t *)buffer + offsetof(struct buffer, block);
+    size_t size = block_seal(block, BLOCK_SPANS, end);
+    if (!lane->segment_count || lane->segment.size >= SEGMENT_SIZE)
+        lane->write_error = start_segment(lane);
+    if (!lane->write_error)
+        lane->write_error = appender_write(&lane->segment, block, size);
+    if (lane->write_error) {
+        buffer->write_error = (uint32_t)-lane->write_error;
+        return false;
+    }
+    atomic_store(&buffer->committed, 0);
+    return true;
+}
+
+void lane_retire(struct lane *lane)
+{
+    appender_close(&lane->segment);
+    if (!atomic_load(&lane->file.buffer->committed))
+        buffer_unlink(&lane->file);
+}

@@ -1,0 +1,31 @@
+/* A buffer and the segment files that it is emptied into. One thread writes to a lane at a time, and the
+ * next thread to start takes it over. */
+#ifndef ERGON_PROBE_LANE_H
+#define ERGON_PROBE_LANE_H
+
+#include "format/appender.h"
+#include "format/buffer.h"
+#include "format/records.h"
+
+struct lane {
+    uint32_t number;
+    uint32_t segment_count;
+    uint64_t sequence;
+    int write_error; /* a negative errno once a block could not be written; the buffer then keeps it */
+    struct buffer_file file;
+    struct appender segment;
+};
+
+/* Needs the recorder's lock. Returns false if there is no memory for a buffer. */
+bool lane_create(struct lane *lane, uint32_t number);
+
+/* Starts a block in the empty buffer. Returns where the units of the open spans go. */
+uint8_t *lane_open_block(struct lane *lane, const struct spans_prologue *prologue);
+
+/* Writes the block that ends at `end` to a segment and empties the buffer. Returns false on failure. */
+bool lane_close_block(struct lane *lane, const uint8_t *end, const struct clock_anchor *now);
+
+/* Removes the buffer, unless it holds records. */
+void lane_retire(struct lane *lane);
+
+#endif

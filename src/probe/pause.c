@@ -1,0 +1,151 @@
+#include "probe/pause.h"
+
+#include "probe/stream.h"
+
+#define PAUSED_BIT (1ULL << 63)
+
+/* One word, so that it can be read without the lock. Running: the time spent in pauses so far. Paused:
+ * PAUSED_BIT and the unpaused clock's reading. */
+static _Atomic uint64_t pause_clock;
+
+bool pause_is_on(void)
+{
+    return atomic_load_explicit(&pause_clock, memory_order_relaxed) & PAUSED_BIT;
+}
+
+uint64_t pause_unpaused_ns(uint64_t now_ns)
+{
+    uint64_t word = atomic_load_explicit(&pause_clock, memory_order_relaxed);
+    return word & PAUSED_BIT ? word & ~PAUSED_BIT : now_ns - word;
+}
+
+static void start_ledger(struct thread *thread)
+{
+    thread->ledger.start_tick = clock_tick(recorder.ticks_from_counter);
+    thread->ledger.unknown |= !counters_peek(&thread->counters, thread->ledger.start_counts);
+}
+
+/* Adds what has happened since the ledger's start, which moves to now. */
+static void accrue_ledger(struct thread *thread)
+{
+    struct pause_ledger *ledger = &thread->ledger;
+    ledger->paused_ticks -= ledger->start_tick;
+    for (uint32_t i = 0; i < thread->counters.slot_count; i++)
+        ledger->paused_counts[i] -= ledger->start_counts[i];
+    start_ledger(thread);
+    ledger->paused_ticks += ledger->start_tick;
+    for (uint32_t i = 0; i < thread->counters.slot_count; i++)
+        ledger->paused_counts[i] += ledger->start_counts[i];
+}
+
+static void clear_ledger(struct pause_ledger *ledger)
+{
+    ledger->unknown = false;
+    ledger->paused_ticks = 0;
+    memset(ledger->paused_counts, 0, sizeof ledger->paused_counts);
+}
+
+void pause_restart_ledger(struct thread *thread)
+{
+    clear_ledger(&thread->ledger);
+    if (pause_is_on())
+        start_ledger(thread);
+}
+
+static void reveal_hidden_spans(struct thread *thread)
+{
+    while (thread->hidden) {
+        uint8_t *out = stream_room(thread);
+        uint32_t unit = thread->hot.top[1 - (ptrdiff_t)thread->hidden--].unit;
+        stream_commit(&thread->hot, record_put_begin(out, 0, unit));
+    }
+}
+
+static void put_stretch(struct thread *thread, enum record_type type, uint64_t end_tick)
+{
+    stream_commit(&thread->hot, record_put(thread->hot.cursor, type, stream_advance(thread, end_tick)));
+}
+
+/* Takes the ledger. Returns the tick now, and leaves only unpaused counts pending. */
+static uint64_t take_ledger(struct thread *thread, bool wholly_paused, uint64_t *paused_ticks, bool *unknown)
+{
+    struct counters *counters = &thread->counters;
+    uint64_t tick = clock_tick(recorder.ticks_from_counter);
+    counters_resample(counters, true, recorder.ticks_from_counter);
+    if (pause_is_on())
+        accrue_ledger(thread);
+    for (uint32_t i = 0; i < counters->slot_count; i++)
+        counters->pending[i] =
+            wholly_paused ? 0 : excess(counters->pending[i], thread->ledger.paused_counts[i]);
+    *paused_ticks = excess(tick, thread->hot.last_tick);
+    if (!wholly_paused)
+        *paused_ticks = min_u64(*paused_ticks, thread->ledger.paused_ticks);
+    *unknown = thread->ledger.unknown && !wholly_paused;
+    clear_ledger(&thread->ledger);
+    return tick;
+}
+
+/* `wholly_paused` is for the thread that has just paused or resumed, and knows. */
+static void catch_up(struct thread *thread, bool wholly_paused)
+{
+    sigset_t saved;
+    recorder_lock(&saved);
+    bool was_paused = thread->paused;
+    wholly_paused |= was_paused && pause_is_on() && thread->pauses_seen == recorder.pauses;
+    thread->pauses_seen = recorder.pauses;
+    thread->gate = atomic_load(&recorder_gate);
+    thread->paused = pause_is_on();
+    uint64_t paused_ticks;
+    bool unknown;
+    uint64_t tick = take_ledger(thread, wholly_paused, &paused_ticks, &unknown);
+    recorder_unlock(&saved);
+
+    /* Several pauses between two boundaries are recorded as one. */
+    thread->measured = thread->worked = true;
+    if (was_paused)
+        put_stretch(thread, RECORD_PAUSED, thread->hot.last_tick + paused_ticks);
+    if (!wholly_paused || !thread->paused)
+        reveal_hidden_spans(thread);
+    stream_room(thread);
+    thread->counters.broken |= unknown;
+    stream_put_counts(thread);
+    put_stretch(thread, RECORD_MARK, was_paused ? tick : tick - paused_ticks);
+    if (!was_paused && paused_ticks)
+        put_stretch(thread, RECORD_PAUSED, tick);
+}
+
+void pause_catch_up(struct thread *thread)
+{
+    catch_up(thread, false);
+}
+
+static bool change(bool paused)
+{
+    uint64_t gate = atomic_load(&recorder_gate);
+    if (paused == pause_is_on() || !gate)
+        return false;
+    /* First the gate, so that no thread records a boundary later than its ledger's start. */
+    atomic_store(&recorder_gate, gate + 1);
+    recorder.pauses += paused;
+    uint64_t now_ns = clock_monotonic_ns();
+    uint64_t unpaused_ns = pause_unpaused_ns(now_ns);
+    atomic_store(&pause_clock, paused ? unpaused_ns | PAUSED_BIT : now_ns - unpaused_ns);
+    meta_write(recorder.meta, &(struct meta_entry){.kind = BLOCK_PAUSE, .pause = {paused, now_ns}});
+    for (struct thread *thread = recorder.threads; thread; thread = thread->next)
+        if (atomic_load(&thread->live))
+            (paused ? start_ledger : accrue_ledger)(thread);
+    return true;
+}
+
+void pause_set(struct thread *caller, bool paused)
+{
+    if (paused == pause_is_on())
+        return;
+    stream_begin_work(caller);
+    sigset_t saved;
+    recorder_lock(&saved);
+    bool changed = change(paused);
+    recorder_unlock(&saved);
+    if (changed)
+        catch_up(caller, true);
+}

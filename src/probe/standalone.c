@@ -1,0 +1,133 @@
+#include "probe/standalone.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "base/log.h"
+#include "base/pages.h"
+#include "format/layout.h"
+#include "probe/recorder.h"
+
+#define STAT_PARENT 4
+#define STAT_START_TIME 22
+
+static struct usage usage_at_start;
+
+static bool is_requested(void)
+{
+    const char *value = secure_getenv("ERGON");
+    if (!value || !value[0] || strcmp(value, "0") == 0)
+        return false;
+    if (strcmp(value, "1") != 0)
+        log_message("not recording: ERGON is '%s'; set it to 1 to record", value);
+    return strcmp(value, "1") == 0;
+}
+
+/* Whether the run's creator is this process before an exec, or one of its ancestors. Pids repeat, above all
+ * in containers, so it must also have been alive when the run was made. */
+static bool descends_from_creator(const struct run_marker *marker)
+{
+    char text[1024];
+    uint64_t pid = (uint64_t)getpid();
+    uint64_t start_ticks = 0;
+    while (pid && file_read_text(text, sizeof text, "/proc/%d/stat", (int)pid) > 0) {
+        if (pid != marker->creator_pid) {
+            if (!file_stat_field(text, STAT_PARENT, &pid))
+                return false;
+            continue;
+        }
+        struct timespec up = {0};
+        clock_gettime(CLOCK_BOOTTIME, &up);
+        uint64_t boot_ns = clock_wall_ns() - ((uint64_t)up.tv_sec * NS_PER_S + (uint64_t)up.tv_nsec);
+        return file_stat_field(text, STAT_START_TIME, &start_ticks) &&
+               boot_ns + start_ticks * (NS_PER_S / (uint64_t)sysconf(_SC_CLK_TCK)) <= marker->created_wall_ns;
+    }
+    return false;
+}
+
+static bool join_run(void)
+{
+    struct run_marker marker;
+    if (layout_read_marker(recorder.plan.run_directory, &marker) != 0 || marker.version != FORMAT_VERSION ||
+        !descends_from_creator(&marker))
+        return false;
+    recorder.plan.run_id = marker.id;
+    return true;
+}
+
+static void record_command(void)
+{
+    char *arguments = pages_reserve(META_TEXT_MAX + 1);
+    int fd = arguments ? file_open("/proc/self/cmdline", O_RDONLY, 0) : -1;
+    ssize_t length = fd < 0 ? 0 : file_read(fd, arguments, META_TEXT_MAX);
+    file_close(fd);
+    for (ssize_t at = 0; at < length; at += (ssize_t)strlen(arguments + at) + 1)
+        meta_write(recorder.meta, &(struct meta_entry){.kind = BLOCK_COMMAND, .text = arguments + at});
+    pages_free(arguments, META_TEXT_MAX + 1);
+}
+
+static struct usage usage_so_far(void)
+{
+    struct usage usage = {0};
+    struct rusage resources;
+    if (getrusage(RUSAGE_SELF, &resources) == 0)
+        usage_add(&usage, &resources);
+    if (getrusage(RUSAGE_CHILDREN, &resources) == 0)
+        usage_add(&usage, &resources);
+    return usage;
+}
+
+static bool lead_run(const char *settings_error)
+{
+    const struct event_list *events = &recorder.plan.events;
+    sigset_t saved;
+    recorder_lock(&saved);
+    recorder.owns_run = recorder_start();
+    if (recorder.owns_run) {
+        record_command();
+        if (settings_error)
+            recorder_warn("only time was recorded: %s", settings_error);
+        recorder.totals = pages_reserve(sizeof *recorder.totals);
+        if (recorder.totals)
+            totals_open(recorder.totals, events, 0);
+        usage_at_start = usage_so_far();
+    }
+    recorder_unlock(&saved);
+
+    if (!recorder.owns_run)
+        log_message("not recording: cannot write to %s", recorder.plan.run_directory);
+    else if (settings_error)
+        log_message("recording time only: %s", settings_error);
+    plan_log_unavailable(&recorder.plan);
+    return recorder.owns_run;
+}
+
+bool standalone_start(void)
+{
+    if (!is_requested())
+        return false;
+    char settings_error[1024];
+    char run_error[1024];
+    struct plan_settings settings = plan_settings_from_environment();
+    bool resolved = plan_resolve(&recorder.plan, &settings, settings_error, sizeof settings_error);
+    int error = plan_create_run(&recorder.plan, settings.output, run_error, sizeof run_error);
+    if (!error)
+        return lead_run(resolved ? NULL : settings_error);
+    if (error == -EEXIST && join_run())
+        return true;
+    log_message("not recording: %s", run_error);
+    return false;
+}
+
+void standalone_finish(void)
+{
+    struct usage usage = usage_so_far();
+    for (int i = 0; i < USAGE_COUNT; i++)
+        usage.counts[i] = excess(usage.counts[i], usage_at_start.counts[i]);
+    if (recorder.totals)
+        totals_record(recorder.totals, &recorder.plan.events, &usage, recorder.meta);
+}

@@ -1,0 +1,211 @@
+#include "probe/stream.h"
+
+#include <sys/prctl.h>
+
+#include "probe/fault_watch.h"
+#include "probe/pause.h"
+
+#define RESERVE (6 * RECORD_SIZE_MAX)
+#define BYTES_PER_BOUNDARY 3
+
+static uint64_t rate_so_far(const struct clock_anchor *now)
+{
+    return clock_rate(now->monotonic_ns - recorder.calibration.monotonic_ns,
+                      now->tick - recorder.calibration.tick);
+}
+
+/* A block starts at the last boundary, so that no stretch lies in two. */
+static void open_block(struct thread *thread, const struct clock_anchor *now)
+{
+    struct thread_hot *hot = &thread->hot;
+    struct spans_prologue *prologue = &thread->prologue;
+    prologue->rate = rate_so_far(now);
+    uint64_t since_ns = clock_ticks_to_ns(excess(now->tick, hot->last_tick), prologue->rate);
+    prologue->start =
+        (struct clock_anchor){hot->last_tick, now->monotonic_ns - since_ns, now->wall_ns - since_ns};
+    prologue->slot_count = thread->counters.slot_count;
+    memcpy(prologue->slots, thread->counters.slots, sizeof prologue->slots);
+    prologue->depth = thread_depth(thread) - thread->hidden;
+    if (!thread->counters.remote)
+        prctl(PR_GET_NAME, prologue->thread_name);
+
+    uint8_t *out = lane_open_block(&thread->lane, prologue);
+    for (uint32_t i = 1; i <= prologue->depth; i++)
+        out = wire_put(out, hot->floor[i].unit);
+    stream_commit(hot, out);
+    hot->deadline_tick = now->tick + clock_ns_to_ticks(STREAM_BLOCK_AGE_NS, prologue->rate);
+    thread->tuned_cursor = out;
+    prologue->thread_block++;
+    prologue->lead_ns = 0;
+}
+
+void stream_open(struct thread *thread, uint64_t lead_ns)
+{
+    struct buffer *buffer = thread->lane.file.buffer;
+    thread->hot.payload = buffer->payload;
+    thread->hot.limit = buffer->payload + BUFFER_PAYLOAD_SIZE - RESERVE;
+    thread->hot.committed = &buffer->committed;
+    thread->prologue = (struct spans_prologue){.tid = (uint32_t)thread->counters.tid, .lead_ns = lead_ns};
+
+    struct clock_anchor now = clock_take_anchor(recorder.ticks_from_counter);
+    thread->hot.last_tick = now.tick;
+    thread->tuned_tick = now.tick;
+    open_block(thread, &now);
+}
+
+/* The buffer keeps the block that could not be written, and the rest of this call writes to nowhere. */
+static void stop(struct thread *thread)
+{
+    thread->stopped = true;
+    thread->hot.payload = thread->hot.cursor = thread->hot.limit = thread->discard;
+    thread->hot.committed = &thread->discard_committed;
+}
+
+static bool close_block(struct thread *thread, struct clock_anchor *now)
+{
+    *now = clock_take_anchor(recorder.ticks_from_counter);
+    if (!thread->stopped && lane_close_block(&thread->lane, thread->hot.cursor, now))
+        return true;
+    stop(thread);
+    return false;
+}
+
+void stream_close(struct thread *thread)
+{
+    struct clock_anchor now;
+    close_block(thread, &now);
+}
+
+static void flush(struct thread *thread)
+{
+    struct clock_anchor now;
+    thread->worked = true;
+    if (close_block(thread, &now))
+        open_block(thread, &now);
+}
+
+uint8_t *stream_room(struct thread *thread)
+{
+    if (thread->hot.cursor > thread->hot.limit)
+        flush(thread);
+    return thread->hot.cursor;
+}
+
+void stream_put_counts(struct thread *thread)
+{
+    struct counters *counters = &thread->counters;
+    if (UNLIKELY(counters->broken))
+        thread->hot.cursor =
+            record_put(thread->hot.cursor, RECORD_COUNTS_LOST, (1ULL << counters->slot_count) - 1);
+    if (!counters->pending_slots)
+        return;
+    thread->hot.cursor = record_put_counts(thread->hot.cursor, counters->pending_slots, counters->pending);
+    for (; counters->pending_slots; counters->pending_slots &= counters->pending_slots - 1) {
+        int slot = __builtin_ctzll(counters->pending_slots);
+        thread->prologue.counts[slot] += counters->pending[slot];
+        counters->pending[slot] = 0;
+    }
+}
+
+uint64_t stream_advance(struct thread *thread, uint64_t tick)
+{
+    /* Two cores' counters can differ by a few ticks. */
+    uint64_t ticks = excess(tick, thread->hot.last_tick);
+    thread->hot.last_tick += ticks;
+    return ticks;
+}
+
+uint64_t stream_measure(struct thread *thread)
+{
+    /* The time comes first: if the thread is preempted after it, that shows in the counters. */
+    uint64_t tick = clock_tick(recorder.ticks_from_counter);
+    thread->costly |= counters_sample(&thread->counters);
+    thread->measured = true;
+    if (UNLIKELY(thread->paused ||
+                 thread->gate != atomic_load_explicit(&recorder_gate, memory_order_acquire))) {
+        pause_catch_up(thread);
+        return 0;
+    }
+    stream_put_counts(thread);
+    return stream_advance(thread, tick);
+}
+
+void stream_begin_work(struct thread *thread)
+{
+    if (!thread->measured) {
+        uint64_t ticks = stream_measure(thread);
+        stream_commit(&thread->hot, record_put(thread->hot.cursor, RECORD_MARK, ticks));
+    }
+    thread->worked = true;
+}
+
+void stream_misuse(struct thread *thread, enum misuse misuse, uint32_t unit, uint64_t times)
+{
+    if (thread->hot.cursor > thread->hot.limit)
+        stream_begin_work(thread);
+    stream_commit(&thread->hot, record_put_misuse(stream_room(thread), misuse, unit, times));
+}
+
+/* The program has closed ergon's descriptors. The slots may change, so a new block must list them. */
+static void reopen_counters(struct thread *thread)
+{
+    sigset_t saved;
+    recorder_lock(&saved);
+    recorder_warn("the program closed ergon's counters; they were opened again, and the spans that were open "
+                  "at the time are not measured");
+    counters_close(&thread->counters, true);
+    counters_open(&thread->counters, &recorder.plan);
+    thread->stopped |= thread->counters.broken;
+    pause_restart_ledger(thread);
+    recorder_unlock(&saved);
+    memset(thread->prologue.counts, 0, sizeof thread->prologue.counts);
+    flush(thread);
+}
+
+static void tune(struct thread *thread)
+{
+    struct thread_hot *hot = &thread->hot;
+    /* The fast path does not count boundaries, but each leaves a record. */
+    uint64_t boundaries =
+        thread->counters.polling ? 1 : (uint64_t)(hot->cursor - thread->tuned_cursor) / BYTES_PER_BOUNDARY;
+    uint64_t elapsed_ns = clock_ticks_to_ns(hot->last_tick - thread->tuned_tick, thread->prologue.rate);
+    thread->worked |= fault_watch_tune(&thread->counters, boundaries, elapsed_ns);
+    thread->tuned_tick = hot->last_tick;
+}
+
+static void record_own_stretch(struct thread *thread)
+{
+    struct thread_hot *hot = &thread->hot;
+    if (UNLIKELY(thread->counters.broken))
+        reopen_counters(thread);
+    if (!thread->stopped)
+        tune(thread);
+    if (hot->cursor > hot->limit || hot->last_tick >= hot->deadline_tick)
+        flush(thread);
+    /* What is pending stays so, and goes with the pause. */
+    if (thread->paused)
+        return;
+    uint64_t tick = counters_resample(&thread->counters, thread->worked, recorder.ticks_from_counter);
+    stream_put_counts(thread);
+    stream_commit(hot, record_put(hot->cursor, RECORD_OWN, stream_advance(thread, tick)));
+    thread->tuned_cursor = hot->cursor;
+}
+
+void stream_settle(struct thread *thread)
+{
+    struct thread_hot *hot = &thread->hot;
+    struct counters *counters = &thread->counters;
+    if (UNLIKELY(atomic_load_explicit(&thread->reentries, memory_order_relaxed)))
+        stream_misuse(thread, MISUSE_REENTERED, 0, atomic_exchange(&thread->reentries, 0));
+    if (hot->cursor > hot->limit || hot->last_tick >= hot->deadline_tick)
+        stream_begin_work(thread);
+    if (thread->costly || thread->worked)
+        record_own_stretch(thread);
+    thread->costly = thread->worked = thread->measured = false;
+
+    bool fast = counters_are_cached(counters) && recorder.ticks_from_counter && !thread->paused &&
+                !thread->stopped && !thread->too_deep;
+    hot->watch = counters->watch;
+    hot->signature = thread->gate + counters->seen_lock + counters->seen_head;
+    hot->fast_limit = fast && hot->last_tick < hot->deadline_tick ? hot->limit : NULL;
+}

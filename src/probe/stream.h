@@ -1,0 +1,46 @@
+/* Writes a thread's records, outside the fast path.
+ *
+ * A call goes: stream_measure(), which closes the user's stretch; then records; then stream_settle(). */
+#ifndef ERGON_PROBE_STREAM_H
+#define ERGON_PROBE_STREAM_H
+
+#include "probe/thread.h"
+
+/* Bounds what is lost if the machine's memory is, and how far a tail's clock is extrapolated. */
+#define STREAM_BLOCK_AGE_NS (250 * NS_PER_MS)
+
+/* Makes the records up to `end` survive a crash. */
+ALWAYS_INLINE void stream_commit(struct thread_hot *hot, uint8_t *end)
+{
+    hot->cursor = end;
+    atomic_store_explicit(hot->committed, (uint32_t)(end - hot->payload), memory_order_release);
+}
+
+/* Starts the thread's first block. */
+void stream_open(struct thread *thread, uint64_t lead_ns);
+
+/* Writes out the last block. */
+void stream_close(struct thread *thread);
+
+/* Records the counts since the last boundary, and returns that stretch's length in ticks. The caller's next
+ * record must end the stretch. It may find that the thread is now paused, or no longer. */
+uint64_t stream_measure(struct thread *thread);
+
+/* Records the pending counts. */
+void stream_put_counts(struct thread *thread);
+
+/* Returns the ticks from the last boundary to `tick`, which becomes the last boundary. */
+uint64_t stream_advance(struct thread *thread, uint64_t tick);
+
+/* Declares that the rest of this call is ergon's own work, which may fault or block. */
+void stream_begin_work(struct thread *thread);
+
+/* Returns where the next record goes, having written out the block if it was full. Only between stretches. */
+uint8_t *stream_room(struct thread *thread);
+
+void stream_misuse(struct thread *thread, enum misuse misuse, uint32_t unit, uint64_t times);
+
+/* Does any upkeep, records ergon's own stretch if there was one, and opens or shuts the fast path. */
+void stream_settle(struct thread *thread);
+
+#endif

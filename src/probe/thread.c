@@ -1,0 +1,193 @@
+#include "probe/thread.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "base/pages.h"
+#include "probe/lifecycle.h"
+#include "probe/pause.h"
+#include "probe/stream.h"
+
+/* Other keys' destructors may still end spans, so ours lets two rounds of them go first. */
+#define EXIT_DEFERRALS 2
+
+struct thread_hot thread_unstarted = {.busy = true};
+struct thread_hot thread_ignored = {.busy = true};
+_Thread_local struct thread_hot *thread_current = &thread_unstarted;
+
+static pthread_key_t exit_key;
+static bool has_exit_key;
+static _Thread_local uint64_t inherited_spans __attribute__((tls_model("initial-exec")));
+
+static struct thread *take_lane(void)
+{
+    for (struct thread *thread = recorder.threads; thread; thread = thread->next)
+        if (!atomic_load(&thread->live) && !thread->stopped)
+            return thread;
+
+    struct thread *thread = pages_reserve(sizeof *thread);
+    if (!thread || !lane_create(&thread->lane, recorder.lane_count++)) {
+        pages_free(thread, sizeof *thread);
+        return NULL;
+    }
+    pages_touch(thread, offsetof(struct thread, counters.banks));
+    thread->next = recorder.threads;
+    recorder.threads = thread;
+    return thread;
+}
+
+static void open_counters(struct thread *thread)
+{
+    static int last_error;
+    recorder_claim_counters();
+    int error = counters_open(&thread->counters, &recorder.plan);
+    if (!error || error == last_error)
+        return;
+    last_error = error;
+    recorder_warn("a thread could not open all of its counters (%s): faults, switches and CPU time came from "
+                  "getrusage and its CPU clock, and its other events are not measured%s",
+                  file_error_text(error),
+                  error == -EMFILE ? "; raise 'ulimit -n', of which ergon uses a quarter" : "");
+}
+
+/* Only the main thread's start is known, as nearly as libergon was loaded with it. */
+static uint64_t lead_ns(pid_t tid)
+{
+    if (recorder.lead_taken || tid != getpid())
+        return 0;
+    recorder.lead_taken = true;
+    return excess(pause_unpaused_ns(clock_monotonic_ns()), recorder.loaded_unpaused_ns);
+}
+
+static void begin_records(struct thread *thread)
+{
+    memset(thread, 0, offsetof(struct thread, prologue));
+    atomic_store(&thread->hot.busy, true);
+    thread->hot.floor = thread->hot.top = thread->hot.ceiling = thread->frames;
+    thread->frames[0] = (struct frame){0};
+    open_counters(thread);
+    thread->gate = atomic_load(&recorder_gate);
+    thread->pauses_seen = recorder.pauses;
+    thread->paused = pause_is_on();
+    stream_open(thread, lead_ns(thread->counters.tid));
+    pause_restart_ledger(thread);
+    atomic_store(&thread->live, true);
+}
+
+static NOINLINE struct thread *start(void)
+{
+    thread_current = &thread_ignored;
+    lifecycle_configure();
+    sigset_t saved;
+    recorder_lock(&saved);
+    struct thread *thread = atomic_load(&recorder_gate) && recorder_start() ? take_lane() : NULL;
+    if (thread)
+        begin_records(thread);
+    recorder_unlock(&saved);
+    if (!thread)
+        return NULL;
+
+    if (has_exit_key)
+        pthread_setspecific(exit_key, thread);
+    thread_current = &thread->hot;
+    thread->measured = thread->worked = true;
+    stream_settle(thread);
+    return thread;
+}
+
+struct thread *thread_enter(bool start_it)
+{
+    struct thread_hot *hot = thread_current;
+    if (hot == &thread_unstarted && start_it && atomic_load(&recorder_gate))
+        return start();
+    if (hot == &thread_unstarted || hot == &thread_ignored)
+        return NULL;
+
+    struct thread *thread = (struct thread *)hot;
+    if (atomic_load_explicit(&hot->busy, memory_order_relaxed)) {
+        atomic_fetch_add(&thread->reentries, start_it);
+        return NULL;
+    }
+    atomic_store_explicit(&hot->busy, true, memory_order_relaxed);
+    atomic_signal_fence(memory_order_seq_cst);
+    if (atomic_load_explicit(&recorder_gate, memory_order_relaxed) && !thread->stopped)
+        return thread;
+    atomic_store_explicit(&hot->busy, false, memory_order_release);
+    return NULL;
+}
+
+void thread_leave(struct thread *thread)
+{
+    stream_settle(thread);
+    atomic_store_explicit(&thread->hot.busy, false, memory_order_release);
+}
+
+void thread_finish(struct thread *thread)
+{
+    if (!thread->stopped) {
+        uint32_t reentries = atomic_exchange(&thread->reentries, 0);
+        uint64_t ticks = stream_measure(thread);
+        uint8_t *out = thread->hot.cursor;
+        if (reentries)
+            out = record_put_misuse(out, MISUSE_REENTERED, 0, reentries);
+        stream_commit(&thread->hot, record_put(out, RECORD_THREAD_END, ticks));
+        stream_close(thread);
+    }
+    /* Its owner may still be on the way out of the fast path, which reads the mapped pages. */
+    if (thread->counters.remote)
+        return;
+    sigset_t saved;
+    recorder_lock(&saved);
+    counters_close(&thread->counters, true);
+    atomic_store(&thread->live, false);
+    recorder_unlock(&saved);
+}
+
+static void on_thread_exit(void *value)
+{
+    struct thread *thread = value;
+    if (thread->exit_deferrals++ < EXIT_DEFERRALS) {
+        pthread_setspecific(exit_key, thread);
+        return;
+    }
+    int saved_errno = errno;
+    /* A thread that exits from a signal handler may be part way through a record. */
+    if (thread_enter(false) || thread->stopped) {
+        thread_current = &thread_ignored;
+        thread_finish(thread);
+    }
+    errno = saved_errno;
+}
+
+void thread_prepare_exits(void)
+{
+    has_exit_key = pthread_key_create(&exit_key, on_thread_exit) == 0;
+}
+
+void thread_forget_all(void)
+{
+    if (thread_current != &thread_unstarted && thread_current != &thread_ignored) {
+        struct thread *own = (struct thread *)thread_current;
+        inherited_spans += thread_depth(own) + excess(own->too_deep, 1);
+    }
+    thread_current = &thread_unstarted;
+    if (has_exit_key)
+        pthread_setspecific(exit_key, NULL);
+    for (struct thread *thread; (thread = recorder.threads);) {
+        recorder.threads = thread->next;
+        counters_close(&thread->counters, false);
+        appender_close(&thread->lane.segment);
+        pages_free(thread, sizeof *thread);
+    }
+    recorder.lane_count = 0;
+}
+
+bool thread_end_inherited(void)
+{
+    if (!inherited_spans)
+        return false;
+    inherited_spans--;
+    return true;
+}

@@ -1,0 +1,100 @@
+/* One recording thread. Only that thread uses its state, but for the fields marked otherwise, and but for
+ * the thread that ends the process. */
+#ifndef ERGON_PROBE_THREAD_H
+#define ERGON_PROBE_THREAD_H
+
+#include "probe/counters.h"
+#include "probe/lane.h"
+#include "probe/recorder.h"
+
+struct frame {
+    uint32_t unit;
+    uint32_t path; /* 0 until an async span needs it */
+};
+
+/* What the pausing thread measured on this thread's behalf. Under the recorder's lock. */
+struct pause_ledger {
+    bool unknown; /* a reading failed */
+    uint64_t start_tick;
+    uint64_t paused_ticks;
+    uint64_t start_counts[SLOTS_MAX];
+    uint64_t paused_counts[SLOTS_MAX];
+};
+
+/* All that the fast path touches. */
+struct thread_hot {
+    _Atomic bool busy; /* the thread is inside ergon */
+    uint8_t *cursor;
+    uint8_t *fast_limit; /* `limit`, or 0 while the fast path is shut */
+    uint8_t *limit;      /* a few of the longest records still fit after it */
+    uint64_t last_tick;
+    uint64_t deadline_tick; /* for writing the block out, however empty it is */
+    struct counter_watch watch;
+    uint64_t signature; /* the gate plus the watched words, as last seen */
+    struct frame *top;  /* the innermost open span, or `floor` */
+    struct frame *floor;
+    struct frame *ceiling;
+    uint8_t *payload;
+    _Atomic uint32_t *committed;
+};
+
+struct thread {
+    struct thread_hot hot;
+    uint64_t gate;     /* as last seen */
+    bool measured;     /* this call has closed the user's stretch */
+    bool costly;       /* this call has made a system call, so its time must be taken out */
+    bool worked;       /* this call has done more than read counters, so its counts must be too */
+    bool paused;       /* as last seen */
+    bool stopped;      /* the lane cannot be written */
+    uint32_t hidden;   /* innermost spans that began in a pause and are not recorded yet */
+    uint64_t too_deep; /* open spans beyond DEPTH_MAX */
+    _Atomic uint32_t reentries;
+    uint32_t exit_deferrals;
+    uint64_t pauses_seen;
+    uint8_t *tuned_cursor;
+    uint64_t tuned_tick;
+    struct spans_prologue prologue;
+
+    _Atomic bool live;   /* false while the lane waits for another thread */
+    struct thread *next; /* in the recorder's list */
+    struct pause_ledger ledger;
+
+    uint8_t discard[8 * RECORD_SIZE_MAX];
+    _Atomic uint32_t discard_committed;
+    struct counters counters;
+    struct lane lane;
+    struct frame frames[1 + DEPTH_MAX];
+};
+
+/* Stand-ins that are always busy, so that the fast path needs no test for a missing thread. */
+extern struct thread_hot thread_unstarted __attribute__((visibility("hidden")));
+extern struct thread_hot thread_ignored __attribute__((visibility("hidden")));
+
+extern _Thread_local struct thread_hot *thread_current
+    __attribute__((tls_model("initial-exec"), visibility("hidden")));
+
+static inline uint32_t thread_depth(const struct thread *thread)
+{
+    return (uint32_t)(thread->hot.top - thread->hot.floor);
+}
+
+/* Marks the calling thread as busy, starting it first if `start`. Returns NULL if nothing can be recorded:
+ * ergon is off, or this call interrupts another. */
+struct thread *thread_enter(bool start);
+
+/* Takes ergon's own work out of the open spans, and ends the call. */
+void thread_leave(struct thread *thread);
+
+/* Ends the thread's records and frees its lane. The caller has made it busy. */
+void thread_finish(struct thread *thread);
+
+/* Registers the handler that finishes a thread when it exits. */
+void thread_prepare_exits(void);
+
+/* In a forked child: drops every thread of the parent. */
+void thread_forget_all(void);
+
+/* In a forked child: accounts for the end of a span that began in the parent, if there is one left. */
+bool thread_end_inherited(void);
+
+#endif
