@@ -11,9 +11,7 @@ set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 
 # The build tree has the shape of an installed one, so that ergon finds its libraries the same way in both.
-if(NOT DEFINED CACHE{ERGON_LIBDIR})
-    set(ERGON_LIBDIR lib)
-endif()
+set(ERGON_LIBDIR lib CACHE STRING "Where libraries are installed, relative to the prefix")
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${ERGON_LIBDIR})
 

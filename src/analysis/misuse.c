@@ -1,0 +1,57 @@
+#include "analysis/misuse.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+#define UNITS_NAMED 10
+
+static const struct {
+    bool has_unit;
+    const char *text;
+} wordings[MISUSE_COUNT] = {
+    [MISUSE_STRAY_END] = {true, "was ended without being open on that thread; the end was ignored"},
+    [MISUSE_END_SKIPPED] = {true, "was still open when a span around it ended, and was ended with it"},
+    [MISUSE_TOO_DEEP] = {true, "began too deep in other spans; its work is under '[too deep]'"},
+    [MISUSE_TOO_MANY_ASYNC] = {true, "began while too many async spans were open, and was not recorded"},
+    [MISUSE_ZERO_ID] = {false, "a span was begun with the id 0, and was not recorded"},
+    [MISUSE_BAD_TOKEN] =
+        {false, "ergon_async_end() was given a token that is zero, used or made up; it was ignored"},
+    [MISUSE_REENTERED] = {false,
+                          "a signal handler called ergon while it interrupted ergon; the call was ignored"},
+};
+
+bool misuse_has_unit(enum misuse misuse)
+{
+    return wordings[misuse].has_unit;
+}
+
+void misuses_add(struct misuses *misuses, enum misuse misuse, uint32_t unit, uint64_t times)
+{
+    uint64_t key = (uint64_t)misuse << 32 | unit;
+    uint32_t index = map_get(&misuses->index, key);
+    if (!index) {
+        *VECTOR_PUSH(&misuses->counts) = (struct misuse_count){misuse, unit, 0};
+        index = (uint32_t)misuses->counts.count;
+        map_put(&misuses->index, key, index);
+    }
+    misuses->counts.items[index - 1].times += times;
+}
+
+void misuses_report(struct misuses *misuses, struct profile *profile)
+{
+    size_t seen[MISUSE_COUNT] = {0};
+    VECTOR_EACH(count, &misuses->counts) {
+        const char *text = wordings[count->misuse].text;
+        const char *times = count->times == 1 ? "time" : "times";
+        if (!misuse_has_unit(count->misuse))
+            profile_warn(profile, "%s (%" PRIu64 " %s)", text, count->times, times);
+        else if (seen[count->misuse]++ < UNITS_NAMED)
+            profile_warn(profile, "'%.200s' %s (%" PRIu64 " %s)", profile->units.strings.items[count->unit],
+                         text, count->times, times);
+    }
+    for (size_t i = 0; i < MISUSE_COUNT; i++)
+        if (seen[i] > UNITS_NAMED)
+            profile_warn(profile, "each of %zu more units %s", seen[i] - UNITS_NAMED, wordings[i].text);
+    free(misuses->counts.items);
+    map_free(&misuses->index);
+}

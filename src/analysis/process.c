@@ -1,0 +1,176 @@
+#include "analysis/process.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "analysis/demangle.h"
+
+/* Above any id that a probe gives out; it keeps a forged one from taking all memory. */
+#define UNIT_ID_LIMIT (1U << 23)
+
+static void read_identity(struct process *process, const struct meta_process *entry)
+{
+    struct run_facts *facts = &process->profile->facts;
+    process->pid = entry->pid;
+    process->host = string_set_add(&facts->hosts, entry->host);
+    free(process->program);
+    process->program = heap_format("%s", entry->program);
+    process->start_ns = process->end_ns = entry->start_monotonic_ns;
+    facts->ticks_from_counter |= entry->ticks_from_counter;
+    if (!facts->start_wall_ns || entry->start_wall_ns < facts->start_wall_ns)
+        facts->start_wall_ns = entry->start_wall_ns;
+}
+
+static void read_event(struct process *process, const struct meta_event *event)
+{
+    struct profile *profile = process->profile;
+    size_t column = COLUMN_TIME + 1;
+    while (column < profile->metrics.count && strcmp(profile->metrics.items[column].name, event->name) != 0)
+        column++;
+    if (event->index >= SLOTS_MAX || column >= METRICS_MAX) {
+        profile_warn(profile, "the run has more events than a report holds; %s is left out", event->name);
+        return;
+    }
+    if (column == profile->metrics.count)
+        *VECTOR_PUSH(&profile->metrics) = (struct metric){
+            .name = heap_format("%s", event->name),
+            .generic = heap_format("%s", event->generic),
+            .note = heap_format("%s", event->note),
+            .on_core_pmu = event->on_core_pmu,
+        };
+    profile->metrics.items[column].available |= event->available;
+    process->column_of_event[event->index] = (uint8_t)column;
+}
+
+static void read_name(struct process *process, uint32_t id, const char *text)
+{
+    if (id >= UNIT_ID_LIMIT)
+        return;
+    char *readable = demangle(text);
+    VECTOR_RESERVE(&process->units, (size_t)id + 1);
+    process->units.items[id] = string_set_add(&process->profile->units, readable ? readable : text) + 1;
+    free(readable);
+}
+
+static void read_total(struct process *process, const struct meta_entry *entry)
+{
+    if (entry->total.event >= SLOTS_MAX || process->column_of_event[entry->total.event] == NO_COLUMN)
+        return;
+    struct metric *metric = &process->profile->metrics.items[process->column_of_event[entry->total.event]];
+    metric->has_total = true;
+    metric->total += entry->total.count;
+    metric->total_enabled_ns += entry->total.enabled_ns;
+    metric->total_missed_ns += entry->total.missed_ns;
+}
+
+static void read_entry(void *context, const struct meta_entry *entry)
+{
+    struct process *process = context;
+    struct run_facts *facts = &process->profile->facts;
+    switch (entry->kind) {
+    case BLOCK_PROCESS:
+        read_identity(process, &entry->process);
+        break;
+    case BLOCK_EVENT:
+        read_event(process, &entry->event);
+        break;
+    case BLOCK_NAME:
+        read_name(process, entry->name.id, entry->name.text);
+        break;
+    case BLOCK_PATH:
+        *VECTOR_PUSH(&process->paths) = (struct process_path){entry->path.parent, entry->path.unit};
+        if (!map_get(&process->path_index, entry->path.id))
+            map_put(&process->path_index, entry->path.id, (uint32_t)process->paths.count);
+        break;
+    case BLOCK_WARNING:
+        profile_warn(process->profile, "%s", entry->text);
+        break;
+    case BLOCK_PAUSE:
+        facts->paused = true;
+        break;
+    case BLOCK_COMMAND:
+        process->leads |= !facts->command.count;
+        if (process->leads)
+            *VECTOR_PUSH(&facts->command) = heap_format("%s", entry->text);
+        break;
+    case BLOCK_TOTAL:
+        read_total(process, entry);
+        break;
+    case BLOCK_EXIT:
+        process->exited = true;
+        process->end_ns = entry->exit.monotonic_ns;
+        if (process->leads) {
+            facts->ending = entry->exit.ending;
+            facts->status = entry->exit.status;
+        }
+        break;
+    default:
+        break;
+    }
+}
+
+static void read_damage(void *context, const char *message)
+{
+    profile_damaged(((struct process *)context)->profile, message);
+}
+
+void process_read(struct process *process, struct profile *profile, const struct run_process *files)
+{
+    *process = (struct process){.profile = profile, .program = heap_format("%s", files->name)};
+    memset(process->column_of_event, NO_COLUMN, sizeof process->column_of_event);
+    run_read_meta(files,
+                  &(struct run_visitor){.context = process, .entry = read_entry, .damage = read_damage});
+}
+
+void process_free(struct process *process)
+{
+    free(process->program);
+    free(process->units.items);
+    free(process->paths.items);
+    map_free(&process->path_index);
+}
+
+uint32_t process_unnamed_unit(const struct process *process, uint32_t id)
+{
+    profile_warn(process->profile,
+                 "some spans are shown as '[unit N]': their id did not come from ergon_name(), "
+                 "or its name could not be stored");
+    char *name = heap_format("[unit %" PRIu32 "]", id);
+    uint32_t unit = string_set_add(&process->profile->units, name);
+    free(name);
+    return unit;
+}
+
+uint32_t process_root(const struct process *process, uint32_t tid, const char *name)
+{
+    struct profile *profile = process->profile;
+    if (!profile->by_thread)
+        return profile->roots.items[0].node;
+    const struct string_set *hosts = &profile->facts.hosts;
+    char *key = hosts->strings.count > 1
+                    ? heap_format("%s:%" PRIu32, hosts->strings.items[process->host], tid)
+                    : heap_format("%" PRIu32, tid);
+    char *title = name ? heap_format("%s, process %" PRIu32, name, process->pid) : NULL;
+    uint32_t root = profile_root(profile, key, title);
+    free(title);
+    free(key);
+    return root;
+}
+
+uint32_t process_path_node(const struct process *process, uint32_t root, uint32_t path, enum span_kind kind)
+{
+    /* A parent's id is always below its child's, so this ends. */
+    VECTOR(uint32_t) ids = {0};
+    for (uint32_t index; (index = map_get(&process->path_index, path));
+         path = process->paths.items[index - 1].parent)
+        *VECTOR_PUSH(&ids) = process->paths.items[index - 1].unit;
+    if (!ids.count)
+        *VECTOR_PUSH(&ids) = 0;
+
+    uint32_t node = root;
+    while (ids.count--)
+        node = profile_child(process->profile, node, process_unit(process, ids.items[ids.count]),
+                             ids.count ? SPAN_FINISHED : kind);
+    free(ids.items);
+    return node;
+}

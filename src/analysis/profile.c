@@ -1,0 +1,105 @@
+#include "analysis/profile.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+static uint32_t add_node(struct profile *profile, struct node node)
+{
+    if (!profile->nodes.count)
+        (void)VECTOR_PUSH(&profile->nodes);
+    *VECTOR_PUSH(&profile->nodes) = node;
+    VECTOR_RESERVE(&profile->tallies, profile->nodes.count * profile->column_count);
+    return (uint32_t)profile->nodes.count - 1;
+}
+
+uint32_t profile_root(struct profile *profile, const char *key, const char *title)
+{
+    uint32_t index = string_set_add(&profile->root_keys, key);
+    if (index == profile->roots.count) {
+        uint32_t node = add_node(profile, (struct node){.root = index});
+        *VECTOR_PUSH(&profile->roots) = (struct root){node, profile->root_keys.strings.items[index], NULL};
+    }
+    struct root *root = &profile->roots.items[index];
+    if (title) {
+        free(root->title);
+        root->title = heap_format("%s", title);
+    }
+    return root->node;
+}
+
+uint32_t profile_child(struct profile *profile, uint32_t parent, uint32_t unit, enum span_kind kind)
+{
+    uint64_t key = (uint64_t)parent << 32 | (unit * SPAN_KIND_COUNT + kind);
+    uint32_t child = map_get(&profile->children, key);
+    if (child)
+        return child;
+
+    const struct node *nodes = profile->nodes.items;
+    uint32_t same = parent;
+    while (nodes[same].depth && nodes[same].unit != unit)
+        same = nodes[same].parent;
+    child = add_node(profile, (struct node){
+                                  .parent = parent,
+                                  .root = nodes[parent].root,
+                                  .unit = unit,
+                                  .depth = nodes[parent].depth + 1,
+                                  .recursion_depth = nodes[same].depth,
+                                  .kind = kind,
+                              });
+    map_put(&profile->children, key, child);
+    return child;
+}
+
+void profile_warn(struct profile *profile, const char *format, ...)
+{
+    char message[4096];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(message, sizeof message, format, arguments);
+    va_end(arguments);
+    string_set_add(&profile->warnings, message);
+}
+
+void profile_damaged(struct profile *profile, const char *message)
+{
+    profile->facts.complete = false;
+    profile_warn(profile, "the run is incomplete: %s", message);
+}
+
+void tally_merge(struct tally *into, const struct tally *from)
+{
+    if (!from->measured)
+        return;
+    into->min = into->measured ? min_u64(into->min, from->min) : from->min;
+    into->max = max_u64(into->max, from->max);
+    into->measured += from->measured;
+    into->total += from->total;
+    into->once += from->once;
+    into->self += from->self;
+}
+
+void profile_free(struct profile *profile)
+{
+    free(profile->facts.directory);
+    VECTOR_EACH(argument, &profile->facts.command)
+        free(*argument);
+    free(profile->facts.command.items);
+    string_set_free(&profile->facts.hosts);
+    string_set_free(&profile->warnings);
+    VECTOR_EACH(metric, &profile->metrics) {
+        free(metric->name);
+        free(metric->generic);
+        free(metric->note);
+    }
+    free(profile->metrics.items);
+    string_set_free(&profile->units);
+    VECTOR_EACH(root, &profile->roots)
+        free(root->title);
+    free(profile->roots.items);
+    string_set_free(&profile->root_keys);
+    free(profile->nodes.items);
+    free(profile->tallies.items);
+    map_free(&profile->children);
+    *profile = (struct profile){0};
+}

@@ -1,0 +1,146 @@
+/* A run folded into a tree of paths, each with its sums. */
+#ifndef ERGON_ANALYSIS_PROFILE_H
+#define ERGON_ANALYSIS_PROFILE_H
+
+#include <stdbool.h>
+
+#include "base/map.h"
+#include "format/meta.h"
+#include "format/records.h"
+
+/* A column is something summed: time, then each event, then the two times that multiplexing is told by. */
+#define COLUMN_TIME 0
+#define COLUMNS_MAX 64
+#define METRICS_MAX (COLUMNS_MAX - 2)
+
+/* How a warning about events that cannot be counted starts. */
+#define WARNING_UNAVAILABLE "cannot count "
+
+struct metric {
+    char *name;
+    char *generic;
+    char *note;
+    bool available;
+    bool on_core_pmu;
+    bool derived;     /* some of it was extrapolated from the clock */
+    unsigned sources; /* a bit for each slot_source */
+
+    /* Over the whole command, where the run has that. */
+    bool has_total;
+    uint64_t total;
+    uint64_t total_enabled_ns;
+    uint64_t total_missed_ns;
+};
+
+struct tally {
+    uint64_t measured;
+    uint64_t total;
+    uint64_t once; /* the total less that of inner spans of the same unit; meaningful summed over a unit */
+    uint64_t self;
+    uint64_t min;
+    uint64_t max;
+};
+
+enum span_kind {
+    SPAN_FINISHED,
+    SPAN_OPEN,    /* the records stop before its end */
+    SPAN_PARTIAL, /* it ended, but some of its records are missing */
+    SPAN_ASYNC,
+    SPAN_ASYNC_OPEN,
+    SPAN_KIND_COUNT,
+};
+
+/* The spans of one kind at one path. Only SPAN_FINISHED nodes have children. */
+struct node {
+    uint32_t parent; /* 0 for a root */
+    uint32_t root;   /* an index into `roots` */
+    uint32_t unit;
+    uint32_t depth;           /* 0 for a root */
+    uint32_t recursion_depth; /* of the nearest ancestor with the same unit, or 0 */
+    enum span_kind kind;
+    int64_t calls; /* can be negative for SPAN_ASYNC_OPEN, where an end was read but its begin was lost */
+};
+
+/* One thread, or the whole run. Its node's totals are everything measured. */
+struct root {
+    uint32_t node;
+    char *key;
+    char *title;
+};
+
+struct run_facts {
+    char *directory;
+    uint64_t format_version;
+    VECTOR(char *) command;
+    struct string_set hosts;
+    uint64_t start_wall_ns;
+    uint64_t wall_ns;
+    enum meta_ending ending;
+    uint32_t status;
+    bool complete;
+    bool paused;
+    bool ticks_from_counter;
+    uint64_t processes;
+    uint64_t threads;
+    uint64_t spans;
+    uint64_t own_ns;
+};
+
+struct profile {
+    struct run_facts facts;
+    struct string_set warnings;
+    VECTOR(struct metric) metrics;
+    uint32_t column_count;
+    struct string_set units;
+    bool by_thread;
+    VECTOR(struct root) roots;
+    struct string_set root_keys;
+    VECTOR(struct node) nodes; /* the first is unused */
+    VECTOR(struct tally) tallies;
+    struct map children;
+};
+
+/* Folds the run in `directory`, with a root for each thread or one for all. Returns NULL, or a message for
+ * free() if it is not a run that can be read. Free the profile in either case. */
+char *profile_load(struct profile *profile, const char *directory, bool by_thread);
+
+void profile_free(struct profile *profile);
+
+/* Returns the node of the root with this key, adding it if new. */
+uint32_t profile_root(struct profile *profile, const char *key, const char *title);
+
+/* Returns a child of `parent`, adding it if new. That moves `nodes` and `tallies`. */
+uint32_t profile_child(struct profile *profile, uint32_t parent, uint32_t unit, enum span_kind kind);
+
+void profile_warn(struct profile *profile, const char *format, ...) PRINTF_LIKE(2);
+
+/* Marks the run as incomplete, for the reason that a reader gave. */
+void profile_damaged(struct profile *profile, const char *message);
+
+static inline struct tally *profile_tallies(const struct profile *profile, uint32_t node)
+{
+    return profile->tallies.items + (size_t)node * profile->column_count;
+}
+
+static inline uint32_t profile_enabled_column(const struct profile *profile)
+{
+    return (uint32_t)profile->metrics.count;
+}
+
+static inline uint32_t profile_missed_column(const struct profile *profile)
+{
+    return (uint32_t)profile->metrics.count + 1;
+}
+
+static inline void tally_add_span(struct tally *tally, uint64_t total, uint64_t self, uint64_t once)
+{
+    tally->min = tally->measured++ ? min_u64(tally->min, total) : total;
+    tally->max = max_u64(tally->max, total);
+    tally->total += total;
+    tally->self += self;
+    tally->once += once;
+}
+
+void tally_merge(struct tally *into, const struct tally *from);
+
+#endif

@@ -1,0 +1,5 @@
+add_executable(ergon_cli dry_run.c environment.c launch.c list.c main.c options.c report.c run.c)
+set_target_properties(ergon_cli PROPERTIES OUTPUT_NAME ergon)
+target_compile_definitions(ergon_cli PRIVATE ERGON_BIN_TO_LIB="../${ERGON_LIBDIR}")
+target_link_libraries(ergon_cli PRIVATE ergon_output)
+add_dependencies(ergon_cli ergon_hooks)

@@ -1,0 +1,115 @@
+#include "cli/environment.h"
+
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "base/heap.h"
+#include "base/log.h"
+#include "base/suggest.h"
+#include "hooks/names.h"
+
+#define HOOKS_LIBRARY "libergon-hooks.so"
+
+static bool mark_hook(bool *chosen, const char *name)
+{
+    struct suggestion suggestion = {.typed = name};
+    bool known = false;
+    for (size_t i = 0; i < ARRAY_SIZE(hook_names); i++) {
+        bool matches = strcmp(name, "all") == 0 || strcmp(name, hook_names[i].name) == 0;
+        chosen[i] |= matches;
+        known |= matches;
+        suggest_offer(&suggestion, hook_names[i].name);
+    }
+    if (known)
+        return true;
+    char *names = NULL;
+    for (size_t i = 0; i < ARRAY_SIZE(hook_names); i++)
+        heap_append(&names, ", ", hook_names[i].name);
+    if (suggestion.nearest[0])
+        log_message("unknown hook '%s'; did you mean '%s'?", name, suggestion.nearest);
+    else
+        log_message("unknown hook '%s'; --hooks takes all, none, or a list of: %s", name, names);
+    free(names);
+    return false;
+}
+
+char *environment_choose_hooks(const char *requested)
+{
+    if (strcmp(requested, "none") == 0 || strcmp(requested, "off") == 0)
+        return heap_format("none");
+    bool chosen[ARRAY_SIZE(hook_names)] = {false};
+    for (const char *entry = requested; entry;) {
+        entry += strspn(entry, " ");
+        size_t length = strcspn(entry, ",");
+        while (length && entry[length - 1] == ' ')
+            length--;
+        char *name = heap_copy(entry, length);
+        bool known = mark_hook(chosen, name);
+        free(name);
+        if (!known)
+            return NULL;
+        entry = strchr(entry, ',');
+        entry = entry ? entry + 1 : NULL;
+    }
+    char *list = NULL;
+    for (size_t i = 0; i < ARRAY_SIZE(hook_names); i++)
+        if (chosen[i])
+            heap_append(&list, ",", hook_names[i].name);
+    return list;
+}
+
+/* What the user has set comes first, so that it keeps its meaning. */
+static void append_variable(const char *name, const char *more)
+{
+    const char *old = getenv(name);
+    char *value = old && old[0] ? heap_format("%s:%s", old, more) : heap_format("%s", more);
+    setenv(name, value, 1);
+    free(value);
+}
+
+/* Relative to this program, so that an installation can be moved. */
+static char *find_hooks(void)
+{
+    char *self = realpath("/proc/self/exe", NULL);
+    if (!self)
+        return NULL;
+    *strrchr(self, '/') = '\0';
+    char *relative = heap_format("%s/" ERGON_BIN_TO_LIB "/" HOOKS_LIBRARY, self);
+    char *library = realpath(relative, NULL);
+    free(relative);
+    free(self);
+    return library;
+}
+
+static void preload_hooks(void)
+{
+    char *library = find_hooks();
+    if (!library || strpbrk(library, ":;")) {
+        log_message("running without hooks: %s",
+                    library ? "the loader cannot take a path with ':' or ';' in it; move ergon"
+                            : HOOKS_LIBRARY " is not in " ERGON_BIN_TO_LIB
+                                            " beside this program; install ergon again");
+        free(library);
+        return;
+    }
+    /* LD_PRELOAD splits at spaces, but LD_LIBRARY_PATH does not. */
+    bool has_space = strchr(library, ' ') != NULL;
+    append_variable("LD_PRELOAD", has_space ? HOOKS_LIBRARY : library);
+    *strrchr(library, '/') = '\0';
+    if (has_space)
+        append_variable("LD_LIBRARY_PATH", library);
+    free(library);
+    /* A program built with AddressSanitizer would refuse to start after a preloaded library. */
+    append_variable("ASAN_OPTIONS", "verify_asan_link_order=0");
+}
+
+void environment_prepare(const struct plan *plan, const char *hooks)
+{
+    char *text = heap_zeroed(1, PLAN_TEXT_SIZE);
+    plan_encode(plan, text);
+    setenv(PLAN_VARIABLE, text, 1);
+    free(text);
+    setenv("ERGON_HOOKS", hooks, 1);
+    if (strcmp(hooks, "none") != 0)
+        preload_hooks();
+}

@@ -1,0 +1,14 @@
+/* What `ergon run` adds to the command's environment: the plan, and the hooks. */
+#ifndef ERGON_CLI_ENVIRONMENT_H
+#define ERGON_CLI_ENVIRONMENT_H
+
+#include "events/plan.h"
+
+/* Checks a value of --hooks. Returns, for free(), the chosen hooks in their usual order or "none"; or NULL,
+ * having said what is wrong. */
+char *environment_choose_hooks(const char *requested);
+
+/* Sets the variables in this process, for the command to inherit. */
+void environment_prepare(const struct plan *plan, const char *hooks);
+
+#endif

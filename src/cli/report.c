@@ -1,0 +1,171 @@
+/* ergon report */
+#include "cli/report.h"
+
+#include <stdlib.h>
+
+#include "base/log.h"
+#include "cli/commands.h"
+#include "cli/options.h"
+#include "format/reader.h"
+
+static void print_warnings(const struct profile *profile, const struct report_options *options)
+{
+    VECTOR_EACH(warning, &profile->warnings.strings)
+        if (!options->unavailable_told || !text_starts_with(*warning, WARNING_UNAVAILABLE))
+            log_message("%s", *warning);
+}
+
+static char *print_profile(FILE *stream, const struct profile *profile, const struct report_options *options)
+{
+    struct rows rows;
+    struct view view;
+    rows_build(&rows, profile, options->by_path || options->view.tree);
+    char *error = view_build(&view, &rows, &options->view);
+    if (!error) {
+        options->format->write(stream, &view);
+        fflush(stream);
+        if (!options->format->holds_warnings)
+            print_warnings(profile, options);
+    }
+    view_free(&view);
+    rows_free(&rows);
+    return error;
+}
+
+bool report_print(FILE *stream, const char *directory, const struct report_options *options)
+{
+    struct profile profile;
+    char *error = profile_load(&profile, directory, options->by_thread);
+    if (!error)
+        error = print_profile(stream, &profile, options);
+    profile_free(&profile);
+    bool printed = !error;
+    if (error)
+        log_message("%s", error);
+    free(error);
+    return printed;
+}
+
+struct settings {
+    struct report_options report;
+    struct filter *include;
+    struct filter *exclude;
+};
+
+enum {
+    OPTION_BY,
+    OPTION_FORMAT,
+    OPTION_TREE,
+    OPTION_SORT,
+    OPTION_FILTER,
+    OPTION_EXCLUDE,
+    OPTION_TOP
+};
+
+static const struct option_spec options[] = {
+    [OPTION_BY] = {"by", 0, "KEY", "unit (default), path or thread"},
+    [OPTION_FORMAT] = {"format", 0, "FORMAT", "table (default), csv or json"},
+    [OPTION_TREE] = {"tree", 0, NULL, "draw each unit under its caller"},
+    [OPTION_SORT] = {"sort", 0, "KEY",
+                     "name, calls, a ratio, or a metric such as time, which\nmay end in .self, .total, "
+                     ".mean, .min or .max"},
+    [OPTION_FILTER] = {"filter", 0, "REGEX", "keep the units, or paths, that match"},
+    [OPTION_EXCLUDE] = {"exclude", 0, "REGEX", "leave out those that match"},
+    [OPTION_TOP] = {"top", 0, "N", "keep the first N rows"},
+};
+
+static bool take_format(struct report_options *report, const char *value)
+{
+    const char *names[16] = {0};
+    for (size_t i = 0; output_formats[i].name && i + 1 < ARRAY_SIZE(names); i++)
+        names[i] = output_formats[i].name;
+    int choice = options_choose("--format", value, names);
+    if (choice >= 0)
+        report->format = &output_formats[choice];
+    return choice >= 0;
+}
+
+static bool take_filter(struct filter **filter, const char *option, const char *pattern)
+{
+    char error[512] = "give it once, and join patterns with |";
+    if (!*filter && (*filter = filter_compile(pattern, error, sizeof error)))
+        return true;
+    log_message("--%s: %s", option, error);
+    return false;
+}
+
+static bool take_option(void *context, size_t index, const char *value)
+{
+    static const char *const keys[] = {"unit", "path", "thread", NULL};
+    struct settings *settings = context;
+    struct report_options *report = &settings->report;
+    switch (index) {
+    case OPTION_BY:
+        report->by_path = strcmp(value, "path") == 0;
+        report->by_thread = strcmp(value, "thread") == 0;
+        return options_choose("--by", value, keys) >= 0;
+    case OPTION_FORMAT:
+        return take_format(report, value);
+    case OPTION_TREE:
+        report->view.tree = true;
+        return true;
+    case OPTION_SORT:
+        report->view.sort = value;
+        return true;
+    case OPTION_FILTER:
+        return take_filter(&settings->include, options[index].name, value);
+    case OPTION_EXCLUDE:
+        return take_filter(&settings->exclude, options[index].name, value);
+    default:
+        if (text_to_u64(value, &report->view.top) && report->view.top)
+            return true;
+        log_message("--top cannot be '%s'; it takes a whole number from 1", value);
+        return false;
+    }
+}
+
+static const struct command_spec command = {
+    .name = "report",
+    .usage = "[DIR] [OPTION]...",
+    .description = "Prints what the run in DIR measured. Without DIR, it takes the newest run here.",
+    .examples = "  ergon report --tree --top 30\n"
+                "  ergon report ergon-runs/0002 --sort page-faults --filter conv\n"
+                "  ergon report --by thread --format csv > threads.csv",
+    .options = options,
+    .option_count = ARRAY_SIZE(options),
+    .take = take_option,
+};
+
+static bool report(struct settings *settings, char **operands, int operand_count)
+{
+    if (operand_count > 1) {
+        log_message("report takes one run, but got both '%s' and '%s'", operands[0], operands[1]);
+        return false;
+    }
+    if (settings->report.view.tree && !settings->report.format->draws_trees) {
+        log_message("--tree is for the table; '--by path' gives the same rows as %s",
+                    settings->report.format->name);
+        return false;
+    }
+    char *newest = operand_count ? NULL : run_find_newest();
+    if (!operand_count && !newest) {
+        log_message("there is no run here or in " LAYOUT_DEFAULT_PARENT
+                    "/; name its directory, or make one with 'ergon run'");
+        return false;
+    }
+    settings->report.view.include = settings->include;
+    settings->report.view.exclude = settings->exclude;
+    bool printed = report_print(stdout, newest ? newest : operands[0], &settings->report);
+    free(newest);
+    return printed;
+}
+
+int command_report(int argc, char **argv)
+{
+    struct settings settings = {.report.format = output_formats};
+    int first = options_parse(&command, argc, argv, &settings);
+    bool succeeded = first == OPTIONS_HELPED || (first >= 0 && report(&settings, argv + first, argc - first));
+    filter_free(settings.include);
+    filter_free(settings.exclude);
+    return succeeded ? 0 : EXIT_ERROR;
+}

@@ -1,0 +1,18 @@
+/* Prints the report of a run; `ergon run` uses it for its summary. */
+#ifndef ERGON_CLI_REPORT_H
+#define ERGON_CLI_REPORT_H
+
+#include "output/output.h"
+
+struct report_options {
+    bool by_thread;
+    bool by_path;
+    struct view_options view;
+    const struct output_format *format;
+    bool unavailable_told; /* the user has been warned of unavailable events already */
+};
+
+/* Returns false, having said why, if there can be no report. */
+bool report_print(FILE *stream, const char *directory, const struct report_options *options);
+
+#endif

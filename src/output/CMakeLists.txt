@@ -1,0 +1,10 @@
+find_path(JANSSON_INCLUDE_DIR jansson.h)
+find_library(JANSSON_LIBRARY jansson)
+if(NOT JANSSON_INCLUDE_DIR OR NOT JANSSON_LIBRARY)
+    message(FATAL_ERROR "The ergon command needs Jansson: run 'make deps', or install libjansson-dev. "
+                        "-DERGON_BUILD_CLI=OFF builds the libraries alone.")
+endif()
+
+ergon_layer(ergon_output csv.c grid.c json.c long_form.c output.c table.c terminal.c)
+target_include_directories(ergon_output SYSTEM PRIVATE ${JANSSON_INCLUDE_DIR})
+target_link_libraries(ergon_output PUBLIC ergon_analysis PRIVATE ${JANSSON_LIBRARY})

@@ -1,0 +1,46 @@
+/* RFC 4180. */
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "output/long_form.h"
+#include "output/output.h"
+
+static void write_text(FILE *stream, const char *text)
+{
+    char *safe = heap_escape(text, TEXT_CELL);
+    bool quoted = safe[strcspn(safe, ",\"\r\n")] != '\0';
+    if (quoted)
+        putc('"', stream);
+    /* A spreadsheet would run these as formulas, quoted or not. */
+    if (safe[0] && strchr("=+-@\t\r", safe[0]))
+        putc('\'', stream);
+    for (const char *c = safe; *c; c++) {
+        if (*c == '"')
+            putc('"', stream);
+        putc(*c, stream);
+    }
+    if (quoted)
+        putc('"', stream);
+    free(safe);
+}
+
+static void write_record(void *stream, const struct field *fields, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        if (fields[i].type == FIELD_TEXT)
+            write_text(stream, fields[i].text);
+        else if (fields[i].type == FIELD_NUMBER)
+            fprintf(stream, "%" PRIu64, fields[i].number);
+        fputs(i + 1 < count ? "," : "\r\n", stream);
+    }
+}
+
+void csv_write(FILE *stream, const struct view *view)
+{
+    struct field fields[LONG_FORM_FIELDS_MAX];
+    size_t count = long_form_header(view, fields);
+    for (size_t i = 0; i < count; i++)
+        fields[i] = (struct field){.type = FIELD_TEXT, .text = fields[i].name};
+    write_record(stream, fields, count);
+    long_form_each(view, write_record, stream);
+}

@@ -1,0 +1,172 @@
+#include "output/grid.h"
+
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define GAP 2
+#define LABEL_WIDTH_WANTED 24
+#define LABEL_WIDTH_LEAST 8
+#define LABEL_WIDTH_MOST 1000
+
+struct placed_column {
+    size_t index;
+    int width;
+    char *heading[2];
+};
+
+static int min_int(int a, int b)
+{
+    return a < b ? a : b;
+}
+
+static int max_int(int a, int b)
+{
+    return a > b ? a : b;
+}
+
+/* Returns the hyphen or space after which a heading is best broken in two, or NULL. */
+static const char *best_break(const char *heading)
+{
+    const char *best = NULL;
+    int length = (int)strlen(heading);
+    for (const char *mark = heading; (mark = strpbrk(mark, "-_ ,")); mark++)
+        if (!best ||
+            abs(2 * (int)(mark - heading) + 1 - length) < abs(2 * (int)(best - heading) + 1 - length))
+            best = mark;
+    return best;
+}
+
+static struct placed_column place(const struct grid *grid, size_t index, bool two_lines, int widest)
+{
+    struct placed_column column = {.index = index};
+    for (size_t line = 0; line < grid->lines.count; line++) {
+        char text[GRID_CELL_SIZE];
+        grid->cell(grid->context, line, index, text);
+        column.width = max_int(column.width, (int)strlen(text));
+    }
+    const char *heading = grid->columns.items[index].heading;
+    const char *mark = two_lines && (int)strlen(heading) > column.width ? best_break(heading) : NULL;
+    char *upper = heap_copy(heading, mark ? (size_t)(mark - heading) + (*mark != ' ') : 0);
+    column.heading[0] = terminal_fit(upper, widest);
+    column.heading[1] = terminal_fit(mark ? mark + 1 : heading, widest);
+    free(upper);
+    for (int i = 0; i < 2; i++)
+        column.width = max_int(column.width, terminal_text_width(column.heading[i]));
+    return column;
+}
+
+static void print_padded(const struct terminal *terminal, const char *text, int width, bool right)
+{
+    int padding = max_int(width - terminal_text_width(text), 0);
+    fprintf(terminal->stream, "%*s%s%*s", right ? padding : 0, "", text, right ? 0 : padding, "");
+}
+
+static void print_headings(const struct grid *grid, const struct terminal *terminal,
+                           const struct placed_column *columns, size_t count, int label_width)
+{
+    for (int level = 0; level < 2; level++) {
+        size_t used = count;
+        while (used && !columns[used - 1].heading[level][0])
+            used--;
+        if (!used)
+            continue;
+        fputs(terminal->bold, terminal->stream);
+        print_padded(terminal, level ? grid->label_heading : "", label_width, false);
+        for (size_t i = 0; i < used; i++)
+            print_padded(terminal, columns[i].heading[level], GAP + columns[i].width, true);
+        fprintf(terminal->stream, "%s\n", terminal->plain);
+    }
+}
+
+static void print_panel(const struct grid *grid, const struct terminal *terminal,
+                        const struct placed_column *columns, size_t count, int label_width)
+{
+    print_headings(grid, terminal, columns, count, label_width);
+    for (size_t line = 0; line < grid->lines.count; line++) {
+        const struct grid_line *about = &grid->lines.items[line];
+        char *label = terminal_fit(about->label, label_width - min_int(about->indent, label_width / 2));
+        int indent = min_int(about->indent, label_width - terminal_text_width(label));
+        fprintf(terminal->stream, "%s%*s", about->bold ? terminal->bold : "", indent, "");
+        print_padded(terminal, label, label_width - indent, false);
+        free(label);
+        for (size_t i = 0; i < count; i++) {
+            char text[GRID_CELL_SIZE];
+            grid->cell(grid->context, line, columns[i].index, text);
+            print_padded(terminal, text, GAP + columns[i].width, true);
+        }
+        fprintf(terminal->stream, "%s\n", about->bold ? terminal->plain : "");
+    }
+}
+
+static int natural_label_width(const struct grid *grid)
+{
+    int width = (int)strlen(grid->label_heading);
+    VECTOR_EACH(line, &grid->lines) {
+        char *label = terminal_fit(line->label, LABEL_WIDTH_MOST);
+        width = max_int(width, line->indent + terminal_text_width(label));
+        free(label);
+    }
+    return min_int(width, LABEL_WIDTH_MOST);
+}
+
+typedef VECTOR(struct placed_column) placement;
+
+static void free_placement(placement *columns)
+{
+    VECTOR_EACH(column, columns) {
+        free(column->heading[0]);
+        free(column->heading[1]);
+    }
+    free(columns->items);
+    *columns = (placement){0};
+}
+
+/* Returns the width of all the columns. */
+static int place_all(placement *columns, const struct grid *grid, bool two_lines, bool with_optional,
+                     int widest)
+{
+    free_placement(columns);
+    int width = 0;
+    for (size_t i = 0; i < grid->columns.count; i++) {
+        if (grid->columns.items[i].optional && !with_optional)
+            continue;
+        struct placed_column column = place(grid, i, two_lines, widest);
+        *VECTOR_PUSH(columns) = column;
+        width += GAP + column.width;
+    }
+    return width;
+}
+
+void grid_print(const struct grid *grid, const struct terminal *terminal)
+{
+    int natural = natural_label_width(grid);
+    int wanted =
+        min_int(natural, max_int(min_int(LABEL_WIDTH_WANTED, terminal->width / 3), LABEL_WIDTH_LEAST));
+    int widest = terminal->width - wanted - GAP;
+    placement columns = {0};
+    int width = place_all(&columns, grid, false, true, widest);
+    if (width > terminal->width - natural)
+        width = place_all(&columns, grid, true, true, widest);
+    if (width > terminal->width - min_int(natural, 2 * wanted))
+        place_all(&columns, grid, true, false, widest);
+
+    for (size_t first = 0, end = 0; first < columns.count; first = end) {
+        width = GAP + columns.items[end++].width;
+        while (end < columns.count && width + GAP + columns.items[end].width <= terminal->width - wanted)
+            width += GAP + columns.items[end++].width;
+        if (first)
+            putc('\n', terminal->stream);
+        print_panel(grid, terminal, &columns.items[first], end - first,
+                    min_int(natural, terminal->width - width));
+    }
+    free_placement(&columns);
+}
+
+void grid_free(struct grid *grid)
+{
+    VECTOR_EACH(line, &grid->lines)
+        free(line->label);
+    free(grid->lines.items);
+    free(grid->columns.items);
+}

@@ -1,0 +1,26 @@
+/* The long form that CSV and JSON share: a record for each row and metric. */
+#ifndef ERGON_OUTPUT_LONG_FORM_H
+#define ERGON_OUTPUT_LONG_FORM_H
+
+#include "analysis/view.h"
+
+#define LONG_FORM_FIELDS_MAX 12
+
+struct field {
+    const char *name;
+    enum {
+        FIELD_EMPTY,
+        FIELD_TEXT,
+        FIELD_NUMBER
+    } type;
+    const char *text;
+    uint64_t number;
+};
+
+/* Gives the fields with their names only. Returns how many there are. */
+size_t long_form_header(const struct view *view, struct field *fields);
+
+void long_form_each(const struct view *view,
+                    void (*visit)(void *context, const struct field *fields, size_t count), void *context);
+
+#endif

@@ -1,0 +1,193 @@
+/* The report for people. */
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "output/grid.h"
+#include "output/output.h"
+
+enum {
+    CELL_CALLS,
+    CELL_TOTAL,
+    CELL_MEAN,
+    CELL_SELF,
+    CELL_SHARE,
+    CELL_FIRST_EVENT
+};
+
+/* The lines of one root. */
+struct section {
+    const struct view *view;
+    const struct view_line *lines;
+    size_t count;
+};
+
+static bool is_duration(const struct metric *metric)
+{
+    return strcmp(metric->generic, "task-clock") == 0 || strcmp(metric->generic, "cpu-clock") == 0;
+}
+
+static void mark(char *text, enum method method, const char *value)
+{
+    snprintf(text, GRID_CELL_SIZE, "%s%s", method == METHOD_ESTIMATED ? "~" : "",
+             method == METHOD_UNAVAILABLE ? "n/a" : value);
+}
+
+static void time_cell(const struct section *section, uint32_t row, size_t column, char *text)
+{
+    const struct rows *rows = section->view->rows;
+    const struct row *about = &rows->rows.items[row];
+    struct figure time = rows_figure(rows, row, COLUMN_TIME);
+    uint64_t whole_ns = rows_figure(rows, section->lines[section->count - 1].row, COLUMN_TIME).total;
+    bool async = about->async_calls == about->calls;
+    char value[READABLE_SIZE] = "";
+    if (column == CELL_CALLS && about->kind == ROW_UNIT)
+        snprintf(value, sizeof value, "%" PRIu64, about->calls);
+    else if (column == CELL_TOTAL)
+        readable_time(value, (double)time.total);
+    else if (column == CELL_MEAN && about->kind == ROW_UNIT)
+        readable_time(value, (double)time.total / (double)about->calls);
+    else if (column == CELL_SELF && async)
+        snprintf(value, sizeof value, "async");
+    else if (column == CELL_SELF && about->kind != ROW_ALL)
+        readable_time(value, (double)time.self);
+    else if (column == CELL_SHARE && whole_ns && !async)
+        snprintf(value, sizeof value, "%.1f",
+                 100.0 * (double)(section->view->tree || about->kind == ROW_ALL ? time.total : time.self) /
+                     (double)whole_ns);
+    mark(text, column == CELL_TOTAL || time.measured ? time.method : METHOD_EXACT,
+         column == CELL_CALLS || time.measured ? value : "");
+}
+
+static void write_cell(const void *context, size_t line, size_t column, char *text)
+{
+    const struct section *section = context;
+    const struct rows *rows = section->view->rows;
+    uint32_t row = section->lines[line].row;
+    if (column < CELL_FIRST_EVENT) {
+        time_cell(section, row, column, text);
+        return;
+    }
+    bool of_self = !section->view->tree && rows->rows.items[row].kind != ROW_ALL;
+    size_t metric = column - CELL_FIRST_EVENT + 1;
+    char value[READABLE_SIZE];
+    if (metric >= rows->profile->metrics.count) {
+        const struct ratio *ratio = &section->view->ratios.items[metric - rows->profile->metrics.count];
+        double number = 0;
+        enum method method = ratio_value(ratio, rows, row, of_self, &number);
+        snprintf(value, sizeof value, ratio->is_rate ? "%.1f%%" : "%.2f",
+                 ratio->is_rate ? 100 * number : number);
+        mark(text, method, value);
+        return;
+    }
+    struct figure figure = rows_figure(rows, row, (uint32_t)metric);
+    if (is_duration(&rows->profile->metrics.items[metric]))
+        readable_time(value, (double)(of_self ? figure.self : figure.total));
+    else
+        readable_count(value, of_self ? figure.self : figure.total);
+    mark(text, figure.method, value);
+}
+
+static void print_section(const struct terminal *terminal, const struct section *section)
+{
+    const struct view *view = section->view;
+    const struct rows *rows = view->rows;
+    struct grid grid = {.label_heading = rows->by_path && !view->tree ? "path" : "unit",
+                        .cell = write_cell,
+                        .context = section};
+    static const char *const headings[] = {"calls", "total", "mean", "self", "%"};
+    for (size_t i = 0; i < CELL_FIRST_EVENT; i++)
+        *VECTOR_PUSH(&grid.columns) = (struct grid_column){headings[i], i == CELL_MEAN || i == CELL_SHARE};
+    for (size_t i = COLUMN_TIME + 1; i < rows->profile->metrics.count; i++)
+        VECTOR_PUSH(&grid.columns)->heading = rows->profile->metrics.items[i].name;
+    VECTOR_EACH(ratio, &view->ratios)
+        VECTOR_PUSH(&grid.columns)->heading = ratio->name;
+    for (const struct view_line *line = section->lines; line < section->lines + section->count; line++)
+        *VECTOR_PUSH(&grid.lines) =
+            (struct grid_line){rows_label(rows, line->row, rows->by_path && !view->tree),
+                               2 * (int)line->indent, rows->rows.items[line->row].kind == ROW_ALL};
+    grid_print(&grid, terminal);
+    grid_free(&grid);
+}
+
+static void say(const struct terminal *terminal, const char *style, char *text)
+{
+    fputs(style, terminal->stream);
+    terminal_wrap(terminal, text, 0);
+    fputs(style[0] ? terminal->plain : "", terminal->stream);
+    free(text);
+}
+
+static void print_header(const struct terminal *terminal, const struct run_facts *facts)
+{
+    char *command = NULL;
+    VECTOR_EACH(argument, &facts->command)
+        heap_append(&command, " ", *argument);
+    say(terminal, terminal->bold, terminal_fit(command ? command : "(unknown command)", terminal->width));
+    free(command);
+
+    char wall[READABLE_SIZE];
+    readable_time(wall, (double)facts->wall_ns);
+    char *ending = facts->ending == ENDING_SIGNALLED
+                       ? heap_format(", ended by signal %" PRIu32, facts->status)
+                   : facts->status ? heap_format(", exit status %" PRIu32, facts->status)
+                                   : heap_copy("", 0);
+    say(terminal, "",
+        heap_format("%s: %s wall time, %" PRIu64 " span%s on %" PRIu64 " thread%s%s%s", facts->directory,
+                    facts->wall_ns ? wall : "unknown", facts->spans, facts->spans == 1 ? "" : "s",
+                    facts->threads, facts->threads == 1 ? "" : "s", ending,
+                    facts->complete ? "" : ", incomplete"));
+    free(ending);
+}
+
+static void print_legend(const struct terminal *terminal, const struct view *view)
+{
+    const struct profile *profile = view->rows->profile;
+    bool seen[METHOD_ESTIMATED + 1] = {false};
+    VECTOR_EACH(line, &view->lines)
+        for (uint32_t metric = 0; metric < profile->metrics.count; metric++)
+            seen[rows_figure(view->rows, line->row, metric).method] = true;
+
+    char *legend = NULL;
+    if (profile->facts.spans && profile->metrics.count > 1)
+        heap_append(&legend, " ",
+                    view->tree ? "Events include children."
+                               : "Events are self counts: children are left out.");
+    if (seen[METHOD_DERIVED])
+        heap_append(&legend, " ", "CPU time is derived from the clock between readings.");
+    if (seen[METHOD_ESTIMATED])
+        heap_append(&legend, " ", "~ is estimated.");
+    if (seen[METHOD_UNAVAILABLE])
+        heap_append(&legend, " ", "n/a is unavailable.");
+    if (legend)
+        say(terminal, terminal->dim, legend);
+    if (view->rows_cut)
+        say(terminal, terminal->dim,
+            heap_format("%" PRIu64 " more row%s: ergon report %s", view->rows_cut,
+                        view->rows_cut == 1 ? "" : "s", profile->facts.directory));
+    if (!profile->facts.spans)
+        say(terminal, "",
+            heap_format(
+                "No spans were recorded, so these are totals for the whole process. To see units of work, "
+                "mark them with ergon_begin() and ergon_end() from <ergon/ergon.h> and link with -lergon. "
+                "PyTorch's operators are recorded with no change to the program."));
+}
+
+void table_write(FILE *stream, const struct view *view)
+{
+    const struct rows *rows = view->rows;
+    struct terminal terminal = terminal_of(stream);
+    print_header(&terminal, &rows->profile->facts);
+    for (size_t first = 0, end = 0; first < view->lines.count; first = end) {
+        while (rows->rows.items[view->lines.items[end++].row].kind != ROW_ALL)
+            continue;
+        const struct root *root =
+            &rows->profile->roots.items[rows->rows.items[view->lines.items[first].row].root];
+        putc('\n', stream);
+        if (rows->profile->by_thread)
+            say(&terminal, terminal.bold,
+                heap_format("thread %s (%s)", root->key, root->title ? root->title : "no records"));
+        print_section(&terminal, &(struct section){view, &view->lines.items[first], end - first});
+    }
+    putc('\n', stream);
+    print_legend(&terminal, view);
+}

@@ -1,0 +1,135 @@
+#include "output/terminal.h"
+
+#include <inttypes.h>
+#include <limits.h>
+#include <locale.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+#include <wchar.h>
+
+#include "base/heap.h"
+
+#define NARROWEST 20
+#define ELLIPSIS "..."
+
+static int width_of(FILE *stream)
+{
+    uint64_t columns = 0;
+    const char *variable = getenv("COLUMNS");
+    struct winsize size = {0};
+    if (!variable || !text_to_u64(variable, &columns) || !columns)
+        columns = ioctl(fileno(stream), TIOCGWINSZ, &size) != 0 ? INT_MAX : size.ws_col ? size.ws_col : 80;
+    return (int)max_u64(min_u64(columns, INT_MAX), NARROWEST);
+}
+
+struct terminal terminal_of(FILE *stream)
+{
+    const char *no_color = getenv("NO_COLOR");
+    const char *term = getenv("TERM");
+    if (isatty(fileno(stream)) && !(no_color && no_color[0]) && term && strcmp(term, "dumb") != 0)
+        return (struct terminal){stream, width_of(stream), "\033[1m", "\033[2m", "\033[0m"};
+    return (struct terminal){stream, width_of(stream), "", "", ""};
+}
+
+/* Gives the width of the character at `text`, and returns its length. */
+static size_t next_character(const char *text, int *width)
+{
+    static locale_t utf8;
+    uint32_t code_point = 0;
+    size_t length = text_decode(text, &code_point);
+    *width = 1;
+    if (length <= 1)
+        return 1;
+    if (!utf8)
+        utf8 = newlocale(LC_CTYPE_MASK, "C.UTF-8", (locale_t)0);
+    locale_t previous = uselocale(utf8);
+    int measured = wcwidth((wchar_t)code_point);
+    uselocale(previous);
+    *width = measured < 0 ? 1 : measured;
+    return length;
+}
+
+/* Returns the end of the longest start of `text` that is at most `*width` wide, which is reduced by it. */
+static const char *take(const char *text, int *width)
+{
+    while (*text) {
+        int character_width;
+        size_t length = next_character(text, &character_width);
+        if (character_width > *width)
+            break;
+        *width -= character_width;
+        text += length;
+    }
+    return text;
+}
+
+int terminal_text_width(const char *text)
+{
+    int left = INT_MAX;
+    take(text, &left);
+    return INT_MAX - left;
+}
+
+char *terminal_fit(const char *text, int width)
+{
+    char *safe = heap_escape(text, TEXT_TERMINAL);
+    int whole = terminal_text_width(safe);
+    if (whole <= width)
+        return safe;
+    /* Paths and C++ names differ most at their ends. */
+    int room = width > (int)strlen(ELLIPSIS) ? width - (int)strlen(ELLIPSIS) : 0;
+    int head_width = room / 3;
+    int skipped_width = whole - (room - head_width);
+    const char *head_end = take(safe, &head_width);
+    const char *tail = take(safe, &skipped_width);
+    if (skipped_width > 0 && *tail)
+        tail += next_character(tail, &skipped_width);
+    char *fitted = heap_format("%.*s" ELLIPSIS "%s", (int)(head_end - safe), safe, tail);
+    free(safe);
+    return fitted;
+}
+
+void terminal_wrap(const struct terminal *terminal, const char *text, int indent)
+{
+    char *safe = heap_escape(text, TEXT_TERMINAL);
+    int used = 0;
+    for (const char *line = safe; *line; used = indent) {
+        int room = terminal->width - used;
+        const char *end = take(line, &room);
+        const char *space = *end ? memrchr(line, ' ', (size_t)(end - line) + 1) : NULL;
+        if (space && space > line)
+            end = space;
+        fprintf(terminal->stream, "%*s%.*s\n", used, "", (int)(end - line), line);
+        line = end + strspn(end, " ");
+    }
+    free(safe);
+}
+
+static void readable(char *text, double value, const char *const *units, size_t unit_count)
+{
+    size_t unit = 0;
+    for (; value >= 999.5 && unit + 1 < unit_count; unit++)
+        value /= 1000;
+    snprintf(text, READABLE_SIZE, "%.*f %s",
+             !unit || value >= 99.95 ? 0
+             : value >= 9.995        ? 1
+                                     : 2,
+             value, units[unit]);
+}
+
+void readable_time(char text[READABLE_SIZE], double ns)
+{
+    static const char *const units[] = {"ns", "us", "ms", "s"};
+    readable(text, ns, units, ARRAY_SIZE(units));
+}
+
+void readable_count(char text[READABLE_SIZE], uint64_t count)
+{
+    static const char *const units[] = {"", "k", "M", "G", "T", "P", "E"};
+    if (count < 100000)
+        snprintf(text, READABLE_SIZE, "%" PRIu64, count);
+    else
+        readable(text, (double)count, units, ARRAY_SIZE(units));
+}

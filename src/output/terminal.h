@@ -1,0 +1,34 @@
+/* What a stream can show, and text cut to fit it. */
+#ifndef ERGON_OUTPUT_TERMINAL_H
+#define ERGON_OUTPUT_TERMINAL_H
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <stdio.h>
+
+struct terminal {
+    FILE *stream;
+    int width;        /* COLUMNS, else the terminal's own, else INT_MAX */
+    const char *bold; /* these three are empty without colour */
+    const char *dim;
+    const char *plain;
+};
+
+struct terminal terminal_of(FILE *stream);
+
+/* The columns that valid UTF-8 takes up. */
+int terminal_text_width(const char *text);
+
+/* Returns, for free(), `text` escaped, and with its middle left out if it is wider than `width`. */
+char *terminal_fit(const char *text, int width);
+
+/* Prints `text`, escaped, in lines that break between words. Later lines are indented by `indent`. */
+void terminal_wrap(const struct terminal *terminal, const char *text, int indent);
+
+#define READABLE_SIZE 24
+
+/* Three significant digits and a unit: "1.23 ms", "45.6 M". Counts below 100,000 stay whole. */
+void readable_time(char text[READABLE_SIZE], double ns);
+void readable_count(char text[READABLE_SIZE], uint64_t count);
+
+#endif

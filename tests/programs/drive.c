@@ -1,0 +1,426 @@
+/* Does known work, as its arguments say, so that a test can write a whole program as one line.
+ *
+ *   b:NAME e:NAME        begin, end                  B:ID E:ID     the same with a raw id
+ *   ab:SLOT:NAME ae:SLOT async begin, end            pause resume
+ *   touch:N              N page faults               sleep:US      one context switch
+ *   spin:US              CPU time                    getppid:N     N system calls
+ *   store:N              N writes to `watched`       names:N       a span each of N new names
+ *   repeat:N [ ... ]     thread [ ... ]  join        fork [ ... ]  wait
+ *   post:K await:K       semaphores                  and the rest of `words`
+ *
+ * All that could fault is done before the first step. */
+#include <ergon/ergon.h>
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <pthread.h>
+#include <semaphore.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+#include <sys/time.h>
+#include <sys/wait.h>
+#include <time.h>
+#include <unistd.h>
+
+#define ERRNO_MARK 4242
+#define THREADS_MAX 2048
+
+struct step {
+    void (*run)(const struct step *step);
+    long number;
+    ergon_id unit;
+    const char *text;
+    const struct step *next; /* after its block, if it has one */
+};
+
+static ergon_token tokens[64];
+static sem_t semaphores[16];
+static pthread_t threads[THREADS_MAX];
+static int thread_count;
+static size_t stack_size = 256 * 1024;
+static ergon_id handler_unit;
+volatile long watched;
+
+static void check(int condition, const char *what)
+{
+    if (condition)
+        return;
+    fprintf(stderr, "drive: %s failed: %s\n", what, strerror(errno));
+    _exit(99);
+}
+
+/* Every call must leave errno alone. */
+#define CALL(call)                                                                                           \
+    do {                                                                                                     \
+        errno = ERRNO_MARK;                                                                                  \
+        call;                                                                                                \
+        check(errno == ERRNO_MARK, "keeping errno");                                                         \
+    } while (0)
+
+#define STEP(name) static void name(const struct step *step __attribute__((unused)))
+
+/* NOLINTNEXTLINE(misc-no-recursion): blocks nest */
+static void run_block(const struct step *step)
+{
+    for (; step->run; step = step->next)
+        step->run(step);
+}
+
+STEP(begin)
+{
+    CALL(ergon_begin(step->unit));
+}
+
+STEP(end)
+{
+    CALL(ergon_end(step->unit));
+}
+
+STEP(async_begin)
+{
+    CALL(tokens[step->number] = ergon_async_begin(step->unit));
+}
+
+STEP(async_end)
+{
+    CALL(ergon_async_end(tokens[step->number]));
+}
+
+STEP(pause_all)
+{
+    CALL(ergon_pause());
+}
+
+STEP(resume_all)
+{
+    CALL(ergon_resume());
+}
+
+STEP(warn)
+{
+    CALL(ergon_warn(step->text));
+}
+
+STEP(new_names)
+{
+    for (long i = 0; i < step->number; i++) {
+        char name[32];
+        ergon_id unit;
+        snprintf(name, sizeof name, "name%ld", i);
+        CALL(unit = ergon_name(name));
+        check(unit && unit == ergon_name(name), "naming");
+        ergon_begin(unit);
+        ergon_end(unit);
+    }
+}
+
+STEP(touch)
+{
+    size_t page = (size_t)getpagesize();
+    size_t size = (size_t)step->number * page;
+    volatile char *memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    check(memory != MAP_FAILED, "mmap");
+    madvise((void *)memory, size, MADV_NOHUGEPAGE);
+    for (size_t offset = 0; offset < size; offset += page)
+        memory[offset] = 1;
+    munmap((void *)memory, size);
+}
+
+STEP(sleep_us)
+{
+    usleep((useconds_t)step->number);
+}
+
+static long cpu_time_us(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
+    return now.tv_sec * 1000000 + now.tv_nsec / 1000;
+}
+
+STEP(spin)
+{
+    for (long start = cpu_time_us(); cpu_time_us() - start < step->number;)
+        continue;
+}
+
+STEP(system_calls)
+{
+    for (long i = 0; i < step->number; i++)
+        syscall(SYS_getppid);
+}
+
+STEP(store)
+{
+    for (long i = 0; i < step->number; i++)
+        watched = i;
+}
+
+STEP(repeat)
+{
+    for (long i = 0; i < step->number; i++)
+        run_block(step + 1);
+}
+
+static void touch_stack(void)
+{
+    volatile char room[32 * 1024];
+    for (size_t i = 0; i < sizeof room; i += 1024)
+        room[i] = 0;
+}
+
+static void *run_thread(void *block)
+{
+    if (stack_size > 64 * 1024)
+        ((void (*volatile)(void))touch_stack)();
+    run_block(block);
+    return NULL;
+}
+
+STEP(set_stack)
+{
+    stack_size = step->number < PTHREAD_STACK_MIN ? (size_t)PTHREAD_STACK_MIN : (size_t)step->number;
+}
+
+STEP(start_thread)
+{
+    pthread_attr_t attributes;
+    pthread_attr_init(&attributes);
+    pthread_attr_setstacksize(&attributes, stack_size);
+    check(thread_count < THREADS_MAX &&
+              !pthread_create(&threads[thread_count++], &attributes, run_thread, (void *)(step + 1)),
+          "pthread_create");
+    pthread_attr_destroy(&attributes);
+}
+
+STEP(join)
+{
+    while (thread_count)
+        pthread_join(threads[--thread_count], NULL);
+}
+
+STEP(start_process)
+{
+    if (fork() != 0)
+        return;
+    run_block(step + 1);
+    exit(0);
+}
+
+STEP(wait_for_children)
+{
+    for (int status; wait(&status) > 0;)
+        check(status == 0, "a child");
+}
+
+STEP(post)
+{
+    sem_post(&semaphores[step->number]);
+}
+
+STEP(await)
+{
+    while (sem_wait(&semaphores[step->number]) != 0)
+        continue;
+}
+
+STEP(send_signal)
+{
+    raise((int)step->number);
+}
+
+STEP(exit_with)
+{
+    exit((int)step->number);
+}
+
+STEP(exit_at_once)
+{
+    _exit(0);
+}
+
+STEP(sync_disks)
+{
+    sync();
+}
+
+STEP(print)
+{
+    dprintf(STDOUT_FILENO, "%s\n", step->text);
+}
+
+STEP(print_tid)
+{
+    dprintf(STDOUT_FILENO, "%d\n", (int)gettid());
+}
+
+STEP(print_clock)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    dprintf(STDOUT_FILENO, "%ld%09ld\n", now.tv_sec, now.tv_nsec);
+}
+
+STEP(print_next_descriptor)
+{
+    int fd = dup(0);
+    dprintf(STDOUT_FILENO, "%d\n", fd);
+    close(fd);
+}
+
+STEP(await_input)
+{
+    char byte;
+    check(read(STDIN_FILENO, &byte, 1) >= 0, "read");
+}
+
+STEP(change_directory)
+{
+    check(chdir(step->text) == 0, "chdir");
+}
+
+STEP(shell)
+{
+    check(system(step->text) == 0, step->text); /* NOLINT(cert-env33-c): the test gives the command */
+}
+
+/* Puts one file on every descriptor from 3, with a shared offset that any read or write would move. */
+STEP(take_descriptors)
+{
+    int fd = open(step->text, O_RDWR);
+    for (int number = 3; number < 1400; number++)
+        dup2(fd, number);
+}
+
+STEP(check_descriptors)
+{
+    for (int number = 3; number < 1400; number++)
+        check(lseek(number, 0, SEEK_CUR) == 0, "keeping the program's descriptors");
+}
+
+static void on_alarm(int number)
+{
+    (void)number;
+    ergon_begin(handler_unit); /* NOLINT(bugprone-signal-handler,cert-sig30-c): this is what is tested */
+    ergon_end(handler_unit);   /* NOLINT(bugprone-signal-handler,cert-sig30-c) */
+}
+
+STEP(start_alarms)
+{
+    handler_unit = ergon_name("handler");
+    signal(SIGALRM, on_alarm);
+    setitimer(ITIMER_REAL, &(struct itimerval){{0, step->number}, {0, step->number}}, NULL);
+}
+
+static const struct {
+    const char *word;
+    void (*run)(const struct step *step);
+} words[] = {
+    {"b", begin},
+    {"e", end},
+    {"B", begin},
+    {"E", end},
+    {"ab", async_begin},
+    {"ae", async_end},
+    {"pause", pause_all},
+    {"resume", resume_all},
+    {"warn", warn},
+    {"names", new_names},
+    {"touch", touch},
+    {"sleep", sleep_us},
+    {"spin", spin},
+    {"getppid", system_calls},
+    {"store", store},
+    {"repeat", repeat},
+    {"stack", set_stack},
+    {"thread", start_thread},
+    {"join", join},
+    {"fork", start_process},
+    {"wait", wait_for_children},
+    {"post", post},
+    {"await", await},
+    {"raise", send_signal},
+    {"exit", exit_with},
+    {"_exit", exit_at_once},
+    {"sync", sync_disks},
+    {"print", print},
+    {"tid", print_tid},
+    {"clock", print_clock},
+    {"nextfd", print_next_descriptor},
+    {"input", await_input},
+    {"chdir", change_directory},
+    {"system", shell},
+    {"takefds", take_descriptors},
+    {"checkfds", check_descriptors},
+    {"alarms", start_alarms},
+};
+
+static void parse_step(struct step *step, const char *word)
+{
+    size_t length = strcspn(word, ":");
+    for (size_t i = 0; i < sizeof words / sizeof *words; i++)
+        if (strlen(words[i].word) == length && strncmp(words[i].word, word, length) == 0)
+            step->run = words[i].run;
+    check(step->run != NULL, word);
+    step->text = word + length + (word[length] == ':');
+    step->number = strtol(step->text, NULL, 10);
+    step->next = step + 1;
+    if (word[0] == 'B' || word[0] == 'E')
+        step->unit = (ergon_id)step->number;
+    else if (step->run == begin || step->run == end)
+        step->unit = ergon_name(step->text);
+    else if (step->run == async_begin)
+        step->unit = ergon_name(strchr(step->text, ':') + 1);
+}
+
+/* A block ends with an empty step, as does the program. */
+static struct step *parse(int count, char **arguments)
+{
+    struct step *steps = calloc((size_t)count + 1, sizeof *steps);
+    struct step *owners[64];
+    int depth = 0;
+    struct step *step = steps;
+    check(steps != NULL, "calloc");
+    for (int i = 0; i < count; i++) {
+        if (strcmp(arguments[i], "[") == 0)
+            owners[depth++] = step - 1;
+        else if (strcmp(arguments[i], "]") == 0 && depth)
+            owners[--depth]->next = ++step;
+        else
+            parse_step(step++, arguments[i]);
+    }
+    return steps;
+}
+
+static void warm_up(void)
+{
+    char text[32];
+    const struct step one = {.number = 1};
+    touch(&one);
+    sleep_us(&one);
+    spin(&one);
+    system_calls(&one);
+    store(&one);
+    snprintf(text, sizeof text, "%ld", watched);
+    for (size_t i = 0; i < sizeof semaphores / sizeof *semaphores; i++) {
+        sem_init(&semaphores[i], 0, 0);
+        sem_post(&semaphores[i]);
+        sem_wait(&semaphores[i]);
+    }
+    memset(tokens, 0, sizeof tokens);
+    ((void (*volatile)(void))touch_stack)();
+}
+
+int main(int argc, char **argv)
+{
+    static struct step *steps;
+    steps = parse(argc - 1, argv + 1);
+    warm_up();
+    run_block(steps);
+    return 0;
+}

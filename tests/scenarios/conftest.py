@@ -1,0 +1,56 @@
+import os
+import shutil
+import tempfile
+from pathlib import Path
+
+import pytest
+from support import BUILD, Ergon
+
+NOBODY = ["setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"]
+
+
+@pytest.fixture
+def ergon(tmp_path):
+    return Ergon(tmp_path)
+
+
+@pytest.fixture
+def perf(ergon):
+    """ergon, where perf_event_open works at least for user mode."""
+    if "from perf" not in ergon("run", "--dry-run", "-e", "page-faults").stdout:
+        pytest.skip("perf_event_open is refused here")
+    return ergon
+
+
+@pytest.fixture
+def refused(tmp_path):
+    """ergon under a seccomp filter like Docker's."""
+    return Ergon(tmp_path, prefix=[BUILD / "tests" / "programs" / "refuse_perf"])
+
+
+@pytest.fixture
+def unprivileged():
+    """ergon as an ordinary user at perf_event_paranoid=2, from a copy that such a user can reach."""
+    level = Path("/proc/sys/kernel/perf_event_paranoid").read_text().strip()
+    if level != "2":
+        pytest.skip(f"perf_event_paranoid is {level} here, not 2")
+    with tempfile.TemporaryDirectory() as name:
+        place = Path(name)
+        for part in ("bin", "lib", "tests/programs"):
+            shutil.copytree(BUILD / part, place / part, symlinks=True, ignore=shutil.ignore_patterns("CMakeFiles"))
+        place.chmod(0o777)
+        yield Ergon(place, place, NOBODY if os.geteuid() == 0 else [])
+
+
+@pytest.fixture
+def private_mounts(ergon):
+    """Returns ergon in a mount namespace of its own, after the given shell command has run there."""
+
+    def after(setup):
+        prefix = ["unshare", "-m", "sh", "-c", f'{setup} && exec "$@"', "sh"]
+        inside = Ergon(ergon.directory, prefix=prefix)
+        if inside.execute("true").returncode != 0:
+            pytest.skip(f"needs the right to mount: {setup}")
+        return inside
+
+    return after

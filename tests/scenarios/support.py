@@ -1,0 +1,101 @@
+"""Runs the built ergon as a user would, and reads its reports."""
+
+import csv
+import io
+import json
+import os
+import subprocess
+from pathlib import Path
+
+import pytest
+
+SOURCE = Path(__file__).resolve().parents[2]
+BUILD = Path(os.environ.get("ERGON_BUILD", SOURCE / "build")).resolve()
+SANITIZED = "ERGON_SANITIZE:BOOL=ON" in (BUILD / "CMakeCache.txt").read_text()
+
+exact_faults = pytest.mark.skipif(SANITIZED, reason="the sanitizer's shadow memory takes page faults of its own")
+
+NUMBERS = ("calls", "measured", "total", "self", "min", "max", "ci_low", "ci_high")
+
+
+def clean_environment(**more):
+    """The caller's environment, less what would steer ergon."""
+    kept = {k: v for k, v in os.environ.items() if not k.startswith("ERGON") and k not in ("COLUMNS", "NO_COLOR")}
+    return kept | {k: str(v) for k, v in more.items()}
+
+
+class Report:
+    """`ergon report --format json`, indexed as report[unit, metric], with the thread first if there is one."""
+
+    def __init__(self, document):
+        self.document = document
+        self.run = document["run"]
+        self.warnings = document["warnings"]
+        self.rows = document["rows"]
+        self.index = {tuple(row[k] for k in ("thread", "unit", "metric") if k in row): row for row in self.rows}
+
+    def __getitem__(self, key):
+        return self.index[key]
+
+    @property
+    def calls(self):
+        return {r["unit"]: r["calls"] for r in self.rows if r["unit"] not in ("[all]", "[outside]")}
+
+    def event(self, name):
+        return next(event for event in self.run["events"] if event["name"] == name)
+
+    def warned(self, *words):
+        return any(all(word in warning for word in words) for warning in self.warnings)
+
+    def assert_adds_up(self):
+        for whole in (row for row in self.rows if row["unit"] == "[all]" and row["total"] is not None):
+            parts = [
+                row["self"] or 0
+                for row in self.rows
+                if row is not whole and row["metric"] == whole["metric"] and row.get("thread") == whole.get("thread")
+            ]
+            assert sum(parts) == whole["total"], whole
+
+
+class Ergon:
+    """ergon in a scratch directory. `prefix` goes before each command, such as a change of user."""
+
+    def __init__(self, directory, build=BUILD, prefix=()):
+        self.directory = directory
+        self.build = build
+        self.prefix = list(prefix)
+        self.binary = build / "bin" / "ergon"
+        self.drive = build / "tests" / "programs" / "drive"
+
+    def execute(self, *command, env=None, **options):
+        options = {"capture_output": True, "text": True, "errors": "surrogateescape", "timeout": 120} | options
+        return subprocess.run(
+            [*self.prefix, *command], cwd=self.directory, env=clean_environment(**(env or {})), **options
+        )
+
+    def __call__(self, *arguments, **options):
+        return self.execute(self.binary, *arguments, **options)
+
+    def steps(self, script):
+        """The command that runs a script of tests/programs/drive.c."""
+        return [self.drive, *(script.split() if isinstance(script, str) else script)]
+
+    def record(self, script, events="page-faults", options=(), status=0, output="run", **more):
+        result = self("run", "-q", "-o", output, "-e", events, *options, "--", *self.steps(script), **more)
+        assert result.returncode == status, result.stderr
+        return result
+
+    def report(self, *options, directory="run"):
+        result = self("report", directory, "--format", "json", *options)
+        assert (result.returncode, result.stderr) == (0, "")
+        return Report(json.loads(result.stdout))
+
+    def profile(self, script, events="page-faults", by="unit", **more):
+        self.record(script, events, **more)
+        return self.report("--by", by)
+
+    def csv(self, *options, directory="run"):
+        result = self("report", directory, "--format", "csv", *options, text=False, errors=None)
+        assert result.returncode == 0, result.stderr
+        rows = list(csv.DictReader(io.StringIO(result.stdout.decode(), newline="")))
+        return [row | {k: int(row[k]) if row[k] else None for k in NUMBERS} for row in rows]
