@@ -1,0 +1,12 @@
+enable_language(ASM)
+
+add_library(ergon_hooks SHARED chosen.c loaded.c ranges.c pytorch.c pytorch_shims.S pytorch_version.c)
+target_link_libraries(ergon_hooks PRIVATE ergon ergon_base ${CMAKE_DL_LIBS})
+# Lazy binding would run the dynamic linker inside the program's spans.
+target_link_options(ergon_hooks PRIVATE LINKER:-z,now)
+set_target_properties(ergon_hooks PROPERTIES
+    OUTPUT_NAME ergon-hooks
+    INSTALL_RPATH "$ORIGIN"
+    BUILD_WITH_INSTALL_RPATH ON)
+
+install(TARGETS ergon_hooks LIBRARY DESTINATION ${ERGON_LIBDIR})

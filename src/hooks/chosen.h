@@ -1,0 +1,10 @@
+/* Which hooks the user asked for. */
+#ifndef ERGON_HOOKS_CHOSEN_H
+#define ERGON_HOOKS_CHOSEN_H
+
+#include <stdbool.h>
+
+/* Whether this process is recorded and ERGON_HOOKS is unset, empty, "all" or a comma list with `name`. */
+bool hook_chosen(const char *name);
+
+#endif

@@ -1,0 +1,120 @@
+/* These functions return C++ objects through a hidden pointer: in rdi on x86-64, in x8 on AArch64.
+ * C cannot name that pointer, and may copy the result through a temporary of the wrong size. */
+#include "hooks/pytorch_shims.h"
+
+#if defined(__x86_64__)
+#include <cet.h>
+#define LANDING_PAD _CET_ENDBR
+#elif defined(__aarch64__)
+#define LANDING_PAD hint 34 /* bti c */
+#else
+#error "ergon supports x86-64 and AArch64"
+#endif
+
+.macro begin_function name
+    .text
+    .p2align 4
+    .type \name, %function
+\name:
+    .cfi_startproc
+    LANDING_PAD
+.endm
+
+.macro end_function name
+    .cfi_endproc
+    .size \name, . - \name
+.endm
+
+#if defined(__x86_64__)
+
+.macro jump_through pointer
+    jmp *\pointer(%rip)
+.endm
+
+.macro attach_keeping_arguments
+    sub $24, %rsp
+    .cfi_adjust_cfa_offset 24
+    mov %rdi, (%rsp)
+    mov %rsi, 8(%rsp)
+    call pytorch_attach
+    mov (%rsp), %rdi
+    mov 8(%rsp), %rsi
+    add $24, %rsp
+    .cfi_adjust_cfa_offset -24
+.endm
+
+/* The caller expects the hidden pointer back in rax. */
+.macro begin_and_return_null
+    movq $0, (%rdi)
+    push %rdi
+    .cfi_adjust_cfa_offset 8
+    mov %rsi, %rdi
+    call pytorch_begin
+    pop %rax
+    .cfi_adjust_cfa_offset -8
+    ret
+.endm
+
+#else
+
+/* A branch through x16 may land on the "bti c" that starts a function. */
+.macro jump_through pointer
+    adrp x16, \pointer
+    add x16, x16, :lo12:\pointer
+    ldar x16, [x16]
+    br x16
+.endm
+
+.macro attach_keeping_arguments
+    stp x29, x30, [sp, #-32]!
+    .cfi_def_cfa_offset 32
+    .cfi_offset x29, -32
+    .cfi_offset x30, -24
+    mov x29, sp
+    stp x0, x8, [sp, #16]
+    bl pytorch_attach
+    ldp x0, x8, [sp, #16]
+    ldp x29, x30, [sp], #32
+    .cfi_restore x29
+    .cfi_restore x30
+    .cfi_def_cfa_offset 0
+.endm
+
+.macro begin_and_return_null
+    str xzr, [x8]
+    b pytorch_begin
+.endm
+
+#endif
+
+.macro interpose name, pointer, first_call
+    .globl \name
+    begin_function \name
+    jump_through \pointer
+    end_function \name
+
+    begin_function \first_call
+    attach_keeping_arguments
+    jump_through \pointer
+    end_function \first_call
+
+    .data
+    .p2align 3
+    .globl \pointer
+    .hidden \pointer
+    .type \pointer, %object
+    .size \pointer, 8
+\pointer:
+    .quad \first_call
+.endm
+
+    interpose OPERATOR_QUERY, pytorch_operator_query, first_operator_query
+    interpose RANGE_QUERY, pytorch_range_query, first_range_query
+
+    .globl pytorch_start_callback
+    .hidden pytorch_start_callback
+    begin_function pytorch_start_callback
+    begin_and_return_null
+    end_function pytorch_start_callback
+
+    .section .note.GNU-stack, "", %progbits

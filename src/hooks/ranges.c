@@ -1,0 +1,240 @@
+#include "hooks/ranges.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <stdatomic.h>
+#include <stddef.h>
+#include <sys/mman.h>
+
+#include "base/util.h"
+
+#define MAX_DEPTH 1023 /* with the header, 16 KiB */
+#define MAX_ASYNC 1024
+
+struct frame {
+    /* NULL above the top of the stack, and in an open frame whose range another thread has ended. */
+    _Atomic(const void *) key;
+    ergon_id unit;
+};
+
+/* Other threads search a stack at any time, so it is never unmapped: it passes to a later thread. */
+struct stack {
+    struct stack *next;
+    atomic_bool owned;
+    unsigned depth;
+    struct frame frames[MAX_DEPTH];
+};
+
+struct async_slot {
+    _Atomic(const void *) key;
+    ergon_token span;
+};
+
+enum problem {
+    NO_MEMORY,
+    TOO_DEEP,
+    TOO_MANY_ASYNC,
+    ENDED_OUT_OF_ORDER,
+    ENDED_ELSEWHERE,
+    PROBLEM_COUNT,
+};
+
+static const char *const problem_texts[PROBLEM_COUNT] = {
+    [NO_MEMORY] = "some of a runtime's ranges were not recorded: the process is out of memory or thread keys",
+    [TOO_DEEP] =
+        "a runtime's ranges nested more than 1023 deep; the deeper ones count as part of their parent",
+    [TOO_MANY_ASYNC] = "a runtime had more than 1024 asynchronous ranges open; the others were not recorded",
+    [ENDED_OUT_OF_ORDER] = "a runtime ended a range while later ones were open; those were cut short with it",
+    [ENDED_ELSEWHERE] = "a runtime ended a range on another thread; it was measured on the thread that began "
+                        "it, until that thread's next range",
+};
+
+/* The default TLS model allocates on a thread's first access. */
+static _Thread_local struct stack *own_stack __attribute__((tls_model("initial-exec")));
+static _Atomic(struct stack *) all_stacks;
+static pthread_key_t release_key;
+static struct async_slot *async_slots;
+
+static NOINLINE void warn_once(enum problem problem)
+{
+    static atomic_bool warned[PROBLEM_COUNT];
+    if (!atomic_exchange(&warned[problem], true))
+        ergon_warn(problem_texts[problem]);
+}
+
+/* Populated, so that first use does not fault inside a span. */
+static void *map_zeroed(size_t size)
+{
+    void *memory =
+        mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
+    return memory == MAP_FAILED ? NULL : memory;
+}
+
+/* libergon ends the spans that a thread leaves open. */
+static void release_stack(void *released)
+{
+    struct stack *stack = released;
+    while (stack->depth)
+        atomic_store(&stack->frames[--stack->depth].key, NULL);
+    own_stack = NULL;
+    atomic_store(&stack->owned, false);
+}
+
+static struct stack *reuse_or_map_stack(void)
+{
+    for (struct stack *stack = atomic_load(&all_stacks); stack; stack = stack->next)
+        if (!atomic_load(&stack->owned) && !atomic_exchange(&stack->owned, true))
+            return stack;
+
+    struct stack *stack = map_zeroed(sizeof *stack);
+    if (!stack)
+        return NULL;
+    atomic_init(&stack->owned, true);
+    stack->next = atomic_load(&all_stacks);
+    while (!atomic_compare_exchange_weak(&all_stacks, &stack->next, stack))
+        continue;
+    return stack;
+}
+
+static NOINLINE struct stack *acquire_stack(void)
+{
+    int saved_errno = errno;
+    own_stack = reuse_or_map_stack();
+    if (own_stack)
+        pthread_setspecific(release_key, own_stack);
+    else
+        warn_once(NO_MEMORY);
+    errno = saved_errno;
+    return own_stack;
+}
+
+static void prepare_once(void)
+{
+    if (pthread_key_create(&release_key, release_stack) == 0)
+        async_slots = map_zeroed(MAX_ASYNC * sizeof *async_slots);
+    if (!async_slots)
+        warn_once(NO_MEMORY);
+}
+
+bool ranges_prepare(void)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    int saved_errno = errno;
+    pthread_once(&once, prepare_once);
+    errno = saved_errno;
+    return async_slots != NULL;
+}
+
+ALWAYS_INLINE const void *key_at(struct stack *stack, unsigned index)
+{
+    return atomic_load_explicit(&stack->frames[index].key, memory_order_relaxed);
+}
+
+ALWAYS_INLINE void pop(struct stack *stack)
+{
+    struct frame *frame = &stack->frames[--stack->depth];
+    atomic_store_explicit(&frame->key, NULL, memory_order_relaxed);
+    ergon_end(frame->unit);
+}
+
+ALWAYS_INLINE void pop_ended_elsewhere(struct stack *stack)
+{
+    while (stack->depth && UNLIKELY(!key_at(stack, stack->depth - 1)))
+        pop(stack);
+}
+
+void range_begin(const void *key, ergon_id unit)
+{
+    struct stack *stack = LIKELY(own_stack) ? own_stack : acquire_stack();
+    if (UNLIKELY(!stack || !unit))
+        return;
+    pop_ended_elsewhere(stack);
+    if (UNLIKELY(stack->depth == MAX_DEPTH)) {
+        warn_once(TOO_DEEP);
+        return;
+    }
+    struct frame *frame = &stack->frames[stack->depth++];
+    frame->unit = unit;
+    atomic_store_explicit(&frame->key, key, memory_order_relaxed);
+    ergon_begin(unit);
+}
+
+static bool replace_key(_Atomic(const void *) *slot, const void *expected, const void *key)
+{
+    return atomic_load_explicit(slot, memory_order_relaxed) == expected &&
+           atomic_compare_exchange_strong(slot, &expected, key);
+}
+
+void range_begin_async(const void *key, ergon_id unit)
+{
+    if (own_stack)
+        pop_ended_elsewhere(own_stack);
+    for (unsigned i = 0; i < MAX_ASYNC; i++) {
+        if (replace_key(&async_slots[i].key, NULL, key)) {
+            /* The runtime orders a range's begin before its end, so the token needs no barrier of its own. */
+            async_slots[i].span = ergon_async_begin(unit);
+            return;
+        }
+    }
+    warn_once(TOO_MANY_ASYNC);
+}
+
+static bool end_async(const void *key)
+{
+    for (unsigned i = 0; i < MAX_ASYNC; i++) {
+        if (atomic_load_explicit(&async_slots[i].key, memory_order_relaxed) != key)
+            continue;
+        if (async_slots[i].span)
+            ergon_async_end(async_slots[i].span);
+        atomic_store(&async_slots[i].key, NULL);
+        return true;
+    }
+    return false;
+}
+
+static bool end_below_top(struct stack *stack, const void *key)
+{
+    for (unsigned index = stack->depth; index-- > 0;) {
+        if (key_at(stack, index) != key)
+            continue;
+        pop_ended_elsewhere(stack);
+        bool cuts_short = stack->depth > index + 1;
+        while (stack->depth > index)
+            pop(stack);
+        if (cuts_short)
+            warn_once(ENDED_OUT_OF_ORDER);
+        return true;
+    }
+    return false;
+}
+
+/* The owner may be pushing and popping meanwhile. No other range has this key, so the exchange can only
+ * succeed on the right frame. */
+static void mark_ended_elsewhere(const void *key)
+{
+    for (struct stack *stack = atomic_load(&all_stacks); stack; stack = stack->next) {
+        for (unsigned index = 0; index < MAX_DEPTH; index++) {
+            if (replace_key(&stack->frames[index].key, key, NULL)) {
+                warn_once(ENDED_ELSEWHERE);
+                return;
+            }
+        }
+    }
+}
+
+static NOINLINE void end_unusual(struct stack *stack, const void *key)
+{
+    if (!(stack && end_below_top(stack, key)) && !end_async(key))
+        mark_ended_elsewhere(key);
+}
+
+void range_end(const void *key)
+{
+    struct stack *stack = own_stack;
+    if (LIKELY(stack && stack->depth && key_at(stack, stack->depth - 1) == key))
+        pop(stack);
+    else
+        end_unusual(stack, key);
+    if (LIKELY(stack))
+        pop_ended_elsewhere(stack);
+}
