@@ -57,6 +57,27 @@ ERGON_API int ergon_active(void);
 /* Adds `message`, which is copied, to the warnings of the report. It is not printed by this process. */
 ERGON_API void ergon_warn(const char *message);
 
+/* A call into a shared library costs more than a program should pay while nothing is recorded, so these two
+ * are also macros that look first. Calling the functions themselves is always right. */
+#if defined(__GNUC__) && !defined(ERGON_NO_MACROS)
+extern __attribute__((visibility("default"))) int ergon_may_record;
+
+static __inline__ void ergon_begin_if_recording(ergon_id unit)
+{
+    if (__atomic_load_n(&ergon_may_record, __ATOMIC_RELAXED))
+        ergon_begin(unit);
+}
+
+static __inline__ void ergon_end_if_recording(ergon_id unit)
+{
+    if (__atomic_load_n(&ergon_may_record, __ATOMIC_RELAXED))
+        ergon_end(unit);
+}
+
+#define ergon_begin(...) ergon_begin_if_recording(__VA_ARGS__)
+#define ergon_end(...) ergon_end_if_recording(__VA_ARGS__)
+#endif
+
 #ifdef __cplusplus
 }
 #endif

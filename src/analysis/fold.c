@@ -322,6 +322,7 @@ static bool add_rare_record(struct fold *fold, const struct record *record, uint
 static bool fold_block(void *context, struct spans_block *block)
 {
     struct fold *fold = context;
+    fold->process->blocks_read++;
     start_block(fold, block);
     struct record record;
     bool sound = true;

@@ -53,6 +53,16 @@ static void warn_of_processes(struct profile *profile, const struct process *pro
     free(lists[false]);
 }
 
+static void warn_of_missing_blocks(const struct process *process, const char *directory)
+{
+    if (process->blocks_read >= process->blocks_written)
+        return;
+    char *message = heap_format("%s has %" PRIu64 " of the %" PRIu64 " blocks that its process wrote",
+                                directory, process->blocks_read, process->blocks_written);
+    profile_damaged(process->profile, message);
+    free(message);
+}
+
 static void count_spans(struct profile *profile)
 {
     char *open = NULL;
@@ -147,6 +157,7 @@ static void fold_run(struct profile *profile, const struct run *run)
         VECTOR_EACH(lane, &run->processes.items[i].lanes)
             alive[i] |= fold_lane(&processes[i], &misuses, run, &run->processes.items[i], lane);
         profile->facts.processes += run->processes.items[i].lanes.count != 0;
+        warn_of_missing_blocks(&processes[i], run->processes.items[i].name);
     }
     measure_wall_time(profile, processes, count);
     add_unrecorded_work(profile);

@@ -98,6 +98,7 @@ static void read_entry(void *context, const struct meta_entry *entry)
         break;
     case BLOCK_EXIT:
         process->exited = true;
+        process->blocks_written = entry->exit.block_count;
         process->end_ns = entry->exit.monotonic_ns;
         if (process->leads) {
             facts->ending = entry->exit.ending;

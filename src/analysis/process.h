@@ -19,6 +19,8 @@ struct process {
     char *program;
     bool leads; /* it holds the command: the launcher, or the first process under ERGON=1 */
     bool exited;
+    uint64_t blocks_written; /* known once it has exited */
+    uint64_t blocks_read;
     uint64_t start_ns;
     uint64_t end_ns; /* its exit, or the latest time that any of its records tells of */
     uint8_t column_of_event[SLOTS_MAX];

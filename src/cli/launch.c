@@ -135,7 +135,7 @@ static void record_ending(const struct child *child, const struct plan *plan, st
                           int status, const struct rusage *resources)
 {
     struct meta_entry ending = {.kind = BLOCK_EXIT,
-                                .exit = {ENDING_EXITED, WEXITSTATUS(status), clock_monotonic_ns()}};
+                                .exit = {ENDING_EXITED, WEXITSTATUS(status), clock_monotonic_ns(), 0}};
     if (WIFSIGNALED(status)) {
         ending.exit.ending = ENDING_SIGNALLED;
         ending.exit.status = WTERMSIG(status);

@@ -35,10 +35,8 @@ bool decode_typed_record(struct spans_block *block, struct record *record);
 ALWAYS_INLINE bool decode_record(struct spans_block *block, struct record *record)
 {
     struct wire_reader *in = &block->records;
-    if (in->next >= in->end) {
-        in->failed |= in->next > in->end;
+    if (in->next >= in->end)
         return false;
-    }
     uint64_t bits;
     memcpy(&bits, in->next, sizeof bits);
     if (bits & TAG_BEGIN32) {
@@ -59,7 +57,10 @@ ALWAYS_INLINE bool decode_record(struct spans_block *block, struct record *recor
     } else {
         return decode_typed_record(block, record);
     }
-    return true;
+    if (LIKELY(in->next <= in->end))
+        return true;
+    in->failed = true;
+    return false;
 }
 
 #endif

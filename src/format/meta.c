@@ -84,7 +84,7 @@ static uint8_t *put_entry(uint8_t *out, const struct meta_entry *entry)
         return wire_put(wire_put(out, entry->total.enabled_ns), entry->total.missed_ns);
     case BLOCK_EXIT:
         out = wire_put(wire_put(out, entry->exit.ending), entry->exit.status);
-        return wire_put(out, entry->exit.monotonic_ns);
+        return wire_put(wire_put(out, entry->exit.monotonic_ns), entry->exit.block_count);
     default:
         return out;
     }
@@ -127,6 +127,7 @@ bool meta_decode(enum block_kind kind, struct wire_reader *payload, struct meta_
         entry->exit.ending = wire_get_below(payload, ENDING_COUNT);
         entry->exit.status = wire_get_u32(payload);
         entry->exit.monotonic_ns = wire_get(payload);
+        entry->exit.block_count = wire_get(payload);
         break;
     default:
         break;

@@ -69,6 +69,7 @@ struct meta_entry {
             enum meta_ending ending;
             uint32_t status; /* or signal */
             uint64_t monotonic_ns;
+            uint64_t block_count; /* of spans, in all of the process's lanes */
         } exit;
     };
 };

@@ -144,7 +144,7 @@ static void end_span(struct thread *thread, ergon_token token, uint64_t now_ns)
 
 ergon_token ergon_async_begin(ergon_id unit)
 {
-    if (!atomic_load_explicit(&recorder_gate, memory_order_relaxed))
+    if (recorder_is_off())
         return 0;
     int saved_errno = errno;
     ergon_token token = 0;
@@ -159,7 +159,7 @@ ergon_token ergon_async_begin(ergon_id unit)
 
 void ergon_async_end(ergon_token span)
 {
-    if (!atomic_load_explicit(&recorder_gate, memory_order_relaxed))
+    if (recorder_is_off())
         return;
     int saved_errno = errno;
     /* Before the thread is started, if this is its first call. */

@@ -1,5 +1,7 @@
 #include "probe/lifecycle.h"
 
+#include <ergon/ergon.h>
+
 #include <errno.h>
 #include <pthread.h>
 #include <sched.h>
@@ -13,6 +15,8 @@
 
 /* A thread that is still inside ergon after this long is left as a crash would leave it. */
 #define EXIT_PATIENCE_NS (2 * NS_PER_S)
+
+int ergon_may_record = 1;
 
 static sigset_t signals_before_fork;
 static _Thread_local bool configuring __attribute__((tls_model("initial-exec")));
@@ -68,10 +72,12 @@ static void configure(void)
     /* Even when nothing is recorded, ergon_name() takes the lock. */
     pthread_atfork(before_fork, after_fork_in_parent, after_fork_in_child);
     note_start();
-    if (take_plan())
+    if (take_plan()) {
         thread_prepare_exits();
-    else
-        atomic_store(&recorder_gate, 0);
+        return;
+    }
+    atomic_store(&recorder_gate, 0);
+    __atomic_store_n(&ergon_may_record, 0, __ATOMIC_RELAXED);
 }
 
 bool lifecycle_configure(void)
@@ -144,8 +150,10 @@ __attribute__((destructor)) static void on_exit_of_process(void)
     names_record();
     if (recorder.owns_run)
         standalone_finish();
+    struct meta_entry ending = {.kind = BLOCK_EXIT, .exit.monotonic_ns = clock_monotonic_ns()};
+    for (const struct thread *thread = recorder.threads; thread; thread = thread->next)
+        ending.exit.block_count += thread->lane.sequence;
     if (finished)
-        meta_write(recorder.meta,
-                   &(struct meta_entry){.kind = BLOCK_EXIT, .exit.monotonic_ns = clock_monotonic_ns()});
+        meta_write(recorder.meta, &ending);
     recorder_unlock(&saved);
 }

@@ -15,6 +15,11 @@
 /* 0 when nothing is recorded. Any other change makes each thread leave the fast path and look around. */
 extern _Atomic uint64_t recorder_gate __attribute__((visibility("hidden")));
 
+static inline bool recorder_is_off(void)
+{
+    return atomic_load_explicit(&recorder_gate, memory_order_relaxed) == 0;
+}
+
 struct recorder {
     bool ticks_from_counter;
     uint64_t loaded_ns;          /* when libergon was loaded, or the process forked */

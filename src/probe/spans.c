@@ -2,6 +2,7 @@
  *
  * The fast path applies when no count can have moved since the last boundary. It reads the clock, compares
  * one sum, and appends two to six bytes. Everything else is the general path's. */
+#define ERGON_NO_MACROS
 #include <ergon/ergon.h>
 
 #include <errno.h>
@@ -124,11 +125,6 @@ static NOINLINE void end_general(ergon_id unit)
     errno = saved_errno;
 }
 
-ALWAYS_INLINE bool is_off(void)
-{
-    return atomic_load_explicit(&recorder_gate, memory_order_relaxed) == 0;
-}
-
 ALWAYS_INLINE void set_busy(struct thread_hot *hot, bool busy)
 {
     atomic_store_explicit(&hot->busy, busy, busy ? memory_order_relaxed : memory_order_release);
@@ -156,8 +152,6 @@ ALWAYS_INLINE bool fast_enter(struct thread_hot *hot, uint64_t *tick)
 
 void ergon_begin(ergon_id unit)
 {
-    if (LIKELY(is_off()))
-        return;
     struct thread_hot *hot = thread_current;
     uint64_t tick;
     if (LIKELY(unit && hot->top < hot->ceiling && fast_enter(hot, &tick))) {
@@ -168,13 +162,12 @@ void ergon_begin(ergon_id unit)
         set_busy(hot, false);
         return;
     }
-    begin_general(unit);
+    if (!recorder_is_off())
+        begin_general(unit);
 }
 
 void ergon_end(ergon_id unit)
 {
-    if (LIKELY(is_off()))
-        return;
     struct thread_hot *hot = thread_current;
     uint64_t tick;
     if (LIKELY(hot->top > hot->floor && hot->top->unit == unit && fast_enter(hot, &tick))) {
@@ -185,5 +178,6 @@ void ergon_end(ergon_id unit)
         set_busy(hot, false);
         return;
     }
-    end_general(unit);
+    if (!recorder_is_off())
+        end_general(unit);
 }
