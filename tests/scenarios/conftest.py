@@ -37,7 +37,9 @@ def unprivileged():
     with tempfile.TemporaryDirectory() as name:
         place = Path(name)
         for part in ("bin", "lib", "tests/programs"):
-            shutil.copytree(BUILD / part, place / part, symlinks=True, ignore=shutil.ignore_patterns("CMakeFiles"))
+            shutil.copytree(
+                BUILD / part, place / part, symlinks=True, ignore=shutil.ignore_patterns("CMakeFiles")
+            )
         place.chmod(0o777)
         yield Ergon(place, place, NOBODY if os.geteuid() == 0 else [])
 

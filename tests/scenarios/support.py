@@ -13,14 +13,18 @@ SOURCE = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("ERGON_BUILD", SOURCE / "build")).resolve()
 SANITIZED = "ERGON_SANITIZE:BOOL=ON" in (BUILD / "CMakeCache.txt").read_text()
 
-exact_faults = pytest.mark.skipif(SANITIZED, reason="the sanitizer's shadow memory takes page faults of its own")
+exact_faults = pytest.mark.skipif(
+    SANITIZED, reason="the sanitizer's shadow memory takes page faults of its own"
+)
 
 NUMBERS = ("calls", "measured", "total", "self", "min", "max", "ci_low", "ci_high")
 
 
 def clean_environment(**more):
     """The caller's environment, less what would steer ergon."""
-    kept = {k: v for k, v in os.environ.items() if not k.startswith("ERGON") and k not in ("COLUMNS", "NO_COLOR")}
+    kept = {
+        k: v for k, v in os.environ.items() if not k.startswith("ERGON") and k not in ("COLUMNS", "NO_COLOR")
+    }
     return kept | {k: str(v) for k, v in more.items()}
 
 
@@ -32,7 +36,9 @@ class Report:
         self.run = document["run"]
         self.warnings = document["warnings"]
         self.rows = document["rows"]
-        self.index = {tuple(row[k] for k in ("thread", "unit", "metric") if k in row): row for row in self.rows}
+        self.index = {
+            tuple(row[k] for k in ("thread", "unit", "metric") if k in row): row for row in self.rows
+        }
 
     def __getitem__(self, key):
         return self.index[key]
@@ -52,7 +58,9 @@ class Report:
             parts = [
                 row["self"] or 0
                 for row in self.rows
-                if row is not whole and row["metric"] == whole["metric"] and row.get("thread") == whole.get("thread")
+                if row is not whole
+                and row["metric"] == whole["metric"]
+                and row.get("thread") == whole.get("thread")
             ]
             assert sum(parts) == whole["total"], whole
 
@@ -68,7 +76,12 @@ class Ergon:
         self.drive = build / "tests" / "programs" / "drive"
 
     def execute(self, *command, env=None, **options):
-        options = {"capture_output": True, "text": True, "errors": "surrogateescape", "timeout": 120} | options
+        options = {
+            "capture_output": True,
+            "text": True,
+            "errors": "surrogateescape",
+            "timeout": 120,
+        } | options
         return subprocess.run(
             [*self.prefix, *command], cwd=self.directory, env=clean_environment(**(env or {})), **options
         )

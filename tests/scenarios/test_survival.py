@@ -1,0 +1,161 @@
+"""What was recorded survives a crash, and a damaged run gives all that is sound."""
+
+import os
+import random
+import shutil
+import signal
+import subprocess
+import time
+from pathlib import Path
+
+import pytest
+from support import clean_environment
+
+SPANS = "b:outer repeat:100000 [ b:a e:a ]"
+
+
+def buffers(run):
+    return [Path(os.readlink(link)) for link in run.glob("*/*/*.buf") if link.is_symlink()]
+
+
+def start(ergon, script, output="run", launcher=False):
+    command = [ergon.binary, "run", "-q", "--"] if launcher else []
+    return subprocess.Popen(
+        [*command, *ergon.steps(script)],
+        cwd=ergon.directory,
+        env=clean_environment(ERGON=1, ERGON_OUTPUT=output, ERGON_EVENTS="page-faults"),
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        start_new_session=True,
+    )
+
+
+@pytest.mark.parametrize(
+    ("ending", "status"), [("raise:9", -9), ("raise:6", -6), ("raise:15", -15), ("_exit", 0)]
+)
+def test_every_finished_span_survives_a_sudden_end(ergon, ending, status):
+    ergon.record(f"thread [ b:b e:b post:0 await:1 ] await:0 {SPANS} {ending}", status=status)
+    assert buffers(ergon.directory / "run") == []
+    report = ergon.report()
+    assert report.calls == {"a": 100_000, "b": 1, "outer [open]": 1}
+    assert not report.run["complete"]
+    assert report.warned("incomplete")
+    report.assert_adds_up()
+
+
+@pytest.mark.parametrize("launcher", [False, True])
+def test_a_run_with_no_survivor_can_be_copied_moved_and_read(ergon, launcher):
+    with start(ergon, f"{SPANS} print:ready input", launcher=launcher) as process:
+        process.stdout.readline()
+        os.killpg(process.pid, signal.SIGKILL)
+    run = ergon.directory / "run"
+    (left,) = buffers(run)
+    shutil.copytree(run, ergon.directory / "copy", symlinks=True)
+    run.rename(ergon.directory / "moved")
+    for directory in ("copy", "moved", "copy", "moved"):
+        assert ergon.report(directory=directory).calls == {"a": 100_000, "outer [open]": 1}
+    assert not left.exists()
+
+
+def test_a_buffer_that_is_gone_is_reported(ergon):
+    with start(ergon, f"{SPANS} print:ready input") as process:
+        process.stdout.readline()
+        process.kill()
+    buffers(ergon.directory / "run")[0].unlink()
+    report = ergon.report()
+    assert report.warned("0.buf", "last records are missing")
+    assert 50_000 < report.calls["a"] < 100_000
+
+
+def test_a_kill_at_any_moment_counts_each_span_once(ergon):
+    """The program prints a line after each 5000 spans, so the lines bound the count."""
+    moments = random.Random(1)
+    for trial in range(25):
+        with start(ergon, "repeat:1000000 [ repeat:5000 [ b:a e:a ] print: ]", f"run{trial}") as process:
+            process.stdout.readline()
+            time.sleep(moments.uniform(0, 0.02))
+            process.kill()
+            batches = 1 + len(process.stdout.read())
+        report = ergon.report(directory=f"run{trial}")
+        assert 5000 * batches <= report.calls["a"] <= 5000 * (batches + 1)
+        assert not report.warned("damaged")
+
+
+def test_a_run_can_be_read_while_it_is_written(ergon):
+    with start(ergon, f"{SPANS} print:ready input b:a e:a e:outer", launcher=True) as process:
+        process.stdout.readline()
+        live = ergon.report()
+    assert live.calls == {"a": 100_000, "outer [open]": 1}
+    assert live.warned("still running")
+    finished = ergon.report()
+    assert (finished.calls, finished.run["complete"]) == ({"a": 100_001, "outer": 1}, True)
+
+
+def test_reading_a_busy_run_never_sees_damage(ergon):
+    with start(ergon, "b:a e:a print:ready repeat:100000 [ repeat:3000 [ b:a e:a ] sleep:1000 ]") as process:
+        process.stdout.readline()
+        reports = [ergon.report() for _ in range(8)]
+        process.kill()
+    ergon.report()
+    counts = [report.calls["a"] for report in reports]
+    assert counts == sorted(counts)
+    assert not any(report.warned("damaged") or report.warned("missing") for report in reports)
+
+
+def test_a_finished_run_leaves_no_buffer(ergon):
+    with start(ergon, "b:a e:a print:ready input") as process:
+        process.stdout.readline()
+        (buffer,) = buffers(ergon.directory / "run")
+        assert buffer.stat().st_size <= 512 * 1024
+    assert not buffer.exists()
+    assert not list(ergon.directory.glob("run/*/*/*.buf"))
+
+
+def test_a_span_takes_at_most_ten_bytes_when_no_counter_moves(perf):
+    perf.record("repeat:200000 [ b:a b:b e:b e:a ]", "task-clock,page-faults,context-switches")
+    assert sum(file.stat().st_size for file in perf.directory.glob("run/*/*/*")) <= 10 * 400_000
+
+
+@pytest.fixture
+def segment(ergon):
+    ergon.record("b:outer repeat:400000 [ b:a e:a ] e:outer b:last e:last")
+    return next(ergon.directory.glob("run/*/*/*.seg"))
+
+
+def test_a_flipped_bit_loses_one_block_and_names_the_file(ergon, segment):
+    data = bytearray(segment.read_bytes())
+    data[len(data) // 2] ^= 1
+    segment.write_bytes(data)
+    report = ergon.report()
+    assert report.warned(segment.name, "damaged")
+    assert not report.run["complete"]
+    assert 350_000 < report.calls["a"] < 400_000
+    assert (report.calls["outer [partial]"], report.calls["last"]) == (1, 1)
+    report.assert_adds_up()
+
+
+def test_a_truncated_segment_gives_its_whole_blocks(ergon, segment):
+    os.truncate(segment, segment.stat().st_size // 2)
+    report = ergon.report()
+    assert report.warned(segment.name, "damaged")
+    assert 100_000 < report.calls["a"] <= 200_000
+
+
+@pytest.mark.parametrize("pattern", ["*.seg", "meta"])
+def test_a_missing_file_makes_the_run_incomplete(ergon, segment, pattern):
+    next(segment.parent.glob(pattern)).unlink()
+    assert not ergon.report().run["complete"]
+
+
+def test_a_newer_format_is_refused_by_version(ergon, segment):
+    (ergon.directory / "run/ergon-run").write_text("ergon run format 99\n")
+    result = ergon("report", "run")
+    assert (result.returncode, result.stdout) == (2, "")
+    assert "format version 99" in result.stderr
+
+
+@pytest.mark.parametrize(("old", "new"), [(b"\n", b"\r\n"), (b"ergon run", b"\xef\xbb\xbfergon run")])
+def test_a_marker_saved_by_an_editor_still_opens(ergon, segment, old, new):
+    marker = ergon.directory / "run/ergon-run"
+    marker.write_bytes(marker.read_bytes().replace(old, new))
+    assert ergon.report().calls["a"] == 400_000
