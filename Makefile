@@ -1,0 +1,53 @@
+# Short cuts over CMake. `make help` lists them.
+
+BUILD ?= build
+JOBS ?= $(shell nproc)
+CMAKE_FLAGS ?=
+PREFIX ?= /usr/local
+PYTHON ?= /usr/bin/python3
+PEERS ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/ergon/peers
+
+MAKEFLAGS += --no-print-directory
+
+define build_with
+	@cmake -S . -B $(BUILD) --log-level=WARNING $(1) $(CMAKE_FLAGS) >/dev/null
+	@cmake --build $(BUILD) --parallel $(JOBS) -- $(if $(wildcard $(BUILD)/build.ninja),,--silent)
+endef
+
+.PHONY: all demo deps test bench lint install clean help
+
+all: ## build ergon, in build/bin and build/lib
+	$(call build_with)
+
+demo: ## install what a build needs, build, and profile an example
+	@scripts/deps.sh build
+	$(call build_with)
+	@rm -rf $(BUILD)/demo-run
+	$(BUILD)/bin/ergon run --quiet -o $(BUILD)/demo-run -- $(BUILD)/examples/pipeline
+	$(BUILD)/bin/ergon report $(BUILD)/demo-run --tree
+
+deps: ## install the Debian packages that a build and the tests need
+	@scripts/deps.sh build test
+
+test: deps ## run the tests
+	$(call build_with,-DERGON_BUILD_TESTS=ON)
+	ctest --test-dir $(BUILD) --parallel $(JOBS) --output-on-failure $(CTEST_FLAGS)
+	@grep -hE '^(SKIPPED|skipped:)' $(BUILD)/Testing/Temporary/LastTest.log | sort -u
+
+bench: ## measure ergon beside its peers; BENCH="clock off" runs some
+	@scripts/deps.sh build bench
+	@scripts/conda-tool.sh $(PEERS) papi || echo "going on without conda-forge's PAPI"
+	$(call build_with,-DERGON_BUILD_BENCH=ON -DERGON_PEERS=$(PEERS))
+	$(PYTHON) -B bench/run.py $(BUILD) $(BENCH)
+
+lint: ## check format, lints and types
+	@scripts/lint.sh
+
+install: all ## install under PREFIX
+	cmake --install $(BUILD) --prefix $(PREFIX)
+
+clean: ## remove the build
+	rm -rf $(BUILD)
+
+help:
+	@sed -n 's/^\([a-z]*\):.*## /make \1\t/p' Makefile | expand -t 16

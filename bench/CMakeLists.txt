@@ -1,0 +1,26 @@
+# One program a tool. One whose tool is missing is not built, and the driver says so.
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+
+add_executable(with_clock with_clock.c)
+add_executable(with_read with_read.c)
+add_executable(with_ergon with_ergon.c)
+target_link_libraries(with_ergon PRIVATE ergon::ergon)
+
+add_executable(with_uftrace with_uftrace.c)
+target_compile_options(with_uftrace PRIVATE -pg)
+
+find_path(PAPI_INCLUDE_DIR papi.h HINTS ${ERGON_PEERS}/include)
+find_library(PAPI_LIBRARY papi HINTS ${ERGON_PEERS}/lib)
+if(PAPI_INCLUDE_DIR AND PAPI_LIBRARY)
+    add_executable(with_papi with_papi.c)
+    target_include_directories(with_papi SYSTEM PRIVATE ${PAPI_INCLUDE_DIR})
+    target_link_libraries(with_papi PRIVATE ${PAPI_LIBRARY})
+endif()
+
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(LTTNG IMPORTED_TARGET lttng-ust>=2.13)
+if(LTTNG_FOUND)
+    add_executable(with_lttng with_lttng.c)
+    target_include_directories(with_lttng PRIVATE .)
+    target_link_libraries(with_lttng PRIVATE PkgConfig::LTTNG ${CMAKE_DL_LIBS})
+endif()

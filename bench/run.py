@@ -1,0 +1,205 @@
+"""Measures ergon beside its peers, and prints each result against its target."""
+
+import argparse
+import json
+import os
+import platform
+import re
+import statistics
+import subprocess
+import sys
+import tempfile
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import lttng
+from workers import Command, Unavailable, Worker, interleave, median_ratio
+
+EVENTS = ["task-clock", "page-faults", "context-switches", "cpu-migrations"]
+ROUNDS = 41
+SPANS = 1_000_000
+SLOW_SPANS = 20_000
+
+
+@dataclass
+class Result:
+    measure: str
+    value: str
+    target: str = ""
+    met: bool | None = None
+
+
+@dataclass
+class Bench:
+    build: Path
+    scratch: Path
+
+    def program(self, tool: str) -> Path:
+        return self.build / "bench" / f"with_{tool}"
+
+    def profiled(self, events: list[str], *command: str | Path, output: str = "run") -> Command:
+        return [self.build / "bin/ergon", "run", "-q", "-o", output, "-e", ",".join(events), "--", *command]
+
+    def ergon(self, events: list[str], request: str = f"{SPANS} 0") -> Worker:
+        return Worker(self.profiled(events, self.program("ergon")), request)
+
+    def recorded_spans(self, output: str = "run") -> int:
+        command: Command = [self.build / "bin/ergon", "report", self.scratch / output, "--format", "json"]
+        return int(json.loads(subprocess.check_output(command))["run"]["spans"])
+
+    def compare(self, ours: Worker, theirs: Worker, rounds: int = ROUNDS) -> tuple[float, str]:
+        """Returns ergon's time over the other's, and both in words. Every span must have reached the run.
+
+        These are means, because a median would hide a write that stalls now and then."""
+        times = interleave({"ours": ours, "theirs": theirs}, rounds, self.scratch)
+        if self.recorded_spans() != (rounds + 1) * int(ours.request.split()[0]):
+            raise RuntimeError("the run does not hold every span")
+        our_ns, their_ns = statistics.mean(times["ours"]), statistics.mean(times["theirs"])
+        return our_ns / their_ns, f"{our_ns:,.1f} ns against {their_ns:,.1f}"
+
+    def speedup(self, measure: str, events: list[str], peer: Worker, least: float) -> Result:
+        ratio, times = self.compare(self.ergon(events), peer)
+        target = f"at least {least:g} x" if least > 1 else "faster"
+        return Result(measure, f"{1 / ratio:.1f} x faster ({times})", target, 1 / ratio >= least)
+
+
+def clock(bench: Bench) -> Iterator[Result]:
+    ratio, times = bench.compare(bench.ergon(EVENTS), Worker([bench.program("clock")], f"{SPANS} 0"))
+    yield Result(
+        "four events, beside two clock reads", f"{ratio:.2f} x ({times})", "at most 1.6 x", ratio <= 1.6
+    )
+    size = sum(file.stat().st_size for file in bench.scratch.glob("run/*/*/*")) / bench.recorded_spans()
+    yield Result("size of a span", f"{size:.2f} bytes", "at most 10", size <= 10)
+
+
+def papi(bench: Bench) -> Iterator[Result]:
+    yield bench.speedup(
+        "four events, beside PAPI_read", EVENTS, Worker([bench.program("papi")], f"{SLOW_SPANS} 0"), 40
+    )
+
+
+def lttng_events(bench: Bench) -> Iterator[Result]:
+    peer = Worker([bench.program("lttng")], f"{SLOW_SPANS} 0", lttng.ENVIRONMENT)
+    with lttng.recording(bench.scratch, EVENTS):
+        yield bench.speedup("four events, beside LTTng-UST", EVENTS, peer, 100)
+
+
+def lttng_time(bench: Bench) -> Iterator[Result]:
+    peer = Worker([bench.program("lttng")], f"{SPANS // 4} 0", lttng.ENVIRONMENT)
+    with lttng.recording(bench.scratch, []):
+        yield bench.speedup("time only, beside LTTng-UST", ["time"], peer, 1)
+
+
+def uftrace(bench: Bench) -> Iterator[Result]:
+    peer = Worker(
+        ["uftrace", "record", "--no-libcall", "--no-event", bench.program("uftrace")], f"{SPANS // 4} 0"
+    )
+    yield bench.speedup("time only, beside uftrace", ["time"], peer, 1)
+
+
+def faults(bench: Bench) -> Iterator[Result]:
+    ratio, times = bench.compare(
+        bench.ergon(EVENTS, "250 20"), Worker([bench.program("read")], "250 20"), 301
+    )
+    yield Result(
+        "20 faults a span, beside two read()", f"{ratio:.2f} x ({times})", "at most 1.1 x", ratio <= 1.1
+    )
+
+
+def off(bench: Bench) -> Iterator[Result]:
+    times = interleave({"off": Worker([bench.program("ergon")], f"{10 * SPANS} 0")}, ROUNDS, bench.scratch)
+    cost = statistics.median(times["off"])
+    yield Result("profiling off", f"{cost:.2f} ns a pair", "at most 2 ns", cost <= 2)
+
+
+def buffer(bench: Bench) -> Iterator[Result]:
+    """The program is left waiting for input while its buffer is looked at."""
+    command = bench.profiled(EVENTS, bench.program("ergon"))
+    with subprocess.Popen(
+        command, cwd=bench.scratch, stdin=subprocess.PIPE, stdout=subprocess.PIPE
+    ) as process:
+        assert process.stdin and process.stdout
+        os.write(process.stdin.fileno(), b"4 0\n")
+        process.stdout.readline()
+        size = next(bench.scratch.glob("run/*/*/*.buf")).stat().st_size // 1024
+    yield Result("buffer of a thread", f"{size} KiB", "at most 512 KiB", size <= 512)
+
+
+def resnet(bench: Bench) -> Iterator[Result]:
+    """A process's memory layout moves its speed by about as much as the target, so there are many."""
+    script: Command = [sys.executable, Path(__file__).with_name("resnet_worker.py")]
+    events = ["task-clock", "page-faults", "context-switches"]
+    slowdowns: dict[str, list[float]] = {"ergon": [], "torch.profiler": [], "plain again": []}
+    plain: list[float] = []
+    for start in range(16):
+        commands: dict[str, Command] = {
+            "plain": script,
+            "ergon": bench.profiled(events, *script, output=f"run{start}"),
+            "torch.profiler": [*script, "profile"],
+            "plain again": script,
+        }
+        times = interleave(
+            {name: Worker(command, "") for name, command in commands.items()}, 30, bench.scratch, 3
+        )
+        if not bench.recorded_spans(f"run{start}"):
+            raise Unavailable("the PyTorch hook recorded nothing")
+        plain += times["plain"]
+        for name, values in slowdowns.items():
+            values.append(100 * (median_ratio(times[name], times["plain"]) - 1))
+    for name, values in slowdowns.items():
+        mean = statistics.mean(values)
+        margin = 2.13 * statistics.stdev(values) / len(values) ** 0.5  # Student's t for 95% and 16 starts
+        value = f"{mean:+.2f}% +- {margin:.2f} of {statistics.median(plain) / 1e6:.0f} ms"
+        yield Result(f"ResNet-18, {name}", value, *(("at most 1%", mean <= 1) if name == "ergon" else ()))
+
+
+BENCHMARKS: list[Callable[[Bench], Iterator[Result]]] = [
+    clock,
+    papi,
+    lttng_events,
+    lttng_time,
+    uftrace,
+    faults,
+    off,
+    buffer,
+    resnet,
+]
+
+
+def describe_machine() -> str:
+    model = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
+    return f"{model[1] if model else platform.machine()}, {os.cpu_count()} CPUs, Linux {platform.release()}"
+
+
+def main() -> int:
+    names = [benchmark.__name__ for benchmark in BENCHMARKS]
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("build", type=Path, help="a build with ERGON_BUILD_BENCH=ON")
+    parser.add_argument("only", nargs="*", help=f"some of: {', '.join(names)}")
+    arguments = parser.parse_args()
+    if unknown := set(arguments.only) - set(names):
+        parser.error(f"no such benchmark: {', '.join(sorted(unknown))}")
+
+    print(describe_machine(), flush=True)
+    missed = False
+    for benchmark in BENCHMARKS:
+        if arguments.only and benchmark.__name__ not in arguments.only:
+            continue
+        build = arguments.build.resolve()
+        with tempfile.TemporaryDirectory(dir=build) as scratch:
+            try:
+                for result in benchmark(Bench(build, Path(scratch))):
+                    verdict = {True: "met", False: "MISSED", None: ""}[result.met]
+                    print(
+                        f"{result.measure:38} {result.value:46} {result.target:16} {verdict}".rstrip(),
+                        flush=True,
+                    )
+                    missed |= result.met is False
+            except Unavailable as reason:
+                print(f"{benchmark.__name__:38} skipped: {reason}", flush=True)
+    return int(missed)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,31 @@
+/* One PAPI_read of the four software events at each boundary. */
+#include <papi.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+static int event_set = PAPI_NULL;
+static long long counts[4];
+
+static void check(int result)
+{
+    if (result == PAPI_OK)
+        return;
+    fprintf(stderr, "PAPI: %s\n", PAPI_strerror(result));
+    exit(1);
+}
+
+#define BEGIN(unit) check(PAPI_read(event_set, counts))
+#define END(unit) check(PAPI_read(event_set, counts))
+#include "harness.h"
+
+int main(void)
+{
+    const char *const events[] = {"perf::TASK-CLOCK", "perf::PAGE-FAULTS", "perf::CONTEXT-SWITCHES",
+                                  "perf::CPU-MIGRATIONS"};
+    check(PAPI_library_init(PAPI_VER_CURRENT) == PAPI_VER_CURRENT ? PAPI_OK : PAPI_EINVAL);
+    check(PAPI_create_eventset(&event_set));
+    for (int i = 0; i < 4; i++)
+        check(PAPI_add_named_event(event_set, events[i]));
+    check(PAPI_start(event_set));
+    return serve();
+}

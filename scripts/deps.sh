@@ -1,0 +1,47 @@
+#!/usr/bin/env bash
+# Installs the missing Debian packages of the given groups: build, test, bench, lint.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+
+declare -A packages=(
+    [build]="cmake make gcc libc6-dev libjansson-dev libpfm4 libpcre2-8-0"
+    [test]="pkg-config g++ binutils libcmocka-dev libpfm4-dev libpcre2-dev linux-perf python3-pytest python3-torch
+            python3-torchvision qemu-system-arm qemu-user cpio"
+    [bench]="pkg-config liblttng-ust-dev lttng-tools uftrace python3-torch python3-torchvision"
+    [lint]="git clang clang-format clang-tidy libclang-rt-dev mypy shellcheck"
+)
+[ "$(uname -m)" = aarch64 ] || packages[test]+=" gcc-aarch64-linux-gnu g++-aarch64-linux-gnu libc6-dev-arm64-cross"
+
+wanted=()
+for group in "$@"; do
+    read -r -d '' -a more <<<"${packages[$group]}" || true
+    wanted+=("${more[@]}")
+done
+
+if ! command -v apt-get >/dev/null; then
+    echo "This system has no apt-get. Going on, in the hope that it has the equivalents of: ${wanted[*]}" >&2
+    exit 0
+fi
+
+missing=()
+for package in "${wanted[@]}"; do
+    dpkg-query -W -f '${Status}\n' "$package" 2>/dev/null | grep -q 'ok installed' || missing+=("$package")
+done
+
+if [ ${#missing[@]} -gt 0 ]; then
+    echo "Installing ${missing[*]}"
+    as_root=(env DEBIAN_FRONTEND=noninteractive)
+    if [ "$(id -u)" != 0 ]; then
+        if ! command -v sudo >/dev/null; then
+            echo "That needs root. Ask for: apt-get install ${missing[*]}" >&2
+            exit 1
+        fi
+        as_root=(sudo "${as_root[@]}")
+    fi
+    "${as_root[@]}" apt-get -qq update
+    "${as_root[@]}" apt-get -qq install -y --no-install-recommends "${missing[@]}" >/dev/null
+fi
+
+if [[ " $* " == *" test "* ]]; then
+    tests/arm64/fetch-kernel.sh >/dev/null || echo "Without an arm64 kernel, the tests that boot it are skipped." >&2
+fi

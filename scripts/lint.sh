@@ -1,0 +1,29 @@
+#!/usr/bin/env bash
+# Format, lints and types, and a Clang build with warnings as errors.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+cache=${XDG_CACHE_HOME:-$HOME/.cache}/ergon
+build=build-lint
+
+scripts/deps.sh build test bench lint
+scripts/conda-tool.sh "$cache/ruff" ruff=0.16
+scripts/conda-tool.sh "$cache/peers" papi
+
+files() {
+    git ls-files -z --cached --others --exclude-standard -- "$@"
+}
+
+echo "clang-format, shellcheck, ruff, mypy"
+files '*.c' '*.h' '*.cpp' | xargs -0 clang-format --dry-run --Werror
+files '*.sh' .ci/run | xargs -0 shellcheck
+"$cache/ruff/bin/ruff" check --quiet .
+"$cache/ruff/bin/ruff" format --quiet --diff .
+files '*.py' ':!tests' | xargs -0 mypy --no-error-summary
+
+echo "Clang, with warnings as errors"
+cmake -S . -B $build -DCMAKE_C_COMPILER=clang -DERGON_WERROR=ON -DERGON_BUILD_TESTS=ON -DERGON_BUILD_BENCH=ON \
+    -DERGON_PEERS="$cache/peers" >/dev/null
+cmake --build $build --parallel "$(nproc)" >/dev/null
+
+echo "clang-tidy"
+files '*.c' | xargs -0 -n 4 -P "$(nproc)" clang-tidy -p $build --quiet 2>&1 | sed '/warnings\? generated/d'
