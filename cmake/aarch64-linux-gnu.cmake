@@ -1,0 +1,8 @@
+# Cross-compiles with Debian's g++-aarch64-linux-gnu. For libergon and the hooks, which need only libc:
+#   cmake -S . -B build-arm64 --toolchain cmake/aarch64-linux-gnu.cmake -DERGON_BUILD_CLI=OFF
+
+set(CMAKE_SYSTEM_NAME Linux)
+set(CMAKE_SYSTEM_PROCESSOR aarch64)
+
+set(CMAKE_C_COMPILER aarch64-linux-gnu-gcc)
+set(CMAKE_CXX_COMPILER aarch64-linux-gnu-g++)

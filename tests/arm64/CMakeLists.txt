@@ -1,0 +1,4 @@
+add_subdirectory(programs)
+
+# The whole folder is one test, so that its files share the cross build and the boot.
+ergon_scenarios(${CMAKE_CURRENT_SOURCE_DIR})
