@@ -45,8 +45,8 @@ static const char *const problem_texts[PROBLEM_COUNT] = {
         "a runtime's ranges nested more than 1023 deep; the deeper ones count as part of their parent",
     [TOO_MANY_ASYNC] = "a runtime had more than 1024 asynchronous ranges open; the others were not recorded",
     [ENDED_OUT_OF_ORDER] = "a runtime ended a range while later ones were open; those were cut short with it",
-    [ENDED_ELSEWHERE] = "a runtime ended a range on another thread; it was measured on the thread that began "
-                        "it, until that thread's next range",
+    [ENDED_ELSEWHERE] =
+        "a runtime ended a range on another thread; it lasted until its own thread's next range",
 };
 
 /* The default TLS model allocates on a thread's first access. */
