@@ -126,6 +126,8 @@ void thread_leave(struct thread *thread)
 
 void thread_finish(struct thread *thread)
 {
+    if (!thread->counters.remote)
+        thread_current = &thread_ignored;
     if (!thread->stopped) {
         uint32_t reentries = atomic_exchange(&thread->reentries, 0);
         uint64_t ticks = stream_measure(thread);
@@ -154,10 +156,8 @@ static void on_thread_exit(void *value)
     }
     int saved_errno = errno;
     /* A thread that exits from a signal handler may be part way through a record. */
-    if (thread_enter(false) || thread->stopped) {
-        thread_current = &thread_ignored;
+    if (thread_enter(false) || thread->stopped)
         thread_finish(thread);
-    }
     errno = saved_errno;
 }
 

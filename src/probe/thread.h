@@ -85,7 +85,8 @@ struct thread *thread_enter(bool start);
 /* Takes ergon's own work out of the open spans, and ends the call. */
 void thread_leave(struct thread *thread);
 
-/* Ends the thread's records and frees its lane. The caller has made it busy. */
+/* Ends the thread's records and frees its lane. Either the thread is the caller and busy, or the gate is
+ * closed. */
 void thread_finish(struct thread *thread);
 
 /* Registers the handler that finishes a thread when it exits. */
