@@ -10,8 +10,8 @@ PEERS ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/ergon/peers
 MAKEFLAGS += --no-print-directory
 
 define build_with
-	@cmake -S . -B $(BUILD) --log-level=WARNING $(1) $(CMAKE_FLAGS) >/dev/null
-	@cmake --build $(BUILD) --parallel $(JOBS) -- $(if $(wildcard $(BUILD)/build.ninja),,--silent)
+	@cmake -S . -B $(BUILD) -DCMAKE_RULE_MESSAGES=OFF -DCMAKE_TARGET_MESSAGES=OFF $(1) $(CMAKE_FLAGS) >/dev/null
+	@cmake --build $(BUILD) --parallel $(JOBS)
 endef
 
 .PHONY: all demo deps test bench lint install clean help

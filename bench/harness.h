@@ -50,12 +50,11 @@ static double time_faulting(long spans, long faults)
     if (memory == MAP_FAILED)
         abort();
     madvise((void *)memory, size, MADV_NOHUGEPAGE);
-    volatile char *next = memory;
     double start = now_ns();
     for (long i = 0; i < spans; i++) {
         BEGIN(0);
-        for (long j = 0; j < faults; j++, next += page)
-            *next = 1;
+        for (long j = 0; j < faults; j++)
+            memory[(size_t)(i * faults + j) * page] = 1;
         END(0);
     }
     double elapsed = now_ns() - start;

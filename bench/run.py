@@ -151,7 +151,8 @@ def resnet(bench: Bench) -> Iterator[Result]:
         mean = statistics.mean(values)
         margin = 2.13 * statistics.stdev(values) / len(values) ** 0.5  # Student's t for 95% and 16 starts
         value = f"{mean:+.2f}% +- {margin:.2f} of {statistics.median(plain) / 1e6:.0f} ms"
-        yield Result(f"ResNet-18, {name}", value, *(("at most 1%", mean <= 1) if name == "ergon" else ()))
+        measure = f"ResNet-18, {name}"
+        yield Result(measure, value, "at most 1%", mean <= 1) if name == "ergon" else Result(measure, value)
 
 
 BENCHMARKS: list[Callable[[Bench], Iterator[Result]]] = [

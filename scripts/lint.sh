@@ -3,7 +3,7 @@
 set -euo pipefail
 cd "$(dirname "$0")/.."
 cache=${XDG_CACHE_HOME:-$HOME/.cache}/ergon
-build=build-lint
+build="build-lint"
 
 scripts/deps.sh build test bench lint
 scripts/conda-tool.sh "$cache/ruff" ruff=0.16
@@ -21,9 +21,9 @@ files '*.sh' .ci/run | xargs -0 shellcheck
 files '*.py' ':!tests' | xargs -0 mypy --no-error-summary
 
 echo "Clang, with warnings as errors"
-cmake -S . -B $build -DCMAKE_C_COMPILER=clang -DERGON_WERROR=ON -DERGON_BUILD_TESTS=ON -DERGON_BUILD_BENCH=ON \
+cmake -S . -B "$build" -DCMAKE_C_COMPILER=clang -DERGON_WERROR=ON -DERGON_BUILD_TESTS=ON -DERGON_BUILD_BENCH=ON \
     -DERGON_PEERS="$cache/peers" >/dev/null
-cmake --build $build --parallel "$(nproc)" >/dev/null
+cmake --build "$build" --parallel "$(nproc)" >/dev/null
 
 echo "clang-tidy"
-files '*.c' | xargs -0 -n 4 -P "$(nproc)" clang-tidy -p $build --quiet 2>&1 | sed '/warnings\? generated/d'
+files '*.c' | xargs -0 -n 4 -P "$(nproc)" clang-tidy -p "$build" --quiet 2>&1 | sed '/warnings\? generated/d'

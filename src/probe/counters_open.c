@@ -182,7 +182,7 @@ static void open_hardware_banks(struct opening *opening)
 {
     struct counters *counters = opening->counters;
     const struct event_list *events = &opening->plan->events;
-    uint8_t slots[EVENT_LIST_MAX];
+    uint8_t slots[EVENT_LIST_MAX] = {0};
     uint32_t next_slot = counters->slot_count;
     for (uint32_t i = 0; i < events->count; i++) {
         bool wanted =

@@ -38,12 +38,12 @@ ALWAYS_INLINE void user_read_fence(void)
         __asm__ volatile("mrs %0, " name : "=r"(value));                                                     \
         break;
 #define USER_READ_ONE(n) USER_READ_CASE(n, "pmevcntr" #n "_el0")
+/* clang-format off */
 #define USER_READ_TEN(tens)                                                                                  \
-    USER_READ_ONE(tens##0)                                                                                   \
-    USER_READ_ONE(tens##1)                                                                                   \
-    USER_READ_ONE(tens##2)                                                                                   \
-    USER_READ_ONE(tens##3) USER_READ_ONE(tens##4) USER_READ_ONE(tens##5) USER_READ_ONE(tens##6)              \
-        USER_READ_ONE(tens##7) USER_READ_ONE(tens##8) USER_READ_ONE(tens##9)
+    USER_READ_ONE(tens##0) USER_READ_ONE(tens##1) USER_READ_ONE(tens##2) USER_READ_ONE(tens##3)              \
+    USER_READ_ONE(tens##4) USER_READ_ONE(tens##5) USER_READ_ONE(tens##6) USER_READ_ONE(tens##7)              \
+    USER_READ_ONE(tens##8) USER_READ_ONE(tens##9)
+/* clang-format on */
 
 ALWAYS_INLINE uint64_t user_read_register(uint32_t number)
 {

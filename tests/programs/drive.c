@@ -306,14 +306,14 @@ STEP(check_descriptors)
 static void on_alarm(int number)
 {
     (void)number;
-    ergon_begin(handler_unit); /* NOLINT(bugprone-signal-handler,cert-sig30-c): this is what is tested */
-    ergon_end(handler_unit);   /* NOLINT(bugprone-signal-handler,cert-sig30-c) */
+    ergon_begin(handler_unit);
+    ergon_end(handler_unit);
 }
 
 STEP(start_alarms)
 {
     handler_unit = ergon_name("handler");
-    signal(SIGALRM, on_alarm);
+    sigaction(SIGALRM, &(struct sigaction){.sa_handler = on_alarm, .sa_flags = SA_RESTART}, NULL);
     setitimer(ITIMER_REAL, &(struct itimerval){{0, step->number}, {0, step->number}}, NULL);
 }
 

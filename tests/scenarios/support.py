@@ -29,7 +29,7 @@ def clean_environment(**more):
 
 
 class Report:
-    """`ergon report --format json`, indexed as report[unit, metric], with the thread first if there is one."""
+    """A JSON report, indexed as report[unit, metric], with the thread first if there is one."""
 
     def __init__(self, document):
         self.document = document

@@ -1,4 +1,4 @@
-"""Runs written here from docs/format.md alone, so that the reader is held to the page and not to the writer."""
+"""Runs written from docs/format.md alone, so that the reader is held to the page and not to the writer."""
 
 import random
 import struct

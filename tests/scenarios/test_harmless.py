@@ -139,12 +139,8 @@ def test_a_full_disk_stops_only_the_recording(private_mounts):
 
 
 def test_a_deleted_run_stops_only_the_recording(ergon):
-    script = [
-        "b:a",
-        "e:a",
-        "system:rm -r run",
-        *"repeat:200000 [ b:a e:a ] thread [ b:b e:b ] join print:done".split(),
-    ]
+    later = "repeat:200000 [ b:a e:a ] thread [ b:b e:b ] join print:done"
+    script = ["b:a", "e:a", "system:rm -r run", *later.split()]
     result = ergon("run", "-o", "run", "--", *ergon.steps(script))
     assert (result.returncode, result.stdout) == (0, "done\n")
     assert "cannot open the run" in result.stderr

@@ -6,7 +6,7 @@ import signal
 import subprocess
 
 import pytest
-from support import SANITIZED, Ergon, clean_environment
+from support import SANITIZED, Ergon, clean_environment, exact_faults
 
 
 def test_the_command_keeps_its_input_output_and_status(ergon):
@@ -38,6 +38,7 @@ def test_a_signal_sent_to_ergon_reaches_the_command_and_the_summary_still_prints
     assert process.returncode == -signal.SIGTERM
 
 
+@exact_faults
 def test_a_program_with_no_spans_gets_totals_and_a_hint(ergon):
     result = ergon("run", "-o", "run", "-e", "page-faults", "--", *ergon.steps("fork [ touch:30000 ] wait"))
     assert "ergon_begin()" in result.stderr
@@ -47,6 +48,7 @@ def test_a_program_with_no_spans_gets_totals_and_a_hint(ergon):
     assert (report.run["complete"], report.event("page-faults")["scope"]) == (True, "command")
 
 
+@exact_faults
 def test_totals_come_from_getrusage_where_perf_is_refused(refused):
     assert 30_000 <= refused.profile("touch:30000")["[all]", "page-faults"]["total"] < 40_000
 
@@ -119,8 +121,8 @@ def test_options_and_variables_give_the_same_plan(ergon):
 def test_hooks_are_preloaded_after_the_users_own_unless_turned_off(ergon):
     command = ("--", "sh", "-c", "echo $LD_PRELOAD")
     assert ergon("run", "--hooks", "none", *command).stdout == "\n"
-    own = {"LD_PRELOAD": "libm.so.6", "ASAN_OPTIONS": "verify_asan_link_order=0"}
-    assert ergon("run", *command, env=own).stdout == f"libm.so.6:{ergon.build}/lib/libergon-hooks.so\n"
+    own = {"LD_PRELOAD": "libdl.so.2", "ASAN_OPTIONS": "verify_asan_link_order=0"}
+    assert ergon("run", *command, env=own).stdout == f"libdl.so.2:{ergon.build}/lib/libergon-hooks.so\n"
 
 
 def test_ergon_works_from_a_path_with_a_space(ergon):

@@ -36,7 +36,7 @@ TEST(begins_and_ends_come_back_as_written)
         uint64_t begin_ticks = random_number(&seed, 63);
         uint64_t end_ticks = random_number(&seed, 63);
         uint32_t unit = (uint32_t)random_number(&seed, 31);
-        uint8_t bytes[64];
+        static uint8_t bytes[64];
         uint8_t *end = record_put_end(record_put_begin(bytes, begin_ticks, unit), end_ticks);
         block.records = (struct wire_reader){.next = bytes, .end = end};
 
@@ -59,7 +59,7 @@ TEST(a_span_takes_ten_bytes_with_a_million_units_and_long_stretches)
 TEST(a_record_that_is_cut_off_fails)
 {
     static struct spans_block block;
-    uint8_t bytes[64] = {0};
+    static uint8_t bytes[64];
     struct record record;
     block.records = (struct wire_reader){.next = bytes, .end = record_put_begin(bytes, 1, 1) - 1};
     assert_false(decode_record(&block, &record));
