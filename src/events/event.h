@@ -10,6 +10,7 @@
 #define EVENT_NOTE_SIZE 320
 #define EVENT_MAX_CORE_PMUS 4
 #define EVENT_LIST_MAX 60
+#define EVENT_GROUPS_MAX 32
 
 /* The numbers in these three enums travel in plans, between versions: only append. */
 
@@ -62,13 +63,16 @@ struct event {
     bool exclude_user;
     bool exclude_kernel;
     bool exclude_hypervisor;
-    bool modes_chosen;       /* the user gave a modifier, so the three above must not change */
+    bool modes_chosen; /* the user gave a modifier, so the three above must not change */
+    uint32_t groups;   /* a bit for each group that it rotates in; 0 if it stays on */
+    uint64_t devices; /* a bit for each device, or thread in order of first call, that counts it; 0 for all */
     uint32_t encoding_count; /* above 1 on a hybrid CPU; the counts add up */
     struct event_encoding encodings[EVENT_MAX_CORE_PMUS];
 };
 
 struct event_list {
     uint32_t count;
+    uint32_t group_count;    /* 0 if nothing rotates */
     uint32_t core_pmu_count; /* kinds of core on this machine, at least 1 */
     bool user_read_bit;      /* Arm: the core PMU allows `mrs` only for events with config1 bit 1 set */
     struct event events[EVENT_LIST_MAX];

@@ -136,7 +136,15 @@ bool plan_log_unavailable(const struct plan *plan)
 
 int plan_record_events(const struct plan *plan, struct meta_writer *meta)
 {
-    int error = 0;
+    struct meta_schedule schedule = {
+        .pass = plan->pass,
+        .group_count = plan->events.group_count,
+        .in_sequence = plan->rotate == ROTATE_SEQUENCE,
+        .interval = plan->interval,
+        .seed = plan_seed(plan),
+        .picks_iterations = plan->iterations.count != 0,
+    };
+    int error = meta_write(meta, &(struct meta_entry){.kind = BLOCK_SCHEDULE, .schedule = schedule});
     for (uint32_t i = 0; i < plan->events.count && !error; i++) {
         const struct event *event = &plan->events.events[i];
         struct meta_event stored = {
@@ -146,6 +154,7 @@ int plan_record_events(const struct plan *plan, struct meta_writer *meta)
             .name = event->name,
             .generic = event->generic,
             .note = event->note,
+            .groups = event->groups,
         };
         error = meta_write(meta, &(struct meta_entry){.kind = BLOCK_EVENT, .event = stored});
     }

@@ -6,6 +6,7 @@
 #include <stddef.h>
 
 #include "events/event.h"
+#include "events/iterations.h"
 #include "format/meta.h"
 
 #define PLAN_VARIABLE "ERGON_PLAN"
@@ -22,6 +23,13 @@ enum plan_clock {
     PLAN_CLOCK_MONOTONIC,
 };
 
+enum rotate {
+    ROTATE_BALANCED,
+    ROTATE_SEQUENCE,
+};
+
+#define PLAN_PATTERN_SIZE 4096
+
 /* Each ends with NULL. */
 extern const char *const counter_read_names[];
 extern const char *const plan_clock_names[];
@@ -33,6 +41,14 @@ struct plan_settings {
     const char *counter_read;
     const char *clock;
     const char *buffer_directory;
+    const char *groups; /* event lists, joined by ';' */
+    const char *interval;
+    const char *rotate;
+    const char *seed;
+    const char *include;
+    const char *exclude;
+    const char *iterations;
+    bool holds_unknown_names; /* from an input file: a name that is not the CPU's may be a device's */
 };
 
 struct plan {
@@ -42,8 +58,21 @@ struct plan {
     uint32_t launcher_pid;           /* 0 unless it holds counters that it must be asked to release */
     enum counter_read counter_read;
     enum plan_clock clock;
+    uint32_t pass; /* of the program, from 0 */
+    enum rotate rotate;
+    uint32_t interval; /* 0: groups change after a dwell; never 0 for ROTATE_SEQUENCE */
+    bool has_seed;     /* otherwise plan_seed() takes one from the run */
+    uint64_t seed;
+    char include[PLAN_PATTERN_SIZE]; /* each is empty for no filter */
+    char exclude[PLAN_PATTERN_SIZE];
+    struct iterations iterations;
     struct event_list events;
 };
+
+static inline uint64_t plan_seed(const struct plan *plan)
+{
+    return plan->has_seed ? plan->seed : plan->run_id;
+}
 
 struct plan_settings plan_settings_from_environment(void);
 
@@ -57,7 +86,7 @@ int plan_create_run(struct plan *plan, const char *output, char *error, size_t e
 /* Prints one warning for each cause of unavailable events. Returns whether there was any. */
 bool plan_log_unavailable(const struct plan *plan);
 
-/* Writes a BLOCK_EVENT for each event. Returns 0 or a negative errno. */
+/* Writes the BLOCK_SCHEDULE, and a BLOCK_EVENT for each event. Returns 0 or a negative errno. */
 int plan_record_events(const struct plan *plan, struct meta_writer *meta);
 
 /* The value of PLAN_VARIABLE is at most this long. */

@@ -20,6 +20,7 @@ enum block_kind {
     BLOCK_COMMAND = 8,
     BLOCK_TOTAL = 9,
     BLOCK_EXIT = 10,
+    BLOCK_SCHEDULE = 11,
 };
 
 struct block_header {

@@ -50,7 +50,8 @@ static uint8_t *put_event(uint8_t *out, const struct meta_event *event)
     out = wire_put(out, event->on_core_pmu);
     out = wire_put_string(out, event->name);
     out = wire_put_string(out, event->generic);
-    return wire_put_string(out, event->note);
+    out = wire_put_string(out, event->note);
+    return wire_put(out, event->groups);
 }
 
 static void get_event(struct wire_reader *in, struct meta_event *event)
@@ -61,6 +62,27 @@ static void get_event(struct wire_reader *in, struct meta_event *event)
     event->name = wire_get_string(in);
     event->generic = wire_get_string(in);
     event->note = wire_get_string(in);
+    event->groups = (uint32_t)wire_get(in);
+}
+
+static uint8_t *put_schedule(uint8_t *out, const struct meta_schedule *schedule)
+{
+    out = wire_put(out, schedule->pass);
+    out = wire_put(out, schedule->group_count);
+    out = wire_put(out, schedule->in_sequence);
+    out = wire_put(out, schedule->interval);
+    out = wire_put(out, schedule->seed);
+    return wire_put(out, schedule->picks_iterations);
+}
+
+static void get_schedule(struct wire_reader *in, struct meta_schedule *schedule)
+{
+    schedule->pass = wire_get_below(in, META_PASSES_MAX);
+    schedule->group_count = wire_get_u32(in);
+    schedule->in_sequence = wire_get(in);
+    schedule->interval = wire_get_u32(in);
+    schedule->seed = wire_get(in);
+    schedule->picks_iterations = wire_get(in);
 }
 
 static uint8_t *put_entry(uint8_t *out, const struct meta_entry *entry)
@@ -70,6 +92,8 @@ static uint8_t *put_entry(uint8_t *out, const struct meta_entry *entry)
         return put_process(out, &entry->process);
     case BLOCK_EVENT:
         return put_event(out, &entry->event);
+    case BLOCK_SCHEDULE:
+        return put_schedule(out, &entry->schedule);
     case BLOCK_NAME:
         return put_long_text(wire_put(out, entry->name.id), entry->name.text);
     case BLOCK_PATH:
@@ -99,6 +123,9 @@ bool meta_decode(enum block_kind kind, struct wire_reader *payload, struct meta_
         break;
     case BLOCK_EVENT:
         get_event(payload, &entry->event);
+        break;
+    case BLOCK_SCHEDULE:
+        get_schedule(payload, &entry->schedule);
         break;
     case BLOCK_NAME:
         entry->name.id = wire_get_u32(payload);

@@ -10,6 +10,7 @@
 #include "format/wire.h"
 
 #define META_TEXT_MAX 65536
+#define META_PASSES_MAX 256
 
 struct meta_process {
     uint32_t pid;
@@ -31,6 +32,16 @@ struct meta_event {
     const char *name;
     const char *generic;
     const char *note;
+    uint32_t groups; /* a bit for each group that it rotates in; 0 if it stays on */
+};
+
+struct meta_schedule {
+    uint32_t pass; /* of the program, from 0 */
+    uint32_t group_count;
+    bool in_sequence;
+    uint32_t interval; /* 0: groups change after a dwell */
+    uint64_t seed;
+    bool picks_iterations;
 };
 
 enum meta_ending {
@@ -45,6 +56,7 @@ struct meta_entry {
     union {
         struct meta_process process;
         struct meta_event event;
+        struct meta_schedule schedule;
         struct {
             uint32_t id;
             const char *text;
