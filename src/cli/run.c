@@ -18,6 +18,7 @@
 struct settings {
     struct plan_settings plan;
     char *events; /* every -e, joined */
+    char *groups; /* every -g, joined */
     const char *hooks;
     bool strict;
     bool quiet;
@@ -27,6 +28,13 @@ struct settings {
 enum {
     OPTION_OUTPUT,
     OPTION_EVENTS,
+    OPTION_GROUP,
+    OPTION_INTERVAL,
+    OPTION_ROTATE,
+    OPTION_SEED,
+    OPTION_INCLUDE,
+    OPTION_EXCLUDE,
+    OPTION_ITERATIONS,
     OPTION_HOOKS,
     OPTION_STRICT,
     OPTION_QUIET,
@@ -41,6 +49,13 @@ static const struct option_spec options[] = {
     [OPTION_OUTPUT] = {"output", 'o', "DIR", "where the run goes (default: " LAYOUT_DEFAULT_PARENT "/NNNN)"},
     [OPTION_EVENTS] = {"events", 'e', "EV,EV...",
                        "what to count besides time; see 'ergon list'\n'-e time' counts nothing else"},
+    [OPTION_GROUP] = {"group", 'g', "EV,EV...", "events counted together; several groups take turns"},
+    [OPTION_INTERVAL] = {"interval", 0, "N", "change group every N spans"},
+    [OPTION_ROTATE] = {"rotate", 0, "ORDER", "balanced (default) or sequence"},
+    [OPTION_SEED] = {"seed", 0, "N", "repeat the balanced order of another run"},
+    [OPTION_INCLUDE] = {"include", 0, "REGEX", "count events only in the units that match"},
+    [OPTION_EXCLUDE] = {"exclude", 0, "REGEX", "count no events in the units that match"},
+    [OPTION_ITERATIONS] = {"iterations", 0, "RANGES", "count events only in these calls of a unit: 1,5-8"},
     [OPTION_HOOKS] = {"hooks", 0, "LIST", "all (default), none, or a list such as pytorch"},
     [OPTION_STRICT] = {"strict", 0, NULL, "stop if an event cannot be counted here"},
     [OPTION_QUIET] = {"quiet", 'q', NULL, "print no summary"},
@@ -56,12 +71,18 @@ static bool take_option(void *context, size_t index, const char *value)
     struct settings *settings = context;
     const char **texts[ARRAY_SIZE(options)] = {
         [OPTION_OUTPUT] = &settings->plan.output,
+        [OPTION_INTERVAL] = &settings->plan.interval,
+        [OPTION_ROTATE] = &settings->plan.rotate,
+        [OPTION_SEED] = &settings->plan.seed,
+        [OPTION_INCLUDE] = &settings->plan.include,
+        [OPTION_EXCLUDE] = &settings->plan.exclude,
+        [OPTION_ITERATIONS] = &settings->plan.iterations,
         [OPTION_HOOKS] = &settings->hooks,
         [OPTION_COUNTER_READ] = &settings->plan.counter_read,
         [OPTION_CLOCK] = &settings->plan.clock,
         [OPTION_BUFFER_DIR] = &settings->plan.buffer_directory,
     };
-    if (texts[index] && !value[0]) {
+    if ((texts[index] || index == OPTION_GROUP) && !value[0]) {
         log_message("--%s was given an empty value", options[index].name);
         return false;
     }
@@ -70,6 +91,10 @@ static bool take_option(void *context, size_t index, const char *value)
     if (index == OPTION_EVENTS) {
         heap_append(&settings->events, ",", value);
         settings->plan.events = settings->events;
+    }
+    if (index == OPTION_GROUP) {
+        heap_append(&settings->groups, ";", value);
+        settings->plan.groups = settings->groups;
     }
     settings->strict |= index == OPTION_STRICT;
     settings->quiet |= index == OPTION_QUIET;
@@ -192,5 +217,6 @@ int command_run(int argc, char **argv)
     free(plan);
     free(hooks);
     free(settings.events);
+    free(settings.groups);
     return status;
 }
