@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "base/heap.h"
+#include "events/groups.h"
 #include "format/layout.h"
 
 static void print_line(const char *label, const char *text)
@@ -14,9 +15,25 @@ static void print_line(const char *label, const char *text)
     free(safe);
 }
 
+static void print_devices(uint64_t devices)
+{
+    const char *separator = "  devices: ";
+    for (unsigned device = 0; device < EVENT_DEVICES_MAX; device++) {
+        if (devices >> device & 1) {
+            printf("%s%u", separator, device);
+            separator = ", ";
+        }
+    }
+    putchar('\n');
+}
+
 static void print_event(const struct event *event)
 {
     print_line("event: ", event->name);
+    if (event->devices)
+        print_devices(event->devices);
+    if (event->held)
+        puts("  held for a device");
     if (event->source == EVENT_FROM_USAGE)
         puts(event->usage == USAGE_CPU_TIME ? "  from the thread's CPU clock" : "  from getrusage");
     for (uint32_t i = 0; event->source == EVENT_FROM_PERF && i < event->encoding_count; i++) {
@@ -31,6 +48,86 @@ static void print_event(const struct event *event)
         print_line(event->source == EVENT_UNAVAILABLE ? "  unavailable: " : "  note: ", event->note);
 }
 
+static void print_names(const struct event_list *list, event_set events)
+{
+    const char *separator = " ";
+    for (uint32_t i = 0; i < list->count; i++) {
+        if (events & event_bit(i)) {
+            char *safe = heap_escape(list->events[i].name, TEXT_TERMINAL);
+            printf("%s%s", separator, safe);
+            free(safe);
+            separator = ", ";
+        }
+    }
+    puts(events ? "" : " time");
+}
+
+static void print_written_groups(const struct event_list *list)
+{
+    uint32_t on_cpu = 0;
+    for (uint32_t group = 0; group < list->written_group_count; group++) {
+        event_set members = groups_written_members(list, group);
+        printf("group %" PRIu32 ":", group + 1);
+        print_names(list, members);
+        if (!(members & groups_countable(list)))
+            puts("  drops out on the CPU, which can count none of it");
+        else if (!list->group_count)
+            puts("  stays on, as the CPU's only group");
+        else if (on_cpu++ != group)
+            printf("  is the CPU's group %" PRIu32 "\n", on_cpu);
+    }
+}
+
+static void print_packed_groups(const struct event_list *list)
+{
+    for (uint32_t group = 0; group < list->group_count; group++) {
+        event_set members = 0;
+        for (uint32_t i = 0; i < list->count; i++)
+            members |= list->events[i].groups >> group & 1 ? event_bit(i) : 0;
+        printf("group %" PRIu32 ":", group + 1);
+        print_names(list, members);
+    }
+}
+
+static void print_groups(const struct event_list *list)
+{
+    event_set always_on = groups_countable(list);
+    for (uint32_t i = 0; i < list->count; i++)
+        if (list->events[i].groups)
+            always_on &= ~event_bit(i);
+    if (list->group_count && always_on) {
+        printf("always on:");
+        print_names(list, always_on);
+    }
+    if (list->written_group_count)
+        print_written_groups(list);
+    else
+        print_packed_groups(list);
+}
+
+static void print_schedule(const struct plan *plan)
+{
+    print_line("rotate: ", rotate_names[plan->rotate]);
+    if (plan->interval)
+        printf("interval: %" PRIu32 "\n", plan->interval);
+    else
+        puts("interval: a random dwell");
+    if (plan->has_seed)
+        printf("seed: %" PRIu64 "\n", plan->seed);
+    if (plan->include[0])
+        print_line("include: ", plan->include);
+    if (plan->exclude[0])
+        print_line("exclude: ", plan->exclude);
+    for (uint32_t i = 0; i < plan->iterations.count; i++) {
+        const struct iteration_range *range = &plan->iterations.ranges[i];
+        printf("%s%" PRIu64, i ? "," : "iterations: ", range->first);
+        if (range->last != range->first)
+            printf("-%" PRIu64, range->last);
+    }
+    if (plan->iterations.count)
+        putchar('\n');
+}
+
 void dry_run_print(const struct plan *plan, const char *output, const char *hooks)
 {
     print_line("output: ", output ? output : "a new directory in " LAYOUT_DEFAULT_PARENT);
@@ -38,6 +135,8 @@ void dry_run_print(const struct plan *plan, const char *output, const char *hook
     print_line("clock: ", plan_clock_names[plan->clock]);
     print_line("counter-read: ", counter_read_names[plan->counter_read]);
     print_line("hooks: ", hooks);
+    print_schedule(plan);
+    print_groups(&plan->events);
     for (uint32_t i = 0; i < plan->events.count; i++)
         print_event(&plan->events.events[i]);
 }

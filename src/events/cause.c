@@ -183,11 +183,11 @@ void cause_open_failed(char *cause, const struct event *event, int error)
 void cause_no_room(char *cause, enum event_class class)
 {
     if (class == EVENT_BREAKPOINT) {
-        say(cause, "no debug register is left for it; ask for fewer breakpoints");
+        say(cause, "no debug register is left for it; stop the debugger or profiler that holds them");
         return;
     }
     char watchdog[8];
     file_read_text(watchdog, sizeof watchdog, "/proc/sys/kernel/nmi_watchdog");
-    snprintf(cause, EVENT_NOTE_SIZE, "no hardware counter is left for it; ask for fewer events%s",
+    snprintf(cause, EVENT_NOTE_SIZE, "no hardware counter is left for it, even alone; stop other profilers%s",
              watchdog[0] == '1' ? ", or free one with 'sysctl kernel.nmi_watchdog=0'" : "");
 }

@@ -11,6 +11,7 @@
 #define EVENT_MAX_CORE_PMUS 4
 #define EVENT_LIST_MAX 60
 #define EVENT_GROUPS_MAX 32
+#define EVENT_DEVICES_MAX 64
 
 /* The numbers in these three enums travel in plans, between versions: only append. */
 
@@ -63,19 +64,42 @@ struct event {
     bool exclude_user;
     bool exclude_kernel;
     bool exclude_hypervisor;
-    bool modes_chosen; /* the user gave a modifier, so the three above must not change */
-    uint32_t groups;   /* a bit for each group that it rotates in; 0 if it stays on */
+    bool modes_chosen;       /* the user gave a modifier, so the three above must not change */
+    bool held;               /* not the CPU's, so unavailable unless a device takes it */
+    uint32_t written_groups; /* a bit for each of the user's groups that names it */
+    uint32_t groups;         /* a bit for each group that it rotates in; 0 if it stays on */
     uint64_t devices; /* a bit for each device, or thread in order of first call, that counts it; 0 for all */
     uint32_t encoding_count; /* above 1 on a hybrid CPU; the counts add up */
     struct event_encoding encodings[EVENT_MAX_CORE_PMUS];
 };
 
+static inline bool event_is_counted_on(const struct event *event, uint32_t device)
+{
+    return event->source != EVENT_UNAVAILABLE &&
+           (!event->devices || (device < 64 && event->devices >> device & 1));
+}
+
+/* `group` is from 1, or 0 if nothing rotates. */
+static inline bool event_is_on_in(const struct event *event, uint32_t group)
+{
+    return !event->groups || (group && event->groups >> (group - 1) & 1);
+}
+
 struct event_list {
     uint32_t count;
-    uint32_t group_count;    /* 0 if nothing rotates */
-    uint32_t core_pmu_count; /* kinds of core on this machine, at least 1 */
-    bool user_read_bit;      /* Arm: the core PMU allows `mrs` only for events with config1 bit 1 set */
+    uint32_t group_count;         /* 0 if nothing rotates */
+    uint32_t written_group_count; /* the user's groups, with those that the CPU has no use for */
+    uint32_t core_pmu_count;      /* kinds of core on this machine, at least 1 */
+    bool user_read_bit;           /* Arm: the core PMU allows `mrs` only for events with config1 bit 1 set */
     struct event events[EVENT_LIST_MAX];
 };
+
+/* Some events of a list: a bit for each index. */
+typedef uint64_t event_set;
+
+static inline event_set event_bit(uint32_t index)
+{
+    return (event_set)1 << index;
+}
 
 #endif

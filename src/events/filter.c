@@ -8,6 +8,11 @@
 
 #include "events/pcre2_abi.h"
 
+/* Where ECMAScript and Perl differ: [^] and [], \uXXXX, $ before a last newline, and unset groups. */
+#define ECMASCRIPT                                                                                           \
+    (REGEX_ALLOW_EMPTY_CLASS | REGEX_ECMASCRIPT_ESCAPES | REGEX_DOLLAR_ENDS_ONLY |                           \
+     REGEX_MATCH_UNSET_REFERENCE)
+
 struct filter {
     void *library;
     void *code;
@@ -43,11 +48,11 @@ static bool compile(struct filter *filter, const char *pattern, char *error, siz
 {
     int code = 0;
     size_t offset = 0;
-    uint32_t options = REGEX_UTF | REGEX_UNICODE_CLASSES | REGEX_MATCH_INVALID_UTF;
+    uint32_t options = ECMASCRIPT | REGEX_UTF | REGEX_UNICODE_CLASSES | REGEX_MATCH_INVALID_UTF;
     filter->code = filter->compile(pattern, strlen(pattern), options, &code, &offset, NULL);
     /* Before 10.34, only matching bytes is safe on invalid UTF-8. */
     if (!filter->code && code == REGEX_ERROR_BAD_OPTIONS)
-        filter->code = filter->compile(pattern, strlen(pattern), 0, &code, &offset, NULL);
+        filter->code = filter->compile(pattern, strlen(pattern), ECMASCRIPT, &code, &offset, NULL);
     if (!filter->code) {
         char cause[160] = "";
         filter->describe(code, cause, sizeof cause);

@@ -1,4 +1,4 @@
-/* Regular expressions over names, through PCRE2, which is loaded on first use. */
+/* ECMAScript regular expressions over names, through PCRE2, which is loaded on first use. */
 #ifndef ERGON_EVENTS_FILTER_H
 #define ERGON_EVENTS_FILTER_H
 

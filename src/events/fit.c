@@ -7,24 +7,25 @@
 
 /* Long enough for the kernel to rotate another user's counters away, at the slowest timer tick. */
 #define PATIENCE_NS 12000000
+#define GLANCE_NS 100000
 #define MAX_READS 100000
 
 /* Opening checks a group against an empty PMU. Only running shows what the NMI watchdog leaves. */
-static bool runs(int leader)
+static bool runs(int leader, uint64_t wait_ns)
 {
     if (ioctl(leader, PERF_EVENT_IOC_ENABLE, 0) != 0)
         return false;
     struct {
         uint64_t count, enabled_ns, running_ns;
     } reading = {0};
-    for (int i = 0; i < MAX_READS && !reading.running_ns && reading.enabled_ns < PATIENCE_NS; i++)
+    for (int i = 0; i < MAX_READS && !reading.running_ns && reading.enabled_ns < wait_ns; i++)
         if (file_read(leader, &reading, sizeof reading) != sizeof reading)
             return false;
     return reading.running_ns > 0;
 }
 
 /* Where this process may not use such a core, the group will never have to run there. */
-static bool runs_on(int leader, const struct pmu *core)
+static bool runs_on(int leader, const struct pmu *core, uint64_t wait_ns)
 {
     cpu_set_t before;
     cpu_set_t cpus;
@@ -35,7 +36,7 @@ static bool runs_on(int leader, const struct pmu *core)
     CPU_AND(&given, &cpus, &before);
     if (sched_setaffinity(0, sizeof cpus, CPU_COUNT(&given) ? &given : &cpus) != 0)
         return true;
-    bool ran = runs(leader);
+    bool ran = runs(leader, wait_ns);
     sched_setaffinity(0, sizeof before, &before);
     return ran;
 }
@@ -48,34 +49,38 @@ static const struct event_encoding *encoding_on(const struct event *event, uint3
     return NULL;
 }
 
-static bool fits_on(const struct event *const *events, uint32_t count, const struct core_pmus *cores,
-                    uint32_t core)
+static bool fits_on(const struct event_list *list, event_set group, const struct core_pmus *cores,
+                    uint32_t core, uint64_t wait_ns)
 {
     int fds[EVENT_LIST_MAX];
     uint32_t opened = 0;
     bool fits = true;
-    for (uint32_t i = 0; i < count && fits; i++) {
-        const struct event_encoding *encoding = encoding_on(events[i], core);
-        if (!encoding)
+    bool must_run = false;
+    for (uint32_t i = 0; i < list->count && fits; i++) {
+        const struct event *event = &list->events[i];
+        const struct event_encoding *encoding = encoding_on(event, core);
+        if (!(group & event_bit(i)) || !encoding)
             continue;
-        struct perf_event_attr attributes = perf_attributes(events[i], encoding);
+        struct perf_event_attr attributes = perf_attributes(event, encoding);
         attributes.disabled = opened == 0;
         attributes.read_format = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
         int fd = perf_open(&attributes, 0, opened ? fds[0] : -1);
         fds[opened++] = fd;
         fits = fd >= 0;
+        must_run = event->class == EVENT_HARDWARE;
     }
-    if (fits && opened && events[0]->class == EVENT_HARDWARE)
-        fits = cores->count > 1 ? runs_on(fds[0], &cores->pmus[core]) : runs(fds[0]);
+    if (fits && must_run)
+        fits = cores->count > 1 ? runs_on(fds[0], &cores->pmus[core], wait_ns) : runs(fds[0], wait_ns);
     while (opened)
         file_close(fds[--opened]);
     return fits;
 }
 
-bool event_group_fits(const struct event *const *events, uint32_t count, const struct core_pmus *cores)
+bool event_group_fits(const struct event_list *list, event_set group, const struct core_pmus *cores,
+                      enum fit_wait wait)
 {
     for (uint32_t core = 0; core < max_u64(cores->count, 1); core++)
-        if (!fits_on(events, count, cores, core))
+        if (!fits_on(list, group, cores, core, wait == FIT_PATIENTLY ? PATIENCE_NS : GLANCE_NS))
             return false;
     return true;
 }

@@ -4,9 +4,15 @@
 
 #include "events/sysfs.h"
 
-/* Opens the events as one group on each kind of core, runs it, and closes it. They must be all hardware
- * events or all breakpoints, at most EVENT_LIST_MAX, and each must open alone.
+enum fit_wait {
+    FIT_PATIENTLY, /* a timer tick for each refusal, in case another user's counters make way */
+    FIT_AT_ONCE,
+};
+
+/* Opens some events of a list as one group on each kind of core, runs it, and closes it. They must be all
+ * hardware events or all breakpoints, and each must open alone.
  * On a hybrid CPU this moves the calling thread between cores, and restores its affinity. */
-bool event_group_fits(const struct event *const *events, uint32_t count, const struct core_pmus *cores);
+bool event_group_fits(const struct event_list *list, event_set group, const struct core_pmus *cores,
+                      enum fit_wait wait);
 
 #endif

@@ -7,6 +7,8 @@
 #include "events/breakpoint.h"
 #include "events/resolve.h"
 
+#define DEVICE_SUFFIX ":device="
+
 void event_list_init(struct event_list *list)
 {
     struct core_pmus cores;
@@ -17,7 +19,7 @@ void event_list_init(struct event_list *list)
 }
 
 /* Commas between a PMU's slashes separate terms. The slash in a breakpoint opens nothing. */
-static size_t entry_length(const char *text)
+size_t event_entry_length(const char *text)
 {
     if (text_starts_with(text, BREAKPOINT_PREFIX))
         return strcspn(text, ",");
@@ -28,75 +30,200 @@ static size_t entry_length(const char *text)
     return length;
 }
 
-static bool name_is_taken(const struct event_list *list, const char *name)
+/* One entry and what it comes to. */
+struct entry {
+    char text[EVENT_NAME_SIZE];
+    struct core_pmus cores;
+    struct event event; /* has no name for `time` */
+    struct spelling spelling;
+};
+
+static void entry_init(struct entry *entry, bool holds_unknown_names, struct event_error *error)
 {
-    for (uint32_t i = 0; i < list->count; i++)
-        if (strcmp(list->events[i].name, name) == 0)
-            return true;
-    return strcmp(name, "time") == 0 || strcmp(name, "energy") == 0 || text_starts_with(name, "energy:");
+    core_pmus_find(&entry->cores);
+    entry->spelling = (struct spelling){.text = entry->text,
+                                        .cores = &entry->cores,
+                                        .event = &entry->event,
+                                        .error = error,
+                                        .holds_unknown_names = holds_unknown_names};
 }
 
-static enum event_error_kind append(struct event_list *list, const struct core_pmus *cores, const char *text,
-                                    size_t length, struct event_error *error)
+/* Cuts :device=N off the entry's text. */
+static enum event_error_kind take_device(struct entry *entry, uint64_t *devices)
 {
-    while (strchr(SPELLING_SPACE, text[length - 1]))
-        length--;
-    char entry[EVENT_NAME_SIZE];
-    text_copy(entry, min_u64(length + 1, sizeof entry), text);
-    if (strcmp(entry, "time") == 0)
+    char *suffix = strstr(entry->text, DEVICE_SUFFIX);
+    if (!suffix)
         return EVENT_OK;
-
-    struct event event;
-    struct spelling spelling = {.text = entry, .cores = cores, .event = &event, .error = error};
-    if (length >= sizeof entry) {
-        text_copy(entry + 40, sizeof "...", "...");
-        return spelling_fail(&spelling, EVENT_ERROR_TOO_LONG,
-                             "it has %zu bytes and the limit is %d; look for a missing comma or slash",
-                             length, EVENT_NAME_SIZE - 1);
-    }
-    if (resolve_entry(&spelling))
-        return error->kind;
-    if (name_is_taken(list, event.name))
-        return spelling_fail(&spelling, EVENT_ERROR_DUPLICATE,
-                             "the name '%s' would be in the report twice; give each event once", event.name);
-    if (list->count == EVENT_LIST_MAX)
-        return spelling_fail(&spelling, EVENT_ERROR_TOO_MANY,
-                             "a list holds at most %d events; count the rest in another run", EVENT_LIST_MAX);
-    memcpy(&list->events[list->count++], &event, sizeof event);
+    uint64_t device = 0;
+    if (suffix == entry->text || !text_to_u64(suffix + strlen(DEVICE_SUFFIX), &device) ||
+        device >= EVENT_DEVICES_MAX)
+        return spelling_fail(&entry->spelling, EVENT_ERROR_BAD_DEVICE,
+                             "a device is one number from 0 to %d, after the name and any modifier; write it "
+                             "as in cycles:u:device=0",
+                             EVENT_DEVICES_MAX - 1);
+    *suffix = '\0';
+    *devices = (uint64_t)1 << device;
     return EVENT_OK;
 }
 
-static enum event_error_kind append_all(struct event_list *list, const char *text, struct event_error *error)
+/* `text` starts with something other than white space. */
+static enum event_error_kind entry_resolve(struct entry *entry, const char *text, size_t length)
+{
+    while (strchr(SPELLING_SPACE, text[length - 1]))
+        length--;
+    text_copy(entry->text, min_u64(length + 1, sizeof entry->text), text);
+    if (length >= sizeof entry->text) {
+        text_copy(entry->text + 40, sizeof "...", "...");
+        return spelling_fail(&entry->spelling, EVENT_ERROR_TOO_LONG,
+                             "it has %zu bytes and the limit is %d; look for a missing comma or slash",
+                             length, EVENT_NAME_SIZE - 1);
+    }
+    uint64_t devices = 0;
+    entry->event.name[0] = '\0';
+    enum event_error_kind kind = take_device(entry, &devices);
+    if (!kind && strcmp(entry->text, "time") != 0)
+        kind = resolve_entry(&entry->spelling);
+    entry->event.devices = devices;
+    return kind;
+}
+
+/* Returns the list's count if no event has this name. */
+static uint32_t index_of(const struct event_list *list, const char *name)
+{
+    uint32_t index = 0;
+    while (index < list->count && strcmp(list->events[index].name, name) != 0)
+        index++;
+    return index;
+}
+
+static bool name_is_reserved(const char *name)
+{
+    return strcmp(name, "time") == 0 || strcmp(name, "energy") == 0 || text_starts_with(name, "energy:");
+}
+
+/* With name=, different events can have one name. */
+static bool count_alike(const struct event *a, const struct event *b)
+{
+    bool alike = a->source == b->source && a->encoding_count == b->encoding_count &&
+                 a->exclude_user == b->exclude_user && a->exclude_kernel == b->exclude_kernel &&
+                 a->exclude_hypervisor == b->exclude_hypervisor;
+    for (uint32_t i = 0; alike && i < a->encoding_count; i++) {
+        const struct event_encoding *x = &a->encodings[i];
+        const struct event_encoding *y = &b->encodings[i];
+        alike = x->type == y->type && x->breakpoint_type == y->breakpoint_type && x->config == y->config &&
+                x->config1 == y->config1 && x->config2 == y->config2;
+    }
+    return alike;
+}
+
+static enum event_error_kind fail_duplicate(const struct entry *entry)
+{
+    return spelling_fail(&entry->spelling, EVENT_ERROR_DUPLICATE,
+                         "the name '%s' would be in the report twice; give each event once",
+                         entry->event.name);
+}
+
+/* A list may name an event again only for the sake of devices. rocprofv3 lets its counters repeat. */
+static enum event_error_kind share(struct event *known, const struct entry *entry, bool named_already)
+{
+    const struct event *event = &entry->event;
+    if (!count_alike(known, event) || (named_already && !known->devices && !event->devices && !event->held))
+        return fail_duplicate(entry);
+    known->devices = known->devices && event->devices ? known->devices | event->devices : 0;
+    return EVENT_OK;
+}
+
+static enum event_error_kind add(struct event_list *list, const struct entry *entry, event_set *named)
+{
+    if (!entry->event.name[0])
+        return EVENT_OK;
+    if (name_is_reserved(entry->event.name))
+        return fail_duplicate(entry);
+    uint32_t index = index_of(list, entry->event.name);
+    bool named_already = *named & event_bit(index);
+    *named |= event_bit(index);
+    if (index < list->count)
+        return share(&list->events[index], entry, named_already);
+    if (list->count == EVENT_LIST_MAX)
+        return spelling_fail(&entry->spelling, EVENT_ERROR_TOO_MANY,
+                             "a list holds at most %d events; count the rest in another run", EVENT_LIST_MAX);
+    memcpy(&list->events[list->count++], &entry->event, sizeof entry->event);
+    return EVENT_OK;
+}
+
+static enum event_error_kind add_all(struct event_list *list, const char *text, bool holds_unknown_names,
+                                     event_set *named, struct event_error *error)
 {
     if (!text[strspn(text, SPELLING_SPACE)]) {
         text_copy(error->message, sizeof error->message,
                   "the event list is empty; name events as in task-clock,page-faults, or 'time' for none");
         return EVENT_ERROR_EMPTY_LIST;
     }
-    struct core_pmus cores;
-    core_pmus_find(&cores);
+    struct entry entry;
+    entry_init(&entry, holds_unknown_names, error);
     for (unsigned number = 1;; number++) {
         text += strspn(text, SPELLING_SPACE);
-        size_t length = entry_length(text);
+        size_t length = event_entry_length(text);
         if (!length) {
             snprintf(error->message, sizeof error->message,
                      "entry %u of the event list is empty; remove the extra comma", number);
             return EVENT_ERROR_EMPTY_ENTRY;
         }
-        enum event_error_kind kind = append(list, &cores, text, length, error);
+        enum event_error_kind kind = entry_resolve(&entry, text, length);
+        if (!kind)
+            kind = add(list, &entry, named);
         if (kind || !text[length])
             return kind;
         text += length + 1;
     }
 }
 
+static enum event_error_kind conclude(struct event_error *error, enum event_error_kind kind)
+{
+    if (!kind)
+        error->message[0] = '\0';
+    return error->kind = kind;
+}
+
 enum event_error_kind event_list_parse(struct event_list *list, const char *text, struct event_error *error)
 {
     uint32_t count = list->count;
-    error->kind = append_all(list, text, error);
-    if (error->kind)
+    event_set named = event_bit(count) - 1;
+    if (conclude(error, add_all(list, text, false, &named, error)))
         list->count = count;
-    else
-        error->message[0] = '\0';
     return error->kind;
+}
+
+enum event_error_kind event_list_merge(struct event_list *list, const char *text, bool holds_unknown_names,
+                                       event_set *named, struct event_error *error)
+{
+    *named = 0;
+    return conclude(error, add_all(list, text, holds_unknown_names, named, error));
+}
+
+enum event_error_kind event_entry_check(const char *text, bool holds_unknown_names, struct event_error *error)
+{
+    text += strspn(text, SPELLING_SPACE);
+    if (!*text) {
+        text_copy(error->message, sizeof error->message, "an event's name is empty; name one, or remove it");
+        return conclude(error, EVENT_ERROR_EMPTY_ENTRY);
+    }
+    if (text[event_entry_length(text)] || strchr(text, ';'))
+        return spelling_fail(&(struct spelling){.text = text, .error = error}, EVENT_ERROR_UNKNOWN_NAME,
+                             "this is more than one name; give each event an entry of its own");
+    struct entry entry;
+    entry_init(&entry, holds_unknown_names, error);
+    enum event_error_kind kind = entry_resolve(&entry, text, strlen(text));
+    if (!kind && name_is_reserved(entry.event.name))
+        kind = fail_duplicate(&entry);
+    return conclude(error, kind);
+}
+
+event_set event_entry_find(const struct event_list *list, const char *text, size_t length)
+{
+    struct event_error error;
+    struct entry entry;
+    entry_init(&entry, true, &error);
+    uint32_t index = entry_resolve(&entry, text, length) ? list->count : index_of(list, entry.event.name);
+    return index < list->count ? event_bit(index) : 0;
 }

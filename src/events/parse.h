@@ -2,6 +2,8 @@
 #ifndef ERGON_EVENTS_PARSE_H
 #define ERGON_EVENTS_PARSE_H
 
+#include <stddef.h>
+
 #include "events/event.h"
 
 enum event_error_kind {
@@ -27,6 +29,9 @@ enum event_error_kind {
     EVENT_ERROR_BAD_BREAKPOINT,
     EVENT_ERROR_UNKNOWN_TRACEPOINT,
     EVENT_ERROR_BAD_UNIT_MASK, /* libpfm4 knows the event, but not with these attributes */
+    EVENT_ERROR_BAD_DEVICE,
+    EVENT_ERROR_TOO_MANY_GROUPS,
+    EVENT_ERROR_NO_FIT, /* events that must be counted together cannot be */
 };
 
 struct event_error {
@@ -41,5 +46,22 @@ void event_list_init(struct event_list *list);
  * measured. An event that is well spelt but that this machine lacks is appended as EVENT_UNAVAILABLE; the
  * others are EVENT_FROM_PERF until event_list_prove() has tried them. After an error, `list` is as it was. */
 enum event_error_kind event_list_parse(struct event_list *list, const char *text, struct event_error *error);
+
+/* As event_list_parse(), for one of several lists: an event that an earlier list named is shared, and `named`
+ * gets the events that this one names. With `holds_unknown_names`, a plain name that is not the CPU's is held
+ * for a device. After an error, `list` may have some of the events. */
+enum event_error_kind event_list_merge(struct event_list *list, const char *text, bool holds_unknown_names,
+                                       event_set *named, struct event_error *error);
+
+/* Checks the spelling of one entry as event_list_merge() would, and opens nothing. A comma outside a PMU's
+ * slashes, or any semicolon, is an error. */
+enum event_error_kind event_entry_check(const char *entry, bool holds_unknown_names,
+                                        struct event_error *error);
+
+/* The bytes of a list's first entry, up to its comma. `text` has no leading white space. */
+size_t event_entry_length(const char *text);
+
+/* Returns the event of `list` that the entry names, as a set; an empty one for `time`. */
+event_set event_entry_find(const struct event_list *list, const char *entry, size_t length);
 
 #endif

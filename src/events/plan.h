@@ -33,6 +33,7 @@ enum rotate {
 /* Each ends with NULL. */
 extern const char *const counter_read_names[];
 extern const char *const plan_clock_names[];
+extern const char *const rotate_names[];
 
 /* As the user wrote them; NULL for the default. */
 struct plan_settings {
@@ -89,8 +90,8 @@ bool plan_log_unavailable(const struct plan *plan);
 /* Writes the BLOCK_SCHEDULE, and a BLOCK_EVENT for each event. Returns 0 or a negative errno. */
 int plan_record_events(const struct plan *plan, struct meta_writer *meta);
 
-/* The value of PLAN_VARIABLE is at most this long. */
-#define PLAN_TEXT_SIZE (2 * sizeof(struct plan) + 32768)
+/* Room for the value of PLAN_VARIABLE, whatever the plan. Linux allows a variable 128 KiB, name included. */
+#define PLAN_TEXT_SIZE (120 << 10)
 
 void plan_encode(const struct plan *plan, char text[PLAN_TEXT_SIZE]);
 

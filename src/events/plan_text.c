@@ -1,9 +1,18 @@
-/* A plan as the text of an environment variable: wire fields, two letters a byte. The program may hold an
+/* A plan as the text of an environment variable: wire fields, in unpadded base64url. The program may hold an
  * older or newer libergon than the launcher's, so new fields go after the last event. */
 #include "events/plan.h"
 
 #include "base/pages.h"
 #include "base/text.h"
+
+static const char digits[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789-_";
+
+/* A number takes at most 10 bytes, and a string a number more than its text. */
+#define NUMBERS_IN_PLAN (20 + 2 * ITERATION_RANGES_MAX + EVENT_LIST_MAX * (11 + 6 * EVENT_MAX_CORE_PMUS))
+#define TEXT_IN_PLAN                                                                                         \
+    (2 * PATH_MAX + 2 * PLAN_PATTERN_SIZE +                                                                  \
+     EVENT_LIST_MAX * (EVENT_NAME_SIZE + EVENT_GENERIC_SIZE + EVENT_NOTE_SIZE))
+_Static_assert((10 * NUMBERS_IN_PLAN + TEXT_IN_PLAN) / 3 * 4 + 8 < PLAN_TEXT_SIZE, "every plan must fit");
 
 static uint8_t *put_event(uint8_t *out, const struct event *event)
 {
@@ -12,7 +21,8 @@ static uint8_t *put_event(uint8_t *out, const struct event *event)
     out = wire_put_string(out, event->note);
     out = wire_put(wire_put(wire_put(out, event->class), event->source), event->usage);
     out = wire_put(out, event->exclude_user | event->exclude_kernel << 1 | event->exclude_hypervisor << 2 |
-                            event->modes_chosen << 3);
+                            event->modes_chosen << 3 | event->held << 4);
+    out = wire_put(wire_put(wire_put(out, event->written_groups), event->groups), event->devices);
     out = wire_put(out, event->encoding_count);
     for (uint32_t i = 0; i < event->encoding_count; i++) {
         const struct event_encoding *encoding = &event->encodings[i];
@@ -36,6 +46,10 @@ static void get_event(struct wire_reader *in, struct event *event)
     event->exclude_kernel = modes & 2;
     event->exclude_hypervisor = modes & 4;
     event->modes_chosen = modes & 8;
+    event->held = modes & 16;
+    event->written_groups = (uint32_t)wire_get(in);
+    event->groups = (uint32_t)wire_get(in);
+    event->devices = wire_get(in);
     event->encoding_count = wire_get_below(in, EVENT_MAX_CORE_PMUS + 1);
     for (uint32_t i = 0; i < event->encoding_count; i++) {
         struct event_encoding *encoding = &event->encodings[i];
@@ -48,6 +62,59 @@ static void get_event(struct wire_reader *in, struct event *event)
     }
 }
 
+static uint8_t *put_schedule(uint8_t *out, const struct plan *plan)
+{
+    out = wire_put(wire_put(wire_put(out, plan->pass), plan->rotate), plan->interval);
+    out = wire_put(wire_put(out, plan->has_seed), plan->seed);
+    out = wire_put(wire_put(out, plan->events.written_group_count), plan->events.group_count);
+    out = wire_put_string(wire_put_string(out, plan->include), plan->exclude);
+    out = wire_put(out, plan->iterations.count);
+    for (uint32_t i = 0; i < plan->iterations.count; i++)
+        out = wire_put(wire_put(out, plan->iterations.ranges[i].first), plan->iterations.ranges[i].last);
+    return out;
+}
+
+static void get_schedule(struct wire_reader *in, struct plan *plan)
+{
+    plan->pass = wire_get_u32(in);
+    plan->rotate = wire_get_below(in, ROTATE_SEQUENCE + 1);
+    plan->interval = (uint32_t)wire_get(in);
+    plan->has_seed = wire_get(in);
+    plan->seed = wire_get(in);
+    plan->events.written_group_count = wire_get_below(in, EVENT_GROUPS_MAX + 1);
+    plan->events.group_count = wire_get_below(in, EVENT_GROUPS_MAX + 1);
+    text_copy(plan->include, sizeof plan->include, wire_get_string(in));
+    text_copy(plan->exclude, sizeof plan->exclude, wire_get_string(in));
+    plan->iterations.count = wire_get_below(in, ITERATION_RANGES_MAX + 1);
+    for (uint32_t i = 0; i < plan->iterations.count; i++) {
+        plan->iterations.ranges[i].first = wire_get(in);
+        plan->iterations.ranges[i].last = wire_get(in);
+    }
+}
+
+/* In place, from the end: a digit never comes from bytes after its own position. */
+static void bytes_to_digits(char *text, size_t size)
+{
+    const uint8_t *bytes = (const uint8_t *)text;
+    size_t length = (8 * size + 5) / 6;
+    text[size] = text[length] = '\0';
+    while (length--) {
+        size_t bit = 6 * length;
+        unsigned pair = (unsigned)bytes[bit / 8] << 8 | bytes[bit / 8 + 1];
+        text[length] = digits[pair >> (10 - bit % 8) & 63];
+    }
+}
+
+/* `bytes` is zeroed, and has two bytes to spare. */
+static void digits_to_bytes(const char *text, uint8_t *bytes)
+{
+    for (size_t bit = 0; *text; text++, bit += 6) {
+        unsigned pair = (unsigned)(strchr(digits, *text) - digits) << (10 - bit % 8);
+        bytes[bit / 8] |= (uint8_t)(pair >> 8);
+        bytes[bit / 8 + 1] |= (uint8_t)pair;
+    }
+}
+
 void plan_encode(const struct plan *plan, char text[PLAN_TEXT_SIZE])
 {
     uint8_t *bytes = (uint8_t *)text;
@@ -56,18 +123,11 @@ void plan_encode(const struct plan *plan, char text[PLAN_TEXT_SIZE])
     out = wire_put_string(out, plan->buffer_directory);
     out = wire_put(wire_put(wire_put(out, plan->launcher_pid), plan->counter_read), plan->clock);
     out = wire_put(wire_put(out, plan->events.core_pmu_count), plan->events.user_read_bit);
+    out = put_schedule(out, plan);
     out = wire_put(out, plan->events.count);
     for (uint32_t i = 0; i < plan->events.count; i++)
         out = put_event(out, &plan->events.events[i]);
-
-    /* In place, from the end. Each digit is a letter from 'a'. */
-    size_t size = (size_t)(out - bytes);
-    text[2 * size] = '\0';
-    while (size--) {
-        uint8_t byte = bytes[size];
-        text[2 * size] = (char)('a' + (byte >> 4));
-        text[2 * size + 1] = (char)('a' + (byte & 15));
-    }
+    bytes_to_digits(text, (size_t)(out - bytes));
 }
 
 static void get_plan(struct wire_reader *in, struct plan *plan)
@@ -80,21 +140,31 @@ static void get_plan(struct wire_reader *in, struct plan *plan)
     plan->clock = wire_get_u32(in);
     plan->events.core_pmu_count = wire_get_below(in, EVENT_MAX_CORE_PMUS + 1);
     plan->events.user_read_bit = wire_get(in);
+    get_schedule(in, plan);
     plan->events.count = wire_get_below(in, EVENT_LIST_MAX + 1);
     for (uint32_t i = 0; i < plan->events.count; i++)
         get_event(in, &plan->events.events[i]);
 }
 
+/* The probe indexes by group and divides by the interval. */
+static bool is_consistent(const struct plan *plan)
+{
+    for (uint32_t i = 0; i < plan->events.count; i++)
+        if ((uint64_t)plan->events.events[i].groups >> plan->events.group_count)
+            return false;
+    return plan->interval || plan->rotate != ROTATE_SEQUENCE;
+}
+
 bool plan_decode(struct plan *plan, const char *text)
 {
-    size_t size = strspn(text, "abcdefghijklmnop") / 2;
-    uint8_t *bytes = text[2 * size] ? NULL : pages_reserve(size);
+    size_t length = strspn(text, digits);
+    size_t size = 6 * length / 8;
+    uint8_t *bytes = text[length] ? NULL : pages_reserve(size + 2);
     if (!bytes)
         return false;
-    for (size_t i = 0; i < size; i++)
-        bytes[i] = (uint8_t)((text[2 * i] - 'a') << 4 | (text[2 * i + 1] - 'a'));
+    digits_to_bytes(text, bytes);
     struct wire_reader in = {.next = bytes, .end = bytes + size};
     get_plan(&in, plan);
-    pages_free(bytes, size);
-    return !in.failed;
+    pages_free(bytes, size + 2);
+    return !in.failed && is_consistent(plan);
 }

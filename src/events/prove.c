@@ -6,6 +6,7 @@
 #include "events/cause.h"
 #include "events/fit.h"
 #include "events/generic.h"
+#include "events/pack.h"
 #include "events/parse.h"
 #include "events/perf.h"
 #include "events/terms.h"
@@ -128,41 +129,31 @@ void event_prove(struct event *event, const struct core_pmus *cores)
         settle_failure(event, cores, error);
 }
 
-/* Earlier events have the first claim on the counters. */
-static void drop_what_does_not_fit(struct event_list *list, enum event_class class,
-                                   const struct core_pmus *cores)
-{
-    struct event *wanted[EVENT_LIST_MAX];
-    const struct event *group[EVENT_LIST_MAX];
-    uint32_t count = 0;
-    for (uint32_t i = 0; i < list->count; i++) {
-        if (list->events[i].class == class && list->events[i].source == EVENT_FROM_PERF) {
-            group[count] = wanted[count] = &list->events[i];
-            count++;
-        }
-    }
-    if (!count || event_group_fits(group, count, cores))
-        return;
-
-    char cause[EVENT_NOTE_SIZE];
-    cause_no_room(cause, class);
-    for (uint32_t i = 0, kept = 0; i < count; i++) {
-        group[kept] = wanted[i];
-        if (event_group_fits(group, kept + 1, cores))
-            kept++;
-        else
-            event_set_unavailable(wanted[i], "%s", cause);
-    }
-}
-
 void event_list_prove(struct event_list *list)
 {
     struct core_pmus cores;
     core_pmus_find(&cores);
     for (uint32_t i = 0; i < list->count; i++)
         event_prove(&list->events[i], &cores);
-    drop_what_does_not_fit(list, EVENT_HARDWARE, &cores);
-    drop_what_does_not_fit(list, EVENT_BREAKPOINT, &cores);
+}
+
+/* Nobody asked for these events, so they are not worth rotating. Earlier ones have the first claim. */
+static void drop_what_does_not_fit(struct event_list *list)
+{
+    struct core_pmus cores;
+    core_pmus_find(&cores);
+    event_set wanted = pack_events_of(list, EVENT_HARDWARE);
+    if (event_group_fits(list, wanted, &cores, FIT_PATIENTLY))
+        return;
+    event_set kept = 0;
+    for (uint32_t i = 0; i < list->count; i++) {
+        if (!(wanted & event_bit(i)))
+            continue;
+        if (event_group_fits(list, kept | event_bit(i), &cores, FIT_PATIENTLY))
+            kept |= event_bit(i);
+        else
+            list->events[i].source = EVENT_UNAVAILABLE;
+    }
 }
 
 void event_list_default(struct event_list *list)
@@ -171,6 +162,7 @@ void event_list_default(struct event_list *list)
     event_list_parse(list, "task-clock,page-faults,context-switches,cpu-migrations,cycles,instructions",
                      &error);
     event_list_prove(list);
+    drop_what_does_not_fit(list);
     uint32_t kept = 0;
     for (uint32_t i = 0; i < list->count; i++)
         if (list->events[i].source != EVENT_UNAVAILABLE)

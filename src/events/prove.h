@@ -9,8 +9,8 @@ struct core_pmus;
 /* Settles the source and note of one event, as if it were counted alone. */
 void event_prove(struct event *event, const struct core_pmus *cores);
 
-/* Settles the source and note of each event, as counted together on one thread.
- * Proving a list again changes nothing. */
+/* Settles the source and note of each event, as if it were counted alone. Proving a list again changes
+ * nothing. */
 void event_list_prove(struct event_list *list);
 
 /* Fills an empty list with a proven default: only events that this machine can count. */

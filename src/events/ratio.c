@@ -35,3 +35,11 @@ bool event_ratio_of(const char *numerator, struct event_ratio *ratio)
     ratio->is_rate = true;
     return true;
 }
+
+const char *event_modifier_of(const char *name)
+{
+    const char *mark = name + strlen(name);
+    while (mark > name && strchr("ukh", mark[-1]))
+        mark--;
+    return mark > name && (mark[-1] == ':' || mark[-1] == '/') ? mark : "";
+}

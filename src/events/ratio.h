@@ -13,4 +13,7 @@ struct event_ratio {
 /* Returns whether the event with this generic name is the numerator of a ratio. */
 bool event_ratio_of(const char *numerator, struct event_ratio *ratio);
 
+/* "u" of "cycles:u", or "". Only events that count the same modes make a ratio. */
+const char *event_modifier_of(const char *name);
+
 #endif

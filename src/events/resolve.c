@@ -7,6 +7,7 @@
 #include "events/breakpoint.h"
 #include "events/cause.h"
 #include "events/generic.h"
+#include "events/held.h"
 #include "events/libpfm.h"
 #include "events/terms.h"
 #include "events/tracepoint.h"
@@ -35,6 +36,8 @@ static enum event_error_kind fail_unknown(const struct spelling *spelling, char 
     generic_each_cache(spelling_offer, &suggestion);
     generic_each_alias(spelling_offer, &suggestion);
     terms_each_bare_alias(spelling_offer, &suggestion);
+    if (held_is_allowed(spelling))
+        return held_take(spelling, &suggestion);
     if (!suggestion.nearest[0] || suggestion.distance > 1)
         libpfm_suggest(&suggestion);
     bool needs_libpfm = !suggestion.nearest[0] && !libpfm_is_installed();
@@ -131,6 +134,8 @@ static enum event_error_kind resolve_form(const struct spelling *spelling)
     if (strpbrk(text, "{}"))
         return spelling_fail(spelling, EVENT_ERROR_GROUP,
                              "ergon groups a list's events itself; leave out the braces");
+    if (strchr(text, '[') && held_is_allowed(spelling))
+        return held_take(spelling, &(struct suggestion){0});
     if (strpbrk(text, "*?["))
         return spelling_fail(spelling, EVENT_ERROR_WILDCARD,
                              "wildcards are not expanded; name each event ('ergon list PATTERN' finds them)");
@@ -146,7 +151,7 @@ enum event_error_kind resolve_entry(const struct spelling *spelling)
     event->source = EVENT_FROM_PERF;
     text_copy(event->name, sizeof event->name, spelling->text);
     enum event_error_kind kind = resolve_form(spelling);
-    if (kind)
+    if (kind || event->held)
         return kind;
 
     generic_classify(event);

@@ -14,6 +14,7 @@ struct spelling {
     const struct core_pmus *cores;
     struct event *event;
     struct event_error *error;
+    bool holds_unknown_names;
 };
 
 /* Fills in the error, with the entry quoted before the message, and returns `kind`. */

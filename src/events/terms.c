@@ -132,7 +132,8 @@ bool terms_encode_alias(const struct pmu *pmu, const char *alias, struct event_e
 {
     struct event event = {0};
     struct event_error error;
-    struct spelling spelling = {alias, &(struct core_pmus){0}, &event, &error};
+    struct spelling spelling = {
+        .text = alias, .cores = &(struct core_pmus){0}, .event = &event, .error = &error};
     return fields_has_alias(pmu, alias) && fields_encode(&spelling, pmu, alias, encoding) == EVENT_OK;
 }
 

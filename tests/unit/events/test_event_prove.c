@@ -1,75 +1,7 @@
-/* Proving against a model of the kernel, for the machines and policies that the tests cannot run on.
- * Defining perf.h's functions here keeps the real ones out of the link. */
-#include "parsing.h"
+/* Proving events one at a time, against a model of the kernel. */
+#include "kernel.h"
 
-#include <errno.h>
-#include <fcntl.h>
-#include <sched.h>
-#include <sys/ioctl.h>
-#include <sys/mman.h>
-#include <unistd.h>
-
-#include "events/perf.h"
 #include "events/prove.h"
-
-#define MAX_FD 1024
-
-static struct kernel {
-    int refusal;         /* the errno for every open */
-    bool user_mode_only; /* as at perf_event_paranoid=2 */
-    bool no_extended_type;
-    uint32_t broken_type;   /* a PMU that opens nothing */
-    unsigned counters;      /* a larger group does not open */
-    unsigned free_counters; /* a larger group opens, but never runs */
-    unsigned group_sizes[MAX_FD];
-    unsigned runs_on_one_cpu;
-} kernel;
-
-struct perf_event_attr perf_attributes(const struct event *event, const struct event_encoding *encoding)
-{
-    return (struct perf_event_attr){
-        .type = encoding->type, .config = encoding->config, .exclude_kernel = event->exclude_kernel};
-}
-
-static int check(const struct perf_event_attr *attributes, unsigned group_size)
-{
-    bool generic = attributes->type == PERF_TYPE_HARDWARE || attributes->type == PERF_TYPE_HW_CACHE;
-    uint32_t pmu = generic ? (uint32_t)(attributes->config >> 32) : attributes->type;
-    if (kernel.refusal)
-        return -kernel.refusal;
-    if (kernel.user_mode_only && !attributes->exclude_kernel)
-        return -EACCES;
-    if (pmu == PERF_TYPE_SOFTWARE || pmu == PERF_TYPE_TRACEPOINT)
-        return 0;
-    if (pmu == PERF_TYPE_BREAKPOINT)
-        return group_size > 4 ? -ENOSPC : 0;
-    if (!kernel.counters || (pmu && (pmu == kernel.broken_type || (generic && kernel.no_extended_type))))
-        return -ENOENT;
-    return group_size > kernel.counters ? -EINVAL : 0;
-}
-
-int perf_open(struct perf_event_attr *attributes, pid_t tid __attribute__((unused)), int leader)
-{
-    int failure = check(attributes, leader < 0 ? 1 : kernel.group_sizes[leader] + 1);
-    if (failure)
-        return failure;
-    int fd = memfd_create("event", MFD_CLOEXEC);
-    assert_in_range(fd, 0, MAX_FD - 1);
-    kernel.group_sizes[fd] = 0;
-    kernel.group_sizes[leader < 0 ? fd : leader]++;
-    return fd;
-}
-
-/* Enabling a group writes what reading it will give: a count, the time enabled and the time running. */
-int ioctl(int fd, unsigned long request, ...)
-{
-    assert_int_equal(request, PERF_EVENT_IOC_ENABLE);
-    cpu_set_t cpus;
-    sched_getaffinity(0, sizeof cpus, &cpus);
-    kernel.runs_on_one_cpu += CPU_COUNT(&cpus) == 1;
-    uint64_t reading[] = {0, 1000000000, kernel.group_sizes[fd] <= kernel.free_counters ? 1000000000 : 0};
-    return pwrite(fd, reading, sizeof reading, 0) == sizeof reading ? 0 : -1;
-}
 
 static struct event *prove(const char *machine, const char *text)
 {
@@ -133,48 +65,6 @@ TEST(a_missing_pmu_is_named_before_a_missing_permission)
     assert_lacking(prove("intel", "cycles"), "this CPU has no such event");
 }
 
-TEST(a_group_must_run_and_not_only_open)
-{
-    kernel = (struct kernel){.counters = 3, .free_counters = 2};
-    const struct event *events = prove("intel", "r1,cs,r2,r3,r4");
-    for (int i = 0; i < 3; i++)
-        assert_int_equal(events[i].source, EVENT_FROM_PERF);
-    assert_lacking(&events[3], "no hardware counter is left");
-    assert_lacking(&events[4], "no hardware counter is left");
-}
-
-TEST(the_fifth_breakpoint_has_no_register)
-{
-    kernel = (struct kernel){0};
-    const struct event *events = prove("virtual", "mem:8,mem:16,mem:24,mem:32,mem:40");
-    assert_int_equal(events[3].source, EVENT_FROM_PERF);
-    assert_lacking(&events[4], "no debug register");
-}
-
-TEST(each_kind_of_core_has_its_own_counters)
-{
-    kernel = (struct kernel){.counters = 2, .free_counters = 2};
-    const struct event *events =
-        prove("intel-hybrid", "cycles,cpu_core/event=1/,cpu_atom/event=1/,instructions");
-    for (int i = 0; i < 3; i++)
-        assert_int_equal(events[i].source, EVENT_FROM_PERF);
-    assert_lacking(&events[3], "no hardware counter is left");
-}
-
-TEST(a_group_runs_on_its_kind_of_core_and_the_affinity_comes_back)
-{
-    cpu_set_t before;
-    cpu_set_t after;
-    sched_getaffinity(0, sizeof before, &before);
-    if (!CPU_ISSET(0, &before) || CPU_COUNT(&before) < 2)
-        SKIP("needs CPU 0 and another");
-    kernel = (struct kernel){.counters = 2, .free_counters = 2};
-    prove("intel-hybrid", "cpu_core/event=1/");
-    assert_true(kernel.runs_on_one_cpu > 0);
-    sched_getaffinity(0, sizeof after, &after);
-    assert_true(CPU_EQUAL(&before, &after));
-}
-
 TEST(an_event_keeps_the_cores_that_have_it)
 {
     kernel = (struct kernel){.counters = 4, .free_counters = 4, .broken_type = 4};
@@ -212,19 +102,27 @@ TEST(the_default_has_only_what_counts)
     assert_string_equal(list.events[2].name, "context-switches");
 }
 
+TEST(the_default_never_rotates)
+{
+    use_machine("intel");
+    kernel = (struct kernel){.counters = 2, .free_counters = 1};
+    event_list_init(&list);
+    event_list_default(&list);
+    assert_int_equal(list.group_count, 0);
+    assert_int_equal(list.count, 5);
+    assert_string_equal(list.events[4].name, "cycles");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(without_kernel_mode_nothing_reads_a_silent_zero),
         cmocka_unit_test(without_perf_the_kernels_own_figures_stand_in),
         cmocka_unit_test(a_missing_pmu_is_named_before_a_missing_permission),
-        cmocka_unit_test(a_group_must_run_and_not_only_open),
-        cmocka_unit_test(the_fifth_breakpoint_has_no_register),
-        cmocka_unit_test(each_kind_of_core_has_its_own_counters),
-        cmocka_unit_test(a_group_runs_on_its_kind_of_core_and_the_affinity_comes_back),
         cmocka_unit_test(an_event_keeps_the_cores_that_have_it),
         cmocka_unit_test(an_older_arm_kernel_gets_each_pmus_own_code),
         cmocka_unit_test(the_default_has_only_what_counts),
+        cmocka_unit_test(the_default_never_rotates),
     };
     return cmocka_run_group_tests(tests, NULL, use_this_machine);
 }

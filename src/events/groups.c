@@ -1,0 +1,232 @@
+#include "events/groups.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "base/pages.h"
+#include "events/cause.h"
+#include "events/fit.h"
+#include "events/pack.h"
+#include "events/prove.h"
+#include "events/spelling.h"
+#include "events/split.h"
+
+/* The classes whose events compete, each for a resource of its own. */
+static const struct {
+    enum event_class class;
+    const char *resource;
+} scarce[] = {{EVENT_HARDWARE, "hardware counters"}, {EVENT_BREAKPOINT, "debug registers"}};
+
+struct request {
+    struct event_list *list;
+    struct event_error *error;
+    struct core_pmus cores;
+    event_set always_on;
+    const char *written[EVENT_GROUPS_MAX];
+};
+
+PRINTF_LIKE(3)
+static enum event_error_kind
+    fail(const struct request *request, enum event_error_kind kind, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(request->error->message, sizeof request->error->message, format, arguments);
+    va_end(arguments);
+    return request->error->kind = kind;
+}
+
+event_set groups_written_members(const struct event_list *list, uint32_t group)
+{
+    event_set members = 0;
+    for (uint32_t i = 0; i < list->count; i++)
+        if (list->events[i].written_groups >> group & 1)
+            members |= event_bit(i);
+    return members;
+}
+
+event_set groups_countable(const struct event_list *list)
+{
+    event_set countable = 0;
+    for (uint32_t i = 0; i < list->count; i++)
+        if (list->events[i].source != EVENT_UNAVAILABLE)
+            countable |= event_bit(i);
+    return countable;
+}
+
+/* Cuts `text` at each ';'. */
+static enum event_error_kind parse_groups(struct request *request, char *text, bool holds_unknown_names)
+{
+    struct event_list *list = request->list;
+    while (text) {
+        uint32_t group = list->written_group_count;
+        const char *written = strsep(&text, ";");
+        if (group == EVENT_GROUPS_MAX)
+            return fail(request, EVENT_ERROR_TOO_MANY_GROUPS,
+                        "there are more than %d groups; join some, or count the rest in another run",
+                        EVENT_GROUPS_MAX);
+        if (!written[strspn(written, SPELLING_SPACE)])
+            return fail(request, EVENT_ERROR_EMPTY_LIST,
+                        "group %u is empty; name its events as in -g cycles,instructions, or remove it",
+                        group + 1);
+        event_set named = 0;
+        if (event_list_merge(list, written, holds_unknown_names, &named, request->error))
+            return request->error->kind;
+        for (uint32_t i = 0; i < list->count; i++)
+            if (named & event_bit(i))
+                list->events[i].written_groups |= 1U << group;
+        request->written[list->written_group_count++] = written;
+    }
+    return EVENT_OK;
+}
+
+static bool fits(const struct request *request, event_set events)
+{
+    return event_group_fits(request->list, events, &request->cores, FIT_PATIENTLY);
+}
+
+/* Whether those of `events` that have this class fit together. One that opens, but does not run even alone,
+ * becomes unavailable: no grouping would help it. */
+static bool class_fits(const struct request *request, event_set events, enum event_class class)
+{
+    struct event_list *list = request->list;
+    events &= pack_events_of(list, class);
+    if (fits(request, events))
+        return true;
+    event_set running = events;
+    for (uint32_t i = 0; i < list->count; i++) {
+        if (events & event_bit(i) && !fits(request, event_bit(i))) {
+            char cause[EVENT_NOTE_SIZE];
+            cause_no_room(cause, class);
+            event_set_unavailable(&list->events[i], "%s", cause);
+            running &= ~event_bit(i);
+        }
+    }
+    return running != events && fits(request, running);
+}
+
+/* Packs each class that does not fit whole. The classes do not compete, so they share groups. Returns the
+ * last resource that ran short, or NULL. */
+static const char *pack(const struct request *request, event_set events, event_set always_on,
+                        struct packing *all)
+{
+    const char *lacking = NULL;
+    for (size_t i = 0; i < ARRAY_SIZE(scarce); i++) {
+        if (class_fits(request, events | always_on, scarce[i].class))
+            continue;
+        event_set class = pack_events_of(request->list, scarce[i].class);
+        struct packing packing = {0};
+        pack_events(&packing, request->list, events & ~always_on & class, always_on & class, &request->cores);
+        for (uint32_t group = 0; group < packing.count; group++)
+            all->groups[group] |= packing.groups[group];
+        all->count = (uint32_t)max_u64(all->count, packing.count);
+        all->left_out |= packing.left_out;
+        lacking = scarce[i].resource;
+        if (packing.left_out)
+            break;
+    }
+    return lacking;
+}
+
+static void set_rotation(struct event_list *list, const struct packing *rotation, event_set always_on)
+{
+    list->group_count = rotation->count > 1 ? rotation->count : 0;
+    for (uint32_t i = 0; i < list->count; i++) {
+        uint32_t groups = 0;
+        for (uint32_t group = 0; group < list->group_count; group++)
+            if (rotation->groups[group] & event_bit(i))
+                groups |= 1U << group;
+        bool in_all = groups == ((uint64_t)1 << list->group_count) - 1;
+        list->events[i].groups = in_all || always_on & event_bit(i) ? 0 : groups;
+    }
+}
+
+static enum event_error_kind rotate_packed(const struct request *request)
+{
+    struct packing rotation = {0};
+    const char *lacking = pack(request, request->always_on, 0, &rotation);
+    if (rotation.left_out)
+        return fail(request, EVENT_ERROR_NO_FIT,
+                    "another program took the %s while ergon tried them; try again", lacking);
+    if (rotation.count > EVENT_GROUPS_MAX)
+        return fail(request, EVENT_ERROR_TOO_MANY_GROUPS,
+                    "the events need %u groups and the limit is %d; count some in another run",
+                    rotation.count, EVENT_GROUPS_MAX);
+    set_rotation(request->list, &rotation, 0);
+    return EVENT_OK;
+}
+
+static enum event_error_kind check_group(const struct request *request, uint32_t group)
+{
+    const struct event_list *list = request->list;
+    struct packing parts = {0};
+    const char *lacking = pack(request, groups_written_members(list, group), request->always_on, &parts);
+    if (!lacking)
+        return EVENT_OK;
+    if (parts.left_out)
+        return fail(
+            request, EVENT_ERROR_NO_FIT,
+            "group %u does not fit: the -e events stay on, and leave no room in the %s for %s; move some "
+            "of them into groups",
+            group + 1, lacking, list->events[__builtin_ctzll(parts.left_out)].name);
+    char split[sizeof request->error->message - 128];
+    if (!split_describe(split, sizeof split, list, request->written[group], &parts))
+        return fail(
+            request, EVENT_ERROR_NO_FIT,
+            "group %u does not fit the %s; split it in %u, or give every event with -e to have them packed",
+            group + 1, lacking, parts.count);
+    return fail(request, EVENT_ERROR_NO_FIT, "group %u does not fit the %s; split it: %s", group + 1, lacking,
+                split);
+}
+
+static enum event_error_kind rotate_written(const struct request *request)
+{
+    struct event_list *list = request->list;
+    for (size_t i = 0; i < ARRAY_SIZE(scarce); i++)
+        if (!class_fits(request, request->always_on, scarce[i].class))
+            return fail(request, EVENT_ERROR_NO_FIT,
+                        "beside -g the -e events stay on, and they do not fit the %s; move some of them into "
+                        "groups, or give every event with -e to have them packed",
+                        scarce[i].resource);
+    struct packing rotation = {0};
+    for (uint32_t group = 0; group < list->written_group_count; group++) {
+        if (check_group(request, group))
+            return request->error->kind;
+        event_set members = groups_written_members(list, group);
+        if (members & groups_countable(list))
+            rotation.groups[rotation.count++] = members;
+    }
+    set_rotation(list, &rotation, request->always_on);
+    return EVENT_OK;
+}
+
+static enum event_error_kind resolve_written(struct request *request, const char *groups,
+                                             bool holds_unknown_names)
+{
+    size_t size = strlen(groups) + 1;
+    char *copy = pages_reserve(size);
+    if (!copy)
+        return fail(request, EVENT_ERROR_TOO_LONG, "cannot read the groups: out of memory");
+    memcpy(copy, groups, size);
+    enum event_error_kind kind = parse_groups(request, copy, holds_unknown_names);
+    if (!kind) {
+        event_list_prove(request->list);
+        kind = rotate_written(request);
+    }
+    pages_free(copy, size);
+    return kind;
+}
+
+enum event_error_kind groups_resolve(struct event_list *list, const char *events, const char *groups,
+                                     bool holds_unknown_names, struct event_error *error)
+{
+    struct request request = {.list = list, .error = error};
+    core_pmus_find(&request.cores);
+    if (events && event_list_merge(list, events, holds_unknown_names, &request.always_on, error))
+        return error->kind;
+    if (groups)
+        return resolve_written(&request, groups, holds_unknown_names);
+    event_list_prove(list);
+    return rotate_packed(&request);
+}

@@ -1,0 +1,22 @@
+/* Shares events out among groups that each fit the hardware. */
+#ifndef ERGON_EVENTS_PACK_H
+#define ERGON_EVENTS_PACK_H
+
+#include "events/sysfs.h"
+
+struct packing {
+    uint32_t count;
+    event_set groups[EVENT_LIST_MAX];
+    event_set left_out; /* these do not fit even in a group of their own */
+};
+
+/* The events of this class that perf counts. */
+event_set pack_events_of(const struct event_list *list, enum event_class class);
+
+/* Adds to a zeroed packing: each event goes to the first group that really runs with it and with `always_on`.
+ * The two events of a ratio go together if they can, so a denominator may be in several groups. Both sets
+ * hold one class of events, hardware or breakpoints. */
+void pack_events(struct packing *packing, const struct event_list *list, event_set events,
+                 event_set always_on, const struct core_pmus *cores);
+
+#endif

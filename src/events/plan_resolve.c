@@ -1,0 +1,191 @@
+/* From settings as the user wrote them to a plan. */
+#include "events/plan.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "base/text.h"
+#include "events/filter.h"
+#include "events/groups.h"
+#include "events/prove.h"
+
+const char *const counter_read_names[] = {"auto", "user", "syscall", NULL};
+const char *const plan_clock_names[] = {"auto", "monotonic", NULL};
+const char *const rotate_names[] = {"balanced", "sequence", NULL};
+
+static const char *variable(const char *name)
+{
+    const char *value = secure_getenv(name);
+    return value && value[0] ? value : NULL;
+}
+
+struct plan_settings plan_settings_from_environment(void)
+{
+    return (struct plan_settings){
+        .output = variable("ERGON_OUTPUT"),
+        .events = variable("ERGON_EVENTS"),
+        .counter_read = variable("ERGON_COUNTER_READ"),
+        .clock = variable("ERGON_CLOCK"),
+        .buffer_directory = variable("ERGON_BUFFER_DIR"),
+        .groups = variable("ERGON_GROUPS"),
+        .interval = variable("ERGON_INTERVAL"),
+        .rotate = variable("ERGON_ROTATE"),
+        .seed = variable("ERGON_SEED"),
+        .include = variable("ERGON_INCLUDE"),
+        .exclude = variable("ERGON_EXCLUDE"),
+        .iterations = variable("ERGON_ITERATIONS"),
+    };
+}
+
+/* Returns the index of `value` in `names`, 0 for NULL, or -1. */
+static int choose(const char *value, const char *const *names)
+{
+    for (int i = 0; names[i]; i++)
+        if (!value || strcmp(value, names[i]) == 0)
+            return i;
+    return -1;
+}
+
+static bool resolve_buffer_directory(struct plan *plan, const char *requested, char *error, size_t error_size)
+{
+    int result = file_absolute_path(plan->buffer_directory, requested);
+    if (!result)
+        result = file_make_directories(plan->buffer_directory);
+    if (!result && access(plan->buffer_directory, W_OK | X_OK) != 0)
+        result = -errno;
+    if (!result)
+        return true;
+    plan->buffer_directory[0] = '\0';
+    snprintf(error, error_size, "cannot keep buffers in %s: %s", requested, file_error_text(result));
+    return false;
+}
+
+static bool resolve_recording(struct plan *plan, const struct plan_settings *settings, char *error,
+                              size_t error_size)
+{
+    int counter_read = choose(settings->counter_read, counter_read_names);
+    if (counter_read < 0) {
+        snprintf(error, error_size,
+                 "--counter-read (ERGON_COUNTER_READ) cannot be '%s'; it takes auto, user or syscall",
+                 settings->counter_read);
+        return false;
+    }
+    int clock = choose(settings->clock, plan_clock_names);
+    if (clock < 0) {
+        snprintf(error, error_size, "--clock (ERGON_CLOCK) cannot be '%s'; it takes auto or monotonic",
+                 settings->clock);
+        return false;
+    }
+    plan->counter_read = counter_read;
+    plan->clock = clock;
+    return !settings->buffer_directory ||
+           resolve_buffer_directory(plan, settings->buffer_directory, error, error_size);
+}
+
+static bool resolve_rotation(struct plan *plan, const struct plan_settings *settings, char *error,
+                             size_t error_size)
+{
+    int rotate = choose(settings->rotate, rotate_names);
+    if (rotate < 0) {
+        snprintf(error, error_size, "--rotate (ERGON_ROTATE) cannot be '%s'; it takes balanced or sequence",
+                 settings->rotate);
+        return false;
+    }
+    uint64_t interval = rotate == ROTATE_SEQUENCE;
+    if (settings->interval &&
+        (!text_to_u64(settings->interval, &interval) || !interval || interval > UINT32_MAX)) {
+        snprintf(error, error_size,
+                 "--interval (ERGON_INTERVAL) cannot be '%s'; it takes a whole number of calls, from 1 to "
+                 "%" PRIu32,
+                 settings->interval, UINT32_MAX);
+        return false;
+    }
+    if (settings->seed && !text_to_u64(settings->seed, &plan->seed)) {
+        snprintf(error, error_size,
+                 "--seed (ERGON_SEED) cannot be '%s'; it takes a whole number from 0 to %" PRIu64,
+                 settings->seed, UINT64_MAX);
+        return false;
+    }
+    plan->rotate = rotate;
+    plan->interval = (uint32_t)interval;
+    plan->has_seed = settings->seed != NULL;
+    return true;
+}
+
+static bool resolve_pattern(char kept[PLAN_PATTERN_SIZE], const char *pattern, const char *option,
+                            char *error, size_t error_size)
+{
+    if (!pattern || !pattern[0])
+        return true;
+    if (!text_copy(kept, PLAN_PATTERN_SIZE, pattern)) {
+        snprintf(error, error_size, "%s has %zu bytes and the limit is %d; shorten the pattern", option,
+                 strlen(pattern), PLAN_PATTERN_SIZE - 1);
+        return false;
+    }
+    char cause[256];
+    struct filter *filter = filter_compile(pattern, cause, sizeof cause);
+    if (!filter) {
+        snprintf(error, error_size, "%s cannot use the regular expression '%.200s': %s", option, pattern,
+                 cause);
+        return false;
+    }
+    filter_free(filter);
+    return true;
+}
+
+static bool resolve_filters(struct plan *plan, const struct plan_settings *settings, char *error,
+                            size_t error_size)
+{
+    char cause[256];
+    if (settings->iterations &&
+        !iterations_parse(&plan->iterations, settings->iterations, cause, sizeof cause)) {
+        snprintf(error, error_size, "--iterations (ERGON_ITERATIONS) cannot be '%.200s': %s",
+                 settings->iterations, cause);
+        return false;
+    }
+    return resolve_pattern(plan->include, settings->include, "--include (ERGON_INCLUDE)", error,
+                           error_size) &&
+           resolve_pattern(plan->exclude, settings->exclude, "--exclude (ERGON_EXCLUDE)", error, error_size);
+}
+
+static bool resolve_events(struct event_list *list, const struct plan_settings *settings, char *error,
+                           size_t error_size)
+{
+    if (!settings->events && !settings->groups) {
+        event_list_default(list);
+        return true;
+    }
+    struct event_error cause;
+    if (groups_resolve(list, settings->events, settings->groups, settings->holds_unknown_names, &cause) ==
+        EVENT_OK)
+        return true;
+    text_copy(error, error_size, cause.message);
+    return false;
+}
+
+static void measure_time_only(struct plan *plan)
+{
+    plan->events.count = plan->events.group_count = plan->events.written_group_count = 0;
+    plan->rotate = ROTATE_BALANCED;
+    plan->interval = 0;
+    plan->has_seed = false;
+    plan->include[0] = plan->exclude[0] = '\0';
+    plan->iterations.count = 0;
+}
+
+bool plan_resolve(struct plan *plan, const struct plan_settings *settings, char *error, size_t error_size)
+{
+    event_list_init(&plan->events);
+    if (resolve_recording(plan, settings, error, error_size) &&
+        resolve_rotation(plan, settings, error, error_size) &&
+        resolve_filters(plan, settings, error, error_size) &&
+        resolve_events(&plan->events, settings, error, error_size))
+        return true;
+    measure_time_only(plan);
+    return false;
+}

@@ -1,0 +1,76 @@
+/* A model of the kernel, for the machines and policies that the tests cannot run on.
+ * Defining perf.h's functions here keeps the real ones out of the link. */
+#ifndef ERGON_TESTS_EVENTS_KERNEL_H
+#define ERGON_TESTS_EVENTS_KERNEL_H
+
+#include "parsing.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sched.h>
+#include <sys/ioctl.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "events/perf.h"
+
+#define MAX_FD 1024
+
+static struct kernel {
+    int refusal;         /* the errno for every open */
+    bool user_mode_only; /* as at perf_event_paranoid=2 */
+    bool no_extended_type;
+    uint32_t broken_type;   /* a PMU that opens nothing */
+    unsigned counters;      /* a larger group does not open */
+    unsigned free_counters; /* a larger group opens, but never runs */
+    unsigned group_sizes[MAX_FD];
+    unsigned runs_on_one_cpu;
+} kernel;
+
+struct perf_event_attr perf_attributes(const struct event *event, const struct event_encoding *encoding)
+{
+    return (struct perf_event_attr){
+        .type = encoding->type, .config = encoding->config, .exclude_kernel = event->exclude_kernel};
+}
+
+static int check(const struct perf_event_attr *attributes, unsigned group_size)
+{
+    bool generic = attributes->type == PERF_TYPE_HARDWARE || attributes->type == PERF_TYPE_HW_CACHE;
+    uint32_t pmu = generic ? (uint32_t)(attributes->config >> 32) : attributes->type;
+    if (kernel.refusal)
+        return -kernel.refusal;
+    if (kernel.user_mode_only && !attributes->exclude_kernel)
+        return -EACCES;
+    if (pmu == PERF_TYPE_SOFTWARE || pmu == PERF_TYPE_TRACEPOINT)
+        return 0;
+    if (pmu == PERF_TYPE_BREAKPOINT)
+        return group_size > 4 ? -ENOSPC : 0;
+    if (!kernel.counters || (pmu && (pmu == kernel.broken_type || (generic && kernel.no_extended_type))))
+        return -ENOENT;
+    return group_size > kernel.counters ? -EINVAL : 0;
+}
+
+int perf_open(struct perf_event_attr *attributes, pid_t tid __attribute__((unused)), int leader)
+{
+    int failure = check(attributes, leader < 0 ? 1 : kernel.group_sizes[leader] + 1);
+    if (failure)
+        return failure;
+    int fd = memfd_create("event", MFD_CLOEXEC);
+    assert_in_range(fd, 0, MAX_FD - 1);
+    kernel.group_sizes[fd] = 0;
+    kernel.group_sizes[leader < 0 ? fd : leader]++;
+    return fd;
+}
+
+/* Enabling a group writes what reading it will give: a count, the time enabled and the time running. */
+int ioctl(int fd, unsigned long request, ...)
+{
+    assert_int_equal(request, PERF_EVENT_IOC_ENABLE);
+    cpu_set_t cpus;
+    sched_getaffinity(0, sizeof cpus, &cpus);
+    kernel.runs_on_one_cpu += CPU_COUNT(&cpus) == 1;
+    uint64_t reading[] = {0, 1000000000, kernel.group_sizes[fd] <= kernel.free_counters ? 1000000000 : 0};
+    return pwrite(fd, reading, sizeof reading, 0) == sizeof reading ? 0 : -1;
+}
+
+#endif
