@@ -26,9 +26,11 @@ struct request {
     const char *written[EVENT_GROUPS_MAX];
 };
 
-PRINTF_LIKE(3)
-static enum event_error_kind
-    fail(const struct request *request, enum event_error_kind kind, const char *format, ...)
+static enum event_error_kind fail(const struct request *request, enum event_error_kind kind,
+                                  const char *format, ...) PRINTF_LIKE(3);
+
+static enum event_error_kind fail(const struct request *request, enum event_error_kind kind,
+                                  const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);

@@ -52,6 +52,8 @@ static enum event_error_kind resolve_qualified(const struct spelling *spelling, 
     if (tracepoint_system_exists(name))
         return tracepoint_parse(spelling, name);
     enum event_error_kind kind = libpfm_parse(spelling, name);
+    /* Another CPU model's name may be a device's as well. */
+    spelling->event->held = spelling->event->source == EVENT_UNAVAILABLE && held_is_allowed(spelling);
     if (kind != EVENT_ERROR_UNKNOWN_NAME)
         return kind;
     if (tracepoint_is_plausible(name))

@@ -23,7 +23,10 @@ static struct kernel {
     uint32_t broken_type;   /* a PMU that opens nothing */
     unsigned counters;      /* a larger group does not open */
     unsigned free_counters; /* a larger group opens, but never runs */
+    bool fixed_cycles;      /* cycles has a counter of its own */
+    uint64_t pinned_away;   /* a raw code whose only counter is taken: it opens, but never runs */
     unsigned group_sizes[MAX_FD];
+    bool stuck[MAX_FD];
     unsigned runs_on_one_cpu;
 } kernel;
 
@@ -52,13 +55,18 @@ static int check(const struct perf_event_attr *attributes, unsigned group_size)
 
 int perf_open(struct perf_event_attr *attributes, pid_t tid __attribute__((unused)), int leader)
 {
-    int failure = check(attributes, leader < 0 ? 1 : kernel.group_sizes[leader] + 1);
+    bool is_cycles = attributes->type == PERF_TYPE_HARDWARE && attributes->config == PERF_COUNT_HW_CPU_CYCLES;
+    unsigned needed = !(kernel.fixed_cycles && is_cycles);
+    int failure = check(attributes, needed + (leader < 0 ? 0 : kernel.group_sizes[leader]));
     if (failure)
         return failure;
     int fd = memfd_create("event", MFD_CLOEXEC);
     assert_in_range(fd, 0, MAX_FD - 1);
     kernel.group_sizes[fd] = 0;
-    kernel.group_sizes[leader < 0 ? fd : leader]++;
+    kernel.stuck[fd] = false;
+    kernel.group_sizes[leader < 0 ? fd : leader] += needed;
+    kernel.stuck[leader < 0 ? fd : leader] |=
+        attributes->type == PERF_TYPE_RAW && attributes->config == kernel.pinned_away;
     return fd;
 }
 
@@ -69,7 +77,8 @@ int ioctl(int fd, unsigned long request, ...)
     cpu_set_t cpus;
     sched_getaffinity(0, sizeof cpus, &cpus);
     kernel.runs_on_one_cpu += CPU_COUNT(&cpus) == 1;
-    uint64_t reading[] = {0, 1000000000, kernel.group_sizes[fd] <= kernel.free_counters ? 1000000000 : 0};
+    bool runs = kernel.group_sizes[fd] <= kernel.free_counters && !kernel.stuck[fd];
+    uint64_t reading[] = {0, 1000000000, runs ? 1000000000 : 0};
     return pwrite(fd, reading, sizeof reading, 0) == sizeof reading ? 0 : -1;
 }
 

@@ -36,6 +36,17 @@ TEST(classes_work_on_characters)
     assert_false(matches("\\d", "relu"));
 }
 
+TEST(patterns_mean_what_they_do_in_ecmascript)
+{
+    assert_true(matches("\\bgemm\\s\\S", "fast gemm 2"));
+    assert_false(matches("\\bgemm", "sgemm"));
+    assert_true(matches("^\\u0067r\\u00f6\\xdfe$", "größe"));
+    assert_true(matches("^a[^]b$", "a\nb"));
+    assert_false(matches("a[]", "a]"));
+    assert_false(matches("a$", "a\n"));
+    assert_true(matches("^(x)?\\1y$", "y"));
+}
+
 TEST(a_name_may_be_invalid_utf8)
 {
     assert_true(matches("conv", "\xff\xfe_conv\xc3"));
@@ -55,6 +66,10 @@ TEST(our_constants_match_the_real_header)
 {
 #ifdef PCRE2_MATCH_INVALID_UTF
     assert_int_equal(REGEX_UNICODE_CLASSES, PCRE2_UCP);
+    assert_int_equal(REGEX_ALLOW_EMPTY_CLASS, PCRE2_ALLOW_EMPTY_CLASS);
+    assert_int_equal(REGEX_ECMASCRIPT_ESCAPES, PCRE2_ALT_BSUX);
+    assert_int_equal(REGEX_DOLLAR_ENDS_ONLY, PCRE2_DOLLAR_ENDONLY);
+    assert_int_equal(REGEX_MATCH_UNSET_REFERENCE, PCRE2_MATCH_UNSET_BACKREF);
     assert_int_equal(REGEX_UTF, PCRE2_UTF);
     assert_int_equal(REGEX_MATCH_INVALID_UTF, PCRE2_MATCH_INVALID_UTF);
     assert_int_equal(REGEX_ERROR_BAD_OPTIONS, PCRE2_ERROR_BAD_OPTIONS);
@@ -68,6 +83,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_search_is_unanchored),
         cmocka_unit_test(classes_work_on_characters),
+        cmocka_unit_test(patterns_mean_what_they_do_in_ecmascript),
         cmocka_unit_test(a_name_may_be_invalid_utf8),
         cmocka_unit_test(a_bad_pattern_says_what_and_where),
         cmocka_unit_test(our_constants_match_the_real_header),
