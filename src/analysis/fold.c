@@ -9,8 +9,13 @@
 
 struct open_span {
     uint32_t node;
+    uint32_t last_child;
     bool partial;
-    uint64_t measured; /* a bit for each column that has been counted throughout */
+    bool filtered;
+    /* A bit for each column. */
+    uint64_t measured; /* its counter has worked throughout */
+    uint64_t ever_on;  /* it rotates, and was on for some stretch */
+    uint64_t ever_off;
     struct span_sums {
         uint64_t start;
         uint64_t children;
@@ -30,6 +35,15 @@ struct fold {
     uint64_t ever_counted;
     uint64_t running[COLUMNS_MAX];
     uint64_t own[COLUMNS_MAX];
+
+    uint64_t rotated;
+    uint64_t off; /* those of them that are not in the current group */
+    uint64_t draw;
+    bool next_filtered;
+
+    /* The stretch since the last span boundary, when something rotates. */
+    uint64_t at_boundary[COLUMNS_MAX];
+    uint64_t lost;
 
     /* The stretch being read. */
     uint64_t last_ns; /* monotonic, at the end of the last block */
@@ -55,48 +69,107 @@ static inline struct open_span *span_at(const struct fold *fold, uint32_t depth)
     return (struct open_span *)(fold->spans.items + depth * fold->span_size);
 }
 
-ALWAYS_INLINE void push_span(struct fold *fold, uint32_t node)
+/* Adds the stretch that ends now to the innermost span's site. */
+static void sample_stretch(struct fold *fold, uint32_t next_child)
+{
+    struct sites *sites = &fold->profile->sites;
+    struct open_span *span = span_at(fold, fold->depth);
+    struct sample *samples = sites_find(sites, (struct site){span->node, span->last_child, next_child});
+    uint32_t interval = fold->profile->passes.items[fold->process->pass].schedule.interval;
+    uint64_t time_ns = fold->running[COLUMN_TIME] - fold->at_boundary[COLUMN_TIME];
+    uint64_t off = fold->off | fold->lost;
+    for (uint64_t columns = fold->rotated; columns; columns &= columns - 1) {
+        uint32_t column = (uint32_t)__builtin_ctzll(columns);
+        struct sample *sample = &samples[sites_place(sites, column)];
+        if (off >> column & 1)
+            sample_add_unmeasured(sample, time_ns);
+        else
+            sample_add_measured(sample, fold->running[column] - fold->at_boundary[column], time_ns,
+                                fold->draw, interval);
+        fold->at_boundary[column] = fold->running[column];
+    }
+    span->ever_on |= fold->rotated & ~off;
+    span->ever_off |= fold->rotated & off;
+    fold->at_boundary[COLUMN_TIME] = fold->running[COLUMN_TIME];
+    fold->lost = 0;
+}
+
+static void enter_group(struct fold *fold, uint32_t group)
+{
+    fold->off = 0;
+    for (uint64_t columns = fold->rotated; columns; columns &= columns - 1)
+        if (!group || !(fold->process->groups_of_column[__builtin_ctzll(columns)] >> (group - 1) & 1))
+            fold->off |= columns & -columns;
+}
+
+static void add_draw(struct fold *fold, uint32_t group)
+{
+    /* Only after a pause does a draw come in the middle of a stretch. */
+    if (fold->rotated && fold->running[COLUMN_TIME] != fold->at_boundary[COLUMN_TIME])
+        sample_stretch(fold, 0);
+    fold->draw = ++fold->profile->sites.draws;
+    enter_group(fold, group);
+}
+
+ALWAYS_INLINE void push_span(struct fold *fold, uint32_t node, bool filtered)
 {
     if (UNLIKELY((fold->depth + 1) * fold->span_size > fold->spans.capacity))
         VECTOR_RESERVE(&fold->spans, (fold->depth + 1) * fold->span_size);
     struct open_span *span = span_at(fold, fold->depth);
     span->node = node;
+    span->last_child = 0;
     span->partial = false;
+    span->filtered = filtered;
+    span->ever_on = span->ever_off = 0;
     span->measured = fold->counted;
     for (uint32_t column = 0; column < fold->profile->column_count; column++)
         span->sums[column] = (struct span_sums){.start = fold->running[column]};
 }
 
-ALWAYS_INLINE void begin_span(struct fold *fold, uint32_t id)
+ALWAYS_INLINE void begin_span(struct fold *fold, uint32_t id, bool filtered)
 {
-    uint32_t parent = span_at(fold, fold->depth++)->node;
-    push_span(fold, profile_child(fold->profile, parent, process_unit(fold->process, id), SPAN_FINISHED));
+    uint32_t node = profile_child(fold->profile, span_at(fold, fold->depth)->node,
+                                  process_unit(fold->process, id), filtered ? SPAN_FILTERED : SPAN_FINISHED);
+    if (UNLIKELY(fold->rotated))
+        sample_stretch(fold, node);
+    fold->depth++;
+    push_span(fold, node, filtered);
 }
 
 ALWAYS_INLINE void end_span(struct fold *fold, enum span_kind kind)
 {
+    if (UNLIKELY(fold->rotated))
+        sample_stretch(fold, 0);
     struct profile *profile = fold->profile;
     struct open_span *span = span_at(fold, fold->depth--);
     struct open_span *parent = span_at(fold, fold->depth);
-    uint32_t node = span->node;
+    uint32_t node = parent->last_child = span->node;
+    parent->ever_on |= span->ever_on;
+    parent->ever_off |= span->ever_off;
     if (UNLIKELY(kind != SPAN_FINISHED))
         node = profile_child(profile, parent->node, profile->nodes.items[node].unit, kind);
     profile->nodes.items[node].calls++;
+    profile->nodes.items[node].filtered_calls += span->filtered;
 
     /* Finished spans and the others are shown apart, so recursion is counted once within each. */
     uint32_t recursion_depth = profile->nodes.items[node].recursion_depth;
     struct open_span *outer =
         kind == SPAN_FINISHED && recursion_depth ? span_at(fold, recursion_depth) : NULL;
+    uint64_t tallied = span->filtered ? 1ULL << COLUMN_TIME : ~fold->rotated | span->ever_on;
     struct tally *tallies = profile_tallies(profile, node);
     for (uint64_t columns = span->measured; columns; columns &= columns - 1) {
         int column = __builtin_ctzll(columns);
         const struct span_sums *sums = &span->sums[column];
         uint64_t total = fold->running[column] - sums->start;
-        uint64_t once = kind == SPAN_FINISHED ? total - sums->same_unit : recursion_depth ? 0 : total;
-        tally_add_span(&tallies[column], total, total - sums->children, once);
+        bool counts = tallied >> column & 1;
         parent->sums[column].children += total;
         if (outer)
-            outer->sums[column].same_unit += total;
+            outer->sums[column].same_unit += counts ? total : sums->same_unit;
+        if (!counts)
+            continue;
+        uint64_t once = kind == SPAN_FINISHED ? total - sums->same_unit : recursion_depth ? 0 : total;
+        tally_add_span(&tallies[column], total, total - sums->children, once);
+        tallies[column].split |= span->ever_off >> column & 1;
     }
 }
 
@@ -112,10 +185,15 @@ static void finish_thread(struct fold *fold)
         return;
     while (fold->depth)
         end_span(fold, SPAN_OPEN);
-    struct tally *tallies = profile_tallies(fold->profile, span_at(fold, 0)->node);
+    if (fold->rotated)
+        sample_stretch(fold, 0);
+    const struct open_span *thread = span_at(fold, 0);
+    struct tally *tallies = profile_tallies(fold->profile, thread->node);
     for (uint64_t columns = fold->ever_counted; columns; columns &= columns - 1) {
         int column = __builtin_ctzll(columns);
-        tally_add_span(&tallies[column], fold->running[column] + fold->own[column], 0, 0);
+        tallies[column].split |= thread->ever_off >> column & 1;
+        if ((~fold->rotated | thread->ever_on) >> column & 1)
+            tally_add_span(&tallies[column], fold->running[column] + fold->own[column], 0, 0);
     }
     fold->profile->facts.own_ns += fold->own[COLUMN_TIME];
     fold->in_thread = false;
@@ -130,9 +208,11 @@ static void start_thread(struct fold *fold, const struct spans_prologue *prologu
     memset(fold->running, 0, sizeof fold->running);
     memset(fold->own, 0, sizeof fold->own);
     memset(fold->extrapolated, 0, sizeof fold->extrapolated);
-    push_span(fold, process_root(fold->process, prologue->tid, NULL));
-    fold->running[COLUMN_TIME] = prologue->lead_ns;
-    fold->profile->facts.threads++;
+    memset(fold->at_boundary, 0, sizeof fold->at_boundary);
+    push_span(fold, process_root(fold->process, prologue->tid, NULL), false);
+    fold->running[COLUMN_TIME] = fold->at_boundary[COLUMN_TIME] = prologue->lead_ns;
+    fold->draw = ++fold->profile->sites.draws;
+    fold->profile->passes.items[fold->process->pass].threads++;
 }
 
 static uint8_t column_of(const struct fold *fold, const struct slot *slot)
@@ -162,6 +242,8 @@ static void map_slots(struct fold *fold, const struct spans_prologue *prologue)
         }
     }
     fold->ever_counted |= fold->counted;
+    fold->rotated = fold->counted & fold->profile->passes.items[fold->process->pass].rotated;
+    enter_group(fold, prologue->group);
 }
 
 /* Blocks are missing. Of the spans that were open, those that still seem to be have lost a part. */
@@ -170,12 +252,12 @@ static void bridge_gap(struct fold *fold, const struct spans_block *block)
     uint32_t kept = 0;
     while (kept < fold->depth && kept < block->prologue.depth &&
            fold->profile->nodes.items[span_at(fold, kept + 1)->node].unit ==
-               process_unit(fold->process, block->open_units[kept]))
+               process_unit(fold->process, block->open_spans[kept].unit))
         kept++;
     while (fold->depth > kept)
         end_span(fold, SPAN_OPEN);
     while (fold->depth < block->prologue.depth)
-        begin_span(fold, block->open_units[fold->depth]);
+        begin_span(fold, block->open_spans[fold->depth].unit, block->open_spans[fold->depth].filtered);
     for (uint32_t depth = 1; depth <= fold->depth; depth++)
         span_at(fold, depth)->partial = true;
     memset(fold->extrapolated, 0, sizeof fold->extrapolated);
@@ -251,7 +333,8 @@ static void lose_counts(struct fold *fold, uint64_t slots)
         columns |= 1ULL << fold->column_of_slot[__builtin_ctzll(slots)];
         fold->extrapolated[__builtin_ctzll(slots)] = 0;
     }
-    stop_measuring(fold, columns);
+    stop_measuring(fold, columns & ~fold->rotated);
+    fold->lost |= columns;
 }
 
 static uint32_t async_node(struct fold *fold, uint32_t tid, uint32_t path)
@@ -299,6 +382,12 @@ static bool add_rare_record(struct fold *fold, const struct record *record, uint
         add_stretch(fold, fold->running, advance_time(fold, record->ticks, rate));
         finish_thread(fold);
         return true;
+    case RECORD_GROUP:
+        add_draw(fold, record->group);
+        return true;
+    case RECORD_FILTERED:
+        fold->next_filtered = true;
+        return true;
     case RECORD_COUNTS:
         take_counts(fold, record);
         return true;
@@ -329,7 +418,8 @@ static bool fold_block(void *context, struct spans_block *block)
     while (sound && decode_record(block, &record)) {
         if (record.type == RECORD_BEGIN && fold->depth < DEPTH_MAX) {
             add_stretch(fold, fold->running, advance_time(fold, record.ticks, block->rate));
-            begin_span(fold, record.unit);
+            begin_span(fold, record.unit, fold->next_filtered);
+            fold->next_filtered = false;
         } else if (record.type == RECORD_END && fold->depth) {
             add_stretch(fold, fold->running, advance_time(fold, record.ticks, block->rate));
             if (UNLIKELY(span_at(fold, fold->depth)->partial))

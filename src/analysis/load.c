@@ -2,55 +2,43 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "analysis/estimate.h"
 #include "analysis/fold.h"
-
-#define NAMED_MAX 5
-
-/* Adds to a comma-separated list that names only the first few. */
-static void list_add(char **list, size_t *count, const char *item)
-{
-    if (++*count <= NAMED_MAX)
-        heap_append(list, ", ", item);
-    else if (*count == NAMED_MAX + 1)
-        heap_append(list, " ", "and others");
-}
+#include "analysis/rotation_warnings.h"
 
 static void warn_of_processes(struct profile *profile, const struct process *processes, const bool *alive,
                               size_t count)
 {
-    char *lists[2] = {NULL, NULL};
-    size_t counts[2] = {0, 0};
+    struct short_list lists[2] = {{0}};
     bool any_alive = false;
     for (size_t i = 0; i < count; i++)
         any_alive |= alive[i];
     for (size_t i = 0; i < count; i++) {
         /* A launcher has no buffer to show that it lives. */
         bool lives = alive[i] || (processes[i].leads && any_alive);
-        char *item = heap_format("%" PRIu32 " (%s)", processes[i].pid, processes[i].program);
         if (!processes[i].exited)
-            list_add(&lists[lives], &counts[lives], item);
-        free(item);
+            short_list_add(&lists[lives], "%" PRIu32 " (%s)", processes[i].pid, processes[i].program);
     }
-    if (lists[true])
+    if (lists[true].text)
         profile_warn(
             profile,
             "the run is incomplete: process %s still running; the report has what is recorded so far",
-            lists[true]);
-    if (lists[false])
+            lists[true].text);
+    if (lists[false].text)
         profile_warn(
             profile,
             "the run is incomplete: process %s did not reach exit(), as after a kill, a crash, _exit() or "
             "exec(); every span that had ended is counted",
-            lists[false]);
-    if (profile->facts.ending == ENDING_SIGNALLED && !lists[false])
+            lists[false].text);
+    if (profile->facts.ending == ENDING_SIGNALLED && !lists[false].text)
         profile_warn(profile, "the run is incomplete: the command was ended by signal %" PRIu32,
                      profile->facts.status);
     if (!count)
         profile_warn(profile, "the run is incomplete: it holds no process");
     profile->facts.complete &=
-        count && !lists[true] && !lists[false] && profile->facts.ending != ENDING_SIGNALLED;
-    free(lists[true]);
-    free(lists[false]);
+        count && !lists[true].text && !lists[false].text && profile->facts.ending != ENDING_SIGNALLED;
+    free(lists[true].text);
+    free(lists[false].text);
 }
 
 static void warn_of_missing_blocks(const struct process *process, const char *directory)
@@ -63,10 +51,21 @@ static void warn_of_missing_blocks(const struct process *process, const char *di
     free(message);
 }
 
+/* Returns whether the process is still alive. */
+static bool fold_process(struct process *process, struct misuses *misuses, const struct run *run,
+                         const struct run_process *files)
+{
+    bool alive = false;
+    VECTOR_EACH(lane, &files->lanes)
+        alive |= fold_lane(process, misuses, run, files, lane);
+    process->profile->facts.processes += files->lanes.count != 0;
+    warn_of_missing_blocks(process, files->name);
+    return alive;
+}
+
 static void count_spans(struct profile *profile)
 {
-    char *open = NULL;
-    size_t open_count = 0;
+    struct short_list open = {0};
     bool *listed = heap_zeroed(profile->units.strings.count, sizeof *listed);
     VECTOR_EACH(node, &profile->nodes) {
         if (!node->depth || node->calls <= 0)
@@ -75,13 +74,11 @@ static void count_spans(struct profile *profile)
         if ((node->kind != SPAN_OPEN && node->kind != SPAN_ASYNC_OPEN) || listed[node->unit])
             continue;
         listed[node->unit] = true;
-        char *item = heap_format("'%.200s'", profile->units.strings.items[node->unit]);
-        list_add(&open, &open_count, item);
-        free(item);
+        short_list_add(&open, "'%.200s'", profile->units.strings.items[node->unit]);
     }
-    if (open)
-        profile_warn(profile, "spans of %s never ended; they are shown apart, as [open]", open);
-    free(open);
+    if (open.text)
+        profile_warn(profile, "spans of %s never ended; they are shown apart, as [open]", open.text);
+    free(open.text);
     free(listed);
 }
 
@@ -99,41 +96,44 @@ static void warn_of_events(struct profile *profile)
     }
 }
 
-/* The command's totals also cover what no recording thread saw. They know nothing of pauses, and hardware
- * counters are taken from them at the first span. */
-static void add_unrecorded_work(struct profile *profile)
+/* The command's totals also cover what no recording thread saw. They know nothing of pauses, groups or
+ * devices, and hardware counters are taken from them at the first span. */
+static void add_unrecorded_work(struct profile *profile, uint32_t number)
 {
-    struct run_facts *facts = &profile->facts;
+    struct pass *pass = &profile->passes.items[number];
+    pass->totals[COLUMN_TIME] =
+        (struct command_total){.known = !pass->threads && pass->wall_ns, .count = pass->wall_ns};
     for (uint32_t column = 0; column < profile->metrics.count; column++) {
-        struct metric *metric = &profile->metrics.items[column];
-        if (column == COLUMN_TIME && !facts->threads && facts->wall_ns) {
-            metric->has_total = true;
-            metric->total = facts->wall_ns;
-        }
-        metric->has_total &= !facts->paused && !(metric->on_core_pmu && facts->threads);
-        if (!metric->has_total)
+        const struct metric *metric = &profile->metrics.items[column];
+        bool threads_only = metric->on_core_pmu || metric->on_some_devices || pass->rotated >> column & 1;
+        pass->totals[column].known &= !pass->paused && !(threads_only && pass->threads);
+        if (!pass->totals[column].known)
             continue;
         uint64_t recorded = 0;
         VECTOR_EACH(root, &profile->roots)
-            recorded += profile_tallies(profile, root->node)[column].total;
-        uint32_t node = profile->by_thread
-                            ? profile_root(profile, "[other]", "work that no recording thread saw")
-                            : profile->roots.items[0].node;
-        tally_add_span(&profile_tallies(profile, node)[column], excess(metric->total, recorded), 0, 0);
+            recorded += root->pass == number ? profile_tallies(profile, root->node)[column].total : 0;
+        uint32_t node = profile_root(profile, number, "[other]", "work that no recording thread saw");
+        tally_add_span(&profile_tallies(profile, node)[column], excess(pass->totals[column].count, recorded),
+                       0, 0);
     }
 }
 
-static void measure_wall_time(struct profile *profile, const struct process *processes, size_t count)
+/* Gives the pass its wall time, and the run the ending of its last pass. */
+static void read_leader(struct profile *profile, uint32_t pass, const struct process *processes, size_t count)
 {
     for (const struct process *leader = processes; leader < processes + count; leader++) {
-        if (!leader->leads)
+        if (!leader->leads || leader->pass != pass)
             continue;
         uint64_t end_ns = leader->end_ns;
         for (size_t i = 0; i < count && !leader->exited; i++)
-            if (processes[i].host == leader->host)
+            if (processes[i].host == leader->host && processes[i].pass == pass)
                 end_ns = max_u64(end_ns, processes[i].end_ns);
-        profile->facts.wall_ns = excess(end_ns, leader->start_ns);
+        profile->passes.items[pass].wall_ns = excess(end_ns, leader->start_ns);
+        profile->facts.ending = leader->ending;
+        profile->facts.status = leader->status;
     }
+    profile->facts.wall_ns += profile->passes.items[pass].wall_ns;
+    profile->facts.threads += profile->passes.items[pass].threads;
 }
 
 static void fold_run(struct profile *profile, const struct run *run)
@@ -149,21 +149,24 @@ static void fold_run(struct profile *profile, const struct run *run)
     VECTOR_EACH(metric, &profile->metrics)
         if (metric->on_core_pmu && metric->available)
             profile->column_count = profile_missed_column(profile) + 1;
-    if (!profile->by_thread)
-        profile_root(profile, "", NULL);
+    if (!profile->passes.count)
+        (void)VECTOR_PUSH(&profile->passes);
+    for (uint32_t pass = 0; pass < profile->passes.count && !profile->by_thread; pass++)
+        profile_root(profile, pass, "", NULL);
 
     struct misuses misuses = {0};
-    for (size_t i = 0; i < count; i++) {
-        VECTOR_EACH(lane, &run->processes.items[i].lanes)
-            alive[i] |= fold_lane(&processes[i], &misuses, run, &run->processes.items[i], lane);
-        profile->facts.processes += run->processes.items[i].lanes.count != 0;
-        warn_of_missing_blocks(&processes[i], run->processes.items[i].name);
+    for (uint32_t pass = 0; pass < profile->passes.count; pass++) {
+        for (size_t i = 0; i < count; i++)
+            if (processes[i].pass == pass)
+                alive[i] = fold_process(&processes[i], &misuses, run, &run->processes.items[i]);
+        read_leader(profile, pass, processes, count);
+        add_unrecorded_work(profile, pass);
     }
-    measure_wall_time(profile, processes, count);
-    add_unrecorded_work(profile);
+    estimates_build(profile);
     warn_of_processes(profile, processes, alive, count);
     count_spans(profile);
     misuses_report(&misuses, profile);
+    warn_of_rotation(profile);
 
     for (size_t i = 0; i < count; i++)
         process_free(&processes[i]);

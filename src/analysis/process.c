@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-#include "analysis/demangle.h"
+#include "base/demangle.h"
 
 /* Above any id that a probe gives out; it keeps a forged one from taking all memory. */
 #define UNIT_ID_LIMIT (1U << 23)
@@ -19,6 +19,14 @@ static void read_identity(struct process *process, const struct meta_process *en
     facts->ticks_from_counter |= entry->ticks_from_counter;
     if (!facts->start_wall_ns || entry->start_wall_ns < facts->start_wall_ns)
         facts->start_wall_ns = entry->start_wall_ns;
+}
+
+static struct pass *pass_of(const struct process *process)
+{
+    struct profile *profile = process->profile;
+    VECTOR_RESERVE(&profile->passes, process->pass + 1);
+    profile->passes.count = max_u64(profile->passes.count, process->pass + 1);
+    return &profile->passes.items[process->pass];
 }
 
 static void read_event(struct process *process, const struct meta_event *event)
@@ -39,14 +47,20 @@ static void read_event(struct process *process, const struct meta_event *event)
             .on_core_pmu = event->on_core_pmu,
         };
     profile->metrics.items[column].available |= event->available;
+    profile->metrics.items[column].on_some_devices |= event->devices != 0;
     process->column_of_event[event->index] = (uint8_t)column;
+    process->groups_of_column[column] = event->groups;
+    if (event->groups && event->available) {
+        pass_of(process)->rotated |= 1ULL << column;
+        profile->sites.columns |= 1ULL << column;
+    }
 }
 
 static void read_name(struct process *process, uint32_t id, const char *text)
 {
     if (id >= UNIT_ID_LIMIT)
         return;
-    char *readable = demangle(text);
+    char *readable = demangle(text, true);
     VECTOR_RESERVE(&process->units, (size_t)id + 1);
     process->units.items[id] = string_set_add(&process->profile->units, readable ? readable : text) + 1;
     free(readable);
@@ -56,11 +70,8 @@ static void read_total(struct process *process, const struct meta_entry *entry)
 {
     if (entry->total.event >= SLOTS_MAX || process->column_of_event[entry->total.event] == NO_COLUMN)
         return;
-    struct metric *metric = &process->profile->metrics.items[process->column_of_event[entry->total.event]];
-    metric->has_total = true;
-    metric->total += entry->total.count;
-    metric->total_enabled_ns += entry->total.enabled_ns;
-    metric->total_missed_ns += entry->total.missed_ns;
+    pass_of(process)->totals[process->column_of_event[entry->total.event]] =
+        (struct command_total){true, entry->total.count, entry->total.enabled_ns, entry->total.missed_ns};
 }
 
 static void read_entry(void *context, const struct meta_entry *entry)
@@ -70,6 +81,10 @@ static void read_entry(void *context, const struct meta_entry *entry)
     switch (entry->kind) {
     case BLOCK_PROCESS:
         read_identity(process, &entry->process);
+        break;
+    case BLOCK_SCHEDULE:
+        process->pass = entry->schedule.pass;
+        pass_of(process)->schedule = entry->schedule;
         break;
     case BLOCK_EVENT:
         read_event(process, &entry->event);
@@ -86,11 +101,12 @@ static void read_entry(void *context, const struct meta_entry *entry)
         profile_warn(process->profile, "%s", entry->text);
         break;
     case BLOCK_PAUSE:
-        facts->paused = true;
+        pass_of(process)->paused = true;
         break;
     case BLOCK_COMMAND:
-        process->leads |= !facts->command.count;
-        if (process->leads)
+        process->names_command |= !facts->command.count;
+        process->leads = true;
+        if (process->names_command)
             *VECTOR_PUSH(&facts->command) = heap_format("%s", entry->text);
         break;
     case BLOCK_TOTAL:
@@ -100,10 +116,8 @@ static void read_entry(void *context, const struct meta_entry *entry)
         process->exited = true;
         process->blocks_written = entry->exit.block_count;
         process->end_ns = entry->exit.monotonic_ns;
-        if (process->leads) {
-            facts->ending = entry->exit.ending;
-            facts->status = entry->exit.status;
-        }
+        process->ending = entry->exit.ending;
+        process->status = entry->exit.status;
         break;
     default:
         break;
@@ -121,6 +135,7 @@ void process_read(struct process *process, struct profile *profile, const struct
     memset(process->column_of_event, NO_COLUMN, sizeof process->column_of_event);
     run_read_meta(files,
                   &(struct run_visitor){.context = process, .entry = read_entry, .damage = read_damage});
+    pass_of(process);
 }
 
 void process_free(struct process *process)
@@ -146,13 +161,13 @@ uint32_t process_root(const struct process *process, uint32_t tid, const char *n
 {
     struct profile *profile = process->profile;
     if (!profile->by_thread)
-        return profile->roots.items[0].node;
+        return profile->roots.items[process->pass].node;
     const struct string_set *hosts = &profile->facts.hosts;
     char *key = hosts->strings.count > 1
                     ? heap_format("%s:%" PRIu32, hosts->strings.items[process->host], tid)
                     : heap_format("%" PRIu32, tid);
     char *title = name ? heap_format("%s, process %" PRIu32, name, process->pid) : NULL;
-    uint32_t root = profile_root(profile, key, title);
+    uint32_t root = profile_root(profile, process->pass, key, title);
     free(title);
     free(key);
     return root;

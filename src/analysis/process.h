@@ -16,14 +16,19 @@ struct process {
     struct profile *profile;
     uint32_t pid;
     uint32_t host;
+    uint32_t pass;
     char *program;
-    bool leads; /* it holds the command: the launcher, or the first process under ERGON=1 */
+    bool leads;         /* it holds the command: the launcher, or the first process under ERGON=1 */
+    bool names_command; /* the first leader to be read */
     bool exited;
     uint64_t blocks_written; /* known once it has exited */
     uint64_t blocks_read;
     uint64_t start_ns;
     uint64_t end_ns; /* its exit, or the latest time that any of its records tells of */
+    enum meta_ending ending;
+    uint32_t status;
     uint8_t column_of_event[SLOTS_MAX];
+    uint32_t groups_of_column[COLUMNS_MAX];
     VECTOR(uint32_t) units; /* by id: the profile's unit plus 1, or 0 */
     VECTOR(struct process_path) paths;
     struct map path_index; /* by id: the index in `paths` plus 1 */

@@ -4,21 +4,30 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#define SHORT_LIST_MAX 5
+
 static uint32_t add_node(struct profile *profile, struct node node)
 {
     if (!profile->nodes.count)
         (void)VECTOR_PUSH(&profile->nodes);
+    node.path = node.path ? node.path : (uint32_t)profile->nodes.count;
     *VECTOR_PUSH(&profile->nodes) = node;
     VECTOR_RESERVE(&profile->tallies, profile->nodes.count * profile->column_count);
     return (uint32_t)profile->nodes.count - 1;
 }
 
-uint32_t profile_root(struct profile *profile, const char *key, const char *title)
+uint32_t profile_root(struct profile *profile, uint32_t pass, const char *key, const char *title)
 {
-    uint32_t index = string_set_add(&profile->root_keys, key);
+    char *identity = heap_format("%u/%s", pass, profile->by_thread ? key : "");
+    uint32_t index = string_set_add(&profile->root_keys, identity);
+    free(identity);
     if (index == profile->roots.count) {
-        uint32_t node = add_node(profile, (struct node){.root = index});
-        *VECTOR_PUSH(&profile->roots) = (struct root){node, profile->root_keys.strings.items[index], NULL};
+        uint32_t shown_as = profile->by_thread ? index : 0;
+        uint32_t node =
+            add_node(profile, (struct node){.root = index,
+                                            .path = shown_as == index ? 0 : profile->roots.items[0].node});
+        *VECTOR_PUSH(&profile->roots) = (struct root){
+            node, pass, shown_as, strchr(profile->root_keys.strings.items[index], '/') + 1, NULL};
     }
     struct root *root = &profile->roots.items[index];
     if (title) {
@@ -28,6 +37,7 @@ uint32_t profile_root(struct profile *profile, const char *key, const char *titl
     return root->node;
 }
 
+/* NOLINTNEXTLINE(misc-no-recursion): one level, since a path's own node needs no other */
 uint32_t profile_child(struct profile *profile, uint32_t parent, uint32_t unit, enum span_kind kind)
 {
     uint64_t key = (uint64_t)parent << 32 | (unit * SPAN_KIND_COUNT + kind);
@@ -35,6 +45,10 @@ uint32_t profile_child(struct profile *profile, uint32_t parent, uint32_t unit, 
     if (child)
         return child;
 
+    uint32_t parent_path = profile->nodes.items[parent].path;
+    uint32_t path = kind == SPAN_FINISHED && parent_path == parent
+                        ? 0
+                        : profile_child(profile, parent_path, unit, SPAN_FINISHED);
     const struct node *nodes = profile->nodes.items;
     uint32_t same = parent;
     while (nodes[same].depth && nodes[same].unit != unit)
@@ -43,6 +57,7 @@ uint32_t profile_child(struct profile *profile, uint32_t parent, uint32_t unit, 
                                   .parent = parent,
                                   .root = nodes[parent].root,
                                   .unit = unit,
+                                  .path = path,
                                   .depth = nodes[parent].depth + 1,
                                   .recursion_depth = nodes[same].depth,
                                   .kind = kind,
@@ -61,6 +76,19 @@ void profile_warn(struct profile *profile, const char *format, ...)
     string_set_add(&profile->warnings, message);
 }
 
+void short_list_add(struct short_list *list, const char *format, ...)
+{
+    char item[1024];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(item, sizeof item, format, arguments);
+    va_end(arguments);
+    if (++list->count <= SHORT_LIST_MAX)
+        heap_append(&list->text, ", ", item);
+    else if (list->count == SHORT_LIST_MAX + 1)
+        heap_append(&list->text, " ", "and others");
+}
+
 void profile_damaged(struct profile *profile, const char *message)
 {
     profile->facts.complete = false;
@@ -74,6 +102,7 @@ void tally_merge(struct tally *into, const struct tally *from)
     into->min = into->measured ? min_u64(into->min, from->min) : from->min;
     into->max = max_u64(into->max, from->max);
     into->measured += from->measured;
+    into->split |= from->split;
     into->total += from->total;
     into->once += from->once;
     into->self += from->self;
@@ -101,5 +130,8 @@ void profile_free(struct profile *profile)
     free(profile->nodes.items);
     free(profile->tallies.items);
     map_free(&profile->children);
+    free(profile->passes.items);
+    sites_free(&profile->sites);
+    free(profile->estimates);
     *profile = (struct profile){0};
 }

@@ -4,6 +4,7 @@
 
 #include <stdbool.h>
 
+#include "analysis/sites.h"
 #include "base/map.h"
 #include "format/meta.h"
 #include "format/records.h"
@@ -25,11 +26,25 @@ struct metric {
     bool derived;     /* some of it was extrapolated from the clock */
     unsigned sources; /* a bit for each slot_source */
 
-    /* Over the whole command, where the run has that. */
-    bool has_total;
-    uint64_t total;
-    uint64_t total_enabled_ns;
-    uint64_t total_missed_ns;
+    bool on_some_devices;
+};
+
+/* A count over the whole command. */
+struct command_total {
+    bool known;
+    uint64_t count;
+    uint64_t enabled_ns;
+    uint64_t missed_ns;
+};
+
+/* One execution of the command. An input file with several jobs makes one for each. */
+struct pass {
+    struct meta_schedule schedule;
+    uint64_t rotated; /* a bit for each column */
+    bool paused;
+    uint64_t threads;
+    uint64_t wall_ns;
+    struct command_total totals[COLUMNS_MAX];
 };
 
 struct tally {
@@ -39,31 +54,37 @@ struct tally {
     uint64_t self;
     uint64_t min;
     uint64_t max;
+    bool split; /* in some span, the event was on for only a part of the time */
 };
 
 enum span_kind {
     SPAN_FINISHED,
-    SPAN_OPEN,    /* the records stop before its end */
-    SPAN_PARTIAL, /* it ended, but some of its records are missing */
+    SPAN_FILTERED, /* finished, but left out by a filter: it has time alone */
+    SPAN_OPEN,     /* the records stop before its end */
+    SPAN_PARTIAL,  /* it ended, but some of its records are missing */
     SPAN_ASYNC,
     SPAN_ASYNC_OPEN,
     SPAN_KIND_COUNT,
 };
 
-/* The spans of one kind at one path. Only SPAN_FINISHED nodes have children. */
+/* The spans of one kind at one path. Only SPAN_FINISHED and SPAN_FILTERED nodes have children. */
 struct node {
     uint32_t parent; /* 0 for a root */
     uint32_t root;   /* an index into `roots` */
     uint32_t unit;
-    uint32_t depth;           /* 0 for a root */
+    uint32_t path;  /* the node that stands for its path, whatever the kinds on the way and the pass */
+    uint32_t depth; /* 0 for a root */
     uint32_t recursion_depth; /* of the nearest ancestor with the same unit, or 0 */
     enum span_kind kind;
     int64_t calls; /* can be negative for SPAN_ASYNC_OPEN, where an end was read but its begin was lost */
+    int64_t filtered_calls; /* among them */
 };
 
-/* One thread, or the whole run. Its node's totals are everything measured. */
+/* One thread, or a whole pass. Its node's totals are everything measured. */
 struct root {
     uint32_t node;
+    uint32_t pass;
+    uint32_t shown_as; /* the root whose rows it adds its events to: itself, or that of the first pass */
     char *key;
     char *title;
 };
@@ -78,7 +99,6 @@ struct run_facts {
     enum meta_ending ending;
     uint32_t status;
     bool complete;
-    bool paused;
     bool ticks_from_counter;
     uint64_t processes;
     uint64_t threads;
@@ -91,6 +111,7 @@ struct profile {
     struct string_set warnings;
     VECTOR(struct metric) metrics;
     uint32_t column_count;
+    VECTOR(struct pass) passes;
     struct string_set units;
     bool by_thread;
     VECTOR(struct root) roots;
@@ -98,7 +119,17 @@ struct profile {
     VECTOR(struct node) nodes; /* the first is unused */
     VECTOR(struct tally) tallies;
     struct map children;
+    struct sites sites;
+    struct node_estimate *estimates;
 };
+
+/* A comma-separated list that names only the first few. Zero it to start, and free() its text. */
+struct short_list {
+    char *text;
+    size_t count;
+};
+
+void short_list_add(struct short_list *list, const char *format, ...) PRINTF_LIKE(2);
 
 /* Folds the run in `directory`, with a root for each thread or one for all. Returns NULL, or a message for
  * free() if it is not a run that can be read. Free the profile in either case. */
@@ -106,8 +137,8 @@ char *profile_load(struct profile *profile, const char *directory, bool by_threa
 
 void profile_free(struct profile *profile);
 
-/* Returns the node of the root with this key, adding it if new. */
-uint32_t profile_root(struct profile *profile, const char *key, const char *title);
+/* Returns the node of a root, adding it if new. `key` is a thread's, and is ignored unless `by_thread`. */
+uint32_t profile_root(struct profile *profile, uint32_t pass, const char *key, const char *title);
 
 /* Returns a child of `parent`, adding it if new. That moves `nodes` and `tallies`. */
 uint32_t profile_child(struct profile *profile, uint32_t parent, uint32_t unit, enum span_kind kind);
@@ -120,6 +151,11 @@ void profile_damaged(struct profile *profile, const char *message);
 static inline struct tally *profile_tallies(const struct profile *profile, uint32_t node)
 {
     return profile->tallies.items + (size_t)node * profile->column_count;
+}
+
+static inline struct pass *profile_pass_of(const struct profile *profile, uint32_t node)
+{
+    return &profile->passes.items[profile->roots.items[profile->nodes.items[node].root].pass];
 }
 
 static inline uint32_t profile_enabled_column(const struct profile *profile)

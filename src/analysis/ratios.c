@@ -47,7 +47,7 @@ enum method ratio_value(const struct ratio *ratio, const struct rows *rows, uint
     struct figure top = rows_figure(rows, row, ratio->numerator);
     struct figure bottom = rows_figure(rows, row, ratio->denominator);
     uint64_t divisor = of_self ? bottom.self : bottom.total;
-    if (top.method == METHOD_UNAVAILABLE || !divisor)
+    if (top.method == METHOD_UNAVAILABLE || !divisor || (of_self && !top.has_self))
         return METHOD_UNAVAILABLE;
     *value = (double)(of_self ? top.self : top.total) / (double)divisor;
     return top.method > bottom.method ? top.method : bottom.method;

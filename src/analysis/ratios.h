@@ -2,7 +2,7 @@
 #ifndef ERGON_ANALYSIS_RATIOS_H
 #define ERGON_ANALYSIS_RATIOS_H
 
-#include "analysis/rows.h"
+#include "analysis/figure.h"
 
 struct ratio {
     char *name;

@@ -1,28 +1,8 @@
-/* A profile as the rows of a report, each figure with its method. */
+/* A profile as the rows of a report. */
 #ifndef ERGON_ANALYSIS_ROWS_H
 #define ERGON_ANALYSIS_ROWS_H
 
-#include "analysis/profile.h"
-
-enum method {
-    METHOD_UNAVAILABLE,
-    METHOD_EXACT,
-    METHOD_DERIVED,
-    METHOD_ESTIMATED,
-};
-
-struct figure {
-    enum method method;
-    uint64_t measured;
-    uint64_t total;
-    uint64_t self;
-    bool has_extremes;
-    uint64_t min;
-    uint64_t max;
-    bool has_interval;
-    uint64_t low;
-    uint64_t high;
-};
+#include "analysis/estimate.h"
 
 enum row_kind {
     ROW_UNIT,
@@ -35,11 +15,19 @@ enum row_kind {
 struct row {
     enum row_kind kind;
     uint32_t root;
-    uint32_t node;   /* one of those it sums, which gives it its name */
-    uint32_t parent; /* by path: the row of the nearest caller that has one, or NO_ROW */
+    uint32_t node;      /* one of those it sums, which gives it its name */
+    uint32_t parent;    /* by path: the row of the nearest caller that has one, or NO_ROW */
+    uint32_t next_pass; /* the same row in a later pass, or NO_ROW */
+    bool repeats;       /* it is such a row, and is not shown itself */
     uint64_t calls;
     uint64_t async_calls; /* among `calls` */
-    uint64_t async_ns;    /* among the total time, and not in the self time */
+    uint64_t filtered_calls;
+    uint64_t async_ns; /* among the total time, and not in the self time */
+};
+
+struct row_estimate {
+    struct estimate self;
+    struct estimate total;
 };
 
 struct rows {
@@ -47,17 +35,26 @@ struct rows {
     bool by_path;
     VECTOR(struct row) rows;
     VECTOR(struct tally) tallies;
+    VECTOR(struct row_estimate) estimates;
 };
 
 void rows_build(struct rows *rows, const struct profile *profile, bool by_path);
 void rows_free(struct rows *rows);
 
-struct figure rows_figure(const struct rows *rows, uint32_t row, uint32_t metric);
+static inline struct tally *rows_tallies(const struct rows *rows, uint32_t row)
+{
+    return rows->tallies.items + (size_t)row * rows->profile->column_count;
+}
+
+/* `column` must be one that rotates. */
+static inline struct row_estimate *rows_estimate(const struct rows *rows, uint32_t row, uint32_t column)
+{
+    const struct sites *sites = &rows->profile->sites;
+    return &rows->estimates.items[(size_t)row * sites_width(sites) + sites_place(sites, column)];
+}
 
 /* Returns, for free(), the row's unit, or if `whole_path` its path. A backslash goes before what would
- * otherwise be misread: a ';' within a path, and a unit called [all] or [outside]. */
+ * otherwise be misread: see docs/commands.md. */
 char *rows_label(const struct rows *rows, uint32_t row, bool whole_path);
-
-const char *method_name(enum method method);
 
 #endif

@@ -62,7 +62,7 @@ static double sort_value(const struct rows *rows, uint32_t row, const struct sor
     const double values[] = {
         [SORT_SELF] = (double)figure.self + (key->metric == COLUMN_TIME ? (double)about->async_ns : 0),
         [SORT_TOTAL] = (double)figure.total,
-        [SORT_MEAN] = (double)figure.total / (double)about->calls,
+        [SORT_MEAN] = (double)figure.total / (double)figure.calls,
         [SORT_MIN] = (double)figure.min,
         [SORT_MAX] = (double)figure.max,
     };
@@ -89,8 +89,10 @@ static int compare(const void *left, const void *right, void *context)
     uint32_t b = *(const uint32_t *)right;
     const struct row *rows = sorting->rows->rows.items;
     const struct root *roots = sorting->rows->profile->roots.items;
-    if (rows[a].root != rows[b].root)
-        return strverscmp(roots[rows[a].root].key, roots[rows[b].root].key);
+    if (rows[a].root != rows[b].root) {
+        int order = strverscmp(roots[rows[a].root].key, roots[rows[b].root].key);
+        return order ? order : rows[a].root < rows[b].root ? -1 : 1;
+    }
     if (rows[a].kind != rows[b].kind)
         return rows[a].kind < rows[b].kind ? -1 : 1;
     if (sorting->values[a] != sorting->values[b])

@@ -24,7 +24,7 @@ static bool *choose(struct view *view, const uint32_t *order, const struct view_
     uint64_t *taken = heap_zeroed(rows->profile->roots.count, sizeof *taken);
     for (size_t i = 0; i < rows->rows.count; i++) {
         const struct row *row = &rows->rows.items[order[i]];
-        if (row->kind == ROW_UNIT && !passes_filters(rows, order[i], options))
+        if (row->repeats || (row->kind == ROW_UNIT && !passes_filters(rows, order[i], options)))
             continue;
         cut[order[i]] = row->kind == ROW_UNIT && options->top && taken[row->root]++ >= options->top;
         if (cut[order[i]])

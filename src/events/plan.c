@@ -54,7 +54,8 @@ int plan_record_events(const struct plan *plan, struct meta_writer *meta)
         .group_count = plan->events.group_count,
         .in_sequence = plan->rotate == ROTATE_SEQUENCE,
         .interval = plan->interval,
-        .seed = plan_seed(plan),
+        .has_seed = plan->has_seed,
+        .seed = plan->seed,
         .picks_iterations = plan->iterations.count != 0,
     };
     int error = meta_write(meta, &(struct meta_entry){.kind = BLOCK_SCHEDULE, .schedule = schedule});
@@ -68,6 +69,7 @@ int plan_record_events(const struct plan *plan, struct meta_writer *meta)
             .generic = event->generic,
             .note = event->note,
             .groups = event->groups,
+            .devices = event->devices,
         };
         error = meta_write(meta, &(struct meta_entry){.kind = BLOCK_EVENT, .event = stored});
     }

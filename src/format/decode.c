@@ -12,7 +12,7 @@ static void get_prologue(struct wire_reader *in, struct spans_prologue *prologue
     prologue->start.wall_ns = wire_get(in);
     prologue->rate = wire_get(in);
     prologue->lead_ns = wire_get(in);
-    prologue->group = wire_get_u32(in);
+    prologue->group = wire_get_below(in, GROUPS_MAX + 1);
     prologue->phase = wire_get_u32(in);
     prologue->slot_count = wire_get_below(in, SLOTS_MAX + 1);
     for (uint32_t i = 0; i < prologue->slot_count; i++) {
@@ -33,8 +33,11 @@ bool decode_block(const uint8_t *payload, size_t length, struct spans_block *blo
     memcpy(&block->head, payload, sizeof block->head);
     block->records = (struct wire_reader){.next = payload + sizeof block->head, .end = payload + length};
     get_prologue(&block->records, &block->prologue);
-    for (uint32_t i = 0; i < block->prologue.depth; i++)
-        block->open_units[i] = wire_get_u32(&block->records);
+    for (uint32_t i = 0; i < block->prologue.depth; i++) {
+        uint64_t span = wire_get(&block->records);
+        block->open_spans[i].unit = (uint32_t)(span >> 1);
+        block->open_spans[i].filtered = span & 1;
+    }
 
     const struct clock_anchor *start = &block->prologue.start;
     bool closed = block->head.end_tick > start->tick && block->head.end_monotonic_ns >= start->monotonic_ns;
@@ -80,6 +83,12 @@ bool decode_typed_record(struct spans_block *block, struct record *record)
     case RECORD_PAUSED:
     case RECORD_THREAD_END:
         record->ticks = wire_get(in);
+        break;
+    case RECORD_GROUP:
+        record->group = wire_get_below(in, GROUPS_MAX + 1);
+        break;
+    case RECORD_FILTERED:
+        record->unit = wire_get_u32(in);
         break;
     case RECORD_COUNTS:
         get_counts(in, block->prologue.slot_count, record);

@@ -10,7 +10,10 @@
 struct spans_block {
     struct spans_head head;
     struct spans_prologue prologue;
-    uint32_t open_units[DEPTH_MAX];
+    struct {
+        uint32_t unit;
+        bool filtered;
+    } open_spans[DEPTH_MAX];
     uint64_t rate; /* the best known for this block */
     struct wire_reader records;
 };
@@ -19,6 +22,7 @@ struct record {
     enum record_type type;
     uint64_t ticks;
     uint32_t unit;
+    uint32_t group;
     uint64_t slots; /* RECORD_COUNTS: which of `counts` are set */
     uint64_t counts[SLOTS_MAX];
     struct async_span async;

@@ -51,7 +51,7 @@ static uint8_t *put_event(uint8_t *out, const struct meta_event *event)
     out = wire_put_string(out, event->name);
     out = wire_put_string(out, event->generic);
     out = wire_put_string(out, event->note);
-    return wire_put(out, event->groups);
+    return wire_put(wire_put(out, event->groups), event->devices);
 }
 
 static void get_event(struct wire_reader *in, struct meta_event *event)
@@ -63,6 +63,7 @@ static void get_event(struct wire_reader *in, struct meta_event *event)
     event->generic = wire_get_string(in);
     event->note = wire_get_string(in);
     event->groups = (uint32_t)wire_get(in);
+    event->devices = wire_get(in);
 }
 
 static uint8_t *put_schedule(uint8_t *out, const struct meta_schedule *schedule)
@@ -71,6 +72,7 @@ static uint8_t *put_schedule(uint8_t *out, const struct meta_schedule *schedule)
     out = wire_put(out, schedule->group_count);
     out = wire_put(out, schedule->in_sequence);
     out = wire_put(out, schedule->interval);
+    out = wire_put(out, schedule->has_seed);
     out = wire_put(out, schedule->seed);
     return wire_put(out, schedule->picks_iterations);
 }
@@ -81,6 +83,7 @@ static void get_schedule(struct wire_reader *in, struct meta_schedule *schedule)
     schedule->group_count = wire_get_u32(in);
     schedule->in_sequence = wire_get(in);
     schedule->interval = wire_get_u32(in);
+    schedule->has_seed = wire_get(in);
     schedule->seed = wire_get(in);
     schedule->picks_iterations = wire_get(in);
 }

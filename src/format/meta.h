@@ -32,7 +32,8 @@ struct meta_event {
     const char *name;
     const char *generic;
     const char *note;
-    uint32_t groups; /* a bit for each group that it rotates in; 0 if it stays on */
+    uint32_t groups;  /* a bit for each group that it rotates in; 0 if it stays on */
+    uint64_t devices; /* a bit for each that counts it; 0 for all */
 };
 
 struct meta_schedule {
@@ -40,6 +41,7 @@ struct meta_schedule {
     uint32_t group_count;
     bool in_sequence;
     uint32_t interval; /* 0: groups change after a dwell */
+    bool has_seed;     /* the user gave one */
     uint64_t seed;
     bool picks_iterations;
 };

@@ -6,6 +6,7 @@
 #include "format/wire.h"
 
 #define SLOTS_MAX 64
+#define GROUPS_MAX 32
 #define DEPTH_MAX 16384
 #define THREAD_NAME_SIZE 16
 
@@ -39,7 +40,7 @@ struct spans_head {
     uint64_t end_monotonic_ns;
 };
 
-/* What lets a block be decoded alone. The units of the open spans follow it, outermost first. */
+/* What lets a block be decoded alone. The open spans follow it, outermost first. */
 struct spans_prologue {
     uint32_t tid;
     uint32_t thread_block; /* how many blocks the thread wrote before this one */
@@ -47,7 +48,7 @@ struct spans_prologue {
     struct clock_anchor start;
     uint64_t rate;    /* for use while the block has no end: see clock_rate() */
     uint64_t lead_ns; /* how long the thread had lived when its first block started */
-    uint32_t group;
+    uint32_t group;   /* from 1; 0 if nothing rotates */
     uint32_t phase;
     uint32_t slot_count;
     struct slot slots[SLOTS_MAX];
@@ -80,11 +81,13 @@ enum record_type {
     RECORD_PAUSED = 5, /* the stretch is left out */
     RECORD_THREAD_END = 6,
 
+    RECORD_GROUP = 7,  /* a new draw, which may be of the same group */
     RECORD_COUNTS = 8, /* of the stretch that the next of the above ends */
     RECORD_COUNTS_LOST = 9,
     RECORD_ASYNC_BEGIN = 10,
     RECORD_ASYNC_END = 11,
     RECORD_MISUSE = 12,
+    RECORD_FILTERED = 13, /* the next span to begin counts no events */
 };
 
 enum misuse {
@@ -113,6 +116,11 @@ struct async_span {
 uint8_t *record_put_prologue(uint8_t *out, const struct spans_prologue *prologue);
 uint8_t *record_put_async(uint8_t *out, enum record_type type, const struct async_span *span);
 uint8_t *record_put_misuse(uint8_t *out, enum misuse misuse, uint32_t unit, uint64_t times);
+
+static inline uint8_t *record_put_open_span(uint8_t *out, uint32_t unit, bool filtered)
+{
+    return wire_put(out, (uint64_t)unit << 1 | filtered);
+}
 
 ALWAYS_INLINE uint8_t *record_put(uint8_t *out, enum record_type type, uint64_t first_field)
 {

@@ -47,25 +47,50 @@ static void add_item(struct array *array, json_t *item)
     array->has_items = true;
 }
 
-static json_t *describe_event(const struct metric *metric)
+static json_t *describe_event(const struct profile *profile, uint32_t column)
 {
+    const struct metric *metric = &profile->metrics.items[column];
+    bool has_total = false;
+    bool rotates = false;
+    VECTOR_EACH(pass, &profile->passes) {
+        has_total |= pass->totals[column].known;
+        rotates |= pass->rotated >> column & 1;
+    }
     static const char *const source_names[SOURCE_COUNT] = {"read", "cached", "user", "getrusage"};
     json_t *sources = json_array();
     for (int i = 0; i < SOURCE_COUNT; i++)
         if (metric->sources >> i & 1)
             json_array_append_new(sources, json_string(source_names[i]));
-    return json_pack("{s:o, s:b, s:o, s:s, s:o}", "name", text_value(metric->name), "available",
-                     metric->available, "sources", sources, "scope",
-                     metric->has_total ? "command" : "threads", "note",
+    return json_pack("{s:o, s:b, s:b, s:o, s:s, s:o}", "name", text_value(metric->name), "available",
+                     metric->available, "rotates", rotates, "sources", sources, "scope",
+                     has_total ? "command" : "threads", "note",
                      metric->note[0] ? text_value(metric->note) : json_null());
+}
+
+static json_t *describe_passes(const struct profile *profile)
+{
+    json_t *passes = json_array();
+    VECTOR_EACH(pass, &profile->passes) {
+        const struct meta_schedule *schedule = &pass->schedule;
+        bool rotates = schedule->group_count != 0;
+        json_array_append_new(
+            passes,
+            json_pack("{s:o, s:s?, s:o, s:o}", "groups", number_value(true, schedule->group_count), "rotate",
+                      !rotates                ? NULL
+                      : schedule->in_sequence ? "sequence"
+                                              : "balanced",
+                      "interval", number_value(rotates && schedule->interval, schedule->interval), "seed",
+                      number_value(schedule->has_seed, schedule->seed)));
+    }
+    return passes;
 }
 
 static json_t *describe_run(const struct profile *profile)
 {
     const struct run_facts *facts = &profile->facts;
     json_t *events = json_array();
-    for (size_t i = COLUMN_TIME + 1; i < profile->metrics.count; i++)
-        json_array_append_new(events, describe_event(&profile->metrics.items[i]));
+    for (uint32_t i = COLUMN_TIME + 1; i < profile->metrics.count; i++)
+        json_array_append_new(events, describe_event(profile, i));
 
     json_t *run = json_object();
     json_object_set_new(run, "complete", json_boolean(facts->complete));
@@ -83,6 +108,7 @@ static json_t *describe_run(const struct profile *profile)
     json_object_set_new(run, "own_ns", number_value(true, facts->own_ns));
     json_object_set_new(run, "clock", json_string(facts->ticks_from_counter ? "counter" : "monotonic"));
     json_object_set_new(run, "events", events);
+    json_object_set_new(run, "passes", describe_passes(profile));
     return run;
 }
 

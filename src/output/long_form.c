@@ -13,7 +13,7 @@ static struct field number(const char *name, bool known, uint64_t value)
 }
 
 static size_t fill(struct field *fields, const char *thread, const char *unit, const char *metric,
-                   uint64_t calls, const struct figure *figure)
+                   const struct figure *figure)
 {
     bool known = figure->method != METHOD_UNAVAILABLE;
     size_t count = 0;
@@ -21,10 +21,10 @@ static size_t fill(struct field *fields, const char *thread, const char *unit, c
         fields[count++] = text("thread", thread);
     fields[count++] = text("unit", unit);
     fields[count++] = text("metric", metric);
-    fields[count++] = number("calls", true, calls);
+    fields[count++] = number("calls", true, figure->calls);
     fields[count++] = number("measured", true, figure->measured);
     fields[count++] = number("total", known, figure->total);
-    fields[count++] = number("self", known, figure->self);
+    fields[count++] = number("self", figure->has_self, figure->self);
     fields[count++] = number("min", figure->has_extremes, figure->min);
     fields[count++] = number("max", figure->has_extremes, figure->max);
     fields[count++] = number("ci_low", figure->has_interval, figure->low);
@@ -35,7 +35,7 @@ static size_t fill(struct field *fields, const char *thread, const char *unit, c
 
 size_t long_form_header(const struct view *view, struct field *fields)
 {
-    return fill(fields, view->rows->profile->by_thread ? "" : NULL, "", "", 0, &(struct figure){0});
+    return fill(fields, view->rows->profile->by_thread ? "" : NULL, "", "", &(struct figure){0});
 }
 
 void long_form_each(const struct view *view,
@@ -50,8 +50,7 @@ void long_form_each(const struct view *view,
         for (uint32_t metric = 0; metric < profile->metrics.count; metric++) {
             struct field fields[LONG_FORM_FIELDS_MAX];
             struct figure figure = rows_figure(rows, line->row, metric);
-            visit(context, fields,
-                  fill(fields, thread, label, profile->metrics.items[metric].name, row->calls, &figure));
+            visit(context, fields, fill(fields, thread, label, profile->metrics.items[metric].name, &figure));
         }
         free(label);
     }

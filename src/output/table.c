@@ -1,5 +1,6 @@
 /* The report for people. */
 #include <inttypes.h>
+#include <math.h>
 #include <stdlib.h>
 
 #include "output/grid.h"
@@ -58,6 +59,13 @@ static void time_cell(const struct section *section, uint32_t row, size_t column
          column == CELL_CALLS || time.measured ? value : "");
 }
 
+static void add_margin(char *text, const struct figure *figure)
+{
+    double margin = (double)max_u64(excess(figure->high, figure->total), excess(figure->total, figure->low));
+    double percent = ceil(100 * margin / (double)max_u64(figure->total, 1));
+    snprintf(text + strlen(text), GRID_CELL_SIZE - strlen(text), " +-%.0f%%", percent);
+}
+
 static void write_cell(const void *context, size_t line, size_t column, char *text)
 {
     const struct section *section = context;
@@ -84,7 +92,11 @@ static void write_cell(const void *context, size_t line, size_t column, char *te
         readable_time(value, (double)(of_self ? figure.self : figure.total));
     else
         readable_count(value, of_self ? figure.self : figure.total);
-    mark(text, figure.method, value);
+    mark(text, of_self && !figure.has_self ? METHOD_UNAVAILABLE : figure.method, value);
+    /* The interval is of the total. */
+    if (figure.method == METHOD_ESTIMATED && figure.has_interval &&
+        (!of_self || (figure.has_self && figure.self == figure.total)))
+        add_margin(text, &figure);
 }
 
 static void print_section(const struct terminal *terminal, const struct section *section)
@@ -117,8 +129,9 @@ static void say(const struct terminal *terminal, const char *style, char *text)
     free(text);
 }
 
-static void print_header(const struct terminal *terminal, const struct run_facts *facts)
+static void print_header(const struct terminal *terminal, const struct profile *profile)
 {
+    const struct run_facts *facts = &profile->facts;
     char *command = NULL;
     VECTOR_EACH(argument, &facts->command)
         heap_append(&command, " ", *argument);
@@ -137,6 +150,10 @@ static void print_header(const struct terminal *terminal, const struct run_facts
                     facts->threads, facts->threads == 1 ? "" : "s", ending,
                     facts->complete ? "" : ", incomplete"));
     free(ending);
+    if (profile->passes.count > 1)
+        say(terminal, "",
+            heap_format("The command ran %zu times. Each figure is from the first pass that measured it.",
+                        profile->passes.count));
 }
 
 static void print_legend(const struct terminal *terminal, const struct view *view)
@@ -155,7 +172,7 @@ static void print_legend(const struct terminal *terminal, const struct view *vie
     if (seen[METHOD_DERIVED])
         heap_append(&legend, " ", "CPU time is derived from the clock between readings.");
     if (seen[METHOD_ESTIMATED])
-        heap_append(&legend, " ", "~ is estimated.");
+        heap_append(&legend, " ", "~ is estimated, and +- is its 95% margin where there is one.");
     if (seen[METHOD_UNAVAILABLE])
         heap_append(&legend, " ", "n/a is unavailable.");
     if (legend)
@@ -169,14 +186,14 @@ static void print_legend(const struct terminal *terminal, const struct view *vie
             heap_format(
                 "No spans were recorded, so these are totals for the whole process. To see units of work, "
                 "mark them with ergon_begin() and ergon_end() from <ergon/ergon.h> and link with -lergon. "
-                "PyTorch's operators are recorded with no change to the program."));
+                "A hook records PyTorch's operators, unless a warning says why not."));
 }
 
 void table_write(FILE *stream, const struct view *view)
 {
     const struct rows *rows = view->rows;
     struct terminal terminal = terminal_of(stream);
-    print_header(&terminal, &rows->profile->facts);
+    print_header(&terminal, rows->profile);
     for (size_t first = 0, end = 0; first < view->lines.count; first = end) {
         while (rows->rows.items[view->lines.items[end++].row].kind != ROW_ALL)
             continue;

@@ -7,16 +7,17 @@
 #include "format/records.h"
 #include "probe/user_read.h"
 
-#define BANKS_MAX 16
+#define BANKS_MAX (EVENT_GROUPS_MAX * EVENT_MAX_CORE_PMUS + EVENT_LIST_MAX)
 #define NO_SLOT UINT8_MAX
 
 /* When a bank must be read. */
 enum bank_kind {
-    BANK_SCHEDULER, /* after a context switch */
-    BANK_FAULTS,    /* after a page fault */
-    BANK_HARDWARE,  /* always; there is one for each kind of core */
-    BANK_EXPOSED,   /* always; tracepoints and breakpoints, which may count the reads themselves */
-    BANK_OTHER,     /* always; one for each event, since they may not share a group */
+    BANK_SCHEDULER,   /* after a context switch */
+    BANK_FAULTS,      /* after a page fault */
+    BANK_HARDWARE,    /* always, in its group; there is one for each group and kind of core */
+    BANK_TRACEPOINTS, /* always, and outermost, because they may count the other reads */
+    BANK_BREAKPOINTS, /* always; it holds only those of the current group */
+    BANK_OTHER,       /* always; one for each event, since they may not share a group */
 };
 
 /* A counter set, and where its counts go. */
@@ -29,6 +30,15 @@ struct bank {
         perf_page *page; /* mapped if it is read in user space */
     } members[COUNTER_SET_MAX];
     struct counter_set set;
+};
+
+/* The hardware events that stay on, together with one group's. Only one of these counts at a time. */
+struct hardware_group {
+    struct bank *banks;
+    uint32_t bank_count;
+    uint32_t seen_lock;
+    uint64_t enabled_ns;
+    uint64_t missed_ns;
 };
 
 /* Two words that the kernel changes whenever a cached count can have moved. */
@@ -48,8 +58,10 @@ struct counters {
     bool polling; /* faults are read at each boundary */
     bool broken;  /* the program has closed a descriptor */
     bool remote;  /* the caller is not the counted thread */
-    uint32_t hardware_lock;
+    bool reopens_at_switch;
     pid_t tid;
+    uint32_t device;
+    uint32_t group; /* from 1; 0 if nothing rotates */
 
     /* Counted but not yet recorded. */
     uint64_t pending_slots;
@@ -60,8 +72,8 @@ struct counters {
     struct slot slots[SLOTS_MAX];
     uint8_t enabled_slot;
     uint8_t missed_slot;
-    uint64_t enabled_ns;
-    uint64_t missed_ns;
+    uint8_t slot_of_event[EVENT_LIST_MAX]; /* for hardware events and breakpoints */
+    uint64_t missing_slots;                /* breakpoints that should be on, but could not be opened */
 
     /* Slots fed by getrusage() and the CPU clock. */
     unsigned usage_wanted;
@@ -78,14 +90,22 @@ struct counters {
 
     struct bank *scheduler;
     struct bank *faults;
-    struct bank *hardware; /* the first */
+    struct bank *tracepoints;
+    struct bank *breakpoints;
+    struct hardware_group *hardware; /* the one that counts now, or NULL */
+    struct hardware_group hardware_groups[1 + EVENT_GROUPS_MAX];
+    uint32_t first_other_bank;
     uint32_t bank_count;
     struct bank banks[BANKS_MAX];
 };
 
-/* Opens the plan's events on the calling thread. One that fails comes from getrusage() if it can, and
- * otherwise gets no slot. Returns the negative errno of the first such failure, or 0. */
-int counters_open(struct counters *counters, const struct plan *plan);
+/* Opens the plan's events on the calling thread, with `group` on. One that fails comes from getrusage() if it
+ * can, and otherwise gets no slot. Returns the negative errno of the first such failure, or 0. */
+int counters_open(struct counters *counters, const struct plan *plan, uint32_t device, uint32_t group);
+
+/* Puts another group on the scarce counters; the other events count throughout, and analysis leaves them out.
+ * counters_resample() must follow. */
+void counters_switch(struct counters *counters, const struct plan *plan, uint32_t group);
 
 /* `mapped` is false in a forked child, which has the descriptors but not the mappings. */
 void counters_close(struct counters *counters, bool mapped);

@@ -43,34 +43,43 @@ static bool read_bank(struct counters *counters, struct bank *bank, bool trusted
 }
 
 /* Each kind of core runs its own bank, so together they should account for all of the enabled time. */
-static void add_hardware_times(uint64_t *enabled_ns, uint64_t *running_ns,
-                               const struct counter_reading *reading)
+struct hardware_times {
+    uint64_t enabled_ns;
+    uint64_t running_ns;
+};
+
+static void add_bank_times(struct hardware_times *times, const struct counter_reading *reading)
 {
-    *enabled_ns = *enabled_ns ? *enabled_ns : reading->enabled_ns;
-    *running_ns += reading->running_ns;
+    times->enabled_ns = times->enabled_ns ? times->enabled_ns : reading->enabled_ns;
+    times->running_ns += reading->running_ns;
+}
+
+static void take_times(struct counters *counters, const struct hardware_times *times)
+{
+    struct hardware_group *hardware = counters->hardware;
+    if (counters->enabled_slot == NO_SLOT || counters->broken)
+        return;
+    add_pending(counters, counters->enabled_slot, advance(&hardware->enabled_ns, times->enabled_ns));
+    add_pending(counters, counters->missed_slot,
+                advance(&hardware->missed_ns, excess(times->enabled_ns, times->running_ns)));
 }
 
 static void read_hardware_by_kernel(struct counters *counters)
 {
+    struct hardware_group *hardware = counters->hardware;
     struct counter_reading reading;
-    uint64_t enabled_ns = 0;
-    uint64_t running_ns = 0;
+    struct hardware_times times = {0};
     if (counters->user_mode)
-        counters->hardware_lock = counters->hardware->members[0].page->lock;
-    const struct bank *end = counters->banks + counters->bank_count;
-    for (struct bank *bank = counters->hardware; bank < end && bank->kind == BANK_HARDWARE; bank++)
-        if (read_bank(counters, bank, false, &reading))
-            add_hardware_times(&enabled_ns, &running_ns, &reading);
-    if (counters->enabled_slot == NO_SLOT || counters->broken)
-        return;
-    add_pending(counters, counters->enabled_slot, advance(&counters->enabled_ns, enabled_ns));
-    add_pending(counters, counters->missed_slot,
-                advance(&counters->missed_ns, excess(enabled_ns, running_ns)));
+        hardware->seen_lock = hardware->banks->members[0].page->lock;
+    for (uint32_t i = 0; i < hardware->bank_count; i++)
+        if (read_bank(counters, &hardware->banks[i], false, &reading))
+            add_bank_times(&times, &reading);
+    take_times(counters, &times);
 }
 
 ALWAYS_INLINE bool read_hardware_in_user_space(struct counters *counters)
 {
-    struct bank *bank = counters->hardware;
+    struct bank *bank = counters->hardware->banks;
     user_read_fence();
     for (uint32_t i = 0; i < bank->set.count; i++) {
         uint64_t count;
@@ -81,39 +90,50 @@ ALWAYS_INLINE bool read_hardware_in_user_space(struct counters *counters)
     return true;
 }
 
-/* Returns whether it made a system call. */
-static bool read_edges(struct counters *counters)
+/* Each of these returns whether it made a system call. */
+
+ALWAYS_INLINE bool read_hardware(struct counters *counters)
 {
-    bool by_kernel = false;
-    if (counters->hardware &&
-        (!counters->user_mode || counters->remote || !read_hardware_in_user_space(counters))) {
-        read_hardware_by_kernel(counters);
-        by_kernel = true;
-    }
-    for (uint32_t i = 0; i < counters->bank_count; i++) {
-        if (counters->banks[i].kind < BANK_EXPOSED)
-            continue;
-        struct counter_reading reading;
-        read_bank(counters, &counters->banks[i], false, &reading);
-        by_kernel = true;
-    }
-    return by_kernel;
+    if (!counters->hardware ||
+        (counters->user_mode && !counters->remote && read_hardware_in_user_space(counters)))
+        return false;
+    read_hardware_by_kernel(counters);
+    return true;
+}
+
+static bool read_if_any(struct counters *counters, struct bank *bank)
+{
+    struct counter_reading reading;
+    if (!bank || !bank->set.count)
+        return false;
+    read_bank(counters, bank, false, &reading);
+    return true;
+}
+
+ALWAYS_INLINE bool read_other_banks(struct counters *counters)
+{
+    bool any = false;
+    for (uint32_t i = counters->first_other_bank;
+         i < counters->bank_count && counters->banks[i].kind != BANK_HARDWARE; i++)
+        any |= read_if_any(counters, &counters->banks[i]);
+    return any;
 }
 
 /* The kernel touches the page whenever it takes the counters away or gives them back, and only read() tells
  * for how long. The counts so far belong to the stretch that ended, and have been taken. */
-static void read_hardware_times(struct counters *counters)
+static bool read_hardware_times(struct counters *counters, bool regardless)
 {
-    struct bank *bank = counters->hardware;
+    struct hardware_group *hardware = counters->hardware;
+    uint32_t lock = hardware->banks->members[0].page->lock;
+    if (lock == hardware->seen_lock && !regardless)
+        return false;
+    hardware->seen_lock = lock;
     struct counter_reading reading;
-    counters->hardware_lock = bank->members[0].page->lock;
-    if (!counter_set_is_intact(&bank->set) || !counter_set_read(&bank->set, &reading)) {
+    if (counter_set_is_intact(&hardware->banks->set) && counter_set_read(&hardware->banks->set, &reading))
+        take_times(counters, &(struct hardware_times){reading.enabled_ns, reading.running_ns});
+    else
         counters->broken = true;
-        return;
-    }
-    uint64_t missed_ns = excess(reading.enabled_ns, reading.running_ns);
-    add_pending(counters, counters->enabled_slot, advance(&counters->enabled_ns, reading.enabled_ns));
-    add_pending(counters, counters->missed_slot, advance(&counters->missed_ns, missed_ns));
+    return true;
 }
 
 static void read_usage(struct counters *counters)
@@ -164,27 +184,22 @@ ALWAYS_INLINE bool read_middle(struct counters *counters, enum reread reread)
         read_faults(counters);
         any = true;
     }
-    if (switched && counters->scheduler) {
-        struct counter_reading reading;
-        read_bank(counters, counters->scheduler, false, &reading);
-        any = true;
-    }
+    any |= switched && read_if_any(counters, counters->scheduler);
     if (switched && counters->usage_wanted) {
         read_usage(counters);
         any = true;
     }
-    if (counters->user_mode &&
-        (all || counters->hardware->members[0].page->lock != counters->hardware_lock)) {
-        read_hardware_times(counters);
-        any = true;
-    }
+    if (counters->user_mode && counters->hardware)
+        any |= read_hardware_times(counters, all);
     return any;
 }
 
 bool counters_sample(struct counters *counters)
 {
-    bool by_kernel = counters->has_edges && read_edges(counters);
-    counters->edges_stale = read_middle(counters, counters->remote ? REREAD_ALL : REREAD_UNKNOWN);
+    bool has_tracepoints = counters->tracepoints && read_if_any(counters, counters->tracepoints);
+    bool by_kernel = read_hardware(counters);
+    counters->edges_stale = has_tracepoints | read_other_banks(counters);
+    counters->edges_stale |= read_middle(counters, counters->remote ? REREAD_ALL : REREAD_UNKNOWN);
     return by_kernel || counters->edges_stale;
 }
 
@@ -198,30 +213,46 @@ uint64_t counters_resample(struct counters *counters, bool everything, bool tick
         counters->edges_stale = true;
         tick = clock_tick(ticks_from_counter);
     }
-    if (counters->has_edges && (everything || counters->edges_stale) && read_edges(counters))
-        tick = clock_tick(ticks_from_counter);
+    if (counters->has_edges && (everything || counters->edges_stale)) {
+        bool by_kernel = read_other_banks(counters);
+        by_kernel |= read_hardware(counters);
+        if (read_if_any(counters, counters->tracepoints) || by_kernel)
+            tick = clock_tick(ticks_from_counter);
+    }
     counters->edges_stale = false;
     return tick;
+}
+
+static bool peek_bank(const struct bank *bank, uint64_t *counts, struct hardware_times *times)
+{
+    struct counter_reading reading;
+    if (!bank->set.count)
+        return true;
+    if (!counter_set_is_intact(&bank->set) || !counter_set_read(&bank->set, &reading))
+        return false;
+    for (uint32_t i = 0; i < bank->set.count; i++)
+        if (bank->members[i].slot != NO_SLOT)
+            counts[bank->members[i].slot] += reading.counts[i];
+    add_bank_times(times, &reading);
+    return true;
 }
 
 bool counters_peek(const struct counters *counters, uint64_t counts[SLOTS_MAX])
 {
     memset(counts, 0, SLOTS_MAX * sizeof *counts);
-    uint64_t enabled_ns = 0;
-    uint64_t running_ns = 0;
-    for (const struct bank *bank = counters->banks; bank < counters->banks + counters->bank_count; bank++) {
-        struct counter_reading reading;
-        if (!counter_set_is_intact(&bank->set) || !counter_set_read(&bank->set, &reading))
+    for (const struct bank *bank = counters->banks; bank < counters->banks + counters->bank_count; bank++)
+        if (bank->kind != BANK_HARDWARE && !peek_bank(bank, counts, &(struct hardware_times){0}))
             return false;
-        for (uint32_t i = 0; i < bank->set.count; i++)
-            if (bank->members[i].slot != NO_SLOT)
-                counts[bank->members[i].slot] += reading.counts[i];
-        if (bank->kind == BANK_HARDWARE)
-            add_hardware_times(&enabled_ns, &running_ns, &reading);
-    }
-    if (counters->enabled_slot != NO_SLOT) {
-        counts[counters->enabled_slot] = enabled_ns;
-        counts[counters->missed_slot] = excess(enabled_ns, running_ns);
+    for (size_t group = 0; group < ARRAY_SIZE(counters->hardware_groups); group++) {
+        const struct hardware_group *hardware = &counters->hardware_groups[group];
+        struct hardware_times times = {0};
+        for (uint32_t i = 0; i < hardware->bank_count; i++)
+            if (!peek_bank(&hardware->banks[i], counts, &times))
+                return false;
+        if (counters->enabled_slot != NO_SLOT) {
+            counts[counters->enabled_slot] += times.enabled_ns;
+            counts[counters->missed_slot] += excess(times.enabled_ns, times.running_ns);
+        }
     }
 
     struct usage usage;

@@ -11,7 +11,7 @@
 
 struct intern_index {
     size_t mask;
-    struct intern_entry *_Atomic entries[];
+    struct intern_entry *_Atomic entries[]; /* mask + 1 by hash, then half as many by id */
 };
 
 uint32_t intern_find(const struct intern_table *table, const void *key, size_t length)
@@ -30,8 +30,17 @@ uint32_t intern_find(const struct intern_table *table, const void *key, size_t l
     }
 }
 
+struct intern_entry *intern_at(const struct intern_table *table, uint32_t id)
+{
+    struct intern_index *index = atomic_load_explicit(&table->index, memory_order_acquire);
+    return index && id <= index->mask / 2
+               ? atomic_load_explicit(&index->entries[index->mask + 1 + id], memory_order_acquire)
+               : NULL;
+}
+
 static void publish(struct intern_index *index, struct intern_entry *entry)
 {
+    atomic_store_explicit(&index->entries[index->mask + 1 + entry->id], entry, memory_order_release);
     size_t i = entry->hash;
     while (atomic_load_explicit(&index->entries[i & index->mask], memory_order_relaxed))
         i++;
@@ -45,7 +54,8 @@ static bool make_room(struct intern_table *table, uint32_t count)
     if (old && 2 * (size_t)count <= old->mask)
         return true;
     size_t capacity = old ? 2 * (old->mask + 1) : FIRST_CAPACITY;
-    struct intern_index *index = pages_allocate(sizeof *index + capacity * sizeof index->entries[0]);
+    struct intern_index *index =
+        pages_allocate(sizeof *index + (capacity + capacity / 2) * sizeof index->entries[0]);
     if (!index)
         return false;
     index->mask = capacity - 1;

@@ -9,6 +9,7 @@
 struct intern_entry {
     struct intern_entry *next; /* in order of id */
     uint64_t hash;
+    _Atomic uint64_t word; /* for the table's user; it starts as 0 */
     uint32_t id;
     uint32_t length;
     char key[]; /* followed by a 0 */
@@ -25,6 +26,9 @@ struct intern_table {
 
 /* Returns the key's id, or 0. */
 uint32_t intern_find(const struct intern_table *table, const void *key, size_t length);
+
+/* Returns NULL for an id that was never given out. Takes no lock. */
+struct intern_entry *intern_at(const struct intern_table *table, uint32_t id);
 
 /* Returns the id of the key, which is added if new, or 0 if memory has run out. One thread at a time. */
 uint32_t intern_add(struct intern_table *table, const void *key, size_t length);

@@ -1,6 +1,5 @@
 #include "probe/names.h"
 
-#include "probe/intern.h"
 #include "probe/recorder.h"
 
 #define UNITS_MAX (1U << 22)
@@ -25,6 +24,11 @@ uint32_t names_find_unit(const char *name)
     size_t length;
     name = within_length(name, &length);
     return intern_find(&units, name, length);
+}
+
+struct intern_entry *names_unit_at(uint32_t unit)
+{
+    return intern_at(&units, unit);
 }
 
 uint32_t names_add_unit(const char *name)

@@ -2,11 +2,14 @@
 #ifndef ERGON_PROBE_NAMES_H
 #define ERGON_PROBE_NAMES_H
 
-#include <stdint.h>
+#include "probe/intern.h"
 
 /* These two take no lock, and return 0 for what is not known yet. */
 uint32_t names_find_unit(const char *name);
 uint32_t names_find_path(uint32_t parent, uint32_t unit);
+
+/* Takes no lock. Returns NULL for an id that ergon_name() never gave out. */
+struct intern_entry *names_unit_at(uint32_t unit);
 
 /* The rest need the recorder's lock. The first two return 0 if memory has run out. */
 uint32_t names_add_unit(const char *name);

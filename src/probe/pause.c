@@ -55,9 +55,8 @@ void pause_restart_ledger(struct thread *thread)
 static void reveal_hidden_spans(struct thread *thread)
 {
     while (thread->hidden) {
-        uint8_t *out = stream_room(thread);
-        uint32_t unit = thread->hot.top[1 - (ptrdiff_t)thread->hidden--].unit;
-        stream_commit(&thread->hot, record_put_begin(out, 0, unit));
+        stream_room(thread);
+        stream_put_begin(thread, &thread->hot.top[1 - (ptrdiff_t)thread->hidden--], 0);
     }
 }
 

@@ -33,6 +33,7 @@ struct recorder {
     struct totals *totals;
     struct thread *threads; /* every lane, live or idle; they are never freed */
     uint32_t lane_count;
+    uint32_t thread_count;
     uint64_t pauses;
     uint32_t forks;
     struct plan plan;

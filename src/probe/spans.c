@@ -54,7 +54,7 @@ static void begin_span(struct thread *thread, uint32_t unit)
     if (thread->paused)
         thread->hidden++;
     else
-        stream_commit(hot, record_put_begin(hot->cursor, ticks, unit));
+        stream_put_begin(thread, hot->top, ticks);
 }
 
 static void end_innermost(struct thread *thread)
@@ -69,7 +69,7 @@ static void end_innermost(struct thread *thread)
     if (thread->hidden)
         thread->hidden--;
     else
-        stream_commit(hot, record_put_end(hot->cursor, ticks));
+        stream_put_end(thread, ticks);
 }
 
 static void end_span(struct thread *thread, uint32_t unit)
@@ -150,11 +150,24 @@ ALWAYS_INLINE bool fast_enter(struct thread_hot *hot, uint64_t *tick)
     return false;
 }
 
+/* Whether the span can begin with no word from the schedule or the filters. */
+ALWAYS_INLINE bool takes_free_turn(struct thread_hot *hot, uint32_t unit)
+{
+    if (LIKELY(hot->plain))
+        return true;
+    if (unit < hot->turn_count && hot->turns[unit].free_calls) {
+        hot->turns[unit].free_calls--;
+        return true;
+    }
+    set_busy(hot, false);
+    return false;
+}
+
 void ergon_begin(ergon_id unit)
 {
     struct thread_hot *hot = thread_current;
     uint64_t tick;
-    if (LIKELY(unit && hot->top < hot->ceiling && fast_enter(hot, &tick))) {
+    if (LIKELY(unit && hot->top < hot->ceiling && fast_enter(hot, &tick) && takes_free_turn(hot, unit))) {
         uint8_t *end = record_put_begin(hot->cursor, tick - hot->last_tick, unit);
         hot->last_tick = tick;
         *++hot->top = (struct frame){.unit = unit};

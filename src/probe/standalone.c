@@ -110,6 +110,8 @@ bool standalone_start(void)
 {
     if (!is_requested())
         return false;
+    if (secure_getenv("ERGON_INPUT"))
+        log_message("ERGON_INPUT is ignored: only 'ergon run' reads input files");
     char settings_error[1024];
     char run_error[1024];
     struct plan_settings settings = plan_settings_from_environment();

@@ -4,6 +4,8 @@
 
 #include "probe/fault_watch.h"
 #include "probe/pause.h"
+#include "probe/rotation.h"
+#include "probe/selection.h"
 
 #define RESERVE (6 * RECORD_SIZE_MAX)
 #define BYTES_PER_BOUNDARY 3
@@ -31,9 +33,9 @@ static void open_block(struct thread *thread, const struct clock_anchor *now)
 
     uint8_t *out = lane_open_block(&thread->lane, prologue);
     for (uint32_t i = 1; i <= prologue->depth; i++)
-        out = wire_put(out, hot->floor[i].unit);
+        out = record_put_open_span(out, hot->floor[i].unit, hot->floor[i].filtered);
     stream_commit(hot, out);
-    hot->deadline_tick = now->tick + clock_ns_to_ticks(STREAM_BLOCK_AGE_NS, prologue->rate);
+    thread->block_deadline_tick = now->tick + clock_ns_to_ticks(STREAM_BLOCK_AGE_NS, prologue->rate);
     thread->tuned_cursor = out;
     prologue->thread_block++;
     prologue->lead_ns = 0;
@@ -45,7 +47,8 @@ void stream_open(struct thread *thread, uint64_t lead_ns)
     thread->hot.payload = buffer->payload;
     thread->hot.limit = buffer->payload + BUFFER_PAYLOAD_SIZE - RESERVE;
     thread->hot.committed = &buffer->committed;
-    thread->prologue = (struct spans_prologue){.tid = (uint32_t)thread->counters.tid, .lead_ns = lead_ns};
+    thread->prologue = (struct spans_prologue){
+        .tid = (uint32_t)thread->counters.tid, .lead_ns = lead_ns, .group = thread->counters.group};
 
     struct clock_anchor now = clock_take_anchor(recorder.ticks_from_counter);
     thread->hot.last_tick = now.tick;
@@ -94,9 +97,9 @@ uint8_t *stream_room(struct thread *thread)
 void stream_put_counts(struct thread *thread)
 {
     struct counters *counters = &thread->counters;
-    if (UNLIKELY(counters->broken))
-        thread->hot.cursor =
-            record_put(thread->hot.cursor, RECORD_COUNTS_LOST, (1ULL << counters->slot_count) - 1);
+    uint64_t lost_slots = counters->broken ? (1ULL << counters->slot_count) - 1 : counters->missing_slots;
+    if (UNLIKELY(lost_slots))
+        thread->hot.cursor = record_put(thread->hot.cursor, RECORD_COUNTS_LOST, lost_slots);
     if (!counters->pending_slots)
         return;
     thread->hot.cursor = record_put_counts(thread->hot.cursor, counters->pending_slots, counters->pending);
@@ -130,6 +133,26 @@ uint64_t stream_measure(struct thread *thread)
     return stream_advance(thread, tick);
 }
 
+void stream_put_begin(struct thread *thread, struct frame *frame, uint64_t ticks)
+{
+    uint8_t *out = thread->hot.cursor;
+    if (!thread->hot.plain) {
+        frame->filtered = selection_is_on(&recorder.plan) && !selection_takes(thread, frame->unit);
+        if (frame->filtered)
+            out = record_put(out, RECORD_FILTERED, frame->unit);
+        else
+            rotation_begin(thread, frame->unit);
+        rotation_check_dwell(thread);
+    }
+    stream_commit(&thread->hot, record_put_begin(out, ticks, frame->unit));
+}
+
+void stream_put_end(struct thread *thread, uint64_t ticks)
+{
+    stream_commit(&thread->hot, record_put_end(thread->hot.cursor, ticks));
+    rotation_check_dwell(thread);
+}
+
 void stream_begin_work(struct thread *thread)
 {
     if (!thread->measured) {
@@ -154,7 +177,7 @@ static void reopen_counters(struct thread *thread)
     recorder_warn("the program closed ergon's counters; they were opened again, and the spans that were open "
                   "at the time are not measured");
     counters_close(&thread->counters, true);
-    counters_open(&thread->counters, &recorder.plan);
+    counters_open(&thread->counters, &recorder.plan, thread->device, thread->counters.group);
     thread->stopped |= thread->counters.broken;
     pause_restart_ledger(thread);
     recorder_unlock(&saved);
@@ -173,6 +196,11 @@ static void tune(struct thread *thread)
     thread->tuned_tick = hot->last_tick;
 }
 
+static bool block_is_due(const struct thread *thread)
+{
+    return thread->hot.cursor > thread->hot.limit || thread->hot.last_tick >= thread->block_deadline_tick;
+}
+
 static void record_own_stretch(struct thread *thread)
 {
     struct thread_hot *hot = &thread->hot;
@@ -180,14 +208,20 @@ static void record_own_stretch(struct thread *thread)
         reopen_counters(thread);
     if (!thread->stopped)
         tune(thread);
-    if (hot->cursor > hot->limit || hot->last_tick >= hot->deadline_tick)
+    if (block_is_due(thread))
         flush(thread);
     /* What is pending stays so, and goes with the pause. */
     if (thread->paused)
         return;
+    bool switches = rotation_is_due(thread);
+    if (switches)
+        rotation_switch(thread);
     uint64_t tick = counters_resample(&thread->counters, thread->worked, recorder.ticks_from_counter);
     stream_put_counts(thread);
-    stream_commit(hot, record_put(hot->cursor, RECORD_OWN, stream_advance(thread, tick)));
+    uint64_t ticks = stream_advance(thread, tick);
+    stream_commit(hot, record_put(hot->cursor, RECORD_OWN, ticks));
+    if (switches)
+        rotation_record(thread, ticks);
     thread->tuned_cursor = hot->cursor;
 }
 
@@ -197,9 +231,9 @@ void stream_settle(struct thread *thread)
     struct counters *counters = &thread->counters;
     if (UNLIKELY(atomic_load_explicit(&thread->reentries, memory_order_relaxed)))
         stream_misuse(thread, MISUSE_REENTERED, 0, atomic_exchange(&thread->reentries, 0));
-    if (hot->cursor > hot->limit || hot->last_tick >= hot->deadline_tick)
+    if (block_is_due(thread))
         stream_begin_work(thread);
-    if (thread->costly || thread->worked)
+    if (thread->costly || thread->worked || (thread->measured && rotation_is_due(thread)))
         record_own_stretch(thread);
     thread->costly = thread->worked = thread->measured = false;
 
@@ -207,5 +241,6 @@ void stream_settle(struct thread *thread)
                 !thread->stopped && !thread->too_deep;
     hot->watch = counters->watch;
     hot->signature = thread->gate + counters->seen_lock + counters->seen_head;
+    hot->deadline_tick = min_u64(thread->block_deadline_tick, thread->rotation.dwell_end_tick);
     hot->fast_limit = fast && hot->last_tick < hot->deadline_tick ? hot->limit : NULL;
 }

@@ -32,6 +32,10 @@ void stream_put_counts(struct thread *thread);
 /* Returns the ticks from the last boundary to `tick`, which becomes the last boundary. */
 uint64_t stream_advance(struct thread *thread, uint64_t tick);
 
+/* Each of these ends the stretch that stream_measure() closed. */
+void stream_put_begin(struct thread *thread, struct frame *frame, uint64_t ticks);
+void stream_put_end(struct thread *thread, uint64_t ticks);
+
 /* Declares that the rest of this call is ergon's own work, which may fault or block. */
 void stream_begin_work(struct thread *thread);
 

@@ -8,6 +8,8 @@
 #include "base/pages.h"
 #include "probe/lifecycle.h"
 #include "probe/pause.h"
+#include "probe/rotation.h"
+#include "probe/selection.h"
 #include "probe/stream.h"
 
 /* Other keys' destructors may still end spans, so ours lets two rounds of them go first. */
@@ -42,7 +44,7 @@ static void open_counters(struct thread *thread)
 {
     static int last_error;
     recorder_claim_counters();
-    int error = counters_open(&thread->counters, &recorder.plan);
+    int error = counters_open(&thread->counters, &recorder.plan, thread->device, rotation_start(thread));
     if (!error || error == last_error)
         return;
     last_error = error;
@@ -67,7 +69,9 @@ static void begin_records(struct thread *thread)
     atomic_store(&thread->hot.busy, true);
     thread->hot.floor = thread->hot.top = thread->hot.ceiling = thread->frames;
     thread->frames[0] = (struct frame){0};
+    thread->device = recorder.thread_count++;
     open_counters(thread);
+    thread->hot.plain = !thread->counters.group && !selection_is_on(&recorder.plan);
     thread->gate = atomic_load(&recorder_gate);
     thread->pauses_seen = recorder.pauses;
     thread->paused = pause_is_on();
@@ -179,9 +183,10 @@ void thread_forget_all(void)
         recorder.threads = thread->next;
         counters_close(&thread->counters, false);
         appender_close(&thread->lane.segment);
+        pages_free(thread->turns, thread->turn_count * sizeof *thread->turns);
         pages_free(thread, sizeof *thread);
     }
-    recorder.lane_count = 0;
+    recorder.lane_count = recorder.thread_count = 0;
 }
 
 bool thread_end_inherited(void)

@@ -3,13 +3,22 @@
 #ifndef ERGON_PROBE_THREAD_H
 #define ERGON_PROBE_THREAD_H
 
+#include "events/schedule.h"
 #include "probe/counters.h"
 #include "probe/lane.h"
 #include "probe/recorder.h"
 
 struct frame {
     uint32_t unit;
-    uint32_t path; /* 0 until an async span needs it */
+    uint32_t path : 31; /* 0 until an async span needs it */
+    uint32_t filtered : 1;
+};
+
+struct rotation {
+    struct schedule schedule; /* it has no groups if nothing rotates */
+    uint64_t draws_recorded;
+    uint64_t dwell_end_tick;
+    uint64_t switch_ns;
 };
 
 /* What the pausing thread measured on this thread's behalf. Under the recorder's lock. */
@@ -23,12 +32,14 @@ struct pause_ledger {
 
 /* All that the fast path touches. */
 struct thread_hot {
-    _Atomic bool busy; /* the thread is inside ergon */
+    _Atomic bool busy;   /* the thread is inside ergon */
+    bool plain;          /* no group rotates and no filter is set */
+    uint32_t turn_count; /* of `turns`, as far as the fast path may use them */
     uint8_t *cursor;
     uint8_t *fast_limit; /* `limit`, or 0 while the fast path is shut */
     uint8_t *limit;      /* a few of the longest records still fit after it */
     uint64_t last_tick;
-    uint64_t deadline_tick; /* for writing the block out, however empty it is */
+    uint64_t deadline_tick; /* the earlier of the block's and the dwell's */
     struct counter_watch watch;
     uint64_t signature; /* the gate plus the watched words, as last seen */
     struct frame *top;  /* the innermost open span, or `floor` */
@@ -36,6 +47,7 @@ struct thread_hot {
     struct frame *ceiling;
     uint8_t *payload;
     _Atomic uint32_t *committed;
+    struct unit_turn *turns; /* by unit */
 };
 
 struct thread {
@@ -51,6 +63,9 @@ struct thread {
     _Atomic uint32_t reentries;
     uint32_t exit_deferrals;
     uint64_t pauses_seen;
+    uint32_t device;              /* threads are numbered in the order of their first calls */
+    uint64_t block_deadline_tick; /* for writing it out, however empty it is */
+    struct rotation rotation;
     uint8_t *tuned_cursor;
     uint64_t tuned_tick;
     struct spans_prologue prologue;
@@ -58,6 +73,12 @@ struct thread {
     _Atomic bool live;   /* false while the lane waits for another thread */
     struct thread *next; /* in the recorder's list */
     struct pause_ledger ledger;
+
+    /* These stay with the lane. */
+    struct unit_turn *turns;
+    uint32_t turn_count;
+    struct filter *include;
+    struct filter *exclude;
 
     uint8_t discard[8 * RECORD_SIZE_MAX];
     _Atomic uint32_t discard_committed;

@@ -1,5 +1,6 @@
 import os
 import shutil
+import subprocess
 import tempfile
 from pathlib import Path
 
@@ -20,6 +21,18 @@ def perf(ergon):
     if "from perf" not in ergon("run", "--dry-run", "-e", "page-faults").stdout:
         pytest.skip("perf_event_open is refused here")
     return ergon
+
+
+@pytest.fixture
+def breakpoints(perf):
+    """Ten spellings of a watch on the variable that `store:N` writes to. Each takes a debug register."""
+    symbols = subprocess.check_output(["nm", perf.drive], text=True).splitlines()
+    address = int(next(line.split()[0] for line in symbols if line.endswith(" watched")), 16)
+    events = [f"mem:0x{'0' * zeros}{address:x}/8:w:u" for zeros in range(10)]
+    plan = perf("run", "--dry-run", "-e", ",".join(events[:4])).stdout
+    if "unavailable" in plan or "group 1" in plan:
+        pytest.skip("this machine has no four free debug registers")
+    return events
 
 
 @pytest.fixture

@@ -94,7 +94,8 @@ class Ergon:
         return [self.drive, *(script.split() if isinstance(script, str) else script)]
 
     def record(self, script, events="page-faults", options=(), status=0, output="run", **more):
-        result = self("run", "-q", "-o", output, "-e", events, *options, "--", *self.steps(script), **more)
+        options = ["-e", events, *options] if events else options
+        result = self("run", "-q", "-o", output, *options, "--", *self.steps(script), **more)
         assert result.returncode == status, result.stderr
         return result
 

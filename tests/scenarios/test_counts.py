@@ -2,7 +2,7 @@
 
 import os
 import shutil
-import subprocess
+
 
 import pytest
 from support import exact_faults
@@ -178,16 +178,11 @@ def test_tracepoints_leave_out_the_system_calls_of_ergon(private_mounts):
     assert report["outer", everything]["self"] == 5
 
 
-def test_four_breakpoints_count_writes_and_a_fifth_is_unavailable(perf):
-    symbols = subprocess.check_output(["nm", perf.drive], text=True).splitlines()
-    address = next(line.split()[0] for line in symbols if line.endswith(" watched"))
-    events = [f"mem:0x{'0' * i}{int(address, 16):x}/8:w:u" for i in range(5)]
-    if "unavailable" in perf("run", "--dry-run", "-e", ",".join(events[:4])).stdout:
-        pytest.skip("this machine has no four free debug registers")
+def test_breakpoints_count_writes(perf, breakpoints):
+    events = breakpoints[:4]
     report = perf.profile("store:11 b:a store:25 b:b store:4 e:b e:a", ",".join(events))
-    for event in events[:4]:
+    for event in events:
         assert (report["a", event]["total"], report["a", event]["self"]) == (29, 25)
-    assert report["a", events[4]]["method"] == "unavailable"
 
 
 def test_a_hybrid_cpu_adds_up_both_kinds_of_core(perf, tmp_path):

@@ -1,18 +1,18 @@
-#include "analysis/demangle.h"
+#include "base/demangle.h"
 
 #include <dlfcn.h>
-#include <stdbool.h>
+#include <stdatomic.h>
 
 #include "base/text.h"
 #include "base/util.h"
 
 typedef char *cxa_demangle(const char *name, char *buffer, size_t *length, int *status);
 
-static cxa_demangle *load(void)
+static cxa_demangle *find(bool may_load)
 {
     static const char *const libraries[] = {"libstdc++.so.6", "libc++abi.so.1"};
     for (size_t i = 0; i < ARRAY_SIZE(libraries); i++) {
-        void *library = dlopen(libraries[i], RTLD_LAZY);
+        void *library = dlopen(libraries[i], RTLD_LAZY | (may_load ? 0 : RTLD_NOLOAD));
         void *function = library ? dlsym(library, "__cxa_demangle") : NULL;
         if (function)
             return (cxa_demangle *)function;
@@ -20,16 +20,15 @@ static cxa_demangle *load(void)
     return NULL;
 }
 
-char *demangle(const char *name)
+char *demangle(const char *name, bool may_load)
 {
-    static bool tried;
-    static cxa_demangle *function;
+    static cxa_demangle *_Atomic found;
     /* The demangler would also take "f" for the type float. */
     if (!text_starts_with(name, "_Z"))
         return NULL;
-    if (!tried)
-        function = load();
-    tried = true;
+    cxa_demangle *function = atomic_load(&found);
+    if (!function && (function = find(may_load)))
+        atomic_store(&found, function);
     int status = 0;
     return function ? function(name, NULL, NULL, &status) : NULL;
 }

@@ -1,0 +1,110 @@
+#include "analysis/figure.h"
+
+/* Below this share of the time on a counter, scaling up says nothing. */
+#define LEAST_RUNNING_SHARE 0.05
+
+const char *method_name(enum method method)
+{
+    static const char *const names[] = {"unavailable", "exact", "derived", "estimated"};
+    return names[method];
+}
+
+static uint64_t rounded(double value)
+{
+    return value <= 0 ? 0 : value + 0.5 < (double)INT64_MAX ? (uint64_t)(value + 0.5) : INT64_MAX;
+}
+
+static void scale(struct figure *figure, double total_factor, double self_factor)
+{
+    figure->method = METHOD_ESTIMATED;
+    figure->total = rounded((double)figure->total * total_factor);
+    figure->self = min_u64(rounded((double)figure->self * self_factor), figure->total);
+    figure->has_extremes = figure->has_interval = false;
+}
+
+static double running_share(uint64_t enabled_ns, uint64_t missed_ns)
+{
+    return missed_ns ? (double)excess(enabled_ns, missed_ns) / (double)max_u64(enabled_ns, 1) : 1;
+}
+
+static void allow_for_multiplexing(const struct rows *rows, uint32_t row, const struct command_total *whole,
+                                   struct figure *figure)
+{
+    const struct tally *enabled = &rows_tallies(rows, row)[profile_enabled_column(rows->profile)];
+    const struct tally *missed = &rows_tallies(rows, row)[profile_missed_column(rows->profile)];
+    double total_share = whole->known ? running_share(whole->enabled_ns, whole->missed_ns)
+                                      : running_share(enabled->total, missed->total);
+    double self_share = whole->known ? total_share : running_share(enabled->self, missed->self);
+    if (total_share < LEAST_RUNNING_SHARE)
+        *figure = (struct figure){.calls = figure->calls};
+    else if (total_share < 1 || self_share < 1)
+        scale(figure, 1 / total_share, 1 / (self_share < LEAST_RUNNING_SHARE ? total_share : self_share));
+}
+
+static void take_estimate(struct figure *figure, const struct row_estimate *estimate)
+{
+    double total = 0;
+    double self = 0;
+    double low = 0;
+    double high = 0;
+    if (!estimate_value(&estimate->total, &total)) {
+        *figure = (struct figure){.calls = figure->calls};
+        return;
+    }
+    figure->method = METHOD_ESTIMATED;
+    figure->has_self = estimate_value(&estimate->self, &self);
+    figure->has_interval = estimate_interval(&estimate->total, &low, &high);
+    figure->doubtful = figure->has_interval && estimate_is_doubtful(&estimate->total);
+    figure->total = rounded(total);
+    figure->self = min_u64(rounded(self), figure->total);
+    figure->low = rounded(low);
+    figure->high = rounded(high);
+}
+
+static struct figure figure_in_pass(const struct rows *rows, uint32_t row, uint32_t column)
+{
+    const struct profile *profile = rows->profile;
+    const struct metric *metric = &profile->metrics.items[column];
+    const struct row *about = &rows->rows.items[row];
+    const struct pass *pass = profile_pass_of(profile, about->node);
+    const struct tally *tally = &rows_tallies(rows, row)[column];
+    if (!tally->measured)
+        return (struct figure){.calls = about->calls};
+
+    uint64_t total = rows->by_path ? tally->total : tally->once;
+    struct figure figure = {
+        .method = metric->derived ? METHOD_DERIVED : METHOD_EXACT,
+        .calls = about->calls,
+        .measured = tally->measured,
+        .total = total,
+        .has_self = true,
+        .self = tally->self,
+        .has_extremes = about->kind == ROW_UNIT && !tally->split,
+        .min = tally->min,
+        .max = tally->max,
+        .has_interval = !metric->derived,
+        .low = total,
+        .high = total,
+    };
+    /* Nothing is missing for spans that were never meant to count the event. */
+    uint64_t countable = about->calls - about->async_calls - about->filtered_calls;
+    bool lacks_calls = column != COLUMN_TIME && tally->measured < countable;
+    if (pass->rotated >> column & 1 && !pass->totals[column].known && (lacks_calls || tally->split))
+        take_estimate(&figure, rows_estimate(rows, row, column));
+    else if (lacks_calls && !metric->on_some_devices)
+        scale(&figure, (double)countable / (double)tally->measured,
+              (double)countable / (double)tally->measured);
+    if (metric->on_core_pmu && metric->available && figure.measured)
+        allow_for_multiplexing(rows, row, &pass->totals[column], &figure);
+    return figure;
+}
+
+struct figure rows_figure(const struct rows *rows, uint32_t row, uint32_t metric)
+{
+    for (uint32_t in_pass = row; in_pass != NO_ROW; in_pass = rows->rows.items[in_pass].next_pass) {
+        struct figure figure = figure_in_pass(rows, in_pass, metric);
+        if (figure.measured)
+            return figure;
+    }
+    return (struct figure){.calls = rows->rows.items[row].calls};
+}

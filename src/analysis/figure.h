@@ -1,0 +1,35 @@
+/* One metric of one row, with the method by which it is known. */
+#ifndef ERGON_ANALYSIS_FIGURE_H
+#define ERGON_ANALYSIS_FIGURE_H
+
+#include "analysis/rows.h"
+
+enum method {
+    METHOD_UNAVAILABLE,
+    METHOD_EXACT,
+    METHOD_DERIVED,
+    METHOD_ESTIMATED,
+};
+
+struct figure {
+    enum method method;
+    uint64_t calls; /* in the pass that measured it */
+    uint64_t measured;
+    uint64_t total;
+    bool has_self;
+    uint64_t self;
+    bool has_extremes;
+    uint64_t min;
+    uint64_t max;
+    bool has_interval;
+    bool doubtful; /* the interval is not to be trusted */
+    uint64_t low;
+    uint64_t high;
+};
+
+/* Takes it from the first pass that measured it. */
+struct figure rows_figure(const struct rows *rows, uint32_t row, uint32_t metric);
+
+const char *method_name(enum method method);
+
+#endif

@@ -1,0 +1,73 @@
+#include "analysis/rotation_warnings.h"
+
+#include <stdlib.h>
+
+#include "analysis/figure.h"
+
+enum trouble {
+    UNMET_IN_SEQUENCE,
+    UNMET,
+    DOUBTFUL,
+    TROUBLE_COUNT,
+};
+
+static const char *const wordings[TROUBLE_COUNT][2] = {
+    [UNMET_IN_SEQUENCE] = {"some units never met a group, so cells are empty for",
+                           "the sequence can lock onto the order of the calls; "
+                           "'--rotate balanced' gives every unit every group"},
+    [UNMET] = {"some units had too few calls to meet every group, so cells are empty for",
+               "run for longer, lower --interval, or count fewer events"},
+    [DOUBTFUL] = {"the tail is too heavy to trust the interval of",
+                  "a few calls dominate, or the counted calls took a very different time from the rest; "
+                  "count the event with -e, or leave the warm-up out with ergon_pause()"},
+};
+
+static enum trouble trouble_of(const struct rows *rows, uint32_t row, uint32_t column)
+{
+    const struct row *about = &rows->rows.items[row];
+    const struct pass *pass = profile_pass_of(rows->profile, about->node);
+    const struct metric *metric = &rows->profile->metrics.items[column];
+    if (!(pass->rotated >> column & 1) || about->kind != ROW_UNIT ||
+        about->calls == about->async_calls + about->filtered_calls)
+        return TROUBLE_COUNT;
+    struct figure figure = rows_figure(rows, row, column);
+    if (!figure.measured && !metric->on_some_devices)
+        return pass->schedule.in_sequence ? UNMET_IN_SEQUENCE : UNMET;
+    return figure.doubtful ? DOUBTFUL : TROUBLE_COUNT;
+}
+
+static void warn_of_rows(struct profile *profile)
+{
+    struct rows rows;
+    rows_build(&rows, profile, false);
+    struct short_list lists[TROUBLE_COUNT] = {{0}};
+    for (uint32_t row = 0; row < rows.rows.count; row++) {
+        for (uint32_t column = 0; column < profile->metrics.count; column++) {
+            enum trouble trouble = trouble_of(&rows, row, column);
+            if (trouble == TROUBLE_COUNT)
+                continue;
+            char *label = rows_label(&rows, row, false);
+            short_list_add(&lists[trouble], "'%.200s' (%s)", label, profile->metrics.items[column].name);
+            free(label);
+        }
+    }
+    for (enum trouble trouble = 0; trouble < TROUBLE_COUNT; trouble++) {
+        if (lists[trouble].text)
+            profile_warn(profile, "%s %s: %s", wordings[trouble][0], lists[trouble].text,
+                         wordings[trouble][1]);
+        free(lists[trouble].text);
+    }
+    rows_free(&rows);
+}
+
+void warn_of_rotation(struct profile *profile)
+{
+    if (profile->sites.columns)
+        warn_of_rows(profile);
+    VECTOR_EACH(pass, &profile->passes)
+        if (pass->schedule.picks_iterations)
+            profile_warn(
+                profile,
+                "events were counted for the chosen iterations only, and their totals cover just those; "
+                "time covers every call");
+}

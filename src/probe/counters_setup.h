@@ -1,0 +1,25 @@
+/* What the files that open a thread's counters share. */
+#ifndef ERGON_PROBE_COUNTERS_SETUP_H
+#define ERGON_PROBE_COUNTERS_SETUP_H
+
+#include "probe/counters.h"
+
+uint8_t counters_add_slot(struct counters *counters, struct slot slot);
+struct bank *counters_add_bank(struct counters *counters, enum bank_kind kind, bool grouped);
+
+/* Returns the bank, unless it is empty, in which case it must be the last and is dropped. */
+struct bank *counters_keep_bank(struct counters *counters, struct bank *bank);
+
+/* Returns 0 or a negative errno. */
+int bank_add_member(struct bank *bank, struct perf_event_attr attributes, uint8_t slot);
+
+/* Maps the first `pages` pages of a counter, or returns NULL. */
+perf_page *counters_map(int fd, size_t pages);
+
+/* Opens every group's hardware events, and starts the current group's. Returns 0 or a negative errno. */
+int hardware_open(struct counters *counters, const struct plan *plan);
+
+void hardware_switch(struct counters *counters, uint32_t group);
+void hardware_unmap(struct counters *counters);
+
+#endif

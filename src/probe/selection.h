@@ -1,0 +1,15 @@
+/* The plan's filters: which spans count events. The others are only timed. */
+#ifndef ERGON_PROBE_SELECTION_H
+#define ERGON_PROBE_SELECTION_H
+
+#include "probe/thread.h"
+
+static inline bool selection_is_on(const struct plan *plan)
+{
+    return plan->include[0] || plan->exclude[0] || plan->iterations.count;
+}
+
+/* Takes the next call of `unit`. The user's stretch must have been closed. */
+bool selection_takes(struct thread *thread, uint32_t unit);
+
+#endif
