@@ -1,5 +1,16 @@
-add_executable(ergon_cli dry_run.c environment.c launch.c list.c main.c options.c report.c run.c)
+find_path(YAML_INCLUDE_DIR yaml.h)
+find_library(YAML_LIBRARY yaml)
+if(NOT YAML_INCLUDE_DIR OR NOT YAML_LIBRARY)
+    message(FATAL_ERROR "The ergon command needs libyaml: run 'make deps', or install libyaml-dev. "
+                        "-DERGON_BUILD_CLI=OFF builds the libraries alone.")
+endif()
+
+add_executable(ergon_cli
+    dry_run.c environment.c launch.c list.c main.c options.c passes.c placeholders.c report.c run.c run_options.c
+    input/backslash.c input/decode.c input/document.c input/input.c input/json.c input/keys.c input/text.c
+    input/value.c input/value_events.c input/yaml.c)
 set_target_properties(ergon_cli PROPERTIES OUTPUT_NAME ergon)
 target_compile_definitions(ergon_cli PRIVATE ERGON_BIN_TO_LIB="../${ERGON_LIBDIR}")
-target_link_libraries(ergon_cli PRIVATE ergon_output)
+target_include_directories(ergon_cli SYSTEM PRIVATE ${JANSSON_INCLUDE_DIR} ${YAML_INCLUDE_DIR})
+target_link_libraries(ergon_cli PRIVATE ergon_output ${JANSSON_LIBRARY} ${YAML_LIBRARY})
 add_dependencies(ergon_cli ergon_hooks)

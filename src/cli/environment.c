@@ -1,5 +1,6 @@
 #include "cli/environment.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -10,7 +11,7 @@
 
 #define HOOKS_LIBRARY "libergon-hooks.so"
 
-static bool mark_hook(bool *chosen, const char *name)
+static bool mark_hook(bool *chosen, const char *name, char *error, size_t error_size)
 {
     struct suggestion suggestion = {.typed = name};
     bool known = false;
@@ -26,14 +27,15 @@ static bool mark_hook(bool *chosen, const char *name)
     for (size_t i = 0; i < ARRAY_SIZE(hook_names); i++)
         heap_append(&names, ", ", hook_names[i].name);
     if (suggestion.nearest[0])
-        log_message("unknown hook '%s'; did you mean '%s'?", name, suggestion.nearest);
+        snprintf(error, error_size, "unknown hook '%s'; did you mean '%s'?", name, suggestion.nearest);
     else
-        log_message("unknown hook '%s'; --hooks takes all, none, or a list of: %s", name, names);
+        snprintf(error, error_size, "unknown hook '%s'; --hooks takes all, none, or a list of: %s", name,
+                 names);
     free(names);
     return false;
 }
 
-char *environment_choose_hooks(const char *requested)
+char *environment_choose_hooks(const char *requested, char *error, size_t error_size)
 {
     if (strcmp(requested, "none") == 0 || strcmp(requested, "off") == 0)
         return heap_format("none");
@@ -44,7 +46,7 @@ char *environment_choose_hooks(const char *requested)
         while (length && entry[length - 1] == ' ')
             length--;
         char *name = heap_copy(entry, length);
-        bool known = mark_hook(chosen, name);
+        bool known = mark_hook(chosen, name, error, error_size);
         free(name);
         if (!known)
             return NULL;
@@ -56,6 +58,27 @@ char *environment_choose_hooks(const char *requested)
         if (chosen[i])
             heap_append(&list, ",", hook_names[i].name);
     return list;
+}
+
+/* The variables that preloading adds to, as the user had them. */
+static struct {
+    const char *name;
+    bool saved;
+    char *value;
+} originals[] = {{.name = "LD_PRELOAD"}, {.name = "LD_LIBRARY_PATH"}, {.name = "ASAN_OPTIONS"}};
+
+static void restore_originals(void)
+{
+    for (size_t i = 0; i < ARRAY_SIZE(originals); i++) {
+        const char *now = getenv(originals[i].name);
+        if (!originals[i].saved)
+            originals[i].value = now ? heap_format("%s", now) : NULL;
+        else if (originals[i].value)
+            setenv(originals[i].name, originals[i].value, 1);
+        else
+            unsetenv(originals[i].name);
+        originals[i].saved = true;
+    }
 }
 
 /* What the user has set comes first, so that it keeps its meaning. */
@@ -83,6 +106,9 @@ static char *find_hooks(void)
 
 static void preload_hooks(void)
 {
+    static bool impossible;
+    if (impossible)
+        return;
     char *library = find_hooks();
     if (!library || strpbrk(library, ":;")) {
         log_message("running without hooks: %s",
@@ -90,6 +116,7 @@ static void preload_hooks(void)
                             : HOOKS_LIBRARY " is not in " ERGON_BIN_TO_LIB
                                             " beside this program; install ergon again");
         free(library);
+        impossible = true;
         return;
     }
     /* LD_PRELOAD splits at spaces, but LD_LIBRARY_PATH does not. */
@@ -110,6 +137,7 @@ void environment_prepare(const struct plan *plan, const char *hooks)
     setenv(PLAN_VARIABLE, text, 1);
     free(text);
     setenv("ERGON_HOOKS", hooks, 1);
+    restore_originals();
     if (strcmp(hooks, "none") != 0)
         preload_hooks();
 }

@@ -5,10 +5,10 @@
 #include "events/plan.h"
 
 /* Checks a value of --hooks. Returns, for free(), the chosen hooks in their usual order or "none"; or NULL,
- * having said what is wrong. */
-char *environment_choose_hooks(const char *requested);
+ * with the cause in `error`. */
+char *environment_choose_hooks(const char *requested, char *error, size_t error_size);
 
-/* Sets the variables in this process, for the command to inherit. */
+/* Sets the variables in this process, for the command to inherit. A later call replaces them. */
 void environment_prepare(const struct plan *plan, const char *hooks);
 
 #endif

@@ -25,9 +25,26 @@ struct child {
     int channel; /* a byte lets it exec; it answers with an errno if that fails */
     int signals;
     int listener;
+    int interrupt;
     sigset_t original_mask;
     struct totals *totals;
 };
+
+/* The signals whose handling ergon changes for itself. Every pass gets them as ergon got them. */
+static struct {
+    int number;
+    sighandler_t handler;
+} inherited[] = {{.number = SIGCHLD}, {.number = SIGPIPE}, {.number = SIGXFSZ}};
+
+static void remember_inherited(void)
+{
+    static bool remembered;
+    struct sigaction action;
+    for (size_t i = 0; !remembered && i < ARRAY_SIZE(inherited); i++)
+        if (sigaction(inherited[i].number, NULL, &action) == 0)
+            inherited[i].handler = action.sa_handler;
+    remembered = true;
+}
 
 static _Noreturn void become_command(char **command, int channel)
 {
@@ -50,7 +67,7 @@ static bool fork_child(struct child *child, char **command)
         sigaddset(&signals, watched[i]);
     sigprocmask(SIG_BLOCK, &signals, &child->original_mask);
     /* With SIGCHLD ignored there would be no status to wait for. */
-    sighandler_t on_child = signal(SIGCHLD, SIG_DFL);
+    signal(SIGCHLD, SIG_DFL);
 
     int ends[2];
     child->signals = signalfd(-1, &signals, SFD_CLOEXEC);
@@ -59,7 +76,8 @@ static bool fork_child(struct child *child, char **command)
     child->pid = fork();
     if (child->pid == 0) {
         close(ends[0]);
-        signal(SIGCHLD, on_child);
+        for (size_t i = 0; i < ARRAY_SIZE(inherited); i++)
+            signal(inherited[i].number, inherited[i].handler);
         sigprocmask(SIG_SETMASK, &child->original_mask, NULL);
         become_command(command, ends[1]);
     }
@@ -95,11 +113,21 @@ static void answer_first_span(struct child *child, const struct plan *plan)
     file_close(connection);
 }
 
-static void pass_signal_on(const struct child *child)
+static void note_interrupt(struct child *child, int number)
+{
+    /* Under nohup a hang-up is ignored, but being blocked it still arrives. */
+    struct sigaction action;
+    if ((number == SIGHUP || number == SIGINT || number == SIGQUIT || number == SIGTERM) &&
+        sigaction(number, NULL, &action) == 0 && action.sa_handler != SIG_IGN)
+        child->interrupt = number;
+}
+
+static void pass_signal_on(struct child *child)
 {
     struct signalfd_siginfo received;
     if (read(child->signals, &received, sizeof received) != sizeof received || received.ssi_signo == SIGCHLD)
         return;
+    note_interrupt(child, (int)received.ssi_signo);
     /* The terminal signals the whole foreground group, except that a hang-up goes to the session's leader. */
     bool only_ours = received.ssi_signo == SIGALRM || (received.ssi_signo == SIGHUP && getsid(0) == getpid());
     if (received.ssi_code == SI_KERNEL ? only_ours : (pid_t)received.ssi_pid != child->pid)
@@ -147,24 +175,24 @@ static void record_ending(const struct child *child, const struct plan *plan, st
 }
 
 /* A signal that came too late for the command is not meant to cut off the summary. */
-static void stop_watching(const struct child *child)
+static void stop_watching(struct child *child)
 {
     struct pollfd pending = {child->signals, POLLIN, 0};
     struct signalfd_siginfo received;
     while (poll(&pending, 1, 0) > 0 && read(child->signals, &received, sizeof received) > 0)
-        continue;
+        note_interrupt(child, (int)received.ssi_signo);
     file_close(child->signals);
     file_close(child->listener);
     sigprocmask(SIG_SETMASK, &child->original_mask, NULL);
 }
 
-int launch(const struct plan *plan, struct meta_writer *meta, char **command, int *failure)
+struct launch_outcome launch(const struct plan *plan, struct meta_writer *meta, char **command)
 {
+    remember_inherited();
     struct child child = {.listener = -1};
     if (!fork_child(&child, command)) {
         log_message("cannot start %s: %s", command[0], file_error_text(errno));
-        *failure = EXIT_RUN_FAILED;
-        return -1;
+        return (struct launch_outcome){.failure = EXIT_RUN_FAILED};
     }
     /* The exit status is the command's, whatever becomes of the summary. */
     signal(SIGPIPE, SIG_IGN);
@@ -177,16 +205,17 @@ int launch(const struct plan *plan, struct meta_writer *meta, char **command, in
 
     int error = release_child(&child);
     struct rusage resources = {0};
-    int status = supervise(&child, plan, &resources);
+    struct launch_outcome outcome = {.wait_status = supervise(&child, plan, &resources)};
     if (error) {
         log_message("cannot run %s: %s", command[0], file_error_text(error));
-        *failure = error == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_EXECUTE;
+        outcome.failure = error == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_EXECUTE;
     } else {
-        record_ending(&child, plan, meta, status, &resources);
+        record_ending(&child, plan, meta, outcome.wait_status, &resources);
     }
     stop_watching(&child);
     free(child.totals);
-    return error ? -1 : status;
+    outcome.interrupt = child.interrupt;
+    return outcome;
 }
 
 int launch_mirror_ending(int wait_status)

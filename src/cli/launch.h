@@ -4,9 +4,13 @@
 
 #include "events/plan.h"
 
-/* Returns the command's wait status, or -1 if it never started, with the exit status for that in `failure`.
- */
-int launch(const struct plan *plan, struct meta_writer *meta, char **command, int *failure);
+struct launch_outcome {
+    int failure;     /* the exit status for a command that never started, or 0 */
+    int wait_status; /* of one that did */
+    int interrupt;   /* a signal that asked ergon to stop, whatever the command made of it; or 0 */
+};
+
+struct launch_outcome launch(const struct plan *plan, struct meta_writer *meta, char **command);
 
 /* Ends this process as the command ended: returns its exit status, or raises its signal. */
 int launch_mirror_ending(int wait_status);

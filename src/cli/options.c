@@ -120,14 +120,20 @@ int options_parse(const struct command_spec *command, int argc, char **argv, voi
     return result;
 }
 
+char *options_list_choices(const char *const *choices)
+{
+    char *allowed = NULL;
+    for (int i = 0; choices[i]; i++)
+        heap_append(&allowed, choices[i + 1] ? ", " : " or ", choices[i]);
+    return allowed;
+}
+
 int options_choose(const char *option, const char *value, const char *const *choices)
 {
     for (int i = 0; choices[i]; i++)
         if (strcmp(choices[i], value) == 0)
             return i;
-    char *allowed = NULL;
-    for (int i = 0; choices[i]; i++)
-        heap_append(&allowed, choices[i + 1] ? ", " : " or ", choices[i]);
+    char *allowed = options_list_choices(choices);
     log_message("%s cannot be '%s'; it takes %s", option, value, allowed);
     free(allowed);
     return -1;

@@ -32,6 +32,9 @@ struct command_spec {
  * OPTIONS_HELPED after printing the help; or OPTIONS_BAD after printing what is wrong. */
 int options_parse(const struct command_spec *command, int argc, char **argv, void *settings);
 
+/* Returns "a, b or c", for free(). `choices` ends with NULL. */
+char *options_list_choices(const char *const *choices);
+
 /* Returns the index of `value` in `choices`, which ends with NULL, or says what is allowed and returns -1. */
 int options_choose(const char *option, const char *value, const char *const *choices);
 

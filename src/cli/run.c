@@ -1,222 +1,179 @@
-/* ergon run */
+/* ergon run: settles each pass's plan from the flags, the input file and the variables, in that order. */
+#include <stdio.h>
 #include <stdlib.h>
-#include <unistd.h>
 
-#include "base/file.h"
 #include "base/log.h"
+#include "base/map.h"
 #include "cli/commands.h"
 #include "cli/dry_run.h"
 #include "cli/environment.h"
-#include "cli/launch.h"
-#include "cli/options.h"
-#include "cli/report.h"
-#include "events/totals.h"
-#include "format/reader.h"
+#include "cli/input/input.h"
+#include "cli/passes.h"
+#include "events/parse.h"
 
-#define SUMMARY_ROWS 25
-
-struct settings {
-    struct plan_settings plan;
-    char *events; /* every -e, joined */
-    char *groups; /* every -g, joined */
-    const char *hooks;
-    bool strict;
-    bool quiet;
-    bool dry_run;
-};
-
-enum {
-    OPTION_OUTPUT,
-    OPTION_EVENTS,
-    OPTION_GROUP,
-    OPTION_INTERVAL,
-    OPTION_ROTATE,
-    OPTION_SEED,
-    OPTION_INCLUDE,
-    OPTION_EXCLUDE,
-    OPTION_ITERATIONS,
-    OPTION_HOOKS,
-    OPTION_STRICT,
-    OPTION_QUIET,
-    OPTION_DRY_RUN,
-    OPTION_COUNTER_READ,
-    OPTION_CLOCK,
-    OPTION_BUFFER_DIR,
-    OPTION_NO_ARCHIVE,
-};
-
-static const struct option_spec options[] = {
-    [OPTION_OUTPUT] = {"output", 'o', "DIR", "where the run goes (default: " LAYOUT_DEFAULT_PARENT "/NNNN)"},
-    [OPTION_EVENTS] = {"events", 'e', "EV,EV...",
-                       "what to count besides time; see 'ergon list'\n'-e time' counts nothing else"},
-    [OPTION_GROUP] = {"group", 'g', "EV,EV...", "events counted together; several groups take turns"},
-    [OPTION_INTERVAL] = {"interval", 0, "N", "change group every N spans"},
-    [OPTION_ROTATE] = {"rotate", 0, "ORDER", "balanced (default) or sequence"},
-    [OPTION_SEED] = {"seed", 0, "N", "repeat the balanced order of another run"},
-    [OPTION_INCLUDE] = {"include", 0, "REGEX", "count events only in the units that match"},
-    [OPTION_EXCLUDE] = {"exclude", 0, "REGEX", "count no events in the units that match"},
-    [OPTION_ITERATIONS] = {"iterations", 0, "RANGES", "count events only in these calls of a unit: 1,5-8"},
-    [OPTION_HOOKS] = {"hooks", 0, "LIST", "all (default), none, or a list such as pytorch"},
-    [OPTION_STRICT] = {"strict", 0, NULL, "stop if an event cannot be counted here"},
-    [OPTION_QUIET] = {"quiet", 'q', NULL, "print no summary"},
-    [OPTION_DRY_RUN] = {"dry-run", 0, NULL, "print the plan, and run nothing"},
-    [OPTION_COUNTER_READ] = {"counter-read", 0, "HOW", "auto (default), user (rdpmc or mrs) or syscall"},
-    [OPTION_CLOCK] = {"clock", 0, "CLOCK", "auto (default: the CPU's counter) or monotonic"},
-    [OPTION_BUFFER_DIR] = {"buffer-dir", 0, "DIR", "where threads' buffers go (default: /dev/shm)"},
-    [OPTION_NO_ARCHIVE] = {"no-archive", 0, NULL, "keep every record as it was written"},
-};
-
-static bool take_option(void *context, size_t index, const char *value)
+static const char *variable(const char *name)
 {
-    struct settings *settings = context;
-    const char **texts[ARRAY_SIZE(options)] = {
-        [OPTION_OUTPUT] = &settings->plan.output,
-        [OPTION_INTERVAL] = &settings->plan.interval,
-        [OPTION_ROTATE] = &settings->plan.rotate,
-        [OPTION_SEED] = &settings->plan.seed,
-        [OPTION_INCLUDE] = &settings->plan.include,
-        [OPTION_EXCLUDE] = &settings->plan.exclude,
-        [OPTION_ITERATIONS] = &settings->plan.iterations,
-        [OPTION_HOOKS] = &settings->hooks,
-        [OPTION_COUNTER_READ] = &settings->plan.counter_read,
-        [OPTION_CLOCK] = &settings->plan.clock,
-        [OPTION_BUFFER_DIR] = &settings->plan.buffer_directory,
-    };
-    if ((texts[index] || index == OPTION_GROUP) && !value[0]) {
-        log_message("--%s was given an empty value", options[index].name);
+    const char *value = getenv(name);
+    return value && value[0] ? value : NULL;
+}
+
+/* An empty value in a file asks for the default, whatever the variable says. */
+static const char *choose(const struct run_values *flags, const struct run_values *file,
+                          enum run_option option, const char *from_variable)
+{
+    if (flags->of[option])
+        return flags->of[option];
+    if (!file->of[option])
+        return from_variable;
+    return file->of[option][0] ? file->of[option] : NULL;
+}
+
+static bool is_on(const char *value)
+{
+    return value && strcmp(value, SWITCH_OFF) != 0;
+}
+
+static bool file_decides(const struct run_values *flags, const struct input_job *job, enum run_option option)
+{
+    return !flags->of[option] && job->values.of[option] && job->values.of[option][0];
+}
+
+static struct plan_settings settle(const struct run_values *flags, const struct input_job *job)
+{
+    const struct run_values *file = &job->values;
+    struct plan_settings settings = plan_settings_from_environment();
+    settings.events = choose(flags, file, OPTION_EVENTS, settings.events);
+    settings.groups = choose(flags, file, OPTION_GROUP, settings.groups);
+    settings.interval = choose(flags, file, OPTION_INTERVAL, settings.interval);
+    settings.rotate = choose(flags, file, OPTION_ROTATE, settings.rotate);
+    settings.seed = choose(flags, file, OPTION_SEED, settings.seed);
+    settings.include = choose(flags, file, OPTION_INCLUDE, settings.include);
+    settings.exclude = choose(flags, file, OPTION_EXCLUDE, settings.exclude);
+    settings.iterations = choose(flags, file, OPTION_ITERATIONS, settings.iterations);
+    settings.counter_read = choose(flags, file, OPTION_COUNTER_READ, settings.counter_read);
+    settings.clock = choose(flags, file, OPTION_CLOCK, settings.clock);
+    settings.buffer_directory = choose(flags, file, OPTION_BUFFER_DIR, settings.buffer_directory);
+    if (!settings.rotate && job->has_pmc_groups && file_decides(flags, job, OPTION_GROUP))
+        settings.rotate = rotate_names[ROTATE_SEQUENCE];
+    settings.holds_unknown_names =
+        file_decides(flags, job, OPTION_EVENTS) || file_decides(flags, job, OPTION_GROUP);
+    return settings;
+}
+
+/* A name that was typed beside a file is a mistake if unknown, as it is without the file. */
+static bool typed_names_are_known(const char *lists, char *error, size_t error_size)
+{
+    struct event_list *events = heap_zeroed(1, sizeof *events);
+    struct event_error cause = {0};
+    for (const char *next = lists; next && *next && !cause.kind; next += *next == ';') {
+        char *list = heap_copy(next, strcspn(next, ";"));
+        event_list_init(events);
+        event_list_parse(events, list, &cause);
+        next += strlen(list);
+        free(list);
+    }
+    free(events);
+    text_copy(error, error_size, cause.message);
+    return !cause.kind;
+}
+
+static bool resolve(struct pass *pass, const struct run_values *flags, const struct input *input,
+                    const struct input_job *job)
+{
+    char error[2048];
+    struct plan_settings settings = settle(flags, job);
+    const char *hooks = choose(flags, &job->values, OPTION_HOOKS, variable("ERGON_HOOKS"));
+    const char *typed = file_decides(flags, job, OPTION_EVENTS) ? settings.groups : settings.events;
+    bool is_mixed = file_decides(flags, job, OPTION_EVENTS) != file_decides(flags, job, OPTION_GROUP);
+    pass->hooks = environment_choose_hooks(hooks ? hooks : "all", error, sizeof error);
+    if (!pass->hooks || (is_mixed && !typed_names_are_known(typed, error, sizeof error))) {
+        log_message("%s", error);
         return false;
     }
-    if (texts[index])
-        *texts[index] = value;
-    if (index == OPTION_EVENTS) {
-        heap_append(&settings->events, ",", value);
-        settings->plan.events = settings->events;
-    }
-    if (index == OPTION_GROUP) {
-        heap_append(&settings->groups, ";", value);
-        settings->plan.groups = settings->groups;
-    }
-    settings->strict |= index == OPTION_STRICT;
-    settings->quiet |= index == OPTION_QUIET;
-    settings->dry_run |= index == OPTION_DRY_RUN;
-    return true;
-}
-
-static const struct command_spec command_spec = {
-    .name = "run",
-    .usage = "[OPTION]... -- COMMAND...",
-    .description = "Runs COMMAND, records its spans, and prints a summary on stderr.\n"
-                   "An option's default comes from its variable: ERGON_OUTPUT, ERGON_EVENTS, ...",
-    .examples = "  ergon run -- ./server --once\n"
-                "  ergon run -e task-clock,page-faults,cycles -- python3 resnet.py\n"
-                "  ergon run -o before -e instructions:u --strict -- ./a.out",
-    .options = options,
-    .option_count = ARRAY_SIZE(options),
-    .stop_at_operand = true,
-    .take = take_option,
-};
-
-static bool begin_records(struct meta_writer *meta, const struct plan *plan, char **command)
-{
-    int error = meta_create(meta, plan->run_directory, plan->run_id, clock_monotonic_ns(), false);
-    if (!error)
-        error = plan_record_events(plan, meta);
-    for (char **argument = command; *argument && !error; argument++)
-        error = meta_write(meta, &(struct meta_entry){.kind = BLOCK_COMMAND, .text = *argument});
-    if (error)
-        log_message("cannot write to %s: %s", plan->run_directory, file_error_text(error));
-    return !error;
-}
-
-static void finish(const struct settings *settings, const struct plan *plan)
-{
-    const char *directory = settings->plan.output;
-    char *numbered =
-        directory ? NULL : heap_format(LAYOUT_DEFAULT_PARENT "%s", strrchr(plan->run_directory, '/'));
-    directory = numbered ? numbered : directory;
-    if (settings->quiet) {
-        struct run run;
-        free(run_open(&run, directory));
-        run_collect_tails(&run);
-        run_close(&run);
-    } else {
-        static char buffer[BUFSIZ];
-        setvbuf(stderr, buffer, _IOFBF, sizeof buffer);
-        report_print(stderr, directory,
-                     &(struct report_options){
-                         .view.top = SUMMARY_ROWS, .format = output_formats, .unavailable_told = true});
-    }
-    free(numbered);
-}
-
-static int record(const struct settings *settings, struct plan *plan, const char *hooks, char **command)
-{
-    char error[1024];
-    if (plan_create_run(plan, settings->plan.output, error, sizeof error) != 0) {
+    if (plan_resolve(&pass->plan, &settings, error, sizeof error))
+        return true;
+    if (input->path)
+        log_message("%s:%u: in this job: %s", input->path, job->line, error);
+    else
         log_message("%s", error);
-        return EXIT_RUN_FAILED;
-    }
-    plan->launcher_pid = totals_hold_scarce(&plan->events) ? (uint32_t)getpid() : 0;
-    environment_prepare(plan, hooks);
-
-    struct meta_writer *meta = heap_zeroed(1, sizeof *meta);
-    int failure = EXIT_RUN_FAILED;
-    int wait_status = begin_records(meta, plan, command) ? launch(plan, meta, command, &failure) : -1;
-    appender_close(&meta->file);
-    if (wait_status == -1)
-        layout_remove_unused(plan->run_directory, meta->directory, !settings->plan.output);
-    free(meta);
-    if (wait_status == -1)
-        return failure;
-    finish(settings, plan);
-    return launch_mirror_ending(wait_status);
+    return false;
 }
 
-static int run(const struct settings *settings, struct plan *plan, const char *hooks, char **command)
+/* Gathers the events of all passes, so that each cause is told once. Returns whether there was any. */
+static bool log_unavailable(const struct passes *passes)
 {
-    char error[1024];
-    if (!command[0] && !settings->dry_run) {
+    struct plan *gathered = heap_zeroed(1, sizeof *gathered);
+    struct event_list *events = &gathered->events;
+    struct string_set names = {0};
+    bool any = false;
+    VECTOR_EACH(pass, &passes->list) {
+        for (uint32_t i = 0; i < pass->plan.events.count; i++) {
+            const struct event *event = &pass->plan.events.events[i];
+            size_t known = names.strings.count;
+            if (event->source == EVENT_UNAVAILABLE && string_set_add(&names, event->name) == known)
+                events->events[events->count++] = *event;
+            if (events->count == EVENT_LIST_MAX) {
+                any |= plan_log_unavailable(gathered);
+                events->count = 0;
+            }
+        }
+    }
+    any |= plan_log_unavailable(gathered);
+    string_set_free(&names);
+    free(gathered);
+    return any;
+}
+
+static void print_plans(const struct passes *passes)
+{
+    VECTOR_EACH(pass, &passes->list) {
+        if (passes->list.count > 1)
+            printf("%spass %u of %zu\n", pass->plan.pass ? "\n" : "", pass->plan.pass + 1,
+                   passes->list.count);
+        dry_run_print(&pass->plan, passes->output, pass->hooks);
+    }
+}
+
+static int run(struct passes *passes, const struct run_values *flags, const struct input *input,
+               char **command)
+{
+    bool dry_run = is_on(choose(flags, &input->whole_run, OPTION_DRY_RUN, NULL));
+    if (!command[0] && !dry_run) {
         log_message("there is no command to run; give it after --, as in 'ergon run -- ./a.out'");
         return EXIT_RUN_FAILED;
     }
-    if (!plan_resolve(plan, &settings->plan, error, sizeof error)) {
-        log_message("%s", error);
-        return EXIT_RUN_FAILED;
+    VECTOR_EACH(job, &input->jobs) {
+        struct pass *pass = VECTOR_PUSH(&passes->list);
+        if (!resolve(pass, flags, input, job))
+            return EXIT_RUN_FAILED;
+        pass->plan.pass = (uint32_t)(job - input->jobs.items);
     }
-    if (plan_log_unavailable(plan) && settings->strict) {
+    if (log_unavailable(passes) &&
+        is_on(choose(flags, &input->whole_run, OPTION_STRICT, variable("ERGON_STRICT")))) {
         log_message("stopping, because of --strict");
         return EXIT_RUN_FAILED;
     }
-    if (!settings->dry_run)
-        return record(settings, plan, hooks, command);
-    dry_run_print(plan, settings->plan.output, hooks);
+    passes->output = choose(flags, &input->whole_run, OPTION_OUTPUT, plan_settings_from_environment().output);
+    passes->quiet = is_on(choose(flags, &input->whole_run, OPTION_QUIET, variable("ERGON_QUIET")));
+    passes->report_formats = input->report_formats;
+    if (!dry_run)
+        return passes_record(passes, command);
+    print_plans(passes);
     return 0;
-}
-
-static bool is_set(const char *variable)
-{
-    const char *value = getenv(variable);
-    return value && value[0] && strcmp(value, "0") != 0;
 }
 
 int command_run(int argc, char **argv)
 {
-    const char *hooks_variable = getenv("ERGON_HOOKS");
-    struct settings settings = {
-        .plan = plan_settings_from_environment(),
-        .hooks = hooks_variable && hooks_variable[0] ? hooks_variable : "all",
-        .strict = is_set("ERGON_STRICT"),
-        .quiet = is_set("ERGON_QUIET"),
-    };
-    int first = options_parse(&command_spec, argc, argv, &settings);
-    char *hooks = first >= 0 ? environment_choose_hooks(settings.hooks) : NULL;
-    struct plan *plan = heap_zeroed(1, sizeof *plan);
-    int status = hooks                     ? run(&settings, plan, hooks, argv + first)
-                 : first == OPTIONS_HELPED ? 0
-                                           : EXIT_RUN_FAILED;
-    free(plan);
-    free(hooks);
-    free(settings.events);
-    free(settings.groups);
+    struct run_values flags = {0};
+    struct input input = {0};
+    struct passes passes = {0};
+    int first = run_options_parse(&flags, argc, argv);
+    int status = first == OPTIONS_HELPED ? 0 : EXIT_RUN_FAILED;
+    const char *path = flags.of[OPTION_INPUT] ? flags.of[OPTION_INPUT] : variable("ERGON_INPUT");
+    if (first >= 0 && input_read(&input, path, &flags))
+        status = run(&passes, &flags, &input, argv + first);
+    passes_free(&passes);
+    input_free(&input);
+    run_values_free(&flags);
     return status;
 }

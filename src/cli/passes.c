@@ -1,0 +1,165 @@
+#include "cli/passes.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "base/log.h"
+#include "cli/commands.h"
+#include "cli/environment.h"
+#include "cli/launch.h"
+#include "cli/placeholders.h"
+#include "cli/report.h"
+#include "events/totals.h"
+#include "format/reader.h"
+
+#define SUMMARY_ROWS 25
+
+static bool begin_records(struct meta_writer *meta, const struct plan *plan, char **command)
+{
+    int error = meta_create(meta, plan->run_directory, plan->run_id, clock_monotonic_ns(), false);
+    if (!error)
+        error = plan_record_events(plan, meta);
+    for (char **argument = command; *argument && !error; argument++)
+        error = meta_write(meta, &(struct meta_entry){.kind = BLOCK_COMMAND, .text = *argument});
+    if (error)
+        log_message("cannot write to %s: %s", plan->run_directory, file_error_text(error));
+    return !error;
+}
+
+static struct launch_outcome record_pass(struct pass *pass, char **command, bool is_numbered)
+{
+    struct plan *plan = &pass->plan;
+    plan->launcher_pid = totals_hold_scarce(&plan->events) ? (uint32_t)getpid() : 0;
+    environment_prepare(plan, pass->hooks);
+
+    struct meta_writer *meta = heap_zeroed(1, sizeof *meta);
+    struct launch_outcome outcome = {.failure = EXIT_RUN_FAILED};
+    if (begin_records(meta, plan, command))
+        outcome = launch(plan, meta, command);
+    appender_close(&meta->file);
+    if (outcome.failure && plan->pass == 0)
+        layout_remove_unused(plan->run_directory, meta->directory, is_numbered);
+    free(meta);
+    return outcome;
+}
+
+static bool may_go_on(const struct launch_outcome *outcome, size_t done, size_t count)
+{
+    char cause[64];
+    if (outcome->failure)
+        snprintf(cause, sizeof cause, "could not start");
+    else if (WIFSIGNALED(outcome->wait_status))
+        snprintf(cause, sizeof cause, "was ended by signal %d", WTERMSIG(outcome->wait_status));
+    else if (outcome->wait_status)
+        snprintf(cause, sizeof cause, "exited with status %d", WEXITSTATUS(outcome->wait_status));
+    else if (outcome->interrupt)
+        snprintf(cause, sizeof cause, "was interrupted by signal %d", outcome->interrupt);
+    else
+        return true;
+    log_message("pass %zu of %zu %s, so the later passes are not run", done, count, cause);
+    return false;
+}
+
+/* Where in a file the command's input begins, so that every pass can read the same; or -1. */
+static off_t input_position(void)
+{
+    struct stat status;
+    return fstat(STDIN_FILENO, &status) == 0 && S_ISREG(status.st_mode) ? lseek(STDIN_FILENO, 0, SEEK_CUR)
+                                                                        : -1;
+}
+
+/* Returns whether there is anything to report. */
+static bool record_all(struct passes *passes, char **command, struct launch_outcome *outcome)
+{
+    const struct plan *first = &passes->list.items[0].plan;
+    size_t count = passes->list.count;
+    off_t position = input_position();
+    for (size_t i = 0; i < count && (i == 0 || may_go_on(outcome, i, count)); i++) {
+        struct pass *pass = &passes->list.items[i];
+        if (i > 0) {
+            pass->plan.run_id = first->run_id;
+            text_copy(pass->plan.run_directory, PATH_MAX, first->run_directory);
+        }
+        if (i > 0 && position >= 0)
+            lseek(STDIN_FILENO, position, SEEK_SET);
+        if (count > 1 && !passes->quiet)
+            log_message("starting pass %zu of %zu", i + 1, count);
+        *outcome = record_pass(pass, command, !passes->output);
+        if (outcome->failure && i == 0)
+            return false;
+    }
+    return true;
+}
+
+static void write_report(const char *directory, struct output_format format)
+{
+    /* The summary gives the warnings, unless it is to be quiet. */
+    format.holds_warnings = true;
+    char *path = heap_format("%s/report.%s", directory, format.name);
+    FILE *file = fopen(path, "wxe");
+    bool printed = file && report_print(file, directory, &(struct report_options){.format = &format});
+    bool written = file && !ferror(file);
+    if (file && fclose(file) != 0)
+        written = false;
+    if (!written)
+        log_message("cannot write %s: %s; 'ergon report --format %s' prints the same", path,
+                    file_error_text(errno), format.name);
+    if (file && !(printed && written))
+        unlink(path);
+    free(path);
+}
+
+static void finish(const struct passes *passes, const char *directory)
+{
+    for (uint32_t i = 0; output_formats[i].name; i++)
+        if (passes->report_formats >> i & 1)
+            write_report(directory, output_formats[i]);
+    if (passes->quiet) {
+        struct run run;
+        free(run_open(&run, directory));
+        run_collect_tails(&run);
+        run_close(&run);
+    } else {
+        static char buffer[BUFSIZ];
+        setvbuf(stderr, buffer, _IOFBF, sizeof buffer);
+        report_print(stderr, directory,
+                     &(struct report_options){
+                         .view.top = SUMMARY_ROWS, .format = output_formats, .unavailable_told = true});
+    }
+}
+
+/* Returns its directory as the user would name it, for free(); or NULL, having said why. */
+static char *create_run(struct plan *plan, const char *output, char **command)
+{
+    char *directory = output ? placeholders_expand(output, command) : NULL;
+    if (output && !directory)
+        return NULL;
+    char error[1024];
+    if (plan_create_run(plan, directory, error, sizeof error) == 0)
+        return directory ? directory
+                         : heap_format(LAYOUT_DEFAULT_PARENT "%s", strrchr(plan->run_directory, '/'));
+    log_message("%s", error);
+    free(directory);
+    return NULL;
+}
+
+int passes_record(struct passes *passes, char **command)
+{
+    char *directory = create_run(&passes->list.items[0].plan, passes->output, command);
+    struct launch_outcome outcome = {.failure = EXIT_RUN_FAILED};
+    if (directory && record_all(passes, command, &outcome))
+        finish(passes, directory);
+    free(directory);
+    return outcome.failure ? outcome.failure : launch_mirror_ending(outcome.wait_status);
+}
+
+void passes_free(struct passes *passes)
+{
+    VECTOR_EACH(pass, &passes->list)
+        free(pass->hooks);
+    free(passes->list.items);
+}

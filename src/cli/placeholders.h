@@ -1,0 +1,14 @@
+/* rocprofv3's placeholders in the name of a run directory, such as %pid% and %env{USER}%. */
+#ifndef ERGON_CLI_PLACEHOLDERS_H
+#define ERGON_CLI_PLACEHOLDERS_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+/* Returns false, with the cause in `error`, if `path` has what looks like a placeholder and is none. */
+bool placeholders_check(const char *path, char *error, size_t error_size);
+
+/* Returns the path for free(), with unknown placeholders as they were; or NULL, having said why. */
+char *placeholders_expand(const char *path, char **command);
+
+#endif

@@ -1,0 +1,77 @@
+#include "cli/run_options.h"
+
+#include <stdlib.h>
+
+#include "base/heap.h"
+#include "base/log.h"
+#include "format/layout.h"
+
+const struct option_spec run_options[OPTION_COUNT] = {
+    [OPTION_OUTPUT] = {"output", 'o', "DIR", "where the run goes (default: " LAYOUT_DEFAULT_PARENT "/NNNN)"},
+    [OPTION_EVENTS] = {"events", 'e', "EV,EV...",
+                       "what to count besides time; see 'ergon list'\n'-e time' counts nothing else"},
+    [OPTION_GROUP] = {"group", 'g', "EV,EV...", "events counted together; several groups take turns"},
+    [OPTION_INTERVAL] = {"interval", 0, "N", "change group every N spans"},
+    [OPTION_ROTATE] = {"rotate", 0, "ORDER", "balanced (default) or sequence"},
+    [OPTION_SEED] = {"seed", 0, "N", "seed the balanced order, so that it repeats"},
+    [OPTION_INCLUDE] = {"include", 0, "REGEX", "count events only in the units that match"},
+    [OPTION_EXCLUDE] = {"exclude", 0, "REGEX", "count no events in the units that match"},
+    [OPTION_ITERATIONS] = {"iterations", 0, "RANGES", "count events only in these calls of a unit: 1,5-8"},
+    [OPTION_INPUT] =
+        {"input", 'i', "FILE",
+         "read options from YAML, JSON or pmc: text, as\nrocprofv3 does; each job is a pass of COMMAND"},
+    [OPTION_HOOKS] = {"hooks", 0, "LIST", "all (default), none, or a list such as pytorch"},
+    [OPTION_STRICT] = {"strict", 0, NULL, "stop if an event cannot be counted here"},
+    [OPTION_QUIET] = {"quiet", 'q', NULL, "print no summary"},
+    [OPTION_DRY_RUN] = {"dry-run", 0, NULL, "print the plan, and run nothing"},
+    [OPTION_COUNTER_READ] = {"counter-read", 0, "HOW", "auto (default), user (rdpmc or mrs) or syscall"},
+    [OPTION_CLOCK] = {"clock", 0, "CLOCK", "auto (default: the CPU's counter) or monotonic"},
+    [OPTION_BUFFER_DIR] = {"buffer-dir", 0, "DIR", "where threads' buffers go (default: /dev/shm)"},
+    [OPTION_NO_ARCHIVE] = {"no-archive", 0, NULL, "keep every record as it was written"},
+};
+
+static bool take_option(void *context, size_t index, const char *value)
+{
+    char **slot = &((struct run_values *)context)->of[index];
+    if (value && !value[0] && index != OPTION_EVENTS) {
+        log_message("--%s was given an empty value", run_options[index].name);
+        return false;
+    }
+    if (index == OPTION_INPUT && *slot) {
+        log_message("--input was given twice; put all the jobs in one file");
+        return false;
+    }
+    if (index != OPTION_EVENTS && index != OPTION_GROUP) {
+        free(*slot);
+        *slot = NULL;
+    }
+    heap_append(slot, index == OPTION_GROUP ? ";" : ",", value ? value : SWITCH_ON);
+    return true;
+}
+
+static const struct command_spec command_spec = {
+    .name = "run",
+    .usage = "[OPTION]... -- COMMAND...",
+    .description = "Runs COMMAND, records its spans, and prints a summary on stderr.\n"
+                   "An option's default comes from its variable: ERGON_OUTPUT, ERGON_EVENTS, ...",
+    .examples = "  ergon run -- ./server --once\n"
+                "  ergon run -e task-clock,page-faults,cycles -- python3 resnet.py\n"
+                "  ergon run -g cycles,instructions -g branches,branch-misses -- ./a.out\n"
+                "  ergon run -i counters.yaml -- ./a.out\n"
+                "  ergon run -o before -e instructions:u --strict -- ./a.out",
+    .options = run_options,
+    .option_count = OPTION_COUNT,
+    .stop_at_operand = true,
+    .take = take_option,
+};
+
+int run_options_parse(struct run_values *flags, int argc, char **argv)
+{
+    return options_parse(&command_spec, argc, argv, flags);
+}
+
+void run_values_free(struct run_values *values)
+{
+    for (size_t i = 0; i < OPTION_COUNT; i++)
+        free(values->of[i]);
+}

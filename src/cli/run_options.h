@@ -1,0 +1,44 @@
+/* The options of `ergon run`, and the values that flags, an input file or variables give them. */
+#ifndef ERGON_CLI_RUN_OPTIONS_H
+#define ERGON_CLI_RUN_OPTIONS_H
+
+#include "cli/options.h"
+
+enum run_option {
+    OPTION_OUTPUT,
+    OPTION_EVENTS,
+    OPTION_GROUP,
+    OPTION_INTERVAL,
+    OPTION_ROTATE,
+    OPTION_SEED,
+    OPTION_INCLUDE,
+    OPTION_EXCLUDE,
+    OPTION_ITERATIONS,
+    OPTION_INPUT,
+    OPTION_HOOKS,
+    OPTION_STRICT,
+    OPTION_QUIET,
+    OPTION_DRY_RUN,
+    OPTION_COUNTER_READ,
+    OPTION_CLOCK,
+    OPTION_BUFFER_DIR,
+    OPTION_NO_ARCHIVE,
+    OPTION_COUNT,
+};
+
+#define SWITCH_ON "1"
+#define SWITCH_OFF "0"
+
+/* NULL where nothing was given. Repeated options are joined as struct plan_settings has them. */
+struct run_values {
+    char *of[OPTION_COUNT];
+};
+
+extern const struct option_spec run_options[OPTION_COUNT];
+
+/* Returns what options_parse() does. */
+int run_options_parse(struct run_values *flags, int argc, char **argv);
+
+void run_values_free(struct run_values *values);
+
+#endif
