@@ -30,7 +30,7 @@ static bool begin_records(struct meta_writer *meta, const struct plan *plan, cha
     return !error;
 }
 
-static struct launch_outcome record_pass(struct pass *pass, char **command, bool is_numbered)
+static struct launch_outcome record_pass(struct planned_pass *pass, char **command, bool is_numbered)
 {
     struct plan *plan = &pass->plan;
     plan->launcher_pid = totals_hold_scarce(&plan->events) ? (uint32_t)getpid() : 0;
@@ -79,7 +79,7 @@ static bool record_all(struct passes *passes, char **command, struct launch_outc
     size_t count = passes->list.count;
     off_t position = input_position();
     for (size_t i = 0; i < count && (i == 0 || may_go_on(outcome, i, count)); i++) {
-        struct pass *pass = &passes->list.items[i];
+        struct planned_pass *pass = &passes->list.items[i];
         if (i > 0) {
             pass->plan.run_id = first->run_id;
             text_copy(pass->plan.run_directory, PATH_MAX, first->run_directory);

@@ -5,13 +5,13 @@
 #include "base/heap.h"
 #include "events/plan.h"
 
-struct pass {
+struct planned_pass {
     struct plan plan;
     char *hooks;
 };
 
 struct passes {
-    VECTOR(struct pass) list;
+    VECTOR(struct planned_pass) list;
     const char *output;      /* with its placeholders; NULL for a numbered directory */
     uint32_t report_formats; /* to write into the run: a bit for each of output_formats[] */
     bool quiet;

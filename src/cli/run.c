@@ -77,7 +77,7 @@ static bool typed_names_are_known(const char *lists, char *error, size_t error_s
     return !cause.kind;
 }
 
-static bool resolve(struct pass *pass, const struct run_values *flags, const struct input *input,
+static bool resolve(struct planned_pass *pass, const struct run_values *flags, const struct input *input,
                     const struct input_job *job)
 {
     char error[2048];
@@ -143,7 +143,7 @@ static int run(struct passes *passes, const struct run_values *flags, const stru
         return EXIT_RUN_FAILED;
     }
     VECTOR_EACH(job, &input->jobs) {
-        struct pass *pass = VECTOR_PUSH(&passes->list);
+        struct planned_pass *pass = VECTOR_PUSH(&passes->list);
         if (!resolve(pass, flags, input, job))
             return EXIT_RUN_FAILED;
         pass->plan.pass = (uint32_t)(job - input->jobs.items);
