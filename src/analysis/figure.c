@@ -66,7 +66,7 @@ static struct figure figure_in_pass(const struct rows *rows, uint32_t row, uint3
     const struct profile *profile = rows->profile;
     const struct metric *metric = &profile->metrics.items[column];
     const struct row *about = &rows->rows.items[row];
-    const struct pass *pass = profile_pass_of(profile, about->node);
+    const struct profile_pass *pass = profile_pass_of(profile, about->node);
     const struct tally *tally = &rows_tallies(rows, row)[column];
     if (!tally->measured)
         return (struct figure){.calls = about->calls};
@@ -86,6 +86,9 @@ static struct figure figure_in_pass(const struct rows *rows, uint32_t row, uint3
         .low = total,
         .high = total,
     };
+    /* What is recorded of a span that never ended, or has a gap, is only the least that it cost. */
+    enum span_kind kind = profile->nodes.items[about->node].kind;
+    bool cut_short = kind == SPAN_OPEN || kind == SPAN_PARTIAL;
     /* Nothing is missing for spans that were never meant to count the event. */
     uint64_t countable = about->calls - about->async_calls - about->filtered_calls;
     bool lacks_calls = column != COLUMN_TIME && tally->measured < countable;
@@ -96,6 +99,8 @@ static struct figure figure_in_pass(const struct rows *rows, uint32_t row, uint3
               (double)countable / (double)tally->measured);
     if (metric->on_core_pmu && metric->available && figure.measured)
         allow_for_multiplexing(rows, row, &pass->totals[column], &figure);
+    figure.has_interval &= !cut_short;
+    figure.has_extremes &= !cut_short;
     return figure;
 }
 

@@ -210,7 +210,9 @@ static void start_thread(struct fold *fold, const struct spans_prologue *prologu
     memset(fold->extrapolated, 0, sizeof fold->extrapolated);
     memset(fold->at_boundary, 0, sizeof fold->at_boundary);
     push_span(fold, process_root(fold->process, prologue->tid, NULL), false);
-    fold->running[COLUMN_TIME] = fold->at_boundary[COLUMN_TIME] = prologue->lead_ns;
+    /* Only the command's totals have the counts of that time, and a pause rules them out. */
+    bool paused = fold->profile->passes.items[fold->process->pass].paused;
+    fold->running[COLUMN_TIME] = fold->at_boundary[COLUMN_TIME] = paused ? 0 : prologue->lead_ns;
     fold->draw = ++fold->profile->sites.draws;
     fold->profile->passes.items[fold->process->pass].threads++;
 }

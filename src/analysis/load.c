@@ -77,7 +77,10 @@ static void count_spans(struct profile *profile)
         short_list_add(&open, "'%.200s'", profile->units.strings.items[node->unit]);
     }
     if (open.text)
-        profile_warn(profile, "spans of %s never ended; they are shown apart, as [open]", open.text);
+        profile_warn(profile,
+                     "spans of %s never ended; they are shown apart, as [open], with what they had cost by "
+                     "their thread's last record",
+                     open.text);
     free(open.text);
     free(listed);
 }
@@ -100,7 +103,7 @@ static void warn_of_events(struct profile *profile)
  * devices, and hardware counters are taken from them at the first span. */
 static void add_unrecorded_work(struct profile *profile, uint32_t number)
 {
-    struct pass *pass = &profile->passes.items[number];
+    struct profile_pass *pass = &profile->passes.items[number];
     pass->totals[COLUMN_TIME] =
         (struct command_total){.known = !pass->threads && pass->wall_ns, .count = pass->wall_ns};
     for (uint32_t column = 0; column < profile->metrics.count; column++) {

@@ -16,8 +16,8 @@ static const struct {
     [MISUSE_ZERO_ID] = {false, "a span was begun with the id 0, and was not recorded"},
     [MISUSE_BAD_TOKEN] =
         {false, "ergon_async_end() was given a token that is zero, used or made up; it was ignored"},
-    [MISUSE_REENTERED] = {false,
-                          "a signal handler called ergon while it interrupted ergon; the call was ignored"},
+    [MISUSE_REENTERED] = {false, "a call was ignored, because a signal handler had interrupted another call "
+                                 "of ergon and had not returned"},
 };
 
 bool misuse_has_unit(enum misuse misuse)

@@ -21,7 +21,7 @@ static void read_identity(struct process *process, const struct meta_process *en
         facts->start_wall_ns = entry->start_wall_ns;
 }
 
-static struct pass *pass_of(const struct process *process)
+static struct profile_pass *pass_of(const struct process *process)
 {
     struct profile *profile = process->profile;
     VECTOR_RESERVE(&profile->passes, process->pass + 1);
@@ -99,6 +99,9 @@ static void read_entry(void *context, const struct meta_entry *entry)
         break;
     case BLOCK_WARNING:
         profile_warn(process->profile, "%s", entry->text);
+        break;
+    case BLOCK_LOSS:
+        profile_damaged(process->profile, entry->text);
         break;
     case BLOCK_PAUSE:
         pass_of(process)->paused = true;

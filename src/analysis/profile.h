@@ -38,7 +38,7 @@ struct command_total {
 };
 
 /* One execution of the command. An input file with several jobs makes one for each. */
-struct pass {
+struct profile_pass {
     struct meta_schedule schedule;
     uint64_t rotated; /* a bit for each column */
     bool paused;
@@ -111,7 +111,7 @@ struct profile {
     struct string_set warnings;
     VECTOR(struct metric) metrics;
     uint32_t column_count;
-    VECTOR(struct pass) passes;
+    VECTOR(struct profile_pass) passes;
     struct string_set units;
     bool by_thread;
     VECTOR(struct root) roots;
@@ -153,7 +153,7 @@ static inline struct tally *profile_tallies(const struct profile *profile, uint3
     return profile->tallies.items + (size_t)node * profile->column_count;
 }
 
-static inline struct pass *profile_pass_of(const struct profile *profile, uint32_t node)
+static inline struct profile_pass *profile_pass_of(const struct profile *profile, uint32_t node)
 {
     return &profile->passes.items[profile->roots.items[profile->nodes.items[node].root].pass];
 }

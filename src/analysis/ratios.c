@@ -4,15 +4,6 @@
 
 #include "events/ratio.h"
 
-/* ":u" of "cycles:u". Only events that count the same modes make a ratio. */
-static const char *modifier_of(const char *name)
-{
-    const char *mark = name + strlen(name);
-    while (mark > name && strchr("ukh", mark[-1]))
-        mark--;
-    return mark > name && (mark[-1] == ':' || mark[-1] == '/') ? mark : "";
-}
-
 ratio_list ratios_find(const struct profile *profile)
 {
     ratio_list ratios = {0};
@@ -21,10 +12,10 @@ ratio_list ratios_find(const struct profile *profile)
         struct event_ratio known;
         if (!metrics[top].available || !event_ratio_of(metrics[top].generic, &known))
             continue;
-        const char *modifier = modifier_of(metrics[top].name);
+        const char *modifier = event_modifier_of(metrics[top].name);
         for (uint32_t bottom = 0; bottom < profile->metrics.count; bottom++) {
             if (!metrics[bottom].available || strcmp(metrics[bottom].generic, known.denominator) != 0 ||
-                strcmp(modifier_of(metrics[bottom].name), modifier) != 0)
+                strcmp(event_modifier_of(metrics[bottom].name), modifier) != 0)
                 continue;
             char *name = heap_format("%s%s%s", known.name, modifier[0] ? ":" : "", modifier);
             *VECTOR_PUSH(&ratios) = (struct ratio){name, known.is_rate, top, bottom};

@@ -25,7 +25,7 @@ static const char *const wordings[TROUBLE_COUNT][2] = {
 static enum trouble trouble_of(const struct rows *rows, uint32_t row, uint32_t column)
 {
     const struct row *about = &rows->rows.items[row];
-    const struct pass *pass = profile_pass_of(rows->profile, about->node);
+    const struct profile_pass *pass = profile_pass_of(rows->profile, about->node);
     const struct metric *metric = &rows->profile->metrics.items[column];
     if (!(pass->rotated >> column & 1) || about->kind != ROW_UNIT ||
         about->calls == about->async_calls + about->filtered_calls)

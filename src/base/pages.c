@@ -26,6 +26,12 @@ void pages_free(void *memory, size_t size)
         munmap(memory, size);
 }
 
+void pages_wipe_on_fork(void *memory, size_t size, bool wipe)
+{
+    if (memory)
+        madvise(memory, size, wipe ? MADV_WIPEONFORK : MADV_KEEPONFORK);
+}
+
 /* Padding between objects is touched too, and other threads may be writing. */
 __attribute__((no_sanitize("address", "thread"))) void pages_touch(void *memory, size_t size)
 {

@@ -2,6 +2,7 @@
 #ifndef ERGON_BASE_PAGES_H
 #define ERGON_BASE_PAGES_H
 
+#include <stdbool.h>
 #include <stddef.h>
 
 /* Returns zeroed memory that takes up no room until it is touched, or NULL. */
@@ -11,6 +12,9 @@ void *pages_reserve(size_t size);
 void *pages_allocate(size_t size);
 
 void pages_free(void *memory, size_t size);
+
+/* Makes the memory read as zero in a forked child, and spares this process its copies on write. */
+void pages_wipe_on_fork(void *memory, size_t size, bool wipe);
 
 /* Takes now the faults that later writes to `memory` would take. Its contents stay. */
 void pages_touch(void *memory, size_t size);

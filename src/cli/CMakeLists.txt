@@ -6,7 +6,7 @@ if(NOT YAML_INCLUDE_DIR OR NOT YAML_LIBRARY)
 endif()
 
 add_executable(ergon_cli
-    dry_run.c environment.c launch.c list.c main.c options.c passes.c placeholders.c report.c run.c run_options.c
+    dry_run.c environment.c launch.c list.c main.c options.c passes.c placeholders.c relay.c report.c run.c run_options.c
     input/backslash.c input/decode.c input/document.c input/input.c input/json.c input/keys.c input/text.c
     input/value.c input/value_events.c input/yaml.c)
 set_target_properties(ergon_cli PROPERTIES OUTPUT_NAME ergon)

@@ -5,7 +5,7 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <sys/prctl.h>
-#include <sys/signalfd.h>
+
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -14,19 +14,24 @@
 #include "base/heap.h"
 #include "base/log.h"
 #include "cli/commands.h"
+#include "cli/relay.h"
+#include "events/launcher.h"
 #include "events/totals.h"
+#include "format/reader.h"
 
 /* As a shell has them. */
 #define EXIT_CANNOT_EXECUTE 126
 #define EXIT_NOT_FOUND 127
 
+#define COLLECT_PERIOD_MS 2000
+#define LOSSES_MAX 100
+
 struct child {
     pid_t pid;
     int channel; /* a byte lets it exec; it answers with an errno if that fails */
-    int signals;
     int listener;
-    int interrupt;
-    sigset_t original_mask;
+    unsigned losses;
+    struct relay relay;
     struct totals *totals;
 };
 
@@ -60,25 +65,18 @@ static _Noreturn void become_command(char **command, int channel)
 /* The child waits before its exec, so that counters can be attached to it. */
 static bool fork_child(struct child *child, char **command)
 {
-    static const int watched[] = {SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGALRM};
-    sigset_t signals;
-    sigemptyset(&signals);
-    for (size_t i = 0; i < ARRAY_SIZE(watched); i++)
-        sigaddset(&signals, watched[i]);
-    sigprocmask(SIG_BLOCK, &signals, &child->original_mask);
     /* With SIGCHLD ignored there would be no status to wait for. */
     signal(SIGCHLD, SIG_DFL);
 
     int ends[2];
-    child->signals = signalfd(-1, &signals, SFD_CLOEXEC);
-    if (child->signals < 0 || socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
+    if (!relay_start(&child->relay) || socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
         return false;
     child->pid = fork();
     if (child->pid == 0) {
         close(ends[0]);
         for (size_t i = 0; i < ARRAY_SIZE(inherited); i++)
             signal(inherited[i].number, inherited[i].handler);
-        sigprocmask(SIG_SETMASK, &child->original_mask, NULL);
+        sigprocmask(SIG_SETMASK, &child->relay.original_mask, NULL);
         become_command(command, ends[1]);
     }
     close(ends[1]);
@@ -86,11 +84,11 @@ static bool fork_child(struct child *child, char **command)
     return child->pid > 0;
 }
 
-static int listen_for_first_span(const struct plan *plan)
+static int listen_for_probes(const struct plan *plan)
 {
     struct sockaddr_un address;
-    socklen_t length = totals_address(plan, &address);
-    int listener = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
+    socklen_t length = launcher_address(plan, &address);
+    int listener = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
     if (listener >= 0 && bind(listener, (struct sockaddr *)&address, length) == 0 &&
         listen(listener, SOMAXCONN) == 0)
         return listener;
@@ -98,52 +96,37 @@ static int listen_for_first_span(const struct plan *plan)
     return -1;
 }
 
-static void answer_first_span(struct child *child, const struct plan *plan)
+static void answer_probe(struct child *child, const struct plan *plan, struct meta_writer *meta)
 {
-    int connection = accept4(child->listener, NULL, NULL, SOCK_CLOEXEC);
+    struct pollfd connection = {accept4(child->listener, NULL, NULL, SOCK_CLOEXEC), POLLIN, 0};
     struct ucred peer = {0};
     socklen_t size = sizeof peer;
+    char message[LAUNCHER_MESSAGE_SIZE + 1] = "";
     /* Any user can reach an abstract socket. A command started by root may have become any of them. */
-    if (getsockopt(connection, SOL_SOCKET, SO_PEERCRED, &peer, &size) == 0 &&
-        (peer.uid == geteuid() || !peer.uid || !geteuid())) {
-        totals_release_scarce(child->totals, &plan->events);
-        close(child->listener);
-        child->listener = -1;
+    if (getsockopt(connection.fd, SOL_SOCKET, SO_PEERCRED, &peer, &size) == 0 &&
+        (peer.uid == geteuid() || !peer.uid || !geteuid()) && poll(&connection, 1, 1000) > 0 &&
+        recv(connection.fd, message, LAUNCHER_MESSAGE_SIZE, 0) > 0) {
+        if (!message[0])
+            totals_release_scarce(child->totals, &plan->events);
+        else if (child->losses++ < LOSSES_MAX)
+            meta_write(meta, &(struct meta_entry){.kind = BLOCK_LOSS, .text = message});
     }
-    file_close(connection);
+    file_close(connection.fd);
 }
 
-static void note_interrupt(struct child *child, int number)
-{
-    /* Under nohup a hang-up is ignored, but being blocked it still arrives. */
-    struct sigaction action;
-    if ((number == SIGHUP || number == SIGINT || number == SIGQUIT || number == SIGTERM) &&
-        sigaction(number, NULL, &action) == 0 && action.sa_handler != SIG_IGN)
-        child->interrupt = number;
-}
-
-static void pass_signal_on(struct child *child)
-{
-    struct signalfd_siginfo received;
-    if (read(child->signals, &received, sizeof received) != sizeof received || received.ssi_signo == SIGCHLD)
-        return;
-    note_interrupt(child, (int)received.ssi_signo);
-    /* The terminal signals the whole foreground group, except that a hang-up goes to the session's leader. */
-    bool only_ours = received.ssi_signo == SIGALRM || (received.ssi_signo == SIGHUP && getsid(0) == getpid());
-    if (received.ssi_code == SI_KERNEL ? only_ours : (pid_t)received.ssi_pid != child->pid)
-        kill(child->pid, (int)received.ssi_signo);
-}
-
-static int supervise(struct child *child, const struct plan *plan, struct rusage *resources)
+static int supervise(struct child *child, const struct plan *plan, struct meta_writer *meta,
+                     struct rusage *resources)
 {
     int status = 0;
     while (wait4(child->pid, &status, WNOHANG, resources) == 0) {
-        struct pollfd sources[] = {{child->signals, POLLIN, 0}, {child->listener, POLLIN, 0}};
-        poll(sources, ARRAY_SIZE(sources), -1);
+        struct pollfd sources[] = {{child->relay.signals, POLLIN, 0}, {child->listener, POLLIN, 0}};
+        /* Each worker that leaves by _exit() leaves a buffer in memory. */
+        if (poll(sources, ARRAY_SIZE(sources), COLLECT_PERIOD_MS) == 0)
+            run_collect_tails(plan->run_directory);
         if (sources[0].revents)
-            pass_signal_on(child);
+            relay_pass_on(&child->relay, child->pid);
         if (sources[1].revents)
-            answer_first_span(child, plan);
+            answer_probe(child, plan, meta);
     }
     return status;
 }
@@ -174,18 +157,6 @@ static void record_ending(const struct child *child, const struct plan *plan, st
     meta_write(meta, &ending);
 }
 
-/* A signal that came too late for the command is not meant to cut off the summary. */
-static void stop_watching(struct child *child)
-{
-    struct pollfd pending = {child->signals, POLLIN, 0};
-    struct signalfd_siginfo received;
-    while (poll(&pending, 1, 0) > 0 && read(child->signals, &received, sizeof received) > 0)
-        note_interrupt(child, (int)received.ssi_signo);
-    file_close(child->signals);
-    file_close(child->listener);
-    sigprocmask(SIG_SETMASK, &child->original_mask, NULL);
-}
-
 struct launch_outcome launch(const struct plan *plan, struct meta_writer *meta, char **command)
 {
     remember_inherited();
@@ -200,21 +171,22 @@ struct launch_outcome launch(const struct plan *plan, struct meta_writer *meta, 
 
     child.totals = heap_zeroed(1, sizeof *child.totals);
     totals_open(child.totals, &plan->events, child.pid);
-    if (plan->launcher_pid && (child.listener = listen_for_first_span(plan)) < 0)
+    if ((child.listener = listen_for_probes(plan)) < 0)
         totals_release_scarce(child.totals, &plan->events);
 
     int error = release_child(&child);
     struct rusage resources = {0};
-    struct launch_outcome outcome = {.wait_status = supervise(&child, plan, &resources)};
+    struct launch_outcome outcome = {.wait_status = supervise(&child, plan, meta, &resources)};
     if (error) {
         log_message("cannot run %s: %s", command[0], file_error_text(error));
         outcome.failure = error == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_EXECUTE;
     } else {
         record_ending(&child, plan, meta, outcome.wait_status, &resources);
     }
-    stop_watching(&child);
+    file_close(child.listener);
+    relay_stop(&child.relay);
     free(child.totals);
-    outcome.interrupt = child.interrupt;
+    outcome.interrupt = child.relay.interrupt;
     return outcome;
 }
 

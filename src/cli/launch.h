@@ -1,4 +1,4 @@
-/* Starts the command, stands between it and the signals sent to ergon, and records how it ended. */
+/* Starts the command, looks after it, and records how it ended. */
 #ifndef ERGON_CLI_LAUNCH_H
 #define ERGON_CLI_LAUNCH_H
 

@@ -13,7 +13,6 @@
 #include "cli/launch.h"
 #include "cli/placeholders.h"
 #include "cli/report.h"
-#include "events/totals.h"
 #include "format/reader.h"
 
 #define SUMMARY_ROWS 25
@@ -33,7 +32,7 @@ static bool begin_records(struct meta_writer *meta, const struct plan *plan, cha
 static struct launch_outcome record_pass(struct planned_pass *pass, char **command, bool is_numbered)
 {
     struct plan *plan = &pass->plan;
-    plan->launcher_pid = totals_hold_scarce(&plan->events) ? (uint32_t)getpid() : 0;
+    plan->launcher_pid = (uint32_t)getpid();
     environment_prepare(plan, pass->hooks);
 
     struct meta_writer *meta = heap_zeroed(1, sizeof *meta);
@@ -119,10 +118,7 @@ static void finish(const struct passes *passes, const char *directory)
         if (passes->report_formats >> i & 1)
             write_report(directory, output_formats[i]);
     if (passes->quiet) {
-        struct run run;
-        free(run_open(&run, directory));
-        run_collect_tails(&run);
-        run_close(&run);
+        run_collect_tails(directory);
     } else {
         static char buffer[BUFSIZ];
         setvbuf(stderr, buffer, _IOFBF, sizeof buffer);

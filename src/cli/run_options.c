@@ -33,7 +33,8 @@ const struct option_spec run_options[OPTION_COUNT] = {
 static bool take_option(void *context, size_t index, const char *value)
 {
     char **slot = &((struct run_values *)context)->of[index];
-    if (value && !value[0] && index != OPTION_EVENTS) {
+    /* An empty pattern is no filter, and an empty event list has an error of its own. */
+    if (value && !value[0] && index != OPTION_EVENTS && index != OPTION_INCLUDE && index != OPTION_EXCLUDE) {
         log_message("--%s was given an empty value", run_options[index].name);
         return false;
     }

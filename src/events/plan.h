@@ -56,7 +56,7 @@ struct plan {
     uint64_t run_id;
     char run_directory[PATH_MAX];
     char buffer_directory[PATH_MAX]; /* empty: a memory filesystem */
-    uint32_t launcher_pid;           /* 0 unless it holds counters that it must be asked to release */
+    uint32_t launcher_pid;           /* 0 under ERGON=1 */
     enum counter_read counter_read;
     enum plan_clock clock;
     uint32_t pass; /* of the program, from 0 */

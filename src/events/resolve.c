@@ -159,8 +159,10 @@ enum event_error_kind resolve_entry(const struct spelling *spelling)
     generic_classify(event);
     cause_note_missing_cores(event, spelling->cores);
     /* These have no user or kernel part, and with kernel mode excluded a scheduler event reads 0. */
-    if (event->class == EVENT_CLOCK || event->class == EVENT_SCHEDULER)
+    if ((event->class == EVENT_CLOCK || event->class == EVENT_SCHEDULER) && event->modes_chosen) {
         event->exclude_user = event->exclude_kernel = event->exclude_hypervisor = event->modes_chosen = false;
+        event_add_note(event, "it has no user or kernel part, so the modifier is ignored");
+    }
     if (event->class == EVENT_TRACEPOINT && event->source == EVENT_FROM_PERF && event->exclude_kernel &&
         !text_starts_with(spelling->text, "syscalls:"))
         event_add_note(event, "most tracepoints fire only in kernel mode, which the modifier leaves out");

@@ -1,13 +1,5 @@
 #include "events/totals.h"
 
-#include <inttypes.h>
-#include <poll.h>
-#include <stdio.h>
-#include <sys/syscall.h>
-#include <unistd.h>
-
-#include "base/file.h"
-
 static bool is_scarce(const struct event *event)
 {
     return event->class == EVENT_HARDWARE || event->class == EVENT_BREAKPOINT;
@@ -78,25 +70,4 @@ void totals_record(struct totals *totals, const struct event_list *events, const
             continue;
         meta_write(meta, &entry);
     }
-}
-
-socklen_t totals_address(const struct plan *plan, struct sockaddr_un *address)
-{
-    /* An abstract name, so that nothing is left behind. */
-    *address = (struct sockaddr_un){.sun_family = AF_UNIX};
-    int length = snprintf(address->sun_path + 1, sizeof address->sun_path - 1,
-                          "ergon-%016" PRIx64 "-%" PRIu32, plan->run_id, plan->launcher_pid);
-    return (socklen_t)(offsetof(struct sockaddr_un, sun_path) + 1 + (size_t)length);
-}
-
-void totals_ask_for_release(const struct plan *plan)
-{
-    struct sockaddr_un address;
-    socklen_t length = totals_address(plan, &address);
-    struct pollfd connection = {.fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0),
-                                .events = POLLIN};
-    /* A refusal means that another process has asked already. */
-    if (connection.fd >= 0 && syscall(SYS_connect, connection.fd, &address, length) == 0)
-        syscall(SYS_ppoll, &connection, 1L, &(struct timespec){.tv_sec = 1}, NULL, 0L);
-    file_close(connection.fd);
 }

@@ -2,9 +2,6 @@
 #ifndef ERGON_EVENTS_TOTALS_H
 #define ERGON_EVENTS_TOTALS_H
 
-#include <sys/socket.h>
-#include <sys/un.h>
-
 #include "events/counter_set.h"
 #include "events/plan.h"
 #include "events/usage.h"
@@ -25,11 +22,5 @@ void totals_release_scarce(struct totals *totals, const struct event_list *event
 /* Writes a BLOCK_TOTAL for each event still counted, and closes its counters. */
 void totals_record(struct totals *totals, const struct event_list *events, const struct usage *usage,
                    struct meta_writer *meta);
-
-/* Where the launcher listens for the first span: it releases its scarce counters, then hangs up. */
-socklen_t totals_address(const struct plan *plan, struct sockaddr_un *address);
-
-/* The probe's side of that. Returns within a second. */
-void totals_ask_for_release(const struct plan *plan);
 
 #endif

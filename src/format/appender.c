@@ -8,26 +8,26 @@
 
 #include "base/file.h"
 
-static bool is_our_file(const struct appender *appender, int fd)
+static bool is_our_file(const struct held_file *file, int fd)
 {
     struct stat status;
-    return fd >= 0 && fstat(fd, &status) == 0 && status.st_dev == appender->device &&
-           status.st_ino == appender->inode;
+    return fd >= 0 && fstat(fd, &status) == 0 && status.st_dev == file->device &&
+           status.st_ino == file->inode;
 }
 
 int appender_create(struct appender *appender)
 {
-    appender->fd = -1;
+    appender->held.fd = -1;
     appender->size = 0;
     int fd = file_open(appender->path, O_WRONLY | O_CREAT | O_EXCL, 0666);
     if (fd < 0)
         return fd;
     struct stat status = {0};
     fstat(fd, &status);
-    appender->device = status.st_dev;
-    appender->inode = status.st_ino;
+    appender->held.device = status.st_dev;
+    appender->held.inode = status.st_ino;
     /* A held descriptor goes on working after the program changes user or root. */
-    appender->fd = file_park(fd);
+    appender->held.fd = file_park(fd);
     return 0;
 }
 
@@ -43,25 +43,25 @@ static int write_through(struct appender *appender, int fd, const void *data, si
 
 int appender_write(struct appender *appender, const void *data, size_t size)
 {
-    if (is_our_file(appender, appender->fd))
-        return write_through(appender, appender->fd, data, size);
+    if (is_our_file(&appender->held, appender->held.fd))
+        return write_through(appender, appender->held.fd, data, size);
 
-    appender->fd = -1;
+    appender->held.fd = -1;
     int fd = file_open(appender->path, O_WRONLY, 0);
     if (fd < 0)
         return fd;
-    if (!is_our_file(appender, fd)) {
+    if (!is_our_file(&appender->held, fd)) {
         file_close(fd);
         return -ESTALE;
     }
     int error = write_through(appender, fd, data, size);
-    appender->fd = file_park(fd);
+    appender->held.fd = file_park(fd);
     return error;
 }
 
-void appender_close(struct appender *appender)
+void held_file_close(struct held_file *file)
 {
-    if (is_our_file(appender, appender->fd))
-        file_close(appender->fd);
-    appender->fd = -1;
+    if (is_our_file(file, file->fd))
+        file_close(file->fd);
+    file->fd = -1;
 }

@@ -6,10 +6,15 @@
 #include <stddef.h>
 #include <stdint.h>
 
-struct appender {
+/* A descriptor, and what tells whether it is still that of its file. */
+struct held_file {
     int fd; /* -1 while none is held */
     uint64_t device;
     uint64_t inode;
+};
+
+struct appender {
+    struct held_file held;
     uint64_t size;
     char path[PATH_MAX];
 };
@@ -20,7 +25,12 @@ int appender_create(struct appender *appender);
 /* Appends all of `data` or none of it. Returns 0 or a negative errno. */
 int appender_write(struct appender *appender, const void *data, size_t size);
 
+void held_file_close(struct held_file *file);
+
 /* Gives up the descriptor. A later write opens the file again. */
-void appender_close(struct appender *appender);
+static inline void appender_close(struct appender *appender)
+{
+    held_file_close(&appender->held);
+}
 
 #endif

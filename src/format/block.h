@@ -21,6 +21,7 @@ enum block_kind {
     BLOCK_TOTAL = 9,
     BLOCK_EXIT = 10,
     BLOCK_SCHEDULE = 11,
+    BLOCK_LOSS = 12,
 };
 
 struct block_header {

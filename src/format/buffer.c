@@ -34,8 +34,7 @@ static bool is_memory_with_room(const char *place)
 
 static int map_file(struct buffer_file *file, int fd)
 {
-    /* The mapping keeps the lock, so readers can tell whether the writer lives. */
-    flock(fd, LOCK_EX | LOCK_NB);
+
     if (!file_size_allowed(BUFFER_SIZE))
         return -EFBIG;
     /* A write to a page that has no room behind it would raise SIGBUS. */
@@ -57,6 +56,8 @@ static int create_in(struct buffer_file *file, const char *place, uint32_t lane,
     int fd = error ? error : file_open(file->target, O_RDWR | O_CREAT | O_EXCL, 0600);
     if (fd < 0)
         return fd;
+    /* The mapping keeps the lock, so readers can tell whether the writer lives. It comes before the link. */
+    flock(fd, LOCK_EX | LOCK_NB);
     error = symlink(file->target, file->link) == 0 ? map_file(file, fd) : -errno;
     file_close(fd);
     if (error) {

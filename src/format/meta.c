@@ -82,7 +82,7 @@ static void get_schedule(struct wire_reader *in, struct meta_schedule *schedule)
     schedule->pass = wire_get_below(in, META_PASSES_MAX);
     schedule->group_count = wire_get_u32(in);
     schedule->in_sequence = wire_get(in);
-    schedule->interval = wire_get_u32(in);
+    schedule->interval = (uint32_t)wire_get(in);
     schedule->has_seed = wire_get(in);
     schedule->seed = wire_get(in);
     schedule->picks_iterations = wire_get(in);
@@ -102,6 +102,7 @@ static uint8_t *put_entry(uint8_t *out, const struct meta_entry *entry)
     case BLOCK_PATH:
         return wire_put(wire_put(wire_put(out, entry->path.id), entry->path.parent), entry->path.unit);
     case BLOCK_WARNING:
+    case BLOCK_LOSS:
     case BLOCK_COMMAND:
         return put_long_text(out, entry->text);
     case BLOCK_PAUSE:
@@ -140,6 +141,7 @@ bool meta_decode(enum block_kind kind, struct wire_reader *payload, struct meta_
         entry->path.unit = wire_get_u32(payload);
         break;
     case BLOCK_WARNING:
+    case BLOCK_LOSS:
     case BLOCK_COMMAND:
         entry->text = wire_get_string(payload);
         break;
@@ -174,7 +176,7 @@ int meta_write(struct meta_writer *writer, const struct meta_entry *entry)
 int meta_create(struct meta_writer *writer, const char *run, uint64_t run_id, uint64_t start_monotonic_ns,
                 bool ticks_from_counter)
 {
-    writer->file.fd = -1;
+    writer->file.held.fd = -1;
     int error = layout_create_process(run, run_id, writer->directory);
     if (!error)
         error = file_path(writer->file.path, "%s/" LAYOUT_META, writer->directory);

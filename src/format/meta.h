@@ -68,7 +68,7 @@ struct meta_entry {
             uint32_t parent; /* 0 at the root */
             uint32_t unit;
         } path;
-        const char *text; /* BLOCK_WARNING, or one argument for BLOCK_COMMAND */
+        const char *text; /* BLOCK_WARNING, BLOCK_LOSS, or one argument for BLOCK_COMMAND */
         struct {
             bool paused;
             uint64_t monotonic_ns;

@@ -139,15 +139,19 @@ struct lane_status run_read_lane(const struct run *run, const struct run_process
     return status;
 }
 
-void run_collect_tails(const struct run *run)
+void run_collect_tails(const char *directory)
 {
-    VECTOR_EACH(process, &run->processes) {
+    struct run run;
+    free(run_open(&run, directory));
+    VECTOR_EACH(process, &run.processes) {
         VECTOR_EACH(lane, &process->lanes) {
             char *link = heap_format(LAYOUT_BUFFER, process->directory, lane->number);
-            struct tail tail;
-            tail_read(&tail, process->directory, link, run->marker.id);
+            struct tail tail = {0};
+            if (tail_is_abandoned(link))
+                tail_read(&tail, process->directory, link, run.marker.id);
             free(tail.copy);
             free(link);
         }
     }
+    run_close(&run);
 }

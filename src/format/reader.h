@@ -53,6 +53,6 @@ struct lane_status run_read_lane(const struct run *run, const struct run_process
                                  const struct run_lane *lane, const struct run_visitor *visitor);
 
 /* Moves the buffers of dead writers into the run. Reading a lane does that too. */
-void run_collect_tails(const struct run *run);
+void run_collect_tails(const char *directory);
 
 #endif

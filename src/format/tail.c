@@ -61,13 +61,28 @@ static void move_into_run(const struct buffer *copy, const char *directory, cons
         unlink(target);
 }
 
+static bool is_locked(int fd)
+{
+    return flock(fd, LOCK_SH | LOCK_NB) != 0 && errno == EWOULDBLOCK;
+}
+
+bool tail_is_abandoned(const char *link)
+{
+    struct stat status;
+    int fd =
+        lstat(link, &status) == 0 && S_ISLNK(status.st_mode) ? file_open(link, O_RDONLY | O_NONBLOCK, 0) : -1;
+    bool abandoned = fd >= 0 && !is_locked(fd);
+    file_close(fd);
+    return abandoned;
+}
+
 int tail_read(struct tail *tail, const char *directory, const char *link, uint64_t run_id)
 {
     *tail = (struct tail){0};
     int fd = file_open(link, O_RDONLY | O_NONBLOCK, 0);
     if (fd < 0)
         return fd;
-    tail->writer_lives = flock(fd, LOCK_SH | LOCK_NB) != 0 && errno == EWOULDBLOCK;
+    tail->writer_lives = is_locked(fd);
 
     struct buffer *copy = heap_zeroed(1, BUFFER_SIZE + DECODE_PADDING);
     struct stat status = {0};

@@ -12,7 +12,8 @@ static void write_text(FILE *stream, const char *text)
     if (quoted)
         putc('"', stream);
     /* A spreadsheet would run these as formulas, quoted or not. */
-    if (safe[0] && strchr("=+-@\t\r", safe[0]))
+    char first = safe[strspn(safe, "'")];
+    if (first && strchr("=+-@\t\r", first))
         putc('\'', stream);
     for (const char *c = safe; *c; c++) {
         if (*c == '"')

@@ -169,6 +169,10 @@ static void print_legend(const struct terminal *terminal, const struct view *vie
         heap_append(&legend, " ",
                     view->tree ? "Events include children."
                                : "Events are self counts: children are left out.");
+    if (profile->passes.items[0].paused)
+        heap_append(
+            &legend, " ",
+            "The program paused, so [all] covers only the recording threads, from their first calls.");
     if (seen[METHOD_DERIVED])
         heap_append(&legend, " ", "CPU time is derived from the clock between readings.");
     if (seen[METHOD_ESTIMATED])

@@ -1,5 +1,7 @@
 #include "probe/lane.h"
 
+#include <errno.h>
+
 #include "base/file.h"
 #include "format/layout.h"
 #include "probe/recorder.h"
@@ -9,15 +11,15 @@
 bool lane_create(struct lane *lane, uint32_t number)
 {
     lane->number = number;
-    lane->segment.fd = -1;
+    lane->segment.held.fd = -1;
     int error = buffer_create(&lane->file, recorder.plan.buffer_directory, recorder.meta->directory, number,
                               recorder.plan.run_id);
     if (error && !lane->file.buffer)
         recorder_warn("a thread was not recorded: there was no memory for its buffer");
     else if (error)
-        recorder_warn("a buffer was kept in private memory (%s), where a crash would lose its last records; "
-                      "make room in /dev/shm or give --buffer-dir",
-                      file_error_text(error));
+        recorder_warn("a buffer was kept in private memory (%s), where a crash would lose its last records%s",
+                      file_error_text(error),
+                      error == -ENOSPC ? "; make room in /dev/shm or give --buffer-dir" : "");
     return lane->file.buffer != NULL;
 }
 

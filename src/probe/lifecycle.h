@@ -8,4 +8,7 @@
  * first call if that is earlier. Returns false only to a call that it has caused itself. */
 bool lifecycle_configure(void);
 
+/* Takes now as the moment that the process began. */
+void lifecycle_note_start(void);
+
 #endif

@@ -1,11 +1,17 @@
 #include "probe/recorder.h"
 
+#include <errno.h>
 #include <link.h>
 #include <pthread.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <unistd.h>
 
+#include "base/file.h"
+#include "base/log.h"
 #include "base/pages.h"
+#include "events/launcher.h"
+#include "probe/fork.h"
 #include "probe/names.h"
 
 _Atomic uint64_t recorder_gate = GATE_OPEN;
@@ -24,6 +30,13 @@ void recorder_lock(sigset_t *saved)
     sigdelset(&blocked, SIGBUS);
     sigdelset(&blocked, SIGSYS);
     pthread_sigmask(SIG_BLOCK, &blocked, saved);
+    /* Such a child has its parent's files, and maybe a lock that no thread of its own will release. */
+    if (fork_was_unannounced() && atomic_exchange(&recorder_gate, 0)) {
+        pthread_mutex_init(&lock, NULL);
+        recorder.meta = NULL;
+        recorder.threads = NULL;
+        recorder.failed = true;
+    }
     pthread_mutex_lock(&lock);
 }
 
@@ -51,6 +64,18 @@ __attribute__((no_sanitize("address", "undefined", "thread"))) static void touch
     }
 }
 
+/* The process cannot write to the run, so only the launcher can say so there. */
+static void report_failure(int error)
+{
+    char message[LAUNCHER_MESSAGE_SIZE];
+    snprintf(message, sizeof message,
+             "process %d (%.64s) was not recorded, because it cannot write to the run: %s%s", (int)getpid(),
+             program_invocation_short_name, file_error_text(error),
+             error == -EACCES ? "; if it changes user, start ergon as that user or with umask 0" : "");
+    if (!launcher_tell(&recorder.plan, message))
+        log_message("%s", message);
+}
+
 bool recorder_start(void)
 {
     if (recorder.meta || recorder.failed)
@@ -59,12 +84,15 @@ bool recorder_start(void)
     recorder.ticks_from_counter = recorder.plan.clock == PLAN_CLOCK_AUTO && clock_counter_is_trustworthy();
     recorder.calibration = clock_take_anchor(recorder.ticks_from_counter);
     struct meta_writer *meta = pages_reserve(sizeof *meta);
-    recorder.failed = !meta ||
-                      meta_create(meta, recorder.plan.run_directory, recorder.plan.run_id, recorder.loaded_ns,
-                                  recorder.ticks_from_counter) != 0 ||
-                      plan_record_events(&recorder.plan, meta) != 0;
-    if (recorder.failed)
+    int error = meta ? meta_create(meta, recorder.plan.run_directory, recorder.plan.run_id,
+                                   recorder.loaded_ns, recorder.ticks_from_counter)
+                     : -ENOMEM;
+    error = error ? error : plan_record_events(&recorder.plan, meta);
+    recorder.failed = error != 0;
+    if (recorder.failed) {
+        report_failure(error);
         return false;
+    }
     recorder.meta = meta;
     names_record();
     touch_own_pages();
@@ -78,8 +106,8 @@ void recorder_claim_counters(void)
     recorder.counters_released = true;
     if (recorder.totals)
         totals_release_scarce(recorder.totals, &recorder.plan.events);
-    else if (recorder.plan.launcher_pid)
-        totals_ask_for_release(&recorder.plan);
+    else if (totals_hold_scarce(&recorder.plan.events))
+        launcher_tell(&recorder.plan, "");
 }
 
 void recorder_warn(const char *format, ...)

@@ -48,6 +48,7 @@ static bool grow_turns(struct thread *thread, uint32_t unit)
     struct unit_turn *turns = names_unit_at(unit) ? pages_allocate(count * sizeof *turns) : NULL;
     if (!turns)
         return false;
+    pages_wipe_on_fork(turns, count * sizeof *turns, true);
     if (thread->turns)
         memcpy(turns, thread->turns, thread->turn_count * sizeof *turns);
     pages_free(thread->turns, thread->turn_count * sizeof *turns);

@@ -10,14 +10,18 @@
 #define DECIDED (1ULL << 63)
 #define EXCLUDED (1ULL << 62)
 
-/* Each lane has its own compiled patterns, so that no lock is held while PCRE2 or the loader runs. */
-static bool matches(struct filter **filter, const char *pattern, const char *name, bool otherwise)
+/* This runs once a name, so the pattern is not kept: no lock guards it, and no leak checker finds it. */
+static bool matches(const char *pattern, const char *name, bool otherwise)
 {
-    char error[256];
     if (!pattern[0])
         return otherwise;
-    if (*filter || (*filter = filter_compile(pattern, error, sizeof error)))
-        return filter_matches(*filter, name);
+    char error[256];
+    struct filter *filter = filter_compile(pattern, error, sizeof error);
+    if (filter) {
+        bool found = filter_matches(filter, name);
+        filter_free(filter);
+        return found;
+    }
     sigset_t saved;
     recorder_lock(&saved);
     recorder_warn("a filter was ignored: %s", error);
@@ -25,13 +29,13 @@ static bool matches(struct filter **filter, const char *pattern, const char *nam
     return otherwise;
 }
 
-static bool excludes(struct thread *thread, const char *name)
+static bool excludes(const char *name)
 {
     /* Loading a C++ runtime could put the wrong one in the way of the program's. */
     char *readable = demangle(name, false);
     name = readable ? readable : name;
-    bool excluded = !matches(&thread->include, recorder.plan.include, name, true) ||
-                    matches(&thread->exclude, recorder.plan.exclude, name, false);
+    bool excluded =
+        !matches(recorder.plan.include, name, true) || matches(recorder.plan.exclude, name, false);
     free(readable);
     return excluded;
 }
@@ -44,7 +48,7 @@ bool selection_takes(struct thread *thread, uint32_t unit)
     uint64_t word = atomic_load_explicit(&entry->word, memory_order_relaxed);
     if (!(word & DECIDED)) {
         thread->worked = true;
-        word = DECIDED | (excludes(thread, entry->key) ? EXCLUDED : 0);
+        word = DECIDED | (excludes(entry->key) ? EXCLUDED : 0);
         atomic_fetch_or(&entry->word, word);
     }
     if (word & EXCLUDED)

@@ -8,6 +8,7 @@
 #include <errno.h>
 
 #include "base/pages.h"
+#include "probe/fork.h"
 #include "probe/names.h"
 #include "probe/stream.h"
 
@@ -84,7 +85,7 @@ static void end_span(struct thread *thread, uint32_t unit)
     while (match > hot->floor && match->unit != unit)
         match--;
     if (match == hot->floor) {
-        if (!thread_end_inherited())
+        if (!fork_end_inherited_span())
             stream_misuse(thread, MISUSE_STRAY_END, unit, 1);
         return;
     }
@@ -95,6 +96,13 @@ static void end_span(struct thread *thread, uint32_t unit)
         stream_misuse(thread, MISUSE_END_SKIPPED, skipped, 1);
     }
     end_innermost(thread);
+}
+
+/* After a fork, even writing the same value back would be a page fault in the span. */
+static void restore_errno(int saved)
+{
+    if (*(volatile int *)&errno != saved)
+        errno = saved;
 }
 
 static NOINLINE void begin_general(ergon_id unit)
@@ -108,13 +116,13 @@ static NOINLINE void begin_general(ergon_id unit)
             stream_misuse(thread, MISUSE_ZERO_ID, 0, 1);
         thread_leave(thread);
     }
-    errno = saved_errno;
+    restore_errno(saved_errno);
 }
 
 static NOINLINE void end_general(ergon_id unit)
 {
     /* A forked child that only unwinds its parent's spans has nothing to record. */
-    if (!unit || (thread_current == &thread_unstarted && thread_end_inherited()))
+    if (!unit || (thread_current == &thread_unstarted && fork_end_inherited_span()))
         return;
     int saved_errno = errno;
     struct thread *thread = thread_enter(true);
@@ -122,7 +130,7 @@ static NOINLINE void end_general(ergon_id unit)
         end_span(thread, unit);
         thread_leave(thread);
     }
-    errno = saved_errno;
+    restore_errno(saved_errno);
 }
 
 ALWAYS_INLINE void set_busy(struct thread_hot *hot, bool busy)

@@ -98,9 +98,7 @@ static bool lead_run(const char *settings_error)
     }
     recorder_unlock(&saved);
 
-    if (!recorder.owns_run)
-        log_message("not recording: cannot write to %s", recorder.plan.run_directory);
-    else if (settings_error)
+    if (recorder.owns_run && settings_error)
         log_message("recording time only: %s", settings_error);
     plan_log_unavailable(&recorder.plan);
     return recorder.owns_run;

@@ -204,7 +204,7 @@ static bool block_is_due(const struct thread *thread)
 static void record_own_stretch(struct thread *thread)
 {
     struct thread_hot *hot = &thread->hot;
-    if (UNLIKELY(thread->counters.broken))
+    if (UNLIKELY(thread->counters.broken) && !thread->stopped)
         reopen_counters(thread);
     if (!thread->stopped)
         tune(thread);

@@ -21,7 +21,6 @@ _Thread_local struct thread_hot *thread_current = &thread_unstarted;
 
 static pthread_key_t exit_key;
 static bool has_exit_key;
-static _Thread_local uint64_t inherited_spans __attribute__((tls_model("initial-exec")));
 
 static struct thread *take_lane(void)
 {
@@ -34,6 +33,7 @@ static struct thread *take_lane(void)
         pages_free(thread, sizeof *thread);
         return NULL;
     }
+    pages_wipe_on_fork(thread, sizeof *thread, true);
     pages_touch(thread, offsetof(struct thread, counters.banks));
     thread->next = recorder.threads;
     recorder.threads = thread;
@@ -87,15 +87,16 @@ static NOINLINE struct thread *start(void)
     sigset_t saved;
     recorder_lock(&saved);
     struct thread *thread = atomic_load(&recorder_gate) && recorder_start() ? take_lane() : NULL;
-    if (thread)
+    if (thread) {
         begin_records(thread);
+        thread_current = &thread->hot;
+    }
     recorder_unlock(&saved);
     if (!thread)
         return NULL;
 
     if (has_exit_key)
         pthread_setspecific(exit_key, thread);
-    thread_current = &thread->hot;
     thread->measured = thread->worked = true;
     stream_settle(thread);
     return thread;
@@ -110,6 +111,9 @@ struct thread *thread_enter(bool start_it)
         return NULL;
 
     struct thread *thread = (struct thread *)hot;
+    /* It is blank in a child that was forked behind the handlers' backs. */
+    if (!hot->floor)
+        return NULL;
     if (atomic_load_explicit(&hot->busy, memory_order_relaxed)) {
         atomic_fetch_add(&thread->reentries, start_it);
         return NULL;
@@ -132,7 +136,10 @@ void thread_finish(struct thread *thread)
 {
     if (!thread->counters.remote)
         thread_current = &thread_ignored;
-    if (!thread->stopped) {
+    /* A signal handler that exits or jumps away can leave a record, or a whole block, half made. */
+    uint32_t committed = atomic_load(thread->hot.committed);
+    thread->hot.cursor = thread->hot.payload + committed;
+    if (!thread->stopped && committed) {
         uint32_t reentries = atomic_exchange(&thread->reentries, 0);
         uint64_t ticks = stream_measure(thread);
         uint8_t *out = thread->hot.cursor;
@@ -159,9 +166,11 @@ static void on_thread_exit(void *value)
         return;
     }
     int saved_errno = errno;
-    /* A thread that exits from a signal handler may be part way through a record. */
-    if (thread_enter(false) || thread->stopped)
+    atomic_store(&thread->hot.busy, true);
+    if (thread->hot.floor && !recorder_is_off())
         thread_finish(thread);
+    else
+        atomic_store(&thread->hot.busy, false);
     errno = saved_errno;
 }
 
@@ -170,29 +179,9 @@ void thread_prepare_exits(void)
     has_exit_key = pthread_key_create(&exit_key, on_thread_exit) == 0;
 }
 
-void thread_forget_all(void)
+void thread_forget_caller(void)
 {
-    if (thread_current != &thread_unstarted && thread_current != &thread_ignored) {
-        struct thread *own = (struct thread *)thread_current;
-        inherited_spans += thread_depth(own) + excess(own->too_deep, 1);
-    }
     thread_current = &thread_unstarted;
     if (has_exit_key)
         pthread_setspecific(exit_key, NULL);
-    for (struct thread *thread; (thread = recorder.threads);) {
-        recorder.threads = thread->next;
-        counters_close(&thread->counters, false);
-        appender_close(&thread->lane.segment);
-        pages_free(thread->turns, thread->turn_count * sizeof *thread->turns);
-        pages_free(thread, sizeof *thread);
-    }
-    recorder.lane_count = recorder.thread_count = 0;
-}
-
-bool thread_end_inherited(void)
-{
-    if (!inherited_spans)
-        return false;
-    inherited_spans--;
-    return true;
 }

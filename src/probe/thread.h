@@ -77,8 +77,6 @@ struct thread {
     /* These stay with the lane. */
     struct unit_turn *turns;
     uint32_t turn_count;
-    struct filter *include;
-    struct filter *exclude;
 
     uint8_t discard[8 * RECORD_SIZE_MAX];
     _Atomic uint32_t discard_committed;
@@ -93,6 +91,13 @@ extern struct thread_hot thread_ignored __attribute__((visibility("hidden")));
 
 extern _Thread_local struct thread_hot *thread_current
     __attribute__((tls_model("initial-exec"), visibility("hidden")));
+
+static inline struct thread *thread_of_caller(void)
+{
+    return thread_current == &thread_unstarted || thread_current == &thread_ignored
+               ? NULL
+               : (struct thread *)thread_current;
+}
 
 static inline uint32_t thread_depth(const struct thread *thread)
 {
@@ -113,10 +118,7 @@ void thread_finish(struct thread *thread);
 /* Registers the handler that finishes a thread when it exits. */
 void thread_prepare_exits(void);
 
-/* In a forked child: drops every thread of the parent. */
-void thread_forget_all(void);
-
-/* In a forked child: accounts for the end of a span that began in the parent, if there is one left. */
-bool thread_end_inherited(void);
+/* In a forked child. */
+void thread_forget_caller(void);
 
 #endif

@@ -16,6 +16,7 @@
 #include <limits.h>
 #include <pthread.h>
 #include <semaphore.h>
+#include <setjmp.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -212,6 +213,20 @@ STEP(start_process)
     exit(0);
 }
 
+/* As _Fork() does, without running the handlers of pthread_atfork(). */
+STEP(start_raw_process)
+{
+    if (syscall(SYS_clone, (long)SIGCHLD, 0L, 0L, 0L, 0L) != 0)
+        return;
+    run_block(step + 1);
+    exit(0);
+}
+
+STEP(become_user)
+{
+    check(setuid((uid_t)step->number) == 0, "setuid");
+}
+
 STEP(wait_for_children)
 {
     for (int status; wait(&status) > 0;)
@@ -310,6 +325,49 @@ static void on_alarm(int number)
     ergon_end(handler_unit);
 }
 
+static sigjmp_buf escape;
+static volatile sig_atomic_t alarms_seen;
+static volatile sig_atomic_t in_child;
+
+static void fork_on_alarm(int number)
+{
+    (void)number;
+    alarms_seen++;
+    in_child = in_child || fork() == 0;
+}
+
+static void jump_on_alarm(int number)
+{
+    (void)number;
+    alarms_seen++;
+    siglongjmp(escape, 1);
+}
+
+/* Repeats its block until so many single alarms have interrupted it. */
+static void run_under_alarms(const struct step *step, void (*handler)(int))
+{
+    sigaction(SIGALRM, &(struct sigaction){.sa_handler = handler, .sa_flags = SA_RESTART}, NULL);
+    sigsetjmp(escape, 1);
+    while (alarms_seen < step->number && !in_child) {
+        sig_atomic_t seen = alarms_seen;
+        setitimer(ITIMER_REAL, &(struct itimerval){.it_value = {0, 300}}, NULL);
+        while (alarms_seen == seen)
+            run_block(step + 1);
+    }
+    if (in_child)
+        exit(0);
+}
+
+STEP(fork_in_handlers)
+{
+    run_under_alarms(step, fork_on_alarm);
+}
+
+STEP(jump_from_handlers)
+{
+    run_under_alarms(step, jump_on_alarm);
+}
+
 STEP(start_alarms)
 {
     handler_unit = ergon_name("handler");
@@ -358,6 +416,10 @@ static const struct {
     {"takefds", take_descriptors},
     {"checkfds", check_descriptors},
     {"alarms", start_alarms},
+    {"rawfork", start_raw_process},
+    {"setuid", become_user},
+    {"alarmforks", fork_in_handlers},
+    {"alarmjumps", jump_from_handlers},
 };
 
 static void parse_step(struct step *step, const char *word)

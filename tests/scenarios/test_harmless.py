@@ -70,6 +70,43 @@ def test_a_forked_child_records_its_own_spans_once(ergon):
     assert (report.run["processes"], report.run["complete"], report.warnings) == (2, True, [])
 
 
+@pytest.mark.skipif(SANITIZED, reason="the sanitizer does not survive such a fork itself")
+def test_a_child_forked_without_the_handlers_runs_on_and_records_nothing(ergon):
+    spans = "repeat:1000 [ b:a e:a ]"
+    report = ergon.profile(
+        f"b:outer {spans} rawfork [ {spans} names:3 pause e:outer ] wait e:outer", SOFTWARE
+    )
+    assert (report.calls, report.warnings) == ({"outer": 1, "a": 1000}, [])
+
+
+def test_a_signal_handler_can_fork_in_the_middle_of_a_call(ergon):
+    report = ergon.profile("b:first e:first alarmforks:60 [ b:a e:a ] wait b:last e:last", SOFTWARE)
+    assert (report.calls["first"], report.calls["last"]) == (1, 1)
+    assert not report.warned("damaged")
+
+
+def test_calls_that_are_lost_to_a_jump_out_of_a_handler_are_reported(ergon):
+    report = ergon.profile("b:first e:first alarmjumps:60 [ b:a e:a ] b:last e:last", SOFTWARE)
+    assert "last" in report.calls or report.warned("a call was ignored", "signal handler")
+    assert not report.warned("did not reach exit")
+
+
+@exact_faults
+def test_a_fork_leaves_the_parent_no_faults_of_ergons(ergon):
+    """The first span of each pair takes the faults of the program's own stack and data."""
+    report = ergon.profile(
+        "b:a e:a repeat:5 [ fork [ ] wait b:warm e:warm b:a repeat:600 [ b:b ] repeat:600 [ e:b ] e:a ]"
+    )
+    assert report["a", "page-faults"]["total"] == 0
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="needs the right to change user")
+def test_a_process_that_cannot_write_to_the_run_makes_it_incomplete(ergon):
+    report = ergon.profile("setuid:65534 b:a e:a")
+    assert not report.run["complete"]
+    assert report.warned("was not recorded", "Permission denied")
+
+
 def test_programs_that_the_command_starts_join_the_run(ergon):
     report = ergon.profile(["chdir:/", "b:a", f"system:{ergon.drive} b:b e:b", "e:a"])
     assert report.calls == {"a": 1, "b": 1}

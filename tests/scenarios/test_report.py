@@ -151,6 +151,17 @@ def test_names_stay_text_in_every_format(ergon):
     assert "two\\x0alines" in table
 
 
+@pytest.mark.parametrize("by", ["unit", "path"])
+def test_no_two_rows_share_a_key(ergon, by):
+    names = ["=1", "'=1", "[all]", "\\[all]", "q [open]", "q \\[open]", "a;b", "a\\;b"]
+    ergon.record(
+        [*(f"{step}:{name}" for name in names for step in "be"), "b:a\\", "b:b", "e:b", "e:a\\", "b:q"],
+        "time",
+    )
+    labels = units(ergon, "--by", by)
+    assert len(set(labels)) == len(labels) == len(names) + 5
+
+
 @pytest.mark.parametrize(
     ("options", "message"),
     [

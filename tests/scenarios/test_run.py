@@ -4,6 +4,7 @@ import os
 import shutil
 import signal
 import subprocess
+import sys
 
 import pytest
 from support import SANITIZED, Ergon, clean_environment, exact_faults
@@ -36,6 +37,46 @@ def test_a_signal_sent_to_ergon_reaches_the_command_and_the_summary_still_prints
         process.terminate()
         assert "ended by signal 15" in process.stderr.read()
     assert process.returncode == -signal.SIGTERM
+
+
+COUNT_SIGNALS = """
+import signal, sys
+number = int(sys.argv[1])
+signal.pthread_sigmask(signal.SIG_BLOCK, [number, number + 1])
+print(flush=True)
+count = 0
+while signal.sigwait([number, number + 1]) == number:
+    count += 1
+print(count)
+"""
+
+
+@pytest.mark.parametrize("send", [os.kill, os.killpg])
+def test_a_signal_to_ergon_or_its_group_reaches_the_command_once(ergon, send):
+    """Real-time signals queue, so a second copy cannot hide. The next number up ends the count."""
+    with subprocess.Popen(
+        [
+            ergon.binary,
+            "run",
+            "-q",
+            "--hooks",
+            "none",
+            "--",
+            sys.executable,
+            "-c",
+            COUNT_SIGNALS,
+            str(int(signal.SIGRTMIN)),
+        ],
+        cwd=ergon.directory,
+        env=clean_environment(),
+        stdout=subprocess.PIPE,
+        start_new_session=True,
+    ) as process:
+        process.stdout.readline()
+        for _ in range(20):
+            send(process.pid, signal.SIGRTMIN)
+        os.kill(process.pid, signal.SIGRTMIN + 1)
+        assert process.stdout.read() == b"20\n"
 
 
 @exact_faults

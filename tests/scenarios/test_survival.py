@@ -1,5 +1,6 @@
 """What was recorded survives a crash, and a damaged run gives all that is sound."""
 
+import fcntl
 import os
 import random
 import shutil
@@ -50,6 +51,8 @@ def test_a_run_with_no_survivor_can_be_copied_moved_and_read(ergon, launcher):
         os.killpg(process.pid, signal.SIGKILL)
     run = ergon.directory / "run"
     (left,) = buffers(run)
+    with left.open() as file:
+        fcntl.flock(file, fcntl.LOCK_SH)  # waits until the program is dead
     shutil.copytree(run, ergon.directory / "copy", symlinks=True)
     run.rename(ergon.directory / "moved")
     for directory in ("copy", "moved", "copy", "moved"):
@@ -100,6 +103,16 @@ def test_reading_a_busy_run_never_sees_damage(ergon):
     counts = [report.calls["a"] for report in reports]
     assert counts == sorted(counts)
     assert not any(report.warned("damaged") or report.warned("missing") for report in reports)
+
+
+def test_the_launcher_collects_the_buffers_of_dead_workers_as_it_goes(ergon):
+    with start(ergon, "repeat:5 [ fork [ b:a e:a _exit ] wait ] print:ready input", launcher=True) as process:
+        process.stdout.readline()
+        deadline = time.monotonic() + 30
+        while buffers(ergon.directory / "run") and time.monotonic() < deadline:
+            time.sleep(0.2)
+        assert buffers(ergon.directory / "run") == []
+    assert ergon.report().calls == {"a": 5}
 
 
 def test_a_finished_run_leaves_no_buffer(ergon):

@@ -1,0 +1,168 @@
+#include "probe/fork.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "base/pages.h"
+#include "probe/lifecycle.h"
+#include "probe/names.h"
+#include "probe/thread.h"
+
+/* A counter left open in the child would keep the parent's debug registers, and use up descriptors. */
+struct inherited {
+    struct counter_set set;
+    struct held_file file;
+};
+
+/* What the child needs of the state that it will not have. Under the recorder's lock. */
+static struct {
+    sigset_t signals;
+    uint64_t open_spans;
+    struct thread *own; /* the forking thread, or NULL */
+    struct thread_hot own_hot;
+    struct thread *interrupted; /* the same, if a signal handler forks from inside ergon */
+    struct inherited *descriptors;
+    size_t count;
+} handover;
+
+static bool *announced;
+static _Thread_local uint64_t inherited_spans __attribute__((tls_model("initial-exec")));
+
+bool fork_was_unannounced(void)
+{
+    return announced && !*announced;
+}
+
+bool fork_end_inherited_span(void)
+{
+    if (!inherited_spans)
+        return false;
+    inherited_spans--;
+    return true;
+}
+
+static void list_descriptors(void)
+{
+    handover.count = 0;
+    for (const struct thread *thread = recorder.threads; thread; thread = thread->next)
+        handover.count += 1 + thread->counters.bank_count;
+    handover.descriptors =
+        handover.count ? pages_reserve(handover.count * sizeof *handover.descriptors) : NULL;
+    struct inherited *next = handover.descriptors;
+    for (const struct thread *thread = recorder.threads; thread && next; thread = thread->next) {
+        next++->file = thread->lane.segment.held;
+        for (uint32_t i = 0; i < thread->counters.bank_count; i++)
+            *next++ = (struct inherited){thread->counters.banks[i].set, {.fd = -1}};
+    }
+}
+
+static void wipe_on_fork(struct thread *thread, bool wipe)
+{
+    pages_wipe_on_fork(thread, sizeof *thread, wipe);
+    pages_wipe_on_fork(thread->turns, thread->turn_count * sizeof *thread->turns, wipe);
+}
+
+static void before_fork(void)
+{
+    int saved_errno = errno;
+    sigset_t saved;
+    recorder_lock(&saved);
+    struct thread *own = fork_was_unannounced() ? NULL : thread_of_caller();
+    handover.signals = saved;
+    handover.open_spans = own ? thread_depth(own) + excess(own->too_deep, 1) : 0;
+    handover.own = own;
+    if (own)
+        memcpy(&handover.own_hot, &own->hot, sizeof own->hot);
+    handover.interrupted = own && atomic_load(&own->hot.busy) ? own : NULL;
+    if (handover.interrupted)
+        wipe_on_fork(own, false);
+    list_descriptors();
+    errno = saved_errno;
+}
+
+static void end_handover(void)
+{
+    pages_free(handover.descriptors, handover.count * sizeof *handover.descriptors);
+    recorder_unlock(&handover.signals);
+}
+
+static void after_fork_in_parent(void)
+{
+    int saved_errno = errno;
+    if (handover.interrupted)
+        wipe_on_fork(handover.interrupted, true);
+    end_handover();
+    errno = saved_errno;
+}
+
+static void fill_hole(const volatile void *address, size_t size)
+{
+    if (address)
+        (void)!mmap((void *)address, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED,
+                    -1, 0);
+}
+
+/* The interrupted call goes on when the handler returns. It gets blank memory to finish in, and no files. */
+static void strand(struct thread *thread)
+{
+    struct counters *counters = &thread->counters;
+    fill_hole(thread->lane.file.buffer, BUFFER_SIZE);
+    fill_hole(counters->watch_page, counters->watch_size);
+    for (const struct bank *bank = counters->banks; bank < counters->banks + counters->bank_count; bank++)
+        for (uint32_t i = 0; i < bank->set.count; i++)
+            fill_hole(bank->members[i].page, (size_t)getpagesize());
+    thread->lane.segment.path[0] = '\0';
+}
+
+static void forget_parent(void)
+{
+    /* A signal handler may have interrupted a call that has found the thread but not yet made it busy. */
+    if (handover.own) {
+        memcpy(&handover.own->hot, &handover.own_hot, sizeof handover.own_hot);
+        handover.own->hot.fast_limit = NULL;
+        handover.own->stopped = true;
+    }
+    if (handover.interrupted)
+        strand(handover.interrupted);
+    for (size_t i = 0; handover.descriptors && i < handover.count; i++) {
+        counter_set_close(&handover.descriptors[i].set);
+        held_file_close(&handover.descriptors[i].file);
+    }
+    inherited_spans += handover.open_spans;
+    thread_forget_caller();
+    names_forget_recorded();
+    if (recorder.meta)
+        appender_close(&recorder.meta->file);
+    recorder.meta = NULL;
+    recorder.threads = NULL;
+    recorder.lane_count = recorder.thread_count = 0;
+    recorder.failed = recorder.owns_run = recorder.lead_taken = false;
+    recorder.forks++;
+    lifecycle_note_start();
+}
+
+static void after_fork_in_child(void)
+{
+    int saved_errno = errno;
+    if (announced)
+        *announced = true;
+    forget_parent();
+    end_handover();
+    errno = saved_errno;
+}
+
+void fork_prepare(void)
+{
+    pthread_atfork(before_fork, after_fork_in_parent, after_fork_in_child);
+}
+
+void fork_watch_for_unannounced(void)
+{
+    bool *page = pages_allocate(sizeof *page);
+    if (page)
+        *page = true;
+    pages_wipe_on_fork(page, sizeof *page, true);
+    announced = page;
+}
