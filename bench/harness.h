@@ -8,17 +8,11 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/mman.h>
-#include <time.h>
 #include <unistd.h>
 
-#define SPANS_PER_TURN 4
+#include "now.h"
 
-static inline double now_ns(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (double)now.tv_sec * 1e9 + (double)now.tv_nsec;
-}
+#define SPANS_PER_TURN 4
 
 #ifndef NESTED_TURN
 #define NESTED_TURN()                                                                                        \

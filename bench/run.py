@@ -12,6 +12,7 @@ import tempfile
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import lttng
 from workers import Command, Unavailable, Worker, interleave, median_ratio
@@ -44,16 +45,21 @@ class Bench:
     def ergon(self, events: list[str], request: str = f"{SPANS} 0") -> Worker:
         return Worker(self.profiled(events, self.program("ergon")), request)
 
-    def recorded_spans(self, output: str = "run") -> int:
+    def report(self, output: str = "run") -> Any:
         command: Command = [self.build / "bin/ergon", "report", self.scratch / output, "--format", "json"]
-        return int(json.loads(subprocess.check_output(command))["run"]["spans"])
+        return json.loads(subprocess.check_output(command))
 
-    def compare(self, ours: Worker, theirs: Worker, rounds: int = ROUNDS) -> tuple[float, str]:
+    def recorded_spans(self, output: str = "run") -> int:
+        return int(self.report(output)["run"]["spans"])
+
+    def compare(
+        self, ours: Worker, theirs: Worker, rounds: int = ROUNDS, warm_up: int = 1
+    ) -> tuple[float, str]:
         """Returns ergon's time over the other's, and both in words. Every span must have reached the run.
 
         These are means, because a median would hide a write that stalls now and then."""
-        times = interleave({"ours": ours, "theirs": theirs}, rounds, self.scratch)
-        if self.recorded_spans() != (rounds + 1) * int(ours.request.split()[0]):
+        times = interleave({"ours": ours, "theirs": theirs}, rounds, self.scratch, warm_up)
+        if self.recorded_spans() != (rounds + warm_up) * int(ours.request.split()[0]):
             raise RuntimeError("the run does not hold every span")
         our_ns, their_ns = statistics.mean(times["ours"]), statistics.mean(times["theirs"])
         return our_ns / their_ns, f"{our_ns:,.1f} ns against {their_ns:,.1f}"
@@ -126,6 +132,49 @@ def buffer(bench: Bench) -> Iterator[Result]:
     yield Result("buffer of a thread", f"{size} KiB", "at most 512 KiB", size <= 512)
 
 
+def compare_rotation(
+    bench: Bench, kind: str, groups: list[str], environment: dict[str, str]
+) -> Iterator[Result]:
+    """All the groups in rotation, against the first one alone."""
+    turns = subprocess.check_output([bench.program("rotation")], text=True).strip()
+
+    def worker(output: str, chosen: list[str]) -> Worker:
+        options = [word for group in chosen for word in ("-g", group)]
+        command: Command = [bench.build / "bin/ergon", "run", "-q", "--strict", "-o", output, *options]
+        return Worker([*command, "--", bench.program("rotation"), turns], f"{SLOW_SPANS} 0", environment)
+
+    ratio, times = bench.compare(worker("run", groups), worker("alone", groups[:1]), rounds=301, warm_up=0)
+    share = 100 * (1 - 1 / ratio)
+    rare = [row["measured"] for row in bench.report()["rows"] if row["unit"] == "rare"]
+    yield Result(f"rotating {kind}, 1 us units", f"{share:.2f}% of the run ({times})", "under 2%", share < 2)
+    yield Result(
+        "  calls of a rare unit in each group", f"at least {min(rare)} of {max(rare)}", "some", min(rare) > 0
+    )
+
+
+def rotation(bench: Bench) -> Iterator[Result]:
+    yield from compare_rotation(
+        bench, "software events", ["page-faults", "task-clock", "context-switches"], {}
+    )
+
+
+def switching(bench: Bench) -> Iterator[Result]:
+    """Groups that the kernel really switches. With no PMU, the msr PMU is passed off as the core's."""
+    devices = Path("/sys/bus/event_source/devices")
+    if (devices / "cpu").exists() or any(devices.glob("*/cpus")):
+        yield from compare_rotation(bench, "hardware events", ["cycles", "instructions", "branch-misses"], {})
+        return
+    if not (devices / "msr").exists():
+        raise Unavailable("there is neither a core PMU nor an msr PMU")
+    core = bench.scratch / "sys/bus/event_source/devices/cpu"
+    core.mkdir(parents=True)
+    (core / "type").write_text((devices / "msr/type").read_text())
+    groups = [f"cpu/config=0,name=tsc{number}/" for number in range(3)]
+    yield from compare_rotation(
+        bench, "msr counters", groups, {"ERGON_SYSFS_ROOT": str(bench.scratch / "sys")}
+    )
+
+
 def resnet(bench: Bench) -> Iterator[Result]:
     """A process's memory layout moves its speed by about as much as the target, so there are many."""
     script: Command = [sys.executable, Path(__file__).with_name("resnet_worker.py")]
@@ -164,6 +213,8 @@ BENCHMARKS: list[Callable[[Bench], Iterator[Result]]] = [
     faults,
     off,
     buffer,
+    rotation,
+    switching,
     resnet,
 ]
 
