@@ -32,7 +32,7 @@ struct filter {
 
 static bool load(struct filter *filter)
 {
-    filter->library = dlopen("libpcre2-8.so.0", RTLD_NOW | RTLD_LOCAL);
+    filter->library = dlopen("libpcre2-8.so.0", RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE);
     if (filter->library && RESOLVE(filter, compile, "pcre2_compile_8") &&
         RESOLVE(filter, describe, "pcre2_get_error_message_8") &&
         RESOLVE(filter, create_match_data, "pcre2_match_data_create_8") &&
