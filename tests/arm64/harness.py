@@ -45,6 +45,7 @@ class Report:
         self.events: dict[str, dict[str, Any]] = {event["name"]: event for event in self.run["events"]}
         self.warnings: list[str] = document["warnings"]
         self.rows: list[dict[str, Any]] = document["rows"]
+        self.ratios: list[dict[str, Any]] = document["ratios"]
 
     def row(self, unit: str, metric: str) -> dict[str, Any]:
         (row,) = (row for row in self.rows if row["unit"] == unit and row["metric"] == metric)
@@ -61,9 +62,14 @@ class Guest:
     def __init__(self, directory: Path) -> None:
         self.directory = directory
 
-    def run_of(self, job: str) -> Path:
+    def output_of(self, job: str) -> str:
+        """Standard output and error together, of a job that must have succeeded."""
         output = (self.directory / job / "output").read_text()
         assert (self.directory / job / "status").read_text() == "0\n", output
+        return output
+
+    def run_of(self, job: str) -> Path:
+        self.output_of(job)
         return self.directory / job / "run"
 
     def report(self, job: str, by: str = "unit") -> Report:

@@ -52,7 +52,7 @@ JOBS = [
     Job("auto-allowed", LOOPS, counting(INSTRUCTIONS), USER_READS),
     Job("auto-forbidden", LOOPS, counting(INSTRUCTIONS), {"kernel.perf_user_access": 0}),
     Job("cycle-counter", LOOPS, counting("cycles:u", INSTRUCTIONS, read="user"), USER_READS),
-    Job("too-many", LOOPS, counting(*SPELLINGS), USER_READS),
+    Job("too-many", ["known_work", "span", 1_000_000, 1_000_000], counting(*SPELLINGS), USER_READS),
     Job("no-span", ["known_work", "no-span", 50_000_000], counting(INSTRUCTIONS)),
     Job("paranoid-default", MIXED, counting(*SOFTWARE, "instructions"), user=NOBODY),
     Job("paranoid-2", MIXED, counting(*SOFTWARE, "instructions"), {"kernel.perf_event_paranoid": 2}, NOBODY),
@@ -109,15 +109,14 @@ def test_the_cycle_counter_is_read_beside_a_general_one(guest: Guest) -> None:
         assert_two_a_turn(report, event, TURNS)
 
 
-def test_events_beyond_the_counters_are_unavailable_and_the_rest_exact(guest: Guest) -> None:
+def test_events_beyond_the_counters_take_turns(guest: Guest) -> None:
     report = guest.report("too-many")
-    for event in SPELLINGS[:6]:
-        assert_two_a_turn(report, event, TURNS)
-    for event in SPELLINGS[6:]:
-        assert not report.events[event]["available"]
-        assert "counter" in report.events[event]["note"]
-        row = report.row("loop 1000", event)
-        assert (row["method"], row["total"]) == ("unavailable", None)
+    assert report.run["passes"][0]["groups"] == 2
+    for event in SPELLINGS:
+        assert report.events[event]["available"]
+        row = report.row("loop 1000000", event)
+        assert (row["calls"], row["measured"], row["method"]) == (2, 1, "estimated")
+        assert 0 < row["total"] - 4_000_000 < 2 * MAX_OWN_INSTRUCTIONS
 
 
 @pytest.mark.parametrize("read", READ_PATHS)

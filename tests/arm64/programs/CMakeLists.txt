@@ -9,6 +9,8 @@ add_executable(guest_init guest_init.c)
 add_executable(known_work known_work.c)
 target_link_libraries(known_work PRIVATE ergon)
 
+add_executable(multiplexed multiplexed.c)
+
 add_executable(torch_loader torch_loader.c)
 target_link_libraries(torch_loader PRIVATE ${CMAKE_DL_LIBS})
 add_dependencies(torch_loader ergon_hooks)

@@ -12,18 +12,9 @@
 
 #include <ergon/ergon.h>
 
-#define NOINLINE __attribute__((noinline))
-#define RIVAL_COUNTERS 8
+#include "loop.h"
 
-/* Two instructions a turn, and at least one turn. */
-static NOINLINE void loop(uint64_t turns)
-{
-#if defined(__aarch64__)
-    __asm__ volatile("1: subs %0, %0, #1\n b.ne 1b" : "+r"(turns) : : "cc");
-#else
-    __asm__ volatile("1: dec %0\n jnz 1b" : "+r"(turns) : : "cc");
-#endif
-}
+#define RIVAL_COUNTERS 8
 
 static ergon_id unit_named(const char *prefix, uint64_t number)
 {
@@ -58,9 +49,8 @@ static void nested(uint64_t turns)
 }
 
 /* Opens more counters than the PMU has left, so that the kernel makes everyone take turns. */
-static void crowded(uint64_t turns)
+static void open_rivals(void)
 {
-    loop_in_span(ergon_name("before"), 1);
     struct perf_event_attr attributes = {
         .size = sizeof attributes,
         .type = PERF_TYPE_HARDWARE,
@@ -70,7 +60,34 @@ static void crowded(uint64_t turns)
     for (int i = 0; i < RIVAL_COUNTERS; i++)
         if (syscall(SYS_perf_event_open, &attributes, 0, -1, -1, 0) < 0)
             err(1, "perf_event_open");
+}
+
+static void crowded(uint64_t turns)
+{
+    loop_in_span(ergon_name("before"), 1);
+    open_rivals();
     span(turns);
+}
+
+/* A short and a long loop in turn, n times each, inside one span. */
+static void alternate(uint64_t calls)
+{
+    ergon_id wrapper = ergon_name("wrapper");
+    ergon_id short_unit = unit_named("loop", SHORT_TURNS);
+    ergon_id long_unit = unit_named("loop", LONG_TURNS);
+    ergon_begin(wrapper);
+    while (calls--) {
+        loop_in_span(short_unit, SHORT_TURNS);
+        loop_in_span(long_unit, LONG_TURNS);
+    }
+    ergon_end(wrapper);
+}
+
+static void alternate_crowded(uint64_t calls)
+{
+    loop_in_span(ergon_name("before"), 1);
+    open_rivals();
+    alternate(calls);
 }
 
 static NOINLINE void touch_in_span(ergon_id unit, volatile char *memory, size_t size, size_t page_size)
@@ -112,7 +129,13 @@ static const struct {
     const char *name;
     void (*run)(uint64_t number);
 } workloads[] = {
-    {"span", span}, {"nested", nested}, {"crowded", crowded}, {"no-span", loop}, {"mixed", mixed},
+    {"span", span},
+    {"nested", nested},
+    {"crowded", crowded},
+    {"no-span", loop},
+    {"mixed", mixed},
+    {"alternate", alternate},
+    {"alternate-crowded", alternate_crowded},
 };
 
 int main(int argc, char **argv)
@@ -124,5 +147,5 @@ int main(int argc, char **argv)
             workloads[i].run(strtoull(argv[argument], NULL, 10));
         return 0;
     }
-    errx(2, "usage: known_work span|nested|crowded|no-span|mixed NUMBER...");
+    errx(2, "usage: known_work span|nested|crowded|no-span|mixed|alternate|alternate-crowded NUMBER...");
 }
