@@ -58,8 +58,8 @@ class Bench:
         """Returns ergon's time over the other's, and both in words. Every span must have reached the run.
 
         These are means, because a median would hide a write that stalls now and then."""
-        times = interleave({"ours": ours, "theirs": theirs}, rounds, self.scratch, warm_up)
-        if self.recorded_spans() != (rounds + warm_up) * int(ours.request.split()[0]):
+        times = interleave({"ours": ours, "theirs": theirs}, rounds, self.scratch)
+        if self.recorded_spans() != (rounds + 1) * int(ours.request.split()[0]):
             raise RuntimeError("the run does not hold every span")
         our_ns, their_ns = statistics.mean(times["ours"]), statistics.mean(times["theirs"])
         return our_ns / their_ns, f"{our_ns:,.1f} ns against {their_ns:,.1f}"
@@ -143,13 +143,18 @@ def compare_rotation(
         command: Command = [bench.build / "bin/ergon", "run", "-q", "--strict", "-o", output, *options]
         return Worker([*command, "--", bench.program("rotation"), turns], f"{SLOW_SPANS} 0", environment)
 
-    ratio, times = bench.compare(worker("run", groups), worker("alone", groups[:1]), rounds=301, warm_up=0)
-    share = 100 * (1 - 1 / ratio)
-    rare = [row["measured"] for row in bench.report()["rows"] if row["unit"] == "rare"]
-    yield Result(f"rotating {kind}, 1 us units", f"{share:.2f}% of the run ({times})", "under 2%", share < 2)
+    ratios, rare = [], []
+    for start in range(8):
+        workers = {"all": worker(f"all{start}", groups), "first": worker(f"first{start}", groups[:1])}
+        times = interleave(workers, 60, bench.scratch, warm_up=0)
+        ratios.append(sum(times["first"]) / sum(times["all"]))
+        rare += [row["measured"] for row in bench.report(f"all{start}")["rows"] if row["unit"] == "rare"]
+    share = 100 * (1 - statistics.mean(ratios))
+    margin = 100 * 2.36 * statistics.stdev(ratios) / len(ratios) ** 0.5  # Student's t for 95% and 8 starts
     yield Result(
-        "  calls of a rare unit in each group", f"at least {min(rare)} of {max(rare)}", "some", min(rare) > 0
+        f"rotating {kind}, 1 us units", f"{share:.2f}% +- {margin:.2f} of the run", "under 2%", share < 2
     )
+    yield Result("  calls of a rare unit in each group", f"at least {min(rare)} of 60", "some", min(rare) > 0)
 
 
 def rotation(bench: Bench) -> Iterator[Result]:

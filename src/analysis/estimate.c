@@ -26,6 +26,8 @@ void estimate_add(struct estimate *into, const struct estimate *from, double wei
     into->unknown_ns += weight * from->unknown_ns;
     into->thin_ns += weight * from->thin_ns;
     into->doubtful_ns += weight * from->doubtful_ns;
+    into->enabled_ns += weight * from->enabled_ns;
+    into->missed_ns += weight * from->missed_ns;
 }
 
 bool estimate_value(const struct estimate *estimate, double *value)
@@ -65,7 +67,12 @@ static struct estimate estimate_site(const struct sample *site, const struct sam
                                      const struct sample *basis)
 {
     struct estimate estimate = {
-        .value = (double)site->sum, .counted = (double)site->sum, .time_ns = (double)site->time_ns};
+        .value = (double)site->sum,
+        .counted = (double)site->sum,
+        .time_ns = (double)site->time_ns,
+        .enabled_ns = (double)site->enabled_ns,
+        .missed_ns = (double)site->missed_ns,
+    };
     if (site->measured == site->stretches && basis == site)
         return estimate;
     const struct sample *known = site->measured ? site : pool;
@@ -75,6 +82,8 @@ static struct estimate estimate_site(const struct sample *site, const struct sam
     }
     double stretches = (double)site->stretches;
     estimate.value = stretches * (double)known->sum / (double)known->measured;
+    estimate.enabled_ns = stretches * (double)known->enabled_ns / (double)known->measured;
+    estimate.missed_ns = stretches * (double)known->missed_ns / (double)known->measured;
     struct margin margin;
     if (!sample_margin(basis, &margin)) {
         estimate.thin_ns = estimate.time_ns;
@@ -91,10 +100,10 @@ static uint64_t pool_key(const struct profile *profile, const struct site *site)
 {
     const struct node *nodes = profile->nodes.items;
     const struct node *node = &nodes[site->node];
-    const uint32_t fields[] = {node->root, node->depth ? node->unit + 1 : 0, node->kind,
-                               site->after ? nodes[site->after].unit + 1 : 0,
-                               site->before ? nodes[site->before].unit + 1 : 0};
-    return hash_bytes(fields, sizeof fields);
+    uint64_t after = site->after ? nodes[site->after].unit + 1 : 0;
+    uint64_t before = site->before ? nodes[site->before].unit + 1 : 0;
+    uint64_t key = hash_u64((uint64_t)node->root << 32 | (node->depth ? node->unit + 1 : 0));
+    return hash_u64(hash_u64(key + node->kind) ^ (after << 32 | before));
 }
 
 static struct pools gather_pools(struct profile *profile)

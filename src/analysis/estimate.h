@@ -14,6 +14,8 @@ struct estimate {
     double unknown_ns;  /* of stretches that `value` leaves out, because none like them was counted */
     double thin_ns;     /* of stretches with too few measurements for a margin */
     double doubtful_ns; /* of stretches whose margin is not to be trusted */
+    double enabled_ns;  /* of the event's own group, scaled up as `value` is */
+    double missed_ns;
 };
 
 /* A unit's row may use what was learnt of the unit at all of its paths. A path's row may not. */

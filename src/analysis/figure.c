@@ -19,7 +19,7 @@ static void scale(struct figure *figure, double total_factor, double self_factor
     figure->method = METHOD_ESTIMATED;
     figure->total = rounded((double)figure->total * total_factor);
     figure->self = min_u64(rounded((double)figure->self * self_factor), figure->total);
-    figure->has_extremes = figure->has_interval = false;
+    figure->has_extremes = figure->has_interval = figure->doubtful = false;
 }
 
 static double running_share(uint64_t enabled_ns, uint64_t missed_ns)
@@ -27,18 +27,37 @@ static double running_share(uint64_t enabled_ns, uint64_t missed_ns)
     return missed_ns ? (double)excess(enabled_ns, missed_ns) / (double)max_u64(enabled_ns, 1) : 1;
 }
 
-static void allow_for_multiplexing(const struct rows *rows, uint32_t row, const struct command_total *whole,
-                                   struct figure *figure)
+/* The shares of a row's total and self time for which an event was on a counter. */
+struct shares {
+    double total;
+    double self;
+};
+
+static struct shares shares_of_row(const struct rows *rows, uint32_t row, const struct command_total *whole)
 {
+    if (whole->known) {
+        double share = running_share(whole->enabled_ns, whole->missed_ns);
+        return (struct shares){share, share};
+    }
     const struct tally *enabled = &rows_tallies(rows, row)[profile_enabled_column(rows->profile)];
     const struct tally *missed = &rows_tallies(rows, row)[profile_missed_column(rows->profile)];
-    double total_share = whole->known ? running_share(whole->enabled_ns, whole->missed_ns)
-                                      : running_share(enabled->total, missed->total);
-    double self_share = whole->known ? total_share : running_share(enabled->self, missed->self);
-    if (total_share < LEAST_RUNNING_SHARE)
+    return (struct shares){running_share(enabled->total, missed->total),
+                           running_share(enabled->self, missed->self)};
+}
+
+static struct shares shares_of_estimate(const struct row_estimate *estimate)
+{
+    return (struct shares){
+        running_share(rounded(estimate->total.enabled_ns), rounded(estimate->total.missed_ns)),
+        running_share(rounded(estimate->self.enabled_ns), rounded(estimate->self.missed_ns))};
+}
+
+static void allow_for_multiplexing(struct figure *figure, struct shares shares)
+{
+    if (shares.total < LEAST_RUNNING_SHARE)
         *figure = (struct figure){.calls = figure->calls};
-    else if (total_share < 1 || self_share < 1)
-        scale(figure, 1 / total_share, 1 / (self_share < LEAST_RUNNING_SHARE ? total_share : self_share));
+    else if (shares.total < 1 || shares.self < 1)
+        scale(figure, 1 / shares.total, 1 / (shares.self < LEAST_RUNNING_SHARE ? shares.total : shares.self));
 }
 
 static void take_estimate(struct figure *figure, const struct row_estimate *estimate)
@@ -92,13 +111,16 @@ static struct figure figure_in_pass(const struct rows *rows, uint32_t row, uint3
     /* Nothing is missing for spans that were never meant to count the event. */
     uint64_t countable = about->calls - about->async_calls - about->filtered_calls;
     bool lacks_calls = column != COLUMN_TIME && tally->measured < countable;
-    if (pass->rotated >> column & 1 && !pass->totals[column].known && (lacks_calls || tally->split))
+    bool sampled =
+        pass->rotated >> column & 1 && !pass->totals[column].known && (lacks_calls || tally->split);
+    if (sampled)
         take_estimate(&figure, rows_estimate(rows, row, column));
     else if (lacks_calls && !metric->on_some_devices)
         scale(&figure, (double)countable / (double)tally->measured,
               (double)countable / (double)tally->measured);
     if (metric->on_core_pmu && metric->available && figure.measured)
-        allow_for_multiplexing(rows, row, &pass->totals[column], &figure);
+        allow_for_multiplexing(&figure, sampled ? shares_of_estimate(rows_estimate(rows, row, column))
+                                                : shares_of_row(rows, row, &pass->totals[column]));
     figure.has_interval &= !cut_short;
     figure.has_extremes &= !cut_short;
     return figure;

@@ -69,6 +69,14 @@ static inline struct open_span *span_at(const struct fold *fold, uint32_t depth)
     return (struct open_span *)(fold->spans.items + depth * fold->span_size);
 }
 
+/* Returns what a column has gained since the last boundary, and moves its boundary here. */
+static uint64_t take_since_boundary(struct fold *fold, uint32_t column)
+{
+    uint64_t amount = fold->running[column] - fold->at_boundary[column];
+    fold->at_boundary[column] = fold->running[column];
+    return amount;
+}
+
 /* Adds the stretch that ends now to the innermost span's site. */
 static void sample_stretch(struct fold *fold, uint32_t next_child)
 {
@@ -76,21 +84,24 @@ static void sample_stretch(struct fold *fold, uint32_t next_child)
     struct open_span *span = span_at(fold, fold->depth);
     struct sample *samples = sites_find(sites, (struct site){span->node, span->last_child, next_child});
     uint32_t interval = fold->profile->passes.items[fold->process->pass].schedule.interval;
-    uint64_t time_ns = fold->running[COLUMN_TIME] - fold->at_boundary[COLUMN_TIME];
+    uint64_t time_ns = take_since_boundary(fold, COLUMN_TIME);
+    uint64_t enabled_ns = take_since_boundary(fold, profile_enabled_column(fold->profile));
+    uint64_t missed_ns = take_since_boundary(fold, profile_missed_column(fold->profile));
     uint64_t off = fold->off | fold->lost;
     for (uint64_t columns = fold->rotated; columns; columns &= columns - 1) {
         uint32_t column = (uint32_t)__builtin_ctzll(columns);
         struct sample *sample = &samples[sites_place(sites, column)];
-        if (off >> column & 1)
+        uint64_t count = take_since_boundary(fold, column);
+        if (off >> column & 1) {
             sample_add_unmeasured(sample, time_ns);
-        else
-            sample_add_measured(sample, fold->running[column] - fold->at_boundary[column], time_ns,
-                                fold->draw, interval);
-        fold->at_boundary[column] = fold->running[column];
+            continue;
+        }
+        sample_add_measured(sample, count, time_ns, fold->draw, interval);
+        sample->enabled_ns += enabled_ns;
+        sample->missed_ns += missed_ns;
     }
     span->ever_on |= fold->rotated & ~off;
     span->ever_off |= fold->rotated & off;
-    fold->at_boundary[COLUMN_TIME] = fold->running[COLUMN_TIME];
     fold->lost = 0;
 }
 
@@ -300,6 +311,9 @@ static void add_readings(struct fold *fold, uint64_t *sums, uint64_t elapsed_ns)
         if (fold->clock_slots >> slot & 1) {
             amount = min_u64(excess(amount, fold->extrapolated[slot]), elapsed_ns);
             fold->extrapolated[slot] = 0;
+        } else if (fold->column_of_slot[slot] == profile_missed_column(fold->profile)) {
+            /* The time enabled is cut to the stretch, and scaling magnifies any excess over it. */
+            amount = min_u64(amount, elapsed_ns);
         }
         sums[fold->column_of_slot[slot]] += amount;
     }

@@ -58,6 +58,8 @@ void sample_merge(struct sample *into, const struct sample *from)
     into->stretches += from->stretches;
     into->time_ns += from->time_ns;
     into->measured += from->measured;
+    into->enabled_ns += from->enabled_ns;
+    into->missed_ns += from->missed_ns;
     into->measured_time_ns += from->measured_time_ns;
     into->sum += from->sum;
     into->clusters += from->clusters;

@@ -13,6 +13,10 @@ struct sample {
     uint64_t measured_time_ns;
     uint64_t sum;
 
+    /* Of the measured stretches alone: the kernel may keep one group waiting much longer than another. */
+    uint64_t enabled_ns;
+    uint64_t missed_ns;
+
     /* Stretches counted under one draw are not independent, so they are one cluster, of m stretches with
      * the count y. These are the sums over clusters of y^i * m^j. */
     uint64_t clusters;

@@ -4,9 +4,14 @@
 #include <fcntl.h>
 #include <stdbool.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "base/file.h"
+
+#define RECYCLE_WINDOW (2L << 20)
+/* Pages can be freed only once they are on the disk. */
+#define RECYCLE_LAG (3 * RECYCLE_WINDOW)
 
 static bool is_our_file(const struct held_file *file, int fd)
 {
@@ -18,7 +23,7 @@ static bool is_our_file(const struct held_file *file, int fd)
 int appender_create(struct appender *appender)
 {
     appender->held.fd = -1;
-    appender->size = 0;
+    appender->size = appender->recycled = 0;
     int fd = file_open(appender->path, O_WRONLY | O_CREAT | O_EXCL, 0666);
     if (fd < 0)
         return fd;
@@ -57,6 +62,18 @@ int appender_write(struct appender *appender, const void *data, size_t size)
     int error = write_through(appender, fd, data, size);
     appender->held.fd = file_park(fd);
     return error;
+}
+
+void appender_recycle_cache(struct appender *appender)
+{
+    int fd = appender->held.fd;
+    uint64_t end = appender->size - appender->size % RECYCLE_WINDOW;
+    if (end <= appender->recycled || !is_our_file(&appender->held, fd))
+        return;
+    syscall(SYS_sync_file_range, fd, end - RECYCLE_WINDOW, RECYCLE_WINDOW, (long)SYNC_FILE_RANGE_WRITE);
+    if (end >= RECYCLE_LAG)
+        posix_fadvise(fd, (off_t)(end - RECYCLE_LAG), RECYCLE_WINDOW, POSIX_FADV_DONTNEED);
+    appender->recycled = end;
 }
 
 void held_file_close(struct held_file *file)

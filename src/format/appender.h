@@ -16,6 +16,7 @@ struct held_file {
 struct appender {
     struct held_file held;
     uint64_t size;
+    uint64_t recycled; /* how much has been sent to the disk early */
     char path[PATH_MAX];
 };
 
@@ -24,6 +25,9 @@ int appender_create(struct appender *appender);
 
 /* Appends all of `data` or none of it. Returns 0 or a negative errno. */
 int appender_write(struct appender *appender, const void *data, size_t size);
+
+/* Starts writing the newer part of the file to disk, and frees the cache of the older part. */
+void appender_recycle_cache(struct appender *appender);
 
 void held_file_close(struct held_file *file);
 

@@ -118,6 +118,10 @@ bool counters_sample(struct counters *counters);
  * that work ends. With `everything`, no cached count is trusted. */
 uint64_t counters_resample(struct counters *counters, bool everything, bool ticks_from_counter);
 
+/* Forgets what the hardware has counted since it was last read, if that takes no system call. As the last
+ * thing in a call, it leaves the next span only a small constant of ergon's instructions. */
+void counters_discard_own(struct counters *counters);
+
 /* Gives each slot's count from an arbitrary origin, changing nothing. Any thread may call it. */
 bool counters_peek(const struct counters *counters, uint64_t counts[SLOTS_MAX]);
 

@@ -77,17 +77,35 @@ static void read_hardware_by_kernel(struct counters *counters)
     take_times(counters, &times);
 }
 
+/* One copy of this code reads at both ends of a stretch, so every event gets the same share of it. */
+static NOINLINE bool read_registers(const struct bank *bank, uint64_t *counts)
+{
+    user_read_fence();
+    for (uint32_t i = 0; i < bank->set.count; i++)
+        if (!user_read(bank->members[i].page, &counts[i]))
+            return false;
+    return true;
+}
+
 ALWAYS_INLINE bool read_hardware_in_user_space(struct counters *counters)
 {
     struct bank *bank = counters->hardware->banks;
-    user_read_fence();
-    for (uint32_t i = 0; i < bank->set.count; i++) {
-        uint64_t count;
-        if (!user_read(bank->members[i].page, &count))
-            return false;
-        add_pending(counters, bank->members[i].slot, advance(&bank->members[i].last, count));
-    }
+    uint64_t counts[COUNTER_SET_MAX];
+    if (!read_registers(bank, counts))
+        return false;
+    for (uint32_t i = 0; i < bank->set.count; i++)
+        add_pending(counters, bank->members[i].slot, advance(&bank->members[i].last, counts[i]));
     return true;
+}
+
+void counters_discard_own(struct counters *counters)
+{
+    uint64_t counts[COUNTER_SET_MAX];
+    struct bank *bank = counters->user_mode && counters->hardware ? counters->hardware->banks : NULL;
+    if (!bank || !read_registers(bank, counts))
+        return;
+    for (uint32_t i = 0; i < bank->set.count; i++)
+        bank->members[i].last = counts[i];
 }
 
 /* Each of these returns whether it made a system call. */

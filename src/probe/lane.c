@@ -8,6 +8,10 @@
 
 #define SEGMENT_SIZE (64ULL << 20)
 
+/* A write into the page cache takes a third of this, unless new pages are dear. */
+#define SLOW_WRITE_NS_PER_BYTE 1
+#define SLOW_WRITES_TOLERATED 8
+
 bool lane_create(struct lane *lane, uint32_t number)
 {
     lane->number = number;
@@ -41,6 +45,17 @@ static int start_segment(struct lane *lane)
     return error ? error : appender_create(&lane->segment);
 }
 
+/* New pages are dear under memory pressure, and in a virtual machine that gives free ones back to its host.
+ * Reusing the segment's own is then far cheaper, though it is not otherwise. */
+static void watch_cost_of_pages(struct lane *lane, size_t size, uint64_t write_ns)
+{
+    if (lane->slow_writes >= SLOW_WRITES_TOLERATED)
+        appender_recycle_cache(&lane->segment);
+    else if (size > BUFFER_SIZE / 2)
+        lane->slow_writes = write_ns > size * SLOW_WRITE_NS_PER_BYTE ? lane->slow_writes + 1
+                                                                     : (uint32_t)excess(lane->slow_writes, 1);
+}
+
 bool lane_close_block(struct lane *lane, const uint8_t *end, const struct clock_anchor *now)
 {
     struct buffer *buffer = lane->file.buffer;
@@ -60,6 +75,7 @@ bool lane_close_block(struct lane *lane, const uint8_t *end, const struct clock_
         return false;
     }
     atomic_store(&buffer->committed, 0);
+    watch_cost_of_pages(lane, size, clock_monotonic_ns() - now->monotonic_ns);
     return true;
 }
 

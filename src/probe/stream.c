@@ -144,6 +144,8 @@ void stream_put_begin(struct thread *thread, struct frame *frame, uint64_t ticks
             rotation_begin(thread, frame->unit);
         rotation_check_dwell(thread);
     }
+    /* A span then always starts just after a read(), whatever else this call has to do. */
+    thread->counters.edges_stale |= thread->counters.hardware && !thread->counters.user_mode;
     stream_commit(&thread->hot, record_put_begin(out, ticks, frame->unit));
 }
 

@@ -128,7 +128,10 @@ struct thread *thread_enter(bool start_it)
 
 void thread_leave(struct thread *thread)
 {
+    bool measured = thread->measured;
     stream_settle(thread);
+    if (measured && !thread->paused)
+        counters_discard_own(&thread->counters);
     atomic_store_explicit(&thread->hot.busy, false, memory_order_release);
 }
 

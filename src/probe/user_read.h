@@ -67,6 +67,7 @@ ALWAYS_INLINE uint64_t user_read_register(uint32_t number)
 ALWAYS_INLINE bool user_read(perf_page *page, uint64_t *count)
 {
     uint32_t lock;
+    uint64_t value;
     do {
         lock = page->lock;
         COMPILER_BARRIER();
@@ -76,9 +77,10 @@ ALWAYS_INLINE bool user_read(perf_page *page, uint64_t *count)
             return false;
         unsigned unused_bits = (64 - page->pmc_width) & 63;
         int64_t extended = (int64_t)(user_read_register(index - 1) << unused_bits) >> unused_bits;
-        *count = (uint64_t)page->offset + (uint64_t)extended;
+        value = (uint64_t)page->offset + (uint64_t)extended;
         COMPILER_BARRIER();
     } while (page->lock != lock);
+    *count = value;
     return true;
 }
 

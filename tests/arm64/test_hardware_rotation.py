@@ -34,8 +34,7 @@ SHORT, LONG = TURNS = (100_000, 250_000)  # as in programs/loop.h
 CALLS = 200
 WORK = 2 * CALLS * sum(TURNS)
 
-# What a span counts of ergon's own code. A begin that switches groups reads the counters again as its last
-# step, so it adds less than one that does not.
+# What a span counts of ergon's own code. It is a constant through mrs, and differs a little through read().
 MAX_OWN_INSTRUCTIONS = 2000
 MAX_SPREAD = 700
 
@@ -92,6 +91,7 @@ def test_twelve_events_are_all_measured_in_one_run(guest: Guest, schedule: str, 
         for n in TURNS:
             row = report.row(f"loop {n}", event)
             assert row["method"] == "estimated"
+            assert read != "user" or row["min"] == row["max"]
             assert row["measured"] == pytest.approx(CALLS / 2, rel=0.2 if schedule == "dwell" else 0)
             assert 0.999 * row["total"] < row["ci_low"] <= row["ci_high"] < 1.001 * row["total"]
 
