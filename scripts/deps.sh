@@ -6,7 +6,7 @@ cd "$(dirname "$0")/.."
 declare -A packages=(
     [build]="cmake make gcc libc6-dev libjansson-dev libyaml-dev libpfm4 libpcre2-8-0"
     [test]="pkg-config g++ binutils libcmocka-dev libpfm4-dev libpcre2-dev linux-perf python3-pytest python3-torch
-            python3-torchvision qemu-system-arm qemu-user cpio"
+            python3-torchvision qemu-system-arm qemu-user cpio clang libomp-dev libtorch-dev"
     [bench]="pkg-config liblttng-ust-dev lttng-tools uftrace python3-torch python3-torchvision"
     [lint]="git clang clang-format clang-tidy libclang-rt-dev mypy shellcheck"
 )

@@ -1,6 +1,7 @@
 enable_language(ASM)
 
-add_library(ergon_hooks SHARED chosen.c loaded.c ranges.c pytorch.c pytorch_shims.S pytorch_version.c)
+file(GLOB sources CONFIGURE_DEPENDS *.c *.S)
+add_library(ergon_hooks SHARED ${sources})
 target_link_libraries(ergon_hooks PRIVATE ergon ergon_base ${CMAKE_DL_LIBS})
 # Lazy binding would run the dynamic linker inside the program's spans.
 target_link_options(ergon_hooks PRIVATE LINKER:-z,now)

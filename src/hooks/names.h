@@ -9,6 +9,7 @@ struct hook_name {
 
 static const struct hook_name hook_names[] = {
     {"pytorch", "PyTorch operators, autograd nodes, TorchScript functions and record_function ranges"},
+    {"openmp", "OpenMP parallel regions and their workers, with libgomp or LLVM's libomp"},
 };
 
 #endif
