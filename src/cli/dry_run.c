@@ -32,6 +32,10 @@ static void print_event(const struct event *event)
     print_line("event: ", event->name);
     if (event->devices)
         print_devices(event->devices);
+    if (event->for_phases)
+        puts(event->phases_only ? "  for phases only" : "  for spans and phases");
+    if (event->has_target)
+        printf("  target: pid=%" PRId32 " cpu=%" PRId32 "\n", event->pid, event->cpu);
     if (event->held)
         puts("  held for a device");
     if (event->source == EVENT_FROM_USAGE)
@@ -135,6 +139,11 @@ void dry_run_print(const struct plan *plan, const char *output, const char *hook
     print_line("clock: ", plan_clock_names[plan->clock]);
     print_line("counter-read: ", counter_read_names[plan->counter_read]);
     print_line("hooks: ", hooks);
+    print_line("scope: ", scope_names[plan->process_scope]);
+    if (plan->start_paused)
+        puts("start-paused: yes");
+    if (plan->exclude_kernel)
+        puts("exclude-kernel: yes");
     print_schedule(plan);
     print_groups(&plan->events);
     for (uint32_t i = 0; i < plan->events.count; i++)

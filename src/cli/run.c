@@ -33,6 +33,12 @@ static bool is_on(const char *value)
     return value && strcmp(value, SWITCH_OFF) != 0;
 }
 
+static bool choose_switch(const struct run_values *flags, const struct run_values *file,
+                          enum run_option option, bool from_variable)
+{
+    return is_on(choose(flags, file, option, from_variable ? SWITCH_ON : NULL));
+}
+
 static bool file_decides(const struct run_values *flags, const struct input_job *job, enum run_option option)
 {
     return !flags->of[option] && job->values.of[option] && job->values.of[option][0];
@@ -50,6 +56,11 @@ static struct plan_settings settle(const struct run_values *flags, const struct 
     settings.include = choose(flags, file, OPTION_INCLUDE, settings.include);
     settings.exclude = choose(flags, file, OPTION_EXCLUDE, settings.exclude);
     settings.iterations = choose(flags, file, OPTION_ITERATIONS, settings.iterations);
+    settings.work_events = choose(flags, file, OPTION_WORK_EVENTS, settings.work_events);
+    settings.phase_events = choose(flags, file, OPTION_PHASE_EVENTS, settings.phase_events);
+    settings.exclude_kernel = choose_switch(flags, file, OPTION_EXCLUDE_KERNEL, settings.exclude_kernel);
+    settings.scope = choose(flags, file, OPTION_SCOPE, settings.scope);
+    settings.start_paused = choose_switch(flags, file, OPTION_START_PAUSED, settings.start_paused);
     settings.counter_read = choose(flags, file, OPTION_COUNTER_READ, settings.counter_read);
     settings.clock = choose(flags, file, OPTION_CLOCK, settings.clock);
     settings.buffer_directory = choose(flags, file, OPTION_BUFFER_DIR, settings.buffer_directory);

@@ -17,6 +17,11 @@ const struct option_spec run_options[OPTION_COUNT] = {
     [OPTION_INCLUDE] = {"include", 0, "REGEX", "count events only in the units that match"},
     [OPTION_EXCLUDE] = {"exclude", 0, "REGEX", "count no events in the units that match"},
     [OPTION_ITERATIONS] = {"iterations", 0, "RANGES", "count events only in these calls of a unit: 1,5-8"},
+    [OPTION_WORK_EVENTS] = {"work-events", 0, "LIST", "as -e, or as MMTk's NAME,PID,CPU;NAME,PID,CPU"},
+    [OPTION_PHASE_EVENTS] = {"phase-events", 0, "LIST", "the same, for the whole process in each phase"},
+    [OPTION_EXCLUDE_KERNEL] = {"exclude-kernel", 0, NULL, "count in user mode only, as :u does"},
+    [OPTION_SCOPE] = {"scope", 0, "SCOPE", "what a span counts: thread (default) or process"},
+    [OPTION_START_PAUSED] = {"start-paused", 0, NULL, "record nothing until ergon_resume()"},
     [OPTION_INPUT] =
         {"input", 'i', "FILE",
          "read options from YAML, JSON or pmc: text, as\nrocprofv3 does; each job is a pass of COMMAND"},
@@ -33,8 +38,10 @@ const struct option_spec run_options[OPTION_COUNT] = {
 static bool take_option(void *context, size_t index, const char *value)
 {
     char **slot = &((struct run_values *)context)->of[index];
-    /* An empty pattern is no filter, and an empty event list has an error of its own. */
-    if (value && !value[0] && index != OPTION_EVENTS && index != OPTION_INCLUDE && index != OPTION_EXCLUDE) {
+    bool is_mmtk_list = index == OPTION_WORK_EVENTS || index == OPTION_PHASE_EVENTS;
+    /* An empty pattern is no filter, MMTk's lists may be empty, and an empty -e has an error of its own. */
+    if (value && !value[0] && index != OPTION_EVENTS && index != OPTION_INCLUDE && index != OPTION_EXCLUDE &&
+        !is_mmtk_list) {
         log_message("--%s was given an empty value", run_options[index].name);
         return false;
     }
@@ -42,11 +49,11 @@ static bool take_option(void *context, size_t index, const char *value)
         log_message("--input was given twice; put all the jobs in one file");
         return false;
     }
-    if (index != OPTION_EVENTS && index != OPTION_GROUP) {
+    if (index != OPTION_EVENTS && index != OPTION_GROUP && !is_mmtk_list) {
         free(*slot);
         *slot = NULL;
     }
-    heap_append(slot, index == OPTION_GROUP ? ";" : ",", value ? value : SWITCH_ON);
+    heap_append(slot, index == OPTION_EVENTS ? "," : ";", value ? value : SWITCH_ON);
     return true;
 }
 

@@ -180,6 +180,23 @@ void cause_open_failed(char *cause, const struct event *event, int error)
         say_errno(cause, error);
 }
 
+void cause_target_refused(char *cause, const struct event *event, int error)
+{
+    if (cause_is_denial(error) && event->pid == -1)
+        say(cause, "pid -1 counts every process on the CPU, which this user may not do; run 'sysctl "
+                   "kernel.perf_event_paranoid=0' as root, or run with CAP_PERFMON");
+    else if (cause_is_denial(error) && event->pid > 0)
+        snprintf(cause, EVENT_NOTE_SIZE,
+                 "this user may not watch process %d; run as its owner, or with CAP_PERFMON", event->pid);
+    else if (error == -ESRCH)
+        snprintf(cause, EVENT_NOTE_SIZE, "process %d has ended; give the pid of one that runs", event->pid);
+    else if (event->cpu >= 0 && (error == -ENODEV || error == -EINVAL))
+        snprintf(cause, EVENT_NOTE_SIZE, "CPU %d is offline; choose one that 'lscpu' shows online",
+                 event->cpu);
+    else
+        say_errno(cause, error);
+}
+
 void cause_no_room(char *cause, enum event_class class)
 {
     if (class == EVENT_BREAKPOINT) {

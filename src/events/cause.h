@@ -24,6 +24,7 @@ void cause_no_core_pmu(char *cause);
 void cause_perf_refused(char *cause, int error);
 void cause_kernel_mode_refused(char *cause);
 void cause_open_failed(char *cause, const struct event *event, int error);
+void cause_target_refused(char *cause, const struct event *event, int error);
 void cause_no_room(char *cause, enum event_class class);
 
 /* Whether perf_event_open() failed for want of permission. */

@@ -69,13 +69,18 @@ struct event {
     uint32_t written_groups; /* a bit for each of the user's groups that names it */
     uint32_t groups;         /* a bit for each group that it rotates in; 0 if it stays on */
     uint64_t devices; /* a bit for each device, or thread in order of first call, that counts it; 0 for all */
+    bool phases_only; /* from --phase-events alone: spans do not count it */
+    bool for_phases;  /* from --phase-events: counted over the whole process, whatever its class */
+    bool has_target;  /* the two below are as perf_event_open() takes them, and are not 0 and -1 */
+    int32_t pid;
+    int32_t cpu;
     uint32_t encoding_count; /* above 1 on a hybrid CPU; the counts add up */
     struct event_encoding encodings[EVENT_MAX_CORE_PMUS];
 };
 
 static inline bool event_is_counted_on(const struct event *event, uint32_t device)
 {
-    return event->source != EVENT_UNAVAILABLE &&
+    return event->source != EVENT_UNAVAILABLE && !event->phases_only &&
            (!event->devices || (device < 64 && event->devices >> device & 1));
 }
 

@@ -49,17 +49,18 @@ static const struct event_encoding *encoding_on(const struct event *event, uint3
     return NULL;
 }
 
-static bool fits_on(const struct event_list *list, event_set group, const struct core_pmus *cores,
+static bool fits_on(const struct event_list *list, const event_set sets[2], const struct core_pmus *cores,
                     uint32_t core, uint64_t wait_ns)
 {
-    int fds[EVENT_LIST_MAX];
+    int fds[2 * EVENT_LIST_MAX];
     uint32_t opened = 0;
     bool fits = true;
     bool must_run = false;
-    for (uint32_t i = 0; i < list->count && fits; i++) {
+    for (uint32_t step = 0; step < 2 * list->count && fits; step++) {
+        uint32_t i = step % list->count;
         const struct event *event = &list->events[i];
         const struct event_encoding *encoding = encoding_on(event, core);
-        if (!(group & event_bit(i)) || !encoding)
+        if (!(sets[step / list->count] & event_bit(i)) || !encoding)
             continue;
         struct perf_event_attr attributes = perf_attributes(event, encoding);
         attributes.disabled = opened == 0;
@@ -76,11 +77,34 @@ static bool fits_on(const struct event_list *list, event_set group, const struct
     return fits;
 }
 
+static bool fits_everywhere(const struct event_list *list, event_set group, event_set beside,
+                            const struct core_pmus *cores, uint64_t wait_ns)
+{
+    for (uint32_t core = 0; core < max_u64(cores->count, 1); core++)
+        if (!fits_on(list, (event_set[]){beside, group}, cores, core, wait_ns))
+            return false;
+    return true;
+}
+
+event_set event_phase_set(const struct event_list *list, enum event_class class)
+{
+    event_set events = 0;
+    for (uint32_t i = 0; i < list->count; i++) {
+        const struct event *event = &list->events[i];
+        if (event->for_phases && event->class == class && event->source == EVENT_FROM_PERF)
+            events |= event_bit(i);
+    }
+    return events;
+}
+
 bool event_group_fits(const struct event_list *list, event_set group, const struct core_pmus *cores,
                       enum fit_wait wait)
 {
-    for (uint32_t core = 0; core < max_u64(cores->count, 1); core++)
-        if (!fits_on(list, group, cores, core, wait == FIT_PATIENTLY ? PATIENCE_NS : GLANCE_NS))
-            return false;
-    return true;
+    event_set phases = group ? event_phase_set(list, list->events[__builtin_ctzll(group)].class) : 0;
+    return fits_everywhere(list, group, phases, cores, wait == FIT_PATIENTLY ? PATIENCE_NS : GLANCE_NS);
+}
+
+bool event_group_fits_alone(const struct event_list *list, event_set group, const struct core_pmus *cores)
+{
+    return fits_everywhere(list, group, 0, cores, PATIENCE_NS);
 }

@@ -10,9 +10,16 @@ enum fit_wait {
 };
 
 /* Opens some events of a list as one group on each kind of core, runs it, and closes it. They must be all
- * hardware events or all breakpoints, and each must open alone.
- * On a hybrid CPU this moves the calling thread between cores, and restores its affinity. */
+ * hardware events or all breakpoints, and each must open alone. The phase events of that class join the
+ * group, since their whole-process counters stay open: one that is in `group` too takes two counters. On a
+ * hybrid CPU this moves the calling thread between cores, and restores its affinity. */
 bool event_group_fits(const struct event_list *list, event_set group, const struct core_pmus *cores,
                       enum fit_wait wait);
+
+/* The same, patiently and without adding the phase events. */
+bool event_group_fits_alone(const struct event_list *list, event_set group, const struct core_pmus *cores);
+
+/* The events of this class that perf counts for phases. */
+event_set event_phase_set(const struct event_list *list, enum event_class class);
 
 #endif

@@ -6,11 +6,13 @@
 
 #include "base/pages.h"
 #include "events/cause.h"
+#include "events/defaults.h"
 #include "events/fit.h"
 #include "events/pack.h"
 #include "events/prove.h"
 #include "events/spelling.h"
 #include "events/split.h"
+#include "events/target.h"
 
 /* The classes whose events compete, each for a resource of its own. */
 static const struct {
@@ -23,6 +25,7 @@ struct request {
     struct event_error *error;
     struct core_pmus cores;
     event_set always_on;
+    event_set shared; /* by spans and phases: these never rotate */
     const char *written[EVENT_GROUPS_MAX];
 };
 
@@ -52,7 +55,7 @@ event_set groups_countable(const struct event_list *list)
 {
     event_set countable = 0;
     for (uint32_t i = 0; i < list->count; i++)
-        if (list->events[i].source != EVENT_UNAVAILABLE)
+        if (list->events[i].source != EVENT_UNAVAILABLE && !list->events[i].phases_only)
             countable |= event_bit(i);
     return countable;
 }
@@ -88,24 +91,66 @@ static bool fits(const struct request *request, event_set events)
     return event_group_fits(request->list, events, &request->cores, FIT_PATIENTLY);
 }
 
-/* Whether those of `events` that have this class fit together. One that opens, but does not run even alone,
- * becomes unavailable: no grouping would help it. */
-static bool class_fits(const struct request *request, event_set events, enum event_class class)
+static bool fits_alone(const struct request *request, event_set events)
+{
+    return event_group_fits_alone(request->list, events, &request->cores);
+}
+
+/* An event that opens, but does not run even alone, becomes unavailable: no grouping would help it. Returns
+ * the others. */
+static event_set keep_running(const struct request *request, event_set events, enum event_class class)
 {
     struct event_list *list = request->list;
-    events &= pack_events_of(list, class);
-    if (fits(request, events))
-        return true;
     event_set running = events;
     for (uint32_t i = 0; i < list->count; i++) {
-        if (events & event_bit(i) && !fits(request, event_bit(i))) {
+        if (events & event_bit(i) && !fits_alone(request, event_bit(i))) {
             char cause[EVENT_NOTE_SIZE];
             cause_no_room(cause, class);
             event_set_unavailable(&list->events[i], "%s", cause);
             running &= ~event_bit(i);
         }
     }
+    return running;
+}
+
+/* Whether those of `events` that have this class fit together. */
+static bool class_fits(const struct request *request, event_set events, enum event_class class)
+{
+    events &= pack_events_of(request->list, class);
+    if (fits(request, events))
+        return true;
+    event_set running = keep_running(request, events, class);
     return running != events && fits(request, running);
+}
+
+static enum event_error_kind check_phases(const struct request *request)
+{
+    for (size_t i = 0; i < ARRAY_SIZE(scarce); i++) {
+        event_set events = event_phase_set(request->list, scarce[i].class);
+        if (!fits_alone(request, events) &&
+            !fits_alone(request, keep_running(request, events, scarce[i].class)))
+            return fail(request, EVENT_ERROR_NO_FIT,
+                        "the phase events do not fit the %s together, and they never take turns; count some "
+                        "in another run",
+                        scarce[i].resource);
+    }
+    return EVENT_OK;
+}
+
+static enum event_error_kind check_room_beside_phases(const struct request *request)
+{
+    const struct event_list *list = request->list;
+    for (size_t i = 0; i < ARRAY_SIZE(scarce); i++) {
+        event_set events = event_phase_set(list, scarce[i].class) ? pack_events_of(list, scarce[i].class) : 0;
+        for (uint32_t j = 0; j < list->count; j++)
+            if (events & event_bit(j) && !fits(request, (request->shared & events) | event_bit(j)) &&
+                fits_alone(request, event_bit(j)))
+                return fail(request, EVENT_ERROR_NO_FIT,
+                            "the phase events leave no room in the %s for spans to count %s (an event that "
+                            "both count takes two); give fewer phase events",
+                            scarce[i].resource, list->events[j].name);
+    }
+    return EVENT_OK;
 }
 
 /* Packs each class that does not fit whole. The classes do not compete, so they share groups. Returns the
@@ -147,7 +192,7 @@ static void set_rotation(struct event_list *list, const struct packing *rotation
 static enum event_error_kind rotate_packed(const struct request *request)
 {
     struct packing rotation = {0};
-    const char *lacking = pack(request, request->always_on, 0, &rotation);
+    const char *lacking = pack(request, request->always_on, request->shared, &rotation);
     if (rotation.left_out)
         return fail(request, EVENT_ERROR_NO_FIT,
                     "another program took the %s while ergon tried them; try again", lacking);
@@ -155,7 +200,7 @@ static enum event_error_kind rotate_packed(const struct request *request)
         return fail(request, EVENT_ERROR_TOO_MANY_GROUPS,
                     "the events need %u groups and the limit is %d; count some in another run",
                     rotation.count, EVENT_GROUPS_MAX);
-    set_rotation(request->list, &rotation, 0);
+    set_rotation(request->list, &rotation, request->shared);
     return EVENT_OK;
 }
 
@@ -203,32 +248,66 @@ static enum event_error_kind rotate_written(const struct request *request)
     return EVENT_OK;
 }
 
-static enum event_error_kind resolve_written(struct request *request, const char *groups,
-                                             bool holds_unknown_names)
+static enum event_error_kind parse_targeted(struct request *request, const char *text, bool for_phases)
 {
-    size_t size = strlen(groups) + 1;
-    char *copy = pages_reserve(size);
-    if (!copy)
-        return fail(request, EVENT_ERROR_TOO_LONG, "cannot read the groups: out of memory");
-    memcpy(copy, groups, size);
-    enum event_error_kind kind = parse_groups(request, copy, holds_unknown_names);
-    if (!kind) {
-        event_list_prove(request->list);
-        kind = rotate_written(request);
-    }
-    pages_free(copy, size);
-    return kind;
+    if (target_list_is_empty(text))
+        return EVENT_OK;
+    struct event_error cause;
+    event_set named = 0;
+    if (target_list_merge(request->list, text, for_phases, &named, &cause))
+        return fail(request, cause.kind, "%s: %s",
+                    for_phases ? "--phase-events (ERGON_PHASE_EVENTS)" : "--work-events (ERGON_WORK_EVENTS)",
+                    cause.message);
+    for (uint32_t i = 0; i < request->list->count; i++)
+        if (request->list->events[i].phases_only)
+            named &= ~event_bit(i);
+    request->always_on |= named;
+    request->shared = for_phases ? named : 0;
+    return EVENT_OK;
 }
 
-enum event_error_kind groups_resolve(struct event_list *list, const char *events, const char *groups,
-                                     bool holds_unknown_names, struct event_error *error)
+/* `groups` is a copy that may be cut up. */
+static enum event_error_kind resolve(struct request *request, const struct written_events *written,
+                                     char *groups)
+{
+    struct event_list *list = request->list;
+    bool by_default = !written->events && !groups && target_list_is_empty(written->work_events);
+    if (by_default)
+        defaults_add(list);
+    if ((written->events && event_list_merge(list, written->events, written->holds_unknown_names,
+                                             &request->always_on, request->error)) ||
+        parse_targeted(request, written->work_events, false) ||
+        parse_groups(request, groups, written->holds_unknown_names) ||
+        parse_targeted(request, written->phase_events, true))
+        return request->error->kind;
+    target_shorten_names(list);
+    if (written->exclude_kernel)
+        event_list_exclude_kernel(list);
+    event_list_prove(list);
+    if (check_phases(request))
+        return request->error->kind;
+    if (by_default) {
+        defaults_trim(list, &request->cores);
+        return EVENT_OK;
+    }
+    if (check_room_beside_phases(request))
+        return request->error->kind;
+    return groups ? rotate_written(request) : rotate_packed(request);
+}
+
+enum event_error_kind groups_resolve(struct event_list *list, const struct written_events *written,
+                                     struct event_error *error)
 {
     struct request request = {.list = list, .error = error};
     core_pmus_find(&request.cores);
-    if (events && event_list_merge(list, events, holds_unknown_names, &request.always_on, error))
-        return error->kind;
-    if (groups)
-        return resolve_written(&request, groups, holds_unknown_names);
-    event_list_prove(list);
-    return rotate_packed(&request);
+    if (!written->groups)
+        return resolve(&request, written, NULL);
+    size_t size = strlen(written->groups) + 1;
+    char *copy = pages_reserve(size);
+    if (!copy)
+        return fail(&request, EVENT_ERROR_TOO_LONG, "cannot read the groups: out of memory");
+    memcpy(copy, written->groups, size);
+    enum event_error_kind kind = resolve(&request, written, copy);
+    pages_free(copy, size);
+    return kind;
 }

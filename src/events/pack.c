@@ -9,7 +9,8 @@ event_set pack_events_of(const struct event_list *list, enum event_class class)
 {
     event_set events = 0;
     for (uint32_t i = 0; i < list->count; i++)
-        if (list->events[i].class == class && list->events[i].source == EVENT_FROM_PERF)
+        if (list->events[i].class == class && list->events[i].source == EVENT_FROM_PERF &&
+            !list->events[i].phases_only)
             events |= event_bit(i);
     return events;
 }

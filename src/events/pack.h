@@ -10,7 +10,7 @@ struct packing {
     event_set left_out; /* these do not fit even in a group of their own */
 };
 
-/* The events of this class that perf counts. */
+/* The events of this class that perf counts for spans. */
 event_set pack_events_of(const struct event_list *list, enum event_class class);
 
 /* Adds to a zeroed packing: each event goes to the first group that really runs with it and with `always_on`.

@@ -201,6 +201,54 @@ enum event_error_kind event_list_merge(struct event_list *list, const char *text
     return conclude(error, add_all(list, text, holds_unknown_names, named, error));
 }
 
+static enum event_error_kind aim(struct entry *entry, const struct event_use *use)
+{
+    struct event *event = &entry->event;
+    size_t length = strlen(event->name);
+    size_t room = sizeof event->name - length;
+    if ((size_t)snprintf(event->name + length, room, ",%d,%d", use->pid, use->cpu) >= room)
+        return spelling_fail(&entry->spelling, EVENT_ERROR_TOO_LONG,
+                             "with its pid and cpu it is over the limit of %d bytes; shorten it with name=",
+                             EVENT_NAME_SIZE - 1);
+    event->has_target = true;
+    event->pid = use->pid;
+    event->cpu = use->cpu;
+    /* The kernel's figures, and the other event of a ratio, are for the thread on any CPU. */
+    event->usage = USAGE_NONE;
+    memset(event->generic, 0, sizeof event->generic);
+    return EVENT_OK;
+}
+
+static enum event_error_kind add_for_phases(struct event_list *list, struct entry *entry, event_set *named)
+{
+    if (entry->event.devices)
+        return spelling_fail(&entry->spelling, EVENT_ERROR_BAD_DEVICE,
+                             "a phase covers the whole process; leave out :device=");
+    uint32_t index = index_of(list, entry->event.name);
+    if (index < list->count)
+        entry->event.devices = list->events[index].devices;
+    entry->event.phases_only = true;
+    enum event_error_kind kind = add(list, entry, named);
+    if (!kind)
+        list->events[index].for_phases = true;
+    return kind;
+}
+
+enum event_error_kind event_list_add(struct event_list *list, const char *text, size_t length,
+                                     const struct event_use *use, event_set *named, struct event_error *error)
+{
+    struct entry entry;
+    entry_init(&entry, false, error);
+    enum event_error_kind kind = entry_resolve(&entry, text, length);
+    if (kind || !entry.event.name[0])
+        return conclude(error, kind);
+    if (name_is_reserved(entry.event.name))
+        return fail_duplicate(&entry);
+    if ((use->pid != 0 || use->cpu != -1) && aim(&entry, use))
+        return error->kind;
+    return conclude(error, use->for_phases ? add_for_phases(list, &entry, named) : add(list, &entry, named));
+}
+
 enum event_error_kind event_entry_check(const char *text, bool holds_unknown_names, struct event_error *error)
 {
     text += strspn(text, SPELLING_SPACE);

@@ -32,6 +32,7 @@ enum event_error_kind {
     EVENT_ERROR_BAD_DEVICE,
     EVENT_ERROR_TOO_MANY_GROUPS,
     EVENT_ERROR_NO_FIT, /* events that must be counted together cannot be */
+    EVENT_ERROR_BAD_TARGET,
 };
 
 struct event_error {
@@ -52,6 +53,19 @@ enum event_error_kind event_list_parse(struct event_list *list, const char *text
  * for a device. After an error, `list` may have some of the events. */
 enum event_error_kind event_list_merge(struct event_list *list, const char *text, bool holds_unknown_names,
                                        event_set *named, struct event_error *error);
+
+/* Where an event counts, as perf_event_open() takes it, and what for. */
+struct event_use {
+    int32_t pid;
+    int32_t cpu;
+    bool for_phases;
+};
+
+/* As event_list_merge(), for one entry, which is trimmed and not empty. `named` carries over between the
+ * entries of a list. An event with a target other than 0 and -1 is named "NAME,PID,CPU". */
+enum event_error_kind event_list_add(struct event_list *list, const char *text, size_t length,
+                                     const struct event_use *use, event_set *named,
+                                     struct event_error *error);
 
 /* Checks the spelling of one entry as event_list_merge() would, and opens nothing. A comma outside a PMU's
  * slashes, or any semicolon, is an error. */

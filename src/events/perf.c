@@ -21,6 +21,11 @@ struct perf_event_attr perf_attributes(const struct event *event, const struct e
 
 int perf_open(struct perf_event_attr *attributes, pid_t tid, int leader)
 {
-    long fd = syscall(SYS_perf_event_open, attributes, tid, -1, leader, PERF_FLAG_FD_CLOEXEC);
+    return perf_open_on(attributes, tid, -1, leader);
+}
+
+int perf_open_on(struct perf_event_attr *attributes, pid_t pid, int cpu, int leader)
+{
+    long fd = syscall(SYS_perf_event_open, attributes, pid, cpu, leader, PERF_FLAG_FD_CLOEXEC);
     return fd < 0 ? -errno : (int)fd;
 }

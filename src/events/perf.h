@@ -14,4 +14,7 @@ struct perf_event_attr perf_attributes(const struct event *event, const struct e
  * Returns a close-on-exec descriptor or a negative errno. */
 int perf_open(struct perf_event_attr *attributes, pid_t tid, int leader);
 
+/* As perf_open(), with the pid and CPU of an event that has a target. */
+int perf_open_on(struct perf_event_attr *attributes, pid_t pid, int cpu, int leader);
+
 #endif

@@ -34,6 +34,7 @@ enum rotate {
 extern const char *const counter_read_names[];
 extern const char *const plan_clock_names[];
 extern const char *const rotate_names[];
+extern const char *const scope_names[]; /* by `process_scope` */
 
 /* As the user wrote them; NULL for the default. */
 struct plan_settings {
@@ -49,6 +50,11 @@ struct plan_settings {
     const char *include;
     const char *exclude;
     const char *iterations;
+    const char *scope;
+    const char *work_events;
+    const char *phase_events;
+    bool exclude_kernel;
+    bool start_paused;
     bool holds_unknown_names; /* from an input file: a name that is not the CPU's may be a device's */
 };
 
@@ -59,7 +65,10 @@ struct plan {
     uint32_t launcher_pid;           /* 0 under ERGON=1 */
     enum counter_read counter_read;
     enum plan_clock clock;
-    uint32_t pass; /* of the program, from 0 */
+    bool process_scope; /* spans read the whole process's counters; nothing rotates */
+    bool start_paused;
+    bool exclude_kernel; /* already applied to the events */
+    uint32_t pass;       /* of the program, from 0 */
     enum rotate rotate;
     uint32_t interval; /* 0: groups change after a dwell; never 0 for ROTATE_SEQUENCE */
     bool has_seed;     /* otherwise plan_seed() takes one from the run */

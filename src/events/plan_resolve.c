@@ -12,16 +12,22 @@
 #include "base/text.h"
 #include "events/filter.h"
 #include "events/groups.h"
-#include "events/prove.h"
 
 const char *const counter_read_names[] = {"auto", "user", "syscall", NULL};
 const char *const plan_clock_names[] = {"auto", "monotonic", NULL};
 const char *const rotate_names[] = {"balanced", "sequence", NULL};
+const char *const scope_names[] = {"thread", "process", NULL};
 
 static const char *variable(const char *name)
 {
     const char *value = secure_getenv(name);
     return value && value[0] ? value : NULL;
+}
+
+static bool is_switched_on(const char *name)
+{
+    const char *value = variable(name);
+    return value && strcmp(value, "0") != 0;
 }
 
 struct plan_settings plan_settings_from_environment(void)
@@ -39,6 +45,11 @@ struct plan_settings plan_settings_from_environment(void)
         .include = variable("ERGON_INCLUDE"),
         .exclude = variable("ERGON_EXCLUDE"),
         .iterations = variable("ERGON_ITERATIONS"),
+        .scope = variable("ERGON_SCOPE"),
+        .work_events = variable("ERGON_WORK_EVENTS"),
+        .phase_events = variable("ERGON_PHASE_EVENTS"),
+        .exclude_kernel = is_switched_on("ERGON_EXCLUDE_KERNEL"),
+        .start_paused = is_switched_on("ERGON_START_PAUSED"),
     };
 }
 
@@ -156,20 +167,63 @@ static bool resolve_filters(struct plan *plan, const struct plan_settings *setti
 static bool resolve_events(struct event_list *list, const struct plan_settings *settings, char *error,
                            size_t error_size)
 {
-    if (!settings->events && !settings->groups) {
-        event_list_default(list);
-        return true;
-    }
+    struct written_events written = {
+        .events = settings->events,
+        .groups = settings->groups,
+        .work_events = settings->work_events,
+        .phase_events = settings->phase_events,
+        .holds_unknown_names = settings->holds_unknown_names,
+        .exclude_kernel = settings->exclude_kernel,
+    };
     struct event_error cause;
-    if (groups_resolve(list, settings->events, settings->groups, settings->holds_unknown_names, &cause) ==
-        EVENT_OK)
+    if (groups_resolve(list, &written, &cause) == EVENT_OK)
         return true;
     text_copy(error, error_size, cause.message);
     return false;
 }
 
+static bool resolve_scope(struct plan *plan, const struct plan_settings *settings, char *error,
+                          size_t error_size)
+{
+    int scope = choose(settings->scope, scope_names);
+    if (scope < 0) {
+        snprintf(error, error_size, "--scope (ERGON_SCOPE) cannot be '%s'; it takes thread or process",
+                 settings->scope);
+        return false;
+    }
+    plan->process_scope = scope;
+    if (!plan->process_scope || !settings->groups)
+        return true;
+    snprintf(error, error_size,
+             "--scope process cannot rotate groups, since all threads share its counters; give the events "
+             "with -e in place of -g");
+    return false;
+}
+
+static bool events_suit_scope(const struct plan *plan, char *error, size_t error_size)
+{
+    if (!plan->process_scope)
+        return true;
+    for (uint32_t i = 0; i < plan->events.count; i++) {
+        if (plan->events.events[i].devices) {
+            snprintf(error, error_size,
+                     "--scope process counts all threads together, so %s cannot be for only some; leave out "
+                     ":device=",
+                     plan->events.events[i].name);
+            return false;
+        }
+    }
+    if (plan->events.group_count)
+        snprintf(error, error_size,
+                 "--scope process cannot rotate groups, and these events need %u to fit the hardware; count "
+                 "some in another run",
+                 plan->events.group_count);
+    return !plan->events.group_count;
+}
+
 static void measure_time_only(struct plan *plan)
 {
+    plan->process_scope = false;
     plan->events.count = plan->events.group_count = plan->events.written_group_count = 0;
     plan->rotate = ROTATE_BALANCED;
     plan->interval = 0;
@@ -181,10 +235,14 @@ static void measure_time_only(struct plan *plan)
 bool plan_resolve(struct plan *plan, const struct plan_settings *settings, char *error, size_t error_size)
 {
     event_list_init(&plan->events);
+    plan->start_paused = settings->start_paused;
+    plan->exclude_kernel = settings->exclude_kernel;
     if (resolve_recording(plan, settings, error, error_size) &&
+        resolve_scope(plan, settings, error, error_size) &&
         resolve_rotation(plan, settings, error, error_size) &&
         resolve_filters(plan, settings, error, error_size) &&
-        resolve_events(&plan->events, settings, error, error_size))
+        resolve_events(&plan->events, settings, error, error_size) &&
+        events_suit_scope(plan, error, error_size))
         return true;
     measure_time_only(plan);
     return false;

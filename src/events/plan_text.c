@@ -8,7 +8,7 @@
 static const char digits[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789-_";
 
 /* A number takes at most 10 bytes, and a string a number more than its text. */
-#define NUMBERS_IN_PLAN (20 + 2 * ITERATION_RANGES_MAX + EVENT_LIST_MAX * (11 + 6 * EVENT_MAX_CORE_PMUS))
+#define NUMBERS_IN_PLAN (21 + 2 * ITERATION_RANGES_MAX + EVENT_LIST_MAX * (14 + 6 * EVENT_MAX_CORE_PMUS))
 #define TEXT_IN_PLAN                                                                                         \
     (2 * PATH_MAX + 2 * PLAN_PATTERN_SIZE +                                                                  \
      EVENT_LIST_MAX * (EVENT_NAME_SIZE + EVENT_GENERIC_SIZE + EVENT_NOTE_SIZE))
@@ -92,6 +92,35 @@ static void get_schedule(struct wire_reader *in, struct plan *plan)
     }
 }
 
+/* A pid or CPU is at least -1. */
+static uint8_t *put_scope(uint8_t *out, const struct plan *plan)
+{
+    out = wire_put(out, plan->process_scope | plan->start_paused << 1 | plan->exclude_kernel << 2);
+    for (uint32_t i = 0; i < plan->events.count; i++) {
+        const struct event *event = &plan->events.events[i];
+        out = wire_put(out, event->phases_only | event->for_phases << 1 | event->has_target << 2);
+        out = wire_put(wire_put(out, (uint32_t)event->pid + 1), (uint32_t)event->cpu + 1);
+    }
+    return out;
+}
+
+static void get_scope(struct wire_reader *in, struct plan *plan)
+{
+    uint64_t switches = wire_get(in);
+    plan->process_scope = switches & 1;
+    plan->start_paused = switches & 2;
+    plan->exclude_kernel = switches & 4;
+    for (uint32_t i = 0; i < plan->events.count; i++) {
+        struct event *event = &plan->events.events[i];
+        uint64_t uses = wire_get(in);
+        event->phases_only = uses & 1;
+        event->for_phases = uses & 2;
+        event->has_target = uses & 4;
+        event->pid = (int32_t)((uint32_t)wire_get(in) - 1);
+        event->cpu = (int32_t)((uint32_t)wire_get(in) - 1);
+    }
+}
+
 /* In place, from the end: a digit never comes from bytes after its own position. */
 static void bytes_to_digits(char *text, size_t size)
 {
@@ -127,6 +156,7 @@ void plan_encode(const struct plan *plan, char text[PLAN_TEXT_SIZE])
     out = wire_put(out, plan->events.count);
     for (uint32_t i = 0; i < plan->events.count; i++)
         out = put_event(out, &plan->events.events[i]);
+    out = put_scope(out, plan);
     bytes_to_digits(text, (size_t)(out - bytes));
 }
 
@@ -144,6 +174,7 @@ static void get_plan(struct wire_reader *in, struct plan *plan)
     plan->events.count = wire_get_below(in, EVENT_LIST_MAX + 1);
     for (uint32_t i = 0; i < plan->events.count; i++)
         get_event(in, &plan->events.events[i]);
+    get_scope(in, plan);
 }
 
 /* The probe indexes by group and divides by the interval. */
@@ -152,6 +183,8 @@ static bool is_consistent(const struct plan *plan)
     for (uint32_t i = 0; i < plan->events.count; i++)
         if ((uint64_t)plan->events.events[i].groups >> plan->events.group_count)
             return false;
+    if (plan->process_scope && plan->events.group_count)
+        return false;
     return plan->interval || plan->rotate != ROTATE_SEQUENCE;
 }
 

@@ -1,13 +1,8 @@
 #include "events/prove.h"
 
-#include <string.h>
-
 #include "base/file.h"
 #include "events/cause.h"
-#include "events/fit.h"
 #include "events/generic.h"
-#include "events/pack.h"
-#include "events/parse.h"
 #include "events/perf.h"
 #include "events/terms.h"
 
@@ -15,15 +10,21 @@ static int try_open(const struct event *event, const struct event_encoding *enco
 {
     struct perf_event_attr attributes = perf_attributes(event, encoding);
     attributes.disabled = 1;
-    int fd = perf_open(&attributes, 0, -1);
+    int fd = event->has_target ? perf_open_on(&attributes, event->pid, event->cpu, -1)
+                               : perf_open(&attributes, 0, -1);
     file_close(fd);
     return fd < 0 ? fd : 0;
 }
 
-/* Asks for the least that perf can grant. Returns 0, or the error with which it refuses everything. */
-static int try_perf(void)
+/* Asks for the least that perf can grant, on the event's target or on this thread. Returns 0, or the error
+ * with which it refuses everything there. */
+static int try_perf(const struct event *event, bool on_target)
 {
-    static const struct event modest = {.exclude_kernel = true, .exclude_hypervisor = true};
+    struct event modest = {.exclude_kernel = true,
+                           .exclude_hypervisor = true,
+                           .has_target = on_target,
+                           .pid = event->pid,
+                           .cpu = event->cpu};
     return try_open(&modest,
                     &(struct event_encoding){.type = PERF_TYPE_SOFTWARE, .config = PERF_COUNT_SW_TASK_CLOCK});
 }
@@ -94,16 +95,19 @@ static bool usage_can_stand_in(const struct event *event)
 static void settle_failure(struct event *event, const struct core_pmus *cores, int error)
 {
     char cause[EVENT_NOTE_SIZE];
-    int refusal = try_perf();
+    int refusal = try_perf(event, false);
+    int target_refusal = event->has_target ? try_perf(event, true) : 0;
     /* What no permission would cure comes first. */
     if (event->class == EVENT_HARDWARE && cores->listed && !cores->count) {
         cause_no_core_pmu(cause);
-    } else if (cause_is_system_wide(event->encodings[0].type)) {
+    } else if (event->pid != -1 && cause_is_system_wide(event->encodings[0].type)) {
         event_set_unavailable(event, "its PMU counts for a whole CPU or package, never for a thread; use "
                                      "'perf stat -a' for it");
         return;
     } else if (refusal) {
         cause_perf_refused(cause, refusal);
+    } else if (target_refusal) {
+        cause_target_refused(cause, event, target_refusal);
     } else {
         cause_open_failed(cause, event, error);
     }
@@ -118,15 +122,41 @@ static void settle_failure(struct event *event, const struct core_pmus *cores, i
                    cause);
 }
 
-void event_prove(struct event *event, const struct core_pmus *cores)
+/* On a hybrid CPU, only one kind of core's PMU opens on a given CPU. */
+static void keep_encoding_for_cpu(struct event *event, const struct core_pmus *cores)
 {
-    if (event->source != EVENT_FROM_PERF)
-        return;
+    for (uint32_t i = 0; i < event->encoding_count; i++) {
+        cpu_set_t cpus;
+        if (pmu_cpus(&cores->pmus[event->encodings[i].core_pmu], &cpus) && CPU_ISSET(event->cpu, &cpus)) {
+            event->encodings[0] = event->encodings[i];
+            event->encoding_count = 1;
+            event->note[0] = '\0'; /* about the other cores */
+            return;
+        }
+    }
+    event_set_unavailable(event, "CPU %d is offline, or not a kind of core that has it; choose another CPU",
+                          event->cpu);
+}
+
+static void prove_by_opening(struct event *event, const struct core_pmus *cores)
+{
     int error = keep_working_encodings(event, cores);
     if (cause_is_denial(error) && !event->modes_chosen && has_user_part(event))
         error = retry_in_user_mode(event, cores);
     if (error)
         settle_failure(event, cores, error);
+}
+
+void event_prove(struct event *event, const struct core_pmus *cores)
+{
+    if (event->source == EVENT_FROM_PERF && event->has_target && event->cpu >= 0 &&
+        event->class == EVENT_HARDWARE && cores->count > 1)
+        keep_encoding_for_cpu(event, cores);
+    if (event->source == EVENT_FROM_PERF)
+        prove_by_opening(event, cores);
+    /* The shortcuts that a class allows hold only for this thread on any CPU. */
+    if (event->has_target)
+        event->class = EVENT_OTHER;
 }
 
 void event_list_prove(struct event_list *list)
@@ -137,35 +167,12 @@ void event_list_prove(struct event_list *list)
         event_prove(&list->events[i], &cores);
 }
 
-/* Nobody asked for these events, so they are not worth rotating. Earlier ones have the first claim. */
-static void drop_what_does_not_fit(struct event_list *list)
+void event_list_exclude_kernel(struct event_list *list)
 {
-    struct core_pmus cores;
-    core_pmus_find(&cores);
-    event_set wanted = pack_events_of(list, EVENT_HARDWARE);
-    if (event_group_fits(list, wanted, &cores, FIT_PATIENTLY))
-        return;
-    event_set kept = 0;
     for (uint32_t i = 0; i < list->count; i++) {
-        if (!(wanted & event_bit(i)))
-            continue;
-        if (event_group_fits(list, kept | event_bit(i), &cores, FIT_PATIENTLY))
-            kept |= event_bit(i);
-        else
-            list->events[i].source = EVENT_UNAVAILABLE;
+        struct event *event = &list->events[i];
+        if (event->source == EVENT_FROM_PERF && !event->modes_chosen && event->class != EVENT_CLOCK &&
+            has_user_part(event))
+            event->exclude_kernel = event->exclude_hypervisor = event->modes_chosen = true;
     }
-}
-
-void event_list_default(struct event_list *list)
-{
-    struct event_error error;
-    event_list_parse(list, "task-clock,page-faults,context-switches,cpu-migrations,cycles,instructions",
-                     &error);
-    event_list_prove(list);
-    drop_what_does_not_fit(list);
-    uint32_t kept = 0;
-    for (uint32_t i = 0; i < list->count; i++)
-        if (list->events[i].source != EVENT_UNAVAILABLE)
-            memmove(&list->events[kept++], &list->events[i], sizeof list->events[i]);
-    list->count = kept;
 }

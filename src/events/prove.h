@@ -13,7 +13,7 @@ void event_prove(struct event *event, const struct core_pmus *cores);
  * nothing. */
 void event_list_prove(struct event_list *list);
 
-/* Fills an empty list with a proven default: only events that this machine can count. */
-void event_list_default(struct event_list *list);
+/* Before proving: does what :u would to each event that has no modifier, and a user part to count. */
+void event_list_exclude_kernel(struct event_list *list);
 
 #endif

@@ -241,6 +241,11 @@ bool value_read(struct value *value, int meaning, const struct element *element)
         return value_read_events(value, element);
     case OPTION_GROUP:
         return value_read_groups(value, element);
+    case OPTION_WORK_EVENTS:
+    case OPTION_PHASE_EVENTS:
+        return value_read_targeted(value, element, meaning == OPTION_PHASE_EVENTS);
+    case OPTION_SCOPE:
+        return read_choice(value, element, scope_names);
     case OPTION_INTERVAL:
         return read_number(value, element, 1, UINT32_MAX);
     case OPTION_SEED:

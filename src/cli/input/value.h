@@ -17,6 +17,7 @@ bool value_read(struct value *value, int meaning, const struct element *element)
 
 bool value_read_events(struct value *value, const struct element *element);
 bool value_read_groups(struct value *value, const struct element *element);
+bool value_read_targeted(struct value *value, const struct element *element, bool for_phases);
 
 /* Prints "FILE:LINE: KEY: MESSAGE". */
 bool value_fail(const struct value *value, const struct element *element, const char *format, ...)

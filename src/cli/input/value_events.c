@@ -4,7 +4,7 @@
 
 #include "cli/input/value.h"
 #include "events/breakpoint.h"
-#include "events/parse.h"
+#include "events/target.h"
 
 #define SEPARATORS ", \t\n"
 
@@ -89,4 +89,24 @@ bool value_read_groups(struct value *value, const struct element *element)
         if (!is_whole(value, element, i) || !append_list(value, value_item(element, i), ";"))
             return false;
     return true;
+}
+
+bool value_read_targeted(struct value *value, const struct element *element, bool for_phases)
+{
+    struct event_list *scratch = heap_zeroed(1, sizeof *scratch);
+    bool read = true;
+    /* Checking the list as it grows finds the line of the first item that spoils it. */
+    for (size_t i = 0; read && i < value_item_count(element); i++) {
+        const struct element *item = value_item(element, i);
+        read = value_expect_text(value, item, "an entry in quotes, such as \"cycles,0,-1\"") &&
+               is_whole(value, element, i) && value_append(value, item, ";", item->text);
+        struct event_error error;
+        event_set named;
+        event_list_init(scratch);
+        if (read && !target_list_is_empty(item->text) &&
+            target_list_merge(scratch, value->text, for_phases, &named, &error))
+            read = value_fail(value, item, "%s", error.message);
+    }
+    free(scratch);
+    return read;
 }

@@ -28,6 +28,9 @@ static struct kernel {
     unsigned group_sizes[MAX_FD];
     bool stuck[MAX_FD];
     unsigned runs_on_one_cpu;
+    int target_refusal; /* the errno for every open with a target */
+    pid_t last_pid;
+    int last_cpu;
 } kernel;
 
 struct perf_event_attr perf_attributes(const struct event *event, const struct event_encoding *encoding)
@@ -68,6 +71,13 @@ int perf_open(struct perf_event_attr *attributes, pid_t tid __attribute__((unuse
     kernel.stuck[leader < 0 ? fd : leader] |=
         attributes->type == PERF_TYPE_RAW && attributes->config == kernel.pinned_away;
     return fd;
+}
+
+int perf_open_on(struct perf_event_attr *attributes, pid_t pid, int cpu, int leader)
+{
+    kernel.last_pid = pid;
+    kernel.last_cpu = cpu;
+    return kernel.target_refusal ? -kernel.target_refusal : perf_open(attributes, pid, leader);
 }
 
 /* Enabling a group writes what reading it will give: a count, the time enabled and the time running. */

@@ -16,7 +16,9 @@ static enum event_error_kind try_resolve(const char *events, const char *groups,
     int lowest_free_fd = dup(0);
     close(lowest_free_fd);
     event_list_init(&list);
-    enum event_error_kind kind = groups_resolve(&list, events, groups, holds, &error);
+    enum event_error_kind kind = groups_resolve(
+        &list, &(struct written_events){.events = events, .groups = groups, .holds_unknown_names = holds},
+        &error);
     assert_int_equal(fcntl(lowest_free_fd, F_GETFD), -1);
     return kind;
 }

@@ -1,6 +1,7 @@
 /* Proving events one at a time, against a model of the kernel. */
 #include "kernel.h"
 
+#include "events/groups.h"
 #include "events/prove.h"
 
 static struct event *prove(const char *machine, const char *text)
@@ -92,12 +93,12 @@ TEST(the_default_has_only_what_counts)
     use_machine("intel");
     kernel = (struct kernel){.counters = 4, .free_counters = 4};
     event_list_init(&list);
-    event_list_default(&list);
+    assert_int_equal(groups_resolve(&list, &(struct written_events){0}, &error), EVENT_OK);
     assert_int_equal(list.count, 6);
 
     kernel = (struct kernel){.refusal = EPERM};
     event_list_init(&list);
-    event_list_default(&list);
+    assert_int_equal(groups_resolve(&list, &(struct written_events){0}, &error), EVENT_OK);
     assert_int_equal(list.count, 3);
     assert_string_equal(list.events[2].name, "context-switches");
 }
@@ -107,7 +108,7 @@ TEST(the_default_never_rotates)
     use_machine("intel");
     kernel = (struct kernel){.counters = 2, .free_counters = 1};
     event_list_init(&list);
-    event_list_default(&list);
+    assert_int_equal(groups_resolve(&list, &(struct written_events){0}, &error), EVENT_OK);
     assert_int_equal(list.group_count, 0);
     assert_int_equal(list.count, 5);
     assert_string_equal(list.events[4].name, "cycles");

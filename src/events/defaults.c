@@ -1,0 +1,40 @@
+#include "events/defaults.h"
+
+#include <string.h>
+
+#include "events/fit.h"
+#include "events/pack.h"
+#include "events/parse.h"
+
+void defaults_add(struct event_list *list)
+{
+    struct event_error error;
+    event_list_parse(list, "task-clock,page-faults,context-switches,cpu-migrations,cycles,instructions",
+                     &error);
+}
+
+/* Nobody asked for these events, so they are not worth rotating. Earlier ones have the first claim. */
+static event_set without_room(const struct event_list *list, const struct core_pmus *cores)
+{
+    event_set wanted = pack_events_of(list, EVENT_HARDWARE);
+    if (event_group_fits(list, wanted, cores, FIT_PATIENTLY))
+        return 0;
+    event_set kept = 0;
+    for (uint32_t i = 0; i < list->count; i++)
+        if (wanted & event_bit(i) && event_group_fits(list, kept | event_bit(i), cores, FIT_PATIENTLY))
+            kept |= event_bit(i);
+    return wanted & ~kept;
+}
+
+void defaults_trim(struct event_list *list, const struct core_pmus *cores)
+{
+    event_set crowded_out = without_room(list, cores);
+    uint32_t kept = 0;
+    for (uint32_t i = 0; i < list->count; i++) {
+        struct event *event = &list->events[i];
+        event->phases_only |= event->source == EVENT_UNAVAILABLE || crowded_out & event_bit(i);
+        if (event->for_phases || !event->phases_only)
+            memmove(&list->events[kept++], event, sizeof *event);
+    }
+    list->count = kept;
+}
