@@ -46,6 +46,28 @@ ERGON_API ergon_token ergon_async_begin(ergon_id unit);
 /* Ends a span from ergon_async_begin(). A token is good for one call. */
 ERGON_API void ergon_async_end(ergon_token span);
 
+/* Returns the calling thread's innermost open span, or the one that it is assisting; 0 if there is none or
+ * nothing is recorded. The token is good until that span ends. */
+ERGON_API ergon_token ergon_current(void);
+
+/* Until ergon_assist_end(), the calling thread's counts go to `span`, which may be async, and spans that it
+ * begins are that span's children. Time is not added to it. Assists nest. With a stale or zero token the
+ * pair does nothing, and is counted in a warning. */
+ERGON_API void ergon_assist_begin(ergon_token span);
+ERGON_API void ergon_assist_end(void);
+
+/* The whole process enters `phase`, an id from ergon_name(). It starts in the phase "other". Neither this
+ * nor a span call uses malloc() unless a name filter is set, so a collector may call them with the world
+ * stopped. */
+ERGON_API void ergon_phase(ergon_id phase);
+
+/* Adds a counter of the program's own, which is reported like an event in spans that begin from now on.
+ * `read` is called at each span boundary, on that span's thread, and returns the thread's count so far,
+ * which must not fall. It must stay callable while spans are recorded. `unit`, such as "bytes", may be NULL.
+ * Both strings are copied. Returns 0, also when nothing is recorded; or -EINVAL, -EEXIST or -ENOSPC. */
+ERGON_API int ergon_counter(const char *name, const char *unit, uint64_t (*read)(void *context),
+                            void *context);
+
 /* Leaves what every thread of the process does out of the results, until ergon_resume(). A span that is
  * partly paused counts with its other part. Pauses do not nest: one resume ends them all. */
 ERGON_API void ergon_pause(void);

@@ -35,7 +35,7 @@ struct shares {
 
 static struct shares shares_of_row(const struct rows *rows, uint32_t row, const struct command_total *whole)
 {
-    if (whole->known) {
+    if (whole->known && rows->rows.items[row].kind != ROW_UNIT) {
         double share = running_share(whole->enabled_ns, whole->missed_ns);
         return (struct shares){share, share};
     }
@@ -98,7 +98,7 @@ static struct figure figure_in_pass(const struct rows *rows, uint32_t row, uint3
         .total = total,
         .has_self = true,
         .self = tally->self,
-        .has_extremes = about->kind == ROW_UNIT && !tally->split,
+        .has_extremes = about->kind == ROW_UNIT && !tally->split && !tally->assisted,
         .min = tally->min,
         .max = tally->max,
         .has_interval = !metric->derived,

@@ -4,6 +4,7 @@
 
 #include "analysis/estimate.h"
 #include "analysis/fold.h"
+#include "analysis/phases.h"
 #include "analysis/rotation_warnings.h"
 
 static void warn_of_processes(struct profile *profile, const struct process *processes, const bool *alive,
@@ -68,7 +69,7 @@ static void count_spans(struct profile *profile)
     struct short_list open = {0};
     bool *listed = heap_zeroed(profile->units.strings.count, sizeof *listed);
     VECTOR_EACH(node, &profile->nodes) {
-        if (!node->depth || node->calls <= 0)
+        if (!node->depth || node->calls <= 0 || node->kind == SPAN_ASSIST)
             continue;
         profile->facts.spans += (uint64_t)node->calls;
         if ((node->kind != SPAN_OPEN && node->kind != SPAN_ASYNC_OPEN) || listed[node->unit])
@@ -96,28 +97,6 @@ static void warn_of_events(struct profile *profile)
                 heap_append(&names, ", ", other->name);
         profile_warn(profile, "%s%s: %s", metric->available ? "" : WARNING_UNAVAILABLE, names, metric->note);
         free(names);
-    }
-}
-
-/* The command's totals also cover what no recording thread saw. They know nothing of pauses, groups or
- * devices, and hardware counters are taken from them at the first span. */
-static void add_unrecorded_work(struct profile *profile, uint32_t number)
-{
-    struct profile_pass *pass = &profile->passes.items[number];
-    pass->totals[COLUMN_TIME] =
-        (struct command_total){.known = !pass->threads && pass->wall_ns, .count = pass->wall_ns};
-    for (uint32_t column = 0; column < profile->metrics.count; column++) {
-        const struct metric *metric = &profile->metrics.items[column];
-        bool threads_only = metric->on_core_pmu || metric->on_some_devices || pass->rotated >> column & 1;
-        pass->totals[column].known &= !pass->paused && !(threads_only && pass->threads);
-        if (!pass->totals[column].known)
-            continue;
-        uint64_t recorded = 0;
-        VECTOR_EACH(root, &profile->roots)
-            recorded += root->pass == number ? profile_tallies(profile, root->node)[column].total : 0;
-        uint32_t node = profile_root(profile, number, "[other]", "work that no recording thread saw");
-        tally_add_span(&profile_tallies(profile, node)[column], excess(pass->totals[column].count, recorded),
-                       0, 0);
     }
 }
 
@@ -154,7 +133,7 @@ static void fold_run(struct profile *profile, const struct run *run)
             profile->column_count = profile_missed_column(profile) + 1;
     if (!profile->passes.count)
         (void)VECTOR_PUSH(&profile->passes);
-    for (uint32_t pass = 0; pass < profile->passes.count && !profile->by_thread; pass++)
+    for (uint32_t pass = 0; pass < profile->passes.count && profile->by == BY_NOTHING; pass++)
         profile_root(profile, pass, "", NULL);
 
     struct misuses misuses = {0};
@@ -163,7 +142,7 @@ static void fold_run(struct profile *profile, const struct run *run)
             if (processes[i].pass == pass)
                 alive[i] = fold_process(&processes[i], &misuses, run, &run->processes.items[i]);
         read_leader(profile, pass, processes, count);
-        add_unrecorded_work(profile, pass);
+        phases_add_unrecorded_work(profile, pass);
     }
     estimates_build(profile);
     warn_of_processes(profile, processes, alive, count);
@@ -177,9 +156,9 @@ static void fold_run(struct profile *profile, const struct run *run)
     free(alive);
 }
 
-char *profile_load(struct profile *profile, const char *directory, bool by_thread)
+char *profile_load(struct profile *profile, const char *directory, enum grouping by)
 {
-    *profile = (struct profile){.by_thread = by_thread};
+    *profile = (struct profile){.by = by};
     struct run run;
     char *error = run_open(&run, directory);
     if (error)
@@ -190,6 +169,7 @@ char *profile_load(struct profile *profile, const char *directory, bool by_threa
     *VECTOR_PUSH(&profile->metrics) = (struct metric){.name = heap_format("time"),
                                                       .generic = heap_format("time"),
                                                       .note = heap_copy("", 0),
+                                                      .unit = heap_copy("", 0),
                                                       .available = true};
     fold_run(profile, &run);
     run_close(&run);

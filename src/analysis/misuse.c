@@ -13,6 +13,10 @@ static const struct {
     [MISUSE_END_SKIPPED] = {true, "was still open when a span around it ended, and was ended with it"},
     [MISUSE_TOO_DEEP] = {true, "began too deep in other spans; its work is under '[too deep]'"},
     [MISUSE_TOO_MANY_ASYNC] = {true, "began while too many async spans were open, and was not recorded"},
+    [MISUSE_OVERLAP] = {true, "began while a span was open on another thread; under --scope process each "
+                              "counts the other's work too, so their counts are ambiguous"},
+    [MISUSE_BAD_ASSIST] = {false,
+                           "ergon_assist_begin() was given a token that is zero or stale; it was ignored"},
     [MISUSE_ZERO_ID] = {false, "a span was begun with the id 0, and was not recorded"},
     [MISUSE_BAD_TOKEN] =
         {false, "ergon_async_end() was given a token that is zero, used or made up; it was ignored"},

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "analysis/phases.h"
 #include "base/demangle.h"
 
 /* Above any id that a probe gives out; it keeps a forged one from taking all memory. */
@@ -45,8 +46,11 @@ static void read_event(struct process *process, const struct meta_event *event)
             .generic = heap_format("%s", event->generic),
             .note = heap_format("%s", event->note),
             .on_core_pmu = event->on_core_pmu,
+            .phases_only = true,
+            .unit = heap_format("%s", event->unit),
         };
     profile->metrics.items[column].available |= event->available;
+    profile->metrics.items[column].phases_only &= event->phases_only;
     profile->metrics.items[column].on_some_devices |= event->devices != 0;
     process->column_of_event[event->index] = (uint8_t)column;
     process->groups_of_column[column] = event->groups;
@@ -72,6 +76,31 @@ static void read_total(struct process *process, const struct meta_entry *entry)
         return;
     pass_of(process)->totals[process->column_of_event[entry->total.event]] =
         (struct command_total){true, entry->total.count, entry->total.enabled_ns, entry->total.missed_ns};
+}
+
+static const char *phase_name(const struct process *process, uint32_t phase)
+{
+    uint32_t unit = phase ? process_unit(process, phase) : 0;
+    return phase ? process->profile->units.strings.items[unit] : FIRST_PHASE;
+}
+
+static void read_phase(struct process *process, const struct meta_phase *entry)
+{
+    if (entry->entered && strcmp(phase_name(process, entry->entered), phase_name(process, entry->phase)) != 0)
+        phases_find(pass_of(process), phase_name(process, entry->entered))->entries++;
+    struct profile_phase *phase = phases_find(pass_of(process), phase_name(process, entry->phase));
+    phase->counts[COLUMN_TIME] += entry->duration_ns;
+    struct wire_reader in = entry->stored_totals;
+    for (uint32_t i = 0; i < entry->total_count; i++) {
+        struct meta_total total = meta_get_total(&in);
+        uint8_t column = total.event < SLOTS_MAX ? process->column_of_event[total.event] : NO_COLUMN;
+        if (column == NO_COLUMN)
+            continue;
+        phase->measured |= 1ULL << column;
+        phase->counts[column] += total.count;
+        phase->enabled_ns[column] += total.enabled_ns;
+        phase->missed_ns[column] += total.missed_ns;
+    }
 }
 
 static void read_entry(void *context, const struct meta_entry *entry)
@@ -112,6 +141,9 @@ static void read_entry(void *context, const struct meta_entry *entry)
         if (process->names_command)
             *VECTOR_PUSH(&facts->command) = heap_format("%s", entry->text);
         break;
+    case BLOCK_PHASE:
+        read_phase(process, &entry->phase);
+        break;
     case BLOCK_TOTAL:
         read_total(process, entry);
         break;
@@ -151,6 +183,8 @@ void process_free(struct process *process)
 
 uint32_t process_unnamed_unit(const struct process *process, uint32_t id)
 {
+    if (id == ASSIST_UNIT)
+        return string_set_add(&process->profile->units, "[assist]");
     profile_warn(process->profile,
                  "some spans are shown as '[unit N]': their id did not come from ergon_name(), "
                  "or its name could not be stored");
@@ -160,11 +194,13 @@ uint32_t process_unnamed_unit(const struct process *process, uint32_t id)
     return unit;
 }
 
-uint32_t process_root(const struct process *process, uint32_t tid, const char *name)
+uint32_t process_root(const struct process *process, uint32_t tid, uint32_t phase, const char *name)
 {
     struct profile *profile = process->profile;
-    if (!profile->by_thread)
+    if (profile->by == BY_NOTHING)
         return profile->roots.items[process->pass].node;
+    if (profile->by == BY_PHASE)
+        return profile_root(profile, process->pass, phase_name(process, phase), NULL);
     const struct string_set *hosts = &profile->facts.hosts;
     char *key = hosts->strings.count > 1
                     ? heap_format("%s:%" PRIu32, hosts->strings.items[process->host], tid)
@@ -189,7 +225,7 @@ uint32_t process_path_node(const struct process *process, uint32_t root, uint32_
     uint32_t node = root;
     while (ids.count--)
         node = profile_child(process->profile, node, process_unit(process, ids.items[ids.count]),
-                             ids.count ? SPAN_FINISHED : kind);
+                             ids.count && kind != SPAN_ASSIST ? SPAN_FINISHED : kind);
     free(ids.items);
     return node;
 }

@@ -47,8 +47,8 @@ static inline uint32_t process_unit(const struct process *process, uint32_t id)
     return process_unnamed_unit(process, id);
 }
 
-/* Returns the node of a thread's root. `name` may be NULL. */
-uint32_t process_root(const struct process *process, uint32_t tid, const char *name);
+/* Returns the node of the root for a thread in a phase. `name` is the thread's, or NULL. */
+uint32_t process_root(const struct process *process, uint32_t tid, uint32_t phase, const char *name);
 
 /* Returns the node of kind `kind` at a path below `root`. */
 uint32_t process_path_node(const struct process *process, uint32_t root, uint32_t path, enum span_kind kind);

@@ -18,16 +18,18 @@ static uint32_t add_node(struct profile *profile, struct node node)
 
 uint32_t profile_root(struct profile *profile, uint32_t pass, const char *key, const char *title)
 {
-    char *identity = heap_format("%u/%s", pass, profile->by_thread ? key : "");
+    char *identity = heap_format("%u/%s", pass, profile->by ? key : "");
     uint32_t index = string_set_add(&profile->root_keys, identity);
     free(identity);
     if (index == profile->roots.count) {
-        uint32_t shown_as = profile->by_thread ? index : 0;
-        uint32_t node =
-            add_node(profile, (struct node){.root = index,
-                                            .path = shown_as == index ? 0 : profile->roots.items[0].node});
-        *VECTOR_PUSH(&profile->roots) = (struct root){
-            node, pass, shown_as, strchr(profile->root_keys.strings.items[index], '/') + 1, NULL};
+        char *own_key = strchr(profile->root_keys.strings.items[index], '/') + 1;
+        uint32_t shown_as = pass && profile->by != BY_THREAD ? 0 : index;
+        while (shown_as < index && strcmp(profile->roots.items[shown_as].key, own_key) != 0)
+            shown_as++;
+        uint32_t node = add_node(
+            profile, (struct node){.root = index,
+                                   .path = shown_as == index ? 0 : profile->roots.items[shown_as].node});
+        *VECTOR_PUSH(&profile->roots) = (struct root){node, pass, shown_as, own_key, NULL, 0};
     }
     struct root *root = &profile->roots.items[index];
     if (title) {
@@ -120,6 +122,7 @@ void profile_free(struct profile *profile)
         free(metric->name);
         free(metric->generic);
         free(metric->note);
+        free(metric->unit);
     }
     free(profile->metrics.items);
     string_set_free(&profile->units);
@@ -130,7 +133,12 @@ void profile_free(struct profile *profile)
     free(profile->nodes.items);
     free(profile->tallies.items);
     map_free(&profile->children);
+    VECTOR_EACH(pass, &profile->passes) {
+        free(pass->phases.items);
+        string_set_free(&pass->phase_names);
+    }
     free(profile->passes.items);
+    free(profile->phases.items);
     sites_free(&profile->sites);
     free(profile->estimates);
     *profile = (struct profile){0};

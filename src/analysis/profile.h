@@ -27,6 +27,8 @@ struct metric {
     unsigned sources; /* a bit for each slot_source */
 
     bool on_some_devices;
+    bool phases_only;
+    char *unit; /* of a custom counter; otherwise empty */
 };
 
 /* A count over the whole command. */
@@ -37,6 +39,18 @@ struct command_total {
     uint64_t missed_ns;
 };
 
+/* The whole of every process, while it was in one phase and not paused. */
+struct profile_phase {
+    char *name;
+    uint64_t entries;
+    uint64_t measured; /* a bit for each column; time always has one */
+    uint64_t counts[COLUMNS_MAX];
+    uint64_t enabled_ns[COLUMNS_MAX];
+    uint64_t missed_ns[COLUMNS_MAX];
+};
+
+#define FIRST_PHASE "other"
+
 /* One execution of the command. An input file with several jobs makes one for each. */
 struct profile_pass {
     struct meta_schedule schedule;
@@ -45,6 +59,8 @@ struct profile_pass {
     uint64_t threads;
     uint64_t wall_ns;
     struct command_total totals[COLUMNS_MAX];
+    VECTOR(struct profile_phase) phases;
+    struct string_set phase_names;
 };
 
 struct tally {
@@ -54,12 +70,14 @@ struct tally {
     uint64_t self;
     uint64_t min;
     uint64_t max;
-    bool split; /* in some span, the event was on for only a part of the time */
+    bool assisted; /* workers add to it, so no one span's total is known */
+    bool split;    /* in some span, the event was on for only a part of the time */
 };
 
 enum span_kind {
     SPAN_FINISHED,
     SPAN_FILTERED, /* finished, but left out by a filter: it has time alone */
+    SPAN_ASSIST,   /* the counts of workers, and every node on the path to them; its calls are assists */
     SPAN_OPEN,     /* the records stop before its end */
     SPAN_PARTIAL,  /* it ended, but some of its records are missing */
     SPAN_ASYNC,
@@ -67,7 +85,7 @@ enum span_kind {
     SPAN_KIND_COUNT,
 };
 
-/* The spans of one kind at one path. Only SPAN_FINISHED and SPAN_FILTERED nodes have children. */
+/* The spans of one kind at one path. Only the first three kinds have children. */
 struct node {
     uint32_t parent; /* 0 for a root */
     uint32_t root;   /* an index into `roots` */
@@ -80,13 +98,14 @@ struct node {
     int64_t filtered_calls; /* among them */
 };
 
-/* One thread, or a whole pass. Its node's totals are everything measured. */
+/* One thread, one phase, or a whole pass. Its node's totals are everything measured. */
 struct root {
     uint32_t node;
     uint32_t pass;
     uint32_t shown_as; /* the root whose rows it adds its events to: itself, or that of the first pass */
     char *key;
     char *title;
+    uint64_t wall_ns; /* of a phase */
 };
 
 struct run_facts {
@@ -106,14 +125,23 @@ struct run_facts {
     uint64_t own_ns;
 };
 
+/* What a profile has a root for, besides each pass. */
+enum grouping {
+    BY_NOTHING,
+    BY_THREAD,
+    BY_PHASE,
+};
+
 struct profile {
     struct run_facts facts;
     struct string_set warnings;
     VECTOR(struct metric) metrics;
     uint32_t column_count;
     VECTOR(struct profile_pass) passes;
+    VECTOR(struct profile_phase)
+    phases; /* each column from the first pass that has it; always has FIRST_PHASE */
     struct string_set units;
-    bool by_thread;
+    enum grouping by;
     VECTOR(struct root) roots;
     struct string_set root_keys;
     VECTOR(struct node) nodes; /* the first is unused */
@@ -131,13 +159,14 @@ struct short_list {
 
 void short_list_add(struct short_list *list, const char *format, ...) PRINTF_LIKE(2);
 
-/* Folds the run in `directory`, with a root for each thread or one for all. Returns NULL, or a message for
+/* Folds the run in `directory`. Returns NULL, or a message for
  * free() if it is not a run that can be read. Free the profile in either case. */
-char *profile_load(struct profile *profile, const char *directory, bool by_thread);
+char *profile_load(struct profile *profile, const char *directory, enum grouping by);
 
 void profile_free(struct profile *profile);
 
-/* Returns the node of a root, adding it if new. `key` is a thread's, and is ignored unless `by_thread`. */
+/* Returns the node of a root, adding it if new. `key` is a thread's or a phase's, and is ignored if there is
+ * no grouping. */
 uint32_t profile_root(struct profile *profile, uint32_t pass, const char *key, const char *title);
 
 /* Returns a child of `parent`, adding it if new. That moves `nodes` and `tallies`. */
@@ -147,6 +176,11 @@ void profile_warn(struct profile *profile, const char *format, ...) PRINTF_LIKE(
 
 /* Marks the run as incomplete, for the reason that a reader gave. */
 void profile_damaged(struct profile *profile, const char *message);
+
+static inline const char *profile_key_name(const struct profile *profile)
+{
+    return profile->by == BY_THREAD ? "thread" : profile->by == BY_PHASE ? "phase" : NULL;
+}
 
 static inline struct tally *profile_tallies(const struct profile *profile, uint32_t node)
 {

@@ -18,12 +18,12 @@ static uint32_t add_row(struct rows *rows, enum row_kind kind, uint32_t node)
     return (uint32_t)rows->rows.count - 1;
 }
 
-/* Async and filtered spans share a row with the others of their unit. */
+/* Async spans, filtered spans and assists share a row with the others of their unit. */
 static enum span_kind shown_kind(enum span_kind kind)
 {
-    return kind == SPAN_ASYNC || kind == SPAN_FILTERED ? SPAN_FINISHED
-           : kind == SPAN_ASYNC_OPEN                   ? SPAN_OPEN
-                                                       : kind;
+    return kind == SPAN_ASYNC || kind == SPAN_FILTERED || kind == SPAN_ASSIST ? SPAN_FINISHED
+           : kind == SPAN_ASYNC_OPEN                                          ? SPAN_OPEN
+                                                                              : kind;
 }
 
 static uint64_t row_key(const struct rows *rows, uint32_t root, const struct node *node, enum span_kind kind)
@@ -57,7 +57,8 @@ static bool is_within_own_unit(const struct profile *profile, const struct node 
 {
     for (const struct node *above = node;
          node->recursion_depth && (above = &profile->nodes.items[above->parent])->depth;)
-        if (above->unit == node->unit && above->kind == SPAN_FINISHED && above->calls > 0)
+        if (above->unit == node->unit && (above->kind == SPAN_FINISHED || above->kind == SPAN_ASSIST) &&
+            above->calls > 0)
             return true;
     return false;
 }
@@ -79,6 +80,16 @@ static void add_estimates(struct rows *rows, uint32_t row, uint32_t number)
     }
 }
 
+static void take_from_outside(struct rows *rows, uint32_t number)
+{
+    const struct profile *profile = rows->profile;
+    const struct tally *from = profile_tallies(profile, number);
+    struct tally *outside = rows_tallies(rows, 2 * profile->nodes.items[number].root);
+    for (uint32_t column = 0; column < profile->column_count; column++)
+        outside[column].self = outside[column].total = outside[column].once =
+            excess(outside[column].self, from[column].self);
+}
+
 static void add_node(struct rows *rows, uint32_t row, uint32_t number)
 {
     const struct profile *profile = rows->profile;
@@ -90,12 +101,38 @@ static void add_node(struct rows *rows, uint32_t row, uint32_t number)
         rows->rows.items[row].async_calls += (uint64_t)node->calls;
         rows->rows.items[row].async_ns += from[COLUMN_TIME].total;
     }
-    struct tally *outside = rows_tallies(rows, 2 * node->root);
-    for (uint32_t column = 0; column < profile->column_count; column++) {
+    for (uint32_t column = 0; column < profile->column_count; column++)
         tally_merge(&rows_tallies(rows, row)[column], &from[column]);
-        outside[column].self = outside[column].total = outside[column].once =
-            excess(outside[column].self, from[column].self);
+    take_from_outside(rows, number);
+    add_estimates(rows, row, number);
+}
+
+/* Assists go to the span's own row, however it ended. On a thread that only assisted, they are its calls. */
+static void add_assists(struct rows *rows, struct map *index, uint32_t number)
+{
+    const struct profile *profile = rows->profile;
+    const struct node *node = &profile->nodes.items[number];
+    uint32_t row = NO_ROW;
+    for (enum span_kind kind = SPAN_FINISHED; kind <= SPAN_PARTIAL && row == NO_ROW; kind++)
+        row = map_get(index, row_key(rows, node->root, node, kind)) - 1;
+    bool is_new = row == NO_ROW;
+    row = is_new ? row_of(rows, index, number) : row;
+    struct row *about = &rows->rows.items[row];
+    about->only_assists |= is_new;
+    about->calls += about->only_assists ? (uint64_t)node->calls : 0;
+
+    for (uint32_t column = COLUMN_TIME + 1; column < profile->column_count; column++) {
+        const struct tally *from = &profile_tallies(profile, number)[column];
+        struct tally *into = &rows_tallies(rows, row)[column];
+        uint64_t measured = about->only_assists ? into->measured + from->measured
+                            : into->measured    ? into->measured
+                                                : min_u64(from->measured, about->calls);
+        tally_merge(into, from);
+        into->measured = measured;
+        into->split |= from->split;
+        into->assisted |= from->total != 0;
     }
+    take_from_outside(rows, number);
     add_estimates(rows, row, number);
 }
 
@@ -118,6 +155,9 @@ static void add_root(struct rows *rows, const struct root *root)
         rows_tallies(rows, all)[column] = tally;
         tally.self = tally.total;
         rows_tallies(rows, outside)[column] = tally;
+        if (column == COLUMN_TIME && profile->by == BY_PHASE)
+            rows_tallies(rows, all)[column] =
+                (struct tally){.measured = 1, .total = root->wall_ns, .once = root->wall_ns};
         if (!(profile->sites.columns >> column & 1))
             continue;
         const struct node_estimate *estimate = estimates_of(profile, root->node, column);
@@ -159,9 +199,13 @@ void rows_build(struct rows *rows, const struct profile *profile, bool by_path)
     VECTOR_EACH(root, &profile->roots)
         add_root(rows, root);
     struct map index = {0};
+    const struct node *nodes = profile->nodes.items;
     for (uint32_t number = 1; number < profile->nodes.count; number++)
-        if (profile->nodes.items[number].depth && profile->nodes.items[number].calls > 0)
+        if (nodes[number].depth && nodes[number].calls > 0 && nodes[number].kind != SPAN_ASSIST)
             add_node(rows, row_of(rows, &index, number), number);
+    for (uint32_t number = 1; number < profile->nodes.count; number++)
+        if (nodes[number].calls > 0 && nodes[number].kind == SPAN_ASSIST)
+            add_assists(rows, &index, number);
     map_free(&index);
     chain_passes(rows, &index);
     if (by_path)

@@ -18,6 +18,7 @@ struct row {
     uint32_t node;      /* one of those it sums, which gives it its name */
     uint32_t parent;    /* by path: the row of the nearest caller that has one, or NO_ROW */
     uint32_t next_pass; /* the same row in a later pass, or NO_ROW */
+    bool only_assists;  /* the spans themselves ran under another root */
     bool repeats;       /* it is such a row, and is not shown itself */
     uint64_t calls;
     uint64_t async_calls; /* among `calls` */

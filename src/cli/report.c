@@ -35,7 +35,7 @@ static char *print_profile(FILE *stream, const struct profile *profile, const st
 bool report_print(FILE *stream, const char *directory, const struct report_options *options)
 {
     struct profile profile;
-    char *error = profile_load(&profile, directory, options->by_thread);
+    char *error = profile_load(&profile, directory, options->by);
     if (!error)
         error = print_profile(stream, &profile, options);
     profile_free(&profile);
@@ -63,8 +63,8 @@ enum {
 };
 
 static const struct option_spec options[] = {
-    [OPTION_BY] = {"by", 0, "KEY", "unit (default), path or thread"},
-    [OPTION_FORMAT] = {"format", 0, "FORMAT", "table (default), csv or json"},
+    [OPTION_BY] = {"by", 0, "KEY", "unit (default), path, thread or phase"},
+    [OPTION_FORMAT] = {"format", 0, "FORMAT", "table (default), csv, json or mmtk"},
     [OPTION_TREE] = {"tree", 0, NULL, "draw each unit under its caller"},
     [OPTION_SORT] = {"sort", 0, "KEY",
                      "name, calls, a ratio, or a metric such as time, which\nmay end in .self, .total, "
@@ -96,13 +96,15 @@ static bool take_filter(struct filter **filter, const char *option, const char *
 
 static bool take_option(void *context, size_t index, const char *value)
 {
-    static const char *const keys[] = {"unit", "path", "thread", NULL};
+    static const char *const keys[] = {"unit", "path", "thread", "phase", NULL};
     struct settings *settings = context;
     struct report_options *report = &settings->report;
     switch (index) {
     case OPTION_BY:
         report->by_path = strcmp(value, "path") == 0;
-        report->by_thread = strcmp(value, "thread") == 0;
+        report->by = strcmp(value, "thread") == 0  ? BY_THREAD
+                     : strcmp(value, "phase") == 0 ? BY_PHASE
+                                                   : BY_NOTHING;
         return options_choose("--by", value, keys) >= 0;
     case OPTION_FORMAT:
         return take_format(report, value);

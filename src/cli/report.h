@@ -5,7 +5,7 @@
 #include "output/output.h"
 
 struct report_options {
-    bool by_thread;
+    enum grouping by;
     bool by_path;
     struct view_options view;
     const struct output_format *format;

@@ -11,7 +11,7 @@ static bool read_id(int fd, uint64_t *id)
     return syscall(SYS_ioctl, fd, PERF_EVENT_IOC_ID, id) == 0;
 }
 
-int counter_set_add(struct counter_set *set, struct perf_event_attr attributes, pid_t tid)
+int counter_set_add(struct counter_set *set, struct perf_event_attr attributes, pid_t tid, int cpu)
 {
     if (set->count == (set->grouped ? COUNTER_SET_MAX : 1))
         return -E2BIG;
@@ -19,7 +19,7 @@ int counter_set_add(struct counter_set *set, struct perf_event_attr attributes, 
     attributes.disabled = set->count == 0;
     attributes.read_format = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING |
                              PERF_FORMAT_ID | (set->grouped ? PERF_FORMAT_GROUP : 0);
-    int fd = file_park(perf_open(&attributes, tid, set->count ? set->members[0].fd : -1));
+    int fd = file_park(perf_open_on(&attributes, tid, cpu, set->count ? set->members[0].fd : -1));
     if (fd < 0)
         return fd;
     if (!read_id(fd, &set->members[set->count].id)) {

@@ -21,8 +21,36 @@ struct counter_reading {
     uint64_t counts[COUNTER_SET_MAX];
 };
 
-/* Opens a counter on thread `tid`, stopped until the set is started. Returns 0 or a negative errno. */
-int counter_set_add(struct counter_set *set, struct perf_event_attr attributes, pid_t tid);
+static inline pid_t event_pid(const struct event *event)
+{
+    return event->has_target ? event->pid : 0;
+}
+
+static inline int event_cpu(const struct event *event)
+{
+    return event->has_target ? event->cpu : -1;
+}
+
+static inline bool event_is_scarce(const struct event *event)
+{
+    return event->class == EVENT_HARDWARE || event->class == EVENT_BREAKPOINT;
+}
+
+/* The kernel's own figures cover user and kernel mode together. */
+static inline bool event_can_use_usage(const struct event *event)
+{
+    return event->usage && (event->class != EVENT_FAULT || !event->modes_chosen);
+}
+
+/* Time on a kind of core that the event is not meant for was not missed. */
+static inline bool event_can_miss_time(const struct event_list *events, const struct event *event)
+{
+    return event->class == EVENT_HARDWARE && event->encoding_count >= events->core_pmu_count;
+}
+
+/* Opens a counter on thread `tid` and on `cpu` (-1: any), stopped until the set is started. Returns 0 or a
+ * negative errno. */
+int counter_set_add(struct counter_set *set, struct perf_event_attr attributes, pid_t tid, int cpu);
 
 /* Whether the set's first descriptor is still the one it opened. Costs a system call. */
 bool counter_set_is_intact(const struct counter_set *set);

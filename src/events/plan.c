@@ -56,6 +56,7 @@ int plan_record_events(const struct plan *plan, struct meta_writer *meta)
         .interval = plan->interval,
         .has_seed = plan->has_seed,
         .seed = plan->seed,
+        .process_scope = plan->process_scope,
         .picks_iterations = plan->iterations.count != 0,
     };
     int error = meta_write(meta, &(struct meta_entry){.kind = BLOCK_SCHEDULE, .schedule = schedule});
@@ -70,6 +71,8 @@ int plan_record_events(const struct plan *plan, struct meta_writer *meta)
             .note = event->note,
             .groups = event->groups,
             .devices = event->devices,
+            .phases_only = event->phases_only,
+            .unit = "",
         };
         error = meta_write(meta, &(struct meta_entry){.kind = BLOCK_EVENT, .event = stored});
     }

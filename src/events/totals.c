@@ -1,14 +1,9 @@
 #include "events/totals.h"
 
-static bool is_scarce(const struct event *event)
-{
-    return event->class == EVENT_HARDWARE || event->class == EVENT_BREAKPOINT;
-}
-
 bool totals_hold_scarce(const struct event_list *events)
 {
     for (uint32_t i = 0; i < events->count; i++)
-        if (events->events[i].source == EVENT_FROM_PERF && is_scarce(&events->events[i]))
+        if (events->events[i].source == EVENT_FROM_PERF && event_is_scarce(&events->events[i]))
             return true;
     return false;
 }
@@ -17,11 +12,12 @@ void totals_open(struct totals *totals, const struct event_list *events, pid_t p
 {
     for (uint32_t i = 0; i < events->count; i++) {
         const struct event *event = &events->events[i];
-        for (uint32_t j = 0; event->source == EVENT_FROM_PERF && j < event->encoding_count; j++) {
+        for (uint32_t j = 0;
+             event->source == EVENT_FROM_PERF && event_pid(event) == 0 && j < event->encoding_count; j++) {
             struct perf_event_attr attributes = perf_attributes(event, &event->encodings[j]);
             attributes.inherit = 1;
             attributes.enable_on_exec = pid != 0;
-            if (counter_set_add(&totals->sets[i][j], attributes, pid) == 0 && pid == 0)
+            if (counter_set_add(&totals->sets[i][j], attributes, pid, event_cpu(event)) == 0 && pid == 0)
                 counter_set_control(&totals->sets[i][j], PERF_EVENT_IOC_ENABLE, NULL);
         }
     }
@@ -30,7 +26,8 @@ void totals_open(struct totals *totals, const struct event_list *events, pid_t p
 void totals_release_scarce(struct totals *totals, const struct event_list *events)
 {
     for (uint32_t i = 0; i < events->count; i++) {
-        for (uint32_t j = 0; is_scarce(&events->events[i]) && j < events->events[i].encoding_count; j++) {
+        for (uint32_t j = 0; event_is_scarce(&events->events[i]) && j < events->events[i].encoding_count;
+             j++) {
             /* Closing is not enough while a forked process holds the descriptor too. */
             counter_set_control(&totals->sets[i][j], PERF_EVENT_IOC_DISABLE, NULL);
             counter_set_close(&totals->sets[i][j]);
@@ -38,7 +35,7 @@ void totals_release_scarce(struct totals *totals, const struct event_list *event
     }
 }
 
-static bool read_event(struct counter_set *sets, const struct event *event, uint32_t core_pmu_count,
+static bool read_event(struct counter_set *sets, const struct event_list *events, const struct event *event,
                        struct meta_entry *entry)
 {
     bool whole = true;
@@ -51,8 +48,7 @@ static bool read_event(struct counter_set *sets, const struct event *event, uint
         entry->total.enabled_ns = max_u64(entry->total.enabled_ns, reading.enabled_ns);
         running_ns += reading.running_ns;
     }
-    /* Time on a kind of core that the event is not meant for was not missed. */
-    if (event->class == EVENT_HARDWARE && event->encoding_count >= core_pmu_count)
+    if (event_can_miss_time(events, event))
         entry->total.missed_ns = excess(entry->total.enabled_ns, running_ns);
     return whole;
 }
@@ -65,8 +61,7 @@ void totals_record(struct totals *totals, const struct event_list *events, const
         struct meta_entry entry = {.kind = BLOCK_TOTAL, .total = {.event = i}};
         if (event->source == EVENT_FROM_USAGE)
             entry.total.count = usage->counts[event->usage];
-        else if (event->source != EVENT_FROM_PERF ||
-                 !read_event(totals->sets[i], event, events->core_pmu_count, &entry))
+        else if (event->source != EVENT_FROM_PERF || !read_event(totals->sets[i], events, event, &entry))
             continue;
         meta_write(meta, &entry);
     }

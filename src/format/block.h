@@ -22,6 +22,7 @@ enum block_kind {
     BLOCK_EXIT = 10,
     BLOCK_SCHEDULE = 11,
     BLOCK_LOSS = 12,
+    BLOCK_PHASE = 13,
 };
 
 struct block_header {

@@ -35,8 +35,8 @@ bool decode_block(const uint8_t *payload, size_t length, struct spans_block *blo
     get_prologue(&block->records, &block->prologue);
     for (uint32_t i = 0; i < block->prologue.depth; i++) {
         uint64_t span = wire_get(&block->records);
-        block->open_spans[i].unit = (uint32_t)(span >> 1);
-        block->open_spans[i].filtered = span & 1;
+        block->open_spans[i] = (struct open_entry){(uint32_t)(span >> 2), span & 3};
+        block->records.failed |= (span & 3) > OPEN_ASSIST;
     }
 
     const struct clock_anchor *start = &block->prologue.start;
@@ -74,6 +74,7 @@ bool decode_typed_record(struct spans_block *block, struct record *record)
     record->type = *in->next++ >> 3;
     switch (record->type) {
     case RECORD_BEGIN:
+    case RECORD_ASSIST:
         record->ticks = wire_get(in);
         record->unit = wire_get_u32(in);
         break;
@@ -88,6 +89,7 @@ bool decode_typed_record(struct spans_block *block, struct record *record)
         record->group = wire_get_below(in, GROUPS_MAX + 1);
         break;
     case RECORD_FILTERED:
+    case RECORD_PHASE:
         record->unit = wire_get_u32(in);
         break;
     case RECORD_COUNTS:

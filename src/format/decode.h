@@ -7,13 +7,15 @@
 /* A payload must be followed by this many readable bytes. */
 #define DECODE_PADDING 8
 
+struct open_entry {
+    uint32_t id;
+    enum open_kind kind;
+};
+
 struct spans_block {
     struct spans_head head;
     struct spans_prologue prologue;
-    struct {
-        uint32_t unit;
-        bool filtered;
-    } open_spans[DEPTH_MAX];
+    struct open_entry open_spans[DEPTH_MAX];
     uint64_t rate; /* the best known for this block */
     struct wire_reader records;
 };
@@ -21,7 +23,7 @@ struct spans_block {
 struct record {
     enum record_type type;
     uint64_t ticks;
-    uint32_t unit;
+    uint32_t unit; /* or a phase, or an assist's path */
     uint32_t group;
     uint64_t slots; /* RECORD_COUNTS: which of `counts` are set */
     uint64_t counts[SLOTS_MAX];

@@ -51,7 +51,8 @@ static uint8_t *put_event(uint8_t *out, const struct meta_event *event)
     out = wire_put_string(out, event->name);
     out = wire_put_string(out, event->generic);
     out = wire_put_string(out, event->note);
-    return wire_put(wire_put(out, event->groups), event->devices);
+    out = wire_put(wire_put(wire_put(out, event->groups), event->devices), event->phases_only);
+    return wire_put_string(out, event->unit);
 }
 
 static void get_event(struct wire_reader *in, struct meta_event *event)
@@ -64,6 +65,8 @@ static void get_event(struct wire_reader *in, struct meta_event *event)
     event->note = wire_get_string(in);
     event->groups = (uint32_t)wire_get(in);
     event->devices = wire_get(in);
+    event->phases_only = wire_get(in);
+    event->unit = wire_get_string(in);
 }
 
 static uint8_t *put_schedule(uint8_t *out, const struct meta_schedule *schedule)
@@ -74,7 +77,7 @@ static uint8_t *put_schedule(uint8_t *out, const struct meta_schedule *schedule)
     out = wire_put(out, schedule->interval);
     out = wire_put(out, schedule->has_seed);
     out = wire_put(out, schedule->seed);
-    return wire_put(out, schedule->picks_iterations);
+    return wire_put(wire_put(out, schedule->picks_iterations), schedule->process_scope);
 }
 
 static void get_schedule(struct wire_reader *in, struct meta_schedule *schedule)
@@ -86,6 +89,43 @@ static void get_schedule(struct wire_reader *in, struct meta_schedule *schedule)
     schedule->has_seed = wire_get(in);
     schedule->seed = wire_get(in);
     schedule->picks_iterations = wire_get(in);
+    schedule->process_scope = wire_get(in);
+}
+
+static uint8_t *put_total(uint8_t *out, const struct meta_total *total)
+{
+    return wire_put(wire_put(wire_put(wire_put(out, total->event), total->count), total->enabled_ns),
+                    total->missed_ns);
+}
+
+struct meta_total meta_get_total(struct wire_reader *in)
+{
+    struct meta_total total = {.event = wire_get_u32(in)};
+    total.count = wire_get(in);
+    total.enabled_ns = wire_get(in);
+    total.missed_ns = wire_get(in);
+    return total;
+}
+
+static uint8_t *put_phase(uint8_t *out, const struct meta_phase *phase)
+{
+    out = wire_put(wire_put(out, phase->phase), phase->entered);
+    out = wire_put(wire_put(wire_put(out, phase->end_ns), phase->duration_ns), phase->total_count);
+    for (uint32_t i = 0; i < phase->total_count; i++)
+        out = put_total(out, &phase->totals[i]);
+    return out;
+}
+
+static void get_phase(struct wire_reader *in, struct meta_phase *phase)
+{
+    phase->phase = wire_get_u32(in);
+    phase->entered = wire_get_u32(in);
+    phase->end_ns = wire_get(in);
+    phase->duration_ns = wire_get(in);
+    phase->total_count = wire_get_u32(in);
+    phase->stored_totals = *in;
+    for (uint32_t i = 0; i < phase->total_count && !in->failed; i++)
+        meta_get_total(in);
 }
 
 static uint8_t *put_entry(uint8_t *out, const struct meta_entry *entry)
@@ -108,8 +148,9 @@ static uint8_t *put_entry(uint8_t *out, const struct meta_entry *entry)
     case BLOCK_PAUSE:
         return wire_put(wire_put(out, entry->pause.paused), entry->pause.monotonic_ns);
     case BLOCK_TOTAL:
-        out = wire_put(wire_put(out, entry->total.event), entry->total.count);
-        return wire_put(wire_put(out, entry->total.enabled_ns), entry->total.missed_ns);
+        return put_total(out, &entry->total);
+    case BLOCK_PHASE:
+        return put_phase(out, &entry->phase);
     case BLOCK_EXIT:
         out = wire_put(wire_put(out, entry->exit.ending), entry->exit.status);
         return wire_put(wire_put(out, entry->exit.monotonic_ns), entry->exit.block_count);
@@ -150,10 +191,10 @@ bool meta_decode(enum block_kind kind, struct wire_reader *payload, struct meta_
         entry->pause.monotonic_ns = wire_get(payload);
         break;
     case BLOCK_TOTAL:
-        entry->total.event = wire_get_u32(payload);
-        entry->total.count = wire_get(payload);
-        entry->total.enabled_ns = wire_get(payload);
-        entry->total.missed_ns = wire_get(payload);
+        entry->total = meta_get_total(payload);
+        break;
+    case BLOCK_PHASE:
+        get_phase(payload, &entry->phase);
         break;
     case BLOCK_EXIT:
         entry->exit.ending = wire_get_below(payload, ENDING_COUNT);

@@ -34,6 +34,8 @@ struct meta_event {
     const char *note;
     uint32_t groups;  /* a bit for each group that it rotates in; 0 if it stays on */
     uint64_t devices; /* a bit for each that counts it; 0 for all */
+    bool phases_only;
+    const char *unit; /* of a custom counter; otherwise empty */
 };
 
 struct meta_schedule {
@@ -44,6 +46,25 @@ struct meta_schedule {
     bool has_seed;     /* the user gave one */
     uint64_t seed;
     bool picks_iterations;
+    bool process_scope;
+};
+
+struct meta_total {
+    uint32_t event;
+    uint64_t count;
+    uint64_t enabled_ns;
+    uint64_t missed_ns;
+};
+
+/* What the whole process counted in an unpaused time that lay in one phase. */
+struct meta_phase {
+    uint32_t phase;   /* a unit id; 0 before the first */
+    uint32_t entered; /* the phase that starts at its end, or 0 if it stays */
+    uint64_t end_ns;  /* monotonic */
+    uint64_t duration_ns;
+    uint32_t total_count;
+    const struct meta_total *totals;  /* to write */
+    struct wire_reader stored_totals; /* once decoded, for meta_get_total() */
 };
 
 enum meta_ending {
@@ -73,12 +94,8 @@ struct meta_entry {
             bool paused;
             uint64_t monotonic_ns;
         } pause;
-        struct {
-            uint32_t event;
-            uint64_t count;
-            uint64_t enabled_ns;
-            uint64_t missed_ns;
-        } total;
+        struct meta_total total;
+        struct meta_phase phase;
         struct {
             enum meta_ending ending;
             uint32_t status; /* or signal */
@@ -101,6 +118,8 @@ int meta_create(struct meta_writer *writer, const char *run, uint64_t run_id, ui
 
 /* Text beyond META_TEXT_MAX bytes is cut off. */
 int meta_write(struct meta_writer *writer, const struct meta_entry *entry);
+
+struct meta_total meta_get_total(struct wire_reader *in);
 
 /* Decodes a block's payload; strings point into it. A kind from a later release decodes to no fields. */
 bool meta_decode(enum block_kind kind, struct wire_reader *payload, struct meta_entry *entry);

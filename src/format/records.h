@@ -10,6 +10,9 @@
 #define DEPTH_MAX 16384
 #define THREAD_NAME_SIZE 16
 
+/* Stands for an assist where a unit id is expected. */
+#define ASSIST_UNIT (UINT32_MAX - 1)
+
 /* A slot is one column of a thread's counts. */
 enum slot_role {
     SLOT_EVENT,
@@ -19,10 +22,12 @@ enum slot_role {
 };
 
 enum slot_source {
-    SOURCE_READ,   /* read() at every boundary */
-    SOURCE_CACHED, /* read() only when the count can have moved */
-    SOURCE_USER,   /* rdpmc or mrs */
-    SOURCE_USAGE,  /* getrusage() or the thread's CPU clock */
+    SOURCE_READ,     /* read() at every boundary */
+    SOURCE_CACHED,   /* read() only when the count can have moved */
+    SOURCE_USER,     /* rdpmc or mrs */
+    SOURCE_USAGE,    /* getrusage() or the thread's CPU clock */
+    SOURCE_PROCESS,  /* counters over the whole process */
+    SOURCE_CALLBACK, /* the program's own */
     SOURCE_COUNT,
 };
 
@@ -49,7 +54,7 @@ struct spans_prologue {
     uint64_t rate;    /* for use while the block has no end: see clock_rate() */
     uint64_t lead_ns; /* how long the thread had lived when its first block started */
     uint32_t group;   /* from 1; 0 if nothing rotates */
-    uint32_t phase;
+    uint32_t phase;   /* a unit id; 0 before the first */
     uint32_t slot_count;
     struct slot slots[SLOTS_MAX];
     uint64_t counts[SLOTS_MAX];
@@ -88,6 +93,8 @@ enum record_type {
     RECORD_ASYNC_END = 11,
     RECORD_MISUSE = 12,
     RECORD_FILTERED = 13, /* the next span to begin counts no events */
+    RECORD_ASSIST = 14,   /* timed, like a begin; the end of a span ends it */
+    RECORD_PHASE = 15,
 };
 
 enum misuse {
@@ -98,6 +105,8 @@ enum misuse {
     MISUSE_TOO_DEEP,
     MISUSE_TOO_MANY_ASYNC,
     MISUSE_REENTERED,
+    MISUSE_BAD_ASSIST,
+    MISUSE_OVERLAP,
     MISUSE_COUNT,
 };
 
@@ -117,9 +126,16 @@ uint8_t *record_put_prologue(uint8_t *out, const struct spans_prologue *prologue
 uint8_t *record_put_async(uint8_t *out, enum record_type type, const struct async_span *span);
 uint8_t *record_put_misuse(uint8_t *out, enum misuse misuse, uint32_t unit, uint64_t times);
 
-static inline uint8_t *record_put_open_span(uint8_t *out, uint32_t unit, bool filtered)
+enum open_kind {
+    OPEN_SPAN,
+    OPEN_FILTERED,
+    OPEN_ASSIST,
+};
+
+/* `id` is a unit's, or for an assist a path's. */
+static inline uint8_t *record_put_open_span(uint8_t *out, uint32_t id, enum open_kind kind)
 {
-    return wire_put(out, (uint64_t)unit << 1 | filtered);
+    return wire_put(out, (uint64_t)id << 2 | kind);
 }
 
 ALWAYS_INLINE uint8_t *record_put(uint8_t *out, enum record_type type, uint64_t first_field)
@@ -150,6 +166,11 @@ ALWAYS_INLINE uint8_t *record_put_end(uint8_t *out, uint64_t ticks)
     if (ticks >> END32_TICK_BITS == 0)
         return record_put_packed(out, TAG_END32 | ticks << 3, 4);
     return record_put(out, RECORD_END, ticks);
+}
+
+ALWAYS_INLINE uint8_t *record_put_assist(uint8_t *out, uint64_t ticks, uint32_t path)
+{
+    return wire_put(record_put(out, RECORD_ASSIST, ticks), path);
 }
 
 /* Writes `counts[slot]` for each slot whose bit is set in `slots`. */

@@ -56,15 +56,17 @@ static json_t *describe_event(const struct profile *profile, uint32_t column)
         has_total |= pass->totals[column].known;
         rotates |= pass->rotated >> column & 1;
     }
-    static const char *const source_names[SOURCE_COUNT] = {"read", "cached", "user", "getrusage"};
+    static const char *const source_names[SOURCE_COUNT] = {"read",      "cached",  "user",
+                                                           "getrusage", "process", "callback"};
     json_t *sources = json_array();
     for (int i = 0; i < SOURCE_COUNT; i++)
         if (metric->sources >> i & 1)
             json_array_append_new(sources, json_string(source_names[i]));
-    return json_pack("{s:o, s:b, s:b, s:o, s:s, s:o}", "name", text_value(metric->name), "available",
+    return json_pack("{s:o, s:b, s:b, s:o, s:s, s:o, s:o}", "name", text_value(metric->name), "available",
                      metric->available, "rotates", rotates, "sources", sources, "scope",
                      has_total ? "command" : "threads", "note",
-                     metric->note[0] ? text_value(metric->note) : json_null());
+                     metric->note[0] ? text_value(metric->note) : json_null(), "unit",
+                     metric->unit[0] ? text_value(metric->unit) : json_null());
 }
 
 static json_t *describe_passes(const struct profile *profile)
@@ -83,6 +85,15 @@ static json_t *describe_passes(const struct profile *profile)
                       number_value(schedule->has_seed, schedule->seed)));
     }
     return passes;
+}
+
+static json_t *describe_phases(const struct profile *profile)
+{
+    json_t *phases = json_array();
+    VECTOR_EACH(phase, &profile->phases)
+        json_array_append_new(phases, json_pack("{s:o, s:o}", "name", text_value(phase->name), "entries",
+                                                number_value(true, phase->entries)));
+    return phases;
 }
 
 static json_t *describe_run(const struct profile *profile)
@@ -108,6 +119,7 @@ static json_t *describe_run(const struct profile *profile)
     json_object_set_new(run, "own_ns", number_value(true, facts->own_ns));
     json_object_set_new(run, "clock", json_string(facts->ticks_from_counter ? "counter" : "monotonic"));
     json_object_set_new(run, "events", events);
+    json_object_set_new(run, "phases", describe_phases(profile));
     json_object_set_new(run, "passes", describe_passes(profile));
     return run;
 }
@@ -131,8 +143,8 @@ static void add_ratio(struct array *array, const struct rows *rows, uint32_t row
     bool has_self = ratio_value(ratio, rows, row, true, &self) != METHOD_UNAVAILABLE;
     char *label = rows_label(rows, row, rows->by_path);
     json_t *record = json_object();
-    if (rows->profile->by_thread)
-        json_object_set_new(record, "thread",
+    if (rows->profile->by)
+        json_object_set_new(record, profile_key_name(rows->profile),
                             text_value(rows->profile->roots.items[rows->rows.items[row].root].key));
     json_object_set_new(record, "unit", text_value(label));
     json_object_set_new(record, "ratio", text_value(ratio->name));

@@ -12,13 +12,13 @@ static struct field number(const char *name, bool known, uint64_t value)
     return (struct field){name, known ? FIELD_NUMBER : FIELD_EMPTY, NULL, value};
 }
 
-static size_t fill(struct field *fields, const char *thread, const char *unit, const char *metric,
-                   const struct figure *figure)
+static size_t fill(struct field *fields, const char *key_name, const char *key, const char *unit,
+                   const char *metric, const struct figure *figure)
 {
     bool known = figure->method != METHOD_UNAVAILABLE;
     size_t count = 0;
-    if (thread)
-        fields[count++] = text("thread", thread);
+    if (key_name)
+        fields[count++] = text(key_name, key);
     fields[count++] = text("unit", unit);
     fields[count++] = text("metric", metric);
     fields[count++] = number("calls", true, figure->calls);
@@ -35,7 +35,7 @@ static size_t fill(struct field *fields, const char *thread, const char *unit, c
 
 size_t long_form_header(const struct view *view, struct field *fields)
 {
-    return fill(fields, view->rows->profile->by_thread ? "" : NULL, "", "", &(struct figure){0});
+    return fill(fields, profile_key_name(view->rows->profile), "", "", "", &(struct figure){0});
 }
 
 void long_form_each(const struct view *view,
@@ -45,12 +45,14 @@ void long_form_each(const struct view *view,
     const struct profile *profile = rows->profile;
     VECTOR_EACH(line, &view->lines) {
         const struct row *row = &rows->rows.items[line->row];
-        const char *thread = profile->by_thread ? profile->roots.items[row->root].key : NULL;
+        const char *key = profile->roots.items[row->root].key;
         char *label = rows_label(rows, line->row, rows->by_path);
         for (uint32_t metric = 0; metric < profile->metrics.count; metric++) {
             struct field fields[LONG_FORM_FIELDS_MAX];
             struct figure figure = rows_figure(rows, line->row, metric);
-            visit(context, fields, fill(fields, thread, label, profile->metrics.items[metric].name, &figure));
+            visit(context, fields,
+                  fill(fields, profile_key_name(profile), key, label, profile->metrics.items[metric].name,
+                       &figure));
         }
         free(label);
     }

@@ -170,9 +170,17 @@ static void print_legend(const struct terminal *terminal, const struct view *vie
                     view->tree ? "Events include children."
                                : "Events are self counts: children are left out.");
     if (profile->passes.items[0].paused)
+        heap_append(&legend, " ", "The program paused, so [all] starts at its first call of ergon.");
+    if (profile->by == BY_PHASE)
         heap_append(
             &legend, " ",
-            "The program paused, so [all] covers only the recording threads, from their first calls.");
+            "The time of [all] is the phase's wall time, and a span counts in each phase that it reaches.");
+    VECTOR_EACH(metric, &profile->metrics) {
+        char *sentence = heap_format("%s is in %s.", metric->name, metric->unit);
+        if (metric->unit[0])
+            heap_append(&legend, " ", sentence);
+        free(sentence);
+    }
     if (seen[METHOD_DERIVED])
         heap_append(&legend, " ", "CPU time is derived from the clock between readings.");
     if (seen[METHOD_ESTIMATED])
@@ -204,7 +212,9 @@ void table_write(FILE *stream, const struct view *view)
         const struct root *root =
             &rows->profile->roots.items[rows->rows.items[view->lines.items[first].row].root];
         putc('\n', stream);
-        if (rows->profile->by_thread)
+        if (rows->profile->by == BY_PHASE)
+            say(&terminal, terminal.bold, heap_format("phase %s", root->key));
+        if (rows->profile->by == BY_THREAD)
             say(&terminal, terminal.bold,
                 heap_format("thread %s (%s)", root->key, root->title ? root->title : "no records"));
         print_section(&terminal, &(struct section){view, &view->lines.items[first], end - first});

@@ -3,9 +3,11 @@
 
 #include <errno.h>
 
+#include "probe/custom.h"
 #include "probe/lifecycle.h"
 #include "probe/names.h"
 #include "probe/pause.h"
+#include "probe/phases.h"
 #include "probe/stream.h"
 
 /* Work under the recorder's lock, which no open span of the calling thread is charged for. */
@@ -15,10 +17,10 @@ struct own_work {
     sigset_t saved_signals;
 };
 
-static void own_work_begin(struct own_work *work)
+static void own_work_begin(struct own_work *work, bool start_thread)
 {
     work->saved_errno = errno;
-    work->thread = thread_enter(false);
+    work->thread = thread_enter(start_thread);
     if (work->thread)
         stream_begin_work(work->thread);
     recorder_lock(&work->saved_signals);
@@ -27,8 +29,10 @@ static void own_work_begin(struct own_work *work)
 static void own_work_end(struct own_work *work)
 {
     recorder_unlock(&work->saved_signals);
-    if (work->thread)
+    if (work->thread) {
+        stream_take_news(work->thread);
         thread_leave(work->thread);
+    }
     errno = work->saved_errno;
 }
 
@@ -40,7 +44,7 @@ ergon_id ergon_name(const char *name)
     if (unit)
         return unit;
     struct own_work work;
-    own_work_begin(&work);
+    own_work_begin(&work, false);
     unit = names_add_unit(name);
     own_work_end(&work);
     return unit;
@@ -56,10 +60,41 @@ void ergon_warn(const char *message)
     if (!message || !ergon_active())
         return;
     struct own_work work;
-    own_work_begin(&work);
+    own_work_begin(&work, false);
     if (recorder_start())
         meta_write(recorder.meta, &(struct meta_entry){.kind = BLOCK_WARNING, .text = message});
     own_work_end(&work);
+}
+
+void ergon_phase(ergon_id phase)
+{
+    if (!phase || !ergon_active())
+        return;
+    struct own_work work;
+    own_work_begin(&work, true);
+    if (!recorder_is_off() && recorder_start() && phase != atomic_load(&recorder.phase)) {
+        phases_account(phase);
+        atomic_store(&recorder.phase, phase);
+        recorder_move_gate();
+    }
+    own_work_end(&work);
+}
+
+int ergon_counter(const char *name, const char *unit, uint64_t (*read)(void *context), void *context)
+{
+    if (!ergon_active())
+        return 0;
+    struct own_work work;
+    own_work_begin(&work, false);
+    int error = custom_add(name, unit, read, context);
+    if (error)
+        recorder_warn("the counter '%.200s' was not added: %s", name ? name : "",
+                      error == -EEXIST ? "the name is taken"
+                      : error == -ENOSPC
+                          ? "there are too many"
+                          : "it needs a callback, a name of 1 to 255 bytes and a unit of at most 31");
+    own_work_end(&work);
+    return error;
 }
 
 static void set_paused(bool paused)

@@ -4,7 +4,8 @@
 #include <errno.h>
 
 #include "base/pages.h"
-#include "probe/names.h"
+#include "probe/async.h"
+#include "probe/paths.h"
 #include "probe/pause.h"
 #include "probe/stream.h"
 
@@ -68,29 +69,6 @@ static uint32_t add_chunk(struct thread *thread)
     return chunk ? used + 1 : 0;
 }
 
-static uint32_t path_of(struct thread *thread, uint32_t parent, uint32_t unit)
-{
-    uint32_t path = names_find_path(parent, unit);
-    if (path)
-        return path;
-    stream_begin_work(thread);
-    sigset_t saved;
-    recorder_lock(&saved);
-    path = names_add_path(parent, unit);
-    recorder_unlock(&saved);
-    return path;
-}
-
-static uint32_t current_path(struct thread *thread)
-{
-    struct frame *frame = thread->hot.top;
-    while (frame > thread->hot.floor && !frame->path)
-        frame--;
-    for (; frame < thread->hot.top; frame++)
-        frame[1].path = path_of(thread, frame->path, frame[1].unit);
-    return frame->path;
-}
-
 static void put_record(struct thread *thread, enum record_type type, const struct async_span *span,
                        uint64_t now_ns)
 {
@@ -111,7 +89,7 @@ static ergon_token begin_span(struct thread *thread, uint32_t unit)
     }
     struct async_slot *slot = slot_at(number);
     slot->forks = recorder.forks;
-    slot->span.path = path_of(thread, current_path(thread), unit);
+    slot->span.path = paths_child(thread, paths_of_innermost(thread), unit);
     slot->span.owner_tid = thread->prologue.tid;
     slot->span.begin_recorded = !pause_is_on();
     slot->span.start_ns = clock_monotonic_ns();
@@ -121,11 +99,23 @@ static ergon_token begin_span(struct thread *thread, uint32_t unit)
     return (uint64_t)(atomic_fetch_add(&slot->generation, 1) + 1) << 32 | number;
 }
 
+static struct async_slot *slot_of(ergon_token token)
+{
+    uint32_t number = (uint32_t)token;
+    return number && number <= atomic_load(&table.used) && token >> 32 & 1 ? slot_at(number) : NULL;
+}
+
+uint32_t async_path_of(uint64_t token)
+{
+    const struct async_slot *slot = slot_of(token);
+    return slot && atomic_load(&slot->generation) == token >> 32 ? slot->span.path : 0;
+}
+
 static void end_span(struct thread *thread, ergon_token token, uint64_t now_ns)
 {
     uint32_t number = (uint32_t)token;
     uint32_t generation = (uint32_t)(token >> 32);
-    if (!number || number > atomic_load(&table.used) || !(generation & 1) ||
+    if (!slot_of(token) ||
         !atomic_compare_exchange_strong(&slot_at(number)->generation, &generation, generation + 1)) {
         stream_misuse(thread, MISUSE_BAD_TOKEN, 0, 1);
         return;

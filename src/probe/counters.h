@@ -4,10 +4,12 @@
 
 #include "events/counter_set.h"
 #include "events/plan.h"
+#include "events/process_counters.h"
 #include "format/records.h"
 #include "probe/user_read.h"
 
 #define BANKS_MAX (EVENT_GROUPS_MAX * EVENT_MAX_CORE_PMUS + EVENT_LIST_MAX)
+#define CUSTOMS_MAX 16
 #define NO_SLOT UINT8_MAX
 
 /* When a bank must be read. */
@@ -79,7 +81,15 @@ struct counters {
     unsigned usage_wanted;
     uint64_t usage_slots;
     uint8_t usage_of_slot[SLOTS_MAX];
-    uint64_t usage_last[SLOTS_MAX];
+    uint64_t last_of_slot[SLOTS_MAX]; /* for these, and for the two kinds below */
+
+    uint32_t custom_count;
+    uint64_t custom_slots;
+
+    /* Under process scope, every other slot is fed by these. */
+    const struct process_counters *process;
+    const struct event_list *process_events;
+    uint64_t process_slots;
 
     void *watch_page;
     size_t watch_size;

@@ -37,7 +37,7 @@ static int open_bank(struct counters *counters, const struct plan *plan, uint32_
             struct perf_event_attr attributes = perf_attributes(event, &event->encodings[j]);
             if (events->user_read_bit && may_read_in_user_space(plan))
                 attributes.config1 |= ARM_USER_READ_BIT;
-            error = bank_add_member(bank, attributes, counters->slot_of_event[i]);
+            error = bank_add_member(bank, event, attributes, counters->slot_of_event[i]);
         }
     }
     counters_keep_bank(counters, bank);

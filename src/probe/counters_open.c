@@ -8,6 +8,7 @@
 
 #include "events/usage.h"
 #include "probe/fault_watch.h"
+#include "probe/recorder.h"
 
 #define BIAS_TRIALS 4
 
@@ -82,9 +83,10 @@ struct bank *counters_keep_bank(struct counters *counters, struct bank *bank)
     return NULL;
 }
 
-int bank_add_member(struct bank *bank, struct perf_event_attr attributes, uint8_t slot)
+int bank_add_member(struct bank *bank, const struct event *event, struct perf_event_attr attributes,
+                    uint8_t slot)
 {
-    int error = counter_set_add(&bank->set, attributes, 0);
+    int error = counter_set_add(&bank->set, attributes, event_pid(event), event_cpu(event));
     if (!error)
         bank->members[bank->set.count - 1] = (struct bank_member){.slot = slot};
     return error;
@@ -93,7 +95,7 @@ int bank_add_member(struct bank *bank, struct perf_event_attr attributes, uint8_
 static void fall_back(struct opening *opening, uint32_t index, int error)
 {
     const struct event *event = &opening->plan->events.events[index];
-    if (event->usage && (event->class != EVENT_FAULT || !event->modes_chosen))
+    if (event_can_use_usage(event))
         add_usage_slot(opening->counters, event, index);
     if (!opening->error)
         opening->error = error;
@@ -105,7 +107,7 @@ static void open_event(struct opening *opening, struct bank *bank, uint32_t inde
     struct perf_event_attr attributes = perf_attributes(event, &event->encodings[0]);
     if (watches_faults)
         fault_watch_prepare(&attributes);
-    int error = bank_add_member(bank, attributes, (uint8_t)opening->counters->slot_count);
+    int error = bank_add_member(bank, event, attributes, (uint8_t)opening->counters->slot_count);
     if (error)
         fall_back(opening, index, error);
     else
@@ -126,7 +128,7 @@ static void add_fault_leader(struct bank *bank, const struct event_list *events)
     struct perf_event_attr attributes = perf_attributes(
         &all, &(struct event_encoding){.type = PERF_TYPE_SOFTWARE, .config = PERF_COUNT_SW_PAGE_FAULTS});
     fault_watch_prepare(&attributes);
-    bank_add_member(bank, attributes, NO_SLOT);
+    bank_add_member(bank, &all, attributes, NO_SLOT);
 }
 
 static struct bank *open_software_bank(struct opening *opening, enum bank_kind kind)
@@ -167,8 +169,8 @@ static int open_breakpoints(struct counters *counters, const struct event_list *
         const struct event *event = &events->events[i];
         if (!belongs_in(counters, event, BANK_BREAKPOINTS) || !event_is_on_in(event, counters->group))
             continue;
-        int error =
-            bank_add_member(bank, perf_attributes(event, &event->encodings[0]), counters->slot_of_event[i]);
+        int error = bank_add_member(bank, event, perf_attributes(event, &event->encodings[0]),
+                                    counters->slot_of_event[i]);
         counters->missing_slots |= (uint64_t)(error != 0) << counters->slot_of_event[i];
         first_error = first_error ? first_error : error;
     }
@@ -229,7 +231,7 @@ static bool watch_through_dummy(struct counters *counters)
     struct counter_set set = {0};
     struct event user_only = {.exclude_kernel = true, .exclude_hypervisor = true};
     struct event_encoding dummy = {.type = PERF_TYPE_SOFTWARE, .config = PERF_COUNT_SW_DUMMY};
-    counter_set_add(&set, perf_attributes(&user_only, &dummy), 0);
+    counter_set_add(&set, perf_attributes(&user_only, &dummy), 0, -1);
     bool watching =
         counter_set_control(&set, PERF_EVENT_IOC_ENABLE, NULL) && watch_through(counters, &set, 1);
     /* The mapping keeps the event alive. */
@@ -275,15 +277,28 @@ static void measure_bias(struct counters *counters, struct bank *bank)
         bank->members[i].bias = least[i];
 }
 
-int counters_open(struct counters *counters, const struct plan *plan, uint32_t device, uint32_t group)
+static void share_process_counters(struct counters *counters, const struct event_list *events)
 {
-    memset(counters, 0, offsetof(struct counters, banks));
-    counters->watch = (struct counter_watch){&never_switches, &never_faults};
-    counters->tid = (pid_t)syscall(SYS_gettid);
-    counters->enabled_slot = NO_SLOT;
-    counters->device = device;
-    counters->group = group;
+    counters->process = &recorder.whole_process;
+    counters->process_events = events;
+    counters->has_edges = true;
+    bool has_times = false;
+    for (uint32_t i = 0; i < events->count; i++) {
+        if (!((counters->process->from_perf | counters->process->from_usage) >> i & 1) ||
+            events->events[i].phases_only)
+            continue;
+        counters_add_slot(counters, (struct slot){SLOT_EVENT, SOURCE_PROCESS, false, i});
+        if (has_times || !event_can_miss_time(events, &events->events[i]))
+            continue;
+        counters_add_slot(counters, (struct slot){SLOT_ENABLED, SOURCE_PROCESS, false, i});
+        counters_add_slot(counters, (struct slot){SLOT_MISSED, SOURCE_PROCESS, false, i});
+        has_times = true;
+    }
+    counters->process_slots = (1ULL << counters->slot_count) - 1;
+}
 
+static int open_thread_counters(struct counters *counters, const struct plan *plan)
+{
     struct opening opening = {counters, plan, 0};
     counters->scheduler = open_software_bank(&opening, BANK_SCHEDULER);
     counters->faults = open_software_bank(&opening, BANK_FAULTS);
@@ -298,7 +313,7 @@ int counters_open(struct counters *counters, const struct plan *plan, uint32_t d
     counters->has_edges = counters->bank_count > cached_banks;
     for (uint32_t i = 0; i < plan->events.count; i++)
         if (plan->events.events[i].source == EVENT_FROM_USAGE &&
-            event_is_counted_on(&plan->events.events[i], device))
+            event_is_counted_on(&plan->events.events[i], counters->device))
             add_usage_slot(counters, &plan->events.events[i], i);
 
     start_watching(counters);
@@ -308,13 +323,30 @@ int counters_open(struct counters *counters, const struct plan *plan, uint32_t d
         mark_source(counters, counters->faults, SOURCE_CACHED);
     if (counters->tracepoints)
         measure_bias(counters, counters->tracepoints);
+    return opening.error ? opening.error : hardware_error;
+}
+
+int counters_open(struct counters *counters, const struct plan *plan, uint32_t device, uint32_t group)
+{
+    memset(counters, 0, offsetof(struct counters, banks));
+    counters->watch = (struct counter_watch){&never_switches, &never_faults};
+    counters->tid = (pid_t)syscall(SYS_gettid);
+    counters->enabled_slot = NO_SLOT;
+    counters->device = device;
+    counters->group = group;
+
+    int error = 0;
+    if (plan->process_scope)
+        share_process_counters(counters, &plan->events);
+    else
+        error = open_thread_counters(counters, plan);
 
     /* The first reading is the origin. */
     counters_sample(counters);
     counters_resample(counters, true, false);
     memset(counters->pending, 0, sizeof counters->pending);
     counters->pending_slots = 0;
-    return opening.error ? opening.error : hardware_error;
+    return error;
 }
 
 void counters_close(struct counters *counters, bool mapped)

@@ -5,6 +5,7 @@
 #include "probe/counters.h"
 
 #include "events/usage.h"
+#include "probe/custom.h"
 
 /* Closing a parked descriptor and drawing its number again takes a program hundreds of system calls. */
 #define TRUST_DESCRIPTOR_NS (50 * NS_PER_US)
@@ -165,7 +166,7 @@ static void read_usage(struct counters *counters)
     for (uint64_t slots = counters->usage_slots; slots; slots &= slots - 1) {
         uint8_t slot = (uint8_t)__builtin_ctzll(slots);
         add_pending(counters, slot,
-                    advance(&counters->usage_last[slot], usage.counts[counters->usage_of_slot[slot]]));
+                    advance(&counters->last_of_slot[slot], usage.counts[counters->usage_of_slot[slot]]));
     }
 }
 
@@ -177,6 +178,49 @@ static void read_faults(struct counters *counters)
         counters->faults_checked_ns = now_ns;
     struct counter_reading reading;
     read_bank(counters, counters->faults, trusted, &reading);
+}
+
+/* The program's own counters are in the order of their slots. */
+static bool read_customs(struct counters *counters)
+{
+    uint64_t counts[CUSTOMS_MAX];
+    const uint64_t *count = counts;
+    if (!counters->custom_slots)
+        return false;
+    custom_read(counters, counts);
+    for (uint64_t slots = counters->custom_slots; slots; slots &= slots - 1) {
+        uint8_t slot = (uint8_t)__builtin_ctzll(slots);
+        add_pending(counters, slot, advance(&counters->last_of_slot[slot], *count++));
+    }
+    return true;
+}
+
+/* Returns the slots that could not be read. The first hardware event speaks for the times of all. */
+static NOINLINE uint64_t peek_process(const struct counters *counters, uint64_t *counts)
+{
+    struct meta_total totals[EVENT_LIST_MAX];
+    uint64_t sound = process_counters_read(counters->process, counters->process_events, totals);
+    uint64_t failed = 0;
+    for (uint64_t slots = counters->process_slots; slots; slots &= slots - 1) {
+        int number = __builtin_ctzll(slots);
+        const struct slot *slot = &counters->slots[number];
+        const struct meta_total *total = &totals[slot->event];
+        counts[number] = slot->role == SLOT_EVENT     ? total->count
+                         : slot->role == SLOT_ENABLED ? total->enabled_ns
+                                                      : total->missed_ns;
+        failed |= (~sound >> slot->event & 1) << number;
+    }
+    return failed;
+}
+
+static NOINLINE void read_process(struct counters *counters)
+{
+    uint64_t counts[SLOTS_MAX] = {0};
+    counters->missing_slots = peek_process(counters, counts);
+    for (uint64_t slots = counters->process_slots; slots; slots &= slots - 1) {
+        uint8_t slot = (uint8_t)__builtin_ctzll(slots);
+        add_pending(counters, slot, advance(&counters->last_of_slot[slot], counts[slot]));
+    }
 }
 
 enum reread {
@@ -198,6 +242,12 @@ ALWAYS_INLINE bool read_middle(struct counters *counters, enum reread reread)
     counters->seen_head = head;
 
     bool any = false;
+    /* What other threads count during ergon's reads belongs to the span, so those are not read again. */
+    if (reread != REREAD_MOVED && counters->process) {
+        read_process(counters);
+        any = true;
+    }
+    any |= reread != REREAD_MOVED && read_customs(counters);
     if (faulted && counters->faults) {
         read_faults(counters);
         any = true;
@@ -258,6 +308,10 @@ static bool peek_bank(const struct bank *bank, uint64_t *counts, struct hardware
 bool counters_peek(const struct counters *counters, uint64_t counts[SLOTS_MAX])
 {
     memset(counts, 0, SLOTS_MAX * sizeof *counts);
+    if (counters->process) {
+        peek_process(counters, counts);
+        return true;
+    }
     for (const struct bank *bank = counters->banks; bank < counters->banks + counters->bank_count; bank++)
         if (bank->kind != BANK_HARDWARE && !peek_bank(bank, counts, &(struct hardware_times){0}))
             return false;

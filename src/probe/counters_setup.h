@@ -11,7 +11,8 @@ struct bank *counters_add_bank(struct counters *counters, enum bank_kind kind, b
 struct bank *counters_keep_bank(struct counters *counters, struct bank *bank);
 
 /* Returns 0 or a negative errno. */
-int bank_add_member(struct bank *bank, struct perf_event_attr attributes, uint8_t slot);
+int bank_add_member(struct bank *bank, const struct event *event, struct perf_event_attr attributes,
+                    uint8_t slot);
 
 /* Maps the first `pages` pages of a counter, or returns NULL. */
 perf_page *counters_map(int fd, size_t pages);

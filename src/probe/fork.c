@@ -137,6 +137,10 @@ static void forget_parent(void)
         appender_close(&recorder.meta->file);
     recorder.meta = NULL;
     recorder.threads = NULL;
+    pages_free(recorder.lanes, LANES_LISTED * sizeof(struct thread *));
+    recorder.lanes = NULL;
+    atomic_store(&recorder.threads_in_spans, 0);
+    process_counters_close(&recorder.whole_process);
     recorder.lane_count = recorder.thread_count = 0;
     recorder.failed = recorder.owns_run = recorder.lead_taken = false;
     recorder.forks++;

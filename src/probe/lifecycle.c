@@ -11,6 +11,7 @@
 #include "probe/fork.h"
 #include "probe/names.h"
 #include "probe/pause.h"
+#include "probe/phases.h"
 #include "probe/standalone.h"
 
 /* A thread that is still inside ergon after this long is left as a crash would leave it. */
@@ -43,6 +44,8 @@ static void configure(void)
     fork_prepare();
     lifecycle_note_start();
     if (take_plan()) {
+        if (recorder.plan.start_paused)
+            pause_from_start();
         thread_prepare_exits();
         fork_watch_for_unannounced();
         return;
@@ -115,6 +118,8 @@ __attribute__((destructor)) static void on_exit_of_process(void)
     finish_threads();
     recorder_lock(&saved);
     names_record();
+    if (recorder.whole_process.is_open)
+        phases_account(0);
     if (recorder.owns_run)
         standalone_finish();
     struct meta_entry ending = {.kind = BLOCK_EXIT, .exit.monotonic_ns = clock_monotonic_ns()};

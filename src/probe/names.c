@@ -48,6 +48,15 @@ uint32_t names_find_path(uint32_t parent, uint32_t unit)
     return intern_find(&paths, key, sizeof key);
 }
 
+uint32_t names_unit_of_path(uint32_t path)
+{
+    uint32_t key[2] = {0};
+    const struct intern_entry *entry = intern_at(&paths, path);
+    if (entry)
+        memcpy(key, entry->key, sizeof key);
+    return key[1];
+}
+
 uint32_t names_add_path(uint32_t parent, uint32_t unit)
 {
     const uint32_t key[] = {parent, unit};

@@ -11,6 +11,8 @@ uint32_t names_find_path(uint32_t parent, uint32_t unit);
 /* Takes no lock. Returns NULL for an id that ergon_name() never gave out. */
 struct intern_entry *names_unit_at(uint32_t unit);
 
+uint32_t names_unit_of_path(uint32_t path);
+
 /* The rest need the recorder's lock. The first two return 0 if memory has run out. */
 uint32_t names_add_unit(const char *name);
 uint32_t names_add_path(uint32_t parent, uint32_t unit);

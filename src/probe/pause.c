@@ -1,5 +1,6 @@
 #include "probe/pause.h"
 
+#include "probe/phases.h"
 #include "probe/stream.h"
 
 #define PAUSED_BIT (1ULL << 63)
@@ -90,8 +91,8 @@ static void catch_up(struct thread *thread, bool wholly_paused)
     sigset_t saved;
     recorder_lock(&saved);
     bool was_paused = thread->paused;
-    wholly_paused |= was_paused && pause_is_on() && thread->pauses_seen == recorder.pauses;
-    thread->pauses_seen = recorder.pauses;
+    wholly_paused |= was_paused && thread->pause_changes_seen == atomic_load(&recorder.pause_changes);
+    thread->pause_changes_seen = atomic_load(&recorder.pause_changes);
     thread->gate = atomic_load(&recorder_gate);
     thread->paused = pause_is_on();
     uint64_t paused_ticks;
@@ -107,10 +108,15 @@ static void catch_up(struct thread *thread, bool wholly_paused)
         reveal_hidden_spans(thread);
     stream_room(thread);
     thread->counters.broken |= unknown;
+    /* Only this thread can call the program's counters, so nobody read them when the pause came or went. */
+    if (thread->counters.custom_slots && paused_ticks && !wholly_paused)
+        thread->hot.cursor =
+            record_put(thread->hot.cursor, RECORD_COUNTS_LOST, thread->counters.custom_slots);
     stream_put_counts(thread);
     put_stretch(thread, RECORD_MARK, was_paused ? tick : tick - paused_ticks);
     if (!was_paused && paused_ticks)
         put_stretch(thread, RECORD_PAUSED, tick);
+    stream_take_news(thread);
 }
 
 void pause_catch_up(struct thread *thread)
@@ -120,12 +126,12 @@ void pause_catch_up(struct thread *thread)
 
 static bool change(bool paused)
 {
-    uint64_t gate = atomic_load(&recorder_gate);
-    if (paused == pause_is_on() || !gate)
+    if (paused == pause_is_on() || recorder_is_off())
         return false;
+    phases_account(0);
     /* First the gate, so that no thread records a boundary later than its ledger's start. */
-    atomic_store(&recorder_gate, gate + 1);
-    recorder.pauses += paused;
+    atomic_fetch_add(&recorder.pause_changes, 1);
+    recorder_move_gate();
     uint64_t now_ns = clock_monotonic_ns();
     uint64_t unpaused_ns = pause_unpaused_ns(now_ns);
     atomic_store(&pause_clock, paused ? unpaused_ns | PAUSED_BIT : now_ns - unpaused_ns);
@@ -134,6 +140,18 @@ static bool change(bool paused)
         if (atomic_load(&thread->live))
             (paused ? start_ledger : accrue_ledger)(thread);
     return true;
+}
+
+void pause_from_start(void)
+{
+    sigset_t saved;
+    recorder_lock(&saved);
+    atomic_store(&pause_clock, recorder.loaded_unpaused_ns | PAUSED_BIT);
+    /* Any other process says so when it starts its meta file. */
+    if (recorder.meta)
+        meta_write(recorder.meta,
+                   &(struct meta_entry){.kind = BLOCK_PAUSE, .pause = {true, recorder.loaded_ns}});
+    recorder_unlock(&saved);
 }
 
 void pause_set(struct thread *caller, bool paused)

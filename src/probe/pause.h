@@ -7,6 +7,9 @@
 
 #include "probe/thread.h"
 
+/* Before any thread records. */
+void pause_from_start(void);
+
 /* Pauses or resumes. `caller` is busy. */
 void pause_set(struct thread *caller, bool paused);
 

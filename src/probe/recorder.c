@@ -11,8 +11,10 @@
 #include "base/log.h"
 #include "base/pages.h"
 #include "events/launcher.h"
+#include "probe/custom.h"
 #include "probe/fork.h"
 #include "probe/names.h"
+#include "probe/pause.h"
 
 _Atomic uint64_t recorder_gate = GATE_OPEN;
 struct recorder recorder;
@@ -95,8 +97,17 @@ bool recorder_start(void)
     }
     recorder.meta = meta;
     names_record();
+    custom_record_all();
+    if (pause_is_on())
+        meta_write(meta, &(struct meta_entry){.kind = BLOCK_PAUSE, .pause = {true, recorder.loaded_ns}});
     touch_own_pages();
     return true;
+}
+
+void recorder_move_gate(void)
+{
+    if (!recorder_is_off())
+        atomic_fetch_add(&recorder_gate, 1);
 }
 
 void recorder_claim_counters(void)

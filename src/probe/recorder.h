@@ -7,6 +7,7 @@
 
 #include "base/clock.h"
 #include "events/plan.h"
+#include "events/process_counters.h"
 #include "events/totals.h"
 
 /* The gate only grows, like the kernel's words that it is added to in a signature, until it closes. */
@@ -19,6 +20,8 @@ static inline bool recorder_is_off(void)
 {
     return atomic_load_explicit(&recorder_gate, memory_order_relaxed) == 0;
 }
+
+#define LANES_LISTED 65536
 
 struct recorder {
     bool ticks_from_counter;
@@ -34,7 +37,11 @@ struct recorder {
     struct thread *threads; /* every lane, live or idle; they are never freed */
     uint32_t lane_count;
     uint32_t thread_count;
-    uint64_t pauses;
+    struct thread **lanes; /* by number, below LANES_LISTED; for finding the span of a token */
+    _Atomic uint64_t pause_changes;
+    _Atomic uint32_t phase;
+    _Atomic uint32_t threads_in_spans; /* under process scope */
+    struct process_counters whole_process;
     uint32_t forks;
     struct plan plan;
 };
@@ -49,6 +56,9 @@ void recorder_unlock(const sigset_t *saved);
 
 /* Creates the process's directory and meta file if need be. Returns whether it has them. */
 bool recorder_start(void);
+
+/* Makes every thread look around at its next call. */
+void recorder_move_gate(void);
 
 /* Frees the hardware counters that whole-command totals hold, for threads to use. */
 void recorder_claim_counters(void);

@@ -1,16 +1,11 @@
-/* ergon_begin() and ergon_end().
- *
- * The fast path applies when no count can have moved since the last boundary. It reads the clock, compares
- * one sum, and appends two to six bytes. Everything else is the general path's. */
+/* ergon_begin() and ergon_end(). */
 #define ERGON_NO_MACROS
 #include <ergon/ergon.h>
 
-#include <errno.h>
-
 #include "base/pages.h"
+#include "probe/fast.h"
 #include "probe/fork.h"
 #include "probe/names.h"
-#include "probe/stream.h"
 
 #define FRAMES_PER_STEP 512
 
@@ -39,7 +34,7 @@ static uint32_t raise_ceiling(struct thread *thread, uint32_t unit)
     return unit;
 }
 
-static void begin_span(struct thread *thread, uint32_t unit)
+void spans_begin(struct thread *thread, struct frame frame)
 {
     struct thread_hot *hot = &thread->hot;
     if (UNLIKELY(thread->too_deep)) {
@@ -47,15 +42,19 @@ static void begin_span(struct thread *thread, uint32_t unit)
         return;
     }
     if (UNLIKELY(hot->top == hot->ceiling)) {
-        unit = raise_ceiling(thread, unit);
+        uint32_t unit = raise_ceiling(thread, frame.unit);
+        frame = unit == frame.unit ? frame : (struct frame){.unit = unit};
         stream_settle(thread);
     }
     uint64_t ticks = is_resting(thread) ? 0 : stream_measure(thread);
-    *++hot->top = (struct frame){.unit = unit};
+    *++hot->top = frame;
     if (thread->paused)
         thread->hidden++;
     else
         stream_put_begin(thread, hot->top, ticks);
+    if (UNLIKELY(recorder.plan.process_scope) && thread_depth(thread) == 1 &&
+        atomic_fetch_add(&recorder.threads_in_spans, 1) && !thread->paused)
+        stream_misuse(thread, MISUSE_OVERLAP, frame.unit, 1);
 }
 
 static void end_innermost(struct thread *thread)
@@ -67,6 +66,8 @@ static void end_innermost(struct thread *thread)
     else if (!thread->hidden || !is_resting(thread))
         ticks = stream_measure(thread);
     hot->top--;
+    if (UNLIKELY(recorder.plan.process_scope) && hot->top == hot->floor)
+        atomic_fetch_sub(&recorder.threads_in_spans, 1);
     if (thread->hidden)
         thread->hidden--;
     else
@@ -98,20 +99,13 @@ static void end_span(struct thread *thread, uint32_t unit)
     end_innermost(thread);
 }
 
-/* After a fork, even writing the same value back would be a page fault in the span. */
-static void restore_errno(int saved)
-{
-    if (*(volatile int *)&errno != saved)
-        errno = saved;
-}
-
 static NOINLINE void begin_general(ergon_id unit)
 {
     int saved_errno = errno;
     struct thread *thread = thread_enter(true);
     if (thread) {
         if (unit)
-            begin_span(thread, unit);
+            spans_begin(thread, (struct frame){.unit = unit});
         else
             stream_misuse(thread, MISUSE_ZERO_ID, 0, 1);
         thread_leave(thread);
@@ -119,7 +113,7 @@ static NOINLINE void begin_general(ergon_id unit)
     restore_errno(saved_errno);
 }
 
-static NOINLINE void end_general(ergon_id unit)
+void spans_end_in_general(uint32_t unit)
 {
     /* A forked child that only unwinds its parent's spans has nothing to record. */
     if (!unit || (thread_current == &thread_unstarted && fork_end_inherited_span()))
@@ -131,31 +125,6 @@ static NOINLINE void end_general(ergon_id unit)
         thread_leave(thread);
     }
     restore_errno(saved_errno);
-}
-
-ALWAYS_INLINE void set_busy(struct thread_hot *hot, bool busy)
-{
-    atomic_store_explicit(&hot->busy, busy, busy ? memory_order_relaxed : memory_order_release);
-    atomic_signal_fence(memory_order_seq_cst);
-}
-
-/* Makes the thread busy and reads the clock, if the fast path is open and stays so until after that. */
-ALWAYS_INLINE bool fast_enter(struct thread_hot *hot, uint64_t *tick)
-{
-    if (UNLIKELY(atomic_load_explicit(&hot->busy, memory_order_relaxed)))
-        return false;
-    set_busy(hot, true);
-    if (LIKELY((uintptr_t)hot->cursor <= (uintptr_t)hot->fast_limit)) {
-        *tick = clock_counter();
-        COMPILER_BARRIER();
-        uint64_t gate = atomic_load_explicit(&recorder_gate, memory_order_relaxed);
-        /* One comparison refuses both a tick past the deadline and one before the last boundary. */
-        if (LIKELY(gate + *hot->watch.lock + *hot->watch.head == hot->signature &&
-                   *tick - hot->last_tick < hot->deadline_tick - hot->last_tick))
-            return true;
-    }
-    set_busy(hot, false);
-    return false;
 }
 
 /* Whether the span can begin with no word from the schedule or the filters. */
@@ -189,16 +158,5 @@ void ergon_begin(ergon_id unit)
 
 void ergon_end(ergon_id unit)
 {
-    struct thread_hot *hot = thread_current;
-    uint64_t tick;
-    if (LIKELY(hot->top > hot->floor && hot->top->unit == unit && fast_enter(hot, &tick))) {
-        uint8_t *end = record_put_end(hot->cursor, tick - hot->last_tick);
-        hot->last_tick = tick;
-        hot->top--;
-        stream_commit(hot, end);
-        set_busy(hot, false);
-        return;
-    }
-    if (!recorder_is_off())
-        end_general(unit);
+    fast_end(thread_current, unit);
 }

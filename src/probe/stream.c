@@ -2,7 +2,9 @@
 
 #include <sys/prctl.h>
 
+#include "probe/custom.h"
 #include "probe/fault_watch.h"
+#include "probe/names.h"
 #include "probe/pause.h"
 #include "probe/rotation.h"
 #include "probe/selection.h"
@@ -32,8 +34,10 @@ static void open_block(struct thread *thread, const struct clock_anchor *now)
         prctl(PR_GET_NAME, prologue->thread_name);
 
     uint8_t *out = lane_open_block(&thread->lane, prologue);
-    for (uint32_t i = 1; i <= prologue->depth; i++)
-        out = record_put_open_span(out, hot->floor[i].unit, hot->floor[i].filtered);
+    for (const struct frame *frame = hot->floor + 1; frame <= hot->floor + prologue->depth; frame++)
+        out = frame->unit == ASSIST_UNIT
+                  ? record_put_open_span(out, frame->path, OPEN_ASSIST)
+                  : record_put_open_span(out, frame->unit, frame->filtered ? OPEN_FILTERED : OPEN_SPAN);
     stream_commit(hot, out);
     thread->block_deadline_tick = now->tick + clock_ns_to_ticks(STREAM_BLOCK_AGE_NS, prologue->rate);
     thread->tuned_cursor = out;
@@ -47,8 +51,10 @@ void stream_open(struct thread *thread, uint64_t lead_ns)
     thread->hot.payload = buffer->payload;
     thread->hot.limit = buffer->payload + BUFFER_PAYLOAD_SIZE - RESERVE;
     thread->hot.committed = &buffer->committed;
-    thread->prologue = (struct spans_prologue){
-        .tid = (uint32_t)thread->counters.tid, .lead_ns = lead_ns, .group = thread->counters.group};
+    thread->prologue = (struct spans_prologue){.tid = (uint32_t)thread->counters.tid,
+                                               .lead_ns = lead_ns,
+                                               .group = thread->counters.group,
+                                               .phase = atomic_load(&recorder.phase)};
 
     struct clock_anchor now = clock_take_anchor(recorder.ticks_from_counter);
     thread->hot.last_tick = now.tick;
@@ -118,6 +124,31 @@ uint64_t stream_advance(struct thread *thread, uint64_t tick)
     return ticks;
 }
 
+void stream_take_news(struct thread *thread)
+{
+    uint32_t phase = atomic_load(&recorder.phase);
+    if (phase != thread->prologue.phase)
+        stream_commit(&thread->hot, record_put(stream_room(thread), RECORD_PHASE, phase));
+    thread->prologue.phase = phase;
+    /* A new block lists the new slots. */
+    if (!thread->finishing && custom_adopt(&thread->counters))
+        flush(thread);
+}
+
+static NOINLINE void look_around(struct thread *thread, uint64_t tick)
+{
+    uint64_t gate = atomic_load(&recorder_gate);
+    if (thread->paused || thread->pause_changes_seen != atomic_load(&recorder.pause_changes)) {
+        pause_catch_up(thread);
+        return;
+    }
+    thread->gate = gate;
+    thread->costly = true;
+    stream_put_counts(thread);
+    stream_commit(&thread->hot, record_put(thread->hot.cursor, RECORD_MARK, stream_advance(thread, tick)));
+    stream_take_news(thread);
+}
+
 uint64_t stream_measure(struct thread *thread)
 {
     /* The time comes first: if the thread is preempted after it, that shows in the counters. */
@@ -126,7 +157,7 @@ uint64_t stream_measure(struct thread *thread)
     thread->measured = true;
     if (UNLIKELY(thread->paused ||
                  thread->gate != atomic_load_explicit(&recorder_gate, memory_order_acquire))) {
-        pause_catch_up(thread);
+        look_around(thread, tick);
         return 0;
     }
     stream_put_counts(thread);
@@ -136,17 +167,20 @@ uint64_t stream_measure(struct thread *thread)
 void stream_put_begin(struct thread *thread, struct frame *frame, uint64_t ticks)
 {
     uint8_t *out = thread->hot.cursor;
+    bool assists = frame->unit == ASSIST_UNIT;
     if (!thread->hot.plain) {
-        frame->filtered = selection_is_on(&recorder.plan) && !selection_takes(thread, frame->unit);
+        frame->filtered =
+            !assists && selection_is_on(&recorder.plan) && !selection_takes(thread, frame->unit);
         if (frame->filtered)
             out = record_put(out, RECORD_FILTERED, frame->unit);
         else
-            rotation_begin(thread, frame->unit);
+            rotation_begin(thread, assists ? names_unit_of_path(frame->path) : frame->unit);
         rotation_check_dwell(thread);
     }
     /* A span then always starts just after a read(), whatever else this call has to do. */
     thread->counters.edges_stale |= thread->counters.hardware && !thread->counters.user_mode;
-    stream_commit(&thread->hot, record_put_begin(out, ticks, frame->unit));
+    stream_commit(&thread->hot, assists ? record_put_assist(out, ticks, frame->path)
+                                        : record_put_begin(out, ticks, frame->unit));
 }
 
 void stream_put_end(struct thread *thread, uint64_t ticks)
@@ -184,6 +218,7 @@ static void reopen_counters(struct thread *thread)
     pause_restart_ledger(thread);
     recorder_unlock(&saved);
     memset(thread->prologue.counts, 0, sizeof thread->prologue.counts);
+    custom_adopt(&thread->counters);
     flush(thread);
 }
 

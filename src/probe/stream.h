@@ -26,6 +26,9 @@ void stream_close(struct thread *thread);
  * record must end the stretch. It may find that the thread is now paused, or no longer. */
 uint64_t stream_measure(struct thread *thread);
 
+/* Records a new phase, and takes on new custom counters. Only between stretches. */
+void stream_take_news(struct thread *thread);
+
 /* Records the pending counts. */
 void stream_put_counts(struct thread *thread);
 

@@ -8,6 +8,7 @@
 #include "base/pages.h"
 #include "probe/lifecycle.h"
 #include "probe/pause.h"
+#include "probe/phases.h"
 #include "probe/rotation.h"
 #include "probe/selection.h"
 #include "probe/stream.h"
@@ -35,6 +36,11 @@ static struct thread *take_lane(void)
     }
     pages_wipe_on_fork(thread, sizeof *thread, true);
     pages_touch(thread, offsetof(struct thread, counters.banks));
+    /* A parent's tokens must not fit a child's spans. */
+    thread->tokens_lent = recorder.forks << 24;
+    recorder.lanes = recorder.lanes ? recorder.lanes : pages_reserve(LANES_LISTED * sizeof(struct thread *));
+    if (recorder.lanes && thread->lane.number < LANES_LISTED)
+        __atomic_store_n(&recorder.lanes[thread->lane.number], thread, __ATOMIC_RELEASE);
     thread->next = recorder.threads;
     recorder.threads = thread;
     return thread;
@@ -44,6 +50,8 @@ static void open_counters(struct thread *thread)
 {
     static int last_error;
     recorder_claim_counters();
+    if (recorder.plan.process_scope)
+        phases_open_counters();
     int error = counters_open(&thread->counters, &recorder.plan, thread->device, rotation_start(thread));
     if (!error || error == last_error)
         return;
@@ -72,8 +80,9 @@ static void begin_records(struct thread *thread)
     thread->device = recorder.thread_count++;
     open_counters(thread);
     thread->hot.plain = !thread->counters.group && !selection_is_on(&recorder.plan);
-    thread->gate = atomic_load(&recorder_gate);
-    thread->pauses_seen = recorder.pauses;
+    /* Not the gate: the first boundary must look for phases and custom counters. */
+    thread->gate = atomic_load(&recorder_gate) - 1;
+    thread->pause_changes_seen = atomic_load(&recorder.pause_changes);
     thread->paused = pause_is_on();
     stream_open(thread, lead_ns(thread->counters.tid));
     pause_restart_ledger(thread);
@@ -142,6 +151,10 @@ void thread_finish(struct thread *thread)
     /* A signal handler that exits or jumps away can leave a record, or a whole block, half made. */
     uint32_t committed = atomic_load(thread->hot.committed);
     thread->hot.cursor = thread->hot.payload + committed;
+    /* What the program's callbacks read may be gone by now. */
+    thread->counters.custom_count = 0;
+    thread->counters.custom_slots = 0;
+    thread->finishing = true;
     if (!thread->stopped && committed) {
         uint32_t reentries = atomic_exchange(&thread->reentries, 0);
         uint64_t ticks = stream_measure(thread);
@@ -151,12 +164,15 @@ void thread_finish(struct thread *thread)
         stream_commit(&thread->hot, record_put(out, RECORD_THREAD_END, ticks));
         stream_close(thread);
     }
+    if (recorder.plan.process_scope && thread_depth(thread))
+        atomic_fetch_sub(&recorder.threads_in_spans, 1);
     /* Its owner may still be on the way out of the fast path, which reads the mapped pages. */
     if (thread->counters.remote)
         return;
     sigset_t saved;
     recorder_lock(&saved);
     counters_close(&thread->counters, true);
+    thread->hot.top = thread->hot.floor;
     atomic_store(&thread->live, false);
     recorder_unlock(&saved);
 }

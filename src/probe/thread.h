@@ -9,9 +9,10 @@
 #include "probe/recorder.h"
 
 struct frame {
-    uint32_t unit;
-    uint32_t path : 31; /* 0 until an async span needs it */
+    uint32_t unit;      /* or ASSIST_UNIT */
+    uint32_t path : 31; /* 0 until another thread may need it */
     uint32_t filtered : 1;
+    uint64_t token; /* 0 until ergon_current() asks; for an assist, the one that it was given */
 };
 
 struct rotation {
@@ -48,21 +49,24 @@ struct thread_hot {
     uint8_t *payload;
     _Atomic uint32_t *committed;
     struct unit_turn *turns; /* by unit */
+    uint64_t assist_frames;  /* a bit for each open assist, the innermost lowest */
+    uint32_t assists;
 };
 
 struct thread {
     struct thread_hot hot;
-    uint64_t gate;     /* as last seen */
-    bool measured;     /* this call has closed the user's stretch */
-    bool costly;       /* this call has made a system call, so its time must be taken out */
-    bool worked;       /* this call has done more than read counters, so its counts must be too */
-    bool paused;       /* as last seen */
+    uint64_t gate; /* as last seen */
+    bool measured; /* this call has closed the user's stretch */
+    bool costly;   /* this call has made a system call, so its time must be taken out */
+    bool worked;   /* this call has done more than read counters, so its counts must be too */
+    bool paused;   /* as last seen */
+    bool finishing;
     bool stopped;      /* the lane cannot be written */
     uint32_t hidden;   /* innermost spans that began in a pause and are not recorded yet */
     uint64_t too_deep; /* open spans beyond DEPTH_MAX */
     _Atomic uint32_t reentries;
     uint32_t exit_deferrals;
-    uint64_t pauses_seen;
+    uint64_t pause_changes_seen;
     uint32_t device;              /* threads are numbered in the order of their first calls */
     uint64_t block_deadline_tick; /* for writing it out, however empty it is */
     struct rotation rotation;
@@ -77,6 +81,7 @@ struct thread {
     /* These stay with the lane. */
     struct unit_turn *turns;
     uint32_t turn_count;
+    uint32_t tokens_lent;
 
     uint8_t discard[8 * RECORD_SIZE_MAX];
     _Atomic uint32_t discard_committed;

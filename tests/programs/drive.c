@@ -5,6 +5,7 @@
  *   touch:N              N page faults               sleep:US      one context switch
  *   spin:US              CPU time                    getppid:N     N system calls
  *   store:N              N writes to `watched`       names:N       a span each of N new names
+ *   current:SLOT assist:SLOT assisted                phase:NAME    counter:NAME allocate:N
  *   repeat:N [ ... ]     thread [ ... ]  join        fork [ ... ]  wait
  *   post:K await:K       semaphores                  and the rest of `words`
  *
@@ -90,6 +91,43 @@ STEP(async_begin)
 STEP(async_end)
 {
     CALL(ergon_async_end(tokens[step->number]));
+}
+
+STEP(lend)
+{
+    CALL(tokens[step->number] = ergon_current());
+}
+
+STEP(assist_begin)
+{
+    CALL(ergon_assist_begin(tokens[step->number]));
+}
+
+STEP(assist_end)
+{
+    CALL(ergon_assist_end());
+}
+
+STEP(enter_phase)
+{
+    CALL(ergon_phase(step->unit));
+}
+
+static _Thread_local uint64_t allocated;
+
+static uint64_t read_allocated(void *context)
+{
+    return context == tokens ? allocated : 0;
+}
+
+STEP(add_counter)
+{
+    CALL(ergon_counter(step->text, "bytes", read_allocated, tokens));
+}
+
+STEP(allocate)
+{
+    allocated += (uint64_t)step->number;
 }
 
 STEP(pause_all)
@@ -385,6 +423,12 @@ static const struct {
     {"E", end},
     {"ab", async_begin},
     {"ae", async_end},
+    {"current", lend},
+    {"assist", assist_begin},
+    {"assisted", assist_end},
+    {"phase", enter_phase},
+    {"counter", add_counter},
+    {"allocate", allocate},
     {"pause", pause_all},
     {"resume", resume_all},
     {"warn", warn},
@@ -434,7 +478,7 @@ static void parse_step(struct step *step, const char *word)
     step->next = step + 1;
     if (word[0] == 'B' || word[0] == 'E')
         step->unit = (ergon_id)step->number;
-    else if (step->run == begin || step->run == end)
+    else if (step->run == begin || step->run == end || step->run == enter_phase)
         step->unit = ergon_name(step->text);
     else if (step->run == async_begin)
         step->unit = ergon_name(strchr(step->text, ':') + 1);

@@ -37,7 +37,7 @@ class Report:
         self.warnings = document["warnings"]
         self.rows = document["rows"]
         self.index = {
-            tuple(row[k] for k in ("thread", "unit", "metric") if k in row): row for row in self.rows
+            tuple(row[k] for k in ("thread", "phase", "unit", "metric") if k in row): row for row in self.rows
         }
 
     def __getitem__(self, key):

@@ -1,0 +1,160 @@
+/* An inherited counter misses the threads that exist already, so each of those gets one. */
+#include "events/process_counters.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/syscall.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/pages.h"
+#include "base/text.h"
+#include "events/usage.h"
+
+#define THREADS_MAX 65536
+
+struct directory_entry {
+    uint64_t inode;
+    int64_t offset;
+    uint16_t size;
+    uint8_t type;
+    char name[];
+};
+
+/* Returns how many there are, or a negative errno. */
+static long list_threads(pid_t *tids)
+{
+    int fd = file_open("/proc/self/task", O_RDONLY | O_DIRECTORY, 0);
+    if (fd < 0)
+        return fd;
+    long count = 0;
+    uint64_t buffer[128] = {0};
+    for (long size; (size = syscall(SYS_getdents64, fd, buffer, sizeof buffer)) > 0;) {
+        for (long at = 0; at < size && count < THREADS_MAX;) {
+            const struct directory_entry *entry = (const void *)((const char *)buffer + at);
+            uint64_t tid = 0;
+            if (text_to_u64(entry->name, &tid))
+                tids[count++] = (pid_t)tid;
+            at += entry->size;
+        }
+    }
+    file_close(fd);
+    return count;
+}
+
+static int open_on(struct process_counters *counters, const struct event *event, uint32_t index, pid_t tid,
+                   bool inherit)
+{
+    for (uint32_t i = 0; i < event->encoding_count; i++) {
+        struct process_counter *counter = &counters->counters[counters->count];
+        *counter = (struct process_counter){.event = index, .starts_thread = i == 0};
+        struct perf_event_attr attributes = perf_attributes(event, &event->encodings[i]);
+        attributes.inherit = attributes.inherit_thread = inherit;
+        int error = counter_set_add(&counter->set, attributes, tid, event_cpu(event));
+        /* Before Linux 5.13, child processes inherit it too. */
+        attributes.inherit_thread = 0;
+        if (error == -EINVAL)
+            error = counter_set_add(&counter->set, attributes, tid, event_cpu(event));
+        if (error)
+            return error;
+        counter_set_control(&counter->set, PERF_EVENT_IOC_ENABLE, NULL);
+        counters->count++;
+    }
+    return 0;
+}
+
+static int open_event(struct process_counters *counters, const struct event *event, uint32_t index,
+                      const pid_t *tids, long thread_count)
+{
+    size_t first = counters->count;
+    int error = 0;
+    if (event_pid(event) != 0)
+        error = open_on(counters, event, index, event->pid, false);
+    for (long i = 0; event_pid(event) == 0 && i < thread_count && !error; i++) {
+        error = open_on(counters, event, index, tids[i], true);
+        error = error == -ESRCH ? 0 : error;
+    }
+    while (error && counters->count > first)
+        counter_set_close(&counters->counters[--counters->count].set);
+    return error;
+}
+
+int process_counters_open(struct process_counters *counters, const struct event_list *events, uint64_t wanted)
+{
+    counters->is_open = true;
+    pid_t *tids = pages_reserve(THREADS_MAX * sizeof *tids);
+    long thread_count = tids ? list_threads(tids) : -ENOMEM;
+    counters->capacity =
+        thread_count > 0 ? (size_t)thread_count * events->count * max_u64(events->core_pmu_count, 1) : 0;
+    counters->counters =
+        counters->capacity ? pages_reserve(counters->capacity * sizeof *counters->counters) : NULL;
+
+    int first_error = 0;
+    for (; wanted; wanted &= wanted - 1) {
+        uint32_t index = (uint32_t)__builtin_ctzll(wanted);
+        const struct event *event = &events->events[index];
+        int error = 0;
+        if (event->source == EVENT_FROM_PERF)
+            error = counters->counters ? open_event(counters, event, index, tids, thread_count)
+                    : thread_count < 0 ? (int)thread_count
+                                       : -ENOMEM;
+        if (event->source == EVENT_FROM_PERF && !error)
+            counters->from_perf |= 1ULL << index;
+        else if (event_can_use_usage(event))
+            counters->from_usage |= 1ULL << index;
+        first_error = first_error ? first_error : error;
+    }
+    pages_free(tids, THREADS_MAX * sizeof *tids);
+    return first_error;
+}
+
+static void read_usage(uint64_t chosen, const struct event_list *events, struct meta_total *totals)
+{
+    struct usage usage = {0};
+    struct rusage resources = {0};
+    struct timespec cpu_time = {0};
+    getrusage(RUSAGE_SELF, &resources);
+    clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &cpu_time);
+    usage_add(&usage, &resources);
+    usage.counts[USAGE_CPU_TIME] = (uint64_t)cpu_time.tv_sec * NS_PER_S + (uint64_t)cpu_time.tv_nsec;
+    for (; chosen; chosen &= chosen - 1)
+        totals[__builtin_ctzll(chosen)].count = usage.counts[events->events[__builtin_ctzll(chosen)].usage];
+}
+
+uint64_t process_counters_read(const struct process_counters *counters, const struct event_list *events,
+                               struct meta_total *totals)
+{
+    for (uint32_t i = 0; i < events->count; i++)
+        totals[i] = (struct meta_total){.event = i};
+    uint64_t sound = counters->from_perf | counters->from_usage;
+    for (const struct process_counter *counter = counters->counters;
+         counter && counter < counters->counters + counters->count; counter++) {
+        struct counter_reading reading;
+        struct meta_total *total = &totals[counter->event];
+        if (!counter_set_is_intact(&counter->set) || !counter_set_read(&counter->set, &reading)) {
+            sound &= ~(1ULL << counter->event);
+            continue;
+        }
+        total->count += reading.counts[0];
+        /* Until the end, missed_ns holds the time running. */
+        total->enabled_ns += counter->starts_thread ? reading.enabled_ns : 0;
+        total->missed_ns += reading.running_ns;
+    }
+    for (uint32_t i = 0; i < events->count; i++)
+        totals[i].missed_ns = event_can_miss_time(events, &events->events[i])
+                                  ? excess(totals[i].enabled_ns, totals[i].missed_ns)
+                                  : 0;
+    if (counters->from_usage)
+        read_usage(counters->from_usage, events, totals);
+    return sound;
+}
+
+void process_counters_close(struct process_counters *counters)
+{
+    for (size_t i = 0; i < counters->count; i++)
+        counter_set_close(&counters->counters[i].set);
+    pages_free(counters->counters, counters->capacity * sizeof *counters->counters);
+    *counters = (struct process_counters){0};
+}

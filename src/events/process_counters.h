@@ -1,0 +1,34 @@
+/* Counters over every thread of the calling process, those that exist already included. */
+#ifndef ERGON_EVENTS_PROCESS_COUNTERS_H
+#define ERGON_EVENTS_PROCESS_COUNTERS_H
+
+#include "events/counter_set.h"
+#include "format/meta.h"
+
+/* Zero it to start. Once open, any thread may read it. */
+struct process_counters {
+    bool is_open;
+    uint64_t from_perf; /* a bit for each event */
+    uint64_t from_usage;
+    size_t count;
+    size_t capacity;
+    struct process_counter {
+        uint32_t event;
+        bool starts_thread; /* the first of the event's encodings on its thread */
+        struct counter_set set;
+    } * counters;
+};
+
+/* Opens the events in `wanted`, a bit for each. One that fails comes from getrusage() if it can, and is
+ * otherwise left out. Returns the first negative errno, or 0. Does not call malloc(). */
+int process_counters_open(struct process_counters *counters, const struct event_list *events,
+                          uint64_t wanted);
+
+/* Fills in `totals[event]` for each open event, from an arbitrary origin. Returns those that could be read.
+ */
+uint64_t process_counters_read(const struct process_counters *counters, const struct event_list *events,
+                               struct meta_total *totals);
+
+void process_counters_close(struct process_counters *counters);
+
+#endif

@@ -1,0 +1,131 @@
+/* ergon_current(), ergon_assist_begin() and ergon_assist_end().
+ *
+ * An assist is a frame on the worker's stack that carries the assisted span's path. A span's token says where
+ * its frame is, and the frame keeps a copy, by which a stale token is told. */
+#include <ergon/ergon.h>
+
+#include "probe/async.h"
+#include "probe/fast.h"
+#include "probe/paths.h"
+
+/* The low word of a token: this bit, which no async token has, then the lane, then the depth. */
+#define SPAN_TOKEN (1U << 31)
+#define DEPTH_BITS 15
+
+static NOINLINE ergon_token lend_innermost(void)
+{
+    int saved_errno = errno;
+    ergon_token token = 0;
+    struct thread *thread = thread_enter(false);
+    if (thread) {
+        if (thread->hot.top > thread->hot.floor && thread->lane.number < LANES_LISTED &&
+            paths_of_innermost(thread)) {
+            token = (uint64_t)++thread->tokens_lent << 32 | SPAN_TOKEN | thread->lane.number << DEPTH_BITS |
+                    thread_depth(thread);
+            __atomic_store_n(&thread->hot.top->token, token, __ATOMIC_RELEASE);
+        }
+        thread_leave(thread);
+    }
+    restore_errno(saved_errno);
+    return token;
+}
+
+ergon_token ergon_current(void)
+{
+    const struct thread_hot *hot = thread_current;
+    if (hot->top <= hot->floor)
+        return 0;
+    return hot->top->token ? hot->top->token : lend_innermost();
+}
+
+/* Gives the frame of an assist, whose path is 0 if the span counts nothing. Returns false for a bad token. */
+ALWAYS_INLINE bool find_span(ergon_token token, struct frame *assist)
+{
+    *assist = (struct frame){.unit = ASSIST_UNIT, .token = token};
+    if (!(token & SPAN_TOKEN)) {
+        assist->path = async_path_of(token);
+        return assist->path != 0;
+    }
+    uint32_t lane = ((uint32_t)token & ~SPAN_TOKEN) >> DEPTH_BITS;
+    uint32_t depth = token & ((1U << DEPTH_BITS) - 1);
+    const struct thread *owner =
+        recorder.lanes ? __atomic_load_n(&recorder.lanes[lane], __ATOMIC_ACQUIRE) : NULL;
+    if (!owner || depth > DEPTH_MAX ||
+        __atomic_load_n(&owner->hot.top, __ATOMIC_RELAXED) < &owner->frames[depth])
+        return false;
+    const struct frame *frame = &owner->frames[depth];
+    if (__atomic_load_n(&frame->token, __ATOMIC_ACQUIRE) != token)
+        return false;
+    assist->path = frame->filtered ? 0 : frame->path;
+    return true;
+}
+
+/* Each assist leaves a bit that says whether its end has a frame to take off. */
+ALWAYS_INLINE void note_assist(struct thread_hot *hot, bool has_frame)
+{
+    hot->assist_frames = hot->assist_frames << 1 | has_frame;
+    hot->assists++;
+}
+
+static NOINLINE void begin_general(ergon_token token)
+{
+    int saved_errno = errno;
+    struct thread *thread = thread_enter(true);
+    if (thread) {
+        struct frame assist;
+        if (!find_span(token, &assist))
+            stream_misuse(thread, MISUSE_BAD_ASSIST, 0, 1);
+        /* Spans that read the whole process have the workers' counts already. */
+        bool has_frame = assist.path && !recorder.plan.process_scope;
+        note_assist(&thread->hot, has_frame);
+        if (has_frame)
+            spans_begin(thread, assist);
+        thread_leave(thread);
+    }
+    restore_errno(saved_errno);
+}
+
+void ergon_assist_begin(ergon_token span)
+{
+    struct thread_hot *hot = thread_current;
+    struct frame assist;
+    uint64_t tick;
+    if (LIKELY(hot->top < hot->ceiling && find_span(span, &assist) && assist.path && hot->plain &&
+               fast_enter(hot, &tick))) {
+        uint8_t *end = record_put_assist(hot->cursor, tick - hot->last_tick, assist.path);
+        hot->last_tick = tick;
+        *++hot->top = assist;
+        note_assist(hot, true);
+        stream_commit(hot, end);
+        set_busy(hot, false);
+        return;
+    }
+    if (!recorder_is_off())
+        begin_general(span);
+}
+
+static NOINLINE void end_unmatched(void)
+{
+    int saved_errno = errno;
+    struct thread *thread = thread_enter(false);
+    if (thread) {
+        stream_misuse(thread, MISUSE_STRAY_END, ASSIST_UNIT, 1);
+        thread_leave(thread);
+    }
+    restore_errno(saved_errno);
+}
+
+void ergon_assist_end(void)
+{
+    struct thread_hot *hot = thread_current;
+    if (UNLIKELY(!hot->assists || atomic_load_explicit(&hot->busy, memory_order_relaxed))) {
+        if (!recorder_is_off())
+            end_unmatched();
+        return;
+    }
+    bool has_frame = hot->assist_frames & 1;
+    hot->assist_frames >>= 1;
+    hot->assists--;
+    if (has_frame)
+        fast_end(hot, ASSIST_UNIT);
+}

@@ -1,0 +1,89 @@
+#include "probe/custom.h"
+
+#include <errno.h>
+
+#include "base/text.h"
+#include "probe/counters_setup.h"
+#include "probe/recorder.h"
+
+#define UNIT_SIZE 32
+
+static struct custom {
+    uint64_t (*read)(void *context);
+    void *context;
+    char name[EVENT_NAME_SIZE];
+    char unit[UNIT_SIZE];
+} customs[CUSTOMS_MAX];
+
+static _Atomic uint32_t custom_count;
+
+/* They are numbered on from the plan's events. */
+static void record(uint32_t number)
+{
+    struct meta_event event = {
+        .index = recorder.plan.events.count + number,
+        .available = true,
+        .name = customs[number].name,
+        .generic = "",
+        .note = "",
+        .unit = customs[number].unit,
+    };
+    meta_write(recorder.meta, &(struct meta_entry){.kind = BLOCK_EVENT, .event = event});
+}
+
+void custom_record_all(void)
+{
+    for (uint32_t number = 0; number < atomic_load(&custom_count); number++)
+        record(number);
+}
+
+static bool is_taken(const char *name)
+{
+    bool taken =
+        strcmp(name, "time") == 0 || strcmp(name, "energy") == 0 || text_starts_with(name, "energy:");
+    for (uint32_t i = 0; i < recorder.plan.events.count; i++)
+        taken |= strcmp(name, recorder.plan.events.events[i].name) == 0;
+    for (uint32_t i = 0; i < atomic_load(&custom_count); i++)
+        taken |= strcmp(name, customs[i].name) == 0;
+    return taken;
+}
+
+int custom_add(const char *name, const char *unit, uint64_t (*read)(void *context), void *context)
+{
+    uint32_t number = atomic_load(&custom_count);
+    if (!name || !name[0] || !read || strlen(name) >= EVENT_NAME_SIZE || (unit && strlen(unit) >= UNIT_SIZE))
+        return -EINVAL;
+    if (is_taken(name))
+        return -EEXIST;
+    if (number == CUSTOMS_MAX || recorder.plan.events.count + number == EVENT_LIST_MAX)
+        return -ENOSPC;
+    customs[number] = (struct custom){.read = read, .context = context};
+    text_copy(customs[number].name, EVENT_NAME_SIZE, name);
+    text_copy(customs[number].unit, UNIT_SIZE, unit ? unit : "");
+    if (recorder.meta)
+        record(number);
+    atomic_store(&custom_count, number + 1);
+    recorder_move_gate();
+    return 0;
+}
+
+bool custom_adopt(struct counters *counters)
+{
+    uint32_t first = counters->custom_count;
+    for (uint32_t count = atomic_load(&custom_count); counters->custom_count < count;
+         counters->custom_count++) {
+        uint32_t number = counters->custom_count;
+        uint8_t slot = counters_add_slot(
+            counters, (struct slot){SLOT_EVENT, SOURCE_CALLBACK, false, recorder.plan.events.count + number});
+        counters->custom_slots |= 1ULL << slot;
+        counters->last_of_slot[slot] = customs[number].read(customs[number].context);
+        counters->has_edges = true;
+    }
+    return counters->custom_count != first;
+}
+
+void custom_read(const struct counters *counters, uint64_t *counts)
+{
+    for (uint32_t number = 0; number < counters->custom_count; number++)
+        counts[number] = customs[number].read(customs[number].context);
+}
