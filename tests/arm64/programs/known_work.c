@@ -2,6 +2,8 @@
 #include <err.h>
 #include <inttypes.h>
 #include <linux/perf_event.h>
+#include <pthread.h>
+#include <semaphore.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -125,17 +127,51 @@ static void mixed(uint64_t count)
     loop_in_span(ergon_name("loop"), 10000 * count);
 }
 
+static struct {
+    sem_t start;
+    sem_t done;
+    ergon_token span;
+    uint64_t turns;
+} pool;
+
+static void *work_in_pool(void *unused)
+{
+    while (sem_wait(&pool.start) == 0) {
+        ergon_assist_begin(pool.span);
+        loop(pool.turns);
+        ergon_assist_end();
+        sem_post(&pool.done);
+    }
+    return unused;
+}
+
+/* Forty jobs in the phase "stw". In each, the caller turns n times and a worker that already exists 3n. */
+static void pooled(uint64_t turns)
+{
+    pthread_t worker;
+    pool.turns = 3 * turns;
+    if (sem_init(&pool.start, 0, 0) || sem_init(&pool.done, 0, 0) ||
+        pthread_create(&worker, NULL, work_in_pool, NULL))
+        errx(1, "cannot start the worker");
+    ergon_id job = ergon_name("job");
+    ergon_phase(ergon_name("stw"));
+    for (int i = 0; i < 40; i++) {
+        ergon_begin(job);
+        pool.span = ergon_current();
+        sem_post(&pool.start);
+        loop(turns);
+        sem_wait(&pool.done);
+        ergon_end(job);
+    }
+    ergon_phase(ergon_name("other"));
+}
+
 static const struct {
     const char *name;
     void (*run)(uint64_t number);
 } workloads[] = {
-    {"span", span},
-    {"nested", nested},
-    {"crowded", crowded},
-    {"no-span", loop},
-    {"mixed", mixed},
-    {"alternate", alternate},
-    {"alternate-crowded", alternate_crowded},
+    {"span", span},   {"nested", nested}, {"crowded", crowded},     {"no-span", loop},
+    {"mixed", mixed}, {"pooled", pooled}, {"alternate", alternate}, {"alternate-crowded", alternate_crowded},
 };
 
 int main(int argc, char **argv)
@@ -147,5 +183,6 @@ int main(int argc, char **argv)
             workloads[i].run(strtoull(argv[argument], NULL, 10));
         return 0;
     }
-    errx(2, "usage: known_work span|nested|crowded|no-span|mixed|alternate|alternate-crowded NUMBER...");
+    errx(2,
+         "usage: known_work span|nested|crowded|no-span|mixed|pooled|alternate|alternate-crowded NUMBER...");
 }
