@@ -19,5 +19,6 @@ extern const struct output_format output_formats[];
 void table_write(FILE *stream, const struct view *view);
 void csv_write(FILE *stream, const struct view *view);
 void json_write(FILE *stream, const struct view *view);
+void mmtk_write(FILE *stream, const struct view *view);
 
 #endif
