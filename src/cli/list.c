@@ -1,4 +1,4 @@
-/* ergon list: the events that this machine offers, each proven by opening it. */
+/* ergon list: the events that this machine offers, each proven by opening it, and the hooks. */
 #include <fnmatch.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -12,10 +12,12 @@
 #include "cli/options.h"
 #include "events/catalogue.h"
 #include "events/cause.h"
+#include "hooks/names.h"
 
 /* The kernel takes about 60 ms to close a tracepoint. */
 #define MAX_SLOW_PROOFS 32
 #define MAX_NOTES 64
+#define HOOK_WIDTH 8
 #define KIND_WIDTH 10
 #define STATUS_WIDTH 19
 
@@ -205,11 +207,32 @@ static void print_table(const struct listing *listing, size_t width)
     }
 }
 
-/* Says what was not shown, unless a pattern found what the user was after. */
+static bool shows_hook(const struct listing *listing, const struct hook_name *hook)
+{
+    return !listing->pattern || matches(listing->pattern, hook->name) ||
+           strcasecmp(listing->pattern, "hook") == 0 || strcasecmp(listing->pattern, "hooks") == 0;
+}
+
+/* Returns whether there was any to show. */
+static bool print_hooks(const struct listing *listing, size_t width)
+{
+    bool any = false;
+    for (size_t i = 0; i < ARRAY_SIZE(hook_names); i++) {
+        if (!shows_hook(listing, &hook_names[i]))
+            continue;
+        if (!any)
+            printf("%s%-*s  records\n", listing->row_count ? "\n" : "", HOOK_WIDTH, "hook");
+        any = true;
+        char lead[32];
+        snprintf(lead, sizeof lead, "%-*s  ", HOOK_WIDTH, hook_names[i].name);
+        print_wrapped(lead, hook_names[i].description, width);
+    }
+    return any;
+}
+
+/* Says what was not shown. */
 static void print_hints(const struct listing *listing, size_t width)
 {
-    if (listing->pattern && listing->row_count)
-        return;
     if (listing->row_count)
         putchar('\n');
     if (listing->summarised)
@@ -236,14 +259,16 @@ static int show(struct listing *listing)
         return EXIT_ERROR;
     }
     size_t width = terminal_width();
-    if (listing->row_count) {
+    if (listing->row_count)
         print_table(listing, width);
-    } else {
+    bool found = print_hooks(listing, width) || listing->row_count;
+    if (!found) {
         char pattern[EVENT_NAME_SIZE];
         text_escape(pattern, sizeof pattern, listing->pattern, TEXT_TERMINAL);
         printf("No event matches '%s'.\n", pattern);
     }
-    print_hints(listing, width);
+    if (!found || !listing->pattern)
+        print_hints(listing, width);
     if (fflush(stdout) == 0 && !ferror(stdout))
         return 0;
     log_message("cannot write the list to standard output");
@@ -265,7 +290,7 @@ static const struct option_spec options[] = {
 static const struct command_spec command = {
     .name = "list",
     .usage = "[--all] [PATTERN]",
-    .description = "Shows which events can be counted here, by opening each one.\n"
+    .description = "Shows which events can be counted here, by opening each one, and the hooks.\n"
                    "PATTERN is part of a name or a glob, in either case. Tracepoints need one.",
     .examples = "  ergon list\n  ergon list cache\n  ergon list 'syscalls:sys_enter_read*'",
     .options = options,
