@@ -7,6 +7,7 @@ Either way, the last line printed is JSON.
 
 import collections
 import contextlib
+import ctypes
 import json
 import os
 import runpy
@@ -17,6 +18,8 @@ from typing import Any
 
 import torch
 from torch.profiler import ProfilerActivity, profile, record_function
+
+PR_SET_THP_DISABLE = 41
 
 
 def profiled(work: Callable[[], object]) -> dict[str, Any]:
@@ -125,9 +128,23 @@ def faults() -> None:
             x.neg_()
 
 
+def pool() -> None:
+    # Huge pages would take the place of most faults.
+    ctypes.CDLL(None).prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0)
+
+    def fill(name: str) -> None:
+        torch.set_num_threads(2)
+        torch.ones(1 << 20)  # starts this thread's pool
+        with record_function(name):
+            torch.ones(1 << 24)
+
+    fill("on the main thread")
+    on_a_thread(lambda: fill("on another thread"))
+
+
 CASES = {
     case.__name__: case
-    for case in (training, threads, exceptions, ranges, future, collective, torchscript, faults)
+    for case in (training, threads, exceptions, ranges, future, collective, torchscript, faults, pool)
 }
 
 

@@ -119,7 +119,7 @@ class TestCases:
     @pytest.fixture(scope="class")
     def results(self, ergon):
         # The range that ends on another thread goes first: the other cases show that it spoils no path.
-        cases = "future exceptions ranges threads torchscript collective training faults"
+        cases = "future exceptions ranges threads torchscript collective training faults pool"
         return json.loads(record(ergon, CASES, *cases.split()).stdout.splitlines()[-1])
 
     @pytest.fixture(scope="class")
@@ -167,6 +167,25 @@ class TestCases:
     def test_the_hook_causes_no_page_faults(self, ergon, paths):
         row = ergon.report("--by", "path")["faults;steady;aten::neg_", "page-faults"]
         assert (row["calls"], row["total"]) == (20000, 0)
+
+    @exact_faults
+    @pytest.mark.parametrize("caller", ["pool;on the main thread", "on another thread"])
+    def test_an_operator_is_charged_the_faults_of_its_workers(self, ergon, paths, caller):
+        pages = 4 * (1 << 24) // os.sysconf("SC_PAGESIZE")
+        report = ergon.report("--by", "path")
+        assert report[f"{caller};aten::ones", "page-faults"]["total"] == pytest.approx(pages, rel=0.01)
+        assert report[f"{caller};aten::ones;aten::fill_", "page-faults"]["self"] == pytest.approx(
+            pages, rel=0.01
+        )
+
+    @exact_faults
+    def test_each_thread_shows_its_half_of_an_operator(self, ergon, paths):
+        half = 2 * (1 << 24) // os.sysconf("SC_PAGESIZE")
+        rows = ergon.csv("--by", "thread")
+        faults = [
+            row["self"] for row in rows if (row["unit"], row["metric"]) == ("aten::fill_", "page-faults")
+        ]
+        assert sum(count >= half for count in faults) == 4
 
 
 def test_hooks_none_records_no_operator(ergon):

@@ -1,0 +1,141 @@
+/* OpenMP in LLVM's libomp, through the tool interface. */
+#include <errno.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+
+#include "base/util.h"
+#include "hooks/loaded.h"
+#include "hooks/openmp_ompt_abi.h"
+#include "hooks/openmp_region.h"
+
+#define NOT_RECORDED "OpenMP regions that Clang compiled were not recorded: "
+
+/* In the data of an implicit task. */
+enum {
+    TASK_RUNNING,
+    TASK_AT_BARRIER
+};
+
+typedef struct tool *start_tool(unsigned version, const char *runtime);
+__attribute__((visibility("default"))) start_tool ompt_start_tool;
+
+extern void __tsan_init(void) __attribute__((weak, visibility("default")));
+
+/* Open regions that there was no memory for, and those inside them. */
+static _Thread_local unsigned skipped __attribute__((tls_model("initial-exec")));
+
+static void parallel_begin(union tool_data *task, const void *frame, union tool_data *parallel,
+                           unsigned threads, int flags, const char *return_address)
+{
+    (void)task, (void)frame, (void)threads, (void)flags;
+    parallel->ptr = NULL;
+    const struct region *led = region_led();
+    if (led && led->source != REGION_OMPT && !led->entered)
+        return; /* the same region, which came through GOMP_parallel */
+
+    int saved_errno = errno;
+    struct region *region = skipped ? NULL : malloc(sizeof *region);
+    errno = saved_errno;
+    if (region)
+        region_begin(region, REGION_OMPT, return_address ? return_address - 1 : NULL);
+    else
+        skipped++;
+    parallel->ptr = region;
+}
+
+static void parallel_end(union tool_data *parallel, union tool_data *task, int flags, const void *code)
+{
+    (void)parallel, (void)task, (void)flags, (void)code;
+    struct region *region = region_led();
+    if (skipped) {
+        skipped--;
+    } else if (region && region->source == REGION_OMPT) {
+        region_end(region);
+        free(region);
+    }
+}
+
+/* A worker's end is of no use: it arrives when the next region wakes the thread. */
+static void implicit_task(int endpoint, union tool_data *parallel, union tool_data *task, unsigned threads,
+                          unsigned index, int flags)
+{
+    (void)threads, (void)index, (void)flags;
+    if (endpoint != OMPT_SCOPE_BEGIN)
+        return;
+    if (task)
+        task->value = TASK_RUNNING;
+    if (parallel && parallel->ptr)
+        region_enter(parallel->ptr);
+}
+
+static void sync_region_wait(int kind, int endpoint, union tool_data *parallel, union tool_data *task,
+                             const void *code)
+{
+    (void)code;
+    if (kind == OMPT_SYNC_REGION_TASKWAIT || kind == OMPT_SYNC_REGION_TASKGROUP)
+        return;
+    if (task)
+        task->value = endpoint == OMPT_SCOPE_BEGIN ? TASK_AT_BARRIER : TASK_RUNNING;
+    if (endpoint == OMPT_SCOPE_BEGIN)
+        region_wait();
+    else if (parallel) /* NULL after a region's last barrier */
+        region_work();
+}
+
+static void task_schedule(union tool_data *prior, int status, union tool_data *next)
+{
+    (void)status;
+    if (next && next->value == TASK_AT_BARRIER)
+        region_wait();
+    else if (prior && prior->value == TASK_AT_BARRIER)
+        region_work();
+}
+
+static int initialize(tool_lookup *lookup, int initial_device, union tool_data *data)
+{
+    (void)initial_device, (void)data;
+    const struct {
+        int event;
+        tool_function *callback;
+    } callbacks[] = {
+        {OMPT_CALLBACK_PARALLEL_BEGIN, (tool_function *)parallel_begin},
+        {OMPT_CALLBACK_PARALLEL_END, (tool_function *)parallel_end},
+        {OMPT_CALLBACK_IMPLICIT_TASK, (tool_function *)implicit_task},
+        {OMPT_CALLBACK_SYNC_REGION_WAIT, (tool_function *)sync_region_wait},
+        {OMPT_CALLBACK_TASK_SCHEDULE, (tool_function *)task_schedule},
+    };
+    tool_set_callback *set = (tool_set_callback *)lookup("ompt_set_callback");
+    for (size_t i = 0; i < ARRAY_SIZE(callbacks); i++) {
+        if (!set || set(callbacks[i].event, callbacks[i].callback) != OMPT_SET_ALWAYS) {
+            ergon_warn(NOT_RECORDED "this runtime does not report every region, barrier and task; "
+                                    "use a libomp built with LIBOMP_OMPT_OPTIONAL");
+            return 0;
+        }
+    }
+    return 1;
+}
+
+static void finalize(union tool_data *data)
+{
+    (void)data;
+}
+
+/* The runtime takes one tool. It looks at OMP_TOOL_LIBRARIES, and then for ThreadSanitizer's Archer, only
+ * if this returns NULL. */
+struct tool *ompt_start_tool(unsigned version, const char *runtime)
+{
+    static struct tool tool = {.initialize = initialize, .finalize = finalize};
+    start_tool *next = (start_tool *)loaded_find("ompt_start_tool").address;
+    struct tool *other = next ? next(version, runtime) : NULL;
+    if (!regions_recorded())
+        return other;
+
+    const char *libraries = getenv("OMP_TOOL_LIBRARIES");
+    if (!other && !(libraries && *libraries) && !__tsan_init)
+        return &tool;
+    static atomic_bool warned;
+    if (!atomic_exchange(&warned, true))
+        ergon_warn(NOT_RECORDED "the runtime takes one tool, and another is linked in or named in "
+                                "OMP_TOOL_LIBRARIES; run without it to record them");
+    return other;
+}

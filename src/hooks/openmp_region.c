@@ -1,0 +1,146 @@
+#include "hooks/openmp_region.h"
+
+#include <stdatomic.h>
+#include <string.h>
+
+#include "base/text.h"
+#include "base/util.h"
+#include "hooks/chosen.h"
+#include "hooks/pytorch_shims.h"
+#include "hooks/symbol.h"
+#include "hooks/symbol_cache.h"
+
+/* The default TLS model allocates on a thread's first access. */
+static _Thread_local struct {
+    struct region *led;
+    struct region_member member;
+} self __attribute__((tls_model("initial-exec")));
+
+static _Atomic ergon_id wait_unit;
+static atomic_bool pytorch_chosen;
+
+bool regions_recorded(void)
+{
+    enum {
+        UNDECIDED,
+        OFF,
+        ON
+    };
+    static atomic_int decision;
+    if (UNLIKELY(atomic_load(&decision) == UNDECIDED)) {
+        bool chosen = hook_chosen("openmp");
+        if (chosen)
+            atomic_store(&wait_unit, ergon_name("omp::wait"));
+        atomic_store(&pytorch_chosen, hook_chosen("pytorch"));
+        atomic_store(&decision, chosen ? ON : OFF);
+    }
+    return atomic_load(&decision) == ON;
+}
+
+/* Returns 0 where the symbol says nothing of the source: Clang's ".omp_outlined.", or libomp after a tail
+ * call from it. Both mean a region directly inside another. */
+static uintptr_t name_function(const void *code)
+{
+    char name[2048];
+    if (!symbol_name(code, name, sizeof name))
+        symbol_place(code, name, sizeof name);
+    else if (*name == '.' || text_starts_with(name, "__kmp"))
+        return 0;
+    else
+        name[strcspn(name, ".")] = '\0'; /* as in foo._omp_fn.0 and foo.constprop.0 */
+    return ergon_name(name);
+}
+
+static ergon_id name_region(const void *code)
+{
+    static struct symbol_cache units;
+    ergon_id unit = code ? (ergon_id)symbol_cache_get(&units, code, name_function) : 0;
+    if (unit)
+        return unit;
+    return self.member.unit ? self.member.unit : ergon_name("omp::parallel");
+}
+
+/* The jump leaves the hooks once PyTorch has run an operator. */
+static bool pytorch_is_recorded(void)
+{
+    return atomic_load(&pytorch_chosen) && !symbol_is_in_hooks(atomic_load(&pytorch_operator_query));
+}
+
+void region_begin(struct region *region, enum region_source source, const void *code)
+{
+    *region =
+        (struct region){.source = source, .leader = &self, .outer = self.led, .outer_member = self.member};
+    /* An operator's regions are how it does its own work, and their names are those of templates. */
+    if (pytorch_is_recorded())
+        region->span = ergon_current();
+    if (!region->span) {
+        region->unit = name_region(code);
+        ergon_begin(region->unit);
+        region->span = ergon_current();
+    }
+    self.led = region;
+    self.member = (struct region_member){.unit = region->unit};
+}
+
+void region_end(struct region *region)
+{
+    region_work();
+    if (region->unit)
+        ergon_end(region->unit);
+    self.led = region->outer;
+    self.member = region->outer_member;
+}
+
+struct region *region_led(void)
+{
+    return self.led;
+}
+
+void region_enter(struct region *region)
+{
+    if (region->leader == &self) {
+        region->entered = true;
+        return;
+    }
+    /* A span left open in the last region has kept this thread assisting. */
+    if (self.member.assisted && self.member.state != MEMBER_AWAY)
+        ergon_assist_end();
+    self.member = (struct region_member){0};
+    if (!region->span)
+        return;
+    ergon_assist_begin(region->span);
+    /* An assist has no effect on a span that a filter left out, or that reads the whole process. */
+    if (ergon_current() == region->span)
+        self.member = (struct region_member){.unit = region->unit, .assisted = region->span};
+    else
+        ergon_assist_end();
+}
+
+void region_wait(void)
+{
+    struct region_member *member = &self.member;
+    if (member->state != MEMBER_WORKING)
+        return;
+    /* A thread with a span of its own open cannot leave it, so its wait is set apart as a child. */
+    if (member->assisted && ergon_current() == member->assisted) {
+        member->state = MEMBER_AWAY;
+        ergon_assist_end();
+    } else if (member->unit) {
+        member->state = MEMBER_WAITING_IN_SPAN;
+        ergon_begin(atomic_load(&wait_unit));
+    } else {
+        member->state = MEMBER_WAITING;
+    }
+}
+
+bool region_work(void)
+{
+    struct region_member *member = &self.member;
+    bool waited = member->state != MEMBER_WORKING;
+    if (member->state == MEMBER_AWAY)
+        ergon_assist_begin(member->assisted);
+    else if (member->state == MEMBER_WAITING_IN_SPAN)
+        ergon_end(atomic_load(&wait_unit));
+    member->state = MEMBER_WORKING;
+    return waited;
+}

@@ -1,0 +1,278 @@
+"""The OpenMP hook on libgomp and LLVM's libomp, with the programs in tests/programs/openmp."""
+
+import functools
+import os
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from support import BUILD, SOURCE, Ergon, exact_faults
+
+PROGRAMS = SOURCE / "tests" / "programs" / "openmp"
+PAGES = 500
+SPIN_NS = 40_000_000
+# A sanitized ergon brings the leak checker along, and the runtimes do not free everything at exit.
+TEAM = {"OMP_NUM_THREADS": 2, "OMP_WAIT_POLICY": "passive", "ASAN_OPTIONS": "detect_leaks=0"}
+CONSTRUCTS = [
+    "plain",
+    "dynamic_loop",
+    "guided_loop",
+    "runtime_loop",
+    "sections",
+    "barriers",
+    "tasks",
+    "task_reduction",
+]
+
+
+def about(pages):
+    """The runtimes take a few faults of their own, as when they first reach a function."""
+    return pytest.approx(pages + 25, abs=25)
+
+
+def missing(what):
+    outcome = pytest.fail if os.environ.get("CI") == "true" else pytest.skip
+    outcome(f"{what} is missing; 'make deps' installs it")
+
+
+def compiler_file(compiler, name):
+    if not shutil.which(compiler):
+        missing(compiler)
+    return Path(subprocess.check_output([compiler, f"-print-file-name={name}"], text=True).strip())
+
+
+@functools.cache
+def libomp():
+    headers = compiler_file("clang", "include")
+    found = [*headers.parents[2].glob("libomp.so"), compiler_file("clang", "libomp.so")][0]
+    if not found.is_absolute() or not (headers / "omp-tools.h").exists():
+        missing("libomp-dev")
+    return found
+
+
+@pytest.fixture(scope="module")
+def build(tmp_path_factory):
+    @functools.cache
+    def compiled(toolchain, source, *options):
+        compiler, runtime = toolchain.split("-")
+        library = libomp() if runtime == "libomp" else compiler_file("gcc", "libgomp.so")
+        output = tmp_path_factory.mktemp("openmp") / source
+        command = [compiler, "-O1", "-fopenmp", "-fPIC", PROGRAMS / f"{source}.c", "-o", output]
+        link = [library, f"-Wl,-rpath,{library.parent},-z,now,--as-needed"]
+        subprocess.run([*command, *options, *link], check=True)
+        return output
+
+    return compiled
+
+
+@pytest.fixture(scope="module", params=["gcc-libgomp", "clang-libomp", "gcc-libomp"])
+def regions(request, build):
+    return build(request.param, "regions")
+
+
+def record(ergon, *command, options=("-e", "page-faults"), **variables):
+    result = ergon("run", "-q", "-o", "run", *options, "--", *command, env=TEAM | variables, timeout=60)
+    assert result.returncode == 0, result.stderr
+    return result.stdout
+
+
+def regions_of(report):
+    return {unit: calls for unit, calls in report.calls.items() if unit != "omp::wait"}
+
+
+def by_thread(ergon, unit):
+    rows = ergon.report("--by", "thread").rows
+    return sorted(row["total"] for row in rows if (row["unit"], row["metric"]) == (unit, "page-faults"))
+
+
+class TestConstructs:
+    @pytest.fixture(scope="class")
+    def ergon(self, regions, tmp_path_factory):
+        ergon = Ergon(tmp_path_factory.mktemp("constructs"))
+        output = record(ergon, regions, *CONSTRUCTS, "enclosed", "nested", OMP_MAX_ACTIVE_LEVELS=2)
+        assert int(output) == (3 * len(CONSTRUCTS) + 5 + 6) * PAGES
+        return ergon
+
+    def test_each_region_is_one_call_of_its_function(self, ergon):
+        report = ergon.report()
+        once = dict.fromkeys([*CONSTRUCTS, "start_pool", "enclosed", "outer"], 1)
+        assert regions_of(report) == once | {"inner": 2, "nested": 3}
+        assert report.warnings == []
+        report.assert_adds_up()
+
+    @exact_faults
+    def test_a_region_has_the_faults_of_its_whole_team(self, ergon):
+        report = ergon.report()
+        faults = {unit: report[unit, "page-faults"]["self"] for unit in CONSTRUCTS}
+        assert faults == dict.fromkeys(CONSTRUCTS, about(3 * PAGES))
+
+    @exact_faults
+    def test_each_thread_shows_its_share(self, ergon):
+        assert by_thread(ergon, "plain") == [about(PAGES), about(2 * PAGES)]
+        assert by_thread(ergon, "tasks") == [about(0), about(3 * PAGES)]
+
+    @exact_faults
+    def test_the_enclosing_span_has_everything(self, ergon):
+        report = ergon.report("--by", "path")
+        assert report["outer", "page-faults"]["total"] == about(5 * PAGES)
+        assert report["outer;enclosed", "page-faults"]["self"] == about(2 * PAGES)
+        assert report["outer;enclosed;inner", "page-faults"]["total"] == about(2 * PAGES)
+
+    @exact_faults
+    def test_nested_regions_count_once(self, ergon):
+        report = ergon.report("--by", "path")
+        assert report["nested", "page-faults"]["self"] == about(2 * PAGES)
+        assert report["nested;nested", "page-faults"]["total"] == about(4 * PAGES)
+
+
+@exact_faults
+def test_workers_count_under_rotation(perf, regions):
+    record(perf, regions, "repeated", options=["-g", "page-faults", "-g", "minor-faults"])
+    report = perf.report()
+    for event in ("page-faults", "minor-faults"):
+        row = report["repeated", event]
+        assert 0 < row["measured"] < row["calls"] == 200
+        assert row["total"] == pytest.approx(200 * 2 * 25, rel=0.02)
+
+
+def test_spinning_is_not_work(ergon, regions):
+    if len(os.sched_getaffinity(0)) < 2:
+        pytest.skip("with one processor the runtimes sleep instead of spinning")
+    spin = {"OMP_WAIT_POLICY": "active", "KMP_USE_YIELD": 0}
+    record(ergon, regions, "worker_spins", "leader_spins", options=["-e", "task-clock"], **spin)
+    report = ergon.report("--by", "path")
+    # A single wait counted as work would put either figure over the bound.
+    assert report["worker_spins", "task-clock"]["self"] < SPIN_NS / 2
+    assert report["leader_spins", "task-clock"]["self"] < SPIN_NS / 2
+    assert report["[outside]", "task-clock"]["self"] > 2.5 * SPIN_NS
+    assert report["leader_spins;omp::wait", "task-clock"]["total"] > 1.5 * SPIN_NS
+
+
+# The program does not link libergon, so with nothing preloaded it has no spans of its own either.
+@pytest.mark.parametrize(("hooks", "calls"), [("none", {}), ("pytorch", {"outer": 1, "inner": 2})])
+def test_with_the_hook_off_no_region_is_recorded(ergon, regions, hooks, calls):
+    assert int(record(ergon, regions, "tasks", "enclosed", options=["--hooks", hooks])) == 8 * PAGES
+    assert ergon.report().calls == calls
+
+
+def test_preloaded_without_ergon_the_program_is_unchanged(ergon, regions):
+    variables = {
+        "LD_PRELOAD": BUILD / "lib" / "libergon-hooks.so",
+        "ASAN_OPTIONS": "detect_leaks=0:verify_asan_link_order=0",
+    }
+    result = ergon.execute(regions, *CONSTRUCTS, env=TEAM | variables)
+    assert (result.returncode, result.stdout, result.stderr) == (0, f"{3 * len(CONSTRUCTS) * PAGES}\n", "")
+    assert list(ergon.directory.iterdir()) == []
+
+
+@exact_faults
+def test_every_entry_point_of_libgomp_is_a_region(ergon, build):
+    assert int(record(ergon, build("gcc-libgomp", "entry_points"))) == (2 + 3 + 12 * 3) * PAGES
+    report = ergon.report()
+    assert regions_of(report) == {"team": 1, "sections": 1, "loop": 12}
+    faults = [report[unit, "page-faults"]["self"] for unit in ("team", "sections", "loop")]
+    assert faults == [about(2 * PAGES), about(3 * PAGES), about(36 * PAGES)]
+
+
+def test_the_hook_defines_every_entry_point_that_libgomp_has():
+    def entry_points(library):
+        symbols = subprocess.check_output(["nm", "-D", "--defined-only", library], text=True)
+        return set(re.findall(r"GOMP_parallel\w*", symbols))
+
+    assert entry_points(BUILD / "lib" / "libergon-hooks.so") == entry_points(
+        compiler_file("gcc", "libgomp.so")
+    )
+
+
+def test_a_stripped_region_is_named_by_its_place(ergon, build):
+    program = build("gcc-libgomp", "regions")
+    subprocess.run(["strip", program, "-o", ergon.directory / "stripped"], check=True)
+    symbols = subprocess.check_output(["nm", program], text=True)
+    address = int(re.search(r"(\w+) t start_pool\._omp_fn", symbols)[1], 16)
+    record(ergon, "./stripped")
+    assert regions_of(ergon.report()) == {f"stripped+{address:#x}": 1}
+
+
+def run_plugins(ergon, script, *plugins, **more):
+    start = "import _ctypes, ctypes, sys; a, b = sys.argv[1:]; load = ctypes.CDLL\n"
+    return record(ergon, sys.executable, "-S", "-c", start + script, *plugins, **more).split()
+
+
+@pytest.fixture(scope="module")
+def plugin(build):
+    return lambda toolchain, name: build(toolchain, "plugin", "-shared", f"-DNAME={name}")
+
+
+@pytest.mark.parametrize("other", ["gcc-libomp", "clang-libomp"])
+def test_two_runtimes_with_local_scope_each_keep_their_callers(ergon, plugin, other):
+    script = "a, b = load(a), load(b); print(a.run(), b.run(), a.run())"
+    output = run_plugins(ergon, script, plugin("gcc-libgomp", "first"), plugin(other, "_ZN2ns4stepEi"))
+    assert output == [str(3 * PAGES)] * 3  # in the wrong runtime, both threads would be number 0
+    assert regions_of(ergon.report()) == {"first": 3, "ns::step(int)": 2}
+
+
+@pytest.mark.parametrize("hooks", ["openmp", "pytorch"])
+def test_a_runtime_that_becomes_global_takes_no_caller_from_another(ergon, plugin, hooks):
+    # The dlclose() makes the hook look everything up again.
+    script = """
+a, b = load(a), load(b, ctypes.RTLD_GLOBAL)
+_ctypes.dlclose(load("libm.so.6")._handle)
+print(a.run(), b.run())"""
+    plugins = plugin("gcc-libgomp", "first"), plugin("gcc-libomp", "_ZN2ns4stepEi")
+    assert run_plugins(ergon, script, *plugins, options=["--hooks", hooks]) == [str(3 * PAGES)] * 2
+
+
+def test_a_library_loaded_in_the_place_of_another_has_its_own_names(ergon, plugin):
+    script = "_ctypes.dlclose(load(a)._handle)\n" * 2 + "load(b)"
+    run_plugins(ergon, script, plugin("gcc-libgomp", "first"), plugin("gcc-libgomp", "later"))
+    assert regions_of(ergon.report()) == {"first": 2, "later": 1}
+
+
+@pytest.mark.parametrize("linked", [False, True])
+def test_the_users_tool_is_left_in_place(ergon, build, linked):
+    tool = build("gcc-libgomp", "other_tool", "-shared")
+    program = build("clang-libomp", "regions", *(["-Wl,--no-as-needed", tool] if linked else []))
+    output = record(ergon, program, "plain", OMP_TOOL_LIBRARIES="" if linked else tool)
+    assert output == f"other tool\n{3 * PAGES}\n"
+    report = ergon.report()
+    assert report.calls == {}
+    assert report.warned("OpenMP", "one tool")
+
+
+def test_omp_tool_disabled_is_obeyed(ergon, build):
+    assert int(record(ergon, build("clang-libomp", "regions"), "plain", OMP_TOOL="disabled")) == 3 * PAGES
+    assert ergon.report().calls == {}
+
+
+def test_the_declarations_agree_with_omp_tools_h():
+    libomp()
+    header = SOURCE / "src" / "hooks" / "openmp_ompt_abi.h"
+    constants = re.findall(r"(OMPT_\w+) =", header.read_text())
+    claims = [f"(int){name} == (int){name.lower()}" for name in constants]
+    claims += ["sizeof(union tool_data) == sizeof(ompt_data_t)"]
+    claims += [
+        f"offsetof(struct tool, {field}) == offsetof(ompt_start_tool_result_t, {field})"
+        for field in ("initialize", "finalize", "tool_data")
+    ]
+    data = "ompt_data_t *"
+    parameters = {
+        "parallel_begin": f"{data}, const ompt_frame_t *, {data}, unsigned, int, const void *",
+        "parallel_end": f"{data}, {data}, int, const void *",
+        "implicit_task": f"ompt_scope_endpoint_t, {data}, {data}, unsigned, unsigned, int",
+        "sync_region": f"ompt_sync_region_t, ompt_scope_endpoint_t, {data}, {data}, const void *",
+        "task_schedule": f"{data}, ompt_task_status_t, {data}",
+    }
+    claims += [
+        f"__builtin_types_compatible_p(ompt_callback_{name}_t, void (*)({types}))"
+        for name, types in parameters.items()
+    ]
+    source = f'#include <stddef.h>\n#include <omp-tools.h>\n#include "{header}"\n'
+    source += "".join(f'_Static_assert({claim}, "");\n' for claim in claims)
+    result = subprocess.run(
+        ["clang", "-fsyntax-only", "-xc", "-"], input=source, text=True, capture_output=True
+    )
+    assert constants
+    assert (result.returncode, result.stderr) == (0, "")
