@@ -308,13 +308,18 @@ def test_every_option_has_a_key(ergon):
         "include": "a",
         "exclude": "b",
         "iterations": "2-3",
+        "work-events": "task-clock,0,0",
+        "phase-events": "cs,0,-1",
+        "scope": "thread",
         "hooks": "none",
         "counter-read": "syscall",
         "clock": "monotonic",
         "buffer-dir": "buffers",
     }
-    expected = plan_of_flags(ergon, " ".join(f"--{key} {value}" for key, value in values.items()))
-    keys = values | dict.fromkeys(("strict", "quiet", "dry-run", "no-archive"), True)
+    switches = ("exclude-kernel", "start-paused", "strict", "quiet", "dry-run", "no-archive")
+    flags = [f"--{key} {value}" for key, value in values.items()] + [f"--{key}" for key in switches]
+    expected = plan_of_flags(ergon, " ".join(flags))
+    keys = values | dict.fromkeys(switches, True)
     offered = re.findall(r"^  (?:-\w,|   ) --([\w-]+)", ergon("run", "--help").stdout, re.M)
     assert set(keys) == set(offered) - {"input", "help"}
     for document in (keys, {"jobs": [{key.replace("-", "_"): value for key, value in keys.items()}]}):
@@ -448,3 +453,29 @@ def test_what_cannot_be_counted_is_told_once_and_strict_stops_the_first_pass(erg
     assert re.findall(r"cannot count (.*?):", told) == ["TCC_HIT, TCC_MISS"]
     result = run_file(ergon, text, "--strict", "--", "echo", "started", name="in.txt")
     assert (result.returncode, result.stdout) == (125, "")
+
+
+def test_scope_and_mmtk_lists_are_keys_too(ergon):
+    content = """\
+scope: process
+start_paused: true
+exclude_kernel: yes
+work_events: faults,0,-1;cs,0,0
+phase_events:
+  - faults,0,-1
+  - task-clock,0,0
+"""
+    assert plan(ergon, content) == plan_of_flags(
+        ergon,
+        "--scope process --start-paused --exclude-kernel --work-events faults,0,-1;cs,0,0"
+        " --phase-events faults,0,-1 --phase-events task-clock,0,0",
+    )
+
+
+def test_a_switch_that_is_off_in_the_file_overrides_its_variable(ergon):
+    assert "start-paused" not in plan(ergon, "start_paused: false\n", env={"ERGON_START_PAUSED": 1})
+
+
+def test_a_malformed_mmtk_entry_is_told_with_its_line(ergon):
+    error = refusal(ergon, "phase_events:\n  - cs,0,-1\n  - faults,0\n")
+    assert "in.yaml:3: phase_events: entry 2 ('faults,0'): the cpu field is missing" in error

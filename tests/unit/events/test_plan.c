@@ -67,6 +67,9 @@ static void make_largest_event(struct event *event)
     event->source = EVENT_FROM_USAGE;
     event->usage = USAGE_SWITCHES;
     event->exclude_user = event->exclude_hypervisor = event->held = true;
+    event->phases_only = event->has_target = true;
+    event->pid = INT32_MAX;
+    event->cpu = -1;
     event->written_groups = UINT32_MAX;
     event->groups = UINT32_MAX - 1;
     event->devices = UINT64_MAX;
@@ -110,6 +113,17 @@ TEST(a_plan_of_any_length_survives_its_text)
     }
 }
 
+TEST(scope_and_phase_events_survive_the_text)
+{
+    assert_true(resolve((struct plan_settings){
+        .scope = "process", .events = "cs", .phase_events = "task-clock,0,-1;cs,-1,0"}));
+    assert_survives_its_text();
+    assert_true(resolve((struct plan_settings){.events = "time", .start_paused = true}));
+    assert_survives_its_text();
+    assert_true(resolve((struct plan_settings){.events = "faults", .exclude_kernel = true}));
+    assert_survives_its_text();
+}
+
 TEST(a_damaged_text_is_refused)
 {
     assert_true(resolve((struct plan_settings){.groups = "cs;faults", .iterations = "1,5-9"}));
@@ -131,6 +145,7 @@ int main(void)
         cmocka_unit_test(a_wrong_setting_leaves_a_plan_for_time_only),
         cmocka_unit_test(the_largest_plan_fits_in_a_variable),
         cmocka_unit_test(a_plan_of_any_length_survives_its_text),
+        cmocka_unit_test(scope_and_phase_events_survive_the_text),
         cmocka_unit_test(a_damaged_text_is_refused),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
