@@ -6,7 +6,8 @@ cd "$(dirname "$0")/.."
 declare -A packages=(
     [build]="cmake make gcc libc6-dev libjansson-dev libyaml-dev libpfm4 libpcre2-8-0"
     [test]="pkg-config g++ binutils libcmocka-dev libpfm4-dev libpcre2-dev linux-perf python3-pytest python3-torch
-            python3-torchvision qemu-system-arm qemu-user cpio clang libomp-dev libtorch-dev"
+            python3-torchvision qemu-system-arm qemu-user cpio clang libomp-dev libtorch-dev
+            libgc-dev guile-3.0 libtrilinos-kokkos-dev"
     [bench]="pkg-config liblttng-ust-dev lttng-tools uftrace python3-torch python3-torchvision"
     [lint]="git clang clang-format clang-tidy libclang-rt-dev mypy shellcheck"
 )
@@ -44,4 +45,8 @@ fi
 
 if [[ " $* " == *" test "* ]]; then
     tests/arm64/fetch-kernel.sh >/dev/null || echo "Without an arm64 kernel, the tests that boot it are skipped." >&2
+    for package in ittapi-static cuda-nvtx-dev; do
+        scripts/conda-tool.sh "${XDG_CACHE_HOME:-$HOME/.cache}/ergon/$package" "$package" ||
+            echo "Without $package, the tests that need its headers are skipped." >&2
+    done
 fi

@@ -9,8 +9,6 @@
 #include "base/suggest.h"
 #include "hooks/names.h"
 
-#define HOOKS_LIBRARY "libergon-hooks.so"
-
 static bool mark_hook(bool *chosen, const char *name, char *error, size_t error_size)
 {
     struct suggestion suggestion = {.typed = name};
@@ -104,11 +102,12 @@ static char *find_hooks(void)
     return library;
 }
 
-static void preload_hooks(void)
+/* Returns the library's path, for free(), or NULL. */
+static char *preload_hooks(void)
 {
     static bool impossible;
     if (impossible)
-        return;
+        return NULL;
     char *library = find_hooks();
     if (!library || strpbrk(library, ":;")) {
         log_message("running without hooks: %s",
@@ -117,17 +116,81 @@ static void preload_hooks(void)
                                             " beside this program; install ergon again");
         free(library);
         impossible = true;
-        return;
+        return NULL;
     }
     /* LD_PRELOAD splits at spaces, but LD_LIBRARY_PATH does not. */
     bool has_space = strchr(library, ' ') != NULL;
     append_variable("LD_PRELOAD", has_space ? HOOKS_LIBRARY : library);
-    *strrchr(library, '/') = '\0';
-    if (has_space)
-        append_variable("LD_LIBRARY_PATH", library);
-    free(library);
+    if (has_space) {
+        char *directory = heap_copy(library, (size_t)(strrchr(library, '/') - library));
+        append_variable("LD_LIBRARY_PATH", directory);
+        free(directory);
+    }
     /* A program built with AddressSanitizer would refuse to start after a preloaded library. */
     append_variable("ASAN_OPTIONS", "verify_asan_link_order=0");
+    return library;
+}
+
+/* The runtimes that load one tool, named in a variable. `old_variable` is set only if the user set it, since
+ * newer releases complain of it. */
+static struct tool_slot {
+    const char *hook;
+    const char *variable;
+    const char *old_variable;
+    bool wants_old;
+    bool explained;
+} tool_slots[] = {
+    {.hook = "nvtx", .variable = NVTX_VARIABLE},
+    {.hook = "itt", .variable = ITT_VARIABLE},
+    {.hook = "kokkos", .variable = KOKKOS_VARIABLE, .old_variable = KOKKOS_OLD_VARIABLE},
+};
+
+/* Removes what an earlier pass or an outer `ergon run` has set, and returns whether there was any. A list
+ * of tools is the user's own. */
+static bool clear_own_value(const char *variable)
+{
+    const char *value = variable ? getenv(variable) : NULL;
+    if (!value || strchr(value, ';'))
+        return false;
+    const char *slash = strrchr(value, '/');
+    return strcmp(slash ? slash + 1 : value, HOOKS_LIBRARY) == 0 && unsetenv(variable) == 0;
+}
+
+static const char *value_of(const char *variable)
+{
+    const char *value = variable ? getenv(variable) : NULL;
+    return value && *value ? value : NULL;
+}
+
+/* `library` is NULL if the hook is not wanted. */
+static void fill_tool_slot(struct tool_slot *slot, const char *library)
+{
+    clear_own_value(slot->variable);
+    slot->wants_old |= clear_own_value(slot->old_variable);
+    if (!library)
+        return;
+    const char *taken = value_of(slot->variable) ? slot->variable : slot->old_variable;
+    const char *other = value_of(taken);
+    if (!other) {
+        setenv(slot->variable, library, 1);
+        if (slot->wants_old)
+            setenv(slot->old_variable, library, 1);
+    } else if (!slot->explained && !strstr(other, HOOKS_LIBRARY)) {
+        log_message(
+            "running without the %s hook: %s already names another tool, %s; unset it to use the hook",
+            slot->hook, taken, other);
+        slot->explained = true;
+    }
+}
+
+static bool is_chosen(const char *hooks, const char *name)
+{
+    char *list = heap_format(",%s,", hooks);
+    char *entry = heap_format(",%s,", name);
+    bool chosen = strstr(list, entry) != NULL;
+    free(entry);
+    free(list);
+    return chosen;
 }
 
 void environment_prepare(const struct plan *plan, const char *hooks)
@@ -138,6 +201,8 @@ void environment_prepare(const struct plan *plan, const char *hooks)
     free(text);
     setenv("ERGON_HOOKS", hooks, 1);
     restore_originals();
-    if (strcmp(hooks, "none") != 0)
-        preload_hooks();
+    char *library = strcmp(hooks, "none") != 0 ? preload_hooks() : NULL;
+    for (size_t i = 0; i < ARRAY_SIZE(tool_slots); i++)
+        fill_tool_slot(&tool_slots[i], is_chosen(hooks, tool_slots[i].hook) ? library : NULL);
+    free(library);
 }

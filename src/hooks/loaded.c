@@ -123,6 +123,25 @@ struct loaded_function loaded_find(const char *name)
     return search.found;
 }
 
+struct census {
+    struct search search;
+    unsigned count;
+};
+
+static int count_in_object(struct dl_phdr_info *object, size_t size, void *context)
+{
+    struct census *census = context;
+    census->count += search_object(object, size, &census->search);
+    return 0;
+}
+
+unsigned loaded_count(const char *name)
+{
+    struct census census = {.search.name = name};
+    dl_iterate_phdr(count_in_object, &census);
+    return census.count;
+}
+
 static int file_name_starts_with(struct dl_phdr_info *object, size_t size, void *prefix)
 {
     (void)size;

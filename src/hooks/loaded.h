@@ -16,6 +16,9 @@ struct loaded_function {
 /* Finds the first definition of a function in the libraries loaded after the hooks, whatever their scope. */
 struct loaded_function loaded_find(const char *name);
 
+/* How many of those libraries define the function. */
+unsigned loaded_count(const char *name);
+
 /* Whether the file name of some loaded library starts with `prefix`. */
 bool loaded_has_library(const char *prefix);
 

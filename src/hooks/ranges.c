@@ -10,6 +10,7 @@
 
 #define MAX_DEPTH 1023 /* with the header, 16 KiB */
 #define MAX_ASYNC 1024
+#define MAX_DOMAINS 16
 
 struct frame {
     /* NULL above the top of the stack, and in an open frame whose range another thread has ended. */
@@ -30,10 +31,18 @@ struct async_slot {
     ergon_token span;
 };
 
+/* Free while its depth is 0. */
+struct open_domain {
+    const void *domain;
+    unsigned depth;
+};
+
 enum problem {
     NO_MEMORY,
     TOO_DEEP,
     TOO_MANY_ASYNC,
+    TOO_MANY_DOMAINS,
+    UNMATCHED_POP,
     ENDED_OUT_OF_ORDER,
     ENDED_ELSEWHERE,
     PROBLEM_COUNT,
@@ -44,6 +53,8 @@ static const char *const problem_texts[PROBLEM_COUNT] = {
     [TOO_DEEP] =
         "a runtime's ranges nested more than 1023 deep; the deeper ones count as part of their parent",
     [TOO_MANY_ASYNC] = "a runtime had more than 1024 asynchronous ranges open; the others were not recorded",
+    [TOO_MANY_DOMAINS] = "a thread had ranges open in more than 16 domains; the others were not recorded",
+    [UNMATCHED_POP] = "a runtime popped a range that its thread had not pushed; that was ignored",
     [ENDED_OUT_OF_ORDER] = "a runtime ended a range while later ones were open; those were cut short with it",
     [ENDED_ELSEWHERE] =
         "a runtime ended a range on another thread; it lasted until its own thread's next range",
@@ -51,6 +62,7 @@ static const char *const problem_texts[PROBLEM_COUNT] = {
 
 /* The default TLS model allocates on a thread's first access. */
 static _Thread_local struct stack *own_stack __attribute__((tls_model("initial-exec")));
+static _Thread_local struct open_domain open_domains[MAX_DOMAINS] __attribute__((tls_model("initial-exec")));
 static _Atomic(struct stack *) all_stacks;
 static pthread_key_t release_key;
 static struct async_slot *async_slots;
@@ -237,4 +249,55 @@ void range_end(const void *key)
         end_unusual(stack, key);
     if (LIKELY(stack))
         pop_ended_elsewhere(stack);
+}
+
+static struct open_domain *find_open(const void *domain)
+{
+    for (unsigned i = 0; i < MAX_DOMAINS; i++)
+        if (open_domains[i].depth && open_domains[i].domain == domain)
+            return &open_domains[i];
+    return NULL;
+}
+
+/* The level goes in bits that no address uses. */
+static const void *level_key(const struct open_domain *open, unsigned level)
+{
+    return (const void *)((uintptr_t)open | (uintptr_t)level << 52);
+}
+
+int range_push(const void *domain, ergon_id unit)
+{
+    struct open_domain *open = find_open(domain);
+    for (unsigned i = 0; !open && i < MAX_DOMAINS; i++)
+        if (!open_domains[i].depth)
+            open = &open_domains[i];
+    if (UNLIKELY(!open)) {
+        warn_once(TOO_MANY_DOMAINS);
+        return -1;
+    }
+    open->domain = domain;
+    unsigned level = open->depth++;
+    if (LIKELY(level < MAX_DEPTH))
+        range_begin(level_key(open, level), unit);
+    else
+        warn_once(TOO_DEEP);
+    return (int)level;
+}
+
+int range_pop(const void *domain)
+{
+    struct open_domain *open = find_open(domain);
+    if (UNLIKELY(!open)) {
+        warn_once(UNMATCHED_POP);
+        return -1;
+    }
+    unsigned level = --open->depth;
+    if (LIKELY(own_stack && level < MAX_DEPTH))
+        end_below_top(own_stack, level_key(open, level));
+    return (int)level;
+}
+
+ergon_id range_name(const char *name)
+{
+    return ergon_name(name && *name ? name : "[unnamed]");
 }

@@ -23,4 +23,13 @@ void range_begin_async(const void *key, ergon_id unit);
  * inside it, since only that thread can read its counters. */
 void range_end(const void *key);
 
+/* For ranges that have no key, but nest on each thread within a `domain`, which is any value that tells one
+ * stack of them from another. A `unit` of 0 takes a level and is not recorded. Both return the range's level
+ * in its domain, counted from 0, or -1 if there is no such range. */
+int range_push(const void *domain, ergon_id unit);
+int range_pop(const void *domain);
+
+/* ergon_name(), with a stand-in for a name that is NULL or empty. */
+ergon_id range_name(const char *name);
+
 #endif
