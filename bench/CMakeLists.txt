@@ -6,6 +6,9 @@ add_executable(with_read with_read.c)
 add_executable(with_ergon with_ergon.c)
 target_link_libraries(with_ergon PRIVATE ergon::ergon)
 
+add_executable(with_assist with_assist.c)
+target_link_libraries(with_assist PRIVATE ergon::ergon Threads::Threads)
+
 add_executable(with_rotation with_rotation.c)
 target_link_libraries(with_rotation PRIVATE ergon::ergon)
 

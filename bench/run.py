@@ -1,7 +1,6 @@
 """Measures ergon beside its peers, and prints each result against its target."""
 
 import argparse
-import json
 import os
 import platform
 import re
@@ -10,64 +9,15 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import lttng
+from measure import EVENTS, ROUNDS, SPANS, Bench, Result
 from workers import Command, Unavailable, Worker, interleave, median_ratio
 
-EVENTS = ["task-clock", "page-faults", "context-switches", "cpu-migrations"]
-ROUNDS = 41
-SPANS = 1_000_000
+import hooks
+
 SLOW_SPANS = 20_000
-
-
-@dataclass
-class Result:
-    measure: str
-    value: str
-    target: str = ""
-    met: bool | None = None
-
-
-@dataclass
-class Bench:
-    build: Path
-    scratch: Path
-
-    def program(self, tool: str) -> Path:
-        return self.build / "bench" / f"with_{tool}"
-
-    def profiled(self, events: list[str], *command: str | Path, output: str = "run") -> Command:
-        return [self.build / "bin/ergon", "run", "-q", "-o", output, "-e", ",".join(events), "--", *command]
-
-    def ergon(self, events: list[str], request: str = f"{SPANS} 0") -> Worker:
-        return Worker(self.profiled(events, self.program("ergon")), request)
-
-    def report(self, output: str = "run") -> Any:
-        command: Command = [self.build / "bin/ergon", "report", self.scratch / output, "--format", "json"]
-        return json.loads(subprocess.check_output(command))
-
-    def recorded_spans(self, output: str = "run") -> int:
-        return int(self.report(output)["run"]["spans"])
-
-    def compare(
-        self, ours: Worker, theirs: Worker, rounds: int = ROUNDS, warm_up: int = 1
-    ) -> tuple[float, str]:
-        """Returns ergon's time over the other's, and both in words. Every span must have reached the run.
-
-        These are means, because a median would hide a write that stalls now and then."""
-        times = interleave({"ours": ours, "theirs": theirs}, rounds, self.scratch)
-        if self.recorded_spans() != (rounds + 1) * int(ours.request.split()[0]):
-            raise RuntimeError("the run does not hold every span")
-        our_ns, their_ns = statistics.mean(times["ours"]), statistics.mean(times["theirs"])
-        return our_ns / their_ns, f"{our_ns:,.1f} ns against {their_ns:,.1f}"
-
-    def speedup(self, measure: str, events: list[str], peer: Worker, least: float) -> Result:
-        ratio, times = self.compare(self.ergon(events), peer)
-        target = f"at least {least:g} x" if least > 1 else "faster"
-        return Result(measure, f"{1 / ratio:.1f} x faster ({times})", target, 1 / ratio >= least)
 
 
 def clock(bench: Bench) -> Iterator[Result]:
@@ -220,6 +170,9 @@ BENCHMARKS: list[Callable[[Bench], Iterator[Result]]] = [
     buffer,
     rotation,
     switching,
+    hooks.assist,
+    hooks.startup,
+    hooks.operator,
     resnet,
 ]
 

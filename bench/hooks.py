@@ -1,0 +1,78 @@
+"""What assists and the preloaded hooks cost."""
+
+import os
+import statistics
+import sys
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+from measure import EVENTS, ROUNDS, SPANS, Bench, Result
+from workers import Command, Unavailable, Worker, interleave
+
+OPERATOR_CALLS = 20_000
+
+
+def assist(bench: Bench) -> Iterator[Result]:
+    program = bench.program("assist")
+    workers = {
+        "assist": Worker(bench.profiled(EVENTS, program), f"{SPANS}"),
+        "span": Worker(bench.profiled(EVENTS, program, "spans", output="spans"), f"{SPANS}"),
+    }
+    times = interleave(workers, ROUNDS, bench.scratch)
+    threads = {
+        row["thread"] for row in bench.report("run", "--by", "thread")["rows"] if row["unit"] == "launch"
+    }
+    if len(threads) != 2:
+        raise RuntimeError("the run does not hold the assists")
+    assist_ns, span_ns = statistics.mean(times["assist"]), statistics.mean(times["span"])
+    ratio = assist_ns / span_ns
+    value = f"{ratio:.2f} x ({assist_ns:.1f} ns against {span_ns:.1f})"
+    yield Result("an assist, beside a span", value, "at most 2 x", ratio <= 2)
+
+
+def time_true_ms(environment: dict[str, str]) -> float:
+    start = time.perf_counter_ns()
+    os.waitpid(os.posix_spawn("/bin/true", ["true"], environment), 0)
+    return (time.perf_counter_ns() - start) / 1e6
+
+
+def serve_starts() -> None:
+    """Runs under `ergon run`, and answers each line with what its LD_PRELOAD adds to a program's life."""
+    hooked = dict(os.environ)
+    plain = dict(hooked)
+    del plain["LD_PRELOAD"]
+    for _ in sys.stdin:
+        print(time_true_ms(hooked) - time_true_ms(plain), flush=True)
+
+
+def startup(bench: Bench) -> Iterator[Result]:
+    worker = Worker(bench.profiled(EVENTS, sys.executable, __file__), "")
+    added_ms = statistics.median(interleave({"added": worker}, 500, bench.scratch)["added"])
+    yield Result("hooks, in a program with no runtime", f"{added_ms:+.2f} ms", "under 1 ms", added_ms < 1)
+
+
+def operator(bench: Bench) -> Iterator[Result]:
+    """A process's memory layout moves its speed by tens of nanoseconds, so there are several."""
+    script: Command = [sys.executable, Path(__file__).with_name("operator_worker.py")]
+    added, plain = [], []
+    for start in range(5):
+        workers = {
+            "ergon": Worker(bench.profiled(EVENTS, *script, output=f"run{start}"), f"{OPERATOR_CALLS}"),
+            "plain": Worker(script, f"{OPERATOR_CALLS}"),
+        }
+        times = interleave(workers, ROUNDS, bench.scratch)
+        spans = bench.recorded_spans(f"run{start}")
+        if not spans:
+            raise Unavailable("the PyTorch hook recorded nothing")
+        # In some versions neg_ calls a second operator.
+        operators = round(spans / (ROUNDS + 1) / OPERATOR_CALLS)
+        plain.append(statistics.median(times["plain"]))
+        added.append((statistics.median(times["ergon"]) - plain[-1]) / operators)
+    added_ns = statistics.median(added)
+    value = f"{added_ns:+.0f} ns (a call takes {statistics.median(plain):.0f} without)"
+    yield Result("PyTorch hook, an operator", value, "at most 250 ns", added_ns <= 250)
+
+
+if __name__ == "__main__":
+    serve_starts()
