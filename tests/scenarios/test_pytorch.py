@@ -101,14 +101,15 @@ class TestResNet:
 
     def test_calls_equal_its_table_apart_from_the_nested_ones_it_merges(self, ergon, recorded, reference):
         paths = calls_by_path(ergon)
-        expected = calls_by_unit(paths) - calls_by_unit(merged_by_the_profiler(paths))
+        calls = calls_by_unit(paths)
         table = reference["table"]
-        assert expected.keys() == table.keys()
-        # It infers nesting from rounded times, so now and then it also merges two brief calls in a row.
-        # That cannot happen to a call with children.
+        assert calls.keys() == table.keys()
+        # It infers nesting from rounded times, so now and then it misses a merge, or merges two brief calls
+        # in a row. The second cannot happen to a call with children.
+        merged = calls_by_unit(merged_by_the_profiler(paths))
         parents = {path[-2] for path in paths if len(path) > 1}
-        assert {unit: expected[unit] for unit in parents} == {unit: table[unit] for unit in parents}
-        assert all(table[unit] <= calls for unit, calls in expected.items())
+        assert all(calls[unit] - merged[unit] <= table[unit] for unit in parents)
+        assert all(table[unit] <= count for unit, count in calls.items())
 
 
 class TestCases:
