@@ -21,10 +21,11 @@ all: ## build ergon, in build/bin and build/lib
 
 demo: ## install what a build needs, build, and profile an example
 	@scripts/deps.sh build
-	$(call build_with)
+	$(call build_with,-DERGON_SKIP_LIBTORCH=ON)
 	@rm -rf $(BUILD)/demo-run
-	$(BUILD)/bin/ergon run --quiet -o $(BUILD)/demo-run -- $(BUILD)/examples/pipeline
+	$(BUILD)/bin/ergon run --quiet -o $(BUILD)/demo-run -- $(BUILD)/examples/collector
 	$(BUILD)/bin/ergon report $(BUILD)/demo-run --tree
+	$(BUILD)/bin/ergon report $(BUILD)/demo-run --by phase
 
 deps: ## install the Debian packages that a build and the tests need
 	@scripts/deps.sh build test
