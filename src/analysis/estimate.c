@@ -9,6 +9,9 @@
 #define NEGLIGIBLE_SHARE 0.02
 #define DOUBTFUL_SHARE 0.25
 
+/* A few stray switches or faults have a heavy tail of their own, and say nothing of other events. */
+#define NOTABLE_COUNT 100
+
 /* The sites of one unit that have the same neighbours, at all of its paths. */
 struct pools {
     uint32_t *of_site;
@@ -33,7 +36,7 @@ void estimate_add(struct estimate *into, const struct estimate *from, double wei
 bool estimate_value(const struct estimate *estimate, double *value)
 {
     double known_ns = estimate->time_ns - estimate->unknown_ns;
-    if (estimate->unknown_ns > 0 && known_ns <= 0)
+    if (estimate->unknown_ns > known_ns)
         return false;
     *value = estimate->unknown_ns > 0 ? estimate->value * estimate->time_ns / known_ns : estimate->value;
     return true;
@@ -49,6 +52,11 @@ bool estimate_interval(const struct estimate *estimate, double *low, double *hig
     *low = fmax(estimate->counted, value - estimate->below - guessed);
     *high = value + estimate->above + guessed;
     return true;
+}
+
+bool estimate_has_guesses(const struct estimate *estimate)
+{
+    return estimate->unknown_ns > NEGLIGIBLE_SHARE * estimate->time_ns;
 }
 
 bool estimate_is_doubtful(const struct estimate *estimate)
@@ -92,7 +100,7 @@ static struct estimate estimate_site(const struct sample *site, const struct sam
     }
     estimate.below = stretches * margin.below;
     estimate.above = stretches * margin.above;
-    estimate.doubtful_ns = margin.heavy_tail || sample_is_unrepresentative(basis) ? estimate.time_ns : 0;
+    estimate.doubtful_ns = margin.heavy_tail || sample_missed_outlier(basis) ? estimate.time_ns : 0;
     return estimate;
 }
 
@@ -130,12 +138,29 @@ static struct pools gather_pools(struct profile *profile)
     return pools;
 }
 
+/* A costly call that one group saw may be as costly in the events of the others. And the sequence, unlike a
+ * shuffle, can give a group only the cheap or only the costly calls. */
+static bool is_site_doubtful(const struct profile *profile, size_t site)
+{
+    size_t width = sites_width(&profile->sites);
+    bool in_sequence = profile_pass_of(profile, profile->sites.sites.items[site].node)->schedule.in_sequence;
+    for (size_t place = 0; place < width; place++) {
+        const struct sample *sample = &profile->sites.samples.items[site * width + place];
+        struct margin margin;
+        if ((sample_margin(sample, &margin) && margin.heavy_tail && sample->sum >= NOTABLE_COUNT) ||
+            (in_sequence && sample_is_unrepresentative(sample)))
+            return true;
+    }
+    return false;
+}
+
 static void add_sites(struct profile *profile)
 {
     const struct sites *sites = &profile->sites;
     size_t width = sites_width(sites);
     struct pools pools = gather_pools(profile);
     for (size_t site = 0; site < sites->sites.count; site++) {
+        bool doubtful = is_site_doubtful(profile, site);
         for (size_t place = 0; place < width; place++) {
             const struct sample *sample = &sites->samples.items[site * width + place];
             size_t pooled = pools.of_site[site] * width + place;
@@ -144,6 +169,8 @@ static void add_sites(struct profile *profile)
             struct estimate alone = estimate_site(sample, pool, sample);
             struct estimate in_pool =
                 pools.any_thin.items[pooled] ? estimate_site(sample, pool, pool) : alone;
+            if (doubtful && sample->measured < sample->stretches)
+                alone.doubtful_ns = in_pool.doubtful_ns = alone.time_ns;
             estimate_add(&self[ESTIMATE_FOR_PATH], &alone, 1);
             estimate_add(&self[ESTIMATE_FOR_UNIT], &in_pool, 1);
         }

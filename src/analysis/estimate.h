@@ -38,11 +38,14 @@ const struct node_estimate *estimates_of(const struct profile *profile, uint32_t
 void estimate_add(struct estimate *into, const struct estimate *from, double weight);
 
 /* Gives the value, with unknown stretches taken to cost as much a second as the others. Returns false if
- * nothing was counted. */
+ * they take most of the time. */
 bool estimate_value(const struct estimate *estimate, double *value);
 
 /* Gives the 95% interval. Returns false if too much of the estimate rests on too few measurements. */
 bool estimate_interval(const struct estimate *estimate, double *low, double *high);
+
+/* Whether unknown stretches are more than a negligible part. */
+bool estimate_has_guesses(const struct estimate *estimate);
 
 bool estimate_is_doubtful(const struct estimate *estimate);
 

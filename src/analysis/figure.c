@@ -98,7 +98,7 @@ static struct figure figure_in_pass(const struct rows *rows, uint32_t row, uint3
         .total = total,
         .has_self = true,
         .self = tally->self,
-        .has_extremes = about->kind == ROW_UNIT && !tally->split && !tally->assisted,
+        .has_extremes = about->kind == ROW_UNIT && !tally->split && !tally->in_parts,
         .min = tally->min,
         .max = tally->max,
         .has_interval = !metric->derived,
@@ -115,7 +115,7 @@ static struct figure figure_in_pass(const struct rows *rows, uint32_t row, uint3
         pass->rotated >> column & 1 && !pass->totals[column].known && (lacks_calls || tally->split);
     if (sampled)
         take_estimate(&figure, rows_estimate(rows, row, column));
-    else if (lacks_calls && !metric->on_some_devices)
+    else if (lacks_calls && !metric->on_some_devices && !(metric->sources >> SOURCE_CALLBACK & 1))
         scale(&figure, (double)countable / (double)tally->measured,
               (double)countable / (double)tally->measured);
     if (metric->on_core_pmu && metric->available && figure.measured)

@@ -47,14 +47,16 @@ static uint8_t column_of(const struct fold *fold, const struct slot *slot)
 static void map_slots(struct fold *fold, const struct spans_prologue *prologue)
 {
     fold->counted = 1ULL << COLUMN_TIME;
+    fold->cpu_column = COLUMN_TIME;
     fold->stored_slots = fold->clock_slots = fold->pending_slots = 0;
     for (uint32_t i = 0; i < prologue->slot_count; i++) {
         const struct slot *slot = &prologue->slots[i];
         uint8_t column = fold->column_of_slot[i] = column_of(fold, slot);
-        if (column == NO_COLUMN)
+        if (column >= COLUMNS_MAX)
             continue;
         fold->counted |= 1ULL << column;
         fold->shared |= (uint64_t)(slot->source == SOURCE_PROCESS) << column;
+        fold->cpu_column = slot->follows_clock && fold->cpu_column == COLUMN_TIME ? column : fold->cpu_column;
         fold->stored_slots |= 1ULL << i;
         fold->clock_slots |= (uint64_t)slot->follows_clock << i;
         if (slot->role == SLOT_EVENT) {
@@ -162,6 +164,17 @@ static void lose_counts(struct fold *fold, uint64_t slots)
     fold->lost |= columns;
 }
 
+static void warn_of_late_phase(const struct fold *fold)
+{
+    struct profile *profile = fold->profile;
+    if (profile->by == BY_PHASE && fold->depth)
+        profile_warn(
+            profile,
+            "'%.200s' was open when another thread changed the phase; its work up to its next span boundary "
+            "is shown in the earlier phase",
+            profile->units.strings.items[profile->nodes.items[span_at(fold, fold->depth)->node].unit]);
+}
+
 /* Returns false for a record that cannot be where it is. */
 static bool add_rare_record(struct fold *fold, const struct record *record, uint64_t rate)
 {
@@ -184,6 +197,10 @@ static bool add_rare_record(struct fold *fold, const struct record *record, uint
             return false;
         add_stretch(fold, fold->running, advance_time(fold, record->ticks, rate));
         stack_begin(fold, (struct open_entry){record->unit, OPEN_ASSIST});
+        return true;
+    case RECORD_PHASE_NOTICED:
+        warn_of_late_phase(fold);
+        stack_enter_phase(fold, record->unit);
         return true;
     case RECORD_PHASE:
         stack_enter_phase(fold, record->unit);

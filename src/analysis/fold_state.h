@@ -13,7 +13,7 @@ struct open_span {
     struct open_entry entry;
     uint32_t assist_depth; /* of the innermost assist at or around it, or 0 */
     bool partial;
-    bool continued; /* it began in another phase */
+    uint64_t visited; /* by phase: a bit for each root, modulo 64, that it has been a call in */
     /* A bit for each column. */
     uint64_t measured; /* its counter has worked throughout */
     uint64_t ever_on;  /* it rotates, and was on for some stretch */
@@ -49,6 +49,7 @@ struct fold {
     /* The stretch since the last span boundary, when something rotates. */
     uint64_t at_boundary[COLUMNS_MAX];
     uint64_t lost;
+    uint32_t cpu_column; /* one that counts CPU time; failing that, COLUMN_TIME */
 
     /* The stretch being read. */
     uint64_t last_ns; /* monotonic, at the end of the last block */

@@ -71,7 +71,9 @@ static void count_spans(struct profile *profile)
     VECTOR_EACH(node, &profile->nodes) {
         if (!node->depth || node->calls <= 0 || node->kind == SPAN_ASSIST)
             continue;
-        profile->facts.spans += (uint64_t)node->calls;
+        /* The fold has counted the others, of which one can be a call in several phases. */
+        if (node->kind == SPAN_ASYNC || node->kind == SPAN_ASYNC_OPEN)
+            profile->facts.spans += (uint64_t)node->calls;
         if ((node->kind != SPAN_OPEN && node->kind != SPAN_ASYNC_OPEN) || listed[node->unit])
             continue;
         listed[node->unit] = true;

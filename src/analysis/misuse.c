@@ -15,13 +15,14 @@ static const struct {
     [MISUSE_TOO_MANY_ASYNC] = {true, "began while too many async spans were open, and was not recorded"},
     [MISUSE_OVERLAP] = {true, "began while a span was open on another thread; under --scope process each "
                               "counts the other's work too, so their counts are ambiguous"},
+    [MISUSE_COUNTER_FELL] = {false, "a custom counter fell, so the spans that were open do not measure it"},
     [MISUSE_BAD_ASSIST] = {false,
                            "ergon_assist_begin() was given a token that is zero or stale; it was ignored"},
     [MISUSE_ZERO_ID] = {false, "a span was begun with the id 0, and was not recorded"},
     [MISUSE_BAD_TOKEN] =
         {false, "ergon_async_end() was given a token that is zero, used or made up; it was ignored"},
-    [MISUSE_REENTERED] = {false, "a call was ignored, because a signal handler had interrupted another call "
-                                 "of ergon and had not returned"},
+    [MISUSE_REENTERED] = {false, "a call was ignored, because it came from a signal handler or a counter's "
+                                 "callback that had interrupted ergon"},
 };
 
 bool misuse_has_unit(enum misuse misuse)

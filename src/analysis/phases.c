@@ -58,14 +58,15 @@ static void top_up_pass(struct profile *profile, uint32_t number, uint32_t colum
 static void top_up_phase(struct profile *profile, uint32_t number, const struct profile_phase *phase)
 {
     uint32_t node = profile_root(profile, number, phase->name, NULL);
-    struct root *root = &profile->roots.items[profile->nodes.items[node].root];
-    root->wall_ns = phase->counts[COLUMN_TIME];
-    if (!profile->passes.items[number].threads)
-        top_up(profile, node, COLUMN_TIME, root->wall_ns, 0);
-    for (uint32_t column = COLUMN_TIME + 1; column < profile->metrics.count; column++)
+    for (uint32_t column = 0; column < profile->metrics.count; column++) {
+        struct tally *tally = &profile_tallies(profile, node)[column];
+        /* A thread's stretch can run on into later phases, so the process's own reading wins. */
+        if (phase->measured >> column & 1 &&
+            (column == COLUMN_TIME || profile->passes.items[number].phases.count > 1))
+            *tally = (struct tally){0};
         if (phase->measured >> column & 1)
-            top_up(profile, node, column, phase->counts[column],
-                   profile_tallies(profile, node)[column].total);
+            top_up(profile, node, column, phase->counts[column], tally->total);
+    }
 }
 
 static void publish(struct profile *profile, const struct profile_phase *phase)

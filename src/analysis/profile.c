@@ -29,7 +29,7 @@ uint32_t profile_root(struct profile *profile, uint32_t pass, const char *key, c
         uint32_t node = add_node(
             profile, (struct node){.root = index,
                                    .path = shown_as == index ? 0 : profile->roots.items[shown_as].node});
-        *VECTOR_PUSH(&profile->roots) = (struct root){node, pass, shown_as, own_key, NULL, 0};
+        *VECTOR_PUSH(&profile->roots) = (struct root){node, pass, shown_as, own_key, NULL};
     }
     struct root *root = &profile->roots.items[index];
     if (title) {
@@ -105,6 +105,7 @@ void tally_merge(struct tally *into, const struct tally *from)
     into->max = max_u64(into->max, from->max);
     into->measured += from->measured;
     into->split |= from->split;
+    into->in_parts |= from->in_parts;
     into->total += from->total;
     into->once += from->once;
     into->self += from->self;

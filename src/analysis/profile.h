@@ -70,7 +70,7 @@ struct tally {
     uint64_t self;
     uint64_t min;
     uint64_t max;
-    bool assisted; /* workers add to it, so no one span's total is known */
+    bool in_parts; /* workers or several visits to a phase add to it, so no one span's total is known */
     bool split;    /* in some span, the event was on for only a part of the time */
 };
 
@@ -105,7 +105,6 @@ struct root {
     uint32_t shown_as; /* the root whose rows it adds its events to: itself, or that of the first pass */
     char *key;
     char *title;
-    uint64_t wall_ns; /* of a phase */
 };
 
 struct run_facts {

@@ -7,6 +7,7 @@
 enum trouble {
     UNMET_IN_SEQUENCE,
     UNMET,
+    GUESSED,
     DOUBTFUL,
     TROUBLE_COUNT,
 };
@@ -17,6 +18,8 @@ static const char *const wordings[TROUBLE_COUNT][2] = {
                            "'--rotate balanced' gives every unit every group"},
     [UNMET] = {"some units had too few calls to meet every group, so cells are empty for",
                "run for longer, lower --interval, or count fewer events"},
+    [GUESSED] = {"a part never met the group, and is guessed from its time, in",
+                 "count the event with -e to be sure"},
     [DOUBTFUL] = {"the tail is too heavy to trust the interval of",
                   "a few calls dominate, or the counted calls took a very different time from the rest; "
                   "count the event with -e, or leave the warm-up out with ergon_pause()"},
@@ -33,6 +36,8 @@ static enum trouble trouble_of(const struct rows *rows, uint32_t row, uint32_t c
     struct figure figure = rows_figure(rows, row, column);
     if (!figure.measured && !metric->on_some_devices)
         return pass->schedule.in_sequence ? UNMET_IN_SEQUENCE : UNMET;
+    if (figure.method == METHOD_ESTIMATED && estimate_has_guesses(&rows_estimate(rows, row, column)->total))
+        return GUESSED;
     return figure.doubtful ? DOUBTFUL : TROUBLE_COUNT;
 }
 
@@ -60,8 +65,21 @@ static void warn_of_rows(struct profile *profile)
     rows_free(&rows);
 }
 
+static void warn_if_all_filtered(struct profile *profile)
+{
+    int64_t filtered = 0;
+    VECTOR_EACH(node, &profile->nodes) {
+        if (node->calls > node->filtered_calls && node->kind <= SPAN_PARTIAL)
+            return;
+        filtered += node->filtered_calls;
+    }
+    if (filtered)
+        profile_warn(profile, "no span passed the filters, so units have only their times");
+}
+
 void warn_of_rotation(struct profile *profile)
 {
+    warn_if_all_filtered(profile);
     if (profile->sites.columns)
         warn_of_rows(profile);
     VECTOR_EACH(pass, &profile->passes)

@@ -85,9 +85,13 @@ static void take_from_outside(struct rows *rows, uint32_t number)
     const struct profile *profile = rows->profile;
     const struct tally *from = profile_tallies(profile, number);
     struct tally *outside = rows_tallies(rows, 2 * profile->nodes.items[number].root);
-    for (uint32_t column = 0; column < profile->column_count; column++)
+    for (uint32_t column = 0; column < profile->column_count; column++) {
+        /* Threads' spans can add up to more than a phase's wall time, and then what is left is not known. */
+        if (profile->by == BY_PHASE && from[column].self > outside[column].self)
+            outside[column].measured = 0;
         outside[column].self = outside[column].total = outside[column].once =
             excess(outside[column].self, from[column].self);
+    }
 }
 
 static void add_node(struct rows *rows, uint32_t row, uint32_t number)
@@ -124,13 +128,14 @@ static void add_assists(struct rows *rows, struct map *index, uint32_t number)
     for (uint32_t column = COLUMN_TIME + 1; column < profile->column_count; column++) {
         const struct tally *from = &profile_tallies(profile, number)[column];
         struct tally *into = &rows_tallies(rows, row)[column];
+        into->split |= !about->only_assists && into->measured < about->calls - about->async_calls;
         uint64_t measured = about->only_assists ? into->measured + from->measured
                             : into->measured    ? into->measured
                                                 : min_u64(from->measured, about->calls);
         tally_merge(into, from);
         into->measured = measured;
         into->split |= from->split;
-        into->assisted |= from->total != 0;
+        into->in_parts |= from->total != 0;
     }
     take_from_outside(rows, number);
     add_estimates(rows, row, number);
@@ -155,15 +160,31 @@ static void add_root(struct rows *rows, const struct root *root)
         rows_tallies(rows, all)[column] = tally;
         tally.self = tally.total;
         rows_tallies(rows, outside)[column] = tally;
-        if (column == COLUMN_TIME && profile->by == BY_PHASE)
-            rows_tallies(rows, all)[column] =
-                (struct tally){.measured = 1, .total = root->wall_ns, .once = root->wall_ns};
         if (!(profile->sites.columns >> column & 1))
             continue;
         const struct node_estimate *estimate = estimates_of(profile, root->node, column);
         *rows_estimate(rows, outside, column) = (struct row_estimate){estimate->self[0], estimate->self[0]};
         rows_estimate(rows, all, column)->total = estimate->self[0];
         estimate_add(&rows_estimate(rows, all, column)->total, &estimate->children, 1);
+    }
+}
+
+/* Nothing is guessed for the time outside spans, and [all] is the sum of what the rows show. */
+static void balance_estimates(struct rows *rows, uint32_t column)
+{
+    for (uint32_t row = 0; row < rows->rows.count; row++) {
+        const struct row *about = &rows->rows.items[row];
+        struct row_estimate *estimate = rows_estimate(rows, row, column);
+        double self = 0;
+        if (about->kind != ROW_UNIT) {
+            estimate->total.thin_ns += estimate->total.unknown_ns;
+            estimate->total.unknown_ns = estimate->self.unknown_ns = 0;
+            continue;
+        }
+        if (rows_tallies(rows, row)[column].measured)
+            estimate_value(&estimate->self, &self);
+        uint32_t all = 2 * rows->profile->nodes.items[about->node].root + 1;
+        rows_estimate(rows, all, column)->total.value += self - estimate->self.value;
     }
 }
 
@@ -206,6 +227,8 @@ void rows_build(struct rows *rows, const struct profile *profile, bool by_path)
     for (uint32_t number = 1; number < profile->nodes.count; number++)
         if (nodes[number].calls > 0 && nodes[number].kind == SPAN_ASSIST)
             add_assists(rows, &index, number);
+    for (uint64_t columns = profile->sites.columns; columns; columns &= columns - 1)
+        balance_estimates(rows, (uint32_t)__builtin_ctzll(columns));
     map_free(&index);
     chain_passes(rows, &index);
     if (by_path)

@@ -2,8 +2,6 @@
 
 #include <math.h>
 
-#include "base/clock.h"
-
 #define LEAST_CLUSTERS 8
 #define LEAST_EFFECTIVE_CLUSTERS 5.0
 
@@ -11,8 +9,9 @@
 #define HEAVY_SKEW 0.4
 #define HEAVY_MARGIN 0.2
 
-/* Less than this could be one preemption. */
-#define NOTABLE_TIME_NS (20 * NS_PER_MS)
+/* An outlier is this many times longer than any other, and at least this share of all the time. */
+#define OUTLIER_FACTOR 10
+#define OUTLIER_SHARE 0.1
 
 void sample_finish(struct sample *sample)
 {
@@ -62,6 +61,8 @@ void sample_merge(struct sample *into, const struct sample *from)
     into->missed_ns += from->missed_ns;
     into->measured_time_ns += from->measured_time_ns;
     into->sum += from->sum;
+    into->longest_measured_ns = max_u64(into->longest_measured_ns, from->longest_measured_ns);
+    into->longest_unmeasured_ns = max_u64(into->longest_unmeasured_ns, from->longest_unmeasured_ns);
     into->clusters += from->clusters;
     into->yy += from->yy;
     into->ym += from->ym;
@@ -107,6 +108,12 @@ bool sample_margin(const struct sample *sample, struct margin *margin)
     return true;
 }
 
+bool sample_missed_outlier(const struct sample *sample)
+{
+    return sample->longest_unmeasured_ns > OUTLIER_FACTOR * sample->longest_measured_ns &&
+           (double)sample->longest_unmeasured_ns > OUTLIER_SHARE * (double)sample->time_ns;
+}
+
 bool sample_is_unrepresentative(const struct sample *sample)
 {
     if (!sample->measured)
@@ -114,5 +121,5 @@ bool sample_is_unrepresentative(const struct sample *sample)
     double actual_ns = (double)sample->time_ns;
     double implied_ns =
         (double)sample->measured_time_ns * (double)sample->stretches / (double)sample->measured;
-    return fabs(actual_ns - implied_ns) > fmax(NOTABLE_TIME_NS, actual_ns / 3);
+    return fabs(actual_ns - implied_ns) > fmax(SAMPLE_PREEMPTION_NS, actual_ns / 3);
 }

@@ -5,13 +5,21 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-/* Zero it to start. Every field but the open cluster is a sum, so samples merge. */
+#include "base/clock.h"
+
+/* Less wall time than this could be one preemption, and says nothing of the work done. */
+#define SAMPLE_PREEMPTION_NS (20 * NS_PER_MS)
+
+/* Zero it to start. Every field but the open cluster is a sum or a maximum, so samples merge. */
 struct sample {
     uint64_t stretches;
     uint64_t time_ns;
     uint64_t measured;
     uint64_t measured_time_ns;
     uint64_t sum;
+    /* The longest of each, in the time that tells best how much work it was. */
+    uint64_t longest_measured_ns;
+    uint64_t longest_unmeasured_ns;
 
     /* Of the measured stretches alone: the kernel may keep one group waiting much longer than another. */
     uint64_t enabled_ns;
@@ -47,6 +55,9 @@ void sample_merge(struct sample *into, const struct sample *from);
 
 /* Returns false if there are too few measurements for a margin. */
 bool sample_margin(const struct sample *sample, struct margin *margin);
+
+/* Whether one stretch that was not counted did far more work than any that was. */
+bool sample_missed_outlier(const struct sample *sample);
 
 /* Whether the stretches that were counted took a very different time from those that were not. */
 bool sample_is_unrepresentative(const struct sample *sample);

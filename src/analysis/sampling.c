@@ -15,6 +15,8 @@ void sampling_add_stretch(struct fold *fold, uint32_t next_child)
     struct open_span *span = span_at(fold, fold->depth);
     struct sample *samples = sites_find(sites, (struct site){span->node, span->last_child, next_child});
     uint32_t interval = fold->profile->passes.items[fold->process->pass].schedule.interval;
+    uint64_t busy_ns = fold->running[fold->cpu_column] - fold->at_boundary[fold->cpu_column];
+    uint64_t notable_ns = fold->cpu_column == COLUMN_TIME ? SAMPLE_PREEMPTION_NS : NS_PER_MS;
     uint64_t time_ns = take_since_boundary(fold, COLUMN_TIME);
     uint64_t enabled_ns = take_since_boundary(fold, profile_enabled_column(fold->profile));
     uint64_t missed_ns = take_since_boundary(fold, profile_missed_column(fold->profile));
@@ -25,12 +27,16 @@ void sampling_add_stretch(struct fold *fold, uint32_t next_child)
         uint64_t count = take_since_boundary(fold, column);
         if (off >> column & 1) {
             sample_add_unmeasured(sample, time_ns);
+            sample->longest_unmeasured_ns =
+                max_u64(sample->longest_unmeasured_ns, busy_ns < notable_ns ? 0 : busy_ns);
             continue;
         }
         sample_add_measured(sample, count, time_ns, fold->draw, interval);
+        sample->longest_measured_ns = max_u64(sample->longest_measured_ns, busy_ns);
         sample->enabled_ns += enabled_ns;
         sample->missed_ns += missed_ns;
     }
+    take_since_boundary(fold, fold->cpu_column);
     span->ever_on |= fold->rotated & ~off;
     span->ever_off |= fold->rotated & off;
     fold->lost = 0;

@@ -92,8 +92,10 @@ ALWAYS_INLINE void end_span(struct fold *fold, const struct open_span *span, str
     if (UNLIKELY(kind != SPAN_FINISHED))
         number = profile_child(profile, parent->node, profile->nodes.items[number].unit, kind);
     struct node *node = &profile->nodes.items[number];
-    node->calls++;
-    node->filtered_calls += filtered;
+    bool is_call = LIKELY(!span->visited) || !(span->visited >> node->root % 64 & 1);
+    node->calls += is_call;
+    node->filtered_calls += is_call && filtered;
+    profile->facts.spans += !span->visited;
 
     /* Recursion is counted once, within finished spans and within the others, which are shown apart. An outer
      * span of the unit that is on another thread has these counts through the assist, but not this time. */
@@ -118,7 +120,16 @@ ALWAYS_INLINE void end_span(struct fold *fold, const struct open_span *span, str
         uint64_t once = (repeated >> column & 1 ? 0 : total) - (kind == SPAN_FINISHED ? sums->same_unit : 0);
         tally_add_span(&tallies[column], total, total - sums->children, once);
         tallies[column].split |= span->ever_off >> column & 1;
+        if (UNLIKELY(!is_call)) {
+            tallies[column].measured = max_u64(tallies[column].measured - 1, 1);
+            tallies[column].in_parts = true;
+        }
     }
+}
+
+static bool is_empty_piece(const struct fold *fold, const struct open_span *span)
+{
+    return span->visited && fold->running[COLUMN_TIME] == span->sums[COLUMN_TIME].start;
 }
 
 void stack_end(struct fold *fold, enum span_kind kind)
@@ -128,7 +139,7 @@ void stack_end(struct fold *fold, enum span_kind kind)
     const struct open_span *span = span_at(fold, fold->depth--);
     struct open_span *parent = span_at(fold, fold->depth);
     /* A thread learns of a phase only at its next call, which may be this very end. */
-    if (UNLIKELY(span->continued) && fold->running[COLUMN_TIME] == span->sums[COLUMN_TIME].start)
+    if (UNLIKELY(is_empty_piece(fold, span)))
         return;
     if (UNLIKELY(span->entry.kind == OPEN_ASSIST))
         end_assist(fold, span, parent);
@@ -166,16 +177,22 @@ void stack_enter_phase(struct fold *fold, uint32_t phase)
     if (!splits)
         return;
     uint32_t depth = fold->depth;
-    struct open_entry *entries = heap_zeroed(depth, sizeof *entries);
+    uint64_t root_bit = 1ULL << fold->profile->nodes.items[span_at(fold, 0)->node].root % 64;
+    struct {
+        struct open_entry entry;
+        uint64_t visited;
+    } *entries = heap_zeroed(depth, sizeof *entries);
     while (fold->depth) {
-        entries[fold->depth - 1] = span_at(fold, fold->depth)->entry;
+        const struct open_span *span = span_at(fold, fold->depth);
+        entries[fold->depth - 1].entry = span->entry;
+        entries[fold->depth - 1].visited = span->visited | (is_empty_piece(fold, span) ? 0 : root_bit);
         stack_end(fold, SPAN_FINISHED);
     }
     stack_finish(fold);
     stack_start(fold);
-    while (fold->depth < depth) {
-        stack_begin(fold, entries[fold->depth]);
-        span_at(fold, fold->depth)->continued = true;
+    for (uint32_t i = 0; i < depth; i++) {
+        stack_begin(fold, entries[i].entry);
+        span_at(fold, fold->depth)->visited = entries[i].visited;
     }
     free(entries);
 }

@@ -107,7 +107,7 @@ static void answer_probe(struct child *child, const struct plan *plan, struct me
         (peer.uid == geteuid() || !peer.uid || !geteuid()) && poll(&connection, 1, 1000) > 0 &&
         recv(connection.fd, message, LAUNCHER_MESSAGE_SIZE, 0) > 0) {
         if (!message[0])
-            totals_release_scarce(child->totals, &plan->events);
+            totals_release_scarce(child->totals, plan, meta);
         else if (child->losses++ < LOSSES_MAX)
             meta_write(meta, &(struct meta_entry){.kind = BLOCK_LOSS, .text = message});
     }
@@ -172,7 +172,7 @@ struct launch_outcome launch(const struct plan *plan, struct meta_writer *meta, 
     child.totals = heap_zeroed(1, sizeof *child.totals);
     totals_open(child.totals, &plan->events, child.pid);
     if ((child.listener = listen_for_probes(plan)) < 0)
-        totals_release_scarce(child.totals, &plan->events);
+        totals_release_scarce(child.totals, plan, NULL);
 
     int error = release_child(&child);
     struct rusage resources = {0};

@@ -35,7 +35,8 @@ static char *print_profile(FILE *stream, const struct profile *profile, const st
 bool report_print(FILE *stream, const char *directory, const struct report_options *options)
 {
     struct profile profile;
-    char *error = profile_load(&profile, directory, options->by);
+    char *error =
+        profile_load(&profile, directory, options->format->ignores_grouping ? BY_NOTHING : options->by);
     if (!error)
         error = print_profile(stream, &profile, options);
     profile_free(&profile);

@@ -23,18 +23,6 @@ void totals_open(struct totals *totals, const struct event_list *events, pid_t p
     }
 }
 
-void totals_release_scarce(struct totals *totals, const struct event_list *events)
-{
-    for (uint32_t i = 0; i < events->count; i++) {
-        for (uint32_t j = 0; event_is_scarce(&events->events[i]) && j < events->events[i].encoding_count;
-             j++) {
-            /* Closing is not enough while a forked process holds the descriptor too. */
-            counter_set_control(&totals->sets[i][j], PERF_EVENT_IOC_DISABLE, NULL);
-            counter_set_close(&totals->sets[i][j]);
-        }
-    }
-}
-
 static bool read_event(struct counter_set *sets, const struct event_list *events, const struct event *event,
                        struct meta_entry *entry)
 {
@@ -51,6 +39,24 @@ static bool read_event(struct counter_set *sets, const struct event_list *events
     if (event_can_miss_time(events, event))
         entry->total.missed_ns = excess(entry->total.enabled_ns, running_ns);
     return whole;
+}
+
+void totals_release_scarce(struct totals *totals, const struct plan *plan, struct meta_writer *meta)
+{
+    const struct event_list *events = &plan->events;
+    for (uint32_t i = 0; i < events->count; i++) {
+        const struct event *event = &events->events[i];
+        if (!event_is_scarce(event) || !totals->sets[i][0].count)
+            continue;
+        /* Closing is not enough while a forked process holds the descriptor too. */
+        for (uint32_t j = 0; j < event->encoding_count; j++)
+            counter_set_control(&totals->sets[i][j], PERF_EVENT_IOC_DISABLE, NULL);
+        struct meta_entry entry = {.total = {.event = i}};
+        bool whole = read_event(totals->sets[i], events, event, &entry);
+        if (whole && meta && event->for_phases && !plan->start_paused)
+            meta_write(meta, &(struct meta_entry){.kind = BLOCK_PHASE,
+                                                  .phase = {.total_count = 1, .totals = &entry.total}});
+    }
 }
 
 void totals_record(struct totals *totals, const struct event_list *events, const struct usage *usage,

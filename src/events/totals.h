@@ -16,8 +16,9 @@ void totals_open(struct totals *totals, const struct event_list *events, pid_t p
 /* Whether they would hold a hardware counter or debug register, which a recording thread needs. */
 bool totals_hold_scarce(const struct event_list *events);
 
-/* Gives up those counters, in every process that has inherited them. */
-void totals_release_scarce(struct totals *totals, const struct event_list *events);
+/* Gives up those counters, in every process that has inherited them. What a phase event has counted so far
+ * goes to the first phase in `meta`, unless that is NULL. */
+void totals_release_scarce(struct totals *totals, const struct plan *plan, struct meta_writer *meta);
 
 /* Writes a BLOCK_TOTAL for each event still counted, and closes its counters. */
 void totals_record(struct totals *totals, const struct event_list *events, const struct usage *usage,

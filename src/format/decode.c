@@ -90,6 +90,7 @@ bool decode_typed_record(struct spans_block *block, struct record *record)
         break;
     case RECORD_FILTERED:
     case RECORD_PHASE:
+    case RECORD_PHASE_NOTICED:
         record->unit = wire_get_u32(in);
         break;
     case RECORD_COUNTS:

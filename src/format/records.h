@@ -95,6 +95,7 @@ enum record_type {
     RECORD_FILTERED = 13, /* the next span to begin counts no events */
     RECORD_ASSIST = 14,   /* timed, like a begin; the end of a span ends it */
     RECORD_PHASE = 15,
+    RECORD_PHASE_NOTICED = 16, /* another thread entered it, some time in the last stretch */
 };
 
 enum misuse {
@@ -107,6 +108,7 @@ enum misuse {
     MISUSE_REENTERED,
     MISUSE_BAD_ASSIST,
     MISUSE_OVERLAP,
+    MISUSE_COUNTER_FELL,
     MISUSE_COUNT,
 };
 

@@ -6,7 +6,6 @@
 
 #include "analysis/figure.h"
 #include "base/clock.h"
-#include "base/log.h"
 #include "output/output.h"
 
 #define HEADER "============================ MMTk Statistics Totals ============================"
@@ -219,8 +218,9 @@ static void write_line(struct block *block, bool names)
     putc('\n', block->stream);
 }
 
-static void write_block(FILE *stream, const struct profile *profile, const struct view *view)
+void mmtk_write(FILE *stream, const struct view *view)
 {
+    const struct profile *profile = view->rows->profile;
     struct block block = {.profile = profile, .stream = stream};
     gather_packets(&block, view);
     fputs(HEADER "\n", stream);
@@ -235,22 +235,4 @@ static void write_block(FILE *stream, const struct profile *profile, const struc
     fputs(" ms\n" FOOTER "\n", stream);
     string_set_free(&block.packet_names);
     free(block.sums.items);
-}
-
-void mmtk_write(FILE *stream, const struct view *view)
-{
-    const struct profile *profile = view->rows->profile;
-    if (profile->by == BY_NOTHING) {
-        write_block(stream, profile, view);
-        return;
-    }
-    /* A span that was cut up by phase, or by assisting thread, cannot be put together again from its rows. */
-    struct profile whole;
-    char *error = profile_load(&whole, profile->facts.directory, BY_NOTHING);
-    if (error)
-        log_message("%s", error);
-    else
-        write_block(stream, &whole, view);
-    free(error);
-    profile_free(&whole);
 }

@@ -11,6 +11,7 @@ struct output_format {
     void (*write)(FILE *stream, const struct view *view);
     bool holds_warnings; /* otherwise they belong on stderr */
     bool draws_trees;
+    bool ignores_grouping;
 };
 
 /* Ends with an entry that has no name. The first is the default. */

@@ -198,7 +198,7 @@ static void print_legend(const struct terminal *terminal, const struct view *vie
             heap_format(
                 "No spans were recorded, so these are totals for the whole process. To see units of work, "
                 "mark them with ergon_begin() and ergon_end() from <ergon/ergon.h> and link with -lergon. "
-                "A hook records PyTorch's operators, unless a warning says why not."));
+                "'ergon list' shows the runtimes that are recorded with no change."));
 }
 
 void table_write(FILE *stream, const struct view *view)

@@ -30,7 +30,7 @@ static void own_work_end(struct own_work *work)
 {
     recorder_unlock(&work->saved_signals);
     if (work->thread) {
-        stream_take_news(work->thread);
+        stream_take_news(work->thread, true);
         thread_leave(work->thread);
     }
     errno = work->saved_errno;

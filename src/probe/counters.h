@@ -85,6 +85,7 @@ struct counters {
 
     uint32_t custom_count;
     uint64_t custom_slots;
+    uint64_t fallen_slots; /* of those, since they were last recorded */
 
     /* Under process scope, every other slot is fed by these. */
     const struct process_counters *process;

@@ -88,7 +88,7 @@ static bool user_reads_work(const struct bank *bank, bool must_be_faster)
     uint64_t user_ns = UINT64_MAX;
     uint64_t kernel_ns = UINT64_MAX;
     struct counter_reading reading;
-    uint64_t counts[COUNTER_SET_MAX];
+    uint64_t counts[COUNTER_SET_MAX] = {0};
     for (int trial = 0; trial < TRIALS; trial++) {
         uint64_t start_ns = clock_monotonic_ns();
         for (uint32_t i = 0; i < bank->set.count; i++)

@@ -190,7 +190,9 @@ static bool read_customs(struct counters *counters)
     custom_read(counters, counts);
     for (uint64_t slots = counters->custom_slots; slots; slots &= slots - 1) {
         uint8_t slot = (uint8_t)__builtin_ctzll(slots);
-        add_pending(counters, slot, advance(&counters->last_of_slot[slot], *count++));
+        counters->fallen_slots |= (uint64_t)(*count < counters->last_of_slot[slot]) << slot;
+        add_pending(counters, slot, excess(*count, counters->last_of_slot[slot]));
+        counters->last_of_slot[slot] = *count++;
     }
     return true;
 }

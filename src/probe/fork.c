@@ -104,7 +104,7 @@ static void fill_hole(const volatile void *address, size_t size)
                     -1, 0);
 }
 
-/* The interrupted call goes on when the handler returns. It gets blank memory to finish in, and no files. */
+/* The interrupted call goes on when the handler returns. It gets blank memory to finish in. */
 static void strand(struct thread *thread)
 {
     struct counters *counters = &thread->counters;
@@ -113,7 +113,6 @@ static void strand(struct thread *thread)
     for (const struct bank *bank = counters->banks; bank < counters->banks + counters->bank_count; bank++)
         for (uint32_t i = 0; i < bank->set.count; i++)
             fill_hole(bank->members[i].page, (size_t)getpagesize());
-    thread->lane.segment.path[0] = '\0';
 }
 
 static void forget_parent(void)

@@ -116,7 +116,7 @@ static void catch_up(struct thread *thread, bool wholly_paused)
     put_stretch(thread, RECORD_MARK, was_paused ? tick : tick - paused_ticks);
     if (!was_paused && paused_ticks)
         put_stretch(thread, RECORD_PAUSED, tick);
-    stream_take_news(thread);
+    stream_take_news(thread, false);
 }
 
 void pause_catch_up(struct thread *thread)

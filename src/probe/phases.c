@@ -17,6 +17,14 @@ static bool is_wanted(const struct event *event)
            (event->for_phases || recorder.plan.process_scope || is_free);
 }
 
+bool phases_need_counters(void)
+{
+    bool needed = recorder.plan.process_scope || atomic_load(&recorder.phase);
+    for (uint32_t i = 0; i < recorder.plan.events.count; i++)
+        needed |= recorder.plan.events.events[i].for_phases;
+    return needed;
+}
+
 void phases_open_counters(void)
 {
     const struct event_list *events = &recorder.plan.events;

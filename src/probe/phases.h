@@ -5,6 +5,9 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+/* Whether they are needed from the first span on. */
+bool phases_need_counters(void);
+
 /* Opens the whole-process counters, unless they are open. They are needed for phases, pauses and process
  * scope only, and slow every thread a little. */
 void phases_open_counters(void);

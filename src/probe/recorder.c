@@ -23,7 +23,7 @@ static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 
 extern const ElfW(Ehdr) __ehdr_start __attribute__((visibility("hidden")));
 
-void recorder_lock(sigset_t *saved)
+void recorder_block_signals(sigset_t *saved)
 {
     /* The kernel kills a thread that has blocked the signal of a fault, or of a seccomp trap. */
     sigset_t blocked;
@@ -32,6 +32,11 @@ void recorder_lock(sigset_t *saved)
     sigdelset(&blocked, SIGBUS);
     sigdelset(&blocked, SIGSYS);
     pthread_sigmask(SIG_BLOCK, &blocked, saved);
+}
+
+void recorder_lock(sigset_t *saved)
+{
+    recorder_block_signals(saved);
     /* Such a child has its parent's files, and maybe a lock that no thread of its own will release. */
     if (fork_was_unannounced() && atomic_exchange(&recorder_gate, 0)) {
         pthread_mutex_init(&lock, NULL);
@@ -116,7 +121,7 @@ void recorder_claim_counters(void)
         return;
     recorder.counters_released = true;
     if (recorder.totals)
-        totals_release_scarce(recorder.totals, &recorder.plan.events);
+        totals_release_scarce(recorder.totals, &recorder.plan, recorder.owns_run ? recorder.meta : NULL);
     else if (totals_hold_scarce(&recorder.plan.events))
         launcher_tell(&recorder.plan, "");
 }

@@ -48,6 +48,9 @@ struct recorder {
 
 extern struct recorder recorder __attribute__((visibility("hidden")));
 
+/* Undo it with pthread_sigmask(). */
+void recorder_block_signals(sigset_t *saved);
+
 /* The one lock. It blocks signals while held, so that a handler may take it too. */
 void recorder_lock(sigset_t *saved);
 void recorder_unlock(const sigset_t *saved);

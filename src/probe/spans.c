@@ -48,13 +48,12 @@ void spans_begin(struct thread *thread, struct frame frame)
     }
     uint64_t ticks = is_resting(thread) ? 0 : stream_measure(thread);
     *++hot->top = frame;
+    if (UNLIKELY(recorder.plan.process_scope) && thread_depth(thread) == 1)
+        atomic_fetch_add(&recorder.threads_in_spans, 1);
     if (thread->paused)
         thread->hidden++;
     else
         stream_put_begin(thread, hot->top, ticks);
-    if (UNLIKELY(recorder.plan.process_scope) && thread_depth(thread) == 1 &&
-        atomic_fetch_add(&recorder.threads_in_spans, 1) && !thread->paused)
-        stream_misuse(thread, MISUSE_OVERLAP, frame.unit, 1);
 }
 
 static void end_innermost(struct thread *thread)

@@ -1,5 +1,6 @@
 #include "probe/stream.h"
 
+#include <pthread.h>
 #include <sys/prctl.h>
 
 #include "probe/custom.h"
@@ -89,8 +90,12 @@ static void flush(struct thread *thread)
 {
     struct clock_anchor now;
     thread->worked = true;
+    /* A signal handler that forked or jumped away in the middle would spoil the segment. */
+    sigset_t saved;
+    recorder_block_signals(&saved);
     if (close_block(thread, &now))
         open_block(thread, &now);
+    pthread_sigmask(SIG_SETMASK, &saved, NULL);
 }
 
 uint8_t *stream_room(struct thread *thread)
@@ -103,7 +108,11 @@ uint8_t *stream_room(struct thread *thread)
 void stream_put_counts(struct thread *thread)
 {
     struct counters *counters = &thread->counters;
-    uint64_t lost_slots = counters->broken ? (1ULL << counters->slot_count) - 1 : counters->missing_slots;
+    uint64_t lost_slots = counters->broken ? (1ULL << counters->slot_count) - 1
+                                           : counters->missing_slots | counters->fallen_slots;
+    if (UNLIKELY(counters->fallen_slots))
+        thread->hot.cursor = record_put_misuse(thread->hot.cursor, MISUSE_COUNTER_FELL, 0, 1);
+    counters->fallen_slots = 0;
     if (UNLIKELY(lost_slots))
         thread->hot.cursor = record_put(thread->hot.cursor, RECORD_COUNTS_LOST, lost_slots);
     if (!counters->pending_slots)
@@ -124,11 +133,12 @@ uint64_t stream_advance(struct thread *thread, uint64_t tick)
     return ticks;
 }
 
-void stream_take_news(struct thread *thread)
+void stream_take_news(struct thread *thread, bool is_own_news)
 {
     uint32_t phase = atomic_load(&recorder.phase);
     if (phase != thread->prologue.phase)
-        stream_commit(&thread->hot, record_put(stream_room(thread), RECORD_PHASE, phase));
+        stream_commit(&thread->hot, record_put(stream_room(thread),
+                                               is_own_news ? RECORD_PHASE : RECORD_PHASE_NOTICED, phase));
     thread->prologue.phase = phase;
     /* A new block lists the new slots. */
     if (!thread->finishing && custom_adopt(&thread->counters))
@@ -146,7 +156,7 @@ static NOINLINE void look_around(struct thread *thread, uint64_t tick)
     thread->costly = true;
     stream_put_counts(thread);
     stream_commit(&thread->hot, record_put(thread->hot.cursor, RECORD_MARK, stream_advance(thread, tick)));
-    stream_take_news(thread);
+    stream_take_news(thread, false);
 }
 
 uint64_t stream_measure(struct thread *thread)
@@ -168,6 +178,9 @@ void stream_put_begin(struct thread *thread, struct frame *frame, uint64_t ticks
 {
     uint8_t *out = thread->hot.cursor;
     bool assists = frame->unit == ASSIST_UNIT;
+    if (UNLIKELY(recorder.plan.process_scope) && frame == thread->hot.floor + 1 &&
+        atomic_load(&recorder.threads_in_spans) > 1)
+        out = record_put_misuse(out, MISUSE_OVERLAP, frame->unit, 1);
     if (!thread->hot.plain) {
         frame->filtered =
             !assists && selection_is_on(&recorder.plan) && !selection_takes(thread, frame->unit);

@@ -27,7 +27,7 @@ void stream_close(struct thread *thread);
 uint64_t stream_measure(struct thread *thread);
 
 /* Records a new phase, and takes on new custom counters. Only between stretches. */
-void stream_take_news(struct thread *thread);
+void stream_take_news(struct thread *thread, bool is_own_news);
 
 /* Records the pending counts. */
 void stream_put_counts(struct thread *thread);

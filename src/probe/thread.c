@@ -50,7 +50,7 @@ static void open_counters(struct thread *thread)
 {
     static int last_error;
     recorder_claim_counters();
-    if (recorder.plan.process_scope)
+    if (phases_need_counters())
         phases_open_counters();
     int error = counters_open(&thread->counters, &recorder.plan, thread->device, rotation_start(thread));
     if (!error || error == last_error)

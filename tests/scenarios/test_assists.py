@@ -106,6 +106,14 @@ def test_assists_hold_under_rotation(ergon):
         assert report["outer", event]["total"] == pytest.approx(2300, rel=0.05)
 
 
+@pytest.mark.parametrize("seed", range(6))
+def test_one_assisted_call_is_exact_only_if_all_its_parts_were_counted(ergon, seed):
+    options = ["-g", FAULTS, "-g", "minor-faults", "--seed", str(seed)]
+    report = ergon.profile(ONE_JOB(1), None, options=options)
+    for event in (FAULTS, "minor-faults"):
+        assert report["job", event]["method"] != "exact" or report["job", event]["total"] == 210
+
+
 def test_an_assist_that_outlasts_blocks_and_pauses(ergon):
     work = "touch:4 repeat:100000 [ b:tiny e:tiny ] touch:4"
     report = ergon.profile(without_threads("b:job go pause go resume e:job")(2, work), by="path")
@@ -140,6 +148,11 @@ def test_process_scope_does_not_count_assists_twice(ergon):
     """The workers wait afterwards, since their exits would be in the span too."""
     script = ONE_JOB(2).replace(" join", " current:0 post:1 post:2 join")
     assert sums(ergon.profile(script, options=PROCESS), "job") == (210, 210)
+
+
+def test_process_scope_says_when_spans_from_a_pause_overlap(ergon):
+    script = "b:a thread [ b:b post:0 await:1 e:b ] await:0 resume post:1 join e:a"
+    assert ergon.profile(script, options=[*PROCESS, "--start-paused"]).warned("ambiguous")
 
 
 def test_process_scope_says_when_spans_overlap(ergon):

@@ -11,6 +11,33 @@ CYCLES = (
 )
 
 
+STRADDLING = "thread [ b:w post:0 await:1 touch:2000 post:0 await:1 e:w ] await:0 phase:stw post:1 await:0 phase:end post:1 join"
+FORKED = "phase:stw fork [ b:child touch:1000 e:child ] wait phase:other"
+
+
+def test_a_span_that_missed_a_change_of_phase_is_named(ergon):
+    report = ergon.profile(STRADDLING, by="phase")
+    assert report["stw", "[all]", FAULTS]["total"] >= 2000
+    assert report.warned("'w' was open when another thread changed the phase")
+
+
+def test_a_forked_child_counts_in_the_phase_that_it_inherits(ergon):
+    assert ergon.profile(FORKED, by="phase")["stw", "[all]", FAULTS]["total"] >= 1000
+
+
+def test_a_phase_event_that_needs_a_register_counts_from_the_start(perf, breakpoints):
+    script = "store:1000 b:a store:100 e:a phase:stw store:10 phase:other"
+    report = perf.profile(script, by="phase", options=["--phase-events", breakpoints[0]])
+    counts = [report[phase, "[all]", breakpoints[0]]["total"] for phase in ("other", "stw")]
+    assert counts == [1 + 1000 + 100, 10]  # the program writes once as it warms up
+
+
+def test_a_custom_counter_is_not_scaled_up_to_spans_without_it(ergon):
+    report = ergon.profile("b:a e:a counter:n b:a allocate:100 e:a b:a allocate:-30 e:a b:a allocate:5 e:a")
+    assert (report["a", "n"]["measured"], report["a", "n"]["total"]) == (2, 105)
+    assert report.warned("custom counter fell")
+
+
 @exact_faults
 @pytest.mark.parametrize("where", ["ergon", "refused"])
 def test_a_phase_has_the_whole_process_with_threads_that_never_call_ergon(request, where):
@@ -21,7 +48,9 @@ def test_a_phase_has_the_whole_process_with_threads_that_never_call_ergon(reques
     assert {phase["name"]: phase["entries"] for phase in report.run["phases"]} == {"stw": 3, "other": 3}
 
 
-@pytest.mark.parametrize("script", [CYCLES, f"pause touch:500 resume {CYCLES}", "touch:100"])
+@pytest.mark.parametrize(
+    "script", [CYCLES, f"pause touch:500 resume {CYCLES}", "touch:100", STRADDLING, FORKED]
+)
 def test_phases_add_up_to_the_process_total(ergon, script):
     whole = ergon.profile(script, "page-faults,context-switches")
     phases = [row for row in ergon.csv("--by", "phase") if row["unit"] == "[all]"]
@@ -29,7 +58,10 @@ def test_phases_add_up_to_the_process_total(ergon, script):
         parts = sum(row["total"] for row in phases if row["metric"] == metric)
         assert parts == pytest.approx(whole["[all]", metric]["total"], abs=3)
     time = sum(row["total"] for row in phases if row["metric"] == "time")
-    assert time <= whole.run["wall_ns"] if "pause" in script else time == whole.run["wall_ns"]
+    if script == FORKED:
+        assert time >= whole.run["wall_ns"]  # both processes' times are added
+    else:
+        assert time <= whole.run["wall_ns"] if "pause" in script else time == whole.run["wall_ns"]
 
 
 @exact_faults
@@ -43,7 +75,8 @@ def test_units_are_split_by_the_phase_that_they_ran_in(ergon):
         if r["metric"] == FAULTS and r["unit"][0] != "["
     }
     assert selves == {("other", "main"): 5, ("other", "idle"): 0, ("stw", "main"): 2, ("stw", "packet"): 8}
-    assert ergon.report().calls == {"main": 1, "idle": 1, "packet": 1}
+    assert ergon.report().calls == report.calls == {"main": 1, "idle": 1, "packet": 1}
+    assert (report["other", "main", "time"]["calls"], report.run["spans"]) == (1, 3)
     assert "phase stw" in ergon("report", "--by", "phase").stdout
 
 

@@ -142,7 +142,24 @@ def test_a_unit_at_many_paths_gets_an_interval_from_all_of_them(ergon):
 
 def test_a_heavy_tail_is_warned_of(ergon):
     report = rotate(ergon, "repeat:100 [ b:A touch:1 e:A ] b:A touch:3000 e:A", "--interval", "1")
-    assert report.warned("too heavy", "'A'")
+    assert report.warned("too heavy", f"'A' ({FIRST})", f"'A' ({SECOND})")
+
+
+def test_a_costly_call_that_no_event_saw_is_told_by_its_cpu_time(ergon):
+    script = "b:A spin:15000 touch:1 e:A repeat:99 [ b:A touch:1 e:A ]"
+    assert rotate(ergon, script, "--interval", "1", "-e", "task-clock").warned("too heavy", "'A'")
+
+
+def test_a_part_that_never_met_a_group_is_not_passed_off_as_zero(ergon):
+    report = rotate(ergon, "b:main touch:20000 repeat:10 [ b:A touch:1 e:A ] e:main")
+    assert sorted(str(report["main", event]["self"]) for event in (FIRST, SECOND)) == ["20000", "None"]
+    for event in (FIRST, SECOND):
+        parts = [row["self"] or 0 for row in report.rows if row["metric"] == event]
+        assert sum(parts) == pytest.approx(report["[all]", event]["total"], abs=3)
+
+
+def test_a_filter_that_matches_nothing_is_warned_of(ergon):
+    assert ergon.profile(ABAB, options=["--include", "zzz"]).warned("no span passed the filters")
 
 
 def test_pauses_are_left_out_under_rotation(ergon):
