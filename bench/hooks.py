@@ -55,7 +55,7 @@ def startup(bench: Bench) -> Iterator[Result]:
 def operator(bench: Bench) -> Iterator[Result]:
     """A process's memory layout moves its speed by tens of nanoseconds, so there are several."""
     script: Command = [sys.executable, Path(__file__).with_name("operator_worker.py")]
-    added, plain = [], []
+    added, plain, fastest = [], [], []
     for start in range(5):
         workers = {
             "ergon": Worker(bench.profiled(EVENTS, *script, output=f"run{start}"), f"{OPERATOR_CALLS}"),
@@ -69,9 +69,11 @@ def operator(bench: Bench) -> Iterator[Result]:
         operators = round(spans / (ROUNDS + 1) / OPERATOR_CALLS)
         plain.append(statistics.median(times["plain"]))
         added.append((statistics.median(times["ergon"]) - plain[-1]) / operators)
+        fastest.append((min(times["ergon"]) - min(times["plain"])) / operators)
     added_ns = statistics.median(added)
     value = f"{added_ns:+.0f} ns (a call takes {statistics.median(plain):.0f} without)"
     yield Result("PyTorch hook, an operator", value, "at most 250 ns", added_ns <= 250)
+    yield Result("  in the fastest rounds", f"{statistics.median(fastest):+.0f} ns")
 
 
 if __name__ == "__main__":

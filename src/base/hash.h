@@ -12,18 +12,26 @@ static inline uint64_t hash_u64(uint64_t value)
     return (uint64_t)product ^ (uint64_t)(product >> 64);
 }
 
+static inline uint64_t hash_word_at(const unsigned char *bytes)
+{
+    uint64_t word;
+    memcpy(&word, bytes, sizeof word);
+    return word;
+}
+
 static inline uint64_t hash_bytes(const void *data, size_t size)
 {
     const unsigned char *bytes = data;
     uint64_t hash = size;
-    uint64_t word = 0;
-    for (; size >= sizeof word; bytes += sizeof word, size -= sizeof word) {
-        memcpy(&word, bytes, sizeof word);
-        hash = hash_u64(hash ^ word);
+    if (size < sizeof(uint64_t)) {
+        for (size_t i = 0; i < size; i++)
+            hash = hash << 8 | bytes[i];
+        return hash_u64(hash);
     }
-    for (word = 1; size; size--)
-        word = word << 8 | *bytes++;
-    return hash_u64(hash ^ word);
+    /* The last word overlaps the one before, which spares a loop over the odd bytes. */
+    for (size_t at = 0; at + sizeof(uint64_t) < size; at += sizeof(uint64_t))
+        hash = hash_u64(hash ^ hash_word_at(bytes + at));
+    return hash_u64(hash ^ hash_word_at(bytes + size - sizeof(uint64_t)));
 }
 
 #endif

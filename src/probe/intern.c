@@ -14,6 +14,19 @@ struct intern_index {
     struct intern_entry *_Atomic entries[]; /* mask + 1 by hash, then half as many by id */
 };
 
+/* A hook looks a name up for every operator, and for so few bytes the call of memcmp() is most of the cost.
+ */
+ALWAYS_INLINE bool same_bytes(const unsigned char *a, const unsigned char *b, size_t length)
+{
+    if (length < sizeof(uint64_t))
+        return memcmp(a, b, length) == 0;
+    size_t last = length - sizeof(uint64_t);
+    uint64_t difference = hash_word_at(a + last) ^ hash_word_at(b + last);
+    for (size_t at = 0; at < last; at += sizeof(uint64_t))
+        difference |= hash_word_at(a + at) ^ hash_word_at(b + at);
+    return !difference;
+}
+
 uint32_t intern_find(const struct intern_table *table, const void *key, size_t length)
 {
     struct intern_index *index = atomic_load_explicit(&table->index, memory_order_acquire);
@@ -25,7 +38,8 @@ uint32_t intern_find(const struct intern_table *table, const void *key, size_t l
             atomic_load_explicit(&index->entries[i & index->mask], memory_order_acquire);
         if (!entry)
             return 0;
-        if (entry->hash == hash && entry->length == length && memcmp(entry->key, key, length) == 0)
+        if (entry->hash == hash && entry->length == length &&
+            same_bytes((const unsigned char *)entry->key, key, length))
             return entry->id;
     }
 }
