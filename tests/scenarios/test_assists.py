@@ -14,8 +14,8 @@ def sums(report, *key):
     return row["total"], row["self"]
 
 
-def without_threads(script):
-    """Starts two workers beforehand, since starting a thread takes faults of its own. `go` has each assist."""
+def with_pool(script):
+    """Starts two workers first, since starting a thread takes faults of its own. `go` has each assist."""
     worker = "thread [ b:w e:w post:0 repeat:{0} [ await:{1} assist:0 {2} assisted post:0 ] ]"
     return lambda times, work="touch:100": (
         f"{worker.format(times, 1, work)} {worker.format(times, 2, work)} await:0 await:0 "
@@ -24,7 +24,7 @@ def without_threads(script):
     )
 
 
-ONE_JOB = without_threads("b:outer touch:1 b:job touch:10 go e:job e:outer")
+ONE_JOB = with_pool("b:outer touch:1 b:job touch:10 go e:job e:outer")
 
 
 def test_workers_count_in_the_total_and_self_of_the_span_and_the_total_of_its_callers(ergon):
@@ -89,7 +89,10 @@ def test_an_async_span_can_be_assisted(ergon):
 
 
 def test_stale_and_zero_tokens_are_ignored_and_counted(ergon):
-    stale = "b:old current:0 e:old b:new assist:0 touch:5 assisted assist:9 assisted ab:1:x ae:1 assist:1 assisted"
+    stale = (
+        "b:old current:0 e:old b:new assist:0 touch:5 assisted "
+        "assist:9 assisted ab:1:x ae:1 assist:1 assisted"
+    )
     report = ergon.profile(f"{stale} e:new assist:0 assisted assisted")
     assert (sums(report, "old"), sums(report, "new")) == ((0, 0), (5, 5))
     assert report.warned("zero or stale", "4 times")
@@ -97,7 +100,7 @@ def test_stale_and_zero_tokens_are_ignored_and_counted(ergon):
 
 
 def test_assists_hold_under_rotation(ergon):
-    script = without_threads("b:outer repeat:100 [ b:job touch:3 go e:job ] e:outer")(100, "touch:10")
+    script = with_pool("b:outer repeat:100 [ b:job touch:3 go e:job ] e:outer")(100, "touch:10")
     report = ergon.profile(script, None, options=["-g", FAULTS, "-g", "minor-faults"])
     for event in (FAULTS, "minor-faults"):
         row = report["job", event]
@@ -116,12 +119,12 @@ def test_one_assisted_call_is_exact_only_if_all_its_parts_were_counted(ergon, se
 
 def test_an_assist_that_outlasts_blocks_and_pauses(ergon):
     work = "touch:4 repeat:100000 [ b:tiny e:tiny ] touch:4"
-    report = ergon.profile(without_threads("b:job go pause go resume e:job")(2, work), by="path")
+    report = ergon.profile(with_pool("b:job go pause go resume e:job")(2, work), by="path")
     assert (sums(report, "job"), report.calls["job;tiny"]) == ((16, 16), 200_000)
 
 
 def test_the_workers_of_a_span_that_never_ends_are_in_its_open_row(ergon):
-    report = ergon.profile(without_threads("b:job go")(1))
+    report = ergon.profile(with_pool("b:job go")(1))
     assert "job" not in report.calls
     assert sums(report, "job [open]")[0] >= 200
 

@@ -3,7 +3,6 @@
 import os
 import shutil
 
-
 import pytest
 from support import exact_faults
 

@@ -93,7 +93,7 @@ def test_calls_that_are_lost_to_a_jump_out_of_a_handler_are_reported(ergon):
 
 @exact_faults
 def test_a_fork_leaves_the_parent_no_faults_of_ergons(ergon):
-    """The first span of each pair takes the faults of the program's data. A deep call can still meet its stack."""
+    """The span `warm` takes the faults of the program's data. A deep call can still meet its stack."""
     report = ergon.profile(
         "b:a e:a repeat:5 [ fork [ ] wait b:warm e:warm b:a repeat:600 [ b:b ] repeat:600 [ e:b ] e:a ]"
     )

@@ -11,7 +11,10 @@ CYCLES = (
 )
 
 
-STRADDLING = "thread [ b:w post:0 await:1 touch:2000 post:0 await:1 e:w ] await:0 phase:stw post:1 await:0 phase:end post:1 join"
+STRADDLING = (
+    "thread [ b:w post:0 await:1 touch:2000 post:0 await:1 e:w "
+    "] await:0 phase:stw post:1 await:0 phase:end post:1 join"
+)
 FORKED = "phase:stw fork [ b:child touch:1000 e:child ] wait phase:other"
 
 
@@ -91,7 +94,10 @@ def test_phase_events_are_counted_for_phases_alone(perf):
 
 @exact_faults
 def test_start_paused_counts_from_the_resume(ergon):
-    script = "touch:9000 b:warm e:warm phase:stw phase:other resume touch:300 phase:stw b:a touch:20 e:a pause touch:9000"
+    script = (
+        "touch:9000 b:warm e:warm phase:stw phase:other resume "
+        "touch:300 phase:stw b:a touch:20 e:a pause touch:9000"
+    )
     report = ergon.profile(script, by="phase", options=["--start-paused"])
     assert report.calls == {"a": 1}
     assert report["other", "[all]", FAULTS]["total"] == pytest.approx(300, abs=10)
