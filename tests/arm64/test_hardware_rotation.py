@@ -141,8 +141,8 @@ def test_sequence_locks_onto_abab_and_says_so(guest: Guest) -> None:
         assert (row["method"], row["measured"]) == ("exact", row["calls"])
         assert 0 < row["min"] - 2 * n <= row["max"] - 2 * n < MAX_OWN_INSTRUCTIONS
         assert report.row(f"loop {n}", unmet)["total"] is None
-    (warning,) = report.warnings
-    assert "--rotate balanced" in warning
+    assert "--rotate balanced" in report.warnings[0]
+    assert all("guessed" in warning and "'wrapper'" in warning for warning in report.warnings[1:])
 
 
 def test_balanced_gives_both_groups_to_both(guest: Guest) -> None:
