@@ -4,11 +4,14 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 
 declare -A packages=(
-    [build]="cmake make gcc libc6-dev libjansson-dev libyaml-dev libpfm4 libpcre2-8-0"
+    [build]="cmake make gcc libc6-dev libjansson-dev libyaml-dev libzstd-dev libpfm4 libpcre2-8-0"
     [test]="pkg-config g++ binutils libcmocka-dev libpfm4-dev libpcre2-dev linux-perf python3-pytest python3-torch
             python3-torchvision qemu-system-arm qemu-user cpio clang libomp-dev libtorch-dev
-            libgc-dev guile-3.0 libtrilinos-kokkos-dev"
-    [bench]="pkg-config liblttng-ust-dev lttng-tools uftrace python3-torch python3-torchvision"
+            libgc-dev guile-3.0 libtrilinos-kokkos-dev iproute2 openmpi-bin libopenmpi-dev mpich libmpich-dev
+            gfortran slurmctld slurmd slurm-client munge lammps libze-dev librocm-smi-dev
+            ocl-icd-opencl-dev pocl-opencl-icd clpeak"
+    [bench]="pkg-config liblttng-ust-dev lttng-tools uftrace python3-torch python3-torchvision
+             ocl-icd-opencl-dev pocl-opencl-icd clpeak"
     [lint]="git clang clang-format clang-tidy libclang-rt-dev mypy shellcheck"
 )
 [ "$(uname -m)" = aarch64 ] || packages[test]+=" gcc-aarch64-linux-gnu g++-aarch64-linux-gnu libc6-dev-arm64-cross"
@@ -45,8 +48,8 @@ fi
 
 if [[ " $* " == *" test "* ]]; then
     tests/arm64/fetch-kernel.sh >/dev/null || echo "Without an arm64 kernel, the tests that boot it are skipped." >&2
-    for package in ittapi-static cuda-nvtx-dev; do
+    for package in ittapi-static cuda-nvtx-dev cuda-nvml-dev level-zero; do
         scripts/conda-tool.sh "${XDG_CACHE_HOME:-$HOME/.cache}/ergon/$package" "$package" ||
-            echo "Without $package, the tests that need its headers are skipped." >&2
+            echo "Without $package, the tests that need it are skipped." >&2
     done
 fi

@@ -12,5 +12,5 @@ add_executable(ergon_cli
 set_target_properties(ergon_cli PROPERTIES OUTPUT_NAME ergon)
 target_compile_definitions(ergon_cli PRIVATE ERGON_BIN_TO_LIB="../${ERGON_LIBDIR}")
 target_include_directories(ergon_cli SYSTEM PRIVATE ${JANSSON_INCLUDE_DIR} ${YAML_INCLUDE_DIR})
-target_link_libraries(ergon_cli PRIVATE ergon_output ${JANSSON_LIBRARY} ${YAML_LIBRARY})
+target_link_libraries(ergon_cli PRIVATE ergon_node ergon_output ${JANSSON_LIBRARY} ${YAML_LIBRARY})
 add_dependencies(ergon_cli ergon_hooks)

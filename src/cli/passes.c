@@ -19,7 +19,8 @@
 
 static bool begin_records(struct meta_writer *meta, const struct plan *plan, char **command)
 {
-    int error = meta_create(meta, plan->run_directory, plan->run_id, clock_monotonic_ns(), false);
+    int error = meta_create(meta, plan->run_directory, plan->run_id, (struct meta_job){0},
+                            clock_monotonic_ns(), false);
     if (!error)
         error = plan_record_events(plan, meta);
     for (char **argument = command; *argument && !error; argument++)

@@ -23,6 +23,9 @@ enum block_kind {
     BLOCK_SCHEDULE = 11,
     BLOCK_LOSS = 12,
     BLOCK_PHASE = 13,
+    BLOCK_CHANNEL = 14,
+    BLOCK_SAMPLES = 15,
+    BLOCK_DEVICE = 16,
 };
 
 struct block_header {

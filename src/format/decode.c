@@ -68,6 +68,29 @@ static void get_async(struct wire_reader *in, enum record_type type, struct asyn
     span->paused_ns = wire_get(in);
 }
 
+static void get_dispatch(struct wire_reader *in, struct dispatch *dispatch)
+{
+    dispatch->path = wire_get_u32(in);
+    dispatch->owner_tid = wire_get_u32(in);
+    dispatch->phase = wire_get_u32(in);
+    dispatch->device = wire_get_u32(in);
+    dispatch->kind = wire_get_below(in, DISPATCH_KIND_COUNT);
+    dispatch->number = wire_get(in);
+    dispatch->queue = wire_get(in);
+    dispatch->start_ns = wire_get(in);
+    dispatch->duration_ns = wire_get(in);
+    dispatch->draw = wire_get(in);
+    memset(dispatch->details, 0, sizeof dispatch->details);
+    for (uint64_t known = wire_get(in); known; known &= known - 1) {
+        uint64_t value = wire_get(in);
+        if (__builtin_ctzll(known) < DETAIL_COUNT)
+            dispatch->details[__builtin_ctzll(known)] = value;
+    }
+    dispatch->events = wire_get(in);
+    for (uint64_t events = dispatch->events; events; events &= events - 1)
+        dispatch->counts[__builtin_ctzll(events)] = wire_get(in);
+}
+
 bool decode_typed_record(struct spans_block *block, struct record *record)
 {
     struct wire_reader *in = &block->records;
@@ -102,6 +125,9 @@ bool decode_typed_record(struct spans_block *block, struct record *record)
     case RECORD_ASYNC_BEGIN:
     case RECORD_ASYNC_END:
         get_async(in, record->type, &record->async);
+        break;
+    case RECORD_DISPATCH:
+        get_dispatch(in, &record->dispatch);
         break;
     case RECORD_MISUSE:
         record->misuse = wire_get_below(in, MISUSE_COUNT);

@@ -28,6 +28,7 @@ struct record {
     uint64_t slots; /* RECORD_COUNTS: which of `counts` are set */
     uint64_t counts[SLOTS_MAX];
     struct async_span async;
+    struct dispatch dispatch;
     enum misuse misuse;
     uint64_t times;
 };

@@ -19,21 +19,22 @@ static uint8_t *put_process(uint8_t *out, const struct meta_process *process)
 {
     out = wire_put(out, process->pid);
     out = wire_put(out, process->parent_pid);
-    out = wire_put(out, process->rank_plus_one);
+    out = wire_put(out, process->job.rank_plus_one);
     out = wire_put(out, process->start_monotonic_ns);
     out = wire_put(out, process->start_wall_ns);
     out = wire_put(out, process->ticks_from_counter);
     out = wire_put_string(out, process->host);
     out = wire_put_string(out, process->machine);
     out = put_long_text(out, process->program);
-    return wire_put_string(out, process->version);
+    out = wire_put_string(out, process->version);
+    return wire_put(wire_put(out, process->job.size), process->job.role);
 }
 
 static void get_process(struct wire_reader *in, struct meta_process *process)
 {
     process->pid = wire_get_u32(in);
     process->parent_pid = wire_get_u32(in);
-    process->rank_plus_one = wire_get_u32(in);
+    process->job.rank_plus_one = wire_get_u32(in);
     process->start_monotonic_ns = wire_get(in);
     process->start_wall_ns = wire_get(in);
     process->ticks_from_counter = wire_get(in);
@@ -41,6 +42,8 @@ static void get_process(struct wire_reader *in, struct meta_process *process)
     process->machine = wire_get_string(in);
     process->program = wire_get_string(in);
     process->version = wire_get_string(in);
+    process->job.size = wire_get_u32(in);
+    process->job.role = wire_get_below(in, ROLE_COUNT);
 }
 
 static uint8_t *put_event(uint8_t *out, const struct meta_event *event)
@@ -52,7 +55,7 @@ static uint8_t *put_event(uint8_t *out, const struct meta_event *event)
     out = wire_put_string(out, event->generic);
     out = wire_put_string(out, event->note);
     out = wire_put(wire_put(wire_put(out, event->groups), event->devices), event->phases_only);
-    return wire_put_string(out, event->unit);
+    return wire_put(wire_put_string(out, event->unit), event->decimals);
 }
 
 static void get_event(struct wire_reader *in, struct meta_event *event)
@@ -67,6 +70,60 @@ static void get_event(struct wire_reader *in, struct meta_event *event)
     event->devices = wire_get(in);
     event->phases_only = wire_get(in);
     event->unit = wire_get_string(in);
+    event->decimals = wire_get_below(in, META_DECIMALS_MAX + 1);
+}
+
+/* For what comes from a driver or from sysfs. */
+static uint8_t *put_short_text(uint8_t *out, const char *text)
+{
+    text_copy((char *)out, 256, text ? text : "");
+    return out + strlen((char *)out) + 1;
+}
+
+static uint8_t *put_channel(uint8_t *out, const struct meta_channel *channel)
+{
+    out = wire_put(wire_put(wire_put(out, channel->id), channel->quantity), channel->consumers);
+    out = wire_put(wire_put(out, channel->in_total), channel->refresh_ns);
+    out = put_short_text(put_short_text(put_short_text(out, channel->sensor), channel->part), channel->name);
+    return put_short_text(put_short_text(out, channel->uuid), channel->model);
+}
+
+static void get_channel(struct wire_reader *in, struct meta_channel *channel)
+{
+    channel->id = wire_get_u32(in);
+    channel->quantity = wire_get_below(in, QUANTITY_COUNT);
+    channel->consumers = wire_get_below(in, CONSUMERS_COUNT);
+    channel->in_total = wire_get(in);
+    channel->refresh_ns = wire_get(in);
+    channel->sensor = wire_get_string(in);
+    channel->part = wire_get_string(in);
+    channel->name = wire_get_string(in);
+    channel->uuid = wire_get_string(in);
+    channel->model = wire_get_string(in);
+}
+
+static uint8_t *put_device(uint8_t *out, const struct meta_device *device)
+{
+    out = wire_put(wire_put(wire_put(out, device->id), device->index), device->is_cpu);
+    out = wire_put(wire_put(out, device->compute_units), device->lanes_per_unit);
+    out = wire_put(wire_put(out, device->wave_size), device->max_clock_mhz);
+    out = put_short_text(put_short_text(out, device->backend), device->name);
+    return put_short_text(put_short_text(out, device->vendor), device->uuid);
+}
+
+static void get_device(struct wire_reader *in, struct meta_device *device)
+{
+    device->id = wire_get_u32(in);
+    device->index = wire_get_u32(in);
+    device->is_cpu = wire_get(in);
+    device->compute_units = wire_get_u32(in);
+    device->lanes_per_unit = wire_get_u32(in);
+    device->wave_size = wire_get_u32(in);
+    device->max_clock_mhz = wire_get_u32(in);
+    device->backend = wire_get_string(in);
+    device->name = wire_get_string(in);
+    device->vendor = wire_get_string(in);
+    device->uuid = wire_get_string(in);
 }
 
 static uint8_t *put_schedule(uint8_t *out, const struct meta_schedule *schedule)
@@ -137,6 +194,10 @@ static uint8_t *put_entry(uint8_t *out, const struct meta_entry *entry)
         return put_event(out, &entry->event);
     case BLOCK_SCHEDULE:
         return put_schedule(out, &entry->schedule);
+    case BLOCK_CHANNEL:
+        return put_channel(out, &entry->channel);
+    case BLOCK_DEVICE:
+        return put_device(out, &entry->device);
     case BLOCK_NAME:
         return put_long_text(wire_put(out, entry->name.id), entry->name.text);
     case BLOCK_PATH:
@@ -171,6 +232,12 @@ bool meta_decode(enum block_kind kind, struct wire_reader *payload, struct meta_
         break;
     case BLOCK_SCHEDULE:
         get_schedule(payload, &entry->schedule);
+        break;
+    case BLOCK_CHANNEL:
+        get_channel(payload, &entry->channel);
+        break;
+    case BLOCK_DEVICE:
+        get_device(payload, &entry->device);
         break;
     case BLOCK_NAME:
         entry->name.id = wire_get_u32(payload);
@@ -214,8 +281,8 @@ int meta_write(struct meta_writer *writer, const struct meta_entry *entry)
     return appender_write(&writer->file, writer->staging, block_seal(writer->staging, entry->kind, end));
 }
 
-int meta_create(struct meta_writer *writer, const char *run, uint64_t run_id, uint64_t start_monotonic_ns,
-                bool ticks_from_counter)
+int meta_create(struct meta_writer *writer, const char *run, uint64_t run_id, struct meta_job job,
+                uint64_t start_monotonic_ns, bool ticks_from_counter)
 {
     writer->file.held.fd = -1;
     int error = layout_create_process(run, run_id, writer->directory);
@@ -231,6 +298,7 @@ int meta_create(struct meta_writer *writer, const char *run, uint64_t run_id, ui
     struct meta_process process = {
         .pid = (uint32_t)getpid(),
         .parent_pid = (uint32_t)getppid(),
+        .job = job,
         .start_monotonic_ns = start_monotonic_ns,
         .start_wall_ns = clock_wall_ns() - (clock_monotonic_ns() - start_monotonic_ns),
         .ticks_from_counter = ticks_from_counter,

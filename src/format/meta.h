@@ -12,10 +12,25 @@
 #define META_TEXT_MAX 65536
 #define META_PASSES_MAX 256
 
+enum process_role {
+    ROLE_PROGRAM,  /* the measured program, or the `ergon run` that started it */
+    ROLE_EXCLUDED, /* the `ergon run` of a rank that --ranks left out */
+    ROLE_SAMPLER,
+    ROLE_ARCHIVER,
+    ROLE_COUNT,
+};
+
+/* A process's place in its job. All zero outside a parallel job. */
+struct meta_job {
+    uint32_t rank_plus_one;
+    uint32_t size; /* 0 if it is not known */
+    enum process_role role;
+};
+
 struct meta_process {
     uint32_t pid;
     uint32_t parent_pid;
-    uint32_t rank_plus_one; /* 0 outside a parallel job */
+    struct meta_job job;
     uint64_t start_monotonic_ns;
     uint64_t start_wall_ns;
     bool ticks_from_counter;
@@ -35,7 +50,66 @@ struct meta_event {
     uint32_t groups;  /* a bit for each group that it rotates in; 0 if it stays on */
     uint64_t devices; /* a bit for each that counts it; 0 for all */
     bool phases_only;
-    const char *unit; /* of a custom counter; otherwise empty */
+    const char *unit;  /* of a custom counter; otherwise empty */
+    uint32_t decimals; /* its counts are in steps of 10^-decimals */
+};
+
+#define META_DECIMALS_MAX 9
+
+/* The numbers are stored: only append. */
+enum quantity {
+    /* Counters. */
+    QUANTITY_ENERGY,  /* microjoules */
+    QUANTITY_TRAFFIC, /* bytes */
+    /* Levels. */
+    QUANTITY_FREQUENCY,   /* kHz */
+    QUANTITY_UTILISATION, /* millionths */
+    QUANTITY_MEMORY,      /* bytes */
+    QUANTITY_COUNT,
+};
+
+static inline bool quantity_is_counter(enum quantity quantity)
+{
+    return quantity <= QUANTITY_TRAFFIC;
+}
+
+/* Whose work an energy channel's joules are shared among. */
+enum consumers {
+    CONSUMERS_NONE,    /* it is only shown: it mirrors another channel, or is not energy */
+    CONSUMERS_THREADS, /* spans on the node's CPUs */
+    CONSUMERS_DEVICE,  /* the dispatches of the device with its UUID */
+    CONSUMERS_NODE,    /* spans, and the dispatches of every device */
+    CONSUMERS_COUNT,
+};
+
+/* One thing that a sampler reads. Its sensor, part and name tell it from the node's others, in any sampler.
+ */
+struct meta_channel {
+    uint32_t id;
+    enum quantity quantity;
+    enum consumers consumers;
+    bool in_total;       /* it is one of the domains, none overlapping another, that add up to `energy` */
+    uint64_t refresh_ns; /* how often the hardware updates it; 0 for every millisecond or better */
+    const char *sensor;  /* "powercap", "nvml" */
+    const char *part;  /* "package-0", "gpu-1", "eth0": alike on like nodes; the DOMAIN of `energy:DOMAIN` */
+    const char *name;  /* "energy", "sm clock", "received" */
+    const char *uuid;  /* of a device, in lower case as 8-4-4-4-12 digits; otherwise empty */
+    const char *model; /* of a device; otherwise empty */
+};
+
+/* An accelerator, as one process sees it. */
+struct meta_device {
+    uint32_t id;    /* from 1 */
+    uint32_t index; /* the N of NAME:device=N */
+    bool is_cpu;    /* its kernels run on the host's cores */
+    uint32_t compute_units;
+    uint32_t lanes_per_unit; /* SIMDs of a compute unit; 0 for a CPU */
+    uint32_t wave_size;
+    uint32_t max_clock_mhz;
+    const char *backend; /* "opencl", "cuda" */
+    const char *name;
+    const char *vendor;
+    const char *uuid; /* as for a channel, or empty */
 };
 
 struct meta_schedule {
@@ -80,6 +154,8 @@ struct meta_entry {
         struct meta_process process;
         struct meta_event event;
         struct meta_schedule schedule;
+        struct meta_channel channel;
+        struct meta_device device;
         struct {
             uint32_t id;
             const char *text;
@@ -113,8 +189,8 @@ struct meta_writer {
 
 /* Creates the calling process's directory in a run, and its meta file with the BLOCK_PROCESS entry.
  * Returns 0 or a negative errno, as do the writers. One thread at a time. */
-int meta_create(struct meta_writer *writer, const char *run, uint64_t run_id, uint64_t start_monotonic_ns,
-                bool ticks_from_counter);
+int meta_create(struct meta_writer *writer, const char *run, uint64_t run_id, struct meta_job job,
+                uint64_t start_monotonic_ns, bool ticks_from_counter);
 
 /* Text beyond META_TEXT_MAX bytes is cut off. */
 int meta_write(struct meta_writer *writer, const struct meta_entry *entry);

@@ -96,6 +96,7 @@ enum record_type {
     RECORD_ASSIST = 14,   /* timed, like a begin; the end of a span ends it */
     RECORD_PHASE = 15,
     RECORD_PHASE_NOTICED = 16, /* another thread entered it, some time in the last stretch */
+    RECORD_DISPATCH = 17,
 };
 
 enum misuse {
@@ -121,11 +122,57 @@ struct async_span {
     uint64_t paused_ns; /* part of elapsed_ns */
 };
 
-/* No record is longer. The writers below may touch, without using, up to 8 bytes. */
+enum dispatch_kind {
+    DISPATCH_KERNEL,
+    DISPATCH_FILTERED, /* a kernel that a filter left with its time alone */
+    DISPATCH_TRANSFER,
+    DISPATCH_KIND_COUNT,
+};
+
+/* The numbers are stored: only append. */
+enum dispatch_detail {
+    DETAIL_GRID_X, /* in work-items */
+    DETAIL_GRID_Y,
+    DETAIL_GRID_Z,
+    DETAIL_WORKGROUP_X,
+    DETAIL_WORKGROUP_Y,
+    DETAIL_WORKGROUP_Z,
+    DETAIL_LOCAL_BYTES,
+    DETAIL_SCRATCH_BYTES,
+    DETAIL_VECTOR_REGISTERS,
+    DETAIL_ACCUMULATOR_REGISTERS,
+    DETAIL_SCALAR_REGISTERS,
+    DETAIL_CORRELATION, /* the runtime's id for the launch */
+    DETAIL_STREAM,
+    DETAIL_BYTES, /* of a transfer */
+    DETAIL_COUNT,
+};
+
+/* Work that ran on a device. Whichever thread learns that it has ended records it. */
+struct dispatch {
+    uint32_t path; /* the launching span's, and then its own unit */
+    uint32_t owner_tid;
+    uint32_t phase; /* at its launch */
+    uint32_t device;
+    enum dispatch_kind kind;
+    uint64_t number;   /* among the process's kernels, from 1; 0 for a transfer */
+    uint64_t queue;    /* from 1 */
+    uint64_t start_ns; /* monotonic */
+    uint64_t duration_ns;
+    uint64_t draw; /* dispatches of a device that share it were counted under one choice of group */
+    uint64_t details[DETAIL_COUNT]; /* 0 where not known */
+    uint64_t events;                /* a bit for each event index that was counted */
+    uint64_t counts[SLOTS_MAX];     /* by event index */
+};
+
+#define DISPATCH_SIZE_MAX (1 + (12 + DETAIL_COUNT + SLOTS_MAX) * WIRE_VARINT_MAX)
+
+/* No other record is longer. The writers below may touch, without using, up to 8 bytes. */
 #define RECORD_SIZE_MAX (1 + (SLOTS_MAX + 1) * WIRE_VARINT_MAX)
 
 uint8_t *record_put_prologue(uint8_t *out, const struct spans_prologue *prologue);
 uint8_t *record_put_async(uint8_t *out, enum record_type type, const struct async_span *span);
+uint8_t *record_put_dispatch(uint8_t *out, const struct dispatch *dispatch);
 uint8_t *record_put_misuse(uint8_t *out, enum misuse misuse, uint32_t unit, uint64_t times);
 
 enum open_kind {

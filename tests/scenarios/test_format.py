@@ -53,8 +53,8 @@ def counts(cycles, instructions, loads=0, misses=0, missed_ns=0):
 
 def meta_entries():
     return [
-        (2, fields(7, 1, 0, 1000, 5000, 1, "somewhere", "aarch64", "prog", "0.1.0")),
-        *((3, fields(index, 1, 1, name, name, "", 0, 0, 0, "")) for index, name in enumerate(EVENTS)),
+        (2, fields(7, 1, 0, 1000, 5000, 1, "somewhere", "aarch64", "prog", "0.1.0", 0, 0)),
+        *((3, fields(index, 1, 1, name, name, "", 0, 0, 0, "", 0)) for index, name in enumerate(EVENTS)),
         (4, fields(1, "outer")),
         (4, fields(2, "inner")),
         (5, fields(1, 0, 1)),

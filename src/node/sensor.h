@@ -1,0 +1,58 @@
+/* What a sensor is to the sampler. Each is a file in sensors/ and a line in the table of sensor_table.c. */
+#ifndef ERGON_NODE_SENSOR_H
+#define ERGON_NODE_SENSOR_H
+
+#include "format/meta.h"
+
+/* What an energy channel measures. From this the sampler finds those that mirror or contain one another. */
+enum domain_kind {
+    DOMAIN_NONE,
+    DOMAIN_NODE,     /* everything, accelerators included */
+    DOMAIN_PLATFORM, /* all packages and their memory */
+    DOMAIN_CPUS,     /* all packages */
+    DOMAIN_PACKAGE,
+    DOMAIN_IN_PACKAGE, /* cores, uncore, a die, an integrated GPU */
+    DOMAIN_ALL_DRAM,
+    DOMAIN_DRAM,
+    DOMAIN_CARD,    /* a whole accelerator */
+    DOMAIN_IN_CARD, /* its package or a tile */
+    DOMAIN_UNKNOWN, /* shown, but added to nothing */
+};
+
+struct sensor_channel {
+    /* The sampler sets `id`, `sensor`, `consumers` and `in_total`, and copies the strings. For a device it
+     * puts "gpu-N" before `part`, which is then empty or such as "tile-0". */
+    struct meta_channel about;
+    enum domain_kind domain;
+    uint32_t package;
+    const char *pci_address; /* of a device, as 0000:3b:00.0, if known; otherwise NULL */
+    uint64_t wrap;           /* a counter falls back to 0 on reaching this raw value; 0 if it never does */
+    double scale;            /* from the raw value to the quantity's unit; 0 means 1 */
+};
+
+enum sensor_result {
+    SENSOR_READ,
+    SENSOR_NOTHING_NEW, /* try again next time */
+    SENSOR_FAILED,      /* after sensor_explain(); a few of these in a row drop the channel */
+};
+
+/* One open sensor. */
+struct sensor_context;
+
+struct sensor {
+    const char *name;
+    /* Adds its channels, and returns its state; or NULL if this node has no such sensor. All three functions
+     * are called on one thread that is the sensor's own. */
+    void *(*open)(struct sensor_context *context);
+    /* May be NULL. Called before each round of reads, for what several channels share. */
+    void (*refresh)(void *state);
+    /* `handle` is what the channel was added with. */
+    enum sensor_result (*read)(struct sensor_context *context, void *state, void *handle, uint64_t *raw);
+};
+
+void sensor_add_channel(struct sensor_context *context, const struct sensor_channel *channel, void *handle);
+
+/* Says why a sensor that is there cannot be opened or read, and what would fix it. It becomes one warning. */
+void sensor_explain(struct sensor_context *context, const char *format, ...) PRINTF_LIKE(2);
+
+#endif
