@@ -58,12 +58,16 @@ char *environment_choose_hooks(const char *requested, char *error, size_t error_
     return list;
 }
 
-/* The variables that preloading adds to, as the user had them. */
+/* The variables that are added to, as the user had them. */
 static struct {
     const char *name;
     bool saved;
     char *value;
-} originals[] = {{.name = "LD_PRELOAD"}, {.name = "LD_LIBRARY_PATH"}, {.name = "ASAN_OPTIONS"}};
+} originals[] = {{.name = "LD_PRELOAD"},
+                 {.name = "LD_LIBRARY_PATH"},
+                 {.name = "ASAN_OPTIONS"},
+                 {.name = OPENCL_VARIABLE},
+                 {.name = ROCM_VARIABLE}};
 
 static void restore_originals(void)
 {
@@ -89,13 +93,13 @@ static void append_variable(const char *name, const char *more)
 }
 
 /* Relative to this program, so that an installation can be moved. */
-static char *find_hooks(void)
+static char *find_library(const char *name)
 {
     char *self = realpath("/proc/self/exe", NULL);
     if (!self)
         return NULL;
     *strrchr(self, '/') = '\0';
-    char *relative = heap_format("%s/" ERGON_BIN_TO_LIB "/" HOOKS_LIBRARY, self);
+    char *relative = heap_format("%s/" ERGON_BIN_TO_LIB "/%s", self, name);
     char *library = realpath(relative, NULL);
     free(relative);
     free(self);
@@ -108,7 +112,7 @@ static char *preload_hooks(void)
     static bool impossible;
     if (impossible)
         return NULL;
-    char *library = find_hooks();
+    char *library = find_library(HOOKS_LIBRARY);
     if (!library || strpbrk(library, ":;")) {
         log_message("running without hooks: %s",
                     library ? "the loader cannot take a path with ':' or ';' in it; move ergon"
@@ -137,23 +141,25 @@ static struct tool_slot {
     const char *hook;
     const char *variable;
     const char *old_variable;
+    bool is_device;
     bool wants_old;
     bool explained;
 } tool_slots[] = {
     {.hook = "nvtx", .variable = NVTX_VARIABLE},
     {.hook = "itt", .variable = ITT_VARIABLE},
     {.hook = "kokkos", .variable = KOKKOS_VARIABLE, .old_variable = KOKKOS_OLD_VARIABLE},
+    {.hook = "cuda", .variable = CUDA_VARIABLE, .is_device = true},
 };
 
 /* Removes what an earlier pass or an outer `ergon run` has set, and returns whether there was any. A list
  * of tools is the user's own. */
-static bool clear_own_value(const char *variable)
+static bool clear_own_value(const char *variable, const char *library_name)
 {
     const char *value = variable ? getenv(variable) : NULL;
     if (!value || strchr(value, ';'))
         return false;
     const char *slash = strrchr(value, '/');
-    return strcmp(slash ? slash + 1 : value, HOOKS_LIBRARY) == 0 && unsetenv(variable) == 0;
+    return strcmp(slash ? slash + 1 : value, library_name) == 0 && unsetenv(variable) == 0;
 }
 
 static const char *value_of(const char *variable)
@@ -165,8 +171,9 @@ static const char *value_of(const char *variable)
 /* `library` is NULL if the hook is not wanted. */
 static void fill_tool_slot(struct tool_slot *slot, const char *library)
 {
-    clear_own_value(slot->variable);
-    slot->wants_old |= clear_own_value(slot->old_variable);
+    const char *library_name = slot->is_device ? DEVICES_LIBRARY : HOOKS_LIBRARY;
+    clear_own_value(slot->variable, library_name);
+    slot->wants_old |= clear_own_value(slot->old_variable, library_name);
     if (!library)
         return;
     const char *taken = value_of(slot->variable) ? slot->variable : slot->old_variable;
@@ -175,7 +182,7 @@ static void fill_tool_slot(struct tool_slot *slot, const char *library)
         setenv(slot->variable, library, 1);
         if (slot->wants_old)
             setenv(slot->old_variable, library, 1);
-    } else if (!slot->explained && !strstr(other, HOOKS_LIBRARY)) {
+    } else if (!slot->explained && !strstr(other, library_name)) {
         log_message(
             "running without the %s hook: %s already names another tool, %s; unset it to use the hook",
             slot->hook, taken, other);
@@ -183,14 +190,12 @@ static void fill_tool_slot(struct tool_slot *slot, const char *library)
     }
 }
 
-static bool is_chosen(const char *hooks, const char *name)
+/* For the runtimes that load a list of tools. An outer `ergon run` may have added the library already. */
+static void join_tool_list(const char *variable, const char *library)
 {
-    char *list = heap_format(",%s,", hooks);
-    char *entry = heap_format(",%s,", name);
-    bool chosen = strstr(list, entry) != NULL;
-    free(entry);
-    free(list);
-    return chosen;
+    const char *tools = value_of(variable);
+    if (library && !(tools && strstr(tools, DEVICES_LIBRARY)))
+        append_variable(variable, library);
 }
 
 void environment_prepare(const struct plan *plan, const char *hooks)
@@ -202,7 +207,13 @@ void environment_prepare(const struct plan *plan, const char *hooks)
     setenv("ERGON_HOOKS", hooks, 1);
     restore_originals();
     char *library = strcmp(hooks, "none") != 0 ? preload_hooks() : NULL;
-    for (size_t i = 0; i < ARRAY_SIZE(tool_slots); i++)
-        fill_tool_slot(&tool_slots[i], is_chosen(hooks, tool_slots[i].hook) ? library : NULL);
+    char *devices = library ? find_library(DEVICES_LIBRARY) : NULL;
+    for (struct tool_slot *slot = tool_slots; slot < tool_slots + ARRAY_SIZE(tool_slots); slot++) {
+        const char *tool = slot->is_device ? devices : library;
+        fill_tool_slot(slot, hook_is_listed(hooks, slot->hook) ? tool : NULL);
+    }
+    join_tool_list(OPENCL_VARIABLE, hook_is_listed(hooks, "opencl") ? devices : NULL);
+    join_tool_list(ROCM_VARIABLE, hook_is_listed(hooks, "rocm") ? devices : NULL);
+    free(devices);
     free(library);
 }

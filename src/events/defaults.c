@@ -9,6 +9,7 @@
 void defaults_add(struct event_list *list)
 {
     struct event_error error;
+    list->by_default = true;
     event_list_parse(list, "task-clock,page-faults,context-switches,cpu-migrations,cycles,instructions",
                      &error);
 }

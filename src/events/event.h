@@ -95,6 +95,7 @@ struct event_list {
     uint32_t group_count;         /* 0 if nothing rotates */
     uint32_t written_group_count; /* the user's groups, with those that the CPU has no use for */
     uint32_t core_pmu_count;      /* kinds of core on this machine, at least 1 */
+    bool by_default;              /* the user named no events for spans */
     bool user_read_bit;           /* Arm: the core PMU allows `mrs` only for events with config1 bit 1 set */
     struct event events[EVENT_LIST_MAX];
 };

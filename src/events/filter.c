@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/demangle.h"
 #include "events/pcre2_abi.h"
 
 /* Where ECMAScript and Perl differ: [^] and [], \uXXXX, $ before a last newline, and unset groups. */
@@ -93,4 +94,30 @@ void filter_free(struct filter *filter)
     if (filter->library)
         dlclose(filter->library);
     free(filter);
+}
+
+/* This runs once a name, so the pattern is not kept: no lock guards it, and no leak checker finds it. */
+static bool is_found(const char *pattern, const char *name, bool otherwise, char error[FILTER_ERROR_SIZE])
+{
+    if (!pattern[0])
+        return otherwise;
+    char cause[FILTER_ERROR_SIZE];
+    struct filter *filter = filter_compile(pattern, cause, sizeof cause);
+    bool found = filter ? filter_matches(filter, name) : otherwise;
+    if (!filter)
+        memcpy(error, cause, sizeof cause);
+    filter_free(filter);
+    return found;
+}
+
+bool filter_excludes(const char *include, const char *exclude, const char *name,
+                     char error[FILTER_ERROR_SIZE])
+{
+    error[0] = '\0';
+    /* Loading a C++ runtime could put the wrong one in the way of the program's. */
+    char *readable = demangle(name, false);
+    name = readable ? readable : name;
+    bool excluded = !is_found(include, name, true, error) || is_found(exclude, name, false, error);
+    free(readable);
+    return excluded;
 }

@@ -16,4 +16,11 @@ bool filter_matches(const struct filter *filter, const char *name);
 /* Accepts NULL. */
 void filter_free(struct filter *filter);
 
+#define FILTER_ERROR_SIZE 256
+
+/* Whether the patterns, each empty for none, leave out a name once it is demangled. A pattern that cannot be
+ * used is ignored, with the cause in `error`, which is otherwise empty. */
+bool filter_excludes(const char *include, const char *exclude, const char *name,
+                     char error[FILTER_ERROR_SIZE]);
+
 #endif

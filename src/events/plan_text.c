@@ -95,7 +95,8 @@ static void get_schedule(struct wire_reader *in, struct plan *plan)
 /* A pid or CPU is at least -1. */
 static uint8_t *put_scope(uint8_t *out, const struct plan *plan)
 {
-    out = wire_put(out, plan->process_scope | plan->start_paused << 1 | plan->exclude_kernel << 2);
+    out = wire_put(out, plan->process_scope | plan->start_paused << 1 | plan->exclude_kernel << 2 |
+                            plan->events.by_default << 7);
     for (uint32_t i = 0; i < plan->events.count; i++) {
         const struct event *event = &plan->events.events[i];
         out = wire_put(out, event->phases_only | event->for_phases << 1 | event->has_target << 2);
@@ -110,6 +111,7 @@ static void get_scope(struct wire_reader *in, struct plan *plan)
     plan->process_scope = switches & 1;
     plan->start_paused = switches & 2;
     plan->exclude_kernel = switches & 4;
+    plan->events.by_default = switches & 128;
     for (uint32_t i = 0; i < plan->events.count; i++) {
         struct event *event = &plan->events.events[i];
         uint64_t uses = wire_get(in);

@@ -8,23 +8,9 @@
 #include "hooks/loaded.h"
 #include "hooks/names.h"
 
-static bool list_contains(const char *list, const char *name)
-{
-    while (*list) {
-        size_t length = strcspn(list, ",");
-        if (length == strlen(name) && memcmp(list, name, length) == 0)
-            return true;
-        list += length + (list[length] == ',');
-    }
-    return false;
-}
-
 bool hook_chosen(const char *name)
 {
-    if (!ergon_active())
-        return false;
-    const char *list = getenv("ERGON_HOOKS");
-    return !list || !*list || list_contains(list, "all") || list_contains(list, name);
+    return ergon_active() && hook_is_listed(getenv("ERGON_HOOKS"), name);
 }
 
 bool hook_is_in(const char *variable)

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "base/pages.h"
+#include "probe/dispatch.h"
 #include "probe/lifecycle.h"
 #include "probe/names.h"
 #include "probe/thread.h"
@@ -131,6 +132,7 @@ static void forget_parent(void)
     }
     inherited_spans += handover.open_spans;
     thread_forget_caller();
+    dispatch_forget_parent();
     names_forget_recorded();
     if (recorder.meta)
         appender_close(&recorder.meta->file);

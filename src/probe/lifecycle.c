@@ -8,6 +8,7 @@
 #include <stdlib.h>
 
 #include "base/log.h"
+#include "probe/dispatch.h"
 #include "probe/fork.h"
 #include "probe/names.h"
 #include "probe/pause.h"
@@ -116,6 +117,7 @@ __attribute__((destructor)) static void on_exit_of_process(void)
         return;
 
     finish_threads();
+    uint64_t dispatch_blocks = dispatch_close(clock_monotonic_ns() + EXIT_PATIENCE_NS);
     recorder_lock(&saved);
     names_record();
     if (recorder.whole_process.is_open)
@@ -123,6 +125,7 @@ __attribute__((destructor)) static void on_exit_of_process(void)
     if (recorder.owns_run)
         standalone_finish();
     struct meta_entry ending = {.kind = BLOCK_EXIT, .exit.monotonic_ns = clock_monotonic_ns()};
+    ending.exit.block_count = dispatch_blocks;
     for (const struct thread *thread = recorder.threads; thread; thread = thread->next)
         ending.exit.block_count += thread->lane.sequence;
     meta_write(recorder.meta, &ending);

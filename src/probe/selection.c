@@ -1,8 +1,5 @@
 #include "probe/selection.h"
 
-#include <stdlib.h>
-
-#include "base/demangle.h"
 #include "events/filter.h"
 #include "probe/names.h"
 
@@ -10,33 +7,16 @@
 #define DECIDED (1ULL << 63)
 #define EXCLUDED (1ULL << 62)
 
-/* This runs once a name, so the pattern is not kept: no lock guards it, and no leak checker finds it. */
-static bool matches(const char *pattern, const char *name, bool otherwise)
-{
-    if (!pattern[0])
-        return otherwise;
-    char error[256];
-    struct filter *filter = filter_compile(pattern, error, sizeof error);
-    if (filter) {
-        bool found = filter_matches(filter, name);
-        filter_free(filter);
-        return found;
-    }
-    sigset_t saved;
-    recorder_lock(&saved);
-    recorder_warn("a filter was ignored: %s", error);
-    recorder_unlock(&saved);
-    return otherwise;
-}
-
 static bool excludes(const char *name)
 {
-    /* Loading a C++ runtime could put the wrong one in the way of the program's. */
-    char *readable = demangle(name, false);
-    name = readable ? readable : name;
-    bool excluded =
-        !matches(recorder.plan.include, name, true) || matches(recorder.plan.exclude, name, false);
-    free(readable);
+    char error[FILTER_ERROR_SIZE];
+    bool excluded = filter_excludes(recorder.plan.include, recorder.plan.exclude, name, error);
+    if (error[0]) {
+        sigset_t saved;
+        recorder_lock(&saved);
+        recorder_warn("a filter was ignored: %s", error);
+        recorder_unlock(&saved);
+    }
     return excluded;
 }
 

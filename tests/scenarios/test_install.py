@@ -57,4 +57,4 @@ def test_the_library_needs_libc_alone_and_exports_its_header(installed):
     declared = re.findall(
         r"^ERGON_API .*?(\w+)\(", (SOURCE / "include/ergon/ergon.h").read_text(), re.MULTILINE
     )
-    assert sorted(exported) == sorted(declared)
+    assert sorted(name for name in exported if not name.startswith("ergon_private_")) == sorted(declared)

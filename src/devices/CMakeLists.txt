@@ -1,0 +1,17 @@
+file(GLOB sources CONFIGURE_DEPENDS *.c)
+add_library(ergon_devices SHARED ${sources})
+target_link_libraries(ergon_devices PRIVATE ergon ergon_events ${CMAKE_DL_LIBS})
+# now: no lazy binding inside a span. nodelete: a runtime may unload its tool with callbacks still to come.
+target_link_options(ergon_devices PRIVATE LINKER:-z,now LINKER:-z,nodelete)
+set_target_properties(ergon_devices PROPERTIES
+    OUTPUT_NAME ergon-devices
+    INSTALL_RPATH "$ORIGIN"
+    BUILD_WITH_INSTALL_RPATH ON)
+
+# A backend that can use optional headers looks for them in NAME.cmake.
+file(GLOB fragments CONFIGURE_DEPENDS *.cmake)
+foreach(fragment ${fragments})
+    include(${fragment})
+endforeach()
+
+install(TARGETS ergon_devices LIBRARY DESTINATION ${ERGON_LIBDIR})

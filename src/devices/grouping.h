@@ -1,0 +1,20 @@
+/* A device's groups, from the events that it has taken. It needs no running device, and no other file here.
+ */
+#ifndef ERGON_DEVICES_GROUPING_H
+#define ERGON_DEVICES_GROUPING_H
+
+#include "events/event.h"
+
+struct grouping {
+    uint32_t count;
+    event_set groups[EVENT_GROUPS_MAX]; /* each with the events that stay on */
+    uint32_t split;                     /* a bit for each of the user's groups that did not fit whole */
+    event_set left_out;                 /* these do not fit even alone, or there were too many groups */
+};
+
+/* The user's groups that have any of `taken`, in order. Whatever does not fit is packed, first fit. `fits`
+ * may be NULL. */
+struct grouping grouping_make(const struct event_list *list, event_set taken,
+                              bool (*fits)(void *context, event_set events), void *context);
+
+#endif

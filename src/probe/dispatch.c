@@ -1,0 +1,180 @@
+/* Dispatches have a lane of their own, with thread id 0 and no slots, so that a runtime's thread can record
+ * them without being measured. */
+#include "probe/dispatch.h"
+
+#include <errno.h>
+#include <sched.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "probe/fork.h"
+#include "probe/names.h"
+#include "probe/paths.h"
+#include "probe/pause.h"
+#include "probe/stream.h"
+
+/* The longest dispatch and the end of the lane. */
+#define RESERVE (DISPATCH_SIZE_MAX + RECORD_SIZE_MAX)
+
+static struct {
+    _Atomic bool busy;
+    bool stopped;
+    uint8_t *cursor; /* NULL until the first dispatch */
+    uint64_t opened_ns;
+    uint32_t block_count;
+    struct lane lane;
+} writer;
+
+static _Thread_local uint32_t own_tid __attribute__((tls_model("initial-exec")));
+
+/* Work under the recorder's lock, which no open span of the calling thread is charged for. */
+static struct thread *begin_work(sigset_t *saved)
+{
+    struct thread *thread = thread_enter(false);
+    if (thread)
+        stream_begin_work(thread);
+    recorder_lock(saved);
+    return thread;
+}
+
+static void end_work(struct thread *thread, const sigset_t *saved, int saved_errno)
+{
+    recorder_unlock(saved);
+    if (thread)
+        thread_leave(thread);
+    errno = saved_errno;
+}
+
+const struct plan *ergon_private_plan(const char *version)
+{
+    return ergon_active() && strcmp(version, ERGON_VERSION) == 0 ? &recorder.plan : NULL;
+}
+
+void ergon_private_describe(const struct meta_entry *entry)
+{
+    int saved_errno = errno;
+    sigset_t saved;
+    struct thread *thread = begin_work(&saved);
+    if (!recorder_is_off() && recorder_start())
+        meta_write(recorder.meta, entry);
+    end_work(thread, &saved, saved_errno);
+}
+
+void ergon_private_claim_counters(void)
+{
+    int saved_errno = errno;
+    sigset_t saved;
+    struct thread *thread = begin_work(&saved);
+    if (!recorder_is_off() && recorder_start())
+        recorder_claim_counters();
+    end_work(thread, &saved, saved_errno);
+}
+
+struct origin ergon_private_origin(void)
+{
+    if (recorder_is_off() || pause_is_on())
+        return (struct origin){.paused = true};
+    if (!own_tid)
+        own_tid = (uint32_t)syscall(SYS_gettid);
+    struct origin origin = {.tid = own_tid, .phase = atomic_load(&recorder.phase)};
+    int saved_errno = errno;
+    struct thread *thread = thread_enter(false);
+    if (thread) {
+        origin.path = paths_of_innermost(thread);
+        thread_leave(thread);
+    }
+    errno = saved_errno;
+    return origin;
+}
+
+uint32_t ergon_private_path(uint32_t parent, ergon_id unit)
+{
+    uint32_t path = names_find_path(parent, unit);
+    if (path)
+        return path;
+    int saved_errno = errno;
+    sigset_t saved;
+    struct thread *thread = begin_work(&saved);
+    path = names_add_path(parent, unit);
+    end_work(thread, &saved, saved_errno);
+    return path;
+}
+
+static void commit(uint8_t *end)
+{
+    struct buffer *buffer = writer.lane.file.buffer;
+    writer.cursor = end;
+    atomic_store_explicit(&buffer->committed, (uint32_t)(end - buffer->payload), memory_order_release);
+}
+
+/* No record here counts ticks, so they are simply nanoseconds. */
+static void open_block(const struct clock_anchor *now)
+{
+    struct spans_prologue prologue = {
+        .thread_block = writer.block_count++, .start = *now, .rate = clock_rate(1, 1)};
+    writer.opened_ns = now->monotonic_ns;
+    commit(lane_open_block(&writer.lane, &prologue));
+}
+
+static NOINLINE void start_block(void)
+{
+    int saved_errno = errno;
+    sigset_t saved;
+    struct thread *thread = begin_work(&saved);
+    struct clock_anchor now = clock_take_anchor(false);
+    if (writer.cursor)
+        writer.stopped = !lane_close_block(&writer.lane, writer.cursor, &now);
+    else
+        writer.stopped =
+            recorder_is_off() || !recorder_start() || !lane_create(&writer.lane, recorder.lane_count++);
+    if (!writer.stopped)
+        open_block(&now);
+    end_work(thread, &saved, saved_errno);
+}
+
+static bool needs_block(void)
+{
+    return !writer.cursor ||
+           writer.cursor > writer.lane.file.buffer->payload + BUFFER_PAYLOAD_SIZE - RESERVE ||
+           clock_monotonic_ns() - writer.opened_ns > STREAM_BLOCK_AGE_NS;
+}
+
+void ergon_private_record(const struct dispatch *dispatch)
+{
+    if (fork_was_unannounced() || atomic_exchange(&writer.busy, true))
+        return;
+    bool is_open = atomic_load(&recorder_gate) != 0;
+    if (is_open && !writer.stopped && needs_block())
+        start_block();
+    if (is_open && !writer.stopped)
+        commit(record_put_dispatch(writer.cursor, dispatch));
+    atomic_store_explicit(&writer.busy, false, memory_order_release);
+}
+
+uint64_t dispatch_close(uint64_t deadline_ns)
+{
+    while (atomic_exchange(&writer.busy, true)) {
+        if (clock_monotonic_ns() > deadline_ns)
+            return writer.lane.sequence;
+        sched_yield();
+    }
+    if (!writer.cursor)
+        return 0;
+    struct clock_anchor now = clock_take_anchor(false);
+    if (!writer.stopped) {
+        commit(record_put(writer.cursor, RECORD_THREAD_END, 0));
+        lane_close_block(&writer.lane, writer.cursor, &now);
+    }
+    lane_retire(&writer.lane);
+    return writer.lane.sequence;
+}
+
+void dispatch_forget_parent(void)
+{
+    own_tid = 0;
+    if (!writer.cursor && !writer.stopped)
+        return;
+    if (writer.cursor)
+        appender_close(&writer.lane.segment);
+    memset(&writer, 0, sizeof writer);
+}
