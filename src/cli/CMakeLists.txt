@@ -7,8 +7,9 @@ endif()
 
 add_executable(ergon_cli
     dry_run.c environment.c launch.c list.c main.c options.c passes.c placeholders.c relay.c report.c run.c run_options.c
+    node_options.c
     input/backslash.c input/decode.c input/document.c input/input.c input/json.c input/keys.c input/text.c
-    input/value.c input/value_events.c input/yaml.c)
+    input/value.c input/value_events.c input/value_job.c input/yaml.c)
 set_target_properties(ergon_cli PROPERTIES OUTPUT_NAME ergon)
 target_compile_definitions(ergon_cli PRIVATE ERGON_BIN_TO_LIB="../${ERGON_LIBDIR}")
 target_include_directories(ergon_cli SYSTEM PRIVATE ${JANSSON_INCLUDE_DIR} ${YAML_INCLUDE_DIR})

@@ -6,6 +6,7 @@
 
 #include "base/heap.h"
 #include "events/groups.h"
+#include "events/plan_amounts.h"
 #include "format/layout.h"
 
 static void print_line(const char *label, const char *text)
@@ -132,13 +133,52 @@ static void print_schedule(const struct plan *plan)
         putchar('\n');
 }
 
-void dry_run_print(const struct plan *plan, const char *output, const char *hooks)
+static void print_size(const char *label, uint64_t bytes)
+{
+    static const char *const suffixes[] = {"", "K", "M", "G", "T"};
+    size_t steps = 0;
+    for (; steps + 1 < ARRAY_SIZE(suffixes) && bytes % 1024 == 0; steps++)
+        bytes /= 1024;
+    printf("%s%" PRIu64 "%s\n", label, bytes, suffixes[steps]);
+}
+
+static void print_ranks(const struct rank_list *ranks)
+{
+    printf("ranks: %s", ranks->count ? "" : "all");
+    for (uint32_t i = 0; i < ranks->count; i++) {
+        printf("%s%" PRIu32, i ? "," : "", ranks->ranges[i].first);
+        if (ranks->ranges[i].last != ranks->ranges[i].first)
+            printf("-%" PRIu32, ranks->ranges[i].last);
+    }
+    putchar('\n');
+}
+
+static void print_node(const struct plan *plan, const struct node_settings *node)
+{
+    print_line("sample: ", node->sample_period_ns ? "yes" : "no");
+    if (node->sample_period_ns)
+        printf("sample-period: %.12g ms\n", (double)node->sample_period_ns / NS_PER_MS);
+    print_line("archive: ", node->archives ? "yes" : "no");
+    if (node->max_bytes == AMOUNT_NO_LIMIT)
+        puts("max-size: none");
+    else
+        print_size("max-size: ", node->max_bytes);
+    if (node->on_segment)
+        print_line("on-segment: ", node->on_segment);
+    print_size("segment-size: ", plan->segment_bytes);
+    printf("segment-age: %.12g s\n", (double)plan->segment_age_ns / NS_PER_S);
+}
+
+void dry_run_print(const struct plan *plan, const struct node_settings *node, const char *output,
+                   const char *hooks)
 {
     print_line("output: ", output ? output : "a new directory in " LAYOUT_DEFAULT_PARENT);
     print_line("buffers: ", plan->buffer_directory[0] ? plan->buffer_directory : "a memory filesystem");
     print_line("clock: ", plan_clock_names[plan->clock]);
     print_line("counter-read: ", counter_read_names[plan->counter_read]);
     print_line("hooks: ", hooks);
+    print_ranks(&plan->ranks);
+    print_node(plan, node);
     print_line("scope: ", scope_names[plan->process_scope]);
     if (plan->start_paused)
         puts("start-paused: yes");

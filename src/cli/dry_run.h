@@ -3,8 +3,10 @@
 #define ERGON_CLI_DRY_RUN_H
 
 #include "events/plan.h"
+#include "node/process.h"
 
 /* Prints the plan on stdout. `output` may be NULL. */
-void dry_run_print(const struct plan *plan, const char *output, const char *hooks);
+void dry_run_print(const struct plan *plan, const struct node_settings *node, const char *output,
+                   const char *hooks);
 
 #endif

@@ -33,6 +33,7 @@ struct child {
     unsigned losses;
     struct relay relay;
     struct totals *totals;
+    struct member *member;
 };
 
 /* The signals whose handling ergon changes for itself. Every pass gets them as ergon got them. */
@@ -119,14 +120,18 @@ static int supervise(struct child *child, const struct plan *plan, struct meta_w
 {
     int status = 0;
     while (wait4(child->pid, &status, WNOHANG, resources) == 0) {
-        struct pollfd sources[] = {{child->relay.signals, POLLIN, 0}, {child->listener, POLLIN, 0}};
-        /* Each worker that leaves by _exit() leaves a buffer in memory. */
-        if (poll(sources, ARRAY_SIZE(sources), COLLECT_PERIOD_MS) == 0)
+        struct pollfd sources[] = {{child->relay.signals, POLLIN, 0},
+                                   {child->listener, POLLIN, 0},
+                                   {child->member->connection, POLLIN, 0}};
+        /* Each worker that leaves by _exit() leaves a buffer in memory. A node process sees to them. */
+        if (poll(sources, ARRAY_SIZE(sources), COLLECT_PERIOD_MS) == 0 && child->member->connection < 0)
             run_collect_tails(plan->run_directory);
         if (sources[0].revents)
             relay_pass_on(&child->relay, child->pid);
         if (sources[1].revents)
             answer_probe(child, plan, meta);
+        if (sources[2].revents)
+            member_attend(child->member);
     }
     return status;
 }
@@ -157,10 +162,11 @@ static void record_ending(const struct child *child, const struct plan *plan, st
     meta_write(meta, &ending);
 }
 
-struct launch_outcome launch(const struct plan *plan, struct meta_writer *meta, char **command)
+struct launch_outcome launch(const struct plan *plan, struct meta_writer *meta, struct member *member,
+                             char **command)
 {
     remember_inherited();
-    struct child child = {.listener = -1};
+    struct child child = {.listener = -1, .member = member};
     if (!fork_child(&child, command)) {
         log_message("cannot start %s: %s", command[0], file_error_text(errno));
         return (struct launch_outcome){.failure = EXIT_RUN_FAILED};

@@ -3,6 +3,7 @@
 #define ERGON_CLI_LAUNCH_H
 
 #include "events/plan.h"
+#include "node/member.h"
 
 struct launch_outcome {
     int failure;     /* the exit status for a command that never started, or 0 */
@@ -10,7 +11,9 @@ struct launch_outcome {
     int interrupt;   /* a signal that asked ergon to stop, whatever the command made of it; or 0 */
 };
 
-struct launch_outcome launch(const struct plan *plan, struct meta_writer *meta, char **command);
+/* Keeps the node process going meanwhile. */
+struct launch_outcome launch(const struct plan *plan, struct meta_writer *meta, struct member *member,
+                             char **command);
 
 /* Ends this process as the command ended: returns its exit status, or raises its signal. */
 int launch_mirror_ending(int wait_status);

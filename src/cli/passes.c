@@ -30,7 +30,7 @@ static bool begin_records(struct meta_writer *meta, const struct plan *plan, cha
     return !error;
 }
 
-static struct launch_outcome record_pass(struct planned_pass *pass, char **command, bool is_numbered)
+static struct launch_outcome record_pass(struct planned_pass *pass, struct member *member, char **command)
 {
     struct plan *plan = &pass->plan;
     plan->launcher_pid = (uint32_t)getpid();
@@ -39,10 +39,8 @@ static struct launch_outcome record_pass(struct planned_pass *pass, char **comma
     struct meta_writer *meta = heap_zeroed(1, sizeof *meta);
     struct launch_outcome outcome = {.failure = EXIT_RUN_FAILED};
     if (begin_records(meta, plan, command))
-        outcome = launch(plan, meta, command);
+        outcome = launch(plan, meta, member, command);
     appender_close(&meta->file);
-    if (outcome.failure && plan->pass == 0)
-        layout_remove_unused(plan->run_directory, meta->directory, is_numbered);
     free(meta);
     return outcome;
 }
@@ -73,7 +71,8 @@ static off_t input_position(void)
 }
 
 /* Returns whether there is anything to report. */
-static bool record_all(struct passes *passes, char **command, struct launch_outcome *outcome)
+static bool record_all(struct passes *passes, struct member *member, char **command,
+                       struct launch_outcome *outcome)
 {
     const struct plan *first = &passes->list.items[0].plan;
     size_t count = passes->list.count;
@@ -88,7 +87,7 @@ static bool record_all(struct passes *passes, char **command, struct launch_outc
             lseek(STDIN_FILENO, position, SEEK_SET);
         if (count > 1 && !passes->quiet)
             log_message("starting pass %zu of %zu", i + 1, count);
-        *outcome = record_pass(pass, command, !passes->output);
+        *outcome = record_pass(pass, member, command);
         if (outcome->failure && i == 0)
             return false;
     }
@@ -144,11 +143,44 @@ static char *create_run(struct plan *plan, const char *output, char **command)
     return NULL;
 }
 
+/* The command's variables are set in this process, and a node process may be started at any time. */
+static char **copy_environment(void)
+{
+    size_t count = 0;
+    while (environ && environ[count])
+        count++;
+    char **copy = heap_zeroed(count + 1, sizeof *copy);
+    for (size_t i = 0; i < count; i++)
+        copy[i] = environ[i];
+    return copy;
+}
+
+static void join_node(struct member *member, struct node_settings *node, const struct plan *plan)
+{
+    node->run_directory = plan->run_directory;
+    node->run_id = plan->run_id;
+    node->segment_bytes = plan->segment_bytes;
+    node->segment_age_ns = plan->segment_age_ns;
+    node->node_count = 1;
+    node->environment = copy_environment();
+    if (node->archives || node->sample_period_ns)
+        member_join(member, node);
+}
+
 int passes_record(struct passes *passes, char **command)
 {
     char *directory = create_run(&passes->list.items[0].plan, passes->output, command);
     struct launch_outcome outcome = {.failure = EXIT_RUN_FAILED};
-    if (directory && record_all(passes, command, &outcome))
+    if (!directory)
+        return outcome.failure;
+    const struct plan *plan = &passes->list.items[0].plan;
+    struct member member = {.connection = -1};
+    join_node(&member, &passes->node, plan);
+    bool started = record_all(passes, &member, command, &outcome);
+    bool is_last = member_leave(&member);
+    if (!started)
+        layout_remove_unused(plan->run_directory, !passes->output);
+    else if (is_last)
         finish(passes, directory);
     free(directory);
     return outcome.failure ? outcome.failure : launch_mirror_ending(outcome.wait_status);
@@ -159,4 +191,5 @@ void passes_free(struct passes *passes)
     VECTOR_EACH(pass, &passes->list)
         free(pass->hooks);
     free(passes->list.items);
+    free(passes->node.environment);
 }

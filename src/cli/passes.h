@@ -4,6 +4,7 @@
 
 #include "base/heap.h"
 #include "events/plan.h"
+#include "node/process.h"
 
 struct planned_pass {
     struct plan plan;
@@ -15,6 +16,7 @@ struct passes {
     const char *output;      /* with its placeholders; NULL for a numbered directory */
     uint32_t report_formats; /* to write into the run: a bit for each of output_formats[] */
     bool quiet;
+    struct node_settings node;
 };
 
 /* Returns the exit status of the last pass that ran, or raises its signal. */

@@ -8,35 +8,14 @@
 #include "cli/dry_run.h"
 #include "cli/environment.h"
 #include "cli/input/input.h"
+#include "cli/node_options.h"
 #include "cli/passes.h"
 #include "events/parse.h"
-
-static const char *variable(const char *name)
-{
-    const char *value = getenv(name);
-    return value && value[0] ? value : NULL;
-}
-
-/* An empty value in a file asks for the default, whatever the variable says. */
-static const char *choose(const struct run_values *flags, const struct run_values *file,
-                          enum run_option option, const char *from_variable)
-{
-    if (flags->of[option])
-        return flags->of[option];
-    if (!file->of[option])
-        return from_variable;
-    return file->of[option][0] ? file->of[option] : NULL;
-}
-
-static bool is_on(const char *value)
-{
-    return value && strcmp(value, SWITCH_OFF) != 0;
-}
 
 static bool choose_switch(const struct run_values *flags, const struct run_values *file,
                           enum run_option option, bool from_variable)
 {
-    return is_on(choose(flags, file, option, from_variable ? SWITCH_ON : NULL));
+    return switch_is_on(run_values_choose(flags, file, option, from_variable ? SWITCH_ON : NULL));
 }
 
 static bool file_decides(const struct run_values *flags, const struct input_job *job, enum run_option option)
@@ -48,22 +27,22 @@ static struct plan_settings settle(const struct run_values *flags, const struct 
 {
     const struct run_values *file = &job->values;
     struct plan_settings settings = plan_settings_from_environment();
-    settings.events = choose(flags, file, OPTION_EVENTS, settings.events);
-    settings.groups = choose(flags, file, OPTION_GROUP, settings.groups);
-    settings.interval = choose(flags, file, OPTION_INTERVAL, settings.interval);
-    settings.rotate = choose(flags, file, OPTION_ROTATE, settings.rotate);
-    settings.seed = choose(flags, file, OPTION_SEED, settings.seed);
-    settings.include = choose(flags, file, OPTION_INCLUDE, settings.include);
-    settings.exclude = choose(flags, file, OPTION_EXCLUDE, settings.exclude);
-    settings.iterations = choose(flags, file, OPTION_ITERATIONS, settings.iterations);
-    settings.work_events = choose(flags, file, OPTION_WORK_EVENTS, settings.work_events);
-    settings.phase_events = choose(flags, file, OPTION_PHASE_EVENTS, settings.phase_events);
+    settings.events = run_values_choose(flags, file, OPTION_EVENTS, settings.events);
+    settings.groups = run_values_choose(flags, file, OPTION_GROUP, settings.groups);
+    settings.interval = run_values_choose(flags, file, OPTION_INTERVAL, settings.interval);
+    settings.rotate = run_values_choose(flags, file, OPTION_ROTATE, settings.rotate);
+    settings.seed = run_values_choose(flags, file, OPTION_SEED, settings.seed);
+    settings.include = run_values_choose(flags, file, OPTION_INCLUDE, settings.include);
+    settings.exclude = run_values_choose(flags, file, OPTION_EXCLUDE, settings.exclude);
+    settings.iterations = run_values_choose(flags, file, OPTION_ITERATIONS, settings.iterations);
+    settings.work_events = run_values_choose(flags, file, OPTION_WORK_EVENTS, settings.work_events);
+    settings.phase_events = run_values_choose(flags, file, OPTION_PHASE_EVENTS, settings.phase_events);
     settings.exclude_kernel = choose_switch(flags, file, OPTION_EXCLUDE_KERNEL, settings.exclude_kernel);
-    settings.scope = choose(flags, file, OPTION_SCOPE, settings.scope);
+    settings.scope = run_values_choose(flags, file, OPTION_SCOPE, settings.scope);
     settings.start_paused = choose_switch(flags, file, OPTION_START_PAUSED, settings.start_paused);
-    settings.counter_read = choose(flags, file, OPTION_COUNTER_READ, settings.counter_read);
-    settings.clock = choose(flags, file, OPTION_CLOCK, settings.clock);
-    settings.buffer_directory = choose(flags, file, OPTION_BUFFER_DIR, settings.buffer_directory);
+    settings.counter_read = run_values_choose(flags, file, OPTION_COUNTER_READ, settings.counter_read);
+    settings.clock = run_values_choose(flags, file, OPTION_CLOCK, settings.clock);
+    settings.buffer_directory = run_values_choose(flags, file, OPTION_BUFFER_DIR, settings.buffer_directory);
     if (!settings.rotate && job->has_pmc_groups && file_decides(flags, job, OPTION_GROUP))
         settings.rotate = rotate_names[ROTATE_SEQUENCE];
     settings.holds_unknown_names =
@@ -88,12 +67,22 @@ static bool typed_names_are_known(const char *lists, char *error, size_t error_s
     return !cause.kind;
 }
 
+static void settle_whole_run(struct plan_settings *settings, const struct run_values *flags,
+                             const struct run_values *file)
+{
+    settings->ranks = run_values_choose(flags, file, OPTION_RANKS, settings->ranks);
+    settings->segment_size = run_values_choose(flags, file, OPTION_SEGMENT_SIZE, settings->segment_size);
+    settings->segment_age = run_values_choose(flags, file, OPTION_SEGMENT_AGE, settings->segment_age);
+}
+
 static bool resolve(struct planned_pass *pass, const struct run_values *flags, const struct input *input,
-                    const struct input_job *job)
+                    const struct input_job *job, uint64_t max_bytes)
 {
     char error[2048];
     struct plan_settings settings = settle(flags, job);
-    const char *hooks = choose(flags, &job->values, OPTION_HOOKS, variable("ERGON_HOOKS"));
+    settle_whole_run(&settings, flags, &input->whole_run);
+    settings.max_bytes = max_bytes;
+    const char *hooks = run_values_choose(flags, &job->values, OPTION_HOOKS, plan_variable("ERGON_HOOKS"));
     const char *typed = file_decides(flags, job, OPTION_EVENTS) ? settings.groups : settings.events;
     bool is_mixed = file_decides(flags, job, OPTION_EVENTS) != file_decides(flags, job, OPTION_GROUP);
     pass->hooks = environment_choose_hooks(hooks ? hooks : "all", error, sizeof error);
@@ -141,31 +130,35 @@ static void print_plans(const struct passes *passes)
         if (passes->list.count > 1)
             printf("%spass %u of %zu\n", pass->plan.pass ? "\n" : "", pass->plan.pass + 1,
                    passes->list.count);
-        dry_run_print(&pass->plan, passes->output, pass->hooks);
+        dry_run_print(&pass->plan, &passes->node, passes->output, pass->hooks);
     }
 }
 
 static int run(struct passes *passes, const struct run_values *flags, const struct input *input,
                char **command)
 {
-    bool dry_run = is_on(choose(flags, &input->whole_run, OPTION_DRY_RUN, NULL));
+    bool dry_run = switch_is_on(run_values_choose(flags, &input->whole_run, OPTION_DRY_RUN, NULL));
     if (!command[0] && !dry_run) {
         log_message("there is no command to run; give it after --, as in 'ergon run -- ./a.out'");
         return EXIT_RUN_FAILED;
     }
+    if (!node_options_settle(&passes->node, flags, &input->whole_run))
+        return EXIT_RUN_FAILED;
     VECTOR_EACH(job, &input->jobs) {
         struct planned_pass *pass = VECTOR_PUSH(&passes->list);
-        if (!resolve(pass, flags, input, job))
+        if (!resolve(pass, flags, input, job, passes->node.max_bytes))
             return EXIT_RUN_FAILED;
         pass->plan.pass = (uint32_t)(job - input->jobs.items);
     }
-    if (log_unavailable(passes) &&
-        is_on(choose(flags, &input->whole_run, OPTION_STRICT, variable("ERGON_STRICT")))) {
+    if (log_unavailable(passes) && switch_is_on(run_values_choose(flags, &input->whole_run, OPTION_STRICT,
+                                                                  plan_variable("ERGON_STRICT")))) {
         log_message("stopping, because of --strict");
         return EXIT_RUN_FAILED;
     }
-    passes->output = choose(flags, &input->whole_run, OPTION_OUTPUT, plan_settings_from_environment().output);
-    passes->quiet = is_on(choose(flags, &input->whole_run, OPTION_QUIET, variable("ERGON_QUIET")));
+    passes->output =
+        run_values_choose(flags, &input->whole_run, OPTION_OUTPUT, plan_settings_from_environment().output);
+    passes->quiet =
+        switch_is_on(run_values_choose(flags, &input->whole_run, OPTION_QUIET, plan_variable("ERGON_QUIET")));
     passes->report_formats = input->report_formats;
     if (!dry_run)
         return passes_record(passes, command);
@@ -180,7 +173,7 @@ int command_run(int argc, char **argv)
     struct passes passes = {0};
     int first = run_options_parse(&flags, argc, argv);
     int status = first == OPTIONS_HELPED ? 0 : EXIT_RUN_FAILED;
-    const char *path = flags.of[OPTION_INPUT] ? flags.of[OPTION_INPUT] : variable("ERGON_INPUT");
+    const char *path = flags.of[OPTION_INPUT] ? flags.of[OPTION_INPUT] : plan_variable("ERGON_INPUT");
     if (first >= 0 && input_read(&input, path, &flags))
         status = run(&passes, &flags, &input, argv + first);
     passes_free(&passes);

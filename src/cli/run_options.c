@@ -1,6 +1,7 @@
 #include "cli/run_options.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/heap.h"
 #include "base/log.h"
@@ -32,6 +33,13 @@ const struct option_spec run_options[OPTION_COUNT] = {
     [OPTION_COUNTER_READ] = {"counter-read", 0, "HOW", "auto (default), user (rdpmc or mrs) or syscall"},
     [OPTION_CLOCK] = {"clock", 0, "CLOCK", "auto (default: the CPU's counter) or monotonic"},
     [OPTION_BUFFER_DIR] = {"buffer-dir", 0, "DIR", "where threads' buffers go (default: /dev/shm)"},
+    [OPTION_SAMPLE] = {"sample", 0, NULL, "read each node's energy and other sensors"},
+    [OPTION_SAMPLE_PERIOD] = {"sample-period", 0, "MS", "how often (default: 50); implies --sample"},
+    [OPTION_RANKS] = {"ranks", 0, "LIST", "record only these ranks of a job: 0,4-7"},
+    [OPTION_MAX_SIZE] = {"max-size", 0, "SIZE", "drop the oldest detail beyond this (default: 1G), or none"},
+    [OPTION_ON_SEGMENT] = {"on-segment", 0, "CMD", "hand each closed segment to a shell command"},
+    [OPTION_SEGMENT_SIZE] = {"segment-size", 0, "SIZE", "close a segment at this size (default: 16M)"},
+    [OPTION_SEGMENT_AGE] = {"segment-age", 0, "SECONDS", "or at this age (default: 60)"},
     [OPTION_NO_ARCHIVE] = {"no-archive", 0, NULL, "keep every record as it was written"},
 };
 
@@ -66,6 +74,7 @@ static const struct command_spec command_spec = {
                 "  ergon run -e task-clock,page-faults,cycles -- python3 resnet.py\n"
                 "  ergon run -g cycles,instructions -g branches,branch-misses -- ./a.out\n"
                 "  ergon run -i counters.yaml -- ./a.out\n"
+                "  mpirun -n 8 ergon run --sample -- ./a.out\n"
                 "  ergon run -o before -e instructions:u --strict -- ./a.out",
     .options = run_options,
     .option_count = OPTION_COUNT,
@@ -76,6 +85,22 @@ static const struct command_spec command_spec = {
 int run_options_parse(struct run_values *flags, int argc, char **argv)
 {
     return options_parse(&command_spec, argc, argv, flags);
+}
+
+/* An empty value in a file asks for the default, whatever the variable says. */
+const char *run_values_choose(const struct run_values *flags, const struct run_values *file,
+                              enum run_option option, const char *from_variable)
+{
+    if (flags->of[option])
+        return flags->of[option];
+    if (!file->of[option])
+        return from_variable;
+    return file->of[option][0] ? file->of[option] : NULL;
+}
+
+bool switch_is_on(const char *value)
+{
+    return value && strcmp(value, SWITCH_OFF) != 0;
 }
 
 void run_values_free(struct run_values *values)

@@ -27,6 +27,13 @@ enum run_option {
     OPTION_COUNTER_READ,
     OPTION_CLOCK,
     OPTION_BUFFER_DIR,
+    OPTION_SAMPLE,
+    OPTION_SAMPLE_PERIOD,
+    OPTION_RANKS,
+    OPTION_MAX_SIZE,
+    OPTION_ON_SEGMENT,
+    OPTION_SEGMENT_SIZE,
+    OPTION_SEGMENT_AGE,
     OPTION_NO_ARCHIVE,
     OPTION_COUNT,
 };
@@ -43,6 +50,12 @@ extern const struct option_spec run_options[OPTION_COUNT];
 
 /* Returns what options_parse() does. */
 int run_options_parse(struct run_values *flags, int argc, char **argv);
+
+/* A flag overrides the file, which overrides the variable. Returns NULL for the default. */
+const char *run_values_choose(const struct run_values *flags, const struct run_values *file,
+                              enum run_option option, const char *from_variable);
+
+bool switch_is_on(const char *value);
 
 void run_values_free(struct run_values *values);
 

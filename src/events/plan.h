@@ -7,6 +7,7 @@
 
 #include "events/event.h"
 #include "events/iterations.h"
+#include "events/job_ranks.h"
 #include "format/meta.h"
 
 #define PLAN_VARIABLE "ERGON_PLAN"
@@ -53,6 +54,10 @@ struct plan_settings {
     const char *scope;
     const char *work_events;
     const char *phase_events;
+    const char *ranks;
+    const char *segment_size;
+    const char *segment_age;
+    uint64_t max_bytes; /* of the run, which the default segment size follows; 0 for no limit */
     bool exclude_kernel;
     bool start_paused;
     bool holds_unknown_names; /* from an input file: a name that is not the CPU's may be a device's */
@@ -76,6 +81,9 @@ struct plan {
     char include[PLAN_PATTERN_SIZE]; /* each is empty for no filter */
     char exclude[PLAN_PATTERN_SIZE];
     struct iterations iterations;
+    uint64_t segment_bytes; /* a segment that has reached either takes no more blocks */
+    uint64_t segment_age_ns;
+    struct rank_list ranks;
     struct event_list events;
 };
 
@@ -83,6 +91,9 @@ static inline uint64_t plan_seed(const struct plan *plan)
 {
     return plan->has_seed ? plan->seed : plan->run_id;
 }
+
+/* Returns NULL for one that is empty. */
+const char *plan_variable(const char *name);
 
 struct plan_settings plan_settings_from_environment(void);
 

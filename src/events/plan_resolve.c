@@ -12,13 +12,14 @@
 #include "base/text.h"
 #include "events/filter.h"
 #include "events/groups.h"
+#include "events/plan_amounts.h"
 
 const char *const counter_read_names[] = {"auto", "user", "syscall", NULL};
 const char *const plan_clock_names[] = {"auto", "monotonic", NULL};
 const char *const rotate_names[] = {"balanced", "sequence", NULL};
 const char *const scope_names[] = {"thread", "process", NULL};
 
-static const char *variable(const char *name)
+const char *plan_variable(const char *name)
 {
     const char *value = secure_getenv(name);
     return value && value[0] ? value : NULL;
@@ -26,28 +27,31 @@ static const char *variable(const char *name)
 
 static bool is_switched_on(const char *name)
 {
-    const char *value = variable(name);
+    const char *value = plan_variable(name);
     return value && strcmp(value, "0") != 0;
 }
 
 struct plan_settings plan_settings_from_environment(void)
 {
     return (struct plan_settings){
-        .output = variable("ERGON_OUTPUT"),
-        .events = variable("ERGON_EVENTS"),
-        .counter_read = variable("ERGON_COUNTER_READ"),
-        .clock = variable("ERGON_CLOCK"),
-        .buffer_directory = variable("ERGON_BUFFER_DIR"),
-        .groups = variable("ERGON_GROUPS"),
-        .interval = variable("ERGON_INTERVAL"),
-        .rotate = variable("ERGON_ROTATE"),
-        .seed = variable("ERGON_SEED"),
-        .include = variable("ERGON_INCLUDE"),
-        .exclude = variable("ERGON_EXCLUDE"),
-        .iterations = variable("ERGON_ITERATIONS"),
-        .scope = variable("ERGON_SCOPE"),
-        .work_events = variable("ERGON_WORK_EVENTS"),
-        .phase_events = variable("ERGON_PHASE_EVENTS"),
+        .output = plan_variable("ERGON_OUTPUT"),
+        .events = plan_variable("ERGON_EVENTS"),
+        .counter_read = plan_variable("ERGON_COUNTER_READ"),
+        .clock = plan_variable("ERGON_CLOCK"),
+        .buffer_directory = plan_variable("ERGON_BUFFER_DIR"),
+        .groups = plan_variable("ERGON_GROUPS"),
+        .interval = plan_variable("ERGON_INTERVAL"),
+        .rotate = plan_variable("ERGON_ROTATE"),
+        .seed = plan_variable("ERGON_SEED"),
+        .include = plan_variable("ERGON_INCLUDE"),
+        .exclude = plan_variable("ERGON_EXCLUDE"),
+        .iterations = plan_variable("ERGON_ITERATIONS"),
+        .scope = plan_variable("ERGON_SCOPE"),
+        .work_events = plan_variable("ERGON_WORK_EVENTS"),
+        .phase_events = plan_variable("ERGON_PHASE_EVENTS"),
+        .ranks = plan_variable("ERGON_RANKS"),
+        .segment_size = plan_variable("ERGON_SEGMENT_SIZE"),
+        .segment_age = plan_variable("ERGON_SEGMENT_AGE"),
         .exclude_kernel = is_switched_on("ERGON_EXCLUDE_KERNEL"),
         .start_paused = is_switched_on("ERGON_START_PAUSED"),
     };
@@ -96,6 +100,18 @@ static bool resolve_recording(struct plan *plan, const struct plan_settings *set
     plan->clock = clock;
     return !settings->buffer_directory ||
            resolve_buffer_directory(plan, settings->buffer_directory, error, error_size);
+}
+
+static bool resolve_segments(struct plan *plan, const struct plan_settings *settings, char *error,
+                             size_t error_size)
+{
+    /* The archiver drops whole segments, so a run must have room for several. */
+    uint64_t share = settings->max_bytes ? settings->max_bytes / 16 : SEGMENT_BYTES_DEFAULT;
+    plan->segment_bytes = max_u64(min_u64(share, SEGMENT_BYTES_DEFAULT), SEGMENT_BYTES_LEAST);
+    plan->segment_age_ns = SEGMENT_AGE_DEFAULT_NS;
+    return amount_parse(AMOUNT_SEGMENT_SIZE, settings->segment_size, &plan->segment_bytes, error,
+                        error_size) &&
+           amount_parse(AMOUNT_SEGMENT_AGE, settings->segment_age, &plan->segment_age_ns, error, error_size);
 }
 
 static bool resolve_rotation(struct plan *plan, const struct plan_settings *settings, char *error,
@@ -237,7 +253,9 @@ bool plan_resolve(struct plan *plan, const struct plan_settings *settings, char 
     event_list_init(&plan->events);
     plan->start_paused = settings->start_paused;
     plan->exclude_kernel = settings->exclude_kernel;
-    if (resolve_recording(plan, settings, error, error_size) &&
+    if (resolve_segments(plan, settings, error, error_size) &&
+        rank_list_parse(&plan->ranks, settings->ranks, error, error_size) &&
+        resolve_recording(plan, settings, error, error_size) &&
         resolve_scope(plan, settings, error, error_size) &&
         resolve_rotation(plan, settings, error, error_size) &&
         resolve_filters(plan, settings, error, error_size) &&

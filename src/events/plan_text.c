@@ -7,8 +7,10 @@
 
 static const char digits[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789-_";
 
-/* A number takes at most 10 bytes, and a string a number more than its text. */
-#define NUMBERS_IN_PLAN (21 + 2 * ITERATION_RANGES_MAX + EVENT_LIST_MAX * (14 + 6 * EVENT_MAX_CORE_PMUS))
+/* A number takes at most 10 bytes, and a string a number more than its text. A range of ranks takes as
+ * much as one number. */
+#define NUMBERS_IN_PLAN                                                                                      \
+    (26 + RANK_RANGES_MAX + 2 * ITERATION_RANGES_MAX + EVENT_LIST_MAX * (14 + 6 * EVENT_MAX_CORE_PMUS))
 #define TEXT_IN_PLAN                                                                                         \
     (2 * PATH_MAX + 2 * PLAN_PATTERN_SIZE +                                                                  \
      EVENT_LIST_MAX * (EVENT_NAME_SIZE + EVENT_GENERIC_SIZE + EVENT_NOTE_SIZE))
@@ -123,6 +125,26 @@ static void get_scope(struct wire_reader *in, struct plan *plan)
     }
 }
 
+static uint8_t *put_job(uint8_t *out, const struct plan *plan)
+{
+    out = wire_put(wire_put(out, plan->segment_bytes), plan->segment_age_ns);
+    out = wire_put(out, plan->ranks.count);
+    for (uint32_t i = 0; i < plan->ranks.count; i++)
+        out = wire_put(wire_put(out, plan->ranks.ranges[i].first), plan->ranks.ranges[i].last);
+    return out;
+}
+
+static void get_job(struct wire_reader *in, struct plan *plan)
+{
+    plan->segment_bytes = wire_get(in);
+    plan->segment_age_ns = wire_get(in);
+    plan->ranks.count = wire_get_below(in, RANK_RANGES_MAX + 1);
+    for (uint32_t i = 0; i < plan->ranks.count; i++) {
+        plan->ranks.ranges[i].first = wire_get_u32(in);
+        plan->ranks.ranges[i].last = wire_get_u32(in);
+    }
+}
+
 /* In place, from the end: a digit never comes from bytes after its own position. */
 static void bytes_to_digits(char *text, size_t size)
 {
@@ -158,7 +180,7 @@ void plan_encode(const struct plan *plan, char text[PLAN_TEXT_SIZE])
     out = wire_put(out, plan->events.count);
     for (uint32_t i = 0; i < plan->events.count; i++)
         out = put_event(out, &plan->events.events[i]);
-    out = put_scope(out, plan);
+    out = put_job(put_scope(out, plan), plan);
     bytes_to_digits(text, (size_t)(out - bytes));
 }
 
@@ -177,6 +199,7 @@ static void get_plan(struct wire_reader *in, struct plan *plan)
     for (uint32_t i = 0; i < plan->events.count; i++)
         get_event(in, &plan->events.events[i]);
     get_scope(in, plan);
+    get_job(in, plan);
 }
 
 /* The probe indexes by group and divides by the interval. */

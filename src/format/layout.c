@@ -1,7 +1,9 @@
 #include "format/layout.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <fnmatch.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
@@ -77,6 +79,15 @@ static int make_numbered(char *directory, const char *separator, int digits)
     }
 }
 
+uint64_t layout_random_id(void)
+{
+    uint64_t id;
+    /* Early in a boot there is no entropy yet. */
+    if (getrandom(&id, sizeof id, GRND_NONBLOCK) != sizeof id)
+        id = hash_u64(clock_wall_ns() ^ (uint64_t)getpid() << 40);
+    return id;
+}
+
 int layout_create_run(const char *requested, char directory[PATH_MAX], uint64_t *id)
 {
     int error = file_absolute_path(directory, requested ? requested : LAYOUT_DEFAULT_PARENT);
@@ -87,13 +98,11 @@ int layout_create_run(const char *requested, char directory[PATH_MAX], uint64_t 
     if (error)
         return error;
 
-    /* Early in a boot there is no entropy yet. */
-    if (getrandom(id, sizeof *id, GRND_NONBLOCK) != sizeof *id)
-        *id = hash_u64(clock_wall_ns() ^ (uint64_t)getpid() << 40);
+    *id = layout_random_id();
     return write_marker(directory, *id);
 }
 
-int layout_create_process(const char *run, uint64_t id, char directory[PATH_MAX])
+int layout_create_host(const char *run, uint64_t id, char directory[PATH_MAX])
 {
     struct run_marker marker;
     int error = layout_read_marker(run, &marker);
@@ -109,24 +118,55 @@ int layout_create_process(const char *run, uint64_t id, char directory[PATH_MAX]
     error = file_path(directory, "%s/" LAYOUT_HOST_PREFIX "%s", run, host);
     if (!error && mkdir(directory, 0777) != 0 && errno != EEXIST)
         error = -errno;
-    if (!error)
-        error = file_path(directory, "%s/" LAYOUT_HOST_PREFIX "%s/%d", run, host, (int)getpid());
+    return error;
+}
+
+int layout_create_process(const char *run, uint64_t id, char directory[PATH_MAX])
+{
+    int error = layout_create_host(run, id, directory);
+    if (error)
+        return error;
+    size_t length = strlen(directory);
+    if (length + (size_t)snprintf(directory + length, PATH_MAX - length, "/%d", (int)getpid()) >= PATH_MAX)
+        error = -ENAMETOOLONG;
     if (error || mkdir(directory, 0777) == 0)
         return error;
     /* A pid comes back after an exec, or once it has been reused. */
     return make_numbered(directory, ".", 1);
 }
 
-void layout_remove_unused(const char *run, const char *process, bool with_directory)
+/* The directory may have been there before the run, so only what has one of ergon's names goes. */
+static const char *const own_names[][6] = {
+    {LAYOUT_HOST_PREFIX "*"},
+    {"[0-9]*", "summary*", "detail-*", "handed*", "node-*"},
+    {LAYOUT_META, "[0-9]*"},
+};
+
+/* NOLINTNEXTLINE(misc-no-recursion): a run has three levels */
+static void remove_own_entries(int parent, const char *name, size_t level)
+{
+    int fd = openat(parent, name, O_RDONLY | O_DIRECTORY | O_CLOEXEC | (level ? O_NOFOLLOW : 0));
+    DIR *directory = fd < 0 ? NULL : fdopendir(fd);
+    if (!directory) {
+        file_close(fd);
+        return;
+    }
+    for (struct dirent *entry; (entry = readdir(directory));) {
+        const char *const *pattern = own_names[level];
+        while (*pattern && fnmatch(*pattern, entry->d_name, 0) != 0)
+            pattern++;
+        if (*pattern && level + 1 < ARRAY_SIZE(own_names))
+            remove_own_entries(fd, entry->d_name, level + 1);
+        if (*pattern && unlinkat(fd, entry->d_name, AT_REMOVEDIR) != 0 && level)
+            unlinkat(fd, entry->d_name, 0);
+    }
+    closedir(directory);
+}
+
+void layout_remove_unused(const char *run, bool with_directory)
 {
     char path[PATH_MAX];
-    if (process[0] && file_path(path, "%s/" LAYOUT_META, process) == 0) {
-        unlink(path);
-        for (char *slash; (slash = strrchr(path, '/')) && (size_t)(slash - path) > strlen(run);) {
-            *slash = '\0';
-            rmdir(path);
-        }
-    }
+    remove_own_entries(AT_FDCWD, run, 0);
     if (file_path(path, "%s/" LAYOUT_MARKER, run) == 0)
         unlink(path);
     if (with_directory)

@@ -12,8 +12,9 @@
 #define LAYOUT_MARKER "ergon-run"
 #define LAYOUT_HOST_PREFIX "host-"
 #define LAYOUT_META "meta"
-#define LAYOUT_SEGMENT "%s/%u-%u.seg" /* process directory, lane, index */
-#define LAYOUT_BUFFER "%s/%u.buf"     /* process directory, lane */
+#define LAYOUT_SEGMENT "%s/%u-%u.seg"      /* process directory, lane, index */
+#define LAYOUT_BUFFER "%s/%u.buf"          /* process directory, lane */
+#define LAYOUT_NODE_LOCK "%s/node-%u.lock" /* host directory, user */
 
 struct run_marker {
     uint64_t version;
@@ -30,11 +31,16 @@ int layout_read_marker(const char *directory, struct run_marker *marker);
  * Returns 0, -EEXIST if it holds a run already, or another negative errno. */
 int layout_create_run(const char *requested, char directory[PATH_MAX], uint64_t *id);
 
+uint64_t layout_random_id(void);
+
+/* Creates this host's directory in a run, if need be. Returns as layout_create_process() does. */
+int layout_create_host(const char *run, uint64_t id, char directory[PATH_MAX]);
+
 /* Creates the calling process's directory in a run. Returns 0, -ESTALE if the directory has since been
  * given to another run, or another negative errno. */
 int layout_create_process(const char *run, uint64_t id, char directory[PATH_MAX]);
 
-/* Removes a run that holds nothing but the given process's meta file, and if asked its directory. */
-void layout_remove_unused(const char *run, const char *process, bool with_directory);
+/* Removes a run in which no command started, and if asked its directory. Not for libergon. */
+void layout_remove_unused(const char *run, bool with_directory);
 
 #endif

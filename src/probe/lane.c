@@ -6,8 +6,6 @@
 #include "format/layout.h"
 #include "probe/recorder.h"
 
-#define SEGMENT_SIZE (64ULL << 20)
-
 /* A write into the page cache takes a third of this, unless new pages are dear. */
 #define SLOW_WRITE_NS_PER_BYTE 1
 #define SLOW_WRITES_TOLERATED 8
@@ -37,8 +35,15 @@ uint8_t *lane_open_block(struct lane *lane, const struct spans_prologue *prologu
     return record_put_prologue(payload + sizeof head, prologue);
 }
 
-static int start_segment(struct lane *lane)
+static bool needs_segment(const struct lane *lane, uint64_t now_ns)
 {
+    return !lane->segment_count || lane->segment.size >= recorder.plan.segment_bytes ||
+           excess(now_ns, lane->segment_started_ns) >= recorder.plan.segment_age_ns;
+}
+
+static int start_segment(struct lane *lane, uint64_t now_ns)
+{
+    lane->segment_started_ns = now_ns;
     appender_close(&lane->segment);
     int error = file_path(lane->segment.path, LAYOUT_SEGMENT, recorder.meta->directory, lane->number,
                           lane->segment_count++);
@@ -66,8 +71,8 @@ bool lane_close_block(struct lane *lane, const uint8_t *end, const struct clock_
 
     uint8_t *block = (uint8_t *)buffer + offsetof(struct buffer, block);
     size_t size = block_seal(block, BLOCK_SPANS, end);
-    if (!lane->segment_count || lane->segment.size >= SEGMENT_SIZE)
-        lane->write_error = start_segment(lane);
+    if (needs_segment(lane, now->monotonic_ns))
+        lane->write_error = start_segment(lane, now->monotonic_ns);
     if (!lane->write_error)
         lane->write_error = appender_write(&lane->segment, block, size);
     if (lane->write_error) {

@@ -11,6 +11,7 @@ struct lane {
     uint32_t number;
     uint32_t segment_count;
     uint64_t sequence;
+    uint64_t segment_started_ns;
     uint32_t slow_writes;
     int write_error; /* a negative errno once a block could not be written; the buffer then keeps it */
     struct buffer_file file;

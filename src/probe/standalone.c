@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <time.h>
 #include <unistd.h>
@@ -81,6 +82,21 @@ static struct usage usage_so_far(void)
     return usage;
 }
 
+static void tell_of_ignored_variables(void)
+{
+    static const char *const names[] = {"ERGON_SAMPLE", "ERGON_SAMPLE_PERIOD", "ERGON_MAX_SIZE",
+                                        "ERGON_ON_SEGMENT"};
+    char set[128] = "";
+    for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
+        const char *value = plan_variable(names[i]);
+        size_t length = strlen(set);
+        if (value && strcmp(value, "0") != 0)
+            snprintf(set + length, sizeof set - length, "%s%s", length ? ", " : "", names[i]);
+    }
+    if (set[0])
+        log_message("ignoring %s: under ERGON=1 there is no sampler or archiver; use 'ergon run'", set);
+}
+
 static bool lead_run(const char *settings_error)
 {
     const struct event_list *events = &recorder.plan.events;
@@ -100,6 +116,7 @@ static bool lead_run(const char *settings_error)
 
     if (recorder.owns_run && settings_error)
         log_message("recording time only: %s", settings_error);
+    tell_of_ignored_variables();
     plan_log_unavailable(&recorder.plan);
     return recorder.owns_run;
 }

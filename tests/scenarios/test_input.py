@@ -315,11 +315,17 @@ def test_every_option_has_a_key(ergon):
         "counter-read": "syscall",
         "clock": "monotonic",
         "buffer-dir": "buffers",
+        "sample-period": 20,
+        "ranks": "0,4-7",
+        "max-size": "1.5G",
+        "on-segment": "true",
+        "segment-size": 8192,
+        "segment-age": 0.5,
     }
-    switches = ("exclude-kernel", "start-paused", "strict", "quiet", "dry-run", "no-archive")
+    switches = ("exclude-kernel", "start-paused", "strict", "quiet", "dry-run", "sample")
     flags = [f"--{key} {value}" for key, value in values.items()] + [f"--{key}" for key in switches]
     expected = plan_of_flags(ergon, " ".join(flags))
-    keys = values | dict.fromkeys(switches, True)
+    keys = values | dict.fromkeys(switches, True) | {"no-archive": False}
     offered = re.findall(r"^  (?:-\w,|   ) --([\w-]+)", ergon("run", "--help").stdout, re.M)
     assert set(keys) == set(offered) - {"input", "help"}
     for document in (keys, {"jobs": [{key.replace("-", "_"): value for key, value in keys.items()}]}):

@@ -261,6 +261,16 @@ bool value_read(struct value *value, int meaning, const struct element *element)
         return read_pattern(value, element);
     case OPTION_ITERATIONS:
         return append_ranges(value, element) && (!value->text || check_ranges(value, element, value->text));
+    case OPTION_SAMPLE_PERIOD:
+        return value_read_amount(value, element, AMOUNT_SAMPLE_PERIOD);
+    case OPTION_MAX_SIZE:
+        return value_read_amount(value, element, AMOUNT_MAX_SIZE);
+    case OPTION_SEGMENT_SIZE:
+        return value_read_amount(value, element, AMOUNT_SEGMENT_SIZE);
+    case OPTION_SEGMENT_AGE:
+        return value_read_amount(value, element, AMOUNT_SEGMENT_AGE);
+    case OPTION_RANKS:
+        return value_read_ranks(value, element);
     case OPTION_HOOKS:
         return read_hooks(value, element);
     case OPTION_OUTPUT:

@@ -3,6 +3,7 @@
 #define ERGON_CLI_INPUT_VALUE_H
 
 #include "cli/input/document.h"
+#include "events/plan_amounts.h"
 
 struct value {
     const struct document *document;
@@ -18,6 +19,8 @@ bool value_read(struct value *value, int meaning, const struct element *element)
 bool value_read_events(struct value *value, const struct element *element);
 bool value_read_groups(struct value *value, const struct element *element);
 bool value_read_targeted(struct value *value, const struct element *element, bool for_phases);
+bool value_read_amount(struct value *value, const struct element *element, enum amount amount);
+bool value_read_ranks(struct value *value, const struct element *element);
 
 /* Prints "FILE:LINE: KEY: MESSAGE". */
 bool value_fail(const struct value *value, const struct element *element, const char *format, ...)

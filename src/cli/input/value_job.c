@@ -1,0 +1,30 @@
+/* The values of the keys for jobs and long runs. */
+#include "cli/input/value.h"
+
+#include "events/job_ranks.h"
+
+static bool append_scalar(struct value *value, const struct element *element, const char *wanted)
+{
+    return (element->kind == ELEMENT_LITERAL || value_expect_text(value, element, wanted)) &&
+           value_append(value, element, ",", element->text);
+}
+
+bool value_read_amount(struct value *value, const struct element *element, enum amount amount)
+{
+    char error[256];
+    uint64_t parsed;
+    return append_scalar(value, element, "one value") &&
+           (!value->text[0] || amount_parse(amount, value->text, &parsed, error, sizeof error) ||
+            value_fail(value, element, "%s", error));
+}
+
+bool value_read_ranks(struct value *value, const struct element *element)
+{
+    for (size_t i = 0; i < value_item_count(element); i++)
+        if (!append_scalar(value, value_item(element, i), "ranks such as \"0,4-7\""))
+            return false;
+    char error[256];
+    struct rank_list ranks;
+    return !value->text || !value->text[0] || rank_list_parse(&ranks, value->text, error, sizeof error) ||
+           value_fail(value, element, "%s", error);
+}

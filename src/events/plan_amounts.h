@@ -1,0 +1,29 @@
+/* Sizes and times as users write them. Each parser returns false with the cause in `error`. */
+#ifndef ERGON_EVENTS_PLAN_AMOUNTS_H
+#define ERGON_EVENTS_PLAN_AMOUNTS_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "base/clock.h"
+
+#define AMOUNT_NO_LIMIT UINT64_MAX
+
+#define MAX_BYTES_DEFAULT (1ULL << 30)
+#define SEGMENT_BYTES_DEFAULT (16ULL << 20)
+#define SEGMENT_BYTES_LEAST (4ULL << 10)
+#define SEGMENT_AGE_DEFAULT_NS (60 * NS_PER_S)
+#define SAMPLE_PERIOD_DEFAULT_NS (50 * NS_PER_MS)
+
+enum amount {
+    AMOUNT_MAX_SIZE,      /* bytes, or AMOUNT_NO_LIMIT */
+    AMOUNT_SEGMENT_SIZE,  /* bytes */
+    AMOUNT_SEGMENT_AGE,   /* ns, written in seconds */
+    AMOUNT_SAMPLE_PERIOD, /* ns, written in ms */
+};
+
+/* Leaves `value` alone if `text` is NULL. */
+bool amount_parse(enum amount amount, const char *text, uint64_t *value, char *error, size_t error_size);
+
+#endif

@@ -1,0 +1,145 @@
+#include "node/process.h"
+
+#include <errno.h>
+#include <glob.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "base/heap.h"
+#include "format/tail.h"
+#include "node/archiver.h"
+#include "node/detach.h"
+#include "node/sampler.h"
+
+/* Until both are in the tree. */
+#pragma weak sampler_start
+#pragma weak sampler_stop
+#pragma weak archiver_start
+#pragma weak archiver_stop
+
+#define COLLECT_PERIOD_MS 2000
+
+struct node {
+    const struct node_settings *settings;
+    struct election *election;
+    struct sampler *sampler;
+    struct archiver *archiver;
+    VECTOR(struct pollfd) sources; /* the listener, then the members */
+};
+
+static void tell(int member, enum node_news news)
+{
+    send(member, &(struct node_message){.news = news}, sizeof(struct node_message), MSG_NOSIGNAL);
+}
+
+static void start_work(struct node *node)
+{
+    const struct node_settings *settings = node->settings;
+    if (settings->sample_period_ns && sampler_start)
+        node->sampler = sampler_start(&(struct sampler_settings){
+            .run_directory = settings->run_directory,
+            .run_id = settings->run_id,
+            .period_ns = settings->sample_period_ns,
+            .segment_bytes = settings->segment_bytes,
+            .segment_age_ns = settings->segment_age_ns,
+        });
+    if (settings->archives && archiver_start)
+        node->archiver = archiver_start(&(struct archiver_settings){
+            .run_directory = settings->run_directory,
+            .run_id = settings->run_id,
+            .max_bytes = settings->max_bytes,
+            .node_count = settings->node_count,
+            .on_segment = settings->on_segment,
+        });
+}
+
+static void stop_work(struct node *node)
+{
+    if (node->sampler)
+        sampler_stop(node->sampler);
+    if (node->archiver)
+        archiver_stop(node->archiver);
+}
+
+static void admit(struct node *node)
+{
+    for (int member; (member = election_accept(node->election)) >= 0;) {
+        *VECTOR_PUSH(&node->sources) = (struct pollfd){member, POLLIN, 0};
+        tell(member, NODE_READY);
+    }
+}
+
+static bool has_left(int member)
+{
+    struct node_message message;
+    ssize_t length = recv(member, &message, sizeof message, 0);
+    return length < 0 ? errno != EAGAIN && errno != EINTR : !length || message.news == NODE_LEAVE;
+}
+
+/* Each worker that leaves by _exit() leaves a buffer in memory. Only this node's can be reached from here. */
+static void collect_tails(const struct node *node)
+{
+    char *pattern = NULL;
+    for (const char *next = node->election->host; *next; next++)
+        heap_append(&pattern, "", (char[]){'\\', *next, '\0'} + !strchr("*?[\\", *next));
+    heap_append(&pattern, "", "/[0-9]*/*.buf");
+    glob_t links = {0};
+    glob(pattern, GLOB_NOSORT, NULL, &links);
+    for (size_t i = 0; i < links.gl_pathc; i++) {
+        const char *link = links.gl_pathv[i];
+        char *process = heap_copy(link, (size_t)(strrchr(link, '/') - link));
+        struct tail tail = {0};
+        if (tail_is_abandoned(link))
+            tail_read(&tail, process, link, node->settings->run_id);
+        free(tail.copy);
+        free(process);
+    }
+    globfree(&links);
+    free(pattern);
+}
+
+static void await_news(struct node *node)
+{
+    while (poll(node->sources.items, node->sources.count, COLLECT_PERIOD_MS) == 0)
+        collect_tails(node);
+}
+
+/* Returns the connection of the last member to leave. */
+static int serve(struct node *node)
+{
+    *VECTOR_PUSH(&node->sources) = (struct pollfd){node->election->listener, POLLIN, 0};
+    for (admit(node); node->sources.count > 1; await_news(node)) {
+        admit(node);
+        for (size_t i = node->sources.count; i-- > 1;) {
+            int member = node->sources.items[i].fd;
+            if (!has_left(member))
+                continue;
+            node->sources.items[i] = node->sources.items[--node->sources.count];
+            if (node->sources.count == 1)
+                return member;
+            tell(member, NODE_OTHERS_REMAIN);
+            file_close(member);
+        }
+    }
+    return -1;
+}
+
+void node_process_run(const struct node_settings *settings, struct election *won)
+{
+    struct node node = {.settings = settings, .election = won};
+    detach_from_rank(won, settings->environment);
+    start_work(&node);
+    int last = serve(&node);
+    /* No member is left to end it, should the archiver's command hang. */
+    signal(SIGTERM, SIG_DFL);
+    collect_tails(&node);
+    stop_work(&node);
+    election_resign(won);
+    tell(last, NODE_FINISHED);
+    _exit(0);
+}

@@ -1,0 +1,38 @@
+/* The node process: it runs the sampler and the archiver for as long as it has members. */
+#ifndef ERGON_NODE_PROCESS_H
+#define ERGON_NODE_PROCESS_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "node/election.h"
+
+struct node_settings {
+    const char *run_directory;
+    uint64_t run_id;
+    uint64_t sample_period_ns; /* 0 for no sampler */
+    uint64_t segment_bytes;
+    uint64_t segment_age_ns;
+    bool archives;
+    uint64_t max_bytes;
+    const char *on_segment;
+    uint32_t node_count; /* 0 if it is not known */
+    char **environment;  /* as `ergon run` got it */
+};
+
+/* A member is an `ergon run` with a connection to the node process. Each message is one of these. */
+struct node_message {
+    enum node_news {
+        /* From a member. Hanging up is as good as leaving, but gets no answer. */
+        NODE_LEAVE,
+        /* To a member. */
+        NODE_READY,
+        NODE_OTHERS_REMAIN,
+        NODE_FINISHED,
+    } news;
+};
+
+/* Turns a child that was just forked into the node process. */
+_Noreturn void node_process_run(const struct node_settings *settings, struct election *won);
+
+#endif
