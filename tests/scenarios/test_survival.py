@@ -20,7 +20,7 @@ def buffers(run):
 
 
 def start(ergon, script, output="run", launcher=False):
-    command = [ergon.binary, "run", "-q", "--"] if launcher else []
+    command = [ergon.binary, "run", "-q", "--no-archive", "--"] if launcher else []
     return subprocess.Popen(
         [*command, *ergon.steps(script)],
         cwd=ergon.directory,
