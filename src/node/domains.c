@@ -1,1 +1,137 @@
-#include "node/sensor.h"
+#include "node/domains.h"
+
+#include <string.h>
+#include <strings.h>
+
+static bool is_energy(const struct sensor_channel *channel)
+{
+    return channel->about.quantity == QUANTITY_ENERGY;
+}
+
+static bool is_in_card(const struct sensor_channel *channel)
+{
+    return channel->domain == DOMAIN_CARD || channel->domain == DOMAIN_IN_CARD;
+}
+
+static bool are_of_one_device(const struct sensor_channel *a, const struct sensor_channel *b)
+{
+    if (*a->pci_address || *b->pci_address)
+        return strcasecmp(a->pci_address, b->pci_address) == 0;
+    return *a->about.uuid && strcmp(a->about.uuid, b->about.uuid) == 0;
+}
+
+/* Whether `later` measures again what `first` does. */
+static bool repeats(const struct sensor_channel *later, const struct sensor_channel *first)
+{
+    if (strcmp(later->about.part, first->about.part) == 0)
+        return true;
+    if (later->domain != first->domain)
+        return false;
+    /* Sensors may divide a thing differently, as into dies or not, so one sensor speaks for all of it. */
+    bool is_other_sensor = strcmp(later->about.sensor, first->about.sensor) != 0;
+    switch (later->domain) {
+    case DOMAIN_NODE:
+    case DOMAIN_PLATFORM:
+    case DOMAIN_CPUS:
+    case DOMAIN_ALL_DRAM:
+        return true;
+    case DOMAIN_PACKAGE:
+    case DOMAIN_DRAM:
+        return is_other_sensor && later->package == first->package;
+    case DOMAIN_IN_PACKAGE:
+        return is_other_sensor && later->package == first->package && !domains_is_of_device(later) &&
+               !domains_is_of_device(first);
+    case DOMAIN_CARD:
+    case DOMAIN_IN_CARD:
+        return is_other_sensor && are_of_one_device(later, first);
+    default:
+        return false;
+    }
+}
+
+/* A card known only by its slot, as Cray's are, may be any card that a driver names. */
+static bool may_be_named_card(const struct sensor_channel *channel, const struct sensor_channel *other)
+{
+    return is_in_card(channel) && !domains_is_of_device(channel) && is_in_card(other) &&
+           domains_is_of_device(other);
+}
+
+static bool is_mirror(struct sensor_channel *const *channels, size_t count, size_t index)
+{
+    for (size_t i = 0; i < count; i++) {
+        bool is_believed = i < index && channels[i]->about.consumers != CONSUMERS_NONE;
+        if (is_believed && repeats(channels[index], channels[i]))
+            return true;
+        if (is_energy(channels[i]) && may_be_named_card(channels[index], channels[i]))
+            return true;
+    }
+    return false;
+}
+
+static enum consumers find_consumers(const struct sensor_channel *channel)
+{
+    if (is_in_card(channel) || domains_is_of_device(channel))
+        return CONSUMERS_DEVICE;
+    if (channel->domain == DOMAIN_NODE || channel->domain == DOMAIN_UNKNOWN)
+        return CONSUMERS_NODE;
+    return CONSUMERS_THREADS;
+}
+
+static bool is_tile(const struct sensor_channel *channel)
+{
+    return strstr(channel->about.part, "-tile-") != NULL;
+}
+
+static bool contains(const struct sensor_channel *outer, const struct sensor_channel *inner)
+{
+    bool is_in_cpu = inner->domain == DOMAIN_PACKAGE || inner->domain == DOMAIN_IN_PACKAGE;
+    bool is_in_same_package = inner->domain == DOMAIN_IN_PACKAGE && inner->package == outer->package;
+    switch (outer->domain) {
+    case DOMAIN_NODE:
+        return true;
+    case DOMAIN_PLATFORM:
+        return inner->domain != DOMAIN_NODE && !is_in_card(inner);
+    case DOMAIN_CPUS:
+        return is_in_cpu;
+    case DOMAIN_PACKAGE:
+        return is_in_same_package;
+    case DOMAIN_IN_PACKAGE: /* RAPL's uncore is where an integrated GPU is counted */
+        return is_in_same_package && domains_is_of_device(inner) &&
+               (strncmp(outer->about.part, "uncore", strlen("uncore")) == 0 ||
+                (are_of_one_device(outer, inner) && is_tile(inner) && !is_tile(outer)));
+    case DOMAIN_ALL_DRAM:
+        return inner->domain == DOMAIN_DRAM;
+    case DOMAIN_CARD:
+        return inner->domain == DOMAIN_IN_CARD && are_of_one_device(outer, inner);
+    case DOMAIN_IN_CARD: /* a card's package holds its tiles */
+        return inner->domain == DOMAIN_IN_CARD && are_of_one_device(outer, inner) && is_tile(inner) &&
+               !is_tile(outer);
+    default:
+        return false;
+    }
+}
+
+static bool belongs_in_total(struct sensor_channel *const *channels, size_t count, size_t index)
+{
+    const struct sensor_channel *channel = channels[index];
+    for (size_t i = 0; i < count; i++) {
+        if (i == index || channels[i]->about.consumers == CONSUMERS_NONE)
+            continue;
+        /* What an unknown domain covers is a guess, unless there is nothing else for it to overlap. */
+        if (channel->domain == DOMAIN_UNKNOWN || contains(channels[i], channel))
+            return false;
+    }
+    return channel->about.consumers != CONSUMERS_NONE;
+}
+
+void domains_decide(struct sensor_channel *const *channels, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        if (is_energy(channels[i]) && channels[i]->domain == DOMAIN_NONE)
+            channels[i]->domain = DOMAIN_UNKNOWN;
+        bool is_shared = is_energy(channels[i]) && !is_mirror(channels, count, i);
+        channels[i]->about.consumers = is_shared ? find_consumers(channels[i]) : CONSUMERS_NONE;
+    }
+    for (size_t i = 0; i < count; i++)
+        channels[i]->about.in_total = belongs_in_total(channels, count, i);
+}

@@ -48,7 +48,14 @@ struct sensor {
     void (*refresh)(void *state);
     /* `handle` is what the channel was added with. */
     enum sensor_result (*read)(struct sensor_context *context, void *state, void *handle, uint64_t *raw);
+    /* If the read of one channel hangs, another thread may go on with the rest. */
+    bool has_independent_channels;
+    /* Its troubles are never the reason that no energy was measured. */
+    bool measures_no_energy;
 };
+
+/* Where several measure one domain, the first is believed. Ends with NULL. */
+extern const struct sensor *const sensor_table[];
 
 void sensor_add_channel(struct sensor_context *context, const struct sensor_channel *channel, void *handle);
 
