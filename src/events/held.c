@@ -2,15 +2,34 @@
 
 #include <string.h>
 
+#include "base/text.h"
 #include "events/cause.h"
 
-#define LETTERS "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz_"
+#define CAPITALS "ABCDEFGHIJKLMNOPQRSTUVWXYZ"
+#define LETTERS CAPITALS "abcdefghijklmnopqrstuvwxyz_"
 #define DIGITS "0123456789"
+
+/* AMD's blocks, and its derived counters that are not written as in VALUBusy. */
+static const char *const amd_prefixes[] = {
+    "CPC_",  "CPF_",  "CPG_",       "GCEA_",      "GDS_",       "GL1A_",    "GL1C_",     "GL2A_",
+    "GL2C_", "GRBM_", "SPI_",       "SQ_",        "SQC_",       "TA_",      "TCA_",      "TCC_",
+    "TCP_",  "TD_",   "FETCH_SIZE", "WRITE_SIZE", "WRITE_REQ_", "GPU_UTIL", "Wavefronts"};
+
+/* NVIDIA writes UNIT__COUNTER. */
+static bool is_a_vendors(const char *text)
+{
+    for (size_t i = 0; i < ARRAY_SIZE(amd_prefixes); i++)
+        if (text_starts_with(text, amd_prefixes[i]))
+            return true;
+    bool is_camel_case = strspn(text, CAPITALS) && strpbrk(text + 1, CAPITALS) &&
+                         text[strspn(text, CAPITALS DIGITS)] && !strpbrk(text, "_-.");
+    return is_camel_case || strstr(text, "__");
+}
 
 bool held_is_allowed(const struct spelling *spelling)
 {
     const char *text = spelling->text;
-    if (!spelling->holds_unknown_names || !strspn(text, LETTERS))
+    if (!strspn(text, LETTERS) || !(spelling->holds_unknown_names || is_a_vendors(text)))
         return false;
     text += strspn(text, LETTERS DIGITS ".-");
     while (*text == '[') {
@@ -25,11 +44,19 @@ bool held_is_allowed(const struct spelling *spelling)
 enum event_error_kind held_take(const struct spelling *spelling, const struct suggestion *nearest)
 {
     struct event *event = spelling->event;
-    event->held = true;
-    event_set_unavailable(event, "not a CPU event, and no device took it");
     /* Most of these names are right, so only a slip of the finger is worth a question. */
-    if (nearest->nearest[0] && nearest->distance <= (strlen(spelling->text) < 8 ? 1 : 2))
-        event_set_unavailable(event, "not a CPU event, and no device took it; did you mean '%s'?",
-                              nearest->nearest);
+    bool is_slip = nearest->nearest[0] && nearest->distance <= (strlen(spelling->text) < 8 ? 1 : 2);
+    if (is_slip && !spelling->holds_unknown_names)
+        return spelling_fail_near(spelling, EVENT_ERROR_UNKNOWN_NAME, "no event has this name", nearest, "");
+    event->held = true;
+    if (is_slip)
+        event_set_unavailable(event, HELD_NOT_TAKEN "; did you mean '%s'?", nearest->nearest);
+    else
+        event_set_unavailable(event, HELD_NOT_TAKEN);
     return EVENT_OK;
+}
+
+bool held_awaits_device(const struct event *event)
+{
+    return event->held && text_starts_with(event->note, HELD_NOT_TAKEN);
 }

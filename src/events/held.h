@@ -4,11 +4,18 @@
 
 #include "events/spelling.h"
 
-/* Whether names are held, and this one is written as a device's counter is: SQ_WAVES, TCC_HIT[0],
- * sm__cycles_elapsed.avg. */
+/* How the note of such an event starts. */
+#define HELD_NOT_TAKEN "not a CPU event, and no device took it"
+
+/* Whether this one is written as a device's counter is: SQ_WAVES, TCC_HIT[0], sm__cycles_elapsed.avg. Unless
+ * all unknown names are held, it must also follow AMD's or NVIDIA's way of naming. */
 bool held_is_allowed(const struct spelling *spelling);
 
-/* Holds the event. `nearest` is among the CPU's names. Returns EVENT_OK. */
+/* Holds the event. `nearest` is among the CPU's names. A typed name that is only a slip away from
+ * it is an error. */
 enum event_error_kind held_take(const struct spelling *spelling, const struct suggestion *nearest);
+
+/* Whether only the run can tell if the event is counted. */
+bool held_awaits_device(const struct event *event);
 
 #endif

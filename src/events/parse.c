@@ -244,6 +244,9 @@ enum event_error_kind event_list_add(struct event_list *list, const char *text, 
         return conclude(error, kind);
     if (name_is_reserved(entry.event.name))
         return fail_duplicate(&entry);
+    if (entry.event.held)
+        return spelling_fail(&entry.spelling, EVENT_ERROR_UNKNOWN_NAME,
+                             "this is not a CPU event; give a device's counter with -e or -g");
     if ((use->pid != 0 || use->cpu != -1) && aim(&entry, use))
         return error->kind;
     return conclude(error, use->for_phases ? add_for_phases(list, &entry, named) : add(list, &entry, named));

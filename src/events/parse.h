@@ -49,8 +49,8 @@ void event_list_init(struct event_list *list);
 enum event_error_kind event_list_parse(struct event_list *list, const char *text, struct event_error *error);
 
 /* As event_list_parse(), for one of several lists: an event that an earlier list named is shared, and `named`
- * gets the events that this one names. With `holds_unknown_names`, a plain name that is not the CPU's is held
- * for a device. After an error, `list` may have some of the events. */
+ * gets the events that this one names. With `holds_unknown_names`, any plain name that is not the CPU's is
+ * held for a device. After an error, `list` may have some of the events. */
 enum event_error_kind event_list_merge(struct event_list *list, const char *text, bool holds_unknown_names,
                                        event_set *named, struct event_error *error);
 

@@ -6,6 +6,7 @@
 
 #include "base/file.h"
 #include "base/log.h"
+#include "events/held.h"
 #include "format/layout.h"
 
 int plan_create_run(struct plan *plan, const char *output, char *error, size_t error_size)
@@ -35,7 +36,7 @@ bool plan_log_unavailable(const struct plan *plan)
     for (uint32_t i = 0; i < plan->events.count; i++) {
         char names[1024] = "";
         for (uint32_t j = i; j < plan->events.count; j++) {
-            if (logged >> j & 1 || !fails_alike(&events[i], &events[j]))
+            if (logged >> j & 1 || held_awaits_device(&events[j]) || !fails_alike(&events[i], &events[j]))
                 continue;
             size_t length = strlen(names);
             snprintf(names + length, sizeof names - length, "%s%s", length ? ", " : "", events[j].name);

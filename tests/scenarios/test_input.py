@@ -349,7 +349,7 @@ def test_events_beside_groups_stay_on_whichever_the_file_gives(ergon):
     assert plan(ergon, "pmc_groups: [[cs], [faults]]", "-e", "task-clock", "--rotate", "balanced") == expected
 
 
-def test_only_a_files_unknown_names_are_held_for_a_device(ergon):
+def test_a_typed_slip_is_an_error_beside_a_files_held_names(ergon):
     text = "pmc_groups: [[TCC_HIT], [cs]]"
     assert "held for a device" in plan(ergon, text)
     result = run_file(ergon, text, "-e", "task-clok", "--dry-run")
@@ -454,9 +454,9 @@ def test_a_later_pass_that_cannot_start_leaves_the_earlier_ones(ergon):
 
 
 def test_what_cannot_be_counted_is_told_once_and_strict_stops_the_first_pass(ergon):
-    text = "pmc: cs\npmc: TCC_HIT\npmc: TCC_HIT TCC_MISS\n"
+    text = "pmc: cs\npmc: software/config=998/\npmc: software/config=998/ software/config=999/\n"
     told = run_file(ergon, text, "--", "true", name="in.txt").stderr
-    assert re.findall(r"cannot count (.*?):", told) == ["TCC_HIT, TCC_MISS"]
+    assert re.findall(r"cannot count (.*?):", told) == ["software/config=998/, software/config=999/"]
     result = run_file(ergon, text, "--strict", "--", "echo", "started", name="in.txt")
     assert (result.returncode, result.stdout) == (125, "")
 

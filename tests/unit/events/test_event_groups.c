@@ -200,7 +200,7 @@ TEST(names_that_are_not_the_cpus_are_held_with_their_groups)
     assert_int_equal(groups_written_members(&list, 0), 0x3);
     assert_int_equal(try_resolve("cycels", NULL, true), EVENT_OK);
     assert_lacking(&list.events[0], "did you mean 'cycles'?");
-    assert_refused(NULL, "SQ_WAVES;cs", EVENT_ERROR_UNKNOWN_NAME, "SQ_WAVES");
+    assert_refused(NULL, "cycels;cs", EVENT_ERROR_UNKNOWN_NAME, "cycels");
 }
 
 TEST(the_events_that_stay_on_take_room_from_every_group)
