@@ -3,6 +3,8 @@
 #include <string.h>
 #include <strings.h>
 
+#include "base/heap.h"
+
 static bool is_energy(const struct sensor_channel *channel)
 {
     return channel->about.quantity == QUANTITY_ENERGY;
@@ -77,9 +79,16 @@ static enum consumers find_consumers(const struct sensor_channel *channel)
     return CONSUMERS_THREADS;
 }
 
-static bool is_tile(const struct sensor_channel *channel)
+/* A device's parts are named after what they lie in, but for its package, which holds all the tiles. */
+static bool contains_on_device(const struct sensor_channel *outer, const struct sensor_channel *inner)
 {
-    return strstr(channel->about.part, "-tile-") != NULL;
+    const char *part = inner->about.part;
+    if (!are_of_one_device(outer, inner))
+        return false;
+    if (text_starts_with(part, outer->about.part) && part[strlen(outer->about.part)] == '-')
+        return true;
+    return strstr(outer->about.part, "-package") && !strstr(outer->about.part, "-tile-") &&
+           strstr(part, "-tile-");
 }
 
 static bool contains(const struct sensor_channel *outer, const struct sensor_channel *inner)
@@ -97,15 +106,12 @@ static bool contains(const struct sensor_channel *outer, const struct sensor_cha
         return is_in_same_package;
     case DOMAIN_IN_PACKAGE: /* RAPL's uncore is where an integrated GPU is counted */
         return is_in_same_package && domains_is_of_device(inner) &&
-               (strncmp(outer->about.part, "uncore", strlen("uncore")) == 0 ||
-                (are_of_one_device(outer, inner) && is_tile(inner) && !is_tile(outer)));
+               (text_starts_with(outer->about.part, "uncore") || contains_on_device(outer, inner));
     case DOMAIN_ALL_DRAM:
         return inner->domain == DOMAIN_DRAM;
     case DOMAIN_CARD:
-        return inner->domain == DOMAIN_IN_CARD && are_of_one_device(outer, inner);
-    case DOMAIN_IN_CARD: /* a card's package holds its tiles */
-        return inner->domain == DOMAIN_IN_CARD && are_of_one_device(outer, inner) && is_tile(inner) &&
-               !is_tile(outer);
+    case DOMAIN_IN_CARD:
+        return contains_on_device(outer, inner);
     default:
         return false;
     }
@@ -124,11 +130,23 @@ static bool belongs_in_total(struct sensor_channel *const *channels, size_t coun
     return channel->about.consumers != CONSUMERS_NONE;
 }
 
+/* Two chips of one make may have the same labels, and yet measure different things. */
+static void keep_apart(struct sensor_channel *const *channels, size_t index)
+{
+    const char *part = channels[index]->about.part;
+    unsigned number = 1;
+    for (size_t i = 0; i < index; i++)
+        if (is_energy(channels[i]) && strcmp(channels[i]->about.part, channels[index]->about.part) == 0)
+            channels[index]->about.part = heap_format("%s-%u", part, ++number);
+}
+
 void domains_decide(struct sensor_channel *const *channels, size_t count)
 {
     for (size_t i = 0; i < count; i++) {
         if (is_energy(channels[i]) && channels[i]->domain == DOMAIN_NONE)
             channels[i]->domain = DOMAIN_UNKNOWN;
+        if (channels[i]->domain == DOMAIN_UNKNOWN)
+            keep_apart(channels, i);
         bool is_shared = is_energy(channels[i]) && !is_mirror(channels, count, i);
         channels[i]->about.consumers = is_shared ? find_consumers(channels[i]) : CONSUMERS_NONE;
     }

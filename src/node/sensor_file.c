@@ -164,6 +164,17 @@ enum sensor_result sensor_file_read(struct sensor_context *context, void *state,
     return sensor_file_number(context, handle, raw) ? SENSOR_READ : SENSOR_FAILED;
 }
 
+void sensor_add_traffic(struct sensor_context *context, const char *part, const char *name,
+                        double bytes_per_step, struct sensor_file *file)
+{
+    struct sensor_channel channel = {
+        .about = {.quantity = QUANTITY_TRAFFIC, .part = part, .name = name},
+        .scale = bytes_per_step,
+    };
+    if (file)
+        sensor_add_channel(context, &channel, file);
+}
+
 bool sensor_number_in(const char *directory, const char *name, uint64_t *value)
 {
     char text[64];

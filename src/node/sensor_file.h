@@ -36,6 +36,10 @@ enum sensor_result sensor_file_garbled(struct sensor_context *context, const str
 /* A sensor's `read`, for channels whose handles are files that hold a number. */
 enum sensor_result sensor_file_read(struct sensor_context *context, void *state, void *handle, uint64_t *raw);
 
+/* Adds a counter of traffic, whose handle is `file`, unless that is NULL. */
+void sensor_add_traffic(struct sensor_context *context, const char *part, const char *name,
+                        double bytes_per_step, struct sensor_file *file);
+
 /* Reads a number that is needed only once. */
 bool sensor_number_in(const char *directory, const char *name, uint64_t *value);
 

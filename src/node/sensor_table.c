@@ -1,9 +1,26 @@
 #include "node/sensor.h"
 
 extern const struct sensor sensor_powercap;
+extern const struct sensor sensor_perf_power;
+extern const struct sensor sensor_cray;
+extern const struct sensor sensor_hwmon;
+extern const struct sensor sensor_infiniband;
+extern const struct sensor sensor_network;
+extern const struct sensor sensor_cpu_utilisation;
+extern const struct sensor sensor_cpu_frequency;
+extern const struct sensor sensor_memory;
 
-/* Vendors' libraries come before hwmon, which knows less about the same cards. */
 const struct sensor *const sensor_table[] = {
+    /* RAPL comes before Cray's counters for the same packages, which are far coarser. */
     &sensor_powercap,
+    &sensor_perf_power,
+    &sensor_cray,
+    /* GPU vendors' libraries come before hwmon, which knows less about the same cards. */
+    &sensor_hwmon,
+    &sensor_infiniband,
+    &sensor_network,
+    &sensor_cpu_utilisation,
+    &sensor_cpu_frequency,
+    &sensor_memory,
     NULL,
 };

@@ -1,0 +1,122 @@
+/* The energy of a Cray node, which its blade's controller measures and any user may read. */
+#include <limits.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/heap.h"
+#include "node/sensor_file.h"
+
+#define UJ_PER_J 1e6
+#define USUAL_SCAN_HZ 10
+#define TRIES_MAX 3
+
+struct counter {
+    struct sensor_file *file;
+    bool is_read;
+    uint64_t joules;
+};
+
+struct cray {
+    struct sensor_context *context;
+    char directory[PATH_MAX];
+    uint64_t refresh_ns;
+    struct sensor_file *freshness; /* changes whenever the counters do; may be NULL */
+    VECTOR(struct counter *) counters;
+};
+
+static void describe(const char *name, struct sensor_channel *channel, char *part, size_t size)
+{
+    uint64_t number = 0;
+    channel->about.part = part;
+    if (!strcmp(name, "energy")) {
+        channel->domain = DOMAIN_NODE;
+        channel->about.part = "node";
+    } else if (!strcmp(name, "cpu_energy")) {
+        channel->domain = DOMAIN_CPUS;
+        channel->about.part = "cpus";
+    } else if (!strcmp(name, "memory_energy")) {
+        channel->domain = DOMAIN_ALL_DRAM;
+        channel->about.part = "dram";
+    } else if (sensor_number_after(name, "cpu", &number)) {
+        channel->domain = DOMAIN_PACKAGE;
+        channel->package = (uint32_t)number;
+        snprintf(part, size, "package-%u", channel->package);
+    } else if (sensor_number_after(name, "accel", &number) || !strcmp(name, "accel_energy")) {
+        channel->domain = DOMAIN_CARD;
+        snprintf(part, size, "accel-%u", (unsigned)number);
+    } else {
+        channel->domain = DOMAIN_UNKNOWN;
+        snprintf(part, size, "%.*s", (int)strcspn(name, "_"), name);
+    }
+}
+
+static void add_counter(void *state, const char *name)
+{
+    struct cray *cray = state;
+    const char *ending = strstr(name, "energy");
+    struct sensor_file *file =
+        ending && !strcmp(ending, "energy") ? sensor_file_find("%s/%s", cray->directory, name) : NULL;
+    if (!file)
+        return;
+    file->unit = "J";
+    struct counter *counter = heap_zeroed(1, sizeof *counter);
+    counter->file = file;
+    *VECTOR_PUSH(&cray->counters) = counter;
+    char part[64];
+    struct sensor_channel channel = {
+        .about = {.quantity = QUANTITY_ENERGY, .name = "energy", .refresh_ns = cray->refresh_ns},
+        .scale = UJ_PER_J,
+    };
+    describe(name, &channel, part, sizeof part);
+    sensor_add_channel(cray->context, &channel, counter);
+}
+
+static void *open_cray(struct sensor_context *context)
+{
+    struct cray *cray = heap_zeroed(1, sizeof *cray);
+    cray->context = context;
+    file_path(cray->directory, "%s/cray/pm_counters", sensor_root());
+    uint64_t scan_hz = 0;
+    bool has_rate = sensor_number_in(cray->directory, "raw_scan_hz", &scan_hz) && scan_hz;
+    cray->refresh_ns = NS_PER_S / (has_rate ? scan_hz : USUAL_SCAN_HZ);
+    cray->freshness = sensor_file_find("%s/freshness", cray->directory);
+    sysfs_each_entry(cray->directory, add_counter, cray);
+    return cray;
+}
+
+static uint64_t read_freshness(const struct cray *cray)
+{
+    uint64_t value = 0;
+    return cray->freshness && sensor_file_number(NULL, cray->freshness, &value) ? value : 0;
+}
+
+/* Reads all the counters as one update left them. */
+static void refresh_cray(void *state)
+{
+    const struct cray *cray = state;
+    uint64_t before = read_freshness(cray);
+    for (int try = 0; try < TRIES_MAX; try++) {
+        VECTOR_EACH(counter, &cray->counters)
+            (*counter)->is_read = sensor_file_number(NULL, (*counter)->file, &(*counter)->joules);
+        uint64_t after = read_freshness(cray);
+        if (after == before)
+            return;
+        before = after;
+    }
+}
+
+static enum sensor_result read_cray(struct sensor_context *context, void *state, void *handle, uint64_t *raw)
+{
+    const struct counter *counter = handle;
+    *raw = counter->joules;
+    return counter->is_read ? SENSOR_READ : sensor_file_read(context, state, counter->file, raw);
+}
+
+const struct sensor sensor_cray = {
+    .name = "cray",
+    .open = open_cray,
+    .refresh = refresh_cray,
+    .read = read_cray,
+};
