@@ -8,7 +8,7 @@ declare -A packages=(
     [test]="pkg-config g++ binutils libcmocka-dev libpfm4-dev libpcre2-dev linux-perf python3-pytest python3-torch
             python3-torchvision qemu-system-arm qemu-user cpio clang libomp-dev libtorch-dev
             libgc-dev guile-3.0 libtrilinos-kokkos-dev iproute2 openmpi-bin libopenmpi-dev mpich libmpich-dev
-            gfortran slurmctld slurmd slurm-client munge lammps libze-dev librocm-smi-dev
+            gfortran slurmctld slurmd slurm-client munge lammps python3-mpi4py libze-dev librocm-smi-dev
             ocl-icd-opencl-dev pocl-opencl-icd clpeak"
     [bench]="pkg-config liblttng-ust-dev lttng-tools uftrace python3-torch python3-torchvision
              ocl-icd-opencl-dev pocl-opencl-icd clpeak"

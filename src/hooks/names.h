@@ -14,6 +14,7 @@ struct hook_name {
 static const struct hook_name hook_names[] = {
     {"pytorch", "PyTorch operators, autograd nodes, TorchScript functions and record_function ranges"},
     {"openmp", "OpenMP parallel regions and their workers, with libgomp or LLVM's libomp"},
+    {"mpi", "MPI point-to-point calls, probes, waits, tests and collectives"},
     {"boehm", "the Boehm garbage collector's collections, with the phases stw and other"},
     {"nvtx", "NVTX ranges"},
     {"itt", "ITT tasks"},

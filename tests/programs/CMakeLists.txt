@@ -7,3 +7,4 @@ target_link_options(drive PRIVATE -no-pie LINKER:-z,now)
 set_target_properties(drive PROPERTIES INSTALL_RPATH "$ORIGIN/../../${ERGON_LIBDIR}" BUILD_WITH_INSTALL_RPATH ON)
 
 add_executable(refuse_perf refuse_perf.c)
+add_subdirectory(mpi)

@@ -1,0 +1,119 @@
+#include "hooks/mpi_imports.h"
+
+#include <dlfcn.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "hooks/loaded.h"
+
+#if defined(__x86_64__)
+#define CALL_SLOT R_X86_64_JUMP_SLOT
+#define ADDRESS_SLOT R_X86_64_GLOB_DAT
+#else
+#define CALL_SLOT R_AARCH64_JUMP_SLOT
+#define ADDRESS_SLOT R_AARCH64_GLOB_DAT
+#endif
+
+static const Elf64_Phdr *find_segment(const struct symbol_object *object, Elf64_Word type)
+{
+    for (unsigned i = 0; i < object->segment_count; i++)
+        if (object->segments[i].p_type == type)
+            return &object->segments[i];
+    return NULL;
+}
+
+/* glibc relocates the dynamic section's addresses, except where it is read-only. */
+static const void *table_at(const struct symbol_object *object, uintptr_t value)
+{
+    return (const void *)(value < object->base ? object->base + value : value);
+}
+
+static void visit_table(const struct symbol_object *object, const uintptr_t *tags, int table_tag,
+                        int size_tag, void (*visit)(const struct import *))
+{
+    const Elf64_Rela *table = table_at(object, tags[table_tag]);
+    const Elf64_Sym *symbols = table_at(object, tags[DT_SYMTAB]);
+    const char *strings = table_at(object, tags[DT_STRTAB]);
+    for (size_t i = 0; i < tags[size_tag] / sizeof *table; i++) {
+        unsigned type = ELF64_R_TYPE(table[i].r_info);
+        const Elf64_Sym *symbol = &symbols[ELF64_R_SYM(table[i].r_info)];
+        if ((type == CALL_SLOT || type == ADDRESS_SLOT) && symbol->st_shndx == SHN_UNDEF)
+            visit(&(struct import){object, strings + symbol->st_name,
+                                   (void **)(object->base + table[i].r_offset), type == CALL_SLOT});
+    }
+}
+
+void imports_visit(const struct symbol_object *object, void (*visit)(const struct import *import))
+{
+    const Elf64_Phdr *dynamic = find_segment(object, PT_DYNAMIC);
+    if (!dynamic)
+        return;
+    uintptr_t tags[DT_JMPREL + 1] = {0};
+    for (const Elf64_Dyn *entry = (void *)(object->base + dynamic->p_vaddr); entry->d_tag != DT_NULL; entry++)
+        if (entry->d_tag > 0 && entry->d_tag <= DT_JMPREL)
+            tags[entry->d_tag] = entry->d_un.d_val;
+    visit_table(object, tags, DT_JMPREL, DT_PLTRELSZ, visit);
+    visit_table(object, tags, DT_RELA, DT_RELASZ, visit);
+}
+
+/* A fixed-address executable that takes a function's address makes its own call stub that address for the
+ * whole process. The stub jumps through the executable's slot, so wrapping it would loop. */
+static bool is_call_stub(const void *address)
+{
+    const char *path = symbol_object_at(address).path;
+    Dl_info info;
+    const Elf64_Sym *symbol = NULL;
+    return path && !*path && dladdr1(address, &info, (void **)&symbol, RTLD_DL_SYMENT) &&
+           (!symbol || symbol->st_shndx == SHN_UNDEF);
+}
+
+/* The global scope comes first. The rest of a file's scope cannot be searched without dlopen(), which might
+ * run constructors early. */
+static bool predict_binding(const char *name, void **target)
+{
+    *target = dlsym(RTLD_DEFAULT, name);
+    if (*target && is_call_stub(*target)) {
+        *target = dlsym(RTLD_NEXT, name);
+        /* That would pass over a tool that is preloaded before the hooks. */
+        return dlsym(RTLD_DEFAULT, "MPI_Finalize") == dlsym(RTLD_NEXT, "MPI_Finalize");
+    }
+    if (*target)
+        return true;
+    *target = loaded_find(name).address;
+    return loaded_count(name) < 2;
+}
+
+bool import_target(const struct import *import, void **target)
+{
+    void *bound = *import->slot;
+    if (!import->may_be_lazy || symbol_object_at(bound).start != import->object->start) {
+        *target = symbol_is_in_hooks(bound) || is_call_stub(bound) ? NULL : bound;
+        return true;
+    }
+    bool certain = predict_binding(import->name, target);
+    dlerror();
+    return certain;
+}
+
+/* The dynamic linker protects the whole pages of this segment, and leaves a last partial one writable. */
+static bool is_protected(const struct symbol_object *object, uintptr_t page, uintptr_t page_size)
+{
+    const Elf64_Phdr *segment = find_segment(object, PT_GNU_RELRO);
+    if (!segment)
+        return false;
+    uintptr_t start = object->base + segment->p_vaddr;
+    return page >= (start & -page_size) && page < ((start + segment->p_memsz) & -page_size);
+}
+
+bool import_redirect(const struct import *import, void *function)
+{
+    uintptr_t page_size = (uintptr_t)getpagesize();
+    uintptr_t page = (uintptr_t)import->slot & -page_size;
+    bool protected = is_protected(import->object, page, page_size);
+    if (protected && mprotect((void *)page, page_size, PROT_READ | PROT_WRITE) != 0)
+        return false;
+    __atomic_store_n(import->slot, function, __ATOMIC_RELEASE);
+    if (protected)
+        mprotect((void *)page, page_size, PROT_READ);
+    return true;
+}

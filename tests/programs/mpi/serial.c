@@ -1,0 +1,11 @@
+/* A serial stand-in for MPI, as solvers ship. The result tells one copy from another. */
+#ifndef RESULT
+#define RESULT 0
+#endif
+
+int MPI_Barrier(int ranks);
+
+int MPI_Barrier(int ranks)
+{
+    return ranks * RESULT;
+}
