@@ -78,6 +78,9 @@ struct sampler *sampler_start_with(const struct sampler_settings *settings, cons
     }
     for (size_t i = 0; i < ARRAY_SIZE(device_masks); i++)
         unsetenv(device_masks[i]);
+    for (const struct sensor *const *sensor = sensor_table; *sensor; sensor++)
+        if ((*sensor)->prepare)
+            (*sensor)->prepare();
     pthread_mutex_init(&sampler->lock, NULL);
     sampler->telemetry.meta = &sampler->meta;
     sampler->telemetry.segment_bytes = settings->segment_bytes;

@@ -48,6 +48,8 @@ struct sensor {
     void (*refresh)(void *state);
     /* `handle` is what the channel was added with. */
     enum sensor_result (*read)(struct sensor_context *context, void *state, void *handle, uint64_t *raw);
+    /* May be NULL. Called before the sampler has threads, so it may change the environment. */
+    void (*prepare)(void);
     /* If the read of one channel hangs, another thread may go on with the rest. */
     bool has_independent_channels;
     /* Its troubles are never the reason that no energy was measured. */

@@ -1,0 +1,129 @@
+#include "node/sensors/gpu.h"
+
+#include <ctype.h>
+#include <dlfcn.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "base/clock.h"
+
+/* Only the text of the error tells an absent library from a damaged one, or one that lacks another. */
+static void *load_file(const struct gpu_library *library, const char *file)
+{
+    void *handle = dlopen(file, RTLD_LAZY | RTLD_LOCAL);
+    const char *error = handle ? NULL : dlerror();
+    if (error && !(text_starts_with(error, file) && strstr(error, "cannot open shared object file")))
+        sensor_explain(library->context, "cannot load %s: %s; install %s again", file, error, library->title);
+    return handle;
+}
+
+bool gpu_load(struct gpu_library *library, const char *const *files, const struct gpu_function *functions,
+              size_t count)
+{
+    void *handle = NULL;
+    while (*files && !(handle = load_file(library, *files)))
+        files++;
+    if (!handle)
+        return false;
+    for (size_t i = 0; i < count; i++) {
+        void *function = dlsym(handle, functions[i].name);
+        if (!function && !functions[i].optional) {
+            sensor_explain(library->context, "%s has no %s; install a newer %s", *files, functions[i].name,
+                           library->title);
+            return false;
+        }
+        memcpy(functions[i].pointer, &function, sizeof function);
+    }
+    return true;
+}
+
+static void explain(const struct gpu_library *library, int status, const char *attempt)
+{
+    char number[32];
+    snprintf(number, sizeof number, "error %#x", (unsigned)status);
+    const char *cause = status == GPU_NO_VALUE ? "the device gave no value" : library->describe(status);
+    const char *remedy = status == library->forbidden
+                             ? "ask for access to the GPU's device files and counters, or run as root"
+                             : library->remedy;
+    sensor_explain(library->context, "%s cannot %s: %s; %s", library->title, attempt, cause ? cause : number,
+                   remedy);
+}
+
+bool gpu_check(struct gpu_library *library, int status, const char *attempt)
+{
+    if (status == 0 || status == GPU_NOTHING_NEW)
+        return true;
+    if (status != library->unsupported && status != GPU_NO_VALUE && !library->explained) {
+        library->explained = true;
+        explain(library, status, attempt);
+    }
+    return false;
+}
+
+bool gpu_add(struct gpu_library *library, const struct gpu_device *device, struct sensor_channel channel,
+             struct gpu_gauge gauge)
+{
+    char attempt[128];
+    snprintf(attempt, sizeof attempt, "read the %s of GPU %s", channel.about.name, device->uuid);
+    uint64_t raw;
+    if (!gpu_check(library, gauge.read(&gauge, &raw), attempt))
+        return false;
+
+    struct gpu_gauge *kept = heap_zeroed(1, sizeof *kept);
+    *kept = gauge;
+    *VECTOR_PUSH(&library->gauges) = kept;
+    channel.about.uuid = device->uuid;
+    channel.about.model = device->model;
+    channel.pci_address = device->pci_address[0] ? device->pci_address : NULL;
+    sensor_add_channel(library->context, &channel, kept);
+    return true;
+}
+
+void gpu_add_offers(struct gpu_library *library, const struct gpu_device *device, void *source,
+                    const struct gpu_offer *offers, size_t count)
+{
+    for (const struct gpu_offer *offer = offers; offer < offers + count; offer++) {
+        struct sensor_channel channel = {
+            .about = {.quantity = offer->quantity,
+                      .part = "",
+                      .name = offer->name,
+                      .refresh_ns = offer->refresh_ms * NS_PER_MS},
+            .domain = offer->quantity == QUANTITY_ENERGY ? DOMAIN_CARD : DOMAIN_NONE,
+            .scale = offer->scale,
+        };
+        gpu_add(library, device, channel,
+                (struct gpu_gauge){.read = offer->read, .source = source, .which = offer->which});
+    }
+}
+
+void gpu_set_uuid(struct gpu_device *device, const uint8_t bytes[16])
+{
+    char *out = device->uuid;
+    for (unsigned i = 0; i < 16; i++)
+        out += sprintf(out, "%s%02x", i == 4 || i == 6 || i == 8 || i == 10 ? "-" : "", bytes[i]);
+}
+
+void gpu_copy_uuid(struct gpu_device *device, const char *text)
+{
+    text_copy(device->uuid, sizeof device->uuid, text + excess(strlen(text), sizeof device->uuid - 1));
+    for (char *c = device->uuid; *c; c++)
+        *c = (char)tolower((unsigned char)*c);
+}
+
+void gpu_set_pci_address(struct gpu_device *device, unsigned domain, unsigned bus, unsigned slot,
+                         unsigned function)
+{
+    snprintf(device->pci_address, sizeof device->pci_address, "%04x:%02x:%02x.%x", domain, bus, slot,
+             function);
+}
+
+enum sensor_result gpu_read(struct sensor_context *context, void *state, void *handle, uint64_t *raw)
+{
+    (void)context;
+    struct gpu_gauge *gauge = handle;
+    int status = gauge->read(gauge, raw);
+    if (status == 0 || status == GPU_NOTHING_NEW)
+        return status == 0 ? SENSOR_READ : SENSOR_NOTHING_NEW;
+    explain(state, status, "read a GPU");
+    return SENSOR_FAILED;
+}

@@ -1,0 +1,131 @@
+/* NVIDIA GPUs, through NVML. It ignores CUDA_VISIBLE_DEVICES. */
+#include <limits.h>
+
+#include "node/sensors/gpu.h"
+#include "node/sensors/nvml_abi.h"
+
+static struct {
+    int (*init)(void);
+    const char *(*describe)(int status);
+    int (*count)(unsigned *count);
+    int (*device)(unsigned index, void **device);
+    int (*uuid)(void *device, char *text, unsigned size);
+    int (*name)(void *device, char *text, unsigned size);
+    int (*pci)(void *device, struct nvidia_pci *pci);
+    int (*energy)(void *device, uint64_t *energy_mj);
+    int (*clock)(void *device, unsigned which, unsigned *mhz);
+    int (*utilisation)(void *device, struct nvidia_utilisation *percent);
+    int (*memory)(void *device, struct nvidia_memory *bytes);
+    int (*memory_v2)(void *device, struct nvidia_memory_v2 *bytes);
+    int (*fields)(void *device, int count, struct nvidia_field *fields);
+} nvml;
+
+static const struct gpu_function functions[] = {
+    {"nvmlInit_v2", &nvml.init, false},
+    {"nvmlErrorString", &nvml.describe, false},
+    {"nvmlDeviceGetCount_v2", &nvml.count, false},
+    {"nvmlDeviceGetHandleByIndex_v2", &nvml.device, false},
+    {"nvmlDeviceGetUUID", &nvml.uuid, false},
+    {"nvmlDeviceGetName", &nvml.name, false},
+    {"nvmlDeviceGetPciInfo_v3", &nvml.pci, false},
+    {"nvmlDeviceGetTotalEnergyConsumption", &nvml.energy, false},
+    {"nvmlDeviceGetClockInfo", &nvml.clock, false},
+    {"nvmlDeviceGetUtilizationRates", &nvml.utilisation, false},
+    {"nvmlDeviceGetMemoryInfo", &nvml.memory, false},
+    {"nvmlDeviceGetMemoryInfo_v2", &nvml.memory_v2, true},
+    {"nvmlDeviceGetFieldValues", &nvml.fields, false},
+};
+
+static int read_energy(struct gpu_gauge *gauge, uint64_t *raw)
+{
+    return nvml.energy(gauge->source, raw);
+}
+
+static int read_clock(struct gpu_gauge *gauge, uint64_t *raw)
+{
+    unsigned mhz = 0;
+    int status = nvml.clock(gauge->source, gauge->which, &mhz);
+    *raw = mhz;
+    return status;
+}
+
+static int read_utilisation(struct gpu_gauge *gauge, uint64_t *raw)
+{
+    struct nvidia_utilisation percent = {0};
+    int status = nvml.utilisation(gauge->source, &percent);
+    *raw = gauge->which ? percent.memory : percent.gpu;
+    return status;
+}
+
+/* The second version leaves out what the driver reserves, as nvidia-smi does. */
+static int read_memory(struct gpu_gauge *gauge, uint64_t *raw)
+{
+    struct nvidia_memory old = {0};
+    struct nvidia_memory_v2 new = {.version = NVIDIA_MEMORY_V2};
+    int status = nvml.memory_v2 ? nvml.memory_v2(gauge->source, &new) : nvml.memory(gauge->source, &old);
+    *raw = nvml.memory_v2 ? new.used : old.used;
+    return status;
+}
+
+static int read_links(struct gpu_gauge *gauge, uint64_t *raw)
+{
+    struct nvidia_field all_links = {.id = gauge->which, .scope = UINT_MAX};
+    int status = nvml.fields(gauge->source, 1, &all_links);
+    if (status || all_links.status)
+        return status ? status : all_links.status;
+    *raw = all_links.value;
+    bool is_wide = all_links.type == NVIDIA_VALUE_IS_ULONG || all_links.type == NVIDIA_VALUE_IS_ULONGLONG;
+    return is_wide ? 0 : GPU_NO_VALUE;
+}
+
+static const struct gpu_offer offers[] = {
+    {"energy", QUANTITY_ENERGY, 1000, read_energy, 0, 100},
+    {"sm clock", QUANTITY_FREQUENCY, GPU_KHZ_PER_MHZ, read_clock, NVIDIA_SM_CLOCK, 0},
+    {"memory clock", QUANTITY_FREQUENCY, GPU_KHZ_PER_MHZ, read_clock, NVIDIA_MEMORY_CLOCK, 0},
+    {"busy", QUANTITY_UTILISATION, GPU_MILLIONTHS_PER_PERCENT, read_utilisation, 0, 0},
+    {"memory busy", QUANTITY_UTILISATION, GPU_MILLIONTHS_PER_PERCENT, read_utilisation, 1, 0},
+    {"memory used", QUANTITY_MEMORY, 1, read_memory, 0, 0},
+    {"nvlink sent", QUANTITY_TRAFFIC, 1024, read_links, NVIDIA_LINK_SENT_KIB, 0},
+    {"nvlink received", QUANTITY_TRAFFIC, 1024, read_links, NVIDIA_LINK_RECEIVED_KIB, 0},
+};
+
+static struct gpu_library library = {
+    .title = "NVML",
+    .unsupported = NVIDIA_NOT_SUPPORTED,
+    .forbidden = NVIDIA_NO_PERMISSION,
+    .remedy = "check that nvidia-smi works",
+};
+
+static void add_device(unsigned index)
+{
+    void *handle;
+    char uuid[NVIDIA_TEXT_SIZE] = "";
+    if (!gpu_check(&library, nvml.device(index, &handle), "open a GPU") ||
+        !gpu_check(&library, nvml.uuid(handle, uuid, sizeof uuid), "read a GPU's UUID"))
+        return;
+    struct gpu_device device = {0};
+    gpu_copy_uuid(&device, uuid);
+    nvml.name(handle, device.model, NVIDIA_TEXT_SIZE);
+    struct nvidia_pci pci;
+    if (nvml.pci(handle, &pci) == 0)
+        gpu_set_pci_address(&device, pci.domain, pci.bus, pci.device, 0);
+    gpu_add_offers(&library, &device, handle, offers, ARRAY_SIZE(offers));
+}
+
+static void *open_nvml(struct sensor_context *context)
+{
+    library.context = context;
+    if (!gpu_load(&library, (const char *[]){"libnvidia-ml.so.1", NULL}, functions, ARRAY_SIZE(functions)))
+        return NULL;
+    library.describe = nvml.describe;
+    int status = nvml.init();
+    unsigned count = 0;
+    if (status == NVIDIA_NO_DRIVER || !gpu_check(&library, status, "start") ||
+        !gpu_check(&library, nvml.count(&count), "list the GPUs"))
+        return NULL;
+    for (unsigned i = 0; i < count; i++)
+        add_device(i);
+    return library.gauges.count ? &library : NULL;
+}
+
+const struct sensor sensor_nvml = {.name = "nvml", .open = open_nvml, .read = gpu_read};
