@@ -110,7 +110,8 @@ def test_another_tool_still_gets_every_call(mpich, how):
     if how == "linked":
         printed = mpich.record(mpich.build("calls", "calls.c", tool))
     else:
-        printed = mpich.record(mpich.build("calls", "calls.c"), LD_PRELOAD=tool)
+        sanitizer = "detect_leaks=0:verify_asan_link_order=0"
+        printed = mpich.record(mpich.build("calls", "calls.c"), LD_PRELOAD=tool, ASAN_OPTIONS=sanitizer)
     assert printed == "the tool saw 14\n"
     mpich.assert_each_rank_made(CALLS)
 
