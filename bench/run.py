@@ -15,6 +15,7 @@ import lttng
 from measure import EVENTS, ROUNDS, SPANS, Bench, Result
 from workers import Command, Unavailable, Worker, interleave, median_ratio
 
+import cuda_launches
 import hooks
 
 SLOW_SPANS = 20_000
@@ -173,6 +174,7 @@ BENCHMARKS: list[Callable[[Bench], Iterator[Result]]] = [
     hooks.assist,
     hooks.startup,
     hooks.operator,
+    cuda_launches.cuda,
     resnet,
 ]
 

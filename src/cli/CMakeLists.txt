@@ -15,3 +15,10 @@ target_compile_definitions(ergon_cli PRIVATE ERGON_BIN_TO_LIB="../${ERGON_LIBDIR
 target_include_directories(ergon_cli SYSTEM PRIVATE ${JANSSON_INCLUDE_DIR} ${YAML_INCLUDE_DIR})
 target_link_libraries(ergon_cli PRIVATE ergon_node ergon_output ${JANSSON_LIBRARY} ${YAML_LIBRARY})
 add_dependencies(ergon_cli ergon_hooks)
+
+if(TARGET cupti_headers)
+    target_sources(ergon_cli PRIVATE chip.c ../devices/cuda_api.c ../devices/cuda_metrics.c ../devices/grouping.c)
+    target_link_libraries(ergon_cli PRIVATE cupti_headers)
+else()
+    target_sources(ergon_cli PRIVATE chip_absent.c)
+endif()

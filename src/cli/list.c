@@ -8,6 +8,7 @@
 
 #include "base/log.h"
 #include "base/text.h"
+#include "cli/chip.h"
 #include "cli/commands.h"
 #include "cli/options.h"
 #include "events/catalogue.h"
@@ -30,6 +31,7 @@ struct row {
 
 struct listing {
     const char *pattern; /* or NULL */
+    const char *chip;    /* or NULL */
     bool all;
     struct core_pmus cores;
 
@@ -251,12 +253,12 @@ static void print_hints(const struct listing *listing, size_t width)
     }
 }
 
-static int show(struct listing *listing)
+static bool show_machine(struct listing *listing)
 {
     collect(listing);
     if (listing->out_of_memory) {
         log_message("cannot list the events: out of memory");
-        return EXIT_ERROR;
+        return false;
     }
     size_t width = terminal_width();
     if (listing->row_count)
@@ -269,6 +271,14 @@ static int show(struct listing *listing)
     }
     if (!found || !listing->pattern)
         print_hints(listing, width);
+    return true;
+}
+
+static int show(struct listing *listing)
+{
+    if (!(listing->chip ? chip_list(listing->chip, listing->pattern, listing->all, matches)
+                        : show_machine(listing)))
+        return EXIT_ERROR;
     if (fflush(stdout) == 0 && !ferror(stdout))
         return 0;
     log_message("cannot write the list to standard output");
@@ -278,21 +288,27 @@ static int show(struct listing *listing)
 static bool take_option(void *settings, size_t index, const char *value)
 {
     (void)index;
-    (void)value;
-    *(bool *)settings = true;
+    struct listing *listing = settings;
+    if (value)
+        listing->chip = value;
+    else
+        listing->all = true;
     return true;
 }
 
 static const struct option_spec options[] = {
-    {"all", 'a', NULL, "name every unavailable event, and try every\ntracepoint that PATTERN matches"},
+    {"all", 'a', NULL,
+     "name every unavailable event, and try every\ntracepoint or metric that PATTERN matches"},
+    {"chip", 0, "CHIP", "show an NVIDIA chip's metrics; needs no GPU"},
 };
 
 static const struct command_spec command = {
     .name = "list",
-    .usage = "[--all] [PATTERN]",
+    .usage = "[--all] [--chip CHIP] [PATTERN]",
     .description = "Shows which events can be counted here, by opening each one, and the hooks.\n"
                    "PATTERN is part of a name or a glob, in either case. Tracepoints need one.",
-    .examples = "  ergon list\n  ergon list cache\n  ergon list 'syscalls:sys_enter_read*'",
+    .examples = "  ergon list\n  ergon list cache\n  ergon list 'syscalls:sys_enter_read*'\n"
+                "  ergon list --chip GH100 dram__bytes",
     .options = options,
     .option_count = ARRAY_SIZE(options),
     .take = take_option,
@@ -300,8 +316,8 @@ static const struct command_spec command = {
 
 int command_list(int argc, char **argv)
 {
-    bool all = false;
-    int first = options_parse(&command, argc, argv, &all);
+    struct listing listing = {0};
+    int first = options_parse(&command, argc, argv, &listing);
     if (first < 0)
         return first == OPTIONS_HELPED ? 0 : EXIT_ERROR;
     if (argc - first > 1) {
@@ -309,7 +325,7 @@ int command_list(int argc, char **argv)
                     argc - first);
         return EXIT_ERROR;
     }
-    struct listing listing = {.pattern = first < argc && argv[first][0] ? argv[first] : NULL, .all = all};
+    listing.pattern = first < argc && argv[first][0] ? argv[first] : NULL;
     int status = show(&listing);
     free(listing.rows);
     return status;

@@ -4,6 +4,7 @@
 
 #include "base/log.h"
 #include "base/map.h"
+#include "cli/chip.h"
 #include "cli/commands.h"
 #include "cli/dry_run.h"
 #include "cli/environment.h"
@@ -124,14 +125,18 @@ static bool log_unavailable(const struct passes *passes)
     return any;
 }
 
-static void print_plans(const struct passes *passes)
+static int print_plans(const struct passes *passes, const char *chip)
 {
     VECTOR_EACH(pass, &passes->list) {
         if (passes->list.count > 1)
             printf("%spass %u of %zu\n", pass->plan.pass ? "\n" : "", pass->plan.pass + 1,
                    passes->list.count);
         dry_run_print(&pass->plan, &passes->node, passes->output, pass->hooks);
+        fflush(stdout);
+        if (chip && !chip_print_groups(chip, &pass->plan.events))
+            return EXIT_RUN_FAILED;
     }
+    return 0;
 }
 
 static int run(struct passes *passes, const struct run_values *flags, const struct input *input,
@@ -140,6 +145,11 @@ static int run(struct passes *passes, const struct run_values *flags, const stru
     bool dry_run = switch_is_on(run_values_choose(flags, &input->whole_run, OPTION_DRY_RUN, NULL));
     if (!command[0] && !dry_run) {
         log_message("there is no command to run; give it after --, as in 'ergon run -- ./a.out'");
+        return EXIT_RUN_FAILED;
+    }
+    const char *chip = run_values_choose(flags, &input->whole_run, OPTION_CHIP, NULL);
+    if (chip && !dry_run) {
+        log_message("--chip goes with --dry-run; a real run asks each GPU for its chip");
         return EXIT_RUN_FAILED;
     }
     if (!node_options_settle(&passes->node, flags, &input->whole_run))
@@ -162,8 +172,7 @@ static int run(struct passes *passes, const struct run_values *flags, const stru
     passes->report_formats = input->report_formats;
     if (!dry_run)
         return passes_record(passes, command);
-    print_plans(passes);
-    return 0;
+    return print_plans(passes, chip);
 }
 
 int command_run(int argc, char **argv)

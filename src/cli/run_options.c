@@ -30,6 +30,8 @@ const struct option_spec run_options[OPTION_COUNT] = {
     [OPTION_STRICT] = {"strict", 0, NULL, "stop if an event cannot be counted here"},
     [OPTION_QUIET] = {"quiet", 'q', NULL, "print no summary"},
     [OPTION_DRY_RUN] = {"dry-run", 0, NULL, "print the plan, and run nothing"},
+    [OPTION_CHIP] = {"chip", 0, "CHIP",
+                     "with --dry-run: group the metrics as on this\nNVIDIA chip, such as GH100"},
     [OPTION_COUNTER_READ] = {"counter-read", 0, "HOW", "auto (default), user (rdpmc or mrs) or syscall"},
     [OPTION_CLOCK] = {"clock", 0, "CLOCK", "auto (default: the CPU's counter) or monotonic"},
     [OPTION_BUFFER_DIR] = {"buffer-dir", 0, "DIR", "where threads' buffers go (default: /dev/shm)"},

@@ -9,3 +9,7 @@ set_target_properties(drive PROPERTIES INSTALL_RPATH "$ORIGIN/../../${ERGON_LIBD
 add_executable(refuse_perf refuse_perf.c)
 add_subdirectory(mpi)
 add_subdirectory(gpus)
+
+if(TARGET cupti_headers)
+    add_subdirectory(cuda)
+endif()

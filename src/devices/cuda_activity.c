@@ -1,0 +1,124 @@
+#include "devices/cuda_activity.h"
+
+#include <pthread.h>
+#include <signal.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <time.h>
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "devices/cuda_records.h"
+#include "devices/device.h"
+
+#define BUFFER_SIZE (16 << 10)
+#define FLUSH_PERIOD_NS (250 * NS_PER_MS)
+#define EXIT_PATIENCE_NS (2 * NS_PER_S)
+
+static const CUpti_ActivityKind kinds[] = {CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, CUPTI_ACTIVITY_KIND_MEMCPY,
+                                           CUPTI_ACTIVITY_KIND_MEMCPY2, CUPTI_ACTIVITY_KIND_MEMSET};
+
+static void (*on_tick)(void);
+static _Atomic size_t buffers_lent;
+static _Atomic bool exiting;
+static pthread_mutex_t flushing = PTHREAD_MUTEX_INITIALIZER;
+
+/* CUPTI gives a buffer back only once all the work in it has ended, so buffers are small. */
+static void lend_buffer(uint8_t **buffer, size_t *size, size_t *max_records)
+{
+    *buffer = malloc(BUFFER_SIZE);
+    *size = *buffer ? BUFFER_SIZE : 0;
+    *max_records = 0;
+    buffers_lent += *buffer != NULL;
+}
+
+static void take_buffer(CUcontext context, uint32_t stream, uint8_t *buffer, size_t size, size_t used)
+{
+    (void)size;
+    CUpti_Activity *record = NULL;
+    CUptiResult result = CUPTI_ERROR_MAX_LIMIT_REACHED;
+    while (used && (result = cupti.ActivityGetNextRecord(buffer, used, &record)) == CUPTI_SUCCESS)
+        records_take(record, exiting);
+    char cause[CUDA_CAUSE_SIZE];
+    if (result != CUPTI_ERROR_MAX_LIMIT_REACHED && !cuda_check(cause, "cuptiActivityGetNextRecord", result))
+        devices_warn("some CUDA kernels or copies were lost: %s", cause);
+    size_t dropped = 0;
+    if (cupti.ActivityGetNumDroppedRecords(context, stream, &dropped) == CUPTI_SUCCESS && dropped)
+        devices_warn("some CUDA kernels or copies were lost: CUPTI had no room for their records");
+    buffers_lent -= buffer != NULL;
+    free(buffer);
+}
+
+static bool flush(uint32_t flags)
+{
+    char cause[CUDA_CAUSE_SIZE];
+    if (CUPTI_CALL(cause, ActivityFlushAll, flags))
+        return true;
+    devices_warn("some CUDA kernels or copies may be missing: %s", cause);
+    return false;
+}
+
+static void sleep_ns(uint64_t ns)
+{
+    nanosleep(&(struct timespec){.tv_nsec = (long)ns}, NULL);
+}
+
+/* By itself CUPTI keeps a buffer until it is full, and a crash or _exit() would lose that. */
+static void *keep_flushing(void *unused)
+{
+    pthread_setname_np(pthread_self(), "ergon-cuda");
+    while (!exiting) {
+        sleep_ns(FLUSH_PERIOD_NS);
+        on_tick();
+        pthread_mutex_lock(&flushing);
+        if (!exiting && buffers_lent)
+            flush(0);
+        pthread_mutex_unlock(&flushing);
+    }
+    return unused;
+}
+
+static void start_flushing(void)
+{
+    sigset_t all;
+    sigset_t saved;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &saved);
+    pthread_t thread;
+    int error = pthread_create(&thread, NULL, keep_flushing, NULL);
+    pthread_sigmask(SIG_SETMASK, &saved, NULL);
+    if (error)
+        devices_warn("the last CUDA kernels are recorded only at exit: cannot start a thread: %s",
+                     file_error_text(-error));
+    else
+        pthread_detach(thread);
+}
+
+bool activity_start(void (*tick)(void), char cause[CUDA_CAUSE_SIZE])
+{
+    if (!CUPTI_CALL(cause, ActivityRegisterTimestampCallback, clock_monotonic_ns) ||
+        !CUPTI_CALL(cause, ActivityRegisterCallbacks, lend_buffer, take_buffer))
+        return false;
+    for (size_t i = 0; i < ARRAY_SIZE(kinds); i++) {
+        if (CUPTI_CALL(cause, ActivityEnable, kinds[i]))
+            continue;
+        while (i--)
+            cupti.ActivityDisable(kinds[i]);
+        return false;
+    }
+    on_tick = tick;
+    start_flushing();
+    return true;
+}
+
+/* Synchronising would hang a program that exits with a kernel that never ends. */
+void activity_finish(void)
+{
+    exiting = true;
+    pthread_mutex_lock(&flushing);
+    uint64_t deadline_ns = clock_monotonic_ns() + EXIT_PATIENCE_NS;
+    while (flush(0) && buffers_lent && clock_monotonic_ns() < deadline_ns)
+        sleep_ns(NS_PER_MS);
+    flush(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
+    pthread_mutex_unlock(&flushing);
+}

@@ -1,0 +1,10 @@
+/* Turns CUPTI's activity records into dispatches. */
+#ifndef ERGON_DEVICES_CUDA_RECORDS_H
+#define ERGON_DEVICES_CUDA_RECORDS_H
+
+#include "devices/cuda_api.h"
+
+/* `at_exit`: a record with no time is of work that is still running. */
+void records_take(const CUpti_Activity *record, bool at_exit);
+
+#endif

@@ -1,0 +1,55 @@
+/* Stand-ins for libcuda and libcupti. A call that would crash, hang or miscount on a real GPU aborts here, or
+ * miscounts alike.
+ *
+ *   STAND_IN_FAIL=FUNCTION:CODE[:N]   that function returns CODE, from its Nth call on
+ *   STAND_IN_VERSION=N                what cuptiGetVersion() gives */
+#ifndef ERGON_TESTS_STAND_IN_H
+#define ERGON_TESTS_STAND_IN_H
+
+#include <cupti.h>
+#include <stdbool.h>
+
+/* Starts each function that can fail. */
+#define MAY_FAIL()                                                                                           \
+    do {                                                                                                     \
+        int code = stand_in_failure(__func__);                                                               \
+        if (code)                                                                                            \
+            return code;                                                                                     \
+    } while (0)
+
+int stand_in_failure(const char *function);
+void stand_in_require(bool condition, const char *rule);
+
+struct CUctx_st {
+    CUdevice gpu;
+    uint32_t id;
+};
+
+struct work {
+    const char *kernel;            /* NULL for a copy or fill */
+    CUpti_ActivityMemcpyKind copy; /* UNKNOWN for a fill */
+    uint32_t blocks;
+    uint32_t threads;
+    uint64_t ns;
+    uint32_t stream;
+    uint32_t correlation;
+    CUcontext context;
+    bool in_graph;
+    bool waits; /* until the kernel `releaser` runs */
+};
+
+/* How the driver reaches CUPTI. Each is NULL until that is loaded. */
+extern struct stand_in_tool {
+    void (*call_back)(CUpti_CallbackDomain domain, CUpti_CallbackId id, const void *data);
+    void (*run)(const struct work *work);
+    void (*release)(void);
+} stand_in_tool;
+
+/* Whether anything waits or is being captured, so that the GPU cannot be waited for. */
+bool stand_in_is_tied_up(void);
+
+/* Within CUPTI. Returns whether the kernel is counted. */
+bool stand_in_count(const struct work *work);
+void stand_in_context_ends(CUcontext context);
+
+#endif
