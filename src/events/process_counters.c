@@ -13,8 +13,6 @@
 #include "base/text.h"
 #include "events/usage.h"
 
-#define THREADS_MAX 65536
-
 struct directory_entry {
     uint64_t inode;
     int64_t offset;
@@ -23,8 +21,7 @@ struct directory_entry {
     char name[];
 };
 
-/* Returns how many there are, or a negative errno. */
-static long list_threads(pid_t *tids)
+long process_list_threads(pid_t tids[PROCESS_THREADS_MAX])
 {
     int fd = file_open("/proc/self/task", O_RDONLY | O_DIRECTORY, 0);
     if (fd < 0)
@@ -32,7 +29,7 @@ static long list_threads(pid_t *tids)
     long count = 0;
     uint64_t buffer[128] = {0};
     for (long size; (size = syscall(SYS_getdents64, fd, buffer, sizeof buffer)) > 0;) {
-        for (long at = 0; at < size && count < THREADS_MAX;) {
+        for (long at = 0; at < size && count < PROCESS_THREADS_MAX;) {
             const struct directory_entry *entry = (const void *)((const char *)buffer + at);
             uint64_t tid = 0;
             if (text_to_u64(entry->name, &tid))
@@ -81,11 +78,10 @@ static int open_event(struct process_counters *counters, const struct event *eve
     return error;
 }
 
-int process_counters_open(struct process_counters *counters, const struct event_list *events, uint64_t wanted)
+int process_counters_open_on(struct process_counters *counters, const struct event_list *events,
+                             uint64_t wanted, const pid_t *tids, long thread_count)
 {
     counters->is_open = true;
-    pid_t *tids = pages_reserve(THREADS_MAX * sizeof *tids);
-    long thread_count = tids ? list_threads(tids) : -ENOMEM;
     counters->capacity =
         thread_count > 0 ? (size_t)thread_count * events->count * max_u64(events->core_pmu_count, 1) : 0;
     counters->counters =
@@ -106,8 +102,16 @@ int process_counters_open(struct process_counters *counters, const struct event_
             counters->from_usage |= 1ULL << index;
         first_error = first_error ? first_error : error;
     }
-    pages_free(tids, THREADS_MAX * sizeof *tids);
     return first_error;
+}
+
+int process_counters_open(struct process_counters *counters, const struct event_list *events, uint64_t wanted)
+{
+    pid_t *tids = pages_reserve(PROCESS_THREADS_MAX * sizeof *tids);
+    int error =
+        process_counters_open_on(counters, events, wanted, tids, tids ? process_list_threads(tids) : -ENOMEM);
+    pages_free(tids, PROCESS_THREADS_MAX * sizeof *tids);
+    return error;
 }
 
 static void read_usage(uint64_t chosen, const struct event_list *events, struct meta_total *totals)

@@ -24,6 +24,15 @@ struct process_counters {
 int process_counters_open(struct process_counters *counters, const struct event_list *events,
                           uint64_t wanted);
 
+/* The same, for some threads and those that they start. A negative `thread_count` is an errno. */
+int process_counters_open_on(struct process_counters *counters, const struct event_list *events,
+                             uint64_t wanted, const pid_t *tids, long thread_count);
+
+#define PROCESS_THREADS_MAX 65536
+
+/* Returns how many threads the calling process has, or a negative errno. */
+long process_list_threads(pid_t tids[PROCESS_THREADS_MAX]);
+
 /* Fills in `totals[event]` for each open event, from an arbitrary origin. Returns those that could be read.
  */
 uint64_t process_counters_read(const struct process_counters *counters, const struct event_list *events,

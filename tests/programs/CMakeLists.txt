@@ -12,4 +12,20 @@ add_subdirectory(gpus)
 
 if(TARGET cupti_headers)
     add_subdirectory(cuda)
+
+add_executable(dispatches dispatches.c)
+target_link_libraries(dispatches PRIVATE ergon_format)
+
+set(device_core core.c counting.c grouping.c launch.c table.c)
+list(TRANSFORM device_core PREPEND ${PROJECT_SOURCE_DIR}/src/devices/)
+add_executable(made_up_backend made_up_backend.c ${device_core})
+target_link_libraries(made_up_backend PRIVATE ergon ergon_events)
+
+find_package(OpenCL QUIET)
+if(OpenCL_FOUND)
+    add_executable(opencl_kernels opencl/kernels.c opencl/abi.c)
+    target_include_directories(opencl_kernels PRIVATE ${PROJECT_SOURCE_DIR}/src)
+    target_link_libraries(opencl_kernels PRIVATE ergon OpenCL::OpenCL)
+    set_target_properties(opencl_kernels PROPERTIES
+        INSTALL_RPATH "$ORIGIN/../../${ERGON_LIBDIR}" BUILD_WITH_INSTALL_RPATH ON)
 endif()

@@ -1,0 +1,208 @@
+/* Counts the runtime's threads from a kernel's start to its end. Nothing is made to wait, so a kernel that
+ * runs beside another command has no counts. */
+#include <pthread.h>
+
+#include "base/file.h"
+#include "devices/opencl.h"
+#include "events/process_counters.h"
+
+/* Some events, on the runtime's threads. */
+struct bank {
+    event_set events;
+    uint32_t thread_count;
+    struct process_counters counters;
+    event_set started;
+    struct meta_total start[EVENT_LIST_MAX];
+};
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static const struct event_list *list;
+static event_set countable;
+static event_set scarce;
+
+/* Under the lock. */
+static struct opencl_command *running;
+static struct bank steady;   /* open throughout */
+static struct bank switched; /* the scarce events of one group */
+
+void opencl_cpu_lock(void)
+{
+    pthread_mutex_lock(&lock);
+}
+
+void opencl_cpu_unlock(void)
+{
+    pthread_mutex_unlock(&lock);
+}
+
+static void close_bank(struct bank *bank)
+{
+    process_counters_close(&bank->counters);
+    bank->events = 0;
+}
+
+/* The counters are on the parent's threads, one of which may have held the lock. */
+static void after_fork_in_child(void)
+{
+    if (pthread_mutex_trylock(&lock) == 0) {
+        close_bank(&steady);
+        close_bank(&switched);
+    }
+    steady = switched = (struct bank){0};
+    running = NULL;
+    pthread_mutex_init(&lock, NULL);
+    opencl_threads_forget();
+}
+
+bool opencl_cpu_prepare(const struct plan *plan)
+{
+    list = &plan->events;
+    /* Reading counters costs many times what timing does, so the user has to ask. */
+    for (uint32_t i = 0; i < list->count && !list->by_default; i++) {
+        const struct event *event = &list->events[i];
+        if (event->source != EVENT_UNAVAILABLE && !event->phases_only && !event->has_target)
+            countable |= event_bit(i);
+        scarce |= event_is_scarce(event) ? event_bit(i) : 0;
+    }
+    return countable && pthread_atfork(NULL, NULL, after_fork_in_child) == 0;
+}
+
+static _Thread_local bool was_called_back;
+
+static void note_callback(cl_event event, cl_int status, void *data)
+{
+    (void)event, (void)status, (void)data;
+    was_called_back = true;
+}
+
+/* A runtime that leaves its callbacks to another thread would tell of a kernel's start too late. */
+static bool calls_back_at_once(cl_context context)
+{
+    cl_event event = opencl.clCreateUserEvent(context, NULL);
+    if (!event)
+        return false;
+    was_called_back = false;
+    opencl.clSetEventCallback(event, CL_COMPLETE, note_callback, NULL);
+    opencl.clSetUserEventStatus(event, CL_COMPLETE);
+    opencl.clReleaseEvent(event);
+    return was_called_back;
+}
+
+event_set opencl_cpu_offer(const struct opencl_device *device, cl_context context)
+{
+    if (!device->is_cpu || !countable)
+        return 0;
+    /* In PoCL 3, such a device also hangs on any user event. */
+    const char *obstacle = device->runs_in_caller ? "it runs them on the program's own threads"
+                           : !calls_back_at_once(context)
+                               ? "its runtime tells of their start only afterwards, as PoCL 7 does"
+                               : NULL;
+    if (obstacle) {
+        devices_warn("the kernels of opencl:%u have times but no counts: %s", device->index, obstacle);
+        return 0;
+    }
+    if (countable & scarce)
+        ergon_private_claim_counters();
+    return countable;
+}
+
+static void open_bank(struct bank *bank, event_set events, const struct opencl_threads *threads)
+{
+    if (bank->events == events && bank->thread_count == threads->count)
+        return;
+    close_bank(bank);
+    bank->events = events;
+    bank->thread_count = threads->count;
+    int error =
+        events ? process_counters_open_on(&bank->counters, list, events, threads->tids, threads->count) : 0;
+    if (error)
+        devices_warn("some events could not be opened on the OpenCL runtime's threads: %s",
+                     file_error_text(error));
+    for (event_set whole = bank->counters.from_usage; whole; whole &= whole - 1)
+        devices_warn("a kernel's %s is the whole process's while it ran, from getrusage",
+                     list->events[__builtin_ctzll(whole)].name);
+}
+
+static void start_bank(struct bank *bank)
+{
+    bank->started = bank->events ? process_counters_read(&bank->counters, list, bank->start) : 0;
+}
+
+static void stop_bank(const struct bank *bank, struct launch *launch)
+{
+    struct meta_total end[EVENT_LIST_MAX];
+    event_set events = bank->started & launch->wanted;
+    for (events &= events ? process_counters_read(&bank->counters, list, end) : 0; events;
+         events &= events - 1) {
+        uint32_t i = (uint32_t)__builtin_ctzll(events);
+        /* The kernel took the counter away for a while. */
+        if (end[i].missed_ns != bank->start[i].missed_ns)
+            continue;
+        launch->dispatch.events |= event_bit(i);
+        launch->dispatch.counts[i] = excess(end[i].count, bank->start[i].count);
+    }
+}
+
+static void stop_counting(struct opencl_command *command)
+{
+    if (command->is_counting) {
+        stop_bank(&switched, command->launch);
+        stop_bank(&steady, command->launch);
+    }
+    command->is_counting = false;
+}
+
+static void warn_of_overlap(void)
+{
+    devices_warn(
+        "some kernels on CPU devices have no counts, because other commands ran at the same time; wait "
+        "for each kernel, or use one in-order queue");
+}
+
+/* Returns whether `command` starts alone. Those that it runs beside lose their counts. */
+static bool make_way(const struct opencl_command *command)
+{
+    bool is_alone = true;
+    for (struct opencl_command *other = running; other; other = other->next_running) {
+        bool takes_turns = other->queue == command->queue && command->queue->in_order;
+        /* The program can see that a command is over before its callback has run. */
+        if (other->event && opencl_status_of(other->event) <= CL_COMPLETE) {
+            stop_counting(other);
+        } else if (!takes_turns) {
+            if (other->is_counting)
+                warn_of_overlap();
+            is_alone = other->is_counting = false;
+        }
+    }
+    return is_alone;
+}
+
+void opencl_cpu_start(struct opencl_command *command)
+{
+    bool is_alone = make_way(command);
+    command->next_running = running;
+    running = command;
+    event_set wanted = command->launch ? command->launch->wanted : 0;
+    if (wanted && !is_alone)
+        warn_of_overlap();
+    if (!wanted || !is_alone)
+        return;
+    const struct opencl_threads *threads = opencl_threads_of(command->queue->device);
+    /* Opening counters must not be counted. */
+    open_bank(&steady, countable & ~scarce, threads);
+    open_bank(&switched, wanted & scarce, threads);
+    start_bank(&steady);
+    start_bank(&switched);
+    command->is_counting = true;
+}
+
+void opencl_cpu_stop(struct opencl_command *command)
+{
+    stop_counting(command);
+    for (struct opencl_command **link = &running; *link; link = &(*link)->next_running) {
+        if (*link == command) {
+            *link = command->next_running;
+            return;
+        }
+    }
+}
