@@ -12,6 +12,7 @@ add_subdirectory(gpus)
 
 if(TARGET cupti_headers)
     add_subdirectory(cuda)
+endif()
 
 add_executable(dispatches dispatches.c)
 target_link_libraries(dispatches PRIVATE ergon_format)
