@@ -11,11 +11,12 @@ import tempfile
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
+import cuda_launches
 import lttng
 from measure import EVENTS, ROUNDS, SPANS, Bench, Result
 from workers import Command, Unavailable, Worker, interleave, median_ratio
 
-import cuda_launches
+import devices
 import hooks
 
 SLOW_SPANS = 20_000
@@ -174,6 +175,8 @@ BENCHMARKS: list[Callable[[Bench], Iterator[Result]]] = [
     hooks.assist,
     hooks.startup,
     hooks.operator,
+    devices.dispatch,
+    devices.dispatch_memory,
     cuda_launches.cuda,
     resnet,
 ]

@@ -1,6 +1,7 @@
 """What all backends share, through a made-up one: tests/programs/made_up_backend.c."""
 
 import pytest
+
 from devices import dispatches, record
 
 

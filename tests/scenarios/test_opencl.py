@@ -2,10 +2,12 @@
 
 import shutil
 from collections import Counter
+from itertools import pairwise
 
 import pytest
-from devices import POCL, dispatches, kernels, record
 from support import SANITIZED, exact_faults
+
+from devices import POCL, dispatches, kernels, record
 
 TWO_GROUPS = ("-g", "page-faults", "-g", "task-clock")
 
@@ -19,9 +21,9 @@ def run(ergon, script, *options, **more):
 
 
 def assert_faults(found, pages):
-    faults = [dispatch.counts["page-faults"] for dispatch in found]
-    assert len(faults) == len(pages)
-    assert SANITIZED or all(0 <= got - known <= COLD_FAULTS for got, known in zip(faults, pages)), faults
+    extra = [dispatch.counts["page-faults"] - known for dispatch, known in zip(found, pages, strict=True)]
+    assert min(extra) >= 0
+    assert SANITIZED or max(extra) <= COLD_FAULTS, extra
 
 
 def groups(found):
@@ -171,4 +173,4 @@ def test_unmodified_clpeak_gives_every_dispatch(ergon):
     # Two to warm up, and 20,000 that it times.
     assert [dispatch.number for dispatch in found] == list(range(1, 20003))
     assert Counter(dispatch.path for dispatch in found) == {"global_bandwidth_v1_local_offset": 20002}
-    assert all(a.start_ns + a.duration_ns <= b.start_ns for a, b in zip(found, found[1:]))
+    assert all(a.start_ns + a.duration_ns <= b.start_ns for a, b in pairwise(found))
