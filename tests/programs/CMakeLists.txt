@@ -24,6 +24,10 @@ target_link_libraries(made_up_backend PRIVATE ergon ergon_events)
 
 find_package(OpenCL QUIET)
 if(OpenCL_FOUND)
+    add_library(opencl_other_layer MODULE opencl/other_layer.c)
+    target_include_directories(opencl_other_layer SYSTEM PRIVATE ${OpenCL_INCLUDE_DIRS})
+    set_target_properties(opencl_other_layer PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+
     add_executable(opencl_kernels opencl/kernels.c opencl/abi.c)
     target_include_directories(opencl_kernels PRIVATE ${PROJECT_SOURCE_DIR}/src)
     target_link_libraries(opencl_kernels PRIVATE ergon OpenCL::OpenCL)

@@ -162,6 +162,14 @@ def test_finished_kernels_survive_a_kill(ergon):
     assert [dispatch.path for dispatch in found][:2] == ["alpha", "beta"]
 
 
+def test_another_layer_stays_and_threads_that_it_started_are_still_counted(perf):
+    other = perf.build / "tests/programs/libopencl_other_layer.so"
+    result = record(perf, "alpha:500", "-e", "page-faults", OPENCL_LAYERS=other)
+    assert result.stdout == "the other layer saw a kernel\n"
+    assert_faults(dispatches(perf), [500])
+    assert perf.report().warned("every thread but the main one")
+
+
 def test_the_layer_can_be_left_out(ergon):
     assert run(ergon, "alpha", "--hooks", "nvtx") == []
 
