@@ -7,6 +7,7 @@
 #include "base/heap.h"
 #include "base/log.h"
 #include "base/suggest.h"
+#include "cli/speaker.h"
 #include "hooks/names.h"
 
 static bool mark_hook(bool *chosen, const char *name, char *error, size_t error_size)
@@ -114,10 +115,11 @@ static char *preload_hooks(void)
         return NULL;
     char *library = find_library(HOOKS_LIBRARY);
     if (!library || strpbrk(library, ":;")) {
-        log_message("running without hooks: %s",
-                    library ? "the loader cannot take a path with ':' or ';' in it; move ergon"
-                            : HOOKS_LIBRARY " is not in " ERGON_BIN_TO_LIB
-                                            " beside this program; install ergon again");
+        if (speaker_is_here())
+            log_message("running without hooks: %s",
+                        library ? "the loader cannot take a path with ':' or ';' in it; move ergon"
+                                : HOOKS_LIBRARY " is not in " ERGON_BIN_TO_LIB
+                                                " beside this program; install ergon again");
         free(library);
         impossible = true;
         return NULL;
@@ -182,7 +184,7 @@ static void fill_tool_slot(struct tool_slot *slot, const char *library)
         setenv(slot->variable, library, 1);
         if (slot->wants_old)
             setenv(slot->old_variable, library, 1);
-    } else if (!slot->explained && !strstr(other, library_name)) {
+    } else if (!slot->explained && speaker_is_here() && !strstr(other, library_name)) {
         log_message(
             "running without the %s hook: %s already names another tool, %s; unset it to use the hook",
             slot->hook, taken, other);

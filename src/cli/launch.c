@@ -14,14 +14,11 @@
 #include "base/heap.h"
 #include "base/log.h"
 #include "cli/commands.h"
+#include "cli/program.h"
 #include "cli/relay.h"
 #include "events/launcher.h"
 #include "events/totals.h"
 #include "format/reader.h"
-
-/* As a shell has them. */
-#define EXIT_CANNOT_EXECUTE 126
-#define EXIT_NOT_FOUND 127
 
 #define COLLECT_PERIOD_MS 2000
 #define LOSSES_MAX 100
@@ -184,8 +181,7 @@ struct launch_outcome launch(const struct plan *plan, struct meta_writer *meta, 
     struct rusage resources = {0};
     struct launch_outcome outcome = {.wait_status = supervise(&child, plan, meta, &resources)};
     if (error) {
-        log_message("cannot run %s: %s", command[0], file_error_text(error));
-        outcome.failure = error == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_EXECUTE;
+        outcome.failure = program_fail(command[0], error);
     } else {
         record_ending(&child, plan, meta, outcome.wait_status, &resources);
     }

@@ -11,17 +11,17 @@
 #include "cli/commands.h"
 #include "cli/environment.h"
 #include "cli/launch.h"
-#include "cli/placeholders.h"
 #include "cli/report.h"
+#include "cli/speaker.h"
 #include "format/reader.h"
 
 #define SUMMARY_ROWS 25
 
 static bool begin_records(struct meta_writer *meta, const struct plan *plan, char **command)
 {
-    int error = meta_create(meta, plan->run_directory, plan->run_id, (struct meta_job){0},
-                            clock_monotonic_ns(), false);
-    if (!error)
+    int error =
+        meta_create(meta, plan->run_directory, plan->run_id, plan->place, clock_monotonic_ns(), false);
+    if (!error && plan->place.role != ROLE_EXCLUDED)
         error = plan_record_events(plan, meta);
     for (char **argument = command; *argument && !error; argument++)
         error = meta_write(meta, &(struct meta_entry){.kind = BLOCK_COMMAND, .text = *argument});
@@ -34,7 +34,13 @@ static struct launch_outcome record_pass(struct planned_pass *pass, struct membe
 {
     struct plan *plan = &pass->plan;
     plan->launcher_pid = (uint32_t)getpid();
-    environment_prepare(plan, pass->hooks);
+    if (plan->place.role == ROLE_EXCLUDED) {
+        plan->events.count = 0;
+        unsetenv(PLAN_VARIABLE);
+        unsetenv("ERGON");
+    } else {
+        environment_prepare(plan, pass->hooks);
+    }
 
     struct meta_writer *meta = heap_zeroed(1, sizeof *meta);
     struct launch_outcome outcome = {.failure = EXIT_RUN_FAILED};
@@ -71,8 +77,7 @@ static off_t input_position(void)
 }
 
 /* Returns whether there is anything to report. */
-static bool record_all(struct passes *passes, struct member *member, char **command,
-                       struct launch_outcome *outcome)
+static bool record_all(struct passes *passes, char **command, struct launch_outcome *outcome)
 {
     const struct plan *first = &passes->list.items[0].plan;
     size_t count = passes->list.count;
@@ -80,14 +85,15 @@ static bool record_all(struct passes *passes, struct member *member, char **comm
     for (size_t i = 0; i < count && (i == 0 || may_go_on(outcome, i, count)); i++) {
         struct planned_pass *pass = &passes->list.items[i];
         if (i > 0) {
+            pass->plan.place = first->place;
             pass->plan.run_id = first->run_id;
             text_copy(pass->plan.run_directory, PATH_MAX, first->run_directory);
         }
         if (i > 0 && position >= 0)
             lseek(STDIN_FILENO, position, SEEK_SET);
-        if (count > 1 && !passes->quiet)
+        if (count > 1 && !passes->quiet && speaker_is_here())
             log_message("starting pass %zu of %zu", i + 1, count);
-        *outcome = record_pass(pass, member, command);
+        *outcome = record_pass(pass, &passes->rank.member, command);
         if (outcome->failure && i == 0)
             return false;
     }
@@ -128,61 +134,13 @@ static void finish(const struct passes *passes, const char *directory)
     }
 }
 
-/* Returns its directory as the user would name it, for free(); or NULL, having said why. */
-static char *create_run(struct plan *plan, const char *output, char **command)
-{
-    char *directory = output ? placeholders_expand(output, command) : NULL;
-    if (output && !directory)
-        return NULL;
-    char error[1024];
-    if (plan_create_run(plan, directory, error, sizeof error) == 0)
-        return directory ? directory
-                         : heap_format(LAYOUT_DEFAULT_PARENT "%s", strrchr(plan->run_directory, '/'));
-    log_message("%s", error);
-    free(directory);
-    return NULL;
-}
-
-/* The command's variables are set in this process, and a node process may be started at any time. */
-static char **copy_environment(void)
-{
-    size_t count = 0;
-    while (environ && environ[count])
-        count++;
-    char **copy = heap_zeroed(count + 1, sizeof *copy);
-    for (size_t i = 0; i < count; i++)
-        copy[i] = environ[i];
-    return copy;
-}
-
-static void join_node(struct member *member, struct node_settings *node, const struct plan *plan)
-{
-    node->run_directory = plan->run_directory;
-    node->run_id = plan->run_id;
-    node->segment_bytes = plan->segment_bytes;
-    node->segment_age_ns = plan->segment_age_ns;
-    node->node_count = 1;
-    node->environment = copy_environment();
-    if (node->archives || node->sample_period_ns)
-        member_join(member, node);
-}
-
 int passes_record(struct passes *passes, char **command)
 {
-    char *directory = create_run(&passes->list.items[0].plan, passes->output, command);
-    struct launch_outcome outcome = {.failure = EXIT_RUN_FAILED};
-    if (!directory)
-        return outcome.failure;
-    const struct plan *plan = &passes->list.items[0].plan;
-    struct member member = {.connection = -1};
-    join_node(&member, &passes->node, plan);
-    bool started = record_all(passes, &member, command, &outcome);
-    bool is_last = member_leave(&member);
-    if (!started)
-        layout_remove_unused(plan->run_directory, !passes->output);
-    else if (is_last)
-        finish(passes, directory);
-    free(directory);
+    struct rank *rank = &passes->rank;
+    struct launch_outcome outcome = {
+        .failure = rank_arrive(rank, &passes->list.items[0].plan, passes->output, command)};
+    if (!outcome.failure && rank_depart(rank, record_all(passes, command, &outcome)))
+        finish(passes, rank->directory);
     return outcome.failure ? outcome.failure : launch_mirror_ending(outcome.wait_status);
 }
 
@@ -191,5 +149,5 @@ void passes_free(struct passes *passes)
     VECTOR_EACH(pass, &passes->list)
         free(pass->hooks);
     free(passes->list.items);
-    free(passes->node.environment);
+    rank_free(&passes->rank);
 }

@@ -3,8 +3,7 @@
 #define ERGON_CLI_PASSES_H
 
 #include "base/heap.h"
-#include "events/plan.h"
-#include "node/process.h"
+#include "cli/rank.h"
 
 struct planned_pass {
     struct plan plan;
@@ -16,7 +15,7 @@ struct passes {
     const char *output;      /* with its placeholders; NULL for a numbered directory */
     uint32_t report_formats; /* to write into the run: a bit for each of output_formats[] */
     bool quiet;
-    struct node_settings node;
+    struct rank rank;
 };
 
 /* Returns the exit status of the last pass that ran, or raises its signal. */

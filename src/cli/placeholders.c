@@ -13,6 +13,7 @@
 #include "base/heap.h"
 #include "base/log.h"
 #include "base/suggest.h"
+#include "cli/speaker.h"
 
 #define DIGITS "0123456789"
 #define WORD DIGITS "_abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
@@ -50,21 +51,9 @@ static const char *const names[KIND_ARGUMENT] = {
 /* The first five kinds also go by their initials, as in %p. */
 static const char initials[] = "hpjrs";
 
-static const char *const rank_variables[] = {"SLURM_PROCID",
-                                             "OMPI_COMM_WORLD_RANK",
-                                             "MV2_COMM_WORLD_RANK",
-                                             "PMI_RANK",
-                                             "PMIX_RANK",
-                                             "MPI_RANKID",
-                                             "MPI_RANK",
-                                             NULL};
-static const char *const size_variables[] = {"OMPI_COMM_WORLD_SIZE",
-                                             "MV2_COMM_WORLD_SIZE",
-                                             "PMI_SIZE",
-                                             "MPI_NRANKS",
-                                             "MPI_SIZE",
-                                             "SLURM_NTASKS",
-                                             NULL};
+/* rocprofv3 takes these too. They are too common to make a process a rank. */
+static const char *const rank_variables[] = {"MPI_RANKID", "MPI_RANK", NULL};
+static const char *const size_variables[] = {"MPI_NRANKS", "MPI_SIZE", NULL};
 
 struct placeholder {
     size_t length; /* 0 if there is none */
@@ -127,6 +116,39 @@ bool placeholders_check(const char *path, char *error, size_t error_size)
     return false;
 }
 
+static enum placeholder_reach reach_of(const struct placeholder *placeholder)
+{
+    switch (placeholder->kind) {
+    case KIND_PID:
+    case KIND_RANK:
+    case KIND_NID:
+        return REACH_PROCESS;
+    case KIND_HOSTNAME:
+    case KIND_PPID:
+    case KIND_PGID:
+    case KIND_PSID:
+    case KIND_PSIZE:
+        return REACH_NODE;
+    default:
+        return REACH_JOB;
+    }
+}
+
+enum placeholder_reach placeholders_reach(const char *path, const struct job *job)
+{
+    enum placeholder_reach reach = REACH_JOB;
+    while (*path) {
+        struct placeholder placeholder = match(path);
+        if (placeholder.length && reach_of(&placeholder) > reach)
+            reach = reach_of(&placeholder);
+        if (placeholder.kind == KIND_VARIABLE && job->launcher &&
+            text_starts_with(placeholder.operand, job->rank_variable))
+            reach = REACH_PROCESS;
+        path += max_u64(placeholder.length, 1);
+    }
+    return reach;
+}
+
 static const char *first_set(const char *const *variables, const char *otherwise)
 {
     for (; *variables; variables++) {
@@ -141,7 +163,7 @@ static char *variable_value(const char *name_and_more)
 {
     char *name = heap_copy(name_and_more, strspn(name_and_more, WORD));
     const char *value = getenv(name);
-    if (!value)
+    if (!value && speaker_is_here())
         log_message("%s is not set, so it adds nothing to the name of the run directory", name);
     free(name);
     return heap_format("%s", value ? value : "");
@@ -186,11 +208,11 @@ static int count_siblings(void)
     return count;
 }
 
-static char *value_of(const struct placeholder *placeholder, char **command)
+static char *value_of(const struct placeholder *placeholder, char **command, const struct job *job)
 {
     struct utsname system = {0};
     char directory[PATH_MAX];
-    const char *rank = first_set(rank_variables, NULL);
+    const char *rank = job->launcher ? getenv(job->rank_variable) : first_set(rank_variables, NULL);
     switch (placeholder->kind) {
     case KIND_HOSTNAME:
         uname(&system);
@@ -202,7 +224,7 @@ static char *value_of(const struct placeholder *placeholder, char **command)
     case KIND_RANK:
         return heap_format("%s", rank ? rank : "0");
     case KIND_SIZE:
-        return heap_format("%s", first_set(size_variables, "1"));
+        return job->size ? heap_format("%u", job->size) : heap_format("%s", first_set(size_variables, "1"));
     case KIND_PPID:
         return heap_format("%d", getppid());
     case KIND_PGID:
@@ -231,12 +253,12 @@ static char *value_of(const struct placeholder *placeholder, char **command)
     }
 }
 
-char *placeholders_expand(const char *path, char **command)
+char *placeholders_expand(const char *path, char **command, const struct job *job)
 {
     char *expanded = heap_format("%s", "");
     for (const char *next = path; *next;) {
         struct placeholder placeholder = match(next);
-        char *value = placeholder.length ? value_of(&placeholder, command) : heap_copy(next, 1);
+        char *value = placeholder.length ? value_of(&placeholder, command, job) : heap_copy(next, 1);
         /* "%env{UNSET}%/run" must not become "/run". */
         bool is_lost = !expanded[0] && next != path && *next == '/';
         if (!is_lost)

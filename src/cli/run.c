@@ -11,6 +11,8 @@
 #include "cli/input/input.h"
 #include "cli/node_options.h"
 #include "cli/passes.h"
+#include "cli/remote.h"
+#include "cli/speaker.h"
 #include "events/parse.h"
 
 static bool choose_switch(const struct run_values *flags, const struct run_values *file,
@@ -131,7 +133,7 @@ static int print_plans(const struct passes *passes, const char *chip)
         if (passes->list.count > 1)
             printf("%spass %u of %zu\n", pass->plan.pass ? "\n" : "", pass->plan.pass + 1,
                    passes->list.count);
-        dry_run_print(&pass->plan, &passes->node, passes->output, pass->hooks);
+        dry_run_print(&pass->plan, &passes->rank.node, passes->output, pass->hooks);
         fflush(stdout);
         if (chip && !chip_print_groups(chip, &pass->plan.events))
             return EXIT_RUN_FAILED;
@@ -152,16 +154,21 @@ static int run(struct passes *passes, const struct run_values *flags, const stru
         log_message("--chip goes with --dry-run; a real run asks each GPU for its chip");
         return EXIT_RUN_FAILED;
     }
-    if (!node_options_settle(&passes->node, flags, &input->whole_run))
+    if (!node_options_settle(&passes->rank.node, flags, &input->whole_run))
         return EXIT_RUN_FAILED;
     VECTOR_EACH(job, &input->jobs) {
         struct planned_pass *pass = VECTOR_PUSH(&passes->list);
-        if (!resolve(pass, flags, input, job, passes->node.max_bytes))
+        if (!resolve(pass, flags, input, job, passes->rank.node.max_bytes))
             return EXIT_RUN_FAILED;
         pass->plan.pass = (uint32_t)(job - input->jobs.items);
     }
-    if (log_unavailable(passes) && switch_is_on(run_values_choose(flags, &input->whole_run, OPTION_STRICT,
-                                                                  plan_variable("ERGON_STRICT")))) {
+    /* Rank 0 has no word on hooks if it is left out. */
+    const struct rank_list *ranks = &passes->list.items[0].plan.ranks;
+    if (ranks->count && job_has_other_ranks(&passes->rank.job))
+        speaker_set(passes->rank.job.rank == ranks->ranges[0].first);
+    bool is_strict = switch_is_on(
+        run_values_choose(flags, &input->whole_run, OPTION_STRICT, plan_variable("ERGON_STRICT")));
+    if ((is_strict || speaker_is_here()) && log_unavailable(passes) && is_strict) {
         log_message("stopping, because of --strict");
         return EXIT_RUN_FAILED;
     }
@@ -175,6 +182,17 @@ static int run(struct passes *passes, const struct run_values *flags, const stru
     return print_plans(passes, chip);
 }
 
+static bool find_job(struct job *job)
+{
+    char error[512];
+    if (!job_find(job, error, sizeof error)) {
+        log_message("%s", error);
+        return false;
+    }
+    speaker_set(job->rank == 0);
+    return true;
+}
+
 int command_run(int argc, char **argv)
 {
     struct run_values flags = {0};
@@ -183,7 +201,8 @@ int command_run(int argc, char **argv)
     int first = run_options_parse(&flags, argc, argv);
     int status = first == OPTIONS_HELPED ? 0 : EXIT_RUN_FAILED;
     const char *path = flags.of[OPTION_INPUT] ? flags.of[OPTION_INPUT] : plan_variable("ERGON_INPUT");
-    if (first >= 0 && input_read(&input, path, &flags))
+    if (first >= 0 && find_job(&passes.rank.job) && (!argv[first] || remote_check(argv + 1, argv + first)) &&
+        input_read(&input, path, &flags))
         status = run(&passes, &flags, &input, argv + first);
     passes_free(&passes);
     input_free(&input);

@@ -9,9 +9,8 @@
 #include "events/held.h"
 #include "format/layout.h"
 
-int plan_create_run(struct plan *plan, const char *output, char *error, size_t error_size)
+void plan_explain_run(const struct plan *plan, const char *output, int result, char *error, size_t error_size)
 {
-    int result = layout_create_run(output, plan->run_directory, &plan->run_id);
     if (result == -EEXIST)
         snprintf(
             error, error_size,
@@ -21,6 +20,12 @@ int plan_create_run(struct plan *plan, const char *output, char *error, size_t e
         snprintf(error, error_size,
                  "cannot create a run in %s: %s; choose a directory with -o (ERGON_OUTPUT)",
                  output ? output : LAYOUT_DEFAULT_PARENT, file_error_text(result));
+}
+
+int plan_create_run(struct plan *plan, const char *output, char *error, size_t error_size)
+{
+    int result = layout_create_run(output, 0, plan->run_directory, &plan->run_id);
+    plan_explain_run(plan, output, result, error, error_size);
     return result;
 }
 

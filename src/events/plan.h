@@ -84,6 +84,7 @@ struct plan {
     uint64_t segment_bytes; /* a segment that has reached either takes no more blocks */
     uint64_t segment_age_ns;
     struct rank_list ranks;
+    struct meta_job place; /* the launcher's, until the probe has found its own */
     struct event_list events;
 };
 
@@ -103,6 +104,10 @@ bool plan_resolve(struct plan *plan, const struct plan_settings *settings, char 
 
 /* Creates the plan's run. Returns 0, or a negative errno with the cause in `error`. */
 int plan_create_run(struct plan *plan, const char *output, char *error, size_t error_size);
+
+/* Says why `result`, unless it is 0, left the plan without a run. */
+void plan_explain_run(const struct plan *plan, const char *output, int result, char *error,
+                      size_t error_size);
 
 /* Prints one warning for each cause of unavailable events. Returns whether there was any. */
 bool plan_log_unavailable(const struct plan *plan);

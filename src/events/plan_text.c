@@ -128,6 +128,7 @@ static void get_scope(struct wire_reader *in, struct plan *plan)
 static uint8_t *put_job(uint8_t *out, const struct plan *plan)
 {
     out = wire_put(wire_put(out, plan->segment_bytes), plan->segment_age_ns);
+    out = wire_put(wire_put(out, plan->place.rank_plus_one), plan->place.size);
     out = wire_put(out, plan->ranks.count);
     for (uint32_t i = 0; i < plan->ranks.count; i++)
         out = wire_put(wire_put(out, plan->ranks.ranges[i].first), plan->ranks.ranges[i].last);
@@ -138,6 +139,8 @@ static void get_job(struct wire_reader *in, struct plan *plan)
 {
     plan->segment_bytes = wire_get(in);
     plan->segment_age_ns = wire_get(in);
+    plan->place.rank_plus_one = wire_get_u32(in);
+    plan->place.size = wire_get_u32(in);
     plan->ranks.count = wire_get_below(in, RANK_RANGES_MAX + 1);
     for (uint32_t i = 0; i < plan->ranks.count; i++) {
         plan->ranks.ranges[i].first = wire_get_u32(in);

@@ -42,10 +42,21 @@ int layout_read_marker(const char *directory, struct run_marker *marker)
     bool whole = marker_field(text, "\nid ", &marker->id) &&
                  marker_field(text, "\ncreated_ns ", &marker->created_wall_ns) &&
                  marker_field(text, "\ncreator_pid ", &marker->creator_pid);
+    marker_field(text, "\njob ", &marker->job_key);
     return whole ? 0 : -EBADMSG;
 }
 
-static int write_marker(const char *directory, uint64_t id)
+/* Only the run's creator makes it, so that it cannot come back once the job is over. */
+static int make_rendezvous(const char *run)
+{
+    char path[PATH_MAX];
+    int error = file_path(path, "%s/" LAYOUT_JOB, run);
+    if (error || mkdir(path, 0777) == 0)
+        return error;
+    return -errno;
+}
+
+static int write_marker(const char *directory, uint64_t id, uint64_t job_key)
 {
     char path[PATH_MAX];
     int error = file_path(path, "%s/" LAYOUT_MARKER, directory);
@@ -57,7 +68,12 @@ static int write_marker(const char *directory, uint64_t id)
         snprintf(text, sizeof text,
                  "ergon run format %d\nid 0x%016" PRIx64 "\ncreated_ns %" PRIu64 "\ncreator_pid %d\n",
                  FORMAT_VERSION, id, clock_wall_ns(), (int)getpid());
-    error = file_write_at(fd, text, (size_t)length, 0);
+    if (job_key) {
+        length += snprintf(text + length, sizeof text - (size_t)length, "job 0x%016" PRIx64 "\n", job_key);
+        error = make_rendezvous(directory);
+    }
+    if (!error)
+        error = file_write_at(fd, text, (size_t)length, 0);
     file_close(fd);
     if (error)
         unlink(path);
@@ -88,7 +104,7 @@ uint64_t layout_random_id(void)
     return id;
 }
 
-int layout_create_run(const char *requested, char directory[PATH_MAX], uint64_t *id)
+int layout_create_run(const char *requested, uint64_t job_key, char directory[PATH_MAX], uint64_t *id)
 {
     int error = file_absolute_path(directory, requested ? requested : LAYOUT_DEFAULT_PARENT);
     if (!error)
@@ -99,7 +115,7 @@ int layout_create_run(const char *requested, char directory[PATH_MAX], uint64_t 
         return error;
 
     *id = layout_random_id();
-    return write_marker(directory, *id);
+    return write_marker(directory, *id, job_key);
 }
 
 int layout_create_host(const char *run, uint64_t id, char directory[PATH_MAX])

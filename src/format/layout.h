@@ -9,18 +9,22 @@
 #define FORMAT_VERSION 1
 
 #define LAYOUT_DEFAULT_PARENT "ergon-runs"
+#define LAYOUT_JOB_RUN LAYOUT_DEFAULT_PARENT "/job-%s"
+#define LAYOUT_JOB "ergon-job" /* the rendezvous, until the last rank ends */
 #define LAYOUT_MARKER "ergon-run"
 #define LAYOUT_HOST_PREFIX "host-"
 #define LAYOUT_META "meta"
 #define LAYOUT_SEGMENT "%s/%u-%u.seg"      /* process directory, lane, index */
 #define LAYOUT_BUFFER "%s/%u.buf"          /* process directory, lane */
 #define LAYOUT_NODE_LOCK "%s/node-%u.lock" /* host directory, user */
+#define LAYOUT_NODE_ROLL "%s/node-%u.ended"
 
 struct run_marker {
     uint64_t version;
     uint64_t id;
     uint64_t created_wall_ns;
     uint64_t creator_pid;
+    uint64_t job_key; /* 0 unless the ranks of a job share the run */
 };
 
 /* Returns 0, -ENOENT where there is no run, -EBADMSG for a damaged marker, or another negative errno.
@@ -29,7 +33,7 @@ int layout_read_marker(const char *directory, struct run_marker *marker);
 
 /* Starts a run in `requested`, or in a new numbered directory if that is NULL, and gives its absolute path.
  * Returns 0, -EEXIST if it holds a run already, or another negative errno. */
-int layout_create_run(const char *requested, char directory[PATH_MAX], uint64_t *id);
+int layout_create_run(const char *requested, uint64_t job_key, char directory[PATH_MAX], uint64_t *id);
 
 uint64_t layout_random_id(void);
 

@@ -108,7 +108,7 @@ static bool belongs_to_rank(const char *entry)
     for (size_t i = 0; i < ARRAY_SIZE(prefixes); i++)
         if (text_starts_with(entry, prefixes[i]))
             return true;
-    return strstr(entry, HOOKS_LIBRARY) != NULL;
+    return strstr(entry, HOOKS_LIBRARY) || strstr(entry, DEVICES_LIBRARY);
 }
 
 static void take_environment(char **environment)

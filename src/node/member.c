@@ -11,6 +11,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/log.h"
+#include "node/roll.h"
 
 #define ELECTION_PATIENCE_NS (5 * NS_PER_S)
 #define READY_PATIENCE_MS 30000
@@ -67,6 +68,12 @@ static int start_node_process(struct member *member, struct election *won)
     return 0;
 }
 
+static void tell(const struct member *member, enum node_news news)
+{
+    send(member->connection, &(struct node_message){news, member->rank}, sizeof(struct node_message),
+         MSG_NOSIGNAL);
+}
+
 static void give_up(struct member *member, const char *cause)
 {
     hang_up(member);
@@ -85,6 +92,8 @@ static void connect_to_node(struct member *member)
         continue;
     member->connection = election.connection;
     member->connected_ns = clock_monotonic_ns();
+    if (!error)
+        tell(member, NODE_ARRIVE);
     if (!error && election.listener >= 0)
         error = start_node_process(member, &election);
     if (error == -EAGAIN)
@@ -110,6 +119,8 @@ static enum node_news receive(struct member *member)
 {
     struct node_message message = {.news = NODE_READY};
     ssize_t length = recv(member->connection, &message, sizeof message, 0);
+    if (length < 0 && errno == ECONNRESET)
+        length = recv(member->connection, &message, sizeof message, 0);
     if (length == sizeof message)
         member->is_ready = true;
     if (length == sizeof message || (length < 0 && (errno == EAGAIN || errno == EINTR)))
@@ -123,9 +134,8 @@ void member_attend(struct member *member)
     receive(member);
 }
 
-void member_join(struct member *member, const struct node_settings *settings)
+void member_join(struct member *member)
 {
-    *member = (struct member){.settings = settings};
     connect_to_node(member);
     while (member->connection >= 0 && !member->is_ready) {
         if (poll(&(struct pollfd){member->connection, POLLIN, 0}, 1, READY_PATIENCE_MS) == 0) {
@@ -157,8 +167,7 @@ static enum node_news await_answer(struct member *member, int interrupts)
     enum node_news news = NODE_LEAVE;
     while (member->connection >= 0 && (news == NODE_LEAVE || news == NODE_READY)) {
         if (news == NODE_LEAVE)
-            send(member->connection, &(struct node_message){.news = news}, sizeof(struct node_message),
-                 MSG_NOSIGNAL);
+            tell(member, NODE_LEAVE);
         struct pollfd sources[] = {{member->connection, POLLIN, 0}, {interrupts, POLLIN, 0}};
         poll(sources, ARRAY_SIZE(sources), -1);
         if (!sources[0].revents && sources[1].revents) {
@@ -167,10 +176,10 @@ static enum node_news await_answer(struct member *member, int interrupts)
         }
         news = receive(member);
     }
-    return member->connection >= 0 ? news : NODE_FINISHED;
+    return member->connection >= 0 ? news : roll_count_ended(member->settings, &(uint32_t){member->rank}, 1);
 }
 
-bool member_leave(struct member *member)
+enum node_news member_leave(struct member *member)
 {
     sigset_t saved;
     int interrupts = watch_for_interrupts(&saved);
@@ -182,5 +191,5 @@ bool member_leave(struct member *member)
         continue;
     file_close(interrupts);
     sigprocmask(SIG_SETMASK, &saved, NULL);
-    return news == NODE_FINISHED;
+    return news;
 }

@@ -6,8 +6,10 @@
 
 #include "node/process.h"
 
+/* Set the first three, the connection to -1, and zero the rest. */
 struct member {
     const struct node_settings *settings;
+    uint32_t rank;
     int connection; /* -1 without a node process. Call member_attend() when it is readable */
     pid_t child;    /* a node process that this one started and has not reaped, or 0 */
     uint64_t connected_ns;
@@ -15,15 +17,15 @@ struct member {
     bool is_ready;
 };
 
-/* Returns once the node is being sampled, or having said why it is not. `settings` must outlive the member.
+/* Returns once the node is being sampled, or having said why it is not.
  */
-void member_join(struct member *member, const struct node_settings *settings);
+void member_join(struct member *member);
 
 /* Replaces a node process that has died. */
 void member_attend(struct member *member);
 
 /* The last member of a node waits for the node process to finish, unless a signal asks it to stop. Returns
- * whether it was the last, and was not cut short. */
-bool member_leave(struct member *member);
+ * NODE_OTHERS_REMAIN in that case too. It need not have joined. */
+enum node_news member_leave(struct member *member);
 
 #endif

@@ -14,11 +14,10 @@
 #include "format/tail.h"
 #include "node/archiver.h"
 #include "node/detach.h"
+#include "node/roll.h"
 #include "node/sampler.h"
 
-/* Until both are in the tree. */
-#pragma weak sampler_start
-#pragma weak sampler_stop
+/* Until it is in the tree. */
 #pragma weak archiver_start
 #pragma weak archiver_stop
 
@@ -30,6 +29,7 @@ struct node {
     struct sampler *sampler;
     struct archiver *archiver;
     VECTOR(struct pollfd) sources; /* the listener, then the members */
+    VECTOR(uint32_t) ranks;        /* of each source, plus one; 0 until it has said */
 };
 
 static void tell(int member, enum node_news news)
@@ -40,7 +40,7 @@ static void tell(int member, enum node_news news)
 static void start_work(struct node *node)
 {
     const struct node_settings *settings = node->settings;
-    if (settings->sample_period_ns && sampler_start)
+    if (settings->sample_period_ns)
         node->sampler = sampler_start(&(struct sampler_settings){
             .run_directory = settings->run_directory,
             .run_id = settings->run_id,
@@ -66,19 +66,42 @@ static void stop_work(struct node *node)
         archiver_stop(node->archiver);
 }
 
+static void add_source(struct node *node, int fd)
+{
+    *VECTOR_PUSH(&node->sources) = (struct pollfd){fd, POLLIN, 0};
+    *VECTOR_PUSH(&node->ranks) = 0;
+}
+
+static void dismiss(struct node *node, size_t index)
+{
+    if (node->settings->shares_run && node->ranks.items[index])
+        roll_add(node->election->host, node->ranks.items[index] - 1);
+    node->sources.items[index] = node->sources.items[--node->sources.count];
+    node->ranks.items[index] = node->ranks.items[--node->ranks.count];
+}
+
 static void admit(struct node *node)
 {
     for (int member; (member = election_accept(node->election)) >= 0;) {
-        *VECTOR_PUSH(&node->sources) = (struct pollfd){member, POLLIN, 0};
+        add_source(node, member);
         tell(member, NODE_READY);
     }
 }
 
-static bool has_left(int member)
+static bool has_left(int member, uint32_t *rank_plus_one)
 {
-    struct node_message message;
-    ssize_t length = recv(member, &message, sizeof message, 0);
-    return length < 0 ? errno != EAGAIN && errno != EINTR : !length || message.news == NODE_LEAVE;
+    for (;;) {
+        struct node_message message;
+        ssize_t length = recv(member, &message, sizeof message, 0);
+        /* A member that dies with news unread gives this once, ahead of what it had sent. */
+        if (length < 0 && errno == ECONNRESET)
+            continue;
+        if (length != sizeof message)
+            return length >= 0 || (errno != EAGAIN && errno != EINTR);
+        *rank_plus_one = message.rank + 1;
+        if (message.news == NODE_LEAVE)
+            return true;
+    }
 }
 
 /* Each worker that leaves by _exit() leaves a buffer in memory. Only this node's can be reached from here. */
@@ -112,14 +135,14 @@ static void await_news(struct node *node)
 /* Returns the connection of the last member to leave. */
 static int serve(struct node *node)
 {
-    *VECTOR_PUSH(&node->sources) = (struct pollfd){node->election->listener, POLLIN, 0};
+    add_source(node, node->election->listener);
     for (admit(node); node->sources.count > 1; await_news(node)) {
         admit(node);
         for (size_t i = node->sources.count; i-- > 1;) {
             int member = node->sources.items[i].fd;
-            if (!has_left(member))
+            if (!has_left(member, &node->ranks.items[i]))
                 continue;
-            node->sources.items[i] = node->sources.items[--node->sources.count];
+            dismiss(node, i);
             if (node->sources.count == 1)
                 return member;
             tell(member, NODE_OTHERS_REMAIN);
@@ -139,7 +162,8 @@ void node_process_run(const struct node_settings *settings, struct election *won
     signal(SIGTERM, SIG_DFL);
     collect_tails(&node);
     stop_work(&node);
+    enum node_news news = roll_hand_in(won->host, settings);
     election_resign(won);
-    tell(last, NODE_FINISHED);
+    tell(last, news);
     _exit(0);
 }

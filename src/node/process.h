@@ -17,6 +17,8 @@ struct node_settings {
     uint64_t max_bytes;
     const char *on_segment;
     uint32_t node_count; /* 0 if it is not known */
+    bool shares_run;     /* with the job's ranks on every node */
+    uint32_t job_size;   /* 0 if it is not known */
     char **environment;  /* as `ergon run` got it */
 };
 
@@ -24,12 +26,16 @@ struct node_settings {
 struct node_message {
     enum node_news {
         /* From a member. Hanging up is as good as leaving, but gets no answer. */
+        NODE_ARRIVE,
         NODE_LEAVE,
         /* To a member. */
         NODE_READY,
         NODE_OTHERS_REMAIN,
-        NODE_FINISHED,
+        NODE_FINISHED, /* but ranks remain on other nodes, or are yet to come */
+        NODE_JOB_FINISHED,
+        NODE_JOB_UNUSED, /* finished, and no rank's command started */
     } news;
+    uint32_t rank; /* from a member */
 };
 
 /* Turns a child that was just forked into the node process. */

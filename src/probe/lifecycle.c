@@ -13,6 +13,7 @@
 #include "probe/names.h"
 #include "probe/pause.h"
 #include "probe/phases.h"
+#include "probe/place.h"
 #include "probe/standalone.h"
 
 /* A thread that is still inside ergon after this long is left as a crash would leave it. */
@@ -34,7 +35,7 @@ static bool take_plan(void)
     if (!plan)
         return standalone_start();
     if (plan_decode(&recorder.plan, plan))
-        return true;
+        return place_find();
     log_message("not recording: " PLAN_VARIABLE " is not as 'ergon run' sets it");
     return false;
 }

@@ -92,7 +92,7 @@ bool recorder_start(void)
     recorder.calibration = clock_take_anchor(recorder.ticks_from_counter);
     struct meta_writer *meta = pages_reserve(sizeof *meta);
     int error = meta ? meta_create(meta, recorder.plan.run_directory, recorder.plan.run_id,
-                                   (struct meta_job){0}, recorder.loaded_ns, recorder.ticks_from_counter)
+                                   recorder.plan.place, recorder.loaded_ns, recorder.ticks_from_counter)
                      : -ENOMEM;
     error = error ? error : plan_record_events(&recorder.plan, meta);
     recorder.failed = error != 0;

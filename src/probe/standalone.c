@@ -10,7 +10,9 @@
 #include "base/file.h"
 #include "base/log.h"
 #include "base/pages.h"
+#include "events/job_run.h"
 #include "format/layout.h"
+#include "probe/place.h"
 #include "probe/recorder.h"
 
 #define STAT_PARENT 4
@@ -28,15 +30,15 @@ static bool is_requested(void)
     return strcmp(value, "1") == 0;
 }
 
-/* Whether the run's creator is this process before an exec, or one of its ancestors. Pids repeat, above all
- * in containers, so it must also have been alive when the run was made. */
-static bool descends_from_creator(const struct run_marker *marker)
+/* Whether the holder is this process before an exec, or one of its ancestors. Pids repeat, above all
+ * in containers, so it must also have been alive at the time. */
+static bool descends_from(const struct seat_holder *holder)
 {
     char text[1024];
     uint64_t pid = (uint64_t)getpid();
     uint64_t start_ticks = 0;
     while (pid && file_read_text(text, sizeof text, "/proc/%d/stat", (int)pid) > 0) {
-        if (pid != marker->creator_pid) {
+        if (pid != holder->pid) {
             if (!file_stat_field(text, STAT_PARENT, &pid))
                 return false;
             continue;
@@ -45,7 +47,7 @@ static bool descends_from_creator(const struct run_marker *marker)
         clock_gettime(CLOCK_BOOTTIME, &up);
         uint64_t boot_ns = clock_wall_ns() - ((uint64_t)up.tv_sec * NS_PER_S + (uint64_t)up.tv_nsec);
         return file_stat_field(text, STAT_START_TIME, &start_ticks) &&
-               boot_ns + start_ticks * (NS_PER_S / (uint64_t)sysconf(_SC_CLK_TCK)) <= marker->created_wall_ns;
+               boot_ns + start_ticks * (NS_PER_S / (uint64_t)sysconf(_SC_CLK_TCK)) <= holder->wall_ns;
     }
     return false;
 }
@@ -54,7 +56,7 @@ static bool join_run(void)
 {
     struct run_marker marker;
     if (layout_read_marker(recorder.plan.run_directory, &marker) != 0 || marker.version != FORMAT_VERSION ||
-        !descends_from_creator(&marker))
+        marker.job_key || !descends_from(&(struct seat_holder){marker.creator_pid, marker.created_wall_ns}))
         return false;
     recorder.plan.run_id = marker.id;
     return true;
@@ -97,7 +99,7 @@ static void tell_of_ignored_variables(void)
         log_message("ignoring %s: under ERGON=1 there is no sampler or archiver; use 'ergon run'", set);
 }
 
-static bool lead_run(const char *settings_error)
+static bool lead_run(const char *settings_error, bool speaks)
 {
     const struct event_list *events = &recorder.plan.events;
     sigset_t saved;
@@ -114,6 +116,8 @@ static bool lead_run(const char *settings_error)
     }
     recorder_unlock(&saved);
 
+    if (!speaks)
+        return recorder.owns_run;
     if (recorder.owns_run && settings_error)
         log_message("recording time only: %s", settings_error);
     tell_of_ignored_variables();
@@ -121,23 +125,45 @@ static bool lead_run(const char *settings_error)
     return recorder.owns_run;
 }
 
+/* `leads` is false for a process that joins its ancestor's run. Returns false having said why there is none.
+ */
+static bool find_run(const struct job *job, const char *output, bool *leads)
+{
+    char error[1024];
+    struct job_entry entry = {.shares_with = descends_from};
+    int result = job_has_other_ranks(job)
+                     ? job_enter_run(&entry, job, &recorder.plan, output, error, sizeof error)
+                     : -ENOKEY;
+    *leads = entry.has_seat;
+    if (result == -ENOKEY) {
+        recorder.plan.place.size = job->size == 1;
+        result = plan_create_run(&recorder.plan, output, error, sizeof error);
+        *leads = !result;
+    }
+    if (!result || (result == -EEXIST && join_run()))
+        return true;
+    log_message("not recording: %s", error);
+    return false;
+}
+
 bool standalone_start(void)
 {
     if (!is_requested())
         return false;
-    if (secure_getenv("ERGON_INPUT"))
+    char error[1024];
+    struct job job;
+    if (!job_find(&job, error, sizeof error))
+        log_message("recording without a rank: %s", error);
+    if (secure_getenv("ERGON_INPUT") && job.rank == 0)
         log_message("ERGON_INPUT is ignored: only 'ergon run' reads input files");
-    char settings_error[1024];
-    char run_error[1024];
     struct plan_settings settings = plan_settings_from_environment();
-    bool resolved = plan_resolve(&recorder.plan, &settings, settings_error, sizeof settings_error);
-    int error = plan_create_run(&recorder.plan, settings.output, run_error, sizeof run_error);
-    if (!error)
-        return lead_run(resolved ? NULL : settings_error);
-    if (error == -EEXIST && join_run())
-        return true;
-    log_message("not recording: %s", run_error);
-    return false;
+    bool resolved = plan_resolve(&recorder.plan, &settings, error, sizeof error);
+    const struct rank_list *ranks = &recorder.plan.ranks;
+    bool speaks = !job_has_other_ranks(&job) || job.rank == (ranks->count ? ranks->ranges[0].first : 0);
+    bool leads = false;
+    recorder.plan.place = job_place(&job);
+    return find_run(&job, settings.output, &leads) && place_is_recorded() &&
+           (!leads || lead_run(resolved ? NULL : error, speaks));
 }
 
 void standalone_finish(void)

@@ -5,6 +5,7 @@ import tempfile
 from pathlib import Path
 
 import pytest
+from launchers import LAUNCHERS, make_launcher, private_cluster
 from support import BUILD, Ergon
 
 NOBODY = ["setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"]
@@ -13,6 +14,17 @@ NOBODY = ["setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"]
 @pytest.fixture
 def ergon(tmp_path):
     return Ergon(tmp_path)
+
+
+@pytest.fixture(scope="session")
+def cluster():
+    with private_cluster() as namespaces:
+        yield namespaces
+
+
+@pytest.fixture(params=LAUNCHERS)
+def launcher(request, ergon, cluster):
+    return make_launcher(request.param, ergon, cluster)
 
 
 @pytest.fixture

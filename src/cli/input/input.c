@@ -6,6 +6,7 @@
 #include "base/map.h"
 #include "cli/input/keys.h"
 #include "cli/input/value.h"
+#include "cli/speaker.h"
 #include "format/meta.h"
 #include "output/output.h"
 
@@ -239,7 +240,7 @@ bool input_read(struct input *input, const char *path, const struct run_values *
     }
     struct reader reader = {.document.path = path, .input = input, .flags = flags};
     bool read = document_load(&reader.document) && take_document(&reader);
-    if (read)
+    if (read && speaker_is_here())
         print_notices(&reader);
     string_set_free(&reader.unused);
     document_free(&reader.document);

@@ -9,6 +9,7 @@
 #include "cli/input/decode.h"
 #include "cli/input/keys.h"
 #include "cli/placeholders.h"
+#include "cli/speaker.h"
 #include "events/filter.h"
 
 #define VALUE_SIZE_MAX 32768
@@ -153,7 +154,8 @@ static bool read_pattern(struct value *value, const struct element *element)
     if (element->text[0] && !filter)
         return value_fail(value, element, "bad pattern '%.200s': %s", element->text, error);
     filter_free(filter);
-    notice_doubled_backslash(value, element);
+    if (speaker_is_here())
+        notice_doubled_backslash(value, element);
     return value_append(value, element, "", element->text);
 }
 

@@ -1,0 +1,10 @@
+#ifndef ERGON_CLI_PROGRAM_H
+#define ERGON_CLI_PROGRAM_H
+
+/* Looks for a program as execvp() does. Returns 0, ENOENT or EACCES. */
+int program_find(const char *name);
+
+/* Says why a program could not be run, and returns the exit status that a shell would give. */
+int program_fail(const char *name, int error);
+
+#endif

@@ -1,0 +1,106 @@
+#include "cli/rank.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "base/heap.h"
+#include "base/log.h"
+#include "cli/commands.h"
+#include "cli/placeholders.h"
+#include "cli/program.h"
+#include "events/job_run.h"
+#include "format/layout.h"
+
+static bool enter_run(struct rank *rank, struct plan *plan, const char *output, char **command)
+{
+    rank->is_default = !output;
+    if (output && !(rank->directory = placeholders_expand(output, command, &rank->job)))
+        return false;
+    char error[1024];
+    if (rank->has_seat
+            ? job_enter_run(&(struct job_entry){0}, &rank->job, plan, rank->directory, error, sizeof error)
+            : plan_create_run(plan, rank->directory, error, sizeof error)) {
+        log_message("%s", error);
+        return false;
+    }
+    if (rank->is_default)
+        rank->directory = heap_format(LAYOUT_DEFAULT_PARENT "%s", strrchr(plan->run_directory, '/'));
+    return true;
+}
+
+/* The command's variables are set in this process, and a node process may be started at any time. */
+static char **copy_environment(void)
+{
+    size_t count = 0;
+    while (environ && environ[count])
+        count++;
+    char **copy = heap_zeroed(count + 1, sizeof *copy);
+    for (size_t i = 0; i < count; i++)
+        copy[i] = environ[i];
+    return copy;
+}
+
+static void join_node(struct rank *rank, const struct plan *plan)
+{
+    struct node_settings *node = &rank->node;
+    node->run_directory = plan->run_directory;
+    node->run_id = plan->run_id;
+    node->segment_bytes = plan->segment_bytes;
+    node->segment_age_ns = plan->segment_age_ns;
+    node->job_size = rank->job.size;
+    node->node_count = node->shares_run ? rank->job.node_count : 1;
+    node->environment = copy_environment();
+    rank->member = (struct member){.settings = node, .rank = rank->job.rank, .connection = -1};
+    /* In a job it is also what sees a rank die. */
+    if (node->archives || node->sample_period_ns || rank->has_seat)
+        member_join(&rank->member);
+}
+
+static void take_place(struct rank *rank, struct plan *plan, enum placeholder_reach reach)
+{
+    rank->has_seat = job_has_other_ranks(&rank->job) && reach != REACH_PROCESS;
+    rank->node.shares_run = rank->has_seat && reach == REACH_JOB;
+    plan->place = job_place(&rank->job);
+    /* The job's other ranks are not missing from a run that was never meant for them. */
+    if (job_has_other_ranks(&rank->job) && !rank->node.shares_run)
+        plan->place.size = 0;
+    if (job_has_other_ranks(&rank->job) && !rank_list_has(&plan->ranks, rank->job.rank))
+        plan->place.role = ROLE_EXCLUDED;
+}
+
+int rank_arrive(struct rank *rank, struct plan *plan, const char *output, char **command)
+{
+    if (rank->job.size > 1 && plan->ranks.count && plan->ranks.ranges[0].first >= rank->job.size) {
+        log_message("--ranks (ERGON_RANKS) names none of this job's ranks, which are 0 to %" PRIu32,
+                    rank->job.size - 1);
+        return EXIT_RUN_FAILED;
+    }
+    take_place(rank, plan, output ? placeholders_reach(output, &rank->job) : REACH_JOB);
+    /* A launcher kills the other ranks when one fails, so none might be left to remove the run. */
+    int error = rank->has_seat ? program_find(command[0]) : 0;
+    if (error)
+        return program_fail(command[0], error);
+    if (!enter_run(rank, plan, output, command))
+        return EXIT_RUN_FAILED;
+    join_node(rank, plan);
+    return 0;
+}
+
+bool rank_depart(struct rank *rank, bool started)
+{
+    const char *run = rank->node.run_directory;
+    if (!started && rank->has_seat)
+        rendezvous_mark_unused(run, rank->job.rank);
+    enum node_news news = member_leave(&rank->member);
+    bool is_unused = rank->has_seat ? news == NODE_JOB_UNUSED : !started;
+    if (is_unused)
+        layout_remove_unused(run, rank->is_default);
+    return !is_unused && news == NODE_JOB_FINISHED;
+}
+
+void rank_free(struct rank *rank)
+{
+    free(rank->directory);
+    free(rank->node.environment);
+}

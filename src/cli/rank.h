@@ -1,0 +1,28 @@
+/* One `ergon run` in its run: alone, or as a rank among others. */
+#ifndef ERGON_CLI_RANK_H
+#define ERGON_CLI_RANK_H
+
+#include "events/job.h"
+#include "events/plan.h"
+#include "node/member.h"
+
+struct rank {
+    struct job job;
+    struct node_settings node;
+    struct member member;
+    char *directory; /* of the run, as the user would name it */
+    bool is_default; /* ergon chose it */
+    bool has_seat;
+};
+
+/* Creates or finds the run, fills in the plan's run and place, and joins the node. `output` has its
+ * placeholders, or is NULL. Returns 0, or an exit status having said why not. */
+int rank_arrive(struct rank *rank, struct plan *plan, const char *output, char **command);
+
+/* Returns whether the run is over and it falls to this process to report it. A run in which no command
+ * started is removed. */
+bool rank_depart(struct rank *rank, bool started);
+
+void rank_free(struct rank *rank);
+
+#endif

@@ -1,0 +1,11 @@
+/* `ergon run -- mpirun app` sees only the ranks on its own node. */
+#ifndef ERGON_CLI_REMOTE_H
+#define ERGON_CLI_REMOTE_H
+
+#include <stdbool.h>
+
+/* Returns false, having said what to type instead, if `command` is a launcher whose ranks would start out of
+ * reach. `options` are ergon's own, and end where `command` starts. */
+bool remote_check(char **options, char **command);
+
+#endif
