@@ -7,6 +7,8 @@ target_link_options(drive PRIVATE -no-pie LINKER:-z,now)
 set_target_properties(drive PROPERTIES INSTALL_RPATH "$ORIGIN/../../${ERGON_LIBDIR}" BUILD_WITH_INSTALL_RPATH ON)
 
 add_executable(refuse_perf refuse_perf.c)
+add_library(no_flock MODULE no_flock.c)
+set_target_properties(no_flock PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 add_subdirectory(mpi)
 add_subdirectory(gpus)
 

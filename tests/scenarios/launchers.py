@@ -3,14 +3,17 @@
 The `launcher` fixture is each in turn: `launcher(4, ergon.binary, "run", ...)` starts four ranks."""
 
 import os
+import re
 import shutil
+import signal
 import subprocess
 import tempfile
 import time
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import pytest
+from support import clean_environment
 
 NODES = ("nodeA", "nodeB")
 
@@ -51,7 +54,7 @@ PartitionName=all Nodes=ALL Default=YES State=UP
 """
 
 SLURM_START = """
-munged -f --key-file key --socket "$PWD/munge.socket" --pid-file munge.pid --seed-file seed --log-file munge.log
+munged -f --key-file key --socket "$PWD/munge.socket" --pid-file pid --seed-file seed --log-file log
 slurmctld -D &
 until scontrol ping; do sleep 0.05; done
 for node in nodeA nodeB; do
@@ -102,7 +105,9 @@ class Cluster:
             (self.home / "key").chmod(0o600)
             with (self.home / "slurm.log").open("w") as log:
                 command = [*self.enter(self.home), setting, "sh", "-c", SLURM_START]
-                subprocess.run(command, stdin=subprocess.DEVNULL, stdout=log, stderr=log, timeout=90, check=True)
+                subprocess.run(
+                    command, stdin=subprocess.DEVNULL, stdout=log, stderr=log, timeout=90, check=True
+                )
             self.has_slurm = True
         return [*self.enter(directory), setting]
 
@@ -114,7 +119,19 @@ def private_cluster():
         home = Path(name)
         home.chmod(0o755)
         (home / "hosts").write_text("127.0.0.1 localhost login\n127.0.1.1 nodeA\n127.0.1.2 nodeB\n")
-        command = ["unshare", "-n", "-m", "-u", "-p", "-f", "--kill-child", "--mount-proc", "bash", "-c", CLUSTER]
+        command = [
+            "unshare",
+            "-n",
+            "-m",
+            "-u",
+            "-p",
+            "-f",
+            "--kill-child",
+            "--mount-proc",
+            "bash",
+            "-c",
+            CLUSTER,
+        ]
         with subprocess.Popen(command, cwd=home, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as outer:
             if not outer.stdout.readline():
                 pytest.skip("needs the right to make namespaces")
@@ -148,13 +165,15 @@ RANK = "${OMPI_COMM_WORLD_RANK:-${PMI_RANK:-$SLURM_PROCID}}"
 
 def make_launcher(name, ergon, cluster):
     if name == "slurm":
-        return Launcher(ergon, cluster.slurm(ergon.directory), ["srun", "-N2", "-n{size}", "-m", "block"], NODES)
+        return Launcher(
+            ergon, cluster.slurm(ergon.directory), ["srun", "-N2", "-n{size}", "-m", "block"], NODES
+        )
     words = OPEN_MPI if name.startswith("open-mpi") else MPICH
     need(words[0])
     if not name.endswith("two-nodes"):
         return Launcher(ergon, cluster.enter(ergon.directory), words, ("login",))
     if words is OPEN_MPI:
-        # Its daemons share memory for the node's topology by a name that has no host in it.
+        # Without the hwloc component, daemons on one machine need share nothing.
         remote = ["--mca", "plm_rsh_agent", cluster.ssh, "--mca", "rtc", "^hwloc", "--host", "{slots}"]
     else:
         remote = ["-launcher", "ssh", "-launcher-exec", cluster.ssh, "-hosts", "{slots}"]
@@ -164,3 +183,51 @@ def make_launcher(name, ergon, cluster):
 def by_variables(rank, size, job="a"):
     """What Open MPI would give a rank, for tests that must start each one themselves."""
     return {"OMPI_COMM_WORLD_RANK": rank, "OMPI_COMM_WORLD_SIZE": size, "PMIX_NAMESPACE": job}
+
+
+class HeldRank:
+    """An `ergon run` whose command does one span and then waits until it is released."""
+
+    def __init__(self, ergon, rank, size, *options, env=None, prefix=(), **more):
+        steps = ergon.steps("b:work e:work print:ready input")
+        self.process = subprocess.Popen(
+            [*ergon.prefix, *prefix, ergon.binary, "run", "-o", "run", *options, "--", *steps],
+            cwd=ergon.directory,
+            env=clean_environment(**by_variables(rank, size), **(env or {})),
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            text=True,
+            start_new_session=True,
+            **more,
+        )
+        assert self.process.stdout.readline(), self.process.stderr.read()
+
+    def release(self):
+        """Returns what it printed, once nothing holds its pipes any more."""
+        printed = self.process.communicate("\n", timeout=60)[1]
+        assert self.process.returncode == 0, printed
+        return printed
+
+    def kill(self):
+        os.killpg(self.process.pid, signal.SIGKILL)
+        self.process.communicate(timeout=60)
+
+
+def node_processes(ergon):
+    """The pids of the live node processes that were started in ergon's directory."""
+    found = []
+    for process in Path("/proc").glob("[0-9]*"):
+        with suppress(OSError):
+            is_named = (process / "comm").read_text() == "ergon-node\n"
+            if is_named and (process / "cwd").readlink() == ergon.directory:
+                found.append(int(process.name))
+    return found
+
+
+def runs(ergon):
+    return sorted(path.parent for path in ergon.directory.rglob("ergon-run"))
+
+
+def summaries(printed):
+    return len(re.findall(r"^\W*\[all\]", printed, re.M))

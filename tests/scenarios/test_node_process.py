@@ -1,0 +1,174 @@
+"""One process for each node, whichever ranks come and go."""
+
+import os
+import re
+import signal
+import socket
+import subprocess
+from contextlib import suppress
+from pathlib import Path
+
+import pytest
+from launchers import HeldRank, by_variables, node_processes, runs, summaries, wait_until
+from support import SANITIZED, clean_environment
+
+
+def successor(ergon, dead):
+    return wait_until(lambda: set(node_processes(ergon)) - {dead}).pop()
+
+
+def descriptors_of(pid):
+    held = set()
+    for link in Path(f"/proc/{pid}/fd").iterdir():
+        with suppress(FileNotFoundError):
+            held.add(os.readlink(link))
+    return held
+
+
+def blocks(pid, number):
+    return (
+        int(re.search(r"SigBlk:\s+(\w+)", Path(f"/proc/{pid}/status").read_text())[1], 16) >> number - 1 & 1
+    )
+
+
+def address_of(node):
+    held = descriptors_of(node)
+    rows = [line.split() for line in Path("/proc/net/unix").read_text().splitlines()]
+    return "\0" + next(row[7] for row in rows if f"socket:[{row[6]}]" in held and len(row) > 7)[1:]
+
+
+@pytest.mark.parametrize("has_locks", [True, False])
+def test_one_process_serves_the_node_until_its_last_rank_ends(ergon, has_locks):
+    if SANITIZED and not has_locks:
+        pytest.skip("the sanitizer must be the first library")
+    env = {} if has_locks else {"LD_PRELOAD": ergon.drive.parent / "libno_flock.so"}
+    first, second, third = (HeldRank(ergon, rank, 3, env=env) for rank in range(3))
+    (node,) = node_processes(ergon)
+    assert bool(list(ergon.directory.glob("run/*/node-*.lock"))) == has_locks
+    # Its parent leaves, and its pipes close with it.
+    assert summaries(first.release()) == 0
+    second.kill()
+    assert node_processes(ergon) == [node]
+    assert summaries(third.release()) == 1
+    wait_until(lambda: not node_processes(ergon))
+    assert not list(ergon.directory.glob("run/*/node-*"))
+    assert ergon.report().calls == {"work": 3}
+
+
+def test_ranks_that_start_at_once_elect_one(ergon):
+    script = 'for r in $(seq 0 15); do OMPI_COMM_WORLD_RANK=$r "$@" <&3 & done 3<&0; wait'
+    command = ["sh", "-c", script, "sh", ergon.binary, "run", "--", "sh", "-c", "echo; cat"]
+    pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+    env = clean_environment(**by_variables(0, 16))
+    with subprocess.Popen(command, cwd=ergon.directory, env=env, text=True, **pipes) as job:
+        assert job.stdout.read(16) == "\n" * 16
+        assert len(node_processes(ergon)) == 1
+        assert summaries(job.communicate(timeout=60)[1]) == 1
+    assert len(runs(ergon)) == 1
+
+
+def test_it_is_cut_loose_from_the_rank_that_started_it(ergon):
+    cpus = os.sched_getaffinity(0)
+    ours, theirs = socket.socketpair()
+    rank = HeldRank(ergon, 0, 1, prefix=["taskset", "-c", str(min(cpus))], pass_fds=[theirs.fileno()])
+    (node,) = node_processes(ergon)
+    held = {os.readlink(f"/proc/{node}/fd/{fd}") for fd in range(3)}
+    assert held == {"/dev/null"}
+    assert os.readlink(f"/proc/self/fd/{theirs.fileno()}") not in descriptors_of(node)
+    assert os.getsid(node) == node
+    assert os.sched_getaffinity(node) >= cpus
+    assert Path(f"/proc/{node}/cmdline").read_text().strip("\0") == "ergon-node"
+    # As a batch system does at the time limit.
+    os.kill(node, signal.SIGTERM)
+    wait_until(lambda: re.search(r"ShdPnd:\s+0+\n", Path(f"/proc/{node}/status").read_text()))
+    assert node_processes(ergon) == [node]
+    rank.release()
+    assert not Path(f"/proc/{node}").exists(), "not even as a zombie"
+    ours.close()
+    theirs.close()
+
+
+def test_a_survivor_replaces_it_and_still_knows_who_has_ended(ergon):
+    first, second = HeldRank(ergon, 0, 2), HeldRank(ergon, 1, 2)
+    first.release()
+    (node,) = node_processes(ergon)
+    for _ in range(2):
+        os.kill(node, signal.SIGKILL)
+        node = successor(ergon, node)
+    assert summaries(second.release()) == 1
+
+
+def test_it_finishes_by_itself_when_every_rank_is_killed(ergon):
+    ranks = [HeldRank(ergon, rank, 2) for rank in range(2)]
+    for rank in ranks:
+        rank.kill()
+    wait_until(lambda: not node_processes(ergon))
+    assert not [*ergon.directory.glob("run/*/node-*"), *ergon.directory.glob("run/ergon-job*")]
+    assert ergon.report().calls == {"work": 2}
+
+
+def test_a_late_rank_starts_another_and_prints_the_summary(ergon):
+    assert summaries(HeldRank(ergon, 1, 2).release()) == 0
+    assert node_processes(ergon) == []
+    late = HeldRank(ergon, 0, 2)
+    assert len(node_processes(ergon)) == 1
+    assert summaries(late.release()) == 1
+    assert ergon.report().calls == {"work": 2}
+
+
+def test_it_lasts_across_passes(ergon):
+    (ergon.directory / "in.txt").write_text("pmc: page-faults\npmc: task-clock\n")
+    result = ergon("run", "-i", "in.txt", "--", "sh", "-c", "pgrep -x -P $PPID ergon-node")
+    first, second = result.stdout.split()
+    assert first == second
+
+
+def test_a_lone_run_that_neither_samples_nor_archives_has_none(ergon):
+    assert ergon("run", "--no-archive", "--", "sh", "-c", "pgrep -x -P $PPID ergon-node").returncode == 1
+
+
+def test_a_signal_ends_the_wait_for_it(ergon):
+    rank = HeldRank(ergon, 0, 1)
+    (node,) = node_processes(ergon)
+    os.kill(node, signal.SIGSTOP)
+    rank.process.stdin.close()
+    # While the command runs it blocks both.
+    wait_until(
+        lambda: not blocks(rank.process.pid, signal.SIGCHLD) and blocks(rank.process.pid, signal.SIGTERM)
+    )
+    rank.process.terminate()
+    assert rank.process.wait(60) == 0
+    assert "not waiting for the node process" in rank.process.stderr.read()
+    os.kill(node, signal.SIGCONT)
+    wait_until(lambda: not node_processes(ergon))
+    assert ergon.report().run["complete"]
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="needs the right to become another user")
+def test_another_user_can_neither_join_nor_lock(ergon):
+    rank = HeldRank(ergon, 0, 1)
+    (node,) = node_processes(ergon)
+    (lock,) = ergon.directory.glob("run/*/node-*.lock")
+    assert lock.stat().st_mode & 0o077 == 0
+    with socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET) as stranger:
+        address = address_of(node)
+        os.seteuid(65534)
+        try:
+            stranger.connect(address)
+        finally:
+            os.seteuid(0)
+        assert stranger.recv(8) == b""
+    # A name is used once, so taking it later is of no use.
+    os.kill(node, signal.SIGKILL)
+    assert address_of(successor(ergon, node)) != address
+    assert summaries(rank.release()) == 1
+
+
+@pytest.mark.parametrize("size", [1, 2])
+@pytest.mark.parametrize("command", ["./absent", "./bad-interpreter"])
+def test_a_run_whose_command_could_not_start_is_removed(ergon, command, size):
+    (ergon.directory / "bad-interpreter").write_text("#!/absent\n")
+    (ergon.directory / "bad-interpreter").chmod(0o755)
+    for rank in range(size):
+        assert ergon("run", "--sample", "--", command, env=by_variables(rank, size)).returncode == 127
+    assert not list(ergon.directory.glob("ergon-runs/*"))
