@@ -12,6 +12,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import cuda_launches
+import jobs
 import lttng
 from measure import EVENTS, ROUNDS, SPANS, Bench, Result
 from workers import Command, Unavailable, Worker, interleave, median_ratio
@@ -174,6 +175,8 @@ BENCHMARKS: list[Callable[[Bench], Iterator[Result]]] = [
     switching,
     hooks.assist,
     hooks.startup,
+    jobs.node_process,
+    jobs.rendezvous,
     hooks.operator,
     devices.dispatch,
     devices.dispatch_memory,

@@ -70,8 +70,8 @@ static int start_node_process(struct member *member, struct election *won)
 
 static void tell(const struct member *member, enum node_news news)
 {
-    send(member->connection, &(struct node_message){news, member->rank}, sizeof(struct node_message),
-         MSG_NOSIGNAL);
+    send(member->connection, &(struct node_message){.news = news, .rank = member->rank},
+         sizeof(struct node_message), MSG_NOSIGNAL);
 }
 
 static void give_up(struct member *member, const char *cause)
@@ -123,6 +123,10 @@ static enum node_news receive(struct member *member)
         length = recv(member->connection, &message, sizeof message, 0);
     if (length == sizeof message)
         member->is_ready = true;
+    if (message.lacks)
+        log_message(
+            "the %s could not start on this node; check the limit on processes, and the free space in %s",
+            message.lacks & NODE_LACKS_SAMPLER ? "sampler" : "archiver", member->settings->run_directory);
     if (length == sizeof message || (length < 0 && (errno == EAGAIN || errno == EINTR)))
         return message.news;
     reconnect(member);

@@ -28,13 +28,16 @@ struct node {
     struct election *election;
     struct sampler *sampler;
     struct archiver *archiver;
+    uint32_t untold_lacks;
     VECTOR(struct pollfd) sources; /* the listener, then the members */
     VECTOR(uint32_t) ranks;        /* of each source, plus one; 0 until it has said */
 };
 
-static void tell(int member, enum node_news news)
+static void tell(struct node *node, int member, enum node_news news)
 {
-    send(member, &(struct node_message){.news = news}, sizeof(struct node_message), MSG_NOSIGNAL);
+    struct node_message message = {.news = news, .lacks = node->untold_lacks};
+    node->untold_lacks = 0;
+    send(member, &message, sizeof message, MSG_NOSIGNAL);
 }
 
 static void start_work(struct node *node)
@@ -56,6 +59,8 @@ static void start_work(struct node *node)
             .node_count = settings->node_count,
             .on_segment = settings->on_segment,
         });
+    node->untold_lacks = (settings->sample_period_ns && !node->sampler ? NODE_LACKS_SAMPLER : 0) |
+                         (settings->archives && archiver_start && !node->archiver ? NODE_LACKS_ARCHIVER : 0);
 }
 
 static void stop_work(struct node *node)
@@ -84,7 +89,7 @@ static void admit(struct node *node)
 {
     for (int member; (member = election_accept(node->election)) >= 0;) {
         add_source(node, member);
-        tell(member, NODE_READY);
+        tell(node, member, NODE_READY);
     }
 }
 
@@ -145,7 +150,7 @@ static int serve(struct node *node)
             dismiss(node, i);
             if (node->sources.count == 1)
                 return member;
-            tell(member, NODE_OTHERS_REMAIN);
+            tell(node, member, NODE_OTHERS_REMAIN);
             file_close(member);
         }
     }
@@ -164,6 +169,6 @@ void node_process_run(const struct node_settings *settings, struct election *won
     stop_work(&node);
     enum node_news news = roll_hand_in(won->host, settings);
     election_resign(won);
-    tell(last, news);
+    tell(&node, last, news);
     _exit(0);
 }

@@ -22,6 +22,9 @@ struct node_settings {
     char **environment;  /* as `ergon run` got it */
 };
 
+#define NODE_LACKS_SAMPLER 1
+#define NODE_LACKS_ARCHIVER 2
+
 /* A member is an `ergon run` with a connection to the node process. Each message is one of these. */
 struct node_message {
     enum node_news {
@@ -35,7 +38,8 @@ struct node_message {
         NODE_JOB_FINISHED,
         NODE_JOB_UNUSED, /* finished, and no rank's command started */
     } news;
-    uint32_t rank; /* from a member */
+    uint32_t rank;  /* from a member */
+    uint32_t lacks; /* with NODE_READY, for the first member: what could not be started */
 };
 
 /* Turns a child that was just forked into the node process. */

@@ -97,7 +97,8 @@ def test_ergon_may_start_the_launcher_of_local_ranks(ergon, launcher):
         "-c",
         script,
     ]
-    result = ergon.execute(*launcher.enter, *command)
+    # A sanitized hook would report the launcher's own leaks.
+    result = ergon.execute(*launcher.enter, *command, env={"ASAN_OPTIONS": "detect_leaks=0"})
     assert (result.returncode, summaries(result.stderr)) == (0, 1), result.stderr
     assert ergon.report().calls == {"rank-0": 1, "rank-2": 1}
 
