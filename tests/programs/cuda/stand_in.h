@@ -26,14 +26,14 @@ struct CUctx_st {
 };
 
 struct work {
+    CUcontext context;
+    uint64_t ns;
     const char *kernel;            /* NULL for a copy or fill */
     CUpti_ActivityMemcpyKind copy; /* UNKNOWN for a fill */
     uint32_t blocks;
     uint32_t threads;
-    uint64_t ns;
     uint32_t stream;
     uint32_t correlation;
-    CUcontext context;
     bool in_graph;
     bool waits; /* until the kernel `releaser` runs */
 };
