@@ -66,7 +66,9 @@ static void print_metric(struct metric_listing *listing, const char *name)
     if (!listing->count++)
         printf("%-*s  passes  %-*s  description\n", NAME_WIDTH, "metric", UNIT_WIDTH, "unit");
     char passes[24] = "?";
-    if (listing->all || listing->count <= MAX_TRIED) {
+    if (cuda_metric_needs_patching(name)) {
+        text_copy(passes, sizeof passes, "patch");
+    } else if (listing->all || listing->count <= MAX_TRIED) {
         char cause[CUDA_CAUSE_SIZE];
         size_t count = cuda_passes(listing->chip, &name, 1, cause);
         snprintf(passes, sizeof passes, count ? "%zu" : "none", count);
@@ -77,7 +79,6 @@ static void print_metric(struct metric_listing *listing, const char *name)
            description.text);
 }
 
-/* Where the usual suffix does not match, a pattern with a '.' may ask for others. */
 static void consider(void *context, const char *base, CUpti_MetricType type)
 {
     struct metric_listing *listing = context;

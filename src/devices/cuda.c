@@ -197,7 +197,7 @@ static bool attach(char cause[CUDA_CAUSE_SIZE])
     if (!cuda_load_driver(cause) || !cuda_load_cupti(cause) ||
         !CUPTI_CALL(cause, Subscribe, &subscriber, on_callback, NULL))
         return false;
-    if (watch_calls(subscriber, cause) && activity_start(counters_watch, cause))
+    if (watch_calls(subscriber, cause) && activity_start(cause))
         return true;
     cupti.Unsubscribe(subscriber);
     return false;

@@ -3,9 +3,11 @@ option(ERGON_CUDA "Build the CUDA backend if the headers of CUDA 13 and CUPTI ar
 
 set(toolkits ${CUDAToolkit_ROOT} $ENV{CUDA_HOME} $ENV{CUDA_PATH} /usr/local/cuda /opt/cuda)
 find_path(CUDA_INCLUDE_DIR cuda.h HINTS ${toolkits} PATH_SUFFIXES include)
-find_path(CUPTI_INCLUDE_DIR cupti_range_profiler.h HINTS ${toolkits} PATH_SUFFIXES include extras/CUPTI/include)
+find_path(CUPTI_INCLUDE_DIR cupti_range_profiler.h HINTS ${toolkits}
+    PATH_SUFFIXES include extras/CUPTI/include)
 if(ERGON_CUDA AND CUDA_INCLUDE_DIR AND CUPTI_INCLUDE_DIR)
-    file(STRINGS ${CUPTI_INCLUDE_DIR}/cupti_version.h cupti_13 REGEX "define CUPTI_API_VERSION 13[0-9][0-9][0-9][0-9]")
+    file(STRINGS ${CUPTI_INCLUDE_DIR}/cupti_version.h cupti_13
+        REGEX "define CUPTI_API_VERSION 13[0-9][0-9][0-9][0-9]")
 endif()
 
 if(cupti_13)

@@ -1,33 +1,40 @@
 #include "devices/cuda_activity.h"
 
 #include <pthread.h>
-#include <signal.h>
 #include <stdatomic.h>
 #include <stdlib.h>
-#include <time.h>
 
 #include "base/clock.h"
 #include "base/file.h"
 #include "devices/cuda_records.h"
+#include "devices/cuda_thread.h"
 #include "devices/device.h"
 
-#define BUFFER_SIZE (16 << 10)
+#define BUFFER_SIZE_MIN (1 << 10)
+#define BUFFER_SIZE_MAX (16 << 10)
+#define BUFFERS_PER_PERIOD 4
 #define FLUSH_PERIOD_NS (250 * NS_PER_MS)
 #define EXIT_PATIENCE_NS (2 * NS_PER_S)
 
 static const CUpti_ActivityKind kinds[] = {CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, CUPTI_ACTIVITY_KIND_MEMCPY,
                                            CUPTI_ACTIVITY_KIND_MEMCPY2, CUPTI_ACTIVITY_KIND_MEMSET};
 
-static void (*on_tick)(void);
+static _Atomic size_t bytes_in_period;
+static _Atomic size_t bytes_in_last_period;
 static _Atomic size_t buffers_lent;
 static _Atomic bool exiting;
 static pthread_mutex_t flushing = PTHREAD_MUTEX_INITIALIZER;
 
-/* CUPTI gives a buffer back only once all the work in it has ended, so buffers are small. */
+/* CUPTI gives a buffer back only once all the work in it has ended, so slow kernels need small ones. Each
+ * buffer costs the program some microseconds, so quick kernels need large ones. */
 static void lend_buffer(uint8_t **buffer, size_t *size, size_t *max_records)
 {
-    *buffer = malloc(BUFFER_SIZE);
-    *size = *buffer ? BUFFER_SIZE : 0;
+    size_t share = max_u64(bytes_in_period, bytes_in_last_period) / BUFFERS_PER_PERIOD;
+    size_t wanted = BUFFER_SIZE_MIN;
+    while (wanted < share && wanted < BUFFER_SIZE_MAX)
+        wanted *= 2;
+    *buffer = malloc(wanted);
+    *size = *buffer ? wanted : 0;
     *max_records = 0;
     buffers_lent += *buffer != NULL;
 }
@@ -45,6 +52,7 @@ static void take_buffer(CUcontext context, uint32_t stream, uint8_t *buffer, siz
     size_t dropped = 0;
     if (cupti.ActivityGetNumDroppedRecords(context, stream, &dropped) == CUPTI_SUCCESS && dropped)
         devices_warn("some CUDA kernels or copies were lost: CUPTI had no room for their records");
+    bytes_in_period += used;
     buffers_lent -= buffer != NULL;
     free(buffer);
 }
@@ -58,18 +66,12 @@ static bool flush(uint32_t flags)
     return false;
 }
 
-static void sleep_ns(uint64_t ns)
-{
-    nanosleep(&(struct timespec){.tv_nsec = (long)ns}, NULL);
-}
-
 /* By itself CUPTI keeps a buffer until it is full, and a crash or _exit() would lose that. */
 static void *keep_flushing(void *unused)
 {
-    pthread_setname_np(pthread_self(), "ergon-cuda");
     while (!exiting) {
-        sleep_ns(FLUSH_PERIOD_NS);
-        on_tick();
+        cuda_sleep(FLUSH_PERIOD_NS);
+        bytes_in_last_period = atomic_exchange(&bytes_in_period, 0);
         pthread_mutex_lock(&flushing);
         if (!exiting && buffers_lent)
             flush(0);
@@ -78,23 +80,7 @@ static void *keep_flushing(void *unused)
     return unused;
 }
 
-static void start_flushing(void)
-{
-    sigset_t all;
-    sigset_t saved;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &saved);
-    pthread_t thread;
-    int error = pthread_create(&thread, NULL, keep_flushing, NULL);
-    pthread_sigmask(SIG_SETMASK, &saved, NULL);
-    if (error)
-        devices_warn("the last CUDA kernels are recorded only at exit: cannot start a thread: %s",
-                     file_error_text(-error));
-    else
-        pthread_detach(thread);
-}
-
-bool activity_start(void (*tick)(void), char cause[CUDA_CAUSE_SIZE])
+bool activity_start(char cause[CUDA_CAUSE_SIZE])
 {
     if (!CUPTI_CALL(cause, ActivityRegisterTimestampCallback, clock_monotonic_ns) ||
         !CUPTI_CALL(cause, ActivityRegisterCallbacks, lend_buffer, take_buffer))
@@ -106,8 +92,10 @@ bool activity_start(void (*tick)(void), char cause[CUDA_CAUSE_SIZE])
             cupti.ActivityDisable(kinds[i]);
         return false;
     }
-    on_tick = tick;
-    start_flushing();
+    int error = cuda_start_thread(keep_flushing);
+    if (error)
+        devices_warn("the last CUDA kernels are recorded only at exit: cannot start a thread: %s",
+                     file_error_text(error));
     return true;
 }
 
@@ -118,7 +106,7 @@ void activity_finish(void)
     pthread_mutex_lock(&flushing);
     uint64_t deadline_ns = clock_monotonic_ns() + EXIT_PATIENCE_NS;
     while (flush(0) && buffers_lent && clock_monotonic_ns() < deadline_ns)
-        sleep_ns(NS_PER_MS);
+        cuda_sleep(NS_PER_MS);
     flush(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
     pthread_mutex_unlock(&flushing);
 }

@@ -4,9 +4,8 @@
 
 #include "devices/cuda_api.h"
 
-/* Returns false with the cause, leaving nothing enabled. `tick` is called a few times a second, on a thread
- * of the backend's. */
-bool activity_start(void (*tick)(void), char cause[CUDA_CAUSE_SIZE]);
+/* Returns false with the cause, leaving nothing enabled. */
+bool activity_start(char cause[CUDA_CAUSE_SIZE]);
 
 /* At exit. It waits a little for what is still running, but never for ever. */
 void activity_finish(void);

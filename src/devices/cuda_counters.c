@@ -10,10 +10,11 @@
 #include "base/text.h"
 #include "devices/cuda_hazards.h"
 #include "devices/cuda_range.h"
+#include "devices/cuda_thread.h"
 
 /* A change of group takes about 160 ms on an H100. */
 #define DWELL_NS (3 * NS_PER_S)
-#define SUSPICIOUS_NS (5 * NS_PER_S)
+#define SUSPICIOUS_NS (4 * NS_PER_S)
 #define FRACTION_DECIMALS 4
 #define FRACTION_SCALE 1e4
 
@@ -53,9 +54,36 @@ void counters_init(const struct plan *plan)
     }
 }
 
+/* On stderr, since a program that hangs never gets to its report. */
+static bool tell_if_stuck(const struct counters *counters)
+{
+    char kernel[sizeof counters->kernel];
+    devices_lock();
+    bool is_stuck = counters->since_ns && clock_monotonic_ns() - counters->since_ns > SUSPICIOUS_NS;
+    memcpy(kernel, counters->kernel, sizeof kernel);
+    devices_unlock();
+    if (is_stuck)
+        log_message("still counting %s on cuda:%u. A counted kernel runs alone: if it and another wait for "
+                    "each other, they never end; name both in --exclude",
+                    kernel, counters->gpu->ordinal);
+    return is_stuck;
+}
+
+/* A thread of its own, since a flush waits for a counted launch. */
+static void *watch(void *unused)
+{
+    for (;;) {
+        cuda_sleep(SUSPICIOUS_NS / 10);
+        for (const struct counters *counters = all; counters < all + GPUS_MAX; counters++)
+            if (counters->gpu && tell_if_stuck(counters))
+                return unused;
+    }
+}
+
 static void initialise_profiler(void)
 {
-    CUPTI_CALL(profiler_failure, ProfilerInitialize, &CUPTI_PARAMS(Profiler_Initialize, .pPriv = NULL));
+    if (CUPTI_CALL(profiler_failure, ProfilerInitialize, &CUPTI_PARAMS(Profiler_Initialize, .pPriv = NULL)))
+        cuda_start_thread(watch);
 }
 
 void counters_on_new_context(void)
@@ -218,21 +246,4 @@ void counters_end(const struct gpu *gpu, struct launch *launch)
         give_up(counters, cause);
     watch_kernel(counters, NULL);
     pthread_rwlock_unlock(&counters->lock);
-}
-
-/* On stderr, since a program that hangs never gets to its report. */
-void counters_watch(void)
-{
-    static bool told;
-    for (uint32_t i = 0; any_held && !told && i < GPUS_MAX; i++) {
-        char kernel[sizeof all[i].kernel];
-        devices_lock();
-        told = all[i].since_ns && clock_monotonic_ns() - all[i].since_ns > SUSPICIOUS_NS;
-        memcpy(kernel, all[i].kernel, sizeof kernel);
-        devices_unlock();
-        if (told)
-            log_message("still counting %s on cuda:%u. A counted kernel runs alone: if it and another wait "
-                        "for each other, they never end; name both in --exclude",
-                        kernel, i);
-    }
 }

@@ -22,7 +22,4 @@ void counters_let_in(const struct gpu *gpu);
 bool counters_begin(const struct gpu *gpu, const CUpti_CallbackData *call, const struct launch *launch);
 void counters_end(const struct gpu *gpu, struct launch *launch);
 
-/* Tells the user of a counted launch that does not return. */
-void counters_watch(void);
-
 #endif

@@ -4,9 +4,9 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
 
 #include "base/clock.h"
+#include "devices/cuda_thread.h"
 
 #define FIRST_PATIENCE_NS NS_PER_S
 #define MAX_HALVINGS 10
@@ -98,7 +98,7 @@ static bool waiters_end(struct waiter **list, unsigned *halvings)
             waiter->outlasted_patience = true;
             return false;
         } else {
-            nanosleep(&(struct timespec){.tv_nsec = POLL_NS}, NULL);
+            cuda_sleep(POLL_NS);
         }
     }
     return true;

@@ -159,15 +159,27 @@ static void explain_unknown(const char *chip, const char *name, char cause[CUDA_
     cuda_host_close(host);
 }
 
+/* CUPTI gives these one pass, and then counts 0. */
+bool cuda_metric_needs_patching(const char *name)
+{
+    return strstr(name, "_sass_") != NULL;
+}
+
 bool cuda_metric_is_countable(const char *chip, const char *name, char cause[CUDA_CAUSE_SIZE])
 {
     size_t passes = cuda_passes(chip, &name, 1, cause);
     if (!passes)
         explain_unknown(chip, name, cause);
+    else if (cuda_metric_needs_patching(name))
+        snprintf(cause, CUDA_CAUSE_SIZE,
+                 "a SASS metric is counted by patching the kernel and replaying it, which ergon never does; "
+                 "use Nsight Compute");
     else if (passes > 1)
         snprintf(cause, CUDA_CAUSE_SIZE,
                  "it needs %zu passes by itself on %s, and ergon never replays a kernel; count its parts, or "
                  "use Nsight Compute",
                  passes, chip);
-    return passes == 1;
+    else
+        return true;
+    return false;
 }

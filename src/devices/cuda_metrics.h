@@ -48,6 +48,8 @@ const char *cuda_usual_suffix(CUpti_MetricType type);
 /* Finds the metric nearest to a misspelt name. Returns false if none is near. */
 bool cuda_suggest_metric(CUpti_Profiler_Host_Object *host, const char *name, char out[EVENT_NAME_SIZE]);
 
+bool cuda_metric_needs_patching(const char *name);
+
 /* Whether one launch is enough to count the metric; if not, `cause` says why and what to do. */
 bool cuda_metric_is_countable(const char *chip, const char *name, char cause[CUDA_CAUSE_SIZE]);
 

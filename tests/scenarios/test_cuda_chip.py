@@ -78,6 +78,7 @@ def test_metrics_given_beside_groups_stay_on(real):
     [
         (["-e", f"{THREADS},{THROUGHPUT}"], rf"cannot count {THROUGHPUT}: it needs \d+ passes by itself"),
         (["-g", THREADS, "-g", ",".join(CACHE)], rf"group 2 needs \d+ passes on GH100.*{CACHE[0]}"),
+        (["-e", "smsp__sass_inst_executed.sum"], "smsp__sass_inst_executed.sum: a SASS metric"),
         (["-e", "dram__byte_read.sum"], "did you mean 'dram__bytes_read.sum'"),
         (["-e", "dram__bytes_read"], "did you mean 'dram__bytes_read.sum'"),
         (["-e", "dram__bytes_read.sum.per_secnod"], "did you mean 'dram__bytes_read.sum.per_second'"),

@@ -5,8 +5,9 @@
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
+#include <unistd.h>
 
-#define BUFFERS_MAX 64
+#define BUFFERS_MAX 1024
 
 union record {
     CUpti_Activity any;
@@ -232,9 +233,12 @@ static void run(const struct work *work)
 {
     bool is_counted = work->kernel && stand_in_count(work);
     pthread_mutex_lock(&lock);
+    if (is_counted && work->waits)
+        for (;;)
+            pause();
+    add_record(work, work->kernel);
     if (is_counted)
         add_record(work, "WaitNs");
-    add_record(work, work->kernel);
     /* A counted kernel ends inside its launch call, so its record can come before that returns. */
     if (is_counted && work->correlation % 2)
         deliver(false);

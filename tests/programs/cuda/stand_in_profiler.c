@@ -260,9 +260,6 @@ bool stand_in_count(const struct work *work)
     if (!profiler->started || profiler->context != work->context)
         return false;
     stand_in_require(!work->in_graph, "a graph's kernel would be skipped");
-    if (work->waits)
-        for (;;)
-            pause();
     /* Long enough for another thread to launch, if nothing stops it. */
     usleep(50);
     profiler->counted.work = *work;

@@ -1,0 +1,28 @@
+#include "devices/cuda_thread.h"
+
+#include <pthread.h>
+#include <signal.h>
+#include <time.h>
+
+#include "base/clock.h"
+
+int cuda_start_thread(void *(*run)(void *unused))
+{
+    sigset_t all;
+    sigset_t saved;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &saved);
+    pthread_t thread;
+    int error = pthread_create(&thread, NULL, run, NULL);
+    pthread_sigmask(SIG_SETMASK, &saved, NULL);
+    if (error)
+        return -error;
+    pthread_setname_np(thread, "ergon-cuda");
+    pthread_detach(thread);
+    return 0;
+}
+
+void cuda_sleep(uint64_t ns)
+{
+    nanosleep(&(struct timespec){.tv_sec = (time_t)(ns / NS_PER_S), .tv_nsec = (long)(ns % NS_PER_S)}, NULL);
+}
