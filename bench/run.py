@@ -14,6 +14,7 @@ from pathlib import Path
 import cuda_launches
 import jobs
 import lttng
+import sampler
 from measure import EVENTS, ROUNDS, SPANS, Bench, Result
 from workers import Command, Unavailable, Worker, interleave, median_ratio
 
@@ -182,6 +183,7 @@ BENCHMARKS: list[Callable[[Bench], Iterator[Result]]] = [
     devices.dispatch_memory,
     cuda_launches.cuda,
     resnet,
+    sampler.sampler,
 ]
 
 

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 RAPL_RANGE_UJ = 262_143_328_850
+PERF_TYPE_SOFTWARE = 1
 
 
 class Value:
@@ -72,6 +73,17 @@ class Sysfs:
         self.file("cray/pm_counters/freshness", 1)
         self.file("cray/pm_counters/raw_scan_hz", 10)
         return {name: self.file(f"cray/pm_counters/{name}", 0, " J 1700000000000000 us") for name in names}
+
+    def power_pmu(self, watts, cpumask="0"):
+        """The perf power PMU, played by the software PMU's cpu-clock. `watts` maps events to their power."""
+        directory = "bus/event_source/devices/power"
+        self.file(f"{directory}/type", PERF_TYPE_SOFTWARE)
+        self.file(f"{directory}/cpumask", cpumask)
+        self.file(f"{directory}/format/event", "config:0-7")
+        for event, power in watts.items():
+            self.file(f"{directory}/events/{event}", "event=0x00")
+            self.file(f"{directory}/events/{event}.scale", power * 1e-9)
+            self.file(f"{directory}/events/{event}.unit", "Joules")
 
     def infiniband(self, device="mlx5_0", port=1):
         """Returns the counters of 4-byte words received and sent."""

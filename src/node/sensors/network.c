@@ -1,5 +1,6 @@
 /* The traffic of network interfaces. */
 #include <limits.h>
+#include <net/if.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -26,9 +27,9 @@ static void add_interface(void *context, const char *directory)
     const char *name = strrchr(directory, '/') + 1;
     if (!strcmp(name, "lo") || !has_file(directory, search->takes_virtual ? "statistics" : "device"))
         return;
-    char state[16];
-    file_read_text(state, sizeof state, "%s/operstate", directory);
-    if (!strcmp(state, "down") || ++search->count > INTERFACES_MAX)
+    uint64_t flags = 0;
+    bool is_down = sensor_number_in(directory, "flags", &flags) && !(flags & IFF_UP);
+    if (is_down || ++search->count > INTERFACES_MAX)
         return;
     sensor_add_traffic(search->context, name, "received", 1,
                        sensor_file_find("%s/statistics/rx_bytes", directory));

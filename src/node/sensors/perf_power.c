@@ -86,7 +86,9 @@ static double read_scale(const struct pmu *pmu, const struct kind *kind)
     char text[64];
     char *end = NULL;
     snprintf(name, sizeof name, "%s.scale", kind->event);
-    double scale = pmu_read(pmu, "events", name, text, sizeof text) ? strtod(text, &end) : 0;
+    if (!pmu_read(pmu, "events", name, text, sizeof text))
+        return 0;
+    double scale = strtod(text, &end);
     return scale > 0 && scale <= 1 && !*end ? scale : 0;
 }
 
