@@ -3,6 +3,7 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "analysis/sample.h"
 #include "base/hash.h"
 
 /* Shares of a row's time. Stretches without a margin may take up this much, and get one of 100%. */
@@ -106,7 +107,7 @@ static struct estimate estimate_site(const struct sample *site, const struct sam
 
 static uint64_t pool_key(const struct profile *profile, const struct site *site)
 {
-    const struct node *nodes = profile->nodes.items;
+    const struct node *nodes = profile->tree.nodes.items;
     const struct node *node = &nodes[site->node];
     uint64_t after = site->after ? nodes[site->after].unit + 1 : 0;
     uint64_t before = site->before ? nodes[site->before].unit + 1 : 0;
@@ -116,7 +117,7 @@ static uint64_t pool_key(const struct profile *profile, const struct site *site)
 
 static struct pools gather_pools(struct profile *profile)
 {
-    struct sites *sites = &profile->sites;
+    struct sites *sites = &profile->tree.sites;
     uint32_t width = sites_width(sites);
     struct pools pools = {.of_site = heap_zeroed(sites->sites.count, sizeof *pools.of_site)};
     struct map index = {0};
@@ -142,10 +143,11 @@ static struct pools gather_pools(struct profile *profile)
  * shuffle, can give a group only the cheap or only the costly calls. */
 static bool is_site_doubtful(const struct profile *profile, size_t site)
 {
-    size_t width = sites_width(&profile->sites);
-    bool in_sequence = profile_pass_of(profile, profile->sites.sites.items[site].node)->schedule.in_sequence;
+    size_t width = sites_width(&profile->tree.sites);
+    bool in_sequence =
+        profile_pass_of(profile, profile->tree.sites.sites.items[site].node)->schedule.in_sequence;
     for (size_t place = 0; place < width; place++) {
-        const struct sample *sample = &profile->sites.samples.items[site * width + place];
+        const struct sample *sample = &profile->tree.sites.samples.items[site * width + place];
         struct margin margin;
         if ((sample_margin(sample, &margin) && margin.heavy_tail && sample->sum >= NOTABLE_COUNT) ||
             (in_sequence && sample_is_unrepresentative(sample)))
@@ -156,7 +158,7 @@ static bool is_site_doubtful(const struct profile *profile, size_t site)
 
 static void add_sites(struct profile *profile)
 {
-    const struct sites *sites = &profile->sites;
+    const struct sites *sites = &profile->tree.sites;
     size_t width = sites_width(sites);
     struct pools pools = gather_pools(profile);
     for (size_t site = 0; site < sites->sites.count; site++) {
@@ -194,11 +196,11 @@ static void move_share(struct estimate *to, struct estimate *from, double share)
 /* A span's stretches are sampled before it turns out never to end. Such spans take their share by time. */
 static void split_off_unfinished(struct profile *profile, uint32_t number)
 {
-    const struct node *node = &profile->nodes.items[number];
+    const struct node *node = &profile->tree.nodes.items[number];
     uint32_t finished = profile_child(profile, node->parent, node->unit, SPAN_FINISHED);
     double own_ns = (double)profile_tallies(profile, number)[COLUMN_TIME].total;
     double share = own_ns / fmax(1, own_ns + (double)profile_tallies(profile, finished)[COLUMN_TIME].total);
-    size_t width = sites_width(&profile->sites);
+    size_t width = sites_width(&profile->tree.sites);
     for (size_t place = 0; place < width; place++) {
         struct node_estimate *to = &profile->estimates[number * width + place];
         struct node_estimate *from = &profile->estimates[finished * width + place];
@@ -210,14 +212,14 @@ static void split_off_unfinished(struct profile *profile, uint32_t number)
 
 void estimates_build(struct profile *profile)
 {
-    size_t width = sites_width(&profile->sites);
+    size_t width = sites_width(&profile->tree.sites);
     if (!width)
         return;
-    profile->estimates = heap_zeroed(profile->nodes.count * width, sizeof *profile->estimates);
+    profile->estimates = heap_zeroed(profile->tree.nodes.count * width, sizeof *profile->estimates);
     add_sites(profile);
     /* A child's number is above its parent's. */
-    for (size_t number = profile->nodes.count; number-- > 1;) {
-        uint32_t parent = profile->nodes.items[number].parent;
+    for (size_t number = profile->tree.nodes.count; number-- > 1;) {
+        uint32_t parent = profile->tree.nodes.items[number].parent;
         for (size_t place = 0; parent && place < width; place++) {
             const struct node_estimate *child = &profile->estimates[number * width + place];
             estimate_add(&profile->estimates[parent * width + place].children,
@@ -225,8 +227,8 @@ void estimates_build(struct profile *profile)
             estimate_add(&profile->estimates[parent * width + place].children, &child->children, 1);
         }
     }
-    for (uint32_t number = 1; number < profile->nodes.count; number++) {
-        const struct node *node = &profile->nodes.items[number];
+    for (uint32_t number = 1; number < profile->tree.nodes.count; number++) {
+        const struct node *node = &profile->tree.nodes.items[number];
         if ((node->kind == SPAN_OPEN || node->kind == SPAN_PARTIAL) && node->calls > node->filtered_calls)
             split_off_unfinished(profile, number);
     }
@@ -234,6 +236,6 @@ void estimates_build(struct profile *profile)
 
 const struct node_estimate *estimates_of(const struct profile *profile, uint32_t node, uint32_t column)
 {
-    return &profile->estimates[(size_t)node * sites_width(&profile->sites) +
-                               sites_place(&profile->sites, column)];
+    return &profile->estimates[(size_t)node * sites_width(&profile->tree.sites) +
+                               sites_place(&profile->tree.sites, column)];
 }

@@ -5,7 +5,7 @@
 
 const char *method_name(enum method method)
 {
-    static const char *const names[] = {"unavailable", "exact", "derived", "estimated"};
+    static const char *const names[] = {"unavailable", "exact", "derived", "estimated", "modelled"};
     return names[method];
 }
 
@@ -80,6 +80,24 @@ static void take_estimate(struct figure *figure, const struct row_estimate *esti
     figure->high = rounded(high);
 }
 
+/* Only the whole of a node's energy is measured. */
+static struct figure energy_figure(const struct rows *rows, const struct row *about, const struct tally *tally)
+{
+    bool is_whole = about->kind == ROW_ALL && (rows->profile->by == BY_NOTHING || rows->profile->by == BY_NODE);
+    uint64_t total = rows->by_path ? tally->total : tally->once;
+    return (struct figure){
+        .method = is_whole ? METHOD_EXACT : METHOD_MODELLED,
+        .calls = about->calls,
+        .measured = about->calls,
+        .total = total,
+        .has_self = true,
+        .self = tally->self,
+        .has_interval = is_whole,
+        .low = total,
+        .high = total,
+    };
+}
+
 static struct figure figure_in_pass(const struct rows *rows, uint32_t row, uint32_t column)
 {
     const struct profile *profile = rows->profile;
@@ -89,6 +107,8 @@ static struct figure figure_in_pass(const struct rows *rows, uint32_t row, uint3
     const struct tally *tally = &rows_tallies(rows, row)[column];
     if (!tally->measured)
         return (struct figure){.calls = about->calls};
+    if (metric->is_energy)
+        return energy_figure(rows, about, tally);
 
     uint64_t total = rows->by_path ? tally->total : tally->once;
     struct figure figure = {
@@ -106,18 +126,20 @@ static struct figure figure_in_pass(const struct rows *rows, uint32_t row, uint3
         .high = total,
     };
     /* What is recorded of a span that never ended, or has a gap, is only the least that it cost. */
-    enum span_kind kind = profile->nodes.items[about->node].kind;
+    enum span_kind kind = profile->tree.nodes.items[about->node].kind;
     bool cut_short = kind == SPAN_OPEN || kind == SPAN_PARTIAL;
     /* Nothing is missing for spans that were never meant to count the event. */
     uint64_t countable = about->calls - about->async_calls - about->filtered_calls;
     bool lacks_calls = column != COLUMN_TIME && tally->measured < countable;
     bool sampled =
-        pass->rotated >> column & 1 && !pass->totals[column].known && (lacks_calls || tally->split);
+        pass->rotated >> column & 1 && (about->kind == ROW_UNIT || !pass->totals[column].known) && (lacks_calls || tally->split);
     if (sampled)
         take_estimate(&figure, rows_estimate(rows, row, column));
     else if (lacks_calls && !metric->on_some_devices && !(metric->sources >> SOURCE_CALLBACK & 1))
         scale(&figure, (double)countable / (double)tally->measured,
               (double)countable / (double)tally->measured);
+    else if (tally->guessed)
+        scale(&figure, 1, 1);
     if (metric->on_core_pmu && metric->available && figure.measured)
         allow_for_multiplexing(&figure, sampled ? shares_of_estimate(rows_estimate(rows, row, column))
                                                 : shares_of_row(rows, row, &pass->totals[column]));

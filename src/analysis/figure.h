@@ -9,6 +9,8 @@ enum method {
     METHOD_EXACT,
     METHOD_DERIVED,
     METHOD_ESTIMATED,
+    METHOD_MODELLED,
+    METHOD_COUNT,
 };
 
 struct figure {

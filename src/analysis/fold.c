@@ -1,4 +1,4 @@
-/* Decodes a lane: its blocks, threads and stretches. */
+/* Takes a process's lanes through the fold, and keeps the columns and roots of its sums. */
 #include "analysis/fold_state.h"
 
 #include <inttypes.h>
@@ -6,292 +6,188 @@
 
 #include "base/file.h"
 
-static void stop_measuring(struct fold *fold, uint64_t columns)
+uint32_t fold_column(struct fold *fold, uint32_t code)
 {
-    for (uint32_t depth = 1; depth <= fold->depth; depth++)
-        span_at(fold, depth)->measured &= ~columns;
+    struct sums *sums = fold->sums;
+    if (code >= COLUMN_CODES)
+        return NO_COLUMN;
+    if (fold->column_of_code[code] == NO_COLUMN && sums->columns.count < NO_COLUMN) {
+        fold->column_of_code[code] = (uint8_t)sums->columns.count;
+        VECTOR_PUSH(&sums->columns)->code = code;
+        tree_insert_column(&sums->tree, sums->tree.column_count);
+        stack_refit(fold);
+    }
+    return fold->column_of_code[code];
 }
 
-static void finish_thread(struct fold *fold)
+static uint64_t root_key(const struct sums_root *root)
 {
+    return (uint64_t)(root->tid ? root->tid : root->phase | 1U << 31) << 32 | root->device;
+}
+
+uint32_t fold_root(struct fold *fold, uint32_t tid, uint32_t phase, uint32_t device)
+{
+    struct sums_root root = {.device = device};
+    if (fold->by_phase)
+        root.phase = process_phase(fold->process, phase);
+    else
+        root.tid = tid;
+    root.node = map_get(&fold->root_nodes, root_key(&root));
+    if (!root.node) {
+        root.node = tree_add_root(&fold->sums->tree);
+        map_put(&fold->root_nodes, root_key(&root), root.node);
+        *VECTOR_PUSH(&fold->sums->roots) = root;
+    }
+    return root.node;
+}
+
+struct walk {
+    struct tree *tree;
+    enum span_kind kind;
+};
+
+static uint32_t take_step(void *context, uint32_t parent, uint32_t unit, bool is_last)
+{
+    const struct walk *walk = context;
+    enum span_kind above = walk->kind == SPAN_ASYNC ? SPAN_FINISHED : SPAN_ASSIST;
+    return tree_child(walk->tree, parent, unit, is_last ? walk->kind : above);
+}
+
+uint32_t fold_path_node(struct fold *fold, uint32_t root, uint32_t path, enum span_kind kind)
+{
+    uint32_t node = map_get(&fold->path_nodes, tree_key(root, path, kind));
+    if (!node) {
+        node = process_walk_path(fold->process, path, root, take_step, &(struct walk){&fold->sums->tree, kind});
+        map_put(&fold->path_nodes, tree_key(root, path, kind), node);
+    }
+    return node;
+}
+
+static void take_up_thread(struct fold *fold, uint32_t lane)
+{
+    struct sums *sums = fold->sums;
+    fold->in_thread = false;
+    fold->thread = (struct open_thread){.lane = lane};
+    for (size_t i = 0; i < sums->open_threads.count && !fold->in_thread; i++) {
+        fold->in_thread = sums->open_threads.items[i].lane == lane;
+        if (!fold->in_thread)
+            continue;
+        fold->thread = sums->open_threads.items[i];
+        sums->open_threads.items[i] = sums->open_threads.items[--sums->open_threads.count];
+    }
+    stack_refit(fold);
+}
+
+static void put_thread_aside(struct fold *fold)
+{
+    if (fold->in_thread)
+        *VECTOR_PUSH(&fold->sums->open_threads) = fold->thread;
+    else
+        free(fold->thread.spans.items);
+}
+
+/* Only a process that never got to its exit has an excuse for a thread with no end. */
+static void end_lane(struct fold *fold, const struct run_lane *lane)
+{
+    const struct process *process = fold->process;
+    int write_error = lane && lane->tail.copy ? (int)lane->tail.copy->write_error : 0;
+    if (write_error || (fold->in_thread && process->exited && !process->writer_lives)) {
+        char *who = fold->thread.tid ? heap_format("thread %" PRIu32, fold->thread.tid) : heap_format("the devices");
+        char *message = heap_format(
+            "nothing is recorded of %s from %.3f s after its process began%s%s", who,
+            (double)excess(fold->thread.last_ns, process->identity.start_monotonic_ns) / NS_PER_S,
+            write_error ? ", when a write failed: " : "", write_error ? file_error_text(write_error) : "");
+        string_set_add(&process->summary->damage, message);
+        free(message);
+        free(who);
+    }
     if (fold->in_thread)
         stack_finish(fold);
     fold->in_thread = false;
 }
 
-static void start_thread(struct fold *fold, const struct spans_prologue *prologue)
+static void start_fold(struct fold *fold)
 {
-    fold->in_thread = true;
-    fold->tid = prologue->tid;
-    fold->next_thread_block = 0;
-    fold->ever_counted = 0;
-    fold->phase = prologue->phase;
-    memset(fold->extrapolated, 0, sizeof fold->extrapolated);
-    stack_start(fold);
-    /* Only the command's totals have the counts of that time, and a pause rules them out. */
-    bool paused = fold->profile->passes.items[fold->process->pass].paused;
-    fold->running[COLUMN_TIME] = fold->at_boundary[COLUMN_TIME] = paused ? 0 : prologue->lead_ns;
-    fold->draw = ++fold->profile->sites.draws;
-    fold->profile->passes.items[fold->process->pass].threads++;
+    struct sums *sums = fold->sums;
+    tree_reindex(&sums->tree);
+    VECTOR_EACH(root, &sums->roots)
+        map_put(&fold->root_nodes, root_key(root), root->node);
+    memset(fold->column_of_code, NO_COLUMN, sizeof fold->column_of_code);
+    for (size_t column = 0; column < sums->columns.count; column++)
+        fold->column_of_code[sums->columns.items[column].code] = (uint8_t)column;
+    fold_column(fold, CODE_OF_TIME);
 }
 
-static uint8_t column_of(const struct fold *fold, const struct slot *slot)
-{
-    if (slot->role == SLOT_EVENT)
-        return slot->event < SLOTS_MAX ? fold->process->column_of_event[slot->event] : NO_COLUMN;
-    uint32_t column = slot->role == SLOT_ENABLED ? profile_enabled_column(fold->profile)
-                                                 : profile_missed_column(fold->profile);
-    return column < fold->profile->column_count ? (uint8_t)column : NO_COLUMN;
-}
+/* What folding a view has come to. */
+struct outcome {
+    struct lane_cursor *cursors; /* of each lane */
+    uint64_t blocks_read;
+    bool met_phase;
+};
 
-static void map_slots(struct fold *fold, const struct spans_prologue *prologue)
+static void fold_view(struct process *process, const uint32_t *ends, enum fold_views view, struct outcome *outcome)
 {
-    fold->counted = 1ULL << COLUMN_TIME;
-    fold->cpu_column = COLUMN_TIME;
-    fold->stored_slots = fold->clock_slots = fold->pending_slots = 0;
-    for (uint32_t i = 0; i < prologue->slot_count; i++) {
-        const struct slot *slot = &prologue->slots[i];
-        uint8_t column = fold->column_of_slot[i] = column_of(fold, slot);
-        if (column >= COLUMNS_MAX)
+    struct process_summary *summary = process->summary;
+    struct fold *fold = heap_zeroed(1, sizeof *fold);
+    fold->process = process;
+    fold->by_phase = view == FOLD_BY_PHASE;
+    fold->sums = fold->by_phase ? &summary->by_phase : &summary->by_thread;
+    start_fold(fold);
+    struct lane_visitor visitor = {.context = fold, .spans = stretches_fold_block, .damage = &summary->damage};
+    for (size_t i = 0; i < process->files->lanes.count; i++) {
+        const struct run_lane *lane = &process->files->lanes.items[i];
+        uint32_t end = ends ? ends[i] : LANE_WITH_TAIL;
+        outcome->cursors[i] = process_progress(process, lane)->folded;
+        if (end <= outcome->cursors[i].segment)
             continue;
-        fold->counted |= 1ULL << column;
-        fold->shared |= (uint64_t)(slot->source == SOURCE_PROCESS) << column;
-        fold->cpu_column = slot->follows_clock && fold->cpu_column == COLUMN_TIME ? column : fold->cpu_column;
-        fold->stored_slots |= 1ULL << i;
-        fold->clock_slots |= (uint64_t)slot->follows_clock << i;
-        if (slot->role == SLOT_EVENT) {
-            fold->profile->metrics.items[column].sources |= 1U << slot->source;
-            fold->profile->metrics.items[column].derived |= slot->follows_clock;
-        }
+        take_up_thread(fold, lane->number);
+        run_read_lane(process->files, lane, &outcome->cursors[i], end, &visitor);
+        summary->last_ns = max_u64(summary->last_ns, fold->thread.last_ns);
+        if (!ends)
+            end_lane(fold, lane);
+        put_thread_aside(fold);
     }
-    fold->ever_counted |= fold->counted;
-    fold->rotated = fold->counted & fold->profile->passes.items[fold->process->pass].rotated;
-    sampling_enter_group(fold, prologue->group);
-}
-
-/* Blocks are missing. Of the spans that were open, those that still seem to be have lost a part. */
-static void bridge_gap(struct fold *fold, const struct spans_block *block)
-{
-    uint32_t kept = 0;
-    while (kept < fold->depth && kept < block->prologue.depth &&
-           span_at(fold, kept + 1)->entry.id == block->open_spans[kept].id &&
-           span_at(fold, kept + 1)->entry.kind == block->open_spans[kept].kind)
-        kept++;
-    while (fold->depth > kept)
-        stack_end(fold, SPAN_OPEN);
-    stack_enter_phase(fold, block->prologue.phase);
-    while (fold->depth < block->prologue.depth)
-        stack_begin(fold, block->open_spans[fold->depth]);
-    for (uint32_t depth = 1; depth <= fold->depth; depth++)
-        span_at(fold, depth)->partial = true;
-    memset(fold->extrapolated, 0, sizeof fold->extrapolated);
-}
-
-static void start_block(struct fold *fold, const struct spans_block *block)
-{
-    const struct spans_prologue *prologue = &block->prologue;
-    if (fold->in_thread && (prologue->tid != fold->tid || prologue->thread_block == 0))
-        finish_thread(fold);
-    if (!fold->in_thread)
-        start_thread(fold, prologue);
-    map_slots(fold, prologue);
-    process_root(fold->process, prologue->tid, fold->phase, prologue->thread_name);
-    stop_measuring(fold, ~fold->counted);
-    if (prologue->thread_block != fold->next_thread_block || prologue->depth != fold->depth)
-        bridge_gap(fold, block);
-    fold->next_thread_block = prologue->thread_block + 1;
-    fold->block_ticks = fold->block_ns = 0;
-}
-
-/* Converting the running tick count, and not each stretch, keeps rounding from adding up. */
-ALWAYS_INLINE uint64_t advance_time(struct fold *fold, uint64_t ticks, uint64_t rate)
-{
-    uint64_t before_ns = fold->block_ns;
-    fold->block_ticks += ticks;
-    fold->block_ns = clock_ticks_to_ns(fold->block_ticks, rate);
-    return fold->block_ns - before_ns;
-}
-
-/* A reading of a clock covers the stretches that were extrapolated since the last. They ran without a
- * switch, so what is left is this stretch's, but for noise. */
-static void add_readings(struct fold *fold, uint64_t *sums, uint64_t elapsed_ns)
-{
-    for (uint64_t slots = fold->pending_slots; slots; slots &= slots - 1) {
-        int slot = __builtin_ctzll(slots);
-        uint64_t amount = fold->pending[slot];
-        if (fold->clock_slots >> slot & 1) {
-            amount = min_u64(excess(amount, fold->extrapolated[slot]), elapsed_ns);
-            fold->extrapolated[slot] = 0;
-        } else if (fold->column_of_slot[slot] == profile_missed_column(fold->profile) && !fold->shared) {
-            /* The time enabled is cut to the stretch, and scaling magnifies any excess over it. */
-            amount = min_u64(amount, elapsed_ns);
-        }
-        sums[fold->column_of_slot[slot]] += amount;
+    /* Their lanes' files are gone. */
+    while (!ends && fold->sums->open_threads.count) {
+        take_up_thread(fold, fold->sums->open_threads.items[0].lane);
+        end_lane(fold, NULL);
+        put_thread_aside(fold);
     }
+    outcome->blocks_read = fold->blocks_read;
+    outcome->met_phase = fold->met_phase;
+    map_free(&fold->root_nodes);
+    map_free(&fold->path_nodes);
+    free(fold);
 }
 
-ALWAYS_INLINE void add_stretch(struct fold *fold, uint64_t *sums, uint64_t elapsed_ns)
+void fold_process(struct process *process, const uint32_t *ends, unsigned views)
 {
-    sums[COLUMN_TIME] += elapsed_ns;
-    for (uint64_t slots = fold->clock_slots & ~fold->pending_slots; slots; slots &= slots - 1) {
-        int slot = __builtin_ctzll(slots);
-        sums[fold->column_of_slot[slot]] += elapsed_ns;
-        fold->extrapolated[slot] += elapsed_ns;
-    }
-    if (fold->pending_slots)
-        add_readings(fold, sums, elapsed_ns);
-    fold->pending_slots = 0;
+    struct process_summary *summary = process->summary;
+    size_t lane_count = process->files->lanes.count;
+    bool is_sampler = process->identity.job.role == ROLE_SAMPLER;
+    for (size_t i = 0; is_sampler && ends && i < lane_count; i++)
+        process_progress(process, &process->files->lanes.items[i])->folded.segment = ends[i];
+    if (is_sampler || (!lane_count && !summary->by_thread.columns.count))
+        return;
+    /* Until a phase is met the two views are one, so the second starts as a copy, and may not be needed. */
+    bool is_copy = views & FOLD_BY_PHASE && !summary->by_phase.columns.count;
+    if (is_copy)
+        sums_copy(&summary->by_phase, &summary->by_thread);
+    struct outcome outcome = {.cursors = heap_zeroed(lane_count, sizeof *outcome.cursors)};
+    if (views & FOLD_BY_THREAD)
+        fold_view(process, ends, FOLD_BY_THREAD, &outcome);
+    if (views & FOLD_BY_THREAD && is_copy && !outcome.met_phase)
+        sums_free(&summary->by_phase);
+    else if (views & FOLD_BY_PHASE)
+        fold_view(process, ends, FOLD_BY_PHASE, &outcome);
+    for (size_t i = 0; i < lane_count; i++)
+        process_progress(process, &process->files->lanes.items[i])->folded = outcome.cursors[i];
+    summary->blocks_read += outcome.blocks_read;
+    free(outcome.cursors);
 }
 
-static void take_counts(struct fold *fold, const struct record *record)
+struct sums *fold_sums(const struct process *process, enum fold_views view)
 {
-    for (uint64_t slots = record->slots & fold->stored_slots; slots; slots &= slots - 1) {
-        int slot = __builtin_ctzll(slots);
-        fold->pending[slot] =
-            record->counts[slot] + (fold->pending_slots >> slot & 1 ? fold->pending[slot] : 0);
-        fold->pending_slots |= 1ULL << slot;
-    }
-}
-
-static void lose_counts(struct fold *fold, uint64_t slots)
-{
-    uint64_t columns = 0;
-    for (slots &= fold->stored_slots; slots; slots &= slots - 1) {
-        columns |= 1ULL << fold->column_of_slot[__builtin_ctzll(slots)];
-        fold->extrapolated[__builtin_ctzll(slots)] = 0;
-    }
-    stop_measuring(fold, columns & ~fold->rotated);
-    fold->lost |= columns;
-}
-
-static void warn_of_late_phase(const struct fold *fold)
-{
-    struct profile *profile = fold->profile;
-    if (profile->by == BY_PHASE && fold->depth)
-        profile_warn(
-            profile,
-            "'%.200s' was open when another thread changed the phase; its work up to its next span boundary "
-            "is shown in the earlier phase",
-            profile->units.strings.items[profile->nodes.items[span_at(fold, fold->depth)->node].unit]);
-}
-
-/* Returns false for a record that cannot be where it is. */
-static bool add_rare_record(struct fold *fold, const struct record *record, uint64_t rate)
-{
-    switch (record->type) {
-    case RECORD_MARK:
-        add_stretch(fold, fold->running, advance_time(fold, record->ticks, rate));
-        return true;
-    case RECORD_OWN:
-        add_stretch(fold, fold->own, advance_time(fold, record->ticks, rate));
-        return true;
-    case RECORD_PAUSED:
-        advance_time(fold, record->ticks, rate);
-        return true;
-    case RECORD_THREAD_END:
-        add_stretch(fold, fold->running, advance_time(fold, record->ticks, rate));
-        finish_thread(fold);
-        return true;
-    case RECORD_ASSIST:
-        if (fold->depth == DEPTH_MAX)
-            return false;
-        add_stretch(fold, fold->running, advance_time(fold, record->ticks, rate));
-        stack_begin(fold, (struct open_entry){record->unit, OPEN_ASSIST});
-        return true;
-    case RECORD_PHASE_NOTICED:
-        warn_of_late_phase(fold);
-        stack_enter_phase(fold, record->unit);
-        return true;
-    case RECORD_PHASE:
-        stack_enter_phase(fold, record->unit);
-        return true;
-    case RECORD_GROUP:
-        sampling_add_draw(fold, record->group);
-        return true;
-    case RECORD_FILTERED:
-        fold->next_filtered = true;
-        return true;
-    case RECORD_COUNTS:
-        take_counts(fold, record);
-        return true;
-    case RECORD_COUNTS_LOST:
-        lose_counts(fold, record->slots);
-        return true;
-    case RECORD_ASYNC_BEGIN:
-    case RECORD_ASYNC_END:
-        stack_add_async(fold, record);
-        return true;
-    case RECORD_MISUSE:
-        misuses_add(fold->misuses, record->misuse,
-                    misuse_has_unit(record->misuse) ? process_unit(fold->process, record->unit) : 0,
-                    record->times);
-        return true;
-    default:
-        return false;
-    }
-}
-
-static bool fold_block(void *context, struct spans_block *block)
-{
-    struct fold *fold = context;
-    fold->process->blocks_read++;
-    start_block(fold, block);
-    struct record record;
-    bool sound = true;
-    while (sound && decode_record(block, &record)) {
-        if (record.type == RECORD_BEGIN && fold->depth < DEPTH_MAX) {
-            add_stretch(fold, fold->running, advance_time(fold, record.ticks, block->rate));
-            stack_begin(fold,
-                        (struct open_entry){record.unit, fold->next_filtered ? OPEN_FILTERED : OPEN_SPAN});
-            fold->next_filtered = false;
-        } else if (record.type == RECORD_END && fold->depth) {
-            add_stretch(fold, fold->running, advance_time(fold, record.ticks, block->rate));
-            stack_end(fold, SPAN_FINISHED);
-        } else {
-            sound = add_rare_record(fold, &record, block->rate);
-            if (!fold->in_thread)
-                break;
-        }
-    }
-    fold->last_ns = block->prologue.start.monotonic_ns + fold->block_ns;
-    sound = sound && !block->records.failed;
-    /* What follows a malformed record is a gap. */
-    if (!sound)
-        fold->next_thread_block = 0;
-    return sound;
-}
-
-static void fold_damage(void *context, const char *message)
-{
-    profile_damaged(((struct fold *)context)->profile, message);
-}
-
-bool fold_lane(struct process *process, struct misuses *misuses, const struct run *run,
-               const struct run_process *files, const struct run_lane *lane)
-{
-    struct profile *profile = process->profile;
-    struct fold fold = {
-        .profile = profile,
-        .process = process,
-        .misuses = misuses,
-        .span_size = sizeof(struct open_span) + profile->column_count * sizeof(struct span_sums),
-    };
-    struct run_visitor visitor = {.context = &fold, .spans = fold_block, .damage = fold_damage};
-    struct lane_status status = run_read_lane(run, files, lane, &visitor);
-    process->end_ns = max_u64(process->end_ns, fold.last_ns);
-
-    /* Only a process that never got to its exit has an excuse for a thread with no end. */
-    if (fold.in_thread && (status.write_error || process->exited)) {
-        char *message =
-            heap_format("nothing is recorded of thread %" PRIu32 " from %.3f s after its process began%s%s",
-                        fold.tid, (double)excess(fold.last_ns, process->start_ns) / NS_PER_S,
-                        status.write_error ? ", when a write failed: " : "",
-                        status.write_error ? file_error_text(status.write_error) : "");
-        profile_damaged(profile, message);
-        free(message);
-    }
-    finish_thread(&fold);
-    free(fold.spans.items);
-    map_free(&fold.path_nodes);
-    return status.writer_lives;
+    struct process_summary *summary = process->summary;
+    return view == FOLD_BY_PHASE && summary->by_phase.columns.count ? &summary->by_phase : &summary->by_thread;
 }

@@ -46,11 +46,11 @@ char *rows_label(const struct rows *rows, uint32_t row, bool whole_path)
     if (about->kind != ROW_UNIT)
         return heap_format(about->kind == ROW_ALL ? "[all]" : "[outside]");
 
-    const struct node *node = &profile->nodes.items[about->node];
+    const struct node *node = &profile->tree.nodes.items[about->node];
     uint32_t count = whole_path ? node->depth : 1;
     const char **names = heap_zeroed(count, sizeof *names);
     const struct node *step = node;
-    for (uint32_t i = count; i--; step = &profile->nodes.items[step->parent])
+    for (uint32_t i = count; i--; step = &profile->tree.nodes.items[step->parent])
         names[i] = profile->units.strings.items[step->unit];
 
     characters label = {0};

@@ -1,79 +1,35 @@
-/* Reads a whole run into a profile, and says what is wrong with it. */
-#include <inttypes.h>
+#include "analysis/load.h"
+
 #include <stdlib.h>
 
 #include "analysis/estimate.h"
 #include "analysis/fold.h"
+#include "analysis/health.h"
+#include "analysis/misuse.h"
 #include "analysis/phases.h"
 #include "analysis/rotation_warnings.h"
 
-static void warn_of_processes(struct profile *profile, const struct process *processes, const bool *alive,
-                              size_t count)
-{
-    struct short_list lists[2] = {{0}};
-    bool any_alive = false;
-    for (size_t i = 0; i < count; i++)
-        any_alive |= alive[i];
-    for (size_t i = 0; i < count; i++) {
-        /* A launcher has no buffer to show that it lives. */
-        bool lives = alive[i] || (processes[i].leads && any_alive);
-        if (!processes[i].exited)
-            short_list_add(&lists[lives], "%" PRIu32 " (%s)", processes[i].pid, processes[i].program);
-    }
-    if (lists[true].text)
-        profile_warn(
-            profile,
-            "the run is incomplete: process %s still running; the report has what is recorded so far",
-            lists[true].text);
-    if (lists[false].text)
-        profile_warn(
-            profile,
-            "the run is incomplete: process %s did not reach exit(), as after a kill, a crash, _exit() or "
-            "exec(); every span that had ended is counted",
-            lists[false].text);
-    if (profile->facts.ending == ENDING_SIGNALLED && !lists[false].text)
-        profile_warn(profile, "the run is incomplete: the command was ended by signal %" PRIu32,
-                     profile->facts.status);
-    if (!count)
-        profile_warn(profile, "the run is incomplete: it holds no process");
-    profile->facts.complete &=
-        count && !lists[true].text && !lists[false].text && profile->facts.ending != ENDING_SIGNALLED;
-    free(lists[true].text);
-    free(lists[false].text);
-}
+#define PART_NODES 16384
 
-static void warn_of_missing_blocks(const struct process *process, const char *directory)
-{
-    if (process->blocks_read >= process->blocks_written)
-        return;
-    char *message = heap_format("%s has %" PRIu64 " of the %" PRIu64 " blocks that its process wrote",
-                                directory, process->blocks_read, process->blocks_written);
-    profile_damaged(process->profile, message);
-    free(message);
-}
-
-/* Returns whether the process is still alive. */
-static bool fold_process(struct process *process, struct misuses *misuses, const struct run *run,
-                         const struct run_process *files)
-{
-    bool alive = false;
-    VECTOR_EACH(lane, &files->lanes)
-        alive |= fold_lane(process, misuses, run, files, lane);
-    process->profile->facts.processes += files->lanes.count != 0;
-    warn_of_missing_blocks(process, files->name);
-    return alive;
-}
+struct loading {
+    struct profile *profile;
+    struct run *run;
+    struct health health;
+    struct misuses misuses;
+};
 
 static void count_spans(struct profile *profile)
 {
     struct short_list open = {0};
     bool *listed = heap_zeroed(profile->units.strings.count, sizeof *listed);
-    VECTOR_EACH(node, &profile->nodes) {
+    VECTOR_EACH(node, &profile->tree.nodes) {
         if (!node->depth || node->calls <= 0 || node->kind == SPAN_ASSIST)
             continue;
         /* The fold has counted the others, of which one can be a call in several phases. */
         if (node->kind == SPAN_ASYNC || node->kind == SPAN_ASYNC_OPEN)
             profile->facts.spans += (uint64_t)node->calls;
+        if (node->kind == SPAN_DISPATCH)
+            profile->facts.dispatches += (uint64_t)node->calls;
         if ((node->kind != SPAN_OPEN && node->kind != SPAN_ASYNC_OPEN) || listed[node->unit])
             continue;
         listed[node->unit] = true;
@@ -102,78 +58,103 @@ static void warn_of_events(struct profile *profile)
     }
 }
 
-/* Gives the pass its wall time, and the run the ending of its last pass. */
-static void read_leader(struct profile *profile, uint32_t pass, const struct process *processes, size_t count)
+static const char *name_of_host(struct profile *profile, const struct host *host)
 {
-    for (const struct process *leader = processes; leader < processes + count; leader++) {
-        if (!leader->leads || leader->pass != pass)
-            continue;
-        uint64_t end_ns = leader->end_ns;
-        for (size_t i = 0; i < count && !leader->exited; i++)
-            if (processes[i].host == leader->host && processes[i].pass == pass)
-                end_ns = max_u64(end_ns, processes[i].end_ns);
-        profile->passes.items[pass].wall_ns = excess(end_ns, leader->start_ns);
-        profile->facts.ending = leader->ending;
-        profile->facts.status = leader->status;
-    }
-    profile->facts.wall_ns += profile->passes.items[pass].wall_ns;
-    profile->facts.threads += profile->passes.items[pass].threads;
+    const char *name = host->files->name;
+    name += text_starts_with(name, LAYOUT_HOST_PREFIX) ? strlen(LAYOUT_HOST_PREFIX) : 0;
+    VECTOR_EACH(process, &host->processes)
+        name = process->identity.host ? process->identity.host : name;
+    uint32_t number = string_set_add(&profile->facts.hosts, name);
+    return profile->facts.hosts.strings.items[number];
 }
 
-static void fold_run(struct profile *profile, const struct run *run)
+static void merge_processes(const struct host_merge *on, enum fold_views view)
 {
-    size_t count = run->processes.count;
-    struct process *processes = heap_zeroed(count, sizeof *processes);
-    bool *alive = heap_zeroed(count, sizeof *alive);
-    for (size_t i = 0; i < count; i++)
-        process_read(&processes[i], profile, &run->processes.items[i]);
-    warn_of_events(profile);
+    VECTOR(struct process_merge) merges = {0};
+    uint32_t last_pass = 0;
+    VECTOR_EACH(process, &on->host->processes) {
+        if (process->identity.job.role != ROLE_PROGRAM)
+            continue;
+        *VECTOR_PUSH(&merges) = (struct process_merge){.on = on, .process = process};
+        last_pass = (uint32_t)max_u64(last_pass, process->schedule.pass);
+    }
+    for (uint32_t pass = 0; pass <= last_pass; pass++) {
+        VECTOR_EACH(merge, &merges)
+            if (merge->process->schedule.pass == pass)
+                merge_meta(merge);
+        VECTOR_EACH(merge, &merges) {
+            if (merge->process->schedule.pass != pass)
+                continue;
+            merge_sums(merge, fold_sums(merge->process, view));
+            map_free(&merge->units);
+        }
+    }
+    free(merges.items);
+}
 
-    profile->column_count = (uint32_t)profile->metrics.count;
-    VECTOR_EACH(metric, &profile->metrics)
-        if (metric->on_core_pmu && metric->available)
-            profile->column_count = profile_missed_column(profile) + 1;
-    if (!profile->passes.count)
-        (void)VECTOR_PUSH(&profile->passes);
-    for (uint32_t pass = 0; pass < profile->passes.count && profile->by == BY_NOTHING; pass++)
-        profile_root(profile, pass, "", NULL);
+static char *add_host(struct loading *loading, struct run_host *files)
+{
+    struct profile *profile = loading->profile;
+    enum fold_views view = profile->by == BY_PHASE ? FOLD_BY_PHASE : FOLD_BY_THREAD;
+    struct host host = {.files = files, .run_id = loading->run->marker.id};
+    char *error = host_load(&host, view);
+    if (host.processes.count || host.summary.damage.strings.count) {
+        struct host_merge on = {profile, &host, name_of_host(profile, &host), .misuses = &loading->misuses};
+        on.prefix = heap_format(loading->run->hosts.count > 1 ? "%s:" : "%.0s", on.name);
+        VECTOR_EACH(process, &host.processes)
+            on.has_ranks |= process->identity.job.rank_plus_one && process->identity.job.role <= ROLE_EXCLUDED;
+        merge_processes(&on, view);
+        merge_ledger(&on);
+        health_add_host(&loading->health, &on);
+        free(on.prefix);
+    }
+    host_free(&host);
+    return error;
+}
 
-    struct misuses misuses = {0};
+static void finish(struct loading *loading)
+{
+    struct profile *profile = loading->profile;
+    if (!profile->passes.count && profile->by != BY_RANK && profile->by != BY_NODE)
+        profile_pass(profile, 0, "");
     for (uint32_t pass = 0; pass < profile->passes.count; pass++) {
-        for (size_t i = 0; i < count; i++)
-            if (processes[i].pass == pass)
-                alive[i] = fold_process(&processes[i], &misuses, run, &run->processes.items[i]);
-        read_leader(profile, pass, processes, count);
+        if (profile->by == BY_NOTHING)
+            profile_root(profile, pass, "", NULL);
         phases_add_unrecorded_work(profile, pass);
     }
     estimates_build(profile);
-    warn_of_processes(profile, processes, alive, count);
+    warn_of_events(profile);
+    health_finish(&loading->health, profile);
     count_spans(profile);
-    misuses_report(&misuses, profile);
-    warn_of_rotation(profile);
-
-    for (size_t i = 0; i < count; i++)
-        process_free(&processes[i]);
-    free(processes);
-    free(alive);
+    misuses_report(&loading->misuses, profile);
 }
 
 char *profile_load(struct profile *profile, const char *directory, enum grouping by)
 {
-    *profile = (struct profile){.by = by};
+    profile_start(profile, by);
+    if (by == BY_NOTHING)
+        profile_root(profile, profile_pass(profile, 0, ""), "", NULL);
     struct run run;
+    struct loading loading = {.profile = profile, .run = &run};
     char *error = run_open(&run, directory);
-    if (error)
-        return error;
     profile->facts.directory = heap_format("%s", directory);
     profile->facts.format_version = run.marker.version;
-    profile->facts.complete = true;
-    *VECTOR_PUSH(&profile->metrics) = (struct metric){.name = heap_format("time"),
-                                                      .generic = heap_format("time"),
-                                                      .note = heap_copy("", 0),
-                                                      .unit = heap_copy("", 0),
-                                                      .available = true};
-    fold_run(profile, &run);
+    for (size_t i = 0; i < run.hosts.count && !error; i++)
+        error = add_host(&loading, &run.hosts.items[i]);
+    finish(&loading);
+    warn_of_rotation(profile);
     run_close(&run);
-    return NULL;
+    return error;
+}
+
+void profile_load_part(struct profile *part, const struct profile *whole, enum grouping by, struct run *run,
+                       size_t *next)
+{
+    profile_start(part, by);
+    for (size_t column = COLUMN_TIME + 1; column < whole->metrics.count; column++)
+        profile_metric(part, &whole->metrics.items[column]);
+    struct loading loading = {.profile = part, .run = run};
+    while (*next < run->hosts.count && part->tree.nodes.count < PART_NODES)
+        free(add_host(&loading, &run->hosts.items[(*next)++]));
+    finish(&loading);
 }

@@ -15,6 +15,8 @@ static const struct {
     [MISUSE_TOO_MANY_ASYNC] = {true, "began while too many async spans were open, and was not recorded"},
     [MISUSE_OVERLAP] = {true, "began while a span was open on another thread; under --scope process each "
                               "counts the other's work too, so their counts are ambiguous"},
+    [MISUSE_LATE_PHASE] = {true, "was open when another thread changed the phase; its work up to its next "
+                                 "span boundary is shown in the earlier phase"},
     [MISUSE_COUNTER_FELL] = {false, "a custom counter fell, so the spans that were open do not measure it"},
     [MISUSE_BAD_ASSIST] = {false,
                            "ergon_assist_begin() was given a token that is zero or stale; it was ignored"},
@@ -30,9 +32,18 @@ bool misuse_has_unit(enum misuse misuse)
     return wordings[misuse].has_unit;
 }
 
+static uint64_t key_of(enum misuse misuse, uint32_t unit)
+{
+    return (uint64_t)misuse << 32 | unit;
+}
+
 void misuses_add(struct misuses *misuses, enum misuse misuse, uint32_t unit, uint64_t times)
 {
-    uint64_t key = (uint64_t)misuse << 32 | unit;
+    /* Counts that have been read have no index. */
+    for (size_t i = misuses->index.count; i < misuses->counts.count; i++)
+        map_put(&misuses->index, key_of(misuses->counts.items[i].misuse, misuses->counts.items[i].unit),
+                (uint32_t)i + 1);
+    uint64_t key = key_of(misuse, unit);
     uint32_t index = map_get(&misuses->index, key);
     if (!index) {
         *VECTOR_PUSH(&misuses->counts) = (struct misuse_count){misuse, unit, 0};

@@ -4,17 +4,6 @@
 
 #include "analysis/profile.h"
 
-/* Zero it to start. */
-struct misuses {
-    VECTOR(struct misuse_count {
-        enum misuse misuse;
-        uint32_t unit;
-        uint64_t times;
-    })
-    counts;
-    struct map index;
-};
-
 /* Whether this kind of mistake is made with a unit. */
 bool misuse_has_unit(enum misuse misuse);
 

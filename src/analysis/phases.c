@@ -24,7 +24,7 @@ static void reconcile(struct profile *profile, struct profile_pass *pass, uint32
         sum.missed_ns += phase->missed_ns[column];
     }
     bool threads_only = metric->on_core_pmu || metric->on_some_devices || pass->rotated >> column & 1;
-    whole->known &= !pass->paused && !(threads_only && pass->threads);
+    whole->known &= whole->leaders == pass->leaders && !pass->paused && !(threads_only && pass->threads);
     if (!whole->known) {
         *whole = sum;
         return;
@@ -51,8 +51,9 @@ static void top_up_pass(struct profile *profile, uint32_t number, uint32_t colum
     uint64_t recorded = 0;
     VECTOR_EACH(root, &profile->roots)
         recorded += root->pass == number ? profile_tallies(profile, root->node)[column].total : 0;
-    top_up(profile, profile_root(profile, number, "[other]", "work that no recording thread saw"), column,
-           pass->totals[column].count, recorded);
+    uint32_t root = pass->key[0] ? profile_root(profile, number, pass->key, NULL)
+                                 : profile_root(profile, number, "[other]", "work that no recording thread saw");
+    top_up(profile, root, column, pass->totals[column].count, recorded);
 }
 
 static void top_up_phase(struct profile *profile, uint32_t number, const struct profile_phase *phase)
@@ -90,10 +91,10 @@ void phases_add_unrecorded_work(struct profile *profile, uint32_t number)
 {
     struct profile_pass *pass = &profile->passes.items[number];
     phases_find(pass, FIRST_PHASE);
-    pass->totals[COLUMN_TIME] = (struct command_total){.known = true, .count = pass->wall_ns};
+    pass->totals[COLUMN_TIME] = (struct command_total){.known = true, .leaders = pass->leaders, .count = pass->wall_ns};
     for (uint32_t column = 0; column < profile->metrics.count; column++) {
         reconcile(profile, pass, column);
-        if (profile->by != BY_PHASE)
+        if (profile->by != BY_PHASE && profile->by != BY_DEVICE)
             top_up_pass(profile, number, column);
     }
     VECTOR_EACH(phase, &pass->phases) {

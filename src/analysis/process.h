@@ -1,56 +1,69 @@
-/* One process's meta file, read into a profile: what its ids stand for. */
+/* One process of a host: its files, its summary, and what the ids in them stand for. */
 #ifndef ERGON_ANALYSIS_PROCESS_H
 #define ERGON_ANALYSIS_PROCESS_H
 
-#include "analysis/profile.h"
-#include "format/reader.h"
-
-#define NO_COLUMN UINT8_MAX
+#include "analysis/tree.h"
+#include "format/summary.h"
 
 struct process_path {
     uint32_t parent;
     uint32_t unit;
 };
 
+/* Its strings point into the meta entries of its summary. */
 struct process {
-    struct profile *profile;
-    uint32_t pid;
-    uint32_t host;
-    uint32_t pass;
-    char *program;
-    bool leads;         /* it holds the command: the launcher, or the first process under ERGON=1 */
-    bool names_command; /* the first leader to be read */
+    struct process_summary *summary;
+    struct run_process *files; /* NULL once it has retired */
+    struct string_set damage;  /* of the meta file, which is read anew each time */
+    struct meta_process identity;
+    struct meta_schedule schedule;
+    bool leads; /* it holds the command: the launcher, or the first process under ERGON=1 */
+    bool paused;
     bool exited;
-    uint64_t blocks_written; /* known once it has exited */
-    uint64_t blocks_read;
-    uint64_t start_ns;
-    uint64_t end_ns; /* its exit, or the latest time that any of its records tells of */
-    enum meta_ending ending;
-    uint32_t status;
-    uint8_t column_of_event[SLOTS_MAX];
-    uint32_t groups_of_column[COLUMNS_MAX];
-    VECTOR(uint32_t) units; /* by id: the profile's unit plus 1, or 0 */
+    bool writer_lives;
+    bool left_tail;          /* a buffer has outlived its writer */
+    bool is_occupied;        /* all of its records are in the ledger */
+    struct meta_exit exit;
+    uint32_t groups_of_event[SLOTS_MAX]; /* on its threads */
+    uint64_t rotates_on_devices;         /* a bit for each event */
+    VECTOR(const char *) names;          /* by id */
+    struct map aliases;                  /* ids whose names are shown as a lower id's is */
     VECTOR(struct process_path) paths;
     struct map path_index; /* by id: the index in `paths` plus 1 */
+    VECTOR(struct meta_device) devices;
+    VECTOR(struct meta_channel) channels;
 };
 
-void process_read(struct process *process, struct profile *profile, const struct run_process *files);
+/* Fills in the rest from the summary's meta entries and the files' tails. */
+void process_read(struct process *process);
 void process_free(struct process *process);
 
-/* Returns a unit that stands for an id with no name. */
-uint32_t process_unnamed_unit(const struct process *process, uint32_t id);
-
+/* The id that stands for all those with this one's name. */
 static inline uint32_t process_unit(const struct process *process, uint32_t id)
 {
-    if (LIKELY(id < process->units.capacity && process->units.items[id]))
-        return process->units.items[id] - 1;
-    return process_unnamed_unit(process, id);
+    uint32_t first = UNLIKELY(process->aliases.count) ? map_get(&process->aliases, id) : 0;
+    return first ? first : id;
 }
 
-/* Returns the node of the root for a thread in a phase. `name` is the thread's, or NULL. */
-uint32_t process_root(const struct process *process, uint32_t tid, uint32_t phase, const char *name);
+static inline bool process_has_name(const struct process *process, uint32_t id)
+{
+    return id < process->names.capacity && process->names.items[id];
+}
 
-/* Returns the node of kind `kind` at a path below `root`. */
-uint32_t process_path_node(const struct process *process, uint32_t root, uint32_t path, enum span_kind kind);
+/* Adds the name of a unit, as it is shown, to `names`. Returns its number there. */
+uint32_t process_name(const struct process *process, uint32_t id, struct string_set *names);
+
+/* 0 for the first phase, however it was entered. */
+uint32_t process_phase(const struct process *process, uint32_t id);
+
+/* Returns, for free(), the key of a device, such as cuda:0. `*device` is NULL if it was not described. */
+char *process_device(const struct process *process, uint32_t id, const struct meta_device **device);
+
+/* Calls `step` with each unit of a path, outermost first, and what it returned for the one before. */
+uint32_t process_walk_path(const struct process *process, uint32_t path, uint32_t start,
+                           uint32_t (*step)(void *context, uint32_t parent, uint32_t unit, bool is_last),
+                           void *context);
+
+struct lane_progress *process_progress(struct process *process, const struct run_lane *lane);
 
 #endif

@@ -6,30 +6,84 @@
 
 #define SHORT_LIST_MAX 5
 
-static uint32_t add_node(struct profile *profile, struct node node)
+const char *const grouping_names[] = {"unit", "thread", "phase", "rank", "node", "device", NULL};
+
+void profile_start(struct profile *profile, enum grouping by)
 {
-    if (!profile->nodes.count)
-        (void)VECTOR_PUSH(&profile->nodes);
-    node.path = node.path ? node.path : (uint32_t)profile->nodes.count;
-    *VECTOR_PUSH(&profile->nodes) = node;
-    VECTOR_RESERVE(&profile->tallies, profile->nodes.count * profile->column_count);
-    return (uint32_t)profile->nodes.count - 1;
+    *profile = (struct profile){.by = by, .facts.complete = true, .tree.column_count = COLUMNS_MAX - METRICS_MAX};
+    profile_metric(profile, &(struct metric){.name = "time", .generic = "time", .available = true});
+}
+
+static char *copy_or_empty(const char *text)
+{
+    return heap_format("%s", text ? text : "");
+}
+
+uint32_t profile_metric(struct profile *profile, const struct metric *like)
+{
+    /* A custom counter may be called "time" or "energy". */
+    for (uint32_t column = COLUMN_TIME + 1; column < profile->metrics.count; column++)
+        if (strcmp(profile->metrics.items[column].name, like->name) == 0 &&
+            profile->metrics.items[column].is_energy == like->is_energy)
+            return column;
+    if (profile->metrics.count == METRICS_MAX) {
+        profile_warn(profile, "the run has more events than a report holds; %s is left out", like->name);
+        return NO_METRIC;
+    }
+    tree_insert_column(&profile->tree, (uint32_t)profile->metrics.count);
+    struct metric *metric = VECTOR_PUSH(&profile->metrics);
+    *metric = *like;
+    metric->name = copy_or_empty(like->name);
+    metric->generic = copy_or_empty(like->generic);
+    metric->note = copy_or_empty(like->note);
+    metric->unit = copy_or_empty(like->unit);
+    return (uint32_t)profile->metrics.count - 1;
+}
+
+/* Returns its number in the set, and where the key is kept. */
+static uint32_t add_identity(struct string_set *set, uint32_t number, const char *key, char **kept)
+{
+    char *identity = heap_format("%u/%s", number, key);
+    uint32_t index = string_set_add(set, identity);
+    free(identity);
+    *kept = strchr(set->strings.items[index], '/') + 1;
+    return index;
+}
+
+uint32_t profile_pass(struct profile *profile, uint32_t number, const char *key)
+{
+    key = profile->by == BY_RANK || profile->by == BY_NODE ? key : "";
+    uint32_t index = 0;
+    /* Earlier passes come first, even if nothing is left of them. */
+    for (uint32_t earlier = 0; earlier <= number; earlier++) {
+        char *kept = NULL;
+        index = add_identity(&profile->pass_keys, earlier, key, &kept);
+        if (index == profile->passes.count)
+            *VECTOR_PUSH(&profile->passes) = (struct profile_pass){.number = earlier, .key = kept};
+    }
+    return index;
+}
+
+/* Threads of two passes are never the same, though their ids may be. */
+static uint32_t shown_root(struct profile *profile, uint32_t index, const char *key)
+{
+    if (profile->by == BY_THREAD)
+        return index;
+    uint32_t shown = string_set_add(&profile->shown_keys, key);
+    if (shown == profile->shown_roots.count)
+        *VECTOR_PUSH(&profile->shown_roots) = index;
+    return profile->shown_roots.items[shown];
 }
 
 uint32_t profile_root(struct profile *profile, uint32_t pass, const char *key, const char *title)
 {
-    char *identity = heap_format("%u/%s", pass, profile->by ? key : "");
-    uint32_t index = string_set_add(&profile->root_keys, identity);
-    free(identity);
+    char *kept = NULL;
+    uint32_t index = add_identity(&profile->root_keys, pass, profile->by ? key : "", &kept);
     if (index == profile->roots.count) {
-        char *own_key = strchr(profile->root_keys.strings.items[index], '/') + 1;
-        uint32_t shown_as = pass && profile->by != BY_THREAD ? 0 : index;
-        while (shown_as < index && strcmp(profile->roots.items[shown_as].key, own_key) != 0)
-            shown_as++;
-        uint32_t node = add_node(
-            profile, (struct node){.root = index,
-                                   .path = shown_as == index ? 0 : profile->roots.items[shown_as].node});
-        *VECTOR_PUSH(&profile->roots) = (struct root){node, pass, shown_as, own_key, NULL};
+        uint32_t node = tree_add_root(&profile->tree);
+        uint32_t shown_as = shown_root(profile, index, kept);
+        *VECTOR_PUSH(&profile->roots) = (struct root){node, pass, shown_as, kept, NULL};
+        profile->tree.nodes.items[node].path = profile->roots.items[shown_as].node;
     }
     struct root *root = &profile->roots.items[index];
     if (title) {
@@ -42,29 +96,16 @@ uint32_t profile_root(struct profile *profile, uint32_t pass, const char *key, c
 /* NOLINTNEXTLINE(misc-no-recursion): one level, since a path's own node needs no other */
 uint32_t profile_child(struct profile *profile, uint32_t parent, uint32_t unit, enum span_kind kind)
 {
-    uint64_t key = (uint64_t)parent << 32 | (unit * SPAN_KIND_COUNT + kind);
-    uint32_t child = map_get(&profile->children, key);
+    struct tree *tree = &profile->tree;
+    uint32_t child = map_get(&tree->children, tree_key(parent, unit, kind));
     if (child)
         return child;
-
-    uint32_t parent_path = profile->nodes.items[parent].path;
+    uint32_t parent_path = tree->nodes.items[parent].path;
     uint32_t path = kind == SPAN_FINISHED && parent_path == parent
                         ? 0
                         : profile_child(profile, parent_path, unit, SPAN_FINISHED);
-    const struct node *nodes = profile->nodes.items;
-    uint32_t same = parent;
-    while (nodes[same].depth && nodes[same].unit != unit)
-        same = nodes[same].parent;
-    child = add_node(profile, (struct node){
-                                  .parent = parent,
-                                  .root = nodes[parent].root,
-                                  .unit = unit,
-                                  .path = path,
-                                  .depth = nodes[parent].depth + 1,
-                                  .recursion_depth = nodes[same].depth,
-                                  .kind = kind,
-                              });
-    map_put(&profile->children, key, child);
+    child = tree_add_child(tree, parent, unit, kind);
+    tree->nodes.items[child].path = path ? path : child;
     return child;
 }
 
@@ -97,20 +138,6 @@ void profile_damaged(struct profile *profile, const char *message)
     profile_warn(profile, "the run is incomplete: %s", message);
 }
 
-void tally_merge(struct tally *into, const struct tally *from)
-{
-    if (!from->measured)
-        return;
-    into->min = into->measured ? min_u64(into->min, from->min) : from->min;
-    into->max = max_u64(into->max, from->max);
-    into->measured += from->measured;
-    into->split |= from->split;
-    into->in_parts |= from->in_parts;
-    into->total += from->total;
-    into->once += from->once;
-    into->self += from->self;
-}
-
 void profile_free(struct profile *profile)
 {
     free(profile->facts.directory);
@@ -131,16 +158,20 @@ void profile_free(struct profile *profile)
         free(root->title);
     free(profile->roots.items);
     string_set_free(&profile->root_keys);
-    free(profile->nodes.items);
-    free(profile->tallies.items);
-    map_free(&profile->children);
+    string_set_free(&profile->shown_keys);
+    free(profile->shown_roots.items);
+    tree_free(&profile->tree);
+    free(profile->facts.ranks.items);
+    free(profile->telemetry.items);
+    string_set_free(&profile->texts);
+    string_set_free(&profile->inseparable);
+    string_set_free(&profile->pass_keys);
     VECTOR_EACH(pass, &profile->passes) {
         free(pass->phases.items);
         string_set_free(&pass->phase_names);
     }
     free(profile->passes.items);
     free(profile->phases.items);
-    sites_free(&profile->sites);
     free(profile->estimates);
     *profile = (struct profile){0};
 }

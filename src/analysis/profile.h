@@ -4,15 +4,15 @@
 
 #include <stdbool.h>
 
-#include "analysis/sites.h"
-#include "base/map.h"
-#include "format/meta.h"
-#include "format/records.h"
+#include "analysis/telemetry.h"
+#include "analysis/tree.h"
+#include "format/sums.h"
 
-/* A column is something summed: time, then each event, then the two times that multiplexing is told by. */
-#define COLUMN_TIME 0
-#define COLUMNS_MAX 64
+/* A profile's columns are its metrics, time first, and then the two times that multiplexing is told by. */
 #define METRICS_MAX (COLUMNS_MAX - 2)
+#define NO_METRIC UINT8_MAX
+
+#define ENERGY_METRIC "energy"
 
 /* How a warning about events that cannot be counted starts. */
 #define WARNING_UNAVAILABLE "cannot count "
@@ -28,12 +28,16 @@ struct metric {
 
     bool on_some_devices;
     bool phases_only;
-    char *unit; /* of a custom counter; otherwise empty */
+    char *unit;        /* of a custom counter; otherwise empty */
+    uint32_t decimals; /* its values are in steps of 10^-decimals */
+    bool is_energy;
+    bool is_domain; /* it is the energy of one domain */
 };
 
 /* A count over the whole command. */
 struct command_total {
     bool known;
+    uint64_t leaders; /* that gave it */
     uint64_t count;
     uint64_t enabled_ns;
     uint64_t missed_ns;
@@ -49,62 +53,38 @@ struct profile_phase {
     uint64_t missed_ns[COLUMNS_MAX];
 };
 
-#define FIRST_PHASE "other"
-
-/* One execution of the command. An input file with several jobs makes one for each. */
+/* One execution of the command. An input file with several jobs makes one for each. By rank or node, each
+ * key has its own. */
 struct profile_pass {
+    uint32_t number;
+    const char *key; /* that key, or empty */
+    uint64_t leaders;
     struct meta_schedule schedule;
     uint64_t rotated; /* a bit for each column */
     bool paused;
     uint64_t threads;
-    uint64_t wall_ns;
+    uint64_t wall_ns; /* summed over its leaders */
     struct command_total totals[COLUMNS_MAX];
     VECTOR(struct profile_phase) phases;
     struct string_set phase_names;
 };
 
-struct tally {
-    uint64_t measured;
-    uint64_t total;
-    uint64_t once; /* the total less that of inner spans of the same unit; meaningful summed over a unit */
-    uint64_t self;
-    uint64_t min;
-    uint64_t max;
-    bool in_parts; /* workers or several visits to a phase add to it, so no one span's total is known */
-    bool split;    /* in some span, the event was on for only a part of the time */
-};
-
-enum span_kind {
-    SPAN_FINISHED,
-    SPAN_FILTERED, /* finished, but left out by a filter: it has time alone */
-    SPAN_ASSIST,   /* the counts of workers, and every node on the path to them; its calls are assists */
-    SPAN_OPEN,     /* the records stop before its end */
-    SPAN_PARTIAL,  /* it ended, but some of its records are missing */
-    SPAN_ASYNC,
-    SPAN_ASYNC_OPEN,
-    SPAN_KIND_COUNT,
-};
-
-/* The spans of one kind at one path. Only the first three kinds have children. */
-struct node {
-    uint32_t parent; /* 0 for a root */
-    uint32_t root;   /* an index into `roots` */
-    uint32_t unit;
-    uint32_t path;  /* the node that stands for its path, whatever the kinds on the way and the pass */
-    uint32_t depth; /* 0 for a root */
-    uint32_t recursion_depth; /* of the nearest ancestor with the same unit, or 0 */
-    enum span_kind kind;
-    int64_t calls; /* can be negative for SPAN_ASYNC_OPEN, where an end was read but its begin was lost */
-    int64_t filtered_calls; /* among them */
-};
-
-/* One thread, one phase, or a whole pass. Its node's totals are everything measured. */
+/* One key of the grouping, or a whole pass. Its node's totals are everything measured. */
 struct root {
     uint32_t node;
-    uint32_t pass;
+    uint32_t pass;     /* an index into `passes` */
     uint32_t shown_as; /* the root whose rows it adds its events to: itself, or that of the first pass */
     char *key;
     char *title;
+};
+
+/* Where several hold, the later one is told. */
+enum rank_state {
+    RANK_MISSING,
+    RANK_EXCLUDED,
+    RANK_RECORDED,
+    RANK_DIED,
+    RANK_STATE_COUNT,
 };
 
 struct run_facts {
@@ -121,7 +101,11 @@ struct run_facts {
     uint64_t processes;
     uint64_t threads;
     uint64_t spans;
+    uint64_t dispatches;
     uint64_t own_ns;
+    VECTOR(enum rank_state) ranks; /* empty outside a parallel job */
+    uint64_t kept_segments;        /* in the archive */
+    uint64_t dropped_segments;
 };
 
 /* What a profile has a root for, besides each pass. */
@@ -129,25 +113,36 @@ enum grouping {
     BY_NOTHING,
     BY_THREAD,
     BY_PHASE,
+    BY_RANK,
+    BY_NODE,
+    BY_DEVICE,
 };
+
+/* As --by spells them. The first is "unit", and the last NULL. */
+extern const char *const grouping_names[];
+
+/* The key for a node's energy that no unit accounts for. */
+#define NODE_KEY "[node]"
 
 struct profile {
     struct run_facts facts;
     struct string_set warnings;
     VECTOR(struct metric) metrics;
-    uint32_t column_count;
     VECTOR(struct profile_pass) passes;
+    struct string_set pass_keys;
     VECTOR(struct profile_phase)
     phases; /* each column from the first pass that has it; always has FIRST_PHASE */
     struct string_set units;
     enum grouping by;
     VECTOR(struct root) roots;
     struct string_set root_keys;
-    VECTOR(struct node) nodes; /* the first is unused */
-    VECTOR(struct tally) tallies;
-    struct map children;
-    struct sites sites;
+    struct string_set shown_keys;
+    VECTOR(uint32_t) shown_roots; /* of each of those */
+    struct tree tree;
     struct node_estimate *estimates;
+    VECTOR(struct telemetry) telemetry;
+    struct string_set texts;       /* that the telemetry points into */
+    struct string_set inseparable; /* some of the units whose energy is shared by time */
 };
 
 /* A comma-separated list that names only the first few. Zero it to start, and free() its text. */
@@ -158,14 +153,19 @@ struct short_list {
 
 void short_list_add(struct short_list *list, const char *format, ...) PRINTF_LIKE(2);
 
-/* Folds the run in `directory`. Returns NULL, or a message for
- * free() if it is not a run that can be read. Free the profile in either case. */
-char *profile_load(struct profile *profile, const char *directory, enum grouping by);
+/* Starts it with time as its one metric. */
+void profile_start(struct profile *profile, enum grouping by);
 
 void profile_free(struct profile *profile);
 
-/* Returns the node of a root, adding it if new. `key` is a thread's or a phase's, and is ignored if there is
- * no grouping. */
+/* Returns the column of the metric with that name, which is added as a copy if new; or NO_METRIC, having
+ * warned. */
+uint32_t profile_metric(struct profile *profile, const struct metric *like);
+
+/* Returns the index of a pass, adding it if new. `key` is ignored unless the profile is by rank or node. */
+uint32_t profile_pass(struct profile *profile, uint32_t number, const char *key);
+
+/* Returns the node of a root, adding it if new. `key` is ignored if there is no grouping. */
 uint32_t profile_root(struct profile *profile, uint32_t pass, const char *key, const char *title);
 
 /* Returns a child of `parent`, adding it if new. That moves `nodes` and `tallies`. */
@@ -178,17 +178,17 @@ void profile_damaged(struct profile *profile, const char *message);
 
 static inline const char *profile_key_name(const struct profile *profile)
 {
-    return profile->by == BY_THREAD ? "thread" : profile->by == BY_PHASE ? "phase" : NULL;
+    return profile->by ? grouping_names[profile->by] : NULL;
 }
 
 static inline struct tally *profile_tallies(const struct profile *profile, uint32_t node)
 {
-    return profile->tallies.items + (size_t)node * profile->column_count;
+    return tree_tallies(&profile->tree, node);
 }
 
 static inline struct profile_pass *profile_pass_of(const struct profile *profile, uint32_t node)
 {
-    return &profile->passes.items[profile->roots.items[profile->nodes.items[node].root].pass];
+    return &profile->passes.items[profile->roots.items[profile->tree.nodes.items[node].root].pass];
 }
 
 static inline uint32_t profile_enabled_column(const struct profile *profile)
@@ -200,16 +200,5 @@ static inline uint32_t profile_missed_column(const struct profile *profile)
 {
     return (uint32_t)profile->metrics.count + 1;
 }
-
-static inline void tally_add_span(struct tally *tally, uint64_t total, uint64_t self, uint64_t once)
-{
-    tally->min = tally->measured++ ? min_u64(tally->min, total) : total;
-    tally->max = max_u64(tally->max, total);
-    tally->total += total;
-    tally->self += self;
-    tally->once += once;
-}
-
-void tally_merge(struct tally *into, const struct tally *from);
 
 #endif

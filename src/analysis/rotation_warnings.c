@@ -33,6 +33,9 @@ static enum trouble trouble_of(const struct rows *rows, uint32_t row, uint32_t c
     if (!(pass->rotated >> column & 1) || about->kind != ROW_UNIT || about->only_assists ||
         about->calls == about->async_calls + about->filtered_calls)
         return TROUBLE_COUNT;
+    /* Nothing that it ran on counts the event. */
+    if (!(rows_estimate(rows, row, column)->total.time_ns > 0))
+        return TROUBLE_COUNT;
     struct figure figure = rows_figure(rows, row, column);
     if (!figure.measured && !metric->on_some_devices)
         return pass->schedule.in_sequence ? UNMET_IN_SEQUENCE : UNMET;
@@ -68,10 +71,10 @@ static void warn_of_rows(struct profile *profile)
 static void warn_if_all_filtered(struct profile *profile)
 {
     int64_t filtered = 0;
-    VECTOR_EACH(node, &profile->nodes) {
-        if (node->calls > node->filtered_calls && node->kind <= SPAN_PARTIAL)
+    VECTOR_EACH(node, &profile->tree.nodes) {
+        if (node->calls > node->filtered_calls && (node->kind <= SPAN_PARTIAL || node->kind == SPAN_DISPATCH))
             return;
-        filtered += node->filtered_calls;
+        filtered += node->kind == SPAN_DISPATCH ? 0 : node->filtered_calls;
     }
     if (filtered)
         profile_warn(profile, "no span passed the filters, so units have only their times");
@@ -80,7 +83,7 @@ static void warn_if_all_filtered(struct profile *profile)
 void warn_of_rotation(struct profile *profile)
 {
     warn_if_all_filtered(profile);
-    if (profile->sites.columns)
+    if (profile->tree.sites.columns)
         warn_of_rows(profile);
     VECTOR_EACH(pass, &profile->passes)
         if (pass->schedule.picks_iterations)

@@ -7,21 +7,21 @@ static uint32_t add_row(struct rows *rows, enum row_kind kind, uint32_t node)
     const struct profile *profile = rows->profile;
     *VECTOR_PUSH(&rows->rows) = (struct row){
         .kind = kind,
-        .root = profile->roots.items[profile->nodes.items[node].root].shown_as,
+        .root = profile->roots.items[profile->tree.nodes.items[node].root].shown_as,
         .node = node,
         .parent = NO_ROW,
         .next_pass = NO_ROW,
         .calls = kind != ROW_UNIT,
     };
-    VECTOR_RESERVE(&rows->tallies, rows->rows.count * profile->column_count);
-    VECTOR_RESERVE(&rows->estimates, rows->rows.count * sites_width(&profile->sites));
+    VECTOR_RESERVE(&rows->tallies, rows->rows.count * profile->tree.column_count);
+    VECTOR_RESERVE(&rows->estimates, rows->rows.count * sites_width(&profile->tree.sites));
     return (uint32_t)rows->rows.count - 1;
 }
 
-/* Async spans, filtered spans and assists share a row with the others of their unit. */
+/* Async spans, filtered spans, assists and dispatches share a row with the others of their unit. */
 static enum span_kind shown_kind(enum span_kind kind)
 {
-    return kind == SPAN_ASYNC || kind == SPAN_FILTERED || kind == SPAN_ASSIST ? SPAN_FINISHED
+    return kind == SPAN_ASYNC || kind == SPAN_FILTERED || kind == SPAN_ASSIST || kind == SPAN_DISPATCH ? SPAN_FINISHED
            : kind == SPAN_ASYNC_OPEN                                          ? SPAN_OPEN
                                                                               : kind;
 }
@@ -42,7 +42,7 @@ static void chain(struct rows *rows, uint32_t first, uint32_t later)
 
 static uint32_t row_of(struct rows *rows, struct map *index, uint32_t number)
 {
-    const struct node *node = &rows->profile->nodes.items[number];
+    const struct node *node = &rows->profile->tree.nodes.items[number];
     uint64_t key = row_key(rows, node->root, node, shown_kind(node->kind));
     uint32_t row = map_get(index, key) - 1;
     if (row == NO_ROW) {
@@ -56,7 +56,7 @@ static uint32_t row_of(struct rows *rows, struct map *index, uint32_t number)
 static bool is_within_own_unit(const struct profile *profile, const struct node *node)
 {
     for (const struct node *above = node;
-         node->recursion_depth && (above = &profile->nodes.items[above->parent])->depth;)
+         node->recursion_depth && (above = &profile->tree.nodes.items[above->parent])->depth;)
         if (above->unit == node->unit && (above->kind == SPAN_FINISHED || above->kind == SPAN_ASSIST) &&
             above->calls > 0)
             return true;
@@ -66,9 +66,9 @@ static bool is_within_own_unit(const struct profile *profile, const struct node 
 static void add_estimates(struct rows *rows, uint32_t row, uint32_t number)
 {
     const struct profile *profile = rows->profile;
-    const struct node *node = &profile->nodes.items[number];
+    const struct node *node = &profile->tree.nodes.items[number];
     bool in_total = rows->by_path || !is_within_own_unit(profile, node);
-    for (uint64_t columns = profile->sites.columns; columns; columns &= columns - 1) {
+    for (uint64_t columns = profile->tree.sites.columns; columns; columns &= columns - 1) {
         uint32_t column = (uint32_t)__builtin_ctzll(columns);
         const struct node_estimate *from = estimates_of(profile, number, column);
         const struct estimate *self = &from->self[rows->by_path ? ESTIMATE_FOR_PATH : ESTIMATE_FOR_UNIT];
@@ -84,8 +84,8 @@ static void take_from_outside(struct rows *rows, uint32_t number)
 {
     const struct profile *profile = rows->profile;
     const struct tally *from = profile_tallies(profile, number);
-    struct tally *outside = rows_tallies(rows, 2 * profile->nodes.items[number].root);
-    for (uint32_t column = 0; column < profile->column_count; column++) {
+    struct tally *outside = rows_tallies(rows, 2 * profile->tree.nodes.items[number].root);
+    for (uint32_t column = 0; column < profile->tree.column_count; column++) {
         /* Threads' spans can add up to more than a phase's wall time, and then what is left is not known. */
         if (profile->by == BY_PHASE && from[column].self > outside[column].self)
             outside[column].measured = 0;
@@ -97,7 +97,7 @@ static void take_from_outside(struct rows *rows, uint32_t number)
 static void add_node(struct rows *rows, uint32_t row, uint32_t number)
 {
     const struct profile *profile = rows->profile;
-    const struct node *node = &profile->nodes.items[number];
+    const struct node *node = &profile->tree.nodes.items[number];
     const struct tally *from = profile_tallies(profile, number);
     rows->rows.items[row].calls += (uint64_t)node->calls;
     rows->rows.items[row].filtered_calls += (uint64_t)node->filtered_calls;
@@ -105,31 +105,58 @@ static void add_node(struct rows *rows, uint32_t row, uint32_t number)
         rows->rows.items[row].async_calls += (uint64_t)node->calls;
         rows->rows.items[row].async_ns += from[COLUMN_TIME].total;
     }
-    for (uint32_t column = 0; column < profile->column_count; column++)
+    if (node->kind == SPAN_DISPATCH && profile->by != BY_DEVICE) {
+        rows->rows.items[row].device_calls += (uint64_t)node->calls;
+        rows->rows.items[row].async_ns += from[COLUMN_TIME].total;
+    }
+    for (uint32_t column = 0; column < profile->tree.column_count; column++)
         tally_merge(&rows_tallies(rows, row)[column], &from[column]);
     take_from_outside(rows, number);
     add_estimates(rows, row, number);
 }
 
-/* Assists go to the span's own row, however it ended. On a thread that only assisted, they are its calls. */
+/* The row of a node's spans, however they ended; or NO_ROW. */
+static uint32_t row_of_spans(const struct rows *rows, const struct map *index, uint32_t root, const struct node *node)
+{
+    uint32_t row = NO_ROW;
+    for (enum span_kind kind = SPAN_FINISHED; kind <= SPAN_PARTIAL && row == NO_ROW; kind++)
+        row = map_get(index, row_key(rows, root, node, kind)) - 1;
+    return row;
+}
+
+/* What has no row, such as a span that lay wholly in a block that is lost, stays in [outside]. */
+static void add_share(struct rows *rows, const struct map *index, uint32_t number)
+{
+    const struct profile *profile = rows->profile;
+    const struct node *node = &profile->tree.nodes.items[number];
+    uint32_t row = row_of_spans(rows, index, node->root, node);
+    if (row == NO_ROW)
+        return;
+    for (uint32_t column = COLUMN_TIME + 1; column < profile->metrics.count; column++)
+        tally_merge(&rows_tallies(rows, row)[column], &profile_tallies(profile, number)[column]);
+    take_from_outside(rows, number);
+}
+
+/* Assists go to the span's own row. On a thread that only assisted, they are its calls. */
 static void add_assists(struct rows *rows, struct map *index, uint32_t number)
 {
     const struct profile *profile = rows->profile;
-    const struct node *node = &profile->nodes.items[number];
-    uint32_t row = NO_ROW;
-    for (enum span_kind kind = SPAN_FINISHED; kind <= SPAN_PARTIAL && row == NO_ROW; kind++)
-        row = map_get(index, row_key(rows, node->root, node, kind)) - 1;
+    const struct node *node = &profile->tree.nodes.items[number];
+    uint32_t row = row_of_spans(rows, index, node->root, node);
     bool is_new = row == NO_ROW;
     row = is_new ? row_of(rows, index, number) : row;
     struct row *about = &rows->rows.items[row];
     about->only_assists |= is_new;
     about->calls += about->only_assists ? (uint64_t)node->calls : 0;
 
-    for (uint32_t column = COLUMN_TIME + 1; column < profile->column_count; column++) {
+    for (uint32_t column = COLUMN_TIME + 1; column < profile->tree.column_count; column++) {
         const struct tally *from = &profile_tallies(profile, number)[column];
         struct tally *into = &rows_tallies(rows, row)[column];
-        into->split |= !about->only_assists && into->measured < about->calls - about->async_calls;
+        /* A span that launched nothing has counted that too, if only devices count the event. */
+        bool on_devices = column < profile->metrics.count && !profile->metrics.items[column].sources;
+        into->split |= !on_devices && !about->only_assists && into->measured < about->calls - about->async_calls;
         uint64_t measured = about->only_assists ? into->measured + from->measured
+                            : on_devices && from->measured ? about->calls
                             : into->measured    ? into->measured
                                                 : min_u64(from->measured, about->calls);
         tally_merge(into, from);
@@ -151,7 +178,7 @@ static void add_root(struct rows *rows, const struct root *root)
         chain(rows, 2 * root->shown_as, outside);
         chain(rows, 2 * root->shown_as + 1, all);
     }
-    for (uint32_t column = 0; column < profile->column_count; column++) {
+    for (uint32_t column = 0; column < profile->tree.column_count; column++) {
         const struct tally *whole = &profile_tallies(profile, root->node)[column];
         struct tally tally = {.measured = whole->measured != 0,
                               .total = whole->total,
@@ -160,7 +187,7 @@ static void add_root(struct rows *rows, const struct root *root)
         rows_tallies(rows, all)[column] = tally;
         tally.self = tally.total;
         rows_tallies(rows, outside)[column] = tally;
-        if (!(profile->sites.columns >> column & 1))
+        if (!(profile->tree.sites.columns >> column & 1))
             continue;
         const struct node_estimate *estimate = estimates_of(profile, root->node, column);
         *rows_estimate(rows, outside, column) = (struct row_estimate){estimate->self[0], estimate->self[0]};
@@ -183,7 +210,7 @@ static void balance_estimates(struct rows *rows, uint32_t column)
         }
         if (rows_tallies(rows, row)[column].measured)
             estimate_value(&estimate->self, &self);
-        uint32_t all = 2 * rows->profile->nodes.items[about->node].root + 1;
+        uint32_t all = 2 * rows->profile->tree.nodes.items[about->node].root + 1;
         rows_estimate(rows, all, column)->total.value += self - estimate->self.value;
     }
 }
@@ -193,7 +220,7 @@ static void chain_passes(struct rows *rows, struct map *shown)
 {
     for (uint32_t row = 0; row < rows->rows.count; row++) {
         const struct row *about = &rows->rows.items[row];
-        const struct node *node = &rows->profile->nodes.items[about->node];
+        const struct node *node = &rows->profile->tree.nodes.items[about->node];
         if (about->kind != ROW_UNIT)
             continue;
         uint64_t key = row_key(rows, about->root, node, shown_kind(node->kind));
@@ -206,12 +233,11 @@ static void chain_passes(struct rows *rows, struct map *shown)
 
 static void link_parents(struct rows *rows, const struct map *shown)
 {
-    const struct node *nodes = rows->profile->nodes.items;
+    const struct node *nodes = rows->profile->tree.nodes.items;
     VECTOR_EACH(row, &rows->rows)
         for (uint32_t above = nodes[row->node].parent; nodes[above].depth && row->parent == NO_ROW;
              above = nodes[above].parent)
-            for (enum span_kind kind = SPAN_FINISHED; kind <= SPAN_PARTIAL && row->parent == NO_ROW; kind++)
-                row->parent = map_get(shown, row_key(rows, row->root, &nodes[above], kind)) - 1;
+            row->parent = row_of_spans(rows, shown, row->root, &nodes[above]);
 }
 
 void rows_build(struct rows *rows, const struct profile *profile, bool by_path)
@@ -220,14 +246,17 @@ void rows_build(struct rows *rows, const struct profile *profile, bool by_path)
     VECTOR_EACH(root, &profile->roots)
         add_root(rows, root);
     struct map index = {0};
-    const struct node *nodes = profile->nodes.items;
-    for (uint32_t number = 1; number < profile->nodes.count; number++)
+    const struct node *nodes = profile->tree.nodes.items;
+    for (uint32_t number = 1; number < profile->tree.nodes.count; number++)
         if (nodes[number].depth && nodes[number].calls > 0 && nodes[number].kind != SPAN_ASSIST)
             add_node(rows, row_of(rows, &index, number), number);
-    for (uint32_t number = 1; number < profile->nodes.count; number++)
+    for (uint32_t number = 1; number < profile->tree.nodes.count; number++)
         if (nodes[number].calls > 0 && nodes[number].kind == SPAN_ASSIST)
             add_assists(rows, &index, number);
-    for (uint64_t columns = profile->sites.columns; columns; columns &= columns - 1)
+    for (uint32_t number = 1; number < profile->tree.nodes.count; number++)
+        if (nodes[number].kind == SPAN_SHARE)
+            add_share(rows, &index, number);
+    for (uint64_t columns = profile->tree.sites.columns; columns; columns &= columns - 1)
         balance_estimates(rows, (uint32_t)__builtin_ctzll(columns));
     map_free(&index);
     chain_passes(rows, &index);

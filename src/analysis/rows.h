@@ -23,7 +23,8 @@ struct row {
     uint64_t calls;
     uint64_t async_calls; /* among `calls` */
     uint64_t filtered_calls;
-    uint64_t async_ns; /* among the total time, and not in the self time */
+    uint64_t device_calls;
+    uint64_t async_ns; /* of async spans and dispatches: among the total time, and not in the self time */
 };
 
 struct row_estimate {
@@ -44,13 +45,13 @@ void rows_free(struct rows *rows);
 
 static inline struct tally *rows_tallies(const struct rows *rows, uint32_t row)
 {
-    return rows->tallies.items + (size_t)row * rows->profile->column_count;
+    return rows->tallies.items + (size_t)row * rows->profile->tree.column_count;
 }
 
 /* `column` must be one that rotates. */
 static inline struct row_estimate *rows_estimate(const struct rows *rows, uint32_t row, uint32_t column)
 {
-    const struct sites *sites = &rows->profile->sites;
+    const struct sites *sites = &rows->profile->tree.sites;
     return &rows->estimates.items[(size_t)row * sites_width(sites) + sites_place(sites, column)];
 }
 

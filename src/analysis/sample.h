@@ -1,4 +1,4 @@
-/* One event over stretches that are alike, of which only some were counted. See docs/rotation.md. */
+/* Gathers samples, and gives their margins. See docs/rotation.md. */
 #ifndef ERGON_ANALYSIS_SAMPLE_H
 #define ERGON_ANALYSIS_SAMPLE_H
 
@@ -6,35 +6,10 @@
 #include <stdint.h>
 
 #include "base/clock.h"
+#include "format/tree.h"
 
 /* Less wall time than this could be one preemption, and says nothing of the work done. */
 #define SAMPLE_PREEMPTION_NS (20 * NS_PER_MS)
-
-/* Zero it to start. Every field but the open cluster is a sum or a maximum, so samples merge. */
-struct sample {
-    uint64_t stretches;
-    uint64_t time_ns;
-    uint64_t measured;
-    uint64_t measured_time_ns;
-    uint64_t sum;
-    /* The longest of each, in the time that tells best how much work it was. */
-    uint64_t longest_measured_ns;
-    uint64_t longest_unmeasured_ns;
-
-    /* Of the measured stretches alone: the kernel may keep one group waiting much longer than another. */
-    uint64_t enabled_ns;
-    uint64_t missed_ns;
-
-    /* Stretches counted under one draw are not independent, so they are one cluster, of m stretches with
-     * the count y. These are the sums over clusters of y^i * m^j. */
-    uint64_t clusters;
-    double yy, ym, mm;
-    double yyy, yym, ymm, mmm;
-
-    uint64_t open_draw;
-    uint64_t open_measured;
-    uint64_t open_sum;
-};
 
 /* How far the true mean of a stretch may lie from the measured mean, at 95%. */
 struct margin {

@@ -5,49 +5,60 @@
 
 #define TIME_ONLY (1ULL << COLUMN_TIME)
 
-static uint32_t path_node(struct fold *fold, uint32_t root, uint32_t path, enum span_kind kind)
-{
-    uint64_t key = (uint64_t)root << 33 | (uint64_t)(kind == SPAN_ASSIST) << 32 | path;
-    uint32_t node = map_get(&fold->path_nodes, key);
-    if (!node) {
-        node = process_path_node(fold->process, root, path, kind);
-        map_put(&fold->path_nodes, key, node);
-    }
-    return node;
-}
-
 ALWAYS_INLINE void push(struct fold *fold, uint32_t node, struct open_entry entry, uint32_t assist_depth)
 {
-    if (UNLIKELY((fold->depth + 1) * fold->span_size > fold->spans.capacity))
-        VECTOR_RESERVE(&fold->spans, (fold->depth + 1) * fold->span_size);
-    struct open_span *span = span_at(fold, fold->depth);
+    if (UNLIKELY((fold->thread.depth + 1) * fold->span_size > fold->thread.spans.capacity))
+        VECTOR_RESERVE(&fold->thread.spans, (fold->thread.depth + 1) * fold->span_size);
+    struct open_span *span = span_at(fold, fold->thread.depth);
     *span = (struct open_span){
-        .node = node, .entry = entry, .assist_depth = assist_depth, .measured = fold->counted};
-    for (uint32_t column = 0; column < fold->profile->column_count; column++)
-        span->sums[column] = (struct span_sums){.start = fold->running[column]};
+        .node = node, .entry = entry, .assist_depth = assist_depth, .measured = fold->thread.counted};
+    for (uint32_t column = 0; column < fold->thread.width; column++)
+        span->sums[column] = (struct span_sums){.start = fold->thread.running[column]};
+}
+
+static uint64_t bit_of_phase(struct fold *fold)
+{
+    uint32_t root = fold_root(fold, 0, fold->thread.phase, 0);
+    return 1ULL << fold->sums->tree.nodes.items[root].root % 64;
+}
+
+void stack_refit(struct fold *fold)
+{
+    struct open_thread *thread = &fold->thread;
+    size_t old_size = open_span_size(thread->width);
+    size_t count = thread->spans.items ? thread->depth + 1 : 0;
+    thread->width = fold->sums->tree.column_count;
+    fold->span_size = open_span_size(thread->width);
+    if (count && fold->span_size != old_size) {
+        thread->spans.items = table_widen(thread->spans.items, count, old_size, old_size, fold->span_size - old_size);
+        thread->spans.capacity = count * fold->span_size;
+    }
+    if (count && fold->by_phase)
+        fold->phase_bit = bit_of_phase(fold);
 }
 
 void stack_start(struct fold *fold)
 {
-    memset(fold->running, 0, sizeof fold->running);
-    memset(fold->own, 0, sizeof fold->own);
-    memset(fold->assisted, 0, sizeof fold->assisted);
-    memset(fold->at_boundary, 0, sizeof fold->at_boundary);
-    push(fold, process_root(fold->process, fold->tid, fold->phase, NULL), (struct open_entry){0}, 0);
+    memset(fold->thread.running, 0, sizeof fold->thread.running);
+    memset(fold->thread.own, 0, sizeof fold->thread.own);
+    memset(fold->thread.assisted, 0, sizeof fold->thread.assisted);
+    memset(fold->thread.at_boundary, 0, sizeof fold->thread.at_boundary);
+    push(fold, fold_root(fold, fold->thread.tid, fold->thread.phase, 0), (struct open_entry){0}, 0);
+    stack_refit(fold);
 }
 
 void stack_begin(struct fold *fold, struct open_entry entry)
 {
-    const struct open_span *parent = span_at(fold, fold->depth);
+    const struct open_span *parent = span_at(fold, fold->thread.depth);
     bool assists = entry.kind == OPEN_ASSIST;
-    uint32_t assist_depth = assists ? fold->depth + 1 : parent->assist_depth;
+    uint32_t assist_depth = assists ? fold->thread.depth + 1 : parent->assist_depth;
     uint32_t node = assists
-                        ? path_node(fold, span_at(fold, 0)->node, entry.id, SPAN_ASSIST)
-                        : profile_child(fold->profile, parent->node, process_unit(fold->process, entry.id),
+                        ? fold_path_node(fold, span_at(fold, 0)->node, entry.id, SPAN_ASSIST)
+                        : tree_child(&fold->sums->tree, parent->node, process_unit(fold->process, entry.id),
                                         entry.kind == OPEN_FILTERED ? SPAN_FILTERED : SPAN_FINISHED);
-    if (UNLIKELY(fold->rotated))
+    if (UNLIKELY(fold->thread.rotated))
         sampling_add_stretch(fold, node);
-    fold->depth++;
+    fold->thread.depth++;
     push(fold, node, entry, assist_depth);
 }
 
@@ -55,26 +66,26 @@ void stack_begin(struct fold *fold, struct open_entry entry)
  * The time stays with those. */
 static void end_assist(struct fold *fold, const struct open_span *assist, struct open_span *around)
 {
-    struct profile *profile = fold->profile;
+    struct tree *tree = &fold->sums->tree;
     around->sums[COLUMN_TIME].children += assist->sums[COLUMN_TIME].children;
     span_at(fold, 0)->ever_on |= assist->ever_on;
     span_at(fold, 0)->ever_off |= assist->ever_off;
-    for (uint32_t node = assist->node; profile->nodes.items[node].depth;
-         node = profile->nodes.items[node].parent)
-        profile->nodes.items[node].calls++;
+    for (uint32_t node = assist->node; tree->nodes.items[node].depth;
+         node = tree->nodes.items[node].parent)
+        tree->nodes.items[node].calls++;
 
     for (uint64_t columns = assist->measured & ~TIME_ONLY; columns; columns &= columns - 1) {
         int column = __builtin_ctzll(columns);
-        uint64_t total = fold->running[column] - assist->sums[column].start;
+        uint64_t total = fold->thread.running[column] - assist->sums[column].start;
         uint64_t self = total - assist->sums[column].children;
-        fold->running[column] -= total;
-        fold->at_boundary[column] = fold->running[column];
-        fold->assisted[column] += total;
-        for (uint32_t node = assist->node; profile->nodes.items[node].depth;
-             node = profile->nodes.items[node].parent) {
-            struct tally *tally = &profile_tallies(profile, node)[column];
-            if ((~fold->rotated | assist->ever_on) >> column & 1)
-                tally_add_span(tally, total, self, profile->nodes.items[node].recursion_depth ? 0 : total);
+        fold->thread.running[column] -= total;
+        fold->thread.at_boundary[column] = fold->thread.running[column];
+        fold->thread.assisted[column] += total;
+        for (uint32_t node = assist->node; tree->nodes.items[node].depth;
+             node = tree->nodes.items[node].parent) {
+            struct tally *tally = &tree_tallies(tree, node)[column];
+            if ((~fold->thread.rotated | assist->ever_on) >> column & 1)
+                tally_add_span(tally, total, self, tree->nodes.items[node].recursion_depth ? 0 : total);
             tally->split |= assist->ever_off >> column & 1;
             self = 0;
         }
@@ -84,33 +95,33 @@ static void end_assist(struct fold *fold, const struct open_span *assist, struct
 ALWAYS_INLINE void end_span(struct fold *fold, const struct open_span *span, struct open_span *parent,
                             enum span_kind kind)
 {
-    struct profile *profile = fold->profile;
+    struct tree *tree = &fold->sums->tree;
     bool filtered = span->entry.kind == OPEN_FILTERED;
     uint32_t number = parent->last_child = span->node;
     parent->ever_on |= span->ever_on;
     parent->ever_off |= span->ever_off;
     if (UNLIKELY(kind != SPAN_FINISHED))
-        number = profile_child(profile, parent->node, profile->nodes.items[number].unit, kind);
-    struct node *node = &profile->nodes.items[number];
-    bool is_call = LIKELY(!span->visited) || !(span->visited >> node->root % 64 & 1);
+        number = tree_child(tree, parent->node, tree->nodes.items[number].unit, kind);
+    struct node *node = &tree->nodes.items[number];
+    bool is_call = !(span->visited & fold->phase_bit);
     node->calls += is_call;
     node->filtered_calls += is_call && filtered;
-    profile->facts.spans += !span->visited;
+    fold->sums->spans += !span->visited;
 
     /* Recursion is counted once, within finished spans and within the others, which are shown apart. An outer
      * span of the unit that is on another thread has these counts through the assist, but not this time. */
     uint32_t distance = node->depth - node->recursion_depth;
-    bool outer_is_here = node->recursion_depth && distance <= fold->depth - span->assist_depth;
+    bool outer_is_here = node->recursion_depth && distance <= fold->thread.depth - span->assist_depth;
     struct open_span *outer =
-        kind == SPAN_FINISHED && outer_is_here ? span_at(fold, fold->depth + 1 - distance) : NULL;
+        kind == SPAN_FINISHED && outer_is_here ? span_at(fold, fold->thread.depth + 1 - distance) : NULL;
     uint64_t repeated = !node->recursion_depth || outer ? 0 : outer_is_here ? UINT64_MAX : ~TIME_ONLY;
 
-    uint64_t tallied = filtered ? TIME_ONLY : ~fold->rotated | span->ever_on;
-    struct tally *tallies = profile_tallies(profile, number);
+    uint64_t tallied = filtered ? TIME_ONLY : ~fold->thread.rotated | span->ever_on;
+    struct tally *tallies = tree_tallies(tree, number);
     for (uint64_t columns = span->measured; columns; columns &= columns - 1) {
         int column = __builtin_ctzll(columns);
         const struct span_sums *sums = &span->sums[column];
-        uint64_t total = fold->running[column] - sums->start;
+        uint64_t total = fold->thread.running[column] - sums->start;
         bool counts = tallied >> column & 1;
         parent->sums[column].children += total;
         if (outer)
@@ -129,15 +140,15 @@ ALWAYS_INLINE void end_span(struct fold *fold, const struct open_span *span, str
 
 static bool is_empty_piece(const struct fold *fold, const struct open_span *span)
 {
-    return span->visited && fold->running[COLUMN_TIME] == span->sums[COLUMN_TIME].start;
+    return span->visited && fold->thread.running[COLUMN_TIME] == span->sums[COLUMN_TIME].start;
 }
 
 void stack_end(struct fold *fold, enum span_kind kind)
 {
-    if (UNLIKELY(fold->rotated))
+    if (UNLIKELY(fold->thread.rotated))
         sampling_add_stretch(fold, 0);
-    const struct open_span *span = span_at(fold, fold->depth--);
-    struct open_span *parent = span_at(fold, fold->depth);
+    const struct open_span *span = span_at(fold, fold->thread.depth--);
+    struct open_span *parent = span_at(fold, fold->thread.depth);
     /* A thread learns of a phase only at its next call, which may be this very end. */
     if (UNLIKELY(is_empty_piece(fold, span)))
         return;
@@ -149,71 +160,46 @@ void stack_end(struct fold *fold, enum span_kind kind)
 
 void stack_finish(struct fold *fold)
 {
-    while (fold->depth)
+    while (fold->thread.depth)
         stack_end(fold, SPAN_OPEN);
-    if (fold->rotated)
+    if (fold->thread.rotated)
         sampling_add_stretch(fold, 0);
     const struct open_span *thread = span_at(fold, 0);
-    struct tally *tallies = profile_tallies(fold->profile, thread->node);
+    struct tally *tallies = tree_tallies(&fold->sums->tree, thread->node);
 
-    for (uint64_t columns = fold->ever_counted; columns; columns &= columns - 1) {
+    for (uint64_t columns = fold->thread.ever_counted; columns; columns &= columns - 1) {
         int column = __builtin_ctzll(columns);
-        uint64_t total = fold->running[column] + fold->own[column] + fold->assisted[column];
-        /* Under process scope every thread has seen the same work, and the process's own totals tell how
-         * much. */
-        if (fold->profile->by != BY_THREAD && fold->shared >> column & 1)
-            total = 0;
+        uint64_t total = fold->thread.running[column] + fold->thread.own[column] + fold->thread.assisted[column];
         tallies[column].split |= thread->ever_off >> column & 1;
-        if ((~fold->rotated | thread->ever_on) >> column & 1)
+        if ((~fold->thread.rotated | thread->ever_on) >> column & 1)
             tally_add_span(&tallies[column], total, 0, 0);
     }
-    fold->profile->facts.own_ns += fold->own[COLUMN_TIME];
+    fold->sums->own_ns += fold->thread.own[COLUMN_TIME];
 }
 
 void stack_enter_phase(struct fold *fold, uint32_t phase)
 {
-    bool splits = fold->profile->by == BY_PHASE && phase != fold->phase;
-    fold->phase = phase;
+    bool splits = fold->by_phase && phase != fold->thread.phase;
+    fold->thread.phase = phase;
+    fold->met_phase |= phase != 0;
     if (!splits)
         return;
-    uint32_t depth = fold->depth;
-    uint64_t root_bit = 1ULL << fold->profile->nodes.items[span_at(fold, 0)->node].root % 64;
+    uint32_t depth = fold->thread.depth;
     struct {
         struct open_entry entry;
         uint64_t visited;
     } *entries = heap_zeroed(depth, sizeof *entries);
-    while (fold->depth) {
-        const struct open_span *span = span_at(fold, fold->depth);
-        entries[fold->depth - 1].entry = span->entry;
-        entries[fold->depth - 1].visited = span->visited | (is_empty_piece(fold, span) ? 0 : root_bit);
+    while (fold->thread.depth) {
+        const struct open_span *span = span_at(fold, fold->thread.depth);
+        entries[fold->thread.depth - 1].entry = span->entry;
+        entries[fold->thread.depth - 1].visited = span->visited | (is_empty_piece(fold, span) ? 0 : fold->phase_bit);
         stack_end(fold, SPAN_FINISHED);
     }
     stack_finish(fold);
     stack_start(fold);
     for (uint32_t i = 0; i < depth; i++) {
         stack_begin(fold, entries[i].entry);
-        span_at(fold, fold->depth)->visited = entries[i].visited;
+        span_at(fold, fold->thread.depth)->visited = entries[i].visited;
     }
     free(entries);
-}
-
-/* Begins and ends are counted apart, so that neither needs to meet the other. */
-void stack_add_async(struct fold *fold, const struct record *record)
-{
-    struct profile *profile = fold->profile;
-    const struct async_span *span = &record->async;
-    bool begins = record->type == RECORD_ASYNC_BEGIN;
-    uint32_t node =
-        path_node(fold, process_root(fold->process, begins ? fold->tid : span->owner_tid, fold->phase, NULL),
-                  span->path, SPAN_ASYNC);
-    uint32_t open = profile_child(profile, profile->nodes.items[node].parent, profile->nodes.items[node].unit,
-                                  SPAN_ASYNC_OPEN);
-    /* By phase, the two would be counted under different roots. */
-    if (profile->by != BY_PHASE)
-        profile->nodes.items[open].calls += begins ? 1 : -(int64_t)span->begin_recorded;
-    if (begins)
-        return;
-    uint64_t duration_ns = excess(span->elapsed_ns, span->paused_ns);
-    profile->nodes.items[node].calls++;
-    tally_add_span(&profile_tallies(profile, node)[COLUMN_TIME], duration_ns, 0, duration_ns);
 }

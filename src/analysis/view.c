@@ -80,6 +80,7 @@ char *view_build(struct view *view, const struct rows *rows, const struct view_o
     if (error)
         return error;
 
+    view->sort_metric = key.ratio ? COLUMN_TIME : key.metric;
     uint32_t *order = sort_rows(rows, &key);
     bool *shown = choose(view, order, options);
     if (options->tree)

@@ -22,9 +22,11 @@ struct view_line {
 struct view {
     const struct rows *rows;
     bool tree;
+    uint32_t sort_metric;
     ratio_list ratios;
     VECTOR(struct view_line) lines;
-    uint64_t rows_cut; /* by `top` */
+    uint64_t rows_cut;           /* by `top` */
+    struct breakdown *breakdown; /* by rank or node: this view is of the whole job, and that has its parts */
 };
 
 /* Returns NULL, or a message for free() if the sort key is not one of this run's. Free the view either way.

@@ -95,6 +95,24 @@ static int trim(char *text, size_t length)
     return (int)(length - leading);
 }
 
+int file_replace(const char *path, const void *data, size_t size)
+{
+    char temporary[PATH_MAX];
+    int error = file_path(temporary, "%s.new", path);
+    int fd = error ? error : file_open(temporary, O_WRONLY | O_CREAT | O_TRUNC, 0666);
+    if (fd < 0)
+        return fd;
+    error = file_write_at(fd, data, size, 0);
+    /* A network filesystem reports a full disk only now. */
+    if (close(fd) != 0 && !error)
+        error = -errno;
+    if (!error && rename(temporary, path) != 0)
+        error = -errno;
+    if (error)
+        unlink(temporary);
+    return error;
+}
+
 int file_read_text(char *text, size_t size, const char *path_format, ...)
 {
     char path[PATH_MAX];

@@ -7,7 +7,7 @@
 
 #include "base/log.h"
 
-static void *checked(void *memory)
+void *heap_checked(void *memory)
 {
     if (!memory) {
         log_message("out of memory");
@@ -18,7 +18,7 @@ static void *checked(void *memory)
 
 void *heap_zeroed(size_t count, size_t size)
 {
-    return checked(calloc(count ? count : 1, size));
+    return heap_checked(calloc(count ? count : 1, size));
 }
 
 void *heap_grow(void *items, size_t *capacity, size_t wanted, size_t size)
@@ -26,7 +26,7 @@ void *heap_grow(void *items, size_t *capacity, size_t wanted, size_t size)
     if (items && wanted <= *capacity)
         return items;
     size_t grown = max_u64(max_u64(wanted, *capacity * 2), 4);
-    char *moved = checked(reallocarray(items, grown, size));
+    char *moved = heap_checked(reallocarray(items, grown, size));
     memset(moved + *capacity * size, 0, (grown - *capacity) * size);
     *capacity = grown;
     return moved;
@@ -34,7 +34,7 @@ void *heap_grow(void *items, size_t *capacity, size_t wanted, size_t size)
 
 char *heap_copy(const char *text, size_t length)
 {
-    return checked(strndup(text, length));
+    return heap_checked(strndup(text, length));
 }
 
 char *heap_format(const char *format, ...)
@@ -44,13 +44,13 @@ char *heap_format(const char *format, ...)
     va_start(arguments, format);
     int length = vasprintf(&text, format, arguments);
     va_end(arguments);
-    return checked(length < 0 ? NULL : text);
+    return heap_checked(length < 0 ? NULL : text);
 }
 
 char *heap_escape(const char *text, enum text_medium medium)
 {
     size_t size = strlen(text) * TEXT_ESCAPE_GROWTH + 1;
-    char *safe = checked(malloc(size));
+    char *safe = heap_checked(malloc(size));
     text_escape(safe, size, text, medium);
     return safe;
 }

@@ -27,6 +27,9 @@
     for (__typeof__(*(vector)->items) *(item) = (vector)->items;                                             \
          (item) && (item) != (vector)->items + (vector)->count; (item)++)
 
+/* Returns `memory`, unless it is NULL. */
+void *heap_checked(void *memory) __attribute__((returns_nonnull));
+
 void *heap_zeroed(size_t count, size_t size) __attribute__((returns_nonnull));
 void *heap_grow(void *items, size_t *capacity, size_t wanted, size_t size) __attribute__((returns_nonnull));
 char *heap_copy(const char *text, size_t length) __attribute__((returns_nonnull));

@@ -40,15 +40,28 @@ void map_free(struct map *map)
     *map = (struct map){0};
 }
 
+/* Strings with one hash take successive keys. `key` is left at the first free one. */
+static uint32_t find_string(const struct string_set *set, const char *text, uint64_t *key)
+{
+    *key = hash_bytes(text, strlen(text));
+    uint32_t found = 0;
+    while ((found = map_get(&set->index, *key)) && strcmp(set->strings.items[found - 1], text) != 0)
+        ++*key;
+    return found;
+}
+
+uint32_t string_set_find(const struct string_set *set, const char *text)
+{
+    return find_string(set, text, &(uint64_t){0});
+}
+
 uint32_t string_set_add(struct string_set *set, const char *text)
 {
-    size_t length = strlen(text);
-    uint64_t key = hash_bytes(text, length);
-    /* Strings with one hash take successive keys. */
-    for (uint32_t found; (found = map_get(&set->index, key)); key++)
-        if (strcmp(set->strings.items[found - 1], text) == 0)
-            return found - 1;
-    *VECTOR_PUSH(&set->strings) = heap_copy(text, length);
+    uint64_t key = 0;
+    uint32_t found = find_string(set, text, &key);
+    if (found)
+        return found - 1;
+    *VECTOR_PUSH(&set->strings) = heap_copy(text, SIZE_MAX);
     map_put(&set->index, key, (uint32_t)set->strings.count);
     return (uint32_t)set->strings.count - 1;
 }

@@ -33,6 +33,9 @@ struct string_set {
 /* Returns the number of `text`, adding a copy if it is new. */
 uint32_t string_set_add(struct string_set *set, const char *text);
 
+/* Returns its number plus 1, or 0 if it is absent. */
+uint32_t string_set_find(const struct string_set *set, const char *text);
+
 void string_set_free(struct string_set *set);
 
 #endif

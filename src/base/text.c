@@ -63,6 +63,14 @@ size_t text_escape(char *out, size_t size, const char *text, enum text_medium me
     return used;
 }
 
+bool text_is_plain(const char *text, const char *special)
+{
+    const char *end = text;
+    while (*end >= ' ' && *end <= '~')
+        end++;
+    return !*end && !text[strcspn(text, special)];
+}
+
 bool text_copy(char *out, size_t size, const char *text)
 {
     size_t length = strnlen(text, size - 1);

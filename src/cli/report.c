@@ -3,6 +3,8 @@
 
 #include <stdlib.h>
 
+#include "analysis/breakdown.h"
+#include "analysis/load.h"
 #include "base/log.h"
 #include "cli/commands.h"
 #include "cli/options.h"
@@ -15,18 +17,26 @@ static void print_warnings(const struct profile *profile, const struct report_op
             log_message("%s", *warning);
 }
 
+static bool is_broken_down(const struct report_options *options)
+{
+    return options->by == BY_RANK || options->by == BY_NODE;
+}
+
 static char *print_profile(FILE *stream, const struct profile *profile, const struct report_options *options)
 {
     struct rows rows;
     struct view view;
     rows_build(&rows, profile, options->by_path || options->view.tree);
     char *error = view_build(&view, &rows, &options->view);
+    struct breakdown breakdown = {.whole = &view, .by = options->by, .options = &options->view};
+    view.breakdown = is_broken_down(options) ? &breakdown : NULL;
     if (!error) {
         options->format->write(stream, &view);
         fflush(stream);
         if (!options->format->holds_warnings)
             print_warnings(profile, options);
     }
+    breakdown_free(&breakdown);
     view_free(&view);
     rows_free(&rows);
     return error;
@@ -36,7 +46,8 @@ bool report_print(FILE *stream, const char *directory, const struct report_optio
 {
     struct profile profile;
     char *error =
-        profile_load(&profile, directory, options->format->ignores_grouping ? BY_NOTHING : options->by);
+        profile_load(&profile, directory,
+                     options->format->ignores_grouping || is_broken_down(options) ? BY_NOTHING : options->by);
     if (!error)
         error = print_profile(stream, &profile, options);
     profile_free(&profile);
@@ -64,7 +75,7 @@ enum {
 };
 
 static const struct option_spec options[] = {
-    [OPTION_BY] = {"by", 0, "KEY", "unit (default), path, thread or phase"},
+    [OPTION_BY] = {"by", 0, "KEY", "unit (default), path, thread, phase, rank, node or device"},
     [OPTION_FORMAT] = {"format", 0, "FORMAT", "table (default), csv, json or mmtk"},
     [OPTION_TREE] = {"tree", 0, NULL, "draw each unit under its caller"},
     [OPTION_SORT] = {"sort", 0, "KEY",
@@ -86,6 +97,17 @@ static bool take_format(struct report_options *report, const char *value)
     return choice >= 0;
 }
 
+static bool take_grouping(struct report_options *report, const char *value)
+{
+    const char *keys[BY_DEVICE + 3] = {grouping_names[BY_NOTHING], "path"};
+    for (enum grouping by = BY_THREAD; by <= BY_DEVICE; by++)
+        keys[by + 1] = grouping_names[by];
+    int choice = options_choose("--by", value, keys);
+    report->by_path = choice == 1;
+    report->by = choice > 1 ? (enum grouping)(choice - 1) : BY_NOTHING;
+    return choice >= 0;
+}
+
 static bool take_filter(struct filter **filter, const char *option, const char *pattern)
 {
     char error[512] = "give it once, and join patterns with |";
@@ -97,16 +119,11 @@ static bool take_filter(struct filter **filter, const char *option, const char *
 
 static bool take_option(void *context, size_t index, const char *value)
 {
-    static const char *const keys[] = {"unit", "path", "thread", "phase", NULL};
     struct settings *settings = context;
     struct report_options *report = &settings->report;
     switch (index) {
     case OPTION_BY:
-        report->by_path = strcmp(value, "path") == 0;
-        report->by = strcmp(value, "thread") == 0  ? BY_THREAD
-                     : strcmp(value, "phase") == 0 ? BY_PHASE
-                                                   : BY_NOTHING;
-        return options_choose("--by", value, keys) >= 0;
+        return take_grouping(report, value);
     case OPTION_FORMAT:
         return take_format(report, value);
     case OPTION_TREE:
@@ -133,6 +150,7 @@ static const struct command_spec command = {
     .description = "Prints what the run in DIR measured. Without DIR, it takes the newest run here.",
     .examples = "  ergon report --tree --top 30\n"
                 "  ergon report ergon-runs/0002 --sort page-faults --filter conv\n"
+                "  ergon report --by rank --sort energy\n"
                 "  ergon report --by thread --format csv > threads.csv",
     .options = options,
     .option_count = ARRAY_SIZE(options),

@@ -26,6 +26,12 @@ enum block_kind {
     BLOCK_CHANNEL = 14,
     BLOCK_SAMPLES = 15,
     BLOCK_DEVICE = 16,
+    BLOCK_HANDED = 17,
+    /* Parts of items. */
+    BLOCK_SUMS = 18,
+    BLOCK_LEDGER = 19,
+    BLOCK_ARCHIVE = 20,
+    BLOCK_DETAIL = 21,
 };
 
 struct block_header {

@@ -118,6 +118,17 @@ int layout_create_run(const char *requested, uint64_t job_key, char directory[PA
     return write_marker(directory, *id, job_key);
 }
 
+int layout_host_path(const char *run, char directory[PATH_MAX])
+{
+    struct utsname system = {0};
+    uname(&system);
+    char *host = system.nodename;
+    for (char *slash; (slash = strchr(host, '/'));)
+        *slash = '_';
+
+    return file_path(directory, "%s/" LAYOUT_HOST_PREFIX "%s", run, host);
+}
+
 int layout_create_host(const char *run, uint64_t id, char directory[PATH_MAX])
 {
     struct run_marker marker;
@@ -125,13 +136,7 @@ int layout_create_host(const char *run, uint64_t id, char directory[PATH_MAX])
     if (error || marker.id != id)
         return error ? error : -ESTALE;
 
-    struct utsname system = {0};
-    uname(&system);
-    char *host = system.nodename;
-    for (char *slash; (slash = strchr(host, '/'));)
-        *slash = '_';
-
-    error = file_path(directory, "%s/" LAYOUT_HOST_PREFIX "%s", run, host);
+    error = layout_host_path(run, directory);
     if (!error && mkdir(directory, 0777) != 0 && errno != EEXIST)
         error = -errno;
     return error;

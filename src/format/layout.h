@@ -37,6 +37,9 @@ int layout_create_run(const char *requested, uint64_t job_key, char directory[PA
 
 uint64_t layout_random_id(void);
 
+/* Names this host's directory in a run. Returns 0 or -ENAMETOOLONG. */
+int layout_host_path(const char *run, char directory[PATH_MAX]);
+
 /* Creates this host's directory in a run, if need be. Returns as layout_create_process() does. */
 int layout_create_host(const char *run, uint64_t id, char directory[PATH_MAX]);
 

@@ -1,4 +1,4 @@
-/* Finds runs, and the processes and lanes in one. */
+/* Finds runs, and the hosts, processes and lanes in one. */
 #include "format/reader.h"
 
 #include <dirent.h>
@@ -9,6 +9,7 @@
 
 #include "base/file.h"
 #include "base/text.h"
+#include "format/detail.h"
 
 static int is_not_hidden(const struct dirent *entry)
 {
@@ -48,47 +49,112 @@ static void add_lane_file(void *context, const char *path, const char *name)
     uint32_t index = 0;
     const char *rest = skip_number(name, &number);
     bool segment = rest[0] == '-' && strcmp(skip_number(rest + 1, &index), ".seg") == 0;
+    process->has_meta |= strcmp(name, LAYOUT_META) == 0;
     if (!segment && strcmp(rest, ".buf") != 0)
         return;
     if (!process->lanes.count || process->lanes.items[process->lanes.count - 1].number != number)
         VECTOR_PUSH(&process->lanes)->number = number;
     struct run_lane *lane = &process->lanes.items[process->lanes.count - 1];
+    lane->has_buffer |= !segment;
+    if (segment && !lane->end_segment)
+        lane->first_segment = index;
     if (segment)
-        *VECTOR_PUSH(&lane->segments) = index;
+        lane->end_segment = index + 1;
 }
 
 struct listing {
-    struct run *run;
-    size_t prefix_length;
+    struct run_host *host;
     char *error;
 };
 
-static void note_error(struct listing *listing, const char *path, int error)
+/* What has just been archived is gone. */
+static void note_error(char **message, const char *path, int error)
 {
-    if (error && error != -ENOTDIR && !listing->error)
-        listing->error = heap_format("cannot read %s: %s", path, file_error_text(error));
+    if (error && error != -ENOTDIR && error != -ENOENT && !*message)
+        *message = heap_format("cannot read %s: %s", path, file_error_text(error));
+}
+
+static struct run_process *new_process(struct run_host *host, const char *path)
+{
+    struct run_process *process = VECTOR_PUSH(&host->processes);
+    *process = (struct run_process){.directory = heap_format("%s", path), .is_one_file = host->is_one_file};
+    process->name = process->directory + (host->name - host->directory);
+    return process;
 }
 
 static void add_process(void *context, const char *path, const char *name)
 {
     struct listing *listing = context;
-    if (name[0] < '0' || name[0] > '9')
-        return;
-    struct run_process *process = VECTOR_PUSH(&listing->run->processes);
-    process->directory = heap_format("%s", path);
-    process->name = process->directory + listing->prefix_length;
-    note_error(listing, path, each_entry(path, add_lane_file, process));
+    if (name[0] >= '0' && name[0] <= '9')
+        note_error(&listing->error, path, each_entry(path, add_lane_file, new_process(listing->host, path)));
+}
+
+char *run_list_processes(struct run_host *host)
+{
+    run_forget_processes(host);
+    struct listing listing = {host, NULL};
+    if (host->is_one_file)
+        VECTOR_PUSH(&new_process(host, host->directory)->lanes)->end_segment = 1;
+    else
+        note_error(&listing.error, host->directory, each_entry(host->directory, add_process, &listing));
+    return listing.error;
+}
+
+bool run_process_is_as_listed(const struct run_process *process)
+{
+    struct run_process now = {0};
+    each_entry(process->directory, add_lane_file, &now);
+    bool same = now.lanes.count == process->lanes.count;
+    for (size_t i = 0; same && i < now.lanes.count; i++)
+        same = now.lanes.items[i].end_segment == process->lanes.items[i].end_segment;
+    free(now.lanes.items);
+    return same || process->is_one_file;
+}
+
+void run_forget_processes(struct run_host *host)
+{
+    VECTOR_EACH(process, &host->processes) {
+        VECTOR_EACH(lane, &process->lanes)
+            free(lane->tail.copy);
+        free(process->lanes.items);
+        free(process->directory);
+    }
+    free(host->processes.items);
+    memset(&host->processes, 0, sizeof host->processes);
+}
+
+static struct run_host host_at(char *directory)
+{
+    const char *slash = strrchr(directory, '/');
+    return (struct run_host){.directory = directory, .name = slash ? slash + 1 : directory};
 }
 
 static void add_host(void *context, const char *path, const char *name)
 {
     if (text_starts_with(name, LAYOUT_HOST_PREFIX))
-        note_error(context, path, each_entry(path, add_process, context));
+        *VECTOR_PUSH(&((struct run *)context)->hosts) = host_at(heap_format("%s", path));
 }
 
-static char *check_marker(const char *directory, struct run_marker *marker)
+struct run_host run_own_host(const char *run_directory)
+{
+    char directory[PATH_MAX] = "";
+    layout_host_path(run_directory, directory);
+    return host_at(heap_format("%s", directory));
+}
+
+bool run_host_is_own(const struct run_host *host)
+{
+    struct run_host own = run_own_host(".");
+    bool same = strcmp(own.name, host->name) == 0;
+    free(own.directory);
+    return same;
+}
+
+static char *check_marker(const char *directory, struct run_marker *marker, bool *is_one_file)
 {
     int error = layout_read_marker(directory, marker);
+    if (error == -ENOTDIR && (*is_one_file = detail_read_handed_marker(directory, marker)))
+        error = 0;
     if (error == -ENOENT && access(directory, F_OK) == 0)
         return heap_format("%s is not a run: it has no file '" LAYOUT_MARKER "'", directory);
     if (error == -EBADMSG)
@@ -105,23 +171,26 @@ static char *check_marker(const char *directory, struct run_marker *marker)
 char *run_open(struct run *run, const char *directory)
 {
     *run = (struct run){0};
-    struct listing listing = {run, strlen(directory) + 1, check_marker(directory, &run->marker)};
-    if (!listing.error)
-        note_error(&listing, directory, each_entry(directory, add_host, &listing));
-    if (listing.error)
-        run_close(run);
-    return listing.error;
+    bool is_one_file = false;
+    char *error = check_marker(directory, &run->marker, &is_one_file);
+    if (error)
+        return error;
+    if (is_one_file) {
+        *VECTOR_PUSH(&run->hosts) = host_at(heap_format("%s", directory));
+        run->hosts.items[0].is_one_file = true;
+    } else {
+        note_error(&error, directory, each_entry(directory, add_host, run));
+    }
+    return error;
 }
 
 void run_close(struct run *run)
 {
-    VECTOR_EACH(process, &run->processes) {
-        VECTOR_EACH(lane, &process->lanes)
-            free(lane->segments.items);
-        free(process->lanes.items);
-        free(process->directory);
+    VECTOR_EACH(host, &run->hosts) {
+        run_forget_processes(host);
+        free(host->directory);
     }
-    free(run->processes.items);
+    free(run->hosts.items);
     *run = (struct run){0};
 }
 

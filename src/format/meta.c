@@ -170,7 +170,7 @@ static uint8_t *put_phase(uint8_t *out, const struct meta_phase *phase)
     out = wire_put(wire_put(wire_put(out, phase->end_ns), phase->duration_ns), phase->total_count);
     for (uint32_t i = 0; i < phase->total_count; i++)
         out = put_total(out, &phase->totals[i]);
-    return out;
+    return wire_put(out, phase->more_times);
 }
 
 static void get_phase(struct wire_reader *in, struct meta_phase *phase)
@@ -183,9 +183,10 @@ static void get_phase(struct wire_reader *in, struct meta_phase *phase)
     phase->stored_totals = *in;
     for (uint32_t i = 0; i < phase->total_count && !in->failed; i++)
         meta_get_total(in);
+    phase->more_times = wire_get(in);
 }
 
-static uint8_t *put_entry(uint8_t *out, const struct meta_entry *entry)
+uint8_t *meta_encode(uint8_t *out, const struct meta_entry *entry)
 {
     switch (entry->kind) {
     case BLOCK_PROCESS:
@@ -277,7 +278,7 @@ bool meta_decode(enum block_kind kind, struct wire_reader *payload, struct meta_
 
 int meta_write(struct meta_writer *writer, const struct meta_entry *entry)
 {
-    uint8_t *end = put_entry(writer->staging + sizeof(struct block_header), entry);
+    uint8_t *end = meta_encode(writer->staging + sizeof(struct block_header), entry);
     return appender_write(&writer->file, writer->staging, block_seal(writer->staging, entry->kind, end));
 }
 

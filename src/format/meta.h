@@ -136,6 +136,7 @@ struct meta_phase {
     uint32_t entered; /* the phase that starts at its end, or 0 if it stays */
     uint64_t end_ns;  /* monotonic */
     uint64_t duration_ns;
+    uint64_t more_times; /* that it stands for, where the archiver has added up entries */
     uint32_t total_count;
     const struct meta_total *totals;  /* to write */
     struct wire_reader stored_totals; /* once decoded, for meta_get_total() */
@@ -146,6 +147,13 @@ enum meta_ending {
     ENDING_EXITED,
     ENDING_SIGNALLED,
     ENDING_COUNT,
+};
+
+struct meta_exit {
+    enum meta_ending ending;
+    uint32_t status; /* or signal */
+    uint64_t monotonic_ns;
+    uint64_t block_count; /* of spans, in all of the process's lanes */
 };
 
 struct meta_entry {
@@ -172,12 +180,7 @@ struct meta_entry {
         } pause;
         struct meta_total total;
         struct meta_phase phase;
-        struct {
-            enum meta_ending ending;
-            uint32_t status; /* or signal */
-            uint64_t monotonic_ns;
-            uint64_t block_count; /* of spans, in all of the process's lanes */
-        } exit;
+        struct meta_exit exit;
     };
 };
 
@@ -194,6 +197,9 @@ int meta_create(struct meta_writer *writer, const char *run, uint64_t run_id, st
 
 /* Text beyond META_TEXT_MAX bytes is cut off. */
 int meta_write(struct meta_writer *writer, const struct meta_entry *entry);
+
+/* Writes an entry's payload, for which `out` must have the room of a writer's staging. Returns its end. */
+uint8_t *meta_encode(uint8_t *out, const struct meta_entry *entry);
 
 struct meta_total meta_get_total(struct wire_reader *in);
 

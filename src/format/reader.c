@@ -8,150 +8,224 @@
 
 #include "base/file.h"
 #include "format/scanner.h"
-#include "format/tail.h"
 
-static void report_damage(const struct run_visitor *visitor, const struct run_process *process,
-                          const char *path, const char *what)
+static void report_damage(struct string_set *damage, const struct run_process *process, const char *path,
+                          const char *what)
 {
     char *message = heap_format("%s %s", path + (process->name - process->directory), what);
-    visitor->damage(visitor->context, message);
+    if (damage)
+        string_set_add(damage, message);
     free(message);
 }
 
-static void report_scan(const struct run_visitor *visitor, const struct run_process *process,
-                        const char *path, int error, uint64_t bad_bytes)
+static void report_scan(struct string_set *damage, const struct run_process *process, const char *path,
+                        int error, uint64_t bad_bytes)
 {
     if (!error && !bad_bytes)
         return;
     char *what = error ? heap_format("cannot be read: %s", file_error_text(error))
                        : heap_format("is damaged: %" PRIu64 " bytes of it were left out", bad_bytes);
-    report_damage(visitor, process, path, what);
+    report_damage(damage, process, path, what);
     free(what);
 }
 
-void run_read_meta(const struct run_process *process, const struct run_visitor *visitor)
+void meta_add(byte_string *meta, enum block_kind kind, const uint8_t *payload, size_t length)
 {
-    char *path = heap_format("%s/" LAYOUT_META, process->directory);
+    struct codec codec = {.out = meta};
+    codec_number(&codec, kind);
+    codec_number(&codec, length);
+    bytes_add(meta, payload, length);
+}
+
+bool meta_next(struct wire_reader *meta, struct meta_entry *entry, struct wire_reader *payload)
+{
+    enum block_kind kind = wire_get_u32(meta);
+    uint64_t length = wire_get(meta);
+    if (meta->failed || length > (size_t)(meta->end - meta->next))
+        return false;
+    struct wire_reader in = {.next = meta->next, .end = meta->next + length};
+    meta->next = in.end;
+    if (payload)
+        *payload = in;
+    return meta_decode(kind, &in, entry);
+}
+
+void run_read_meta(struct run_process *process, byte_string *meta, struct string_set *damage)
+{
+    char *path = heap_format(process->is_one_file ? "%s" : "%s/" LAYOUT_META, process->directory);
     struct scanner scanner;
-    scanner_open(&scanner, path);
+    process->vanished |= scanner_open(&scanner, path, 0) == -ENOENT && process->has_meta;
     struct block_header header;
     uint64_t bad_bytes = 0;
+    meta->count = 0;
     for (const uint8_t *payload; (payload = scanner_next(&scanner, &header));) {
-        struct wire_reader in = {.next = payload, .end = payload + header.length};
         struct meta_entry entry;
-        if (meta_decode(header.kind, &in, &entry))
-            visitor->entry(visitor->context, &entry);
-        else
+        if (!meta_decode(header.kind, &(struct wire_reader){payload, payload + header.length, false}, &entry))
             bad_bytes += sizeof header + header.length;
+        else if (header.kind != BLOCK_SPANS && header.kind != BLOCK_SAMPLES)
+            meta_add(meta, header.kind, payload, header.length);
     }
     /* A torn end is a write in progress or cut short by a kill, and shows as a missing BLOCK_EXIT. */
     bool just_created = scanner.error == -ENOENT && !process->lanes.count;
-    report_scan(visitor, process, path, just_created ? 0 : scanner.error, bad_bytes + scanner.skipped_bytes);
+    report_scan(damage, process, path, just_created ? 0 : scanner.error, bad_bytes + scanner.skipped_bytes);
     scanner_close(&scanner);
     free(path);
 }
 
+void run_take_tails(struct run_process *process, uint64_t run_id)
+{
+    VECTOR_EACH(lane, &process->lanes) {
+        char *link = heap_format(LAYOUT_BUFFER, process->directory, lane->number);
+        struct stat status;
+        free(lane->tail.copy);
+        lane->tail_error = lane->has_buffer ? tail_read(&lane->tail, process->directory, link, run_id) : 0;
+        /* The lane has been closed. */
+        if (lane->tail_error == -ENOENT && lstat(link, &status) != 0)
+            lane->tail_error = 0;
+        free(link);
+    }
+}
+
 struct lane_reading {
-    const struct run_process *process;
-    const struct run_visitor *visitor;
+    struct run_process *process;
+    const struct lane_visitor *visitor;
+    struct lane_cursor *cursor;
     struct spans_block *block;
-    uint64_t next_sequence;
+    uint64_t last_sequence; /* a later block could use names that the meta file did not yet have */
     bool damage_reported;
 };
 
-/* Returns false if the block is malformed. */
-static bool visit_block(struct lane_reading *reading, const char *path, const uint8_t *payload, size_t length)
+static enum verdict visit_block(struct lane_reading *reading, const char *path, enum block_kind kind,
+                                const uint8_t *payload, size_t length)
 {
-    if (!decode_block(payload, length, reading->block))
-        return false;
-    uint64_t sequence = reading->block->head.sequence;
-    if (sequence < reading->next_sequence)
-        return true;
-    if (sequence > reading->next_sequence && !reading->damage_reported)
-        report_damage(reading->visitor, reading->process, path, "follows records that are missing");
-    reading->next_sequence = sequence + 1;
+    const struct lane_visitor *visitor = reading->visitor;
+    struct samples_block samples = {0};
+    bool has_spans = kind == BLOCK_SPANS && visitor->spans;
+    if (!has_spans && !(kind == BLOCK_SAMPLES && visitor->samples))
+        return VERDICT_TAKEN;
+    if (has_spans ? !decode_block(payload, length, reading->block)
+                  : !telemetry_decode(payload, length, &samples))
+        return VERDICT_MALFORMED;
+    uint64_t sequence = has_spans ? reading->block->head.sequence : samples.sequence;
+    if (sequence < reading->cursor->sequence)
+        return VERDICT_TAKEN;
+    if (sequence > reading->last_sequence)
+        return VERDICT_STOP;
+    if (sequence > reading->cursor->sequence && !reading->damage_reported)
+        report_damage(visitor->damage, reading->process, path, "follows records that are missing");
     reading->damage_reported = false;
-    return reading->visitor->spans(reading->visitor->context, reading->block);
+    enum verdict verdict = has_spans ? visitor->spans(visitor->context, reading->block)
+                                     : visitor->samples(visitor->context, &samples);
+    reading->cursor->sequence = sequence + (verdict != VERDICT_STOP);
+    return verdict;
 }
 
-static void read_segment(struct lane_reading *reading, const char *path, bool may_be_torn)
+/* Returns -ENOENT if there is no such segment, and -EINTR if the visitor stopped. */
+static int read_segment(struct lane_reading *reading, const char *path, bool may_be_torn)
 {
     struct scanner scanner;
-    scanner_open(&scanner, path);
+    int result = scanner_open(&scanner, path, reading->cursor->offset) == -ENOENT ? -ENOENT : 0;
     struct block_header header;
     uint64_t bad_bytes = 0;
     uint64_t skipped_bytes = 0;
-    for (const uint8_t *payload; (payload = scanner_next(&scanner, &header));) {
+    for (const uint8_t *payload; !result && (payload = scanner_next(&scanner, &header));) {
         reading->damage_reported |= scanner.skipped_bytes > skipped_bytes;
         skipped_bytes = scanner.skipped_bytes;
-        if (header.kind == BLOCK_SPANS && !visit_block(reading, path, payload, header.length))
-            bad_bytes += sizeof header + header.length;
+        enum verdict verdict = visit_block(reading, path, header.kind, payload, header.length);
+        bad_bytes += verdict == VERDICT_MALFORMED ? sizeof header + header.length : 0;
+        if (verdict == VERDICT_STOP)
+            result = -EINTR;
+        else
+            reading->cursor->offset = scanner_offset(&scanner);
     }
     bad_bytes += skipped_bytes + (may_be_torn ? 0 : scanner.torn_bytes);
-    report_scan(reading->visitor, reading->process, path, scanner.error, bad_bytes);
+    if (result != -ENOENT)
+        report_scan(reading->visitor->damage, reading->process, path, scanner.error, bad_bytes);
     scanner_close(&scanner);
+    return result;
 }
 
 static void report_lost_tail(const struct lane_reading *reading, const char *link, int error)
 {
-    struct stat status;
-    if (error == -ENOENT && lstat(link, &status) != 0)
-        return; /* the lane was closed */
+    struct string_set *damage = reading->visitor->damage;
     if (error == -ENOENT)
-        report_damage(reading->visitor, reading->process, link,
+        report_damage(damage, reading->process, link,
                       "leads to a buffer that is not on this machine or is gone, so a thread's last records "
                       "are missing; 'ergon report' on the recording machine collects a buffer that is still "
                       "there");
     else if (error == -EBADMSG)
-        report_damage(reading->visitor, reading->process, link, "is damaged and was left out");
+        report_damage(damage, reading->process, link, "is damaged and was left out");
     else
-        report_scan(reading->visitor, reading->process, link, error, 0);
+        report_scan(damage, reading->process, link, error, 0);
 }
 
-struct lane_status run_read_lane(const struct run *run, const struct run_process *process,
-                                 const struct run_lane *lane, const struct run_visitor *visitor)
+/* Returns false if the visitor stopped. The cursor stays in the last segment, which may grow. */
+static bool read_segments(struct lane_reading *reading, const struct run_lane *lane, uint32_t end_segment)
 {
-    struct lane_reading reading = {process, visitor, heap_zeroed(1, sizeof *reading.block), 0, false};
-
-    /* The tail is copied first: if a live writer flushes it meanwhile, its sequence number tells. */
-    char *link = heap_format(LAYOUT_BUFFER, process->directory, lane->number);
-    struct tail tail;
-    int error = tail_read(&tail, process->directory, link, run->marker.id);
-    if (error)
-        report_lost_tail(&reading, link, error);
-
-    for (size_t i = 0; i < lane->segments.count; i++) {
-        char *path = heap_format(LAYOUT_SEGMENT, process->directory, lane->number, lane->segments.items[i]);
+    struct run_process *process = reading->process;
+    struct lane_cursor *cursor = reading->cursor;
+    /* A live writer may have started more since the directory was listed. */
+    for (uint32_t index = (uint32_t)max_u64(cursor->segment, lane->first_segment); index < end_segment;
+         index++) {
+        char *path = heap_format(process->is_one_file ? "%s" : LAYOUT_SEGMENT, process->directory,
+                                 lane->number, index);
+        struct lane_cursor before = *cursor;
+        if (index != cursor->segment)
+            *cursor = (struct lane_cursor){.segment = index, .sequence = cursor->sequence};
         /* While a block is being written, the tail still has it. */
-        read_segment(&reading, path, tail.copy && i + 1 == lane->segments.count);
+        bool may_be_torn = index + 1 >= lane->end_segment && (lane->has_buffer || reading->visitor->samples);
+        int result = read_segment(reading, path, may_be_torn);
         free(path);
+        if (result == -EINTR)
+            return false;
+        if (result == -ENOENT)
+            *cursor = before;
+        if (process->is_one_file || (result == -ENOENT && index >= lane->end_segment))
+            break;
+        process->vanished |= result == -ENOENT;
     }
-    /* A live writer may have started a segment since the directory was listed. */
-    reading.damage_reported |= tail.writer_lives;
-    if (tail.copy && tail.copy->committed &&
-        !visit_block(&reading, link, tail.copy->payload, tail.copy->committed))
-        report_lost_tail(&reading, link, -EBADMSG);
+    return true;
+}
 
-    struct lane_status status = {tail.writer_lives, tail.copy ? (int)tail.copy->write_error : 0};
-    free(tail.copy);
-    free(link);
+void run_read_lane(struct run_process *process, const struct run_lane *lane, struct lane_cursor *cursor,
+                   uint32_t end_segment, const struct lane_visitor *visitor)
+{
+    struct lane_reading reading = {process,    visitor,
+                                   cursor,     heap_checked(malloc(sizeof *reading.block)),
+                                   UINT64_MAX, process->is_one_file};
+    const struct buffer *tail = lane->tail.copy;
+    if (tail && tail->committed >= sizeof reading.last_sequence && lane->tail.writer_lives)
+        memcpy(&reading.last_sequence, tail->payload, sizeof reading.last_sequence);
+
+    bool went_on = read_segments(&reading, lane, end_segment);
+    if (went_on && end_segment != LANE_WITH_TAIL)
+        *cursor = (struct lane_cursor){.segment = end_segment, .sequence = cursor->sequence};
+    if (went_on && end_segment == LANE_WITH_TAIL) {
+        char *link = heap_format(LAYOUT_BUFFER, process->directory, lane->number);
+        if (lane->tail_error)
+            report_lost_tail(&reading, link, lane->tail_error);
+        if (tail && tail->committed &&
+            visit_block(&reading, link, BLOCK_SPANS, tail->payload, tail->committed) == VERDICT_MALFORMED)
+            report_lost_tail(&reading, link, -EBADMSG);
+        free(link);
+    }
     free(reading.block);
-    return status;
 }
 
 void run_collect_tails(const char *directory)
 {
-    struct run run;
-    free(run_open(&run, directory));
-    VECTOR_EACH(process, &run.processes) {
+    struct run_marker marker;
+    struct run_host host = run_own_host(directory);
+    if (layout_read_marker(directory, &marker) == 0)
+        free(run_list_processes(&host));
+    VECTOR_EACH(process, &host.processes) {
         VECTOR_EACH(lane, &process->lanes) {
             char *link = heap_format(LAYOUT_BUFFER, process->directory, lane->number);
-            struct tail tail = {0};
-            if (tail_is_abandoned(link))
-                tail_read(&tail, process->directory, link, run.marker.id);
-            free(tail.copy);
+            if (lane->has_buffer && tail_is_abandoned(link))
+                tail_read(&lane->tail, process->directory, link, marker.id);
             free(link);
         }
     }
-    run_close(&run);
+    run_forget_processes(&host);
+    free(host.directory);
 }

@@ -1,44 +1,67 @@
-/* Opens a run, finished or not, and hands out its contents. */
+/* Opens a run, finished or not, and hands out the files of its processes. */
 #ifndef ERGON_FORMAT_READER_H
 #define ERGON_FORMAT_READER_H
 
-#include "base/heap.h"
+#include "format/codec.h"
 #include "format/decode.h"
 #include "format/layout.h"
-#include "format/meta.h"
+#include "format/tail.h"
+#include "format/telemetry.h"
 
 struct run_lane {
     uint32_t number;
-    VECTOR(uint32_t) segments; /* their indices, ascending */
+    uint32_t first_segment; /* of those that were listed */
+    uint32_t end_segment;   /* after the last */
+    bool has_buffer;
+    /* From run_take_tails(). */
+    struct tail tail;
+    int tail_error; /* a negative errno if it is lost */
 };
 
 struct run_process {
+    char *directory;  /* or the file, for a segment that was handed to a consumer */
+    const char *name; /* the part of `directory` inside the run */
+    bool is_one_file;
+    bool has_meta;
+    bool vanished; /* its listing has turned out to be stale, as when it is archived */
+    VECTOR(struct run_lane) lanes;
+};
+
+struct run_host {
     char *directory;
     const char *name; /* the part of `directory` inside the run */
-    VECTOR(struct run_lane) lanes;
+    bool is_one_file;
+    VECTOR(struct run_process) processes; /* from run_list_processes() */
 };
 
 struct run {
     struct run_marker marker;
-    VECTOR(struct run_process) processes;
+    VECTOR(struct run_host) hosts;
 };
 
-/* What a reader calls. Pointers are valid for the call only. */
-struct run_visitor {
+/* The next block to read. Zero it to start. */
+struct lane_cursor {
+    uint32_t segment;
+    uint64_t offset;
+    uint64_t sequence;
+};
+
+enum verdict {
+    VERDICT_TAKEN,
+    VERDICT_MALFORMED,
+    VERDICT_STOP, /* the cursor stays before this block */
+};
+
+/* What a reader calls; any may be NULL. Pointers are valid for the call only. */
+struct lane_visitor {
     void *context;
-    void (*entry)(void *context, const struct meta_entry *entry);
-    /* Returns false if the block's records turn out to be malformed. */
-    bool (*spans)(void *context, struct spans_block *block);
-    /* Data is missing; `message` names the file and the cause. */
-    void (*damage)(void *context, const char *message);
+    enum verdict (*spans)(void *context, struct spans_block *block);
+    enum verdict (*samples)(void *context, struct samples_block *block);
+    /* Gets messages that name a file and say why some of its data is missing. */
+    struct string_set *damage;
 };
 
-struct lane_status {
-    bool writer_lives;
-    int write_error; /* the errno for which the lane's thread stopped recording, or 0 */
-};
-
-/* Returns NULL, or a message for free() that says why `directory` is not a readable run. */
+/* Lists the hosts. Returns NULL, or a message for free() that says why `directory` is not a readable run. */
 char *run_open(struct run *run, const char *directory);
 
 void run_close(struct run *run);
@@ -46,13 +69,37 @@ void run_close(struct run *run);
 /* Returns the newest run in the current directory or in LAYOUT_DEFAULT_PARENT, for free(), or NULL. */
 char *run_find_newest(void);
 
-void run_read_meta(const struct run_process *process, const struct run_visitor *visitor);
+/* This machine's part of a run, which need not exist yet. free() its directory. */
+struct run_host run_own_host(const char *run_directory);
 
-/* Visits each block of a lane once, in order, and last the buffer's tail. */
-struct lane_status run_read_lane(const struct run *run, const struct run_process *process,
-                                 const struct run_lane *lane, const struct run_visitor *visitor);
+bool run_host_is_own(const struct run_host *host);
 
-/* Moves the buffers of dead writers into the run. Reading a lane does that too. */
+/* Replaces any earlier listing. Returns NULL, or a message for free(). */
+char *run_list_processes(struct run_host *host);
+
+/* Whether it has started no lane or segment since it was listed. */
+bool run_process_is_as_listed(const struct run_process *process);
+
+void run_forget_processes(struct run_host *host);
+
+/* Copies the buffers. Do it before reading the meta file, which then has every name that the lanes use. */
+void run_take_tails(struct run_process *process, uint64_t run_id);
+
+/* Gives the sound entries of the meta file, for meta_next(). */
+void run_read_meta(struct run_process *process, byte_string *meta, struct string_set *damage);
+
+void meta_add(byte_string *meta, enum block_kind kind, const uint8_t *payload, size_t length);
+
+/* Decodes the next of them; strings point into them. `payload` may be NULL. */
+bool meta_next(struct wire_reader *meta, struct meta_entry *entry, struct wire_reader *payload);
+
+#define LANE_WITH_TAIL UINT32_MAX
+
+/* Visits each block once, in order, from the cursor up to a segment, or through to the buffer's tail. */
+void run_read_lane(struct run_process *process, const struct run_lane *lane, struct lane_cursor *cursor,
+                   uint32_t end_segment, const struct lane_visitor *visitor);
+
+/* Moves the buffers of this machine's dead writers into the run. Taking tails does that too. */
 void run_collect_tails(const char *directory);
 
 #endif

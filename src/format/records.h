@@ -110,6 +110,7 @@ enum misuse {
     MISUSE_BAD_ASSIST,
     MISUSE_OVERLAP,
     MISUSE_COUNTER_FELL,
+    MISUSE_LATE_PHASE, /* found by the fold, not recorded */
     MISUSE_COUNT,
 };
 

@@ -1,24 +1,33 @@
 #include "format/scanner.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "base/file.h"
 #include "format/decode.h"
 
 #define READ_AHEAD (16 * 1024)
 
-int scanner_open(struct scanner *scanner, const char *path)
+int scanner_open(struct scanner *scanner, const char *path, uint64_t offset)
 {
-    *scanner = (struct scanner){.fd = file_open(path, O_RDONLY | O_NONBLOCK, 0)};
+    *scanner = (struct scanner){.fd = file_open(path, O_RDONLY | O_NONBLOCK, 0), .read_to = offset};
     scanner->error = scanner->fd < 0 ? scanner->fd : 0;
+    if (!scanner->error && offset && lseek(scanner->fd, (off_t)offset, SEEK_SET) < 0)
+        scanner->error = -errno;
     return scanner->error;
 }
 
 static size_t unread(const struct scanner *scanner)
 {
     return scanner->window.count - scanner->position;
+}
+
+uint64_t scanner_offset(const struct scanner *scanner)
+{
+    return scanner->read_to - unread(scanner);
 }
 
 /* Returns whether the file has `wanted` more bytes, which are then at `position`. */
@@ -38,6 +47,7 @@ static bool fill(struct scanner *scanner, size_t wanted)
             break;
         }
         scanner->window.count += (size_t)got;
+        scanner->read_to += (size_t)got;
     }
     return scanner->window.count >= wanted;
 }

@@ -15,13 +15,17 @@ struct scanner {
     uint64_t torn_bytes;    /* what follows the last sound block, once the end is reached */
     VECTOR(uint8_t) window;
     size_t position;
+    uint64_t read_to;
 };
 
 /* Returns 0 or a negative errno. Close the scanner in either case. */
-int scanner_open(struct scanner *scanner, const char *path);
+int scanner_open(struct scanner *scanner, const char *path, uint64_t offset);
 
 /* Returns the next payload, valid until the next call and followed by DECODE_PADDING bytes, or NULL. */
 const uint8_t *scanner_next(struct scanner *scanner, struct block_header *header);
+
+/* Where in the file the last block ended. */
+uint64_t scanner_offset(const struct scanner *scanner);
 
 void scanner_close(struct scanner *scanner);
 

@@ -66,6 +66,14 @@ static bool is_locked(int fd)
     return flock(fd, LOCK_SH | LOCK_NB) != 0 && errno == EWOULDBLOCK;
 }
 
+bool tail_is_written(const char *link)
+{
+    int fd = file_open(link, O_RDONLY | O_NONBLOCK, 0);
+    bool written = fd >= 0 && is_locked(fd);
+    file_close(fd);
+    return written;
+}
+
 bool tail_is_abandoned(const char *link)
 {
     struct stat status;
@@ -100,6 +108,6 @@ int tail_read(struct tail *tail, const char *directory, const char *link, uint64
     }
     if (!tail->writer_lives)
         move_into_run(copy, directory, link);
-    tail->copy = copy;
+    tail->copy = heap_checked(realloc(copy, sizeof *copy + copy->committed + DECODE_PADDING));
     return 0;
 }

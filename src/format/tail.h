@@ -16,6 +16,9 @@ struct tail {
  * Returns 0 or a negative errno. free() the copy. */
 int tail_read(struct tail *tail, const char *directory, const char *link, uint64_t run_id);
 
+/* Whether the buffer's writer lives. */
+bool tail_is_written(const char *link);
+
 /* Whether the buffer is still outside the run though its writer is dead. */
 bool tail_is_abandoned(const char *link);
 

@@ -1,7 +1,6 @@
 #include "node/process.h"
 
 #include <errno.h>
-#include <glob.h>
 #include <poll.h>
 #include <signal.h>
 #include <stdlib.h>
@@ -11,15 +10,11 @@
 
 #include "base/file.h"
 #include "base/heap.h"
-#include "format/tail.h"
+#include "format/reader.h"
 #include "node/archiver.h"
 #include "node/detach.h"
 #include "node/roll.h"
 #include "node/sampler.h"
-
-/* Until it is in the tree. */
-#pragma weak archiver_start
-#pragma weak archiver_stop
 
 #define COLLECT_PERIOD_MS 2000
 
@@ -51,7 +46,7 @@ static void start_work(struct node *node)
             .segment_bytes = settings->segment_bytes,
             .segment_age_ns = settings->segment_age_ns,
         });
-    if (settings->archives && archiver_start)
+    if (settings->archives)
         node->archiver = archiver_start(&(struct archiver_settings){
             .run_directory = settings->run_directory,
             .run_id = settings->run_id,
@@ -109,26 +104,10 @@ static bool has_left(int member, uint32_t *rank_plus_one)
     }
 }
 
-/* Each worker that leaves by _exit() leaves a buffer in memory. Only this node's can be reached from here. */
+/* Each worker that leaves by _exit() leaves a buffer in memory. */
 static void collect_tails(const struct node *node)
 {
-    char *pattern = NULL;
-    for (const char *next = node->election->host; *next; next++)
-        heap_append(&pattern, "", (char[]){'\\', *next, '\0'} + !strchr("*?[\\", *next));
-    heap_append(&pattern, "", "/[0-9]*/*.buf");
-    glob_t links = {0};
-    glob(pattern, GLOB_NOSORT, NULL, &links);
-    for (size_t i = 0; i < links.gl_pathc; i++) {
-        const char *link = links.gl_pathv[i];
-        char *process = heap_copy(link, (size_t)(strrchr(link, '/') - link));
-        struct tail tail = {0};
-        if (tail_is_abandoned(link))
-            tail_read(&tail, process, link, node->settings->run_id);
-        free(tail.copy);
-        free(process);
-    }
-    globfree(&links);
-    free(pattern);
+    run_collect_tails(node->settings->run_directory);
 }
 
 static void await_news(struct node *node)

@@ -1,5 +1,4 @@
 /* RFC 4180. */
-#include <inttypes.h>
 #include <stdlib.h>
 
 #include "output/long_form.h"
@@ -7,6 +6,10 @@
 
 static void write_text(FILE *stream, const char *text)
 {
+    if (text_is_plain(text, ",\"") && !strchr("=+-@'", text[0])) {
+        fputs_unlocked(text, stream);
+        return;
+    }
     char *safe = heap_escape(text, TEXT_CELL);
     bool quoted = safe[strcspn(safe, ",\"\r\n")] != '\0';
     if (quoted)
@@ -27,13 +30,16 @@ static void write_text(FILE *stream, const char *text)
 
 static void write_record(void *stream, const struct field *fields, size_t count)
 {
+    char number[NUMBER_SIZE];
     for (size_t i = 0; i < count; i++) {
         if (fields[i].type == FIELD_TEXT)
             write_text(stream, fields[i].text);
         else if (fields[i].type == FIELD_NUMBER)
-            fprintf(stream, "%" PRIu64, fields[i].number);
-        fputs(i + 1 < count ? "," : "\r\n", stream);
+            fwrite_unlocked(number, 1, number_text(number, fields[i].number, fields[i].decimals), stream);
+        if (i + 1 < count)
+            putc_unlocked(',', stream);
     }
+    fputs_unlocked("\r\n", stream);
 }
 
 void csv_write(FILE *stream, const struct view *view)

@@ -1,7 +1,9 @@
 /* Rows are written one at a time, so a large report is never held as one document. */
-#include <jansson.h>
+#include <math.h>
 #include <stdlib.h>
 
+#include "analysis/breakdown.h"
+#include "output/json_run.h"
 #include "output/long_form.h"
 #include "output/output.h"
 
@@ -12,30 +14,9 @@ struct array {
     bool has_items;
 };
 
-static json_t *text_value(const char *text)
-{
-    char *safe = heap_escape(text, TEXT_UTF8);
-    json_t *value = json_string(safe);
-    free(safe);
-    return value;
-}
-
-static json_t *number_value(bool known, uint64_t number)
-{
-    return known ? json_integer((json_int_t)min_u64(number, INT64_MAX)) : json_null();
-}
-
-static json_t *text_array(char *const *texts, size_t count)
-{
-    json_t *array = json_array();
-    for (size_t i = 0; i < count; i++)
-        json_array_append_new(array, text_value(texts[i]));
-    return array;
-}
-
 static void dump(FILE *stream, const char *before, json_t *value)
 {
-    char *text = json_dumps(value, JSON_REAL_PRECISION(6));
+    char *text = json_dumps(value, JSON_REAL_PRECISION(13) | JSON_ENCODE_ANY);
     fprintf(stream, "%s%s", before, text ? text : "null");
     free(text);
     json_decref(value);
@@ -47,92 +28,37 @@ static void add_item(struct array *array, json_t *item)
     array->has_items = true;
 }
 
-static json_t *describe_event(const struct profile *profile, uint32_t column)
+static void write_field(FILE *stream, const struct field *field)
 {
-    const struct metric *metric = &profile->metrics.items[column];
-    bool has_total = false;
-    bool rotates = false;
-    VECTOR_EACH(pass, &profile->passes) {
-        has_total |= pass->totals[column].known;
-        rotates |= pass->rotated >> column & 1;
+    char number[NUMBER_SIZE];
+    if (field->type == FIELD_NUMBER) {
+        fwrite_unlocked(number, 1, number_text(number, min_u64(field->number, INT64_MAX), field->decimals),
+                        stream);
+    } else if (field->type == FIELD_EMPTY) {
+        fputs_unlocked("null", stream);
+    } else if (text_is_plain(field->text, "\"\\")) {
+        putc_unlocked('"', stream);
+        fputs_unlocked(field->text, stream);
+        putc_unlocked('"', stream);
+    } else {
+        dump(stream, "", text_value(field->text));
     }
-    static const char *const source_names[SOURCE_COUNT] = {"read",      "cached",  "user",
-                                                           "getrusage", "process", "callback"};
-    json_t *sources = json_array();
-    for (int i = 0; i < SOURCE_COUNT; i++)
-        if (metric->sources >> i & 1)
-            json_array_append_new(sources, json_string(source_names[i]));
-    return json_pack("{s:o, s:b, s:b, s:o, s:s, s:o, s:o}", "name", text_value(metric->name), "available",
-                     metric->available, "rotates", rotates, "sources", sources, "scope",
-                     has_total ? "command" : "threads", "note",
-                     metric->note[0] ? text_value(metric->note) : json_null(), "unit",
-                     metric->unit[0] ? text_value(metric->unit) : json_null());
 }
 
-static json_t *describe_passes(const struct profile *profile)
+/* A large job has millions of these, and their fractions must be exact, so Jansson gets only the awkward
+ * text. */
+static void add_record(void *context, const struct field *fields, size_t count)
 {
-    json_t *passes = json_array();
-    VECTOR_EACH(pass, &profile->passes) {
-        const struct meta_schedule *schedule = &pass->schedule;
-        bool rotates = schedule->group_count != 0;
-        json_array_append_new(
-            passes,
-            json_pack("{s:o, s:s?, s:o, s:o}", "groups", number_value(true, schedule->group_count), "rotate",
-                      !rotates                ? NULL
-                      : schedule->in_sequence ? "sequence"
-                                              : "balanced",
-                      "interval", number_value(rotates && schedule->interval, schedule->interval), "seed",
-                      number_value(schedule->has_seed, schedule->seed)));
+    struct array *array = context;
+    fputs_unlocked(array->has_items ? ",\n  {" : "\n  {", array->stream);
+    array->has_items = true;
+    for (const struct field *field = fields; field < fields + count; field++) {
+        fputs_unlocked(field == fields ? "\"" : ", \"", array->stream);
+        fputs_unlocked(field->name, array->stream);
+        fputs_unlocked("\": ", array->stream);
+        write_field(array->stream, field);
     }
-    return passes;
-}
-
-static json_t *describe_phases(const struct profile *profile)
-{
-    json_t *phases = json_array();
-    VECTOR_EACH(phase, &profile->phases)
-        json_array_append_new(phases, json_pack("{s:o, s:o}", "name", text_value(phase->name), "entries",
-                                                number_value(true, phase->entries)));
-    return phases;
-}
-
-static json_t *describe_run(const struct profile *profile)
-{
-    const struct run_facts *facts = &profile->facts;
-    json_t *events = json_array();
-    for (uint32_t i = COLUMN_TIME + 1; i < profile->metrics.count; i++)
-        json_array_append_new(events, describe_event(profile, i));
-
-    json_t *run = json_object();
-    json_object_set_new(run, "complete", json_boolean(facts->complete));
-    json_object_set_new(run, "directory", text_value(facts->directory));
-    json_object_set_new(run, "format", number_value(true, facts->format_version));
-    json_object_set_new(run, "command", text_array(facts->command.items, facts->command.count));
-    json_object_set_new(run, "exit_status", number_value(facts->ending == ENDING_EXITED, facts->status));
-    json_object_set_new(run, "signal", number_value(facts->ending == ENDING_SIGNALLED, facts->status));
-    json_object_set_new(run, "start_ns", number_value(facts->start_wall_ns, facts->start_wall_ns));
-    json_object_set_new(run, "wall_ns", number_value(facts->wall_ns, facts->wall_ns));
-    json_object_set_new(run, "hosts", text_array(facts->hosts.strings.items, facts->hosts.strings.count));
-    json_object_set_new(run, "processes", number_value(true, facts->processes));
-    json_object_set_new(run, "threads", number_value(true, facts->threads));
-    json_object_set_new(run, "spans", number_value(true, facts->spans));
-    json_object_set_new(run, "own_ns", number_value(true, facts->own_ns));
-    json_object_set_new(run, "clock", json_string(facts->ticks_from_counter ? "counter" : "monotonic"));
-    json_object_set_new(run, "events", events);
-    json_object_set_new(run, "phases", describe_phases(profile));
-    json_object_set_new(run, "passes", describe_passes(profile));
-    return run;
-}
-
-static void add_record(void *array, const struct field *fields, size_t count)
-{
-    json_t *record = json_object();
-    for (const struct field *field = fields; field < fields + count; field++)
-        json_object_set_new(record, field->name,
-                            field->type == FIELD_TEXT
-                                ? text_value(field->text)
-                                : number_value(field->type == FIELD_NUMBER, field->number));
-    add_item(array, record);
+    putc_unlocked('}', array->stream);
 }
 
 static void add_ratio(struct array *array, const struct rows *rows, uint32_t row, const struct ratio *ratio)
@@ -155,6 +81,37 @@ static void add_ratio(struct array *array, const struct rows *rows, uint32_t row
     free(label);
 }
 
+static void add_ratios(void *array, const struct view *view)
+{
+    VECTOR_EACH(line, &view->lines)
+        VECTOR_EACH(ratio, &view->ratios)
+            add_ratio(array, view->rows, line->row, ratio);
+}
+
+static void add_spread(struct array *array, const struct breakdown *breakdown, size_t line, uint32_t column)
+{
+    const struct metric *metric = &breakdown->whole->rows->profile->metrics.items[column];
+    struct spread spread = breakdown_spread(breakdown, line, column);
+    if (!spread.keys)
+        return;
+    char *const *keys = breakdown->keys.strings.items;
+    double scale = pow(10, metric->decimals);
+    add_item(array,
+             json_pack("{s:o, s:o, s:I, s:f, s:f, s:f, s:o, s:o, s:f, s:s}", "unit",
+                       text_value(breakdown->labels.strings.items[line]), "metric", text_value(metric->name),
+                       "count", (json_int_t)spread.keys, "min", (double)spread.min / scale, "mean",
+                       spread_mean(&spread) / scale, "max", (double)spread.max / scale, "min_at",
+                       text_value(keys[spread.min_at]), "max_at", text_value(keys[spread.max_at]),
+                       "imbalance", spread_imbalance(&spread), "method", method_name(spread.method)));
+}
+
+/* Ends the array before, and starts another. */
+static struct array next_array(FILE *stream, const char *name)
+{
+    fprintf(stream, "],\n \"%s\": [", name);
+    return (struct array){.stream = stream};
+}
+
 void json_write(FILE *stream, const struct view *view)
 {
     const struct profile *profile = view->rows->profile;
@@ -164,10 +121,15 @@ void json_write(FILE *stream, const struct view *view)
          ",\n \"warnings\": ", text_array(profile->warnings.strings.items, profile->warnings.strings.count));
     fputs(",\n \"rows\": [", stream);
     long_form_each(view, add_record, &(struct array){.stream = stream});
-    fputs("],\n \"ratios\": [", stream);
-    struct array ratios = {.stream = stream};
-    VECTOR_EACH(line, &view->lines)
-        VECTOR_EACH(ratio, &view->ratios)
-            add_ratio(&ratios, view->rows, line->row, ratio);
+    struct array array = next_array(stream, "ratios");
+    if (view->ratios.count)
+        view_each_part(view, add_ratios, &array);
+    array = next_array(stream, "spread");
+    for (size_t line = 0; view->breakdown && line < view->lines.count; line++)
+        for (uint32_t metric = 0; metric < profile->metrics.count; metric++)
+            add_spread(&array, view->breakdown, line, metric);
+    array = next_array(stream, "telemetry");
+    VECTOR_EACH(channel, &profile->telemetry)
+        add_item(&array, describe_channel(channel));
     fputs("]}\n", stream);
 }

@@ -2,45 +2,69 @@
 
 #include <stdlib.h>
 
-static struct field text(const char *name, const char *value)
+#include "analysis/breakdown.h"
+
+size_t number_text(char text[NUMBER_SIZE], uint64_t number, uint32_t decimals)
 {
-    return (struct field){name, FIELD_TEXT, value, 0};
+    char digits[NUMBER_SIZE];
+    char *first = digits + sizeof digits;
+    for (uint32_t place = 0; number || place <= decimals; place++, number /= 10) {
+        if (place && place == decimals)
+            *--first = '.';
+        *--first = (char)('0' + number % 10);
+    }
+    size_t length = (size_t)(digits + sizeof digits - first);
+    memcpy(text, first, length);
+    text[length] = '\0';
+    return length;
 }
 
-static struct field number(const char *name, bool known, uint64_t value)
+static struct field text(const char *name, const char *value)
 {
-    return (struct field){name, known ? FIELD_NUMBER : FIELD_EMPTY, NULL, value};
+    return (struct field){name, FIELD_TEXT, value, 0, 0};
+}
+
+static struct field number(const char *name, bool known, uint64_t value, uint32_t decimals)
+{
+    return (struct field){name, known ? FIELD_NUMBER : FIELD_EMPTY, NULL, value, decimals};
 }
 
 static size_t fill(struct field *fields, const char *key_name, const char *key, const char *unit,
-                   const char *metric, const struct figure *figure)
+                   const struct metric *metric, const struct figure *figure)
 {
     bool known = figure->method != METHOD_UNAVAILABLE;
     size_t count = 0;
     if (key_name)
         fields[count++] = text(key_name, key);
     fields[count++] = text("unit", unit);
-    fields[count++] = text("metric", metric);
-    fields[count++] = number("calls", true, figure->calls);
-    fields[count++] = number("measured", true, figure->measured);
-    fields[count++] = number("total", known, figure->total);
-    fields[count++] = number("self", figure->has_self, figure->self);
-    fields[count++] = number("min", figure->has_extremes, figure->min);
-    fields[count++] = number("max", figure->has_extremes, figure->max);
-    fields[count++] = number("ci_low", figure->has_interval, figure->low);
-    fields[count++] = number("ci_high", figure->has_interval, figure->high);
+    fields[count++] = text("metric", metric->name);
+    fields[count++] = number("calls", true, figure->calls, 0);
+    fields[count++] = number("measured", true, figure->measured, 0);
+    fields[count++] = number("total", known, figure->total, metric->decimals);
+    fields[count++] = number("self", figure->has_self, figure->self, metric->decimals);
+    fields[count++] = number("min", figure->has_extremes, figure->min, metric->decimals);
+    fields[count++] = number("max", figure->has_extremes, figure->max, metric->decimals);
+    fields[count++] = number("ci_low", figure->has_interval, figure->low, metric->decimals);
+    fields[count++] = number("ci_high", figure->has_interval, figure->high, metric->decimals);
     fields[count++] = text("method", method_name(figure->method));
     return count;
 }
 
 size_t long_form_header(const struct view *view, struct field *fields)
 {
-    return fill(fields, profile_key_name(view->rows->profile), "", "", "", &(struct figure){0});
+    const char *key_name =
+        view->breakdown ? grouping_names[view->breakdown->by] : profile_key_name(view->rows->profile);
+    return fill(fields, key_name, "", "", &(struct metric){0}, &(struct figure){0});
 }
 
-void long_form_each(const struct view *view,
-                    void (*visit)(void *context, const struct field *fields, size_t count), void *context)
+struct visitor {
+    void (*visit)(void *context, const struct field *fields, size_t count);
+    void *context;
+};
+
+static void visit_part(void *context, const struct view *view)
 {
+    const struct visitor *visitor = context;
     const struct rows *rows = view->rows;
     const struct profile *profile = rows->profile;
     VECTOR_EACH(line, &view->lines) {
@@ -50,10 +74,16 @@ void long_form_each(const struct view *view,
         for (uint32_t metric = 0; metric < profile->metrics.count; metric++) {
             struct field fields[LONG_FORM_FIELDS_MAX];
             struct figure figure = rows_figure(rows, line->row, metric);
-            visit(context, fields,
-                  fill(fields, profile_key_name(profile), key, label, profile->metrics.items[metric].name,
-                       &figure));
+            visitor->visit(visitor->context, fields,
+                           fill(fields, profile_key_name(profile), key, label,
+                                &profile->metrics.items[metric], &figure));
         }
         free(label);
     }
+}
+
+void long_form_each(const struct view *view,
+                    void (*visit)(void *context, const struct field *fields, size_t count), void *context)
+{
+    view_each_part(view, visit_part, &(struct visitor){visit, context});
 }

@@ -15,7 +15,13 @@ struct field {
     } type;
     const char *text;
     uint64_t number;
+    uint32_t decimals;
 };
+
+#define NUMBER_SIZE 24
+
+/* Writes a number that is in steps of 10^-decimals, exactly, and returns its length. */
+size_t number_text(char text[NUMBER_SIZE], uint64_t number, uint32_t decimals);
 
 /* Gives the fields with their names only. Returns how many there are. */
 size_t long_form_header(const struct view *view, struct field *fields);

@@ -6,6 +6,7 @@
 
 #include "analysis/figure.h"
 #include "base/clock.h"
+#include "output/long_form.h"
 #include "output/output.h"
 
 #define HEADER "============================ MMTk Statistics Totals ============================"
@@ -95,7 +96,7 @@ static void add_row(struct block *block, const struct rows *rows, uint32_t row)
 
 static const char *unit_of(const struct profile *profile, const struct row *row)
 {
-    return profile->units.strings.items[profile->nodes.items[row->node].unit];
+    return profile->units.strings.items[profile->tree.nodes.items[row->node].unit];
 }
 
 /* The view may be by any key, so it only decides which units are shown. */
@@ -118,20 +119,25 @@ static void gather_packets(struct block *block, const struct view *view)
     string_set_free(&units);
 }
 
-static void write_ms(FILE *stream, uint64_t ns)
+static void write_number(FILE *stream, uint64_t value, uint32_t decimals)
 {
-    fprintf(stream, "%" PRIu64 ".%06" PRIu64, (uint64_t)(ns / NS_PER_MS), (uint64_t)(ns % NS_PER_MS));
+    char text[NUMBER_SIZE];
+    fwrite(text, 1, number_text(text, value, decimals), stream);
 }
 
-static void write_cell(const struct block *block, const char *prefix, const char *suffix, bool is_time,
+/* Time is in ms. */
+static uint32_t decimals_of(const struct profile *profile, uint32_t column)
+{
+    return column == COLUMN_TIME ? 6 : profile->metrics.items[column].decimals;
+}
+
+static void write_cell(const struct block *block, const char *prefix, const char *suffix, uint32_t decimals,
                        uint64_t value)
 {
     if (block->writing_names)
         fprintf(block->stream, "%s%s", prefix, suffix);
-    else if (is_time)
-        write_ms(block->stream, value);
     else
-        fprintf(block->stream, "%" PRIu64, value);
+        write_number(block->stream, value, decimals);
     putc('\t', block->stream);
 }
 
@@ -168,14 +174,14 @@ static void write_phases(const struct block *block)
     uint64_t collections = 0;
     VECTOR_EACH(phase, &profile->phases)
         collections += is_stw(phase) ? phase->entries : 0;
-    write_cell(block, "GC", "", false, collections);
+    write_cell(block, "GC", "", 0, collections);
     for (uint32_t column = 0; column < profile->metrics.count; column++) {
         char *name = one_word(profile->metrics.items[column].name);
         uint64_t total;
         if (sum_phases(profile, column, false, &total))
-            write_cell(block, name, ".other", column == COLUMN_TIME, total);
+            write_cell(block, name, ".other", decimals_of(block->profile, column), total);
         if (sum_phases(profile, column, true, &total))
-            write_cell(block, name, ".stw", column == COLUMN_TIME, total);
+            write_cell(block, name, ".stw", decimals_of(block->profile, column), total);
         free(name);
     }
 }
@@ -185,10 +191,10 @@ static void write_sum(const struct block *block, const char *prefix, uint32_t co
     char *metric = one_word(block->profile->metrics.items[column].name);
     char *name = heap_format("%s.%s", prefix, metric);
     if (!sum->lacks_total)
-        write_cell(block, name, ".total", column == COLUMN_TIME, sum->total);
+        write_cell(block, name, ".total", decimals_of(block->profile, column), sum->total);
     if (!sum->lacks_extremes && sum->count) {
-        write_cell(block, name, ".min", column == COLUMN_TIME, sum->min);
-        write_cell(block, name, ".max", column == COLUMN_TIME, sum->max);
+        write_cell(block, name, ".min", decimals_of(block->profile, column), sum->min);
+        write_cell(block, name, ".max", decimals_of(block->profile, column), sum->max);
     }
     free(name);
     free(metric);
@@ -200,13 +206,13 @@ static void write_packets(const struct block *block)
     for (size_t packet = 0; packet < block->packet_names.strings.count; packet++) {
         const struct sum *sums = sums_of(block, packet);
         char *prefix = heap_format("work.%s", block->packet_names.strings.items[packet]);
-        write_cell(block, prefix, ".count", false, sums[COLUMN_TIME].count);
+        write_cell(block, prefix, ".count", 0, sums[COLUMN_TIME].count);
         for (uint32_t column = 0; column < block->profile->metrics.count; column++)
             write_sum(block, prefix, column, &sums[column]);
         sum_merge(&all, sums[COLUMN_TIME]);
         free(prefix);
     }
-    write_cell(block, "total-work", ".count", false, all.count);
+    write_cell(block, "total-work", ".count", 0, all.count);
     write_sum(block, "total-work", COLUMN_TIME, &all);
 }
 
@@ -231,7 +237,7 @@ void mmtk_write(FILE *stream, const struct view *view)
     VECTOR_EACH(phase, &profile->phases)
         total_ns += phase->counts[COLUMN_TIME];
     fputs("Total time: ", stream);
-    write_ms(stream, total_ns);
+    write_number(stream, total_ns, decimals_of(profile, COLUMN_TIME));
     fputs(" ms\n" FOOTER "\n", stream);
     string_set_free(&block.packet_names);
     free(block.sums.items);

@@ -3,8 +3,13 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "output/grid.h"
+#include "analysis/breakdown.h"
+#include "analysis/health.h"
 #include "output/output.h"
+#include "output/table_parts.h"
+
+/* A larger job gets only the table of spreads. */
+#define SECTIONS_MAX 16
 
 enum {
     CELL_CALLS,
@@ -20,14 +25,30 @@ struct section {
     const struct view *view;
     const struct view_line *lines;
     size_t count;
+    uint8_t metrics[METRICS_MAX]; /* of the cells from CELL_FIRST_EVENT on; the ratios follow */
+    size_t metric_count;
 };
 
 static bool is_duration(const struct metric *metric)
 {
-    return strcmp(metric->generic, "task-clock") == 0 || strcmp(metric->generic, "cpu-clock") == 0;
+    return strcmp(metric->generic, "time") == 0 || strcmp(metric->generic, "task-clock") == 0 ||
+           strcmp(metric->generic, "cpu-clock") == 0;
 }
 
-static void mark(char *text, enum method method, const char *value)
+void table_value(char text[READABLE_SIZE], const struct metric *metric, double value)
+{
+    double scaled = value / pow(10, metric->decimals);
+    if (metric->is_energy)
+        readable_amount(text, scaled, metric->unit);
+    else if (is_duration(metric))
+        readable_time(text, value);
+    else if (metric->decimals && scaled < 999.5)
+        snprintf(text, READABLE_SIZE, "%.3g", scaled);
+    else
+        readable_count(text, (uint64_t)fmin(scaled + 0.5, 0x1p63));
+}
+
+void table_mark(char *text, enum method method, const char *value)
 {
     snprintf(text, GRID_CELL_SIZE, "%s%s", method == METHOD_ESTIMATED ? "~" : "",
              method == METHOD_UNAVAILABLE ? "n/a" : value);
@@ -39,7 +60,7 @@ static void time_cell(const struct section *section, uint32_t row, size_t column
     const struct row *about = &rows->rows.items[row];
     struct figure time = rows_figure(rows, row, COLUMN_TIME);
     uint64_t whole_ns = rows_figure(rows, section->lines[section->count - 1].row, COLUMN_TIME).total;
-    bool async = about->async_calls == about->calls;
+    bool async = about->async_calls + about->device_calls == about->calls;
     char value[READABLE_SIZE] = "";
     if (column == CELL_CALLS && about->kind == ROW_UNIT)
         snprintf(value, sizeof value, "%" PRIu64, about->calls);
@@ -48,15 +69,15 @@ static void time_cell(const struct section *section, uint32_t row, size_t column
     else if (column == CELL_MEAN && about->kind == ROW_UNIT)
         readable_time(value, (double)time.total / (double)about->calls);
     else if (column == CELL_SELF && async)
-        snprintf(value, sizeof value, "async");
+        snprintf(value, sizeof value, about->device_calls ? "device" : "async");
     else if (column == CELL_SELF && about->kind != ROW_ALL)
         readable_time(value, (double)time.self);
     else if (column == CELL_SHARE && whole_ns && !async)
         snprintf(value, sizeof value, "%.1f",
                  100.0 * (double)(section->view->tree || about->kind == ROW_ALL ? time.total : time.self) /
                      (double)whole_ns);
-    mark(text, column == CELL_TOTAL || time.measured ? time.method : METHOD_EXACT,
-         column == CELL_CALLS || time.measured ? value : "");
+    table_mark(text, column == CELL_TOTAL || time.measured ? time.method : METHOD_EXACT,
+               column == CELL_CALLS || time.measured ? value : "");
 }
 
 static void add_margin(char *text, const struct figure *figure)
@@ -76,30 +97,28 @@ static void write_cell(const void *context, size_t line, size_t column, char *te
         return;
     }
     bool of_self = !section->view->tree && rows->rows.items[row].kind != ROW_ALL;
-    size_t metric = column - CELL_FIRST_EVENT + 1;
+    size_t place = column - CELL_FIRST_EVENT;
     char value[READABLE_SIZE];
-    if (metric >= rows->profile->metrics.count) {
-        const struct ratio *ratio = &section->view->ratios.items[metric - rows->profile->metrics.count];
+    if (place >= section->metric_count) {
+        const struct ratio *ratio = &section->view->ratios.items[place - section->metric_count];
         double number = 0;
         enum method method = ratio_value(ratio, rows, row, of_self, &number);
         snprintf(value, sizeof value, ratio->is_rate ? "%.1f%%" : "%.2f",
                  ratio->is_rate ? 100 * number : number);
-        mark(text, method, value);
+        table_mark(text, method, value);
         return;
     }
-    struct figure figure = rows_figure(rows, row, (uint32_t)metric);
-    if (is_duration(&rows->profile->metrics.items[metric]))
-        readable_time(value, (double)(of_self ? figure.self : figure.total));
-    else
-        readable_count(value, of_self ? figure.self : figure.total);
-    mark(text, of_self && !figure.has_self ? METHOD_UNAVAILABLE : figure.method, value);
+    struct figure figure = rows_figure(rows, row, section->metrics[place]);
+    table_value(value, &rows->profile->metrics.items[section->metrics[place]],
+                (double)(of_self ? figure.self : figure.total));
+    table_mark(text, of_self && !figure.has_self ? METHOD_UNAVAILABLE : figure.method, value);
     /* The interval is of the total. */
     if (figure.method == METHOD_ESTIMATED && figure.has_interval &&
         (!of_self || (figure.has_self && figure.self == figure.total)))
         add_margin(text, &figure);
 }
 
-static void print_section(const struct terminal *terminal, const struct section *section)
+static void print_section(const struct terminal *terminal, struct section *section)
 {
     const struct view *view = section->view;
     const struct rows *rows = view->rows;
@@ -109,8 +128,12 @@ static void print_section(const struct terminal *terminal, const struct section 
     static const char *const headings[] = {"calls", "total", "mean", "self", "%"};
     for (size_t i = 0; i < CELL_FIRST_EVENT; i++)
         *VECTOR_PUSH(&grid.columns) = (struct grid_column){headings[i], i == CELL_MEAN || i == CELL_SHARE};
-    for (size_t i = COLUMN_TIME + 1; i < rows->profile->metrics.count; i++)
+    for (size_t i = COLUMN_TIME + 1; i < rows->profile->metrics.count; i++) {
+        if (rows->profile->metrics.items[i].is_domain)
+            continue;
+        section->metrics[section->metric_count++] = (uint8_t)i;
         VECTOR_PUSH(&grid.columns)->heading = rows->profile->metrics.items[i].name;
+    }
     VECTOR_EACH(ratio, &view->ratios)
         VECTOR_PUSH(&grid.columns)->heading = ratio->name;
     for (const struct view_line *line = section->lines; line < section->lines + section->count; line++)
@@ -121,12 +144,22 @@ static void print_section(const struct terminal *terminal, const struct section 
     grid_free(&grid);
 }
 
-static void say(const struct terminal *terminal, const char *style, char *text)
+static void print_job(const struct terminal *terminal, const struct run_facts *facts)
 {
-    fputs(style, terminal->stream);
-    terminal_wrap(terminal, text, 0);
-    fputs(style[0] ? terminal->plain : "", terminal->stream);
-    free(text);
+    static const char *const states[RANK_STATE_COUNT] = {
+        [RANK_MISSING] = "missing", [RANK_EXCLUDED] = "not profiled", [RANK_DIED] = "died"};
+    size_t nodes = facts->hosts.strings.count;
+    char *text = heap_format("%zu rank%s on %zu node%s", facts->ranks.count,
+                             facts->ranks.count == 1 ? "" : "s", nodes, nodes == 1 ? "" : "s");
+    for (enum rank_state state = 0; state < RANK_STATE_COUNT; state++) {
+        char *ranks = states[state] ? health_list_ranks(facts, state) : NULL;
+        if (ranks) {
+            heap_append(&text, "; ", states[state]);
+            heap_append(&text, ": ", ranks);
+        }
+        free(ranks);
+    }
+    terminal_say(terminal, "", text);
 }
 
 static void print_header(const struct terminal *terminal, const struct profile *profile)
@@ -135,7 +168,8 @@ static void print_header(const struct terminal *terminal, const struct profile *
     char *command = NULL;
     VECTOR_EACH(argument, &facts->command)
         heap_append(&command, " ", *argument);
-    say(terminal, terminal->bold, terminal_fit(command ? command : "(unknown command)", terminal->width));
+    terminal_say(terminal, terminal->bold,
+                 terminal_fit(command ? command : "(unknown command)", terminal->width));
     free(command);
 
     char wall[READABLE_SIZE];
@@ -144,14 +178,20 @@ static void print_header(const struct terminal *terminal, const struct profile *
                        ? heap_format(", ended by signal %" PRIu32, facts->status)
                    : facts->status ? heap_format(", exit status %" PRIu32, facts->status)
                                    : heap_copy("", 0);
-    say(terminal, "",
-        heap_format("%s: %s wall time, %" PRIu64 " span%s on %" PRIu64 " thread%s%s%s", facts->directory,
-                    facts->wall_ns ? wall : "unknown", facts->spans, facts->spans == 1 ? "" : "s",
-                    facts->threads, facts->threads == 1 ? "" : "s", ending,
-                    facts->complete ? "" : ", incomplete"));
+    char *dispatches = heap_format(facts->dispatches ? ", %" PRIu64 " dispatch%s" : "", facts->dispatches,
+                                   facts->dispatches == 1 ? "" : "es");
+    terminal_say(terminal, "",
+                 heap_format("%s: %s wall time, %" PRIu64 " span%s on %" PRIu64 " thread%s%s%s%s",
+                             facts->directory, facts->wall_ns ? wall : "unknown", facts->spans,
+                             facts->spans == 1 ? "" : "s", facts->threads, facts->threads == 1 ? "" : "s",
+                             dispatches, ending, facts->complete ? "" : ", incomplete"));
     free(ending);
+    free(dispatches);
+    if (facts->ranks.count)
+        print_job(terminal, facts);
     if (profile->passes.count > 1)
-        say(terminal, "",
+        terminal_say(
+            terminal, "",
             heap_format("The command ran %zu times. Each figure is from the first pass that measured it.",
                         profile->passes.count));
 }
@@ -159,13 +199,15 @@ static void print_header(const struct terminal *terminal, const struct profile *
 static void print_legend(const struct terminal *terminal, const struct view *view)
 {
     const struct profile *profile = view->rows->profile;
-    bool seen[METHOD_ESTIMATED + 1] = {false};
+    bool seen[METHOD_COUNT] = {false};
     VECTOR_EACH(line, &view->lines)
         for (uint32_t metric = 0; metric < profile->metrics.count; metric++)
-            seen[rows_figure(view->rows, line->row, metric).method] = true;
+            seen[rows_figure(view->rows, line->row, metric).method] |=
+                !profile->metrics.items[metric].is_domain;
 
     char *legend = NULL;
-    if (profile->facts.spans && profile->metrics.count > 1)
+    bool has_units = profile->facts.spans || profile->facts.dispatches;
+    if (has_units && profile->metrics.count > 1)
         heap_append(&legend, " ",
                     view->tree ? "Events include children."
                                : "Events are self counts: children are left out.");
@@ -177,7 +219,7 @@ static void print_legend(const struct terminal *terminal, const struct view *vie
             "The time of [all] is the phase's wall time, and a span counts in each phase that it reaches.");
     VECTOR_EACH(metric, &profile->metrics) {
         char *sentence = heap_format("%s is in %s.", metric->name, metric->unit);
-        if (metric->unit[0])
+        if (metric->unit[0] && !metric->is_energy)
             heap_append(&legend, " ", sentence);
         free(sentence);
     }
@@ -185,40 +227,69 @@ static void print_legend(const struct terminal *terminal, const struct view *vie
         heap_append(&legend, " ", "CPU time is derived from the clock between readings.");
     if (seen[METHOD_ESTIMATED])
         heap_append(&legend, " ", "~ is estimated, and +- is its 95% margin where there is one.");
+    if (seen[METHOD_MODELLED])
+        heap_append(&legend, " ", "The energy of a unit is modelled: it is a share of what the node drew.");
+    if (profile->facts.dropped_segments)
+        heap_append(&legend, " ", "The oldest detail was dropped for --max-size; the totals are whole.");
     if (seen[METHOD_UNAVAILABLE])
         heap_append(&legend, " ", "n/a is unavailable.");
     if (legend)
-        say(terminal, terminal->dim, legend);
+        terminal_say(terminal, terminal->dim, legend);
     if (view->rows_cut)
-        say(terminal, terminal->dim,
-            heap_format("%" PRIu64 " more row%s: ergon report %s", view->rows_cut,
-                        view->rows_cut == 1 ? "" : "s", profile->facts.directory));
-    if (!profile->facts.spans)
-        say(terminal, "",
+        terminal_say(terminal, terminal->dim,
+                     heap_format("%" PRIu64 " more row%s: ergon report %s", view->rows_cut,
+                                 view->rows_cut == 1 ? "" : "s", profile->facts.directory));
+    if (profile->by == BY_DEVICE && !profile->facts.dispatches)
+        terminal_say(terminal, "", heap_format("No dispatch on a device was recorded."));
+    else if (!has_units)
+        terminal_say(
+            terminal, "",
             heap_format(
                 "No spans were recorded, so these are totals for the whole process. To see units of work, "
                 "mark them with ergon_begin() and ergon_end() from <ergon/ergon.h> and link with -lergon. "
                 "'ergon list' shows the runtimes that are recorded with no change."));
 }
 
-void table_write(FILE *stream, const struct view *view)
+static void print_sections(void *context, const struct view *view)
 {
+    const struct terminal *terminal = context;
     const struct rows *rows = view->rows;
-    struct terminal terminal = terminal_of(stream);
-    print_header(&terminal, rows->profile);
+    const struct profile *profile = rows->profile;
     for (size_t first = 0, end = 0; first < view->lines.count; first = end) {
         while (rows->rows.items[view->lines.items[end++].row].kind != ROW_ALL)
             continue;
-        const struct root *root =
-            &rows->profile->roots.items[rows->rows.items[view->lines.items[first].row].root];
-        putc('\n', stream);
-        if (rows->profile->by == BY_PHASE)
-            say(&terminal, terminal.bold, heap_format("phase %s", root->key));
-        if (rows->profile->by == BY_THREAD)
-            say(&terminal, terminal.bold,
-                heap_format("thread %s (%s)", root->key, root->title ? root->title : "no records"));
-        print_section(&terminal, &(struct section){view, &view->lines.items[first], end - first});
+        const struct root *root = &profile->roots.items[rows->rows.items[view->lines.items[first].row].root];
+        const char *title = root->title ? root->title : profile->by == BY_THREAD ? "no records" : NULL;
+        putc('\n', terminal->stream);
+        if (profile->by)
+            terminal_say(
+                terminal, terminal->bold,
+                heap_format(title ? "%s %s (%s)" : "%s %s", profile_key_name(profile), root->key, title));
+        print_section(terminal, &(struct section){
+                                    .view = view, .lines = &view->lines.items[first], .count = end - first});
     }
+}
+
+static void print_breakdown(struct terminal *terminal, struct breakdown *breakdown)
+{
+    const struct run_facts *facts = &breakdown->whole->rows->profile->facts;
+    size_t count = breakdown->by == BY_RANK ? facts->ranks.count : facts->hosts.strings.count;
+    breakdown_each(breakdown, count <= SECTIONS_MAX ? print_sections : NULL, terminal);
+    table_print_spreads(terminal, breakdown);
+    if (count > SECTIONS_MAX)
+        terminal_say(terminal, terminal->dim,
+                     heap_format("--format csv has the rows of each %s.", grouping_names[breakdown->by]));
+}
+
+void table_write(FILE *stream, const struct view *view)
+{
+    struct terminal terminal = terminal_of(stream);
+    print_header(&terminal, view->rows->profile);
+    if (view->breakdown)
+        print_breakdown(&terminal, view->breakdown);
+    else
+        print_sections(&terminal, view);
     putc('\n', stream);
     print_legend(&terminal, view);
+    table_print_telemetry(&terminal, view->rows->profile);
 }

@@ -107,6 +107,14 @@ void terminal_wrap(const struct terminal *terminal, const char *text, int indent
     free(safe);
 }
 
+void terminal_say(const struct terminal *terminal, const char *style, char *text)
+{
+    fputs(style, terminal->stream);
+    terminal_wrap(terminal, text, 0);
+    fputs(style[0] ? terminal->plain : "", terminal->stream);
+    free(text);
+}
+
 static void readable(char *text, double value, const char *const *units, size_t unit_count)
 {
     size_t unit = 0;
@@ -123,6 +131,15 @@ void readable_time(char text[READABLE_SIZE], double ns)
 {
     static const char *const units[] = {"ns", "us", "ms", "s"};
     readable(text, ns, units, ARRAY_SIZE(units));
+}
+
+void readable_amount(char text[READABLE_SIZE], double amount, const char *unit)
+{
+    static const char *const prefixes[] = {"u", "m", "", "k", "M", "G", "T", "P"};
+    /* There is no part of a byte. */
+    size_t first = amount <= 0 || unit[0] == 'B' ? 2 : 0;
+    readable(text, first ? amount : amount * 1e6, prefixes + first, ARRAY_SIZE(prefixes) - first);
+    snprintf(text + strlen(text), READABLE_SIZE - strlen(text), "%s", unit);
 }
 
 void readable_count(char text[READABLE_SIZE], uint64_t count)

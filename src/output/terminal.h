@@ -25,10 +25,16 @@ char *terminal_fit(const char *text, int width);
 /* Prints `text`, escaped, in lines that break between words. Later lines are indented by `indent`. */
 void terminal_wrap(const struct terminal *terminal, const char *text, int indent);
 
+/* The same in a style, which may be empty. It frees `text`. */
+void terminal_say(const struct terminal *terminal, const char *style, char *text);
+
 #define READABLE_SIZE 24
 
 /* Three significant digits and a unit: "1.23 ms", "45.6 M". Counts below 100,000 stay whole. */
 void readable_time(char text[READABLE_SIZE], double ns);
 void readable_count(char text[READABLE_SIZE], uint64_t count);
+
+/* The same with a decimal prefix before `unit`: "12.3 mJ", "4.50 GB/s". */
+void readable_amount(char text[READABLE_SIZE], double amount, const char *unit);
 
 #endif

@@ -17,7 +17,7 @@ if(TARGET cupti_headers)
 endif()
 
 add_executable(dispatches dispatches.c)
-target_link_libraries(dispatches PRIVATE ergon_format)
+target_link_libraries(dispatches PRIVATE ergon_archive)
 
 set(device_core core.c counting.c grouping.c launch.c table.c)
 list(TRANSFORM device_core PREPEND ${PROJECT_SOURCE_DIR}/src/devices/)

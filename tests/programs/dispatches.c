@@ -5,9 +5,8 @@
 
 #include "format/reader.h"
 
-static void print_entry(void *context, const struct meta_entry *entry)
+static void print_entry(const struct meta_entry *entry)
 {
-    (void)context;
     if (entry->kind == BLOCK_DEVICE)
         printf("[\"device\", %u, \"%s:%u\"]\n", entry->device.id, entry->device.backend, entry->device.index);
     else if (entry->kind == BLOCK_EVENT)
@@ -34,35 +33,42 @@ static void print_dispatch(const struct dispatch *dispatch)
     puts("]}]");
 }
 
-static bool print_block(void *context, struct spans_block *block)
+static enum verdict print_block(void *context, struct spans_block *block)
 {
     (void)context;
     for (struct record record; decode_record(block, &record);)
         if (record.type == RECORD_DISPATCH)
             print_dispatch(&record.dispatch);
-    return !block->records.failed;
+    return block->records.failed ? VERDICT_MALFORMED : VERDICT_TAKEN;
 }
 
-static void fail(void *context, const char *message)
+static void print_process(struct run_process *process, uint64_t run_id, struct string_set *damage)
 {
-    (void)context;
-    fprintf(stderr, "%s\n", message);
-    exit(1);
+    byte_string meta = {0};
+    struct meta_entry entry;
+    puts("[\"process\", 0, 0]");
+    run_take_tails(process, run_id);
+    run_read_meta(process, &meta, damage);
+    for (struct wire_reader in = bytes_reader(&meta); meta_next(&in, &entry, NULL);)
+        print_entry(&entry);
+    free(meta.items);
+    VECTOR_EACH(lane, &process->lanes)
+        run_read_lane(process, lane, &(struct lane_cursor){0}, LANE_WITH_TAIL,
+                      &(struct lane_visitor){.spans = print_block, .damage = damage});
 }
 
 int main(int argc, char **argv)
 {
     static struct run run;
-    const char *error = run_open(&run, argv[argc - 1]);
-    if (error)
-        fail(NULL, error);
-    struct run_visitor visitor = {.entry = print_entry, .spans = print_block, .damage = fail};
-    VECTOR_EACH(process, &run.processes) {
-        puts("[\"process\", 0, 0]");
-        run_read_meta(process, &visitor);
-        VECTOR_EACH(lane, &process->lanes)
-            run_read_lane(&run, process, lane, &visitor);
+    static struct string_set damage;
+    char *error = run_open(&run, argv[argc - 1]);
+    VECTOR_EACH(host, &run.hosts) {
+        error = error ? error : run_list_processes(host);
+        VECTOR_EACH(process, &host->processes)
+            print_process(process, run.marker.id, &damage);
     }
     run_close(&run);
-    return 0;
+    if (error || damage.strings.count)
+        fprintf(stderr, "%s\n", error ? error : damage.strings.items[0]);
+    return error || damage.strings.count;
 }

@@ -125,13 +125,15 @@ def test_a_finished_run_leaves_no_buffer(ergon):
 
 
 def test_a_span_takes_at_most_ten_bytes_when_no_counter_moves(perf):
-    perf.record("repeat:200000 [ b:a b:b e:b e:a ]", "task-clock,page-faults,context-switches")
-    assert sum(file.stat().st_size for file in perf.directory.glob("run/*/*/*")) <= 10 * 400_000
+    perf.record(
+        "repeat:200000 [ b:a b:b e:b e:a ]", "task-clock,page-faults,context-switches", ["--no-archive"]
+    )
+    assert 0 < sum(file.stat().st_size for file in perf.directory.glob("run/*/*/*")) <= 10 * 400_000
 
 
 @pytest.fixture
 def segment(ergon):
-    ergon.record("b:outer repeat:400000 [ b:a e:a ] e:outer b:last e:last")
+    ergon.record("b:outer repeat:400000 [ b:a e:a ] e:outer b:last e:last", options=["--no-archive"])
     return next(ergon.directory.glob("run/*/*/*.seg"))
 
 

@@ -134,7 +134,7 @@ static struct recorded read_back(const struct sampler *sampler)
     for (size_t i = 0; i < ARRAY_SIZE(paths); i++) {
         struct scanner scanner;
         struct block_header header;
-        int error = scanner_open(&scanner, paths[i]);
+        int error = scanner_open(&scanner, paths[i], 0);
         for (const uint8_t *payload; !error && (payload = scanner_next(&scanner, &header));)
             take_block(&recorded, &header, payload);
         scanner_close(&scanner);

@@ -1,0 +1,31 @@
+/* Keeps a host's ledger: its telemetry (readings.c), what ran when (occupancy.c), and each window's shares of the
+ * energy (shares.c). See docs/energy.md. */
+#ifndef ERGON_ANALYSIS_ENERGY_LEDGER_H
+#define ERGON_ANALYSIS_ENERGY_LEDGER_H
+
+#include "analysis/host.h"
+
+/* As a root's `uuid`: its device's kernels run on the host's cores. */
+#define UUID_OF_CPU "cpu"
+
+/* Takes in what the attached host has recorded, but for the last moments. With `to_the_end` it takes those too,
+ * and freezes the window. */
+void ledger_advance(struct host *host, bool to_the_end);
+
+/* The first segment of a lane that the ledger still needs. */
+uint32_t ledger_needs_segment(const struct host *host, struct process *process, const struct run_lane *lane);
+
+/* The parts. */
+
+/* Returns whether there is more to read. */
+bool readings_fold(struct host *host, uint64_t most_blocks);
+
+void occupancy_fold(struct host *host, uint64_t until_ns);
+
+/* Shares out the intervals that have ended by then, and drops the cells that no other needs. */
+void shares_freeze(struct ledger *ledger, uint64_t until_ns);
+
+/* How many of the edges are at or before a time. */
+size_t ledger_edges_until(const struct ledger *ledger, uint64_t time_ns);
+
+#endif

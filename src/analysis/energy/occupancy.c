@@ -1,0 +1,239 @@
+/* Finds for how long each path ran in each cell. A block has its open spans, so this needs no fold before it, and
+ * can read the same block again for a later time. */
+#include <stdlib.h>
+
+#include "analysis/energy/ledger.h"
+#include "base/hash.h"
+
+#define PAUSE_NODE 0
+
+struct frame {
+    struct open_entry entry;
+    uint32_t node;
+};
+
+struct walk {
+    struct ledger *ledger;
+    uint64_t from_ns;
+    uint64_t until_ns;
+    struct map roots;
+    VECTOR(uint32_t) latest; /* by node: its last occupancy, plus 1 */
+    /* The cell that was last added to. */
+    uint32_t cell;
+    uint64_t cell_start_ns;
+    uint64_t cell_end_ns;
+
+    const struct process *process;
+    bool writer_lives;
+    bool stopped;
+    struct map names;      /* by the process's id: the ledger's plus 1 */
+    struct map path_nodes;
+    struct map device_roots;
+    VECTOR(struct frame) frames; /* the first has the thread's root */
+};
+
+static void add_time(struct walk *walk, uint32_t node, uint64_t start_ns, uint64_t end_ns)
+{
+    struct ledger *ledger = walk->ledger;
+    for (start_ns = max_u64(start_ns, ledger->edges.items[0]); start_ns < end_ns; start_ns = walk->cell_end_ns) {
+        if (UNLIKELY(start_ns < walk->cell_start_ns || start_ns >= walk->cell_end_ns)) {
+            size_t next = ledger_edges_until(ledger, start_ns);
+            walk->cell = (uint32_t)next - 1;
+            walk->cell_start_ns = ledger->edges.items[next - 1];
+            walk->cell_end_ns = next < ledger->edges.count ? ledger->edges.items[next] : UINT64_MAX;
+        }
+        if (UNLIKELY(node >= walk->latest.capacity))
+            VECTOR_RESERVE(&walk->latest, (size_t)node + 1);
+        uint32_t *latest = &walk->latest.items[node];
+        if (!*latest || ledger->occupancies.items[*latest - 1].cell != walk->cell) {
+            *VECTOR_PUSH(&ledger->occupancies) = (struct occupancy){walk->cell, node, 0};
+            *latest = (uint32_t)ledger->occupancies.count;
+        }
+        ledger->occupancies.items[*latest - 1].ns += min_u64(end_ns, walk->cell_end_ns) - start_ns;
+    }
+}
+
+static uint32_t name_of(struct walk *walk, uint32_t id)
+{
+    uint32_t known = map_get(&walk->names, id);
+    if (known)
+        return known - 1;
+    uint32_t name = process_name(walk->process, id, &walk->ledger->names);
+    map_put(&walk->names, id, name + 1);
+    return name;
+}
+
+static uint64_t root_key(const struct ledger_root *root)
+{
+    return hash_bytes(&root->pass, sizeof *root - offsetof(struct ledger_root, pass));
+}
+
+static uint32_t find_root(struct walk *walk, uint32_t tid, uint32_t phase, uint32_t device)
+{
+    struct ledger *ledger = walk->ledger;
+    const struct process *process = walk->process;
+    struct ledger_root root = {.pass = process->schedule.pass,
+                               .rank_plus_one = process->identity.job.rank_plus_one,
+                               .tid = tid,
+                               .phase = process_phase(process, phase) ? name_of(walk, phase) : 0};
+    if (device) {
+        const struct meta_device *about = NULL;
+        char *key = process_device(process, device, &about);
+        root.device = string_set_add(&ledger->names, key);
+        root.uuid = string_set_add(&ledger->names, !about ? "" : about->is_cpu ? UUID_OF_CPU : about->uuid);
+        free(key);
+    }
+    root.node = map_get(&walk->roots, root_key(&root));
+    if (!root.node) {
+        root.node = tree_add_root(&ledger->tree);
+        map_put(&walk->roots, root_key(&root), root.node);
+        *VECTOR_PUSH(&ledger->roots) = root;
+    }
+    return root.node;
+}
+
+static uint32_t take_step(void *context, uint32_t parent, uint32_t unit, bool is_last)
+{
+    (void)is_last;
+    struct walk *walk = context;
+    return tree_child(&walk->ledger->tree, parent, name_of(walk, unit), SPAN_SHARE);
+}
+
+static uint32_t path_node(struct walk *walk, uint32_t root, uint32_t path)
+{
+    uint64_t key = (uint64_t)root << 32 | path;
+    if (!map_get(&walk->path_nodes, key))
+        map_put(&walk->path_nodes, key, process_walk_path(walk->process, path, root, take_step, walk));
+    return map_get(&walk->path_nodes, key);
+}
+
+static void push(struct walk *walk, struct open_entry entry)
+{
+    const struct frame *frames = walk->frames.items;
+    uint32_t node = entry.kind == OPEN_ASSIST ? path_node(walk, frames[0].node, entry.id)
+                                              : take_step(walk, frames[walk->frames.count - 1].node, entry.id, true);
+    if (UNLIKELY(walk->frames.count == walk->frames.capacity))
+        VECTOR_RESERVE(&walk->frames, walk->frames.count + 1);
+    walk->frames.items[walk->frames.count++] = (struct frame){entry, node};
+}
+
+/* The open spans go on under that phase's root. */
+static void enter_phase(struct walk *walk, uint32_t tid, uint32_t phase)
+{
+    size_t count = walk->frames.count;
+    walk->frames.count = 0;
+    VECTOR_PUSH(&walk->frames)->node = find_root(walk, tid, phase, 0);
+    for (size_t i = 1; i < count; i++)
+        push(walk, walk->frames.items[i].entry);
+}
+
+static void add_stretch(struct walk *walk, enum record_type ended_by, uint64_t start_ns, uint64_t end_ns)
+{
+    bool is_pause = ended_by == RECORD_PAUSED;
+    if (is_pause || (ended_by != RECORD_OWN && walk->frames.count > 1))
+        add_time(walk, is_pause ? PAUSE_NODE : walk->frames.items[walk->frames.count - 1].node,
+                 max_u64(start_ns, walk->from_ns), min_u64(end_ns, walk->until_ns));
+}
+
+/* Returns whether the block is done with. */
+static bool walk_thread(struct walk *walk, struct spans_block *block, bool is_growing)
+{
+    const struct spans_prologue *prologue = &block->prologue;
+    walk->frames.count = 0;
+    enter_phase(walk, prologue->tid, prologue->phase);
+    for (uint32_t i = 0; i < prologue->depth; i++)
+        push(walk, block->open_spans[i]);
+    uint64_t ticks = 0;
+    uint64_t now_ns = prologue->start.monotonic_ns;
+    for (struct record record; decode_record(block, &record);) {
+        if (record.type == RECORD_PHASE || record.type == RECORD_PHASE_NOTICED)
+            enter_phase(walk, prologue->tid, record.unit);
+        if (record.type > RECORD_THREAD_END && record.type != RECORD_ASSIST)
+            continue;
+        ticks += record.ticks;
+        uint64_t end_ns = prologue->start.monotonic_ns + clock_ticks_to_ns(ticks, block->rate);
+        add_stretch(walk, record.type, now_ns, end_ns);
+        if ((now_ns = end_ns) > walk->until_ns)
+            return false;
+        if ((record.type == RECORD_BEGIN || record.type == RECORD_ASSIST) && walk->frames.count <= DEPTH_MAX)
+            push(walk, (struct open_entry){record.unit, record.type == RECORD_BEGIN ? OPEN_SPAN : OPEN_ASSIST});
+        else if (record.type == RECORD_END && walk->frames.count > 1)
+            walk->frames.count--;
+        else if (record.type == RECORD_THREAD_END)
+            return true;
+    }
+    if (is_growing)
+        add_stretch(walk, RECORD_MARK, now_ns, walk->until_ns);
+    return !is_growing;
+}
+
+/* A dispatch is recorded after its end, perhaps long after, but soon after its block starts. It is taken in the
+ * step that holds the later of those two times, and so exactly once. */
+static bool walk_dispatches(struct walk *walk, struct spans_block *block, bool is_growing)
+{
+    bool is_done = !is_growing;
+    for (struct record record; decode_record(block, &record);) {
+        const struct dispatch *dispatch = &record.dispatch;
+        if (record.type != RECORD_DISPATCH)
+            continue;
+        uint64_t end_ns = dispatch->start_ns + dispatch->duration_ns;
+        uint64_t due_ns = max_u64(end_ns, block->prologue.start.monotonic_ns);
+        is_done &= due_ns < walk->until_ns;
+        if (due_ns < walk->from_ns || due_ns >= walk->until_ns)
+            continue;
+        uint32_t device = (uint32_t)max_u64(dispatch->device, 1);
+        uint64_t key = hash_u64((uint64_t)dispatch->owner_tid << 32 | dispatch->phase) + device;
+        if (!map_get(&walk->device_roots, key))
+            map_put(&walk->device_roots, key, find_root(walk, dispatch->owner_tid, dispatch->phase, device));
+        add_time(walk, path_node(walk, map_get(&walk->device_roots, key), dispatch->path), dispatch->start_ns, end_ns);
+    }
+    return is_done;
+}
+
+static enum verdict walk_block(void *context, struct spans_block *block)
+{
+    struct walk *walk = context;
+    bool is_growing = walk->writer_lives && !block->head.end_tick;
+    bool is_done = block->prologue.start.monotonic_ns < walk->until_ns &&
+                   (block->prologue.tid ? walk_thread : walk_dispatches)(walk, block, is_growing);
+    walk->stopped |= !is_done;
+    return is_done ? VERDICT_TAKEN : VERDICT_STOP;
+}
+
+static void walk_process(struct walk *walk, struct process *process)
+{
+    walk->process = process;
+    walk->stopped = false;
+    VECTOR_EACH(lane, &process->files->lanes) {
+        struct lane_progress *progress = process_progress(process, lane);
+        if (progress->sampled.segment < progress->folded.segment)
+            progress->sampled = progress->folded;
+        walk->writer_lives = lane->tail.writer_lives;
+        run_read_lane(process->files, lane, &progress->sampled, LANE_WITH_TAIL,
+                      &(struct lane_visitor){.context = walk, .spans = walk_block});
+    }
+    process->is_occupied = !walk->stopped;
+    map_free(&walk->names);
+    map_free(&walk->path_nodes);
+    map_free(&walk->device_roots);
+}
+
+void occupancy_fold(struct host *host, uint64_t until_ns)
+{
+    struct ledger *ledger = &host->summary.ledger;
+    struct walk walk = {.ledger = ledger, .from_ns = ledger->occupied_until_ns, .until_ns = until_ns};
+    VECTOR_EACH(root, &ledger->roots)
+        if (ledger->edges.count)
+            map_put(&walk.roots, root_key(root), root->node);
+    VECTOR_EACH(process, &host->processes) {
+        if (process->identity.job.role == ROLE_SAMPLER || !ledger->edges.count)
+            process->is_occupied = process->identity.job.role != ROLE_SAMPLER || process->summary->sampler_ended;
+        else if (process->files && !process->is_occupied)
+            walk_process(&walk, process);
+    }
+    if (ledger->edges.count)
+        ledger->occupied_until_ns = until_ns;
+    map_free(&walk.roots);
+    free(walk.latest.items);
+    free(walk.frames.items);
+}

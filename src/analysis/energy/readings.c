@@ -1,0 +1,212 @@
+/* Folds the samplers' readings into each channel's sums, and into intervals of energy. */
+#include <stdlib.h>
+
+#include "analysis/energy/ledger.h"
+
+/* A counter that steps only now and then says little of a time that holds few steps. */
+#define REFRESHES_PER_INTERVAL 5
+
+struct folding {
+    struct host *host;
+    struct ledger *ledger;
+    uint32_t *channel_of_id; /* the index plus 1 */
+    bool sampler_runs;
+    uint64_t blocks_left;
+};
+
+static uint32_t find_channel(struct ledger *ledger, const struct meta_channel *about, struct map *index)
+{
+    struct channel_sums channel = {
+        .sensor = string_set_add(&ledger->names, about->sensor),
+        .part = string_set_add(&ledger->names, about->part),
+        .name = string_set_add(&ledger->names, about->name),
+        .uuid = string_set_add(&ledger->names, about->uuid),
+        .model = string_set_add(&ledger->names, about->model),
+        .quantity = about->quantity,
+        .consumers = about->consumers,
+        .in_total = about->in_total,
+        .refresh_ns = about->refresh_ns,
+        .domain = NO_DOMAIN,
+    };
+    for (size_t i = index->count; i < ledger->channels.count; i++) {
+        const struct channel_sums *known = &ledger->channels.items[i];
+        map_put(index, (uint64_t)known->sensor << 44 ^ (uint64_t)known->part << 22 ^ known->name, (uint32_t)i + 1);
+    }
+    uint32_t known = map_get(index, (uint64_t)channel.sensor << 44 ^ (uint64_t)channel.part << 22 ^ channel.name);
+    if (known)
+        return known;
+    if (channel.quantity == QUANTITY_ENERGY && (channel.consumers || channel.in_total) &&
+        ledger->tree.column_count < LEDGER_DOMAINS_MAX) {
+        channel.domain = ledger->tree.column_count;
+        tree_insert_column(&ledger->tree, channel.domain);
+    }
+    *VECTOR_PUSH(&ledger->channels) = channel;
+    return (uint32_t)ledger->channels.count;
+}
+
+/* Those of the total come first, in case there is not room for every domain. */
+static uint32_t *map_channels(struct ledger *ledger, const struct process *sampler)
+{
+    uint32_t *channel_of_id = heap_zeroed(TELEMETRY_CHANNELS_MAX, sizeof *channel_of_id);
+    struct map index = {0};
+    string_set_add(&ledger->names, "");
+    for (int in_total = 1; in_total >= 0; in_total--)
+        VECTOR_EACH(about, &sampler->channels)
+            if (about->in_total == in_total && about->id < TELEMETRY_CHANNELS_MAX)
+                channel_of_id[about->id] = find_channel(ledger, about, &index);
+    map_free(&index);
+    return channel_of_id;
+}
+
+/* What has been occupied cannot be cut again. */
+static void add_edge(struct ledger *ledger, uint64_t time_ns)
+{
+    time_ns = max_u64(time_ns, ledger->occupied_until_ns);
+    size_t place = ledger_edges_until(ledger, time_ns);
+    if (place && ledger->edges.items[place - 1] == time_ns)
+        return;
+    (void)VECTOR_PUSH(&ledger->edges);
+    uint64_t *edges = ledger->edges.items;
+    memmove(edges + place + 1, edges + place, (ledger->edges.count - 1 - place) * sizeof *edges);
+    edges[place] = time_ns;
+}
+
+static uint32_t pass_at(const struct host *host, uint64_t time_ns)
+{
+    uint64_t pass = 0;
+    VECTOR_EACH(process, &host->processes)
+        if (process->schedule.pass && process->identity.start_monotonic_ns < time_ns)
+            pass = max_u64(pass, process->schedule.pass);
+    return (uint32_t)pass;
+}
+
+static void note_extremes(struct channel_sums *channel, double value)
+{
+    channel->min = channel->intervals && channel->min < value ? channel->min : value;
+    channel->max = channel->intervals && channel->max > value ? channel->max : value;
+    channel->intervals++;
+}
+
+static void close_interval(struct folding *folding, struct channel_sums *channel)
+{
+    uint64_t length_ns = channel->last_ns - channel->start_ns;
+    uint64_t gain = channel->last_value - channel->start_value;
+    if (!length_ns || !quantity_is_counter(channel->quantity))
+        return;
+    /* The rate over a stub of an interval is mostly rounding. */
+    if (2 * length_ns * channel->intervals >= channel->measured_ns)
+        note_extremes(channel, (double)gain * NS_PER_S / (double)length_ns);
+    channel->total += gain;
+    channel->measured_ns += length_ns;
+    if (channel->domain != NO_DOMAIN) {
+        add_edge(folding->ledger, channel->last_ns);
+        *VECTOR_PUSH(&folding->ledger->intervals) =
+            (struct energy_interval){channel->domain, pass_at(folding->host, channel->start_ns + length_ns / 2),
+                                     channel->start_ns, channel->last_ns, gain};
+    }
+    channel->start_ns = channel->last_ns;
+    channel->start_value = channel->last_value;
+}
+
+static void add_count(struct folding *folding, struct channel_sums *channel, const struct reading *reading,
+                      uint64_t time_ns)
+{
+    if (!channel->last_ns || reading->follows_gap || reading->value < channel->last_value) {
+        close_interval(folding, channel);
+        channel->gaps += channel->last_ns != 0;
+        channel->start_ns = time_ns;
+        channel->start_value = reading->value;
+        if (channel->domain != NO_DOMAIN)
+            add_edge(folding->ledger, time_ns);
+    }
+    channel->last_ns = time_ns;
+    channel->last_value = reading->value;
+    if ((time_ns - channel->start_ns) / REFRESHES_PER_INTERVAL >= channel->refresh_ns)
+        close_interval(folding, channel);
+}
+
+static void add_level(struct channel_sums *channel, const struct reading *reading, uint64_t time_ns)
+{
+    uint64_t length_ns = channel->last_ns && !reading->follows_gap ? time_ns - channel->last_ns : 0;
+    note_extremes(channel, (double)reading->value);
+    channel->measured_ns += length_ns;
+    channel->level_ns += (double)reading->value * (double)length_ns;
+    channel->last_ns = time_ns;
+}
+
+static bool has_new_channel(const struct folding *folding, struct samples_block block)
+{
+    for (struct reading reading; telemetry_next(&block, &reading);)
+        if (!folding->channel_of_id[reading.channel])
+            return true;
+    return false;
+}
+
+static enum verdict fold_block(void *context, struct samples_block *block)
+{
+    struct folding *folding = context;
+    struct ledger *ledger = folding->ledger;
+    if (!folding->blocks_left || (folding->sampler_runs && has_new_channel(folding, *block)))
+        return VERDICT_STOP;
+    folding->blocks_left--;
+    ledger->unsampled_ns += ledger->awaits_sampler ? excess(block->monotonic_ns, ledger->last_reading_ns) : 0;
+    ledger->awaits_sampler = false;
+    ledger->last_reading_ns = max_u64(ledger->last_reading_ns, block->monotonic_ns);
+    for (struct reading reading; telemetry_next(block, &reading);) {
+        if (!folding->channel_of_id[reading.channel])
+            continue;
+        struct channel_sums *channel = &ledger->channels.items[folding->channel_of_id[reading.channel] - 1];
+        uint64_t time_ns = max_u64(max_u64(block->monotonic_ns, channel->last_ns), 1);
+        if (quantity_is_counter(channel->quantity))
+            add_count(folding, channel, &reading, time_ns);
+        else
+            add_level(channel, &reading, time_ns);
+    }
+    return block->readings.failed ? VERDICT_MALFORMED : VERDICT_TAKEN;
+}
+
+static void end_sampler(struct folding *folding, struct process *sampler)
+{
+    struct ledger *ledger = folding->ledger;
+    VECTOR_EACH(channel, &ledger->channels) {
+        close_interval(folding, channel);
+        channel->start_ns = channel->start_value = channel->last_ns = channel->last_value = 0;
+    }
+    sampler->summary->sampler_ended = true;
+    ledger->sampler_deaths += !sampler->exited;
+    ledger->awaits_sampler |= !sampler->exited;
+    ledger->last_reading_ns = max_u64(ledger->last_reading_ns, sampler->identity.start_monotonic_ns);
+}
+
+/* Returns NULL if there is none. `*is_last` tells whether another came after it. */
+static struct process *earliest_sampler(const struct host *host, bool *is_last)
+{
+    struct process *earliest = NULL;
+    size_t count = 0;
+    VECTOR_EACH(process, &host->processes) {
+        if (process->identity.job.role != ROLE_SAMPLER || !process->files || process->summary->sampler_ended)
+            continue;
+        if (!count++ || process->summary->start_ns < earliest->summary->start_ns)
+            earliest = process;
+    }
+    *is_last = count == 1;
+    return earliest;
+}
+
+bool readings_fold(struct host *host, uint64_t most_blocks)
+{
+    bool is_last = false;
+    struct process *sampler = earliest_sampler(host, &is_last);
+    if (!sampler)
+        return false;
+    struct folding folding = {host, &host->summary.ledger, map_channels(&host->summary.ledger, sampler),
+                              is_last && !sampler->exited && host_runs(host, sampler), most_blocks};
+    struct lane_visitor visitor = {.context = &folding, .samples = fold_block, .damage = &sampler->summary->damage};
+    if (sampler->files->lanes.count)
+        run_read_lane(sampler->files, sampler->files->lanes.items,
+                      &process_progress(sampler, sampler->files->lanes.items)->sampled, LANE_WITH_TAIL, &visitor);
+    if (folding.blocks_left && !folding.sampler_runs)
+        end_sampler(&folding, sampler);
+    free(folding.channel_of_id);
+    return !folding.blocks_left || !is_last;
+}

@@ -1,0 +1,258 @@
+#include "analysis/health.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+/* It keeps a forged size from taking all memory. */
+#define RANKS_MAX (1U << 24)
+
+/* The share of the units' energy above which sharing by time is worth a warning. */
+#define NOTABLE_BY_TIME 0.01
+
+static void add_note(struct health *health, const struct host_merge *on, const char *text)
+{
+    uint32_t note = string_set_add(&health->notes, text);
+    short_list_add(&VECTOR_RESERVE(&health->noted_by, note + 1)[note], "%s", on->name);
+}
+
+static void add_damage(struct profile *profile, const struct string_set *damage)
+{
+    VECTOR_EACH(message, &damage->strings)
+        profile_damaged(profile, *message);
+}
+
+static void check_files(const struct host_merge *on, const struct process *process)
+{
+    const struct process_summary *summary = process->summary;
+    add_damage(on->profile, &process->damage);
+    add_damage(on->profile, &summary->damage);
+    char *message = NULL;
+    if (on->host->files->is_one_file)
+        message = heap_format("%s is one segment of a run", summary->name);
+    else if (!process->files && !summary->retired)
+        message = heap_format("%s is gone, so only its archived part is left", summary->name);
+    else if (process->identity.job.role == ROLE_PROGRAM && summary->blocks_read < process->exit.block_count)
+        message = heap_format("%s has %" PRIu64 " of the %" PRIu64 " blocks that its process wrote",
+                              summary->name, summary->blocks_read, process->exit.block_count);
+    if (message)
+        profile_damaged(on->profile, message);
+    free(message);
+}
+
+static void note_rank(struct run_facts *facts, struct meta_job job, enum rank_state state)
+{
+    if (!job.rank_plus_one || job.rank_plus_one > RANKS_MAX)
+        return;
+    facts->ranks.count =
+        max_u64(max_u64(facts->ranks.count, job.rank_plus_one), min_u64(job.size, RANKS_MAX));
+    enum rank_state *known = &VECTOR_RESERVE(&facts->ranks, facts->ranks.count)[job.rank_plus_one - 1];
+    *known = state > *known ? state : *known;
+}
+
+/* The run ended as the worst rank of its last pass did. */
+static void note_ending(struct health *health, struct run_facts *facts, const struct process *leader)
+{
+    bool is_worse = facts->ending != ENDING_SIGNALLED &&
+                    (leader->exit.ending == ENDING_SIGNALLED || (!facts->status && leader->exit.ending));
+    if (leader->schedule.pass < health->ending_pass ||
+        (leader->schedule.pass == health->ending_pass && !is_worse))
+        return;
+    health->ending_pass = leader->schedule.pass;
+    facts->ending = leader->exit.ending;
+    facts->status = leader->exit.status;
+}
+
+static uint64_t end_of(const struct host *host, const struct process *leader)
+{
+    if (leader->exited)
+        return leader->exit.monotonic_ns;
+    uint64_t end_ns = 0;
+    VECTOR_EACH(process, &host->processes)
+        if (process->schedule.pass == leader->schedule.pass && process->identity.job.role == ROLE_PROGRAM &&
+            (!leader->identity.job.rank_plus_one ||
+             process->identity.job.rank_plus_one == leader->identity.job.rank_plus_one))
+            end_ns = max_u64(max_u64(end_ns, process->summary->start_ns),
+                             process->exited ? process->exit.monotonic_ns : process->summary->last_ns);
+    return end_ns;
+}
+
+static void add_leaders(struct health *health, const struct host_merge *on)
+{
+    uint64_t first_ns[META_PASSES_MAX] = {0};
+    uint64_t last_ns[META_PASSES_MAX] = {0};
+    VECTOR_EACH(leader, &on->host->processes) {
+        if (!leader->leads || leader->identity.job.role != ROLE_PROGRAM)
+            continue;
+        uint32_t number = leader->schedule.pass;
+        uint64_t start_ns = leader->summary->start_ns;
+        uint64_t end_ns = end_of(on->host, leader);
+        first_ns[number] = last_ns[number] ? min_u64(first_ns[number], start_ns) : start_ns;
+        last_ns[number] = max_u64(last_ns[number], end_ns);
+        health->wall_ns[number] = max_u64(health->wall_ns[number], excess(last_ns[number], first_ns[number]));
+        uint32_t pass = merge_pass(on, number, leader->identity.job.rank_plus_one);
+        on->profile->passes.items[pass].wall_ns += excess(end_ns, start_ns);
+        note_ending(health, &on->profile->facts, leader);
+    }
+}
+
+static void add_program(struct health *health, const struct host_merge *on, const struct process *process,
+                        bool ranks_have_leaders, bool any_lives)
+{
+    struct run_facts *facts = &on->profile->facts;
+    const struct meta_process *identity = &process->identity;
+    health->processes++;
+    facts->processes += process->summary->lanes.count != 0;
+    facts->ticks_from_counter |= identity->ticks_from_counter;
+    if (identity->start_wall_ns && (!facts->start_wall_ns || identity->start_wall_ns < facts->start_wall_ns))
+        facts->start_wall_ns = identity->start_wall_ns;
+
+    /* A launcher has no buffer to show that it lives. */
+    bool runs =
+        !process->exited && (host_runs(on->host, process) || (process->leads && any_lives && !on->has_ranks));
+    bool died = process->exit.ending == ENDING_SIGNALLED || (!process->exited && !runs);
+    note_rank(facts, identity->job,
+              died && (process->leads || !ranks_have_leaders) ? RANK_DIED : RANK_RECORDED);
+    if (!process->exited && !on->host->files->is_one_file)
+        short_list_add(runs ? &health->running : &health->dead, "%s%" PRIu32 " (%s)", on->prefix,
+                       identity->pid, identity->program);
+}
+
+static void add_node_process(struct health *health, const struct host_merge *on,
+                             const struct process *process)
+{
+    struct meta_entry entry;
+    for (struct wire_reader in = bytes_reader(&process->summary->meta); meta_next(&in, &entry, NULL);)
+        if (entry.kind == BLOCK_WARNING || entry.kind == BLOCK_LOSS)
+            add_note(health, on, entry.text);
+}
+
+static void check_sampling(const struct host_merge *on)
+{
+    const struct ledger *ledger = &on->host->summary.ledger;
+    if (!ledger->sampler_deaths || on->host->files->is_one_file)
+        return;
+    char *gap = heap_format("there is a gap of %.3f s in its telemetry and energy",
+                            (double)ledger->unsampled_ns / NS_PER_S);
+    char *message = heap_format("the sampler on %s died%s, and %s", on->name,
+                                ledger->sampler_deaths > 1 ? " more than once" : "",
+                                ledger->awaits_sampler ? "its telemetry and energy stop there" : gap);
+    profile_damaged(on->profile, message);
+    free(message);
+    free(gap);
+}
+
+void health_add_host(struct health *health, const struct host_merge *on)
+{
+    const struct summary *summary = &on->host->summary;
+    bool ranks_have_leaders = false;
+    bool any_lives = false;
+    VECTOR_EACH(process, &on->host->processes) {
+        ranks_have_leaders |= process->leads && process->identity.job.rank_plus_one;
+        any_lives |= process->writer_lives;
+    }
+    add_damage(on->profile, &summary->damage);
+    VECTOR_EACH(process, &on->host->processes) {
+        check_files(on, process);
+        if (process->identity.job.role == ROLE_PROGRAM)
+            add_program(health, on, process, ranks_have_leaders, any_lives);
+        else if (process->identity.job.role == ROLE_EXCLUDED)
+            note_rank(&on->profile->facts, process->identity.job, RANK_EXCLUDED);
+        else
+            add_node_process(health, on, process);
+    }
+    add_leaders(health, on);
+    check_sampling(on);
+    VECTOR_EACH(warning, &summary->warnings.strings)
+        add_note(health, on, *warning);
+    VECTOR_EACH(volume, &summary->volumes)
+        on->profile->facts.kept_segments += volume->segments;
+    on->profile->facts.dropped_segments += summary->dropped_segments;
+}
+
+char *health_list_ranks(const struct run_facts *facts, enum rank_state state)
+{
+    char *list = NULL;
+    for (size_t first = 0, end = 0; first < facts->ranks.count; first = end) {
+        while (end < facts->ranks.count && facts->ranks.items[end] == facts->ranks.items[first])
+            end++;
+        if (facts->ranks.items[first] != state)
+            continue;
+        bool is_too_long = list && strlen(list) > 1000;
+        char *range = is_too_long       ? heap_format("...")
+                      : end > first + 1 ? heap_format("%zu-%zu", first, end - 1)
+                                        : heap_format("%zu", first);
+        heap_append(&list, ",", range);
+        free(range);
+        if (is_too_long)
+            break;
+    }
+    return list;
+}
+
+static void incomplete(struct profile *profile, const char *before, const char *list, const char *after)
+{
+    char *message = list ? heap_format("%s%s%s", before, list, after) : NULL;
+    if (message)
+        profile_damaged(profile, message);
+    free(message);
+}
+
+static void warn_of_processes(const struct health *health, struct profile *profile)
+{
+    incomplete(profile, "process ", health->running.text,
+               " still running; the report has what is recorded so far");
+    incomplete(profile, "process ", health->dead.text,
+               " did not reach exit(), as after a kill, a crash, _exit() or exec(); every span that had "
+               "ended is counted");
+    char *signal = heap_format("%" PRIu32, profile->facts.status);
+    incomplete(profile, "the command was ended by signal ",
+               profile->facts.ending == ENDING_SIGNALLED && !health->dead.text ? signal : NULL, "");
+    free(signal);
+    incomplete(profile, "it holds no process", health->processes ? NULL : "", "");
+    char *died = health_list_ranks(&profile->facts, RANK_DIED);
+    char *missing = health_list_ranks(&profile->facts, RANK_MISSING);
+    incomplete(profile, "ranks that died: ", died, "");
+    incomplete(profile, "ranks that are missing: ", missing,
+               "; they never started, or their nodes do not share this directory");
+    free(died);
+    free(missing);
+}
+
+static void warn_of_time_shares(struct profile *profile)
+{
+    double shared_j = 0;
+    double by_time_j = 0;
+    VECTOR_EACH(channel, &profile->telemetry) {
+        shared_j += channel->in_total ? channel->fit.shared_j : 0;
+        by_time_j += channel->in_total ? channel->fit.by_time_j : 0;
+    }
+    if (by_time_j <= NOTABLE_BY_TIME * shared_j)
+        return;
+    struct short_list units = {0};
+    VECTOR_EACH(unit, &profile->inseparable.strings)
+        short_list_add(&units, "'%.200s'", *unit);
+    profile_warn(
+        profile,
+        "%.0f%% of the units' energy is shared by time, because the data cannot separate the power of %s: "
+        "they ran too briefly or always together; a longer run may tell",
+        100 * by_time_j / shared_j, units.text ? units.text : "some");
+    free(units.text);
+}
+
+void health_finish(struct health *health, struct profile *profile)
+{
+    for (size_t pass = 0; pass < ARRAY_SIZE(health->wall_ns); pass++)
+        profile->facts.wall_ns += health->wall_ns[pass];
+    warn_of_processes(health, profile);
+    bool has_hosts = profile->facts.hosts.strings.count > 1;
+    for (size_t note = 0; note < health->notes.strings.count; note++) {
+        profile_warn(profile, has_hosts ? "%s (on %s)" : "%s", health->notes.strings.items[note],
+                     health->noted_by.items[note].text);
+        free(health->noted_by.items[note].text);
+    }
+    warn_of_time_shares(profile);
+    free(health->noted_by.items);
+    string_set_free(&health->notes);
+    free(health->running.text);
+    free(health->dead.text);
+}

@@ -1,0 +1,162 @@
+#include "analysis/host.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "analysis/energy/ledger.h"
+#include "analysis/fold.h"
+#include "base/file.h"
+#include "base/hash.h"
+
+/* A reader has to start again only if files that it needs are archived under it. */
+#define LOAD_TRIES 20
+
+/* An archiver touches its summary every few seconds, and clocks and caches differ between machines. */
+#define HEARTBEAT_PATIENCE_NS (90 * NS_PER_S)
+
+#define STAT_START_TIME 22
+
+static uint64_t process_key(const char *name, uint64_t start_ns)
+{
+    return hash_u64(hash_bytes(name, strlen(name)) ^ start_ns);
+}
+
+static uint64_t start_of(const byte_string *meta)
+{
+    struct wire_reader in = bytes_reader(meta);
+    struct meta_entry entry;
+    return meta_next(&in, &entry, NULL) && entry.kind == BLOCK_PROCESS ? entry.process.start_monotonic_ns : 0;
+}
+
+static void attach_directory(struct host *host, struct run_process *files, const struct map *index)
+{
+    struct process process = {.files = files};
+    byte_string meta = {0};
+    run_take_tails(files, host->run_id);
+    /* Its buffers are where they should be: on that machine. */
+    VECTOR_EACH(lane, &files->lanes)
+        if (lane->tail_error == -ENOENT && host_is_live_elsewhere(host))
+            lane->tail_error = 0;
+    run_read_meta(files, &meta, &process.damage);
+    uint32_t known = map_get(index, process_key(files->name, start_of(&meta)));
+    bool is_leftover = known && host->summary.processes.items[known - 1].retired;
+    if (is_leftover)
+        *VECTOR_PUSH(&host->leftovers) = files;
+    host->vanished |= files->vanished;
+    /* A directory with nothing in it is just being made or removed. */
+    if (is_leftover || (!meta.count && !files->lanes.count && !process.damage.strings.count)) {
+        free(meta.items);
+        process_free(&process);
+        return;
+    }
+    if (!known) {
+        *VECTOR_PUSH(&host->summary.processes) =
+            (struct process_summary){.name = heap_format("%s", files->name), .start_ns = start_of(&meta)};
+        known = (uint32_t)host->summary.processes.count;
+    }
+    free(host->summary.processes.items[known - 1].meta.items);
+    host->summary.processes.items[known - 1].meta = meta;
+    VECTOR_RESERVE(&host->processes, known)[known - 1] = process;
+}
+
+void host_attach(struct host *host)
+{
+    host->attached_ns = clock_monotonic_ns();
+    host->vanished = false;
+    struct map index = {0};
+    for (uint32_t i = 0; i < host->summary.processes.count; i++) {
+        const struct process_summary *summary = &host->summary.processes.items[i];
+        map_put(&index, process_key(summary->name, summary->start_ns), i + 1);
+    }
+    VECTOR_EACH(files, &host->files->processes)
+        attach_directory(host, files, &index);
+    map_free(&index);
+
+    host->processes.count = host->summary.processes.count;
+    VECTOR_RESERVE(&host->processes, host->processes.count);
+    VECTOR_EACH(process, &host->processes) {
+        process->summary = &host->summary.processes.items[process - host->processes.items];
+        host->vanished |= !process->files && !process->summary->retired;
+        process_read(process);
+        /* It has ended since the listing. */
+        if (process->files && (process->exited || process->left_tail) && !process->writer_lives)
+            host->vanished |= process->files->vanished |= !run_process_is_as_listed(process->files);
+    }
+}
+
+void host_detach(struct host *host)
+{
+    VECTOR_EACH(process, &host->processes)
+        process_free(process);
+    free(host->processes.items);
+    free(host->leftovers.items);
+    memset(&host->processes, 0, sizeof host->processes);
+    memset(&host->leftovers, 0, sizeof host->leftovers);
+}
+
+void host_free(struct host *host)
+{
+    host_detach(host);
+    summary_free(&host->summary);
+    run_forget_processes(host->files);
+}
+
+static char *load_once(struct host *host, unsigned views)
+{
+    /* In this order, whatever is archived between the two is in the summary. */
+    char *error = run_list_processes(host->files);
+    char *damage = error ? NULL : summary_read(&host->summary, host->files);
+    if (damage)
+        string_set_add(&host->summary.damage, damage);
+    free(damage);
+    host_attach(host);
+    ledger_advance(host, true);
+    VECTOR_EACH(process, &host->processes) {
+        if (!process->files)
+            continue;
+        fold_process(process, NULL, views);
+        host->vanished |= process->files->vanished;
+    }
+    return error;
+}
+
+char *host_load(struct host *host, unsigned views)
+{
+    char *error = load_once(host, views);
+    for (int tries = 1; !error && host->vanished && tries < LOAD_TRIES; tries++) {
+        host_free(host);
+        error = load_once(host, views);
+    }
+    return error;
+}
+
+/* Pids repeat, so it must have started in time, and have the name. */
+static bool has_live_pid(const struct meta_process *identity)
+{
+    char text[1024];
+    uint64_t start_ticks = 0;
+    if (file_read_text(text, sizeof text, "/proc/%u/stat", identity->pid) <= 0 ||
+        !file_stat_field(text, STAT_START_TIME, &start_ticks) || !strchr(text, '(') || strstr(text, ") Z "))
+        return false;
+    struct timespec up = {0};
+    clock_gettime(CLOCK_BOOTTIME, &up);
+    uint64_t boot_ns = clock_wall_ns() - ((uint64_t)up.tv_sec * NS_PER_S + (uint64_t)up.tv_nsec);
+    uint64_t start_ns = boot_ns + start_ticks * (NS_PER_S / (uint64_t)sysconf(_SC_CLK_TCK));
+    return start_ns <= identity->start_wall_ns + NS_PER_S &&
+           strncmp(strchr(text, '(') + 1, identity->program, min_u64(strlen(identity->program), 5)) == 0;
+}
+
+bool host_is_live_elsewhere(const struct host *host)
+{
+    return host->summary.is_open && !run_host_is_own(host->files) &&
+           excess(clock_wall_ns(), host->summary.touched_wall_ns) < HEARTBEAT_PATIENCE_NS;
+}
+
+bool host_runs(const struct host *host, const struct process *process)
+{
+    if (process->summary->retired || process->left_tail || process->writer_lives)
+        return process->writer_lives;
+    return run_host_is_own(host->files) ? has_live_pid(&process->identity) : host_is_live_elsewhere(host);
+}

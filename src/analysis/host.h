@@ -1,0 +1,35 @@
+/* One host's part of a run at one moment: its summary, and the files that the summary does not yet cover. */
+#ifndef ERGON_ANALYSIS_HOST_H
+#define ERGON_ANALYSIS_HOST_H
+
+#include "analysis/process.h"
+
+/* Zero it to start, but for the first two. */
+struct host {
+    struct run_host *files;
+    uint64_t run_id;
+    struct summary summary;
+
+    /* From host_attach(). */
+    uint64_t attached_ns;
+    bool vanished; /* an archiver has removed files since the summary was read */
+    VECTOR(struct process) processes;
+    VECTOR(struct run_process *) leftovers; /* directories of processes that have retired */
+};
+
+/* Pairs the listed directories with the summary's processes, and takes their tails and meta files. */
+void host_attach(struct host *host);
+void host_detach(struct host *host);
+
+/* Reads everything, and folds what the archiver has not. Returns NULL, or a message for free(). */
+char *host_load(struct host *host, unsigned views);
+
+void host_free(struct host *host);
+
+/* For one that has not exited. */
+bool host_runs(const struct host *host, const struct process *process);
+
+/* Whether it is another machine, whose archiver was at work a moment ago. */
+bool host_is_live_elsewhere(const struct host *host);
+
+#endif

@@ -1,0 +1,48 @@
+/* Adds a host to a profile: what its processes' meta files say (merge_meta.c), their sums (merge_sums.c), and its
+ * ledger (merge_ledger.c). */
+#ifndef ERGON_ANALYSIS_MERGE_H
+#define ERGON_ANALYSIS_MERGE_H
+
+#include "analysis/host.h"
+#include "analysis/profile.h"
+
+struct host_merge {
+    struct profile *profile;
+    const struct host *host;
+    const char *name;
+    char *prefix; /* for keys that are unique only on a host: "HOST:" if the run has several, or empty */
+    bool has_ranks;
+    struct misuses *misuses;
+};
+
+struct process_merge {
+    const struct host_merge *on;
+    const struct process *process;
+    uint32_t pass; /* an index into the profile's */
+    uint8_t column_of_event[SLOTS_MAX];
+    struct map units; /* by the process's id: the profile's unit plus 1 */
+};
+
+/* What tells the roots of a profile apart, whatever its grouping. */
+struct origin_of_work {
+    uint32_t pass_number;
+    uint32_t rank_plus_one;
+    uint32_t tid;
+    const char *phase;
+    const char *device; /* or NULL */
+};
+
+uint32_t merge_pass(const struct host_merge *on, uint32_t number, uint32_t rank_plus_one);
+
+/* Returns the node of the root, or 0 if the profile leaves such work out. `title` is a thread's or a device's. */
+uint32_t merge_root(const struct host_merge *on, const struct origin_of_work *origin, const char *title);
+
+uint32_t merge_unit(struct process_merge *merge, uint32_t id);
+const char *merge_phase(struct process_merge *merge, uint32_t id);
+
+/* Do this for all of a host's processes before any sums: a pause in one bears on the others. */
+void merge_meta(struct process_merge *merge);
+void merge_sums(struct process_merge *merge, const struct sums *sums);
+void merge_ledger(const struct host_merge *on);
+
+#endif

@@ -1,0 +1,155 @@
+/* A host's telemetry, and its shares of energy. */
+#include <math.h>
+#include <stdlib.h>
+
+#include "analysis/merge.h"
+
+#define ENERGY_DECIMALS 6
+
+struct ledger_merge {
+    const struct host_merge *on;
+    const struct ledger *ledger;
+    uint32_t total_column;
+    uint32_t *nodes; /* the profile's, or 0 */
+};
+
+static const char *kept_name(const struct ledger_merge *merge, uint32_t name)
+{
+    struct string_set *texts = &merge->on->profile->texts;
+    uint32_t number = string_set_add(texts, merge->ledger->names.strings.items[name]);
+    return texts->strings.items[number];
+}
+
+static void add_telemetry(const struct ledger_merge *merge, const struct channel_sums *channel)
+{
+    double scale = quantity_units[channel->quantity].per_stored;
+    double sum =
+        quantity_is_counter(channel->quantity) ? (double)channel->total * NS_PER_S : channel->level_ns;
+    double mean = channel->measured_ns ? sum / (double)channel->measured_ns : channel->min;
+    *VECTOR_PUSH(&merge->on->profile->telemetry) = (struct telemetry){
+        .node = merge->on->name,
+        .sensor = kept_name(merge, channel->sensor),
+        .part = kept_name(merge, channel->part),
+        .name = kept_name(merge, channel->name),
+        .uuid = kept_name(merge, channel->uuid),
+        .model = kept_name(merge, channel->model),
+        .quantity = channel->quantity,
+        .in_total = channel->in_total,
+        .seconds = (double)channel->measured_ns / NS_PER_S,
+        .total = scale * (double)channel->total,
+        .mean = scale * mean,
+        .min = scale * fmin(channel->min, mean),
+        .max = scale * fmax(channel->max, mean),
+        .fit = channel->fit,
+    };
+}
+
+static uint32_t energy_column(struct profile *profile, const char *domain)
+{
+    char *name = domain ? heap_format(ENERGY_METRIC ":%s", domain) : heap_format(ENERGY_METRIC);
+    uint32_t column = profile_metric(
+        profile,
+        &(struct metric){
+            .name = name, .unit = "J", .decimals = ENERGY_DECIMALS, .is_energy = true, .is_domain = domain});
+    free(name);
+    return column;
+}
+
+static uint32_t map_root(const struct ledger_merge *merge, const struct ledger_root *root)
+{
+    char *const *names = merge->ledger->names.strings.items;
+    return merge_root(merge->on,
+                      &(struct origin_of_work){root->pass, root->rank_plus_one, root->tid,
+                                               root->phase ? names[root->phase] : FIRST_PHASE,
+                                               root->device ? names[root->device] : NULL},
+                      NULL);
+}
+
+static void map_nodes(struct ledger_merge *merge)
+{
+    struct profile *profile = merge->on->profile;
+    const struct ledger *ledger = merge->ledger;
+    uint32_t *units = heap_zeroed(ledger->names.strings.count, sizeof *units); /* plus 1 */
+    for (uint32_t number = 1; number < ledger->tree.nodes.count; number++) {
+        const struct node *node = &ledger->tree.nodes.items[number];
+        uint32_t parent =
+            merge->nodes[profile->by == BY_DEVICE ? ledger->roots.items[node->root].node : node->parent];
+        if (!node->depth)
+            merge->nodes[number] = map_root(merge, &ledger->roots.items[node->root]);
+        if (!node->depth || !parent)
+            continue;
+        if (!units[node->unit])
+            units[node->unit] = string_set_add(&profile->units, ledger->names.strings.items[node->unit]) + 1;
+        merge->nodes[number] = profile_child(profile, parent, units[node->unit] - 1, SPAN_SHARE);
+    }
+    free(units);
+}
+
+static void add_energy(struct profile *profile, uint32_t node, uint32_t column, uint64_t energy_uj)
+{
+    const struct node *nodes = profile->tree.nodes.items;
+    for (uint32_t at = node; at && column != NO_METRIC; at = nodes[at].parent)
+        tally_add_span(&profile_tallies(profile, at)[column], energy_uj, at == node ? energy_uj : 0,
+                       nodes[at].recursion_depth ? 0 : energy_uj);
+}
+
+/* Where the energy goes that no unit accounts for; or 0. */
+static uint32_t root_of_rest(const struct ledger_merge *merge, const struct channel_sums *channel,
+                             uint32_t number)
+{
+    const struct host_merge *on = merge->on;
+    if (on->profile->by == BY_DEVICE) {
+        VECTOR_EACH(root, &merge->ledger->roots)
+            if (channel->consumers == CONSUMERS_DEVICE && root->uuid && root->uuid == channel->uuid &&
+                root->pass == number)
+                return merge->nodes[root->node];
+        return 0;
+    }
+    if (on->profile->by != BY_THREAD && on->profile->by != BY_PHASE)
+        return merge_root(on, &(struct origin_of_work){.pass_number = number}, NULL);
+    return profile_root(on->profile, merge_pass(on, number, 0), NODE_KEY, "energy that no unit accounts for");
+}
+
+static void add_domain(const struct ledger_merge *merge, const struct channel_sums *channel)
+{
+    struct profile *profile = merge->on->profile;
+    const struct ledger *ledger = merge->ledger;
+    uint32_t columns[] = {energy_column(profile, ledger->names.strings.items[channel->part]),
+                          channel->in_total ? merge->total_column : NO_METRIC};
+    for (size_t i = 0; i < ARRAY_SIZE(columns); i++) {
+        if (columns[i] == NO_METRIC)
+            continue;
+        profile->metrics.items[columns[i]].available = true;
+        uint64_t shared_uj[META_PASSES_MAX] = {0};
+        for (uint32_t number = 1; number < ledger->tree.nodes.count; number++) {
+            const struct tally *tally = &tree_tallies(&ledger->tree, number)[channel->domain];
+            if (!tally->measured || !merge->nodes[number])
+                continue;
+            add_energy(profile, merge->nodes[number], columns[i], tally->self);
+            shared_uj[ledger->roots.items[ledger->tree.nodes.items[number].root].pass] += tally->self;
+        }
+        VECTOR_EACH(energy, &ledger->measured)
+            if (energy->domain == channel->domain)
+                add_energy(profile, root_of_rest(merge, channel, energy->pass), columns[i],
+                           excess(energy->energy_uj, shared_uj[energy->pass]));
+    }
+}
+
+void merge_ledger(const struct host_merge *on)
+{
+    const struct ledger *ledger = &on->host->summary.ledger;
+    if (!ledger->names.strings.count)
+        return;
+    struct ledger_merge merge = {on, ledger, energy_column(on->profile, NULL),
+                                 heap_zeroed(ledger->tree.nodes.count, sizeof *merge.nodes)};
+    map_nodes(&merge);
+    VECTOR_EACH(channel, &ledger->channels) {
+        if (channel->intervals)
+            add_telemetry(&merge, channel);
+        if (channel->intervals && channel->domain != NO_DOMAIN)
+            add_domain(&merge, channel);
+    }
+    VECTOR_EACH(unit, &ledger->inseparable.strings)
+        string_set_add(&on->profile->inseparable, *unit);
+    free(merge.nodes);
+}

@@ -1,0 +1,210 @@
+/* A process's tree of sums, under the profile's roots, units and columns. */
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "analysis/merge.h"
+#include "analysis/misuse.h"
+#include "analysis/sample.h"
+
+struct sums_merge {
+    struct process_merge *of;
+    struct profile *profile;
+    const struct sums *sums;
+    uint8_t columns[COLUMNS_MAX]; /* the profile's, or NO_METRIC */
+    uint32_t *nodes;              /* the profile's, or 0 */
+    uint64_t *counted;            /* by root: the columns that its device counted, under any root */
+};
+
+static void map_columns(struct sums_merge *merge)
+{
+    struct profile *profile = merge->profile;
+    for (uint32_t column = 0; column < merge->sums->columns.count; column++) {
+        const struct sums_column *from = &merge->sums->columns.items[column];
+        uint32_t to = from->code == CODE_OF_TIME      ? COLUMN_TIME
+                      : from->code == CODE_OF_ENABLED ? profile_enabled_column(profile)
+                      : from->code == CODE_OF_MISSED  ? profile_missed_column(profile)
+                                                      : merge->of->column_of_event[from->code - CODE_OF_FIRST_EVENT];
+        merge->columns[column] = (uint8_t)to;
+        if (to >= profile->metrics.count)
+            continue;
+        profile->metrics.items[to].sources |= from->sources;
+        profile->metrics.items[to].derived |= from->derived;
+    }
+}
+
+static uint64_t measured_columns(const struct tree *tree, uint32_t node)
+{
+    uint64_t columns = 0;
+    for (uint32_t column = COLUMN_TIME + 1; column < tree->column_count; column++)
+        columns |= (uint64_t)(tree_tallies(tree, node)[column].measured != 0) << column;
+    return columns;
+}
+
+/* Nothing is to be guessed for a device that lacks a counter. */
+static void find_counted(struct sums_merge *merge)
+{
+    const struct sums *sums = merge->sums;
+    struct map index = {0};
+    uint64_t anywhere = 0;
+    for (uint32_t i = 0; i < sums->roots.count; i++) {
+        const struct sums_root *root = &sums->roots.items[i];
+        if (!root->device)
+            continue;
+        if (!map_get(&index, root->device))
+            map_put(&index, root->device, i + 1);
+        anywhere |= merge->counted[map_get(&index, root->device) - 1] |= measured_columns(&sums->tree, root->node);
+    }
+    for (uint32_t i = 0; i < sums->roots.count; i++) {
+        if (!sums->roots.items[i].device)
+            continue;
+        merge->counted[i] = merge->counted[map_get(&index, sums->roots.items[i].device) - 1];
+        for (uint64_t lacking = anywhere & ~merge->counted[i] & ~sums->tree.sites.columns; lacking; lacking &= lacking - 1)
+            if (merge->columns[__builtin_ctzll(lacking)] < merge->profile->metrics.count)
+                merge->profile->metrics.items[merge->columns[__builtin_ctzll(lacking)]].on_some_devices = true;
+    }
+    map_free(&index);
+}
+
+static uint32_t map_root(struct sums_merge *merge, const struct sums_root *root)
+{
+    const struct process *process = merge->of->process;
+    const struct meta_device *about = NULL;
+    char *device = root->device ? process_device(process, root->device, &about) : NULL;
+    char *title = about ? heap_format("%s", about->name)
+                  : root->thread_name && root->thread_name[0]
+                      ? heap_format("%s, process %" PRIu32, root->thread_name, process->identity.pid)
+                      : NULL;
+    struct origin_of_work origin = {process->schedule.pass, process->identity.job.rank_plus_one, root->tid,
+                                    merge_phase(merge->of, root->phase), device};
+    uint32_t node = merge_root(merge->of->on, &origin, title);
+    free(title);
+    free(device);
+    return node;
+}
+
+static void add_tallies(const struct sums_merge *merge, uint32_t number)
+{
+    const struct sums *sums = merge->sums;
+    struct profile *profile = merge->profile;
+    const struct node *node = &sums->tree.nodes.items[number];
+    struct tally *tallies = profile_tallies(profile, merge->nodes[number]);
+    for (uint32_t column = 0; column < sums->tree.column_count; column++) {
+        struct tally from = tree_tallies(&sums->tree, number)[column];
+        if (merge->columns[column] == NO_METRIC)
+            continue;
+        /* Under process scope every thread has seen the same work, and the process's own totals tell how much. */
+        if (!node->depth && profile->by != BY_THREAD && sums->shared >> column & 1)
+            from.total = 0;
+        /* Only the command's totals have the counts of that time, and a pause rules them out. */
+        if (!node->depth && column == COLUMN_TIME && !profile->passes.items[merge->of->pass].paused)
+            from.total += sums->roots.items[node->root].lead_ns;
+        if (node->kind == SPAN_DISPATCH && column == COLUMN_TIME && profile->by == BY_DEVICE)
+            tally_add_span(profile_tallies(profile, merge->nodes[node->parent]), from.self = from.total, 0, 0);
+        tally_merge(&tallies[merge->columns[column]], &from);
+        tallies[merge->columns[column]].split |= from.split;
+    }
+}
+
+static struct sample *sample_at(const struct sums_merge *merge, struct site site, uint32_t column)
+{
+    struct sites *sites = &merge->profile->tree.sites;
+    if (column == NO_METRIC || !(sites->columns >> column & 1))
+        return NULL;
+    return &sites_find(sites, site)[sites_place(sites, column)];
+}
+
+/* A rotated event is estimated from its samples. Any other is scaled up by calls. */
+static void add_uncounted(const struct sums_merge *merge, uint32_t number, uint32_t column)
+{
+    const struct tree *tree = &merge->sums->tree;
+    const struct node *node = &tree->nodes.items[number];
+    const struct tally *tally = &tree_tallies(tree, number)[column];
+    uint64_t uncounted = excess((uint64_t)(node->calls - node->filtered_calls), tally->measured);
+    uint32_t to = merge->columns[column];
+    if (!uncounted || to == NO_METRIC)
+        return;
+    struct sample *sample = sample_at(merge, (struct site){.node = merge->nodes[number]}, to);
+    if (sample) {
+        sample->stretches += uncounted;
+        sample->time_ns += (uint64_t)((double)tree_tallies(tree, number)[COLUMN_TIME].total * (double)uncounted /
+                                      (double)node->calls);
+    }
+    uint64_t guess = (uint64_t)((double)tally->total * (double)uncounted / (double)max_u64(tally->measured, 1));
+    const struct node *nodes = merge->profile->tree.nodes.items;
+    for (uint32_t above = nodes[merge->nodes[number]].parent; above; above = nodes[above].parent) {
+        struct tally *caller = &profile_tallies(merge->profile, above)[to];
+        caller->split |= sample != NULL;
+        if (sample || !nodes[above].depth)
+            continue;
+        caller->guessed = true;
+        caller->total += guess;
+        caller->once += nodes[above].recursion_depth ? 0 : guess;
+    }
+}
+
+static void add_node(struct sums_merge *merge, uint32_t number)
+{
+    struct profile *profile = merge->profile;
+    const struct node *from = &merge->sums->tree.nodes.items[number];
+    uint32_t parent = merge->nodes[from->parent];
+    /* By phase, an async span's begin and end would be counted under different roots. */
+    if (from->depth && (!parent || (profile->by == BY_PHASE && from->kind == SPAN_ASYNC_OPEN)))
+        return;
+    /* A device has its dispatches alone, wherever they were launched from. */
+    if (from->depth && profile->by == BY_DEVICE && from->kind != SPAN_DISPATCH) {
+        merge->nodes[number] = parent;
+        return;
+    }
+    uint32_t node = merge->nodes[number] =
+        from->depth ? profile_child(profile, parent, merge_unit(merge->of, from->unit), from->kind)
+                    : map_root(merge, &merge->sums->roots.items[from->root]);
+    if (!node)
+        return;
+    profile->tree.nodes.items[node].calls += from->calls;
+    profile->tree.nodes.items[node].filtered_calls += from->filtered_calls;
+    add_tallies(merge, number);
+    for (uint64_t columns = merge->counted[from->root]; columns && from->kind == SPAN_DISPATCH; columns &= columns - 1)
+        add_uncounted(merge, number, (uint32_t)__builtin_ctzll(columns));
+}
+
+static void add_sites(const struct sums_merge *merge)
+{
+    const struct sites *sites = &merge->sums->tree.sites;
+    const struct sample *next = sites->samples.items;
+    VECTOR_EACH(site, &sites->sites) {
+        struct site mapped = {merge->nodes[site->node], merge->nodes[site->after], merge->nodes[site->before]};
+        for (uint64_t columns = sites->columns; columns; columns &= columns - 1) {
+            struct sample from = *next++;
+            struct sample *into = mapped.node ? sample_at(merge, mapped, merge->columns[__builtin_ctzll(columns)]) : NULL;
+            sample_finish(&from);
+            if (into)
+                sample_merge(into, &from);
+        }
+    }
+}
+
+void merge_sums(struct process_merge *merge, const struct sums *sums)
+{
+    struct profile *profile = merge->on->profile;
+    struct sums_merge state = {
+        .of = merge,
+        .profile = profile,
+        .sums = sums,
+        .nodes = heap_zeroed(sums->tree.nodes.count, sizeof *state.nodes),
+        .counted = heap_zeroed(sums->roots.count, sizeof *state.counted),
+    };
+    map_columns(&state);
+    find_counted(&state);
+    for (uint32_t number = 1; number < sums->tree.nodes.count; number++)
+        add_node(&state, number);
+    add_sites(&state);
+    VECTOR_EACH(count, &sums->misuses.counts)
+        misuses_add(merge->on->misuses, count->misuse, misuse_has_unit(count->misuse) ? merge_unit(merge, count->unit) : 0,
+                    count->times);
+    profile->passes.items[merge->pass].threads += sums->threads;
+    profile->facts.threads += sums->threads;
+    profile->facts.spans += sums->spans;
+    profile->facts.own_ns += sums->own_ns;
+    free(state.nodes);
+    free(state.counted);
+}

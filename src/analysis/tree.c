@@ -1,0 +1,115 @@
+#include "analysis/tree.h"
+
+#include <stdlib.h>
+
+static uint32_t add_node(struct tree *tree, struct node node)
+{
+    if (!tree->nodes.count)
+        (void)VECTOR_PUSH(&tree->nodes);
+    *VECTOR_PUSH(&tree->nodes) = node;
+    VECTOR_RESERVE(&tree->tallies, tree->nodes.count * tree->column_count);
+    return (uint32_t)tree->nodes.count - 1;
+}
+
+uint32_t tree_add_root(struct tree *tree)
+{
+    return add_node(tree, (struct node){.root = tree->root_count++});
+}
+
+static void link_child(struct tree *tree, uint32_t number)
+{
+    const struct node *nodes = tree->nodes.items;
+    struct node *child = &tree->nodes.items[number];
+    uint32_t same = child->parent;
+    while (nodes[same].depth && nodes[same].unit != child->unit)
+        same = nodes[same].parent;
+    child->root = nodes[child->parent].root;
+    child->depth = nodes[child->parent].depth + 1;
+    child->recursion_depth = nodes[same].depth;
+    map_put(&tree->children, tree_key(child->parent, child->unit, child->kind), number);
+}
+
+uint32_t tree_add_child(struct tree *tree, uint32_t parent, uint32_t unit, enum span_kind kind)
+{
+    uint32_t child = add_node(tree, (struct node){.parent = parent, .unit = unit, .kind = kind});
+    link_child(tree, child);
+    return child;
+}
+
+/* A child tells its parent, so two nodes and two flags tell the site. */
+static uint64_t site_key(struct site site)
+{
+    uint64_t start = site.after ? 2ULL * site.after + 1 : 2ULL * site.node;
+    uint64_t end = site.before ? 2ULL * site.before + 1 : 2ULL * site.node;
+    return start << 32 | end;
+}
+
+void tree_reindex(struct tree *tree)
+{
+    if (tree->children.count || tree->sites.index.count)
+        return;
+    for (uint32_t number = 1; number < tree->nodes.count; number++)
+        if (tree->nodes.items[number].parent)
+            link_child(tree, number);
+    for (uint32_t i = 0; i < tree->sites.sites.count; i++)
+        map_put(&tree->sites.index, site_key(tree->sites.sites.items[i]), i + 1);
+}
+
+void *table_widen(void *table, size_t rows, size_t row_size, size_t at, size_t added)
+{
+    char *wider = heap_zeroed(rows * (row_size + added), 1);
+    for (size_t row = 0; row < rows && row_size; row++) {
+        const char *from = (const char *)table + row * row_size;
+        char *to = wider + row * (row_size + added);
+        memcpy(to, from, at);
+        memcpy(to + at + added, from + at, row_size - at);
+    }
+    free(table);
+    return wider;
+}
+
+void tree_insert_column(struct tree *tree, uint32_t at)
+{
+    size_t size = sizeof(struct tally);
+    tree->tallies.items =
+        table_widen(tree->tallies.items, tree->nodes.count, tree->column_count * size, at * size, size);
+    tree->tallies.capacity = tree->nodes.count * ++tree->column_count;
+}
+
+void sites_add_column(struct sites *sites, uint32_t column)
+{
+    if (sites->columns >> column & 1)
+        return;
+    size_t size = sizeof(struct sample);
+    sites->samples.items = table_widen(sites->samples.items, sites->sites.count, sites_width(sites) * size,
+                                       sites_place(sites, column) * size, size);
+    sites->columns |= 1ULL << column;
+    sites->samples.capacity = sites->sites.count * sites_width(sites);
+}
+
+struct sample *sites_find(struct sites *sites, struct site site)
+{
+    uint32_t number = map_get(&sites->index, site_key(site));
+    if (!number) {
+        *VECTOR_PUSH(&sites->sites) = site;
+        number = (uint32_t)sites->sites.count;
+        map_put(&sites->index, site_key(site), number);
+        VECTOR_RESERVE(&sites->samples, sites->sites.count * sites_width(sites));
+    }
+    return &sites->samples.items[(size_t)(number - 1) * sites_width(sites)];
+}
+
+void tally_merge(struct tally *into, const struct tally *from)
+{
+    if (!from->measured)
+        return;
+    into->min = into->measured ? min_u64(into->min, from->min) : from->min;
+    into->max = max_u64(into->max, from->max);
+    into->measured += from->measured;
+    into->split |= from->split;
+    into->guessed |= from->guessed;
+    into->in_parts |= from->in_parts;
+    into->total += from->total;
+    into->once += from->once;
+    into->self += from->self;
+}

@@ -1,0 +1,51 @@
+/* Grows a tree of paths, and the sites that rotated events are estimated from. */
+#ifndef ERGON_ANALYSIS_TREE_H
+#define ERGON_ANALYSIS_TREE_H
+
+#include "format/tree.h"
+
+#define FIRST_PHASE "other"
+
+/* Adding a node moves `nodes` and `tallies`. */
+uint32_t tree_add_root(struct tree *tree);
+uint32_t tree_add_child(struct tree *tree, uint32_t parent, uint32_t unit, enum span_kind kind);
+
+static inline uint64_t tree_key(uint32_t parent, uint32_t unit, enum span_kind kind)
+{
+    return (uint64_t)parent << 36 | (uint64_t)unit << 4 | kind;
+}
+
+/* Returns a child of `parent`, adding it if new. */
+static inline uint32_t tree_child(struct tree *tree, uint32_t parent, uint32_t unit, enum span_kind kind)
+{
+    uint32_t child = map_get(&tree->children, tree_key(parent, unit, kind));
+    return LIKELY(child) ? child : tree_add_child(tree, parent, unit, kind);
+}
+
+/* A tree that has been read needs this before it can grow. */
+void tree_reindex(struct tree *tree);
+
+/* No column at or after `at` may rotate. */
+void tree_insert_column(struct tree *tree, uint32_t at);
+
+/* Gives every site a sample for the column, unless it has one. */
+void sites_add_column(struct sites *sites, uint32_t column);
+
+/* Returns the samples of a site, which is added if new. */
+struct sample *sites_find(struct sites *sites, struct site site);
+
+/* Returns a copy of a table with `added` zero bytes at `at` in each row, and frees the table. */
+void *table_widen(void *table, size_t rows, size_t row_size, size_t at, size_t added);
+
+static inline void tally_add_span(struct tally *tally, uint64_t total, uint64_t self, uint64_t once)
+{
+    tally->min = tally->measured++ ? min_u64(tally->min, total) : total;
+    tally->max = max_u64(tally->max, total);
+    tally->total += total;
+    tally->self += self;
+    tally->once += once;
+}
+
+void tally_merge(struct tally *into, const struct tally *from);
+
+#endif

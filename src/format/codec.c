@@ -1,0 +1,61 @@
+#include "format/codec.h"
+
+void bytes_add(byte_string *to, const void *data, size_t size)
+{
+    VECTOR_RESERVE(to, to->count + size);
+    if (size)
+        memcpy(to->items + to->count, data, size);
+    to->count += size;
+}
+
+/* With its bytes reversed, a round number is short. */
+void code_real(struct codec *codec, double *value)
+{
+    uint64_t bits;
+    memcpy(&bits, value, sizeof bits);
+    bits = __builtin_bswap64(codec_number(codec, __builtin_bswap64(bits)));
+    memcpy(value, &bits, sizeof bits);
+}
+
+void code_text(struct codec *codec, char **text)
+{
+    if (codec->out)
+        bytes_add(codec->out, *text ? *text : "", (*text ? strlen(*text) : 0) + 1);
+    else
+        *text = heap_copy(wire_get_string(&codec->in), SIZE_MAX);
+}
+
+void code_strings(struct codec *codec, struct string_set *set)
+{
+    size_t count = codec_count(codec, set->strings.count);
+    for (size_t i = 0; i < count; i++) {
+        if (codec->out)
+            code_text(codec, &set->strings.items[i]);
+        else if (string_set_add(set, wire_get_string(&codec->in)) != i)
+            codec->in.failed = true;
+    }
+}
+
+void code_bytes(struct codec *codec, byte_string *data)
+{
+    size_t size = codec_count(codec, data->count);
+    if (codec->out) {
+        bytes_add(codec->out, data->items, size);
+    } else if (size <= (size_t)(codec->in.end - codec->in.next)) {
+        bytes_add(data, codec->in.next, size);
+        codec->in.next += size;
+    } else {
+        codec->in.failed = true;
+    }
+}
+
+void code_sparse(struct codec *codec, uint64_t *values, uint32_t count)
+{
+    uint64_t present = 0;
+    for (uint32_t i = 0; i < count; i++)
+        present |= (uint64_t)(values[i] != 0) << i;
+    CODE(codec, present);
+    for (uint32_t i = 0; i < count; i++)
+        if (present >> i & 1)
+            CODE(codec, values[i]);
+}

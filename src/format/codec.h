@@ -1,0 +1,72 @@
+/* Writes or reads a structure with one description of it, so that the two cannot disagree. Not for libergon.
+ */
+#ifndef ERGON_FORMAT_CODEC_H
+#define ERGON_FORMAT_CODEC_H
+
+#include "base/heap.h"
+#include "base/map.h"
+#include "format/wire.h"
+
+typedef VECTOR(uint8_t) byte_string;
+
+void bytes_add(byte_string *to, const void *data, size_t size);
+
+static inline struct wire_reader bytes_reader(const byte_string *from)
+{
+    static const uint8_t nothing[1];
+    const uint8_t *start = from->items ? from->items : nothing;
+    return (struct wire_reader){.next = start, .end = start + from->count};
+}
+
+/* It writes if it has `out`, and otherwise reads into structures that start as zero. */
+struct codec {
+    byte_string *out;
+    struct wire_reader in;
+};
+
+static inline uint64_t codec_number(struct codec *codec, uint64_t value)
+{
+    if (!codec->out)
+        return wire_get(&codec->in);
+    byte_string *out = codec->out;
+    if (out->count + WIRE_VARINT_MAX > out->capacity)
+        VECTOR_RESERVE(out, out->count + WIRE_VARINT_MAX);
+    out->count = (size_t)(wire_put(out->items + out->count, value) - out->items);
+    return value;
+}
+
+/* What is read must be below `bound`; otherwise it fails and gives 0. */
+static inline uint64_t codec_below(struct codec *codec, uint64_t value, uint64_t bound)
+{
+    value = codec_number(codec, value);
+    codec->in.failed |= value >= bound;
+    return value < bound ? value : 0;
+}
+
+/* Each item takes a byte at least, which bounds what a false count can allocate. */
+static inline size_t codec_count(struct codec *codec, size_t count)
+{
+    return codec_below(codec, count, codec->out ? SIZE_MAX : (size_t)(codec->in.end - codec->in.next));
+}
+
+#define CODE(codec, field) ((field) = (__typeof__(field))codec_number(codec, (uint64_t)(field)))
+#define CODE_BELOW(codec, field, bound) ((field) = (__typeof__(field))codec_below(codec, field, bound))
+
+/* Codes a vector's count, and runs the next statement for each item. */
+#define CODE_EACH(codec, item, vector)                                                                       \
+    for (__typeof__(*(vector)->items) *(item) = ((vector)->count = codec_count(codec, (vector)->count),      \
+                                                VECTOR_RESERVE(vector, (vector)->count));                    \
+         (item) != (vector)->items + (vector)->count; (item)++)
+
+void code_real(struct codec *codec, double *value);
+
+/* What is read is a copy, for free(). NULL is written as empty. */
+void code_text(struct codec *codec, char **text);
+
+void code_strings(struct codec *codec, struct string_set *set);
+void code_bytes(struct codec *codec, byte_string *data);
+
+/* Up to 64 numbers, of which most are 0. */
+void code_sparse(struct codec *codec, uint64_t *values, uint32_t count);
+
+#endif

@@ -1,0 +1,68 @@
+/* A host's summary file: all that its archiver has folded, and where the fold goes on. See docs/format.md. */
+#ifndef ERGON_FORMAT_SUMMARY_H
+#define ERGON_FORMAT_SUMMARY_H
+
+#include "format/ledger.h"
+#include "format/reader.h"
+#include "format/sums.h"
+
+#define LAYOUT_SUMMARY "%s/summary" /* host directory */
+#define LAYOUT_VOLUME_PREFIX "detail-"
+#define LAYOUT_VOLUME "%s/" LAYOUT_VOLUME_PREFIX "%u" /* host directory, number */
+
+struct lane_progress {
+    uint32_t number;
+    struct lane_cursor folded;  /* into the sums; the segments before it are archived */
+    struct lane_cursor sampled; /* into the ledger */
+};
+
+struct process_summary {
+    char *name; /* of its directory, which a later process may get again */
+    uint64_t start_ns;
+    bool retired;     /* it has ended, and nothing of it is to be read from its directory */
+    byte_string meta; /* stored once it has retired */
+    uint64_t blocks_read;
+    uint64_t last_ns; /* the latest time that its records tell of */
+    bool sampler_ended;
+    VECTOR(struct lane_progress) lanes;
+    struct string_set damage;
+    struct sums by_thread;
+    struct sums by_phase; /* empty until it meets a phase */
+};
+
+/* A file of compressed segments. */
+struct volume {
+    uint32_t number;
+    uint64_t size; /* anything beyond is left from a killed archiver */
+    uint64_t segments;
+};
+
+/* Zero it to start. */
+struct summary {
+    bool is_open; /* an archiver is at work, or was killed */
+    VECTOR(struct volume) volumes;
+    uint32_t next_volume;
+    uint64_t dropped_segments;
+    struct string_set warnings;
+    VECTOR(struct process_summary) processes;
+    struct ledger ledger;
+
+    /* Not stored. */
+    struct string_set damage;
+    uint64_t touched_wall_ns; /* an archiver touches the file every few seconds */
+};
+
+/* A missing file gives an empty summary. Returns NULL, or a message for free() if some of it was left out. */
+char *summary_read(struct summary *summary, const struct run_host *host);
+
+/* Gives the whole file. */
+void summary_pack(struct summary *summary, byte_string *file);
+
+/* Replaces the file at once. Returns 0 or a negative errno. */
+int summary_store(const char *host_directory, const byte_string *file);
+
+void summary_touch(const char *host_directory);
+
+void summary_free(struct summary *summary);
+
+#endif

@@ -1,0 +1,118 @@
+#include "format/sums.h"
+
+#include <stdlib.h>
+
+static void code_open_span(struct codec *codec, struct open_span *span, uint32_t depth, uint32_t width,
+                           const struct tree *tree)
+{
+    CODE_BELOW(codec, span->node, tree->nodes.count);
+    CODE_BELOW(codec, span->last_child, tree->nodes.count);
+    codec->in.failed |= !span->node;
+    CODE(codec, span->entry.id);
+    CODE_BELOW(codec, span->entry.kind, OPEN_ASSIST + 1);
+    CODE_BELOW(codec, span->assist_depth, depth + 1);
+    CODE(codec, span->partial);
+    CODE(codec, span->visited);
+    CODE_BELOW(codec, span->measured, 1ULL << width);
+    CODE(codec, span->ever_on);
+    CODE(codec, span->ever_off);
+    for (struct span_sums *sums = span->sums; sums < span->sums + width; sums++) {
+        CODE(codec, sums->start);
+        CODE(codec, sums->children);
+        CODE(codec, sums->same_unit);
+    }
+}
+
+static void code_open_thread(struct codec *codec, struct open_thread *thread, const struct tree *tree)
+{
+    CODE(codec, thread->lane);
+    CODE(codec, thread->tid);
+    CODE(codec, thread->next_block);
+    CODE(codec, thread->phase);
+    CODE(codec, thread->last_ns);
+    uint64_t columns_end = 1ULL << CODE_BELOW(codec, thread->width, tree->column_count + 1);
+    CODE_BELOW(codec, thread->counted, columns_end);
+    CODE_BELOW(codec, thread->ever_counted, columns_end);
+    CODE(codec, thread->rotated);
+    codec->in.failed |= (thread->rotated & ~tree->sites.columns) != 0;
+    CODE(codec, thread->off);
+    CODE(codec, thread->lost);
+    CODE(codec, thread->draw);
+    CODE(codec, thread->next_filtered);
+    CODE_BELOW(codec, thread->cpu_column, thread->width);
+    code_sparse(codec, thread->running, thread->width);
+    code_sparse(codec, thread->own, thread->width);
+    code_sparse(codec, thread->assisted, thread->width);
+    code_sparse(codec, thread->at_boundary, thread->width);
+    code_sparse(codec, thread->extrapolated, SLOTS_MAX);
+    CODE_BELOW(codec, thread->depth, DEPTH_MAX + 1);
+    size_t size = open_span_size(thread->width);
+    VECTOR_RESERVE(&thread->spans, (thread->depth + 1) * size);
+    for (uint32_t depth = 0; depth <= thread->depth; depth++)
+        code_open_span(codec, (struct open_span *)(thread->spans.items + depth * size), depth, thread->width,
+                       tree);
+}
+
+static void code_roots(struct codec *codec, struct sums *sums)
+{
+    CODE_EACH(codec, root, &sums->roots) {
+        CODE(codec, root->tid);
+        CODE(codec, root->phase);
+        CODE(codec, root->device);
+        CODE(codec, root->lead_ns);
+        code_text(codec, &root->thread_name);
+    }
+    codec->in.failed |= sums->roots.count != sums->tree.root_count;
+    for (uint32_t number = 1; number < sums->tree.nodes.count && !codec->in.failed; number++)
+        if (!sums->tree.nodes.items[number].parent)
+            sums->roots.items[sums->tree.nodes.items[number].root].node = number;
+}
+
+void code_sums(struct codec *codec, struct sums *sums)
+{
+    code_tree(codec, &sums->tree, UINT32_MAX);
+    CODE_EACH(codec, column, &sums->columns) {
+        CODE_BELOW(codec, column->code, COLUMN_CODES);
+        CODE(codec, column->sources);
+        CODE(codec, column->derived);
+    }
+    codec->in.failed |=
+        sums->columns.count != sums->tree.column_count || (sums->tree.nodes.count && !sums->columns.count);
+    CODE(codec, sums->shared);
+    code_roots(codec, sums);
+    CODE_EACH(codec, count, &sums->misuses.counts) {
+        CODE_BELOW(codec, count->misuse, MISUSE_COUNT);
+        CODE(codec, count->unit);
+        CODE(codec, count->times);
+    }
+    CODE(codec, sums->spans);
+    CODE(codec, sums->threads);
+    CODE(codec, sums->own_ns);
+    CODE(codec, sums->draws);
+    CODE_EACH(codec, thread, &sums->open_threads)
+        code_open_thread(codec, thread, &sums->tree);
+}
+
+void sums_copy(struct sums *to, struct sums *from)
+{
+    byte_string coded = {0};
+    code_sums(&(struct codec){.out = &coded}, from);
+    *to = (struct sums){0};
+    code_sums(&(struct codec){.in = bytes_reader(&coded)}, to);
+    free(coded.items);
+}
+
+void sums_free(struct sums *sums)
+{
+    tree_free(&sums->tree);
+    free(sums->columns.items);
+    VECTOR_EACH(root, &sums->roots)
+        free(root->thread_name);
+    free(sums->roots.items);
+    VECTOR_EACH(thread, &sums->open_threads)
+        free(thread->spans.items);
+    free(sums->open_threads.items);
+    free(sums->misuses.counts.items);
+    map_free(&sums->misuses.index);
+    *sums = (struct sums){0};
+}

@@ -1,0 +1,118 @@
+/* One process's records, folded as far as they have been read. Its units are the process's own ids. */
+#ifndef ERGON_FORMAT_SUMS_H
+#define ERGON_FORMAT_SUMS_H
+
+#include "format/decode.h"
+#include "format/tree.h"
+
+/* What a column holds. An event's is this plus its index. */
+enum column_code {
+    CODE_OF_TIME,
+    CODE_OF_ENABLED,
+    CODE_OF_MISSED,
+    CODE_OF_FIRST_EVENT,
+    COLUMN_CODES = CODE_OF_FIRST_EVENT + SLOTS_MAX,
+};
+
+struct sums_column {
+    uint32_t code;
+    uint32_t sources; /* a bit for each slot_source */
+    bool derived;     /* some of it was extrapolated from the clock */
+};
+
+struct sums_root {
+    uint32_t node;    /* not stored */
+    uint32_t tid;     /* 0 in the sums by phase */
+    uint32_t phase;   /* 0 in the sums by thread */
+    uint32_t device;  /* if not 0, it has that device's dispatches and nothing else */
+    uint64_t lead_ns; /* how long its threads had lived before their first records */
+    char *thread_name;
+};
+
+struct open_span {
+    uint32_t node;
+    uint32_t last_child;
+    struct open_entry entry;
+    uint32_t assist_depth; /* of the innermost assist at or around it, or 0 */
+    bool partial;
+    uint64_t visited; /* by phase: a bit for each phase, modulo 64, that it has been a call in */
+    /* A bit for each column. */
+    uint64_t measured; /* its counter has worked throughout */
+    uint64_t ever_on;  /* it rotates, and was on for some stretch */
+    uint64_t ever_off;
+    struct span_sums {
+        uint64_t start;
+        uint64_t children;
+        uint64_t same_unit; /* the totals of finished spans of its unit that it is the nearest such span to */
+    } sums[];
+};
+
+/* A thread whose end has not been read.
+ *
+ * It has one running sum a column, of what its spans can be charged for: pauses and ergon's own stretches
+ * never enter it. A span's total is the difference of that sum between its begin and its end. */
+struct open_thread {
+    uint32_t lane;
+    uint32_t tid;
+    uint32_t next_block;
+    uint32_t phase;
+    uint64_t last_ns; /* monotonic, at the end of the last block */
+    uint64_t counted; /* the columns that the block has */
+    uint64_t ever_counted;
+    uint64_t running[COLUMNS_MAX];
+    uint64_t own[COLUMNS_MAX];
+    uint64_t assisted[COLUMNS_MAX];   /* taken out of `running` at the end of each assist */
+    uint64_t extrapolated[SLOTS_MAX]; /* of each slot that follows the clock, since its last reading */
+
+    uint64_t rotated;
+    uint64_t off; /* those of them that are not in the current group */
+    uint64_t draw;
+    bool next_filtered;
+
+    /* The stretch since the last span boundary, when something rotates. */
+    uint64_t at_boundary[COLUMNS_MAX];
+    uint64_t lost;
+    uint32_t cpu_column; /* one that counts CPU time; failing that, COLUMN_TIME */
+
+    uint32_t depth;
+    uint32_t width;    /* the columns that each span has room for */
+    byte_string spans; /* the first stands for the thread itself */
+};
+
+static inline size_t open_span_size(uint32_t width)
+{
+    return sizeof(struct open_span) + width * sizeof(struct span_sums);
+}
+
+struct misuse_count {
+    enum misuse misuse;
+    uint32_t unit;
+    uint64_t times;
+};
+
+/* Zero it to start. */
+struct misuses {
+    VECTOR(struct misuse_count) counts;
+    struct map index; /* not stored */
+};
+
+/* Zero it to start. */
+struct sums {
+    struct tree tree;
+    VECTOR(struct sums_column) columns;
+    uint64_t shared; /* the columns that count the whole process */
+    VECTOR(struct sums_root) roots;
+    VECTOR(struct open_thread) open_threads;
+    struct misuses misuses;
+    uint64_t spans;
+    uint64_t threads;
+    uint64_t own_ns;
+    uint64_t draws;
+};
+
+void code_sums(struct codec *codec, struct sums *sums);
+
+void sums_copy(struct sums *to, struct sums *from);
+void sums_free(struct sums *sums);
+
+#endif

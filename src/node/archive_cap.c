@@ -1,0 +1,80 @@
+#include "node/archive_cap.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+
+#include "format/detail.h"
+
+/* So a node keeps few files, and most of its share. */
+#define VOLUMES_PER_SHARE 4
+
+/* The marker, the job's small files, and the directories themselves. */
+#define OVERHEAD_BYTES (12 << 10)
+
+uint64_t cap_share(const struct archiver_settings *settings)
+{
+    struct run run;
+    free(run_open(&run, settings->run_directory));
+    uint64_t nodes = max_u64(max_u64(settings->node_count, run.hosts.count), 1);
+    run_close(&run);
+    return settings->max_bytes / nodes;
+}
+
+struct volume *cap_open_volume(struct summary *summary, uint64_t share_bytes)
+{
+    size_t count = summary->volumes.count;
+    if (!count || summary->volumes.items[count - 1].size >= share_bytes / VOLUMES_PER_SHARE)
+        *VECTOR_PUSH(&summary->volumes) = (struct volume){.number = summary->next_volume++};
+    return &summary->volumes.items[summary->volumes.count - 1];
+}
+
+static uint64_t size_of_files(const char *path)
+{
+    uint64_t size = 0;
+    DIR *directory = opendir(path);
+    if (!directory)
+        return 0;
+    struct stat status;
+    for (const struct dirent *entry; (entry = readdir(directory));)
+        if (strcmp(entry->d_name, "..") != 0 &&
+            fstatat(dirfd(directory), entry->d_name, &status, AT_SYMLINK_NOFOLLOW) == 0)
+            size += (uint64_t)status.st_size;
+    closedir(directory);
+    return size;
+}
+
+static uint64_t unarchived_bytes(const struct host *host)
+{
+    char *handed = heap_format(LAYOUT_HANDED, host->files->directory);
+    uint64_t size = size_of_files(handed);
+    free(handed);
+    VECTOR_EACH(process, &host->processes)
+        size += process->files && !process->summary->retired ? size_of_files(process->files->directory) : 0;
+    return size;
+}
+
+void cap_pack_summary(struct host *host, uint64_t share_bytes, bool at_end, byte_string *file)
+{
+    struct summary *summary = &host->summary;
+    summary_pack(summary, file);
+    uint64_t used = OVERHEAD_BYTES + file->count + (at_end ? unarchived_bytes(host) : 0);
+    VECTOR_EACH(volume, &summary->volumes)
+        used += volume->size;
+    if (used <= share_bytes)
+        return;
+    size_t dropped = 0;
+    for (; dropped < summary->volumes.count && used > share_bytes; dropped++) {
+        used -= summary->volumes.items[dropped].size;
+        summary->dropped_segments += summary->volumes.items[dropped].segments;
+    }
+    summary->volumes.count -= dropped;
+    for (size_t i = 0; i < summary->volumes.count; i++)
+        summary->volumes.items[i] = summary->volumes.items[i + dropped];
+    if (at_end && used - OVERHEAD_BYTES / 2 > share_bytes)
+        string_set_add(&summary->warnings,
+                       "the run is larger than --max-size: all detail is dropped, but totals "
+                       "and what is not yet archived never are");
+    summary_pack(summary, file);
+}

@@ -1,0 +1,17 @@
+/* Keeps a node's archive within its share of --max-size, by dropping its oldest volumes. */
+#ifndef ERGON_NODE_ARCHIVE_CAP_H
+#define ERGON_NODE_ARCHIVE_CAP_H
+
+#include "analysis/host.h"
+#include "node/archiver.h"
+
+uint64_t cap_share(const struct archiver_settings *settings);
+
+/* The volume that the next segment goes to. */
+struct volume *cap_open_volume(struct summary *summary, uint64_t share_bytes);
+
+/* Takes volumes out of the summary until all will fit, and gives its file. At the end, what could not be
+ * archived counts too. */
+void cap_pack_summary(struct host *host, uint64_t share_bytes, bool at_end, byte_string *file);
+
+#endif

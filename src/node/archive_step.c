@@ -1,0 +1,188 @@
+#include "node/archive_step.h"
+
+#include <errno.h>
+#include <stdlib.h>
+
+#include "analysis/energy/ledger.h"
+#include "analysis/fold.h"
+#include "base/file.h"
+#include "format/compact.h"
+#include "node/archive_cap.h"
+#include "node/handover.h"
+
+/* Raw bytes a step: the most that is archived before any is freed. */
+#define STEP_BYTES (128ULL << 20)
+
+struct step {
+    struct archive *archive;
+    bool is_final;
+    uint64_t share_bytes;
+    uint64_t bytes_left;
+    byte_string blocks;
+    bool changed;
+    enum step_result result;
+};
+
+static bool pid_is_gone(uint32_t pid)
+{
+    char text[1024];
+    int length = file_read_text(text, sizeof text, "/proc/%u/stat", pid);
+    return length == -ENOENT || (length > 0 && strstr(text, ") Z "));
+}
+
+/* Its directory will be removed, so any doubt says no. */
+static bool has_ended(const struct process *process, bool is_final)
+{
+    if (process->exited || process->writer_lives)
+        return !process->writer_lives;
+    if (process->left_tail)
+        return is_final || pid_is_gone(process->identity.pid);
+    return process->summary->sampler_ended || (is_final && pid_is_gone(process->identity.pid));
+}
+
+static int store_segment(struct step *step, struct process *process, const struct run_lane *lane,
+                         uint32_t index)
+{
+    struct archive *archive = step->archive;
+    struct segment segment = {process->files, process->summary->start_ns, lane, index};
+    int error = detail_load(&segment, &step->blocks);
+    if (error || !step->blocks.count)
+        return error;
+    step->bytes_left = excess(step->bytes_left, step->blocks.count);
+    if (archive->settings.on_segment)
+        error = handover_give(archive, &segment, &process->summary->meta, &step->blocks);
+    return error ? error
+                 : detail_append(archive->files.directory,
+                                 cap_open_volume(&archive->host.summary, step->share_bytes), &segment,
+                                 &step->blocks);
+}
+
+/* Moves `*end` over the segments that it stores. A live lane's last one is still open. */
+static int store_lane(struct step *step, struct process *process, const struct run_lane *lane, bool is_closed,
+                      uint32_t *end)
+{
+    uint64_t closed_end = excess(lane->end_segment, !is_closed);
+    uint64_t ready_end = process->is_occupied && is_closed
+                             ? closed_end
+                             : min_u64(closed_end, ledger_needs_segment(&step->archive->host, process, lane));
+    *end = process_progress(process, lane)->folded.segment;
+    for (uint32_t index = (uint32_t)max_u64(*end, lane->first_segment); index < ready_end; index++) {
+        if (!step->bytes_left || (!step->is_final && atomic_load(&step->archive->hurry))) {
+            step->result = STEP_MORE;
+            return 0;
+        }
+        int error = store_segment(step, process, lane, index);
+        if (error)
+            return error;
+        *end = index + 1;
+        step->changed = true;
+    }
+    if (ready_end < closed_end && !step->result)
+        step->result = STEP_WAITS;
+    return 0;
+}
+
+static int archive_process(struct step *step, struct process *process)
+{
+    const struct run_process *files = process->files;
+    bool is_closed = !files->vanished && has_ended(process, step->is_final);
+    bool retires = is_closed && process->is_occupied;
+    if ((files->vanished || is_closed != retires) && !step->result)
+        step->result = STEP_WAITS;
+    uint32_t *ends = heap_zeroed(files->lanes.count, sizeof *ends);
+    bool advances = false;
+    int error = 0;
+    for (size_t i = 0; i < files->lanes.count && !error; i++) {
+        const struct run_lane *lane = &files->lanes.items[i];
+        error = store_lane(step, process, lane, is_closed, &ends[i]);
+        advances |= ends[i] > process_progress(process, lane)->folded.segment;
+        retires &= ends[i] >= lane->end_segment;
+    }
+    for (size_t i = 0; i < files->lanes.count && retires && !error; i++)
+        error = store_segment(step, process, &files->lanes.items[i], ends[i]);
+    if (!error && (retires || advances))
+        fold_process(process, retires ? NULL : ends, FOLD_BY_THREAD | FOLD_BY_PHASE);
+    free(ends);
+    if (error || !retires)
+        return error;
+    VECTOR_EACH(message, &process->damage.strings)
+        string_set_add(&process->summary->damage, *message);
+    step->changed = process->summary->retired = true;
+    return 0;
+}
+
+static void remove_archived(struct host *host)
+{
+    VECTOR_EACH(process, &host->processes) {
+        if (process->files && process->summary->retired)
+            detail_remove_process(process->files);
+        for (size_t i = 0; process->files && !process->summary->retired && i < process->files->lanes.count;
+             i++) {
+            const struct run_lane *lane = &process->files->lanes.items[i];
+            detail_remove_segments(process->files, lane, process_progress(process, lane)->folded.segment);
+        }
+    }
+    VECTOR_EACH(files, &host->leftovers)
+        detail_remove_process(*files);
+}
+
+static int commit(struct step *step)
+{
+    struct archive *archive = step->archive;
+    struct summary *summary = &archive->host.summary;
+    VECTOR_EACH(process, &archive->host.processes)
+        if (process->files && process->summary->retired)
+            meta_compact(&process->summary->meta);
+    VECTOR_EACH(warning, &archive->warnings.strings)
+        string_set_add(&summary->warnings, *warning);
+    summary->is_open = !step->is_final || step->result == STEP_MORE;
+
+    byte_string file = {0};
+    cap_pack_summary(&archive->host, step->share_bytes, !summary->is_open, &file);
+    int error = summary_store(archive->files.directory, &file);
+    free(file.items);
+    archive->is_stored |= !error;
+    if (!error)
+        detail_trim(archive->files.directory, summary);
+    return error;
+}
+
+/* A damaged summary is left as it is, for a report to make what it can of. */
+static int load(struct archive *archive)
+{
+    if (archive->is_loaded)
+        return 0;
+    summary_free(&archive->host.summary);
+    char *damage = summary_read(&archive->host.summary, &archive->files);
+    archive->is_loaded = !damage;
+    free(damage);
+    return archive->is_loaded ? 0 : -EBADMSG;
+}
+
+int archive_step(struct archive *archive, bool is_final)
+{
+    struct host *host = &archive->host;
+    struct run_marker marker;
+    /* The directory may have been removed, and given to another run. */
+    int error = layout_read_marker(archive->settings.run_directory, &marker);
+    error = error ? error : marker.id != archive->settings.run_id ? -ESTALE : load(archive);
+    if (error)
+        return error;
+    struct step step = {archive, is_final, cap_share(&archive->settings), .bytes_left = STEP_BYTES};
+    host_attach(host);
+    ledger_advance(host, is_final);
+    VECTOR_EACH(process, &host->processes)
+        if (process->files && !error)
+            error = archive_process(&step, process);
+    if (!error && (step.changed || is_final || !archive->is_stored))
+        error = commit(&step);
+    if (!error)
+        remove_archived(host);
+    host_detach(host);
+    free(step.blocks.items);
+    /* What a failed step has appended would only fill the disk further. */
+    archive->is_loaded = !error;
+    if (error && load(archive) == 0)
+        detail_trim(archive->files.directory, &host->summary);
+    return error ? error : (int)step.result;
+}

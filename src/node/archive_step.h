@@ -1,0 +1,30 @@
+/* One step of the archiver. Until its summary is stored, it has changed nothing that a reader sees. */
+#ifndef ERGON_NODE_ARCHIVE_STEP_H
+#define ERGON_NODE_ARCHIVE_STEP_H
+
+#include <stdatomic.h>
+
+#include "analysis/host.h"
+#include "node/archiver.h"
+
+struct archive {
+    struct archiver_settings settings;
+    struct run_host files;
+    struct host host;
+    bool is_loaded;
+    bool is_stored;             /* the file says that an archiver is at work */
+    struct string_set warnings; /* for the summary */
+    atomic_bool hurry;          /* end the step after this segment */
+};
+
+enum step_result {
+    STEP_DONE,
+    STEP_WAITS, /* something will be ready soon */
+    STEP_MORE,  /* something is ready now */
+};
+
+/* Archives some of what the listing of `files` shows to be closed. `is_final` says that every rank has left.
+ * Returns a step_result, or a negative errno. */
+int archive_step(struct archive *archive, bool is_final);
+
+#endif

@@ -1,0 +1,128 @@
+/* Decides when the archiver takes a step. */
+#include "node/archiver.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <semaphore.h>
+#include <stdlib.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "base/hash.h"
+#include "node/archive_step.h"
+#include "node/handover.h"
+
+/* While nothing changes, it looks less and less often, to spare a parallel filesystem. */
+#define SHORTEST_WAIT_NS (250 * NS_PER_MS)
+#define LONGEST_WAIT_NS (4 * NS_PER_S)
+
+#define NICENESS 19
+
+struct archiver {
+    struct archive archive;
+    pthread_t thread;
+    sem_t stop;
+};
+
+/* It changes when a segment closes or a process comes or goes. */
+static uint64_t listing_signature(const struct run_host *host)
+{
+    uint64_t signature = 1;
+    VECTOR_EACH(process, &host->processes) {
+        signature = hash_u64(signature ^ hash_bytes(process->name, strlen(process->name)));
+        VECTOR_EACH(lane, &process->lanes) {
+            char *link = heap_format(LAYOUT_BUFFER, process->directory, lane->number);
+            bool is_written = lane->has_buffer && tail_is_written(link);
+            signature = hash_u64(signature ^ (2ULL * lane->end_segment + is_written));
+            free(link);
+        }
+    }
+    return signature;
+}
+
+/* Returns false if it is to stop. */
+static bool rest(struct archiver *archiver, uint64_t length_ns)
+{
+    uint64_t until_ns = clock_wall_ns() + length_ns;
+    sem_timedwait(&archiver->stop,
+                  &(struct timespec){(time_t)(until_ns / NS_PER_S), (long)(until_ns % NS_PER_S)});
+    return !atomic_load(&archiver->archive.hurry);
+}
+
+static void *work(void *context)
+{
+    struct archiver *archiver = context;
+    struct archive *archive = &archiver->archive;
+    /* Linux takes this for the calling thread alone, so the sampler keeps its time. */
+    setpriority(PRIO_PROCESS, 0, NICENESS);
+    uint64_t seen = 0;
+    int result = STEP_DONE;
+    for (uint64_t wait_ns = SHORTEST_WAIT_NS; rest(archiver, result == STEP_MORE ? 0 : wait_ns);) {
+        free(run_list_processes(&archive->files));
+        uint64_t signature = listing_signature(&archive->files);
+        bool changed = signature != seen;
+        seen = signature;
+        if (changed || result != STEP_DONE)
+            result = archive_step(archive, false);
+        summary_touch(archive->files.directory);
+        wait_ns = changed && result >= 0 ? SHORTEST_WAIT_NS : min_u64(2 * wait_ns, LONGEST_WAIT_NS);
+    }
+    return NULL;
+}
+
+struct archiver *archiver_start(const struct archiver_settings *settings)
+{
+    struct archiver *archiver = heap_zeroed(1, sizeof *archiver);
+    struct archive *archive = &archiver->archive;
+    archive->settings = *settings;
+    archive->files = run_own_host(settings->run_directory);
+    archive->host = (struct host){.files = &archive->files, .run_id = settings->run_id};
+    sem_init(&archiver->stop, 0, 0);
+    if (pthread_create(&archiver->thread, NULL, work, archiver) == 0)
+        return archiver;
+    free(archive->files.directory);
+    free(archiver);
+    return NULL;
+}
+
+/* The summary could not be written, so this goes in a process directory, if that can be. */
+static void record_failure(const struct archiver_settings *settings, int error)
+{
+    struct meta_writer *meta = heap_zeroed(1, sizeof *meta);
+    char *text =
+        heap_format("the run could not be archived (%s), so its segments stay as they were written: they are "
+                    "all in the report, but --max-size and --on-segment were not applied to them",
+                    error == -EBADMSG ? "its summary is damaged" : file_error_text(error));
+    if (meta_create(meta, settings->run_directory, settings->run_id, (struct meta_job){.role = ROLE_ARCHIVER},
+                    clock_monotonic_ns(), false) == 0) {
+        meta_write(meta, &(struct meta_entry){.kind = BLOCK_WARNING, .text = text});
+        meta_write(meta, &(struct meta_entry){.kind = BLOCK_EXIT});
+    }
+    appender_close(&meta->file);
+    free(text);
+    free(meta);
+}
+
+void archiver_stop(struct archiver *archiver)
+{
+    struct archive *archive = &archiver->archive;
+    atomic_store(&archive->hurry, true);
+    sem_post(&archiver->stop);
+    pthread_join(archiver->thread, NULL);
+
+    /* Ranks are waiting now, so this is done at the caller's priority. */
+    int result = STEP_MORE;
+    while (result == STEP_MORE) {
+        free(run_list_processes(&archive->files));
+        result = archive_step(archive, true);
+    }
+    if (result < 0)
+        record_failure(&archive->settings, result);
+    handover_tidy(archive);
+    host_free(&archive->host);
+    string_set_free(&archive->warnings);
+    free(archive->files.directory);
+    sem_destroy(&archiver->stop);
+    free(archiver);
+}
