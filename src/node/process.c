@@ -55,7 +55,7 @@ static void start_work(struct node *node)
             .on_segment = settings->on_segment,
         });
     node->untold_lacks = (settings->sample_period_ns && !node->sampler ? NODE_LACKS_SAMPLER : 0) |
-                         (settings->archives && archiver_start && !node->archiver ? NODE_LACKS_ARCHIVER : 0);
+                         (settings->archives && !node->archiver ? NODE_LACKS_ARCHIVER : 0);
 }
 
 static void stop_work(struct node *node)
