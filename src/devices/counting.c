@@ -43,8 +43,8 @@ static void warn_of(const struct device *device, event_set events, const char *c
     }
     const struct meta_device *description = &device->description;
     if (names[0])
-        devices_warn("cannot count %s on %s:%u (%s): %s", names, description->backend, description->index,
-                     description->name, cause);
+        devices_warn("%s:%u (%s) cannot count %s: %s", description->backend, description->index,
+                     description->name, names, cause);
 }
 
 static event_set take_held(const struct device *device, const struct device_counting *counting)

@@ -19,14 +19,14 @@ def test_a_device_warns_of_what_it_lacks_and_an_empty_group_drops_out(ergon):
     options = ["-g", "SQ_1,SQ_9", "-g", "SQ_2", "-g", "SQ_3", "--rotate", "sequence"]
     assert groups(run(ergon, "k k k k device:1 k k k k", *options)) == list("12311313")
     report = ergon.report()
-    assert report.warned("cannot count SQ_2 on rocm:1 (Made up)", "no such counter")
-    assert report.warned("cannot count SQ_9 on rocm:0 (Made up)", "several passes")
-    assert not report.warned("SQ_2 on rocm:0")
+    assert report.warned("rocm:1 (Made up) cannot count SQ_2", "no such counter")
+    assert report.warned("rocm:0 (Made up) cannot count SQ_9", "several passes")
+    assert not report.warned("rocm:0", "SQ_2")
 
 
 def test_a_counter_can_be_for_one_device(ergon):
     assert groups(run(ergon, "k device:1 k", "-e", "SQ_1,SQ_2:device=0,SQ_3:device=1")) == ["12", "13"]
-    assert not ergon.report().warned("on rocm:")
+    assert not ergon.report().warned("cannot count")
 
 
 def test_counters_that_do_not_fit_are_packed(ergon):

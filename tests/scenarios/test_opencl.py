@@ -133,7 +133,7 @@ def test_balanced_rotation_does_not_lock_onto_alternating_kernels(perf):
 def test_an_event_can_be_for_one_device_and_a_missing_one_is_told(perf):
     options = ("-g", "page-faults:device=1", "-g", "task-clock,SQ_WAVES", "--rotate", "sequence")
     assert groups(run(perf, "alpha alpha device:1 alpha alpha", *options)) == "ttpt"
-    assert perf.report().warned("cannot count SQ_WAVES on opencl:0 (", "no such counter")
+    assert perf.report().warned("opencl:0 (", "cannot count SQ_WAVES", "no such counter")
 
 
 @pytest.mark.parametrize("options", [(), ("-e", "page-faults")])
