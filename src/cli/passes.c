@@ -86,6 +86,7 @@ static bool record_all(struct passes *passes, char **command, struct launch_outc
         struct planned_pass *pass = &passes->list.items[i];
         if (i > 0) {
             pass->plan.place = first->place;
+            pass->plan.place_is_final = first->place_is_final;
             pass->plan.run_id = first->run_id;
             text_copy(pass->plan.run_directory, PATH_MAX, first->run_directory);
         }

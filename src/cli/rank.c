@@ -62,10 +62,15 @@ static void take_place(struct rank *rank, struct plan *plan, enum placeholder_re
     rank->has_seat = job_has_other_ranks(&rank->job) && reach != REACH_PROCESS;
     rank->node.shares_run = rank->has_seat && reach == REACH_JOB;
     plan->place = job_place(&rank->job);
+    plan->place_is_final = job_has_other_ranks(&rank->job);
+    if (!plan->place_is_final)
+        return;
     /* The job's other ranks are not missing from a run that was never meant for them. */
-    if (job_has_other_ranks(&rank->job) && !rank->node.shares_run)
+    if (!rank->has_seat)
+        plan->place = (struct meta_job){0};
+    else if (!rank->node.shares_run)
         plan->place.size = 0;
-    if (job_has_other_ranks(&rank->job) && !rank_list_has(&plan->ranks, rank->job.rank))
+    if (!rank_list_has(&plan->ranks, rank->job.rank))
         plan->place.role = ROLE_EXCLUDED;
 }
 

@@ -85,6 +85,7 @@ struct plan {
     uint64_t segment_age_ns;
     struct rank_list ranks;
     struct meta_job place; /* the launcher's, until the probe has found its own */
+    bool place_is_final;   /* the launcher is one rank of several, so its processes need not look */
     struct event_list events;
 };
 

@@ -10,7 +10,7 @@ static const char digits[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwx
 /* A number takes at most 10 bytes, and a string a number more than its text. A range of ranks takes as
  * much as one number. */
 #define NUMBERS_IN_PLAN                                                                                      \
-    (26 + RANK_RANGES_MAX + 2 * ITERATION_RANGES_MAX + EVENT_LIST_MAX * (14 + 6 * EVENT_MAX_CORE_PMUS))
+    (27 + RANK_RANGES_MAX + 2 * ITERATION_RANGES_MAX + EVENT_LIST_MAX * (14 + 6 * EVENT_MAX_CORE_PMUS))
 #define TEXT_IN_PLAN                                                                                         \
     (2 * PATH_MAX + 2 * PLAN_PATTERN_SIZE +                                                                  \
      EVENT_LIST_MAX * (EVENT_NAME_SIZE + EVENT_GENERIC_SIZE + EVENT_NOTE_SIZE))
@@ -129,7 +129,7 @@ static uint8_t *put_job(uint8_t *out, const struct plan *plan)
 {
     out = wire_put(wire_put(out, plan->segment_bytes), plan->segment_age_ns);
     out = wire_put(wire_put(out, plan->place.rank_plus_one), plan->place.size);
-    out = wire_put(out, plan->ranks.count);
+    out = wire_put(wire_put(out, plan->place_is_final), plan->ranks.count);
     for (uint32_t i = 0; i < plan->ranks.count; i++)
         out = wire_put(wire_put(out, plan->ranks.ranges[i].first), plan->ranks.ranges[i].last);
     return out;
@@ -141,6 +141,7 @@ static void get_job(struct wire_reader *in, struct plan *plan)
     plan->segment_age_ns = wire_get(in);
     plan->place.rank_plus_one = wire_get_u32(in);
     plan->place.size = wire_get_u32(in);
+    plan->place_is_final = wire_get(in);
     plan->ranks.count = wire_get_below(in, RANK_RANGES_MAX + 1);
     for (uint32_t i = 0; i < plan->ranks.count; i++) {
         plan->ranks.ranges[i].first = wire_get_u32(in);

@@ -8,7 +8,7 @@
 bool place_find(void)
 {
     struct meta_job *place = &recorder.plan.place;
-    if (place->rank_plus_one && place->size != 1)
+    if (recorder.plan.place_is_final)
         return true;
     struct job job;
     char error[256];

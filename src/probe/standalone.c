@@ -136,7 +136,8 @@ static bool find_run(const struct job *job, const char *output, bool *leads)
                      : -ENOKEY;
     *leads = entry.has_seat;
     if (result == -ENOKEY) {
-        recorder.plan.place.size = job->size == 1;
+        if (job_has_other_ranks(job))
+            recorder.plan.place = (struct meta_job){0};
         result = plan_create_run(&recorder.plan, output, error, sizeof error);
         *leads = !result;
     }

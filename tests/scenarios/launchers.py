@@ -147,12 +147,16 @@ class Launcher:
 
     def command(self, size):
         """The launcher's own words, for `size` ranks in equal blocks on its hosts."""
-        slots = ",".join(f"{host}:{-(-size // len(self.hosts))}" for host in self.hosts)
-        return [str(word).format(size=size, slots=slots) for word in self.words]
+        each = -(-size // len(self.hosts))
+        slots = ",".join(f"{host}:{each}" for host in self.hosts)
+        return [str(word).format(size=size, each=each, slots=slots) for word in self.words]
 
     def __call__(self, size, *command, **options):
         options = {"stdin": subprocess.DEVNULL, "timeout": 60} | options
-        return self.ergon.execute(*self.enter, *self.command(size), *command, **options)
+        # Open MPI's jobs would otherwise create and remove one session directory at the same time.
+        with tempfile.TemporaryDirectory() as session:
+            setting = f"OMPI_MCA_orte_tmpdir_base={session}"
+            return self.ergon.execute(*self.enter, setting, *self.command(size), *command, **options)
 
 
 OPEN_MPI = ["mpirun.openmpi", "--allow-run-as-root", "--oversubscribe", "--bind-to", "none", "-n", "{size}"]
@@ -166,7 +170,10 @@ RANK = "${OMPI_COMM_WORLD_RANK:-${PMI_RANK:-$SLURM_PROCID}}"
 def make_launcher(name, ergon, cluster):
     if name == "slurm":
         return Launcher(
-            ergon, cluster.slurm(ergon.directory), ["srun", "-N2", "-n{size}", "-m", "block"], NODES
+            ergon,
+            cluster.slurm(ergon.directory),
+            ["srun", "-N2", "-n{size}", "--ntasks-per-node={each}"],
+            NODES,
         )
     words = OPEN_MPI if name.startswith("open-mpi") else MPICH
     need(words[0])

@@ -104,6 +104,8 @@ def test_a_rank_in_the_output_gives_each_its_own_run(ergon):
     printed = [run_rank(ergon, by_variables(rank, 2), "-o", "run-%rank%").stderr for rank in range(2)]
     assert [summaries(text) for text in printed] == [1, 1]
     assert ergon.report(directory="run-1").run["complete"]
+    assert run_rank(ergon, by_variables(1, 2), "-o", "left-out-%rank%", "--ranks", "0").returncode == 0
+    assert ergon.report(directory="left-out-1").calls == {}
 
 
 @pytest.mark.parametrize(

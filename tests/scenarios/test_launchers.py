@@ -33,7 +33,9 @@ def test_jobs_at_once_and_back_to_back_never_mix(ergon, launcher):
         # Rank 0 of one job and rank 1 of the other come first, so each finds a seat free in the wrong run.
         late = {"a": 1, "b": 0}.get(unit)
         wait = f"[ {RANK} != {late} ] || until [ -e a.came -a -e b.came ]; do sleep 0.01; done"
-        return launcher(2, "sh", "-c", f"{wait}; {rank_script(ergon, unit=unit)}; touch {unit}.came")
+        result = launcher(2, "sh", "-c", f"{wait}; {rank_script(ergon, unit=unit)}; touch {unit}.came")
+        (ergon.directory / f"{unit}.came").touch()
+        return result
 
     with ThreadPoolExecutor() as pool:
         results = [*pool.map(job, "ab"), job("c")]
