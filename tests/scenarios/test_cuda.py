@@ -17,9 +17,10 @@ from cuda_support import (
     gpu_uuid,
     needs_backend,
 )
-from devices import dispatches
 from runtimes import NO_LEAK_CHECK
 from support import SANITIZED, clean_environment
+
+from devices import dispatches
 
 pytestmark = needs_backend
 
