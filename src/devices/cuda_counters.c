@@ -1,5 +1,6 @@
 #include "devices/cuda_counters.h"
 
+#include <dlfcn.h>
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdlib.h>
@@ -17,6 +18,12 @@
 #define SUSPICIOUS_NS (4 * NS_PER_S)
 #define FRACTION_DECIMALS 4
 #define FRACTION_SCALE 1e4
+
+#ifdef __SANITIZE_ADDRESS__
+#define SANITIZED true
+#else
+#define SANITIZED false
+#endif
 
 enum state {
     UNTRIED,
@@ -80,9 +87,20 @@ static void *watch(void *unused)
     }
 }
 
+/* The profiler loads a library with RTLD_DEEPBIND, at which a sanitizer ends the program. One that ergon has
+ * brought along itself is for tests, which load no such library. */
+static bool program_is_sanitized(void)
+{
+    return !SANITIZED && (dlsym(RTLD_DEFAULT, "__asan_init") || dlsym(RTLD_DEFAULT, "__tsan_init"));
+}
+
 static void initialise_profiler(void)
 {
-    if (CUPTI_CALL(profiler_failure, ProfilerInitialize, &CUPTI_PARAMS(Profiler_Initialize, .pPriv = NULL)))
+    if (program_is_sanitized())
+        text_copy(profiler_failure, sizeof profiler_failure,
+                  "CUPTI's profiler cannot be loaded under a sanitizer; build the program without one");
+    else if (CUPTI_CALL(profiler_failure, ProfilerInitialize,
+                        &CUPTI_PARAMS(Profiler_Initialize, .pPriv = NULL)))
         cuda_start_thread(watch);
 }
 

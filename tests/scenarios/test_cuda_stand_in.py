@@ -5,7 +5,6 @@ import shutil
 import pytest
 from cuda_support import (
     BLOCKS,
-    PROGRAMS,
     STAND_IN,
     STAND_IN_CUPTI,
     THREADS,
@@ -14,7 +13,7 @@ from cuda_support import (
     counted,
     needs_backend,
 )
-from runtimes import NO_LEAK_CHECK
+from runtimes import NO_LEAK_CHECK, other_tool
 
 pytestmark = needs_backend
 
@@ -169,8 +168,7 @@ def test_cupti_is_found_among_the_packages_of_a_python_program(cuda):
     packages = cuda.ergon.directory / "site-packages"
     (packages / "nvidia/cu13/lib").mkdir(parents=True)
     shutil.copy(STAND_IN_CUPTI, packages / "nvidia/cu13/lib")
-    shutil.copy(PROGRAMS / "driver" / "libcuda.so.1", packages / "module.so")
-    report = cuda.profile(f"load:{packages}/module.so k:first", ERGON_CUPTI_LIBRARY="")
+    report = cuda.profile(f"load:{other_tool(packages)} k:first", ERGON_CUPTI_LIBRARY="")
     assert report.calls == {"first": 1}
 
 
