@@ -18,6 +18,8 @@
 
 #define COLLECT_PERIOD_MS 2000
 
+#define DYING_US 200000
+
 struct node {
     const struct node_settings *settings;
     struct election *election;
@@ -136,6 +138,14 @@ static int serve(struct node *node)
     return -1;
 }
 
+/* A command that was killed together with its `ergon run` may take a moment longer to die, and cannot be
+ * archived until it has. Nobody is waiting then. */
+static void let_commands_die(int last)
+{
+    if (poll(&(struct pollfd){last, POLLRDHUP, 0}, 1, 0) > 0)
+        usleep(DYING_US);
+}
+
 void node_process_run(const struct node_settings *settings, struct election *won)
 {
     struct node node = {.settings = settings, .election = won};
@@ -144,6 +154,7 @@ void node_process_run(const struct node_settings *settings, struct election *won
     int last = serve(&node);
     /* No member is left to end it, should the archiver's command hang. */
     signal(SIGTERM, SIG_DFL);
+    let_commands_die(last);
     collect_tails(&node);
     stop_work(&node);
     enum node_news news = roll_hand_in(won->host, settings);
