@@ -4,7 +4,7 @@ import re
 
 import pytest
 from cuda_support import BLOCKS, DRIVE, THREADS, THROUGHPUT, needs_backend
-from runtimes import NO_LEAK_CHECK
+from support import SANITIZED
 
 CACHE = [
     f"{counter}.sum"
@@ -23,8 +23,11 @@ CACHE = [
 
 @pytest.fixture
 def real(ergon):
+    if SANITIZED:
+        pytest.skip("CUPTI loads its host library with RTLD_DEEPBIND, which the sanitizer refuses")
+
     def call(*arguments):
-        result = ergon(*arguments, env=NO_LEAK_CHECK)
+        result = ergon(*arguments)
         if "was not found" in result.stderr:
             pytest.skip("needs libcupti")
         return result

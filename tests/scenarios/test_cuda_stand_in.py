@@ -1,6 +1,7 @@
 """What a GPU cannot be made to do on demand: two devices, few counters, and every failure."""
 
 import shutil
+import subprocess
 
 import pytest
 from cuda_support import (
@@ -13,7 +14,8 @@ from cuda_support import (
     counted,
     needs_backend,
 )
-from runtimes import NO_LEAK_CHECK, other_tool
+from runtimes import NO_LEAK_CHECK, find, other_tool
+from support import SANITIZED
 
 pytestmark = needs_backend
 
@@ -170,6 +172,14 @@ def test_cupti_is_found_among_the_packages_of_a_python_program(cuda):
     shutil.copy(STAND_IN_CUPTI, packages / "nvidia/cu13/lib")
     report = cuda.profile(f"load:{other_tool(packages)} k:first", ERGON_CUPTI_LIBRARY="")
     assert report.calls == {"first": 1}
+
+
+@pytest.mark.skipif(SANITIZED, reason="needs an ergon without a sanitizer of its own")
+def test_a_sanitized_program_is_only_timed(cuda):
+    runtime = subprocess.check_output(["cc", "-print-file-name=libasan.so"], text=True).strip()
+    report = cuda.profile("k:first", "-e", THREADS, LD_PRELOAD=find("libasan", runtime))
+    assert report.calls == {"first": 1}
+    assert report.warned("only timed", "under a sanitizer")
 
 
 def test_the_backend_can_be_left_out(cuda):
