@@ -1,8 +1,8 @@
 /* ergon: time and counters per unit of work.
  *
- * No initialisation is needed. Unless the program runs under `ergon run` or with ERGON=1, nothing is
- * recorded. Every function may be called from any thread, keeps errno, and never stops the program:
- * misuse and failures become warnings in the report. */
+ * No initialisation is needed. Unless the program runs under `ergon run` or with ERGON=1, which
+ * ERGON_MSPROF=1 implies, nothing is recorded. Every function may be called from any thread, keeps errno,
+ * and never stops the program: misuse and failures become warnings in the report. */
 #ifndef ERGON_ERGON_H
 #define ERGON_ERGON_H
 
@@ -57,8 +57,8 @@ ERGON_API void ergon_assist_begin(ergon_token span);
 ERGON_API void ergon_assist_end(void);
 
 /* The whole process enters `phase`, an id from ergon_name(). It starts in the phase "other". Neither this
- * nor a span call uses malloc() unless a name filter is set, so a collector may call them with the world
- * stopped. */
+ * nor a span call uses malloc() unless a name filter or msprof is on, so a collector may call them with the
+ * world stopped. */
 ERGON_API void ergon_phase(ergon_id phase);
 
 /* Adds a counter of the program's own, which is reported like an event in spans that begin from now on.
@@ -78,6 +78,19 @@ ERGON_API int ergon_active(void);
 
 /* Adds `message`, which is copied, to the warnings of the report. It is not printed by this process. */
 ERGON_API void ergon_warn(const char *message);
+
+/* Begins a run of CANN's profiler, msprof, on `count` Ascend devices, whose ids are as for aclrtSetDevice().
+ * With a count of 0 it takes those of --msprof-devices. Call it after aclInit(). Runs may nest and overlap,
+ * on the same devices too, and spans that begin in one become its stamps. Returns 0 if no run began, as
+ * always without --msprof or ERGON_MSPROF=1. This and the next two are not for signal handlers. */
+ERGON_API ergon_token ergon_msprof_begin(const uint32_t *devices, uint32_t count);
+
+/* Ends a run, on any thread. It does not wait for the devices. A zero or used token is ignored. */
+ERGON_API void ergon_msprof_end(ergon_token run);
+
+/* Ends every run, and has msprof write its results. None begins afterwards. exit() does the same; call this
+ * before aclFinalize(), or before the process ends in another way. */
+ERGON_API void ergon_msprof_finish(void);
 
 /* A call into a shared library costs more than a program should pay while nothing is recorded, so these two
  * are also macros that look first. Calling the functions themselves is always right. */

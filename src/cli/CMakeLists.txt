@@ -7,7 +7,7 @@ endif()
 
 add_executable(ergon_cli
     dry_run.c environment.c launch.c list.c main.c options.c passes.c placeholders.c relay.c report.c run.c run_options.c
-    node_options.c program.c rank.c remote.c speaker.c
+    msprof_options.c node_options.c program.c rank.c remote.c speaker.c
     input/backslash.c input/decode.c input/document.c input/input.c input/json.c input/keys.c input/text.c
     input/value.c input/value_events.c input/value_job.c input/yaml.c)
 set_target_properties(ergon_cli PROPERTIES OUTPUT_NAME ergon)

@@ -16,9 +16,9 @@ static void print_line(const char *label, const char *text)
     free(safe);
 }
 
-static void print_devices(uint64_t devices)
+static void print_devices(const char *label, uint64_t devices)
 {
-    const char *separator = "  devices: ";
+    const char *separator = label;
     for (unsigned device = 0; device < EVENT_DEVICES_MAX; device++) {
         if (devices >> device & 1) {
             printf("%s%u", separator, device);
@@ -32,7 +32,7 @@ static void print_event(const struct event *event)
 {
     print_line("event: ", event->name);
     if (event->devices)
-        print_devices(event->devices);
+        print_devices("  devices: ", event->devices);
     if (event->for_phases)
         puts(event->phases_only ? "  for phases only" : "  for spans and phases");
     if (event->has_target)
@@ -169,6 +169,21 @@ static void print_node(const struct plan *plan, const struct node_settings *node
     printf("segment-age: %.12g s\n", (double)plan->segment_age_ns / NS_PER_S);
 }
 
+static void print_msprof(const struct msprof_plan *msprof)
+{
+    if (!msprof->on)
+        return;
+    puts("msprof: yes");
+    print_line("msprof-spans: ", msprof->spans[0] ? msprof->spans : "one run, from the first span on");
+    if (msprof->devices)
+        print_devices("msprof-devices: ", msprof->devices);
+    else
+        puts("msprof-devices: current");
+    print_line("msprof-metrics: ", msprof_metrics_name(msprof->metrics));
+    printf("msprof-mask: 0x%" PRIx64 "\n", msprof->mask);
+    print_line("msprof-output: ", msprof->output[0] ? msprof->output : MSPROF_DEFAULT_OUTPUT " in the run");
+}
+
 void dry_run_print(const struct plan *plan, const struct node_settings *node, const char *output,
                    const char *hooks)
 {
@@ -179,6 +194,7 @@ void dry_run_print(const struct plan *plan, const struct node_settings *node, co
     print_line("hooks: ", hooks);
     print_ranks(&plan->ranks);
     print_node(plan, node);
+    print_msprof(&plan->msprof);
     print_line("scope: ", scope_names[plan->process_scope]);
     if (plan->start_paused)
         puts("start-paused: yes");

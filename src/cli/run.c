@@ -9,6 +9,7 @@
 #include "cli/dry_run.h"
 #include "cli/environment.h"
 #include "cli/input/input.h"
+#include "cli/msprof_options.h"
 #include "cli/node_options.h"
 #include "cli/passes.h"
 #include "cli/remote.h"
@@ -46,6 +47,7 @@ static struct plan_settings settle(const struct run_values *flags, const struct 
     settings.counter_read = run_values_choose(flags, file, OPTION_COUNTER_READ, settings.counter_read);
     settings.clock = run_values_choose(flags, file, OPTION_CLOCK, settings.clock);
     settings.buffer_directory = run_values_choose(flags, file, OPTION_BUFFER_DIR, settings.buffer_directory);
+    msprof_options_settle(&settings.msprof, flags, file);
     if (!settings.rotate && job->has_pmc_groups && file_decides(flags, job, OPTION_GROUP))
         settings.rotate = rotate_names[ROTATE_SEQUENCE];
     settings.holds_unknown_names =

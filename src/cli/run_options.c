@@ -43,6 +43,12 @@ const struct option_spec run_options[OPTION_COUNT] = {
     [OPTION_SEGMENT_SIZE] = {"segment-size", 0, "SIZE", "close a segment at this size (default: 16M)"},
     [OPTION_SEGMENT_AGE] = {"segment-age", 0, "SECONDS", "or at this age (default: 60)"},
     [OPTION_NO_ARCHIVE] = {"no-archive", 0, NULL, "keep every record as it was written"},
+    [OPTION_MSPROF] = {"msprof", 0, NULL, "drive Ascend's profiler; the next five imply it"},
+    [OPTION_MSPROF_SPANS] = {"msprof-spans", 0, "REGEX", "profile only during these spans, or none"},
+    [OPTION_MSPROF_DEVICES] = {"msprof-devices", 0, "LIST", "current (default), or ids such as 0,4-7"},
+    [OPTION_MSPROF_METRICS] = {"msprof-metrics", 0, "SET", "AI Core metrics (default: PipeUtilization)"},
+    [OPTION_MSPROF_MASK] = {"msprof-mask", 0, "MASK", "what it collects (default: 0x8f)"},
+    [OPTION_MSPROF_OUTPUT] = {"msprof-output", 0, "DIR", "where it writes (default: msprof in the run)"},
 };
 
 static bool take_option(void *context, size_t index, const char *value)

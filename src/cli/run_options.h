@@ -36,6 +36,12 @@ enum run_option {
     OPTION_SEGMENT_SIZE,
     OPTION_SEGMENT_AGE,
     OPTION_NO_ARCHIVE,
+    OPTION_MSPROF,
+    OPTION_MSPROF_SPANS, /* the rest of these are in the order of enum msprof_option */
+    OPTION_MSPROF_DEVICES,
+    OPTION_MSPROF_METRICS,
+    OPTION_MSPROF_MASK,
+    OPTION_MSPROF_OUTPUT,
     OPTION_COUNT,
 };
 

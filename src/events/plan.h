@@ -8,6 +8,7 @@
 #include "events/event.h"
 #include "events/iterations.h"
 #include "events/job_ranks.h"
+#include "events/plan_msprof.h"
 #include "format/meta.h"
 
 #define PLAN_VARIABLE "ERGON_PLAN"
@@ -57,6 +58,7 @@ struct plan_settings {
     const char *ranks;
     const char *segment_size;
     const char *segment_age;
+    struct msprof_settings msprof;
     uint64_t max_bytes; /* of the run, which the default segment size follows; 0 for no limit */
     bool exclude_kernel;
     bool start_paused;
@@ -86,6 +88,7 @@ struct plan {
     struct rank_list ranks;
     struct meta_job place; /* the launcher's, until the probe has found its own */
     bool place_is_final;   /* the launcher is one rank of several, so its processes need not look */
+    struct msprof_plan msprof;
     struct event_list events;
 };
 
@@ -96,6 +99,7 @@ static inline uint64_t plan_seed(const struct plan *plan)
 
 /* Returns NULL for one that is empty. */
 const char *plan_variable(const char *name);
+bool plan_switch_is_on(const char *name);
 
 struct plan_settings plan_settings_from_environment(void);
 
@@ -117,7 +121,7 @@ bool plan_log_unavailable(const struct plan *plan);
 int plan_record_events(const struct plan *plan, struct meta_writer *meta);
 
 /* Room for the value of PLAN_VARIABLE, whatever the plan. Linux allows a variable 128 KiB, name included. */
-#define PLAN_TEXT_SIZE (120 << 10)
+#define PLAN_TEXT_SIZE (127 << 10)
 
 void plan_encode(const struct plan *plan, char text[PLAN_TEXT_SIZE]);
 

@@ -25,7 +25,7 @@ const char *plan_variable(const char *name)
     return value && value[0] ? value : NULL;
 }
 
-static bool is_switched_on(const char *name)
+bool plan_switch_is_on(const char *name)
 {
     const char *value = plan_variable(name);
     return value && strcmp(value, "0") != 0;
@@ -52,8 +52,9 @@ struct plan_settings plan_settings_from_environment(void)
         .ranks = plan_variable("ERGON_RANKS"),
         .segment_size = plan_variable("ERGON_SEGMENT_SIZE"),
         .segment_age = plan_variable("ERGON_SEGMENT_AGE"),
-        .exclude_kernel = is_switched_on("ERGON_EXCLUDE_KERNEL"),
-        .start_paused = is_switched_on("ERGON_START_PAUSED"),
+        .msprof = msprof_settings_from_environment(),
+        .exclude_kernel = plan_switch_is_on("ERGON_EXCLUDE_KERNEL"),
+        .start_paused = plan_switch_is_on("ERGON_START_PAUSED"),
     };
 }
 
@@ -254,6 +255,7 @@ bool plan_resolve(struct plan *plan, const struct plan_settings *settings, char 
     plan->start_paused = settings->start_paused;
     plan->exclude_kernel = settings->exclude_kernel;
     if (resolve_segments(plan, settings, error, error_size) &&
+        msprof_resolve(&plan->msprof, &settings->msprof, error, error_size) &&
         rank_list_parse(&plan->ranks, settings->ranks, error, error_size) &&
         resolve_recording(plan, settings, error, error_size) &&
         resolve_scope(plan, settings, error, error_size) &&

@@ -10,9 +10,9 @@ static const char digits[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwx
 /* A number takes at most 10 bytes, and a string a number more than its text. A range of ranks takes as
  * much as one number. */
 #define NUMBERS_IN_PLAN                                                                                      \
-    (27 + RANK_RANGES_MAX + 2 * ITERATION_RANGES_MAX + EVENT_LIST_MAX * (14 + 6 * EVENT_MAX_CORE_PMUS))
+    (33 + RANK_RANGES_MAX + 2 * ITERATION_RANGES_MAX + EVENT_LIST_MAX * (14 + 6 * EVENT_MAX_CORE_PMUS))
 #define TEXT_IN_PLAN                                                                                         \
-    (2 * PATH_MAX + 2 * PLAN_PATTERN_SIZE +                                                                  \
+    (3 * PATH_MAX + 2 * PLAN_PATTERN_SIZE + MSPROF_PATTERN_SIZE +                                            \
      EVENT_LIST_MAX * (EVENT_NAME_SIZE + EVENT_GENERIC_SIZE + EVENT_NOTE_SIZE))
 _Static_assert((10 * NUMBERS_IN_PLAN + TEXT_IN_PLAN) / 3 * 4 + 8 < PLAN_TEXT_SIZE, "every plan must fit");
 
@@ -149,6 +149,22 @@ static void get_job(struct wire_reader *in, struct plan *plan)
     }
 }
 
+static uint8_t *put_msprof(uint8_t *out, const struct msprof_plan *msprof)
+{
+    out = wire_put(wire_put(wire_put(out, msprof->on), msprof->metrics), msprof->mask);
+    return wire_put_string(wire_put_string(wire_put(out, msprof->devices), msprof->spans), msprof->output);
+}
+
+static void get_msprof(struct wire_reader *in, struct msprof_plan *msprof)
+{
+    msprof->on = wire_get(in);
+    msprof->metrics = wire_get_u32(in);
+    msprof->mask = wire_get(in);
+    msprof->devices = wire_get(in);
+    text_copy(msprof->spans, sizeof msprof->spans, wire_get_string(in));
+    text_copy(msprof->output, sizeof msprof->output, wire_get_string(in));
+}
+
 /* In place, from the end: a digit never comes from bytes after its own position. */
 static void bytes_to_digits(char *text, size_t size)
 {
@@ -185,6 +201,7 @@ void plan_encode(const struct plan *plan, char text[PLAN_TEXT_SIZE])
     for (uint32_t i = 0; i < plan->events.count; i++)
         out = put_event(out, &plan->events.events[i]);
     out = put_job(put_scope(out, plan), plan);
+    out = put_msprof(out, &plan->msprof);
     bytes_to_digits(text, (size_t)(out - bytes));
 }
 
@@ -204,6 +221,7 @@ static void get_plan(struct wire_reader *in, struct plan *plan)
         get_event(in, &plan->events.events[i]);
     get_scope(in, plan);
     get_job(in, plan);
+    get_msprof(in, &plan->msprof);
 }
 
 /* The probe indexes by group and divides by the interval. */

@@ -5,6 +5,7 @@
 
 #include "base/pages.h"
 #include "probe/async.h"
+#include "probe/msprof.h"
 #include "probe/paths.h"
 #include "probe/pause.h"
 #include "probe/stream.h"
@@ -88,6 +89,8 @@ static ergon_token begin_span(struct thread *thread, uint32_t unit)
         return 0;
     }
     struct async_slot *slot = slot_at(number);
+    if (msprof_is_on())
+        msprof_span_begins(thread, unit, (uint64_t)(atomic_load(&slot->generation) + 1) << 32 | number);
     slot->forks = recorder.forks;
     slot->span.path = paths_child(thread, paths_of_innermost(thread), unit);
     slot->span.owner_tid = thread->prologue.tid;
@@ -128,6 +131,8 @@ static void end_span(struct thread *thread, ergon_token token, uint64_t now_ns)
     /* A span that began before a fork is the parent's to count. */
     bool counts = slot->forks == recorder.forks && (span.begin_recorded || unpaused_ns);
     push_free(number);
+    if (msprof_is_on())
+        msprof_span_ends(thread, token);
     if (counts)
         put_record(thread, RECORD_ASYNC_END, &span, now_ns);
 }

@@ -10,6 +10,7 @@
 #include "base/log.h"
 #include "probe/dispatch.h"
 #include "probe/fork.h"
+#include "probe/msprof.h"
 #include "probe/names.h"
 #include "probe/pause.h"
 #include "probe/phases.h"
@@ -50,6 +51,7 @@ static void configure(void)
             pause_from_start();
         thread_prepare_exits();
         fork_watch_for_unannounced();
+        msprof_configure();
         return;
     }
     atomic_store(&recorder_gate, 0);
@@ -109,6 +111,7 @@ __attribute__((destructor)) static void on_exit_of_process(void)
 {
     if (!atomic_load(&recorder_gate))
         return;
+    msprof_process_ends();
     sigset_t saved;
     recorder_lock(&saved);
     atomic_store(&recorder_gate, 0);

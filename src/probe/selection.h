@@ -12,4 +12,7 @@ static inline bool selection_is_on(const struct plan *plan)
 /* Takes the next call of `unit`. The user's stretch must have been closed. */
 bool selection_takes(struct thread *thread, uint32_t unit);
 
+/* Whether the spans of `unit` match --msprof-spans. */
+bool selection_is_msprof_run(struct thread *thread, uint32_t unit);
+
 #endif

@@ -5,6 +5,7 @@
 #include "base/pages.h"
 #include "probe/fast.h"
 #include "probe/fork.h"
+#include "probe/msprof.h"
 #include "probe/names.h"
 
 #define FRAMES_PER_STEP 512
@@ -54,6 +55,8 @@ void spans_begin(struct thread *thread, struct frame frame)
         thread->hidden++;
     else
         stream_put_begin(thread, hot->top, ticks);
+    if (msprof_is_on())
+        msprof_span_begins(thread, frame.unit, msprof_key_of_frame(thread, thread_depth(thread)));
 }
 
 static void end_innermost(struct thread *thread)
@@ -71,6 +74,8 @@ static void end_innermost(struct thread *thread)
         thread->hidden--;
     else
         stream_put_end(thread, ticks);
+    if (msprof_is_on())
+        msprof_span_ends(thread, msprof_key_of_frame(thread, thread_depth(thread) + 1));
 }
 
 static void end_span(struct thread *thread, uint32_t unit)

@@ -23,7 +23,9 @@ static struct usage usage_at_start;
 static bool is_requested(void)
 {
     const char *value = secure_getenv("ERGON");
-    if (!value || !value[0] || strcmp(value, "0") == 0)
+    if (!value || !value[0])
+        return plan_switch_is_on("ERGON_MSPROF");
+    if (strcmp(value, "0") == 0)
         return false;
     if (strcmp(value, "1") != 0)
         log_message("not recording: ERGON is '%s'; set it to 1 to record", value);

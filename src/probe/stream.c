@@ -5,6 +5,7 @@
 
 #include "probe/custom.h"
 #include "probe/fault_watch.h"
+#include "probe/msprof.h"
 #include "probe/names.h"
 #include "probe/pause.h"
 #include "probe/rotation.h"
@@ -288,7 +289,7 @@ void stream_settle(struct thread *thread)
     thread->costly = thread->worked = thread->measured = false;
 
     bool fast = counters_are_cached(counters) && recorder.ticks_from_counter && !thread->paused &&
-                !thread->stopped && !thread->too_deep;
+                !thread->stopped && !thread->too_deep && !msprof_is_on();
     hot->watch = counters->watch;
     hot->signature = thread->gate + counters->seen_lock + counters->seen_head;
     hot->deadline_tick = min_u64(thread->block_deadline_tick, thread->rotation.dwell_end_tick);

@@ -7,6 +7,7 @@
 #include "base/file.h"
 #include "base/pages.h"
 #include "probe/lifecycle.h"
+#include "probe/msprof.h"
 #include "probe/pause.h"
 #include "probe/phases.h"
 #include "probe/rotation.h"
@@ -186,10 +187,12 @@ static void on_thread_exit(void *value)
     }
     int saved_errno = errno;
     atomic_store(&thread->hot.busy, true);
-    if (thread->hot.floor && !recorder_is_off())
+    if (thread->hot.floor && !recorder_is_off()) {
+        msprof_thread_ends(thread);
         thread_finish(thread);
-    else
+    } else {
         atomic_store(&thread->hot.busy, false);
+    }
     errno = saved_errno;
 }
 

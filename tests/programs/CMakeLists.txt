@@ -1,7 +1,7 @@
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 
 add_executable(drive drive.c)
-target_link_libraries(drive PRIVATE ergon Threads::Threads)
+target_link_libraries(drive PRIVATE ergon Threads::Threads ${CMAKE_DL_LIBS})
 # A fixed address for breakpoints, no lazy binding inside spans, and a build tree that can be copied.
 target_link_options(drive PRIVATE -no-pie LINKER:-z,now)
 set_target_properties(drive PROPERTIES INSTALL_RPATH "$ORIGIN/../../${ERGON_LIBDIR}" BUILD_WITH_INSTALL_RPATH ON)
@@ -11,6 +11,7 @@ add_library(no_flock MODULE no_flock.c)
 set_target_properties(no_flock PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 add_subdirectory(mpi)
 add_subdirectory(gpus)
+add_subdirectory(msprof)
 
 if(TARGET cupti_headers)
     add_subdirectory(cuda)

@@ -6,12 +6,14 @@
  *   spin:US              CPU time                    getppid:N     N system calls
  *   store:N              N writes to `watched`       names:N       a span each of N new names
  *   current:SLOT assist:SLOT assisted                phase:NAME    counter:NAME allocate:N
+ *   mb:SLOT:ID,ID me:SLOT mfinish   msprof's runs    acl:FUNCTION:N   a call of libascendcl.so
  *   repeat:N [ ... ]     thread [ ... ]  join        fork [ ... ]  wait
  *   post:K await:K       semaphores                  and the rest of `words`
  *
  * All that could fault is done before the first step. */
 #include <ergon/ergon.h>
 
+#include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
@@ -143,6 +145,36 @@ STEP(resume_all)
 STEP(warn)
 {
     CALL(ergon_warn(step->text));
+}
+
+STEP(msprof_begin)
+{
+    uint32_t devices[8];
+    uint32_t count = 0;
+    for (char *next = strchr(step->text, ':'); next && *next && count < 8;)
+        devices[count++] = (uint32_t)strtoul(next + 1, &next, 10);
+    CALL(tokens[step->number] = ergon_msprof_begin(count ? devices : NULL, count));
+}
+
+STEP(msprof_end)
+{
+    CALL(ergon_msprof_end(tokens[step->number]));
+}
+
+STEP(msprof_finish)
+{
+    CALL(ergon_msprof_finish());
+}
+
+STEP(call_acl)
+{
+    char name[64];
+    size_t length = strcspn(step->text, ":");
+    snprintf(name, sizeof name, "%.*s", (int)length, step->text);
+    void *library = dlopen("libascendcl.so", RTLD_NOW);
+    int (*function)(long) = library ? (int (*)(long))dlsym(library, name) : NULL;
+    check(function && function(step->text[length] ? strtol(step->text + length + 1, NULL, 10) : 0) == 0,
+          name);
 }
 
 STEP(new_names)
@@ -432,6 +464,10 @@ static const struct {
     {"pause", pause_all},
     {"resume", resume_all},
     {"warn", warn},
+    {"mb", msprof_begin},
+    {"me", msprof_end},
+    {"mfinish", msprof_finish},
+    {"acl", call_acl},
     {"names", new_names},
     {"touch", touch},
     {"sleep", sleep_us},

@@ -321,8 +321,13 @@ def test_every_option_has_a_key(ergon):
         "on-segment": "true",
         "segment-size": 8192,
         "segment-age": 0.5,
+        "msprof-spans": "step",
+        "msprof-devices": 3,
+        "msprof-metrics": "Memory",
+        "msprof-mask": 130,
+        "msprof-output": "npu",
     }
-    switches = ("exclude-kernel", "start-paused", "strict", "quiet", "dry-run", "sample")
+    switches = ("exclude-kernel", "start-paused", "strict", "quiet", "dry-run", "sample", "msprof")
     flags = [f"--{key} {value}" for key, value in values.items()] + [f"--{key}" for key in switches]
     expected = plan_of_flags(ergon, " ".join(flags))
     keys = values | dict.fromkeys(switches, True) | {"no-archive": False}

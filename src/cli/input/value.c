@@ -260,6 +260,7 @@ bool value_read(struct value *value, int meaning, const struct element *element)
         return read_choice(value, element, plan_clock_names);
     case OPTION_INCLUDE:
     case OPTION_EXCLUDE:
+    case OPTION_MSPROF_SPANS:
         return read_pattern(value, element);
     case OPTION_ITERATIONS:
         return append_ranges(value, element) && (!value->text || check_ranges(value, element, value->text));
@@ -273,6 +274,12 @@ bool value_read(struct value *value, int meaning, const struct element *element)
         return value_read_amount(value, element, AMOUNT_SEGMENT_AGE);
     case OPTION_RANKS:
         return value_read_ranks(value, element);
+    case OPTION_MSPROF_DEVICES:
+    case OPTION_MSPROF_METRICS:
+    case OPTION_MSPROF_MASK:
+        return value_read_msprof(value, element, meaning - OPTION_MSPROF_SPANS);
+    case OPTION_MSPROF_OUTPUT:
+        return read_path(value, element, false);
     case OPTION_HOOKS:
         return read_hooks(value, element);
     case OPTION_OUTPUT:

@@ -4,6 +4,7 @@
 
 #include "cli/input/document.h"
 #include "events/plan_amounts.h"
+#include "events/plan_msprof.h"
 
 struct value {
     const struct document *document;
@@ -21,6 +22,7 @@ bool value_read_groups(struct value *value, const struct element *element);
 bool value_read_targeted(struct value *value, const struct element *element, bool for_phases);
 bool value_read_amount(struct value *value, const struct element *element, enum amount amount);
 bool value_read_ranks(struct value *value, const struct element *element);
+bool value_read_msprof(struct value *value, const struct element *element, enum msprof_option option);
 
 /* Prints "FILE:LINE: KEY: MESSAGE". */
 bool value_fail(const struct value *value, const struct element *element, const char *format, ...)

@@ -1,4 +1,4 @@
-/* The values of the keys for jobs and long runs. */
+/* The values of the keys for jobs, long runs and msprof. */
 #include "cli/input/value.h"
 
 #include "events/job_ranks.h"
@@ -26,5 +26,16 @@ bool value_read_ranks(struct value *value, const struct element *element)
     char error[256];
     struct rank_list ranks;
     return !value->text || !value->text[0] || rank_list_parse(&ranks, value->text, error, sizeof error) ||
+           value_fail(value, element, "%s", error);
+}
+
+bool value_read_msprof(struct value *value, const struct element *element, enum msprof_option option)
+{
+    for (size_t i = 0; i < value_item_count(element); i++)
+        if (!append_scalar(value, value_item(element, i), "names or numbers"))
+            return false;
+    char error[768];
+    struct msprof_plan plan;
+    return !value->text || !value->text[0] || msprof_parse(&plan, option, value->text, error, sizeof error) ||
            value_fail(value, element, "%s", error);
 }
