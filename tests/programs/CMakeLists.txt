@@ -12,6 +12,7 @@ set_target_properties(no_flock PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRE
 add_subdirectory(mpi)
 add_subdirectory(gpus)
 add_subdirectory(msprof)
+add_subdirectory(rocm)
 
 if(TARGET cupti_headers)
     add_subdirectory(cuda)

@@ -1,0 +1,271 @@
+"""The ROCm backend, on the stand-in SDK in tests/programs/rocm, and on a GPU where there is one."""
+
+import json
+import os
+import shutil
+from collections import Counter
+
+import pytest
+from support import SOURCE
+
+from devices import dispatches, record
+
+TWO_GROUPS = ["-g", "SQ_WAVES", "-g", "GRBM_COUNT"]
+
+
+def command(ergon, script):
+    return [ergon.build / "tests/programs/rocm/rocm_drive", *script.split()]
+
+
+def printed(result, word):
+    return [line.split()[1] for line in result.stdout.splitlines() if line.startswith(word + " ")]
+
+
+def execute(ergon, script, *options, **variables):
+    shutil.rmtree(ergon.directory / "run", ignore_errors=True)
+    return record(ergon, command(ergon, script), *options, **variables)
+
+
+def run(ergon, script, *options, **variables):
+    execute(ergon, script, *options, **variables)
+    return dispatches(ergon)
+
+
+def groups(found):
+    """Each kernel's counters by their initials, as in "GS"."""
+    return ["".join(sorted(name[0] for name in dispatch.counts)) for dispatch in found]
+
+
+def our_warnings(ergon):
+    words = ("rocm", "kernels")
+    return [text for text in ergon.report().warnings if any(word in text.lower() for word in words)]
+
+
+def test_kernels_fall_under_the_span_that_launched_them(ergon):
+    script = "begin:step a gpu:1 items:1000 _Z3addPi end:step begin:other wait end:other pause c resume a"
+    found = run(ergon, script)
+    assert [(d.number, d.path, d.device, d.queue, d.duration_ns) for d in found] == [
+        (1, "step;a", "rocm:0", 1, 256),
+        (2, "step;_Z3addPi", "rocm:1", 2, 1000),
+        (3, "a", "rocm:1", 2, 1000),
+    ]
+    assert found[1].details[:12] == [1000, 4, 3, 64, 2, 1, 512, 48, 24, 8, 16, 2]
+    rows = ergon.report("--by", "device").rows
+    times = {(r["device"], r["unit"]): r["total"] for r in rows if r["metric"] == "time" and r["device"]}
+    assert times.items() >= {(("rocm:0", "a"), 256), (("rocm:1", "a"), 1000)}
+    assert our_warnings(ergon) == []
+
+
+def test_times_are_on_our_clock_even_after_a_suspend(ergon):
+    before, between, after = map(int, printed(execute(ergon, "now a wait now suspend b wait now"), "now"))
+    first, second = dispatches(ergon)
+    # A reading of the clocks is as exact as it is short, and each lies between two of these.
+    assert abs(first.start_ns - before) <= 2 * (between - before)
+    assert abs(second.start_ns - between) <= 2 * (after - between)
+
+
+def test_copies_belong_to_their_gpu(ergon):
+    found = run(ergon, "items:4096 begin:io copy:02 copy:10 copy:21 copy:00 end:io")
+    assert sorted((d.path, d.device, d.duration_ns, d.details[13]) for d in found) == [
+        ("io;copy device to device", "rocm:1", 4096, 4096),
+        ("io;copy device to host", "rocm:0", 4096, 4096),
+        ("io;copy host to device", "rocm:1", 4096, 4096),
+    ]
+
+
+def test_uuids_are_those_of_amd_smi(ergon):
+    execute(ergon, "a gpu:1 a")
+    written = b"".join(path.read_bytes() for path in (ergon.directory / "run").rglob("*") if path.is_file())
+    # The first is the stand-in sensor's. AMD SMI's own tests expect the second of this serial number.
+    assert b"01ff74a1-0000-1000-8023-000000000000" in written
+    assert b"feff1586-0000-1000-80dc-ba9876543210" in written
+
+
+@pytest.mark.parametrize(
+    "options", [[], ["-e", "page-faults"], ["-e", "SQ_UNKNOWN"], ["-e", "SQ_WAVES:device=5"]]
+)
+def test_nothing_is_serialised_unless_a_gpu_has_something_to_count(ergon, options):
+    calls = printed(execute(ergon, "a together", *options), "call")
+    assert "start_context" in calls
+    assert "configure_callback_dispatch_counting_service" not in calls
+
+
+def test_instances_are_summed(ergon):
+    found = run(ergon, "a items:6400 a", "-e", "SQ_WAVES,TCC_HIT")
+    assert [d.counts for d in found] == [{"SQ_WAVES": 4, "TCC_HIT": 32}, {"SQ_WAVES": 100, "TCC_HIT": 32}]
+    assert ergon.report()["a", "SQ_WAVES"]["total"] == 104
+
+
+def test_fractions_keep_decimals_and_whole_counters_their_range(ergon):
+    execute(ergon, "a", "-e", "VALUBusy,VALUIdle,SQ_TOTAL_OPS")
+    report = ergon.report()
+    totals = [report["a", name]["total"] for name in ("VALUBusy", "VALUIdle", "SQ_TOTAL_OPS")]
+    assert totals == [33.3333, 66.6667, 4 * 10**15]
+
+
+@pytest.mark.parametrize("name", ["SQ_DIFFERENCE", "SQ_BROKEN"])
+def test_a_value_that_is_no_count_is_missing(ergon, name):
+    assert [d.counts for d in run(ergon, "a", "-e", f"{name},GRBM_COUNT")] == [{"GRBM_COUNT": 1000}]
+    assert ergon.report().warned("no usable value", name, "rocm:0")
+
+
+@pytest.mark.parametrize("interval", [1, 4])
+def test_each_device_follows_the_sequence_of_pmc_groups(ergon, interval):
+    job = {"pmc_groups": [["SQ_WAVES"], ["GRBM_COUNT"]], "pmc_group_interval": interval}
+    (ergon.directory / "job.json").write_text(json.dumps({"jobs": [job]}))
+    found = run(ergon, "gpu:0 a b gpu:1 a " * 9, "-i", "job.json", "--rotate", "sequence")
+    assert [d.number for d in found] == list(range(1, 28))
+    for device, count in (("rocm:0", 18), ("rocm:1", 9)):
+        expected = ["SG"[n // interval % 2] for n in range(count)]
+        assert groups(d for d in found if d.device == device) == expected
+
+
+def test_balanced_rotation_shows_each_kernel_every_group_on_each_device(ergon):
+    found = run(ergon, "gpu:0 a b gpu:1 a b " * 10, *TWO_GROUPS)
+    seen = Counter((d.device, d.path, *d.counts) for d in found)
+    assert (len(seen), set(seen.values())) == (8, {5})
+    assert ergon.report()["a", "GRBM_COUNT"]["total"] == 20000
+
+
+def test_filtered_kernels_are_timed_and_leave_the_rotation_alone(ergon):
+    filters = ["--include", "^add$", "--iterations", "2-4"]
+    found = run(ergon, "add b " * 5, *TWO_GROUPS, "--rotate", "sequence", *filters)
+    assert groups(found) == ["", "", "S", "", "G", "", "S", "", "", ""]
+    assert {d.duration_ns for d in found} == {256}
+
+
+def test_a_device_is_numbered_among_the_gpus(ergon):
+    found = run(ergon, "a gpu:1 a", "-e", "SQ_WAVES:device=0,GRBM_COUNT:device=1")
+    assert groups(found) == ["S", "G"]
+    assert our_warnings(ergon) == []
+
+
+def test_a_counter_that_a_gpu_lacks_warns_with_its_name(ergon):
+    assert groups(run(ergon, "a gpu:1 a", "-e", "TCC_HIT,SQ_WAVES")) == ["ST", "S"]
+    assert our_warnings(ergon) == ["rocm:1 (gfx1151) cannot count TCC_HIT: the device has no such counter"]
+
+
+def test_what_the_hardware_cannot_take_is_split_or_explained(ergon):
+    options = ["-g", "SQ_WAVES,SQ_INSTS_VALU,SQ_INSTS_SALU", "-g", "SQ_ALL", "--rotate", "sequence"]
+    first, second = run(ergon, "a a", *options)
+    assert (first.counts, second.counts) == ({"SQ_WAVES": 4, "SQ_INSTS_VALU": 5120}, {"SQ_INSTS_SALU": 12})
+    assert ergon.report().warned("group 1 does not fit", "Stand-in MI300X")
+    assert ergon.report().warned("cannot count SQ_ALL", "more counters than one pass")
+
+
+def test_counting_stops_before_a_collective_can_hang(ergon):
+    found = run(ergon, "a wait a _Z21ncclDevKernel_Genericv together a", "-e", "SQ_WAVES")
+    assert groups(found) == ["S", "S", "", ""]
+    assert ergon.report().warned("collectives", "ERGON_ROCM_SERIALISE=1")
+
+
+def test_counting_stops_between_the_launches_of_other_threads(ergon):
+    assert len(run(ergon, "threads:500 rccl_main_kernel together join", "-e", "SQ_WAVES")) == 2001
+
+
+def test_collectives_can_be_counted_on_request(ergon):
+    found = run(ergon, "ncclKernel a together", "-e", "SQ_WAVES", ERGON_ROCM_SERIALISE=1, status=9)
+    assert groups(found) == ["S", "S"]
+
+
+def test_threads_launch_while_others_complete(ergon):
+    found = run(ergon, "threads:300 " + "wait " * 20 + "join", *TWO_GROUPS, "--rotate", "sequence")
+    assert groups(found) == ["S", "G"] * 600
+    assert {d.path for d in found} == {"worker;threaded"}
+    assert sorted(Counter(d.tid for d in found).values()) == [300] * 4
+
+
+@pytest.mark.parametrize("start", [{}, {"STAND_IN_EARLY": 1}], ids=["main", "constructor"])
+def test_work_still_queued_at_exit_is_recorded(ergon, start):
+    assert groups(run(ergon, "a wait a copy:01", "-e", "SQ_WAVES", **start)) == ["", "S", "S"]
+    assert our_warnings(ergon) == []
+
+
+def test_a_forked_child_leaves_its_parents_work_alone(ergon):
+    assert groups(run(ergon, "a fork a", "-e", "SQ_WAVES")) == ["S", "S"]
+    assert our_warnings(ergon) == []
+
+
+@pytest.mark.parametrize("options", [[], ["-e", "SQ_WAVES"]])
+def test_a_lost_time_is_told(ergon, options):
+    assert [d.path for d in run(ergon, "lose:time a b", *options)] == ["b"]
+    assert ergon.report().warned("1 of the kernels", "given no time")
+
+
+def test_lost_counts_leave_the_time(ergon):
+    assert groups(run(ergon, "lose:counts a b", "-e", "SQ_WAVES")) == ["", "S"]
+    assert ergon.report().warned("no usable value of SQ_WAVES")
+
+
+@pytest.mark.parametrize(("version", "text"), [(400, "0.4.0"), (600, "0.6.0"), (20001, "2.0.1")])
+def test_other_versions_step_aside(ergon, version, text):
+    assert execute(ergon, "a together", "-e", "SQ_WAVES", STAND_IN_VERSION=version).stdout == "done\n"
+    assert ergon.report().warned("ROCm kernels were not recorded", text, "ROCm 7")
+
+
+def test_a_later_minor_version_is_taken(ergon):
+    assert len(run(ergon, "a", STAND_IN_VERSION=10100)) == 1
+
+
+def test_nothing_is_called_unless_the_backend_is_chosen(ergon):
+    tool = {"ROCP_TOOL_LIBRARIES": ergon.build / "lib/libergon-devices.so"}
+    assert ergon.execute(*command(ergon, "a"), env=tool).stdout == "done\n"
+    assert execute(ergon, "a", "--hooks", "opencl", **tool).stdout == "done\n"
+
+
+def test_any_call_may_fail(ergon):
+    script, options = "a a wait ncclKernel", ["-e", "SQ_WAVES"]
+    calls = Counter(printed(execute(ergon, script, *options), "call"))
+    assert len(calls) == 13
+    for name, count in calls.items():
+        for which in range(min(count, 3) + 1 if count > 1 else 1):
+            case = f"{name}:{which}:1"
+            assert "done" in execute(ergon, script, *options, STAND_IN_FAIL=case).stdout, case
+            counts = [d.counts for d in dispatches(ergon)]
+            assert all(count in ({}, {"SQ_WAVES": 4}) for count in counts), case
+            if counts != [{"SQ_WAVES": 4}] * 2 + [{}] or name == "stop_context":
+                assert [text for text in our_warnings(ergon) if "collectives" not in text], case
+
+
+@pytest.mark.parametrize(
+    ("failure", "cause"),
+    [
+        ("configure_callback_dispatch_counting_service:1:40", "CAP_PERFMON"),
+        ("create_counter_config:0:40", "CAP_PERFMON"),
+        ("start_context:2:12", "another tool"),
+        ("iterate_agent_supported_counters:0:39", "status 39"),
+    ],
+)
+def test_refused_counters_explain_themselves_and_kernels_are_timed(ergon, failure, cause):
+    assert groups(run(ergon, "a", "-e", "SQ_WAVES", STAND_IN_FAIL=failure)) == [""]
+    assert ergon.report().warned("rocm:0 (Stand-in MI300X) cannot count SQ_WAVES", cause)
+
+
+def test_a_missing_driver_explains_itself(ergon):
+    assert run(ergon, "a", STAND_IN_NO_GPU=1) == []
+    assert ergon.report().warned("found no GPU", "amdgpu")
+
+
+def test_a_closed_device_file_explains_itself(private_mounts):
+    inside = private_mounts(
+        "mount -t tmpfs none /dev && mkdir /dev/shm && : >/dev/null && install -m 0 /dev/null /dev/kfd"
+    )
+    inside.prefix += ["setpriv", "--bounding-set=-dac_override,-dac_read_search"]
+    execute(inside, "")
+    assert inside.report().warned("no permission to open /dev/kfd", "render")
+
+
+@pytest.mark.skipif(
+    not (shutil.which("hipcc") and os.access("/dev/kfd", os.R_OK | os.W_OK)),
+    reason="needs hipcc and /dev/kfd",
+)
+def test_a_hip_program_on_a_gpu(ergon):
+    built = ergon.execute("hipcc", SOURCE / "tests/programs/rocm/waves.hip", "-o", "waves")
+    assert built.returncode == 0, built.stderr
+    result = record(ergon, ["./waves"], *TWO_GROUPS, "--rotate", "sequence", "--include", "^increment$")
+    if ergon.report().warned("use ROCm 7"):
+        pytest.skip("needs ROCm 7")
+    found = [d for d in dispatches(ergon) if d.path == "increment"]
+    assert groups(found) == ["S", "G", "S", "G"]
+    assert found[0].counts["SQ_WAVES"] == 65536 // int(result.stdout)
+    assert all(d.duration_ns > 0 and d.details[:6] == [65536, 1, 1, 256, 1, 1] for d in found)
