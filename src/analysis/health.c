@@ -45,6 +45,7 @@ static void note_rank(struct run_facts *facts, struct meta_job job, enum rank_st
         return;
     facts->ranks.count =
         max_u64(max_u64(facts->ranks.count, job.rank_plus_one), min_u64(job.size, RANKS_MAX));
+    facts->job_size = max_u64(facts->job_size, min_u64(job.size, RANKS_MAX));
     enum rank_state *known = &VECTOR_RESERVE(&facts->ranks, facts->ranks.count)[job.rank_plus_one - 1];
     *known = state > *known ? state : *known;
 }
@@ -243,6 +244,9 @@ void health_finish(struct health *health, struct profile *profile)
 {
     for (size_t pass = 0; pass < ARRAY_SIZE(health->wall_ns); pass++)
         profile->facts.wall_ns += health->wall_ns[pass];
+    for (size_t rank = 0; rank < profile->facts.job_size; rank++)
+        if (profile->facts.ranks.items[rank] == RANK_UNKNOWN)
+            profile->facts.ranks.items[rank] = RANK_MISSING;
     warn_of_processes(health, profile);
     bool has_hosts = profile->facts.hosts.strings.count > 1;
     for (size_t note = 0; note < health->notes.strings.count; note++) {

@@ -80,6 +80,7 @@ struct root {
 
 /* Where several hold, the later one is told. */
 enum rank_state {
+    RANK_UNKNOWN, /* not in the run, which does not say that it should be */
     RANK_MISSING,
     RANK_EXCLUDED,
     RANK_RECORDED,
@@ -104,6 +105,7 @@ struct run_facts {
     uint64_t dispatches;
     uint64_t own_ns;
     VECTOR(enum rank_state) ranks; /* empty outside a parallel job */
+    uint64_t job_size;             /* 0 if it is not known */
     uint64_t kept_segments;        /* in the archive */
     uint64_t dropped_segments;
 };

@@ -149,8 +149,11 @@ static void print_job(const struct terminal *terminal, const struct run_facts *f
     static const char *const states[RANK_STATE_COUNT] = {
         [RANK_MISSING] = "missing", [RANK_EXCLUDED] = "not profiled", [RANK_DIED] = "died"};
     size_t nodes = facts->hosts.strings.count;
-    char *text = heap_format("%zu rank%s on %zu node%s", facts->ranks.count,
-                             facts->ranks.count == 1 ? "" : "s", nodes, nodes == 1 ? "" : "s");
+    size_t count = 0;
+    VECTOR_EACH(state, &facts->ranks)
+        count += *state != RANK_UNKNOWN;
+    char *text =
+        heap_format("%zu rank%s on %zu node%s", count, count == 1 ? "" : "s", nodes, nodes == 1 ? "" : "s");
     for (enum rank_state state = 0; state < RANK_STATE_COUNT; state++) {
         char *ranks = states[state] ? health_list_ranks(facts, state) : NULL;
         if (ranks) {

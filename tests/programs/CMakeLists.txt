@@ -38,3 +38,6 @@ if(OpenCL_FOUND)
     set_target_properties(opencl_kernels PROPERTIES
         INSTALL_RPATH "$ORIGIN/../../${ERGON_LIBDIR}" BUILD_WITH_INSTALL_RPATH ON)
 endif()
+
+add_executable(burner burner.c)
+target_link_libraries(burner PRIVATE ergon)

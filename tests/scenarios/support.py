@@ -17,6 +17,7 @@ exact_faults = pytest.mark.skipif(
     SANITIZED, reason="the sanitizer's shadow memory takes page faults of its own"
 )
 
+KEYS = ("thread", "phase", "rank", "node", "device")
 NUMBERS = ("calls", "measured", "total", "self", "min", "max", "ci_low", "ci_high")
 
 
@@ -29,16 +30,14 @@ def clean_environment(**more):
 
 
 class Report:
-    """A JSON report, indexed as report[unit, metric], with the thread first if there is one."""
+    """A JSON report, indexed as report[unit, metric], with the key of --by first if there is one."""
 
     def __init__(self, document):
         self.document = document
         self.run = document["run"]
         self.warnings = document["warnings"]
         self.rows = document["rows"]
-        self.index = {
-            tuple(row[k] for k in ("thread", "phase", "unit", "metric") if k in row): row for row in self.rows
-        }
+        self.index = {tuple(row[k] for k in (*KEYS, "unit", "metric") if k in row): row for row in self.rows}
 
     def __getitem__(self, key):
         return self.index[key]
@@ -60,9 +59,9 @@ class Report:
                 for row in self.rows
                 if row is not whole
                 and row["metric"] == whole["metric"]
-                and row.get("thread") == whole.get("thread")
+                and all(row.get(key) == whole.get(key) for key in KEYS if key != "phase")
             ]
-            assert sum(parts) == whole["total"], whole
+            assert round(sum(parts), 6) == whole["total"], whole
 
 
 class Ergon:

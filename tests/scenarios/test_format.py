@@ -4,39 +4,9 @@ import random
 import struct
 
 import pytest
+from forge import block, fields, typed
 
 EVENTS = ["cycles", "instructions", "LLC-loads", "LLC-load-misses"]
-
-
-def crc32c(data):
-    crc = 0xFFFFFFFF
-    for byte in data:
-        crc ^= byte
-        for _ in range(8):
-            crc = crc >> 1 ^ (0x82F63B78 if crc & 1 else 0)
-    return crc ^ 0xFFFFFFFF
-
-
-def fields(*values):
-    out = bytearray()
-    for value in values:
-        if isinstance(value, str):
-            out += value.encode() + b"\0"
-            continue
-        while value >= 128:
-            out.append(value & 127 | 128)
-            value >>= 7
-        out.append(value)
-    return bytes(out)
-
-
-def block(kind, payload):
-    checked = struct.pack("<IHH", len(payload), kind, 0) + payload
-    return b"ERGB" + struct.pack("<I", crc32c(checked)) + checked
-
-
-def typed(kind, *values):
-    return bytes([kind << 3]) + fields(*values)
 
 
 def begin(ticks, unit):

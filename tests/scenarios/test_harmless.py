@@ -20,9 +20,11 @@ def test_without_ergon_nothing_happens(ergon):
 
 
 def test_ten_thousand_short_threads_share_a_few_files(ergon):
-    report = ergon.profile("repeat:2500 [ repeat:4 [ thread [ b:a e:a ] ] join ]", "task-clock")
+    report = ergon.profile(
+        "repeat:2500 [ repeat:4 [ thread [ b:a e:a ] ] join ]", "task-clock", options=["--no-archive"]
+    )
     assert (report.calls, report.run["threads"], report.warnings) == ({"a": 10_000}, 10_000, [])
-    assert len(list(ergon.directory.glob("run/*/*/*.seg"))) <= 4
+    assert 1 <= len(list(ergon.directory.glob("run/*/*/*.seg"))) <= 4
 
 
 @exact_faults

@@ -1,0 +1,328 @@
+"""Joules for each unit. Most runs here are written with a known power for each unit, and no real time passes."""
+
+import random
+from collections import Counter
+
+import pytest
+from forge import DEVICE, FREQUENCY, MS, NOBODY, NODE, SAMPLER, START_NS, TRAFFIC, Run
+from sensors import Sysfs
+from support import BUILD
+
+PERIOD_MS = 50
+UUIDS = [f"0000000{digit}-0000-0000-0000-000000000000" for digit in range(2)]
+
+
+class Node:
+    """Work in steps of a millisecond, in which a watt is a millijoule."""
+
+    def __init__(self, run, host="a", idle_w=0):
+        self.run = run
+        self.host = host
+        self.idle_w = idle_w
+        self.watts = Counter()
+        self.length_ms = 0
+        self.joules = Counter()
+
+    def work(self, units, watts, **place):
+        """Runs a process with a unit, or None, in each millisecond."""
+        process = self.run.process(self.host, **place)
+        for time_ms, unit in enumerate(units):
+            if unit is None:
+                process.now += MS
+                continue
+            process.pause(MS) if unit == "paused" else process.span(unit, MS)
+            self.watts[time_ms] += watts[unit]
+            self.joules[unit] += watts[unit] / 1000
+        self.length_ms = max(self.length_ms, len(units))
+        process.write()
+
+    def readings(self, noise=0.0, seed=0):
+        """The time and the counter's microjoules at each sample."""
+        chance = random.Random(seed)
+        total_uj = 0
+        yield START_NS, 0
+        for end_ms in range(PERIOD_MS, self.length_ms + PERIOD_MS, PERIOD_MS):
+            gain_mj = sum(self.idle_w + self.watts[time_ms] for time_ms in range(end_ms - PERIOD_MS, end_ms))
+            total_uj += round(1000 * gain_mj * chance.gauss(1, noise))
+            yield START_NS + end_ms * MS, total_uj
+
+    def sample(self, **noise):
+        """Returns the joules measured."""
+        sampler = self.run.process(self.host, role=SAMPLER)
+        package = sampler.channel("package-0")
+        for time_ns, total_uj in self.readings(**noise):
+            sampler.sample(time_ns, {package: total_uj})
+        sampler.write()
+        return total_uj / 1e6
+
+
+@pytest.fixture
+def run(ergon):
+    return Run(ergon.directory / "run")
+
+
+def mixed(units, count, seed=0, weights=None):
+    return random.Random(seed).choices(units, weights, k=count)
+
+
+def assert_shares(report, node, tolerance, units=None):
+    for unit in units or node.joules:
+        assert report[unit, "energy"]["total"] == pytest.approx(node.joules[unit], rel=tolerance), unit
+        assert report[unit, "energy"]["method"] == "modelled"
+    report.assert_adds_up()
+
+
+def fit_of(report):
+    return report.document["telemetry"][0]["fit"]
+
+
+def test_units_far_shorter_than_the_period_get_their_own_power(ergon, run):
+    node = Node(run)
+    node.work(mixed(["hot", "cool"], 5000), {"hot": 100, "cool": 30})
+    measured = node.sample()
+    report = ergon.report()
+    assert_shares(report, node, 0.001)
+    whole = report["[all]", "energy"]
+    assert (whole["total"], whole["method"], report.warnings) == (measured, "exact", [])
+    assert fit_of(report)["r_squared"] > 0.999
+    assert report["hot", "energy:package-0"]["total"] == report["hot", "energy"]["total"]
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_they_do_with_a_noisy_sensor(ergon, run, seed):
+    node = Node(run)
+    node.work(mixed(["hot", "cool"], 40_000, seed), {"hot": 100, "cool": 30})
+    node.sample(noise=0.02, seed=seed)
+    report = ergon.report()
+    assert_shares(report, node, 0.05)
+    assert fit_of(report)["error"] == pytest.approx(0.02, rel=0.15)
+    assert report.warnings == []
+
+
+def test_idle_energy_goes_outside(ergon, run):
+    node = Node(run, idle_w=40)
+    node.work(mixed(["hot", "cool", None], 8000), {"hot": 100, "cool": 30})
+    node.sample()
+    report = ergon.report()
+    assert_shares(report, node, 0.001)
+    assert report["[outside]", "energy"]["self"] == pytest.approx(40 * 8, rel=0.001)
+    assert fit_of(report)["idle_w"] == pytest.approx(40, rel=0.001)
+
+
+def test_a_unit_that_only_waits_gets_nothing_and_none_gets_less(ergon, run):
+    node = Node(run, idle_w=40)
+    node.work(mixed(["hot", "wait", "frugal", None], 8000), {"hot": 100, "wait": 0, "frugal": -5})
+    node.sample()
+    report = ergon.report()
+    assert report["frugal", "energy"]["total"] == 0
+    assert report["wait", "energy"]["total"] < 0.03 * node.joules["hot"]
+    assert_shares(report, node, 0.03, ["hot"])
+
+
+def test_a_costly_pause_is_not_taken_for_idle_power(ergon, run):
+    node = Node(run, idle_w=20)
+    node.work(["paused"] * 2000 + mixed(["hot", "cool", None], 4000), {"paused": 200, "hot": 100, "cool": 30})
+    node.sample()
+    assert_shares(ergon.report(), node, 0.001, ["hot", "cool"])
+
+
+def test_all_ranks_of_a_node_share_its_energy_and_each_node_has_its_own_fit(ergon, run):
+    nodes = [Node(run, "a", idle_w=60), Node(run, "b", idle_w=90)]
+    for rank in range(8):
+        watts = {"solve": 10 + 5 * (rank // 4), "halo": 3}
+        nodes[rank // 4].work(
+            mixed(["solve", "halo", None], 4000, rank, [rank + 1, 2, 1]), watts, rank=rank, size=8
+        )
+    measured = [node.sample() for node in nodes]
+    assert ergon.report()["[all]", "energy"]["total"] == pytest.approx(sum(measured))
+    by_node = ergon.report("--by", "node")
+    for node, joules in zip(nodes, measured):
+        assert by_node[node.host, "[all]", "energy"]["total"] == joules
+        assert by_node[node.host, "halo", "energy"]["total"] == pytest.approx(node.joules["halo"], rel=0.005)
+    by_rank = ergon.report("--by", "rank")
+    by_rank.assert_adds_up()
+    for rank, watts in (("0", 10), ("7", 15)):
+        seconds = by_rank[rank, "solve", "time"]["total"] / 1e9
+        assert by_rank[rank, "solve", "energy"]["total"] == pytest.approx(watts * seconds, rel=0.005)
+    assert by_rank["b:[node]", "[outside]", "energy"]["total"] == pytest.approx(90 * 4, rel=0.005)
+
+
+def test_units_that_always_run_together_share_by_time_and_the_report_says_so(ergon, run):
+    node = Node(run)
+    steps = mixed([["first", "second"], ["alone", "alone"]], 4000)
+    node.work([unit for step in steps for unit in step], {"first": 100, "second": 30, "alone": 10})
+    node.sample()
+    report = ergon.report()
+    half = (node.joules["first"] + node.joules["second"]) / 2
+    assert [report[unit, "energy"]["total"] for unit in ("first", "second")] == pytest.approx(
+        [half, half], rel=0.001
+    )
+    assert_shares(report, node, 0.001, ["alone"])
+    assert report.warned("shared by time", "'first'", "'second'") and not report.warned("'alone'")
+
+
+def test_a_run_of_a_few_samples_shares_by_time(ergon, run):
+    node = Node(run)
+    node.work(["hot", "cool", None, None] * 25, {"hot": 100, "cool": 30})
+    measured = node.sample()
+    report = ergon.report()
+    assert report["cool", "energy"]["total"] == pytest.approx(measured / 4, rel=0.001)
+    assert report.warned("100% of the units' energy is shared by time")
+
+
+def test_rare_units_do_not_disturb_the_common_ones(ergon, run):
+    rare = [f"rare{number}" for number in range(200)]
+    node = Node(run, idle_w=20)
+    units = mixed(["hot", "cool", None, *rare], 40_000, 1, [1000, 1000, 300] + [0.3] * 200)
+    node.work(units, {"hot": 100, "cool": 30} | dict.fromkeys(rare, 60))
+    node.sample(noise=0.01)
+    report = ergon.report()
+    assert_shares(report, node, 0.05, ["hot", "cool"])
+    assert_shares(report, node, 0.5, [unit for unit in rare if unit in node.joules])
+
+
+def test_a_long_run_is_fitted_a_window_at_a_time(ergon, run, monkeypatch):
+    monkeypatch.setitem(globals(), "PERIOD_MS", 5)
+    node = Node(run, idle_w=10)
+    node.work(mixed(["hot", "cool", None], 50_000), {"hot": 100, "cool": 30})
+    measured = node.sample()
+    report = ergon.report()
+    assert_shares(report, node, 0.001)
+    assert (report["[all]", "energy"]["total"], fit_of(report)["intervals"]) == (measured, 10_000)
+
+
+def test_totals_include_children_and_every_grouping_has_the_same_joules(ergon, run):
+    node = Node(run)
+    process = run.process()
+    process.begin("step")
+    for time_ms, unit in enumerate(mixed(["hot", "cool"], 3000)):
+        if time_ms == 1000:
+            process.phase("stw")
+        process.span(unit, MS)
+        node.watts[time_ms] = 100 if unit == "hot" else 30
+    process.end()
+    process.write()
+    node.length_ms = 3000
+    measured = node.sample()
+    step = ergon.report()["step", "energy"]
+    assert (step["total"], step["self"]) == (pytest.approx(measured, rel=1e-4), 0)
+    hot = ergon.report()["hot", "energy"]["total"]
+    assert ergon.report("--by", "path")["step;hot", "energy"]["total"] == hot
+    assert ergon.report("--by", "thread")[str(process.pid), "hot", "energy"]["total"] == hot
+    early = sum(node.watts[time_ms] for time_ms in range(1000)) / 1000
+    by_phase = ergon.report("--by", "phase")
+    assert by_phase["other", "step", "energy"]["total"] == pytest.approx(early, rel=1e-3)
+    assert by_phase["stw", "step", "energy"]["total"] == pytest.approx(measured - early, rel=1e-3)
+
+
+def test_a_gpus_energy_goes_to_its_own_kernels(ergon, run):
+    process = run.process()
+    gpus = [Node(run, idle_w=70), Node(run, idle_w=70)]
+    for number, watts in enumerate([{"gemm": 500, "copy": 100}, {"gemm": 200, "copy": 50}]):
+        process.device(number, UUIDS[number])
+        gpus[number].length_ms = 4000
+        for time_ms, kernel in enumerate(mixed(["gemm", "copy", None], 4000, number)):
+            if kernel:
+                process.dispatch(number, ("step", kernel), START_NS + time_ms * MS, MS)
+                gpus[number].watts[time_ms] = watts[kernel]
+                gpus[number].joules[kernel] += watts[kernel] / 1000
+    process.span("step", 4000 * MS)
+    process.write()
+    sampler = run.process(role=SAMPLER)
+    channels = [sampler.channel(f"gpu-{n}", consumers=DEVICE, uuid=UUIDS[1 - n]) for n in range(2)]
+    for (time_ns, first_uj), (_, second_uj) in zip(gpus[0].readings(), gpus[1].readings()):
+        sampler.sample(time_ns, {channels[1]: first_uj, channels[0]: second_uj})
+    sampler.write()
+
+    report = ergon.report()
+    report.assert_adds_up()
+    assert report["gemm", "energy:gpu-1"]["total"] == pytest.approx(gpus[0].joules["gemm"], rel=0.001)
+    assert report["step", "energy"]["self"] == 0
+    assert report["step", "energy"]["total"] == pytest.approx(
+        sum(sum(g.joules.values()) for g in gpus), rel=0.001
+    )
+    by_device = ergon.report("--by", "device")
+    assert by_device["cuda:1", "copy", "energy"]["total"] == pytest.approx(gpus[1].joules["copy"], rel=0.001)
+    assert by_device["cuda:1", "[outside]", "energy"]["total"] == pytest.approx(70 * 4, rel=0.001)
+
+
+def test_only_domains_of_the_total_are_added_and_a_slow_sensor_is_read_over_several_steps(ergon, run):
+    node = Node(run, idle_w=200)
+    bursts = mixed([["hot"] * 400, ["cool"] * 400, [None] * 400], 100)
+    node.work([unit for burst in bursts for unit in burst], {"hot": 100, "cool": 30})
+    sampler = run.process(role=SAMPLER)
+    whole = sampler.channel("node", consumers=NODE, refresh_ns=100 * MS)
+    inner = sampler.channel("package-0", in_total=False)
+    mirror = sampler.channel("package-0-again", consumers=NOBODY, in_total=False)
+    readings = list(node.readings())
+    for number, (time_ns, total_uj) in enumerate(readings):
+        sampler.sample(
+            time_ns, {whole: readings[number // 2 * 2][1], inner: total_uj // 2, mirror: total_uj // 2}
+        )
+    sampler.write()
+    report = ergon.report()
+    assert_shares(report, node, 0.001)
+    assert report["[all]", "energy"]["total"] == 2 * report["[all]", "energy:package-0"]["total"]
+    assert {row["metric"] for row in report.rows} == {"time", "energy", "energy:node", "energy:package-0"}
+    assert 200 <= report.document["telemetry"][0]["min"] < report.document["telemetry"][0]["max"] <= 300
+
+
+def test_a_dead_samplers_gap_is_reported_and_no_energy_is_made_up_for_it(ergon, run):
+    node = Node(run)
+    node.work(["work"] * 3000, {"work": 50})
+    readings = list(node.readings())
+    for part, ending in ((readings[:21], None), (readings[30:], 0)):
+        sampler = run.process(role=SAMPLER, start_ns=part[0][0])
+        package = sampler.channel("package-0")
+        for time_ns, total_uj in part:
+            sampler.sample(time_ns, {package: total_uj - part[0][1]})
+        sampler.write(ending)
+    report = ergon.report()
+    assert report["[all]", "energy"]["total"] == 50 * 2.5
+    assert report.warned("the sampler on a died", "gap of 0.500 s") and not report.run["complete"]
+    assert len(report.warnings) == 1
+
+
+def test_the_telemetry_table(ergon, run):
+    sampler = run.process(role=SAMPLER)
+    link = sampler.channel("ib0", TRAFFIC, NOBODY, False)
+    clock = sampler.channel("gpu-0", FREQUENCY, NOBODY, False, uuid=UUIDS[0])
+    for second, (sent, khz) in enumerate([(0, 1_000_000), (10**9, 1_000_000), (4 * 10**9, 2_000_000)]):
+        sampler.sample(START_NS + second * 1000 * MS, {link: sent, clock: khz})
+    sampler.write()
+    run.process().write()
+    report = ergon.report()
+    keys = ("part", "unit", "total", "mean", "min", "max", "seconds")
+    assert [tuple(row[key] for key in keys) for row in report.document["telemetry"]] == [
+        ("ib0", "B", 4e9, 2e9, 1e9, 3e9, 2),
+        ("gpu-0", "Hz", None, 1.5e9, 1e9, 2e9, 2),
+    ]
+    assert (report["[all]", "energy"]["total"], report["[all]", "energy"]["method"]) == (None, "unavailable")
+    table = " ".join(ergon("report", "run").stdout.split())
+    assert "ib0 sent 4.00 GB 2.00 GB/s 1.00 GB/s 3.00 GB/s" in table
+    assert "gpu-0 clock 1.50 GHz 1.00 GHz 2.00 GHz" in table and UUIDS[0] in table
+
+
+def test_joules_keep_their_microjoules_in_csv_and_the_table_shows_the_fit(ergon, run):
+    node = Node(run, idle_w=0.00002)
+    node.work(mixed(["hot", "cool"], 2000), {"hot": 100, "cool": 30})
+    measured = node.sample()
+    assert f"[all],energy,1,1,{measured:.6f},0.000000," in ergon("report", "run", "--format", "csv").stdout
+    table = ergon("report", "run", "--sort", "energy").stdout
+    assert table.index("hot") < table.index("cool") and "modelled" in table and "R^2" in table
+
+
+@pytest.mark.parametrize("options", [["--no-archive"], ["--max-size", "64K", "--segment-size", "4K"]])
+def test_a_real_program_with_a_played_sensor(ergon, options):
+    sysfs = Sysfs(ergon.directory / "sys")
+    counter = sysfs.zone(0, "package-0")
+    command = [BUILD / "tests/programs/burner", counter.path, "3000"]
+    result = ergon(
+        "run", "-q", "-o", "run", "-e", "time", "--sample", *options, "--", *command, env=sysfs.env
+    )
+    hot, cool = map(float, result.stdout.split())
+    report = ergon.report()
+    assert report["[all]", "energy"]["total"] == pytest.approx(hot + cool, abs=1e-5)
+    assert report["hot", "energy"]["total"] == pytest.approx(hot, rel=0.05)
+    assert report["cool", "energy"]["total"] == pytest.approx(cool, rel=0.05)
+    report.assert_adds_up()
