@@ -239,7 +239,7 @@ def test_killing_the_archiver_loses_and_repeats_nothing(ergon):
 
 
 def test_a_killed_programs_last_records_are_archived(ergon):
-    ergon.record("b:open b:a e:a kill:9", status=-9)
+    ergon.record("b:open b:a e:a raise:9", status=-9)
     report = ergon.report()
     assert (report.calls, report.run["complete"]) == ({"open [open]": 1, "a": 1}, False)
     assert (

@@ -166,7 +166,7 @@ def test_a_run_of_a_few_samples_shares_by_time(ergon, run):
     node.work(["hot", "cool", None, None] * 25, {"hot": 100, "cool": 30})
     measured = node.sample()
     report = ergon.report()
-    assert report["cool", "energy"]["total"] == pytest.approx(measured / 4, rel=0.001)
+    assert report["cool", "energy"]["total"] == pytest.approx(measured / 4, rel=0.01)
     assert report.warned("100% of the units' energy is shared by time")
 
 

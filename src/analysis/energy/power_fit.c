@@ -10,18 +10,22 @@
 /* No sensor is better than this share of an interval's energy, however well a few intervals happen to fit. */
 #define LEAST_NOISE 0.002
 
-/* A base is told if it is this many standard errors above 0, or its error is this share of the mean power. */
-#define BASE_ERRORS 4
+/* A power is surely above what lies this many standard errors below its estimate. */
+#define SURE_ERRORS 4
+
+/* A base is told if it is surely above 0, or its error is this share of the mean power. */
 #define BASE_PRECISION 0.02
 
-/* A unit is separate if its power's standard error is below this share of that power, or of the typical one. */
-#define UNIT_PRECISION 0.15
+/* A unit is separate if its power's standard error is below this share of that power, or of the typical one.
+ */
+#define UNIT_PRECISION 0.1
 /* The cosine above which two units run together. */
 #define TOGETHER 0.98
 /* A unit with this share of its group's time decides the group's power. */
 #define DOMINANT 0.95
 
-/* Its columns are the units, then idling. A group has one power, and a column's is a weighted sum of those. */
+/* Its columns are the units, then idling. A group has one power, and a column's is a weighted sum of those.
+ */
 struct model {
     struct equations columns;
     double seconds[UNKNOWNS_MAX];
@@ -43,8 +47,8 @@ static double idle_seconds(const struct fit_interval *interval, size_t unit_coun
     return fmax(seconds, 0);
 }
 
-static void start_model(struct model *model, const struct fit_interval *intervals, size_t count, size_t unit_count,
-                        bool has_base)
+static void start_model(struct model *model, const struct fit_interval *intervals, size_t count,
+                        size_t unit_count, bool has_base)
 {
     *model = (struct model){.columns.count = unit_count + 1, .interval_count = count, .has_base = has_base};
     for (const struct fit_interval *interval = intervals; interval < intervals + count; interval++) {
@@ -91,7 +95,7 @@ static bool estimate(struct model *model)
 static bool base_is_told(struct model *model)
 {
     size_t base = model->groups.count - 1;
-    return estimate(model) && (model->watts[base] > BASE_ERRORS * model->errors[base] ||
+    return estimate(model) && (model->watts[base] > SURE_ERRORS * model->errors[base] ||
                                model->errors[base] < BASE_PRECISION * model->all_joules / model->all_seconds);
 }
 
@@ -108,8 +112,7 @@ static size_t worst_group(struct model *model, size_t count)
     size_t worst = count;
     double worst_error = has_errors ? UNIT_PRECISION : 0;
     for (size_t group = 0; group < count; group++) {
-        /* Among units that stand in for one another, the estimates mean nothing and may be vast. */
-        double scale_w = fmin(fmax(model->watts[group], typical_w), 10 * typical_w);
+        double scale_w = fmax(model->watts[group] - SURE_ERRORS * model->errors[group], typical_w);
         double error = has_errors ? model->errors[group] / fmax(scale_w, 1e-30)
                                   : 1 / (group_seconds(model, group) + 1e-12);
         if (error > worst_error) {
@@ -130,8 +133,8 @@ static void choose_heirs(const struct model *model, size_t gone, size_t count, d
     for (size_t group = 0; group < count; group++) {
         if (group == gone)
             continue;
-        double cosine =
-            groups->gram[gone][group] / sqrt(fmax(groups->gram[gone][gone] * groups->gram[group][group], 1e-60));
+        double cosine = groups->gram[gone][group] /
+                        sqrt(fmax(groups->gram[gone][gone] * groups->gram[group][group], 1e-60));
         partner = cosine > closest ? group : partner;
         closest = fmax(closest, cosine);
         others_s += shares[group] = group_seconds(model, group) + 1e-12;
@@ -171,7 +174,8 @@ static void read_off(struct power_fit *fit, const struct model *model)
         const double *weights = model->weights[group];
         for (size_t unit = 0; unit < fit->unit_count; unit++) {
             fit->watts[unit] += weights[unit] * model->watts[group];
-            fit->is_separate[unit] |= weights[unit] * model->seconds[unit] >= DOMINANT * seconds && weights[unit] > 0;
+            fit->is_separate[unit] |=
+                weights[unit] * model->seconds[unit] >= DOMINANT * seconds && weights[unit] > 0;
         }
         fit->idle_w += weights[fit->unit_count] * model->watts[group];
     }
