@@ -12,6 +12,12 @@ target_link_libraries(with_assist PRIVATE ergon::ergon Threads::Threads)
 add_executable(with_rotation with_rotation.c)
 target_link_libraries(with_rotation PRIVATE ergon::ergon)
 
+add_executable(with_units with_units.c)
+target_link_libraries(with_units PRIVATE ergon::ergon)
+
+add_executable(clone_node clone_node.c)
+target_link_libraries(clone_node PRIVATE ergon_archive)
+
 add_executable(with_uftrace with_uftrace.c)
 target_compile_options(with_uftrace PRIVATE -pg)
 

@@ -3,6 +3,7 @@
 import json
 import statistics
 import subprocess
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -30,8 +31,11 @@ class Bench:
     def program(self, tool: str) -> Path:
         return self.build / "bench" / f"with_{tool}"
 
-    def profiled(self, events: list[str], *command: str | Path, output: str = "run") -> Command:
-        return [self.build / "bin/ergon", "run", "-q", "-o", output, "-e", ",".join(events), "--", *command]
+    def profiled(
+        self, events: list[str], *command: str | Path, output: str = "run", options: Sequence[str] = ()
+    ) -> Command:
+        launcher: Command = [self.build / "bin/ergon", "run", "-q", "-o", output, *options]
+        return [*launcher, "-e", ",".join(events), "--", *command]
 
     def ergon(self, events: list[str], request: str = f"{SPANS} 0") -> Worker:
         return Worker(self.profiled(events, self.program("ergon")), request)

@@ -14,6 +14,7 @@ from pathlib import Path
 import cuda_launches
 import jobs
 import lttng
+import reports
 import sampler
 from measure import EVENTS, ROUNDS, SPANS, Bench, Result
 from workers import Command, Unavailable, Worker, interleave, median_ratio
@@ -29,7 +30,9 @@ def clock(bench: Bench) -> Iterator[Result]:
     yield Result(
         "four events, beside two clock reads", f"{ratio:.2f} x ({times})", "at most 1.6 x", ratio <= 1.6
     )
-    size = sum(file.stat().st_size for file in bench.scratch.glob("run/*/*/*")) / bench.recorded_spans()
+    raw = bench.profiled(EVENTS, bench.program("ergon"), output="raw", options=["--no-archive"])
+    subprocess.run(raw, cwd=bench.scratch, input=f"{SPANS} 0\n".encode(), capture_output=True, check=True)
+    size = sum(file.stat().st_size for file in bench.scratch.glob("raw/*/*/*")) / bench.recorded_spans("raw")
     yield Result("size of a span", f"{size:.2f} bytes", "at most 10", size <= 10)
 
 
@@ -184,6 +187,7 @@ BENCHMARKS: list[Callable[[Bench], Iterator[Result]]] = [
     cuda_launches.cuda,
     resnet,
     sampler.sampler,
+    reports.large_job,
 ]
 
 

@@ -10,7 +10,7 @@ declare -A packages=(
             libgc-dev guile-3.0 libtrilinos-kokkos-dev iproute2 openmpi-bin libopenmpi-dev mpich libmpich-dev
             gfortran slurmctld slurmd slurm-client munge lammps python3-mpi4py libze-dev librocm-smi-dev
             ocl-icd-opencl-dev pocl-opencl-icd clpeak procps"
-    [bench]="pkg-config liblttng-ust-dev lttng-tools uftrace python3-torch python3-torchvision
+    [bench]="pkg-config liblttng-ust-dev lttng-tools uftrace time python3-torch python3-torchvision
              ocl-icd-opencl-dev pocl-opencl-icd clpeak"
     [lint]="git clang clang-format clang-tidy libclang-rt-dev mypy shellcheck"
 )

@@ -27,11 +27,12 @@ static uint64_t root_key(const struct sums_root *root)
 
 uint32_t fold_root(struct fold *fold, uint32_t tid, uint32_t phase, uint32_t device)
 {
-    struct sums_root root = {.device = device};
-    if (fold->by_phase)
-        root.phase = process_phase(fold->process, phase);
-    else
-        root.tid = tid;
+    struct sums_root root = {
+        .tid = tid, .phase = fold->by_phase ? process_phase(fold->process, phase) : 0, .device = device};
+    /* Sums by phase that began as a copy keep each thread's root for the first phase, where its spans have
+     * been. */
+    if (fold->by_phase && (root.phase || !map_get(&fold->root_nodes, root_key(&root))))
+        root.tid = 0;
     root.node = map_get(&fold->root_nodes, root_key(&root));
     if (!root.node) {
         root.node = tree_add_root(&fold->sums->tree);
@@ -57,7 +58,8 @@ uint32_t fold_path_node(struct fold *fold, uint32_t root, uint32_t path, enum sp
 {
     uint32_t node = map_get(&fold->path_nodes, tree_key(root, path, kind));
     if (!node) {
-        node = process_walk_path(fold->process, path, root, take_step, &(struct walk){&fold->sums->tree, kind});
+        node =
+            process_walk_path(fold->process, path, root, take_step, &(struct walk){&fold->sums->tree, kind});
         map_put(&fold->path_nodes, tree_key(root, path, kind), node);
     }
     return node;
@@ -92,7 +94,8 @@ static void end_lane(struct fold *fold, const struct run_lane *lane)
     const struct process *process = fold->process;
     int write_error = lane && lane->tail.copy ? (int)lane->tail.copy->write_error : 0;
     if (write_error || (fold->in_thread && process->exited && !process->writer_lives)) {
-        char *who = fold->thread.tid ? heap_format("thread %" PRIu32, fold->thread.tid) : heap_format("the devices");
+        char *who =
+            fold->thread.tid ? heap_format("thread %" PRIu32, fold->thread.tid) : heap_format("the devices");
         char *message = heap_format(
             "nothing is recorded of %s from %.3f s after its process began%s%s", who,
             (double)excess(fold->thread.last_ns, process->identity.start_monotonic_ns) / NS_PER_S,
@@ -125,7 +128,8 @@ struct outcome {
     bool met_phase;
 };
 
-static void fold_view(struct process *process, const uint32_t *ends, enum fold_views view, struct outcome *outcome)
+static void fold_view(struct process *process, const uint32_t *ends, enum fold_views view,
+                      struct outcome *outcome)
 {
     struct process_summary *summary = process->summary;
     struct fold *fold = heap_zeroed(1, sizeof *fold);
@@ -133,7 +137,8 @@ static void fold_view(struct process *process, const uint32_t *ends, enum fold_v
     fold->by_phase = view == FOLD_BY_PHASE;
     fold->sums = fold->by_phase ? &summary->by_phase : &summary->by_thread;
     start_fold(fold);
-    struct lane_visitor visitor = {.context = fold, .spans = stretches_fold_block, .damage = &summary->damage};
+    struct lane_visitor visitor = {
+        .context = fold, .spans = stretches_fold_block, .damage = &summary->damage};
     for (size_t i = 0; i < process->files->lanes.count; i++) {
         const struct run_lane *lane = &process->files->lanes.items[i];
         uint32_t end = ends ? ends[i] : LANE_WITH_TAIL;
@@ -189,5 +194,6 @@ void fold_process(struct process *process, const uint32_t *ends, unsigned views)
 struct sums *fold_sums(const struct process *process, enum fold_views view)
 {
     struct process_summary *summary = process->summary;
-    return view == FOLD_BY_PHASE && summary->by_phase.columns.count ? &summary->by_phase : &summary->by_thread;
+    return view == FOLD_BY_PHASE && summary->by_phase.columns.count ? &summary->by_phase
+                                                                    : &summary->by_thread;
 }

@@ -8,12 +8,14 @@
 #include "base/log.h"
 #include "cli/commands.h"
 #include "cli/options.h"
+#include "events/held.h"
 #include "format/reader.h"
 
 static void print_warnings(const struct profile *profile, const struct report_options *options)
 {
     VECTOR_EACH(warning, &profile->warnings.strings)
-        if (!options->unavailable_told || !text_starts_with(*warning, WARNING_UNAVAILABLE))
+        if (!options->unavailable_told || !text_starts_with(*warning, WARNING_UNAVAILABLE) ||
+            strstr(*warning, HELD_NOT_TAKEN))
             log_message("%s", *warning);
 }
 

@@ -93,8 +93,9 @@ char *run_list_processes(struct run_host *host)
 {
     run_forget_processes(host);
     struct listing listing = {host, NULL};
-    if (host->is_one_file)
-        VECTOR_PUSH(&new_process(host, host->directory)->lanes)->end_segment = 1;
+    struct run_process *only = host->is_one_file ? new_process(host, host->directory) : NULL;
+    if (only)
+        VECTOR_PUSH(&only->lanes)->end_segment = 1;
     else
         note_error(&listing.error, host->directory, each_entry(host->directory, add_process, &listing));
     return listing.error;

@@ -22,7 +22,8 @@ static void code_process(struct codec *codec, struct process_summary *process)
     code_text(codec, &process->name);
     CODE(codec, process->start_ns);
     CODE(codec, process->retired);
-    code_bytes(codec, process->retired ? &process->meta : &(byte_string){.items = NULL});
+    if (process->retired)
+        code_bytes(codec, &process->meta);
     CODE(codec, process->blocks_read);
     CODE(codec, process->last_ns);
     CODE(codec, process->sampler_ended);

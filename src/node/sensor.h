@@ -16,7 +16,7 @@ enum domain_kind {
     DOMAIN_DRAM,
     DOMAIN_CARD,    /* a whole accelerator */
     DOMAIN_IN_CARD, /* its package or a tile */
-    DOMAIN_UNKNOWN, /* shown, but added to nothing */
+    DOMAIN_UNKNOWN, /* in the total only if it is the node's one energy channel */
 };
 
 struct sensor_channel {

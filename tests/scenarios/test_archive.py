@@ -19,7 +19,7 @@ STEP = "b:step repeat:40000 [ b:a b:b e:b e:a ] e:step"
 
 
 def wait_for(condition):
-    deadline = time.monotonic() + 60
+    deadline = time.monotonic() + 30
     while not (result := condition()):
         assert time.monotonic() < deadline
         time.sleep(0.02)
@@ -66,15 +66,13 @@ def archived_blocks(run):
 
 @contextmanager
 def running(ergon, script, *options):
-    """The command's `getchar` steps wait for a byte each."""
+    """The command's `input` steps wait for a byte each."""
     command = [
         ergon.binary,
         "run",
         "-q",
         "-o",
         "run",
-        "-e",
-        "page-faults",
         *options,
         "--",
         *ergon.steps(script),
@@ -133,17 +131,17 @@ def test_a_cap_that_the_totals_exceed_is_told(ergon):
     "options", [["-e", "task-clock,page-faults"], ["-g", "page-faults", "-g", "task-clock"]]
 )
 def test_folding_in_many_steps_gives_what_one_fold_of_the_same_segments_does(perf, options):
-    """The consumer keeps the raw files, and stalls so that the archiver needs many steps."""
-    work = "repeat:15000 [ b:a b:a e:a e:a ] touch:50 current:0 thread [ assist:0 b:w touch:9 e:w assisted ] join"
+    """The consumer keeps the raw files, and the program waits for the archiver so that it takes several steps."""
+    work = "repeat:50000 [ b:a b:a e:a e:a ] touch:50 current:0 thread [ assist:0 b:w touch:9 e:w assisted ] join"
     script = (
-        f"b:whole ab:1:async {work} getchar counter:bytes b:late phase:stw allocate:5 {work} getchar "
+        f"b:whole ab:1:async {work} input counter:bytes b:late phase:stw allocate:5 {work} input "
         f"phase:other {work} e:late ae:1 {work} e:stray e:whole b:never {work}"
     )
-    keep = 'mkdir -p raw && (cd "$ERGON_RUN" && cp -Ru . ../raw 2>/dev/null; true)'
+    keep = 'mkdir -p raw && (cd "$ERGON_RUN" && cp -R . ../raw 2>/dev/null; true)'
     with running(perf, script, *options, *SMALL, "--on-segment", f"{keep} # $1") as process:
-        for _ in range(2):
-            before = perf.report().run["archive"]["kept_segments"]
-            wait_for(lambda before=before: perf.report().run["archive"]["kept_segments"] > before or None)
+        for stage in (1, 2):
+            wait_for(lambda stage=stage: perf.report().calls.get("w") == stage)
+            wait_for(lambda: len(list(perf.directory.glob("run/*/*/0-*.seg"))) == 1)
             process.stdin.write(b"x")
     raw = perf.directory / "raw"
     for path in [*raw.glob("*/summary*"), *raw.glob("*/detail-*"), *raw.glob("*/*/*.buf")]:
@@ -155,7 +153,7 @@ def test_folding_in_many_steps_gives_what_one_fold_of_the_same_segments_does(per
 
 
 def test_a_live_run_is_archived_and_reported(ergon):
-    with running(ergon, f"b:outer repeat:5 [ {STEP} ] getchar e:outer", *SMALL):
+    with running(ergon, f"b:outer repeat:5 [ {STEP} ] input e:outer", *SMALL):
         wait_for(lambda: ergon.report().calls.get("step") == 5)
         wait_for(lambda: len(list(ergon.directory.glob("run/*/*/*.seg"))) == 1)
         report = ergon.report()
@@ -164,12 +162,12 @@ def test_a_live_run_is_archived_and_reported(ergon):
 
 
 def test_a_segment_closes_by_age(ergon):
-    with running(ergon, "repeat:4 [ b:a sleep:260000 e:a ] getchar", "--segment-age", "0.1"):
+    with running(ergon, "repeat:4 [ b:a sleep:260000 e:a ] input", "--segment-age", "0.1"):
         wait_for(lambda: ergon.report().run["archive"]["kept_segments"] >= 2)
 
 
 def test_reports_made_while_the_archiver_works_never_lose_or_repeat_a_span(ergon):
-    with running(ergon, f"repeat:30 [ fork [ {STEP} ] wait {STEP} sleep:20000 ] getchar", *SMALL):
+    with running(ergon, f"repeat:30 [ fork [ {STEP} ] wait {STEP} sleep:20000 ] input", *SMALL):
         seen = 0
         while seen < 60:
             report = ergon.report()
@@ -222,9 +220,9 @@ def test_killing_the_archiver_loses_and_repeats_nothing(ergon):
     chance = random.Random(1)
     consumer = 'echo "$1" >> log'
     with running(
-        ergon, f"repeat:8 [ repeat:3 [ {STEP} ] getchar ]", *SMALL, "--on-segment", consumer
+        ergon, f"repeat:6 [ repeat:4 [ {STEP} ] input ]", *SMALL, "--on-segment", consumer
     ) as process:
-        for _ in range(8):
+        for _ in range(6):
             log = ergon.directory / "log"
             size = log.stat().st_size if log.exists() else 0
             wait_for(lambda size=size, log=log: log.exists() and log.stat().st_size > size)

@@ -1,0 +1,71 @@
+"""How long a report of a large job takes, and in how much memory."""
+
+import os
+import subprocess
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+from measure import EVENTS, Bench, Result
+from workers import Command
+
+RANKS_PER_NODE = 8
+NODES = 1024
+
+
+def record_node(bench: Bench) -> None:
+    """A real node of eight ranks, with four events and an energy sensor."""
+    zone = bench.scratch / "sys/class/powercap/intel-rapl:0"
+    zone.mkdir(parents=True)
+    for name, value in (("name", "package-0"), ("max_energy_range_uj", 10**12), ("energy_uj", 0)):
+        (zone / name).write_text(f"{value}\n")
+    job = {
+        "OMPI_COMM_WORLD_SIZE": str(RANKS_PER_NODE),
+        "PMIX_NAMESPACE": "bench",
+        "ERGON_SAMPLE": "1",
+        "ERGON_SYSFS_ROOT": str(bench.scratch / "sys"),
+    }
+    command = bench.profiled(EVENTS, bench.program("units"), output="node")
+    ranks = [
+        subprocess.Popen(
+            command, cwd=bench.scratch, env=os.environ | job | {"OMPI_COMM_WORLD_RANK": str(rank)}
+        )
+        for rank in range(RANKS_PER_NODE)
+    ]
+    while any(rank.poll() is None for rank in ranks):
+        (zone / "energy_uj").write_text(f"{time.monotonic_ns() // 10 % 10**12}\n")
+        time.sleep(0.01)
+
+
+def cost(command: Command, directory: Path) -> tuple[float, float]:
+    """Seconds and peak MiB. GNU time is between, or this process's own memory would count."""
+    timed: Command = ["/usr/bin/time", "-o", directory / "cost", "-f", "%e %M", *command]
+    subprocess.run(timed, cwd=directory, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, check=True)
+    seconds, kib = (directory / "cost").read_text().split()
+    return float(seconds), int(kib) / 1024
+
+
+def large_job(bench: Bench) -> Iterator[Result]:
+    record_node(bench)
+    for nodes in (NODES // 4, NODES):
+        clone: Command = [
+            bench.build / "bench/clone_node",
+            "node",
+            f"job{nodes}",
+            str(nodes),
+            str(RANKS_PER_NODE),
+        ]
+        subprocess.run(clone, cwd=bench.scratch, check=True)
+    if bench.recorded_spans(f"job{NODES}") != NODES * bench.recorded_spans("node"):
+        raise RuntimeError("the report does not hold every span")
+    for options in ([], ["--by", "node"], ["--by", "rank"], ["--by", "rank", "--format", "csv"]):
+        (quarter_s, _), (seconds, mib) = (
+            cost([bench.build / "bin/ergon", "report", f"job{nodes}", *options], bench.scratch)
+            for nodes in (NODES // 4, NODES)
+        )
+        yield Result(
+            f"{NODES:,} nodes {' '.join(options)}",
+            f"{seconds:.2f} s, {mib:.0f} MiB ({seconds / quarter_s:.1f} x a quarter)",
+            "5 s, 256 MiB",
+            seconds < 5 and mib < 256,
+        )
