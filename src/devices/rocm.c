@@ -53,8 +53,7 @@ static void finalize(void *unused)
 }
 
 /* The SDK finalises from atexit(). If a library's constructor started it, as HIP's do, that may come after
- * libergon has closed. This comes before, and by the order of linking before core.c's count of what is left.
- */
+ * libergon has closed. This runs earlier, and by link order before core.c counts what is left. */
 __attribute__((destructor)) static void detach_in_time(void)
 {
     if (attached_pid && attached_pid == getpid())

@@ -2,14 +2,17 @@
 
 import json
 import os
+import shlex
 import shutil
 from collections import Counter
 
 import pytest
-from support import SOURCE
+from support import BUILD, SOURCE
+from test_gpu_sensors import Node
 
 from devices import dispatches, record
 
+INSTALLED = {"LD_LIBRARY_PATH": BUILD / "tests/programs/rocm"}
 TWO_GROUPS = ["-g", "SQ_WAVES", "-g", "GRBM_COUNT"]
 
 
@@ -23,7 +26,7 @@ def printed(result, word):
 
 def execute(ergon, script, *options, **variables):
     shutil.rmtree(ergon.directory / "run", ignore_errors=True)
-    return record(ergon, command(ergon, script), *options, **variables)
+    return record(ergon, command(ergon, script), *options, **INSTALLED, **variables)
 
 
 def run(ergon, script, *options, **variables):
@@ -79,6 +82,17 @@ def test_uuids_are_those_of_amd_smi(ergon):
     # The first is the stand-in sensor's. AMD SMI's own tests expect the second of this serial number.
     assert b"01ff74a1-0000-1000-8023-000000000000" in written
     assert b"feff1586-0000-1000-80dc-ba9876543210" in written
+
+
+def test_a_cards_energy_finds_its_kernels(ergon):
+    node = Node(ergon, "amd-smi").install("libamd_smi.so", "amd_smi.c", "-I/opt/rocm/include")
+    node.sysfs.file("module/amdgpu/initstate", "live")
+    node.env["LD_LIBRARY_PATH"] = f"{node.place}:{INSTALLED['LD_LIBRARY_PATH']}"
+    # The kernels outlast the program, and so cover the moment at which the sensor's count rises.
+    node.work(command=shlex.join(map(str, command(ergon, "items:4000000000 first gpu:1 second"))))
+    joules = {row["unit"]: row["total"] for row in ergon.report().rows if row["metric"] == "energy"}
+    assert joules["first"] > 0
+    assert not joules.get("second")
 
 
 @pytest.mark.parametrize(
@@ -175,9 +189,14 @@ def test_threads_launch_while_others_complete(ergon):
     assert sorted(Counter(d.tid for d in found).values()) == [300] * 4
 
 
-@pytest.mark.parametrize("start", [{}, {"STAND_IN_EARLY": 1}], ids=["main", "constructor"])
+@pytest.mark.parametrize(
+    "start",
+    [[], ["STAND_IN_EARLY=1"], ["STAND_IN_EARLY=1", f"LD_PRELOAD={BUILD}/lib/libergon-devices.so"]],
+    ids=["from main", "from a constructor", "finalised after libergon"],
+)
 def test_work_still_queued_at_exit_is_recorded(ergon, start):
-    assert groups(run(ergon, "a wait a copy:01", "-e", "SQ_WAVES", **start)) == ["", "S", "S"]
+    record(ergon, ["env", *start, *command(ergon, "a wait a copy:01")], "-e", "SQ_WAVES", **INSTALLED)
+    assert groups(dispatches(ergon)) == ["", "S", "S"]
     assert our_warnings(ergon) == []
 
 

@@ -4,7 +4,6 @@ target_link_libraries(rocm_stand_in PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
 set_target_properties(rocm_stand_in PROPERTIES OUTPUT_NAME rocprofiler-sdk SOVERSION 1
     C_VISIBILITY_PRESET default LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 
-# The stand-in comes last, so that it is finalised after libergon.
 add_executable(rocm_drive rocm_drive.c)
 target_link_libraries(rocm_drive PRIVATE ergon rocm_stand_in Threads::Threads)
 set_target_properties(rocm_drive PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}
