@@ -10,16 +10,19 @@ void detached_add_async(struct fold *fold, const struct record *record)
     bool begins = record->type == RECORD_ASYNC_BEGIN;
     uint32_t root = fold_root(fold, begins ? fold->thread.tid : span->owner_tid, fold->thread.phase, 0);
     uint32_t node = fold_path_node(fold, root, span->path, SPAN_ASYNC);
-    uint32_t open = tree_child(tree, tree->nodes.items[node].parent, tree->nodes.items[node].unit, SPAN_ASYNC_OPEN);
+    uint32_t open =
+        tree_child(tree, tree->nodes.items[node].parent, tree->nodes.items[node].unit, SPAN_ASYNC_OPEN);
     tree->nodes.items[open].calls += begins ? 1 : -(int64_t)span->begin_recorded;
     if (begins)
         return;
     uint64_t duration_ns = excess(span->elapsed_ns, span->paused_ns);
     tree->nodes.items[node].calls++;
+    histogram_add(&tree->nodes.items[node].durations, duration_ns);
     tally_add_span(&tree_tallies(tree, node)[COLUMN_TIME], duration_ns, 0, duration_ns);
 }
 
-/* Its callers' totals include it. Which dispatches were not counted is worked out when the sums are merged. */
+/* Its callers' totals include it. Which dispatches were not counted is worked out when the sums are merged.
+ */
 static void add_count(struct fold *fold, uint32_t node, const struct dispatch *dispatch, uint32_t event)
 {
     struct tree *tree = &fold->sums->tree;
@@ -33,17 +36,21 @@ static void add_count(struct fold *fold, uint32_t node, const struct dispatch *d
     if (!(fold->process->rotates_on_devices >> event & 1))
         return;
     sites_add_column(&tree->sites, column);
-    struct sample *sample = &sites_find(&tree->sites, (struct site){.node = node})[sites_place(&tree->sites, column)];
-    sample_add_measured(sample, count, dispatch->duration_ns, dispatch->draw, fold->process->schedule.interval);
+    struct sample *sample =
+        &sites_find(&tree->sites, (struct site){.node = node})[sites_place(&tree->sites, column)];
+    sample_add_measured(sample, count, dispatch->duration_ns, dispatch->draw,
+                        fold->process->schedule.interval);
     sample->longest_measured_ns = max_u64(sample->longest_measured_ns, dispatch->duration_ns);
 }
 
 void detached_add_dispatch(struct fold *fold, const struct dispatch *dispatch)
 {
     struct tree *tree = &fold->sums->tree;
-    uint32_t root = fold_root(fold, dispatch->owner_tid, dispatch->phase, (uint32_t)max_u64(dispatch->device, 1));
+    uint32_t root =
+        fold_root(fold, dispatch->owner_tid, dispatch->phase, (uint32_t)max_u64(dispatch->device, 1));
     uint32_t node = fold_path_node(fold, root, dispatch->path, SPAN_DISPATCH);
     fold->met_phase |= dispatch->phase != 0;
+    histogram_add(&tree->nodes.items[node].durations, dispatch->duration_ns);
     tree->nodes.items[node].filtered_calls += dispatch->kind != DISPATCH_KERNEL;
     for (uint32_t at = node; tree->nodes.items[at].parent; at = tree->nodes.items[at].parent)
         tree->nodes.items[at].calls++;

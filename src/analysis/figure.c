@@ -81,9 +81,11 @@ static void take_estimate(struct figure *figure, const struct row_estimate *esti
 }
 
 /* Only the whole of a node's energy is measured. */
-static struct figure energy_figure(const struct rows *rows, const struct row *about, const struct tally *tally)
+static struct figure energy_figure(const struct rows *rows, const struct row *about,
+                                   const struct tally *tally)
 {
-    bool is_whole = about->kind == ROW_ALL && (rows->profile->by == BY_NOTHING || rows->profile->by == BY_NODE);
+    bool is_whole =
+        about->kind == ROW_ALL && (rows->profile->by == BY_NOTHING || rows->profile->by == BY_NODE);
     uint64_t total = rows->by_path ? tally->total : tally->once;
     return (struct figure){
         .method = is_whole ? METHOD_EXACT : METHOD_MODELLED,
@@ -131,8 +133,8 @@ static struct figure figure_in_pass(const struct rows *rows, uint32_t row, uint3
     /* Nothing is missing for spans that were never meant to count the event. */
     uint64_t countable = about->calls - about->async_calls - about->filtered_calls;
     bool lacks_calls = column != COLUMN_TIME && tally->measured < countable;
-    bool sampled =
-        pass->rotated >> column & 1 && (about->kind == ROW_UNIT || !pass->totals[column].known) && (lacks_calls || tally->split);
+    bool sampled = pass->rotated >> column & 1 && (about->kind == ROW_UNIT || !pass->totals[column].known) &&
+                   (lacks_calls || tally->split);
     if (sampled)
         take_estimate(&figure, rows_estimate(rows, row, column));
     else if (lacks_calls && !metric->on_some_devices && !(metric->sources >> SOURCE_CALLBACK & 1))
@@ -150,10 +152,22 @@ static struct figure figure_in_pass(const struct rows *rows, uint32_t row, uint3
 
 struct figure rows_figure(const struct rows *rows, uint32_t row, uint32_t metric)
 {
+    if (rows->rows.items[row].next_pass == NO_ROW)
+        return figure_in_pass(rows, row, metric);
     for (uint32_t in_pass = row; in_pass != NO_ROW; in_pass = rows->rows.items[in_pass].next_pass) {
         struct figure figure = figure_in_pass(rows, in_pass, metric);
         if (figure.measured)
             return figure;
     }
     return (struct figure){.calls = rows->rows.items[row].calls};
+}
+
+const struct percentile percentiles[PERCENTILE_COUNT] = {{"p50", 50}, {"p90", 90}, {"p99", 99}};
+
+bool rows_percentile(const struct rows *rows, uint32_t row, uint32_t percent, uint64_t *time_ns)
+{
+    struct figure time = figure_in_pass(rows, row, COLUMN_TIME);
+    *time_ns =
+        min_u64(max_u64(histogram_percentile(&rows->rows.items[row].durations, percent), time.min), time.max);
+    return time.has_extremes;
 }

@@ -32,6 +32,16 @@ struct figure {
 /* Takes it from the first pass that measured it. */
 struct figure rows_figure(const struct rows *rows, uint32_t row, uint32_t metric);
 
+#define PERCENTILE_COUNT 3
+
+extern const struct percentile {
+    const char *name;
+    uint32_t percent;
+} percentiles[PERCENTILE_COUNT];
+
+/* Of the time of a row's spans. Returns false where its min and max are not known either. */
+bool rows_percentile(const struct rows *rows, uint32_t row, uint32_t percent, uint64_t *time_ns);
+
 const char *method_name(enum method method);
 
 #endif

@@ -9,7 +9,11 @@
 #include "analysis/phases.h"
 #include "analysis/rotation_warnings.h"
 
-#define PART_NODES 16384
+/* A few hosts are best read together, so that their ranks are in order. Many are best kept within the cache.
+ */
+#define FEW_HOSTS 16
+#define PART_NODES_OF_FEW 65536
+#define PART_NODES 1024
 
 struct loading {
     struct profile *profile;
@@ -102,7 +106,8 @@ static char *add_host(struct loading *loading, struct run_host *files)
         struct host_merge on = {profile, &host, name_of_host(profile, &host), .misuses = &loading->misuses};
         on.prefix = heap_format(loading->run->hosts.count > 1 ? "%s:" : "%.0s", on.name);
         VECTOR_EACH(process, &host.processes)
-            on.has_ranks |= process->identity.job.rank_plus_one && process->identity.job.role <= ROLE_EXCLUDED;
+            on.has_ranks |=
+                process->identity.job.rank_plus_one && process->identity.job.role <= ROLE_EXCLUDED;
         merge_processes(&on, view);
         merge_ledger(&on);
         health_add_host(&loading->health, &on);
@@ -154,7 +159,8 @@ void profile_load_part(struct profile *part, const struct profile *whole, enum g
     for (size_t column = COLUMN_TIME + 1; column < whole->metrics.count; column++)
         profile_metric(part, &whole->metrics.items[column]);
     struct loading loading = {.profile = part, .run = run};
-    while (*next < run->hosts.count && part->tree.nodes.count < PART_NODES)
+    size_t enough = run->hosts.count <= FEW_HOSTS ? PART_NODES_OF_FEW : PART_NODES;
+    while (*next < run->hosts.count && part->tree.nodes.count < enough)
         free(add_host(&loading, &run->hosts.items[(*next)++]));
     finish(&loading);
 }

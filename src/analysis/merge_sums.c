@@ -22,8 +22,9 @@ static void map_columns(struct sums_merge *merge)
         const struct sums_column *from = &merge->sums->columns.items[column];
         uint32_t to = from->code == CODE_OF_TIME      ? COLUMN_TIME
                       : from->code == CODE_OF_ENABLED ? profile_enabled_column(profile)
-                      : from->code == CODE_OF_MISSED  ? profile_missed_column(profile)
-                                                      : merge->of->column_of_event[from->code - CODE_OF_FIRST_EVENT];
+                      : from->code == CODE_OF_MISSED
+                          ? profile_missed_column(profile)
+                          : merge->of->column_of_event[from->code - CODE_OF_FIRST_EVENT];
         merge->columns[column] = (uint8_t)to;
         if (to >= profile->metrics.count)
             continue;
@@ -52,15 +53,18 @@ static void find_counted(struct sums_merge *merge)
             continue;
         if (!map_get(&index, root->device))
             map_put(&index, root->device, i + 1);
-        anywhere |= merge->counted[map_get(&index, root->device) - 1] |= measured_columns(&sums->tree, root->node);
+        anywhere |= merge->counted[map_get(&index, root->device) - 1] |=
+            measured_columns(&sums->tree, root->node);
     }
     for (uint32_t i = 0; i < sums->roots.count; i++) {
         if (!sums->roots.items[i].device)
             continue;
         merge->counted[i] = merge->counted[map_get(&index, sums->roots.items[i].device) - 1];
-        for (uint64_t lacking = anywhere & ~merge->counted[i] & ~sums->tree.sites.columns; lacking; lacking &= lacking - 1)
+        for (uint64_t lacking = anywhere & ~merge->counted[i] & ~sums->tree.sites.columns; lacking;
+             lacking &= lacking - 1)
             if (merge->columns[__builtin_ctzll(lacking)] < merge->profile->metrics.count)
-                merge->profile->metrics.items[merge->columns[__builtin_ctzll(lacking)]].on_some_devices = true;
+                merge->profile->metrics.items[merge->columns[__builtin_ctzll(lacking)]].on_some_devices =
+                    true;
     }
     map_free(&index);
 }
@@ -92,14 +96,16 @@ static void add_tallies(const struct sums_merge *merge, uint32_t number)
         struct tally from = tree_tallies(&sums->tree, number)[column];
         if (merge->columns[column] == NO_METRIC)
             continue;
-        /* Under process scope every thread has seen the same work, and the process's own totals tell how much. */
+        /* Under process scope every thread has seen the same work, and the process's own totals tell how
+         * much. */
         if (!node->depth && profile->by != BY_THREAD && sums->shared >> column & 1)
             from.total = 0;
         /* Only the command's totals have the counts of that time, and a pause rules them out. */
         if (!node->depth && column == COLUMN_TIME && !profile->passes.items[merge->of->pass].paused)
             from.total += sums->roots.items[node->root].lead_ns;
         if (node->kind == SPAN_DISPATCH && column == COLUMN_TIME && profile->by == BY_DEVICE)
-            tally_add_span(profile_tallies(profile, merge->nodes[node->parent]), from.self = from.total, 0, 0);
+            tally_add_span(profile_tallies(profile, merge->nodes[node->parent]), from.self = from.total, 0,
+                           0);
         tally_merge(&tallies[merge->columns[column]], &from);
         tallies[merge->columns[column]].split |= from.split;
     }
@@ -126,10 +132,11 @@ static void add_uncounted(const struct sums_merge *merge, uint32_t number, uint3
     struct sample *sample = sample_at(merge, (struct site){.node = merge->nodes[number]}, to);
     if (sample) {
         sample->stretches += uncounted;
-        sample->time_ns += (uint64_t)((double)tree_tallies(tree, number)[COLUMN_TIME].total * (double)uncounted /
-                                      (double)node->calls);
+        sample->time_ns += (uint64_t)((double)tree_tallies(tree, number)[COLUMN_TIME].total *
+                                      (double)uncounted / (double)node->calls);
     }
-    uint64_t guess = (uint64_t)((double)tally->total * (double)uncounted / (double)max_u64(tally->measured, 1));
+    uint64_t guess =
+        (uint64_t)((double)tally->total * (double)uncounted / (double)max_u64(tally->measured, 1));
     const struct node *nodes = merge->profile->tree.nodes.items;
     for (uint32_t above = nodes[merge->nodes[number]].parent; above; above = nodes[above].parent) {
         struct tally *caller = &profile_tallies(merge->profile, above)[to];
@@ -162,8 +169,10 @@ static void add_node(struct sums_merge *merge, uint32_t number)
         return;
     profile->tree.nodes.items[node].calls += from->calls;
     profile->tree.nodes.items[node].filtered_calls += from->filtered_calls;
+    histogram_merge(&profile->tree.nodes.items[node].durations, &from->durations);
     add_tallies(merge, number);
-    for (uint64_t columns = merge->counted[from->root]; columns && from->kind == SPAN_DISPATCH; columns &= columns - 1)
+    for (uint64_t columns = merge->counted[from->root]; columns && from->kind == SPAN_DISPATCH;
+         columns &= columns - 1)
         add_uncounted(merge, number, (uint32_t)__builtin_ctzll(columns));
 }
 
@@ -172,10 +181,12 @@ static void add_sites(const struct sums_merge *merge)
     const struct sites *sites = &merge->sums->tree.sites;
     const struct sample *next = sites->samples.items;
     VECTOR_EACH(site, &sites->sites) {
-        struct site mapped = {merge->nodes[site->node], merge->nodes[site->after], merge->nodes[site->before]};
+        struct site mapped = {merge->nodes[site->node], merge->nodes[site->after],
+                              merge->nodes[site->before]};
         for (uint64_t columns = sites->columns; columns; columns &= columns - 1) {
             struct sample from = *next++;
-            struct sample *into = mapped.node ? sample_at(merge, mapped, merge->columns[__builtin_ctzll(columns)]) : NULL;
+            struct sample *into =
+                mapped.node ? sample_at(merge, mapped, merge->columns[__builtin_ctzll(columns)]) : NULL;
             sample_finish(&from);
             if (into)
                 sample_merge(into, &from);
@@ -199,8 +210,8 @@ void merge_sums(struct process_merge *merge, const struct sums *sums)
         add_node(&state, number);
     add_sites(&state);
     VECTOR_EACH(count, &sums->misuses.counts)
-        misuses_add(merge->on->misuses, count->misuse, misuse_has_unit(count->misuse) ? merge_unit(merge, count->unit) : 0,
-                    count->times);
+        misuses_add(merge->on->misuses, count->misuse,
+                    misuse_has_unit(count->misuse) ? merge_unit(merge, count->unit) : 0, count->times);
     profile->passes.items[merge->pass].threads += sums->threads;
     profile->facts.threads += sums->threads;
     profile->facts.spans += sums->spans;

@@ -21,9 +21,10 @@ static uint32_t add_row(struct rows *rows, enum row_kind kind, uint32_t node)
 /* Async spans, filtered spans, assists and dispatches share a row with the others of their unit. */
 static enum span_kind shown_kind(enum span_kind kind)
 {
-    return kind == SPAN_ASYNC || kind == SPAN_FILTERED || kind == SPAN_ASSIST || kind == SPAN_DISPATCH ? SPAN_FINISHED
-           : kind == SPAN_ASYNC_OPEN                                          ? SPAN_OPEN
-                                                                              : kind;
+    return kind == SPAN_ASYNC || kind == SPAN_FILTERED || kind == SPAN_ASSIST || kind == SPAN_DISPATCH
+               ? SPAN_FINISHED
+           : kind == SPAN_ASYNC_OPEN ? SPAN_OPEN
+                                     : kind;
 }
 
 static uint64_t row_key(const struct rows *rows, uint32_t root, const struct node *node, enum span_kind kind)
@@ -94,12 +95,28 @@ static void take_from_outside(struct rows *rows, uint32_t number)
     }
 }
 
+static void add_durations(struct row *row, const struct histogram *durations)
+{
+    if (!row->durations.items) {
+        row->durations = *durations;
+        return;
+    }
+    if (!row->owns_durations) {
+        struct histogram borrowed = row->durations;
+        row->durations = (struct histogram){0};
+        row->owns_durations = true;
+        histogram_merge(&row->durations, &borrowed);
+    }
+    histogram_merge(&row->durations, durations);
+}
+
 static void add_node(struct rows *rows, uint32_t row, uint32_t number)
 {
     const struct profile *profile = rows->profile;
     const struct node *node = &profile->tree.nodes.items[number];
     const struct tally *from = profile_tallies(profile, number);
     rows->rows.items[row].calls += (uint64_t)node->calls;
+    add_durations(&rows->rows.items[row], &node->durations);
     rows->rows.items[row].filtered_calls += (uint64_t)node->filtered_calls;
     if (node->kind == SPAN_ASYNC || node->kind == SPAN_ASYNC_OPEN) {
         rows->rows.items[row].async_calls += (uint64_t)node->calls;
@@ -116,7 +133,8 @@ static void add_node(struct rows *rows, uint32_t row, uint32_t number)
 }
 
 /* The row of a node's spans, however they ended; or NO_ROW. */
-static uint32_t row_of_spans(const struct rows *rows, const struct map *index, uint32_t root, const struct node *node)
+static uint32_t row_of_spans(const struct rows *rows, const struct map *index, uint32_t root,
+                             const struct node *node)
 {
     uint32_t row = NO_ROW;
     for (enum span_kind kind = SPAN_FINISHED; kind <= SPAN_PARTIAL && row == NO_ROW; kind++)
@@ -154,11 +172,12 @@ static void add_assists(struct rows *rows, struct map *index, uint32_t number)
         struct tally *into = &rows_tallies(rows, row)[column];
         /* A span that launched nothing has counted that too, if only devices count the event. */
         bool on_devices = column < profile->metrics.count && !profile->metrics.items[column].sources;
-        into->split |= !on_devices && !about->only_assists && into->measured < about->calls - about->async_calls;
-        uint64_t measured = about->only_assists ? into->measured + from->measured
+        into->split |=
+            !on_devices && !about->only_assists && into->measured < about->calls - about->async_calls;
+        uint64_t measured = about->only_assists            ? into->measured + from->measured
                             : on_devices && from->measured ? about->calls
-                            : into->measured    ? into->measured
-                                                : min_u64(from->measured, about->calls);
+                            : into->measured               ? into->measured
+                                                           : min_u64(from->measured, about->calls);
         tally_merge(into, from);
         into->measured = measured;
         into->split |= from->split;
@@ -267,6 +286,8 @@ void rows_build(struct rows *rows, const struct profile *profile, bool by_path)
 
 void rows_free(struct rows *rows)
 {
+    VECTOR_EACH(row, &rows->rows)
+        free(row->owns_durations ? row->durations.items : NULL);
     free(rows->rows.items);
     free(rows->tallies.items);
     free(rows->estimates.items);

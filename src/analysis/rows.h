@@ -24,6 +24,8 @@ struct row {
     uint64_t async_calls; /* among `calls` */
     uint64_t filtered_calls;
     uint64_t device_calls;
+    struct histogram durations; /* its one node's, or its own */
+    bool owns_durations;
     uint64_t async_ns; /* of async spans and dispatches: among the total time, and not in the self time */
 };
 

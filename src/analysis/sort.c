@@ -2,7 +2,8 @@
 
 #include <stdlib.h>
 
-static const char *const field_names[] = {"self", "total", "mean", "min", "max", "calls", "name"};
+static const char *const field_names[] = {"self", "total", "mean", "min",   "max",
+                                          "p50",  "p90",   "p99",  "calls", "name"};
 
 static bool parse_field(struct sort_key *key, const char *text, enum sort_field last)
 {
@@ -25,7 +26,9 @@ char *sort_key_parse(struct sort_key *key, const char *text, const struct profil
         const char *name = profile->metrics.items[key->metric].name;
         size_t length = strlen(name);
         if (strncmp(text, name, length) == 0 &&
-            (!text[length] || (text[length] == '.' && parse_field(key, text + length + 1, SORT_MAX))))
+            (!text[length] ||
+             (text[length] == '.' &&
+              parse_field(key, text + length + 1, key->metric == COLUMN_TIME ? SORT_P99 : SORT_MAX))))
             return NULL;
     }
     VECTOR_EACH(ratio, ratios) {
@@ -39,9 +42,10 @@ char *sort_key_parse(struct sort_key *key, const char *text, const struct profil
         heap_append(&names, ", ", metric->name);
     VECTOR_EACH(ratio, ratios)
         heap_append(&names, ", ", ratio->name);
-    char *error = heap_format("cannot sort by '%s': use name, calls or a metric of this run (%s), "
-                              "which may end in .self, .total, .mean, .min or .max",
-                              text, names);
+    char *error = heap_format(
+        "cannot sort by '%s': use name, calls or a metric of this run (%s), "
+        "which may end in .self, .total, .mean, .min or .max, and time also in .p50, .p90 or .p99",
+        text, names);
     free(names);
     return error;
 }
@@ -56,6 +60,11 @@ static double sort_value(const struct rows *rows, uint32_t row, const struct sor
     if (key->ratio || key->field >= SORT_CALLS)
         return key->field == SORT_CALLS ? (double)about->calls : value;
 
+    uint64_t time_ns = 0;
+    if (key->field >= SORT_P50)
+        return rows_percentile(rows, row, percentiles[key->field - SORT_P50].percent, &time_ns)
+                   ? (double)time_ns
+                   : value;
     struct figure figure = rows_figure(rows, row, key->metric);
     if (figure.method == METHOD_UNAVAILABLE || (key->field >= SORT_MIN && !figure.has_extremes))
         return value;

@@ -10,6 +10,9 @@ enum sort_field {
     SORT_MEAN,
     SORT_MIN,
     SORT_MAX,
+    SORT_P50,
+    SORT_P90,
+    SORT_P99,
     SORT_CALLS,
     SORT_NAME,
 };

@@ -30,7 +30,8 @@ void stack_refit(struct fold *fold)
     thread->width = fold->sums->tree.column_count;
     fold->span_size = open_span_size(thread->width);
     if (count && fold->span_size != old_size) {
-        thread->spans.items = table_widen(thread->spans.items, count, old_size, old_size, fold->span_size - old_size);
+        thread->spans.items =
+            table_widen(thread->spans.items, count, old_size, old_size, fold->span_size - old_size);
         thread->spans.capacity = count * fold->span_size;
     }
     if (count && fold->by_phase)
@@ -55,7 +56,7 @@ void stack_begin(struct fold *fold, struct open_entry entry)
     uint32_t node = assists
                         ? fold_path_node(fold, span_at(fold, 0)->node, entry.id, SPAN_ASSIST)
                         : tree_child(&fold->sums->tree, parent->node, process_unit(fold->process, entry.id),
-                                        entry.kind == OPEN_FILTERED ? SPAN_FILTERED : SPAN_FINISHED);
+                                     entry.kind == OPEN_FILTERED ? SPAN_FILTERED : SPAN_FINISHED);
     if (UNLIKELY(fold->thread.rotated))
         sampling_add_stretch(fold, node);
     fold->thread.depth++;
@@ -70,8 +71,7 @@ static void end_assist(struct fold *fold, const struct open_span *assist, struct
     around->sums[COLUMN_TIME].children += assist->sums[COLUMN_TIME].children;
     span_at(fold, 0)->ever_on |= assist->ever_on;
     span_at(fold, 0)->ever_off |= assist->ever_off;
-    for (uint32_t node = assist->node; tree->nodes.items[node].depth;
-         node = tree->nodes.items[node].parent)
+    for (uint32_t node = assist->node; tree->nodes.items[node].depth; node = tree->nodes.items[node].parent)
         tree->nodes.items[node].calls++;
 
     for (uint64_t columns = assist->measured & ~TIME_ONLY; columns; columns &= columns - 1) {
@@ -107,6 +107,7 @@ ALWAYS_INLINE void end_span(struct fold *fold, const struct open_span *span, str
     node->calls += is_call;
     node->filtered_calls += is_call && filtered;
     fold->sums->spans += !span->visited;
+    histogram_add(&node->durations, fold->thread.running[COLUMN_TIME] - span->sums[COLUMN_TIME].start);
 
     /* Recursion is counted once, within finished spans and within the others, which are shown apart. An outer
      * span of the unit that is on another thread has these counts through the assist, but not this time. */
@@ -169,7 +170,8 @@ void stack_finish(struct fold *fold)
 
     for (uint64_t columns = fold->thread.ever_counted; columns; columns &= columns - 1) {
         int column = __builtin_ctzll(columns);
-        uint64_t total = fold->thread.running[column] + fold->thread.own[column] + fold->thread.assisted[column];
+        uint64_t total =
+            fold->thread.running[column] + fold->thread.own[column] + fold->thread.assisted[column];
         tallies[column].split |= thread->ever_off >> column & 1;
         if ((~fold->thread.rotated | thread->ever_on) >> column & 1)
             tally_add_span(&tallies[column], total, 0, 0);
@@ -192,7 +194,8 @@ void stack_enter_phase(struct fold *fold, uint32_t phase)
     while (fold->thread.depth) {
         const struct open_span *span = span_at(fold, fold->thread.depth);
         entries[fold->thread.depth - 1].entry = span->entry;
-        entries[fold->thread.depth - 1].visited = span->visited | (is_empty_piece(fold, span) ? 0 : fold->phase_bit);
+        entries[fold->thread.depth - 1].visited =
+            span->visited | (is_empty_piece(fold, span) ? 0 : fold->phase_bit);
         stack_end(fold, SPAN_FINISHED);
     }
     stack_finish(fold);

@@ -81,6 +81,7 @@ char *view_build(struct view *view, const struct rows *rows, const struct view_o
         return error;
 
     view->sort_metric = key.ratio ? COLUMN_TIME : key.metric;
+    view->sorts_by_percentile = key.field >= SORT_P50 && key.field <= SORT_P99;
     uint32_t *order = sort_rows(rows, &key);
     bool *shown = choose(view, order, options);
     if (options->tree)

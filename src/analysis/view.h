@@ -23,6 +23,7 @@ struct view {
     const struct rows *rows;
     bool tree;
     uint32_t sort_metric;
+    bool sorts_by_percentile;
     ratio_list ratios;
     VECTOR(struct view_line) lines;
     uint64_t rows_cut;           /* by `top` */

@@ -63,12 +63,11 @@ size_t text_escape(char *out, size_t size, const char *text, enum text_medium me
     return used;
 }
 
-bool text_is_plain(const char *text, const char *special)
+bool text_is_plain(const char *text, char special)
 {
-    const char *end = text;
-    while (*end >= ' ' && *end <= '~')
-        end++;
-    return !*end && !text[strcspn(text, special)];
+    while (*text >= ' ' && *text <= '~' && *text != '"' && *text != special)
+        text++;
+    return !*text;
 }
 
 bool text_copy(char *out, size_t size, const char *text)

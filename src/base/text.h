@@ -22,8 +22,8 @@ size_t text_decode(const char *text, uint32_t *code_point);
  * `out` is full, always terminates it, and returns the length written. */
 size_t text_escape(char *out, size_t size, const char *text, enum text_medium medium);
 
-/* Whether it is printable ASCII with none of `special`, and so needs no escape. */
-bool text_is_plain(const char *text, const char *special);
+/* Whether it is printable ASCII with no quote and no `special`, and so needs no escape. */
+bool text_is_plain(const char *text, char special);
 
 /* Copies as much of `text` as fits and terminates it. Returns whether all of it did. */
 bool text_copy(char *out, size_t size, const char *text);

@@ -1,5 +1,6 @@
 #include "cli/environment.h"
 
+#include <dlfcn.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -200,6 +201,33 @@ static void join_tool_list(const char *variable, const char *library)
         append_variable(variable, library);
 }
 
+/* Given a tool, ROCm's runtime aborts unless it can load the SDK. */
+static bool has_rocm_sdk(void)
+{
+    static bool told;
+    dlerror();
+    /* This searches without loading, and leaves an error only if there is no such file. */
+    if (dlopen("librocprofiler-sdk.so", RTLD_LAZY | RTLD_NOLOAD) || !dlerror())
+        return true;
+    if (!told && access("/dev/kfd", F_OK) == 0 && speaker_is_here())
+        log_message(
+            "ROCm kernels will not be recorded: the loader cannot find librocprofiler-sdk.so; add its "
+            "directory to LD_LIBRARY_PATH, or leave rocm out of --hooks");
+    told = true;
+    return false;
+}
+
+static void join_rocm_tools(const char *library)
+{
+    if (!library || !has_rocm_sdk())
+        return;
+    join_tool_list(ROCM_VARIABLE, library);
+    /* rocprofiler-sdk 1.0.0 drops what follows a list's last colon. */
+    const char *last = strrchr(value_of(ROCM_VARIABLE), ':');
+    if (last && last[1])
+        append_variable(ROCM_VARIABLE, "");
+}
+
 void environment_prepare(const struct plan *plan, const char *hooks)
 {
     char *text = heap_zeroed(1, PLAN_TEXT_SIZE);
@@ -215,7 +243,7 @@ void environment_prepare(const struct plan *plan, const char *hooks)
         fill_tool_slot(slot, hook_is_listed(hooks, slot->hook) ? tool : NULL);
     }
     join_tool_list(OPENCL_VARIABLE, hook_is_listed(hooks, "opencl") ? devices : NULL);
-    join_tool_list(ROCM_VARIABLE, hook_is_listed(hooks, "rocm") ? devices : NULL);
+    join_rocm_tools(hook_is_listed(hooks, "rocm") ? devices : NULL);
     free(devices);
     free(library);
 }

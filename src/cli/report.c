@@ -1,6 +1,7 @@
 /* ergon report */
 #include "cli/report.h"
 
+#include <malloc.h>
 #include <stdlib.h>
 
 #include "analysis/breakdown.h"
@@ -46,6 +47,11 @@ static char *print_profile(FILE *stream, const struct profile *profile, const st
 
 bool report_print(FILE *stream, const char *directory, const struct report_options *options)
 {
+#ifdef M_TRIM_THRESHOLD
+    /* Each host's memory is then used again for the next, with no new page faults. */
+    mallopt(M_TRIM_THRESHOLD, 64 << 20);
+    mallopt(M_MMAP_THRESHOLD, 16 << 20);
+#endif
     struct profile profile;
     char *error =
         profile_load(&profile, directory,
@@ -82,7 +88,7 @@ static const struct option_spec options[] = {
     [OPTION_TREE] = {"tree", 0, NULL, "draw each unit under its caller"},
     [OPTION_SORT] = {"sort", 0, "KEY",
                      "name, calls, a ratio, or a metric such as time, which\nmay end in .self, .total, "
-                     ".mean, .min or .max"},
+                     ".mean, .min or .max;\nor time.p50, time.p90 or time.p99"},
     [OPTION_FILTER] = {"filter", 0, "REGEX", "keep the units, or paths, that match"},
     [OPTION_EXCLUDE] = {"exclude", 0, "REGEX", "leave out those that match"},
     [OPTION_TOP] = {"top", 0, "N", "keep the first N rows"},

@@ -24,6 +24,7 @@ static void code_node(struct codec *codec, struct tree *tree, uint32_t number, u
     CODE_BELOW(codec, node->kind, SPAN_KIND_COUNT);
     CODE(codec, node->calls);
     CODE(codec, node->filtered_calls);
+    code_histogram(codec, &node->durations);
     if (!codec->out) {
         node->root = node->parent ? tree->nodes.items[node->parent].root : tree->root_count++;
         node->depth = node->parent ? tree->nodes.items[node->parent].depth + 1 : 0;
@@ -41,10 +42,18 @@ static void code_node(struct codec *codec, struct tree *tree, uint32_t number, u
 static void code_sample(struct codec *codec, struct sample *sample)
 {
     uint64_t *const counts[] = {
-        &sample->stretches,        &sample->time_ns,    &sample->measured,
-        &sample->measured_time_ns, &sample->sum,        &sample->longest_measured_ns,
-        &sample->longest_unmeasured_ns, &sample->enabled_ns, &sample->missed_ns,
-        &sample->clusters,         &sample->open_draw,  &sample->open_measured,
+        &sample->stretches,
+        &sample->time_ns,
+        &sample->measured,
+        &sample->measured_time_ns,
+        &sample->sum,
+        &sample->longest_measured_ns,
+        &sample->longest_unmeasured_ns,
+        &sample->enabled_ns,
+        &sample->missed_ns,
+        &sample->clusters,
+        &sample->open_draw,
+        &sample->open_measured,
         &sample->open_sum,
     };
     double *const moments[] = {&sample->yy,  &sample->ym,  &sample->mm, &sample->yyy,
@@ -81,6 +90,8 @@ void code_tree(struct codec *codec, struct tree *tree, uint64_t unit_limit)
 
 void tree_free(struct tree *tree)
 {
+    VECTOR_EACH(node, &tree->nodes)
+        free(node->durations.items);
     free(tree->nodes.items);
     free(tree->tallies.items);
     free(tree->sites.sites.items);

@@ -2,7 +2,7 @@
 #ifndef ERGON_FORMAT_TREE_H
 #define ERGON_FORMAT_TREE_H
 
-#include "format/codec.h"
+#include "format/histogram.h"
 
 /* A column is something summed. */
 #define COLUMN_TIME 0
@@ -41,12 +41,14 @@ struct node {
     enum span_kind kind;
     int64_t calls; /* can be negative for SPAN_ASYNC_OPEN, where an end was read but its begin was lost */
     int64_t filtered_calls; /* among them */
+    struct histogram durations;
 
     /* Not stored. */
     uint32_t root;            /* how many roots were added before its own */
     uint32_t depth;           /* 0 for a root */
     uint32_t recursion_depth; /* of the nearest ancestor with the same unit, or 0 */
-    uint32_t path; /* in a profile: the node that stands for its path, whatever the kinds on the way and the pass */
+    uint32_t path; /* in a profile: the node that stands for its path, whatever the kinds on the way and the
+                      pass */
 };
 
 /* One event over stretches that are alike, of which only some were counted. See docs/rotation.md.

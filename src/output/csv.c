@@ -1,4 +1,5 @@
 /* RFC 4180. */
+#include <ctype.h>
 #include <stdlib.h>
 
 #include "output/long_form.h"
@@ -6,8 +7,8 @@
 
 static void write_text(FILE *stream, const char *text)
 {
-    if (text_is_plain(text, ",\"") && !strchr("=+-@'", text[0])) {
-        fputs_unlocked(text, stream);
+    if (text_is_plain(text, ',') && (isalnum((unsigned char)text[0]) || text[0] == '[')) {
+        put_short(stream, text);
         return;
     }
     char *safe = heap_escape(text, TEXT_CELL);
@@ -35,11 +36,11 @@ static void write_record(void *stream, const struct field *fields, size_t count)
         if (fields[i].type == FIELD_TEXT)
             write_text(stream, fields[i].text);
         else if (fields[i].type == FIELD_NUMBER)
-            fwrite_unlocked(number, 1, number_text(number, fields[i].number, fields[i].decimals), stream);
+            put_short(stream, number_text(number, fields[i].number, fields[i].decimals));
         if (i + 1 < count)
             putc_unlocked(',', stream);
     }
-    fputs_unlocked("\r\n", stream);
+    put_short(stream, "\r\n");
 }
 
 void csv_write(FILE *stream, const struct view *view)

@@ -123,13 +123,13 @@ static void free_placement(placement *columns)
 }
 
 /* Returns the width of all the columns. */
-static int place_all(placement *columns, const struct grid *grid, bool two_lines, bool with_optional,
+static int place_all(placement *columns, const struct grid *grid, bool two_lines, enum grid_need least,
                      int widest)
 {
     free_placement(columns);
     int width = 0;
     for (size_t i = 0; i < grid->columns.count; i++) {
-        if (grid->columns.items[i].optional && !with_optional)
+        if (grid->columns.items[i].need > least)
             continue;
         struct placed_column column = place(grid, i, two_lines, widest);
         *VECTOR_PUSH(columns) = column;
@@ -145,11 +145,12 @@ void grid_print(const struct grid *grid, const struct terminal *terminal)
         min_int(natural, max_int(min_int(LABEL_WIDTH_WANTED, terminal->width / 3), LABEL_WIDTH_LEAST));
     int widest = terminal->width - wanted - GAP;
     placement columns = {0};
-    int width = place_all(&columns, grid, false, true, widest);
+    int width = place_all(&columns, grid, false, GRID_EXTRA, widest);
     if (width > terminal->width - natural)
-        width = place_all(&columns, grid, true, true, widest);
-    if (width > terminal->width - min_int(natural, 2 * wanted))
-        place_all(&columns, grid, true, false, widest);
+        width = place_all(&columns, grid, true, GRID_EXTRA, widest);
+    for (int least = GRID_OPTIONAL;
+         least >= GRID_NEEDED && width > terminal->width - min_int(natural, 2 * wanted); least--)
+        width = place_all(&columns, grid, true, (enum grid_need)least, widest);
 
     for (size_t first = 0, end = 0; first < columns.count; first = end) {
         width = GAP + columns.items[end++].width;

@@ -7,9 +7,16 @@
 
 #define GRID_CELL_SIZE (READABLE_SIZE + 1)
 
+/* Columns are left out, the least needed first, rather than make the grid wrap. */
+enum grid_need {
+    GRID_NEEDED,
+    GRID_OPTIONAL,
+    GRID_EXTRA,
+};
+
 struct grid_column {
     const char *heading;
-    bool optional; /* left out rather than make the grid wrap */
+    enum grid_need need;
 };
 
 struct grid_line {

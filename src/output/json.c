@@ -32,13 +32,12 @@ static void write_field(FILE *stream, const struct field *field)
 {
     char number[NUMBER_SIZE];
     if (field->type == FIELD_NUMBER) {
-        fwrite_unlocked(number, 1, number_text(number, min_u64(field->number, INT64_MAX), field->decimals),
-                        stream);
+        put_short(stream, number_text(number, min_u64(field->number, INT64_MAX), field->decimals));
     } else if (field->type == FIELD_EMPTY) {
-        fputs_unlocked("null", stream);
-    } else if (text_is_plain(field->text, "\"\\")) {
+        put_short(stream, "null");
+    } else if (text_is_plain(field->text, '\\')) {
         putc_unlocked('"', stream);
-        fputs_unlocked(field->text, stream);
+        put_short(stream, field->text);
         putc_unlocked('"', stream);
     } else {
         dump(stream, "", text_value(field->text));
@@ -50,12 +49,12 @@ static void write_field(FILE *stream, const struct field *field)
 static void add_record(void *context, const struct field *fields, size_t count)
 {
     struct array *array = context;
-    fputs_unlocked(array->has_items ? ",\n  {" : "\n  {", array->stream);
+    put_short(array->stream, array->has_items ? ",\n  {" : "\n  {");
     array->has_items = true;
     for (const struct field *field = fields; field < fields + count; field++) {
-        fputs_unlocked(field == fields ? "\"" : ", \"", array->stream);
-        fputs_unlocked(field->name, array->stream);
-        fputs_unlocked("\": ", array->stream);
+        put_short(array->stream, field == fields ? "\"" : ", \"");
+        put_short(array->stream, field->name);
+        put_short(array->stream, "\": ");
         write_field(array->stream, field);
     }
     putc_unlocked('}', array->stream);
@@ -86,6 +85,29 @@ static void add_ratios(void *array, const struct view *view)
     VECTOR_EACH(line, &view->lines)
         VECTOR_EACH(ratio, &view->ratios)
             add_ratio(array, view->rows, line->row, ratio);
+}
+
+static void add_percentiles(void *array, const struct view *view)
+{
+    const struct rows *rows = view->rows;
+    VECTOR_EACH(line, &view->lines) {
+        struct field fields[2 + PERCENTILE_COUNT];
+        size_t count = 0;
+        char *label = rows_label(rows, line->row, rows->by_path);
+        if (rows->profile->by)
+            fields[count++] =
+                (struct field){profile_key_name(rows->profile), FIELD_TEXT,
+                               .text = rows->profile->roots.items[rows->rows.items[line->row].root].key};
+        fields[count++] = (struct field){"unit", FIELD_TEXT, .text = label};
+        bool known = true;
+        for (size_t i = 0; i < PERCENTILE_COUNT; i++) {
+            fields[count] = (struct field){.name = percentiles[i].name, .type = FIELD_NUMBER};
+            known &= rows_percentile(rows, line->row, percentiles[i].percent, &fields[count++].number);
+        }
+        if (known)
+            add_record(array, fields, count);
+        free(label);
+    }
 }
 
 static void add_spread(struct array *array, const struct breakdown *breakdown, size_t line, uint32_t column)
@@ -124,6 +146,8 @@ void json_write(FILE *stream, const struct view *view)
     struct array array = next_array(stream, "ratios");
     if (view->ratios.count)
         view_each_part(view, add_ratios, &array);
+    array = next_array(stream, "percentiles");
+    view_each_part(view, add_percentiles, &array);
     array = next_array(stream, "spread");
     for (size_t line = 0; view->breakdown && line < view->lines.count; line++)
         for (uint32_t metric = 0; metric < profile->metrics.count; metric++)

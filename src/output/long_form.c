@@ -4,19 +4,18 @@
 
 #include "analysis/breakdown.h"
 
-size_t number_text(char text[NUMBER_SIZE], uint64_t number, uint32_t decimals)
+const char *number_text(char room[NUMBER_SIZE], uint64_t number, uint32_t decimals)
 {
-    char digits[NUMBER_SIZE];
-    char *first = digits + sizeof digits;
-    for (uint32_t place = 0; number || place <= decimals; place++, number /= 10) {
-        if (place && place == decimals)
-            *--first = '.';
+    char *first = room + NUMBER_SIZE;
+    *--first = '\0';
+    for (uint32_t place = 0; place < decimals; place++, number /= 10)
         *--first = (char)('0' + number % 10);
-    }
-    size_t length = (size_t)(digits + sizeof digits - first);
-    memcpy(text, first, length);
-    text[length] = '\0';
-    return length;
+    if (decimals)
+        *--first = '.';
+    do
+        *--first = (char)('0' + number % 10);
+    while (number /= 10);
+    return first;
 }
 
 static struct field text(const char *name, const char *value)

@@ -2,6 +2,8 @@
 #ifndef ERGON_OUTPUT_LONG_FORM_H
 #define ERGON_OUTPUT_LONG_FORM_H
 
+#include <stdio.h>
+
 #include "analysis/view.h"
 
 #define LONG_FORM_FIELDS_MAX 12
@@ -20,8 +22,15 @@ struct field {
 
 #define NUMBER_SIZE 24
 
-/* Writes a number that is in steps of 10^-decimals, exactly, and returns its length. */
-size_t number_text(char text[NUMBER_SIZE], uint64_t number, uint32_t decimals);
+/* Writes a number that is in steps of 10^-decimals, exactly, somewhere in `room`. */
+const char *number_text(char room[NUMBER_SIZE], uint64_t number, uint32_t decimals);
+
+/* For a few bytes, this is much faster than fputs(). */
+static inline void put_short(FILE *stream, const char *text)
+{
+    while (*text)
+        putc_unlocked(*text++, stream);
+}
 
 /* Gives the fields with their names only. Returns how many there are. */
 size_t long_form_header(const struct view *view, struct field *fields);

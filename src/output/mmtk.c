@@ -122,7 +122,7 @@ static void gather_packets(struct block *block, const struct view *view)
 static void write_number(FILE *stream, uint64_t value, uint32_t decimals)
 {
     char text[NUMBER_SIZE];
-    fwrite(text, 1, number_text(text, value, decimals), stream);
+    fputs(number_text(text, value, decimals), stream);
 }
 
 /* Time is in ms. */

@@ -17,7 +17,8 @@ enum {
     CELL_MEAN,
     CELL_SELF,
     CELL_SHARE,
-    CELL_FIRST_EVENT
+    CELL_FIRST_PERCENTILE,
+    CELL_FIRST_EVENT = CELL_FIRST_PERCENTILE + PERCENTILE_COUNT
 };
 
 /* The lines of one root. */
@@ -61,9 +62,13 @@ static void time_cell(const struct section *section, uint32_t row, size_t column
     struct figure time = rows_figure(rows, row, COLUMN_TIME);
     uint64_t whole_ns = rows_figure(rows, section->lines[section->count - 1].row, COLUMN_TIME).total;
     bool async = about->async_calls + about->device_calls == about->calls;
+    uint64_t time_ns = 0;
     char value[READABLE_SIZE] = "";
     if (column == CELL_CALLS && about->kind == ROW_UNIT)
         snprintf(value, sizeof value, "%" PRIu64, about->calls);
+    else if (column >= CELL_FIRST_PERCENTILE &&
+             rows_percentile(rows, row, percentiles[column - CELL_FIRST_PERCENTILE].percent, &time_ns))
+        readable_time(value, (double)time_ns);
     else if (column == CELL_TOTAL)
         readable_time(value, (double)time.total);
     else if (column == CELL_MEAN && about->kind == ROW_UNIT)
@@ -126,8 +131,12 @@ static void print_section(const struct terminal *terminal, struct section *secti
                         .cell = write_cell,
                         .context = section};
     static const char *const headings[] = {"calls", "total", "mean", "self", "%"};
-    for (size_t i = 0; i < CELL_FIRST_EVENT; i++)
-        *VECTOR_PUSH(&grid.columns) = (struct grid_column){headings[i], i == CELL_MEAN || i == CELL_SHARE};
+    for (size_t i = 0; i < CELL_FIRST_PERCENTILE; i++)
+        *VECTOR_PUSH(&grid.columns) = (struct grid_column){
+            headings[i], i == CELL_MEAN || i == CELL_SHARE ? GRID_OPTIONAL : GRID_NEEDED};
+    for (size_t i = 0; i < PERCENTILE_COUNT; i++)
+        *VECTOR_PUSH(&grid.columns) =
+            (struct grid_column){percentiles[i].name, view->sorts_by_percentile ? GRID_NEEDED : GRID_EXTRA};
     for (size_t i = COLUMN_TIME + 1; i < rows->profile->metrics.count; i++) {
         if (rows->profile->metrics.items[i].is_domain)
             continue;

@@ -48,7 +48,8 @@ void table_print_spreads(const struct terminal *terminal, const struct breakdown
     struct grid grid = {
         .label_heading = shows_paths ? "path" : "unit", .cell = write_cell, .context = breakdown};
     for (size_t i = 0; i < CELL_COUNT; i++)
-        *VECTOR_PUSH(&grid.columns) = (struct grid_column){headings[i], i == CELL_MIN_AT};
+        *VECTOR_PUSH(&grid.columns) =
+            (struct grid_column){headings[i], i == CELL_MIN_AT ? GRID_OPTIONAL : GRID_NEEDED};
     VECTOR_EACH(line, &view->lines)
         *VECTOR_PUSH(&grid.lines) =
             (struct grid_line){rows_label(rows, line->row, shows_paths), 2 * (int)line->indent,

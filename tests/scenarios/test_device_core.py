@@ -1,5 +1,7 @@
 """What all backends share, through a made-up one: tests/programs/made_up_backend.c."""
 
+from ctypes.util import find_library
+
 import pytest
 
 from devices import dispatches, record
@@ -102,6 +104,7 @@ def test_a_counter_that_no_device_takes_is_told_only_afterwards(ergon, name):
 def variables(ergon, *options, **given):
     names = ("OPENCL_LAYERS", "CUDA_INJECTION64_PATH", "ROCP_TOOL_LIBRARIES")
     script = "".join(f'echo "${name}";' for name in names)
+    given = {"LD_LIBRARY_PATH": ergon.build / "tests/programs/rocm"} | given
     result = ergon("run", "-q", *options, "--", "sh", "-c", script, env=dict.fromkeys(names, "") | given)
     return result.stdout.replace(
         str(ergon.build / "lib/libergon-devices.so"), "ours"
@@ -118,8 +121,14 @@ def test_another_tool_is_joined_or_left_alone(ergon):
     values, told = variables(
         ergon, OPENCL_LAYERS="a.so", CUDA_INJECTION64_PATH="b.so", ROCP_TOOL_LIBRARIES="c.so"
     )
-    assert values == ["a.so:ours", "b.so", "c.so:ours"]
+    assert values == ["a.so:ours", "b.so", "c.so:ours:"]
     assert "CUDA_INJECTION64_PATH already names another tool" in told
+
+
+def test_rocm_is_given_no_tool_without_its_sdk(ergon):
+    if find_library("rocprofiler-sdk"):
+        pytest.skip("rocprofiler-sdk is installed here")
+    assert variables(ergon, LD_LIBRARY_PATH="")[0] == ["ours", "ours", ""]
 
 
 def test_nothing_is_loaded_without_a_runtime(ergon):
