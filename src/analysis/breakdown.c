@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "analysis/load.h"
+#include "base/progress.h"
 
 /* Which keys have a line's row. They come in order. */
 struct presence {
@@ -94,6 +95,7 @@ void breakdown_each(struct breakdown *breakdown, void (*visit)(void *context, co
         start_measuring(breakdown);
     struct run run;
     free(run_open(&run, whole->profile->facts.directory));
+    progress_expect(PROGRESS_OUTER, run.hosts.count);
     for (size_t next = 0; next < run.hosts.count;) {
         struct profile part;
         struct rows rows;

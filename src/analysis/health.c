@@ -247,6 +247,7 @@ void health_finish(struct health *health, struct profile *profile)
     for (size_t rank = 0; rank < profile->facts.job_size; rank++)
         if (profile->facts.ranks.items[rank] == RANK_UNKNOWN)
             profile->facts.ranks.items[rank] = RANK_MISSING;
+    profile->facts.is_running = health->running.count != 0;
     warn_of_processes(health, profile);
     bool has_hosts = profile->facts.hosts.strings.count > 1;
     for (size_t note = 0; note < health->notes.strings.count; note++) {

@@ -9,6 +9,7 @@
 #include "analysis/fold.h"
 #include "base/file.h"
 #include "base/hash.h"
+#include "base/progress.h"
 
 /* A reader has to start again only if files that it needs are archived under it. */
 #define LOAD_TRIES 20
@@ -113,6 +114,10 @@ static char *load_once(struct host *host, unsigned views)
     free(damage);
     host_attach(host);
     ledger_advance(host, true);
+    uint64_t blocks = 0;
+    VECTOR_EACH(process, &host->processes)
+        blocks += excess(process->exit.block_count, process->summary->blocks_read);
+    progress_expect(PROGRESS_INNER, blocks);
     VECTOR_EACH(process, &host->processes) {
         if (!process->files)
             continue;

@@ -8,6 +8,7 @@
 #include "analysis/misuse.h"
 #include "analysis/phases.h"
 #include "analysis/rotation_warnings.h"
+#include "base/progress.h"
 
 /* A few hosts are best read together, so that their ranks are in order. Many are best kept within the cache.
  */
@@ -114,6 +115,7 @@ static char *add_host(struct loading *loading, struct run_host *files)
         free(on.prefix);
     }
     host_free(&host);
+    progress_step(PROGRESS_OUTER);
     return error;
 }
 
@@ -144,6 +146,7 @@ char *profile_load(struct profile *profile, const char *directory, enum grouping
     char *error = run_open(&run, directory);
     profile->facts.directory = heap_format("%s", directory);
     profile->facts.format_version = run.marker.version;
+    progress_expect(PROGRESS_OUTER, run.hosts.count);
     for (size_t i = 0; i < run.hosts.count && !error; i++)
         error = add_host(&loading, &run.hosts.items[i]);
     finish(&loading);

@@ -98,6 +98,7 @@ struct run_facts {
     enum meta_ending ending;
     uint32_t status;
     bool complete;
+    bool is_running;
     bool ticks_from_counter;
     uint64_t processes;
     uint64_t threads;

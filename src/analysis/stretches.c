@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "analysis/misuse.h"
+#include "base/progress.h"
 
 static void stop_measuring(struct fold *fold, uint64_t columns)
 {
@@ -58,7 +59,8 @@ static void map_slots(struct fold *fold, const struct spans_prologue *prologue)
             continue;
         thread->counted |= 1ULL << column;
         sums->shared |= (uint64_t)(slot->source == SOURCE_PROCESS) << column;
-        thread->cpu_column = slot->follows_clock && thread->cpu_column == COLUMN_TIME ? column : thread->cpu_column;
+        thread->cpu_column =
+            slot->follows_clock && thread->cpu_column == COLUMN_TIME ? column : thread->cpu_column;
         fold->stored_slots |= 1ULL << i;
         fold->clock_slots |= (uint64_t)slot->follows_clock << i;
         if (slot->role != SLOT_EVENT)
@@ -130,7 +132,8 @@ static void add_readings(struct fold *fold, uint64_t *sums, uint64_t elapsed_ns)
         if (fold->clock_slots >> slot & 1) {
             amount = min_u64(excess(amount, fold->thread.extrapolated[slot]), elapsed_ns);
             fold->thread.extrapolated[slot] = 0;
-        } else if (fold->column_of_slot[slot] == fold->column_of_code[CODE_OF_MISSED] && !fold->sums->shared) {
+        } else if (fold->column_of_slot[slot] == fold->column_of_code[CODE_OF_MISSED] &&
+                   !fold->sums->shared) {
             /* The time enabled is cut to the stretch, and scaling magnifies any excess over it. */
             amount = min_u64(amount, elapsed_ns);
         }
@@ -251,6 +254,7 @@ enum verdict stretches_fold_block(void *context, struct spans_block *block)
 {
     struct fold *fold = context;
     fold->blocks_read++;
+    progress_step(PROGRESS_INNER);
     if (!block->prologue.tid)
         return fold_dispatches(fold, block);
     start_block(fold, block);
@@ -259,8 +263,8 @@ enum verdict stretches_fold_block(void *context, struct spans_block *block)
     while (sound && decode_record(block, &record)) {
         if (record.type == RECORD_BEGIN && fold->thread.depth < DEPTH_MAX) {
             add_stretch(fold, fold->thread.running, advance_time(fold, record.ticks, block->rate));
-            stack_begin(fold,
-                        (struct open_entry){record.unit, fold->thread.next_filtered ? OPEN_FILTERED : OPEN_SPAN});
+            stack_begin(fold, (struct open_entry){record.unit,
+                                                  fold->thread.next_filtered ? OPEN_FILTERED : OPEN_SPAN});
             fold->thread.next_filtered = false;
         } else if (record.type == RECORD_END && fold->thread.depth) {
             add_stretch(fold, fold->thread.running, advance_time(fold, record.ticks, block->rate));

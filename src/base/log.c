@@ -10,6 +10,8 @@
 
 #include "base/text.h"
 
+void (*log_guard)(bool is_writing);
+
 static void write_without_sigpipe(const char *line, size_t length)
 {
     sigset_t pipe_only;
@@ -34,5 +36,9 @@ void log_message(const char *format, ...)
     char line[sizeof message + 1];
     size_t length = text_escape(line, sizeof line - 1, message, TEXT_TERMINAL);
     line[length++] = '\n';
+    if (log_guard)
+        log_guard(true);
     write_without_sigpipe(line, length);
+    if (log_guard)
+        log_guard(false);
 }

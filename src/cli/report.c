@@ -3,10 +3,12 @@
 
 #include <malloc.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 
 #include "analysis/breakdown.h"
 #include "analysis/load.h"
 #include "base/log.h"
+#include "base/progress.h"
 #include "cli/commands.h"
 #include "cli/options.h"
 #include "events/held.h"
@@ -34,6 +36,12 @@ static char *print_profile(FILE *stream, const struct profile *profile, const st
     struct breakdown breakdown = {.whole = &view, .by = options->by, .options = &options->view};
     view.breakdown = is_broken_down(options) ? &breakdown : NULL;
     if (!error) {
+        /* What goes to a pipe may reach the terminal too. */
+        struct stat status;
+        if (fstat(fileno(stream), &status) == 0 && S_ISREG(status.st_mode))
+            progress_begin("writing the report");
+        else
+            progress_end();
         options->format->write(stream, &view);
         fflush(stream);
         if (!options->format->holds_warnings)
@@ -53,12 +61,14 @@ bool report_print(FILE *stream, const char *directory, const struct report_optio
     mallopt(M_MMAP_THRESHOLD, 16 << 20);
 #endif
     struct profile profile;
+    progress_begin("reading the run");
     char *error =
         profile_load(&profile, directory,
                      options->format->ignores_grouping || is_broken_down(options) ? BY_NOTHING : options->by);
     if (!error)
         error = print_profile(stream, &profile, options);
     profile_free(&profile);
+    progress_end();
     bool printed = !error;
     if (error)
         log_message("%s", error);

@@ -11,9 +11,12 @@
 
 /* AMD's blocks, and its derived counters that are not written as in VALUBusy. */
 static const char *const amd_prefixes[] = {
-    "CPC_",  "CPF_",  "CPG_",       "GCEA_",      "GDS_",       "GL1A_",    "GL1C_",     "GL2A_",
-    "GL2C_", "GRBM_", "SPI_",       "SQ_",        "SQC_",       "TA_",      "TCA_",      "TCC_",
-    "TCP_",  "TD_",   "FETCH_SIZE", "WRITE_SIZE", "WRITE_REQ_", "GPU_UTIL", "Wavefronts"};
+    "CPC_",     "CPF_",         "CPG_",    "GCEA_",    "GDS_",       "GL1A_",      "GL1C_",
+    "GL2A_",    "GL2C_",        "GRBM_",   "SPI_",     "SQ_",        "SQC_",       "TA_",
+    "TCA_",     "TCC_",         "TCP_",    "TD_",      "FETCH_SIZE", "WRITE_SIZE", "WRITE_REQ_",
+    "GPU_UTIL", "Wavefronts",   "TOTAL_",  "RDC_OPS_", "WAVE_",      "SIMD_",      "vL1d",
+    "sL1d",     "BANDWIDTH_EA", "CP_UTIL", "EA_UTIL",  "CU_NUM",     "SE_NUM",     "MAX_WAVE_SIZE",
+    "RDATA1_",  "WDATA1_"};
 
 /* NVIDIA writes UNIT__COUNTER. */
 static bool is_a_vendors(const char *text)

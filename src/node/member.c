@@ -11,6 +11,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/log.h"
+#include "base/progress.h"
 #include "node/roll.h"
 
 #define ELECTION_PATIENCE_NS (5 * NS_PER_S)
@@ -187,7 +188,9 @@ enum node_news member_leave(struct member *member)
 {
     sigset_t saved;
     int interrupts = watch_for_interrupts(&saved);
+    progress_begin("archiving the last segments");
     enum node_news news = await_answer(member, interrupts);
+    progress_end();
     hang_up(member);
     if (news != NODE_OTHERS_REMAIN)
         reap(member);

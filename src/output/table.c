@@ -5,6 +5,7 @@
 
 #include "analysis/breakdown.h"
 #include "analysis/health.h"
+#include "base/progress.h"
 #include "output/output.h"
 #include "output/table_parts.h"
 
@@ -286,7 +287,11 @@ static void print_breakdown(struct terminal *terminal, struct breakdown *breakdo
 {
     const struct run_facts *facts = &breakdown->whole->rows->profile->facts;
     size_t count = breakdown->by == BY_RANK ? facts->ranks.count : facts->hosts.strings.count;
+    fflush(terminal->stream);
+    if (count > SECTIONS_MAX)
+        progress_begin("comparing the parts of the job");
     breakdown_each(breakdown, count <= SECTIONS_MAX ? print_sections : NULL, terminal);
+    progress_end();
     table_print_spreads(terminal, breakdown);
     if (count > SECTIONS_MAX)
         terminal_say(terminal, terminal->dim,
