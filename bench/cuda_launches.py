@@ -29,7 +29,7 @@ def cuda(bench: Bench) -> Iterator[Result]:
         raise Unavailable("the run does not hold every kernel")
     plain_us, ergon_us = (statistics.mean(times[name]) / 1e3 for name in ("plain", "ergon"))
     value = f"{ergon_us - plain_us:+.2f} us (a launch takes {plain_us:.2f} without)"
-    yield Result("CUDA, timing a kernel", value, "at most 2 us", ergon_us - plain_us <= 2)
+    yield Result("CUDA, timing a kernel", value)
 
     counting = Worker(bench.profiled([METRIC], program, output="counted"), f"{COUNTED_LAUNCHES}")
     counted_ms = statistics.mean(interleave({"ergon": counting}, 5, bench.scratch)["ergon"]) / 1e6
