@@ -4,7 +4,7 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 
 declare -A packages=(
-    [build]="cmake make gcc libc6-dev libjansson-dev libyaml-dev libzstd-dev libpfm4 libpcre2-8-0"
+    [build]="cmake make gcc libc6-dev libcsv-dev libjansson-dev libyaml-dev libzstd-dev libpfm4 libpcre2-8-0"
     [test]="pkg-config g++ binutils libcmocka-dev libpfm4-dev libpcre2-dev linux-perf python3-pytest python3-zstandard python3-torch
             python3-torchvision qemu-system-arm qemu-user cpio clang libomp-dev libtorch-dev
             libgc-dev guile-3.0 libtrilinos-kokkos-dev iproute2 openmpi-bin libopenmpi-dev mpich libmpich-dev

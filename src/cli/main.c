@@ -13,6 +13,8 @@ static const struct {
 } commands[] = {
     {"run", command_run, "profile a command, and print a summary"},
     {"report", command_report, "print what a run measured, as a table, CSV or JSON"},
+    {"export", command_export, "write a run in another tool's format"},
+    {"import", command_import, "make a run of rocprofv3's or msprof's CSV files"},
     {"list", command_list, "show the events that this machine can count"},
 };
 

@@ -15,6 +15,7 @@ if(NOT ZSTD_INCLUDE_DIR OR NOT ZSTD_LIBRARY)
                         "-DERGON_BUILD_CLI=OFF builds the libraries alone.")
 endif()
 
-ergon_layer(ergon_archive compact.c detail.c histogram.c items.c ledger.c listing.c reader.c summary.c sums.c tree.c)
+ergon_layer(ergon_archive builder.c compact.c detail.c histogram.c items.c ledger.c listing.c reader.c summary.c
+    sums.c tree.c volume.c)
 target_include_directories(ergon_archive SYSTEM PRIVATE ${ZSTD_INCLUDE_DIR})
 target_link_libraries(ergon_archive PUBLIC ergon_format PRIVATE ${ZSTD_LIBRARY})

@@ -19,7 +19,9 @@ if(TARGET cupti_headers)
 endif()
 
 add_executable(dispatches dispatches.c)
-target_link_libraries(dispatches PRIVATE ergon_archive)
+target_link_libraries(dispatches PRIVATE ergon_analysis)
+add_executable(replayed replayed.c)
+target_link_libraries(replayed PRIVATE ergon_analysis)
 
 set(device_core core.c counting.c grouping.c launch.c table.c)
 list(TRANSFORM device_core PREPEND ${PROJECT_SOURCE_DIR}/src/devices/)

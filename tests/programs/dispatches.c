@@ -1,9 +1,9 @@
-/* Prints the devices, paths and dispatches of a run's raw segments, as a line of JSON each. */
+/* Prints the devices, paths and dispatches of a run, as a line of JSON each. */
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "format/reader.h"
+#include "analysis/replay.h"
 
 static void print_entry(const struct meta_entry *entry)
 {
@@ -33,42 +33,38 @@ static void print_dispatch(const struct dispatch *dispatch)
     puts("]}]");
 }
 
-static enum verdict print_block(void *context, struct spans_block *block)
+/* The tables come again whenever the process changes. */
+static enum verdict print_block(void *context, const struct replay_place *place, struct spans_block *block)
 {
-    (void)context;
+    const struct process **last = context;
+    if (*last != place->process) {
+        struct meta_entry entry;
+        puts("[\"process\", 0, 0]");
+        for (struct wire_reader in = bytes_reader(&place->process->summary->meta);
+             meta_next(&in, &entry, NULL);)
+            print_entry(&entry);
+    }
+    *last = place->process;
     for (struct record record; decode_record(block, &record);)
         if (record.type == RECORD_DISPATCH)
             print_dispatch(&record.dispatch);
     return block->records.failed ? VERDICT_MALFORMED : VERDICT_TAKEN;
 }
 
-static void print_process(struct run_process *process, uint64_t run_id, struct string_set *damage)
+static void forget_process(void *context, const struct replay_place *place)
 {
-    byte_string meta = {0};
-    struct meta_entry entry;
-    puts("[\"process\", 0, 0]");
-    run_take_tails(process, run_id);
-    run_read_meta(process, &meta, damage);
-    for (struct wire_reader in = bytes_reader(&meta); meta_next(&in, &entry, NULL);)
-        print_entry(&entry);
-    free(meta.items);
-    VECTOR_EACH(lane, &process->lanes)
-        run_read_lane(process, lane, &(struct lane_cursor){0}, LANE_WITH_TAIL,
-                      &(struct lane_visitor){.spans = print_block, .damage = damage});
+    *(const struct process **)context = place->process;
 }
 
 int main(int argc, char **argv)
 {
-    static struct run run;
-    static struct string_set damage;
-    char *error = run_open(&run, argv[argc - 1]);
-    VECTOR_EACH(host, &run.hosts) {
-        error = error ? error : run_list_processes(host);
-        VECTOR_EACH(process, &host->processes)
-            print_process(process, run.marker.id, &damage);
-    }
-    run_close(&run);
-    if (error || damage.strings.count)
-        fprintf(stderr, "%s\n", error ? error : damage.strings.items[0]);
-    return error || damage.strings.count;
+    static struct replay_losses losses;
+    const struct process *last = NULL;
+    struct replay_visitor visitor = {.context = &last, .begin_host = forget_process, .spans = print_block};
+    char *error = replay_run(argv[argc - 1], &visitor, &losses);
+    bool failed = error || losses.damage.strings.count;
+    if (failed)
+        fprintf(stderr, "%s\n", error ? error : losses.damage.strings.items[0]);
+    free(error);
+    return failed;
 }

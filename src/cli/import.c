@@ -1,0 +1,143 @@
+/* ergon import */
+#include "cli/import/import.h"
+
+#include <inttypes.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "base/log.h"
+#include "cli/commands.h"
+#include "cli/options.h"
+#include "format/layout.h"
+
+struct settings {
+    struct import import;
+    const char *output;
+};
+
+enum {
+    OPTION_OUTPUT,
+    OPTION_EVENTS,
+    OPTION_OP_TYPE,
+    OPTION_DECIMAL_MARK
+};
+
+static const struct option_spec options[] = {
+    [OPTION_OUTPUT] = {"output", 'o', "DIR",
+                       "the new run; by default, the next in " LAYOUT_DEFAULT_PARENT "/"},
+    [OPTION_EVENTS] = {"events", 'e', "NAME,...", "take only these counters; a name may have * and ?"},
+    [OPTION_OP_TYPE] = {"op-type", 0, NULL,
+                        "make a unit of each of msprof's OP Types, and not\nof each Op Name"},
+    [OPTION_DECIMAL_MARK] = {"decimal-mark", 0, "MARK",
+                             "point or comma, for a file in which 1,234 could\nbe either"},
+};
+
+static bool take_patterns(struct import *import, const char *list)
+{
+    char *copy = heap_format("%s", list);
+    char *rest = NULL;
+    for (const char *pattern = strtok_r(copy, ", ", &rest); pattern; pattern = strtok_r(NULL, ", ", &rest))
+        string_set_add(&import->patterns, pattern);
+    free(copy);
+    if (!import->patterns.strings.count)
+        log_message("-e needs the name of a counter");
+    return import->patterns.strings.count != 0;
+}
+
+static bool take_option(void *context, size_t index, const char *value)
+{
+    static const char *const marks[] = {"point", "comma", NULL};
+    struct settings *settings = context;
+    switch (index) {
+    case OPTION_OUTPUT:
+        settings->output = value;
+        if (!value[0])
+            log_message("-o needs the name of a directory");
+        return value[0] != '\0';
+    case OPTION_EVENTS:
+        return take_patterns(&settings->import, value);
+    case OPTION_OP_TYPE:
+        settings->import.by_op_type = true;
+        return true;
+    default:
+        settings->import.decimal_mark = "\0.,"[options_choose("--decimal-mark", value, marks) + 1];
+        return settings->import.decimal_mark != '\0';
+    }
+}
+
+static const struct command_spec command = {
+    .name = "import",
+    .usage = "[OPTION]... FILE|DIR...",
+    .description = "Makes a run of rocprofv3's CSV files, or of msprof's op_summary, for 'ergon report'.",
+    .examples = "  ergon import rocprof-out/ && ergon report --by device\n"
+                "  ergon import -e 'SQ_*,GRBM_COUNT' -o run 218_counter_collection.csv\n"
+                "  ergon import --op-type PROF_000001/",
+    .options = options,
+    .option_count = ARRAY_SIZE(options),
+    .take = take_option,
+};
+
+static void free_import(struct import *import)
+{
+    VECTOR_EACH(set, &import->sets) {
+        free(set->directory);
+        free(set->prefix);
+        for (enum source_kind kind = 0; kind < SOURCE_KINDS; kind++)
+            free(set->paths[kind]);
+    }
+    struct string_set *sets[] = {&import->patterns, &import->warnings,      &import->warned_of,
+                                 &import->names,    &import->counter_names, &import->device_keys,
+                                 &import->texts,    &import->first_rows};
+    for (size_t i = 0; i < ARRAY_SIZE(sets); i++)
+        string_set_free(sets[i]);
+    void *arrays[] = {import->error,          import->sets.items,  import->processes.items,
+                      import->counters.items, import->slots.items, import->devices.items,
+                      import->scratch.items};
+    for (size_t i = 0; i < ARRAY_SIZE(arrays); i++)
+        free(arrays[i]);
+    map_free(&import->process_index);
+    sorter_free(&import->sorter);
+}
+
+static bool check_request(struct settings *settings, int operand_count)
+{
+    if (!operand_count)
+        return import_fail(&settings->import, heap_format("import needs a CSV file, or a directory of them"));
+    char *marker = settings->output ? heap_format("%s/" LAYOUT_MARKER, settings->output) : NULL;
+    if (marker && access(marker, F_OK) == 0)
+        import_fail(&settings->import, heap_format("%s holds a run already, and a run is never overwritten; "
+                                                   "give -o another directory",
+                                                   settings->output));
+    free(marker);
+    return !settings->import.error;
+}
+
+static bool import_files(struct settings *settings, int argc, char **argv, int first)
+{
+    struct import *import = &settings->import;
+    char directory[PATH_MAX] = "";
+    /* A write then fails, and what it leaves is removed. */
+    signal(SIGXFSZ, SIG_IGN);
+    if (!check_request(settings, argc - first) || !sources_find(import, argv + first, argc - first) ||
+        !sources_read(import) || !gather_finish(import) ||
+        !store_run(import, settings->output, argv, directory)) {
+        log_message("%s", import->error);
+        return false;
+    }
+    VECTOR_EACH(warning, &import->warnings.strings)
+        log_message("%s", *warning);
+    log_message("imported %" PRIu64 " dispatch%s with %zu counter%s into %s; see 'ergon report'",
+                import->dispatch_count, import->dispatch_count == 1 ? "" : "es", import->slots.count,
+                import->slots.count == 1 ? "" : "s", settings->output ? settings->output : directory);
+    return true;
+}
+
+int command_import(int argc, char **argv)
+{
+    struct settings settings = {0};
+    int first = options_parse(&command, argc, argv, &settings);
+    bool succeeded = first == OPTIONS_HELPED || (first >= 0 && import_files(&settings, argc, argv, first));
+    free_import(&settings.import);
+    return succeeded ? 0 : EXIT_ERROR;
+}

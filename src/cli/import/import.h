@@ -1,0 +1,151 @@
+/* An import, shared by its steps: finding the files (sources.c), reading them into pieces (rocprof.c,
+ * agents.c, msprof.c, gather.c), sorting and joining those (pieces.c), and writing the run (rotation.c,
+ * store.c). */
+#ifndef ERGON_CLI_IMPORT_IMPORT_H
+#define ERGON_CLI_IMPORT_IMPORT_H
+
+#include "analysis/profile.h"
+#include "base/sorter.h"
+#include "cli/import/table.h"
+
+/* One of a report's metrics is time. */
+#define COUNTERS_MAX (METRICS_MAX - 1)
+#define GROUP_WORDS 8
+
+/* A set's files are read in this order. */
+enum source_kind {
+    SOURCE_AGENTS,
+    SOURCE_COUNTERS,
+    SOURCE_TRACE,
+    SOURCE_OPERATORS,
+    SOURCE_KINDS,
+};
+
+/* The files that speak of the same dispatches. */
+struct file_set {
+    char *directory;
+    char *prefix;
+    char *paths[SOURCE_KINDS]; /* NULL for those that it lacks */
+    uint32_t pass;
+    const char *host;
+    uint32_t pid;         /* for rows that give none */
+    bool trace_lacks_ids; /* it has no Dispatch_Id */
+    bool has_counts;
+};
+
+struct counter {
+    uint32_t slot_plus_one; /* 0 if it is not chosen, or there is no room */
+    bool is_chosen;
+};
+
+struct counter_slot {
+    const char *name;
+    uint32_t decimals;
+    double sum;
+    bool is_optional; /* where it is absent it does not apply, and is not to be estimated */
+};
+
+struct imported_process {
+    uint32_t set;
+    uint32_t pid;
+};
+
+/* What some rows say of one dispatch. */
+struct piece {
+    struct sorter_key key; /* its process, and its place there */
+    enum source_kind kind;
+    uint64_t line;
+    bool stands_alone; /* other pieces with its key are other dispatches */
+    bool is_timed;
+    uint32_t name;
+    uint64_t group[GROUP_WORDS]; /* a bit for each counter that was on, chosen or not; they wrap around */
+    uint64_t wanted;             /* the slots that were on, even if they have no value */
+    uint8_t decimals[SLOTS_MAX]; /* of each count */
+    struct dispatch dispatch;
+};
+
+/* Zero it to start, but for the options. */
+struct import {
+    struct string_set patterns; /* of -e */
+    char decimal_mark;
+    bool by_op_type;
+
+    char *error;
+    struct string_set warnings;
+    struct string_set warned_of;
+    VECTOR(struct file_set) sets;
+    VECTOR(struct imported_process) processes;
+    struct map process_index;
+    struct string_set names;
+    struct string_set counter_names;
+    VECTOR(struct counter) counters;
+    VECTOR(struct counter_slot) slots;
+    struct string_set device_keys;
+    VECTOR(struct meta_device) devices; /* each id is its index plus 1 */
+    struct string_set texts;            /* that those point into */
+    struct string_set first_rows;
+    struct sorter sorter;
+    byte_string scratch;
+    uint64_t dispatch_count;
+};
+
+/* sources.c */
+extern const struct layout *const source_layouts[SOURCE_KINDS + 1];
+
+bool sources_find(struct import *import, char **operands, int operand_count);
+bool sources_read(struct import *import);
+
+/* Each of these reads the rows of an open table. */
+struct reading_of_set {
+    struct import *import;
+    uint32_t number;
+    struct file_set *set;
+    struct table table;
+    struct map devices;  /* by an agent's number */
+    struct map pids;     /* by device and thread: the pid plus 1 */
+    uint64_t wide_times; /* in this file, with more digits than a spreadsheet keeps */
+    uint64_t wide_times_cut;
+    bool met_row;
+};
+
+extern const struct layout rocprof_agents, rocprof_counters, rocprof_trace, msprof_operators;
+
+void rocprof_read_agents(struct reading_of_set *reading);
+void rocprof_read_counters(struct reading_of_set *reading);
+void rocprof_read_trace(struct reading_of_set *reading);
+void msprof_read_operators(struct reading_of_set *reading);
+bool rocprof_trace_lacks_ids(const struct table *table);
+
+/* The id of the device that a row's Agent_Id names, or 0. */
+uint32_t rocprof_device(struct reading_of_set *reading, const char *agent);
+
+/* gather.c. The first keeps only the first error, and returns false. Both free their message. */
+bool import_fail(struct import *import, char *message);
+void import_warn(struct import *import, const char *topic, char *message); /* once for a topic */
+
+/* Moves to the next row. */
+bool gather_row(struct reading_of_set *reading);
+void gather_warn(struct reading_of_set *reading, size_t place, const char *what);
+uint32_t gather_process(struct reading_of_set *reading, uint32_t pid);
+uint32_t gather_device(struct reading_of_set *reading, const struct meta_device *like);
+uint32_t gather_name(struct reading_of_set *reading, size_t place);
+uint32_t gather_counter(struct import *import, const char *name);
+void gather_count(struct reading_of_set *reading, struct piece *piece, uint32_t counter, size_t place);
+bool gather_time(struct reading_of_set *reading, size_t place, int decimals, bool is_vital,
+                 uint64_t *time_ns);
+void gather_check_times(struct reading_of_set *reading);
+
+/* Once all is read: checks the choice of counters, and settles their decimals. */
+bool gather_finish(struct import *import);
+
+/* pieces.c */
+void piece_start(struct piece *piece, const struct reading_of_set *reading, enum source_kind kind);
+void piece_store(struct import *import, struct piece *piece);
+
+/* Visits each whole dispatch, by process and in order, with its counts in their slots' decimals. */
+bool pieces_each(struct import *import, void (*visit)(void *context, struct piece *whole), void *context);
+
+/* store.c. Gives the run's directory. */
+bool store_run(struct import *import, const char *requested, char **command, char directory[PATH_MAX]);
+
+#endif

@@ -1,0 +1,134 @@
+/* msprof's op_summary, with a row for each task and a column for each metric. */
+#include <fnmatch.h>
+#include <stdlib.h>
+
+#include "cli/import/import.h"
+
+/* From microseconds. */
+#define TO_NS 3
+
+enum {
+    OP_NAME,
+    DURATION,
+    OP_TYPE,
+    START_US,
+    START_NS,
+    DEVICE,
+    STREAM,
+    TASK,
+    BLOCKS
+};
+
+static const struct column columns[] = {
+    [OP_NAME] = {"Op Name", CELL_TEXT, NULL},
+    [DURATION] = {"Task Duration(us)", CELL_DECIMAL, NULL},
+    [OP_TYPE] = {"OP Type", CELL_TEXT, NULL},
+    [START_US] = {"Task Start Time(us)", CELL_DECIMAL, NULL},
+    [START_NS] = {"Task Start Time", CELL_DECIMAL, "Task Start Time(ns)"},
+    [DEVICE] = {"Device_id", CELL_WHOLE, NULL},
+    [STREAM] = {"Stream ID", CELL_WHOLE, NULL},
+    [TASK] = {"Task ID", CELL_WHOLE, NULL},
+    [BLOCKS] = {"Block Dim", CELL_WHOLE, "Block Num"},
+};
+
+const struct layout msprof_operators = {"op_summary.csv", columns, ARRAY_SIZE(columns),
+                                        1 << OP_NAME | 1 << DURATION};
+
+struct metric_column {
+    size_t place;
+    uint32_t counter_plus_one; /* 0 until it has had a value */
+};
+
+typedef VECTOR(struct metric_column) metric_columns;
+
+/* Chips with one kind of core have no prefixes. */
+static bool is_metric(const char *name)
+{
+    static const char *const patterns[] = {"aic_*",   "aiv_*",  "*_time", "*_time(us)", "*_cycles",
+                                           "*_ratio", "*_rate", "*_fops", "*_bw(GB/s)", "*_utilization(%)"};
+    for (size_t i = 0; i < ARRAY_SIZE(patterns); i++)
+        if (fnmatch(patterns[i], name, FNM_CASEFOLD) == 0)
+            return true;
+    return false;
+}
+
+static metric_columns find_metrics(struct table *table)
+{
+    metric_columns metrics = {0};
+    struct string_set names = {0};
+    for (size_t place = 0; place < table->header.starts.count; place++) {
+        const char *name = row_cell(&table->header, place);
+        if (table->types[place] != CELL_UNUSED || !is_metric(name))
+            continue;
+        if (string_set_add(&names, name) < metrics.count)
+            table_fail(table, "two columns are called %s; remove or rename one", name);
+        table_use(table, place, CELL_DECIMAL);
+        VECTOR_PUSH(&metrics)->place = place;
+    }
+    string_set_free(&names);
+    return metrics;
+}
+
+static void read_metrics(struct reading_of_set *reading, metric_columns *metrics, struct piece *piece)
+{
+    struct import *import = reading->import;
+    VECTOR_EACH(metric, metrics) {
+        if (number_is_absent(row_cell(&reading->table.row, metric->place)))
+            continue;
+        if (!metric->counter_plus_one)
+            metric->counter_plus_one =
+                gather_counter(import, row_cell(&reading->table.header, metric->place)) + 1;
+        uint32_t slot = import->counters.items[metric->counter_plus_one - 1].slot_plus_one;
+        if (slot)
+            import->slots.items[slot - 1].is_optional = true;
+        gather_count(reading, piece, metric->counter_plus_one - 1, metric->place);
+    }
+}
+
+static uint32_t read_device(struct reading_of_set *reading)
+{
+    struct table *table = &reading->table;
+    uint32_t index = (uint32_t)cell_whole(table, table->places[DEVICE], UINT32_MAX - 1);
+    if (!map_get(&reading->devices, index))
+        map_put(&reading->devices, index,
+                gather_device(reading,
+                              &(struct meta_device){.index = index, .backend = "ascend", .name = "Ascend"}));
+    return map_get(&reading->devices, index);
+}
+
+static bool read_task(struct reading_of_set *reading, struct piece *piece)
+{
+    struct table *table = &reading->table;
+    struct dispatch *dispatch = &piece->dispatch;
+    piece_start(piece, reading, SOURCE_OPERATORS);
+    if (!gather_time(reading, table->places[DURATION], TO_NS, false, &dispatch->duration_ns)) {
+        gather_warn(reading, table->places[DURATION], "so such rows are left out");
+        return false;
+    }
+    if (!gather_time(reading, table->places[START_US], TO_NS, false, &dispatch->start_ns))
+        gather_time(reading, table->places[START_NS], 0, false, &dispatch->start_ns);
+    bool by_type = reading->import->by_op_type && !number_is_absent(cell_text(table, table->places[OP_TYPE]));
+    piece->name = gather_name(reading, table->places[by_type ? OP_TYPE : OP_NAME]);
+    piece->is_timed = piece->stands_alone = true;
+    piece->key = (struct sorter_key){gather_process(reading, 0), dispatch->start_ns};
+    dispatch->device = read_device(reading);
+    dispatch->details[DETAIL_STREAM] = cell_whole(table, table->places[STREAM], UINT64_MAX);
+    dispatch->details[DETAIL_CORRELATION] = cell_whole(table, table->places[TASK], UINT64_MAX);
+    dispatch->details[DETAIL_GRID_X] = cell_whole(table, table->places[BLOCKS], UINT64_MAX);
+    dispatch->queue = dispatch->details[DETAIL_STREAM] + 1;
+    return true;
+}
+
+void msprof_read_operators(struct reading_of_set *reading)
+{
+    if (reading->import->by_op_type && reading->table.places[OP_TYPE] == NO_CELL)
+        table_fail(&reading->table, "there is no column OP Type for --op-type");
+    metric_columns metrics = find_metrics(&reading->table);
+    for (struct piece piece; gather_row(reading);) {
+        if (!read_task(reading, &piece))
+            continue;
+        read_metrics(reading, &metrics, &piece);
+        piece_store(reading->import, &piece);
+    }
+    free(metrics.items);
+}

@@ -1,0 +1,174 @@
+/* rocprofv3's counter_collection.csv, with a row for each counter of a dispatch, and its kernel_trace.csv. */
+#include "cli/import/import.h"
+
+/* The first are those of enum dispatch_detail. */
+enum {
+    KERNEL_NAME = DETAIL_COUNT,
+    START,
+    END,
+    DISPATCH_ID,
+    AGENT,
+    QUEUE,
+    PROCESS,
+    THREAD,
+    GRID,
+    WORKGROUP,
+    COUNTER_NAME,
+    COUNTER_VALUE,
+};
+
+static const struct column columns[] = {
+    [DETAIL_GRID_X] = {"Grid_Size_X", CELL_WHOLE, NULL},
+    [DETAIL_GRID_Y] = {"Grid_Size_Y", CELL_WHOLE, NULL},
+    [DETAIL_GRID_Z] = {"Grid_Size_Z", CELL_WHOLE, NULL},
+    [DETAIL_WORKGROUP_X] = {"Workgroup_Size_X", CELL_WHOLE, NULL},
+    [DETAIL_WORKGROUP_Y] = {"Workgroup_Size_Y", CELL_WHOLE, NULL},
+    [DETAIL_WORKGROUP_Z] = {"Workgroup_Size_Z", CELL_WHOLE, NULL},
+    [DETAIL_LOCAL_BYTES] = {"LDS_Block_Size", CELL_WHOLE, "Group_Segment_Size"},
+    [DETAIL_SCRATCH_BYTES] = {"Scratch_Size", CELL_WHOLE, "Private_Segment_Size"},
+    [DETAIL_VECTOR_REGISTERS] = {"VGPR_Count", CELL_WHOLE, NULL},
+    [DETAIL_ACCUMULATOR_REGISTERS] = {"Accum_VGPR_Count", CELL_WHOLE, NULL},
+    [DETAIL_SCALAR_REGISTERS] = {"SGPR_Count", CELL_WHOLE, NULL},
+    [DETAIL_CORRELATION] = {"Correlation_Id", CELL_WHOLE, NULL},
+    [DETAIL_STREAM] = {"Stream_Id", CELL_WHOLE, NULL},
+    [KERNEL_NAME] = {"Kernel_Name", CELL_TEXT, NULL},
+    [START] = {"Start_Timestamp", CELL_WHOLE, NULL},
+    [END] = {"End_Timestamp", CELL_WHOLE, NULL},
+    [DISPATCH_ID] = {"Dispatch_Id", CELL_WHOLE, NULL},
+    [AGENT] = {"Agent_Id", CELL_TEXT, NULL},
+    [QUEUE] = {"Queue_Id", CELL_WHOLE, NULL},
+    [PROCESS] = {"Process_Id", CELL_WHOLE, NULL},
+    [THREAD] = {"Thread_Id", CELL_WHOLE, NULL},
+    [GRID] = {"Grid_Size", CELL_WHOLE, NULL},
+    [WORKGROUP] = {"Workgroup_Size", CELL_WHOLE, NULL},
+    [COUNTER_NAME] = {"Counter_Name", CELL_TEXT, NULL},
+    [COUNTER_VALUE] = {"Counter_Value", CELL_DECIMAL, NULL},
+};
+
+_Static_assert(ARRAY_SIZE(columns) <= TABLE_COLUMNS_MAX, "a table has a place for each");
+
+const struct layout rocprof_counters = {"counter_collection.csv", columns, ARRAY_SIZE(columns),
+                                        1ULL << KERNEL_NAME | 1ULL << DISPATCH_ID | 1ULL << COUNTER_NAME |
+                                            1ULL << COUNTER_VALUE};
+const struct layout rocprof_trace = {"kernel_trace.csv", columns, COUNTER_NAME,
+                                     1ULL << KERNEL_NAME | 1ULL << START | 1ULL << END};
+
+bool rocprof_trace_lacks_ids(const struct table *table)
+{
+    return table->places[DISPATCH_ID] == NO_CELL;
+}
+
+static uint64_t whole(struct table *table, int column)
+{
+    return cell_whole(table, table->places[column], UINT64_MAX);
+}
+
+static uint32_t small(struct table *table, int column)
+{
+    return (uint32_t)cell_whole(table, table->places[column], UINT32_MAX - 1);
+}
+
+static void read_times(struct reading_of_set *reading, struct piece *piece)
+{
+    struct table *table = &reading->table;
+    uint64_t start_ns = 0;
+    uint64_t end_ns = 0;
+    bool has_start = gather_time(reading, table->places[START], 0, true, &start_ns);
+    bool has_end = gather_time(reading, table->places[END], 0, true, &end_ns);
+    if (has_start && has_end && end_ns < start_ns)
+        cell_fail(table, table->places[END], "which is before Start_Timestamp; the file may be cut short");
+    else if (has_start != has_end && table->places[has_end ? START : END] != NO_CELL)
+        cell_fail(table, table->places[has_end ? START : END], "though the other timestamp is there");
+    piece->is_timed = has_start && end_ns;
+    piece->dispatch.start_ns = start_ns;
+    piece->dispatch.duration_ns = excess(end_ns, start_ns);
+}
+
+static void read_dispatch(struct reading_of_set *reading, struct piece *piece, enum source_kind kind)
+{
+    struct table *table = &reading->table;
+    struct dispatch *dispatch = &piece->dispatch;
+    piece_start(piece, reading, kind);
+    piece->name = gather_name(reading, table->places[KERNEL_NAME]);
+    dispatch->device = rocprof_device(reading, cell_text(table, table->places[AGENT]));
+    if (!dispatch->device)
+        cell_fail(table, table->places[AGENT], "which is not like 'Agent 1'");
+    dispatch->owner_tid = small(table, THREAD);
+    dispatch->number = whole(table, DISPATCH_ID);
+    dispatch->queue = max_u64(whole(table, QUEUE), 1);
+    for (int detail = 0; detail < DETAIL_COUNT; detail++)
+        dispatch->details[detail] = whole(table, detail);
+    if (!dispatch->details[DETAIL_GRID_X])
+        dispatch->details[DETAIL_GRID_X] = whole(table, GRID);
+    if (!dispatch->details[DETAIL_WORKGROUP_X])
+        dispatch->details[DETAIL_WORKGROUP_X] = whole(table, WORKGROUP);
+    read_times(reading, piece);
+}
+
+/* What pairs the rows of one dispatch. */
+static uint64_t read_id(struct reading_of_set *reading)
+{
+    struct table *table = &reading->table;
+    int column = reading->set->trace_lacks_ids ? DETAIL_CORRELATION : DISPATCH_ID;
+    if (table->places[column] == NO_CELL)
+        table_fail(table, "no Dispatch_Id or Correlation_Id pairs the kernel trace with the counters; import "
+                          "one of those files alone");
+    else if (number_is_absent(row_cell(&table->row, table->places[column])))
+        cell_fail(table, table->places[column], "but every row needs one; remove a row that is not data");
+    return whole(table, column);
+}
+
+static uint64_t thread_key(const struct piece *piece)
+{
+    return (uint64_t)piece->dispatch.device << 32 | piece->dispatch.owner_tid;
+}
+
+static bool goes_on(const struct reading_of_set *reading, const struct piece *piece, struct sorter_key key,
+                    uint32_t counter)
+{
+    const struct table *table = &reading->table;
+    return key.major == piece->key.major && key.minor == piece->key.minor &&
+           !(piece->group[counter / 64 % GROUP_WORDS] >> counter % 64 & 1) &&
+           strcmp(cell_text(table, table->places[KERNEL_NAME]),
+                  reading->import->names.strings.items[piece->name]) == 0;
+}
+
+void rocprof_read_counters(struct reading_of_set *reading)
+{
+    struct table *table = &reading->table;
+    struct piece piece = {0};
+    while (gather_row(reading)) {
+        const char *name = cell_text(table, table->places[COUNTER_NAME]);
+        uint32_t pid = table->places[PROCESS] == NO_CELL ? reading->set->pid : small(table, PROCESS);
+        struct sorter_key key = {gather_process(reading, pid), read_id(reading)};
+        if (!name[0])
+            cell_fail(table, table->places[COUNTER_NAME], "but every row needs one");
+        uint32_t counter = gather_counter(reading->import, name);
+        if (!piece.line || !goes_on(reading, &piece, key, counter)) {
+            piece_store(reading->import, &piece);
+            read_dispatch(reading, &piece, SOURCE_COUNTERS);
+            piece.key = key;
+            if (!reading->pids.count)
+                reading->set->pid = pid;
+            if (!map_get(&reading->pids, thread_key(&piece)))
+                map_put(&reading->pids, thread_key(&piece), pid + 1);
+        }
+        gather_count(reading, &piece, counter, table->places[COUNTER_VALUE]);
+    }
+    piece_store(reading->import, &piece);
+}
+
+void rocprof_read_trace(struct reading_of_set *reading)
+{
+    struct piece piece;
+    while (gather_row(reading)) {
+        read_dispatch(reading, &piece, SOURCE_TRACE);
+        /* The file names no process. */
+        uint32_t known = map_get(&reading->pids, thread_key(&piece));
+        piece.key.major = gather_process(reading, known ? known - 1 : reading->set->pid);
+        piece.stands_alone = !reading->set->has_counts;
+        piece.key.minor =
+            piece.stands_alone && reading->set->trace_lacks_ids ? piece.dispatch.start_ns : read_id(reading);
+        piece_store(reading->import, &piece);
+    }
+}

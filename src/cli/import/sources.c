@@ -1,0 +1,235 @@
+/* Finds the files to import, and which of them belong together. */
+#include <dirent.h>
+#include <errno.h>
+#include <stdlib.h>
+#include <strings.h>
+#include <sys/stat.h>
+
+#include "base/file.h"
+#include "base/hash.h"
+#include "cli/import/import.h"
+
+#define DEFAULT_HOST "imported"
+
+/* In the order in which headers are tried. */
+const struct layout *const source_layouts[] = {&rocprof_agents, &rocprof_counters, &rocprof_trace,
+                                               &msprof_operators, NULL};
+
+static const struct {
+    const char *stem; /* of the name that its tool gives it */
+    void (*read)(struct reading_of_set *reading);
+} kinds[SOURCE_KINDS] = {
+    [SOURCE_AGENTS] = {"agent_info", rocprof_read_agents},
+    [SOURCE_COUNTERS] = {"counter_collection", rocprof_read_counters},
+    [SOURCE_TRACE] = {"kernel_trace", rocprof_read_trace},
+    [SOURCE_OPERATORS] = {"op_summary", msprof_read_operators},
+};
+
+struct search {
+    struct import *import;
+    struct map seen; /* files and directories */
+    uint64_t found;
+};
+
+static uint64_t number_before(const char *text, const char *ending)
+{
+    char *end = NULL;
+    uint64_t number = strtoull(text, &end, 10);
+    return text[0] >= '0' && text[0] <= '9' && strchr(ending, *end) && number < UINT32_MAX ? number : 0;
+}
+
+static struct file_set *obtain_set(struct import *import, const char *path, enum source_kind kind)
+{
+    const char *name = basename(path);
+    const char *stem = strstr(name, kinds[kind].stem);
+    char *prefix = heap_copy(name, stem ? (size_t)(stem - name) : 0);
+    char *parent = heap_format("%.*s.", (int)(name - path), path);
+    char *directory = realpath(parent, NULL);
+    directory = directory ? directory : heap_format("%s", parent);
+    free(parent);
+    VECTOR_EACH(set, &import->sets) {
+        if (kind == SOURCE_OPERATORS || set->paths[SOURCE_OPERATORS] || set->paths[kind] ||
+            strcmp(set->prefix, prefix) != 0 || strcmp(set->directory, directory) != 0)
+            continue;
+        free(prefix);
+        free(directory);
+        return set;
+    }
+    struct file_set *set = VECTOR_PUSH(&import->sets);
+    *set = (struct file_set){directory, prefix, .host = DEFAULT_HOST,
+                             .pid = (uint32_t)number_before(prefix, "_")};
+    return set;
+}
+
+static bool has_telling_name(const char *name)
+{
+    for (enum source_kind kind = 0; kind < SOURCE_KINDS; kind++)
+        if (strstr(name, kinds[kind].stem))
+            return !strstr(name, "no_op_name");
+    return false;
+}
+
+/* The tools write other files beside those that are wanted. */
+static void add_file(struct search *search, const char *path, bool was_named)
+{
+    struct table table;
+    if (table_open(&table, path, source_layouts)) {
+        enum source_kind kind = 0;
+        while (source_layouts[kind] != table.layout)
+            kind++;
+        struct file_set *set = obtain_set(search->import, path, kind);
+        set->paths[kind] = heap_format("%s", path);
+        set->trace_lacks_ids |= kind == SOURCE_TRACE && rocprof_trace_lacks_ids(&table);
+        search->found++;
+    }
+    bool is_meant = was_named || table.layout || has_telling_name(basename(path));
+    char *error = table_close(&table);
+    if (error && is_meant)
+        import_fail(search->import, error);
+    else
+        free(error);
+}
+
+static int is_visible(const struct dirent *entry)
+{
+    /* Excel's lock files start with ~$. */
+    return entry->d_name[0] != '.' && !text_starts_with(entry->d_name, "~$");
+}
+
+static bool has_table_name(const char *path)
+{
+    const char *ending = strrchr(path, '.');
+    return ending && (strcasecmp(ending, ".csv") == 0 || strcasecmp(ending, ".tsv") == 0);
+}
+
+/* NOLINTNEXTLINE(misc-no-recursion): each directory is entered once */
+static void add_path(struct search *search, const char *path, bool was_named)
+{
+    struct stat status;
+    struct dirent **entries = NULL;
+    int count = stat(path, &status);
+    bool is_wanted = was_named || has_table_name(path) || (count == 0 && S_ISDIR(status.st_mode));
+    uint64_t identity = count == 0 ? hash_u64(status.st_dev) ^ status.st_ino : 0;
+    if (!is_wanted || search->import->error)
+        return;
+    if (map_get(&search->seen, identity)) {
+        search->found += was_named;
+        return;
+    }
+    if (count == 0 && S_ISDIR(status.st_mode))
+        count = scandir(path, &entries, is_visible, versionsort);
+    if (count < 0)
+        import_fail(search->import, heap_format("cannot read %s: %s", path, file_error_text(errno)));
+    else if (S_ISREG(status.st_mode))
+        add_file(search, path, was_named);
+    else if (!S_ISDIR(status.st_mode))
+        import_fail(search->import,
+                    heap_format("cannot import %s: it is read more than once, so it must be a "
+                                "file, and not a pipe or a device",
+                                path));
+    map_put(&search->seen, identity, 1);
+    for (int i = 0; i < count; i++) {
+        char *inner = heap_format("%s%s%s", path, *basename(path) ? "/" : "", entries[i]->d_name);
+        add_path(search, inner, false);
+        free(inner);
+        free(entries[i]);
+    }
+    free(entries);
+}
+
+/* The N of a folder pass_N or pmc_N, or 0. */
+static uint64_t pass_of_folder(const char *name)
+{
+    bool is_pass = text_starts_with(name, "pass_") || text_starts_with(name, "pmc_");
+    return is_pass ? number_before(strchr(name, '_') + 1, "/") : 0;
+}
+
+/* rocprofv3 puts a host's folder either inside a pass's or around it. */
+static void read_folders(struct import *import, struct file_set *set)
+{
+    const char *last = basename(set->directory);
+    const char *outer =
+        last > set->directory + 1 ? memrchr(set->directory, '/', (size_t)(last - set->directory - 1)) : NULL;
+    outer = outer ? outer + 1 : last;
+    set->pass = (uint32_t)(pass_of_folder(last) ? pass_of_folder(last) : pass_of_folder(outer));
+    const char *host = pass_of_folder(last) ? outer : last;
+    char *name = heap_copy(host, strcspn(host, "/"));
+    uint32_t text = string_set_add(&import->texts, name);
+    set->host = set->paths[SOURCE_OPERATORS] ? DEFAULT_HOST : import->texts.strings.items[text];
+    free(name);
+}
+
+/* Passes are numbered from 0 without gaps. A folder's name is taken for a host's only if one pass has
+ * several. */
+static bool number_passes(struct import *import)
+{
+    bool has_hosts = false;
+    uint32_t count = 0;
+    for (uint64_t least = 0, next = 0; least != UINT64_MAX; least = next) {
+        const char *host = NULL;
+        next = UINT64_MAX;
+        VECTOR_EACH(set, &import->sets) {
+            next = set->pass > least ? min_u64(next, set->pass) : next;
+            if (set->pass != least)
+                continue;
+            has_hosts |= host && strcmp(host, set->host) != 0;
+            host = set->host;
+            set->pass = count;
+        }
+        count += host != NULL;
+    }
+    VECTOR_EACH(set, &import->sets)
+        set->host = has_hosts ? set->host : DEFAULT_HOST;
+    return count <= META_PASSES_MAX ||
+           import_fail(import,
+                       heap_format("these files are of %u passes, and a run holds %d; import fewer folders",
+                                   count, META_PASSES_MAX));
+}
+
+bool sources_find(struct import *import, char **operands, int operand_count)
+{
+    struct search search = {.import = import};
+    for (int i = 0; i < operand_count; i++) {
+        search.found = 0;
+        add_path(&search, operands[i], true);
+        if (!search.found)
+            import_fail(import,
+                        heap_format("%s holds no CSV file of kernels from rocprofv3 or of operators from "
+                                    "msprof; they write those with '--output-format csv' and '--export=on'",
+                                    operands[i]));
+    }
+    map_free(&search.seen);
+    VECTOR_EACH(set, &import->sets)
+        read_folders(import, set);
+    return !import->error && number_passes(import);
+}
+
+static void read_file(struct reading_of_set *reading, enum source_kind kind)
+{
+    reading->wide_times = reading->wide_times_cut = 0;
+    reading->met_row = false;
+    if (table_open(&reading->table, reading->set->paths[kind], source_layouts) &&
+        reading->table.layout == source_layouts[kind]) {
+        reading->table.decimal_mark = reading->import->decimal_mark;
+        kinds[kind].read(reading);
+        gather_check_times(reading);
+    }
+    import_fail(reading->import, table_close(&reading->table));
+}
+
+bool sources_read(struct import *import)
+{
+    VECTOR_EACH(set, &import->sets) {
+        struct reading_of_set reading = {import, (uint32_t)(set - import->sets.items), set, .met_row = false};
+        for (enum source_kind kind = 0; kind < SOURCE_KINDS && !import->error; kind++)
+            if (set->paths[kind])
+                read_file(&reading, kind);
+        map_free(&reading.devices);
+        map_free(&reading.pids);
+    }
+    if (!import->processes.count)
+        import_fail(
+            import,
+            heap_format("there is nothing to import: the files have no rows of kernels or operators"));
+    return !import->error;
+}

@@ -1,0 +1,191 @@
+/* Writes the run. It goes over the dispatches twice, and the first time finds whatever is wrong with them. */
+#include <errno.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "cli/import/rotation.h"
+#include "format/builder.h"
+#include "format/layout.h"
+
+struct storing {
+    struct import *import;
+    struct rotation rotation;
+    uint64_t *starts_ns; /* by process; 0 if it has no times */
+    char **command;
+    const char *directory;
+    sigset_t interrupts;
+
+    /* The process that is being written. */
+    struct builder *builder;
+    uint64_t process;
+    uint64_t dispatches;
+    struct map units; /* by name: its id, which is also that of its path */
+    struct map devices;
+};
+
+static const struct file_set *set_of_process(const struct import *import, uint64_t process)
+{
+    return &import->sets.items[import->processes.items[process].set];
+}
+
+static void observe(void *context, struct piece *piece)
+{
+    struct storing *storing = context;
+    uint64_t *start_ns = &storing->starts_ns[piece->key.major];
+    if (piece->dispatch.start_ns && (!*start_ns || piece->dispatch.start_ns < *start_ns))
+        *start_ns = piece->dispatch.start_ns;
+    rotation_observe(&storing->rotation, set_of_process(storing->import, piece->key.major)->pass, piece);
+    storing->import->dispatch_count++;
+}
+
+static void describe_text(struct storing *storing, enum block_kind kind, const char *text)
+{
+    builder_describe(storing->builder, &(struct meta_entry){.kind = kind, .text = text});
+}
+
+static void describe_events(struct storing *storing, const struct pass_rotation *pass)
+{
+    for (uint64_t slots = pass->used; slots; slots &= slots - 1) {
+        uint32_t index = (uint32_t)__builtin_ctzll(slots);
+        const struct counter_slot *slot = &storing->import->slots.items[index];
+        bool rotates = pass->rotated >> index & 1;
+        char name[1024];
+        text_copy(name, sizeof name, slot->name);
+        struct meta_event event = {
+            .index = index,
+            .available = true,
+            .name = name,
+            .generic = "",
+            .note = "",
+            .unit = "",
+            .groups = rotates ? pass->groups_of_slot[index] : 0,
+            /* So that it is not scaled up to the calls that lack it. */
+            .devices = slot->is_optional || (!rotates && pass->lacking >> index & 1) ? UINT64_MAX : 0,
+            .decimals = slot->decimals,
+        };
+        builder_describe(storing->builder, &(struct meta_entry){.kind = BLOCK_EVENT, .event = event});
+    }
+}
+
+static void start_process(struct storing *storing, uint64_t process)
+{
+    const struct import *import = storing->import;
+    const struct file_set *set = set_of_process(import, process);
+    struct meta_process identity = {.pid = import->processes.items[process].pid,
+                                    .start_monotonic_ns = storing->starts_ns[process],
+                                    .host = set->host,
+                                    .machine = "",
+                                    .program = set->paths[SOURCE_OPERATORS] ? "msprof" : "rocprofv3",
+                                    .version = ERGON_VERSION};
+    storing->builder = builder_start(storing->directory, &identity);
+    storing->process = process;
+    storing->dispatches = 0;
+    struct meta_schedule schedule = rotation_schedule(&storing->rotation, set->pass);
+    builder_describe(storing->builder, &(struct meta_entry){.kind = BLOCK_SCHEDULE, .schedule = schedule});
+    describe_events(storing, &storing->rotation.passes.items[set->pass]);
+    describe_text(storing, BLOCK_COMMAND, "ergon");
+    for (char **word = storing->command; *word; word++)
+        describe_text(storing, BLOCK_COMMAND, *word);
+    VECTOR_EACH(warning, &import->warnings.strings)
+        describe_text(storing, BLOCK_WARNING, *warning);
+}
+
+static void end_process(struct storing *storing)
+{
+    int error = storing->builder ? builder_finish(storing->builder) : 0;
+    if (error)
+        import_fail(storing->import,
+                    heap_format("cannot write the run %s: %s", storing->directory, file_error_text(error)));
+    storing->builder = NULL;
+    map_free(&storing->units);
+    map_free(&storing->devices);
+}
+
+static uint32_t unit_of(struct storing *storing, uint32_t name)
+{
+    uint32_t id = map_get(&storing->units, name);
+    if (id)
+        return id;
+    id = (uint32_t)storing->units.count + 1;
+    map_put(&storing->units, name, id);
+    const char *text = storing->import->names.strings.items[name];
+    builder_describe(storing->builder, &(struct meta_entry){.kind = BLOCK_NAME, .name = {id, text}});
+    builder_describe(storing->builder, &(struct meta_entry){.kind = BLOCK_PATH, .path = {id, 0, id}});
+    return id;
+}
+
+static void check_for_interrupt(struct storing *storing)
+{
+    sigset_t pending;
+    sigpending(&pending);
+    sigandset(&pending, &pending, &storing->interrupts);
+    if (!sigisemptyset(&pending))
+        import_fail(storing->import, heap_format("the import was interrupted"));
+}
+
+static void store(void *context, struct piece *piece)
+{
+    struct storing *storing = context;
+    struct dispatch *dispatch = &piece->dispatch;
+    const struct file_set *set = set_of_process(storing->import, piece->key.major);
+    if (!storing->builder || storing->process != piece->key.major) {
+        end_process(storing);
+        start_process(storing, piece->key.major);
+    }
+    if (!map_get(&storing->devices, dispatch->device)) {
+        map_put(&storing->devices, dispatch->device, 1);
+        struct meta_device device = storing->import->devices.items[dispatch->device - 1];
+        builder_describe(storing->builder, &(struct meta_entry){.kind = BLOCK_DEVICE, .device = device});
+    }
+    if (storing->dispatches++ % 65536 == 0)
+        check_for_interrupt(storing);
+    dispatch->number = dispatch->number ? dispatch->number : storing->dispatches;
+    dispatch->path = unit_of(storing, piece->name);
+    dispatch->kind = set->has_counts && !piece_is_counted(piece) ? DISPATCH_FILTERED : DISPATCH_KERNEL;
+    dispatch->draw = rotation_draw(&storing->rotation, set->pass, piece);
+    builder_add(storing->builder, dispatch);
+}
+
+/* Interrupts wait until what is unfinished has been removed. */
+static void write_run(struct storing *storing, const char *requested, char directory[PATH_MAX])
+{
+    sigset_t saved;
+    sigemptyset(&storing->interrupts);
+    const int interrupts[] = {SIGHUP, SIGINT, SIGTERM};
+    for (size_t i = 0; i < ARRAY_SIZE(interrupts); i++) {
+        struct sigaction action;
+        if (sigaction(interrupts[i], NULL, &action) == 0 && action.sa_handler == SIG_DFL)
+            sigaddset(&storing->interrupts, interrupts[i]);
+    }
+    sigprocmask(SIG_BLOCK, &storing->interrupts, &saved);
+    bool is_new = !requested || access(requested, F_OK) != 0;
+    int error = layout_create_run(requested, 0, directory, &(uint64_t){0});
+    if (error) {
+        import_fail(storing->import,
+                    heap_format("cannot make a run in %s: %s", requested ? requested : LAYOUT_DEFAULT_PARENT,
+                                file_error_text(error)));
+        if (is_new && error != -EEXIST)
+            rmdir(directory);
+    } else {
+        pieces_each(storing->import, store, storing);
+        end_process(storing);
+    }
+    if (!error && storing->import->error)
+        layout_remove_unused(directory, is_new);
+    sigprocmask(SIG_SETMASK, &saved, NULL);
+}
+
+bool store_run(struct import *import, const char *requested, char **command, char directory[PATH_MAX])
+{
+    struct storing storing = {.import = import, .command = command, .directory = directory};
+    storing.starts_ns = heap_zeroed(import->processes.count, sizeof *storing.starts_ns);
+    if (pieces_each(import, observe, &storing)) {
+        rotation_settle(&storing.rotation, import);
+        write_run(&storing, requested, directory);
+    }
+    rotation_free(&storing.rotation);
+    free(storing.starts_ns);
+    return !import->error;
+}

@@ -1,0 +1,101 @@
+#include "format/volume.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "base/file.h"
+#include "format/items.h"
+
+bool volume_open(struct volume_reader *reader, const struct run_host *host, const struct volume *volume,
+                 uint64_t offset)
+{
+    *reader = (struct volume_reader){.host = host, .volume = *volume};
+    char *path = heap_format(LAYOUT_VOLUME, host->directory, volume->number);
+    int error = scanner_open(&reader->file, path, offset);
+    free(path);
+    return error != -ENOENT;
+}
+
+static bool read_label(struct volume_reader *reader)
+{
+    struct wire_reader in = bytes_reader(&reader->item);
+    free(reader->name);
+    reader->process_name = reader->name = heap_format("%s/%s", reader->host->name, wire_get_string(&in));
+    reader->start_ns = wire_get(&in);
+    reader->lane = wire_get_u32(&in);
+    reader->index = wire_get_u32(&in);
+    reader->blocks_at = reader->item.count - (size_t)(in.end - in.next);
+    return !in.failed;
+}
+
+bool volume_next(struct volume_reader *reader)
+{
+    for (uint64_t start; (start = scanner_offset(&reader->file)) < reader->volume.size;) {
+        enum block_kind kind;
+        uint64_t skipped_bytes = reader->file.skipped_bytes;
+        if (!item_next(&reader->file, &kind, &reader->item) ||
+            scanner_offset(&reader->file) > reader->volume.size) {
+            reader->bad_bytes += reader->volume.size - start;
+            return false;
+        }
+        reader->bad_bytes += reader->file.skipped_bytes - skipped_bytes;
+        if (kind == BLOCK_DETAIL && read_label(reader))
+            return true;
+    }
+    return false;
+}
+
+static enum verdict visit(const struct lane_visitor *visitor, struct spans_block *spans,
+                          const struct block_header *header, const uint8_t *payload)
+{
+    struct samples_block samples;
+    if (header->kind == BLOCK_SPANS && visitor->spans)
+        return decode_block(payload, header->length, spans) ? visitor->spans(visitor->context, spans)
+                                                            : VERDICT_MALFORMED;
+    if (header->kind == BLOCK_SAMPLES && visitor->samples)
+        return telemetry_decode(payload, header->length, &samples)
+                   ? visitor->samples(visitor->context, &samples)
+                   : VERDICT_MALFORMED;
+    return VERDICT_TAKEN;
+}
+
+/* What was damaged before it was archived is in its process's summary. */
+bool volume_visit(struct volume_reader *reader, const struct lane_visitor *visitor)
+{
+    byte_string *item = &reader->item;
+    VECTOR_RESERVE(item, item->count + DECODE_PADDING);
+    /* A scanner that has already read all that it can. */
+    struct scanner blocks = {.fd = -1,
+                             .error = -ENODATA,
+                             .window = {item->items, item->count, item->capacity},
+                             .position = reader->blocks_at};
+    struct spans_block *spans = heap_checked(malloc(sizeof *spans));
+    struct block_header header;
+    enum verdict verdict = VERDICT_TAKEN;
+    for (const uint8_t *payload; verdict != VERDICT_STOP && (payload = scanner_next(&blocks, &header));) {
+        verdict = visit(visitor, spans, &header, payload);
+        reader->bad_bytes += verdict == VERDICT_MALFORMED ? sizeof header + header.length : 0;
+    }
+    *item = (byte_string){blocks.window.items, 0, blocks.window.capacity};
+    free(spans);
+    return verdict != VERDICT_STOP;
+}
+
+void volume_close(struct volume_reader *reader, struct string_set *damage)
+{
+    char *name = heap_format(LAYOUT_VOLUME, reader->host->name, reader->volume.number);
+    char *message = NULL;
+    if (reader->file.error)
+        message = heap_format("%s cannot be read: %s", name, file_error_text(reader->file.error));
+    else if (reader->bad_bytes)
+        message =
+            heap_format("%s is damaged: %" PRIu64 " bytes of it were left out", name, reader->bad_bytes);
+    if (message && damage)
+        string_set_add(damage, message);
+    free(message);
+    free(name);
+    scanner_close(&reader->file);
+    free(reader->item.items);
+    free(reader->name);
+}

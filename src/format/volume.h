@@ -1,0 +1,38 @@
+/* Reads back the segments that detail.h has compressed into a volume. */
+#ifndef ERGON_FORMAT_VOLUME_H
+#define ERGON_FORMAT_VOLUME_H
+
+#include "format/scanner.h"
+#include "format/summary.h"
+
+struct volume_reader {
+    /* Of the segment that volume_next() has found. */
+    const char *process_name; /* as in the summary */
+    uint64_t start_ns;
+    uint32_t lane;
+    uint32_t index;
+
+    const struct run_host *host;
+    struct volume volume;
+    struct scanner file;
+    byte_string item;
+    size_t blocks_at;
+    uint64_t bad_bytes;
+    char *name;
+};
+
+/* Starts at `offset`, which is 0 or a size that the volume once had. Returns false if the volume is gone.
+ * Close it in either case. */
+bool volume_open(struct volume_reader *reader, const struct run_host *host, const struct volume *volume,
+                 uint64_t offset);
+
+/* Moves to the next whole segment. Returns false at the size that the summary gave. */
+bool volume_next(struct volume_reader *reader);
+
+/* Visits that segment's blocks, once. Returns false if the visitor stopped. */
+bool volume_visit(struct volume_reader *reader, const struct lane_visitor *visitor);
+
+/* Adds a message to `damage`, unless that is NULL, if something was left out. */
+void volume_close(struct volume_reader *reader, struct string_set *damage);
+
+#endif

@@ -1,0 +1,20 @@
+/* Files that get their names only once all of them are whole. An interrupt removes them. One set at a time.
+ */
+#ifndef ERGON_OUTPUT_STAGED_H
+#define ERGON_OUTPUT_STAGED_H
+
+#include <stdio.h>
+
+/* Creates a hidden file in `directory`, and that if need be. Returns NULL with errno set. */
+FILE *staged_open(const char *directory);
+
+/* Says what the file is to be called. Missing directories are made. */
+void staged_name(FILE *stream, const char *path);
+
+/* Closes the files and names them, or on any failure removes them. Returns NULL, or a message for free(). */
+char *staged_commit(void);
+
+/* Removes them, and the directories that were made for them. */
+void staged_abandon(void);
+
+#endif

@@ -1,0 +1,211 @@
+"""ergon import, on files in the forms of rocprofv3 and msprof."""
+
+import csv
+import io
+import random
+
+import pytest
+
+START_NS = 1_717_575_960_208_020_757
+KERNEL = 'scale<float>(größe*, "n");\nx'
+COLUMNS = "Dispatch_Id Agent_Id Process_Id Thread_Id Grid_Size Kernel_Name Counter_Name Counter_Value"
+HEADER = [*COLUMNS.split(), "Start_Timestamp", "End_Timestamp"]
+
+OPERATORS = """\
+Device_id,Task ID,Stream ID,Op Name,OP Type,Task Start Time(us),Task Duration(us),Task Wait Time(us),\
+Block Dim,Input Shapes,aic_total_cycles,aic_mac_ratio,aiv_time(us)
+0,1,2,layer1/mm,MatMul,1717575960208020.758\t,151.001,0,24,"15,2560;8",5043798,0.236,N/A
+0,2,2,layer2/mm,MatMul,1717575960209020.001\t,1200.5,3.5,24,"15,2560;8",2,0.5,N/A
+1,N/A,N/A,hcom_allGather,hcom,1717575960211020.759\t,15.000,0,N/A,N/A,N/A,N/A,N/A
+1,3,2,layer1/mm,MatMul,1717575960210020.000\t,1.000,0,24,N/A,N/A,N/A,N/A
+"""
+
+
+def row(number, name, counter, value, agent=1, duration_ns=1001):
+    start_ns = START_NS + 10_001 * number
+    return [number, f"Agent {agent}", 7, 8, 1048576, name, counter, value, start_ns, start_ns + duration_ns]
+
+
+ROWS = [HEADER] + [
+    row(n, KERNEL, *count) for n in (1, 2, 3) for count in (("WAVES", 1234), ("BUSY", "1.125"))
+]
+
+
+def text_of(rows, cell=str, **dialect):
+    out = io.StringIO()
+    csv.writer(out, **{"lineterminator": "\n"} | dialect).writerows([map(cell, row) for row in rows])
+    return out.getvalue()
+
+
+def write(ergon, name, content):
+    path = ergon.directory / name
+    path.parent.mkdir(parents=True, exist_ok=True)
+    content = text_of(content) if isinstance(content, list) else content
+    path.write_bytes(content if isinstance(content, bytes) else content.encode())
+
+
+def load(ergon, content, *options, status=0):
+    """Imports one file, or with no content those that are in `in`."""
+    if content is not None:
+        write(ergon, "in/a.csv", content)
+    result = ergon("import", "-o", "run", *options, "in" if content is None else "in/a.csv")
+    assert result.returncode == status, result.stderr
+    assert (ergon.directory / "run").exists() == (status == 0)
+    return result.stderr if status else ergon.report()
+
+
+def german(cell):
+    return f"{cell:,}".replace(",", ".") if isinstance(cell, int) else cell.replace("1.125", "1,125")
+
+
+SAVED = {
+    "plain": text_of(ROWS),
+    "mark and CRLF": text_of(ROWS).replace("\n", "\r\n").encode("utf-8-sig"),
+    "UTF-16 and tabs": text_of(ROWS, lambda c: f"{c}.0" if c == 1234 else c, delimiter="\t").encode("utf-16"),
+    "Windows-1252": text_of(ROWS).encode("cp1252"),
+    "German": "sep=;\n" + text_of(ROWS, german, delimiter=";"),
+    "thousands": text_of(ROWS, lambda cell: f"{cell:,}" if isinstance(cell, int) else cell),
+    "padded": text_of(ROWS, lambda cell: f" {cell}\u00a0"),
+    "title and blanks": text_of([["Counters"], [], *(r + ["", ""] for r in ROWS), [""] * 12, [], HEADER]),
+    "reordered": text_of([r[::-1] for r in ROWS[:1] + ROWS[1::2] + ROWS[:0:-2]]),
+}
+
+
+@pytest.mark.parametrize("form", SAVED)
+def test_a_file_reads_the_same_however_it_was_saved(ergon, form):
+    report = load(ergon, SAVED[form])
+    assert (report.warnings, report.run["complete"], report.run["wall_ns"]) == ([], True, 2 * 10_001 + 1001)
+    assert [report[KERNEL, metric]["total"] for metric in ("time", "WAVES", "BUSY")] == [3003, 3702, 3.375]
+
+
+def test_timestamps_keep_every_digit(ergon):
+    load(ergon, ROWS)
+    ergon("export", "--format", "rocprof-csv", "-o", "out", check=True)
+    assert (
+        f",{START_NS + 10_001},{START_NS + 11_002}," in (ergon.directory / "out/kernel_trace.csv").read_text()
+    )
+
+
+def test_rotated_counters_get_error_bars_and_a_locked_kernel_a_warning(ergon):
+    costs = random.Random(1).choices(range(100, 200), k=600)
+    names = ["even", "both", "both", "both"] * 150
+    rows = [row(n + 1, names[n], "AB"[n % 2], costs[n]) for n in range(600)]
+    report = load(ergon, [HEADER, *rows], "-e", "B")
+    estimate = report["both", "B"]
+    assert (estimate["method"], estimate["calls"], estimate["measured"]) == ("estimated", 450, 300)
+    assert estimate["ci_low"] < sum(costs) - sum(costs[::4]) < estimate["ci_high"] < 1.1 * estimate["ci_low"]
+    assert report["even", "B"]["total"] is None
+    assert report.warned("never met a group", "'even' (B)", "sequence")
+
+
+def test_a_folder_has_processes_passes_agents_and_an_older_set_of_columns(ergon):
+    agents = "Node_Id,Agent_Type,Name\n0,CPU,x\n2,GPU,gfx90a\n3,GPU,gfx90a\n"
+    trace = (
+        "Agent_Id,Kernel_Name,Correlation_Id,Start_Timestamp,End_Timestamp\n3,k,6,20,25\n3,skipped,5,10,12\n"
+    )
+    for folder, counter in (("pmc_1", "A"), ("pmc_2", "B")):
+        for pid in (11, 12):
+            counters = "Correlation_Id,Dispatch_Id,Agent_Id,Kernel_Name,Counter_Name,Counter_Value\n"
+            write(ergon, f"in/{folder}/{pid}_counter_collection.csv", counters + f"6,2,3,k,{counter},{pid}\n")
+            write(ergon, f"in/{folder}/{pid}_kernel_trace.csv", trace)
+            write(ergon, f"in/{folder}/{pid}_agent_info.csv", agents)
+    write(ergon, "in/hip_api_trace.csv", "Function,Start_Timestamp,End_Timestamp\nhipFree,1,2\n")
+    report = load(ergon, None)
+    assert report.calls == {"k": 2, "skipped": 2}
+    assert [report["k", metric]["total"] for metric in ("time", "A", "B")] == [10, 23, 23]
+    assert {row["device"] for row in ergon.report("--by", "device").rows} == {"rocm:1"}
+
+
+def test_msprofs_operators_have_their_metrics_where_those_apply(ergon):
+    report = load(ergon, OPERATORS)
+    assert (report.warnings, report.run["wall_ns"]) == ([], 3_015_001)
+    assert {row["metric"] for row in report.rows} == {"time", "aic_total_cycles", "aic_mac_ratio"}
+    assert report["layer1/mm", "time"]["total"] == 152_001
+    cycles = report["layer1/mm", "aic_total_cycles"]
+    assert (cycles["calls"], cycles["measured"], cycles["total"]) == (2, 1, 5043798)
+    assert report["hcom_allGather", "aic_mac_ratio"]["total"] is None
+
+
+def test_operators_can_be_added_up_by_type(ergon):
+    report = load(ergon, OPERATORS, "--op-type")
+    assert report.calls == {"MatMul": 3, "hcom": 1}
+    assert report["MatMul", "aic_mac_ratio"]["total"] == 0.736
+
+
+def changed(column, value):
+    return [
+        HEADER,
+        row(1, "k", "A", 1),
+        [value if h == column else c for h, c in zip(HEADER, row(2, "k", "A", 1))],
+    ]
+
+
+@pytest.mark.parametrize(
+    ("content", "words"),
+    [
+        (
+            changed("Start_Timestamp", "1.72E+18"),
+            "a.csv:3: Start_Timestamp is '1.72E+18', which a spreadsheet",
+        ),
+        (changed("End_Timestamp", 171), "a.csv:3: End_Timestamp is '171', which is before"),
+        (changed("Counter_Value", "many"), "a.csv:3: Counter_Value is 'many', which is not a number"),
+        (changed("Counter_Value", "1,234"), "--decimal-mark"),
+        (changed("Dispatch_Id", ""), "a.csv:3: Dispatch_Id is ''"),
+        ([HEADER, row(1, "k", "A", 1), row(1, "j", "B", 1)], "a.csv:2, which is another kernel"),
+        ([HEADER, row(1, "k", "A", 1)[:7]], "a.csv:2: this row has 7 cells"),
+        (text_of([HEADER]) + '1,"Agent', "a.csv:2: a quote in this row is never closed"),
+        (
+            [HEADER[1:]],
+            "a.csv:1: this header is like that of counter_collection.csv, but has no column Dispatch_Id",
+        ),
+        ([HEADER], "nothing to import"),
+        ("a,b\n1,2\n", "no header"),
+        ("", "empty"),
+        (b"PK\3\4\24\0\0", "save a workbook as CSV"),
+    ],
+    ids=lambda value: value[-20:] if isinstance(value, str) else "",
+)
+def test_bad_input_names_the_line_and_the_cause(ergon, content, words):
+    assert words in load(ergon, content, status=2)
+
+
+@pytest.mark.parametrize(
+    ("content", "words"),
+    [
+        (changed("Counter_Value", "1.2E+11"), "may have rounded the counts"),
+        (changed("Counter_Value", "-3"), "not measured"),
+        (changed("Dispatch_Id", 1), "that counter twice"),
+        ([r[:-2] for r in ROWS], "no timestamps"),
+        (
+            [HEADER] + [r[:-2] + [t // 10**4 * 10**4 for t in r[-2:]] for r in ROWS[1:]],
+            "zeros after 15 digits",
+        ),
+        (OPERATORS.replace("1717575960208020.758", "1.71758E+15"), "durations are not affected"),
+    ],
+    ids=lambda value: value[-20:] if isinstance(value, str) else "",
+)
+def test_doubtful_input_leaves_a_warning_in_the_run(ergon, content, words):
+    assert load(ergon, content).warned("in/a.csv", words)
+
+
+@pytest.mark.parametrize(("mark", "total"), [("point", 1235), ("comma", 2.234)])
+def test_an_option_settles_the_decimal_mark(ergon, mark, total):
+    assert load(ergon, changed("Counter_Value", "1,234"), "--decimal-mark", mark)["k", "A"]["total"] == total
+
+
+def test_too_many_counters_can_be_chosen_from(ergon):
+    rows = [HEADER] + [row(1, "k", f"{'C' if n < 61 else 'D'}{n}", n) for n in range(70)]
+    assert "70 counters" in load(ergon, rows, status=2)
+    assert "no counter 'E*'" in load(ergon, rows, "-e", "E*", status=2)
+    report = load(ergon, rows, "-e", "C*")
+    assert [report["k", f"C{n}"]["total"] for n in range(61)] == list(range(61))
+
+
+def test_a_run_is_never_overwritten_and_a_failed_write_leaves_none(ergon):
+    rows = [HEADER] + [row(n, "k", "A", n) for n in range(1, 20_001)]
+    ergon.prefix = ["prlimit", "--fsize=10000"]
+    assert "too large" in load(ergon, rows, status=2)
+    ergon.prefix = []
+    load(ergon, rows)
+    assert "never overwritten" in ergon("import", "-o", "run", "in").stderr
+    assert ergon.report()["k", "A"]["total"] == 20_000 * 20_001 // 2
