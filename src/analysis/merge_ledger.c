@@ -144,6 +144,10 @@ void merge_ledger(const struct host_merge *on)
                                  heap_zeroed(ledger->tree.nodes.count, sizeof *merge.nodes)};
     map_nodes(&merge);
     VECTOR_EACH(channel, &ledger->channels) {
+        if (channel->gaps && channel->in_total)
+            profile_warn(on->profile,
+                         "the energy counter of %s was reset, and what it drew in that interval is left out",
+                         ledger->names.strings.items[channel->part]);
         if (channel->intervals)
             add_telemetry(&merge, channel);
         if (channel->intervals && channel->domain != NO_DOMAIN)

@@ -14,7 +14,7 @@ endif()
 
 add_executable(ergon_cli
     dry_run.c environment.c launch.c list.c main.c options.c passes.c placeholders.c relay.c report.c run.c run_options.c
-    msprof_options.c node_options.c program.c rank.c remote.c speaker.c
+    msprof_options.c node_options.c program.c rank.c remote.c screen.c speaker.c top.c
     export.c import.c import/agents.c import/cells.c import/gather.c import/lines.c import/msprof.c import/number.c
     import/pieces.c import/rocprof.c import/rotation.c import/sources.c import/store.c import/table.c
     input/backslash.c input/decode.c input/document.c input/input.c input/json.c input/keys.c input/text.c

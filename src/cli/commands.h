@@ -9,6 +9,7 @@ int command_run(int argc, char **argv);
 int command_report(int argc, char **argv);
 int command_export(int argc, char **argv);
 int command_import(int argc, char **argv);
+int command_top(int argc, char **argv);
 int command_list(int argc, char **argv);
 
 #endif

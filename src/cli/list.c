@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "base/log.h"
+#include "base/progress.h"
 #include "base/text.h"
 #include "cli/chip.h"
 #include "cli/commands.h"
@@ -255,7 +256,9 @@ static void print_hints(const struct listing *listing, size_t width)
 
 static bool show_machine(struct listing *listing)
 {
+    progress_begin("trying each event");
     collect(listing);
+    progress_end();
     if (listing->out_of_memory) {
         log_message("cannot list the events: out of memory");
         return false;

@@ -15,6 +15,7 @@ static const struct {
     {"report", command_report, "print what a run measured, as a table, CSV or JSON"},
     {"export", command_export, "write a run in another tool's format"},
     {"import", command_import, "make a run of rocprofv3's or msprof's CSV files"},
+    {"top", command_top, "watch a running job"},
     {"list", command_list, "show the events that this machine can count"},
 };
 

@@ -126,7 +126,7 @@ static bool take_grouping(struct report_options *report, const char *value)
     return choice >= 0;
 }
 
-static bool take_filter(struct filter **filter, const char *option, const char *pattern)
+bool report_take_filter(struct filter **filter, const char *option, const char *pattern)
 {
     char error[512] = "give it once, and join patterns with |";
     if (!*filter && (*filter = filter_compile(pattern, error, sizeof error)))
@@ -151,9 +151,9 @@ static bool take_option(void *context, size_t index, const char *value)
         report->view.sort = value;
         return true;
     case OPTION_FILTER:
-        return take_filter(&settings->include, options[index].name, value);
+        return report_take_filter(&settings->include, options[index].name, value);
     case OPTION_EXCLUDE:
-        return take_filter(&settings->exclude, options[index].name, value);
+        return report_take_filter(&settings->exclude, options[index].name, value);
     default:
         if (text_to_u64(value, &report->view.top) && report->view.top)
             return true;
@@ -175,27 +175,31 @@ static const struct command_spec command = {
     .take = take_option,
 };
 
-static bool report(struct settings *settings, char **operands, int operand_count)
+char *report_choose_run(const char *subcommand, char **operands, int operand_count)
 {
     if (operand_count > 1) {
-        log_message("report takes one run, but got both '%s' and '%s'", operands[0], operands[1]);
-        return false;
+        log_message("%s takes one run, but got both '%s' and '%s'", subcommand, operands[0], operands[1]);
+        return NULL;
     }
+    char *directory = operand_count ? heap_format("%s", operands[0]) : run_find_newest();
+    if (!directory)
+        log_message("there is no run here or in " LAYOUT_DEFAULT_PARENT
+                    "/; name its directory, or make one with 'ergon run'");
+    return directory;
+}
+
+static bool report(struct settings *settings, char **operands, int operand_count)
+{
     if (settings->report.view.tree && !settings->report.format->draws_trees) {
         log_message("--tree is for the table; '--by path' gives the same rows as %s",
                     settings->report.format->name);
         return false;
     }
-    char *newest = operand_count ? NULL : run_find_newest();
-    if (!operand_count && !newest) {
-        log_message("there is no run here or in " LAYOUT_DEFAULT_PARENT
-                    "/; name its directory, or make one with 'ergon run'");
-        return false;
-    }
+    char *directory = report_choose_run(command.name, operands, operand_count);
     settings->report.view.include = settings->include;
     settings->report.view.exclude = settings->exclude;
-    bool printed = report_print(stdout, newest ? newest : operands[0], &settings->report);
-    free(newest);
+    bool printed = directory && report_print(stdout, directory, &settings->report);
+    free(directory);
     return printed;
 }
 

@@ -5,7 +5,7 @@ if(NOT JANSSON_INCLUDE_DIR OR NOT JANSSON_LIBRARY)
                         "-DERGON_BUILD_CLI=OFF builds the libraries alone.")
 endif()
 
-ergon_layer(ergon_output csv.c export.c grid.c json.c json_run.c long_form.c mmtk.c output.c table.c table_spreads.c table_telemetry.c
+ergon_layer(ergon_output csv.c export.c grid.c json.c json_run.c live.c long_form.c mmtk.c output.c table.c table_spreads.c table_telemetry.c
     rocprof.c rocprof_rows.c staged.c terminal.c)
 target_include_directories(ergon_output SYSTEM PRIVATE ${JANSSON_INCLUDE_DIR})
 target_link_libraries(ergon_output PUBLIC ergon_analysis PRIVATE ${JANSSON_LIBRARY})

@@ -31,7 +31,7 @@ struct section {
     size_t metric_count;
 };
 
-static bool is_duration(const struct metric *metric)
+bool table_is_duration(const struct metric *metric)
 {
     return strcmp(metric->generic, "time") == 0 || strcmp(metric->generic, "task-clock") == 0 ||
            strcmp(metric->generic, "cpu-clock") == 0;
@@ -42,7 +42,7 @@ void table_value(char text[READABLE_SIZE], const struct metric *metric, double v
     double scaled = value / pow(10, metric->decimals);
     if (metric->is_energy)
         readable_amount(text, scaled, metric->unit);
-    else if (is_duration(metric))
+    else if (table_is_duration(metric))
         readable_time(text, value);
     else if (metric->decimals && scaled < 999.5)
         snprintf(text, READABLE_SIZE, "%.3g", scaled);

@@ -7,23 +7,14 @@ import signal
 import struct
 import subprocess
 import time
-from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
 import zstandard
-from support import clean_environment
+from live import running, wait_for
 
 SMALL = ["--segment-size", "4K"]
 STEP = "b:step repeat:40000 [ b:a b:b e:b e:a ] e:step"
-
-
-def wait_for(condition):
-    deadline = time.monotonic() + 30
-    while not (result := condition()):
-        assert time.monotonic() < deadline
-        time.sleep(0.02)
-    return result
 
 
 def files_of(directory):
@@ -62,30 +53,6 @@ def archived_blocks(run):
         for _ in range(3):
             at = take_number(item, at)[1]
         yield from (payload for _, payload in blocks_of(item[at:]))
-
-
-@contextmanager
-def running(ergon, script, *options):
-    """The command's `input` steps wait for a byte each."""
-    command = [
-        ergon.binary,
-        "run",
-        "-q",
-        "-o",
-        "run",
-        *options,
-        "--",
-        *ergon.steps(script),
-    ]
-    with subprocess.Popen(
-        command, cwd=ergon.directory, env=clean_environment(), stdin=subprocess.PIPE, bufsize=0
-    ) as process:
-        try:
-            wait_for(lambda: list(ergon.directory.glob("run/*/*/*.buf")))
-            yield process
-        finally:
-            process.stdin.close()
-    assert process.returncode == 0
 
 
 def node_process_of(launcher):
