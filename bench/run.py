@@ -12,6 +12,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import cuda_launches
+import interchange
 import jobs
 import lttng
 import reports
@@ -181,6 +182,7 @@ BENCHMARKS: list[Callable[[Bench], Iterator[Result]]] = [
     hooks.startup,
     jobs.node_process,
     jobs.rendezvous,
+    interchange.import_and_export,
     hooks.operator,
     devices.dispatch,
     devices.dispatch_memory,

@@ -99,7 +99,7 @@ def test_rotated_counters_get_error_bars_and_a_locked_kernel_a_warning(ergon):
 
 
 def test_a_folder_has_processes_passes_agents_and_an_older_set_of_columns(ergon):
-    agents = "Node_Id,Agent_Type,Name\n0,CPU,x\n2,GPU,gfx90a\n3,GPU,gfx90a\n"
+    agents = "Node_Id,Logical_Node_Id,Agent_Type\n0,0,CPU\n3,2,GPU\n4,3,GPU\n1,1,GPU\n"
     trace = (
         "Agent_Id,Kernel_Name,Correlation_Id,Start_Timestamp,End_Timestamp\n3,k,6,20,25\n3,skipped,5,10,12\n"
     )
@@ -118,12 +118,21 @@ def test_a_folder_has_processes_passes_agents_and_an_older_set_of_columns(ergon)
 
 def test_msprofs_operators_have_their_metrics_where_those_apply(ergon):
     report = load(ergon, OPERATORS)
-    assert (report.warnings, report.run["wall_ns"]) == ([], 3_015_001)
+    assert (len(report.warnings), report.run["wall_ns"]) == (1, 3_015_001)
+    assert report.warned("aic_mac_ratio", "read its mean")
     assert {row["metric"] for row in report.rows} == {"time", "aic_total_cycles", "aic_mac_ratio"}
     assert report["layer1/mm", "time"]["total"] == 152_001
     cycles = report["layer1/mm", "aic_total_cycles"]
     assert (cycles["calls"], cycles["measured"], cycles["total"]) == (2, 1, 5043798)
     assert report["hcom_allGather", "aic_mac_ratio"]["total"] is None
+
+
+def test_a_column_that_a_spreadsheet_kept_as_text_does_not_tell_the_others_marks(ergon):
+    header = "Op Name;Task Start Time (us);Task Duration (us);AIC Total Cycles\n"
+    report = load(
+        ergon, header + "a b;1717575960208020.758\t;151,001;7\na\u00a0b;1717575960209020.758\t;1,000;8\n"
+    )
+    assert [report["a b", metric]["total"] for metric in ("time", "aic_total_cycles")] == [152_001, 15]
 
 
 def test_operators_can_be_added_up_by_type(ergon):
@@ -136,7 +145,7 @@ def changed(column, value):
     return [
         HEADER,
         row(1, "k", "A", 1),
-        [value if h == column else c for h, c in zip(HEADER, row(2, "k", "A", 1))],
+        [value if h == column else c for h, c in zip(HEADER, row(2, "k", "A", 1), strict=True)],
     ]
 
 

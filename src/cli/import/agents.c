@@ -68,9 +68,16 @@ static struct agent read_agent(struct table *table)
     return agent;
 }
 
-static uint64_t key_of(bool is_gpu_index, uint64_t number)
+/* What the number in an Agent_Id counts. */
+enum numbering {
+    OF_LOGICAL_NODES, /* "Agent 2" */
+    OF_GPUS,          /* "GPU 0" */
+    OF_NODES,         /* "2", in older releases */
+};
+
+static uint64_t key_of(enum numbering numbering, uint64_t number)
 {
-    return number << 1 | is_gpu_index;
+    return number << 2 | numbering;
 }
 
 static void add_key(struct reading_of_set *reading, uint64_t key, uint32_t device)
@@ -90,9 +97,10 @@ static void add_agent(struct reading_of_set *reading, struct agent *agent, uint3
     }
     agent->device.index = (uint32_t)index;
     uint32_t id = gather_device(reading, &agent->device);
-    add_key(reading, key_of(false, agent->logical_node), id);
+    add_key(reading, key_of(OF_LOGICAL_NODES, agent->logical_node), id);
+    add_key(reading, key_of(OF_NODES, agent->node), id);
     if (!agent->device.is_cpu)
-        add_key(reading, key_of(true, index_in_type), id);
+        add_key(reading, key_of(OF_GPUS, index_in_type), id);
     agent->device.id = id;
 }
 
@@ -108,9 +116,9 @@ void rocprof_read_agents(struct reading_of_set *reading)
                 other->device.is_cpu == agent->device.is_cpu && other->logical_node < agent->logical_node;
         add_agent(reading, agent, index_in_type);
     }
-    /* Older releases, and --agent-index absolute, give the node. */
+    /* With --agent-index absolute, "Agent 2" is a node. */
     VECTOR_EACH(agent, &agents) {
-        add_key(reading, key_of(false, agent->node), agent->device.id);
+        add_key(reading, key_of(OF_LOGICAL_NODES, agent->node), agent->device.id);
         for (int column = NAME; column <= PRODUCT; column++)
             free(agent->texts[column]);
     }
@@ -126,7 +134,7 @@ uint32_t rocprof_device(struct reading_of_set *reading, const char *agent)
     if (agent[0] && !((number_parse(digits, '.', &parsed) || number_parse(digits, ',', &parsed)) &&
                       number_is_whole(&parsed) && number_scale(&parsed, 0, &number) && number < UINT32_MAX))
         return 0;
-    uint64_t key = key_of(is_gpu_index, number);
+    uint64_t key = key_of(is_gpu_index ? OF_GPUS : digits == agent ? OF_NODES : OF_LOGICAL_NODES, number);
     if (!map_get(&reading->devices, key)) {
         struct meta_device device = {.index = (uint32_t)number, .backend = is_gpu_index ? "rocm" : "agent"};
         add_key(reading, key, gather_device(reading, &device));

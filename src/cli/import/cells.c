@@ -39,39 +39,50 @@ static unsigned read_both_ways(const struct table *table, size_t place, enum cel
     return valid;
 }
 
-/* Returns the mark that the first telling number has, or 0. */
-static char seek_mark(const struct table *of)
+/* Notes, for each column, the marks that its telling numbers have. Returns those of the whole row. */
+static unsigned note_marks(struct table *of, const struct table *ahead)
 {
-    struct table table;
-    char mark = 0;
-    table_open(&table, of->path, of->layouts);
-    while (!mark && table_next(&table)) {
-        for (size_t place = 0; place < of->used_cells && !mark; place++) {
-            struct number ways[2];
-            unsigned valid =
-                of->types[place] > CELL_TEXT ? read_both_ways(&table, place, of->types[place], ways) : 0;
-            if (valid == WITH_COMMA || (valid == WITH_POINT && ways[0].has_mark))
-                mark = valid == WITH_POINT ? '.' : ',';
-        }
+    unsigned in_row = 0;
+    for (size_t place = 0; place < of->used_cells; place++) {
+        struct number ways[2];
+        unsigned valid =
+            of->types[place] > CELL_TEXT ? read_both_ways(ahead, place, of->types[place], ways) : 0;
+        if (valid == WITH_COMMA || (valid == WITH_POINT && ways[0].has_mark))
+            in_row |= of->marks[place] |= (uint8_t)valid;
     }
-    free(table_close(&table));
-    return mark;
+    return in_row;
 }
 
+static void seek_marks(struct table *table)
+{
+    struct table ahead;
+    table->marks = heap_zeroed(table->used_cells, sizeof *table->marks);
+    table_open(&ahead, table->path, table->layouts);
+    /* Commas between cells and points in numbers are the tools' own way. */
+    while (!(table->delimiter == ',' && table->all_marks == WITH_POINT) && table_next(&ahead))
+        table->all_marks |= note_marks(table, &ahead);
+    free(table_close(&ahead));
+}
+
+/* Its own column tells best: a spreadsheet leaves the marks of those that it took for text. */
 static char choose_mark(struct table *table, size_t place)
 {
-    if (!table->decimal_mark && !table->sought_mark)
-        table->decimal_mark = seek_mark(table);
-    table->sought_mark = true;
     if (table->decimal_mark)
         return table->decimal_mark;
+    if (!table->marks)
+        seek_marks(table);
+    unsigned marks = table->marks[place] ? table->marks[place] : table->all_marks;
+    if (marks == WITH_COMMA)
+        return ',';
+    if (marks == WITH_POINT && (table->marks[place] || table->delimiter != ';'))
+        return '.';
     bool has_point = strchr(row_cell(&table->row, place), '.');
     if (table->types[place] == CELL_WHOLE)
         return has_point ? ',' : '.';
     /* A spreadsheet takes semicolons because its decimal mark is the comma. */
     if (table->delimiter == (has_point ? ',' : ';'))
         return has_point ? '.' : ',';
-    return 0;
+    return marks == WITH_POINT && has_point ? '.' : 0;
 }
 
 bool cell_number(struct table *table, size_t place, struct number *number)

@@ -137,7 +137,9 @@ bool lines_next(struct lines *lines)
         lines->position += length + ended;
         lines->after_return = start[length] == '\r';
         if ((ended && !start[length]) || lines->text.count > LINE_MIB_MAX << 20)
-            lines->error = "this is not CSV text; unpack an archive, or save a workbook as CSV";
+            lines->error =
+                "a zero byte or an endless line shows that this is not CSV text; unpack an archive, "
+                "or save a workbook as CSV";
     }
     if (lines->error || (!ended && !lines->text.count))
         return false;

@@ -1,4 +1,5 @@
 /* msprof's op_summary, with a row for each task and a column for each metric. */
+#include <ctype.h>
 #include <fnmatch.h>
 #include <stdlib.h>
 
@@ -36,6 +37,7 @@ const struct layout msprof_operators = {"op_summary.csv", columns, ARRAY_SIZE(co
 
 struct metric_column {
     size_t place;
+    char *name;
     uint32_t counter_plus_one; /* 0 until it has had a value */
 };
 
@@ -52,18 +54,33 @@ static bool is_metric(const char *name)
     return false;
 }
 
+/* As msprof spells it, for free(). */
+static char *metric_name(const char *heading)
+{
+    char *name = heap_format("%s", heading);
+    char *out = name;
+    for (; *heading && *heading != '('; heading++)
+        if (*heading != ' ' || heading[1] != '(')
+            *out++ = *heading == ' ' || *heading == '-' ? '_' : (char)tolower((unsigned char)*heading);
+    heading = strcasecmp(heading, "(us)") == 0 ? "(us)" : heading;
+    memcpy(out, heading, strlen(heading) + 1);
+    return name;
+}
+
 static metric_columns find_metrics(struct table *table)
 {
     metric_columns metrics = {0};
     struct string_set names = {0};
     for (size_t place = 0; place < table->header.starts.count; place++) {
-        const char *name = row_cell(&table->header, place);
-        if (table->types[place] != CELL_UNUSED || !is_metric(name))
+        char *name = metric_name(row_cell(&table->header, place));
+        if (table->types[place] != CELL_UNUSED || !is_metric(name) || text_starts_with(name, "task_")) {
+            free(name);
             continue;
+        }
         if (string_set_add(&names, name) < metrics.count)
             table_fail(table, "two columns are called %s; remove or rename one", name);
         table_use(table, place, CELL_DECIMAL);
-        VECTOR_PUSH(&metrics)->place = place;
+        *VECTOR_PUSH(&metrics) = (struct metric_column){.place = place, .name = name};
     }
     string_set_free(&names);
     return metrics;
@@ -76,8 +93,7 @@ static void read_metrics(struct reading_of_set *reading, metric_columns *metrics
         if (number_is_absent(row_cell(&reading->table.row, metric->place)))
             continue;
         if (!metric->counter_plus_one)
-            metric->counter_plus_one =
-                gather_counter(import, row_cell(&reading->table.header, metric->place)) + 1;
+            metric->counter_plus_one = gather_counter(import, metric->name) + 1;
         uint32_t slot = import->counters.items[metric->counter_plus_one - 1].slot_plus_one;
         if (slot)
             import->slots.items[slot - 1].is_optional = true;
@@ -130,5 +146,7 @@ void msprof_read_operators(struct reading_of_set *reading)
         read_metrics(reading, &metrics, &piece);
         piece_store(reading->import, &piece);
     }
+    VECTOR_EACH(metric, &metrics)
+        free(metric->name);
     free(metrics.items);
 }

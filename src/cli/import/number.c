@@ -30,8 +30,8 @@ static size_t take_digits(const char **text, struct number *number, bool is_frac
 
 static size_t separator_length(const char *text, char mark)
 {
-    /* No-break, narrow and thin spaces, and a typographer's apostrophe. */
-    static const char *const separators[] = {".", ",", " ", "'", "\u00a0", "\u202f", "\u2009", "\u2019"};
+    /* Narrow and thin spaces, and a typographer's apostrophe. */
+    static const char *const separators[] = {".", ",", " ", "'", "\u202f", "\u2009", "\u2019"};
     for (size_t i = 0; *text && *text != mark && i < ARRAY_SIZE(separators); i++)
         if (text_starts_with(text, separators[i]))
             return strlen(separators[i]);

@@ -1,5 +1,6 @@
 /* Writes the run. It goes over the dispatches twice, and the first time finds whatever is wrong with them. */
 #include <errno.h>
+#include <fnmatch.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -45,6 +46,15 @@ static void describe_text(struct storing *storing, enum block_kind kind, const c
     builder_describe(storing->builder, &(struct meta_entry){.kind = kind, .text = text});
 }
 
+static const char *note_on(const char *name)
+{
+    static const char *const endings[] = {"*_ratio", "*_rate", "*(%)", "*/s)", "*Percent", "*Busy", "*Util"};
+    for (size_t i = 0; i < ARRAY_SIZE(endings); i++)
+        if (fnmatch(endings[i], name, 0) == 0)
+            return "a share or a rate is added up over the calls like a count; read its mean, min or max";
+    return "";
+}
+
 static void describe_events(struct storing *storing, const struct pass_rotation *pass)
 {
     for (uint64_t slots = pass->used; slots; slots &= slots - 1) {
@@ -58,7 +68,7 @@ static void describe_events(struct storing *storing, const struct pass_rotation 
             .available = true,
             .name = name,
             .generic = "",
-            .note = "",
+            .note = note_on(name),
             .unit = "",
             .groups = rotates ? pass->groups_of_slot[index] : 0,
             /* So that it is not scaled up to the calls that lack it. */

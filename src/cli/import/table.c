@@ -51,7 +51,12 @@ static void add_cell(void *data, size_t length, void *context)
         VECTOR_RESERVE(&row->bytes, row->bytes.count + length + 1);
     }
     row->starts.items[row->starts.count++] = row->bytes.count;
-    *(char *)mempcpy(row->bytes.items + row->bytes.count, text, length) = '\0';
+    char *cell = row->bytes.items + row->bytes.count;
+    *(char *)mempcpy(cell, text, length) = '\0';
+    for (char *space = cell; (space = strstr(space, NO_BREAK_SPACE)); length--) {
+        memmove(space, space + 1, length - (size_t)(space - cell));
+        *space = ' ';
+    }
     row->bytes.count += length + 1;
 }
 
@@ -244,5 +249,6 @@ char *table_close(struct table *table)
     free(table->row.bytes.items);
     free(table->row.starts.items);
     free(table->types);
+    free(table->marks);
     return table->error;
 }

@@ -50,8 +50,9 @@ struct table {
     struct row row;
     uint64_t line; /* where the row starts */
     char delimiter;
-    char decimal_mark; /* 0 until it is given or needed */
-    bool sought_mark;
+    char decimal_mark; /* 0 unless the user gave it */
+    uint8_t *marks;    /* by place, those that the file shows; NULL until a number is in doubt */
+    unsigned all_marks;
     struct lines lines;
     struct csv_parser parser;
 };
