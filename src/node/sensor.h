@@ -27,6 +27,7 @@ struct sensor_channel {
     uint32_t package;
     const char *pci_address; /* of a device, as 0000:3b:00.0, if known; otherwise NULL */
     uint64_t wrap;           /* a counter falls back to 0 on reaching this raw value; 0 if it never does */
+    bool is_costly;          /* now and then, so that it is read only as often as the budget allows */
     double scale;            /* from the raw value to the quantity's unit; 0 means 1 */
 };
 
@@ -60,6 +61,9 @@ struct sensor {
 extern const struct sensor *const sensor_table[];
 
 void sensor_add_channel(struct sensor_context *context, const struct sensor_channel *channel, void *handle);
+
+/* Whether no reading will follow the one that is being taken. */
+bool sensor_is_stopping(const struct sensor_context *context);
 
 /* Says why a sensor that is there cannot be opened or read, and what would fix it. It becomes one warning. */
 void sensor_explain(struct sensor_context *context, const char *format, ...) PRINTF_LIKE(2);

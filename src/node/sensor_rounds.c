@@ -29,7 +29,7 @@ static enum batch_kind find_batch(const struct channel *channel)
     const struct sensor_channel *described = &channel->described;
     bool is_energy = described->about.quantity == QUANTITY_ENERGY &&
                      (described->about.consumers != CONSUMERS_NONE || described->wrap);
-    if (channel->usual_ns > QUICK_READ_MAX_NS)
+    if (described->is_costly || channel->usual_ns > QUICK_READ_MAX_NS)
         return is_energy ? BATCH_SLOW_ENERGY : BATCH_SLOW;
     return is_energy ? BATCH_QUICK_ENERGY : BATCH_QUICK;
 }
@@ -174,6 +174,11 @@ uint64_t sensor_read_due(struct sensor_context *context, uint64_t tick)
             atomic_store(&context->costs->round_ns[kind], 0);
     }
     return next_tick;
+}
+
+bool sensor_is_stopping(const struct sensor_context *context)
+{
+    return atomic_load(&context->sampler->stage) == STAGE_STOP;
 }
 
 void sensor_read_last(struct sensor_context *context)

@@ -125,6 +125,13 @@ def test_nvml_gives_every_quantity_of_every_gpu(nvidia):
     assert not nvidia.warnings
 
 
+def test_nvmls_power_fills_in_between_readings_of_its_counter(nvidia):
+    nvidia.set("power", 20_000)
+    nvidia.work(command="sleep 1.5")
+    (energy,) = [c for c in nvidia.channels if (c["part"], c["name"]) == ("gpu-0", "energy")]
+    assert (energy["total"], energy["min"]) == (pytest.approx(300, rel=0.05), pytest.approx(20, rel=0.2))
+
+
 def test_an_older_nvml_counts_reserved_memory_as_used(nvidia):
     nvidia.install("libnvidia-ml.so.1", "nvml.c", "-DOLD", *nvml_flags()).work()
     assert nvidia.values("gpu-0")["memory used"] == 6 * GIB

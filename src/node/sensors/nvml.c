@@ -1,8 +1,16 @@
 /* NVIDIA GPUs, through NVML. It ignores CUDA_VISIBLE_DEVICES. */
 #include <limits.h>
+#include <stdlib.h>
 
+#include "base/clock.h"
 #include "node/sensors/gpu.h"
 #include "node/sensors/nvml_abi.h"
+#include "node/steered_counter.h"
+
+#define REFRESH_MS 100
+
+/* Reading an energy counter takes 5 ms of CPU time, so the GPUs take turns at this pace. */
+#define TURN_NS (6 * NS_PER_S)
 
 static struct {
     int (*init)(void);
@@ -36,9 +44,53 @@ static const struct gpu_function functions[] = {
     {"nvmlDeviceGetFieldValues", &nvml.fields, false},
 };
 
+static struct gpu_library library = {
+    .title = "NVML",
+    .unsupported = NVIDIA_NOT_SUPPORTED,
+    .forbidden = NVIDIA_NO_PERMISSION,
+    .remedy = "check that nvidia-smi works",
+};
+
+static unsigned device_count;
+
 static int read_energy(struct gpu_gauge *gauge, uint64_t *raw)
 {
     return nvml.energy(gauge->source, raw);
+}
+
+/* Older drivers have only a mean over a second, which is no use here. */
+static bool read_power(void *device, double *power_mw)
+{
+    struct nvidia_field field = {.id = NVIDIA_POWER_NOW_MW};
+    bool known = nvml.fields(device, 1, &field) == 0 && !field.status && field.type == NVIDIA_VALUE_IS_UINT;
+    *power_mw = (uint32_t)field.value;
+    return known;
+}
+
+struct meter {
+    void *device;
+    struct steered_counter counter;
+    uint64_t due_ns;
+};
+
+static int read_steered_energy(struct gpu_gauge *gauge, uint64_t *raw)
+{
+    struct meter *meter = gauge->source;
+    double power_mw = 0;
+    bool has_power = read_power(meter->device, &power_mw);
+    uint64_t now_ns = clock_monotonic_ns();
+    steered_advance(&meter->counter, now_ns, has_power ? power_mw : meter->counter.last_power);
+    bool settles = !meter->due_ns || !has_power || sensor_is_stopping(library.context);
+    if (settles || now_ns >= meter->due_ns) {
+        uint64_t counted_mj = 0;
+        int status = nvml.energy(meter->device, &counted_mj);
+        if (status)
+            return status;
+        (settles ? steered_settle : steered_correct)(&meter->counter, counted_mj);
+        meter->due_ns = now_ns + TURN_NS * (meter->due_ns ? device_count : gauge->which + 1);
+    }
+    *raw = (uint64_t)meter->counter.energy;
+    return 0;
 }
 
 static int read_clock(struct gpu_gauge *gauge, uint64_t *raw)
@@ -79,7 +131,6 @@ static int read_links(struct gpu_gauge *gauge, uint64_t *raw)
 }
 
 static const struct gpu_offer offers[] = {
-    {"energy", QUANTITY_ENERGY, 1000, read_energy, 0, 100},
     {"sm clock", QUANTITY_FREQUENCY, GPU_KHZ_PER_MHZ, read_clock, NVIDIA_SM_CLOCK, 0},
     {"memory clock", QUANTITY_FREQUENCY, GPU_KHZ_PER_MHZ, read_clock, NVIDIA_MEMORY_CLOCK, 0},
     {"busy", QUANTITY_UTILISATION, GPU_MILLIONTHS_PER_PERCENT, read_utilisation, 0, 0},
@@ -89,12 +140,25 @@ static const struct gpu_offer offers[] = {
     {"nvlink received", QUANTITY_TRAFFIC, 1024, read_links, NVIDIA_LINK_RECEIVED_KIB, 0},
 };
 
-static struct gpu_library library = {
-    .title = "NVML",
-    .unsupported = NVIDIA_NOT_SUPPORTED,
-    .forbidden = NVIDIA_NO_PERMISSION,
-    .remedy = "check that nvidia-smi works",
-};
+static void add_energy(const struct gpu_device *device, void *handle, unsigned index)
+{
+    struct sensor_channel channel = {
+        .about = {.quantity = QUANTITY_ENERGY,
+                  .part = "",
+                  .name = "energy",
+                  .refresh_ns = REFRESH_MS * NS_PER_MS},
+        .domain = DOMAIN_CARD,
+        .scale = 1000,
+        .is_costly = true,
+    };
+    struct meter *meter = read_power(handle, &(double){0}) ? heap_zeroed(1, sizeof *meter) : NULL;
+    if (meter)
+        meter->device = handle;
+    struct gpu_gauge gauge = {meter ? read_steered_energy : read_energy, meter ? (void *)meter : handle,
+                              .which = index};
+    if (!gpu_add(&library, device, channel, gauge))
+        free(meter);
+}
 
 static void add_device(unsigned index)
 {
@@ -109,6 +173,7 @@ static void add_device(unsigned index)
     struct nvidia_pci pci;
     if (nvml.pci(handle, &pci) == 0)
         gpu_set_pci_address(&device, pci.domain, pci.bus, pci.device, 0);
+    add_energy(&device, handle, index);
     gpu_add_offers(&library, &device, handle, offers, ARRAY_SIZE(offers));
 }
 
@@ -119,11 +184,10 @@ static void *open_nvml(struct sensor_context *context)
         return NULL;
     library.describe = nvml.describe;
     int status = nvml.init();
-    unsigned count = 0;
     if (status == NVIDIA_NO_DRIVER || !gpu_check(&library, status, "start") ||
-        !gpu_check(&library, nvml.count(&count), "list the GPUs"))
+        !gpu_check(&library, nvml.count(&device_count), "list the GPUs"))
         return NULL;
-    for (unsigned i = 0; i < count; i++)
+    for (unsigned i = 0; i < device_count; i++)
         add_device(i);
     return library.gauges.count ? &library : NULL;
 }

@@ -86,6 +86,12 @@ nvmlReturn_t nvmlDeviceGetMemoryInfo_v2(nvmlDevice_t device, nvmlMemory_v2_t *me
 nvmlReturn_t nvmlDeviceGetFieldValues(nvmlDevice_t device, int valuesCount, nvmlFieldValue_t *values)
 {
     for (nvmlFieldValue_t *field = values; field < values + valuesCount; field++) {
+        if (field->fieldId == NVML_FI_DEV_POWER_INSTANT) {
+            field->valueType = NVML_VALUE_TYPE_UNSIGNED_INT;
+            field->value.uiVal = (unsigned)setting("power");
+            field->nvmlReturn = field->value.uiVal ? NVML_SUCCESS : NVML_ERROR_NOT_SUPPORTED;
+            continue;
+        }
         uint64_t link_kib = field->fieldId == NVML_FI_DEV_NVLINK_THROUGHPUT_DATA_TX ? 1000 : 3000;
         field->valueType = NVML_VALUE_TYPE_UNSIGNED_LONG_LONG;
         field->value.ullVal = counter(77, link_kib * (field->scopeId == UINT_MAX ? 4 : 1));
