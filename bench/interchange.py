@@ -25,10 +25,9 @@ def import_and_export(bench: Bench) -> Iterator[Result]:
         file.write(HEADER)
         for n in range(1, DISPATCHES + 1):
             start_ns = 3_200_098_838_431_081 + 1001 * n
+            times = f"{start_ns},{start_ns + 9}"
             for counter in ("AB", "CD")[n % 2]:
-                file.write(
-                    f'{n},"Agent 1","k{n % 7}(float*)","{counter}",{n % 999}.000000,{start_ns},{start_ns + 9}\n'
-                )
+                file.write(f'{n},"Agent 1","k{n % 7}(float*)","{counter}",{n % 999}.000000,{times}\n')
     yield Result("import of 2 million rows", timed(bench, "import", "-o", "imported", "counters.csv"))
     yield Result(
         "their export", timed(bench, "export", "imported", "--format", "rocprof-csv", "-o", "exported")

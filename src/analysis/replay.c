@@ -88,11 +88,11 @@ static void enter_lane(struct replay *replay, const struct lane_state *lane)
     replay->place.lane_index = (uint32_t)(lane - replay->lanes.items);
 }
 
-static enum verdict offer(struct replay *replay, struct spans_block *spans, struct samples_block *samples)
+static enum verdict offer(struct replay *replay, uint64_t sequence, struct spans_block *spans,
+                          struct samples_block *samples)
 {
     const struct replay_visitor *visitor = replay->visitor;
     struct lane_state *lane = &replay->lanes.items[replay->place.lane_index];
-    uint64_t sequence = spans ? spans->head.sequence : samples->sequence;
     if (sequence < lane->sequence || sequence > lane->last_sequence)
         return VERDICT_TAKEN;
     replay->place.follows_gap = sequence > lane->sequence;
@@ -109,12 +109,12 @@ static enum verdict offer(struct replay *replay, struct spans_block *spans, stru
 
 static enum verdict offer_spans(void *replay, struct spans_block *block)
 {
-    return offer(replay, block, NULL);
+    return offer(replay, block->head.sequence, block, NULL);
 }
 
 static enum verdict offer_samples(void *replay, struct samples_block *block)
 {
-    return offer(replay, NULL, block);
+    return offer(replay, block->sequence, NULL, block);
 }
 
 static struct lane_visitor lane_visitor_of(struct replay *replay, struct string_set *damage)

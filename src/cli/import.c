@@ -1,10 +1,10 @@
 /* ergon import */
 #include "cli/import/import.h"
 
+#include <dirent.h>
 #include <inttypes.h>
 #include <signal.h>
 #include <stdlib.h>
-#include <unistd.h>
 
 #include "base/log.h"
 #include "cli/commands.h"
@@ -104,12 +104,15 @@ static bool check_request(struct settings *settings, int operand_count)
 {
     if (!operand_count)
         return import_fail(&settings->import, heap_format("import needs a CSV file, or a directory of them"));
-    char *marker = settings->output ? heap_format("%s/" LAYOUT_MARKER, settings->output) : NULL;
-    if (marker && access(marker, F_OK) == 0)
-        import_fail(&settings->import, heap_format("%s holds a run already, and a run is never overwritten; "
-                                                   "give -o another directory",
-                                                   settings->output));
-    free(marker);
+    DIR *directory = settings->output ? opendir(settings->output) : NULL;
+    /* A host's folder would be read as a part of the new run, and removed with it on failure. */
+    for (const struct dirent *entry; directory && (entry = readdir(directory));)
+        if (strcmp(entry->d_name, LAYOUT_MARKER) == 0 || text_starts_with(entry->d_name, LAYOUT_HOST_PREFIX))
+            import_fail(&settings->import, heap_format("%s holds '%s', as a run does, and a run is never "
+                                                       "overwritten; give -o another directory",
+                                                       settings->output, entry->d_name));
+    if (directory)
+        closedir(directory);
     return !settings->import.error;
 }
 

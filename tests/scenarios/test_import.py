@@ -217,4 +217,6 @@ def test_a_run_is_never_overwritten_and_a_failed_write_leaves_none(ergon):
     ergon.prefix = []
     load(ergon, rows)
     assert "never overwritten" in ergon("import", "-o", "run", "in").stderr
+    write(ergon, "in/host-a/1_counter_collection.csv", ROWS)
+    assert "holds 'host-a'" in ergon("import", "-o", "in", "in").stderr
     assert ergon.report()["k", "A"]["total"] == 20_000 * 20_001 // 2

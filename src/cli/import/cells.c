@@ -116,7 +116,7 @@ bool cell_scaled(struct table *table, size_t place, int decimals, struct number 
 
 uint64_t cell_whole(struct table *table, size_t place, uint64_t most)
 {
-    struct number number;
+    struct number number = {0};
     uint64_t value = 0;
     if (place == NO_CELL || !cell_scaled(table, place, 0, &number, &value))
         return 0;

@@ -128,7 +128,7 @@ static void add_path(struct search *search, const char *path, bool was_named)
                                 "file, and not a pipe or a device",
                                 path));
     map_put(&search->seen, identity, 1);
-    for (int i = 0; i < count; i++) {
+    for (int i = 0; entries && i < count; i++) {
         char *inner = heap_format("%s%s%s", path, *basename(path) ? "/" : "", entries[i]->d_name);
         add_path(search, inner, false);
         free(inner);
