@@ -19,7 +19,7 @@ def replay(ergon):
 
 @pytest.mark.parametrize("options", [[], ["--no-archive"]])
 def test_each_span_comes_once_from_every_thread_and_process(ergon, options):
-    ergon.record(f"thread [ {WORK} ] fork [ {WORK} ] {WORK} join wait", options=SMALL + options)
+    ergon.record(f"fork [ {WORK} ] thread [ {WORK} ] {WORK} join wait", options=SMALL + options)
     assert replay(ergon) == WHOLE | {"begins": 3 * SPANS}
 
 
