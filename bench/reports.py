@@ -58,7 +58,8 @@ def large_job(bench: Bench) -> Iterator[Result]:
         subprocess.run(clone, cwd=bench.scratch, check=True)
     if bench.recorded_spans(f"job{NODES}") != NODES * bench.recorded_spans("node"):
         raise RuntimeError("the report does not hold every span")
-    for options in ([], ["--by", "node"], ["--by", "rank"], ["--by", "rank", "--format", "csv"]):
+    views: list[list[str]] = [[], ["--by", "node"], ["--by", "rank"], ["--by", "rank", "--format", "csv"]]
+    for options in views:
         (quarter_s, _), (seconds, mib) = (
             cost([bench.build / "bin/ergon", "report", f"job{nodes}", *options], bench.scratch)
             for nodes in (NODES // 4, NODES)

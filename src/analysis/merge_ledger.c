@@ -150,7 +150,13 @@ void merge_ledger(const struct host_merge *on)
                          ledger->names.strings.items[channel->part]);
         if (channel->intervals)
             add_telemetry(&merge, channel);
-        if (channel->intervals && channel->domain != NO_DOMAIN)
+        /* Nothing runs on no energy. */
+        if (channel->in_total && !channel->total && channel->measured_ns > NS_PER_S)
+            profile_warn(on->profile,
+                         "the energy counter of %s never moved, so it is left out; a virtual machine may "
+                         "show one that does not work",
+                         ledger->names.strings.items[channel->part]);
+        if (channel->total && channel->domain != NO_DOMAIN)
             add_domain(&merge, channel);
     }
     VECTOR_EACH(unit, &ledger->inseparable.strings)

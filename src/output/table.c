@@ -93,6 +93,26 @@ static void add_margin(char *text, const struct figure *figure)
     snprintf(text + strlen(text), GRID_CELL_SIZE - strlen(text), " +-%.0f%%", percent);
 }
 
+/* Such a counter of a device is a ratio or an average, whose sum means nothing. */
+static bool is_fractional(const struct metric *metric)
+{
+    return metric->decimals && !metric->is_energy;
+}
+
+static void mean_cell(const struct rows *rows, uint32_t row, uint32_t metric, char *text)
+{
+    struct figure figure = rows_figure(rows, row, metric);
+    const struct row *about = &rows->rows.items[row];
+    char value[READABLE_SIZE] = "";
+    bool is_kernel = about->kind == ROW_UNIT && figure.self && figure.has_self;
+    uint64_t calls =
+        figure.method == METHOD_ESTIMATED ? about->calls - about->filtered_calls : figure.measured;
+    if (is_kernel || (about->kind == ROW_UNIT && !figure.total))
+        table_value(value, &rows->profile->metrics.items[metric],
+                    (double)figure.self / (double)max_u64(calls, 1));
+    table_mark(text, value[0] || !figure.measured ? figure.method : METHOD_EXACT, value);
+}
+
 static void write_cell(const void *context, size_t line, size_t column, char *text)
 {
     const struct section *section = context;
@@ -115,6 +135,10 @@ static void write_cell(const void *context, size_t line, size_t column, char *te
         return;
     }
     struct figure figure = rows_figure(rows, row, section->metrics[place]);
+    if (is_fractional(&rows->profile->metrics.items[section->metrics[place]])) {
+        mean_cell(rows, row, section->metrics[place], text);
+        return;
+    }
     table_value(value, &rows->profile->metrics.items[section->metrics[place]],
                 (double)(of_self ? figure.self : figure.total));
     table_mark(text, of_self && !figure.has_self ? METHOD_UNAVAILABLE : figure.method, value);
@@ -231,8 +255,9 @@ static void print_legend(const struct terminal *terminal, const struct view *vie
             &legend, " ",
             "The time of [all] is the phase's wall time, and a span counts in each phase that it reaches.");
     VECTOR_EACH(metric, &profile->metrics) {
-        char *sentence = heap_format("%s is in %s.", metric->name, metric->unit);
-        if (metric->unit[0] && !metric->is_energy)
+        char *sentence = is_fractional(metric) ? heap_format("%s is a mean for each call.", metric->name)
+                                               : heap_format("%s is in %s.", metric->name, metric->unit);
+        if (is_fractional(metric) || (metric->unit[0] && !metric->is_energy))
             heap_append(&legend, " ", sentence);
         free(sentence);
     }

@@ -283,6 +283,14 @@ def test_a_dead_samplers_gap_is_reported_and_no_energy_is_made_up_for_it(ergon, 
     assert len(report.warnings) == 1
 
 
+def test_a_counter_that_never_moves_is_no_measurement(ergon, run):
+    node = Node(run)
+    node.work(["work"] * 2000, {"work": 0})
+    node.sample()
+    report = ergon.report()
+    assert report["[all]", "energy"]["total"] is None and report.warned("package-0 never moved")
+
+
 def test_the_telemetry_table(ergon, run):
     sampler = run.process(role=SAMPLER)
     link = sampler.channel("ib0", TRAFFIC, NOBODY, False)
