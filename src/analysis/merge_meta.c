@@ -83,6 +83,24 @@ static void read_phase(struct process_merge *merge, const struct meta_phase *ent
     }
 }
 
+static const char *kept(struct profile *profile, const char *text)
+{
+    uint32_t number = string_set_add(&profile->texts, text);
+    return profile->texts.strings.items[number];
+}
+
+static void read_machine(struct profile *profile, const struct meta_machine *machine)
+{
+    char *name =
+        heap_format("%s (%s), %u CPU%s, Linux %s", machine->cpu_model[0] ? machine->cpu_model : "unknown",
+                    machine->architecture, machine->cpus, machine->cpus == 1 ? "" : "s", machine->kernel);
+    if (string_set_add(&profile->facts.machine_names, name) == profile->facts.machines.count)
+        *VECTOR_PUSH(&profile->facts.machines) =
+            (struct meta_machine){kept(profile, machine->architecture), kept(profile, machine->cpu_model),
+                                  machine->cpus, kept(profile, machine->kernel)};
+    free(name);
+}
+
 void merge_meta(struct process_merge *merge)
 {
     struct profile *profile = merge->on->profile;
@@ -101,6 +119,8 @@ void merge_meta(struct process_merge *merge)
             pass_of(merge)->schedule = entry.schedule;
         else if (entry.kind == BLOCK_EVENT)
             read_event(merge, &entry.event);
+        else if (entry.kind == BLOCK_MACHINE)
+            read_machine(profile, &entry.machine);
         else if (entry.kind == BLOCK_WARNING)
             profile_warn(profile, "%s", entry.text);
         else if (entry.kind == BLOCK_LOSS)

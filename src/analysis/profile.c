@@ -10,7 +10,8 @@ const char *const grouping_names[] = {"unit", "thread", "phase", "rank", "node",
 
 void profile_start(struct profile *profile, enum grouping by)
 {
-    *profile = (struct profile){.by = by, .facts.complete = true, .tree.column_count = COLUMNS_MAX - METRICS_MAX};
+    *profile =
+        (struct profile){.by = by, .facts.complete = true, .tree.column_count = COLUMNS_MAX - METRICS_MAX};
     profile_metric(profile, &(struct metric){.name = "time", .generic = "time", .available = true});
 }
 
@@ -145,6 +146,8 @@ void profile_free(struct profile *profile)
         free(*argument);
     free(profile->facts.command.items);
     string_set_free(&profile->facts.hosts);
+    free(profile->facts.machines.items);
+    string_set_free(&profile->facts.machine_names);
     string_set_free(&profile->warnings);
     VECTOR_EACH(metric, &profile->metrics) {
         free(metric->name);

@@ -34,6 +34,12 @@ struct metric {
     bool is_domain; /* it is the energy of one domain */
 };
 
+static inline bool metric_is_duration(const struct metric *metric)
+{
+    return strcmp(metric->generic, "time") == 0 || strcmp(metric->generic, "task-clock") == 0 ||
+           strcmp(metric->generic, "cpu-clock") == 0;
+}
+
 /* A count over the whole command. */
 struct command_total {
     bool known;
@@ -93,6 +99,8 @@ struct run_facts {
     uint64_t format_version;
     VECTOR(char *) command;
     struct string_set hosts;
+    VECTOR(struct meta_machine) machines; /* each kind once; their texts are in the profile's */
+    struct string_set machine_names;      /* a line that describes each */
     uint64_t start_wall_ns;
     uint64_t wall_ns;
     enum meta_ending ending;
@@ -144,7 +152,7 @@ struct profile {
     struct tree tree;
     struct node_estimate *estimates;
     VECTOR(struct telemetry) telemetry;
-    struct string_set texts;       /* that the telemetry points into */
+    struct string_set texts;       /* that the telemetry and the machines point into */
     struct string_set inseparable; /* some of the units whose energy is shared by time */
 };
 

@@ -9,8 +9,7 @@ static bool passes_filters(const struct rows *rows, uint32_t row, const struct v
     if (!options->include && !options->exclude)
         return true;
     char *label = rows_label(rows, row, rows->by_path);
-    bool passes = (!options->include || filter_matches(options->include, label)) &&
-                  (!options->exclude || !filter_matches(options->exclude, label));
+    bool passes = filter_keeps(options->include, options->exclude, label);
     free(label);
     return passes;
 }

@@ -17,6 +17,7 @@ add_executable(ergon_cli
     msprof_options.c node_options.c program.c rank.c remote.c screen.c speaker.c top.c
     export.c import.c import/agents.c import/cells.c import/gather.c import/lines.c import/msprof.c import/number.c
     import/pieces.c import/rocprof.c import/rotation.c import/sources.c import/store.c import/table.c
+    bench.c bench_repeats.c bench_report.c diff.c
     input/backslash.c input/decode.c input/document.c input/input.c input/json.c input/keys.c input/text.c
     input/value.c input/value_events.c input/value_job.c input/yaml.c)
 set_target_properties(ergon_cli PROPERTIES OUTPUT_NAME ergon)

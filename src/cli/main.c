@@ -16,6 +16,8 @@ static const struct {
     {"export", command_export, "write a run in another tool's format"},
     {"import", command_import, "make a run of rocprofv3's or msprof's CSV files"},
     {"top", command_top, "watch a running job"},
+    {"bench", command_bench, "repeat a command, and give each unit's means and margins"},
+    {"diff", command_diff, "compare two benches or runs, and fail on a regression"},
     {"list", command_list, "show the events that this machine can count"},
 };
 

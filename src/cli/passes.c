@@ -10,8 +10,6 @@
 #include "base/log.h"
 #include "cli/commands.h"
 #include "cli/environment.h"
-#include "cli/launch.h"
-#include "cli/report.h"
 #include "cli/speaker.h"
 #include "format/reader.h"
 
@@ -23,6 +21,8 @@ static bool begin_records(struct meta_writer *meta, const struct plan *plan, cha
         meta_create(meta, plan->run_directory, plan->run_id, plan->place, clock_monotonic_ns(), false);
     if (!error && plan->place.role != ROLE_EXCLUDED)
         error = plan_record_events(plan, meta);
+    if (!error)
+        error = meta_write_machine(meta);
     for (char **argument = command; *argument && !error; argument++)
         error = meta_write(meta, &(struct meta_entry){.kind = BLOCK_COMMAND, .text = *argument});
     if (error)
@@ -51,25 +51,29 @@ static struct launch_outcome record_pass(struct planned_pass *pass, struct membe
     return outcome;
 }
 
+bool passes_went_wrong(const struct launch_outcome *outcome, char cause[PASSES_CAUSE_SIZE])
+{
+    if (outcome->failure)
+        snprintf(cause, PASSES_CAUSE_SIZE, "could not start");
+    else if (WIFSIGNALED(outcome->wait_status))
+        snprintf(cause, PASSES_CAUSE_SIZE, "was ended by signal %d", WTERMSIG(outcome->wait_status));
+    else if (outcome->wait_status)
+        snprintf(cause, PASSES_CAUSE_SIZE, "exited with status %d", WEXITSTATUS(outcome->wait_status));
+    else if (outcome->interrupt)
+        snprintf(cause, PASSES_CAUSE_SIZE, "was interrupted by signal %d", outcome->interrupt);
+    return outcome->failure || outcome->wait_status || outcome->interrupt;
+}
+
 static bool may_go_on(const struct launch_outcome *outcome, size_t done, size_t count)
 {
-    char cause[64];
-    if (outcome->failure)
-        snprintf(cause, sizeof cause, "could not start");
-    else if (WIFSIGNALED(outcome->wait_status))
-        snprintf(cause, sizeof cause, "was ended by signal %d", WTERMSIG(outcome->wait_status));
-    else if (outcome->wait_status)
-        snprintf(cause, sizeof cause, "exited with status %d", WEXITSTATUS(outcome->wait_status));
-    else if (outcome->interrupt)
-        snprintf(cause, sizeof cause, "was interrupted by signal %d", outcome->interrupt);
-    else
+    char cause[PASSES_CAUSE_SIZE];
+    if (!passes_went_wrong(outcome, cause))
         return true;
     log_message("pass %zu of %zu %s, so the later passes are not run", done, count, cause);
     return false;
 }
 
-/* Where in a file the command's input begins, so that every pass can read the same; or -1. */
-static off_t input_position(void)
+off_t passes_input_position(void)
 {
     struct stat status;
     return fstat(STDIN_FILENO, &status) == 0 && S_ISREG(status.st_mode) ? lseek(STDIN_FILENO, 0, SEEK_CUR)
@@ -81,7 +85,7 @@ static bool record_all(struct passes *passes, char **command, struct launch_outc
 {
     const struct plan *first = &passes->list.items[0].plan;
     size_t count = passes->list.count;
-    off_t position = input_position();
+    off_t position = passes_input_position();
     for (size_t i = 0; i < count && (i == 0 || may_go_on(outcome, i, count)); i++) {
         struct planned_pass *pass = &passes->list.items[i];
         if (i > 0) {
@@ -119,29 +123,46 @@ static void write_report(const char *directory, struct output_format format)
     free(path);
 }
 
-static void finish(const struct passes *passes, const char *directory)
+void passes_write_reports(const struct passes *passes, const char *directory)
 {
     for (uint32_t i = 0; output_formats[i].name; i++)
         if (passes->report_formats >> i & 1)
             write_report(directory, output_formats[i]);
-    if (passes->quiet) {
+}
+
+const struct report_options *passes_begin_summary(void)
+{
+    static const struct report_options summary = {
+        .view.top = SUMMARY_ROWS, .format = output_formats, .unavailable_told = true};
+    static char buffer[BUFSIZ];
+    setvbuf(stderr, buffer, _IOFBF, sizeof buffer);
+    return &summary;
+}
+
+static void finish(const struct passes *passes, const char *directory)
+{
+    passes_write_reports(passes, directory);
+    if (passes->quiet)
         run_collect_tails(directory);
-    } else {
-        static char buffer[BUFSIZ];
-        setvbuf(stderr, buffer, _IOFBF, sizeof buffer);
-        report_print(stderr, directory,
-                     &(struct report_options){
-                         .view.top = SUMMARY_ROWS, .format = output_formats, .unavailable_told = true});
-    }
+    else
+        report_print(stderr, directory, passes_begin_summary());
+}
+
+bool passes_record_run(struct passes *passes, char **command, struct launch_outcome *outcome)
+{
+    struct rank *rank = &passes->rank;
+    free(rank->directory);
+    rank->directory = NULL;
+    *outcome = (struct launch_outcome){
+        .failure = rank_arrive(rank, &passes->list.items[0].plan, passes->output, command)};
+    return !outcome->failure && rank_depart(rank, record_all(passes, command, outcome));
 }
 
 int passes_record(struct passes *passes, char **command)
 {
-    struct rank *rank = &passes->rank;
-    struct launch_outcome outcome = {
-        .failure = rank_arrive(rank, &passes->list.items[0].plan, passes->output, command)};
-    if (!outcome.failure && rank_depart(rank, record_all(passes, command, &outcome)))
-        finish(passes, rank->directory);
+    struct launch_outcome outcome;
+    if (passes_record_run(passes, command, &outcome))
+        finish(passes, passes->rank.directory);
     return outcome.failure ? outcome.failure : launch_mirror_ending(outcome.wait_status);
 }
 

@@ -50,7 +50,8 @@ static void join_node(struct rank *rank, const struct plan *plan)
     node->segment_age_ns = plan->segment_age_ns;
     node->job_size = rank->job.size;
     node->node_count = node->shares_run ? rank->job.node_count : 1;
-    node->environment = copy_environment();
+    if (!node->environment)
+        node->environment = copy_environment();
     rank->member = (struct member){.settings = node, .rank = rank->job.rank, .connection = -1};
     /* In a job it is also what sees a rank die. */
     if (node->archives || node->sample_period_ns || rank->has_seat)

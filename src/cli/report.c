@@ -9,12 +9,13 @@
 #include "analysis/load.h"
 #include "base/log.h"
 #include "base/progress.h"
+#include "cli/bench_report.h"
 #include "cli/commands.h"
 #include "cli/options.h"
 #include "events/held.h"
 #include "format/reader.h"
 
-static void print_warnings(const struct profile *profile, const struct report_options *options)
+void report_print_warnings(const struct profile *profile, const struct report_options *options)
 {
     VECTOR_EACH(warning, &profile->warnings.strings)
         if (!options->unavailable_told || !text_starts_with(*warning, WARNING_UNAVAILABLE) ||
@@ -45,7 +46,7 @@ static char *print_profile(FILE *stream, const struct profile *profile, const st
         options->format->write(stream, &view);
         fflush(stream);
         if (!options->format->holds_warnings)
-            print_warnings(profile, options);
+            report_print_warnings(profile, options);
     }
     breakdown_free(&breakdown);
     view_free(&view);
@@ -135,6 +136,14 @@ bool report_take_filter(struct filter **filter, const char *option, const char *
     return false;
 }
 
+bool report_take_top(uint64_t *top, const char *value)
+{
+    if (text_to_u64(value, top) && *top)
+        return true;
+    log_message("--top cannot be '%s'; it takes a whole number from 1", value);
+    return false;
+}
+
 static bool take_option(void *context, size_t index, const char *value)
 {
     struct settings *settings = context;
@@ -155,17 +164,14 @@ static bool take_option(void *context, size_t index, const char *value)
     case OPTION_EXCLUDE:
         return report_take_filter(&settings->exclude, options[index].name, value);
     default:
-        if (text_to_u64(value, &report->view.top) && report->view.top)
-            return true;
-        log_message("--top cannot be '%s'; it takes a whole number from 1", value);
-        return false;
+        return report_take_top(&report->view.top, value);
     }
 }
 
 static const struct command_spec command = {
     .name = "report",
     .usage = "[DIR] [OPTION]...",
-    .description = "Prints what the run in DIR measured. Without DIR, it takes the newest run here.",
+    .description = "Prints what the run or bench in DIR measured. Without DIR, it takes the newest here.",
     .examples = "  ergon report --tree --top 30\n"
                 "  ergon report ergon-runs/0002 --sort page-faults --filter conv\n"
                 "  ergon report --by rank --sort energy\n"
@@ -198,7 +204,7 @@ static bool report(struct settings *settings, char **operands, int operand_count
     char *directory = report_choose_run(command.name, operands, operand_count);
     settings->report.view.include = settings->include;
     settings->report.view.exclude = settings->exclude;
-    bool printed = directory && report_print(stdout, directory, &settings->report);
+    bool printed = directory && bench_report_print(stdout, directory, &settings->report);
     free(directory);
     return printed;
 }

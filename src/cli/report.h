@@ -15,11 +15,14 @@ struct report_options {
 /* Returns false, having said why, if there can be no report. */
 bool report_print(FILE *stream, const char *directory, const struct report_options *options);
 
+void report_print_warnings(const struct profile *profile, const struct report_options *options);
+
 /* For the other subcommands that read a run. Each says what is wrong if it fails. */
 
 /* Returns the one operand, or else the newest run, for free(); or NULL. */
 char *report_choose_run(const char *subcommand, char **operands, int operand_count);
 
 bool report_take_filter(struct filter **filter, const char *option, const char *pattern);
+bool report_take_top(uint64_t *top, const char *value);
 
 #endif

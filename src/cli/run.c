@@ -1,4 +1,6 @@
 /* ergon run: settles each pass's plan from the flags, the input file and the variables, in that order. */
+#include "cli/run.h"
+
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -11,7 +13,6 @@
 #include "cli/input/input.h"
 #include "cli/msprof_options.h"
 #include "cli/node_options.h"
-#include "cli/passes.h"
 #include "cli/remote.h"
 #include "cli/speaker.h"
 #include "events/parse.h"
@@ -144,11 +145,12 @@ static int print_plans(const struct passes *passes, const char *chip)
 }
 
 static int run(struct passes *passes, const struct run_values *flags, const struct input *input,
-               char **command)
+               const struct launcher *launcher)
 {
     bool dry_run = switch_is_on(run_values_choose(flags, &input->whole_run, OPTION_DRY_RUN, NULL));
-    if (!command[0] && !dry_run) {
-        log_message("there is no command to run; give it after --, as in 'ergon run -- ./a.out'");
+    if (!launcher->command[0] && !dry_run) {
+        log_message("there is no command to run; give it after --, as in 'ergon %s -- ./a.out'",
+                    launcher->subcommand);
         return EXIT_RUN_FAILED;
     }
     const char *chip = run_values_choose(flags, &input->whole_run, OPTION_CHIP, NULL);
@@ -180,7 +182,7 @@ static int run(struct passes *passes, const struct run_values *flags, const stru
         switch_is_on(run_values_choose(flags, &input->whole_run, OPTION_QUIET, plan_variable("ERGON_QUIET")));
     passes->report_formats = input->report_formats;
     if (!dry_run)
-        return passes_record(passes, command);
+        return launcher->record(passes, launcher->command, launcher->context);
     return print_plans(passes, chip);
 }
 
@@ -195,19 +197,34 @@ static bool find_job(struct job *job)
     return true;
 }
 
+int run_launch(const struct launcher *launcher, const struct run_values *flags)
+{
+    struct input input = {0};
+    struct passes passes = {0};
+    int status = EXIT_RUN_FAILED;
+    const char *path = flags->of[OPTION_INPUT] ? flags->of[OPTION_INPUT] : plan_variable("ERGON_INPUT");
+    if (find_job(&passes.rank.job) &&
+        (!launcher->command[0] || remote_check(launcher->options, launcher->command)) &&
+        input_read(&input, path, flags))
+        status = run(&passes, flags, &input, launcher);
+    passes_free(&passes);
+    input_free(&input);
+    return status;
+}
+
+static int record_once(struct passes *passes, char **command, void *context)
+{
+    (void)context;
+    return passes_record(passes, command);
+}
+
 int command_run(int argc, char **argv)
 {
     struct run_values flags = {0};
-    struct input input = {0};
-    struct passes passes = {0};
     int first = run_options_parse(&flags, argc, argv);
     int status = first == OPTIONS_HELPED ? 0 : EXIT_RUN_FAILED;
-    const char *path = flags.of[OPTION_INPUT] ? flags.of[OPTION_INPUT] : plan_variable("ERGON_INPUT");
-    if (first >= 0 && find_job(&passes.rank.job) && (!argv[first] || remote_check(argv + 1, argv + first)) &&
-        input_read(&input, path, &flags))
-        status = run(&passes, &flags, &input, argv + first);
-    passes_free(&passes);
-    input_free(&input);
+    if (first >= 0)
+        status = run_launch(&(struct launcher){"run", argv + 1, argv + first, record_once, NULL}, &flags);
     run_values_free(&flags);
     return status;
 }

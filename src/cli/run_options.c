@@ -51,7 +51,7 @@ const struct option_spec run_options[OPTION_COUNT] = {
     [OPTION_MSPROF_OUTPUT] = {"msprof-output", 0, "DIR", "where it writes (default: msprof in the run)"},
 };
 
-static bool take_option(void *context, size_t index, const char *value)
+bool run_options_take(void *context, size_t index, const char *value)
 {
     char **slot = &((struct run_values *)context)->of[index];
     bool is_mmtk_list = index == OPTION_WORK_EVENTS || index == OPTION_PHASE_EVENTS;
@@ -87,7 +87,7 @@ static const struct command_spec command_spec = {
     .options = run_options,
     .option_count = OPTION_COUNT,
     .stop_at_operand = true,
-    .take = take_option,
+    .take = run_options_take,
 };
 
 int run_options_parse(struct run_values *flags, int argc, char **argv)

@@ -55,6 +55,9 @@ struct run_values {
 
 extern const struct option_spec run_options[OPTION_COUNT];
 
+/* The `take` of a command_spec; `context` is a struct run_values. */
+bool run_options_take(void *context, size_t index, const char *value);
+
 /* Returns what options_parse() does. */
 int run_options_parse(struct run_values *flags, int argc, char **argv);
 

@@ -13,6 +13,12 @@ struct filter *filter_compile(const char *pattern, char *error, size_t error_siz
 /* An unanchored search. `name` may be invalid UTF-8. One thread at a time. */
 bool filter_matches(const struct filter *filter, const char *name);
 
+/* Each filter may be NULL. */
+static inline bool filter_keeps(const struct filter *include, const struct filter *exclude, const char *name)
+{
+    return (!include || filter_matches(include, name)) && (!exclude || !filter_matches(exclude, name));
+}
+
 /* Accepts NULL. */
 void filter_free(struct filter *filter);
 

@@ -1,6 +1,6 @@
 # libergon takes only the writers from this archive; they need libc alone.
 ergon_layer(ergon_format
-    appender.c block.c buffer.c crc32c.c layout.c meta.c records.c rendezvous.c telemetry.c
+    appender.c block.c buffer.c crc32c.c layout.c machine.c meta.c records.c rendezvous.c telemetry.c
     codec.c decode.c scanner.c tail.c)
 target_link_libraries(ergon_format PUBLIC ergon_base)
 
@@ -15,7 +15,7 @@ if(NOT ZSTD_INCLUDE_DIR OR NOT ZSTD_LIBRARY)
                         "-DERGON_BUILD_CLI=OFF builds the libraries alone.")
 endif()
 
-ergon_layer(ergon_archive builder.c compact.c detail.c histogram.c items.c ledger.c listing.c reader.c summary.c
-    sums.c tree.c volume.c)
+ergon_layer(ergon_archive bench.c builder.c compact.c detail.c histogram.c items.c ledger.c listing.c reader.c
+    summary.c sums.c tree.c volume.c)
 target_include_directories(ergon_archive SYSTEM PRIVATE ${ZSTD_INCLUDE_DIR})
 target_link_libraries(ergon_archive PUBLIC ergon_format PRIVATE ${ZSTD_LIBRARY})

@@ -32,6 +32,8 @@ enum block_kind {
     BLOCK_LEDGER = 19,
     BLOCK_ARCHIVE = 20,
     BLOCK_DETAIL = 21,
+    /* An entry of a meta file. */
+    BLOCK_MACHINE = 22,
 };
 
 struct block_header {

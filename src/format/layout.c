@@ -17,7 +17,7 @@
 #include "base/hash.h"
 #include "base/text.h"
 
-static bool marker_field(const char *text, const char *key, uint64_t *value)
+bool layout_marker_field(const char *text, const char *key, uint64_t *value)
 {
     const char *found = strstr(text, key);
     if (!found)
@@ -35,14 +35,14 @@ int layout_read_marker(const char *directory, struct run_marker *marker)
     if (length < 0)
         return length;
     *marker = (struct run_marker){0};
-    if (!marker_field(text, "ergon run format ", &marker->version) || !marker->version)
+    if (!layout_marker_field(text, "ergon run format ", &marker->version) || !marker->version)
         return -EBADMSG;
     if (marker->version > FORMAT_VERSION)
         return 0;
-    bool whole = marker_field(text, "\nid ", &marker->id) &&
-                 marker_field(text, "\ncreated_ns ", &marker->created_wall_ns) &&
-                 marker_field(text, "\ncreator_pid ", &marker->creator_pid);
-    marker_field(text, "\njob ", &marker->job_key);
+    bool whole = layout_marker_field(text, "\nid ", &marker->id) &&
+                 layout_marker_field(text, "\ncreated_ns ", &marker->created_wall_ns) &&
+                 layout_marker_field(text, "\ncreator_pid ", &marker->creator_pid);
+    layout_marker_field(text, "\njob ", &marker->job_key);
     return whole ? 0 : -EBADMSG;
 }
 
@@ -104,16 +104,25 @@ uint64_t layout_random_id(void)
     return id;
 }
 
-int layout_create_run(const char *requested, uint64_t job_key, char directory[PATH_MAX], uint64_t *id)
+int layout_make_directory(const char *requested, char directory[PATH_MAX])
 {
     int error = file_absolute_path(directory, requested ? requested : LAYOUT_DEFAULT_PARENT);
     if (!error)
         error = file_make_directories(directory);
     if (!error && !requested)
         error = make_numbered(directory, "/", 4);
+    return error;
+}
+
+int layout_create_run(const char *requested, uint64_t job_key, char directory[PATH_MAX], uint64_t *id)
+{
+    int error = layout_make_directory(requested, directory);
     if (error)
         return error;
 
+    char bench[PATH_MAX];
+    if (file_path(bench, "%s/" LAYOUT_BENCH_MARKER, directory) == 0 && access(bench, F_OK) == 0)
+        return -EEXIST;
     *id = layout_random_id();
     return write_marker(directory, *id, job_key);
 }

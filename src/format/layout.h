@@ -12,6 +12,7 @@
 #define LAYOUT_JOB_RUN LAYOUT_DEFAULT_PARENT "/job-%s"
 #define LAYOUT_JOB "ergon-job" /* the rendezvous, until the last rank ends */
 #define LAYOUT_MARKER "ergon-run"
+#define LAYOUT_BENCH_MARKER "ergon-bench"
 #define LAYOUT_HOST_PREFIX "host-"
 #define LAYOUT_META "meta"
 #define LAYOUT_SEGMENT "%s/%u-%u.seg"      /* process directory, lane, index */
@@ -30,6 +31,13 @@ struct run_marker {
 /* Returns 0, -ENOENT where there is no run, -EBADMSG for a damaged marker, or another negative errno.
  * Only `version` is read from the marker of a newer format. */
 int layout_read_marker(const char *directory, struct run_marker *marker);
+
+/* Finds the number after `key` in a marker's text. */
+bool layout_marker_field(const char *text, const char *key, uint64_t *value);
+
+/* Creates `requested` if need be, or a new numbered directory if that is NULL, and gives its absolute path.
+ */
+int layout_make_directory(const char *requested, char directory[PATH_MAX]);
 
 /* Starts a run in `requested`, or in a new numbered directory if that is NULL, and gives its absolute path.
  * Returns 0, -EEXIST if it holds a run already, or another negative errno. */

@@ -9,6 +9,7 @@
 
 #include "base/file.h"
 #include "base/text.h"
+#include "format/bench.h"
 #include "format/detail.h"
 
 static int is_not_hidden(const struct dirent *entry)
@@ -16,8 +17,7 @@ static int is_not_hidden(const struct dirent *entry)
     return entry->d_name[0] != '.';
 }
 
-/* Calls `visit` with the path and name of each entry, numbers in names ascending. */
-static int each_entry(const char *directory, void (*visit)(void *, const char *, const char *), void *context)
+int run_each_entry(const char *directory, void (*visit)(void *, const char *, const char *), void *context)
 {
     struct dirent **entries = NULL;
     int count = scandir(directory, &entries, is_not_hidden, versionsort);
@@ -86,7 +86,8 @@ static void add_process(void *context, const char *path, const char *name)
 {
     struct listing *listing = context;
     if (name[0] >= '0' && name[0] <= '9')
-        note_error(&listing->error, path, each_entry(path, add_lane_file, new_process(listing->host, path)));
+        note_error(&listing->error, path,
+                   run_each_entry(path, add_lane_file, new_process(listing->host, path)));
 }
 
 char *run_list_processes(struct run_host *host)
@@ -97,14 +98,14 @@ char *run_list_processes(struct run_host *host)
     if (only)
         VECTOR_PUSH(&only->lanes)->end_segment = 1;
     else
-        note_error(&listing.error, host->directory, each_entry(host->directory, add_process, &listing));
+        note_error(&listing.error, host->directory, run_each_entry(host->directory, add_process, &listing));
     return listing.error;
 }
 
 bool run_process_is_as_listed(const struct run_process *process)
 {
     struct run_process now = {0};
-    each_entry(process->directory, add_lane_file, &now);
+    run_each_entry(process->directory, add_lane_file, &now);
     bool same = now.lanes.count == process->lanes.count;
     for (size_t i = 0; same && i < now.lanes.count; i++)
         same = now.lanes.items[i].end_segment == process->lanes.items[i].end_segment;
@@ -156,6 +157,9 @@ static char *check_marker(const char *directory, struct run_marker *marker, bool
     int error = layout_read_marker(directory, marker);
     if (error == -ENOTDIR && (*is_one_file = detail_read_handed_marker(directory, marker)))
         error = 0;
+    if (error == -ENOENT && bench_read_marker(directory, &(struct bench_marker){0}) == 0)
+        return heap_format("%s is a bench, not one run; name one of its repeats, such as %s/1", directory,
+                           directory);
     if (error == -ENOENT && access(directory, F_OK) == 0)
         return heap_format("%s is not a run: it has no file '" LAYOUT_MARKER "'", directory);
     if (error == -EBADMSG)
@@ -180,7 +184,7 @@ char *run_open(struct run *run, const char *directory)
         *VECTOR_PUSH(&run->hosts) = host_at(heap_format("%s", directory));
         run->hosts.items[0].is_one_file = true;
     } else {
-        note_error(&error, directory, each_entry(directory, add_host, run));
+        note_error(&error, directory, run_each_entry(directory, add_host, run));
     }
     return error;
 }
@@ -205,7 +209,12 @@ static void keep_if_newer(void *context, const char *path, const char *name)
     (void)name;
     struct newest *newest = context;
     struct run_marker marker;
-    if (layout_read_marker(path, &marker) != 0 || marker.created_wall_ns < newest->created_wall_ns)
+    struct bench_marker bench;
+    if (bench_read_marker(path, &bench) == 0)
+        marker.created_wall_ns = bench.created_wall_ns;
+    else if (layout_read_marker(path, &marker) != 0)
+        return;
+    if (marker.created_wall_ns < newest->created_wall_ns)
         return;
     free(newest->path);
     newest->path = heap_format("%s", text_starts_with(path, "./") ? path + 2 : path);
@@ -216,7 +225,7 @@ char *run_find_newest(void)
 {
     struct newest newest = {0};
     keep_if_newer(&newest, ".", ".");
-    each_entry(".", keep_if_newer, &newest);
-    each_entry(LAYOUT_DEFAULT_PARENT, keep_if_newer, &newest);
+    run_each_entry(".", keep_if_newer, &newest);
+    run_each_entry(LAYOUT_DEFAULT_PARENT, keep_if_newer, &newest);
     return newest.path;
 }

@@ -80,6 +80,20 @@ static uint8_t *put_short_text(uint8_t *out, const char *text)
     return out + strlen((char *)out) + 1;
 }
 
+static uint8_t *put_machine(uint8_t *out, const struct meta_machine *machine)
+{
+    out = put_short_text(put_short_text(out, machine->architecture), machine->cpu_model);
+    return put_short_text(wire_put(out, machine->cpus), machine->kernel);
+}
+
+static void get_machine(struct wire_reader *in, struct meta_machine *machine)
+{
+    machine->architecture = wire_get_string(in);
+    machine->cpu_model = wire_get_string(in);
+    machine->cpus = wire_get_u32(in);
+    machine->kernel = wire_get_string(in);
+}
+
 static uint8_t *put_channel(uint8_t *out, const struct meta_channel *channel)
 {
     out = wire_put(wire_put(wire_put(out, channel->id), channel->quantity), channel->consumers);
@@ -191,6 +205,8 @@ uint8_t *meta_encode(uint8_t *out, const struct meta_entry *entry)
     switch (entry->kind) {
     case BLOCK_PROCESS:
         return put_process(out, &entry->process);
+    case BLOCK_MACHINE:
+        return put_machine(out, &entry->machine);
     case BLOCK_EVENT:
         return put_event(out, &entry->event);
     case BLOCK_SCHEDULE:
@@ -227,6 +243,9 @@ bool meta_decode(enum block_kind kind, struct wire_reader *payload, struct meta_
     switch (kind) {
     case BLOCK_PROCESS:
         get_process(payload, &entry->process);
+        break;
+    case BLOCK_MACHINE:
+        get_machine(payload, &entry->machine);
         break;
     case BLOCK_EVENT:
         get_event(payload, &entry->event);

@@ -40,6 +40,13 @@ struct meta_process {
     const char *version;
 };
 
+struct meta_machine {
+    const char *architecture;
+    const char *cpu_model; /* empty if it is not known */
+    uint32_t cpus;         /* online; 0 if it is not known */
+    const char *kernel;
+};
+
 struct meta_event {
     uint32_t index;
     bool available;
@@ -160,6 +167,7 @@ struct meta_entry {
     enum block_kind kind;
     union {
         struct meta_process process;
+        struct meta_machine machine;
         struct meta_event event;
         struct meta_schedule schedule;
         struct meta_channel channel;
@@ -197,6 +205,8 @@ int meta_create(struct meta_writer *writer, const char *run, uint64_t run_id, st
 
 /* Text beyond META_TEXT_MAX bytes is cut off. */
 int meta_write(struct meta_writer *writer, const struct meta_entry *entry);
+
+int meta_write_machine(struct meta_writer *writer);
 
 /* Writes an entry's payload, for which `out` must have the room of a writer's staging. Returns its end. */
 uint8_t *meta_encode(uint8_t *out, const struct meta_entry *entry);

@@ -66,7 +66,12 @@ char *run_open(struct run *run, const char *directory);
 
 void run_close(struct run *run);
 
-/* Returns the newest run in the current directory or in LAYOUT_DEFAULT_PARENT, for free(), or NULL. */
+/* Calls `visit` with the path and name of each entry that is not hidden, numbers in names ascending. Returns
+ * 0 or a negative errno. */
+int run_each_entry(const char *directory, void (*visit)(void *, const char *, const char *), void *context);
+
+/* Returns the newest run or bench in the current directory or in LAYOUT_DEFAULT_PARENT, for free(), or NULL.
+ */
 char *run_find_newest(void);
 
 /* This machine's part of a run, which need not exist yet. free() its directory. */

@@ -6,6 +6,8 @@ if(NOT JANSSON_INCLUDE_DIR OR NOT JANSSON_LIBRARY)
 endif()
 
 ergon_layer(ergon_output csv.c export.c grid.c json.c json_run.c live.c long_form.c mmtk.c output.c table.c table_spreads.c table_telemetry.c
-    rocprof.c rocprof_rows.c staged.c terminal.c)
+    rocprof.c rocprof_rows.c staged.c terminal.c
+    compare/cells.c compare/diff_long.c compare/diff_markdown.c compare/diff_table.c compare/means_long.c
+    compare/means_table.c compare/record.c)
 target_include_directories(ergon_output SYSTEM PRIVATE ${JANSSON_INCLUDE_DIR})
 target_link_libraries(ergon_output PUBLIC ergon_analysis PRIVATE ${JANSSON_LIBRARY})

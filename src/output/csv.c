@@ -29,7 +29,7 @@ static void write_text(FILE *stream, const char *text)
     free(safe);
 }
 
-static void write_record(void *stream, const struct field *fields, size_t count)
+void csv_write_record(void *stream, const struct field *fields, size_t count)
 {
     char number[NUMBER_SIZE];
     for (size_t i = 0; i < count; i++) {
@@ -37,18 +37,24 @@ static void write_record(void *stream, const struct field *fields, size_t count)
             write_text(stream, fields[i].text);
         else if (fields[i].type == FIELD_NUMBER)
             put_short(stream, number_text(number, fields[i].number, fields[i].decimals));
+        else if (fields[i].type == FIELD_DIGITS)
+            put_short(stream, fields[i].text);
         if (i + 1 < count)
             putc_unlocked(',', stream);
     }
     put_short(stream, "\r\n");
 }
 
+void csv_write_header(FILE *stream, struct field *fields, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        fields[i] = (struct field){.type = FIELD_TEXT, .text = fields[i].name};
+    csv_write_record(stream, fields, count);
+}
+
 void csv_write(FILE *stream, const struct view *view)
 {
     struct field fields[LONG_FORM_FIELDS_MAX];
-    size_t count = long_form_header(view, fields);
-    for (size_t i = 0; i < count; i++)
-        fields[i] = (struct field){.type = FIELD_TEXT, .text = fields[i].name};
-    write_record(stream, fields, count);
-    long_form_each(view, write_record, stream);
+    csv_write_header(stream, fields, long_form_header(view, fields));
+    long_form_each(view, csv_write_record, stream);
 }

@@ -7,14 +7,7 @@
 #include "output/long_form.h"
 #include "output/output.h"
 
-#define SCHEMA 1
-
-struct array {
-    FILE *stream;
-    bool has_items;
-};
-
-static void dump(FILE *stream, const char *before, json_t *value)
+void json_write_value(FILE *stream, const char *before, json_t *value)
 {
     char *text = json_dumps(value, JSON_REAL_PRECISION(13) | JSON_ENCODE_ANY);
     fprintf(stream, "%s%s", before, text ? text : "null");
@@ -22,9 +15,9 @@ static void dump(FILE *stream, const char *before, json_t *value)
     json_decref(value);
 }
 
-static void add_item(struct array *array, json_t *item)
+static void add_item(struct json_items *array, json_t *item)
 {
-    dump(array->stream, array->has_items ? ",\n  " : "\n  ", item);
+    json_write_value(array->stream, array->has_items ? ",\n  " : "\n  ", item);
     array->has_items = true;
 }
 
@@ -33,6 +26,8 @@ static void write_field(FILE *stream, const struct field *field)
     char number[NUMBER_SIZE];
     if (field->type == FIELD_NUMBER) {
         put_short(stream, number_text(number, min_u64(field->number, INT64_MAX), field->decimals));
+    } else if (field->type == FIELD_DIGITS) {
+        put_short(stream, field->text);
     } else if (field->type == FIELD_EMPTY) {
         put_short(stream, "null");
     } else if (text_is_plain(field->text, '\\')) {
@@ -40,15 +35,15 @@ static void write_field(FILE *stream, const struct field *field)
         put_short(stream, field->text);
         putc_unlocked('"', stream);
     } else {
-        dump(stream, "", text_value(field->text));
+        json_write_value(stream, "", text_value(field->text));
     }
 }
 
 /* A large job has millions of these, and their fractions must be exact, so Jansson gets only the awkward
  * text. */
-static void add_record(void *context, const struct field *fields, size_t count)
+void json_add_record(void *context, const struct field *fields, size_t count)
 {
-    struct array *array = context;
+    struct json_items *array = context;
     put_short(array->stream, array->has_items ? ",\n  {" : "\n  {");
     array->has_items = true;
     for (const struct field *field = fields; field < fields + count; field++) {
@@ -60,7 +55,8 @@ static void add_record(void *context, const struct field *fields, size_t count)
     putc_unlocked('}', array->stream);
 }
 
-static void add_ratio(struct array *array, const struct rows *rows, uint32_t row, const struct ratio *ratio)
+static void add_ratio(struct json_items *array, const struct rows *rows, uint32_t row,
+                      const struct ratio *ratio)
 {
     double total = 0;
     double self = 0;
@@ -105,12 +101,13 @@ static void add_percentiles(void *array, const struct view *view)
             known &= rows_percentile(rows, line->row, percentiles[i].percent, &fields[count++].number);
         }
         if (known)
-            add_record(array, fields, count);
+            json_add_record(array, fields, count);
         free(label);
     }
 }
 
-static void add_spread(struct array *array, const struct breakdown *breakdown, size_t line, uint32_t column)
+static void add_spread(struct json_items *array, const struct breakdown *breakdown, size_t line,
+                       uint32_t column)
 {
     const struct metric *metric = &breakdown->whole->rows->profile->metrics.items[column];
     struct spread spread = breakdown_spread(breakdown, line, column);
@@ -128,22 +125,22 @@ static void add_spread(struct array *array, const struct breakdown *breakdown, s
 }
 
 /* Ends the array before, and starts another. */
-static struct array next_array(FILE *stream, const char *name)
+static struct json_items next_array(FILE *stream, const char *name)
 {
     fprintf(stream, "],\n \"%s\": [", name);
-    return (struct array){.stream = stream};
+    return (struct json_items){.stream = stream};
 }
 
 void json_write(FILE *stream, const struct view *view)
 {
     const struct profile *profile = view->rows->profile;
-    fprintf(stream, "{\"schema\": %d", SCHEMA);
-    dump(stream, ",\n \"run\": ", describe_run(profile));
-    dump(stream,
-         ",\n \"warnings\": ", text_array(profile->warnings.strings.items, profile->warnings.strings.count));
+    fprintf(stream, "{\"schema\": %d", JSON_SCHEMA);
+    json_write_value(stream, ",\n \"run\": ", describe_run(profile));
+    json_write_value(stream, ",\n \"warnings\": ",
+                     text_array(profile->warnings.strings.items, profile->warnings.strings.count));
     fputs(",\n \"rows\": [", stream);
-    long_form_each(view, add_record, &(struct array){.stream = stream});
-    struct array array = next_array(stream, "ratios");
+    long_form_each(view, json_add_record, &(struct json_items){.stream = stream});
+    struct json_items array = next_array(stream, "ratios");
     if (view->ratios.count)
         view_each_part(view, add_ratios, &array);
     array = next_array(stream, "percentiles");

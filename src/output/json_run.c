@@ -91,6 +91,18 @@ static json_t *describe_ranks(const struct run_facts *facts)
     return ranks;
 }
 
+static json_t *describe_machines(const struct run_facts *facts)
+{
+    json_t *machines = json_array();
+    VECTOR_EACH(machine, &facts->machines)
+        json_array_append_new(
+            machines,
+            json_pack("{s:o, s:o, s:o, s:o}", "architecture", text_value(machine->architecture), "cpu_model",
+                      machine->cpu_model[0] ? text_value(machine->cpu_model) : json_null(), "cpus",
+                      number_value(machine->cpus, machine->cpus), "kernel", text_value(machine->kernel)));
+    return machines;
+}
+
 json_t *describe_run(const struct profile *profile)
 {
     const struct run_facts *facts = &profile->facts;
@@ -109,6 +121,7 @@ json_t *describe_run(const struct profile *profile)
     json_object_set_new(run, "start_ns", number_value(facts->start_wall_ns, facts->start_wall_ns));
     json_object_set_new(run, "wall_ns", number_value(facts->wall_ns, facts->wall_ns));
     json_object_set_new(run, "hosts", text_array(facts->hosts.strings.items, facts->hosts.strings.count));
+    json_object_set_new(run, "machines", describe_machines(facts));
     json_object_set_new(run, "processes", number_value(true, facts->processes));
     json_object_set_new(run, "threads", number_value(true, facts->threads));
     json_object_set_new(run, "spans", number_value(true, facts->spans));

@@ -6,6 +6,11 @@
 
 #include "analysis/profile.h"
 
+#define JSON_SCHEMA 1
+
+/* Takes the reference. */
+void json_write_value(FILE *stream, const char *before, json_t *value);
+
 json_t *text_value(const char *text);
 json_t *text_array(char *const *texts, size_t count);
 

@@ -57,7 +57,7 @@ size_t long_form_header(const struct view *view, struct field *fields)
 }
 
 struct visitor {
-    void (*visit)(void *context, const struct field *fields, size_t count);
+    field_visitor *visit;
     void *context;
 };
 
@@ -81,8 +81,7 @@ static void visit_part(void *context, const struct view *view)
     }
 }
 
-void long_form_each(const struct view *view,
-                    void (*visit)(void *context, const struct field *fields, size_t count), void *context)
+void long_form_each(const struct view *view, field_visitor *visit, void *context)
 {
     view_each_part(view, visit_part, &(struct visitor){visit, context});
 }

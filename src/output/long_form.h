@@ -13,7 +13,8 @@ struct field {
     enum {
         FIELD_EMPTY,
         FIELD_TEXT,
-        FIELD_NUMBER
+        FIELD_NUMBER,
+        FIELD_DIGITS, /* a number that `text` spells */
     } type;
     const char *text;
     uint64_t number;
@@ -35,7 +36,21 @@ static inline void put_short(FILE *stream, const char *text)
 /* Gives the fields with their names only. Returns how many there are. */
 size_t long_form_header(const struct view *view, struct field *fields);
 
-void long_form_each(const struct view *view,
-                    void (*visit)(void *context, const struct field *fields, size_t count), void *context);
+typedef void field_visitor(void *context, const struct field *fields, size_t count);
+
+void long_form_each(const struct view *view, field_visitor *visit, void *context);
+
+/* It turns the fields into their names. */
+void csv_write_header(FILE *stream, struct field *fields, size_t count);
+void csv_write_record(void *stream, const struct field *fields, size_t count);
+
+/* A JSON array that is being written. */
+struct json_items {
+    FILE *stream;
+    bool has_items;
+};
+
+/* `context` is a struct json_items. */
+void json_add_record(void *context, const struct field *fields, size_t count);
 
 #endif

@@ -73,6 +73,7 @@ static void record_command(void)
     for (ssize_t at = 0; at < length; at += (ssize_t)strlen(arguments + at) + 1)
         meta_write(recorder.meta, &(struct meta_entry){.kind = BLOCK_COMMAND, .text = arguments + at});
     pages_free(arguments, META_TEXT_MAX + 1);
+    meta_write_machine(recorder.meta);
 }
 
 static struct usage usage_so_far(void)

@@ -1,0 +1,231 @@
+#include "analysis/compare/comparison.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+#include "analysis/compare/gate.h"
+#include "analysis/compare/lone.h"
+#include "analysis/compare/traits.h"
+
+/* Two-sided, so a false rise has half of this chance. */
+#define SIGNIFICANCE 0.05
+
+#define FEW_RUNS 5
+
+const char *const side_names[SIDE_COUNT] = {"base", "new"};
+
+void comparison_warn(struct comparison *comparison, char *text_to_free)
+{
+    string_set_add(&comparison->warnings, text_to_free);
+    free(text_to_free);
+}
+
+static struct compared_metric *metric_like(struct comparison *comparison, const struct metric *like)
+{
+    VECTOR_EACH(metric, &comparison->metrics)
+        if (strcmp(metric->about->name, like->name) == 0 && metric->about->is_energy == like->is_energy &&
+            metric_is_duration(metric->about) == metric_is_duration(like))
+            return metric;
+    struct compared_metric *metric = VECTOR_PUSH(&comparison->metrics);
+    *metric = (struct compared_metric){.about = like, .columns = {NO_METRIC, NO_METRIC}};
+    return metric;
+}
+
+static void match_metrics(struct comparison *comparison)
+{
+    for (enum side side = 0; side < SIDE_COUNT; side++) {
+        const struct series *series = comparison->sides[side];
+        for (uint32_t column = 0; column < series->about.metrics.count; column++)
+            if (series->runs_measuring[column])
+                metric_like(comparison, &series->about.metrics.items[column])->columns[side] = column;
+    }
+    for (enum side side = 0; side < SIDE_COUNT; side++) {
+        char *names = NULL;
+        VECTOR_EACH(metric, &comparison->metrics)
+            if (metric->columns[!side] == NO_METRIC)
+                heap_append(&names, ", ", metric->about->name);
+        if (names)
+            comparison_warn(comparison,
+                            heap_format("the events differ: only %s measured %s", side_names[side], names));
+        free(names);
+    }
+}
+
+static struct moments scaled(struct moments moments, double divisor)
+{
+    return (struct moments){moments.count, moments.count ? moments.mean / divisor : NAN,
+                            moments.squares / (divisor * divisor)};
+}
+
+static void test_change(struct change *change, const struct metric *metric, const struct moments *values,
+                        double lone_variance)
+{
+    struct test test = {NAN, NAN};
+    int repeated = (values[SIDE_BASE].count > 1) + (values[SIDE_NEW].count > 1);
+    /* One stray context switch after ten runs with none proves nothing. */
+    if (repeated == 1 && metric_is_unsteady(metric) &&
+        values[SIDE_BASE].squares + values[SIDE_NEW].squares == 0)
+        repeated = 0;
+    if (!isnan(change->difference) && (repeated || !isnan(lone_variance))) {
+        change->evidence = EVIDENCE_SINGLE + repeated;
+        test = repeated ? test_means(&values[SIDE_BASE], &values[SIDE_NEW])
+                        : test_difference(change->difference, lone_variance, INFINITY);
+    }
+    change->margin = test.margin;
+    change->p = change->adjusted_p = test.p;
+}
+
+static struct change compare_unit(const struct comparison *comparison, const struct compared_metric *metric,
+                                  const struct series_unit *const *units, const struct series_unit *either)
+{
+    struct change change = {.label = either->label, .kind = either->kind};
+    struct moments values[SIDE_COUNT];
+    double self[SIDE_COUNT];
+    double lone_variance = 0;
+    for (enum side side = 0; side < SIDE_COUNT; side++) {
+        const struct series *series = comparison->sides[side];
+        uint32_t column = metric->columns[side];
+        struct series_cell cell = series_cell(series, units[side], column);
+        double divisor = column == NO_METRIC ? 1 : pow(10, series->about.metrics.items[column].decimals);
+        bool of_self = comparison->options->of_self && change.kind != ROW_ALL;
+        values[side] = scaled(of_self ? cell.self : cell.total, divisor);
+        self[side] = scaled(cell.self, divisor).mean;
+        lone_variance += cell.lone_variance / (divisor * divisor);
+        change.is_in[side] = units[side] != NULL;
+        change.calls[side] = series_calls(series, units[side]);
+        change.mean[side] = values[side].mean;
+        change.method = cell.method > change.method ? cell.method : change.method;
+    }
+    change.difference = change.mean[SIDE_NEW] - change.mean[SIDE_BASE];
+    change.self_difference = self[SIDE_NEW] - self[SIDE_BASE];
+    change.method = isnan(change.difference) ? METHOD_UNAVAILABLE : change.method;
+    test_change(&change, metric->about, values, lone_variance);
+    return change;
+}
+
+static void add_unit(struct comparison *comparison, const struct series_unit *const *units,
+                     const struct series_unit *either)
+{
+    const struct comparison_options *options = comparison->options;
+    if (either->kind == ROW_UNIT && !filter_keeps(options->include, options->exclude, either->label))
+        return;
+    VECTOR_EACH(metric, &comparison->metrics)
+        *VECTOR_PUSH(&metric->changes) = compare_unit(comparison, metric, units, either);
+}
+
+static int by_size(const void *left, const void *right)
+{
+    const struct change *a = left;
+    const struct change *b = right;
+    if (a->kind != b->kind)
+        return (int)a->kind - (int)b->kind;
+    double size_a = isnan(a->difference) ? -1 : fabs(a->difference);
+    double size_b = isnan(b->difference) ? -1 : fabs(b->difference);
+    return size_a != size_b ? (size_a < size_b) - (size_a > size_b) : strcmp(a->label, b->label);
+}
+
+static void add_units(struct comparison *comparison)
+{
+    const struct series *base = comparison->sides[SIDE_BASE];
+    const struct series *newer = comparison->sides[SIDE_NEW];
+    VECTOR_EACH(unit, &base->units)
+        add_unit(comparison, (const struct series_unit *[]){unit, series_find(newer, unit->label)}, unit);
+    VECTOR_EACH(unit, &newer->units)
+        if (!series_find(base, unit->label))
+            add_unit(comparison, (const struct series_unit *[]){NULL, unit}, unit);
+    VECTOR_EACH(metric, &comparison->metrics)
+        if (metric->changes.count)
+            qsort(metric->changes.items, metric->changes.count, sizeof(struct change), by_size);
+}
+
+/* All that the gates judge is one family, and so is the rest of each metric. What never varied or changed
+ * could not have been a false alarm, so it costs the others nothing. */
+static void allow_for_many(struct comparison *comparison)
+{
+    VECTOR(double *) gated = {0};
+    VECTOR(double *) others = {0};
+    VECTOR_EACH(metric, &comparison->metrics) {
+        others.count = 0;
+        VECTOR_EACH(change, &metric->changes) {
+            if (!change->evidence || (change->margin == 0 && change->difference == 0))
+                continue;
+            *VECTOR_PUSH(&others) = &change->adjusted_p;
+            if (change->is_gated)
+                *VECTOR_PUSH(&gated) = &change->adjusted_p;
+        }
+        adjust_family(others.items, others.count);
+    }
+    /* The gated ones have been counted among the others, so that those few are not judged leniently. */
+    VECTOR_EACH(metric, &comparison->metrics)
+        VECTOR_EACH(change, &metric->changes)
+            change->adjusted_p = change->is_gated ? change->p : change->adjusted_p;
+    adjust_family(gated.items, gated.count);
+    free(gated.items);
+    free(others.items);
+}
+
+static enum change_verdict verdict_of(const struct change *change)
+{
+    if (!change->evidence)
+        return CHANGE_UNKNOWN;
+    return change->adjusted_p > SIGNIFICANCE ? CHANGE_NONE
+           : change->difference > 0          ? CHANGE_RISE
+                                             : CHANGE_FALL;
+}
+
+static void warn_of_evidence(struct comparison *comparison)
+{
+    uint64_t base = comparison->sides[SIDE_BASE]->runs;
+    uint64_t newer = comparison->sides[SIDE_NEW]->runs;
+    if (base == 1 && newer == 1)
+        string_set_add(
+            &comparison->warnings,
+            "the evidence is weak: each side is a single run, so the noise between runs is assumed "
+            "and not measured; small changes are missed, and a busy machine can fake large ones; "
+            "record repeats with 'ergon bench'");
+    else if (base == 1 || newer == 1)
+        comparison_warn(comparison,
+                        heap_format("the evidence is weak: %s is a single run, and is taken to be "
+                                    "as noisy as the other side; record repeats with 'ergon bench'",
+                                    side_names[newer == 1]));
+    else if (base < FEW_RUNS || newer < FEW_RUNS)
+        comparison_warn(comparison,
+                        heap_format("with fewer than %d runs a side, only large changes can be told "
+                                    "from noise",
+                                    FEW_RUNS));
+}
+
+static void gather_warnings(struct comparison *comparison)
+{
+    warn_of_evidence(comparison);
+    traits_warn_between(comparison->sides[SIDE_BASE], comparison->sides[SIDE_NEW], &comparison->warnings);
+    for (enum side side = 0; side < SIDE_COUNT; side++)
+        VECTOR_EACH(warning, &comparison->sides[side]->about.warnings.strings) {
+            bool in_both = string_set_find(&comparison->sides[!side]->about.warnings, *warning);
+            comparison_warn(comparison, heap_format("%s: %s", in_both ? "both" : side_names[side], *warning));
+        }
+}
+
+char *comparison_build(struct comparison *comparison)
+{
+    gather_warnings(comparison);
+    match_metrics(comparison);
+    add_units(comparison);
+    char *error = gates_choose(comparison);
+    if (error)
+        return error;
+    allow_for_many(comparison);
+    VECTOR_EACH(metric, &comparison->metrics)
+        VECTOR_EACH(change, &metric->changes)
+            change->verdict = verdict_of(change);
+    gates_judge(comparison);
+    return NULL;
+}
+
+void comparison_free(struct comparison *comparison)
+{
+    VECTOR_EACH(metric, &comparison->metrics)
+        free(metric->changes.items);
+    free(comparison->metrics.items);
+    string_set_free(&comparison->warnings);
+}

@@ -1,0 +1,168 @@
+#include "analysis/compare/series.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdlib.h>
+
+#include "analysis/compare/lone.h"
+#include "analysis/compare/traits.h"
+#include "analysis/load.h"
+#include "base/progress.h"
+
+struct series_unit *series_add_unit(struct series *series, const char *label, enum row_kind kind,
+                                    uint64_t calls)
+{
+    uint32_t number = string_set_add(&series->labels, label);
+    if (number == series->units.count)
+        *VECTOR_PUSH(&series->units) =
+            (struct series_unit){.label = series->labels.strings.items[number], .kind = kind};
+    struct series_unit *unit = &series->units.items[number];
+    unit->runs++;
+    unit->calls += (double)calls;
+    return unit;
+}
+
+struct series_cell *series_add_figure(struct series *series, struct series_unit *unit, uint32_t metric,
+                                      const struct figure *figure)
+{
+    series->runs_measuring[metric] += series->last_measuring[metric] != series->runs;
+    series->last_measuring[metric] = series->runs;
+    unit->cells.count = max_u64(unit->cells.count, metric + 1);
+    struct series_cell *cell = &VECTOR_RESERVE(&unit->cells, unit->cells.count)[metric];
+    cell->min = cell->total.count ? min_u64(cell->min, figure->min) : figure->min;
+    cell->max = max_u64(cell->max, figure->max);
+    cell->lacks_extremes |= !figure->has_extremes;
+    cell->measured += (double)figure->measured;
+    cell->method = figure->method > cell->method ? figure->method : cell->method;
+    moments_add(&cell->total, (double)figure->total, 1);
+    moments_add(&cell->self, (double)figure->self, figure->has_self);
+    return cell;
+}
+
+struct series_cell series_cell(const struct series *series, const struct series_unit *unit, uint32_t metric)
+{
+    struct series_cell cell = {.lacks_extremes = true};
+    if (metric == NO_METRIC || (unit && (metric >= unit->cells.count || !unit->cells.items[metric].method)))
+        return cell;
+    if (unit)
+        cell = unit->cells.items[metric];
+    double absent = fmin((double)(series->runs - (unit ? unit->runs : 0)),
+                         (double)series->runs_measuring[metric] - cell.total.count);
+    moments_add(&cell.total, 0, absent);
+    moments_add(&cell.self, 0, !unit || cell.self.count ? absent : 0);
+    return cell;
+}
+
+const struct series_unit *series_find(const struct series *series, const char *label)
+{
+    uint32_t number = string_set_find(&series->labels, label);
+    return number ? &series->units.items[number - 1] : NULL;
+}
+
+static void add_rows(struct series *series, const struct rows *rows, const uint32_t *metrics)
+{
+    for (uint32_t row = 0; row < rows->rows.count; row++) {
+        const struct row *about = &rows->rows.items[row];
+        if (about->repeats)
+            continue;
+        char *label = rows_label(rows, row, rows->by_path);
+        struct series_unit *unit = series_add_unit(series, label, about->kind, about->calls);
+        free(label);
+        for (uint32_t column = 0; column < rows->profile->metrics.count; column++) {
+            struct figure figure = rows_figure(rows, row, column);
+            if (figure.method != METHOD_UNAVAILABLE && metrics[column] != NO_METRIC)
+                series_add_figure(series, unit, metrics[column], &figure)->lone_variance =
+                    lone_variance(rows, row, column, &figure);
+        }
+    }
+}
+
+static uint32_t take_metric(struct series *series, const struct metric *like)
+{
+    uint32_t column = profile_metric(&series->about, like);
+    if (column == NO_METRIC || !like->available)
+        return column;
+    struct metric *metric = &series->about.metrics.items[column];
+    /* A device's counter gets its scale only where it is available. */
+    if (!series->runs_measuring[column])
+        metric->decimals = like->decimals;
+    metric->available = true;
+    return metric->decimals == like->decimals ? column : NO_METRIC;
+}
+
+static void add_run(struct series *series, const struct profile *profile)
+{
+    uint32_t metrics[METRICS_MAX] = {COLUMN_TIME};
+    for (size_t column = COLUMN_TIME + 1; column < profile->metrics.count; column++)
+        metrics[column] = take_metric(series, &profile->metrics.items[column]);
+    series->runs++;
+    struct rows rows;
+    rows_build(&rows, profile, series->by_path);
+    add_rows(series, &rows, metrics);
+    rows_free(&rows);
+    traits_add(series, profile);
+    moments_add(&series->wall_ns, (double)profile->facts.wall_ns, profile->facts.wall_ns != 0);
+}
+
+static char *load_next(const struct series *series, struct profile *profile)
+{
+    char *label = heap_format("reading run %" PRIu64 " of %zu", series->runs + 1, series->list.paths.count);
+    progress_begin(label);
+    free(label);
+    return profile_load(profile, series->list.paths.items[series->runs], BY_NOTHING);
+}
+
+static char *load_later_run(struct series *series)
+{
+    struct profile profile;
+    char *error = load_next(series, &profile);
+    if (!error)
+        add_run(series, &profile);
+    VECTOR_EACH(warning, &profile.warnings.strings)
+        if (!string_set_find(&series->about.warnings, *warning))
+            profile_warn(&series->about, "%s: %s", profile.facts.directory, *warning);
+    series->about.facts.complete &= profile.facts.complete;
+    profile_free(&profile);
+    return error;
+}
+
+static void warn_of_gaps(struct series *series)
+{
+    if (series->runs < series->list.planned) {
+        series->about.facts.complete = false;
+        profile_warn(&series->about, "the bench is incomplete: it has %" PRIu64 " of its %" PRIu64 " runs",
+                     series->runs, series->list.planned);
+    }
+    for (size_t column = 0; column < series->about.metrics.count; column++)
+        if (series->runs_measuring[column] && series->runs_measuring[column] < series->runs)
+            profile_warn(&series->about, "only %" PRIu64 " of the %" PRIu64 " runs measured %s",
+                         series->runs_measuring[column], series->runs,
+                         series->about.metrics.items[column].name);
+}
+
+char *series_load(struct series *series, const char *directory, bool by_path)
+{
+    *series = (struct series){.directory = heap_format("%s", directory), .by_path = by_path};
+    char *error = run_list_find(&series->list, directory);
+    if (error || (error = load_next(series, &series->about)))
+        return error;
+    add_run(series, &series->about);
+    while (series->runs < series->list.paths.count && !error)
+        error = load_later_run(series);
+    warn_of_gaps(series);
+    traits_warn_within(series);
+    return error;
+}
+
+void series_free(struct series *series)
+{
+    free(series->directory);
+    run_list_free(&series->list);
+    profile_free(&series->about);
+    string_set_free(&series->labels);
+    VECTOR_EACH(unit, &series->units)
+        free(unit->cells.items);
+    free(series->units.items);
+    for (size_t i = 0; i < TRAIT_COUNT; i++)
+        string_set_free(&series->traits[i]);
+}

@@ -1,0 +1,190 @@
+#include "cli/bench_repeats.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <sys/ioctl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/log.h"
+#include "cli/bench_report.h"
+#include "cli/commands.h"
+#include "cli/placeholders.h"
+#include "format/bench.h"
+#include "output/terminal.h"
+
+struct bench {
+    struct repeats wanted;
+    struct passes *passes;
+    char **command;
+    char *directory; /* as the user would name it */
+    char *unfinished;
+    uint64_t done; /* warm-ups included */
+    uint64_t start_ns;
+};
+
+static volatile sig_atomic_t interrupt;
+
+static void note_interrupt(int number)
+{
+    interrupt = number;
+}
+
+/* While the command runs, its launcher takes these. This is for the time in between. */
+static void handle_interrupts(sighandler_t handler)
+{
+    static const int numbers[] = {SIGHUP, SIGINT, SIGTERM};
+    struct sigaction action;
+    for (size_t i = 0; i < ARRAY_SIZE(numbers); i++)
+        if (sigaction(numbers[i], NULL, &action) == 0 && action.sa_handler != SIG_IGN)
+            signal(numbers[i], handler);
+}
+
+static bool create(struct bench *bench)
+{
+    const char *output = bench->passes->output;
+    if (output && !(bench->directory = placeholders_expand(output, bench->command, &bench->passes->rank.job)))
+        return false;
+    char absolute[PATH_MAX];
+    int error = bench_create(bench->directory, bench->wanted.runs, absolute);
+    const char *name = output ? bench->directory : LAYOUT_DEFAULT_PARENT;
+    if (error == -EEXIST)
+        log_message("%s exists and is not an empty directory, and a bench overwrites nothing; remove it, or "
+                    "choose another with -o",
+                    name);
+    else if (error)
+        log_message("cannot create a bench in %s: %s; choose another directory with -o", name,
+                    file_error_text(error));
+    if (error)
+        return false;
+    if (!output)
+        bench->directory = heap_format(LAYOUT_DEFAULT_PARENT "%s", strrchr(absolute, '/'));
+    bench->unfinished = heap_format("%s/" BENCH_UNFINISHED, bench->directory);
+    return true;
+}
+
+static void warn_of_piped_input(const struct bench *bench)
+{
+    struct stat status;
+    int waiting = 0;
+    if (bench->wanted.warmups + bench->wanted.runs > 1 && fstat(STDIN_FILENO, &status) == 0 &&
+        S_ISFIFO(status.st_mode) && ioctl(STDIN_FILENO, FIONREAD, &waiting) == 0 && waiting)
+        log_message(
+            "standard input is a pipe, which cannot be rewound for each run; redirect it from a file");
+}
+
+/* Returns the name of the repeat that is under way, for free(). */
+static char *name_repeat(const struct bench *bench)
+{
+    const struct repeats *wanted = &bench->wanted;
+    return bench->done < wanted->warmups
+               ? heap_format("warm-up %" PRIu64 " of %" PRIu64, bench->done + 1, wanted->warmups)
+               : heap_format("run %" PRIu64 " of %" PRIu64, bench->done + 1 - wanted->warmups, wanted->runs);
+}
+
+/* The command shares the terminal, so this is a whole line and not one that is drawn again. */
+static void show_progress(const struct bench *bench, const char *repeat)
+{
+    if (bench->passes->quiet || !isatty(STDERR_FILENO))
+        return;
+    char left[READABLE_SIZE] = "";
+    uint64_t to_do = bench->wanted.warmups + bench->wanted.runs - bench->done;
+    if (bench->done)
+        readable_time(left,
+                      (double)(clock_monotonic_ns() - bench->start_ns) / (double)bench->done * (double)to_do);
+    log_message(bench->done ? "%s, about %s left" : "%s%s", repeat, left);
+}
+
+static bool keep_or_drop(struct bench *bench)
+{
+    uint64_t number = excess(bench->done + 1, bench->wanted.warmups);
+    int error = bench_settle_repeat(bench->directory, number);
+    if (error) {
+        log_message("cannot %s %s: %s", number ? "rename" : "remove", bench->unfinished,
+                    file_error_text(error));
+        return false;
+    }
+    char *kept = heap_format("%s/%" PRIu64, bench->directory, number);
+    if (number)
+        passes_write_reports(bench->passes, kept);
+    free(kept);
+    bench->done++;
+    return true;
+}
+
+static bool record_one(struct bench *bench, const char *repeat)
+{
+    struct launch_outcome outcome;
+    bool is_over = passes_record_run(bench->passes, bench->command, &outcome);
+    /* Only an interrupt ends the wait for the node process early. */
+    if (outcome.interrupt || (!is_over && !outcome.failure))
+        interrupt = outcome.interrupt ? outcome.interrupt : SIGINT;
+    char cause[PASSES_CAUSE_SIZE];
+    if (!passes_went_wrong(&outcome, cause) && is_over)
+        return keep_or_drop(bench);
+    if (interrupt)
+        log_message("interrupted in %s, which does not count", repeat);
+    else if (outcome.failure)
+        log_message("stopping: in %s, the command %s", repeat, cause);
+    else
+        log_message("stopping: in %s, the command %s; 'ergon report %s' shows what it recorded", repeat,
+                    cause, bench->unfinished);
+    return false;
+}
+
+static bool record_all(struct bench *bench)
+{
+    struct node_settings *node = &bench->passes->rank.node;
+    const char *on_segment = node->on_segment;
+    off_t position = passes_input_position();
+    bench->passes->output = bench->unfinished;
+    bench->start_ns = clock_monotonic_ns();
+    bool succeeded = true;
+    while (succeeded && !interrupt && bench->done < bench->wanted.warmups + bench->wanted.runs) {
+        char *repeat = name_repeat(bench);
+        show_progress(bench, repeat);
+        if (position >= 0)
+            lseek(STDIN_FILENO, position, SEEK_SET);
+        node->on_segment = bench->done < bench->wanted.warmups ? NULL : on_segment;
+        succeeded = record_one(bench, repeat);
+        free(repeat);
+    }
+    return succeeded;
+}
+
+static bool finish(const struct bench *bench, bool is_default)
+{
+    if (bench->done <= bench->wanted.warmups)
+        bench_remove_unused(bench->directory, is_default);
+    else if (!bench->passes->quiet)
+        return bench_report_print(stderr, bench->directory, passes_begin_summary());
+    return true;
+}
+
+int repeats_record(struct passes *passes, char **command, void *repeats)
+{
+    if (job_has_other_ranks(&passes->rank.job)) {
+        log_message("a bench cannot be one rank of a job; use 'ergon bench -- mpirun ...', or repeat the job "
+                    "with 'ergon run -o DIR/N' and give DIR to 'ergon diff'");
+        return EXIT_ERROR;
+    }
+    struct bench bench = {*(struct repeats *)repeats, passes, .command = command};
+    bool is_default = !passes->output;
+    bool succeeded = create(&bench);
+    if (succeeded) {
+        warn_of_piped_input(&bench);
+        handle_interrupts(note_interrupt);
+        succeeded = record_all(&bench);
+        handle_interrupts(SIG_DFL);
+        succeeded &= finish(&bench, is_default);
+    }
+    free(bench.directory);
+    free(bench.unfinished);
+    fflush(stderr);
+    /* A signal's number is also the wait status of a process that it ended. */
+    return interrupt ? launch_mirror_ending(interrupt) : succeeded ? 0 : EXIT_ERROR;
+}

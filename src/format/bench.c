@@ -1,0 +1,135 @@
+#include "format/bench.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <ftw.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "format/reader.h"
+
+#define BENCH_VERSION 1
+
+int bench_read_marker(const char *directory, struct bench_marker *marker)
+{
+    char text[512];
+    int length = file_read_text(text, sizeof text, "%s/" LAYOUT_BENCH_MARKER, directory);
+    *marker = (struct bench_marker){0};
+    if (length < 0)
+        return length;
+    bool whole = layout_marker_field(text, "ergon bench format ", &marker->version) &&
+                 (marker->version > BENCH_VERSION ||
+                  (layout_marker_field(text, "\ncreated_ns ", &marker->created_wall_ns) &&
+                   layout_marker_field(text, "\nruns ", &marker->runs)));
+    return whole ? 0 : -EBADMSG;
+}
+
+static void note_entry(void *is_used, const char *path, const char *name)
+{
+    (void)path;
+    (void)name;
+    *(bool *)is_used = true;
+}
+
+int bench_create(const char *requested, uint64_t runs, char directory[PATH_MAX])
+{
+    bool is_used = false;
+    char path[PATH_MAX];
+    int error = layout_make_directory(requested, directory);
+    if (error || (error = run_each_entry(directory, note_entry, &is_used)) ||
+        (error = file_path(path, "%s/" LAYOUT_BENCH_MARKER, directory)))
+        return error;
+    int fd = is_used ? -EEXIST : file_open(path, O_WRONLY | O_CREAT | O_EXCL, 0666);
+    if (fd < 0)
+        return fd;
+    char *text = heap_format("ergon bench format %d\ncreated_ns %" PRIu64 "\nruns %" PRIu64 "\n",
+                             BENCH_VERSION, clock_wall_ns(), runs);
+    error = file_write_at(fd, text, strlen(text), 0);
+    free(text);
+    file_close(fd);
+    if (error)
+        unlink(path);
+    return error;
+}
+
+static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *place)
+{
+    (void)status;
+    (void)type;
+    (void)place;
+    return remove(path);
+}
+
+int bench_settle_repeat(const char *directory, uint64_t number)
+{
+    char *unfinished = heap_format("%s/" BENCH_UNFINISHED, directory);
+    char *numbered = heap_format("%s/%" PRIu64, directory, number);
+    run_collect_tails(unfinished);
+    int result = number ? rename(unfinished, numbered)
+                        : nftw(unfinished, remove_entry, 16, FTW_DEPTH | FTW_PHYS | FTW_MOUNT);
+    int error = result ? -errno : 0;
+    free(numbered);
+    free(unfinished);
+    return error;
+}
+
+void bench_remove_unused(const char *directory, bool with_directory)
+{
+    char path[PATH_MAX];
+    if (file_path(path, "%s/" BENCH_UNFINISHED, directory) != 0 || (rmdir(path) != 0 && errno != ENOENT))
+        return;
+    if (file_path(path, "%s/" LAYOUT_BENCH_MARKER, directory) == 0)
+        unlink(path);
+    if (with_directory)
+        rmdir(directory);
+}
+
+static bool has_run_marker(const char *directory)
+{
+    struct run_marker marker;
+    int error = layout_read_marker(directory, &marker);
+    return error != -ENOENT && error != -ENOTDIR;
+}
+
+static void add_if_run(void *context, const char *path, const char *name)
+{
+    struct run_list *list = context;
+    if (has_run_marker(path) && !(list->planned && strcmp(name, BENCH_UNFINISHED) == 0))
+        *VECTOR_PUSH(&list->paths) = heap_format("%s", path);
+}
+
+char *run_list_find(struct run_list *list, const char *directory)
+{
+    *list = (struct run_list){0};
+    struct bench_marker marker;
+    int error = bench_read_marker(directory, &marker);
+    if (error == -EBADMSG)
+        return heap_format("cannot open the bench %s: its file '" LAYOUT_BENCH_MARKER "' is damaged",
+                           directory);
+    if (marker.version > BENCH_VERSION)
+        return heap_format("cannot open the bench %s: it has format version %" PRIu64
+                           " and this ergon reads up to %d; use a newer ergon",
+                           directory, marker.version, BENCH_VERSION);
+    list->planned = marker.runs;
+    if (!has_run_marker(directory))
+        run_each_entry(directory, add_if_run, list);
+    if (!list->paths.count && !error)
+        return heap_format(
+            "the bench %s has no finished run; if one has started, it is in %s/" BENCH_UNFINISHED, directory,
+            directory);
+    if (!list->paths.count)
+        *VECTOR_PUSH(&list->paths) = heap_format("%s", directory);
+    return NULL;
+}
+
+void run_list_free(struct run_list *list)
+{
+    VECTOR_EACH(path, &list->paths)
+        free(*path);
+    free(list->paths.items);
+}

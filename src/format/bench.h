@@ -1,0 +1,40 @@
+/* The directory of `ergon bench`: a marker, and a run for each repeat. See docs/compare.md. */
+#ifndef ERGON_FORMAT_BENCH_H
+#define ERGON_FORMAT_BENCH_H
+
+#include "base/heap.h"
+#include "format/layout.h"
+
+#define BENCH_UNFINISHED "unfinished" /* a repeat gets its number only once it has succeeded */
+
+struct bench_marker {
+    uint64_t version;
+    uint64_t created_wall_ns;
+    uint64_t runs; /* that were asked for */
+};
+
+/* Returns as layout_read_marker() does. */
+int bench_read_marker(const char *directory, struct bench_marker *marker);
+
+/* Starts a bench in `requested`, or in a new numbered directory if that is NULL. Returns 0, -EEXIST if it
+ * is not empty, or another negative errno. */
+int bench_create(const char *requested, uint64_t runs, char directory[PATH_MAX]);
+
+/* Gives the unfinished repeat its number, or removes it if that is 0. Returns 0 or a negative errno. */
+int bench_settle_repeat(const char *directory, uint64_t number);
+
+/* Removes a bench that holds no run, and if asked its directory. */
+void bench_remove_unused(const char *directory, bool with_directory);
+
+struct run_list {
+    VECTOR(char *) paths;
+    uint64_t planned; /* by a bench; 0 if it is not one */
+};
+
+/* Lists a bench's finished repeats, or the runs in a directory, or else `directory` itself. Returns NULL, or
+ * a message for free(). Free the list either way. */
+char *run_list_find(struct run_list *list, const char *directory);
+
+void run_list_free(struct run_list *list);
+
+#endif

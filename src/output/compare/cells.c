@@ -1,0 +1,170 @@
+#include "output/compare/cells.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdlib.h>
+
+#include "output/compare/formats.h"
+
+const struct grid_column diff_columns[DIFF_CELL_COUNT] = {
+    {"calls", GRID_NEEDED},      {"base", GRID_NEEDED},    {"new", GRID_OPTIONAL},
+    {"change", GRID_NEEDED},     {"%", GRID_NEEDED},       {"95% interval", GRID_NEEDED},
+    {"self change", GRID_EXTRA}, {"verdict", GRID_NEEDED},
+};
+
+void cell_count(char text[READABLE_SIZE], double mean)
+{
+    if (mean < 99.95 && fabs(mean - round(mean)) > 1e-6)
+        snprintf(text, READABLE_SIZE, "%.*f", mean < 0.995 ? 2 : 1, mean);
+    else
+        readable_count(text, (uint64_t)fmin(mean + 0.5, 0x1p63));
+}
+
+void cell_amount(char text[READABLE_SIZE], const struct metric *metric, double amount)
+{
+    if (!isfinite(amount))
+        snprintf(text, READABLE_SIZE, "n/a");
+    else if (metric->decimals || metric->is_energy || metric_is_duration(metric))
+        table_value(text, metric, amount * pow(10, metric->decimals));
+    else
+        cell_count(text, amount);
+}
+
+void cell_explain_methods(char **legend, const bool seen[METHOD_COUNT])
+{
+    if (seen[METHOD_ESTIMATED])
+        heap_append(legend, " ", "~ is estimated.");
+    if (seen[METHOD_MODELLED])
+        heap_append(legend, " ", "The energy of a unit is modelled.");
+    if (seen[METHOD_UNAVAILABLE])
+        heap_append(legend, " ", "n/a is unavailable.");
+}
+
+static void write_signed(char *text, const struct metric *metric, double amount)
+{
+    char size[READABLE_SIZE];
+    cell_amount(size, metric, fabs(amount));
+    snprintf(text, GRID_CELL_SIZE, "%s%s", amount > 0 ? "+" : amount < 0 ? "-" : "", size);
+}
+
+static void append_percent(char *text, const char *before, double amount, double base)
+{
+    double percent = 100 * amount / base;
+    size_t used = strlen(text);
+    if (fabs(percent) >= 1e6)
+        snprintf(text + used, GRID_CELL_SIZE - used, "%s%+.0e%%", before, percent);
+    else
+        snprintf(text + used, GRID_CELL_SIZE - used, percent == 0 ? "%s%.*f%%" : "%s%+.*f%%", before,
+                 fabs(percent) < 99.95, percent);
+}
+
+static void write_interval(char *text, const struct metric *metric, const struct change *change)
+{
+    double base = change->mean[SIDE_BASE];
+    char margin[READABLE_SIZE];
+    cell_amount(margin, metric, change->margin);
+    if (!change->evidence) {
+        snprintf(text, GRID_CELL_SIZE, "n/a");
+    } else if (change->margin == 0) {
+        snprintf(text, GRID_CELL_SIZE, "no variance");
+    } else if (base > 0) {
+        append_percent(text, "", change->difference - change->margin, base);
+        append_percent(text, " to ", change->difference + change->margin, base);
+    } else {
+        snprintf(text, GRID_CELL_SIZE, "+-%.20s", margin);
+    }
+}
+
+static void write_calls(char *text, const struct change *change)
+{
+    char calls[SIDE_COUNT][READABLE_SIZE];
+    cell_count(calls[SIDE_BASE], change->calls[SIDE_BASE]);
+    cell_count(calls[SIDE_NEW], change->calls[SIDE_NEW]);
+    if (change->calls[SIDE_BASE] == change->calls[SIDE_NEW])
+        snprintf(text, GRID_CELL_SIZE, "%s", calls[SIDE_BASE]);
+    else
+        snprintf(text, GRID_CELL_SIZE, "%.10s -> %.10s", calls[SIDE_BASE], calls[SIDE_NEW]);
+}
+
+static const char *verdict_word(const struct change *change)
+{
+    static const char *const words[] = {"unknown", "-", "rose", "fell"};
+    if (!change->is_in[SIDE_BASE] || !change->is_in[SIDE_NEW])
+        return change->is_in[SIDE_NEW] ? "new" : "vanished";
+    return change->fails ? "FAILS" : words[change->verdict];
+}
+
+void diff_cell(char text[GRID_CELL_SIZE], const struct metric *metric, const struct change *change,
+               enum diff_cell cell)
+{
+    text[0] = '\0';
+    if (cell == DIFF_CALLS && change->kind == ROW_UNIT) {
+        write_calls(text, change);
+    } else if (cell == DIFF_BASE || cell == DIFF_NEW) {
+        char value[READABLE_SIZE];
+        cell_amount(value, metric, change->mean[cell == DIFF_NEW]);
+        table_mark(text, change->method ? change->method : METHOD_EXACT, value);
+    } else if (cell == DIFF_CHANGE) {
+        write_signed(text, metric, change->difference);
+    } else if (cell == DIFF_PERCENT && change->mean[SIDE_BASE] > 0 && !isnan(change->difference)) {
+        append_percent(text, "", change->difference, change->mean[SIDE_BASE]);
+    } else if (cell == DIFF_INTERVAL) {
+        write_interval(text, metric, change);
+    } else if (cell == DIFF_SELF && change->kind != ROW_ALL) {
+        write_signed(text, metric, change->self_difference);
+    } else if (cell == DIFF_VERDICT) {
+        snprintf(text, GRID_CELL_SIZE, "%s", verdict_word(change));
+    }
+}
+
+bool diff_shows_metric(const struct compared_metric *metric)
+{
+    return metric_is_in_both(metric) && (!metric->about->is_domain || metric->gate);
+}
+
+char *diff_describe_side(const struct comparison *comparison, enum side side)
+{
+    const struct series *series = comparison->sides[side];
+    return heap_format("%s: %s, %" PRIu64 " run%s%s", side_names[side], series->directory, series->runs,
+                       series->runs == 1 ? "" : "s", series->about.facts.complete ? "" : ", incomplete");
+}
+
+char *diff_legend(const struct comparison *comparison)
+{
+    bool seen[METHOD_COUNT] = {false};
+    bool hides_rows = false;
+    VECTOR_EACH(metric, &comparison->metrics) {
+        VECTOR_EACH(change, &metric->changes) {
+            seen[change->method] |= diff_shows_metric(metric) && change_is_shown(comparison, metric, change);
+            hides_rows |= !change_is_shown(comparison, metric, change);
+        }
+    }
+    char *legend =
+        heap_format("Figures are means of a run, %s children. A verdict allows for the number of units "
+                    "tested, and an interval does not; - is within the noise.",
+                    comparison->options->of_self ? "without" : "with");
+    if (comparison->sides[SIDE_BASE]->runs == 1 || comparison->sides[SIDE_NEW]->runs == 1)
+        heap_append(&legend, " ", "A single run is weak evidence.");
+    cell_explain_methods(&legend, seen);
+    if (hides_rows)
+        heap_append(&legend, " ", "--top has left out smaller changes.");
+    return legend;
+}
+
+char *diff_describe_gate(const struct compared_metric *metric)
+{
+    struct short_list failed = {0};
+    VECTOR_EACH(change, &metric->changes) {
+        char size[GRID_CELL_SIZE];
+        if (!change->fails)
+            continue;
+        diff_cell(size, metric->about, change, change->mean[SIDE_BASE] > 0 ? DIFF_PERCENT : DIFF_CHANGE);
+        short_list_add(&failed, "%.200s (%s)", change->label, size);
+    }
+    char *text = heap_format("gate %s: %s rose significantly, and by more than %g%%, in %zu of %zu row%s%s%s",
+                             failed.text ? "FAILED" : "passed", metric->about->name, metric->gate->percent,
+                             metric->failures, metric->gated, metric->gated == 1 ? "" : "s",
+                             failed.text ? ": " : "", failed.text ? failed.text : "");
+    free(failed.text);
+    return text;
+}

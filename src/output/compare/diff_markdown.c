@@ -1,0 +1,80 @@
+/* A comparison as GitHub's Markdown, for a pull request or a job's summary. */
+#include <ctype.h>
+#include <stdlib.h>
+
+#include "output/compare/cells.h"
+#include "output/compare/formats.h"
+
+static bool is_markup(const char *text, const char *at)
+{
+    if (*at == '_')
+        return at == text || !isalnum((unsigned char)at[-1]) || !isalnum((unsigned char)at[1]);
+    /* Addresses become links by themselves. */
+    if (*at == ':')
+        return at[1] == '/';
+    if (*at == '.')
+        return at - text >= 3 && text_starts_with(at - 3, "www");
+    return strchr("\\`*[]~$#@", *at) != NULL;
+}
+
+/* `text` must not start a line. Entities need no backslash, whose reading in a table differs by renderer. */
+static void write_text(FILE *stream, const char *before, const char *text, const char *after)
+{
+    char *safe = heap_escape(text, TEXT_TERMINAL);
+    fputs(before, stream);
+    for (const char *at = safe; *at; at++) {
+        const char *entity = *at == '<' ? "&lt;" : *at == '>' ? "&gt;" : *at == '&' ? "&amp;" : NULL;
+        if (entity || *at == '|')
+            fputs(entity ? entity : "&#124;", stream);
+        else
+            fprintf(stream, is_markup(safe, at) ? "\\%c" : "%c", *at);
+    }
+    fputs(after, stream);
+    free(safe);
+}
+
+static void write_and_free(FILE *stream, const char *before, char *text, const char *after)
+{
+    write_text(stream, before, text, after);
+    free(text);
+}
+
+static void write_section(FILE *stream, const struct comparison *comparison,
+                          const struct compared_metric *metric)
+{
+    write_text(stream, "\n### ", metric->about->name, "\n\n");
+    fputs(comparison->sides[SIDE_BASE]->by_path ? "| path |" : "| unit |", stream);
+    for (size_t i = 0; i < DIFF_CELL_COUNT; i++)
+        fprintf(stream, " %s |", diff_columns[i].heading);
+    fputs("\n| --- |", stream);
+    for (size_t i = 0; i < DIFF_CELL_COUNT; i++)
+        fputs(" ---: |", stream);
+    putc('\n', stream);
+    VECTOR_EACH(change, &metric->changes) {
+        if (!change_is_shown(comparison, metric, change))
+            continue;
+        write_text(stream, "| ", change->label, " |");
+        for (enum diff_cell cell = 0; cell < DIFF_CELL_COUNT; cell++) {
+            char text[GRID_CELL_SIZE];
+            diff_cell(text, metric->about, change, cell);
+            bool is_bold = change->fails && cell == DIFF_VERDICT;
+            write_text(stream, is_bold ? " **" : " ", text, is_bold ? "** |" : " |");
+        }
+        putc('\n', stream);
+    }
+}
+
+void diff_write_markdown(FILE *stream, const struct comparison *comparison)
+{
+    for (enum side side = 0; side < SIDE_COUNT; side++)
+        write_and_free(stream, "- ", diff_describe_side(comparison, side), "\n");
+    VECTOR_EACH(metric, &comparison->metrics)
+        if (metric->gate)
+            write_and_free(stream, "- **", diff_describe_gate(metric), "**\n");
+    VECTOR_EACH(warning, &comparison->warnings.strings)
+        write_text(stream, "- warning: ", *warning, "\n");
+    VECTOR_EACH(metric, &comparison->metrics)
+        if (diff_shows_metric(metric))
+            write_section(stream, comparison, metric);
+    write_and_free(stream, "\n", diff_legend(comparison), "\n");
+}
