@@ -12,6 +12,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import cuda_launches
+import exports
 import interchange
 import jobs
 import lttng
@@ -190,6 +191,7 @@ BENCHMARKS: list[Callable[[Bench], Iterator[Result]]] = [
     resnet,
     sampler.sampler,
     reports.large_job,
+    exports.timelines,
 ]
 
 

@@ -109,7 +109,7 @@ static void end_lane(struct fold *fold, const struct run_lane *lane)
     fold->in_thread = false;
 }
 
-static void start_fold(struct fold *fold)
+void fold_start(struct fold *fold)
 {
     struct sums *sums = fold->sums;
     tree_reindex(&sums->tree);
@@ -136,7 +136,7 @@ static void fold_view(struct process *process, const uint32_t *ends, enum fold_v
     fold->process = process;
     fold->by_phase = view == FOLD_BY_PHASE;
     fold->sums = fold->by_phase ? &summary->by_phase : &summary->by_thread;
-    start_fold(fold);
+    fold_start(fold);
     struct lane_visitor visitor = {
         .context = fold, .spans = stretches_fold_block, .damage = &summary->damage};
     for (size_t i = 0; i < process->files->lanes.count; i++) {

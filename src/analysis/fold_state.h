@@ -8,7 +8,19 @@
 /* No tree has this column, so its running sum stays 0. */
 #define NO_COLUMN (COLUMNS_MAX - 1)
 
+struct fold;
+
+/* Is shown each span and record as the fold meets it. Spans then get no nodes, and add to no tallies. */
+struct fold_watcher {
+    /* Comes after the ends and begins that a new thread or a gap brings. */
+    void (*block_started)(struct fold *fold, const struct spans_prologue *prologue);
+    void (*span_begun)(struct fold *fold, const struct open_span *span);
+    void (*span_ended)(struct fold *fold, const struct open_span *span, enum span_kind kind);
+    void (*rare_record)(struct fold *fold, const struct record *record);
+};
+
 struct fold {
+    const struct fold_watcher *watcher; /* or NULL */
     const struct process *process;
     struct sums *sums;
     bool by_phase;
@@ -38,6 +50,9 @@ static inline struct open_span *span_at(const struct fold *fold, uint32_t depth)
 {
     return (struct open_span *)(fold->thread.spans.items + depth * fold->span_size);
 }
+
+/* `fold` is zero but for its process, sums, view and watcher. */
+void fold_start(struct fold *fold);
 
 /* Each of these adds what it is asked for if that is new. A column is NO_COLUMN if there is no more room. */
 uint32_t fold_column(struct fold *fold, uint32_t code);

@@ -253,8 +253,10 @@ static void replay_host(struct replay *replay)
         index_process(replay, i);
     if (visitor->begin_host)
         visitor->begin_host(visitor->context, &whole);
-    read_volumes(replay, &replay->host.summary);
-    for (uint32_t i = 0; i < replay->host.processes.count; i++)
+    bool wants_blocks = visitor->spans || visitor->samples;
+    if (wants_blocks)
+        read_volumes(replay, &replay->host.summary);
+    for (uint32_t i = 0; wants_blocks && i < replay->host.processes.count; i++)
         read_process(replay, i);
     note_losses(replay);
     if (visitor->end_host)

@@ -53,14 +53,17 @@ void stack_begin(struct fold *fold, struct open_entry entry)
     const struct open_span *parent = span_at(fold, fold->thread.depth);
     bool assists = entry.kind == OPEN_ASSIST;
     uint32_t assist_depth = assists ? fold->thread.depth + 1 : parent->assist_depth;
-    uint32_t node = assists
-                        ? fold_path_node(fold, span_at(fold, 0)->node, entry.id, SPAN_ASSIST)
+    uint32_t node = assists ? fold_path_node(fold, span_at(fold, 0)->node, entry.id, SPAN_ASSIST)
+                    : UNLIKELY(fold->watcher)
+                        ? parent->node
                         : tree_child(&fold->sums->tree, parent->node, process_unit(fold->process, entry.id),
                                      entry.kind == OPEN_FILTERED ? SPAN_FILTERED : SPAN_FINISHED);
     if (UNLIKELY(fold->thread.rotated))
         sampling_add_stretch(fold, node);
     fold->thread.depth++;
     push(fold, node, entry, assist_depth);
+    if (UNLIKELY(fold->watcher))
+        fold->watcher->span_begun(fold, span_at(fold, fold->thread.depth));
 }
 
 /* The counts go to the assisted span and its callers, and leave the spans that are open around the assist.
@@ -100,6 +103,8 @@ ALWAYS_INLINE void end_span(struct fold *fold, const struct open_span *span, str
     uint32_t number = parent->last_child = span->node;
     parent->ever_on |= span->ever_on;
     parent->ever_off |= span->ever_off;
+    if (UNLIKELY(fold->watcher))
+        return;
     if (UNLIKELY(kind != SPAN_FINISHED))
         number = tree_child(tree, parent->node, tree->nodes.items[number].unit, kind);
     struct node *node = &tree->nodes.items[number];
@@ -150,6 +155,8 @@ void stack_end(struct fold *fold, enum span_kind kind)
         sampling_add_stretch(fold, 0);
     const struct open_span *span = span_at(fold, fold->thread.depth--);
     struct open_span *parent = span_at(fold, fold->thread.depth);
+    if (UNLIKELY(fold->watcher))
+        fold->watcher->span_ended(fold, span, kind);
     /* A thread learns of a phase only at its next call, which may be this very end. */
     if (UNLIKELY(is_empty_piece(fold, span)))
         return;

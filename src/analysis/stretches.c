@@ -111,6 +111,8 @@ static void start_block(struct fold *fold, const struct spans_block *block)
         bridge_gap(fold, block);
     fold->thread.next_block = prologue->thread_block + 1;
     fold->block_ticks = fold->block_ns = 0;
+    if (fold->watcher)
+        fold->watcher->block_started(fold, prologue);
 }
 
 /* Converting the running tick count, and not each stretch, keeps rounding from adding up. */
@@ -186,6 +188,8 @@ static void note_late_phase(const struct fold *fold)
 /* Returns false for a record that cannot be where it is. */
 static bool add_rare_record(struct fold *fold, const struct record *record, uint64_t rate)
 {
+    if (UNLIKELY(fold->watcher))
+        fold->watcher->rare_record(fold, record);
     switch (record->type) {
     case RECORD_MARK:
         add_stretch(fold, fold->thread.running, advance_time(fold, record->ticks, rate));

@@ -4,6 +4,9 @@
 
 #include "format/ledger.h"
 
+/* A counter that steps only now and then says little of a time that holds few steps. */
+#define REFRESHES_PER_INTERVAL 5
+
 /* A level has the same unit for both. */
 extern const struct quantity_unit {
     const char *of_total;

@@ -5,6 +5,7 @@
 #include "base/log.h"
 #include "cli/commands.h"
 #include "cli/options.h"
+#include "events/plan_amounts.h"
 #include "format/reader.h"
 #include "output/export.h"
 #include "output/staged.h"
@@ -15,25 +16,65 @@ struct settings {
     const char *names[FORMATS_MAX + 1];
     const struct export_format *format;
     const char *path;
+    const char *metric;
+    const char *timeline_option; /* one that was given */
+    struct timeline_options timeline;
 };
 
 enum {
     OPTION_FORMAT,
-    OPTION_OUTPUT
+    OPTION_OUTPUT,
+    OPTION_METRIC,
+    OPTION_FROM,
+    OPTION_TO,
+    OPTION_MIN_DURATION,
+    OPTION_RANKS
 };
 
 static const struct option_spec options[] = {
     [OPTION_FORMAT] = {"format", 0, "FORMAT",
+                       "perfetto: a timeline, for Perfetto's viewer\n"
+                       "chrome: the same as trace JSON\n"
+                       "folded: stacks, for a flame graph\n"
                        "rocprof-csv: kernels and their counters, as rocprofv3\nwrites them"},
-    [OPTION_OUTPUT] = {"output", 'o', "PATH", "where to write; a directory for rocprof-csv"},
+    [OPTION_OUTPUT] =
+        {"output", 'o', "PATH",
+         "where to write; a directory for rocprof-csv; a timeline\nor stacks named *.gz are compressed"},
+    [OPTION_METRIC] = {"metric", 0, "NAME", "of the stacks: time (default), an event, energy or\nasync-time"},
+    [OPTION_FROM] =
+        {"from", 0, "TIME",
+         "leave out of a timeline what ends before this time\nsince the run's start, such as 1.5s"},
+    [OPTION_TO] = {"to", 0, "TIME", "and what starts from this time on"},
+    [OPTION_MIN_DURATION] = {"min-duration", 0, "TIME", "and what is shorter than this, such as 10us"},
+    [OPTION_RANKS] = {"ranks", 0, "LIST", "and all but these ranks, such as 0,4-7"},
 };
+
+static bool take_timeline_option(struct timeline_options *timeline, size_t index, const char *value)
+{
+    char error[512];
+    char *option = heap_format("--%s", options[index].name);
+    uint64_t *time_ns = index == OPTION_FROM ? &timeline->from_ns
+                        : index == OPTION_TO ? &timeline->to_ns
+                                             : &timeline->min_duration_ns;
+    bool is_sound = index == OPTION_RANKS ? rank_list_parse(&timeline->ranks, value, error, sizeof error)
+                                          : amount_parse_time(option, value, time_ns, error, sizeof error);
+    free(option);
+    bool is_empty = (index == OPTION_TO || timeline->to_ns) && timeline->to_ns <= timeline->from_ns;
+    if (!is_sound || is_empty)
+        log_message("%s", is_sound ? "--to must be later than --from, which is 0 unless given" : error);
+    return is_sound && !is_empty;
+}
 
 static bool take_option(void *context, size_t index, const char *value)
 {
     struct settings *settings = context;
-    if (index == OPTION_OUTPUT) {
-        settings->path = value;
+    if (index == OPTION_OUTPUT || index == OPTION_METRIC) {
+        *(index == OPTION_OUTPUT ? &settings->path : &settings->metric) = value;
         return true;
+    }
+    if (index != OPTION_FORMAT) {
+        settings->timeline_option = options[index].name;
+        return take_timeline_option(&settings->timeline, index, value);
     }
     int choice = options_choose("--format", value, settings->names);
     settings->format = choice < 0 ? NULL : &export_formats[choice];
@@ -42,9 +83,12 @@ static bool take_option(void *context, size_t index, const char *value)
 
 static const struct command_spec command = {
     .name = "export",
-    .usage = "[DIR] --format FORMAT -o PATH",
+    .usage = "[DIR] --format FORMAT -o PATH [OPTION]...",
     .description = "Writes the run in DIR for other tools. Without DIR, it takes the newest run here.",
-    .examples = "  ergon export --format rocprof-csv -o csv",
+    .examples = "  ergon export --format perfetto -o run.pftrace\n"
+                "  ergon export --format chrome --from 2s --to 2.5s --ranks 0 -o run.json.gz\n"
+                "  ergon export --format folded --metric energy -o energy.folded\n"
+                "  ergon export --format rocprof-csv -o csv",
     .options = options,
     .option_count = ARRAY_SIZE(options),
     .take = take_option,
@@ -54,7 +98,8 @@ static char *write_files(const struct settings *settings, const char *run)
 {
     /* A write then fails, and what it leaves is removed. */
     signal(SIGXFSZ, SIG_IGN);
-    struct export_request request = {.run = run, .path = settings->path};
+    struct export_request request = {
+        .run = run, .path = settings->path, .timeline = &settings->timeline, .metric = settings->metric};
     char *error = settings->format->write(&request);
     if (error)
         staged_abandon();
@@ -78,6 +123,12 @@ static char *export_run(const struct settings *settings, char **operands, int op
     }
     if (!settings->path || !settings->path[0])
         return heap_format("export needs -o, to say where to write");
+    if (settings->timeline_option && !settings->format->is_timeline)
+        return heap_format("--%s is for the timelines, perfetto and chrome; %s has the whole run",
+                           settings->timeline_option, settings->format->name);
+    if (settings->metric && !settings->format->takes_metric)
+        return heap_format("--metric is for folded; %s has every metric that it can hold",
+                           settings->format->name);
     char *run = operand_count ? heap_format("%s", operands[0]) : run_find_newest();
     char *error =
         run ? write_files(settings, run)

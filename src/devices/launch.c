@@ -58,6 +58,7 @@ static struct launch *begin(struct device *device, ergon_id unit, struct origin 
     launch->dispatch.path = path;
     launch->dispatch.owner_tid = origin.tid;
     launch->dispatch.phase = origin.phase;
+    launch->dispatch.details[DETAIL_LAUNCH_NS] = origin.time_ns;
     launch->dispatch.device = device->description.id;
     devices_lock();
     device_adopt(device);

@@ -84,3 +84,27 @@ bool amount_parse(enum amount amount, const char *text, uint64_t *value, char *e
              amounts[amount].wanted);
     return false;
 }
+
+bool amount_parse_time(const char *option, const char *text, uint64_t *time_ns, char *error,
+                       size_t error_size)
+{
+    static const struct {
+        const char *suffix;
+        uint64_t ns;
+    } units[] = {{"ns", 1},       {"us", NS_PER_US},      {"µs", NS_PER_US},     {"ms", NS_PER_MS},
+                 {"s", NS_PER_S}, {"min", 60 * NS_PER_S}, {"h", 3600 * NS_PER_S}};
+    unsigned __int128 number = 0;
+    const char *suffix = take_billionths(text, &number);
+    for (size_t i = 0; suffix && i < ARRAY_SIZE(units); i++) {
+        /* Zero needs no unit. */
+        if (strcmp(suffix, units[i].suffix) != 0 && (number || suffix[0]))
+            continue;
+        if (__builtin_mul_overflow(number, units[i].ns, &number) || number / BILLION > INT64_MAX)
+            break;
+        *time_ns = (uint64_t)(number / BILLION);
+        return true;
+    }
+    snprintf(error, error_size,
+             "%s cannot be '%.80s'; it takes a time in ns, us, ms, s, min or h, such as 1.5s", option, text);
+    return false;
+}

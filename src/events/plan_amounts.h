@@ -26,4 +26,8 @@ enum amount {
 /* Leaves `value` alone if `text` is NULL. */
 bool amount_parse(enum amount amount, const char *text, uint64_t *value, char *error, size_t error_size);
 
+/* A time with its unit, such as 1.5s or 200us. */
+bool amount_parse_time(const char *option, const char *text, uint64_t *time_ns, char *error,
+                       size_t error_size);
+
 #endif

@@ -145,7 +145,8 @@ enum dispatch_detail {
     DETAIL_SCALAR_REGISTERS,
     DETAIL_CORRELATION, /* the runtime's id for the launch */
     DETAIL_STREAM,
-    DETAIL_BYTES, /* of a transfer */
+    DETAIL_BYTES,     /* of a transfer */
+    DETAIL_LAUNCH_NS, /* monotonic */
     DETAIL_COUNT,
 };
 

@@ -1,6 +1,9 @@
 #include "output/export.h"
 
 const struct export_format export_formats[] = {
-    {"rocprof-csv", rocprof_write},
+    {"perfetto", perfetto_write, .is_timeline = true},
+    {"chrome", chrome_write, .is_timeline = true},
+    {"folded", folded_write, .takes_metric = true},
+    {"rocprof-csv", .write = rocprof_write},
     {0},
 };

@@ -83,6 +83,7 @@ struct origin ergon_private_origin(void)
         origin.path = paths_of_innermost(thread);
         thread_leave(thread);
     }
+    origin.time_ns = clock_monotonic_ns();
     errno = saved_errno;
     return origin;
 }

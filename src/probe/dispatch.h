@@ -9,7 +9,8 @@
 
 /* Where a dispatch was launched from. */
 struct origin {
-    uint32_t path; /* of the innermost open span; 0 if there is none */
+    uint64_t time_ns; /* monotonic; 0 if it is not known */
+    uint32_t path;    /* of the innermost open span; 0 if there is none */
     uint32_t tid;
     uint32_t phase;
     bool paused; /* nothing launched from here is recorded */

@@ -52,7 +52,7 @@ def test_a_kernel_has_the_runtimes_duration_on_our_clock(ergon):
 
 def test_transfers_are_units_with_their_bytes(ergon):
     found = run(ergon, "write:10 copy:20 fill:30 read:40 map:50 finish")
-    assert sorted((d.details[-1], d.path, d.kind, d.number) for d in found) == [
+    assert sorted((d.details[13], d.path, d.kind, d.number) for d in found) == [
         (0, "unmap device memory", "transfer", 0),
         (10, "copy host to device", "transfer", 0),
         (20, "copy device to device", "transfer", 0),

@@ -2,9 +2,7 @@
 #include <stdlib.h>
 
 #include "analysis/energy/ledger.h"
-
-/* A counter that steps only now and then says little of a time that holds few steps. */
-#define REFRESHES_PER_INTERVAL 5
+#include "analysis/telemetry.h"
 
 struct folding {
     struct host *host;

@@ -1,0 +1,103 @@
+/* A sampler's readings as values over time: a counter's rate, or a level as it is. */
+#include <stdlib.h>
+
+#include "analysis/telemetry.h"
+#include "analysis/timeline/state.h"
+
+static char *title_of(const struct meta_channel *channel)
+{
+    bool is_power = channel->quantity == QUANTITY_ENERGY && strcmp(channel->name, "energy") == 0;
+    return heap_format("%s %s (%s, %s)", channel->uuid[0] ? channel->uuid : channel->part,
+                       is_power ? "power" : channel->name, quantity_units[channel->quantity].of_mean,
+                       channel->sensor);
+}
+
+/* A sampler that replaces another goes on with its tracks. */
+static void write_value(struct timeline *timeline, struct rate *rate, uint64_t time_ns)
+{
+    if (!rate->track) {
+        char *title = title_of(rate->channel);
+        uint32_t index = string_set_add(&timeline->rate_names, title);
+        if (index == timeline->rate_tracks.count)
+            *VECTOR_PUSH(&timeline->rate_tracks) =
+                tracks_add(timeline, timeline_node(timeline), TRACK_COUNTER, title);
+        rate->track = timeline->rate_tracks.items[index];
+        free(title);
+    }
+    timeline->sink->value(timeline->sink->context, timeline_track(timeline, rate->track), time_ns,
+                          rate->value * quantity_units[rate->channel->quantity].per_stored);
+}
+
+/* A viewer holds a value until the next, so a rate stands at the start of its interval. */
+static void close_interval(struct timeline *timeline, struct rate *rate)
+{
+    if (rate->last_ns == rate->start_ns)
+        return;
+    rate->value =
+        (double)(rate->last_count - rate->start_count) * NS_PER_S / (double)(rate->last_ns - rate->start_ns);
+    rate->has_value = timeline_overlaps(timeline, rate->start_ns, rate->last_ns);
+    if (rate->has_value)
+        write_value(timeline, rate, rate->start_ns);
+    rate->start_ns = rate->last_ns;
+    rate->start_count = rate->last_count;
+}
+
+/* The last rate comes again at its interval's end, to say how long it held. */
+static void stop(struct timeline *timeline, struct rate *rate)
+{
+    if (!rate->has_reading || !quantity_is_counter(rate->channel->quantity))
+        return;
+    close_interval(timeline, rate);
+    if (rate->has_value)
+        write_value(timeline, rate, rate->last_ns);
+    rate->has_value = false;
+}
+
+static void add_reading(struct timeline *timeline, struct rate *rate, const struct reading *reading,
+                        uint64_t time_ns)
+{
+    bool is_counter = quantity_is_counter(rate->channel->quantity);
+    bool breaks =
+        rate->has_reading && (reading->follows_gap || (is_counter && reading->value < rate->last_count));
+    if (breaks) {
+        stop(timeline, rate);
+        char *title = title_of(rate->channel);
+        loose_add_gap(timeline, tracks_name(timeline, NAME_OF_SLICE, title), rate->last_ns, time_ns);
+        free(title);
+    }
+    if (breaks || !rate->has_reading) {
+        rate->start_ns = time_ns;
+        rate->start_count = reading->value;
+    }
+    rate->has_reading = true;
+    rate->last_ns = time_ns;
+    rate->last_count = reading->value;
+    if (is_counter && (time_ns - rate->start_ns) / REFRESHES_PER_INTERVAL >= rate->channel->refresh_ns)
+        close_interval(timeline, rate);
+    if (!is_counter && timeline_overlaps(timeline, time_ns, time_ns)) {
+        rate->value = (double)reading->value;
+        write_value(timeline, rate, time_ns);
+    }
+}
+
+enum verdict rates_add_block(struct timeline *timeline, struct owner *sampler, struct samples_block *block)
+{
+    if (!sampler->rates.items)
+        VECTOR_EACH(channel, &sampler->process->channels)
+            if (channel->id < TELEMETRY_CHANNELS_MAX)
+                VECTOR_RESERVE(&sampler->rates, (size_t)channel->id + 1)[channel->id].channel = channel;
+    uint64_t time_ns = timeline_time(timeline, block->monotonic_ns);
+    for (struct reading reading; telemetry_next(block, &reading);) {
+        if (reading.channel >= sampler->rates.capacity || !sampler->rates.items[reading.channel].channel)
+            continue;
+        struct rate *rate = &sampler->rates.items[reading.channel];
+        add_reading(timeline, rate, &reading, max_u64(time_ns, rate->last_ns));
+    }
+    return block->readings.failed ? VERDICT_MALFORMED : VERDICT_TAKEN;
+}
+
+void rates_finish(struct timeline *timeline, struct owner *sampler)
+{
+    for (size_t i = 0; i < sampler->rates.capacity; i++)
+        stop(timeline, &sampler->rates.items[i]);
+}

@@ -1,0 +1,136 @@
+/* Numbers the names and tracks of a timeline. */
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "analysis/timeline/state.h"
+
+/* Above any pid that Linux gives out. */
+#define FIRST_SPARE_ID 10000000
+
+/* Those that PyTorch's profiler has too are spelled as it does. */
+const char *const category_names[CATEGORY_COUNT] = {
+    [CATEGORY_SPAN] = "cpu_op",         [CATEGORY_ASSIST] = "assist", [CATEGORY_ASYNC] = "async",
+    [CATEGORY_PHASE] = "phase",         [CATEGORY_LAUNCH] = "launch", [CATEGORY_KERNEL] = "kernel",
+    [CATEGORY_TRANSFER] = "gpu_memcpy", [CATEGORY_GAP] = "gap",
+};
+
+static const char *const mark_names[MARK_COUNT] = {
+    [MARK_EXCLUDED] = "ergon:excluded_ns",
+    [MARK_OPEN] = "ergon:open",
+    [MARK_PARTIAL] = "ergon:partial",
+    [MARK_DEVICE] = "device",
+    [MARK_STREAM] = "stream",
+    [MARK_CORRELATION] = "correlation",
+    [MARK_BYTES] = "bytes",
+};
+
+static uint32_t announce(struct timeline *timeline, enum name_kind kind, size_t known, uint32_t index)
+{
+    if (index == known)
+        timeline->sink->name(timeline->sink->context, kind, index + 1,
+                             timeline->names[kind].strings.items[index]);
+    return index + 1;
+}
+
+uint32_t tracks_name(struct timeline *timeline, enum name_kind kind, const char *text)
+{
+    size_t known = timeline->names[kind].strings.count;
+    return announce(timeline, kind, known, string_set_add(&timeline->names[kind], text));
+}
+
+uint32_t tracks_unit_name(struct timeline *timeline, struct owner *owner, uint32_t unit)
+{
+    if (LIKELY(unit < owner->names.capacity && owner->names.items[unit]))
+        return owner->names.items[unit];
+    struct string_set *names = &timeline->names[NAME_OF_SLICE];
+    size_t known = names->strings.count;
+    uint32_t name = announce(timeline, NAME_OF_SLICE, known, process_name(owner->process, unit, names));
+    if (process_has_name(owner->process, unit))
+        VECTOR_RESERVE(&owner->names, (size_t)unit + 1)[unit] = name;
+    return name;
+}
+
+void tracks_name_events(struct timeline *timeline, struct owner *owner)
+{
+    if (owner->events)
+        return;
+    owner->events = heap_zeroed(SLOTS_MAX, sizeof *owner->events);
+    struct meta_entry entry;
+    for (struct wire_reader in = bytes_reader(&owner->process->summary->meta);
+         meta_next(&in, &entry, NULL);) {
+        if (entry.kind != BLOCK_EVENT || entry.event.index >= SLOTS_MAX || !entry.event.available)
+            continue;
+        owner->events[entry.event.index] =
+            (struct argument){.name = tracks_name(timeline, NAME_OF_ARGUMENT, entry.event.name),
+                              .decimals = entry.event.decimals};
+        owner->core_events |= (uint64_t)entry.event.on_core_pmu << entry.event.index;
+    }
+}
+
+void tracks_add_mark(struct timeline *timeline, struct slice_end *end, enum mark mark, uint64_t value)
+{
+    if (!timeline->marks[mark])
+        timeline->marks[mark] = tracks_name(timeline, NAME_OF_ARGUMENT, mark_names[mark]);
+    end->arguments[end->argument_count++] = (struct argument){.name = timeline->marks[mark], .value = value};
+}
+
+/* A pid or tid is kept unless another host, or an earlier process, has had it. */
+static uint32_t claim_id(struct timeline *timeline, uint32_t id)
+{
+    if (!id || id >= FIRST_SPARE_ID || map_get(&timeline->taken_ids, id))
+        return FIRST_SPARE_ID + timeline->spare_ids++;
+    map_put(&timeline->taken_ids, id, 1);
+    return id;
+}
+
+static struct track add(struct timeline *timeline, struct track track, const char *name)
+{
+    track.id = timeline->tracks_before + (uint32_t)timeline->tracks.count + 1;
+    *VECTOR_PUSH(&timeline->tracks) = track;
+    timeline->sink->track(timeline->sink->context, &track, name);
+    return track;
+}
+
+static char *title_of(const struct timeline *timeline, const struct process *process)
+{
+    if (!process)
+        return heap_format("node %s", timeline->host_name);
+    const struct meta_process *identity = &process->identity;
+    if (!identity->job.rank_plus_one)
+        return heap_format("%s (node %s, pid %" PRIu32 ")", identity->program, timeline->host_name,
+                           identity->pid);
+    return heap_format("rank %" PRIu32 ": %s (node %s, pid %" PRIu32 ")", identity->job.rank_plus_one - 1,
+                       identity->program, timeline->host_name, identity->pid);
+}
+
+static struct track child_of(struct timeline *timeline, struct owner *owner, enum track_kind kind)
+{
+    if (!owner->track.id) {
+        char *title = title_of(timeline, owner->process);
+        uint32_t pid = claim_id(timeline, owner->process ? owner->process->identity.pid : 0);
+        owner->track = add(timeline, (struct track){.kind = TRACK_PROCESS, .pid = pid}, title);
+        free(title);
+    }
+    return (struct track){.kind = kind, .parent = owner->track.id, .pid = owner->track.pid};
+}
+
+uint32_t tracks_add(struct timeline *timeline, struct owner *owner, enum track_kind kind, const char *name)
+{
+    struct track track = child_of(timeline, owner, kind);
+    track.tid = kind == TRACK_ROW ? claim_id(timeline, 0) : 0;
+    return add(timeline, track, name).id;
+}
+
+uint32_t tracks_thread(struct timeline *timeline, struct owner *owner, uint32_t tid, const char *name)
+{
+    uint32_t id = map_get(&owner->threads, tid);
+    if (id && name)
+        timeline->sink->track(timeline->sink->context, timeline_track(timeline, id), name);
+    if (id)
+        return id;
+    struct track track = child_of(timeline, owner, TRACK_THREAD);
+    track.tid = tid == owner->process->identity.pid ? track.pid : claim_id(timeline, tid);
+    id = add(timeline, track, name ? name : "thread").id;
+    map_put(&owner->threads, tid, id);
+    return id;
+}
