@@ -15,6 +15,9 @@ target_link_libraries(with_rotation PRIVATE ergon::ergon)
 add_executable(with_units with_units.c)
 target_link_libraries(with_units PRIVATE ergon::ergon)
 
+add_executable(with_paths with_paths.c)
+target_link_libraries(with_paths PRIVATE ergon::ergon)
+
 add_executable(clone_node clone_node.c)
 target_link_libraries(clone_node PRIVATE ergon_archive)
 

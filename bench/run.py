@@ -16,6 +16,7 @@ import exports
 import interchange
 import jobs
 import lttng
+import pages
 import reports
 import sampler
 from measure import EVENTS, ROUNDS, SPANS, Bench, Result
@@ -192,6 +193,7 @@ BENCHMARKS: list[Callable[[Bench], Iterator[Result]]] = [
     sampler.sampler,
     reports.large_job,
     exports.timelines,
+    pages.html,
 ]
 
 

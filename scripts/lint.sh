@@ -20,6 +20,9 @@ files '*.sh' .ci/run | xargs -0 shellcheck
 "$cache/ruff/bin/ruff" format --quiet --diff .
 files '*.py' ':!tests' | xargs -0 mypy --no-error-summary
 
+echo "prettier, eslint, tsc"
+scripts/lint-page.sh
+
 echo "Clang, with warnings as errors"
 cmake -S . -B "$build" -DCMAKE_C_COMPILER=clang -DERGON_WERROR=ON -DERGON_BUILD_TESTS=ON -DERGON_BUILD_BENCH=ON \
     -DERGON_PEERS="$cache/peers" >/dev/null

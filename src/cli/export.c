@@ -36,6 +36,7 @@ static const struct option_spec options[] = {
                        "perfetto: a timeline, for Perfetto's viewer\n"
                        "chrome: the same as trace JSON\n"
                        "folded: stacks, for a flame graph\n"
+                       "html: one page to look at, which works offline\n"
                        "rocprof-csv: kernels and their counters, as rocprofv3\nwrites them"},
     [OPTION_OUTPUT] =
         {"output", 'o', "PATH",
@@ -88,6 +89,7 @@ static const struct command_spec command = {
     .examples = "  ergon export --format perfetto -o run.pftrace\n"
                 "  ergon export --format chrome --from 2s --to 2.5s --ranks 0 -o run.json.gz\n"
                 "  ergon export --format folded --metric energy -o energy.folded\n"
+                "  ergon export --format html -o report.html\n"
                 "  ergon export --format rocprof-csv -o csv",
     .options = options,
     .option_count = ARRAY_SIZE(options),

@@ -26,6 +26,7 @@ extern const struct export_format export_formats[];
 char *perfetto_write(struct export_request *request);
 char *chrome_write(struct export_request *request);
 char *folded_write(struct export_request *request);
+char *html_write(struct export_request *request);
 char *rocprof_write(struct export_request *request);
 
 #endif

@@ -1,0 +1,148 @@
+/* The flame graph: the widest paths, each as wide as the selves of all the paths that start with it. */
+#include <math.h>
+#include <stdlib.h>
+
+#include "output/html/parts.h"
+
+#define FRAMES_MAX 20000
+#define LEVELS_MAX 500
+
+/* There is a column for each metric, and then one for the time of async spans and dispatches. */
+struct flame {
+    struct rows rows;
+    uint32_t column_count;
+    row_list outermost_first;
+    uint64_t *widths;
+    uint64_t *unmeasured; /* paths, for each column */
+    row_list order;       /* the widest first, so that a caller comes before what it calls */
+};
+
+static uint32_t depth_of(const struct flame *flame, uint32_t row)
+{
+    return flame->rows.profile->tree.nodes.items[flame->rows.rows.items[row].node].depth;
+}
+
+static uint32_t caller_of(const struct flame *flame, uint32_t row)
+{
+    uint32_t parent = flame->rows.rows.items[row].parent;
+    return parent == NO_ROW ? ALL_ROW : parent;
+}
+
+static uint64_t *widths_of(const struct flame *flame, uint32_t row)
+{
+    return flame->widths + (size_t)row * flame->column_count;
+}
+
+static struct figure figure_of(const struct flame *flame, uint32_t row, uint32_t column)
+{
+    if (column + 1 < flame->column_count)
+        return rows_figure(&flame->rows, row, column);
+    return (struct figure){.method = METHOD_EXACT,
+                           .total = widths_of(flame, row)[column],
+                           .self = flame->rows.rows.items[row].async_ns};
+}
+
+static void order_by_depth(struct flame *flame)
+{
+    double *scores = heap_zeroed(flame->rows.rows.count, sizeof *scores);
+    for (uint32_t row = 0; row < flame->rows.rows.count; row++)
+        scores[row] =
+            row == ALL_ROW || flame->rows.rows.items[row].repeats ? -1 : 1 / (1.0 + depth_of(flame, row));
+    flame->outermost_first = html_order(scores, flame->rows.rows.count);
+    free(scores);
+}
+
+static void add_up_widths(struct flame *flame)
+{
+    flame->widths = heap_zeroed(flame->rows.rows.count * flame->column_count, sizeof *flame->widths);
+    flame->unmeasured = heap_zeroed(flame->column_count, sizeof *flame->unmeasured);
+    for (size_t i = flame->outermost_first.count; i--;) {
+        uint32_t row = flame->outermost_first.items[i];
+        for (uint32_t column = 0; column < flame->column_count; column++) {
+            struct figure figure = figure_of(flame, row, column);
+            flame->unmeasured[column] += row != OUTSIDE_ROW && figure.method == METHOD_UNAVAILABLE;
+            widths_of(flame, row)[column] += figure.self;
+            widths_of(flame, caller_of(flame, row))[column] += widths_of(flame, row)[column];
+        }
+    }
+}
+
+/* A path's score is its largest share of any column. Ties stay outermost first. */
+static void order_by_width(struct flame *flame)
+{
+    const row_list *rows = &flame->outermost_first;
+    double *scores = heap_zeroed(rows->count, sizeof *scores);
+    for (size_t i = 0; i < rows->count; i++) {
+        for (uint32_t column = 0; column < flame->column_count; column++)
+            scores[i] = fmax(scores[i], (double)widths_of(flame, rows->items[i])[column] /
+                                            (double)max_u64(widths_of(flame, ALL_ROW)[column], 1));
+        scores[i] = depth_of(flame, rows->items[i]) > LEVELS_MAX ? -1 : scores[i];
+    }
+    flame->order = html_order(scores, rows->count);
+    VECTOR_EACH(place, &flame->order)
+        *place = rows->items[*place];
+    free(scores);
+}
+
+/* `names` has the number of each name, as the page will see it, in the order of their arrival. */
+static json_t *describe_frame(const struct flame *flame, uint32_t row, uint32_t caller, json_t *names)
+{
+    const struct row *about = &flame->rows.rows.items[row];
+    json_t *label = html_label(&flame->rows, row);
+    if (!json_object_get(names, json_string_value(label)))
+        json_object_set_new(names, json_string_value(label), html_count(true, json_object_size(names)));
+    json_t *frame = json_pack("[i O o]", (int)caller, json_object_get(names, json_string_value(label)),
+                              html_count(about->kind == ROW_UNIT, about->calls));
+    json_decref(label);
+    for (uint32_t column = 0; column < flame->column_count; column++) {
+        struct figure figure = figure_of(flame, row, column);
+        uint64_t width = widths_of(flame, row)[column];
+        json_t *cell =
+            json_pack("[i o o]", figure.method, html_count(true, width), html_count(true, figure.self));
+        if (figure.total != width)
+            json_array_append_new(cell, html_count(true, figure.total));
+        json_array_append_new(frame, cell);
+    }
+    return frame;
+}
+
+static json_t *build_flame(const void *context, size_t count)
+{
+    const struct flame *flame = context;
+    uint32_t *frame_of_row = heap_zeroed(flame->rows.rows.count, sizeof *frame_of_row);
+    json_t *numbers = json_object();
+    json_t *frames = json_pack("[o]", describe_frame(flame, ALL_ROW, 0, numbers));
+    for (uint32_t i = 0; i < count; i++) {
+        uint32_t row = flame->order.items[i];
+        frame_of_row[row] = i + 1;
+        json_array_append_new(frames,
+                              describe_frame(flame, row, frame_of_row[caller_of(flame, row)], numbers));
+    }
+    json_t *names = json_array();
+    for (void *name = json_object_iter(numbers); name; name = json_object_iter_next(numbers, name))
+        json_array_append_new(names, json_string(json_object_iter_key(name)));
+    json_t *unmeasured = json_array();
+    for (uint32_t column = 0; column < flame->column_count; column++)
+        json_array_append_new(unmeasured, html_count(true, flame->unmeasured[column]));
+    json_decref(numbers);
+    free(frame_of_row);
+    return json_pack("{s:o, s:o, s:o, s:o, s:i}", "names", names, "frames", frames, "unmeasured", unmeasured,
+                     "folded", html_count(true, flame->outermost_first.count - count), "depthMax",
+                     LEVELS_MAX);
+}
+
+json_t *html_flame(const struct profile *profile)
+{
+    struct flame flame = {.column_count = (uint32_t)profile->metrics.count + 1};
+    rows_build(&flame.rows, profile, true);
+    order_by_depth(&flame);
+    add_up_widths(&flame);
+    order_by_width(&flame);
+    json_t *described = html_fit(build_flame, &flame, min_u64(flame.order.count, FRAMES_MAX), FLAME_BYTES);
+    free(flame.order.items);
+    free(flame.unmeasured);
+    free(flame.widths);
+    free(flame.outermost_first.items);
+    rows_free(&flame.rows);
+    return described;
+}

@@ -1,0 +1,82 @@
+/* One page that needs nothing else: the files of page/, around the run's data as JSON. */
+#include <errno.h>
+#include <libgen.h>
+#include <stdlib.h>
+
+#include "analysis/load.h"
+#include "base/progress.h"
+#include "output/export.h"
+#include "output/html/parts.h"
+#include "output/staged.h"
+
+static const char *unit_of(const struct metric *metric)
+{
+    static const char *const clocks[] = {"time", "task-clock", "cpu-clock"};
+    for (size_t i = 0; i < ARRAY_SIZE(clocks); i++)
+        if (strcmp(metric->generic, clocks[i]) == 0)
+            return "ns";
+    return metric->unit;
+}
+
+static json_t *describe_metrics(const struct profile *profile)
+{
+    json_t *metrics = json_array();
+    VECTOR_EACH(metric, &profile->metrics)
+        json_array_append_new(metrics, json_pack("{s:o, s:o, s:i, s:b}", "name", html_text(metric->name),
+                                                 "unit", html_text(unit_of(metric)), "decimals",
+                                                 (int)metric->decimals, "domain", metric->is_domain));
+    return metrics;
+}
+
+static json_t *describe_profile(const struct profile *profile)
+{
+    json_t *data =
+        json_pack("{s:o, s:o}", "metrics", describe_metrics(profile), "flame", html_flame(profile));
+
+    struct rows rows;
+    rows_build(&rows, profile, false);
+    row_list order = html_order_units(&rows);
+    json_object_set_new(data, "units", html_units(&rows, &order));
+    json_object_set_new(data, "ranks", html_ranks(&rows, &order));
+    free(order.items);
+    rows_free(&rows);
+
+    struct machines machines = {0};
+    json_object_set_new(data, "telemetry", html_telemetry(profile, &machines));
+    json_object_set_new(data, "run", html_run(profile, &machines));
+    string_set_free(&machines.architectures);
+    string_set_free(&machines.devices);
+    return heap_checked(data);
+}
+
+static char *write_page(const struct profile *profile, const char *path)
+{
+    char *copy = heap_format("%s", path);
+    FILE *stream = staged_open(dirname(copy));
+    char *error = stream ? NULL : heap_format("cannot write %s: %s", path, strerror(errno));
+    free(copy);
+    if (error)
+        return error;
+    staged_name(stream, path);
+    progress_begin("writing the page");
+    json_t *data = describe_profile(profile);
+    fputs((const char *)html_before, stream);
+    html_dump(stream, data);
+    fputs((const char *)html_after, stream);
+    json_decref(data);
+    return NULL;
+}
+
+char *html_write(struct export_request *request)
+{
+    struct profile profile;
+    progress_begin("reading the run");
+    char *error = profile_load(&profile, request->run, BY_NOTHING);
+    if (!error)
+        error = write_page(&profile, request->path);
+    progress_end();
+    VECTOR_EACH(warning, &profile.warnings.strings)
+        string_set_add(&request->warnings, *warning);
+    profile_free(&profile);
+    return error;
+}

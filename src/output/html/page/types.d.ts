@@ -1,0 +1,171 @@
+// What the C files beside page/ write. Values are in steps of 10^-decimals of their metric's unit.
+
+interface Metric {
+  name: string;
+  unit: string;
+  decimals: number;
+  domain: boolean; // it is the energy of one domain
+}
+
+type Known = number | null;
+type Method = number; // an index into METHODS
+
+// A figure that is unavailable is null.
+type Figure = [
+  method: Method,
+  total: number,
+  self: Known,
+  min: Known,
+  max: Known,
+  low: Known,
+  high: Known,
+  measured: number,
+  doubtful: number,
+];
+
+// Each count is of `step` buckets of format/histogram.h, from `first` on.
+interface Durations {
+  first: number;
+  step: number;
+  counts: number[];
+  p50: number;
+  p90: number;
+  p99: number;
+}
+
+interface Unit {
+  name: string;
+  calls: Known;
+  detached: number; // nanoseconds of async spans and dispatches
+  figures: (Figure | null)[];
+  ratios: ([Method, number] | null)[];
+  durations: Durations | null;
+}
+
+interface Units {
+  rows: Unit[];
+  outside: Unit;
+  all: Unit;
+  folded: { count: number; selves: ([Method, number] | null)[] };
+  ratios: { name: string; rate: boolean }[];
+  bucketBits: number;
+}
+
+// A frame has a cell for each metric, and one more for async and device time. A caller comes first.
+type FlameCell = [method: Method, width: number, self: number, totalIfNotWidth?: number];
+type Frame = [caller: number, name: number, calls: Known, ...cells: FlameCell[]];
+
+interface Flame {
+  names: string[];
+  frames: Frame[];
+  unmeasured: number[];
+  folded: number;
+  depthMax: number;
+}
+
+type Point = [mean: number, min?: number, max?: number] | null;
+
+interface Curve {
+  node: string | null; // null for all of them
+  nodes: number;
+  sensor: string;
+  part: string;
+  name: string;
+  unit: string;
+  totalUnit: string;
+  total: Known;
+  mean: Known;
+  max: Known;
+  points: Point[];
+}
+
+interface Telemetry {
+  curves: Curve[];
+  stepNs: number;
+  folded: number;
+  dropped: boolean;
+  damaged: boolean;
+}
+
+interface Spread {
+  method: Method;
+  min: number;
+  mean: number;
+  max: number;
+  minAt: string;
+  maxAt: string;
+  imbalance: number;
+  highs: Known[];
+  lows: Known[] | null; // null where a bar is one rank
+}
+
+interface RankRow {
+  name: string;
+  spreads: (Spread | null)[];
+}
+
+interface Ranks {
+  rows: RankRow[];
+  size: number;
+  perBar: number;
+  folded: number;
+}
+
+interface ShortList {
+  items: string[];
+  count: number;
+}
+
+interface Run {
+  version: string;
+  directory: string;
+  complete: boolean;
+  command: ShortList;
+  hosts: ShortList;
+  warnings: ShortList;
+  architectures: ShortList;
+  devices: ShortList;
+  exit_status: Known;
+  signal: Known;
+  start_ns: Known;
+  wall_ns: Known;
+  processes: number;
+  threads: number;
+  spans: number;
+  dispatches: number;
+  own_ns: number;
+  ranks: { size: Known; recorded: number; missing: number; excluded: number; died: number } | null;
+  archive: { dropped_segments: number };
+}
+
+interface RunData {
+  metrics: Metric[];
+  units: Units;
+  flame: Flame;
+  telemetry: Telemetry;
+  ranks: Ranks | null;
+  run: Run;
+}
+
+// What the reader has chosen, for every section.
+interface Choice {
+  metric: number;
+  query: string;
+}
+
+interface Column<Row> {
+  id: string;
+  title: string;
+  className?: string;
+  value?: (row: Row) => number | string | null; // a column without one cannot be sorted
+  cell: (row: Row) => Child;
+}
+
+interface Plot {
+  label: string;
+  count: number;
+  point: (place: number | null) => void;
+  placeAt?: (x: number) => number; // unless the places are evenly spaced
+}
+
+type Child = Node | string | null | false | Child[];

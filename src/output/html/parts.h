@@ -1,0 +1,64 @@
+/* The data of the HTML report, a part for each section. page/types.d.ts says what they hold. */
+#ifndef ERGON_OUTPUT_HTML_PARTS_H
+#define ERGON_OUTPUT_HTML_PARTS_H
+
+#include <jansson.h>
+#include <stdio.h>
+
+#include "analysis/view.h"
+
+/* With the page itself, these stay under 5 MiB. */
+#define KIB ((size_t)1024)
+#define UNITS_BYTES (1536 * KIB)
+#define FLAME_BYTES (1280 * KIB)
+#define RANKS_BYTES (640 * KIB)
+#define SERIES_BYTES (640 * KIB)
+#define RUN_BYTES (256 * KIB)
+
+/* The rows of [outside] and [all], where there is no grouping. */
+#define OUTSIDE_ROW 0
+#define ALL_ROW 1
+
+typedef VECTOR(uint32_t) row_list;
+
+/* What the hosts are made of. Zero it to start. */
+struct machines {
+    struct string_set architectures;
+    struct string_set devices;
+};
+
+/* The page before and after its data. The build makes them from page/. */
+extern const unsigned char html_before[];
+extern const unsigned char html_after[];
+
+/* The rows of units, with those that matter most for any metric first. Free its items. */
+row_list html_order_units(const struct rows *rows);
+
+/* Each of these returns a new reference. */
+json_t *html_units(const struct rows *rows, const row_list *order);
+json_t *html_flame(const struct profile *profile);
+json_t *html_ranks(const struct rows *rows, const row_list *order);
+json_t *html_run(const struct profile *profile, const struct machines *machines);
+
+/* Replays the samples, and notes the machines on the way. */
+json_t *html_telemetry(const struct profile *profile, struct machines *machines);
+
+/* Calls `build` with fewer and fewer items, from `most`, until what it returns takes at most `bytes`. */
+json_t *html_fit(json_t *(*build)(const void *context, size_t count), const void *context, size_t most,
+                 size_t bytes);
+
+/* Writes JSON that cannot end the element that it is in, or start a comment there. */
+void html_dump(FILE *stream, const json_t *value);
+
+/* Text as a terminal would be given it, without its middle if it is very long. */
+json_t *html_text(const char *text);
+json_t *html_label(const struct rows *rows, uint32_t row);
+
+/* Each is null where it is not known, or not finite. */
+json_t *html_count(bool known, uint64_t count);
+json_t *html_real(double value);
+
+/* The indices of the scores that are not negative, the highest first, and equal ones in order. */
+row_list html_order(const double *scores, size_t count);
+
+#endif

@@ -1,0 +1,136 @@
+/* How the largest units differ between ranks. In a large job, neighbouring ranks share a bar. */
+#include <stdlib.h>
+
+#include "analysis/breakdown.h"
+#include "output/html/parts.h"
+
+#define UNITS_MAX 200
+#define BARS_MAX 128
+
+struct bar {
+    uint32_t rows;  /* ranks that have the unit */
+    uint32_t known; /* those that measured the metric */
+    uint64_t min;
+    uint64_t max;
+};
+
+struct ranks {
+    struct view view;
+    struct breakdown breakdown;
+    size_t unit_count;
+    size_t ranks_per_bar;
+    size_t bar_count;
+    uint32_t recorded[BARS_MAX]; /* ranks */
+    struct bar *bars;
+};
+
+static const struct profile *profile_of(const struct ranks *ranks)
+{
+    return ranks->view.rows->profile;
+}
+
+static struct bar *bars_of(const struct ranks *ranks, size_t line, uint32_t metric)
+{
+    return ranks->bars + (line * profile_of(ranks)->metrics.count + metric) * ranks->bar_count;
+}
+
+static void add_row(struct ranks *ranks, const struct rows *rows, uint32_t row, size_t place)
+{
+    ranks->recorded[place] += rows->rows.items[row].kind == ROW_ALL;
+    char *label = rows_label(rows, row, false);
+    size_t line = string_set_find(&ranks->breakdown.labels, label);
+    free(label);
+    for (uint32_t metric = 0; line && metric < profile_of(ranks)->metrics.count; metric++) {
+        struct bar *bar = &bars_of(ranks, line - 1, metric)[place];
+        struct figure figure = rows_figure(rows, row, metric);
+        bar->rows++;
+        if (figure.method == METHOD_UNAVAILABLE)
+            continue;
+        bar->min = bar->known++ ? min_u64(bar->min, figure.total) : figure.total;
+        bar->max = max_u64(bar->max, figure.total);
+    }
+}
+
+static void add_part(void *context, const struct view *part)
+{
+    struct ranks *ranks = context;
+    const struct rows *rows = part->rows;
+    VECTOR_EACH(line, &part->lines) {
+        const char *key = rows->profile->roots.items[rows->rows.items[line->row].root].key;
+        uint64_t rank = 0;
+        if (string_set_find(&ranks->breakdown.keys, key) && text_to_u64(key, &rank) &&
+            rank < profile_of(ranks)->facts.ranks.count)
+            add_row(ranks, rows, line->row, rank / ranks->ranks_per_bar);
+    }
+}
+
+/* As in the spread, a rank that recorded and never ran the unit has 0 of it. */
+static json_t *describe_bars(const struct ranks *ranks, const struct bar *bars, bool of_min)
+{
+    json_t *values = json_array();
+    for (size_t i = 0; i < ranks->bar_count; i++) {
+        bool has_zero = bars[i].rows < ranks->recorded[i];
+        uint64_t min = has_zero ? 0 : bars[i].min;
+        json_array_append_new(values, html_count(has_zero || bars[i].known, of_min ? min : bars[i].max));
+    }
+    return values;
+}
+
+static json_t *describe_spread(const struct ranks *ranks, size_t line, uint32_t metric)
+{
+    struct spread spread = breakdown_spread(&ranks->breakdown, line, metric);
+    if (!spread.keys)
+        return json_null();
+    char *const *keys = ranks->breakdown.keys.strings.items;
+    const struct bar *bars = bars_of(ranks, line, metric);
+    return json_pack("{s:i, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o}", "method", spread.method, "min",
+                     html_count(true, spread.min), "mean", html_real(spread_mean(&spread)), "max",
+                     html_count(true, spread.max), "minAt", html_text(keys[spread.min_at]), "maxAt",
+                     html_text(keys[spread.max_at]), "imbalance", html_real(spread_imbalance(&spread)),
+                     "highs", describe_bars(ranks, bars, false), "lows",
+                     ranks->ranks_per_bar > 1 ? describe_bars(ranks, bars, true) : json_null());
+}
+
+static json_t *build_ranks(const void *context, size_t count)
+{
+    const struct ranks *ranks = context;
+    json_t *rows = json_array();
+    for (size_t line = 0; line < count; line++) {
+        json_t *spreads = json_array();
+        for (uint32_t metric = 0; metric < profile_of(ranks)->metrics.count; metric++)
+            json_array_append_new(spreads, describe_spread(ranks, line, metric));
+        json_array_append_new(rows, json_pack("{s:o, s:o}", "name",
+                                              html_text(ranks->breakdown.labels.strings.items[line]),
+                                              "spreads", spreads));
+    }
+    return json_pack("{s:o, s:o, s:o, s:o}", "rows", rows, "size",
+                     html_count(true, profile_of(ranks)->facts.ranks.count), "perBar",
+                     html_count(true, ranks->ranks_per_bar), "folded",
+                     html_count(true, ranks->unit_count + 2 - count));
+}
+
+json_t *html_ranks(const struct rows *rows, const row_list *order)
+{
+    size_t size = rows->profile->facts.ranks.count;
+    if (size < 2)
+        return json_null();
+    struct ranks ranks = {
+        .view.rows = rows,
+        .breakdown = {.whole = &ranks.view, .by = BY_RANK, .options = &(struct view_options){0}},
+        .unit_count = order->count,
+        .ranks_per_bar = (size - 1) / BARS_MAX + 1,
+    };
+    ranks.bar_count = (size - 1) / ranks.ranks_per_bar + 1;
+    VECTOR_PUSH(&ranks.view.lines)->row = ALL_ROW;
+    VECTOR_PUSH(&ranks.view.lines)->row = OUTSIDE_ROW;
+    for (size_t i = 0; i < order->count && i < UNITS_MAX; i++)
+        VECTOR_PUSH(&ranks.view.lines)->row = order->items[i];
+    ranks.bars = heap_zeroed(ranks.view.lines.count * rows->profile->metrics.count * ranks.bar_count,
+                             sizeof *ranks.bars);
+    breakdown_each(&ranks.breakdown, add_part, &ranks);
+    json_t *described = html_fit(build_ranks, &ranks, ranks.view.lines.count, RANKS_BYTES);
+    breakdown_free(&ranks.breakdown);
+    free(ranks.view.lines.items);
+    free(ranks.bars);
+    return described;
+}

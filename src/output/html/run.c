@@ -1,0 +1,53 @@
+/* The run's command, machines and warnings. */
+#include "output/html/parts.h"
+#include "output/json_run.h"
+
+#define LIST_MAX 256
+
+struct about {
+    const struct profile *profile;
+    const struct machines *machines;
+};
+
+static json_t *describe_list(char *const *texts, size_t count, size_t most)
+{
+    json_t *items = json_array();
+    for (size_t i = 0; i < count && i < most; i++)
+        json_array_append_new(items, html_text(texts[i]));
+    return json_pack("{s:o, s:o}", "items", items, "count", html_count(true, count));
+}
+
+static json_t *describe_set(const struct string_set *set, size_t most)
+{
+    return describe_list(set->strings.items, set->strings.count, most);
+}
+
+/* The JSON report's description, with each list cut short. */
+static json_t *build_run(const void *context, size_t most)
+{
+    const struct about *about = context;
+    const struct profile *profile = about->profile;
+    const struct run_facts *facts = &profile->facts;
+    json_t *run = describe_run(profile);
+    json_object_del(run, "events");
+    json_object_del(run, "phases");
+    json_object_del(run, "passes");
+    json_t *ranks = json_object_get(run, "ranks");
+    for (void *state = json_object_iter(ranks); state; state = json_object_iter_next(ranks, state))
+        if (json_is_array(json_object_iter_value(state)))
+            json_object_iter_set_new(ranks, state,
+                                     html_count(true, json_array_size(json_object_iter_value(state))));
+    json_object_set_new(run, "version", json_string(ERGON_VERSION));
+    json_object_set_new(run, "directory", html_text(facts->directory));
+    json_object_set_new(run, "command", describe_list(facts->command.items, facts->command.count, most));
+    json_object_set_new(run, "hosts", describe_set(&facts->hosts, most));
+    json_object_set_new(run, "warnings", describe_set(&profile->warnings, most));
+    json_object_set_new(run, "architectures", describe_set(&about->machines->architectures, most));
+    json_object_set_new(run, "devices", describe_set(&about->machines->devices, most));
+    return run;
+}
+
+json_t *html_run(const struct profile *profile, const struct machines *machines)
+{
+    return html_fit(build_run, &(struct about){profile, machines}, LIST_MAX, RUN_BYTES);
+}
