@@ -1,6 +1,7 @@
 /* Work that occupies no thread: async spans, and dispatches on devices. */
 #include "analysis/fold_state.h"
 #include "analysis/sample.h"
+#include "format/builder.h"
 
 /* Begins and ends are counted apart, so that neither needs to meet the other. */
 void detached_add_async(struct fold *fold, const struct record *record)
@@ -49,6 +50,7 @@ void detached_add_dispatch(struct fold *fold, const struct dispatch *dispatch)
     uint32_t root =
         fold_root(fold, dispatch->owner_tid, dispatch->phase, (uint32_t)max_u64(dispatch->device, 1));
     uint32_t node = fold_path_node(fold, root, dispatch->path, SPAN_DISPATCH);
+    fold->sums->has_untimed |= dispatch_is_untimed(dispatch);
     fold->met_phase |= dispatch->phase != 0;
     histogram_add(&tree->nodes.items[node].durations, dispatch->duration_ns);
     tree->nodes.items[node].filtered_calls += dispatch->kind != DISPATCH_KERNEL;

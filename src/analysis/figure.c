@@ -107,7 +107,7 @@ static struct figure figure_in_pass(const struct rows *rows, uint32_t row, uint3
     const struct row *about = &rows->rows.items[row];
     const struct profile_pass *pass = profile_pass_of(profile, about->node);
     const struct tally *tally = &rows_tallies(rows, row)[column];
-    if (!tally->measured)
+    if (!tally->measured || (column == COLUMN_TIME && !metric->available))
         return (struct figure){.calls = about->calls};
     if (metric->is_energy)
         return energy_figure(rows, about, tally);
@@ -135,13 +135,15 @@ static struct figure figure_in_pass(const struct rows *rows, uint32_t row, uint3
     bool lacks_calls = column != COLUMN_TIME && tally->measured < countable;
     bool sampled = pass->rotated >> column & 1 && (about->kind == ROW_UNIT || !pass->totals[column].known) &&
                    (lacks_calls || tally->split);
+    bool is_guessed =
+        tally->guessed && (about->kind != ROW_ALL || !pass->totals[column].known || profile->by == BY_DEVICE);
     if (sampled)
         take_estimate(&figure, rows_estimate(rows, row, column));
+    else if (is_guessed)
+        scale(&figure, 1, 1);
     else if (lacks_calls && !metric->on_some_devices && !(metric->sources >> SOURCE_CALLBACK & 1))
         scale(&figure, (double)countable / (double)tally->measured,
               (double)countable / (double)tally->measured);
-    else if (tally->guessed)
-        scale(&figure, 1, 1);
     if (metric->on_core_pmu && metric->available && figure.measured)
         allow_for_multiplexing(&figure, sampled ? shares_of_estimate(rows_estimate(rows, row, column))
                                                 : shares_of_row(rows, row, &pass->totals[column]));

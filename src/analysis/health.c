@@ -3,11 +3,10 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "analysis/energy/doubts.h"
+
 /* It keeps a forged size from taking all memory. */
 #define RANKS_MAX (1U << 24)
-
-/* The share of the units' energy above which sharing by time is worth a warning. */
-#define NOTABLE_BY_TIME 0.01
 
 static void add_note(struct health *health, const struct host_merge *on, const char *text)
 {
@@ -79,17 +78,18 @@ static uint64_t end_of(const struct host *host, const struct process *leader)
 
 static void add_leaders(struct health *health, const struct host_merge *on)
 {
-    uint64_t first_ns[META_PASSES_MAX] = {0};
-    uint64_t last_ns[META_PASSES_MAX] = {0};
+    /* One leader's clocks put the whole host on the wall clock. */
+    uint64_t to_wall_ns = 0;
     VECTOR_EACH(leader, &on->host->processes) {
         if (!leader->leads || leader->identity.job.role != ROLE_PROGRAM)
             continue;
         uint32_t number = leader->schedule.pass;
         uint64_t start_ns = leader->summary->start_ns;
         uint64_t end_ns = end_of(on->host, leader);
-        first_ns[number] = last_ns[number] ? min_u64(first_ns[number], start_ns) : start_ns;
-        last_ns[number] = max_u64(last_ns[number], end_ns);
-        health->wall_ns[number] = max_u64(health->wall_ns[number], excess(last_ns[number], first_ns[number]));
+        to_wall_ns = to_wall_ns ? to_wall_ns : leader->identity.start_wall_ns - start_ns;
+        uint64_t *first_ns = &health->first_wall_ns[number];
+        *first_ns = *first_ns ? min_u64(*first_ns, start_ns + to_wall_ns) : start_ns + to_wall_ns;
+        health->last_wall_ns[number] = max_u64(health->last_wall_ns[number], end_ns + to_wall_ns);
         uint32_t pass = merge_pass(on, number, leader->identity.job.rank_plus_one);
         on->profile->passes.items[pass].wall_ns += excess(end_ns, start_ns);
         note_ending(health, &on->profile->facts, leader);
@@ -127,21 +127,6 @@ static void add_node_process(struct health *health, const struct host_merge *on,
             add_note(health, on, entry.text);
 }
 
-static void check_sampling(const struct host_merge *on)
-{
-    const struct ledger *ledger = &on->host->summary.ledger;
-    if (!ledger->sampler_deaths || on->host->files->is_one_file)
-        return;
-    char *gap = heap_format("there is a gap of %.3f s in its telemetry and energy",
-                            (double)ledger->unsampled_ns / NS_PER_S);
-    char *message = heap_format("the sampler on %s died%s, and %s", on->name,
-                                ledger->sampler_deaths > 1 ? " more than once" : "",
-                                ledger->awaits_sampler ? "its telemetry and energy stop there" : gap);
-    profile_damaged(on->profile, message);
-    free(message);
-    free(gap);
-}
-
 void health_add_host(struct health *health, const struct host_merge *on)
 {
     const struct summary *summary = &on->host->summary;
@@ -162,7 +147,11 @@ void health_add_host(struct health *health, const struct host_merge *on)
             add_node_process(health, on, process);
     }
     add_leaders(health, on);
-    check_sampling(on);
+    struct string_set doubts = {0};
+    doubts_of_host(on, &doubts);
+    VECTOR_EACH(doubt, &doubts.strings)
+        add_note(health, on, *doubt);
+    string_set_free(&doubts);
     VECTOR_EACH(warning, &summary->warnings.strings)
         add_note(health, on, *warning);
     VECTOR_EACH(volume, &summary->volumes)
@@ -219,31 +208,10 @@ static void warn_of_processes(const struct health *health, struct profile *profi
     free(missing);
 }
 
-static void warn_of_time_shares(struct profile *profile)
-{
-    double shared_j = 0;
-    double by_time_j = 0;
-    VECTOR_EACH(channel, &profile->telemetry) {
-        shared_j += channel->in_total ? channel->fit.shared_j : 0;
-        by_time_j += channel->in_total ? channel->fit.by_time_j : 0;
-    }
-    if (by_time_j <= NOTABLE_BY_TIME * shared_j)
-        return;
-    struct short_list units = {0};
-    VECTOR_EACH(unit, &profile->inseparable.strings)
-        short_list_add(&units, "'%.200s'", *unit);
-    profile_warn(
-        profile,
-        "%.0f%% of the units' energy is shared by time, because the data cannot separate the power of %s: "
-        "they ran too briefly or always together; a longer run may tell",
-        100 * by_time_j / shared_j, units.text ? units.text : "some");
-    free(units.text);
-}
-
 void health_finish(struct health *health, struct profile *profile)
 {
-    for (size_t pass = 0; pass < ARRAY_SIZE(health->wall_ns); pass++)
-        profile->facts.wall_ns += health->wall_ns[pass];
+    for (size_t pass = 0; pass < META_PASSES_MAX; pass++)
+        profile->facts.wall_ns += excess(health->last_wall_ns[pass], health->first_wall_ns[pass]);
     for (size_t rank = 0; rank < profile->facts.job_size; rank++)
         if (profile->facts.ranks.items[rank] == RANK_UNKNOWN)
             profile->facts.ranks.items[rank] = RANK_MISSING;
@@ -255,7 +223,7 @@ void health_finish(struct health *health, struct profile *profile)
                      health->noted_by.items[note].text);
         free(health->noted_by.items[note].text);
     }
-    warn_of_time_shares(profile);
+    doubts_of_fits(profile);
     free(health->noted_by.items);
     string_set_free(&health->notes);
     free(health->running.text);

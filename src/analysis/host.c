@@ -31,7 +31,14 @@ static uint64_t start_of(const byte_string *meta)
     return meta_next(&in, &entry, NULL) && entry.kind == BLOCK_PROCESS ? entry.process.start_monotonic_ns : 0;
 }
 
-static void attach_directory(struct host *host, struct run_process *files, const struct map *index)
+/* The processes that have directories. */
+struct attached {
+    VECTOR(struct process) processes;
+    struct map places; /* by the index of its summary: its own plus 1 */
+};
+
+static void attach_directory(struct host *host, struct run_process *files, const struct map *index,
+                             struct attached *attached)
 {
     struct process process = {.files = files};
     byte_string meta = {0};
@@ -59,7 +66,8 @@ static void attach_directory(struct host *host, struct run_process *files, const
     }
     free(host->summary.processes.items[known - 1].meta.items);
     host->summary.processes.items[known - 1].meta = meta;
-    VECTOR_RESERVE(&host->processes, known)[known - 1] = process;
+    *VECTOR_PUSH(&attached->processes) = process;
+    map_put(&attached->places, known - 1, (uint32_t)attached->processes.count);
 }
 
 void host_attach(struct host *host)
@@ -71,20 +79,27 @@ void host_attach(struct host *host)
         const struct process_summary *summary = &host->summary.processes.items[i];
         map_put(&index, process_key(summary->name, summary->start_ns), i + 1);
     }
+    struct attached attached = {0};
     VECTOR_EACH(files, &host->files->processes)
-        attach_directory(host, files, &index);
+        attach_directory(host, files, &index, &attached);
     map_free(&index);
 
-    host->processes.count = host->summary.processes.count;
-    VECTOR_RESERVE(&host->processes, host->processes.count);
-    VECTOR_EACH(process, &host->processes) {
-        process->summary = &host->summary.processes.items[process - host->processes.items];
+    VECTOR_EACH(summary, &host->summary.processes) {
+        uint32_t place = map_get(&attached.places, (uint64_t)(summary - host->summary.processes.items));
+        if (summary->sealed.count)
+            continue;
+        struct process *process = VECTOR_PUSH(&host->processes);
+        if (place)
+            *process = attached.processes.items[place - 1];
+        process->summary = summary;
         host->vanished |= !process->files && !process->summary->retired;
         process_read(process);
         /* It has ended since the listing. */
         if (process->files && (process->exited || process->left_tail) && !process->writer_lives)
             host->vanished |= process->files->vanished |= !run_process_is_as_listed(process->files);
     }
+    free(attached.processes.items);
+    map_free(&attached.places);
 }
 
 void host_detach(struct host *host)

@@ -12,8 +12,8 @@ struct host {
 
     /* From host_attach(). */
     uint64_t attached_ns;
-    bool vanished; /* an archiver has removed files since the summary was read */
-    VECTOR(struct process) processes;
+    bool vanished;                          /* an archiver has removed files since the summary was read */
+    VECTOR(struct process) processes;       /* all but those that the archiver has sealed */
     VECTOR(struct run_process *) leftovers; /* directories of processes that have retired */
 };
 

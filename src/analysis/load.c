@@ -4,6 +4,7 @@
 
 #include "analysis/estimate.h"
 #include "analysis/fold.h"
+#include "analysis/guess.h"
 #include "analysis/health.h"
 #include "analysis/misuse.h"
 #include "analysis/phases.h"
@@ -122,6 +123,7 @@ static char *add_host(struct loading *loading, struct run_host *files)
 static void finish(struct loading *loading)
 {
     struct profile *profile = loading->profile;
+    guess_uncounted_dispatches(profile);
     if (!profile->passes.count && profile->by != BY_RANK && profile->by != BY_NODE)
         profile_pass(profile, 0, "");
     for (uint32_t pass = 0; pass < profile->passes.count; pass++) {

@@ -119,7 +119,7 @@ static struct sample *sample_at(const struct sums_merge *merge, struct site site
     return &sites_find(sites, site)[sites_place(sites, column)];
 }
 
-/* A rotated event is estimated from its samples. Any other is scaled up by calls. */
+/* A rotated event is estimated from its samples. Any other is guessed once all is merged. */
 static void add_uncounted(const struct sums_merge *merge, uint32_t number, uint32_t column)
 {
     const struct tree *tree = &merge->sums->tree;
@@ -130,23 +130,15 @@ static void add_uncounted(const struct sums_merge *merge, uint32_t number, uint3
     if (!uncounted || to == NO_METRIC)
         return;
     struct sample *sample = sample_at(merge, (struct site){.node = merge->nodes[number]}, to);
-    if (sample) {
-        sample->stretches += uncounted;
-        sample->time_ns += (uint64_t)((double)tree_tallies(tree, number)[COLUMN_TIME].total *
-                                      (double)uncounted / (double)node->calls);
-    }
-    uint64_t guess =
-        (uint64_t)((double)tally->total * (double)uncounted / (double)max_u64(tally->measured, 1));
+    profile_tallies(merge->profile, merge->nodes[number])[to].is_incomplete = !sample;
+    if (!sample)
+        return;
+    sample->stretches += uncounted;
+    sample->time_ns += (uint64_t)((double)tree_tallies(tree, number)[COLUMN_TIME].total * (double)uncounted /
+                                  (double)node->calls);
     const struct node *nodes = merge->profile->tree.nodes.items;
-    for (uint32_t above = nodes[merge->nodes[number]].parent; above; above = nodes[above].parent) {
-        struct tally *caller = &profile_tallies(merge->profile, above)[to];
-        caller->split |= sample != NULL;
-        if (sample || !nodes[above].depth)
-            continue;
-        caller->guessed = true;
-        caller->total += guess;
-        caller->once += nodes[above].recursion_depth ? 0 : guess;
-    }
+    for (uint32_t above = nodes[merge->nodes[number]].parent; above; above = nodes[above].parent)
+        profile_tallies(merge->profile, above)[to].split = true;
 }
 
 static void add_node(struct sums_merge *merge, uint32_t number)
@@ -214,6 +206,7 @@ void merge_sums(struct process_merge *merge, const struct sums *sums)
                     misuse_has_unit(count->misuse) ? merge_unit(merge, count->unit) : 0, count->times);
     profile->passes.items[merge->pass].threads += sums->threads;
     profile->facts.threads += sums->threads;
+    profile->metrics.items[COLUMN_TIME].available &= !sums->has_untimed;
     profile->facts.spans += sums->spans;
     profile->facts.own_ns += sums->own_ns;
     free(state.nodes);

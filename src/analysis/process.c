@@ -47,12 +47,19 @@ static void read_entry(struct process *process, const struct meta_entry *entry, 
     case BLOCK_CHANNEL:
         *VECTOR_PUSH(&process->channels) = entry->channel;
         break;
+    case BLOCK_PAUSE:
+        process->paused = true;
+        if (entry->pause.paused == (process->pause_edges.count % 2 == 0))
+            *VECTOR_PUSH(&process->pause_edges) = entry->pause.monotonic_ns;
+        break;
+    case BLOCK_START_UP:
+        process->start_up_cpu_ns = entry->start_up_cpu_ns;
+        break;
     case BLOCK_EXIT:
         process->exited = true;
         process->exit = entry->exit;
         break;
     default:
-        process->paused |= entry->kind == BLOCK_PAUSE;
         process->leads |= entry->kind == BLOCK_COMMAND;
     }
 }
@@ -94,6 +101,7 @@ void process_read(struct process *process)
 void process_free(struct process *process)
 {
     string_set_free(&process->damage);
+    free(process->pause_edges.items);
     free(process->names.items);
     map_free(&process->aliases);
     free(process->paths.items);

@@ -19,10 +19,12 @@ struct process {
     struct meta_schedule schedule;
     bool leads; /* it holds the command: the launcher, or the first process under ERGON=1 */
     bool paused;
+    VECTOR(uint64_t) pause_edges; /* the monotonic ns of a pause, of a resume, and so on */
+    uint64_t start_up_cpu_ns;
     bool exited;
     bool writer_lives;
-    bool left_tail;          /* a buffer has outlived its writer */
-    bool is_occupied;        /* all of its records are in the ledger */
+    bool left_tail;   /* a buffer has outlived its writer */
+    bool is_occupied; /* all of its records are in the ledger */
     struct meta_exit exit;
     uint32_t groups_of_event[SLOTS_MAX]; /* on its threads */
     uint64_t rotates_on_devices;         /* a bit for each event */

@@ -49,13 +49,19 @@ static void warn_of_rows(struct profile *profile)
     struct rows rows;
     rows_build(&rows, profile, false);
     struct short_list lists[TROUBLE_COUNT] = {{0}};
+    struct string_set named = {0};
     for (uint32_t row = 0; row < rows.rows.count; row++) {
         for (uint32_t column = 0; column < profile->metrics.count; column++) {
             enum trouble trouble = trouble_of(&rows, row, column);
             if (trouble == TROUBLE_COUNT)
                 continue;
             char *label = rows_label(&rows, row, false);
-            short_list_add(&lists[trouble], "'%.200s' (%s)", label, profile->metrics.items[column].name);
+            char *item =
+                heap_format("%d'%.200s' (%s)", (int)trouble, label, profile->metrics.items[column].name);
+            if (!string_set_find(&named, item))
+                short_list_add(&lists[trouble], "%s", item + 1);
+            string_set_add(&named, item);
+            free(item);
             free(label);
         }
     }
@@ -65,6 +71,7 @@ static void warn_of_rows(struct profile *profile)
                          wordings[trouble][1]);
         free(lists[trouble].text);
     }
+    string_set_free(&named);
     rows_free(&rows);
 }
 

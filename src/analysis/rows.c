@@ -202,7 +202,8 @@ static void add_root(struct rows *rows, const struct root *root)
         struct tally tally = {.measured = whole->measured != 0,
                               .total = whole->total,
                               .once = whole->total,
-                              .split = whole->split};
+                              .split = whole->split,
+                              .guessed = whole->guessed};
         rows_tallies(rows, all)[column] = tally;
         tally.self = tally.total;
         rows_tallies(rows, outside)[column] = tally;

@@ -101,9 +101,9 @@ struct sample *sites_find(struct sites *sites, struct site site)
 
 void tally_merge(struct tally *into, const struct tally *from)
 {
-    if (!from->measured)
+    if (!from->measured && !from->guessed)
         return;
-    into->min = into->measured ? min_u64(into->min, from->min) : from->min;
+    into->min = !from->measured ? into->min : into->measured ? min_u64(into->min, from->min) : from->min;
     into->max = max_u64(into->max, from->max);
     into->measured += from->measured;
     into->split |= from->split;

@@ -20,6 +20,8 @@ struct clock_anchor {
 
 uint64_t clock_monotonic_ns(void);
 uint64_t clock_wall_ns(void);
+uint64_t clock_thread_cpu_ns(void);
+uint64_t clock_process_cpu_ns(void);
 
 /* Whether the CPU's counter has a constant rate, agrees between cores, and may be read. */
 bool clock_counter_is_trustworthy(void);

@@ -12,6 +12,13 @@
 #include "events/job_run.h"
 #include "format/layout.h"
 
+/* Where the launcher does not say, the other nodes are taken to have as many ranks as this one. */
+static uint32_t nodes_of(const struct job *job)
+{
+    return job->node_count || !job->local_size ? job->node_count
+                                               : (job->size + job->local_size - 1) / job->local_size;
+}
+
 static bool enter_run(struct rank *rank, struct plan *plan, const char *output, char **command)
 {
     rank->is_default = !output;
@@ -49,7 +56,7 @@ static void join_node(struct rank *rank, const struct plan *plan)
     node->segment_bytes = plan->segment_bytes;
     node->segment_age_ns = plan->segment_age_ns;
     node->job_size = rank->job.size;
-    node->node_count = node->shares_run ? rank->job.node_count : 1;
+    node->node_count = node->shares_run ? nodes_of(&rank->job) : 1;
     if (!node->environment)
         node->environment = copy_environment();
     rank->member = (struct member){.settings = node, .rank = rank->job.rank, .connection = -1};

@@ -32,8 +32,9 @@ enum block_kind {
     BLOCK_LEDGER = 19,
     BLOCK_ARCHIVE = 20,
     BLOCK_DETAIL = 21,
-    /* An entry of a meta file. */
+    /* More entries of a meta file. */
     BLOCK_MACHINE = 22,
+    BLOCK_START_UP = 23,
 };
 
 struct block_header {

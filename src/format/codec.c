@@ -8,6 +8,17 @@ void bytes_add(byte_string *to, const void *data, size_t size)
     to->count += size;
 }
 
+void *codec_reserve(void *items_address, size_t *capacity, size_t count, size_t size)
+{
+    void *items = NULL;
+    memcpy(&items, items_address, sizeof items);
+    if (count > *capacity) {
+        items = items ? heap_grow(items, capacity, count, size) : heap_zeroed(*capacity = count, size);
+        memcpy(items_address, &items, sizeof items);
+    }
+    return items;
+}
+
 /* With its bytes reversed, a round number is short. */
 void code_real(struct codec *codec, double *value)
 {

@@ -52,11 +52,15 @@ static inline size_t codec_count(struct codec *codec, size_t count)
 #define CODE(codec, field) ((field) = (__typeof__(field))codec_number(codec, (uint64_t)(field)))
 #define CODE_BELOW(codec, field, bound) ((field) = (__typeof__(field))codec_below(codec, field, bound))
 
+/* As VECTOR_RESERVE(), with nothing to spare: a run can have very many small vectors. Returns the items. */
+void *codec_reserve(void *items_address, size_t *capacity, size_t count, size_t size);
+
 /* Codes a vector's count, and runs the next statement for each item. */
 #define CODE_EACH(codec, item, vector)                                                                       \
-    for (__typeof__(*(vector)->items) *(item) = ((vector)->count = codec_count(codec, (vector)->count),      \
-                                                VECTOR_RESERVE(vector, (vector)->count));                    \
-         (item) != (vector)->items + (vector)->count; (item)++)
+    for (__typeof__(*(vector)->items) *(item) =                                                              \
+             ((vector)->count = codec_count(codec, (vector)->count),                                         \
+             codec_reserve(&(vector)->items, &(vector)->capacity, (vector)->count, sizeof *(item)));         \
+         (item) && (item) != (vector)->items + (vector)->count; (item)++)
 
 void code_real(struct codec *codec, double *value);
 

@@ -4,11 +4,12 @@
 
 static void code_channel(struct codec *codec, struct channel_sums *channel, const struct ledger *ledger)
 {
-    uint32_t *const names[] = {&channel->sensor, &channel->part, &channel->name, &channel->uuid, &channel->model};
-    uint64_t *const counts[] = {&channel->refresh_ns, &channel->measured_ns, &channel->intervals,
-                                &channel->total,      &channel->gaps,        &channel->start_ns,
-                                &channel->start_value, &channel->last_ns,    &channel->last_value,
-                                &channel->fit.intervals};
+    uint32_t *const names[] = {&channel->sensor, &channel->part, &channel->name, &channel->uuid,
+                               &channel->model};
+    uint64_t *const counts[] = {&channel->refresh_ns,    &channel->measured_ns, &channel->intervals,
+                                &channel->total,         &channel->gaps,        &channel->start_ns,
+                                &channel->start_value,   &channel->last_ns,     &channel->last_value,
+                                &channel->fit.intervals, &channel->until_ns};
     double *const reals[] = {&channel->level_ns,      &channel->min,          &channel->max,
                              &channel->fit.variation, &channel->fit.residual, &channel->fit.idle_j,
                              &channel->fit.idle_s,    &channel->fit.shared_j, &channel->fit.by_time_j};

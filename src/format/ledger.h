@@ -35,11 +35,12 @@ struct channel_sums {
 
     uint64_t measured_ns;
     uint64_t intervals;
-    uint64_t total;    /* of a counter */
-    double level_ns;   /* of a level: its integral */
-    double min;        /* a counter's are a second */
+    uint64_t total;  /* of a counter */
+    double level_ns; /* of a level: its integral */
+    double min;      /* a counter's are a second */
     double max;
     uint64_t gaps;
+    uint64_t until_ns; /* of a counter: the end of its last interval */
 
     /* The interval that is being gathered. `last_ns` is 0 before a sampler's first reading. */
     uint64_t start_ns;
@@ -76,7 +77,8 @@ struct energy_interval {
     uint64_t energy_uj;
 };
 
-/* A path was a thread's innermost, or ran on a device, for `ns` of a cell. Node 0 stands for a pause. */
+/* A path was a thread's innermost, or ran on a device, for `ns` of a cell. Node 0 stands for pauses, and work
+ * outside spans. */
 struct occupancy {
     uint32_t cell;
     uint32_t node;
@@ -92,7 +94,8 @@ struct ledger {
     uint64_t sampler_deaths;
     bool awaits_sampler;
 
-    /* Frozen. The tree's units are names; a tally has `self` in microjoules, and is measured if it had a share. */
+    /* Frozen. The tree's units are names; a tally has `self` in microjoules, and is measured if it had a
+     * share. */
     struct tree tree;
     VECTOR(struct ledger_root) roots;
     VECTOR(struct pass_energy) measured;

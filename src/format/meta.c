@@ -225,6 +225,8 @@ uint8_t *meta_encode(uint8_t *out, const struct meta_entry *entry)
         return put_long_text(out, entry->text);
     case BLOCK_PAUSE:
         return wire_put(wire_put(out, entry->pause.paused), entry->pause.monotonic_ns);
+    case BLOCK_START_UP:
+        return wire_put(out, entry->start_up_cpu_ns);
     case BLOCK_TOTAL:
         return put_total(out, &entry->total);
     case BLOCK_PHASE:
@@ -276,6 +278,9 @@ bool meta_decode(enum block_kind kind, struct wire_reader *payload, struct meta_
     case BLOCK_PAUSE:
         entry->pause.paused = wire_get(payload);
         entry->pause.monotonic_ns = wire_get(payload);
+        break;
+    case BLOCK_START_UP:
+        entry->start_up_cpu_ns = wire_get(payload);
         break;
     case BLOCK_TOTAL:
         entry->total = meta_get_total(payload);

@@ -186,6 +186,7 @@ struct meta_entry {
             bool paused;
             uint64_t monotonic_ns;
         } pause;
+        uint64_t start_up_cpu_ns; /* that the process had used when it began to record */
         struct meta_total total;
         struct meta_phase phase;
         struct meta_exit exit;

@@ -40,6 +40,7 @@ static void code_process(struct codec *codec, struct process_summary *process)
 static void process_summary_free(struct process_summary *process)
 {
     free(process->name);
+    free(process->sealed.items);
     free(process->meta.items);
     free(process->lanes.items);
     string_set_free(&process->damage);
@@ -108,15 +109,37 @@ char *summary_read(struct summary *summary, const struct run_host *host)
     return error;
 }
 
+static void pack_process(struct process_summary *process, byte_string *file)
+{
+    byte_string item = {0};
+    code_process(&(struct codec){.out = &item}, process);
+    item_pack(file, BLOCK_SUMS, &item);
+    free(item.items);
+}
+
+void summary_seal(struct process_summary *process)
+{
+    if (process->sealed.count)
+        return;
+    struct process_summary sealed = {heap_format("%s", process->name), process->start_ns, .retired = true};
+    byte_string packed = {0};
+    pack_process(process, &packed);
+    bytes_add(&sealed.sealed, packed.items, packed.count);
+    free(packed.items);
+    process_summary_free(process);
+    *process = sealed;
+}
+
 void summary_pack(struct summary *summary, byte_string *file)
 {
     byte_string item = {0};
     struct codec codec = {.out = &item};
     file->count = 0;
     VECTOR_EACH(process, &summary->processes) {
-        code_process(&codec, process);
-        item_pack(file, BLOCK_SUMS, &item);
-        item.count = 0;
+        if (process->sealed.count)
+            bytes_add(file, process->sealed.items, process->sealed.count);
+        else
+            pack_process(process, file);
     }
     code_ledger(&codec, &summary->ledger);
     item_pack(file, BLOCK_LEDGER, &item);

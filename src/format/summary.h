@@ -28,6 +28,7 @@ struct process_summary {
     struct string_set damage;
     struct sums by_thread;
     struct sums by_phase; /* empty until it meets a phase */
+    byte_string sealed;   /* not stored: its item, which then stands for all but its name and start */
 };
 
 /* A file of compressed segments. */
@@ -54,6 +55,9 @@ struct summary {
 
 /* A missing file gives an empty summary. Returns NULL, or a message for free() if some of it was left out. */
 char *summary_read(struct summary *summary, const struct run_host *host);
+
+/* Compresses a retired process once and for all, and frees the rest of it. For the archiver. */
+void summary_seal(struct process_summary *process);
 
 /* Gives the whole file. */
 void summary_pack(struct summary *summary, byte_string *file);

@@ -89,6 +89,7 @@ void code_sums(struct codec *codec, struct sums *sums)
     CODE(codec, sums->threads);
     CODE(codec, sums->own_ns);
     CODE(codec, sums->draws);
+    CODE(codec, sums->has_untimed);
     CODE_EACH(codec, thread, &sums->open_threads)
         code_open_thread(codec, thread, &sums->tree);
 }
@@ -97,7 +98,7 @@ void sums_copy(struct sums *to, struct sums *from)
 {
     byte_string coded = {0};
     code_sums(&(struct codec){.out = &coded}, from);
-    *to = (struct sums){0};
+    sums_free(to);
     code_sums(&(struct codec){.in = bytes_reader(&coded)}, to);
     free(coded.items);
 }

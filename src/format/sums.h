@@ -108,10 +108,12 @@ struct sums {
     uint64_t threads;
     uint64_t own_ns;
     uint64_t draws;
+    bool has_untimed; /* dispatches, as an import can make */
 };
 
 void code_sums(struct codec *codec, struct sums *sums);
 
+/* Replaces `to`. */
 void sums_copy(struct sums *to, struct sums *from);
 void sums_free(struct sums *sums);
 

@@ -69,8 +69,10 @@ void code_tree(struct codec *codec, struct tree *tree, uint64_t unit_limit)
     CODE_BELOW(codec, tree->column_count, COLUMNS_MAX);
     size_t count = codec_count(codec, excess(tree->nodes.count, 1));
     tree->nodes.count = count ? count + 1 : 0;
-    VECTOR_RESERVE(&tree->nodes, tree->nodes.count);
-    VECTOR_RESERVE(&tree->tallies, tree->nodes.count * tree->column_count);
+    if (count) {
+        VECTOR_RESERVE(&tree->nodes, tree->nodes.count);
+        VECTOR_RESERVE(&tree->tallies, tree->nodes.count * tree->column_count);
+    }
     for (uint32_t number = 1; number <= count; number++)
         code_node(codec, tree, number, unit_limit);
 

@@ -15,9 +15,10 @@ struct tally {
     uint64_t self;
     uint64_t min;
     uint64_t max;
-    bool in_parts; /* workers or several visits to a phase add to it, so no one span's total is known */
-    bool split;    /* in some span, the event was on for only a part of the time */
-    bool guessed;  /* not stored: some of it is scaled up from dispatches that were counted */
+    bool in_parts;      /* workers or several visits to a phase add to it, so no one span's total is known */
+    bool split;         /* in some span, the event was on for only a part of the time */
+    bool is_incomplete; /* not stored: some dispatches should have counted it and did not */
+    bool guessed;       /* not stored: some of it is scaled up from dispatches that were counted */
 };
 
 /* The numbers are stored: only append. */

@@ -130,9 +130,13 @@ static int commit(struct step *step)
 {
     struct archive *archive = step->archive;
     struct summary *summary = &archive->host.summary;
-    VECTOR_EACH(process, &archive->host.processes)
+    VECTOR_EACH(process, &archive->host.processes) {
         if (process->files && process->summary->retired)
             meta_compact(&process->summary->meta);
+        /* The ledger needs to know when each later pass began. */
+        if (process->summary->retired && !(process->leads && process->schedule.pass))
+            summary_seal(process->summary);
+    }
     VECTOR_EACH(warning, &archive->warnings.strings)
         string_set_add(&summary->warnings, *warning);
     summary->is_open = !step->is_final || step->result == STEP_MORE;
@@ -140,6 +144,7 @@ static int commit(struct step *step)
     byte_string file = {0};
     cap_pack_summary(&archive->host, step->share_bytes, !summary->is_open, &file);
     int error = summary_store(archive->files.directory, &file);
+    archive->archived_much = STEP_BYTES - step->bytes_left > file.count;
     free(file.items);
     archive->is_stored |= !error;
     if (!error)

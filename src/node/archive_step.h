@@ -12,6 +12,7 @@ struct archive {
     struct run_host files;
     struct host host;
     bool is_loaded;
+    bool archived_much;         /* the last step took its time over segments, more than over the summary */
     bool is_stored;             /* the file says that an archiver is at work */
     struct string_set warnings; /* for the summary */
     atomic_bool hurry;          /* end the step after this segment */

@@ -17,6 +17,9 @@
 #define SHORTEST_WAIT_NS (250 * NS_PER_MS)
 #define LONGEST_WAIT_NS (4 * NS_PER_S)
 
+/* Each step writes the whole summary, so unless it is behind it rests this many times as long as one took. */
+#define REST_FACTOR 50
+
 #define NICENESS 19
 
 struct archiver {
@@ -63,10 +66,14 @@ static void *work(void *context)
         uint64_t signature = listing_signature(&archive->files);
         bool changed = signature != seen;
         seen = signature;
+        uint64_t start_ns = clock_thread_cpu_ns();
         if (changed || result != STEP_DONE)
             result = archive_step(archive, false);
         summary_touch(archive->files.directory);
         wait_ns = changed && result >= 0 ? SHORTEST_WAIT_NS : min_u64(2 * wait_ns, LONGEST_WAIT_NS);
+        if (!archive->archived_much)
+            wait_ns = max_u64(wait_ns,
+                              min_u64(REST_FACTOR * (clock_thread_cpu_ns() - start_ns), 5 * LONGEST_WAIT_NS));
     }
     return NULL;
 }

@@ -11,13 +11,6 @@
 #define TRIES_MAX 3
 #define RETRY_PAUSE_NS (5 * NS_PER_MS)
 
-static uint64_t thread_cpu_ns(void)
-{
-    struct timespec time = {0};
-    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
-    return (uint64_t)time.tv_sec * NS_PER_S + (uint64_t)time.tv_nsec;
-}
-
 static bool is_slow(enum batch_kind kind)
 {
     return kind == BATCH_SLOW_ENERGY || kind == BATCH_SLOW;
@@ -141,7 +134,7 @@ static unsigned sort_into_batches(struct sensor_context *context)
 static void charge(struct sensor_context *context, enum batch_kind kind, uint64_t tick)
 {
     struct batch *batch = &context->batches[kind];
-    uint64_t cpu_ns = thread_cpu_ns();
+    uint64_t cpu_ns = clock_thread_cpu_ns();
     uint64_t spent_ns = excess(cpu_ns, context->charged_cpu_ns);
     context->charged_cpu_ns = cpu_ns;
     /* One round that creates a segment or is interrupted must not cost energy its rate. */
@@ -155,7 +148,7 @@ static void charge(struct sensor_context *context, enum batch_kind kind, uint64_
 uint64_t sensor_read_due(struct sensor_context *context, uint64_t tick)
 {
     if (!context->charged_cpu_ns)
-        context->charged_cpu_ns = thread_cpu_ns();
+        context->charged_cpu_ns = clock_thread_cpu_ns();
     unsigned used = sort_into_batches(context);
     if (used)
         sensor_refresh(context);

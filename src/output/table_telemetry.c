@@ -121,5 +121,12 @@ void table_print_telemetry(const struct terminal *terminal, const struct profile
     lines.channels.count = kept;
     print_grid(terminal, &lines, (struct grid){.label_heading = "fit of the units' power", .cell = write_fit},
                (const char *const[]){"intervals", "R^2", "error", "idle", "by time", NULL});
+    bool lacks_idle = false;
+    VECTOR_EACH(channel, &lines.channels)
+        lacks_idle |= isnan(fit_figures(channel).idle_w);
+    if (lacks_idle)
+        terminal_say(
+            terminal, terminal->dim,
+            heap_format("Where idle is n/a, it could not be told apart, and is in the units' energy."));
     free(lines.channels.items);
 }

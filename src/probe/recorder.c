@@ -101,6 +101,7 @@ bool recorder_start(void)
         return false;
     }
     recorder.meta = meta;
+    meta_write(meta, &(struct meta_entry){.kind = BLOCK_START_UP, .start_up_cpu_ns = clock_process_cpu_ns()});
     names_record();
     custom_record_all();
     if (pause_is_on())

@@ -60,11 +60,17 @@ class Process:
             (2, fields(pid, 1, place, start_ns, start_ns, 0, host, "x86_64", "app", "0", size, role))
         ]
         self.entries += [] if role == SAMPLER else [(8, fields("app"))]
+        self.lead_ns = 0
         self.units = {}
         self.paths = {}
         self.records = []
         self.dispatches = []
         self.samples = []
+
+    def started_up(self, length_ns, cpu_ns):
+        """What it did before its first record."""
+        self.lead_ns = length_ns
+        self.entries.append((23, fields(cpu_ns)))
 
     def unit(self, name):
         if name not in self.units:
@@ -128,7 +134,10 @@ class Process:
         head = struct.pack("<QQQ", 0, 0, 0)
         start = self.start_ns
         return block(
-            1, head + fields(tid, 0, "main", start, start, start, 1 << 32, 0, 0, 0, 0, 0) + b"".join(records)
+            1,
+            head
+            + fields(tid, 0, "main", start, start, start, 1 << 32, self.lead_ns, 0, 0, 0, 0)
+            + b"".join(records),
         )
 
     def write(self, ending=1, status=0):

@@ -4,7 +4,7 @@ import random
 from collections import Counter
 
 import pytest
-from forge import DEVICE, FREQUENCY, MS, NOBODY, NODE, SAMPLER, START_NS, TRAFFIC, Run
+from forge import DEVICE, EXCLUDED, FREQUENCY, MS, NOBODY, NODE, SAMPLER, START_NS, TRAFFIC, Run
 from sensors import Sysfs
 from support import BUILD
 
@@ -111,12 +111,59 @@ def test_idle_energy_goes_outside(ergon, run):
 
 def test_a_unit_that_only_waits_gets_nothing_and_none_gets_less(ergon, run):
     node = Node(run, idle_w=40)
-    node.work(mixed(["hot", "wait", "frugal", None], 8000), {"hot": 100, "wait": 0, "frugal": -5})
+    node.work(mixed(["hot", "wait", "frugal", None], 8000), {"hot": 100, "wait": 0, "frugal": -1})
     node.sample()
     report = ergon.report()
     assert report["frugal", "energy"]["total"] == 0
     assert report["wait", "energy"]["total"] < 0.03 * node.joules["hot"]
     assert_shares(report, node, 0.03, ["hot"])
+
+
+@pytest.mark.parametrize(("length_ms", "watts"), [(20, 100), (100, 65), (3000, 45)])
+def test_untraced_work_at_the_start_is_not_taken_for_idle_power(ergon, run, length_ms, watts):
+    node = Node(run)
+    node.work([None] * length_ms + mixed(["hot", "cool"], 10_000), {"hot": 100, "cool": 30})
+    node.watts.update(dict.fromkeys(range(length_ms), watts))
+    node.sample()
+    report = ergon.report()
+    assert_shares(report, node, 0.01)
+    assert fit_of(report)["idle_w"] is None and "could not be told apart" in ergon("report", "run").stdout
+
+
+def test_a_start_up_that_used_the_cpu_is_work_even_if_it_drew_little(ergon, run):
+    node = Node(run)
+    process = run.process(start_ns=START_NS + 2000 * MS)
+    process.started_up(2000 * MS, cpu_ns=1900 * MS)
+    for time_ms, unit in enumerate(mixed(["hot", "cool"], 4000), 2000):
+        process.span(unit, MS)
+        node.watts[time_ms] = watts = 100 if unit == "hot" else 30
+        node.joules[unit] += watts / 1000
+    process.write()
+    node.watts.update(dict.fromkeys(range(2000), 25))
+    node.length_ms = 6000
+    node.sample()
+    assert_shares(ergon.report(), node, 0.001)
+
+
+def test_what_is_in_doubt_is_told(ergon, run):
+    node = Node(run)
+    node.work(mixed(["hot", "cool"], 60_000), {"hot": 100, "cool": 30}, rank=0, size=2)
+    run.process(rank=1, size=2, role=EXCLUDED).write()
+    node.length_ms = 55_000
+    node.sample(noise=0.12)
+    report = ergon.report()
+    assert report.warned("only a part of the run") and report.warned("--ranks left out")
+    assert report.warned("explain little of the power of package-0")
+
+
+def test_a_pause_that_the_archiver_meets_is_not_the_open_spans(ergon):
+    sysfs = Sysfs(ergon.directory / "sys")
+    counter = sysfs.zone(0, "package-0")
+    script = ["b:outer", "pause", "sleep:200000", f"system:{counter.command(500_000_000)}", "sleep:2000000"]
+    script += ["resume", "sleep:200000", "e:outer"]
+    ergon.record(script, options=["--sample", "--segment-age", "0.2"], env=sysfs.env)
+    report = ergon.report()
+    assert (report["[all]", "energy"]["total"], report["outer", "energy"]["total"]) == (500, 0)
 
 
 def test_a_costly_pause_is_not_taken_for_idle_power(ergon, run):

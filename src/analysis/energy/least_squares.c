@@ -26,7 +26,8 @@ static void factorise(struct factor *factor, const struct equations *equations, 
         factor->scales[i] = 1 / sqrt(fmax(equations->gram[unknown][unknown], 1e-30));
         for (size_t j = 0; j <= i; j++) {
             double rest = i == j ? 1 + RIDGE
-                                 : equations->gram[unknown][factor->unknowns[j]] * factor->scales[i] * factor->scales[j];
+                                 : equations->gram[unknown][factor->unknowns[j]] * factor->scales[i] *
+                                       factor->scales[j];
             for (size_t k = 0; k < j; k++)
                 rest -= factor->lower[i][k] * factor->lower[j][k];
             factor->lower[i][j] = i == j ? sqrt(fmax(rest, RIDGE)) : rest / factor->lower[j][j];
@@ -54,7 +55,8 @@ static void solve(const struct factor *factor, size_t count, const double *right
     }
 }
 
-double least_squares(const struct equations *equations, double *solution, double *variances)
+double least_squares(const struct equations *equations, double *solution,
+                     double inverse[UNKNOWNS_MAX][UNKNOWNS_MAX])
 {
     struct factor factor;
     factorise(&factor, equations, NULL);
@@ -62,10 +64,8 @@ double least_squares(const struct equations *equations, double *solution, double
     double residual = equations->squares;
     for (size_t i = 0; i < equations->count; i++) {
         double unit[UNKNOWNS_MAX] = {0};
-        double column[UNKNOWNS_MAX];
         unit[i] = 1;
-        solve(&factor, equations->count, unit, column);
-        variances[i] = column[i];
+        solve(&factor, equations->count, unit, inverse[i]);
         residual -= solution[i] * equations->moments[i];
     }
     return fmax(residual, 0);

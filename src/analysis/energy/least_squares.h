@@ -13,9 +13,10 @@ struct equations {
     double squares;                          /* y'y */
 };
 
-/* Gives the unconstrained solution, and each unknown's variance for a noise of 1: huge if the others can stand in
- * for it. Returns the sum of squared residuals. */
-double least_squares(const struct equations *equations, double *solution, double *variances);
+/* Gives the unconstrained solution and the inverse of X'X, whose diagonal is each unknown's variance for a
+ * noise of 1: huge if the others can stand in for it. Returns the sum of squared residuals. */
+double least_squares(const struct equations *equations, double *solution,
+                     double inverse[UNKNOWNS_MAX][UNKNOWNS_MAX]);
 
 /* The best solution with nothing negative. */
 void least_squares_non_negative(const struct equations *equations, double *solution);

@@ -1,11 +1,12 @@
-/* Finds for how long each path ran in each cell. A block has its open spans, so this needs no fold before it, and
- * can read the same block again for a later time. */
+/* Finds for how long each path ran in each cell. A block has its open spans, so this needs no fold before it,
+ * and can read the same block again for a later time. */
 #include <stdlib.h>
 
 #include "analysis/energy/ledger.h"
 #include "base/hash.h"
 
-#define PAUSE_NODE 0
+/* Pauses, and work outside spans. They get a power, so that they are not taken for idling, but no share. */
+#define OTHER_NODE 0
 
 struct frame {
     struct open_entry entry;
@@ -26,7 +27,7 @@ struct walk {
     const struct process *process;
     bool writer_lives;
     bool stopped;
-    struct map names;      /* by the process's id: the ledger's plus 1 */
+    struct map names; /* by the process's id: the ledger's plus 1 */
     struct map path_nodes;
     struct map device_roots;
     VECTOR(struct frame) frames; /* the first has the thread's root */
@@ -35,7 +36,8 @@ struct walk {
 static void add_time(struct walk *walk, uint32_t node, uint64_t start_ns, uint64_t end_ns)
 {
     struct ledger *ledger = walk->ledger;
-    for (start_ns = max_u64(start_ns, ledger->edges.items[0]); start_ns < end_ns; start_ns = walk->cell_end_ns) {
+    for (start_ns = max_u64(start_ns, ledger->edges.items[0]); start_ns < end_ns;
+         start_ns = walk->cell_end_ns) {
         if (UNLIKELY(start_ns < walk->cell_start_ns || start_ns >= walk->cell_end_ns)) {
             size_t next = ledger_edges_until(ledger, start_ns);
             walk->cell = (uint32_t)next - 1;
@@ -110,8 +112,9 @@ static uint32_t path_node(struct walk *walk, uint32_t root, uint32_t path)
 static void push(struct walk *walk, struct open_entry entry)
 {
     const struct frame *frames = walk->frames.items;
-    uint32_t node = entry.kind == OPEN_ASSIST ? path_node(walk, frames[0].node, entry.id)
-                                              : take_step(walk, frames[walk->frames.count - 1].node, entry.id, true);
+    uint32_t node = entry.kind == OPEN_ASSIST
+                        ? path_node(walk, frames[0].node, entry.id)
+                        : take_step(walk, frames[walk->frames.count - 1].node, entry.id, true);
     if (UNLIKELY(walk->frames.count == walk->frames.capacity))
         VECTOR_RESERVE(&walk->frames, walk->frames.count + 1);
     walk->frames.items[walk->frames.count++] = (struct frame){entry, node};
@@ -127,12 +130,67 @@ static void enter_phase(struct walk *walk, uint32_t tid, uint32_t phase)
         push(walk, walk->frames.items[i].entry);
 }
 
-static void add_stretch(struct walk *walk, enum record_type ended_by, uint64_t start_ns, uint64_t end_ns)
+static void add_within_step(struct walk *walk, uint32_t node, uint64_t start_ns, uint64_t end_ns)
 {
-    bool is_pause = ended_by == RECORD_PAUSED;
-    if (is_pause || (ended_by != RECORD_OWN && walk->frames.count > 1))
-        add_time(walk, is_pause ? PAUSE_NODE : walk->frames.items[walk->frames.count - 1].node,
-                 max_u64(start_ns, walk->from_ns), min_u64(end_ns, walk->until_ns));
+    add_time(walk, node, max_u64(start_ns, walk->from_ns), min_u64(end_ns, walk->until_ns));
+}
+
+/* Only its end tells whether the thread slept, so all of it goes in the step that holds its end. */
+static void add_outside(struct walk *walk, uint64_t start_ns, uint64_t end_ns, uint64_t cpu_ns)
+{
+    if (end_ns >= walk->from_ns && end_ns < walk->until_ns && cpu_ns > (end_ns - start_ns) / 2)
+        add_time(walk, OTHER_NODE, start_ns, end_ns);
+}
+
+/* The thread has not yet recorded this time, nor the pauses in it. */
+static void add_unrecorded(struct walk *walk, uint64_t start_ns)
+{
+    const struct process *process = walk->process;
+    for (size_t edge = 0; edge <= process->pause_edges.count; edge++) {
+        uint64_t end_ns = edge < process->pause_edges.count ? process->pause_edges.items[edge] : UINT64_MAX;
+        if (edge % 2 || walk->frames.count > 1)
+            add_within_step(walk, edge % 2 ? OTHER_NODE : walk->frames.items[walk->frames.count - 1].node,
+                            start_ns, end_ns);
+        start_ns = max_u64(start_ns, end_ns);
+    }
+}
+
+/* Follows a slot of CPU time, as the fold does. Without one, time outside spans passes for idling. */
+struct cpu_clock {
+    int slot; /* or -1 */
+    bool was_read;
+    uint64_t reading_ns;
+    uint64_t extrapolated_ns;
+};
+
+static struct cpu_clock find_cpu_clock(const struct spans_prologue *prologue)
+{
+    for (uint32_t slot = 0; slot < prologue->slot_count; slot++)
+        if (prologue->slots[slot].role == SLOT_EVENT && prologue->slots[slot].follows_clock)
+            return (struct cpu_clock){.slot = (int)slot};
+    return (struct cpu_clock){.slot = -1};
+}
+
+static uint64_t cpu_time_of_stretch(struct cpu_clock *clock, uint64_t length_ns)
+{
+    uint64_t cpu_ns = clock->was_read ? excess(clock->reading_ns, clock->extrapolated_ns) : length_ns;
+    clock->extrapolated_ns = clock->was_read ? 0 : clock->extrapolated_ns + length_ns;
+    clock->was_read = false;
+    return clock->slot < 0 ? 0 : cpu_ns;
+}
+
+static void add_stretch(struct walk *walk, struct cpu_clock *clock, enum record_type ended_by,
+                        uint64_t start_ns, uint64_t end_ns)
+{
+    if (ended_by == RECORD_PAUSED) {
+        add_within_step(walk, OTHER_NODE, start_ns, end_ns);
+        return;
+    }
+    uint64_t cpu_ns = cpu_time_of_stretch(clock, end_ns - start_ns);
+    if (ended_by != RECORD_OWN && walk->frames.count > 1)
+        add_within_step(walk, walk->frames.items[walk->frames.count - 1].node, start_ns, end_ns);
+    else
+        add_outside(walk, start_ns, end_ns, cpu_ns);
 }
 
 /* Returns whether the block is done with. */
@@ -145,30 +203,37 @@ static bool walk_thread(struct walk *walk, struct spans_block *block, bool is_gr
         push(walk, block->open_spans[i]);
     uint64_t ticks = 0;
     uint64_t now_ns = prologue->start.monotonic_ns;
+    add_outside(walk, excess(now_ns, prologue->lead_ns), now_ns, walk->process->start_up_cpu_ns);
+    struct cpu_clock clock = find_cpu_clock(prologue);
     for (struct record record; decode_record(block, &record);) {
+        if (record.type == RECORD_COUNTS && clock.slot >= 0 && record.slots >> clock.slot & 1) {
+            clock.was_read = true;
+            clock.reading_ns = record.counts[clock.slot];
+        }
         if (record.type == RECORD_PHASE || record.type == RECORD_PHASE_NOTICED)
             enter_phase(walk, prologue->tid, record.unit);
         if (record.type > RECORD_THREAD_END && record.type != RECORD_ASSIST)
             continue;
         ticks += record.ticks;
         uint64_t end_ns = prologue->start.monotonic_ns + clock_ticks_to_ns(ticks, block->rate);
-        add_stretch(walk, record.type, now_ns, end_ns);
-        if ((now_ns = end_ns) > walk->until_ns)
+        add_stretch(walk, &clock, record.type, now_ns, end_ns);
+        if ((now_ns = end_ns) >= walk->until_ns)
             return false;
         if ((record.type == RECORD_BEGIN || record.type == RECORD_ASSIST) && walk->frames.count <= DEPTH_MAX)
-            push(walk, (struct open_entry){record.unit, record.type == RECORD_BEGIN ? OPEN_SPAN : OPEN_ASSIST});
+            push(walk,
+                 (struct open_entry){record.unit, record.type == RECORD_BEGIN ? OPEN_SPAN : OPEN_ASSIST});
         else if (record.type == RECORD_END && walk->frames.count > 1)
             walk->frames.count--;
         else if (record.type == RECORD_THREAD_END)
             return true;
     }
     if (is_growing)
-        add_stretch(walk, RECORD_MARK, now_ns, walk->until_ns);
+        add_unrecorded(walk, now_ns);
     return !is_growing;
 }
 
-/* A dispatch is recorded after its end, perhaps long after, but soon after its block starts. It is taken in the
- * step that holds the later of those two times, and so exactly once. */
+/* A dispatch is recorded after its end, perhaps long after, but soon after its block starts. It is taken in
+ * the step that holds the later of those two times, and so exactly once. */
 static bool walk_dispatches(struct walk *walk, struct spans_block *block, bool is_growing)
 {
     bool is_done = !is_growing;
@@ -185,7 +250,8 @@ static bool walk_dispatches(struct walk *walk, struct spans_block *block, bool i
         uint64_t key = hash_u64((uint64_t)dispatch->owner_tid << 32 | dispatch->phase) + device;
         if (!map_get(&walk->device_roots, key))
             map_put(&walk->device_roots, key, find_root(walk, dispatch->owner_tid, dispatch->phase, device));
-        add_time(walk, path_node(walk, map_get(&walk->device_roots, key), dispatch->path), dispatch->start_ns, end_ns);
+        add_time(walk, path_node(walk, map_get(&walk->device_roots, key), dispatch->path), dispatch->start_ns,
+                 end_ns);
     }
     return is_done;
 }
@@ -225,9 +291,16 @@ void occupancy_fold(struct host *host, uint64_t until_ns)
     VECTOR_EACH(root, &ledger->roots)
         if (ledger->edges.count)
             map_put(&walk.roots, root_key(root), root->node);
+    /* If the sensors have stopped, the last cell lasts for the rest of the run. */
+    for (size_t i = 0; i < ledger->occupancies.count; i++) {
+        const struct occupancy *occupancy = &ledger->occupancies.items[i];
+        if (occupancy->cell + 1 == ledger->edges.count)
+            VECTOR_RESERVE(&walk.latest, (size_t)occupancy->node + 1)[occupancy->node] = (uint32_t)i + 1;
+    }
     VECTOR_EACH(process, &host->processes) {
         if (process->identity.job.role == ROLE_SAMPLER || !ledger->edges.count)
-            process->is_occupied = process->identity.job.role != ROLE_SAMPLER || process->summary->sampler_ended;
+            process->is_occupied =
+                process->identity.job.role != ROLE_SAMPLER || process->summary->sampler_ended;
         else if (process->files && !process->is_occupied)
             walk_process(&walk, process);
     }

@@ -15,6 +15,8 @@
 
 /* A base is told if it is surely above 0, or its error is this share of the mean power. */
 #define BASE_PRECISION 0.02
+/* It is refused if units would draw less than nothing on top of it, by this share of all the energy. */
+#define BASE_EXCESS 0.01
 
 /* A unit is separate if its power's standard error is below this share of that power, or of the typical one.
  */
@@ -29,6 +31,7 @@
 struct model {
     struct equations columns;
     double seconds[UNKNOWNS_MAX];
+    const struct fit_interval *intervals;
     size_t interval_count;
     double all_seconds;
     double all_joules;
@@ -37,6 +40,7 @@ struct model {
     double weights[UNKNOWNS_MAX][UNKNOWNS_MAX]; /* by group and column */
     double watts[UNKNOWNS_MAX];
     double errors[UNKNOWNS_MAX];
+    double inverse[UNKNOWNS_MAX][UNKNOWNS_MAX];
 };
 
 static double idle_seconds(const struct fit_interval *interval, size_t unit_count, bool is_base)
@@ -50,7 +54,10 @@ static double idle_seconds(const struct fit_interval *interval, size_t unit_coun
 static void start_model(struct model *model, const struct fit_interval *intervals, size_t count,
                         size_t unit_count, bool has_base)
 {
-    *model = (struct model){.columns.count = unit_count + 1, .interval_count = count, .has_base = has_base};
+    *model = (struct model){.columns.count = unit_count + 1,
+                            .intervals = intervals,
+                            .interval_count = count,
+                            .has_base = has_base};
     for (const struct fit_interval *interval = intervals; interval < intervals + count; interval++) {
         double idle_s = idle_seconds(interval, unit_count, has_base);
         for (size_t i = 0; i <= unit_count; i++) {
@@ -78,31 +85,75 @@ static double group_seconds(const struct model *model, size_t group)
     return seconds;
 }
 
+static double least_noise(const struct model *model)
+{
+    return LEAST_NOISE * model->all_joules / (double)model->interval_count;
+}
+
 /* Returns false if there are too few intervals for errors. */
 static bool estimate(struct model *model)
 {
     size_t count = model->groups.count;
     if (model->interval_count < count + LEAST_FREEDOM)
         return false;
-    double residual = least_squares(&model->groups, model->watts, model->errors);
-    double noise = fmax(sqrt(residual / (double)(model->interval_count - count)),
-                        LEAST_NOISE * model->all_joules / (double)model->interval_count);
+    double residual = least_squares(&model->groups, model->watts, model->inverse);
+    double noise = fmax(sqrt(residual / (double)(model->interval_count - count)), least_noise(model));
     for (size_t group = 0; group < count; group++)
-        model->errors[group] = noise * sqrt(model->errors[group]);
+        model->errors[group] = noise * sqrt(model->inverse[group][group]);
     return true;
+}
+
+/* The usual errors are too small where a few odd intervals, such as a stall or the start, decide a power.
+ * These are MacKinnon and White's HC3: near the spread of the fits that each leave one interval out. */
+static void widen_errors(struct model *model)
+{
+    size_t count = model->groups.count;
+    size_t unit_count = model->columns.count - 1;
+    double variances[UNKNOWNS_MAX] = {0};
+    for (const struct fit_interval *interval = model->intervals;
+         interval < model->intervals + model->interval_count; interval++) {
+        double idle_s = idle_seconds(interval, unit_count, model->has_base);
+        double seconds[UNKNOWNS_MAX];
+        double residual = interval->joules;
+        for (size_t group = 0; group < count; group++) {
+            seconds[group] = model->weights[group][unit_count] * idle_s;
+            for (size_t unit = 0; unit < unit_count; unit++)
+                seconds[group] += model->weights[group][unit] * interval->busy_s[unit];
+            residual -= model->watts[group] * seconds[group];
+        }
+        double pulls[UNKNOWNS_MAX] = {0};
+        double leverage = 0;
+        for (size_t group = 0; group < count; group++) {
+            for (size_t other = 0; other < count; other++)
+                pulls[group] += model->inverse[group][other] * seconds[other];
+            leverage += pulls[group] * seconds[group];
+        }
+        double miss = fmax(fabs(residual), least_noise(model)) / fmax(1 - leverage, 1e-6);
+        for (size_t group = 0; group < count; group++)
+            variances[group] += pow(pulls[group] * miss, 2);
+    }
+    for (size_t group = 0; group < count; group++)
+        model->errors[group] = fmax(model->errors[group], sqrt(variances[group]));
 }
 
 static bool base_is_told(struct model *model)
 {
     size_t base = model->groups.count - 1;
-    return estimate(model) && (model->watts[base] > SURE_ERRORS * model->errors[base] ||
-                               model->errors[base] < BASE_PRECISION * model->all_joules / model->all_seconds);
+    if (!estimate(model))
+        return false;
+    widen_errors(model);
+    /* The time outside spans was then work, and no idling. */
+    double excess_j = 0;
+    for (size_t unit = 0; unit < base; unit++)
+        excess_j -= fmin(0, model->watts[unit] + SURE_ERRORS * model->errors[unit]) * model->seconds[unit];
+    return excess_j <= BASE_EXCESS * model->all_joules &&
+           (model->watts[base] > SURE_ERRORS * model->errors[base] ||
+            model->errors[base] < BASE_PRECISION * model->all_joules / model->all_seconds);
 }
 
 /* Returns the group that is known worst, or `count` if all are known well enough. */
-static size_t worst_group(struct model *model, size_t count)
+static size_t worst_group(const struct model *model, size_t count, bool has_errors)
 {
-    bool has_errors = estimate(model);
     double busy_s = 0;
     for (size_t group = 0; group < count; group++)
         busy_s += group_seconds(model, group);
@@ -188,7 +239,12 @@ void power_fit(struct power_fit *fit, const struct fit_interval *intervals, size
     if (unit_count && !base_is_told(model))
         start_model(model, intervals, count, unit_count, false);
     for (size_t free_groups; (free_groups = model->groups.count - model->has_base) > 1;) {
-        size_t worst = worst_group(model, free_groups);
+        size_t worst = worst_group(model, free_groups, estimate(model));
+        /* The wider errors are costly, so they come last. */
+        if (worst == free_groups) {
+            widen_errors(model);
+            worst = worst_group(model, free_groups, true);
+        }
         if (worst == free_groups)
             break;
         double shares[UNKNOWNS_MAX] = {0};

@@ -28,9 +28,11 @@ static uint32_t find_channel(struct ledger *ledger, const struct meta_channel *a
     };
     for (size_t i = index->count; i < ledger->channels.count; i++) {
         const struct channel_sums *known = &ledger->channels.items[i];
-        map_put(index, (uint64_t)known->sensor << 44 ^ (uint64_t)known->part << 22 ^ known->name, (uint32_t)i + 1);
+        map_put(index, (uint64_t)known->sensor << 44 ^ (uint64_t)known->part << 22 ^ known->name,
+                (uint32_t)i + 1);
     }
-    uint32_t known = map_get(index, (uint64_t)channel.sensor << 44 ^ (uint64_t)channel.part << 22 ^ channel.name);
+    uint32_t known =
+        map_get(index, (uint64_t)channel.sensor << 44 ^ (uint64_t)channel.part << 22 ^ channel.name);
     if (known)
         return known;
     if (channel.quantity == QUANTITY_ENERGY && (channel.consumers || channel.in_total) &&
@@ -95,12 +97,13 @@ static void close_interval(struct folding *folding, struct channel_sums *channel
     if (2 * length_ns * channel->intervals >= channel->measured_ns)
         note_extremes(channel, (double)gain * NS_PER_S / (double)length_ns);
     channel->total += gain;
+    channel->until_ns = channel->last_ns;
     channel->measured_ns += length_ns;
     if (channel->domain != NO_DOMAIN) {
         add_edge(folding->ledger, channel->last_ns);
-        *VECTOR_PUSH(&folding->ledger->intervals) =
-            (struct energy_interval){channel->domain, pass_at(folding->host, channel->start_ns + length_ns / 2),
-                                     channel->start_ns, channel->last_ns, gain};
+        *VECTOR_PUSH(&folding->ledger->intervals) = (struct energy_interval){
+            channel->domain, pass_at(folding->host, channel->start_ns + length_ns / 2), channel->start_ns,
+            channel->last_ns, gain};
     }
     channel->start_ns = channel->last_ns;
     channel->start_value = channel->last_value;
@@ -199,10 +202,12 @@ bool readings_fold(struct host *host, uint64_t most_blocks)
         return false;
     struct folding folding = {host, &host->summary.ledger, map_channels(&host->summary.ledger, sampler),
                               is_last && !sampler->exited && host_runs(host, sampler), most_blocks};
-    struct lane_visitor visitor = {.context = &folding, .samples = fold_block, .damage = &sampler->summary->damage};
+    struct lane_visitor visitor = {
+        .context = &folding, .samples = fold_block, .damage = &sampler->summary->damage};
     if (sampler->files->lanes.count)
         run_read_lane(sampler->files, sampler->files->lanes.items,
-                      &process_progress(sampler, sampler->files->lanes.items)->sampled, LANE_WITH_TAIL, &visitor);
+                      &process_progress(sampler, sampler->files->lanes.items)->sampled, LANE_WITH_TAIL,
+                      &visitor);
     if (folding.blocks_left && !folding.sampler_runs)
         end_sampler(&folding, sampler);
     free(folding.channel_of_id);

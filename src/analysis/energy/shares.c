@@ -10,7 +10,7 @@
 #define INSEPARABLE_NAMED 8
 #define NO_INTERVAL UINT32_MAX
 
-/* What has a power: a name of the ledger's, plus 1; or 0 for a pause. */
+/* What has a power: a name of the ledger's, plus 1; or 0 for work that is no unit's. */
 struct consumer {
     uint32_t key;
     uint64_t ns;
@@ -36,7 +36,8 @@ static void add_measured(struct ledger *ledger, const struct energy_interval *in
             return;
         }
     }
-    *VECTOR_PUSH(&ledger->measured) = (struct pass_energy){interval->pass, interval->domain, interval->energy_uj};
+    *VECTOR_PUSH(&ledger->measured) =
+        (struct pass_energy){interval->pass, interval->domain, interval->energy_uj};
 }
 
 static void take_intervals(struct window *window, uint64_t until_ns)
@@ -49,14 +50,15 @@ static void take_intervals(struct window *window, uint64_t until_ns)
         size_t end = ledger_edges_until(ledger, interval->end_ns);
         for (size_t cell = excess(ledger_edges_until(ledger, interval->start_ns), 1); cell + 1 < end; cell++)
             window->interval_of_cell[cell] = (uint32_t)window->intervals.count;
-        *VECTOR_PUSH(&window->intervals) =
-            (struct fit_interval){.seconds = (double)max_u64(interval->end_ns - interval->start_ns, 1) / NS_PER_S,
-                                  .joules = (double)interval->energy_uj / UJ_PER_J};
+        *VECTOR_PUSH(&window->intervals) = (struct fit_interval){
+            .seconds = (double)max_u64(interval->end_ns - interval->start_ns, 1) / NS_PER_S,
+            .joules = (double)interval->energy_uj / UJ_PER_J};
         add_measured(ledger, interval);
     }
 }
 
-static bool draws_on(const struct ledger *ledger, const struct ledger_root *root, const struct channel_sums *channel)
+static bool draws_on(const struct ledger *ledger, const struct ledger_root *root,
+                     const struct channel_sums *channel)
 {
     if (channel->consumers == CONSUMERS_DEVICE)
         return root->uuid && root->uuid == channel->uuid;
@@ -70,7 +72,8 @@ static bool find_key(const struct window *window, const struct occupancy *occupa
 {
     const struct node *node = occupancy->node ? &window->ledger->tree.nodes.items[occupancy->node] : NULL;
     *key = node ? node->unit + 1 : 0;
-    return window->interval_of_cell[occupancy->cell] != NO_INTERVAL && (!node || window->draws_on_it[node->root]);
+    return window->interval_of_cell[occupancy->cell] != NO_INTERVAL &&
+           (!node || window->draws_on_it[node->root]);
 }
 
 static int compare_consumers(const void *left, const void *right)
@@ -115,8 +118,10 @@ static void judge_fit(const struct window *window)
         seconds += interval->seconds;
     }
     VECTOR_EACH(interval, &window->intervals) {
-        quality->variation += pow(interval->joules - joules / seconds * interval->seconds, 2) / interval->seconds;
-        quality->residual += pow(interval->joules - power_fit_joules(&window->fit, interval), 2) / interval->seconds;
+        quality->variation +=
+            pow(interval->joules - joules / seconds * interval->seconds, 2) / interval->seconds;
+        quality->residual +=
+            pow(interval->joules - power_fit_joules(&window->fit, interval), 2) / interval->seconds;
     }
     quality->intervals += window->intervals.count;
     quality->idle_j += window->fit.idle_is_base ? window->fit.idle_w * seconds : 0;
@@ -138,7 +143,8 @@ static void share_out(struct window *window)
         if (!find_key(window, occupancy, &key) || !key)
             continue;
         joules[occupancy->node] += scales[window->interval_of_cell[occupancy->cell]] *
-                                   window->fit.watts[window->unit_of_key[key]] * (double)occupancy->ns / NS_PER_S;
+                                   window->fit.watts[window->unit_of_key[key]] * (double)occupancy->ns /
+                                   NS_PER_S;
         tree_tallies(&ledger->tree, occupancy->node)[window->channel->domain].measured = 1;
     }
     for (uint32_t node = 1; node < ledger->tree.nodes.count; node++) {
@@ -173,8 +179,8 @@ static void freeze_domain(struct window *window, uint64_t until_ns)
     uint32_t key = 0;
     VECTOR_EACH(occupancy, &ledger->occupancies)
         if (find_key(window, occupancy, &key))
-            window->intervals.items[window->interval_of_cell[occupancy->cell]].busy_s[window->unit_of_key[key]] +=
-                (double)occupancy->ns / NS_PER_S;
+            window->intervals.items[window->interval_of_cell[occupancy->cell]]
+                .busy_s[window->unit_of_key[key]] += (double)occupancy->ns / NS_PER_S;
     power_fit(&window->fit, window->intervals.items, window->intervals.count, window->unit_count);
     judge_fit(window);
     share_out(window);

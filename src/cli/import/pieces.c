@@ -120,7 +120,7 @@ static void hand_over(struct joining *joining)
         return;
     if (!whole->is_timed) {
         warn_at(joining->import, whole,
-                "this dispatch has no timestamps, so its time is not known; each such counts as 1 ns. "
+                "this dispatch has no timestamps, so the report has no times. "
                 "rocprofv3's --kernel-trace records them");
         whole->dispatch.start_ns = 0;
         whole->dispatch.duration_ns = UNTIMED_NS;
