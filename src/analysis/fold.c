@@ -162,6 +162,7 @@ static void fold_view(struct process *process, const uint32_t *ends, enum fold_v
     outcome->met_phase = fold->met_phase;
     map_free(&fold->root_nodes);
     map_free(&fold->path_nodes);
+    free(fold->quiet);
     free(fold);
 }
 

@@ -1,5 +1,5 @@
-/* The state of the fold, shared by its parts: a process's lanes (fold.c), their records (stretches.c), open
- * spans (stack.c), samples (sampling.c), and work that occupies no thread (detached.c). */
+/* The state of the fold, shared by its parts: a process's lanes (fold.c), their records (stretches.c,
+ * quiet.c), open spans (stack.c), samples (sampling.c), and work that occupies no thread (detached.c). */
 #ifndef ERGON_ANALYSIS_FOLD_STATE_H
 #define ERGON_ANALYSIS_FOLD_STATE_H
 
@@ -28,6 +28,7 @@ struct fold {
     uint64_t blocks_read;
     struct map root_nodes;
     struct map path_nodes;
+    struct quiet *quiet;
     uint8_t column_of_code[COLUMN_CODES];
 
     bool in_thread;
@@ -60,6 +61,11 @@ uint32_t fold_root(struct fold *fold, uint32_t tid, uint32_t phase, uint32_t dev
 uint32_t fold_path_node(struct fold *fold, uint32_t root, uint32_t path, enum span_kind kind);
 
 enum verdict stretches_fold_block(void *context, struct spans_block *block);
+
+/* Folds the begins and ends that come next, for as long as nothing but time passes. Flush before the block
+ * ends. */
+void quiet_fold(struct fold *fold, struct spans_block *block);
+void quiet_flush(struct fold *fold);
 
 /* Adds the stretch that ends now to the innermost span's site. Only if something rotates. */
 void sampling_add_stretch(struct fold *fold, uint32_t next_child);

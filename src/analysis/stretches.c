@@ -254,6 +254,16 @@ static enum verdict fold_dispatches(struct fold *fold, struct spans_block *block
     return block->records.failed ? VERDICT_MALFORMED : VERDICT_TAKEN;
 }
 
+/* Where counters are read at each boundary, no two short records follow one another. */
+ALWAYS_INLINE bool is_quiet(const struct fold *fold, const struct spans_block *block)
+{
+    const struct wire_reader *in = &block->records;
+    struct packed_record first;
+    return !fold->thread.rotated && !fold->pending_slots && !fold->thread.next_filtered &&
+           in->next < in->end && decode_packed(in->next, &first) && first.begins &&
+           in->next + first.size < in->end && decode_packed(in->next + first.size, &first);
+}
+
 enum verdict stretches_fold_block(void *context, struct spans_block *block)
 {
     struct fold *fold = context;
@@ -264,7 +274,11 @@ enum verdict stretches_fold_block(void *context, struct spans_block *block)
     start_block(fold, block);
     struct record record;
     bool sound = true;
-    while (sound && decode_record(block, &record)) {
+    while (sound) {
+        if (is_quiet(fold, block))
+            quiet_fold(fold, block);
+        if (!decode_record(block, &record))
+            break;
         if (record.type == RECORD_BEGIN && fold->thread.depth < DEPTH_MAX) {
             add_stretch(fold, fold->thread.running, advance_time(fold, record.ticks, block->rate));
             stack_begin(fold, (struct open_entry){record.unit,
@@ -279,6 +293,7 @@ enum verdict stretches_fold_block(void *context, struct spans_block *block)
                 break;
         }
     }
+    quiet_flush(fold);
     fold->thread.last_ns = block->prologue.start.monotonic_ns + fold->block_ns;
     sound = sound && !block->records.failed;
     /* What follows a malformed record is a gap. */

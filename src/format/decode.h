@@ -38,32 +38,47 @@ bool decode_block(const uint8_t *payload, size_t length, struct spans_block *blo
 
 bool decode_typed_record(struct spans_block *block, struct record *record);
 
+/* A begin or an end in one of the short forms. */
+struct packed_record {
+    bool begins;
+    uint32_t size;
+    uint32_t unit;
+    uint64_t ticks;
+};
+
+/* Returns false for a typed record. */
+ALWAYS_INLINE bool decode_packed(const uint8_t *at, struct packed_record *record)
+{
+    uint64_t bits;
+    memcpy(&bits, at, sizeof bits);
+    if (bits & TAG_BEGIN32)
+        *record = (struct packed_record){true, 4, bits >> 1 & ((1U << BEGIN32_UNIT_BITS) - 1),
+                                         (uint32_t)bits >> (1 + BEGIN32_UNIT_BITS)};
+    else if ((bits & 7) == TAG_END16)
+        *record = (struct packed_record){false, 2, 0, (uint16_t)bits >> 3};
+    else if ((bits & 7) == TAG_END32)
+        *record = (struct packed_record){false, 4, 0, (uint32_t)bits >> 3};
+    else if (bits & TAG_BEGIN48)
+        *record = (struct packed_record){true, 6, bits >> 3 & ((1U << BEGIN48_UNIT_BITS) - 1),
+                                         bits >> (3 + BEGIN48_UNIT_BITS) & ((1U << BEGIN48_TICK_BITS) - 1)};
+    else
+        return false;
+    return true;
+}
+
 /* Returns false at the end of the block, and at a malformed record, which sets `records.failed`. */
 ALWAYS_INLINE bool decode_record(struct spans_block *block, struct record *record)
 {
     struct wire_reader *in = &block->records;
+    struct packed_record packed;
     if (in->next >= in->end)
         return false;
-    uint64_t bits;
-    memcpy(&bits, in->next, sizeof bits);
-    if (bits & TAG_BEGIN32) {
-        record->type = RECORD_BEGIN;
-        record->unit = bits >> 1 & ((1U << BEGIN32_UNIT_BITS) - 1);
-        record->ticks = (uint32_t)bits >> (1 + BEGIN32_UNIT_BITS);
-        in->next += 4;
-    } else if (bits & TAG_END16) {
-        bool wide = (bits & 7) == TAG_END32;
-        record->type = RECORD_END;
-        record->ticks = (wide ? (uint32_t)bits : (uint16_t)bits) >> 3;
-        in->next += wide ? 4 : 2;
-    } else if (bits & TAG_BEGIN48) {
-        record->type = RECORD_BEGIN;
-        record->unit = bits >> 3 & ((1U << BEGIN48_UNIT_BITS) - 1);
-        record->ticks = bits >> (3 + BEGIN48_UNIT_BITS) & ((1U << BEGIN48_TICK_BITS) - 1);
-        in->next += 6;
-    } else {
+    if (!decode_packed(in->next, &packed))
         return decode_typed_record(block, record);
-    }
+    record->type = packed.begins ? RECORD_BEGIN : RECORD_END;
+    record->unit = packed.unit;
+    record->ticks = packed.ticks;
+    in->next += packed.size;
     if (LIKELY(in->next <= in->end))
         return true;
     in->failed = true;

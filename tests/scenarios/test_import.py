@@ -220,3 +220,9 @@ def test_a_run_is_never_overwritten_and_a_failed_write_leaves_none(ergon):
     write(ergon, "in/host-a/1_counter_collection.csv", ROWS)
     assert "holds 'host-a'" in ergon("import", "-o", "in", "in").stderr
     assert ergon.report()["k", "A"]["total"] == 20_000 * 20_001 // 2
+
+
+def test_with_no_timestamps_time_is_unavailable_and_counts_are_not(ergon):
+    report = load(ergon, [row[:-2] for row in ROWS])
+    assert {row["method"] for row in report.rows if row["metric"] == "time"} == {"unavailable"}
+    assert any(row["total"] for row in report.rows if row["metric"] != "time")
