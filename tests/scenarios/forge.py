@@ -111,11 +111,19 @@ class Process:
     def device(self, number, uuid):
         self.entries.append((16, fields(number + 1, number, 0, 1, 4, 32, 1000, "cuda", "GPU", "", uuid)))
 
-    def dispatch(self, device, names, start_ns, length_ns):
+    def event(self, name, groups=0, decimals=0):
+        """A counter of the devices. Returns its index."""
+        index = sum(kind == 3 for kind, _ in self.entries)
+        self.entries.append((3, fields(index, 1, 0, name, "", "", groups, 0, 0, "", decimals)))
+        return index
+
+    def dispatch(self, device, names, start_ns, length_ns, counts=None):
+        """Each has a draw of its own."""
         number = len(self.dispatches) + 1
-        self.dispatches.append(
-            typed(17, self.path(*names), self.pid, 0, device + 1, 0, number, 1, start_ns, length_ns, 0, 0, 0)
-        )
+        counted = sorted((counts or {}).items())
+        head = (self.path(*names), self.pid, 0, device + 1, 0, number, 1, start_ns, length_ns, number, 0)
+        mask = sum(1 << index for index, _ in counted)
+        self.dispatches.append(typed(17, *head, mask, *(count for _, count in counted)))
 
     def channel(self, part, quantity=ENERGY, consumers=THREADS, in_total=True, refresh_ns=0, uuid=""):
         number = sum(kind == 14 for kind, _ in self.entries)
