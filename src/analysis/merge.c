@@ -33,7 +33,10 @@ uint32_t merge_root(const struct host_merge *on, const struct origin_of_work *or
                 : profile->by == BY_PHASE  ? heap_format("%s", origin->phase)
                                            : heap_format("%s", profile->passes.items[pass].key);
     bool has_title = profile->by == (origin->device ? BY_DEVICE : BY_THREAD);
-    uint32_t root = profile_root(profile, pass, key, has_title ? title : profile->by == BY_RANK ? on->name : NULL);
+    uint32_t root = profile_root(profile, pass, key,
+                                 has_title                ? title
+                                 : profile->by == BY_RANK ? on->name
+                                                          : NULL);
     free(key);
     return root;
 }

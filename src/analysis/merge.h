@@ -1,5 +1,5 @@
-/* Adds a host to a profile: what its processes' meta files say (merge_meta.c), their sums (merge_sums.c), and its
- * ledger (merge_ledger.c). */
+/* Adds a host to a profile: what its processes' meta files say (merge_meta.c), their sums (merge_sums.c), and
+ * its ledger (merge_ledger.c). */
 #ifndef ERGON_ANALYSIS_MERGE_H
 #define ERGON_ANALYSIS_MERGE_H
 
@@ -34,7 +34,8 @@ struct origin_of_work {
 
 uint32_t merge_pass(const struct host_merge *on, uint32_t number, uint32_t rank_plus_one);
 
-/* Returns the node of the root, or 0 if the profile leaves such work out. `title` is a thread's or a device's. */
+/* Returns the node of the root, or 0 if the profile leaves such work out. `title` is a thread's or a
+ * device's. */
 uint32_t merge_root(const struct host_merge *on, const struct origin_of_work *origin, const char *title);
 
 uint32_t merge_unit(struct process_merge *merge, uint32_t id);

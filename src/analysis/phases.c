@@ -51,8 +51,9 @@ static void top_up_pass(struct profile *profile, uint32_t number, uint32_t colum
     uint64_t recorded = 0;
     VECTOR_EACH(root, &profile->roots)
         recorded += root->pass == number ? profile_tallies(profile, root->node)[column].total : 0;
-    uint32_t root = pass->key[0] ? profile_root(profile, number, pass->key, NULL)
-                                 : profile_root(profile, number, "[other]", "work that no recording thread saw");
+    uint32_t root = pass->key[0]
+                        ? profile_root(profile, number, pass->key, NULL)
+                        : profile_root(profile, number, "[other]", "work that no recording thread saw");
     top_up(profile, root, column, pass->totals[column].count, recorded);
 }
 
@@ -91,7 +92,8 @@ void phases_add_unrecorded_work(struct profile *profile, uint32_t number)
 {
     struct profile_pass *pass = &profile->passes.items[number];
     phases_find(pass, FIRST_PHASE);
-    pass->totals[COLUMN_TIME] = (struct command_total){.known = true, .leaders = pass->leaders, .count = pass->wall_ns};
+    pass->totals[COLUMN_TIME] =
+        (struct command_total){.known = true, .leaders = pass->leaders, .count = pass->wall_ns};
     for (uint32_t column = 0; column < profile->metrics.count; column++) {
         reconcile(profile, pass, column);
         if (profile->by != BY_PHASE && profile->by != BY_DEVICE)

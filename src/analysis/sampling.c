@@ -16,7 +16,8 @@ void sampling_add_stretch(struct fold *fold, uint32_t next_child)
     struct open_span *span = span_at(fold, fold->thread.depth);
     struct sample *samples = sites_find(sites, (struct site){span->node, span->last_child, next_child});
     uint32_t interval = fold->process->schedule.interval;
-    uint64_t busy_ns = fold->thread.running[fold->thread.cpu_column] - fold->thread.at_boundary[fold->thread.cpu_column];
+    uint64_t busy_ns =
+        fold->thread.running[fold->thread.cpu_column] - fold->thread.at_boundary[fold->thread.cpu_column];
     uint64_t notable_ns = fold->thread.cpu_column == COLUMN_TIME ? SAMPLE_PREEMPTION_NS : NS_PER_MS;
     uint64_t time_ns = take_since_boundary(fold, COLUMN_TIME);
     uint64_t enabled_ns = take_since_boundary(fold, fold->column_of_code[CODE_OF_ENABLED]);

@@ -29,7 +29,8 @@ static void cover(struct histogram *histogram, uint32_t first, uint32_t last)
     }
     first -= first % BUCKET_STEP;
     uint32_t count = (last / BUCKET_STEP + 1) * BUCKET_STEP - first;
-    *histogram = (struct histogram){heap_zeroed(count, sizeof(uint64_t)), 0, (uint16_t)first, (uint16_t)count};
+    *histogram =
+        (struct histogram){heap_zeroed(count, sizeof(uint64_t)), 0, (uint16_t)first, (uint16_t)count};
     for (uint32_t i = 0; i < histogram_size(&old); i++)
         histogram->items[histogram_bucket(histogram_value(&old, i)) - first] += histogram_count(&old, i);
     free(old.items);
@@ -108,7 +109,8 @@ static void read_buckets(struct codec *codec, struct histogram *histogram)
 
 void code_histogram(struct codec *codec, struct histogram *histogram)
 {
-    uint64_t loose = codec_below(codec, histogram->bucket_count ? LOOSE_MAX + 1 : histogram->loose_count, LOOSE_MAX + 2);
+    uint64_t loose =
+        codec_below(codec, histogram->bucket_count ? LOOSE_MAX + 1 : histogram->loose_count, LOOSE_MAX + 2);
     if (loose > LOOSE_MAX && codec->out) {
         codec_number(codec, histogram->first_bucket);
         codec_number(codec, histogram->bucket_count - 1U);

@@ -53,7 +53,11 @@ void phases_account(uint32_t entered)
     uint64_t now_ns = clock_monotonic_ns();
     uint64_t events = process_counters_read(&recorder.whole_process, &recorder.plan.events, now);
 
-    struct meta_phase phase = {.phase = atomic_load(&recorder.phase), .entered = entered, .end_ns = now_ns, .duration_ns = now_ns - last.ns, .totals = gains};
+    struct meta_phase phase = {.phase = atomic_load(&recorder.phase),
+                               .entered = entered,
+                               .end_ns = now_ns,
+                               .duration_ns = now_ns - last.ns,
+                               .totals = gains};
     for (uint64_t both = events & last.events; both; both &= both - 1) {
         uint32_t i = (uint32_t)__builtin_ctzll(both);
         gains[phase.total_count++] = (struct meta_total){i, excess(now[i].count, last.totals[i].count),

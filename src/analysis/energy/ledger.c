@@ -5,7 +5,8 @@
 /* And a dispatch this long after its end. */
 #define DISPATCH_LAG_NS (10 * NS_PER_S)
 
-/* A step bounds the memory. A window leaves half as many cells again behind it, so that the last is not short. */
+/* A step bounds the memory. A window leaves half as many cells again behind it, so that the last is not
+ * short. */
 #define STEP_BLOCKS 512
 #define STEP_CELLS 128
 #define WINDOW_CELLS 2048
@@ -39,8 +40,9 @@ static void occupy(struct host *host, uint64_t until_ns)
     bool has_devices = false;
     VECTOR_EACH(process, &host->processes)
         has_devices |= process->devices.count != 0;
-    for (size_t next; (next = ledger_edges_until(ledger, ledger->occupied_until_ns) + STEP_CELLS) < ledger->edges.count &&
-                      ledger->edges.items[next] < until_ns;) {
+    for (size_t next;
+         (next = ledger_edges_until(ledger, ledger->occupied_until_ns) + STEP_CELLS) < ledger->edges.count &&
+         ledger->edges.items[next] < until_ns;) {
         occupancy_fold(host, ledger->edges.items[next]);
         freeze_if_full(ledger, has_devices);
     }

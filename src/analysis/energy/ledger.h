@@ -1,5 +1,5 @@
-/* Keeps a host's ledger: its telemetry (readings.c), what ran when (occupancy.c), and each window's shares of the
- * energy (shares.c). See docs/energy.md. */
+/* Keeps a host's ledger: its telemetry (readings.c), what ran when (occupancy.c), and each window's shares of
+ * the energy (shares.c). See docs/energy.md. */
 #ifndef ERGON_ANALYSIS_ENERGY_LEDGER_H
 #define ERGON_ANALYSIS_ENERGY_LEDGER_H
 
@@ -8,8 +8,8 @@
 /* As a root's `uuid`: its device's kernels run on the host's cores. */
 #define UUID_OF_CPU "cpu"
 
-/* Takes in what the attached host has recorded, but for the last moments. With `to_the_end` it takes those too,
- * and freezes the window. */
+/* Takes in what the attached host has recorded, but for the last moments. With `to_the_end` it takes those
+ * too, and freezes the window. */
 void ledger_advance(struct host *host, bool to_the_end);
 
 /* The first segment of a lane that the ledger still needs. */

@@ -18,8 +18,8 @@ struct power_fit {
     size_t unit_count;
     double watts[FIT_UNITS_MAX];
     bool is_separate[FIT_UNITS_MAX]; /* otherwise it has the power of others, which is a share by time */
-    /* A base is drawn all the time, and the units' powers come on top. If the data cannot tell it from them, idling
-     * is only the time in which nothing runs. */
+    /* A base is drawn all the time, and the units' powers come on top. If the data cannot tell it from them,
+     * idling is only the time in which nothing runs. */
     bool idle_is_base;
     double idle_w;
 };
