@@ -34,7 +34,7 @@ def test_of_200_noisy_units_only_the_one_that_rose_fails(ergon, seed):
 
 def test_intervals_and_chances_are_scipys(ergon):
     stats = pytest.importorskip("scipy.stats", reason="needs python3-scipy")
-    base, new = noisy(1, {"a": 50 * MS}, 6), noisy(2, {"a": 54 * MS}, 6, noise=0.06)
+    base, new = noisy(1, {"a": 5000 * MS}, 6), noisy(2, {"a": 5400 * MS}, 6, noise=0.06)
     forge_sides(ergon, base, new)
     before, after = ([round(run["a"]) for run in runs] for runs in (base, new))
     row = Diff(ergon)["a", "time"]
@@ -142,6 +142,12 @@ def test_one_sides_repeats_stand_for_both_and_a_plain_directory_of_runs_will_do(
     diff = Diff(ergon, *GATE)
     assert (diff.status, diff["a", "time"]["evidence"]) == (1, "one-side")
     assert diff.warned("weak", "new is a single run") and diff.document["base"]["runs"] == 10
+
+
+def test_one_preemption_of_a_single_run_is_no_regression(ergon):
+    base = [{"many": [run["many"]] * 20, "once": run["once"]} for run in noisy(0, {"many": MS, "once": MS})]
+    forge_sides(ergon, base, {"many": [MS] * 19 + [30 * MS], "once": 3 * MS})
+    assert Diff(ergon, *GATE, "--filter", ".").status == 0
 
 
 def test_a_stray_switch_after_repeats_with_none_proves_nothing(ergon):

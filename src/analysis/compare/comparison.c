@@ -4,7 +4,6 @@
 #include <stdlib.h>
 
 #include "analysis/compare/gate.h"
-#include "analysis/compare/lone.h"
 #include "analysis/compare/traits.h"
 
 /* Two-sided, so a false rise has half of this chance. */
@@ -57,20 +56,18 @@ static struct moments scaled(struct moments moments, double divisor)
                             moments.squares / (divisor * divisor)};
 }
 
-static void test_change(struct change *change, const struct metric *metric, const struct moments *values,
-                        double lone_variance)
+/* `lone` is summed over the sides that have one value. */
+static void test_change(struct change *change, const struct moments *values, struct lone_noise lone)
 {
     struct test test = {NAN, NAN};
     int repeated = (values[SIDE_BASE].count > 1) + (values[SIDE_NEW].count > 1);
-    /* One stray context switch after ten runs with none proves nothing. */
-    if (repeated == 1 && metric_is_unsteady(metric) &&
-        values[SIDE_BASE].squares + values[SIDE_NEW].squares == 0)
-        repeated = 0;
-    if (!isnan(change->difference) && (repeated || !isnan(lone_variance))) {
+    if (!isnan(change->difference) && (repeated || !isnan(lone.whole))) {
         change->evidence = EVIDENCE_SINGLE + repeated;
         test = repeated ? test_means(&values[SIDE_BASE], &values[SIDE_NEW])
-                        : test_difference(change->difference, lone_variance, INFINITY);
+                        : test_difference(change->difference, lone.whole, INFINITY);
     }
+    if (change->evidence == EVIDENCE_ONE_SIDE && lone.disturbance > 0)
+        test = test_more_cautious(test, test_difference(change->difference, lone.disturbance, INFINITY));
     change->margin = test.margin;
     change->p = change->adjusted_p = test.p;
 }
@@ -81,7 +78,7 @@ static struct change compare_unit(const struct comparison *comparison, const str
     struct change change = {.label = either->label, .kind = either->kind};
     struct moments values[SIDE_COUNT];
     double self[SIDE_COUNT];
-    double lone_variance = 0;
+    struct lone_noise lone = {0};
     for (enum side side = 0; side < SIDE_COUNT; side++) {
         const struct series *series = comparison->sides[side];
         uint32_t column = metric->columns[side];
@@ -90,7 +87,10 @@ static struct change compare_unit(const struct comparison *comparison, const str
         bool of_self = comparison->options->of_self && change.kind != ROW_ALL;
         values[side] = scaled(of_self ? cell.self : cell.total, divisor);
         self[side] = scaled(cell.self, divisor).mean;
-        lone_variance += cell.lone_variance / (divisor * divisor);
+        if (cell.total.count == 1) {
+            lone.whole += cell.lone.whole / (divisor * divisor);
+            lone.disturbance += cell.lone.disturbance / (divisor * divisor);
+        }
         change.is_in[side] = units[side] != NULL;
         change.calls[side] = series_calls(series, units[side]);
         change.mean[side] = values[side].mean;
@@ -99,7 +99,7 @@ static struct change compare_unit(const struct comparison *comparison, const str
     change.difference = change.mean[SIDE_NEW] - change.mean[SIDE_BASE];
     change.self_difference = self[SIDE_NEW] - self[SIDE_BASE];
     change.method = isnan(change.difference) ? METHOD_UNAVAILABLE : change.method;
-    test_change(&change, metric->about, values, lone_variance);
+    test_change(&change, values, lone);
     return change;
 }
 
@@ -138,30 +138,29 @@ static void add_units(struct comparison *comparison)
             qsort(metric->changes.items, metric->changes.count, sizeof(struct change), by_size);
 }
 
-/* All that the gates judge is one family, and so is the rest of each metric. What never varied or changed
- * could not have been a false alarm, so it costs the others nothing. */
+/* Each metric's rows are a family, but all that the gates judge is then judged again as one. What never
+ * varied or changed could not have been a false alarm, so it costs the others nothing. */
 static void allow_for_many(struct comparison *comparison)
 {
     VECTOR(double *) gated = {0};
-    VECTOR(double *) others = {0};
+    VECTOR(double *) of_metric = {0};
     VECTOR_EACH(metric, &comparison->metrics) {
-        others.count = 0;
+        of_metric.count = 0;
         VECTOR_EACH(change, &metric->changes) {
             if (!change->evidence || (change->margin == 0 && change->difference == 0))
                 continue;
-            *VECTOR_PUSH(&others) = &change->adjusted_p;
+            *VECTOR_PUSH(&of_metric) = &change->adjusted_p;
             if (change->is_gated)
                 *VECTOR_PUSH(&gated) = &change->adjusted_p;
         }
-        adjust_family(others.items, others.count);
+        adjust_family(of_metric.items, of_metric.count);
     }
-    /* The gated ones have been counted among the others, so that those few are not judged leniently. */
     VECTOR_EACH(metric, &comparison->metrics)
         VECTOR_EACH(change, &metric->changes)
             change->adjusted_p = change->is_gated ? change->p : change->adjusted_p;
     adjust_family(gated.items, gated.count);
     free(gated.items);
-    free(others.items);
+    free(of_metric.items);
 }
 
 static enum change_verdict verdict_of(const struct change *change)

@@ -20,7 +20,8 @@ static double square(double value)
     return value * value;
 }
 
-bool metric_is_unsteady(const struct metric *metric)
+/* Whether it depends on the machine's state, and not only on what the program does. */
+static bool is_unsteady(const struct metric *metric)
 {
 
     if (strcmp(metric->generic, "instructions") == 0 || strcmp(metric->generic, "branches") == 0)
@@ -55,17 +56,19 @@ static double variance_within_run(const struct row *about, uint32_t column, cons
     return figure->has_extremes ? variance_within_extremes(figure) : 0;
 }
 
-double lone_variance(const struct rows *rows, uint32_t row, uint32_t column, const struct figure *figure)
+struct lone_noise lone_noise(const struct rows *rows, uint32_t row, uint32_t column,
+                             const struct figure *figure)
 {
     const struct metric *metric = &rows->profile->metrics.items[column];
     double total = (double)figure->total;
     double within = variance_within_run(&rows->rows.items[row], column, figure);
     bool has_few = figure->measured < ENOUGH_SPANS;
-    if (metric_is_duration(metric))
-        return within + square(UNSTEADY_SHARE * total) + (has_few ? square(PREEMPTION_NS) : 0);
-    if (metric_is_unsteady(metric))
-        return within + total + square(UNSTEADY_SHARE * total) + (has_few ? square(STRAY_EVENTS) : 0);
+    if (is_unsteady(metric)) {
+        double rare = metric_is_duration(metric) ? PREEMPTION_NS : STRAY_EVENTS;
+        double disturbance = within + total + (has_few ? square(rare) : 0);
+        return (struct lone_noise){disturbance + square(UNSTEADY_SHARE * total), disturbance};
+    }
     bool never_varied = figure->method == METHOD_EXACT && figure->has_extremes && figure->measured > 1 &&
                         figure->min == figure->max;
-    return never_varied ? 0 : within + total + square(STEADY_SHARE * total);
+    return (struct lone_noise){.whole = never_varied ? 0 : within + total + square(STEADY_SHARE * total)};
 }

@@ -4,10 +4,13 @@
 
 #include "analysis/figure.h"
 
-/* Whether it depends on the machine's state, and not only on what the program does. */
-bool metric_is_unsteady(const struct metric *metric);
+/* Variances of a figure's total. They are NAN if there is nothing to go by. */
+struct lone_noise {
+    double whole;
+    double disturbance; /* the part for mishaps such as preemption, too rare for a few repeats to show */
+};
 
-/* Returns the variance of the figure's total, or NAN if there is nothing to go by. */
-double lone_variance(const struct rows *rows, uint32_t row, uint32_t column, const struct figure *figure);
+struct lone_noise lone_noise(const struct rows *rows, uint32_t row, uint32_t column,
+                             const struct figure *figure);
 
 #endif

@@ -4,7 +4,6 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "analysis/compare/lone.h"
 #include "analysis/compare/traits.h"
 #include "analysis/load.h"
 #include "base/progress.h"
@@ -71,8 +70,8 @@ static void add_rows(struct series *series, const struct rows *rows, const uint3
         for (uint32_t column = 0; column < rows->profile->metrics.count; column++) {
             struct figure figure = rows_figure(rows, row, column);
             if (figure.method != METHOD_UNAVAILABLE && metrics[column] != NO_METRIC)
-                series_add_figure(series, unit, metrics[column], &figure)->lone_variance =
-                    lone_variance(rows, row, column, &figure);
+                series_add_figure(series, unit, metrics[column], &figure)->lone =
+                    lone_noise(rows, row, column, &figure);
         }
     }
 }

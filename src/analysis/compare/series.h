@@ -2,8 +2,8 @@
 #ifndef ERGON_ANALYSIS_COMPARE_SERIES_H
 #define ERGON_ANALYSIS_COMPARE_SERIES_H
 
+#include "analysis/compare/lone.h"
 #include "analysis/compare/statistics.h"
-#include "analysis/figure.h"
 #include "format/bench.h"
 
 /* One metric of one unit. A run without the unit counts as 0; one that did not measure it does not count. */
@@ -15,7 +15,7 @@ struct series_cell {
     bool lacks_extremes;
     uint64_t min; /* of one span, in any run */
     uint64_t max;
-    double lone_variance; /* from the last run that measured it */
+    struct lone_noise lone; /* from the last run that measured it */
 };
 
 struct series_unit {

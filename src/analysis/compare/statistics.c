@@ -34,6 +34,11 @@ struct test test_difference(double difference, double variance, double freedom)
     return (struct test){student_95(freedom) * error, student_tails(difference / error, freedom)};
 }
 
+struct test test_more_cautious(struct test a, struct test b)
+{
+    return (struct test){fmax(a.margin, b.margin), fmax(a.p, b.p)};
+}
+
 static struct test test_pooled(const struct moments *a, const struct moments *b)
 {
     double freedom = a->count + b->count - 2;
@@ -58,8 +63,7 @@ struct test test_means(const struct moments *a, const struct moments *b)
     if (a->count == b->count)
         return welch;
     /* Welch's test trusts a small side whose few values agree by chance, and among many units some do. */
-    struct test pooled = test_pooled(a, b);
-    return (struct test){fmax(welch.margin, pooled.margin), fmax(welch.p, pooled.p)};
+    return test_more_cautious(welch, test_pooled(a, b));
 }
 
 static int by_value(const void *left, const void *right)

@@ -24,6 +24,8 @@ struct test {
 /* With no variance, any difference is certain. */
 struct test test_difference(double difference, double variance, double freedom);
 
+struct test test_more_cautious(struct test a, struct test b);
+
 /* One side must have two values, and the other at least one. */
 struct test test_means(const struct moments *a, const struct moments *b);
 
