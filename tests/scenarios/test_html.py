@@ -77,7 +77,7 @@ def sample_power(run, watts, host="a"):
 
 
 def test_figures_equal_the_json_reports(ergon, show):
-    ergon.record("repeat:40 [ b:outer touch:3 b:inner touch:5 e:inner e:outer ] b:once e:once")
+    ergon.record("repeat:40 [ b:outer touch:3 b:inner touch:5 sleep:2000 e:inner e:outer ] b:once e:once")
     report, paths, page = ergon.report(), ergon.report("--by", "path"), show()
     for metric in ("page-faults", "time"):
         page.choose("#metric", metric)

@@ -1,13 +1,10 @@
 /* One page that needs nothing else: the files of page/, around the run's data as JSON. */
-#include <errno.h>
-#include <libgen.h>
 #include <stdlib.h>
 
 #include "analysis/load.h"
 #include "base/progress.h"
 #include "output/export.h"
 #include "output/html/parts.h"
-#include "output/staged.h"
 
 static const char *unit_of(const struct metric *metric)
 {
@@ -51,20 +48,17 @@ static json_t *describe_profile(const struct profile *profile)
 
 static char *write_page(const struct profile *profile, const char *path)
 {
-    char *copy = heap_format("%s", path);
-    FILE *stream = staged_open(dirname(copy));
-    char *error = stream ? NULL : heap_format("cannot write %s: %s", path, strerror(errno));
-    free(copy);
+    struct outlet outlet;
+    char *error = outlet_open(&outlet, path);
     if (error)
         return error;
-    staged_name(stream, path);
     progress_begin("writing the page");
     json_t *data = describe_profile(profile);
-    fputs((const char *)html_before, stream);
-    html_dump(stream, data);
-    fputs((const char *)html_after, stream);
+    outlet_write(&outlet, html_before, strlen((const char *)html_before));
+    html_dump(&outlet, data);
+    outlet_write(&outlet, html_after, strlen((const char *)html_after));
     json_decref(data);
-    return NULL;
+    return outlet_close(&outlet, NULL);
 }
 
 char *html_write(struct export_request *request)

@@ -3,9 +3,9 @@
 #define ERGON_OUTPUT_HTML_PARTS_H
 
 #include <jansson.h>
-#include <stdio.h>
 
 #include "analysis/view.h"
+#include "output/timeline/outlet.h"
 
 /* With the page itself, these stay under 5 MiB. */
 #define KIB ((size_t)1024)
@@ -48,7 +48,7 @@ json_t *html_fit(json_t *(*build)(const void *context, size_t count), const void
                  size_t bytes);
 
 /* Writes JSON that cannot end the element that it is in, or start a comment there. */
-void html_dump(FILE *stream, const json_t *value);
+void html_dump(struct outlet *outlet, const json_t *value);
 
 /* Text as a terminal would be given it, without its middle if it is very long. */
 json_t *html_text(const char *text);

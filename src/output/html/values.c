@@ -9,7 +9,7 @@
 #define DUMP_FLAGS (JSON_COMPACT | JSON_REAL_PRECISION(7))
 
 struct sink {
-    FILE *stream; /* NULL to measure only */
+    struct outlet *outlet; /* NULL to measure only */
     size_t bytes;
 };
 
@@ -19,18 +19,17 @@ static int put_escaped(const char *text, size_t length, void *context)
     static const char escape[] = "\\u003c";
     struct sink *sink = context;
     for (const char *next = text; next < text + length; next++) {
-        sink->bytes += *next == '<' ? strlen(escape) : 1;
-        if (sink->stream && *next == '<')
-            fputs(escape, sink->stream);
-        else if (sink->stream)
-            putc_unlocked(*next, sink->stream);
+        size_t size = *next == '<' ? strlen(escape) : 1;
+        sink->bytes += size;
+        if (sink->outlet)
+            outlet_write(sink->outlet, *next == '<' ? escape : next, size);
     }
     return 0;
 }
 
-void html_dump(FILE *stream, const json_t *value)
+void html_dump(struct outlet *outlet, const json_t *value)
 {
-    json_dump_callback(value, put_escaped, &(struct sink){stream, 0}, DUMP_FLAGS);
+    json_dump_callback(value, put_escaped, &(struct sink){outlet, 0}, DUMP_FLAGS);
 }
 
 json_t *html_fit(json_t *(*build)(const void *context, size_t count), const void *context, size_t most,

@@ -3,6 +3,16 @@
 const FIRST_ROWS = 15;
 const MORE_ROWS = 200;
 
+/** @param {Child} headings @param {Child} lines @param {Child} [footer] */
+function scrollingTable(headings, lines, footer = null) {
+  const parts = [
+    html("thead", {}, html("tr", {}, headings)),
+    html("tbody", {}, lines),
+    html("tfoot", {}, footer),
+  ];
+  return html("div", { class: "scroller" }, html("table", {}, parts));
+}
+
 /** @template Row */
 class Table {
   /** @param {HTMLElement} place @param {string} sortId */
@@ -83,35 +93,9 @@ class Table {
     const buttons = () => [...this.place.querySelectorAll("button")];
     const focused = buttons().findIndex((each) => each === document.activeElement);
     const scrolled = this.place.firstElementChild?.scrollLeft ?? 0;
-    const scroller = html(
-      "div",
-      { class: "scroller" },
-      html(
-        "table",
-        {},
-        html(
-          "thead",
-          {},
-          html(
-            "tr",
-            {},
-            this.columns.map((column) => this.heading(column)),
-          ),
-        ),
-        html(
-          "tbody",
-          {},
-          this.sorted()
-            .slice(0, this.limit)
-            .map((row) => this.line(row)),
-        ),
-        html(
-          "tfoot",
-          {},
-          this.footer.map((row) => this.line(row)),
-        ),
-      ),
-    );
+    const lines = (/** @type {Row[]} */ rows) => rows.map((row) => this.line(row));
+    const headings = this.columns.map((column) => this.heading(column));
+    const scroller = scrollingTable(headings, lines(this.sorted().slice(0, this.limit)), lines(this.footer));
     fill(this.place, scroller, this.pager());
     scroller.scrollLeft = scrolled;
     if (focused >= 0) (buttons()[focused] ?? buttons().at(-1))?.focus({ preventScroll: true });

@@ -126,28 +126,12 @@ function drawDetail({ metrics, units }, unit) {
       unit.calls !== null && html("small", {}, counted(unit.calls, "call") + detached),
     ),
     durationsChart(unit, units.bucketBits),
-    html(
-      "div",
-      { class: "scroller" },
-      html(
-        "table",
-        {},
-        html(
-          "thead",
-          {},
-          html(
-            "tr",
-            {},
-            html("th", { scope: "col", class: "name" }, "metric"),
-            headings.map((heading) => html("th", { scope: "col" }, heading)),
-          ),
-        ),
-        html(
-          "tbody",
-          {},
-          metrics.map((metric, index) => detailLine(metric, unit.figures[index], unit.calls)),
-        ),
-      ),
+    scrollingTable(
+      [
+        html("th", { scope: "col", class: "name" }, "metric"),
+        headings.map((text) => html("th", { scope: "col" }, text)),
+      ],
+      metrics.map((metric, index) => detailLine(metric, unit.figures[index], unit.calls)),
     ),
   );
 }
