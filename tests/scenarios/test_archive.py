@@ -98,8 +98,9 @@ def test_a_cap_that_the_totals_exceed_is_told(ergon):
     "options", [["-e", "task-clock,page-faults"], ["-g", "page-faults", "-g", "task-clock"]]
 )
 def test_folding_in_many_steps_gives_what_one_fold_of_the_same_segments_does(perf, options):
-    """The consumer keeps the raw files, and the program waits for the archiver so that it takes several steps."""
-    work = "repeat:50000 [ b:a b:a e:a e:a ] touch:50 current:0 thread [ assist:0 b:w touch:9 e:w assisted ] join"
+    """The consumer keeps the raw files. The program waits for the archiver, which so takes several steps."""
+    work = "repeat:50000 [ b:a b:a b:b e:b e:a e:a ] touch:50 "
+    work += "current:0 thread [ assist:0 b:w touch:9 e:w assisted ] join"
     script = (
         f"b:whole ab:1:async {work} input counter:bytes b:late phase:stw allocate:5 {work} input "
         f"phase:other {work} e:late ae:1 {work} e:stray e:whole b:never {work}"

@@ -1,4 +1,4 @@
-"""Joules for each unit. Most runs here are written with a known power for each unit, and no real time passes."""
+"""Joules for each unit. Most runs here are written with known powers, and no real time passes."""
 
 import random
 from collections import Counter
@@ -183,7 +183,7 @@ def test_all_ranks_of_a_node_share_its_energy_and_each_node_has_its_own_fit(ergo
     measured = [node.sample() for node in nodes]
     assert ergon.report()["[all]", "energy"]["total"] == pytest.approx(sum(measured))
     by_node = ergon.report("--by", "node")
-    for node, joules in zip(nodes, measured):
+    for node, joules in zip(nodes, measured, strict=True):
         assert by_node[node.host, "[all]", "energy"]["total"] == joules
         assert by_node[node.host, "halo", "energy"]["total"] == pytest.approx(node.joules["halo"], rel=0.005)
     by_rank = ergon.report("--by", "rank")
@@ -277,7 +277,7 @@ def test_a_gpus_energy_goes_to_its_own_kernels(ergon, run):
     process.write()
     sampler = run.process(role=SAMPLER)
     channels = [sampler.channel(f"gpu-{n}", consumers=DEVICE, uuid=UUIDS[1 - n]) for n in range(2)]
-    for (time_ns, first_uj), (_, second_uj) in zip(gpus[0].readings(), gpus[1].readings()):
+    for (time_ns, first_uj), (_, second_uj) in zip(gpus[0].readings(), gpus[1].readings(), strict=True):
         sampler.sample(time_ns, {channels[1]: first_uj, channels[0]: second_uj})
     sampler.write()
 

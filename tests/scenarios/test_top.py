@@ -72,11 +72,11 @@ def test_on_a_terminal_it_takes_keys_fits_and_restores_it(ergon, key):
 
 
 def test_when_the_job_ends_its_summary_stays_on_the_terminal(ergon):
-    with running(ergon, "b:work e:work input") as program:
-        with Terminal([ergon.binary, "top", "-d", "0.05"], ergon.directory) as terminal:
-            wait_for(lambda: "work" in terminal.read().split("unit")[-1])
-            program.stdin.close()
-            assert terminal.finish() == 0
+    command = [ergon.binary, "top", "-d", "0.05"]
+    with running(ergon, "b:work e:work input") as program, Terminal(command, ergon.directory) as terminal:
+        wait_for(lambda: "work" in terminal.read().split("unit")[-1])
+        program.stdin.close()
+        assert terminal.finish() == 0
     assert "[outside]" in terminal.output.split("\033[?1049l")[1]
 
 
