@@ -6,6 +6,7 @@
 #include <stdlib.h>
 
 #include "base/hash.h"
+#include "base/progress.h"
 #include "format/volume.h"
 
 #define ATTACH_TRIES 20
@@ -130,6 +131,7 @@ static void read_volume(struct replay *replay, const struct volume *volume, uint
     struct volume_reader reader;
     bool exists = volume_open(&reader, replay->host.files, volume, offset);
     while (exists && !replay->stopped && volume_next(&reader)) {
+        progress_step(PROGRESS_INNER);
         uint64_t process = map_get(&replay->process_index, process_key(reader.process_name, reader.start_ns));
         uint32_t known = process ? map_get(&replay->lane_index, (process - 1) << 32 | reader.lane) : 0;
         if (!known)
@@ -253,6 +255,10 @@ static void replay_host(struct replay *replay)
         index_process(replay, i);
     if (visitor->begin_host)
         visitor->begin_host(visitor->context, &whole);
+    uint64_t segments = 0;
+    VECTOR_EACH(volume, &replay->host.summary.volumes)
+        segments += volume->segments;
+    progress_expect(PROGRESS_INNER, segments);
     bool wants_blocks = visitor->spans || visitor->samples;
     if (wants_blocks)
         read_volumes(replay, &replay->host.summary);
@@ -271,6 +277,7 @@ char *replay_run(const char *directory, const struct replay_visitor *visitor, st
     struct run run;
     char *error = run_open(&run, directory);
     bool stopped = false;
+    progress_expect(PROGRESS_OUTER, run.hosts.count);
     for (size_t i = 0; i < run.hosts.count && !error && !stopped; i++) {
         struct replay replay = {.visitor = visitor,
                                 .losses = losses,
@@ -280,6 +287,7 @@ char *replay_run(const char *directory, const struct replay_visitor *visitor, st
         if (!error)
             replay_host(&replay);
         host_free(&replay.host);
+        progress_step(PROGRESS_OUTER);
         stopped = replay.stopped;
     }
     run_close(&run);

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/log.h"
+#include "base/progress.h"
 #include "cli/commands.h"
 #include "cli/options.h"
 #include "events/plan_amounts.h"
@@ -147,7 +148,9 @@ int command_export(int argc, char **argv)
     int first = options_parse(&command, argc, argv, &settings);
     if (first < 0)
         return first == OPTIONS_HELPED ? 0 : EXIT_ERROR;
+    progress_begin("exporting the run");
     char *error = export_run(&settings, argv + first, argc - first);
+    progress_end();
     if (!error)
         return 0;
     log_message("%s", error);

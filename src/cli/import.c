@@ -7,6 +7,7 @@
 #include <stdlib.h>
 
 #include "base/log.h"
+#include "base/progress.h"
 #include "cli/commands.h"
 #include "cli/options.h"
 #include "format/layout.h"
@@ -140,7 +141,10 @@ int command_import(int argc, char **argv)
 {
     struct settings settings = {0};
     int first = options_parse(&command, argc, argv, &settings);
+    if (first >= 0)
+        progress_begin("importing");
     bool succeeded = first == OPTIONS_HELPED || (first >= 0 && import_files(&settings, argc, argv, first));
+    progress_end();
     free_import(&settings.import);
     return succeeded ? 0 : EXIT_ERROR;
 }

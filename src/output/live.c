@@ -56,7 +56,7 @@ static void write_cell(const void *context, size_t line, size_t column, char *te
     char value[READABLE_SIZE] = "";
     if (metric->is_energy)
         readable_amount(value, rate, "W");
-    else if (table_is_duration(metric))
+    else if (metric_is_duration(metric))
         snprintf(value, sizeof value, "%.1f%%", 100 * rate / NS_PER_S);
     else if (!isnan(rate))
         write_rate(value, rate);

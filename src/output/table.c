@@ -31,18 +31,12 @@ struct section {
     size_t metric_count;
 };
 
-bool table_is_duration(const struct metric *metric)
-{
-    return strcmp(metric->generic, "time") == 0 || strcmp(metric->generic, "task-clock") == 0 ||
-           strcmp(metric->generic, "cpu-clock") == 0;
-}
-
 void table_value(char text[READABLE_SIZE], const struct metric *metric, double value)
 {
     double scaled = value / pow(10, metric->decimals);
     if (metric->is_energy)
         readable_amount(text, scaled, metric->unit);
-    else if (table_is_duration(metric))
+    else if (metric_is_duration(metric))
         readable_time(text, value);
     else if (metric->decimals && scaled < 999.5)
         snprintf(text, READABLE_SIZE, "%.3g", scaled);
@@ -215,8 +209,9 @@ static void print_header(const struct terminal *terminal, const struct profile *
                        ? heap_format(", ended by signal %" PRIu32, facts->status)
                    : facts->status ? heap_format(", exit status %" PRIu32, facts->status)
                                    : heap_copy("", 0);
-    char *dispatches = heap_format(facts->dispatches ? ", %" PRIu64 " dispatch%s" : "", facts->dispatches,
-                                   facts->dispatches == 1 ? "" : "es");
+    char *dispatches = facts->dispatches ? heap_format(", %" PRIu64 " dispatch%s", facts->dispatches,
+                                                       facts->dispatches == 1 ? "" : "es")
+                                         : heap_copy("", 0);
     terminal_say(terminal, "",
                  heap_format("%s: %s wall time, %" PRIu64 " span%s on %" PRIu64 " thread%s%s%s%s",
                              facts->directory, facts->wall_ns ? wall : "unknown", facts->spans,

@@ -5,7 +5,6 @@
 #include "analysis/breakdown.h"
 #include "output/grid.h"
 
-bool table_is_duration(const struct metric *metric);
 void table_value(char text[READABLE_SIZE], const struct metric *metric, double value);
 
 /* Writes a cell: the value, with what its method adds to it or puts in its place. */

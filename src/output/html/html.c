@@ -6,22 +6,14 @@
 #include "output/export.h"
 #include "output/html/parts.h"
 
-static const char *unit_of(const struct metric *metric)
-{
-    static const char *const clocks[] = {"time", "task-clock", "cpu-clock"};
-    for (size_t i = 0; i < ARRAY_SIZE(clocks); i++)
-        if (strcmp(metric->generic, clocks[i]) == 0)
-            return "ns";
-    return metric->unit;
-}
-
 static json_t *describe_metrics(const struct profile *profile)
 {
     json_t *metrics = json_array();
     VECTOR_EACH(metric, &profile->metrics)
-        json_array_append_new(metrics, json_pack("{s:o, s:o, s:i, s:b}", "name", html_text(metric->name),
-                                                 "unit", html_text(unit_of(metric)), "decimals",
-                                                 (int)metric->decimals, "domain", metric->is_domain));
+        json_array_append_new(metrics,
+                              json_pack("{s:o, s:o, s:i, s:b}", "name", html_text(metric->name), "unit",
+                                        html_text(metric_is_duration(metric) ? "ns" : metric->unit),
+                                        "decimals", (int)metric->decimals, "domain", metric->is_domain));
     return metrics;
 }
 

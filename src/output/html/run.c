@@ -42,7 +42,10 @@ static json_t *build_run(const void *context, size_t most)
     json_object_set_new(run, "command", describe_list(facts->command.items, facts->command.count, most));
     json_object_set_new(run, "hosts", describe_set(&facts->hosts, most));
     json_object_set_new(run, "warnings", describe_set(&profile->warnings, most));
-    json_object_set_new(run, "architectures", describe_set(&about->machines->architectures, most));
+    /* A run that was imported has only its architecture. */
+    const struct string_set *machines =
+        facts->machines.count ? &facts->machine_names : &about->machines->architectures;
+    json_object_set_new(run, "machines", describe_set(machines, most));
     json_object_set_new(run, "devices", describe_set(&about->machines->devices, most));
     return run;
 }

@@ -88,7 +88,7 @@ function drawRun({ run, metrics, units }) {
     ["directory", run.directory],
     ["started", start && `${start.slice(0, 10)} ${start.slice(11, 19)} UTC`],
     ["hosts", listText(run.hosts)],
-    ["architecture", listText(run.architectures)],
+    ["machine", listText(run.machines)],
     ["devices", listText(run.devices)],
     ["ranks", ranksText(run.ranks)],
     [

@@ -123,7 +123,7 @@ interface Run {
   command: ShortList;
   hosts: ShortList;
   warnings: ShortList;
-  architectures: ShortList;
+  machines: ShortList;
   devices: ShortList;
   exit_status: Known;
   signal: Known;
