@@ -18,7 +18,7 @@ ergon_layer(ergon_output csv.c export.c grid.c json.c json_run.c live.c long_for
 target_include_directories(ergon_output SYSTEM PRIVATE ${JANSSON_INCLUDE_DIR})
 target_link_libraries(ergon_output PUBLIC ergon_analysis PRIVATE ${JANSSON_LIBRARY})
 target_sources(ergon_output PRIVATE timeline/chrome.c timeline/folded.c timeline/outlet.c timeline/perfetto.c)
-target_link_libraries(ergon_output PRIVATE ZLIB::ZLIB)
+target_link_libraries(ergon_output PRIVATE ZLIB::ZLIB -pthread)
 
 target_sources(ergon_output PRIVATE
     html/flame.c html/html.c html/ranks.c html/run.c html/series.c html/telemetry.c html/units.c html/values.c)

@@ -34,7 +34,7 @@ def test_counts_durations_and_arguments_equal_the_reports(ergon, form):
         "b:step touch:3 b:inner touch:5 sleep:20 e:inner pause touch:9 resume b:step allocate:7 e:step e:step"
     )
     ergon.record(
-        f"counter:bytes thread [ repeat:30 [ b:work touch:2 e:work ] ] repeat:20 [ {step} ] join "
+        f"counter:bytes thread [ repeat:30 [ b:work touch:2 e:work ] ] join repeat:20 [ {step} ] "
         "fork [ b:child touch:4 e:child ] wait",
         ",".join(events),
     )

@@ -88,10 +88,9 @@ enum verdict rates_add_block(struct timeline *timeline, struct owner *sampler, s
                 VECTOR_RESERVE(&sampler->rates, (size_t)channel->id + 1)[channel->id].channel = channel;
     uint64_t time_ns = timeline_time(timeline, block->monotonic_ns);
     for (struct reading reading; telemetry_next(block, &reading);) {
-        if (reading.channel >= sampler->rates.capacity || !sampler->rates.items[reading.channel].channel)
-            continue;
-        struct rate *rate = &sampler->rates.items[reading.channel];
-        add_reading(timeline, rate, &reading, max_u64(time_ns, rate->last_ns));
+        struct rate *rate = &VECTOR_RESERVE(&sampler->rates, (size_t)reading.channel + 1)[reading.channel];
+        if (rate->channel)
+            add_reading(timeline, rate, &reading, max_u64(time_ns, rate->last_ns));
     }
     return block->readings.failed ? VERDICT_MALFORMED : VERDICT_TAKEN;
 }

@@ -122,13 +122,19 @@ static inline const struct track *timeline_track(const struct timeline *timeline
 
 /* Each of these tells the sink of what is new. */
 uint32_t tracks_name(struct timeline *timeline, enum name_kind kind, const char *text);
-uint32_t tracks_unit_name(struct timeline *timeline, struct owner *owner, uint32_t unit);
+uint32_t tracks_name_unit(struct timeline *timeline, struct owner *owner, uint32_t unit);
 void tracks_name_events(struct timeline *timeline, struct owner *owner);
 void tracks_add_mark(struct timeline *timeline, struct slice_end *end, enum mark mark, uint64_t value);
 uint32_t tracks_add(struct timeline *timeline, struct owner *owner, enum track_kind kind, const char *name);
 
 /* With no `name`, it keeps the one that it has. */
 uint32_t tracks_thread(struct timeline *timeline, struct owner *owner, uint32_t tid, const char *name);
+
+static inline uint32_t tracks_unit_name(struct timeline *timeline, struct owner *owner, uint32_t unit)
+{
+    bool is_known = unit < owner->names.capacity && owner->names.items[unit];
+    return LIKELY(is_known) ? owner->names.items[unit] : tracks_name_unit(timeline, owner, unit);
+}
 
 static inline void slice_add_count(struct slice_end *end, const struct owner *owner, uint32_t event,
                                    uint64_t count)

@@ -38,10 +38,8 @@ uint32_t tracks_name(struct timeline *timeline, enum name_kind kind, const char 
     return announce(timeline, kind, known, string_set_add(&timeline->names[kind], text));
 }
 
-uint32_t tracks_unit_name(struct timeline *timeline, struct owner *owner, uint32_t unit)
+uint32_t tracks_name_unit(struct timeline *timeline, struct owner *owner, uint32_t unit)
 {
-    if (LIKELY(unit < owner->names.capacity && owner->names.items[unit]))
-        return owner->names.items[unit];
     struct string_set *names = &timeline->names[NAME_OF_SLICE];
     size_t known = names->strings.count;
     uint32_t name = announce(timeline, NAME_OF_SLICE, known, process_name(owner->process, unit, names));

@@ -1,6 +1,8 @@
 #include "output/timeline/outlet.h"
 
 #include <errno.h>
+#include <pthread.h>
+#include <semaphore.h>
 #include <stdlib.h>
 #include <string.h>
 #include <zlib.h>
@@ -13,6 +15,78 @@
 #define GZIP_WINDOW_BITS (15 + 16)
 #define GZIP_MEMORY_LEVEL 8
 
+/* Writing costs about as much as encoding, so a thread writes one buffer while the other is filled. */
+struct drain {
+    FILE *stream;
+    bool zips;
+    z_stream zip;
+    bool has_thread;
+    pthread_t thread;
+    sem_t filled;
+    sem_t emptied;
+
+    /* These are the thread's from `filled` to `emptied`. */
+    uint8_t *buffer;
+    size_t size;
+    bool is_last;
+    int error;
+};
+
+static void put(struct drain *drain, const uint8_t *data, size_t size)
+{
+    errno = 0;
+    if (!drain->error && fwrite(data, 1, size, drain->stream) != size)
+        drain->error = errno ? errno : EIO;
+}
+
+static void empty(struct drain *drain)
+{
+    if (!drain->zips || drain->error) {
+        put(drain, drain->buffer, drain->size);
+        return;
+    }
+    uint8_t packed[32 << 10];
+    drain->zip.next_in = drain->buffer;
+    drain->zip.avail_in = (uInt)drain->size;
+    do {
+        drain->zip.next_out = packed;
+        drain->zip.avail_out = sizeof packed;
+        deflate(&drain->zip, drain->is_last ? Z_FINISH : Z_NO_FLUSH);
+        put(drain, packed, sizeof packed - drain->zip.avail_out);
+    } while (!drain->zip.avail_out);
+}
+
+static void await(sem_t *semaphore)
+{
+    while (sem_wait(semaphore) != 0 && errno == EINTR)
+        continue;
+}
+
+static void *keep_emptying(void *context)
+{
+    struct drain *drain = context;
+    for (bool is_last = false; !is_last; sem_post(&drain->emptied)) {
+        await(&drain->filled);
+        empty(drain);
+        is_last = drain->is_last;
+    }
+    return NULL;
+}
+
+static struct drain *start_drain(FILE *stream, bool zips)
+{
+    struct drain *drain = heap_zeroed(1, sizeof *drain);
+    *drain = (struct drain){.stream = stream, .zips = zips, .buffer = heap_zeroed(OUTLET_SIZE, 1)};
+    setvbuf(stream, NULL, _IONBF, 0);
+    if (zips && deflateInit2(&drain->zip, Z_BEST_SPEED, Z_DEFLATED, GZIP_WINDOW_BITS, GZIP_MEMORY_LEVEL,
+                             Z_DEFAULT_STRATEGY) != Z_OK)
+        drain->error = ENOMEM;
+    sem_init(&drain->filled, 0, 0);
+    sem_init(&drain->emptied, 0, 1);
+    drain->has_thread = pthread_create(&drain->thread, NULL, keep_emptying, drain) == 0;
+    return drain;
+}
+
 static char *describe(const char *path, int error)
 {
     return heap_format("cannot write %s: %s", path, file_error_text(error));
@@ -24,53 +98,38 @@ char *outlet_open(struct outlet *outlet, const char *path)
     if (slash && !slash[1])
         return describe(path, EISDIR);
     char *directory = slash ? heap_copy(path, (size_t)(slash - path)) : heap_format(".");
-    *outlet = (struct outlet){.path = path, .stream = staged_open(directory)};
+    FILE *stream = staged_open(directory);
     int error = errno;
     free(directory);
-    if (!outlet->stream)
+    if (!stream)
         return describe(path, error);
-    staged_name(outlet->stream, path);
-    setvbuf(outlet->stream, NULL, _IONBF, 0);
-    outlet->next = outlet->buffer = heap_zeroed(OUTLET_SIZE, 1);
+    staged_name(stream, path);
     const char *dot = strrchr(path, '.');
-    if (!dot || strcmp(dot, ".gz") != 0)
-        return NULL;
-    outlet->zip = heap_zeroed(1, sizeof *outlet->zip);
-    if (deflateInit2(outlet->zip, Z_BEST_SPEED, Z_DEFLATED, GZIP_WINDOW_BITS, GZIP_MEMORY_LEVEL,
-                     Z_DEFAULT_STRATEGY) != Z_OK)
-        outlet->error = ENOMEM;
+    *outlet = (struct outlet){.path = path, .drain = start_drain(stream, dot && strcmp(dot, ".gz") == 0)};
+    outlet->next = outlet->buffer = heap_zeroed(OUTLET_SIZE, 1);
     return NULL;
 }
 
-static void put(struct outlet *outlet, const uint8_t *data, size_t size)
+static void hand_over(struct outlet *outlet, bool is_last)
 {
-    errno = 0;
-    if (!outlet->error && fwrite(data, 1, size, outlet->stream) != size)
-        outlet->error = errno ? errno : EIO;
-}
-
-static void drain(struct outlet *outlet, int ending)
-{
-    size_t size = (size_t)(outlet->next - outlet->buffer);
-    outlet->next = outlet->buffer;
-    if (!outlet->zip || outlet->error) {
-        put(outlet, outlet->buffer, size);
-        return;
-    }
-    uint8_t packed[64 << 10];
-    outlet->zip->next_in = outlet->buffer;
-    outlet->zip->avail_in = (uInt)size;
-    do {
-        outlet->zip->next_out = packed;
-        outlet->zip->avail_out = sizeof packed;
-        deflate(outlet->zip, ending);
-        put(outlet, packed, sizeof packed - outlet->zip->avail_out);
-    } while (!outlet->zip->avail_out);
+    struct drain *drain = outlet->drain;
+    if (drain->has_thread)
+        await(&drain->emptied);
+    uint8_t *spare = drain->buffer;
+    drain->buffer = outlet->buffer;
+    drain->size = (size_t)(outlet->next - outlet->buffer);
+    drain->is_last = is_last;
+    outlet->next = outlet->buffer = spare;
+    outlet->error = drain->error;
+    if (drain->has_thread)
+        sem_post(&drain->filled);
+    else
+        empty(drain);
 }
 
 void outlet_flush(struct outlet *outlet)
 {
-    drain(outlet, Z_NO_FLUSH);
+    hand_over(outlet, false);
 }
 
 void outlet_write(struct outlet *outlet, const void *data, size_t size)
@@ -86,10 +145,18 @@ void outlet_write(struct outlet *outlet, const void *data, size_t size)
 
 char *outlet_close(struct outlet *outlet, char *error)
 {
-    drain(outlet, Z_FINISH);
-    if (outlet->zip)
-        deflateEnd(outlet->zip);
-    free(outlet->zip);
+    struct drain *drain = outlet->drain;
+    hand_over(outlet, true);
+    if (drain->has_thread)
+        pthread_join(drain->thread, NULL);
+    if (drain->zips)
+        deflateEnd(&drain->zip);
+    if (!error && drain->error)
+        error = describe(outlet->path, drain->error);
+    sem_destroy(&drain->filled);
+    sem_destroy(&drain->emptied);
+    free(drain->buffer);
+    free(drain);
     free(outlet->buffer);
-    return error || !outlet->error ? error : describe(outlet->path, outlet->error);
+    return error;
 }

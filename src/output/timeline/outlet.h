@@ -2,19 +2,18 @@
 #ifndef ERGON_OUTPUT_TIMELINE_OUTLET_H
 #define ERGON_OUTPUT_TIMELINE_OUTLET_H
 
-#include <stdio.h>
+#include <stddef.h>
 
 #include "base/util.h"
 
-#define OUTLET_SIZE (256 << 10)
+#define OUTLET_SIZE (1 << 20)
 
 struct outlet {
     uint8_t *next; /* a writer moves it past what it has put there */
     uint8_t *buffer;
-    int error; /* an errno; nothing is written once it is set */
+    int error; /* an errno; it shows one buffer late */
     const char *path;
-    FILE *stream;
-    struct z_stream_s *zip;
+    struct drain *drain;
 };
 
 /* Each returns NULL, or a message for free(). Closing passes on `error`, if there is one. */
