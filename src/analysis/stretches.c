@@ -259,7 +259,7 @@ ALWAYS_INLINE bool is_quiet(const struct fold *fold, const struct spans_block *b
 {
     const struct wire_reader *in = &block->records;
     struct packed_record first;
-    return !fold->thread.rotated && !fold->pending_slots && !fold->thread.next_filtered &&
+    return !fold->watcher && !fold->thread.rotated && !fold->pending_slots && !fold->thread.next_filtered &&
            in->next < in->end && decode_packed(in->next, &first) && first.begins &&
            in->next + first.size < in->end && decode_packed(in->next + first.size, &first);
 }

@@ -102,6 +102,14 @@ def test_every_nanosecond_survives(ergon, run, form, start_ns):
     assert Trace(ergon, form).rows("ts", "dur", "depth") == expected
 
 
+def test_spans_that_read_no_counter_are_all_there(ergon):
+    report = ergon.profile("repeat:1000 [ b:a b:b e:b e:a ]", "time")
+    trace = Trace(ergon, "perfetto")
+    for name in "ab":
+        times = [piece.time for piece in trace.named(name)]
+        assert (len(times), sum(times)) == (1000, report[name, "time"]["total"])
+
+
 def test_only_what_was_counted_is_an_argument(perf):
     options = ["-g", "page-faults", "-g", "context-switches", "--interval", "1", "--exclude", "hidden"]
     perf.record("repeat:40 [ b:a touch:3 e:a ] b:hidden touch:1 e:hidden", None, options)
