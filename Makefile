@@ -14,7 +14,7 @@ define build_with
 	@cmake --build $(BUILD) --parallel $(JOBS)
 endef
 
-.PHONY: all demo deps test bench lint install clean help
+.PHONY: all demo deps test sanitize bench lint install clean help
 
 all: ## build ergon, in build/bin and build/lib
 	$(call build_with)
@@ -34,6 +34,9 @@ test: deps ## run the tests
 	$(call build_with,-DERGON_BUILD_TESTS=ON)
 	ctest --test-dir $(BUILD) --parallel $(JOBS) --output-on-failure $(CTEST_FLAGS)
 	@grep -hE '^(SKIPPED|skipped:)' $(BUILD)/Testing/Temporary/LastTest.log | sort -u
+
+sanitize: ## run the tests under ASan and UBSan
+	$(MAKE) test BUILD=$(BUILD)-sanitize CMAKE_FLAGS="$(CMAKE_FLAGS) -DERGON_SANITIZE=ON"
 
 bench: ## measure ergon beside its peers; BENCH="clock off" runs some
 	@scripts/deps.sh build bench

@@ -20,6 +20,8 @@ def export(bench: Bench, run: str, form: str, output: str) -> tuple[float, float
     for _ in range(REPEATS):
         costs.append(cost(command, bench.scratch))
         size = (bench.scratch / output).stat().st_size / SPANS
+        if size < 1:
+            raise RuntimeError("the trace is too small to hold every span")
         (bench.scratch / output).unlink()
     rate, mib = SPANS / sorted(costs)[REPEATS // 2][0] / 1e6, max(mib for _, mib in costs)
     return rate, mib, f"{rate:.1f} M spans/s, {mib:.0f} MiB, {size:.0f} B a span"

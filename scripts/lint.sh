@@ -29,4 +29,7 @@ cmake -S . -B "$build" -DCMAKE_C_COMPILER=clang -DERGON_WERROR=ON -DERGON_BUILD_
 cmake --build "$build" --parallel "$(nproc)" >/dev/null
 
 echo "clang-tidy"
-files '*.c' | xargs -0 -n 4 -P "$(nproc)" clang-tidy -p "$build" --quiet 2>&1 | sed '/warnings\? generated/d'
+# By default the analyser follows each function's paths so far that it takes six times as long.
+shallower=(--extra-arg=-Xclang --extra-arg=-analyzer-config --extra-arg=-Xclang --extra-arg=max-nodes=15000)
+files '*.c' | xargs -0 -n 4 -P "$(nproc)" clang-tidy -p "$build" --quiet "${shallower[@]}" 2>&1 |
+    sed '/warnings\? generated/d'

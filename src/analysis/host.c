@@ -89,7 +89,7 @@ void host_attach(struct host *host)
         if (summary->sealed.count)
             continue;
         struct process *process = VECTOR_PUSH(&host->processes);
-        if (place)
+        if (place && attached.processes.items)
             *process = attached.processes.items[place - 1];
         process->summary = summary;
         host->vanished |= !process->files && !process->summary->retired;

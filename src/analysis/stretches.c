@@ -268,7 +268,9 @@ enum verdict stretches_fold_block(void *context, struct spans_block *block)
 {
     struct fold *fold = context;
     fold->blocks_read++;
-    progress_step(PROGRESS_INNER);
+    /* A replay counts its own steps. */
+    if (!fold->watcher)
+        progress_step(PROGRESS_INNER);
     if (!block->prologue.tid)
         return fold_dispatches(fold, block);
     start_block(fold, block);

@@ -31,6 +31,16 @@ struct telemetry {
     struct fit_quality fit;
 };
 
+/* A counter's rate from one interval to the next. Zero it to start. */
+struct steady_rate {
+    uint64_t gain;
+    uint64_t length_ns;
+};
+
+/* Returns the rate a second. Over a stub, such as a sampler's last interval, that would be mostly rounding,
+ * so the interval before is taken with it. */
+double steady_rate_next(struct steady_rate *rate, uint64_t gain, uint64_t length_ns);
+
 /* Each is NaN where it is not known. */
 struct fit_figures {
     double r_squared;

@@ -35,6 +35,9 @@ static bool medium_takes(enum text_medium medium, uint32_t code_point)
         return true;
     if (code_point == '\t' || code_point == '\n' || code_point == '\r')
         return medium == TEXT_CELL;
+    /* These would turn the rest of the line round. */
+    if ((code_point >= 0x202a && code_point <= 0x202e) || (code_point >= 0x2066 && code_point <= 0x2069))
+        return medium == TEXT_CELL;
     return code_point >= 0x20 && (code_point < 0x7f || code_point > 0x9f);
 }
 

@@ -47,7 +47,7 @@ void meta_compact(byte_string *meta)
                 .phase = entry.phase.phase, .entered = entry.phase.entered, .more_times = UINT64_MAX};
             map_put(&index, key, (uint32_t)changes.count);
         }
-        struct phase_change *change = &changes.items[map_get(&index, key) - 1];
+        struct phase_change *change = &VECTOR_RESERVE(&changes, changes.count)[map_get(&index, key) - 1];
         change->entry.end_ns = entry.phase.end_ns;
         change->entry.duration_ns += entry.phase.duration_ns;
         change->entry.more_times += entry.phase.more_times + 1;

@@ -20,12 +20,12 @@ const char *number_text(char room[NUMBER_SIZE], uint64_t number, uint32_t decima
 
 static struct field text(const char *name, const char *value)
 {
-    return (struct field){name, FIELD_TEXT, value, 0, 0};
+    return (struct field){name, FIELD_TEXT, .text = value};
 }
 
 static struct field number(const char *name, bool known, uint64_t value, uint32_t decimals)
 {
-    return (struct field){name, known ? FIELD_NUMBER : FIELD_EMPTY, NULL, value, decimals};
+    return (struct field){name, known ? FIELD_NUMBER : FIELD_EMPTY, decimals, .number = value};
 }
 
 static size_t fill(struct field *fields, const char *key_name, const char *key, const char *unit,

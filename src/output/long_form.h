@@ -16,9 +16,9 @@ struct field {
         FIELD_NUMBER,
         FIELD_DIGITS, /* a number that `text` spells */
     } type;
+    uint32_t decimals;
     const char *text;
     uint64_t number;
-    uint32_t decimals;
 };
 
 #define NUMBER_SIZE 24

@@ -25,7 +25,8 @@ static VECTOR(char *) made_directories;
 static void remove_all(void)
 {
     VECTOR_EACH(file, &files)
-        unlink(file->hidden);
+        if (file->hidden)
+            unlink(file->hidden);
     for (size_t i = made_directories.count; i--;)
         rmdir(made_directories.items[i]);
 }
@@ -95,6 +96,38 @@ void staged_name(FILE *stream, const char *path)
             file->path = heap_format("%s", path);
 }
 
+static FILE *open_in_place(const char *path)
+{
+    FILE *stream = strcmp(path, "-") == 0 ? fdopen(dup(STDOUT_FILENO), "w") : fopen(path, "we");
+    if (!stream)
+        return NULL;
+    sigset_t saved = hold_interrupts();
+    *VECTOR_PUSH(&files) = (struct staged_file){.stream = stream, .path = heap_format("%s", path)};
+    sigprocmask(SIG_SETMASK, &saved, NULL);
+    return stream;
+}
+
+FILE *staged_open_as(const char *path)
+{
+    struct stat status;
+    if (strcmp(path, "-") == 0 || (stat(path, &status) == 0 && !S_ISREG(status.st_mode)))
+        return open_in_place(path);
+    char *target =
+        lstat(path, &status) == 0 && S_ISLNK(status.st_mode) ? realpath(path, NULL) : heap_format("%s", path);
+    if (!target)
+        return NULL;
+    const char *slash = strrchr(target, '/');
+    char *directory = slash ? heap_copy(target, (size_t)(slash - target)) : heap_format(".");
+    FILE *stream = staged_open(directory);
+    int error = errno;
+    if (stream)
+        staged_name(stream, target);
+    free(directory);
+    free(target);
+    errno = error;
+    return stream;
+}
+
 static void forget_all(void)
 {
     VECTOR_EACH(file, &files) {
@@ -115,7 +148,11 @@ static int close_file(struct staged_file *file)
     if (fclose(file->stream) != 0 && !error)
         error = errno;
     file->stream = NULL;
+    if (!file->hidden)
+        return error;
     struct stat status;
+    if (stat(file->path, &status) == 0 && S_ISREG(status.st_mode))
+        chmod(file->hidden, status.st_mode & 0777);
     if (!error && lstat(file->path, &status) == 0 && !S_ISREG(status.st_mode) && !S_ISLNK(status.st_mode))
         error = S_ISDIR(status.st_mode) ? EISDIR : EEXIST;
     return error ? error : make_parents(file->path);
@@ -133,7 +170,7 @@ char *staged_commit(void)
     for (size_t i = 0; i < files.count && !message; i++)
         message = describe(&files.items[i], close_file(&files.items[i]));
     VECTOR_EACH(file, &files)
-        if (!message && rename(file->hidden, file->path) != 0)
+        if (!message && file->hidden && rename(file->hidden, file->path) != 0)
             message = describe(file, errno);
     if (message)
         remove_all();

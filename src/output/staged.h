@@ -8,6 +8,10 @@
 /* Creates a hidden file in `directory`, and that if need be. Returns NULL with errno set. */
 FILE *staged_open(const char *directory);
 
+/* Opens what is to be called `path`, beside the file that it leads to if it is a link. "-" is stdout. That, a
+ * pipe or a device is written as it is. Returns NULL with errno set. */
+FILE *staged_open_as(const char *path);
+
 /* Says what the file is to be called. Missing directories are made. */
 void staged_name(FILE *stream, const char *path);
 

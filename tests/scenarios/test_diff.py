@@ -330,3 +330,10 @@ def test_numbers_ignore_the_locale(ergon):
         for form in ("table", "csv", "json", *(["markdown"] if "diff" in command else [])):
             arguments = [*command.split(), "--format", form]
             assert printed(ergon, *arguments, env=env) == printed(ergon, *arguments, env={"LC_ALL": "C"})
+
+
+def test_a_gate_on_self_time_does_not_pass_a_unit_that_has_none(ergon):
+    for side in ("base", "new"):
+        ergon.record("ab:0:request sleep:1000 ae:0", output=side)
+    result = ergon("diff", "base", "new", "--self", "--filter", "request", "--fail-above", "time=5")
+    assert result.returncode == 2 and "cannot gate on time" in result.stderr

@@ -226,3 +226,16 @@ def test_with_no_timestamps_time_is_unavailable_and_counts_are_not(ergon):
     report = load(ergon, [row[:-2] for row in ROWS])
     assert {row["method"] for row in report.rows if row["metric"] == "time"} == {"unavailable"}
     assert any(row["total"] for row in report.rows if row["metric"] != "time")
+
+
+@pytest.mark.parametrize("values", [("15", "16.5", "16.50"), ("16.5", "16.5", "15")])
+def test_runs_whose_counters_have_different_decimals_are_compared(ergon, values):
+    for side, repeats in (("base", ("15", "15")), ("new", values)):
+        for number, value in enumerate(repeats):
+            (ergon.directory / "one.csv").write_text(text_of([HEADER, row(1, "k", "A", value)]))
+            assert ergon("import", "-o", f"{side}/{number}", "one.csv").returncode == 0
+    result = ergon("diff", "base", "new", "--format", "csv")
+    (found,) = [
+        r for r in csv.DictReader(io.StringIO(result.stdout)) if (r["unit"], r["metric"]) == ("k", "A")
+    ]
+    assert (float(found["base"]), float(found["new"])) == (15, 16) and "measured A" not in result.stderr

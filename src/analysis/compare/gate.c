@@ -42,15 +42,19 @@ static char *choose_changes(struct comparison *comparison, struct compared_metri
     VECTOR_EACH(change, &metric->changes) {
         if (!is_subject(comparison->options, change, whole))
             continue;
-        change->is_gated = change->evidence != EVIDENCE_NONE;
+        /* Async spans and kernels have no self time. */
+        bool is_empty = comparison->options->of_self && metric_is_duration(metric->about) &&
+                        change->mean[SIDE_BASE] + change->mean[SIDE_NEW] <= 0;
+        change->is_gated = change->evidence != EVIDENCE_NONE && !is_empty;
         metric->gated += change->is_gated;
         if (!change->is_gated && !(isnan(change->mean[SIDE_BASE]) && isnan(change->mean[SIDE_NEW])))
             short_list_add(&unjudged, "'%.200s'", change->label);
     }
     if (unjudged.text)
-        comparison_warn(comparison, heap_format("the gate on %s cannot judge %s: a side has no figure, or "
-                                                "only an estimate with no interval",
-                                                metric->about->name, unjudged.text));
+        comparison_warn(comparison,
+                        heap_format("the gate on %s cannot judge %s: a side has no figure, no self time, or "
+                                    "only an estimate with no interval",
+                                    metric->about->name, unjudged.text));
     free(unjudged.text);
     return metric->gated
                ? NULL

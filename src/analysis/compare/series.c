@@ -58,6 +58,37 @@ const struct series_unit *series_find(const struct series *series, const char *l
     return number ? &series->units.items[number - 1] : NULL;
 }
 
+static void scale_cell(struct series_cell *cell, uint64_t factor)
+{
+    double squared = (double)factor * (double)factor;
+    cell->total.mean *= (double)factor;
+    cell->total.squares *= squared;
+    cell->self.mean *= (double)factor;
+    cell->self.squares *= squared;
+    cell->min *= factor;
+    cell->max *= factor;
+    cell->lone.whole *= squared;
+    cell->lone.disturbance *= squared;
+}
+
+static uint64_t power_of_ten(uint32_t exponent)
+{
+    return (uint64_t)llround(pow(10, exponent));
+}
+
+static void add_cell(struct series *series, struct series_unit *unit, uint32_t metric, struct figure figure,
+                     struct lone_noise lone, uint32_t decimals)
+{
+    uint64_t factor = power_of_ten(series->about.metrics.items[metric].decimals - decimals);
+    figure.total *= factor;
+    figure.self *= factor;
+    figure.min *= factor;
+    figure.max *= factor;
+    double squared = (double)factor * (double)factor;
+    series_add_figure(series, unit, metric, &figure)->lone =
+        (struct lone_noise){lone.whole * squared, lone.disturbance * squared};
+}
+
 static void add_rows(struct series *series, const struct rows *rows, const uint32_t *metrics)
 {
     for (uint32_t row = 0; row < rows->rows.count; row++) {
@@ -70,8 +101,8 @@ static void add_rows(struct series *series, const struct rows *rows, const uint3
         for (uint32_t column = 0; column < rows->profile->metrics.count; column++) {
             struct figure figure = rows_figure(rows, row, column);
             if (figure.method != METHOD_UNAVAILABLE && metrics[column] != NO_METRIC)
-                series_add_figure(series, unit, metrics[column], &figure)->lone =
-                    lone_noise(rows, row, column, &figure);
+                add_cell(series, unit, metrics[column], figure, lone_noise(rows, row, column, &figure),
+                         rows->profile->metrics.items[column].decimals);
         }
     }
 }
@@ -82,11 +113,13 @@ static uint32_t take_metric(struct series *series, const struct metric *like)
     if (column == NO_METRIC || !like->available)
         return column;
     struct metric *metric = &series->about.metrics.items[column];
-    /* A device's counter gets its scale only where it is available. */
-    if (!series->runs_measuring[column])
-        metric->decimals = like->decimals;
+    /* An import gives a counter as many decimals as that file's values need. */
+    VECTOR_EACH(unit, &series->units)
+        if (column < unit->cells.count && like->decimals > metric->decimals)
+            scale_cell(&unit->cells.items[column], power_of_ten(like->decimals - metric->decimals));
+    metric->decimals = (uint32_t)max_u64(metric->decimals, like->decimals);
     metric->available = true;
-    return metric->decimals == like->decimals ? column : NO_METRIC;
+    return column;
 }
 
 static void add_run(struct series *series, const struct profile *profile)

@@ -5,6 +5,7 @@
 
 #include "analysis/timeline/state.h"
 #include "base/hash.h"
+#include "format/builder.h"
 
 /* In this order among those that start together, so that an async span's end comes just before its begin. */
 enum item_kind {
@@ -69,6 +70,10 @@ void loose_add_async(struct timeline *timeline, struct owner *owner, const struc
 
 void loose_add_dispatch(struct timeline *timeline, struct owner *owner, const struct dispatch *dispatch)
 {
+    if (dispatch_is_untimed(dispatch)) {
+        string_set_add(timeline->warnings, "dispatches that were imported with no timestamps are left out");
+        return;
+    }
     uint64_t start_ns = timeline_time(timeline, dispatch->start_ns);
     if (!timeline_keeps(timeline, start_ns, start_ns + dispatch->duration_ns))
         return;

@@ -34,7 +34,7 @@ static void close_interval(struct timeline *timeline, struct rate *rate)
     if (rate->last_ns == rate->start_ns)
         return;
     rate->value =
-        (double)(rate->last_count - rate->start_count) * NS_PER_S / (double)(rate->last_ns - rate->start_ns);
+        steady_rate_next(&rate->steady, rate->last_count - rate->start_count, rate->last_ns - rate->start_ns);
     rate->has_value = timeline_overlaps(timeline, rate->start_ns, rate->last_ns);
     if (rate->has_value)
         write_value(timeline, rate, rate->start_ns);
@@ -80,16 +80,23 @@ static void add_reading(struct timeline *timeline, struct rate *rate, const stru
     }
 }
 
+static void add_channels(struct owner *sampler)
+{
+    VECTOR_EACH(channel, &sampler->process->channels)
+        if (channel->id < TELEMETRY_CHANNELS_MAX)
+            VECTOR_RESERVE(&sampler->rates, (size_t)channel->id + 1)[channel->id].channel = channel;
+}
+
 enum verdict rates_add_block(struct timeline *timeline, struct owner *sampler, struct samples_block *block)
 {
     if (!sampler->rates.items)
-        VECTOR_EACH(channel, &sampler->process->channels)
-            if (channel->id < TELEMETRY_CHANNELS_MAX)
-                VECTOR_RESERVE(&sampler->rates, (size_t)channel->id + 1)[channel->id].channel = channel;
+        add_channels(sampler);
     uint64_t time_ns = timeline_time(timeline, block->monotonic_ns);
     for (struct reading reading; telemetry_next(block, &reading);) {
-        struct rate *rate = &VECTOR_RESERVE(&sampler->rates, (size_t)reading.channel + 1)[reading.channel];
-        if (rate->channel)
+        struct rate *rate = sampler->rates.items && reading.channel < sampler->rates.capacity
+                                ? &sampler->rates.items[reading.channel]
+                                : NULL;
+        if (rate && rate->channel)
             add_reading(timeline, rate, &reading, max_u64(time_ns, rate->last_ns));
     }
     return block->readings.failed ? VERDICT_MALFORMED : VERDICT_TAKEN;

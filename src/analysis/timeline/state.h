@@ -4,6 +4,7 @@
 #define ERGON_ANALYSIS_TIMELINE_STATE_H
 
 #include "analysis/replay.h"
+#include "analysis/telemetry.h"
 #include "analysis/timeline/rows.h"
 #include "analysis/timeline/timeline.h"
 #include "base/sorter.h"
@@ -48,6 +49,7 @@ struct rate {
     bool has_reading;
     bool has_value;
     double value;
+    struct steady_rate steady;
     uint64_t start_ns; /* of the interval that is being gathered */
     uint64_t start_count;
     uint64_t last_ns;

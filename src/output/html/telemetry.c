@@ -23,6 +23,7 @@ struct source {
     const struct meta_channel *channel;
     uint32_t curves[2]; /* of all nodes and of its own: the index plus 1 */
     bool has_reading;
+    struct steady_rate steady;
     uint64_t start_ns;
     uint64_t start_value;
     uint64_t last_ns;
@@ -114,9 +115,10 @@ static void close_interval(struct curves *curves, struct source *source)
 {
     uint64_t length_ns = source->last_ns - source->start_ns;
     enum quantity quantity = source->channel->quantity;
-    double stored = quantity_is_counter(quantity) && length_ns
-                        ? (double)(source->last_value - source->start_value) * NS_PER_S / (double)length_ns
-                        : (double)source->last_value;
+    double stored =
+        quantity_is_counter(quantity) && length_ns
+            ? steady_rate_next(&source->steady, source->last_value - source->start_value, length_ns)
+            : (double)source->last_value;
     for (size_t i = 0; i < ARRAY_SIZE(source->curves); i++)
         if (source->curves[i])
             series_add(&curves->curves.items[source->curves[i] - 1].series,

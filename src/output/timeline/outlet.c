@@ -97,13 +97,9 @@ char *outlet_open(struct outlet *outlet, const char *path)
     const char *slash = strrchr(path, '/');
     if (slash && !slash[1])
         return describe(path, EISDIR);
-    char *directory = slash ? heap_copy(path, (size_t)(slash - path)) : heap_format(".");
-    FILE *stream = staged_open(directory);
-    int error = errno;
-    free(directory);
+    FILE *stream = staged_open_as(path);
     if (!stream)
-        return describe(path, error);
-    staged_name(stream, path);
+        return describe(path, errno);
     const char *dot = strrchr(path, '.');
     *outlet = (struct outlet){.path = path, .drain = start_drain(stream, dot && strcmp(dot, ".gz") == 0)};
     outlet->next = outlet->buffer = heap_zeroed(OUTLET_SIZE, 1);
