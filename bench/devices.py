@@ -14,7 +14,7 @@ from workers import Command, Unavailable
 
 CLPEAK = ["clpeak", "--kernel-latency"]
 CLPEAK_DISPATCHES = 20_002
-CLPEAK_ROUNDS = 15
+CLPEAK_ROUNDS = 41
 POCL_VENDOR = Path("/etc/OpenCL/vendors/pocl.icd")
 
 

@@ -53,6 +53,8 @@ static void add_row(struct breakdown *breakdown, const struct rows *rows, uint32
     presence->keys++;
     presence->first_without += presence->first_without == key;
     for (uint32_t metric = 0; metric < metric_count(breakdown); metric++) {
+        if (breakdown->only_sort_metric && metric != breakdown->whole->sort_metric)
+            continue;
         struct spread *spread = &breakdown->spreads[line * metric_count(breakdown) + metric];
         struct figure figure = rows_figure(rows, row, metric);
         spread->method = figure.method > spread->method ? figure.method : spread->method;
@@ -93,13 +95,15 @@ void breakdown_each(struct breakdown *breakdown, void (*visit)(void *context, co
     const struct rows *whole = breakdown->whole->rows;
     if (!breakdown->is_measured)
         start_measuring(breakdown);
+    bool with_energy = !breakdown->only_sort_metric ||
+                       whole->profile->metrics.items[breakdown->whole->sort_metric].is_energy;
     struct run run;
     free(run_open(&run, whole->profile->facts.directory));
     progress_expect(PROGRESS_OUTER, run.hosts.count);
     for (size_t next = 0; next < run.hosts.count;) {
         struct profile part;
         struct rows rows;
-        profile_load_part(&part, whole->profile, breakdown->by, &run, &next);
+        profile_load_part(&part, whole->profile, breakdown->by, with_energy, &run, &next);
         rows_build(&rows, &part, whole->by_path);
         if (!breakdown->is_measured)
             measure_part(breakdown, &rows);

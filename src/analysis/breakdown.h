@@ -21,6 +21,7 @@ struct breakdown {
     const struct view_options *options;
 
     /* Zero the rest to start. */
+    bool only_sort_metric; /* no other is needed, and no part is visited */
     bool is_measured;
     struct string_set keys;
     struct string_set labels; /* of the whole's lines, in their order */

@@ -33,7 +33,8 @@ static bool leads_to_mark(const char *name, const char *rest, bool in_path, bool
 static void add_name(characters *label, const char *name, bool in_path, bool before_separator)
 {
     for (const char *rest = name; *rest; rest++) {
-        if (strchr("\\;[", *rest) && leads_to_mark(name, rest, in_path, before_separator))
+        if ((*rest == '\\' || *rest == ';' || *rest == '[') &&
+            leads_to_mark(name, rest, in_path, before_separator))
             *VECTOR_PUSH(label) = '\\';
         *VECTOR_PUSH(label) = *rest;
     }
@@ -48,6 +49,9 @@ char *rows_label(const struct rows *rows, uint32_t row, bool whole_path)
 
     const struct node *node = &profile->tree.nodes.items[about->node];
     uint32_t count = whole_path ? node->depth : 1;
+    const char *name = profile->units.strings.items[node->unit];
+    if (count == 1 && !kind_suffixes[node->kind] && !strpbrk(name, "\\;["))
+        return heap_copy(name, SIZE_MAX);
     const char **names = heap_zeroed(count, sizeof *names);
     const struct node *step = node;
     for (uint32_t i = count; i--; step = &profile->tree.nodes.items[step->parent])

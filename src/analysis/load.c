@@ -20,6 +20,7 @@
 struct loading {
     struct profile *profile;
     struct run *run;
+    bool skips_ledgers;
     struct health health;
     struct misuses misuses;
 };
@@ -111,7 +112,8 @@ static char *add_host(struct loading *loading, struct run_host *files)
             on.has_ranks |=
                 process->identity.job.rank_plus_one && process->identity.job.role <= ROLE_EXCLUDED;
         merge_processes(&on, view);
-        merge_ledger(&on);
+        if (!loading->skips_ledgers)
+            merge_ledger(&on);
         health_add_host(&loading->health, &on);
         free(on.prefix);
     }
@@ -157,13 +159,13 @@ char *profile_load(struct profile *profile, const char *directory, enum grouping
     return error;
 }
 
-void profile_load_part(struct profile *part, const struct profile *whole, enum grouping by, struct run *run,
-                       size_t *next)
+void profile_load_part(struct profile *part, const struct profile *whole, enum grouping by, bool with_energy,
+                       struct run *run, size_t *next)
 {
     profile_start(part, by);
     for (size_t column = COLUMN_TIME + 1; column < whole->metrics.count; column++)
         profile_metric(part, &whole->metrics.items[column]);
-    struct loading loading = {.profile = part, .run = run};
+    struct loading loading = {.profile = part, .run = run, .skips_ledgers = !with_energy};
     size_t enough = run->hosts.count <= FEW_HOSTS ? PART_NODES_OF_FEW : PART_NODES;
     while (*next < run->hosts.count && part->tree.nodes.count < enough)
         free(add_host(&loading, &run->hosts.items[(*next)++]));

@@ -11,7 +11,7 @@ char *profile_load(struct profile *profile, const char *directory, enum grouping
 
 /* Loads the hosts from `*next` on, until the profile is as large as is handy, and moves `*next` past them. It
  * has the metrics of the whole. */
-void profile_load_part(struct profile *part, const struct profile *whole, enum grouping by, struct run *run,
-                       size_t *next);
+void profile_load_part(struct profile *part, const struct profile *whole, enum grouping by, bool with_energy,
+                       struct run *run, size_t *next);
 
 #endif

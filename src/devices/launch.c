@@ -16,6 +16,12 @@ static const char *const transfer_names[TRANSFER_COUNT] = {
     [TRANSFER_MIGRATE] = "migrate memory",
 };
 
+/* One thread launches and another finishes, which is malloc's slow case. Under the lock. */
+static struct {
+    struct launch *launches[64];
+    size_t count;
+} spares;
+
 struct kernel {
     bool decided;
     bool excluded;
@@ -51,16 +57,20 @@ static bool passes_filters(ergon_id unit)
 static struct launch *begin(struct device *device, ergon_id unit, struct origin origin)
 {
     uint32_t path = unit ? ergon_private_path(origin.path, unit) : 0;
-    struct launch *launch = path ? malloc(sizeof *launch) : NULL;
-    if (!launch)
+    if (!path)
         return NULL;
+    devices_lock();
+    struct launch *launch = spares.count ? spares.launches[--spares.count] : malloc(sizeof *launch);
+    if (!launch) {
+        devices_unlock();
+        return NULL;
+    }
     memset(launch, 0, offsetof(struct launch, dispatch.counts));
     launch->dispatch.path = path;
     launch->dispatch.owner_tid = origin.tid;
     launch->dispatch.phase = origin.phase;
     launch->dispatch.details[DETAIL_LAUNCH_NS] = origin.time_ns;
     launch->dispatch.device = device->description.id;
-    devices_lock();
     device_adopt(device);
     launch->forks = core.forks;
     core.unfinished++;
@@ -120,8 +130,11 @@ static void end(struct launch *launch, bool ran, bool failed)
         if (ran)
             ergon_private_record(&launch->dispatch);
     }
+    bool is_kept = spares.count < ARRAY_SIZE(spares.launches);
+    if (is_kept)
+        spares.launches[spares.count++] = launch;
     devices_unlock();
-    free(launch);
+    free(is_kept ? NULL : launch);
 }
 
 void launch_finish(struct launch *launch)

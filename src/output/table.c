@@ -307,6 +307,7 @@ static void print_breakdown(struct terminal *terminal, struct breakdown *breakdo
 {
     const struct run_facts *facts = &breakdown->whole->rows->profile->facts;
     size_t count = breakdown->by == BY_RANK ? facts->ranks.count : facts->hosts.strings.count;
+    breakdown->only_sort_metric = count > SECTIONS_MAX;
     fflush(terminal->stream);
     if (count > SECTIONS_MAX)
         progress_begin("comparing the parts of the job");
