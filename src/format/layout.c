@@ -166,10 +166,13 @@ int layout_create_process(const char *run, uint64_t id, char directory[PATH_MAX]
 }
 
 /* The directory may have been there before the run, so only what has one of ergon's names goes. */
-static const char *const own_names[][6] = {
-    {LAYOUT_HOST_PREFIX "*"},
-    {"[0-9]*", "summary*", "detail-*", "handed*", "node-*"},
-    {LAYOUT_META, "[0-9]*"},
+static const struct {
+    const char *directory;
+    const char *files[6];
+} own_names[] = {
+    {LAYOUT_HOST_PREFIX "*", {NULL}},
+    {"[0-9]*", {"summary", "summary.new", "detail-[0-9]*", "node-[0-9]*.lock", "node-[0-9]*.ended"}},
+    {NULL, {LAYOUT_META, "[0-9]*-[0-9]*.seg", "[0-9]*-[0-9]*.handed", "[0-9]*.buf"}},
 };
 
 /* NOLINTNEXTLINE(misc-no-recursion): a run has three levels */
@@ -182,13 +185,14 @@ static void remove_own_entries(int parent, const char *name, size_t level)
         return;
     }
     for (struct dirent *entry; (entry = readdir(directory));) {
-        const char *const *pattern = own_names[level];
-        while (*pattern && fnmatch(*pattern, entry->d_name, 0) != 0)
-            pattern++;
-        if (*pattern && level + 1 < ARRAY_SIZE(own_names))
+        const char *inner = own_names[level].directory;
+        if (inner && fnmatch(inner, entry->d_name, 0) == 0) {
             remove_own_entries(fd, entry->d_name, level + 1);
-        if (*pattern && unlinkat(fd, entry->d_name, AT_REMOVEDIR) != 0 && level)
-            unlinkat(fd, entry->d_name, 0);
+            unlinkat(fd, entry->d_name, AT_REMOVEDIR);
+        }
+        for (const char *const *file = own_names[level].files; *file; file++)
+            if (fnmatch(*file, entry->d_name, 0) == 0)
+                unlinkat(fd, entry->d_name, 0);
     }
     closedir(directory);
 }

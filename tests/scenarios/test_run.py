@@ -221,3 +221,12 @@ def test_a_setting_that_cannot_work_warns_once_and_the_program_goes_on(ergon, va
     assert result.stdout == "done\n"
     assert result.stderr.startswith("ergon: not recording")
     assert result.stderr.count("\n") == 1
+
+
+def test_a_command_that_cannot_start_leaves_the_files_that_were_in_the_directory(ergon):
+    theirs = [ergon.directory / "host-a" / name for name in ("2024.log", "summary.txt", "7/1.csv")]
+    for path in theirs:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text("kept")
+    assert ergon("run", "-o", ".", "--", "./no-such-program").returncode == 127
+    assert {path for path in ergon.directory.rglob("*") if path.is_file()} == set(theirs)
