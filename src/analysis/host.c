@@ -70,6 +70,41 @@ static void attach_directory(struct host *host, struct run_process *files, const
     map_put(&attached->places, known - 1, (uint32_t)attached->processes.count);
 }
 
+/* Pids repeat, so it must have started in time, and have the name. */
+static bool has_live_pid(const struct meta_process *identity)
+{
+    char text[1024];
+    uint64_t start_ticks = 0;
+    if (file_read_text(text, sizeof text, "/proc/%u/stat", identity->pid) <= 0 ||
+        !file_stat_field(text, STAT_START_TIME, &start_ticks) || !strchr(text, '(') || strstr(text, ") Z "))
+        return false;
+    struct timespec up = {0};
+    clock_gettime(CLOCK_BOOTTIME, &up);
+    uint64_t boot_ns = clock_wall_ns() - ((uint64_t)up.tv_sec * NS_PER_S + (uint64_t)up.tv_nsec);
+    uint64_t start_ns = boot_ns + start_ticks * (NS_PER_S / (uint64_t)sysconf(_SC_CLK_TCK));
+    return start_ns <= identity->start_wall_ns + NS_PER_S &&
+           strncmp(strchr(text, '(') + 1, identity->program, min_u64(strlen(identity->program), 5)) == 0;
+}
+
+static bool meta_has_grown(struct process *process)
+{
+    byte_string meta = {0};
+    run_read_meta(process->files, &meta, NULL);
+    free(meta.items);
+    return meta.count != process->summary->meta.count;
+}
+
+/* Its listing, tails and meta file were read one after another, and it may have ended in between. */
+static bool is_stale(const struct host *host, struct process *process)
+{
+    if (process->writer_lives)
+        return process->exited;
+    if (process->exited || process->left_tail)
+        return !run_process_is_as_listed(process->files);
+    process->has_live_pid = run_host_is_own(host->files) && has_live_pid(&process->identity);
+    return !process->has_live_pid && run_host_is_own(host->files) && meta_has_grown(process);
+}
+
 void host_attach(struct host *host)
 {
     host->attached_ns = clock_monotonic_ns();
@@ -94,9 +129,8 @@ void host_attach(struct host *host)
         process->summary = summary;
         host->vanished |= !process->files && !process->summary->retired;
         process_read(process);
-        /* It has ended since the listing. */
-        if (process->files && (process->exited || process->left_tail) && !process->writer_lives)
-            host->vanished |= process->files->vanished |= !run_process_is_as_listed(process->files);
+        if (process->files)
+            host->vanished |= process->files->vanished |= is_stale(host, process);
     }
     free(attached.processes.items);
     map_free(&attached.places);
@@ -152,22 +186,6 @@ char *host_load(struct host *host, unsigned views)
     return error;
 }
 
-/* Pids repeat, so it must have started in time, and have the name. */
-static bool has_live_pid(const struct meta_process *identity)
-{
-    char text[1024];
-    uint64_t start_ticks = 0;
-    if (file_read_text(text, sizeof text, "/proc/%u/stat", identity->pid) <= 0 ||
-        !file_stat_field(text, STAT_START_TIME, &start_ticks) || !strchr(text, '(') || strstr(text, ") Z "))
-        return false;
-    struct timespec up = {0};
-    clock_gettime(CLOCK_BOOTTIME, &up);
-    uint64_t boot_ns = clock_wall_ns() - ((uint64_t)up.tv_sec * NS_PER_S + (uint64_t)up.tv_nsec);
-    uint64_t start_ns = boot_ns + start_ticks * (NS_PER_S / (uint64_t)sysconf(_SC_CLK_TCK));
-    return start_ns <= identity->start_wall_ns + NS_PER_S &&
-           strncmp(strchr(text, '(') + 1, identity->program, min_u64(strlen(identity->program), 5)) == 0;
-}
-
 bool host_is_live_elsewhere(const struct host *host)
 {
     return host->summary.is_open && !run_host_is_own(host->files) &&
@@ -178,5 +196,5 @@ bool host_runs(const struct host *host, const struct process *process)
 {
     if (process->summary->retired || process->left_tail || process->writer_lives)
         return process->writer_lives;
-    return run_host_is_own(host->files) ? has_live_pid(&process->identity) : host_is_live_elsewhere(host);
+    return run_host_is_own(host->files) ? process->has_live_pid : host_is_live_elsewhere(host);
 }

@@ -23,8 +23,9 @@ struct process {
     uint64_t start_up_cpu_ns;
     bool exited;
     bool writer_lives;
-    bool left_tail;   /* a buffer has outlived its writer */
-    bool is_occupied; /* all of its records are in the ledger */
+    bool has_live_pid; /* asked only where no buffer tells */
+    bool left_tail;    /* a buffer has outlived its writer */
+    bool is_occupied;  /* all of its records are in the ledger */
     struct meta_exit exit;
     uint32_t groups_of_event[SLOTS_MAX]; /* on its threads */
     uint64_t rotates_on_devices;         /* a bit for each event */

@@ -142,7 +142,9 @@ def test_reports_made_while_the_archiver_works_never_lose_or_repeat_a_span(ergon
             assert report.calls.get("step", 0) >= seen
             seen = report.calls.get("step", 0)
             assert 40_000 * seen <= report.calls.get("a", 0) <= 40_000 * (seen + 2)
-            assert all("still running" in warning or "never ended" in warning for warning in report.warnings)
+            assert [
+                text for text in report.warnings if "still running" not in text and "never ended" not in text
+            ] == []
 
 
 def test_each_segment_is_handed_over_once_and_can_be_reported(ergon):
