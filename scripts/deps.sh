@@ -10,7 +10,9 @@ declare -A packages=(
             libgc-dev guile-3.0 libtrilinos-kokkos-dev iproute2 openmpi-bin libopenmpi-dev mpich libmpich-dev
             gfortran slurmctld slurmd slurm-client munge lammps python3-mpi4py libze-dev librocm-smi-dev
             ocl-icd-opencl-dev pocl-opencl-icd clpeak procps python3-scipy cmark-gfm locales
-            nodejs libdevel-nytprof-perl chromium chromium-driver python3-selenium fonts-dejavu-core"
+            nodejs libdevel-nytprof-perl chromium chromium-driver python3-selenium fonts-dejavu-core
+            musl-tools dpkg-dev file git python3-dev python3-pip python3-setuptools python3-wheel python3-pandas
+            zsh bash-completion mandoc"
     [bench]="pkg-config liblttng-ust-dev lttng-tools babeltrace2 uftrace time python3-torch
              python3-torchvision ocl-icd-opencl-dev pocl-opencl-icd clpeak"
     [lint]="git clang clang-format clang-tidy libclang-rt-dev mypy shellcheck"

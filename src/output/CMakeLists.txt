@@ -11,15 +11,8 @@ if(NOT ZLIB_FOUND)
                         "-DERGON_BUILD_CLI=OFF builds the libraries alone.")
 endif()
 
-ergon_layer(ergon_output csv.c export.c grid.c json.c json_run.c live.c long_form.c mmtk.c output.c table.c table_spreads.c table_telemetry.c
-    rocprof.c rocprof_rows.c staged.c terminal.c
-    compare/cells.c compare/diff_long.c compare/diff_markdown.c compare/diff_table.c compare/means_long.c
-    compare/means_table.c compare/record.c)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
+ergon_layer(ergon_output ${sources})
 target_include_directories(ergon_output SYSTEM PRIVATE ${JANSSON_INCLUDE_DIR})
-target_link_libraries(ergon_output PUBLIC ergon_analysis PRIVATE ${JANSSON_LIBRARY})
-target_sources(ergon_output PRIVATE timeline/chrome.c timeline/folded.c timeline/outlet.c timeline/perfetto.c)
-target_link_libraries(ergon_output PRIVATE ZLIB::ZLIB -pthread)
-
-target_sources(ergon_output PRIVATE
-    html/flame.c html/html.c html/ranks.c html/run.c html/series.c html/telemetry.c html/units.c html/values.c)
+target_link_libraries(ergon_output PUBLIC ergon_analysis PRIVATE ${JANSSON_LIBRARY} ZLIB::ZLIB -pthread)
 include(html/Page.cmake)

@@ -1,7 +1,5 @@
-add_library(ergon SHARED
-    api.c assist.c async.c custom.c paths.c phases.c place.c counters_hardware.c counters_open.c counters_read.c fault_watch.c fork.c intern.c lane.c lifecycle.c names.c pause.c
-    msprof.c msprof_library.c msprof_runs.c msprof_stamps.c
-    dispatch.c recorder.c rotation.c selection.c spans.c standalone.c stream.c thread.c)
+file(GLOB sources CONFIGURE_DEPENDS *.c)
+add_library(ergon SHARED ${sources})
 add_library(ergon::ergon ALIAS ergon)
 target_include_directories(ergon PUBLIC
     $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:include>)
