@@ -23,7 +23,14 @@ if(ERGON_BUILD_CLI)
     add_subdirectory(src/cli)
 endif()
 
+if(EXISTS ${PROJECT_SOURCE_DIR}/bindings/CMakeLists.txt AND CMAKE_SOURCE_DIR STREQUAL PROJECT_SOURCE_DIR)
+    add_subdirectory(bindings)
+endif()
+
 include(cmake/Install.cmake)
+if(ERGON_BUILD_CLI)
+    include(${PROJECT_SOURCE_DIR}/cmake/Manual.cmake OPTIONAL)
+endif()
 
 if(ERGON_BUILD_EXAMPLES)
     add_subdirectory(examples)

@@ -14,7 +14,7 @@ define build_with
 	@cmake --build $(BUILD) --parallel $(JOBS)
 endef
 
-.PHONY: all demo deps test sanitize bench lint install clean help
+.PHONY: all demo deps test sanitize bench fuzz lint install clean help
 
 all: ## build ergon, in build/bin and build/lib
 	$(call build_with)
@@ -43,6 +43,9 @@ bench: ## measure ergon beside its peers; BENCH="clock off" runs some
 	@scripts/conda-tool.sh $(PEERS) papi || echo "going on without conda-forge's PAPI"
 	$(call build_with,-DERGON_BUILD_BENCH=ON -DERGON_PEERS=$(PEERS))
 	$(PYTHON) -B bench/run.py $(BUILD) $(BENCH)
+
+fuzz: ## fuzz the parsers; FUZZ is passed to tests/fuzz/run.sh
+	tests/fuzz/run.sh $(FUZZ)
 
 lint: ## check format, lints and types
 	@scripts/lint.sh
