@@ -1,19 +1,28 @@
-# Compiler flags and the layout of the build tree.
+# Compiler flags and the layout of the build tree. They apply to this directory and below, never to a parent.
 
-if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
-    set(CMAKE_BUILD_TYPE RelWithDebInfo CACHE STRING "Build type" FORCE)
+if(NOT ERGON_IS_SUBPROJECT)
+    if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+        set(CMAKE_BUILD_TYPE RelWithDebInfo CACHE STRING "Build type" FORCE)
+    endif()
+    set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+elseif(NOT CMAKE_C_FLAGS MATCHES "(^| )-O")
+    # A parent with no build type still gets a fast recorder.
+    add_compile_options($<$<CONFIG:>:-O2>)
 endif()
 
 set(CMAKE_C_STANDARD 11)
 set(CMAKE_C_STANDARD_REQUIRED ON)
 set(CMAKE_C_VISIBILITY_PRESET hidden)
+set(CMAKE_C_EXTENSIONS ON)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
-set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_UNITY_BUILD OFF)
 
 # The build tree has the shape of an installed one, so that ergon finds its libraries the same way in both.
 set(ERGON_LIBDIR lib CACHE STRING "Where libraries are installed, relative to the prefix")
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
-set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${ERGON_LIBDIR})
+if(NOT (ERGON_IS_SUBPROJECT AND ERGON_RECORDER_ONLY AND CMAKE_LIBRARY_OUTPUT_DIRECTORY))
+    set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${ERGON_LIBDIR})
+endif()
 
 add_compile_definitions(_GNU_SOURCE ERGON_VERSION="${PROJECT_VERSION}")
 add_compile_options(-Wall -Wextra -Wshadow -Wundef -Wvla -ffunction-sections -fdata-sections
@@ -23,6 +32,9 @@ add_link_options(LINKER:--gc-sections)
 
 if(ERGON_WERROR)
     add_compile_options(-Werror)
+elseif(ERGON_IS_SUBPROJECT)
+    # The parent's choice of warnings, and its -Werror, are for its own code.
+    add_compile_options(-w)
 endif()
 if(ERGON_SANITIZE)
     add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer)
@@ -35,4 +47,13 @@ find_package(Threads REQUIRED)
 function(ergon_layer name)
     add_library(${name} STATIC ${ARGN})
     target_include_directories(${name} PUBLIC ${PROJECT_SOURCE_DIR}/src ${PROJECT_SOURCE_DIR}/include)
+endfunction()
+
+# For code that libergon links. It may end up in a program that binds lazily, which would run the dynamic
+# linker inside a span. And the symbols of libergon.a cannot be made local before its code is generated.
+function(ergon_in_recorder)
+    foreach(target ${ARGN})
+        target_compile_options(${target} PRIVATE -fno-plt -fno-lto)
+        set_target_properties(${target} PROPERTIES INTERPROCEDURAL_OPTIMIZATION OFF)
+    endforeach()
 endfunction()

@@ -2,7 +2,7 @@
 
 include(CMakePackageConfigHelpers)
 
-install(TARGETS ergon EXPORT ergon LIBRARY DESTINATION ${ERGON_LIBDIR})
+install(TARGETS ergon ergon_static EXPORT ergon DESTINATION ${ERGON_LIBDIR})
 install(DIRECTORY include/ergon DESTINATION include)
 install(FILES LICENSE DESTINATION share/doc/ergon)
 if(ERGON_BUILD_CLI)

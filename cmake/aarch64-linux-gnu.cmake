@@ -1,5 +1,5 @@
-# Cross-compiles with Debian's g++-aarch64-linux-gnu. For libergon and the hooks, which need only libc:
-#   cmake -S . -B build-arm64 --toolchain cmake/aarch64-linux-gnu.cmake -DERGON_BUILD_CLI=OFF
+# Cross-compiles with Debian's g++-aarch64-linux-gnu. docs/install.md has the other ways.
+#   cmake -S . -B build-arm64 --toolchain cmake/aarch64-linux-gnu.cmake -DERGON_RECORDER_ONLY=ON
 
 set(CMAKE_SYSTEM_NAME Linux)
 set(CMAKE_SYSTEM_PROCESSOR aarch64)

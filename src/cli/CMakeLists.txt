@@ -1,17 +1,3 @@
-find_path(YAML_INCLUDE_DIR yaml.h)
-find_library(YAML_LIBRARY yaml)
-if(NOT YAML_INCLUDE_DIR OR NOT YAML_LIBRARY)
-    message(FATAL_ERROR "The ergon command needs libyaml: run 'make deps', or install libyaml-dev. "
-                        "-DERGON_BUILD_CLI=OFF builds the libraries alone.")
-endif()
-
-find_path(CSV_INCLUDE_DIR csv.h)
-find_library(CSV_LIBRARY csv)
-if(NOT CSV_INCLUDE_DIR OR NOT CSV_LIBRARY)
-    message(FATAL_ERROR "The ergon command needs libcsv: run 'make deps', or install libcsv-dev. "
-                        "-DERGON_BUILD_CLI=OFF builds the libraries alone.")
-endif()
-
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
 list(FILTER sources EXCLUDE REGEX "/chip[a-z_]*\\.c$")
 add_executable(ergon_cli ${sources})

@@ -1,0 +1,25 @@
+# `cpack` in the build directory makes one .deb of all that `cmake --install` installs.
+
+set(CPACK_GENERATOR DEB)
+set(CPACK_PACKAGE_CONTACT "The ergon developers")
+set(CPACK_PACKAGE_DESCRIPTION_SUMMARY "profiler for time, counters and energy per unit of work")
+set(CPACK_DEBIAN_PACKAGE_DESCRIPTION
+    "ergon reports what each operator, work packet, GPU kernel or named region\nof a program cost.")
+set(CPACK_STRIP_FILES ON)
+set(CPACK_INSTALL_DEFAULT_DIRECTORY_PERMISSIONS
+    OWNER_READ OWNER_WRITE OWNER_EXECUTE GROUP_READ GROUP_EXECUTE WORLD_READ WORLD_EXECUTE)
+set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
+set(CPACK_DEBIAN_PACKAGE_SECTION devel)
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL aarch64)
+    set(CPACK_DEBIAN_PACKAGE_ARCHITECTURE arm64)
+endif()
+
+# dpkg-shlibdeps finds what is linked, but not what is loaded with dlopen.
+set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "libpfm4, libpcre2-8-0, libstdc++6")
+
+# For packages that link libergon, and so that the loader's cache learns of it.
+set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS ON)
+set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS_POLICY ">=")
+
+include(CPack)
