@@ -110,10 +110,10 @@ static void add_program(struct health *health, const struct host_merge *on, cons
     /* A launcher has no buffer to show that it lives. */
     bool runs =
         !process->exited && (host_runs(on->host, process) || (process->leads && any_lives && !on->has_ranks));
-    bool died = process->exit.ending == ENDING_SIGNALLED || (!process->exited && !runs);
+    bool died = process->exit.ending == ENDING_SIGNALLED || (!process->exited && !process->leaving && !runs);
     note_rank(facts, identity->job,
               died && (process->leads || !ranks_have_leaders) ? RANK_DIED : RANK_RECORDED);
-    if (!process->exited && !on->host->files->is_one_file)
+    if (!process->exited && (runs || died) && !on->host->files->is_one_file)
         short_list_add(runs ? &health->running : &health->dead, "%s%" PRIu32 " (%s)", on->prefix,
                        identity->pid, identity->program);
 }
@@ -192,7 +192,7 @@ static void warn_of_processes(const struct health *health, struct profile *profi
     incomplete(profile, "process ", health->running.text,
                " still running; the report has what is recorded so far");
     incomplete(profile, "process ", health->dead.text,
-               " did not reach exit(), as after a kill, a crash, _exit() or exec(); every span that had "
+               " did not reach exit(), as after a kill, a crash or _exit(); every span that had "
                "ended is counted");
     char *signal = heap_format("%" PRIu32, profile->facts.status);
     incomplete(profile, "the command was ended by signal ",

@@ -55,6 +55,9 @@ static void read_entry(struct process *process, const struct meta_entry *entry, 
     case BLOCK_START_UP:
         process->start_up_cpu_ns = entry->start_up_cpu_ns;
         break;
+    case BLOCK_LEAVING:
+        process->leaving = entry->leaving;
+        break;
     case BLOCK_EXIT:
         process->exited = true;
         process->exit = entry->exit;

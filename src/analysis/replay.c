@@ -218,7 +218,7 @@ static void note_losses(const struct replay *replay)
         add_all(&losses->damage, &process->summary->damage);
         if (process->identity.job.role != ROLE_PROGRAM || replay->host.files->is_one_file)
             continue;
-        losses->unfinished += !process->exited;
+        losses->unfinished += !process->exited && !process->leaving;
         uint64_t found = blocks[process - replay->host.processes.items];
         if (replay->visitor->spans && !replay->stopped && !replay->dropped_segments &&
             found < process->exit.block_count)

@@ -16,6 +16,7 @@
 #include "cli/commands.h"
 #include "cli/program.h"
 #include "cli/relay.h"
+#include "events/deputy.h"
 #include "events/launcher.h"
 #include "events/totals.h"
 #include "format/reader.h"
@@ -106,7 +107,7 @@ static void answer_probe(struct child *child, const struct plan *plan, struct me
         recv(connection.fd, message, LAUNCHER_MESSAGE_SIZE, 0) > 0) {
         if (!message[0])
             totals_release_scarce(child->totals, plan, meta);
-        else if (child->losses++ < LOSSES_MAX)
+        else if (!deputy_answer(plan, connection.fd, peer.pid, message) && child->losses++ < LOSSES_MAX)
             meta_write(meta, &(struct meta_entry){.kind = BLOCK_LOSS, .text = message});
     }
     file_close(connection.fd);

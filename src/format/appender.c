@@ -20,13 +20,22 @@ static bool is_our_file(const struct held_file *file, int fd)
            status.st_ino == file->inode;
 }
 
+int (*appender_deputy)(const char *path, bool create);
+
+static int open_for_writing(const char *path, bool create)
+{
+    int fd = file_open(path, O_WRONLY | (create ? O_CREAT | O_EXCL : 0), 0666);
+    int given = appender_deputy && (fd == -EACCES || fd == -ENOENT) ? appender_deputy(path, create) : fd;
+    return given >= 0 ? given : fd;
+}
+
 int appender_create(struct appender *appender)
 {
     appender->held.fd = -1;
-    appender->size = appender->recycled = 0;
-    int fd = file_open(appender->path, O_WRONLY | O_CREAT | O_EXCL, 0666);
+    int fd = open_for_writing(appender->path, true);
     if (fd < 0)
         return fd;
+    appender->size = appender->recycled = 0;
     struct stat status = {0};
     fstat(fd, &status);
     appender->held.device = status.st_dev;
@@ -52,7 +61,7 @@ int appender_write(struct appender *appender, const void *data, size_t size)
         return write_through(appender, appender->held.fd, data, size);
 
     appender->held.fd = -1;
-    int fd = file_open(appender->path, O_WRONLY, 0);
+    int fd = open_for_writing(appender->path, false);
     if (fd < 0)
         return fd;
     if (!is_our_file(&appender->held, fd)) {

@@ -3,6 +3,7 @@
 #define ERGON_FORMAT_APPENDER_H
 
 #include <limits.h>
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -19,6 +20,9 @@ struct appender {
     uint64_t recycled; /* how much has been sent to the disk early */
     char path[PATH_MAX];
 };
+
+/* If set, it is asked for a file that the process cannot open itself. Returns as file_open() does. */
+extern int (*appender_deputy)(const char *path, bool create);
 
 /* Creates the file named by `appender->path`, which must not exist. Returns 0 or a negative errno. */
 int appender_create(struct appender *appender);

@@ -35,6 +35,7 @@ enum block_kind {
     /* More entries of a meta file. */
     BLOCK_MACHINE = 22,
     BLOCK_START_UP = 23,
+    BLOCK_LEAVING = 24,
 };
 
 struct block_header {

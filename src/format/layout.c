@@ -151,13 +151,13 @@ int layout_create_host(const char *run, uint64_t id, char directory[PATH_MAX])
     return error;
 }
 
-int layout_create_process(const char *run, uint64_t id, char directory[PATH_MAX])
+int layout_create_process(const char *run, uint64_t id, int pid, char directory[PATH_MAX])
 {
     int error = layout_create_host(run, id, directory);
     if (error)
         return error;
     size_t length = strlen(directory);
-    if (length + (size_t)snprintf(directory + length, PATH_MAX - length, "/%d", (int)getpid()) >= PATH_MAX)
+    if (length + (size_t)snprintf(directory + length, PATH_MAX - length, "/%d", pid) >= PATH_MAX)
         error = -ENAMETOOLONG;
     if (error || mkdir(directory, 0777) == 0)
         return error;

@@ -51,9 +51,9 @@ int layout_host_path(const char *run, char directory[PATH_MAX]);
 /* Creates this host's directory in a run, if need be. Returns as layout_create_process() does. */
 int layout_create_host(const char *run, uint64_t id, char directory[PATH_MAX]);
 
-/* Creates the calling process's directory in a run. Returns 0, -ESTALE if the directory has since been
+/* Creates a process's directory in a run. Returns 0, -ESTALE if the directory has since been
  * given to another run, or another negative errno. */
-int layout_create_process(const char *run, uint64_t id, char directory[PATH_MAX]);
+int layout_create_process(const char *run, uint64_t id, int pid, char directory[PATH_MAX]);
 
 /* Removes a run in which no command started, and if asked its directory. Not for libergon. */
 void layout_remove_unused(const char *run, bool with_directory);

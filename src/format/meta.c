@@ -227,6 +227,8 @@ uint8_t *meta_encode(uint8_t *out, const struct meta_entry *entry)
         return wire_put(wire_put(out, entry->pause.paused), entry->pause.monotonic_ns);
     case BLOCK_START_UP:
         return wire_put(out, entry->start_up_cpu_ns);
+    case BLOCK_LEAVING:
+        return wire_put(out, entry->leaving);
     case BLOCK_TOTAL:
         return put_total(out, &entry->total);
     case BLOCK_PHASE:
@@ -282,6 +284,9 @@ bool meta_decode(enum block_kind kind, struct wire_reader *payload, struct meta_
     case BLOCK_START_UP:
         entry->start_up_cpu_ns = wire_get(payload);
         break;
+    case BLOCK_LEAVING:
+        entry->leaving = wire_get(payload) != 0;
+        break;
     case BLOCK_TOTAL:
         entry->total = meta_get_total(payload);
         break;
@@ -310,9 +315,14 @@ int meta_create(struct meta_writer *writer, const char *run, uint64_t run_id, st
                 uint64_t start_monotonic_ns, bool ticks_from_counter)
 {
     writer->file.held.fd = -1;
-    int error = layout_create_process(run, run_id, writer->directory);
-    if (!error)
-        error = file_path(writer->file.path, "%s/" LAYOUT_META, writer->directory);
+    int error = layout_create_process(run, run_id, getpid(), writer->directory);
+    return error ? error : meta_create_in(writer, job, start_monotonic_ns, ticks_from_counter);
+}
+
+int meta_create_in(struct meta_writer *writer, struct meta_job job, uint64_t start_monotonic_ns,
+                   bool ticks_from_counter)
+{
+    int error = file_path(writer->file.path, "%s/" LAYOUT_META, writer->directory);
     if (!error)
         error = appender_create(&writer->file);
     if (error)

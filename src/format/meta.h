@@ -187,6 +187,7 @@ struct meta_entry {
             uint64_t monotonic_ns;
         } pause;
         uint64_t start_up_cpu_ns; /* that the process had used when it began to record */
+        bool leaving;             /* it is about to end on purpose without exit(); false takes that back */
         struct meta_total total;
         struct meta_phase phase;
         struct meta_exit exit;
@@ -203,6 +204,10 @@ struct meta_writer {
  * Returns 0 or a negative errno, as do the writers. One thread at a time. */
 int meta_create(struct meta_writer *writer, const char *run, uint64_t run_id, struct meta_job job,
                 uint64_t start_monotonic_ns, bool ticks_from_counter);
+
+/* The same, where `writer->directory` has been created for it. */
+int meta_create_in(struct meta_writer *writer, struct meta_job job, uint64_t start_monotonic_ns,
+                   bool ticks_from_counter);
 
 /* Text beyond META_TEXT_MAX bytes is cut off. */
 int meta_write(struct meta_writer *writer, const struct meta_entry *entry);

@@ -41,13 +41,25 @@ static bool needs_segment(const struct lane *lane, uint64_t now_ns)
            excess(now_ns, lane->segment_started_ns) >= recorder.plan.segment_age_ns;
 }
 
+static int name_segment(struct lane *lane, uint32_t index)
+{
+    return file_path(lane->segment.path, LAYOUT_SEGMENT, recorder.meta->directory, lane->number, index);
+}
+
 static int start_segment(struct lane *lane, uint64_t now_ns)
 {
     lane->segment_started_ns = now_ns;
-    appender_close(&lane->segment);
-    int error = file_path(lane->segment.path, LAYOUT_SEGMENT, recorder.meta->directory, lane->number,
-                          lane->segment_count++);
-    return error ? error : appender_create(&lane->segment);
+    struct held_file last = lane->segment.held;
+    int error = name_segment(lane, lane->segment_count);
+    error = error ? error : appender_create(&lane->segment);
+    /* A daemon that has changed user and outlived its launcher can still add to the file that it holds. */
+    if (error == -EACCES && last.fd >= 0) {
+        lane->segment.held = last;
+        return name_segment(lane, lane->segment_count - 1);
+    }
+    held_file_close(&last);
+    lane->segment_count++;
+    return error == -EMFILE ? appender_create(&lane->segment) : error;
 }
 
 /* New pages are dear under memory pressure, and in a virtual machine that gives free ones back to its host.
