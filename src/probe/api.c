@@ -5,6 +5,7 @@
 
 #include "probe/custom.h"
 #include "probe/lifecycle.h"
+#include "probe/link/copies.h"
 #include "probe/names.h"
 #include "probe/pause.h"
 #include "probe/phases.h"
@@ -38,6 +39,7 @@ static void own_work_end(struct own_work *work)
 
 ergon_id ergon_name(const char *name)
 {
+    RETURN_IF_LED(name, name);
     if (!name)
         return 0;
     ergon_id unit = names_find_unit(name);
@@ -52,11 +54,13 @@ ergon_id ergon_name(const char *name)
 
 int ergon_active(void)
 {
+    RETURN_IF_LED(active);
     return lifecycle_configure() && atomic_load(&recorder_gate) != 0;
 }
 
 void ergon_warn(const char *message)
 {
+    RETURN_IF_LED(warn, message);
     if (!message || !ergon_active())
         return;
     struct own_work work;
@@ -68,6 +72,7 @@ void ergon_warn(const char *message)
 
 void ergon_phase(ergon_id phase)
 {
+    RETURN_IF_LED(phase, phase);
     if (!phase || !ergon_active())
         return;
     struct own_work work;
@@ -82,6 +87,7 @@ void ergon_phase(ergon_id phase)
 
 int ergon_counter(const char *name, const char *unit, uint64_t (*read)(void *context), void *context)
 {
+    RETURN_IF_LED(counter, name, unit, read, context);
     if (!ergon_active())
         return 0;
     struct own_work work;
@@ -110,10 +116,12 @@ static void set_paused(bool paused)
 
 void ergon_pause(void)
 {
+    RETURN_IF_LED(pause);
     set_paused(true);
 }
 
 void ergon_resume(void)
 {
+    RETURN_IF_LED(resume);
     set_paused(false);
 }

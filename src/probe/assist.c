@@ -6,6 +6,7 @@
 
 #include "probe/async.h"
 #include "probe/fast.h"
+#include "probe/link/copies.h"
 #include "probe/paths.h"
 
 /* The low word of a token: this bit, which no async token has, then the lane, then the depth. */
@@ -32,6 +33,7 @@ static NOINLINE ergon_token lend_innermost(void)
 
 ergon_token ergon_current(void)
 {
+    RETURN_IF_LED(current);
     const struct thread_hot *hot = thread_current;
     if (hot->top <= hot->floor)
         return 0;
@@ -87,6 +89,7 @@ static NOINLINE void begin_general(ergon_token token)
 
 void ergon_assist_begin(ergon_token span)
 {
+    RETURN_IF_LED(assist_begin, span);
     struct thread_hot *hot = thread_current;
     struct frame assist;
     uint64_t tick;
@@ -117,6 +120,7 @@ static NOINLINE void end_unmatched(void)
 
 void ergon_assist_end(void)
 {
+    RETURN_IF_LED(assist_end);
     struct thread_hot *hot = thread_current;
     if (UNLIKELY(!hot->assists || atomic_load_explicit(&hot->busy, memory_order_relaxed))) {
         if (!recorder_is_off())

@@ -5,6 +5,7 @@
 
 #include "base/pages.h"
 #include "probe/async.h"
+#include "probe/link/copies.h"
 #include "probe/msprof.h"
 #include "probe/paths.h"
 #include "probe/pause.h"
@@ -139,6 +140,7 @@ static void end_span(struct thread *thread, ergon_token token, uint64_t now_ns)
 
 ergon_token ergon_async_begin(ergon_id unit)
 {
+    RETURN_IF_LED(async_begin, unit);
     if (recorder_is_off())
         return 0;
     int saved_errno = errno;
@@ -154,6 +156,7 @@ ergon_token ergon_async_begin(ergon_id unit)
 
 void ergon_async_end(ergon_token span)
 {
+    RETURN_IF_LED(async_end, span);
     if (recorder_is_off())
         return;
     int saved_errno = errno;

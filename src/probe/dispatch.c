@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "probe/fork.h"
+#include "probe/link/copies.h"
 #include "probe/names.h"
 #include "probe/paths.h"
 #include "probe/pause.h"
@@ -47,11 +48,13 @@ static void end_work(struct thread *thread, const sigset_t *saved, int saved_err
 
 const struct plan *ergon_private_plan(const char *version)
 {
+    RETURN_IF_LED(private_plan, version);
     return ergon_active() && strcmp(version, ERGON_VERSION) == 0 ? &recorder.plan : NULL;
 }
 
 void ergon_private_describe(const struct meta_entry *entry)
 {
+    RETURN_IF_LED(private_describe, entry);
     int saved_errno = errno;
     sigset_t saved;
     struct thread *thread = begin_work(&saved);
@@ -62,6 +65,7 @@ void ergon_private_describe(const struct meta_entry *entry)
 
 void ergon_private_claim_counters(void)
 {
+    RETURN_IF_LED(private_claim_counters);
     int saved_errno = errno;
     sigset_t saved;
     struct thread *thread = begin_work(&saved);
@@ -72,6 +76,7 @@ void ergon_private_claim_counters(void)
 
 struct origin ergon_private_origin(void)
 {
+    RETURN_IF_LED(private_origin);
     if (recorder_is_off() || pause_is_on())
         return (struct origin){.paused = true};
     if (!own_tid)
@@ -90,6 +95,7 @@ struct origin ergon_private_origin(void)
 
 uint32_t ergon_private_path(uint32_t parent, ergon_id unit)
 {
+    RETURN_IF_LED(private_path, parent, unit);
     uint32_t path = names_find_path(parent, unit);
     if (path)
         return path;
@@ -142,6 +148,7 @@ static bool needs_block(void)
 
 void ergon_private_record(const struct dispatch *dispatch)
 {
+    RETURN_IF_LED(private_record, dispatch);
     if (fork_was_unannounced() || atomic_exchange(&writer.busy, true))
         return;
     bool is_open = atomic_load(&recorder_gate) != 0;

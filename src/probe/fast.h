@@ -5,6 +5,7 @@
 
 #include <errno.h>
 
+#include "probe/link/copies.h"
 #include "probe/stream.h"
 
 /* After a fork, even writing the same value back would be a page fault in the span. */
@@ -52,6 +53,7 @@ ALWAYS_INLINE void fast_end(struct thread_hot *hot, uint32_t unit)
         set_busy(hot, false);
         return;
     }
+    RETURN_IF_LED(end, unit);
     if (!recorder_is_off())
         spans_end_in_general(unit);
 }

@@ -10,6 +10,7 @@
 #include "base/log.h"
 #include "probe/dispatch.h"
 #include "probe/fork.h"
+#include "probe/link/copies.h"
 #include "probe/msprof.h"
 #include "probe/names.h"
 #include "probe/pause.h"
@@ -19,6 +20,9 @@
 
 /* A thread that is still inside ergon after this long is left as a crash would leave it. */
 #define EXIT_PATIENCE_NS NS_PER_S
+
+/* A static libergon starts before the program's own constructors, and ends after its destructors. */
+#define OUTERMOST 101
 
 int ergon_may_record = 1;
 
@@ -76,9 +80,13 @@ bool lifecycle_configure(void)
     return true;
 }
 
-__attribute__((constructor)) static void on_load(void)
+__attribute__((constructor(OUTERMOST))) static void on_load(void)
 {
-    lifecycle_configure();
+    if (copies_other())
+        atomic_store(&recorder_gate, 0);
+    else
+        lifecycle_configure();
+    copies_settle();
 }
 
 /* The gate is closed, so a thread that is seen outside ergon stays out. It sets `busy` and then reads the
@@ -107,7 +115,7 @@ static void finish_threads(void)
     }
 }
 
-__attribute__((destructor)) static void on_exit_of_process(void)
+__attribute__((destructor(OUTERMOST))) static void on_exit_of_process(void)
 {
     if (!atomic_load(&recorder_gate))
         return;

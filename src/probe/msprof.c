@@ -7,6 +7,7 @@
 #include <pthread.h>
 
 #include "probe/fork.h"
+#include "probe/link/copies.h"
 #include "probe/msprof_runs.h"
 #include "probe/msprof_stamps.h"
 #include "probe/pause.h"
@@ -47,6 +48,13 @@ void msprof_configure(void)
 {
     if (!recorder.plan.msprof.on)
         return;
+    /* musl has no static initialiser for this kind of lock. */
+    pthread_mutexattr_t checked;
+    pthread_mutexattr_init(&checked);
+    pthread_mutexattr_settype(&checked, PTHREAD_MUTEX_ERRORCHECK);
+    msprof_runs_prepare(&checked);
+    msprof_stamps_prepare(&checked);
+    pthread_mutexattr_destroy(&checked);
     msprof_on = true;
     pthread_atfork(NULL, NULL, msprof_runs_forget_parent);
 }
@@ -121,6 +129,7 @@ static bool gather_devices(const uint32_t *ids, uint32_t count, uint64_t *device
 
 ergon_token ergon_msprof_begin(const uint32_t *devices, uint32_t count)
 {
+    RETURN_IF_LED(msprof_begin, devices, count);
     static _Atomic uint32_t serial;
     static _Atomic bool warned;
     struct public_call call;
@@ -140,6 +149,7 @@ ergon_token ergon_msprof_begin(const uint32_t *devices, uint32_t count)
 
 void ergon_msprof_end(ergon_token run)
 {
+    RETURN_IF_LED(msprof_end, run);
     struct public_call call;
     if (!run || !call_enter(&call))
         return;
@@ -149,6 +159,7 @@ void ergon_msprof_end(ergon_token run)
 
 void ergon_msprof_finish(void)
 {
+    RETURN_IF_LED(msprof_finish);
     struct public_call call;
     if (!call_enter(&call))
         return;

@@ -13,7 +13,7 @@
 #define DEFAULT_RUN_KEY MSPROF_KEY
 
 /* It refuses a thread that comes back from inside CANN, by way of a hook or exit(). */
-static pthread_mutex_t lock = PTHREAD_ERRORCHECK_MUTEX_INITIALIZER_NP;
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 
 static struct {
     bool initialised;
@@ -173,6 +173,11 @@ static bool begin_run(uint64_t key, uint64_t devices)
     runs.keys[index == RUNS_MAX ? runs.keys_used++ : index] = key;
     runs.open_count++;
     return true;
+}
+
+void msprof_runs_prepare(const pthread_mutexattr_t *lock_kind)
+{
+    pthread_mutex_init(&lock, lock_kind);
 }
 
 bool msprof_run_begin(uint64_t key, uint64_t devices)

@@ -6,8 +6,11 @@
 #ifndef ERGON_PROBE_MSPROF_RUNS_H
 #define ERGON_PROBE_MSPROF_RUNS_H
 
+#include <pthread.h>
 #include <stdbool.h>
 #include <stdint.h>
+
+void msprof_runs_prepare(const pthread_mutexattr_t *lock_kind);
 
 /* `devices` has a bit for each, or is 0 for the plan's. Returns whether the run has begun. */
 bool msprof_run_begin(uint64_t key, uint64_t devices);

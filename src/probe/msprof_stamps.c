@@ -22,7 +22,7 @@ struct stamped_span {
 };
 
 /* It refuses a thread that comes back from inside CANN, by way of a hook. */
-static pthread_mutex_t lock = PTHREAD_ERRORCHECK_MUTEX_INITIALIZER_NP;
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static _Atomic bool is_open;
 static const char *failed_call;
 static struct stamped_span spans[STAMPS_MAX]; /* in the order that they began */
@@ -61,6 +61,11 @@ static void end_range(struct stamped_span *span)
         failed_call = "aclprofRangeStop";
     msprof_library.destroy_stamp(span->stamp);
     span->stamp = NULL;
+}
+
+void msprof_stamps_prepare(const pthread_mutexattr_t *lock_kind)
+{
+    pthread_mutex_init(&lock, lock_kind);
 }
 
 void msprof_stamp_begin(uint32_t unit, uint64_t key)

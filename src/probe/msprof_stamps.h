@@ -6,8 +6,11 @@
 #ifndef ERGON_PROBE_MSPROF_STAMPS_H
 #define ERGON_PROBE_MSPROF_STAMPS_H
 
+#include <pthread.h>
 #include <stdbool.h>
 #include <stdint.h>
+
+void msprof_stamps_prepare(const pthread_mutexattr_t *lock_kind);
 
 /* Whether a span that begins or ends now may have a stamp. It takes no lock. */
 bool msprof_stamps_are_wanted(void);

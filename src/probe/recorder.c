@@ -1,7 +1,6 @@
 #include "probe/recorder.h"
 
 #include <errno.h>
-#include <link.h>
 #include <pthread.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -13,6 +12,7 @@
 #include "events/launcher.h"
 #include "probe/custom.h"
 #include "probe/fork.h"
+#include "probe/link/image.h"
 #include "probe/names.h"
 #include "probe/pause.h"
 
@@ -20,8 +20,6 @@ _Atomic uint64_t recorder_gate = GATE_OPEN;
 struct recorder recorder;
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-
-extern const ElfW(Ehdr) __ehdr_start __attribute__((visibility("hidden")));
 
 void recorder_block_signals(sigset_t *saved)
 {
@@ -52,23 +50,6 @@ void recorder_unlock(const sigset_t *saved)
     sigset_t mask = *saved;
     pthread_mutex_unlock(&lock);
     pthread_sigmask(SIG_SETMASK, &mask, NULL);
-}
-
-/* Otherwise the first use of each page of libergon would be a fault in one of the user's spans. */
-__attribute__((no_sanitize("address", "undefined", "thread"))) static void touch_own_pages(void)
-{
-    const char *image = (const char *)&__ehdr_start;
-    const ElfW(Phdr) *segments = (const void *)(image + __ehdr_start.e_phoff);
-    for (int i = 0; i < __ehdr_start.e_phnum; i++) {
-        if (segments[i].p_type != PT_LOAD || segments[i].p_filesz == 0)
-            continue;
-        if (segments[i].p_offset == 0)
-            image -= segments[i].p_vaddr;
-        const volatile char *bytes = image + segments[i].p_vaddr;
-        for (size_t offset = 0; offset < segments[i].p_memsz; offset += 4096)
-            (void)bytes[offset];
-        (void)bytes[segments[i].p_memsz - 1];
-    }
 }
 
 /* The process cannot write to the run, so only the launcher can say so there. */
@@ -106,7 +87,7 @@ bool recorder_start(void)
     custom_record_all();
     if (pause_is_on())
         meta_write(meta, &(struct meta_entry){.kind = BLOCK_PAUSE, .pause = {true, recorder.loaded_ns}});
-    touch_own_pages();
+    image_touch();
     return true;
 }
 

@@ -156,6 +156,7 @@ void ergon_begin(ergon_id unit)
         set_busy(hot, false);
         return;
     }
+    RETURN_IF_LED(begin, unit);
     if (!recorder_is_off())
         begin_general(unit);
 }
