@@ -3,6 +3,7 @@
 #include <ctype.h>
 #include <inttypes.h>
 #include <stdarg.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -33,10 +34,8 @@ static size_t padding(const char *text, size_t length, bool backwards)
     return length >= 2 && memcmp(edge - backwards, NO_BREAK_SPACE, 2) == 0 ? 2 : 0;
 }
 
-static void add_cell(void *data, size_t length, void *context)
+static void add_cell(struct row *row, const char *text, size_t length)
 {
-    struct row *row = context;
-    const char *text = data ? data : "";
     for (size_t size; length && (size = padding(text, length, false)); length -= size)
         text += size;
     for (size_t size; length && (size = padding(text, length, true));)
@@ -60,26 +59,57 @@ static void add_cell(void *data, size_t length, void *context)
     row->bytes.count += length + 1;
 }
 
-static void end_row(int terminator, void *row)
-{
-    (void)terminator;
-    ((struct row *)row)->is_whole = true;
-}
-
 static void clear_row(struct row *row)
 {
-    row->bytes.count = row->starts.count = 0;
-    row->is_whole = false;
+    row->bytes.count = row->starts.count = row->quoted.count = 0;
+    row->is_whole = row->in_quotes = false;
+}
+
+static const char *skip_blanks(const char *text, char delimiter)
+{
+    while (*text != delimiter && (*text == ' ' || *text == '\t'))
+        text++;
+    return text;
+}
+
+/* Returns the end of the cell, or NULL if it goes on in the next line. A lone quote inside it is kept. */
+static const char *take_quoted(struct row *row, const char *text, const char *end, char delimiter)
+{
+    VECTOR_RESERVE(&row->quoted, row->quoted.count + (size_t)(end - text) + 1);
+    for (; text < end; text++) {
+        const char *next = *text == '"' ? skip_blanks(text + 1, delimiter) : NULL;
+        if (next && (next == end || *next == delimiter)) {
+            add_cell(row, row->quoted.items, row->quoted.count);
+            row->quoted.count = 0;
+            return next;
+        }
+        row->quoted.items[row->quoted.count++] = *text;
+        text += next && text[1] == '"';
+    }
+    row->quoted.items[row->quoted.count++] = '\n';
+    return NULL;
 }
 
 static void parse_line(struct table *table, struct row *row)
 {
-    size_t length = table->lines.text.count;
-    table->lines.text.items[length] = '\n';
-    /* Unless it is strict, only memory can stop it. */
-    bool parsed =
-        csv_parse(&table->parser, table->lines.text.items, length + 1, add_cell, end_row, row) > length;
-    heap_checked(parsed ? row : NULL);
+    const char *text = table->lines.text.items;
+    const char *end = text + table->lines.text.count;
+    for (; !row->is_whole; text++) {
+        if (!row->in_quotes) {
+            text = skip_blanks(text, table->delimiter);
+            row->in_quotes = *text == '"';
+            text += row->in_quotes;
+        }
+        const char *start = text;
+        text = row->in_quotes ? take_quoted(row, text, end, table->delimiter)
+                              : strchrnul(text, table->delimiter);
+        if (!text)
+            return;
+        if (!row->in_quotes)
+            add_cell(row, start, (size_t)(text - start));
+        row->in_quotes = false;
+        row->is_whole = text == end;
+    }
 }
 
 static bool is_same_name(const char *a, const char *b)
@@ -163,13 +193,11 @@ bool table_open(struct table *table, const char *path, const struct layout *cons
 {
     *table = (struct table){.path = path, .layouts = layouts};
     lines_open(&table->lines, path);
-    csv_init(&table->parser, 0);
     while (table->lines.number < HEADER_LINES_MAX && lines_next(&table->lines)) {
         for (const char *delimiter = DELIMITERS; *delimiter; delimiter++) {
             clear_row(&table->header);
-            csv_set_delim(&table->parser, (unsigned char)(table->delimiter = *delimiter));
+            table->delimiter = *delimiter;
             parse_line(table, &table->header);
-            csv_fini(&table->parser, NULL, NULL, NULL);
             const char *lacking = NULL;
             const struct layout *layout = match_header(table, &lacking);
             if (layout && !lacking) {
@@ -240,14 +268,18 @@ bool table_next(struct table *table)
     return false;
 }
 
+static void free_row(struct row *row)
+{
+    free(row->bytes.items);
+    free(row->starts.items);
+    free(row->quoted.items);
+}
+
 char *table_close(struct table *table)
 {
     lines_close(&table->lines);
-    csv_free(&table->parser);
-    free(table->header.bytes.items);
-    free(table->header.starts.items);
-    free(table->row.bytes.items);
-    free(table->row.starts.items);
+    free_row(&table->header);
+    free_row(&table->row);
     free(table->types);
     free(table->marks);
     return table->error;

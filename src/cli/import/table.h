@@ -2,8 +2,6 @@
 #ifndef ERGON_CLI_IMPORT_TABLE_H
 #define ERGON_CLI_IMPORT_TABLE_H
 
-#include <csv.h>
-
 #include "base/map.h"
 #include "cli/import/lines.h"
 #include "cli/import/number.h"
@@ -35,6 +33,8 @@ struct layout {
 struct row {
     VECTOR(char) bytes;
     VECTOR(size_t) starts;
+    VECTOR(char) quoted; /* so far, of the cell whose quotes are open */
+    bool in_quotes;
     bool is_whole;
 };
 
@@ -54,7 +54,6 @@ struct table {
     uint8_t *marks;    /* by place, those that the file shows; NULL until a number is in doubt */
     unsigned all_marks;
     struct lines lines;
-    struct csv_parser parser;
 };
 
 /* Finds the header of one of `layouts`, which end with NULL. Returns false, with `error` set, if there is
