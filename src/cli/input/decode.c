@@ -26,12 +26,17 @@ struct bytes {
     } encoding;
 };
 
-/* A pipe has no size to ask for, so this reads one byte more than is allowed. */
+/* A pipe has no size to ask for, so this reads until it has more than is allowed. */
 static uint8_t *read_bytes(const struct document *document, size_t *size)
 {
-    uint8_t *data = heap_zeroed(SIZE_MAX_BYTES + 2, 1);
+    uint8_t *data = NULL;
+    size_t capacity = 0;
     FILE *file = fopen(document->path, "re");
-    *size = file ? fread(data, 1, SIZE_MAX_BYTES + 1, file) : 0;
+    *size = 0;
+    while (file && !feof(file) && !ferror(file) && *size <= SIZE_MAX_BYTES) {
+        data = heap_grow(data, &capacity, *size + BUFSIZ + 1, 1);
+        *size += fread(data + *size, 1, BUFSIZ, file);
+    }
     int error = !file || ferror(file) ? errno : 0;
     if (file)
         fclose(file);
