@@ -1,73 +1,142 @@
-"""Seeded random programs, from the recorder to the report, against a plain model."""
+"""Seeded random programs, from the recorder to the report, against the plain model in model.py.
 
+MODEL_SEEDS=1000 tries more of them.
+"""
+
+import os
 import random
+import shlex
 from collections import Counter
 
 import pytest
-from support import exact_faults
+from model import BYTES, FAULTS, FEATURES, FIXED_FAULTS, Program, expected_rows
+from support import SANITIZED, Report
+
+SEEDS = range(int(os.environ.get("MODEL_SEEDS", 12)))
+VIEWS = ("unit", "path", "thread", "phase")
+GROUPS = (FAULTS, "minor-faults")
+SUMS = ("[all]", "[outside]")
 
 
-class Model:
-    """Writes a program, and keeps each span's path, faults and whether any of it was unpaused."""
-
-    def __init__(self, seed):
-        self.random = random.Random(seed)
-        self.steps, self.stack, self.spans = [], [], []
-        self.paused = False
-        for _ in range(400):
-            self.random.choices([self.begin, self.end, self.touch, self.toggle, self.idle], [8, 8, 6, 1, 1])[
-                0
-            ]()
-        while self.stack:
-            self.end()
-
-    def begin(self):
-        unit = self.random.choice("abcde")
-        path = (*self.stack[-1]["path"], unit) if self.stack else (unit,)
-        self.stack.append({"path": path, "total": 0, "self": 0, "seen": not self.paused})
-        self.steps.append(f"b:{unit}")
-
-    def end(self):
-        if self.stack:
-            self.spans.append(self.stack.pop())
-            self.steps.append(f"e:{self.spans[-1]['path'][-1]}")
-
-    def touch(self):
-        pages = self.random.choice([1, 1, 2, 30])
-        self.steps.append(f"touch:{pages}")
-        if self.stack and not self.paused:
-            self.stack[-1]["self"] += pages
-            for span in self.stack:
-                span["total"] += pages
-
-    def toggle(self):
-        self.paused = not self.paused
-        self.steps.append("pause" if self.paused else "resume")
-        for span in self.stack:
-            span["seen"] |= not self.paused
-
-    def idle(self):
-        """Enough empty spans to change how faults are read, and now and then to fill the buffer."""
-        self.steps += [f"repeat:{self.random.choice([300, 30000])}", "[", "b:idle", "e:idle", "]"]
-
-    def expected(self, by):
-        calls, total, own = Counter(), Counter(), Counter()
-        for span in (span for span in self.spans if span["seen"]):
-            *callers, unit = span["path"]
-            key = ";".join(span["path"]) if by == "path" else unit
-            calls[key] += 1
-            own[key] += span["self"]
-            total[key] += span["total"] if by == "path" or unit not in callers else 0
-        return {key: (calls[key], total[key], own[key]) for key in calls}
+def record(ergon, programs, how, settings):
+    """Runs the programs one after another, and returns each thread's id."""
+    variables = {f"ERGON_{name}": value for name, value in settings.items()}
+    variables |= {"ERGON_OUTPUT": "run", "ERGON_SEGMENT_SIZE": "4K"}
+    command = ["sh", "-c", " && ".join(shlex.join(map(str, ergon.steps(p.steps))) for p in programs)]
+    if how == "ERGON=1":
+        result = ergon.execute(*command, env=variables | {"ERGON": 1})
+    else:
+        result = ergon("run", "-q", *["--no-archive"] * (how == "raw"), "--", *command, env=variables)
+    assert result.returncode == 0, result.stderr
+    threads = [thread for program in programs for thread in program.threads]
+    return dict(zip(threads, result.stdout.split(), strict=True))
 
 
-@exact_faults
-@pytest.mark.parametrize("seed", range(25))
-def test_a_random_program_reports_what_the_model_says(ergon, seed):
-    model = Model(seed)
-    ergon.record(model.steps, "page-faults,task-clock")
-    for by in ("unit", "path"):
-        report = ergon.report("--by", by)
-        rows = (report[unit, "page-faults"] for unit in report.calls if not unit.endswith("idle"))
-        assert {row["unit"]: (row["calls"], row["total"], row["self"]) for row in rows} == model.expected(by)
-        report.assert_adds_up()
+def rows_of(report, metric):
+    return {key[:-1]: row for key, row in report.index.items() if key[-1] == metric and key[-2] not in SUMS}
+
+
+def check_calls(report, expected, by):
+    """A row with no time has only assists. The model gives an async span no phase."""
+    calls = {key: row["calls"] for key, row in rows_of(report, "time").items() if row["measured"]}
+    wanted = {key: row.calls for key, row in expected.items() if row.calls}
+    if by == "phase":
+        calls, wanted = ({k: n for k, n in c.items() if k[1] not in "xy"} for c in (calls, wanted))
+    assert calls == wanted
+
+
+def check_counts(report, expected, metric):
+    rows = rows_of(report, metric)
+    counts = {key: (row["total"], row["self"]) for key, row in rows.items() if row["total"]}
+    assert counts == {k: (r.total[metric], r.own[metric]) for k, r in expected.items() if r.total[metric]}
+    assert {rows[key]["method"] for key in counts} <= {"exact"}
+
+
+def check_extremes(report, expected, metric):
+    for key, row in rows_of(report, metric).items():
+        counts = [counts[metric] for counts in expected[key].each_call]
+        is_async = key[-1][-1] in "xy"
+        assert (row["min"], row["max"]) == ((None, None) if is_async else (min(counts), max(counts))), key
+
+
+def check_sum_rule(report):
+    """Estimates are left out."""
+    estimated = {row["metric"] for row in report.rows if row["method"] == "estimated"}
+    rows = [row for row in report.rows if row["metric"] not in estimated]
+    Report(report.document | {"rows": rows}).assert_adds_up()
+
+
+def check_times_agree(reports):
+    """No model knows the times, but each view must share out the same ones."""
+
+    def self_times(report):
+        times = Counter()
+        for key, row in rows_of(report, "time").items():
+            times[key[-1].rpartition(";")[2]] += row["self"] or 0
+        return +times
+
+    for by in VIEWS:
+        assert self_times(reports[by]) == self_times(reports["unit"]), by
+
+
+def check_warnings(report, programs):
+    misuses = sum((program.misuses for program in programs), Counter())
+    for words, times in misuses.items():
+        assert report.warned(words, f"({times} time"), (words, times)
+    counted = [text for text in report.warnings if text.endswith((" time)", " times)"))]
+    assert len([text for text in counted if "changed the phase" not in text]) == len(misuses)
+
+
+def check(ergon, programs, names, counts_faults=True):
+    metrics = [FAULTS] * (counts_faults and not SANITIZED)
+    metrics += [BYTES] * all(program.counter_is_whole for program in programs)
+    reports = {by: ergon.report("--by", by) for by in VIEWS}
+    for by, report in reports.items():
+        expected = expected_rows(programs, by, names)
+        check_calls(report, expected, by)
+        for metric in metrics:
+            check_counts(report, expected, metric)
+            if by != "phase" and "assists" not in programs[0].features:
+                check_extremes(report, expected, metric)
+        if by != "phase":
+            check_sum_rule(report)
+    assert reports["unit"].run["complete"]
+    check_times_agree(reports)
+    check_warnings(reports["unit"], programs)
+    return reports
+
+
+def programs_for(seed, how):
+    """Seed 0 has every feature, and the others some. ERGON=1 gives a run to one process."""
+    choose = random.Random(f"{seed} {how}")
+    features = [feature for feature in FEATURES if seed == 0 or choose.random() < 0.6]
+    count = 1 if how == "ERGON=1" else choose.choice([1, 1, 2])
+    return [Program(choose.random(), features) for _ in range(count)]
+
+
+@pytest.mark.parametrize("how", ["archived", "raw", "ERGON=1"])
+@pytest.mark.parametrize("seed", SEEDS)
+def test_a_random_program_reports_what_the_model_says(ergon, seed, how):
+    programs = programs_for(seed, how)
+    events = ["page-faults,task-clock", "page-faults", "page-faults,context-switches", "time"][seed % 4]
+    names = record(ergon, programs, how, {"EVENTS": events})
+    check(ergon, programs, names, counts_faults=FAULTS in events)
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_rotation_leaves_the_rest_exact_and_estimates_a_fixed_cost(ergon, seed):
+    how = ["archived", "raw"][seed % 2]
+    programs = programs_for(seed, f"{how}, rotated")
+    schedule = [{}, {"INTERVAL": 2}, {"ROTATE": "sequence"}][seed % 3]
+    names = record(ergon, programs, how, {"GROUPS": ";".join(GROUPS), "SEED": seed} | schedule)
+    report = check(ergon, programs, names, counts_faults=False)["unit"]
+    rows = [report["fixed", event] for event in GROUPS if "fixed" in report.calls]
+    assert sum(row["measured"] for row in rows) == report.calls.get("fixed", 0)
+    for row in (row for row in rows if row["measured"] and not SANITIZED):
+        assert (row["min"], row["max"], row["total"]) == (FIXED_FAULTS,) * 2 + (FIXED_FAULTS * row["calls"],)
+
+
+def test_the_long_programs_fill_several_segments_on_several_threads(ergon):
+    programs = [Program(1, FEATURES, 1200)]
+    check(ergon, programs, record(ergon, programs, "raw", {"EVENTS": FAULTS}))
+    assert len(list(ergon.directory.glob("run/*/*/*-2.seg"))) >= 2
