@@ -1,5 +1,6 @@
 add_subdirectory(unit)
 add_subdirectory(programs)
+add_subdirectory(fuzz)
 
 # Debian's PyTorch and pytest belong to the system's Python, which need not be the first on the PATH.
 find_program(ERGON_PYTHON python3 HINTS /usr/bin REQUIRED)

@@ -73,7 +73,7 @@ static inline void assert_modes(const struct event *event, const char *modes)
     assert_int_equal(event->exclude_hypervisor, !strchr(modes, 'h'));
 }
 
-static char machine_root[64];
+static char machine_root[256];
 
 static inline int remove_entry(const char *path, const struct stat *status __attribute__((unused)),
                                int type __attribute__((unused)), struct FTW *walk __attribute__((unused)))
@@ -94,7 +94,8 @@ static inline int use_this_machine(void **state __attribute__((unused)))
 static inline void use_machine(const char *name)
 {
     use_this_machine(NULL);
-    snprintf(machine_root, sizeof machine_root, "/tmp/ergon-sysfs-XXXXXX");
+    const char *parent = getenv("TMPDIR");
+    snprintf(machine_root, sizeof machine_root, "%s/ergon-sysfs-XXXXXX", parent ? parent : "/tmp");
     assert_non_null(mkdtemp(machine_root));
     setenv("ERGON_SYSFS_ROOT", machine_root, 1);
 
