@@ -35,6 +35,14 @@ static unsigned distance(const char *a, size_t a_length, const char *b, size_t b
     return rows[a_length % 3][b_length];
 }
 
+static void keep_if_nearer(struct suggestion *suggestion, const char *known, unsigned edits)
+{
+    if (suggestion->nearest[0] && edits >= suggestion->distance)
+        return;
+    suggestion->distance = edits;
+    text_copy(suggestion->nearest, sizeof suggestion->nearest, known);
+}
+
 void suggest_offer(struct suggestion *suggestion, const char *known)
 {
     size_t typed_length = strlen(suggestion->typed);
@@ -45,8 +53,13 @@ void suggest_offer(struct suggestion *suggestion, const char *known)
         return;
 
     unsigned edits = distance(suggestion->typed, typed_length, known, known_length);
-    if (edits > tolerated || (suggestion->nearest[0] && edits >= suggestion->distance))
-        return;
-    suggestion->distance = edits;
-    text_copy(suggestion->nearest, sizeof suggestion->nearest, known);
+    if (edits <= tolerated)
+        keep_if_nearer(suggestion, known, edits);
+}
+
+void suggest_offer_in_full(struct suggestion *suggestion, const char *known)
+{
+    suggest_offer(suggestion, known);
+    if (strlen(suggestion->typed) > 1 && text_starts_with(known, suggestion->typed))
+        keep_if_nearer(suggestion, known, 1);
 }

@@ -13,4 +13,7 @@ struct suggestion {
 
 void suggest_offer(struct suggestion *suggestion, const char *known);
 
+/* For a short list of words: `known` is also near if what was typed is its beginning. */
+void suggest_offer_in_full(struct suggestion *suggestion, const char *known);
+
 #endif

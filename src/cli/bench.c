@@ -48,6 +48,8 @@ static int parse(struct settings *settings, int argc, char **argv)
         [OPTION_RUNS] = {"runs", 0, "N", "runs to keep (default: 10)"},
     };
     memcpy(options + OPTION_FIRST_OF_RUN, run_options, sizeof run_options);
+    struct value_spec values[ARRAY_SIZE(options)] = {0};
+    memcpy(values + OPTION_FIRST_OF_RUN, run_option_values, sizeof run_option_values);
     struct command_spec command = {
         .name = "bench",
         .usage = "[OPTION]... -- COMMAND...",
@@ -59,7 +61,8 @@ static int parse(struct settings *settings, int argc, char **argv)
                     "  ergon bench --sample -- mpirun -n 4 ./a.out",
         .options = options,
         .option_count = ARRAY_SIZE(options),
-        .stop_at_operand = true,
+        .values = values,
+        .operands.kind = VALUE_COMMAND,
         .take = take_option,
     };
     return options_parse(&command, argc, argv, settings);

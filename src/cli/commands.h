@@ -14,5 +14,6 @@ int command_top(int argc, char **argv);
 int command_bench(int argc, char **argv);
 int command_diff(int argc, char **argv);
 int command_list(int argc, char **argv);
+int command_doctor(int argc, char **argv);
 
 #endif

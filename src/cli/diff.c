@@ -22,6 +22,8 @@ static const struct diff_format {
     {"markdown", diff_write_markdown, true},
 };
 
+static const char *const keys[] = {"unit", "path", NULL};
+
 struct settings {
     struct comparison_options comparison;
     const struct diff_format *format;
@@ -115,7 +117,7 @@ static bool take_option(void *context, size_t index, const char *value)
         return true;
     case OPTION_BY:
         settings->by_path = strcmp(value, "path") == 0;
-        return options_choose("--by", value, (const char *[]){"unit", "path", NULL}) >= 0;
+        return options_choose("--by", value, keys) >= 0;
     case OPTION_FORMAT:
         return take_format(settings, value);
     case OPTION_FILTER:
@@ -127,6 +129,16 @@ static bool take_option(void *context, size_t index, const char *value)
     }
 }
 
+static const char *format_choice(size_t index)
+{
+    return index < ARRAY_SIZE(formats) ? formats[index].name : NULL;
+}
+
+static const struct value_spec values[ARRAY_SIZE(options)] = {
+    [OPTION_BY] = {.choices = keys},
+    [OPTION_FORMAT] = {.choice = format_choice},
+};
+
 static const struct command_spec command = {
     .name = "diff",
     .usage = "BASE NEW [OPTION]...",
@@ -137,6 +149,8 @@ static const struct command_spec command = {
                 "  ergon diff before after --by path --top 10 --format markdown",
     .options = options,
     .option_count = ARRAY_SIZE(options),
+    .values = values,
+    .operands.kind = VALUE_RUN,
     .take = take_option,
 };
 

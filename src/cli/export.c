@@ -83,6 +83,17 @@ static bool take_option(void *context, size_t index, const char *value)
     return choice >= 0;
 }
 
+static const char *format_choice(size_t index)
+{
+    return export_formats[index].name;
+}
+
+static const struct value_spec values[ARRAY_SIZE(options)] = {
+    [OPTION_FORMAT] = {.choice = format_choice},
+    [OPTION_OUTPUT] = {.kind = VALUE_FILE},
+    [OPTION_METRIC] = {.kind = VALUE_EVENTS},
+};
+
 static const struct command_spec command = {
     .name = "export",
     .usage = "[DIR] --format FORMAT -o PATH [OPTION]...",
@@ -94,6 +105,8 @@ static const struct command_spec command = {
                 "  ergon export --format rocprof-csv -o csv",
     .options = options,
     .option_count = ARRAY_SIZE(options),
+    .values = values,
+    .operands.kind = VALUE_RUN,
     .take = take_option,
 };
 

@@ -34,6 +34,8 @@ static const struct option_spec options[] = {
                              "point or comma, for a file in which 1,234 could\nbe either"},
 };
 
+static const char *const marks[] = {"point", "comma", NULL};
+
 static bool take_patterns(struct import *import, const char *list)
 {
     char *copy = heap_format("%s", list);
@@ -48,7 +50,6 @@ static bool take_patterns(struct import *import, const char *list)
 
 static bool take_option(void *context, size_t index, const char *value)
 {
-    static const char *const marks[] = {"point", "comma", NULL};
     struct settings *settings = context;
     switch (index) {
     case OPTION_OUTPUT:
@@ -67,6 +68,11 @@ static bool take_option(void *context, size_t index, const char *value)
     }
 }
 
+static const struct value_spec values[ARRAY_SIZE(options)] = {
+    [OPTION_OUTPUT] = {.kind = VALUE_DIRECTORY},
+    [OPTION_DECIMAL_MARK] = {.choices = marks},
+};
+
 static const struct command_spec command = {
     .name = "import",
     .usage = "[OPTION]... FILE|DIR...",
@@ -76,6 +82,8 @@ static const struct command_spec command = {
                 "  ergon import --op-type PROF_000001/",
     .options = options,
     .option_count = ARRAY_SIZE(options),
+    .values = values,
+    .operands.kind = VALUE_FILE,
     .take = take_option,
 };
 

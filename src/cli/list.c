@@ -14,6 +14,7 @@
 #include "cli/options.h"
 #include "events/catalogue.h"
 #include "events/cause.h"
+#include "events/spelling.h"
 #include "hooks/names.h"
 
 /* The kernel takes about 60 ms to close a tracepoint. */
@@ -254,6 +255,19 @@ static void print_hints(const struct listing *listing, size_t width)
     }
 }
 
+static void print_no_match(const char *pattern)
+{
+    struct suggestion suggestion = {.typed = pattern};
+    for (const struct catalogue_section *section = catalogue_sections; section->kind; section++)
+        section->each(spelling_offer, &suggestion);
+    char safe[EVENT_NAME_SIZE];
+    text_escape(safe, sizeof safe, pattern, TEXT_TERMINAL);
+    printf("No event matches '%s'.\n", safe);
+    text_escape(safe, sizeof safe, suggestion.nearest, TEXT_TERMINAL);
+    if (safe[0])
+        printf("Did you mean '%s'?\n", safe);
+}
+
 static bool show_machine(struct listing *listing)
 {
     progress_begin("trying each event");
@@ -267,11 +281,8 @@ static bool show_machine(struct listing *listing)
     if (listing->row_count)
         print_table(listing, width);
     bool found = print_hooks(listing, width) || listing->row_count;
-    if (!found) {
-        char pattern[EVENT_NAME_SIZE];
-        text_escape(pattern, sizeof pattern, listing->pattern, TEXT_TERMINAL);
-        printf("No event matches '%s'.\n", pattern);
-    }
+    if (!found)
+        print_no_match(listing->pattern);
     if (!found || !listing->pattern)
         print_hints(listing, width);
     return true;
@@ -279,13 +290,9 @@ static bool show_machine(struct listing *listing)
 
 static int show(struct listing *listing)
 {
-    if (!(listing->chip ? chip_list(listing->chip, listing->pattern, listing->all, matches)
-                        : show_machine(listing)))
-        return EXIT_ERROR;
-    if (fflush(stdout) == 0 && !ferror(stdout))
-        return 0;
-    log_message("cannot write the list to standard output");
-    return EXIT_ERROR;
+    bool shown = listing->chip ? chip_list(listing->chip, listing->pattern, listing->all, matches)
+                               : show_machine(listing);
+    return shown ? 0 : EXIT_ERROR;
 }
 
 static bool take_option(void *settings, size_t index, const char *value)
@@ -314,6 +321,7 @@ static const struct command_spec command = {
                 "  ergon list --chip GH100 dram__bytes",
     .options = options,
     .option_count = ARRAY_SIZE(options),
+    .operands.kind = VALUE_EVENTS,
     .take = take_option,
 };
 

@@ -1,69 +1,158 @@
-#include <errno.h>
 #include <stdio.h>
 #include <string.h>
 
 #include "base/log.h"
 #include "base/suggest.h"
 #include "cli/commands.h"
+#include "cli/complete.h"
+#include "cli/streams.h"
 
-static const struct {
+static int command_help(int argc, char **argv);
+
+static const struct subcommand {
     const char *name;
     int (*run)(int argc, char **argv);
     const char *summary;
+    bool launches; /* so its signals must stay as they came, for the user's command */
 } commands[] = {
-    {"run", command_run, "profile a command, and print a summary"},
-    {"report", command_report, "print what a run measured, as a table, CSV or JSON"},
-    {"export", command_export, "write a run in another tool's format"},
-    {"import", command_import, "make a run of rocprofv3's or msprof's CSV files"},
-    {"top", command_top, "watch a running job"},
-    {"bench", command_bench, "repeat a command, and give each unit's means and margins"},
-    {"diff", command_diff, "compare two benches or runs, and fail on a regression"},
-    {"list", command_list, "show the events that this machine can count"},
+    {"run", command_run, "profile a command, and print a summary", true},
+    {"report", command_report, "print what a run measured, as a table, CSV or JSON", false},
+    {"export", command_export, "write a run in another tool's format", false},
+    {"import", command_import, "make a run of rocprofv3's or msprof's CSV files", false},
+    {"top", command_top, "watch a running job", false},
+    {"bench", command_bench, "repeat a command, and give each unit's means and margins", true},
+    {"diff", command_diff, "compare two benches or runs, and fail on a regression", false},
+    {"list", command_list, "show the events that this machine can count", false},
+    {"doctor", command_doctor, "say what this machine can measure, and how to mend the rest", false},
+    {"help", command_help, "print a command's options and examples", false},
 };
+
+static const struct option_spec version = {"version", 'V', NULL, "print the version"};
 
 static void print_usage(FILE *stream)
 {
-    fputs("ergon tells what each unit of work cost, in time and counters.\n\n"
-          "Usage: ergon COMMAND [OPTION]...\n\nCommands:\n",
+    fputs("Usage: ergon COMMAND [OPTION]...\n\n"
+          "ergon tells what each unit of work cost, in time, counters and energy.\n\nCommands:\n",
           stream);
     for (size_t i = 0; i < ARRAY_SIZE(commands); i++)
         fprintf(stream, "  %-8s %s\n", commands[i].name, commands[i].summary);
-    fputs("\n'ergon COMMAND --help' gives its options and examples.\n", stream);
+    fputs("\nOptions:\n", stream);
+    options_print(stream, &version);
+    options_print(stream, &options_help);
+    fputs("\nExamples:\n"
+          "  ergon doctor\n"
+          "  ergon run -e page-faults -- ./a.out\n"
+          "  ergon report --tree\n"
+          "  ergon help run\n",
+          stream);
 }
 
-static int dispatch(int argc, char **argv)
+static const struct subcommand *find_command(const char *name)
 {
-    if (argc < 2) {
-        print_usage(stderr);
-        return EXIT_ERROR;
-    }
-    if (strcmp(argv[1], "--help") == 0 || strcmp(argv[1], "-h") == 0 || strcmp(argv[1], "help") == 0) {
+    for (size_t i = 0; i < ARRAY_SIZE(commands); i++)
+        if (strcmp(name, commands[i].name) == 0)
+            return &commands[i];
+    return NULL;
+}
+
+static int refuse(const char *word)
+{
+    struct suggestion command = {.typed = word + strspn(word, "-")};
+    struct suggestion option = command;
+    for (size_t i = 0; i < ARRAY_SIZE(commands); i++)
+        suggest_offer_in_full(&command, commands[i].name);
+    suggest_offer_in_full(&option, version.name);
+    if (word[0] == '-')
+        suggest_offer_in_full(&option, options_help.name);
+
+    const char *kind = word[0] == '-' ? "option" : "command";
+    if (option.nearest[0])
+        log_message("unknown %s '%s'; did you mean --%s?", kind, word, option.nearest);
+    else if (command.nearest[0])
+        log_message("unknown %s '%s'; did you mean '%s'?", kind, word, command.nearest);
+    else if (word[0] == '-')
+        log_message("unknown option '%s'; a command's options go after its name; see 'ergon --help'", word);
+    else
+        log_message("unknown command '%s'; see 'ergon --help', or profile a program with 'ergon run -- %s'",
+                    word, word);
+    return EXIT_ERROR;
+}
+
+static const char *command_choice(size_t index)
+{
+    return index < ARRAY_SIZE(commands) ? commands[index].name : NULL;
+}
+
+static int command_help(int argc, char **argv)
+{
+    static const struct command_spec help = {
+        .name = "help",
+        .usage = "[COMMAND]",
+        .description = "Prints what 'ergon COMMAND --help' does. Without COMMAND, it lists them.",
+        .examples = "  ergon help\n  ergon help export",
+        .operands.choice = command_choice,
+    };
+    int first = options_parse(&help, argc, argv, NULL);
+    if (first < 0)
+        return first == OPTIONS_HELPED ? 0 : EXIT_ERROR;
+    if (first == argc) {
         print_usage(stdout);
         return 0;
     }
-    if (strcmp(argv[1], "--version") == 0) {
-        puts("ergon " ERGON_VERSION);
-        return 0;
+    const struct subcommand *command = find_command(argv[first]);
+    return command ? command->run(2, (char *[]){argv[first], "--help", NULL}) : refuse(argv[first]);
+}
+
+/* `argv` starts with COMPLETE_OPTION. Once it has its name back in front, a subcommand answers for itself. */
+static int complete(int argc, char **argv)
+{
+    const struct subcommand *command = argc > 2 ? find_command(argv[1]) : NULL;
+    if (command) {
+        argv[0] = argv[1];
+        argv[1] = COMPLETE_OPTION;
+        return command->run(argc, argv);
     }
-    struct suggestion suggestion = {.typed = argv[1]};
-    for (size_t i = 0; i < ARRAY_SIZE(commands); i++) {
-        if (strcmp(argv[1], commands[i].name) == 0)
-            return commands[i].run(argc - 1, argv + 1);
-        suggest_offer(&suggestion, commands[i].name);
+    const char *typed = complete_begin(argc > 1 ? argv[1] : "", 0);
+    for (size_t i = 0; argc <= 2 && i < ARRAY_SIZE(commands); i++)
+        complete_offer(typed, commands[i].name, commands[i].summary);
+    if (argc == 2 && typed[0]) {
+        complete_offer_option(typed, &version);
+        complete_offer_option(typed, &options_help);
     }
-    if (suggestion.nearest[0])
-        log_message("unknown command '%s'; did you mean '%s'?", argv[1], suggestion.nearest);
-    else
-        log_message("unknown command '%s'; see 'ergon --help'", argv[1]);
-    return EXIT_ERROR;
+    return 0;
+}
+
+static bool names(const char *word, const struct option_spec *option)
+{
+    return word[0] == '-' &&
+           (word[1] == '-' ? strcmp(word + 2, option->name) == 0 : word[1] == option->letter && !word[2]);
+}
+
+/* `argv` starts with a word that is no subcommand. */
+static int answer(int argc, char **argv)
+{
+    if (names(argv[0], &options_help))
+        return command_help(argc, argv);
+    if (strcmp(argv[0], COMPLETE_OPTION) == 0)
+        return complete(argc, argv);
+    if (!names(argv[0], &version))
+        return refuse(argv[0]);
+    puts("ergon " ERGON_VERSION);
+    return 0;
 }
 
 int main(int argc, char **argv)
 {
-    int status = dispatch(argc, argv);
-    if (fflush(stdout) == 0 && !ferror(stdout))
+    streams_hold_closed();
+    const struct subcommand *command = argc > 1 ? find_command(argv[1]) : NULL;
+    if (!command || !command->launches)
+        streams_end_with_reader();
+    if (argc < 2) {
+        print_usage(stderr);
+        return EXIT_ERROR;
+    }
+    int status = (command ? command->run : answer)(argc - 1, argv + 1);
+    if (streams_finish())
         return status;
-    if (errno != EPIPE)
-        log_message("cannot write to standard output: %s", strerror(errno));
-    return EXIT_ERROR;
+    return command && command->run == command_run ? EXIT_RUN_FAILED : EXIT_ERROR;
 }

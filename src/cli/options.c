@@ -8,21 +8,25 @@
 #include "base/heap.h"
 #include "base/log.h"
 #include "base/suggest.h"
+#include "cli/complete.h"
 
 #define FIRST_LONG_CODE 256
 #define HELP_COLUMN 26
 
-static void print_option(const struct option_spec *option)
+const struct option_spec options_help = {"help", 'h', NULL, "print this help"};
+
+void options_print(FILE *stream, const struct option_spec *option)
 {
-    int width = option->letter ? printf("  -%c, ", option->letter) : printf("      ");
-    width += printf("--%s %s", option->name, option->argument ? option->argument : "");
-    if (width >= HELP_COLUMN) {
-        putchar('\n');
+    int width = option->letter ? fprintf(stream, "  -%c, ", option->letter) : fprintf(stream, "      ");
+    width += fprintf(stream, "--%s%s%s", option->name, option->argument ? " " : "",
+                     option->argument ? option->argument : "");
+    if (width + 2 > HELP_COLUMN) {
+        fputc('\n', stream);
         width = 0;
     }
     for (const char *line = option->help; *line; width = 0) {
         int length = (int)strcspn(line, "\n");
-        printf("%*s%.*s\n", HELP_COLUMN - width, "", length, line);
+        fprintf(stream, "%*s%.*s\n", HELP_COLUMN - width, "", length, line);
         line += length + (line[length] == '\n');
     }
 }
@@ -31,34 +35,41 @@ static void print_help(const struct command_spec *command)
 {
     printf("Usage: ergon %s %s\n\n%s\n\nOptions:\n", command->name, command->usage, command->description);
     for (size_t i = 0; i < command->option_count; i++)
-        print_option(&command->options[i]);
-    print_option(&(struct option_spec){"help", 'h', NULL, "print this help"});
+        options_print(stdout, &command->options[i]);
+    options_print(stdout, &options_help);
     printf("\nExamples:\n%s\n", command->examples);
 }
 
-static void complain(const struct command_spec *command, int code, const char *word)
+/* Returns whether `word`, with its one or two dashes, is near enough to an option to say so. */
+static bool suggest_option(const struct command_spec *command, const char *word)
 {
+    char *typed = heap_copy(word, strcspn(word, "="));
+    struct suggestion suggestion = {.typed = typed + 1 + (typed[1] == '-')};
+    for (size_t i = 0; i < command->option_count; i++)
+        suggest_offer_in_full(&suggestion, command->options[i].name);
+    suggest_offer_in_full(&suggestion, options_help.name);
+    if (suggestion.nearest[0])
+        log_message("unknown option %s; did you mean --%s?", typed, suggestion.nearest);
+    free(typed);
+    return suggestion.nearest[0] != '\0';
+}
+
+static void complain(const struct command_spec *command, int code, char **argv)
+{
+    const char *word = argv[optind - 1];
     if (code == ':') {
         log_message("%s needs a value; see 'ergon %s --help'", word, command->name);
-        return;
+    } else if (optopt >= FIRST_LONG_CODE || optopt == options_help.letter) {
+        log_message("%.*s takes no value", (int)strcspn(word, "="), word);
+    } else if (optopt) {
+        /* getopt stays on a word until its last letter, as in -format. */
+        const char *rest = argv[optind];
+        if (!rest || rest[0] != '-' || rest[1] != optopt || !rest[2] || !suggest_option(command, rest))
+            log_message("unknown option -%c; see 'ergon %s --help'", optopt, command->name);
+    } else if (!suggest_option(command, word)) {
+        log_message("unknown option %.*s; see 'ergon %s --help'", (int)strcspn(word, "="), word,
+                    command->name);
     }
-    if (optopt >= FIRST_LONG_CODE) {
-        log_message("--%s takes no value", command->options[optopt - FIRST_LONG_CODE].name);
-        return;
-    }
-    if (optopt) {
-        log_message("unknown option -%c; see 'ergon %s --help'", optopt, command->name);
-        return;
-    }
-    char *typed = heap_copy(word + 2, strcspn(word + 2, "="));
-    struct suggestion suggestion = {.typed = typed};
-    for (size_t i = 0; i < command->option_count; i++)
-        suggest_offer(&suggestion, command->options[i].name);
-    if (suggestion.nearest[0])
-        log_message("unknown option --%s; did you mean --%s?", typed, suggestion.nearest);
-    else
-        log_message("unknown option --%s; see 'ergon %s --help'", typed, command->name);
-    free(typed);
 }
 
 static size_t option_index(const struct command_spec *command, int code)
@@ -83,12 +94,12 @@ static int take_all(const struct command_spec *command, int argc, char **argv, c
 {
     optind = 0;
     for (int code; (code = getopt_long(argc, argv, letters, longs, NULL)) != -1;) {
-        if (code == 'h') {
+        if (code == options_help.letter) {
             print_help(command);
             return OPTIONS_HELPED;
         }
         if (code == '?' || code == ':') {
-            complain(command, code, argv[optind - 1]);
+            complain(command, code, argv);
             return OPTIONS_BAD;
         }
         size_t index = option_index(command, code);
@@ -105,14 +116,18 @@ static int take_all(const struct command_spec *command, int argc, char **argv, c
 
 int options_parse(const struct command_spec *command, int argc, char **argv, void *settings)
 {
+    if (argc > 2 && strcmp(argv[1], COMPLETE_OPTION) == 0) {
+        complete_arguments(command, argc - 2, argv + 2);
+        return OPTIONS_HELPED;
+    }
     struct option *longs = heap_zeroed(command->option_count + 2, sizeof *longs);
-    char *letters = heap_format("%s:h", command->stop_at_operand ? "+" : "");
+    char *letters = heap_format("%s:h", command->operands.kind == VALUE_COMMAND ? "+" : "");
     for (size_t i = 0; i < command->option_count; i++) {
         const struct option_spec *option = &command->options[i];
         longs[i] = (struct option){option->name, option->argument != NULL, NULL, FIRST_LONG_CODE + (int)i};
         heap_append(&letters, "", (char[]){option->letter, option->argument ? ':' : '\0', '\0'});
     }
-    longs[command->option_count] = (struct option){"help", no_argument, NULL, 'h'};
+    longs[command->option_count] = (struct option){options_help.name, no_argument, NULL, options_help.letter};
 
     int result = take_all(command, argc, argv, letters, longs, settings);
     free(letters);
@@ -130,11 +145,18 @@ char *options_list_choices(const char *const *choices)
 
 int options_choose(const char *option, const char *value, const char *const *choices)
 {
-    for (int i = 0; choices[i]; i++)
+    struct suggestion suggestion = {.typed = value};
+    for (int i = 0; choices[i]; i++) {
         if (strcmp(choices[i], value) == 0)
             return i;
+        suggest_offer_in_full(&suggestion, choices[i]);
+    }
     char *allowed = options_list_choices(choices);
-    log_message("%s cannot be '%s'; it takes %s", option, value, allowed);
+    if (suggestion.nearest[0])
+        log_message("%s cannot be '%s'; it takes %s; did you mean '%s'?", option, value, allowed,
+                    suggestion.nearest);
+    else
+        log_message("%s cannot be '%s'; it takes %s", option, value, allowed);
     free(allowed);
     return -1;
 }

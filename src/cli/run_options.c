@@ -5,7 +5,9 @@
 
 #include "base/heap.h"
 #include "base/log.h"
+#include "events/plan.h"
 #include "format/layout.h"
+#include "hooks/names.h"
 
 const struct option_spec run_options[OPTION_COUNT] = {
     [OPTION_OUTPUT] = {"output", 'o', "DIR", "where the run goes (default: " LAYOUT_DEFAULT_PARENT "/NNNN)"},
@@ -51,6 +53,45 @@ const struct option_spec run_options[OPTION_COUNT] = {
     [OPTION_MSPROF_OUTPUT] = {"msprof-output", 0, "DIR", "where it writes (default: msprof in the run)"},
 };
 
+static const char *hook_choice(size_t index)
+{
+    static const char *const others[] = {"all", "none", NULL};
+    return index < ARRAY_SIZE(hook_names) ? hook_names[index].name : others[index - ARRAY_SIZE(hook_names)];
+}
+
+static const char *metrics_choice(size_t index)
+{
+    return msprof_metrics_name((uint32_t)index);
+}
+
+const struct value_spec run_option_values[OPTION_COUNT] = {
+    [OPTION_OUTPUT] = {.kind = VALUE_DIRECTORY},
+    [OPTION_EVENTS] = {.kind = VALUE_EVENTS},
+    [OPTION_GROUP] = {.kind = VALUE_EVENTS},
+    [OPTION_ROTATE] = {.choices = rotate_names},
+    [OPTION_WORK_EVENTS] = {.kind = VALUE_EVENTS},
+    [OPTION_PHASE_EVENTS] = {.kind = VALUE_EVENTS},
+    [OPTION_SCOPE] = {.choices = scope_names},
+    [OPTION_INPUT] = {.kind = VALUE_FILE},
+    [OPTION_HOOKS] = {.kind = VALUE_LIST, .choice = hook_choice},
+    [OPTION_COUNTER_READ] = {.choices = counter_read_names},
+    [OPTION_CLOCK] = {.choices = plan_clock_names},
+    [OPTION_BUFFER_DIR] = {.kind = VALUE_DIRECTORY},
+    [OPTION_ON_SEGMENT] = {.kind = VALUE_FILE},
+    [OPTION_MSPROF_METRICS] = {.choice = metrics_choice},
+    [OPTION_MSPROF_OUTPUT] = {.kind = VALUE_DIRECTORY},
+};
+
+/* The plan would refuse a wrong one too, but with no suggestion. */
+static bool is_a_choice(size_t index, const char *value)
+{
+    const char *const *choices = run_option_values[index].choices;
+    char *option = heap_format("--%s", run_options[index].name);
+    bool is_known = !choices || options_choose(option, value, choices) >= 0;
+    free(option);
+    return is_known;
+}
+
 bool run_options_take(void *context, size_t index, const char *value)
 {
     char **slot = &((struct run_values *)context)->of[index];
@@ -61,6 +102,8 @@ bool run_options_take(void *context, size_t index, const char *value)
         log_message("--%s was given an empty value", run_options[index].name);
         return false;
     }
+    if (value && !is_a_choice(index, value))
+        return false;
     if (index == OPTION_INPUT && *slot) {
         log_message("--input was given twice; put all the jobs in one file");
         return false;
@@ -86,7 +129,8 @@ static const struct command_spec command_spec = {
                 "  ergon run -o before -e instructions:u --strict -- ./a.out",
     .options = run_options,
     .option_count = OPTION_COUNT,
-    .stop_at_operand = true,
+    .values = run_option_values,
+    .operands.kind = VALUE_COMMAND,
     .take = run_options_take,
 };
 

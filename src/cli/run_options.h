@@ -54,6 +54,7 @@ struct run_values {
 };
 
 extern const struct option_spec run_options[OPTION_COUNT];
+extern const struct value_spec run_option_values[OPTION_COUNT];
 
 /* The `take` of a command_spec; `context` is a struct run_values. */
 bool run_options_take(void *context, size_t index, const char *value);

@@ -67,6 +67,10 @@ static bool take_option(void *context, size_t index, const char *value)
     }
 }
 
+static const struct value_spec values[ARRAY_SIZE(options)] = {
+    [OPTION_SORT] = {.kind = VALUE_EVENTS, .choices = (const char *const[]){"calls", "energy", NULL}},
+};
+
 static const struct command_spec command = {
     .name = "top",
     .usage = "[DIR] [OPTION]...",
@@ -78,6 +82,8 @@ static const struct command_spec command = {
                 "  ergon top -n 3 --filter MPI_ > frames.txt",
     .options = options,
     .option_count = ARRAY_SIZE(options),
+    .values = values,
+    .operands.kind = VALUE_RUN,
     .take = take_option,
 };
 

@@ -1,0 +1,231 @@
+/* Checks of perf events and of the clock. The causes are those that a run would give. */
+#include <stdio.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "cli/doctor/checks.h"
+#include "events/catalogue.h"
+#include "events/cause.h"
+#include "events/fit.h"
+#include "events/generic.h"
+#include "events/parse.h"
+#include "events/perf.h"
+#include "events/prove.h"
+#include "probe/user_read.h"
+
+#define ARM_USER_READ_BIT 2
+#define TRIALS 16
+
+static struct core_pmus find_cores(void)
+{
+    struct core_pmus cores;
+    core_pmus_find(&cores);
+    return cores;
+}
+
+static struct event prove(const char *name)
+{
+    struct core_pmus cores = find_cores();
+    struct event event = {0};
+    if (!catalogue_prove(name, &cores, &event))
+        event_set_unavailable(&event, "this kernel has no event %s; " CAUSE_SEE_LIST, name);
+    return event;
+}
+
+/* Returns whether perf counts the event, perhaps in user mode only. */
+static bool is_counted(struct finding *finding, const struct machine *machine, const struct event *event)
+{
+    if (event->source == EVENT_FROM_PERF)
+        return true;
+    const char *reason = strstr(event->note, "because ");
+    finding_explain(finding, event->source == EVENT_FROM_USAGE ? STATUS_LIMITED : STATUS_UNAVAILABLE, "%s",
+                    reason ? reason + strlen("because ") : event->note);
+    if (machine->in_user_namespace && strstr(finding->remedy, "root"))
+        finding_advise(finding, "root in this user namespace does not count");
+    if (strstr(finding->remedy, "virtual PMU") && strcmp(machine->hypervisor, "KVM") == 0)
+        finding_advise(finding, "QEMU passes it on with '-cpu host', and libvirt with host-passthrough");
+    return false;
+}
+
+void check_perf(struct finding *finding, const struct machine *machine, const struct check *check)
+{
+    (void)check;
+    struct event event = prove("task-clock");
+    if (!is_counted(finding, machine, &event))
+        finding_detail(finding,
+                       "getrusage and the thread's CPU clock stand in, with a system call each time");
+}
+
+void check_kernel_mode(struct finding *finding, const struct machine *machine, const struct check *check)
+{
+    (void)check;
+    struct event event = prove("cpu-migrations");
+    if (!is_counted(finding, machine, &event) && prove("page-faults").source == EVENT_FROM_PERF)
+        finding_detail(finding, "events count user mode only, and context switches come from getrusage");
+}
+
+void check_whole_cpu(struct finding *finding, const struct machine *machine, const struct check *check)
+{
+    (void)check;
+    struct core_pmus cores = find_cores();
+    struct event event = {
+        .source = EVENT_FROM_PERF, .has_target = true, .pid = -1, .cpu = sched_getcpu(), .encoding_count = 1};
+    generic_find("cpu-clock", &event.encodings[0]);
+    event_prove(&event, &cores);
+    is_counted(finding, machine, &event);
+}
+
+void check_tracepoints(struct finding *finding, const struct machine *machine, const struct check *check)
+{
+    (void)check;
+    struct event event = prove("sched:sched_switch");
+    is_counted(finding, machine, &event);
+}
+
+void check_breakpoints(struct finding *finding, const struct machine *machine, const struct check *check)
+{
+    (void)check;
+    static uint64_t watched;
+    char name[64];
+    snprintf(name, sizeof name, "mem:%p/8:w:u", (void *)&watched);
+    struct event event = prove(name);
+    is_counted(finding, machine, &event);
+}
+
+struct tally {
+    unsigned tried;
+    unsigned counted;
+};
+
+static void tally_event(void *context, const char *name)
+{
+    struct tally *tally = context;
+    tally->tried++;
+    tally->counted += prove(name).source == EVENT_FROM_PERF;
+}
+
+/* How many copies of the event run as one group. */
+static unsigned count_counters(const struct event *event)
+{
+    static struct event_list list;
+    struct core_pmus cores = find_cores();
+    event_list_init(&list);
+    do
+        list.events[list.count++] = *event;
+    while (list.count < EVENT_LIST_MAX && event_group_fits_alone(&list, event_bit(list.count) - 1, &cores));
+    return list.count - 1;
+}
+
+void check_hardware(struct finding *finding, const struct machine *machine, const struct check *check)
+{
+    (void)check;
+    struct event instructions = prove("instructions");
+    if (!is_counted(finding, machine, &instructions))
+        return;
+    struct tally tally = {0};
+    generic_each_hardware(tally_event, &tally);
+    /* Instructions may have a fixed counter of their own, which no other event can use. */
+    struct event ordinary = prove("branch-misses");
+    unsigned counters = count_counters(ordinary.source == EVENT_FROM_PERF ? &ordinary : &instructions);
+    finding_detail(finding, "%u of %u generic events count, %u at a time%s", tally.counted, tally.tried,
+                   counters, instructions.exclude_kernel ? ", in user mode only" : "");
+    char cause[EVENT_NOTE_SIZE];
+    cause_no_room(cause, EVENT_HARDWARE);
+    if (!counters)
+        finding_explain(finding, STATUS_UNAVAILABLE, "%s", cause);
+}
+
+void check_watchdog(struct finding *finding, const struct machine *machine, const struct check *check)
+{
+    (void)check;
+    if (!find_cores().count)
+        finding_explain(finding, STATUS_ABSENT, "there is no hardware counter for the watchdog to hold");
+    else if (machine->nmi_watchdog > 0)
+        finding_explain(
+            finding, STATUS_LIMITED,
+            "the NMI watchdog is on, and usually holds a counter, so fewer events count at a time; "
+            "run 'sysctl kernel.nmi_watchdog=0' as root");
+    else
+        finding_detail(finding, "the watchdog is off");
+}
+
+/* Returns whether the register could be read, and gives the least times of that and of read(). */
+static bool time_reads(const struct event *event, uint64_t *user_ns, uint64_t *kernel_ns)
+{
+    static struct event_list list;
+    event_list_init(&list);
+    struct perf_event_attr attributes = perf_attributes(event, &event->encodings[0]);
+    attributes.config1 |= list.user_read_bit ? ARM_USER_READ_BIT : 0;
+    int fd = perf_open(&attributes, 0, -1);
+    perf_page *page = mmap(NULL, (size_t)getpagesize(), PROT_READ, MAP_SHARED, fd, 0);
+    bool has_read = false;
+    *user_ns = *kernel_ns = UINT64_MAX;
+    for (int trial = 0; page != MAP_FAILED && trial < TRIALS; trial++) {
+        uint64_t count;
+        uint64_t start_ns = clock_monotonic_ns();
+        if (!user_read(page, &count))
+            continue;
+        uint64_t middle_ns = clock_monotonic_ns();
+        file_read(fd, &count, sizeof count);
+        *kernel_ns = min_u64(*kernel_ns, clock_monotonic_ns() - middle_ns);
+        *user_ns = min_u64(*user_ns, middle_ns - start_ns);
+        has_read = true;
+    }
+    return has_read;
+}
+
+#if defined(__x86_64__)
+#define USER_READ "rdpmc"
+#define TURN_ON "run 'echo 1 > /sys/bus/event_source/devices/cpu/rdpmc' as root"
+#else
+#define USER_READ "mrs"
+#define TURN_ON "run 'sysctl kernel.perf_user_access=1' as root"
+#endif
+
+void check_user_read(struct finding *finding, const struct machine *machine, const struct check *check)
+{
+    (void)check;
+    uint32_t kinds_of_core = find_cores().count;
+    struct event event = prove("instructions");
+    bool opens = event.source == EVENT_FROM_PERF;
+    uint64_t user_ns = 0;
+    uint64_t kernel_ns = 0;
+    if (!opens && !kinds_of_core)
+        finding_explain(finding, STATUS_ABSENT, "there is no hardware counter to read");
+    else if (kinds_of_core > 1)
+        finding_explain(finding, STATUS_ABSENT,
+                        "with several kinds of core " USER_READ " is not safe, so ergon calls read()");
+    else if (opens && time_reads(&event, &user_ns, &kernel_ns) && user_ns <= kernel_ns)
+        finding_detail(finding, USER_READ " works");
+    else if (user_ns > kernel_ns)
+        finding_explain(finding, STATUS_LIMITED,
+                        USER_READ " is slower than read(), as when a hypervisor traps it; ergon calls read() "
+                                  "here, and only bare metal does better");
+    else if (machine->user_access == 0)
+        finding_explain(finding, STATUS_UNAVAILABLE,
+                        "the kernel does not let programs use " USER_READ "; " TURN_ON);
+    else if (is_counted(finding, machine, &event))
+        finding_explain(finding, STATUS_UNAVAILABLE,
+                        "the kernel offers no counter to " USER_READ "; stop other profilers, and on AArch64 "
+                        "use Linux 5.17 or later");
+}
+
+void check_clock(struct finding *finding, const struct machine *machine, const struct check *check)
+{
+    (void)check;
+    if (clock_counter_is_trustworthy())
+        return;
+    finding_detail(finding, "CLOCK_MONOTONIC stands in, which makes a span dearer");
+    if (!machine->clock_source[0])
+        finding_explain(finding, STATUS_LIMITED,
+                        "the kernel's clock source cannot be read; mount /sys/devices/system/clocksource");
+    else
+        finding_explain(finding, STATUS_LIMITED,
+                        "the kernel keeps time by %s, and does not rank the TSC first; 'dmesg | grep -i tsc' "
+                        "says why, and the boot option tsc=reliable overrules it; in QEMU use '-cpu "
+                        "host,+invtsc'",
+                        machine->clock_source);
+}

@@ -1,0 +1,150 @@
+/* Checks of NVIDIA's driver and of CUPTI. The first needs none of NVIDIA's headers. */
+#include <dlfcn.h>
+#include <string.h>
+
+#include "cli/doctor/checks.h"
+#include "devices/cuda_entry.h"
+
+#ifdef ERGON_HAS_CUPTI
+#include "devices/cuda_api.h"
+#endif
+
+#define DRIVER "libcuda.so.1"
+#define NEEDED_MAJOR 13
+
+/* From cuda.h. */
+enum {
+    DRIVER_IS_STUB = 34,
+    DRIVER_HAS_NO_DEVICE = 100,
+    DRIVER_MISMATCH = 803,
+};
+
+static void explain_init(struct finding *finding, const struct machine *machine, int result)
+{
+    if (result == DRIVER_IS_STUB)
+        finding_explain(finding, STATUS_UNAVAILABLE,
+                        DRIVER " is only the toolkit's link stub; take its stubs directory out of "
+                               "LD_LIBRARY_PATH");
+    else if (result == DRIVER_HAS_NO_DEVICE)
+        explain_no_library(finding, machine, VENDOR_NVIDIA,
+                           "the driver finds no GPU; check CUDA_VISIBLE_DEVICES, and that nvidia-smi works");
+    else if (result == DRIVER_MISMATCH)
+        finding_explain(finding, STATUS_UNAVAILABLE,
+                        DRIVER " and the kernel's module are of different versions; reboot, or take a compat "
+                               "directory out of LD_LIBRARY_PATH");
+    else
+        finding_explain(finding, STATUS_UNAVAILABLE, "cuInit returned %d; check that nvidia-smi works",
+                        result);
+}
+
+/* Returns the driver if it starts. */
+static void *start_driver(struct finding *finding, const struct machine *machine)
+{
+    void *library = load_library(finding, DRIVER);
+    int (*init)(unsigned) = library ? (__typeof__(init))dlsym(library, "cuInit") : NULL;
+    int result = init ? init(0) : 0;
+    if (result)
+        explain_init(finding, machine, result);
+    else if (!init && finding->status == STATUS_OK)
+        explain_no_library(finding, machine, VENDOR_NVIDIA,
+                           "there is no " DRIVER "; install NVIDIA's driver, or start the container with "
+                           "--gpus all");
+    return finding->status == STATUS_OK ? library : NULL;
+}
+
+void check_cuda_driver(struct finding *finding, const struct machine *machine, const struct check *check)
+{
+    (void)check;
+    void *library = start_driver(finding, machine);
+    int (*get_version)(int *) =
+        library ? (__typeof__(get_version))dlsym(library, "cuDriverGetVersion") : NULL;
+    int version = 0;
+    if (!get_version || get_version(&version) != 0)
+        return;
+    finding_detail(finding, "for CUDA %d.%d", version / 1000, version % 1000 / 10);
+    if (version / 1000 < NEEDED_MAJOR)
+        finding_explain(finding, STATUS_UNAVAILABLE,
+                        "the driver is too old for the CUPTI that ergon uses; install one for CUDA %d",
+                        NEEDED_MAJOR);
+}
+
+/* A GPU that is not on the PCI bus shows by its driver. */
+static bool has_gpu(const struct machine *machine)
+{
+    return machine->has_accelerator[VENDOR_NVIDIA] || start_driver(&(struct finding){0}, machine);
+}
+
+static void explain_cupti(struct finding *finding, const struct machine *machine, const char *trouble)
+{
+    if (has_gpu(machine)) {
+        finding_explain(finding, STATUS_UNAVAILABLE, "%s", trouble);
+        return;
+    }
+    explain_no_library(finding, machine, VENDOR_NVIDIA, trouble);
+    /* It matters to whoever prepares a job on a login node. */
+    finding_detail(finding, "with a GPU it would fail: %s", trouble);
+}
+
+#ifdef ERGON_HAS_CUPTI
+
+void check_cupti(struct finding *finding, const struct machine *machine, const struct check *check)
+{
+    (void)check;
+    char cause[CUDA_CAUSE_SIZE];
+    if (!cuda_load_cupti(cause)) {
+        explain_cupti(finding, machine, cause);
+        return;
+    }
+    finding_detail(finding, "CUPTI %d loads", NEEDED_MAJOR);
+    if (start_driver(finding, machine) && !cuda_load_driver(cause))
+        finding_explain(finding, STATUS_UNAVAILABLE, "%s", cause);
+}
+
+/* CUPTI's remedy follows a colon. */
+static void explain_call(struct finding *finding, char cause[CUDA_CAUSE_SIZE])
+{
+    char *colon = strchr(cause, ';') ? NULL : strstr(cause, ": ");
+    if (colon)
+        *colon = ';';
+    finding_explain(finding, STATUS_UNAVAILABLE, "%s", cause);
+}
+
+/* Permission is asked for only when a profiler is set up on a context. */
+void check_cuda_counters(struct finding *finding, const struct machine *machine, const struct check *check)
+{
+    check_cupti(finding, machine, check);
+    finding->detail[0] = '\0';
+    void *library = finding->status == STATUS_OK ? start_driver(finding, machine) : NULL;
+    if (!library)
+        return;
+    __typeof__(cuDevicePrimaryCtxRetain) *retain = dlsym(library, "cuDevicePrimaryCtxRetain");
+    __typeof__(cuCtxSetCurrent) *set_current = dlsym(library, "cuCtxSetCurrent");
+    CUpti_RangeProfiler_Enable_Params enable = CUPTI_PARAMS(RangeProfiler_Enable, .ctx = NULL);
+    char cause[CUDA_CAUSE_SIZE];
+    if (!retain || !set_current || retain(&enable.ctx, 0) != CUDA_SUCCESS ||
+        set_current(enable.ctx) != CUDA_SUCCESS)
+        finding_explain(finding, STATUS_UNKNOWN,
+                        "the first GPU takes no new context; try again when nvidia-smi shows it free");
+    else if (!CUPTI_CALL(cause, ProfilerInitialize, &CUPTI_PARAMS(Profiler_Initialize, .pPriv = NULL)) ||
+             !CUPTI_CALL(cause, RangeProfilerEnable, &enable))
+        explain_call(finding, cause);
+    else
+        cupti.RangeProfilerDisable(
+            &CUPTI_PARAMS(RangeProfiler_Disable, .pRangeProfilerObject = enable.pRangeProfilerObject));
+}
+
+#else
+
+void check_cupti(struct finding *finding, const struct machine *machine, const struct check *check)
+{
+    (void)check;
+    explain_cupti(finding, machine, CUDA_NOT_BUILT);
+}
+
+void check_cuda_counters(struct finding *finding, const struct machine *machine, const struct check *check)
+{
+    check_cupti(finding, machine, check);
+    finding->detail[0] = '\0';
+}
+
+#endif

@@ -1,0 +1,124 @@
+/* Checks of ROCm, OpenCL and CANN, and what they share with those of CUDA. */
+#include <dlfcn.h>
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "cli/doctor/checks.h"
+#include "devices/rocm_abi.h"
+#include "hooks/names.h"
+#include "probe/msprof_library.h"
+
+#define ROCM_SDK "librocprofiler-sdk.so"
+#define OPENCL_LOADER "libOpenCL.so.1"
+
+void explain_no_library(struct finding *finding, const struct machine *machine, enum vendor vendor,
+                        const char *trouble)
+{
+    if (machine->has_accelerator[vendor])
+        finding_explain(finding, STATUS_UNAVAILABLE, "%s", trouble);
+    else
+        finding_explain(finding, STATUS_ABSENT, "there is no %s device", vendor_names[vendor]);
+}
+
+void *load_library(struct finding *finding, const char *file)
+{
+    void *library = dlopen(file, RTLD_NOW);
+    const char *error = library ? NULL : dlerror();
+    if (error && !(text_starts_with(error, file) && strstr(error, "cannot open shared object file")))
+        finding_explain(finding, STATUS_UNAVAILABLE,
+                        "cannot load %s: %s; install it again, with all that it needs", file, error);
+    return library;
+}
+
+static const char *missing_rocm_function(void *library)
+{
+#define NAME(result, name, ...) "rocprofiler_" #name,
+    static const char *const names[] = {ROCP_FUNCTIONS(NAME)};
+    for (size_t i = 0; i < ARRAY_SIZE(names); i++)
+        if (!dlsym(library, names[i]))
+            return names[i];
+    return NULL;
+}
+
+void check_rocm(struct finding *finding, const struct machine *machine, const struct check *check)
+{
+    (void)check;
+    void *library = load_library(finding, ROCM_SDK);
+    if (!library) {
+        if (finding->status == STATUS_OK)
+            explain_no_library(finding, machine, VENDOR_AMD,
+                               "the loader cannot find " ROCM_SDK
+                               "; install ROCm 7's rocprofiler-sdk, and add "
+                               "/opt/rocm/lib to LD_LIBRARY_PATH");
+        return;
+    }
+    const char *missing = missing_rocm_function(library);
+    /* Its soname has its major version. */
+    if (dlopen(heap_format(ROCM_SDK ".%d", ROCP_MAJOR), RTLD_LAZY | RTLD_NOLOAD) != library)
+        finding_explain(finding, STATUS_UNAVAILABLE, ROCM_SDK " is not of version %d; use that of ROCm 7",
+                        ROCP_MAJOR);
+    else if (missing)
+        finding_explain(finding, STATUS_UNAVAILABLE, ROCM_SDK " has no %s; use that of ROCm 7", missing);
+    else if (access("/dev/kfd", R_OK | W_OK) != 0)
+        explain_no_library(finding, machine, VENDOR_AMD,
+                           errno == ENOENT
+                               ? "there is no /dev/kfd; run 'modprobe amdgpu' as root, or start the "
+                                 "container with --device /dev/kfd --device /dev/dri"
+                               : "this user may not open /dev/kfd; run 'usermod -aG render,video "
+                                 "USER' as root, and log in again");
+    if (!missing && finding->status != STATUS_UNAVAILABLE)
+        finding_detail(finding, "rocprofiler-sdk %d loads", ROCP_MAJOR);
+}
+
+void check_opencl(struct finding *finding, const struct machine *machine, const struct check *check)
+{
+    (void)machine, (void)check;
+    attach_hooks("opencl");
+    void *loader = load_library(finding, OPENCL_LOADER);
+    int32_t (*list_platforms)(uint32_t, void *, uint32_t *) =
+        loader ? (__typeof__(list_platforms))dlsym(loader, "clGetPlatformIDs") : NULL;
+    uint32_t count = 0;
+    if (finding->status != STATUS_OK)
+        return;
+    if (!list_platforms || list_platforms(0, NULL, &count) != 0 || !count) {
+        finding_explain(finding, STATUS_ABSENT,
+                        loader ? "OpenCL has no platform" : "there is no " OPENCL_LOADER);
+        return;
+    }
+    finding_detail(finding, "%u platform%s", count, count == 1 ? "" : "s");
+    const char *layers = getenv(OPENCL_VARIABLE);
+    if (!layers || !strstr(layers, DEVICES_LIBRARY))
+        finding_explain(finding, STATUS_UNAVAILABLE, DEVICES_LIBRARY " is missing; install ergon again");
+    else if (!dlopen(DEVICES_LIBRARY, RTLD_LAZY | RTLD_NOLOAD))
+        finding_explain(finding, STATUS_UNAVAILABLE,
+                        "this " OPENCL_LOADER " loads no layers; put one that does first in LD_LIBRARY_PATH, "
+                        "such as ocl-icd from 2.3");
+}
+
+void check_msprof(struct finding *finding, const struct machine *machine, const struct check *check)
+{
+    (void)check;
+    static const char *const files[] = {"libmsprofiler.so", "libascendcl.so", "libacl_prof.so"};
+    for (size_t i = 0; i < ARRAY_SIZE(files); i++) {
+        void *library = load_library(finding, files[i]);
+        int (*finalize)(void) = library ? (__typeof__(finalize))dlsym(library, "aclprofFinalize") : NULL;
+        /* With nothing to finalise it only returns an error, and a stub has one of its own. */
+        if (finalize && finalize() != ACL_ERROR_COMPILING_STUB_MODE) {
+            *finding = (struct finding){.status = STATUS_OK};
+            finding_detail(finding, "%s loads", files[i]);
+            return;
+        }
+        if (finalize)
+            finding_explain(finding, STATUS_UNAVAILABLE,
+                            "%s is only a link stub; take CANN's devlib and stub directories out of "
+                            "LD_LIBRARY_PATH, and source its set_env.sh",
+                            files[i]);
+    }
+    if (finding->status == STATUS_OK)
+        explain_no_library(
+            finding, machine, VENDOR_ASCEND,
+            "no library of CANN's has the profiling calls; source CANN's set_env.sh, or add its "
+            "lib64 to LD_LIBRARY_PATH");
+}

@@ -1,0 +1,164 @@
+/* Checks of what a recording thread takes: each is taken as the thread would take it. */
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "cli/doctor/checks.h"
+#include "events/perf.h"
+#include "events/plan.h"
+#include "events/plan_amounts.h"
+#include "format/buffer.h"
+#include "format/layout.h"
+
+/* Enough for the default events and a segment. */
+#define DESCRIPTORS_A_THREAD 8
+#define LEAST_THREADS 16
+/* file_park() leaves the rest to the program. */
+#define DESCRIPTOR_SHARE 4
+#define RING_PAGES 2
+#define RINGS_WANTED 256
+#define KIB 1024
+
+static void advise_of_hard_limit(struct finding *finding, int resource, uint64_t wanted)
+{
+    struct rlimit limit;
+    if (getrlimit(resource, &limit) == 0 && limit.rlim_max < wanted)
+        finding_advise(finding, "the hard limit is lower, so root must first raise it in "
+                                "/etc/security/limits.conf, or with Docker's --ulimit");
+}
+
+void check_descriptors(struct finding *finding, const struct machine *machine, const struct check *check)
+{
+    (void)check;
+    uint64_t threads = max_u64((uint64_t)machine->cpus, LEAST_THREADS);
+    uint64_t wanted = threads * DESCRIPTORS_A_THREAD;
+    uint64_t taken = 0;
+    while (taken < wanted && file_park(file_open("/dev/null", O_RDONLY, 0)) >= 0)
+        taken++;
+    uint64_t limit = machine_limit(RLIMIT_NOFILE);
+    finding_detail(finding, "ergon may take %" PRIu64 " of %" PRIu64 " descriptors, and a thread about %d",
+                   limit / DESCRIPTOR_SHARE, limit, DESCRIPTORS_A_THREAD);
+    if (taken == wanted)
+        return;
+    uint64_t enough = 2 * wanted * DESCRIPTOR_SHARE;
+    finding_explain(finding, taken < DESCRIPTORS_A_THREAD ? STATUS_UNAVAILABLE : STATUS_LIMITED,
+                    "%" PRIu64 " descriptors are too few for %" PRIu64 " threads; run 'ulimit -n %" PRIu64
+                    "'",
+                    taken, threads, enough);
+    advise_of_hard_limit(finding, RLIMIT_NOFILE, enough);
+}
+
+void check_locked_memory(struct finding *finding, const struct machine *machine, const struct check *check)
+{
+    (void)machine, (void)check;
+    struct event user_only = {.exclude_kernel = true, .exclude_hypervisor = true};
+    struct event_encoding dummy = {.type = PERF_TYPE_SOFTWARE, .config = PERF_COUNT_SW_DUMMY};
+    struct perf_event_attr attributes = perf_attributes(&user_only, &dummy);
+    attributes.disabled = 1;
+    uint64_t ring_bytes = RING_PAGES * (uint64_t)getpagesize();
+    unsigned rings = 0;
+    for (int fd; rings < RINGS_WANTED && (fd = perf_open(&attributes, 0, -1)) >= 0; rings++) {
+        /* The mapping keeps the event alive. */
+        bool is_mapped = mmap(NULL, ring_bytes, PROT_READ, MAP_SHARED, fd, 0) != MAP_FAILED;
+        file_close(fd);
+        if (is_mapped)
+            continue;
+        uint64_t enough = 4 * ring_bytes * RINGS_WANTED;
+        finding_detail(finding, "further threads call read() at each boundary");
+        finding_explain(finding, STATUS_LIMITED,
+                        "only %u threads can map perf's pages, which are locked; run 'ulimit -l %" PRIu64 "'",
+                        rings, enough / KIB);
+        advise_of_hard_limit(finding, RLIMIT_MEMLOCK, enough);
+        return;
+    }
+    if (rings)
+        finding_detail(finding, "at least %u threads can map perf's pages", rings);
+    else
+        finding_explain(finding, STATUS_ABSENT, "without perf events, ergon locks no memory");
+}
+
+void check_file_size(struct finding *finding, const struct machine *machine, const struct check *check)
+{
+    (void)machine, (void)check;
+    /* A segment is closed at the first block that takes it over its size. */
+    if (file_size_allowed(SEGMENT_BYTES_DEFAULT + BUFFER_SIZE))
+        return;
+    uint64_t limit_kib = machine_limit(RLIMIT_FSIZE) / KIB;
+    if (file_size_allowed(2 * BUFFER_SIZE))
+        finding_explain(finding, STATUS_LIMITED,
+                        "a file may have only %" PRIu64
+                        " KiB, less than a segment; run 'ulimit -f unlimited'",
+                        limit_kib);
+    else
+        finding_explain(finding, STATUS_UNAVAILABLE,
+                        "a file may have only %" PRIu64
+                        " KiB, too little to record; run 'ulimit -f unlimited'",
+                        limit_kib);
+    advise_of_hard_limit(finding, RLIMIT_FSIZE, UINT64_MAX);
+}
+
+/* Makes a hidden directory in `parent`. Returns 0 or an errno. */
+static int make_scratch(char path[PATH_MAX], const char *parent)
+{
+    if (file_path(path, "%s/.ergon-doctor-XXXXXX", parent) != 0)
+        return ENAMETOOLONG;
+    return mkdtemp(path) ? 0 : errno;
+}
+
+void check_buffers(struct finding *finding, const struct machine *machine, const struct check *check)
+{
+    (void)machine, (void)check;
+    char run[PATH_MAX];
+    if (make_scratch(run, "/tmp") && make_scratch(run, "/dev/shm") && make_scratch(run, ".")) {
+        finding_explain(finding, STATUS_UNKNOWN, "there is no directory to try it in; make /tmp writable");
+        return;
+    }
+    static struct buffer_file file;
+    const char *chosen = plan_settings_from_environment().buffer_directory;
+    char place[PATH_MAX] = "";
+    /* A run would create it, but a check leaves nothing behind. */
+    bool is_to_be_made = chosen && access(chosen, F_OK) != 0 && errno == ENOENT;
+    if (chosen && !is_to_be_made)
+        file_absolute_path(place, chosen);
+    int error = is_to_be_made ? 0 : buffer_create(&file, place, run, 0, layout_random_id());
+    buffer_unlink(&file);
+    rmdir(run);
+
+    if (is_to_be_made)
+        finding_explain(finding, STATUS_UNKNOWN, "ERGON_BUFFER_DIR does not exist yet; create it");
+    else if (!error)
+        finding_detail(finding, "in %.*s", (int)(strrchr(file.target, '/') - file.target), file.target);
+    else if (error == -EFBIG)
+        finding_explain(finding, STATUS_UNAVAILABLE,
+                        "the limit on a file's size is below a buffer's; run 'ulimit -f unlimited'");
+    else if (chosen)
+        finding_explain(finding, STATUS_UNAVAILABLE,
+                        "cannot keep buffers in %s: %s; correct ERGON_BUFFER_DIR, or unset it", chosen,
+                        file_error_text(error));
+    else
+        finding_explain(
+            finding, STATUS_UNAVAILABLE,
+            "no memory filesystem among /dev/shm, /run and /tmp is writable and has room; free or "
+            "enlarge /dev/shm (in Docker: --shm-size 1g), or name a local directory with "
+            "--buffer-dir");
+}
+
+void check_output(struct finding *finding, const struct machine *machine, const struct check *check)
+{
+    (void)machine, (void)check;
+    char path[PATH_MAX];
+    bool has_parent = access(LAYOUT_DEFAULT_PARENT, F_OK) == 0;
+    int error = make_scratch(path, has_parent ? LAYOUT_DEFAULT_PARENT : ".");
+    if (!error)
+        rmdir(path);
+    else
+        finding_explain(finding, STATUS_UNAVAILABLE,
+                        "cannot make a directory in %s: %s; give 'ergon run' another with -o",
+                        has_parent ? LAYOUT_DEFAULT_PARENT : "the current one", file_error_text(error));
+}
