@@ -2,14 +2,26 @@
  *
  * No initialisation is needed. Unless the program runs under `ergon run` or with ERGON=1, which
  * ERGON_MSPROF=1 implies, nothing is recorded. Every function may be called from any thread, keeps errno,
- * and never stops the program: misuse and failures become warnings in the report. */
+ * and never stops the program: misuse and failures become warnings in the report.
+ *
+ * Define ERGON_DISABLE, with any value, to compile ergon out: every call then does nothing, and the program
+ * needs no library. Arguments are still evaluated. */
 #ifndef ERGON_ERGON_H
 #define ERGON_ERGON_H
 
 #include <stdint.h>
 
+/* With no optimiser, only this keeps ergon's symbols out. With one, GCC may refuse it through a pointer. */
+#if defined(ERGON_DISABLE) && defined(__GNUC__) && !defined(__OPTIMIZE__)
+#define ERGON_PRIVATE_INLINE __inline__ __attribute__((__always_inline__))
+#else
+#define ERGON_PRIVATE_INLINE __inline__
+#endif
+
+#if defined(ERGON_DISABLE)
+#define ERGON_API static ERGON_PRIVATE_INLINE
+#elif defined(__has_attribute)
 /* noplt saves a jump on each call, and keeps lazy binding from running inside the first span. */
-#if defined(__has_attribute)
 #if __has_attribute(noplt)
 #define ERGON_API __attribute__((visibility("default"), noplt))
 #else
@@ -94,7 +106,7 @@ ERGON_API void ergon_msprof_finish(void);
 
 /* A call into a shared library costs more than a program should pay while nothing is recorded, so these two
  * are also macros that look first. Calling the functions themselves is always right. */
-#if defined(__GNUC__) && !defined(ERGON_NO_MACROS)
+#if defined(__GNUC__) && !defined(ERGON_NO_MACROS) && !defined(ERGON_DISABLE)
 extern __attribute__((visibility("default"))) int ergon_may_record;
 
 static __inline__ void ergon_begin_if_recording(ergon_id unit)
@@ -111,6 +123,60 @@ static __inline__ void ergon_end_if_recording(ergon_id unit)
 
 #define ergon_begin(...) ergon_begin_if_recording(__VA_ARGS__)
 #define ergon_end(...) ergon_end_if_recording(__VA_ARGS__)
+#endif
+
+#ifdef ERGON_DISABLE
+#include "disabled.h"
+#endif
+
+#ifdef __GNUC__
+/* Each of these declares a span that lasts until its block is left, by any way but longjmp(). Exceptions
+ * end it too: in C, with -fexceptions. Write one a line.
+ *
+ *     ERGON_SPAN("parse");      a string literal, which is looked up once
+ *     ERGON_SPAN_FUNCTION();    the name of the enclosing function
+ *     ERGON_SPAN_ID(unit);      an id from ergon_name(), which is evaluated once
+ */
+#define ERGON_SPAN(literal) ERGON_PRIVATE_SPAN("" literal)
+#define ERGON_SPAN_FUNCTION() ERGON_PRIVATE_SPAN(&__func__[0])
+#define ERGON_SPAN_ID(unit)                                                                                  \
+    const ergon_id ERGON_PRIVATE_LOCAL(ergon_span_, __LINE__)                                                \
+        __attribute__((__cleanup__(ergon_private_leave), __unused__)) = ergon_private_enter(unit)
+
+/* The rest is not for use by programs. */
+#define ERGON_PRIVATE_JOIN(prefix, line) prefix##line
+#define ERGON_PRIVATE_LOCAL(prefix, line) ERGON_PRIVATE_JOIN(prefix, line)
+
+#ifdef ERGON_DISABLE
+/* The name is checked, and left out of the program. */
+#define ERGON_PRIVATE_SPAN(name) ERGON_SPAN_ID(sizeof *(name))
+#else
+#define ERGON_PRIVATE_SPAN(name)                                                                             \
+    static ergon_id ERGON_PRIVATE_LOCAL(ergon_unit_, __LINE__);                                              \
+    ERGON_SPAN_ID(ergon_private_name_once(&ERGON_PRIVATE_LOCAL(ergon_unit_, __LINE__), name))
+
+static __inline__ ergon_id ergon_private_name_once(ergon_id *known, const char *name)
+{
+    /* Threads that race here store the same id. */
+    ergon_id unit = __atomic_load_n(known, __ATOMIC_ACQUIRE);
+    if (__builtin_expect(!unit, 0)) {
+        unit = ergon_name(name);
+        __atomic_store_n(known, unit, __ATOMIC_RELEASE);
+    }
+    return unit;
+}
+#endif
+
+static ERGON_PRIVATE_INLINE ergon_id ergon_private_enter(ergon_id unit)
+{
+    ergon_begin(unit);
+    return unit;
+}
+
+static ERGON_PRIVATE_INLINE void ergon_private_leave(const ergon_id *unit)
+{
+    ergon_end(*unit);
+}
 #endif
 
 #ifdef __cplusplus
