@@ -1,0 +1,329 @@
+/* The calls into libergon, and the span type, which is here for speed.
+ *
+ * libergon is found at run time, so that the package builds and imports without it. */
+#define PY_SSIZE_T_CLEAN
+#include <Python.h>
+
+#include <dlfcn.h>
+#include <stdbool.h>
+#include <stdint.h>
+#include <structmember.h>
+
+#define CHECKED_DEPTH 64
+
+#define EACH_CALL(X)                                                                                         \
+    X(uint32_t, name, (const char *))                                                                        \
+    X(void, begin, (uint32_t))                                                                               \
+    X(void, end, (uint32_t))                                                                                 \
+    X(uint64_t, async_begin, (uint32_t))                                                                     \
+    X(void, async_end, (uint64_t))                                                                           \
+    X(uint64_t, current, (void))                                                                             \
+    X(void, assist_begin, (uint64_t))                                                                        \
+    X(void, assist_end, (void))                                                                              \
+    X(void, phase, (uint32_t))                                                                               \
+    X(void, pause, (void))                                                                                   \
+    X(void, resume, (void))                                                                                  \
+    X(int, active, (void))                                                                                   \
+    X(void, warn, (const char *))
+
+#define DECLARE(result, call, parameters) result(*call) parameters; /* NOLINT(bugprone-macro-parentheses) */
+static struct {
+    EACH_CALL(DECLARE)
+} ergon;
+
+/* Set during the import, and only if every call was found. */
+static bool recording;
+
+/* Returns text for C. A lone surrogate is escaped, as an error would show only in a recorded run. */
+static PyObject *encode(PyObject *text)
+{
+    return PyUnicode_AsEncodedString(text, "utf-8", "backslashreplace");
+}
+
+static bool is_text(PyObject *value)
+{
+    if (!PyUnicode_Check(value))
+        PyErr_Format(PyExc_TypeError, "ergon needs a str here, not %.200s", Py_TYPE(value)->tp_name);
+    return PyUnicode_Check(value);
+}
+
+/* Gives 0 while nothing is recorded. Returns false with an exception set. */
+static bool find_unit(PyObject *name, uint32_t *unit)
+{
+    *unit = 0;
+    if (!is_text(name))
+        return false;
+    if (!recording)
+        return true;
+    if (PyUnicode_IS_COMPACT_ASCII(name)) {
+        *unit = ergon.name(PyUnicode_DATA(name));
+        return true;
+    }
+    PyObject *bytes = encode(name);
+    if (!bytes)
+        return false;
+    *unit = ergon.name(PyBytes_AS_STRING(bytes));
+    Py_DECREF(bytes);
+    return true;
+}
+
+/* `span` is None for one named after the function. */
+static PyObject *decorate(PyObject *function, PyObject *span)
+{
+    PyObject *module = PyImport_ImportModule("ergon._decorate");
+    PyObject *result = module ? PyObject_CallMethod(module, "decorate", "OO", function, span) : NULL;
+    Py_XDECREF(module);
+    return result;
+}
+
+/* It never changes, so one can be entered again, and by several threads. */
+struct span {
+    PyObject base;
+    PyObject *name;
+    uint32_t unit;
+};
+
+/* To tell when tasks have interleaved. libergon cannot, where their spans are of one unit. The pointers are
+ * only compared. */
+static _Thread_local struct {
+    size_t depth;
+    const struct span *spans[CHECKED_DEPTH];
+} entered;
+
+/* Once a process: a server would otherwise do it for each request. */
+static void warn_of_interleaving(const struct span *span)
+{
+    static bool warned;
+    if (__atomic_exchange_n(&warned, true, __ATOMIC_RELAXED))
+        return;
+    PyObject *message = PyUnicode_FromFormat(
+        "Python spans ended out of order, first %A, so they hold each other's work; for a "
+        "block with an await or a yield, use ergon.async_span() or decorate a function",
+        span->name);
+    if (message)
+        ergon.warn(PyUnicode_DATA(message));
+    else
+        PyErr_Clear();
+    Py_XDECREF(message);
+}
+
+static PyObject *span_enter(struct span *span, PyObject *Py_UNUSED(nothing))
+{
+    if (span->unit) {
+        if (entered.depth < CHECKED_DEPTH)
+            entered.spans[entered.depth] = span;
+        entered.depth++;
+        ergon.begin(span->unit);
+    }
+    Py_RETURN_NONE;
+}
+
+static PyObject *span_exit(struct span *span, PyObject *const *Py_UNUSED(error), Py_ssize_t Py_UNUSED(count))
+{
+    if (span->unit) {
+        ergon.end(span->unit);
+        if (entered.depth && --entered.depth < CHECKED_DEPTH && entered.spans[entered.depth] != span)
+            warn_of_interleaving(span);
+    }
+    Py_RETURN_NONE;
+}
+
+static PyObject *span_call(PyObject *span, PyObject *arguments, PyObject *keywords)
+{
+    static char *names[] = {"", NULL};
+    PyObject *function = NULL;
+    if (!PyArg_ParseTupleAndKeywords(arguments, keywords, "O:Span", names, &function))
+        return NULL;
+    return decorate(function, span);
+}
+
+/* An id means nothing in another process, so a copy is made from the name. */
+static PyObject *span_reduce(struct span *span, PyObject *Py_UNUSED(nothing))
+{
+    PyObject *module = PyImport_ImportModule("ergon._core");
+    PyObject *recipe =
+        module ? Py_BuildValue("N(O)", PyObject_GetAttrString(module, "span"), span->name) : NULL;
+    Py_XDECREF(module);
+    return recipe;
+}
+
+static PyObject *span_repr(struct span *span)
+{
+    return PyUnicode_FromFormat("ergon.span(%R)", span->name);
+}
+
+static void span_free(struct span *span)
+{
+    Py_DECREF(span->name);
+    PyObject_Free(span);
+}
+
+#define METHOD(function) ((PyCFunction)(void (*)(void))(function))
+
+static PyMethodDef span_methods[] = {
+    {"__enter__", METHOD(span_enter), METH_NOARGS, NULL},
+    {"__exit__", METHOD(span_exit), METH_FASTCALL, NULL},
+    {"__reduce__", METHOD(span_reduce), METH_NOARGS, NULL},
+    {0},
+};
+
+static PyMemberDef span_members[] = {
+    {"name", T_OBJECT, offsetof(struct span, name), READONLY, "The name of the unit."},
+    {0},
+};
+
+static PyTypeObject span_type = {
+    .ob_base = {PyObject_HEAD_INIT(NULL) 0},
+    .tp_name = "ergon.Span",
+    .tp_doc = "A context manager and decorator, from span(). It can be kept, nested and shared by threads.",
+    .tp_basicsize = sizeof(struct span),
+    .tp_flags = Py_TPFLAGS_DEFAULT,
+    .tp_dealloc = (destructor)span_free,
+    .tp_repr = (reprfunc)span_repr,
+    .tp_call = span_call,
+    .tp_methods = span_methods,
+    .tp_members = span_members,
+};
+
+static PyObject *make_span(PyObject *Py_UNUSED(module), PyObject *name)
+{
+    if (!PyUnicode_Check(name))
+        return decorate(name, Py_None);
+    uint32_t unit = 0;
+    struct span *span = find_unit(name, &unit) ? PyObject_New(struct span, &span_type) : NULL;
+    if (!span)
+        return NULL;
+    Py_INCREF(name);
+    span->name = name;
+    span->unit = unit;
+    return &span->base;
+}
+
+static PyObject *async_begin(PyObject *Py_UNUSED(module), PyObject *name)
+{
+    uint32_t unit = 0;
+    return find_unit(name, &unit) ? PyLong_FromUnsignedLongLong(unit ? ergon.async_begin(unit) : 0) : NULL;
+}
+
+static PyObject *current(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(nothing))
+{
+    return PyLong_FromUnsignedLongLong(recording ? ergon.current() : 0);
+}
+
+static PyObject *call_with_token(void (*call)(uint64_t), PyObject *number)
+{
+    uint64_t token = PyLong_AsUnsignedLongLong(number);
+    if (token == UINT64_MAX && PyErr_Occurred())
+        return NULL;
+    if (recording)
+        call(token);
+    Py_RETURN_NONE;
+}
+
+static PyObject *async_end(PyObject *Py_UNUSED(module), PyObject *token)
+{
+    return call_with_token(ergon.async_end, token);
+}
+
+static PyObject *assist_begin(PyObject *Py_UNUSED(module), PyObject *token)
+{
+    return call_with_token(ergon.assist_begin, token);
+}
+
+static PyObject *call_plainly(void (*call)(void))
+{
+    if (recording)
+        call();
+    Py_RETURN_NONE;
+}
+
+static PyObject *assist_end(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(nothing))
+{
+    return call_plainly(ergon.assist_end);
+}
+
+static PyObject *pause_all(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(nothing))
+{
+    return call_plainly(ergon.pause);
+}
+
+static PyObject *resume_all(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(nothing))
+{
+    return call_plainly(ergon.resume);
+}
+
+static PyObject *set_phase(PyObject *Py_UNUSED(module), PyObject *name)
+{
+    uint32_t phase = 0;
+    if (!find_unit(name, &phase))
+        return NULL;
+    if (phase)
+        ergon.phase(phase);
+    Py_RETURN_NONE;
+}
+
+static PyObject *active(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(nothing))
+{
+    return PyBool_FromLong(recording && ergon.active());
+}
+
+static PyObject *add_warning(PyObject *Py_UNUSED(module), PyObject *message)
+{
+    PyObject *bytes = is_text(message) ? encode(message) : NULL;
+    if (!bytes)
+        return NULL;
+    if (recording)
+        ergon.warn(PyBytes_AS_STRING(bytes));
+    Py_DECREF(bytes);
+    Py_RETURN_NONE;
+}
+
+static PyObject *attach(PyObject *Py_UNUSED(module), PyObject *path)
+{
+    if (path != Py_None && !PyBytes_Check(path))
+        return PyErr_Format(PyExc_TypeError, "attach() needs bytes or None");
+    /* Global, so that what is loaded later records through this copy too. */
+    void *library = dlopen(path == Py_None ? NULL : PyBytes_AS_STRING(path), RTLD_NOW | RTLD_GLOBAL);
+    bool found = library != NULL;
+#define FIND(result, call, parameters)                                                                       \
+    found = found && (*(void **)&ergon.call = dlsym(library, "ergon_" #call));
+    EACH_CALL(FIND)
+    recording = found && ergon.active();
+    if (!found)
+        return PyErr_Format(PyExc_OSError, "%s", dlerror());
+    Py_RETURN_NONE;
+}
+
+static PyMethodDef functions[] = {
+    {"span", make_span, METH_O,
+     "span(name, /)\n--\n\nReturns a context manager and decorator for spans of the unit `name`.\n\n"
+     "Given a function instead, decorates it, with its qualified name as the unit."},
+    {"current", current, METH_NOARGS, "current()\n--\n\nReturns this thread's innermost span, for assist()."},
+    {"set_phase", set_phase, METH_O, "set_phase(name, /)\n--\n\nPuts the whole process in a phase."},
+    {"pause", pause_all, METH_NOARGS, "pause()\n--\n\nLeaves every thread out of the results."},
+    {"resume", resume_all, METH_NOARGS, "resume()\n--\n\nEnds every pause."},
+    {"active", active, METH_NOARGS, "active()\n--\n\nReturns whether this process records, paused or not."},
+    {"warn", add_warning, METH_O, "warn(message, /)\n--\n\nAdds to the warnings of the report."},
+    {"async_begin", async_begin, METH_O, NULL},
+    {"async_end", async_end, METH_O, NULL},
+    {"assist_begin", assist_begin, METH_O, NULL},
+    {"assist_end", assist_end, METH_NOARGS, NULL},
+    {"attach", attach, METH_O, NULL},
+    {0},
+};
+
+PyMODINIT_FUNC PyInit__core(void);
+
+PyMODINIT_FUNC PyInit__core(void)
+{
+    static PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "ergon._core", .m_size = -1,
+                                     .m_methods = functions};
+    PyObject *module = PyModule_Create(&definition);
+    if (module && PyModule_AddType(module, &span_type) != 0)
+        Py_CLEAR(module);
+#ifdef Py_GIL_DISABLED
+    if (module)
+        PyUnstable_Module_SetGIL(module, Py_MOD_GIL_NOT_USED);
+#endif
+    return module;
+}
