@@ -40,7 +40,8 @@ static double time_faulting(long spans, long faults)
 {
     size_t page = (size_t)getpagesize();
     size_t size = (size_t)(spans * faults) * page;
-    volatile char *memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    volatile char *memory =
+        (char *)mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (memory == MAP_FAILED)
         abort();
     madvise((void *)memory, size, MADV_NOHUGEPAGE);

@@ -11,6 +11,7 @@ import tempfile
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
+import bindings
 import cuda_launches
 import exports
 import interchange
@@ -177,6 +178,10 @@ BENCHMARKS: list[Callable[[Bench], Iterator[Result]]] = [
     uftrace,
     faults,
     off,
+    bindings.c_macro,
+    bindings.cpp_guard,
+    bindings.rust_guard,
+    bindings.python_span,
     buffer,
     rotation,
     switching,
