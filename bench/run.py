@@ -11,7 +11,6 @@ import tempfile
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-import bindings
 import cuda_launches
 import exports
 import interchange
@@ -23,6 +22,7 @@ import sampler
 from measure import EVENTS, ROUNDS, SPANS, Bench, Result
 from workers import Command, Unavailable, Worker, interleave, median_ratio
 
+import bindings
 import devices
 import hooks
 

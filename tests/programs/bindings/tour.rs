@@ -10,7 +10,7 @@ extern "C" {
     fn touch_pages(pages: i32);
 }
 
-thread_local!(static TOUCHED: Cell<u64> = const { Cell::new(0) });
+thread_local!(static TOUCHED: Cell<u64> = Cell::default());
 
 fn touch(pages: u16) {
     TOUCHED.with(|touched| touched.set(touched.get() + u64::from(pages)));
