@@ -3,7 +3,6 @@
 #include <stdlib.h>
 
 #include "analysis/load.h"
-#include "base/progress.h"
 
 /* Which keys have a line's row. They come in order. */
 struct presence {
@@ -97,13 +96,12 @@ void breakdown_each(struct breakdown *breakdown, void (*visit)(void *context, co
         start_measuring(breakdown);
     bool with_energy = !breakdown->only_sort_metric ||
                        whole->profile->metrics.items[breakdown->whole->sort_metric].is_energy;
-    struct run run;
-    free(run_open(&run, whole->profile->facts.directory));
-    progress_expect(PROGRESS_OUTER, run.hosts.count);
-    for (size_t next = 0; next < run.hosts.count;) {
+    struct host_queue queue;
+    free(host_queue_open(&queue, whole->profile->facts.directory, FOLD_BY_THREAD));
+    while (host_queue_has_more(&queue)) {
         struct profile part;
         struct rows rows;
-        profile_load_part(&part, whole->profile, breakdown->by, with_energy, &run, &next);
+        profile_load_part(&part, whole->profile, breakdown->by, with_energy, &queue);
         rows_build(&rows, &part, whole->by_path);
         if (!breakdown->is_measured)
             measure_part(breakdown, &rows);
@@ -116,7 +114,7 @@ void breakdown_each(struct breakdown *breakdown, void (*visit)(void *context, co
         rows_free(&rows);
         profile_free(&part);
     }
-    run_close(&run);
+    host_queue_close(&queue);
     breakdown->is_measured = true;
 }
 

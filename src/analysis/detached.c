@@ -39,7 +39,7 @@ static void add_count(struct fold *fold, uint32_t node, const struct dispatch *d
     sites_add_column(&tree->sites, column);
     struct sample *sample =
         &sites_find(&tree->sites, (struct site){.node = node})[sites_place(&tree->sites, column)];
-    sample_add_measured(sample, count, dispatch->duration_ns, dispatch->draw,
+    sample_add_measured(sample, 1, count, dispatch->duration_ns, dispatch->draw,
                         fold->process->schedule.interval);
     sample->longest_measured_ns = max_u64(sample->longest_measured_ns, dispatch->duration_ns);
 }

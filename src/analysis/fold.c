@@ -4,6 +4,8 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "analysis/parts.h"
+#include "analysis/stitch.h"
 #include "base/file.h"
 
 uint32_t fold_column(struct fold *fold, uint32_t code)
@@ -89,7 +91,7 @@ static void put_thread_aside(struct fold *fold)
 }
 
 /* Only a process that never got to its exit has an excuse for a thread with no end. */
-static void end_lane(struct fold *fold, const struct run_lane *lane)
+void fold_end_lane(struct fold *fold, const struct run_lane *lane, struct string_set *damage)
 {
     const struct process *process = fold->process;
     int write_error = lane && lane->tail.copy ? (int)lane->tail.copy->write_error : 0;
@@ -100,7 +102,7 @@ static void end_lane(struct fold *fold, const struct run_lane *lane)
             "nothing is recorded of %s from %.3f s after its process began%s%s", who,
             (double)excess(fold->thread.last_ns, process->identity.start_monotonic_ns) / NS_PER_S,
             write_error ? ", when a write failed: " : "", write_error ? file_error_text(write_error) : "");
-        string_set_add(&process->summary->damage, message);
+        string_set_add(damage, message);
         free(message);
         free(who);
     }
@@ -121,6 +123,32 @@ void fold_start(struct fold *fold)
     fold_column(fold, CODE_OF_TIME);
 }
 
+struct fold *fold_open(const struct process *process, struct sums *sums, enum fold_views view)
+{
+    struct fold *fold = heap_zeroed(1, sizeof *fold);
+    fold->process = process;
+    fold->by_phase = view == FOLD_BY_PHASE;
+    fold->sums = sums;
+    fold_start(fold);
+    return fold;
+}
+
+void fold_close(struct fold *fold)
+{
+    map_free(&fold->root_nodes);
+    map_free(&fold->path_nodes);
+    stitch_forget_ends(fold);
+    free(fold->batches);
+    free(fold);
+}
+
+void fold_read(struct fold *fold, struct run_process *files, const struct run_lane *lane,
+               struct lane_cursor *cursor, uint32_t end_segment, struct string_set *damage)
+{
+    struct lane_visitor visitor = {.context = fold, .spans = stretches_fold_block, .damage = damage};
+    run_read_lane(files, lane, cursor, end_segment, &visitor);
+}
+
 /* What folding a view has come to. */
 struct outcome {
     struct lane_cursor *cursors; /* of each lane */
@@ -129,16 +157,11 @@ struct outcome {
 };
 
 static void fold_view(struct process *process, const uint32_t *ends, enum fold_views view,
-                      struct outcome *outcome)
+                      struct parts *parts, struct outcome *outcome)
 {
     struct process_summary *summary = process->summary;
-    struct fold *fold = heap_zeroed(1, sizeof *fold);
-    fold->process = process;
-    fold->by_phase = view == FOLD_BY_PHASE;
-    fold->sums = fold->by_phase ? &summary->by_phase : &summary->by_thread;
-    fold_start(fold);
-    struct lane_visitor visitor = {
-        .context = fold, .spans = stretches_fold_block, .damage = &summary->damage};
+    struct fold *fold =
+        fold_open(process, view == FOLD_BY_PHASE ? &summary->by_phase : &summary->by_thread, view);
     for (size_t i = 0; i < process->files->lanes.count; i++) {
         const struct run_lane *lane = &process->files->lanes.items[i];
         uint32_t end = ends ? ends[i] : LANE_WITH_TAIL;
@@ -146,27 +169,26 @@ static void fold_view(struct process *process, const uint32_t *ends, enum fold_v
         if (end <= outcome->cursors[i].segment)
             continue;
         take_up_thread(fold, lane->number);
-        run_read_lane(process->files, lane, &outcome->cursors[i], end, &visitor);
+        if (!parts || !parts_fold_lane(parts, fold, lane, &outcome->cursors[i])) {
+            fold_read(fold, process->files, lane, &outcome->cursors[i], end, &summary->damage);
+            if (!ends)
+                fold_end_lane(fold, lane, &summary->damage);
+        }
         summary->last_ns = max_u64(summary->last_ns, fold->thread.last_ns);
-        if (!ends)
-            end_lane(fold, lane);
         put_thread_aside(fold);
     }
     /* Their lanes' files are gone. */
     while (!ends && fold->sums->open_threads.count) {
         take_up_thread(fold, fold->sums->open_threads.items[0].lane);
-        end_lane(fold, NULL);
+        fold_end_lane(fold, NULL, &summary->damage);
         put_thread_aside(fold);
     }
     outcome->blocks_read = fold->blocks_read;
     outcome->met_phase = fold->met_phase;
-    map_free(&fold->root_nodes);
-    map_free(&fold->path_nodes);
-    free(fold->quiet);
-    free(fold);
+    fold_close(fold);
 }
 
-void fold_process(struct process *process, const uint32_t *ends, unsigned views)
+static void fold_views(struct process *process, const uint32_t *ends, unsigned views, struct parts *parts)
 {
     struct process_summary *summary = process->summary;
     size_t lane_count = process->files->lanes.count;
@@ -181,15 +203,31 @@ void fold_process(struct process *process, const uint32_t *ends, unsigned views)
         sums_copy(&summary->by_phase, &summary->by_thread);
     struct outcome outcome = {.cursors = heap_zeroed(lane_count, sizeof *outcome.cursors)};
     if (views & FOLD_BY_THREAD)
-        fold_view(process, ends, FOLD_BY_THREAD, &outcome);
+        fold_view(process, ends, FOLD_BY_THREAD, parts, &outcome);
     if (views & FOLD_BY_THREAD && is_copy && !outcome.met_phase)
         sums_free(&summary->by_phase);
     else if (views & FOLD_BY_PHASE)
-        fold_view(process, ends, FOLD_BY_PHASE, &outcome);
+        fold_view(process, ends, FOLD_BY_PHASE, parts, &outcome);
     for (size_t i = 0; i < lane_count; i++)
         process_progress(process, &process->files->lanes.items[i])->folded = outcome.cursors[i];
     summary->blocks_read += outcome.blocks_read;
     free(outcome.cursors);
+}
+
+void fold_process(struct process *process, const uint32_t *ends, unsigned views)
+{
+    fold_views(process, ends, views, NULL);
+}
+
+void fold_processes(struct process *processes, size_t count, unsigned views)
+{
+    struct parts *parts =
+        views == FOLD_BY_THREAD || views == FOLD_BY_PHASE ? parts_start(processes, count, views) : NULL;
+    for (size_t i = 0; i < count; i++)
+        if (processes[i].files)
+            fold_views(&processes[i], NULL, views, parts);
+    if (parts)
+        parts_finish(parts);
 }
 
 struct sums *fold_sums(const struct process *process, enum fold_views view)

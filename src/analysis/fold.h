@@ -14,6 +14,9 @@ enum fold_views {
  * ends every thread. A view that is left out is no longer of use. */
 void fold_process(struct process *process, const uint32_t *ends, unsigned views);
 
+/* Takes all that there is of each one that has files, on several cores. */
+void fold_processes(struct process *processes, size_t count, unsigned views);
+
 /* The sums of a view that has been folded. */
 struct sums *fold_sums(const struct process *process, enum fold_views view);
 

@@ -1,5 +1,5 @@
 /* The state of the fold, shared by its parts: a process's lanes (fold.c), their records (stretches.c,
- * quiet.c), open spans (stack.c), samples (sampling.c), and work that occupies no thread (detached.c). */
+ * burst.h), open spans (stack.c), samples (sampling.c), and work that occupies no thread (detached.c). */
 #ifndef ERGON_ANALYSIS_FOLD_STATE_H
 #define ERGON_ANALYSIS_FOLD_STATE_H
 
@@ -24,23 +24,30 @@ struct fold {
     const struct process *process;
     struct sums *sums;
     bool by_phase;
+    bool is_plain; /* it takes no fast path */
     bool met_phase;
     uint64_t blocks_read;
     struct map root_nodes;
     struct map path_nodes;
-    struct quiet *quiet;
+    struct batches *batches;
     uint8_t column_of_code[COLUMN_CODES];
 
     bool in_thread;
     struct open_thread thread;
     size_t span_size;
     uint64_t phase_bit;
+    uint32_t inherited; /* how many at the bottom of the stack: see stitch.h */
+    VECTOR(struct ending) endings;
 
     /* The block being read. */
     uint32_t groups_of_column[COLUMNS_MAX];
     uint8_t column_of_slot[SLOTS_MAX];
     uint64_t stored_slots;
     uint64_t clock_slots;
+    uint64_t timing_slots; /* those, and any other that can gain no more than the time does */
+    bool takes_bursts;
+    bool draws_often;
+    const uint8_t *last_draw;
     uint64_t block_ticks;
     uint64_t block_ns;
     uint64_t pending_slots;
@@ -55,6 +62,16 @@ static inline struct open_span *span_at(const struct fold *fold, uint32_t depth)
 /* `fold` is zero but for its process, sums, view and watcher. */
 void fold_start(struct fold *fold);
 
+/* One that has no watcher. Closing it leaves its thread's spans to the caller. */
+struct fold *fold_open(const struct process *process, struct sums *sums, enum fold_views view);
+void fold_close(struct fold *fold);
+
+void fold_read(struct fold *fold, struct run_process *files, const struct run_lane *lane,
+               struct lane_cursor *cursor, uint32_t end_segment, struct string_set *damage);
+
+/* `lane` is NULL if its files are gone. */
+void fold_end_lane(struct fold *fold, const struct run_lane *lane, struct string_set *damage);
+
 /* Each of these adds what it is asked for if that is new. A column is NO_COLUMN if there is no more room. */
 uint32_t fold_column(struct fold *fold, uint32_t code);
 uint32_t fold_root(struct fold *fold, uint32_t tid, uint32_t phase, uint32_t device);
@@ -62,10 +79,35 @@ uint32_t fold_path_node(struct fold *fold, uint32_t root, uint32_t path, enum sp
 
 enum verdict stretches_fold_block(void *context, struct spans_block *block);
 
-/* Folds the begins and ends that come next, for as long as nothing but time passes. Flush before the block
- * ends. */
-void quiet_fold(struct fold *fold, struct spans_block *block);
-void quiet_flush(struct fold *fold);
+/* What a reading of one of the timing slots adds to its stretch. That of a clock covers the stretches that
+ * were extrapolated since the last. They ran without a switch, so what is left is this one's, but for noise.
+ */
+static inline uint64_t stretches_take_reading(struct fold *fold, int slot, uint64_t amount,
+                                              uint64_t elapsed_ns)
+{
+    amount = excess(amount, fold->thread.extrapolated[slot]);
+    fold->thread.extrapolated[slot] = 0;
+    return min_u64(amount, elapsed_ns);
+}
+
+/* Folds as many of the next records as make a burst. Call it just after a begin or an end. */
+void burst_fold(struct fold *fold, struct spans_block *block);
+
+void batches_start_block(struct fold *fold);
+void batches_note_reading(struct fold *fold, uint64_t slots);
+
+/* Call it before the block ends or the group changes. */
+void batches_flush(struct fold *fold);
+
+/* Stretches of one site, under one draw. */
+struct stretches {
+    uint64_t count;
+    uint64_t longest_busy_ns;
+    uint64_t amounts[COLUMNS_MAX]; /* set for the sampling_columns() */
+};
+
+uint64_t sampling_columns(const struct fold *fold);
+void sampling_add(struct fold *fold, uint32_t site, const struct stretches *stretches, uint64_t off);
 
 /* Adds the stretch that ends now to the innermost span's site. Only if something rotates. */
 void sampling_add_stretch(struct fold *fold, uint32_t next_child);
@@ -79,6 +121,9 @@ void stack_start(struct fold *fold);
 void stack_refit(struct fold *fold);
 
 void stack_begin(struct fold *fold, struct open_entry entry);
+
+/* The same for a span whose node is known, and whose stretch before has been sampled. */
+void stack_push(struct fold *fold, uint32_t node, struct open_entry entry);
 
 /* `kind` is SPAN_FINISHED, or SPAN_OPEN if the records stop here. */
 void stack_end(struct fold *fold, enum span_kind kind);

@@ -167,12 +167,9 @@ static char *load_once(struct host *host, unsigned views)
     VECTOR_EACH(process, &host->processes)
         blocks += excess(process->exit.block_count, process->summary->blocks_read);
     progress_expect(PROGRESS_INNER, blocks);
-    VECTOR_EACH(process, &host->processes) {
-        if (!process->files)
-            continue;
-        fold_process(process, NULL, views);
-        host->vanished |= process->files->vanished;
-    }
+    fold_processes(host->processes.items, host->processes.count, views);
+    VECTOR_EACH(process, &host->processes)
+        host->vanished |= process->files && process->files->vanished;
     return error;
 }
 

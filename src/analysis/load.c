@@ -9,7 +9,6 @@
 #include "analysis/misuse.h"
 #include "analysis/phases.h"
 #include "analysis/rotation_warnings.h"
-#include "base/progress.h"
 
 /* A few hosts are best read together, so that their ranks are in order. Many are best kept within the cache.
  */
@@ -19,7 +18,7 @@
 
 struct loading {
     struct profile *profile;
-    struct run *run;
+    struct host_queue *queue;
     bool skips_ledgers;
     struct health health;
     struct misuses misuses;
@@ -99,26 +98,23 @@ static void merge_processes(const struct host_merge *on, enum fold_views view)
     free(merges.items);
 }
 
-static char *add_host(struct loading *loading, struct run_host *files)
+static char *add_host(struct loading *loading)
 {
     struct profile *profile = loading->profile;
-    enum fold_views view = profile->by == BY_PHASE ? FOLD_BY_PHASE : FOLD_BY_THREAD;
-    struct host host = {.files = files, .run_id = loading->run->marker.id};
-    char *error = host_load(&host, view);
-    if (host.processes.count || host.summary.damage.strings.count) {
-        struct host_merge on = {profile, &host, name_of_host(profile, &host), .misuses = &loading->misuses};
-        on.prefix = heap_format(loading->run->hosts.count > 1 ? "%s:" : "%.0s", on.name);
-        VECTOR_EACH(process, &host.processes)
+    char *error = NULL;
+    struct host *host = host_queue_next(loading->queue, &error);
+    if (host->processes.count || host->summary.damage.strings.count) {
+        struct host_merge on = {profile, host, name_of_host(profile, host), .misuses = &loading->misuses};
+        on.prefix = heap_format(loading->queue->run.hosts.count > 1 ? "%s:" : "%.0s", on.name);
+        VECTOR_EACH(process, &host->processes)
             on.has_ranks |=
                 process->identity.job.rank_plus_one && process->identity.job.role <= ROLE_EXCLUDED;
-        merge_processes(&on, view);
+        merge_processes(&on, loading->queue->view);
         if (!loading->skips_ledgers)
             merge_ledger(&on);
         health_add_host(&loading->health, &on);
         free(on.prefix);
     }
-    host_free(&host);
-    progress_step(PROGRESS_OUTER);
     return error;
 }
 
@@ -145,29 +141,28 @@ char *profile_load(struct profile *profile, const char *directory, enum grouping
     profile_start(profile, by);
     if (by == BY_NOTHING)
         profile_root(profile, profile_pass(profile, 0, ""), "", NULL);
-    struct run run;
-    struct loading loading = {.profile = profile, .run = &run};
-    char *error = run_open(&run, directory);
+    struct host_queue queue;
+    struct loading loading = {.profile = profile, .queue = &queue};
+    char *error = host_queue_open(&queue, directory, by == BY_PHASE ? FOLD_BY_PHASE : FOLD_BY_THREAD);
     profile->facts.directory = heap_format("%s", directory);
-    profile->facts.format_version = run.marker.version;
-    progress_expect(PROGRESS_OUTER, run.hosts.count);
-    for (size_t i = 0; i < run.hosts.count && !error; i++)
-        error = add_host(&loading, &run.hosts.items[i]);
+    profile->facts.format_version = queue.run.marker.version;
+    while (!error && host_queue_has_more(&queue))
+        error = add_host(&loading);
+    host_queue_close(&queue);
     finish(&loading);
     warn_of_rotation(profile);
-    run_close(&run);
     return error;
 }
 
 void profile_load_part(struct profile *part, const struct profile *whole, enum grouping by, bool with_energy,
-                       struct run *run, size_t *next)
+                       struct host_queue *queue)
 {
     profile_start(part, by);
     for (size_t column = COLUMN_TIME + 1; column < whole->metrics.count; column++)
         profile_metric(part, &whole->metrics.items[column]);
-    struct loading loading = {.profile = part, .run = run, .skips_ledgers = !with_energy};
-    size_t enough = run->hosts.count <= FEW_HOSTS ? PART_NODES_OF_FEW : PART_NODES;
-    while (*next < run->hosts.count && part->tree.nodes.count < enough)
-        free(add_host(&loading, &run->hosts.items[(*next)++]));
+    struct loading loading = {.profile = part, .queue = queue, .skips_ledgers = !with_energy};
+    size_t enough = queue->run.hosts.count <= FEW_HOSTS ? PART_NODES_OF_FEW : PART_NODES;
+    while (host_queue_has_more(queue) && part->tree.nodes.count < enough)
+        free(add_host(&loading));
     finish(&loading);
 }

@@ -2,16 +2,15 @@
 #ifndef ERGON_ANALYSIS_LOAD_H
 #define ERGON_ANALYSIS_LOAD_H
 
+#include "analysis/host_queue.h"
 #include "analysis/profile.h"
-#include "format/reader.h"
 
 /* Returns NULL, or a message for free() if `directory` is not a run that can be read. Free the profile in
  * either case. */
 char *profile_load(struct profile *profile, const char *directory, enum grouping by);
 
-/* Loads the hosts from `*next` on, until the profile is as large as is handy, and moves `*next` past them. It
- * has the metrics of the whole. */
+/* Loads the next hosts, until the profile is as large as is handy. It has the metrics of the whole. */
 void profile_load_part(struct profile *part, const struct profile *whole, enum grouping by, bool with_energy,
-                       struct run *run, size_t *next);
+                       struct host_queue *queue);
 
 #endif

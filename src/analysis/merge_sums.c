@@ -4,7 +4,6 @@
 
 #include "analysis/merge.h"
 #include "analysis/misuse.h"
-#include "analysis/sample.h"
 
 struct sums_merge {
     struct process_merge *of;
@@ -159,31 +158,11 @@ static void add_node(struct sums_merge *merge, uint32_t number)
                     : map_root(merge, &merge->sums->roots.items[from->root]);
     if (!node)
         return;
-    profile->tree.nodes.items[node].calls += from->calls;
-    profile->tree.nodes.items[node].filtered_calls += from->filtered_calls;
-    histogram_merge(&profile->tree.nodes.items[node].durations, &from->durations);
+    node_merge(&profile->tree.nodes.items[node], from);
     add_tallies(merge, number);
     for (uint64_t columns = merge->counted[from->root]; columns && from->kind == SPAN_DISPATCH;
          columns &= columns - 1)
         add_uncounted(merge, number, (uint32_t)__builtin_ctzll(columns));
-}
-
-static void add_sites(const struct sums_merge *merge)
-{
-    const struct sites *sites = &merge->sums->tree.sites;
-    const struct sample *next = sites->samples.items;
-    VECTOR_EACH(site, &sites->sites) {
-        struct site mapped = {merge->nodes[site->node], merge->nodes[site->after],
-                              merge->nodes[site->before]};
-        for (uint64_t columns = sites->columns; columns; columns &= columns - 1) {
-            struct sample from = *next++;
-            struct sample *into =
-                mapped.node ? sample_at(merge, mapped, merge->columns[__builtin_ctzll(columns)]) : NULL;
-            sample_finish(&from);
-            if (into)
-                sample_merge(into, &from);
-        }
-    }
 }
 
 void merge_sums(struct process_merge *merge, const struct sums *sums)
@@ -200,7 +179,7 @@ void merge_sums(struct process_merge *merge, const struct sums *sums)
     find_counted(&state);
     for (uint32_t number = 1; number < sums->tree.nodes.count; number++)
         add_node(&state, number);
-    add_sites(&state);
+    sites_merge(&profile->tree.sites, &sums->tree.sites, state.nodes, state.columns);
     VECTOR_EACH(count, &sums->misuses.counts)
         misuses_add(merge->on->misuses, count->misuse,
                     misuse_has_unit(count->misuse) ? merge_unit(merge, count->unit) : 0, count->times);

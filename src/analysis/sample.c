@@ -30,25 +30,25 @@ void sample_finish(struct sample *sample)
     sample->open_measured = sample->open_sum = 0;
 }
 
-void sample_add_measured(struct sample *sample, uint64_t count, uint64_t time_ns, uint64_t draw,
-                         uint32_t interval)
+void sample_add_measured(struct sample *sample, uint64_t stretches, uint64_t count, uint64_t time_ns,
+                         uint64_t draw, uint32_t interval)
 {
     if (draw != sample->open_draw && sample->open_measured >= interval)
         sample_finish(sample);
     sample->open_draw = draw;
-    sample->open_measured++;
+    sample->open_measured += stretches;
     sample->open_sum += count;
-    sample->stretches++;
-    sample->measured++;
+    sample->stretches += stretches;
+    sample->measured += stretches;
     sample->sum += count;
     sample->time_ns += time_ns;
     sample->measured_time_ns += time_ns;
 }
 
-void sample_add_unmeasured(struct sample *sample, uint64_t time_ns)
+void sample_add_unmeasured(struct sample *sample, uint64_t stretches, uint64_t time_ns)
 {
     sample_finish(sample);
-    sample->stretches++;
+    sample->stretches += stretches;
     sample->time_ns += time_ns;
 }
 

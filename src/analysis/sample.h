@@ -19,9 +19,9 @@ struct margin {
 };
 
 /* `draw` tells draws apart. A cluster lasts for at least `interval` stretches, if it is not interrupted. */
-void sample_add_measured(struct sample *sample, uint64_t count, uint64_t time_ns, uint64_t draw,
-                         uint32_t interval);
-void sample_add_unmeasured(struct sample *sample, uint64_t time_ns);
+void sample_add_measured(struct sample *sample, uint64_t stretches, uint64_t count, uint64_t time_ns,
+                         uint64_t draw, uint32_t interval);
+void sample_add_unmeasured(struct sample *sample, uint64_t stretches, uint64_t time_ns);
 
 /* Closes the open cluster. The functions below need that. */
 void sample_finish(struct sample *sample);

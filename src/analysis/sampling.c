@@ -2,46 +2,55 @@
 #include "analysis/fold_state.h"
 #include "analysis/sample.h"
 
-/* Returns what a column has gained since the last boundary, and moves its boundary here. */
-static uint64_t take_since_boundary(struct fold *fold, uint32_t column)
+uint64_t sampling_columns(const struct fold *fold)
 {
-    uint64_t amount = fold->thread.running[column] - fold->thread.at_boundary[column];
-    fold->thread.at_boundary[column] = fold->thread.running[column];
-    return amount;
+    return fold->thread.rotated | 1ULL << COLUMN_TIME | 1ULL << fold->thread.cpu_column |
+           1ULL << fold->column_of_code[CODE_OF_ENABLED] | 1ULL << fold->column_of_code[CODE_OF_MISSED];
 }
 
-void sampling_add_stretch(struct fold *fold, uint32_t next_child)
+void sampling_add(struct fold *fold, uint32_t site, const struct stretches *stretches, uint64_t off)
 {
-    struct sites *sites = &fold->sums->tree.sites;
-    struct open_span *span = span_at(fold, fold->thread.depth);
-    struct sample *samples = sites_find(sites, (struct site){span->node, span->last_child, next_child});
-    uint32_t interval = fold->process->schedule.interval;
-    uint64_t busy_ns =
-        fold->thread.running[fold->thread.cpu_column] - fold->thread.at_boundary[fold->thread.cpu_column];
+    const struct sites *sites = &fold->sums->tree.sites;
+    uint64_t time_ns = stretches->amounts[COLUMN_TIME];
+    uint64_t busy_ns = stretches->longest_busy_ns;
     uint64_t notable_ns = fold->thread.cpu_column == COLUMN_TIME ? SAMPLE_PREEMPTION_NS : NS_PER_MS;
-    uint64_t time_ns = take_since_boundary(fold, COLUMN_TIME);
-    uint64_t enabled_ns = take_since_boundary(fold, fold->column_of_code[CODE_OF_ENABLED]);
-    uint64_t missed_ns = take_since_boundary(fold, fold->column_of_code[CODE_OF_MISSED]);
-    uint64_t off = fold->thread.off | fold->thread.lost;
-    for (uint64_t columns = fold->thread.rotated; columns; columns &= columns - 1) {
+    struct sample *sample = sites_samples(sites, site);
+    for (uint64_t columns = sites->columns; columns; columns &= columns - 1, sample++) {
         uint32_t column = (uint32_t)__builtin_ctzll(columns);
-        struct sample *sample = &samples[sites_place(sites, column)];
-        uint64_t count = take_since_boundary(fold, column);
+        if (!(fold->thread.rotated >> column & 1))
+            continue;
         if (off >> column & 1) {
-            sample_add_unmeasured(sample, time_ns);
+            sample_add_unmeasured(sample, stretches->count, time_ns);
             sample->longest_unmeasured_ns =
                 max_u64(sample->longest_unmeasured_ns, busy_ns < notable_ns ? 0 : busy_ns);
             continue;
         }
-        sample_add_measured(sample, count, time_ns, fold->thread.draw, interval);
+        sample_add_measured(sample, stretches->count, stretches->amounts[column], time_ns, fold->thread.draw,
+                            fold->process->schedule.interval);
         sample->longest_measured_ns = max_u64(sample->longest_measured_ns, busy_ns);
-        sample->enabled_ns += enabled_ns;
-        sample->missed_ns += missed_ns;
+        sample->enabled_ns += stretches->amounts[fold->column_of_code[CODE_OF_ENABLED]];
+        sample->missed_ns += stretches->amounts[fold->column_of_code[CODE_OF_MISSED]];
     }
-    take_since_boundary(fold, fold->thread.cpu_column);
-    span->ever_on |= fold->thread.rotated & ~off;
-    span->ever_off |= fold->thread.rotated & off;
-    fold->thread.lost = 0;
+}
+
+void sampling_add_stretch(struct fold *fold, uint32_t next_child)
+{
+    struct open_thread *thread = &fold->thread;
+    struct stretches stretch;
+    for (uint64_t columns = sampling_columns(fold); columns; columns &= columns - 1) {
+        int column = __builtin_ctzll(columns);
+        stretch.amounts[column] = thread->running[column] - thread->at_boundary[column];
+        thread->at_boundary[column] = thread->running[column];
+    }
+    stretch.count = 1;
+    stretch.longest_busy_ns = stretch.amounts[thread->cpu_column];
+    struct open_span *span = span_at(fold, thread->depth);
+    struct site site = {span->node, span->last_child, next_child};
+    uint64_t off = thread->off | thread->lost;
+    sampling_add(fold, sites_number(&fold->sums->tree.sites, site), &stretch, off);
+    span->ever_on |= thread->rotated & ~off;
+    span->ever_off |= thread->rotated & off;
+    thread->lost = 0;
 }
 
 void sampling_enter_group(struct fold *fold, uint32_t group)
@@ -54,6 +63,7 @@ void sampling_enter_group(struct fold *fold, uint32_t group)
 
 void sampling_add_draw(struct fold *fold, uint32_t group)
 {
+    batches_flush(fold);
     /* Only after a pause does a draw come in the middle of a stretch. */
     if (fold->thread.rotated && fold->thread.running[COLUMN_TIME] != fold->thread.at_boundary[COLUMN_TIME])
         sampling_add_stretch(fold, 0);

@@ -1,7 +1,7 @@
 /* A thread's open spans and assists, and what each adds to the profile when it ends. */
 #include <stdlib.h>
 
-#include "analysis/fold_state.h"
+#include "analysis/stitch.h"
 
 #define TIME_ONLY (1ULL << COLUMN_TIME)
 
@@ -48,11 +48,16 @@ void stack_start(struct fold *fold)
     stack_refit(fold);
 }
 
+void stack_push(struct fold *fold, uint32_t node, struct open_entry entry)
+{
+    uint32_t around = span_at(fold, fold->thread.depth++)->assist_depth;
+    push(fold, node, entry, entry.kind == OPEN_ASSIST ? fold->thread.depth : around);
+}
+
 void stack_begin(struct fold *fold, struct open_entry entry)
 {
     const struct open_span *parent = span_at(fold, fold->thread.depth);
     bool assists = entry.kind == OPEN_ASSIST;
-    uint32_t assist_depth = assists ? fold->thread.depth + 1 : parent->assist_depth;
     uint32_t node = assists ? fold_path_node(fold, span_at(fold, 0)->node, entry.id, SPAN_ASSIST)
                     : UNLIKELY(fold->watcher)
                         ? parent->node
@@ -60,8 +65,7 @@ void stack_begin(struct fold *fold, struct open_entry entry)
                                      entry.kind == OPEN_FILTERED ? SPAN_FILTERED : SPAN_FINISHED);
     if (UNLIKELY(fold->thread.rotated))
         sampling_add_stretch(fold, node);
-    fold->thread.depth++;
-    push(fold, node, entry, assist_depth);
+    stack_push(fold, node, entry);
     if (UNLIKELY(fold->watcher))
         fold->watcher->span_begun(fold, span_at(fold, fold->thread.depth));
 }
@@ -151,6 +155,11 @@ static bool is_empty_piece(const struct fold *fold, const struct open_span *span
 
 void stack_end(struct fold *fold, enum span_kind kind)
 {
+    if (UNLIKELY(fold->thread.depth < fold->inherited)) {
+        stitch_note_end(fold, kind);
+        fold->thread.depth--;
+        return;
+    }
     if (UNLIKELY(fold->thread.rotated))
         sampling_add_stretch(fold, 0);
     const struct open_span *span = span_at(fold, fold->thread.depth--);
@@ -170,6 +179,10 @@ void stack_finish(struct fold *fold)
 {
     while (fold->thread.depth)
         stack_end(fold, SPAN_OPEN);
+    if (fold->inherited) {
+        stitch_note_end(fold, SPAN_OPEN);
+        return;
+    }
     if (fold->thread.rotated)
         sampling_add_stretch(fold, 0);
     const struct open_span *thread = span_at(fold, 0);

@@ -6,6 +6,8 @@
 #include "analysis/misuse.h"
 #include "base/progress.h"
 
+#define FEW_BYTES 128
+
 static void stop_measuring(struct fold *fold, uint64_t columns)
 {
     for (uint32_t depth = 1; depth <= fold->thread.depth; depth++)
@@ -49,6 +51,7 @@ static void map_slots(struct fold *fold, const struct spans_prologue *prologue)
 {
     struct open_thread *thread = &fold->thread;
     struct sums *sums = fold->sums;
+    uint64_t missed_slots = 0;
     thread->counted = 1ULL << COLUMN_TIME;
     thread->cpu_column = COLUMN_TIME;
     thread->rotated = fold->stored_slots = fold->clock_slots = fold->pending_slots = 0;
@@ -63,6 +66,7 @@ static void map_slots(struct fold *fold, const struct spans_prologue *prologue)
             slot->follows_clock && thread->cpu_column == COLUMN_TIME ? column : thread->cpu_column;
         fold->stored_slots |= 1ULL << i;
         fold->clock_slots |= (uint64_t)slot->follows_clock << i;
+        missed_slots |= (uint64_t)(slot->role == SLOT_MISSED) << i;
         if (slot->role != SLOT_EVENT)
             continue;
         sums->columns.items[column].sources |= 1U << slot->source;
@@ -74,6 +78,8 @@ static void map_slots(struct fold *fold, const struct spans_prologue *prologue)
         }
     }
     thread->ever_counted |= thread->counted;
+    /* The time enabled is cut to the stretch, and scaling magnifies any excess of the time missed over it. */
+    fold->timing_slots = fold->clock_slots | (sums->shared ? 0 : missed_slots);
     sampling_enter_group(fold, prologue->group);
 }
 
@@ -111,6 +117,13 @@ static void start_block(struct fold *fold, const struct spans_block *block)
         bridge_gap(fold, block);
     fold->thread.next_block = prologue->thread_block + 1;
     fold->block_ticks = fold->block_ns = 0;
+    /* A burst needs a column of its own for each slot. */
+    fold->takes_bursts = !fold->watcher && !fold->is_plain &&
+                         __builtin_popcountll(fold->thread.counted) == 1 + (int)prologue->slot_count;
+    fold->last_draw = NULL;
+    fold->draws_often = false;
+    if (fold->takes_bursts)
+        batches_start_block(fold);
     if (fold->watcher)
         fold->watcher->block_started(fold, prologue);
 }
@@ -124,22 +137,14 @@ ALWAYS_INLINE uint64_t advance_time(struct fold *fold, uint64_t ticks, uint64_t 
     return fold->block_ns - before_ns;
 }
 
-/* A reading of a clock covers the stretches that were extrapolated since the last. They ran without a
- * switch, so what is left is this stretch's, but for noise. */
 static void add_readings(struct fold *fold, uint64_t *sums, uint64_t elapsed_ns)
 {
     for (uint64_t slots = fold->pending_slots; slots; slots &= slots - 1) {
         int slot = __builtin_ctzll(slots);
-        uint64_t amount = fold->pending[slot];
-        if (fold->clock_slots >> slot & 1) {
-            amount = min_u64(excess(amount, fold->thread.extrapolated[slot]), elapsed_ns);
-            fold->thread.extrapolated[slot] = 0;
-        } else if (fold->column_of_slot[slot] == fold->column_of_code[CODE_OF_MISSED] &&
-                   !fold->sums->shared) {
-            /* The time enabled is cut to the stretch, and scaling magnifies any excess over it. */
-            amount = min_u64(amount, elapsed_ns);
-        }
-        sums[fold->column_of_slot[slot]] += amount;
+        sums[fold->column_of_slot[slot]] +=
+            fold->timing_slots >> slot & 1
+                ? stretches_take_reading(fold, slot, fold->pending[slot], elapsed_ns)
+                : fold->pending[slot];
     }
 }
 
@@ -164,11 +169,14 @@ static void take_counts(struct fold *fold, const struct record *record)
             record->counts[slot] + (fold->pending_slots >> slot & 1 ? fold->pending[slot] : 0);
         fold->pending_slots |= 1ULL << slot;
     }
+    if (fold->takes_bursts)
+        batches_note_reading(fold, record->slots);
 }
 
 static void lose_counts(struct fold *fold, uint64_t slots)
 {
     uint64_t columns = 0;
+    batches_flush(fold);
     for (slots &= fold->stored_slots; slots; slots &= slots - 1) {
         columns |= 1ULL << fold->column_of_slot[__builtin_ctzll(slots)];
         fold->thread.extrapolated[__builtin_ctzll(slots)] = 0;
@@ -186,8 +194,9 @@ static void note_late_phase(const struct fold *fold)
 }
 
 /* Returns false for a record that cannot be where it is. */
-static bool add_rare_record(struct fold *fold, const struct record *record, uint64_t rate)
+static bool add_rare_record(struct fold *fold, const struct spans_block *block, const struct record *record)
 {
+    uint64_t rate = block->rate;
     if (UNLIKELY(fold->watcher))
         fold->watcher->rare_record(fold, record);
     switch (record->type) {
@@ -218,6 +227,8 @@ static bool add_rare_record(struct fold *fold, const struct record *record, uint
         stack_enter_phase(fold, record->unit);
         return true;
     case RECORD_GROUP:
+        fold->draws_often = fold->last_draw && block->records.next - fold->last_draw < FEW_BYTES;
+        fold->last_draw = block->records.next;
         sampling_add_draw(fold, record->group);
         return true;
     case RECORD_FILTERED:
@@ -254,14 +265,11 @@ static enum verdict fold_dispatches(struct fold *fold, struct spans_block *block
     return block->records.failed ? VERDICT_MALFORMED : VERDICT_TAKEN;
 }
 
-/* Where counters are read at each boundary, no two short records follow one another. */
-ALWAYS_INLINE bool is_quiet(const struct fold *fold, const struct spans_block *block)
+/* Each draw ends the batches, so they gain nothing while draws come close together. */
+ALWAYS_INLINE bool may_burst(const struct fold *fold, const struct spans_block *block)
 {
-    const struct wire_reader *in = &block->records;
-    struct packed_record first;
-    return !fold->watcher && !fold->thread.rotated && !fold->pending_slots && !fold->thread.next_filtered &&
-           in->next < in->end && decode_packed(in->next, &first) && first.begins &&
-           in->next + first.size < in->end && decode_packed(in->next + first.size, &first);
+    return fold->takes_bursts && !fold->thread.next_filtered &&
+           (!fold->draws_often || block->records.next - fold->last_draw >= FEW_BYTES);
 }
 
 enum verdict stretches_fold_block(void *context, struct spans_block *block)
@@ -277,8 +285,6 @@ enum verdict stretches_fold_block(void *context, struct spans_block *block)
     struct record record;
     bool sound = true;
     while (sound) {
-        if (is_quiet(fold, block))
-            quiet_fold(fold, block);
         if (!decode_record(block, &record))
             break;
         if (record.type == RECORD_BEGIN && fold->thread.depth < DEPTH_MAX) {
@@ -290,12 +296,15 @@ enum verdict stretches_fold_block(void *context, struct spans_block *block)
             add_stretch(fold, fold->thread.running, advance_time(fold, record.ticks, block->rate));
             stack_end(fold, SPAN_FINISHED);
         } else {
-            sound = add_rare_record(fold, &record, block->rate);
+            sound = add_rare_record(fold, block, &record);
             if (!fold->in_thread)
                 break;
+            continue;
         }
+        if (may_burst(fold, block))
+            burst_fold(fold, block);
     }
-    quiet_flush(fold);
+    batches_flush(fold);
     fold->thread.last_ns = block->prologue.start.monotonic_ns + fold->block_ns;
     sound = sound && !block->records.failed;
     /* What follows a malformed record is a gap. */

@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+#include "analysis/sample.h"
+
 static uint32_t add_node(struct tree *tree, struct node node)
 {
     if (!tree->nodes.count)
@@ -34,14 +36,6 @@ uint32_t tree_add_child(struct tree *tree, uint32_t parent, uint32_t unit, enum 
     uint32_t child = add_node(tree, (struct node){.parent = parent, .unit = unit, .kind = kind});
     link_child(tree, child);
     return child;
-}
-
-/* A child tells its parent, so two nodes and two flags tell the site. */
-static uint64_t site_key(struct site site)
-{
-    uint64_t start = site.after ? 2ULL * site.after + 1 : 2ULL * site.node;
-    uint64_t end = site.before ? 2ULL * site.before + 1 : 2ULL * site.node;
-    return start << 32 | end;
 }
 
 void tree_reindex(struct tree *tree)
@@ -87,7 +81,7 @@ void sites_add_column(struct sites *sites, uint32_t column)
     sites->samples.capacity = sites->sites.count * sites_width(sites);
 }
 
-struct sample *sites_find(struct sites *sites, struct site site)
+uint32_t sites_number(struct sites *sites, struct site site)
 {
     uint32_t number = map_get(&sites->index, site_key(site));
     if (!number) {
@@ -96,7 +90,29 @@ struct sample *sites_find(struct sites *sites, struct site site)
         map_put(&sites->index, site_key(site), number);
         VECTOR_RESERVE(&sites->samples, sites->sites.count * sites_width(sites));
     }
-    return &sites->samples.items[(size_t)(number - 1) * sites_width(sites)];
+    return number - 1;
+}
+
+void node_merge(struct node *into, const struct node *from)
+{
+    into->calls += from->calls;
+    into->filtered_calls += from->filtered_calls;
+    histogram_merge(&into->durations, &from->durations);
+}
+
+void sites_merge(struct sites *into, const struct sites *from, const uint32_t *nodes, const uint8_t *columns)
+{
+    const struct sample *next = from->samples.items;
+    VECTOR_EACH(site, &from->sites) {
+        struct site mapped = {nodes[site->node], nodes[site->after], nodes[site->before]};
+        for (uint64_t rotated = from->columns; rotated; rotated &= rotated - 1) {
+            struct sample sample = *next++;
+            uint32_t column = columns[__builtin_ctzll(rotated)];
+            sample_finish(&sample);
+            if (mapped.node && column < COLUMNS_MAX && into->columns >> column & 1)
+                sample_merge(&sites_find(into, mapped)[sites_place(into, column)], &sample);
+        }
+    }
 }
 
 void tally_merge(struct tally *into, const struct tally *from)

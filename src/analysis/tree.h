@@ -31,8 +31,26 @@ void tree_insert_column(struct tree *tree, uint32_t at);
 /* Gives every site a sample for the column, unless it has one. */
 void sites_add_column(struct sites *sites, uint32_t column);
 
-/* Returns the samples of a site, which is added if new. */
-struct sample *sites_find(struct sites *sites, struct site site);
+/* A child tells its parent, so two nodes and two flags tell the site. */
+static inline uint64_t site_key(struct site site)
+{
+    uint64_t start = site.after ? 2ULL * site.after + 1 : 2ULL * site.node;
+    uint64_t end = site.before ? 2ULL * site.before + 1 : 2ULL * site.node;
+    return start << 32 | end;
+}
+
+/* Adds the site if it is new, which moves the samples. */
+uint32_t sites_number(struct sites *sites, struct site site);
+
+static inline struct sample *sites_samples(const struct sites *sites, uint32_t number)
+{
+    return &sites->samples.items[(size_t)number * sites_width(sites)];
+}
+
+static inline struct sample *sites_find(struct sites *sites, struct site site)
+{
+    return sites_samples(sites, sites_number(sites, site));
+}
 
 /* Returns a copy of a table with `added` zero bytes at `at` in each row, and frees the table. */
 void *table_widen(void *table, size_t rows, size_t row_size, size_t at, size_t added);
@@ -47,5 +65,12 @@ static inline void tally_add_span(struct tally *tally, uint64_t total, uint64_t 
 }
 
 void tally_merge(struct tally *into, const struct tally *from);
+
+/* Adds its calls and durations. */
+void node_merge(struct node *into, const struct node *from);
+
+/* The arrays give `into`'s numbers for `from`'s. A node of 0, or a column that does not rotate, is left out.
+ */
+void sites_merge(struct sites *into, const struct sites *from, const uint32_t *nodes, const uint8_t *columns);
 
 #endif

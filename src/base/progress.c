@@ -1,7 +1,6 @@
 #include "base/progress.h"
 
 #include <pthread.h>
-#include <signal.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -11,6 +10,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/helper.h"
 #include "base/log.h"
 #include "base/text.h"
 
@@ -103,13 +103,7 @@ static void start_thread(void)
         pthread_atfork(NULL, NULL, forget_in_child);
     if (!progress.start_ns || clock_monotonic_ns() - progress.end_ns > REDRAW_NS)
         progress.start_ns = clock_monotonic_ns();
-    /* Signals are for the threads that wait for them. */
-    sigset_t all;
-    sigset_t saved;
-    sigfillset(&all);
-    pthread_sigmask(SIG_BLOCK, &all, &saved);
-    progress.is_on = pthread_create(&progress.thread, NULL, keep_drawing, NULL) == 0;
-    pthread_sigmask(SIG_SETMASK, &saved, NULL);
+    progress.is_on = helper_start(&progress.thread, keep_drawing, NULL);
     log_guard = make_way;
 }
 

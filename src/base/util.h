@@ -11,6 +11,9 @@
 #define NOINLINE __attribute__((noinline))
 #define PRINTF_LIKE(format_index) __attribute__((format(printf, format_index, (format_index) + 1)))
 
+/* The loop vanishes where the count is a small constant. */
+#define FOR_UNROLLED(i, count) _Pragma("GCC unroll 8") for (uint32_t i = 0; (i) < (count); (i)++)
+
 /* Keeps the compiler from moving memory accesses across it; emits no instruction. */
 #define COMPILER_BARRIER() __asm__ volatile("" ::: "memory")
 

@@ -47,6 +47,13 @@ bool decode_block(const uint8_t *payload, size_t length, struct spans_block *blo
     return !block->records.failed;
 }
 
+struct long_number decode_long_number(const uint8_t *at)
+{
+    struct wire_reader in = {.next = at, .end = at + WIRE_VARINT_MAX};
+    uint64_t value = wire_get(&in);
+    return (struct long_number){value, in.failed ? NULL : in.next};
+}
+
 static void get_counts(struct wire_reader *in, uint32_t slot_count, struct record *record)
 {
     record->slots = wire_get(in);

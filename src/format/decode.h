@@ -66,6 +66,69 @@ ALWAYS_INLINE bool decode_packed(const uint8_t *at, struct packed_record *record
     return true;
 }
 
+/* The next few check no bounds. They read at most this much of a stretch with so many counts. */
+static inline size_t decode_stretch_size(uint32_t slot_count)
+{
+    return 2 + (2 + slot_count) * (size_t)WIRE_VARINT_MAX;
+}
+
+struct long_number {
+    uint64_t value;
+    const uint8_t *end;
+};
+
+struct long_number decode_long_number(const uint8_t *at);
+
+/* Returns NULL for a number that is too long. */
+ALWAYS_INLINE const uint8_t *decode_number(const uint8_t *at, uint64_t *value)
+{
+    if (at[0] < 0x80) {
+        *value = at[0];
+        return at + 1;
+    }
+    if (LIKELY(at[1] < 0x80)) {
+        *value = at[0] + ((uint64_t)at[1] << 7) - 0x80;
+        return at + 2;
+    }
+    struct long_number number = decode_long_number(at);
+    *value = number.value;
+    return number.end;
+}
+
+/* Gives a count for each of the `expected` slots in turn, and which of them were read. Returns what follows;
+ * that is `record` itself, unless it is a sound record of counts of those slots alone. */
+ALWAYS_INLINE const uint8_t *decode_counts(const uint8_t *record, uint64_t expected, uint32_t expected_count,
+                                           uint64_t *read, uint64_t *counts)
+{
+    *read = 0;
+    const uint8_t *at =
+        *record == (RECORD_COUNTS << 3 | TAG_TYPED) ? decode_number(record + 1, read) : record;
+    if (UNLIKELY(!at || *read & ~expected))
+        return record;
+    if (LIKELY(*read == expected)) {
+        FOR_UNROLLED(i, expected_count)
+            if (UNLIKELY(!(at = decode_number(at, &counts[i]))))
+                return record;
+        return at;
+    }
+    FOR_UNROLLED(i, expected_count) {
+        counts[i] = 0;
+        if (*read & expected & -expected && UNLIKELY(!(at = decode_number(at, &counts[i]))))
+            return record;
+        expected &= expected - 1;
+    }
+    return at;
+}
+
+/* Returns false for anything but a sound record of ergon's own stretch. */
+ALWAYS_INLINE bool decode_own(const uint8_t *at, struct packed_record *record)
+{
+    *record = (struct packed_record){0};
+    const uint8_t *end = *at == (RECORD_OWN << 3 | TAG_TYPED) ? decode_number(at + 1, &record->ticks) : NULL;
+    record->size = end ? (uint32_t)(end - at) : 0;
+    return end;
+}
+
 /* Returns false at the end of the block, and at a malformed record, which sets `records.failed`. */
 ALWAYS_INLINE bool decode_record(struct spans_block *block, struct record *record)
 {

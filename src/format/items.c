@@ -1,5 +1,6 @@
 #include "format/items.h"
 
+#include <pthread.h>
 #include <zstd.h>
 
 /* Even if it grows, a piece fits a block. */
@@ -8,9 +9,28 @@
 /* The archiver must keep up with the program. */
 #define LEVEL 1
 
-/* They are costly to make, and only one thread of a process archives at a time. */
+/* It is costly to make, and only one thread of a process archives at a time. */
 static ZSTD_CCtx *compressor;
-static ZSTD_DCtx *decompressor;
+
+/* Several threads may read at once. */
+static pthread_key_t decompressor_key;
+
+static void free_decompressor(void *decompressor)
+{
+    ZSTD_freeDCtx(decompressor);
+}
+
+__attribute__((constructor)) static void make_decompressor_key(void)
+{
+    pthread_key_create(&decompressor_key, free_decompressor);
+}
+
+static ZSTD_DCtx *own_decompressor(void)
+{
+    if (!pthread_getspecific(decompressor_key))
+        pthread_setspecific(decompressor_key, ZSTD_createDCtx());
+    return heap_checked(pthread_getspecific(decompressor_key));
+}
 
 void item_pack(byte_string *file, enum block_kind kind, const byte_string *item)
 {
@@ -37,9 +57,8 @@ static bool add_piece(byte_string *item, const struct wire_reader *in)
     unsigned long long size = ZSTD_getFrameContentSize(in->next, packed);
     if (in->failed || size > PIECE_SIZE)
         return false;
-    decompressor = decompressor ? decompressor : heap_checked(ZSTD_createDCtx());
     VECTOR_RESERVE(item, item->count + size);
-    if (ZSTD_decompressDCtx(decompressor, item->items + item->count, size, in->next, packed) != size)
+    if (ZSTD_decompressDCtx(own_decompressor(), item->items + item->count, size, in->next, packed) != size)
         return false;
     item->count += size;
     return true;

@@ -78,9 +78,9 @@ static double run_trial(struct design design, enum cost cost, uint64_t seed, str
         uint64_t count = cost_of(cost, call, design.calls, &state);
         truth += (double)count;
         if (schedule.group == 0)
-            sample_add_measured(sample, count, design.call_ns, schedule.draws, design.interval);
+            sample_add_measured(sample, 1, count, design.call_ns, schedule.draws, design.interval);
         else
-            sample_add_unmeasured(sample, design.call_ns);
+            sample_add_unmeasured(sample, 1, design.call_ns);
     }
     sample_finish(sample);
     return truth;
@@ -160,7 +160,7 @@ TEST(a_symmetric_sample_gets_students_interval)
 {
     struct sample sample = {0};
     for (uint64_t i = 1; i <= 10; i++)
-        sample_add_measured(&sample, i, 1, i, 1);
+        sample_add_measured(&sample, 1, i, 1, i, 1);
     sample_finish(&sample);
     struct margin margin;
     assert_true(sample_margin(&sample, &margin));

@@ -1,0 +1,264 @@
+/* The fold's bursts, and its parts, must give the sums that its plain path gives. */
+#include <stdlib.h>
+
+#include "analysis/stitch.h"
+#include "base/hash.h"
+#include "unit.h"
+
+#define SEEDS 150
+#define BLOCKS 12
+#define BLOCK_SIZE 65536
+#define EVENTS 4
+#define SLOTS (EVENTS + 2)
+#define CLOCK_SLOTS (1U | 1U << EVENTS)
+#define DEPTH_LIMIT 100
+
+/* A lane of random records. Each seed has its own habits, so that some make long bursts of each variant. */
+struct lane {
+    uint64_t state;
+    bool rotates;
+    uint32_t units;
+    uint32_t rare_one_in;
+    uint32_t counts_one_in;
+    struct spans_prologue prologue;
+    struct open_entry open[DEPTH_LIMIT];
+    uint8_t blocks[BLOCKS][BLOCK_SIZE];
+    size_t lengths[BLOCKS];
+};
+
+static uint32_t below(struct lane *lane, uint32_t bound)
+{
+    return (uint32_t)(hash_u64(hash_u64(++lane->state)) % bound);
+}
+
+static uint64_t amount(struct lane *lane)
+{
+    return below(lane, 50) ? below(lane, 300) : (uint64_t)below(lane, 1000) << below(lane, 24);
+}
+
+static uint8_t *put_counts(struct lane *lane, uint8_t *out, uint64_t slots)
+{
+    uint64_t counts[SLOTS];
+    for (int slot = 0; slot < SLOTS; slot++)
+        counts[slot] = amount(lane);
+    return record_put_counts(out, slots, counts);
+}
+
+static uint8_t *put_rare(struct lane *lane, uint8_t *out)
+{
+    struct spans_prologue *prologue = &lane->prologue;
+    uint32_t unit = 1 + below(lane, lane->units);
+    bool has_room = prologue->depth < DEPTH_LIMIT;
+    switch (below(lane, 8)) {
+    case 0:
+        return record_put(out, RECORD_MARK, amount(lane));
+    case 1:
+        return record_put(out, RECORD_PAUSED, amount(lane));
+    case 2:
+        return record_put(out, RECORD_COUNTS_LOST, below(lane, 1U << SLOTS));
+    case 3:
+        return lane->rotates ? record_put(out, RECORD_GROUP, prologue->group = 1 + below(lane, 2)) : out;
+    case 4:
+        if (has_room)
+            lane->open[prologue->depth++] = (struct open_entry){unit, OPEN_FILTERED};
+        return has_room ? record_put_begin(record_put(out, RECORD_FILTERED, unit), amount(lane), unit) : out;
+    case 5:
+        if (has_room)
+            lane->open[prologue->depth++] = (struct open_entry){1, OPEN_ASSIST};
+        return has_room ? record_put_assist(out, amount(lane), 1) : out;
+    case 6:
+        return record_put_misuse(out, MISUSE_STRAY_END, unit, 1);
+    default:
+        return record_put(out, RECORD_OWN, amount(lane));
+    }
+}
+
+static uint8_t *put_stretch(struct lane *lane, uint8_t *out, uint32_t usual_depth)
+{
+    uint32_t *depth = &lane->prologue.depth;
+    if (!below(lane, lane->counts_one_in))
+        out = put_counts(lane, out, below(lane, 20) ? 6 | below(lane, 2) << 3 : below(lane, 1U << SLOTS));
+    if (!below(lane, lane->rare_one_in))
+        return put_rare(lane, out);
+    if (*depth == DEPTH_LIMIT || (*depth && below(lane, 10) < (*depth > usual_depth ? 7 : 4))) {
+        --*depth;
+        return record_put_end(out, amount(lane));
+    }
+    lane->open[*depth] = (struct open_entry){1 + below(lane, lane->units), OPEN_SPAN};
+    return record_put_begin(out, amount(lane), lane->open[(*depth)++].id);
+}
+
+static size_t write_block(struct lane *lane, uint8_t *block)
+{
+    struct spans_prologue *prologue = &lane->prologue;
+    uint8_t *out = record_put_prologue(block + sizeof(struct spans_head), prologue);
+    for (uint32_t depth = 0; depth < prologue->depth; depth++)
+        out = record_put_open_span(out, lane->open[depth].id, lane->open[depth].kind);
+    out = record_put(put_counts(lane, out, CLOCK_SLOTS), RECORD_OWN, amount(lane));
+    uint32_t usual_depth = below(lane, 8) ? below(lane, 3) : 80;
+    for (uint32_t stretches = below(lane, 800); stretches--;)
+        out = put_stretch(lane, out, usual_depth);
+    /* A number is skipped where a block is lost. */
+    prologue->thread_block += below(lane, 15) ? 1 : 2;
+    if (!below(lane, 8)) {
+        out = below(lane, 3) ? record_put(out, RECORD_THREAD_END, amount(lane)) : out;
+        prologue->tid += below(lane, 2);
+        prologue->thread_block = prologue->depth = 0;
+    }
+    return (size_t)(out - block);
+}
+
+static struct lane *write_lane(uint64_t seed, bool rotates)
+{
+    static const uint32_t choices[] = {1, 3, 40, 5000};
+    struct lane *lane = heap_zeroed(1, sizeof *lane);
+    lane->state = seed << 32;
+    lane->rotates = rotates;
+    lane->units = choices[below(lane, 4)];
+    lane->rare_one_in = choices[1 + below(lane, 3)];
+    lane->counts_one_in = choices[below(lane, 4)];
+    lane->prologue =
+        (struct spans_prologue){.tid = 7, .rate = 1592653589, .group = rotates, .slot_count = SLOTS};
+    for (uint32_t slot = 0; slot < SLOTS; slot++)
+        lane->prologue.slots[slot] =
+            (struct slot){.role = slot < EVENTS ? SLOT_EVENT : SLOT_ENABLED + slot - EVENTS,
+                          .follows_clock = CLOCK_SLOTS >> slot & 1,
+                          .event = slot};
+    for (int i = 0; i < BLOCKS; i++)
+        lane->lengths[i] = write_block(lane, lane->blocks[i]);
+    return lane;
+}
+
+static void fold_blocks(struct fold *fold, const struct lane *lane, int first, int end)
+{
+    static struct spans_block block;
+    for (int i = first; i < end; i++) {
+        assert_true(decode_block(lane->blocks[i], lane->lengths[i], &block));
+        assert_int_equal(stretches_fold_block(fold, &block), VERDICT_TAKEN);
+    }
+}
+
+static void free_fold(struct fold *fold)
+{
+    struct sums *sums = fold->sums;
+    free(fold->thread.spans.items);
+    fold_close(fold);
+    sums_free(sums);
+}
+
+static uint64_t mix(uint64_t hash, const uint64_t *values, size_t count)
+{
+    return hash_u64(hash + hash_bytes(values, count * sizeof *values));
+}
+
+#define MIX(hash, ...) mix(hash, (uint64_t[]){__VA_ARGS__}, ARRAY_SIZE(((uint64_t[]){__VA_ARGS__})))
+
+static uint64_t digest_node(const struct tree *tree, uint32_t number, uint64_t path)
+{
+    const struct node *node = &tree->nodes.items[number];
+    uint64_t hash = MIX(path, node->calls, node->filtered_calls);
+    for (uint32_t i = 0; i < histogram_size(&node->durations); i++)
+        hash += histogram_count(&node->durations, i) *
+                hash_u64(histogram_bucket(histogram_value(&node->durations, i)));
+    for (uint32_t column = 0; column < tree->column_count; column++) {
+        const struct tally *tally = &tree_tallies(tree, number)[column];
+        hash = MIX(hash, tally->measured, tally->total, tally->once, tally->self, tally->min, tally->max,
+                   tally->split);
+    }
+    return hash;
+}
+
+/* Ends the fold, and gives a hash of its sums that does not depend on the order of the nodes. */
+static uint64_t digest(struct fold *fold)
+{
+    if (fold->in_thread)
+        stack_finish(fold);
+    const struct sums *sums = fold->sums;
+    const struct tree *tree = &sums->tree;
+    uint64_t *paths = heap_zeroed(tree->nodes.count, sizeof *paths);
+    uint64_t hash = MIX(0, sums->spans, sums->threads, sums->own_ns, sums->draws, sums->misuses.counts.count);
+    for (uint32_t number = 1; number < tree->nodes.count; number++) {
+        const struct node *node = &tree->nodes.items[number];
+        paths[number] = MIX(paths[node->parent], node->unit, node->kind, sums->roots.items[node->root].tid);
+        hash += digest_node(tree, number, paths[number]);
+    }
+    for (uint32_t number = 0; number < tree->sites.sites.count; number++) {
+        struct site site = tree->sites.sites.items[number];
+        hash += MIX(hash_bytes(sites_samples(&tree->sites, number),
+                               sites_width(&tree->sites) * sizeof(struct sample)),
+                    paths[site.node], paths[site.after], paths[site.before]);
+    }
+    free(paths);
+    free_fold(fold);
+    return hash;
+}
+
+static uint64_t fold_whole(const struct process *process, const struct lane *lane, enum fold_views view,
+                           bool is_plain)
+{
+    struct sums sums = {0};
+    struct fold *fold = fold_open(process, &sums, view);
+    fold->is_plain = is_plain;
+    fold_blocks(fold, lane, 0, BLOCKS);
+    return digest(fold);
+}
+
+TEST(bursts_give_what_the_plain_path_does)
+{
+    for (uint64_t seed = 0; seed < SEEDS; seed++) {
+        struct process process = {.schedule.interval = seed % 3 * 4};
+        for (uint32_t event = seed % 4 / 2; seed % 2 && event < EVENTS - 1; event++)
+            process.groups_of_event[event] = 1 + event % 2;
+        struct lane *lane = write_lane(seed, seed % 2);
+        enum fold_views view = seed % 5 ? FOLD_BY_THREAD : FOLD_BY_PHASE;
+        if (fold_whole(&process, lane, view, false) != fold_whole(&process, lane, view, true))
+            fail_msg("seed %d", (int)seed);
+        free(lane);
+    }
+}
+
+/* Returns whether it could be stitched. */
+static bool add_part(struct fold *fold, const struct lane *lane, int first, int end)
+{
+    struct sums sums[2] = {0};
+    struct fold *before = fold_open(fold->process, &sums[0], FOLD_BY_THREAD);
+    struct fold *part = fold_open(fold->process, &sums[1], FOLD_BY_THREAD);
+    fold_blocks(before, lane, first, first + 1);
+    stitch_inherit(part, before);
+    fold_blocks(part, lane, first + 1, end);
+
+    fold_blocks(fold, lane, first, first + 1);
+    bool is_stitched = stitch_fits(fold, before) && stitch(fold, part);
+    if (!is_stitched)
+        fold_blocks(fold, lane, first + 1, end);
+    free_fold(before);
+    free_fold(part);
+    return is_stitched;
+}
+
+TEST(stitched_parts_give_what_one_fold_does)
+{
+    int parts = 0;
+    int stitched = 0;
+    for (uint64_t seed = 0; seed < SEEDS; seed++) {
+        struct process process = {0};
+        struct lane *lane = write_lane(seed, false);
+        struct sums sums = {0};
+        struct fold *fold = fold_open(&process, &sums, FOLD_BY_THREAD);
+        for (int first = 0, size = 2 + (int)seed % 3; first < BLOCKS; first += size, parts++)
+            stitched += add_part(fold, lane, first, first + size);
+        if (digest(fold) != fold_whole(&process, lane, FOLD_BY_THREAD, true))
+            fail_msg("seed %d", (int)seed);
+        free(lane);
+    }
+    assert_int_equal(stitched, parts);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(bursts_give_what_the_plain_path_does),
+        cmocka_unit_test(stitched_parts_give_what_one_fold_does),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
