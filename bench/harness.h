@@ -58,7 +58,7 @@ static double time_faulting(long spans, long faults)
 }
 
 /* Reads lines of "SPANS FAULTS" and answers each with the nanoseconds a span. */
-static int serve(void)
+static inline int serve(void)
 {
     for (char line[64]; fgets(line, sizeof line, stdin);) {
         char *rest = NULL;

@@ -19,6 +19,7 @@ import lttng
 import pages
 import reports
 import sampler
+import scale
 from measure import EVENTS, ROUNDS, SPANS, Bench, Result
 from workers import Command, Unavailable, Worker, interleave, median_ratio
 
@@ -196,6 +197,10 @@ BENCHMARKS: list[Callable[[Bench], Iterator[Result]]] = [
     cuda_launches.cuda,
     resnet,
     sampler.sampler,
+    scale.threads,
+    scale.fold,
+    scale.cores,
+    scale.billion,
     reports.large_job,
     exports.timelines,
     pages.html,
