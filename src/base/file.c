@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <signal.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -45,6 +46,15 @@ bool file_size_allowed(uint64_t size)
     return getrlimit(RLIMIT_FSIZE, &limit) != 0 || size <= limit.rlim_cur;
 }
 
+/* The limit was lowered after it was checked. The probe writes with signals blocked, so this is in time. */
+static int take_back_signal(long error)
+{
+    uint64_t signals = 1ULL << (SIGXFSZ - 1);
+    if (error == -EFBIG)
+        syscall(SYS_rt_sigtimedwait, &signals, NULL, &(struct timespec){0}, sizeof signals);
+    return (int)error;
+}
+
 int file_write_at(int fd, const void *data, size_t size, uint64_t offset)
 {
     if (!file_size_allowed(offset + size))
@@ -55,10 +65,24 @@ int file_write_at(int fd, const void *data, size_t size, uint64_t offset)
         if (written == -EINTR)
             continue;
         if (written <= 0)
-            return written ? (int)written : -EIO;
+            return written ? take_back_signal(written) : -EIO;
         done += (size_t)written;
     }
     return 0;
+}
+
+int file_allocate(int fd, size_t size)
+{
+    static const char zeros[4096];
+    if (!file_size_allowed(size))
+        return -EFBIG;
+    int error = take_back_signal(or_errno(syscall(SYS_fallocate, fd, 0L, 0L, size)));
+    if (error != -EOPNOTSUPP && error != -ENOSYS && error != -EINTR)
+        return error;
+    error = 0;
+    for (size_t done = 0; done < size && !error; done += sizeof zeros)
+        error = file_write_at(fd, zeros, min_u64(size - done, sizeof zeros), done);
+    return error;
 }
 
 static int format_path(char *path, const char *format, va_list arguments)

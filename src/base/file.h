@@ -17,6 +17,9 @@ void file_close(int fd);
 /* Writes all of `data` at `offset`. Fails with -EFBIG where the kernel would raise SIGXFSZ. */
 int file_write_at(int fd, const void *data, size_t size, uint64_t offset);
 
+/* Gives an empty file `size` zero bytes with room behind them, so that a mapping of it raises no SIGBUS. */
+int file_allocate(int fd, size_t size);
+
 /* Gives `path` new contents at once, by way of PATH.new, which only one process may use at a time. */
 int file_replace(const char *path, const void *data, size_t size);
 

@@ -12,15 +12,19 @@
 
 void (*log_guard)(bool is_writing);
 
-static void write_without_sigpipe(const char *line, size_t length)
+/* Standard error may be a closed pipe, or a file at the limit on sizes. */
+static void write_without_signal(const char *line, size_t length)
 {
-    sigset_t pipe_only;
+    sigset_t signals;
     sigset_t previous;
-    sigemptyset(&pipe_only);
-    sigaddset(&pipe_only, SIGPIPE);
-    pthread_sigmask(SIG_BLOCK, &pipe_only, &previous);
-    if (write(STDERR_FILENO, line, length) < 0 && errno == EPIPE)
-        sigtimedwait(&pipe_only, NULL, &(struct timespec){0});
+    sigemptyset(&signals);
+    sigaddset(&signals, SIGPIPE);
+    sigaddset(&signals, SIGXFSZ);
+    pthread_sigmask(SIG_BLOCK, &signals, &previous);
+    if (write(STDERR_FILENO, line, length) < 0 && (errno == EPIPE || errno == EFBIG)) {
+        sigdelset(&signals, errno == EPIPE ? SIGXFSZ : SIGPIPE);
+        sigtimedwait(&signals, NULL, &(struct timespec){0});
+    }
     pthread_sigmask(SIG_SETMASK, &previous, NULL);
 }
 
@@ -38,7 +42,7 @@ void log_message(const char *format, ...)
     line[length++] = '\n';
     if (log_guard)
         log_guard(true);
-    write_without_sigpipe(line, length);
+    write_without_signal(line, length);
     if (log_guard)
         log_guard(false);
 }
