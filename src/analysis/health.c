@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "analysis/energy/doubts.h"
+#include "format/volume.h"
 
 /* It keeps a forged size from taking all memory. */
 #define RANKS_MAX (1U << 24)
@@ -127,6 +128,25 @@ static void add_node_process(struct health *health, const struct host_merge *on,
             add_note(health, on, entry.text);
 }
 
+/* A report needs no volume, but is where a user would learn that one is bad. */
+static void check_volumes(struct health *health, const struct host_merge *on)
+{
+    const struct summary *summary = &on->host->summary;
+    bool is_second_reading = on->profile->by == BY_RANK || on->profile->by == BY_NODE;
+    /* An archiver may be dropping them, and `ergon top` would read them for each frame. */
+    if (is_second_reading || (summary->is_open && !summary->is_damaged &&
+                              (health->running.count || host_is_live_elsewhere(on->host))))
+        return;
+    VECTOR_EACH(volume, &summary->volumes) {
+        char *damage = volume_check(on->host->files, volume);
+        if (damage)
+            profile_warn(on->profile, "%s; %s", damage,
+                         summary->is_damaged ? "totals may lack that part too"
+                                             : "totals are whole, but exported timelines are not");
+        free(damage);
+    }
+}
+
 void health_add_host(struct health *health, const struct host_merge *on)
 {
     const struct summary *summary = &on->host->summary;
@@ -147,6 +167,7 @@ void health_add_host(struct health *health, const struct host_merge *on)
             add_node_process(health, on, process);
     }
     add_leaders(health, on);
+    check_volumes(health, on);
     struct string_set doubts = {0};
     doubts_of_host(on, &doubts);
     VECTOR_EACH(doubt, &doubts.strings)

@@ -8,34 +8,36 @@
 #include "analysis/energy/ledger.h"
 #include "analysis/fold.h"
 #include "base/file.h"
-#include "base/hash.h"
 #include "base/progress.h"
+#include "format/salvage.h"
 
 /* A reader has to start again only if files that it needs are archived under it. */
 #define LOAD_TRIES 20
+/* What stays missing while nothing else changes is not being archived. */
+#define LOAD_TRIES_ALIKE 3
 
 /* An archiver touches its summary every few seconds, and clocks and caches differ between machines. */
 #define HEARTBEAT_PATIENCE_NS (90 * NS_PER_S)
 
 #define STAT_START_TIME 22
 
-static uint64_t process_key(const char *name, uint64_t start_ns)
-{
-    return hash_u64(hash_bytes(name, strlen(name)) ^ start_ns);
-}
-
-static uint64_t start_of(const byte_string *meta)
-{
-    struct wire_reader in = bytes_reader(meta);
-    struct meta_entry entry;
-    return meta_next(&in, &entry, NULL) && entry.kind == BLOCK_PROCESS ? entry.process.start_monotonic_ns : 0;
-}
-
 /* The processes that have directories. */
 struct attached {
     VECTOR(struct process) processes;
     struct map places; /* by the index of its summary: its own plus 1 */
 };
+
+/* A meta file may have lost the entry that says it. */
+static uint64_t start_of(const struct host *host, const struct run_process *files, const byte_string *meta)
+{
+    uint64_t start_ns = files->is_salvaged ? files->salvaged_start_ns : meta_start_ns(meta);
+    for (size_t i = 0; !start_ns && files->lanes.count && i < host->summary.processes.count; i++) {
+        const struct process_summary *known = &host->summary.processes.items[i];
+        if (!known->retired && strcmp(known->name, files->name) == 0)
+            start_ns = known->start_ns;
+    }
+    return start_ns;
+}
 
 static void attach_directory(struct host *host, struct run_process *files, const struct map *index,
                              struct attached *attached)
@@ -48,20 +50,22 @@ static void attach_directory(struct host *host, struct run_process *files, const
         if (lane->tail_error == -ENOENT && host_is_live_elsewhere(host))
             lane->tail_error = 0;
     run_read_meta(files, &meta, &process.damage);
-    uint32_t known = map_get(index, process_key(files->name, start_of(&meta)));
+    uint64_t start_ns = start_of(host, files, &meta);
+    uint32_t known = map_get(index, summary_key(files->name, start_ns));
     bool is_leftover = known && host->summary.processes.items[known - 1].retired;
     if (is_leftover)
         *VECTOR_PUSH(&host->leftovers) = files;
     host->vanished |= files->vanished;
     /* A directory with nothing in it is just being made or removed. */
-    if (is_leftover || (!meta.count && !files->lanes.count && !process.damage.strings.count)) {
+    if (is_leftover ||
+        (!meta.count && !files->lanes.count && !files->meta_is_torn && !process.damage.strings.count)) {
         free(meta.items);
         process_free(&process);
         return;
     }
     if (!known) {
         *VECTOR_PUSH(&host->summary.processes) =
-            (struct process_summary){.name = heap_format("%s", files->name), .start_ns = start_of(&meta)};
+            (struct process_summary){heap_format("%s", files->name), start_ns, .retired = files->is_salvaged};
         known = (uint32_t)host->summary.processes.count;
     }
     free(host->summary.processes.items[known - 1].meta.items);
@@ -105,14 +109,27 @@ static bool is_stale(const struct host *host, struct process *process)
     return !process->has_live_pid && run_host_is_own(host->files) && meta_has_grown(process);
 }
 
+static void check_directory(struct host *host, struct process *process)
+{
+    host->vanished |= process->files->vanished |= is_stale(host, process);
+    if (!process->files->meta_is_torn || host_runs(host, process))
+        return;
+    char *message =
+        heap_format("%s/" LAYOUT_META " is damaged: it ends in the middle of an entry", process->files->name);
+    string_set_add(&process->damage, message);
+    free(message);
+}
+
 void host_attach(struct host *host)
 {
+    if (host->summary.is_damaged)
+        salvage_host(host->files, &host->summary);
     host->attached_ns = clock_monotonic_ns();
     host->vanished = false;
     struct map index = {0};
     for (uint32_t i = 0; i < host->summary.processes.count; i++) {
         const struct process_summary *summary = &host->summary.processes.items[i];
-        map_put(&index, process_key(summary->name, summary->start_ns), i + 1);
+        map_put(&index, summary_key(summary->name, summary->start_ns), i + 1);
     }
     struct attached attached = {0};
     VECTOR_EACH(files, &host->files->processes)
@@ -121,7 +138,7 @@ void host_attach(struct host *host)
 
     VECTOR_EACH(summary, &host->summary.processes) {
         uint32_t place = map_get(&attached.places, (uint64_t)(summary - host->summary.processes.items));
-        if (summary->sealed.count)
+        if (summary->seal)
             continue;
         struct process *process = VECTOR_PUSH(&host->processes);
         if (place && attached.processes.items)
@@ -129,9 +146,11 @@ void host_attach(struct host *host)
         process->summary = summary;
         host->vanished |= !process->files && !process->summary->retired;
         process_read(process);
-        if (process->files)
-            host->vanished |= process->files->vanished |= is_stale(host, process);
+        if (process->files && !process->files->is_salvaged)
+            check_directory(host, process);
     }
+    if (host->files->marker_damage && host->processes.count)
+        string_set_add(&host->processes.items[0].damage, host->files->marker_damage);
     free(attached.processes.items);
     map_free(&attached.places);
 }
@@ -153,6 +172,50 @@ void host_free(struct host *host)
     run_forget_processes(host->files);
 }
 
+/* The sums of a process can outlast the ledger, so this takes a pass of its own over all that is left. */
+static void rebuild_ledger(struct host *host)
+{
+    struct run_host files = {.directory = host->files->directory, .name = host->files->name};
+    struct host again = {.files = &files, .run_id = host->run_id, .summary.is_damaged = true};
+    VECTOR_EACH(volume, &host->summary.volumes)
+        *VECTOR_PUSH(&again.summary.volumes) = *volume;
+    free(run_list_processes(&files));
+    host_attach(&again);
+    ledger_advance(&again, true);
+    host->summary.ledger = again.summary.ledger;
+    again.summary.ledger = (struct ledger){0};
+    host_free(&again);
+}
+
+static enum verdict pass_known_readings(void *ledger, struct samples_block *block)
+{
+    return block->monotonic_ns <= ((struct ledger *)ledger)->last_reading_ns ? VERDICT_TAKEN : VERDICT_STOP;
+}
+
+/* The ledger has outlasted the positions that say what it has taken in. */
+static void find_ledgers_place(struct host *host, struct process *process)
+{
+    process->is_occupied = process->summary->retired;
+    if (process->identity.job.role != ROLE_SAMPLER || !process->files)
+        return;
+    process->summary->sampler_ended |= process->summary->retired;
+    VECTOR_EACH(lane, &process->files->lanes)
+        run_read_lane(
+            process->files, lane, &process_progress(process, lane)->sampled, LANE_WITH_TAIL,
+            &(struct lane_visitor){.context = &host->summary.ledger, .samples = pass_known_readings});
+}
+
+static void finish_ledger(struct host *host)
+{
+    if (host->summary.lacks_ledger) {
+        rebuild_ledger(host);
+        return;
+    }
+    for (size_t i = 0; host->summary.is_damaged && i < host->processes.count; i++)
+        find_ledgers_place(host, &host->processes.items[i]);
+    ledger_advance(host, true);
+}
+
 static char *load_once(struct host *host, unsigned views)
 {
     /* In this order, whatever is archived between the two is in the summary. */
@@ -162,7 +225,7 @@ static char *load_once(struct host *host, unsigned views)
         string_set_add(&host->summary.damage, damage);
     free(damage);
     host_attach(host);
-    ledger_advance(host, true);
+    finish_ledger(host);
     uint64_t blocks = 0;
     VECTOR_EACH(process, &host->processes)
         blocks += excess(process->exit.block_count, process->summary->blocks_read);
@@ -176,9 +239,13 @@ static char *load_once(struct host *host, unsigned views)
 char *host_load(struct host *host, unsigned views)
 {
     char *error = load_once(host, views);
-    for (int tries = 1; !error && host->vanished && tries < LOAD_TRIES; tries++) {
+    int tries_alike = 1;
+    for (int tries = 1; !error && host->vanished && tries < LOAD_TRIES && tries_alike < LOAD_TRIES_ALIKE;
+         tries++) {
+        uint64_t signature = run_listing_signature(host->files);
         host_free(host);
         error = load_once(host, views);
+        tries_alike = signature == run_listing_signature(host->files) ? tries_alike + 1 : 1;
     }
     return error;
 }

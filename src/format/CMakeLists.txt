@@ -9,6 +9,6 @@ if(NOT ERGON_BUILD_CLI)
 endif()
 
 ergon_layer(ergon_archive bench.c builder.c compact.c detail.c histogram.c items.c ledger.c listing.c reader.c
-    summary.c sums.c tree.c volume.c)
+    salvage.c strays.c summary.c sums.c tree.c volume.c)
 target_include_directories(ergon_archive SYSTEM PRIVATE ${ZSTD_INCLUDE_DIR})
 target_link_libraries(ergon_archive PUBLIC ergon_format PRIVATE ${ZSTD_LIBRARY})

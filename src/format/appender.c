@@ -13,11 +13,23 @@
 /* Pages can be freed only once they are on the disk. */
 #define RECYCLE_LAG (3 * RECYCLE_WINDOW)
 
-static bool is_our_file(const struct held_file *file, int fd)
+enum held_state {
+    HELD_IS_ANOTHER_FILE,
+    HELD_IS_REMOVED,
+    HELD_IS_SOUND
+};
+
+static enum held_state state_of(const struct held_file *file, int fd)
 {
     struct stat status;
-    return fd >= 0 && fstat(fd, &status) == 0 && status.st_dev == file->device &&
-           status.st_ino == file->inode;
+    if (fd < 0 || fstat(fd, &status) != 0 || status.st_dev != file->device || status.st_ino != file->inode)
+        return HELD_IS_ANOTHER_FILE;
+    return file->counts_links && !status.st_nlink ? HELD_IS_REMOVED : HELD_IS_SOUND;
+}
+
+static bool is_our_file(const struct held_file *file, int fd)
+{
+    return state_of(file, fd) != HELD_IS_ANOTHER_FILE;
 }
 
 int (*appender_deputy)(const char *path, bool create);
@@ -40,6 +52,7 @@ int appender_create(struct appender *appender)
     fstat(fd, &status);
     appender->held.device = status.st_dev;
     appender->held.inode = status.st_ino;
+    appender->held.counts_links = status.st_nlink != 0;
     /* A held descriptor goes on working after the program changes user or root. */
     appender->held.fd = file_park(fd);
     return 0;
@@ -57,8 +70,9 @@ static int write_through(struct appender *appender, int fd, const void *data, si
 
 int appender_write(struct appender *appender, const void *data, size_t size)
 {
-    if (is_our_file(&appender->held, appender->held.fd))
-        return write_through(appender, appender->held.fd, data, size);
+    enum held_state state = state_of(&appender->held, appender->held.fd);
+    if (state != HELD_IS_ANOTHER_FILE)
+        return state == HELD_IS_REMOVED ? -ENOENT : write_through(appender, appender->held.fd, data, size);
 
     appender->held.fd = -1;
     int fd = open_for_writing(appender->path, false);
@@ -71,6 +85,17 @@ int appender_write(struct appender *appender, const void *data, size_t size)
     int error = write_through(appender, fd, data, size);
     appender->held.fd = file_park(fd);
     return error;
+}
+
+bool appender_is_removed(const struct appender *appender)
+{
+    return state_of(&appender->held, appender->held.fd) == HELD_IS_REMOVED;
+}
+
+void appender_reserve(const struct appender *appender, size_t size)
+{
+    if (is_our_file(&appender->held, appender->held.fd) && file_size_allowed(appender->size + size))
+        syscall(SYS_fallocate, appender->held.fd, (long)FALLOC_FL_KEEP_SIZE, appender->size, size);
 }
 
 void appender_recycle_cache(struct appender *appender)

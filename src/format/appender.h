@@ -12,6 +12,7 @@ struct held_file {
     int fd; /* -1 while none is held */
     uint64_t device;
     uint64_t inode;
+    bool counts_links; /* some filesystems always say 0 */
 };
 
 struct appender {
@@ -27,8 +28,15 @@ extern int (*appender_deputy)(const char *path, bool create);
 /* Creates the file named by `appender->path`, which must not exist. Returns 0 or a negative errno. */
 int appender_create(struct appender *appender);
 
-/* Appends all of `data` or none of it. Returns 0 or a negative errno. */
+/* Appends all of `data` or none of it. Returns 0, -ENOENT if the file was removed, or another negative errno.
+ */
 int appender_write(struct appender *appender, const void *data, size_t size);
+
+/* Whether the file has no name left, in any directory. */
+bool appender_is_removed(const struct appender *appender);
+
+/* Sets room aside for that many more bytes, where the filesystem can, for when the disk is full. */
+void appender_reserve(const struct appender *appender, size_t size);
 
 /* Starts writing the newer part of the file to disk, and frees the cache of the older part. */
 void appender_recycle_cache(struct appender *appender);

@@ -26,7 +26,7 @@ int bench_read_marker(const char *directory, struct bench_marker *marker)
                  (marker->version > BENCH_VERSION ||
                   (layout_marker_field(text, "\ncreated_ns ", &marker->created_wall_ns) &&
                    layout_marker_field(text, "\nruns ", &marker->runs)));
-    return whole ? 0 : -EBADMSG;
+    return whole && (marker->runs || marker->version > BENCH_VERSION) ? 0 : -EBADMSG;
 }
 
 static void note_entry(void *is_used, const char *path, const char *name)
@@ -89,17 +89,23 @@ void bench_remove_unused(const char *directory, bool with_directory)
         rmdir(directory);
 }
 
-static bool has_run_marker(const char *directory)
+static bool is_run(const char *directory)
 {
-    struct run_marker marker;
-    int error = layout_read_marker(directory, &marker);
-    return error != -ENOENT && error != -ENOTDIR;
+    struct run run;
+    int error = layout_read_marker(directory, &(struct run_marker){0});
+    if (error != -ENOENT)
+        return error != -ENOTDIR;
+    char *refusal = run_open(&run, directory);
+    bool has_lost_marker = !refusal;
+    free(refusal);
+    run_close(&run);
+    return has_lost_marker;
 }
 
 static void add_if_run(void *context, const char *path, const char *name)
 {
     struct run_list *list = context;
-    if (has_run_marker(path) && !(list->planned && strcmp(name, BENCH_UNFINISHED) == 0))
+    if (is_run(path) && !(list->planned && strcmp(name, BENCH_UNFINISHED) == 0))
         *VECTOR_PUSH(&list->paths) = heap_format("%s", path);
 }
 
@@ -108,17 +114,15 @@ char *run_list_find(struct run_list *list, const char *directory)
     *list = (struct run_list){0};
     struct bench_marker marker;
     int error = bench_read_marker(directory, &marker);
-    if (error == -EBADMSG)
-        return heap_format("cannot open the bench %s: its file '" LAYOUT_BENCH_MARKER "' is damaged",
-                           directory);
+    list->marker_is_damaged = error == -EBADMSG;
     if (marker.version > BENCH_VERSION)
         return heap_format("cannot open the bench %s: it has format version %" PRIu64
                            " and this ergon reads up to %d; use a newer ergon",
                            directory, marker.version, BENCH_VERSION);
-    list->planned = marker.runs;
-    if (!has_run_marker(directory))
+    list->planned = list->marker_is_damaged ? 1 : marker.runs;
+    if (!is_run(directory))
         run_each_entry(directory, add_if_run, list);
-    if (!list->paths.count && !error)
+    if (!list->paths.count && (!error || list->marker_is_damaged))
         return heap_format(
             "the bench %s has no finished run; if one has started, it is in %s/" BENCH_UNFINISHED, directory,
             directory);

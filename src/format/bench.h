@@ -29,6 +29,7 @@ void bench_remove_unused(const char *directory, bool with_directory);
 struct run_list {
     VECTOR(char *) paths;
     uint64_t planned; /* by a bench; 0 if it is not one */
+    bool marker_is_damaged;
 };
 
 /* Lists a bench's finished repeats, or the runs in a directory, or else `directory` itself. Returns NULL, or

@@ -36,6 +36,8 @@ enum block_kind {
     BLOCK_MACHINE = 22,
     BLOCK_START_UP = 23,
     BLOCK_LEAVING = 24,
+    BLOCK_RETIRED = 25, /* part of an item, in a volume */
+    BLOCK_GAP = 26,     /* in a segment or a buffer */
 };
 
 struct block_header {

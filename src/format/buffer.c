@@ -2,13 +2,11 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <inttypes.h>
 #include <linux/magic.h>
 #include <string.h>
 #include <sys/file.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
-#include <sys/syscall.h>
 #include <sys/vfs.h>
 #include <unistd.h>
 
@@ -20,13 +18,22 @@
 /* Programs need /dev/shm too, and a container's is small. */
 #define AMPLE_FREE_BYTES (1ULL << 30)
 
+static bool is_memory(const char *place, struct statfs *filesystem)
+{
+    return statfs(place, filesystem) == 0 &&
+           (filesystem->f_type == TMPFS_MAGIC || filesystem->f_type == RAMFS_MAGIC);
+}
+
+bool buffer_place_is_memory(const char *place)
+{
+    return is_memory(place, &(struct statfs){0});
+}
+
 /* On a disk, writeback would make the pages fault again, in the middle of the user's spans. */
 static bool is_memory_with_room(const char *place)
 {
     struct statfs filesystem;
-    if (statfs(place, &filesystem) != 0)
-        return false;
-    if (filesystem.f_type != TMPFS_MAGIC && filesystem.f_type != RAMFS_MAGIC)
+    if (!is_memory(place, &filesystem))
         return false;
     return filesystem.f_bavail >= filesystem.f_blocks / 2 ||
            filesystem.f_bavail * (uint64_t)filesystem.f_bsize >= AMPLE_FREE_BYTES;
@@ -34,13 +41,9 @@ static bool is_memory_with_room(const char *place)
 
 static int map_file(struct buffer_file *file, int fd)
 {
-
-    if (!file_size_allowed(BUFFER_SIZE))
-        return -EFBIG;
-    /* A write to a page that has no room behind it would raise SIGBUS. */
-    if (syscall(SYS_fallocate, fd, 0, 0L, (long)BUFFER_SIZE) != 0 &&
-        (errno != EOPNOTSUPP || ftruncate(fd, BUFFER_SIZE) != 0))
-        return -errno;
+    int error = file_allocate(fd, BUFFER_SIZE);
+    if (error)
+        return error;
     void *memory = mmap(NULL, BUFFER_SIZE, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_POPULATE, fd, 0);
     if (memory == MAP_FAILED)
         return -errno;
@@ -51,8 +54,8 @@ static int map_file(struct buffer_file *file, int fd)
 
 static int create_in(struct buffer_file *file, const char *place, uint32_t lane, uint64_t run_id)
 {
-    int error = file_path(file->target, "%s/" BUFFER_FILE_PREFIX "%016" PRIx64 "-%d-%" PRIu32 "-%" PRIx64,
-                          place, run_id, (int)getpid(), lane, clock_monotonic_ns());
+    int error = file_path(file->target, "%s/" BUFFER_FILE_OF_RUN "%d-%" PRIu32 "-%" PRIx64, place, run_id,
+                          (int)getpid(), lane, clock_monotonic_ns());
     int fd = error ? error : file_open(file->target, O_RDWR | O_CREAT | O_EXCL, 0600);
     if (fd < 0)
         return fd;
@@ -76,7 +79,7 @@ static int create_shared(struct buffer_file *file, const char *place, const char
     if (place[0])
         return create_in(file, place, lane, run_id);
 
-    const char *const places[] = {"/dev/shm", "/run", "/tmp", directory};
+    const char *const places[] = {BUFFER_PLACES, directory};
     error = -ENOSPC;
     for (size_t i = 0; error && i < ARRAY_SIZE(places); i++)
         if (is_memory_with_room(places[i]))

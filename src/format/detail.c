@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/file.h"
@@ -24,6 +25,8 @@ int detail_load(const struct segment *segment, byte_string *blocks)
     blocks->count = 0;
     const struct buffer *tail = segment->lane->tail.copy;
     if (segment->index >= segment->lane->end_segment) {
+        if (tail && tail->gap.error)
+            add_block(blocks, BLOCK_GAP, (const uint8_t *)&tail->gap, sizeof tail->gap);
         if (tail && tail->committed)
             add_block(blocks, BLOCK_SPANS, tail->payload, tail->committed);
         return 0;
@@ -44,20 +47,22 @@ int detail_load(const struct segment *segment, byte_string *blocks)
     return (int)got;
 }
 
-int detail_append(const char *host_directory, struct volume *volume, const struct segment *segment,
-                  const byte_string *blocks)
+static byte_string start_item(const struct run_process *process, uint64_t start_ns)
 {
     byte_string item = {0};
-    const char *name = strrchr(segment->process->directory, '/') + 1;
+    const char *name = strrchr(process->directory, '/') + 1;
     bytes_add(&item, name, strlen(name) + 1);
-    struct codec codec = {.out = &item};
-    codec_number(&codec, segment->start_ns);
-    codec_number(&codec, segment->lane->number);
-    codec_number(&codec, segment->index);
-    bytes_add(&item, blocks->items, blocks->count);
+    codec_number(&(struct codec){.out = &item}, start_ns);
+    return item;
+}
+
+/* Frees the item. */
+static int append_item(const char *host_directory, struct volume *volume, enum block_kind kind,
+                       byte_string *item)
+{
     byte_string packed = {0};
-    item_pack(&packed, BLOCK_DETAIL, &item);
-    free(item.items);
+    item_pack(&packed, kind, item);
+    free(item->items);
 
     char *path = heap_format(LAYOUT_VOLUME, host_directory, volume->number);
     int fd = file_open(path, O_WRONLY | O_CREAT, 0666);
@@ -65,19 +70,42 @@ int detail_append(const char *host_directory, struct volume *volume, const struc
     if (fd >= 0 && close(fd) != 0 && !error)
         error = -errno;
     volume->size += error ? 0 : packed.count;
-    volume->segments += !error;
+    volume->segments += !error && kind == BLOCK_DETAIL;
     free(path);
     free(packed.items);
     return error;
 }
 
+int detail_append(const char *host_directory, struct volume *volume, const struct segment *segment,
+                  const byte_string *blocks)
+{
+    byte_string item = start_item(segment->process, segment->start_ns);
+    struct codec codec = {.out = &item};
+    codec_number(&codec, segment->lane->number);
+    codec_number(&codec, segment->index);
+    bytes_add(&item, blocks->items, blocks->count);
+    return append_item(host_directory, volume, BLOCK_DETAIL, &item);
+}
+
+int detail_append_retired(const char *host_directory, struct volume *volume,
+                          const struct run_process *process, struct process_summary *summary)
+{
+    byte_string item = start_item(process, summary->start_ns);
+    struct codec codec = {.out = &item};
+    code_bytes(&codec, &summary->meta);
+    code_strings(&codec, &summary->damage);
+    return append_item(host_directory, volume, BLOCK_RETIRED, &item);
+}
+
 static void trim_volume(const char *path, const struct summary *summary, const char *host_directory)
 {
     bool is_listed = false;
+    struct stat status;
     VECTOR_EACH(volume, &summary->volumes) {
         char *listed = heap_format(LAYOUT_VOLUME, host_directory, volume->number);
         if (strcmp(listed, path) == 0)
-            is_listed = truncate(path, (off_t)volume->size) == 0 || errno != ENOENT;
+            is_listed = stat(path, &status) != 0 || (uint64_t)status.st_size <= volume->size ||
+                        truncate(path, (off_t)volume->size) == 0 || errno != ENOENT;
         free(listed);
     }
     if (!is_listed)

@@ -24,6 +24,10 @@ int detail_load(const struct segment *segment, byte_string *blocks);
 int detail_append(const char *host_directory, struct volume *volume, const struct segment *segment,
                   const byte_string *blocks);
 
+/* Follows a process's last segment with all else that it takes to fold them again. */
+int detail_append_retired(const char *host_directory, struct volume *volume,
+                          const struct run_process *process, struct process_summary *summary);
+
 /* Removes the volumes that the summary does not list, and cuts the others to their sizes. */
 void detail_trim(const char *host_directory, const struct summary *summary);
 

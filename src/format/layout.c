@@ -37,8 +37,10 @@ int layout_read_marker(const char *directory, struct run_marker *marker)
     *marker = (struct run_marker){0};
     if (!layout_marker_field(text, "ergon run format ", &marker->version) || !marker->version)
         return -EBADMSG;
-    if (marker->version > FORMAT_VERSION)
+    if (marker->version > FORMAT_VERSION) {
+        layout_marker_field(text, "\ncreated_ns ", &marker->created_wall_ns);
         return 0;
+    }
     bool whole = layout_marker_field(text, "\nid ", &marker->id) &&
                  layout_marker_field(text, "\ncreated_ns ", &marker->created_wall_ns) &&
                  layout_marker_field(text, "\ncreator_pid ", &marker->creator_pid);
@@ -114,14 +116,30 @@ int layout_make_directory(const char *requested, char directory[PATH_MAX])
     return error;
 }
 
+static const char *own_host_name(struct utsname *system)
+{
+    uname(system);
+    for (char *slash; (slash = strchr(system->nodename, '/'));)
+        *slash = '_';
+    return system->nodename;
+}
+
+/* It may hold a bench, or a run that has lost its marker. */
+static bool is_taken(const char *directory)
+{
+    char path[PATH_MAX];
+    return (file_path(path, "%s/" LAYOUT_BENCH_MARKER, directory) == 0 && access(path, F_OK) == 0) ||
+           (file_path(path, "%s/" LAYOUT_HOST_PREFIX "%s/summary", directory,
+                      own_host_name(&(struct utsname){0})) == 0 &&
+            access(path, F_OK) == 0);
+}
+
 int layout_create_run(const char *requested, uint64_t job_key, char directory[PATH_MAX], uint64_t *id)
 {
     int error = layout_make_directory(requested, directory);
     if (error)
         return error;
-
-    char bench[PATH_MAX];
-    if (file_path(bench, "%s/" LAYOUT_BENCH_MARKER, directory) == 0 && access(bench, F_OK) == 0)
+    if (is_taken(directory))
         return -EEXIST;
     *id = layout_random_id();
     return write_marker(directory, *id, job_key);
@@ -129,13 +147,7 @@ int layout_create_run(const char *requested, uint64_t job_key, char directory[PA
 
 int layout_host_path(const char *run, char directory[PATH_MAX])
 {
-    struct utsname system = {0};
-    uname(&system);
-    char *host = system.nodename;
-    for (char *slash; (slash = strchr(host, '/'));)
-        *slash = '_';
-
-    return file_path(directory, "%s/" LAYOUT_HOST_PREFIX "%s", run, host);
+    return file_path(directory, "%s/" LAYOUT_HOST_PREFIX "%s", run, own_host_name(&(struct utsname){0}));
 }
 
 int layout_create_host(const char *run, uint64_t id, char directory[PATH_MAX])

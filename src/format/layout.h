@@ -29,7 +29,7 @@ struct run_marker {
 };
 
 /* Returns 0, -ENOENT where there is no run, -EBADMSG for a damaged marker, or another negative errno.
- * Only `version` is read from the marker of a newer format. */
+ * Only `version` and `created_wall_ns` are read from the marker of a newer format. */
 int layout_read_marker(const char *directory, struct run_marker *marker);
 
 /* Finds the number after `key` in a marker's text. */

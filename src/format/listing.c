@@ -1,16 +1,20 @@
 /* Finds runs, and the hosts, processes and lanes in one. */
 #include "format/reader.h"
 
+#include <ctype.h>
 #include <dirent.h>
 #include <errno.h>
 #include <inttypes.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/file.h"
 #include "base/text.h"
 #include "format/bench.h"
 #include "format/detail.h"
+
+#define READ_AS_NEWEST ", so the run is read as if it had this ergon's format"
 
 static int is_not_hidden(const struct dirent *entry)
 {
@@ -60,6 +64,7 @@ static void add_lane_file(void *context, const char *path, const char *name)
         lane->first_segment = index;
     if (segment)
         lane->end_segment = index + 1;
+    lane->segment_count += segment;
 }
 
 struct listing {
@@ -85,6 +90,11 @@ static struct run_process *new_process(struct run_host *host, const char *path)
 static void add_process(void *context, const char *path, const char *name)
 {
     struct listing *listing = context;
+    uint32_t number = 0;
+    if (text_starts_with(name, LAYOUT_VOLUME_PREFIX) &&
+        isdigit((unsigned char)name[strlen(LAYOUT_VOLUME_PREFIX)]) &&
+        !skip_number(name + strlen(LAYOUT_VOLUME_PREFIX), &number)[0])
+        *VECTOR_PUSH(&listing->host->volumes) = number;
     if (name[0] >= '0' && name[0] <= '9')
         note_error(&listing->error, path,
                    run_each_entry(path, add_lane_file, new_process(listing->host, path)));
@@ -113,16 +123,38 @@ bool run_process_is_as_listed(const struct run_process *process)
     return same || process->is_one_file;
 }
 
+uint64_t run_listing_signature(const struct run_host *host)
+{
+    uint64_t signature = 1;
+    VECTOR_EACH(process, &host->processes) {
+        signature = hash_u64(signature ^ hash_bytes(process->name, strlen(process->name)));
+        VECTOR_EACH(lane, &process->lanes)
+            signature = hash_u64(hash_u64(signature ^ lane->first_segment) ^
+                                 (2ULL * lane->end_segment + lane->has_buffer));
+    }
+    return signature;
+}
+
+static void forget_process(struct run_process *process)
+{
+    VECTOR_EACH(lane, &process->lanes) {
+        free(lane->tail.copy);
+        free(lane->salvaged.items);
+    }
+    free(process->lanes.items);
+    free(process->directory);
+    free(process->salvaged_meta.items);
+    string_set_free(&process->salvaged_damage);
+}
+
 void run_forget_processes(struct run_host *host)
 {
-    VECTOR_EACH(process, &host->processes) {
-        VECTOR_EACH(lane, &process->lanes)
-            free(lane->tail.copy);
-        free(process->lanes.items);
-        free(process->directory);
-    }
+    VECTOR_EACH(process, &host->processes)
+        forget_process(process);
     free(host->processes.items);
+    free(host->volumes.items);
     memset(&host->processes, 0, sizeof host->processes);
+    memset(&host->volumes, 0, sizeof host->volumes);
 }
 
 static struct run_host host_at(char *directory)
@@ -152,12 +184,25 @@ bool run_host_is_own(const struct run_host *host)
     return same;
 }
 
-static char *check_marker(const char *directory, struct run_marker *marker, bool *is_one_file)
+static void note_host_file(void *is_run, const char *path, const char *name)
 {
-    int error = layout_read_marker(directory, marker);
-    if (error == -ENOTDIR && (*is_one_file = detail_read_handed_marker(directory, marker)))
-        error = 0;
-    if (error == -ENOENT && bench_read_marker(directory, &(struct bench_marker){0}) == 0)
+    char *meta = heap_format("%s/" LAYOUT_META, path);
+    *(bool *)is_run |= strcmp(name, "summary") == 0 || access(meta, F_OK) == 0;
+    free(meta);
+}
+
+/* Whatever its marker says. */
+static bool holds_records(const struct run *run)
+{
+    bool is_run = false;
+    for (size_t i = 0; i < run->hosts.count && !is_run; i++)
+        run_each_entry(run->hosts.items[i].directory, note_host_file, &is_run);
+    return is_run;
+}
+
+static char *explain_marker(const char *directory, const struct run_marker *marker, int error)
+{
+    if (error == -ENOENT && bench_read_marker(directory, &(struct bench_marker){0}) != -ENOENT)
         return heap_format("%s is a bench, not one run; name one of its repeats, such as %s/1", directory,
                            directory);
     if (error == -ENOENT && access(directory, F_OK) == 0)
@@ -176,17 +221,24 @@ static char *check_marker(const char *directory, struct run_marker *marker, bool
 char *run_open(struct run *run, const char *directory)
 {
     *run = (struct run){0};
-    bool is_one_file = false;
-    char *error = check_marker(directory, &run->marker, &is_one_file);
-    if (error)
-        return error;
-    if (is_one_file) {
+    int error = layout_read_marker(directory, &run->marker);
+    if (error == -ENOTDIR && detail_read_handed_marker(directory, &run->marker)) {
         *VECTOR_PUSH(&run->hosts) = host_at(heap_format("%s", directory));
         run->hosts.items[0].is_one_file = true;
-    } else {
-        note_error(&error, directory, run_each_entry(directory, add_host, run));
+        error = 0;
     }
-    return error;
+    char *message = explain_marker(directory, &run->marker, error);
+    if (run->hosts.count || (message && error != -ENOENT && error != -EBADMSG))
+        return message;
+    note_error(&message, directory, run_each_entry(directory, add_host, run));
+    if (!error || !holds_records(run))
+        return message;
+    free(message);
+    run->marker = (struct run_marker){.version = FORMAT_VERSION};
+    VECTOR_EACH(host, &run->hosts)
+        host->marker_damage = error == -ENOENT ? LAYOUT_MARKER " is missing" READ_AS_NEWEST
+                                               : LAYOUT_MARKER " is damaged" READ_AS_NEWEST;
+    return NULL;
 }
 
 void run_close(struct run *run)
@@ -204,21 +256,41 @@ struct newest {
     uint64_t created_wall_ns;
 };
 
+static uint64_t changed_wall_ns(const char *directory, const char *name)
+{
+    char *path = heap_format("%s/%s", directory, name);
+    struct stat status = {0};
+    stat(path, &status);
+    free(path);
+    return (uint64_t)status.st_mtim.tv_sec * NS_PER_S + (uint64_t)status.st_mtim.tv_nsec;
+}
+
+/* One that is damaged or of a newer format counts too, or an older run would be shown in its place. Returns 0
+ * if it is neither a run nor a bench. */
+static uint64_t created_wall_ns(const char *path)
+{
+    struct bench_marker bench;
+    struct run_marker marker;
+    int error = bench_read_marker(path, &bench);
+    if (!error || error == -EBADMSG)
+        return !error && bench.created_wall_ns ? bench.created_wall_ns
+                                               : changed_wall_ns(path, LAYOUT_BENCH_MARKER);
+    error = layout_read_marker(path, &marker);
+    if (error && error != -EBADMSG)
+        return 0;
+    return !error && marker.created_wall_ns ? marker.created_wall_ns : changed_wall_ns(path, LAYOUT_MARKER);
+}
+
 static void keep_if_newer(void *context, const char *path, const char *name)
 {
     (void)name;
     struct newest *newest = context;
-    struct run_marker marker;
-    struct bench_marker bench;
-    if (bench_read_marker(path, &bench) == 0)
-        marker.created_wall_ns = bench.created_wall_ns;
-    else if (layout_read_marker(path, &marker) != 0)
-        return;
-    if (marker.created_wall_ns < newest->created_wall_ns)
+    uint64_t wall_ns = created_wall_ns(path);
+    if (!wall_ns || wall_ns < newest->created_wall_ns)
         return;
     free(newest->path);
     newest->path = heap_format("%s", text_starts_with(path, "./") ? path + 2 : path);
-    newest->created_wall_ns = marker.created_wall_ns;
+    newest->created_wall_ns = wall_ns;
 }
 
 char *run_find_newest(void)

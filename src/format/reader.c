@@ -7,7 +7,10 @@
 #include <sys/stat.h>
 
 #include "base/file.h"
-#include "format/scanner.h"
+#include "format/salvage.h"
+
+/* Of one process. A disk that is nearly full can make a gap every second. */
+#define GAPS_TOLD 16
 
 static void report_damage(struct string_set *damage, const struct run_process *process, const char *path,
                           const char *what)
@@ -50,26 +53,46 @@ bool meta_next(struct wire_reader *meta, struct meta_entry *entry, struct wire_r
     return meta_decode(kind, &in, entry);
 }
 
-void run_read_meta(struct run_process *process, byte_string *meta, struct string_set *damage)
+uint64_t meta_start_ns(const byte_string *meta)
+{
+    struct wire_reader in = bytes_reader(meta);
+    struct meta_entry entry;
+    return meta_next(&in, &entry, NULL) && entry.kind == BLOCK_PROCESS ? entry.process.start_monotonic_ns : 0;
+}
+
+static void read_meta_file(struct run_process *process, byte_string *meta, struct string_set *damage)
 {
     char *path = heap_format(process->is_one_file ? "%s" : "%s/" LAYOUT_META, process->directory);
     struct scanner scanner;
     process->vanished |= scanner_open(&scanner, path, 0) == -ENOENT && process->has_meta;
     struct block_header header;
     uint64_t bad_bytes = 0;
-    meta->count = 0;
     for (const uint8_t *payload; (payload = scanner_next(&scanner, &header));) {
         struct meta_entry entry;
         if (!meta_decode(header.kind, &(struct wire_reader){payload, payload + header.length, false}, &entry))
             bad_bytes += sizeof header + header.length;
-        else if (header.kind != BLOCK_SPANS && header.kind != BLOCK_SAMPLES)
+        else if (header.kind != BLOCK_SPANS && header.kind != BLOCK_SAMPLES && header.kind != BLOCK_GAP)
             meta_add(meta, header.kind, payload, header.length);
     }
-    /* A torn end is a write in progress or cut short by a kill, and shows as a missing BLOCK_EXIT. */
+    /* That may be a write in progress. */
+    process->meta_is_torn = scanner.torn_bytes && !process->is_one_file;
     bool just_created = scanner.error == -ENOENT && !process->lanes.count;
     report_scan(damage, process, path, just_created ? 0 : scanner.error, bad_bytes + scanner.skipped_bytes);
     scanner_close(&scanner);
     free(path);
+}
+
+void run_read_meta(struct run_process *process, byte_string *meta, struct string_set *damage)
+{
+    meta->count = 0;
+    if (!process->is_salvaged) {
+        read_meta_file(process, meta, damage);
+        return;
+    }
+    bytes_add(meta, process->salvaged_meta.items, process->salvaged_meta.count);
+    VECTOR_EACH(message, &process->salvaged_damage.strings)
+        if (damage)
+            string_set_add(damage, *message);
 }
 
 void run_take_tails(struct run_process *process, uint64_t run_id)
@@ -95,11 +118,35 @@ struct lane_reading {
     bool damage_reported;
 };
 
+static enum verdict visit_gap(struct lane_reading *reading, const uint8_t *payload, size_t length)
+{
+    struct gap gap;
+    struct string_set *damage = reading->visitor->damage;
+    if (length < sizeof gap)
+        return VERDICT_MALFORMED;
+    memcpy(&gap, payload, sizeof gap);
+    reading->damage_reported = true;
+    if (!damage)
+        return VERDICT_TAKEN;
+    char *message =
+        damage->strings.count >= GAPS_TOLD
+            ? heap_format("%s lacks more records, for which writes failed", reading->process->name)
+            : heap_format("%s lacks a thread's records from %.3f s to %.3f s after it began, when writes "
+                          "failed: %s",
+                          reading->process->name, (double)gap.from_ns / NS_PER_S,
+                          (double)gap.until_ns / NS_PER_S, file_error_text((int)(gap.error & INT16_MAX)));
+    string_set_add(damage, message);
+    free(message);
+    return VERDICT_TAKEN;
+}
+
 static enum verdict visit_block(struct lane_reading *reading, const char *path, enum block_kind kind,
                                 const uint8_t *payload, size_t length)
 {
     const struct lane_visitor *visitor = reading->visitor;
     struct samples_block samples = {0};
+    if (kind == BLOCK_GAP)
+        return visit_gap(reading, payload, length);
     bool has_spans = kind == BLOCK_SPANS && visitor->spans;
     if (!has_spans && !(kind == BLOCK_SAMPLES && visitor->samples))
         return VERDICT_TAKEN;
@@ -121,10 +168,15 @@ static enum verdict visit_block(struct lane_reading *reading, const char *path, 
 }
 
 /* Returns -ENOENT if there is no such segment, and -EINTR if the visitor stopped. */
-static int read_segment(struct lane_reading *reading, const char *path, bool may_be_torn)
+static int read_segment(struct lane_reading *reading, const struct run_lane *lane, const char *path,
+                        bool may_be_torn)
 {
     struct scanner scanner;
-    int result = scanner_open(&scanner, path, reading->cursor->offset) == -ENOENT ? -ENOENT : 0;
+    bool is_salvaged = salvage_open_segment(&scanner, reading->process, lane, reading->cursor);
+    if (!is_salvaged && reading->process->is_salvaged)
+        return -ENOENT;
+    int result =
+        !is_salvaged && scanner_open(&scanner, path, reading->cursor->offset) == -ENOENT ? -ENOENT : 0;
     struct block_header header;
     uint64_t bad_bytes = 0;
     uint64_t skipped_bytes = 0;
@@ -139,7 +191,7 @@ static int read_segment(struct lane_reading *reading, const char *path, bool may
             reading->cursor->offset = scanner_offset(&scanner);
     }
     bad_bytes += skipped_bytes + (may_be_torn ? 0 : scanner.torn_bytes);
-    if (result != -ENOENT)
+    if (result != -ENOENT && !is_salvaged)
         report_scan(reading->visitor->damage, reading->process, path, scanner.error, bad_bytes);
     scanner_close(&scanner);
     return result;
@@ -174,7 +226,12 @@ static bool read_segments(struct lane_reading *reading, const struct run_lane *l
             *cursor = (struct lane_cursor){.segment = index, .sequence = cursor->sequence};
         /* While a block is being written, the tail still has it. */
         bool may_be_torn = index + 1 >= lane->end_segment && (lane->has_buffer || reading->visitor->samples);
-        int result = read_segment(reading, path, may_be_torn);
+        int result = read_segment(reading, lane, path, may_be_torn);
+        if (result == -ENOENT && index < lane->end_segment && !lane->salvaged.count &&
+            lane->segment_count < lane->end_segment - lane->first_segment) {
+            report_damage(reading->visitor->damage, process, path, "is missing");
+            reading->damage_reported = true;
+        }
         free(path);
         if (result == -EINTR)
             return false;
@@ -182,7 +239,7 @@ static bool read_segments(struct lane_reading *reading, const struct run_lane *l
             *cursor = before;
         if (process->is_one_file || (result == -ENOENT && index >= lane->end_segment))
             break;
-        process->vanished |= result == -ENOENT;
+        process->vanished |= result == -ENOENT && !lane->salvaged.count;
     }
     return true;
 }
@@ -204,6 +261,8 @@ void run_read_lane(struct run_process *process, const struct run_lane *lane, str
         char *link = heap_format(LAYOUT_BUFFER, process->directory, lane->number);
         if (lane->tail_error)
             report_lost_tail(&reading, link, lane->tail_error);
+        if (tail && tail->gap.error)
+            visit_gap(&reading, (const uint8_t *)&tail->gap, sizeof tail->gap);
         if (tail && tail->committed &&
             visit_block(&reading, link, BLOCK_SPANS, tail->payload, tail->committed) == VERDICT_MALFORMED)
             report_lost_tail(&reading, link, -EBADMSG);

@@ -8,11 +8,20 @@
 #include "format/tail.h"
 #include "format/telemetry.h"
 
+/* Where in the volumes a segment is. */
+struct salvaged_segment {
+    uint32_t index;
+    uint32_t volume;
+    uint64_t offset;
+};
+
 struct run_lane {
     uint32_t number;
     uint32_t first_segment; /* of those that were listed */
     uint32_t end_segment;   /* after the last */
+    uint32_t segment_count; /* fewer than lie between those, if one is missing */
     bool has_buffer;
+    VECTOR(struct salvaged_segment) salvaged; /* by salvage.h, in order */
     /* From run_take_tails(). */
     struct tail tail;
     int tail_error; /* a negative errno if it is lost */
@@ -24,14 +33,24 @@ struct run_process {
     bool is_one_file;
     bool has_meta;
     bool vanished; /* its listing has turned out to be stale, as when it is archived */
+    bool meta_is_torn;
     VECTOR(struct run_lane) lanes;
+
+    /* From salvage.h, for a process that has no directory. */
+    bool is_salvaged;
+    uint64_t salvaged_start_ns;
+    byte_string salvaged_meta;
+    struct string_set salvaged_damage;
 };
 
 struct run_host {
     char *directory;
     const char *name; /* the part of `directory` inside the run */
     bool is_one_file;
-    VECTOR(struct run_process) processes; /* from run_list_processes() */
+    const char *marker_damage; /* of the run; NULL if there is none */
+    /* From run_list_processes(). */
+    VECTOR(struct run_process) processes;
+    VECTOR(uint32_t) volumes;
 };
 
 struct run {
@@ -61,7 +80,8 @@ struct lane_visitor {
     struct string_set *damage;
 };
 
-/* Lists the hosts. Returns NULL, or a message for free() that says why `directory` is not a readable run. */
+/* Lists the hosts. Returns NULL, or a message for free() that says why `directory` is not a readable run.
+ * Close it in either case. The id is 0 if the marker is damaged. */
 char *run_open(struct run *run, const char *directory);
 
 void run_close(struct run *run);
@@ -85,6 +105,9 @@ char *run_list_processes(struct run_host *host);
 /* Whether it has started no lane or segment since it was listed. */
 bool run_process_is_as_listed(const struct run_process *process);
 
+/* It changes when a process, a segment or a buffer comes or goes. */
+uint64_t run_listing_signature(const struct run_host *host);
+
 void run_forget_processes(struct run_host *host);
 
 /* Copies the buffers. Do it before reading the meta file, which then has every name that the lanes use. */
@@ -94,6 +117,9 @@ void run_take_tails(struct run_process *process, uint64_t run_id);
 void run_read_meta(struct run_process *process, byte_string *meta, struct string_set *damage);
 
 void meta_add(byte_string *meta, enum block_kind kind, const uint8_t *payload, size_t length);
+
+/* Returns 0 if they do not say. */
+uint64_t meta_start_ns(const byte_string *meta);
 
 /* Decodes the next of them; strings point into them. `payload` may be NULL. */
 bool meta_next(struct wire_reader *meta, struct meta_entry *entry, struct wire_reader *payload);

@@ -10,6 +10,11 @@
 #include "base/file.h"
 #include "format/items.h"
 
+/* Small processes are much alike, so beyond the first few they are compressed together. */
+#define PROCESSES_APART 64
+#define SMALL_PROCESS_BYTES 4096
+#define SHARED_ITEM_BYTES (64 << 10)
+
 static void code_cursor(struct codec *codec, struct lane_cursor *cursor)
 {
     CODE(codec, cursor->segment);
@@ -64,28 +69,72 @@ static void code_archive(struct codec *codec, struct summary *summary, size_t *i
     code_strings(codec, &summary->warnings);
 }
 
+static bool read_processes(struct summary *summary, struct wire_reader in)
+{
+    while (in.next < in.end) {
+        uint64_t length = wire_get(&in);
+        if (in.failed || length > (size_t)(in.end - in.next))
+            return false;
+        struct codec codec = {.in = {.next = in.next, .end = in.next + length}};
+        in.next += length;
+        code_process(&codec, VECTOR_PUSH(&summary->processes));
+        if (codec.in.failed) {
+            process_summary_free(&summary->processes.items[--summary->processes.count]);
+            return false;
+        }
+    }
+    return true;
+}
+
 static bool read_item(struct summary *summary, enum block_kind kind, const byte_string *item,
                       size_t *item_count)
 {
     struct codec codec = {.in = bytes_reader(item)};
-    if (kind == BLOCK_SUMS) {
-        code_process(&codec, VECTOR_PUSH(&summary->processes));
-        if (codec.in.failed)
-            process_summary_free(&summary->processes.items[--summary->processes.count]);
-    } else if (kind == BLOCK_LEDGER) {
+    if (kind == BLOCK_SUMS)
+        return read_processes(summary, codec.in);
+    if (kind == BLOCK_LEDGER) {
         ledger_free(&summary->ledger);
         code_ledger(&codec, &summary->ledger);
+        summary->lacks_ledger = codec.in.failed;
         if (codec.in.failed)
             ledger_free(&summary->ledger);
     } else if (kind == BLOCK_ARCHIVE) {
         code_archive(&codec, summary, item_count);
+        *item_count = codec.in.failed ? SIZE_MAX : *item_count;
     }
     return !codec.in.failed;
 }
 
+static void take_listed_volumes(struct summary *summary, const struct run_host *host)
+{
+    summary->volumes.count = 0;
+    VECTOR_EACH(number, &host->volumes) {
+        char *path = heap_format(LAYOUT_VOLUME, host->directory, *number);
+        struct stat status;
+        if (stat(path, &status) == 0)
+            *VECTOR_PUSH(&summary->volumes) = (struct volume){*number, (uint64_t)status.st_size, 0};
+        free(path);
+    }
+}
+
+static char *describe_damage(const struct summary *summary, const struct run_host *host, int error)
+{
+    char *what = error == -ENOENT ? heap_format("is missing")
+                 : error          ? heap_format("cannot be read (%s)", file_error_text(error))
+                                  : heap_format("is damaged");
+    const char *outcome = "so what it lacks was folded again from the detail files";
+    if (!summary->volumes.count)
+        outcome = "and a part of what it held is left out";
+    else if (summary->volumes.items[0].number)
+        outcome = "so what it lacks was folded again, but only from the detail that --max-size had left";
+    char *message = heap_format(LAYOUT_SUMMARY " %s, %s", host->name, what, outcome);
+    free(what);
+    return message;
+}
+
 char *summary_read(struct summary *summary, const struct run_host *host)
 {
-    *summary = (struct summary){0};
+    *summary = (struct summary){.lacks_ledger = true};
     char *path = heap_format(LAYOUT_SUMMARY, host->directory);
     struct scanner scanner;
     struct stat status;
@@ -96,55 +145,95 @@ char *summary_read(struct summary *summary, const struct run_host *host)
     size_t sound = 0;
     for (enum block_kind kind; item_next(&scanner, &kind, &item);)
         sound += read_item(summary, kind, &item, &expected);
-
-    const char *name = path + (host->name - host->directory);
-    char *error = NULL;
-    if (scanner.error && scanner.error != -ENOENT && scanner.error != -ENOTDIR)
-        error = heap_format("%s cannot be read: %s", name, file_error_text(scanner.error));
-    else if (!scanner.error && sound != expected)
-        error = heap_format("%s is damaged, and a part of what it held is left out", name);
+    int error = scanner.error;
     scanner_close(&scanner);
     free(item.items);
     free(path);
-    return error;
+
+    bool is_yet_to_come = (error == -ENOENT || error == -ENOTDIR) && !host->volumes.count;
+    summary->is_damaged = !is_yet_to_come && (error || sound != expected);
+    summary->lacks_ledger &= summary->is_damaged;
+    if (summary->is_damaged && expected == SIZE_MAX)
+        take_listed_volumes(summary, host);
+    return summary->is_damaged ? describe_damage(summary, host, error) : NULL;
 }
 
-static void pack_process(struct process_summary *process, byte_string *file)
+static void add_process(byte_string *item, struct process_summary *process)
 {
-    byte_string item = {0};
-    code_process(&(struct codec){.out = &item}, process);
-    item_pack(file, BLOCK_SUMS, &item);
-    free(item.items);
+    byte_string coded = {0};
+    code_process(&(struct codec){.out = &coded}, process);
+    code_bytes(&(struct codec){.out = item}, &coded);
+    free(coded.items);
+}
+
+static void keep_sealed(struct process_summary *process, enum seal seal, const uint8_t *data, size_t size)
+{
+    free(process->sealed.items);
+    process->sealed = (byte_string){0};
+    process->seal = seal;
+    bytes_add(&process->sealed, data, size);
 }
 
 void summary_seal(struct process_summary *process)
 {
-    if (process->sealed.count)
+    if (process->seal)
         return;
     struct process_summary sealed = {heap_format("%s", process->name), process->start_ns, .retired = true};
-    byte_string packed = {0};
-    pack_process(process, &packed);
-    bytes_add(&sealed.sealed, packed.items, packed.count);
-    free(packed.items);
+    byte_string coded = {0};
+    add_process(&coded, process);
+    keep_sealed(&sealed, SEAL_CODED, coded.items, coded.count);
+    free(coded.items);
     process_summary_free(process);
     *process = sealed;
 }
 
+static bool may_share_item(const struct summary *summary, size_t index)
+{
+    return index >= PROCESSES_APART && summary->processes.items[index].seal == SEAL_CODED &&
+           summary->processes.items[index].sealed.count < SMALL_PROCESS_BYTES;
+}
+
+/* Appends the item that starts with the process at `first`. Returns the index after its last. */
+static size_t pack_processes(struct summary *summary, size_t first, byte_string *file)
+{
+    struct process_summary *processes = summary->processes.items;
+    bool is_shared = may_share_item(summary, first);
+    byte_string item = {0};
+    size_t end = first;
+    do {
+        if (processes[end].seal)
+            bytes_add(&item, processes[end].sealed.items, processes[end].sealed.count);
+        else
+            add_process(&item, &processes[end]);
+    } while (++end < summary->processes.count && is_shared && item.count < SHARED_ITEM_BYTES &&
+             may_share_item(summary, end));
+    size_t start = file->count;
+    item_pack(file, BLOCK_SUMS, &item);
+    bool is_final = processes[first].seal && (!is_shared || item.count >= SHARED_ITEM_BYTES);
+    for (size_t i = first; is_final && i < end; i++)
+        keep_sealed(&processes[i], SEAL_PACKED, file->items + start, i == first ? file->count - start : 0);
+    free(item.items);
+    return end;
+}
+
 void summary_pack(struct summary *summary, byte_string *file)
 {
+    size_t item_count = 2;
+    file->count = 0;
+    for (size_t next = 0; next < summary->processes.count;) {
+        const struct process_summary *process = &summary->processes.items[next];
+        bool is_packed = process->seal == SEAL_PACKED;
+        item_count += !is_packed || process->sealed.count;
+        if (is_packed)
+            bytes_add(file, process->sealed.items, process->sealed.count);
+        next = is_packed ? next + 1 : pack_processes(summary, next, file);
+    }
     byte_string item = {0};
     struct codec codec = {.out = &item};
-    file->count = 0;
-    VECTOR_EACH(process, &summary->processes) {
-        if (process->sealed.count)
-            bytes_add(file, process->sealed.items, process->sealed.count);
-        else
-            pack_process(process, file);
-    }
     code_ledger(&codec, &summary->ledger);
     item_pack(file, BLOCK_LEDGER, &item);
     item.count = 0;
-    code_archive(&codec, summary, &(size_t){summary->processes.count + 2});
+    code_archive(&codec, summary, &item_count);
     item_pack(file, BLOCK_ARCHIVE, &item);
     free(item.items);
 }

@@ -2,6 +2,7 @@
 #ifndef ERGON_FORMAT_SUMMARY_H
 #define ERGON_FORMAT_SUMMARY_H
 
+#include "base/hash.h"
 #include "format/ledger.h"
 #include "format/reader.h"
 #include "format/sums.h"
@@ -28,8 +29,21 @@ struct process_summary {
     struct string_set damage;
     struct sums by_thread;
     struct sums by_phase; /* empty until it meets a phase */
-    byte_string sealed;   /* not stored: its item, which then stands for all but its name and start */
+
+    /* Not stored. */
+    enum seal {
+        SEAL_NONE,
+        SEAL_CODED,  /* `sealed` stands for all but its name and start */
+        SEAL_PACKED, /* it is in an item: `sealed`, or if that is empty an earlier process's */
+    } seal;
+    byte_string sealed;
 };
+
+/* Tells a process from its host's others. */
+static inline uint64_t summary_key(const char *name, uint64_t start_ns)
+{
+    return hash_u64(hash_bytes(name, strlen(name)) ^ start_ns);
+}
 
 /* A file of compressed segments. */
 struct volume {
@@ -50,13 +64,16 @@ struct summary {
 
     /* Not stored. */
     struct string_set damage;
+    bool is_damaged;
+    bool lacks_ledger;
     uint64_t touched_wall_ns; /* an archiver touches the file every few seconds */
 };
 
-/* A missing file gives an empty summary. Returns NULL, or a message for free() if some of it was left out. */
+/* List the host first. Until there is a volume, a missing file gives an empty summary. Returns NULL, or a
+ * message for free() if it is damaged. */
 char *summary_read(struct summary *summary, const struct run_host *host);
 
-/* Compresses a retired process once and for all, and frees the rest of it. For the archiver. */
+/* Codes a retired process once and for all, and frees the rest of it. For the archiver. */
 void summary_seal(struct process_summary *process);
 
 /* Gives the whole file. */

@@ -11,6 +11,7 @@
 #include "base/file.h"
 #include "base/heap.h"
 #include "base/text.h"
+#include "format/crc32c.h"
 #include "format/decode.h"
 
 #define COPY_TRIES 100
@@ -39,7 +40,14 @@ static int copy_committed(int fd, struct buffer *copy)
     return 0;
 }
 
-static void move_into_run(const struct buffer *copy, const char *directory, const char *link)
+/* Leaves the field 0. */
+static uint32_t take_checksum(struct buffer *copy)
+{
+    copy->checksum = 0;
+    return crc32c(copy, sizeof *copy + copy->committed);
+}
+
+static void move_into_run(struct buffer *copy, const char *directory, const char *link)
 {
     char target[PATH_MAX] = {0};
     char temporary[PATH_MAX];
@@ -50,6 +58,7 @@ static void move_into_run(const struct buffer *copy, const char *directory, cons
     int fd = file_open(temporary, O_WRONLY | O_CREAT | O_EXCL, 0666);
     if (fd < 0)
         return;
+    copy->checksum = take_checksum(copy);
     int error = file_write_at(fd, copy, sizeof *copy + copy->committed, 0);
     if (close(fd) != 0 || error || rename(temporary, link) != 0) {
         unlink(temporary);
@@ -66,6 +75,12 @@ static bool is_locked(int fd)
     return flock(fd, LOCK_SH | LOCK_NB) != 0 && errno == EWOULDBLOCK;
 }
 
+static bool is_link(const char *path)
+{
+    struct stat status;
+    return lstat(path, &status) == 0 && S_ISLNK(status.st_mode);
+}
+
 bool tail_is_written(const char *link)
 {
     int fd = file_open(link, O_RDONLY | O_NONBLOCK, 0);
@@ -76,17 +91,31 @@ bool tail_is_written(const char *link)
 
 bool tail_is_abandoned(const char *link)
 {
-    struct stat status;
-    int fd =
-        lstat(link, &status) == 0 && S_ISLNK(status.st_mode) ? file_open(link, O_RDONLY | O_NONBLOCK, 0) : -1;
+    int fd = is_link(link) ? file_open(link, O_RDONLY | O_NONBLOCK, 0) : -1;
     bool abandoned = fd >= 0 && !is_locked(fd);
     file_close(fd);
     return abandoned;
 }
 
+/* The marker may have lost the run's id, or have a wrong one. */
+static bool is_of_run(const struct buffer *copy, const char *directory, uint64_t run_id)
+{
+    struct stat status;
+    return memcmp(copy->magic, BUFFER_MAGIC, sizeof copy->magic) == 0 &&
+           (!run_id || copy->run_id == run_id ||
+            (stat(directory, &status) == 0 && status.st_ino == copy->directory_inode));
+}
+
+static bool gap_is_sound(const struct buffer *copy)
+{
+    return copy->gap_block.length == sizeof copy->gap &&
+           block_is_sound((const uint8_t *)copy + offsetof(struct buffer, gap_block), &copy->gap_block);
+}
+
 int tail_read(struct tail *tail, const char *directory, const char *link, uint64_t run_id)
 {
     *tail = (struct tail){0};
+    bool is_outside = is_link(link);
     int fd = file_open(link, O_RDONLY | O_NONBLOCK, 0);
     if (fd < 0)
         return fd;
@@ -95,17 +124,21 @@ int tail_read(struct tail *tail, const char *directory, const char *link, uint64
     struct buffer *copy = heap_zeroed(1, BUFFER_SIZE + DECODE_PADDING);
     struct stat status = {0};
     fstat(fd, &status);
-    int error = status.st_size ? copy_committed(fd, copy) : 0;
+    /* Only a buffer that is being made is empty, never its copy in the run. */
+    int error = status.st_size || !is_outside ? copy_committed(fd, copy) : 0;
     file_close(fd);
 
     /* A writer can be stopped before it has so much as marked the buffer. */
-    bool blank = !error && !copy->magic[0] && !copy->committed;
-    if (!blank && (memcmp(copy->magic, BUFFER_MAGIC, sizeof copy->magic) != 0 || copy->run_id != run_id))
+    uint32_t checksum = error ? 0 : copy->checksum;
+    bool blank = !error && !copy->magic[0] && !copy->committed && (is_outside || checksum);
+    if ((checksum && checksum != take_checksum(copy)) || (!blank && !is_of_run(copy, directory, run_id)))
         error = -EBADMSG;
     if (error) {
         free(copy);
         return error;
     }
+    if (!gap_is_sound(copy))
+        copy->gap.error = 0;
     if (!tail->writer_lives)
         move_into_run(copy, directory, link);
     tail->copy = heap_checked(realloc(copy, sizeof *copy + copy->committed + DECODE_PADDING));

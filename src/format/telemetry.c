@@ -19,19 +19,24 @@ static int start_segment(struct telemetry_writer *writer, uint64_t monotonic_ns)
     return error;
 }
 
+static bool needs_segment(const struct telemetry_writer *writer, uint64_t monotonic_ns, size_t next_size)
+{
+    uint64_t size = writer->segment.size;
+    return !writer->segment_count ||
+           (size && (size >= writer->segment_bytes || !file_size_allowed(size + next_size) ||
+                     excess(monotonic_ns, writer->segment_start_ns) >= writer->segment_age_ns));
+}
+
 int telemetry_write(struct telemetry_writer *writer, uint64_t monotonic_ns, const struct reading *readings,
                     uint32_t count)
 {
-    bool is_due = !writer->segment_count || writer->segment.size >= writer->segment_bytes ||
-                  excess(monotonic_ns, writer->segment_start_ns) >= writer->segment_age_ns;
-    int error = is_due ? start_segment(writer, monotonic_ns) : 0;
-    if (error)
-        return error;
     uint8_t *block = writer->meta->staging;
     uint8_t *out = wire_put(wire_put(block + sizeof(struct block_header), writer->sequence), monotonic_ns);
     for (uint32_t i = 0; i < min_u64(count, TELEMETRY_CHANNELS_MAX); i++)
         out = wire_put(wire_put(out, readings[i].channel << 1 | readings[i].follows_gap), readings[i].value);
-    error = appender_write(&writer->segment, block, block_seal(block, BLOCK_SAMPLES, out));
+    size_t size = block_seal(block, BLOCK_SAMPLES, out);
+    int error = needs_segment(writer, monotonic_ns, size) ? start_segment(writer, monotonic_ns) : 0;
+    error = error ? error : appender_write(&writer->segment, block, size);
     writer->sequence += !error;
     return error;
 }

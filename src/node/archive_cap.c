@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <sys/stat.h>
 
+#include "base/file.h"
 #include "format/detail.h"
 
 /* So a node keeps few files, and most of its share. */
@@ -12,6 +13,9 @@
 
 /* The marker, the job's small files, and the directories themselves. */
 #define OVERHEAD_BYTES (12 << 10)
+
+/* More than an item adds to what it holds. */
+#define LABEL_BYTES 512
 
 uint64_t cap_share(const struct archiver_settings *settings)
 {
@@ -22,10 +26,12 @@ uint64_t cap_share(const struct archiver_settings *settings)
     return settings->max_bytes / nodes;
 }
 
-struct volume *cap_open_volume(struct summary *summary, uint64_t share_bytes)
+struct volume *cap_open_volume(struct summary *summary, uint64_t share_bytes, uint64_t next_bytes)
 {
     size_t count = summary->volumes.count;
-    if (!count || summary->volumes.items[count - 1].size >= share_bytes / VOLUMES_PER_SHARE)
+    uint64_t size = count ? summary->volumes.items[count - 1].size : 0;
+    if (!count || size >= share_bytes / VOLUMES_PER_SHARE ||
+        (size && !file_size_allowed(size + next_bytes + next_bytes / 64 + LABEL_BYTES)))
         *VECTOR_PUSH(&summary->volumes) = (struct volume){.number = summary->next_volume++};
     return &summary->volumes.items[summary->volumes.count - 1];
 }

@@ -51,10 +51,10 @@ static int store_segment(struct step *step, struct process *process, const struc
     step->bytes_left = excess(step->bytes_left, step->blocks.count);
     if (archive->settings.on_segment)
         error = handover_give(archive, &segment, &process->summary->meta, &step->blocks);
-    return error ? error
-                 : detail_append(archive->files.directory,
-                                 cap_open_volume(&archive->host.summary, step->share_bytes), &segment,
-                                 &step->blocks);
+    if (error)
+        return error;
+    struct volume *volume = cap_open_volume(&archive->host.summary, step->share_bytes, step->blocks.count);
+    return detail_append(archive->files.directory, volume, &segment, &step->blocks);
 }
 
 /* Moves `*end` over the segments that it stores. A live lane's last one is still open. */
@@ -82,6 +82,18 @@ static int store_lane(struct step *step, struct process *process, const struct r
     return 0;
 }
 
+static int retire(struct step *step, struct process *process)
+{
+    struct archive *archive = step->archive;
+    struct process_summary *summary = process->summary;
+    VECTOR_EACH(message, &process->damage.strings)
+        string_set_add(&summary->damage, *message);
+    meta_compact(&summary->meta);
+    step->changed = summary->retired = true;
+    struct volume *volume = cap_open_volume(&archive->host.summary, step->share_bytes, summary->meta.count);
+    return detail_append_retired(archive->files.directory, volume, process->files, summary);
+}
+
 static int archive_process(struct step *step, struct process *process)
 {
     const struct run_process *files = process->files;
@@ -103,12 +115,7 @@ static int archive_process(struct step *step, struct process *process)
     if (!error && (retires || advances))
         fold_process(process, retires ? NULL : ends, FOLD_BY_THREAD | FOLD_BY_PHASE);
     free(ends);
-    if (error || !retires)
-        return error;
-    VECTOR_EACH(message, &process->damage.strings)
-        string_set_add(&process->summary->damage, *message);
-    step->changed = process->summary->retired = true;
-    return 0;
+    return error || !retires ? error : retire(step, process);
 }
 
 static void remove_archived(struct host *host)
@@ -130,13 +137,10 @@ static int commit(struct step *step)
 {
     struct archive *archive = step->archive;
     struct summary *summary = &archive->host.summary;
-    VECTOR_EACH(process, &archive->host.processes) {
-        if (process->files && process->summary->retired)
-            meta_compact(&process->summary->meta);
-        /* The ledger needs to know when each later pass began. */
+    /* The ledger needs to know when each later pass began. */
+    VECTOR_EACH(process, &archive->host.processes)
         if (process->summary->retired && !(process->leads && process->schedule.pass))
             summary_seal(process->summary);
-    }
     VECTOR_EACH(warning, &archive->warnings.strings)
         string_set_add(&summary->warnings, *warning);
     summary->is_open = !step->is_final || step->result == STEP_MORE;
@@ -146,7 +150,6 @@ static int commit(struct step *step)
     int error = summary_store(archive->files.directory, &file);
     archive->archived_much = STEP_BYTES - step->bytes_left > file.count;
     free(file.items);
-    archive->is_stored |= !error;
     if (!error)
         detail_trim(archive->files.directory, summary);
     return error;
@@ -164,6 +167,18 @@ static int load(struct archive *archive)
     return archive->is_loaded ? 0 : -EBADMSG;
 }
 
+/* So that a volume without a summary always means that the summary was lost. */
+static int store_first_summary(struct archive *archive)
+{
+    byte_string file = {0};
+    archive->host.summary.is_open = true;
+    summary_pack(&archive->host.summary, &file);
+    int error = summary_store(archive->files.directory, &file);
+    archive->is_stored = !error;
+    free(file.items);
+    return error;
+}
+
 int archive_step(struct archive *archive, bool is_final)
 {
     struct host *host = &archive->host;
@@ -171,6 +186,8 @@ int archive_step(struct archive *archive, bool is_final)
     /* The directory may have been removed, and given to another run. */
     int error = layout_read_marker(archive->settings.run_directory, &marker);
     error = error ? error : marker.id != archive->settings.run_id ? -ESTALE : load(archive);
+    if (!error && !archive->is_stored)
+        error = store_first_summary(archive);
     if (error)
         return error;
     struct step step = {archive, is_final, cap_share(&archive->settings), .bytes_left = STEP_BYTES};
@@ -179,7 +196,7 @@ int archive_step(struct archive *archive, bool is_final)
     VECTOR_EACH(process, &host->processes)
         if (process->files && !error)
             error = archive_process(&step, process);
-    if (!error && (step.changed || is_final || !archive->is_stored))
+    if (!error && (step.changed || is_final))
         error = commit(&step);
     if (!error)
         remove_archived(host);

@@ -28,16 +28,14 @@ struct archiver {
     sem_t stop;
 };
 
-/* It changes when a segment closes or a process comes or goes. */
+/* It changes when a writer dies, too. */
 static uint64_t listing_signature(const struct run_host *host)
 {
-    uint64_t signature = 1;
+    uint64_t signature = run_listing_signature(host);
     VECTOR_EACH(process, &host->processes) {
-        signature = hash_u64(signature ^ hash_bytes(process->name, strlen(process->name)));
         VECTOR_EACH(lane, &process->lanes) {
             char *link = heap_format(LAYOUT_BUFFER, process->directory, lane->number);
-            bool is_written = lane->has_buffer && tail_is_written(link);
-            signature = hash_u64(signature ^ (2ULL * lane->end_segment + is_written));
+            signature = hash_u64(signature ^ (lane->has_buffer && tail_is_written(link)));
             free(link);
         }
     }

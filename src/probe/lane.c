@@ -1,8 +1,12 @@
 #include "probe/lane.h"
 
 #include <errno.h>
+#include <stdio.h>
+#include <unistd.h>
 
 #include "base/file.h"
+#include "base/log.h"
+#include "events/launcher.h"
 #include "format/layout.h"
 #include "probe/recorder.h"
 
@@ -25,20 +29,11 @@ bool lane_create(struct lane *lane, uint32_t number)
     return lane->file.buffer != NULL;
 }
 
-uint8_t *lane_open_block(struct lane *lane, const struct spans_prologue *prologue)
-{
-    uint8_t *payload = lane->file.buffer->payload;
-    struct spans_head head = {.sequence = lane->sequence++};
-    memcpy(payload, &head, sizeof head);
-    /* A live reader must see the new number before it can see a record overwritten. */
-    atomic_thread_fence(memory_order_release);
-    return record_put_prologue(payload + sizeof head, prologue);
-}
-
 static bool needs_segment(const struct lane *lane, uint64_t now_ns)
 {
-    return !lane->segment_count || lane->segment.size >= recorder.plan.segment_bytes ||
-           excess(now_ns, lane->segment_started_ns) >= recorder.plan.segment_age_ns;
+    return !lane->segment_count ||
+           (lane->segment.size && (lane->segment.size >= recorder.plan.segment_bytes ||
+                                   excess(now_ns, lane->segment_started_ns) >= recorder.plan.segment_age_ns));
 }
 
 static int name_segment(struct lane *lane, uint32_t index)
@@ -46,20 +41,108 @@ static int name_segment(struct lane *lane, uint32_t index)
     return file_path(lane->segment.path, LAYOUT_SEGMENT, recorder.meta->directory, lane->number, index);
 }
 
+/* If it fails, the last segment is still the open one. */
 static int start_segment(struct lane *lane, uint64_t now_ns)
 {
-    lane->segment_started_ns = now_ns;
     struct held_file last = lane->segment.held;
     int error = name_segment(lane, lane->segment_count);
     error = error ? error : appender_create(&lane->segment);
-    /* A daemon that has changed user and outlived its launcher can still add to the file that it holds. */
-    if (error == -EACCES && last.fd >= 0) {
+    if (error == -EMFILE) {
+        held_file_close(&last);
+        error = appender_create(&lane->segment);
+    }
+    if (error) {
         lane->segment.held = last;
-        return name_segment(lane, lane->segment_count - 1);
+        name_segment(lane, (uint32_t)excess(lane->segment_count, 1));
+        return error;
     }
     held_file_close(&last);
     lane->segment_count++;
-    return error == -EMFILE ? appender_create(&lane->segment) : error;
+    lane->segment_started_ns = now_ns;
+    return 0;
+}
+
+static bool is_gone(int error)
+{
+    return error == -ENOENT || error == -ESTALE;
+}
+
+static int append(struct lane *lane, const uint8_t *data, size_t size, uint64_t now_ns)
+{
+    /* A process that has changed user, or whose run was moved, can still add to the file that it holds. */
+    int error = needs_segment(lane, now_ns) ? start_segment(lane, now_ns) : 0;
+    if (!lane->segment_count)
+        return error;
+    error = appender_write(&lane->segment, data, size);
+    /* A limit on sizes is on each file. */
+    if (!is_gone(error) && !(error == -EFBIG && lane->segment.size && file_size_allowed(size)))
+        return error;
+    error = start_segment(lane, now_ns);
+    return error ? error : appender_write(&lane->segment, data, size);
+}
+
+static bool write_block(struct lane *lane, uint64_t now_ns)
+{
+    struct buffer *buffer = lane->file.buffer;
+    size_t from = buffer->gap.error ? offsetof(struct buffer, gap_block) : offsetof(struct buffer, block);
+    size_t end = offsetof(struct buffer, block) + lane->block_size;
+    lane->write_error = append(lane, (uint8_t *)buffer + from, end - from, now_ns);
+    if (lane->write_error)
+        return false;
+    atomic_store(&buffer->committed, 0);
+    buffer->gap.error = 0;
+    return true;
+}
+
+/* For a loss that no file of the process can tell of. Once a process is enough. */
+static void tell_of_loss(const struct lane *lane, bool may_print)
+{
+    static _Atomic pid_t told_by;
+    if (atomic_load(&told_by) == getpid())
+        return;
+    const struct gap *gap = &lane->file.buffer->gap;
+    uint64_t ms = (gap->error ? gap->from_ns : excess(lane->block_start_ns, recorder.loaded_ns)) / NS_PER_MS;
+    char message[LAUNCHER_MESSAGE_SIZE];
+    snprintf(message, sizeof message, "process %d (%.32s) lacks records from %u.%03u s after it began%s%s",
+             (int)getpid(), program_invocation_short_name, (unsigned)(ms / 1000), (unsigned)(ms % 1000),
+             is_gone(lane->write_error) ? ", or earlier: its directory in the run was removed or moved"
+                                        : ", when writes failed: ",
+             is_gone(lane->write_error) ? "" : file_error_text(lane->write_error));
+    bool told = launcher_tell(&recorder.plan, message);
+    if (!told && may_print)
+        log_message("%s", message);
+    if (told || may_print)
+        atomic_store(&told_by, getpid());
+}
+
+/* The program must not wait for room on the disk, and there may be some for the next block. */
+static void drop_block(struct lane *lane)
+{
+    struct buffer *buffer = lane->file.buffer;
+    if (!buffer->gap.error)
+        buffer->gap.from_ns = excess(lane->block_start_ns, recorder.loaded_ns);
+    buffer->gap.until_ns = excess(lane->block_end_ns, recorder.loaded_ns);
+    buffer->gap.error = (uint64_t)-lane->write_error;
+    uint8_t *bytes = (uint8_t *)buffer;
+    block_seal(bytes + offsetof(struct buffer, gap_block), BLOCK_GAP, bytes + offsetof(struct buffer, block));
+    if (!lane->file.link[0])
+        tell_of_loss(lane, false);
+    atomic_store(&buffer->committed, 0);
+    lane->write_error = 0;
+}
+
+uint8_t *lane_open_block(struct lane *lane, const struct spans_prologue *prologue)
+{
+    /* The last block of a thread may have waited long for the next thread. */
+    if (lane->write_error && (prologue->thread_block || !write_block(lane, prologue->start.monotonic_ns)))
+        drop_block(lane);
+    lane->block_start_ns = prologue->start.monotonic_ns;
+    uint8_t *payload = lane->file.buffer->payload;
+    struct spans_head head = {.sequence = lane->sequence++};
+    memcpy(payload, &head, sizeof head);
+    /* A live reader must see the new number before it can see a record overwritten. */
+    atomic_thread_fence(memory_order_release);
+    return record_put_prologue(payload + sizeof head, prologue);
 }
 
 /* New pages are dear under memory pressure, and in a virtual machine that gives free ones back to its host.
@@ -81,24 +164,25 @@ bool lane_close_block(struct lane *lane, const uint8_t *end, const struct clock_
     atomic_thread_fence(memory_order_release);
     memcpy(buffer->payload + offsetof(struct spans_head, end_tick), &now->tick, sizeof(uint64_t));
 
-    uint8_t *block = (uint8_t *)buffer + offsetof(struct buffer, block);
-    size_t size = block_seal(block, BLOCK_SPANS, end);
-    if (needs_segment(lane, now->monotonic_ns))
-        lane->write_error = start_segment(lane, now->monotonic_ns);
-    if (!lane->write_error)
-        lane->write_error = appender_write(&lane->segment, block, size);
-    if (lane->write_error) {
-        buffer->write_error = (uint32_t)-lane->write_error;
-        return false;
-    }
-    atomic_store(&buffer->committed, 0);
-    watch_cost_of_pages(lane, size, clock_monotonic_ns() - now->monotonic_ns);
-    return true;
+    lane->block_size = block_seal((uint8_t *)buffer + offsetof(struct buffer, block), BLOCK_SPANS, end);
+    lane->block_end_ns = now->monotonic_ns;
+    if (write_block(lane, now->monotonic_ns))
+        watch_cost_of_pages(lane, lane->block_size, clock_monotonic_ns() - now->monotonic_ns);
+    if (!is_gone(lane->write_error))
+        return true;
+    buffer->write_error = (uint32_t)-lane->write_error;
+    tell_of_loss(lane, false);
+    return false;
 }
 
 void lane_retire(struct lane *lane)
 {
+    if (lane->write_error && !is_gone(lane->write_error))
+        write_block(lane, clock_monotonic_ns());
+    if (lane->write_error && (is_gone(lane->write_error) || !lane->file.link[0]))
+        tell_of_loss(lane, true);
     appender_close(&lane->segment);
-    if (!atomic_load(&lane->file.buffer->committed))
+    if (!atomic_load(&lane->file.buffer->committed) ||
+        (is_gone(lane->write_error) && appender_is_removed(&recorder.meta->file)))
         buffer_unlink(&lane->file);
 }

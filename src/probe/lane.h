@@ -13,7 +13,10 @@ struct lane {
     uint64_t sequence;
     uint64_t segment_started_ns;
     uint32_t slow_writes;
-    int write_error; /* a negative errno once a block could not be written; the buffer then keeps it */
+    uint64_t block_start_ns;
+    uint64_t block_end_ns;
+    size_t block_size;
+    int write_error; /* a negative errno while the buffer keeps a closed block that could not be written */
     struct buffer_file file;
     struct appender segment;
 };
@@ -21,10 +24,11 @@ struct lane {
 /* Needs the recorder's lock. Returns false if there is no memory for a buffer. */
 bool lane_create(struct lane *lane, uint32_t number);
 
-/* Starts a block in the empty buffer. Returns where the units of the open spans go. */
+/* Starts a block, in place of one that could not be written. Returns where the units of the open spans go. */
 uint8_t *lane_open_block(struct lane *lane, const struct spans_prologue *prologue);
 
-/* Writes the block that ends at `end` to a segment and empties the buffer. Returns false on failure. */
+/* Writes the block that ends at `end` to a segment and empties the buffer, or else keeps it there. Returns
+ * false if no later block could be written either. */
 bool lane_close_block(struct lane *lane, const uint8_t *end, const struct clock_anchor *now);
 
 /* Removes the buffer, unless it holds records. */

@@ -20,7 +20,7 @@ from stored import STORED, current_format, reports_of  # noqa: E402
 from support import BUILD, Ergon, clean_environment  # noqa: E402
 
 HOST = "node1"
-BUFFER_HEADER_SIZE = 48
+BUFFER_HEADER_SIZE = 88
 
 WORK = """
     counter:bytes

@@ -44,7 +44,7 @@ def archived_blocks(run):
     """The payloads of the blocks in the volumes, as docs/format.md has them."""
     items = []
     for volume in sorted(run.glob("*/detail-*"), key=lambda path: int(path.name.split("-")[1])):
-        for _, payload in blocks_of(volume.read_bytes()):
+        for payload in (payload for kind, payload in blocks_of(volume.read_bytes()) if kind == 21):
             offset, at = take_number(payload, 0)
             items += [] if offset else [b""]
             items[-1] += zstandard.decompress(payload[take_number(payload, at)[1] :])

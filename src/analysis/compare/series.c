@@ -160,6 +160,13 @@ static char *load_later_run(struct series *series)
 
 static void warn_of_gaps(struct series *series)
 {
+    if (series->list.marker_is_damaged) {
+        series->about.facts.complete = false;
+        profile_warn(&series->about,
+                     "the bench may be incomplete: %s/" LAYOUT_BENCH_MARKER
+                     " is damaged, so the number of runs that it should have is not known",
+                     series->directory);
+    }
     if (series->runs < series->list.planned) {
         series->about.facts.complete = false;
         profile_warn(&series->about, "the bench is incomplete: it has %" PRIu64 " of its %" PRIu64 " runs",
