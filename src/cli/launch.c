@@ -23,6 +23,7 @@
 
 #define COLLECT_PERIOD_MS 2000
 #define LOSSES_MAX 100
+#define ENDING_BYTES 8192 /* totals, the exit and some losses */
 
 struct child {
     pid_t pid;
@@ -95,6 +96,12 @@ static int listen_for_probes(const struct plan *plan)
     return -1;
 }
 
+static void record_loss(struct meta_writer *meta, const char *text)
+{
+    if (meta_write(meta, &(struct meta_entry){.kind = BLOCK_LOSS, .text = text}) != 0)
+        log_message("%s", text);
+}
+
 static void answer_probe(struct child *child, const struct plan *plan, struct meta_writer *meta)
 {
     struct pollfd connection = {accept4(child->listener, NULL, NULL, SOCK_CLOEXEC), POLLIN, 0};
@@ -108,7 +115,7 @@ static void answer_probe(struct child *child, const struct plan *plan, struct me
         if (!message[0])
             totals_release_scarce(child->totals, plan, meta);
         else if (!deputy_answer(plan, connection.fd, peer.pid, message) && child->losses++ < LOSSES_MAX)
-            meta_write(meta, &(struct meta_entry){.kind = BLOCK_LOSS, .text = message});
+            record_loss(meta, message);
     }
     file_close(connection.fd);
 }
@@ -145,19 +152,23 @@ static int release_child(struct child *child)
     return error;
 }
 
-static void record_ending(const struct child *child, const struct plan *plan, struct meta_writer *meta,
-                          int status, const struct rusage *resources)
+int launch_record_exit(struct meta_writer *meta, int wait_status)
 {
-    struct meta_entry ending = {.kind = BLOCK_EXIT,
-                                .exit = {ENDING_EXITED, WEXITSTATUS(status), clock_monotonic_ns(), 0}};
-    if (WIFSIGNALED(status)) {
-        ending.exit.ending = ENDING_SIGNALLED;
-        ending.exit.status = WTERMSIG(status);
+    struct meta_exit ending = {ENDING_EXITED, WEXITSTATUS(wait_status), clock_monotonic_ns(), 0};
+    if (WIFSIGNALED(wait_status)) {
+        ending.ending = ENDING_SIGNALLED;
+        ending.status = WTERMSIG(wait_status);
     }
+    return meta_write(meta, &(struct meta_entry){.kind = BLOCK_EXIT, .exit = ending});
+}
+
+static int record_ending(const struct child *child, const struct plan *plan, struct meta_writer *meta,
+                         int status, const struct rusage *resources)
+{
     struct usage usage = {0};
     usage_add(&usage, resources);
     totals_record(child->totals, &plan->events, &usage, meta);
-    meta_write(meta, &ending);
+    return launch_record_exit(meta, status);
 }
 
 struct launch_outcome launch(const struct plan *plan, struct meta_writer *meta, struct member *member,
@@ -169,6 +180,7 @@ struct launch_outcome launch(const struct plan *plan, struct meta_writer *meta, 
         log_message("cannot start %s: %s", command[0], file_error_text(errno));
         return (struct launch_outcome){.failure = EXIT_RUN_FAILED};
     }
+    appender_reserve(&meta->file, ENDING_BYTES);
     /* The exit status is the command's, whatever becomes of the summary. */
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
@@ -184,7 +196,7 @@ struct launch_outcome launch(const struct plan *plan, struct meta_writer *meta, 
     if (error) {
         outcome.failure = program_fail(command[0], error);
     } else {
-        record_ending(&child, plan, meta, outcome.wait_status, &resources);
+        outcome.write_error = record_ending(&child, plan, meta, outcome.wait_status, &resources);
     }
     file_close(child.listener);
     relay_stop(&child.relay);

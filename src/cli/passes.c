@@ -15,19 +15,30 @@
 
 #define SUMMARY_ROWS 25
 
-static bool begin_records(struct meta_writer *meta, const struct plan *plan, char **command)
+static int begin_records(struct meta_writer *meta, const struct plan *plan, char **command, uint64_t start_ns)
 {
-    int error =
-        meta_create(meta, plan->run_directory, plan->run_id, plan->place, clock_monotonic_ns(), false);
+    int error = meta_create(meta, plan->run_directory, plan->run_id, plan->place, start_ns, false);
     if (!error && plan->place.role != ROLE_EXCLUDED)
         error = plan_record_events(plan, meta);
     if (!error)
         error = meta_write_machine(meta);
     for (char **argument = command; *argument && !error; argument++)
         error = meta_write(meta, &(struct meta_entry){.kind = BLOCK_COMMAND, .text = *argument});
-    if (error)
-        log_message("cannot write to %s: %s", plan->run_directory, file_error_text(error));
-    return !error;
+    return error;
+}
+
+/* Otherwise what the program has written since could pass for the whole run. */
+static int replace_records(struct meta_writer *meta, const struct plan *plan, char **command,
+                           uint64_t start_ns, int wait_status)
+{
+    const struct meta_entry loss = {
+        .kind = BLOCK_LOSS,
+        .text =
+            "files of the run were removed while the command ran, so records may be missing from its start"};
+    appender_close(&meta->file);
+    int error = begin_records(meta, plan, command, start_ns);
+    error = error ? error : meta_write(meta, &loss);
+    return error ? error : launch_record_exit(meta, wait_status);
 }
 
 static struct launch_outcome record_pass(struct planned_pass *pass, struct member *member, char **command)
@@ -44,8 +55,22 @@ static struct launch_outcome record_pass(struct planned_pass *pass, struct membe
 
     struct meta_writer *meta = heap_zeroed(1, sizeof *meta);
     struct launch_outcome outcome = {.failure = EXIT_RUN_FAILED};
-    if (begin_records(meta, plan, command))
+    uint64_t start_ns = clock_monotonic_ns();
+    int error = begin_records(meta, plan, command, start_ns);
+    if (error)
+        log_message("cannot write to %s: %s", plan->run_directory, file_error_text(error));
+    else
         outcome = launch(plan, meta, member, command);
+    error = outcome.write_error == -ENOENT
+                ? replace_records(meta, plan, command, start_ns, outcome.wait_status)
+                : outcome.write_error;
+    if (error == -ENOENT || error == -ESTALE)
+        log_message("%s was removed while the command ran, so its records are lost from the start",
+                    plan->run_directory);
+    else if (error)
+        log_message(
+            "cannot record how the command ended, so the run will say that ergon did not reach exit(): %s",
+            file_error_text(error));
     appender_close(&meta->file);
     free(meta);
     return outcome;

@@ -1,9 +1,12 @@
 #include "cli/rank.h"
 
+#include <fcntl.h>
 #include <inttypes.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/file.h"
 #include "base/heap.h"
 #include "base/log.h"
 #include "cli/commands.h"
@@ -11,6 +14,7 @@
 #include "cli/program.h"
 #include "events/job_run.h"
 #include "format/layout.h"
+#include "format/strays.h"
 
 /* Where the launcher does not say, the other nodes are taken to have as many ranks as this one. */
 static uint32_t nodes_of(const struct job *job)
@@ -96,8 +100,18 @@ int rank_arrive(struct rank *rank, struct plan *plan, const char *output, char *
         return program_fail(command[0], error);
     if (!enter_run(rank, plan, output, command))
         return EXIT_RUN_FAILED;
+    rank->run_fd = file_open(plan->run_directory, O_PATH | O_DIRECTORY, 0);
+    rank->buffer_directory = plan->buffer_directory;
     join_node(rank, plan);
     return 0;
+}
+
+static bool run_was_moved(const struct rank *rank)
+{
+    struct stat held;
+    struct stat named;
+    return fstat(rank->run_fd, &held) != 0 ||
+           (held.st_nlink && (stat(rank->node.run_directory, &named) != 0 || named.st_ino != held.st_ino));
 }
 
 bool rank_depart(struct rank *rank, bool started)
@@ -106,6 +120,9 @@ bool rank_depart(struct rank *rank, bool started)
     if (!started && rank->has_seat)
         rendezvous_mark_unused(run, rank->job.rank);
     enum node_news news = member_leave(&rank->member);
+    if (news != NODE_OTHERS_REMAIN && !run_was_moved(rank))
+        strays_remove(run, rank->node.run_id, rank->buffer_directory);
+    file_close(rank->run_fd);
     bool is_unused = rank->has_seat ? news == NODE_JOB_UNUSED : !started;
     if (is_unused)
         layout_remove_unused(run, rank->is_default);

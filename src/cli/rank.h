@@ -13,6 +13,8 @@ struct rank {
     char *directory; /* of the run, as the user would name it */
     bool is_default; /* ergon chose it */
     bool has_seat;
+    int run_fd; /* of the directory, which tells a run that was removed from one that was moved */
+    const char *buffer_directory;
 };
 
 /* Creates or finds the run, fills in the plan's run and place, and joins the node. `output` has its
