@@ -46,7 +46,7 @@ endif()
 if(ERGON_INSTALL)
     include(cmake/Install.cmake)
 endif()
-if(ERGON_BUILD_CLI)
+if(ERGON_INSTALL AND NOT ERGON_RECORDER_ONLY)
     include(${PROJECT_SOURCE_DIR}/cmake/Manual.cmake OPTIONAL)
 endif()
 

@@ -49,7 +49,6 @@ ergon_need(JANSSON jansson.h jansson libjansson-dev jansson)
 ergon_need(YAML yaml.h yaml libyaml-dev yaml)
 ergon_need(ZSTD zstd.h zstd libzstd-dev zstd)
 ergon_need(ZLIB zlib.h z zlib1g-dev zlib)
-ergon_need(CSV csv.h csv libcsv-dev none)
 
 if(missing)
     message(FATAL_ERROR "The ergon command needs libraries that are missing:\n${missing}"

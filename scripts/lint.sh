@@ -15,7 +15,7 @@ files() {
 
 echo "clang-format, shellcheck, ruff, mypy"
 files '*.c' '*.h' '*.cpp' | xargs -0 clang-format --dry-run --Werror
-files '*.sh' .ci/run | xargs -0 shellcheck
+files '*.sh' '*.bash' .ci/run | xargs -0 shellcheck
 "$cache/ruff/bin/ruff" check --quiet .
 "$cache/ruff/bin/ruff" format --quiet --diff .
 files '*.py' ':!tests' | xargs -0 mypy --no-error-summary
