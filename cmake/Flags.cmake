@@ -43,6 +43,16 @@ endif()
 
 find_package(Threads REQUIRED)
 
+# On AArch64, atomics are calls into libgcc. musl-gcc borrows glibc's libgcc, where they need glibc.
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL aarch64)
+    include(CheckCSourceCompiles)
+    check_c_source_compiles("int n; int main(void) { return __atomic_fetch_add(&n, 1, __ATOMIC_SEQ_CST); }"
+        ERGON_ATOMICS_LINK)
+    if(NOT ERGON_ATOMICS_LINK)
+        add_compile_options(-mno-outline-atomics)
+    endif()
+endif()
+
 # One layer of the architecture: a static library that includes by folder, as in "base/log.h".
 function(ergon_layer name)
     add_library(${name} STATIC ${ARGN})

@@ -22,4 +22,7 @@ def guest(
     users = [item for item in request.session.items if isinstance(item, pytest.Function)]
     modules = dict.fromkeys(item.module for item in users if "guest" in item.fixturenames)
     jobs = [job for module in modules for job in module.JOBS]
+    for module in modules:
+        if hasattr(module, "add_to_root"):
+            module.add_to_root(arm64_root)
     return boot(arm64_root, jobs, tmp_path_factory.mktemp("arm64-guest"))

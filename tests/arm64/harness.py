@@ -1,7 +1,8 @@
 """Builds ergon for arm64, runs jobs on Debian's kernel under QEMU, and reads their runs on the host.
 
 QEMU's PMU counts instructions exactly. It has six general counters of 32 bits and a cycle counter.
-To run something there, list it in a test module's JOBS and ask for the `guest` fixture.
+To run something there, list it in a test module's JOBS and ask for the `guest` fixture. A module that needs
+more files there has a function `add_to_root(root)`.
 """
 
 import io
@@ -19,7 +20,8 @@ import pytest
 
 HERE = Path(__file__).resolve().parent
 SOURCE = HERE.parent.parent
-KERNEL = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "ergon" / "arm64-kernel"
+CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "ergon"
+KERNEL = CACHE / "arm64-kernel"
 NOBODY = 65534
 
 GLIBC_AND_FRIENDS = ["ld-linux-aarch64.so.1", "libc.so.6", "libm.so.6", "libstdc++.so.6", "libgcc_s.so.1"]
@@ -108,17 +110,21 @@ def require_program(program: str, package: str) -> None:
         missing(f"{program} is not installed; 'make deps' installs {package}")
 
 
-def build_root(root: Path) -> None:
-    """Cross-builds ergon and programs/, and lays them out with glibc as an arm64 root filesystem."""
+def cross_build(source: Path, tree: Path, *options: str) -> None:
     require_program("aarch64-linux-gnu-g++", "g++-aarch64-linux-gnu")
-    tree = build() / "tests/arm64/cross"
     # Flags meant for the host's compiler do not suit this one.
     host_only = ("CFLAGS", "CXXFLAGS", "LDFLAGS", "MAKEFLAGS")
     environment = {name: value for name, value in os.environ.items() if name not in host_only}
     toolchain = f"-DCMAKE_TOOLCHAIN_FILE={SOURCE}/cmake/aarch64-linux-gnu.cmake"
-    options = ["-DERGON_BUILD_CLI=OFF", "-DERGON_BUILD_EXAMPLES=OFF", "-DERGON_WERROR=ON"]
-    execute(["cmake", "-S", HERE / "cross", "-B", tree, toolchain, *options], environment)
+    always = [toolchain, "-DERGON_WERROR=ON", "-DCMAKE_RULE_MESSAGES=OFF"]
+    execute(["cmake", "-S", source, "-B", tree, *always, *options], environment)
     execute(["cmake", "--build", tree, "--parallel", len(os.sched_getaffinity(0))], environment)
+
+
+def build_root(root: Path) -> None:
+    """Cross-builds ergon and programs/, and lays them out with glibc as an arm64 root filesystem."""
+    tree = build() / "tests/arm64/cross"
+    cross_build(HERE / "cross", tree, "-DERGON_BUILD_CLI=OFF", "-DERGON_BUILD_EXAMPLES=OFF")
 
     (root / "lib").mkdir()
     (root / "bin").mkdir()
@@ -179,7 +185,7 @@ def boot(root: Path, jobs: Sequence[Job], directory: Path) -> Guest:
     """Runs the jobs one after another, in one boot."""
     require_program("qemu-system-aarch64", "qemu-system-arm")
     if not KERNEL.is_file():
-        missing(f"there is no kernel at {KERNEL}; 'make deps' or tests/arm64/fetch-kernel.sh fetches it")
+        missing(f"there is no kernel at {KERNEL}; 'make deps' or tests/arm64/fetch.sh fetches it")
     (directory / "initramfs").write_bytes(initramfs(root, jobs))
 
     # Instructions are counted only with -icount, which also makes each take a nanosecond of guest time.
