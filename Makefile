@@ -14,7 +14,7 @@ define build_with
 	@cmake --build $(BUILD) --parallel $(JOBS)
 endef
 
-.PHONY: all demo deps test sanitize bench fuzz lint install clean help
+.PHONY: all demo deps test sanitize bench fuzz lint install deb clean help
 
 all: ## build ergon, in build/bin and build/lib
 	$(call build_with)
@@ -52,6 +52,11 @@ lint: ## check format, lints and types
 
 install: all ## install under PREFIX
 	cmake --install $(BUILD) --prefix $(PREFIX)
+
+deb: ## make a Debian package, in the build directory
+	@scripts/deps.sh build deb
+	$(call build_with,-DERGON_SKIP_LIBTORCH=ON)
+	cd $(BUILD) && cpack
 
 clean: ## remove the build
 	rm -rf $(BUILD)

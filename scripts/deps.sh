@@ -1,10 +1,25 @@
 #!/usr/bin/env bash
-# Installs the missing Debian packages of the given groups: build, test, bench, lint.
+# Installs the missing Debian packages of the given groups: build, deb, test, bench, lint.
+# Where it cannot, it says what is missing, and fails only if ergon cannot be built without it.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
+# What to look for, what to call it, and its package in Debian and in conda-forge.
+needs=(
+    "cc|a C compiler|gcc|c-compiler"
+    "stdio.h|the C library's headers|libc6-dev|c-compiler"
+    "ar|ar, ld and objcopy|binutils|binutils"
+    "make|make|make|make"
+    "cmake|CMake 3.20 or later|cmake|cmake"
+    "jansson.h|Jansson|libjansson-dev|jansson"
+    "yaml.h|libyaml|libyaml-dev|yaml"
+    "zlib.h|zlib|zlib1g-dev|zlib"
+    "zstd.h|zstd|libzstd-dev|zstd"
+)
+
 declare -A packages=(
-    [build]="cmake make gcc libc6-dev libcsv-dev libjansson-dev libyaml-dev libzstd-dev zlib1g-dev libpfm4 libpcre2-8-0"
+    [build]="libpfm4 libpcre2-8-0"
+    [deb]="dpkg-dev file"
     [test]="pkg-config g++ binutils libcmocka-dev libpfm4-dev libpcre2-dev linux-perf python3-pytest python3-zstandard python3-torch
             python3-torchvision qemu-system-arm qemu-user cpio clang libomp-dev libtorch-dev
             libgc-dev guile-3.0 libtrilinos-kokkos-dev iproute2 openmpi-bin libopenmpi-dev mpich libmpich-dev
@@ -19,38 +34,80 @@ declare -A packages=(
 )
 [ "$(uname -m)" = aarch64 ] || packages[test]+=" gcc-aarch64-linux-gnu g++-aarch64-linux-gnu libc6-dev-arm64-cross"
 
-wanted=()
-for group in "$@"; do
-    read -r -d '' -a more <<<"${packages[$group]}" || true
-    wanted+=("${more[@]}")
-done
+# Wherever it comes from: Debian, conda-forge or an environment module.
+has_header() {
+    local prefix prefixes
+    IFS=: read -r -a prefixes <<<"${CMAKE_PREFIX_PATH:-}:${CONDA_PREFIX:-}"
+    for prefix in "${prefixes[@]}" /usr /usr/local; do
+        [ -f "$prefix/include/$1" ] && return
+    done
+    # shellcheck disable=SC2086 # Each may hold several words.
+    echo "#include <$1>" | ${CC:-cc} ${CFLAGS:-} -E - >/dev/null 2>&1
+}
 
-if ! command -v apt-get >/dev/null; then
-    echo "This system has no apt-get. Going on, in the hope that it has the equivalents of: ${wanted[*]}" >&2
-    exit 0
-fi
+has() {
+    case $1 in
+        *.h) has_header "$1" ;;
+        cc) ${CC:-cc} --version >/dev/null 2>&1 ;;
+        cmake) [[ $(cmake --version 2>/dev/null) =~ version\ (3\.[2-9][0-9]|[4-9]\.) ]] ;;
+        *) command -v "$1" >/dev/null ;;
+    esac
+}
 
-missing=()
-for package in "${wanted[@]}"; do
-    dpkg-query -W -f '${Status}\n' "$package" 2>/dev/null | grep -q 'ok installed' || missing+=("$package")
-done
+is_installed() {
+    dpkg-query -W -f '${Status}\n' "$1" 2>/dev/null | grep -q 'ok installed'
+}
 
-if [ ${#missing[@]} -gt 0 ]; then
-    echo "Installing ${missing[*]}"
-    as_root=(env DEBIAN_FRONTEND=noninteractive)
+# The options are for sudo.
+install_missing() {
+    local as_root=(env DEBIAN_FRONTEND=noninteractive)
+    has apt-get || return
     if [ "$(id -u)" != 0 ]; then
-        if ! command -v sudo >/dev/null; then
-            echo "That needs root. Ask for: apt-get install ${missing[*]}" >&2
-            exit 1
-        fi
+        has sudo && sudo "$@" -p "Password for %u, to install ${#missing[@]} Debian packages: " true || return
         as_root=(sudo "${as_root[@]}")
     fi
-    "${as_root[@]}" apt-get -qq update
-    "${as_root[@]}" apt-get -qq install -y --no-install-recommends "${missing[@]}" >/dev/null
+    echo "Installing ${missing[*]}"
+    "${as_root[@]}" apt-get -qq update || echo "Going on with the package lists that there are." >&2
+    "${as_root[@]}" apt-get -qq install -y --no-install-recommends "${missing[@]}" >/dev/null || exit
+}
+
+explain_lacking() {
+    echo "ergon cannot be built without these, and they cannot be installed without root and apt-get:"
+    echo
+    printf '  %-24s %-16s %s\n' missing Debian conda-forge "${lacking[@]}"
+    echo
+    has apt-get && printf 'Ask for:\n  apt-get install %s\n' "${missing[*]}"
+    echo "With no root, take them from conda-forge (mamba and conda work too; see docs/install.md):"
+    echo "  micromamba create -y -f environment.yml"
+    echo "  micromamba run -n ergon make demo"
+}
+
+missing=()
+lacking=()
+for need in "${needs[@]}"; do
+    IFS='|' read -r probe title debian conda <<<"$need"
+    has "$probe" && continue
+    missing+=("$debian")
+    lacking+=("$title" "$debian" "$conda")
+done
+
+for group in "$@"; do
+    for package in ${packages[$group]}; do
+        is_installed "$package" || [[ " ${missing[*]} " == *" $package "* ]] || missing+=("$package")
+    done
+done
+
+if [ ${#lacking[@]} -gt 0 ]; then
+    install_missing || { explain_lacking >&2 && exit 1; }
+elif [ "$*" = build ]; then
+    # Nobody is asked for a password for the sake of optional libraries.
+    [ ${#missing[@]} = 0 ] || install_missing -n 2>/dev/null || true
+elif [ ${#missing[@]} -gt 0 ]; then
+    install_missing || echo "Going on without these Debian packages, which need root and apt-get: ${missing[*]}" >&2
 fi
 
 if [[ " $* " == *" test "* ]]; then
-    tests/arm64/fetch-kernel.sh >/dev/null || echo "Without an arm64 kernel, the tests that boot it are skipped." >&2
+    tests/arm64/fetch.sh || echo "Without an arm64 kernel and musl, the tests that need them are skipped." >&2
     for package in ittapi-static cuda-nvtx-dev cuda-nvml-dev level-zero; do
         scripts/conda-tool.sh "${XDG_CACHE_HOME:-$HOME/.cache}/ergon/$package" "$package" ||
             echo "Without $package, the tests that need it are skipped." >&2

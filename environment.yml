@@ -1,0 +1,15 @@
+# What a build needs, for a machine with no root. docs/install.md has the commands.
+name: ergon
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - c-compiler
+  - binutils
+  - cmake >=3.20
+  - make
+  - jansson
+  - yaml
+  - zlib
+  - zstd
+  - pcre2
