@@ -108,6 +108,12 @@ def test_a_whole_number_may_be_quoted_or_have_a_point(ergon, three):
     assert plan(ergon, JSON.replace(": 3", f": {three}"), name="in.json") == expected
 
 
+def test_an_amount_may_have_an_exponent(ergon):
+    expected = plan_of_flags(ergon, "--sample --sample-period 2.5 --max-size 1G --segment-age 0.07")
+    text = '{"sample": true, "sample_period": 2.5E+00, "max_size": 1.073741824e9, "segment_age": 7e-2}'
+    assert plan(ergon, text) == plan(ergon, text, name="in.json") == expected
+
+
 def test_a_seed_keeps_all_its_64_bits(ergon):
     assert f"seed: {2**64 - 1}\n" in plan(ergon, json.dumps({"seed": 2**64 - 1}), name="in.json")
 

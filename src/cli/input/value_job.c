@@ -1,6 +1,9 @@
 /* The values of the keys for jobs, long runs and msprof. */
 #include "cli/input/value.h"
 
+#include <stdlib.h>
+#include <string.h>
+
 #include "events/job_ranks.h"
 
 static bool append_scalar(struct value *value, const struct element *element, const char *wanted)
@@ -9,13 +12,26 @@ static bool append_scalar(struct value *value, const struct element *element, co
            value_append(value, element, ",", element->text);
 }
 
+/* Other programs write 1e+09, which a flag does not take. */
+static void expand_exponent(char **text)
+{
+    char *end;
+    double real = strtod(*text, &end);
+    if (*end || !strpbrk(*text, "eE") || strpbrk(*text, "xX") || real <= 0 || real >= 0x1p63)
+        return;
+    free(*text);
+    *text = heap_format("%.*f", real == (double)(uint64_t)real ? 0 : 9, real);
+}
+
 bool value_read_amount(struct value *value, const struct element *element, enum amount amount)
 {
     char error[256];
     uint64_t parsed;
-    return append_scalar(value, element, "one value") &&
-           (!value->text[0] || amount_parse(amount, value->text, &parsed, error, sizeof error) ||
-            value_fail(value, element, "%s", error));
+    if (!append_scalar(value, element, "one value"))
+        return false;
+    expand_exponent(&value->text);
+    return !value->text[0] || amount_parse(amount, value->text, &parsed, error, sizeof error) ||
+           value_fail(value, element, "%s", error);
 }
 
 bool value_read_ranks(struct value *value, const struct element *element)
