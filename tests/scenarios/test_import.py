@@ -3,6 +3,7 @@
 import csv
 import io
 import random
+from collections import Counter
 
 import pytest
 
@@ -78,6 +79,19 @@ def test_a_file_reads_the_same_however_it_was_saved(ergon, form):
     assert [report[KERNEL, metric]["total"] for metric in ("time", "WAVES", "BUSY")] == [3003, 3702, 3.375]
 
 
+@pytest.mark.parametrize("quoting", [csv.QUOTE_MINIMAL, csv.QUOTE_ALL])
+@pytest.mark.parametrize("delimiter", ",;\t|")
+def test_any_name_that_pythons_csv_writes_is_read_back(ergon, delimiter, quoting):
+    """A cell loses the blanks around it, so no name has any."""
+    choose = random.Random(delimiter)
+    names = ["".join(choose.choices('""",;|\t \n#\\é', k=choose.randrange(6))) for _ in range(500)]
+    names = [name.strip() or "k" for name in names]
+    rows = [HEADER] + [row(n + 1, name, "A", 1) for n, name in enumerate(names)]
+    shift = 5 + quoting  # The name comes first or last.
+    text = text_of([r[shift:] + r[:shift] for r in rows], delimiter=delimiter, quoting=quoting)
+    assert load(ergon, text).calls == Counter(names)
+
+
 def test_timestamps_keep_every_digit(ergon):
     load(ergon, ROWS)
     ergon("export", "--format", "rocprof-csv", "-o", "out", check=True)
@@ -114,6 +128,21 @@ def test_a_folder_has_processes_passes_agents_and_an_older_set_of_columns(ergon)
     assert report.calls == {"k": 2, "skipped": 2}
     assert [report["k", metric]["total"] for metric in ("time", "A", "B")] == [10, 23, 23]
     assert {row["device"] for row in ergon.report("--by", "device").rows} == {"rocm:1"}
+
+
+def test_only_agents_count_in_the_number_of_a_gpu(ergon):
+    agents = "Node_Id,Agent_Type,Cu_Count\n1,GPU,8\n2,GPU,8\n"
+    write(ergon, "in/counter_collection.csv", [HEADER, row(1, "k", "A", 1, agent=2)])
+    write(ergon, "in/agent_info.csv", agents + ",,-\n")
+    assert "agent_info.csv:4: Node_Id is ''" in load(ergon, None, status=2)
+    write(ergon, "in/agent_info.csv", agents * 2)
+    load(ergon, None)
+    assert {row["device"] for row in ergon.report("--by", "device").rows} == {"rocm:1"}
+
+
+def test_a_metrics_name_may_have_full_width_brackets(ergon):
+    report = load(ergon, "Op Name,Task Duration\uff08us\uff09,aicore_time\uff08us\uff09\nk,2.5,1.5\n")
+    assert [report["k", metric]["total"] for metric in ("time", "aicore_time(us)")] == [2500, 1.5]
 
 
 def test_msprofs_operators_have_their_metrics_where_those_apply(ergon):

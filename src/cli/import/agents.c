@@ -48,6 +48,20 @@ static uint32_t whole(struct table *table, int column)
     return (uint32_t)cell_whole(table, table->places[column], UINT32_MAX - 1);
 }
 
+/* Any other row would shift the numbers of the GPUs. Files that were joined list each agent again. */
+static bool is_new_agent(struct table *table, struct map *nodes)
+{
+    for (int column = NODE; column <= TYPE; column++)
+        if (number_is_absent(row_cell(&table->row, table->places[column])))
+            return cell_fail(table, table->places[column],
+                             "but every row needs one; remove a row that is not data");
+    uint32_t node = whole(table, NODE);
+    if (map_get(nodes, node))
+        return false;
+    map_put(nodes, node, 1);
+    return true;
+}
+
 static struct agent read_agent(struct table *table)
 {
     struct agent agent = {.node = whole(table, NODE)};
@@ -107,8 +121,11 @@ static void add_agent(struct reading_of_set *reading, struct agent *agent, uint3
 void rocprof_read_agents(struct reading_of_set *reading)
 {
     VECTOR(struct agent) agents = {0};
+    struct map nodes = {0};
     while (table_next(&reading->table))
-        *VECTOR_PUSH(&agents) = read_agent(&reading->table);
+        if (is_new_agent(&reading->table, &nodes))
+            *VECTOR_PUSH(&agents) = read_agent(&reading->table);
+    map_free(&nodes);
     VECTOR_EACH(agent, &agents) {
         uint32_t index_in_type = 0;
         VECTOR_EACH(other, &agents)

@@ -54,16 +54,32 @@ static bool is_metric(const char *name)
     return false;
 }
 
-/* As msprof spells it, for free(). */
-static char *metric_name(const char *heading)
+/* A Chinese keyboard types U+FF01 to U+FF5E for ASCII's characters. For free(). */
+static char *narrowed(const char *text)
 {
-    char *name = heap_format("%s", heading);
+    char *narrow = heap_format("%s", text);
+    char *out = narrow;
+    for (uint32_t character = 0; *text; text++) {
+        size_t length = text_decode(text, &character);
+        bool is_wide = length && character >= 0xff01 && character <= 0xff5e;
+        *out++ = (char)(is_wide ? character - 0xff01 + '!' : (unsigned char)*text);
+        text += is_wide ? length - 1 : 0;
+    }
+    *out = '\0';
+    return narrow;
+}
+
+/* As msprof spells it, for free(). */
+static char *metric_name(const char *cell)
+{
+    char *name = narrowed(cell);
+    const char *heading = name;
     char *out = name;
     for (; *heading && *heading != '('; heading++)
         if (*heading != ' ' || heading[1] != '(')
             *out++ = *heading == ' ' || *heading == '-' ? '_' : (char)tolower((unsigned char)*heading);
     heading = strcasecmp(heading, "(us)") == 0 ? "(us)" : heading;
-    memcpy(out, heading, strlen(heading) + 1);
+    memmove(out, heading, strlen(heading) + 1);
     return name;
 }
 

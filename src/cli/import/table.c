@@ -255,7 +255,8 @@ static bool check_width(struct table *table)
         count--;
     if (count >= table->used_cells && count <= wanted)
         return true;
-    return table_fail(table, "this row has %zu cells and the header has %zu; %s", count, wanted,
+    return table_fail(table, "this row has %zu cell%s and the header has %zu; %s", count,
+                      count == 1 ? "" : "s", wanted,
                       count > wanted ? "a cell that holds the delimiter needs quotes around it"
                                      : "remove it if it is not data, or see whether the file is cut short");
 }
