@@ -8,6 +8,8 @@
 /* Pauses, and work outside spans. They get a power, so that they are not taken for idling, but no share. */
 #define OTHER_NODE 0
 
+#define RECENT_STEPS 4096
+
 struct frame {
     struct open_entry entry;
     uint32_t node;
@@ -28,12 +30,16 @@ struct walk {
     bool writer_lives;
     bool stopped;
     struct map names; /* by the process's id: the ledger's plus 1 */
+    struct recent_step {
+        uint64_t key; /* the parent, and the process's id */
+        uint32_t node;
+    } * recent_steps;
     struct map path_nodes;
     struct map device_roots;
     VECTOR(struct frame) frames; /* the first has the thread's root */
 };
 
-static void add_time(struct walk *walk, uint32_t node, uint64_t start_ns, uint64_t end_ns)
+static NOINLINE void add_to_cells(struct walk *walk, uint32_t node, uint64_t start_ns, uint64_t end_ns)
 {
     struct ledger *ledger = walk->ledger;
     for (start_ns = max_u64(start_ns, ledger->edges.items[0]); start_ns < end_ns;
@@ -53,6 +59,17 @@ static void add_time(struct walk *walk, uint32_t node, uint64_t start_ns, uint64
         }
         ledger->occupancies.items[*latest - 1].ns += min_u64(end_ns, walk->cell_end_ns) - start_ns;
     }
+}
+
+ALWAYS_INLINE void add_time(struct walk *walk, uint32_t node, uint64_t start_ns, uint64_t end_ns)
+{
+    uint32_t latest = node < walk->latest.capacity ? walk->latest.items[node] : 0;
+    struct occupancy *occupancies = walk->ledger->occupancies.items;
+    if (LIKELY(latest && occupancies[latest - 1].cell == walk->cell && walk->cell_start_ns <= start_ns &&
+               start_ns <= end_ns && end_ns <= walk->cell_end_ns))
+        occupancies[latest - 1].ns += end_ns - start_ns;
+    else
+        add_to_cells(walk, node, start_ns, end_ns);
 }
 
 static uint32_t name_of(struct walk *walk, uint32_t id)
@@ -109,12 +126,21 @@ static uint32_t path_node(struct walk *walk, uint32_t root, uint32_t path)
     return map_get(&walk->path_nodes, key);
 }
 
-static void push(struct walk *walk, struct open_entry entry)
+ALWAYS_INLINE uint32_t child_node(struct walk *walk, uint32_t parent, uint32_t unit)
+{
+    uint64_t key = (uint64_t)parent << 32 | unit;
+    struct recent_step *step = &walk->recent_steps[hash_u64(key) % RECENT_STEPS];
+    if (UNLIKELY(step->key != key))
+        *step = (struct recent_step){key, take_step(walk, parent, unit, true)};
+    return step->node;
+}
+
+ALWAYS_INLINE void push(struct walk *walk, struct open_entry entry)
 {
     const struct frame *frames = walk->frames.items;
     uint32_t node = entry.kind == OPEN_ASSIST
                         ? path_node(walk, frames[0].node, entry.id)
-                        : take_step(walk, frames[walk->frames.count - 1].node, entry.id, true);
+                        : child_node(walk, frames[walk->frames.count - 1].node, entry.id);
     if (UNLIKELY(walk->frames.count == walk->frames.capacity))
         VECTOR_RESERVE(&walk->frames, walk->frames.count + 1);
     walk->frames.items[walk->frames.count++] = (struct frame){entry, node};
@@ -130,13 +156,13 @@ static void enter_phase(struct walk *walk, uint32_t tid, uint32_t phase)
         push(walk, walk->frames.items[i].entry);
 }
 
-static void add_within_step(struct walk *walk, uint32_t node, uint64_t start_ns, uint64_t end_ns)
+ALWAYS_INLINE void add_within_step(struct walk *walk, uint32_t node, uint64_t start_ns, uint64_t end_ns)
 {
     add_time(walk, node, max_u64(start_ns, walk->from_ns), min_u64(end_ns, walk->until_ns));
 }
 
 /* Only its end tells whether the thread slept, so all of it goes in the step that holds its end. */
-static void add_outside(struct walk *walk, uint64_t start_ns, uint64_t end_ns, uint64_t cpu_ns)
+ALWAYS_INLINE void add_outside(struct walk *walk, uint64_t start_ns, uint64_t end_ns, uint64_t cpu_ns)
 {
     if (end_ns >= walk->from_ns && end_ns < walk->until_ns && cpu_ns > (end_ns - start_ns) / 2)
         add_time(walk, OTHER_NODE, start_ns, end_ns);
@@ -270,6 +296,7 @@ static void walk_process(struct walk *walk, struct process *process)
 {
     walk->process = process;
     walk->stopped = false;
+    walk->recent_steps = heap_zeroed(RECENT_STEPS, sizeof *walk->recent_steps);
     VECTOR_EACH(lane, &process->files->lanes) {
         struct lane_progress *progress = process_progress(process, lane);
         if (progress->sampled.segment < progress->folded.segment)
@@ -279,6 +306,7 @@ static void walk_process(struct walk *walk, struct process *process)
                       &(struct lane_visitor){.context = walk, .spans = walk_block});
     }
     process->is_occupied = !walk->stopped;
+    free(walk->recent_steps);
     map_free(&walk->names);
     map_free(&walk->path_nodes);
     map_free(&walk->device_roots);
