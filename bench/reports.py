@@ -2,8 +2,10 @@
 
 import os
 import subprocess
+import threading
 import time
 from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from measure import EVENTS, Bench, Result
@@ -13,28 +15,39 @@ RANKS_PER_NODE = 8
 NODES = 1024
 
 
-def record_node(bench: Bench) -> None:
-    """A real node of eight ranks, with four events and an energy sensor."""
+@contextmanager
+def energy_sensor(bench: Bench) -> Iterator[dict[str, str]]:
+    """A made-up package that draws 100 W. Gives the variables that have ergon sample it."""
     zone = bench.scratch / "sys/class/powercap/intel-rapl:0"
     zone.mkdir(parents=True)
     for name, value in (("name", "package-0"), ("max_energy_range_uj", 10**12), ("energy_uj", 0)):
         (zone / name).write_text(f"{value}\n")
-    job = {
-        "OMPI_COMM_WORLD_SIZE": str(RANKS_PER_NODE),
-        "PMIX_NAMESPACE": "bench",
-        "ERGON_SAMPLE": "1",
-        "ERGON_SYSFS_ROOT": str(bench.scratch / "sys"),
-    }
+    done = threading.Event()
+
+    def draw() -> None:
+        while not done.wait(0.01):
+            (zone / "energy_uj").write_text(f"{time.monotonic_ns() // 10 % 10**12}\n")
+
+    drawing = threading.Thread(target=draw)
+    drawing.start()
+    try:
+        yield {"ERGON_SAMPLE": "1", "ERGON_SYSFS_ROOT": str(bench.scratch / "sys")}
+    finally:
+        done.set()
+        drawing.join()
+
+
+def record_node(bench: Bench) -> None:
+    """A real node of eight ranks, with four events and an energy sensor."""
     command = bench.profiled(EVENTS, bench.program("units"), output="node")
-    ranks = [
-        subprocess.Popen(
-            command, cwd=bench.scratch, env=os.environ | job | {"OMPI_COMM_WORLD_RANK": str(rank)}
-        )
-        for rank in range(RANKS_PER_NODE)
-    ]
-    while any(rank.poll() is None for rank in ranks):
-        (zone / "energy_uj").write_text(f"{time.monotonic_ns() // 10 % 10**12}\n")
-        time.sleep(0.01)
+    with energy_sensor(bench) as sensor:
+        job = os.environ | sensor | {"OMPI_COMM_WORLD_SIZE": str(RANKS_PER_NODE), "PMIX_NAMESPACE": "bench"}
+        ranks = [
+            subprocess.Popen(command, cwd=bench.scratch, env=job | {"OMPI_COMM_WORLD_RANK": str(rank)})
+            for rank in range(RANKS_PER_NODE)
+        ]
+        for rank in ranks:
+            rank.wait()
 
 
 def cost(command: Command, directory: Path) -> tuple[float, float]:

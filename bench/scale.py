@@ -5,11 +5,11 @@ import shutil
 import statistics
 import subprocess
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 import exports
 from measure import EVENTS, Bench, Result
-from reports import cost
+from reports import cost, energy_sensor
 from workers import Command, Unavailable, Worker, interleave
 
 MILLION = 1_000_000
@@ -18,12 +18,22 @@ RAW = ["--no-archive"]
 ROTATED = ["-g", "page-faults", "-g", "context-switches", "-g", "cpu-migrations"]
 
 
-def record(bench: Bench, shape: str, spans: int, options: Sequence[str], thread_count: int = 1) -> None:
+def record(
+    bench: Bench,
+    shape: str,
+    spans: int,
+    options: Sequence[str],
+    thread_count: int = 1,
+    variables: Mapping[str, str] | None = None,
+) -> None:
     shutil.rmtree(bench.scratch / "run", ignore_errors=True)
     events = ["task-clock"] if "-g" in options else EVENTS
     command = bench.profiled(events, bench.program("shapes"), shape, options=options)
     request = f"{spans // thread_count} {thread_count}\n".encode()
-    subprocess.run(command, cwd=bench.scratch, input=request, capture_output=True, check=True)
+    environment = {**os.environ, **(variables or {})}
+    subprocess.run(
+        command, cwd=bench.scratch, env=environment, input=request, capture_output=True, check=True
+    )
 
 
 def report_cost(bench: Bench, spans: int, core_count: int = 1) -> tuple[float, float]:
@@ -39,6 +49,11 @@ def report_cost(bench: Bench, spans: int, core_count: int = 1) -> tuple[float, f
 def need_two_cores() -> None:
     if len(os.sched_getaffinity(0)) < 2:
         raise Unavailable("there is only one core")
+
+
+def harder_fold(bench: Bench, words: str) -> Result:
+    rate, _ = report_cost(bench, 30 * MILLION)
+    return Result(f"  {words}", f"{rate:.0f} M spans/s", "30 M/s", rate >= 30)
 
 
 def fold(bench: Bench) -> Iterator[Result]:
@@ -58,11 +73,14 @@ def fold(bench: Bench) -> Iterator[Result]:
         ("three groups in rotation", "nested", ROTATED),
         ("2,200 paths in random order", "random", []),
         ("four counters read in every span", "counted", []),
-        ("with energy and telemetry", "nested", ["--sample"]),
     ):
         record(bench, shape, 30 * MILLION, [*RAW, *options])
-        other, _ = report_cost(bench, 30 * MILLION)
-        yield Result(f"  {words}", f"{other:.0f} M spans/s", "30 M/s", other >= 30)
+        yield harder_fold(bench, words)
+    with energy_sensor(bench) as variables:
+        record(bench, "nested", 30 * MILLION, RAW, variables=variables)
+    if not any(row["metric"] == "energy" for row in bench.report()["rows"]):
+        raise RuntimeError("the run holds no energy")
+    yield harder_fold(bench, "with each unit's energy")
     peer = exports.babeltrace(bench)
     yield Result("babeltrace2 decoding, time only", f"{peer:.1f} M spans/s (the fold: {rate / peer:.0f} x)")
 
