@@ -16,6 +16,12 @@ MILLION = 1_000_000
 REPEATS = 5
 RAW = ["--no-archive"]
 ROTATED = ["-g", "page-faults", "-g", "context-switches", "-g", "cpu-migrations"]
+HARDER: list[tuple[str, str, list[str]]] = [
+    ("recursion 25 deep", "recursive", []),
+    ("three groups in rotation", "nested", ROTATED),
+    ("2,200 paths in random order", "random", []),
+    ("four counters read in every span", "counted", []),
+]
 
 
 def record(
@@ -68,12 +74,7 @@ def fold(bench: Bench) -> Iterator[Result]:
         "same, 128 MiB",
         mib < 128 and mib - short_mib < 1,
     )
-    for words, shape, options in (
-        ("recursion 25 deep", "recursive", []),
-        ("three groups in rotation", "nested", ROTATED),
-        ("2,200 paths in random order", "random", []),
-        ("four counters read in every span", "counted", []),
-    ):
+    for words, shape, options in HARDER:
         record(bench, shape, 30 * MILLION, [*RAW, *options])
         yield harder_fold(bench, words)
     with energy_sensor(bench) as variables:
@@ -124,7 +125,7 @@ def slowdown(bench: Bench, commands: Sequence[Command]) -> tuple[float, str]:
 def threads(bench: Bench) -> Iterator[Result]:
     need_two_cores()
     shapes = bench.program("shapes")
-    for words, options in (("raw", RAW), ("with the archiver", [])):
+    for words, options in {"raw": RAW, "with the archiver": []}.items():
         ratio, value = slowdown(
             bench, [bench.profiled(EVENTS, shapes, output=f"{words}{n}", options=options) for n in (1, 2)]
         )
