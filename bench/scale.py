@@ -125,7 +125,8 @@ def slowdown(bench: Bench, commands: Sequence[Command]) -> tuple[float, str]:
 def threads(bench: Bench) -> Iterator[Result]:
     need_two_cores()
     shapes = bench.program("shapes")
-    for words, options in {"raw": RAW, "with the archiver": []}.items():
+    kinds: dict[str, list[str]] = {"raw": RAW, "with the archiver": []}
+    for words, options in kinds.items():
         ratio, value = slowdown(
             bench, [bench.profiled(EVENTS, shapes, output=f"{words}{n}", options=options) for n in (1, 2)]
         )
