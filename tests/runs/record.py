@@ -1,7 +1,8 @@
 """Records the stored runs of the built ergon's format, and their reports, into tests/runs/format-N.
 
 Run it once for a new format, after `make test`, as root or where user namespaces are allowed.
-A released format's folder is never recorded again. tests/scenarios/test_stored_runs.py knows the work below.
+It leaves the runs that are there, since a released format's must stay.
+tests/scenarios/test_stored_runs.py knows the work below.
 """
 
 import shutil
@@ -15,6 +16,7 @@ from pathlib import Path
 HERE = Path(__file__).resolve().parent
 sys.path.insert(0, str(HERE.parent / "scenarios"))
 
+from launchers import by_variables  # noqa: E402
 from sensors import Sysfs  # noqa: E402
 from stored import STORED, current_format, reports_of  # noqa: E402
 from support import BUILD, Ergon, clean_environment  # noqa: E402
@@ -103,6 +105,15 @@ def kernels(ergon):
     return record(ergon, options, "scale " * 20 + "device:1 " + "sum " * 4, "./made_up_backend")
 
 
+def job(ergon):
+    """Rank r touches r + 1 pages. The last of three has a node to itself."""
+    for rank, host in enumerate((HOST, HOST, "node2")):
+        socket.sethostname(host)
+        words = command("-e page-faults", "./drive", f"b:solve touch:{rank + 1} e:solve")
+        ergon.execute(*words, env=by_variables(rank, 3), check=True)
+    return ergon.directory / "run"
+
+
 def prepare(place):
     """All that a run names is relative to `place`."""
     for program in ("drive", "made_up_backend"):
@@ -115,6 +126,7 @@ def prepare(place):
 
 
 def store(make, folder):
+    socket.sethostname(HOST)
     with tempfile.TemporaryDirectory() as place:
         prepare(Path(place))
         ergon = Ergon(Path(place))
@@ -129,11 +141,13 @@ def main():
     if "--inside" not in sys.argv:
         namespace = ["unshare", "--uts"] + ([] if Path("/proc/self").owner() == "root" else ["-r"])
         sys.exit(subprocess.call([*namespace, sys.executable, "-B", __file__, "--inside"]))
-    socket.sethostname(HOST)
     version = STORED / f"format-{current_format()}"
-    shutil.rmtree(version, ignore_errors=True)
-    for make in (archived, killed, live, rotated, handed, kernels):
-        store(make, version / make.__name__)
+    for make in (archived, killed, live, rotated, handed, kernels, job):
+        folder = version / make.__name__
+        if folder.exists():
+            print(f"{folder} is kept; remove it to record it again")
+        else:
+            store(make, folder)
 
 
 if __name__ == "__main__":

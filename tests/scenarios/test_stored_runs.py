@@ -44,6 +44,7 @@ KNOWN = {
     "rotated": (True, ("page-faults", "minor-faults"), ROTATED),
     "handed": (False, ("page-faults", "minor-faults"), ROTATED),
     "kernels": (True, ("SQ_1", "SQ_3", "SQ_4"), KERNELS),
+    "job": (True, ("page-faults",), {"solve": (3, (6, 6))}),
 }
 
 
@@ -124,3 +125,21 @@ def test_a_stored_run_has_every_span_in_its_timeline(ergon, folder):
     events = json.loads(ergon("export", "run", "--format", "chrome", "-o", "-", check=True).stdout)
     drawn = Counter(e["name"] for e in events["traceEvents"] if e["ph"] in "XBb" and e["cat"] != "assist")
     assert {unit: drawn[unit] for unit in calls} == calls
+
+
+@stored("job")
+def test_a_stored_job_keeps_its_ranks_and_nodes(ergon, folder):
+    for by, faults in (("rank", {"0": 1, "1": 2, "2": 3}), ("node", {"node1": 3, "node2": 3})):
+        report = ergon.report("--by", by)
+        assert {key: report[key, "solve", "page-faults"]["total"] for key in faults} == faults
+        assert report.run["ranks"]["size"] == 3
+
+
+@stored("kernels")
+def test_a_stored_run_exports_each_dispatch(ergon, folder):
+    ergon("export", "run", "--format", "rocprof-csv", "-o", "out", check=True)
+    rows = list(csv.DictReader(io.StringIO((ergon.directory / "out/kernel_trace.csv").read_text())))
+    assert [int(row["Dispatch_Id"]) for row in rows] == list(range(1, 25))
+    kernels = [(row["Kernel_Name"], row["Agent_Id"]) for row in rows]
+    assert kernels == [("scale", "Agent 0")] * 20 + [("sum", "Agent 1")] * 4
+    assert {int(row["End_Timestamp"]) - int(row["Start_Timestamp"]) for row in rows} == {1000}
