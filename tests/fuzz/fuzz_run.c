@@ -69,8 +69,10 @@ static void add_buffer(byte_string *to, struct part part)
     size_t start = to->count;
     uint32_t committed = (uint32_t)excess(part.size, sizeof(struct buffer));
     bytes_add(to, part.data, part.size);
-    if (committed)
-        memcpy(to->items + start + offsetof(struct buffer, committed), &committed, sizeof committed);
+    if (!committed)
+        return;
+    memcpy(to->items + start + offsetof(struct buffer, committed), &committed, sizeof committed);
+    memset(to->items + start + offsetof(struct buffer, checksum), 0, sizeof(uint32_t));
 }
 
 static void take_part(struct building *building, struct part part)
