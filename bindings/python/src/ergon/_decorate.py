@@ -42,9 +42,16 @@ class _Steps(Generator[Any, Any, Any]):
 
 
 def _wrap_function(function: Function, guard: Span) -> Function:
+    # `with` would bind these two on each call.
+    begin, end = guard.__enter__, guard.__exit__
+
     def wrapper(*args: Any, **kwargs: Any) -> Any:
-        with guard:
+        try:
+            # Inside, since a KeyboardInterrupt is raised just after a call.
+            begin()
             return function(*args, **kwargs)
+        finally:
+            end()
 
     return wrapper
 
