@@ -1,6 +1,8 @@
 # The Python package is built by pip and the crate by Cargo. The C++ header is installed with the C one.
 
-install(FILES fortran/ergon.f90 DESTINATION include/ergon)
+if(ERGON_INSTALL)
+    install(FILES fortran/ergon.f90 DESTINATION include/ergon)
+endif()
 
 if(ERGON_BUILD_EXAMPLES)
     add_executable(primes c/primes.c)

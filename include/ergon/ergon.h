@@ -130,25 +130,25 @@ static __inline__ void ergon_end_if_recording(ergon_id unit)
 #endif
 
 #ifdef __GNUC__
-/* Each of these declares a span that lasts until its block is left, by any way but longjmp(). Exceptions
- * end it too: in C, with -fexceptions. Write one a line.
- *
- *     ERGON_SPAN("parse");      a string literal, which is looked up once
- *     ERGON_SPAN_FUNCTION();    the name of the enclosing function
- *     ERGON_SPAN_ID(unit);      an id from ergon_name(), which is evaluated once
- */
+/* Declares a span that lasts until its block is left, by any way but longjmp(). Exceptions end it too: in C,
+ * with -fexceptions. The name is a string literal, and is looked up once. Write one a line. */
 #define ERGON_SPAN(literal) ERGON_PRIVATE_SPAN("" literal)
+
+/* As ERGON_SPAN(), with the name of the enclosing function. */
 #define ERGON_SPAN_FUNCTION() ERGON_PRIVATE_SPAN(&__func__[0])
+
+/* As ERGON_SPAN(), with an id from ergon_name(). The argument is evaluated once. */
 #define ERGON_SPAN_ID(unit)                                                                                  \
     const ergon_id ERGON_PRIVATE_LOCAL(ergon_span_, __LINE__)                                                \
         __attribute__((__cleanup__(ergon_private_leave), __unused__)) = ergon_private_enter(unit)
 
 /* The rest is not for use by programs. */
+
 #define ERGON_PRIVATE_JOIN(prefix, line) prefix##line
 #define ERGON_PRIVATE_LOCAL(prefix, line) ERGON_PRIVATE_JOIN(prefix, line)
 
+/* When disabled, the name is checked and left out of the program. */
 #ifdef ERGON_DISABLE
-/* The name is checked, and left out of the program. */
 #define ERGON_PRIVATE_SPAN(name) ERGON_SPAN_ID(sizeof *(name))
 #else
 #define ERGON_PRIVATE_SPAN(name)                                                                             \

@@ -6,9 +6,12 @@
 #include "ergon.h"
 
 // A guard with no name would end at once.
-#if __cplusplus >= 202002L
+#if __cplusplus >= 201703L
+#if __has_cpp_attribute(nodiscard) >= 201907L
 #define ERGON_PRIVATE_GUARD [[nodiscard]] ERGON_PRIVATE_INLINE
-#else
+#endif
+#endif
+#ifndef ERGON_PRIVATE_GUARD
 #define ERGON_PRIVATE_GUARD ERGON_PRIVATE_INLINE
 #endif
 

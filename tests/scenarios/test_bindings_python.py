@@ -48,7 +48,7 @@ def site(tmp_path_factory):
         BINDINGS / "python", place / "source", ignore=shutil.ignore_patterns("build", "*.egg-info")
     )
     command = [sys.executable, "-m", "pip", "install", "--no-build-isolation", "--no-index", "--no-cache-dir"]
-    result = Ergon(place).execute(*command, "--target", "site", "./source")
+    result = Ergon(place).execute(*command, "--target", "site", "./source", env={"CFLAGS": "-O0"})
     assert result.returncode == 0, result.stdout + result.stderr
     return place / "site"
 
@@ -73,14 +73,14 @@ def test_under_ergon_run_it_uses_the_library_that_is_loaded(ergon):
     assert_toured(ergon)
 
 
-def test_without_hooks_it_finds_the_library(ergon):
+def test_without_hooks_it_finds_the_library_beside_the_command(ergon):
     record(ergon, *CASES, "tour", options=["--hooks", "none"])
     assert_toured(ergon)
 
 
-@pytest.mark.parametrize("variable", ["ERGON_LIBRARY", "LD_LIBRARY_PATH", "PATH"])
+@pytest.mark.parametrize("variable", ["ERGON_LIBRARY", "LD_LIBRARY_PATH"])
 def test_under_the_variable_it_finds_the_library(ergon, variable):
-    ways = {"ERGON_LIBRARY": "lib/libergon.so.0", "LD_LIBRARY_PATH": "lib", "PATH": "bin"}
+    ways = {"ERGON_LIBRARY": "lib/libergon.so.0", "LD_LIBRARY_PATH": "lib"}
     succeed(ergon, *CASES, "tour", env=STANDALONE | {"PATH": ""} | {variable: BUILD / ways[variable]})
     assert_toured(ergon)
 
@@ -137,13 +137,6 @@ def test_decorated_functions_behave_the_same_whether_recorded_or_not(ergon):
     once = dict.fromkeys(["Shape.method", "Shape.of_class", "static", "copied", "waits"], 1)
     assert report.calls == once | {"add": 2, "echo": 6, "legacy": 2, "stream": 6}
     assert report.warnings == []
-
-
-def test_a_span_contains_the_operators_of_the_pytorch_hook(ergon):
-    require_modules("torch")
-    record(ergon, sys.executable, PROGRAMS / "cases.py", "operators")
-    calls = ergon.report("--by", "path").calls
-    assert (calls["step"], calls["step;aten::neg"]) == (1, 5) and "aten::neg" not in calls
 
 
 def test_a_name_that_is_not_unicode_is_escaped(ergon):

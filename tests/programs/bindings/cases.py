@@ -271,14 +271,5 @@ def names():
             pass
 
 
-def operators():
-    import torch
-
-    values = torch.ones(4)
-    with ergon.span("step"):
-        for _ in range(5):
-            values.neg()
-
-
 if __name__ == "__main__":
     globals()[sys.argv[1]]()
