@@ -50,8 +50,11 @@ fuzz: ## fuzz the parsers; FUZZ is passed to tests/fuzz/run.sh
 lint: ## check format, lints and types
 	@scripts/lint.sh
 
-install: all ## install under PREFIX
+install: ## build, and install under PREFIX
+	$(call build_with,-DERGON_SKIP_LIBTORCH=ON)
 	cmake --install $(BUILD) --prefix $(PREFIX)
+	@# Until then the loader does not look in /usr/local/lib for a new library.
+	@if [ -z "$(DESTDIR)" ] && [ -w /etc/ld.so.cache ]; then PATH=$$PATH:/sbin ldconfig; fi
 
 deb: ## make a Debian package, in the build directory
 	@scripts/deps.sh build deb

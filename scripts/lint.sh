@@ -14,7 +14,7 @@ files() {
 }
 
 echo "clang-format, shellcheck, ruff, mypy"
-files '*.c' '*.h' '*.cpp' | xargs -0 clang-format --dry-run --Werror
+files '*.c' '*.h' '*.cpp' '*.hpp' | xargs -0 clang-format --dry-run --Werror
 files '*.sh' '*.bash' .ci/run | xargs -0 shellcheck
 "$cache/ruff/bin/ruff" check --quiet .
 "$cache/ruff/bin/ruff" format --quiet --diff .
@@ -22,6 +22,9 @@ files '*.py' ':!tests' | xargs -0 mypy --no-error-summary
 
 echo "prettier, eslint, tsc"
 scripts/lint-page.sh
+
+echo "rustfmt, Clippy, gfortran, and clang-tidy for C++"
+bindings/lint.sh
 
 echo "Clang, with warnings as errors"
 cmake -S . -B "$build" -DCMAKE_C_COMPILER=clang -DERGON_WERROR=ON -DERGON_BUILD_TESTS=ON -DERGON_BUILD_BENCH=ON \

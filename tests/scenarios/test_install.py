@@ -30,6 +30,16 @@ def compile_with_pkg_config(ergon, command):
     succeed(ergon, "sh", "-c", command, env={"PKG_CONFIG_PATH": ergon.build / "lib/pkgconfig"})
 
 
+def files(prefix):
+    return {str(path.relative_to(prefix)) for path in prefix.rglob("*") if path.is_file()}
+
+
+def debian_name(name):
+    if name.startswith("share/man/"):
+        return f"{name}.gz"
+    return name.replace("zsh/site-functions", "zsh/vendor-completions").replace("LICENSE", "copyright")
+
+
 def exported(ergon, option, library):
     """Each symbol that the library defines for others, with its visibility."""
     rows = (line.split() for line in succeed(ergon, "readelf", "-W", option, library).splitlines())
@@ -72,6 +82,17 @@ def test_find_package(installed):
     assert_profiles(installed, "out/static")
 
 
+def test_the_manual_the_completions_and_the_bindings_are_installed(prefix):
+    assert files(prefix) >= {
+        "include/ergon/ergon.f90",
+        "include/ergon/ergon.hpp",
+        "share/bash-completion/completions/ergon",
+        "share/man/man1/ergon-run.1",
+        "share/man/man3/ergon_begin.3",
+        "share/zsh/site-functions/_ergon",
+    }
+
+
 def test_nothing_installed_leads_back_to_the_checkout_or_the_first_prefix(installed, prefix):
     for path in (path for path in prefix.rglob("*") if path.is_file()):
         content = path.read_bytes()
@@ -112,6 +133,8 @@ def test_the_debian_package_names_what_it_needs_and_profiles_a_program(installed
 
     succeed(installed, "dpkg-deb", "-x", package, "root")
     unpacked = Ergon(installed.directory, installed.directory / "root/usr")
+    in_debian = {debian_name(name) for name in files(installed.build)}
+    assert files(unpacked.build) == in_debian
     compile_with_pkg_config(unpacked, "cc main.c $(pkg-config --cflags --libs ergon)")
     assert_profiles(unpacked, "./a.out", env={"LD_LIBRARY_PATH": unpacked.build / "lib"})
 
