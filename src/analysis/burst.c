@@ -84,7 +84,9 @@ static NOINLINE void end_recursion(struct burst *burst, struct frame *top, uint3
                 same_unit_of(outer, place) + burst->running[place] - top->sums[place].start;
         outer->has_same_unit = true;
     }
-    for (uint64_t columns = distance > depth ? burst_tallied(fold) : 0; columns; columns &= columns - 1) {
+    /* A damaged summary can have a stack that is shorter than its paths. */
+    bool is_on_stack = distance > depth && distance - depth <= fold->thread.depth;
+    for (uint64_t columns = is_on_stack ? burst_tallied(fold) : 0; columns; columns &= columns - 1) {
         uint32_t place = fold->batches->place_of_column[__builtin_ctzll(columns)];
         if (place != NO_PLACE)
             span_at(fold, fold->thread.depth + depth - distance)->sums[__builtin_ctzll(columns)].same_unit +=

@@ -254,11 +254,38 @@ TEST(stitched_parts_give_what_one_fold_does)
     assert_int_equal(stitched, parts);
 }
 
+/* As a summary can say: the one open span is at the end of a long path, which starts with the unit 1. */
+TEST(a_burst_stays_within_a_stack_that_is_shorter_than_its_path)
+{
+    static struct lane lane = {.prologue = {.tid = 7, .rate = 1ULL << 32}};
+    uint8_t *out = record_put_prologue(lane.blocks[0] + sizeof(struct spans_head), &lane.prologue);
+    lane.lengths[0] = (size_t)(record_put_begin(out, 1, 2) - lane.blocks[0]);
+    lane.prologue.thread_block = lane.prologue.depth = 1;
+    out = record_put_prologue(lane.blocks[1] + sizeof(struct spans_head), &lane.prologue);
+    out = record_put_open_span(out, 2, OPEN_SPAN);
+    for (int span = 0; span < 100; span++)
+        out = record_put_end(record_put_begin(out, 1, 1), 1);
+    lane.lengths[1] = (size_t)(out - lane.blocks[1]);
+
+    struct process process = {0};
+    struct sums sums = {0};
+    struct fold *fold = fold_open(&process, &sums, FOLD_BY_THREAD);
+    fold_blocks(fold, &lane, 0, 1);
+    uint32_t node = span_at(fold, 0)->node;
+    for (uint32_t unit = 1; unit <= 10; unit++)
+        node = tree_child(&sums.tree, node, unit, SPAN_FINISHED);
+    span_at(fold, 1)->node = node;
+    fold_blocks(fold, &lane, 1, 2);
+    assert_int_equal(sums.spans, 100);
+    free_fold(fold);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(bursts_give_what_the_plain_path_does),
         cmocka_unit_test(stitched_parts_give_what_one_fold_does),
+        cmocka_unit_test(a_burst_stays_within_a_stack_that_is_shorter_than_its_path),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
