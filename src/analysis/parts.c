@@ -8,9 +8,6 @@
 /* Each part has a tree of its own, and with this many names the copies would cost more than they gain. */
 #define NAMES_MAX 65536
 
-/* A terabyte. A higher number in a file's name is no reason to plan more. */
-#define SEGMENTS_MAX 65536
-
 /* A fold into sums that are no summary's. */
 struct aside {
     struct sums sums;
@@ -133,7 +130,10 @@ static void plan_lane(struct parts *parts, struct process *process, const struct
     uint32_t first = first_unread(process, lane);
     bool is_unread = !part.cursor.segment && !part.cursor.offset && !part.cursor.sequence;
     uint64_t segments = excess(lane->end_segment, first);
-    bool splits = parts->view == FOLD_BY_THREAD && !rotates(process) && segments <= SEGMENTS_MAX &&
+    /* So the plan grows with the files that there are, and not with the numbers in their names. */
+    bool has_all =
+        lane->segment_count + lane->salvaged.count >= excess(lane->end_segment, lane->first_segment);
+    bool splits = parts->view == FOLD_BY_THREAD && !rotates(process) && has_all &&
                   segments > (is_unread ? long_segments : 0);
     for (uint32_t segment = first; splits && segment < lane->end_segment; segment++) {
         part.end_segment = segment + 1 < lane->end_segment ? segment + 1 : LANE_WITH_TAIL;
@@ -177,19 +177,18 @@ static void free_part(struct part *part)
     string_set_free(&part->damage);
 }
 
-/* What cannot be stitched is folded again. */
+/* What cannot be stitched is folded again. So is what is damaged, in one reading, which tells of it once. */
 static void take_part(struct part *part, struct fold *fold, struct lane_cursor *cursor)
 {
     struct run_process *files = fold->process->files;
     struct string_set *damage = &fold->process->summary->damage;
-    if (!part->is_whole)
+    bool is_sound = !part->damage.strings.count;
+    if (is_sound && !part->is_whole)
         read_first_block(fold, files, part, cursor, damage);
-    bool is_stitched = follows_on(part, fold, cursor) && stitch(fold, part->rest->fold);
+    bool is_stitched = is_sound && follows_on(part, fold, cursor) && stitch(fold, part->rest->fold);
     if (is_stitched) {
         *cursor = part->cursor;
         files->vanished |= part->files.vanished;
-        VECTOR_EACH(message, &part->damage.strings)
-            string_set_add(damage, *message);
     } else {
         fold_read(fold, files, part->lane, cursor, part->end_segment, damage);
     }

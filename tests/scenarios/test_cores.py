@@ -1,6 +1,7 @@
 """A report is the same on one core as on several."""
 
 import os
+import struct
 
 import forge
 import pytest
@@ -27,12 +28,40 @@ def test_threads_and_processes(ergon, events):
     assert_same_on_one_core(ergon)
 
 
-def test_spans_that_stay_open_over_many_segments(ergon):
+@pytest.fixture
+def segments(ergon):
+    """Those of one thread, each of several blocks."""
     inner = "b:middle repeat:100000 [ b:a b:a e:a e:a ] touch:5 e:middle"
     script = f"b:outer repeat:4 [ {inner} sleep:100 ] e:outer"
     ergon.record(script, "task-clock,page-faults", ["--no-archive", "--segment-size", "1M"])
-    assert len(list(ergon.directory.glob("run/*/*/0-*.seg"))) >= 3
+    paths = sorted(ergon.directory.glob("run/*/*/0-*.seg"))
+    assert len(paths) >= 3
+    return paths
+
+
+def test_spans_that_stay_open_over_many_segments(ergon, segments):
     assert ergon.report().calls == {"outer": 1, "middle": 4, "a": 800_000}
+    assert_same_on_one_core(ergon, ["path"])
+
+
+def test_a_damaged_segment_is_told_of_once(ergon, segments):
+    content = bytearray(segments[1].read_bytes())
+    blocks = [0]
+    while blocks[-1] < len(content):
+        blocks.append(blocks[-1] + 16 + struct.unpack_from("<I", content, blocks[-1] + 8)[0])
+    for number in (1, 3):
+        content[blocks[number] + 100] ^= 1
+    segments[1].write_bytes(content)
+    lost = blocks[2] - blocks[1] + blocks[4] - blocks[3]
+    (warning,) = (warning for warning in ergon.report().warnings if ".seg" in warning)
+    assert f"0-1.seg is damaged: {lost} bytes" in warning
+    assert_same_on_one_core(ergon, ["path"])
+
+
+def test_a_missing_segment_is_told_of_once(ergon, segments):
+    segments[1].unlink()
+    (warning,) = (warning for warning in ergon.report().warnings if ".seg" in warning)
+    assert "0-1.seg is missing" in warning
     assert_same_on_one_core(ergon, ["path"])
 
 
