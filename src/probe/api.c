@@ -18,13 +18,17 @@ struct own_work {
     sigset_t saved_signals;
 };
 
-static void own_work_begin(struct own_work *work, bool start_thread)
+/* Returns false, having begun nothing, to a call that has interrupted such work. */
+ALWAYS_INLINE bool own_work_begin(struct own_work *work, bool start_thread)
 {
+    if (recorder_is_reentered())
+        return false;
     work->saved_errno = errno;
     work->thread = thread_enter(start_thread);
     if (work->thread)
         stream_begin_work(work->thread);
     recorder_lock(&work->saved_signals);
+    return true;
 }
 
 static void own_work_end(struct own_work *work)
@@ -46,7 +50,8 @@ ergon_id ergon_name(const char *name)
     if (unit)
         return unit;
     struct own_work work;
-    own_work_begin(&work, false);
+    if (!own_work_begin(&work, false))
+        return 0;
     unit = names_add_unit(name);
     own_work_end(&work);
     return unit;
@@ -64,10 +69,22 @@ void ergon_warn(const char *message)
     if (!message || !ergon_active())
         return;
     struct own_work work;
-    own_work_begin(&work, false);
+    if (!own_work_begin(&work, false))
+        return;
     if (recorder_start())
         meta_write(recorder.meta, &(struct meta_entry){.kind = BLOCK_WARNING, .text = message});
     own_work_end(&work);
+}
+
+static void enter_phase(void *context)
+{
+    ergon_id phase = *(const ergon_id *)context;
+    if (recorder_is_off() || recorder_is_borrowed() || !recorder_start() ||
+        phase == atomic_load(&recorder.phase))
+        return;
+    phases_account(phase);
+    atomic_store(&recorder.phase, phase);
+    recorder_move_gate();
 }
 
 void ergon_phase(ergon_id phase)
@@ -76,12 +93,9 @@ void ergon_phase(ergon_id phase)
     if (!phase || !ergon_active())
         return;
     struct own_work work;
-    own_work_begin(&work, true);
-    if (!recorder_is_off() && recorder_start() && phase != atomic_load(&recorder.phase)) {
-        phases_account(phase);
-        atomic_store(&recorder.phase, phase);
-        recorder_move_gate();
-    }
+    if (!own_work_begin(&work, true))
+        return;
+    stack_run_aside(enter_phase, &phase);
     own_work_end(&work);
 }
 
@@ -91,7 +105,8 @@ int ergon_counter(const char *name, const char *unit, uint64_t (*read)(void *con
     if (!ergon_active())
         return 0;
     struct own_work work;
-    own_work_begin(&work, false);
+    if (!own_work_begin(&work, false))
+        return 0;
     int error = custom_add(name, unit, read, context);
     if (error)
         recorder_warn("the counter '%.200s' was not added: %s", name ? name : "",

@@ -15,6 +15,9 @@
 
 static NOINLINE ergon_token lend_innermost(void)
 {
+    RETURN_IF_LED(current);
+    if (thread_current->top <= thread_current->floor)
+        return 0;
     int saved_errno = errno;
     ergon_token token = 0;
     struct thread *thread = thread_enter(false);
@@ -33,11 +36,16 @@ static NOINLINE ergon_token lend_innermost(void)
 
 ergon_token ergon_current(void)
 {
-    RETURN_IF_LED(current);
     const struct thread_hot *hot = thread_current;
-    if (hot->top <= hot->floor)
-        return 0;
-    return hot->top->token ? hot->top->token : lend_innermost();
+    return hot->top > hot->floor && hot->top->token ? hot->top->token : lend_innermost();
+}
+
+/* The owner pushes and pops frames meanwhile, with the fast path's plain stores. This reads only whole
+ * words, and a frame that holds the token stays as it is until its span ends. */
+RACES_BY_DESIGN bool still_holds(const struct thread *owner, uint32_t depth, ergon_token token)
+{
+    return *(struct frame *const volatile *)&owner->hot.top >= &owner->frames[depth] &&
+           __atomic_load_n(&owner->frames[depth].token, __ATOMIC_ACQUIRE) == token;
 }
 
 /* Gives the frame of an assist, whose path is 0 if the span counts nothing. Returns false for a bad token. */
@@ -50,14 +58,11 @@ ALWAYS_INLINE bool find_span(ergon_token token, struct frame *assist)
     }
     uint32_t lane = ((uint32_t)token & ~SPAN_TOKEN) >> DEPTH_BITS;
     uint32_t depth = token & ((1U << DEPTH_BITS) - 1);
-    const struct thread *owner =
-        recorder.lanes ? __atomic_load_n(&recorder.lanes[lane], __ATOMIC_ACQUIRE) : NULL;
-    if (!owner || depth > DEPTH_MAX ||
-        __atomic_load_n(&owner->hot.top, __ATOMIC_RELAXED) < &owner->frames[depth])
+    struct thread **lanes = __atomic_load_n(&recorder.lanes, __ATOMIC_ACQUIRE);
+    const struct thread *owner = lanes ? __atomic_load_n(&lanes[lane], __ATOMIC_ACQUIRE) : NULL;
+    if (!owner || depth > DEPTH_MAX || !still_holds(owner, depth, token))
         return false;
     const struct frame *frame = &owner->frames[depth];
-    if (__atomic_load_n(&frame->token, __ATOMIC_ACQUIRE) != token)
-        return false;
     assist->path = frame->filtered ? 0 : frame->path;
     return true;
 }
@@ -71,6 +76,9 @@ ALWAYS_INLINE void note_assist(struct thread_hot *hot, bool has_frame)
 
 static NOINLINE void begin_general(ergon_token token)
 {
+    RETURN_IF_LED(assist_begin, token);
+    if (recorder_is_off())
+        return;
     int saved_errno = errno;
     struct thread *thread = thread_enter(true);
     if (thread) {
@@ -89,7 +97,6 @@ static NOINLINE void begin_general(ergon_token token)
 
 void ergon_assist_begin(ergon_token span)
 {
-    RETURN_IF_LED(assist_begin, span);
     struct thread_hot *hot = thread_current;
     struct frame assist;
     uint64_t tick;
@@ -103,33 +110,40 @@ void ergon_assist_begin(ergon_token span)
         set_busy(hot, false);
         return;
     }
-    if (!recorder_is_off())
-        begin_general(span);
+    begin_general(span);
 }
 
-static NOINLINE void end_unmatched(void)
+ALWAYS_INLINE void end_assist(struct thread_hot *hot)
 {
-    int saved_errno = errno;
-    struct thread *thread = thread_enter(false);
-    if (thread) {
-        stream_misuse(thread, MISUSE_STRAY_END, ASSIST_UNIT, 1);
-        thread_leave(thread);
-    }
-    restore_errno(saved_errno);
-}
-
-void ergon_assist_end(void)
-{
-    RETURN_IF_LED(assist_end);
-    struct thread_hot *hot = thread_current;
-    if (UNLIKELY(!hot->assists || atomic_load_explicit(&hot->busy, memory_order_relaxed))) {
-        if (!recorder_is_off())
-            end_unmatched();
-        return;
-    }
     bool has_frame = hot->assist_frames & 1;
     hot->assist_frames >>= 1;
     hot->assists--;
     if (has_frame)
         fast_end(hot, ASSIST_UNIT);
+}
+
+static NOINLINE void end_general(void)
+{
+    RETURN_IF_LED(assist_end);
+    if (recorder_is_off())
+        return;
+    int saved_errno = errno;
+    struct thread *thread = thread_enter(false);
+    if (thread && !thread->hot.assists)
+        stream_misuse(thread, MISUSE_STRAY_END, ASSIST_UNIT, 1);
+    if (thread)
+        thread_leave(thread);
+    /* It was busy only with a call that a jump had left behind. */
+    if (thread && thread->hot.assists)
+        end_assist(&thread->hot);
+    restore_errno(saved_errno);
+}
+
+void ergon_assist_end(void)
+{
+    struct thread_hot *hot = thread_current;
+    if (UNLIKELY(!hot->assists || atomic_load_explicit(&hot->busy, memory_order_relaxed)))
+        end_general();
+    else
+        end_assist(hot);
 }

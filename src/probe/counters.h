@@ -88,7 +88,7 @@ struct counters {
     uint64_t fallen_slots; /* of those, since they were last recorded */
 
     /* Under process scope, every other slot is fed by these. */
-    const struct process_counters *process;
+    struct process_counters process; /* a copy, since the recorder's may be replaced */
     const struct event_list *process_events;
     uint64_t process_slots;
 
@@ -105,6 +105,7 @@ struct counters {
     struct bank *breakpoints;
     struct hardware_group *hardware; /* the one that counts now, or NULL */
     struct hardware_group hardware_groups[1 + EVENT_GROUPS_MAX];
+    struct meta_total process_totals[EVENT_LIST_MAX]; /* too large for a signal handler's stack */
     uint32_t first_other_bank;
     uint32_t bank_count;
     struct bank banks[BANKS_MAX];

@@ -1,7 +1,6 @@
 /* Opens a thread's hardware counters, chooses how to read them, and switches between their groups. */
 #include "probe/counters_setup.h"
 
-#include <sys/mman.h>
 #include <unistd.h>
 
 #define ARM_USER_READ_BIT 2
@@ -125,7 +124,7 @@ void hardware_unmap(struct counters *counters)
     for (struct bank *bank = counters->banks; bank < counters->banks + counters->bank_count; bank++) {
         for (uint32_t i = 0; i < bank->set.count; i++) {
             if (bank->members[i].page)
-                munmap((void *)bank->members[i].page, (size_t)getpagesize());
+                counters_unmap(bank->members[i].page, (size_t)getpagesize());
             bank->members[i].page = NULL;
         }
     }

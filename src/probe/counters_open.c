@@ -2,7 +2,9 @@
 #include "probe/counters_setup.h"
 
 #include <errno.h>
+#include <linux/capability.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -207,10 +209,32 @@ void counters_switch(struct counters *counters, const struct plan *plan, uint32_
         open_breakpoints(counters, &plan->events);
 }
 
+static bool is_exempt_from_locked_limit(void)
+{
+    struct __user_cap_header_struct header = {.version = _LINUX_CAPABILITY_VERSION_3};
+    struct __user_cap_data_struct rights[_LINUX_CAPABILITY_U32S_3] = {0};
+    return syscall(SYS_capget, &header, rights) == 0 && rights[0].effective & CAP_TO_MASK(CAP_IPC_LOCK);
+}
+
+/* The kernel charges these mappings to the same accounts as the program's RDMA and io_uring buffers. */
 perf_page *counters_map(int fd, size_t pages)
 {
-    perf_page *page = mmap(NULL, pages * (size_t)getpagesize(), PROT_READ, MAP_SHARED, fd, 0);
-    return page == MAP_FAILED ? NULL : page;
+    size_t size = pages * (size_t)getpagesize();
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_MEMLOCK, &limit) == 0 && recorder.locked_bytes + size > limit.rlim_cur / 4 &&
+        !is_exempt_from_locked_limit())
+        return NULL;
+    perf_page *page = mmap(NULL, size, PROT_READ, MAP_SHARED, fd, 0);
+    if (page == MAP_FAILED)
+        return NULL;
+    recorder.locked_bytes += size;
+    return page;
+}
+
+void counters_unmap(const volatile void *page, size_t size)
+{
+    munmap((void *)page, size);
+    recorder.locked_bytes -= size;
 }
 
 static bool watch_through(struct counters *counters, const struct counter_set *set, size_t pages)
@@ -279,12 +303,12 @@ static void measure_bias(struct counters *counters, struct bank *bank)
 
 static void share_process_counters(struct counters *counters, const struct event_list *events)
 {
-    counters->process = &recorder.whole_process;
+    counters->process = recorder.whole_process;
     counters->process_events = events;
     counters->has_edges = true;
     bool has_times = false;
     for (uint32_t i = 0; i < events->count; i++) {
-        if (!((counters->process->from_perf | counters->process->from_usage) >> i & 1) ||
+        if (!((counters->process.from_perf | counters->process.from_usage) >> i & 1) ||
             events->events[i].phases_only)
             continue;
         counters_add_slot(counters, (struct slot){SLOT_EVENT, SOURCE_PROCESS, false, i});
@@ -352,7 +376,7 @@ int counters_open(struct counters *counters, const struct plan *plan, uint32_t d
 void counters_close(struct counters *counters, bool mapped)
 {
     if (mapped && counters->watch_page)
-        munmap(counters->watch_page, counters->watch_size);
+        counters_unmap(counters->watch_page, counters->watch_size);
     if (mapped)
         hardware_unmap(counters);
     while (counters->bank_count)

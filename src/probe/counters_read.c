@@ -7,8 +7,10 @@
 #include "events/usage.h"
 #include "probe/custom.h"
 
-/* Closing a parked descriptor and drawing its number again takes a program hundreds of system calls. */
-#define TRUST_DESCRIPTOR_NS (50 * NS_PER_US)
+/* Closing a parked descriptor and drawing its number again takes a program a system call for each number
+ * below it. */
+#define TRUST_NS_PER_NUMBER 50
+#define TRUST_NS_MAX (50 * NS_PER_US)
 #define SETTLE_TRIES 3
 
 ALWAYS_INLINE void add_pending(struct counters *counters, uint8_t slot, uint64_t amount)
@@ -173,7 +175,9 @@ static void read_usage(struct counters *counters)
 static void read_faults(struct counters *counters)
 {
     uint64_t now_ns = clock_monotonic_ns();
-    bool trusted = now_ns - counters->faults_checked_ns < TRUST_DESCRIPTOR_NS;
+    uint64_t trust_ns =
+        min_u64((uint64_t)counters->faults->set.members[0].fd * TRUST_NS_PER_NUMBER, TRUST_NS_MAX);
+    bool trusted = now_ns - counters->faults_checked_ns < trust_ns;
     if (!trusted)
         counters->faults_checked_ns = now_ns;
     struct counter_reading reading;
@@ -198,10 +202,9 @@ static bool read_customs(struct counters *counters)
 }
 
 /* Returns the slots that could not be read. The first hardware event speaks for the times of all. */
-static NOINLINE uint64_t peek_process(const struct counters *counters, uint64_t *counts)
+static uint64_t peek_process(const struct counters *counters, uint64_t *counts, struct meta_total *totals)
 {
-    struct meta_total totals[EVENT_LIST_MAX];
-    uint64_t sound = process_counters_read(counters->process, counters->process_events, totals);
+    uint64_t sound = process_counters_read(&counters->process, counters->process_events, totals);
     uint64_t failed = 0;
     for (uint64_t slots = counters->process_slots; slots; slots &= slots - 1) {
         int number = __builtin_ctzll(slots);
@@ -218,7 +221,7 @@ static NOINLINE uint64_t peek_process(const struct counters *counters, uint64_t 
 static NOINLINE void read_process(struct counters *counters)
 {
     uint64_t counts[SLOTS_MAX] = {0};
-    counters->missing_slots = peek_process(counters, counts);
+    counters->broken |= peek_process(counters, counts, counters->process_totals) != 0;
     for (uint64_t slots = counters->process_slots; slots; slots &= slots - 1) {
         uint8_t slot = (uint8_t)__builtin_ctzll(slots);
         add_pending(counters, slot, advance(&counters->last_of_slot[slot], counts[slot]));
@@ -245,7 +248,7 @@ ALWAYS_INLINE bool read_middle(struct counters *counters, enum reread reread)
 
     bool any = false;
     /* What other threads count during ergon's reads belongs to the span, so those are not read again. */
-    if (reread != REREAD_MOVED && counters->process) {
+    if (reread != REREAD_MOVED && counters->process.is_open) {
         read_process(counters);
         any = true;
     }
@@ -310,8 +313,9 @@ static bool peek_bank(const struct bank *bank, uint64_t *counts, struct hardware
 bool counters_peek(const struct counters *counters, uint64_t counts[SLOTS_MAX])
 {
     memset(counts, 0, SLOTS_MAX * sizeof *counts);
-    if (counters->process) {
-        peek_process(counters, counts);
+    if (counters->process.is_open) {
+        struct meta_total totals[EVENT_LIST_MAX];
+        peek_process(counters, counts, totals);
         return true;
     }
     for (const struct bank *bank = counters->banks; bank < counters->banks + counters->bank_count; bank++)

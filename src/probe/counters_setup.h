@@ -14,8 +14,9 @@ struct bank *counters_keep_bank(struct counters *counters, struct bank *bank);
 int bank_add_member(struct bank *bank, const struct event *event, struct perf_event_attr attributes,
                     uint8_t slot);
 
-/* Maps the first `pages` pages of a counter, or returns NULL. */
+/* Maps the first `pages` pages of a counter, or returns NULL. Both need the recorder's lock. */
 perf_page *counters_map(int fd, size_t pages);
+void counters_unmap(const volatile void *page, size_t size);
 
 /* Opens every group's hardware events, and starts the current group's. Returns 0 or a negative errno. */
 int hardware_open(struct counters *counters, const struct plan *plan);

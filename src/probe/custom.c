@@ -67,19 +67,26 @@ int custom_add(const char *name, const char *unit, uint64_t (*read)(void *contex
     return 0;
 }
 
+/* A pausing thread may be looking at the slots. */
+static void add_slot(struct counters *counters, uint64_t origin)
+{
+    sigset_t saved;
+    recorder_lock(&saved);
+    uint32_t event = recorder.plan.events.count + counters->custom_count++;
+    uint8_t slot = counters_add_slot(counters, (struct slot){SLOT_EVENT, SOURCE_CALLBACK, false, event});
+    counters->custom_slots |= 1ULL << slot;
+    counters->last_of_slot[slot] = origin;
+    counters->has_edges = true;
+    recorder_unlock(&saved);
+}
+
 bool custom_adopt(struct counters *counters)
 {
     uint32_t first = counters->custom_count;
-    for (uint32_t count = atomic_load(&custom_count); counters->custom_count < count;
-         counters->custom_count++) {
-        uint32_t number = counters->custom_count;
-        uint8_t slot = counters_add_slot(
-            counters, (struct slot){SLOT_EVENT, SOURCE_CALLBACK, false, recorder.plan.events.count + number});
-        counters->custom_slots |= 1ULL << slot;
-        counters->last_of_slot[slot] = customs[number].read(customs[number].context);
-        counters->has_edges = true;
-    }
-    return counters->custom_count != first;
+    uint32_t count = atomic_load(&custom_count);
+    for (uint32_t number = first; number < count; number++)
+        add_slot(counters, customs[number].read(customs[number].context));
+    return count > first;
 }
 
 void custom_read(const struct counters *counters, uint64_t *counts)

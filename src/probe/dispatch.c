@@ -26,6 +26,7 @@ static struct {
     struct lane lane;
 } writer;
 
+static _Atomic bool has_launched;
 static _Thread_local uint32_t own_tid __attribute__((tls_model("initial-exec")));
 
 /* Work under the recorder's lock, which no open span of the calling thread is charged for. */
@@ -79,8 +80,10 @@ struct origin ergon_private_origin(void)
     RETURN_IF_LED(private_origin);
     if (recorder_is_off() || pause_is_on())
         return (struct origin){.paused = true};
-    if (!own_tid)
+    if (!own_tid) {
         own_tid = (uint32_t)syscall(SYS_gettid);
+        atomic_store(&has_launched, true);
+    }
     struct origin origin = {.tid = own_tid, .phase = atomic_load(&recorder.phase)};
     int saved_errno = errno;
     struct thread *thread = thread_enter(false);
@@ -129,6 +132,7 @@ static NOINLINE void start_block(void)
     sigset_t saved;
     struct thread *thread = begin_work(&saved);
     struct clock_anchor now = clock_take_anchor(false);
+    atomic_store(&has_launched, true);
     if (writer.cursor)
         writer.stopped = !lane_close_block(&writer.lane, writer.cursor, &now);
     else
@@ -177,8 +181,14 @@ uint64_t dispatch_close(uint64_t deadline_ns)
     return writer.lane.sequence;
 }
 
+bool dispatch_is_in_use(void)
+{
+    return atomic_load(&has_launched);
+}
+
 void dispatch_forget_parent(void)
 {
+    atomic_store(&has_launched, false);
     own_tid = 0;
     if (!writer.cursor && !writer.stopped)
         return;

@@ -5,7 +5,6 @@
 
 #include <errno.h>
 
-#include "probe/link/copies.h"
 #include "probe/stream.h"
 
 /* After a fork, even writing the same value back would be a page fault in the span. */
@@ -17,7 +16,10 @@ static inline void restore_errno(int saved)
 
 ALWAYS_INLINE void set_busy(struct thread_hot *hot, bool busy)
 {
-    atomic_store_explicit(&hot->busy, busy, busy ? memory_order_relaxed : memory_order_release);
+    if (busy)
+        stack_store_mark(&hot->busy);
+    else
+        atomic_store_explicit(&hot->busy, 0, memory_order_release);
     atomic_signal_fence(memory_order_seq_cst);
 }
 
@@ -27,7 +29,8 @@ ALWAYS_INLINE bool fast_enter(struct thread_hot *hot, uint64_t *tick)
     if (UNLIKELY(atomic_load_explicit(&hot->busy, memory_order_relaxed)))
         return false;
     set_busy(hot, true);
-    if (LIKELY((uintptr_t)hot->cursor <= (uintptr_t)hot->fast_limit)) {
+    /* Until the gate is seen open, the thread that ends the process may be moving the cursor. */
+    if (LIKELY((uintptr_t)__atomic_load_n(&hot->cursor, __ATOMIC_RELAXED) <= (uintptr_t)hot->fast_limit)) {
         *tick = clock_counter();
         COMPILER_BARRIER();
         uint64_t gate = atomic_load_explicit(&recorder_gate, memory_order_relaxed);
@@ -53,9 +56,7 @@ ALWAYS_INLINE void fast_end(struct thread_hot *hot, uint32_t unit)
         set_busy(hot, false);
         return;
     }
-    RETURN_IF_LED(end, unit);
-    if (!recorder_is_off())
-        spans_end_in_general(unit);
+    spans_end_in_general(unit);
 }
 
 /* The general path, for a thread that is busy. */

@@ -17,8 +17,9 @@ struct inherited {
     struct held_file file;
 };
 
-/* What the child needs of the state that it will not have. Under the recorder's lock. */
+/* What the child needs of the state that it will not have. Under `handover_lock`. */
 static struct {
+    pid_t parent;
     sigset_t signals;
     uint64_t open_spans;
     struct thread *own; /* the forking thread, or NULL */
@@ -26,9 +27,12 @@ static struct {
     struct thread *interrupted; /* the same, if a signal handler forks from inside ergon */
     struct inherited *descriptors;
     size_t count;
+    bool is_taken; /* by the child */
 } handover;
 
+static pthread_mutex_t handover_lock = PTHREAD_MUTEX_INITIALIZER;
 static bool *announced;
+static _Thread_local uint32_t forks_under_way __attribute__((tls_model("initial-exec")));
 static _Thread_local uint64_t inherited_spans __attribute__((tls_model("initial-exec")));
 
 bool fork_was_unannounced(void)
@@ -44,6 +48,12 @@ bool fork_end_inherited_span(void)
     return true;
 }
 
+/* Its thread may be changing segment. A torn copy names no open file, so the child then closes nothing. */
+RACES_BY_DESIGN void copy_segment(struct held_file *copy, const volatile struct held_file *segment)
+{
+    *copy = (struct held_file){.fd = segment->fd, .device = segment->device, .inode = segment->inode};
+}
+
 static void list_descriptors(void)
 {
     handover.count = 0;
@@ -53,7 +63,7 @@ static void list_descriptors(void)
         handover.count ? pages_reserve(handover.count * sizeof *handover.descriptors) : NULL;
     struct inherited *next = handover.descriptors;
     for (const struct thread *thread = recorder.threads; thread && next; thread = thread->next) {
-        next++->file = thread->lane.segment.held;
+        copy_segment(&next++->file, &thread->lane.segment.held);
         for (uint32_t i = 0; i < thread->counters.bank_count; i++)
             *next++ = (struct inherited){thread->counters.banks[i].set, {.fd = -1}};
     }
@@ -65,13 +75,10 @@ static void wipe_on_fork(struct thread *thread, bool wipe)
     pages_wipe_on_fork(thread->turns, thread->turn_count * sizeof *thread->turns, wipe);
 }
 
-static void before_fork(void)
+static void prepare_handover(void)
 {
-    int saved_errno = errno;
-    sigset_t saved;
-    recorder_lock(&saved);
     struct thread *own = fork_was_unannounced() ? NULL : thread_of_caller();
-    handover.signals = saved;
+    handover.parent = getpid();
     handover.open_spans = own ? thread_depth(own) + excess(own->too_deep, 1) : 0;
     handover.own = own;
     if (own)
@@ -80,20 +87,45 @@ static void before_fork(void)
     if (handover.interrupted)
         wipe_on_fork(own, false);
     list_descriptors();
+    handover.is_taken = false;
+}
+
+/* The recorder's lock is not kept over the fork, which goes on to wait for the allocator's locks: a thread
+ * that holds one of those may want it, from its own malloc() or from a signal handler. */
+static void before_fork(void)
+{
+    if (forks_under_way) {
+        forks_under_way++;
+        return;
+    }
+    int saved_errno = errno;
+    sigset_t program_signals;
+    sigset_t blocked;
+    recorder_block_signals(&program_signals);
+    pthread_mutex_lock(&handover_lock);
+    handover.signals = program_signals;
+    recorder_lock(&blocked);
+    prepare_handover();
+    recorder_unlock(&blocked);
+    forks_under_way = 1;
     errno = saved_errno;
 }
 
 static void end_handover(void)
 {
+    if (--forks_under_way)
+        return;
+    sigset_t program_signals = handover.signals;
+    if (handover.interrupted)
+        wipe_on_fork(handover.interrupted, true);
     pages_free(handover.descriptors, handover.count * sizeof *handover.descriptors);
-    recorder_unlock(&handover.signals);
+    pthread_mutex_unlock(&handover_lock);
+    recorder_restore_signals(&program_signals);
 }
 
 static void after_fork_in_parent(void)
 {
     int saved_errno = errno;
-    if (handover.interrupted)
-        wipe_on_fork(handover.interrupted, true);
     end_handover();
     errno = saved_errno;
 }
@@ -118,6 +150,10 @@ static void strand(struct thread *thread)
 
 static void forget_parent(void)
 {
+    handover.is_taken = true;
+    recorder_forget_holder();
+    if (announced)
+        *announced = true;
     /* A signal handler may have interrupted a call that has found the thread but not yet made it busy. */
     if (handover.own) {
         memcpy(&handover.own->hot, &handover.own_hot, sizeof handover.own_hot);
@@ -126,6 +162,7 @@ static void forget_parent(void)
     }
     if (handover.interrupted)
         strand(handover.interrupted);
+    handover.interrupted = NULL;
     for (size_t i = 0; handover.descriptors && i < handover.count; i++) {
         counter_set_close(&handover.descriptors[i].set);
         held_file_close(&handover.descriptors[i].file);
@@ -142,18 +179,24 @@ static void forget_parent(void)
     recorder.lanes = NULL;
     atomic_store(&recorder.threads_in_spans, 0);
     process_counters_close(&recorder.whole_process);
+    recorder.locked_bytes = 0;
     recorder.lane_count = recorder.thread_count = 0;
     recorder.failed = recorder.owns_run = recorder.lead_taken = false;
     recorder.forks++;
     lifecycle_note_start();
 }
 
+void fork_catch_up(void)
+{
+    if (forks_under_way && !handover.is_taken && getpid() != handover.parent)
+        forget_parent();
+}
+
 static void after_fork_in_child(void)
 {
     int saved_errno = errno;
-    if (announced)
-        *announced = true;
-    forget_parent();
+    if (!handover.is_taken)
+        forget_parent();
     end_handover();
     errno = saved_errno;
 }

@@ -79,6 +79,7 @@ static bool make_room(struct intern_table *table, uint32_t count)
     return true;
 }
 
+/* Here and below, the stores are in an order that a fork on another thread may cut at any point. */
 static struct intern_entry *allocate(struct intern_table *table, size_t length)
 {
     size_t size = (sizeof(struct intern_entry) + length + 8) & ~(size_t)7;
@@ -87,12 +88,15 @@ static struct intern_entry *allocate(struct intern_table *table, size_t length)
         char *arena = pages_reserve(arena_size);
         if (!arena)
             return NULL;
-        table->arena = arena;
+        table->arena_left = 0;
+        COMPILER_BARRIER();
+        table->arena_end = arena + arena_size;
+        COMPILER_BARRIER();
         table->arena_left = arena_size;
     }
-    table->arena += size;
+    struct intern_entry *entry = (struct intern_entry *)(table->arena_end - table->arena_left);
     table->arena_left -= size;
-    return (struct intern_entry *)(table->arena - size);
+    return entry;
 }
 
 uint32_t intern_add(struct intern_table *table, const void *key, size_t length)
@@ -108,8 +112,19 @@ uint32_t intern_add(struct intern_table *table, const void *key, size_t length)
     entry->id = id;
     entry->length = (uint32_t)length;
     memcpy(entry->key, key, length);
+    COMPILER_BARRIER();
     *(table->last ? &table->last->next : &table->first) = entry;
+    COMPILER_BARRIER();
     table->last = entry;
     publish(atomic_load_explicit(&table->index, memory_order_relaxed), entry);
     return id;
+}
+
+void intern_finish_add(struct intern_table *table)
+{
+    struct intern_entry *linked = table->last ? table->last->next : table->first;
+    if (linked)
+        table->last = linked;
+    if (table->last && !intern_find(table, table->last->key, table->last->length))
+        publish(atomic_load_explicit(&table->index, memory_order_relaxed), table->last);
 }

@@ -20,7 +20,7 @@ struct intern_table {
     struct intern_index *_Atomic index;
     struct intern_entry *first;
     struct intern_entry *last;
-    char *arena;
+    char *arena_end;
     size_t arena_left;
 };
 
@@ -32,5 +32,8 @@ struct intern_entry *intern_at(const struct intern_table *table, uint32_t id);
 
 /* Returns the id of the key, which is added if new, or 0 if memory has run out. One thread at a time. */
 uint32_t intern_add(struct intern_table *table, const void *key, size_t length);
+
+/* In a forked child, completes an intern_add() that another thread of the parent was in. */
+void intern_finish_add(struct intern_table *table);
 
 #endif

@@ -6,6 +6,7 @@
 #include <pthread.h>
 #include <sched.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "base/log.h"
 #include "probe/dispatch.h"
@@ -16,6 +17,7 @@
 #include "probe/pause.h"
 #include "probe/phases.h"
 #include "probe/place.h"
+#include "probe/selection.h"
 #include "probe/standalone.h"
 
 /* A thread that is still inside ergon after this long is left as a crash would leave it. */
@@ -24,12 +26,13 @@
 /* A static libergon starts before the program's own constructors, and ends after its destructors. */
 #define OUTERMOST 101
 
-int ergon_may_record = 1;
-
+static _Atomic bool is_loaded;
+static _Atomic bool is_configured;
 static _Thread_local bool configuring __attribute__((tls_model("initial-exec")));
 
 void lifecycle_note_start(void)
 {
+    recorder.pid = getpid();
     recorder.loaded_ns = clock_monotonic_ns();
     recorder.loaded_unpaused_ns = pause_unpaused_ns(recorder.loaded_ns);
 }
@@ -53,6 +56,7 @@ static void configure(void)
     if (take_plan()) {
         if (recorder.plan.start_paused)
             pause_from_start();
+        recorder_note_stderr();
         thread_prepare_exits();
         fork_watch_for_unannounced();
         msprof_configure();
@@ -65,8 +69,11 @@ static void configure(void)
 bool lifecycle_configure(void)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
-    /* Loading libpfm calls malloc, which may be the program's own and record spans. */
-    if (configuring)
+    if (atomic_load_explicit(&is_configured, memory_order_acquire))
+        return true;
+    /* Loading libpfm calls malloc, which may be the program's own and record spans. A program's malloc can
+     * also be called before libc has the environment. */
+    if (configuring || (!environ && !atomic_load(&is_loaded)))
         return false;
     int saved_errno = errno;
     struct thread_hot *current = thread_current;
@@ -74,6 +81,7 @@ bool lifecycle_configure(void)
     if (current == &thread_unstarted)
         thread_current = &thread_ignored;
     pthread_once(&once, configure);
+    atomic_store(&is_configured, true);
     thread_current = current;
     configuring = false;
     errno = saved_errno;
@@ -82,42 +90,70 @@ bool lifecycle_configure(void)
 
 __attribute__((constructor(OUTERMOST))) static void on_load(void)
 {
+    int saved_errno = errno;
+    atomic_store(&is_loaded, true);
     if (copies_other())
         atomic_store(&recorder_gate, 0);
-    else
-        lifecycle_configure();
+    else if (lifecycle_configure() && !recorder_is_off())
+        selection_prepare();
     copies_settle();
+    errno = saved_errno;
 }
 
 /* The gate is closed, so a thread that is seen outside ergon stays out. It sets `busy` and then reads the
  * gate with no fence between; the system calls made since the gate closed leave that store time to land. */
-static bool wait_until_outside(const struct thread *thread, uint64_t deadline_ns)
+static bool is_inside(const struct thread *thread)
 {
-    while (atomic_load(&thread->live) && atomic_load(&thread->hot.busy)) {
-        if (clock_monotonic_ns() > deadline_ns)
+    return atomic_load(&thread->live) && atomic_load(&thread->hot.busy);
+}
+
+/* With many more threads than cores, each may wait long for its turn, so any progress renews the patience. */
+static bool wait_until_outside(const struct thread *thread, uint64_t *deadline_ns)
+{
+    if (!is_inside(thread))
+        return true;
+    while (is_inside(thread)) {
+        if (clock_monotonic_ns() > *deadline_ns)
             return false;
         sched_yield();
     }
+    *deadline_ns = clock_monotonic_ns() + EXIT_PATIENCE_NS;
     return true;
+}
+
+static void retire(void *context)
+{
+    struct thread *thread = context;
+    if (atomic_load(&thread->live))
+        thread_finish(thread);
+    lane_retire(&thread->lane);
 }
 
 static void finish_threads(void)
 {
     uint64_t deadline_ns = clock_monotonic_ns() + EXIT_PATIENCE_NS;
-    for (struct thread *thread = recorder.threads; thread; thread = thread->next) {
-        if (thread != thread_of_caller() && !wait_until_outside(thread, deadline_ns))
-            continue;
-        if (atomic_load(&thread->live)) {
-            thread->counters.remote = thread != thread_of_caller();
-            thread_finish(thread);
-        }
-        lane_retire(&thread->lane);
-    }
+    for (struct thread *thread = recorder.threads; thread; thread = thread->next)
+        if (thread == thread_of_caller() || wait_until_outside(thread, &deadline_ns))
+            recorder_run_locked(retire, thread);
+}
+
+static void record_exit(void *dispatch_blocks)
+{
+    names_record();
+    if (recorder.whole_process.is_open)
+        phases_account(0);
+    if (recorder.owns_run)
+        standalone_finish();
+    struct meta_entry ending = {.kind = BLOCK_EXIT, .exit.monotonic_ns = clock_monotonic_ns()};
+    ending.exit.block_count = *(const uint64_t *)dispatch_blocks;
+    for (const struct thread *thread = recorder.threads; thread; thread = thread->next)
+        ending.exit.block_count += thread->lane.sequence;
+    meta_write(recorder.meta, &ending);
 }
 
 __attribute__((destructor(OUTERMOST))) static void on_exit_of_process(void)
 {
-    if (!atomic_load(&recorder_gate))
+    if (!atomic_load(&recorder_gate) || recorder_is_borrowed() || recorder_is_reentered())
         return;
     msprof_process_ends();
     sigset_t saved;
@@ -130,16 +166,5 @@ __attribute__((destructor(OUTERMOST))) static void on_exit_of_process(void)
 
     finish_threads();
     uint64_t dispatch_blocks = dispatch_close(clock_monotonic_ns() + EXIT_PATIENCE_NS);
-    recorder_lock(&saved);
-    names_record();
-    if (recorder.whole_process.is_open)
-        phases_account(0);
-    if (recorder.owns_run)
-        standalone_finish();
-    struct meta_entry ending = {.kind = BLOCK_EXIT, .exit.monotonic_ns = clock_monotonic_ns()};
-    ending.exit.block_count = dispatch_blocks;
-    for (const struct thread *thread = recorder.threads; thread; thread = thread->next)
-        ending.exit.block_count += thread->lane.sequence;
-    meta_write(recorder.meta, &ending);
-    recorder_unlock(&saved);
+    recorder_run_locked(record_exit, &dispatch_blocks);
 }

@@ -5,7 +5,8 @@
 #include <stdbool.h>
 
 /* Reads the environment, once, and closes the gate if nothing is to be recorded. It runs at load, or at the
- * first call if that is earlier. Returns false only to a call that it has caused itself. */
+ * first call if that is earlier. Returns false only to a call that it has caused itself, or that
+ * comes before libc has started. */
 bool lifecycle_configure(void);
 
 /* Takes now as the moment that the process began. */

@@ -34,7 +34,7 @@ static void shelter_enter(struct shelter *shelter, struct thread *thread)
 static void shelter_leave(const struct shelter *shelter)
 {
     pthread_setcancelstate(shelter->cancel_state, NULL);
-    pthread_sigmask(SIG_SETMASK, &shelter->signals, NULL);
+    recorder_restore_signals(&shelter->signals);
 }
 
 /* Wrappers such as a shell, and forked workers, are not expected to run anything. */

@@ -7,7 +7,6 @@
 #include <string.h>
 
 #include "base/file.h"
-#include "base/log.h"
 #include "base/text.h"
 #include "probe/recorder.h"
 
@@ -35,7 +34,7 @@ void msprof_warn(const char *format, ...)
     va_end(arguments);
     /* `ergon run` prints the report's warnings. */
     if (!recorder.plan.launcher_pid)
-        log_message("%s", message);
+        recorder_log(message);
     sigset_t saved;
     recorder_lock(&saved);
     if (!recorder_is_off())

@@ -96,6 +96,8 @@ void names_record(void)
 
 void names_forget_recorded(void)
 {
+    intern_finish_add(&units);
+    intern_finish_add(&paths);
     last_recorded_unit = NULL;
     last_recorded_path = NULL;
 }

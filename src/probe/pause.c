@@ -66,56 +66,67 @@ static void put_stretch(struct thread *thread, enum record_type type, uint64_t e
     stream_commit(&thread->hot, record_put(thread->hot.cursor, type, stream_advance(thread, end_tick)));
 }
 
-/* Takes the ledger. Returns the tick now, and leaves only unpaused counts pending. */
-static uint64_t take_ledger(struct thread *thread, bool wholly_paused, uint64_t *paused_ticks, bool *unknown)
+/* What a thread learns from its ledger. */
+struct news {
+    struct thread *thread;
+    bool wholly_paused; /* since its last boundary */
+    bool unknown;
+    uint64_t tick;
+    uint64_t paused_ticks;
+};
+
+/* Leaves only unpaused counts pending. */
+static void take_ledger(void *context)
 {
+    struct news *news = context;
+    struct thread *thread = news->thread;
     struct counters *counters = &thread->counters;
-    uint64_t tick = clock_tick(recorder.ticks_from_counter);
+    news->wholly_paused |=
+        thread->paused && thread->pause_changes_seen == atomic_load(&recorder.pause_changes);
+    thread->pause_changes_seen = atomic_load(&recorder.pause_changes);
+    thread->gate = atomic_load(&recorder_gate);
+    thread->paused = pause_is_on();
+    news->tick = clock_tick(recorder.ticks_from_counter);
+    /* The program's callbacks have just been read, and may want a lock whose holder waits for this one. */
+    uint64_t custom_slots = counters->custom_slots;
+    counters->custom_slots = 0;
     counters_resample(counters, true, recorder.ticks_from_counter);
+    counters->custom_slots = custom_slots;
     if (pause_is_on())
         accrue_ledger(thread);
     for (uint32_t i = 0; i < counters->slot_count; i++)
         counters->pending[i] =
-            wholly_paused ? 0 : excess(counters->pending[i], thread->ledger.paused_counts[i]);
-    *paused_ticks = excess(tick, thread->hot.last_tick);
-    if (!wholly_paused)
-        *paused_ticks = min_u64(*paused_ticks, thread->ledger.paused_ticks);
-    *unknown = thread->ledger.unknown && !wholly_paused;
+            news->wholly_paused ? 0 : excess(counters->pending[i], thread->ledger.paused_counts[i]);
+    news->paused_ticks = excess(news->tick, thread->hot.last_tick);
+    if (!news->wholly_paused)
+        news->paused_ticks = min_u64(news->paused_ticks, thread->ledger.paused_ticks);
+    news->unknown = thread->ledger.unknown && !news->wholly_paused;
     clear_ledger(&thread->ledger);
-    return tick;
 }
 
 /* `wholly_paused` is for the thread that has just paused or resumed, and knows. */
 static void catch_up(struct thread *thread, bool wholly_paused)
 {
-    sigset_t saved;
-    recorder_lock(&saved);
     bool was_paused = thread->paused;
-    wholly_paused |= was_paused && thread->pause_changes_seen == atomic_load(&recorder.pause_changes);
-    thread->pause_changes_seen = atomic_load(&recorder.pause_changes);
-    thread->gate = atomic_load(&recorder_gate);
-    thread->paused = pause_is_on();
-    uint64_t paused_ticks;
-    bool unknown;
-    uint64_t tick = take_ledger(thread, wholly_paused, &paused_ticks, &unknown);
-    recorder_unlock(&saved);
+    struct news news = {.thread = thread, .wholly_paused = wholly_paused};
+    recorder_run_locked(take_ledger, &news);
 
     /* Several pauses between two boundaries are recorded as one. */
     thread->measured = thread->worked = true;
     if (was_paused)
-        put_stretch(thread, RECORD_PAUSED, thread->hot.last_tick + paused_ticks);
-    if (!wholly_paused || !thread->paused)
+        put_stretch(thread, RECORD_PAUSED, thread->hot.last_tick + news.paused_ticks);
+    if (!news.wholly_paused || !thread->paused)
         reveal_hidden_spans(thread);
     stream_room(thread);
-    thread->counters.broken |= unknown;
+    thread->counters.broken |= news.unknown;
     /* Only this thread can call the program's counters, so nobody read them when the pause came or went. */
-    if (thread->counters.custom_slots && paused_ticks && !wholly_paused)
-        thread->hot.cursor =
-            record_put(thread->hot.cursor, RECORD_COUNTS_LOST, thread->counters.custom_slots);
+    if (thread->counters.custom_slots && news.paused_ticks && !news.wholly_paused)
+        stream_move(&thread->hot,
+                    record_put(thread->hot.cursor, RECORD_COUNTS_LOST, thread->counters.custom_slots));
     stream_put_counts(thread);
-    put_stretch(thread, RECORD_MARK, was_paused ? tick : tick - paused_ticks);
-    if (!was_paused && paused_ticks)
-        put_stretch(thread, RECORD_PAUSED, tick);
+    put_stretch(thread, RECORD_MARK, was_paused ? news.tick : news.tick - news.paused_ticks);
+    if (!was_paused && news.paused_ticks)
+        put_stretch(thread, RECORD_PAUSED, news.tick);
     stream_take_news(thread, false);
 }
 
@@ -124,10 +135,18 @@ void pause_catch_up(struct thread *thread)
     catch_up(thread, false);
 }
 
-static bool change(bool paused)
+struct change {
+    bool paused;
+    bool is_made;
+};
+
+static void make_change(void *context)
 {
-    if (paused == pause_is_on() || recorder_is_off())
-        return false;
+    struct change *change = context;
+    bool paused = change->paused;
+    change->is_made = paused != pause_is_on() && !recorder_is_off() && !recorder_is_borrowed();
+    if (!change->is_made)
+        return;
     phases_account(0);
     /* First the gate, so that no thread records a boundary later than its ledger's start. */
     atomic_fetch_add(&recorder.pause_changes, 1);
@@ -139,7 +158,6 @@ static bool change(bool paused)
     for (struct thread *thread = recorder.threads; thread; thread = thread->next)
         if (atomic_load(&thread->live))
             (paused ? start_ledger : accrue_ledger)(thread);
-    return true;
 }
 
 void pause_from_start(void)
@@ -159,10 +177,8 @@ void pause_set(struct thread *caller, bool paused)
     if (paused == pause_is_on())
         return;
     stream_begin_work(caller);
-    sigset_t saved;
-    recorder_lock(&saved);
-    bool changed = change(paused);
-    recorder_unlock(&saved);
-    if (changed)
+    struct change change = {.paused = paused};
+    recorder_run_locked(make_change, &change);
+    if (change.is_made)
         catch_up(caller, true);
 }

@@ -44,6 +44,17 @@ void phases_open_counters(void)
     last.ns = clock_monotonic_ns();
 }
 
+/* Under process scope other threads may still read the old list, so it stays mapped and unchanged. */
+static void replace_counters(void)
+{
+    for (size_t i = 0; i < recorder.whole_process.count; i++) {
+        struct counter_set set = recorder.whole_process.counters[i].set;
+        counter_set_close(&set);
+    }
+    recorder.whole_process = (struct process_counters){0};
+    phases_open_counters();
+}
+
 void phases_account(uint32_t entered)
 {
     /* Under the lock, so not on a stack that may be a small one. */
@@ -69,4 +80,6 @@ void phases_account(uint32_t entered)
     memcpy(last.totals, now, sizeof now);
     last.events = events;
     last.ns = now_ns;
+    if (recorder.whole_process.from_perf & ~events)
+        replace_counters();
 }

@@ -4,52 +4,44 @@
 #include <pthread.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/file.h"
 #include "base/log.h"
 #include "base/pages.h"
+#include "events/deputy.h"
 #include "events/launcher.h"
 #include "probe/custom.h"
-#include "probe/fork.h"
 #include "probe/link/image.h"
 #include "probe/names.h"
 #include "probe/pause.h"
+#include "probe/stack.h"
 
-_Atomic uint64_t recorder_gate = GATE_OPEN;
 struct recorder recorder;
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static struct stat first_stderr;
 
-void recorder_block_signals(sigset_t *saved)
+bool recorder_is_borrowed(void)
 {
-    /* The kernel kills a thread that has blocked the signal of a fault, or of a seccomp trap. */
-    sigset_t blocked;
-    sigfillset(&blocked);
-    sigdelset(&blocked, SIGSEGV);
-    sigdelset(&blocked, SIGBUS);
-    sigdelset(&blocked, SIGSYS);
-    pthread_sigmask(SIG_BLOCK, &blocked, saved);
+    return getpid() != recorder.pid;
 }
 
-void recorder_lock(sigset_t *saved)
+void recorder_note_stderr(void)
 {
-    recorder_block_signals(saved);
-    /* Such a child has its parent's files, and maybe a lock that no thread of its own will release. */
-    if (fork_was_unannounced() && atomic_exchange(&recorder_gate, 0)) {
-        pthread_mutex_init(&lock, NULL);
-        recorder.meta = NULL;
-        recorder.threads = NULL;
-        recorder.failed = true;
-    }
-    pthread_mutex_lock(&lock);
+    fstat(STDERR_FILENO, &first_stderr);
 }
 
-void recorder_unlock(const sigset_t *saved)
+void recorder_log(const char *message)
 {
-    sigset_t mask = *saved;
-    pthread_mutex_unlock(&lock);
-    pthread_sigmask(SIG_SETMASK, &mask, NULL);
+    struct stat now;
+    if (fstat(STDERR_FILENO, &now) != 0 || now.st_dev != first_stderr.st_dev ||
+        now.st_ino != first_stderr.st_ino)
+        return;
+    int cancel_state;
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+    log_message("%s", message);
+    pthread_setcancelstate(cancel_state, NULL);
 }
 
 /* The process cannot write to the run, so only the launcher can say so there. */
@@ -61,25 +53,37 @@ static void report_failure(int error)
              program_invocation_short_name, file_error_text(error),
              error == -EACCES ? "; if it changes user, start ergon as that user or with umask 0" : "");
     if (!launcher_tell(&recorder.plan, message))
-        log_message("%s", message);
+        recorder_log(message);
 }
 
-bool recorder_start(void)
+static int open_by_deputy(const char *path, bool create)
 {
-    if (recorder.meta || recorder.failed)
-        return !recorder.failed;
+    return deputy_open(&recorder.plan, path, create);
+}
 
+static int create_meta(struct meta_writer *meta)
+{
+    const struct plan *plan = &recorder.plan;
+    appender_deputy = open_by_deputy;
+    int error = meta_create(meta, plan->run_directory, plan->run_id, plan->place, recorder.loaded_ns,
+                            recorder.ticks_from_counter);
+    if ((error == -EACCES || error == -ENOENT) && deputy_create_process(plan, meta->directory) == 0)
+        return meta_create_in(meta, plan->place, recorder.loaded_ns, recorder.ticks_from_counter);
+    return error;
+}
+
+static void start(void *unused)
+{
+    (void)unused;
     recorder.ticks_from_counter = recorder.plan.clock == PLAN_CLOCK_AUTO && clock_counter_is_trustworthy();
     recorder.calibration = clock_take_anchor(recorder.ticks_from_counter);
     struct meta_writer *meta = pages_reserve(sizeof *meta);
-    int error = meta ? meta_create(meta, recorder.plan.run_directory, recorder.plan.run_id,
-                                   recorder.plan.place, recorder.loaded_ns, recorder.ticks_from_counter)
-                     : -ENOMEM;
+    int error = meta ? create_meta(meta) : -ENOMEM;
     error = error ? error : plan_record_events(&recorder.plan, meta);
     recorder.failed = error != 0;
     if (recorder.failed) {
         report_failure(error);
-        return false;
+        return;
     }
     recorder.meta = meta;
     meta_write(meta, &(struct meta_entry){.kind = BLOCK_START_UP, .start_up_cpu_ns = clock_process_cpu_ns()});
@@ -88,7 +92,13 @@ bool recorder_start(void)
     if (pause_is_on())
         meta_write(meta, &(struct meta_entry){.kind = BLOCK_PAUSE, .pause = {true, recorder.loaded_ns}});
     image_touch();
-    return true;
+}
+
+bool recorder_start(void)
+{
+    if (!recorder.meta && !recorder.failed && !recorder_is_borrowed())
+        stack_run_aside(start, NULL);
+    return recorder.meta != NULL;
 }
 
 void recorder_move_gate(void)

@@ -2,29 +2,46 @@
 #ifndef ERGON_PROBE_RECORDER_H
 #define ERGON_PROBE_RECORDER_H
 
-#include <signal.h>
 #include <stdatomic.h>
 
 #include "base/clock.h"
 #include "events/plan.h"
 #include "events/process_counters.h"
 #include "events/totals.h"
+#include "probe/lock.h"
 
 /* The gate only grows, like the kernel's words that it is added to in a signature, until it closes. */
 #define GATE_OPEN (1ULL << 62)
 
+/* Some CPUs fetch cache lines in pairs, and some have lines of this size. */
+#define LINE_PAIR_SIZE 128
+
+struct lone_word {
+    _Alignas(LINE_PAIR_SIZE) _Atomic uint64_t word;
+};
+
+extern struct lone_word recorder_gate_line __attribute__((visibility("hidden")));
+
 /* 0 when nothing is recorded. Any other change makes each thread leave the fast path and look around. */
-extern _Atomic uint64_t recorder_gate __attribute__((visibility("hidden")));
+#define recorder_gate (recorder_gate_line.word)
 
 static inline bool recorder_is_off(void)
 {
     return atomic_load_explicit(&recorder_gate, memory_order_relaxed) == 0;
 }
 
+/* For a function that reads what another thread may be changing, and says why that is sound. */
+#ifdef ERGON_UNDER_TSAN
+#define RACES_BY_DESIGN __attribute__((noinline, no_sanitize("thread"))) static
+#else
+#define RACES_BY_DESIGN ALWAYS_INLINE
+#endif
+
 #define LANES_LISTED 65536
 
 struct recorder {
     bool ticks_from_counter;
+    pid_t pid;
     uint64_t loaded_ns;          /* when libergon was loaded, or the process forked */
     uint64_t loaded_unpaused_ns; /* the same moment on the clock of pause.h */
     bool lead_taken;
@@ -42,18 +59,22 @@ struct recorder {
     _Atomic uint32_t phase;
     _Atomic uint32_t threads_in_spans; /* under process scope */
     struct process_counters whole_process;
+    uint64_t locked_bytes; /* that the counters' mappings take of the locked-memory limit */
     uint32_t forks;
     struct plan plan;
 };
 
 extern struct recorder recorder __attribute__((visibility("hidden")));
 
-/* Undo it with pthread_sigmask(). */
-void recorder_block_signals(sigset_t *saved);
+/* Whether the caller is a child of vfork(), which runs in its parent's memory. Whatever it opened would be
+ * its own, so it must open nothing. */
+bool recorder_is_borrowed(void);
 
-/* The one lock. It blocks signals while held, so that a handler may take it too. */
-void recorder_lock(sigset_t *saved);
-void recorder_unlock(const sigset_t *saved);
+/* Takes note of which file is the standard error. */
+void recorder_note_stderr(void);
+
+/* Prints a message, unless the program has since put another file there. */
+void recorder_log(const char *message);
 
 /* The rest need the lock. */
 

@@ -51,10 +51,14 @@ static bool grow_turns(struct thread *thread, uint32_t unit)
     pages_wipe_on_fork(turns, count * sizeof *turns, true);
     if (thread->turns)
         memcpy(turns, thread->turns, thread->turn_count * sizeof *turns);
+    /* A signal handler that jumped away would leave a pointer to nothing. */
+    sigset_t saved;
+    recorder_block_signals(&saved);
     pages_free(thread->turns, thread->turn_count * sizeof *turns);
     thread->hot.turns = thread->turns = turns;
     thread->turn_count = count;
     thread->hot.turn_count = selection_is_on(&recorder.plan) ? 0 : count;
+    recorder_restore_signals(&saved);
     return true;
 }
 

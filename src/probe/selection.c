@@ -1,5 +1,8 @@
 #include "probe/selection.h"
 
+#include <stdlib.h>
+
+#include "base/demangle.h"
 #include "events/filter.h"
 #include "probe/msprof_library.h"
 #include "probe/names.h"
@@ -12,17 +15,55 @@
 #define MSPROF_RUN (1ULL << 60)
 #define CALLS (MSPROF_RUN - 1)
 
-static bool excludes(const char *name)
+static struct {
+    _Atomic bool is_ready;
+    struct filter *include;
+    struct filter *exclude;
+    char error[FILTER_ERROR_SIZE];
+} filters;
+
+static struct filter *compile(const char *pattern)
 {
     char error[FILTER_ERROR_SIZE];
-    bool excluded = filter_excludes(recorder.plan.include, recorder.plan.exclude, name, error);
-    if (error[0]) {
-        sigset_t saved;
-        recorder_lock(&saved);
-        recorder_warn("a filter was ignored: %s", error);
-        recorder_unlock(&saved);
-    }
-    return excluded;
+    struct filter *filter = pattern[0] ? filter_compile(pattern, error, sizeof error) : NULL;
+    /* PCRE2 allocates at its first match. */
+    if (filter)
+        filter_matches(filter, "");
+    else if (pattern[0])
+        memcpy(filters.error, error, sizeof error);
+    return filter;
+}
+
+void selection_prepare(void)
+{
+    filters.include = compile(recorder.plan.include);
+    filters.exclude = compile(recorder.plan.exclude);
+    atomic_store(&filters.is_ready, true);
+}
+
+struct verdict {
+    const char *name;
+    bool keeps;
+};
+
+static void judge(void *context)
+{
+    struct verdict *verdict = context;
+    verdict->keeps = filter_keeps(filters.include, filters.exclude, verdict->name);
+    if (filters.error[0])
+        recorder_warn("a filter was ignored: %s", filters.error);
+    filters.error[0] = '\0';
+}
+
+static bool excludes(const char *name)
+{
+    /* Loading a C++ runtime could put the wrong one in the way of the program's. */
+    char *readable = demangle(name, false);
+    struct verdict verdict = {.name = readable ? readable : name};
+    recorder_run_locked(judge, &verdict);
+    if (readable) /* even free(NULL) may take a lock that the caller holds */
+        free(readable);
+    return !verdict.keeps;
 }
 
 bool selection_takes(struct thread *thread, uint32_t unit)
@@ -31,7 +72,7 @@ bool selection_takes(struct thread *thread, uint32_t unit)
     if (!entry)
         return true;
     uint64_t word = atomic_load_explicit(&entry->word, memory_order_relaxed);
-    if (!(word & DECIDED)) {
+    if (!(word & DECIDED) && atomic_load(&filters.is_ready)) {
         thread->worked = true;
         word = DECIDED | (excludes(entry->key) ? EXCLUDED : 0);
         atomic_fetch_or(&entry->word, word);

@@ -15,4 +15,7 @@ bool selection_takes(struct thread *thread, uint32_t unit);
 /* Whether the spans of `unit` match --msprof-spans. */
 bool selection_is_msprof_run(struct thread *thread, uint32_t unit);
 
+/* Compiles the patterns when libergon is loaded. That calls malloc(), which a span's begin must not. */
+void selection_prepare(void);
+
 #endif

@@ -5,6 +5,7 @@
 #include "base/pages.h"
 #include "probe/fast.h"
 #include "probe/fork.h"
+#include "probe/link/copies.h"
 #include "probe/msprof.h"
 #include "probe/names.h"
 
@@ -105,6 +106,9 @@ static void end_span(struct thread *thread, uint32_t unit)
 
 static NOINLINE void begin_general(ergon_id unit)
 {
+    RETURN_IF_LED(begin, unit);
+    if (recorder_is_off())
+        return;
     int saved_errno = errno;
     struct thread *thread = thread_enter(true);
     if (thread) {
@@ -117,10 +121,11 @@ static NOINLINE void begin_general(ergon_id unit)
     restore_errno(saved_errno);
 }
 
-void spans_end_in_general(uint32_t unit)
+NOINLINE void spans_end_in_general(uint32_t unit)
 {
+    RETURN_IF_LED(end, unit);
     /* A forked child that only unwinds its parent's spans has nothing to record. */
-    if (!unit || (thread_current == &thread_unstarted && fork_end_inherited_span()))
+    if (recorder_is_off() || !unit || (thread_current == &thread_unstarted && fork_end_inherited_span()))
         return;
     int saved_errno = errno;
     struct thread *thread = thread_enter(true);
@@ -156,9 +161,7 @@ void ergon_begin(ergon_id unit)
         set_busy(hot, false);
         return;
     }
-    RETURN_IF_LED(begin, unit);
-    if (!recorder_is_off())
-        begin_general(unit);
+    begin_general(unit);
 }
 
 void ergon_end(ergon_id unit)

@@ -1,6 +1,5 @@
 #include "probe/stream.h"
 
-#include <pthread.h>
 #include <sys/prctl.h>
 
 #include "probe/custom.h"
@@ -8,6 +7,7 @@
 #include "probe/msprof.h"
 #include "probe/names.h"
 #include "probe/pause.h"
+#include "probe/phases.h"
 #include "probe/rotation.h"
 #include "probe/selection.h"
 
@@ -68,7 +68,8 @@ void stream_open(struct thread *thread, uint64_t lead_ns)
 static void stop(struct thread *thread)
 {
     thread->stopped = true;
-    thread->hot.payload = thread->hot.cursor = thread->hot.limit = thread->discard;
+    thread->hot.payload = thread->hot.limit = thread->discard;
+    stream_move(&thread->hot, thread->discard);
     thread->hot.committed = &thread->discard_committed;
 }
 
@@ -87,7 +88,7 @@ void stream_close(struct thread *thread)
     close_block(thread, &now);
 }
 
-static void flush(struct thread *thread)
+void stream_flush(struct thread *thread)
 {
     struct clock_anchor now;
     thread->worked = true;
@@ -96,13 +97,13 @@ static void flush(struct thread *thread)
     recorder_block_signals(&saved);
     if (close_block(thread, &now))
         open_block(thread, &now);
-    pthread_sigmask(SIG_SETMASK, &saved, NULL);
+    recorder_restore_signals(&saved);
 }
 
 uint8_t *stream_room(struct thread *thread)
 {
     if (thread->hot.cursor > thread->hot.limit)
-        flush(thread);
+        stream_flush(thread);
     return thread->hot.cursor;
 }
 
@@ -112,13 +113,14 @@ void stream_put_counts(struct thread *thread)
     uint64_t lost_slots = counters->broken ? (1ULL << counters->slot_count) - 1
                                            : counters->missing_slots | counters->fallen_slots;
     if (UNLIKELY(counters->fallen_slots))
-        thread->hot.cursor = record_put_misuse(thread->hot.cursor, MISUSE_COUNTER_FELL, 0, 1);
+        stream_move(&thread->hot, record_put_misuse(thread->hot.cursor, MISUSE_COUNTER_FELL, 0, 1));
     counters->fallen_slots = 0;
     if (UNLIKELY(lost_slots))
-        thread->hot.cursor = record_put(thread->hot.cursor, RECORD_COUNTS_LOST, lost_slots);
+        stream_move(&thread->hot, record_put(thread->hot.cursor, RECORD_COUNTS_LOST, lost_slots));
     if (!counters->pending_slots)
         return;
-    thread->hot.cursor = record_put_counts(thread->hot.cursor, counters->pending_slots, counters->pending);
+    stream_move(&thread->hot,
+                record_put_counts(thread->hot.cursor, counters->pending_slots, counters->pending));
     for (; counters->pending_slots; counters->pending_slots &= counters->pending_slots - 1) {
         int slot = __builtin_ctzll(counters->pending_slots);
         thread->prologue.counts[slot] += counters->pending[slot];
@@ -143,7 +145,7 @@ void stream_take_news(struct thread *thread, bool is_own_news)
     thread->prologue.phase = phase;
     /* A new block lists the new slots. */
     if (!thread->finishing && custom_adopt(&thread->counters))
-        flush(thread);
+        stream_flush(thread);
 }
 
 static NOINLINE void look_around(struct thread *thread, uint64_t tick)
@@ -219,21 +221,32 @@ void stream_misuse(struct thread *thread, enum misuse misuse, uint32_t unit, uin
     stream_commit(&thread->hot, record_put_misuse(stream_room(thread), misuse, unit, times));
 }
 
-/* The program has closed ergon's descriptors. The slots may change, so a new block must list them. */
-static void reopen_counters(struct thread *thread)
+static void replace_counters(void *context)
 {
-    sigset_t saved;
-    recorder_lock(&saved);
-    recorder_warn("the program closed ergon's counters; they were opened again, and the spans that were open "
-                  "at the time are not measured");
+    struct thread *thread = context;
+    if (!thread->jumped)
+        recorder_warn("the program closed ergon's counters; they were opened again, and the spans that were "
+                      "open at the time are not measured");
+    if (recorder.whole_process.is_open)
+        phases_account(0);
     counters_close(&thread->counters, true);
     counters_open(&thread->counters, &recorder.plan, thread->device, thread->counters.group);
     thread->stopped |= thread->counters.broken;
     pause_restart_ledger(thread);
-    recorder_unlock(&saved);
+}
+
+/* The slots may change, so a new block must list them. */
+static void reopen_counters(struct thread *thread)
+{
+    if (recorder_is_borrowed())
+        return;
+    sigset_t saved;
+    recorder_block_signals(&saved);
+    recorder_run_locked(replace_counters, thread);
     memset(thread->prologue.counts, 0, sizeof thread->prologue.counts);
     custom_adopt(&thread->counters);
-    flush(thread);
+    stream_flush(thread);
+    recorder_restore_signals(&saved);
 }
 
 static void tune(struct thread *thread)
@@ -260,7 +273,7 @@ static void record_own_stretch(struct thread *thread)
     if (!thread->stopped)
         tune(thread);
     if (block_is_due(thread))
-        flush(thread);
+        stream_flush(thread);
     /* What is pending stays so, and goes with the pause. */
     if (thread->paused)
         return;

@@ -9,15 +9,29 @@
 /* Bounds what is lost if the machine's memory is, and how far a tail's clock is extrapolated. */
 #define STREAM_BLOCK_AGE_NS (250 * NS_PER_MS)
 
+ALWAYS_INLINE void stream_move(struct thread_hot *hot, uint8_t *cursor)
+{
+    __atomic_store_n(&hot->cursor, cursor, __ATOMIC_RELAXED);
+}
+
+/* Drops whatever an interrupted call has left half written. */
+static inline void stream_rewind(struct thread_hot *hot)
+{
+    stream_move(hot, hot->payload + atomic_load(hot->committed));
+}
+
 /* Makes the records up to `end` survive a crash. */
 ALWAYS_INLINE void stream_commit(struct thread_hot *hot, uint8_t *end)
 {
-    hot->cursor = end;
+    stream_move(hot, end);
     atomic_store_explicit(hot->committed, (uint32_t)(end - hot->payload), memory_order_release);
 }
 
 /* Starts the thread's first block. */
 void stream_open(struct thread *thread, uint64_t lead_ns);
+
+/* Writes out the block and starts another. Only between stretches. */
+void stream_flush(struct thread *thread);
 
 /* Writes out the last block. */
 void stream_close(struct thread *thread);

@@ -1,15 +1,20 @@
 #include "probe/thread.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <pthread.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "base/file.h"
 #include "base/pages.h"
+#include "probe/fork.h"
 #include "probe/lifecycle.h"
 #include "probe/msprof.h"
 #include "probe/pause.h"
 #include "probe/phases.h"
+#include "probe/repair.h"
 #include "probe/rotation.h"
 #include "probe/selection.h"
 #include "probe/stream.h"
@@ -17,34 +22,79 @@
 /* Other keys' destructors may still end spans, so ours lets two rounds of them go first. */
 #define EXIT_DEFERRALS 2
 
-struct thread_hot thread_unstarted = {.busy = true};
-struct thread_hot thread_ignored = {.busy = true};
+#define FEWEST_LANES_SWEPT 8
+
+struct thread_hot thread_unstarted = {.busy = STACK_MARK_FOR_GOOD};
+struct thread_hot thread_ignored = {.busy = STACK_MARK_FOR_GOOD};
 _Thread_local struct thread_hot *thread_current = &thread_unstarted;
 
 static pthread_key_t exit_key;
 static bool has_exit_key;
 
-static struct thread *take_lane(void)
+static bool has_died(const struct thread *thread)
+{
+    return syscall(SYS_tgkill, recorder.pid, thread->counters.tid, 0) != 0 && errno == ESRCH;
+}
+
+/* A thread whose first call comes after its keys' destructors, as from free(), never gives its lane back. */
+static void sweep_lanes(void)
+{
+    for (struct thread *thread = recorder.threads; thread; thread = thread->next) {
+        if (atomic_load(&thread->live) && has_died(thread) && !atomic_load(&thread->hot.busy))
+            thread_finish(thread);
+    }
+}
+
+static struct thread *find_idle_lane(void)
 {
     for (struct thread *thread = recorder.threads; thread; thread = thread->next)
         if (!atomic_load(&thread->live) && !thread->stopped)
             return thread;
+    return NULL;
+}
 
+/* The lane closes it for its first segment, by when the program may have used up every other number. */
+static void reserve_descriptor(struct lane *lane)
+{
+    lane->segment.held = recorder.meta->file.held;
+    lane->segment.held.fd = file_park(file_open(recorder.meta->file.path, O_PATH, 0));
+}
+
+static struct thread *add_lane(void)
+{
     struct thread *thread = pages_reserve(sizeof *thread);
+    /* After mlockall(), the limit is for the program's own memory. */
+    if (thread)
+        syscall(SYS_munlock, thread, sizeof *thread);
     if (!thread || !lane_create(&thread->lane, recorder.lane_count++)) {
         pages_free(thread, sizeof *thread);
         return NULL;
     }
+    syscall(SYS_munlock, thread->lane.file.buffer, (size_t)BUFFER_SIZE);
+    reserve_descriptor(&thread->lane);
     pages_wipe_on_fork(thread, sizeof *thread, true);
     pages_touch(thread, offsetof(struct thread, counters.banks));
     /* A parent's tokens must not fit a child's spans. */
     thread->tokens_lent = recorder.forks << 24;
-    recorder.lanes = recorder.lanes ? recorder.lanes : pages_reserve(LANES_LISTED * sizeof(struct thread *));
+    if (!recorder.lanes)
+        __atomic_store_n(&recorder.lanes, pages_reserve(LANES_LISTED * sizeof(struct thread *)),
+                         __ATOMIC_RELEASE);
     if (recorder.lanes && thread->lane.number < LANES_LISTED)
         __atomic_store_n(&recorder.lanes[thread->lane.number], thread, __ATOMIC_RELEASE);
     thread->next = recorder.threads;
     recorder.threads = thread;
     return thread;
+}
+
+static struct thread *take_lane(void)
+{
+    struct thread *thread = find_idle_lane();
+    uint32_t count = recorder.lane_count;
+    if (!thread && count >= FEWEST_LANES_SWEPT && !(count & (count - 1))) {
+        sweep_lanes();
+        thread = find_idle_lane();
+    }
+    return thread ? thread : add_lane();
 }
 
 static void open_counters(struct thread *thread)
@@ -75,7 +125,7 @@ static uint64_t lead_ns(pid_t tid)
 static void begin_records(struct thread *thread)
 {
     memset(thread, 0, offsetof(struct thread, prologue));
-    atomic_store(&thread->hot.busy, true);
+    atomic_store(&thread->hot.busy, STACK_MARK_FOR_GOOD);
     thread->hot.floor = thread->hot.top = thread->hot.ceiling = thread->frames;
     thread->frames[0] = (struct frame){0};
     thread->device = recorder.thread_count++;
@@ -90,49 +140,79 @@ static void begin_records(struct thread *thread)
     atomic_store(&thread->live, true);
 }
 
-static NOINLINE struct thread *start(void)
+static void start_records(void *unused)
 {
+    (void)unused;
+    if (thread_current != &thread_unstarted || recorder_is_borrowed())
+        return;
     thread_current = &thread_ignored;
-    lifecycle_configure();
-    sigset_t saved;
-    recorder_lock(&saved);
     struct thread *thread = atomic_load(&recorder_gate) && recorder_start() ? take_lane() : NULL;
-    if (thread) {
-        begin_records(thread);
-        thread_current = &thread->hot;
-    }
-    recorder_unlock(&saved);
     if (!thread)
-        return NULL;
-
-    if (has_exit_key)
-        pthread_setspecific(exit_key, thread);
+        return;
+    begin_records(thread);
+    thread_current = &thread->hot;
     thread->measured = thread->worked = true;
-    stream_settle(thread);
+}
+
+/* No signal handler gets to see a thread that has half started. */
+static NOINLINE struct thread *start(uintptr_t mark)
+{
+    if (recorder_is_reentered() || !lifecycle_configure())
+        return NULL;
+    sigset_t saved;
+    recorder_block_signals(&saved);
+    recorder_run_locked(start_records, NULL);
+    struct thread *thread = thread_of_caller();
+    if (thread) {
+        atomic_store(&thread->hot.busy, mark);
+        if (has_exit_key)
+            pthread_setspecific(exit_key, thread);
+        stack_warm();
+        stream_settle(thread);
+    }
+    recorder_restore_signals(&saved);
     return thread;
 }
 
-struct thread *thread_enter(bool start_it)
+static bool may_record(const struct thread *thread)
 {
-    struct thread_hot *hot = thread_current;
-    if (hot == &thread_unstarted && start_it && atomic_load(&recorder_gate))
-        return start();
-    if (hot == &thread_unstarted || hot == &thread_ignored)
-        return NULL;
+    return atomic_load_explicit(&recorder_gate, memory_order_relaxed) && !thread->stopped;
+}
 
-    struct thread *thread = (struct thread *)hot;
-    /* It is blank in a child that was forked behind the handlers' backs. */
-    if (!hot->floor)
-        return NULL;
-    if (atomic_load_explicit(&hot->busy, memory_order_relaxed)) {
+/* The thread is busy: either this call has interrupted that one, or a jump has left it behind. */
+static NOINLINE bool take_over(struct thread *thread, uintptr_t mark)
+{
+    uintptr_t earlier = atomic_load_explicit(&thread->hot.busy, memory_order_relaxed);
+    if (recorder_is_reentered() || !stack_was_unwound(earlier, mark))
+        return false;
+    atomic_store(&thread->hot.busy, mark);
+    if (may_record(thread))
+        repair_thread(thread, earlier & STACK_MARK_GENERAL);
+    return true;
+}
+
+struct thread *thread_enter_at(uintptr_t mark, bool start_it)
+{
+    struct thread *thread = thread_of_caller();
+    /* It is blank in a forked child in which ergon's handler has not run, or not yet. */
+    if (UNLIKELY(thread && !thread->hot.floor)) {
+        fork_catch_up();
+        thread = NULL;
+    }
+    if (!thread)
+        return thread_current == &thread_unstarted && start_it && atomic_load(&recorder_gate) ? start(mark)
+                                                                                              : NULL;
+
+    struct thread_hot *hot = &thread->hot;
+    if (UNLIKELY(atomic_load_explicit(&hot->busy, memory_order_relaxed)) && !take_over(thread, mark)) {
         atomic_fetch_add(&thread->reentries, start_it);
         return NULL;
     }
-    atomic_store_explicit(&hot->busy, true, memory_order_relaxed);
+    atomic_store_explicit(&hot->busy, mark, memory_order_relaxed);
     atomic_signal_fence(memory_order_seq_cst);
-    if (atomic_load_explicit(&recorder_gate, memory_order_relaxed) && !thread->stopped)
+    if (may_record(thread))
         return thread;
-    atomic_store_explicit(&hot->busy, false, memory_order_release);
+    atomic_store_explicit(&hot->busy, 0, memory_order_release);
     return NULL;
 }
 
@@ -142,33 +222,41 @@ void thread_leave(struct thread *thread)
     stream_settle(thread);
     if (measured && !thread->paused)
         counters_discard_own(&thread->counters);
-    atomic_store_explicit(&thread->hot.busy, false, memory_order_release);
+    atomic_store_explicit(&thread->hot.busy, 0, memory_order_release);
 }
 
-void thread_finish(struct thread *thread)
+static void end_records(struct thread *thread, bool is_dead)
 {
-    if (!thread->counters.remote)
-        thread_current = &thread_ignored;
     /* A signal handler that exits or jumps away can leave a record, or a whole block, half made. */
-    uint32_t committed = atomic_load(thread->hot.committed);
-    thread->hot.cursor = thread->hot.payload + committed;
+    stream_rewind(&thread->hot);
     /* What the program's callbacks read may be gone by now. */
     thread->counters.custom_count = 0;
     thread->counters.custom_slots = 0;
     thread->finishing = true;
-    if (!thread->stopped && committed) {
-        uint32_t reentries = atomic_exchange(&thread->reentries, 0);
-        uint64_t ticks = stream_measure(thread);
-        uint8_t *out = thread->hot.cursor;
-        if (reentries)
-            out = record_put_misuse(out, MISUSE_REENTERED, 0, reentries);
-        stream_commit(&thread->hot, record_put(out, RECORD_THREAD_END, ticks));
-        stream_close(thread);
-    }
+    if (thread->stopped || thread->hot.cursor == thread->hot.payload)
+        return;
+    uint32_t reentries = atomic_exchange(&thread->reentries, 0);
+    /* Nobody knows when it died. */
+    uint64_t ticks = is_dead ? 0 : stream_measure(thread);
+    uint8_t *out = thread->hot.cursor;
+    if (reentries)
+        out = record_put_misuse(out, MISUSE_REENTERED, 0, reentries);
+    stream_commit(&thread->hot, record_put(out, RECORD_THREAD_END, ticks));
+    stream_close(thread);
+}
+
+void thread_finish(struct thread *thread)
+{
+    bool is_own = thread == thread_of_caller();
+    bool is_dead = !is_own && has_died(thread);
+    thread->counters.remote = !is_own;
+    if (is_own)
+        thread_current = &thread_ignored;
+    end_records(thread, is_dead);
     if (recorder.plan.process_scope && thread_depth(thread))
         atomic_fetch_sub(&recorder.threads_in_spans, 1);
     /* Its owner may still be on the way out of the fast path, which reads the mapped pages. */
-    if (thread->counters.remote)
+    if (!is_own && !is_dead)
         return;
     sigset_t saved;
     recorder_lock(&saved);
@@ -178,21 +266,28 @@ void thread_finish(struct thread *thread)
     recorder_unlock(&saved);
 }
 
-static void on_thread_exit(void *value)
+/* The key's value is no guide: glibc hands one that was set too late on to the next thread. */
+static void on_thread_exit(void *unused)
 {
-    struct thread *thread = value;
+    (void)unused;
+    struct thread *thread = thread_of_caller();
+    if (!thread)
+        return;
     if (thread->exit_deferrals++ < EXIT_DEFERRALS) {
         pthread_setspecific(exit_key, thread);
         return;
     }
     int saved_errno = errno;
-    atomic_store(&thread->hot.busy, true);
-    if (thread->hot.floor && !recorder_is_off()) {
+    sigset_t saved;
+    recorder_block_signals(&saved);
+    atomic_store(&thread->hot.busy, STACK_MARK_FOR_GOOD);
+    if (thread->hot.floor && atomic_load(&recorder_gate)) {
         msprof_thread_ends(thread);
         thread_finish(thread);
     } else {
-        atomic_store(&thread->hot.busy, false);
+        atomic_store(&thread->hot.busy, 0);
     }
+    recorder_restore_signals(&saved);
     errno = saved_errno;
 }
 

@@ -7,6 +7,7 @@
 #include "probe/counters.h"
 #include "probe/lane.h"
 #include "probe/recorder.h"
+#include "probe/stack.h"
 
 struct frame {
     uint32_t unit;      /* or ASSIST_UNIT */
@@ -33,12 +34,11 @@ struct pause_ledger {
 
 /* All that the fast path touches. */
 struct thread_hot {
-    _Atomic bool busy;   /* the thread is inside ergon */
-    bool plain;          /* no group rotates and no filter is set */
-    uint32_t turn_count; /* of `turns`, as far as the fast path may use them */
+    _Atomic uintptr_t busy; /* while the thread is inside ergon, that call's mark on the stack; else 0 */
+    bool plain;             /* no group rotates and no filter is set */
+    uint32_t turn_count;    /* of `turns`, as far as the fast path may use them */
     uint8_t *cursor;
     uint8_t *fast_limit; /* `limit`, or 0 while the fast path is shut */
-    uint8_t *limit;      /* a few of the longest records still fit after it */
     uint64_t last_tick;
     uint64_t deadline_tick; /* the earlier of the block's and the dwell's */
     struct counter_watch watch;
@@ -51,6 +51,7 @@ struct thread_hot {
     struct unit_turn *turns; /* by unit */
     uint64_t assist_frames;  /* a bit for each open assist, the innermost lowest */
     uint32_t assists;
+    uint8_t *limit; /* a few of the longest records still fit after it */
 };
 
 struct thread {
@@ -61,6 +62,7 @@ struct thread {
     bool worked;   /* this call has done more than read counters, so its counts must be too */
     bool paused;   /* as last seen */
     bool finishing;
+    bool jumped;       /* a jump, and not the program, has spoilt the counters */
     bool stopped;      /* the lane cannot be written */
     uint32_t hidden;   /* innermost spans that began in a pause and are not recorded yet */
     uint64_t too_deep; /* open spans beyond DEPTH_MAX */
@@ -111,13 +113,14 @@ static inline uint32_t thread_depth(const struct thread *thread)
 
 /* Marks the calling thread as busy, starting it first if `start`. Returns NULL if nothing can be recorded:
  * ergon is off, or this call interrupts another. */
-struct thread *thread_enter(bool start);
+#define thread_enter(start) thread_enter_at(STACK_MARK_HERE(), start)
+struct thread *thread_enter_at(uintptr_t mark, bool start);
 
 /* Takes ergon's own work out of the open spans, and ends the call. */
 void thread_leave(struct thread *thread);
 
-/* Ends the thread's records and frees its lane. Either the thread is the caller and busy, or the gate is
- * closed. */
+/* Ends the thread's records and frees its lane. Either the thread is the caller and busy, or it has died, or
+ * the gate is closed. */
 void thread_finish(struct thread *thread);
 
 /* Registers the handler that finishes a thread when it exits. */

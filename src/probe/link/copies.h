@@ -8,6 +8,7 @@
 
 #include "base/util.h"
 #include "probe/dispatch.h"
+#include "probe/leaving.h"
 
 /* Every function that libergon exports, without its "ergon_". Copies may be of different releases, so a new
  * one goes last, and is passed on only to a copy whose `size` has room for it. */
@@ -34,7 +35,9 @@
     DO(private_claim_counters)                                                                               \
     DO(private_origin)                                                                                       \
     DO(private_path)                                                                                         \
-    DO(private_record)
+    DO(private_record)                                                                                       \
+    DO(private_depart)                                                                                       \
+    DO(private_stay)
 
 #define ENTRY_POINT_MEMBER(name) __typeof__(ergon_##name) *name; /* NOLINT(bugprone-macro-parentheses) */
 

@@ -1,0 +1,10 @@
+/* The two words that every span reads. Each has its cache lines to itself, so that no thread slows another
+ * by writing to a neighbour. */
+#include "probe/recorder.h"
+
+struct lone_word recorder_gate_line = {GATE_OPEN};
+
+/* ergon.h declares the first int. The linker may copy the variable in among the program's own, and takes its
+ * size and alignment from here. */
+__attribute__((visibility("default"))) _Alignas(
+    LINE_PAIR_SIZE) int ergon_may_record[LINE_PAIR_SIZE / sizeof(int)] = {1};

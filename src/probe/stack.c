@@ -1,0 +1,128 @@
+#include "probe/stack.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <signal.h>
+#include <sys/auxv.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "base/pages.h"
+
+#define SMALLEST_PAGE 4096
+/* Half of the least that the kernel puts between interrupted code and a handler. */
+#define SIGNAL_FRAME_GAP 512
+#define DEEPEST_SEARCH (16U << 20)
+#define WARM_SIZE (6 * 1024)
+#define ASIDE_SIZE (192 * 1024)
+#define ASIDE_GUARD_SIZE (64 * 1024)
+
+/* The kernel reads the set before it refuses the request. */
+static bool is_readable(uintptr_t address)
+{
+    return syscall(SYS_rt_sigprocmask, -1L, address, NULL, sizeof(uint64_t)) != 0 && errno == EINVAL;
+}
+
+/* A hole or a guard page lies between a coroutine's stack and the top of the thread's own. */
+static bool are_on_threads_stack(uintptr_t low, uintptr_t high)
+{
+    uintptr_t top = syscall(SYS_gettid) == getpid() ? getauxval(AT_RANDOM) : (uintptr_t)pthread_self();
+    if (high >= top || top - low > DEEPEST_SEARCH)
+        return false;
+    for (uintptr_t page = low - low % SMALLEST_PAGE; page < top; page += SMALLEST_PAGE)
+        if (!is_readable(page))
+            return false;
+    return true;
+}
+
+static bool is_within(const stack_t *stack, uintptr_t address)
+{
+    return !(stack->ss_flags & SS_DISABLE) && address - (uintptr_t)stack->ss_sp < stack->ss_size;
+}
+
+bool stack_was_unwound(uintptr_t mark, uintptr_t here)
+{
+    stack_t for_signals;
+    if (mark == STACK_MARK_FOR_GOOD || sigaltstack(NULL, &for_signals) != 0)
+        return false;
+    if (is_within(&for_signals, mark) != is_within(&for_signals, here))
+        return is_within(&for_signals, mark);
+    /* The fast path calls nothing, so only a signal can interrupt it. */
+    if (here + (mark & STACK_MARK_GENERAL ? 0 : SIGNAL_FRAME_GAP) < mark)
+        return false;
+    return is_within(&for_signals, here) || are_on_threads_stack(min_u64(mark, here), max_u64(mark, here));
+}
+
+static NOINLINE void touch_below(void)
+{
+    char room[WARM_SIZE];
+    pages_touch(room, sizeof room);
+}
+
+void stack_warm(void)
+{
+    stack_t for_signals;
+    uintptr_t here = STACK_MARK_HERE();
+    if (sigaltstack(NULL, &for_signals) == 0 && !is_within(&for_signals, here) &&
+        are_on_threads_stack(here, here))
+        touch_below();
+}
+
+/* swapcontext() would do, but musl has none and sanitizers intercept it. */
+__attribute__((visibility("hidden"))) void stack_call_on(void *context, void (*work)(void *), void *top);
+
+__asm__(".pushsection .text\n"
+        ".p2align 4\n"
+        ".globl stack_call_on\n"
+        ".hidden stack_call_on\n"
+        ".type stack_call_on, %function\n"
+        "stack_call_on:\n"
+        ".cfi_startproc\n"
+#if defined(__x86_64__)
+        "push %rbp\n"
+        "mov %rsp, %rbp\n"
+        ".cfi_def_cfa %rbp, 16\n"
+        ".cfi_offset %rbp, -16\n"
+        "mov %rdx, %rsp\n"
+        "call *%rsi\n"
+        "leave\n"
+        ".cfi_def_cfa %rsp, 8\n"
+#else
+        "stp x29, x30, [sp, #-16]!\n"
+        "mov x29, sp\n"
+        ".cfi_def_cfa x29, 16\n"
+        ".cfi_offset x29, -16\n"
+        ".cfi_offset x30, -8\n"
+        "mov sp, x2\n"
+        "blr x1\n"
+        "mov sp, x29\n"
+        "ldp x29, x30, [sp], #16\n"
+        ".cfi_def_cfa sp, 0\n"
+#endif
+        "ret\n"
+        ".cfi_endproc\n"
+        ".size stack_call_on, . - stack_call_on\n"
+        ".popsection\n");
+
+static char *aside;
+static bool in_use;
+
+void stack_forget_user(void)
+{
+    aside = in_use ? NULL : aside;
+    in_use = false;
+}
+
+void stack_run_aside(void (*work)(void *context), void *context)
+{
+    if (!aside && (aside = pages_reserve(ASIDE_SIZE)))
+        mprotect(aside, ASIDE_GUARD_SIZE, PROT_NONE);
+    if (!aside || in_use) {
+        work(context);
+        return;
+    }
+    in_use = true;
+    stack_call_on(context, work, aside + ASIDE_SIZE);
+    in_use = false;
+}
