@@ -15,11 +15,9 @@
 
 #include <dlfcn.h>
 #include <errno.h>
-#include <fcntl.h>
 #include <limits.h>
 #include <pthread.h>
 #include <semaphore.h>
-#include <setjmp.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -47,7 +45,6 @@ static sem_t semaphores[16];
 static pthread_t threads[THREADS_MAX];
 static int thread_count;
 static size_t stack_size = 256 * 1024;
-static ergon_id handler_unit;
 volatile long watched;
 
 static void check(int condition, const char *what)
@@ -374,28 +371,6 @@ STEP(shell)
     check(system(step->text) == 0, step->text); /* NOLINT(cert-env33-c): the test gives the command */
 }
 
-/* Puts one file on every descriptor from 3, with a shared offset that any read or write would move. */
-STEP(take_descriptors)
-{
-    int fd = open(step->text, O_RDWR);
-    for (int number = 3; number < 1400; number++)
-        dup2(fd, number);
-}
-
-STEP(check_descriptors)
-{
-    for (int number = 3; number < 1400; number++)
-        check(lseek(number, 0, SEEK_CUR) == 0, "keeping the program's descriptors");
-}
-
-static void on_alarm(int number)
-{
-    (void)number;
-    ergon_begin(handler_unit);
-    ergon_end(handler_unit);
-}
-
-static sigjmp_buf escape;
 static volatile sig_atomic_t alarms_seen;
 static volatile sig_atomic_t in_child;
 
@@ -406,18 +381,10 @@ static void fork_on_alarm(int number)
     in_child = in_child || fork() == 0;
 }
 
-static void jump_on_alarm(int number)
-{
-    (void)number;
-    alarms_seen++;
-    siglongjmp(escape, 1);
-}
-
 /* Repeats its block until so many single alarms have interrupted it. */
-static void run_under_alarms(const struct step *step, void (*handler)(int))
+STEP(fork_in_handlers)
 {
-    sigaction(SIGALRM, &(struct sigaction){.sa_handler = handler, .sa_flags = SA_RESTART}, NULL);
-    sigsetjmp(escape, 1);
+    sigaction(SIGALRM, &(struct sigaction){.sa_handler = fork_on_alarm, .sa_flags = SA_RESTART}, NULL);
     while (alarms_seen < step->number && !in_child) {
         sig_atomic_t seen = alarms_seen;
         setitimer(ITIMER_REAL, &(struct itimerval){.it_value = {0, 300}}, NULL);
@@ -426,23 +393,6 @@ static void run_under_alarms(const struct step *step, void (*handler)(int))
     }
     if (in_child)
         exit(0);
-}
-
-STEP(fork_in_handlers)
-{
-    run_under_alarms(step, fork_on_alarm);
-}
-
-STEP(jump_from_handlers)
-{
-    run_under_alarms(step, jump_on_alarm);
-}
-
-STEP(start_alarms)
-{
-    handler_unit = ergon_name("handler");
-    sigaction(SIGALRM, &(struct sigaction){.sa_handler = on_alarm, .sa_flags = SA_RESTART}, NULL);
-    setitimer(ITIMER_REAL, &(struct itimerval){{0, step->number}, {0, step->number}}, NULL);
 }
 
 static const struct {
@@ -493,13 +443,9 @@ static const struct {
     {"input", await_input},
     {"chdir", change_directory},
     {"system", shell},
-    {"takefds", take_descriptors},
-    {"checkfds", check_descriptors},
-    {"alarms", start_alarms},
     {"rawfork", start_raw_process},
     {"setuid", become_user},
     {"alarmforks", fork_in_handlers},
-    {"alarmjumps", jump_from_handlers},
 };
 
 static void parse_step(struct step *step, const char *word)
