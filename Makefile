@@ -5,7 +5,11 @@ JOBS ?= $(shell nproc)
 CMAKE_FLAGS ?=
 PREFIX ?= /usr/local
 PYTHON ?= /usr/bin/python3
+# Debian's, which has PyTorch, unless pytest comes from elsewhere.
+TEST_PYTHON = $(shell $(PYTHON) -c 'import pytest' 2>/dev/null && echo $(PYTHON) || command -v python3)
 PEERS ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/ergon/peers
+# `sudo make install` must leave a build that its owner can go on with.
+AS_OWNER = $(if $(filter $(SUDO_USER),$(shell stat -c %U .)),$(if $(filter 0,$(shell id -u)),sudo -u $(SUDO_USER)))
 
 MAKEFLAGS += --no-print-directory
 
@@ -31,7 +35,7 @@ deps: ## install the Debian packages that a build and the tests need
 	@scripts/deps.sh build test
 
 test: deps ## run the tests
-	$(call build_with,-DERGON_BUILD_TESTS=ON)
+	$(call build_with,-DERGON_BUILD_TESTS=ON -DERGON_PYTHON=$(TEST_PYTHON))
 	ctest --test-dir $(BUILD) --parallel $(JOBS) --output-on-failure $(CTEST_FLAGS)
 	@grep -hE '^(SKIPPED|skipped:)' $(BUILD)/Testing/Temporary/LastTest.log | sort -u
 
@@ -51,9 +55,10 @@ lint: ## check format, lints and types
 	@scripts/lint.sh
 
 install: ## build, and install under PREFIX
-	$(call build_with,-DERGON_SKIP_LIBTORCH=ON)
+	@$(AS_OWNER) $(MAKE) all BUILD=$(BUILD) CMAKE_FLAGS="-DERGON_SKIP_LIBTORCH=ON $(CMAKE_FLAGS)"
 	cmake --install $(BUILD) --prefix $(PREFIX)
-	@# Until then the loader does not look in /usr/local/lib for a new library.
+	@$(if $(AS_OWNER),chown $(SUDO_USER): $(BUILD)/install_manifest.txt)
+	@# Without this the loader does not find a new library in /usr/local/lib.
 	@if [ -z "$(DESTDIR)" ] && [ -w /etc/ld.so.cache ]; then PATH=$$PATH:/sbin ldconfig; fi
 
 deb: ## make a Debian package, in the build directory

@@ -13,3 +13,9 @@ dependencies:
   - zlib
   - zstd
   - pcre2
+  # The rest is for `make test`.
+  - cxx-compiler
+  - pkg-config
+  - cmocka
+  - pytest
+  - zstandard

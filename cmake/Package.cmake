@@ -20,7 +20,11 @@ set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "libpfm4, libpcre2-8-0, libstdc++6")
 
 # For packages that link libergon, and so that the loader's cache learns of it.
-set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS ON)
-set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS_POLICY ">=")
+set(control ${PROJECT_BINARY_DIR}/debian)
+get_target_property(soversion ergon SOVERSION)
+file(CONFIGURE OUTPUT ${control}/shlibs CONTENT "libergon ${soversion} ergon (>= ${PROJECT_VERSION})\n")
+file(CONFIGURE OUTPUT ${control}/triggers CONTENT "activate-noawait ldconfig\n")
+set(CPACK_DEBIAN_PACKAGE_CONTROL_EXTRA ${control}/shlibs ${control}/triggers)
+set(CPACK_DEBIAN_PACKAGE_CONTROL_STRICT_PERMISSION ON)
 
 include(CPack)

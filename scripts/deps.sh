@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Installs the missing Debian packages of the given groups: build, deb, test, bench, lint.
-# Where it cannot, it says what is missing, and fails only if ergon cannot be built without it.
+# Where it cannot, it says what is missing, and fails only if nothing can be done without it.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
@@ -16,11 +16,21 @@ needs=(
     "zlib.h|zlib|zlib1g-dev|zlib"
     "zstd.h|zstd|libzstd-dev|zstd"
 )
+goal=demo
+if [[ " $* " == *" test "* ]]; then
+    goal="test"
+    needs+=(
+        "c++|a C++ compiler|g++|cxx-compiler"
+        "pkg-config|pkg-config|pkg-config|pkg-config"
+        "cmocka.h|cmocka|libcmocka-dev|cmocka"
+        "pytest|pytest|python3-pytest|pytest"
+    )
+fi
 
 declare -A packages=(
     [build]="libpfm4 libpcre2-8-0"
     [deb]="dpkg-dev file"
-    [test]="pkg-config g++ binutils libcmocka-dev libpfm4-dev libpcre2-dev linux-perf python3-pytest python3-zstandard python3-torch
+    [test]="libpfm4-dev libpcre2-dev linux-perf python3-pytest python3-zstandard python3-torch
             python3-torchvision qemu-system-arm qemu-user cpio clang libomp-dev libtorch-dev
             libgc-dev guile-3.0 libtrilinos-kokkos-dev iproute2 openmpi-bin libopenmpi-dev mpich libmpich-dev
             gfortran slurmctld slurmd slurm-client munge lammps python3-mpi4py libze-dev librocm-smi-dev
@@ -72,14 +82,14 @@ install_missing() {
 }
 
 explain_lacking() {
-    echo "ergon cannot be built without these, and they cannot be installed without root and apt-get:"
+    echo "These are needed, and cannot be installed here without root and apt-get:"
     echo
     printf '  %-24s %-16s %s\n' missing Debian conda-forge "${lacking[@]}"
     echo
     has apt-get && printf 'Ask for:\n  apt-get install %s\n' "${missing[*]}"
     echo "With no root, take them from conda-forge (mamba and conda work too; see docs/install.md):"
     echo "  micromamba create -y -f environment.yml"
-    echo "  micromamba run -n ergon make demo"
+    echo "  micromamba run -n ergon make $goal"
 }
 
 missing=()
@@ -106,7 +116,7 @@ elif [ ${#missing[@]} -gt 0 ]; then
     install_missing || echo "Going on without these Debian packages, which need root and apt-get: ${missing[*]}" >&2
 fi
 
-if [[ " $* " == *" test "* ]]; then
+if [ $goal = test ]; then
     tests/arm64/fetch.sh || echo "Without an arm64 kernel and musl, the tests that need them are skipped." >&2
     for package in ittapi-static cuda-nvtx-dev cuda-nvml-dev level-zero; do
         scripts/conda-tool.sh "${XDG_CACHE_HOME:-$HOME/.cache}/ergon/$package" "$package" ||

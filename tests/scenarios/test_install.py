@@ -129,7 +129,7 @@ def test_the_debian_package_names_what_it_needs_and_profiles_a_program(installed
     assert names == {"libc6", "libjansson4", "libyaml-0-2", "libzstd1", "zlib1g"}
     assert "libpfm4" in succeed(installed, "dpkg-deb", "-f", package, "Recommends")
     assert succeed(installed, "dpkg-deb", "-I", package, "shlibs").startswith("libergon 0 ergon (>= ")
-    assert "ldconfig" in succeed(installed, "dpkg-deb", "-I", package, "postinst")
+    assert "ldconfig" in succeed(installed, "dpkg-deb", "-I", package, "triggers")
 
     succeed(installed, "dpkg-deb", "-x", package, "root")
     unpacked = Ergon(installed.directory, installed.directory / "root/usr")
