@@ -39,7 +39,8 @@ static inline bool event_is_scarce(const struct event *event)
 /* The kernel's own figures cover user and kernel mode together. */
 static inline bool event_can_use_usage(const struct event *event)
 {
-    return event->usage && (event->class != EVENT_FAULT || !event->modes_chosen);
+    return event->usage != USAGE_NONE &&
+           !(event->modes_chosen && (event->exclude_user || event->exclude_kernel));
 }
 
 /* Time on a kind of core that the event is not meant for was not missed. */

@@ -51,6 +51,12 @@ def test_a_phase_has_the_whole_process_with_threads_that_never_call_ergon(reques
     assert {phase["name"]: phase["entries"] for phase in report.run["phases"]} == {"stw": 3, "other": 3}
 
 
+@exact_faults
+def test_getrusage_counts_for_the_process_under_a_modifier_that_leaves_nothing_out(refused):
+    report = refused.profile("b:a touch:100 e:a", "page-faults:uk", options=["--scope", "process"])
+    assert report["a", "page-faults:uk"]["total"] == 100
+
+
 @pytest.mark.parametrize(
     "script", [CYCLES, f"pause touch:500 resume {CYCLES}", "touch:100", STRADDLING, FORKED]
 )
