@@ -60,29 +60,34 @@ char *environment_choose_hooks(const char *requested, char *error, size_t error_
     return list;
 }
 
-/* The variables that are added to, as the user had them. */
-static struct {
-    const char *name;
+/* A variable that is added to, as the user had it. */
+struct original {
     bool saved;
     char *value;
-} originals[] = {{.name = "LD_PRELOAD"},
-                 {.name = "LD_LIBRARY_PATH"},
-                 {.name = "ASAN_OPTIONS"},
-                 {.name = OPENCL_VARIABLE},
-                 {.name = ROCM_VARIABLE}};
+};
+
+static void restore(struct original *original, const char *name)
+{
+    const char *now = getenv(name);
+    if (!original->saved)
+        original->value = now ? heap_format("%s", now) : NULL;
+    else if (original->value)
+        setenv(name, original->value, 1);
+    else
+        unsetenv(name);
+    original->saved = true;
+}
 
 static void restore_originals(void)
 {
-    for (size_t i = 0; i < ARRAY_SIZE(originals); i++) {
-        const char *now = getenv(originals[i].name);
-        if (!originals[i].saved)
-            originals[i].value = now ? heap_format("%s", now) : NULL;
-        else if (originals[i].value)
-            setenv(originals[i].name, originals[i].value, 1);
-        else
-            unsetenv(originals[i].name);
-        originals[i].saved = true;
-    }
+    static const char *const names[] = {"LD_PRELOAD", "LD_LIBRARY_PATH", "ASAN_OPTIONS"};
+    static struct original of_loader[ARRAY_SIZE(names)];
+    static struct original of_hooks[ARRAY_SIZE(hook_names)];
+    for (size_t i = 0; i < ARRAY_SIZE(names); i++)
+        restore(&of_loader[i], names[i]);
+    for (size_t i = 0; i < ARRAY_SIZE(hook_names); i++)
+        if (hook_names[i].takes_list)
+            restore(&of_hooks[i], hook_names[i].variable);
 }
 
 /* What the user has set comes first, so that it keeps its meaning. */
@@ -138,21 +143,10 @@ static char *preload_hooks(void)
     return library;
 }
 
-/* The runtimes that load one tool, named in a variable. `old_variable` is set only if the user set it, since
- * newer releases complain of it. */
-static struct tool_slot {
-    const char *hook;
-    const char *variable;
-    const char *old_variable;
-    bool is_device;
-    bool wants_old;
-    bool explained;
-} tool_slots[] = {
-    {.hook = "nvtx", .variable = NVTX_VARIABLE},
-    {.hook = "itt", .variable = ITT_VARIABLE},
-    {.hook = "kokkos", .variable = KOKKOS_VARIABLE, .old_variable = KOKKOS_OLD_VARIABLE},
-    {.hook = "cuda", .variable = CUDA_VARIABLE, .is_device = true},
-};
+static const char *library_name_of(const struct hook_name *hook)
+{
+    return hook->is_device ? DEVICES_LIBRARY : HOOKS_LIBRARY;
+}
 
 /* Removes what an earlier pass or an outer `ergon run` has set, and returns whether there was any. A list
  * of tools is the user's own. */
@@ -171,34 +165,40 @@ static const char *value_of(const char *variable)
     return value && *value ? value : NULL;
 }
 
-/* `library` is NULL if the hook is not wanted. */
-static void fill_tool_slot(struct tool_slot *slot, const char *library)
+/* For the runtimes that load one tool. `library` is NULL if the hook is not wanted. */
+static void fill_tool_slot(const struct hook_name *hook, const char *library)
 {
-    const char *library_name = slot->is_device ? DEVICES_LIBRARY : HOOKS_LIBRARY;
-    clear_own_value(slot->variable, library_name);
-    slot->wants_old |= clear_own_value(slot->old_variable, library_name);
+    static struct slot {
+        bool wants_old;
+        bool explained;
+    } slots[ARRAY_SIZE(hook_names)];
+    struct slot *slot = &slots[hook - hook_names];
+    const char *library_name = library_name_of(hook);
+    clear_own_value(hook->variable, library_name);
+    slot->wants_old |= clear_own_value(hook->old_variable, library_name);
     if (!library)
         return;
-    const char *taken = value_of(slot->variable) ? slot->variable : slot->old_variable;
+
+    const char *taken = value_of(hook->variable) ? hook->variable : hook->old_variable;
     const char *other = value_of(taken);
     if (!other) {
-        setenv(slot->variable, library, 1);
+        setenv(hook->variable, library, 1);
         if (slot->wants_old)
-            setenv(slot->old_variable, library, 1);
+            setenv(hook->old_variable, library, 1);
     } else if (!slot->explained && speaker_is_here() && !strstr(other, library_name)) {
         log_message(
             "running without the %s hook: %s already names another tool, %s; unset it to use the hook",
-            slot->hook, taken, other);
+            hook->name, taken, other);
         slot->explained = true;
     }
 }
 
 /* For the runtimes that load a list of tools. An outer `ergon run` may have added the library already. */
-static void join_tool_list(const char *variable, const char *library)
+static void join_tool_list(const struct hook_name *hook, const char *library)
 {
-    const char *tools = value_of(variable);
-    if (library && !(tools && strstr(tools, DEVICES_LIBRARY)))
-        append_variable(variable, library);
+    const char *tools = value_of(hook->variable);
+    if (library && !(tools && strstr(tools, library_name_of(hook))))
+        append_variable(hook->variable, library);
 }
 
 /* Given a tool, ROCm's runtime aborts unless it can load the SDK. */
@@ -217,15 +217,25 @@ static bool has_rocm_sdk(void)
     return false;
 }
 
-static void join_rocm_tools(const char *library)
+static void join_rocm_tools(const struct hook_name *hook, const char *library)
 {
     if (!library || !has_rocm_sdk())
         return;
-    join_tool_list(ROCM_VARIABLE, library);
+    join_tool_list(hook, library);
     /* rocprofiler-sdk 1.0.0 drops what follows a list's last colon. */
-    const char *last = strrchr(value_of(ROCM_VARIABLE), ':');
+    const char *last = strrchr(value_of(hook->variable), ':');
     if (last && last[1])
-        append_variable(ROCM_VARIABLE, "");
+        append_variable(hook->variable, "");
+}
+
+static void offer_tool(const struct hook_name *hook, const char *library)
+{
+    if (strcmp(hook->name, "rocm") == 0)
+        join_rocm_tools(hook, library);
+    else if (hook->takes_list)
+        join_tool_list(hook, library);
+    else if (hook->variable)
+        fill_tool_slot(hook, library);
 }
 
 void environment_prepare(const struct plan *plan, const char *hooks)
@@ -238,12 +248,10 @@ void environment_prepare(const struct plan *plan, const char *hooks)
     restore_originals();
     char *library = strcmp(hooks, "none") != 0 ? preload_hooks() : NULL;
     char *devices = library ? find_library(DEVICES_LIBRARY) : NULL;
-    for (struct tool_slot *slot = tool_slots; slot < tool_slots + ARRAY_SIZE(tool_slots); slot++) {
-        const char *tool = slot->is_device ? devices : library;
-        fill_tool_slot(slot, hook_is_listed(hooks, slot->hook) ? tool : NULL);
+    for (const struct hook_name *hook = hook_names; hook < hook_names + ARRAY_SIZE(hook_names); hook++) {
+        const char *tool = hook->is_device ? devices : library;
+        offer_tool(hook, hook_is_listed(hooks, hook->name) ? tool : NULL);
     }
-    join_tool_list(OPENCL_VARIABLE, hook_is_listed(hooks, "opencl") ? devices : NULL);
-    join_rocm_tools(hook_is_listed(hooks, "rocm") ? devices : NULL);
     free(devices);
     free(library);
 }

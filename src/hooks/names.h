@@ -6,22 +6,37 @@
 #include <stdbool.h>
 #include <string.h>
 
+#define HOOKS_LIBRARY "libergon-hooks.so"
+#define DEVICES_LIBRARY "libergon-devices.so"
+
+/* Those of the table's variables that other code needs too. Kokkos changed its own in 3.7. */
+#define NVTX_VARIABLE "NVTX_INJECTION64_PATH"
+#define ITT_VARIABLE "INTEL_LIBITTNOTIFY64"
+#define KOKKOS_VARIABLE "KOKKOS_TOOLS_LIBS"
+#define KOKKOS_OLD_VARIABLE "KOKKOS_PROFILE_LIBRARY"
+#define OPENCL_VARIABLE "OPENCL_LAYERS"
+
 struct hook_name {
     const char *name;
     const char *description;
+    const char *variable;     /* where the runtime looks for a tool's path; NULL if preloading is enough */
+    const char *old_variable; /* set only if the user set it, since newer releases complain of it */
+    bool is_device;           /* in DEVICES_LIBRARY, which is not preloaded */
+    bool takes_list;          /* of tools, with colons between them */
 };
 
 static const struct hook_name hook_names[] = {
-    {"pytorch", "PyTorch operators, autograd nodes, TorchScript functions and record_function ranges"},
-    {"openmp", "OpenMP parallel regions and their workers, with libgomp or LLVM's libomp"},
-    {"mpi", "MPI point-to-point calls, probes, waits, tests and collectives"},
-    {"boehm", "the Boehm garbage collector's collections, with the phases stw and other"},
-    {"nvtx", "NVTX ranges"},
-    {"itt", "ITT tasks"},
-    {"kokkos", "Kokkos kernels, regions and sections"},
-    {"opencl", "OpenCL kernels and transfers"},
-    {"cuda", "CUDA kernels and copies"},
-    {"rocm", "ROCm kernels"},
+    {"pytorch",
+     .description = "PyTorch operators, autograd nodes, TorchScript functions and record_function ranges"},
+    {"openmp", .description = "OpenMP parallel regions and their workers, with libgomp or LLVM's libomp"},
+    {"mpi", .description = "MPI point-to-point calls, probes, waits, tests and collectives"},
+    {"boehm", .description = "the Boehm garbage collector's collections, with the phases stw and other"},
+    {"nvtx", "NVTX ranges", .variable = NVTX_VARIABLE},
+    {"itt", "ITT tasks", .variable = ITT_VARIABLE},
+    {"kokkos", "Kokkos kernels, regions and sections", KOKKOS_VARIABLE, .old_variable = KOKKOS_OLD_VARIABLE},
+    {"opencl", "OpenCL kernels and transfers", OPENCL_VARIABLE, .is_device = true, .takes_list = true},
+    {"cuda", "CUDA kernels and copies", "CUDA_INJECTION64_PATH", .is_device = true},
+    {"rocm", "ROCm kernels and copies", "ROCP_TOOL_LIBRARIES", .is_device = true, .takes_list = true},
 };
 
 /* Whether `list` is NULL, empty, or a comma list with `name` or "all". */
@@ -38,17 +53,5 @@ static inline bool hook_is_listed(const char *list, const char *name)
     }
     return false;
 }
-
-#define HOOKS_LIBRARY "libergon-hooks.so"
-#define DEVICES_LIBRARY "libergon-devices.so"
-
-/* The variables in which runtimes look for the path of a tool. Kokkos changed its own in 3.7. */
-#define NVTX_VARIABLE "NVTX_INJECTION64_PATH"
-#define ITT_VARIABLE "INTEL_LIBITTNOTIFY64"
-#define KOKKOS_VARIABLE "KOKKOS_TOOLS_LIBS"
-#define KOKKOS_OLD_VARIABLE "KOKKOS_PROFILE_LIBRARY"
-#define OPENCL_VARIABLE "OPENCL_LAYERS"
-#define CUDA_VARIABLE "CUDA_INJECTION64_PATH"
-#define ROCM_VARIABLE "ROCP_TOOL_LIBRARIES"
 
 #endif

@@ -1,7 +1,4 @@
 #include "output/export.h"
 
-const struct export_format export_formats[] = {
-    {"perfetto", perfetto_write, .is_timeline = true}, {"chrome", chrome_write, .is_timeline = true},
-    {"folded", folded_write, .takes_metric = true},    {"html", .write = html_write},
-    {"rocprof-csv", .write = rocprof_write},           {0},
-};
+#define ENTRY(function, ...) {.write = (function), __VA_ARGS__},
+const struct export_format export_formats[] = {EXPORT_FORMATS(ENTRY){0}};

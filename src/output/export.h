@@ -20,13 +20,18 @@ struct export_format {
     bool takes_metric;
 };
 
+/* Each format's `write`, then its other fields. */
+#define EXPORT_FORMATS(X)                                                                                    \
+    X(perfetto_write, .name = "perfetto", .is_timeline = true)                                               \
+    X(chrome_write, .name = "chrome", .is_timeline = true)                                                   \
+    X(folded_write, .name = "folded", .takes_metric = true)                                                  \
+    X(html_write, .name = "html")                                                                            \
+    X(rocprof_write, .name = "rocprof-csv")
+
+#define EXPORT_DECLARE(function, ...) char *function(struct export_request *request);
+EXPORT_FORMATS(EXPORT_DECLARE)
+
 /* Ends with an entry that has no name. */
 extern const struct export_format export_formats[];
-
-char *perfetto_write(struct export_request *request);
-char *chrome_write(struct export_request *request);
-char *folded_write(struct export_request *request);
-char *html_write(struct export_request *request);
-char *rocprof_write(struct export_request *request);
 
 #endif

@@ -1,9 +1,4 @@
 #include "output/output.h"
 
-const struct output_format output_formats[] = {
-    {"table", table_write, .draws_trees = true},
-    {"csv", csv_write, .draws_trees = false},
-    {"json", json_write, .holds_warnings = true},
-    {"mmtk", mmtk_write, .ignores_grouping = true},
-    {0},
-};
+#define ENTRY(function, ...) {.write = (function), __VA_ARGS__},
+const struct output_format output_formats[] = {OUTPUT_FORMATS(ENTRY){0}};

@@ -14,12 +14,17 @@ struct output_format {
     bool ignores_grouping;
 };
 
-/* Ends with an entry that has no name. The first is the default. */
-extern const struct output_format output_formats[];
+/* Each format's `write`, then its other fields. The first is the default. */
+#define OUTPUT_FORMATS(X)                                                                                    \
+    X(table_write, .name = "table", .draws_trees = true)                                                     \
+    X(csv_write, .name = "csv")                                                                              \
+    X(json_write, .name = "json", .holds_warnings = true)                                                    \
+    X(mmtk_write, .name = "mmtk", .ignores_grouping = true)
 
-void table_write(FILE *stream, const struct view *view);
-void csv_write(FILE *stream, const struct view *view);
-void json_write(FILE *stream, const struct view *view);
-void mmtk_write(FILE *stream, const struct view *view);
+#define OUTPUT_DECLARE(function, ...) void function(FILE *stream, const struct view *view);
+OUTPUT_FORMATS(OUTPUT_DECLARE)
+
+/* Ends with an entry that has no name. */
+extern const struct output_format output_formats[];
 
 #endif
