@@ -6,17 +6,10 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "hooks/dynamic.h"
 
 /* Marks a symbol version that only programs linked against an older release bind to. */
 #define VERSION_HIDDEN 0x8000
-
-struct symbol_table {
-    const Elf64_Sym *symbols;
-    const char *strings;
-    const Elf64_Versym *versions;
-    const uint32_t *gnu_hash;
-    const uint32_t *sysv_hash;
-};
 
 struct search {
     const char *name;
@@ -24,36 +17,7 @@ struct search {
     struct loaded_function found;
 };
 
-static const Elf64_Dyn *dynamic_section(const struct dl_phdr_info *object)
-{
-    for (unsigned i = 0; i < object->dlpi_phnum; i++)
-        if (object->dlpi_phdr[i].p_type == PT_DYNAMIC)
-            return (const Elf64_Dyn *)(object->dlpi_addr + object->dlpi_phdr[i].p_vaddr);
-    return NULL;
-}
-
-static struct symbol_table read_table(const Elf64_Dyn *entry, uintptr_t base)
-{
-    struct symbol_table table = {0};
-    for (; entry->d_tag != DT_NULL; entry++) {
-        /* glibc relocates these entries, except where the section is read-only, as in the vDSO. */
-        uintptr_t value = entry->d_un.d_ptr;
-        const void *address = (const void *)(value < base ? base + value : value);
-        if (entry->d_tag == DT_SYMTAB)
-            table.symbols = address;
-        else if (entry->d_tag == DT_STRTAB)
-            table.strings = address;
-        else if (entry->d_tag == DT_VERSYM)
-            table.versions = address;
-        else if (entry->d_tag == DT_GNU_HASH)
-            table.gnu_hash = address;
-        else if (entry->d_tag == DT_HASH)
-            table.sysv_hash = address;
-    }
-    return table;
-}
-
-static bool defines_function(const struct symbol_table *table, uint32_t index, const char *name)
+static bool defines_function(const struct dynamic_tables *table, uint32_t index, const char *name)
 {
     const Elf64_Sym *symbol = &table->symbols[index];
     return symbol->st_shndx != SHN_UNDEF && ELF64_ST_TYPE(symbol->st_info) == STT_FUNC &&
@@ -62,7 +26,7 @@ static bool defines_function(const struct symbol_table *table, uint32_t index, c
 }
 
 /* The table is four words, a Bloom filter, the buckets, and a word per symbol whose low bit ends a chain. */
-static uint32_t find_by_gnu_hash(const struct symbol_table *table, const char *name)
+static uint32_t find_by_gnu_hash(const struct dynamic_tables *table, const char *name)
 {
     uint32_t bucket_count = table->gnu_hash[0];
     uint32_t first_hashed = table->gnu_hash[1];
@@ -83,7 +47,7 @@ static uint32_t find_by_gnu_hash(const struct symbol_table *table, const char *n
 }
 
 /* Returns the symbol's index, or 0. */
-static uint32_t find_in_table(const struct symbol_table *table, const char *name)
+static uint32_t find_in_table(const struct dynamic_tables *table, const char *name)
 {
     if (table->gnu_hash)
         return find_by_gnu_hash(table, name);
@@ -98,16 +62,14 @@ static int search_object(struct dl_phdr_info *object, size_t size, void *context
 {
     (void)size;
     struct search *search = context;
-    const Elf64_Dyn *dynamic = dynamic_section(object);
-    if (!dynamic)
-        return 0;
     /* An earlier definition belongs to a tool that forwards to the hooks: calling it would loop. */
     if (!search->past_hooks) {
-        search->past_hooks = dynamic == _DYNAMIC;
+        const Elf64_Phdr *dynamic = dynamic_find_segment(object->dlpi_phdr, object->dlpi_phnum, PT_DYNAMIC);
+        search->past_hooks = dynamic && object->dlpi_addr + dynamic->p_vaddr == (uintptr_t)_DYNAMIC;
         return 0;
     }
 
-    struct symbol_table table = read_table(dynamic, object->dlpi_addr);
+    struct dynamic_tables table = dynamic_read(object->dlpi_phdr, object->dlpi_phnum, object->dlpi_addr);
     uint32_t index = table.symbols && table.strings ? find_in_table(&table, search->name) : 0;
     if (!index)
         return 0;

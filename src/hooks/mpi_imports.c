@@ -4,6 +4,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "hooks/dynamic.h"
 #include "hooks/loaded.h"
 
 #if defined(__x86_64__)
@@ -14,46 +15,24 @@
 #define ADDRESS_SLOT R_AARCH64_GLOB_DAT
 #endif
 
-static const Elf64_Phdr *find_segment(const struct symbol_object *object, Elf64_Word type)
+static void visit_table(const struct symbol_object *object, const struct dynamic_tables *tables,
+                        struct relocations table, void (*visit)(const struct import *))
 {
-    for (unsigned i = 0; i < object->segment_count; i++)
-        if (object->segments[i].p_type == type)
-            return &object->segments[i];
-    return NULL;
-}
-
-/* glibc relocates the dynamic section's addresses, except where it is read-only. */
-static const void *table_at(const struct symbol_object *object, uintptr_t value)
-{
-    return (const void *)(value < object->base ? object->base + value : value);
-}
-
-static void visit_table(const struct symbol_object *object, const uintptr_t *tags, int table_tag,
-                        int size_tag, void (*visit)(const struct import *))
-{
-    const Elf64_Rela *table = table_at(object, tags[table_tag]);
-    const Elf64_Sym *symbols = table_at(object, tags[DT_SYMTAB]);
-    const char *strings = table_at(object, tags[DT_STRTAB]);
-    for (size_t i = 0; i < tags[size_tag] / sizeof *table; i++) {
-        unsigned type = ELF64_R_TYPE(table[i].r_info);
-        const Elf64_Sym *symbol = &symbols[ELF64_R_SYM(table[i].r_info)];
+    for (size_t i = 0; i < table.count; i++) {
+        const Elf64_Rela *entry = &table.entries[i];
+        unsigned type = ELF64_R_TYPE(entry->r_info);
+        const Elf64_Sym *symbol = &tables->symbols[ELF64_R_SYM(entry->r_info)];
         if ((type == CALL_SLOT || type == ADDRESS_SLOT) && symbol->st_shndx == SHN_UNDEF)
-            visit(&(struct import){object, strings + symbol->st_name,
-                                   (void **)(object->base + table[i].r_offset), type == CALL_SLOT});
+            visit(&(struct import){object, tables->strings + symbol->st_name,
+                                   (void **)(object->base + entry->r_offset), type == CALL_SLOT});
     }
 }
 
 void imports_visit(const struct symbol_object *object, void (*visit)(const struct import *import))
 {
-    const Elf64_Phdr *dynamic = find_segment(object, PT_DYNAMIC);
-    if (!dynamic)
-        return;
-    uintptr_t tags[DT_JMPREL + 1] = {0};
-    for (const Elf64_Dyn *entry = (void *)(object->base + dynamic->p_vaddr); entry->d_tag != DT_NULL; entry++)
-        if (entry->d_tag > 0 && entry->d_tag <= DT_JMPREL)
-            tags[entry->d_tag] = entry->d_un.d_val;
-    visit_table(object, tags, DT_JMPREL, DT_PLTRELSZ, visit);
-    visit_table(object, tags, DT_RELA, DT_RELASZ, visit);
+    struct dynamic_tables tables = dynamic_read(object->segments, object->segment_count, object->base);
+    visit_table(object, &tables, tables.of_calls, visit);
+    visit_table(object, &tables, tables.of_data, visit);
 }
 
 /* A fixed-address executable that takes a function's address makes its own call stub that address for the
@@ -98,7 +77,7 @@ bool import_target(const struct import *import, void **target)
 /* The dynamic linker protects the whole pages of this segment, and leaves a last partial one writable. */
 static bool is_protected(const struct symbol_object *object, uintptr_t page, uintptr_t page_size)
 {
-    const Elf64_Phdr *segment = find_segment(object, PT_GNU_RELRO);
+    const Elf64_Phdr *segment = dynamic_find_segment(object->segments, object->segment_count, PT_GNU_RELRO);
     if (!segment)
         return false;
     uintptr_t start = object->base + segment->p_vaddr;

@@ -8,6 +8,7 @@
 #include "base/log.h"
 #include "base/pages.h"
 #include "base/text.h"
+#include "hooks/dynamic.h"
 #include "hooks/loaded.h"
 #include "hooks/symbol.h"
 #include "hooks/symbol_cache.h"
@@ -29,43 +30,20 @@ struct imports {
 
 static _Atomic(struct runtime *) runtimes;
 
-static uintptr_t dynamic_value(const struct symbol_object *object, Elf64_Sxword tag)
+static void scan_relocations(const struct symbol_object *object, const struct dynamic_tables *tables,
+                             struct relocations table, struct imports *imports)
 {
-    for (unsigned i = 0; i < object->segment_count; i++) {
-        if (object->segments[i].p_type != PT_DYNAMIC)
-            continue;
-        const Elf64_Dyn *entry = (const Elf64_Dyn *)(object->base + object->segments[i].p_vaddr);
-        for (; entry->d_tag != DT_NULL; entry++)
-            if (entry->d_tag == tag)
-                return entry->d_un.d_val;
-    }
-    return 0;
-}
-
-/* glibc relocates these entries, except where the section is read-only. */
-static const void *dynamic_table(const struct symbol_object *object, Elf64_Sxword tag)
-{
-    uintptr_t value = dynamic_value(object, tag);
-    return (const void *)(value && value < object->base ? object->base + value : value);
-}
-
-static void scan_relocations(const struct symbol_object *object, Elf64_Sxword table_tag,
-                             Elf64_Sxword size_tag, struct imports *imports)
-{
-    const Elf64_Rela *table = dynamic_table(object, table_tag);
-    const Elf64_Sym *symbols = dynamic_table(object, DT_SYMTAB);
-    const char *strings = dynamic_table(object, DT_STRTAB);
-    size_t count = table && symbols && strings ? dynamic_value(object, size_tag) / sizeof *table : 0;
+    size_t count = table.entries && tables->symbols && tables->strings ? table.count : 0;
     for (size_t i = 0; i < count && !imports->bound_to.start; i++) {
-        const Elf64_Sym *symbol = &symbols[ELF64_R_SYM(table[i].r_info)];
-        const char *name = strings + symbol->st_name;
+        const Elf64_Sym *symbol = &tables->symbols[ELF64_R_SYM(table.entries[i].r_info)];
+        const char *name = tables->strings + symbol->st_name;
         if (ELF64_ST_TYPE(symbol->st_info) == STT_OBJECT || ELF64_ST_TYPE(symbol->st_info) == STT_TLS ||
             !(text_starts_with(name, "GOMP_") || text_starts_with(name, "omp_get_") ||
               text_starts_with(name, "__kmpc_")))
             continue;
         imports->any = true;
         const void *target;
-        memcpy(&target, (const void *)(object->base + table[i].r_offset), sizeof target);
+        memcpy(&target, (const void *)(object->base + table.entries[i].r_offset), sizeof target);
         struct symbol_object definer = symbol_object_at(target);
         /* A lazy binding still points into the file itself. */
         if (definer.start != object->start && !symbol_is_in_hooks(target))
@@ -128,8 +106,9 @@ static uintptr_t find_for_object(const void *start)
 
     struct symbol_object object = symbol_object_at(start);
     struct imports imports = {0};
-    scan_relocations(&object, DT_JMPREL, DT_PLTRELSZ, &imports);
-    scan_relocations(&object, DT_RELA, DT_RELASZ, &imports);
+    struct dynamic_tables tables = dynamic_read(object.segments, object.segment_count, object.base);
+    scan_relocations(&object, &tables, tables.of_calls, &imports);
+    scan_relocations(&object, &tables, tables.of_data, &imports);
     return imports.any ? (uintptr_t)resolve(&object, &imports.bound_to) : 0;
 }
 

@@ -4,8 +4,8 @@
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stddef.h>
-#include <sys/mman.h>
 
+#include "base/pages.h"
 #include "base/util.h"
 
 #define MAX_DEPTH 1023 /* with the header, 16 KiB */
@@ -74,14 +74,6 @@ static NOINLINE void warn_once(enum problem problem)
         ergon_warn(problem_texts[problem]);
 }
 
-/* Populated, so that first use does not fault inside a span. */
-static void *map_zeroed(size_t size)
-{
-    void *memory =
-        mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
-    return memory == MAP_FAILED ? NULL : memory;
-}
-
 /* libergon ends the spans that a thread leaves open. */
 static void release_stack(void *released)
 {
@@ -98,7 +90,7 @@ static struct stack *reuse_or_map_stack(void)
         if (!atomic_load(&stack->owned) && !atomic_exchange(&stack->owned, true))
             return stack;
 
-    struct stack *stack = map_zeroed(sizeof *stack);
+    struct stack *stack = pages_allocate(sizeof *stack);
     if (!stack)
         return NULL;
     atomic_init(&stack->owned, true);
@@ -123,7 +115,7 @@ static NOINLINE struct stack *acquire_stack(void)
 static void prepare_once(void)
 {
     if (pthread_key_create(&release_key, release_stack) == 0)
-        async_slots = map_zeroed(MAX_ASYNC * sizeof *async_slots);
+        async_slots = pages_allocate(MAX_ASYNC * sizeof *async_slots);
     if (!async_slots)
         warn_once(NO_MEMORY);
 }

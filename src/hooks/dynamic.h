@@ -1,0 +1,27 @@
+/* The tables that a loaded file's dynamic section points to. Nothing here allocates or takes a lock. */
+#ifndef ERGON_HOOKS_DYNAMIC_H
+#define ERGON_HOOKS_DYNAMIC_H
+
+#include <elf.h>
+#include <stddef.h>
+#include <stdint.h>
+
+/* Each is NULL if the file lacks it. */
+struct dynamic_tables {
+    const Elf64_Sym *symbols;
+    const char *strings;
+    const Elf64_Versym *versions;
+    const uint32_t *gnu_hash;
+    const uint32_t *sysv_hash;
+    struct relocations {
+        const Elf64_Rela *entries;
+        size_t count;
+    } of_calls, of_data;
+};
+
+/* Returns NULL if there is no segment of this type. */
+const Elf64_Phdr *dynamic_find_segment(const Elf64_Phdr *segments, unsigned count, Elf64_Word type);
+
+struct dynamic_tables dynamic_read(const Elf64_Phdr *segments, unsigned count, uintptr_t base);
+
+#endif
