@@ -5,13 +5,14 @@
 #include <dlfcn.h>
 #include <errno.h>
 #include <stdatomic.h>
-#include <stdio.h>
+#include <stddef.h>
 
 #include <ergon/ergon.h>
 
 #include "hooks/chosen.h"
 #include "hooks/loaded.h"
 #include "hooks/ranges.h"
+#include "hooks/warn.h"
 
 #define SETTER "GC_set_on_collection_event"
 #define GETTER "GC_get_on_collection_event"
@@ -80,14 +81,11 @@ static void begin_marking(void)
 /* libgc says nothing when the program's stop function makes it give up before marking. */
 static void end_abandoned(void)
 {
-    static bool warned;
     if (!collect.open)
         return;
     end(&mark);
     end(&collect);
-    if (!warned)
-        ergon_warn("libgc abandoned a collection without notice, so that gc::collect lasted until the next");
-    warned = true;
+    HOOK_WARN_ONCE("libgc abandoned a collection without notice, so that gc::collect lasted until the next");
 }
 
 static void record(enum event event)
@@ -144,18 +142,6 @@ static void on_event(enum event event)
     inside = false;
 }
 
-static void warn_of_version(unsigned version)
-{
-    static atomic_bool warned;
-    if (atomic_exchange(&warned, true))
-        return;
-    char message[160];
-    snprintf(message, sizeof message,
-             "collections were not recorded: this is libgc %u.%u, and the hook knows the events of 7.6 to 8",
-             version >> 16, version >> 8 & 0xff);
-    ergon_warn(message);
-}
-
 /* Keeps no pointer into libgc, which may be unloaded. Returns libgc's setter if the hook is in place. */
 static setter try_to_attach(void)
 {
@@ -166,7 +152,9 @@ static setter try_to_attach(void)
     getter get = (getter)loaded_find(GETTER).address;
     unsigned version = get_version();
     if (!set || !get || version < OLDEST_VERSION || version > NEWEST_VERSION) {
-        warn_of_version(version);
+        HOOK_WARN_ONCE(
+            "collections were not recorded: this is libgc %u.%u, and the hook knows the events of 7.6 to 8",
+            version >> 16, version >> 8 & 0xff);
         return NULL;
     }
     event_callback current = get();

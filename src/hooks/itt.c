@@ -18,6 +18,7 @@
 #include "hooks/loaded.h"
 #include "hooks/names.h"
 #include "hooks/ranges.h"
+#include "hooks/warn.h"
 
 #define MAGIC "\xed\xab\xab\xec\x0d\xee\xda\x30"
 #define MAJOR_VERSION 3
@@ -233,9 +234,8 @@ void __itt_api_init(struct library *library, int groups)
     }
     if (memcmp(library->magic, MAGIC, sizeof library->magic) != 0 || library->major != MAJOR_VERSION ||
         library->build <= LAST_BUILD_WITH_OLD_LIST) {
-        static atomic_bool warned;
-        if (hook_chosen("itt") && !atomic_exchange(&warned, true))
-            ergon_warn(
+        if (hook_chosen("itt"))
+            HOOK_WARN_ONCE(
                 "ITT tasks were not recorded: the program's ITT is not version 3, which the hook knows");
         return;
     }

@@ -4,7 +4,6 @@
  * tool's calls to its own functions arrive here, and are passed on. */
 #include <stdatomic.h>
 #include <stdint.h>
-#include <stdio.h>
 #include <stdlib.h>
 
 #include <ergon/ergon.h>
@@ -15,6 +14,7 @@
 #include "hooks/loaded.h"
 #include "hooks/names.h"
 #include "hooks/ranges.h"
+#include "hooks/warn.h"
 
 /* Values of KOKKOSP_INTERFACE_VERSION, which are dates. The functions below are the same in all of them. */
 #define OLDEST_INTERFACE 20171029
@@ -99,12 +99,9 @@ static bool interface_is_known(uint64_t version)
 {
     if (version >= OLDEST_INTERFACE && version <= NEWEST_INTERFACE)
         return true;
-    char message[160];
-    snprintf(
-        message, sizeof message,
+    hook_warn(
         "Kokkos kernels were not recorded: its tool interface is version %llu, and the hook knows %d to %d",
         (unsigned long long)version, OLDEST_INTERFACE, NEWEST_INTERFACE);
-    ergon_warn(message);
     return false;
 }
 
@@ -194,9 +191,7 @@ ENTRY_POINT(kokkosp_create_profile_section, const char *name, uint32_t *section)
         if (atomic_compare_exchange_strong(&sections[*section].unit, &vacant, unit))
             return;
     }
-    static atomic_bool warned;
-    if (!atomic_exchange(&warned, true))
-        ergon_warn("Kokkos had more than 4096 sections at once; the others were not recorded");
+    HOOK_WARN_ONCE("Kokkos had more than 4096 sections at once; the others were not recorded");
 }
 
 static void replace_span(uint32_t section, ergon_token span)

@@ -15,6 +15,7 @@
 #include "base/util.h"
 #include "hooks/chosen.h"
 #include "hooks/mpi_imports.h"
+#include "hooks/warn.h"
 
 /* Each stands for MPI_NAME, PMPI_NAME, and their large-count forms that end in _c. */
 static const char call_names[] =
@@ -109,13 +110,8 @@ static bool name_unit(const char *symbol, char *unit, size_t size)
 
 static void warn_of(const struct import *import, const char *cause)
 {
-    static atomic_bool warned;
-    if (atomic_exchange(&warned, true))
-        return;
-    char message[512];
-    snprintf(message, sizeof message, "some MPI calls were not recorded, such as those of %s from %s: %s",
-             import->name, *import->object->path ? import->object->path : "the program", cause);
-    ergon_warn(message);
+    HOOK_WARN_ONCE("some MPI calls were not recorded, such as those of %s from %s: %s", import->name,
+                   *import->object->path ? import->object->path : "the program", cause);
 }
 
 static void wrap_import(const struct import *import)

@@ -3,7 +3,6 @@
  * Each library that uses NVTX has its own table of functions, and at its first call asks the tool named in
  * NVTX_INJECTION64_PATH to fill it. The handle of a domain or a registered string is the id of its name. */
 #include <dlfcn.h>
-#include <stdatomic.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -14,6 +13,7 @@
 #include "hooks/loaded.h"
 #include "hooks/names.h"
 #include "hooks/ranges.h"
+#include "hooks/warn.h"
 
 #define NEWEST_VERSION 3
 #define WIDE_NAME_SIZE 1024
@@ -207,13 +207,6 @@ static void fill(const struct callbacks_table *callbacks, int module, const func
             *slots[i] = functions[i];
 }
 
-static void warn_once(const char *message)
-{
-    static atomic_bool warned;
-    if (!atomic_exchange(&warned, true))
-        ergon_warn(message);
-}
-
 /* NVTX looks for this kind of tool only while its variable is unset, so ergon's value hides it. */
 static injector preloaded_tool(void)
 {
@@ -234,7 +227,7 @@ int InitializeInjectionNvtx2(table_getter get_table)
     other = preloaded_tool();
     if (other) {
         if (hook_chosen("nvtx"))
-            warn_once("NVTX ranges were not recorded: the program has an NVTX tool of its own");
+            HOOK_WARN_ONCE("NVTX ranges were not recorded: the program has an NVTX tool of its own");
         forwarding = true;
         int result = other(get_table);
         forwarding = false;
@@ -246,7 +239,8 @@ int InitializeInjectionNvtx2(table_getter get_table)
     const struct callbacks_table *callbacks = get_table(TABLE_CALLBACKS);
     const struct version_table *version = get_table(TABLE_VERSION);
     if (!callbacks || callbacks->size < sizeof *callbacks || (version && version->version > NEWEST_VERSION)) {
-        warn_once("NVTX ranges were not recorded: the program's NVTX is not version 3, which the hook knows");
+        HOOK_WARN_ONCE(
+            "NVTX ranges were not recorded: the program's NVTX is not version 3, which the hook knows");
         return 0;
     }
     if (!ranges_prepare())

@@ -1,12 +1,12 @@
 /* OpenMP in LLVM's libomp, through the tool interface. */
 #include <errno.h>
-#include <stdatomic.h>
 #include <stdlib.h>
 
 #include "base/util.h"
 #include "hooks/loaded.h"
 #include "hooks/openmp_ompt_abi.h"
 #include "hooks/openmp_region.h"
+#include "hooks/warn.h"
 
 #define NOT_RECORDED "OpenMP regions that Clang compiled were not recorded: "
 
@@ -133,9 +133,7 @@ struct tool *ompt_start_tool(unsigned version, const char *runtime)
     const char *libraries = getenv("OMP_TOOL_LIBRARIES");
     if (!other && !(libraries && *libraries) && !__tsan_init)
         return &tool;
-    static atomic_bool warned;
-    if (!atomic_exchange(&warned, true))
-        ergon_warn(NOT_RECORDED "the runtime takes one tool, and another is linked in or named in "
+    HOOK_WARN_ONCE(NOT_RECORDED "the runtime takes one tool, and another is linked in or named in "
                                 "OMP_TOOL_LIBRARIES; run without it to record them");
     return other;
 }

@@ -7,6 +7,7 @@
 
 #include "base/util.h"
 #include "hooks/openmp_region.h"
+#include "hooks/warn.h"
 
 #define STAND_IN_COUNT 256
 
@@ -45,9 +46,7 @@ gomp_body *task_wrap(gomp_body *body)
         if ((!holder && atomic_compare_exchange_strong(&bodies[number], &holder, body)) || holder == body)
             return stand_ins[number];
     }
-    static atomic_bool warned;
-    if (!atomic_exchange(&warned, true))
-        ergon_warn("the program has more than 256 OpenMP task constructs; where a thread ran the others at a "
+    HOOK_WARN_ONCE("the program has more than 256 OpenMP task constructs; where a thread ran the others at a "
                    "barrier, they count as waiting");
     return body;
 }

@@ -4,9 +4,7 @@
  * callbacks. The first call registers a global callback; later ones jump straight to libtorch. */
 #include <errno.h>
 #include <pthread.h>
-#include <stdarg.h>
 #include <stdatomic.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -20,6 +18,7 @@
 #include "hooks/pytorch_shims.h"
 #include "hooks/pytorch_version.h"
 #include "hooks/ranges.h"
+#include "hooks/warn.h"
 
 #define QUOTE(token) #token
 #define SYMBOL_NAME(macro) QUOTE(macro)
@@ -54,16 +53,6 @@ static struct {
     bool (*is_async)(const void *record_function);
 } libtorch;
 
-static PRINTF_LIKE(1) void warn(const char *format, ...)
-{
-    char message[1024];
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(message, sizeof message, format, arguments);
-    va_end(arguments);
-    ergon_warn(message);
-}
-
 void pytorch_begin(const void *record_function)
 {
     ergon_id unit = ergon_name(libtorch.name(record_function));
@@ -93,14 +82,15 @@ static bool version_is_trusted(const char *library)
 
     struct pytorch_version version;
     if (!pytorch_version_find(library, &version)) {
-        warn(NOT_RECORDED "cannot tell which version %.700s is" HOW_TO_FORCE, library);
+        hook_warn(NOT_RECORDED "cannot tell which version %.700s is" HOW_TO_FORCE, library);
         return false;
     }
     struct pytorch_version oldest = tried_versions[0];
     struct pytorch_version newest = tried_versions[ARRAY_SIZE(tried_versions) - 1];
     if (is_older(version, oldest) || is_older(newest, version)) {
-        warn(NOT_RECORDED "this is PyTorch %u.%u, and the hook was tried with %u.%u to %u.%u" HOW_TO_FORCE,
-             version.major, version.minor, oldest.major, oldest.minor, newest.major, newest.minor);
+        hook_warn(NOT_RECORDED
+                  "this is PyTorch %u.%u, and the hook was tried with %u.%u to %u.%u" HOW_TO_FORCE,
+                  version.major, version.minor, oldest.major, oldest.minor, newest.major, newest.minor);
         return false;
     }
     return true;
@@ -108,9 +98,10 @@ static bool version_is_trusted(const char *library)
 
 static void warn_of_missing(const char *symbol)
 {
-    warn(NOT_RECORDED "this libtorch lacks %s; use PyTorch %u.%u to %u.%u", symbol, tried_versions[0].major,
-         tried_versions[0].minor, tried_versions[ARRAY_SIZE(tried_versions) - 1].major,
-         tried_versions[ARRAY_SIZE(tried_versions) - 1].minor);
+    hook_warn(NOT_RECORDED "this libtorch lacks %s; use PyTorch %u.%u to %u.%u", symbol,
+              tried_versions[0].major, tried_versions[0].minor,
+              tried_versions[ARRAY_SIZE(tried_versions) - 1].major,
+              tried_versions[ARRAY_SIZE(tried_versions) - 1].minor);
 }
 
 static void register_callback(void)
