@@ -73,7 +73,7 @@ struct pipeline *pipeline_start(size_t count, size_t width, void (*work)(void *c
                                   .has_result = PTHREAD_COND_INITIALIZER,
                                   .count = count};
     while (width > 1 && pipeline->thread_count < width &&
-           helper_start(&pipeline->threads[pipeline->thread_count], keep_working, pipeline))
+           helper_start(&pipeline->threads[pipeline->thread_count], keep_working, pipeline) == 0)
         pipeline->thread_count++;
     return pipeline;
 }

@@ -103,7 +103,7 @@ static void start_thread(void)
         pthread_atfork(NULL, NULL, forget_in_child);
     if (!progress.start_ns || clock_monotonic_ns() - progress.end_ns > REDRAW_NS)
         progress.start_ns = clock_monotonic_ns();
-    progress.is_on = helper_start(&progress.thread, keep_drawing, NULL);
+    progress.is_on = helper_start(&progress.thread, keep_drawing, NULL) == 0;
     log_guard = make_way;
 }
 

@@ -29,6 +29,18 @@ size_t text_decode(const char *text, uint32_t *code_point)
     return length;
 }
 
+size_t text_encode(char *out, uint32_t code_point)
+{
+    static const uint8_t leads[] = {0, 0xc0, 0xe0, 0xf0};
+    if (code_point > 0x10ffff || (code_point >= 0xd800 && code_point <= 0xdfff))
+        code_point = 0xfffd;
+    size_t more = (code_point > 0x7f) + (code_point > 0x7ff) + (code_point > 0xffff);
+    for (size_t i = more; i > 0; i--, code_point >>= 6)
+        out[i] = (char)(0x80 | (code_point & 0x3f));
+    out[0] = (char)(leads[more] | code_point);
+    return more + 1;
+}
+
 static bool medium_takes(enum text_medium medium, uint32_t code_point)
 {
     if (medium == TEXT_UTF8)
@@ -106,4 +118,15 @@ bool text_to_u64(const char *text, uint64_t *value)
     }
     *value = result;
     return true;
+}
+
+void text_from_uuid(char out[TEXT_UUID_SIZE], const uint8_t bytes[16])
+{
+    for (size_t i = 0; i < 16; i++) {
+        if (i == 4 || i == 6 || i == 8 || i == 10)
+            *out++ = '-';
+        *out++ = hex_digits[bytes[i] >> 4];
+        *out++ = hex_digits[bytes[i] & 15];
+    }
+    *out = '\0';
 }

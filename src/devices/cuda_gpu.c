@@ -4,7 +4,8 @@
 #include <stdatomic.h>
 #include <stdio.h>
 
-#define UUID_TEXT_SIZE 37
+#include "base/text.h"
+
 #define SCHEDULERS_PER_SM 4 /* on every chip that CUDA 13 supports */
 
 static struct gpu gpus[GPUS_MAX];
@@ -17,20 +18,12 @@ static uint32_t attribute(CUdevice device, CUdevice_attribute which)
     return driver.DeviceGetAttribute(&value, which, device) == CUDA_SUCCESS ? (uint32_t)value : 0;
 }
 
-static void read_uuid(CUdevice device, char text[UUID_TEXT_SIZE])
-{
-    CUuuid uuid;
-    if (driver.DeviceGetUuid_v2(&uuid, device) != CUDA_SUCCESS)
-        return;
-    for (size_t i = 0; i < sizeof uuid.bytes; i++)
-        text += sprintf(text, "%s%02x", i == 4 || i == 6 || i == 8 || i == 10 ? "-" : "",
-                        (unsigned char)uuid.bytes[i]);
-}
-
 static void describe(struct gpu *gpu, CUdevice device)
 {
-    char uuid[UUID_TEXT_SIZE] = "";
-    read_uuid(device, uuid);
+    char uuid[TEXT_UUID_SIZE] = "";
+    CUuuid raw;
+    if (driver.DeviceGetUuid_v2(&raw, device) == CUDA_SUCCESS)
+        text_from_uuid(uuid, (const uint8_t *)raw.bytes);
     if (driver.DeviceGetName(gpu->name, sizeof gpu->name, device) != CUDA_SUCCESS)
         snprintf(gpu->name, sizeof gpu->name, "unnamed GPU");
     gpu->ordinal = (uint32_t)device;

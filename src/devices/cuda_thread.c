@@ -1,22 +1,17 @@
 #include "devices/cuda_thread.h"
 
 #include <pthread.h>
-#include <signal.h>
 #include <time.h>
 
 #include "base/clock.h"
+#include "base/helper.h"
 
 int cuda_start_thread(void *(*run)(void *unused))
 {
-    sigset_t all;
-    sigset_t saved;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &saved);
     pthread_t thread;
-    int error = pthread_create(&thread, NULL, run, NULL);
-    pthread_sigmask(SIG_SETMASK, &saved, NULL);
+    int error = helper_start(&thread, run, NULL);
     if (error)
-        return -error;
+        return error;
     pthread_setname_np(thread, "ergon-cuda");
     pthread_detach(thread);
     return 0;

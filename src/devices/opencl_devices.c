@@ -1,6 +1,5 @@
 /* Devices are numbered across the platforms, in the loader's order. */
 #include <pthread.h>
-#include <stdio.h>
 #include <stdlib.h>
 
 #include "base/text.h"
@@ -29,9 +28,7 @@ static void format_uuid(cl_device_id id, char *text)
     uint8_t bytes[16];
     if (extensions && strstr(extensions, "cl_khr_device_uuid") &&
         opencl.clGetDeviceInfo(id, CL_DEVICE_UUID_KHR, sizeof bytes, bytes, NULL) == CL_SUCCESS)
-        for (size_t i = 0; i < sizeof bytes; i++)
-            text +=
-                snprintf(text, sizeof "-00", "%s%02x", i >= 4 && i <= 10 && i % 2 == 0 ? "-" : "", bytes[i]);
+        text_from_uuid(text, bytes);
     free(extensions);
 }
 
@@ -41,7 +38,7 @@ static void add_device(cl_device_id id)
     if (!device || device->device)
         return;
     cl_ulong type = 0;
-    char uuid[40] = "";
+    char uuid[TEXT_UUID_SIZE] = "";
     char *name = text_of(id, CL_DEVICE_NAME);
     char *vendor = text_of(id, CL_DEVICE_VENDOR);
     struct meta_device description = {.index = (uint32_t)devices.count - 1,

@@ -14,12 +14,12 @@ struct rocm_gpu *rocm_gpus;
 
 /* As AMD SMI makes it, which is how a card's energy finds its kernels. Without a serial number, cards of one
  * model would share it. */
-static void make_uuid(const struct rocp_agent *agent, char uuid[37])
+static void make_uuid(const struct rocp_agent *agent, char uuid[TEXT_UUID_SIZE])
 {
     uint64_t serial = agent->serial;
     uuid[0] = '\0';
     if (serial && serial != UINT64_MAX)
-        snprintf(uuid, 37, "%02xff%04x-0000-1000-80%02x-%012" PRIx64, (uint8_t)(serial >> 56),
+        snprintf(uuid, TEXT_UUID_SIZE, "%02xff%04x-0000-1000-80%02x-%012" PRIx64, (uint8_t)(serial >> 56),
                  agent->pci_device, (uint8_t)(serial >> 48), serial << 16 >> 16);
 }
 
@@ -30,7 +30,7 @@ static void add_gpu(const struct rocp_agent *agent)
         return;
     const char *name = agent->product && agent->product[0] ? agent->product : agent->architecture;
     text_copy(gpu->name, sizeof gpu->name, name ? name : "");
-    char uuid[37];
+    char uuid[TEXT_UUID_SIZE];
     make_uuid(agent, uuid);
     gpu->agent = agent->id;
     gpu->index = (uint32_t)agent->index;

@@ -8,6 +8,7 @@
 
 #include <ergon/ergon.h>
 
+#include "base/text.h"
 #include "base/util.h"
 #include "hooks/chosen.h"
 #include "hooks/loaded.h"
@@ -65,27 +66,12 @@ struct attributes {
 };
 
 /* wcstombs() would depend on the program's locale. */
-static size_t encode_utf8(char *out, uint32_t code)
-{
-    if (code < 0x80) {
-        *out = (char)code;
-        return 1;
-    }
-    if (code > 0x10ffff || (code >= 0xd800 && code <= 0xdfff))
-        code = 0xfffd;
-    size_t length = code < 0x800 ? 2 : code < 0x10000 ? 3 : 4;
-    for (size_t i = length - 1; i > 0; i--, code >>= 6)
-        out[i] = (char)(0x80 | (code & 0x3f));
-    out[0] = (char)(0xff00 >> length | code);
-    return length;
-}
-
 static ergon_id wide_name(const wchar_t *text)
 {
     char name[WIDE_NAME_SIZE];
     size_t length = 0;
     for (; text && *text && length + 4 < sizeof name; text++)
-        length += encode_utf8(name + length, (uint32_t)*text);
+        length += text_encode(name + length, (uint32_t)*text);
     name[length] = '\0';
     return range_name(name);
 }

@@ -92,16 +92,6 @@ static uint32_t take_utf8(struct bytes *bytes)
     return length ? character : INVALID;
 }
 
-static char *put_utf8(char *out, uint32_t character)
-{
-    static const uint8_t leads[] = {0, 0xc0, 0xe0, 0xf0};
-    int more = (character > 0x7f) + (character > 0x7ff) + (character > 0xffff);
-    *out++ = (char)(leads[more] | character >> 6 * more);
-    while (more--)
-        *out++ = (char)(0x80 | (character >> 6 * more & 0x3f));
-    return out;
-}
-
 static uint32_t clean(uint32_t character)
 {
     if (character == '\r')
@@ -127,7 +117,7 @@ static bool convert(const struct document *document, struct bytes bytes, char *o
             return document_fail(document, line,
                                  "control character 0x%02x: this is not text in UTF-8 or UTF-16", cleaned);
         line += cleaned == '\n';
-        out = put_utf8(out, cleaned);
+        out += text_encode(out, cleaned);
     }
     return true;
 }

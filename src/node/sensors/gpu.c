@@ -96,13 +96,6 @@ void gpu_add_offers(struct gpu_library *library, const struct gpu_device *device
     }
 }
 
-void gpu_set_uuid(struct gpu_device *device, const uint8_t bytes[16])
-{
-    char *out = device->uuid;
-    for (unsigned i = 0; i < 16; i++)
-        out += sprintf(out, "%s%02x", i == 4 || i == 6 || i == 8 || i == 10 ? "-" : "", bytes[i]);
-}
-
 void gpu_copy_uuid(struct gpu_device *device, const char *text)
 {
     text_copy(device->uuid, sizeof device->uuid, text + excess(strlen(text), sizeof device->uuid - 1));

@@ -28,7 +28,7 @@ struct gpu_library {
 };
 
 struct gpu_device {
-    char uuid[37];
+    char uuid[TEXT_UUID_SIZE];
     char model[256];
     char pci_address[24];
 };
@@ -71,8 +71,6 @@ bool gpu_add(struct gpu_library *library, const struct gpu_device *device, struc
 
 void gpu_add_offers(struct gpu_library *library, const struct gpu_device *device, void *source,
                     const struct gpu_offer *offers, size_t count);
-
-void gpu_set_uuid(struct gpu_device *device, const uint8_t bytes[16]);
 
 /* Takes the text of a UUID, after any prefix such as "GPU-". */
 void gpu_copy_uuid(struct gpu_device *device, const char *text);

@@ -75,7 +75,7 @@ static void add_device(void *handle)
         return;
     struct sysman_card card = {
         .library = &library, .handle = handle, .integrated = about.core.flags & SYSMAN_IS_INTEGRATED};
-    gpu_set_uuid(&card.device, about.core.uuid);
+    text_from_uuid(card.device.uuid, about.core.uuid);
     about.core.name[sizeof about.core.name - 1] = '\0';
     text_copy(card.device.model, sizeof card.device.model, about.core.name);
     struct sysman_pci pci = {.header.tag = SYSMAN_TAG_PCI};

@@ -111,7 +111,7 @@ static void add_device(amd_addresses *seen, uint32_t index)
     uint64_t serial = 0;
     bool has_serial = smi.serial(index, &serial) == 0 && serial;
     uint64_t uuid[2] = {has_serial ? 0 : htobe64(address), has_serial ? htobe64(serial) : 0};
-    gpu_set_uuid(&device, (const uint8_t *)uuid);
+    text_from_uuid(device.uuid, (const uint8_t *)uuid);
     smi.name(index, device.model, sizeof device.model - 1);
     gpu_add_offers(&library, &device, (void *)(uintptr_t)index, offers, ARRAY_SIZE(offers));
 }
