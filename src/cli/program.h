@@ -1,3 +1,4 @@
+/* Finds the user's program, and says why one cannot be run. */
 #ifndef ERGON_CLI_PROGRAM_H
 #define ERGON_CLI_PROGRAM_H
 

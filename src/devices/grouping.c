@@ -1,7 +1,5 @@
 #include "devices/grouping.h"
 
-#include <stddef.h>
-
 struct packer {
     struct grouping grouping;
     bool (*fits)(void *context, event_set events);

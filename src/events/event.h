@@ -81,7 +81,7 @@ struct event {
 static inline bool event_is_counted_on(const struct event *event, uint32_t device)
 {
     return event->source != EVENT_UNAVAILABLE && !event->phases_only &&
-           (!event->devices || (device < 64 && event->devices >> device & 1));
+           (!event->devices || (device < EVENT_DEVICES_MAX && event->devices >> device & 1));
 }
 
 /* `group` is from 1, or 0 if nothing rotates. */

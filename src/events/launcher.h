@@ -1,7 +1,7 @@
 /* How a probe reaches `ergon run`: it connects, sends one message, and waits for the hang-up.
  *
  * An empty message says that spans are starting, so the launcher must give up its scarce counters. Any other
- * says what could not be recorded. */
+ * is a request of deputy.h, or says what could not be recorded. */
 #ifndef ERGON_EVENTS_LAUNCHER_H
 #define ERGON_EVENTS_LAUNCHER_H
 

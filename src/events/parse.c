@@ -19,13 +19,13 @@ void event_list_init(struct event_list *list)
 }
 
 /* Commas between a PMU's slashes separate terms. The slash in a breakpoint opens nothing. */
-size_t event_entry_length(const char *text)
+size_t event_entry_length_to(const char *text, const char *separators)
 {
     if (text_starts_with(text, BREAKPOINT_PREFIX))
-        return strcspn(text, ",");
+        return strcspn(text, separators);
     bool in_terms = false;
     size_t length = 0;
-    for (; text[length] && (in_terms || text[length] != ','); length++)
+    for (; text[length] && (in_terms || !strchr(separators, text[length])); length++)
         in_terms ^= text[length] == '/';
     return length;
 }

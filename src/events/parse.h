@@ -72,8 +72,13 @@ enum event_error_kind event_list_add(struct event_list *list, const char *text, 
 enum event_error_kind event_entry_check(const char *entry, bool holds_unknown_names,
                                         struct event_error *error);
 
-/* The bytes of a list's first entry, up to its comma. `text` has no leading white space. */
-size_t event_entry_length(const char *text);
+/* The bytes of a list's first entry, up to one of `separators`. `text` has no leading white space. */
+size_t event_entry_length_to(const char *text, const char *separators);
+
+static inline size_t event_entry_length(const char *text)
+{
+    return event_entry_length_to(text, ",");
+}
 
 /* Returns the event of `list` that the entry names, as a set; an empty one for `time`. */
 event_set event_entry_find(const struct event_list *list, const char *entry, size_t length);

@@ -4,7 +4,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <sys/syscall.h>
-#include <time.h>
 #include <unistd.h>
 
 #include "base/clock.h"
@@ -118,11 +117,9 @@ static void read_usage(uint64_t chosen, const struct event_list *events, struct 
 {
     struct usage usage = {0};
     struct rusage resources = {0};
-    struct timespec cpu_time = {0};
     getrusage(RUSAGE_SELF, &resources);
-    clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &cpu_time);
     usage_add(&usage, &resources);
-    usage.counts[USAGE_CPU_TIME] = (uint64_t)cpu_time.tv_sec * NS_PER_S + (uint64_t)cpu_time.tv_nsec;
+    usage.counts[USAGE_CPU_TIME] = clock_process_cpu_ns();
     for (; chosen; chosen &= chosen - 1)
         totals[__builtin_ctzll(chosen)].count = usage.counts[events->events[__builtin_ctzll(chosen)].usage];
 }

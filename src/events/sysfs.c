@@ -20,7 +20,8 @@ const char *sysfs_root(const char *subdirectory)
     return "/sys";
 }
 
-bool sysfs_is_file_name(const char *name)
+/* Whether the user's text can be used as one component of a path. */
+static bool is_file_name(const char *name)
 {
     return name[0] && name[0] != '.' && !strchr(name, '/');
 }
@@ -51,8 +52,8 @@ void sysfs_each_entry(const char *directory, name_visitor *visit, void *context)
 
 bool pmu_read(const struct pmu *pmu, const char *directory, const char *file, char *text, size_t size)
 {
-    return sysfs_is_file_name(file) && file_read_text(text, size, "%s/" DEVICES "/%s/%s/%s",
-                                                      sysfs_root(DEVICES), pmu->name, directory, file) >= 0;
+    return is_file_name(file) && file_read_text(text, size, "%s/" DEVICES "/%s/%s/%s", sysfs_root(DEVICES),
+                                                pmu->name, directory, file) >= 0;
 }
 
 bool pmu_has(const struct pmu *pmu, const char *directory, const char *file)
@@ -84,7 +85,7 @@ bool pmu_find(const char *name, struct pmu *pmu)
 {
     char text[32];
     uint64_t type = 0;
-    if (!sysfs_is_file_name(name) || !text_copy(pmu->name, sizeof pmu->name, name) ||
+    if (!is_file_name(name) || !text_copy(pmu->name, sizeof pmu->name, name) ||
         !pmu_read(pmu, ".", "type", text, sizeof text) || !text_to_u64(text, &type) || type > UINT32_MAX)
         return false;
     pmu->type = (uint32_t)type;

@@ -25,9 +25,6 @@ typedef void name_visitor(void *context, const char *name);
 /* $ERGON_SYSFS_ROOT if it holds `subdirectory`, else "/sys". */
 const char *sysfs_root(const char *subdirectory);
 
-/* Whether the user's text can be used as one component of a path. */
-bool sysfs_is_file_name(const char *name);
-
 /* Parses "3" or "0-7", and overwrites the dash. */
 bool sysfs_parse_range(char *text, uint64_t *first, uint64_t *last);
 

@@ -7,7 +7,6 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "base/text.h"
 #include "events/spelling.h"
 
 #define CPU_DIRECTORY "/sys/devices/system/cpu"

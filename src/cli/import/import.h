@@ -89,8 +89,12 @@ struct import {
     uint64_t dispatch_count;
 };
 
+static inline const struct file_set *set_of_process(const struct import *import, uint64_t process)
+{
+    return &import->sets.items[import->processes.items[process].set];
+}
+
 /* sources.c */
-extern const struct layout *const source_layouts[SOURCE_KINDS + 1];
 
 bool sources_find(struct import *import, char **operands, int operand_count);
 bool sources_read(struct import *import);

@@ -49,15 +49,11 @@ struct joining {
     struct piece whole; /* none while its line is 0 */
 };
 
-static const struct file_set *set_of(const struct import *import, const struct piece *piece)
-{
-    return &import->sets.items[import->processes.items[piece->key.major].set];
-}
-
 /* For free(). */
 static char *say_at(const struct import *import, const struct piece *piece, const char *what)
 {
-    return heap_format("%s:%" PRIu64 ": %s", set_of(import, piece)->paths[piece->kind], piece->line, what);
+    return heap_format("%s:%" PRIu64 ": %s", set_of_process(import, piece->key.major)->paths[piece->kind],
+                       piece->line, what);
 }
 
 static void warn_at(struct import *import, const struct piece *piece, const char *what)
@@ -68,7 +64,7 @@ static void warn_at(struct import *import, const struct piece *piece, const char
 
 static bool refuse(struct import *import, const struct piece *whole, const struct piece *piece)
 {
-    const struct file_set *set = set_of(import, whole);
+    const struct file_set *set = set_of_process(import, whole->key.major);
     char *what = heap_format(
         "its %s is also that of %s:%" PRIu64 ", which %s; files of different processes or "
         "runs need their own prefixes or folders",

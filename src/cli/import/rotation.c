@@ -69,7 +69,7 @@ void rotation_observe(struct rotation *rotation, uint32_t pass, const struct pie
 void rotation_settle(struct rotation *rotation, const struct import *import)
 {
     VECTOR_EACH(stays, &rotation->stays) {
-        uint32_t number = import->sets.items[import->processes.items[stays->process].set].pass;
+        uint32_t number = set_of_process(import, stays->process)->pass;
         struct pass_rotation *pass = &rotation->passes.items[number];
         struct stays *all = stays->is_of_kernel ? &pass->of_kernels : &pass->of_devices;
         pass->rotated |= stays->ever_on & stays->ever_off;

@@ -12,8 +12,8 @@
 #define DEFAULT_HOST "imported"
 
 /* In the order in which headers are tried. */
-const struct layout *const source_layouts[] = {&rocprof_agents, &rocprof_counters, &rocprof_trace,
-                                               &msprof_operators, NULL};
+static const struct layout *const source_layouts[SOURCE_KINDS + 1] = {
+    &rocprof_agents, &rocprof_counters, &rocprof_trace, &msprof_operators, NULL};
 
 static const struct {
     const char *stem; /* of the name that its tool gives it */

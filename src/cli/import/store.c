@@ -26,11 +26,6 @@ struct storing {
     struct map devices;
 };
 
-static const struct file_set *set_of_process(const struct import *import, uint64_t process)
-{
-    return &import->sets.items[import->processes.items[process].set];
-}
-
 static void observe(void *context, struct piece *piece)
 {
     struct storing *storing = context;

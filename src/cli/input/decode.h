@@ -1,4 +1,4 @@
-/* From a file's bytes to clean text: the only code that knows of encodings and line ends. */
+/* From an input file's bytes to clean text, so that its parsers need not know of encodings and line ends. */
 #ifndef ERGON_CLI_INPUT_DECODE_H
 #define ERGON_CLI_INPUT_DECODE_H
 

@@ -6,6 +6,7 @@
 #include "events/breakpoint.h"
 #include "events/target.h"
 
+/* White space separates too, as in a `pmc:` line. */
 #define SEPARATORS ", \t\n"
 
 static bool has_odd_slashes(const char *text)
@@ -14,18 +15,6 @@ static bool has_odd_slashes(const char *text)
     for (; *text; text++)
         odd ^= *text == '/';
     return odd;
-}
-
-/* White space separates too, as in a `pmc:` line; but nothing does between a PMU's slashes. */
-static size_t entry_length(const char *text)
-{
-    if (text_starts_with(text, BREAKPOINT_PREFIX))
-        return strcspn(text, SEPARATORS);
-    bool in_terms = false;
-    size_t length = 0;
-    for (; text[length] && (in_terms || !strchr(SEPARATORS, text[length])); length++)
-        in_terms ^= text[length] == '/';
-    return length;
 }
 
 /* YAML cuts an unquoted [cpu/event=1,umask=2/] into two items. */
@@ -52,7 +41,7 @@ static bool append_entries(struct value *value, const struct element *item, cons
 {
     bool appended = true;
     for (const char *next = item->text; appended && *(next += strspn(next, SEPARATORS)); *separator = ",") {
-        char *entry = heap_copy(next, entry_length(next));
+        char *entry = heap_copy(next, event_entry_length_to(next, SEPARATORS));
         struct event_error error;
         appended = event_entry_check(entry, true, &error) == EVENT_OK
                        ? value_append(value, item, *separator, entry)
