@@ -30,6 +30,8 @@ echo "Clang, with warnings as errors"
 cmake -S . -B "$build" -DCMAKE_C_COMPILER=clang -DERGON_WERROR=ON -DERGON_BUILD_TESTS=ON -DERGON_BUILD_BENCH=ON \
     -DERGON_PEERS="$cache/peers" >/dev/null
 cmake --build "$build" --parallel "$(nproc)" >/dev/null
+# What Clang built must also record.
+ERGON_BUILD=$build /usr/bin/python3 -B -m pytest -q tests/scenarios/test_static.py
 
 echo "clang-tidy"
 # By default the analyser follows each function's paths so far that it takes six times as long.

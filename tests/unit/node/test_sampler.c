@@ -142,7 +142,7 @@ static struct recorded read_back(const struct sampler *sampler)
     return recorded;
 }
 
-static struct recorded stop(struct sampler *sampler)
+static struct recorded stop_and_read(struct sampler *sampler)
 {
     sampler_stop(sampler);
     struct recorded recorded = read_back(sampler);
@@ -167,7 +167,7 @@ TEST(every_counter_has_a_first_and_a_last_reading_and_no_mask_is_seen)
     struct sampler *sampler = start(&three, &fourth);
     WAIT_FOR(read_back(sampler).readings[3]);
     probes[3].reads += 1000;
-    struct recorded recorded = stop(sampler);
+    struct recorded recorded = stop_and_read(sampler);
     assert_true(recorded.last_values[3] > 1000);
     assert_int_equal(recorded.warning_count, 0);
 }
@@ -176,7 +176,7 @@ TEST(a_sensor_that_never_opens_is_left_behind)
 {
     struct sampler *sampler = start(&stuck, &three);
     wait_for_more(sampler, 0, 3);
-    struct recorded recorded = stop(sampler);
+    struct recorded recorded = stop_and_read(sampler);
     assert_int_equal(recorded.warning_count, 1);
     assert_non_null(strstr(recorded.warning, "sensor stuck: it hangs"));
 }
@@ -194,7 +194,7 @@ TEST(a_channel_that_hangs_costs_its_sensor_no_other)
     probes[1].hangs = false;
     WAIT_FOR(probes[1].reads > reads);
     wait_for_more(sampler, 2, 3);
-    struct recorded recorded = stop(sampler);
+    struct recorded recorded = stop_and_read(sampler);
     assert_int_equal(recorded.readings[1], readings);
     assert_int_equal(recorded.warning_count, 1);
     assert_non_null(strstr(recorded.warning, "'package-1 energy' hangs"));
@@ -204,7 +204,7 @@ TEST(a_sensor_that_hangs_at_the_end_does_not_keep_the_run_open)
 {
     struct sampler *sampler = start(&three, &fourth);
     probes[3].hangs = true;
-    struct recorded recorded = stop(sampler);
+    struct recorded recorded = stop_and_read(sampler);
     assert_int_equal(recorded.warning_count, 1);
     assert_non_null(strstr(recorded.warning, "sensor fourth: it hangs"));
 }
@@ -214,7 +214,7 @@ TEST(channels_that_fail_give_one_warning_between_them)
     struct sampler *sampler = start(&three, NULL);
     probes[0].fails = probes[1].fails = true;
     wait_for_more(sampler, 2, 10);
-    struct recorded recorded = stop(sampler);
+    struct recorded recorded = stop_and_read(sampler);
     assert_int_equal(recorded.warning_count, 1);
     assert_string_equal(recorded.warning, "sensor three: it broke");
 }
@@ -222,7 +222,7 @@ TEST(channels_that_fail_give_one_warning_between_them)
 TEST(the_only_sensor_failing_is_the_reason_for_no_energy)
 {
     probes[3].fails = true;
-    struct recorded recorded = stop(start(&fourth, NULL));
+    struct recorded recorded = stop_and_read(start(&fourth, NULL));
     assert_int_equal(recorded.warning_count, 1);
     assert_string_equal(recorded.warning, "no energy was measured: sensor fourth: it broke");
 }
@@ -232,7 +232,7 @@ TEST(a_read_that_was_held_up_is_taken_again)
     probes[3].held_up_read = 6;
     struct sampler *sampler = start(&fourth, NULL);
     wait_for_more(sampler, 0, 12);
-    struct recorded recorded = stop(sampler);
+    struct recorded recorded = stop_and_read(sampler);
     uint64_t zero = probes[3].reads - recorded.last_values[0];
     assert_true(zero <= 4);
     assert_false(recorded.values_seen >> (6 - zero) & 1);
@@ -243,7 +243,7 @@ TEST(a_costly_channel_is_read_less_often_than_its_cheap_neighbour)
     probes[1].cpu_ns = 5 * NS_PER_MS;
     struct sampler *sampler = start(&three, NULL);
     wait_for_more(sampler, 0, 60);
-    struct recorded recorded = stop(sampler);
+    struct recorded recorded = stop_and_read(sampler);
     assert_in_range(recorded.readings[1], 2, recorded.readings[0] / 3);
 }
 

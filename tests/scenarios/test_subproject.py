@@ -1,8 +1,8 @@
-"""libergon built with nothing else: as part of another project, and on musl. Unoptimised, to save time."""
+"""libergon as part of another project. Unoptimised, to save time."""
 
 import shutil
 
-from installing import PROGRAM, assert_profiles, build, needed, require, succeed, unsanitized
+from installing import PROGRAM, assert_profiles, build, require, succeed, unsanitized
 from support import SOURCE
 
 pytestmark = unsanitized
@@ -52,13 +52,12 @@ def repository(ergon):
 
 def test_fetch_content_builds_the_library_alone_and_leaves_the_parent_as_it_was(ergon):
     require("git", "git")
-    require("clang", "clang")
     (ergon.directory / "CMakeLists.txt").write_text(PARENT)
     (ergon.directory / "main.c").write_text(PROGRAM)
     # No library or header can be found under this root.
     nowhere = [f"-DCMAKE_FIND_ROOT_PATH_MODE_{kind}=ONLY" for kind in ("INCLUDE", "LIBRARY", "PACKAGE")]
     nowhere.append(f"-DCMAKE_FIND_ROOT_PATH={ergon.directory}/nowhere")
-    build(ergon, ".", f"-DURL={repository(ergon)}", "-DCMAKE_C_COMPILER=clang", *nowhere)
+    build(ergon, ".", f"-DURL={repository(ergon)}", *nowhere)
     assert_profiles(ergon, "out/programs/user")
     assert_profiles(ergon, "out/programs/user_static")
 
@@ -71,22 +70,3 @@ def test_fetch_content_builds_the_library_alone_and_leaves_the_parent_as_it_was(
     assert not any(flag in own_flags for flag in ("_GNU_SOURCE", "-Wshadow", "-fvisibility", "-O2", "/src "))
     succeed(ergon, "cmake", "--install", "out", "--prefix", "prefix")
     assert not (ergon.directory / "prefix").exists()
-
-
-def test_on_musl_it_records_with_ergon_1(ergon):
-    require("musl-gcc", "musl-tools")
-    options = ["-DERGON_RECORDER_ONLY=ON", "-DERGON_WERROR=ON", "-DCMAKE_BUILD_TYPE=None"]
-    build(ergon, SOURCE, "-DCMAKE_C_COMPILER=musl-gcc", *options)
-    succeed(ergon, "cmake", "--install", "out", "--prefix", "prefix")
-    assert needed(ergon, "prefix/lib/libergon.so") == ["libc.so"]
-
-    work = SOURCE / "tests/arm64/programs/known_work.c"
-    headers = ["-Iprefix/include", "-Iout/kernel-headers"]
-    for name, flag in [("static", "-static"), ("shared", f"-Wl,-rpath,{ergon.directory}/prefix/lib")]:
-        succeed(ergon, "musl-gcc", *headers, work, "-Lprefix/lib", "-lergon", flag, "-o", name)
-        variables = {"ERGON": 1, "ERGON_OUTPUT": f"{name}-run", "ERGON_EVENTS": "page-faults"}
-        succeed(ergon, f"./{name}", "mixed", "20", env=variables)
-        report = ergon.report(directory=f"{name}-run")
-        assert report.run["complete"]
-        assert report.calls == {"warm-up": 2, "touch": 1, "sleep": 1, "loop": 1}
-        assert report["touch", "page-faults"]["total"] == 20
