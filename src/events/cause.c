@@ -13,8 +13,6 @@
 #include "base/file.h"
 #include "base/text.h"
 
-#define LOWER_PARANOID "run 'sysctl kernel.perf_event_paranoid=1' as root"
-
 void event_add_note(struct event *event, const char *format, ...)
 {
     char note[EVENT_NOTE_SIZE];
@@ -106,14 +104,15 @@ static void say_errno(char *cause, int error)
              error == -EMFILE ? "raise the limit with 'ulimit -n'" : CAUSE_SEE_LIST);
 }
 
-void cause_perf_refused(char *cause, int error)
+void cause_perf_refused(char *cause, const struct event *event, int error)
 {
     unsigned level = paranoid_level();
     if (error == -EACCES && level > 2)
-        snprintf(cause, EVENT_NOTE_SIZE, "perf_event_paranoid=%u forbids perf events; " LOWER_PARANOID,
-                 level);
+        snprintf(cause, EVENT_NOTE_SIZE, "perf_event_paranoid=%u forbids perf events; " CAUSE_LOWER_PARANOID,
+                 level, event->has_target && event->pid == -1 ? 0 : 1);
     else if ((cause_is_denial(error) || error == -ENOSYS) && under_seccomp())
-        say(cause, "a seccomp filter blocks perf_event_open; allow that call (in Docker: --cap-add PERFMON)");
+        say(cause, "a seccomp filter blocks perf_event_open; allow that call (in Docker: --cap-add PERFMON, "
+                   "or SYS_ADMIN before version 23)");
     else if (cause_is_denial(error))
         say(cause, "a security policy forbids perf events; allow them in SELinux or the sandbox");
     else if (error == -ENOSYS || error == -ENODEV || error == -ENOENT)
@@ -126,7 +125,8 @@ void cause_kernel_mode_refused(char *cause)
 {
     unsigned level = paranoid_level();
     if (level > 1)
-        snprintf(cause, EVENT_NOTE_SIZE, "perf_event_paranoid=%u hides kernel mode; " LOWER_PARANOID, level);
+        snprintf(cause, EVENT_NOTE_SIZE, "perf_event_paranoid=%u hides kernel mode; " CAUSE_LOWER_PARANOID,
+                 level, 1);
     else
         say(cause, "a security policy hides kernel mode; run with CAP_PERFMON");
 }

@@ -9,6 +9,9 @@
 /* Always the end of a note, so that `ergon list` can leave it off. */
 #define CAUSE_SEE_LIST "'ergon list' shows what works here"
 
+/* A format that takes the level. */
+#define CAUSE_LOWER_PARANOID "run 'sysctl kernel.perf_event_paranoid=%d' as root"
+
 /* Adds to the event's note, unless the note already says so. */
 void event_add_note(struct event *event, const char *format, ...) PRINTF_LIKE(2);
 
@@ -21,7 +24,7 @@ void cause_note_missing_cores(struct event *event, const struct core_pmus *cores
 
 /* Each of these writes "CAUSE; REMEDY" into EVENT_NOTE_SIZE bytes. `error` is a negative errno. */
 void cause_no_core_pmu(char *cause);
-void cause_perf_refused(char *cause, int error);
+void cause_perf_refused(char *cause, const struct event *event, int error);
 void cause_kernel_mode_refused(char *cause);
 void cause_open_failed(char *cause, const struct event *event, int error);
 void cause_target_refused(char *cause, const struct event *event, int error);

@@ -105,7 +105,7 @@ static void settle_failure(struct event *event, const struct core_pmus *cores, i
                                      "'perf stat -a' for it");
         return;
     } else if (refusal) {
-        cause_perf_refused(cause, refusal);
+        cause_perf_refused(cause, event, refusal);
     } else if (target_refusal) {
         cause_target_refused(cause, event, target_refusal);
     } else {

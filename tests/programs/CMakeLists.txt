@@ -8,7 +8,9 @@ set_target_properties(drive PROPERTIES INSTALL_RPATH "$ORIGIN/../../${ERGON_LIBD
 
 add_executable(refuse_perf refuse_perf.c)
 add_library(no_flock MODULE no_flock.c)
-set_target_properties(no_flock PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+add_library(soft_pmu MODULE soft_pmu.c)
+target_link_libraries(soft_pmu PRIVATE ${CMAKE_DL_LIBS})
+set_target_properties(no_flock soft_pmu PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 
 file(GLOB folders CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */CMakeLists.txt)
 list(TRANSFORM folders REPLACE /CMakeLists.txt "")

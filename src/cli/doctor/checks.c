@@ -109,6 +109,11 @@ static void explain_ending(struct finding *finding, int status)
                         WIFSIGNALED(status) ? WTERMSIG(status) : WEXITSTATUS(status));
 }
 
+static bool changes_the_kernel(const char *remedy)
+{
+    return strstr(remedy, "'sysctl ") || strstr(remedy, "> /sys/") || strstr(remedy, "'chmod a+r /sys/");
+}
+
 void check_run(const struct check *check, const struct machine *machine, struct finding *finding)
 {
     signal(SIGCHLD, SIG_DFL);
@@ -132,6 +137,6 @@ void check_run(const struct check *check, const struct machine *machine, struct 
         *finding = shared->finding;
     if (shared != MAP_FAILED)
         munmap(shared, sizeof *shared);
-    if (machine->container[0] && strstr(finding->remedy, "sysctl"))
-        finding_advise(finding, "this is a container, so do that on its host");
+    if (machine->container[0] && changes_the_kernel(finding->remedy))
+        finding_advise(finding, "this is a container, so the kernel's settings must be changed on its host");
 }

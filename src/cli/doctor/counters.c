@@ -18,6 +18,7 @@
 
 #define ARM_USER_READ_BIT 2
 #define TRIALS 16
+#define TRACEFS "/sys/kernel/tracing"
 
 static struct core_pmus find_cores(void)
 {
@@ -35,6 +36,38 @@ static struct event prove(const char *name)
     return event;
 }
 
+/* The highest perf_event_paranoid at which a user may count it. */
+static int level_needed(const struct event *event)
+{
+    if (event->has_target)
+        return 0;
+    return event->class == EVENT_SCHEDULER || event->class == EVENT_TRACEPOINT ? 1 : 2;
+}
+
+static bool level_forbids(const struct machine *machine, int needed)
+{
+    /* Debian's and Ubuntu's levels above 2 do not yield to CAP_PERFMON. */
+    bool is_exempt = machine->has_cap_sys_admin || (machine->has_cap_perfmon && machine->paranoid <= 2);
+    return machine->paranoid > needed && (!is_exempt || machine->in_user_namespace);
+}
+
+/* A run names only the first obstacle. This names the one that would be met next. */
+static void advise_of_level(struct finding *finding, const struct machine *machine, int needed)
+{
+    if (level_forbids(machine, needed) && !strstr(finding->remedy, "perf_event_paranoid"))
+        finding_advise(finding, "perf_event_paranoid=%ld forbids it too, so " CAUSE_LOWER_PARANOID,
+                       machine->paranoid, needed ? 1 : 0);
+}
+
+static void advise_of_tracefs(struct finding *finding, const struct machine *machine)
+{
+    if (machine->container[0] && strstr(finding->cause, "not mounted"))
+        finding_advise(finding, "or start the container with -v " TRACEFS ":" TRACEFS);
+    if (!machine->is_root)
+        finding_advise(finding, "to let your group in, run 'chgrp -R GROUP " TRACEFS " && chmod g+rx " TRACEFS
+                                "' as root");
+}
+
 /* Returns whether perf counts the event, perhaps in user mode only. */
 static bool is_counted(struct finding *finding, const struct machine *machine, const struct event *event)
 {
@@ -43,10 +76,13 @@ static bool is_counted(struct finding *finding, const struct machine *machine, c
     const char *reason = strstr(event->note, "because ");
     finding_explain(finding, event->source == EVENT_FROM_USAGE ? STATUS_LIMITED : STATUS_UNAVAILABLE, "%s",
                     reason ? reason + strlen("because ") : event->note);
-    if (machine->in_user_namespace && strstr(finding->remedy, "root"))
-        finding_advise(finding, "root in this user namespace does not count");
     if (strstr(finding->remedy, "virtual PMU") && strcmp(machine->hypervisor, "KVM") == 0)
         finding_advise(finding, "QEMU passes it on with '-cpu host', and libvirt with host-passthrough");
+    if (strstr(finding->cause, "tracefs"))
+        advise_of_tracefs(finding, machine);
+    advise_of_level(finding, machine, level_needed(event));
+    if (machine->in_user_namespace && strstr(finding->remedy, "root"))
+        finding_advise(finding, "root in this user namespace does not count");
     return false;
 }
 
@@ -82,6 +118,8 @@ void check_tracepoints(struct finding *finding, const struct machine *machine, c
 {
     (void)check;
     struct event event = prove("sched:sched_switch");
+    /* Without tracefs, the name is not even known for one. */
+    event.class = EVENT_TRACEPOINT;
     is_counted(finding, machine, &event);
 }
 
@@ -180,10 +218,22 @@ static bool time_reads(const struct event *event, uint64_t *user_ns, uint64_t *k
 #if defined(__x86_64__)
 #define USER_READ "rdpmc"
 #define TURN_ON "run 'echo 1 > /sys/bus/event_source/devices/cpu/rdpmc' as root"
+/* Only root can read the setting. */
+#define SETTING_IS_HIDDEN true
+#define OFFERS_NONE "stop other profilers"
 #else
 #define USER_READ "mrs"
 #define TURN_ON "run 'sysctl kernel.perf_user_access=1' as root"
+#define SETTING_IS_HIDDEN false
+#define OFFERS_NONE "use Linux 5.17 or later, and stop other profilers"
 #endif
+
+static void explain_turned_off(struct finding *finding, const struct machine *machine)
+{
+    finding_explain(finding, STATUS_UNAVAILABLE,
+                    "the kernel does not let programs use " USER_READ "; " TURN_ON);
+    advise_of_level(finding, machine, 2);
+}
 
 void check_user_read(struct finding *finding, const struct machine *machine, const struct check *check)
 {
@@ -204,13 +254,12 @@ void check_user_read(struct finding *finding, const struct machine *machine, con
         finding_explain(finding, STATUS_LIMITED,
                         USER_READ " is slower than read(), as when a hypervisor traps it; ergon calls read() "
                                   "here, and only bare metal does better");
-    else if (machine->user_access == 0)
-        finding_explain(finding, STATUS_UNAVAILABLE,
-                        "the kernel does not let programs use " USER_READ "; " TURN_ON);
+    else if (machine->user_access == 0 ||
+             (opens && SETTING_IS_HIDDEN && machine->user_access == SETTING_UNKNOWN))
+        explain_turned_off(finding, machine);
     else if (is_counted(finding, machine, &event))
         finding_explain(finding, STATUS_UNAVAILABLE,
-                        "the kernel offers no counter to " USER_READ "; stop other profilers, and on AArch64 "
-                        "use Linux 5.17 or later");
+                        "the kernel offers no counter to " USER_READ "; " OFFERS_NONE);
 }
 
 void check_clock(struct finding *finding, const struct machine *machine, const struct check *check)

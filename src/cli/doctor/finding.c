@@ -41,8 +41,13 @@ void finding_explain(struct finding *finding, enum status status, const char *fo
     text_copy(finding->remedy, sizeof finding->remedy, status == STATUS_ABSENT ? "" : remedy);
 }
 
-void finding_advise(struct finding *finding, const char *advice)
+void finding_advise(struct finding *finding, const char *format, ...)
 {
+    char advice[FINDING_TEXT_SIZE] = "; ";
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(advice + 2, sizeof advice - 2, format, arguments);
+    va_end(arguments);
     size_t used = strlen(finding->remedy);
-    snprintf(finding->remedy + used, sizeof finding->remedy - used, "; %s", advice);
+    text_copy(finding->remedy + used, sizeof finding->remedy - used, used ? advice : advice + 2);
 }

@@ -30,6 +30,6 @@ void finding_detail(struct finding *finding, const char *format, ...) PRINTF_LIK
 void finding_explain(struct finding *finding, enum status status, const char *format, ...) PRINTF_LIKE(3);
 
 /* Adds a clause to the remedy. */
-void finding_advise(struct finding *finding, const char *advice);
+void finding_advise(struct finding *finding, const char *format, ...) PRINTF_LIKE(2);
 
 #endif

@@ -57,7 +57,7 @@ static void check_each_hook(struct finding *finding, int messages)
         else if (finding->status == STATUS_OK)
             finding_explain(finding, STATUS_LIMITED, "%s", complaint);
         else
-            finding_advise(finding, complaint);
+            finding_advise(finding, "%s", complaint);
     }
     finding_detail(finding, "%s", ready ? ready : "");
     free(ready);

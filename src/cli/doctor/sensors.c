@@ -1,6 +1,9 @@
 /* The check of a sensor. One that is there explains its own troubles; this explains one that is not. */
+#include <errno.h>
 #include <string.h>
 
+#include "base/file.h"
+#include "base/text.h"
 #include "cli/doctor/checks.h"
 #include "node/sensor_trial.h"
 
@@ -11,30 +14,37 @@ static const struct about {
     const char *subject;
     enum vendor vendor;
     const char *when_silent; /* if it has a remedy, every machine should have the sensor */
+    const char *when_denied;
 } abouts[] = {
-    {"powercap", "energy of CPUs and memory (RAPL)", NO_VENDOR, NULL},
-    {"perf-power", "the same, through perf", NO_VENDOR, "the kernel has no power PMU"},
-    {"cray", "energy of a Cray node", NO_VENDOR, "there is no /sys/cray/pm_counters"},
+    {"powercap", "energy of CPUs and memory (RAPL)", NO_VENDOR,
+     .when_denied = "only root may since Linux 5.10, so run 'chmod a+r /sys/class/powercap/*/energy_uj' as "
+                    "root, at each boot"},
+    {"perf-power", "RAPL through perf", NO_VENDOR, .when_silent = "the kernel has no power PMU",
+     .when_denied = "run 'sysctl kernel.perf_event_paranoid=0' as root, or run with CAP_PERFMON"},
+    {"cray", "energy of a Cray node", NO_VENDOR, .when_silent = "there is no /sys/cray/pm_counters"},
     {"nvml", "energy and activity of NVIDIA GPUs", VENDOR_NVIDIA,
-     "libnvidia-ml.so.1 is missing, or finds no GPU; install NVIDIA's driver, or start the container with "
-     "--gpus all"},
+     .when_silent = "libnvidia-ml.so.1 is missing, or finds no GPU; install NVIDIA's driver, or start the "
+                    "container with --gpus all"},
     {"level-zero", "energy and activity of Intel GPUs", VENDOR_INTEL,
-     "libze_loader.so.1 is missing, or finds no GPU; install the Level Zero loader and Intel's driver for it "
-     "(Debian: libze1 and libze-intel-gpu1), and join the group render"},
+     .when_silent = "libze_loader.so.1 is missing, or finds no GPU; install the Level Zero loader and "
+                    "Intel's driver for it (Debian: libze1 and libze-intel-gpu1), and join the group render"},
     {"amd-smi", "energy and activity of AMD GPUs", VENDOR_AMD,
-     "neither libamd_smi.so nor librocm_smi64.so finds a GPU; load the amdgpu module, and install ROCm's "
-     "amd-smi-lib or Debian's librocm-smi64-1"},
-    {"hwmon", "energy of other parts", NO_VENDOR, "no hwmon chip has an energy input"},
-    {"infiniband", "InfiniBand traffic", NO_VENDOR, "there is no InfiniBand port"},
-    {"network", "network traffic", NO_VENDOR, "there is no network interface to read"},
-    {"cpu", "how busy the CPUs are", NO_VENDOR, "/proc/stat cannot be read; mount /proc"},
-    {"cpufreq", "the CPUs' frequency", NO_VENDOR, "the kernel has no cpufreq driver for these CPUs"},
-    {"memory", "memory in use", NO_VENDOR, "/proc/meminfo cannot be read; mount /proc"},
+     .when_silent =
+         "neither libamd_smi.so nor librocm_smi64.so finds a GPU; load the amdgpu module, and install ROCm's "
+         "amd-smi-lib or Debian's librocm-smi64-1"},
+    {"hwmon", "energy of other parts", NO_VENDOR, .when_silent = "no hwmon chip has an energy input"},
+    {"infiniband", "InfiniBand traffic", NO_VENDOR, .when_silent = "there is no InfiniBand port"},
+    {"network", "network traffic", NO_VENDOR, .when_silent = "there is no network interface to read"},
+    {"cpu", "how busy the CPUs are", NO_VENDOR, .when_silent = "/proc/stat cannot be read; mount /proc"},
+    {"cpufreq", "the CPUs' frequency", NO_VENDOR,
+     .when_silent = "the kernel has no cpufreq driver for these CPUs"},
+    {"memory", "memory in use", NO_VENDOR, .when_silent = "/proc/meminfo cannot be read; mount /proc"},
 };
 
 static const struct about *find_about(const char *name)
 {
-    static const struct about any = {"", "a sensor", NO_VENDOR, "this machine shows no such sensor"};
+    static const struct about any = {"", "a sensor", NO_VENDOR,
+                                     .when_silent = "this machine shows no such sensor"};
     for (size_t i = 0; i < ARRAY_SIZE(abouts); i++)
         if (strcmp(abouts[i].name, name) == 0)
             return &abouts[i];
@@ -88,6 +98,6 @@ void check_sensor(struct finding *finding, const struct machine *machine, const 
         finding_explain(finding, trial.channels ? STATUS_LIMITED : STATUS_UNAVAILABLE, "%s", trial.trouble);
     else if (!trial.channels)
         explain_silence(finding, machine, about);
-    if (strstr(finding->remedy, "energy_uj"))
-        finding_advise(finding, "the first is 'chmod a+r /sys/class/powercap/*/energy_uj', until a reboot");
+    if (about->when_denied && strstr(finding->cause, file_error_text(EACCES)))
+        text_copy(finding->remedy, sizeof finding->remedy, about->when_denied);
 }

@@ -263,7 +263,14 @@ CUresult cuInit(unsigned flags)
     void *tool = path ? dlopen(path, RTLD_NOW) : NULL;
     int (*initialise)(void) = tool ? (int (*)(void))dlsym(tool, "InitializeInjection") : NULL;
     stand_in_require(!path || (initialise && initialise()), "the injection failed");
-    return flags ? CUDA_ERROR_INVALID_VALUE : CUDA_SUCCESS;
+    return flags ? CUDA_ERROR_INVALID_VALUE : (CUresult)stand_in_failure("cuInit");
+}
+
+CUresult cuDriverGetVersion(int *version)
+{
+    const char *chosen = getenv("STAND_IN_DRIVER_VERSION");
+    *version = chosen ? (int)strtol(chosen, NULL, 10) : CUDA_VERSION;
+    return CUDA_SUCCESS;
 }
 
 CUresult cuDevicePrimaryCtxRetain(CUcontext *context, CUdevice gpu)
