@@ -53,9 +53,8 @@ static int parse(struct settings *settings, int argc, char **argv)
     struct command_spec command = {
         .name = "bench",
         .usage = "[OPTION]... -- COMMAND...",
-        .description =
-            "Runs COMMAND again and again, and prints each unit's means and 95% margins on stderr.\n"
-            "It takes the options of 'ergon run'. 'ergon diff' compares two benches.",
+        .description = "Runs COMMAND again and again, and prints each unit's means and 95% margins\n"
+                       "on stderr. It takes the options of 'ergon run'.\n'ergon diff' compares two benches.",
         .examples = "  ergon bench -o before -- ./a.out\n"
                     "  ergon bench --warmup 3 --runs 30 -e instructions:u,page-faults -- ./a.out\n"
                     "  ergon bench --sample -- mpirun -n 4 ./a.out",

@@ -142,8 +142,8 @@ static const struct value_spec values[ARRAY_SIZE(options)] = {
 static const struct command_spec command = {
     .name = "diff",
     .usage = "BASE NEW [OPTION]...",
-    .description = "Prints how each unit's time, counters and energy changed, the largest change first.\n"
-                   "BASE and NEW are each a bench, a directory of runs, or one run.",
+    .description = "Prints how each unit's time, counters and energy changed, the largest change\n"
+                   "first. BASE and NEW are each a bench, a directory of runs, or one run.",
     .examples = "  ergon diff before after\n"
                 "  ergon diff before after --fail-above time=5 --fail-above page-faults=0\n"
                 "  ergon diff before after --by path --top 10 --format markdown",

@@ -40,9 +40,9 @@ static const char *check_choice(size_t index)
 static const struct command_spec command = {
     .name = "doctor",
     .usage = "[--format FORMAT] [CHECK]...",
-    .description = "Tries each thing that ergon can measure. For each that fails here, it gives the cause\n"
-                   "and the remedy. It changes nothing. CHECK is one of those that it prints, or a section:\n"
-                   "counters, devices, libraries, limits or sensors.",
+    .description = "Tries each thing that ergon can measure. For each that fails here, it gives the\n"
+                   "cause and the remedy. It changes nothing. CHECK is one of those that it prints,\n"
+                   "or a section: counters, devices, libraries, limits or sensors.",
     .examples = "  ergon doctor\n"
                 "  ergon doctor hardware sensors\n"
                 "  srun ergon doctor devices\n"
@@ -54,6 +54,17 @@ static const struct command_spec command = {
     .take = take_option,
 };
 
+/* Returns the checks whose subject has the word, as "RAPL" or "GPU", for free(); or NULL. */
+static char *find_by_subject(const char *word)
+{
+    char *found = NULL;
+    struct check check;
+    for (size_t i = 0; strlen(word) > 2 && check_at(i, &check); i++)
+        if (strcasestr(check.subject, word))
+            heap_append(&found, " ", check.id);
+    return found;
+}
+
 static bool is_known(const char *name)
 {
     struct suggestion suggestion = {.typed = name};
@@ -62,10 +73,12 @@ static bool is_known(const char *name)
             return true;
         suggest_offer_in_full(&suggestion, check_choice(i));
     }
-    if (suggestion.nearest[0])
-        log_message("unknown check '%s'; did you mean '%s'?", name, suggestion.nearest);
+    char *related = find_by_subject(name);
+    if (related || suggestion.nearest[0])
+        log_message("unknown check '%s'; did you mean '%s'?", name, related ? related : suggestion.nearest);
     else
         log_message("unknown check '%s'; 'ergon doctor' prints them all", name);
+    free(related);
     return false;
 }
 

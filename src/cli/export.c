@@ -41,7 +41,7 @@ static const struct option_spec options[] = {
                        "rocprof-csv: kernels and their counters, as rocprofv3\nwrites them"},
     [OPTION_OUTPUT] =
         {"output", 'o', "PATH",
-         "where to write; a directory for rocprof-csv; a timeline\nor stacks named *.gz are compressed"},
+         "where to write; a directory for rocprof-csv;\na timeline or stacks named *.gz are compressed"},
     [OPTION_METRIC] = {"metric", 0, "NAME", "of the stacks: time (default), an event, energy or\nasync-time"},
     [OPTION_FROM] =
         {"from", 0, "TIME",
@@ -97,7 +97,7 @@ static const struct value_spec values[ARRAY_SIZE(options)] = {
 static const struct command_spec command = {
     .name = "export",
     .usage = "[DIR] --format FORMAT -o PATH [OPTION]...",
-    .description = "Writes the run in DIR for other tools. Without DIR, it takes the newest run here.",
+    .description = "Writes the run in DIR for other tools.\nWithout DIR, it takes the newest run here.",
     .examples = "  ergon export --format perfetto -o run.pftrace\n"
                 "  ergon export --format chrome --from 2s --to 2.5s --ranks 0 -o run.json.gz\n"
                 "  ergon export --format folded --metric energy -o energy.folded\n"

@@ -76,7 +76,7 @@ static const struct value_spec values[ARRAY_SIZE(options)] = {
 static const struct command_spec command = {
     .name = "import",
     .usage = "[OPTION]... FILE|DIR...",
-    .description = "Makes a run of rocprofv3's CSV files, or of msprof's op_summary, for 'ergon report'.",
+    .description = "Makes a run of rocprofv3's CSV files, or of msprof's op_summary,\nfor 'ergon report'.",
     .examples = "  ergon import rocprof-out/ && ergon report --by device\n"
                 "  ergon import -e 'SQ_*,GRBM_COUNT' -o run 218_counter_collection.csv\n"
                 "  ergon import --op-type PROF_000001/",

@@ -58,7 +58,7 @@ static const struct subcommand *find_command(const char *name)
 static int refuse(const char *word)
 {
     struct suggestion command = {.typed = word + strspn(word, "-")};
-    struct suggestion option = command;
+    struct suggestion option = {.typed = strcmp(word, "-v") == 0 ? version.name : command.typed};
     for (size_t i = 0; i < ARRAY_SIZE(commands); i++)
         suggest_offer_in_full(&command, commands[i].name);
     suggest_offer_in_full(&option, version.name);

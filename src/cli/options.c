@@ -40,6 +40,21 @@ static void print_help(const struct command_spec *command)
     printf("\nExamples:\n%s\n", command->examples);
 }
 
+/* Returns the option that has `word` among its choices, as --format has json; or NULL. */
+static const struct option_spec *find_by_choice(const struct command_spec *command, const char *word)
+{
+    for (size_t i = 0; command->values && i < command->option_count; i++) {
+        const struct value_spec *value = &command->values[i];
+        for (size_t j = 0; value->choices && value->choices[j]; j++)
+            if (strcmp(value->choices[j], word) == 0)
+                return &command->options[i];
+        for (size_t j = 0; value->choice && value->choice(j); j++)
+            if (strcmp(value->choice(j), word) == 0)
+                return &command->options[i];
+    }
+    return NULL;
+}
+
 /* Returns whether `word`, with its one or two dashes, is near enough to an option to say so. */
 static bool suggest_option(const struct command_spec *command, const char *word)
 {
@@ -48,10 +63,13 @@ static bool suggest_option(const struct command_spec *command, const char *word)
     for (size_t i = 0; i < command->option_count; i++)
         suggest_offer_in_full(&suggestion, command->options[i].name);
     suggest_offer_in_full(&suggestion, options_help.name);
-    if (suggestion.nearest[0])
+    const struct option_spec *chooser = find_by_choice(command, suggestion.typed);
+    if (chooser)
+        log_message("unknown option %s; did you mean --%s %s?", typed, chooser->name, suggestion.typed);
+    else if (suggestion.nearest[0])
         log_message("unknown option %s; did you mean --%s?", typed, suggestion.nearest);
     free(typed);
-    return suggestion.nearest[0] != '\0';
+    return chooser || suggestion.nearest[0];
 }
 
 static void complain(const struct command_spec *command, int code, char **argv)

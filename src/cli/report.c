@@ -94,7 +94,7 @@ enum {
 };
 
 static const struct option_spec options[] = {
-    [OPTION_BY] = {"by", 0, "KEY", "unit (default), path, thread, phase, rank, node or device"},
+    [OPTION_BY] = {"by", 0, "KEY", "unit (default), path, thread, phase, rank, node\nor device"},
     [OPTION_FORMAT] = {"format", 0, "FORMAT", "table (default), csv, json or mmtk"},
     [OPTION_TREE] = {"tree", 0, NULL, "draw each unit under its caller"},
     [OPTION_SORT] = {"sort", 0, "KEY",
@@ -103,6 +103,22 @@ static const struct option_spec options[] = {
     [OPTION_FILTER] = {"filter", 0, "REGEX", "keep the units, or paths, that match"},
     [OPTION_EXCLUDE] = {"exclude", 0, "REGEX", "leave out those that match"},
     [OPTION_TOP] = {"top", 0, "N", "keep the first N rows"},
+};
+
+static const char *format_choice(size_t index)
+{
+    return output_formats[index].name;
+}
+
+static const char *grouping_choice(size_t index)
+{
+    return index == 1 ? "path" : grouping_names[index ? index - 1 : BY_NOTHING];
+}
+
+static const struct value_spec values[ARRAY_SIZE(options)] = {
+    [OPTION_BY] = {.choice = grouping_choice},
+    [OPTION_FORMAT] = {.choice = format_choice},
+    [OPTION_SORT] = {.kind = VALUE_EVENTS, .choices = (const char *const[]){"name", "calls", "energy", NULL}},
 };
 
 static bool take_format(struct report_options *report, const char *value)
@@ -118,9 +134,9 @@ static bool take_format(struct report_options *report, const char *value)
 
 static bool take_grouping(struct report_options *report, const char *value)
 {
-    const char *keys[BY_DEVICE + 3] = {grouping_names[BY_NOTHING], "path"};
-    for (enum grouping by = BY_THREAD; by <= BY_DEVICE; by++)
-        keys[by + 1] = grouping_names[by];
+    const char *keys[BY_DEVICE + 3] = {0};
+    for (size_t i = 0; grouping_choice(i); i++)
+        keys[i] = grouping_choice(i);
     int choice = options_choose("--by", value, keys);
     report->by_path = choice == 1;
     report->by = choice > 1 ? (enum grouping)(choice - 1) : BY_NOTHING;
@@ -171,13 +187,15 @@ static bool take_option(void *context, size_t index, const char *value)
 static const struct command_spec command = {
     .name = "report",
     .usage = "[DIR] [OPTION]...",
-    .description = "Prints what the run or bench in DIR measured. Without DIR, it takes the newest here.",
+    .description = "Prints what the run or bench in DIR measured.\nWithout DIR, it takes the newest here.",
     .examples = "  ergon report --tree --top 30\n"
                 "  ergon report ergon-runs/0002 --sort page-faults --filter conv\n"
                 "  ergon report --by rank --sort energy\n"
                 "  ergon report --by thread --format csv > threads.csv",
     .options = options,
     .option_count = ARRAY_SIZE(options),
+    .values = values,
+    .operands.kind = VALUE_RUN,
     .take = take_option,
 };
 

@@ -74,9 +74,8 @@ static const struct value_spec values[ARRAY_SIZE(options)] = {
 static const struct command_spec command = {
     .name = "top",
     .usage = "[DIR] [OPTION]...",
-    .description =
-        "Shows what the job that is writing DIR is doing now. Without DIR, it takes the newest run here.\n"
-        "The key s changes the order, and q quits.",
+    .description = "Shows what the job that is writing DIR is doing now. Without DIR, it takes the\n"
+                   "newest run here. The key s changes the order, and q quits.",
     .examples = "  ergon top\n"
                 "  ergon top ergon-runs/job-4711 --sort energy --delay 5\n"
                 "  ergon top -n 3 --filter MPI_ > frames.txt",
