@@ -2,6 +2,7 @@
 
 #include "base/file.h"
 #include "events/cause.h"
+#include "events/counter_set.h"
 #include "events/generic.h"
 #include "events/perf.h"
 #include "events/terms.h"
@@ -85,13 +86,6 @@ static int retry_in_user_mode(struct event *event, const struct core_pmus *cores
     return error;
 }
 
-/* The kernel's own figures cover user and kernel mode together. */
-static bool usage_can_stand_in(const struct event *event)
-{
-    return event->usage != USAGE_NONE &&
-           !(event->modes_chosen && (event->exclude_user || event->exclude_kernel));
-}
-
 static void settle_failure(struct event *event, const struct core_pmus *cores, int error)
 {
     char cause[EVENT_NOTE_SIZE];
@@ -112,7 +106,7 @@ static void settle_failure(struct event *event, const struct core_pmus *cores, i
         cause_open_failed(cause, event, error);
     }
 
-    if (!usage_can_stand_in(event)) {
+    if (!event_can_use_usage(event)) {
         event_set_unavailable(event, "%s", cause);
         return;
     }
