@@ -15,6 +15,7 @@
 #define SIGNAL_FRAME_GAP 512
 #define DEEPEST_SEARCH (16U << 20)
 #define WARM_SIZE (6 * 1024)
+#define POPULATE_WRITE 23 /* madvise()'s, from Linux 5.14 */
 #define ASIDE_SIZE (192 * 1024)
 #define ASIDE_GUARD_SIZE (64 * 1024)
 
@@ -64,8 +65,10 @@ void stack_warm(void)
 {
     stack_t for_signals;
     uintptr_t here = STACK_MARK_HERE();
-    if (sigaltstack(NULL, &for_signals) == 0 && !is_within(&for_signals, here) &&
-        are_on_threads_stack(here, here))
+    if (sigaltstack(NULL, &for_signals) != 0 || is_within(&for_signals, here))
+        return;
+    uintptr_t start = (here - WARM_SIZE) & -(uintptr_t)getpagesize();
+    if (madvise((void *)start, here - start, POPULATE_WRITE) != 0 && are_on_threads_stack(here, here))
         touch_below();
 }
 
