@@ -69,8 +69,8 @@ ERGON_API void ergon_assist_begin(ergon_token span);
 ERGON_API void ergon_assist_end(void);
 
 /* The whole process enters `phase`, an id from ergon_name(). It starts in the phase "other". Neither this
- * nor a span call uses malloc() unless a name filter or msprof is on, so a collector may call them with the
- * world stopped. */
+ * nor a span call uses malloc() unless msprof is on or a filter meets a mangled C++ name, so a collector may
+ * call them with the world stopped. */
 ERGON_API void ergon_phase(ergon_id phase);
 
 /* Adds a counter of the program's own, which is reported like an event in spans that begin from now on.

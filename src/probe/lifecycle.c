@@ -66,14 +66,19 @@ static void configure(void)
     __atomic_store_n(&ergon_may_record, 0, __ATOMIC_RELAXED);
 }
 
+/* The program's own malloc may record, under its lock, before libc has the environment or before our
+ * constructor. Without a plan from the launcher, resolving one loads libraries, which calls malloc again. */
+static bool is_too_early(void)
+{
+    return !atomic_load(&is_loaded) && !(environ && secure_getenv(PLAN_VARIABLE));
+}
+
 bool lifecycle_configure(void)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     if (atomic_load_explicit(&is_configured, memory_order_acquire))
         return true;
-    /* Loading libpfm calls malloc, which may be the program's own and record spans. A program's malloc can
-     * also be called before libc has the environment. */
-    if (configuring || (!environ && !atomic_load(&is_loaded)))
+    if (configuring || is_too_early())
         return false;
     int saved_errno = errno;
     struct thread_hot *current = thread_current;

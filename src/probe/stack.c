@@ -68,7 +68,7 @@ void stack_warm(void)
     if (sigaltstack(NULL, &for_signals) != 0 || is_within(&for_signals, here))
         return;
     uintptr_t start = (here - WARM_SIZE) & -(uintptr_t)getpagesize();
-    if (madvise((void *)start, here - start, POPULATE_WRITE) != 0 && are_on_threads_stack(here, here))
+    if (madvise((void *)start, here - start, POPULATE_WRITE) != 0 && are_on_threads_stack(start, here))
         touch_below();
 }
 

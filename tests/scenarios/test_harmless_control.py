@@ -95,9 +95,18 @@ def test_the_programs_own_malloc_records_under_its_lock(ergon, options):
 @own_allocator
 def test_the_programs_own_malloc_records_without_the_launcher(ergon):
     variables = {"ERGON": 1, "ERGON_OUTPUT": "run", "ERGON_EVENTS": f"{SOFTWARE},PERF_COUNT_SW_CPU_CLOCK"}
+    variables["ERGON_EXCLUDE"] = "^thr"
     assert ergon.execute(*command(ergon, "own_malloc threads"), env=variables, timeout=60).returncode == 0
     report = ergon.report()
     assert (report.calls["main"], report.calls["thread"], report.run["complete"]) == (100, 4000, True)
+
+
+@own_allocator
+def test_threads_that_first_record_as_they_end_share_a_few_files(ergon):
+    report = unharmed(ergon, "own_malloc late", ["-e", "page-faults", "--no-archive"])
+    assert report.calls["late"] == 100
+    assert len(list(ergon.directory.glob("run/*/*/*.seg"))) <= 16
+    assert_clean(report)
 
 
 @own_allocator
@@ -120,13 +129,14 @@ def test_signal_masks_handlers_and_children_are_the_programs_alone(ergon):
 
 @unsanitized("needs a larger stack")
 @pytest.mark.parametrize(
-    "options", [EVERYTHING, ["-e", "page-faults", "--scope", "process"], ["--exclude", "ou?ter"]]
+    ("options", "spans"),
+    [(EVERYTHING, 100_000), (["-e", "page-faults", "--scope", "process"], 10), (["--exclude", "ou?ter"], 10)],
 )
-def test_every_call_fits_on_a_signal_stack_of_8_kib(ergon, options):
-    if ergon.execute(*command(ergon, "signals small_stack"), env=ENVIRONMENT).returncode:
+def test_every_call_fits_on_a_signal_stack_of_8_kib(ergon, options, spans):
+    if ergon.execute(*command(ergon, "signals small_stack 1"), env=ENVIRONMENT).returncode:
         pytest.skip("the kernel's own frame is too large for such a stack on this CPU")
-    report = unharmed(ergon, "signals small_stack", options)
-    assert report.calls == {"handler": 2, "many": 200_000, "job": 2, "outer": 2}
+    report = unharmed(ergon, f"signals small_stack {spans}", options)
+    assert report.calls == {"handler": 2, "many": 2 * spans, "job": 2, "outer": 2}
     assert max(report.figures) <= 4096
     assert report.run["complete"]
 

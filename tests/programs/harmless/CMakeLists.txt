@@ -14,6 +14,10 @@ foreach(source processes.c unwinding.cpp signals.c own_malloc.c surroundings.c)
     add_dependencies(harmless_programs ${name})
 endforeach()
 
+# The C++ runtime allocates before libergon's constructor has run.
+set_target_properties(own_malloc PROPERTIES LINKER_LANGUAGE CXX)
+target_link_options(own_malloc PRIVATE LINKER:--no-as-needed)
+
 add_library(unloaded MODULE unloaded.c)
 target_link_libraries(unloaded PRIVATE ergon)
 add_executable(unloader unloader.c)

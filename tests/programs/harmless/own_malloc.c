@@ -1,4 +1,5 @@
 /* An allocator that records under its own lock, from the first call that libc makes to the last. */
+#include <limits.h>
 #include <malloc.h>
 #include <stdatomic.h>
 
@@ -104,6 +105,31 @@ static void allocate_on_threads(void)
         join(start(allocate, "thread"));
 }
 
+static void record_in_last_round(void *key)
+{
+    static _Thread_local int round;
+    if (++round < PTHREAD_DESTRUCTOR_ITERATIONS)
+        pthread_setspecific(*(pthread_key_t *)key, key);
+    else
+        empty_spans("late", 1);
+}
+
+static void *set_key(void *key)
+{
+    pthread_setspecific(*(pthread_key_t *)key, key);
+    return NULL;
+}
+
+/* As when an allocator empties a thread's cache: its first span comes too late for a destructor of ergon's.
+ */
+static void record_as_threads_end(void)
+{
+    pthread_key_t key;
+    pthread_key_create(&key, record_in_last_round);
+    for (int i = 0; i < 100; i++)
+        join(start(set_key, &key));
+}
+
 static sem_t holds_lock;
 
 static void wait_for_forker(void)
@@ -133,6 +159,7 @@ static void fork_while_allocating(void)
     join(thread);
 }
 
-static const struct situation situations[] = {{"threads", allocate_on_threads}, {"fork", fork_while_allocating}};
+static const struct situation situations[] = {
+    {"threads", allocate_on_threads}, {"late", record_as_threads_end}, {"fork", fork_while_allocating}};
 
 RUN_SITUATIONS(situations)

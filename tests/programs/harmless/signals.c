@@ -25,6 +25,7 @@ static void use_small_stack(void)
 }
 
 static char *handlers_frame;
+static long many;
 
 static uint64_t read_nothing(void *context)
 {
@@ -37,7 +38,7 @@ static void make_every_call(int number)
     (void)number;
     handlers_frame = __builtin_frame_address(0);
     work("handler");
-    empty_spans("many", 100000);
+    empty_spans("many", many);
     ergon_async_end(ergon_async_begin(ergon_name("job")));
     ergon_phase(ergon_name("phase"));
     ergon_pause();
@@ -66,6 +67,7 @@ static void *signal_on_small_stack(void *unused)
 
 static void record_on_small_stack(void)
 {
+    many = strtol(arguments[2], NULL, 10);
     handle(SIGUSR1, make_every_call, SA_ONSTACK);
     signal_on_small_stack(NULL);
     join(start(signal_on_small_stack, NULL));
@@ -192,8 +194,8 @@ static void print_signal_state(void)
 }
 
 static const struct situation situations[] = {
-    {"small_stack", record_on_small_stack},    {"jumps", jump_out_of_calls},
-    {"interrupts", interrupt_calls},           {"in_malloc", interrupt_malloc_during_forks},
+    {"small_stack", record_on_small_stack}, {"jumps", jump_out_of_calls},
+    {"interrupts", interrupt_calls},        {"in_malloc", interrupt_malloc_during_forks},
     {"state", print_signal_state},
 };
 
