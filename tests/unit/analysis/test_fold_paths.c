@@ -20,6 +20,8 @@ struct lane {
     uint32_t units;
     uint32_t rare_one_in;
     uint32_t counts_one_in;
+    uint32_t usual_slots;
+    uint32_t first_slots; /* that are read at the start of each block */
     struct spans_prologue prologue;
     struct open_entry open[DEPTH_LIMIT];
     uint8_t blocks[BLOCKS][BLOCK_SIZE];
@@ -77,7 +79,8 @@ static uint8_t *put_stretch(struct lane *lane, uint8_t *out, uint32_t usual_dept
 {
     uint32_t *depth = &lane->prologue.depth;
     if (!below(lane, lane->counts_one_in))
-        out = put_counts(lane, out, below(lane, 20) ? 6 | below(lane, 2) << 3 : below(lane, 1U << SLOTS));
+        out = put_counts(
+            lane, out, below(lane, 20) ? lane->usual_slots | below(lane, 2) << 3 : below(lane, 1U << SLOTS));
     if (!below(lane, lane->rare_one_in))
         return put_rare(lane, out);
     if (*depth == DEPTH_LIMIT || (*depth && below(lane, 10) < (*depth > usual_depth ? 7 : 4))) {
@@ -94,7 +97,7 @@ static size_t write_block(struct lane *lane, uint8_t *block)
     uint8_t *out = record_put_prologue(block + sizeof(struct spans_head), prologue);
     for (uint32_t depth = 0; depth < prologue->depth; depth++)
         out = record_put_open_span(out, lane->open[depth].id, lane->open[depth].kind);
-    out = record_put(put_counts(lane, out, CLOCK_SLOTS), RECORD_OWN, amount(lane));
+    out = record_put(put_counts(lane, out, lane->first_slots), RECORD_OWN, amount(lane));
     uint32_t usual_depth = below(lane, 8) ? below(lane, 3) : 80;
     for (uint32_t stretches = below(lane, 800); stretches--;)
         out = put_stretch(lane, out, usual_depth);
@@ -108,7 +111,7 @@ static size_t write_block(struct lane *lane, uint8_t *block)
     return (size_t)(out - block);
 }
 
-static struct lane *write_lane(uint64_t seed, bool rotates)
+static struct lane *write_lane(uint64_t seed, bool rotates, uint32_t first_slots)
 {
     static const uint32_t choices[] = {1, 3, 40, 5000};
     struct lane *lane = heap_zeroed(1, sizeof *lane);
@@ -117,6 +120,8 @@ static struct lane *write_lane(uint64_t seed, bool rotates)
     lane->units = choices[below(lane, 4)];
     lane->rare_one_in = choices[1 + below(lane, 3)];
     lane->counts_one_in = choices[below(lane, 4)];
+    lane->usual_slots = below(lane, 2) ? 6 : below(lane, 1U << SLOTS);
+    lane->first_slots = first_slots;
     lane->prologue =
         (struct spans_prologue){.tid = 7, .rate = 1592653589, .group = rotates, .slot_count = SLOTS};
     for (uint32_t slot = 0; slot < SLOTS; slot++)
@@ -209,7 +214,7 @@ TEST(bursts_give_what_the_plain_path_does)
         struct process process = {.schedule.interval = seed % 3 * 4};
         for (uint32_t event = seed % 4 / 2; seed % 2 && event < EVENTS - 1; event++)
             process.groups_of_event[event] = 1 + event % 2;
-        struct lane *lane = write_lane(seed, seed % 2);
+        struct lane *lane = write_lane(seed, seed % 2, CLOCK_SLOTS);
         enum fold_views view = seed % 5 ? FOLD_BY_THREAD : FOLD_BY_PHASE;
         if (fold_whole(&process, lane, view, false) != fold_whole(&process, lane, view, true))
             fail_msg("seed %d", (int)seed);
@@ -236,13 +241,14 @@ static bool add_part(struct fold *fold, const struct lane *lane, int first, int 
     return is_stitched;
 }
 
-TEST(stitched_parts_give_what_one_fold_does)
+/* Returns how many parts could not be stitched. */
+static int compare_parts_with_one_fold(uint32_t first_slots)
 {
     int parts = 0;
     int stitched = 0;
     for (uint64_t seed = 0; seed < SEEDS; seed++) {
         struct process process = {0};
-        struct lane *lane = write_lane(seed, false);
+        struct lane *lane = write_lane(seed, false, first_slots);
         struct sums sums = {0};
         struct fold *fold = fold_open(&process, &sums, FOLD_BY_THREAD);
         for (int first = 0, size = 2 + (int)seed % 3; first < BLOCKS; first += size, parts++)
@@ -251,7 +257,17 @@ TEST(stitched_parts_give_what_one_fold_does)
             fail_msg("seed %d", (int)seed);
         free(lane);
     }
-    assert_int_equal(stitched, parts);
+    return parts - stitched;
+}
+
+TEST(stitched_parts_give_what_one_fold_does)
+{
+    assert_int_equal(compare_parts_with_one_fold(CLOCK_SLOTS), 0);
+}
+
+TEST(a_part_whose_first_block_reads_no_clock_is_not_stitched)
+{
+    assert_true(compare_parts_with_one_fold(2) > 0);
 }
 
 /* As a summary can say: the one open span is at the end of a long path, which starts with the unit 1. */
@@ -285,6 +301,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(bursts_give_what_the_plain_path_does),
         cmocka_unit_test(stitched_parts_give_what_one_fold_does),
+        cmocka_unit_test(a_part_whose_first_block_reads_no_clock_is_not_stitched),
         cmocka_unit_test(a_burst_stays_within_a_stack_that_is_shorter_than_its_path),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
