@@ -98,7 +98,6 @@ static void give_places(const struct fold *fold, uint64_t moving_slots)
 
 void batches_start_block(struct fold *fold)
 {
-    /* Its pages are touched only as they are needed. */
     if (!fold->batches)
         fold->batches = heap_zeroed(1, sizeof *fold->batches);
     memset(fold->batches->readings, 0, sizeof fold->batches->readings);

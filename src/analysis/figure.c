@@ -1,8 +1,5 @@
 #include "analysis/figure.h"
 
-/* Below this share of the time on a counter, scaling up says nothing. */
-#define LEAST_RUNNING_SHARE 0.05
-
 const char *method_name(enum method method)
 {
     static const char *const names[] = {"unavailable", "exact", "derived", "estimated", "modelled"};

@@ -4,6 +4,9 @@
 
 #include "analysis/rows.h"
 
+/* Below this share of the time on a counter, scaling up says nothing. */
+#define LEAST_RUNNING_SHARE 0.05
+
 enum method {
     METHOD_UNAVAILABLE,
     METHOD_EXACT,

@@ -98,12 +98,12 @@ void fold_end_lane(struct fold *fold, const struct run_lane *lane, struct string
     if (write_error || (fold->in_thread && process->exited && !process->writer_lives)) {
         char *who =
             fold->thread.tid ? heap_format("thread %" PRIu32, fold->thread.tid) : heap_format("the devices");
-        char *message = heap_format(
-            "nothing is recorded of %s from %.3f s after its process began%s%s", who,
-            (double)excess(fold->thread.last_ns, process->identity.start_monotonic_ns) / NS_PER_S,
-            write_error ? ", when a write failed: " : "", write_error ? file_error_text(write_error) : "");
-        string_set_add(damage, message);
-        free(message);
+        string_set_take(
+            damage,
+            heap_format("nothing is recorded of %s from %.3f s after its process began%s%s", who,
+                        (double)excess(fold->thread.last_ns, process->identity.start_monotonic_ns) / NS_PER_S,
+                        write_error ? ", when a write failed: " : "",
+                        write_error ? file_error_text(write_error) : ""));
         free(who);
     }
     if (fold->in_thread)

@@ -70,8 +70,7 @@ static const char *name_of_host(struct profile *profile, const struct host *host
     name += text_starts_with(name, LAYOUT_HOST_PREFIX) ? strlen(LAYOUT_HOST_PREFIX) : 0;
     VECTOR_EACH(process, &host->processes)
         name = process->identity.host ? process->identity.host : name;
-    uint32_t number = string_set_add(&profile->facts.hosts, name);
-    return profile->facts.hosts.strings.items[number];
+    return string_set_keep(&profile->facts.hosts, name);
 }
 
 static void merge_processes(const struct host_merge *on, enum fold_views view)

@@ -15,9 +15,7 @@ struct ledger_merge {
 
 static const char *kept_name(const struct ledger_merge *merge, uint32_t name)
 {
-    struct string_set *texts = &merge->on->profile->texts;
-    uint32_t number = string_set_add(texts, merge->ledger->names.strings.items[name]);
-    return texts->strings.items[number];
+    return string_set_keep(&merge->on->profile->texts, merge->ledger->names.strings.items[name]);
 }
 
 static void add_telemetry(const struct ledger_merge *merge, const struct channel_sums *channel)
@@ -159,7 +157,6 @@ void merge_ledger(const struct host_merge *on)
         if (channel->total && channel->domain != NO_DOMAIN)
             add_domain(&merge, channel);
     }
-    VECTOR_EACH(unit, &ledger->inseparable.strings)
-        string_set_add(&on->profile->inseparable, *unit);
+    string_set_add_all(&on->profile->inseparable, &ledger->inseparable);
     free(merge.nodes);
 }

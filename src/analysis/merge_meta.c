@@ -83,21 +83,16 @@ static void read_phase(struct process_merge *merge, const struct meta_phase *ent
     }
 }
 
-static const char *kept(struct profile *profile, const char *text)
-{
-    uint32_t number = string_set_add(&profile->texts, text);
-    return profile->texts.strings.items[number];
-}
-
 static void read_machine(struct profile *profile, const struct meta_machine *machine)
 {
+    struct string_set *texts = &profile->texts;
     char *name =
         heap_format("%s (%s), %u CPU%s, Linux %s", machine->cpu_model[0] ? machine->cpu_model : "unknown",
                     machine->architecture, machine->cpus, machine->cpus == 1 ? "" : "s", machine->kernel);
     if (string_set_add(&profile->facts.machine_names, name) == profile->facts.machines.count)
-        *VECTOR_PUSH(&profile->facts.machines) =
-            (struct meta_machine){kept(profile, machine->architecture), kept(profile, machine->cpu_model),
-                                  machine->cpus, kept(profile, machine->kernel)};
+        *VECTOR_PUSH(&profile->facts.machines) = (struct meta_machine){
+            string_set_keep(texts, machine->architecture), string_set_keep(texts, machine->cpu_model),
+            machine->cpus, string_set_keep(texts, machine->kernel)};
     free(name);
 }
 

@@ -4,8 +4,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#define SHORT_LIST_MAX 5
-
 const char *const grouping_names[] = {"unit", "thread", "phase", "rank", "node", "device", NULL};
 
 void profile_start(struct profile *profile, enum grouping by)
@@ -118,19 +116,6 @@ void profile_warn(struct profile *profile, const char *format, ...)
     vsnprintf(message, sizeof message, format, arguments);
     va_end(arguments);
     string_set_add(&profile->warnings, message);
-}
-
-void short_list_add(struct short_list *list, const char *format, ...)
-{
-    char item[1024];
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(item, sizeof item, format, arguments);
-    va_end(arguments);
-    if (++list->count <= SHORT_LIST_MAX)
-        heap_append(&list->text, ", ", item);
-    else if (list->count == SHORT_LIST_MAX + 1)
-        heap_append(&list->text, " ", "and others");
 }
 
 void profile_damaged(struct profile *profile, const char *message)

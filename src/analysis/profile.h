@@ -6,6 +6,7 @@
 
 #include "analysis/telemetry.h"
 #include "analysis/tree.h"
+#include "base/short_list.h"
 #include "format/sums.h"
 
 /* A profile's columns are its metrics, time first, and then the two times that multiplexing is told by. */
@@ -155,14 +156,6 @@ struct profile {
     struct string_set texts;       /* that the telemetry and the machines point into */
     struct string_set inseparable; /* some of the units whose energy is shared by time */
 };
-
-/* A comma-separated list that names only the first few. Zero it to start, and free() its text. */
-struct short_list {
-    char *text;
-    size_t count;
-};
-
-void short_list_add(struct short_list *list, const char *format, ...) PRINTF_LIKE(2);
 
 /* Starts it with time as its one metric. */
 void profile_start(struct profile *profile, enum grouping by);

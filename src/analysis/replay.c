@@ -5,7 +5,6 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-#include "base/hash.h"
 #include "base/progress.h"
 #include "format/volume.h"
 
@@ -37,24 +36,6 @@ struct replay {
     bool met_gap;
 };
 
-static void add_all(struct string_set *to, const struct string_set *from)
-{
-    VECTOR_EACH(message, &from->strings)
-        string_set_add(to, *message);
-}
-
-static void add_owned(struct string_set *to, char *message)
-{
-    if (message)
-        string_set_add(to, message);
-    free(message);
-}
-
-static uint64_t process_key(const char *name, uint64_t start_ns)
-{
-    return hash_bytes(name, strlen(name)) ^ hash_u64(start_ns);
-}
-
 static struct lane_state *obtain_lane(struct replay *replay, uint32_t process, uint32_t number)
 {
     uint64_t key = (uint64_t)process << 32 | number;
@@ -68,7 +49,7 @@ static struct lane_state *obtain_lane(struct replay *replay, uint32_t process, u
 static void index_process(struct replay *replay, uint32_t index)
 {
     const struct process *process = &replay->host.processes.items[index];
-    uint64_t key = process_key(process->summary->name, process->summary->start_ns);
+    uint64_t key = summary_key(process->summary->name, process->summary->start_ns);
     if (!map_get(&replay->process_index, key))
         map_put(&replay->process_index, key, index + 1);
     VECTOR_EACH(progress, &process->summary->lanes)
@@ -132,7 +113,7 @@ static void read_volume(struct replay *replay, const struct volume *volume, uint
     bool exists = volume_open(&reader, replay->host.files, volume, offset);
     while (exists && !replay->stopped && volume_next(&reader)) {
         progress_step(PROGRESS_INNER);
-        uint64_t process = map_get(&replay->process_index, process_key(reader.process_name, reader.start_ns));
+        uint64_t process = map_get(&replay->process_index, summary_key(reader.process_name, reader.start_ns));
         uint32_t known = process ? map_get(&replay->lane_index, (process - 1) << 32 | reader.lane) : 0;
         if (!known)
             continue;
@@ -191,7 +172,7 @@ static bool read_raw(struct replay *replay, struct lane_state *lane, const struc
     bool is_explained = replay->dropped_segments && !is_patient && damage.strings.count == 1 &&
                         strstr(damage.strings.items[0], "follows records");
     if ((is_whole || !is_patient) && !is_explained)
-        add_all(&replay->losses->damage, &damage);
+        string_set_add_all(&replay->losses->damage, &damage);
     string_set_free(&damage);
     return is_whole;
 }
@@ -214,17 +195,17 @@ static void note_losses(const struct replay *replay)
     VECTOR_EACH(lane, &replay->lanes)
         blocks[lane->process] += lane->blocks;
     VECTOR_EACH(process, &replay->host.processes) {
-        add_all(&losses->damage, &process->damage);
-        add_all(&losses->damage, &process->summary->damage);
+        string_set_add_all(&losses->damage, &process->damage);
+        string_set_add_all(&losses->damage, &process->summary->damage);
         if (process->identity.job.role != ROLE_PROGRAM || replay->host.files->is_one_file)
             continue;
         losses->unfinished += !process->exited && !process->leaving;
         uint64_t found = blocks[process - replay->host.processes.items];
         if (replay->visitor->spans && !replay->stopped && !replay->dropped_segments &&
             found < process->exit.block_count)
-            add_owned(&losses->damage,
-                      heap_format("%s has %" PRIu64 " of the %" PRIu64 " blocks that its process wrote",
-                                  process->summary->name, found, process->exit.block_count));
+            string_set_take(&losses->damage,
+                            heap_format("%s has %" PRIu64 " of the %" PRIu64 " blocks that its process wrote",
+                                        process->summary->name, found, process->exit.block_count));
     }
     losses->dropped_segments += replay->dropped_segments;
     free(blocks);
@@ -238,7 +219,7 @@ static char *attach(struct replay *replay)
         char *damage = error ? NULL : summary_read(&host->summary, host->files);
         host_attach(host);
         if (error || !host->vanished || tries == ATTACH_TRIES) {
-            add_owned(&replay->losses->damage, damage);
+            string_set_take(&replay->losses->damage, damage);
             return error;
         }
         free(damage);
@@ -297,15 +278,15 @@ char *replay_run(const char *directory, const struct replay_visitor *visitor, st
 void replay_word_losses(const struct replay_losses *losses, struct string_set *warnings)
 {
     if (losses->dropped_segments)
-        add_owned(warnings,
-                  heap_format("the oldest detail, %" PRIu64 " segments, was dropped for --max-size and "
-                              "is left out; record with a larger one, or with --no-archive",
-                              losses->dropped_segments));
+        string_set_take(warnings,
+                        heap_format("the oldest detail, %" PRIu64 " segments, was dropped for --max-size and "
+                                    "is left out; record with a larger one, or with --no-archive",
+                                    losses->dropped_segments));
     if (losses->unfinished)
-        add_owned(warnings,
-                  heap_format("the run is incomplete: %" PRIu64 " of its processes still run, or did "
-                              "not reach exit(); this is what they have recorded",
-                              losses->unfinished));
+        string_set_take(warnings,
+                        heap_format("the run is incomplete: %" PRIu64 " of its processes still run, or did "
+                                    "not reach exit(); this is what they have recorded",
+                                    losses->unfinished));
     VECTOR_EACH(message, &losses->damage.strings)
-        add_owned(warnings, heap_format("the run is incomplete: %s", *message));
+        string_set_take(warnings, heap_format("the run is incomplete: %s", *message));
 }

@@ -29,7 +29,7 @@ static enum span_kind shown_kind(enum span_kind kind)
 
 static uint64_t row_key(const struct rows *rows, uint32_t root, const struct node *node, enum span_kind kind)
 {
-    return (uint64_t)root << 36 | (uint64_t)(rows->by_path ? node->path : node->unit) << 4 | kind;
+    return tree_key(root, rows->by_path ? node->path : node->unit, kind);
 }
 
 /* Passes are folded in order, so each row joins the end of its chain. */

@@ -2,8 +2,6 @@
 
 #include <math.h>
 
-#include "base/clock.h"
-
 /* Power that varies by less than this share of its mean leaves a fit nothing to explain. */
 #define LEAST_VARIATION 1e-4
 
@@ -12,13 +10,6 @@ const struct quantity_unit quantity_units[QUANTITY_COUNT] = {
     [QUANTITY_FREQUENCY] = {"Hz", "Hz", 1e3}, [QUANTITY_UTILISATION] = {"%", "%", 1e-4},
     [QUANTITY_MEMORY] = {"B", "B", 1},
 };
-
-double steady_rate_next(struct steady_rate *rate, uint64_t gain, uint64_t length_ns)
-{
-    struct steady_rate with = length_ns < rate->length_ns / 3 ? *rate : (struct steady_rate){0};
-    *rate = (struct steady_rate){gain, length_ns};
-    return (double)(with.gain + gain) * NS_PER_S / (double)(with.length_ns + length_ns);
-}
 
 struct fit_figures fit_figures(const struct telemetry *channel)
 {

@@ -4,9 +4,6 @@
 
 #include "format/ledger.h"
 
-/* A counter that steps only now and then says little of a time that holds few steps. */
-#define REFRESHES_PER_INTERVAL 5
-
 /* A level has the same unit for both. */
 extern const struct quantity_unit {
     const char *of_total;
@@ -30,16 +27,6 @@ struct telemetry {
     double max;
     struct fit_quality fit;
 };
-
-/* A counter's rate from one interval to the next. Zero it to start. */
-struct steady_rate {
-    uint64_t gain;
-    uint64_t length_ns;
-};
-
-/* Returns the rate a second. Over a stub, such as a sampler's last interval, that would be mostly rounding,
- * so the interval before is taken with it. */
-double steady_rate_next(struct steady_rate *rate, uint64_t gain, uint64_t length_ns);
 
 /* Each is NaN where it is not known. */
 struct fit_figures {

@@ -66,6 +66,25 @@ uint32_t string_set_add(struct string_set *set, const char *text)
     return (uint32_t)set->strings.count - 1;
 }
 
+const char *string_set_keep(struct string_set *set, const char *text)
+{
+    uint32_t number = string_set_add(set, text);
+    return set->strings.items[number];
+}
+
+void string_set_take(struct string_set *set, char *text)
+{
+    if (text)
+        string_set_add(set, text);
+    free(text);
+}
+
+void string_set_add_all(struct string_set *set, const struct string_set *more)
+{
+    VECTOR_EACH(text, &more->strings)
+        string_set_add(set, *text);
+}
+
 void string_set_free(struct string_set *set)
 {
     VECTOR_EACH(text, &set->strings)

@@ -33,6 +33,14 @@ struct string_set {
 /* Returns the number of `text`, adding a copy if it is new. */
 uint32_t string_set_add(struct string_set *set, const char *text);
 
+/* The same, but returns the set's own copy. */
+const char *string_set_keep(struct string_set *set, const char *text);
+
+/* Adds `text`, unless it is NULL, and frees it. */
+void string_set_take(struct string_set *set, char *text);
+
+void string_set_add_all(struct string_set *set, const struct string_set *more);
+
 /* Returns its number plus 1, or 0 if it is absent. */
 uint32_t string_set_find(const struct string_set *set, const char *text);
 

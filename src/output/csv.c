@@ -5,6 +5,12 @@
 #include "output/long_form.h"
 #include "output/output.h"
 
+bool csv_is_formula(const char *text)
+{
+    char first = text[strspn(text, "'")];
+    return first && strchr("=+-@\t\r", first);
+}
+
 static void write_text(FILE *stream, const char *text)
 {
     if (text_is_plain(text, ',') && (isalnum((unsigned char)text[0]) || text[0] == '[')) {
@@ -15,9 +21,7 @@ static void write_text(FILE *stream, const char *text)
     bool quoted = safe[strcspn(safe, ",\"\r\n")] != '\0';
     if (quoted)
         putc('"', stream);
-    /* A spreadsheet would run these as formulas, quoted or not. */
-    char first = safe[strspn(safe, "'")];
-    if (first && strchr("=+-@\t\r", first))
+    if (csv_is_formula(safe))
         putc('\'', stream);
     for (const char *c = safe; *c; c++) {
         if (*c == '"')

@@ -1,6 +1,5 @@
 #include "output/grid.h"
 
-#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 

@@ -7,14 +7,6 @@
 #include "output/long_form.h"
 #include "output/output.h"
 
-void json_write_value(FILE *stream, const char *before, json_t *value)
-{
-    char *text = json_dumps(value, JSON_REAL_PRECISION(13) | JSON_ENCODE_ANY);
-    fprintf(stream, "%s%s", before, text ? text : "null");
-    free(text);
-    json_decref(value);
-}
-
 static void add_item(struct json_items *array, json_t *item)
 {
     json_write_value(array->stream, array->has_items ? ",\n  " : "\n  ", item);

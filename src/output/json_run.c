@@ -1,28 +1,6 @@
 #include "output/json_run.h"
 
 #include <math.h>
-#include <stdlib.h>
-
-json_t *text_value(const char *text)
-{
-    char *safe = heap_escape(text, TEXT_UTF8);
-    json_t *value = json_string(safe);
-    free(safe);
-    return value;
-}
-
-static json_t *number_value(bool known, uint64_t number)
-{
-    return known ? json_integer((json_int_t)min_u64(number, INT64_MAX)) : json_null();
-}
-
-json_t *text_array(char *const *texts, size_t count)
-{
-    json_t *array = json_array();
-    for (size_t i = 0; i < count; i++)
-        json_array_append_new(array, text_value(texts[i]));
-    return array;
-}
 
 static json_t *describe_event(const struct profile *profile, uint32_t column)
 {
@@ -138,19 +116,14 @@ json_t *describe_run(const struct profile *profile)
     return run;
 }
 
-static json_t *real_value(bool known, double value)
-{
-    return known && isfinite(value) ? json_real(value) : json_null();
-}
-
 static json_t *describe_fit(const struct telemetry *channel)
 {
     struct fit_figures fit = fit_figures(channel);
     if (!channel->fit.intervals)
         return json_null();
     return json_pack("{s:o, s:o, s:o, s:o, s:o}", "intervals", number_value(true, channel->fit.intervals),
-                     "r_squared", real_value(true, fit.r_squared), "error", real_value(true, fit.error),
-                     "idle_w", real_value(true, fit.idle_w), "by_time", real_value(true, fit.by_time));
+                     "r_squared", real_value(fit.r_squared), "error", real_value(fit.error), "idle_w",
+                     real_value(fit.idle_w), "by_time", real_value(fit.by_time));
 }
 
 json_t *describe_channel(const struct telemetry *channel)
@@ -162,7 +135,7 @@ json_t *describe_channel(const struct telemetry *channel)
                      channel->uuid[0] ? text_value(channel->uuid) : json_null(), "model",
                      channel->model[0] ? text_value(channel->model) : json_null(), "unit",
                      quantity_units[channel->quantity].of_total, "in_total", channel->in_total, "total",
-                     real_value(is_counter, channel->total), "mean", real_value(true, channel->mean), "min",
-                     real_value(true, channel->min), "max", real_value(true, channel->max), "seconds",
-                     real_value(true, channel->seconds), "fit", describe_fit(channel));
+                     real_value(is_counter ? channel->total : NAN), "mean", real_value(channel->mean), "min",
+                     real_value(channel->min), "max", real_value(channel->max), "seconds",
+                     real_value(channel->seconds), "fit", describe_fit(channel));
 }

@@ -40,6 +40,9 @@ typedef void field_visitor(void *context, const struct field *fields, size_t cou
 
 void long_form_each(const struct view *view, field_visitor *visit, void *context);
 
+/* Whether it needs an apostrophe before it, or a spreadsheet would run it, quoted or not. */
+bool csv_is_formula(const char *text);
+
 /* It turns the fields into their names. */
 void csv_write_header(FILE *stream, struct field *fields, size_t count);
 void csv_write_record(void *stream, const struct field *fields, size_t count);

@@ -1,11 +1,9 @@
 /* MMTk's statistics block. Its parsers pair the names with the values by position, after splitting at tabs or
  * at any white space, so no cell may be empty or hold a space. */
-#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "analysis/figure.h"
-#include "base/clock.h"
 #include "output/long_form.h"
 #include "output/output.h"
 
@@ -158,8 +156,7 @@ static bool sum_phases(const struct profile *profile, uint32_t column, bool stw,
             continue;
         uint64_t enabled_ns = phase->enabled_ns[column];
         uint64_t running_ns = excess(enabled_ns, phase->missed_ns[column]);
-        /* As in other reports, under 5% of the time on a counter says nothing. */
-        if (!measured || running_ns < enabled_ns / 20)
+        if (!measured || (double)running_ns < LEAST_RUNNING_SHARE * (double)enabled_ns)
             return false;
         *total += running_ns && running_ns < enabled_ns
                       ? (uint64_t)((double)phase->counts[column] * (double)enabled_ns / (double)running_ns)

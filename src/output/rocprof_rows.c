@@ -37,9 +37,7 @@ char *rocprof_quote(const char *text)
     char *cell = heap_zeroed(strlen(safe) + 2, 2);
     char *out = cell;
     *out++ = '"';
-    /* A spreadsheet would run these as formulas, quoted or not. */
-    char first = safe[strspn(safe, "'")];
-    if (first && strchr("=+-@\t\r", first))
+    if (csv_is_formula(safe))
         *out++ = '\'';
     for (const char *c = safe; *c; *out++ = *c++)
         if (*c == '"')

@@ -228,6 +228,14 @@ static void print_header(const struct terminal *terminal, const struct profile *
                         profile->passes.count));
 }
 
+void table_print_cut(const struct terminal *terminal, uint64_t rows_cut, const char *directory)
+{
+    if (rows_cut)
+        terminal_say(terminal, terminal->dim,
+                     heap_format("%" PRIu64 " more row%s: ergon report %s", rows_cut,
+                                 rows_cut == 1 ? "" : "s", directory));
+}
+
 static void print_legend(const struct terminal *terminal, const struct view *view)
 {
     const struct profile *profile = view->rows->profile;
@@ -268,10 +276,7 @@ static void print_legend(const struct terminal *terminal, const struct view *vie
         heap_append(&legend, " ", "n/a is unavailable.");
     if (legend)
         terminal_say(terminal, terminal->dim, legend);
-    if (view->rows_cut)
-        terminal_say(terminal, terminal->dim,
-                     heap_format("%" PRIu64 " more row%s: ergon report %s", view->rows_cut,
-                                 view->rows_cut == 1 ? "" : "s", profile->facts.directory));
+    table_print_cut(terminal, view->rows_cut, profile->facts.directory);
     if (profile->by == BY_DEVICE && !profile->facts.dispatches)
         terminal_say(terminal, "", heap_format("No dispatch on a device was recorded."));
     else if (!has_units)

@@ -1,6 +1,4 @@
 /* The table of how each unit differs between ranks or nodes. */
-#include <stdlib.h>
-
 #include "output/table_parts.h"
 
 enum {

@@ -2,7 +2,6 @@
 #ifndef ERGON_OUTPUT_TERMINAL_H
 #define ERGON_OUTPUT_TERMINAL_H
 
-#include <stdbool.h>
 #include <stdint.h>
 #include <stdio.h>
 

@@ -13,12 +13,6 @@
 
 const char *const side_names[SIDE_COUNT] = {"base", "new"};
 
-void comparison_warn(struct comparison *comparison, char *text_to_free)
-{
-    string_set_add(&comparison->warnings, text_to_free);
-    free(text_to_free);
-}
-
 static struct compared_metric *metric_like(struct comparison *comparison, const struct metric *like)
 {
     VECTOR_EACH(metric, &comparison->metrics)
@@ -44,7 +38,7 @@ static void match_metrics(struct comparison *comparison)
             if (metric->columns[!side] == NO_METRIC)
                 heap_append(&names, ", ", metric->about->name);
         if (names)
-            comparison_warn(comparison,
+            string_set_take(&comparison->warnings,
                             heap_format("the events differ: only %s measured %s", side_names[side], names));
         free(names);
     }
@@ -183,12 +177,12 @@ static void warn_of_evidence(struct comparison *comparison)
             "and not measured; small changes are missed, and a busy machine can fake large ones; "
             "record repeats with 'ergon bench'");
     else if (base == 1 || newer == 1)
-        comparison_warn(comparison,
+        string_set_take(&comparison->warnings,
                         heap_format("the evidence is weak: %s is a single run, and is taken to be "
                                     "as noisy as the other side; record repeats with 'ergon bench'",
                                     side_names[newer == 1]));
     else if (base < FEW_RUNS || newer < FEW_RUNS)
-        comparison_warn(comparison,
+        string_set_take(&comparison->warnings,
                         heap_format("with fewer than %d runs a side, only large changes can be told "
                                     "from noise",
                                     FEW_RUNS));
@@ -201,7 +195,8 @@ static void gather_warnings(struct comparison *comparison)
     for (enum side side = 0; side < SIDE_COUNT; side++)
         VECTOR_EACH(warning, &comparison->sides[side]->about.warnings.strings) {
             bool in_both = string_set_find(&comparison->sides[!side]->about.warnings, *warning);
-            comparison_warn(comparison, heap_format("%s: %s", in_both ? "both" : side_names[side], *warning));
+            string_set_take(&comparison->warnings,
+                            heap_format("%s: %s", in_both ? "both" : side_names[side], *warning));
         }
 }
 

@@ -84,8 +84,6 @@ char *comparison_build(struct comparison *comparison);
 
 void comparison_free(struct comparison *comparison);
 
-void comparison_warn(struct comparison *comparison, char *text_to_free);
-
 static inline bool metric_is_in_both(const struct compared_metric *metric)
 {
     return metric->columns[SIDE_BASE] != NO_METRIC && metric->columns[SIDE_NEW] != NO_METRIC;

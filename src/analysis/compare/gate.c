@@ -51,7 +51,7 @@ static char *choose_changes(struct comparison *comparison, struct compared_metri
             short_list_add(&unjudged, "'%.200s'", change->label);
     }
     if (unjudged.text)
-        comparison_warn(comparison,
+        string_set_take(&comparison->warnings,
                         heap_format("the gate on %s cannot judge %s: a side has no figure, no self time, or "
                                     "only an estimate with no interval",
                                     metric->about->name, unjudged.text));

@@ -81,12 +81,9 @@ void traits_warn_between(const struct series *base, const struct series *newer, 
     for (size_t i = 0; i < TRAIT_COUNT; i++) {
         char *before = join(&base->traits[i], "' or '");
         char *after = join(&newer->traits[i], "' or '");
-        if (before && after && strcmp(before, after) != 0) {
-            char *text = heap_format("the %s differ: '%.300s' in base, '%.300s' in new", trait_names[i],
-                                     before, after);
-            string_set_add(warnings, text);
-            free(text);
-        }
+        if (before && after && strcmp(before, after) != 0)
+            string_set_take(warnings, heap_format("the %s differ: '%.300s' in base, '%.300s' in new",
+                                                  trait_names[i], before, after));
         free(before);
         free(after);
     }

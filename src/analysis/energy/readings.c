@@ -2,7 +2,7 @@
 #include <stdlib.h>
 
 #include "analysis/energy/ledger.h"
-#include "analysis/telemetry.h"
+#include "analysis/meter.h"
 
 struct folding {
     struct host *host;

@@ -16,7 +16,7 @@ static char *title_of(const struct meta_channel *channel)
 static void write_value(struct timeline *timeline, struct rate *rate, uint64_t time_ns)
 {
     if (!rate->track) {
-        char *title = title_of(rate->channel);
+        char *title = title_of(rate->meter.channel);
         uint32_t index = string_set_add(&timeline->rate_names, title);
         if (index == timeline->rate_tracks.count)
             *VECTOR_PUSH(&timeline->rate_tracks) =
@@ -25,57 +25,48 @@ static void write_value(struct timeline *timeline, struct rate *rate, uint64_t t
         free(title);
     }
     timeline->sink->value(timeline->sink->context, timeline_track(timeline, rate->track), time_ns,
-                          rate->value * quantity_units[rate->channel->quantity].per_stored);
+                          rate->value);
 }
 
 /* A viewer holds a value until the next, so a rate stands at the start of its interval. */
 static void close_interval(struct timeline *timeline, struct rate *rate)
 {
-    if (rate->last_ns == rate->start_ns)
+    uint64_t start_ns = rate->meter.start_ns;
+    if (rate->meter.last_ns == start_ns)
         return;
-    rate->value =
-        steady_rate_next(&rate->steady, rate->last_count - rate->start_count, rate->last_ns - rate->start_ns);
-    rate->has_value = timeline_overlaps(timeline, rate->start_ns, rate->last_ns);
+    rate->value = meter_close(&rate->meter);
+    rate->has_value = timeline_overlaps(timeline, start_ns, rate->meter.last_ns);
     if (rate->has_value)
-        write_value(timeline, rate, rate->start_ns);
-    rate->start_ns = rate->last_ns;
-    rate->start_count = rate->last_count;
+        write_value(timeline, rate, start_ns);
 }
 
 /* The last rate comes again at its interval's end, to say how long it held. */
 static void stop(struct timeline *timeline, struct rate *rate)
 {
-    if (!rate->has_reading || !quantity_is_counter(rate->channel->quantity))
+    if (!rate->meter.has_reading || !quantity_is_counter(rate->meter.channel->quantity))
         return;
     close_interval(timeline, rate);
     if (rate->has_value)
-        write_value(timeline, rate, rate->last_ns);
+        write_value(timeline, rate, rate->meter.last_ns);
     rate->has_value = false;
 }
 
 static void add_reading(struct timeline *timeline, struct rate *rate, const struct reading *reading,
                         uint64_t time_ns)
 {
-    bool is_counter = quantity_is_counter(rate->channel->quantity);
-    bool breaks =
-        rate->has_reading && (reading->follows_gap || (is_counter && reading->value < rate->last_count));
-    if (breaks) {
+    time_ns = max_u64(time_ns, rate->meter.last_ns);
+    if (meter_breaks(&rate->meter, reading)) {
         stop(timeline, rate);
-        char *title = title_of(rate->channel);
-        loose_add_gap(timeline, tracks_name(timeline, NAME_OF_SLICE, title), rate->last_ns, time_ns);
+        char *title = title_of(rate->meter.channel);
+        loose_add_gap(timeline, tracks_name(timeline, NAME_OF_SLICE, title), rate->meter.last_ns, time_ns);
         free(title);
     }
-    if (breaks || !rate->has_reading) {
-        rate->start_ns = time_ns;
-        rate->start_count = reading->value;
-    }
-    rate->has_reading = true;
-    rate->last_ns = time_ns;
-    rate->last_count = reading->value;
-    if (is_counter && (time_ns - rate->start_ns) / REFRESHES_PER_INTERVAL >= rate->channel->refresh_ns)
+    if (!meter_add(&rate->meter, reading, time_ns))
+        return;
+    if (quantity_is_counter(rate->meter.channel->quantity)) {
         close_interval(timeline, rate);
-    if (!is_counter && timeline_overlaps(timeline, time_ns, time_ns)) {
-        rate->value = (double)reading->value;
+    } else if (timeline_overlaps(timeline, time_ns, time_ns)) {
+        rate->value = meter_close(&rate->meter);
         write_value(timeline, rate, time_ns);
     }
 }
@@ -84,7 +75,7 @@ static void add_channels(struct owner *sampler)
 {
     VECTOR_EACH(channel, &sampler->process->channels)
         if (channel->id < TELEMETRY_CHANNELS_MAX)
-            VECTOR_RESERVE(&sampler->rates, (size_t)channel->id + 1)[channel->id].channel = channel;
+            VECTOR_RESERVE(&sampler->rates, (size_t)channel->id + 1)[channel->id].meter.channel = channel;
 }
 
 enum verdict rates_add_block(struct timeline *timeline, struct owner *sampler, struct samples_block *block)
@@ -96,8 +87,8 @@ enum verdict rates_add_block(struct timeline *timeline, struct owner *sampler, s
         struct rate *rate = sampler->rates.items && reading.channel < sampler->rates.capacity
                                 ? &sampler->rates.items[reading.channel]
                                 : NULL;
-        if (rate && rate->channel)
-            add_reading(timeline, rate, &reading, max_u64(time_ns, rate->last_ns));
+        if (rate && rate->meter.channel)
+            add_reading(timeline, rate, &reading, time_ns);
     }
     return block->readings.failed ? VERDICT_MALFORMED : VERDICT_TAKEN;
 }

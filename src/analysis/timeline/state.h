@@ -3,8 +3,8 @@
 #ifndef ERGON_ANALYSIS_TIMELINE_STATE_H
 #define ERGON_ANALYSIS_TIMELINE_STATE_H
 
+#include "analysis/meter.h"
 #include "analysis/replay.h"
-#include "analysis/telemetry.h"
 #include "analysis/timeline/rows.h"
 #include "analysis/timeline/timeline.h"
 #include "base/sorter.h"
@@ -44,16 +44,10 @@ struct owner {
 };
 
 struct rate {
-    const struct meta_channel *channel;
+    struct meter meter;
     uint32_t track;
-    bool has_reading;
     bool has_value;
     double value;
-    struct steady_rate steady;
-    uint64_t start_ns; /* of the interval that is being gathered */
-    uint64_t start_count;
-    uint64_t last_ns;
-    uint64_t last_count;
 };
 
 /* Slices that belong together, on as many tracks as keep them from overlapping. */

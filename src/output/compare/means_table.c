@@ -1,7 +1,6 @@
 /* The means of a series, for people. */
 #include <inttypes.h>
 #include <math.h>
-#include <stdlib.h>
 
 #include "output/compare/cells.h"
 #include "output/compare/formats.h"
@@ -81,10 +80,7 @@ static void print_legend(const struct terminal *terminal, const struct means *me
         heap_append(&legend, " ", "Events are self counts: children are left out.");
     cell_explain_methods(&legend, seen);
     terminal_say(terminal, terminal->dim, legend);
-    if (means->rows_cut)
-        terminal_say(terminal, terminal->dim,
-                     heap_format("%" PRIu64 " more row%s: ergon report %s", means->rows_cut,
-                                 means->rows_cut == 1 ? "" : "s", series->directory));
+    table_print_cut(terminal, means->rows_cut, series->directory);
 }
 
 void means_write_table(FILE *stream, const struct means *means)

@@ -90,17 +90,17 @@ static json_t *describe_frame(const struct flame *flame, uint32_t row, uint32_t 
     const struct row *about = &flame->rows.rows.items[row];
     json_t *label = html_label(&flame->rows, row);
     if (!json_object_get(names, json_string_value(label)))
-        json_object_set_new(names, json_string_value(label), html_count(true, json_object_size(names)));
+        json_object_set_new(names, json_string_value(label), number_value(true, json_object_size(names)));
     json_t *frame = json_pack("[i O o]", (int)caller, json_object_get(names, json_string_value(label)),
-                              html_count(about->kind == ROW_UNIT, about->calls));
+                              number_value(about->kind == ROW_UNIT, about->calls));
     json_decref(label);
     for (uint32_t column = 0; column < flame->column_count; column++) {
         struct figure figure = figure_of(flame, row, column);
         uint64_t width = widths_of(flame, row)[column];
         json_t *cell =
-            json_pack("[i o o]", figure.method, html_count(true, width), html_count(true, figure.self));
+            json_pack("[i o o]", figure.method, number_value(true, width), number_value(true, figure.self));
         if (figure.total != width)
-            json_array_append_new(cell, html_count(true, figure.total));
+            json_array_append_new(cell, number_value(true, figure.total));
         json_array_append_new(frame, cell);
     }
     return frame;
@@ -123,11 +123,11 @@ static json_t *build_flame(const void *context, size_t count)
         json_array_append_new(names, json_string(json_object_iter_key(name)));
     json_t *unmeasured = json_array();
     for (uint32_t column = 0; column < flame->column_count; column++)
-        json_array_append_new(unmeasured, html_count(true, flame->unmeasured[column]));
+        json_array_append_new(unmeasured, number_value(true, flame->unmeasured[column]));
     json_decref(numbers);
     free(frame_of_row);
     return json_pack("{s:o, s:o, s:o, s:o, s:i}", "names", names, "frames", frames, "unmeasured", unmeasured,
-                     "folded", html_count(true, flame->outermost_first.count - count), "depthMax",
+                     "folded", number_value(true, flame->outermost_first.count - count), "depthMax",
                      LEVELS_MAX);
 }
 

@@ -58,11 +58,10 @@ char *html_write(struct export_request *request)
     struct profile profile;
     progress_begin("reading the run");
     char *error = profile_load(&profile, request->run, BY_NOTHING);
-    VECTOR_EACH(warning, &profile.warnings.strings)
-        if (!error)
-            string_set_add(&request->warnings, *warning);
-    if (!error)
+    if (!error) {
+        string_set_add_all(&request->warnings, &profile.warnings);
         error = write_page(&profile, request->path);
+    }
     profile_free(&profile);
     return error;
 }

@@ -2,10 +2,9 @@
 #ifndef ERGON_OUTPUT_HTML_PARTS_H
 #define ERGON_OUTPUT_HTML_PARTS_H
 
-#include <jansson.h>
-
 #include "analysis/view.h"
-#include "output/timeline/outlet.h"
+#include "output/json_values.h"
+#include "output/outlet.h"
 
 /* With the page itself, these stay under 5 MiB. */
 #define KIB ((size_t)1024)
@@ -53,10 +52,6 @@ void html_dump(struct outlet *outlet, const json_t *value);
 /* Text as a terminal would be given it, without its middle if it is very long. */
 json_t *html_text(const char *text);
 json_t *html_label(const struct rows *rows, uint32_t row);
-
-/* Each is null where it is not known, or not finite. */
-json_t *html_count(bool known, uint64_t count);
-json_t *html_real(double value);
 
 /* The indices of the scores that are not negative, the highest first, and equal ones in order. */
 row_list html_order(const double *scores, size_t count);

@@ -71,7 +71,7 @@ static json_t *describe_bars(const struct ranks *ranks, const struct bar *bars, 
     for (size_t i = 0; i < ranks->bar_count; i++) {
         bool has_zero = bars[i].rows < ranks->recorded[i];
         uint64_t min = has_zero ? 0 : bars[i].min;
-        json_array_append_new(values, html_count(has_zero || bars[i].known, of_min ? min : bars[i].max));
+        json_array_append_new(values, number_value(has_zero || bars[i].known, of_min ? min : bars[i].max));
     }
     return values;
 }
@@ -84,9 +84,9 @@ static json_t *describe_spread(const struct ranks *ranks, size_t line, uint32_t 
     char *const *keys = ranks->breakdown.keys.strings.items;
     const struct bar *bars = bars_of(ranks, line, metric);
     return json_pack("{s:i, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o}", "method", spread.method, "min",
-                     html_count(true, spread.min), "mean", html_real(spread_mean(&spread)), "max",
-                     html_count(true, spread.max), "minAt", html_text(keys[spread.min_at]), "maxAt",
-                     html_text(keys[spread.max_at]), "imbalance", html_real(spread_imbalance(&spread)),
+                     number_value(true, spread.min), "mean", real_value(spread_mean(&spread)), "max",
+                     number_value(true, spread.max), "minAt", html_text(keys[spread.min_at]), "maxAt",
+                     html_text(keys[spread.max_at]), "imbalance", real_value(spread_imbalance(&spread)),
                      "highs", describe_bars(ranks, bars, false), "lows",
                      ranks->ranks_per_bar > 1 ? describe_bars(ranks, bars, true) : json_null());
 }
@@ -104,9 +104,9 @@ static json_t *build_ranks(const void *context, size_t count)
                                               "spreads", spreads));
     }
     return json_pack("{s:o, s:o, s:o, s:o}", "rows", rows, "size",
-                     html_count(true, profile_of(ranks)->facts.ranks.count), "perBar",
-                     html_count(true, ranks->ranks_per_bar), "folded",
-                     html_count(true, ranks->unit_count + 2 - count));
+                     number_value(true, profile_of(ranks)->facts.ranks.count), "perBar",
+                     number_value(true, ranks->ranks_per_bar), "folded",
+                     number_value(true, ranks->unit_count + 2 - count));
 }
 
 json_t *html_ranks(const struct rows *rows, const row_list *order)

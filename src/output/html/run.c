@@ -14,7 +14,7 @@ static json_t *describe_list(char *const *texts, size_t count, size_t most)
     json_t *items = json_array();
     for (size_t i = 0; i < count && i < most; i++)
         json_array_append_new(items, html_text(texts[i]));
-    return json_pack("{s:o, s:o}", "items", items, "count", html_count(true, count));
+    return json_pack("{s:o, s:o}", "items", items, "count", number_value(true, count));
 }
 
 static json_t *describe_set(const struct string_set *set, size_t most)
@@ -36,7 +36,7 @@ static json_t *build_run(const void *context, size_t most)
     for (void *state = json_object_iter(ranks); state; state = json_object_iter_next(ranks, state))
         if (json_is_array(json_object_iter_value(state)))
             json_object_iter_set_new(ranks, state,
-                                     html_count(true, json_array_size(json_object_iter_value(state))));
+                                     number_value(true, json_array_size(json_object_iter_value(state))));
     json_object_set_new(run, "version", json_string(ERGON_VERSION));
     json_object_set_new(run, "directory", html_text(facts->directory));
     json_object_set_new(run, "command", describe_list(facts->command.items, facts->command.count, most));

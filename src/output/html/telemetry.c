@@ -2,32 +2,24 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "analysis/meter.h"
 #include "analysis/replay.h"
 #include "output/html/parts.h"
-#include "output/html/series.h"
+#include "output/html/plot.h"
 
 #define CURVES_MAX 1024
 #define NODES_APART_MAX 16
 
-/* Over less time, a counter that steps only now and then would give a saw. */
-#define REFRESHES_PER_RATE 5
-
 struct curve {
     struct telemetry whole; /* with no node if it is of all */
     uint32_t nodes;
-    struct series series;
+    struct plot plot;
 };
 
 /* One channel of one sampler. */
 struct source {
-    const struct meta_channel *channel;
+    struct meter meter;
     uint32_t curves[2]; /* of all nodes and of its own: the index plus 1 */
-    bool has_reading;
-    struct steady_rate steady;
-    uint64_t start_ns;
-    uint64_t start_value;
-    uint64_t last_ns;
-    uint64_t last_value;
 };
 
 struct curves {
@@ -87,7 +79,7 @@ static void add_source(struct curves *curves, uint64_t key, const char *node,
     like.node = node;
     uint32_t own = find_curve(curves, &like, false);
     *VECTOR_PUSH(&curves->sources) =
-        (struct source){.channel = channel, .curves = {of_all, own == of_all ? 0 : own}};
+        (struct source){.meter.channel = channel, .curves = {of_all, own == of_all ? 0 : own}};
     map_put(&curves->source_index, key, (uint32_t)curves->sources.count);
 }
 
@@ -113,36 +105,20 @@ static void begin_host(void *context, const struct replay_place *place)
 
 static void close_interval(struct curves *curves, struct source *source)
 {
-    uint64_t length_ns = source->last_ns - source->start_ns;
-    enum quantity quantity = source->channel->quantity;
-    double stored =
-        quantity_is_counter(quantity) && length_ns
-            ? steady_rate_next(&source->steady, source->last_value - source->start_value, length_ns)
-            : (double)source->last_value;
+    uint64_t from_ns = excess(source->meter.start_ns, curves->origin_wall_ns);
+    uint64_t to_ns = excess(source->meter.last_ns, curves->origin_wall_ns);
+    double value = meter_close(&source->meter);
     for (size_t i = 0; i < ARRAY_SIZE(source->curves); i++)
         if (source->curves[i])
-            series_add(&curves->curves.items[source->curves[i] - 1].series,
-                       excess(source->start_ns, curves->origin_wall_ns),
-                       excess(source->last_ns, curves->origin_wall_ns),
-                       stored * quantity_units[quantity].per_stored);
-    source->start_ns = source->last_ns;
-    source->start_value = source->last_value;
+            plot_add(&curves->curves.items[source->curves[i] - 1].plot, from_ns, to_ns, value);
 }
 
 static void add_reading(struct curves *curves, struct source *source, struct reading reading,
                         uint64_t wall_ns)
 {
-    bool is_counter = quantity_is_counter(source->channel->quantity);
-    wall_ns = max_u64(wall_ns, source->last_ns);
-    if (!source->has_reading || reading.follows_gap || (is_counter && reading.value < source->last_value)) {
+    if (meter_breaks(&source->meter, &reading))
         close_interval(curves, source);
-        source->start_ns = wall_ns;
-        source->start_value = reading.value;
-    }
-    source->has_reading = true;
-    source->last_ns = wall_ns;
-    source->last_value = reading.value;
-    if (!is_counter || (wall_ns - source->start_ns) / REFRESHES_PER_RATE >= source->channel->refresh_ns)
+    if (meter_add(&source->meter, &reading, wall_ns))
         close_interval(curves, source);
 }
 
@@ -169,21 +145,20 @@ static void end_host(void *context, const struct replay_place *place)
         close_interval(curves, source);
     curves->sources.count = 0;
     map_free(&curves->source_index);
-    curves->source_index = (struct map){0};
 }
 
-static json_t *describe_points(const struct series *series)
+static json_t *describe_points(const struct plot *plot)
 {
-    size_t count = SERIES_POINTS;
-    while (count && series->points[count - 1].weight_ns <= 0)
+    size_t count = PLOT_POINTS;
+    while (count && plot->points[count - 1].weight_ns <= 0)
         count--;
     json_t *points = json_array();
-    for (const struct point *point = series->points; point < series->points + count; point++)
+    for (const struct point *point = plot->points; point < plot->points + count; point++)
         json_array_append_new(points, point->weight_ns <= 0 ? json_null()
                                       : point->min == point->max
-                                          ? json_pack("[o]", html_real(point->min))
-                                          : json_pack("[o o o]", html_real(point->sum / point->weight_ns),
-                                                      html_real(point->min), html_real(point->max)));
+                                          ? json_pack("[o]", real_value(point->min))
+                                          : json_pack("[o o o]", real_value(point->sum / point->weight_ns),
+                                                      real_value(point->min), real_value(point->max)));
     return points;
 }
 
@@ -195,9 +170,9 @@ static json_t *describe_curve(const struct curve *curve)
                      whole->node ? html_text(whole->node) : json_null(), "nodes", (int)curve->nodes, "sensor",
                      html_text(whole->sensor), "part", html_text(whole->part), "name", html_text(whole->name),
                      "unit", unit->of_mean, "totalUnit", unit->of_total, "total",
-                     html_real(quantity_is_counter(whole->quantity) ? whole->total : NAN), "mean",
-                     html_real(whole->mean), "max", html_real(whole->max), "points",
-                     describe_points(&curve->series));
+                     real_value(quantity_is_counter(whole->quantity) ? whole->total : NAN), "mean",
+                     real_value(whole->mean), "max", real_value(whole->max), "points",
+                     describe_points(&curve->plot));
 }
 
 static json_t *build_curves(const void *context, size_t count)
@@ -206,10 +181,10 @@ static json_t *build_curves(const void *context, size_t count)
     json_t *described = json_array();
     for (size_t i = 0; i < count; i++)
         json_array_append_new(described, describe_curve(&curves->curves.items[i]));
-    uint32_t step_bits = count ? curves->curves.items[0].series.step_bits : 0;
+    uint32_t step_bits = count ? curves->curves.items[0].plot.step_bits : 0;
     return json_pack("{s:o, s:o, s:o, s:b, s:b}", "curves", described, "stepNs",
-                     html_count(true, (uint64_t)1 << step_bits), "folded",
-                     html_count(true, curves->keys.strings.count - count), "dropped",
+                     number_value(true, (uint64_t)1 << step_bits), "folded",
+                     number_value(true, curves->keys.strings.count - count), "dropped",
                      curves->losses.dropped_segments != 0, "damaged",
                      curves->losses.damage.strings.count != 0);
 }
@@ -218,9 +193,9 @@ static void give_one_step(struct curves *curves)
 {
     uint64_t step_bits = 0;
     VECTOR_EACH(curve, &curves->curves)
-        step_bits = max_u64(step_bits, curve->series.step_bits);
+        step_bits = max_u64(step_bits, curve->plot.step_bits);
     VECTOR_EACH(curve, &curves->curves)
-        series_widen(&curve->series, (uint32_t)step_bits);
+        plot_widen(&curve->plot, (uint32_t)step_bits);
 }
 
 json_t *html_telemetry(const struct profile *profile, struct machines *machines)
@@ -231,9 +206,7 @@ json_t *html_telemetry(const struct profile *profile, struct machines *machines)
     if (nodes > 1 && nodes <= NODES_APART_MAX)
         add_curves(&curves, profile, false);
     struct replay_visitor visitor = {&curves, begin_host, NULL, add_samples, end_host};
-    char *error = replay_run(profile->facts.directory, &visitor, &curves.losses);
-    add_known(&curves.losses.damage, error);
-    free(error);
+    string_set_take(&curves.losses.damage, replay_run(profile->facts.directory, &visitor, &curves.losses));
     give_one_step(&curves);
     json_t *described = html_fit(build_curves, &curves, curves.curves.count, SERIES_BYTES);
     string_set_free(&curves.losses.damage);

@@ -49,11 +49,11 @@ static json_t *describe_figure(struct figure figure)
 {
     if (figure.method == METHOD_UNAVAILABLE)
         return json_null();
-    return json_pack("[i o o o o o o o i]", figure.method, html_count(true, figure.total),
-                     html_count(figure.has_self, figure.self), html_count(figure.has_extremes, figure.min),
-                     html_count(figure.has_extremes, figure.max), html_count(figure.has_interval, figure.low),
-                     html_count(figure.has_interval, figure.high), html_count(true, figure.measured),
-                     figure.doubtful);
+    return json_pack(
+        "[i o o o o o o o i]", figure.method, number_value(true, figure.total),
+        number_value(figure.has_self, figure.self), number_value(figure.has_extremes, figure.min),
+        number_value(figure.has_extremes, figure.max), number_value(figure.has_interval, figure.low),
+        number_value(figure.has_interval, figure.high), number_value(true, figure.measured), figure.doubtful);
 }
 
 /* A bar is a whole number of the histogram's buckets, or some bars would get one more than others. */
@@ -71,7 +71,7 @@ static json_t *describe_durations(const struct rows *rows, uint32_t row)
     }
     json_t *bars = json_array();
     for (uint32_t bar = 0; bar <= (last - first) / step; bar++)
-        json_array_append_new(bars, html_count(true, counts[bar]));
+        json_array_append_new(bars, number_value(true, counts[bar]));
     json_t *described = json_pack("{s:i, s:i, s:o}", "first", (int)first, "step", (int)step, "counts", bars);
     for (size_t i = 0; i < PERCENTILE_COUNT; i++) {
         uint64_t time_ns = 0;
@@ -79,7 +79,7 @@ static json_t *describe_durations(const struct rows *rows, uint32_t row)
             json_decref(described);
             return json_null();
         }
-        json_object_set_new(described, percentiles[i].name, html_count(true, time_ns));
+        json_object_set_new(described, percentiles[i].name, number_value(true, time_ns));
     }
     return described;
 }
@@ -95,11 +95,11 @@ static json_t *describe_unit(const struct table *table, uint32_t row)
     VECTOR_EACH(ratio, &table->ratios) {
         double value = 0;
         enum method method = ratio_value(ratio, rows, row, false, &value);
-        json_array_append_new(ratios, method ? json_pack("[i o]", method, html_real(value)) : json_null());
+        json_array_append_new(ratios, method ? json_pack("[i o]", method, real_value(value)) : json_null());
     }
     return json_pack("{s:o, s:o, s:o, s:o, s:o, s:o}", "name", html_label(rows, row), "calls",
-                     html_count(about->kind == ROW_UNIT, about->calls), "detached",
-                     html_count(true, about->async_ns), "figures", figures, "ratios", ratios, "durations",
+                     number_value(about->kind == ROW_UNIT, about->calls), "detached",
+                     number_value(true, about->async_ns), "figures", figures, "ratios", ratios, "durations",
                      describe_durations(rows, row));
 }
 
@@ -114,10 +114,10 @@ static json_t *describe_folded(const struct table *table, size_t kept)
             sum.method = figure.method > sum.method ? figure.method : sum.method;
             sum.self += figure.self;
         }
-        json_array_append_new(selves, sum.method ? json_pack("[i o]", sum.method, html_count(true, sum.self))
-                                                 : json_null());
+        json_array_append_new(
+            selves, sum.method ? json_pack("[i o]", sum.method, number_value(true, sum.self)) : json_null());
     }
-    return json_pack("{s:o, s:o}", "count", html_count(true, table->order->count - kept), "selves", selves);
+    return json_pack("{s:o, s:o}", "count", number_value(true, table->order->count - kept), "selves", selves);
 }
 
 static json_t *build_table(const void *context, size_t count)

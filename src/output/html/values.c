@@ -1,5 +1,4 @@
 /* Values for the page, and keeping them within a size. */
-#include <math.h>
 #include <stdlib.h>
 
 #include "output/html/parts.h"
@@ -72,16 +71,6 @@ json_t *html_label(const struct rows *rows, uint32_t row)
     json_t *value = html_text(label);
     free(label);
     return value;
-}
-
-json_t *html_count(bool known, uint64_t count)
-{
-    return known ? json_integer((json_int_t)min_u64(count, INT64_MAX)) : json_null();
-}
-
-json_t *html_real(double value)
-{
-    return isfinite(value) ? json_real(value) : json_null();
 }
 
 static int compare_scores(const void *left, const void *right, void *context)

@@ -4,7 +4,7 @@
 #include "format/codec.h"
 #include "output/export.h"
 #include "output/long_form.h"
-#include "output/timeline/outlet.h"
+#include "output/outlet.h"
 
 #define US_DECIMALS 3
 

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "output/export.h"
-#include "output/timeline/outlet.h"
+#include "output/outlet.h"
 #include "output/timeline/protobuf.h"
 
 /* Fields and values, by message, from protos/perfetto/trace/. */

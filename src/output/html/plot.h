@@ -1,10 +1,10 @@
 /* Values over time, as a fixed number of points that widen as time goes on. */
-#ifndef ERGON_OUTPUT_HTML_SERIES_H
-#define ERGON_OUTPUT_HTML_SERIES_H
+#ifndef ERGON_OUTPUT_HTML_PLOT_H
+#define ERGON_OUTPUT_HTML_PLOT_H
 
 #include <stdint.h>
 
-#define SERIES_POINTS 400
+#define PLOT_POINTS 400
 
 /* What was measured in one step. A point with no weight is a gap. */
 struct point {
@@ -15,15 +15,15 @@ struct point {
 };
 
 /* Zero it to start. */
-struct series {
+struct plot {
     uint32_t step_bits; /* a step is 2^this nanoseconds */
-    struct point points[SERIES_POINTS];
+    struct point points[PLOT_POINTS];
 };
 
 /* Says that the value held from one time to another. */
-void series_add(struct series *series, uint64_t from_ns, uint64_t to_ns, double value);
+void plot_add(struct plot *plot, uint64_t from_ns, uint64_t to_ns, double value);
 
 /* Merges points until the steps are at least that long. */
-void series_widen(struct series *series, uint32_t step_bits);
+void plot_widen(struct plot *plot, uint32_t step_bits);
 
 #endif

@@ -1,6 +1,6 @@
 /* One staged file that is written in bulk, through gzip if its name ends in .gz. */
-#ifndef ERGON_OUTPUT_TIMELINE_OUTLET_H
-#define ERGON_OUTPUT_TIMELINE_OUTLET_H
+#ifndef ERGON_OUTPUT_OUTLET_H
+#define ERGON_OUTPUT_OUTLET_H
 
 #include <stddef.h>
 

@@ -6,7 +6,7 @@
 #include "analysis/load.h"
 #include "output/export.h"
 #include "output/long_form.h"
-#include "output/timeline/outlet.h"
+#include "output/outlet.h"
 
 /* The time of async spans and dispatches, which is in no self time. */
 #define ASYNC_METRIC "async-time"
@@ -102,30 +102,27 @@ static void put_row(struct folding *folding, uint32_t number)
     folding->lines++;
 }
 
-static void warn(struct folding *folding, char *message)
-{
-    string_set_add(&folding->request->warnings, message);
-    free(message);
-}
-
 /* The format has no place for a method, or for a missing value. */
 static void add_warnings(struct folding *folding, const char *name)
 {
+    struct string_set *warnings = &folding->request->warnings;
     VECTOR_EACH(warning, &folding->rows.profile->warnings.strings)
         if (!text_starts_with(*warning, WARNING_UNAVAILABLE))
-            string_set_add(&folding->request->warnings, *warning);
+            string_set_add(warnings, *warning);
     if (folding->unknown)
-        warn(folding, heap_format("%s was not measured for %" PRIu64 " of the paths, which are left out",
-                                  name, folding->unknown));
+        string_set_take(warnings,
+                        heap_format("%s was not measured for %" PRIu64 " of the paths, which are left out",
+                                    name, folding->unknown));
     for (enum method method = METHOD_ESTIMATED; method <= METHOD_MODELLED; method++)
         if (folding->methods >> method & 1)
-            warn(folding,
-                 heap_format("%s is %s; 'ergon report --by path' says more", name, method_name(method)));
+            string_set_take(warnings, heap_format("%s is %s; 'ergon report --by path' says more", name,
+                                                  method_name(method)));
     if (folding->has_async && folding->metric == COLUMN_TIME && !folding->is_async)
-        warn(folding, heap_format("async spans and kernels take no thread's time; '--metric " ASYNC_METRIC
-                                  "' gives theirs"));
+        string_set_take(warnings,
+                        heap_format("async spans and kernels take no thread's time; '--metric " ASYNC_METRIC
+                                    "' gives theirs"));
     if (!folding->lines)
-        warn(folding, heap_format("%s is 0 throughout, so the file is empty", name));
+        string_set_take(warnings, heap_format("%s is 0 throughout, so the file is empty", name));
 }
 
 static char *find_metric(struct folding *folding, const struct profile *profile, const char *name)

@@ -1,0 +1,20 @@
+/* Users' text and ergon's numbers as Jansson's values. Each is a new reference. */
+#ifndef ERGON_OUTPUT_JSON_VALUES_H
+#define ERGON_OUTPUT_JSON_VALUES_H
+
+#include <jansson.h>
+#include <stdbool.h>
+#include <stdint.h>
+#include <stdio.h>
+
+json_t *text_value(const char *text);
+json_t *text_array(char *const *texts, size_t count);
+
+/* Each is null where it is not known, or not finite. */
+json_t *number_value(bool known, uint64_t number);
+json_t *real_value(double value);
+
+/* Takes the reference. */
+void json_write_value(FILE *stream, const char *before, json_t *value);
+
+#endif
