@@ -11,9 +11,14 @@ static const char *const kind_suffixes[SPAN_KIND_COUNT] = {
     [SPAN_PARTIAL] = " [partial]",
 };
 
+const char *label_suffix(enum span_kind kind)
+{
+    return kind_suffixes[kind] ? kind_suffixes[kind] : "";
+}
+
 static void add_text(characters *label, const char *text)
 {
-    while (text && *text)
+    while (*text)
         *VECTOR_PUSH(label) = *text++;
 }
 
@@ -60,7 +65,7 @@ char *rows_label(const struct rows *rows, uint32_t row, bool whole_path)
     characters label = {0};
     for (uint32_t i = 0; i < count; i++) {
         add_name(&label, names[i], whole_path, i + 1 < count);
-        add_text(&label, i + 1 < count ? ";" : kind_suffixes[node->kind]);
+        add_text(&label, i + 1 < count ? ";" : label_suffix(node->kind));
     }
     *VECTOR_PUSH(&label) = '\0';
     free(names);

@@ -61,4 +61,7 @@ static inline struct row_estimate *rows_estimate(const struct rows *rows, uint32
  * otherwise be misread: see docs/commands.md. */
 char *rows_label(const struct rows *rows, uint32_t row, bool whole_path);
 
+/* What follows the name of such spans, as " [open]" does; or "". */
+const char *label_suffix(enum span_kind kind);
+
 #endif

@@ -77,7 +77,7 @@ static void put_path(struct folding *folding, const struct node *node)
         put(folding, i ? ";" : "");
         put(folding, folding->frames[units[i]]);
     }
-    put(folding, node->kind == SPAN_OPEN ? " [open]" : node->kind == SPAN_PARTIAL ? " [partial]" : "");
+    put(folding, label_suffix(node->kind));
     free(units);
 }
 

@@ -39,6 +39,13 @@ def test_each_path_has_its_self_and_they_add_up(ergon, metric):
     assert {"a", "a;a", "c [open]", "[outside]"} <= stacks(ergon).keys()
 
 
+def test_an_open_span_is_marked_beside_an_open_async_span_of_its_unit(ergon):
+    report = ergon.profile("ab:0:a b:a touch:3", by="path")
+    export(ergon, "folded", "--metric", "page-faults")
+    assert "a" not in stacks(ergon)
+    assert stacks(ergon)["a [open]"] == report["a [open]", "page-faults"]["self"]
+
+
 def test_energy_is_in_microjoules_and_kernels_have_a_time_of_their_own(ergon):
     run = forge.Run(ergon.directory / "run")
     process, sampler = run.process(), run.process(role=forge.SAMPLER)
