@@ -148,7 +148,7 @@ static void plan_lane(struct parts *parts, struct process *process, const struct
 struct parts *parts_start(struct process *processes, size_t count, enum fold_views view)
 {
     size_t width = pipeline_width();
-    uint64_t segments = width > 1 ? count_segments(processes, count) : 0;
+    uint64_t segments = count && width > 1 ? count_segments(processes, count) : 0;
     if (segments < 2)
         return NULL;
     struct parts *parts = heap_zeroed(1, sizeof *parts);
