@@ -79,7 +79,7 @@ def live(ergon):
         stdout=subprocess.PIPE,
     ) as job:
         process = ergon.directory / f"run/host-{HOST}/{int(job.stdout.readline())}"
-        while any(process.glob("*-1.seg")):
+        while any(process.glob("*-[12].seg")):
             time.sleep(0.01)
         ergon.execute("cp", "-rL", "run", "copy", check=True)
     for lock in ergon.directory.glob("copy/*/*.lock"):
