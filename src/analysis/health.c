@@ -34,6 +34,9 @@ static void check_files(const struct host_merge *on, const struct process *proce
     else if (process->identity.job.role == ROLE_PROGRAM && summary->blocks_read < process->exit.block_count)
         message = heap_format("%s has %" PRIu64 " of the %" PRIu64 " blocks that its process wrote",
                               summary->name, summary->blocks_read, process->exit.block_count);
+    else if (process->files && !process->files->lanes.count && !summary->lanes.count &&
+             process->exit.block_count)
+        message = heap_format("%s has none of the segments that its process wrote", summary->name);
     if (message)
         profile_damaged(on->profile, message);
     free(message);
@@ -123,9 +126,15 @@ static void add_node_process(struct health *health, const struct host_merge *on,
                              const struct process *process)
 {
     struct meta_entry entry;
-    for (struct wire_reader in = bytes_reader(&process->summary->meta); meta_next(&in, &entry, NULL);)
-        if (entry.kind == BLOCK_WARNING || entry.kind == BLOCK_LOSS)
+    for (struct wire_reader in = bytes_reader(&process->summary->meta); meta_next(&in, &entry, NULL);) {
+        if (entry.kind == BLOCK_WARNING)
             add_note(health, on, entry.text);
+        if (entry.kind != BLOCK_LOSS)
+            continue;
+        char *message = heap_format("on %s, %s", on->name, entry.text);
+        profile_damaged(on->profile, message);
+        free(message);
+    }
 }
 
 /* A report needs no volume, but is where a user would learn that one is bad. */

@@ -210,3 +210,10 @@ const char *file_error_text(int error)
     return strerror(error < 0 ? -error : error);
 #endif
 }
+
+bool file_pid_is_gone(uint32_t pid)
+{
+    char text[1024];
+    int length = file_read_text(text, sizeof text, "/proc/%u/stat", pid);
+    return length == -ENOENT || (length > 0 && strstr(text, ") Z "));
+}

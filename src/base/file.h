@@ -49,4 +49,7 @@ int file_park(int fd);
 /* Describes an errno without the allocation and locale lookups of strerror(). */
 const char *file_error_text(int error);
 
+/* Whether /proc has no such process, or only its zombie. */
+bool file_pid_is_gone(uint32_t pid);
+
 #endif

@@ -23,7 +23,7 @@
 
 #define COLLECT_PERIOD_MS 2000
 #define LOSSES_MAX 100
-#define ENDING_BYTES 8192 /* totals, the exit and some losses */
+#define ENDING_BYTES 8192 /* it has many totals, and the losses of other processes */
 
 struct child {
     pid_t pid;

@@ -10,10 +10,10 @@ size_t block_seal(uint8_t *block, enum block_kind kind, const uint8_t *end)
 {
     size_t size = (size_t)(end - block);
     struct block_header header = {
-        .magic = BLOCK_MAGIC,
         .length = (uint32_t)(size - sizeof header),
         .kind = kind,
     };
+    memcpy(header.magic, BLOCK_MAGIC, sizeof header.magic);
     memcpy(block, &header, sizeof header);
     uint32_t checksum = crc32c(block + CHECKED_FROM, size - CHECKED_FROM);
     memcpy(block + offsetof(struct block_header, checksum), &checksum, sizeof checksum);

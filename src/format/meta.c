@@ -1,6 +1,7 @@
 #include "format/meta.h"
 
 #include <errno.h>
+#include <stdio.h>
 #include <sys/utsname.h>
 #include <unistd.h>
 
@@ -8,6 +9,9 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "format/layout.h"
+
+/* Kept set aside, so that a process can still tell how it ended when the disk is full. */
+#define ENDING_BYTES 2048UL
 
 static uint8_t *put_long_text(uint8_t *out, const char *text)
 {
@@ -305,10 +309,41 @@ bool meta_decode(enum block_kind kind, struct wire_reader *payload, struct meta_
     return !payload->failed;
 }
 
-int meta_write(struct meta_writer *writer, const struct meta_entry *entry)
+static int append_entry(struct meta_writer *writer, const struct meta_entry *entry)
 {
     uint8_t *end = meta_encode(writer->staging + sizeof(struct block_header), entry);
-    return appender_write(&writer->file, writer->staging, block_seal(writer->staging, entry->kind, end));
+    int error = appender_write(&writer->file, writer->staging, block_seal(writer->staging, entry->kind, end));
+    if (!error && entry->kind != BLOCK_EXIT && writer->file.size + ENDING_BYTES > writer->reserved_size) {
+        appender_reserve(&writer->file, 2 * ENDING_BYTES);
+        writer->reserved_size = writer->file.size + 2 * ENDING_BYTES;
+    }
+    return error;
+}
+
+static void keep_loss(struct meta_writer *writer, const struct meta_entry *entry, int error)
+{
+    uint64_t ms = excess(clock_monotonic_ns(), writer->start_ns) / NS_PER_MS;
+    if (entry->kind == BLOCK_LOSS)
+        text_copy(writer->untold_loss, sizeof writer->untold_loss, entry->text);
+    else if (entry->kind != BLOCK_NAME && entry->kind != BLOCK_PATH)
+        snprintf(writer->untold_loss, sizeof writer->untold_loss,
+                 "process %d (%.32s) may lack totals, pauses, phases or warnings from %u.%03u s after it "
+                 "began, when writes failed: %s",
+                 (int)getpid(), program_invocation_short_name, (unsigned)(ms / 1000), (unsigned)(ms % 1000),
+                 file_error_text(error));
+}
+
+int meta_write(struct meta_writer *writer, const struct meta_entry *entry)
+{
+    const struct meta_entry loss = {.kind = BLOCK_LOSS, .text = writer->untold_loss};
+    int error = writer->untold_loss[0] ? append_entry(writer, &loss) : 0;
+    if (error)
+        return error;
+    writer->untold_loss[0] = '\0';
+    error = append_entry(writer, entry);
+    if (error)
+        keep_loss(writer, entry, error);
+    return error;
 }
 
 int meta_create(struct meta_writer *writer, const char *run, uint64_t run_id, struct meta_job job,
@@ -327,6 +362,9 @@ int meta_create_in(struct meta_writer *writer, struct meta_job job, uint64_t sta
         error = appender_create(&writer->file);
     if (error)
         return error;
+    writer->reserved_size = 0;
+    writer->untold_loss[0] = '\0';
+    writer->start_ns = start_monotonic_ns;
 
     struct utsname system = {0};
     uname(&system);

@@ -196,6 +196,9 @@ struct meta_entry {
 
 struct meta_writer {
     struct appender file;
+    uint64_t reserved_size;
+    uint64_t start_ns;
+    char untold_loss[512]; /* from the first entry that failed, until it can be written */
     char directory[PATH_MAX];
     uint8_t staging[sizeof(struct block_header) + META_TEXT_MAX + 2048];
 };
@@ -209,7 +212,8 @@ int meta_create(struct meta_writer *writer, const char *run, uint64_t run_id, st
 int meta_create_in(struct meta_writer *writer, struct meta_job job, uint64_t start_monotonic_ns,
                    bool ticks_from_counter);
 
-/* Text beyond META_TEXT_MAX bytes is cut off. */
+/* Text beyond META_TEXT_MAX bytes is cut off. If it fails, the caller tries a name or a path again later; for
+ * any other kind, a loss entry goes before the next that can be written. */
 int meta_write(struct meta_writer *writer, const struct meta_entry *entry);
 
 int meta_write_machine(struct meta_writer *writer);

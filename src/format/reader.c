@@ -116,7 +116,25 @@ struct lane_reading {
     struct spans_block *block;
     uint64_t last_sequence; /* a later block could use names that the meta file did not yet have */
     bool damage_reported;
+    char *ended_path; /* of the segment that has just been read to its end */
 };
+
+static void end_file(struct lane_reading *reading, char *path)
+{
+    free(reading->ended_path);
+    reading->ended_path = path;
+}
+
+/* `path` has the block that has shown it, if one has. */
+static void report_missing_blocks(struct lane_reading *reading, const char *path)
+{
+    if (reading->damage_reported || (!path && !reading->ended_path))
+        return;
+    report_damage(reading->visitor->damage, reading->process,
+                  reading->ended_path ? reading->ended_path : path,
+                  reading->ended_path ? "is cut short, or a segment after it is missing"
+                                      : "follows records that are missing");
+}
 
 static enum verdict visit_gap(struct lane_reading *reading, const uint8_t *payload, size_t length)
 {
@@ -158,8 +176,9 @@ static enum verdict visit_block(struct lane_reading *reading, const char *path, 
         return VERDICT_TAKEN;
     if (sequence > reading->last_sequence)
         return VERDICT_STOP;
-    if (sequence > reading->cursor->sequence && !reading->damage_reported)
-        report_damage(visitor->damage, reading->process, path, "follows records that are missing");
+    if (sequence > reading->cursor->sequence)
+        report_missing_blocks(reading, path);
+    end_file(reading, NULL);
     reading->damage_reported = false;
     enum verdict verdict = has_spans ? visitor->spans(visitor->context, reading->block)
                                      : visitor->samples(visitor->context, &samples);
@@ -167,9 +186,22 @@ static enum verdict visit_block(struct lane_reading *reading, const char *path, 
     return verdict;
 }
 
+/* Whether the lane's last segment may end in a block that is being written, or was when its writer died. */
+static bool may_end_torn(const struct lane_reading *reading, const struct run_lane *lane)
+{
+    const struct buffer *tail = lane->tail.copy;
+    uint64_t sequence = 0;
+    if (!tail || lane->tail.writer_lives)
+        return lane->has_buffer || (reading->visitor->samples && !reading->process->final_samples);
+    /* Then the tail still has it. */
+    if (tail->committed < sizeof sequence)
+        return false;
+    memcpy(&sequence, tail->payload, sizeof sequence);
+    return sequence <= reading->cursor->sequence || tail->gap.error;
+}
+
 /* Returns -ENOENT if there is no such segment, and -EINTR if the visitor stopped. */
-static int read_segment(struct lane_reading *reading, const struct run_lane *lane, const char *path,
-                        bool may_be_torn)
+static int read_segment(struct lane_reading *reading, const struct run_lane *lane, const char *path)
 {
     struct scanner scanner;
     bool is_salvaged = salvage_open_segment(&scanner, reading->process, lane, reading->cursor);
@@ -190,7 +222,10 @@ static int read_segment(struct lane_reading *reading, const struct run_lane *lan
         else
             reading->cursor->offset = scanner_offset(&scanner);
     }
-    bad_bytes += skipped_bytes + (may_be_torn ? 0 : scanner.torn_bytes);
+    bool is_last = reading->cursor->segment + 1 >= lane->end_segment;
+    uint64_t torn_bytes = is_last && may_end_torn(reading, lane) ? 0 : scanner.torn_bytes;
+    bad_bytes += skipped_bytes + torn_bytes;
+    reading->damage_reported |= torn_bytes && !is_salvaged;
     if (result != -ENOENT && !is_salvaged)
         report_scan(reading->visitor->damage, reading->process, path, scanner.error, bad_bytes);
     scanner_close(&scanner);
@@ -224,15 +259,16 @@ static bool read_segments(struct lane_reading *reading, const struct run_lane *l
         struct lane_cursor before = *cursor;
         if (index != cursor->segment)
             *cursor = (struct lane_cursor){.segment = index, .sequence = cursor->sequence};
-        /* While a block is being written, the tail still has it. */
-        bool may_be_torn = index + 1 >= lane->end_segment && (lane->has_buffer || reading->visitor->samples);
-        int result = read_segment(reading, lane, path, may_be_torn);
+        int result = read_segment(reading, lane, path);
         if (result == -ENOENT && index < lane->end_segment && !lane->salvaged.count &&
             lane->segment_count < lane->end_segment - lane->first_segment) {
             report_damage(reading->visitor->damage, process, path, "is missing");
             reading->damage_reported = true;
         }
-        free(path);
+        if (result)
+            free(path);
+        else
+            end_file(reading, path);
         if (result == -EINTR)
             return false;
         if (result == -ENOENT)
@@ -247,9 +283,12 @@ static bool read_segments(struct lane_reading *reading, const struct run_lane *l
 void run_read_lane(struct run_process *process, const struct run_lane *lane, struct lane_cursor *cursor,
                    uint32_t end_segment, const struct lane_visitor *visitor)
 {
-    struct lane_reading reading = {process,    visitor,
-                                   cursor,     heap_checked(malloc(sizeof *reading.block)),
-                                   UINT64_MAX, process->is_one_file};
+    struct lane_reading reading = {.process = process,
+                                   .visitor = visitor,
+                                   .cursor = cursor,
+                                   .block = heap_checked(malloc(sizeof *reading.block)),
+                                   .last_sequence = UINT64_MAX,
+                                   .damage_reported = process->is_one_file};
     const struct buffer *tail = lane->tail.copy;
     if (tail && tail->committed >= sizeof reading.last_sequence && lane->tail.writer_lives)
         memcpy(&reading.last_sequence, tail->payload, sizeof reading.last_sequence);
@@ -266,8 +305,11 @@ void run_read_lane(struct run_process *process, const struct run_lane *lane, str
         if (tail && tail->committed &&
             visit_block(&reading, link, BLOCK_SPANS, tail->payload, tail->committed) == VERDICT_MALFORMED)
             report_lost_tail(&reading, link, -EBADMSG);
+        if (visitor->samples && cursor->sequence < process->final_samples && !process->is_one_file)
+            report_missing_blocks(&reading, NULL);
         free(link);
     }
+    free(reading.ended_path);
     free(reading.block);
 }
 

@@ -34,6 +34,7 @@ struct run_process {
     bool has_meta;
     bool vanished; /* its listing has turned out to be stale, as when it is archived */
     bool meta_is_torn;
+    uint64_t final_samples; /* the blocks of a sampler that has exited, if its reader says so */
     VECTOR(struct run_lane) lanes;
 
     /* From salvage.h, for a process that has no directory. */

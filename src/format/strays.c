@@ -1,8 +1,6 @@
 #include "format/strays.h"
 
 #include <dirent.h>
-#include <errno.h>
-#include <signal.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -18,7 +16,7 @@ static void find_dead_buffers(struct string_set *found, const char *place, const
         char *path = heap_format("%s/%s", place, entry->d_name);
         /* A new one is not locked yet. */
         long pid = strtol(entry->d_name + strlen(prefix), NULL, 10);
-        if (pid > 0 && kill((pid_t)pid, 0) != 0 && errno == ESRCH && !tail_is_written(path))
+        if (pid > 0 && file_pid_is_gone((uint32_t)pid) && !tail_is_written(path))
             string_set_add(found, path);
         free(path);
     }

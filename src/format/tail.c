@@ -64,9 +64,10 @@ static void move_into_run(struct buffer *copy, const char *directory, const char
         unlink(temporary);
         return;
     }
-    /* A copy of the run leaves the buffer for the original. */
+    /* A copy of the run leaves the buffer for the original, unless its writer never got to use it. */
     const char *name = strrchr(target, '/');
-    if (status.st_ino == copy->directory_inode && name && text_starts_with(name + 1, BUFFER_FILE_PREFIX))
+    if ((status.st_ino == copy->directory_inode || !copy->magic[0]) && name &&
+        text_starts_with(name + 1, BUFFER_FILE_PREFIX))
         unlink(target);
 }
 

@@ -23,21 +23,14 @@ struct step {
     enum step_result result;
 };
 
-static bool pid_is_gone(uint32_t pid)
-{
-    char text[1024];
-    int length = file_read_text(text, sizeof text, "/proc/%u/stat", pid);
-    return length == -ENOENT || (length > 0 && strstr(text, ") Z "));
-}
-
 /* Its directory will be removed, so any doubt says no. */
 static bool has_ended(const struct process *process, bool is_final)
 {
     if (process->exited || process->writer_lives)
         return !process->writer_lives;
     if (process->left_tail)
-        return is_final || pid_is_gone(process->identity.pid);
-    return process->summary->sampler_ended || (is_final && pid_is_gone(process->identity.pid));
+        return is_final || file_pid_is_gone(process->identity.pid);
+    return process->summary->sampler_ended || (is_final && file_pid_is_gone(process->identity.pid));
 }
 
 static int store_segment(struct step *step, struct process *process, const struct run_lane *lane,

@@ -71,9 +71,8 @@ static void open_sensors(struct sampler *sampler, const struct sensor *const *ta
 struct sampler *sampler_start_with(const struct sampler_settings *settings, const struct sensor *const *table)
 {
     struct sampler *sampler = heap_zeroed(1, sizeof *sampler);
-    sampler->start_ns = clock_monotonic_ns();
     if (meta_create(&sampler->meta, settings->run_directory, settings->run_id,
-                    (struct meta_job){.role = ROLE_SAMPLER}, sampler->start_ns, false) != 0) {
+                    (struct meta_job){.role = ROLE_SAMPLER}, clock_monotonic_ns(), false) != 0) {
         free(sampler);
         return NULL;
     }

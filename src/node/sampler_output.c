@@ -14,8 +14,6 @@
     "virtual machines seldom have one, a container needs /sys/devices/virtual/powercap unmasked, and on "    \
     "bare metal 'modprobe intel_rapl_msr' loads the driver for Intel and AMD processors"
 
-#define LAST_WORDS_BYTES 1024 /* a loss and the exit */
-
 /* Frees `text`. */
 static void write_text(struct sampler *sampler, enum block_kind kind, char *text)
 {
@@ -59,7 +57,7 @@ void sampler_write(struct sampler *sampler, uint64_t monotonic_ns, const struct 
         write_text(sampler, BLOCK_LOSS,
                    heap_format("some sensor readings could not be written, the first %.3f s after sampling "
                                "began: %s",
-                               (double)excess(monotonic_ns, sampler->start_ns) / NS_PER_S,
+                               (double)excess(monotonic_ns, sampler->meta.start_ns) / NS_PER_S,
                                file_error_text(error)));
     }
     pthread_mutex_unlock(&sampler->lock);
@@ -131,7 +129,6 @@ void sampler_describe(struct sampler *sampler)
         has_energy |= channels[i]->about.quantity == QUANTITY_ENERGY;
     }
     release_warnings(sampler, has_energy);
-    appender_reserve(&sampler->meta.file, LAST_WORDS_BYTES);
     pthread_mutex_unlock(&sampler->lock);
     free(channels);
 }

@@ -69,7 +69,6 @@ struct sampler {
     pthread_mutex_t lock; /* over the rest */
     bool holds_warnings;  /* until it is known whether any energy is measured */
     bool is_closed;
-    uint64_t start_ns;
     bool has_lost_readings;
     struct meta_writer meta;
     struct telemetry_writer telemetry;
