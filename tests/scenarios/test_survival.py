@@ -1,8 +1,7 @@
-"""What was recorded survives a crash, and a damaged run gives all that is sound."""
+"""What a buffer holds survives a crash, and can be read meanwhile."""
 
 import fcntl
 import os
-import random
 import shutil
 import signal
 import subprocess
@@ -70,20 +69,6 @@ def test_a_buffer_that_is_gone_is_reported(ergon):
     assert 50_000 < report.calls["a"] < 100_000
 
 
-def test_a_kill_at_any_moment_counts_each_span_once(ergon):
-    """The program prints a line after each 5000 spans, so the lines bound the count."""
-    moments = random.Random(1)
-    for trial in range(25):
-        with start(ergon, "repeat:1000000 [ repeat:5000 [ b:a e:a ] print: ]", f"run{trial}") as process:
-            process.stdout.readline()
-            time.sleep(moments.uniform(0, 0.02))
-            process.kill()
-            batches = 1 + len(process.stdout.read())
-        report = ergon.report(directory=f"run{trial}")
-        assert 5000 * batches <= report.calls["a"] <= 5000 * (batches + 1)
-        assert not report.warned("damaged")
-
-
 def test_a_run_can_be_read_while_it_is_written(ergon):
     with start(ergon, f"{SPANS} print:ready input b:a e:a e:outer", launcher=True) as process:
         process.stdout.readline()
@@ -129,48 +114,3 @@ def test_a_span_takes_at_most_ten_bytes_when_no_counter_moves(perf):
         "repeat:200000 [ b:a b:b e:b e:a ]", "task-clock,page-faults,context-switches", ["--no-archive"]
     )
     assert 0 < sum(file.stat().st_size for file in perf.directory.glob("run/*/*/*")) <= 10 * 400_000
-
-
-@pytest.fixture
-def segment(ergon):
-    ergon.record("b:outer repeat:400000 [ b:a e:a ] e:outer b:last e:last", options=["--no-archive"])
-    return next(ergon.directory.glob("run/*/*/*.seg"))
-
-
-def test_a_flipped_bit_loses_one_block_and_names_the_file(ergon, segment):
-    data = bytearray(segment.read_bytes())
-    data[len(data) // 2] ^= 1
-    segment.write_bytes(data)
-    report = ergon.report()
-    assert report.warned(segment.name, "damaged")
-    assert not report.run["complete"]
-    assert 350_000 < report.calls["a"] < 400_000
-    assert (report.calls["outer [partial]"], report.calls["last"]) == (1, 1)
-    report.assert_adds_up()
-
-
-def test_a_truncated_segment_gives_its_whole_blocks(ergon, segment):
-    os.truncate(segment, segment.stat().st_size // 2)
-    report = ergon.report()
-    assert report.warned(segment.name, "damaged")
-    assert 100_000 < report.calls["a"] <= 200_000
-
-
-@pytest.mark.parametrize("pattern", ["*.seg", "meta"])
-def test_a_missing_file_makes_the_run_incomplete(ergon, segment, pattern):
-    next(segment.parent.glob(pattern)).unlink()
-    assert not ergon.report().run["complete"]
-
-
-def test_a_newer_format_is_refused_by_version(ergon, segment):
-    (ergon.directory / "run/ergon-run").write_text("ergon run format 99\n")
-    result = ergon("report", "run")
-    assert (result.returncode, result.stdout) == (2, "")
-    assert "format version 99" in result.stderr
-
-
-@pytest.mark.parametrize(("old", "new"), [(b"\n", b"\r\n"), (b"ergon run", b"\xef\xbb\xbfergon run")])
-def test_a_marker_saved_by_an_editor_still_opens(ergon, segment, old, new):
-    marker = ergon.directory / "run/ergon-run"
-    marker.write_bytes(marker.read_bytes().replace(old, new))
-    assert ergon.report().calls["a"] == 400_000

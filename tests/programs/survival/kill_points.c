@@ -1,0 +1,122 @@
+/* Preloaded under `killer`, it takes each change to a file for a step, and describes it as "NAME WHAT PATH",
+ * with the process's name.
+ *
+ * With KILL_POINT="N WAY PATTERN", the first process to reach its Nth step that matches writes it to the file
+ * `moment`, and calls the killer. It waits for it `before` the step, or `inside` a write with half of it
+ * done, or lets it strike `after`. Without the variable, each step is added to the file `steps`. */
+#include "shim.h"
+
+#include <errno.h>
+#include <fnmatch.h>
+#include <pthread.h>
+#include <semaphore.h>
+#include <signal.h>
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/stat.h>
+#include <time.h>
+
+#define NS_PER_S 1000000000L
+#define ARCHIVER_HASTE 20
+#define STEP_SIZE 512
+
+static char pattern[128];
+static long chosen_step;
+static char way[16];
+static pid_t killer;
+static atomic_long steps;
+
+static void restart_count(void)
+{
+    steps = 0;
+}
+
+/* The node process clears its environment. */
+__attribute__((constructor)) static void configure(void)
+{
+    const char *point = getenv("KILL_POINT");
+    const char *pid = getenv("KILLER_PID");
+    char number[16] = "0";
+    if (point && sscanf(point, "%15s %15s %127[^\n]", number, way, pattern) != 3)
+        abort();
+    chosen_step = strtol(number, NULL, 10);
+    killer = pid ? (pid_t)strtol(pid, NULL, 10) : 0;
+    pthread_atfork(NULL, NULL, restart_count);
+}
+
+static bool note(const char *file, int flags, const char *step)
+{
+    int fd = open(file, O_WRONLY | O_CREAT | O_CLOEXEC | flags, 0666);
+    return fd >= 0 && dprintf(fd, "%s\n", step) > 0 && close(fd) == 0;
+}
+
+static bool is_chosen(char step[STEP_SIZE], const char *what, const char *path)
+{
+    char name[16] = "";
+    prctl(PR_GET_NAME, name);
+    snprintf(step, STEP_SIZE, "%s %s %s", name, what, path);
+    if (!chosen_step)
+        note("steps", O_APPEND, step);
+    return fnmatch(pattern, step, 0) == 0 && ++steps == chosen_step && killer > 0;
+}
+
+static void call_killer(const char *step)
+{
+    int saved_errno = errno;
+    if (note("moment", O_EXCL, step) && kill(killer, SIGUSR2) == 0 && strcmp(way, "after") != 0)
+        while (access("killed", F_OK) != 0)
+            usleep(1000);
+    errno = saved_errno;
+}
+
+static void take_step(const char *what, const char *path)
+{
+    char step[STEP_SIZE];
+    if (is_chosen(step, what, path))
+        call_killer(step);
+}
+
+static long intercept(struct system_call call)
+{
+    char path[PATH_MAX];
+    char step[STEP_SIZE];
+    path_of(call, path);
+    if (!path[0] || !is_chosen(step, call.number == SYS_openat ? "create" : "write", path))
+        return pass_on(call);
+    if (call.number != SYS_pwrite64 || strcmp(way, "inside") != 0) {
+        call_killer(step);
+        return pass_on(call);
+    }
+    call.arguments[2] = (call.arguments[2] + 1) / 2;
+    long written = pass_on(call);
+    call_killer(step);
+    return written;
+}
+
+#define STEP(function, path, parameters, arguments)                                                          \
+    EXPORTED int function parameters                                                                         \
+    {                                                                                                        \
+        take_step(#function, path);                                                                          \
+        return REAL(function) arguments;                                                                     \
+    }
+
+STEP(rename, to, (const char *from, const char *to), (from, to))
+STEP(symlink, to, (const char *from, const char *to), (from, to))
+STEP(unlink, path, (const char *path), (path))
+STEP(unlinkat, path, (int fd, const char *path, int flags), (fd, path, flags))
+STEP(mkdir, path, (const char *path, mode_t mode), (path, mode))
+STEP(rmdir, path, (const char *path), (path))
+
+/* The archiver rests by it. Shorter rests let it fold while a brief program still runs. */
+EXPORTED int sem_timedwait(sem_t *semaphore, const struct timespec *until)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_REALTIME, &now);
+    long rest_ns = (until->tv_sec - now.tv_sec) * NS_PER_S + until->tv_nsec - now.tv_nsec;
+    long sooner_ns = now.tv_nsec + (rest_ns > 0 ? rest_ns / ARCHIVER_HASTE : 0);
+    return REAL(sem_timedwait)(semaphore,
+                               &(struct timespec){now.tv_sec + sooner_ns / NS_PER_S, sooner_ns % NS_PER_S});
+}
