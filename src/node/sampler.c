@@ -2,6 +2,7 @@
 #include <time.h>
 
 #include "base/clock.h"
+#include "base/helper.h"
 #include "node/sampler_state.h"
 
 #define OPEN_WAIT_NS (4 * NS_PER_S)
@@ -95,7 +96,7 @@ struct sampler *sampler_start_with(const struct sampler_settings *settings, cons
     sampler_enter_stage(sampler, STAGE_SAMPLE);
     wait_for_sensors(sampler, STAGE_SAMPLE, FIRST_READING_WAIT_NS);
     /* Without it, a hang is still noticed at the end. */
-    sampler->has_watcher = sampler_create_thread(&sampler->watcher, watch, sampler) == 0;
+    sampler->has_watcher = helper_start(&sampler->watcher, watch, sampler) == 0;
     return sampler;
 }
 

@@ -93,8 +93,6 @@ void sampler_close(struct sampler *sampler);
 
 /* sensor_thread.c */
 
-/* Starts a thread that takes no signals. Returns 0 or an errno. */
-int sampler_create_thread(pthread_t *thread, void *(*run)(void *), void *argument);
 void sampler_enter_stage(struct sampler *sampler, enum stage stage);
 
 /* Sleeps while the sampler is in `stage`, at most until the deadline. Returns whether it still is. */

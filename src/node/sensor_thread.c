@@ -1,23 +1,12 @@
 /* The life of a sensor's thread, and what becomes of one that hangs. */
 #include <linux/futex.h>
-#include <signal.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "base/helper.h"
 #include "node/sampler_state.h"
-
-int sampler_create_thread(pthread_t *thread, void *(*run)(void *), void *argument)
-{
-    sigset_t all;
-    sigset_t before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    int error = pthread_create(thread, NULL, run, argument);
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
-    return error;
-}
 
 void sampler_enter_stage(struct sampler *sampler, enum stage stage)
 {
@@ -80,7 +69,7 @@ void sensor_start_thread(struct sensor_context *context)
 {
     pthread_t thread;
     context->charged_cpu_ns = 0;
-    int error = sampler_create_thread(&thread, run_sensor, context);
+    int error = helper_start(&thread, run_sensor, context);
     if (!error) {
         pthread_detach(thread);
         return;
