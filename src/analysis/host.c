@@ -39,6 +39,25 @@ static uint64_t start_of(const struct host *host, const struct run_process *file
     return start_ns;
 }
 
+/* It is being made while its process lives, and being removed if the summary has it. */
+static void check_empty_directory(struct host *host, const struct run_process *files)
+{
+    uint32_t pid = (uint32_t)strtoul(strrchr(files->directory, '/') + 1, NULL, 10);
+    if (files->vanished ||
+        (run_host_is_own(host->files) ? !file_pid_is_gone(pid) : host_is_live_elsewhere(host)))
+        return;
+    VECTOR_EACH(known, &host->summary.processes)
+        if (strcmp(known->name, files->name) == 0)
+            return;
+    /* The process may have written it and ended since it was read, so the host is read again. */
+    host->vanished = true;
+    char *message = heap_format("%s/" LAYOUT_META
+                                " is missing or has no sound entry, so nothing is known of that process",
+                                files->name);
+    string_set_add(&host->summary.damage, message);
+    free(message);
+}
+
 static void attach_directory(struct host *host, struct run_process *files, const struct map *index,
                              struct attached *attached)
 {
@@ -56,9 +75,10 @@ static void attach_directory(struct host *host, struct run_process *files, const
     if (is_leftover)
         *VECTOR_PUSH(&host->leftovers) = files;
     host->vanished |= files->vanished;
-    /* A directory with nothing in it is just being made or removed. */
-    if (is_leftover ||
-        (!meta.count && !files->lanes.count && !files->meta_is_torn && !process.damage.strings.count)) {
+    bool is_empty = !meta.count && !files->lanes.count && !process.damage.strings.count;
+    if (is_empty)
+        check_empty_directory(host, files);
+    if (is_leftover || is_empty) {
         free(meta.items);
         process_free(&process);
         return;

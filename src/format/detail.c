@@ -161,7 +161,7 @@ void detail_remove_segments(const struct run_process *process, const struct run_
                             uint32_t end_segment)
 {
     char path[PATH_MAX];
-    for (uint32_t index = lane->first_segment; index < end_segment; index++) {
+    for (uint32_t index = lane->first_segment; index < end_segment; index = run_next_segment(lane, index)) {
         if (file_path(path, LAYOUT_HANDED_MARK, process->directory, lane->number, index) == 0)
             unlink(path);
         if (file_path(path, LAYOUT_SEGMENT, process->directory, lane->number, index) == 0)

@@ -52,7 +52,8 @@ static void add_lane_file(void *context, const char *path, const char *name)
     uint32_t number = 0;
     uint32_t index = 0;
     const char *rest = skip_number(name, &number);
-    bool segment = rest[0] == '-' && strcmp(skip_number(rest + 1, &index), ".seg") == 0;
+    bool segment =
+        rest[0] == '-' && strcmp(skip_number(rest + 1, &index), ".seg") == 0 && index < LANE_WITH_TAIL - 1;
     process->has_meta |= strcmp(name, LAYOUT_META) == 0;
     if (!segment && strcmp(rest, ".buf") != 0)
         return;
@@ -60,11 +61,23 @@ static void add_lane_file(void *context, const char *path, const char *name)
         VECTOR_PUSH(&process->lanes)->number = number;
     struct run_lane *lane = &process->lanes.items[process->lanes.count - 1];
     lane->has_buffer |= !segment;
-    if (segment && !lane->end_segment)
+    if (!segment || index < lane->end_segment)
+        return;
+    if (!lane->end_segment)
         lane->first_segment = index;
-    if (segment)
-        lane->end_segment = index + 1;
-    lane->segment_count += segment;
+    else if (index > lane->end_segment)
+        *VECTOR_PUSH(&lane->holes) = (struct segment_hole){lane->end_segment, index};
+    lane->end_segment = index + 1;
+    lane->segment_count++;
+}
+
+uint32_t run_next_segment(const struct run_lane *lane, uint32_t index)
+{
+    uint32_t next = index + 1;
+    /* The first of a hole is looked for, as one that was made during the listing can be missed. */
+    VECTOR_EACH(hole, &lane->holes)
+        next = index >= hole->first && index < hole->end ? hole->end : next;
+    return next;
 }
 
 struct listing {
@@ -139,6 +152,7 @@ static void forget_process(struct run_process *process)
 {
     VECTOR_EACH(lane, &process->lanes) {
         free(lane->tail.copy);
+        free(lane->holes.items);
         free(lane->salvaged.items);
     }
     free(process->lanes.items);

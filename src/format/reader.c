@@ -246,36 +246,48 @@ static void report_lost_tail(const struct lane_reading *reading, const char *lin
         report_scan(damage, reading->process, link, error, 0);
 }
 
+/* Returns the index at which the lane goes on. */
+static uint32_t pass_missing(struct lane_reading *reading, const struct run_lane *lane, uint32_t index,
+                             const char *path)
+{
+    if (lane->salvaged.count)
+        return salvage_next_segment(lane, index);
+    /* It may have been archived since it was listed, and then the host is read again. */
+    reading->process->vanished = true;
+    uint32_t next = run_next_segment(lane, index);
+    if (!lane->holes.count)
+        return next;
+    char *what = next > index + 1 ? heap_format("is missing, and so are the next %" PRIu32, next - index - 1)
+                                  : heap_format("is missing");
+    report_damage(reading->visitor->damage, reading->process, path, what);
+    reading->damage_reported = true;
+    free(what);
+    return next;
+}
+
 /* Returns false if the visitor stopped. The cursor stays in the last segment, which may grow. */
 static bool read_segments(struct lane_reading *reading, const struct run_lane *lane, uint32_t end_segment)
 {
     struct run_process *process = reading->process;
     struct lane_cursor *cursor = reading->cursor;
     /* A live writer may have started more since the directory was listed. */
-    for (uint32_t index = (uint32_t)max_u64(cursor->segment, lane->first_segment); index < end_segment;
-         index++) {
+    for (uint32_t index = (uint32_t)max_u64(cursor->segment, lane->first_segment); index < end_segment;) {
         char *path = heap_format(process->is_one_file ? "%s" : LAYOUT_SEGMENT, process->directory,
                                  lane->number, index);
         struct lane_cursor before = *cursor;
         if (index != cursor->segment)
             *cursor = (struct lane_cursor){.segment = index, .sequence = cursor->sequence};
         int result = read_segment(reading, lane, path);
-        if (result == -ENOENT && index < lane->end_segment && !lane->salvaged.count &&
-            lane->segment_count < lane->end_segment - lane->first_segment) {
-            report_damage(reading->visitor->damage, process, path, "is missing");
-            reading->damage_reported = true;
-        }
+        bool is_over = process->is_one_file || (result == -ENOENT && index >= lane->end_segment);
+        if (result == -ENOENT)
+            *cursor = before;
+        index = result == -ENOENT && !is_over ? pass_missing(reading, lane, index, path) : index + 1;
         if (result)
             free(path);
         else
             end_file(reading, path);
-        if (result == -EINTR)
-            return false;
-        if (result == -ENOENT)
-            *cursor = before;
-        if (process->is_one_file || (result == -ENOENT && index >= lane->end_segment))
-            break;
-        process->vanished |= result == -ENOENT && !lane->salvaged.count;
+        if (result == -EINTR || is_over)
+            return result != -EINTR;
     }
     return true;
 }

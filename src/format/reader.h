@@ -15,13 +15,23 @@ struct salvaged_segment {
     uint64_t offset;
 };
 
+/* Indices between two listed segments. */
+struct segment_hole {
+    uint32_t first;
+    uint32_t end;
+};
+
 struct run_lane {
     uint32_t number;
     uint32_t first_segment; /* of those that were listed */
     uint32_t end_segment;   /* after the last */
     uint32_t segment_count; /* fewer than lie between those, if one is missing */
+    VECTOR(struct segment_hole) holes;
     bool has_buffer;
-    VECTOR(struct salvaged_segment) salvaged; /* by salvage.h, in order */
+    /* From salvage.h. */
+    VECTOR(struct salvaged_segment) salvaged; /* in order */
+    uint32_t first_file;                      /* the first and end segments without those */
+    uint32_t end_file;
     /* From run_take_tails(). */
     struct tail tail;
     int tail_error; /* a negative errno if it is lost */
@@ -102,6 +112,9 @@ bool run_host_is_own(const struct run_host *host);
 
 /* Replaces any earlier listing. Returns NULL, or a message for free(). */
 char *run_list_processes(struct run_host *host);
+
+/* The next index at which there may be a segment. A stray file can have any. */
+uint32_t run_next_segment(const struct run_lane *lane, uint32_t index);
 
 /* Whether it has started no lane or segment since it was listed. */
 bool run_process_is_as_listed(const struct run_process *process);

@@ -57,8 +57,13 @@ static void add_segment(struct run_process *process, const struct volume_reader 
     struct run_lane *lane = obtain_lane(process, reader->lane);
     size_t count = lane->salvaged.count;
     /* A killed archiver can leave a second copy. */
-    if (count && reader->index <= lane->salvaged.items[count - 1].index)
+    if ((count && reader->index <= lane->salvaged.items[count - 1].index) ||
+        reader->index >= LANE_WITH_TAIL - 1)
         return;
+    if (!count) {
+        lane->first_file = lane->first_segment;
+        lane->end_file = lane->end_segment;
+    }
     *VECTOR_PUSH(&lane->salvaged) =
         (struct salvaged_segment){reader->index, reader->volume.number, reader->offset};
     if (!lane->end_segment || reader->index < lane->first_segment)
@@ -96,6 +101,16 @@ void salvage_host(struct run_host *host, const struct summary *summary)
         volume_close(&reader, NULL);
     }
     map_free(&salvage.places);
+}
+
+uint32_t salvage_next_segment(const struct run_lane *lane, uint32_t missing)
+{
+    uint32_t next = missing < lane->first_file ? lane->first_file
+                    : missing < lane->end_file ? run_next_segment(lane, missing)
+                                               : lane->end_segment;
+    VECTOR_EACH(segment, &lane->salvaged)
+        next = segment->index > missing && segment->index < next ? segment->index : next;
+    return next;
 }
 
 static int compare_index(const void *index, const void *segment)

@@ -12,4 +12,7 @@ void salvage_host(struct run_host *host, const struct summary *summary);
 bool salvage_open_segment(struct scanner *scanner, const struct run_process *process,
                           const struct run_lane *lane, const struct lane_cursor *cursor);
 
+/* For a lane with salvaged segments: the first index after a missing one that may have a segment. */
+uint32_t salvage_next_segment(const struct run_lane *lane, uint32_t missing);
+
 #endif

@@ -59,7 +59,7 @@ static int store_lane(struct step *step, struct process *process, const struct r
                              ? closed_end
                              : min_u64(closed_end, ledger_needs_segment(&step->archive->host, process, lane));
     *end = process_progress(process, lane)->folded.segment;
-    for (uint32_t index = (uint32_t)max_u64(*end, lane->first_segment); index < ready_end; index++) {
+    for (uint32_t index = (uint32_t)max_u64(*end, lane->first_segment); index < ready_end;) {
         if (!step->bytes_left || (!step->is_final && atomic_load(&step->archive->hurry))) {
             step->result = STEP_MORE;
             return 0;
@@ -67,7 +67,7 @@ static int store_lane(struct step *step, struct process *process, const struct r
         int error = store_segment(step, process, lane, index);
         if (error)
             return error;
-        *end = index + 1;
+        index = *end = (uint32_t)min_u64(run_next_segment(lane, index), ready_end);
         step->changed = true;
     }
     if (ready_end < closed_end && !step->result)

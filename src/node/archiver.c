@@ -103,6 +103,10 @@ static void record_failure(const struct archiver_settings *settings, int error)
                     clock_monotonic_ns(), false) == 0) {
         meta_write(meta, &(struct meta_entry){.kind = BLOCK_WARNING, .text = text});
         meta_write(meta, &(struct meta_entry){.kind = BLOCK_EXIT});
+    } else if (meta->file.path[0]) {
+        /* Nothing is lost, and an empty directory would say otherwise. */
+        unlink(meta->file.path);
+        rmdir(meta->directory);
     }
     appender_close(&meta->file);
     free(text);

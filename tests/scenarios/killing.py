@@ -25,7 +25,7 @@ SETUPS = {
 # What the end of an incomplete run may be blamed on.
 EXPECTED_WARNINGS = re.compile(
     "did not reach exit|ended by signal|never ended|holds no process|the sampler on .* died|"
-    "meta is damaged: it ends in the middle"
+    "meta is damaged: it ends in the middle|meta is missing or has no sound entry"
 )
 
 
@@ -97,7 +97,8 @@ class Trial:
             # They differ by the one call that was under way, if any.
             assert spans in (spans_after(worker, leaves, done), spans_after(worker, leaves, entered)), self
         assert all(re.fullmatch(r"(shift|leaf)\d( \[open])?", unit) for unit in report.calls), self
-        if not self.has_returned or (LAUNCHER in self.hit and PROGRAM in self.spared):
+        has_recorded = any(done for _, _, done in self.workers)
+        if (has_recorded and not self.has_returned) or (LAUNCHER in self.hit and PROGRAM in self.spared):
             assert not report.run["complete"], self
         causes = [text for text in report.warnings if "the run is incomplete" in text]
         assert bool(causes) != report.run["complete"] and (self.hit or not causes), (self, causes)

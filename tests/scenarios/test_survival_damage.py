@@ -133,6 +133,23 @@ def test_a_missing_first_or_last_file_is_told_by_its_process(ergon, copy_of, nam
     assert sum(report.calls.values()) >= sum(CALLS.values()) - SHIFT
 
 
+@pytest.mark.parametrize("data", [None, b"", b"ERGB"])
+def test_a_launcher_that_has_lost_its_only_file_is_missed(ergon, copy_of, data):
+    (meta,) = (file for file in copy_of("raw").glob("*/*/meta") if not any(file.parent.glob("*.seg")))
+    replace(meta, data)
+    report = ergon.report()
+    assert report.calls == CALLS and not report.run["complete"] and report.warned(name_of(meta))
+
+
+@pytest.mark.parametrize("options", [[], ["--no-archive"]])
+def test_a_stray_segment_with_a_huge_index_delays_nobody(ergon, options):
+    stray = "system:cd run/*/$PPID; touch 1-4000000000.seg 1-4294967295.seg"
+    ergon.record(["b:main", *WORK.split(), "e:main", stray], options=options)
+    report = ergon.report()
+    assert sum(report.calls.values()) == SHIFTS * SHIFT + 1
+    assert report.warned("1-1.seg is missing, and so are the next 3999999998")
+
+
 @pytest.fixture
 def long_segment(ergon):
     ergon.record("b:outer repeat:400000 [ b:a e:a ] e:outer b:last e:last", options=["--no-archive"])
