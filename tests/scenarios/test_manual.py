@@ -85,6 +85,7 @@ def shell(ergon):
         "LIBRARY_PATH": BUILD / "lib",
         "LD_RUN_PATH": BUILD / "lib",
         "TMPDIR": ergon.directory,
+        "POCL_CACHE_DIR": ergon.directory / "pocl-cache",
         # Waiting threads and ranks would spin on a busy machine.
         "OMP_WAIT_POLICY": "passive",
         "OMPI_MCA_mpi_yield_when_idle": 1,
