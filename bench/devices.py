@@ -27,7 +27,7 @@ def on_pocl(bench: Bench, command: Command) -> str:
 
 def recorded(bench: Bench, command: Command, *options: str) -> Command:
     shutil.rmtree(bench.scratch / "run", ignore_errors=True)
-    return [bench.build / "bin/ergon", "run", "-q", "-o", "run", *options, "--", *command]
+    return bench.launched("run", options, *command)
 
 
 def require_calls(bench: Bench, calls: int) -> None:

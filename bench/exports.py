@@ -5,8 +5,7 @@ import subprocess
 from collections.abc import Iterator
 
 import lttng
-from measure import EVENTS, Bench, Result
-from reports import cost
+from measure import EVENTS, Bench, Result, cost
 from workers import Command, Unavailable
 
 SPANS = 10_000_000
@@ -15,7 +14,7 @@ REPEATS = 3
 
 def export(bench: Bench, run: str, form: str, output: str) -> tuple[float, float, str]:
     """Millions of spans a second in the median of the repeats, peak MiB, and both in words."""
-    command: Command = [bench.build / "bin/ergon", "export", run, "--format", form, "-o", output]
+    command: Command = [bench.binary, "export", run, "--format", form, "-o", output]
     costs = []
     for _ in range(REPEATS):
         costs.append(cost(command, bench.scratch))
@@ -27,17 +26,12 @@ def export(bench: Bench, run: str, form: str, output: str) -> tuple[float, float
     return rate, mib, f"{rate:.1f} M spans/s, {mib:.0f} MiB, {size:.0f} B a span"
 
 
-def record(bench: Bench, command: Command) -> None:
-    subprocess.run(command, cwd=bench.scratch, input=f"{SPANS} 0\n".encode(), capture_output=True, check=True)
-
-
 def babeltrace(bench: Bench) -> float:
     """Millions of spans a second, each two events with no counts. It decodes them and writes nothing."""
     if not shutil.which("babeltrace2"):
         raise Unavailable("babeltrace2 is missing")
-    variables = [f"{name}={value}" for name, value in lttng.ENVIRONMENT.items()]
     with lttng.recording(bench.scratch, []):
-        record(bench, ["env", *variables, bench.program("lttng")])
+        bench.ask_once([bench.program("lttng")], f"{SPANS} 0", lttng.ENVIRONMENT)
     counter = ["babeltrace2", "lttng", "--component=sink.utils.counter", "--params=step=+0"]
     if f" {2 * SPANS} Event messages" not in subprocess.check_output(counter, cwd=bench.scratch, text=True):
         raise RuntimeError("LTTng's trace does not hold every event")
@@ -49,7 +43,7 @@ def babeltrace(bench: Bench) -> float:
 
 def timelines(bench: Bench) -> Iterator[Result]:
     for run, events, words in (("counted", EVENTS, "four events"), ("timed", ["time"], "time only")):
-        record(bench, bench.profiled(events, bench.program("ergon"), output=run))
+        bench.ask_once(bench.profiled(events, bench.program("ergon"), output=run), f"{SPANS} 0")
         if bench.recorded_spans(run) != SPANS:
             raise RuntimeError("the run does not hold every span")
         rate, mib, value = export(bench, run, "perfetto", "trace")

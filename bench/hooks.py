@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from measure import EVENTS, ROUNDS, SPANS, Bench, Result
-from workers import Command, Unavailable, Worker, interleave
+from workers import Command, Unavailable, Worker, interleave, median_ratio
 
 OPERATOR_CALLS = 20_000
 
@@ -74,6 +74,35 @@ def operator(bench: Bench) -> Iterator[Result]:
     value = f"{added_ns:+.0f} ns (a call takes {statistics.median(plain):.0f} without)"
     yield Result("PyTorch hook, an operator", value, "at most 250 ns", added_ns <= 250)
     yield Result("  in the fastest rounds", f"{statistics.median(fastest):+.0f} ns")
+
+
+def resnet(bench: Bench) -> Iterator[Result]:
+    """A process's memory layout moves its speed by about as much as the target, so there are many."""
+    script: Command = [sys.executable, Path(__file__).with_name("resnet_worker.py")]
+    events = ["task-clock", "page-faults", "context-switches"]
+    slowdowns: dict[str, list[float]] = {"ergon": [], "torch.profiler": [], "plain again": []}
+    plain: list[float] = []
+    for start in range(16):
+        commands: dict[str, Command] = {
+            "plain": script,
+            "ergon": bench.profiled(events, *script, output=f"run{start}"),
+            "torch.profiler": [*script, "profile"],
+            "plain again": script,
+        }
+        times = interleave(
+            {name: Worker(command, "") for name, command in commands.items()}, 30, bench.scratch, 3
+        )
+        if not bench.recorded_spans(f"run{start}"):
+            raise Unavailable("the PyTorch hook recorded nothing")
+        plain += times["plain"]
+        for name, values in slowdowns.items():
+            values.append(100 * (median_ratio(times[name], times["plain"]) - 1))
+    for name, values in slowdowns.items():
+        mean = statistics.mean(values)
+        margin = 2.13 * statistics.stdev(values) / len(values) ** 0.5  # Student's t for 95% and 16 starts
+        value = f"{mean:+.2f}% +- {margin:.2f} of {statistics.median(plain) / 1e6:.0f} ms"
+        measure = f"ResNet-18, {name}"
+        yield Result(measure, value, "at most 1%", mean <= 1) if name == "ergon" else Result(measure, value)
 
 
 if __name__ == "__main__":

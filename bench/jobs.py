@@ -7,13 +7,12 @@ import time
 from collections.abc import Iterator
 
 from measure import Bench, Result
-from workers import Command
 
 STARTS = 100
 
 
 def run_true_ms(bench: Bench, output: str, *options: str, variables: dict[str, str] | None = None) -> float:
-    command: Command = [bench.build / "bin/ergon", "run", "-q", "-o", output, *options, "--", "true"]
+    command = bench.launched(output, options, "true")
     start = time.perf_counter_ns()
     subprocess.run(command, cwd=bench.scratch, env=os.environ | (variables or {}), check=True)
     return (time.perf_counter_ns() - start) / 1e6

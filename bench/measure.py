@@ -1,9 +1,10 @@
 """What every benchmark is given, and what it gives back."""
 
 import json
+import os
 import statistics
 import subprocess
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -13,6 +14,7 @@ from workers import Command, Worker, interleave
 EVENTS = ["task-clock", "page-faults", "context-switches", "cpu-migrations"]
 ROUNDS = 41
 SPANS = 1_000_000
+SLOW_SPANS = 20_000
 
 
 @dataclass
@@ -28,20 +30,34 @@ class Bench:
     build: Path
     scratch: Path
 
+    @property
+    def binary(self) -> Path:
+        return self.build / "bin/ergon"
+
     def program(self, tool: str) -> Path:
         return self.build / "bench" / f"with_{tool}"
+
+    def launched(self, output: str, options: Sequence[str], *command: str | Path) -> Command:
+        return [self.binary, "run", "-q", "-o", output, *options, "--", *command]
 
     def profiled(
         self, events: list[str], *command: str | Path, output: str = "run", options: Sequence[str] = ()
     ) -> Command:
-        launcher: Command = [self.build / "bin/ergon", "run", "-q", "-o", output, *options]
-        return [*launcher, "-e", ",".join(events), "--", *command]
+        return self.launched(output, [*options, "-e", ",".join(events)], *command)
 
     def ergon(self, events: list[str], request: str = f"{SPANS} 0") -> Worker:
         return Worker(self.profiled(events, self.program("ergon")), request)
 
+    def ask_once(self, command: Command, request: str, variables: Mapping[str, str] | None = None) -> None:
+        """Has a worker do one round, for the run that it leaves."""
+        environment = {**os.environ, **(variables or {})}
+        line = f"{request}\n".encode()
+        subprocess.run(
+            command, cwd=self.scratch, env=environment, input=line, capture_output=True, check=True
+        )
+
     def report(self, output: str = "run", *options: str) -> Any:
-        command: Command = [self.build / "bin/ergon", "report", self.scratch / output, "--format", "json"]
+        command: Command = [self.binary, "report", self.scratch / output, "--format", "json"]
         return json.loads(subprocess.check_output([*command, *options]))
 
     def recorded_spans(self, output: str = "run") -> int:
@@ -63,3 +79,11 @@ class Bench:
         ratio, times = self.compare(self.ergon(events), peer)
         target = f"at least {least:g} x" if least > 1 else "faster"
         return Result(measure, f"{1 / ratio:.1f} x faster ({times})", target, 1 / ratio >= least)
+
+
+def cost(command: Command, directory: Path) -> tuple[float, float]:
+    """Seconds and peak MiB. GNU time is between, or this process's own memory would count."""
+    timed: Command = ["/usr/bin/time", "-o", directory / "cost", "-f", "%e %M", *command]
+    subprocess.run(timed, cwd=directory, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, check=True)
+    seconds, kib = (directory / "cost").read_text().split()
+    return float(seconds), int(kib) / 1024

@@ -3,9 +3,8 @@
 import subprocess
 from collections.abc import Iterator
 
-from measure import EVENTS, Bench, Result
-from reports import NODES, RANKS_PER_NODE, cost, record_node
-from workers import Command
+from measure import EVENTS, Bench, Result, cost
+from reports import NODES, RANKS_PER_NODE, clone_node, record_node
 
 MANY_SPANS = 100_000_000
 MANY_UNITS = 1_000_000
@@ -14,9 +13,7 @@ DEPTH = 10_000
 
 def export(bench: Bench, measure: str, run: str, spans: int) -> Result:
     page = bench.scratch / f"{run}.html"
-    seconds, mib = cost(
-        [bench.build / "bin/ergon", "export", run, "--format", "html", "-o", page], bench.scratch
-    )
+    seconds, mib = cost([bench.binary, "export", run, "--format", "html", "-o", page], bench.scratch)
     if f'"spans":{spans},' not in page.read_text(encoding="utf-8"):
         raise RuntimeError("the page does not hold every span")
     size = page.stat().st_size / 2**20
@@ -27,9 +24,7 @@ def export(bench: Bench, measure: str, run: str, spans: int) -> Result:
 
 def html(bench: Bench) -> Iterator[Result]:
     command = bench.profiled(EVENTS, bench.program("ergon"), output="long", options=["--sample"])
-    subprocess.run(
-        command, cwd=bench.scratch, input=f"{MANY_SPANS} 0\n".encode(), capture_output=True, check=True
-    )
+    bench.ask_once(command, f"{MANY_SPANS} 0")
     yield export(bench, f"{MANY_SPANS:,} spans", "long", MANY_SPANS)
 
     for run, measure, units, depth in (
@@ -41,8 +36,7 @@ def html(bench: Bench) -> Iterator[Result]:
         yield export(bench, measure, run, units)
 
     record_node(bench)
-    clone: Command = [bench.build / "bench/clone_node", "node", "job", str(NODES), str(RANKS_PER_NODE)]
-    subprocess.run(clone, cwd=bench.scratch, check=True)
+    clone_node(bench, "job", NODES)
     yield export(
         bench, f"{NODES:,} nodes of {RANKS_PER_NODE} ranks", "job", NODES * bench.recorded_spans("node")
     )

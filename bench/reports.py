@@ -6,9 +6,8 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
 
-from measure import EVENTS, Bench, Result
+from measure import EVENTS, Bench, Result, cost
 from workers import Command
 
 RANKS_PER_NODE = 8
@@ -50,31 +49,22 @@ def record_node(bench: Bench) -> None:
             rank.wait()
 
 
-def cost(command: Command, directory: Path) -> tuple[float, float]:
-    """Seconds and peak MiB. GNU time is between, or this process's own memory would count."""
-    timed: Command = ["/usr/bin/time", "-o", directory / "cost", "-f", "%e %M", *command]
-    subprocess.run(timed, cwd=directory, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, check=True)
-    seconds, kib = (directory / "cost").read_text().split()
-    return float(seconds), int(kib) / 1024
+def clone_node(bench: Bench, output: str, nodes: int) -> None:
+    """Makes a job of copies of that node."""
+    clone: Command = [bench.build / "bench/clone_node", "node", output, str(nodes), str(RANKS_PER_NODE)]
+    subprocess.run(clone, cwd=bench.scratch, check=True)
 
 
 def large_job(bench: Bench) -> Iterator[Result]:
     record_node(bench)
     for nodes in (NODES // 4, NODES):
-        clone: Command = [
-            bench.build / "bench/clone_node",
-            "node",
-            f"job{nodes}",
-            str(nodes),
-            str(RANKS_PER_NODE),
-        ]
-        subprocess.run(clone, cwd=bench.scratch, check=True)
+        clone_node(bench, f"job{nodes}", nodes)
     if bench.recorded_spans(f"job{NODES}") != NODES * bench.recorded_spans("node"):
         raise RuntimeError("the report does not hold every span")
     views: list[list[str]] = [[], ["--by", "node"], ["--by", "rank"], ["--by", "rank", "--format", "csv"]]
     for options in views:
         (quarter_s, _), (seconds, mib) = (
-            cost([bench.build / "bin/ergon", "report", f"job{nodes}", *options], bench.scratch)
+            cost([bench.binary, "report", f"job{nodes}", *options], bench.scratch)
             for nodes in (NODES // 4, NODES)
         )
         yield Result(

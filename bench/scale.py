@@ -3,13 +3,12 @@
 import os
 import shutil
 import statistics
-import subprocess
 import time
 from collections.abc import Iterator, Mapping, Sequence
 
 import exports
-from measure import EVENTS, Bench, Result
-from reports import cost, energy_sensor
+from measure import EVENTS, Bench, Result, cost
+from reports import energy_sensor
 from workers import Command, Unavailable, Worker, interleave
 
 MILLION = 1_000_000
@@ -35,11 +34,7 @@ def record(
     shutil.rmtree(bench.scratch / "run", ignore_errors=True)
     events = ["task-clock"] if "-g" in options else EVENTS
     command = bench.profiled(events, bench.program("shapes"), shape, options=options)
-    request = f"{spans // thread_count} {thread_count}\n".encode()
-    environment = {**os.environ, **(variables or {})}
-    subprocess.run(
-        command, cwd=bench.scratch, env=environment, input=request, capture_output=True, check=True
-    )
+    bench.ask_once(command, f"{spans // thread_count} {thread_count}", variables)
 
 
 def report_cost(bench: Bench, spans: int, core_count: int = 1) -> tuple[float, float]:
@@ -47,7 +42,7 @@ def report_cost(bench: Bench, spans: int, core_count: int = 1) -> tuple[float, f
     if bench.recorded_spans() != spans:
         raise RuntimeError("the run does not hold every span")
     chosen = ",".join(str(cpu) for cpu in sorted(os.sched_getaffinity(0))[:core_count])
-    command: Command = ["taskset", "-c", chosen, bench.build / "bin/ergon", "report", "run"]
+    command: Command = ["taskset", "-c", chosen, bench.binary, "report", "run"]
     costs = [cost(command, bench.scratch) for _ in range(REPEATS)]
     return spans / statistics.median(seconds for seconds, _ in costs) / MILLION, max(mib for _, mib in costs)
 
