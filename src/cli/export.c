@@ -6,8 +6,8 @@
 #include "base/progress.h"
 #include "cli/commands.h"
 #include "cli/options.h"
+#include "cli/report.h"
 #include "events/plan_amounts.h"
-#include "format/reader.h"
 #include "output/export.h"
 #include "output/staged.h"
 
@@ -32,13 +32,8 @@ enum {
     OPTION_RANKS
 };
 
-static const struct option_spec options[] = {
-    [OPTION_FORMAT] = {"format", 0, "FORMAT",
-                       "perfetto: a timeline, for Perfetto's viewer\n"
-                       "chrome: the same as trace JSON\n"
-                       "folded: stacks, for a flame graph\n"
-                       "html: one page to look at, which works offline\n"
-                       "rocprof-csv: kernels and their counters, as rocprofv3\nwrites them"},
+static struct option_spec options[] = {
+    [OPTION_FORMAT] = {"format", 0, "FORMAT", NULL}, /* see describe_formats() */
     [OPTION_OUTPUT] =
         {"output", 'o', "PATH",
          "where to write; a directory for rocprof-csv;\na timeline or stacks named *.gz are compressed"},
@@ -127,10 +122,9 @@ static char *write_files(const struct settings *settings, const char *run)
     return error;
 }
 
-static char *export_run(const struct settings *settings, char **operands, int operand_count)
+/* Returns NULL, or a message for free(). */
+static char *check(const struct settings *settings)
 {
-    if (operand_count > 1)
-        return heap_format("export takes one run, but got both '%s' and '%s'", operands[0], operands[1]);
     if (!settings->format) {
         char *choices = options_list_choices(settings->names);
         char *error = heap_format("export needs --format, which takes %s", choices);
@@ -145,12 +139,35 @@ static char *export_run(const struct settings *settings, char **operands, int op
     if (settings->metric && !settings->format->takes_metric)
         return heap_format("--metric is for folded; %s has every metric that it can hold",
                            settings->format->name);
-    char *run = operand_count ? heap_format("%s", operands[0]) : run_find_newest();
-    char *error =
-        run ? write_files(settings, run)
-            : heap_format("there is no run here or in " LAYOUT_DEFAULT_PARENT "/; name its directory");
+    return NULL;
+}
+
+static bool export_run(const struct settings *settings, char **operands, int operand_count)
+{
+    char *error = check(settings);
+    char *run = error ? NULL : report_choose_run(command.name, operands, operand_count);
+    if (run) {
+        progress_begin("exporting the run");
+        error = write_files(settings, run);
+        progress_end();
+    }
+    if (error)
+        log_message("%s", error);
+    bool succeeded = run && !error;
+    free(error);
     free(run);
-    return error;
+    return succeeded;
+}
+
+static char *describe_formats(void)
+{
+    char *text = NULL;
+    for (const struct export_format *format = export_formats; format->name; format++) {
+        heap_append(&text, "\n", format->name);
+        if (format->help)
+            heap_append(&text, ": ", format->help);
+    }
+    return text;
 }
 
 int command_export(int argc, char **argv)
@@ -158,15 +175,11 @@ int command_export(int argc, char **argv)
     struct settings settings = {0};
     for (size_t i = 0; i < FORMATS_MAX && export_formats[i].name; i++)
         settings.names[i] = export_formats[i].name;
+    char *formats = describe_formats();
+    options[OPTION_FORMAT].help = formats;
     int first = options_parse(&command, argc, argv, &settings);
-    if (first < 0)
-        return first == OPTIONS_HELPED ? 0 : EXIT_ERROR;
-    progress_begin("exporting the run");
-    char *error = export_run(&settings, argv + first, argc - first);
-    progress_end();
-    if (!error)
-        return 0;
-    log_message("%s", error);
-    free(error);
-    return EXIT_ERROR;
+    free(formats);
+    bool succeeded =
+        first == OPTIONS_HELPED || (first >= 0 && export_run(&settings, argv + first, argc - first));
+    return succeeded ? 0 : EXIT_ERROR;
 }

@@ -93,9 +93,9 @@ enum {
     OPTION_TOP
 };
 
-static const struct option_spec options[] = {
+static struct option_spec options[] = {
     [OPTION_BY] = {"by", 0, "KEY", "unit (default), path, thread, phase, rank, node\nor device"},
-    [OPTION_FORMAT] = {"format", 0, "FORMAT", "table (default), csv, json or mmtk"},
+    [OPTION_FORMAT] = {"format", 0, "FORMAT", NULL}, /* see describe_formats() */
     [OPTION_TREE] = {"tree", 0, NULL, "draw each unit under its caller"},
     [OPTION_SORT] = {"sort", 0, "KEY",
                      "name, calls, a ratio, or a metric such as time, which\nmay end in .self, .total, "
@@ -227,10 +227,21 @@ static bool report(struct settings *settings, char **operands, int operand_count
     return printed;
 }
 
+static char *describe_formats(void)
+{
+    char *text = heap_format("%s (default)", output_formats[0].name);
+    for (const struct output_format *format = output_formats + 1; format->name; format++)
+        heap_append(&text, format[1].name ? ", " : " or ", format->name);
+    return text;
+}
+
 int command_report(int argc, char **argv)
 {
     struct settings settings = {.report.format = output_formats};
+    char *formats = describe_formats();
+    options[OPTION_FORMAT].help = formats;
     int first = options_parse(&command, argc, argv, &settings);
+    free(formats);
     bool succeeded = first == OPTIONS_HELPED || (first >= 0 && report(&settings, argv + first, argc - first));
     filter_free(settings.include);
     filter_free(settings.exclude);
