@@ -54,6 +54,9 @@ ALWAYS_INLINE struct batch *site_batch(struct fold *fold, struct batches *batche
                        sites_number(&fold->sums->tree.sites, site));
 }
 
+/* NOLINTBEGIN(clang-analyzer-core.uninitialized.Assign): amounts are unset only at a record of counts that
+ * could not be decoded, which ends the burst. */
+
 /* Its one maximum is of the time that tells best how much work a stretch was. */
 ALWAYS_INLINE void add_stretch(struct batch *site, const uint64_t *amounts, uint32_t width,
                                uint32_t busy_place)
@@ -246,6 +249,8 @@ ALWAYS_INLINE void fold_records(struct burst *burst, struct spans_block *block, 
     fold->block_ns = now_ns;
     hand_back(burst, top, met_boundary);
 }
+
+/* NOLINTEND(clang-analyzer-core.uninitialized.Assign) */
 
 #define VARIANT(name, width)                                                                                 \
     static void name(struct burst *burst, struct spans_block *block)                                         \
