@@ -40,6 +40,8 @@ if(ERGON_HAS_TSAN AND NOT ERGON_SANITIZE)
     add_executable(crowd_tsan crowd.c ${recorder_sources} ${PROJECT_SOURCE_DIR}/src/probe/link/image_shared.c)
     target_link_libraries(crowd_tsan PRIVATE tsan_layers Threads::Threads ${CMAKE_DL_LIBS})
     add_dependencies(harmless_programs crowd_tsan)
+    # The linter would read each source twice.
+    set_target_properties(tsan_layers crowd_tsan PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
     # GCC warns of each fence, which this sanitizer does not follow.
     target_compile_options(tsan_layers PUBLIC -fsanitize=thread -O1 $<$<C_COMPILER_ID:GNU>:-Wno-tsan>)
     target_compile_definitions(crowd_tsan PRIVATE ERGON_UNDER_TSAN)
