@@ -4,6 +4,7 @@ import csv
 import io
 import json
 import os
+import re
 import subprocess
 from pathlib import Path
 
@@ -20,6 +21,15 @@ exact_faults = pytest.mark.skipif(
 KEYS = ("thread", "phase", "rank", "node", "device")
 NUMBERS = ("calls", "measured", "total", "self", "min", "max", "ci_low", "ci_high")
 
+# Every run of an ordinary user's says what the kernel withholds, which no test is about.
+WITHHELD = r"(?m)^.*: (counts user mode only|counted with .*), because perf_event_paranoid=.*\n?"
+
+
+def less_withheld(text):
+    if os.geteuid() == 0 or not text:
+        return text
+    return re.sub(WITHHELD, "", text) if isinstance(text, str) else re.sub(WITHHELD.encode(), b"", text)
+
 
 def clean_environment(**more):
     """The caller's environment, less what would steer ergon."""
@@ -35,7 +45,7 @@ class Report:
     def __init__(self, document):
         self.document = document
         self.run = document["run"]
-        self.warnings = document["warnings"]
+        self.warnings = [warning for warning in document["warnings"] if less_withheld(warning)]
         self.rows = document["rows"]
         self.index = {tuple(row[k] for k in (*KEYS, "unit", "metric") if k in row): row for row in self.rows}
 
@@ -50,7 +60,7 @@ class Report:
         return next(event for event in self.run["events"] if event["name"] == name)
 
     def warned(self, *words):
-        return any(all(word in warning for word in words) for warning in self.warnings)
+        return any(all(word in warning for word in words) for warning in self.document["warnings"])
 
     def assert_adds_up(self):
         for whole in (row for row in self.rows if row["unit"] == "[all]" and row["total"] is not None):
@@ -81,9 +91,11 @@ class Ergon:
             "errors": "surrogateescape",
             "timeout": 120,
         } | options
-        return subprocess.run(
+        result = subprocess.run(
             [*self.prefix, *command], cwd=self.directory, env=clean_environment(**(env or {})), **options
         )
+        result.stderr = less_withheld(result.stderr)
+        return result
 
     def __call__(self, *arguments, **options):
         return self.execute(self.binary, *arguments, **options)

@@ -38,7 +38,9 @@ OPEN_MPI_SETTINGS = {
 
 
 def build(ergon, output, source, *flags, compiler="cc"):
-    subprocess.run([compiler, "-o", output, PROGRAMS / source, *flags], check=True, cwd=ergon.directory)
+    subprocess.run(
+        [compiler, "-D_GNU_SOURCE", "-o", output, PROGRAMS / source, *flags], check=True, cwd=ergon.directory
+    )
     return ergon.directory / output
 
 
