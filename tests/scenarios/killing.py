@@ -113,9 +113,9 @@ class Trial:
         assert not strays or LAUNCHER in self.hit or self.hit.count(PROGRAM) > 1, self
 
     def was_held_in(self, pattern):
-        """Whether a process died at such a step, before it was done."""
+        """Whether a process died at such a step, and so in the middle of what the step belongs to."""
         return (
-            self.plan.way != "after" and fnmatch(self.moment, pattern) and self.moment.split()[0] in self.hit
+            self.plan.way != "later" and fnmatch(self.moment, pattern) and self.moment.split()[0] in self.hit
         )
 
 
@@ -134,8 +134,8 @@ class Range:
     def draw(self, chance, victims, patterns, ending=""):
         setup = chance.choice(list(SETUPS))
         pattern = chance.choice(patterns)
-        way = chance.choice(["before", "inside", "after"])
-        delay_us = chance.randrange(3000) if way == "after" else 0
+        way = chance.choice(["before", "inside", "after", "later"])
+        delay_us = chance.randrange(3000) if way == "later" else 0
         step = chance.randint(1, sum(fnmatch(step, pattern) for step in self.steps[setup]))
         return Plan(setup, victims, pattern, step, way, delay_us, ending)
 

@@ -10,7 +10,7 @@ from support import SANITIZED
 
 # A sanitized process takes ten times as long to start.
 KILLS = 100 if SANITIZED else 1000
-CRASHES = 5 if SANITIZED else 20
+CRASHES = 8 if SANITIZED else 20
 AT_ONCE = 4
 
 STAGES = {
@@ -52,11 +52,12 @@ def land(kills, count, draw):
 def test_a_thousand_kills_lose_and_repeat_no_span(kills):
     trials = land(kills, KILLS, lambda chance: kills.draw(chance, *chance.choice(CASES)))
     landed = {stage: sum(trial.was_held_in(pattern) for trial in trials) for stage, pattern in STAGES.items()}
-    print(landed, Counter(tuple(sorted(set(trial.hit))) for trial in trials))
     assert min(landed.values()) >= KILLS // 100, landed
+    victims = Counter(frozenset(trial.hit) for trial in trials)
+    assert all(victims[frozenset(names)] >= KILLS // 50 for names, _ in CASES), victims
 
 
 @pytest.mark.parametrize("ending", ["segfault", "abort", "_exit"])
 def test_a_crash_at_any_moment_loses_and_repeats_no_span(kills, ending):
     trials = land(kills, CRASHES, lambda chance: kills.draw(chance, (PROGRAM,), IN_PROGRAM, ending))
-    assert sum(not trial.has_returned for trial in trials) > CRASHES // 2
+    assert any(not trial.has_returned and trial.workers[0][2] for trial in trials)

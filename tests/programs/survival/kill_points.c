@@ -1,20 +1,20 @@
 /* Preloaded under `killer`, it takes each change to a file for a step, and describes it as "NAME WHAT PATH",
  * with the process's name.
  *
- * With KILL_POINT="N WAY PATTERN", the first process to reach its Nth step that matches writes it to the file
- * `moment`, and calls the killer. It waits for it `before` the step, or `inside` a write with half of it
- * done, or lets it strike `after`. Without the variable, each step is added to the file `steps`. */
+ * With KILL_POINT="N WAY PATTERN", the Nth step that matches is written to the file `moment`, and its thread
+ * calls the killer. It waits `before` the step, `inside` a write with half of it done, or just `after` the
+ * step; or it goes on and is struck `later`. Without the variable, each step is added to the file `steps`. */
 #include "shim.h"
 
 #include <errno.h>
 #include <fnmatch.h>
-#include <pthread.h>
 #include <semaphore.h>
 #include <signal.h>
 #include <stdatomic.h>
 #include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
 #include <time.h>
@@ -27,12 +27,7 @@ static char pattern[128];
 static long chosen_step;
 static char way[16];
 static pid_t killer;
-static atomic_long steps;
-
-static void restart_count(void)
-{
-    steps = 0;
-}
+static atomic_long *steps; /* shared with forked children */
 
 /* The node process clears its environment. */
 __attribute__((constructor)) static void configure(void)
@@ -44,7 +39,7 @@ __attribute__((constructor)) static void configure(void)
         abort();
     chosen_step = strtol(number, NULL, 10);
     killer = pid ? (pid_t)strtol(pid, NULL, 10) : 0;
-    pthread_atfork(NULL, NULL, restart_count);
+    steps = mmap(NULL, sizeof *steps, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
 }
 
 static bool note(const char *file, int flags, const char *step)
@@ -60,23 +55,27 @@ static bool is_chosen(char step[STEP_SIZE], const char *what, const char *path)
     snprintf(step, STEP_SIZE, "%s %s %s", name, what, path);
     if (!chosen_step)
         note("steps", O_APPEND, step);
-    return fnmatch(pattern, step, 0) == 0 && ++steps == chosen_step && killer > 0;
+    return killer > 0 && fnmatch(pattern, step, 0) == 0 && ++*steps == chosen_step;
 }
 
 static void call_killer(const char *step)
 {
     int saved_errno = errno;
-    if (note("moment", O_EXCL, step) && kill(killer, SIGUSR2) == 0 && strcmp(way, "after") != 0)
+    if (note("moment", O_EXCL, step) && kill(killer, SIGUSR2) == 0 && strcmp(way, "later") != 0)
         while (access("killed", F_OK) != 0)
             usleep(1000);
     errno = saved_errno;
 }
 
-static void take_step(const char *what, const char *path)
+/* Returns whether the killer is yet to be called, once the step is done. */
+static bool begin_step(char step[STEP_SIZE], const char *what, const char *path)
 {
-    char step[STEP_SIZE];
-    if (is_chosen(step, what, path))
-        call_killer(step);
+    if (!is_chosen(step, what, path))
+        return false;
+    if (strcmp(way, "after") == 0 || (strcmp(way, "inside") == 0 && strcmp(what, "write") == 0))
+        return true;
+    call_killer(step);
+    return false;
 }
 
 static long intercept(struct system_call call)
@@ -84,31 +83,32 @@ static long intercept(struct system_call call)
     char path[PATH_MAX];
     char step[STEP_SIZE];
     path_of(call, path);
-    if (!path[0] || !is_chosen(step, call.number == SYS_openat ? "create" : "write", path))
+    if (!path[0] || !begin_step(step, call.number == SYS_pwrite64 ? "write" : "create", path))
         return pass_on(call);
-    if (call.number != SYS_pwrite64 || strcmp(way, "inside") != 0) {
-        call_killer(step);
-        return pass_on(call);
-    }
-    call.arguments[2] = (call.arguments[2] + 1) / 2;
-    long written = pass_on(call);
+    if (strcmp(way, "inside") == 0)
+        call.arguments[2] = (call.arguments[2] + 1) / 2;
+    long result = pass_on(call);
     call_killer(step);
-    return written;
+    return result;
 }
 
-#define STEP(function, path, parameters, arguments)                                                          \
+#define STEP(function, path, parameters, ...)                                                                \
     EXPORTED int function parameters                                                                         \
     {                                                                                                        \
-        take_step(#function, path);                                                                          \
-        return REAL(function) arguments;                                                                     \
+        char step[STEP_SIZE];                                                                                \
+        bool is_due = begin_step(step, #function, path);                                                     \
+        int result = REAL(function)(__VA_ARGS__);                                                            \
+        if (is_due)                                                                                          \
+            call_killer(step);                                                                               \
+        return result;                                                                                       \
     }
 
-STEP(rename, to, (const char *from, const char *to), (from, to))
-STEP(symlink, to, (const char *from, const char *to), (from, to))
-STEP(unlink, path, (const char *path), (path))
-STEP(unlinkat, path, (int fd, const char *path, int flags), (fd, path, flags))
-STEP(mkdir, path, (const char *path, mode_t mode), (path, mode))
-STEP(rmdir, path, (const char *path), (path))
+STEP(rename, to, (const char *from, const char *to), from, to)
+STEP(symlink, to, (const char *from, const char *to), from, to)
+STEP(unlink, path, (const char *path), path)
+STEP(unlinkat, path, (int fd, const char *path, int flags), fd, path, flags)
+STEP(mkdir, path, (const char *path, mode_t mode), path, mode)
+STEP(rmdir, path, (const char *path), path)
 
 /* The archiver rests by it. Shorter rests let it fold while a brief program still runs. */
 EXPORTED int sem_timedwait(sem_t *semaphore, const struct timespec *until)

@@ -40,6 +40,7 @@ static ergon_id units[WORKERS][2];
 static void (*push_region)(const char *name);
 static void (*pop_region)(void);
 static const char *ending;
+static volatile int *forbidden;
 
 static void call(int worker, int level, int begins)
 {
@@ -82,7 +83,7 @@ static void end_suddenly(int number)
     if (strcmp(ending, "abort") == 0)
         abort();
     if (strcmp(ending, "segfault") == 0)
-        *(volatile int *)mmap(NULL, 1, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) = number;
+        *forbidden = number;
     _exit(0);
 }
 
@@ -101,6 +102,7 @@ static void load_hook(void)
 int main(int argc, char **argv)
 {
     ending = argv[argc - 1];
+    forbidden = mmap(NULL, sizeof *forbidden, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
     signal(SIGSEGV, SIG_DFL);
     signal(SIGUSR1, end_suddenly);
