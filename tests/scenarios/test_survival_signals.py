@@ -10,13 +10,13 @@ from live import Terminal, wait_for
 from support import SANITIZED
 from surviving import ROTATED, SAMPLED, one_sensor
 
-# It takes signals until SIGUSR1, which is handled after the others, and then becomes its arguments.
+# It takes signals until SIGRTMIN, which is handled after the others, and then becomes its arguments.
 COUNT = """
 import os, signal, sys
-awaited = [signal.SIGINT, signal.SIGTERM, signal.SIGUSR1]
+awaited = [signal.SIGINT, signal.SIGTERM, signal.SIGRTMIN]
 signal.pthread_sigmask(signal.SIG_BLOCK, awaited)
 print("ready", flush=True)
-while (number := signal.sigwait(awaited)) != signal.SIGUSR1:
+while (number := signal.sigwait(awaited)) != signal.SIGRTMIN:
     print("got", int(number), flush=True)
 os.execv(sys.argv[1], sys.argv[1:])
 """
@@ -67,7 +67,7 @@ def test_a_program_that_handles_the_signal_gets_it_once(ergon, send, number):
         wait_for(lambda: send is terminate_ergon or "got" in terminal.read())
         terminal.process.send_signal(signal.SIGCONT)
         wait_for(lambda: "got" in terminal.read())
-        terminal.process.send_signal(signal.SIGUSR1)
+        terminal.process.send_signal(signal.SIGRTMIN)
         assert terminal.finish() == 3
     assert terminal.output.count("got") == terminal.output.count(f"got {number:d}") == 1
     assert "tidy" in terminal.output
