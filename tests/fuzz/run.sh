@@ -4,11 +4,11 @@
 #   run.sh                      a short pass from a fixed seed
 #   run.sh SECONDS [TARGET]...  that long for each target; the corpus is kept for the next time
 #
-# A finding is left in build-fuzz/findings. `build-fuzz/bin/fuzz_TARGET FILE` repeats it.
+# An input that fails is left in build-fuzz/findings.
 set -euo pipefail
 cd "$(dirname "$0")/../.."
-build=$PWD/build-fuzz
-declare -A short_runs=([run]=500 [events]=5000 [input]=10000 [import]=1000)
+top=$PWD/build-fuzz
+declare -A short_runs=([run]=300 [events]=3000 [input]=6000 [import]=600)
 
 seconds=${1:-}
 if [[ ! $seconds =~ ^([1-9][0-9]*)?$ ]]; then
@@ -18,9 +18,13 @@ fi
 targets=("${@:2}")
 [ ${#targets[@]} -gt 0 ] || targets=(run events input import)
 
+# Optimising takes longer than the whole short pass.
+level=O0
+[ -z "$seconds" ] || level=O1
+build=$top/$level
 cmake -S . -B "$build" -DCMAKE_C_COMPILER=clang -DERGON_BUILD_TESTS=ON -DERGON_BUILD_EXAMPLES=OFF \
     -DERGON_FUZZ=ON -DERGON_SANITIZE=ON -DCMAKE_BUILD_TYPE=Fuzz \
-    -DCMAKE_C_FLAGS_FUZZ="-O1 -gline-tables-only -fsanitize=fuzzer-no-link" >/dev/null
+    -DCMAKE_C_FLAGS_FUZZ="-$level -gline-tables-only -fsanitize=fuzzer-no-link" >/dev/null
 cmake --build "$build" --parallel "$(nproc)" --target "${targets[@]/#/fuzz_}" >/dev/null
 
 # The targets write files for each input, which is much faster in memory.
@@ -32,15 +36,16 @@ for target in "${targets[@]}"; do
     corpus=$scratch/corpus/$target
     limits=(-seed=1 -runs="${short_runs[$target]}")
     if [ "$seconds" ]; then
-        corpus=$build/corpus/$target
+        corpus=$top/corpus/$target
         limits=(-max_total_time="$seconds")
     fi
-    mkdir -p "$corpus" "$build/findings"
-    log=$build/$target.log
+    mkdir -p "$corpus" "$top/findings"
+    log=$top/$target.log
     if ! TMPDIR=$scratch UBSAN_OPTIONS=print_stacktrace=1 "$build/bin/fuzz_$target" "${limits[@]}" \
         -timeout=60 -max_len=32768 -close_fd_mask=2 -print_funcs=0 \
-        -artifact_prefix="$build/findings/$target-" "$corpus" "$scratch/seeds/$target" 2>"$log"; then
+        -artifact_prefix="$top/findings/$target-" "$corpus" "$scratch/seeds/$target" 2>"$log"; then
         grep -av '^#[0-9]' "$log" | tail -n 80 >&2
+        echo "To repeat it: $build/bin/fuzz_$target FILE" >&2
         exit 1
     fi
     printf "%s: " "$target"
