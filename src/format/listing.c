@@ -125,6 +125,19 @@ char *run_list_processes(struct run_host *host)
     return listing.error;
 }
 
+static void forget_process(struct run_process *process)
+{
+    VECTOR_EACH(lane, &process->lanes) {
+        free(lane->tail.copy);
+        free(lane->holes.items);
+        free(lane->salvaged.items);
+    }
+    free(process->lanes.items);
+    free(process->directory);
+    free(process->salvaged_meta.items);
+    string_set_free(&process->salvaged_damage);
+}
+
 bool run_process_is_as_listed(const struct run_process *process)
 {
     struct run_process now = {0};
@@ -132,7 +145,7 @@ bool run_process_is_as_listed(const struct run_process *process)
     bool same = now.lanes.count == process->lanes.count;
     for (size_t i = 0; same && i < now.lanes.count; i++)
         same = now.lanes.items[i].end_segment == process->lanes.items[i].end_segment;
-    free(now.lanes.items);
+    forget_process(&now);
     return same || process->is_one_file;
 }
 
@@ -146,19 +159,6 @@ uint64_t run_listing_signature(const struct run_host *host)
                                  (2ULL * lane->end_segment + lane->has_buffer));
     }
     return signature;
-}
-
-static void forget_process(struct run_process *process)
-{
-    VECTOR_EACH(lane, &process->lanes) {
-        free(lane->tail.copy);
-        free(lane->holes.items);
-        free(lane->salvaged.items);
-    }
-    free(process->lanes.items);
-    free(process->directory);
-    free(process->salvaged_meta.items);
-    string_set_free(&process->salvaged_damage);
 }
 
 void run_forget_processes(struct run_host *host)

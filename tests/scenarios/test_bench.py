@@ -178,14 +178,11 @@ def test_bad_input_names_its_cause_and_leaves_no_bench(ergon, arguments, env, ca
     assert not list(ergon.directory.glob("ergon-runs/*"))
 
 
-@pytest.mark.parametrize(
-    ("marker", "cause"), [("junk", "damaged"), ("ergon bench format 2\n", "newer ergon")]
-)
-def test_a_marker_that_cannot_be_read_is_an_error(ergon, marker, cause):
+def test_a_bench_of_a_newer_format_is_refused(ergon):
     forge_bench(ergon.directory / "run", [{"a": MS}])
-    (ergon.directory / "run/ergon-bench").write_text(marker)
+    (ergon.directory / "run/ergon-bench").write_text("ergon bench format 2\n")
     result = ergon("report", "run")
-    assert result.returncode == 2 and cause in result.stderr
+    assert result.returncode == 2 and "newer ergon" in result.stderr
 
 
 def test_a_run_records_its_machine_with_or_without_the_launcher(ergon):

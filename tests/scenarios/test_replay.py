@@ -1,6 +1,7 @@
 """Every block of a run, through tests/programs/replayed.c."""
 
 import json
+import re
 import subprocess
 
 import pytest
@@ -47,7 +48,8 @@ def test_damage_to_a_volume_costs_one_segment(ergon):
     ergon.record(WORK, options=SMALL)
     [volume] = ergon.directory.glob("run/*/detail-0")
     data = bytearray(volume.read_bytes())
-    data[20] ^= 1
+    first_segment = re.search(rb"ERGB.{8}\x15\0", data, re.DOTALL)
+    data[first_segment.start() + 20] ^= 1
     volume.write_bytes(data)
     found = replay(ergon)
     assert (found["gaps"], found["backwards"]) == (1, 0)
