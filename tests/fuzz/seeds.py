@@ -20,6 +20,7 @@ SETTINGS = [
     ["etask-clock, cs,cycles:u,L1-dcache-load-misses,PERF_COUNT_HW_INSTRUCTIONS,r01c2:kh,rbad,time"],
     ["ecpu/event=0xa8,umask=1,inv,name=lsd/u,cpu/mem-loads,ldlat=8/,msr/aperf/,cpu_atom/config=3/"],
     ["esched:sched_switch,mem:0x601040/8:w,power/energy-pkg/,mem-stores"],
+    ["ecpu/event=1,name=a/,cycles,cpu-cycles,cpu/event=2,name=a/"],
     ["espr::UOPS_ISSUED:ANY:c=1,inst_retired.any_p:u"],
     ["ecycles,instructions,branches,branch-misses,cache-references,cache-misses,LLC-loads", "i4"],
     ["epage-faults", "gcycles,SQ_WAVES:device=1;TCC_HIT[0],sm__cycles_elapsed.avg,r3", "rsequence"],
@@ -58,6 +59,9 @@ jobs:
     ranks: [0, 4-7]
     max_size: 64M
     msprof_devices: [0, 1]
+    msprof_metrics: PipeUtilization
+    msprof_spans: step
+    hooks: [mpi, openmp]
     strict: yes
 """
 JSON = """{"$schema": "x", /* comment */ "jobs": [{"pmc": ["cs", "TCC_HIT[0]"], "seed": 3.0, "quiet": null,
