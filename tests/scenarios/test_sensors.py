@@ -139,8 +139,10 @@ def test_a_wrap_at_the_real_range_and_then_a_reset(ergon, sysfs):
 def test_a_file_may_be_rewritten_in_place_with_space_around_its_value(ergon, sysfs):
     package = sysfs.zone(0, "package-0")
     with sampling(ergon, sysfs) as run:
-        for joules in range(1, 301):
+        for joules in range(5, 301, 5):
             package.path.write_text(f" {joules * JOULE} \n")
+            # Truncating can take so long that the file would be empty at every look.
+            time.sleep(0.005)
     assert run.joules()["energy"] == pytest.approx(300)
     assert run.sensor_warnings() == []
 
