@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -39,12 +40,21 @@ static uint64_t start_of(const struct host *host, const struct run_process *file
     return start_ns;
 }
 
-/* It is being made while its process lives, and being removed if the summary has it. */
+/* Pids repeat, so an old directory is not, whoever has its pid now. */
+static bool may_be_in_the_making(const struct host *host, const struct run_process *files)
+{
+    struct stat status;
+    if (stat(files->directory, &status) != 0 ||
+        excess(clock_wall_ns(), (uint64_t)status.st_mtime * NS_PER_S) > HEARTBEAT_PATIENCE_NS)
+        return false;
+    uint32_t pid = (uint32_t)strtoul(strrchr(files->directory, '/') + 1, NULL, 10);
+    return run_host_is_own(host->files) ? !file_pid_is_gone(pid) : host_is_live_elsewhere(host);
+}
+
+/* One that the summary has is being removed. */
 static void check_empty_directory(struct host *host, const struct run_process *files)
 {
-    uint32_t pid = (uint32_t)strtoul(strrchr(files->directory, '/') + 1, NULL, 10);
-    if (files->vanished ||
-        (run_host_is_own(host->files) ? !file_pid_is_gone(pid) : host_is_live_elsewhere(host)))
+    if (files->vanished || may_be_in_the_making(host, files))
         return;
     VECTOR_EACH(known, &host->summary.processes)
         if (strcmp(known->name, files->name) == 0)

@@ -1,6 +1,7 @@
 """A report uses all that is sound in a damaged run, and names the files that are not."""
 
 import json
+import os
 import random
 import shutil
 import struct
@@ -139,6 +140,14 @@ def test_a_launcher_that_has_lost_its_only_file_is_missed(ergon, copy_of, data):
     replace(meta, data)
     report = ergon.report()
     assert report.calls == CALLS and not report.run["complete"] and report.warned(name_of(meta))
+
+
+def test_an_empty_directory_is_in_the_making_only_while_it_is_new_and_its_pid_lives(ergon, copy_of):
+    empty = program_of(copy_of("raw")).with_name(str(os.getpid()))
+    empty.mkdir()
+    assert ergon.report().run["complete"]
+    os.utime(empty, (0, 0))
+    assert ergon.report().warned(f"{name_of(empty)}/meta is missing")
 
 
 @pytest.mark.parametrize("options", [[], ["--no-archive"]])

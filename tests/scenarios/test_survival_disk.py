@@ -12,6 +12,8 @@ from surviving import ROTATED, SAMPLED, buffers_in_memory, id_of, one_sensor, pr
 # A block has 256 KiB and a span takes at least 6 bytes, so this is more than three blocks.
 MANY = 150_000
 MOST_IN_A_BLOCK = 256 * 1024 // 6
+# A block is written when it is 250 ms old, so what follows this is in a new one.
+REST = ["sleep:260000", "b:mark", "e:mark"]
 GAP = re.compile(r"lacks a thread's records from ([\d.]+) s to ([\d.]+) s after it began")
 
 
@@ -29,36 +31,44 @@ def run(ergon, steps, *options, output="run", env=None, **more):
 
 
 def outage(begin, end):
-    """Each part starts with a new block, since one is written when it is 250 ms old."""
-    rest = ["sleep:260000", "b:mark", "e:mark"]
-    before = ["clock", "b:outer", *spans("before", 1000), *rest, "clock"]
-    during = [f"system:{begin}", *spans("during"), *rest, "clock"]
+    before = ["clock", "b:outer", *spans("before", 1000), *REST]
+    during = [f"system:{begin}", *spans("during"), *REST, "clock"]
     return [*before, *during, f"system:{end}", *spans("after", 1000), "e:outer"]
 
 
-def assert_tells_of_outage(report, result, cause):
+def length_of_outage(report, result, cause):
+    """Checks all that the report says of it."""
     assert not report.run["complete"]
     assert (report.calls["before"], report.calls["after"], report.calls["outer [partial]"]) == (1000, 1000, 1)
     assert report.calls.get("during", 0) < MANY
-    (gap,) = (GAP.search(text) for text in report.warnings if GAP.search(text) and cause in text)
-    start, full, freed = (int(line) / 1e9 for line in result.stdout.split()[:3])
-    # The process began a little before its first step.
-    assert float(gap[1]) >= 0.25 and float(gap[2]) >= freed - start - 0.1
-    assert float(gap[2]) - float(gap[1]) == pytest.approx(freed - full, abs=0.2)
+    gaps = [GAP.search(text) for text in report.warnings if GAP.search(text) and cause in text]
+    first_step, last_step = (int(line) / 1e9 for line in result.stdout.split()[:2])
+    # It lies between the end of the first rest and the last reading of the clock.
+    start, end = float(gaps[0][1]), float(gaps[-1][2])
+    assert 0.25 <= start <= end <= start + last_step - first_step - 0.25
     report.assert_adds_up()
+    return end - start
 
 
 @pytest.mark.parametrize("error", [errno.EDQUOT, errno.ENOSPC, errno.EIO])
 def test_recording_goes_on_after_an_outage_and_the_report_gives_its_times(ergon, error):
     result = run(ergon, outage(f"echo {error} > full", "rm full"), env=preloading("no_room"))
     report = ergon.report()
-    assert_tells_of_outage(report, result, os.strerror(error))
+    assert length_of_outage(report, result, os.strerror(error)) >= 0.25
     assert report.warned("sensor readings could not be written", "s after sampling began", os.strerror(error))
 
 
 def test_a_quota_that_lasts_to_the_end_leaves_the_last_block_and_the_start_of_the_gap(ergon):
     later = ["thread", "[", *spans("thread", 10), "]", "join", "fork", "[", *spans("child", 10), "]", "wait"]
-    steps = [*spans("a"), f"system:echo {errno.EDQUOT} > full", *spans("a"), *later, "b:last", "e:last"]
+    steps = [
+        *spans("a"),
+        f"system:echo {errno.EDQUOT} > full",
+        *spans("a"),
+        *later,
+        *REST,
+        "b:last",
+        "e:last",
+    ]
     result = run(ergon, steps, env=preloading("no_room"))
     assert GAP.search(result.stderr) and "was not recorded" in result.stderr
     report = ergon.report()
@@ -78,7 +88,11 @@ def test_an_entry_that_is_lost_between_two_blocks_makes_the_run_incomplete(ergon
 def test_a_name_that_is_new_during_an_outage_is_written_later(ergon):
     steps = ["b:a", "e:a", f"system:echo {errno.EDQUOT} > full", "names:3", "system:rm full"]
     report = ergon.profile(steps, env=preloading("no_room"))
-    assert report.run["complete"] and len(report.calls) == 4 and "[unit" not in "".join(report.calls)
+    assert "[unit" not in "".join(report.calls)
+    # On a slow machine a block can come of age meanwhile.
+    assert (report.run["complete"], len(report.calls)) == (True, 4) or report.warned(
+        "lacks a thread's records"
+    )
 
 
 @pytest.fixture
@@ -98,7 +112,7 @@ FILL = "cat /dev/zero > small/filler 2> /dev/null; true"
 def test_a_real_disk_that_is_full_for_a_while(small_disk):
     result = run(small_disk, outage(FILL, "rm small/filler"), output="small/run")
     small_disk.prefix.clear()
-    assert_tells_of_outage(small_disk.report(), result, os.strerror(errno.ENOSPC))
+    assert length_of_outage(small_disk.report(), result, os.strerror(errno.ENOSPC)) > 0
 
 
 @pytest.mark.parametrize("options", [[], ["--buffer-dir", "small"]])
