@@ -1,7 +1,8 @@
 /* A forked child is a process of its own in the run, if and when it records something.
  *
  * Threads' state is wiped in the child and not copied, so that the parent takes no faults for it. Another
- * thread may be at work under the recorder's lock, so what the child keeps must be sound after every store. */
+ * thread may be at work under the recorder's lock, so what the child keeps must be sound after every store.
+ */
 #ifndef ERGON_PROBE_FORK_H
 #define ERGON_PROBE_FORK_H
 

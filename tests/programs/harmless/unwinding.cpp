@@ -5,7 +5,8 @@
 
 #include "situation.h"
 
-namespace {
+namespace
+{
 
 const int TURNS = 20;
 sem_t ready;
@@ -231,10 +232,9 @@ void exit_under_threads()
 }
 
 const situation situations[] = {
-    {"pthread_exit", exit_threads},       {"main_exits", exit_main_thread},
-    {"cancel", cancel_deferred},          {"cancel_async", cancel_asynchronously},
-    {"longjmp", jump_through_spans},      {"throw", throw_through_spans},
-    {"edges", record_at_the_edges},       {"exit", exit_under_threads},
+    {"pthread_exit", exit_threads},          {"main_exits", exit_main_thread}, {"cancel", cancel_deferred},
+    {"cancel_async", cancel_asynchronously}, {"longjmp", jump_through_spans},  {"throw", throw_through_spans},
+    {"edges", record_at_the_edges},          {"exit", exit_under_threads},
 };
 
 } // namespace
