@@ -4,6 +4,7 @@
 
 #include "format/codec.h"
 #include "format/decode.h"
+#include "format/entries.h"
 #include "format/layout.h"
 #include "format/tail.h"
 #include "format/telemetry.h"
@@ -129,14 +130,6 @@ void run_take_tails(struct run_process *process, uint64_t run_id);
 
 /* Gives the sound entries of the meta file, for meta_next(). */
 void run_read_meta(struct run_process *process, byte_string *meta, struct string_set *damage);
-
-void meta_add(byte_string *meta, enum block_kind kind, const uint8_t *payload, size_t length);
-
-/* Returns 0 if they do not say. */
-uint64_t meta_start_ns(const byte_string *meta);
-
-/* Decodes the next of them; strings point into them. `payload` may be NULL. */
-bool meta_next(struct wire_reader *meta, struct meta_entry *entry, struct wire_reader *payload);
 
 #define LANE_WITH_TAIL UINT32_MAX
 

@@ -6,7 +6,7 @@
 #include "analysis/energy/ledger.h"
 #include "analysis/fold.h"
 #include "base/file.h"
-#include "format/compact.h"
+#include "format/entries.h"
 #include "node/archive_cap.h"
 #include "node/handover.h"
 
