@@ -1,4 +1,4 @@
-file(GLOB sources CONFIGURE_DEPENDS *.c)
+file(GLOB sources CONFIGURE_DEPENDS *.c counters/*.c msprof/*.c)
 add_library(ergon_recorder OBJECT ${sources} link/copies.c)
 target_link_libraries(ergon_recorder PUBLIC ergon_events)
 set_source_files_properties(spans.c PROPERTIES COMPILE_OPTIONS -falign-functions=64)

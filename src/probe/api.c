@@ -3,43 +3,13 @@
 
 #include <errno.h>
 
-#include "probe/custom.h"
+#include "probe/counters/custom.h"
 #include "probe/lifecycle.h"
 #include "probe/link/copies.h"
 #include "probe/names.h"
+#include "probe/own_work.h"
 #include "probe/pause.h"
 #include "probe/phases.h"
-#include "probe/stream.h"
-
-/* Work under the recorder's lock, which no open span of the calling thread is charged for. */
-struct own_work {
-    int saved_errno;
-    struct thread *thread;
-    sigset_t saved_signals;
-};
-
-/* Returns false, having begun nothing, to a call that has interrupted such work. */
-ALWAYS_INLINE bool own_work_begin(struct own_work *work, bool start_thread)
-{
-    if (recorder_is_reentered())
-        return false;
-    work->saved_errno = errno;
-    work->thread = thread_enter(start_thread);
-    if (work->thread)
-        stream_begin_work(work->thread);
-    recorder_lock(&work->saved_signals);
-    return true;
-}
-
-static void own_work_end(struct own_work *work)
-{
-    recorder_unlock(&work->saved_signals);
-    if (work->thread) {
-        stream_take_news(work->thread, true);
-        thread_leave(work->thread);
-    }
-    errno = work->saved_errno;
-}
 
 ergon_id ergon_name(const char *name)
 {
@@ -49,9 +19,10 @@ ergon_id ergon_name(const char *name)
     ergon_id unit = names_find_unit(name);
     if (unit)
         return unit;
-    struct own_work work;
-    if (!own_work_begin(&work, false))
+    if (recorder_is_reentered())
         return 0;
+    struct own_work work;
+    own_work_begin(&work, false);
     unit = names_add_unit(name);
     own_work_end(&work);
     return unit;
@@ -68,9 +39,10 @@ void ergon_warn(const char *message)
     RETURN_IF_LED(warn, message);
     if (!message || !ergon_active())
         return;
-    struct own_work work;
-    if (!own_work_begin(&work, false))
+    if (recorder_is_reentered())
         return;
+    struct own_work work;
+    own_work_begin(&work, false);
     if (recorder_start())
         meta_write(recorder.meta, &(struct meta_entry){.kind = BLOCK_WARNING, .text = message});
     own_work_end(&work);
@@ -92,9 +64,10 @@ void ergon_phase(ergon_id phase)
     RETURN_IF_LED(phase, phase);
     if (!phase || !ergon_active())
         return;
-    struct own_work work;
-    if (!own_work_begin(&work, true))
+    if (recorder_is_reentered())
         return;
+    struct own_work work;
+    own_work_begin(&work, true);
     stack_run_aside(enter_phase, &phase);
     own_work_end(&work);
 }
@@ -104,9 +77,10 @@ int ergon_counter(const char *name, const char *unit, uint64_t (*read)(void *con
     RETURN_IF_LED(counter, name, unit, read, context);
     if (!ergon_active())
         return 0;
-    struct own_work work;
-    if (!own_work_begin(&work, false))
+    if (recorder_is_reentered())
         return 0;
+    struct own_work work;
+    own_work_begin(&work, false);
     int error = custom_add(name, unit, read, context);
     if (error)
         recorder_warn("the counter '%.200s' was not added: %s", name ? name : "",

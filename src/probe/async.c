@@ -6,7 +6,7 @@
 #include "base/pages.h"
 #include "probe/async.h"
 #include "probe/link/copies.h"
-#include "probe/msprof.h"
+#include "probe/msprof/msprof.h"
 #include "probe/paths.h"
 #include "probe/pause.h"
 #include "probe/stream.h"

@@ -10,6 +10,7 @@
 #include "probe/fork.h"
 #include "probe/link/copies.h"
 #include "probe/names.h"
+#include "probe/own_work.h"
 #include "probe/paths.h"
 #include "probe/pause.h"
 #include "probe/stream.h"
@@ -29,24 +30,6 @@ static struct {
 static _Atomic bool has_launched;
 static _Thread_local uint32_t own_tid __attribute__((tls_model("initial-exec")));
 
-/* Work under the recorder's lock, which no open span of the calling thread is charged for. */
-static struct thread *begin_work(sigset_t *saved)
-{
-    struct thread *thread = thread_enter(false);
-    if (thread)
-        stream_begin_work(thread);
-    recorder_lock(saved);
-    return thread;
-}
-
-static void end_work(struct thread *thread, const sigset_t *saved, int saved_errno)
-{
-    recorder_unlock(saved);
-    if (thread)
-        thread_leave(thread);
-    errno = saved_errno;
-}
-
 const struct plan *ergon_private_plan(const char *version)
 {
     RETURN_IF_LED(private_plan, version);
@@ -56,23 +39,21 @@ const struct plan *ergon_private_plan(const char *version)
 void ergon_private_describe(const struct meta_entry *entry)
 {
     RETURN_IF_LED(private_describe, entry);
-    int saved_errno = errno;
-    sigset_t saved;
-    struct thread *thread = begin_work(&saved);
+    struct own_work work;
+    own_work_begin(&work, false);
     if (!recorder_is_off() && recorder_start())
         meta_write(recorder.meta, entry);
-    end_work(thread, &saved, saved_errno);
+    own_work_end(&work);
 }
 
 void ergon_private_claim_counters(void)
 {
     RETURN_IF_LED(private_claim_counters);
-    int saved_errno = errno;
-    sigset_t saved;
-    struct thread *thread = begin_work(&saved);
+    struct own_work work;
+    own_work_begin(&work, false);
     if (!recorder_is_off() && recorder_start())
         recorder_claim_counters();
-    end_work(thread, &saved, saved_errno);
+    own_work_end(&work);
 }
 
 struct origin ergon_private_origin(void)
@@ -102,11 +83,10 @@ uint32_t ergon_private_path(uint32_t parent, ergon_id unit)
     uint32_t path = names_find_path(parent, unit);
     if (path)
         return path;
-    int saved_errno = errno;
-    sigset_t saved;
-    struct thread *thread = begin_work(&saved);
+    struct own_work work;
+    own_work_begin(&work, false);
     path = names_add_path(parent, unit);
-    end_work(thread, &saved, saved_errno);
+    own_work_end(&work);
     return path;
 }
 
@@ -128,9 +108,8 @@ static void open_block(const struct clock_anchor *now)
 
 static NOINLINE void start_block(void)
 {
-    int saved_errno = errno;
-    sigset_t saved;
-    struct thread *thread = begin_work(&saved);
+    struct own_work work;
+    own_work_begin(&work, false);
     struct clock_anchor now = clock_take_anchor(false);
     atomic_store(&has_launched, true);
     if (writer.cursor)
@@ -140,7 +119,7 @@ static NOINLINE void start_block(void)
             recorder_is_off() || !recorder_start() || !lane_create(&writer.lane, recorder.lane_count++);
     if (!writer.stopped)
         open_block(&now);
-    end_work(thread, &saved, saved_errno);
+    own_work_end(&work);
 }
 
 static bool needs_block(void)

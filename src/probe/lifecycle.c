@@ -12,7 +12,7 @@
 #include "probe/dispatch.h"
 #include "probe/fork.h"
 #include "probe/link/copies.h"
-#include "probe/msprof.h"
+#include "probe/msprof/msprof.h"
 #include "probe/names.h"
 #include "probe/pause.h"
 #include "probe/phases.h"

@@ -37,8 +37,7 @@ void phases_open_counters(void)
     int error = process_counters_open(&recorder.whole_process, events, wanted);
     if (error)
         recorder_warn("not every counter could be opened for the whole process (%s): faults, switches and "
-                      "CPU time came "
-                      "from getrusage, and the rest are not measured",
+                      "CPU time came from getrusage, and the rest are not measured",
                       file_error_text(error));
     last.events = process_counters_read(&recorder.whole_process, events, last.totals);
     last.ns = clock_monotonic_ns();

@@ -12,7 +12,7 @@
 #include "base/pages.h"
 #include "events/deputy.h"
 #include "events/launcher.h"
-#include "probe/custom.h"
+#include "probe/counters/custom.h"
 #include "probe/link/image.h"
 #include "probe/names.h"
 #include "probe/pause.h"

@@ -4,7 +4,7 @@
 
 #include "base/demangle.h"
 #include "events/filter.h"
-#include "probe/msprof_library.h"
+#include "probe/msprof/library.h"
 #include "probe/names.h"
 #include "probe/stream.h"
 

@@ -6,7 +6,7 @@
 #include "probe/fast.h"
 #include "probe/fork.h"
 #include "probe/link/copies.h"
-#include "probe/msprof.h"
+#include "probe/msprof/msprof.h"
 #include "probe/names.h"
 
 #define FRAMES_PER_STEP 512

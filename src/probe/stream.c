@@ -2,9 +2,9 @@
 
 #include <sys/prctl.h>
 
-#include "probe/custom.h"
-#include "probe/fault_watch.h"
-#include "probe/msprof.h"
+#include "probe/counters/custom.h"
+#include "probe/counters/fault_watch.h"
+#include "probe/msprof/msprof.h"
 #include "probe/names.h"
 #include "probe/pause.h"
 #include "probe/phases.h"

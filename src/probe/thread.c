@@ -11,7 +11,7 @@
 #include "base/pages.h"
 #include "probe/fork.h"
 #include "probe/lifecycle.h"
-#include "probe/msprof.h"
+#include "probe/msprof/msprof.h"
 #include "probe/pause.h"
 #include "probe/phases.h"
 #include "probe/repair.h"

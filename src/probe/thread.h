@@ -4,7 +4,7 @@
 #define ERGON_PROBE_THREAD_H
 
 #include "events/schedule.h"
-#include "probe/counters.h"
+#include "probe/counters/counters.h"
 #include "probe/lane.h"
 #include "probe/recorder.h"
 #include "probe/stack.h"

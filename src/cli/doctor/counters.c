@@ -14,7 +14,7 @@
 #include "events/parse.h"
 #include "events/perf.h"
 #include "events/prove.h"
-#include "probe/user_read.h"
+#include "probe/counters/user_read.h"
 
 #define ARM_USER_READ_BIT 2
 #define TRIALS 16

@@ -8,7 +8,7 @@
 #include "cli/doctor/checks.h"
 #include "devices/rocm_abi.h"
 #include "hooks/names.h"
-#include "probe/msprof_library.h"
+#include "probe/msprof/library.h"
 
 #define ROCM_SDK "librocprofiler-sdk.so"
 #define OPENCL_LOADER "libOpenCL.so.1"

@@ -6,7 +6,7 @@
 #include "events/plan.h"
 #include "events/process_counters.h"
 #include "format/records.h"
-#include "probe/user_read.h"
+#include "probe/counters/user_read.h"
 
 #define BANKS_MAX (EVENT_GROUPS_MAX * EVENT_MAX_CORE_PMUS + EVENT_LIST_MAX)
 #define CUSTOMS_MAX 16

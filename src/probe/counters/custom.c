@@ -1,9 +1,9 @@
-#include "probe/custom.h"
+#include "probe/counters/custom.h"
 
 #include <errno.h>
 
 #include "base/text.h"
-#include "probe/counters_setup.h"
+#include "probe/counters/setup.h"
 #include "probe/recorder.h"
 
 #define UNIT_SIZE 32

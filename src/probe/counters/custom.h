@@ -1,8 +1,8 @@
 /* The program's own counters. */
-#ifndef ERGON_PROBE_CUSTOM_H
-#define ERGON_PROBE_CUSTOM_H
+#ifndef ERGON_PROBE_COUNTERS_CUSTOM_H
+#define ERGON_PROBE_COUNTERS_CUSTOM_H
 
-#include "probe/counters.h"
+#include "probe/counters/counters.h"
 
 /* Needs the recorder's lock. Returns 0 or a negative errno. */
 int custom_add(const char *name, const char *unit, uint64_t (*read)(void *context), void *context);

@@ -1,4 +1,4 @@
-#include "probe/fault_watch.h"
+#include "probe/counters/fault_watch.h"
 
 #define SILENT_PERIOD (1ULL << 62)
 

@@ -1,5 +1,5 @@
 /* Opens a thread's hardware counters, chooses how to read them, and switches between their groups. */
-#include "probe/counters_setup.h"
+#include "probe/counters/setup.h"
 
 #include <unistd.h>
 

@@ -1,5 +1,5 @@
 /* Sorts a plan's events into banks, opens them, and finds out how each can be read. */
-#include "probe/counters_setup.h"
+#include "probe/counters/setup.h"
 
 #include <errno.h>
 #include <linux/capability.h>
@@ -9,7 +9,7 @@
 #include <unistd.h>
 
 #include "events/usage.h"
-#include "probe/fault_watch.h"
+#include "probe/counters/fault_watch.h"
 #include "probe/recorder.h"
 
 #define BIAS_TRIALS 4

@@ -2,10 +2,10 @@
  *
  * Hardware events and tracepoints also count ergon's reads, so they form the edges of a boundary: they are
  * read first, and again last if anything costly came between. */
-#include "probe/counters.h"
+#include "probe/counters/counters.h"
 
 #include "events/usage.h"
-#include "probe/custom.h"
+#include "probe/counters/custom.h"
 
 /* Closing a parked descriptor and drawing its number again takes a program a system call for each number
  * below it. */

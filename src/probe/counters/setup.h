@@ -2,7 +2,7 @@
 #ifndef ERGON_PROBE_COUNTERS_SETUP_H
 #define ERGON_PROBE_COUNTERS_SETUP_H
 
-#include "probe/counters.h"
+#include "probe/counters/counters.h"
 
 uint8_t counters_add_slot(struct counters *counters, struct slot slot);
 struct bank *counters_add_bank(struct counters *counters, enum bank_kind kind, bool grouped);

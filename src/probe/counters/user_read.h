@@ -1,6 +1,6 @@
 /* Reads a hardware counter without entering the kernel, as perf_event_mmap_page describes. */
-#ifndef ERGON_PROBE_USER_READ_H
-#define ERGON_PROBE_USER_READ_H
+#ifndef ERGON_PROBE_COUNTERS_USER_READ_H
+#define ERGON_PROBE_COUNTERS_USER_READ_H
 
 #include <linux/perf_event.h>
 #include <stdbool.h>

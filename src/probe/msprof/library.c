@@ -1,4 +1,4 @@
-#include "probe/msprof_library.h"
+#include "probe/msprof/library.h"
 
 #include <dlfcn.h>
 #include <stdarg.h>

@@ -1,5 +1,5 @@
 /* The ways into msprof: spans, and the public calls. */
-#include "probe/msprof.h"
+#include "probe/msprof/msprof.h"
 
 #include <ergon/ergon.h>
 
@@ -8,8 +8,8 @@
 
 #include "probe/fork.h"
 #include "probe/link/copies.h"
-#include "probe/msprof_runs.h"
-#include "probe/msprof_stamps.h"
+#include "probe/msprof/runs.h"
+#include "probe/msprof/stamps.h"
 #include "probe/pause.h"
 #include "probe/selection.h"
 #include "probe/stream.h"

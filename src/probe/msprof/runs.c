@@ -1,13 +1,13 @@
-#include "probe/msprof_runs.h"
+#include "probe/msprof/runs.h"
 
 #include <ergon/ergon.h>
 
 #include <pthread.h>
 #include <stdlib.h>
 
-#include "probe/msprof.h"
-#include "probe/msprof_library.h"
-#include "probe/msprof_stamps.h"
+#include "probe/msprof/library.h"
+#include "probe/msprof/msprof.h"
+#include "probe/msprof/stamps.h"
 
 #define RUNS_MAX 1024
 #define DEFAULT_RUN_KEY MSPROF_KEY

@@ -1,11 +1,11 @@
-#include "probe/msprof_stamps.h"
+#include "probe/msprof/stamps.h"
 
 #include <pthread.h>
 #include <stdatomic.h>
 #include <string.h>
 
 #include "base/text.h"
-#include "probe/msprof_library.h"
+#include "probe/msprof/library.h"
 #include "probe/names.h"
 
 /* CANN has 100 stamps for the process, and the program may want some. */

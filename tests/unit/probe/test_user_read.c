@@ -5,7 +5,7 @@
 #include <signal.h>
 #include <ucontext.h>
 
-#include "probe/user_read.h"
+#include "probe/counters/user_read.h"
 
 static struct perf_event_mmap_page page;
 
