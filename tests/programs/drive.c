@@ -217,6 +217,15 @@ STEP(spin)
         continue;
 }
 
+/* Takes a random time of under a microsecond, so that a span's records compress badly on any clock. */
+STEP(jitter)
+{
+    static _Thread_local uint64_t state;
+    state = state * 6364136223846793005U + 1;
+    for (uint64_t left = state >> 54; left; left--)
+        __asm__ volatile("");
+}
+
 STEP(system_calls)
 {
     for (long i = 0; i < step->number; i++)
@@ -422,6 +431,7 @@ static const struct {
     {"touch", touch},
     {"sleep", sleep_us},
     {"spin", spin},
+    {"jitter", jitter},
     {"getppid", system_calls},
     {"store", store},
     {"repeat", repeat},

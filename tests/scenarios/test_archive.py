@@ -14,7 +14,7 @@ import zstandard
 from live import running, wait_for
 
 SMALL = ["--segment-size", "4K"]
-STEP = "b:step repeat:40000 [ b:a b:b e:b e:a ] e:step"
+STEP = "b:step repeat:40000 [ b:a b:b jitter e:b e:a ] e:step"
 
 
 def files_of(directory):
@@ -78,9 +78,9 @@ def test_a_finished_run_has_a_few_files_and_is_smaller(ergon):
 
 
 def test_the_cap_holds_and_totals_stay_whole(ergon):
-    report = ergon.profile(f"b:all repeat:40 [ {STEP} ] e:all", options=["--max-size", "1M"])
+    report = ergon.profile(f"b:all repeat:40 [ {STEP} ] e:all", options=["--max-size", "512K"])
     run = ergon.directory / "run"
-    assert 0.5 * 2**20 < apparent_size(run) <= 2**20 and len(files_of(run)) <= 7
+    assert 2**18 < apparent_size(run) <= 2**19 and len(files_of(run)) <= 7
     assert report.calls == {"all": 1, "step": 40, "a": 1_600_000, "b": 1_600_000}
     assert report.run["complete"] and report.warnings == [] and report.run["archive"]["dropped_segments"] > 0
     report.assert_adds_up()

@@ -218,7 +218,7 @@ def test_it_says_that_older_detail_was_dropped(ergon, show):
     sysfs = Sysfs(ergon.directory / "sys")
     sysfs.zone(0, "package-0")
     options = ["--sample", "--segment-size", "4K", "--max-size", "256K"]
-    ergon.record("repeat:1500000 [ b:a e:a ]", options=options, env=sysfs.env)
+    ergon.record("repeat:1500000 [ b:a jitter e:a ]", options=options, env=sysfs.env)
     assert ergon.report().run["archive"]["dropped_segments"] > 0
     page = show()
     assert "Older detail was dropped" in page.text("#telemetry-notes")

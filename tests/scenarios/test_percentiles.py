@@ -60,7 +60,7 @@ def test_the_table_shows_them_and_sorts_by_them(ergon):
 
 
 def test_they_outlive_the_detail(ergon):
-    script = "repeat:40 [ repeat:20000 [ b:short e:short ] b:long sleep:1000 e:long ]"
+    script = "repeat:40 [ repeat:20000 [ b:short jitter e:short ] b:long sleep:1000 e:long ]"
     report = ergon.profile(script, options=["--max-size", "64K"])
     assert report.run["archive"]["dropped_segments"] > 0
     for unit in ("short", "long"):

@@ -9,7 +9,7 @@ from launchers import wait_until
 from support import clean_environment
 
 SPANS = 200_000
-WORK = f"repeat:{SPANS} [ b:a e:a ]"
+WORK = f"repeat:{SPANS} [ b:a jitter e:a ]"
 SMALL = ["--segment-size", "4K"]
 WHOLE = {"readings": 0, "gaps": 0, "backwards": 0, "dropped": 0, "unfinished": 0, "damage": ""}
 

@@ -258,7 +258,8 @@ def test_a_timeline_needs_no_summary(ergon, copy_of):
 
 def test_a_lost_summary_of_a_capped_run_gives_the_detail_that_was_left(ergon):
     script = (
-        "b:first e:first repeat:300 [ thread [ repeat:2000 [ b:a e:a ] ] join ] thread [ b:last e:last ] join"
+        "b:first e:first repeat:300 [ thread [ repeat:2000 [ b:a jitter e:a ] ] join ] "
+        "thread [ b:last e:last ] join"
     )
     ergon.record(script, options=["--max-size", "64K", "--segment-size", "4K"])
     kept = ergon.report().run["archive"]["kept_segments"]

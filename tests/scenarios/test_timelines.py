@@ -311,7 +311,8 @@ def test_telemetry_is_rates_by_uuid_in_any_locale(ergon, run, comma_locale, form
 
 def test_dropped_detail_is_told_and_folded_stacks_stay_whole(ergon):
     report = ergon.profile(
-        "b:all repeat:1500000 [ b:a e:a ] b:last spin:30000 e:last e:all", options=["--max-size", "256K"]
+        "b:all repeat:1500000 [ b:a jitter e:a ] b:last spin:30000 e:last e:all",
+        options=["--max-size", "256K"],
     )
     trace = Trace(ergon, "perfetto", "--min-duration", "20ms")
     assert "was dropped" in trace.warnings and "lack some of their records" in trace.warnings
