@@ -1,6 +1,7 @@
 """ergon doctor, on this machine and on made-up ones. tests/arm64 tries its sysctls on a real kernel."""
 
 import json
+import mmap
 import os
 import platform
 import re
@@ -335,9 +336,11 @@ def test_a_hard_limit_takes_root(ergon):
 
 
 def test_too_little_locked_memory(unprivileged):
-    finding = check(after(unprivileged, "ulimit -S -l 0"), "locked-memory")
-    if finding["status"] != "limited":
-        pytest.skip("perf is refused here, or its own allowance for these CPUs is enough")
+    finding = check(after(unprivileged, "ulimit -S -l 256"), "locked-memory")
+    if finding["status"] == "absent":
+        pytest.skip("perf is refused here")
+    # A quarter of 256 KiB, at two pages a thread.
+    assert finding["cause"].startswith(f"only {65536 // (2 * mmap.PAGESIZE)} threads can map")
     (command,) = commands(finding)
     if "hard limit" not in finding["remedy"]:
         assert check(after(unprivileged, command), "locked-memory")["status"] == "ok"
