@@ -5,7 +5,6 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <sys/prctl.h>
-
 #include <sys/wait.h>
 #include <unistd.h>
 

@@ -3,13 +3,12 @@
 #include <elf.h>
 #include <fcntl.h>
 #include <limits.h>
-#include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/file.h"
 #include "base/log.h"
+#include "cli/program.h"
 #include "cli/speaker.h"
 
 #ifdef __GLIBC__
@@ -17,27 +16,6 @@
 #else
 #define IS_GLIBC false
 #endif
-
-static bool is_program(const char *path)
-{
-    struct stat status;
-    return stat(path, &status) == 0 && S_ISREG(status.st_mode) && access(path, X_OK) == 0;
-}
-
-static bool find_program(char *path, const char *command)
-{
-    if (strchr(command, '/'))
-        return file_path(path, "%s", command) == 0 && is_program(path);
-    const char *search = getenv("PATH");
-    for (const char *entry = search ? search : "/bin:/usr/bin";; entry++) {
-        int length = (int)strcspn(entry, ":");
-        if (file_path(path, "%.*s%s%s", length, entry, length ? "/" : "", command) == 0 && is_program(path))
-            return true;
-        entry += length;
-        if (!*entry)
-            return false;
-    }
-}
 
 static bool names_musl(int fd, const Elf64_Ehdr *header)
 {
@@ -68,7 +46,7 @@ static const char *obstacle_in(int fd)
 static const char *find_obstacle(const char *command)
 {
     char path[PATH_MAX];
-    int fd = find_program(path, command) ? file_open(path, O_RDONLY, 0) : -1;
+    int fd = program_locate(command, path) == 0 ? file_open(path, O_RDONLY, 0) : -1;
     if (fd < 0)
         return NULL;
     const char *obstacle = obstacle_in(fd);

@@ -1,7 +1,6 @@
 #include "cli/program.h"
 
 #include <errno.h>
-#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -21,14 +20,13 @@ static int check(const char *path)
     return S_ISREG(status.st_mode) && access(path, X_OK) == 0 ? 0 : EACCES;
 }
 
-int program_find(const char *name)
+int program_locate(const char *name, char path[PATH_MAX])
 {
     if (!name[0] || strchr(name, '/'))
-        return check(name);
+        return file_path(path, "%s", name) ? ENOENT : check(path);
     const char *next = getenv("PATH");
     int result = ENOENT;
     for (next = next ? next : "/bin:/usr/bin"; result; next++) {
-        char path[PATH_MAX];
         int length = (int)strcspn(next, ":");
         int error = file_path(path, "%.*s%s%s", length, next, length ? "/" : "", name) ? ENOENT : check(path);
         result = error == ENOENT ? result : error;
@@ -37,6 +35,11 @@ int program_find(const char *name)
             break;
     }
     return result;
+}
+
+int program_find(const char *name)
+{
+    return program_locate(name, (char[PATH_MAX]){0});
 }
 
 int program_fail(const char *name, int error)

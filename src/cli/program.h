@@ -2,7 +2,10 @@
 #ifndef ERGON_CLI_PROGRAM_H
 #define ERGON_CLI_PROGRAM_H
 
-/* Looks for a program as execvp() does. Returns 0, ENOENT or EACCES. */
+#include <limits.h>
+
+/* These look for a program as execvp() does, and return 0, ENOENT or EACCES. */
+int program_locate(const char *name, char path[PATH_MAX]);
 int program_find(const char *name);
 
 /* Says why a program could not be run, and returns the exit status that a shell would give. */

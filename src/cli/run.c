@@ -9,7 +9,7 @@
 #include "cli/chip.h"
 #include "cli/commands.h"
 #include "cli/dry_run.h"
-#include "cli/environment.h"
+#include "cli/hook_choice.h"
 #include "cli/input/input.h"
 #include "cli/msprof_options.h"
 #include "cli/node_options.h"
@@ -91,7 +91,7 @@ static bool resolve(struct planned_pass *pass, const struct run_values *flags, c
     const char *hooks = run_values_choose(flags, &job->values, OPTION_HOOKS, plan_variable("ERGON_HOOKS"));
     const char *typed = file_decides(flags, job, OPTION_EVENTS) ? settings.groups : settings.events;
     bool is_mixed = file_decides(flags, job, OPTION_EVENTS) != file_decides(flags, job, OPTION_GROUP);
-    pass->hooks = environment_choose_hooks(hooks ? hooks : "all", error, sizeof error);
+    pass->hooks = hook_choice_parse(hooks ? hooks : "all", error, sizeof error);
     if (!pass->hooks || (is_mixed && !typed_names_are_known(typed, error, sizeof error))) {
         log_message("%s", error);
         return false;

@@ -18,20 +18,27 @@ static void find_value(char value[VALUE_SIZE], const char *text, const char *key
     value[strcspn(value, "\n")] = '\0';
 }
 
-int meta_write_machine(struct meta_writer *writer)
+void meta_cpu_model(char *model, size_t size)
 {
     /* The first CPU's lines are enough. */
     char text[2048];
     file_read_text(text, sizeof text, "/proc/cpuinfo");
-    char model[2 * VALUE_SIZE + 32];
+    char name[VALUE_SIZE];
     char implementer[VALUE_SIZE];
     char part[VALUE_SIZE];
-    find_value(model, text, "\nmodel name");
+    find_value(name, text, "\nmodel name");
     find_value(implementer, text, "\nCPU implementer");
     find_value(part, text, "\nCPU part");
     if (part[0])
-        snprintf(model, sizeof model, "implementer %s part %s", implementer, part);
+        snprintf(model, size, "implementer %.16s part %.16s", implementer, part);
+    else
+        text_copy(model, size, name);
+}
 
+int meta_write_machine(struct meta_writer *writer)
+{
+    char model[VALUE_SIZE];
+    meta_cpu_model(model, sizeof model);
     struct utsname system = {0};
     uname(&system);
     long cpus = sysconf(_SC_NPROCESSORS_ONLN);

@@ -218,6 +218,9 @@ int meta_write(struct meta_writer *writer, const struct meta_entry *entry);
 
 int meta_write_machine(struct meta_writer *writer);
 
+/* As that records it: empty if it is not known. */
+void meta_cpu_model(char *model, size_t size);
+
 /* Writes an entry's payload, for which `out` must have the room of a writer's staging. Returns its end. */
 uint8_t *meta_encode(uint8_t *out, const struct meta_entry *entry);
 

@@ -16,7 +16,6 @@
 #include "events/prove.h"
 #include "probe/counters/user_read.h"
 
-#define ARM_USER_READ_BIT 2
 #define TRIALS 16
 #define TRACEFS "/sys/kernel/tracing"
 

@@ -100,7 +100,7 @@ void check_opencl(struct finding *finding, const struct machine *machine, const 
 void check_msprof(struct finding *finding, const struct machine *machine, const struct check *check)
 {
     (void)check;
-    static const char *const files[] = {"libmsprofiler.so", "libascendcl.so", "libacl_prof.so"};
+    static const char *const files[] = {MSPROF_LIBRARIES};
     for (size_t i = 0; i < ARRAY_SIZE(files); i++) {
         void *library = load_library(finding, files[i]);
         int (*finalize)(void) = library ? (__typeof__(finalize))dlsym(library, "aclprofFinalize") : NULL;

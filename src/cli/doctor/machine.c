@@ -13,6 +13,7 @@
 
 #include "base/file.h"
 #include "base/text.h"
+#include "format/meta.h"
 #include "node/sensor_file.h"
 
 /* Older kernel headers lack its name. */
@@ -23,9 +24,9 @@
 
 const char *const vendor_names[VENDOR_COUNT] = {"NVIDIA", "AMD", "Intel", "Ascend"};
 
-bool machine_read_field(const char *path, const char *key, char value[FACT_SIZE])
+static void read_status(const char *key, char value[FACT_SIZE])
 {
-    FILE *file = fopen(path, "re");
+    FILE *file = fopen("/proc/self/status", "re");
     char *line = NULL;
     size_t size = 0;
     const char *found = NULL;
@@ -39,7 +40,6 @@ bool machine_read_field(const char *path, const char *key, char value[FACT_SIZE]
     free(line);
     if (file)
         fclose(file);
-    return found != NULL;
 }
 
 uint64_t machine_limit(int resource)
@@ -66,7 +66,6 @@ static long kernel_setting(const char *name)
 #if defined(__x86_64__)
 static void examine_cpu(struct machine *machine)
 {
-    machine_read_field("/proc/cpuinfo", "model name", machine->cpu_model);
     unsigned words[5] = {0};
     if (__get_cpuid(1, &words[0], &words[1], &words[2], &words[3]) && words[2] >> 31) {
         /* A hypervisor spells its name in the last three registers of this leaf. */
@@ -84,11 +83,6 @@ static void examine_cpu(struct machine *machine)
 #else
 static void examine_cpu(struct machine *machine)
 {
-    char implementer[FACT_SIZE];
-    char part[FACT_SIZE];
-    if (machine_read_field("/proc/cpuinfo", "CPU implementer", implementer) &&
-        machine_read_field("/proc/cpuinfo", "CPU part", part))
-        snprintf(machine->cpu_model, FACT_SIZE, "implementer %s part %s", implementer, part);
     /* No instruction tells, so only the machines that say so are known. */
     char maker[FACT_SIZE] = "";
     file_read_text(maker, sizeof maker, "/sys/class/dmi/id/sys_vendor");
@@ -117,9 +111,9 @@ static void examine_process(struct machine *machine)
 {
     char text[FACT_SIZE];
     machine->is_root = geteuid() == 0;
-    machine_read_field("/proc/self/status", "Seccomp", text);
+    read_status("Seccomp", text);
     machine->under_seccomp = strcmp(text, "2") == 0;
-    machine_read_field("/proc/self/status", "CapEff", text);
+    read_status("CapEff", text);
     uint64_t capabilities = strtoull(text, NULL, 16);
     machine->has_cap_perfmon = capabilities >> CAPABILITY_PERFMON & 1;
     machine->has_cap_sys_admin = capabilities >> CAP_SYS_ADMIN & 1;
@@ -154,6 +148,7 @@ void machine_examine(struct machine *machine)
         .perf_mlock_kb = kernel_setting("perf_event_mlock_kb"),
     };
     uname(&machine->system);
+    meta_cpu_model(machine->cpu_model, FACT_SIZE);
     examine_cpu(machine);
     examine_process(machine);
     file_read_text(machine->clock_source, FACT_SIZE,

@@ -46,9 +46,6 @@ struct machine {
 
 void machine_examine(struct machine *machine);
 
-/* Finds "KEY: VALUE" in a file such as those of /proc. Returns whether it is there. */
-bool machine_read_field(const char *path, const char *key, char value[FACT_SIZE]);
-
 /* The soft value of a resource limit; UINT64_MAX for none. */
 uint64_t machine_limit(int resource);
 

@@ -5,12 +5,13 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "cli/environment.h"
+#include "cli/hook_choice.h"
 #include "cli/input/decode.h"
 #include "cli/input/keys.h"
 #include "cli/placeholders.h"
 #include "cli/speaker.h"
 #include "events/filter.h"
+#include "events/plan.h"
 
 #define VALUE_SIZE_MAX 32768
 #define EXACT_IN_A_DOUBLE 0x1p53
@@ -197,7 +198,7 @@ static bool read_hooks(struct value *value, const struct element *element)
     if (!value->text)
         return value_append(value, element, "", "none");
     char error[512];
-    char *hooks = environment_choose_hooks(value->text, error, sizeof error);
+    char *hooks = hook_choice_parse(value->text, error, sizeof error);
     bool known = hooks != NULL;
     free(hooks);
     return known || value_fail(value, element, "%s", error);

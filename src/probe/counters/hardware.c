@@ -3,7 +3,6 @@
 
 #include <unistd.h>
 
-#define ARM_USER_READ_BIT 2
 #define TRIALS 4
 
 /* A thread can move to another kind of core between choosing a register and reading it, and be killed for

@@ -7,6 +7,9 @@
 
 #include "base/util.h"
 
+/* In config1, it asks an Arm PMU for such reads. */
+#define ARM_USER_READ_BIT 2
+
 typedef const volatile struct perf_event_mmap_page perf_page;
 
 #if defined(__x86_64__)

@@ -10,11 +10,9 @@
 #include "base/text.h"
 #include "probe/recorder.h"
 
-#define RUNTIME_LIBRARY "libascendcl.so"
-
 struct msprof_library msprof_library;
 
-static const char *const candidates[] = {"libmsprofiler.so", RUNTIME_LIBRARY, "libacl_prof.so"};
+static const char *const candidates[] = {MSPROF_LIBRARIES};
 
 static struct {
     size_t next;
@@ -109,7 +107,7 @@ static bool load_calls(const char *name)
 
 static void load_runtime(void)
 {
-    void *handle = dlopen(RUNTIME_LIBRARY, RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE);
+    void *handle = dlopen(MSPROF_RUNTIME_LIBRARY, RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE);
     if (handle && RESOLVE(get_device, "aclrtGetDevice") &&
         lies_among_stubs((void *)msprof_library.get_device))
         msprof_library.get_device = NULL;

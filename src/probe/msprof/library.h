@@ -8,6 +8,9 @@
 
 #include "base/util.h"
 
+#define MSPROF_RUNTIME_LIBRARY "libascendcl.so"
+#define MSPROF_LIBRARIES "libmsprofiler.so", MSPROF_RUNTIME_LIBRARY, "libacl_prof.so"
+
 enum {
     ACL_ERROR_REPEAT_INITIALIZE = 100002,
     ACL_ERROR_INVALID_FILE = 100003,
