@@ -48,13 +48,14 @@ class Bench:
     def ergon(self, events: list[str], request: str = f"{SPANS} 0") -> Worker:
         return Worker(self.profiled(events, self.program("ergon")), request)
 
-    def ask_once(self, command: Command, request: str, variables: Mapping[str, str] | None = None) -> None:
-        """Has a worker do one round, for the run that it leaves."""
+    def ask_once(self, command: Command, request: str, variables: Mapping[str, str] | None = None) -> float:
+        """Starts a worker for one round, and gives its answer."""
         environment = {**os.environ, **(variables or {})}
         line = f"{request}\n".encode()
-        subprocess.run(
+        done = subprocess.run(
             command, cwd=self.scratch, env=environment, input=line, capture_output=True, check=True
         )
+        return float(done.stdout)
 
     def report(self, output: str = "run", *options: str) -> Any:
         command: Command = [self.binary, "report", self.scratch / output, "--format", "json"]

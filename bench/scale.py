@@ -9,7 +9,7 @@ from collections.abc import Iterator, Mapping, Sequence
 import exports
 from measure import EVENTS, Bench, Result, cost
 from reports import energy_sensor
-from workers import Command, Unavailable, Worker, interleave
+from workers import Command, Unavailable
 
 MILLION = 1_000_000
 REPEATS = 5
@@ -108,12 +108,14 @@ def billion(bench: Bench) -> Iterator[Result]:
     yield Result("a billion spans, --max-size 256M", value, "exact, 256 MiB", is_exact and mib <= 256)
 
 
-def slowdown(bench: Bench, commands: Sequence[Command]) -> tuple[float, str]:
-    """Of the slower of two threads, over one thread. They are means, so that a stall counts."""
-    workers = {
-        str(count): Worker(command, f"{MILLION} {count}") for count, command in enumerate(commands, start=1)
-    }
-    one, two = (statistics.mean(times) for times in interleave(workers, 61, bench.scratch).values())
+def slowdown(bench: Bench, command: Command) -> tuple[float, str]:
+    """Of the slower of two threads, over one thread. Each round is a run of its own, so that no archiver
+    works in another's time. They are means, so that a stall counts."""
+    times: dict[int, list[float]] = {1: [], 2: []}
+    for count in [1, 2, 2, 1] * 10:
+        shutil.rmtree(bench.scratch / "run", ignore_errors=True)
+        times[count].append(bench.ask_once(command, f"{20 * MILLION} {count}"))
+    one, two = (statistics.mean(values) for values in times.values())
     return two / one, f"{two / one:.2f} x ({two:.1f} ns against {one:.1f})"
 
 
@@ -122,8 +124,6 @@ def threads(bench: Bench) -> Iterator[Result]:
     shapes = bench.program("shapes")
     kinds: dict[str, list[str]] = {"raw": RAW, "with the archiver": []}
     for words, options in kinds.items():
-        ratio, value = slowdown(
-            bench, [bench.profiled(EVENTS, shapes, output=f"{words}{n}", options=options) for n in (1, 2)]
-        )
+        ratio, value = slowdown(bench, bench.profiled(EVENTS, shapes, options=options))
         yield Result(f"two threads, {words}", value, "at most 1.1 x", ratio <= 1.1)
-    yield Result("two threads, only reading the clock", slowdown(bench, [[shapes, "clock"]] * 2)[1])
+    yield Result("two threads, only reading the clock", slowdown(bench, [shapes, "clock"])[1])

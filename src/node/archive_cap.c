@@ -51,7 +51,7 @@ static uint64_t size_of_files(const char *path)
     return size;
 }
 
-static uint64_t unarchived_bytes(const struct host *host)
+uint64_t cap_unarchived_bytes(const struct host *host)
 {
     char *handed = heap_format(LAYOUT_HANDED, host->files->directory);
     uint64_t size = size_of_files(handed);
@@ -65,7 +65,7 @@ void cap_pack_summary(struct host *host, uint64_t share_bytes, bool at_end, byte
 {
     struct summary *summary = &host->summary;
     summary_pack(summary, file);
-    uint64_t used = OVERHEAD_BYTES + file->count + (at_end ? unarchived_bytes(host) : 0);
+    uint64_t used = OVERHEAD_BYTES + file->count + (at_end ? cap_unarchived_bytes(host) : 0);
     VECTOR_EACH(volume, &summary->volumes)
         used += volume->size;
     if (used <= share_bytes)

@@ -10,6 +10,8 @@ uint64_t cap_share(const struct archiver_settings *settings);
 /* The volume that the next item goes to, given its size before it is compressed. */
 struct volume *cap_open_volume(struct summary *summary, uint64_t share_bytes, uint64_t next_bytes);
 
+uint64_t cap_unarchived_bytes(const struct host *host);
+
 /* Takes volumes out of the summary until all will fit, and gives its file. At the end, what could not be
  * archived counts too. */
 void cap_pack_summary(struct host *host, uint64_t share_bytes, bool at_end, byte_string *file);

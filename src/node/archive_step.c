@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "analysis/energy/ledger.h"
 #include "analysis/fold.h"
@@ -13,11 +14,16 @@
 /* Raw bytes a step: the most that is archived before any is freed. */
 #define STEP_BYTES (128ULL << 20)
 
+/* While no core is free, it takes only about so much in so long. */
+#define TRICKLE_BYTES (4ULL << 20)
+#define TRICKLE_NS (4 * NS_PER_S)
+
 struct step {
     struct archive *archive;
     bool is_final;
     uint64_t share_bytes;
     uint64_t bytes_left;
+    uint64_t waiting_bytes; /* 0 until it is needed */
     byte_string blocks;
     bool changed;
     enum step_result result;
@@ -50,6 +56,39 @@ static int store_segment(struct step *step, struct process *process, const struc
     return detail_append(archive->files.directory, volume, &segment, &step->blocks);
 }
 
+/* Being nice is not enough: the scheduler's autogroups give each session an equal share of the CPUs. */
+static bool no_core_is_free(void)
+{
+    char text[128];
+    file_read_text(text, sizeof text, "/proc/loadavg");
+    text[strcspn(text, "/")] = '\0';
+    const char *runnable = strrchr(text, ' ');
+    return runnable && strtol(runnable, NULL, 10) > sysconf(_SC_NPROCESSORS_ONLN);
+}
+
+/* A full disk would do the program more harm, so not once the node is over its share. */
+static bool should_yield(struct step *step)
+{
+    const struct archive *archive = step->archive;
+    bool is_due = clock_monotonic_ns() - archive->advanced_ns >= TRICKLE_NS;
+    if ((is_due && STEP_BYTES - step->bytes_left < TRICKLE_BYTES) || !no_core_is_free())
+        return false;
+    if (!step->waiting_bytes)
+        step->waiting_bytes = cap_unarchived_bytes(&archive->host);
+    return step->waiting_bytes > TRICKLE_BYTES && step->waiting_bytes <= step->share_bytes;
+}
+
+static bool must_end(struct step *step)
+{
+    if (step->result >= STEP_YIELDS)
+        return true;
+    if (!step->is_final && should_yield(step))
+        step->result = STEP_YIELDS;
+    else if (!step->bytes_left || (!step->is_final && atomic_load(&step->archive->hurry)))
+        step->result = STEP_MORE;
+    return step->result >= STEP_YIELDS;
+}
+
 /* Moves `*end` over the segments that it stores. A live lane's last one is still open. */
 static int store_lane(struct step *step, struct process *process, const struct run_lane *lane, bool is_closed,
                       uint32_t *end)
@@ -60,10 +99,8 @@ static int store_lane(struct step *step, struct process *process, const struct r
                              : min_u64(closed_end, ledger_needs_segment(&step->archive->host, process, lane));
     *end = process_progress(process, lane)->folded.segment;
     for (uint32_t index = (uint32_t)max_u64(*end, lane->first_segment); index < ready_end;) {
-        if (!step->bytes_left || (!step->is_final && atomic_load(&step->archive->hurry))) {
-            step->result = STEP_MORE;
+        if (must_end(step))
             return 0;
-        }
         int error = store_segment(step, process, lane, index);
         if (error)
             return error;
@@ -193,6 +230,8 @@ int archive_step(struct archive *archive, bool is_final)
         error = commit(&step);
     if (!error)
         remove_archived(host);
+    if (step.bytes_left < STEP_BYTES)
+        archive->advanced_ns = clock_monotonic_ns();
     host_detach(host);
     free(step.blocks.items);
     /* What a failed step has appended would only fill the disk further. */

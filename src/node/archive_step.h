@@ -13,6 +13,7 @@ struct archive {
     struct host host;
     bool is_loaded;
     bool archived_much;         /* the last step took its time over segments, more than over the summary */
+    uint64_t advanced_ns;       /* when it last archived a segment, or started */
     bool is_stored;             /* the file says that an archiver is at work */
     struct string_set warnings; /* for the summary */
     atomic_bool hurry;          /* end the step after this segment */
@@ -20,8 +21,9 @@ struct archive {
 
 enum step_result {
     STEP_DONE,
-    STEP_WAITS, /* something will be ready soon */
-    STEP_MORE,  /* something is ready now */
+    STEP_WAITS,  /* something will be ready soon */
+    STEP_YIELDS, /* something is ready, but the program needs every core */
+    STEP_MORE,   /* something is ready now */
 };
 
 /* Archives some of what the listing of `files` shows to be closed. `is_final` says that every rank has left.

@@ -17,7 +17,8 @@
 #define SHORTEST_WAIT_NS (250 * NS_PER_MS)
 #define LONGEST_WAIT_NS (4 * NS_PER_S)
 
-/* Each step writes the whole summary, so unless it is behind it rests this many times as long as one took. */
+/* After a step that mostly wrote the summary, or that found no core free, it rests this many times as long.
+ */
 #define REST_FACTOR 50
 
 #define NICENESS 19
@@ -69,7 +70,7 @@ static void *work(void *context)
             result = archive_step(archive, false);
         summary_touch(archive->files.directory);
         wait_ns = changed && result >= 0 ? SHORTEST_WAIT_NS : min_u64(2 * wait_ns, LONGEST_WAIT_NS);
-        if (!archive->archived_much)
+        if (!archive->archived_much || result == STEP_YIELDS)
             wait_ns = max_u64(wait_ns,
                               min_u64(REST_FACTOR * (clock_thread_cpu_ns() - start_ns), 5 * LONGEST_WAIT_NS));
     }
@@ -83,6 +84,7 @@ struct archiver *archiver_start(const struct archiver_settings *settings)
     archive->settings = *settings;
     archive->files = run_own_host(settings->run_directory);
     archive->host = (struct host){.files = &archive->files, .run_id = settings->run_id};
+    archive->advanced_ns = clock_monotonic_ns();
     sem_init(&archiver->stop, 0, 0);
     if (pthread_create(&archiver->thread, NULL, work, archiver) == 0)
         return archiver;
