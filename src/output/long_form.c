@@ -18,14 +18,16 @@ const char *number_text(char room[NUMBER_SIZE], uint64_t number, uint32_t decima
     return first;
 }
 
-static struct field text(const char *name, const char *value)
+/* In place: copying a field that was just built stalls the CPU, and a large job has a hundred million. */
+ALWAYS_INLINE void text(struct field *field, const char *name, const char *value)
 {
-    return (struct field){name, FIELD_TEXT, .text = value};
+    *field = (struct field){name, FIELD_TEXT, .text = value};
 }
 
-static struct field number(const char *name, bool known, uint64_t value, uint32_t decimals)
+ALWAYS_INLINE void number(struct field *field, const char *name, bool known, uint64_t value,
+                          uint32_t decimals)
 {
-    return (struct field){name, known ? FIELD_NUMBER : FIELD_EMPTY, decimals, .number = value};
+    *field = (struct field){name, known ? FIELD_NUMBER : FIELD_EMPTY, decimals, .number = value};
 }
 
 static size_t fill(struct field *fields, const char *key_name, const char *key, const char *unit,
@@ -34,18 +36,18 @@ static size_t fill(struct field *fields, const char *key_name, const char *key, 
     bool known = figure->method != METHOD_UNAVAILABLE;
     size_t count = 0;
     if (key_name)
-        fields[count++] = text(key_name, key);
-    fields[count++] = text("unit", unit);
-    fields[count++] = text("metric", metric->name);
-    fields[count++] = number("calls", true, figure->calls, 0);
-    fields[count++] = number("measured", true, figure->measured, 0);
-    fields[count++] = number("total", known, figure->total, metric->decimals);
-    fields[count++] = number("self", figure->has_self, figure->self, metric->decimals);
-    fields[count++] = number("min", figure->has_extremes, figure->min, metric->decimals);
-    fields[count++] = number("max", figure->has_extremes, figure->max, metric->decimals);
-    fields[count++] = number("ci_low", figure->has_interval, figure->low, metric->decimals);
-    fields[count++] = number("ci_high", figure->has_interval, figure->high, metric->decimals);
-    fields[count++] = text("method", method_name(figure->method));
+        text(&fields[count++], key_name, key);
+    text(&fields[count++], "unit", unit);
+    text(&fields[count++], "metric", metric->name);
+    number(&fields[count++], "calls", true, figure->calls, 0);
+    number(&fields[count++], "measured", true, figure->measured, 0);
+    number(&fields[count++], "total", known, figure->total, metric->decimals);
+    number(&fields[count++], "self", figure->has_self, figure->self, metric->decimals);
+    number(&fields[count++], "min", figure->has_extremes, figure->min, metric->decimals);
+    number(&fields[count++], "max", figure->has_extremes, figure->max, metric->decimals);
+    number(&fields[count++], "ci_low", figure->has_interval, figure->low, metric->decimals);
+    number(&fields[count++], "ci_high", figure->has_interval, figure->high, metric->decimals);
+    text(&fields[count++], "method", method_name(figure->method));
     return count;
 }
 
