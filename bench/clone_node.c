@@ -1,6 +1,7 @@
-/* clone_node FROM TO NODES RANKS_PER_NODE: makes a large job's run out of copies of one node's summary. */
+/* clone_node FROM TO NODES RANKS_PER_NODE: makes a large job's run out of copies of one node. */
 #include <stdio.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "base/file.h"
 #include "format/summary.h"
@@ -42,6 +43,13 @@ static bool write_node(const struct run_host *from, const char *run, const struc
     summary_pack(&summary, &file);
     char *directory = heap_format("%s/" LAYOUT_HOST_PREFIX "%s", run, place->host);
     bool written = file_make_directories(directory) == 0 && summary_store(directory, &file) == 0;
+    VECTOR_EACH(volume, &summary.volumes) {
+        char *original = heap_format(LAYOUT_VOLUME, from->directory, volume->number);
+        char *copy = heap_format(LAYOUT_VOLUME, directory, volume->number);
+        written &= link(original, copy) == 0;
+        free(copy);
+        free(original);
+    }
     free(directory);
     free(file.items);
     summary_free(&summary);
