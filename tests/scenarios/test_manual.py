@@ -83,7 +83,7 @@ def shell(ergon):
         "PATH": f"{BUILD / 'bin'}:{Path(sys.executable).parent}:{os.environ['PATH']}",
         "CPATH": SOURCE / "include",
         "LIBRARY_PATH": BUILD / "lib",
-        "LD_RUN_PATH": BUILD / "lib",
+        "LD_LIBRARY_PATH": BUILD / "lib",
         "TMPDIR": ergon.directory,
         "POCL_CACHE_DIR": ergon.directory / "pocl-cache",
         # Waiting threads and ranks would spin on a busy machine.

@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 import signal
 import socket
 import subprocess
@@ -116,6 +117,10 @@ def test_a_late_rank_starts_another_and_prints_the_summary(ergon):
     assert ergon.report().calls == {"work": 2}
 
 
+with_pgrep = pytest.mark.skipif(not shutil.which("pgrep"), reason="needs pgrep")
+
+
+@with_pgrep
 def test_it_lasts_across_passes(ergon):
     (ergon.directory / "in.txt").write_text("pmc: page-faults\npmc: task-clock\n")
     result = ergon("run", "-i", "in.txt", "--", "sh", "-c", "pgrep -x -P $PPID ergon-node")
@@ -123,6 +128,7 @@ def test_it_lasts_across_passes(ergon):
     assert first == second
 
 
+@with_pgrep
 def test_a_lone_run_that_neither_samples_nor_archives_has_none(ergon):
     assert ergon("run", "--no-archive", "--", "sh", "-c", "pgrep -x -P $PPID ergon-node").returncode == 1
 

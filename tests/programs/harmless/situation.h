@@ -48,6 +48,8 @@ static inline void work_as(ergon_id unit)
     ergon_begin(unit);
     touch();
     ergon_end(unit);
+    /* A tail call could be the first write to the caller's page of the stack since a fork. */
+    __asm__ volatile("");
 }
 
 static inline void work(const char *name)
