@@ -40,11 +40,12 @@ def test_several_fault_events_count_together(perf):
 
 @exact_faults
 def test_faults_stay_exact_while_the_method_of_reading_changes(ergon):
-    quiet, single, burst = "b:quiet e:quiet", "b:one touch:1 e:one", "b:burst touch:300 e:burst"
+    """A burst has more faults than the kernel allows samples in one tick."""
+    quiet, single, burst = "b:quiet e:quiet", "b:one touch:1 e:one", "b:burst touch:1500 e:burst"
     report = ergon.profile(
-        f"repeat:20 [ repeat:3000 [ {quiet} ] {single} {quiet} {burst} {single} ]", SOFTWARE
+        f"repeat:20 [ repeat:3000 [ {quiet} ] {single} {quiet} {burst} {single} {burst} ]", SOFTWARE
     )
-    for unit, faults in (("quiet", 0), ("one", 1), ("burst", 300)):
+    for unit, faults in (("quiet", 0), ("one", 1), ("burst", 1500)):
         assert (report[unit, "page-faults"]["min"], report[unit, "page-faults"]["max"]) == (faults, faults)
 
 

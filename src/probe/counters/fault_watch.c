@@ -19,6 +19,16 @@ void fault_watch_prepare(struct perf_event_attr *attributes)
     attributes->wakeup_watermark = INT32_MAX;
 }
 
+/* A running event takes its next fault for two overflows of the old period. Just after a burst, the kernel
+ * would throttle it for that, and it would count nothing until the next tick. */
+static bool set_period(const struct counter_set *set, uint64_t period)
+{
+    counter_set_control(set, PERF_EVENT_IOC_DISABLE, NULL);
+    bool is_set = counter_set_control(set, PERF_EVENT_IOC_PERIOD, &period);
+    counter_set_control(set, PERF_EVENT_IOC_ENABLE, NULL);
+    return is_set;
+}
+
 bool fault_watch_tune(struct counters *counters, uint64_t boundaries, uint64_t elapsed_ns)
 {
     if (!counters->has_ring)
@@ -33,8 +43,7 @@ bool fault_watch_tune(struct counters *counters, uint64_t boundaries, uint64_t e
     if (counters->polling ? advantage > -THRESHOLD : advantage < THRESHOLD)
         return false;
 
-    uint64_t period = counters->polling ? 1 : SILENT_PERIOD;
-    if (counter_set_control(&counters->faults->set, PERF_EVENT_IOC_PERIOD, &period))
+    if (set_period(&counters->faults->set, counters->polling ? 1 : SILENT_PERIOD))
         counters->polling = !counters->polling;
     else
         counters->has_ring = false;
