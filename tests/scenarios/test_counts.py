@@ -40,10 +40,10 @@ def test_several_fault_events_count_together(perf):
 
 @exact_faults
 def test_faults_stay_exact_while_the_method_of_reading_changes(ergon):
-    """A burst has more faults than the kernel allows samples in one tick."""
+    """A burst is more than the samples allowed in a tick, and the sleep has the kernel note the period."""
     quiet, single, burst = "b:quiet e:quiet", "b:one touch:1 e:one", "b:burst touch:1500 e:burst"
     report = ergon.profile(
-        f"repeat:20 [ repeat:3000 [ {quiet} ] {single} {quiet} {burst} {single} {burst} ]", SOFTWARE
+        f"repeat:20 [ repeat:3000 [ {quiet} ] sleep:100 {single} {quiet} {burst} {single} {burst} ]", SOFTWARE
     )
     for unit, faults in (("quiet", 0), ("one", 1), ("burst", 1500)):
         assert (report[unit, "page-faults"]["min"], report[unit, "page-faults"]["max"]) == (faults, faults)
