@@ -198,6 +198,9 @@ struct launch_outcome launch(const struct plan *plan, struct meta_writer *meta, 
         outcome.write_error = record_ending(&child, plan, meta, outcome.wait_status, &resources);
     }
     file_close(child.listener);
+    /* A batch system signals each process in turn, so ergon's own copy may be yet to come. */
+    if (WIFSIGNALED(outcome.wait_status) && WTERMSIG(outcome.wait_status) != child.relay.interrupt)
+        signal(WTERMSIG(outcome.wait_status), SIG_IGN);
     relay_stop(&child.relay);
     free(child.totals);
     outcome.interrupt = child.relay.interrupt;

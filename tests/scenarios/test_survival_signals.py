@@ -85,3 +85,10 @@ def test_the_summary_prints_when_the_signal_ends_the_program(ergon, send, number
     report = ergon.report()
     assert (report.calls, report.run["complete"]) == ({"outer [open]": 1, "inner": 1000}, False)
     assert not report.warned("sampler")
+
+
+def test_the_summary_prints_when_ergons_copy_of_the_signal_comes_late(ergon):
+    """The consumer runs while ergon waits for the node process."""
+    command = ["sh", "-c", 'echo $PPID > pid; exec "$@"', "sh", *ergon.steps("b:a e:a raise:15")]
+    result = ergon("run", "-o", "run", "--on-segment", "kill $(cat pid); sleep 0.1 #", "--", *command)
+    assert result.returncode == -signal.SIGTERM and "ended by signal 15" in result.stderr
