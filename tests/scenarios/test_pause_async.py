@@ -70,7 +70,8 @@ def test_async_spans_overlap_and_end_on_other_threads(ergon):
     script = "b:owner ab:0:first ab:1:second e:owner sleep:20000 thread [ ae:0 ] join sleep:20000 ae:1"
     report = ergon.profile(script, by="path")
     first, second = report["owner;first", "time"], report["owner;second", "time"]
-    assert 20 * MS <= first["total"] <= second["total"] - 19 * MS
+    # Both began inside their owner, so it bounds the head start of the first.
+    assert 20 * MS <= first["total"] <= second["total"] - 19 * MS + report["owner", "time"]["total"]
     assert (first["calls"], first["measured"], first["self"]) == (1, 1, 0)
     uncounted = report["owner;first", "page-faults"]
     assert (uncounted["calls"], uncounted["measured"], uncounted["total"]) == (1, 0, None)

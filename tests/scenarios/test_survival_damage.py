@@ -11,6 +11,7 @@ from forge import crc32c
 from live import running, wait_for
 from support import Ergon
 from surviving import ROTATED, SAMPLED, one_sensor
+from test_replay import replay
 
 # Each thread's shift is one block, and so one segment of the second lane.
 SHIFTS = 5
@@ -257,16 +258,14 @@ def test_a_timeline_needs_no_summary(ergon, copy_of):
 
 
 def test_a_lost_summary_of_a_capped_run_gives_the_detail_that_was_left(ergon):
-    script = (
-        "b:first e:first repeat:300 [ thread [ repeat:2000 [ b:a jitter e:a ] ] join ] "
-        "thread [ b:last e:last ] join"
-    )
-    ergon.record(script, options=["--max-size", "64K", "--segment-size", "4K"])
-    kept = ergon.report().run["archive"]["kept_segments"]
+    """The threads are few: each has a histogram in the summary, which could take the whole cap."""
+    script = "repeat:60 [ thread [ repeat:10000 [ b:a jitter e:a ] ] join ] thread [ b:last e:last ] join"
+    ergon.record(script, options=["--max-size", "256K", "--segment-size", "4K"])
+    left = replay(ergon)["begins"]
     next(ergon.directory.glob("run/*/summary")).unlink()
     report = ergon.report()
     assert report.warned("summary is missing", "--max-size had left") and not report.run["complete"]
-    assert report.calls["last"] == 1 and 2000 * (kept - 2) <= report.calls["a"] < 2000 * kept < 600_000
+    assert (report.calls["last"], report.calls["a"]) == (1, left - 1) and left < 600_000
 
 
 def test_a_live_runs_damaged_summary_is_folded_from_its_volumes_and_segments(ergon):
