@@ -106,7 +106,8 @@ def test_folding_in_many_steps_gives_what_one_fold_of_the_same_segments_does(per
         f"b:whole ab:1:async {work} input counter:bytes b:late phase:stw allocate:5 {work} input "
         f"phase:other {work} e:late ae:1 {work} e:stray e:whole b:never {work}"
     )
-    keep = 'mkdir -p raw && (cd "$ERGON_RUN" && cp -R . ../raw 2>/dev/null; true)'
+    # Links, as the launcher may write its last entry after the last segment is handed over.
+    keep = 'mkdir -p raw && (cd "$ERGON_RUN" && cp -RPlf . ../raw 2>/dev/null; true)'
     with running(perf, script, *options, *SMALL, "--on-segment", f"{keep} # $1") as process:
         for stage in (1, 2):
             wait_for(lambda stage=stage: perf.report().calls.get("w") == stage)
