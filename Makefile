@@ -41,7 +41,7 @@ test: deps ## run the tests
 	    sed -E 's/^SKIPPED \[[0-9]+\] .*\/(test_[a-z0-9_]+\.py):[0-9]+:/skipped in \1:/' | sort -u
 
 sanitize: ## run the tests under ASan and UBSan
-	$(MAKE) test BUILD=$(BUILD)-sanitize CMAKE_FLAGS="$(CMAKE_FLAGS) -DERGON_SANITIZE=ON"
+	$(MAKE) test BUILD=$(BUILD)-sanitize CMAKE_FLAGS="$(CMAKE_FLAGS) -DERGON_SANITIZE=ON -DCMAKE_C_FLAGS_RELWITHDEBINFO='-O1 -g1'"
 
 bench: ## measure ergon beside its peers; BENCH="clock off" runs some
 	@scripts/deps.sh build bench

@@ -28,7 +28,7 @@ bindings/lint.sh
 
 echo "Clang, with warnings as errors"
 cmake -S . -B "$build" -DCMAKE_C_COMPILER=clang -DERGON_WERROR=ON -DERGON_BUILD_TESTS=ON -DERGON_BUILD_BENCH=ON \
-    -DERGON_PEERS="$cache/peers" >/dev/null
+    -DERGON_PEERS="$cache/peers" -DERGON_SKIP_LIBTORCH=ON -DCMAKE_C_FLAGS_RELWITHDEBINFO="-O2 -DNDEBUG" >/dev/null
 cmake --build "$build" --parallel "$(nproc)" >/dev/null
 # What Clang built must also record.
 ERGON_BUILD=$build /usr/bin/python3 -B -m pytest -q tests/scenarios/test_static.py

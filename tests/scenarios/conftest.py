@@ -2,6 +2,7 @@ import os
 import shutil
 import subprocess
 import tempfile
+from collections import defaultdict
 from pathlib import Path
 
 import pytest
@@ -9,6 +10,18 @@ from launchers import LAUNCHERS, make_launcher, private_cluster
 from support import BUILD, Ergon
 
 NOBODY = ["setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"]
+
+
+def pytest_collection_modifyitems(config, items):
+    """With TWO_CASES=1 every test runs, but only with its first and its last parameters."""
+    if os.environ.get("TWO_CASES") != "1":
+        return
+    cases = defaultdict(list)
+    for item in items:
+        cases[item.nodeid.partition("[")[0]].append(item)
+    others = {item for each in cases.values() for item in each[1:-1]}
+    config.hook.pytest_deselected(items=list(others))
+    items[:] = [item for item in items if item not in others]
 
 
 @pytest.fixture

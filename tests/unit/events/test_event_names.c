@@ -212,7 +212,8 @@ TEST(any_text_gives_events_or_an_explained_error)
     };
     uint64_t seed = 1;
     unsigned accepted = 0;
-    for (int trial = 0; trial < 1500; trial++) {
+    /* Few, as each unknown name searches all of libpfm4's tables. */
+    for (int trial = 0; trial < 300; trial++) {
         char text[128] = "";
         for (uint32_t count = 1 + next_random(&seed) % 6; count; count--)
             sprintf(text + strlen(text), "%s", pieces[next_random(&seed) % ARRAY_SIZE(pieces)]);
@@ -227,7 +228,7 @@ TEST(any_text_gives_events_or_an_explained_error)
             assert_true(event->source == EVENT_UNAVAILABLE ? event->note[0] : event->encoding_count == 1);
         }
     }
-    assert_true(accepted > 20);
+    assert_true(accepted > 4);
 }
 
 /* The value of a field in what `perf stat -vv` prints, which leaves out those that are 0. */

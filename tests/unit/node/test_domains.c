@@ -31,7 +31,7 @@ static struct sensor_channel device(const char *sensor, const char *part, enum d
 /* In `expected`, + marks a part in the total, ~ one that has only its own metric, and = a mirror. */
 static void check(const char *expected, struct sensor_channel *channels, size_t count)
 {
-    struct sensor_channel *pointers[16];
+    struct sensor_channel *pointers[16] = {0};
     for (size_t i = 0; i < count; i++)
         pointers[i] = &channels[i];
     domains_name_devices(pointers, count);
