@@ -17,7 +17,7 @@ from test_replay import replay
 SHIFTS = 5
 SHIFT = 1000
 WORK = " ".join(f"thread [ repeat:{SHIFT} [ b:s{i} e:s{i} ] ] join" for i in range(SHIFTS))
-CALLS = {f"s{i}": SHIFT for i in range(SHIFTS)} | {"main": 1, "child": 1}
+CALLS = {f"s{i}": SHIFT for i in range(SHIFTS)} | {"main": 1, "child": 1, "last": 1}
 JOULES = 30
 
 
@@ -28,7 +28,7 @@ def record(directory, *options, ending="", status=0):
         "b:main",
         *WORK.split(),
         heat,
-        *f"sleep:30000 e:main fork [ b:child e:child ] wait {ending}".split(),
+        *f"sleep:30000 e:main fork [ b:child e:child ] wait b:last e:last {ending}".split(),
     ]
     options = [*ROTATED, *SAMPLED, "--segment-size", "4K", *options]
     Ergon(directory).record(steps, None, options, status, env=variables)
@@ -182,12 +182,13 @@ def test_a_truncated_segment_gives_its_whole_blocks(ergon, long_segment):
 
 
 def test_every_byte_of_a_dead_writers_buffer_is_checked(ergon, copy_of):
+    """On a slow machine, all before the last span may have come of age and left the buffer."""
     buffer = program_of(copy_of("killed")) / "0.buf"
     whole = buffer.read_bytes()
     for at in [*range(0, 88, 4), len(whole) - 1]:
         buffer.write_bytes(flip(whole, at))
         report = ergon.report()
-        assert report.warned(name_of(buffer), "damaged") and "main" not in report.calls, at
+        assert report.warned(name_of(buffer), "damaged") and "last" not in report.calls, at
 
 
 @pytest.mark.parametrize("blocks_kept", [1, 0, None])
