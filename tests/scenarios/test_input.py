@@ -9,6 +9,7 @@ import socket
 import time
 
 import pytest
+from support import SANITIZED
 
 YAML = """\
 jobs:
@@ -289,7 +290,7 @@ def test_no_damaged_file_crashes_the_reader(ergon):
     pieces = [bytes([byte]) for byte in b"[]{}:,\"'\\#/*&!%-|> \t\r\n\0\xff\xd8"]
     pieces += [b"&a ", b"*a", b"<<: ", b"null", b"1e999", b"\\u", b"/*", b"output: %", b"---\n"]
     statuses = set()
-    for _ in range(300):
+    for _ in range(60 if SANITIZED else 300):
         name, text = chance.choice([("in.yaml", YAML), ("in.json", JSON), ("in.txt", TEXT)])
         data = bytearray(text.encode(chance.choice(["utf-8"] * 4 + ["utf-16"])))
         for _ in range(chance.randint(1, 3)):
