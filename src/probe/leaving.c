@@ -7,6 +7,12 @@
 #include "probe/phases.h"
 #include "probe/stream.h"
 
+void leaving_declare(bool is_safe)
+{
+    if (recorder_start())
+        meta_write(recorder.meta, &(struct meta_entry){.kind = BLOCK_LEAVING, .leaving = is_safe});
+}
+
 static bool has_private_buffer(const struct thread *thread)
 {
     return !thread->lane.file.link[0];

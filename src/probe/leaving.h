@@ -9,6 +9,10 @@
 
 #include <ergon/ergon.h>
 
+/* Says in the run whether the process's files and buffers hold all that it records, so that it can end without
+ * exit() and lose nothing. Needs the lock. */
+void leaving_declare(bool is_safe);
+
 /* Says in the run that the process is about to end on purpose, unless that would lose something. A plain
  * _exit() counts only in a forked child, where it is the proper way out. Returns whether it was said. */
 ERGON_API bool ergon_private_depart(bool is_plain_exit);
