@@ -24,6 +24,19 @@ struct lane {
 /* Needs the recorder's lock. Returns false if there is no memory for a buffer. */
 bool lane_create(struct lane *lane, uint32_t number);
 
+/* Whether the records in its buffer would go with the process. */
+static inline bool lane_is_private(const struct lane *lane)
+{
+    return !lane->file.link[0];
+}
+
+/* The mapping that holds its buffer, which a forked child lacks. */
+static inline void *lane_mapping(const struct lane *lane, size_t *size)
+{
+    *size = BUFFER_SIZE;
+    return lane->file.buffer;
+}
+
 /* Starts a block, in place of one that could not be written. Returns where the units of the open spans go. */
 uint8_t *lane_open_block(struct lane *lane, const struct spans_prologue *prologue);
 

@@ -9,6 +9,7 @@
 
 #include "base/file.h"
 #include "base/pages.h"
+#include "probe/arena.h"
 #include "probe/fork.h"
 #include "probe/lifecycle.h"
 #include "probe/msprof/msprof.h"
@@ -27,6 +28,7 @@
 struct thread_hot thread_unstarted = {.busy = STACK_MARK_FOR_GOOD};
 struct thread_hot thread_ignored = {.busy = STACK_MARK_FOR_GOOD};
 _Thread_local struct thread_hot *thread_current = &thread_unstarted;
+struct thread *_Atomic *_Atomic thread_rows[LANES_LISTED / LANES_PER_ROW];
 
 static pthread_key_t exit_key;
 static bool has_exit_key;
@@ -60,6 +62,17 @@ static void reserve_descriptor(struct lane *lane)
     lane->segment.held.fd = file_park(file_open(recorder.meta->file.path, O_PATH, 0));
 }
 
+static void list_lane(struct thread *thread)
+{
+    uint32_t row = thread->lane.number / LANES_PER_ROW;
+    if (row >= ARRAY_SIZE(thread_rows))
+        return;
+    if (!thread_rows[row])
+        thread_rows[row] = arena_allocate(LANES_PER_ROW * sizeof *thread_rows[row]);
+    if (thread_rows[row])
+        thread_rows[row][thread->lane.number % LANES_PER_ROW] = thread;
+}
+
 static struct thread *add_lane(void)
 {
     struct thread *thread = pages_reserve(sizeof *thread);
@@ -81,6 +94,7 @@ static struct thread *add_lane(void)
                          __ATOMIC_RELEASE);
     if (recorder.lanes && thread->lane.number < LANES_LISTED)
         __atomic_store_n(&recorder.lanes[thread->lane.number], thread, __ATOMIC_RELEASE);
+    list_lane(thread);
     thread->next = recorder.threads;
     recorder.threads = thread;
     return thread;
@@ -298,6 +312,8 @@ void thread_prepare_exits(void)
 
 void thread_forget_caller(void)
 {
+    memset((void *)thread_rows, 0, sizeof thread_rows);
+    arena_forget_parent();
     thread_current = &thread_unstarted;
     if (has_exit_key)
         pthread_setspecific(exit_key, NULL);

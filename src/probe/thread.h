@@ -111,6 +111,29 @@ static inline uint32_t thread_depth(const struct thread *thread)
     return (uint32_t)(thread->hot.top - thread->hot.floor);
 }
 
+/* By lane number, below LANES_LISTED. The rows are made as they are needed. */
+#define LANES_PER_ROW 256
+extern struct thread *_Atomic *_Atomic thread_rows[LANES_LISTED / LANES_PER_ROW]
+    __attribute__((visibility("hidden")));
+
+/* Returns the frame at `depth` in another thread's lane if it is open and holds `token`, or else NULL.
+ *
+ * The owner pushes and pops frames meanwhile, with the fast path's plain stores. This reads only whole words,
+ * and a frame that holds the token stays as it is until its span ends. */
+RACES_BY_DESIGN __attribute__((unused)) const struct frame *thread_find_frame(uint32_t lane, uint32_t depth,
+                                                                              uint64_t token)
+{
+    struct thread *_Atomic *row = thread_rows[lane / LANES_PER_ROW];
+    const struct thread *owner = row ? row[lane % LANES_PER_ROW] : NULL;
+    if (!owner || depth > DEPTH_MAX)
+        return NULL;
+    const struct frame *frame = &owner->frames[depth];
+    return *(struct frame *const volatile *)&owner->hot.top >= frame &&
+                   __atomic_load_n(&frame->token, __ATOMIC_ACQUIRE) == token
+               ? frame
+               : NULL;
+}
+
 /* Marks the calling thread as busy, starting it first if `start`. Returns NULL if nothing can be recorded:
  * ergon is off, or this call interrupts another. */
 #define thread_enter(start) thread_enter_at(STACK_MARK_HERE(), start)

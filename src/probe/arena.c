@@ -1,0 +1,58 @@
+#include "probe/arena.h"
+
+#include "base/pages.h"
+#include "probe/recorder.h"
+
+#define SMALLEST_CHUNK (64UL << 10)
+
+/* It starts its own mapping. */
+struct chunk {
+    _Alignas(LINE_PAIR_SIZE) struct chunk *previous;
+    size_t size;
+    size_t used;
+};
+
+static struct chunk *_Atomic newest;
+static size_t total_size;
+
+/* Each adds a quarter, so there are few, and little address space lies unused. */
+static struct chunk *add_chunk(size_t wanted)
+{
+    size_t size = max_u64(sizeof(struct chunk) + wanted, max_u64(SMALLEST_CHUNK, total_size / 4));
+    struct chunk *chunk = pages_reserve(size);
+    if (!chunk)
+        return NULL;
+    pages_wipe_on_fork(chunk, size, true);
+    *chunk = (struct chunk){newest, size, sizeof *chunk};
+    total_size += size;
+    return newest = chunk;
+}
+
+void *arena_allocate(size_t size)
+{
+    size = (size + LINE_PAIR_SIZE - 1) & -(size_t)LINE_PAIR_SIZE;
+    sigset_t saved;
+    recorder_lock(&saved);
+    struct chunk *chunk = newest;
+    if (!chunk || size > chunk->size - chunk->used)
+        chunk = add_chunk(size);
+    char *memory = chunk ? (char *)chunk + chunk->used : NULL;
+    if (memory) {
+        chunk->used += size;
+        pages_touch(memory, size);
+    }
+    recorder_unlock(&saved);
+    return memory;
+}
+
+void arena_wipe_on_fork(bool wipe)
+{
+    for (struct chunk *chunk = newest; chunk; chunk = chunk->previous)
+        pages_wipe_on_fork(chunk, chunk->size, wipe);
+}
+
+void arena_forget_parent(void)
+{
+    newest = NULL;
+    total_size = 0;
+}
