@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "base/pages.h"
+#include "probe/arena.h"
 #include "probe/dispatch.h"
 #include "probe/lifecycle.h"
 #include "probe/names.h"
@@ -72,7 +73,7 @@ static void list_descriptors(void)
 static void wipe_on_fork(struct thread *thread, bool wipe)
 {
     pages_wipe_on_fork(thread, sizeof *thread, wipe);
-    pages_wipe_on_fork(thread->turns, thread->turn_count * sizeof *thread->turns, wipe);
+    arena_wipe_on_fork(wipe);
 }
 
 static void prepare_handover(void)
@@ -141,7 +142,9 @@ static void fill_hole(const volatile void *address, size_t size)
 static void strand(struct thread *thread)
 {
     struct counters *counters = &thread->counters;
-    fill_hole(thread->lane.file.buffer, BUFFER_SIZE);
+    size_t size;
+    void *buffers = lane_mapping(&thread->lane, &size);
+    fill_hole(buffers, size);
     fill_hole(counters->watch_page, counters->watch_size);
     for (const struct bank *bank = counters->banks; bank < counters->banks + counters->bank_count; bank++)
         for (uint32_t i = 0; i < bank->set.count; i++)
@@ -179,7 +182,7 @@ static void forget_parent(void)
     recorder.lanes = NULL;
     atomic_store(&recorder.threads_in_spans, 0);
     process_counters_close(&recorder.whole_process);
-    recorder.locked_bytes = 0;
+    recorder.locked_bytes = recorder.counter_mappings = 0;
     recorder.lane_count = recorder.thread_count = 0;
     recorder.failed = recorder.owns_run = recorder.lead_taken = false;
     recorder.forks++;

@@ -60,6 +60,7 @@ struct recorder {
     _Atomic uint32_t threads_in_spans; /* under process scope */
     struct process_counters whole_process;
     uint64_t locked_bytes; /* that the counters' mappings take of the locked-memory limit */
+    uint32_t counter_mappings;
     uint32_t forks;
     struct plan plan;
 };

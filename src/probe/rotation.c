@@ -2,7 +2,7 @@
 
 #include <unistd.h>
 
-#include "base/pages.h"
+#include "probe/arena.h"
 #include "probe/names.h"
 #include "probe/selection.h"
 #include "probe/stream.h"
@@ -45,16 +45,14 @@ static bool grow_turns(struct thread *thread, uint32_t unit)
 {
     thread->worked = true;
     uint32_t count = (uint32_t)max_u64(FIRST_TURN_COUNT, 2 * (uint64_t)unit);
-    struct unit_turn *turns = names_unit_at(unit) ? pages_allocate(count * sizeof *turns) : NULL;
+    struct unit_turn *turns = names_unit_at(unit) ? arena_allocate(count * sizeof *turns) : NULL;
     if (!turns)
         return false;
-    pages_wipe_on_fork(turns, count * sizeof *turns, true);
     if (thread->turns)
         memcpy(turns, thread->turns, thread->turn_count * sizeof *turns);
-    /* A signal handler that jumped away would leave a pointer to nothing. */
+    /* A signal handler that jumped away would leave the table and its size apart. */
     sigset_t saved;
     recorder_block_signals(&saved);
-    pages_free(thread->turns, thread->turn_count * sizeof *turns);
     thread->hot.turns = thread->turns = turns;
     thread->turn_count = count;
     thread->hot.turn_count = selection_is_on(&recorder.plan) ? 0 : count;

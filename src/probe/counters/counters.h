@@ -108,8 +108,11 @@ struct counters {
     struct meta_total process_totals[EVENT_LIST_MAX]; /* too large for a signal handler's stack */
     uint32_t first_other_bank;
     uint32_t bank_count;
-    struct bank banks[BANKS_MAX];
+    struct bank banks[BANKS_MAX]; /* only as many exist as counters_size() allows for */
 };
+
+/* How much of a `struct counters` is used under this plan. */
+size_t counters_size(const struct plan *plan);
 
 /* Opens the plan's events on the calling thread, with `group` on. One that fails comes from getrusage() if it
  * can, and otherwise gets no slot. Returns the negative errno of the first such failure, or 0. */

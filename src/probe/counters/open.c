@@ -8,11 +8,14 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "base/file.h"
+#include "base/text.h"
 #include "events/usage.h"
 #include "probe/counters/fault_watch.h"
 #include "probe/recorder.h"
 
 #define BIAS_TRIALS 4
+#define USUAL_MAX_MAP_COUNT 65530
 
 static const uint32_t never_switches;
 static const uint64_t never_faults;
@@ -66,6 +69,22 @@ static uint32_t events_of_kind(const struct counters *counters, const struct eve
     for (uint32_t i = 0; i < events->count; i++)
         count += belongs_in(counters, &events->events[i], kind);
     return count;
+}
+
+size_t counters_size(const struct plan *plan)
+{
+    const struct event_list *events = &plan->events;
+    uint32_t banks[BANK_OTHER + 1] = {0};
+    for (const struct event *event = events->events; event < events->events + events->count; event++) {
+        enum bank_kind kind = bank_kind_of(event);
+        if (event->source == EVENT_FROM_PERF)
+            banks[kind] = kind == BANK_OTHER ? banks[kind] + 1 : 1;
+    }
+    banks[BANK_HARDWARE] *= max_u64(events->group_count, 1) * max_u64(events->core_pmu_count, 1);
+    size_t count = 0;
+    for (size_t kind = 0; kind < ARRAY_SIZE(banks); kind++)
+        count += banks[kind];
+    return offsetof(struct counters, banks) + count * sizeof(struct bank);
 }
 
 struct bank *counters_add_bank(struct counters *counters, enum bank_kind kind, bool grouped)
@@ -216,6 +235,17 @@ static bool is_exempt_from_locked_limit(void)
     return syscall(SYS_capget, &header, rights) == 0 && rights[0].effective & CAP_TO_MASK(CAP_IPC_LOCK);
 }
 
+/* Each of these mappings stands alone, and the program may need nearly all that the kernel allows. */
+static uint32_t mapping_quota(void)
+{
+    static uint64_t limit;
+    char text[24];
+    if (!limit &&
+        (file_read_text(text, sizeof text, "/proc/sys/vm/max_map_count") < 0 || !text_to_u64(text, &limit)))
+        limit = USUAL_MAX_MAP_COUNT;
+    return (uint32_t)(limit / 32);
+}
+
 /* The kernel charges these mappings to the same accounts as the program's RDMA and io_uring buffers. */
 perf_page *counters_map(int fd, size_t pages)
 {
@@ -224,10 +254,13 @@ perf_page *counters_map(int fd, size_t pages)
     if (getrlimit(RLIMIT_MEMLOCK, &limit) == 0 && recorder.locked_bytes + size > limit.rlim_cur / 4 &&
         !is_exempt_from_locked_limit())
         return NULL;
-    perf_page *page = mmap(NULL, size, PROT_READ, MAP_SHARED, fd, 0);
+    perf_page *page = recorder.counter_mappings < mapping_quota()
+                          ? mmap(NULL, size, PROT_READ, MAP_SHARED, fd, 0)
+                          : MAP_FAILED;
     if (page == MAP_FAILED)
         return NULL;
     recorder.locked_bytes += size;
+    recorder.counter_mappings++;
     return page;
 }
 
@@ -235,6 +268,7 @@ void counters_unmap(const volatile void *page, size_t size)
 {
     munmap((void *)page, size);
     recorder.locked_bytes -= size;
+    recorder.counter_mappings--;
 }
 
 static bool watch_through(struct counters *counters, const struct counter_set *set, size_t pages)
