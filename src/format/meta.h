@@ -187,7 +187,7 @@ struct meta_entry {
             uint64_t monotonic_ns;
         } pause;
         uint64_t start_up_cpu_ns; /* that the process had used when it began to record */
-        bool leaving;             /* it is about to end on purpose without exit(); false takes that back */
+        bool leaving;             /* it can end without exit() and lose no record; false takes that back */
         struct meta_total total;
         struct meta_phase phase;
         struct meta_exit exit;

@@ -13,6 +13,7 @@
 #include "events/deputy.h"
 #include "events/launcher.h"
 #include "probe/counters/custom.h"
+#include "probe/leaving.h"
 #include "probe/link/image.h"
 #include "probe/names.h"
 #include "probe/pause.h"
@@ -87,6 +88,7 @@ static void start(void *unused)
     }
     recorder.meta = meta;
     meta_write(meta, &(struct meta_entry){.kind = BLOCK_START_UP, .start_up_cpu_ns = clock_process_cpu_ns()});
+    leaving_declare(true);
     names_record();
     custom_record_all();
     if (pause_is_on())
