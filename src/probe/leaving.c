@@ -15,7 +15,7 @@ void leaving_declare(bool is_safe)
 
 static bool has_private_buffer(const struct thread *thread)
 {
-    return !thread->lane.file.link[0];
+    return lane_is_private(&thread->lane);
 }
 
 /* Devices report their work late, and a private buffer goes with the process. */
