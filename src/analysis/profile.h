@@ -28,6 +28,7 @@ struct metric {
     unsigned sources; /* a bit for each slot_source */
 
     bool on_some_devices;
+    uint64_t devices; /* a bit for each device that it is limited to; 0 if it is not */
     bool phases_only;
     char *unit;        /* of a custom counter; otherwise empty */
     uint32_t decimals; /* its values are in steps of 10^-decimals */
@@ -54,6 +55,8 @@ struct command_total {
 struct profile_phase {
     char *name;
     uint64_t entries;
+    uint64_t processes; /* that were in it */
+    uint64_t wall_ns;   /* the longest that any one of them was */
     uint64_t measured; /* a bit for each column; time always has one */
     uint64_t counts[COLUMNS_MAX];
     uint64_t enabled_ns[COLUMNS_MAX];
