@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "probe/fork.h"
+#include "probe/leaving.h"
 #include "probe/link/copies.h"
 #include "probe/names.h"
 #include "probe/own_work.h"
@@ -56,6 +57,18 @@ void ergon_private_claim_counters(void)
     own_work_end(&work);
 }
 
+/* Devices report their work late, so from now on only exit() records all of it. */
+static void note_launch(void)
+{
+    if (atomic_exchange(&has_launched, true))
+        return;
+    struct own_work work;
+    own_work_begin(&work, false);
+    if (!recorder_is_off())
+        leaving_declare(false);
+    own_work_end(&work);
+}
+
 struct origin ergon_private_origin(void)
 {
     RETURN_IF_LED(private_origin);
@@ -63,7 +76,7 @@ struct origin ergon_private_origin(void)
         return (struct origin){.paused = true};
     if (!own_tid) {
         own_tid = (uint32_t)syscall(SYS_gettid);
-        atomic_store(&has_launched, true);
+        note_launch();
     }
     struct origin origin = {.tid = own_tid, .phase = atomic_load(&recorder.phase)};
     int saved_errno = errno;
@@ -108,10 +121,10 @@ static void open_block(const struct clock_anchor *now)
 
 static NOINLINE void start_block(void)
 {
+    note_launch();
     struct own_work work;
     own_work_begin(&work, false);
     struct clock_anchor now = clock_take_anchor(false);
-    atomic_store(&has_launched, true);
     if (writer.cursor)
         writer.stopped = !lane_close_block(&writer.lane, writer.cursor, &now);
     else

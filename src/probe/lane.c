@@ -8,6 +8,7 @@
 #include "base/log.h"
 #include "events/launcher.h"
 #include "format/layout.h"
+#include "probe/leaving.h"
 #include "probe/recorder.h"
 
 /* A write into the page cache takes a third of this, unless new pages are dear. */
@@ -20,6 +21,8 @@ bool lane_create(struct lane *lane, uint32_t number)
     lane->segment.held.fd = -1;
     int error = buffer_create(&lane->file, recorder.plan.buffer_directory, recorder.meta->directory, number,
                               recorder.plan.run_id);
+    if (error)
+        leaving_declare(false);
     if (error && !lane->file.buffer)
         recorder_warn("a thread was not recorded: there was no memory for its buffer");
     else if (error)
