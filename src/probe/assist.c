@@ -116,7 +116,8 @@ void ergon_assist_begin(ergon_token span)
 ALWAYS_INLINE void end_assist(struct thread_hot *hot)
 {
     bool has_frame = hot->assist_frames & 1;
-    hot->assist_frames >>= 1;
+    /* Assists more than 64 below the innermost have lost their bits, and are taken to be like the 64th. */
+    hot->assist_frames = (uint64_t)((int64_t)hot->assist_frames >> 1);
     hot->assists--;
     if (has_frame)
         fast_end(hot, ASSIST_UNIT);
