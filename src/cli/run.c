@@ -203,7 +203,7 @@ int run_launch(const struct launcher *launcher, const struct run_values *flags)
     struct passes passes = {0};
     int status = EXIT_RUN_FAILED;
     const char *path = flags->of[OPTION_INPUT] ? flags->of[OPTION_INPUT] : plan_variable("ERGON_INPUT");
-    if (find_job(&passes.rank.job) &&
+    if (run_options_check_switches() && find_job(&passes.rank.job) &&
         (!launcher->command[0] || remote_check(launcher->options, launcher->command)) &&
         input_read(&input, path, flags))
         status = run(&passes, flags, &input, launcher);

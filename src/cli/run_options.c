@@ -5,6 +5,7 @@
 
 #include "base/heap.h"
 #include "base/log.h"
+#include "base/switch.h"
 #include "events/plan.h"
 #include "format/layout.h"
 #include "hooks/names.h"
@@ -152,7 +153,21 @@ const char *run_values_choose(const struct run_values *flags, const struct run_v
 
 bool switch_is_on(const char *value)
 {
-    return value && strcmp(value, SWITCH_OFF) != 0;
+    bool is_on = false;
+    return value && switch_parse(value, &is_on) && is_on;
+}
+
+bool run_options_check_switches(void)
+{
+    /* The last three are read inside the command, where it is too late to stop. */
+    static const char *const names[] = {"ERGON_EXCLUDE_KERNEL", "ERGON_START_PAUSED", "ERGON_STRICT",
+                                        "ERGON_QUIET",          "ERGON_SAMPLE",       "ERGON_NO_ARCHIVE",
+                                        "ERGON_MSPROF",         "ERGON_ITT_ONEDNN",   "ERGON_PYTORCH_UNTRIED",
+                                        "ERGON_ROCM_SERIALISE"};
+    bool are_known = true;
+    for (size_t i = 0; i < ARRAY_SIZE(names); i++)
+        are_known &= switch_read_variable(names[i], &(bool){false});
+    return are_known;
 }
 
 void run_values_free(struct run_values *values)

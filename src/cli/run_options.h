@@ -68,6 +68,9 @@ const char *run_values_choose(const struct run_values *flags, const struct run_v
 
 bool switch_is_on(const char *value);
 
+/* Returns false, having said why, if a switch's variable is neither on nor off. */
+bool run_options_check_switches(void);
+
 void run_values_free(struct run_values *values);
 
 #endif

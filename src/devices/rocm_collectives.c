@@ -9,6 +9,7 @@
 #include <time.h>
 
 #include "base/clock.h"
+#include "base/switch.h"
 #include "devices/rocm.h"
 
 #define SERIALISE_VARIABLE "ERGON_ROCM_SERIALISE"
@@ -49,8 +50,7 @@ void rocm_guard_collective(const char *name)
 {
     if (!(rocm_is_counting() || is_stopping) || !is_collective(name))
         return;
-    const char *serialise = getenv(SERIALISE_VARIABLE);
-    if (serialise && strcmp(serialise, "1") == 0)
+    if (switch_variable_is_on(SERIALISE_VARIABLE))
         return;
     pthread_mutex_lock(&gate);
     is_stopping = true;

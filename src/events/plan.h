@@ -99,7 +99,6 @@ static inline uint64_t plan_seed(const struct plan *plan)
 
 /* Returns NULL for one that is empty. */
 const char *plan_variable(const char *name);
-bool plan_switch_is_on(const char *name);
 
 struct plan_settings plan_settings_from_environment(void);
 

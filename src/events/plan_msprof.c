@@ -7,6 +7,7 @@
 #include <sys/stat.h>
 
 #include "base/file.h"
+#include "base/switch.h"
 #include "base/text.h"
 #include "events/filter.h"
 #include "events/plan.h"
@@ -155,7 +156,7 @@ static const struct {
 
 struct msprof_settings msprof_settings_from_environment(void)
 {
-    struct msprof_settings settings = {.on = plan_switch_is_on("ERGON_MSPROF")};
+    struct msprof_settings settings = {.on = switch_variable_is_on("ERGON_MSPROF")};
     for (size_t i = 0; i < MSPROF_OPTION_COUNT; i++)
         settings.of[i] = plan_variable(options[i].variable);
     return settings;

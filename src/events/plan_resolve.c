@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/switch.h"
 #include "base/text.h"
 #include "events/filter.h"
 #include "events/groups.h"
@@ -23,12 +24,6 @@ const char *plan_variable(const char *name)
 {
     const char *value = secure_getenv(name);
     return value && value[0] ? value : NULL;
-}
-
-bool plan_switch_is_on(const char *name)
-{
-    const char *value = plan_variable(name);
-    return value && strcmp(value, "0") != 0;
 }
 
 struct plan_settings plan_settings_from_environment(void)
@@ -53,8 +48,8 @@ struct plan_settings plan_settings_from_environment(void)
         .segment_size = plan_variable("ERGON_SEGMENT_SIZE"),
         .segment_age = plan_variable("ERGON_SEGMENT_AGE"),
         .msprof = msprof_settings_from_environment(),
-        .exclude_kernel = plan_switch_is_on("ERGON_EXCLUDE_KERNEL"),
-        .start_paused = plan_switch_is_on("ERGON_START_PAUSED"),
+        .exclude_kernel = switch_variable_is_on("ERGON_EXCLUDE_KERNEL"),
+        .start_paused = switch_variable_is_on("ERGON_START_PAUSED"),
     };
 }
 

@@ -10,6 +10,7 @@
 #include "base/file.h"
 #include "base/log.h"
 #include "base/pages.h"
+#include "base/switch.h"
 #include "events/job_run.h"
 #include "format/layout.h"
 #include "probe/place.h"
@@ -22,14 +23,7 @@ static struct usage usage_at_start;
 
 static bool is_requested(void)
 {
-    const char *value = secure_getenv("ERGON");
-    if (!value || !value[0])
-        return plan_switch_is_on("ERGON_MSPROF");
-    if (strcmp(value, "0") == 0)
-        return false;
-    if (strcmp(value, "1") != 0)
-        log_message("not recording: ERGON is '%s'; set it to 1 to record", value);
-    return strcmp(value, "1") == 0;
+    return switch_variable_is_on(plan_variable("ERGON") ? "ERGON" : "ERGON_MSPROF");
 }
 
 /* Whether the holder is this process before an exec, or one of its ancestors. Pids repeat, above all
@@ -95,7 +89,8 @@ static void tell_of_ignored_variables(void)
     for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
         const char *value = plan_variable(names[i]);
         size_t length = strlen(set);
-        if (value && strcmp(value, "0") != 0)
+        bool is_on = false;
+        if (value && (!switch_parse(value, &is_on) || is_on))
             snprintf(set + length, sizeof set - length, "%s%s", length ? ", " : "", names[i]);
     }
     if (set[0])

@@ -214,7 +214,7 @@ def test_a_bad_event_in_the_variable_leaves_time_recorded(ergon):
 
 
 @pytest.mark.parametrize(
-    "variables", [{"ERGON_OUTPUT": "/dev/null/run"}, {"ERGON": "yes"}, {"ERGON_PLAN": "junk"}]
+    "variables", [{"ERGON_OUTPUT": "/dev/null/run"}, {"ERGON_PLAN": "junk"}]
 )
 def test_a_setting_that_cannot_work_warns_once_and_the_program_goes_on(ergon, variables):
     result = standalone(ergon, "b:a e:a print:done", **variables)
