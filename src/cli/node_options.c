@@ -37,7 +37,7 @@ bool node_options_settle(struct node_settings *node, const struct run_values *fl
     if (node->archives) {
         max_size = run_values_choose(flags, file, OPTION_MAX_SIZE, plan_variable("ERGON_MAX_SIZE"));
         node->on_segment =
-            run_values_choose(flags, file, OPTION_ON_SEGMENT, plan_variable("ERGON_ON_SEGMENT"));
+            flags->of[OPTION_ON_SEGMENT] ? flags->of[OPTION_ON_SEGMENT] : plan_variable("ERGON_ON_SEGMENT");
     }
     node->max_bytes = node->archives ? MAX_BYTES_DEFAULT : AMOUNT_NO_LIMIT;
     uint64_t period_ns = SAMPLE_PERIOD_DEFAULT_NS;

@@ -24,7 +24,7 @@ def plan(ergon, options="", **variables):
         ("--max-size 1MB", {"max-size": "1000000", "segment-size": "62500"}),
         ("--max-size 2t --segment-size 1m", {"max-size": "2T", "segment-size": "1M"}),
         ("--max-size none", {"archive": "yes", "max-size": "none"}),
-        ("--segment-age .25 --on-segment true", {"segment-age": "0.25 s", "on-segment": "true"}),
+        ("--segment-age .25", {"segment-age": "0.25 s"}),
         ("--no-archive", {"archive": "no", "max-size": "none"}),
     ],
 )

@@ -143,10 +143,10 @@ static void add_output_file(char **directory, const char *file)
 
 static void decide_for_whole_run(struct reader *reader, const struct input_job *job)
 {
-    static const enum run_option options[] = {
-        OPTION_OUTPUT,     OPTION_STRICT,       OPTION_QUIET,         OPTION_DRY_RUN, OPTION_CHIP,
-        OPTION_NO_ARCHIVE, OPTION_SAMPLE,       OPTION_SAMPLE_PERIOD, OPTION_RANKS,   OPTION_MAX_SIZE,
-        OPTION_ON_SEGMENT, OPTION_SEGMENT_SIZE, OPTION_SEGMENT_AGE};
+    static const enum run_option options[] = {OPTION_OUTPUT,   OPTION_STRICT,        OPTION_QUIET,
+                                              OPTION_DRY_RUN,  OPTION_CHIP,          OPTION_NO_ARCHIVE,
+                                              OPTION_SAMPLE,   OPTION_SAMPLE_PERIOD, OPTION_RANKS,
+                                              OPTION_MAX_SIZE, OPTION_SEGMENT_SIZE,  OPTION_SEGMENT_AGE};
     for (size_t i = 0; i < ARRAY_SIZE(options); i++) {
         const char *text = job->values.of[options[i]];
         char **decided = &reader->input->whole_run.of[options[i]];

@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "base/switch.h"
 #include "cli/hook_choice.h"
 #include "cli/input/decode.h"
 #include "cli/input/keys.h"
@@ -110,10 +111,12 @@ static int find_word(const struct element *element, const char *const *words)
 
 static bool read_switch(struct value *value, const struct element *element)
 {
-    int index =
-        find_word(element, (const char *[]){"false", "true", "no", "yes", "off", "on", "0", "1", NULL});
-    return index < 0 ? fail_expecting(value, element, "true or false")
-                     : value_append(value, element, "", index % 2 ? SWITCH_ON : SWITCH_OFF);
+    char *text = trimmed(element->text);
+    bool is_on = false;
+    bool is_known = switch_parse(text, &is_on);
+    free(text);
+    return is_known ? value_append(value, element, "", is_on ? SWITCH_ON : SWITCH_OFF)
+                    : fail_expecting(value, element, "true or false");
 }
 
 static bool read_choice(struct value *value, const struct element *element, const char *const *choices)
@@ -280,17 +283,21 @@ bool value_read(struct value *value, int meaning, const struct element *element)
     case OPTION_MSPROF_MASK:
         return value_read_msprof(value, element, meaning - OPTION_MSPROF_SPANS);
     case OPTION_MSPROF_OUTPUT:
+    case OPTION_BUFFER_DIR:
         return read_path(value, element, false);
     case OPTION_HOOKS:
         return read_hooks(value, element);
     case OPTION_OUTPUT:
     case KEY_OUTPUT_FILE:
-    case OPTION_BUFFER_DIR:
-        return read_path(value, element, meaning != OPTION_BUFFER_DIR);
+        return read_path(value, element, true);
     case KEY_OUTPUT_FORMAT:
         return read_formats(value, element);
     case OPTION_INPUT:
         return value_fail(value, element, "an input file cannot name another; put all the jobs in one");
+    case OPTION_ON_SEGMENT:
+        return value_fail(
+            value, element,
+            "an input file cannot start a command; give it with --on-segment (ERGON_ON_SEGMENT)");
     default:
         if (!run_options[meaning].argument)
             return read_switch(value, element);
