@@ -119,14 +119,35 @@ static int trim(char *text, size_t length)
     return (int)(length - leading);
 }
 
+/* Not every filesystem can sync, least of all a directory. */
+static int sync_descriptor(int fd)
+{
+    int error = (int)or_errno(syscall(SYS_fsync, fd));
+    return error == -EINVAL || error == -ENOSYS || error == -EOPNOTSUPP ? 0 : error;
+}
+
+int file_sync(const char *path_format, ...)
+{
+    char path[PATH_MAX];
+    va_list arguments;
+    va_start(arguments, path_format);
+    int error = format_path(path, path_format, arguments);
+    va_end(arguments);
+    int fd = error ? error : file_open(path, O_RDONLY | O_NONBLOCK, 0);
+    error = fd < 0 ? fd : sync_descriptor(fd);
+    file_close(fd);
+    return error;
+}
+
 int file_replace(const char *path, const void *data, size_t size)
 {
     char temporary[PATH_MAX];
     int error = file_path(temporary, "%s.new", path);
-    int fd = error ? error : file_open(temporary, O_WRONLY | O_CREAT | O_TRUNC, 0666);
+    int fd = error ? error : file_open(temporary, O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW, FILE_PRIVATE);
     if (fd < 0)
         return fd;
     error = file_write_at(fd, data, size, 0);
+    error = error ? error : sync_descriptor(fd);
     /* A network filesystem reports a full disk only now. */
     if (close(fd) != 0 && !error)
         error = -errno;
@@ -170,18 +191,30 @@ int file_make_directories(const char *path)
     char partial[PATH_MAX];
     if (!text_copy(partial, sizeof partial, path))
         return -ENAMETOOLONG;
-    for (char *slash = strchr(partial, '/'); slash; slash = strchr(slash + 1, '/')) {
+    for (char *slash = strchr(partial, '/'); slash && slash[strspn(slash, "/")];
+         slash = strchr(slash + 1, '/')) {
         *slash = '\0';
         mkdir(partial, 0777);
         *slash = '/';
     }
-    if (mkdir(path, 0777) == 0)
+    if (mkdir(path, DIRECTORY_PRIVATE) == 0)
         return 0;
     int error = errno;
     struct stat status;
     if (stat(path, &status) != 0)
         return -error;
     return S_ISDIR(status.st_mode) ? 0 : -ENOTDIR;
+}
+
+/* The rule of the kernel's fs.protected_regular, but root is trusted. */
+bool file_is_planted(const char *directory)
+{
+    char path[PATH_MAX];
+    struct stat own;
+    struct stat parent;
+    return stat(directory, &own) == 0 && own.st_uid && own.st_uid != geteuid() &&
+           file_path(path, "%s/..", directory) == 0 && stat(path, &parent) == 0 &&
+           (parent.st_mode & (S_ISVTX | S_IWOTH)) == (S_ISVTX | S_IWOTH) && own.st_uid != parent.st_uid;
 }
 
 int file_park(int fd)

@@ -9,6 +9,10 @@
 
 #include "base/util.h"
 
+/* The modes of all that is in a run, which holds command lines and the program's own names. */
+#define FILE_PRIVATE 0600
+#define DIRECTORY_PRIVATE 0700
+
 /* Each of these returns a negative errno on failure. Descriptors are close-on-exec. */
 int file_open(const char *path, int flags, mode_t mode);
 ssize_t file_read(int fd, void *data, size_t size);
@@ -20,7 +24,11 @@ int file_write_at(int fd, const void *data, size_t size, uint64_t offset);
 /* Gives an empty file `size` zero bytes with room behind them, so that a mapping of it raises no SIGBUS. */
 int file_allocate(int fd, size_t size);
 
-/* Gives `path` new contents at once, by way of PATH.new, which only one process may use at a time. */
+/* Waits until a file, or a directory's entries, are on the disk. The path is a printf format. */
+int file_sync(const char *path_format, ...) PRINTF_LIKE(1);
+
+/* Gives `path` new contents at once, by way of PATH.new, which only one process may use at a time. A power
+ * cut leaves the old contents or the new, until the directory is synced. */
 int file_replace(const char *path, const void *data, size_t size);
 
 /* Whether a file of `size` bytes is within the process's file-size limit. */
@@ -39,8 +47,11 @@ int file_path(char *path, const char *format, ...) PRINTF_LIKE(2);
 /* Puts the current directory before a relative path, into PATH_MAX bytes. */
 int file_absolute_path(char *absolute, const char *path);
 
-/* Creates a directory and any missing parents. One that exists is no error. */
+/* Creates a private directory, and any missing parents as the umask has them. One that exists is no error. */
 int file_make_directories(const char *path);
+
+/* Whether a directory is another user's, in a place such as /tmp where anybody could have put it. */
+bool file_is_planted(const char *directory);
 
 /* Moves a descriptor that will stay open out of the range that the program draws from, and closes the
  * original. Returns -EMFILE when the share of the descriptor limit that ergon allows itself is used up. */

@@ -1,6 +1,7 @@
 #include "cli/passes.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
@@ -136,7 +137,8 @@ static void write_report(const char *directory, struct output_format format)
     /* The summary gives the warnings, unless it is to be quiet. */
     format.holds_warnings = true;
     char *path = heap_format("%s/report.%s", directory, format.name);
-    FILE *file = fopen(path, "wxe");
+    int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, FILE_PRIVATE);
+    FILE *file = fd < 0 ? NULL : fdopen(fd, "w");
     bool printed = file && report_print(file, directory, &(struct report_options){.format = &format});
     bool written = file && !ferror(file);
     if (file && fclose(file) != 0)

@@ -130,7 +130,7 @@ static int open_for(const struct plan *plan, pid_t asker, const char *name, bool
     if (directory < 0)
         return directory;
     int flags = O_WRONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC | (create ? O_CREAT | O_EXCL : 0);
-    int fd = openat(directory, file, flags, 0666);
+    int fd = openat(directory, file, flags, FILE_PRIVATE);
     error = -errno;
     file_close(directory);
     return fd < 0 ? error : fd;

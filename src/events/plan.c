@@ -16,6 +16,11 @@ void plan_explain_run(const struct plan *plan, const char *output, int result, c
             error, error_size,
             "%s holds another run, and a run is never overwritten; remove it or choose another directory",
             output ? output : plan->run_directory);
+    else if (result == -EPERM && file_is_planted(plan->run_directory))
+        snprintf(
+            error, error_size,
+            "%s belongs to another user, who could change the run; choose a directory with -o (ERGON_OUTPUT)",
+            output ? output : LAYOUT_DEFAULT_PARENT);
     else if (result)
         snprintf(error, error_size,
                  "cannot create a run in %s: %s; choose a directory with -o (ERGON_OUTPUT)",

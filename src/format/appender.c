@@ -36,7 +36,7 @@ int (*appender_deputy)(const char *path, bool create);
 
 static int open_for_writing(const char *path, bool create)
 {
-    int fd = file_open(path, O_WRONLY | (create ? O_CREAT | O_EXCL : 0), 0666);
+    int fd = file_open(path, O_WRONLY | (create ? O_CREAT | O_EXCL : 0), FILE_PRIVATE);
     int given = appender_deputy && (fd == -EACCES || fd == -ENOENT) ? appender_deputy(path, create) : fd;
     return given >= 0 ? given : fd;
 }

@@ -53,7 +53,7 @@ static int make_rendezvous(const char *run)
 {
     char path[PATH_MAX];
     int error = file_path(path, "%s/" LAYOUT_JOB, run);
-    if (error || mkdir(path, 0777) == 0)
+    if (error || mkdir(path, DIRECTORY_PRIVATE) == 0)
         return error;
     return -errno;
 }
@@ -62,7 +62,7 @@ static int write_marker(const char *directory, uint64_t id, uint64_t job_key)
 {
     char path[PATH_MAX];
     int error = file_path(path, "%s/" LAYOUT_MARKER, directory);
-    int fd = error ? error : file_open(path, O_WRONLY | O_CREAT | O_EXCL, 0666);
+    int fd = error ? error : file_open(path, O_WRONLY | O_CREAT | O_EXCL, FILE_PRIVATE);
     if (fd < 0)
         return fd;
     char text[160];
@@ -90,7 +90,7 @@ static int make_numbered(char *directory, const char *separator, int digits)
         int added = snprintf(directory + length, PATH_MAX - length, "%s%0*u", separator, digits, number);
         if (length + (size_t)added >= PATH_MAX)
             return -ENAMETOOLONG;
-        if (mkdir(directory, 0777) == 0)
+        if (mkdir(directory, DIRECTORY_PRIVATE) == 0)
             return 0;
         if (errno != EEXIST)
             return -errno;
@@ -109,8 +109,13 @@ uint64_t layout_random_id(void)
 int layout_make_directory(const char *requested, char directory[PATH_MAX])
 {
     int error = file_absolute_path(directory, requested ? requested : LAYOUT_DEFAULT_PARENT);
+    /* The default parent holds everybody's runs. */
+    if (!error && !requested)
+        mkdir(directory, 0777);
     if (!error)
         error = file_make_directories(directory);
+    if (!error && file_is_planted(directory))
+        error = -EPERM;
     if (!error && !requested)
         error = make_numbered(directory, "/", 4);
     return error;
@@ -124,14 +129,12 @@ static const char *own_host_name(struct utsname *system)
     return system->nodename;
 }
 
-/* It may hold a bench, or a run that has lost its marker. */
+/* It may hold a bench, a run that has lost its marker, or links that somebody wants written through. */
 static bool is_taken(const char *directory)
 {
     char path[PATH_MAX];
     return (file_path(path, "%s/" LAYOUT_BENCH_MARKER, directory) == 0 && access(path, F_OK) == 0) ||
-           (file_path(path, "%s/" LAYOUT_HOST_PREFIX "%s/summary", directory,
-                      own_host_name(&(struct utsname){0})) == 0 &&
-            access(path, F_OK) == 0);
+           (layout_host_path(directory, path) == 0 && lstat(path, &(struct stat){0}) == 0);
 }
 
 int layout_create_run(const char *requested, uint64_t job_key, char directory[PATH_MAX], uint64_t *id)
@@ -150,6 +153,18 @@ int layout_host_path(const char *run, char directory[PATH_MAX])
     return file_path(directory, "%s/" LAYOUT_HOST_PREFIX "%s", run, own_host_name(&(struct utsname){0}));
 }
 
+/* The marker's owner stands for this user, whom a network filesystem may know by another number. */
+static int check_host_is_own(const char *run, const char *host)
+{
+    char path[PATH_MAX];
+    struct stat marker;
+    struct stat status;
+    int error = file_path(path, "%s/" LAYOUT_MARKER, run);
+    if (error || stat(path, &marker) != 0 || lstat(host, &status) != 0)
+        return error ? error : -errno;
+    return S_ISDIR(status.st_mode) && status.st_uid == marker.st_uid ? 0 : -EPERM;
+}
+
 int layout_create_host(const char *run, uint64_t id, char directory[PATH_MAX])
 {
     struct run_marker marker;
@@ -158,8 +173,8 @@ int layout_create_host(const char *run, uint64_t id, char directory[PATH_MAX])
         return error ? error : -ESTALE;
 
     error = layout_host_path(run, directory);
-    if (!error && mkdir(directory, 0777) != 0 && errno != EEXIST)
-        error = -errno;
+    if (!error && mkdir(directory, DIRECTORY_PRIVATE) != 0)
+        error = errno == EEXIST ? check_host_is_own(run, directory) : -errno;
     return error;
 }
 
@@ -171,7 +186,7 @@ int layout_create_process(const char *run, uint64_t id, int pid, char directory[
     size_t length = strlen(directory);
     if (length + (size_t)snprintf(directory + length, PATH_MAX - length, "/%d", pid) >= PATH_MAX)
         error = -ENAMETOOLONG;
-    if (error || mkdir(directory, 0777) == 0)
+    if (error || mkdir(directory, DIRECTORY_PRIVATE) == 0)
         return error;
     /* A pid comes back after an exec, or once it has been reused. */
     return make_numbered(directory, ".", 1);

@@ -36,7 +36,7 @@ int layout_read_marker(const char *directory, struct run_marker *marker);
 bool layout_marker_field(const char *text, const char *key, uint64_t *value);
 
 /* Creates `requested` if need be, or a new numbered directory if that is NULL, and gives its absolute path.
- */
+ * Returns 0, -EPERM if another user has put it there, or another negative errno. */
 int layout_make_directory(const char *requested, char directory[PATH_MAX]);
 
 /* Starts a run in `requested`, or in a new numbered directory if that is NULL, and gives its absolute path.

@@ -83,11 +83,14 @@ static int lead(struct election *election, int lock)
     return error ? error : stand(election, name);
 }
 
-/* Some parallel filesystems are mounted without locks. There a name that all can work out is the lock. */
-static int hold_without_file(struct election *election, uint64_t run_id)
+/* Some parallel filesystems are mounted without locks. There the lock is a name that takes the marker to work
+ * out, which only the run's owner can read. */
+static int hold_without_file(struct election *election, const char *run)
 {
+    struct run_marker marker = {0};
+    layout_read_marker(run, &marker);
     const char *host_name = strrchr(election->host, '/');
-    uint64_t name = hash_u64(hash_bytes(host_name, strlen(host_name)) ^ geteuid()) ^ run_id;
+    uint64_t name = hash_u64(hash_bytes(host_name, strlen(host_name)) ^ marker.created_wall_ns) ^ marker.id;
     int error = stand(election, name);
     return error == -EADDRINUSE ? reach(election, name) : error;
 }
@@ -98,7 +101,7 @@ int election_hold(struct election *election, const char *run, uint64_t run_id)
     char *host = election->host;
     int error = layout_create_host(run, run_id, host);
     error = error ? error : file_path(election->path, LAYOUT_NODE_LOCK, host, (unsigned)geteuid());
-    int lock = error ? error : file_open(election->path, O_RDWR | O_CREAT | O_NOFOLLOW, 0600);
+    int lock = error ? error : file_open(election->path, O_RDWR | O_CREAT | O_NOFOLLOW, FILE_PRIVATE);
     if (lock < 0)
         return lock;
     if (flock(lock, LOCK_EX | LOCK_NB) == 0) {
@@ -108,7 +111,7 @@ int election_hold(struct election *election, const char *run, uint64_t run_id)
     } else {
         file_close(lock);
         unlink(election->path);
-        return hold_without_file(election, run_id);
+        return hold_without_file(election, run);
     }
     if (election->listener >= 0)
         election->lock = lock;

@@ -12,7 +12,7 @@
 static int open_roll(char path[PATH_MAX], const char *host, int flags)
 {
     int error = file_path(path, LAYOUT_NODE_ROLL, host, (unsigned)geteuid());
-    return error ? error : file_open(path, flags | O_NOFOLLOW, 0600);
+    return error ? error : file_open(path, flags | O_NOFOLLOW, FILE_PRIVATE);
 }
 
 void roll_add(const char *host, uint32_t rank)
