@@ -12,7 +12,12 @@ struct presence {
 
 static size_t metric_count(const struct breakdown *breakdown)
 {
-    return breakdown->whole->rows->profile->metrics.count;
+    return breakdown->whole->rows->profile->metrics.count + 1;
+}
+
+static struct spread *spread_at(const struct breakdown *breakdown, size_t line, uint32_t metric)
+{
+    return &breakdown->spreads[line * metric_count(breakdown) + min_u64(metric, metric_count(breakdown) - 1)];
 }
 
 static void start_measuring(struct breakdown *breakdown)
@@ -51,10 +56,11 @@ static void add_row(struct breakdown *breakdown, const struct rows *rows, uint32
     struct presence *presence = &breakdown->presences[line];
     presence->keys++;
     presence->first_without += presence->first_without == key;
-    for (uint32_t metric = 0; metric < metric_count(breakdown); metric++) {
+    for (size_t place = 0; place < metric_count(breakdown); place++) {
+        uint32_t metric = profile_metric_in_order(breakdown->whole->rows->profile, place);
         if (breakdown->only_sort_metric && metric != breakdown->whole->sort_metric)
             continue;
-        struct spread *spread = &breakdown->spreads[line * metric_count(breakdown) + metric];
+        struct spread *spread = spread_at(breakdown, line, metric);
         struct figure figure = rows_figure(rows, row, metric);
         spread->method = figure.method > spread->method ? figure.method : spread->method;
         if (figure.method != METHOD_UNAVAILABLE)
@@ -95,7 +101,7 @@ void breakdown_each(struct breakdown *breakdown, void (*visit)(void *context, co
     if (!breakdown->is_measured)
         start_measuring(breakdown);
     bool with_energy = !breakdown->only_sort_metric ||
-                       whole->profile->metrics.items[breakdown->whole->sort_metric].is_energy;
+                       profile_metric_at(whole->profile, breakdown->whole->sort_metric)->is_energy;
     struct host_queue queue;
     free(host_queue_open(&queue, whole->profile->facts.directory, FOLD_BY_THREAD));
     while (host_queue_has_more(&queue)) {
@@ -129,7 +135,7 @@ void view_each_part(const struct view *view, void (*visit)(void *context, const 
 
 struct spread breakdown_spread(const struct breakdown *breakdown, size_t line, uint32_t metric)
 {
-    struct spread spread = breakdown->spreads[line * metric_count(breakdown) + metric];
+    struct spread spread = *spread_at(breakdown, line, metric);
     const struct presence *presence = &breakdown->presences[line];
     uint64_t without = excess(breakdown->keys.strings.count, presence->keys);
     if (spread.keys && without) {

@@ -3,6 +3,36 @@
 #include "analysis/sample.h"
 #include "format/builder.h"
 
+/* The number of the first pause or resume after a moment. */
+static size_t next_edge(const struct process *process, uint64_t time_ns)
+{
+    size_t next = 0;
+    for (size_t above = process->pause_edges.count; next < above;) {
+        size_t middle = (next + above) / 2;
+        if (process->pause_edges.items[middle] <= time_ns)
+            next = middle + 1;
+        else
+            above = middle;
+    }
+    return next;
+}
+
+static void add_open_time(const struct process *process, struct interval_set **set,
+                          const struct async_span *span)
+{
+    size_t edge_count = span->paused_ns ? process->pause_edges.count : 0;
+    size_t next = edge_count ? next_edge(process, span->start_ns) : 0;
+    uint64_t last_ns = span->start_ns + span->elapsed_ns;
+    interval_set_add(set, (struct interval){0});
+    (*set)->spans++;
+    for (struct interval part = {.start = span->start_ns}; part.start < last_ns;
+         part.start = part.end, next++) {
+        part.end = next < edge_count ? min_u64(process->pause_edges.items[next], last_ns) : last_ns;
+        if (next % 2 == 0)
+            interval_set_add(set, interval_shift(part, process_wall_offset(process)));
+    }
+}
+
 /* Begins and ends are counted apart, so that neither needs to meet the other. */
 void detached_add_async(struct fold *fold, const struct record *record)
 {
@@ -20,6 +50,8 @@ void detached_add_async(struct fold *fold, const struct record *record)
     tree->nodes.items[node].calls++;
     histogram_add(&tree->nodes.items[node].durations, duration_ns);
     tally_add_span(&tree_tallies(tree, node)[COLUMN_TIME], duration_ns, 0, duration_ns);
+    if (!fold->watcher)
+        add_open_time(fold->process, &tree->nodes.items[node].intervals, span);
 }
 
 /* Its callers' totals include it. Which dispatches were not counted is worked out when the sums are merged.
@@ -44,11 +76,22 @@ static void add_count(struct fold *fold, uint32_t node, const struct dispatch *d
     sample->longest_measured_ns = max_u64(sample->longest_measured_ns, dispatch->duration_ns);
 }
 
+static void add_busy_time(struct fold *fold, uint32_t device, const struct dispatch *dispatch)
+{
+    struct interval_set **busy =
+        &fold->sums->tree.nodes.items[map_get(&fold->device_nodes, device)].intervals;
+    struct interval work = {dispatch->start_ns, dispatch->start_ns + dispatch->duration_ns};
+    interval_set_add(busy, interval_shift(work, process_wall_offset(fold->process)));
+    (*busy)->spans++;
+}
+
 void detached_add_dispatch(struct fold *fold, const struct dispatch *dispatch)
 {
     struct tree *tree = &fold->sums->tree;
-    uint32_t root =
-        fold_root(fold, dispatch->owner_tid, dispatch->phase, (uint32_t)max_u64(dispatch->device, 1));
+    uint32_t device = (uint32_t)max_u64(dispatch->device, 1);
+    uint32_t root = fold_root(fold, dispatch->owner_tid, dispatch->phase, device);
+    if (!fold->by_phase && !fold->watcher && !dispatch_is_untimed(dispatch))
+        add_busy_time(fold, device, dispatch);
     uint32_t node = fold_path_node(fold, root, dispatch->path, SPAN_DISPATCH);
     fold->sums->has_untimed |= dispatch_is_untimed(dispatch);
     fold->met_phase |= dispatch->phase != 0;

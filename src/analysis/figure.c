@@ -87,7 +87,7 @@ static struct figure energy_figure(const struct rows *rows, const struct row *ab
     return (struct figure){
         .method = is_whole ? METHOD_EXACT : METHOD_MODELLED,
         .calls = about->calls,
-        .measured = about->calls,
+        .measured = about->calls + about->assists,
         .total = total,
         .has_self = true,
         .self = tally->self,
@@ -97,8 +97,26 @@ static struct figure energy_figure(const struct rows *rows, const struct row *ab
     };
 }
 
+static struct figure wall_figure(const struct row *about)
+{
+    const struct wall_time *wall = &about->wall;
+    if (!wall->known)
+        return (struct figure){.calls = about->calls};
+    return (struct figure){
+        .method = wall->low == wall->high ? METHOD_EXACT : METHOD_ESTIMATED,
+        .calls = about->calls,
+        .measured = about->kind == ROW_UNIT ? about->async_calls : 1,
+        .total = wall->likely,
+        .has_interval = true,
+        .low = wall->low,
+        .high = wall->high,
+    };
+}
+
 static struct figure figure_in_pass(const struct rows *rows, uint32_t row, uint32_t column)
 {
+    if (column == METRIC_WALL)
+        return wall_figure(&rows->rows.items[row]);
     const struct profile *profile = rows->profile;
     const struct metric *metric = &profile->metrics.items[column];
     const struct row *about = &rows->rows.items[row];
@@ -128,7 +146,7 @@ static struct figure figure_in_pass(const struct rows *rows, uint32_t row, uint3
     enum span_kind kind = profile->tree.nodes.items[about->node].kind;
     bool cut_short = kind == SPAN_OPEN || kind == SPAN_PARTIAL;
     /* Nothing is missing for spans that were never meant to count the event. */
-    uint64_t countable = about->calls - about->async_calls - about->filtered_calls;
+    uint64_t countable = about->calls + about->assists - about->async_calls - about->filtered_calls;
     bool lacks_calls = column != COLUMN_TIME && tally->measured < countable;
     bool sampled = pass->rotated >> column & 1 && (about->kind == ROW_UNIT || !pass->totals[column].known) &&
                    (lacks_calls || tally->split);
@@ -149,16 +167,19 @@ static struct figure figure_in_pass(const struct rows *rows, uint32_t row, uint3
     return figure;
 }
 
-struct figure rows_figure(const struct rows *rows, uint32_t row, uint32_t metric)
+uint32_t rows_measuring(const struct rows *rows, uint32_t row, uint32_t metric)
 {
     if (rows->rows.items[row].next_pass == NO_ROW)
-        return figure_in_pass(rows, row, metric);
-    for (uint32_t in_pass = row; in_pass != NO_ROW; in_pass = rows->rows.items[in_pass].next_pass) {
-        struct figure figure = figure_in_pass(rows, in_pass, metric);
-        if (figure.measured)
-            return figure;
-    }
-    return (struct figure){.calls = rows->rows.items[row].calls};
+        return row;
+    for (uint32_t in_pass = row; in_pass != NO_ROW; in_pass = rows->rows.items[in_pass].next_pass)
+        if (figure_in_pass(rows, in_pass, metric).measured)
+            return in_pass;
+    return row;
+}
+
+struct figure rows_figure(const struct rows *rows, uint32_t row, uint32_t metric)
+{
+    return figure_in_pass(rows, rows_measuring(rows, row, metric), metric);
 }
 
 const struct percentile percentiles[PERCENTILE_COUNT] = {{"p50", 50}, {"p90", 90}, {"p99", 99}};

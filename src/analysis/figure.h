@@ -32,7 +32,10 @@ struct figure {
     uint64_t high;
 };
 
-/* Takes it from the first pass that measured it. */
+/* The same row in the first pass that measured a metric. */
+uint32_t rows_measuring(const struct rows *rows, uint32_t row, uint32_t metric);
+
+/* Takes it from that pass. `metric` is a column or METRIC_WALL. */
 struct figure rows_figure(const struct rows *rows, uint32_t row, uint32_t metric);
 
 #define PERCENTILE_COUNT 3

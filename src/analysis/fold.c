@@ -27,6 +27,13 @@ static uint64_t root_key(const struct sums_root *root)
     return (uint64_t)(root->tid ? root->tid : root->phase | 1U << 31) << 32 | root->device;
 }
 
+static void index_root(struct fold *fold, const struct sums_root *root)
+{
+    map_put(&fold->root_nodes, root_key(root), root->node);
+    if (root->device && !map_get(&fold->device_nodes, root->device))
+        map_put(&fold->device_nodes, root->device, root->node);
+}
+
 uint32_t fold_root(struct fold *fold, uint32_t tid, uint32_t phase, uint32_t device)
 {
     struct sums_root root = {
@@ -38,7 +45,7 @@ uint32_t fold_root(struct fold *fold, uint32_t tid, uint32_t phase, uint32_t dev
     root.node = map_get(&fold->root_nodes, root_key(&root));
     if (!root.node) {
         root.node = tree_add_root(&fold->sums->tree);
-        map_put(&fold->root_nodes, root_key(&root), root.node);
+        index_root(fold, &root);
         *VECTOR_PUSH(&fold->sums->roots) = root;
     }
     return root.node;
@@ -87,7 +94,7 @@ static void put_thread_aside(struct fold *fold)
     if (fold->in_thread)
         *VECTOR_PUSH(&fold->sums->open_threads) = fold->thread;
     else
-        free(fold->thread.spans.items);
+        open_thread_free(&fold->thread);
 }
 
 /* Only a process that never got to its exit has an excuse for a thread with no end. */
@@ -116,7 +123,7 @@ void fold_start(struct fold *fold)
     struct sums *sums = fold->sums;
     tree_reindex(&sums->tree);
     VECTOR_EACH(root, &sums->roots)
-        map_put(&fold->root_nodes, root_key(root), root->node);
+        index_root(fold, root);
     memset(fold->column_of_code, NO_COLUMN, sizeof fold->column_of_code);
     for (size_t column = 0; column < sums->columns.count; column++)
         fold->column_of_code[sums->columns.items[column].code] = (uint8_t)column;
@@ -137,6 +144,7 @@ void fold_close(struct fold *fold)
 {
     map_free(&fold->root_nodes);
     map_free(&fold->path_nodes);
+    map_free(&fold->device_nodes);
     stitch_forget_ends(fold);
     free(fold->batches);
     free(fold);

@@ -29,13 +29,13 @@ struct fold {
     uint64_t blocks_read;
     struct map root_nodes;
     struct map path_nodes;
+    struct map device_nodes; /* the first root of each, which has the intervals of all its work */
     struct batches *batches;
     uint8_t column_of_code[COLUMN_CODES];
 
     bool in_thread;
     struct open_thread thread;
     size_t span_size;
-    uint64_t phase_bit;
     uint32_t inherited; /* how many at the bottom of the stack: see stitch.h */
     VECTOR(struct ending) endings;
 

@@ -66,40 +66,6 @@ static void note_ending(struct health *health, struct run_facts *facts, const st
     facts->status = leader->exit.status;
 }
 
-static uint64_t end_of(const struct host *host, const struct process *leader)
-{
-    if (leader->exited)
-        return leader->exit.monotonic_ns;
-    uint64_t end_ns = 0;
-    VECTOR_EACH(process, &host->processes)
-        if (process->schedule.pass == leader->schedule.pass && process->identity.job.role == ROLE_PROGRAM &&
-            (!leader->identity.job.rank_plus_one ||
-             process->identity.job.rank_plus_one == leader->identity.job.rank_plus_one))
-            end_ns = max_u64(max_u64(end_ns, process->summary->start_ns),
-                             process->exited ? process->exit.monotonic_ns : process->summary->last_ns);
-    return end_ns;
-}
-
-static void add_leaders(struct health *health, const struct host_merge *on)
-{
-    /* One leader's clocks put the whole host on the wall clock. */
-    uint64_t to_wall_ns = 0;
-    VECTOR_EACH(leader, &on->host->processes) {
-        if (!leader->leads || leader->identity.job.role != ROLE_PROGRAM)
-            continue;
-        uint32_t number = leader->schedule.pass;
-        uint64_t start_ns = leader->summary->start_ns;
-        uint64_t end_ns = end_of(on->host, leader);
-        to_wall_ns = to_wall_ns ? to_wall_ns : leader->identity.start_wall_ns - start_ns;
-        uint64_t *first_ns = &health->first_wall_ns[number];
-        *first_ns = *first_ns ? min_u64(*first_ns, start_ns + to_wall_ns) : start_ns + to_wall_ns;
-        health->last_wall_ns[number] = max_u64(health->last_wall_ns[number], end_ns + to_wall_ns);
-        uint32_t pass = merge_pass(on, number, leader->identity.job.rank_plus_one);
-        on->profile->passes.items[pass].wall_ns += excess(end_ns, start_ns);
-        note_ending(health, &on->profile->facts, leader);
-    }
-}
-
 static void add_program(struct health *health, const struct host_merge *on, const struct process *process,
                         bool ranks_have_leaders, bool any_lives)
 {
@@ -107,6 +73,8 @@ static void add_program(struct health *health, const struct host_merge *on, cons
     const struct meta_process *identity = &process->identity;
     health->processes++;
     facts->processes += process->summary->lanes.count != 0;
+    if (process->leads)
+        note_ending(health, facts, process);
     facts->ticks_from_counter |= identity->ticks_from_counter;
     if (identity->start_wall_ns && (!facts->start_wall_ns || identity->start_wall_ns < facts->start_wall_ns))
         facts->start_wall_ns = identity->start_wall_ns;
@@ -175,7 +143,6 @@ void health_add_host(struct health *health, const struct host_merge *on)
         else
             add_node_process(health, on, process);
     }
-    add_leaders(health, on);
     check_volumes(health, on);
     struct string_set doubts = {0};
     doubts_of_host(on, &doubts);
@@ -240,8 +207,6 @@ static void warn_of_processes(const struct health *health, struct profile *profi
 
 void health_finish(struct health *health, struct profile *profile)
 {
-    for (size_t pass = 0; pass < META_PASSES_MAX; pass++)
-        profile->facts.wall_ns += excess(health->last_wall_ns[pass], health->first_wall_ns[pass]);
     for (size_t rank = 0; rank < profile->facts.job_size; rank++)
         if (profile->facts.ranks.items[rank] == RANK_UNKNOWN)
             profile->facts.ranks.items[rank] = RANK_MISSING;

@@ -9,8 +9,6 @@ struct health {
     uint64_t processes;
     struct short_list running;
     struct short_list dead;
-    uint64_t first_wall_ns[META_PASSES_MAX]; /* of each pass */
-    uint64_t last_wall_ns[META_PASSES_MAX];
     uint32_t ending_pass;
     /* What nodes say of themselves, and which of them say it. */
     struct string_set notes;

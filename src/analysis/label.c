@@ -16,6 +16,11 @@ const char *label_suffix(enum span_kind kind)
     return kind_suffixes[kind] ? kind_suffixes[kind] : "";
 }
 
+const char *row_kind_name(enum row_kind kind)
+{
+    return kind == ROW_ALL ? "[all]" : kind == ROW_IDLE ? "[idle]" : "[outside]";
+}
+
 static void add_text(characters *label, const char *text)
 {
     while (*text)
@@ -31,8 +36,10 @@ static bool leads_to_mark(const char *name, const char *rest, bool in_path, bool
     const char *mark = rest + strspn(rest, "\\");
     if (in_path && (*mark == ';' || (!*mark && before_separator)))
         return true;
-    return (at_start && (strcmp(mark, "[all]") == 0 || strcmp(mark, "[outside]") == 0)) ||
-           (after_space && (strcmp(mark, "[open]") == 0 || strcmp(mark, "[partial]") == 0));
+    for (enum row_kind kind = ROW_OUTSIDE; at_start && kind <= ROW_ALL; kind++)
+        if (strcmp(mark, row_kind_name(kind)) == 0)
+            return true;
+    return after_space && (strcmp(mark, "[open]") == 0 || strcmp(mark, "[partial]") == 0);
 }
 
 static void add_name(characters *label, const char *name, bool in_path, bool before_separator)
@@ -50,7 +57,7 @@ char *rows_label(const struct rows *rows, uint32_t row, bool whole_path)
     const struct profile *profile = rows->profile;
     const struct row *about = &rows->rows.items[row];
     if (about->kind != ROW_UNIT)
-        return heap_format(about->kind == ROW_ALL ? "[all]" : "[outside]");
+        return heap_copy(row_kind_name(about->kind), SIZE_MAX);
 
     const struct node *node = &profile->tree.nodes.items[about->node];
     uint32_t count = whole_path ? node->depth : 1;

@@ -9,6 +9,7 @@
 #include "analysis/misuse.h"
 #include "analysis/phases.h"
 #include "analysis/rotation_warnings.h"
+#include "analysis/wall.h"
 
 /* A few hosts are best read together, so that their ranks are in order. Many are best kept within the cache.
  */
@@ -84,9 +85,12 @@ static void merge_processes(const struct host_merge *on, enum fold_views view)
         last_pass = (uint32_t)max_u64(last_pass, process->schedule.pass);
     }
     for (uint32_t pass = 0; pass <= last_pass; pass++) {
-        VECTOR_EACH(merge, &merges)
-            if (merge->process->schedule.pass == pass)
-                merge_meta(merge);
+        VECTOR_EACH(merge, &merges) {
+            if (merge->process->schedule.pass != pass)
+                continue;
+            merge_meta(merge);
+            wall_add_process(merge);
+        }
         VECTOR_EACH(merge, &merges) {
             if (merge->process->schedule.pass != pass)
                 continue;
@@ -105,9 +109,12 @@ static char *add_host(struct loading *loading)
     if (host->processes.count || host->summary.damage.strings.count) {
         struct host_merge on = {profile, host, name_of_host(profile, host), .misuses = &loading->misuses};
         on.prefix = heap_format(loading->queue->run.hosts.count > 1 ? "%s:" : "%.0s", on.name);
-        VECTOR_EACH(process, &host->processes)
+        VECTOR_EACH(process, &host->processes) {
             on.has_ranks |=
                 process->identity.job.rank_plus_one && process->identity.job.role <= ROLE_EXCLUDED;
+            if (!on.wall_offset_ns || process->leads)
+                on.wall_offset_ns = process_wall_offset(process);
+        }
         merge_processes(&on, loading->queue->view);
         if (!loading->skips_ledgers)
             merge_ledger(&on);
@@ -128,6 +135,7 @@ static void finish(struct loading *loading)
             profile_root(profile, pass, "", NULL);
         phases_add_unrecorded_work(profile, pass);
     }
+    wall_finish(profile);
     estimates_build(profile);
     warn_of_events(profile);
     health_finish(&loading->health, profile);

@@ -12,6 +12,7 @@ struct host_merge {
     const char *name;
     char *prefix; /* for keys that are unique only on a host: "HOST:" if the run has several, or empty */
     bool has_ranks;
+    uint64_t wall_offset_ns; /* one process's clocks put the whole host on the wall clock */
     struct misuses *misuses;
 };
 
@@ -20,7 +21,8 @@ struct process_merge {
     const struct process *process;
     uint32_t pass; /* an index into the profile's */
     uint8_t column_of_event[SLOTS_MAX];
-    struct map units; /* by the process's id: the profile's unit plus 1 */
+    struct map units;        /* by the process's id: the profile's unit plus 1 */
+    VECTOR(uint32_t) phases; /* those of its pass that it spent time in */
 };
 
 /* What tells the roots of a profile apart, whatever its grouping. */

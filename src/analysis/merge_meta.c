@@ -3,6 +3,7 @@
 
 #include "analysis/merge.h"
 #include "analysis/phases.h"
+#include "analysis/wall.h"
 
 static struct profile_pass *pass_of(const struct process_merge *merge)
 {
@@ -70,6 +71,7 @@ static void read_phase(struct process_merge *merge, const struct meta_phase *ent
         phases_find(pass_of(merge), merge_phase(merge, entry->entered))->entries += 1 + entry->more_times;
     struct profile_phase *phase = phases_find(pass_of(merge), name);
     phase->counts[COLUMN_TIME] += entry->duration_ns;
+    wall_add_phase(merge, phase, entry->duration_ns);
     struct wire_reader in = entry->stored_totals;
     for (uint32_t i = 0; i < entry->total_count; i++) {
         struct meta_total total = meta_get_total(&in);

@@ -5,6 +5,13 @@
 #include "analysis/merge.h"
 #include "analysis/misuse.h"
 
+/* What a thread did outside its spans and assists. */
+struct outside {
+    uint64_t amounts[COLUMNS_MAX];
+    bool assists;
+    bool has_spans; /* of its own, and not inside assists */
+};
+
 struct sums_merge {
     struct process_merge *of;
     struct profile *profile;
@@ -12,6 +19,7 @@ struct sums_merge {
     uint8_t columns[COLUMNS_MAX]; /* the profile's, or NO_METRIC */
     uint32_t *nodes;              /* the profile's, or 0 */
     uint64_t *counted;            /* by root: the columns that its device counted, under any root */
+    struct outside *outside;      /* by root */
 };
 
 static void map_columns(struct sums_merge *merge)
@@ -105,6 +113,7 @@ static void add_tallies(const struct sums_merge *merge, uint32_t number)
         if (node->kind == SPAN_DISPATCH && column == COLUMN_TIME && profile->by == BY_DEVICE)
             tally_add_span(profile_tallies(profile, merge->nodes[node->parent]), from.self = from.total, 0,
                            0);
+        merge->outside[node->root].amounts[column] += node->depth ? -from.self : from.total;
         tally_merge(&tallies[merge->columns[column]], &from);
         tallies[merge->columns[column]].split |= from.split;
     }
@@ -144,6 +153,9 @@ static void add_node(struct sums_merge *merge, uint32_t number)
 {
     struct profile *profile = merge->profile;
     const struct node *from = &merge->sums->tree.nodes.items[number];
+    if (from->depth == 1)
+        *(from->kind == SPAN_ASSIST ? &merge->outside[from->root].assists
+                                    : &merge->outside[from->root].has_spans) = true;
     uint32_t parent = merge->nodes[from->parent];
     /* By phase, an async span's begin and end would be counted under different roots. */
     if (from->depth && (!parent || (profile->by == BY_PHASE && from->kind == SPAN_ASYNC_OPEN)))
@@ -158,11 +170,38 @@ static void add_node(struct sums_merge *merge, uint32_t number)
                     : map_root(merge, &merge->sums->roots.items[from->root]);
     if (!node)
         return;
-    node_merge(&profile->tree.nodes.items[node], from);
+    if (from->depth || profile->by == BY_DEVICE)
+        node_merge(&profile->tree.nodes.items[node], from);
+    profile_root_of(profile, node)->is_thread |= !from->depth && !merge->sums->roots.items[from->root].device;
+    profile_root_of(profile, node)->dispatches += from->kind == SPAN_DISPATCH ? (uint64_t)from->calls : 0;
     add_tallies(merge, number);
     for (uint64_t columns = merge->counted[from->root]; columns && from->kind == SPAN_DISPATCH;
          columns &= columns - 1)
         add_uncounted(merge, number, (uint32_t)__builtin_ctzll(columns));
+}
+
+/* A thread that only assists is a pool's worker, which may wait by spinning. Any other waits while it is off
+ * the CPU, and is taken to wait throughout if that is not known. */
+static void add_idle(const struct sums_merge *merge, const struct sums_root *thread,
+                     const struct outside *outside)
+{
+    const struct sums *sums = merge->sums;
+    struct profile *profile = merge->profile;
+    struct root *root = profile_root_of(profile, merge->nodes[thread->node]);
+    bool is_worker = outside->assists && !outside->has_spans;
+    uint64_t busy_ns = 0;
+    for (uint64_t columns =
+             measured_columns(&sums->tree, thread->node) & ~sums->shared & ~sums->tree.sites.columns;
+         columns; columns &= columns - 1) {
+        uint32_t column = merge->columns[__builtin_ctzll(columns)];
+        if (column >= profile->metrics.count || !metric_is_cpu_time(&profile->metrics.items[column]))
+            continue;
+        uint64_t cpu_ns = outside->amounts[__builtin_ctzll(columns)];
+        profile_add_idle(root, column, is_worker && cpu_ns <= INT64_MAX ? cpu_ns : 0);
+        busy_ns = is_worker ? 0 : cpu_ns;
+    }
+    if (outside->amounts[COLUMN_TIME] <= INT64_MAX)
+        profile_add_idle(root, COLUMN_TIME, excess(outside->amounts[COLUMN_TIME], busy_ns));
 }
 
 void merge_sums(struct process_merge *merge, const struct sums *sums)
@@ -174,11 +213,16 @@ void merge_sums(struct process_merge *merge, const struct sums *sums)
         .sums = sums,
         .nodes = heap_zeroed(sums->tree.nodes.count, sizeof *state.nodes),
         .counted = heap_zeroed(sums->roots.count, sizeof *state.counted),
+        .outside = heap_zeroed(sums->roots.count, sizeof *state.outside),
     };
     map_columns(&state);
     find_counted(&state);
     for (uint32_t number = 1; number < sums->tree.nodes.count; number++)
         add_node(&state, number);
+    VECTOR_EACH(root, &sums->roots)
+        if (profile->by != BY_PHASE && state.nodes[root->node] && !root->device &&
+            root->tid != merge->process->identity.pid)
+            add_idle(&state, root, &state.outside[root - sums->roots.items]);
     sites_merge(&profile->tree.sites, &sums->tree.sites, state.nodes, state.columns);
     VECTOR_EACH(count, &sums->misuses.counts)
         misuses_add(merge->on->misuses, count->misuse,
@@ -190,4 +234,5 @@ void merge_sums(struct process_merge *merge, const struct sums *sums)
     profile->facts.own_ns += sums->own_ns;
     free(state.nodes);
     free(state.counted);
+    free(state.outside);
 }

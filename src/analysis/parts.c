@@ -48,7 +48,7 @@ static void close_aside(struct aside *aside)
 {
     if (!aside)
         return;
-    free(aside->fold->thread.spans.items);
+    open_thread_free(&aside->fold->thread);
     fold_close(aside->fold);
     sums_free(&aside->sums);
     free(aside);

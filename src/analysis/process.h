@@ -68,6 +68,12 @@ uint32_t process_walk_path(const struct process *process, uint32_t path, uint32_
                            uint32_t (*step)(void *context, uint32_t parent, uint32_t unit, bool is_last),
                            void *context);
 
+/* What turns its monotonic times into wall times. */
+static inline uint64_t process_wall_offset(const struct process *process)
+{
+    return process->identity.start_wall_ns - process->identity.start_monotonic_ns;
+}
+
 struct lane_progress *process_progress(struct process *process, const struct run_lane *lane);
 
 #endif

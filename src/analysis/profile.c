@@ -6,6 +6,15 @@
 
 const char *const grouping_names[] = {"unit", "thread", "phase", "rank", "node", "device", NULL};
 
+const struct metric wall_metric = {
+    .name = "wall", .generic = "time", .note = "", .unit = "", .available = true};
+
+struct wall_time wall_time_of(const struct interval_set *set, uint64_t spans)
+{
+    struct covered covered = interval_set_measure(set);
+    return (struct wall_time){(set ? set->spans : 0) >= spans, covered.low, covered.likely, covered.high};
+}
+
 void profile_start(struct profile *profile, enum grouping by)
 {
     *profile =
@@ -81,7 +90,7 @@ uint32_t profile_root(struct profile *profile, uint32_t pass, const char *key, c
     if (index == profile->roots.count) {
         uint32_t node = tree_add_root(&profile->tree);
         uint32_t shown_as = shown_root(profile, index, kept);
-        *VECTOR_PUSH(&profile->roots) = (struct root){node, pass, shown_as, kept, NULL};
+        *VECTOR_PUSH(&profile->roots) = (struct root){node, pass, shown_as, .key = kept};
         profile->tree.nodes.items[node].path = profile->roots.items[shown_as].node;
     }
     struct root *root = &profile->roots.items[index];
@@ -106,6 +115,13 @@ uint32_t profile_child(struct profile *profile, uint32_t parent, uint32_t unit, 
     child = tree_add_child(tree, parent, unit, kind);
     tree->nodes.items[child].path = path ? path : child;
     return child;
+}
+
+void profile_add_idle(struct root *root, uint32_t column, uint64_t amount)
+{
+    root->idle = root->idle ? root->idle : heap_zeroed(COLUMNS_MAX, sizeof *root->idle);
+    root->idle[column] += amount;
+    root->idle_columns |= 1ULL << column;
 }
 
 void profile_warn(struct profile *profile, const char *format, ...)
@@ -142,8 +158,10 @@ void profile_free(struct profile *profile)
     }
     free(profile->metrics.items);
     string_set_free(&profile->units);
-    VECTOR_EACH(root, &profile->roots)
+    VECTOR_EACH(root, &profile->roots) {
         free(root->title);
+        free(root->idle);
+    }
     free(profile->roots.items);
     string_set_free(&profile->root_keys);
     string_set_free(&profile->shown_keys);

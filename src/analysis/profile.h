@@ -13,6 +13,9 @@
 #define METRICS_MAX (COLUMNS_MAX - 2)
 #define NO_METRIC UINT8_MAX
 
+/* It is no sum, and so has no column. */
+#define METRIC_WALL METRICS_MAX
+
 #define ENERGY_METRIC "energy"
 
 /* How a warning about events that cannot be counted starts. */
@@ -36,11 +39,28 @@ struct metric {
     bool is_domain; /* it is the energy of one domain */
 };
 
+extern const struct metric wall_metric;
+
+static inline bool metric_is_cpu_time(const struct metric *metric)
+{
+    return strcmp(metric->generic, "task-clock") == 0 || strcmp(metric->generic, "cpu-clock") == 0;
+}
+
 static inline bool metric_is_duration(const struct metric *metric)
 {
-    return strcmp(metric->generic, "time") == 0 || strcmp(metric->generic, "task-clock") == 0 ||
-           strcmp(metric->generic, "cpu-clock") == 0;
+    return strcmp(metric->generic, "time") == 0 || metric_is_cpu_time(metric);
 }
+
+/* Elapsed time. It has bounds where overlapping intervals could not all be kept. */
+struct wall_time {
+    bool known;
+    uint64_t low;
+    uint64_t likely;
+    uint64_t high;
+};
+
+/* The length of a set, which is known only if it stands for at least `spans`. */
+struct wall_time wall_time_of(const struct interval_set *set, uint64_t spans);
 
 /* A count over the whole command. */
 struct command_total {
@@ -55,9 +75,9 @@ struct command_total {
 struct profile_phase {
     char *name;
     uint64_t entries;
-    uint64_t processes; /* that were in it */
-    uint64_t wall_ns;   /* the longest that any one of them was */
-    uint64_t measured; /* a bit for each column; time always has one */
+    struct covered occupied; /* by any process */
+    uint64_t unplaced_ns;    /* of the process that is being merged */
+    uint64_t measured;       /* a bit for each column; time always has one */
     uint64_t counts[COLUMNS_MAX];
     uint64_t enabled_ns[COLUMNS_MAX];
     uint64_t missed_ns[COLUMNS_MAX];
@@ -73,7 +93,9 @@ struct profile_pass {
     uint64_t rotated; /* a bit for each column */
     bool paused;
     uint64_t threads;
-    uint64_t wall_ns; /* summed over its leaders */
+    uint64_t wall_ns;         /* summed over its leaders */
+    struct interval extent;   /* of its leaders, on the wall clock */
+    struct covered recording; /* by any process that was not paused */
     struct command_total totals[COLUMNS_MAX];
     VECTOR(struct profile_phase) phases;
     struct string_set phase_names;
@@ -86,6 +108,11 @@ struct root {
     uint32_t shown_as; /* the root whose rows it adds its events to: itself, or that of the first pass */
     char *key;
     char *title;
+    bool is_thread; /* by thread: it is not [other] or the like */
+    uint64_t dispatches;
+    struct wall_time wall;
+    uint64_t idle_columns; /* a bit for each that [idle] has */
+    uint64_t *idle;        /* by column */
 };
 
 /* Where several hold, the later one is told. */
@@ -178,6 +205,8 @@ uint32_t profile_root(struct profile *profile, uint32_t pass, const char *key, c
 /* Returns a child of `parent`, adding it if new. That moves `nodes` and `tallies`. */
 uint32_t profile_child(struct profile *profile, uint32_t parent, uint32_t unit, enum span_kind kind);
 
+void profile_add_idle(struct root *root, uint32_t column, uint64_t amount);
+
 void profile_warn(struct profile *profile, const char *format, ...) PRINTF_LIKE(2);
 
 /* Marks the run as incomplete, for the reason that a reader gave. */
@@ -188,6 +217,24 @@ static inline const char *profile_key_name(const struct profile *profile)
     return profile->by ? grouping_names[profile->by] : NULL;
 }
 
+/* `metric` is a column or METRIC_WALL. */
+static inline const struct metric *profile_metric_at(const struct profile *profile, uint32_t metric)
+{
+    return metric == METRIC_WALL ? &wall_metric : &profile->metrics.items[metric];
+}
+
+/* The metric at a place in a report's order, in which wall follows the columns. There are `metrics.count`
+ * + 1. */
+static inline uint32_t profile_metric_in_order(const struct profile *profile, size_t place)
+{
+    return place < profile->metrics.count ? (uint32_t)place : METRIC_WALL;
+}
+
+static inline struct root *profile_root_of(const struct profile *profile, uint32_t node)
+{
+    return &profile->roots.items[profile->tree.nodes.items[node].root];
+}
+
 static inline struct tally *profile_tallies(const struct profile *profile, uint32_t node)
 {
     return tree_tallies(&profile->tree, node);
@@ -195,7 +242,7 @@ static inline struct tally *profile_tallies(const struct profile *profile, uint3
 
 static inline struct profile_pass *profile_pass_of(const struct profile *profile, uint32_t node)
 {
-    return &profile->passes.items[profile->roots.items[profile->tree.nodes.items[node].root].pass];
+    return &profile->passes.items[profile_root_of(profile, node)->pass];
 }
 
 static inline uint32_t profile_enabled_column(const struct profile *profile)

@@ -16,7 +16,8 @@ typedef VECTOR(struct ratio) ratio_list;
 ratio_list ratios_find(const struct profile *profile);
 void ratios_free(ratio_list *ratios);
 
-/* Gives the ratio of a row's totals, or of its selves. Returns its method. */
+/* Gives the ratio of a row's totals, or of its selves. Returns its method, which is
+ * METHOD_UNAVAILABLE unless both events cover the same calls. */
 enum method ratio_value(const struct ratio *ratio, const struct rows *rows, uint32_t row, bool of_self,
                         double *value);
 

@@ -7,7 +7,7 @@ static uint32_t add_row(struct rows *rows, enum row_kind kind, uint32_t node)
     const struct profile *profile = rows->profile;
     *VECTOR_PUSH(&rows->rows) = (struct row){
         .kind = kind,
-        .root = profile->roots.items[profile->tree.nodes.items[node].root].shown_as,
+        .root = profile_root_of(profile, node)->shown_as,
         .node = node,
         .parent = NO_ROW,
         .next_pass = NO_ROW,
@@ -81,17 +81,22 @@ static void add_estimates(struct rows *rows, uint32_t row, uint32_t number)
     }
 }
 
-static void take_from_outside(struct rows *rows, uint32_t number)
+static void take_from(struct tally *tally, uint64_t amount)
+{
+    tally->total = tally->once = excess(tally->total, amount);
+    tally->self = excess(tally->self, amount);
+}
+
+static void take_from_outside(struct rows *rows, uint32_t number, uint32_t first_column)
 {
     const struct profile *profile = rows->profile;
     const struct tally *from = profile_tallies(profile, number);
     struct tally *outside = rows_tallies(rows, 2 * profile->tree.nodes.items[number].root);
-    for (uint32_t column = 0; column < profile->tree.column_count; column++) {
+    for (uint32_t column = first_column; column < profile->tree.column_count; column++) {
         /* Threads' spans can add up to more than a phase's wall time, and then what is left is not known. */
         if (profile->by == BY_PHASE && from[column].self > outside[column].self)
             outside[column].measured = 0;
-        outside[column].self = outside[column].total = outside[column].once =
-            excess(outside[column].self, from[column].self);
+        take_from(&outside[column], from[column].self);
     }
 }
 
@@ -119,6 +124,7 @@ static void add_node(struct rows *rows, uint32_t row, uint32_t number)
     add_durations(&rows->rows.items[row], &node->durations);
     rows->rows.items[row].filtered_calls += (uint64_t)node->filtered_calls;
     if (node->kind == SPAN_ASYNC || node->kind == SPAN_ASYNC_OPEN) {
+        interval_set_merge(&rows->rows.items[row].intervals, node->intervals);
         rows->rows.items[row].async_calls += (uint64_t)node->calls;
         rows->rows.items[row].async_ns += from[COLUMN_TIME].total;
     }
@@ -128,7 +134,7 @@ static void add_node(struct rows *rows, uint32_t row, uint32_t number)
     }
     for (uint32_t column = 0; column < profile->tree.column_count; column++)
         tally_merge(&rows_tallies(rows, row)[column], &from[column]);
-    take_from_outside(rows, number);
+    take_from_outside(rows, number, COLUMN_TIME);
     add_estimates(rows, row, number);
 }
 
@@ -152,29 +158,48 @@ static void add_share(struct rows *rows, const struct map *index, uint32_t numbe
         return;
     for (uint32_t column = COLUMN_TIME + 1; column < profile->metrics.count; column++)
         tally_merge(&rows_tallies(rows, row)[column], &profile_tallies(profile, number)[column]);
-    take_from_outside(rows, number);
+    take_from_outside(rows, number, COLUMN_TIME + 1);
 }
 
-/* Assists go to the span's own row. On a thread that only assisted, they are its calls. */
+/* A span's time is its own thread's, so the time of the workers that it waits for is left out, or a unit's
+ * share would shrink as its pool grew. It is shown where the span's own thread is not. */
+static void add_assist_time(struct rows *rows, uint32_t row, uint32_t number)
+{
+    const struct profile *profile = rows->profile;
+    const struct row *about = &rows->rows.items[row];
+    struct tally time = profile_tallies(profile, number)[COLUMN_TIME];
+    if (profile->by == BY_PHASE || about->async_calls || !time.measured)
+        return;
+    uint32_t outside = 2 * profile->tree.nodes.items[number].root;
+    take_from(&rows_tallies(rows, outside)[COLUMN_TIME], time.self);
+    if (!about->assists && profile->by != BY_THREAD) {
+        take_from(&rows_tallies(rows, outside + 1)[COLUMN_TIME], time.self);
+        return;
+    }
+    struct tally *into = &rows_tallies(rows, row)[COLUMN_TIME];
+    time.in_parts = true;
+    tally_merge(into, &time);
+    into->measured = min_u64(into->measured, about->calls + about->assists);
+}
+
+/* Assists go to the span's own row, and are no calls. */
 static void add_assists(struct rows *rows, struct map *index, uint32_t number)
 {
     const struct profile *profile = rows->profile;
     const struct node *node = &profile->tree.nodes.items[number];
     uint32_t row = row_of_spans(rows, index, node->root, node);
-    bool is_new = row == NO_ROW;
-    row = is_new ? row_of(rows, index, number) : row;
+    row = row == NO_ROW ? row_of(rows, index, number) : row;
     struct row *about = &rows->rows.items[row];
-    about->only_assists |= is_new;
-    about->calls += about->only_assists ? (uint64_t)node->calls : 0;
+    about->assists += about->calls ? 0 : (uint64_t)node->calls;
+    add_assist_time(rows, row, number);
 
     for (uint32_t column = COLUMN_TIME + 1; column < profile->tree.column_count; column++) {
         const struct tally *from = &profile_tallies(profile, number)[column];
         struct tally *into = &rows_tallies(rows, row)[column];
         /* A span that launched nothing has counted that too, if only devices count the event. */
         bool on_devices = column < profile->metrics.count && !profile->metrics.items[column].sources;
-        into->split |=
-            !on_devices && !about->only_assists && into->measured < about->calls - about->async_calls;
-        uint64_t measured = about->only_assists            ? into->measured + from->measured
+        into->split |= !on_devices && !about->assists && into->measured < about->calls - about->async_calls;
+        uint64_t measured = about->assists                 ? into->measured + from->measured
                             : on_devices && from->measured ? about->calls
                             : into->measured               ? into->measured
                                                            : min_u64(from->measured, about->calls);
@@ -183,7 +208,7 @@ static void add_assists(struct rows *rows, struct map *index, uint32_t number)
         into->split |= from->split;
         into->in_parts |= from->total != 0;
     }
-    take_from_outside(rows, number);
+    take_from_outside(rows, number, COLUMN_TIME + 1);
     add_estimates(rows, row, number);
 }
 
@@ -193,6 +218,7 @@ static void add_root(struct rows *rows, const struct root *root)
     const struct profile *profile = rows->profile;
     uint32_t outside = add_row(rows, ROW_OUTSIDE, root->node);
     uint32_t all = add_row(rows, ROW_ALL, root->node);
+    rows->rows.items[all].wall = root->wall;
     if (outside != 2 * root->shown_as) {
         chain(rows, 2 * root->shown_as, outside);
         chain(rows, 2 * root->shown_as + 1, all);
@@ -214,6 +240,32 @@ static void add_root(struct rows *rows, const struct root *root)
         rows_estimate(rows, all, column)->total = estimate->self[0];
         estimate_add(&rows_estimate(rows, all, column)->total, &estimate->children, 1);
     }
+}
+
+static void add_idle(struct rows *rows, const struct root *root)
+{
+    if (!root->idle || !root->idle[COLUMN_TIME])
+        return;
+    uint32_t row = add_row(rows, ROW_IDLE, root->node);
+    struct tally *idle = rows_tallies(rows, row);
+    struct tally *outside = rows_tallies(rows, 2 * (uint32_t)(root - rows->profile->roots.items));
+    for (uint64_t columns = root->idle_columns; columns; columns &= columns - 1) {
+        int column = __builtin_ctzll(columns);
+        tally_add_span(&idle[column], 0, 0, 0);
+        idle[column].total = idle[column].once = idle[column].self =
+            min_u64(root->idle[column], outside[column].self);
+        take_from(&outside[column], idle[column].self);
+    }
+    idle[COLUMN_TIME].guessed = outside[COLUMN_TIME].guessed;
+    outside[COLUMN_TIME].guessed = false;
+}
+
+static void measure_async_spans(struct row *row)
+{
+    if (row->intervals)
+        row->wall = wall_time_of(row->intervals, row->async_calls);
+    interval_set_free(row->intervals);
+    row->intervals = NULL;
 }
 
 /* Nothing is guessed for the time outside spans, and [all] is the sum of what the rows show. */
@@ -241,9 +293,11 @@ static void chain_passes(struct rows *rows, struct map *shown)
     for (uint32_t row = 0; row < rows->rows.count; row++) {
         const struct row *about = &rows->rows.items[row];
         const struct node *node = &rows->profile->tree.nodes.items[about->node];
-        if (about->kind != ROW_UNIT)
+        if (about->kind != ROW_UNIT && about->kind != ROW_IDLE)
             continue;
-        uint64_t key = row_key(rows, about->root, node, shown_kind(node->kind));
+        /* No unit's row is of the kind that is given to [idle] here. */
+        uint64_t key = about->kind == ROW_IDLE ? tree_key(about->root, 0, SPAN_ASSIST)
+                                               : row_key(rows, about->root, node, shown_kind(node->kind));
         if (map_get(shown, key))
             chain(rows, map_get(shown, key) - 1, row);
         else
@@ -276,6 +330,10 @@ void rows_build(struct rows *rows, const struct profile *profile, bool by_path)
     for (uint32_t number = 1; number < profile->tree.nodes.count; number++)
         if (nodes[number].kind == SPAN_SHARE)
             add_share(rows, &index, number);
+    VECTOR_EACH(root, &profile->roots)
+        add_idle(rows, root);
+    VECTOR_EACH(row, &rows->rows)
+        measure_async_spans(row);
     for (uint64_t columns = profile->tree.sites.columns; columns; columns &= columns - 1)
         balance_estimates(rows, (uint32_t)__builtin_ctzll(columns));
     map_free(&index);

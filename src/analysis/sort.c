@@ -31,6 +31,10 @@ char *sort_key_parse(struct sort_key *key, const char *text, const struct profil
               parse_field(key, text + length + 1, key->metric == COLUMN_TIME ? SORT_P99 : SORT_MAX))))
             return NULL;
     }
+    if (strcmp(text, wall_metric.name) == 0 || strcmp(text, "wall.total") == 0) {
+        *key = (struct sort_key){.field = SORT_TOTAL, .metric = METRIC_WALL};
+        return NULL;
+    }
     VECTOR_EACH(ratio, ratios) {
         key->ratio = ratio;
         if (strcasecmp(text, ratio->name) == 0)
@@ -43,7 +47,7 @@ char *sort_key_parse(struct sort_key *key, const char *text, const struct profil
     VECTOR_EACH(ratio, ratios)
         heap_append(&names, ", ", ratio->name);
     char *error = heap_format(
-        "cannot sort by '%s': use name, calls or a metric of this run (%s), "
+        "cannot sort by '%s': use name, calls, wall or a metric of this run (%s), "
         "which may end in .self, .total, .mean, .min or .max, and time also in .p50, .p90 or .p99",
         text, names);
     free(names);
@@ -66,12 +70,13 @@ static double sort_value(const struct rows *rows, uint32_t row, const struct sor
                    ? (double)time_ns
                    : value;
     struct figure figure = rows_figure(rows, row, key->metric);
-    if (figure.method == METHOD_UNAVAILABLE || (key->field >= SORT_MIN && !figure.has_extremes))
+    if (figure.method == METHOD_UNAVAILABLE || (key->field >= SORT_MIN && !figure.has_extremes) ||
+        (key->field == SORT_MEAN && !figure.calls))
         return value;
     const double values[] = {
         [SORT_SELF] = (double)figure.self + (key->metric == COLUMN_TIME ? (double)about->async_ns : 0),
         [SORT_TOTAL] = (double)figure.total,
-        [SORT_MEAN] = (double)figure.total / (double)figure.calls,
+        [SORT_MEAN] = (double)figure.total / (double)max_u64(figure.calls, 1),
         [SORT_MIN] = (double)figure.min,
         [SORT_MAX] = (double)figure.max,
     };

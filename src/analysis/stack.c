@@ -16,12 +16,6 @@ ALWAYS_INLINE void push(struct fold *fold, uint32_t node, struct open_entry entr
         span->sums[column] = (struct span_sums){.start = fold->thread.running[column]};
 }
 
-static uint64_t bit_of_phase(struct fold *fold)
-{
-    uint32_t root = fold_root(fold, 0, fold->thread.phase, 0);
-    return 1ULL << fold->sums->tree.nodes.items[root].root % 64;
-}
-
 void stack_refit(struct fold *fold)
 {
     struct open_thread *thread = &fold->thread;
@@ -34,8 +28,6 @@ void stack_refit(struct fold *fold)
             table_widen(thread->spans.items, count, old_size, old_size, fold->span_size - old_size);
         thread->spans.capacity = count * fold->span_size;
     }
-    if (count && fold->by_phase)
-        fold->phase_bit = bit_of_phase(fold);
 }
 
 void stack_start(struct fold *fold)
@@ -70,109 +62,202 @@ void stack_begin(struct fold *fold, struct open_entry entry)
         fold->watcher->span_begun(fold, span_at(fold, fold->thread.depth));
 }
 
+static bool is_outside_spans(const struct fold *fold)
+{
+    uint32_t depth = fold->thread.depth;
+    while (depth && span_at(fold, depth)->entry.kind == OPEN_ASSIST)
+        depth--;
+    return !depth;
+}
+
+static void tally_assist(struct fold *fold, const struct open_span *assist, int column, uint64_t total)
+{
+    struct tree *tree = &fold->sums->tree;
+    uint64_t self = total - assist->sums[column].children;
+    for (uint32_t node = assist->node; tree->nodes.items[node].depth; node = tree->nodes.items[node].parent) {
+        struct tally *tally = &tree_tallies(tree, node)[column];
+        if ((~fold->thread.rotated | assist->ever_on) >> column & 1)
+            tally_add_span(tally, total, self, tree->nodes.items[node].recursion_depth ? 0 : total);
+        tally->split |= assist->ever_off >> column & 1;
+        self = 0;
+    }
+}
+
 /* The counts go to the assisted span and its callers, and leave the spans that are open around the assist.
- * The time stays with those. */
+ * The time stays with those, if there are any. */
 static void end_assist(struct fold *fold, const struct open_span *assist, struct open_span *around)
 {
     struct tree *tree = &fold->sums->tree;
-    around->sums[COLUMN_TIME].children += assist->sums[COLUMN_TIME].children;
     span_at(fold, 0)->ever_on |= assist->ever_on;
     span_at(fold, 0)->ever_off |= assist->ever_off;
     for (uint32_t node = assist->node; tree->nodes.items[node].depth; node = tree->nodes.items[node].parent)
         tree->nodes.items[node].calls++;
 
+    const struct span_sums *time = &assist->sums[COLUMN_TIME];
+    uint64_t elapsed_ns = fold->thread.running[COLUMN_TIME] - time->start;
+    if (is_outside_spans(fold)) {
+        tally_assist(fold, assist, COLUMN_TIME, elapsed_ns - time->same_unit);
+        around->sums[COLUMN_TIME].same_unit += elapsed_ns;
+    } else {
+        around->sums[COLUMN_TIME].children += time->children;
+    }
     for (uint64_t columns = assist->measured & ~TIME_ONLY; columns; columns &= columns - 1) {
         int column = __builtin_ctzll(columns);
         uint64_t total = fold->thread.running[column] - assist->sums[column].start;
-        uint64_t self = total - assist->sums[column].children;
         fold->thread.running[column] -= total;
         fold->thread.at_boundary[column] = fold->thread.running[column];
         fold->thread.assisted[column] += total;
-        for (uint32_t node = assist->node; tree->nodes.items[node].depth;
-             node = tree->nodes.items[node].parent) {
-            struct tally *tally = &tree_tallies(tree, node)[column];
-            if ((~fold->thread.rotated | assist->ever_on) >> column & 1)
-                tally_add_span(tally, total, self, tree->nodes.items[node].recursion_depth ? 0 : total);
-            tally->split |= assist->ever_off >> column & 1;
-            self = 0;
-        }
+        tally_assist(fold, assist, column, total);
     }
 }
 
-ALWAYS_INLINE void end_span(struct fold *fold, const struct open_span *span, struct open_span *parent,
-                            enum span_kind kind)
+/* The nearest span of the same unit around the one that has just left the stack, if it is on this thread. */
+ALWAYS_INLINE struct open_span *outer_span(const struct fold *fold, const struct open_span *span)
+{
+    const struct node *node = &fold->sums->tree.nodes.items[span->node];
+    uint32_t distance = node->depth - node->recursion_depth;
+    return node->recursion_depth && distance <= fold->thread.depth - span->assist_depth
+               ? span_at(fold, fold->thread.depth + 1 - distance)
+               : NULL;
+}
+
+ALWAYS_INLINE uint64_t tallied_columns(const struct fold *fold, const struct open_span *span,
+                                       uint64_t ever_on)
+{
+    return span->entry.kind == OPEN_FILTERED ? TIME_ONLY : ~fold->thread.rotated | ever_on;
+}
+
+/* Turns each `start` into the total, and adds that to the spans around. */
+ALWAYS_INLINE struct span_part close_span(struct fold *fold, struct open_span *span, struct open_span *parent,
+                                          enum span_kind kind)
+{
+    struct open_span *outer = kind == SPAN_FINISHED ? outer_span(fold, span) : NULL;
+    uint64_t tallied = tallied_columns(fold, span, span->ever_on);
+    for (uint64_t columns = span->measured; columns; columns &= columns - 1) {
+        int column = __builtin_ctzll(columns);
+        struct span_sums *sums = &span->sums[column];
+        sums->start = fold->thread.running[column] - sums->start;
+        parent->sums[column].children += sums->start;
+        if (outer)
+            outer->sums[column].same_unit += tallied >> column & 1 ? sums->start : sums->same_unit;
+    }
+    fold->sums->spans += !span->resumed;
+    return (struct span_part){
+        span->node, span->measured, span->ever_on, span->ever_off, {.items = span->sums}};
+}
+
+/* Adds a span, or all of it that ran in one phase, as a call. */
+ALWAYS_INLINE void tally_call(struct fold *fold, const struct open_span *span, const struct span_part *part,
+                              enum span_kind kind)
 {
     struct tree *tree = &fold->sums->tree;
-    bool filtered = span->entry.kind == OPEN_FILTERED;
-    uint32_t number = parent->last_child = span->node;
-    parent->ever_on |= span->ever_on;
-    parent->ever_off |= span->ever_off;
-    if (UNLIKELY(fold->watcher))
-        return;
+    uint32_t number = part->node;
     if (UNLIKELY(kind != SPAN_FINISHED))
-        number = tree_child(tree, parent->node, tree->nodes.items[number].unit, kind);
+        number = tree_child(tree, tree->nodes.items[number].parent, tree->nodes.items[number].unit, kind);
     struct node *node = &tree->nodes.items[number];
-    bool is_call = !(span->visited & fold->phase_bit);
-    node->calls += is_call;
-    node->filtered_calls += is_call && filtered;
-    fold->sums->spans += !span->visited;
-    histogram_add(&node->durations, fold->thread.running[COLUMN_TIME] - span->sums[COLUMN_TIME].start);
+    node->calls++;
+    node->filtered_calls += span->entry.kind == OPEN_FILTERED;
+    if (part->measured & TIME_ONLY)
+        histogram_add(&node->durations, part->sums.items[COLUMN_TIME].start);
 
     /* Recursion is counted once, within finished spans and within the others, which are shown apart. An outer
      * span of the unit that is on another thread has these counts through the assist, but not this time. */
-    uint32_t distance = node->depth - node->recursion_depth;
-    bool outer_is_here = node->recursion_depth && distance <= fold->thread.depth - span->assist_depth;
-    struct open_span *outer =
-        kind == SPAN_FINISHED && outer_is_here ? span_at(fold, fold->thread.depth + 1 - distance) : NULL;
-    uint64_t repeated = !node->recursion_depth || outer ? 0 : outer_is_here ? UINT64_MAX : ~TIME_ONLY;
-
-    uint64_t tallied = filtered ? TIME_ONLY : ~fold->thread.rotated | span->ever_on;
+    uint64_t repeated = !node->recursion_depth    ? 0
+                        : !outer_span(fold, span) ? ~TIME_ONLY
+                        : kind == SPAN_FINISHED   ? 0
+                                                  : UINT64_MAX;
     struct tally *tallies = tree_tallies(tree, number);
-    for (uint64_t columns = span->measured; columns; columns &= columns - 1) {
+    for (uint64_t columns = part->measured & tallied_columns(fold, span, part->ever_on); columns;
+         columns &= columns - 1) {
         int column = __builtin_ctzll(columns);
-        const struct span_sums *sums = &span->sums[column];
-        uint64_t total = fold->thread.running[column] - sums->start;
-        bool counts = tallied >> column & 1;
-        parent->sums[column].children += total;
-        if (outer)
-            outer->sums[column].same_unit += counts ? total : sums->same_unit;
-        if (!counts)
-            continue;
+        const struct span_sums *sums = &part->sums.items[column];
+        uint64_t total = sums->start;
         uint64_t once = (repeated >> column & 1 ? 0 : total) - (kind == SPAN_FINISHED ? sums->same_unit : 0);
         tally_add_span(&tallies[column], total, total - sums->children, once);
-        tallies[column].split |= span->ever_off >> column & 1;
-        if (UNLIKELY(!is_call)) {
-            tallies[column].measured = max_u64(tallies[column].measured - 1, 1);
-            tallies[column].in_parts = true;
-        }
+        tallies[column].split |= part->ever_off >> column & 1;
     }
 }
 
-static bool is_empty_piece(const struct fold *fold, const struct open_span *span)
+/* Those of the span that has just left the stack. */
+static struct span_parts *parts_of_span(struct fold *fold)
 {
-    return span->visited && fold->thread.running[COLUMN_TIME] == span->sums[COLUMN_TIME].start;
+    struct open_thread *thread = &fold->thread;
+    thread->parts.count = max_u64(thread->parts.count, thread->depth + 1);
+    return &VECTOR_RESERVE(&thread->parts, thread->parts.count)[thread->depth];
 }
 
-void stack_end(struct fold *fold, enum span_kind kind)
+static void hold_part(struct fold *fold, const struct span_part *part)
 {
-    if (UNLIKELY(fold->thread.depth < fold->inherited)) {
-        stitch_note_end(fold, kind);
-        fold->thread.depth--;
-        return;
+    struct span_parts *held = parts_of_span(fold);
+    if (!map_get(&held->index, part->node)) {
+        *VECTOR_PUSH(&held->parts) = (struct span_part){.node = part->node, .measured = part->measured};
+        map_put(&held->index, part->node, (uint32_t)held->parts.count);
     }
+    struct span_part *sum = &held->parts.items[map_get(&held->index, part->node) - 1];
+    sum->measured &= part->measured;
+    sum->ever_on |= part->ever_on;
+    sum->ever_off |= part->ever_off;
+    sum->sums.count = fold->thread.width;
+    VECTOR_RESERVE(&sum->sums, sum->sums.count);
+    for (uint64_t columns = sum->measured; columns; columns &= columns - 1) {
+        int column = __builtin_ctzll(columns);
+        sum->sums.items[column].start += part->sums.items[column].start;
+        sum->sums.items[column].children += part->sums.items[column].children;
+        sum->sums.items[column].same_unit += part->sums.items[column].same_unit;
+    }
+}
+
+static void tally_parts(struct fold *fold, const struct open_span *span, enum span_kind kind)
+{
+    struct span_parts *held = parts_of_span(fold);
+    VECTOR_EACH(part, &held->parts)
+        tally_call(fold, span, part, kind);
+    span_parts_free(held);
+}
+
+/* If the span `goes_on` in another phase, only its part in this one ends. */
+ALWAYS_INLINE void pop(struct fold *fold, enum span_kind kind, bool goes_on)
+{
     if (UNLIKELY(fold->thread.rotated))
         sampling_add_stretch(fold, 0);
-    const struct open_span *span = span_at(fold, fold->thread.depth--);
+    struct open_span *span = span_at(fold, fold->thread.depth--);
     struct open_span *parent = span_at(fold, fold->thread.depth);
     if (UNLIKELY(fold->watcher))
         fold->watcher->span_ended(fold, span, kind);
     /* A thread learns of a phase only at its next call, which may be this very end. */
-    if (UNLIKELY(is_empty_piece(fold, span)))
+    bool is_empty = span->resumed && fold->thread.running[COLUMN_TIME] == span->sums[COLUMN_TIME].start;
+    if (UNLIKELY(span->entry.kind == OPEN_ASSIST)) {
+        if (!is_empty)
+            end_assist(fold, span, parent);
         return;
-    if (UNLIKELY(span->entry.kind == OPEN_ASSIST))
-        end_assist(fold, span, parent);
-    else
-        end_span(fold, span, parent, kind == SPAN_FINISHED && span->partial ? SPAN_PARTIAL : kind);
+    }
+    if (LIKELY(!is_empty)) {
+        parent->last_child = span->node;
+        parent->ever_on |= span->ever_on;
+        parent->ever_off |= span->ever_off;
+    }
+    if (UNLIKELY(fold->watcher))
+        return;
+    kind = kind == SPAN_FINISHED && span->partial ? SPAN_PARTIAL : kind;
+    struct span_part part = close_span(fold, span, parent, kind);
+    if (LIKELY(!goes_on && !span->resumed)) {
+        tally_call(fold, span, &part, kind);
+        return;
+    }
+    if (!is_empty)
+        hold_part(fold, &part);
+    if (!goes_on)
+        tally_parts(fold, span, kind);
+}
+
+void stack_end(struct fold *fold, enum span_kind kind)
+{
+    if (LIKELY(fold->thread.depth >= fold->inherited)) {
+        pop(fold, kind, false);
+        return;
+    }
+    stitch_note_end(fold, kind);
+    fold->thread.depth--;
 }
 
 void stack_finish(struct fold *fold)
@@ -209,20 +294,19 @@ void stack_enter_phase(struct fold *fold, uint32_t phase)
     uint32_t depth = fold->thread.depth;
     struct {
         struct open_entry entry;
-        uint64_t visited;
-    } *entries = heap_zeroed(depth, sizeof *entries);
+        bool partial;
+    } *spans = heap_zeroed(depth, sizeof *spans);
     while (fold->thread.depth) {
-        const struct open_span *span = span_at(fold, fold->thread.depth);
-        entries[fold->thread.depth - 1].entry = span->entry;
-        entries[fold->thread.depth - 1].visited =
-            span->visited | (is_empty_piece(fold, span) ? 0 : fold->phase_bit);
-        stack_end(fold, SPAN_FINISHED);
+        spans[fold->thread.depth - 1].entry = span_at(fold, fold->thread.depth)->entry;
+        spans[fold->thread.depth - 1].partial = span_at(fold, fold->thread.depth)->partial;
+        pop(fold, SPAN_FINISHED, true);
     }
     stack_finish(fold);
     stack_start(fold);
     for (uint32_t i = 0; i < depth; i++) {
-        stack_begin(fold, entries[i].entry);
-        span_at(fold, fold->thread.depth)->visited = entries[i].visited;
+        stack_begin(fold, spans[i].entry);
+        span_at(fold, fold->thread.depth)->partial = spans[i].partial;
+        span_at(fold, fold->thread.depth)->resumed = true;
     }
-    free(entries);
+    free(spans);
 }

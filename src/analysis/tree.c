@@ -98,6 +98,7 @@ void node_merge(struct node *into, const struct node *from)
     into->calls += from->calls;
     into->filtered_calls += from->filtered_calls;
     histogram_merge(&into->durations, &from->durations);
+    interval_set_merge(&into->intervals, from->intervals);
 }
 
 void sites_merge(struct sites *into, const struct sites *from, const uint32_t *nodes, const uint8_t *columns)

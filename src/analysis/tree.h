@@ -66,7 +66,7 @@ static inline void tally_add_span(struct tally *tally, uint64_t total, uint64_t 
 
 void tally_merge(struct tally *into, const struct tally *from);
 
-/* Adds its calls and durations. */
+/* Adds its calls, durations and intervals. */
 void node_merge(struct node *into, const struct node *from);
 
 /* The arrays give `into`'s numbers for `from`'s. A node of 0, or a column that does not rotate, is left out.

@@ -8,7 +8,7 @@ if(NOT ERGON_BUILD_CLI)
     return()
 endif()
 
-ergon_layer(ergon_archive bench.c builder.c detail.c entries.c histogram.c items.c ledger.c listing.c newest.c
-    reader.c salvage.c strays.c summary.c sums.c tree.c volume.c)
+ergon_layer(ergon_archive bench.c builder.c detail.c entries.c histogram.c interval_set.c items.c ledger.c
+    listing.c newest.c reader.c salvage.c strays.c summary.c sums.c tree.c volume.c)
 target_include_directories(ergon_archive SYSTEM PRIVATE ${ZSTD_INCLUDE_DIR})
 target_link_libraries(ergon_archive PUBLIC ergon_format PRIVATE ${ZSTD_LIBRARY})

@@ -40,6 +40,8 @@ static void code_process(struct codec *codec, struct process_summary *process)
     code_strings(codec, &process->damage);
     code_sums(codec, &process->by_thread);
     code_sums(codec, &process->by_phase);
+    code_sums_trailer(codec, &process->by_thread);
+    code_sums_trailer(codec, &process->by_phase);
 }
 
 static void process_summary_free(struct process_summary *process)

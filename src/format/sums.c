@@ -2,6 +2,13 @@
 
 #include <stdlib.h>
 
+static void code_span_sums(struct codec *codec, struct span_sums *sums)
+{
+    CODE(codec, sums->start);
+    CODE(codec, sums->children);
+    CODE(codec, sums->same_unit);
+}
+
 static void code_open_span(struct codec *codec, struct open_span *span, uint32_t depth, uint32_t width,
                            const struct tree *tree)
 {
@@ -12,15 +19,12 @@ static void code_open_span(struct codec *codec, struct open_span *span, uint32_t
     CODE_BELOW(codec, span->entry.kind, OPEN_ASSIST + 1);
     CODE_BELOW(codec, span->assist_depth, depth + 1);
     CODE(codec, span->partial);
-    CODE(codec, span->visited);
+    CODE(codec, span->resumed);
     CODE_BELOW(codec, span->measured, 1ULL << width);
     CODE(codec, span->ever_on);
     CODE(codec, span->ever_off);
-    for (struct span_sums *sums = span->sums; sums < span->sums + width; sums++) {
-        CODE(codec, sums->start);
-        CODE(codec, sums->children);
-        CODE(codec, sums->same_unit);
-    }
+    for (struct span_sums *sums = span->sums; sums < span->sums + width; sums++)
+        code_span_sums(codec, sums);
 }
 
 static void code_open_thread(struct codec *codec, struct open_thread *thread, const struct tree *tree)
@@ -94,13 +98,61 @@ void code_sums(struct codec *codec, struct sums *sums)
         code_open_thread(codec, thread, &sums->tree);
 }
 
+static void code_span_parts(struct codec *codec, struct span_parts *parts, const struct tree *tree)
+{
+    CODE_EACH(codec, part, &parts->parts) {
+        CODE_BELOW(codec, part->node, tree->nodes.count);
+        CODE_EACH(codec, sums, &part->sums)
+            code_span_sums(codec, sums);
+        codec->in.failed |= !tree->nodes.items[part->node].depth || part->sums.count > tree->column_count;
+        CODE_BELOW(codec, part->measured, 1ULL << part->sums.count % COLUMNS_MAX);
+        CODE(codec, part->ever_on);
+        CODE(codec, part->ever_off);
+        if (!codec->out && !codec->in.failed)
+            map_put(&parts->index, part->node, (uint32_t)(part - parts->parts.items) + 1);
+    }
+}
+
+void code_sums_trailer(struct codec *codec, struct sums *sums)
+{
+    if (!codec->out && (codec->in.failed || codec->in.next == codec->in.end))
+        return;
+    code_tree_intervals(codec, &sums->tree);
+    VECTOR_EACH(thread, &sums->open_threads)
+        CODE_EACH(codec, parts, &thread->parts)
+            code_span_parts(codec, parts, &sums->tree);
+}
+
+static void code_whole(struct codec *codec, struct sums *sums)
+{
+    code_sums(codec, sums);
+    code_sums_trailer(codec, sums);
+}
+
 void sums_copy(struct sums *to, struct sums *from)
 {
     byte_string coded = {0};
-    code_sums(&(struct codec){.out = &coded}, from);
+    code_whole(&(struct codec){.out = &coded}, from);
     sums_free(to);
-    code_sums(&(struct codec){.in = bytes_reader(&coded)}, to);
+    code_whole(&(struct codec){.in = bytes_reader(&coded)}, to);
     free(coded.items);
+}
+
+void span_parts_free(struct span_parts *parts)
+{
+    VECTOR_EACH(part, &parts->parts)
+        free(part->sums.items);
+    free(parts->parts.items);
+    map_free(&parts->index);
+    *parts = (struct span_parts){0};
+}
+
+void open_thread_free(struct open_thread *thread)
+{
+    VECTOR_EACH(parts, &thread->parts)
+        span_parts_free(parts);
+    free(thread->parts.items);
+    free(thread->spans.items);
 }
 
 void sums_free(struct sums *sums)
@@ -111,7 +163,7 @@ void sums_free(struct sums *sums)
         free(root->thread_name);
     free(sums->roots.items);
     VECTOR_EACH(thread, &sums->open_threads)
-        free(thread->spans.items);
+        open_thread_free(thread);
     free(sums->open_threads.items);
     free(sums->misuses.counts.items);
     map_free(&sums->misuses.index);

@@ -35,7 +35,7 @@ struct open_span {
     struct open_entry entry;
     uint32_t assist_depth; /* of the innermost assist at or around it, or 0 */
     bool partial;
-    uint64_t visited; /* by phase: a bit for each phase, modulo 64, that it has been a call in */
+    bool resumed; /* by phase: it began in an earlier phase */
     /* A bit for each column. */
     uint64_t measured; /* its counter has worked throughout */
     uint64_t ever_on;  /* it rotates, and was on for some stretch */
@@ -43,9 +43,27 @@ struct open_span {
     struct span_sums {
         uint64_t start;
         uint64_t children;
-        uint64_t same_unit; /* the totals of finished spans of its unit that it is the nearest such span to */
+        /* The totals of finished spans of its unit that it is the nearest such span to. For an assist, the
+         * time of those inside it. */
+        uint64_t same_unit;
     } sums[];
 };
+
+/* By phase: what an open span has cost in each phase that it has left. That is tallied only when the span
+ * ends, or turns out never to. */
+struct span_parts {
+    VECTOR(struct span_part {
+        uint32_t node;
+        uint64_t measured;
+        uint64_t ever_on;
+        uint64_t ever_off;
+        VECTOR(struct span_sums) sums; /* `start` is the total */
+    })
+    parts;
+    struct map index; /* by node; not stored */
+};
+
+void span_parts_free(struct span_parts *parts);
 
 /* A thread whose end has not been read.
  *
@@ -75,9 +93,12 @@ struct open_thread {
     uint32_t cpu_column; /* one that counts CPU time; failing that, COLUMN_TIME */
 
     uint32_t depth;
-    uint32_t width;    /* the columns that each span has room for */
-    byte_string spans; /* the first stands for the thread itself */
+    uint32_t width;                  /* the columns that each span has room for */
+    byte_string spans;               /* the first stands for the thread itself */
+    VECTOR(struct span_parts) parts; /* by depth */
 };
+
+void open_thread_free(struct open_thread *thread);
 
 static inline size_t open_span_size(uint32_t width)
 {
@@ -112,6 +133,9 @@ struct sums {
 };
 
 void code_sums(struct codec *codec, struct sums *sums);
+
+/* What is stored after all else of a process, and is absent from some summaries of format 1. */
+void code_sums_trailer(struct codec *codec, struct sums *sums);
 
 /* Replaces `to`. */
 void sums_copy(struct sums *to, struct sums *from);

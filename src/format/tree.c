@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+#define STORED_INTERVALS 4096
+
 static void code_tally(struct codec *codec, struct tally *tally)
 {
     CODE(codec, tally->measured);
@@ -90,10 +92,29 @@ void code_tree(struct codec *codec, struct tree *tree, uint64_t unit_limit)
     }
 }
 
+void code_tree_intervals(struct codec *codec, struct tree *tree)
+{
+    VECTOR(uint32_t) numbers = {0};
+    for (uint32_t number = 1; codec->out && number < tree->nodes.count; number++)
+        if (tree->nodes.items[number].intervals)
+            *VECTOR_PUSH(&numbers) = number;
+    CODE_EACH(codec, number, &numbers) {
+        CODE_BELOW(codec, *number, tree->nodes.count);
+        if (!codec->out && (codec->in.failed |= !*number || tree->nodes.items[*number].intervals))
+            break;
+        if (codec->out)
+            interval_set_shrink(tree->nodes.items[*number].intervals, STORED_INTERVALS / numbers.count + 1);
+        code_interval_set(codec, &tree->nodes.items[*number].intervals);
+    }
+    free(numbers.items);
+}
+
 void tree_free(struct tree *tree)
 {
-    VECTOR_EACH(node, &tree->nodes)
+    VECTOR_EACH(node, &tree->nodes) {
         free(node->durations.items);
+        interval_set_free(node->intervals);
+    }
     free(tree->nodes.items);
     free(tree->tallies.items);
     free(tree->sites.sites.items);

@@ -3,6 +3,7 @@
 #define ERGON_FORMAT_TREE_H
 
 #include "format/histogram.h"
+#include "format/interval_set.h"
 
 /* A column is something summed. */
 #define COLUMN_TIME 0
@@ -25,9 +26,9 @@ struct tally {
 enum span_kind {
     SPAN_FINISHED,
     SPAN_FILTERED, /* finished, but left out by a filter: it has time alone */
-    SPAN_ASSIST,   /* the counts of workers or devices, and every node on the path to them */
-    SPAN_OPEN,     /* the records stop before its end */
-    SPAN_PARTIAL,  /* it ended, but some of its records are missing */
+    SPAN_ASSIST,  /* the time and counts of workers, or devices' counts; and every node on the path to them */
+    SPAN_OPEN,    /* the records stop before its end */
+    SPAN_PARTIAL, /* it ended, but some of its records are missing */
     SPAN_ASYNC,
     SPAN_ASYNC_OPEN,
     SPAN_DISPATCH,
@@ -43,6 +44,7 @@ struct node {
     int64_t calls; /* can be negative for SPAN_ASYNC_OPEN, where an end was read but its begin was lost */
     int64_t filtered_calls; /* among them */
     struct histogram durations;
+    struct interval_set *intervals; /* of async spans, or at a root of a device's work; on the wall clock */
 
     /* Not stored. */
     uint32_t root;            /* how many roots were added before its own */
@@ -122,6 +124,9 @@ static inline uint32_t sites_place(const struct sites *sites, uint32_t column)
 
 /* Reading sets each node's `root` and `depth`, and checks that its unit is below `unit_limit`. */
 void code_tree(struct codec *codec, struct tree *tree, uint64_t unit_limit);
+
+/* The nodes' intervals, of which it first sums all but the latest into bins. */
+void code_tree_intervals(struct codec *codec, struct tree *tree);
 
 void tree_free(struct tree *tree);
 

@@ -151,7 +151,7 @@ static char *write_rows(struct folding *folding, const struct profile *profile, 
     rows_build(&folding->rows, profile, true);
     folding->frames = heap_zeroed(profile->units.strings.count, sizeof *folding->frames);
     for (uint32_t row = 0; row < folding->rows.rows.count; row++)
-        if (folding->rows.rows.items[row].kind != ROW_ALL && !folding->rows.rows.items[row].repeats)
+        if (folding->rows.rows.items[row].kind <= ROW_OUTSIDE && !folding->rows.rows.items[row].repeats)
             put_row(folding, row);
     bool is_measured = folding->methods & ~(1U << METHOD_UNAVAILABLE);
     if (is_measured)

@@ -101,7 +101,7 @@ static void add_percentiles(void *array, const struct view *view)
 static void add_spread(struct json_items *array, const struct breakdown *breakdown, size_t line,
                        uint32_t column)
 {
-    const struct metric *metric = &breakdown->whole->rows->profile->metrics.items[column];
+    const struct metric *metric = profile_metric_at(breakdown->whole->rows->profile, column);
     struct spread spread = breakdown_spread(breakdown, line, column);
     if (!spread.keys)
         return;
@@ -139,8 +139,8 @@ void json_write(FILE *stream, const struct view *view)
     view_each_part(view, add_percentiles, &array);
     array = next_array(stream, "spread");
     for (size_t line = 0; view->breakdown && line < view->lines.count; line++)
-        for (uint32_t metric = 0; metric < profile->metrics.count; metric++)
-            add_spread(&array, view->breakdown, line, metric);
+        for (size_t place = 0; place <= profile->metrics.count; place++)
+            add_spread(&array, view->breakdown, line, profile_metric_in_order(profile, place));
     array = next_array(stream, "telemetry");
     VECTOR_EACH(channel, &profile->telemetry)
         add_item(&array, describe_channel(channel));

@@ -72,12 +72,15 @@ static void visit_part(void *context, const struct view *view)
         const struct row *row = &rows->rows.items[line->row];
         const char *key = profile->roots.items[row->root].key;
         char *label = rows_label(rows, line->row, rows->by_path);
-        for (uint32_t metric = 0; metric < profile->metrics.count; metric++) {
+        for (size_t place = 0; place <= profile->metrics.count; place++) {
+            uint32_t metric = profile_metric_in_order(profile, place);
+            if (!rows_has_metric(rows, line->row, metric))
+                continue;
             struct field fields[LONG_FORM_FIELDS_MAX];
             struct figure figure = rows_figure(rows, line->row, metric);
             visitor->visit(visitor->context, fields,
                            fill(fields, profile_key_name(profile), key, label,
-                                &profile->metrics.items[metric], &figure));
+                                profile_metric_at(profile, metric), &figure));
         }
         free(label);
     }

@@ -27,7 +27,8 @@ struct section {
     const struct view *view;
     const struct view_line *lines;
     size_t count;
-    uint8_t metrics[METRICS_MAX]; /* of the cells from CELL_FIRST_EVENT on; the ratios follow */
+    uint64_t whole_ns;                /* what percentages are of */
+    uint8_t metrics[METRICS_MAX + 1]; /* of the cells from CELL_FIRST_EVENT on; the ratios follow */
     size_t metric_count;
 };
 
@@ -50,32 +51,39 @@ void table_mark(char *text, enum method method, const char *value)
              method == METHOD_UNAVAILABLE ? "n/a" : value);
 }
 
+/* Of percentages. A device's idle time is not, or one that does little would look busy. */
+static bool is_left_out(const struct rows *rows, uint32_t row)
+{
+    return rows->rows.items[row].kind == ROW_IDLE && rows->profile->by != BY_DEVICE;
+}
+
 static void time_cell(const struct section *section, uint32_t row, size_t column, char *text)
 {
     const struct rows *rows = section->view->rows;
     const struct row *about = &rows->rows.items[row];
     struct figure time = rows_figure(rows, row, COLUMN_TIME);
-    uint64_t whole_ns = rows_figure(rows, section->lines[section->count - 1].row, COLUMN_TIME).total;
-    bool async = about->async_calls + about->device_calls == about->calls;
+    bool has_calls = about->kind == ROW_UNIT && about->calls;
+    bool async = has_calls && about->async_calls + about->device_calls == about->calls;
     uint64_t time_ns = 0;
     char value[READABLE_SIZE] = "";
     if (column == CELL_CALLS && about->kind == ROW_UNIT)
-        snprintf(value, sizeof value, "%" PRIu64, about->calls);
+        snprintf(value, sizeof value, has_calls ? "%" PRIu64 : "assists", about->calls);
     else if (column >= CELL_FIRST_PERCENTILE &&
              rows_percentile(rows, row, percentiles[column - CELL_FIRST_PERCENTILE].percent, &time_ns))
         readable_time(value, (double)time_ns);
     else if (column == CELL_TOTAL)
         readable_time(value, (double)time.total);
-    else if (column == CELL_MEAN && about->kind == ROW_UNIT)
+    else if (column == CELL_MEAN && has_calls)
         readable_time(value, (double)time.total / (double)about->calls);
     else if (column == CELL_SELF && async)
         snprintf(value, sizeof value, about->device_calls ? "device" : "async");
     else if (column == CELL_SELF && about->kind != ROW_ALL)
         readable_time(value, (double)time.self);
-    else if (column == CELL_SHARE && whole_ns && !async)
+    else if (column == CELL_SHARE && section->whole_ns && !async && !is_left_out(rows, row))
         snprintf(value, sizeof value, "%.1f",
-                 100.0 * (double)(section->view->tree || about->kind == ROW_ALL ? time.total : time.self) /
-                     (double)whole_ns);
+                 about->kind == ROW_ALL ? 100
+                                        : 100.0 * (double)(section->view->tree ? time.total : time.self) /
+                                              (double)section->whole_ns);
     table_mark(text, column == CELL_TOTAL || time.measured ? time.method : METHOD_EXACT,
                column == CELL_CALLS || time.measured ? value : "");
 }
@@ -107,6 +115,19 @@ static void mean_cell(const struct rows *rows, uint32_t row, uint32_t metric, ch
     table_mark(text, value[0] || !figure.measured ? figure.method : METHOD_EXACT, value);
 }
 
+/* Where a figure is not missing, but has no meaning. NO_METRIC stands for a ratio. */
+static bool is_blank(const struct rows *rows, uint32_t row, uint32_t metric)
+{
+    return !rows_has_metric(rows, row, metric) ||
+           (rows->rows.items[row].kind == ROW_IDLE &&
+            (metric == NO_METRIC || rows_figure(rows, row, metric).method == METHOD_UNAVAILABLE));
+}
+
+static bool has_async_wall(const struct rows *rows, uint32_t row)
+{
+    return rows->rows.items[row].kind == ROW_UNIT && rows_has_metric(rows, row, METRIC_WALL);
+}
+
 static void write_cell(const void *context, size_t line, size_t column, char *text)
 {
     const struct section *section = context;
@@ -118,8 +139,13 @@ static void write_cell(const void *context, size_t line, size_t column, char *te
     }
     bool of_self = !section->view->tree && rows->rows.items[row].kind != ROW_ALL;
     size_t place = column - CELL_FIRST_EVENT;
+    uint32_t metric = place < section->metric_count ? section->metrics[place] : NO_METRIC;
     char value[READABLE_SIZE];
-    if (place >= section->metric_count) {
+    if (is_blank(rows, row, metric)) {
+        text[0] = '\0';
+        return;
+    }
+    if (metric == NO_METRIC) {
         const struct ratio *ratio = &section->view->ratios.items[place - section->metric_count];
         double number = 0;
         enum method method = ratio_value(ratio, rows, row, of_self, &number);
@@ -128,12 +154,13 @@ static void write_cell(const void *context, size_t line, size_t column, char *te
         table_mark(text, method, value);
         return;
     }
-    struct figure figure = rows_figure(rows, row, section->metrics[place]);
-    if (is_fractional(&rows->profile->metrics.items[section->metrics[place]])) {
-        mean_cell(rows, row, section->metrics[place], text);
+    struct figure figure = rows_figure(rows, row, metric);
+    if (is_fractional(profile_metric_at(rows->profile, metric))) {
+        mean_cell(rows, row, metric, text);
         return;
     }
-    table_value(value, &rows->profile->metrics.items[section->metrics[place]],
+    of_self &= metric != METRIC_WALL;
+    table_value(value, profile_metric_at(rows->profile, metric),
                 (double)(of_self ? figure.self : figure.total));
     table_mark(text, of_self && !figure.has_self ? METHOD_UNAVAILABLE : figure.method, value);
     /* The interval is of the total. */
@@ -156,6 +183,17 @@ static void print_section(const struct terminal *terminal, struct section *secti
     for (size_t i = 0; i < PERCENTILE_COUNT; i++)
         *VECTOR_PUSH(&grid.columns) =
             (struct grid_column){percentiles[i].name, view->sorts_by_percentile ? GRID_NEEDED : GRID_EXTRA};
+    bool shows_wall = view->sort_metric == METRIC_WALL;
+    section->whole_ns = rows_figure(rows, section->lines[section->count - 1].row, COLUMN_TIME).total;
+    for (const struct view_line *line = section->lines; line < section->lines + section->count; line++) {
+        shows_wall |= has_async_wall(rows, line->row);
+        if (is_left_out(rows, line->row))
+            section->whole_ns = excess(section->whole_ns, rows_figure(rows, line->row, COLUMN_TIME).total);
+    }
+    if (shows_wall) {
+        section->metrics[section->metric_count++] = METRIC_WALL;
+        VECTOR_PUSH(&grid.columns)->heading = wall_metric.name;
+    }
     for (size_t i = COLUMN_TIME + 1; i < rows->profile->metrics.count; i++) {
         if (rows->profile->metrics.items[i].is_domain)
             continue;
@@ -240,10 +278,15 @@ static void print_legend(const struct terminal *terminal, const struct view *vie
 {
     const struct profile *profile = view->rows->profile;
     bool seen[METHOD_COUNT] = {false};
-    VECTOR_EACH(line, &view->lines)
+    bool has_idle = false;
+    bool has_async = false;
+    VECTOR_EACH(line, &view->lines) {
+        has_idle |= is_left_out(view->rows, line->row);
+        has_async |= has_async_wall(view->rows, line->row);
         for (uint32_t metric = 0; metric < profile->metrics.count; metric++)
             seen[rows_figure(view->rows, line->row, metric).method] |=
-                !profile->metrics.items[metric].is_domain;
+                !profile->metrics.items[metric].is_domain && !is_blank(view->rows, line->row, metric);
+    }
 
     char *legend = NULL;
     bool has_units = profile->facts.spans || profile->facts.dispatches;
@@ -251,6 +294,11 @@ static void print_legend(const struct terminal *terminal, const struct view *vie
         heap_append(&legend, " ",
                     view->tree ? "Events include children."
                                : "Events are self counts: children are left out.");
+    if (has_idle)
+        heap_append(&legend, " ", "[idle] is other threads waiting between spans; % leaves it out.");
+    if (has_async)
+        heap_append(&legend, " ",
+                    "Async spans can overlap: total adds them up, and wall is while any was open.");
     if (profile->passes.items[0].paused)
         heap_append(&legend, " ", "The program paused, so [all] starts at its first call of ergon.");
     if (profile->by == BY_PHASE)

@@ -26,7 +26,7 @@ static void write_cell(const void *context, size_t line, size_t column, char *te
     if (spread.keys && column == CELL_IMBALANCE)
         snprintf(value, sizeof value, "%.1f%%", 100 * spread_imbalance(&spread));
     else if (spread.keys)
-        table_value(value, &breakdown->whole->rows->profile->metrics.items[metric],
+        table_value(value, profile_metric_at(breakdown->whole->rows->profile, metric),
                     column == CELL_MEAN ? spread_mean(&spread)
                                         : (double)(column == CELL_MIN ? spread.min : spread.max));
     table_mark(text, spread.keys ? spread.method : METHOD_UNAVAILABLE, value);
@@ -41,8 +41,9 @@ void table_print_spreads(const struct terminal *terminal, const struct breakdown
     size_t count = breakdown->keys.strings.count;
     putc('\n', terminal->stream);
     terminal_say(terminal, terminal->bold,
-                 heap_format("total %s over %zu %s%s", rows->profile->metrics.items[view->sort_metric].name,
-                             count, grouping_names[breakdown->by], count == 1 ? "" : "s"));
+                 heap_format("total %s over %zu %s%s",
+                             profile_metric_at(rows->profile, view->sort_metric)->name, count,
+                             grouping_names[breakdown->by], count == 1 ? "" : "s"));
     struct grid grid = {
         .label_heading = shows_paths ? "path" : "unit", .cell = write_cell, .context = breakdown};
     for (size_t i = 0; i < CELL_COUNT; i++)

@@ -19,6 +19,7 @@ exact_faults = pytest.mark.skipif(
 )
 
 KEYS = ("thread", "phase", "rank", "node", "device")
+OWN_ROWS = ("[all]", "[outside]", "[idle]")
 NUMBERS = ("calls", "measured", "total", "self", "min", "max", "ci_low", "ci_high")
 
 # Every run of an ordinary user's says what the kernel withholds, which no test is about.
@@ -54,7 +55,7 @@ class Report:
 
     @property
     def calls(self):
-        return {r["unit"]: r["calls"] for r in self.rows if r["unit"] not in ("[all]", "[outside]")}
+        return {r["unit"]: r["calls"] for r in self.rows if r["unit"] not in OWN_ROWS}
 
     def event(self, name):
         return next(event for event in self.run["events"] if event["name"] == name)
@@ -64,6 +65,8 @@ class Report:
 
     def assert_adds_up(self):
         for whole in (row for row in self.rows if row["unit"] == "[all]" and row["total"] is not None):
+            if whole["metric"] == "wall":
+                continue
             parts = [
                 row["self"] or 0
                 for row in self.rows

@@ -10,12 +10,11 @@ from collections import Counter
 
 import pytest
 from model import BYTES, FAULTS, FEATURES, FIXED_FAULTS, Program, expected_rows
-from support import SANITIZED, Report
+from support import OWN_ROWS, SANITIZED, Report
 
 SEEDS = range(int(os.environ.get("MODEL_SEEDS", 12)))
 VIEWS = ("unit", "path", "thread", "phase")
 GROUPS = (FAULTS, "minor-faults")
-SUMS = ("[all]", "[outside]")
 
 
 def record(ergon, programs, how, settings):
@@ -33,12 +32,14 @@ def record(ergon, programs, how, settings):
 
 
 def rows_of(report, metric):
-    return {key[:-1]: row for key, row in report.index.items() if key[-1] == metric and key[-2] not in SUMS}
+    return {
+        key[:-1]: row for key, row in report.index.items() if key[-1] == metric and key[-2] not in OWN_ROWS
+    }
 
 
 def check_calls(report, expected, by):
-    """A row with no time has only assists. The model gives an async span no phase."""
-    calls = {key: row["calls"] for key, row in rows_of(report, "time").items() if row["measured"]}
+    """A row with no calls has only assists. The model gives an async span no phase."""
+    calls = {key: row["calls"] for key, row in rows_of(report, "time").items() if row["calls"]}
     wanted = {key: row.calls for key, row in expected.items() if row.calls}
     if by == "phase":
         calls, wanted = ({k: n for k, n in c.items() if k[1] not in "xy"} for c in (calls, wanted))
@@ -66,8 +67,8 @@ def check_sum_rule(report):
     Report(report.document | {"rows": rows}).assert_adds_up()
 
 
-def check_times_agree(reports):
-    """No model knows the times, but each view must share out the same ones."""
+def check_times_agree(reports, has_assists):
+    """No model knows the times, but each view must share out the same ones, and by thread more."""
 
     def self_times(report):
         times = Counter()
@@ -76,7 +77,10 @@ def check_times_agree(reports):
         return +times
 
     for by in VIEWS:
-        assert self_times(reports[by]) == self_times(reports["unit"]), by
+        if by == "thread" and has_assists:
+            assert self_times(reports[by]) >= self_times(reports["unit"])
+        else:
+            assert self_times(reports[by]) == self_times(reports["unit"]), by
 
 
 def check_warnings(report, programs):
@@ -101,7 +105,7 @@ def check(ergon, programs, names, counts_faults=True):
         if by != "phase":
             check_sum_rule(report)
     assert reports["unit"].run["complete"]
-    check_times_agree(reports)
+    check_times_agree(reports, "assists" in programs[0].features)
     check_warnings(reports["unit"], programs)
     return reports
 

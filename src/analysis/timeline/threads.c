@@ -189,8 +189,9 @@ void threads_finish(struct timeline *timeline)
         if (lane->fold.in_thread)
             stack_finish(&lane->fold);
         map_free(&lane->fold.root_nodes);
+        map_free(&lane->fold.device_nodes);
         map_free(&lane->fold.path_nodes);
-        free(lane->fold.thread.spans.items);
+        open_thread_free(&lane->fold.thread);
         sums_free(&lane->sums);
         free(lane->open.items);
         free(lane);

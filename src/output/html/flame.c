@@ -46,8 +46,9 @@ static void order_by_depth(struct flame *flame)
 {
     double *scores = heap_zeroed(flame->rows.rows.count, sizeof *scores);
     for (uint32_t row = 0; row < flame->rows.rows.count; row++)
-        scores[row] =
-            row == ALL_ROW || flame->rows.rows.items[row].repeats ? -1 : 1 / (1.0 + depth_of(flame, row));
+        scores[row] = flame->rows.rows.items[row].kind > ROW_OUTSIDE || flame->rows.rows.items[row].repeats
+                          ? -1
+                          : 1 / (1.0 + depth_of(flame, row));
     flame->outermost_first = html_order(scores, flame->rows.rows.count);
     free(scores);
 }

@@ -97,8 +97,9 @@ static json_t *describe_unit(const struct table *table, uint32_t row)
         enum method method = ratio_value(ratio, rows, row, false, &value);
         json_array_append_new(ratios, method ? json_pack("[i o]", method, real_value(value)) : json_null());
     }
-    return json_pack("{s:o, s:o, s:o, s:o, s:o, s:o}", "name", html_label(rows, row), "calls",
-                     number_value(about->kind == ROW_UNIT, about->calls), "detached",
+    return json_pack("{s:o, s:o, s:o, s:o, s:o, s:o, s:o}", "wall",
+                     describe_figure(rows_figure(rows, row, METRIC_WALL)), "name", html_label(rows, row),
+                     "calls", number_value(about->kind == ROW_UNIT, about->calls), "detached",
                      number_value(true, about->async_ns), "figures", figures, "ratios", ratios, "durations",
                      describe_durations(rows, row));
 }
@@ -130,9 +131,13 @@ static json_t *build_table(const void *context, size_t count)
     VECTOR_EACH(ratio, &table->ratios)
         json_array_append_new(
             ratios, json_pack("{s:o, s:b}", "name", html_text(ratio->name), "rate", ratio->is_rate));
-    return json_pack("{s:o, s:o, s:o, s:o, s:o, s:i}", "rows", units, "outside",
-                     describe_unit(table, OUTSIDE_ROW), "all", describe_unit(table, ALL_ROW), "folded",
-                     describe_folded(table, count), "ratios", ratios, "bucketBits", HISTOGRAM_BITS);
+    json_t *rest = json_pack("[o]", describe_unit(table, OUTSIDE_ROW));
+    VECTOR_EACH(row, &table->rows->rows)
+        if (row->kind == ROW_IDLE && !row->repeats)
+            json_array_append_new(rest, describe_unit(table, (uint32_t)(row - table->rows->rows.items)));
+    return json_pack("{s:o, s:o, s:o, s:o, s:o, s:i}", "rows", units, "rest", rest, "all",
+                     describe_unit(table, ALL_ROW), "folded", describe_folded(table, count), "ratios", ratios,
+                     "bucketBits", HISTOGRAM_BITS);
 }
 
 json_t *html_units(const struct rows *rows, const row_list *order)

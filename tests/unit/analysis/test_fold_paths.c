@@ -146,7 +146,7 @@ static void fold_blocks(struct fold *fold, const struct lane *lane, int first, i
 static void free_fold(struct fold *fold)
 {
     struct sums *sums = fold->sums;
-    free(fold->thread.spans.items);
+    open_thread_free(&fold->thread);
     fold_close(fold);
     sums_free(sums);
 }

@@ -37,6 +37,7 @@ interface Unit {
   name: string;
   calls: Known;
   detached: number; // nanoseconds of async spans and dispatches
+  wall: Figure | null;
   figures: (Figure | null)[];
   ratios: ([Method, number] | null)[];
   durations: Durations | null;
@@ -44,7 +45,7 @@ interface Unit {
 
 interface Units {
   rows: Unit[];
-  outside: Unit;
+  rest: Unit[]; // [outside], and [idle] if there is any
   all: Unit;
   folded: { count: number; selves: ([Method, number] | null)[] };
   ratios: { name: string; rate: boolean }[];

@@ -131,14 +131,17 @@ function drawDetail({ metrics, units }, unit) {
         html("th", { scope: "col", class: "name" }, "metric"),
         headings.map((text) => html("th", { scope: "col" }, text)),
       ],
-      metrics.map((metric, index) => detailLine(metric, unit.figures[index], unit.calls)),
+      [
+        ...metrics.map((metric, index) => detailLine(metric, unit.figures[index], unit.calls)),
+        unit.wall && detailLine({ ...metrics[0], name: "wall" }, unit.wall, unit.calls),
+      ],
     ),
   );
 }
 
 /** @param {RunData} data @param {number} metric */
 function drawUnitNotes({ metrics, units }, metric) {
-  const all = [...units.rows, units.outside, units.all].flatMap((unit) => unit.figures);
+  const all = [...units.rows, ...units.rest, units.all].flatMap((unit) => unit.figures);
   const has = (/** @type {string} */ method) => all.some((figure) => METHODS[figure?.[0] ?? 0] === method);
   const [method, self] = units.folded.selves[metric] ?? [0, null];
   setNotes("unit-notes", [
@@ -154,6 +157,7 @@ function drawUnitNotes({ metrics, units }, metric) {
     has("unavailable") && "n/a was not measured.",
     units.rows.some((unit) => unit.detached) &&
       "Async and device time is in total, and not in self or [all].",
+    units.rest.length > 1 && "[idle] is other threads waiting between spans.",
   ]);
 }
 
@@ -162,7 +166,7 @@ function startUnits(data) {
   const { metrics, units } = data;
   /** @type {Table<Unit>} */
   const table = new Table(byId("unit-table"), units.rows.some((unit) => unit.detached) ? "total" : "self");
-  table.footer = [units.outside, units.all];
+  table.footer = [...units.rest, units.all];
   const select = (/** @type {Unit} */ unit) => {
     table.selected = unit;
     table.draw();

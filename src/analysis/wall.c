@@ -1,0 +1,130 @@
+#include "analysis/wall.h"
+
+#include <stdlib.h>
+
+static uint64_t last_sign_of(const struct process *process)
+{
+    return max_u64(process->summary->start_ns,
+                   process->exited ? process->exit.monotonic_ns : process->summary->last_ns);
+}
+
+static uint64_t end_of(const struct host *host, const struct process *process)
+{
+    uint64_t end_ns = last_sign_of(process);
+    if (process->exited || !process->leads)
+        return end_ns;
+    VECTOR_EACH(other, &host->processes)
+        if (other->schedule.pass == process->schedule.pass && other->identity.job.role == ROLE_PROGRAM &&
+            (!process->identity.job.rank_plus_one ||
+             other->identity.job.rank_plus_one == process->identity.job.rank_plus_one))
+            end_ns = max_u64(end_ns, last_sign_of(other));
+    return end_ns;
+}
+
+void wall_add_phase(struct process_merge *merge, struct profile_phase *phase, uint64_t duration_ns)
+{
+    if (duration_ns && !phase->unplaced_ns)
+        *VECTOR_PUSH(&merge->phases) =
+            (uint32_t)(phase - merge->on->profile->passes.items[merge->pass].phases.items);
+    phase->unplaced_ns += duration_ns;
+}
+
+static void place(struct covered *covered, struct interval life, uint64_t length_ns)
+{
+    life.end = max_u64(life.end, life.start + min_u64(length_ns, INT64_MAX));
+    covered_add(covered, (struct covered){life, length_ns, length_ns, length_ns});
+}
+
+void wall_add_process(struct process_merge *merge)
+{
+    const struct process *process = merge->process;
+    struct profile_pass *pass = &merge->on->profile->passes.items[merge->pass];
+    struct interval life =
+        interval_shift((struct interval){process->summary->start_ns, end_of(merge->on->host, process)},
+                       merge->on->wall_offset_ns);
+    uint64_t unpaused_ns = 0;
+    VECTOR_EACH(index, &merge->phases) {
+        struct profile_phase *phase = &pass->phases.items[*index];
+        place(&phase->occupied, life, phase->unplaced_ns);
+        unpaused_ns += phase->unplaced_ns;
+        phase->unplaced_ns = 0;
+    }
+    free(merge->phases.items);
+    if (process->paused || process->summary->lanes.count)
+        place(&pass->recording, life, process->paused ? unpaused_ns : interval_length(life));
+    if (!process->leads)
+        return;
+    pass->extent = interval_hull(pass->extent, life);
+    pass->wall_ns += interval_length(life);
+}
+
+static struct wall_time exactly(uint64_t ns)
+{
+    return (struct wall_time){true, ns, ns, ns};
+}
+
+/* When processes paused or changed phase is not kept. Those that ran together most likely did so together. */
+static struct wall_time in_step(const struct covered *covered)
+{
+    return (struct wall_time){true, covered->low, covered->low, covered->high};
+}
+
+static struct wall_time wall_of_pass(const struct profile_pass *pass)
+{
+    if (pass->paused)
+        return in_step(&pass->recording);
+    /* The ranks of `ergon run -- mpirun` have no leaders of their own. */
+    uint64_t extent_ns = interval_length(pass->extent.end ? pass->extent : pass->recording.extent);
+    return extent_ns ? exactly(extent_ns) : (struct wall_time){0};
+}
+
+/* All the command's time that no other phase has is the first one's. */
+static struct wall_time wall_of_phase(const struct profile_pass *pass, const char *name)
+{
+    uint32_t found = string_set_find(&pass->phase_names, name);
+    struct wall_time wall = wall_of_pass(pass);
+    if (!found || pass->phases.count == 1)
+        return wall;
+    struct wall_time own = in_step(&pass->phases.items[found - 1].occupied);
+    if (strcmp(name, FIRST_PHASE) != 0 || pass->paused)
+        return own;
+    struct wall_time rest = wall;
+    VECTOR_EACH(phase, &pass->phases) {
+        if (phase == &pass->phases.items[found - 1])
+            continue;
+        rest.likely = excess(rest.likely, phase->occupied.low);
+        rest.low = excess(rest.low, phase->occupied.high);
+    }
+    uint64_t likely = max_u64(own.likely, rest.likely);
+    return (struct wall_time){true, max_u64(own.low, rest.low), likely, max_u64(own.high, likely)};
+}
+
+static void finish_device(struct profile *profile, struct root *root)
+{
+    const struct interval_set *work = profile->tree.nodes.items[root->node].intervals;
+    struct wall_time busy = wall_time_of(work, root->dispatches);
+    if (!busy.known || !work)
+        return;
+    struct tally *time = &profile_tallies(profile, root->node)[COLUMN_TIME];
+    root->wall = exactly(interval_length(work->extent));
+    profile_add_idle(root, COLUMN_TIME, root->wall.likely - busy.likely);
+    time->total += root->wall.likely - busy.likely;
+    time->guessed = busy.low != busy.high;
+}
+
+void wall_finish(struct profile *profile)
+{
+    VECTOR_EACH(pass, &profile->passes)
+        profile->facts.wall_ns += interval_length(pass->extent);
+    VECTOR_EACH(root, &profile->roots) {
+        struct profile_pass *pass = &profile->passes.items[root->pass];
+        if (profile->by == BY_DEVICE)
+            finish_device(profile, root);
+        else if (profile->by == BY_PHASE)
+            root->wall = wall_of_phase(pass, root->key);
+        else if (profile->by == BY_THREAD && root->is_thread)
+            root->wall = exactly(profile_tallies(profile, root->node)[COLUMN_TIME].total);
+        else
+            root->wall = wall_of_pass(pass);
+    }
+}
