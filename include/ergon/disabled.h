@@ -13,6 +13,7 @@ ERGON_API void ergon_end(ergon_id unit) { (void)unit; }
 ERGON_API ergon_token ergon_async_begin(ergon_id unit) { (void)unit; return 0; }
 ERGON_API void ergon_async_end(ergon_token span) { (void)span; }
 ERGON_API ergon_token ergon_current(void) { return 0; }
+ERGON_API ergon_token ergon_current_path(void) { return 0; }
 ERGON_API void ergon_assist_begin(ergon_token span) { (void)span; }
 ERGON_API void ergon_assist_end(void) {}
 ERGON_API void ergon_phase(ergon_id phase) { (void)phase; }

@@ -62,6 +62,10 @@ ERGON_API void ergon_async_end(ergon_token span);
  * nothing is recorded. The token is good until that span ends. */
 ERGON_API ergon_token ergon_current(void);
 
+/* The same for work that is queued, and may run after that span has ended: the token stands for the span's
+ * unit and callers, and stays good. Returns 0 also for a span that a filter leaves out. */
+ERGON_API ergon_token ergon_current_path(void);
+
 /* Until ergon_assist_end(), the calling thread's counts go to `span`, which may be async, and spans that it
  * begins are that span's children. Time is not added to it. Assists nest. With a stale or zero token the
  * pair does nothing, and is counted in a warning. */

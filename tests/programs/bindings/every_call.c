@@ -35,6 +35,8 @@ static void mark(const char *message, ergon_id phase)
     ergon_begin(unit);
     ergon_assist_begin(ergon_current());
     ergon_assist_end();
+    ergon_assist_begin(ergon_current_path());
+    ergon_assist_end();
     end(unit);
     ergon_async_end(request);
     ergon_phase(phase);
