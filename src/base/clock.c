@@ -1,6 +1,8 @@
 #include "base/clock.h"
 
+#include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <time.h>
 
 #if defined(__x86_64__)
@@ -18,9 +20,33 @@ static uint64_t read_ns(clockid_t clock)
     return (uint64_t)now.tv_sec * NS_PER_S + (uint64_t)now.tv_nsec;
 }
 
+uint64_t clock_shift_ns;
+
 uint64_t clock_monotonic_ns(void)
 {
-    return read_ns(CLOCK_MONOTONIC);
+    return read_ns(CLOCK_MONOTONIC) - __atomic_load_n(&clock_shift_ns, __ATOMIC_RELAXED);
+}
+
+bool clock_namespace_offset(uint64_t *offset_ns)
+{
+    char text[128];
+    if (file_read_text(text, sizeof text, "/proc/self/timens_offsets") <= 0)
+        return false;
+    char *rest = text + strcspn(text, " ");
+    uint64_t seconds = (uint64_t)strtoll(rest, &rest, 10);
+    *offset_ns = seconds * NS_PER_S + strtoull(rest, NULL, 10);
+    /* The file describes the namespace that the process's children get. */
+    struct stat own;
+    struct stat childrens;
+    return !*offset_ns ||
+           (stat("/proc/self/ns/time", &own) == 0 &&
+            stat("/proc/self/ns/time_for_children", &childrens) == 0 && own.st_ino == childrens.st_ino);
+}
+
+uint64_t clock_cpu_ns_of_thread(int tid)
+{
+    /* The kernel's MAKE_THREAD_CPUCLOCK(tid, CPUCLOCK_SCHED). libc makes it only from a pthread_t. */
+    return read_ns((clockid_t)(~(unsigned)tid << 3 | 6));
 }
 
 uint64_t clock_thread_cpu_ns(void)

@@ -23,6 +23,16 @@ uint64_t clock_wall_ns(void);
 uint64_t clock_thread_cpu_ns(void);
 uint64_t clock_process_cpu_ns(void);
 
+/* Of any thread of this process; 0 if there is none with that id. */
+uint64_t clock_cpu_ns_of_thread(int tid);
+
+/* Gives how far the process's time namespace has moved CLOCK_MONOTONIC, modulo 2^64. Returns false if that
+ * cannot be told. */
+bool clock_namespace_offset(uint64_t *offset_ns);
+
+/* clock_monotonic_ns() subtracts this, which puts a process on the clock of another time namespace. */
+extern uint64_t clock_shift_ns __attribute__((visibility("hidden")));
+
 /* Whether the CPU's counter has a constant rate, agrees between cores, and may be read. */
 bool clock_counter_is_trustworthy(void);
 

@@ -4,6 +4,8 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "events/seccomp.h"
+
 struct perf_event_attr perf_attributes(const struct event *event, const struct event_encoding *encoding)
 {
     return (struct perf_event_attr){
@@ -26,6 +28,8 @@ int perf_open(struct perf_event_attr *attributes, pid_t tid, int leader)
 
 int perf_open_on(struct perf_event_attr *attributes, pid_t pid, int cpu, int leader)
 {
+    if (seccomp_may_kill_perf())
+        return -EPERM;
     long fd = syscall(SYS_perf_event_open, attributes, pid, cpu, leader, PERF_FLAG_FD_CLOEXEC);
     return fd < 0 ? -errno : (int)fd;
 }

@@ -11,7 +11,7 @@
 struct perf_event_attr perf_attributes(const struct event *event, const struct event_encoding *encoding);
 
 /* Counts on thread `tid` (0: the caller), on any CPU. `leader` is a group's descriptor or -1.
- * Returns a close-on-exec descriptor or a negative errno. */
+ * Returns a close-on-exec descriptor or a negative errno: -EPERM, with no call, where seccomp.h fears it. */
 int perf_open(struct perf_event_attr *attributes, pid_t tid, int leader);
 
 /* As perf_open(), with the pid and CPU of an event that has a target. */

@@ -6,7 +6,6 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "base/clock.h"
 #include "base/file.h"
 #include "base/pages.h"
 #include "base/text.h"
@@ -37,7 +36,9 @@ long process_list_threads(pid_t tids[PROCESS_THREADS_MAX])
         }
     }
     file_close(fd);
-    return count;
+    /* In a pid namespace that has no /proc of its own, those ids mean other threads, or none. */
+    pid_t pid = getpid();
+    return count && tids[0] != pid ? -ESRCH : count;
 }
 
 static int open_on(struct process_counters *counters, const struct event *event, uint32_t index, pid_t tid,
@@ -115,11 +116,7 @@ int process_counters_open(struct process_counters *counters, const struct event_
 
 static void read_usage(uint64_t chosen, const struct event_list *events, struct meta_total *totals)
 {
-    struct usage usage = {0};
-    struct rusage resources = {0};
-    getrusage(RUSAGE_SELF, &resources);
-    usage_add(&usage, &resources);
-    usage.counts[USAGE_CPU_TIME] = clock_process_cpu_ns();
+    struct usage usage = usage_of_this_process();
     for (; chosen; chosen &= chosen - 1)
         totals[__builtin_ctzll(chosen)].count = usage.counts[events->events[__builtin_ctzll(chosen)].usage];
 }

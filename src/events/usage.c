@@ -2,10 +2,15 @@
 
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
 
 #include "base/clock.h"
 #include "base/file.h"
+
+/* Perf never sees the start of an exec, a part of each context switch, or an exiting process freeing its
+ * pages. These bound that generously. It has been seen to reach 28% of a shell's loop of forks. */
+#define UNSEEN_NS (2 * NS_PER_MS)
+#define UNSEEN_NS_PER_FAULT (3 * NS_PER_US)
+#define UNSEEN_NS_PER_SWITCH (20 * NS_PER_US)
 
 static uint64_t timeval_ns(struct timeval time)
 {
@@ -15,19 +20,11 @@ static uint64_t timeval_ns(struct timeval time)
 void usage_add(struct usage *usage, const struct rusage *resources)
 {
     usage->counts[USAGE_CPU_TIME] += timeval_ns(resources->ru_utime) + timeval_ns(resources->ru_stime);
+    usage->system_ns += timeval_ns(resources->ru_stime);
     usage->counts[USAGE_FAULTS] += (uint64_t)(resources->ru_minflt + resources->ru_majflt);
     usage->counts[USAGE_MINOR_FAULTS] += (uint64_t)resources->ru_minflt;
     usage->counts[USAGE_MAJOR_FAULTS] += (uint64_t)resources->ru_majflt;
     usage->counts[USAGE_SWITCHES] += (uint64_t)(resources->ru_nvcsw + resources->ru_nivcsw);
-}
-
-static bool read_cpu_time(struct usage *usage, clockid_t clock)
-{
-    struct timespec time;
-    if (clock_gettime(clock, &time) != 0)
-        return false;
-    usage->counts[USAGE_CPU_TIME] = (uint64_t)time.tv_sec * NS_PER_S + (uint64_t)time.tv_nsec;
-    return true;
 }
 
 bool usage_of_this_thread(struct usage *usage, unsigned wanted)
@@ -40,13 +37,22 @@ bool usage_of_this_thread(struct usage *usage, unsigned wanted)
         usage_add(usage, &resources);
     }
     /* getrusage() gives a thread's CPU time only as of the last timer tick. */
-    return !(wanted & USAGE_BIT(USAGE_CPU_TIME)) || read_cpu_time(usage, CLOCK_THREAD_CPUTIME_ID);
+    if (wanted & USAGE_BIT(USAGE_CPU_TIME))
+        usage->counts[USAGE_CPU_TIME] = clock_thread_cpu_ns();
+    return true;
 }
 
 static uint64_t number_after(const char *text, const char *key)
 {
     const char *found = strstr(text, key);
-    return found ? strtoull(found + strlen(key), NULL, 10) : 0;
+    const char *colon = found ? strchr(found, ':') : NULL;
+    return colon ? strtoull(colon + 1, NULL, 10) : 0;
+}
+
+uint64_t usage_proc_number(const char *path, const char *key)
+{
+    char text[4096];
+    return file_read_text(text, sizeof text, "%s", path) < 0 ? 0 : number_after(text, key);
 }
 
 bool usage_of_thread(struct usage *usage, pid_t tid)
@@ -63,6 +69,43 @@ bool usage_of_thread(struct usage *usage, pid_t tid)
     usage->counts[USAGE_FAULTS] = minor + major;
     usage->counts[USAGE_SWITCHES] = number_after(text, "\nvoluntary_ctxt_switches:") +
                                     number_after(text, "\nnonvoluntary_ctxt_switches:");
-    /* The kernel's name for a thread's CPU clock; pthread_getcpuclockid() needs a pthread_t that is alive. */
-    return read_cpu_time(usage, (clockid_t)(~(unsigned)tid << 3 | 6));
+    usage->counts[USAGE_CPU_TIME] = clock_cpu_ns_of_thread(tid);
+    return true;
+}
+
+static struct usage usage_of(int who)
+{
+    struct usage usage = {0};
+    struct rusage resources;
+    if (getrusage(who, &resources) == 0)
+        usage_add(&usage, &resources);
+    return usage;
+}
+
+struct usage usage_of_this_process(void)
+{
+    struct usage usage = usage_of(RUSAGE_SELF);
+    usage.counts[USAGE_CPU_TIME] = clock_process_cpu_ns();
+    return usage;
+}
+
+struct usage usage_of_children(void)
+{
+    return usage_of(RUSAGE_CHILDREN);
+}
+
+struct usage usage_since(struct usage now, const struct usage *before)
+{
+    for (int i = 0; i < USAGE_COUNT; i++)
+        now.counts[i] = excess(now.counts[i], before->counts[i]);
+    now.system_ns = excess(now.system_ns, before->system_ns);
+    return now;
+}
+
+bool usage_exceeds_perf(const struct usage *usage, uint64_t enabled_ns)
+{
+    uint64_t cpu_ns = usage->counts[USAGE_CPU_TIME];
+    uint64_t unseen_ns = cpu_ns / 20 + usage->system_ns + usage->counts[USAGE_FAULTS] * UNSEEN_NS_PER_FAULT +
+                         usage->counts[USAGE_SWITCHES] * UNSEEN_NS_PER_SWITCH;
+    return excess(cpu_ns, enabled_ns) > UNSEEN_NS + min_u64(unseen_ns, cpu_ns / 2);
 }

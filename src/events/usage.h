@@ -8,9 +8,11 @@
 #include "events/event.h"
 
 #define USAGE_BIT(usage) (1U << (usage))
+#define USAGE_EVERYTHING (USAGE_BIT(USAGE_COUNT) - 1)
 
 struct usage {
     uint64_t counts[USAGE_COUNT];
+    uint64_t system_ns; /* the kernel's part of the CPU time, as timer ticks sample it */
 };
 
 /* Adds a process's figures, as wait4() or getrusage() gives them. */
@@ -21,5 +23,20 @@ bool usage_of_this_thread(struct usage *usage, unsigned wanted);
 
 /* Reads every figure of a thread of this process. Much slower. */
 bool usage_of_thread(struct usage *usage, pid_t tid);
+
+/* Of all the process's threads, those that have ended included. */
+struct usage usage_of_this_process(void);
+
+/* Of the children that it has waited for. */
+struct usage usage_of_children(void);
+
+struct usage usage_since(struct usage now, const struct usage *before);
+
+/* Whether perf's counters, which were enabled for `enabled_ns` of CPU time, have missed some of the work in
+ * `usage`. */
+bool usage_exceeds_perf(const struct usage *usage, uint64_t enabled_ns);
+
+/* Returns the number in the line "KEY: NUMBER" of a file in /proc, or 0. */
+uint64_t usage_proc_number(const char *path, const char *key);
 
 #endif
