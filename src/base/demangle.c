@@ -2,6 +2,9 @@
 
 #include <dlfcn.h>
 #include <stdatomic.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
 
 #include "base/text.h"
 #include "base/util.h"
@@ -20,15 +23,30 @@ static cxa_demangle *find(bool may_load)
     return NULL;
 }
 
+const char *demangle_find(const char *name)
+{
+    /* The demangler would also take "f" for the type float. */
+    if (text_starts_with(name, "_Z"))
+        return name;
+    const char *prefix_end = strstr(name, "::_Z");
+    return prefix_end ? prefix_end + strlen("::") : NULL;
+}
+
 char *demangle(const char *name, bool may_load)
 {
     static cxa_demangle *_Atomic found;
-    /* The demangler would also take "f" for the type float. */
-    if (!text_starts_with(name, "_Z"))
+    const char *mangled = demangle_find(name);
+    if (!mangled)
         return NULL;
     cxa_demangle *function = atomic_load(&found);
     if (!function && (function = find(may_load)))
         atomic_store(&found, function);
     int status = 0;
-    return function ? function(name, NULL, NULL, &status) : NULL;
+    char *readable = function ? function(mangled, NULL, NULL, &status) : NULL;
+    if (!readable || mangled == name)
+        return readable;
+    char *whole;
+    int length = asprintf(&whole, "%.*s%s", (int)(mangled - name), name, readable);
+    free(readable);
+    return length < 0 ? NULL : whole;
 }
