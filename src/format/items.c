@@ -9,6 +9,10 @@
 /* The archiver must keep up with the program. */
 #define LEVEL 1
 
+/* zstd can expand a piece ten thousand times, and records never shrink by nearly so much. */
+#define ITEM_BYTES_FREE (64ULL << 20)
+#define EXPANSION_MAX 1024
+
 /* It is costly to make, and only one thread of a process archives at a time. */
 static ZSTD_CCtx *compressor;
 
@@ -79,7 +83,8 @@ bool item_next(struct scanner *scanner, enum block_kind *kind, byte_string *item
         }
         unused_bytes += sizeof header + header.length;
         *kind = header.kind;
-        if (offset == item->count && add_piece(item, &in) && item->count == size)
+        if (offset == item->count && offset <= ITEM_BYTES_FREE + EXPANSION_MAX * unused_bytes &&
+            add_piece(item, &in) && item->count == size)
             return true;
     }
     scanner->skipped_bytes += unused_bytes;

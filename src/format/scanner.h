@@ -1,4 +1,4 @@
-/* Reads the sound blocks of a file, passing over damage. */
+/* Reads the sound blocks of a file, passing over damage in a time that no file can make long. */
 #ifndef ERGON_FORMAT_SCANNER_H
 #define ERGON_FORMAT_SCANNER_H
 
@@ -13,6 +13,7 @@ struct scanner {
     int error;              /* a negative errno if the file could not be read to its end */
     uint64_t skipped_bytes; /* damage before the last sound block */
     uint64_t torn_bytes;    /* what follows the last sound block, once the end is reached */
+    uint64_t vain_bytes;    /* that were checked as blocks, and were none */
     VECTOR(uint8_t) window;
     size_t position;
     uint64_t read_to;
@@ -20,6 +21,9 @@ struct scanner {
 
 /* Returns 0 or a negative errno. Close the scanner in either case. */
 int scanner_open(struct scanner *scanner, const char *path, uint64_t offset);
+
+/* Describes its `error`. */
+const char *scanner_error_text(int error);
 
 /* Returns the next payload, valid until the next call and followed by DECODE_PADDING bytes, or NULL. */
 const uint8_t *scanner_next(struct scanner *scanner, struct block_header *header);

@@ -4,7 +4,6 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-#include "base/file.h"
 #include "format/items.h"
 
 bool volume_open(struct volume_reader *reader, const struct run_host *host, const struct volume *volume,
@@ -96,7 +95,7 @@ static char *describe_damage(const struct volume_reader *reader)
 {
     if (reader->file.error)
         return heap_format(LAYOUT_VOLUME " cannot be read: %s", reader->host->name, reader->volume.number,
-                           file_error_text(reader->file.error));
+                           scanner_error_text(reader->file.error));
     if (reader->bad_bytes)
         return heap_format(LAYOUT_VOLUME " is damaged: %" PRIu64 " bytes of it were left out",
                            reader->host->name, reader->volume.number, reader->bad_bytes);
