@@ -65,7 +65,7 @@ static int append_item(const char *host_directory, struct volume *volume, enum b
     free(item->items);
 
     char *path = heap_format(LAYOUT_VOLUME, host_directory, volume->number);
-    int fd = file_open(path, O_WRONLY | O_CREAT, 0666);
+    int fd = file_open(path, O_WRONLY | O_CREAT | O_NOFOLLOW, 0600);
     int error = fd < 0 ? fd : file_write_at(fd, packed.items, packed.count, volume->size);
     if (fd >= 0 && close(fd) != 0 && !error)
         error = -errno;
@@ -160,6 +160,10 @@ bool detail_read_handed_marker(const char *path, struct run_marker *marker)
 void detail_remove_segments(const struct run_process *process, const struct run_lane *lane,
                             uint32_t end_segment)
 {
+    /* Until the process retires, its sums need the names in its meta file. */
+    if (lane->first_segment >= min_u64(end_segment, lane->end_segment) ||
+        file_sync("%s/" LAYOUT_META, process->directory) != 0 || file_sync("%s", process->directory) != 0)
+        return;
     char path[PATH_MAX];
     for (uint32_t index = lane->first_segment; index < end_segment; index = run_next_segment(lane, index)) {
         if (file_path(path, LAYOUT_HANDED_MARK, process->directory, lane->number, index) == 0)
