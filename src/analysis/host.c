@@ -1,6 +1,7 @@
 #include "analysis/host.h"
 
 #include <errno.h>
+#include <inttypes.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <time.h>
@@ -10,6 +11,7 @@
 #include "analysis/fold.h"
 #include "base/file.h"
 #include "base/progress.h"
+#include "base/short_list.h"
 #include "format/salvage.h"
 
 /* A reader has to start again only if files that it needs are archived under it. */
@@ -25,7 +27,8 @@
 /* The processes that have directories. */
 struct attached {
     VECTOR(struct process) processes;
-    struct map places; /* by the index of its summary: its own plus 1 */
+    struct map places;     /* by the index of its summary: its own plus 1 */
+    struct map identities; /* by identity_key() */
 };
 
 /* A meta file may have lost the entry that says it. */
@@ -68,6 +71,23 @@ static void check_empty_directory(struct host *host, const struct run_process *f
     free(message);
 }
 
+/* Of a process's first entry, which has its host, pid and start; or 0. Imported processes have no start on
+ * the wall clock, so several of one host may be alike. */
+static uint64_t identity_key(const byte_string *meta, bool must_be_unique)
+{
+    struct meta_entry entry;
+    struct wire_reader payload;
+    struct wire_reader in = bytes_reader(meta);
+    bool is_known = meta_next(&in, &entry, &payload) && entry.kind == BLOCK_PROCESS &&
+                    (entry.process.start_wall_ns || !must_be_unique);
+    return is_known ? hash_bytes(payload.next, (size_t)(payload.end - payload.next)) : 0;
+}
+
+static void note_copy(struct host *host, const char *name)
+{
+    string_set_take(&host->copies, heap_format("%s is left out, as it is a copy", name));
+}
+
 static void attach_directory(struct host *host, struct run_process *files, const struct map *index,
                              struct attached *attached)
 {
@@ -88,7 +108,12 @@ static void attach_directory(struct host *host, struct run_process *files, const
     bool is_empty = !meta.count && !files->lanes.count && !process.damage.strings.count;
     if (is_empty)
         check_empty_directory(host, files);
-    if (is_leftover || is_empty) {
+    uint64_t identity = identity_key(&meta, true);
+    bool is_copy = !known && identity && map_get(&attached->identities, identity);
+    if (is_copy)
+        note_copy(host, files->name);
+    map_put(&attached->identities, identity, 1);
+    if (is_leftover || is_empty || is_copy) {
         free(meta.items);
         process_free(&process);
         return;
@@ -142,6 +167,8 @@ static bool is_stale(const struct host *host, struct process *process)
 static void check_directory(struct host *host, struct process *process)
 {
     host->vanished |= process->files->vanished |= is_stale(host, process);
+    if (!host_runs(host, process))
+        run_drop_copied_lanes(process->files, &host->copies);
     if (!process->files->meta_is_torn || host_runs(host, process))
         return;
     char *message =
@@ -157,11 +184,12 @@ void host_attach(struct host *host)
     host->attached_ns = clock_monotonic_ns();
     host->vanished = false;
     struct map index = {0};
+    struct attached attached = {0};
     for (uint32_t i = 0; i < host->summary.processes.count; i++) {
         const struct process_summary *summary = &host->summary.processes.items[i];
         map_put(&index, summary_key(summary->name, summary->start_ns), i + 1);
+        map_put(&attached.identities, identity_key(&summary->meta, true), 1);
     }
-    struct attached attached = {0};
     VECTOR_EACH(files, &host->files->processes)
         attach_directory(host, files, &index, &attached);
     map_free(&index);
@@ -183,6 +211,7 @@ void host_attach(struct host *host)
         string_set_add(&host->processes.items[0].damage, host->files->marker_damage);
     free(attached.processes.items);
     map_free(&attached.places);
+    map_free(&attached.identities);
 }
 
 void host_detach(struct host *host)
@@ -191,8 +220,43 @@ void host_detach(struct host *host)
         process_free(process);
     free(host->processes.items);
     free(host->leftovers.items);
+    string_set_free(&host->copies);
     memset(&host->processes, 0, sizeof host->processes);
     memset(&host->leftovers, 0, sizeof host->leftovers);
+}
+
+void host_drop_copies(struct host *host, struct map *seen, struct run *run)
+{
+    uint32_t number = (uint32_t)(host->files - run->hosts.items) + 1;
+    size_t kept = 0;
+    bool has_copied_sampler = false;
+    struct short_list copies = {0};
+    VECTOR_EACH(process, &host->processes) {
+        const struct meta_process *identity = &process->identity;
+        uint64_t key = identity_key(&process->summary->meta, false);
+        uint32_t first_host = key ? map_get(seen, key) : 0;
+        if (!first_host || first_host == number) {
+            map_put(seen, key, number);
+            host->processes.items[kept++] = *process;
+            continue;
+        }
+        has_copied_sampler |= identity->job.role == ROLE_SAMPLER;
+        short_list_add(&copies, "%" PRIu32, identity->pid);
+        process_free(process);
+    }
+    host->processes.count = kept;
+    if (has_copied_sampler)
+        ledger_free(&host->summary.ledger);
+    if (copies.text && !kept) {
+        summary_free(&host->summary);
+        note_copy(host, host->files->name);
+    } else if (copies.text) {
+        string_set_take(&host->copies,
+                        heap_format("process %s is left out of %s, as it is a copy of another host's",
+                                    copies.text, host->files->name));
+    }
+    free(copies.text);
+    string_set_add_all(&run->left_out, &host->copies);
 }
 
 void host_free(struct host *host)
@@ -266,6 +330,21 @@ static char *load_once(struct host *host, unsigned views)
     return error;
 }
 
+/* What it has missed is no damage. */
+static void give_up_on_archiver(struct host *host)
+{
+    VECTOR_EACH(process, &host->processes) {
+        if (!process->files || !process->files->vanished)
+            continue;
+        string_set_free(&process->damage);
+        string_set_free(&process->summary->damage);
+        string_set_take(&process->damage,
+                        heap_format("%s was archived faster than it could be read, so some of "
+                                    "its latest records may be left out; report again",
+                                    process->files->name));
+    }
+}
+
 char *host_load(struct host *host, unsigned views)
 {
     char *error = load_once(host, views);
@@ -277,6 +356,8 @@ char *host_load(struct host *host, unsigned views)
         error = load_once(host, views);
         tries_alike = signature == run_listing_signature(host->files) ? tries_alike + 1 : 1;
     }
+    if (host->vanished && tries_alike < LOAD_TRIES_ALIKE)
+        give_up_on_archiver(host);
     return error;
 }
 

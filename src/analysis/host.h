@@ -14,6 +14,7 @@ struct host {
     uint64_t attached_ns;
     bool vanished;                          /* an archiver has removed files since the summary was read */
     VECTOR(struct process) processes;       /* all but those that the archiver has sealed */
+    struct string_set copies;               /* messages on what it has left out */
     VECTOR(struct run_process *) leftovers; /* directories of processes that have retired */
 };
 
@@ -23,6 +24,10 @@ void host_detach(struct host *host);
 
 /* Reads everything, and folds what the archiver has not. Returns NULL, or a message for free(). */
 char *host_load(struct host *host, unsigned views);
+
+/* Leaves out the processes that an earlier host had, as the copy of a host's directory has. `seen` starts
+ * empty. All that was left out of this host is told in `run`. */
+void host_drop_copies(struct host *host, struct map *seen, struct run *run);
 
 void host_free(struct host *host);
 

@@ -51,6 +51,7 @@ struct host *host_queue_next(struct host_queue *queue, char **error)
     struct queued_host *queued = queue->hosts[queue->next++];
     *error = queued->error;
     queued->error = NULL;
+    host_drop_copies(&queued->host, &queue->seen, &queue->run);
     return &queued->host;
 }
 
@@ -60,5 +61,6 @@ void host_queue_close(struct host_queue *queue)
     for (size_t number = 0; number < queue->run.hosts.count; number++)
         drop(queue, number);
     free(queue->hosts);
+    map_free(&queue->seen);
     run_close(&queue->run);
 }

@@ -9,6 +9,7 @@ struct host_queue {
     struct run run;
     enum fold_views view;
     size_t next;
+    struct map seen; /* for host_drop_copies() */
     struct queued_host **hosts;
     struct pipeline *pipeline;
 };

@@ -44,7 +44,7 @@ int bench_create(const char *requested, uint64_t runs, char directory[PATH_MAX])
     if (error || (error = run_each_entry(directory, note_entry, &is_used)) ||
         (error = file_path(path, "%s/" LAYOUT_BENCH_MARKER, directory)))
         return error;
-    int fd = is_used ? -EEXIST : file_open(path, O_WRONLY | O_CREAT | O_EXCL, 0666);
+    int fd = is_used ? -EEXIST : file_open(path, O_WRONLY | O_CREAT | O_EXCL, 0600);
     if (fd < 0)
         return fd;
     char *text = heap_format("ergon bench format %d\ncreated_ns %" PRIu64 "\nruns %" PRIu64 "\n",
@@ -102,10 +102,26 @@ static bool is_run(const char *directory)
     return has_lost_marker;
 }
 
+/* ergon's ids are 64 random bits. A marker with a small one was written by other means, and identifies
+ * nothing. */
+static bool is_copy(struct run_list *list, const char *path)
+{
+    struct run_marker marker;
+    if (layout_read_marker(path, &marker) != 0 || marker.id <= UINT32_MAX)
+        return false;
+    uint32_t original = map_get(&list->ids, marker.id);
+    if (original)
+        string_set_take(&list->left_out, heap_format("%s is left out, as it is a copy of %s", path,
+                                                     list->paths.items[original - 1]));
+    else
+        map_put(&list->ids, marker.id, (uint32_t)list->paths.count + 1);
+    return original;
+}
+
 static void add_if_run(void *context, const char *path, const char *name)
 {
     struct run_list *list = context;
-    if (is_run(path) && !(list->planned && strcmp(name, BENCH_UNFINISHED) == 0))
+    if (is_run(path) && !(list->planned && strcmp(name, BENCH_UNFINISHED) == 0) && !is_copy(list, path))
         *VECTOR_PUSH(&list->paths) = heap_format("%s", path);
 }
 
@@ -136,4 +152,6 @@ void run_list_free(struct run_list *list)
     VECTOR_EACH(path, &list->paths)
         free(*path);
     free(list->paths.items);
+    map_free(&list->ids);
+    string_set_free(&list->left_out);
 }

@@ -3,6 +3,7 @@
 #define ERGON_FORMAT_BENCH_H
 
 #include "base/heap.h"
+#include "base/map.h"
 #include "format/layout.h"
 
 #define BENCH_UNFINISHED "unfinished" /* a repeat gets its number only once it has succeeded */
@@ -30,6 +31,8 @@ struct run_list {
     VECTOR(char *) paths;
     uint64_t planned; /* by a bench; 0 if it is not one */
     bool marker_is_damaged;
+    struct string_set left_out; /* a message for each copy of a run */
+    struct map ids;             /* the index in `paths` plus 1 */
 };
 
 /* Lists a bench's finished repeats, or the runs in a directory, or else `directory` itself. Returns NULL, or

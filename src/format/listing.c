@@ -6,12 +6,14 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/file.h"
 #include "base/text.h"
 #include "format/bench.h"
 #include "format/detail.h"
+#include "format/scanner.h"
 
 #define READ_AS_NEWEST ", so the run is read as if it had this ergon's format"
 
@@ -36,12 +38,14 @@ int run_each_entry(const char *directory, void (*visit)(void *, const char *, co
     return 0;
 }
 
+/* Only as ergon writes it, or two names could stand for one file. */
 static const char *skip_number(const char *text, uint32_t *number)
 {
     char *end = NULL;
     unsigned long value = strtoul(text, &end, 10);
     *number = (uint32_t)value;
-    return text[0] >= '0' && text[0] <= '9' && value <= UINT32_MAX ? end : "";
+    bool is_plain = isdigit((unsigned char)text[0]) && (text[0] != '0' || end == text + 1);
+    return is_plain && value <= UINT32_MAX ? end : "?";
 }
 
 static void add_lane_file(void *context, const char *path, const char *name)
@@ -104,7 +108,6 @@ static void add_process(void *context, const char *path, const char *name)
     struct listing *listing = context;
     uint32_t number = 0;
     if (text_starts_with(name, LAYOUT_VOLUME_PREFIX) &&
-        isdigit((unsigned char)name[strlen(LAYOUT_VOLUME_PREFIX)]) &&
         !skip_number(name + strlen(LAYOUT_VOLUME_PREFIX), &number)[0])
         *VECTOR_PUSH(&listing->host->volumes) = number;
     if (name[0] >= '0' && name[0] <= '9')
@@ -124,13 +127,61 @@ char *run_list_processes(struct run_host *host)
     return listing.error;
 }
 
+static void forget_lane(struct run_lane *lane)
+{
+    free(lane->tail.copy);
+    free(lane->holes.items);
+    free(lane->salvaged.items);
+}
+
+/* A block's header has its checksum, and its payload starts with a sequence number and two times. Returns 0
+ * if there is none. */
+static uint64_t first_block_key(const struct run_process *process, const struct run_lane *lane,
+                                uint32_t index)
+{
+    char *path = heap_format(LAYOUT_SEGMENT, process->directory, lane->number, index);
+    struct scanner scanner;
+    struct {
+        struct block_header header;
+        uint64_t head[3];
+    } start;
+    bool has_block = scanner_open(&scanner, path, 0) == 0 &&
+                     file_read(scanner.fd, &start, sizeof start) == sizeof start &&
+                     memcmp(start.header.magic, BLOCK_MAGIC, sizeof start.header.magic) == 0 &&
+                     start.header.kind != BLOCK_GAP;
+    scanner_close(&scanner);
+    free(path);
+    return has_block ? hash_bytes(&start, sizeof start) : 0;
+}
+
+void run_drop_copied_lanes(struct run_process *process, struct string_set *left_out)
+{
+    if (process->lanes.count < 2)
+        return;
+    struct map seen = {0};
+    size_t kept = 0;
+    VECTOR_EACH(lane, &process->lanes) {
+        uint64_t key = first_block_key(process, lane, lane->first_segment);
+        if (key && map_get(&seen, key)) {
+            string_set_take(left_out,
+                            heap_format(LAYOUT_SEGMENT " is left out with its lane, as it is a copy",
+                                        process->name, lane->number, lane->first_segment));
+            forget_lane(lane);
+            continue;
+        }
+        for (uint32_t index = lane->first_segment; index < lane->end_segment;
+             index = run_next_segment(lane, index))
+            map_put(&seen, index == lane->first_segment ? key : first_block_key(process, lane, index), 1);
+        process->lanes.items[kept++] = *lane;
+    }
+    process->lanes.count = kept;
+    map_free(&seen);
+}
+
 static void forget_process(struct run_process *process)
 {
-    VECTOR_EACH(lane, &process->lanes) {
-        free(lane->tail.copy);
-        free(lane->holes.items);
-        free(lane->salvaged.items);
-    }
+    VECTOR_EACH(lane, &process->lanes)
+        forget_lane(lane);
     free(process->lanes.items);
     free(process->directory);
     free(process->salvaged_meta.items);
@@ -176,10 +227,27 @@ static struct run_host host_at(char *directory)
     return (struct run_host){.directory = directory, .name = slash ? slash + 1 : directory};
 }
 
+/* Where others may write to the directory, one of them could plant a host. */
+static bool is_foreign(const char *path, const char *name)
+{
+    char marker_path[PATH_MAX];
+    struct stat host;
+    struct stat marker;
+    return file_path(marker_path, "%.*s" LAYOUT_MARKER, (int)(strlen(path) - strlen(name)), path) == 0 &&
+           lstat(path, &host) == 0 && lstat(marker_path, &marker) == 0 && host.st_uid != marker.st_uid &&
+           host.st_uid != 0 && host.st_uid != geteuid();
+}
+
 static void add_host(void *context, const char *path, const char *name)
 {
-    if (text_starts_with(name, LAYOUT_HOST_PREFIX))
-        *VECTOR_PUSH(&((struct run *)context)->hosts) = host_at(heap_format("%s", path));
+    struct run *run = context;
+    if (!text_starts_with(name, LAYOUT_HOST_PREFIX))
+        return;
+    if (is_foreign(path, name))
+        string_set_take(&run->left_out,
+                        heap_format("%s is left out, as another user than the run's owns it", name));
+    else
+        *VECTOR_PUSH(&run->hosts) = host_at(heap_format("%s", path));
 }
 
 struct run_host run_own_host(const char *run_directory)
@@ -222,6 +290,10 @@ static char *explain_marker(const char *directory, const struct run_marker *mark
         return heap_format("%s is not a run: it has no file '" LAYOUT_MARKER "'", directory);
     if (error == -EBADMSG)
         return heap_format("cannot open the run %s: its file '" LAYOUT_MARKER "' is damaged", directory);
+    if (error == -EACCES)
+        return heap_format("cannot open the run %s: %s; a run is private to its owner, who can share it with "
+                           "'chmod -R g+rX %s'",
+                           directory, file_error_text(error), directory);
     if (error)
         return heap_format("cannot open the run %s: %s", directory, file_error_text(error));
     if (marker->version > FORMAT_VERSION)
@@ -261,5 +333,6 @@ void run_close(struct run *run)
         free(host->directory);
     }
     free(run->hosts.items);
+    string_set_free(&run->left_out);
     *run = (struct run){0};
 }

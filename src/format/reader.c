@@ -5,6 +5,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "base/file.h"
 #include "format/salvage.h"
@@ -26,7 +27,7 @@ static void report_scan(struct string_set *damage, const struct run_process *pro
 {
     if (!error && !bad_bytes)
         return;
-    char *what = error ? heap_format("cannot be read: %s", file_error_text(error))
+    char *what = error ? heap_format("cannot be read: %s", scanner_error_text(error))
                        : heap_format("is damaged: %" PRIu64 " bytes of it were left out", bad_bytes);
     report_damage(damage, process, path, what);
     free(what);
@@ -39,7 +40,9 @@ static void read_meta_file(struct run_process *process, byte_string *meta, struc
     process->vanished |= scanner_open(&scanner, path, 0) == -ENOENT && process->has_meta;
     struct block_header header;
     uint64_t bad_bytes = 0;
-    for (const uint8_t *payload; (payload = scanner_next(&scanner, &header));) {
+    /* A second entry for the process starts a copy that was appended. */
+    for (const uint8_t *payload; (payload = scanner_next(&scanner, &header)) &&
+                                 !(header.kind == BLOCK_PROCESS && meta_start_ns(meta));) {
         struct meta_entry entry;
         if (!meta_decode(header.kind, &(struct wire_reader){payload, payload + header.length, false}, &entry))
             bad_bytes += sizeof header + header.length;
@@ -88,6 +91,7 @@ struct lane_reading {
     struct spans_block *block;
     uint64_t last_sequence; /* a later block could use names that the meta file did not yet have */
     bool damage_reported;
+    bool met_no_file; /* where the lane should have gone on */
     char *ended_path; /* of the segment that has just been read to its end */
 };
 
@@ -100,6 +104,8 @@ static void end_file(struct lane_reading *reading, char *path)
 /* `path` has the block that has shown it, if one has. */
 static void report_missing_blocks(struct lane_reading *reading, const char *path)
 {
+    /* All that was listed may have been archived since, and then the host is read again. */
+    reading->process->vanished |= !reading->damage_reported && reading->met_no_file;
     if (reading->damage_reported || (!path && !reading->ended_path))
         return;
     report_damage(reading->visitor->damage, reading->process,
@@ -237,28 +243,40 @@ static uint32_t pass_missing(struct lane_reading *reading, const struct run_lane
     return next;
 }
 
+/* A live writer may have started more since the directory was listed. Ask before reading the segment: one
+ * that has no successor can still grow, or be archived with its successor, after its end was read. */
+static bool has_successor(const struct run_process *process, const struct run_lane *lane, uint32_t index)
+{
+    char path[PATH_MAX];
+    return index + 1 < lane->end_segment ||
+           (!process->is_one_file &&
+            file_path(path, LAYOUT_SEGMENT, process->directory, lane->number, index + 1) == 0 &&
+            access(path, F_OK) == 0);
+}
+
 /* Returns false if the visitor stopped. The cursor stays in the last segment, which may grow. */
 static bool read_segments(struct lane_reading *reading, const struct run_lane *lane, uint32_t end_segment)
 {
     struct run_process *process = reading->process;
     struct lane_cursor *cursor = reading->cursor;
-    /* A live writer may have started more since the directory was listed. */
     for (uint32_t index = (uint32_t)max_u64(cursor->segment, lane->first_segment); index < end_segment;) {
         char *path = heap_format(process->is_one_file ? "%s" : LAYOUT_SEGMENT, process->directory,
                                  lane->number, index);
         struct lane_cursor before = *cursor;
         if (index != cursor->segment)
             *cursor = (struct lane_cursor){.segment = index, .sequence = cursor->sequence};
+        bool is_last = !has_successor(process, lane, index);
         int result = read_segment(reading, lane, path);
-        bool is_over = process->is_one_file || (result == -ENOENT && index >= lane->end_segment);
+        bool is_missing = result == -ENOENT && (!is_last || index < lane->end_segment);
+        reading->met_no_file |= result == -ENOENT;
         if (result == -ENOENT)
             *cursor = before;
-        index = result == -ENOENT && !is_over ? pass_missing(reading, lane, index, path) : index + 1;
+        index = is_missing ? pass_missing(reading, lane, index, path) : index + 1;
         if (result)
             free(path);
         else
             end_file(reading, path);
-        if (result == -EINTR || is_over)
+        if (result == -EINTR || is_last)
             return result != -EINTR;
     }
     return true;

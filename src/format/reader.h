@@ -68,6 +68,7 @@ struct run_host {
 struct run {
     struct run_marker marker;
     VECTOR(struct run_host) hosts;
+    struct string_set left_out; /* messages on what is in the directory, and is no part of the run */
 };
 
 /* The next block to read. Zero it to start. */
@@ -116,6 +117,9 @@ char *run_list_processes(struct run_host *host);
 
 /* The next index at which there may be a segment. A stray file can have any. */
 uint32_t run_next_segment(const struct run_lane *lane, uint32_t index);
+
+/* Forgets each lane whose first segment is a copy of one in an earlier lane, and says so. */
+void run_drop_copied_lanes(struct run_process *process, struct string_set *left_out);
 
 /* Whether it has started no lane or segment since it was listed. */
 bool run_process_is_as_listed(const struct run_process *process);

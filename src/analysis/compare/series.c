@@ -160,6 +160,7 @@ static char *load_later_run(struct series *series)
 
 static void warn_of_gaps(struct series *series)
 {
+    string_set_add_all(&series->about.warnings, &series->list.left_out);
     if (series->list.marker_is_damaged) {
         series->about.facts.complete = false;
         profile_warn(&series->about,
