@@ -89,6 +89,8 @@ struct plan {
     struct meta_job place; /* the launcher's, until the probe has found its own */
     bool place_is_final;   /* the launcher is one rank of several, so its processes need not look */
     struct msprof_plan msprof;
+    uint32_t seccomp_filters; /* under which perf_event_open() was tried: see seccomp.h */
+    uint64_t clock_offset_ns; /* of the time namespace whose monotonic clock the run uses */
     struct event_list events;
 };
 

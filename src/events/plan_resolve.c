@@ -8,12 +8,14 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/file.h"
 #include "base/switch.h"
 #include "base/text.h"
 #include "events/filter.h"
 #include "events/groups.h"
 #include "events/plan_amounts.h"
+#include "events/seccomp.h"
 
 const char *const counter_read_names[] = {"auto", "user", "syscall", NULL};
 const char *const plan_clock_names[] = {"auto", "monotonic", NULL};
@@ -247,6 +249,8 @@ static void measure_time_only(struct plan *plan)
 bool plan_resolve(struct plan *plan, const struct plan_settings *settings, char *error, size_t error_size)
 {
     event_list_init(&plan->events);
+    plan->seccomp_filters = seccomp_tried_filters();
+    clock_namespace_offset(&plan->clock_offset_ns);
     plan->start_paused = settings->start_paused;
     plan->exclude_kernel = settings->exclude_kernel;
     if (resolve_segments(plan, settings, error, error_size) &&
