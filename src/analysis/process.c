@@ -73,7 +73,7 @@ static void find_aliases(struct process *process)
     struct string_set shown = {0};
     VECTOR(uint32_t) first_ids = {0};
     for (uint32_t id = 1; id < process->names.capacity; id++) {
-        if (!process->names.items[id] || !text_starts_with(process->names.items[id], "_Z"))
+        if (!process->names.items[id] || !demangle_find(process->names.items[id]))
             continue;
         uint32_t number = process_name(process, id, &shown);
         if (number == first_ids.count)

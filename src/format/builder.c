@@ -26,7 +26,7 @@ static int make_directory(char directory[PATH_MAX], const char *run, const struc
     for (unsigned copy = 0; !error; copy++) {
         error = file_path(directory, "%s/" LAYOUT_HOST_PREFIX "%s/%u%s%.0u", run, identity->host,
                           identity->pid, copy ? "." : "", copy);
-        if (error || mkdir(directory, 0777) == 0)
+        if (error || mkdir(directory, DIRECTORY_PRIVATE) == 0)
             break;
         error = errno == EEXIST ? 0 : -errno;
     }
