@@ -155,6 +155,7 @@ char *profile_load(struct profile *profile, const char *directory, enum grouping
     profile->facts.format_version = queue.run.marker.version;
     while (!error && host_queue_has_more(&queue))
         error = add_host(&loading);
+    string_set_add_all(&profile->warnings, &queue.run.left_out);
     host_queue_close(&queue);
     finish(&loading);
     warn_of_rotation(profile);

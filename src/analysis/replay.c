@@ -258,6 +258,7 @@ char *replay_run(const char *directory, const struct replay_visitor *visitor, st
     struct run run;
     char *error = run_open(&run, directory);
     bool stopped = false;
+    struct map seen = {0};
     progress_expect(PROGRESS_OUTER, run.hosts.count);
     for (size_t i = 0; i < run.hosts.count && !error && !stopped; i++) {
         struct replay replay = {.visitor = visitor,
@@ -265,12 +266,14 @@ char *replay_run(const char *directory, const struct replay_visitor *visitor, st
                                 .place.run = &run,
                                 .host = {.files = &run.hosts.items[i], .run_id = run.marker.id}};
         error = attach(&replay);
+        host_drop_copies(&replay.host, &seen, &run);
         if (!error)
             replay_host(&replay);
         host_free(&replay.host);
         progress_step(PROGRESS_OUTER);
         stopped = replay.stopped;
     }
+    map_free(&seen);
     run_close(&run);
     return error;
 }

@@ -71,7 +71,8 @@ static void code_archive(struct codec *codec, struct summary *summary, size_t *i
     code_strings(codec, &summary->warnings);
 }
 
-static bool read_processes(struct summary *summary, struct wire_reader in)
+/* One that was `seen` already is in a copy of its item, which must not make up for a lost one. */
+static bool read_processes(struct summary *summary, struct wire_reader in, struct map *seen)
 {
     while (in.next < in.end) {
         uint64_t length = wire_get(&in);
@@ -79,23 +80,27 @@ static bool read_processes(struct summary *summary, struct wire_reader in)
             return false;
         struct codec codec = {.in = {.next = in.next, .end = in.next + length}};
         in.next += length;
-        code_process(&codec, VECTOR_PUSH(&summary->processes));
-        if (codec.in.failed) {
+        struct process_summary *process = VECTOR_PUSH(&summary->processes);
+        code_process(&codec, process);
+        uint64_t key = summary_key(process->name, process->start_ns);
+        if (codec.in.failed || map_get(seen, key)) {
             process_summary_free(&summary->processes.items[--summary->processes.count]);
             return false;
         }
+        map_put(seen, key, 1);
     }
     return true;
 }
 
 static bool read_item(struct summary *summary, enum block_kind kind, const byte_string *item,
-                      size_t *item_count)
+                      size_t *item_count, struct map *seen)
 {
     struct codec codec = {.in = bytes_reader(item)};
     if (kind == BLOCK_SUMS)
-        return read_processes(summary, codec.in);
+        return read_processes(summary, codec.in, seen);
+    if (kind == BLOCK_LEDGER && !summary->lacks_ledger)
+        return false;
     if (kind == BLOCK_LEDGER) {
-        ledger_free(&summary->ledger);
         code_ledger(&codec, &summary->ledger);
         summary->lacks_ledger = codec.in.failed;
         if (codec.in.failed)
@@ -122,7 +127,7 @@ static void take_listed_volumes(struct summary *summary, const struct run_host *
 static char *describe_damage(const struct summary *summary, const struct run_host *host, int error)
 {
     char *what = error == -ENOENT ? heap_format("is missing")
-                 : error          ? heap_format("cannot be read (%s)", file_error_text(error))
+                 : error          ? heap_format("cannot be read (%s)", scanner_error_text(error))
                                   : heap_format("is damaged");
     const char *outcome = "so what it lacks was folded again from the detail files";
     if (!summary->volumes.count)
@@ -145,8 +150,11 @@ char *summary_read(struct summary *summary, const struct run_host *host)
     byte_string item = {0};
     size_t expected = SIZE_MAX;
     size_t sound = 0;
-    for (enum block_kind kind; item_next(&scanner, &kind, &item);)
-        sound += read_item(summary, kind, &item, &expected);
+    struct map seen = {0};
+    /* Whatever follows its last item is no part of it. */
+    for (enum block_kind kind; expected == SIZE_MAX && item_next(&scanner, &kind, &item);)
+        sound += read_item(summary, kind, &item, &expected, &seen);
+    map_free(&seen);
     int error = scanner.error;
     scanner_close(&scanner);
     free(item.items);
@@ -240,12 +248,22 @@ void summary_pack(struct summary *summary, byte_string *file)
     free(item.items);
 }
 
+static void sync_volume(void *error, const char *path, const char *name)
+{
+    if (!*(int *)error && text_starts_with(name, LAYOUT_VOLUME_PREFIX))
+        *(int *)error = file_sync("%s", path);
+}
+
 int summary_store(const char *host_directory, const byte_string *file)
 {
     char *path = heap_format(LAYOUT_SUMMARY, host_directory);
-    int error = file_replace(path, file->items, file->count);
+    int error = 0;
+    /* A run outlasts its marker, so a failure here stops nothing. */
+    file_sync("%s/../" LAYOUT_MARKER, host_directory);
+    run_each_entry(host_directory, sync_volume, &error);
+    error = error ? error : file_replace(path, file->items, file->count);
     free(path);
-    return error;
+    return error ? error : file_sync("%s", host_directory);
 }
 
 void summary_touch(const char *host_directory)

@@ -79,7 +79,8 @@ void summary_seal(struct process_summary *process);
 /* Gives the whole file. */
 void summary_pack(struct summary *summary, byte_string *file);
 
-/* Replaces the file at once. Returns 0 or a negative errno. */
+/* Replaces the file at once. When it returns 0, and not a negative errno, the file and the volumes are on the
+ * disk, so what they stand for can be removed. */
 int summary_store(const char *host_directory, const byte_string *file);
 
 void summary_touch(const char *host_directory);
