@@ -1,7 +1,7 @@
 # libergon takes only the writers from this archive; they need libc alone.
 ergon_layer(ergon_format
     appender.c block.c buffer.c crc32c.c layout.c machine.c meta.c meta_writer.c records.c rendezvous.c
-    telemetry.c codec.c decode.c scanner.c tail.c)
+    telemetry.c codec.c decode.c scanner.c pool_reader.c tail.c)
 target_link_libraries(ergon_format PUBLIC ergon_base)
 
 if(NOT ERGON_BUILD_CLI)

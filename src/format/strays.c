@@ -1,70 +1,157 @@
 #include "format/strays.h"
 
-#include <dirent.h>
+#include <errno.h>
+#include <libgen.h>
 #include <stdlib.h>
+#include <sys/shm.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/text.h"
+#include "format/pool_reader.h"
 #include "format/reader.h"
 
-static void find_dead_buffers(struct string_set *found, const char *place, const char *prefix)
+/* A writer gives its pool a header at once. */
+#define HEADER_PATIENCE_S 60
+
+/* How long a pool waits for a run that cannot be found. */
+#define KEEP_S (7L * 24 * 60 * 60)
+
+struct sweep {
+    const char *directory;
+    uint64_t run_id;
+};
+
+static bool is_older(time_t changed_s, time_t age_s)
 {
-    DIR *directory = opendir(place);
-    for (const struct dirent *entry; directory && (entry = readdir(directory));) {
-        if (!text_starts_with(entry->d_name, prefix))
+    return time(NULL) - changed_s > age_s;
+}
+
+static void collect_lanes(const struct pool_reader *pool, const char *name)
+{
+    for (uint32_t i = 0; i < pool->header.lane_count; i++) {
+        uint32_t lane = pool->header.first_lane + i;
+        char *link = heap_format(LAYOUT_BUFFER, pool->directory, lane);
+        struct tail tail = {0};
+        if (pool_is_linked(name, pool->directory, lane))
+            tail_read(&tail, pool->directory, link, pool->header.run_id);
+        free(tail.copy);
+        free(link);
+    }
+}
+
+/* A container that shares this memory may have other filesystems, and another spool. */
+static bool sees_filesystem(const struct pool_reader *pool)
+{
+    char path[PATH_MAX];
+    struct stat status = {0};
+    text_copy(path, sizeof path, pool->directory);
+    for (char *part = path; stat(part, &status) != 0 && errno == ENOENT && part[1];)
+        part = dirname(part);
+    return status.st_dev == pool->header.directory_device;
+}
+
+/* The archiver removes a process's directory once it has all of its records. */
+static bool is_in_place(const struct pool_reader *pool)
+{
+    if (pool_belongs_to(pool, pool->directory))
+        return true;
+    char path[PATH_MAX];
+    struct run_marker marker;
+    text_copy(path, sizeof path, pool->directory);
+    /* What has the same name and id but another inode is a copy, and the original may lie elsewhere. */
+    return (access(path, F_OK) == 0 ? !pool->header.directory_inode : errno == ENOENT) &&
+           layout_read_marker(dirname(dirname(path)), &marker) == 0 && marker.id == pool->header.run_id;
+}
+
+static bool copy_to_spool(const struct pool_reader *pool, const char *name)
+{
+    char path[PATH_MAX];
+    size_t size = min_u64(pool->size, (uint64_t)BUFFER_SIZE);
+    struct buffer_pool_header *copy = heap_zeroed(1, BUFFER_SIZE);
+    bool copied = pool_read(pool, copy, size, 0) && pool_spool_path(path, name, geteuid(), true);
+    /* So that readers trust the missing lock, and do not look for the process. */
+    copy->writer.holds_lock = true;
+    copied = copied && file_replace(path, copy, size) == 0;
+    free(copy);
+    return copied;
+}
+
+/* Saves what a run may still want. Returns whether the pool can go. */
+static bool rescue(const struct sweep *sweep, const struct pool_reader *pool, const char *name)
+{
+    bool is_of_run =
+        pool->header.run_id == sweep->run_id && text_starts_with(pool->directory, sweep->directory);
+    bool is_own = pool->owner == geteuid();
+    /* A process of this run may have changed user, but what another user's pool says is not acted on. */
+    if (!is_own && !is_of_run)
+        return false;
+    if (!pool->directory[0])
+        return is_older(pool->changed_s, KEEP_S);
+    if (is_in_place(pool)) {
+        if (is_own)
+            collect_lanes(pool, name);
+        return !pool_has_links(pool, name, pool->directory);
+    }
+    if (is_of_run)
+        return !pool_has_links(pool, name, pool->directory);
+    return (sees_filesystem(pool) && copy_to_spool(pool, name)) || is_older(pool->changed_s, KEEP_S);
+}
+
+/* Its writer was killed while it made it. */
+static bool is_stillborn(const struct sweep *sweep, const struct pool_reader *pool, const char *name)
+{
+    uint64_t run_id;
+    uint32_t pid;
+    return pool_parse_name(name, &run_id, &pid) && pool->owner == geteuid() &&
+           (run_id == sweep->run_id || is_older(pool->changed_s, HEADER_PATIENCE_S)) && file_pid_is_gone(pid);
+}
+
+static void sweep_pool(const struct sweep *sweep, const char *name)
+{
+    struct pool_reader pool;
+    if (pool_open(&pool, name) == 0 && !pool.writer_lives && !pool.is_remote &&
+        (pool.header.lane_count ? rescue(sweep, &pool, name) : is_stillborn(sweep, &pool, name)))
+        buffer_pool_remove(name);
+    pool_close(&pool);
+}
+
+static void sweep_file(void *sweep, const char *path, const char *name)
+{
+    if (pool_parse_name(name, &(uint64_t){0}, &(uint32_t){0}))
+        sweep_pool(sweep, path);
+}
+
+static void expire(void *unused, const char *path, const char *name)
+{
+    (void)unused, (void)name;
+    struct stat status;
+    if (lstat(path, &status) == 0 && is_older(status.st_mtime, KEEP_S))
+        unlink(path);
+}
+
+static void sweep_segments(const struct sweep *sweep)
+{
+    struct shm_info usage;
+    for (int index = shmctl(0, SHM_INFO, (struct shmid_ds *)&usage); index >= 0; index--) {
+        struct shmid_ds status;
+        if (shmctl(index, SHM_STAT, &status) < 0 || status.shm_nattch)
             continue;
-        char *path = heap_format("%s/%s", place, entry->d_name);
-        /* A new one is not locked yet. */
-        long pid = strtol(entry->d_name + strlen(prefix), NULL, 10);
-        if (pid > 0 && file_pid_is_gone((uint32_t)pid) && !tail_is_written(path))
-            string_set_add(found, path);
-        free(path);
+        char *name = heap_format(BUFFER_SYSV_NAME, (uint32_t)status.shm_perm.__key);
+        sweep_pool(sweep, name);
+        free(name);
     }
-    if (directory)
-        closedir(directory);
-}
-
-static void add_targets(struct string_set *targets, const struct run_process *process)
-{
-    VECTOR_EACH(lane, &process->lanes) {
-        char link[PATH_MAX];
-        char target[PATH_MAX] = {0};
-        if (file_path(link, LAYOUT_BUFFER, process->directory, lane->number) == 0 &&
-            readlink(link, target, sizeof target - 1) > 0)
-            string_set_add(targets, target);
-    }
-}
-
-/* Containers with different host names can share their memory filesystem. Returns false if in doubt. */
-static bool find_linked_buffers(struct string_set *targets, const char *directory)
-{
-    struct run run;
-    char *error = run_open(&run, directory);
-    for (size_t i = 0; i < run.hosts.count && !error; i++) {
-        error = run_list_processes(&run.hosts.items[i]);
-        VECTOR_EACH(process, &run.hosts.items[i].processes)
-            add_targets(targets, process);
-    }
-    bool is_sure = !error || access(directory, F_OK) != 0;
-    free(error);
-    run_close(&run);
-    return is_sure;
 }
 
 void strays_remove(const char *directory, uint64_t run_id, const char *place)
 {
-    static const char *const places[] = {BUFFER_PLACES};
-    char *prefix = heap_format(BUFFER_FILE_OF_RUN, run_id);
-    struct string_set dead = {0};
-    struct string_set linked = {0};
-    for (size_t i = 0; i < (place[0] ? 1 : ARRAY_SIZE(places)); i++)
-        if (place[0] || buffer_place_is_memory(places[i]))
-            find_dead_buffers(&dead, place[0] ? place : places[i], prefix);
-    if (dead.strings.count && find_linked_buffers(&linked, directory))
-        VECTOR_EACH(path, &dead.strings)
-            if (!string_set_find(&linked, *path))
-                unlink(*path);
-    string_set_free(&linked);
-    string_set_free(&dead);
-    free(prefix);
+    char spool[PATH_MAX];
+    struct sweep sweep = {directory, run_id};
+    if (pool_spool_directory(spool, geteuid(), false))
+        run_each_entry(spool, expire, NULL);
+    if (place[0])
+        run_each_entry(place, sweep_file, &sweep);
+    run_each_entry(BUFFER_PLACE, sweep_file, &sweep);
+    sweep_segments(&sweep);
 }

@@ -1,11 +1,13 @@
-/* Buffers that no link leads to any more, and that would hold their memory until the machine stops. */
+/* Frees the pools of dead writers, which would otherwise hold their memory until the machine stops. */
 #ifndef ERGON_FORMAT_STRAYS_H
 #define ERGON_FORMAT_STRAYS_H
 
 #include <stdint.h>
 
-/* Removes those of a run's dead writers. The run must be at `directory`, or removed: if it was moved, its
- * links would not be found. `place` is as for buffer_create(). */
+/* Sweeps up after all of this user's runs, in the default places and in `place` if that is not empty. Records
+ * that a run still lacks go into it, or to the disk if it cannot be found.
+ *
+ * The run `run_id` must be at `directory`, or removed: if it was moved, its records would be lost. */
 void strays_remove(const char *directory, uint64_t run_id, const char *place);
 
 #endif

@@ -9,6 +9,7 @@
 struct tail {
     struct buffer *copy; /* NULL if there was none to read; followed by DECODE_PADDING bytes */
     bool writer_lives;
+    int collect_error; /* a negative errno if a dead writer's buffer could not be moved into the run */
 };
 
 /* Takes a consistent copy of the buffer at `link`, in the process directory `directory`. If its writer is

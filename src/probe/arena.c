@@ -1,5 +1,8 @@
 #include "probe/arena.h"
 
+#include <sys/syscall.h>
+#include <unistd.h>
+
 #include "base/pages.h"
 #include "probe/recorder.h"
 
@@ -22,6 +25,8 @@ static struct chunk *add_chunk(size_t wanted)
     struct chunk *chunk = pages_reserve(size);
     if (!chunk)
         return NULL;
+    /* After mlockall(), the limit is for the program's own memory. */
+    syscall(SYS_munlock, chunk, size);
     pages_wipe_on_fork(chunk, size, true);
     *chunk = (struct chunk){newest, size, sizeof *chunk};
     total_size += size;

@@ -40,14 +40,6 @@ ergon_token ergon_current(void)
     return hot->top > hot->floor && hot->top->token ? hot->top->token : lend_innermost();
 }
 
-/* The owner pushes and pops frames meanwhile, with the fast path's plain stores. This reads only whole
- * words, and a frame that holds the token stays as it is until its span ends. */
-RACES_BY_DESIGN bool still_holds(const struct thread *owner, uint32_t depth, ergon_token token)
-{
-    return *(struct frame *const volatile *)&owner->hot.top >= &owner->frames[depth] &&
-           __atomic_load_n(&owner->frames[depth].token, __ATOMIC_ACQUIRE) == token;
-}
-
 /* Gives the frame of an assist, whose path is 0 if the span counts nothing. Returns false for a bad token. */
 ALWAYS_INLINE bool find_span(ergon_token token, struct frame *assist)
 {
@@ -58,11 +50,9 @@ ALWAYS_INLINE bool find_span(ergon_token token, struct frame *assist)
     }
     uint32_t lane = ((uint32_t)token & ~SPAN_TOKEN) >> DEPTH_BITS;
     uint32_t depth = token & ((1U << DEPTH_BITS) - 1);
-    struct thread **lanes = __atomic_load_n(&recorder.lanes, __ATOMIC_ACQUIRE);
-    const struct thread *owner = lanes ? __atomic_load_n(&lanes[lane], __ATOMIC_ACQUIRE) : NULL;
-    if (!owner || depth > DEPTH_MAX || !still_holds(owner, depth, token))
+    const struct frame *frame = thread_find_frame(lane, depth, token);
+    if (!frame)
         return false;
-    const struct frame *frame = &owner->frames[depth];
     assist->path = frame->filtered ? 0 : frame->path;
     return true;
 }

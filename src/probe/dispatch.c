@@ -105,7 +105,7 @@ uint32_t ergon_private_path(uint32_t parent, ergon_id unit)
 
 static void commit(uint8_t *end)
 {
-    struct buffer *buffer = writer.lane.file.buffer;
+    struct buffer *buffer = writer.lane.memory.buffer;
     writer.cursor = end;
     atomic_store_explicit(&buffer->committed, (uint32_t)(end - buffer->payload), memory_order_release);
 }
@@ -138,7 +138,7 @@ static NOINLINE void start_block(void)
 static bool needs_block(void)
 {
     return !writer.cursor ||
-           writer.cursor > writer.lane.file.buffer->payload + BUFFER_PAYLOAD_SIZE - RESERVE ||
+           writer.cursor > writer.lane.memory.buffer->payload + writer.lane.memory.capacity - RESERVE ||
            clock_monotonic_ns() - writer.opened_ns > STREAM_BLOCK_AGE_NS;
 }
 
@@ -155,6 +155,11 @@ void ergon_private_record(const struct dispatch *dispatch)
     atomic_store_explicit(&writer.busy, false, memory_order_release);
 }
 
+static void retire(void *lane)
+{
+    lane_retire(lane);
+}
+
 uint64_t dispatch_close(uint64_t deadline_ns)
 {
     while (atomic_exchange(&writer.busy, true)) {
@@ -169,7 +174,7 @@ uint64_t dispatch_close(uint64_t deadline_ns)
         commit(record_put(writer.cursor, RECORD_THREAD_END, 0));
         lane_close_block(&writer.lane, writer.cursor, &now);
     }
-    lane_retire(&writer.lane);
+    recorder_run_locked(retire, &writer.lane);
     return writer.lane.sequence;
 }
 

@@ -8,28 +8,20 @@
 #include "base/log.h"
 #include "events/launcher.h"
 #include "format/layout.h"
-#include "probe/leaving.h"
 #include "probe/recorder.h"
 
 /* A write into the page cache takes a third of this, unless new pages are dear. */
 #define SLOW_WRITE_NS_PER_BYTE 1
 #define SLOW_WRITES_TOLERATED 8
 
+/* A block starts with a list of the open spans, and so many leave a small buffer room for records. */
+#define DEPTH_IN_SMALL_BUFFER 512
+
 bool lane_create(struct lane *lane, uint32_t number)
 {
     lane->number = number;
     lane->segment.held.fd = -1;
-    int error = buffer_create(&lane->file, recorder.plan.buffer_directory, recorder.meta->directory, number,
-                              recorder.plan.run_id);
-    if (error)
-        leaving_declare(false);
-    if (error && !lane->file.buffer)
-        recorder_warn("a thread was not recorded: there was no memory for its buffer");
-    else if (error)
-        recorder_warn("a buffer was kept in private memory (%s), where a crash would lose its last records%s",
-                      file_error_text(error),
-                      error == -ENOSPC ? "; make room in /dev/shm or give --buffer-dir" : "");
-    return lane->file.buffer != NULL;
+    return lane_buffer_create(&lane->memory, number);
 }
 
 static bool needs_segment(const struct lane *lane, uint64_t now_ns)
@@ -86,7 +78,7 @@ static int append(struct lane *lane, const uint8_t *data, size_t size, uint64_t 
 
 static bool write_block(struct lane *lane, uint64_t now_ns)
 {
-    struct buffer *buffer = lane->file.buffer;
+    struct buffer *buffer = lane->memory.buffer;
     size_t from = buffer->gap.error ? offsetof(struct buffer, gap_block) : offsetof(struct buffer, block);
     size_t end = offsetof(struct buffer, block) + lane->block_size;
     lane->write_error = append(lane, (uint8_t *)buffer + from, end - from, now_ns);
@@ -103,7 +95,7 @@ static void tell_of_loss(const struct lane *lane, bool may_print)
     static _Atomic pid_t told_by;
     if (atomic_load(&told_by) == getpid())
         return;
-    const struct gap *gap = &lane->file.buffer->gap;
+    const struct gap *gap = &lane->memory.buffer->gap;
     uint64_t ms = (gap->error ? gap->from_ns : excess(lane->block_start_ns, recorder.loaded_ns)) / NS_PER_MS;
     char message[LAUNCHER_MESSAGE_SIZE];
     snprintf(message, sizeof message, "process %d (%.32s) lacks records from %u.%03u s after it began%s%s",
@@ -121,17 +113,51 @@ static void tell_of_loss(const struct lane *lane, bool may_print)
 /* The program must not wait for room on the disk, and there may be some for the next block. */
 static void drop_block(struct lane *lane)
 {
-    struct buffer *buffer = lane->file.buffer;
+    struct buffer *buffer = lane->memory.buffer;
     if (!buffer->gap.error)
         buffer->gap.from_ns = excess(lane->block_start_ns, recorder.loaded_ns);
     buffer->gap.until_ns = excess(lane->block_end_ns, recorder.loaded_ns);
     buffer->gap.error = (uint64_t)-lane->write_error;
     uint8_t *bytes = (uint8_t *)buffer;
     block_seal(bytes + offsetof(struct buffer, gap_block), BLOCK_GAP, bytes + offsetof(struct buffer, block));
-    if (!lane->file.link[0])
+    if (lane_is_private(lane))
         tell_of_loss(lane, false);
     atomic_store(&buffer->committed, 0);
     lane->write_error = 0;
+}
+
+static bool is_small(const struct lane *lane)
+{
+    return lane->memory.capacity < (size_t)BUFFER_SMALL_SIZE;
+}
+
+static void grow_if_room(void *context)
+{
+    struct lane *lane = context;
+    if (recorder.meta && !recorder_is_borrowed())
+        lane_buffer_grow(&lane->memory, lane->number, false);
+}
+
+static void grow_anyway(void *context)
+{
+    struct lane *lane = context;
+    if (recorder.meta)
+        lane_buffer_grow(&lane->memory, lane->number, true);
+}
+
+/* A lane that is refused a large buffer asks less and less often. Returns whether the open spans fit. */
+static bool fit_buffer(struct lane *lane, uint32_t depth)
+{
+    if (!is_small(lane))
+        return true;
+    if (depth > DEPTH_IN_SMALL_BUFFER) {
+        recorder_run_locked(grow_anyway, lane);
+        return !is_small(lane);
+    }
+    if (lane->block_size + LANE_RESERVE > lane->memory.capacity &&
+        __builtin_popcountll(++lane->full_blocks) == 1)
+        recorder_run_locked(grow_if_room, lane);
+    return true;
 }
 
 uint8_t *lane_open_block(struct lane *lane, const struct spans_prologue *prologue)
@@ -139,8 +165,12 @@ uint8_t *lane_open_block(struct lane *lane, const struct spans_prologue *prologu
     /* The last block of a thread may have waited long for the next thread. */
     if (lane->write_error && (prologue->thread_block || !write_block(lane, prologue->start.monotonic_ns)))
         drop_block(lane);
+    if (!fit_buffer(lane, prologue->depth)) {
+        lane->memory.buffer->write_error = ENOMEM;
+        return NULL;
+    }
     lane->block_start_ns = prologue->start.monotonic_ns;
-    uint8_t *payload = lane->file.buffer->payload;
+    uint8_t *payload = lane->memory.buffer->payload;
     struct spans_head head = {.sequence = lane->sequence++};
     memcpy(payload, &head, sizeof head);
     /* A live reader must see the new number before it can see a record overwritten. */
@@ -161,7 +191,7 @@ static void watch_cost_of_pages(struct lane *lane, size_t size, uint64_t write_n
 
 bool lane_close_block(struct lane *lane, const uint8_t *end, const struct clock_anchor *now)
 {
-    struct buffer *buffer = lane->file.buffer;
+    struct buffer *buffer = lane->memory.buffer;
     memcpy(buffer->payload + offsetof(struct spans_head, end_monotonic_ns), &now->monotonic_ns,
            sizeof(uint64_t));
     atomic_thread_fence(memory_order_release);
@@ -182,10 +212,10 @@ void lane_retire(struct lane *lane)
 {
     if (lane->write_error && !is_gone(lane->write_error))
         write_block(lane, clock_monotonic_ns());
-    if (lane->write_error && (is_gone(lane->write_error) || !lane->file.link[0]))
+    if (lane->write_error && (is_gone(lane->write_error) || lane_is_private(lane)))
         tell_of_loss(lane, true);
     appender_close(&lane->segment);
-    if (!atomic_load(&lane->file.buffer->committed) ||
+    if (!atomic_load(&lane->memory.buffer->committed) ||
         (is_gone(lane->write_error) && appender_is_removed(&recorder.meta->file)))
-        buffer_unlink(&lane->file);
+        lane_buffer_unlink(&lane->memory, lane->number);
 }

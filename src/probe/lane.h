@@ -4,8 +4,11 @@
 #define ERGON_PROBE_LANE_H
 
 #include "format/appender.h"
-#include "format/buffer.h"
 #include "format/records.h"
+#include "probe/lane_buffer.h"
+
+/* A block counts as full when less than this is left. */
+#define LANE_RESERVE (6UL * RECORD_SIZE_MAX)
 
 struct lane {
     uint32_t number;
@@ -13,11 +16,12 @@ struct lane {
     uint64_t sequence;
     uint64_t segment_started_ns;
     uint32_t slow_writes;
+    uint64_t full_blocks;
     uint64_t block_start_ns;
     uint64_t block_end_ns;
     size_t block_size;
     int write_error; /* a negative errno while the buffer keeps a closed block that could not be written */
-    struct buffer_file file;
+    struct lane_buffer memory;
     struct appender segment;
 };
 
@@ -27,24 +31,26 @@ bool lane_create(struct lane *lane, uint32_t number);
 /* Whether the records in its buffer would go with the process. */
 static inline bool lane_is_private(const struct lane *lane)
 {
-    return !lane->file.link[0];
+    return !lane->memory.shared;
 }
 
-/* The mapping that holds its buffer, which a forked child lacks. */
+/* The mapping that holds its buffer, which a forked child lacks, or NULL. */
 static inline void *lane_mapping(const struct lane *lane, size_t *size)
 {
-    *size = BUFFER_SIZE;
-    return lane->file.buffer;
+    const struct shared_pool *shared = lane->memory.shared;
+    *size = shared ? shared->pool.size : 0;
+    return shared ? shared->pool.memory : NULL;
 }
 
-/* Starts a block, in place of one that could not be written. Returns where the units of the open spans go. */
+/* Starts a block, in place of one that could not be written, and maybe in another buffer. Signals must be
+ * blocked. Returns where the units of the open spans go, or NULL if there is no memory for so many. */
 uint8_t *lane_open_block(struct lane *lane, const struct spans_prologue *prologue);
 
 /* Writes the block that ends at `end` to a segment and empties the buffer, or else keeps it there. Returns
  * false if no later block could be written either. */
 bool lane_close_block(struct lane *lane, const uint8_t *end, const struct clock_anchor *now);
 
-/* Removes the buffer, unless it holds records. */
+/* Removes the buffer, unless it holds records. Needs the recorder's lock. */
 void lane_retire(struct lane *lane);
 
 #endif

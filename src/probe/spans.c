@@ -2,14 +2,11 @@
 #define ERGON_NO_MACROS
 #include <ergon/ergon.h>
 
-#include "base/pages.h"
 #include "probe/fast.h"
 #include "probe/fork.h"
 #include "probe/link/copies.h"
 #include "probe/msprof/msprof.h"
 #include "probe/names.h"
-
-#define FRAMES_PER_STEP 512
 
 /* Whether the thread is paused and has recorded that already, so that there is nothing to measure. */
 static bool is_resting(const struct thread *thread)
@@ -21,10 +18,7 @@ static bool is_resting(const struct thread *thread)
 static uint32_t raise_ceiling(struct thread *thread, uint32_t unit)
 {
     stream_begin_work(thread);
-    uint32_t frames = (uint32_t)min_u64(FRAMES_PER_STEP, DEPTH_MAX - 1 - thread_depth(thread));
-    pages_touch(thread->hot.top + 1, (frames + 1) * sizeof(struct frame));
-    thread->hot.ceiling += frames;
-    if (frames)
+    if (thread_grow_frames(thread))
         return unit;
 
     stream_misuse(thread, MISUSE_TOO_DEEP, unit, 1);

@@ -11,13 +11,21 @@
 #include "probe/rotation.h"
 #include "probe/selection.h"
 
-#define RESERVE (6 * RECORD_SIZE_MAX)
 #define BYTES_PER_BOUNDARY 3
 
 static uint64_t rate_so_far(const struct clock_anchor *now)
 {
     return clock_rate(now->monotonic_ns - recorder.calibration.monotonic_ns,
                       now->tick - recorder.calibration.tick);
+}
+
+/* The buffer keeps the block that could not be written, and the rest of this call writes to nowhere. */
+static void stop(struct thread *thread)
+{
+    thread->stopped = true;
+    thread->hot.payload = thread->hot.limit = thread->discard;
+    stream_move(&thread->hot, thread->discard);
+    thread->hot.committed = &thread->discard_committed;
 }
 
 /* A block starts at the last boundary, so that no stretch lies in two. */
@@ -36,6 +44,14 @@ static void open_block(struct thread *thread, const struct clock_anchor *now)
         prctl(PR_GET_NAME, prologue->thread_name);
 
     uint8_t *out = lane_open_block(&thread->lane, prologue);
+    if (!out) {
+        stop(thread);
+        return;
+    }
+    struct buffer *buffer = thread->lane.memory.buffer;
+    hot->payload = buffer->payload;
+    hot->limit = buffer->payload + thread->lane.memory.capacity - LANE_RESERVE;
+    hot->committed = &buffer->committed;
     for (const struct frame *frame = hot->floor + 1; frame <= hot->floor + prologue->depth; frame++)
         out = frame->unit == ASSIST_UNIT
                   ? record_put_open_span(out, frame->path, OPEN_ASSIST)
@@ -49,10 +65,6 @@ static void open_block(struct thread *thread, const struct clock_anchor *now)
 
 void stream_open(struct thread *thread, uint64_t lead_ns)
 {
-    struct buffer *buffer = thread->lane.file.buffer;
-    thread->hot.payload = buffer->payload;
-    thread->hot.limit = buffer->payload + BUFFER_PAYLOAD_SIZE - RESERVE;
-    thread->hot.committed = &buffer->committed;
     thread->prologue = (struct spans_prologue){.tid = (uint32_t)thread->counters.tid,
                                                .lead_ns = lead_ns,
                                                .group = thread->counters.group,
@@ -62,15 +74,6 @@ void stream_open(struct thread *thread, uint64_t lead_ns)
     thread->hot.last_tick = now.tick;
     thread->tuned_tick = now.tick;
     open_block(thread, &now);
-}
-
-/* The buffer keeps the block that could not be written, and the rest of this call writes to nowhere. */
-static void stop(struct thread *thread)
-{
-    thread->stopped = true;
-    thread->hot.payload = thread->hot.limit = thread->discard;
-    stream_move(&thread->hot, thread->discard);
-    thread->hot.committed = &thread->discard_committed;
 }
 
 static bool close_block(struct thread *thread, struct clock_anchor *now)

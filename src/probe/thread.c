@@ -3,14 +3,13 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <pthread.h>
-#include <sys/mman.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 #include "base/file.h"
-#include "base/pages.h"
 #include "probe/arena.h"
 #include "probe/fork.h"
+#include "probe/leaving.h"
 #include "probe/lifecycle.h"
 #include "probe/msprof/msprof.h"
 #include "probe/pause.h"
@@ -24,6 +23,9 @@
 #define EXIT_DEFERRALS 2
 
 #define FEWEST_LANES_SWEPT 8
+
+#define FIRST_FRAME_CAPACITY 126
+#define FRAME_GROWTH 8
 
 struct thread_hot thread_unstarted = {.busy = STACK_MARK_FOR_GOOD};
 struct thread_hot thread_ignored = {.busy = STACK_MARK_FOR_GOOD};
@@ -73,27 +75,47 @@ static void list_lane(struct thread *thread)
         thread_rows[row][thread->lane.number % LANES_PER_ROW] = thread;
 }
 
+static struct frame *allocate_frames(uint32_t capacity)
+{
+    return arena_allocate((capacity + 2) * sizeof(struct frame));
+}
+
+bool thread_grow_frames(struct thread *thread)
+{
+    struct thread_hot *hot = &thread->hot;
+    uint32_t depth = thread_depth(thread);
+    uint32_t capacity = (uint32_t)min_u64((uint64_t)FRAME_GROWTH * depth, DEPTH_MAX - 1);
+    sigset_t saved;
+    recorder_lock(&saved);
+    struct frame *frames = capacity > depth ? allocate_frames(capacity) : NULL;
+    if (frames) {
+        memcpy(frames, hot->floor, (depth + 1) * sizeof *frames);
+        /* This top fits both arrays, for thread_find_frame(). The old one stays as it is. */
+        __atomic_store_n(&hot->top, (struct frame *)-sizeof *frames, __ATOMIC_SEQ_CST);
+        thread->frames = hot->floor = frames;
+        __atomic_store_n(&hot->top, frames + depth, __ATOMIC_SEQ_CST);
+        thread->frame_capacity = capacity;
+        hot->ceiling = frames + capacity;
+    }
+    recorder_unlock(&saved);
+    return frames != NULL;
+}
+
 static struct thread *add_lane(void)
 {
-    struct thread *thread = pages_reserve(sizeof *thread);
-    /* After mlockall(), the limit is for the program's own memory. */
-    if (thread)
-        syscall(SYS_munlock, thread, sizeof *thread);
-    if (!thread || !lane_create(&thread->lane, recorder.lane_count++)) {
-        pages_free(thread, sizeof *thread);
+    struct thread *thread = arena_allocate(offsetof(struct thread, counters) + counters_size(&recorder.plan) +
+                                           sizeof(struct bank));
+    struct frame *frames = thread ? allocate_frames(FIRST_FRAME_CAPACITY) : NULL;
+    if (!frames || !lane_create(&thread->lane, recorder.lane_count++)) {
+        leaving_declare(false);
+        recorder_warn("a thread was not recorded: there was no memory for its buffer");
         return NULL;
     }
-    syscall(SYS_munlock, thread->lane.file.buffer, (size_t)BUFFER_SIZE);
+    thread->frames = frames;
+    thread->frame_capacity = FIRST_FRAME_CAPACITY;
     reserve_descriptor(&thread->lane);
-    pages_wipe_on_fork(thread, sizeof *thread, true);
-    pages_touch(thread, offsetof(struct thread, counters.banks));
     /* A parent's tokens must not fit a child's spans. */
     thread->tokens_lent = recorder.forks << 24;
-    if (!recorder.lanes)
-        __atomic_store_n(&recorder.lanes, pages_reserve(LANES_LISTED * sizeof(struct thread *)),
-                         __ATOMIC_RELEASE);
-    if (recorder.lanes && thread->lane.number < LANES_LISTED)
-        __atomic_store_n(&recorder.lanes[thread->lane.number], thread, __ATOMIC_RELEASE);
     list_lane(thread);
     thread->next = recorder.threads;
     recorder.threads = thread;
@@ -140,8 +162,8 @@ static void begin_records(struct thread *thread)
 {
     memset(thread, 0, offsetof(struct thread, prologue));
     atomic_store(&thread->hot.busy, STACK_MARK_FOR_GOOD);
-    thread->hot.floor = thread->hot.top = thread->hot.ceiling = thread->frames;
-    thread->frames[0] = (struct frame){0};
+    thread->hot.floor = thread->hot.top = thread->frames;
+    thread->hot.ceiling = thread->hot.floor + thread->frame_capacity;
     thread->device = recorder.thread_count++;
     open_counters(thread);
     thread->hot.plain = !thread->counters.group && !selection_is_on(&recorder.plan);
@@ -314,6 +336,7 @@ void thread_forget_caller(void)
 {
     memset((void *)thread_rows, 0, sizeof thread_rows);
     arena_forget_parent();
+    lane_buffer_forget_parent();
     thread_current = &thread_unstarted;
     if (has_exit_key)
         pthread_setspecific(exit_key, NULL);

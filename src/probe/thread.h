@@ -84,12 +84,15 @@ struct thread {
     struct unit_turn *turns;
     uint32_t turn_count;
     uint32_t tokens_lent;
+    /* Any thread may read these two. Besides that many frames, there are the floor and one for "[too deep]".
+     */
+    _Atomic uint32_t frame_capacity;
+    struct frame *_Atomic frames;
 
     uint8_t discard[8 * RECORD_SIZE_MAX];
     _Atomic uint32_t discard_committed;
-    struct counters counters;
     struct lane lane;
-    struct frame frames[1 + DEPTH_MAX];
+    struct counters counters; /* last, as it has only counters_size() bytes */
 };
 
 /* Stand-ins that are always busy, so that the fast path needs no test for a missing thread. */
@@ -125,14 +128,20 @@ RACES_BY_DESIGN __attribute__((unused)) const struct frame *thread_find_frame(ui
 {
     struct thread *_Atomic *row = thread_rows[lane / LANES_PER_ROW];
     const struct thread *owner = row ? row[lane % LANES_PER_ROW] : NULL;
-    if (!owner || depth > DEPTH_MAX)
+    if (!owner || depth > owner->frame_capacity + 1)
         return NULL;
-    const struct frame *frame = &owner->frames[depth];
-    return *(struct frame *const volatile *)&owner->hot.top >= frame &&
-                   __atomic_load_n(&frame->token, __ATOMIC_ACQUIRE) == token
-               ? frame
-               : NULL;
+    const struct frame *frames;
+    const struct frame *top;
+    do {
+        frames = owner->frames;
+        top = __atomic_load_n(&owner->hot.top, __ATOMIC_ACQUIRE);
+    } while (UNLIKELY(frames != owner->frames));
+    const struct frame *frame = &frames[depth];
+    return top >= frame && __atomic_load_n(&frame->token, __ATOMIC_ACQUIRE) == token ? frame : NULL;
 }
+
+/* Raises the ceiling, which moves the frames. Returns false at the greatest depth, or without memory. */
+bool thread_grow_frames(struct thread *thread);
 
 /* Marks the calling thread as busy, starting it first if `start`. Returns NULL if nothing can be recorded:
  * ergon is off, or this call interrupts another. */

@@ -111,7 +111,7 @@ class Trial:
         """One with no link is found only by a launcher, which does not wait for the program's child."""
         strays = buffers_in_memory(id_of(self.ergon.directory / "run"))
         for stray in strays:
-            stray.unlink()
+            stray.unlink(missing_ok=True)
         assert not strays or LAUNCHER in self.hit or self.hit.count(PROGRAM) > 1, self
 
     def was_held_in(self, pattern):

@@ -318,8 +318,7 @@ def test_an_installation_without_its_hooks(ergon):
     [
         ("descriptors", "-n 128", "limited"),
         ("file-size", "-f 4096", "limited"),
-        ("file-size", "-f 64", "unavailable"),
-        ("buffers", "-f 64", "unavailable"),
+        ("file-size", "-f 16", "unavailable"),
     ],
 )
 def test_the_remedy_for_a_limit_lifts_it(ergon, name, limit, status):

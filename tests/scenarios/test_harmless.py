@@ -69,12 +69,3 @@ def test_a_million_names_are_each_counted_once(ergon):
         f"name{number},time" for number in range(1_000_000)
     }
     assert len(rows) == 1_000_003
-
-
-def test_without_a_memory_filesystem_buffers_are_private_and_the_report_says_so(private_mounts):
-    ergon = private_mounts("for d in /dev/shm /run; do mount -t tmpfs -o size=4k none $d; done")
-    if ergon.execute("stat", "-f", "-c", "%T", "/tmp", ".").stdout.count("tmpfs"):
-        pytest.skip("/tmp is a memory filesystem here")
-    report = ergon.profile("repeat:100000 [ b:a e:a ]")
-    assert report.calls == {"a": 100_000}
-    assert report.warned("private memory")

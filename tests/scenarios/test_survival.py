@@ -19,11 +19,14 @@ def buffers(run):
 
 
 def start(ergon, script, output="run", launcher=False):
+    """Its buffers lie apart, where no other test's run collects them."""
     command = [ergon.binary, "run", "-q", "--no-archive", "--"] if launcher else []
     return subprocess.Popen(
         [*command, *ergon.steps(script)],
         cwd=ergon.directory,
-        env=clean_environment(ERGON=1, ERGON_OUTPUT=output, ERGON_EVENTS="page-faults"),
+        env=clean_environment(
+            ERGON=1, ERGON_OUTPUT=output, ERGON_EVENTS="page-faults", ERGON_BUFFER_DIR="buffers"
+        ),
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
         start_new_session=True,

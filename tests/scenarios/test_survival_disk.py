@@ -139,14 +139,15 @@ def file_size_limit(size):
     return lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (size, size))
 
 
-def test_a_file_size_limit_that_a_block_fits_loses_nothing(ergon):
-    run(ergon, spans("a", 4 * MANY), preexec_fn=file_size_limit(600_000))
+@pytest.mark.parametrize("size", [100_000, 600_000])
+def test_a_file_size_limit_that_a_block_fits_loses_nothing(ergon, size):
+    run(ergon, spans("a", 4 * MANY), preexec_fn=file_size_limit(size))
     report = ergon.report()
     assert (report.calls, report.run["complete"]) == ({"a": 4 * MANY}, True)
     assert report.run["archive"]["kept_segments"] > 4
 
 
-@pytest.mark.parametrize("size", [4096, 100_000])
+@pytest.mark.parametrize("size", [4096, 10_000])
 def test_a_lower_file_size_limit_raises_no_signal_and_the_report_says_from_when(ergon, size):
     run(ergon, spans("a"), preexec_fn=file_size_limit(size))
     report = ergon.report()

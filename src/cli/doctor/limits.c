@@ -93,7 +93,7 @@ void check_file_size(struct finding *finding, const struct machine *machine, con
     if (file_size_allowed(SEGMENT_BYTES_DEFAULT + BUFFER_SIZE))
         return;
     uint64_t limit_kib = machine_limit(RLIMIT_FSIZE) / KIB;
-    if (file_size_allowed(2 * BUFFER_SIZE))
+    if (file_size_allowed(2UL * BUFFER_SMALL_SIZE))
         finding_explain(finding, STATUS_LIMITED,
                         "a file may have only %" PRIu64
                         " KiB, less than a segment; run 'ulimit -f unlimited'",
@@ -122,21 +122,32 @@ void check_buffers(struct finding *finding, const struct machine *machine, const
         finding_explain(finding, STATUS_UNKNOWN, "there is no directory to try it in; make /tmp writable");
         return;
     }
-    static struct buffer_file file;
     const char *chosen = plan_settings_from_environment().buffer_directory;
     char place[PATH_MAX] = "";
     /* A run would create it, but a check leaves nothing behind. */
     bool is_to_be_made = chosen && access(chosen, F_OK) != 0 && errno == ENOENT;
     if (chosen && !is_to_be_made)
         file_absolute_path(place, chosen);
-    int error = is_to_be_made ? 0 : buffer_create(&file, place, run, 0, layout_random_id());
-    buffer_unlink(&file);
+    struct buffer_pool pool;
+    struct buffer_pool_request request = {.place = place,
+                                          .directory = run,
+                                          .run_id = layout_random_id(),
+                                          .lane_count = 1,
+                                          .size = BUFFER_SMALL_SIZE};
+    int error = is_to_be_made ? -ENOENT : buffer_pool_create(&pool, &request);
+    if (!error) {
+        buffer_pool_remove(pool.name);
+        buffer_pool_unmap(&pool);
+    }
     rmdir(run);
 
     if (is_to_be_made)
         finding_explain(finding, STATUS_UNKNOWN, "ERGON_BUFFER_DIR does not exist yet; create it");
     else if (!error)
-        finding_detail(finding, "in %.*s", (int)(strrchr(file.target, '/') - file.target), file.target);
+        finding_detail(finding, "in %s",
+                       buffer_pool_is_segment(pool.name) ? "System V shared memory"
+                       : chosen                          ? place
+                                                         : BUFFER_PLACE);
     else if (error == -EFBIG)
         finding_explain(finding, STATUS_UNAVAILABLE,
                         "the limit on a file's size is below a buffer's; run 'ulimit -f unlimited'");
@@ -147,9 +158,8 @@ void check_buffers(struct finding *finding, const struct machine *machine, const
     else
         finding_explain(
             finding, STATUS_UNAVAILABLE,
-            "no memory filesystem among /dev/shm, /run and /tmp is writable and has room; free or "
-            "enlarge /dev/shm (in Docker: --shm-size 1g), or name a local directory with "
-            "--buffer-dir");
+            "neither /dev/shm nor System V shared memory has room; free or enlarge /dev/shm (in Docker: "
+            "--shm-size 1g), or name a local directory with --buffer-dir");
 }
 
 void check_output(struct finding *finding, const struct machine *machine, const struct check *check)
