@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "analysis/energy/doubts.h"
+#include "analysis/fold.h"
 #include "format/volume.h"
 
 /* It keeps a forged size from taking all memory. */
@@ -66,6 +67,19 @@ static void note_ending(struct health *health, struct run_facts *facts, const st
     facts->status = leader->exit.status;
 }
 
+bool health_left_records(const struct host *host, const struct process *process)
+{
+    return process->leaving && !process->leads && !host_runs(host, process);
+}
+
+static bool has_open_spans(const struct sums *sums)
+{
+    int64_t open = 0;
+    VECTOR_EACH(node, &sums->tree.nodes)
+        open += node->kind == SPAN_OPEN || node->kind == SPAN_ASYNC_OPEN ? node->calls : 0;
+    return open != 0;
+}
+
 static void add_program(struct health *health, const struct host_merge *on, const struct process *process,
                         bool ranks_have_leaders, bool any_lives)
 {
@@ -82,9 +96,14 @@ static void add_program(struct health *health, const struct host_merge *on, cons
     /* A launcher has no buffer to show that it lives. */
     bool runs =
         !process->exited && (host_runs(on->host, process) || (process->leads && any_lives && !on->has_ranks));
-    bool died = process->exit.ending == ENDING_SIGNALLED || (!process->exited && !process->leaving && !runs);
+    enum fold_views view = on->profile->by == BY_PHASE ? FOLD_BY_PHASE : FOLD_BY_THREAD;
+    bool is_cut_off = !process->exited && !runs &&
+                      (!health_left_records(on->host, process) || has_open_spans(fold_sums(process, view)));
+    bool died = process->exit.ending == ENDING_SIGNALLED || is_cut_off;
     note_rank(facts, identity->job,
-              died && (process->leads || !ranks_have_leaders) ? RANK_DIED : RANK_RECORDED);
+              died && (process->leads || !ranks_have_leaders) ? RANK_DIED
+              : process->exited || runs || ranks_have_leaders ? RANK_RECORDED
+                                                              : RANK_UNENDED);
     if (!process->exited && (runs || died) && !on->host->files->is_one_file)
         short_list_add(runs ? &health->running : &health->dead, "%s%" PRIu32 " (%s)", on->prefix,
                        identity->pid, identity->program);
@@ -210,6 +229,8 @@ void health_finish(struct health *health, struct profile *profile)
     for (size_t rank = 0; rank < profile->facts.job_size; rank++)
         if (profile->facts.ranks.items[rank] == RANK_UNKNOWN)
             profile->facts.ranks.items[rank] = RANK_MISSING;
+    VECTOR_EACH(state, &profile->facts.ranks)
+        *state = *state == RANK_UNENDED ? RANK_DIED : *state;
     profile->facts.is_running = health->running.count != 0;
     warn_of_processes(health, profile);
     bool has_hosts = profile->facts.hosts.strings.count > 1;

@@ -100,6 +100,8 @@ void process_read(struct process *process)
     VECTOR_EACH(lane, &process->files->lanes) {
         process->writer_lives |= lane->tail.writer_lives;
         process->left_tail |= lane->tail.copy && !lane->tail.writer_lives;
+        /* Only exit() removes a buffer. A copy of the run can lack its link. */
+        process->leaving &= lane->has_buffer || lane->salvaged.count;
     }
 }
 

@@ -21,7 +21,7 @@ struct process {
     bool paused;
     VECTOR(uint64_t) pause_edges; /* the monotonic ns of a pause, of a resume, and so on */
     uint64_t start_up_cpu_ns;
-    bool leaving; /* by exec(), or by _exit() in a forked child, with all that it recorded in the run */
+    bool leaving; /* if it ends without exit(), all that it has recorded is in the run */
     bool exited;
     bool writer_lives;
     bool has_live_pid; /* asked only where no buffer tells */

@@ -120,6 +120,7 @@ enum rank_state {
     RANK_UNKNOWN, /* not in the run, which does not say that it should be */
     RANK_MISSING,
     RANK_EXCLUDED,
+    RANK_UNENDED, /* none of its processes has reached exit(); if that stays so, it died */
     RANK_RECORDED,
     RANK_DIED,
     RANK_STATE_COUNT,
@@ -138,6 +139,7 @@ struct run_facts {
     uint32_t status;
     bool complete;
     bool is_running;
+    bool stayed_paused;
     bool ticks_from_counter;
     uint64_t processes;
     uint64_t threads;

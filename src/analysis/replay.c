@@ -5,6 +5,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "analysis/health.h"
 #include "base/progress.h"
 #include "format/volume.h"
 
@@ -199,7 +200,8 @@ static void note_losses(const struct replay *replay)
         string_set_add_all(&losses->damage, &process->summary->damage);
         if (process->identity.job.role != ROLE_PROGRAM || replay->host.files->is_one_file)
             continue;
-        losses->unfinished += !process->exited && !process->leaving;
+        losses->unfinished += process->exited ? process->exit.ending == ENDING_SIGNALLED
+                                              : !health_left_records(&replay->host, process);
         uint64_t found = blocks[process - replay->host.processes.items];
         if (replay->visitor->spans && !replay->stopped && !replay->dropped_segments &&
             found < process->exit.block_count)

@@ -31,6 +31,8 @@ void wall_add_phase(struct process_merge *merge, struct profile_phase *phase, ui
 
 static void place(struct covered *covered, struct interval life, uint64_t length_ns)
 {
+    if (!length_ns)
+        return;
     life.end = max_u64(life.end, life.start + min_u64(length_ns, INT64_MAX));
     covered_add(covered, (struct covered){life, length_ns, length_ns, length_ns});
 }
@@ -71,7 +73,7 @@ static struct wall_time in_step(const struct covered *covered)
 
 static struct wall_time wall_of_pass(const struct profile_pass *pass)
 {
-    if (pass->paused)
+    if (pass->paused && pass->recording.high)
         return in_step(&pass->recording);
     /* The ranks of `ergon run -- mpirun` have no leaders of their own. */
     uint64_t extent_ns = interval_length(pass->extent.end ? pass->extent : pass->recording.extent);
@@ -112,12 +114,30 @@ static void finish_device(struct profile *profile, struct root *root)
     time->guessed = busy.low != busy.high;
 }
 
+/* Its zeros would read as a program that cost nothing. */
+static void void_unrecorded(struct profile *profile, const struct root *root)
+{
+    for (uint32_t column = 0; column < profile->metrics.count; column++)
+        if (!profile->metrics.items[column].is_energy)
+            profile_tallies(profile, root->node)[column] = (struct tally){0};
+}
+
 void wall_finish(struct profile *profile)
 {
-    VECTOR_EACH(pass, &profile->passes)
+    bool was_resumed = false;
+    VECTOR_EACH(pass, &profile->passes) {
         profile->facts.wall_ns += interval_length(pass->extent);
+        was_resumed |= !pass->paused || pass->recording.high;
+    }
+    profile->facts.stayed_paused = profile->passes.count && !was_resumed && !profile->facts.spans;
+    if (profile->facts.stayed_paused)
+        profile_warn(profile,
+                     "nothing was recorded: the program was started paused, and has not called "
+                     "ergon_resume(). Call it where measuring should begin, or leave out --start-paused");
     VECTOR_EACH(root, &profile->roots) {
         struct profile_pass *pass = &profile->passes.items[root->pass];
+        if (profile->facts.stayed_paused)
+            void_unrecorded(profile, root);
         if (profile->by == BY_DEVICE)
             finish_device(profile, root);
         else if (profile->by == BY_PHASE)

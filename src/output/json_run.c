@@ -53,11 +53,16 @@ static json_t *describe_phases(const struct profile *profile)
 
 static json_t *describe_ranks(const struct run_facts *facts)
 {
-    static const char *const names[RANK_STATE_COUNT] = {NULL, "missing", "excluded", "recorded", "died"};
+    static const char *const names[RANK_STATE_COUNT] = {[RANK_MISSING] = "missing",
+                                                        [RANK_EXCLUDED] = "excluded",
+                                                        [RANK_RECORDED] = "recorded",
+                                                        [RANK_DIED] = "died"};
     if (!facts->ranks.count)
         return json_null();
     json_t *ranks = json_pack("{s:o}", "size", number_value(facts->job_size, facts->job_size));
     for (enum rank_state state = RANK_MISSING; state < RANK_STATE_COUNT; state++) {
+        if (!names[state])
+            continue;
         json_t *list = json_array();
         /* What a rank recorded before it died is in the report. */
         for (size_t rank = 0; rank < facts->ranks.count; rank++)

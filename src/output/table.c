@@ -299,7 +299,7 @@ static void print_legend(const struct terminal *terminal, const struct view *vie
     if (has_async)
         heap_append(&legend, " ",
                     "Async spans can overlap: total adds them up, and wall is while any was open.");
-    if (profile->passes.items[0].paused)
+    if (profile->passes.items[0].paused && !profile->facts.stayed_paused)
         heap_append(&legend, " ", "The program paused, so [all] starts at its first call of ergon.");
     if (profile->by == BY_PHASE)
         heap_append(
@@ -327,7 +327,7 @@ static void print_legend(const struct terminal *terminal, const struct view *vie
     table_print_cut(terminal, view->rows_cut, profile->facts.directory);
     if (profile->by == BY_DEVICE && !profile->facts.dispatches)
         terminal_say(terminal, "", heap_format("No dispatch on a device was recorded."));
-    else if (!has_units)
+    else if (!has_units && !profile->facts.stayed_paused)
         terminal_say(
             terminal, "",
             heap_format(

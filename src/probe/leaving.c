@@ -66,5 +66,4 @@ bool ergon_private_depart(bool is_plain_exit)
 void ergon_private_stay(void)
 {
     RETURN_IF_LED(private_stay);
-    announce(false);
 }

@@ -97,10 +97,12 @@ class Trial:
             # They differ by the one call that was under way, if any.
             assert spans in (spans_after(worker, leaves, done), spans_after(worker, leaves, entered)), self
         assert all(re.fullmatch(r"(shift|leaf)\d( \[open])?", unit) for unit in report.calls), self
-        # A parent that calls _exit(0) before its first span has lost nothing, whatever its child records.
-        telling = self.workers[:-1] if self.plan.ending == "_exit" else self.workers
-        has_recorded = any(done for _, _, done in telling)
-        if (has_recorded and not self.has_returned) or (LAUNCHER in self.hit and PROGRAM in self.spared):
+        # A process that calls _exit(0) between spans has lost nothing.
+        has_recorded = self.plan.ending != "_exit" and any(done for _, _, done in self.workers)
+        is_cut_off = any("[open]" in unit for unit in report.calls) or (
+            has_recorded and not self.has_returned
+        )
+        if is_cut_off or (LAUNCHER in self.hit and PROGRAM in self.spared):
             assert not report.run["complete"], self
         causes = [text for text in report.warnings if "the run is incomplete" in text]
         assert bool(causes) != report.run["complete"] and (self.hit or not causes), (self, causes)

@@ -57,6 +57,11 @@ class Report:
     def calls(self):
         return {r["unit"]: r["calls"] for r in self.rows if r["unit"] not in OWN_ROWS}
 
+    @property
+    def metrics(self):
+        """Those that every row has."""
+        return {row["metric"] for row in self.rows} - {"wall"}
+
     def event(self, name):
         return next(event for event in self.run["events"] if event["name"] == name)
 

@@ -310,7 +310,7 @@ def test_only_domains_of_the_total_are_added_and_a_slow_sensor_is_read_over_seve
     report = ergon.report()
     assert_shares(report, node, 0.001)
     assert report["[all]", "energy"]["total"] == 2 * report["[all]", "energy:package-0"]["total"]
-    assert {row["metric"] for row in report.rows} == {"time", "energy", "energy:node", "energy:package-0"}
+    assert report.metrics == {"time", "energy", "energy:node", "energy:package-0"}
     assert 200 <= report.document["telemetry"][0]["min"] < report.document["telemetry"][0]["max"] <= 300
 
 

@@ -68,7 +68,7 @@ def test_strict_stops_for_a_lacking_event(tmp_path: Path) -> None:
 def test_events_are_reported_as_spelt_or_labelled(tmp_path: Path) -> None:
     assert run(tmp_path, "-e", "time, pagefaults ,software/config=2,name=mine/").returncode == 0
     rows = totals(tmp_path)
-    assert rows.keys() == {"time", "pagefaults", "mine"}
+    assert rows.keys() == {"time", "pagefaults", "mine", "wall"}
     assert rows["pagefaults"]["total"] == rows["mine"]["total"] != ""
 
 

@@ -120,4 +120,4 @@ def test_a_wrong_setting_costs_a_standalone_program_only_its_counts(ergon):
     assert "cycels" in result.stderr
     report = ergon.report()
     assert report.calls == {"work": 1}
-    assert {row["metric"] for row in report.rows} == {"time"}
+    assert report.metrics == {"time"}

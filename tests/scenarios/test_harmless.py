@@ -68,4 +68,4 @@ def test_a_million_names_are_each_counted_once(ergon):
     assert {row[: row.index(",1,1,")] for row in rows if row[0] == "n"} == {
         f"name{number},time" for number in range(1_000_000)
     }
-    assert len(rows) == 1_000_003
+    assert len(rows) == 1_000_004

@@ -33,10 +33,9 @@ def test_an_exec_fails_and_succeeds_as_it_would_and_is_no_crash(ergon, way):
 
 
 @pytest.mark.parametrize("situation", ["failed_exec", "killed_child"])
-def test_a_real_sudden_end_still_makes_the_run_incomplete(ergon, situation):
+def test_a_sudden_end_between_spans_loses_nothing(ergon, situation):
     report = unharmed(ergon, f"processes {situation}")
-    assert not report.run["complete"]
-    assert report.warned("did not reach exit")
+    assert report.run["complete"]
     assert list(report.calls.values()) == [1]
 
 
@@ -104,10 +103,8 @@ def square(number):
     return number * number
 
 if __name__ == "__main__":
-    pool = multiprocessing.get_context(sys.argv[1]).Pool(2, maxtasksperchild=5)
-    print(sum(pool.map(square, range(20), 1)))
-    pool.close()
-    pool.join()
+    with multiprocessing.get_context(sys.argv[1]).Pool(2, maxtasksperchild=7) as pool:
+        print(sum(pool.map(square, range(20), 1)))
 """
 
 

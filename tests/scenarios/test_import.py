@@ -149,7 +149,7 @@ def test_msprofs_operators_have_their_metrics_where_those_apply(ergon):
     report = load(ergon, OPERATORS)
     assert (len(report.warnings), report.run["wall_ns"]) == (1, 3_015_001)
     assert report.warned("aic_mac_ratio", "read its mean")
-    assert {row["metric"] for row in report.rows} == {"time", "aic_total_cycles", "aic_mac_ratio"}
+    assert report.metrics == {"time", "aic_total_cycles", "aic_mac_ratio"}
     assert report["layer1/mm", "time"]["total"] == 152_001
     cycles = report["layer1/mm", "aic_total_cycles"]
     assert (cycles["calls"], cycles["measured"], cycles["total"]) == (2, 1, 5043798)

@@ -256,6 +256,6 @@ def test_jobs_are_passes_that_are_reported_together(ergon, by):
     for event in (FIRST, SECOND):
         assert cells(report[a, event], "calls", "measured", "total", "method") == (100, 100, 300, "exact")
         assert report[b, event]["total"] == 700
-    assert sum(row["unit"] == "[all]" for row in report.rows) == 3
+    assert sum(row["unit"] == "[all]" for row in report.rows) == len(["time", FIRST, SECOND, "wall"])
     assert (len(report.run["passes"]), report.run["complete"]) == (3, True)
     assert ergon("report", "--tree").stdout.count("\n  A ") == 1

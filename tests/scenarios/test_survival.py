@@ -46,6 +46,23 @@ def test_every_finished_span_survives_a_sudden_end(ergon, ending, status):
     report.assert_adds_up()
 
 
+@pytest.mark.parametrize("ending", ["_exit", "raise:9"])
+@pytest.mark.parametrize("steps", ["b:a e:a", "b:a", "ab:0:a"])
+def test_a_child_that_ends_suddenly_lacks_something_only_if_a_span_was_open(ergon, steps, ending):
+    script = f"{ergon.drive} {steps} {ending}; true"
+    ergon("run", "-q", "-o", "run", "--", "sh", "-c", script, check=True)
+    report = ergon.report()
+    assert report.run["complete"] == (steps == "b:a e:a") != report.warned("did not reach exit")
+
+
+def test_a_run_that_lacks_a_dead_processs_buffer_is_incomplete(ergon):
+    ergon.record("fork [ b:a e:a sleep:300000 b:a e:a b:a e:a _exit ] wait", options=["--no-archive"])
+    assert ergon.report().run["complete"]
+    for buffer in ergon.directory.glob("run/*/*/*.buf"):
+        buffer.unlink()
+    assert not ergon.report().run["complete"]
+
+
 @pytest.mark.parametrize("launcher", [False, True])
 def test_a_run_with_no_survivor_can_be_copied_moved_and_read(ergon, launcher):
     with start(ergon, f"{SPANS} print:ready input", launcher=launcher) as process:
