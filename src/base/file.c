@@ -217,6 +217,23 @@ bool file_is_planted(const char *directory)
            (parent.st_mode & (S_ISVTX | S_IWOTH)) == (S_ISVTX | S_IWOTH) && own.st_uid != parent.st_uid;
 }
 
+static bool is_named(const struct stat *held, const char *path)
+{
+    struct stat named;
+    return stat(path, &named) == 0 && named.st_dev == held->st_dev && named.st_ino == held->st_ino;
+}
+
+bool file_follow(int fd, char *path)
+{
+    struct stat held;
+    if (fstat(fd, &held) != 0 || is_named(&held, path))
+        return false;
+    char link[32];
+    char now[PATH_MAX] = {0};
+    snprintf(link, sizeof link, "/proc/self/fd/%d", fd);
+    return readlink(link, now, sizeof now - 1) > 0 && is_named(&held, now) && text_copy(path, PATH_MAX, now);
+}
+
 int file_park(int fd)
 {
     if (fd < 0)

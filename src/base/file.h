@@ -53,6 +53,9 @@ int file_make_directories(const char *path);
 /* Whether a directory is another user's, in a place such as /tmp where anybody could have put it. */
 bool file_is_planted(const char *directory);
 
+/* If the directory that `fd` holds has been renamed from `path`, puts its new name there and returns true. */
+bool file_follow(int fd, char *path);
+
 /* Moves a descriptor that will stay open out of the range that the program draws from, and closes the
  * original. Returns -EMFILE when the share of the descriptor limit that ergon allows itself is used up. */
 int file_park(int fd);

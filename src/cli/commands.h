@@ -6,6 +6,7 @@
 #define EXIT_ERROR 2
 #define EXIT_RUN_FAILED 125
 
+int command_keep(int argc, char **argv);
 int command_run(int argc, char **argv);
 int command_report(int argc, char **argv);
 int command_export(int argc, char **argv);

@@ -13,6 +13,7 @@
 #include "base/heap.h"
 #include "base/log.h"
 #include "cli/commands.h"
+#include "cli/foreground.h"
 #include "cli/program.h"
 #include "cli/relay.h"
 #include "events/deputy.h"
@@ -21,17 +22,15 @@
 #include "format/reader.h"
 
 #define COLLECT_PERIOD_MS 2000
-#define LOSSES_MAX 100
 #define ENDING_BYTES 8192 /* it has many totals, and the losses of other processes */
 
 struct child {
     pid_t pid;
     int channel; /* a byte lets it exec; it answers with an errno if that fails */
-    int listener;
     unsigned losses;
     struct relay relay;
     struct totals *totals;
-    struct member *member;
+    struct rank *rank;
 };
 
 /* The signals whose handling ergon changes for itself. Every pass gets them as ergon got them. */
@@ -83,18 +82,6 @@ static bool fork_child(struct child *child, char **command)
     return child->pid > 0;
 }
 
-static int listen_for_probes(const struct plan *plan)
-{
-    struct sockaddr_un address;
-    socklen_t length = launcher_address(plan, &address);
-    int listener = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
-    if (listener >= 0 && bind(listener, (struct sockaddr *)&address, length) == 0 &&
-        listen(listener, SOMAXCONN) == 0)
-        return listener;
-    file_close(listener);
-    return -1;
-}
-
 static void record_loss(struct meta_writer *meta, const char *text)
 {
     if (meta_write(meta, &(struct meta_entry){.kind = BLOCK_LOSS, .text = text}) != 0)
@@ -103,40 +90,53 @@ static void record_loss(struct meta_writer *meta, const char *text)
 
 static void answer_probe(struct child *child, const struct plan *plan, struct meta_writer *meta)
 {
-    struct pollfd connection = {accept4(child->listener, NULL, NULL, SOCK_CLOEXEC), POLLIN, 0};
-    struct ucred peer = {0};
-    socklen_t size = sizeof peer;
-    char message[LAUNCHER_MESSAGE_SIZE + 1] = "";
-    /* Any user can reach an abstract socket. A command started by root may have become any of them. */
-    if (getsockopt(connection.fd, SOL_SOCKET, SO_PEERCRED, &peer, &size) == 0 &&
-        (peer.uid == geteuid() || !peer.uid || !geteuid()) && poll(&connection, 1, 1000) > 0 &&
-        recv(connection.fd, message, LAUNCHER_MESSAGE_SIZE, 0) > 0) {
-        if (!message[0])
-            totals_release_scarce(child->totals, plan, meta);
-        else if (!deputy_answer(plan, connection.fd, peer.pid, message) && child->losses++ < LOSSES_MAX)
-            record_loss(meta, message);
-    }
-    file_close(connection.fd);
+    int socket = child->rank->keeper.socket;
+    struct launcher_request request;
+    if (!launcher_receive(plan, socket, &request) || deputy_answer(plan, socket, &request))
+        return;
+    if (!request.text[0])
+        totals_release_scarce(child->totals, plan, meta);
+    else if (child->losses++ < LAUNCHER_LOSSES_MAX)
+        record_loss(meta, request.text);
+    launcher_reply(plan, socket, &request, &(struct launcher_answer){0}, -1);
 }
 
-static int supervise(struct child *child, const struct plan *plan, struct meta_writer *meta,
+static void mirror_stop(struct child *child)
+{
+    siginfo_t stop = {0};
+    if (waitid(P_PID, (id_t)child->pid, &stop, WSTOPPED | WNOHANG) == 0 && stop.si_pid)
+        relay_mirror_stop(&child->relay, child->pid, stop.si_status);
+}
+
+static int supervise(struct child *child, struct plan *plan, struct meta_writer *meta,
                      struct rusage *resources)
 {
+    struct member *member = &child->rank->member;
+    struct foreground foreground = foreground_open();
+    uint64_t collected_ns = clock_monotonic_ns();
     int status = 0;
     while (wait4(child->pid, &status, WNOHANG, resources) == 0) {
         struct pollfd sources[] = {{child->relay.signals, POLLIN, 0},
-                                   {child->listener, POLLIN, 0},
-                                   {child->member->connection, POLLIN, 0}};
-        /* Each worker that leaves by _exit() leaves a buffer in memory. A node process sees to them. */
-        if (poll(sources, ARRAY_SIZE(sources), COLLECT_PERIOD_MS) == 0 && child->member->connection < 0)
-            run_collect_tails(plan->run_directory);
+                                   {child->rank->keeper.socket, POLLIN, 0},
+                                   {member->connection, POLLIN, 0}};
+        poll(sources, ARRAY_SIZE(sources),
+             foreground.terminal < 0 ? COLLECT_PERIOD_MS : FOREGROUND_PERIOD_MS);
+        rank_follow_run(child->rank, plan);
+        foreground_hand_on(&foreground, child->pid);
         if (sources[0].revents)
             relay_pass_on(&child->relay, child->pid);
         if (sources[1].revents)
             answer_probe(child, plan, meta);
         if (sources[2].revents)
-            member_attend(child->member);
+            member_attend(member);
+        /* Each worker that leaves by _exit() leaves a buffer in memory. A node process sees to them. */
+        if (member->connection < 0 && clock_monotonic_ns() - collected_ns >= COLLECT_PERIOD_MS * NS_PER_MS) {
+            run_collect_tails(plan->run_directory);
+            collected_ns = clock_monotonic_ns();
+        }
+        mirror_stop(child);
     }
+    foreground_close(&foreground, child->pid);
     return status;
 }
 
@@ -170,11 +170,10 @@ static int record_ending(const struct child *child, const struct plan *plan, str
     return launch_record_exit(meta, status);
 }
 
-struct launch_outcome launch(const struct plan *plan, struct meta_writer *meta, struct member *member,
-                             char **command)
+struct launch_outcome launch(struct plan *plan, struct meta_writer *meta, struct rank *rank, char **command)
 {
     remember_inherited();
-    struct child child = {.listener = -1, .member = member};
+    struct child child = {.rank = rank};
     if (!fork_child(&child, command)) {
         log_message("cannot start %s: %s", command[0], file_error_text(errno));
         return (struct launch_outcome){.failure = EXIT_RUN_FAILED};
@@ -186,7 +185,7 @@ struct launch_outcome launch(const struct plan *plan, struct meta_writer *meta, 
 
     child.totals = heap_zeroed(1, sizeof *child.totals);
     totals_open(child.totals, &plan->events, child.pid);
-    if ((child.listener = listen_for_probes(plan)) < 0)
+    if (rank->keeper.socket < 0)
         totals_release_scarce(child.totals, plan, NULL);
 
     int error = release_child(&child);
@@ -197,7 +196,6 @@ struct launch_outcome launch(const struct plan *plan, struct meta_writer *meta, 
     } else {
         outcome.write_error = record_ending(&child, plan, meta, outcome.wait_status, &resources);
     }
-    file_close(child.listener);
     /* A batch system signals each process in turn, so ergon's own copy may be yet to come. */
     if (WIFSIGNALED(outcome.wait_status) && WTERMSIG(outcome.wait_status) != child.relay.interrupt)
         signal(WTERMSIG(outcome.wait_status), SIG_IGN);

@@ -2,8 +2,7 @@
 #ifndef ERGON_CLI_LAUNCH_H
 #define ERGON_CLI_LAUNCH_H
 
-#include "events/plan.h"
-#include "node/member.h"
+#include "cli/rank.h"
 
 struct launch_outcome {
     int failure;     /* the exit status for a command that never started, or 0 */
@@ -13,8 +12,7 @@ struct launch_outcome {
 };
 
 /* Keeps the node process going meanwhile. */
-struct launch_outcome launch(const struct plan *plan, struct meta_writer *meta, struct member *member,
-                             char **command);
+struct launch_outcome launch(struct plan *plan, struct meta_writer *meta, struct rank *rank, char **command);
 
 /* Writes the exit entry. Returns 0 or a negative errno. */
 int launch_record_exit(struct meta_writer *meta, int wait_status);

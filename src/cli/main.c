@@ -6,6 +6,7 @@
 #include "cli/commands.h"
 #include "cli/complete.h"
 #include "cli/streams.h"
+#include "events/plan.h"
 
 static int command_help(int argc, char **argv);
 
@@ -135,6 +136,8 @@ static int answer(int argc, char **argv)
         return command_help(argc, argv);
     if (strcmp(argv[0], COMPLETE_OPTION) == 0)
         return complete(argc, argv);
+    if (strcmp(argv[0], KEEPER_OPTION) == 0)
+        return command_keep(argc, argv);
     if (!names(argv[0], &version))
         return refuse(argv[0]);
     puts("ergon " ERGON_VERSION);

@@ -13,6 +13,7 @@
 #include "cli/environment.h"
 #include "cli/loader.h"
 #include "cli/speaker.h"
+#include "events/launcher.h"
 #include "format/reader.h"
 
 #define SUMMARY_ROWS 25
@@ -24,6 +25,8 @@ static int begin_records(struct meta_writer *meta, const struct plan *plan, char
         error = plan_record_events(plan, meta);
     if (!error)
         error = meta_write_machine(meta);
+    if (!error && plan->start_paused && plan->place.role != ROLE_EXCLUDED)
+        error = meta_write(meta, &(struct meta_entry){.kind = BLOCK_PAUSE, .pause = {true, start_ns}});
     for (char **argument = command; *argument && !error; argument++)
         error = meta_write(meta, &(struct meta_entry){.kind = BLOCK_COMMAND, .text = *argument});
     return error;
@@ -43,7 +46,7 @@ static int replace_records(struct meta_writer *meta, const struct plan *plan, ch
     return error ? error : launch_record_exit(meta, wait_status);
 }
 
-static struct launch_outcome record_pass(struct planned_pass *pass, struct member *member, char **command)
+static struct launch_outcome record_pass(struct planned_pass *pass, struct rank *rank, char **command)
 {
     struct plan *plan = &pass->plan;
     plan->launcher_pid = (uint32_t)getpid();
@@ -62,7 +65,7 @@ static struct launch_outcome record_pass(struct planned_pass *pass, struct membe
     if (error)
         log_message("cannot write to %s: %s", plan->run_directory, file_error_text(error));
     else
-        outcome = launch(plan, meta, member, command);
+        outcome = launch(plan, meta, rank, command);
     error = outcome.write_error == -ENOENT
                 ? replace_records(meta, plan, command, start_ns, outcome.wait_status)
                 : outcome.write_error;
@@ -119,13 +122,14 @@ static bool record_all(struct passes *passes, char **command, struct launch_outc
             pass->plan.place = first->place;
             pass->plan.place_is_final = first->place_is_final;
             pass->plan.run_id = first->run_id;
+            pass->plan.channel = first->channel;
             text_copy(pass->plan.run_directory, PATH_MAX, first->run_directory);
         }
         if (i > 0 && position >= 0)
             lseek(STDIN_FILENO, position, SEEK_SET);
         if (count > 1 && !passes->quiet && speaker_is_here())
             log_message("starting pass %zu of %zu", i + 1, count);
-        *outcome = record_pass(pass, &passes->rank.member, command);
+        *outcome = record_pass(pass, &passes->rank, command);
         if (outcome->failure && i == 0)
             return false;
     }
@@ -176,6 +180,22 @@ static void finish(const struct passes *passes, const char *directory)
         report_print(stderr, directory, passes_begin_summary());
 }
 
+/* A process records into one run, so one that is started inside another takes its command out of that. */
+static void tell_outer_run(const char *directory, const char *program)
+{
+    static bool is_told;
+    const char *text = is_told ? NULL : plan_variable(PLAN_VARIABLE);
+    is_told = true;
+    struct plan *outer = heap_zeroed(1, sizeof *outer);
+    char *message = heap_format("the spans of %.64s are not in this run but in %.300s, because another ergon "
+                                "(process %d) started it",
+                                program, directory, (int)getpid());
+    if (text && plan_decode(outer, text))
+        launcher_tell(outer, message);
+    free(message);
+    free(outer);
+}
+
 bool passes_record_run(struct passes *passes, char **command, struct launch_outcome *outcome)
 {
     struct rank *rank = &passes->rank;
@@ -183,7 +203,10 @@ bool passes_record_run(struct passes *passes, char **command, struct launch_outc
     rank->directory = NULL;
     *outcome = (struct launch_outcome){
         .failure = rank_arrive(rank, &passes->list.items[0].plan, passes->output, command)};
-    return !outcome->failure && rank_depart(rank, record_all(passes, command, outcome));
+    if (outcome->failure)
+        return false;
+    tell_outer_run(rank->plan->run_directory, command[0]);
+    return rank_depart(rank, record_all(passes, command, outcome));
 }
 
 int passes_record(struct passes *passes, char **command)

@@ -3,7 +3,6 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <stdlib.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/file.h"
@@ -101,27 +100,31 @@ int rank_arrive(struct rank *rank, struct plan *plan, const char *output, char *
     if (!enter_run(rank, plan, output, command))
         return EXIT_RUN_FAILED;
     rank->run_fd = file_open(plan->run_directory, O_PATH | O_DIRECTORY, 0);
-    rank->buffer_directory = plan->buffer_directory;
+    rank->plan = plan;
     join_node(rank, plan);
+    keeper_start(&rank->keeper, plan, &rank->node);
     return 0;
 }
 
-static bool run_was_moved(const struct rank *rank)
+void rank_follow_run(struct rank *rank, struct plan *plan)
 {
-    struct stat held;
-    struct stat named;
-    return fstat(rank->run_fd, &held) != 0 ||
-           (held.st_nlink && (stat(rank->node.run_directory, &named) != 0 || named.st_ino != held.st_ino));
+    if (!file_follow(rank->run_fd, rank->plan->run_directory))
+        return;
+    free(rank->directory);
+    rank->directory = heap_format("%s", rank->plan->run_directory);
+    text_copy(plan->run_directory, sizeof plan->run_directory, rank->directory);
 }
 
 bool rank_depart(struct rank *rank, bool started)
 {
     const char *run = rank->node.run_directory;
+    rank->has_survivors = keeper_release(&rank->keeper);
     if (!started && rank->has_seat)
         rendezvous_mark_unused(run, rank->job.rank);
     enum node_news news = member_leave(&rank->member);
-    if (news != NODE_OTHERS_REMAIN && !run_was_moved(rank))
-        strays_remove(run, rank->node.run_id, rank->buffer_directory);
+    rank_follow_run(rank, rank->plan);
+    if (news != NODE_OTHERS_REMAIN)
+        strays_remove(run, rank->node.run_id, rank->plan->buffer_directory);
     file_close(rank->run_fd);
     bool is_unused = rank->has_seat ? news == NODE_JOB_UNUSED : !started;
     if (is_unused)

@@ -3,6 +3,7 @@
 #include "cli/relay.h"
 
 #include <poll.h>
+#include <string.h>
 #include <sys/prctl.h>
 #include <sys/signalfd.h>
 #include <sys/socket.h>
@@ -10,8 +11,40 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "cli/foreground.h"
 
 #define WITNESS_PATIENCE_MS 1000
+#define WATCH_PERIOD_MS 50
+
+/* To the witness. With neither, it only ends a watch. */
+struct errand {
+    int signal;    /* say whether this has come */
+    pid_t stopped; /* watch this command, until the next errand */
+};
+
+static bool is_stopped(pid_t pid)
+{
+    char text[1024];
+    file_read_text(text, sizeof text, "/proc/%d/stat", (int)pid);
+    const char *state = strrchr(text, ')');
+    return state && (state[2] == 'T' || state[2] == 't');
+}
+
+/* Somebody may continue or kill the command alone, which a stopped ergon would never hear of. */
+static void watch_stopped(int channel, pid_t command)
+{
+    while (poll(&(struct pollfd){channel, POLLIN, 0}, 1, WATCH_PERIOD_MS) == 0)
+        if (!is_stopped(command))
+            kill(getppid(), SIGCONT);
+}
+
+static sigset_t only(int number)
+{
+    sigset_t signals;
+    sigemptyset(&signals);
+    sigaddset(&signals, number);
+    return signals;
+}
 
 static _Noreturn void be_witness(int channel)
 {
@@ -20,31 +53,39 @@ static _Noreturn void be_witness(int channel)
     for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
         if (fd != channel)
             close(fd);
-    for (int number; recv(channel, &number, sizeof number, 0) == sizeof number;) {
+    for (struct errand errand; recv(channel, &errand, sizeof errand, 0) == sizeof errand;) {
+        if (errand.stopped)
+            watch_stopped(channel, errand.stopped);
+        if (!errand.signal)
+            continue;
         /* This waits for a signal that is going round the group, because it takes the same kernel lock. */
         setpgid(0, getpgrp());
-        sigset_t only;
-        sigemptyset(&only);
-        sigaddset(&only, number);
-        bool got = sigtimedwait(&only, NULL, &(struct timespec){0}) == number;
+        sigset_t signals = only(errand.signal);
+        bool got = sigtimedwait(&signals, NULL, &(struct timespec){0}) == errand.signal;
         send(channel, &got, sizeof got, MSG_NOSIGNAL);
     }
     _exit(0);
+}
+
+static bool send_errand(const struct relay *relay, struct errand errand)
+{
+    return send(relay->witness_channel, &errand, sizeof errand, MSG_NOSIGNAL) > 0;
 }
 
 static bool group_got(const struct relay *relay, int number)
 {
     bool got = false;
     struct pollfd answer = {relay->witness_channel, POLLIN, 0};
-    return send(answer.fd, &number, sizeof number, MSG_NOSIGNAL) > 0 &&
+    return send_errand(relay, (struct errand){.signal = number}) &&
            poll(&answer, 1, WITNESS_PATIENCE_MS) > 0 && recv(answer.fd, &got, sizeof got, 0) > 0 && got;
 }
 
 bool relay_start(struct relay *relay)
 {
-    /* Those that stop a process, or tell of its own faults, are left to act on ergon. */
-    static const int passed[] = {SIGCHLD, SIGHUP,   SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2,   SIGALRM,
-                                 SIGABRT, SIGWINCH, SIGURG, SIGIO,   SIGPWR,  SIGPROF, SIGVTALRM, SIGXCPU};
+    /* Those that tell of its own faults are left to act on ergon. */
+    static const int passed[] = {SIGCHLD,   SIGHUP,  SIGINT,   SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2,
+                                 SIGALRM,   SIGABRT, SIGWINCH, SIGURG,  SIGIO,   SIGPWR,  SIGPROF,
+                                 SIGVTALRM, SIGXCPU, SIGTSTP,  SIGTTIN, SIGTTOU, SIGCONT};
     sigset_t signals;
     sigemptyset(&signals);
     for (size_t i = 0; i < ARRAY_SIZE(passed); i++)
@@ -84,12 +125,28 @@ static bool take_signal(struct relay *relay, struct signalfd_siginfo *received)
 void relay_pass_on(struct relay *relay, pid_t command)
 {
     struct signalfd_siginfo received;
-    if (!take_signal(relay, &received) || received.ssi_signo == SIGCHLD)
+    if (!take_signal(relay, &received) || received.ssi_signo == SIGCHLD ||
+        (pid_t)received.ssi_pid == relay->witness)
         return;
-    bool has_it = group_got(relay, (int)received.ssi_signo) && getpgid(command) == getpgrp();
+    int number = (int)received.ssi_signo;
+    bool is_for_group = group_got(relay, number);
     /* One from the command itself was meant for its parent. */
-    if (!has_it && (pid_t)received.ssi_pid != command)
-        kill(command, (int)received.ssi_signo);
+    if ((is_for_group && getpgid(command) == getpgrp()) || (pid_t)received.ssi_pid == command)
+        return;
+    kill(is_for_group && foreground_is_split(command) ? -command : command, number);
+}
+
+void relay_mirror_stop(const struct relay *relay, pid_t command, int number)
+{
+    if (!send_errand(relay, (struct errand){.stopped = command}))
+        return;
+    sigset_t signals = only(number);
+    sighandler_t handler = signal(number, SIG_DFL);
+    raise(number);
+    sigprocmask(SIG_UNBLOCK, &signals, NULL);
+    sigprocmask(SIG_BLOCK, &signals, NULL);
+    signal(number, handler);
+    send_errand(relay, (struct errand){0});
 }
 
 void relay_stop(struct relay *relay)

@@ -20,6 +20,10 @@ bool relay_start(struct relay *relay);
 /* Deals with one signal that has come. */
 void relay_pass_on(struct relay *relay, pid_t command);
 
+/* Stops ergon by the signal that has stopped the command, so that the shell sees the job stop. Returns once
+ * either is continued. */
+void relay_mirror_stop(const struct relay *relay, pid_t command, int number);
+
 void relay_stop(struct relay *relay);
 
 #endif

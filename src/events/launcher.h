@@ -1,7 +1,10 @@
-/* How a probe reaches `ergon run`: it connects, sends one message, and waits for the hang-up.
+/* How a probe reaches `ergon run`, or the keeper that stands in for it: one datagram each way.
  *
- * An empty message says that spans are starting, so the launcher must give up its scarce counters. Any other
- * is a request of deputy.h, or says what could not be recorded. */
+ * The socket has an abstract name, which any user can see. So a request starts with a secret from the plan,
+ * without which the kernel drops it, and an answer has another.
+ *
+ * An empty text says that spans are starting, so the launcher must give up its scarce counters. Any other is
+ * a request of deputy.h, or says what could not be recorded. */
 #ifndef ERGON_EVENTS_LAUNCHER_H
 #define ERGON_EVENTS_LAUNCHER_H
 
@@ -11,10 +14,38 @@
 #include "events/plan.h"
 
 #define LAUNCHER_MESSAGE_SIZE 512
+#define LAUNCHER_LOSSES_MAX 100 /* that are recorded */
 
-socklen_t launcher_address(const struct plan *plan, struct sockaddr_un *address);
+struct launcher_answer {
+    int error;     /* 0 or a negative errno */
+    char text[32]; /* such as the name of a new directory */
+};
 
-/* Returns within a second, with whether there was a launcher to tell. */
-bool launcher_tell(const struct plan *plan, const char *message);
+/* Returns the descriptor that came with the answer, or -1. The error is -ENOTCONN if there is nobody to ask,
+ * and -ETIMEDOUT if the request was sent but not answered in time. */
+int launcher_ask(const struct plan *plan, const char *text, unsigned patience_s,
+                 struct launcher_answer *answer);
+
+/* Returns within two seconds, with whether anybody has taken the text. */
+bool launcher_tell(const struct plan *plan, const char *text);
+
+/* The other end. */
+
+struct launcher_request {
+    pid_t pid;
+    char text[LAUNCHER_MESSAGE_SIZE];
+    struct sockaddr_un from;
+    socklen_t from_size;
+};
+
+/* Chooses the plan's socket and secrets. Returns the socket, which never blocks, or -1. */
+int launcher_listen(struct plan *plan);
+
+/* Returns false if no request is waiting. */
+bool launcher_receive(const struct plan *plan, int socket, struct launcher_request *request);
+
+/* Sends a copy of `fd` too, unless it is negative. */
+void launcher_reply(const struct plan *plan, int socket, struct launcher_request *request,
+                    struct launcher_answer *answer, int fd);
 
 #endif

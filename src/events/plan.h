@@ -13,6 +13,10 @@
 
 #define PLAN_VARIABLE "ERGON_PLAN"
 
+/* Under ERGON=1 a plan goes the other way, from libergon to the keeper. */
+#define KEEPER_OPTION "--keep"
+#define KEEPER_PLAN_VARIABLE "ERGON_KEEPER_PLAN"
+
 /* The numbers travel in plans: only append. */
 enum counter_read {
     COUNTER_READ_AUTO,
@@ -65,6 +69,14 @@ struct plan_settings {
     bool holds_unknown_names; /* from an input file: a name that is not the CPU's may be a device's */
 };
 
+/* See launcher.h and presence.h. All zero where there is neither a launcher nor a keeper. */
+struct plan_channel {
+    uint64_t name;
+    uint64_t request_secret;
+    uint64_t answer_secret;
+    uint32_t presence_plus_one;
+};
+
 struct plan {
     uint64_t run_id;
     char run_directory[PATH_MAX];
@@ -91,6 +103,7 @@ struct plan {
     struct msprof_plan msprof;
     uint32_t seccomp_filters; /* under which perf_event_open() was tried: see seccomp.h */
     uint64_t clock_offset_ns; /* of the time namespace whose monotonic clock the run uses */
+    struct plan_channel channel;
     struct event_list events;
 };
 

@@ -10,7 +10,7 @@ static const char digits[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwx
 /* A number takes at most 10 bytes, and a string a number more than its text. A range of ranks takes as
  * much as one number. */
 #define NUMBERS_IN_PLAN                                                                                      \
-    (35 + RANK_RANGES_MAX + 2 * ITERATION_RANGES_MAX + EVENT_LIST_MAX * (14 + 6 * EVENT_MAX_CORE_PMUS))
+    (39 + RANK_RANGES_MAX + 2 * ITERATION_RANGES_MAX + EVENT_LIST_MAX * (14 + 6 * EVENT_MAX_CORE_PMUS))
 #define TEXT_IN_PLAN                                                                                         \
     (3 * PATH_MAX + 2 * PLAN_PATTERN_SIZE + MSPROF_PATTERN_SIZE +                                            \
      EVENT_LIST_MAX * (EVENT_NAME_SIZE + EVENT_GENERIC_SIZE + EVENT_NOTE_SIZE))
@@ -165,6 +165,20 @@ static void get_msprof(struct wire_reader *in, struct msprof_plan *msprof)
     text_copy(msprof->output, sizeof msprof->output, wire_get_string(in));
 }
 
+static uint8_t *put_channel(uint8_t *out, const struct plan_channel *channel)
+{
+    out = wire_put(wire_put(out, channel->name), channel->request_secret);
+    return wire_put(wire_put(out, channel->answer_secret), channel->presence_plus_one);
+}
+
+static void get_channel(struct wire_reader *in, struct plan_channel *channel)
+{
+    channel->name = wire_get(in);
+    channel->request_secret = wire_get(in);
+    channel->answer_secret = wire_get(in);
+    channel->presence_plus_one = wire_get_u32(in);
+}
+
 /* In place, from the end: a digit never comes from bytes after its own position. */
 static void bytes_to_digits(char *text, size_t size)
 {
@@ -203,6 +217,7 @@ void plan_encode(const struct plan *plan, char text[PLAN_TEXT_SIZE])
     out = put_job(put_scope(out, plan), plan);
     out = put_msprof(out, &plan->msprof);
     out = wire_put(wire_put(out, plan->seccomp_filters), plan->clock_offset_ns);
+    out = put_channel(out, &plan->channel);
     bytes_to_digits(text, (size_t)(out - bytes));
 }
 
@@ -225,6 +240,7 @@ static void get_plan(struct wire_reader *in, struct plan *plan)
     get_msprof(in, &plan->msprof);
     plan->seccomp_filters = wire_get_u32(in);
     plan->clock_offset_ns = wire_get(in);
+    get_channel(in, &plan->channel);
 }
 
 /* The probe indexes by group and divides by the interval. */

@@ -2,6 +2,7 @@
 #include "node/archiver.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <pthread.h>
 #include <semaphore.h>
 #include <stdlib.h>
@@ -27,7 +28,19 @@ struct archiver {
     struct archive archive;
     pthread_t thread;
     sem_t stop;
+    int run_fd;
+    char run[PATH_MAX]; /* its name now */
 };
+
+static void list_files(struct archiver *archiver)
+{
+    struct run_host *files = &archiver->archive.files;
+    if (file_follow(archiver->run_fd, archiver->run)) {
+        free(files->directory);
+        *files = run_own_host(archiver->run);
+    }
+    free(run_list_processes(files));
+}
 
 /* It changes when a writer dies, too. */
 static uint64_t listing_signature(const struct run_host *host)
@@ -61,7 +74,7 @@ static void *work(void *context)
     uint64_t seen = 0;
     int result = STEP_DONE;
     for (uint64_t wait_ns = SHORTEST_WAIT_NS; rest(archiver, result == STEP_MORE ? 0 : wait_ns);) {
-        free(run_list_processes(&archive->files));
+        list_files(archiver);
         uint64_t signature = listing_signature(&archive->files);
         bool changed = signature != seen;
         seen = signature;
@@ -81,7 +94,10 @@ struct archiver *archiver_start(const struct archiver_settings *settings)
 {
     struct archiver *archiver = heap_zeroed(1, sizeof *archiver);
     struct archive *archive = &archiver->archive;
+    text_copy(archiver->run, sizeof archiver->run, settings->run_directory);
+    archiver->run_fd = file_open(archiver->run, O_PATH | O_DIRECTORY, 0);
     archive->settings = *settings;
+    archive->settings.run_directory = archiver->run;
     archive->files = run_own_host(settings->run_directory);
     archive->host = (struct host){.files = &archive->files, .run_id = settings->run_id};
     archive->advanced_ns = clock_monotonic_ns();
@@ -89,30 +105,38 @@ struct archiver *archiver_start(const struct archiver_settings *settings)
     if (pthread_create(&archiver->thread, NULL, work, archiver) == 0)
         return archiver;
     free(archive->files.directory);
+    file_close(archiver->run_fd);
     free(archiver);
     return NULL;
 }
 
-/* The summary could not be written, so this goes in a process directory, if that can be. */
-static void record_failure(const struct archiver_settings *settings, int error)
+int archiver_record(const char *run, uint64_t run_id, enum block_kind kind, const char *text)
 {
     struct meta_writer *meta = heap_zeroed(1, sizeof *meta);
-    char *text =
-        heap_format("the run could not be archived (%s), so its segments stay as they were written: they are "
-                    "all in the report, but --max-size and --on-segment were not applied to them",
-                    error == -EBADMSG ? "its summary is damaged" : file_error_text(error));
-    if (meta_create(meta, settings->run_directory, settings->run_id, (struct meta_job){.role = ROLE_ARCHIVER},
-                    clock_monotonic_ns(), false) == 0) {
-        meta_write(meta, &(struct meta_entry){.kind = BLOCK_WARNING, .text = text});
+    int error =
+        meta_create(meta, run, run_id, (struct meta_job){.role = ROLE_ARCHIVER}, clock_monotonic_ns(), false);
+    if (!error) {
+        error = meta_write(meta, &(struct meta_entry){.kind = kind, .text = text});
         meta_write(meta, &(struct meta_entry){.kind = BLOCK_EXIT});
-    } else if (meta->file.path[0]) {
+    } else if (meta->file.path[0] && kind != BLOCK_LOSS) {
         /* Nothing is lost, and an empty directory would say otherwise. */
         unlink(meta->file.path);
         rmdir(meta->directory);
     }
     appender_close(&meta->file);
-    free(text);
     free(meta);
+    return error;
+}
+
+/* The summary could not be written, so this goes in a process directory, if that can be. */
+static void record_failure(const struct archiver_settings *settings, int error)
+{
+    char *text =
+        heap_format("the run could not be archived (%s), so its segments stay as they were written: they are "
+                    "all in the report, but --max-size and --on-segment were not applied to them",
+                    error == -EBADMSG ? "its summary is damaged" : file_error_text(error));
+    archiver_record(settings->run_directory, settings->run_id, BLOCK_WARNING, text);
+    free(text);
 }
 
 void archiver_stop(struct archiver *archiver)
@@ -125,7 +149,7 @@ void archiver_stop(struct archiver *archiver)
     /* Ranks are waiting now, so this is done at the caller's priority. */
     int result = STEP_MORE;
     while (result == STEP_MORE) {
-        free(run_list_processes(&archive->files));
+        list_files(archiver);
         result = archive_step(archive, true);
     }
     if (result < 0)
@@ -134,6 +158,7 @@ void archiver_stop(struct archiver *archiver)
     host_free(&archive->host);
     string_set_free(&archive->warnings);
     free(archive->files.directory);
+    file_close(archiver->run_fd);
     sem_destroy(&archiver->stop);
     free(archiver);
 }

@@ -4,7 +4,9 @@
 
 #include <stdint.h>
 
-/* The strings must outlive the archiver. */
+#include "format/block.h"
+
+/* `on_segment` must outlive the archiver. */
 struct archiver_settings {
     const char *run_directory;
     uint64_t run_id;
@@ -19,5 +21,8 @@ struct archiver *archiver_start(const struct archiver_settings *settings);
 
 /* Archives every process of the node that has ended, and frees the archiver. Stop the sampler first. */
 void archiver_stop(struct archiver *archiver);
+
+/* Puts a warning or a loss in the run, as a process of ergon's own. Returns 0 or a negative errno. */
+int archiver_record(const char *run, uint64_t run_id, enum block_kind kind, const char *text);
 
 #endif

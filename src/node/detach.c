@@ -38,36 +38,37 @@ static void outlast_signals(void)
     sigprocmask(SIG_SETMASK, &none, NULL);
 }
 
-static void close_unless_kept(int fd, const struct election *won)
+static void close_unless_kept(int fd, int *const *kept, size_t count)
 {
-    if (fd != won->listener && fd != won->lock)
-        close(fd);
+    for (size_t i = 0; i < count; i++)
+        if (fd == *kept[i])
+            return;
+    close(fd);
 }
 
-static void close_the_rest(const struct election *won)
+static void close_the_rest(int *const *kept, size_t count)
 {
     DIR *open_files = opendir("/proc/self/fd");
     if (!open_files) {
         for (long fd = sysconf(_SC_OPEN_MAX); fd-- > 0;)
-            close_unless_kept((int)fd, won);
+            close_unless_kept((int)fd, kept, count);
         return;
     }
     for (struct dirent *entry; (entry = readdir(open_files));) {
         uint64_t fd;
         if (text_to_u64(entry->d_name, &fd) && (int)fd != dirfd(open_files))
-            close_unless_kept((int)fd, won);
+            close_unless_kept((int)fd, kept, count);
     }
     closedir(open_files);
 }
 
 /* A launcher waits until every holder of a rank's pipes has closed them. */
-static void drop_descriptors(struct election *won)
+static void drop_descriptors(int *const *kept, size_t count)
 {
-    int *kept[] = {&won->listener, &won->lock};
-    for (size_t i = 0; i < ARRAY_SIZE(kept); i++)
+    for (size_t i = 0; i < count; i++)
         if (*kept[i] >= 0 && *kept[i] <= STDERR_FILENO)
             *kept[i] = fcntl(*kept[i], F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
-    close_the_rest(won);
+    close_the_rest(kept, count);
     for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
         if (open("/dev/null", O_RDWR) < 0)
             return;
@@ -82,9 +83,8 @@ static void widen_affinity(void)
 }
 
 /* The arguments too, or `pkill -f COMMAND` would find this process. */
-static void take_own_name(void)
+static void take_own_name(char *name)
 {
-    static char name[] = NODE_PROCESS_NAME;
     char text[2048];
     uint64_t start = 0;
     uint64_t end = 0;
@@ -119,12 +119,25 @@ static void take_environment(char **environment)
             putenv(*entry);
 }
 
-void detach_from_rank(struct election *won, char **environment)
+pid_t detach_fork(void)
+{
+    /* The child has this process's handlers, and its process group, for a moment. */
+    sigset_t all;
+    sigset_t saved;
+    sigfillset(&all);
+    sigprocmask(SIG_BLOCK, &all, &saved);
+    pid_t child = fork();
+    if (child != 0)
+        sigprocmask(SIG_SETMASK, &saved, NULL);
+    return child;
+}
+
+void detach_from_rank(char *name, int *const *kept, size_t kept_count, char **environment)
 {
     setsid();
     outlast_signals();
-    drop_descriptors(won);
+    drop_descriptors(kept, kept_count);
     widen_affinity();
-    take_own_name();
+    take_own_name(name);
     take_environment(environment);
 }

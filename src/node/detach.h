@@ -1,13 +1,17 @@
-/* Cuts the node process loose from the rank that it was forked from. */
+/* Cuts the node process, or a keeper, loose from the process that it was forked from. */
 #ifndef ERGON_NODE_DETACH_H
 #define ERGON_NODE_DETACH_H
 
-#include "node/election.h"
+#include <stddef.h>
+#include <sys/types.h>
 
 #define NODE_PROCESS_NAME "ergon-node"
+#define KEEPER_NAME "ergon-keeper"
 
-/* Keeps only the election's listener and lock open, and may renumber them. Overwrites the arguments of
- * main(). */
-void detach_from_rank(struct election *won, char **environment);
+/* As fork(), but the child has every signal blocked until it has detached. */
+pid_t detach_fork(void);
+
+/* Keeps only the given descriptors open, and may renumber them. Overwrites the arguments of main(). */
+void detach_from_rank(char *name, int *const *kept, size_t kept_count, char **environment);
 
 #endif

@@ -40,6 +40,8 @@ static bool is_own_user(int connection)
 
 static int reach(struct election *election, uint64_t name)
 {
+    if (!election->is_member)
+        return -EAGAIN;
     int fd = open_socket(name, false);
     if (fd < 0)
         return fd == -ECONNREFUSED ? -EAGAIN : fd;
@@ -57,7 +59,7 @@ static int reach(struct election *election, uint64_t name)
 static int stand(struct election *election, uint64_t name)
 {
     int listener = open_socket(name, true);
-    int error = listener < 0 ? listener : reach(election, name);
+    int error = listener < 0 ? listener : election->is_member ? reach(election, name) : 0;
     if (error)
         file_close(listener);
     else
@@ -95,12 +97,17 @@ static int hold_without_file(struct election *election, const char *run)
     return error == -EADDRINUSE ? reach(election, name) : error;
 }
 
-int election_hold(struct election *election, const char *run, uint64_t run_id)
+int election_follow(struct election *election, const char *run)
 {
-    *election = (struct election){.connection = -1, .listener = -1, .lock = -1};
-    char *host = election->host;
-    int error = layout_create_host(run, run_id, host);
-    error = error ? error : file_path(election->path, LAYOUT_NODE_LOCK, host, (unsigned)geteuid());
+    int error = layout_host_path(run, election->host);
+    return error ? error : file_path(election->path, LAYOUT_NODE_LOCK, election->host, (unsigned)geteuid());
+}
+
+int election_hold(struct election *election, const char *run, uint64_t run_id, bool is_member)
+{
+    *election = (struct election){is_member, .connection = -1, .listener = -1, .lock = -1};
+    int error = layout_create_host(run, run_id, election->host);
+    error = error ? error : election_follow(election, run);
     int lock = error ? error : file_open(election->path, O_RDWR | O_CREAT | O_NOFOLLOW, FILE_PRIVATE);
     if (lock < 0)
         return lock;

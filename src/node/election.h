@@ -10,6 +10,7 @@
 #include <stdint.h>
 
 struct election {
+    bool is_member;
     int connection;      /* to the node process, even if that is yet to be started */
     int listener;        /* the winner's; otherwise -1 */
     int lock;            /* the winner's, if the filesystem has locks; otherwise -1 */
@@ -18,8 +19,11 @@ struct election {
 };
 
 /* Returns 0, -EAGAIN while a winner is on its way in or out, or another negative errno. It never blocks, and
- * nor do the sockets. */
-int election_hold(struct election *election, const char *run, uint64_t run_id);
+ * nor do the sockets. A caller that is no member gets no connection, and -EAGAIN unless it wins. */
+int election_hold(struct election *election, const char *run, uint64_t run_id, bool is_member);
+
+/* For a run that has been renamed. */
+int election_follow(struct election *election, const char *run);
 
 /* Returns a new connection of this user's, or -1 if none is waiting. */
 int election_accept(const struct election *won);

@@ -12,6 +12,7 @@
 #include "base/file.h"
 #include "base/log.h"
 #include "base/progress.h"
+#include "node/detach.h"
 #include "node/roll.h"
 
 #define ELECTION_PATIENCE_NS (5 * NS_PER_S)
@@ -49,16 +50,10 @@ static void hang_up(struct member *member)
 
 static int start_node_process(struct member *member, struct election *won)
 {
-    /* The child has this process's handlers, and its process group, for a moment. */
-    sigset_t all;
-    sigset_t saved;
-    sigfillset(&all);
-    sigprocmask(SIG_BLOCK, &all, &saved);
-    pid_t child = fork();
+    pid_t child = detach_fork();
     if (child == 0)
         node_process_run(member->settings, won);
     int error = child < 0 ? -errno : 0;
-    sigprocmask(SIG_SETMASK, &saved, NULL);
     if (error) {
         election_resign(won);
         return error;
@@ -88,7 +83,7 @@ static void connect_to_node(struct member *member)
     uint64_t deadline_ns = clock_monotonic_ns() + ELECTION_PATIENCE_NS;
     unsigned delay_us = RETRY_US;
     int error;
-    while ((error = election_hold(&election, settings->run_directory, settings->run_id)) == -EAGAIN &&
+    while ((error = election_hold(&election, settings->run_directory, settings->run_id, true)) == -EAGAIN &&
            back_off(&delay_us, deadline_ns))
         continue;
     member->connection = election.connection;
@@ -176,7 +171,8 @@ static enum node_news await_answer(struct member *member, int interrupts)
         struct pollfd sources[] = {{member->connection, POLLIN, 0}, {interrupts, POLLIN, 0}};
         poll(sources, ARRAY_SIZE(sources), -1);
         if (!sources[0].revents && sources[1].revents) {
-            log_message("not waiting for the node process, which will finish the run by itself");
+            log_message("not waiting for the node process, which will finish the run by itself; 'ergon "
+                        "report' prints the summary");
             return NODE_OTHERS_REMAIN;
         }
         news = receive(member);

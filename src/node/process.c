@@ -1,6 +1,7 @@
 #include "node/process.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
 #include <stdlib.h>
@@ -11,7 +12,6 @@
 #include "base/file.h"
 #include "base/heap.h"
 #include "format/reader.h"
-#include "node/archiver.h"
 #include "node/detach.h"
 #include "node/roll.h"
 #include "node/sampler.h"
@@ -23,6 +23,8 @@
 struct node {
     const struct node_settings *settings;
     struct election *election;
+    int run_fd;
+    char run[PATH_MAX]; /* its name now */
     struct sampler *sampler;
     struct archiver *archiver;
     uint32_t untold_lacks;
@@ -37,6 +39,17 @@ static void tell(struct node *node, int member, enum node_news news)
     send(member, &message, sizeof message, MSG_NOSIGNAL);
 }
 
+struct archiver_settings node_archiver_settings(const struct node_settings *settings, const char *run)
+{
+    return (struct archiver_settings){
+        .run_directory = run,
+        .run_id = settings->run_id,
+        .max_bytes = settings->max_bytes,
+        .node_count = settings->node_count,
+        .on_segment = settings->on_segment,
+    };
+}
+
 static void start_work(struct node *node)
 {
     const struct node_settings *settings = node->settings;
@@ -48,14 +61,9 @@ static void start_work(struct node *node)
             .segment_bytes = settings->segment_bytes,
             .segment_age_ns = settings->segment_age_ns,
         });
+    struct archiver_settings archiving = node_archiver_settings(settings, settings->run_directory);
     if (settings->archives)
-        node->archiver = archiver_start(&(struct archiver_settings){
-            .run_directory = settings->run_directory,
-            .run_id = settings->run_id,
-            .max_bytes = settings->max_bytes,
-            .node_count = settings->node_count,
-            .on_segment = settings->on_segment,
-        });
+        node->archiver = archiver_start(&archiving);
     node->untold_lacks = (settings->sample_period_ns && !node->sampler ? NODE_LACKS_SAMPLER : 0) |
                          (settings->archives && !node->archiver ? NODE_LACKS_ARCHIVER : 0);
 }
@@ -74,8 +82,16 @@ static void add_source(struct node *node, int fd)
     *VECTOR_PUSH(&node->ranks) = 0;
 }
 
+static const char *find_run(struct node *node)
+{
+    if (file_follow(node->run_fd, node->run))
+        election_follow(node->election, node->run);
+    return node->run;
+}
+
 static void dismiss(struct node *node, size_t index)
 {
+    find_run(node);
     if (node->settings->shares_run && node->ranks.items[index])
         roll_add(node->election->host, node->ranks.items[index] - 1);
     node->sources.items[index] = node->sources.items[--node->sources.count];
@@ -107,9 +123,9 @@ static bool has_left(int member, uint32_t *rank_plus_one)
 }
 
 /* Each worker that leaves by _exit() leaves a buffer in memory. */
-static void collect_tails(const struct node *node)
+static void collect_tails(struct node *node)
 {
-    run_collect_tails(node->settings->run_directory);
+    run_collect_tails(find_run(node));
 }
 
 static void await_news(struct node *node)
@@ -149,7 +165,10 @@ static void let_commands_die(int last)
 void node_process_run(const struct node_settings *settings, struct election *won)
 {
     struct node node = {.settings = settings, .election = won};
-    detach_from_rank(won, settings->environment);
+    int *kept[] = {&won->listener, &won->lock};
+    detach_from_rank(NODE_PROCESS_NAME, kept, ARRAY_SIZE(kept), settings->environment);
+    text_copy(node.run, sizeof node.run, settings->run_directory);
+    node.run_fd = file_open(node.run, O_PATH | O_DIRECTORY, 0);
     start_work(&node);
     int last = serve(&node);
     /* No member is left to end it, should the archiver's command hang. */
@@ -157,7 +176,9 @@ void node_process_run(const struct node_settings *settings, struct election *won
     let_commands_die(last);
     collect_tails(&node);
     stop_work(&node);
-    enum node_news news = roll_hand_in(won->host, settings);
+    struct node_settings ending = *settings;
+    ending.run_directory = find_run(&node);
+    enum node_news news = roll_hand_in(won->host, &ending);
     election_resign(won);
     tell(&node, last, news);
     _exit(0);

@@ -5,6 +5,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "node/archiver.h"
 #include "node/election.h"
 
 struct node_settings {
@@ -41,6 +42,8 @@ struct node_message {
     uint32_t rank;  /* from a member */
     uint32_t lacks; /* with NODE_READY, for the first member: what could not be started */
 };
+
+struct archiver_settings node_archiver_settings(const struct node_settings *settings, const char *run);
 
 /* Turns a child that was just forked into the node process. */
 _Noreturn void node_process_run(const struct node_settings *settings, struct election *won);

@@ -12,7 +12,9 @@
 #include "base/pages.h"
 #include "base/switch.h"
 #include "events/job_run.h"
+#include "events/plan_amounts.h"
 #include "format/layout.h"
+#include "probe/keeper_spawn.h"
 #include "probe/place.h"
 #include "probe/recorder.h"
 
@@ -83,8 +85,7 @@ static struct usage usage_so_far(void)
 
 static void tell_of_ignored_variables(void)
 {
-    static const char *const names[] = {"ERGON_SAMPLE", "ERGON_SAMPLE_PERIOD", "ERGON_MAX_SIZE",
-                                        "ERGON_ON_SEGMENT"};
+    static const char *const names[] = {"ERGON_SAMPLE", "ERGON_SAMPLE_PERIOD", "ERGON_ON_SEGMENT"};
     char set[128] = "";
     for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
         const char *value = plan_variable(names[i]);
@@ -94,7 +95,9 @@ static void tell_of_ignored_variables(void)
             snprintf(set + length, sizeof set - length, "%s%s", length ? ", " : "", names[i]);
     }
     if (set[0])
-        log_message("ignoring %s: under ERGON=1 there is no sampler or archiver; use 'ergon run'", set);
+        log_message(
+            "ignoring %s: under ERGON=1 there is no sampler, and no consumer of segments; use 'ergon run'",
+            set);
 }
 
 static bool lead_run(const char *settings_error, bool speaks)
@@ -156,13 +159,20 @@ bool standalone_start(void)
     if (secure_getenv("ERGON_INPUT") && job.rank == 0)
         log_message("ERGON_INPUT is ignored: only 'ergon run' reads input files");
     struct plan_settings settings = plan_settings_from_environment();
+    bool is_kept = !switch_variable_is_on("ERGON_NO_ARCHIVE");
+    const char *max_size = is_kept ? plan_variable("ERGON_MAX_SIZE") : NULL;
+    if (!amount_parse(AMOUNT_MAX_SIZE, max_size, &settings.max_bytes, error, sizeof error))
+        log_message("keeping to the default size: %s", error);
     bool resolved = plan_resolve(&recorder.plan, &settings, error, sizeof error);
     const struct rank_list *ranks = &recorder.plan.ranks;
     bool speaks = !job_has_other_ranks(&job) || job.rank == (ranks->count ? ranks->ranges[0].first : 0);
     bool leads = false;
     recorder.plan.place = job_place(&job);
-    return find_run(&job, settings.output, &leads) && place_is_recorded() &&
-           (!leads || lead_run(resolved ? NULL : error, speaks));
+    if (!find_run(&job, settings.output, &leads) || !place_is_recorded())
+        return false;
+    if (leads && is_kept && !keeper_spawn(&recorder.plan, settings.output) && speaks && max_size)
+        log_message("ignoring ERGON_MAX_SIZE: it needs the ergon command, beside libergon or on PATH");
+    return !leads || lead_run(resolved ? NULL : error, speaks);
 }
 
 void standalone_finish(void)

@@ -85,10 +85,9 @@ def test_a_process_can_change_user_before_its_first_span(ergon):
 
 
 @as_root
-def test_without_the_launcher_a_process_that_cannot_write_says_so(ergon):
-    result = ergon.execute(
-        *command(ergon, "surroundings rights user"), env={"ERGON": 1, "ERGON_OUTPUT": "run"}
-    )
+def test_with_neither_launcher_nor_keeper_a_process_that_cannot_write_says_so(ergon):
+    variables = {"ERGON": 1, "ERGON_OUTPUT": "run", "ERGON_NO_ARCHIVE": 1}
+    result = ergon.execute(*command(ergon, "surroundings rights user"), env=variables)
     assert (result.returncode, result.stdout) == (0, "status 0\n")
     assert "was not recorded, because it cannot write to the run" in result.stderr
 

@@ -7,7 +7,7 @@ set(CMAKE_INSTALL_RPATH "$ORIGIN/../../../${ERGON_LIBDIR}")
 set(CMAKE_BUILD_WITH_INSTALL_RPATH ON)
 
 add_custom_target(harmless_programs)
-foreach(source processes.c unwinding.cpp signals.c own_malloc.c surroundings.c)
+foreach(source processes.c unwinding.cpp signals.c own_malloc.c surroundings.c server.c)
     get_filename_component(name ${source} NAME_WE)
     add_executable(${name} ${source})
     target_link_libraries(${name} PRIVATE ergon Threads::Threads)

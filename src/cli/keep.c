@@ -1,0 +1,31 @@
+/* `ergon --keep PID [OUTPUT]`, which libergon runs under ERGON=1: see probe/keeper_spawn.h. */
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "base/heap.h"
+#include "cli/commands.h"
+#include "events/plan_amounts.h"
+#include "events/presence.h"
+#include "node/keeper.h"
+
+int command_keep(int argc, char **argv)
+{
+    static struct plan plan;
+    const char *text = plan_variable(KEEPER_PLAN_VARIABLE);
+    if (argc < 2 || !text || !plan_decode(&plan, text))
+        return EXIT_ERROR;
+    struct node_settings settings = {.run_id = plan.run_id,
+                                     .archives = true,
+                                     .max_bytes = MAX_BYTES_DEFAULT,
+                                     .environment = (char *[]){NULL}};
+    char error[256];
+    amount_parse(AMOUNT_MAX_SIZE, plan_variable("ERGON_MAX_SIZE"), &settings.max_bytes, error, sizeof error);
+    struct survivors survivors = {&plan, argc > 2 ? heap_format("%s", argv[2]) : NULL,
+                                  .since_ticks = survivors_start_of((pid_t)strtol(argv[1], NULL, 10))};
+    presence_hold(&plan);
+    /* The program waits for this process, and is then left with no child that it did not make. */
+    pid_t child = fork();
+    if (child == 0)
+        keeper_run(&plan, &settings, survivors, STDIN_FILENO, -1);
+    _exit(child < 0 ? EXIT_ERROR : 0);
+}

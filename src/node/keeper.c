@@ -1,0 +1,157 @@
+#include "node/keeper.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <signal.h>
+#include <sys/shm.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "events/deputy.h"
+#include "events/presence.h"
+#include "format/reader.h"
+#include "format/strays.h"
+#include "node/archive_cap.h"
+#include "node/detach.h"
+
+#define LOOK_PERIOD_MS 100
+#define UPKEEP_PERIOD_NS (500 * NS_PER_MS)
+#define UPKEEP_REST_FACTOR 50
+#define RELEASE_PATIENCE_MS 2000
+
+struct watch {
+    struct plan *plan;
+    const struct node_settings *settings;
+    int run_fd;
+    int socket;
+    unsigned losses;
+    struct election election;
+    struct archiver *archiver; /* while the election is won */
+};
+
+static void answer(struct watch *watch)
+{
+    struct launcher_request request;
+    if (!launcher_receive(watch->plan, watch->socket, &request) ||
+        deputy_answer(watch->plan, watch->socket, &request))
+        return;
+    struct launcher_answer reply = {0};
+    if (request.text[0] && watch->losses++ < LAUNCHER_LOSSES_MAX)
+        reply.error =
+            archiver_record(watch->plan->run_directory, watch->plan->run_id, BLOCK_LOSS, request.text);
+    launcher_reply(watch->plan, watch->socket, &request, &reply, -1);
+}
+
+/* A small run is left alone, since a script may be about to copy or remove it. A large one is left to the
+ * node process, while there is one. */
+static void archive_if_due(struct watch *watch)
+{
+    struct archiver_settings settings = node_archiver_settings(watch->settings, watch->plan->run_directory);
+    if (watch->archiver || !watch->settings->archives || !(settings.on_segment || cap_is_near(&settings)) ||
+        election_hold(&watch->election, settings.run_directory, settings.run_id, false) != 0)
+        return;
+    watch->archiver = archiver_start(&settings);
+    if (!watch->archiver)
+        election_resign(&watch->election);
+}
+
+static void stop_archiving(struct watch *watch)
+{
+    if (!watch->archiver)
+        return;
+    archiver_stop(watch->archiver);
+    watch->archiver = NULL;
+    election_resign(&watch->election);
+}
+
+/* Returns when it is next due. */
+static uint64_t do_upkeep(struct watch *watch)
+{
+    uint64_t start_ns = clock_monotonic_ns();
+    run_collect_tails(watch->plan->run_directory);
+    archive_if_due(watch);
+    uint64_t now_ns = clock_monotonic_ns();
+    return now_ns +
+           max_u64(UPKEEP_PERIOD_NS, min_u64(UPKEEP_REST_FACTOR * (now_ns - start_ns), 5 * NS_PER_S));
+}
+
+static void keep(struct watch *watch, struct survivors *survivors)
+{
+    struct plan *plan = watch->plan;
+    uint64_t due_ns = clock_monotonic_ns() + UPKEEP_PERIOD_NS;
+    do {
+        struct pollfd sources[] = {{watch->socket, POLLIN, 0},
+                                   {watch->archiver ? watch->election.listener : -1, POLLIN, 0}};
+        poll(sources, ARRAY_SIZE(sources), LOOK_PERIOD_MS);
+        if (file_follow(watch->run_fd, plan->run_directory))
+            election_follow(&watch->election, plan->run_directory);
+        if (sources[0].revents)
+            answer(watch);
+        /* A rank has come, and will start a node process once this one hangs up. */
+        int rank = sources[1].revents ? election_accept(&watch->election) : -1;
+        if (rank >= 0) {
+            stop_archiving(watch);
+            file_close(rank);
+            due_ns = clock_monotonic_ns() + UPKEEP_PERIOD_NS;
+        }
+        if (clock_monotonic_ns() >= due_ns)
+            due_ns = do_upkeep(watch);
+    } while (survivors_exist(survivors));
+    do_upkeep(watch);
+    stop_archiving(watch);
+    strays_remove(plan->run_directory, plan->run_id, plan->buffer_directory);
+}
+
+void keeper_run(struct plan *plan, const struct node_settings *settings, struct survivors survivors,
+                int socket, int lifeline)
+{
+    struct watch watch = {plan, settings, file_open(plan->run_directory, O_PATH | O_DIRECTORY, 0),
+                          .socket = socket};
+    int *kept[] = {&watch.run_fd, &watch.socket, &lifeline};
+    detach_from_rank(KEEPER_NAME, kept, ARRAY_SIZE(kept), settings->environment);
+    char byte = 0;
+    /* A launcher that is not killed tidies up by itself. */
+    if (recv(lifeline, &byte, 1, 0) == 1 && !survivors_exist(&survivors))
+        _exit(0);
+    send(lifeline, &byte, 1, MSG_NOSIGNAL);
+    keep(&watch, &survivors);
+    _exit(0);
+}
+
+void keeper_start(struct keeper *keeper, struct plan *plan, const struct node_settings *settings)
+{
+    *keeper = (struct keeper){.socket = launcher_listen(plan), .lifeline = -1};
+    int ends[2];
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
+        return;
+    void *hold = presence_create(plan);
+    keeper->pid = detach_fork();
+    if (keeper->pid == 0)
+        keeper_run(plan, settings, (struct survivors){plan, .since_ticks = survivors_start_of(getppid())},
+                   keeper->socket, ends[1]);
+    if (hold)
+        shmdt(hold);
+    file_close(ends[1]);
+    if (keeper->pid > 0)
+        keeper->lifeline = ends[0];
+    else
+        file_close(ends[0]);
+}
+
+bool keeper_release(struct keeper *keeper)
+{
+    file_close(keeper->socket);
+    if (keeper->lifeline < 0)
+        return false;
+    char byte = 0;
+    send(keeper->lifeline, &byte, 1, MSG_NOSIGNAL);
+    bool stays = poll(&(struct pollfd){keeper->lifeline, POLLIN, 0}, 1, RELEASE_PATIENCE_MS) <= 0 ||
+                 recv(keeper->lifeline, &byte, 1, 0) == 1;
+    file_close(keeper->lifeline);
+    if (!stays)
+        waitpid(keeper->pid, NULL, 0);
+    return stays;
+}

@@ -1,0 +1,119 @@
+/* Those that have loaded libergon are counted by presence.h. The others, such as a shell that will start the
+ * program later, are known by their environment. */
+#include "node/survivors.h"
+
+#include <dirent.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "base/heap.h"
+#include "base/text.h"
+#include "events/presence.h"
+
+#define STAT_START_TIME 22
+#define STAT_MEMORY_SIZE 23
+#define STAT_ENVIRONMENT_START 50
+#define STAT_ENVIRONMENT_END 51
+
+#define SEARCHES_MAX 20
+#define SEARCH_AGAIN_US 1000
+
+enum finding {
+    FOUND_NONE,
+    FOUND_UNSURE, /* a process was in the middle of an exec, or ended and may have left a child */
+    FOUND_ONE,
+};
+
+static uint64_t field_of(const char *stat, int position)
+{
+    uint64_t value = 0;
+    file_stat_field(stat, position, &value);
+    return value;
+}
+
+uint64_t survivors_start_of(pid_t pid)
+{
+    char stat[2048];
+    file_read_text(stat, sizeof stat, "/proc/%d/stat", (int)pid);
+    return field_of(stat, STAT_START_TIME);
+}
+
+static bool leads_to_run(const struct survivors *survivors, const char *entry)
+{
+    static const char output[] = "ERGON_OUTPUT=";
+    if (survivors->output && text_starts_with(entry, output))
+        return strcmp(entry + strlen(output), survivors->output) == 0;
+    if (!text_starts_with(entry, PLAN_VARIABLE "="))
+        return false;
+    struct plan *plan = heap_zeroed(1, sizeof *plan);
+    bool is_same = plan_decode(plan, entry + sizeof PLAN_VARIABLE) &&
+                   plan->channel.name == survivors->plan->channel.name;
+    free(plan);
+    return is_same;
+}
+
+static enum finding examine(const struct survivors *survivors, pid_t pid)
+{
+    char stat[2048];
+    if (file_read_text(stat, sizeof stat, "/proc/%d/stat", (int)pid) <= 0)
+        return FOUND_UNSURE;
+    if (field_of(stat, STAT_START_TIME) < survivors->since_ticks || !field_of(stat, STAT_MEMORY_SIZE))
+        return FOUND_NONE;
+    char *path = heap_format("/proc/%d/environ", (int)pid);
+    FILE *file = fopen(path, "re");
+    free(path);
+    if (!file)
+        return FOUND_NONE;
+    char *entry = NULL;
+    bool is_read = false;
+    bool is_found = false;
+    for (size_t size = 0; !is_found && getdelim(&entry, &size, '\0', file) > 0; is_read = true)
+        is_found = leads_to_run(survivors, entry);
+    free(entry);
+    fclose(file);
+    uint64_t end = field_of(stat, STAT_ENVIRONMENT_END);
+    bool has_none = end && end == field_of(stat, STAT_ENVIRONMENT_START);
+    return is_found ? FOUND_ONE : is_read || has_none ? FOUND_NONE : FOUND_UNSURE;
+}
+
+static uint64_t newest_pid(void)
+{
+    char text[128];
+    file_read_text(text, sizeof text, "/proc/loadavg");
+    const char *last = strrchr(text, ' ');
+    return last ? strtoull(last, NULL, 10) : 0;
+}
+
+static enum finding search(struct survivors *survivors)
+{
+    uint64_t newest = newest_pid();
+    enum finding best = FOUND_NONE;
+    DIR *processes = opendir("/proc");
+    for (struct dirent *entry; processes && best != FOUND_ONE && (entry = readdir(processes));) {
+        pid_t pid = (pid_t)strtol(entry->d_name, NULL, 10);
+        enum finding finding = pid ? examine(survivors, pid) : FOUND_NONE;
+        best = max_u64(best, finding);
+        survivors->last_found = finding == FOUND_ONE ? pid : 0;
+    }
+    if (processes)
+        closedir(processes);
+    /* A daemon may have forked and gone since the listing was made. */
+    for (uint64_t pid = newest + 1, last = newest_pid(); best == FOUND_NONE && pid <= last; pid++)
+        best = examine(survivors, (pid_t)pid) == FOUND_ONE ? FOUND_ONE : FOUND_NONE;
+    return best;
+}
+
+bool survivors_exist(struct survivors *survivors)
+{
+    if (presence_has_others(survivors->plan) ||
+        (survivors->last_found && examine(survivors, survivors->last_found) == FOUND_ONE))
+        return true;
+    enum finding finding = search(survivors);
+    for (int i = 1; finding == FOUND_UNSURE && i < SEARCHES_MAX; i++) {
+        usleep(SEARCH_AGAIN_US);
+        finding = search(survivors);
+    }
+    return finding == FOUND_ONE || presence_has_others(survivors->plan);
+}
