@@ -1,12 +1,11 @@
 """The Python package, as pip installs it with no network."""
 
-import importlib.util
 import json
+import os
 import shutil
+import subprocess
 import sys
-import sysconfig
 import tomllib
-from pathlib import Path
 
 import pytest
 from support import BUILD, Ergon
@@ -25,29 +24,37 @@ from bindings import (
 
 pytestmark = unsanitized
 
-CASES = [sys.executable, "-Werror", PROGRAMS / "cases.py"]
+# Another version of Python can run the programs.
+PYTHON = os.environ.get("BINDINGS_PYTHON", sys.executable)
+CASES = [PYTHON, "-Werror", PROGRAMS / "cases.py"]
+SUSPENSIONS = [PYTHON, "-Werror", PROGRAMS / "suspensions.py"]
 EXAMPLES = BINDINGS / "python/examples"
 STANDALONE = {"ERGON": 1, "ERGON_OUTPUT": "run", "ERGON_EVENTS": "page-faults"}
 AWKWARD_NAMES = ["NA", "123", "nan", "null", "True", "1e3", "=1+1", 'a,"b"', "größe"]
 
 
+def holds(expression):
+    program = f"import importlib.util, os, sys, sysconfig; sys.exit(not ({expression}))"
+    return subprocess.run([PYTHON, "-c", program]).returncode == 0
+
+
 def require_modules(*modules):
     for module in modules:
-        if not importlib.util.find_spec(module):
-            pytest.skip(f"{sys.executable} has no {module}")
+        if not holds(f"importlib.util.find_spec({module!r})"):
+            pytest.skip(f"{PYTHON} has no {module}")
 
 
 @pytest.fixture(scope="module")
 def site(tmp_path_factory):
     require_modules("pip", "setuptools", "wheel")
-    if not Path(sysconfig.get_path("include"), "Python.h").exists():
-        pytest.skip(f"{sys.executable} has no Python.h")
+    if not holds("os.path.exists(sysconfig.get_path('include') + '/Python.h')"):
+        pytest.skip(f"{PYTHON} has no Python.h")
     place = tmp_path_factory.mktemp("python")
     # pip builds in the source folder.
     shutil.copytree(
         BINDINGS / "python", place / "source", ignore=shutil.ignore_patterns("build", "*.egg-info")
     )
-    command = [sys.executable, "-m", "pip", "install", "--no-build-isolation", "--no-index", "--no-cache-dir"]
+    command = [PYTHON, "-m", "pip", "install", "--no-build-isolation", "--no-index", "--no-cache-dir"]
     result = Ergon(place).execute(*command, "--target", "site", "./source", env={"CFLAGS": "-O0"})
     assert result.returncode == 0, result.stdout + result.stderr
     return place / "site"
@@ -65,7 +72,7 @@ def ergon(tmp_path, site, monkeypatch):
 def evaluate(ergon, statements):
     """Returns the `result` of the statements, which have ergon.report's names."""
     program = f"import json\nfrom ergon.report import *\n{statements}\nprint(json.dumps(result))"
-    return json.loads(succeed(ergon, sys.executable, "-c", program))
+    return json.loads(succeed(ergon, PYTHON, "-c", program))
 
 
 def test_under_ergon_run_it_uses_the_library_that_is_loaded(ergon):
@@ -124,18 +131,99 @@ def test_tasks_that_interleave_are_charged_for_their_own_work(ergon):
     assert_work(ergon, expected)
 
 
-def test_a_thread_span_across_an_await_is_warned_of(ergon):
-    record(ergon, *CASES, "interleaved")
+def test_a_span_around_an_await_has_its_own_tasks_time(ergon):
+    record(ergon, *SUSPENSIONS, "sleeps")
+    report = ergon.report("--by", "path")
+    assert (report.calls, report.warnings) == ({"quick": 1, "slow": 1, "stream": 2}, [])
+    quick, slow, stream = (report[unit, "time"]["total"] / 1e9 for unit in ("quick", "slow", "stream"))
+    assert 0.05 <= quick < 0.5 <= slow and 0.02 <= stream < 0.5
+
+
+def test_a_span_around_an_await_has_its_own_tasks_counts(ergon):
+    record(ergon, *SUSPENSIONS, "awaits")
+    expected = {
+        "outer": (1, 200),
+        "outer;inner": (1, 400),
+        "outer;inner;native": (1, 300),
+        "outer;no await": (1, 100),
+        "shared": (2, 600),
+        "offloads": (1, 500),
+        "assisted": (1, 200),
+        "awaitable": (1, 200),
+    }
+    deep = {";".join(["deep"] * depth): (1, 200 if depth == 70 else 0) for depth in range(1, 71)}
+    assert_work(ergon, expected | deep)
+    report = ergon.report()
+    assert 1000 <= report["outer", "page-faults"]["total"] < 1100
+    assert 200 <= report["deep", "page-faults"]["total"] < 300
+    assert report["no await", "time"]["self"] == report["no await", "time"]["total"]
+
+
+def test_a_span_that_a_wrapper_enters_covers_the_wrappers_block(ergon):
+    record(ergon, *SUSPENSIONS, "wrappers")
+    expected = dict.fromkeys(["manager", "delegated", "class"], (1, 200)) | {
+        "async": (1, 400),
+        "stack": (1, 0),
+        "stack;stacked": (1, 400),
+        "synchronous": (1, 100),
+        "in generator": (2, 100),
+    }
+    assert_work(ergon, expected)
+    assert ergon.report()["synchronous", "time"]["self"] > 0
+
+
+def test_a_span_around_a_yield_leaves_the_consumer_out(ergon):
+    record(ergon, *SUSPENSIONS, "yields")
+    expected = {
+        "looped": (100, 198),
+        "zipped": (200, 396),
+        "consumer": (1, 500),
+        "consumer;delegates": (100, 0),
+        "consumer;delegates;delegate": (100, 198),
+        "moved": (100, 198),
+        "stream": (6, 800),
+    }
+    assert_work(ergon, expected)
+
+
+def test_a_task_that_is_cancelled_or_dropped_is_charged_for_its_clean_up(ergon):
+    record(ergon, *SUSPENSIONS, "interruptions")
+    expected = {
+        "cancelled": (1, 300),
+        "cancelled;inner": (1, 200),
+        "broken off": (2, 200),
+        "dropped coroutine": (2, 200),
+        "dropped generator": (2, 100),
+        "dropped stream": (2, 100),
+    }
+    assert_work(ergon, expected)
+
+
+def test_greenlets_are_charged_for_their_own_work(ergon):
+    require_modules("greenlet")
+    record(ergon, *SUSPENSIONS, "greenlets")
+    assert_work(ergon, {"main": (1, 600), "main;task": (2, 0), "main;task;turn": (4, 1200)})
+
+
+def test_a_task_that_imports_ergon_gets_time_and_no_counts(ergon):
+    record(ergon, *SUSPENSIONS, "late_import")
+    report = ergon.report()
+    assert report["late", "time"]["total"] > 1e7 and not report["late", "page-faults"]["total"]
+    assert report.warned("no counts", "import ergon before")
+
+
+def test_spans_that_end_out_of_order_are_warned_of(ergon):
+    record(ergon, *SUSPENSIONS, "out_of_order")
     [warning] = ergon.report().warnings
-    assert "out of order" in warning and "'handle'" in warning and "async_span" in warning
+    assert "later ones were open" in warning
 
 
 def test_decorated_functions_behave_the_same_whether_recorded_or_not(ergon):
     succeed(ergon, *CASES, "transparent")
     record(ergon, *CASES, "transparent")
     report = ergon.report()
-    once = dict.fromkeys(["Shape.method", "Shape.of_class", "static", "copied", "waits"], 1)
-    assert report.calls == once | {"add": 2, "echo": 6, "legacy": 2, "stream": 6}
+    once = dict.fromkeys(["Shape.method", "Shape.of_class", "static", "copied", "waits", "legacy"], 1)
+    assert report.calls == once | {"add": 2, "echo": 6, "stream": 6}
     assert report.warnings == []
 
 
@@ -207,12 +295,12 @@ def test_a_run_that_cannot_be_read_says_why(ergon, arguments, words):
 
 def test_the_examples(ergon):
     require_modules("pandas")
-    counting = [ergon.binary, "run", "-q", "--", sys.executable, EXAMPLES / "word_count.py"]
+    counting = [ergon.binary, "run", "-q", "--", PYTHON, EXAMPLES / "word_count.py"]
     assert succeed(ergon, *counting) == "[('the', 60000)]\n"
     [run] = {path.resolve() for path in ergon.directory.glob("ergon-runs/*")}
     report = ergon.report(directory=run)
     assert report.calls == {"fetch": 3, "split": 4, "count": 3}
-    table = ergon.execute(sys.executable, EXAMPLES / "summarise.py", check=True).stdout
+    table = ergon.execute(PYTHON, EXAMPLES / "summarise.py", check=True).stdout
     assert {line.split()[0] for line in table.splitlines()} >= set(report.calls)
 
 

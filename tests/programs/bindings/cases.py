@@ -128,17 +128,6 @@ def tasks():
     asyncio.run(main())
 
 
-def interleaved():
-    async def handle():
-        with ergon.span("handle"):
-            await asyncio.sleep(0)
-
-    async def main():
-        await asyncio.gather(handle(), handle(), handle())
-
-    asyncio.run(main())
-
-
 @ergon.span
 def add(first, /, second=2, *, third=3):
     """Adds."""

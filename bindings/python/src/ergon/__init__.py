@@ -79,10 +79,10 @@ class assist:
         self._token = token
 
     def __enter__(self) -> None:
-        _core.assist_begin(self._token)
+        _core.assist_begin(self, self._token)
 
     def __exit__(self, *error: object) -> None:
-        _core.assist_end()
+        _core.assist_end(self)
 
 
 class paused:

@@ -1,35 +1,17 @@
-/* The calls into libergon, and the span type, which is here for speed.
- *
- * libergon is found at run time, so that the package builds and imports without it. */
+/* The module's functions, and the span type, which is here for speed. */
 #define PY_SSIZE_T_CLEAN
 #include <Python.h>
 
 #include <dlfcn.h>
-#include <stdbool.h>
-#include <stdint.h>
 #include <structmember.h>
 
-#define CHECKED_DEPTH 64
+#include "_block.h"
+#include "_greenlets.h"
+#include "_libergon.h"
+#include "_stack.h"
+#include "_suspend.h"
 
-#define EACH_CALL(X)                                                                                         \
-    X(uint32_t, name, (const char *))                                                                        \
-    X(void, begin, (uint32_t))                                                                               \
-    X(void, end, (uint32_t))                                                                                 \
-    X(uint64_t, async_begin, (uint32_t))                                                                     \
-    X(void, async_end, (uint64_t))                                                                           \
-    X(uint64_t, current, (void))                                                                             \
-    X(void, assist_begin, (uint64_t))                                                                        \
-    X(void, assist_end, (void))                                                                              \
-    X(void, phase, (uint32_t))                                                                               \
-    X(void, pause, (void))                                                                                   \
-    X(void, resume, (void))                                                                                  \
-    X(int, active, (void))                                                                                   \
-    X(void, warn, (const char *))
-
-#define DECLARE(result, call, parameters) result(*call) parameters; /* NOLINT(bugprone-macro-parentheses) */
-static struct {
-    EACH_CALL(DECLARE)
-} ergon;
+struct libergon ergon;
 
 /* Set during the import, and only if every call was found. */
 static bool recording;
@@ -83,49 +65,70 @@ struct span {
     uint32_t unit;
 };
 
-/* To tell when tasks have interleaved. libergon cannot, where their spans are of one unit. The pointers are
- * only compared. */
-static _Thread_local struct {
-    size_t depth;
-    const struct span *spans[CHECKED_DEPTH];
-} entered;
-
 /* Once a process: a server would otherwise do it for each request. */
-static void warn_of_interleaving(const struct span *span)
+#define WARN_ONCE(message)                                                                                   \
+    do {                                                                                                     \
+        static bool warned;                                                                                  \
+        if (!__atomic_exchange_n(&warned, true, __ATOMIC_RELAXED))                                           \
+            ergon.warn(message);                                                                             \
+    } while (0)
+
+static PyObject *open_entry(const struct entry *entry)
 {
-    static bool warned;
-    if (__atomic_exchange_n(&warned, true, __ATOMIC_RELAXED))
-        return;
-    PyObject *message = PyUnicode_FromFormat(
-        "Python spans ended out of order, first %A, so they hold each other's work; for a "
-        "block with an await or a yield, use ergon.async_span() or decorate a function",
-        span->name);
-    if (message)
-        ergon.warn(PyUnicode_DATA(message));
-    else
-        PyErr_Clear();
-    Py_XDECREF(message);
+    if (!stack_enter(entry))
+        return NULL;
+    Py_RETURN_NONE;
+}
+
+static PyObject *enter_suspendable_block(struct entry *entry, bool look_at_frames)
+{
+    bool in_greenlet = greenlets_may_be_used() && greenlets_in_task();
+    struct block block = look_at_frames && !PyErr_Occurred() ? block_find() : (struct block){0};
+    if (PyErr_Occurred())
+        return NULL;
+    entry->generator = block.generator;
+    if ((block.awaits || in_greenlet) && entry->kind == ENTRY_SPAN)
+        entry->kind = ENTRY_ASYNC_SPAN;
+    PyObject *result = open_entry(entry);
+    if (result && block.awaits && !suspend_sees_awaits()) {
+        stack_park_above(stack_depth() - 1, NULL);
+        WARN_ONCE("a Python span around an await has no counts, as its task was running when ergon was "
+                  "imported; import ergon before the event loop starts");
+    }
+    return result;
+}
+
+static inline PyObject *enter_block(struct entry *entry, bool may_be_left_open)
+{
+    if (!recording)
+        Py_RETURN_NONE;
+    bool look_at_frames = may_be_left_open && block_may_suspend();
+    return look_at_frames || greenlets_may_be_used() ? enter_suspendable_block(entry, look_at_frames)
+                                                     : open_entry(entry);
+}
+
+static PyObject *exit_block(const void *guard, uint32_t unit)
+{
+    if (recording && !stack_exit(guard, unit))
+        WARN_ONCE("a Python span ended while later ones were open, so it holds their work, and they count "
+                  "twice in calls; end spans in reverse order, or use ergon.async_span()");
+    Py_RETURN_NONE;
 }
 
 static PyObject *span_enter(struct span *span, PyObject *Py_UNUSED(nothing))
 {
-    if (span->unit) {
-        if (entered.depth < CHECKED_DEPTH)
-            entered.spans[entered.depth] = span;
-        entered.depth++;
-        ergon.begin(span->unit);
-    }
-    Py_RETURN_NONE;
+    return enter_block(&(struct entry){.guard = span, .unit = span->unit}, true);
+}
+
+/* For a decorated function, which ends the span before it returns. */
+static PyObject *span_begin(struct span *span, PyObject *Py_UNUSED(nothing))
+{
+    return enter_block(&(struct entry){.guard = span, .unit = span->unit}, false);
 }
 
 static PyObject *span_exit(struct span *span, PyObject *const *Py_UNUSED(error), Py_ssize_t Py_UNUSED(count))
 {
-    if (span->unit) {
-        ergon.end(span->unit);
-        if (entered.depth && --entered.depth < CHECKED_DEPTH && entered.spans[entered.depth] != span)
-            warn_of_interleaving(span);
-    }
-    Py_RETURN_NONE;
+    return exit_block(span, span->unit);
 }
 
 static PyObject *span_call(PyObject *span, PyObject *arguments, PyObject *keywords)
@@ -163,6 +166,7 @@ static void span_free(struct span *span)
 static PyMethodDef span_methods[] = {
     {"__enter__", METHOD(span_enter), METH_NOARGS, NULL},
     {"__exit__", METHOD(span_exit), METH_FASTCALL, NULL},
+    {"_begin", METHOD(span_begin), METH_NOARGS, NULL},
     {"__reduce__", METHOD(span_reduce), METH_NOARGS, NULL},
     {0},
 };
@@ -210,24 +214,34 @@ static PyObject *current(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(nothin
     return PyLong_FromUnsignedLongLong(recording ? ergon.current() : 0);
 }
 
-static PyObject *call_with_token(void (*call)(uint64_t), PyObject *number)
+/* Returns false with an exception set. */
+static bool read_token(PyObject *number, uint64_t *token)
 {
-    uint64_t token = PyLong_AsUnsignedLongLong(number);
-    if (token == UINT64_MAX && PyErr_Occurred())
+    *token = PyLong_AsUnsignedLongLong(number);
+    return *token != UINT64_MAX || !PyErr_Occurred();
+}
+
+static PyObject *async_end(PyObject *Py_UNUSED(module), PyObject *number)
+{
+    uint64_t token = 0;
+    if (!read_token(number, &token))
         return NULL;
     if (recording)
-        call(token);
+        ergon.async_end(token);
     Py_RETURN_NONE;
 }
 
-static PyObject *async_end(PyObject *Py_UNUSED(module), PyObject *token)
+static PyObject *assist_begin(PyObject *Py_UNUSED(module), PyObject *const *arguments, Py_ssize_t count)
 {
-    return call_with_token(ergon.async_end, token);
+    if (count != 2)
+        return PyErr_Format(PyExc_TypeError, "assist_begin() needs a guard and a token");
+    struct entry entry = {.guard = arguments[0], .kind = ENTRY_ASSIST};
+    return read_token(arguments[1], &entry.token) ? enter_block(&entry, true) : NULL;
 }
 
-static PyObject *assist_begin(PyObject *Py_UNUSED(module), PyObject *token)
+static PyObject *assist_end(PyObject *Py_UNUSED(module), PyObject *guard)
 {
-    return call_with_token(ergon.assist_begin, token);
+    return exit_block(guard, 0);
 }
 
 static PyObject *call_plainly(void (*call)(void))
@@ -235,11 +249,6 @@ static PyObject *call_plainly(void (*call)(void))
     if (recording)
         call();
     Py_RETURN_NONE;
-}
-
-static PyObject *assist_end(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(nothing))
-{
-    return call_plainly(ergon.assist_end);
 }
 
 static PyObject *pause_all(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(nothing))
@@ -288,9 +297,13 @@ static PyObject *attach(PyObject *Py_UNUSED(module), PyObject *path)
 #define FIND(result, call, parameters)                                                                       \
     found = found && (*(void **)&ergon.call = dlsym(library, "ergon_" #call));
     EACH_CALL(FIND)
-    recording = found && ergon.active();
     if (!found)
         return PyErr_Format(PyExc_OSError, "%s", dlerror());
+    if (ergon.active() && !suspend_watch())
+        return NULL;
+    greenlets_modules = PyImport_GetModuleDict();
+    Py_INCREF(greenlets_modules);
+    recording = ergon.active();
     Py_RETURN_NONE;
 }
 
@@ -306,8 +319,8 @@ static PyMethodDef functions[] = {
     {"warn", add_warning, METH_O, "warn(message, /)\n--\n\nAdds to the warnings of the report."},
     {"async_begin", async_begin, METH_O, NULL},
     {"async_end", async_end, METH_O, NULL},
-    {"assist_begin", assist_begin, METH_O, NULL},
-    {"assist_end", assist_end, METH_NOARGS, NULL},
+    {"assist_begin", METHOD(assist_begin), METH_FASTCALL, NULL},
+    {"assist_end", assist_end, METH_O, NULL},
     {"attach", attach, METH_O, NULL},
     {0},
 };

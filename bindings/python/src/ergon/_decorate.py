@@ -1,7 +1,6 @@
 """ergon.span as a decorator.
 
-A suspended generator or coroutine must leave no span open, as the thread goes on to other work. Each wrapper
-is of the same kind as its function, since frameworks choose how to call one by inspecting it."""
+Each wrapper is of the same kind as its function, since frameworks choose how to call one by inspecting it."""
 
 from __future__ import annotations
 
@@ -10,40 +9,16 @@ import inspect
 import sys
 import types
 from collections.abc import AsyncGenerator, Callable, Generator
-from contextlib import AbstractContextManager
 from typing import Any
 
-from . import Span, active, assist, async_span, span
+from . import Span, active, span
 
 Function = Callable[..., Any]
 
 
-class _Steps(Generator[Any, Any, Any]):
-    """A generator or coroutine, each step of which runs inside `guard`."""
-
-    def __init__(self, inner: Any, guard: AbstractContextManager[None]) -> None:
-        self._inner = inner
-        self._guard = guard
-
-    def __await__(self) -> _Steps:
-        return self
-
-    def send(self, value: Any) -> Any:
-        with self._guard:
-            return self._inner.send(value)
-
-    def throw(self, *error: Any) -> Any:
-        with self._guard:
-            return self._inner.throw(*error)
-
-    def close(self) -> None:
-        with self._guard:
-            self._inner.close()
-
-
 def _wrap_function(function: Function, guard: Span) -> Function:
     # `with` would bind these two on each call.
-    begin, end = guard.__enter__, guard.__exit__
+    begin, end = guard._begin, guard.__exit__
 
     def wrapper(*args: Any, **kwargs: Any) -> Any:
         try:
@@ -57,20 +32,17 @@ def _wrap_function(function: Function, guard: Span) -> Function:
 
 
 def _wrap_generator(function: Function, guard: Span) -> Function:
-    """Each resumption is a span, so the consumer's work between them is left out."""
-
     def wrapper(*args: Any, **kwargs: Any) -> Generator[Any, Any, Any]:
-        return (yield from _Steps(function(*args, **kwargs), guard))
+        with guard:
+            return (yield from function(*args, **kwargs))
 
     return wrapper
 
 
 def _wrap_coroutine(function: Function, guard: Span) -> Function:
-    """A call is one async span, which its steps assist: its time has the waits, and its counts do not."""
-
     async def wrapper(*args: Any, **kwargs: Any) -> Any:
-        with async_span(guard.name) as whole:
-            return await _Steps(function(*args, **kwargs), assist(whole.token))
+        with guard:
+            return await function(*args, **kwargs)
 
     return wrapper
 
@@ -86,22 +58,20 @@ def _first_step(inner: AsyncGenerator[Any, Any]) -> Any:
 
 
 def _wrap_async_generator(function: Function, guard: Span) -> Function:
-    """Each resumption is measured as a coroutine is."""
-    take = _wrap_coroutine(lambda step: step, guard)
-
     async def wrapper(*args: Any, **kwargs: Any) -> AsyncGenerator[Any, Any]:
         inner = function(*args, **kwargs)
         step = _first_step(inner)
-        while True:
-            try:
-                # In a list, so that this frame does not keep it alive after the consumer has let it go.
-                item = [await take(step)]
-            except StopAsyncIteration:
-                return
-            try:
-                step = inner.asend((yield item.pop()))
-            except BaseException as error:
-                step = inner.athrow(error)
+        with guard:
+            while True:
+                try:
+                    # In a list, so that this frame does not keep it alive after the consumer has let it go.
+                    item = [await step]
+                except StopAsyncIteration:
+                    return
+                try:
+                    step = inner.asend((yield item.pop()))
+                except BaseException as error:
+                    step = inner.athrow(error)
 
     return wrapper
 

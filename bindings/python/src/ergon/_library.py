@@ -14,7 +14,7 @@ SONAME = "libergon.so.0"
 
 def _is_requested() -> bool:
     switch = os.environ.get("ERGON") or os.environ.get("ERGON_MSPROF") or "0"
-    return "ERGON_PLAN" in os.environ or switch != "0"
+    return "ERGON_PLAN" in os.environ or switch.lower() not in ("0", "false", "no", "off")
 
 
 def _candidates() -> Iterator[str]:
