@@ -13,7 +13,6 @@
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/utsname.h>
-#include <sys/vfs.h>
 #include <unistd.h>
 
 #include "base/clock.h"
@@ -43,12 +42,16 @@ static uint64_t share_of(uint64_t total, uint64_t parts, const struct buffer_poo
     return total / parts / (request->is_optional ? 2 : 1);
 }
 
+bool buffer_filesystem_is_memory(const struct statfs *filesystem)
+{
+    return filesystem->f_type == TMPFS_MAGIC || filesystem->f_type == RAMFS_MAGIC;
+}
+
 /* On a disk, writeback would make the pages fault again, in the middle of the user's spans. */
 static bool is_memory_with_room(const char *place)
 {
     struct statfs filesystem;
-    return statfs(place, &filesystem) == 0 &&
-           (filesystem.f_type == TMPFS_MAGIC || filesystem.f_type == RAMFS_MAGIC) &&
+    return statfs(place, &filesystem) == 0 && buffer_filesystem_is_memory(&filesystem) &&
            (filesystem.f_bavail >= filesystem.f_blocks / 2 ||
             filesystem.f_bavail * (uint64_t)filesystem.f_bsize >= AMPLE_FREE_BYTES);
 }

@@ -9,6 +9,7 @@
 #include <stdatomic.h>
 #include <stdbool.h>
 #include <stdint.h>
+#include <sys/vfs.h>
 
 #include "format/block.h"
 
@@ -112,6 +113,8 @@ int buffer_link(const char *directory, uint32_t lane, const char *name);
 
 /* If set, it is asked for a link to a System V segment that the process cannot make itself. */
 extern int (*buffer_deputy)(const char *directory, uint32_t lane, const char *name);
+
+bool buffer_filesystem_is_memory(const struct statfs *filesystem);
 
 struct buffer_writer buffer_writer_of_caller(void);
 

@@ -89,6 +89,8 @@ static int open_file(struct pool_reader *pool, const char *path)
         return pool->fd < 0 ? pool->fd : -errno;
     pool->size = (uint64_t)status.st_size;
     pool->owner = status.st_uid;
+    struct statfs filesystem;
+    pool->is_in_memory = fstatfs(pool->fd, &filesystem) == 0 && buffer_filesystem_is_memory(&filesystem);
     pool->changed_s = status.st_mtime;
     read_header(pool);
     /* The writer locks before it writes the header, and must not find a reader's lock in its way. */
@@ -113,6 +115,7 @@ static int open_segment(struct pool_reader *pool, const char *name)
     pool->memory = memory;
     pool->size = status.shm_segsz;
     pool->owner = status.shm_perm.cuid;
+    pool->is_in_memory = true;
     pool->changed_s = status.shm_ctime;
     read_header(pool);
     /* The writer has attached it by the time that there is a header. So may other readers have. */

@@ -12,6 +12,7 @@ struct pool_reader {
     const char *memory; /* of a System V segment, or NULL */
     uint64_t size;
     uid_t owner;
+    bool is_in_memory;
     time_t changed_s;  /* by the wall clock */
     bool writer_lives; /* in doubt, it does */
     bool is_remote;    /* another machine wrote it, whose locks may not show here */
@@ -43,8 +44,8 @@ bool pool_has_links(const struct pool_reader *pool, const char *name, const char
 /* Finds the run's id and the writer's pid in the last part of a path. Returns false if it is no pool's. */
 bool pool_parse_name(const char *path, uint64_t *run_id, uint32_t *pid);
 
-/* A pool whose run is no longer where it was waits in this directory on the disk, as the run may only have
- * been moved. Returns false unless it exists, or is made now, and is that user's alone. */
+/* A pool waits in this directory on the disk if its run has no room for it, or cannot be found and may only
+ * have been moved. Returns false unless it exists, or is made now, and is that user's alone. */
 bool pool_spool_directory(char directory[PATH_MAX], uid_t user, bool create);
 
 /* Names the place of the pool `name` in there. */

@@ -21,6 +21,7 @@
 struct sweep {
     const char *directory;
     uint64_t run_id;
+    bool is_in_spool;
 };
 
 static bool is_older(time_t changed_s, time_t age_s)
@@ -46,10 +47,12 @@ static bool sees_filesystem(const struct pool_reader *pool)
 {
     char path[PATH_MAX];
     struct stat status = {0};
+    if (pool->directory[0] != '/')
+        return false;
     text_copy(path, sizeof path, pool->directory);
     for (char *part = path; stat(part, &status) != 0 && errno == ENOENT && part[1];)
         part = dirname(part);
-    return status.st_dev == pool->header.directory_device;
+    return status.st_dev && status.st_dev == pool->header.directory_device;
 }
 
 /* The archiver removes a process's directory once it has all of its records. */
@@ -83,27 +86,25 @@ static bool rescue(const struct sweep *sweep, const struct pool_reader *pool, co
 {
     bool is_of_run =
         pool->header.run_id == sweep->run_id && text_starts_with(pool->directory, sweep->directory);
-    bool is_own = pool->owner == geteuid();
     /* A process of this run may have changed user, but what another user's pool says is not acted on. */
-    if (!is_own && !is_of_run)
-        return false;
-    if (!pool->directory[0])
-        return is_older(pool->changed_s, KEEP_S);
-    if (is_in_place(pool)) {
-        if (is_own)
-            collect_lanes(pool, name);
-        return !pool_has_links(pool, name, pool->directory);
+    if (pool->owner != geteuid())
+        return is_of_run && !pool_has_links(pool, name, pool->directory);
+    if (pool->directory[0] && (is_of_run || is_in_place(pool))) {
+        collect_lanes(pool, name);
+        return !pool_has_links(pool, name, pool->directory) ||
+               (pool->is_in_memory && !sweep->is_in_spool && copy_to_spool(pool, name));
     }
-    if (is_of_run)
-        return !pool_has_links(pool, name, pool->directory);
-    return (sees_filesystem(pool) && copy_to_spool(pool, name)) || is_older(pool->changed_s, KEEP_S);
+    return (!sweep->is_in_spool && sees_filesystem(pool) && copy_to_spool(pool, name)) ||
+           is_older(pool->changed_s, KEEP_S);
 }
 
-/* Its writer was killed while it made it. */
-static bool is_stillborn(const struct sweep *sweep, const struct pool_reader *pool, const char *name)
+/* Whether a pool with no header is one whose maker was killed. */
+static bool was_left_unfinished(const struct sweep *sweep, const struct pool_reader *pool, const char *name)
 {
     uint64_t run_id;
     uint32_t pid;
+    if (sweep->is_in_spool)
+        return true;
     return pool_parse_name(name, &run_id, &pid) && pool->owner == geteuid() &&
            (run_id == sweep->run_id || is_older(pool->changed_s, HEADER_PATIENCE_S)) && file_pid_is_gone(pid);
 }
@@ -112,7 +113,7 @@ static void sweep_pool(const struct sweep *sweep, const char *name)
 {
     struct pool_reader pool;
     if (pool_open(&pool, name) == 0 && !pool.writer_lives && !pool.is_remote &&
-        (pool.header.lane_count ? rescue(sweep, &pool, name) : is_stillborn(sweep, &pool, name)))
+        (pool.header.lane_count ? rescue(sweep, &pool, name) : was_left_unfinished(sweep, &pool, name)))
         buffer_pool_remove(name);
     pool_close(&pool);
 }
@@ -123,12 +124,12 @@ static void sweep_file(void *sweep, const char *path, const char *name)
         sweep_pool(sweep, path);
 }
 
-static void expire(void *unused, const char *path, const char *name)
+static void expire(void *sweep, const char *path, const char *name)
 {
-    (void)unused, (void)name;
+    (void)name;
     struct stat status;
     if (lstat(path, &status) == 0 && is_older(status.st_mtime, KEEP_S))
-        unlink(path);
+        sweep_pool(sweep, path);
 }
 
 static void sweep_segments(const struct sweep *sweep)
@@ -147,9 +148,9 @@ static void sweep_segments(const struct sweep *sweep)
 void strays_remove(const char *directory, uint64_t run_id, const char *place)
 {
     char spool[PATH_MAX];
-    struct sweep sweep = {directory, run_id};
+    struct sweep sweep = {.directory = directory, .run_id = run_id};
     if (pool_spool_directory(spool, geteuid(), false))
-        run_each_entry(spool, expire, NULL);
+        run_each_entry(spool, expire, &(struct sweep){directory, run_id, .is_in_spool = true});
     if (place[0])
         run_each_entry(place, sweep_file, &sweep);
     run_each_entry(BUFFER_PLACE, sweep_file, &sweep);
