@@ -198,20 +198,26 @@ INTERPOSE(void, single_copy_end, void *data)
 }
 
 #define TASK gomp_body *body, void *data, void (*copy)(void *, void *), long size, long alignment
-#define MAKE_TASK(name, ...)                                                                                 \
-    NEXT(name, body)(regions_recorded() ? task_wrap(body) : body, data, copy, size, alignment, __VA_ARGS__)
+#define MAKE_TASK(name, written, ...)                                                                        \
+    struct gomp_task task = {body, data, copy, size, alignment};                                             \
+    if (regions_recorded())                                                                                  \
+        task = task_wrap(&task, written, __builtin_alloca(task_room(&task)));                                \
+    NEXT(name, body)(task.body, task.data, task.copy, task.size, task.alignment, __VA_ARGS__)
+
+/* GOMP_TASK_FLAG_DETACH */
+#define HAS_DETACH (1U << 13)
 
 /* Older compilers pass fewer arguments. The runtime reads the later ones only if `flags` says so. */
 INTERPOSE(void, task, TASK, bool deferred, unsigned flags, void **depend, int priority, void *detach)
 {
-    MAKE_TASK(task, deferred, flags, depend, priority, detach);
+    MAKE_TASK(task, flags & HAS_DETACH ? sizeof(void *) : 0, deferred, flags, depend, priority, detach);
 }
 
 #define TASK_LOOP(name, type)                                                                                \
     INTERPOSE(void, name, TASK, unsigned flags, unsigned long tasks, int priority, type start, type end,     \
               type step)                                                                                     \
     {                                                                                                        \
-        MAKE_TASK(name, flags, tasks, priority, start, end, step);                                           \
+        MAKE_TASK(name, 2 * sizeof(type), flags, tasks, priority, start, end, step);                         \
     }
 
 TASK_LOOP(taskloop, long)

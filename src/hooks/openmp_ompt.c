@@ -10,10 +10,11 @@
 
 #define NOT_RECORDED "OpenMP regions that Clang compiled were not recorded: "
 
-/* In the data of an implicit task. */
-enum {
-    TASK_RUNNING,
-    TASK_AT_BARRIER
+/* In the data of an explicit task. */
+struct task {
+    ergon_token maker;
+    const union tool_data *interrupted; /* NULL unless it has begun on some thread, and not left it */
+    struct task_run run;
 };
 
 typedef struct tool *start_tool(unsigned version, const char *runtime);
@@ -59,36 +60,56 @@ static void parallel_end(union tool_data *parallel, union tool_data *task, int f
 static void implicit_task(int endpoint, union tool_data *parallel, union tool_data *task, unsigned threads,
                           unsigned index, int flags)
 {
-    (void)threads, (void)index, (void)flags;
-    if (endpoint != OMPT_SCOPE_BEGIN)
-        return;
-    if (task)
-        task->value = TASK_RUNNING;
-    if (parallel && parallel->ptr)
+    (void)task, (void)threads, (void)index, (void)flags;
+    if (endpoint == OMPT_SCOPE_BEGIN && parallel && parallel->ptr)
         region_enter(parallel->ptr);
 }
 
 static void sync_region_wait(int kind, int endpoint, union tool_data *parallel, union tool_data *task,
                              const void *code)
 {
-    (void)code;
+    (void)task, (void)code;
     if (kind == OMPT_SYNC_REGION_TASKWAIT || kind == OMPT_SYNC_REGION_TASKGROUP)
         return;
-    if (task)
-        task->value = endpoint == OMPT_SCOPE_BEGIN ? TASK_AT_BARRIER : TASK_RUNNING;
     if (endpoint == OMPT_SCOPE_BEGIN)
         region_wait();
     else if (parallel) /* NULL after a region's last barrier */
         region_work();
 }
 
+static void task_create(union tool_data *parent, const void *frame, union tool_data *data, int flags,
+                        int has_dependences, const void *code)
+{
+    (void)parent, (void)frame, (void)has_dependences, (void)code;
+    if (!(flags & OMPT_TASK_EXPLICIT))
+        return;
+    int saved_errno = errno;
+    struct task *task = malloc(sizeof *task);
+    errno = saved_errno;
+    if (task)
+        *task = (struct task){.maker = ergon_current_path()};
+    data->ptr = task;
+}
+
+/* A switch either begins `next` on top of `prior`, or leaves an untied `prior` for the task below it. */
 static void task_schedule(union tool_data *prior, int status, union tool_data *next)
 {
-    (void)status;
-    if (next && next->value == TASK_AT_BARRIER)
-        region_wait();
-    else if (prior && prior->value == TASK_AT_BARRIER)
-        region_work();
+    bool has_ended = status == OMPT_TASK_COMPLETE || status == OMPT_TASK_CANCEL || status == OMPT_TASK_DETACH;
+    if (!has_ended && status != OMPT_TASK_SWITCH && status != OMPT_TASK_YIELD)
+        return;
+    struct task *leaving = prior ? prior->ptr : NULL;
+    struct task *coming = next && !has_ended ? next->ptr : NULL;
+    if (leaving && leaving->interrupted && (has_ended || leaving->interrupted == next)) {
+        leaving->interrupted = NULL;
+        region_task_end(leaving->run);
+    } else if (coming && !coming->interrupted) {
+        coming->interrupted = prior;
+        coming->run = region_task_begin(coming->maker);
+    }
+    if (leaving && has_ended) {
+        prior->ptr = NULL;
+        free(leaving);
+    }
 }
 
 static int initialize(tool_lookup *lookup, int initial_device, union tool_data *data)
@@ -102,6 +123,7 @@ static int initialize(tool_lookup *lookup, int initial_device, union tool_data *
         {OMPT_CALLBACK_PARALLEL_END, (tool_function *)parallel_end},
         {OMPT_CALLBACK_IMPLICIT_TASK, (tool_function *)implicit_task},
         {OMPT_CALLBACK_SYNC_REGION_WAIT, (tool_function *)sync_region_wait},
+        {OMPT_CALLBACK_TASK_CREATE, (tool_function *)task_create},
         {OMPT_CALLBACK_TASK_SCHEDULE, (tool_function *)task_schedule},
     };
     tool_set_callback *set = (tool_set_callback *)lookup("ompt_set_callback");

@@ -10,6 +10,8 @@
 #include "hooks/symbol.h"
 #include "hooks/symbol_cache.h"
 
+#define PREFIX "omp::"
+
 /* The default TLS model allocates on a thread's first access. */
 static _Thread_local struct {
     struct region *led;
@@ -30,7 +32,7 @@ bool regions_recorded(void)
     if (UNLIKELY(atomic_load(&decision) == UNDECIDED)) {
         bool chosen = hook_chosen("openmp");
         if (chosen)
-            atomic_store(&wait_unit, ergon_name("omp::wait"));
+            atomic_store(&wait_unit, ergon_name(PREFIX "wait"));
         atomic_store(&pytorch_chosen, hook_chosen("pytorch"));
         atomic_store(&decision, chosen ? ON : OFF);
     }
@@ -41,14 +43,16 @@ bool regions_recorded(void)
  * call from it. Both mean a region directly inside another. */
 static uintptr_t name_function(const void *code)
 {
-    char name[2048];
-    if (!symbol_name(code, name, sizeof name))
-        symbol_place(code, name, sizeof name);
+    char unit[2048] = PREFIX;
+    char *name = unit + strlen(PREFIX);
+    size_t size = sizeof unit - strlen(PREFIX);
+    if (!symbol_name(code, name, size))
+        symbol_place(code, name, size);
     else if (*name == '.' || text_starts_with(name, "__kmp"))
         return 0;
     else
         name[strcspn(name, ".")] = '\0'; /* as in foo._omp_fn.0 and foo.constprop.0 */
-    return ergon_name(name);
+    return ergon_name(unit);
 }
 
 static ergon_id name_region(const void *code)
@@ -57,7 +61,7 @@ static ergon_id name_region(const void *code)
     ergon_id unit = code ? (ergon_id)symbol_cache_get(&units, code, name_function) : 0;
     if (unit)
         return unit;
-    return self.member.unit ? self.member.unit : ergon_name("omp::parallel");
+    return self.member.unit ? self.member.unit : ergon_name(PREFIX "parallel");
 }
 
 /* The jump leaves the hooks once PyTorch has run an operator. */
@@ -143,4 +147,21 @@ bool region_work(void)
         ergon_end(atomic_load(&wait_unit));
     member->state = MEMBER_WORKING;
     return waited;
+}
+
+struct task_run region_task_begin(ergon_token maker)
+{
+    struct task_run run = {.was_waiting = region_work()};
+    run.assists = maker && maker != ergon_current_path();
+    if (run.assists)
+        ergon_assist_begin(maker);
+    return run;
+}
+
+void region_task_end(struct task_run run)
+{
+    if (run.assists)
+        ergon_assist_end();
+    if (run.was_waiting)
+        region_wait();
 }

@@ -56,4 +56,13 @@ void region_wait(void);
 /* It goes back to work, after the barrier or for a task. Returns whether it was waiting. */
 bool region_work(void);
 
+struct task_run {
+    bool was_waiting;
+    bool assists;
+};
+
+/* Around an explicit task, on the thread that runs it. `maker` is ergon_current_path() where it was made. */
+struct task_run region_task_begin(ergon_token maker);
+void region_task_end(struct task_run run);
+
 #endif

@@ -1,52 +1,77 @@
-/* The runtime copies a task's data and writes into it, so nothing can travel there. Each body gets a
- * numbered stand-in instead. */
 #include "hooks/openmp_task.h"
 
-#include <stdatomic.h>
+#include <stdalign.h>
 #include <stdint.h>
+#include <string.h>
 
 #include "base/util.h"
 #include "hooks/openmp_region.h"
-#include "hooks/warn.h"
 
-#define STAND_IN_COUNT 256
+/* Goes before the task's own data. */
+struct header {
+    /* Stands in for the start of that data. The third word is a loop's reductions, which the runtime reads.
+     */
+    uint64_t first_words[3];
+    size_t written;
+    size_t offset; /* of the task's own data */
+    struct gomp_task task;
+    ergon_token maker;
+};
 
-static _Atomic(gomp_body *) bodies[STAND_IN_COUNT];
-
-static NOINLINE void run_task(void *data, unsigned number)
+static size_t alignment_of(const struct gomp_task *task)
 {
-    bool was_waiting = region_work();
-    gomp_body *body = atomic_load(&bodies[number]);
-    body(data);
-    if (was_waiting)
-        region_wait();
+    return max_u64((uint64_t)task->alignment, alignof(struct header));
 }
 
-/* clang-format off */
-#define SIXTEEN(X, high) \
-    X(high##0) X(high##1) X(high##2) X(high##3) X(high##4) X(high##5) X(high##6) X(high##7) \
-    X(high##8) X(high##9) X(high##a) X(high##b) X(high##c) X(high##d) X(high##e) X(high##f)
-#define EACH_NUMBER(X) \
-    SIXTEEN(X, 0x0) SIXTEEN(X, 0x1) SIXTEEN(X, 0x2) SIXTEEN(X, 0x3) \
-    SIXTEEN(X, 0x4) SIXTEEN(X, 0x5) SIXTEEN(X, 0x6) SIXTEEN(X, 0x7) \
-    SIXTEEN(X, 0x8) SIXTEEN(X, 0x9) SIXTEEN(X, 0xa) SIXTEEN(X, 0xb) \
-    SIXTEEN(X, 0xc) SIXTEEN(X, 0xd) SIXTEEN(X, 0xe) SIXTEEN(X, 0xf)
-#define DEFINE_STAND_IN(number) static void stand_in_##number(void *data) { run_task(data, number); }
-#define LIST_STAND_IN(number) stand_in_##number,
-
-EACH_NUMBER(DEFINE_STAND_IN)
-static gomp_body *const stand_ins[STAND_IN_COUNT] = {EACH_NUMBER(LIST_STAND_IN)};
-/* clang-format on */
-
-gomp_body *task_wrap(gomp_body *body)
+static size_t round_up(size_t size, size_t alignment)
 {
-    for (unsigned probe = 0; probe < STAND_IN_COUNT; probe++) {
-        unsigned number = ((uintptr_t)body / 16 + probe) % STAND_IN_COUNT;
-        gomp_body *holder = atomic_load(&bodies[number]);
-        if ((!holder && atomic_compare_exchange_strong(&bodies[number], &holder, body)) || holder == body)
-            return stand_ins[number];
-    }
-    HOOK_WARN_ONCE("the program has more than 256 OpenMP task constructs; where a thread ran the others at a "
-                   "barrier, they count as waiting");
-    return body;
+    return (size + alignment - 1) & -alignment;
+}
+
+static void run(void *data)
+{
+    const struct header *header = data;
+    void *own = (char *)data + header->offset;
+    memcpy(own, header->first_words, header->written);
+    struct task_run running = region_task_begin(header->maker);
+    header->task.body(own);
+    region_task_end(running);
+}
+
+static void copy(void *to, void *from)
+{
+    const struct header *header = from;
+    /* libomp has put a loop's bounds there already. */
+    size_t kept = header->written == 2 * sizeof(uint64_t) ? header->written : 0;
+    memcpy((char *)to + kept, (char *)from + kept, sizeof *header - kept);
+    header->task.copy((char *)to + header->offset, header->task.data);
+}
+
+/* Data with a `copy` may be large, and is not copied twice. */
+static size_t copied_size(const struct gomp_task *task)
+{
+    return task->copy || !task->data ? 0 : (size_t)task->size;
+}
+
+size_t task_room(const struct gomp_task *task)
+{
+    size_t alignment = alignment_of(task);
+    return alignment + round_up(sizeof(struct header), alignment) + copied_size(task);
+}
+
+struct gomp_task task_wrap(const struct gomp_task *task, size_t written, void *room)
+{
+    size_t alignment = alignment_of(task);
+    struct header *header = (struct header *)round_up((uintptr_t)room, alignment);
+    size_t offset = round_up(sizeof *header, alignment);
+    *header = (struct header){.written = min_u64(written, (uint64_t)task->size),
+                              .offset = offset,
+                              .task = *task,
+                              .maker = ergon_current_path()};
+    if (written)
+        memcpy(header->first_words, task->data, min_u64(sizeof header->first_words, (uint64_t)task->size));
+    if (copied_size(task))
+        memcpy((char *)header + offset, task->data, copied_size(task));
+    return (struct gomp_task){run, header, task->copy ? copy : NULL, (long)offset + task->size,
+                              (long)alignment};
 }

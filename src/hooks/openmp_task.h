@@ -1,10 +1,26 @@
-/* libgomp runs explicit tasks on threads that wait at a barrier, and those must count as work. */
+/* Makes an explicit task that GCC compiled carry the span that made it, to whichever thread runs it. */
 #ifndef ERGON_HOOKS_OPENMP_TASK_H
 #define ERGON_HOOKS_OPENMP_TASK_H
 
+#include <stddef.h>
+
 typedef void gomp_body(void *data);
 
-/* Returns a function that runs `body` as work of the thread's region. */
-gomp_body *task_wrap(gomp_body *body);
+/* The first arguments of GOMP_task() and GOMP_taskloop(). The runtime allocates `size` bytes for each task,
+ * and fills them from `data`, by `copy` if there is one. */
+struct gomp_task {
+    gomp_body *body;
+    void *data;
+    void (*copy)(void *to, void *from);
+    long size;
+    long alignment;
+};
+
+/* How many bytes task_wrap() needs. */
+size_t task_room(const struct gomp_task *task);
+
+/* Returns what to give the runtime instead. `room` must last until the runtime's call returns. The runtime
+ * writes the first `written` bytes of the data: a loop's bounds, or the handle of a `detach` clause. */
+struct gomp_task task_wrap(const struct gomp_task *task, size_t written, void *room);
 
 #endif

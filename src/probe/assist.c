@@ -7,11 +7,14 @@
 #include "probe/async.h"
 #include "probe/fast.h"
 #include "probe/link/copies.h"
+#include "probe/names.h"
 #include "probe/paths.h"
 
 /* The low word of a token: this bit, which no async token has, then the lane, then the depth. */
 #define SPAN_TOKEN (1U << 31)
 #define DEPTH_BITS 15
+/* No span has depth 0. With this low word, the high one is a path. */
+#define PATH_TOKEN SPAN_TOKEN
 
 static NOINLINE ergon_token lend_innermost(void)
 {
@@ -40,12 +43,27 @@ ergon_token ergon_current(void)
     return hot->top > hot->floor && hot->top->token ? hot->top->token : lend_innermost();
 }
 
+ergon_token ergon_current_path(void)
+{
+    const struct copy *other = copies_other();
+    if (other)
+        return other->size > offsetof(struct copy, current_path) ? other->current_path() : 0;
+    /* Lending a token numbers the path. */
+    if (!ergon_current() || thread_current->top->filtered)
+        return 0;
+    return (uint64_t)thread_current->top->path << 32 | PATH_TOKEN;
+}
+
 /* Gives the frame of an assist, whose path is 0 if the span counts nothing. Returns false for a bad token. */
 ALWAYS_INLINE bool find_span(ergon_token token, struct frame *assist)
 {
     *assist = (struct frame){.unit = ASSIST_UNIT, .token = token};
     if (!(token & SPAN_TOKEN)) {
         assist->path = async_path_of(token);
+        return assist->path != 0;
+    }
+    if ((uint32_t)token == PATH_TOKEN) {
+        assist->path = names_unit_of_path(token >> 32) ? token >> 32 : 0;
         return assist->path != 0;
     }
     uint32_t lane = ((uint32_t)token & ~SPAN_TOKEN) >> DEPTH_BITS;

@@ -16,6 +16,7 @@ PAGES = 500
 SPIN_NS = 40_000_000
 # A sanitized ergon brings the leak checker along, and the runtimes do not free everything at exit.
 TEAM = {"OMP_NUM_THREADS": 2, "OMP_WAIT_POLICY": "passive", "ASAN_OPTIONS": "detect_leaks=0"}
+LIBERGON = (f"-I{SOURCE}/include", f"-L{BUILD}/lib", "-lergon", f"-Wl,-rpath,{BUILD}/lib")
 CONSTRUCTS = [
     "plain",
     "dynamic_loop",
@@ -80,7 +81,9 @@ def record(ergon, *command, options=("-e", "page-faults"), **variables):
 
 
 def regions_of(report):
-    return {unit: calls for unit, calls in report.calls.items() if unit != "omp::wait"}
+    """The calls of each region, by the name of its function."""
+    regions = {unit: calls for unit, calls in report.calls.items() if unit.startswith("omp::")}
+    return {unit.removeprefix("omp::"): calls for unit, calls in regions.items() if unit != "omp::wait"}
 
 
 def by_thread(ergon, unit):
@@ -98,34 +101,53 @@ class TestConstructs:
 
     def test_each_region_is_one_call_of_its_function(self, ergon):
         report = ergon.report()
-        once = dict.fromkeys([*CONSTRUCTS, "start_pool", "enclosed", "outer"], 1)
-        assert regions_of(report) == once | {"inner": 2, "nested": 3}
+        once = dict.fromkeys([*CONSTRUCTS, "start_pool", "enclosed"], 1)
+        assert regions_of(report) == once | {"nested": 3}
+        assert (report.calls["outer"], report.calls["inner"]) == (1, 2)
         assert report.warnings == []
         report.assert_adds_up()
 
     @exact_faults
     def test_a_region_has_the_faults_of_its_whole_team(self, ergon):
         report = ergon.report()
-        faults = {unit: report[unit, "page-faults"]["self"] for unit in CONSTRUCTS}
+        faults = {unit: report[f"omp::{unit}", "page-faults"]["self"] for unit in CONSTRUCTS}
         assert faults == dict.fromkeys(CONSTRUCTS, about(3 * PAGES))
 
     @exact_faults
     def test_each_thread_shows_its_share(self, ergon):
-        assert by_thread(ergon, "plain") == [about(PAGES), about(2 * PAGES)]
-        assert by_thread(ergon, "tasks") == [about(0), about(3 * PAGES)]
+        assert by_thread(ergon, "omp::plain") == [about(PAGES), about(2 * PAGES)]
+        assert by_thread(ergon, "omp::tasks") == [about(0), about(3 * PAGES)]
 
     @exact_faults
     def test_the_enclosing_span_has_everything(self, ergon):
         report = ergon.report("--by", "path")
         assert report["outer", "page-faults"]["total"] == about(5 * PAGES)
-        assert report["outer;enclosed", "page-faults"]["self"] == about(2 * PAGES)
-        assert report["outer;enclosed;inner", "page-faults"]["total"] == about(2 * PAGES)
+        assert report["outer;omp::enclosed", "page-faults"]["self"] == about(2 * PAGES)
+        assert report["outer;omp::enclosed;inner", "page-faults"]["total"] == about(2 * PAGES)
 
     @exact_faults
     def test_nested_regions_count_once(self, ergon):
         report = ergon.report("--by", "path")
-        assert report["nested", "page-faults"]["self"] == about(2 * PAGES)
-        assert report["nested;nested", "page-faults"]["total"] == about(4 * PAGES)
+        assert report["omp::nested", "page-faults"]["self"] == about(2 * PAGES)
+        assert report["omp::nested;omp::nested", "page-faults"]["total"] == about(4 * PAGES)
+
+
+TASK_MAKERS = ["loop", "unwaited", "dependent", "recursive", "untied", "undeferred", "copied", "reduced"]
+
+
+@exact_faults
+@pytest.mark.parametrize("toolchain", ["gcc-libgomp", "clang-libomp", "gcc-libomp"])
+def test_a_task_is_charged_to_the_span_that_made_it(ergon, build, toolchain):
+    # libomp's GOMP_task() knows no `detach`.
+    makers = TASK_MAKERS + ["detached"] * (toolchain != "gcc-libomp")
+    assert int(record(ergon, build(toolchain, "tasks", *LIBERGON), *makers)) == (len(makers) + 1) * 2 * PAGES
+    report = ergon.report("--by", "path")
+    faults = {unit: report[f"omp::team;{unit}", "page-faults"]["self"] for unit in makers}
+    assert faults == dict.fromkeys(makers, about(2 * PAGES))
+    assert report["omp::team;recursive;child", "page-faults"]["self"] == about(2 * PAGES)
+    assert report["omp::team", "page-faults"]["self"] == about(0)
+    assert report.warnings == []
+    report.assert_adds_up()
 
 
 @exact_faults
@@ -133,7 +155,7 @@ def test_workers_count_under_rotation(perf, regions):
     record(perf, regions, "repeated", options=["-g", "page-faults", "-g", "minor-faults"])
     report = perf.report()
     for event in ("page-faults", "minor-faults"):
-        row = report["repeated", event]
+        row = report["omp::repeated", event]
         assert 0 < row["measured"] < row["calls"] == 200
         assert row["total"] == pytest.approx(200 * 2 * 25, rel=0.02)
 
@@ -145,10 +167,10 @@ def test_spinning_is_not_work(ergon, regions):
     record(ergon, regions, "worker_spins", "leader_spins", options=["-e", "task-clock"], **spin)
     report = ergon.report("--by", "path")
     # A single wait counted as work would put either figure over the bound.
-    assert report["worker_spins", "task-clock"]["self"] < SPIN_NS / 2
-    assert report["leader_spins", "task-clock"]["self"] < SPIN_NS / 2
-    assert report["[outside]", "task-clock"]["self"] > 2.5 * SPIN_NS
-    assert report["leader_spins;omp::wait", "task-clock"]["total"] > 1.5 * SPIN_NS
+    assert report["omp::worker_spins", "task-clock"]["self"] < SPIN_NS / 2
+    assert report["omp::leader_spins", "task-clock"]["self"] < SPIN_NS / 2
+    assert report["[idle]", "task-clock"]["self"] > 2.5 * SPIN_NS
+    assert report["omp::leader_spins;omp::wait", "task-clock"]["total"] > 1.5 * SPIN_NS
 
 
 # The program does not link libergon, so with nothing preloaded it has no spans of its own either.
@@ -173,7 +195,7 @@ def test_every_entry_point_of_libgomp_is_a_region(ergon, build):
     assert int(record(ergon, build("gcc-libgomp", "entry_points"))) == (2 + 3 + 12 * 3) * PAGES
     report = ergon.report()
     assert regions_of(report) == {"team": 1, "sections": 1, "loop": 12}
-    faults = [report[unit, "page-faults"]["self"] for unit in ("team", "sections", "loop")]
+    faults = [report[f"omp::{unit}", "page-faults"]["self"] for unit in ("team", "sections", "loop")]
     assert faults == [about(2 * PAGES), about(3 * PAGES), about(36 * PAGES)]
 
 
@@ -263,6 +285,7 @@ def test_the_declarations_agree_with_omp_tools_h():
         "parallel_end": f"{data}, {data}, int, const void *",
         "implicit_task": f"ompt_scope_endpoint_t, {data}, {data}, unsigned, unsigned, int",
         "sync_region": f"ompt_sync_region_t, ompt_scope_endpoint_t, {data}, {data}, const void *",
+        "task_create": f"{data}, const ompt_frame_t *, {data}, int, int, const void *",
         "task_schedule": f"{data}, ompt_task_status_t, {data}",
     }
     claims += [

@@ -92,4 +92,9 @@ def test_a_static_programs_spans_nest_with_a_hooks(ergon):
     assert "libergon" not in subprocess.check_output(["readelf", "-d", ergon.directory / "a.out"], text=True)
     assert ergon("run", "-q", "-o", "run", "--", "./a.out").returncode == 0
     # A region is named after the function that it is in.
-    assert paths(ergon) == {"outer": 1, "outer;main": 1, "outer;main;inner": 2, "outer;main;omp::wait": 1}
+    assert paths(ergon) == {
+        "outer": 1,
+        "outer;omp::main": 1,
+        "outer;omp::main;inner": 2,
+        "outer;omp::main;omp::wait": 1,
+    }

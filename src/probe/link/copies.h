@@ -37,7 +37,8 @@
     DO(private_path)                                                                                         \
     DO(private_record)                                                                                       \
     DO(private_depart)                                                                                       \
-    DO(private_stay)
+    DO(private_stay)                                                                                         \
+    DO(current_path)
 
 #define ENTRY_POINT_MEMBER(name) __typeof__(ergon_##name) *name; /* NOLINT(bugprone-macro-parentheses) */
 
