@@ -21,10 +21,11 @@ struct bench {
     struct repeats wanted;
     struct passes *passes;
     char **command;
-    char *directory; /* as the user would name it */
-    char *unfinished;
-    uint64_t done; /* warm-ups included */
+    char *directory;       /* as the user would name it */
+    char repeat[PATH_MAX]; /* where the one under way is recorded */
+    uint64_t done;         /* warm-ups included */
     uint64_t start_ns;
+    bool had_survivors;
 };
 
 static volatile sig_atomic_t interrupt;
@@ -63,7 +64,6 @@ static bool create(struct bench *bench)
         return false;
     if (!output)
         bench->directory = heap_format(LAYOUT_DEFAULT_PARENT "%s", strrchr(absolute, '/'));
-    bench->unfinished = heap_format("%s/" BENCH_UNFINISHED, bench->directory);
     return true;
 }
 
@@ -99,40 +99,46 @@ static void show_progress(const struct bench *bench, const char *repeat)
     log_message(bench->done ? "%s, about %s left" : "%s%s", repeat, left);
 }
 
-static bool keep_or_drop(struct bench *bench)
+static bool check_write(const struct bench *bench, int error)
 {
-    uint64_t number = excess(bench->done + 1, bench->wanted.warmups);
-    int error = bench_settle_repeat(bench->directory, number);
-    if (error) {
-        log_message("cannot %s %s: %s", number ? "rename" : "remove", bench->unfinished,
-                    file_error_text(error));
-        return false;
-    }
-    char *kept = heap_format("%s/%" PRIu64, bench->directory, number);
-    if (number)
-        passes_write_reports(bench->passes, kept);
-    free(kept);
-    bench->done++;
-    return true;
+    if (error)
+        log_message("cannot change %s/" BENCH_UNFINISHED ": %s", bench->directory, file_error_text(error));
+    return !error;
 }
 
 static bool record_one(struct bench *bench, const char *repeat)
 {
+    uint64_t number = excess(bench->done + 1, bench->wanted.warmups);
+    if (!check_write(bench, bench_begin_repeat(bench->directory, number, bench->repeat)))
+        return false;
     struct launch_outcome outcome;
     bool is_over = passes_record_run(bench->passes, bench->command, &outcome);
     /* Only an interrupt ends the wait for the node process early. */
     if (outcome.interrupt || (!is_over && !outcome.failure))
         interrupt = outcome.interrupt ? outcome.interrupt : SIGINT;
     char cause[PASSES_CAUSE_SIZE];
-    if (!passes_went_wrong(&outcome, cause) && is_over)
-        return keep_or_drop(bench);
+    bool has_succeeded = !passes_went_wrong(&outcome, cause) && is_over;
+    if (!check_write(bench, bench_end_repeat(bench->directory, bench->repeat, has_succeeded)))
+        return false;
+    if (has_succeeded) {
+        if (bench->passes->rank.has_survivors && !bench->had_survivors)
+            log_message(
+                "processes outlive the command, and may slow the next run; their spans are kept, except "
+                "in a warm-up, but are no part of the wall time");
+        bench->had_survivors |= bench->passes->rank.has_survivors;
+        if (number)
+            passes_write_reports(bench->passes, bench->repeat);
+        bench->done++;
+        return true;
+    }
     if (interrupt)
         log_message("interrupted in %s, which does not count", repeat);
     else if (outcome.failure)
         log_message("stopping: in %s, the command %s", repeat, cause);
     else
-        log_message("stopping: in %s, the command %s; 'ergon report %s' shows what it recorded", repeat,
-                    cause, bench->unfinished);
+        log_message("stopping: in %s, the command %s; 'ergon report %s/" BENCH_UNFINISHED
+                    "' shows what it recorded",
+                    repeat, cause, bench->directory);
     return false;
 }
 
@@ -141,7 +147,7 @@ static bool record_all(struct bench *bench)
     struct node_settings *node = &bench->passes->rank.node;
     const char *on_segment = node->on_segment;
     off_t position = passes_input_position();
-    bench->passes->output = bench->unfinished;
+    bench->passes->output = bench->repeat;
     bench->start_ns = clock_monotonic_ns();
     bool succeeded = true;
     while (succeeded && !interrupt && bench->done < bench->wanted.warmups + bench->wanted.runs) {
@@ -183,7 +189,6 @@ int repeats_record(struct passes *passes, char **command, void *repeats)
         succeeded &= finish(&bench, is_default);
     }
     free(bench.directory);
-    free(bench.unfinished);
     fflush(stderr);
     /* A signal's number is also the wait status of a process that it ended. */
     return interrupt ? launch_mirror_ending(interrupt) : succeeded ? 0 : EXIT_ERROR;

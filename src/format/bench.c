@@ -65,15 +65,27 @@ static int remove_entry(const char *path, const struct stat *status, int type, s
     return remove(path);
 }
 
-int bench_settle_repeat(const char *directory, uint64_t number)
+int bench_begin_repeat(const char *directory, uint64_t number, char path[PATH_MAX])
+{
+    char link[PATH_MAX];
+    int error = file_path(link, "%s/" BENCH_UNFINISHED, directory);
+    if (error || !number)
+        return error ? error : file_path(path, "%s", link);
+    error = file_path(path, "%s/%" PRIu64, directory, number);
+    return error || symlink(strrchr(path, '/') + 1, link) == 0 ? error : -errno;
+}
+
+int bench_end_repeat(const char *directory, const char *path, bool has_succeeded)
 {
     char *unfinished = heap_format("%s/" BENCH_UNFINISHED, directory);
-    char *numbered = heap_format("%s/%" PRIu64, directory, number);
-    run_collect_tails(unfinished);
-    int result = number ? rename(unfinished, numbered)
-                        : nftw(unfinished, remove_entry, 16, FTW_DEPTH | FTW_PHYS | FTW_MOUNT);
+    bool is_warm_up = strcmp(path, unfinished) == 0;
+    run_collect_tails(path);
+    int result = !is_warm_up     ? unlink(unfinished)
+                 : has_succeeded ? nftw(path, remove_entry, 16, FTW_DEPTH | FTW_PHYS | FTW_MOUNT)
+                                 : 0;
+    if (!result && !is_warm_up && !has_succeeded && rename(path, unfinished) != 0 && errno != ENOENT)
+        result = -1;
     int error = result ? -errno : 0;
-    free(numbered);
     free(unfinished);
     return error;
 }
@@ -118,10 +130,20 @@ static bool is_copy(struct run_list *list, const char *path)
     return original;
 }
 
+/* The link is made before the repeat, so it is read after the repeat was listed. */
+static bool is_unfinished(const char *path, const char *name)
+{
+    char *link = heap_format("%.*s" BENCH_UNFINISHED, (int)(strlen(path) - strlen(name)), path);
+    char target[NAME_MAX + 1] = "";
+    bool is_linked = readlink(link, target, sizeof target - 1) > 0 && strcmp(target, name) == 0;
+    free(link);
+    return is_linked || strcmp(name, BENCH_UNFINISHED) == 0;
+}
+
 static void add_if_run(void *context, const char *path, const char *name)
 {
     struct run_list *list = context;
-    if (is_run(path) && !(list->planned && strcmp(name, BENCH_UNFINISHED) == 0) && !is_copy(list, path))
+    if (is_run(path) && !(list->planned && is_unfinished(path, name)) && !is_copy(list, path))
         *VECTOR_PUSH(&list->paths) = heap_format("%s", path);
 }
 

@@ -6,7 +6,8 @@
 #include "base/map.h"
 #include "format/layout.h"
 
-#define BENCH_UNFINISHED "unfinished" /* a repeat gets its number only once it has succeeded */
+/* A link to the repeat that is under way; or itself a warm-up, or a repeat that failed. */
+#define BENCH_UNFINISHED "unfinished"
 
 struct bench_marker {
     uint64_t version;
@@ -21,8 +22,12 @@ int bench_read_marker(const char *directory, struct bench_marker *marker);
  * is not empty, or another negative errno. */
 int bench_create(const char *requested, uint64_t runs, char directory[PATH_MAX]);
 
-/* Gives the unfinished repeat its number, or removes it if that is 0. Returns 0 or a negative errno. */
-int bench_settle_repeat(const char *directory, uint64_t number);
+/* Gives the path at which to record a repeat, or a warm-up if `number` is 0. A repeat keeps that path, as
+ * processes that outlive its command go on recording. Both return 0 or a negative errno. */
+int bench_begin_repeat(const char *directory, uint64_t number, char path[PATH_MAX]);
+
+/* Lets a repeat count, or removes a warm-up. What has failed is left as BENCH_UNFINISHED. */
+int bench_end_repeat(const char *directory, const char *path, bool has_succeeded);
 
 /* Removes a bench that holds no run, and if asked its directory. */
 void bench_remove_unused(const char *directory, bool with_directory);

@@ -120,6 +120,14 @@ def test_a_failing_command_stops_it_and_does_not_count(ergon, ending, cause):
     assert ergon("report", "run/unfinished").returncode == 0
 
 
+def test_a_child_that_outlives_a_repeat_is_recorded_in_it(ergon):
+    late = f"(until [ -e go ]; do sleep 0.02; done; exec {ergon.drive} b:late e:late) >/dev/null 2>&1 &"
+    result = bench(ergon, "--", "sh", "-c", late)
+    (ergon.directory / "go").touch()
+    assert result.returncode == 0
+    wait_for(lambda: ergon.report().calls == {"late": 1})
+
+
 def test_a_failed_warm_up_leaves_nothing_to_compare(ergon):
     result = bench(ergon, "--", "false", warmup=1)
     assert result.returncode == 2 and "warm-up 1 of 1" in result.stderr
