@@ -1,12 +1,15 @@
 /* ergon diff */
 #include <stdlib.h>
 
+#include "analysis/compare/gate.h"
 #include "base/log.h"
 #include "base/progress.h"
 #include "cli/commands.h"
 #include "cli/options.h"
 #include "cli/report.h"
 #include "output/compare/formats.h"
+
+#define EXIT_INCONCLUSIVE 3
 
 #define DIGITS "0123456789"
 #define PERCENT_LENGTH_MAX 30
@@ -28,32 +31,39 @@ struct settings {
     struct comparison_options comparison;
     const struct diff_format *format;
     bool by_path;
+    bool shows_all;
+    bool fails_inconclusive;
     struct filter *include;
     struct filter *exclude;
 };
 
 enum {
     OPTION_FAIL_ABOVE,
+    OPTION_FAIL_INCONCLUSIVE,
     OPTION_MIN_SHARE,
     OPTION_SELF,
     OPTION_BY,
     OPTION_FORMAT,
     OPTION_FILTER,
     OPTION_EXCLUDE,
+    OPTION_ALL,
     OPTION_TOP,
 };
 
 static const struct option_spec options[] = {
     [OPTION_FAIL_ABOVE] =
         {"fail-above", 0, "METRIC=PERCENT",
-         "exit 1 if a unit's METRIC rose significantly, and by\nmore than PERCENT; it may be "
-         "repeated"},
+         "exit 1 if METRIC rose significantly, and by more than\nPERCENT, in a unit or the whole command; "
+         "it may be\nrepeated"},
+    [OPTION_FAIL_INCONCLUSIVE] = {"fail-inconclusive", 0, NULL,
+                                  "exit 3, not 0, if such a rise is within the noise"},
     [OPTION_MIN_SHARE] = {"min-share", 0, "PERCENT", "do not gate units that cost less than this of [all]"},
     [OPTION_SELF] = {"self", 0, NULL, "compare costs without children"},
     [OPTION_BY] = {"by", 0, "KEY", "unit (default) or path"},
     [OPTION_FORMAT] = {"format", 0, "FORMAT", "table (default), csv, json or markdown"},
     [OPTION_FILTER] = {"filter", 0, "REGEX", "show and gate the units, or paths, that match"},
     [OPTION_EXCLUDE] = {"exclude", 0, "REGEX", "leave out those that match"},
+    [OPTION_ALL] = {"all", 0, NULL, "show every row, not only the changes that matter"},
     [OPTION_TOP] = {"top", 0, "N", "show the N largest changes of each metric"},
 };
 
@@ -107,7 +117,14 @@ static bool take_option(void *context, size_t index, const char *value)
     switch (index) {
     case OPTION_FAIL_ABOVE:
         return take_gate(comparison, value);
+    case OPTION_FAIL_INCONCLUSIVE:
+        settings->fails_inconclusive = true;
+        return true;
+    case OPTION_ALL:
+        settings->shows_all = true;
+        return true;
     case OPTION_MIN_SHARE:
+        comparison->has_min_percent = true;
         if (parse_percent(value, &comparison->min_percent) && comparison->min_percent <= 100)
             return true;
         log_message("--min-share cannot be '%s'; it takes a percentage from 0 to 100", value);
@@ -142,8 +159,8 @@ static const struct value_spec values[ARRAY_SIZE(options)] = {
 static const struct command_spec command = {
     .name = "diff",
     .usage = "BASE NEW [OPTION]...",
-    .description = "Prints how each unit's time, counters and energy changed, the largest change\n"
-                   "first. BASE and NEW are each a bench, a directory of runs, or one run.",
+    .description = "Prints how the wall time changed, and the units whose time, counters or energy\n"
+                   "changed most. BASE and NEW are each a bench, a directory of runs, or one run.",
     .examples = "  ergon diff before after\n"
                 "  ergon diff before after --fail-above time=5 --fail-above page-faults=0\n"
                 "  ergon diff before after --by path --top 10 --format markdown",
@@ -161,13 +178,23 @@ static void print(const struct comparison *comparison, const struct diff_format 
     VECTOR_EACH(warning, &comparison->warnings.strings)
         if (!format->holds_warnings)
             log_message("%s", *warning);
-    /* The other formats go to a file, and a log should still say why its job failed. */
+    /* The other formats go to a file, and a log should still say why a gate did not pass. */
     VECTOR_EACH(metric, &comparison->metrics) {
-        char *outcome = metric->failures && format != formats ? diff_describe_gate(metric) : NULL;
+        char *outcome = metric->outcome > OUTCOME_PASS && format != formats
+                            ? diff_describe_gate(comparison, metric)
+                            : NULL;
         if (outcome)
             log_message("%s", outcome);
         free(outcome);
     }
+}
+
+/* Noise alone makes a gate inconclusive, and a job that it turns red would soon be ignored. */
+static int exit_status(const struct settings *settings, enum outcome outcome)
+{
+    if (outcome == OUTCOME_FAIL)
+        return EXIT_REGRESSION;
+    return outcome == OUTCOME_INCONCLUSIVE && settings->fails_inconclusive ? EXIT_INCONCLUSIVE : 0;
 }
 
 static int diff(struct settings *settings, char **operands, int operand_count)
@@ -178,11 +205,15 @@ static int diff(struct settings *settings, char **operands, int operand_count)
     }
     settings->comparison.include = settings->include;
     settings->comparison.exclude = settings->exclude;
+    settings->comparison.is_brief = !settings->shows_all && !settings->include && !settings->comparison.top;
     struct series *sides = heap_zeroed(SIDE_COUNT, sizeof *sides);
     struct comparison comparison = {{&sides[SIDE_BASE], &sides[SIDE_NEW]}, .options = &settings->comparison};
     char *error = NULL;
     for (enum side side = 0; side < SIDE_COUNT && !error; side++)
         error = series_load(&sides[side], operands[side], settings->by_path);
+    bool needs_threads = !error && gates_need_threads(&comparison);
+    for (enum side side = 0; side < SIDE_COUNT && needs_threads && !error; side++)
+        error = series_load_threads(&sides[side], settings->comparison.of_self);
     if (!error)
         error = comparison_build(&comparison);
     progress_end();
@@ -190,7 +221,7 @@ static int diff(struct settings *settings, char **operands, int operand_count)
         log_message("%s", error);
     else
         print(&comparison, settings->format);
-    int status = error ? EXIT_ERROR : comparison.failures ? EXIT_REGRESSION : 0;
+    int status = error ? EXIT_ERROR : exit_status(settings, comparison.outcome);
     free(error);
     comparison_free(&comparison);
     for (enum side side = 0; side < SIDE_COUNT; side++)

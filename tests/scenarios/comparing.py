@@ -49,6 +49,7 @@ class Diff(Report):
         self.status = result.returncode
         self.failures = {row["unit"] for row in self.rows if row["gate"] == "fail"}
         assert bool(self.failures) == bool(self.status) == ("gate FAILED" in result.stderr)
+        self.outcomes = [gate["outcome"] for gate in self.document["gates"]]
 
     def units(self, metric="time"):
         return [row["unit"] for row in self.rows if row["metric"] == metric]

@@ -4,6 +4,7 @@ import csv
 import html
 import io
 import json
+import math
 import random
 import re
 import shutil
@@ -37,18 +38,20 @@ def test_intervals_and_chances_are_scipys(ergon):
     base, new = noisy(1, {"a": 5000 * MS}, 6), noisy(2, {"a": 5400 * MS}, 6, noise=0.06)
     forge_sides(ergon, base, new)
     before, after = ([round(run["a"]) for run in runs] for runs in (base, new))
+    logs = [[math.log(ns) for ns in side] for side in (after, before)]
     row = Diff(ergon)["a", "time"]
-    assert row["p"] == pytest.approx(stats.ttest_ind(after, before, equal_var=False).pvalue, rel=1e-5)
-    variances = [stats.sem(before) ** 2, stats.sem(after) ** 2]
+    assert row["p"] == pytest.approx(stats.ttest_ind(*logs, equal_var=False).pvalue, rel=1e-5)
+    variances = [stats.sem(side) ** 2 for side in logs]
     freedom = sum(variances) ** 2 / sum(variance**2 / 5 for variance in variances)
-    interval = stats.t.interval(0.95, freedom, (sum(after) - sum(before)) / 6, sum(variances) ** 0.5)
-    assert (row["ci_low"], row["ci_high"]) == pytest.approx(interval, abs=2)
-    assert row["percent_high"] == pytest.approx(600 * interval[1] / sum(before), abs=1e-3)
+    ends = stats.t.interval(0.95, freedom, (sum(logs[0]) - sum(logs[1])) / 6, sum(variances) ** 0.5)
+    ratios = [math.expm1(end) for end in ends]
+    assert [row["ci_low"], row["ci_high"]] == pytest.approx([sum(before) / 6 * r for r in ratios], rel=1e-5)
+    assert row["percent_high"] == pytest.approx(100 * ratios[1], abs=1e-3)
     mean = ergon.report(directory="base")["a", "time"]
     interval = stats.t.interval(0.95, 5, sum(before) / 6, stats.sem(before))
     assert (mean["ci_low"], mean["ci_high"]) == pytest.approx(interval, abs=2)
     lone = Diff(ergon, sides=("base", "new/1"))["a", "time"]
-    pooled = stats.ttest_ind_from_stats(sum(before) / 6, stats.tstd(before), 6, after[0], 0, 1)
+    pooled = stats.ttest_ind_from_stats(sum(logs[1]) / 6, stats.tstd(logs[1]), 6, logs[0][0], 0, 1)
     assert lone["p"] == pytest.approx(pooled.pvalue, rel=1e-5)
 
 

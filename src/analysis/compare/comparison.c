@@ -4,10 +4,9 @@
 #include <stdlib.h>
 
 #include "analysis/compare/gate.h"
+#include "analysis/compare/highlights.h"
+#include "analysis/compare/significance.h"
 #include "analysis/compare/traits.h"
-
-/* Two-sided, so a false rise has half of this chance. */
-#define SIGNIFICANCE 0.05
 
 #define FEW_RUNS 5
 
@@ -28,9 +27,11 @@ static void match_metrics(struct comparison *comparison)
 {
     for (enum side side = 0; side < SIDE_COUNT; side++) {
         const struct series *series = comparison->sides[side];
-        for (uint32_t column = 0; column < series->about.metrics.count; column++)
+        for (size_t place = 0; place <= series->about.metrics.count; place++) {
+            uint32_t column = profile_metric_in_order(&series->about, place);
             if (series->runs_measuring[column])
-                metric_like(comparison, &series->about.metrics.items[column])->columns[side] = column;
+                metric_like(comparison, profile_metric_at(&series->about, column))->columns[side] = column;
+        }
     }
     for (enum side side = 0; side < SIDE_COUNT; side++) {
         char *names = NULL;
@@ -50,50 +51,36 @@ static struct moments scaled(struct moments moments, double divisor)
                             moments.squares / (divisor * divisor)};
 }
 
-/* `lone` is summed over the sides that have one value. */
-static void test_change(struct change *change, const struct moments *values, struct lone_noise lone)
-{
-    struct test test = {NAN, NAN};
-    int repeated = (values[SIDE_BASE].count > 1) + (values[SIDE_NEW].count > 1);
-    if (!isnan(change->difference) && (repeated || !isnan(lone.whole))) {
-        change->evidence = EVIDENCE_SINGLE + repeated;
-        test = repeated ? test_means(&values[SIDE_BASE], &values[SIDE_NEW])
-                        : test_difference(change->difference, lone.whole, INFINITY);
-    }
-    if (change->evidence == EVIDENCE_ONE_SIDE && lone.disturbance > 0)
-        test = test_more_cautious(test, test_difference(change->difference, lone.disturbance, INFINITY));
-    change->margin = test.margin;
-    change->p = change->adjusted_p = test.p;
-}
-
 static struct change compare_unit(const struct comparison *comparison, const struct compared_metric *metric,
                                   const struct series_unit *const *units, const struct series_unit *either)
 {
-    struct change change = {.label = either->label, .kind = either->kind};
-    struct moments values[SIDE_COUNT];
+    struct change change = {.label = either->label, .kind = either->kind, .is_async = either->is_async};
+    struct costs costs[SIDE_COUNT];
     double self[SIDE_COUNT];
     struct lone_noise lone = {0};
     for (enum side side = 0; side < SIDE_COUNT; side++) {
         const struct series *series = comparison->sides[side];
         uint32_t column = metric->columns[side];
         struct series_cell cell = series_cell(series, units[side], column);
-        double divisor = column == NO_METRIC ? 1 : pow(10, series->about.metrics.items[column].decimals);
-        bool of_self = comparison->options->of_self && change.kind != ROW_ALL;
-        values[side] = scaled(of_self ? cell.self : cell.total, divisor);
+        double divisor =
+            column == NO_METRIC ? 1 : pow(10, profile_metric_at(&series->about, column)->decimals);
+        bool of_self = comparison->options->of_self && change.kind != ROW_ALL && column != METRIC_WALL;
+        costs[side] = (struct costs){scaled(of_self ? cell.self : cell.total, divisor),
+                                     of_self ? cell.self_logs : cell.total_logs};
         self[side] = scaled(cell.self, divisor).mean;
         if (cell.total.count == 1) {
             lone.whole += cell.lone.whole / (divisor * divisor);
             lone.disturbance += cell.lone.disturbance / (divisor * divisor);
         }
-        change.is_in[side] = units[side] != NULL;
+        change.units[side] = units[side];
         change.calls[side] = series_calls(series, units[side]);
-        change.mean[side] = values[side].mean;
+        change.mean[side] = costs[side].values.mean;
         change.method = cell.method > change.method ? cell.method : change.method;
     }
     change.difference = change.mean[SIDE_NEW] - change.mean[SIDE_BASE];
     change.self_difference = self[SIDE_NEW] - self[SIDE_BASE];
     change.method = isnan(change.difference) ? METHOD_UNAVAILABLE : change.method;
-    test_change(&change, values, lone);
+    significance_test(&change, costs, lone);
     return change;
 }
 
@@ -104,7 +91,9 @@ static void add_unit(struct comparison *comparison, const struct series_unit *co
     if (either->kind == ROW_UNIT && !filter_keeps(options->include, options->exclude, either->label))
         return;
     VECTOR_EACH(metric, &comparison->metrics)
-        *VECTOR_PUSH(&metric->changes) = compare_unit(comparison, metric, units, either);
+        if (metric->about != &wall_metric || series_has_metric(units[SIDE_BASE], METRIC_WALL) ||
+            series_has_metric(units[SIDE_NEW], METRIC_WALL))
+            *VECTOR_PUSH(&metric->changes) = compare_unit(comparison, metric, units, either);
 }
 
 static int by_size(const void *left, const void *right)
@@ -127,43 +116,15 @@ static void add_units(struct comparison *comparison)
     VECTOR_EACH(unit, &newer->units)
         if (!series_find(base, unit->label))
             add_unit(comparison, (const struct series_unit *[]){NULL, unit}, unit);
-    VECTOR_EACH(metric, &comparison->metrics)
+    VECTOR_EACH(metric, &comparison->metrics) {
         if (metric->changes.count)
             qsort(metric->changes.items, metric->changes.count, sizeof(struct change), by_size);
-}
-
-/* Each metric's rows are a family, but all that the gates judge is then judged again as one. What never
- * varied or changed could not have been a false alarm, so it costs the others nothing. */
-static void allow_for_many(struct comparison *comparison)
-{
-    VECTOR(double *) gated = {0};
-    VECTOR(double *) of_metric = {0};
-    VECTOR_EACH(metric, &comparison->metrics) {
-        of_metric.count = 0;
-        VECTOR_EACH(change, &metric->changes) {
-            if (!change->evidence || (change->margin == 0 && change->difference == 0))
-                continue;
-            *VECTOR_PUSH(&of_metric) = &change->adjusted_p;
-            if (change->is_gated)
-                *VECTOR_PUSH(&gated) = &change->adjusted_p;
-        }
-        adjust_family(of_metric.items, of_metric.count);
-    }
-    VECTOR_EACH(metric, &comparison->metrics)
         VECTOR_EACH(change, &metric->changes)
-            change->adjusted_p = change->is_gated ? change->p : change->adjusted_p;
-    adjust_family(gated.items, gated.count);
-    free(gated.items);
-    free(of_metric.items);
-}
-
-static enum change_verdict verdict_of(const struct change *change)
-{
-    if (!change->evidence)
-        return CHANGE_UNKNOWN;
-    return change->adjusted_p > SIGNIFICANCE ? CHANGE_NONE
-           : change->difference > 0          ? CHANGE_RISE
-                                             : CHANGE_FALL;
+            for (enum side side = 0; side < SIDE_COUNT; side++)
+                metric->whole[side] += change->kind == ROW_ALL    ? change->mean[side]
+                                       : change->kind == ROW_IDLE ? -fmax(change->mean[side], 0)
+                                                                  : 0;
+    }
 }
 
 static void warn_of_evidence(struct comparison *comparison)
@@ -208,12 +169,25 @@ char *comparison_build(struct comparison *comparison)
     char *error = gates_choose(comparison);
     if (error)
         return error;
-    allow_for_many(comparison);
-    VECTOR_EACH(metric, &comparison->metrics)
-        VECTOR_EACH(change, &metric->changes)
-            change->verdict = verdict_of(change);
+    significance_decide(comparison);
     gates_judge(comparison);
+    highlights_choose(comparison);
     return NULL;
+}
+
+struct compared_metric *comparison_metric(const struct comparison *comparison, const char *name)
+{
+    VECTOR_EACH(metric, &comparison->metrics)
+        if (strcmp(metric->about->name, name) == 0 && metric_is_in_both(metric))
+            return metric;
+    return NULL;
+}
+
+struct change *comparison_wall(const struct comparison *comparison)
+{
+    const struct compared_metric *wall = comparison_metric(comparison, wall_metric.name);
+    struct change *last = wall && wall->changes.count ? &wall->changes.items[wall->changes.count - 1] : NULL;
+    return last && last->kind == ROW_ALL && last->evidence ? last : NULL;
 }
 
 void comparison_free(struct comparison *comparison)

@@ -2,6 +2,8 @@
 #ifndef ERGON_ANALYSIS_COMPARE_COMPARISON_H
 #define ERGON_ANALYSIS_COMPARE_COMPARISON_H
 
+#include <math.h>
+
 #include "analysis/compare/series.h"
 #include "events/filter.h"
 
@@ -28,23 +30,47 @@ enum change_verdict {
     CHANGE_FALL,
 };
 
+/* Two-sided, so a false rise has half of this chance. */
+#define SIGNIFICANCE 0.05
+
+/* Of the whole. Below it a change is no headline, and a doubt does not make a gate inconclusive. */
+#define NEGLIGIBLE_SHARE 0.01
+
+/* Of a row. A gate's is the highest of its rows'. */
+enum outcome {
+    OUTCOME_NOT_GATED,
+    OUTCOME_PASS,
+    OUTCOME_PARALLEL,     /* its time rose because more runs at once */
+    OUTCOME_NEGLIGIBLE,   /* inconclusive, and too small to matter */
+    OUTCOME_INCONCLUSIVE, /* above the threshold, and within the noise */
+    OUTCOME_FAIL,
+    OUTCOME_COUNT,
+};
+
 /* One metric of one unit. Values are in the metric's own units, and NAN if they are not known. */
 struct change {
     const char *label;
     enum row_kind kind;
-    bool is_in[SIDE_COUNT];
+    const struct series_unit *units[SIDE_COUNT]; /* NULL on a side that lacks it */
     double calls[SIDE_COUNT];
     double mean[SIDE_COUNT];
     double difference;
     double self_difference;
-    double margin;
+    bool is_async; /* or a kernel: it has no self time */
+    double low;    /* the difference's 95% interval */
+    double high;
+    double spread; /* of the runs of both sides together */
+    double effect; /* the difference over its standard deviation with one run a side */
     double p;
     double adjusted_p;
+    double level; /* the p that is significant whatever the other rows' are */
     enum method method;
     enum evidence evidence;
     enum change_verdict verdict;
-    bool is_gated;
-    bool fails;
+    struct compared_metric *gated_by; /* or NULL; the gate on time also judges the command's wall time */
+    enum outcome outcome;
+    uint64_t runs_needed; /* a side, if it is inconclusive */
+    bool is_highlight;
 };
 
 struct gate {
@@ -54,18 +80,24 @@ struct gate {
 
 struct compared_metric {
     const struct metric *about;
-    uint32_t columns[SIDE_COUNT]; /* NO_METRIC on a side that did not measure it */
-    const struct gate *gate;      /* or NULL */
+    uint32_t columns[SIDE_COUNT];  /* NO_METRIC on a side that did not measure it */
+    double whole[SIDE_COUNT];      /* [all] less [idle] */
+    VECTOR(struct change) changes; /* the largest first, then ergon's own rows, of which [all] is the last */
+
+    const struct gate *gate; /* or NULL */
     size_t gated;
-    size_t failures;
-    VECTOR(struct change) changes; /* the largest first, then [outside] and [all] */
+    size_t outcomes[OUTCOME_COUNT];
+    enum outcome outcome;
+    uint64_t runs_needed; /* to settle every row */
 };
 
 struct comparison_options {
     bool of_self;
     const struct filter *include; /* each may be NULL */
     const struct filter *exclude;
-    uint64_t top;       /* 0: no limit */
+    uint64_t top;  /* 0: no limit */
+    bool is_brief; /* people are shown only the highlights */
+    bool has_min_percent;
     double min_percent; /* of [all], below which a unit is not gated */
     VECTOR(struct gate) gates;
 };
@@ -75,7 +107,7 @@ struct comparison {
     const struct comparison_options *options;
     VECTOR(struct compared_metric) metrics;
     struct string_set warnings;
-    size_t failures;
+    enum outcome outcome; /* of the gates together */
 };
 
 /* Fill in `sides` and `options` first. Returns NULL, or a message for free() if a gate cannot be judged. Free
@@ -84,9 +116,28 @@ char *comparison_build(struct comparison *comparison);
 
 void comparison_free(struct comparison *comparison);
 
+/* Returns NULL unless both sides measured it. */
+struct compared_metric *comparison_metric(const struct comparison *comparison, const char *name);
+
+/* The change of the command's elapsed time, or NULL if a side lacks it. */
+struct change *comparison_wall(const struct comparison *comparison);
+
 static inline bool metric_is_in_both(const struct compared_metric *metric)
 {
     return metric->columns[SIDE_BASE] != NO_METRIC && metric->columns[SIDE_NEW] != NO_METRIC;
+}
+
+/* People get the metrics that both sides have, and of the energy's domains only those that are gated. */
+static inline bool metric_is_shown(const struct compared_metric *metric)
+{
+    return metric_is_in_both(metric) && (!metric->about->is_domain || metric->gate);
+}
+
+/* As a share of the whole, on the side where that is the dearer. It is 1 if there is no whole. */
+static inline double metric_share(const struct compared_metric *metric, double amount)
+{
+    double whole = fmax(metric->whole[SIDE_BASE], metric->whole[SIDE_NEW]);
+    return whole > 0 ? amount / whole : 1;
 }
 
 /* --top hides no failure. */
@@ -95,7 +146,7 @@ static inline bool change_is_shown(const struct comparison *comparison, const st
 {
     uint64_t top = comparison->options->top;
     return !top || (uint64_t)(change - metric->changes.items) < top || change->kind != ROW_UNIT ||
-           change->fails;
+           change->outcome == OUTCOME_FAIL;
 }
 
 #endif

@@ -23,7 +23,6 @@ static double square(double value)
 /* Whether it depends on the machine's state, and not only on what the program does. */
 static bool is_unsteady(const struct metric *metric)
 {
-
     if (strcmp(metric->generic, "instructions") == 0 || strcmp(metric->generic, "branches") == 0)
         return false;
     return metric_is_duration(metric) || metric->is_energy || metric->on_core_pmu ||
@@ -59,7 +58,7 @@ static double variance_within_run(const struct row *about, uint32_t column, cons
 struct lone_noise lone_noise(const struct rows *rows, uint32_t row, uint32_t column,
                              const struct figure *figure)
 {
-    const struct metric *metric = &rows->profile->metrics.items[column];
+    const struct metric *metric = profile_metric_at(rows->profile, column);
     double total = (double)figure->total;
     double within = variance_within_run(&rows->rows.items[row], column, figure);
     bool has_few = figure->measured < ENOUGH_SPANS;

@@ -26,8 +26,11 @@ struct series_cell *series_add_figure(struct series *series, struct series_unit 
 {
     series->runs_measuring[metric] += series->last_measuring[metric] != series->runs;
     series->last_measuring[metric] = series->runs;
-    unit->cells.count = max_u64(unit->cells.count, metric + 1);
-    struct series_cell *cell = &VECTOR_RESERVE(&unit->cells, unit->cells.count)[metric];
+    struct series_cell *cell = &unit->wall;
+    if (metric != METRIC_WALL) {
+        unit->cells.count = max_u64(unit->cells.count, metric + 1);
+        cell = &VECTOR_RESERVE(&unit->cells, unit->cells.count)[metric];
+    }
     cell->min = cell->total.count ? min_u64(cell->min, figure->min) : figure->min;
     cell->max = max_u64(cell->max, figure->max);
     cell->lacks_extremes |= !figure->has_extremes;
@@ -35,16 +38,23 @@ struct series_cell *series_add_figure(struct series *series, struct series_unit 
     cell->method = figure->method > cell->method ? figure->method : cell->method;
     moments_add(&cell->total, (double)figure->total, 1);
     moments_add(&cell->self, (double)figure->self, figure->has_self);
+    double steps = pow(10, profile_metric_at(&series->about, metric)->decimals);
+    logarithms_add(&cell->total_logs, (double)figure->total / steps);
+    logarithms_add(&cell->self_logs, figure->has_self ? (double)figure->self / steps : 0);
     return cell;
 }
 
 struct series_cell series_cell(const struct series *series, const struct series_unit *unit, uint32_t metric)
 {
     struct series_cell cell = {.lacks_extremes = true};
-    if (metric == NO_METRIC || (unit && (metric >= unit->cells.count || !unit->cells.items[metric].method)))
+    const struct series_cell *found = !unit                        ? NULL
+                                      : metric == METRIC_WALL      ? &unit->wall
+                                      : metric < unit->cells.count ? &unit->cells.items[metric]
+                                                                   : NULL;
+    if (metric == NO_METRIC || (unit && !(found && found->method)))
         return cell;
     if (unit)
-        cell = unit->cells.items[metric];
+        cell = *found;
     double absent = fmin((double)(series->runs - (unit ? unit->runs : 0)),
                          (double)series->runs_measuring[metric] - cell.total.count);
     moments_add(&cell.total, 0, absent);
@@ -79,7 +89,7 @@ static uint64_t power_of_ten(uint32_t exponent)
 static void add_cell(struct series *series, struct series_unit *unit, uint32_t metric, struct figure figure,
                      struct lone_noise lone, uint32_t decimals)
 {
-    uint64_t factor = power_of_ten(series->about.metrics.items[metric].decimals - decimals);
+    uint64_t factor = power_of_ten(profile_metric_at(&series->about, metric)->decimals - decimals);
     figure.total *= factor;
     figure.self *= factor;
     figure.min *= factor;
@@ -98,11 +108,13 @@ static void add_rows(struct series *series, const struct rows *rows, const uint3
         char *label = rows_label(rows, row, rows->by_path);
         struct series_unit *unit = series_add_unit(series, label, about->kind, about->calls);
         free(label);
-        for (uint32_t column = 0; column < rows->profile->metrics.count; column++) {
+        unit->is_async |= about->async_ns != 0;
+        for (size_t place = 0; place <= rows->profile->metrics.count; place++) {
+            uint32_t column = profile_metric_in_order(rows->profile, place);
             struct figure figure = rows_figure(rows, row, column);
             if (figure.method != METHOD_UNAVAILABLE && metrics[column] != NO_METRIC)
                 add_cell(series, unit, metrics[column], figure, lone_noise(rows, row, column, &figure),
-                         rows->profile->metrics.items[column].decimals);
+                         profile_metric_at(rows->profile, column)->decimals);
         }
     }
 }
@@ -124,7 +136,7 @@ static uint32_t take_metric(struct series *series, const struct metric *like)
 
 static void add_run(struct series *series, const struct profile *profile)
 {
-    uint32_t metrics[METRICS_MAX] = {COLUMN_TIME};
+    uint32_t metrics[METRIC_WALL + 1] = {COLUMN_TIME, [METRIC_WALL] = METRIC_WALL};
     for (size_t column = COLUMN_TIME + 1; column < profile->metrics.count; column++)
         metrics[column] = take_metric(series, &profile->metrics.items[column]);
     series->runs++;
@@ -134,20 +146,21 @@ static void add_run(struct series *series, const struct profile *profile)
     rows_free(&rows);
     traits_add(series, profile);
     moments_add(&series->wall_ns, (double)profile->facts.wall_ns, profile->facts.wall_ns != 0);
+    series->threads += profile->facts.threads;
 }
 
-static char *load_next(const struct series *series, struct profile *profile)
+static char *load_run(const struct series *series, uint64_t index, struct profile *profile, enum grouping by)
 {
-    char *label = heap_format("reading run %" PRIu64 " of %zu", series->runs + 1, series->list.paths.count);
+    char *label = heap_format("reading run %" PRIu64 " of %zu", index + 1, series->list.paths.count);
     progress_begin(label);
     free(label);
-    return profile_load(profile, series->list.paths.items[series->runs], BY_NOTHING);
+    return profile_load(profile, series->list.paths.items[index], by);
 }
 
 static char *load_later_run(struct series *series)
 {
     struct profile profile;
-    char *error = load_next(series, &profile);
+    char *error = load_run(series, series->runs, &profile, BY_NOTHING);
     if (!error)
         add_run(series, &profile);
     VECTOR_EACH(warning, &profile.warnings.strings)
@@ -184,13 +197,47 @@ char *series_load(struct series *series, const char *directory, bool by_path)
 {
     *series = (struct series){.directory = heap_format("%s", directory), .by_path = by_path};
     char *error = run_list_find(&series->list, directory);
-    if (error || (error = load_next(series, &series->about)))
+    if (error || (error = load_run(series, 0, &series->about, BY_NOTHING)))
         return error;
     add_run(series, &series->about);
     while (series->runs < series->list.paths.count && !error)
         error = load_later_run(series);
     warn_of_gaps(series);
     traits_warn_within(series);
+    return error;
+}
+
+static void add_threads(struct series *series, const struct rows *rows, bool of_self)
+{
+    uint64_t *busiest_ns = heap_zeroed(series->units.count, sizeof *busiest_ns);
+    for (uint32_t row = 0; row < rows->rows.count; row++) {
+        char *label = rows_label(rows, row, rows->by_path);
+        uint32_t number = string_set_find(&series->labels, label);
+        free(label);
+        struct figure time = rows_figure(rows, row, COLUMN_TIME);
+        if (!number || rows->rows.items[row].repeats || !time.total)
+            continue;
+        series->units.items[number - 1].threads++;
+        busiest_ns[number - 1] = max_u64(busiest_ns[number - 1], of_self ? time.self : time.total);
+    }
+    for (size_t i = 0; i < series->units.count; i++)
+        series->units.items[i].busiest_ns += (double)busiest_ns[i];
+    free(busiest_ns);
+}
+
+char *series_load_threads(struct series *series, bool of_self)
+{
+    char *error = NULL;
+    for (uint64_t run = 0; run < series->runs && !error; run++) {
+        struct profile profile;
+        if (!(error = load_run(series, run, &profile, BY_THREAD))) {
+            struct rows rows;
+            rows_build(&rows, &profile, series->by_path);
+            add_threads(series, &rows, of_self);
+            rows_free(&rows);
+        }
+        profile_free(&profile);
+    }
     return error;
 }
 

@@ -10,6 +10,8 @@
 struct series_cell {
     struct moments total;
     struct moments self;
+    struct logarithms total_logs; /* in the metric's own units, not its steps */
+    struct logarithms self_logs;
     double measured; /* summed over the runs */
     enum method method;
     bool lacks_extremes;
@@ -21,9 +23,14 @@ struct series_cell {
 struct series_unit {
     const char *label;
     enum row_kind kind;
-    uint64_t runs; /* that have it */
-    double calls;  /* summed over them */
-    VECTOR(struct series_cell) cells;
+    bool is_async;                    /* in some run, or a kernel */
+    uint64_t runs;                    /* that have it */
+    double calls;                     /* summed over them */
+    VECTOR(struct series_cell) cells; /* by column */
+    struct series_cell wall;
+    /* From series_load_threads(), summed over the runs. */
+    double threads;
+    double busiest_ns; /* on the thread that spent the longest in it */
 };
 
 /* What should be alike in runs that are compared. */
@@ -44,9 +51,10 @@ struct series {
     struct run_list list;
     struct profile about; /* the first run, with the metrics and warnings of all */
     uint64_t runs;
-    uint64_t runs_measuring[METRICS_MAX];
-    uint64_t last_measuring[METRICS_MAX]; /* the number of that run, from 1 */
+    uint64_t runs_measuring[METRIC_WALL + 1];
+    uint64_t last_measuring[METRIC_WALL + 1]; /* the number of that run, from 1 */
     struct moments wall_ns;
+    uint64_t threads; /* summed over the runs */
     struct string_set labels;
     VECTOR(struct series_unit) units; /* in the order of `labels` */
     struct string_set traits[TRAIT_COUNT];
@@ -56,6 +64,10 @@ struct series {
  * The caller ends the progress line. */
 char *series_load(struct series *series, const char *directory, bool by_path);
 
+/* Reads the runs again, to see how each unit's total or self time was spread over threads. Returns as above.
+ */
+char *series_load_threads(struct series *series, bool of_self);
+
 /* What series_load() is made of. Count a run in `runs`, then add each of its units and their figures. */
 struct series_unit *series_add_unit(struct series *series, const char *label, enum row_kind kind,
                                     uint64_t calls);
@@ -64,6 +76,12 @@ struct series_cell *series_add_figure(struct series *series, struct series_unit 
 
 /* `unit` is NULL for one that no run has. The counts are 0 where nothing is known. */
 struct series_cell series_cell(const struct series *series, const struct series_unit *unit, uint32_t metric);
+
+/* As rows_has_metric(). `unit` may be NULL. */
+static inline bool series_has_metric(const struct series_unit *unit, uint32_t metric)
+{
+    return unit && (metric != METRIC_WALL || unit->kind == ROW_ALL || unit->wall.method);
+}
 
 /* Returns NULL if no run has it. */
 const struct series_unit *series_find(const struct series *series, const char *label);

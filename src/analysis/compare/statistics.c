@@ -5,6 +5,11 @@
 
 #include "analysis/compare/student.h"
 
+#define NORMAL_80 0.8416212335729143
+
+/* As many as a bench takes. */
+#define RUNS_MAX 1000000
+
 void moments_add(struct moments *moments, double value, double times)
 {
     if (times <= 0)
@@ -26,17 +31,27 @@ double moments_margin(const struct moments *moments)
     return student_95(moments->count - 1) * sqrt(variance_of_mean(moments));
 }
 
+void logarithms_add(struct logarithms *logarithms, double cost)
+{
+    if (cost <= 0)
+        return;
+    logarithms->least = logarithms->moments.count ? fmin(logarithms->least, log(cost)) : log(cost);
+    moments_add(&logarithms->moments, log(cost), 1);
+}
+
 struct test test_difference(double difference, double variance, double freedom)
 {
     if (variance <= 0)
-        return (struct test){0, difference == 0};
+        return (struct test){difference, .p = difference == 0};
     double error = sqrt(variance);
-    return (struct test){student_95(freedom) * error, student_tails(difference / error, freedom)};
+    return (struct test){difference, variance, student_95(freedom) * error,
+                         student_tails(difference / error, freedom)};
 }
 
 struct test test_more_cautious(struct test a, struct test b)
 {
-    return (struct test){fmax(a.margin, b.margin), fmax(a.p, b.p)};
+    return (struct test){a.difference, fmax(a.variance, b.variance), fmax(a.margin, b.margin),
+                         fmax(a.p, b.p)};
 }
 
 static struct test test_pooled(const struct moments *a, const struct moments *b)
@@ -66,18 +81,34 @@ struct test test_means(const struct moments *a, const struct moments *b)
     return test_more_cautious(welch, test_pooled(a, b));
 }
 
-static int by_value(const void *left, const void *right)
+uint64_t runs_to_find(double effect, double level)
 {
-    double a = **(double *const *)left;
-    double b = **(double *const *)right;
-    return (a > b) - (a < b);
+    uint64_t too_few = 1;
+    uint64_t enough = RUNS_MAX;
+    while (enough - too_few > 1) {
+        uint64_t runs = (too_few + enough) / 2;
+        double t = effect * sqrt((double)runs) - NORMAL_80;
+        *(t > 0 && student_tails(t, 2 * (double)runs - 2) <= level ? &enough : &too_few) = runs;
+    }
+    return enough;
 }
 
-void adjust_family(double **p, size_t count)
+static int by_weighted_p(const void *left, const void *right)
+{
+    const struct hypothesis *a = left;
+    const struct hypothesis *b = right;
+    return (*a->p / a->weight > *b->p / b->weight) - (*a->p / a->weight < *b->p / b->weight);
+}
+
+void adjust_family(struct hypothesis *family, size_t count)
 {
     if (count)
-        qsort(p, count, sizeof *p, by_value);
-    double highest = 0;
-    for (size_t i = 0; i < count; i++)
-        *p[i] = highest = fmax(highest, fmin(*p[i] * (double)(count - i), 1));
+        qsort(family, count, sizeof *family, by_weighted_p);
+    double remaining = 0;
+    for (size_t i = count; i--;) {
+        remaining += family[i].weight;
+        *family[i].p = fmin(*family[i].p * (remaining / family[i].weight), 1);
+    }
+    for (size_t i = 1; i < count; i++)
+        *family[i].p = fmax(*family[i].p, *family[i - 1].p);
 }

@@ -3,6 +3,7 @@
 #define ERGON_ANALYSIS_COMPARE_STATISTICS_H
 
 #include <stddef.h>
+#include <stdint.h>
 
 /* Zero it to start. */
 struct moments {
@@ -16,20 +17,40 @@ void moments_add(struct moments *moments, double value, double times);
 /* Half the width of the mean's 95% interval. It takes two values. */
 double moments_margin(const struct moments *moments);
 
+/* The logarithms of those of some costs that are above zero. Zero it to start. */
+struct logarithms {
+    struct moments moments;
+    double least;
+};
+
+void logarithms_add(struct logarithms *logarithms, double cost);
+
 struct test {
-    double margin; /* half the width of the difference's 95% interval */
-    double p;      /* two-sided */
+    double difference;
+    double variance; /* of the difference */
+    double margin;   /* half the width of its 95% interval */
+    double p;        /* two-sided */
 };
 
 /* With no variance, any difference is certain. */
 struct test test_difference(double difference, double variance, double freedom);
 
+/* It has the difference of `a`. */
 struct test test_more_cautious(struct test a, struct test b);
 
-/* One side must have two values, and the other at least one. */
+/* Of `b` less `a`. One side must have two values, and the other at least one. */
 struct test test_means(const struct moments *a, const struct moments *b);
 
-/* Holm's method: raises each p so that it allows for the whole family. It reorders the pointers. */
-void adjust_family(double **p, size_t count);
+/* The runs a side with which a two-sided test at `level` finds a difference four times in five. `effect` is
+ * that difference over its standard deviation with one run a side. */
+uint64_t runs_to_find(double effect, double level);
+
+struct hypothesis {
+    double *p;
+    double weight; /* above 0, and chosen without regard to which side is which */
+};
+
+/* Holm's weighted method: raises each p so that it allows for the whole family. It reorders the array. */
+void adjust_family(struct hypothesis *family, size_t count);
 
 #endif

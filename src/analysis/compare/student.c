@@ -48,10 +48,11 @@ static double density(double t, double freedom)
     return exp(lgamma(half) - lgamma(freedom / 2) - half * log1p(t * t / freedom)) / sqrt(freedom * M_PI);
 }
 
-/* The tails are convex, so Newton's steps from below never overshoot. */
+/* It starts from three terms of Fisher's series, which lie below. The tails are convex, so Newton's steps
+ * never overshoot. */
 double student_95(double freedom)
 {
-    double t = NORMAL_95;
+    double t = NORMAL_95 + 2.372 / freedom + 2.822 / (freedom * freedom);
     for (int i = 0; i < 100 && freedom <= NEARLY_NORMAL; i++) {
         double step = (student_tails(t, freedom) - 0.05) / (2 * density(t, freedom));
         t += step;

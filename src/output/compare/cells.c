@@ -1,10 +1,6 @@
 #include "output/compare/cells.h"
 
-#include <inttypes.h>
 #include <math.h>
-#include <stdlib.h>
-
-#include "output/compare/formats.h"
 
 const struct grid_column diff_columns[DIFF_CELL_COUNT] = {
     {"calls", GRID_NEEDED},      {"base", GRID_NEEDED},    {"new", GRID_OPTIONAL},
@@ -62,14 +58,14 @@ static void write_interval(char *text, const struct metric *metric, const struct
 {
     double base = change->mean[SIDE_BASE];
     char margin[READABLE_SIZE];
-    cell_amount(margin, metric, change->margin);
+    cell_amount(margin, metric, change->high - change->difference);
     if (!change->evidence) {
         snprintf(text, GRID_CELL_SIZE, "n/a");
-    } else if (change->margin == 0) {
+    } else if (change->low == change->high) {
         snprintf(text, GRID_CELL_SIZE, "no variance");
     } else if (base > 0) {
-        append_percent(text, "", change->difference - change->margin, base);
-        append_percent(text, " to ", change->difference + change->margin, base);
+        append_percent(text, "", change->low, base);
+        append_percent(text, " to ", change->high, base);
     } else {
         snprintf(text, GRID_CELL_SIZE, "+-%.20s", margin);
     }
@@ -89,9 +85,11 @@ static void write_calls(char *text, const struct change *change)
 static const char *verdict_word(const struct change *change)
 {
     static const char *const words[] = {"unknown", "-", "rose", "fell"};
-    if (!change->is_in[SIDE_BASE] || !change->is_in[SIDE_NEW])
-        return change->is_in[SIDE_NEW] ? "new" : "vanished";
-    return change->fails ? "FAILS" : words[change->verdict];
+    static const char *const of_gate[OUTCOME_COUNT] = {
+        [OUTCOME_PARALLEL] = "parallel", [OUTCOME_INCONCLUSIVE] = "inconclusive", [OUTCOME_FAIL] = "FAILS"};
+    if (!change->units[SIDE_BASE] || !change->units[SIDE_NEW])
+        return change->units[SIDE_NEW] ? "new" : "vanished";
+    return of_gate[change->outcome] ? of_gate[change->outcome] : words[change->verdict];
 }
 
 void diff_cell(char text[GRID_CELL_SIZE], const struct metric *metric, const struct change *change,
@@ -115,56 +113,4 @@ void diff_cell(char text[GRID_CELL_SIZE], const struct metric *metric, const str
     } else if (cell == DIFF_VERDICT) {
         snprintf(text, GRID_CELL_SIZE, "%s", verdict_word(change));
     }
-}
-
-bool diff_shows_metric(const struct compared_metric *metric)
-{
-    return metric_is_in_both(metric) && (!metric->about->is_domain || metric->gate);
-}
-
-char *diff_describe_side(const struct comparison *comparison, enum side side)
-{
-    const struct series *series = comparison->sides[side];
-    return heap_format("%s: %s, %" PRIu64 " run%s%s", side_names[side], series->directory, series->runs,
-                       series->runs == 1 ? "" : "s", series->about.facts.complete ? "" : ", incomplete");
-}
-
-char *diff_legend(const struct comparison *comparison)
-{
-    bool seen[METHOD_COUNT] = {false};
-    bool hides_rows = false;
-    VECTOR_EACH(metric, &comparison->metrics) {
-        VECTOR_EACH(change, &metric->changes) {
-            seen[change->method] |= diff_shows_metric(metric) && change_is_shown(comparison, metric, change);
-            hides_rows |= !change_is_shown(comparison, metric, change);
-        }
-    }
-    char *legend =
-        heap_format("Figures are means of a run, %s children. A verdict allows for the number of units "
-                    "tested, and an interval does not; - is within the noise.",
-                    comparison->options->of_self ? "without" : "with");
-    if (comparison->sides[SIDE_BASE]->runs == 1 || comparison->sides[SIDE_NEW]->runs == 1)
-        heap_append(&legend, " ", "A single run is weak evidence.");
-    cell_explain_methods(&legend, seen);
-    if (hides_rows)
-        heap_append(&legend, " ", "--top has left out smaller changes.");
-    return legend;
-}
-
-char *diff_describe_gate(const struct compared_metric *metric)
-{
-    struct short_list failed = {0};
-    VECTOR_EACH(change, &metric->changes) {
-        char size[GRID_CELL_SIZE];
-        if (!change->fails)
-            continue;
-        diff_cell(size, metric->about, change, change->mean[SIDE_BASE] > 0 ? DIFF_PERCENT : DIFF_CHANGE);
-        short_list_add(&failed, "%.200s (%s)", change->label, size);
-    }
-    char *text = heap_format("gate %s: %s rose significantly, and by more than %g%%, in %zu of %zu row%s%s%s",
-                             failed.text ? "FAILED" : "passed", metric->about->name, metric->gate->percent,
-                             metric->failures, metric->gated, metric->gated == 1 ? "" : "s",
-                             failed.text ? ": " : "", failed.text ? failed.text : "");
-    free(failed.text);
-    return text;
 }

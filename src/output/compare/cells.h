@@ -30,11 +30,4 @@ extern const struct grid_column diff_columns[DIFF_CELL_COUNT];
 void diff_cell(char text[GRID_CELL_SIZE], const struct metric *metric, const struct change *change,
                enum diff_cell cell);
 
-/* People get the metrics that both sides have, and of the energy's domains only those that are gated. */
-bool diff_shows_metric(const struct compared_metric *metric);
-
-/* Each of these returns text for free(). */
-char *diff_describe_side(const struct comparison *comparison, enum side side);
-char *diff_legend(const struct comparison *comparison);
-
 #endif

@@ -5,38 +5,45 @@
 #include "output/compare/record.h"
 #include "output/json_run.h"
 
+static const char *const outcome_names[OUTCOME_COUNT] = {
+    [OUTCOME_PASS] = "pass",
+    [OUTCOME_PARALLEL] = "parallel",
+    [OUTCOME_NEGLIGIBLE] = "negligible",
+    [OUTCOME_INCONCLUSIVE] = "inconclusive",
+    [OUTCOME_FAIL] = "fail",
+};
+
 static void fill(struct record_fields *record, const struct metric *metric, const struct change *change)
 {
     static const char *const verdicts[] = {"unknown", "none", "rise", "fall"};
     static const char *const evidence[] = {"none", "single", "one-side", "repeats"};
     int decimals = record_decimals(metric);
-    double low = change->difference - change->margin;
-    double high = change->difference + change->margin;
     double to_percent = change->mean[SIDE_BASE] > 0 ? 100 / change->mean[SIDE_BASE] : NAN;
     record->count = 0;
     record_text(record, "unit", change->label);
     record_text(record, "metric", metric->name);
     record_text(record, "status",
-                !change->is_in[SIDE_BASE] ? "new"
-                : change->is_in[SIDE_NEW] ? "both"
+                !change->units[SIDE_BASE] ? "new"
+                : change->units[SIDE_NEW] ? "both"
                                           : "vanished");
     record_real(record, "base_calls", change->calls[SIDE_BASE], 3);
     record_real(record, "new_calls", change->calls[SIDE_NEW], 3);
     record_real(record, "base", change->mean[SIDE_BASE], decimals);
     record_real(record, "new", change->mean[SIDE_NEW], decimals);
     record_real(record, "change", change->difference, decimals);
-    record_real(record, "ci_low", low, decimals);
-    record_real(record, "ci_high", high, decimals);
+    record_real(record, "ci_low", change->low, decimals);
+    record_real(record, "ci_high", change->high, decimals);
     record_real(record, "percent", change->difference * to_percent, 4);
-    record_real(record, "percent_low", low * to_percent, 4);
-    record_real(record, "percent_high", high * to_percent, 4);
+    record_real(record, "percent_low", change->low * to_percent, 4);
+    record_real(record, "percent_high", change->high * to_percent, 4);
     record_real(record, "self_change", change->self_difference, decimals);
     record_chance(record, "p", change->p);
     record_chance(record, "p_adjusted", change->adjusted_p);
     record_text(record, "verdict", verdicts[change->verdict]);
     record_text(record, "evidence", evidence[change->evidence]);
-    record_text(record, "gate", !change->is_gated ? NULL : change->fails ? "fail" : "pass");
+    record_text(record, "gate", outcome_names[change->outcome]);
     record_text(record, "method", method_name(change->method));
+    record_real(record, "runs_needed", change->runs_needed ? (double)change->runs_needed : NAN, 0);
 }
 
 static void each_record(const struct comparison *comparison, field_visitor *visit, void *context)
@@ -60,15 +67,22 @@ void diff_write_csv(FILE *stream, const struct comparison *comparison)
     each_record(comparison, csv_write_record, stream);
 }
 
+static json_t *describe_gate(const struct compared_metric *metric)
+{
+    return json_pack("{s:o, s:f, s:s, s:I, s:I, s:I, s:o, s:b}", "metric", text_value(metric->about->name),
+                     "percent", metric->gate->percent, "outcome", outcome_names[metric->outcome], "judged",
+                     (json_int_t)metric->gated, "failures", (json_int_t)metric->outcomes[OUTCOME_FAIL],
+                     "inconclusive", (json_int_t)metric->outcomes[OUTCOME_INCONCLUSIVE], "runs_needed",
+                     metric->runs_needed ? json_integer((json_int_t)metric->runs_needed) : json_null(),
+                     "passed", metric->outcome == OUTCOME_PASS);
+}
+
 static json_t *describe_gates(const struct comparison *comparison)
 {
     json_t *gates = json_array();
     VECTOR_EACH(metric, &comparison->metrics)
         if (metric->gate)
-            json_array_append_new(
-                gates, json_pack("{s:o, s:f, s:I, s:I, s:b}", "metric", text_value(metric->about->name),
-                                 "percent", metric->gate->percent, "judged", (json_int_t)metric->gated,
-                                 "failures", (json_int_t)metric->failures, "passed", !metric->failures));
+            json_array_append_new(gates, describe_gate(metric));
     return gates;
 }
 

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "output/compare/cells.h"
+#include "output/compare/diff_page.h"
 #include "output/compare/formats.h"
 
 static bool is_markup(const char *text, const char *at)
@@ -33,31 +34,22 @@ static void write_text(FILE *stream, const char *before, const char *text, const
     free(safe);
 }
 
-static void write_and_free(FILE *stream, const char *before, char *text, const char *after)
+static void write_section(FILE *stream, const struct diff_section *section)
 {
-    write_text(stream, before, text, after);
-    free(text);
-}
-
-static void write_section(FILE *stream, const struct comparison *comparison,
-                          const struct compared_metric *metric)
-{
-    write_text(stream, "\n### ", metric->about->name, "\n\n");
-    fputs(comparison->sides[SIDE_BASE]->by_path ? "| path |" : "| unit |", stream);
+    write_text(stream, "\n### ", section->title, "\n\n");
+    fprintf(stream, "| %s |", section->label_heading);
     for (size_t i = 0; i < DIFF_CELL_COUNT; i++)
         fprintf(stream, " %s |", diff_columns[i].heading);
     fputs("\n| --- |", stream);
     for (size_t i = 0; i < DIFF_CELL_COUNT; i++)
         fputs(" ---: |", stream);
     putc('\n', stream);
-    VECTOR_EACH(change, &metric->changes) {
-        if (!change_is_shown(comparison, metric, change))
-            continue;
-        write_text(stream, "| ", change->label, " |");
+    VECTOR_EACH(line, &section->lines) {
+        write_text(stream, "| ", line->label, " |");
         for (enum diff_cell cell = 0; cell < DIFF_CELL_COUNT; cell++) {
             char text[GRID_CELL_SIZE];
-            diff_cell(text, metric->about, change, cell);
-            bool is_bold = change->fails && cell == DIFF_VERDICT;
+            diff_cell(text, line->metric, line->change, cell);
+            bool is_bold = line->change->outcome == OUTCOME_FAIL && cell == DIFF_VERDICT;
             write_text(stream, is_bold ? " **" : " ", text, is_bold ? "** |" : " |");
         }
         putc('\n', stream);
@@ -66,15 +58,15 @@ static void write_section(FILE *stream, const struct comparison *comparison,
 
 void diff_write_markdown(FILE *stream, const struct comparison *comparison)
 {
-    for (enum side side = 0; side < SIDE_COUNT; side++)
-        write_and_free(stream, "- ", diff_describe_side(comparison, side), "\n");
-    VECTOR_EACH(metric, &comparison->metrics)
-        if (metric->gate)
-            write_and_free(stream, "- **", diff_describe_gate(metric), "**\n");
+    struct diff_page page;
+    diff_page_build(&page, comparison);
+    VECTOR_EACH(verdict, &page.verdicts.strings)
+        write_text(stream, "- **", *verdict, "**\n");
+    write_text(stream, "- ", page.sides, "\n");
     VECTOR_EACH(warning, &comparison->warnings.strings)
         write_text(stream, "- warning: ", *warning, "\n");
-    VECTOR_EACH(metric, &comparison->metrics)
-        if (diff_shows_metric(metric))
-            write_section(stream, comparison, metric);
-    write_and_free(stream, "\n", diff_legend(comparison), "\n");
+    VECTOR_EACH(section, &page.sections)
+        write_section(stream, section);
+    write_text(stream, "\n", page.legend, "\n");
+    diff_page_free(&page);
 }

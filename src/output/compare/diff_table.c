@@ -1,54 +1,39 @@
-/* A comparison for people: a table for each metric. */
-#include <stdlib.h>
-
+/* A comparison on a terminal. */
 #include "output/compare/cells.h"
+#include "output/compare/diff_page.h"
 #include "output/compare/formats.h"
-
-struct section {
-    const struct metric *metric;
-    VECTOR(const struct change *) changes;
-};
 
 static void write_cell(const void *context, size_t line, size_t column, char *text)
 {
-    const struct section *section = context;
-    diff_cell(text, section->metric, section->changes.items[line], (enum diff_cell)column);
+    const struct diff_line *about = &((const struct diff_section *)context)->lines.items[line];
+    diff_cell(text, about->metric, about->change, (enum diff_cell)column);
 }
 
-static void print_section(const struct terminal *terminal, const struct comparison *comparison,
-                          const struct compared_metric *metric)
+static void print_section(const struct terminal *terminal, const struct diff_section *section)
 {
-    struct section section = {.metric = metric->about};
-    struct grid grid = {.label_heading = comparison->sides[SIDE_BASE]->by_path ? "path" : "unit",
-                        .cell = write_cell,
-                        .context = &section};
+    struct grid grid = {.label_heading = section->label_heading, .cell = write_cell, .context = section};
     for (size_t i = 0; i < DIFF_CELL_COUNT; i++)
         *VECTOR_PUSH(&grid.columns) = diff_columns[i];
-    VECTOR_EACH(change, &metric->changes) {
-        if (!change_is_shown(comparison, metric, change))
-            continue;
-        *VECTOR_PUSH(&section.changes) = change;
+    VECTOR_EACH(line, &section->lines)
         *VECTOR_PUSH(&grid.lines) =
-            (struct grid_line){heap_format("%s", change->label), .bold = change->fails};
-    }
+            (struct grid_line){heap_format("%s", line->label), .bold = line->change->outcome == OUTCOME_FAIL};
     putc('\n', terminal->stream);
-    terminal_say(terminal, terminal->bold, heap_format("%s", metric->about->name));
+    terminal_say(terminal, terminal->bold, heap_format("%s", section->title));
     grid_print(&grid, terminal);
     grid_free(&grid);
-    free(section.changes.items);
 }
 
 void diff_write_table(FILE *stream, const struct comparison *comparison)
 {
     struct terminal terminal = terminal_of(stream);
-    for (enum side side = 0; side < SIDE_COUNT; side++)
-        terminal_say(&terminal, "", diff_describe_side(comparison, side));
-    VECTOR_EACH(metric, &comparison->metrics)
-        if (diff_shows_metric(metric))
-            print_section(&terminal, comparison, metric);
+    struct diff_page page;
+    diff_page_build(&page, comparison);
+    VECTOR_EACH(verdict, &page.verdicts.strings)
+        terminal_say(&terminal, terminal.bold, heap_format("%s", *verdict));
+    terminal_say(&terminal, "", heap_format("%s", page.sides));
+    VECTOR_EACH(section, &page.sections)
+        print_section(&terminal, section);
     putc('\n', stream);
-    terminal_say(&terminal, terminal.dim, diff_legend(comparison));
-    VECTOR_EACH(metric, &comparison->metrics)
-        if (metric->gate)
-            terminal_say(&terminal, terminal.bold, diff_describe_gate(metric));
+    terminal_say(&terminal, terminal.dim, heap_format("%s", page.legend));
+    diff_page_free(&page);
 }

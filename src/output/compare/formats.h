@@ -13,7 +13,7 @@ void diff_write_json(FILE *stream, const struct comparison *comparison);
 void diff_write_markdown(FILE *stream, const struct comparison *comparison);
 
 /* Says how a metric's gate came out, for free(). */
-char *diff_describe_gate(const struct compared_metric *metric);
+char *diff_describe_gate(const struct comparison *comparison, const struct compared_metric *gated);
 
 void means_write_table(FILE *stream, const struct means *means);
 void means_write_csv(FILE *stream, const struct means *means);

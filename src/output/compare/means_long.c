@@ -8,7 +8,7 @@
 static void fill(struct record_fields *record, const struct series *series, const struct series_unit *unit,
                  uint32_t column)
 {
-    const struct metric *metric = &series->about.metrics.items[column];
+    const struct metric *metric = profile_metric_at(&series->about, column);
     struct series_cell cell = series_cell(series, unit, column);
     double steps = pow(10, metric->decimals);
     int decimals = record_decimals(metric);
@@ -32,7 +32,10 @@ static void each_record(const struct means *means, field_visitor *visit, void *c
 {
     struct record_fields record;
     VECTOR_EACH(line, &means->lines) {
-        for (uint32_t column = 0; column < means->series->about.metrics.count; column++) {
+        for (size_t place = 0; place <= means->series->about.metrics.count; place++) {
+            uint32_t column = profile_metric_in_order(&means->series->about, place);
+            if (!series_has_metric(line->unit, column))
+                continue;
             fill(&record, means->series, line->unit, column);
             visit(context, record.fields, record.count);
         }

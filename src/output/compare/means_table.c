@@ -36,14 +36,17 @@ static void write_cell(const void *context, size_t line, size_t column, char *te
     struct series_cell cell = series_cell(series, unit, table->metrics[column]);
     double calls = series_calls(series, unit);
     text[0] = '\0';
-    if (unit->kind == ROW_ALL ? column != CELL_TOTAL && column < CELL_FIRST_EVENT
-                              : unit->kind == ROW_OUTSIDE && (column == CELL_CALLS || column == CELL_MEAN))
+    if (unit->kind == ROW_ALL
+            ? column != CELL_TOTAL && column < CELL_FIRST_EVENT
+            : (unit->kind != ROW_UNIT || calls == 0) && (column == CELL_CALLS || column == CELL_MEAN))
         return;
     if (column == CELL_CALLS) {
         cell_count(text, calls);
         return;
     }
     const struct moments *values = column < CELL_SELF || unit->kind == ROW_ALL ? &cell.total : &cell.self;
+    if (unit->kind == ROW_IDLE && !values->count)
+        return;
     char value[READABLE_SIZE];
     cell_amount(value, metric, values->mean / pow(10, metric->decimals) / (column == CELL_MEAN ? calls : 1));
     table_mark(text, values->count ? cell.method : METHOD_UNAVAILABLE, value);
@@ -72,7 +75,7 @@ static void print_legend(const struct terminal *terminal, const struct means *me
     VECTOR_EACH(line, &means->lines)
         for (uint32_t column = 0; column < series->about.metrics.count; column++)
             seen[series_cell(series, line->unit, column).method] |=
-                !series->about.metrics.items[column].is_domain;
+                !series->about.metrics.items[column].is_domain && line->unit->kind != ROW_IDLE;
     char *legend =
         heap_format(series->runs > 1 ? "Figures are means of a run, and +- is their 95%% margin between runs."
                                      : "One run gives no margins.");

@@ -42,9 +42,30 @@ TEST(holm_steps_down_and_never_reorders)
 {
     double p[] = {0.01, 0.04, 0.03, 0.005, 0.9};
     double expected[] = {0.04, 0.09, 0.09, 0.025, 0.9};
-    adjust_family((double *[]){p, p + 1, p + 2, p + 3, p + 4}, ARRAY_SIZE(p));
+    adjust_family((struct hypothesis[]){{p, 1}, {p + 1, 1}, {p + 2, 1}, {p + 3, 1}, {p + 4, 1}},
+                  ARRAY_SIZE(p));
     for (size_t i = 0; i < ARRAY_SIZE(p); i++)
         assert_near(p[i], expected[i], 1e-12);
+}
+
+TEST(holm_shares_the_level_by_weight)
+{
+    /* In the order of p / weight, each is multiplied by the weight that is left over its own. */
+    double p[] = {0.01, 0.02, 0.2};
+    double expected[] = {0.01 * 2 / 1, 0.02 * 10 / 8, 0.2};
+    expected[0] = fmax(expected[0], expected[1]);
+    adjust_family((struct hypothesis[]){{p, 1}, {p + 1, 8}, {p + 2, 1}}, ARRAY_SIZE(p));
+    for (size_t i = 0; i < ARRAY_SIZE(p); i++)
+        assert_near(p[i], expected[i], 1e-12);
+}
+
+/* Cohen's tables give 17, 26, 64 and 394 a side for these differences, in standard deviations of one run. */
+TEST(the_runs_needed_are_those_of_a_power_table)
+{
+    assert_in_range(runs_to_find(1.0 / M_SQRT2, 0.05), 16, 18);
+    assert_in_range(runs_to_find(0.8 / M_SQRT2, 0.05), 25, 27);
+    assert_in_range(runs_to_find(0.5 / M_SQRT2, 0.05), 63, 65);
+    assert_in_range(runs_to_find(0.2 / M_SQRT2, 0.05), 392, 395);
 }
 
 TEST(equal_values_have_no_variance_however_large)
@@ -66,18 +87,53 @@ static double normal(void)
     return radius * cos(2 * M_PI * uniform());
 }
 
+/* Each of these gives the factor by which one run's cost differs. */
+static double steady(void)
+{
+    return 1 + 0.02 * normal();
+}
+
 /* A run is now and then much slower, and never much faster. */
 static double skewed(void)
 {
-    return exp(normal());
+    return 1 + 0.02 * exp(normal());
+}
+
+static double log_normal(void)
+{
+    return exp(0.2 * normal());
+}
+
+/* Each of these gives a unit's time, before all are scaled. */
+static double evenly_spaced(int unit)
+{
+    return 1 + 5 * unit;
+}
+
+static double alike(int unit)
+{
+    (void)unit;
+    return 1;
+}
+
+static double zipf(int unit)
+{
+    return 1.0 / (1 + unit);
+}
+
+static double a_few_dear(int unit)
+{
+    return unit % 25 ? 1 : 100;
 }
 
 struct experiment {
     uint64_t runs[SIDE_COUNT];
-    double (*noise)(void); /* in steps of 2% */
+    double (*noise)(void);
     double threshold;
     double rise; /* of one unit, a different one in each trial */
     int trials;
+    double (*cost)(int unit); /* evenly spaced if it is NULL */
+    double share;             /* of that unit in the base's time, unless it is 0 */
 };
 
 static char labels[UNITS][8];
@@ -85,21 +141,31 @@ static char labels[UNITS][8];
 static void add_time(struct series *series, const char *label, enum row_kind kind, double ns)
 {
     struct figure figure = {METHOD_EXACT, .measured = 1, .total = (uint64_t)ns, true, (uint64_t)ns};
-    series_add_figure(series, series_add_unit(series, label, kind, 1), COLUMN_TIME, &figure);
+    struct series_unit *unit = series_add_unit(series, label, kind, 1);
+    series_add_figure(series, unit, COLUMN_TIME, &figure);
+    if (kind == ROW_ALL)
+        series_add_figure(series, unit, METRIC_WALL, &figure);
 }
 
-/* The units' times span three orders of magnitude. */
 static void make_series(struct series *series, const struct experiment *experiment, enum side side,
                         int planted)
 {
+    double costs[UNITS];
+    double others = 0;
+    for (int unit = 0; unit < UNITS; unit++) {
+        costs[unit] = 1e8 * (experiment->cost ? experiment->cost : evenly_spaced)(unit);
+        others += unit == planted ? 0 : costs[unit];
+    }
+    if (experiment->share > 0)
+        costs[planted] = others * experiment->share / (1 - experiment->share);
+    costs[planted] *= side == SIDE_NEW ? 1 + experiment->rise : 1;
     *series = (struct series){0};
     profile_start(&series->about, BY_NOTHING);
     while (series->runs < experiment->runs[side]) {
         series->runs++;
         double whole = 0;
         for (int unit = 0; unit < UNITS; unit++) {
-            double rise = side == SIDE_NEW && unit == planted ? experiment->rise : 0;
-            double ns = 1e5 * (1 + 5 * unit) * (1 + rise) * (1 + 0.02 * experiment->noise());
+            double ns = costs[unit] * experiment->noise();
             add_time(series, labels[unit], ROW_UNIT, ns);
             whole += ns;
         }
@@ -107,7 +173,7 @@ static void make_series(struct series *series, const struct experiment *experime
     }
 }
 
-/* With a rise, only a failure of the planted unit counts. */
+/* With a rise and no share, only a failure of the planted unit counts. */
 static bool trial_fails(const struct experiment *experiment, int planted)
 {
     static struct series sides[SIDE_COUNT];
@@ -117,9 +183,9 @@ static bool trial_fails(const struct experiment *experiment, int planted)
     struct comparison comparison = {{&sides[SIDE_BASE], &sides[SIDE_NEW]}, .options = &options};
     assert_null(comparison_build(&comparison));
     assert_int_equal(comparison.metrics.items[COLUMN_TIME].gated, UNITS + 1);
-    bool fails = false;
+    bool fails = (experiment->rise == 0 || experiment->share > 0) && comparison.outcome == OUTCOME_FAIL;
     VECTOR_EACH(change, &comparison.metrics.items[COLUMN_TIME].changes)
-        fails |= change->fails && (experiment->rise == 0 || strcmp(change->label, labels[planted]) == 0);
+        fails |= change->outcome == OUTCOME_FAIL && strcmp(change->label, labels[planted]) == 0;
     comparison_free(&comparison);
     for (enum side side = 0; side < SIDE_COUNT; side++)
         series_free(&sides[side]);
@@ -140,28 +206,47 @@ static double share_failing(struct experiment experiment)
 
 TEST(like_against_like_seldom_fails_even_at_a_threshold_of_zero)
 {
-    /* Theory gives about 2%. None at all would mean that the noise or the gate is broken. */
-    double share = share_failing((struct experiment){{10, 10}, normal, 0, .trials = 1000});
+    /* Theory gives up to 2.5% for the units, and as much for the wall time.
+     * None at all would mean that the noise or the gate is broken. */
+    double share = share_failing((struct experiment){{10, 10}, steady, 0, .trials = 1000});
     assert_true(share >= 0.005 && share <= 0.05);
-    assert_true(share_failing((struct experiment){{10, 10}, normal, 5, .trials = 200}) <= 0.05);
+    assert_true(share_failing((struct experiment){{10, 10}, steady, 5, .trials = 200}) <= 0.05);
 }
 
 TEST(like_against_like_seldom_fails_with_skewed_noise_or_few_runs)
 {
     assert_true(share_failing((struct experiment){{10, 10}, skewed, 0, .trials = 300}) <= 0.05);
-    assert_true(share_failing((struct experiment){{10, 2}, normal, 0, .trials = 400}) <= 0.05);
-    assert_true(share_failing((struct experiment){{10, 1}, normal, 0, .trials = 400}) <= 0.05);
+    assert_true(share_failing((struct experiment){{10, 2}, steady, 0, .trials = 400}) <= 0.05);
+    /* This test is exact, so theory gives all of 5%, and 400 trials can show 2% more. */
+    assert_true(share_failing((struct experiment){{10, 1}, steady, 0, .trials = 400}) <= 0.07);
 }
 
 TEST(a_planted_rise_is_caught)
 {
-    assert_true(share_failing((struct experiment){{10, 10}, normal, 5, 0.10, 400}) >= 0.95);
+    assert_true(share_failing((struct experiment){{10, 10}, steady, 5, 0.10, .trials = 400}) >= 0.95);
+}
+
+static double (*const shapes[])(int) = {alike, zipf, a_few_dear};
+
+TEST(a_doubling_of_a_tenth_of_the_time_fails_in_five_noisy_runs)
+{
+    for (size_t i = 0; i < ARRAY_SIZE(shapes); i++)
+        assert_true(share_failing((struct experiment){{5, 5}, log_normal, 5, 1, 400, shapes[i], 0.1}) >=
+                    0.95);
+}
+
+TEST(no_change_seldom_fails_in_five_noisy_runs)
+{
+    for (size_t i = 0; i < ARRAY_SIZE(shapes); i++)
+        assert_true(share_failing((struct experiment){{5, 5}, log_normal, 5, 0, 400, shapes[i], 0.1}) <=
+                    0.05);
+    assert_true(share_failing((struct experiment){{5, 5}, log_normal, 0, 0, 400, alike, 0.1}) <= 0.05);
 }
 
 TEST(a_fall_and_a_rise_below_the_threshold_pass)
 {
-    assert_true(share_failing((struct experiment){{10, 10}, normal, 0, -0.10, 50}) == 0);
-    assert_true(share_failing((struct experiment){{10, 10}, normal, 15, 0.10, 50}) == 0);
+    assert_true(share_failing((struct experiment){{10, 10}, steady, 0, -0.10, .trials = 50}) == 0);
+    assert_true(share_failing((struct experiment){{10, 10}, steady, 15, 0.10, .trials = 50}) == 0);
 }
 
 int main(void)
@@ -174,6 +259,10 @@ int main(void)
         cmocka_unit_test(like_against_like_seldom_fails_even_at_a_threshold_of_zero),
         cmocka_unit_test(like_against_like_seldom_fails_with_skewed_noise_or_few_runs),
         cmocka_unit_test(a_planted_rise_is_caught),
+        cmocka_unit_test(holm_shares_the_level_by_weight),
+        cmocka_unit_test(the_runs_needed_are_those_of_a_power_table),
+        cmocka_unit_test(a_doubling_of_a_tenth_of_the_time_fails_in_five_noisy_runs),
+        cmocka_unit_test(no_change_seldom_fails_in_five_noisy_runs),
         cmocka_unit_test(a_fall_and_a_rise_below_the_threshold_pass),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

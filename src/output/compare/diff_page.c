@@ -1,0 +1,183 @@
+#include "output/compare/diff_page.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "output/compare/cells.h"
+#include "output/compare/formats.h"
+
+static const char *plural(uint64_t count)
+{
+    return count == 1 ? "" : "s";
+}
+
+static void list_change(struct short_list *list, const struct compared_metric *metric,
+                        const struct change *change, const char *label)
+{
+    char size[GRID_CELL_SIZE];
+    diff_cell(size, metric->about, change, change->mean[SIDE_BASE] > 0 ? DIFF_PERCENT : DIFF_CHANGE);
+    short_list_add(list, "%.200s (%s)", label, size);
+}
+
+/* Returns, for free(), the rows that have given a gate its outcome: the wall time, the highlights, the rest.
+ */
+static char *list_causes(const struct comparison *comparison, const struct compared_metric *gated)
+{
+    struct short_list list = {0};
+    const struct change *wall = comparison_wall(comparison);
+    if (wall && wall->gated_by == gated && wall->outcome == gated->outcome)
+        list_change(&list, gated, wall, "the wall time");
+    for (int is_highlight = 1; is_highlight >= 0; is_highlight--)
+        VECTOR_EACH(change, &gated->changes)
+            if (change != wall && change->outcome == gated->outcome && change->is_highlight == is_highlight)
+                list_change(&list, gated, change, change->label);
+    return list.text;
+}
+
+/* It says "passed" only if every gate did, so that a search of a log for the word is not misled. */
+static char *describe_pass(const struct comparison *comparison, const struct compared_metric *gated)
+{
+    size_t negligible = gated->outcomes[OUTCOME_NEGLIGIBLE];
+    size_t parallel = gated->outcomes[OUTCOME_PARALLEL];
+    char *text =
+        heap_format("%s%s rose by at most %g%% in %zu of %zu row%s",
+                    comparison->outcome == OUTCOME_PASS ? "gate passed: " : "", gated->about->name,
+                    gated->gate->percent, gated->outcomes[OUTCOME_PASS], gated->gated, plural(gated->gated));
+    char clause[96];
+    snprintf(clause, sizeof clause, "%zu rose because more runs in parallel", parallel);
+    if (parallel)
+        heap_append(&text, "; ", clause);
+    snprintf(clause, sizeof clause, "%zu more, each under %g%% of the whole, stayed within the noise",
+             negligible, 100 * NEGLIGIBLE_SHARE);
+    if (negligible)
+        heap_append(&text, "; ", clause);
+    return text;
+}
+
+char *diff_describe_gate(const struct comparison *comparison, const struct compared_metric *gated)
+{
+    if (gated->outcome == OUTCOME_PASS)
+        return describe_pass(comparison, gated);
+    char *causes = list_causes(comparison, gated);
+    char *rows = heap_format("in %zu of %zu row%s: %s", gated->outcomes[gated->outcome], gated->gated,
+                             plural(gated->gated), causes);
+    char *text =
+        gated->outcome == OUTCOME_FAIL
+            ? heap_format("gate FAILED: %s rose significantly, and by more than %g%%, %s", gated->about->name,
+                          gated->gate->percent, rows)
+            : heap_format("gate inconclusive: %s rose by more than %g%%, but within the noise, %s; record "
+                          "about %" PRIu64 " runs a side to settle it",
+                          gated->about->name, gated->gate->percent, rows, gated->runs_needed);
+    free(rows);
+    free(causes);
+    return text;
+}
+
+static char *describe_wall(const struct comparison *comparison)
+{
+    static const char *const words[] = {
+        [CHANGE_NONE] = "is within the noise", [CHANGE_RISE] = "rose", [CHANGE_FALL] = "fell"};
+    const struct change *wall = comparison_wall(comparison);
+    if (!wall)
+        return heap_format("wall time was not recorded on both sides");
+    char cells[DIFF_CELL_COUNT][GRID_CELL_SIZE];
+    for (enum diff_cell cell = 0; cell < DIFF_CELL_COUNT; cell++)
+        diff_cell(cells[cell], comparison_metric(comparison, wall_metric.name)->about, wall, cell);
+    return heap_format("wall time %s: %s -> %s, %s (%s%s)", words[wall->verdict], cells[DIFF_BASE],
+                       cells[DIFF_NEW], cells[wall->mean[SIDE_BASE] > 0 ? DIFF_PERCENT : DIFF_CHANGE],
+                       wall->low < wall->high ? "95% interval " : "", cells[DIFF_INTERVAL]);
+}
+
+static void add_verdicts(struct diff_page *page, const struct comparison *comparison)
+{
+    for (enum outcome outcome = OUTCOME_FAIL; outcome >= OUTCOME_PASS; outcome--)
+        VECTOR_EACH(metric, &comparison->metrics)
+            if (metric->outcome == outcome)
+                string_set_take(&page->verdicts, diff_describe_gate(comparison, metric));
+    string_set_take(&page->verdicts, describe_wall(comparison));
+    for (enum side side = 0; side < SIDE_COUNT; side++) {
+        const struct series *series = comparison->sides[side];
+        char *text =
+            heap_format("%s: %s, %" PRIu64 " run%s%s", side_names[side], series->directory, series->runs,
+                        plural(series->runs), series->about.facts.complete ? "" : ", incomplete");
+        heap_append(&page->sides, "; ", text);
+        free(text);
+    }
+}
+
+static void add_section(struct diff_page *page, struct diff_section section)
+{
+    if (section.lines.count)
+        *VECTOR_PUSH(&page->sections) = section;
+}
+
+static void add_sections(struct diff_page *page, const struct comparison *comparison)
+{
+    bool is_brief = comparison->options->is_brief;
+    struct diff_section whole = {"the whole command", .label_heading = "metric"};
+    VECTOR_EACH(metric, &comparison->metrics) {
+        struct diff_section units = {
+            metric->about->name, .label_heading = comparison->sides[SIDE_BASE]->by_path ? "path" : "unit"};
+        VECTOR_EACH(change, &metric->changes) {
+            if (!metric_is_shown(metric) ||
+                !(is_brief ? change->is_highlight : change_is_shown(comparison, metric, change)))
+                continue;
+            if (is_brief && change->kind == ROW_ALL)
+                *VECTOR_PUSH(&whole.lines) = (struct diff_line){metric->about->name, metric->about, change};
+            else
+                *VECTOR_PUSH(&units.lines) = (struct diff_line){change->label, metric->about, change};
+        }
+        add_section(page, units);
+    }
+    add_section(page, whole);
+}
+
+static char *write_legend(const struct diff_page *page, const struct comparison *comparison)
+{
+    bool seen[METHOD_COUNT] = {false};
+    bool has_parallel = false;
+    size_t shown = 0;
+    size_t rows = 0;
+    VECTOR_EACH(section, &page->sections) {
+        shown += section->lines.count;
+        VECTOR_EACH(line, &section->lines) {
+            seen[line->change->method] = true;
+            has_parallel |= line->change->outcome == OUTCOME_PARALLEL;
+        }
+    }
+    VECTOR_EACH(metric, &comparison->metrics)
+        rows += metric_is_shown(metric) ? metric->changes.count : 0;
+    char *legend =
+        heap_format("Figures are means of a run, %s children. A verdict allows for the number of units "
+                    "tested, and an interval does not; - is within the noise.",
+                    comparison->options->of_self ? "without" : "with");
+    if (has_parallel)
+        heap_append(&legend, " ",
+                    "parallel: the time rose with the number of threads or async spans at work.");
+    if (comparison->sides[SIDE_BASE]->runs == 1 || comparison->sides[SIDE_NEW]->runs == 1)
+        heap_append(&legend, " ", "A single run is weak evidence.");
+    cell_explain_methods(&legend, seen);
+    char hint[64];
+    snprintf(hint, sizeof hint, "--all shows all %zu rows.", rows);
+    if (shown < rows)
+        heap_append(&legend, " ", comparison->options->top ? "--top has left out smaller changes." : hint);
+    return legend;
+}
+
+void diff_page_build(struct diff_page *page, const struct comparison *comparison)
+{
+    *page = (struct diff_page){0};
+    add_verdicts(page, comparison);
+    add_sections(page, comparison);
+    page->legend = write_legend(page, comparison);
+}
+
+void diff_page_free(struct diff_page *page)
+{
+    string_set_free(&page->verdicts);
+    free(page->sides);
+    VECTOR_EACH(section, &page->sections)
+        free(section->lines.items);
+    free(page->sections.items);
+    free(page->legend);
+}
