@@ -64,7 +64,7 @@ bool cap_is_near(const struct archiver_settings *settings)
         return false;
     uint64_t size = size_of_files(host);
     run_each_entry(host, add_size, &size);
-    return size > cap_share(settings) / 2;
+    return size > cap_share(settings) / CAP_BACKLOG_PARTS;
 }
 
 uint64_t cap_unarchived_bytes(const struct host *host)

@@ -16,7 +16,10 @@ uint64_t cap_unarchived_bytes(const struct host *host);
  * archived counts too. */
 void cap_pack_summary(struct host *host, uint64_t share_bytes, bool at_end, byte_string *file);
 
-/* Whether this node's files take more than half of its share. */
+/* One part in so many of a node's share may wait to be archived. */
+#define CAP_BACKLOG_PARTS 8
+
+/* Whether this node's files take more than that. */
 bool cap_is_near(const struct archiver_settings *settings);
 
 #endif

@@ -56,7 +56,8 @@ static int store_segment(struct step *step, struct process *process, const struc
     return detail_append(archive->files.directory, volume, &segment, &step->blocks);
 }
 
-/* Being nice is not enough: the scheduler's autogroups give each session an equal share of the CPUs. */
+/* Niceness would not do: between sessions it counts for nothing, and within one it could starve the archiver.
+ */
 static bool no_core_is_free(void)
 {
     char text[128];
@@ -66,7 +67,7 @@ static bool no_core_is_free(void)
     return runnable && strtol(runnable, NULL, 10) > sysconf(_SC_NPROCESSORS_ONLN);
 }
 
-/* A full disk would do the program more harm, so not once the node is over its share. */
+/* A full disk would do the program more harm, so not once much is waiting. */
 static bool should_yield(struct step *step)
 {
     const struct archive *archive = step->archive;
@@ -75,7 +76,8 @@ static bool should_yield(struct step *step)
         return false;
     if (!step->waiting_bytes)
         step->waiting_bytes = cap_unarchived_bytes(&archive->host);
-    return step->waiting_bytes > TRICKLE_BYTES && step->waiting_bytes <= step->share_bytes;
+    return step->waiting_bytes > TRICKLE_BYTES &&
+           step->waiting_bytes <= step->share_bytes / CAP_BACKLOG_PARTS;
 }
 
 static bool must_end(struct step *step)

@@ -6,7 +6,6 @@
 #include <pthread.h>
 #include <semaphore.h>
 #include <stdlib.h>
-#include <sys/resource.h>
 #include <unistd.h>
 
 #include "base/file.h"
@@ -21,8 +20,8 @@
 /* After a step that mostly wrote the summary, or that found no core free, it rests this many times as long.
  */
 #define REST_FACTOR 50
-
-#define NICENESS 19
+#define LONGEST_REST_NS (20 * NS_PER_S)
+#define LONGEST_YIELD_NS NS_PER_S /* segments are piling up meanwhile */
 
 struct archiver {
     struct archive archive;
@@ -69,8 +68,6 @@ static void *work(void *context)
 {
     struct archiver *archiver = context;
     struct archive *archive = &archiver->archive;
-    /* Linux takes this for the calling thread alone, so the sampler keeps its time. */
-    setpriority(PRIO_PROCESS, 0, NICENESS);
     uint64_t seen = 0;
     int result = STEP_DONE;
     for (uint64_t wait_ns = SHORTEST_WAIT_NS; rest(archiver, result == STEP_MORE ? 0 : wait_ns);) {
@@ -83,9 +80,10 @@ static void *work(void *context)
             result = archive_step(archive, false);
         summary_touch(archive->files.directory);
         wait_ns = changed && result >= 0 ? SHORTEST_WAIT_NS : min_u64(2 * wait_ns, LONGEST_WAIT_NS);
+        uint64_t rest_ns = min_u64(REST_FACTOR * (clock_thread_cpu_ns() - start_ns),
+                                   result == STEP_YIELDS ? LONGEST_YIELD_NS : LONGEST_REST_NS);
         if (!archive->archived_much || result == STEP_YIELDS)
-            wait_ns = max_u64(wait_ns,
-                              min_u64(REST_FACTOR * (clock_thread_cpu_ns() - start_ns), 5 * LONGEST_WAIT_NS));
+            wait_ns = max_u64(result == STEP_YIELDS ? SHORTEST_WAIT_NS : wait_ns, rest_ns);
     }
     return NULL;
 }
@@ -146,7 +144,6 @@ void archiver_stop(struct archiver *archiver)
     sem_post(&archiver->stop);
     pthread_join(archiver->thread, NULL);
 
-    /* Ranks are waiting now, so this is done at the caller's priority. */
     int result = STEP_MORE;
     while (result == STEP_MORE) {
         list_files(archiver);

@@ -15,7 +15,7 @@ struct archiver_settings {
     const char *on_segment; /* a shell command, or NULL */
 };
 
-/* Works on a thread of its own, at a low priority. Only one may run for a node of a run; it takes up wherever
+/* Works on a thread of its own. Only one may run for a node of a run; it takes up wherever
  * an earlier one ended or was killed. Returns NULL if it cannot start. */
 struct archiver *archiver_start(const struct archiver_settings *settings);
 

@@ -70,12 +70,11 @@ static void stop_archiving(struct watch *watch)
 /* Returns when it is next due. */
 static uint64_t do_upkeep(struct watch *watch)
 {
-    uint64_t start_ns = clock_monotonic_ns();
+    uint64_t start_ns = clock_thread_cpu_ns();
     run_collect_tails(watch->plan->run_directory);
     archive_if_due(watch);
-    uint64_t now_ns = clock_monotonic_ns();
-    return now_ns +
-           max_u64(UPKEEP_PERIOD_NS, min_u64(UPKEEP_REST_FACTOR * (now_ns - start_ns), 5 * NS_PER_S));
+    return clock_monotonic_ns() +
+           max_u64(UPKEEP_PERIOD_NS, UPKEEP_REST_FACTOR * (clock_thread_cpu_ns() - start_ns));
 }
 
 static void keep(struct watch *watch, struct survivors *survivors)
