@@ -11,7 +11,6 @@
 #include "base/log.h"
 #include "cli/commands.h"
 #include "cli/environment.h"
-#include "cli/loader.h"
 #include "cli/speaker.h"
 #include "events/launcher.h"
 #include "format/reader.h"
@@ -55,7 +54,7 @@ static struct launch_outcome record_pass(struct planned_pass *pass, struct rank 
         unsetenv(PLAN_VARIABLE);
         unsetenv("ERGON");
     } else {
-        environment_prepare(plan, loader_usable_hooks(command[0], pass->hooks));
+        environment_prepare(plan, pass->hooks);
     }
 
     struct meta_writer *meta = heap_zeroed(1, sizeof *meta);

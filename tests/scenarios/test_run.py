@@ -163,7 +163,10 @@ def test_hooks_are_preloaded_after_the_users_own_unless_turned_off(ergon):
     command = ("--", "sh", "-c", "echo $LD_PRELOAD")
     assert ergon("run", "--hooks", "none", *command).stdout == "\n"
     own = {"LD_PRELOAD": "libdl.so.2", "ASAN_OPTIONS": "verify_asan_link_order=0"}
-    assert ergon("run", *command, env=own).stdout == f"libdl.so.2:{ergon.build}/lib/libergon-hooks.so\n"
+    assert (
+        ergon("run", *command, env=own).stdout
+        == f"libdl.so.2:{ergon.build}/lib/ergon/${{PLATFORM}}/libergon-preload.so\n"
+    )
 
 
 def test_ergon_works_from_a_path_with_a_space(ergon):
@@ -171,7 +174,7 @@ def test_ergon_works_from_a_path_with_a_space(ergon):
     for part in ("bin", "lib"):
         shutil.copytree(ergon.build / part, place / part, symlinks=True)
     result = Ergon(ergon.directory, place)("run", "-q", "--", "cat", "/proc/self/maps")
-    assert f"{place}/lib/libergon-hooks.so" in result.stdout
+    assert f"{place}/lib/libergon-preload.so" in result.stdout
     assert result.stderr == ""
 
 
@@ -213,9 +216,7 @@ def test_a_bad_event_in_the_variable_leaves_time_recorded(ergon):
     assert (report.calls, report.run["events"]) == ({"a": 1}, [])
 
 
-@pytest.mark.parametrize(
-    "variables", [{"ERGON_OUTPUT": "/dev/null/run"}, {"ERGON_PLAN": "junk"}]
-)
+@pytest.mark.parametrize("variables", [{"ERGON_OUTPUT": "/dev/null/run"}, {"ERGON_PLAN": "junk"}])
 def test_a_setting_that_cannot_work_warns_once_and_the_program_goes_on(ergon, variables):
     result = standalone(ergon, "b:a e:a print:done", **variables)
     assert result.stdout == "done\n"
