@@ -31,7 +31,7 @@ declare -A packages=(
     [build]="libpfm4 libpcre2-8-0"
     [deb]="dpkg-dev file"
     [test]="libpfm4-dev libpcre2-dev linux-perf python3-pytest python3-zstandard python3-torch
-            python3-torchvision qemu-system-arm qemu-user cpio clang libomp-dev libtorch-dev
+            python3-torchvision qemu-system-arm qemu-user cpio clang libclang-rt-dev libomp-dev libtorch-dev
             libgc-dev guile-3.0 libtrilinos-kokkos-dev iproute2 openmpi-bin libopenmpi-dev mpich libmpich-dev
             gfortran slurmctld slurmd slurm-client munge lammps python3-mpi4py libze-dev librocm-smi-dev
             ocl-icd-opencl-dev pocl-opencl-icd clpeak procps python3-scipy cmark-gfm locales
@@ -42,7 +42,7 @@ declare -A packages=(
              python3-torchvision ocl-icd-opencl-dev pocl-opencl-icd clpeak rustc python3-dev g++"
     [lint]="git clang clang-format clang-tidy libclang-rt-dev mypy shellcheck rust-clippy rustfmt"
 )
-[ "$(uname -m)" = aarch64 ] || packages[test]+=" gcc-aarch64-linux-gnu g++-aarch64-linux-gnu libc6-dev-arm64-cross"
+[ "$(uname -m)" = aarch64 ] || packages[test]+=" gcc-aarch64-linux-gnu g++-aarch64-linux-gnu libc6-dev-arm64-cross libc6-i386"
 
 # Wherever it comes from: Debian, conda-forge or an environment module.
 has_header() {

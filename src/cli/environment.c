@@ -29,7 +29,7 @@ static void restore(struct original *original, const char *name)
 
 static void restore_originals(void)
 {
-    static const char *const names[] = {"LD_PRELOAD", "LD_LIBRARY_PATH", "ASAN_OPTIONS"};
+    static const char *const names[] = {"LD_PRELOAD", "LD_LIBRARY_PATH", "ASAN_OPTIONS", "ERGON_LIBRARY"};
     static struct original of_loader[ARRAY_SIZE(names)];
     static struct original of_hooks[ARRAY_SIZE(hook_names)];
     for (size_t i = 0; i < ARRAY_SIZE(names); i++)
@@ -62,8 +62,46 @@ static char *find_library(const char *name)
     return library;
 }
 
-/* Returns the library's path, for free(), or NULL. */
-static char *preload_hooks(void)
+static bool loader_finds(const char *library)
+{
+    dlerror();
+    /* This searches without loading, and leaves an error only if there is no such file. */
+    return dlopen(library, RTLD_LAZY | RTLD_NOLOAD) || !dlerror();
+}
+
+/* Returns, for free(), the folder to preload the stub from. Through the token, a 32-bit loader finds a file
+ * that it can take, and musl's, which knows no tokens, finds none and says nothing. */
+static char *stub_directory(const char *hooks_library)
+{
+    int length = (int)(strrchr(hooks_library, '/') - hooks_library);
+    char *directory = heap_format("%.*s/ergon/${PLATFORM}", length, hooks_library);
+    char *stub = heap_format("%s/" PRELOAD_LIBRARY, directory);
+    /* A sandbox may name no platform, and a later glibc another. */
+    if (!loader_finds(stub))
+        directory[length] = '\0';
+    free(stub);
+    return directory;
+}
+
+static void preload_stub(const char *hooks_library)
+{
+    char *directory = stub_directory(hooks_library);
+    char *stub = heap_format("%s/" PRELOAD_LIBRARY, directory);
+    /* LD_PRELOAD splits at spaces, but LD_LIBRARY_PATH does not. */
+    bool has_space = strchr(stub, ' ') != NULL;
+    append_variable("LD_PRELOAD", has_space ? PRELOAD_LIBRARY : stub);
+    if (has_space)
+        append_variable("LD_LIBRARY_PATH", directory);
+    free(stub);
+    free(directory);
+#ifdef __SANITIZE_ADDRESS__
+    /* The stub of a sanitized ergon brings the sanitizer, after the program's own libraries. */
+    append_variable("ASAN_OPTIONS", "verify_asan_link_order=0");
+#endif
+}
+
+/* Returns the hooks library's path, for free(), or NULL. */
+static char *offer_hooks(void)
 {
     static bool impossible;
     if (impossible)
@@ -79,16 +117,12 @@ static char *preload_hooks(void)
         impossible = true;
         return NULL;
     }
-    /* LD_PRELOAD splits at spaces, but LD_LIBRARY_PATH does not. */
-    bool has_space = strchr(library, ' ') != NULL;
-    append_variable("LD_PRELOAD", has_space ? HOOKS_LIBRARY : library);
-    if (has_space) {
-        char *directory = heap_copy(library, (size_t)(strrchr(library, '/') - library));
-        append_variable("LD_LIBRARY_PATH", directory);
-        free(directory);
-    }
-    /* A program built with AddressSanitizer would refuse to start after a preloaded library. */
-    append_variable("ASAN_OPTIONS", "verify_asan_link_order=0");
+    preload_stub(library);
+    /* For the Python binding, which loads libergon itself. */
+    char *recorder = find_library(RECORDER_LIBRARY);
+    if (recorder)
+        setenv("ERGON_LIBRARY", recorder, 0);
+    free(recorder);
     return library;
 }
 
@@ -154,9 +188,7 @@ static void join_tool_list(const struct hook_name *hook, const char *library)
 static bool has_rocm_sdk(void)
 {
     static bool told;
-    dlerror();
-    /* This searches without loading, and leaves an error only if there is no such file. */
-    if (dlopen("librocprofiler-sdk.so", RTLD_LAZY | RTLD_NOLOAD) || !dlerror())
+    if (loader_finds("librocprofiler-sdk.so"))
         return true;
     if (!told && access("/dev/kfd", F_OK) == 0 && speaker_is_here())
         log_message(
@@ -195,7 +227,7 @@ void environment_prepare(const struct plan *plan, const char *hooks)
     free(text);
     setenv("ERGON_HOOKS", hooks, 1);
     restore_originals();
-    char *library = strcmp(hooks, "none") != 0 ? preload_hooks() : NULL;
+    char *library = strcmp(hooks, "none") != 0 ? offer_hooks() : NULL;
     char *devices = library ? find_library(DEVICES_LIBRARY) : NULL;
     for (const struct hook_name *hook = hook_names; hook < hook_names + ARRAY_SIZE(hook_names); hook++) {
         const char *tool = hook->is_device ? devices : library;

@@ -1,11 +1,13 @@
 enable_language(ASM)
+add_subdirectory(preload)
 
 file(GLOB sources CONFIGURE_DEPENDS *.c *.S)
-# The probe's wrappers of exec() and _exit() work only in a library that is preloaded.
-add_library(ergon_hooks SHARED ${sources} ../probe/preloaded/wrappers.c)
-target_link_libraries(ergon_hooks PRIVATE ergon ergon_base ${CMAKE_DL_LIBS})
-# Lazy binding would run the dynamic linker inside the program's spans.
-target_link_options(ergon_hooks PRIVATE LINKER:-z,now)
+add_library(ergon_hooks SHARED ${sources})
+# No symbol of the stub is used. With it, preloading this library works too.
+target_link_libraries(ergon_hooks PRIVATE ergon ergon_base ${CMAKE_DL_LIBS}
+    -Wl,--push-state,--no-as-needed ergon_preload -Wl,--pop-state)
+# now: lazy binding would run the dynamic linker inside the program's spans.
+target_link_options(ergon_hooks PRIVATE LINKER:-z,now LINKER:-z,nodelete)
 set_target_properties(ergon_hooks PROPERTIES
     OUTPUT_NAME ergon-hooks
     INSTALL_RPATH "$ORIGIN"

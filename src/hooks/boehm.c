@@ -1,19 +1,22 @@
 /* The Boehm garbage collector: a span for each collection and its two halves, and the phases stw and other.
  *
- * libgc keeps one event callback. The hook takes that place, and interposes the setter and the getter so that
+ * libgc keeps one event callback. The hook takes that place, and wraps the setter and the getter so that
  * the program's own callback is chained and seems to be the only one. */
-#include <dlfcn.h>
-#include <errno.h>
 #include <stdatomic.h>
 #include <stddef.h>
+#include <string.h>
 
 #include <ergon/ergon.h>
 
+#include "hooks/attach.h"
+#include "hooks/boehm_roots.h"
 #include "hooks/chosen.h"
 #include "hooks/loaded.h"
 #include "hooks/ranges.h"
 #include "hooks/warn.h"
+#include "hooks/wrapper.h"
 
+#define VERSION "GC_get_version"
 #define SETTER "GC_set_on_collection_event"
 #define GETTER "GC_get_on_collection_event"
 
@@ -35,13 +38,6 @@ enum event {
 typedef void (*event_callback)(enum event);
 typedef void (*setter)(event_callback);
 typedef event_callback (*getter)(void);
-
-/* libgc's GC_init() takes nothing, but other runtimes use the name too, so the registers pass through. */
-typedef long (*initialiser)(long, long, long, long, long, long);
-
-ERGON_API long GC_init(long a, long b, long c, long d, long e, long f);
-ERGON_API void GC_set_on_collection_event(event_callback callback);
-ERGON_API event_callback GC_get_on_collection_event(void);
 
 struct stage {
     ergon_id unit;
@@ -142,12 +138,10 @@ static void on_event(enum event event)
     inside = false;
 }
 
-/* Keeps no pointer into libgc, which may be unloaded. Returns libgc's setter if the hook is in place. */
-static setter try_to_attach(void)
+/* Keeps no pointer into libgc, which may be unloaded. */
+static void take_callback(void)
 {
-    unsigned (*get_version)(void) = (unsigned (*)(void))loaded_find("GC_get_version").address;
-    if (!get_version || !hook_chosen("boehm"))
-        return NULL;
+    unsigned (*get_version)(void) = (unsigned (*)(void))loaded_find(VERSION).address;
     setter set = (setter)loaded_find(SETTER).address;
     getter get = (getter)loaded_find(GETTER).address;
     unsigned version = get_version();
@@ -155,13 +149,11 @@ static setter try_to_attach(void)
         HOOK_WARN_ONCE(
             "collections were not recorded: this is libgc %u.%u, and the hook knows the events of 7.6 to 8",
             version >> 16, version >> 8 & 0xff);
-        return NULL;
+        return;
     }
     event_callback current = get();
-    if (current == on_event)
-        return set;
-    if (!ranges_prepare())
-        return NULL;
+    if (current == on_event || !ranges_prepare())
+        return;
     collect.unit = ergon_name("gc::collect");
     mark.unit = ergon_name("gc::mark");
     reclaim.unit = ergon_name("gc::reclaim");
@@ -169,66 +161,53 @@ static setter try_to_attach(void)
     other_phase = ergon_name("other");
     atomic_store(&chained, current);
     set(on_event);
-    return set;
 }
 
-static setter attach(void)
+static long set_callback(const struct wrapper *wrapper, long *words)
 {
-    int saved_errno = errno;
-    setter set = try_to_attach();
-    errno = saved_errno;
-    return set;
-}
-
-/* A program need not call GC_init(): its first allocation does, inside libgc. */
-__attribute__((constructor)) static void attach_if_linked(void)
-{
-    attach();
-}
-
-/* The function that the code at `caller` would have reached without the hooks. Two plug-ins may each have
- * a collector of their own. Only then is dlsym() used, since it allocates and malloc() may be libgc's. */
-static void *original(const char *name, const void *caller)
-{
-    if (loaded_count(name) < 2)
-        return loaded_find(name).address;
-    int saved_errno = errno;
-    void *function = dlsym(RTLD_NEXT, name);
-    Dl_info info;
-    void *library =
-        !function && dladdr(caller, &info) ? dlopen(info.dli_fname, RTLD_LAZY | RTLD_NOLOAD) : NULL;
-    if (library) {
-        function = dlsym(library, name);
-        dlclose(library);
-    }
-    dlerror();
-    errno = saved_errno;
-    return function ? function : loaded_find(name).address;
-}
-
-long GC_init(long a, long b, long c, long d, long e, long f)
-{
-    initialiser initialise = (initialiser)original("GC_init", __builtin_return_address(0));
-    attach();
-    return initialise ? initialise(a, b, c, d, e, f) : 0;
-}
-
-void GC_set_on_collection_event(event_callback callback)
-{
-    setter set = (setter)original(SETTER, __builtin_return_address(0));
-    if (!set)
-        return;
-    if (set == attach()) {
-        atomic_store(&chained, callback);
+    /* Two plug-ins may each have a collector of their own, and only the first is recorded. */
+    if (collect.unit && (void *)wrapper->target == loaded_find(SETTER).address) {
+        atomic_store(&chained, (event_callback)words[0]);
         /* Still called, because taking libgc's lock waits until the old callback has returned. */
-        callback = on_event;
+        words[0] = (long)on_event;
     }
-    set(callback);
+    return wrapper_forward(wrapper, words);
 }
 
-event_callback GC_get_on_collection_event(void)
+static long get_callback(const struct wrapper *wrapper, long *words)
 {
-    getter get = (getter)original(GETTER, __builtin_return_address(0));
-    event_callback callback = get ? get() : NULL;
-    return callback == on_event ? atomic_load(&chained) : callback;
+    long callback = wrapper_forward(wrapper, words);
+    return callback == (long)on_event ? (long)atomic_load(&chained) : callback;
+}
+
+/* Starts the recorder, which would otherwise map its buffers between libgc's first two sections of heap. What
+ * a conservative collector keeps alive depends on whether those touch. */
+static long initialise(const struct wrapper *wrapper, long *words)
+{
+    static atomic_bool started;
+    if (other_phase && !atomic_exchange(&started, true))
+        ergon_phase(other_phase);
+    return wrapper_forward(wrapper, words);
+}
+
+static void wrap_import(const struct import *import)
+{
+    if (strcmp(import->name, "GC_init") == 0)
+        wrapper_install(import, initialise, 0);
+    else if (strcmp(import->name, SETTER) == 0)
+        wrapper_install(import, set_callback, 0);
+    else if (strcmp(import->name, GETTER) == 0)
+        wrapper_install(import, get_callback, 0);
+}
+
+void boehm_attach(const struct symbol_object *file)
+{
+    bool is_libgc = loaded_find_in(file, VERSION) != NULL;
+    if (is_libgc)
+        roots_hide_own_files(file);
+    if (!hook_chosen("boehm"))
+        return;
+    if (is_libgc)
+        take_callback();
+    imports_visit(file, wrap_import);
 }

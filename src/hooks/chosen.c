@@ -5,7 +5,6 @@
 
 #include <ergon/ergon.h>
 
-#include "hooks/loaded.h"
 #include "hooks/names.h"
 
 bool hook_chosen(const char *name)
@@ -17,9 +16,4 @@ bool hook_is_in(const char *variable)
 {
     const char *value = getenv(variable);
     return value && strstr(value, HOOKS_LIBRARY);
-}
-
-void *hook_other_tool(const char *variable, const char *function)
-{
-    return hook_is_in(variable) ? NULL : loaded_find(function).address;
 }

@@ -10,8 +10,4 @@ bool hook_chosen(const char *name);
 /* Whether the environment variable names the hooks library. */
 bool hook_is_in(const char *variable);
 
-/* A preloaded entry point also gets the calls that another tool makes to its own function of that name.
- * Returns that function, or NULL if there is none or the runtime was told by `variable` to load the hooks. */
-void *hook_other_tool(const char *variable, const char *function);
-
 #endif

@@ -12,11 +12,11 @@
 #include <ergon/ergon.h>
 
 #include "base/hash.h"
+#include "base/switch.h"
 #include "base/text.h"
 #include "base/util.h"
 #include "hooks/chosen.h"
 #include "hooks/loaded.h"
-#include "hooks/names.h"
 #include "hooks/ranges.h"
 #include "hooks/warn.h"
 
@@ -90,8 +90,8 @@ static bool is_left_out(const char *domain)
 {
     if (!domain || !(text_starts_with(domain, "dnnl") || strcmp(domain, "PrimitiveExecute") == 0))
         return false;
-    const char *wanted = getenv("ERGON_ITT_ONEDNN");
-    return !(wanted && strcmp(wanted, "1") == 0) && hook_chosen("pytorch") && loaded_has_library("libtorch");
+    return !switch_variable_is_on("ERGON_ITT_ONEDNN") && hook_chosen("pytorch") &&
+           loaded_has_library("libtorch");
 }
 
 static struct handle *new_handle(const char *name, size_t length)
@@ -226,12 +226,6 @@ static void *function_for(const struct entry *entry)
 
 void __itt_api_init(struct library *library, int groups)
 {
-    void (*other)(struct library *, int) =
-        (void (*)(struct library *, int))hook_other_tool(ITT_VARIABLE, __func__);
-    if (other) {
-        other(library, groups);
-        return;
-    }
     if (memcmp(library->magic, MAGIC, sizeof library->magic) != 0 || library->major != MAJOR_VERSION ||
         library->build <= LAST_BUILD_WITH_OLD_LIST) {
         if (hook_chosen("itt"))

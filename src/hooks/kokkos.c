@@ -1,7 +1,6 @@
 /* Kokkos: kernels and regions become spans, and sections async spans.
  *
- * Kokkos looks these functions up in the tool that its variable names. Since they are also preloaded, another
- * tool's calls to its own functions arrive here, and are passed on. */
+ * Kokkos looks these functions up in the tool that its variable names. */
 #include <stdatomic.h>
 #include <stdint.h>
 #include <stdlib.h>
@@ -9,7 +8,6 @@
 #include <ergon/ergon.h>
 
 #include "base/pages.h"
-#include "base/text.h"
 #include "hooks/chosen.h"
 #include "hooks/loaded.h"
 #include "hooks/names.h"
@@ -20,10 +18,6 @@
 #define OLDEST_INTERFACE 20171029
 #define NEWEST_INTERFACE 20240906
 
-/* Kokkos::initialize() of InitArguments, which only the releases that need the old variable define. */
-#define OLD_INITIALIZE "_ZN6Kokkos10initializeENS_13InitArgumentsE"
-#define OLDER_INITIALIZE "_ZN6Kokkos10initializeERKNS_13InitArgumentsE"
-
 #define MAX_SECTIONS 4096
 
 /* Declares an exported function and starts its definition. */
@@ -31,40 +25,16 @@
     ERGON_API void name(__VA_ARGS__);                                                                        \
     void name(__VA_ARGS__)
 
-/* Leaves the function `name` unless ranges are recorded, by way of the tool that the call was meant for. */
-#define RETURN_UNLESS_RECORDING(name, arguments)                                                             \
-    do {                                                                                                     \
-        if (state != RECORDING) {                                                                            \
-            __typeof__(&(name)) other = state == UNUSED ? loaded_find(#name).address : NULL;                 \
-            if (other)                                                                                       \
-                other arguments; /* NOLINT(bugprone-macro-parentheses) */                                    \
-            return;                                                                                          \
-        }                                                                                                    \
-    } while (0)
-
 struct section {
     _Atomic ergon_id unit; /* 0 while the slot is free */
     _Atomic ergon_token span;
 };
 
-/* UNUSED until Kokkos starts the hook as its tool, which it does before it has other threads call it. */
-static enum {
-    UNUSED,
-    OFF,
-    RECORDING
-} state;
+/* NULL unless ranges are recorded. Kokkos starts its tool before it has other threads call it. */
 static struct section *sections;
 
 /* Their addresses are the two stacks of ranges. */
 static char kernels, regions;
-
-static bool names_a_tool(int argc, char **argv)
-{
-    for (int i = 1; i < argc; i++)
-        if (text_starts_with(argv[i], "--kokkos-tools-lib"))
-            return true;
-    return false;
-}
 
 static bool holds_another_tool(const char *variable)
 {
@@ -81,7 +51,7 @@ __attribute__((constructor)) static void settle_variables(int argc, char **argv)
     if (!in_new && !in_old)
         return;
     if (holds_another_tool(KOKKOS_VARIABLE) || holds_another_tool(KOKKOS_OLD_VARIABLE) ||
-        names_a_tool(argc, argv)) {
+        kokkos_option_names_a_tool(argc, argv)) {
         if (in_new)
             unsetenv(KOKKOS_VARIABLE);
         if (in_old)
@@ -91,7 +61,8 @@ __attribute__((constructor)) static void settle_variables(int argc, char **argv)
         return;
     }
     const char *library = getenv(KOKKOS_VARIABLE);
-    if (library && !in_old && (loaded_find(OLD_INITIALIZE).address || loaded_find(OLDER_INITIALIZE).address))
+    if (library && !in_old &&
+        (loaded_find(KOKKOS_OLD_INITIALIZE).address || loaded_find(KOKKOS_OLDER_INITIALIZE).address))
         setenv(KOKKOS_OLD_VARIABLE, library, 1);
 }
 
@@ -107,84 +78,52 @@ static bool interface_is_known(uint64_t version)
 
 ENTRY_POINT(kokkosp_init_library, int position, uint64_t version, uint32_t device_count, void *devices)
 {
-    __typeof__(&kokkosp_init_library) other =
-        hook_is_in(KOKKOS_OLD_VARIABLE) ? NULL : hook_other_tool(KOKKOS_VARIABLE, __func__);
-    if (other) {
-        other(position, version, device_count, devices);
-        return;
-    }
-    if (state != UNUSED)
-        return;
-    if (hook_chosen("kokkos") && interface_is_known(version) && ranges_prepare())
+    (void)position, (void)device_count, (void)devices;
+    if (!sections && hook_chosen("kokkos") && interface_is_known(version) && ranges_prepare())
         sections = pages_allocate(MAX_SECTIONS * sizeof *sections);
-    state = sections ? RECORDING : OFF;
 }
 
 /* The settings start with `requires_global_fencing`. A fence around each kernel would change how a GPU
  * program runs. */
 ENTRY_POINT(kokkosp_request_tool_settings, uint32_t count, bool *settings)
 {
-    if (state != UNUSED && count)
+    if (count)
         settings[0] = false;
-    RETURN_UNLESS_RECORDING(kokkosp_request_tool_settings, (count, settings));
 }
 
-static void begin_kernel(const char *name, uint64_t *kernel)
-{
-    *kernel = (uint64_t)range_push(&kernels, range_name(name));
-}
+#define KERNEL(kind)                                                                                         \
+    ENTRY_POINT(kokkosp_begin_##kind, const char *name, uint32_t device, uint64_t *kernel)                   \
+    {                                                                                                        \
+        (void)device;                                                                                        \
+        *kernel = sections ? (uint64_t)range_push(&kernels, range_name(name)) : 0;                           \
+    }                                                                                                        \
+    ENTRY_POINT(kokkosp_end_##kind, uint64_t kernel)                                                         \
+    {                                                                                                        \
+        (void)kernel;                                                                                        \
+        if (sections)                                                                                        \
+            range_pop(&kernels);                                                                             \
+    }
 
-ENTRY_POINT(kokkosp_begin_parallel_for, const char *name, uint32_t device, uint64_t *kernel)
-{
-    RETURN_UNLESS_RECORDING(kokkosp_begin_parallel_for, (name, device, kernel));
-    begin_kernel(name, kernel);
-}
-
-ENTRY_POINT(kokkosp_begin_parallel_reduce, const char *name, uint32_t device, uint64_t *kernel)
-{
-    RETURN_UNLESS_RECORDING(kokkosp_begin_parallel_reduce, (name, device, kernel));
-    begin_kernel(name, kernel);
-}
-
-ENTRY_POINT(kokkosp_begin_parallel_scan, const char *name, uint32_t device, uint64_t *kernel)
-{
-    RETURN_UNLESS_RECORDING(kokkosp_begin_parallel_scan, (name, device, kernel));
-    begin_kernel(name, kernel);
-}
-
-ENTRY_POINT(kokkosp_end_parallel_for, uint64_t kernel)
-{
-    RETURN_UNLESS_RECORDING(kokkosp_end_parallel_for, (kernel));
-    range_pop(&kernels);
-}
-
-ENTRY_POINT(kokkosp_end_parallel_reduce, uint64_t kernel)
-{
-    RETURN_UNLESS_RECORDING(kokkosp_end_parallel_reduce, (kernel));
-    range_pop(&kernels);
-}
-
-ENTRY_POINT(kokkosp_end_parallel_scan, uint64_t kernel)
-{
-    RETURN_UNLESS_RECORDING(kokkosp_end_parallel_scan, (kernel));
-    range_pop(&kernels);
-}
+KERNEL(parallel_for)
+KERNEL(parallel_reduce)
+KERNEL(parallel_scan)
 
 ENTRY_POINT(kokkosp_push_profile_region, const char *name)
 {
-    RETURN_UNLESS_RECORDING(kokkosp_push_profile_region, (name));
-    range_push(&regions, range_name(name));
+    if (sections)
+        range_push(&regions, range_name(name));
 }
 
 ENTRY_POINT(kokkosp_pop_profile_region, void)
 {
-    RETURN_UNLESS_RECORDING(kokkosp_pop_profile_region, ());
-    range_pop(&regions);
+    if (sections)
+        range_pop(&regions);
 }
 
 ENTRY_POINT(kokkosp_create_profile_section, const char *name, uint32_t *section)
 {
-    RETURN_UNLESS_RECORDING(kokkosp_create_profile_section, (name, section));
+    if (!sections)
+        return;
     ergon_id unit = range_name(name);
     for (*section = 0; *section < MAX_SECTIONS; ++*section) {
         ergon_id vacant = 0;
@@ -203,22 +142,19 @@ static void replace_span(uint32_t section, ergon_token span)
 
 ENTRY_POINT(kokkosp_start_profile_section, uint32_t section)
 {
-    RETURN_UNLESS_RECORDING(kokkosp_start_profile_section, (section));
-    if (section < MAX_SECTIONS && !atomic_load(&sections[section].span))
+    if (sections && section < MAX_SECTIONS && !atomic_load(&sections[section].span))
         replace_span(section, ergon_async_begin(atomic_load(&sections[section].unit)));
 }
 
 ENTRY_POINT(kokkosp_stop_profile_section, uint32_t section)
 {
-    RETURN_UNLESS_RECORDING(kokkosp_stop_profile_section, (section));
-    if (section < MAX_SECTIONS)
+    if (sections && section < MAX_SECTIONS)
         replace_span(section, 0);
 }
 
 ENTRY_POINT(kokkosp_destroy_profile_section, uint32_t section)
 {
-    RETURN_UNLESS_RECORDING(kokkosp_destroy_profile_section, (section));
-    if (section >= MAX_SECTIONS)
+    if (!sections || section >= MAX_SECTIONS)
         return;
     replace_span(section, 0);
     atomic_store(&sections[section].unit, 0);

@@ -6,6 +6,8 @@
 #include <stdbool.h>
 #include <string.h>
 
+#define PRELOAD_LIBRARY "libergon-preload.so"
+#define RECORDER_LIBRARY "libergon.so.0"
 #define HOOKS_LIBRARY "libergon-hooks.so"
 #define DEVICES_LIBRARY "libergon-devices.so"
 
@@ -14,14 +16,19 @@
 #define ITT_VARIABLE "INTEL_LIBITTNOTIFY64"
 #define KOKKOS_VARIABLE "KOKKOS_TOOLS_LIBS"
 #define KOKKOS_OLD_VARIABLE "KOKKOS_PROFILE_LIBRARY"
+#define KOKKOS_OPTION "--kokkos-tools-lib"
 #define OPENCL_VARIABLE "OPENCL_LAYERS"
+
+/* Kokkos::initialize() of InitArguments, which only the releases that need the old variable define. */
+#define KOKKOS_OLD_INITIALIZE "_ZN6Kokkos10initializeENS_13InitArgumentsE"
+#define KOKKOS_OLDER_INITIALIZE "_ZN6Kokkos10initializeERKNS_13InitArgumentsE"
 
 struct hook_name {
     const char *name;
     const char *description;
-    const char *variable;     /* where the runtime looks for a tool's path; NULL if preloading is enough */
+    const char *variable;     /* where the runtime looks for a tool's path; NULL if attach.h has it */
     const char *old_variable; /* set only if the user set it, since newer releases complain of it */
-    bool is_device;           /* in DEVICES_LIBRARY, which is not preloaded */
+    bool is_device;           /* in DEVICES_LIBRARY */
     bool takes_list;          /* of tools, with colons between them */
 };
 
@@ -51,6 +58,14 @@ static inline bool hook_is_listed(const char *list, const char *name)
             return true;
         list += length + (list[length] == ',');
     }
+    return false;
+}
+
+static inline bool kokkos_option_names_a_tool(int argc, char **argv)
+{
+    for (int i = 1; i < argc; i++)
+        if (strncmp(argv[i], KOKKOS_OPTION, strlen(KOKKOS_OPTION)) == 0)
+            return true;
     return false;
 }
 

@@ -11,8 +11,6 @@
 #include "base/text.h"
 #include "base/util.h"
 #include "hooks/chosen.h"
-#include "hooks/loaded.h"
-#include "hooks/names.h"
 #include "hooks/ranges.h"
 #include "hooks/warn.h"
 
@@ -204,20 +202,11 @@ static injector preloaded_tool(void)
 
 int InitializeInjectionNvtx2(table_getter get_table)
 {
-    /* That tool may forward to its own function of this name, and so come back here. */
-    static _Thread_local bool forwarding __attribute__((tls_model("initial-exec")));
-    injector other =
-        (injector)(forwarding ? loaded_find(__func__).address : hook_other_tool(NVTX_VARIABLE, __func__));
-    if (other || forwarding)
-        return other ? other(get_table) : 0;
-    other = preloaded_tool();
+    injector other = preloaded_tool();
     if (other) {
         if (hook_chosen("nvtx"))
             HOOK_WARN_ONCE("NVTX ranges were not recorded: the program has an NVTX tool of its own");
-        forwarding = true;
-        int result = other(get_table);
-        forwarding = false;
-        return result;
+        return other(get_table);
     }
     if (!hook_chosen("nvtx"))
         return 0;

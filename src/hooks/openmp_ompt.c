@@ -1,9 +1,9 @@
-/* OpenMP in LLVM's libomp, through the tool interface. */
+#include "hooks/openmp_ompt.h"
+
 #include <errno.h>
 #include <stdlib.h>
 
 #include "base/util.h"
-#include "hooks/loaded.h"
 #include "hooks/openmp_ompt_abi.h"
 #include "hooks/openmp_region.h"
 #include "hooks/warn.h"
@@ -16,9 +16,6 @@ struct task {
     const union tool_data *interrupted; /* NULL unless it has begun on some thread, and not left it */
     struct task_run run;
 };
-
-typedef struct tool *start_tool(unsigned version, const char *runtime);
-__attribute__((visibility("default"))) start_tool ompt_start_tool;
 
 extern void __tsan_init(void) __attribute__((weak, visibility("default")));
 
@@ -144,17 +141,13 @@ static void finalize(union tool_data *data)
 
 /* The runtime takes one tool. It looks at OMP_TOOL_LIBRARIES, and then for ThreadSanitizer's Archer, only
  * if this returns NULL. */
-struct tool *ompt_start_tool(unsigned version, const char *runtime)
+long ompt_offer_tool(const struct wrapper *wrapper, long *words)
 {
     static struct tool tool = {.initialize = initialize, .finalize = finalize};
-    start_tool *next = (start_tool *)loaded_find("ompt_start_tool").address;
-    struct tool *other = next ? next(version, runtime) : NULL;
-    if (!regions_recorded())
-        return other;
-
+    long other = wrapper_forward(wrapper, words);
     const char *libraries = getenv("OMP_TOOL_LIBRARIES");
     if (!other && !(libraries && *libraries) && !__tsan_init)
-        return &tool;
+        return (long)&tool;
     HOOK_WARN_ONCE(NOT_RECORDED "the runtime takes one tool, and another is linked in or named in "
                                 "OMP_TOOL_LIBRARIES; run without it to record them");
     return other;

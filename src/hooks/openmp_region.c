@@ -19,24 +19,13 @@ static _Thread_local struct {
 } self __attribute__((tls_model("initial-exec")));
 
 static _Atomic ergon_id wait_unit;
-static atomic_bool pytorch_chosen;
 
-bool regions_recorded(void)
+bool regions_prepare(void)
 {
-    enum {
-        UNDECIDED,
-        OFF,
-        ON
-    };
-    static atomic_int decision;
-    if (UNLIKELY(atomic_load(&decision) == UNDECIDED)) {
-        bool chosen = hook_chosen("openmp");
-        if (chosen)
-            atomic_store(&wait_unit, ergon_name(PREFIX "wait"));
-        atomic_store(&pytorch_chosen, hook_chosen("pytorch"));
-        atomic_store(&decision, chosen ? ON : OFF);
-    }
-    return atomic_load(&decision) == ON;
+    if (!hook_chosen("openmp"))
+        return false;
+    atomic_store(&wait_unit, ergon_name(PREFIX "wait"));
+    return true;
 }
 
 /* Returns 0 where the symbol says nothing of the source: Clang's ".omp_outlined.", or libomp after a tail
@@ -67,7 +56,7 @@ static ergon_id name_region(const void *code)
 /* The jump leaves the hooks once PyTorch has run an operator. */
 static bool pytorch_is_recorded(void)
 {
-    return atomic_load(&pytorch_chosen) && !symbol_is_in_hooks(atomic_load(&pytorch_operator_query));
+    return !symbol_is_in_hooks(atomic_load(&pytorch_operator_query));
 }
 
 void region_begin(struct region *region, enum region_source source, const void *code)

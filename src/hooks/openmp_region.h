@@ -38,7 +38,7 @@ struct region {
 };
 
 /* Whether the hook is on. Call it before the others. */
-bool regions_recorded(void);
+bool regions_prepare(void);
 
 /* For the leader. `code` is in the function that names the region, or NULL. */
 void region_begin(struct region *region, enum region_source source, const void *code);

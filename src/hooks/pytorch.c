@@ -1,27 +1,31 @@
 /* PyTorch: a span for everything that passes through at::RecordFunction.
  *
- * libtorch may be loaded at any time, so the hook interposes the functions by which it asks for its
- * callbacks. The first call registers a global callback; later ones jump straight to libtorch. */
+ * A callback cannot be added before libtorch's constructors have run, so the hook redirects the functions by
+ * which it asks for its callbacks. The first call registers one; later calls jump straight to libtorch. */
 #include <errno.h>
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 #include <ergon/ergon.h>
 
-#include "base/log.h"
+#include "base/switch.h"
+#include "base/text.h"
 #include "base/util.h"
+#include "hooks/attach.h"
 #include "hooks/chosen.h"
+#include "hooks/imports.h"
 #include "hooks/loaded.h"
 #include "hooks/pytorch_shims.h"
 #include "hooks/pytorch_version.h"
 #include "hooks/ranges.h"
 #include "hooks/warn.h"
 
-#define QUOTE(token) #token
-#define SYMBOL_NAME(macro) QUOTE(macro)
+/* at::getStepCallbacksUnlessEmpty(RecordScope), which the dispatcher calls before every operator. */
+#define OPERATOR_QUERY "_ZN2at27getStepCallbacksUnlessEmptyENS_11RecordScopeE"
+/* at::getStepCallbacks(RecordScope), which a range that C++ code opens before any operator calls. */
+#define RANGE_QUERY "_ZN2at16getStepCallbacksENS_11RecordScopeE"
 
 #define ADD_GLOBAL_CALLBACK "_ZN2at17addGlobalCallbackENS_22RecordFunctionCallbackE"
 #define RECORD_FUNCTION_NAME "_ZNK2at14RecordFunction4nameEv"
@@ -76,8 +80,7 @@ static bool is_older(struct pytorch_version a, struct pytorch_version b)
 /* The ABI is private, and a mangled name says nothing of a structure's layout. */
 static bool version_is_trusted(const char *library)
 {
-    const char *forced = getenv("ERGON_PYTORCH_UNTRIED");
-    if (forced && strcmp(forced, "1") == 0)
+    if (switch_variable_is_on("ERGON_PYTORCH_UNTRIED"))
         return true;
 
     struct pytorch_version version;
@@ -124,31 +127,24 @@ static void register_callback(void)
     ((uint64_t(*)(struct callback))add.address)(callback);
 }
 
-/* Without the hooks, the dynamic linker would have ended the program in the same way. */
-static void undefined_query(void)
-{
-    log_message("the program called at::getStepCallbacks, which no loaded library defines");
-    _exit(127);
-}
-
 static void forward(_Atomic(void *) *pointer, const char *symbol)
 {
     struct loaded_function next = loaded_find(symbol);
-    if (next.address)
-        libtorch.library = next.library;
-    atomic_store(pointer, next.address ? next.address : (void *)undefined_query);
+    if (!next.address)
+        return;
+    libtorch.library = next.library;
+    atomic_store(pointer, next.address);
 }
 
 /* The jumps change last: until then other threads wait in pthread_once(), and so miss no operator. */
 static void attach_once(void)
 {
-    if (hook_chosen("pytorch"))
-        register_callback();
-    forward(&pytorch_range_query, SYMBOL_NAME(RANGE_QUERY));
-    forward(&pytorch_operator_query, SYMBOL_NAME(OPERATOR_QUERY));
+    register_callback();
+    forward(&pytorch_range_query, RANGE_QUERY);
+    forward(&pytorch_operator_query, OPERATOR_QUERY);
 }
 
-void pytorch_attach(void)
+void pytorch_on_first_query(void)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     int saved_errno = errno;
@@ -157,11 +153,31 @@ void pytorch_attach(void)
     errno = saved_errno;
 }
 
-/* A libtorch from before those functions never calls the hook, so only the exit can notice it. */
-__attribute__((destructor)) static void warn_if_too_old(void)
+static void redirect(const struct import *import, const char *symbol, void (*shim)(void))
 {
-    if (libtorch.library || !(loaded_has_library("libtorch_cpu.so") || loaded_has_library("libtorch.so")))
+    if (strcmp(import->name, symbol) != 0)
         return;
-    if (hook_chosen("pytorch") && !loaded_find(SYMBOL_NAME(OPERATOR_QUERY)).address)
+    /* Of several copies of libtorch, the first is recorded. */
+    void *target = import_target(import);
+    if (target && target == loaded_find(symbol).address)
+        import_redirect(import, (void *)shim);
+}
+
+static void redirect_query(const struct import *import)
+{
+    if (!text_starts_with(import->name, "_ZN2at"))
+        return;
+    redirect(import, OPERATOR_QUERY, pytorch_operator_shim);
+    redirect(import, RANGE_QUERY, pytorch_range_shim);
+}
+
+void pytorch_attach(const struct symbol_object *file)
+{
+    static atomic_bool warned;
+    if (!hook_chosen("pytorch"))
+        return;
+    if (loaded_find(OPERATOR_QUERY).address)
+        imports_visit(file, redirect_query);
+    else if (!atomic_exchange(&warned, true))
         warn_of_missing("at::getStepCallbacksUnlessEmpty, so it is too old");
 }

@@ -1,6 +1,5 @@
 /* These functions return C++ objects through a hidden pointer: in rdi on x86-64, in x8 on AArch64.
  * C cannot name that pointer, and may copy the result through a temporary of the wrong size. */
-#include "hooks/pytorch_shims.h"
 
 #if defined(__x86_64__)
 #include <cet.h>
@@ -36,7 +35,7 @@
     .cfi_adjust_cfa_offset 24
     mov %rdi, (%rsp)
     mov %rsi, 8(%rsp)
-    call pytorch_attach
+    call pytorch_on_first_query
     mov (%rsp), %rdi
     mov 8(%rsp), %rsi
     add $24, %rsp
@@ -72,7 +71,7 @@
     .cfi_offset x30, -24
     mov x29, sp
     stp x0, x8, [sp, #16]
-    bl pytorch_attach
+    bl pytorch_on_first_query
     ldp x0, x8, [sp, #16]
     ldp x29, x30, [sp], #32
     .cfi_restore x29
@@ -87,8 +86,9 @@
 
 #endif
 
-.macro interpose name, pointer, first_call
+.macro shim name, pointer, first_call
     .globl \name
+    .hidden \name
     begin_function \name
     jump_through \pointer
     end_function \name
@@ -108,8 +108,8 @@
     .quad \first_call
 .endm
 
-    interpose OPERATOR_QUERY, pytorch_operator_query, first_operator_query
-    interpose RANGE_QUERY, pytorch_range_query, first_range_query
+    shim pytorch_operator_shim, pytorch_operator_query, first_operator_query
+    shim pytorch_range_shim, pytorch_range_query, first_range_query
 
     .globl pytorch_start_callback
     .hidden pytorch_start_callback

@@ -4,11 +4,12 @@
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stddef.h>
+#include <string.h>
 
 #include "base/pages.h"
 #include "base/util.h"
 
-#define MAX_DEPTH 1023 /* with the header, 16 KiB */
+#define MAX_DEPTH 1023
 #define MAX_ASYNC 1024
 #define MAX_DOMAINS 16
 
@@ -18,23 +19,24 @@ struct frame {
     ergon_id unit;
 };
 
+/* Free while its depth is 0. */
+struct open_domain {
+    const void *domain;
+    unsigned depth;
+};
+
 /* Other threads search a stack at any time, so it is never unmapped: it passes to a later thread. */
 struct stack {
     struct stack *next;
     atomic_bool owned;
     unsigned depth;
+    struct open_domain domains[MAX_DOMAINS];
     struct frame frames[MAX_DEPTH];
 };
 
 struct async_slot {
     _Atomic(const void *) key;
     ergon_token span;
-};
-
-/* Free while its depth is 0. */
-struct open_domain {
-    const void *domain;
-    unsigned depth;
 };
 
 enum problem {
@@ -60,9 +62,9 @@ static const char *const problem_texts[PROBLEM_COUNT] = {
         "a runtime ended a range on another thread; it lasted until its own thread's next range",
 };
 
-/* The default TLS model allocates on a thread's first access. */
+/* The default TLS model allocates on a thread's first access. This one draws on a small reserve that
+ * the program's own libraries may need, so it holds only a pointer. */
 static _Thread_local struct stack *own_stack __attribute__((tls_model("initial-exec")));
-static _Thread_local struct open_domain open_domains[MAX_DOMAINS] __attribute__((tls_model("initial-exec")));
 static _Atomic(struct stack *) all_stacks;
 static pthread_key_t release_key;
 static struct async_slot *async_slots;
@@ -80,6 +82,7 @@ static void release_stack(void *released)
     struct stack *stack = released;
     while (stack->depth)
         atomic_store(&stack->frames[--stack->depth].key, NULL);
+    memset(stack->domains, 0, sizeof stack->domains);
     own_stack = NULL;
     atomic_store(&stack->owned, false);
 }
@@ -245,9 +248,9 @@ void range_end(const void *key)
 
 static struct open_domain *find_open(const void *domain)
 {
-    for (unsigned i = 0; i < MAX_DOMAINS; i++)
-        if (open_domains[i].depth && open_domains[i].domain == domain)
-            return &open_domains[i];
+    for (unsigned i = 0; own_stack && i < MAX_DOMAINS; i++)
+        if (own_stack->domains[i].depth && own_stack->domains[i].domain == domain)
+            return &own_stack->domains[i];
     return NULL;
 }
 
@@ -259,10 +262,12 @@ static const void *level_key(const struct open_domain *open, unsigned level)
 
 int range_push(const void *domain, ergon_id unit)
 {
+    if (UNLIKELY(!own_stack && !acquire_stack()))
+        return -1;
     struct open_domain *open = find_open(domain);
     for (unsigned i = 0; !open && i < MAX_DOMAINS; i++)
-        if (!open_domains[i].depth)
-            open = &open_domains[i];
+        if (!own_stack->domains[i].depth)
+            open = &own_stack->domains[i];
     if (UNLIKELY(!open)) {
         warn_once(TOO_MANY_DOMAINS);
         return -1;
@@ -284,7 +289,7 @@ int range_pop(const void *domain)
         return -1;
     }
     unsigned level = --open->depth;
-    if (LIKELY(own_stack && level < MAX_DEPTH))
+    if (LIKELY(level < MAX_DEPTH))
         end_below_top(own_stack, level_key(open, level));
     return (int)level;
 }

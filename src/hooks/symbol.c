@@ -12,38 +12,55 @@
 
 #include "base/file.h"
 #include "base/util.h"
+#include "hooks/dynamic.h"
 
 #define EXECUTABLE "/proc/self/exe"
 
 struct search {
     uintptr_t address;
+    size_t to_skip;
     struct symbol_object found;
 };
 
-static int search_object(struct dl_phdr_info *object, size_t size, void *context)
+static struct symbol_object describe(const struct dl_phdr_info *object)
+{
+    const Elf64_Phdr *first = dynamic_find_segment(object->dlpi_phdr, object->dlpi_phnum, PT_LOAD);
+    return (struct symbol_object){first ? (const void *)(object->dlpi_addr + first->p_vaddr) : NULL,
+                                  object->dlpi_phdr, object->dlpi_phnum, object->dlpi_addr,
+                                  object->dlpi_name};
+}
+
+static int search_by_address(struct dl_phdr_info *object, size_t size, void *context)
 {
     (void)size;
     struct search *search = context;
-    const void *start = NULL;
-    for (unsigned i = 0; i < object->dlpi_phnum; i++) {
-        const Elf64_Phdr *segment = &object->dlpi_phdr[i];
-        if (segment->p_type != PT_LOAD)
-            continue;
-        uintptr_t address = object->dlpi_addr + segment->p_vaddr;
-        start = start ? start : (const void *)address;
-        if (search->address - address < segment->p_memsz) {
-            search->found = (struct symbol_object){start, object->dlpi_phdr, object->dlpi_phnum,
-                                                   object->dlpi_addr, object->dlpi_name};
-            return 1;
-        }
-    }
-    return 0;
+    if (!dynamic_holds(object->dlpi_phdr, object->dlpi_phnum, search->address - object->dlpi_addr))
+        return 0;
+    search->found = describe(object);
+    return 1;
 }
 
 struct symbol_object symbol_object_at(const void *address)
 {
     struct search search = {.address = (uintptr_t)address};
-    dl_iterate_phdr(search_object, &search);
+    dl_iterate_phdr(search_by_address, &search);
+    return search.found;
+}
+
+static int search_by_place(struct dl_phdr_info *object, size_t size, void *context)
+{
+    (void)size;
+    struct search *search = context;
+    if (search->to_skip--)
+        return 0;
+    search->found = describe(object);
+    return 1;
+}
+
+struct symbol_object symbol_object_listed(size_t place)
+{
+    struct search search = {.to_skip = place};
+    dl_iterate_phdr(search_by_place, &search);
     return search.found;
 }
 

@@ -18,6 +18,9 @@ struct symbol_object {
 
 struct symbol_object symbol_object_at(const void *address);
 
+/* By its place in the loader's list, from 0. */
+struct symbol_object symbol_object_listed(size_t place);
+
 bool symbol_is_in_hooks(const void *address);
 
 /* Reads the name of the function around `address` from its file, static functions included.

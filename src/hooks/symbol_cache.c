@@ -1,12 +1,11 @@
 #include "hooks/symbol_cache.h"
 
-#include <dlfcn.h>
 #include <errno.h>
+#include <link.h>
 #include <stdatomic.h>
 
 #include "base/pages.h"
 #include "base/util.h"
-#include "hooks/loaded.h"
 
 #define SLOT_BITS 13
 #define SLOT_COUNT (1U << SLOT_BITS)
@@ -20,27 +19,16 @@ struct symbol_cache_slot {
 
 static atomic_ulong generation = 1;
 
-static int next_dlclose(void *library)
+static int count_unloads(struct dl_phdr_info *file, size_t size, void *unused)
 {
-    static _Atomic(void *) next;
-    if (!atomic_load(&next))
-        atomic_store(&next, loaded_find("dlclose").address);
-    int (*function)(void *) = (int (*)(void *))atomic_load(&next);
-    return function ? function(library) : 0;
+    (void)size, (void)unused;
+    atomic_store(&generation, 1 + file->dlpi_subs);
+    return 1;
 }
 
-/* Another library may be given the same addresses. Asking the dynamic linker at each look-up would take
- * its lock, which a fork() on another thread would leave locked in the child. */
-__attribute__((visibility("default"))) int dlclose(void *library)
+void symbol_cache_forget_unloaded(void)
 {
-    int result = next_dlclose(library);
-    atomic_fetch_add(&generation, 1);
-    return result;
-}
-
-void symbol_cache_release(void *library)
-{
-    next_dlclose(library);
+    dl_iterate_phdr(count_unloads, NULL);
 }
 
 static NOINLINE struct symbol_cache_slot *allocate_slots(struct symbol_cache *cache)

@@ -14,7 +14,8 @@ struct symbol_cache {
 uintptr_t symbol_cache_get(struct symbol_cache *cache, const void *address,
                            uintptr_t (*compute)(const void *address));
 
-/* dlclose() for a handle that cannot be a library's last, which leaves the caches as they are. */
-void symbol_cache_release(void *library);
+/* Call it when a library is loaded, since that may have the addresses of one that is gone. Asking the dynamic
+ * linker at each look-up would take its lock, which a fork() on another thread would leave locked. */
+void symbol_cache_forget_unloaded(void);
 
 #endif

@@ -130,7 +130,7 @@ def build_root(root: Path) -> None:
     (root / "bin").mkdir()
     for name in GLIBC_AND_FRIENDS:
         shutil.copy(execute(["aarch64-linux-gnu-g++", f"-print-file-name={name}"]).strip(), root / "lib")
-    for name in ("libergon.so.0", "libergon-hooks.so"):
+    for name in ("libergon.so.0", "libergon-hooks.so", "libergon-preload.so"):
         shutil.copy(tree / "ergon/lib" / name, root / "lib")
     for path in (tree / "programs").iterdir():
         if path.is_file() and os.access(path, os.X_OK):

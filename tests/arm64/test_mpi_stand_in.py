@@ -22,7 +22,7 @@ def test_a_call_is_counted_and_keeps_its_arguments(arm64_root: Path, tmp_path: P
         command = [build("program", "twelve.c", library, "-Wl,-z,now,-z,relro")]
     else:
         command = [build("load", "load.c"), how, build("plug-in.so", "twelve.c", library, "-shared", "-fPIC")]
-    preload = f"LD_PRELOAD={arm64_root}/lib/libergon-hooks.so"
+    preload = f"LD_PRELOAD={arm64_root}/lib/libergon-preload.so"
     variables = {"ERGON": "1", "ERGON_OUTPUT": str(tmp_path / "run"), "ERGON_EVENTS": "page-faults"}
     execute(["qemu-aarch64", "-L", arm64_root, "-E", preload, *command], clean_environment() | variables)
     assert Report(tmp_path / "run").calls() == {"MPI_Sendrecv": 1}

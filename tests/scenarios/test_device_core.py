@@ -1,5 +1,6 @@
 """What all backends share, through a made-up one: tests/programs/made_up_backend.c."""
 
+import re
 from ctypes.util import find_library
 
 import pytest
@@ -133,5 +134,4 @@ def test_rocm_is_given_no_tool_without_its_sdk(ergon):
 
 def test_nothing_is_loaded_without_a_runtime(ergon):
     maps = ergon("run", "-q", "--", "cat", "/proc/self/maps").stdout
-    assert "libergon-hooks" in maps
-    assert "libergon-devices" not in maps
+    assert set(re.findall(r"libergon[-\w]*", maps)) == {"libergon-preload"}

@@ -149,10 +149,13 @@ def test_each_plug_in_keeps_its_own_serial_mpi(ergon, binding):
 
 def test_a_call_that_may_bind_to_either_of_two_libraries_is_left_alone(ergon):
     one, two = (build(ergon, f"serial{n}.so", "serial.c", f"-DRESULT={n}", *SHARED) for n in (1, 2))
-    (ergon.directory / "user.c").write_text("int MPI_Barrier(int); int main() { return MPI_Barrier(1) - 2; }")
+    (ergon.directory / "user.c").write_text("int MPI_Barrier(int); int main() { return MPI_Barrier(1) - 1; }")
     user = build(ergon, "user.so", ergon.directory / "user.c", *SHARED, "-Wl,-z,lazy", two)
-    first = build(ergon, "first.so", "optional.c", *SHARED, "-Wl,--no-as-needed", one)
-    record(ergon, build(ergon, "load", "load.c"), "lazy", first, user)
+    # In the scope of the library that needs it, `one` comes before its own `two`.
+    outer = build(
+        ergon, "outer.so", "serial.c", "-DMPI_Barrier=other", *SHARED, "-Wl,--no-as-needed", one, user
+    )
+    record(ergon, build(ergon, "load", "load.c"), "lazy", outer)
     assert ergon.report().warned("MPI_Barrier", "user.so", "LD_BIND_NOW=1")
 
 

@@ -61,9 +61,9 @@ def build(tmp_path_factory):
         compiler, runtime = toolchain.split("-")
         library = libomp() if runtime == "libomp" else compiler_file("gcc", "libgomp.so")
         output = tmp_path_factory.mktemp("openmp") / source
-        command = [compiler, "-O1", "-fopenmp", "-fPIC", PROGRAMS / f"{source}.c", "-o", output]
-        link = [library, f"-Wl,-rpath,{library.parent},-z,now,--as-needed"]
-        subprocess.run([*command, *options, *link], check=True)
+        command = [compiler, "-O1", "-fopenmp", "-fPIC", "-Wl,-z,now", PROGRAMS / f"{source}.c", "-o", output]
+        link = [library, f"-Wl,-rpath,{library.parent},--as-needed"]
+        subprocess.run([*command, *options, *link, *LIBERGON], check=True)
         return output
 
     return compiled
@@ -140,7 +140,7 @@ TASK_MAKERS = ["loop", "unwaited", "dependent", "recursive", "untied", "undeferr
 def test_a_task_is_charged_to_the_span_that_made_it(ergon, build, toolchain):
     # libomp's GOMP_task() knows no `detach`.
     makers = TASK_MAKERS + ["detached"] * (toolchain != "gcc-libomp")
-    assert int(record(ergon, build(toolchain, "tasks", *LIBERGON), *makers)) == (len(makers) + 1) * 2 * PAGES
+    assert int(record(ergon, build(toolchain, "tasks"), *makers)) == (len(makers) + 1) * 2 * PAGES
     report = ergon.report("--by", "path")
     faults = {unit: report[f"omp::team;{unit}", "page-faults"]["self"] for unit in makers}
     assert faults == dict.fromkeys(makers, about(2 * PAGES))
@@ -173,11 +173,10 @@ def test_spinning_is_not_work(ergon, regions):
     assert report["omp::leader_spins;omp::wait", "task-clock"]["total"] > 1.5 * SPIN_NS
 
 
-# The program does not link libergon, so with nothing preloaded it has no spans of its own either.
-@pytest.mark.parametrize(("hooks", "calls"), [("none", {}), ("pytorch", {"outer": 1, "inner": 2})])
-def test_with_the_hook_off_no_region_is_recorded(ergon, regions, hooks, calls):
+@pytest.mark.parametrize("hooks", ["none", "pytorch"])
+def test_with_the_hook_off_no_region_is_recorded(ergon, regions, hooks):
     assert int(record(ergon, regions, "tasks", "enclosed", options=["--hooks", hooks])) == 8 * PAGES
-    assert ergon.report().calls == calls
+    assert ergon.report().calls == {"outer": 1, "inner": 2}
 
 
 def test_preloaded_without_ergon_the_program_is_unchanged(ergon, regions):
@@ -199,14 +198,10 @@ def test_every_entry_point_of_libgomp_is_a_region(ergon, build):
     assert faults == [about(2 * PAGES), about(3 * PAGES), about(36 * PAGES)]
 
 
-def test_the_hook_defines_every_entry_point_that_libgomp_has():
-    def entry_points(library):
-        symbols = subprocess.check_output(["nm", "-D", "--defined-only", library], text=True)
-        return set(re.findall(r"GOMP_parallel\w*", symbols))
-
-    assert entry_points(BUILD / "lib" / "libergon-hooks.so") == entry_points(
-        compiler_file("gcc", "libgomp.so")
-    )
+def test_the_hook_knows_every_entry_point_that_libgomp_has():
+    symbols = subprocess.check_output(["nm", "-D", compiler_file("gcc", "libgomp.so")], text=True)
+    known = re.findall(r'"(GOMP_parallel\w*)"', (SOURCE / "src/hooks/openmp_gomp.c").read_text())
+    assert set(known) == set(re.findall(r"GOMP_parallel\w*", symbols))
 
 
 def test_a_stripped_region_is_named_by_its_place(ergon, build):
@@ -225,7 +220,7 @@ def run_plugins(ergon, script, *plugins, **more):
 
 @pytest.fixture(scope="module")
 def plugin(build):
-    return lambda toolchain, name: build(toolchain, "plugin", "-shared", f"-DNAME={name}")
+    return lambda toolchain, name, *more: build(toolchain, "plugin", "-shared", f"-DNAME={name}", *more)
 
 
 @pytest.mark.parametrize("other", ["gcc-libomp", "clang-libomp"])
@@ -238,17 +233,35 @@ def test_two_runtimes_with_local_scope_each_keep_their_callers(ergon, plugin, ot
 
 @pytest.mark.parametrize("hooks", ["openmp", "pytorch"])
 def test_a_runtime_that_becomes_global_takes_no_caller_from_another(ergon, plugin, hooks):
-    # The dlclose() makes the hook look everything up again.
     script = """
 a, b = load(a), load(b, ctypes.RTLD_GLOBAL)
-_ctypes.dlclose(load("libm.so.6")._handle)
 print(a.run(), b.run())"""
     plugins = plugin("gcc-libgomp", "first"), plugin("gcc-libomp", "_ZN2ns4stepEi")
     assert run_plugins(ergon, script, *plugins, options=["--hooks", hooks]) == [str(3 * PAGES)] * 2
 
 
+@pytest.mark.parametrize("mode", ["RTLD_LOCAL", "RTLD_GLOBAL"])
+def test_lazily_bound_callers_of_two_runtimes_are_recorded(ergon, plugin, mode):
+    # ctypes itself always binds at once.
+    script = f"""
+import os
+dlopen = load(None).dlopen
+dlopen(a.encode(), os.RTLD_LAZY), dlopen(b.encode(), os.RTLD_LAZY | os.{mode})
+print(load(a).run(), load(b).run())"""
+    plugins = plugin("gcc-libgomp", "first", "-Wl,-z,lazy"), plugin("gcc-libomp", "later", "-Wl,-z,lazy")
+    assert run_plugins(ergon, script, *plugins) == [str(3 * PAGES)] * 2
+    assert regions_of(ergon.report()) == {"first": 2, "later": 2}
+
+
+@pytest.mark.parametrize("options", [("-pg",), ("-Wl,-z,lazy",), ("-fno-plt",), ("-no-pie",)])
+def test_regions_are_recorded_however_the_program_was_linked(ergon, build, options):
+    assert int(record(ergon, build("gcc-libgomp", "regions", *options), "plain")) == 3 * PAGES
+    assert regions_of(ergon.report()) == {"start_pool": 1, "plain": 1}
+
+
 def test_a_library_loaded_in_the_place_of_another_has_its_own_names(ergon, plugin):
-    script = "_ctypes.dlclose(load(a)._handle)\n" * 2 + "load(b)"
+    # libgomp must stay, since its workers are still running.
+    script = "load('libgomp.so.1')\n" + "_ctypes.dlclose(load(a)._handle)\n" * 2 + "load(b)"
     run_plugins(ergon, script, plugin("gcc-libgomp", "first"), plugin("gcc-libgomp", "later"))
     assert regions_of(ergon.report()) == {"first": 2, "later": 1}
 

@@ -8,11 +8,10 @@
 
 #include "base/util.h"
 #include "probe/dispatch.h"
-#include "probe/leaving.h"
 
 /* Every function that libergon exports, without its "ergon_". Copies may be of different releases, so a new
  * one goes last, and is passed on only to a copy whose `size` has room for it. */
-#define EACH_ENTRY_POINT(DO)                                                                                 \
+#define EACH_FIRST_ENTRY_POINT(DO)                                                                           \
     DO(name)                                                                                                 \
     DO(begin)                                                                                                \
     DO(end)                                                                                                  \
@@ -35,10 +34,9 @@
     DO(private_claim_counters)                                                                               \
     DO(private_origin)                                                                                       \
     DO(private_path)                                                                                         \
-    DO(private_record)                                                                                       \
-    DO(private_depart)                                                                                       \
-    DO(private_stay)                                                                                         \
-    DO(current_path)
+    DO(private_record)
+#define EACH_LATER_ENTRY_POINT(DO) DO(current_path)
+#define EACH_ENTRY_POINT(DO) EACH_FIRST_ENTRY_POINT(DO) EACH_LATER_ENTRY_POINT(DO)
 
 #define ENTRY_POINT_MEMBER(name) __typeof__(ergon_##name) *name; /* NOLINT(bugprone-macro-parentheses) */
 
@@ -47,7 +45,9 @@ struct copy {
     size_t size;
     const int *may_record;
     void (*stay_loaded)(void);
-    EACH_ENTRY_POINT(ENTRY_POINT_MEMBER)
+    EACH_FIRST_ENTRY_POINT(ENTRY_POINT_MEMBER)
+    void *reserved[2]; /* a released copy has other functions here */
+    EACH_LATER_ENTRY_POINT(ENTRY_POINT_MEMBER)
 };
 
 extern struct copy copies_own __attribute__((visibility("hidden")));

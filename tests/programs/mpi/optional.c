@@ -6,7 +6,7 @@ int MPI_Barrier(int ranks) __attribute__((weak));
 
 int main(void)
 {
-    printf("dlsym %s, ", dlsym(RTLD_DEFAULT, "MPI_Init") ? "finds it" : "does not");
+    printf("dlsym %s, ", dlsym(RTLD_DEFAULT, "MPI_Finalize") ? "finds it" : "does not");
     if (MPI_Barrier)
         printf("barrier %d\n", MPI_Barrier(1));
     else

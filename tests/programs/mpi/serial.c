@@ -3,7 +3,13 @@
 #define RESULT 0
 #endif
 
+int MPI_Init(void);
 int MPI_Barrier(int ranks);
+
+int MPI_Init(void)
+{
+    return 0;
+}
 
 int MPI_Barrier(int ranks)
 {

@@ -2,6 +2,12 @@
 int MPI_Sendrecv(int a, int b, int c, int d, int e, int f, int g, int h, int i, int j, int k, int *sum);
 
 #ifdef LIBRARY
+int MPI_Init(void);
+int MPI_Init(void)
+{
+    return 0;
+}
+
 int MPI_Sendrecv(int a, int b, int c, int d, int e, int f, int g, int h, int i, int j, int k, int *sum)
 {
     *sum = a + 2 * b + 3 * c + 4 * d + 5 * e + 6 * f + 7 * g + 8 * h + 9 * i + 10 * j + 11 * k;

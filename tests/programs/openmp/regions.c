@@ -1,32 +1,16 @@
 /* Runs the OpenMP constructs named on the command line, and prints how many pages they touched. */
 #include <pthread.h>
-#include <stdint.h>
 #include <stdio.h>
 #include <string.h>
 #include <time.h>
+
+#include <ergon/ergon.h>
 
 #include "work.h"
 
 #define SPIN_NS 40000000
 
-/* Weak, so that the program also runs without ergon. */
-uint32_t ergon_name(const char *name) __attribute__((weak));
-void ergon_begin(uint32_t unit) __attribute__((weak));
-void ergon_end(uint32_t unit) __attribute__((weak));
-
 static clockid_t cpu_clocks[2];
-
-static void begin(const char *name)
-{
-    if (ergon_begin)
-        ergon_begin(ergon_name(name));
-}
-
-static void end(const char *name)
-{
-    if (ergon_end)
-        ergon_end(ergon_name(name));
-}
 
 CASE start_pool(void)
 {
@@ -42,17 +26,17 @@ CASE plain(void)
 
 CASE enclosed(void)
 {
-    begin("outer");
+    ergon_begin(ergon_name("outer"));
     touch(PAGES);
 #pragma omp parallel
     {
         touch(PAGES);
-        begin("inner");
+        ergon_begin(ergon_name("inner"));
         touch(PAGES);
 #pragma omp barrier
-        end("inner");
+        ergon_end(ergon_name("inner"));
     }
-    end("outer");
+    ergon_end(ergon_name("outer"));
 }
 
 CASE nested(void)

@@ -14,7 +14,7 @@ int InitializeInjectionNvtx2(void *get_table)
     return get_table != NULL;
 }
 
-/* This call and the one below go through the dynamic linker, which finds ergon's function first. */
+/* This call and the one below go through the dynamic linker, and must not reach ergon's function. */
 int InitializeInjectionNvtx2Preinject(void *get_table)
 {
     return InitializeInjectionNvtx2(get_table);

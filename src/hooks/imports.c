@@ -1,4 +1,4 @@
-#include "hooks/mpi_imports.h"
+#include "hooks/imports.h"
 
 #include <dlfcn.h>
 #include <sys/mman.h>
@@ -6,6 +6,7 @@
 
 #include "hooks/dynamic.h"
 #include "hooks/loaded.h"
+#include "hooks/warn.h"
 
 #if defined(__x86_64__)
 #define CALL_SLOT R_X86_64_JUMP_SLOT
@@ -18,13 +19,14 @@
 static void visit_table(const struct symbol_object *object, const struct dynamic_tables *tables,
                         struct relocations table, void (*visit)(const struct import *))
 {
-    for (size_t i = 0; i < table.count; i++) {
+    for (size_t i = table.relative_count; i < table.count; i++) {
         const Elf64_Rela *entry = &table.entries[i];
         unsigned type = ELF64_R_TYPE(entry->r_info);
         const Elf64_Sym *symbol = &tables->symbols[ELF64_R_SYM(entry->r_info)];
-        if ((type == CALL_SLOT || type == ADDRESS_SLOT) && symbol->st_shndx == SHN_UNDEF)
+        if (type == CALL_SLOT || type == ADDRESS_SLOT)
             visit(&(struct import){object, tables->strings + symbol->st_name,
-                                   (void **)(object->base + entry->r_offset), type == CALL_SLOT});
+                                   (void **)(object->base + entry->r_offset), type == CALL_SLOT,
+                                   symbol->st_shndx != SHN_UNDEF});
     }
 }
 
@@ -46,32 +48,36 @@ static bool is_call_stub(const void *address)
            (!symbol || symbol->st_shndx == SHN_UNDEF);
 }
 
-/* The global scope comes first. The rest of a file's scope cannot be searched without dlopen(), which might
- * run constructors early. */
-static bool predict_binding(const char *name, void **target)
+/* The global scope comes first. The rest of a file's scope cannot be searched with dlopen(), which might run
+ * constructors early. */
+static void *predict_binding(const struct import *import)
 {
-    *target = dlsym(RTLD_DEFAULT, name);
-    if (*target && is_call_stub(*target)) {
-        *target = dlsym(RTLD_NEXT, name);
-        /* That would pass over a tool that is preloaded before the hooks. */
-        return dlsym(RTLD_DEFAULT, "MPI_Finalize") == dlsym(RTLD_NEXT, "MPI_Finalize");
-    }
-    if (*target)
-        return true;
-    *target = loaded_find(name).address;
-    return loaded_count(name) < 2;
+    void *global = dlsym(RTLD_DEFAULT, import->name);
+    dlerror();
+    if (global)
+        return is_call_stub(global) ? loaded_find(import->name).address : global;
+    void *near = loaded_find_near(import->object, import->name);
+    if (near || loaded_count(import->name) < 2)
+        return near ? near : loaded_find(import->name).address;
+    import_warn(import, "several libraries define it; set LD_BIND_NOW=1");
+    return NULL;
 }
 
-bool import_target(const struct import *import, void **target)
+/* Until its first call, a lazy slot points into the file's own call stubs. */
+static bool may_be_unbound(const struct import *import)
 {
+    const struct symbol_object *file = import->object;
+    return import->may_be_lazy &&
+           dynamic_holds(file->segments, file->segment_count, (uintptr_t)*import->slot - file->base) &&
+           !(import->is_own && *import->slot == loaded_find_in(file, import->name));
+}
+
+void *import_target(const struct import *import)
+{
+    if (may_be_unbound(import))
+        return predict_binding(import);
     void *bound = *import->slot;
-    if (!import->may_be_lazy || symbol_object_at(bound).start != import->object->start) {
-        *target = symbol_is_in_hooks(bound) || is_call_stub(bound) ? NULL : bound;
-        return true;
-    }
-    bool certain = predict_binding(import->name, target);
-    dlerror();
-    return certain;
+    return symbol_is_in_hooks(bound) || is_call_stub(bound) ? NULL : bound;
 }
 
 /* The dynamic linker protects the whole pages of this segment, and leaves a last partial one writable. */
@@ -84,15 +90,29 @@ static bool is_protected(const struct symbol_object *object, uintptr_t page, uin
     return page >= (start & -page_size) && page < ((start + segment->p_memsz) & -page_size);
 }
 
-bool import_redirect(const struct import *import, void *function)
+void import_redirect(const struct import *import, void *function)
 {
     uintptr_t page_size = (uintptr_t)getpagesize();
     uintptr_t page = (uintptr_t)import->slot & -page_size;
     bool protected = is_protected(import->object, page, page_size);
-    if (protected && mprotect((void *)page, page_size, PROT_READ | PROT_WRITE) != 0)
-        return false;
+    if (protected && mprotect((void *)page, page_size, PROT_READ | PROT_WRITE) != 0) {
+        import_warn(import, "the system does not let its table of imports be changed");
+        return;
+    }
     __atomic_store_n(import->slot, function, __ATOMIC_RELEASE);
     if (protected)
         mprotect((void *)page, page_size, PROT_READ);
-    return true;
+}
+
+void import_bind_now(const struct import *import)
+{
+    void *target = may_be_unbound(import) ? predict_binding(import) : NULL;
+    if (target)
+        import_redirect(import, target);
+}
+
+void import_warn(const struct import *import, const char *cause)
+{
+    HOOK_WARN_ONCE("some calls were not recorded, such as those of %s from %s: %s", import->name,
+                   *import->object->path ? import->object->path : "the program", cause);
 }

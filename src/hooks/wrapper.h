@@ -1,0 +1,34 @@
+/* Puts a hook's function between a file and a function that it imports.
+ *
+ * The hooks define none of a runtime's symbols: a program that looks for one would think that it has the
+ * runtime. And a process may hold several copies of a runtime, so each wrapper calls what its import was
+ * bound to. */
+#ifndef ERGON_HOOKS_WRAPPER_H
+#define ERGON_HOOKS_WRAPPER_H
+
+#include <stdint.h>
+
+#include "hooks/imports.h"
+
+/* Both ABIs pass an integer or a pointer in a word of its own, so one signature fits every function that has
+ * up to twelve of those. The upper bits of a narrower argument are undefined. */
+#define WRAPPER_WORDS 12
+
+struct wrapper;
+typedef long wrapper_handler(const struct wrapper *wrapper, long words[WRAPPER_WORDS]);
+
+struct wrapper {
+    wrapper_handler *handle;
+    uintptr_t detail; /* the hook's own */
+    long (*target)(long, long, long, long, long, long, long, long, long, long, long, long);
+};
+
+static inline long wrapper_forward(const struct wrapper *wrapper, const long *w)
+{
+    return wrapper->target(w[0], w[1], w[2], w[3], w[4], w[5], w[6], w[7], w[8], w[9], w[10], w[11]);
+}
+
+/* Sends the import's calls to `handle`, unless it is bound to nothing. A failure adds a warning. */
+void wrapper_install(const struct import *import, wrapper_handler *handle, uintptr_t detail);
+
+#endif
