@@ -7,6 +7,7 @@
 #include "base/heap.h"
 #include "base/log.h"
 #include "cli/speaker.h"
+#include "events/ancestor_plan.h"
 #include "hooks/names.h"
 
 /* A variable that is added to, as the user had it. */
@@ -224,6 +225,7 @@ void environment_prepare(const struct plan *plan, const char *hooks)
     char *text = heap_zeroed(1, PLAN_TEXT_SIZE);
     plan_encode(plan, text);
     setenv(PLAN_VARIABLE, text, 1);
+    ancestor_plan_offer(text);
     free(text);
     setenv("ERGON_HOOKS", hooks, 1);
     restore_originals();
