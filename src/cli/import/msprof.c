@@ -137,8 +137,11 @@ static bool read_task(struct reading_of_set *reading, struct piece *piece)
         gather_warn(reading, table->places[DURATION], "so such rows are left out");
         return false;
     }
-    if (!gather_time(reading, table->places[START_US], TO_NS, false, &dispatch->start_ns))
-        gather_time(reading, table->places[START_NS], 0, false, &dispatch->start_ns);
+    size_t start = table->places[table->places[START_US] == NO_CELL ? START_NS : START_US];
+    if (!gather_time(reading, table->places[START_US], TO_NS, false, &dispatch->start_ns) &&
+        !gather_time(reading, table->places[START_NS], 0, false, &dispatch->start_ns) && start != NO_CELL)
+        gather_warn(reading, start,
+                    "so such rows have their durations, but the wall time may leave them out");
     bool by_type = reading->import->by_op_type && !number_is_absent(cell_text(table, table->places[OP_TYPE]));
     piece->name = gather_name(reading, table->places[by_type ? OP_TYPE : OP_NAME]);
     piece->is_timed = piece->stands_alone = true;
