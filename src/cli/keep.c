@@ -1,10 +1,9 @@
-/* `ergon --keep PID [OUTPUT]`, which libergon runs under ERGON=1: see probe/keeper_spawn.h. */
+/* `ergon --keep PID [OUTPUT]`, which libergon runs when a run has no keeper: see probe/keeper_spawn.h. */
 #include <stdlib.h>
 #include <unistd.h>
 
 #include "base/heap.h"
 #include "cli/commands.h"
-#include "events/plan_amounts.h"
 #include "events/presence.h"
 #include "node/keeper.h"
 
@@ -16,10 +15,8 @@ int command_keep(int argc, char **argv)
         return EXIT_ERROR;
     struct node_settings settings = {.run_id = plan.run_id,
                                      .archives = true,
-                                     .max_bytes = MAX_BYTES_DEFAULT,
+                                     .max_bytes = plan.max_bytes,
                                      .environment = (char *[]){NULL}};
-    char error[256];
-    amount_parse(AMOUNT_MAX_SIZE, plan_variable("ERGON_MAX_SIZE"), &settings.max_bytes, error, sizeof error);
     struct survivors survivors = {&plan, argc > 2 ? heap_format("%s", argv[2]) : NULL,
                                   .since_ticks = survivors_start_of((pid_t)strtol(argv[1], NULL, 10))};
     presence_hold(&plan);

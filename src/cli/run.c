@@ -162,7 +162,7 @@ static int run(struct passes *passes, const struct run_values *flags, const stru
         return EXIT_RUN_FAILED;
     VECTOR_EACH(job, &input->jobs) {
         struct planned_pass *pass = VECTOR_PUSH(&passes->list);
-        if (!resolve(pass, flags, input, job, passes->rank.node.max_bytes))
+        if (!resolve(pass, flags, input, job, passes->rank.node.archives ? passes->rank.node.max_bytes : 0))
             return EXIT_RUN_FAILED;
         pass->plan.pass = (uint32_t)(job - input->jobs.items);
     }

@@ -62,13 +62,26 @@ static bool await(int fd, short event, struct timespec *time_left)
     return ready > 0;
 }
 
-static bool send_request(const struct plan *plan, int fd, const char *text, struct timespec *time_left)
+static bool connect_to(const struct plan *plan, int fd)
 {
     struct sockaddr_un address;
     long length = address_of(plan, &address);
+    return syscall(SYS_connect, fd, &address, length) == 0;
+}
+
+bool launcher_is_there(const struct plan *plan)
+{
+    int fd = open_socket();
+    bool is_there = connect_to(plan, fd);
+    file_close(fd);
+    return is_there;
+}
+
+static bool send_request(const struct plan *plan, int fd, const char *text, struct timespec *time_left)
+{
+    struct sockaddr address = {.sa_family = AF_UNIX};
     /* Once connected it hears nobody else. Binding with no name has the kernel choose one. */
-    if (syscall(SYS_connect, fd, &address, length) != 0 ||
-        bind(fd, (struct sockaddr *)&address, sizeof address.sun_family) != 0)
+    if (!connect_to(plan, fd) || bind(fd, &address, sizeof address.sa_family) != 0)
         return false;
     struct datagram datagram;
     wrap(&datagram, plan->channel.request_secret, (char *)text, strlen(text), 0);

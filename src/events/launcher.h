@@ -29,6 +29,8 @@ int launcher_ask(const struct plan *plan, const char *text, unsigned patience_s,
 /* Returns within two seconds, with whether anybody has taken the text. */
 bool launcher_tell(const struct plan *plan, const char *text);
 
+bool launcher_is_there(const struct plan *plan);
+
 /* The other end. */
 
 struct launcher_request {

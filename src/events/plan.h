@@ -63,7 +63,7 @@ struct plan_settings {
     const char *segment_size;
     const char *segment_age;
     struct msprof_settings msprof;
-    uint64_t max_bytes; /* of the run, which the default segment size follows; 0 for no limit */
+    uint64_t max_bytes; /* of the run, which the default segment size follows; 0 without an archiver */
     bool exclude_kernel;
     bool start_paused;
     bool holds_unknown_names; /* from an input file: a name that is not the CPU's may be a device's */
@@ -95,6 +95,7 @@ struct plan {
     char include[PLAN_PATTERN_SIZE]; /* each is empty for no filter */
     char exclude[PLAN_PATTERN_SIZE];
     struct iterations iterations;
+    uint64_t max_bytes;     /* of the run, for a keeper that libergon starts; 0 without an archiver */
     uint64_t segment_bytes; /* a segment that has reached either takes no more blocks */
     uint64_t segment_age_ns;
     struct rank_list ranks;

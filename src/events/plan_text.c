@@ -10,7 +10,7 @@ static const char digits[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwx
 /* A number takes at most 10 bytes, and a string a number more than its text. A range of ranks takes as
  * much as one number. */
 #define NUMBERS_IN_PLAN                                                                                      \
-    (39 + RANK_RANGES_MAX + 2 * ITERATION_RANGES_MAX + EVENT_LIST_MAX * (14 + 6 * EVENT_MAX_CORE_PMUS))
+    (40 + RANK_RANGES_MAX + 2 * ITERATION_RANGES_MAX + EVENT_LIST_MAX * (14 + 6 * EVENT_MAX_CORE_PMUS))
 #define TEXT_IN_PLAN                                                                                         \
     (3 * PATH_MAX + 2 * PLAN_PATTERN_SIZE + MSPROF_PATTERN_SIZE +                                            \
      EVENT_LIST_MAX * (EVENT_NAME_SIZE + EVENT_GENERIC_SIZE + EVENT_NOTE_SIZE))
@@ -217,7 +217,7 @@ void plan_encode(const struct plan *plan, char text[PLAN_TEXT_SIZE])
     out = put_job(put_scope(out, plan), plan);
     out = put_msprof(out, &plan->msprof);
     out = wire_put(wire_put(out, plan->seccomp_filters), plan->clock_offset_ns);
-    out = put_channel(out, &plan->channel);
+    out = wire_put(put_channel(out, &plan->channel), plan->max_bytes);
     bytes_to_digits(text, (size_t)(out - bytes));
 }
 
@@ -241,6 +241,7 @@ static void get_plan(struct wire_reader *in, struct plan *plan)
     plan->seccomp_filters = wire_get_u32(in);
     plan->clock_offset_ns = wire_get(in);
     get_channel(in, &plan->channel);
+    plan->max_bytes = wire_get(in);
 }
 
 /* The probe indexes by group and divides by the interval. */

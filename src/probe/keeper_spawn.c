@@ -17,6 +17,8 @@
 #include "base/text.h"
 #include "events/launcher.h"
 #include "events/presence.h"
+#include "events/seccomp.h"
+#include "format/layout.h"
 
 #define DESCRIPTORS_CLOSED 1024
 
@@ -24,7 +26,7 @@ struct spawn {
     char program[PATH_MAX];
     char pid[16];
     char *arguments[5];
-    char *environment[4];
+    char *environment[3];
     posix_spawn_file_actions_t actions;
     char plan[sizeof KEEPER_PLAN_VARIABLE + PLAN_TEXT_SIZE];
 };
@@ -54,7 +56,7 @@ static void prepare(struct spawn *spawn, const struct plan *plan, const char *ou
     size_t count = 0;
     spawn->environment[count++] = spawn->plan;
     for (char **entry = environ; *entry && count + 1 < ARRAY_SIZE(spawn->environment); entry++)
-        if (text_starts_with(*entry, "ERGON_MAX_SIZE=") || text_starts_with(*entry, "LD_LIBRARY_PATH="))
+        if (text_starts_with(*entry, "LD_LIBRARY_PATH="))
             spawn->environment[count++] = *entry;
     posix_spawn_file_actions_init(&spawn->actions);
     posix_spawn_file_actions_adddup2(&spawn->actions, socket, STDIN_FILENO);
@@ -99,7 +101,7 @@ static bool run_under_hidden_child(struct spawn *spawn, const void *presence)
 
 bool keeper_spawn(struct plan *plan, const char *output)
 {
-    int socket = launcher_listen(plan);
+    int socket = plan->max_bytes ? launcher_listen(plan) : -1;
     struct spawn *spawn = socket < 0 ? NULL : pages_reserve(sizeof *spawn);
     if (!spawn) {
         file_close(socket);
@@ -124,4 +126,15 @@ bool keeper_spawn(struct plan *plan, const char *output)
     pages_free(spawn, sizeof *spawn);
     file_close(socket);
     return is_started;
+}
+
+/* The launcher's keeper cannot see a process that has overwritten its environment and has yet to load
+ * libergon. */
+void keeper_replace_if_gone(struct plan *plan)
+{
+    struct run_marker marker;
+    if (plan->launcher_pid && !presence_has_others(plan) && !seccomp_may_kill_perf() &&
+        file_pid_is_gone(plan->launcher_pid) && !launcher_is_there(plan) &&
+        layout_read_marker(plan->run_directory, &marker) == 0 && marker.id == plan->run_id)
+        keeper_spawn(plan, NULL);
 }

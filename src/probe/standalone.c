@@ -159,8 +159,8 @@ bool standalone_start(void)
     if (secure_getenv("ERGON_INPUT") && job.rank == 0)
         log_message("ERGON_INPUT is ignored: only 'ergon run' reads input files");
     struct plan_settings settings = plan_settings_from_environment();
-    bool is_kept = !switch_variable_is_on("ERGON_NO_ARCHIVE");
-    const char *max_size = is_kept ? plan_variable("ERGON_MAX_SIZE") : NULL;
+    settings.max_bytes = switch_variable_is_on("ERGON_NO_ARCHIVE") ? 0 : MAX_BYTES_DEFAULT;
+    const char *max_size = settings.max_bytes ? plan_variable("ERGON_MAX_SIZE") : NULL;
     if (!amount_parse(AMOUNT_MAX_SIZE, max_size, &settings.max_bytes, error, sizeof error))
         log_message("keeping to the default size: %s", error);
     bool resolved = plan_resolve(&recorder.plan, &settings, error, sizeof error);
@@ -170,7 +170,7 @@ bool standalone_start(void)
     recorder.plan.place = job_place(&job);
     if (!find_run(&job, settings.output, &leads) || !place_is_recorded())
         return false;
-    if (leads && is_kept && !keeper_spawn(&recorder.plan, settings.output) && speaks && max_size)
+    if (leads && !keeper_spawn(&recorder.plan, settings.output) && speaks && max_size)
         log_message("ignoring ERGON_MAX_SIZE: it needs the ergon command, beside libergon or on PATH");
     return !leads || lead_run(resolved ? NULL : error, speaks);
 }
