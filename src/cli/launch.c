@@ -16,6 +16,7 @@
 #include "cli/foreground.h"
 #include "cli/program.h"
 #include "cli/relay.h"
+#include "cli/unhooked.h"
 #include "events/deputy.h"
 #include "events/launcher.h"
 #include "events/totals.h"
@@ -113,14 +114,17 @@ static int supervise(struct child *child, struct plan *plan, struct meta_writer 
 {
     struct member *member = &child->rank->member;
     struct foreground foreground = foreground_open();
+    struct unhooked unhooked = {0};
     uint64_t collected_ns = clock_monotonic_ns();
     int status = 0;
     while (wait4(child->pid, &status, WNOHANG, resources) == 0) {
         struct pollfd sources[] = {{child->relay.signals, POLLIN, 0},
                                    {child->rank->keeper.socket, POLLIN, 0},
                                    {member->connection, POLLIN, 0}};
-        poll(sources, ARRAY_SIZE(sources),
-             foreground.terminal < 0 ? COLLECT_PERIOD_MS : FOREGROUND_PERIOD_MS);
+        uint64_t period_ms = foreground.terminal < 0 ? COLLECT_PERIOD_MS : FOREGROUND_PERIOD_MS;
+        if (plan->place.role != ROLE_EXCLUDED)
+            period_ms = min_u64(period_ms, unhooked_look(&unhooked, child->pid, meta));
+        poll(sources, ARRAY_SIZE(sources), (int)period_ms);
         rank_follow_run(child->rank, plan);
         foreground_hand_on(&foreground, child->pid);
         if (sources[0].revents)
@@ -136,6 +140,7 @@ static int supervise(struct child *child, struct plan *plan, struct meta_writer 
         }
         mirror_stop(child);
     }
+    unhooked_free(&unhooked);
     foreground_close(&foreground, child->pid);
     return status;
 }
