@@ -5,6 +5,7 @@
 
 #include "analysis/energy/doubts.h"
 #include "analysis/fold.h"
+#include "base/file.h"
 #include "format/volume.h"
 
 /* It keeps a forged size from taking all memory. */
@@ -41,6 +42,17 @@ static void check_files(const struct host_merge *on, const struct process *proce
     if (message)
         profile_damaged(on->profile, message);
     free(message);
+}
+
+static void check_tails(const struct host_merge *on, const struct run_process *files)
+{
+    VECTOR_EACH(lane, &files->lanes)
+        if (lane->tail.collect_error)
+            profile_warn(
+                on->profile,
+                "some threads' last records are counted, but their buffers could not be moved into the "
+                "run (%s); once it can be written to, run 'ergon report' on this machine again",
+                file_error_text(lane->tail.collect_error));
 }
 
 static void note_rank(struct run_facts *facts, struct meta_job job, enum rank_state state)
@@ -155,6 +167,8 @@ void health_add_host(struct health *health, const struct host_merge *on)
     add_damage(on->profile, &summary->damage);
     VECTOR_EACH(process, &on->host->processes) {
         check_files(on, process);
+        if (process->files)
+            check_tails(on, process->files);
         if (process->identity.job.role == ROLE_PROGRAM)
             add_program(health, on, process, ranks_have_leaders, any_lives);
         else if (process->identity.job.role == ROLE_EXCLUDED)

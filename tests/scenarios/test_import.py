@@ -164,6 +164,12 @@ def test_a_column_that_a_spreadsheet_kept_as_text_does_not_tell_the_others_marks
     assert [report["a b", metric]["total"] for metric in ("time", "aic_total_cycles")] == [152_001, 15]
 
 
+def test_an_operator_with_no_start_keeps_its_duration_and_is_told_of(ergon):
+    report = load(ergon, "Op Name,Task Start Time(us),Task Duration(us)\na,N/A,2\nb,1000,3\n")
+    assert [report[unit, "time"]["total"] for unit in "ab"] == [2000, 3000]
+    assert report.warned("a.csv:2", "N/A", "wall time")
+
+
 def test_operators_can_be_added_up_by_type(ergon):
     report = load(ergon, OPERATORS, "--op-type")
     assert report.calls == {"MatMul": 3, "hcom": 1}
