@@ -31,7 +31,9 @@ lint_fortran() {
 lint_cpp() {
     local flags=("-I$PWD/include" -Wall -Wextra -pedantic -Werror)
     clang-format --dry-run --Werror include/ergon/*.hpp
-    clang-tidy --quiet bindings/cpp/*.cpp "$programs"/*.cpp bench/with_guards.cpp -- -std=c++11 "${flags[@]}"
+    clang-tidy --quiet bindings/cpp/*.cpp "$programs"/tour.cpp bench/with_guards.cpp -- -std=c++11 "${flags[@]}"
+    clang-tidy --quiet --checks=-misc-non-private-member-variables-in-classes "$programs"/tasks.cpp \
+        -- -std=c++20 -DERGON_DISABLE "${flags[@]}"
     clang-tidy --quiet "$programs"/every_call.c -- -xc++ -std=c++20 -DERGON_DISABLE "${flags[@]}"
 }
 

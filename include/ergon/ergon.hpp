@@ -25,7 +25,7 @@ inline namespace enabled
 #endif
 {
 
-// A span on this thread. Across a co_await, use async_span.
+// A span on this thread. Across a co_await, use coroutine_span from coroutine.hpp.
 class span
 {
   public:

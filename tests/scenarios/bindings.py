@@ -68,3 +68,15 @@ def assert_toured(ergon):
     rows = ergon.report("--by", "phase").rows
     assert {row["phase"] for row in rows} == {"other", "stw"}
     assert {row["phase"] for row in rows if row["unit"] == "collect"} == {"stw"}
+
+
+def assert_tasks_kept_apart(ergon):
+    """Four tasks take turns, once on another thread, and their loop takes faults of its own between turns."""
+    expected = {
+        "small": (2, 400),
+        "large": (1, 600),
+        "large;child": (1, 400),
+        "large;step": (1, 100),
+        "cancelled": (1, 100),
+    }
+    assert_work(ergon, expected)

@@ -9,6 +9,7 @@ from bindings import (
     LINK,
     LINK_TOUCH,
     PROGRAMS,
+    assert_tasks_kept_apart,
     assert_toured,
     assert_work,
     record,
@@ -122,6 +123,15 @@ def test_the_cpp_guards(ergon):
     succeed(ergon, "./a.out")
     record(ergon, "./a.out")
     assert_toured(ergon)
+
+
+@pytest.mark.parametrize("compiler", ["g++", "clang++ -O2"])
+def test_a_cpp_coroutine_is_charged_for_its_own_work(ergon, compiler):
+    arguments = ["-std=c++20", *STRICT, INCLUDE, "-pthread", PROGRAMS / "tasks.cpp"]
+    build(ergon, compiler, *arguments, *LINK, *LINK_TOUCH)
+    succeed(ergon, "./a.out")
+    record(ergon, "./a.out")
+    assert_tasks_kept_apart(ergon)
 
 
 def test_the_fortran_module(ergon):

@@ -8,7 +8,16 @@ from pathlib import Path
 import pytest
 from support import BUILD, Ergon
 
-from bindings import BINDINGS, PROGRAMS, TOUCH, assert_toured, record, succeed, unsanitized
+from bindings import (
+    BINDINGS,
+    PROGRAMS,
+    TOUCH,
+    assert_tasks_kept_apart,
+    assert_toured,
+    record,
+    succeed,
+    unsanitized,
+)
 
 pytestmark = unsanitized
 
@@ -93,6 +102,16 @@ def test_the_guards_in_a_crate_that_depends_on_ergon(ergon, request, toolchain):
     assert_toured(ergon)
     report = ergon.report()
     assert (report["inner", "touched"]["total"], report["collect", "touched"]["total"]) == (600, 300)
+
+
+def test_a_future_in_a_span_is_charged_for_its_own_polls(ergon, cargo):
+    examples = cargo.directory / "tour/examples"
+    examples.mkdir(exist_ok=True)
+    shutil.copy(PROGRAMS / "tasks.rs", examples)
+    cargo.must_build("tour", "--example", "tasks", **FOUND)
+    succeed(ergon, cargo.built / "examples/tasks")
+    record(ergon, cargo.built / "examples/tasks")
+    assert_tasks_kept_apart(ergon)
 
 
 @pytest.mark.parametrize("guard", ["Span", "Assist"])

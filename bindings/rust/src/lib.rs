@@ -15,6 +15,10 @@
 // Every call in `sys` is safe from any thread with any id or token, and copies its strings before it returns.
 mod sys;
 
+mod future;
+
+pub use future::{FutureExt, InSpan};
+
 use std::marker::PhantomData;
 use std::os::raw::c_void;
 use std::sync::atomic::{AtomicU32, Ordering};
@@ -80,7 +84,8 @@ macro_rules! span {
 
 /// A span on this thread. It ends when it is dropped, by a panic too.
 ///
-/// It is not `Send`. Across an `.await`, use [`AsyncSpan`].
+/// It is not `Send`. Do not hold it across an `.await`, where the thread goes on to other tasks: use
+/// [`FutureExt::in_span`].
 #[must_use = "the span ends when this is dropped; bind it, as in `let _span = ...`"]
 #[derive(Debug)]
 pub struct Span(Unit, ThisThread);
