@@ -17,6 +17,7 @@
 #include "hooks/chosen.h"
 #include "hooks/imports.h"
 #include "hooks/loaded.h"
+#include "hooks/pytorch_python.h"
 #include "hooks/pytorch_shims.h"
 #include "hooks/pytorch_version.h"
 #include "hooks/ranges.h"
@@ -59,6 +60,7 @@ static struct {
 
 void pytorch_begin(const void *record_function)
 {
+    pytorch_python_notice_range();
     ergon_id unit = ergon_name(libtorch.name(record_function));
     if (UNLIKELY(libtorch.is_async(record_function)))
         range_begin_async(record_function, unit);

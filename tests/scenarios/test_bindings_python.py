@@ -75,8 +75,8 @@ def evaluate(ergon, statements):
     return json.loads(succeed(ergon, PYTHON, "-c", program))
 
 
-def test_under_ergon_run_it_uses_the_library_that_is_loaded(ergon):
-    record(ergon, "env", "ERGON_LIBRARY=absent", *CASES, "tour")
+def test_ergon_run_tells_it_where_the_library_is(ergon):
+    record(ergon, "env", "PATH=/absent", *CASES, "tour")
     assert_toured(ergon)
 
 

@@ -31,7 +31,7 @@ def _candidates() -> Iterator[str]:
 
 
 def attach() -> None:
-    """A copy that is loaded already comes first, such as the hooks' own: a process has one recorder."""
+    """A copy that is loaded already comes first, since a process has one recorder."""
     if not _is_requested():
         return
     with suppress(OSError):
