@@ -1,9 +1,13 @@
-/* A process's events, totals, phases and warnings. */
+/* A process's events, totals and warnings. */
+#include <signal.h>
 #include <stdlib.h>
 
 #include "analysis/merge.h"
-#include "analysis/phases.h"
-#include "analysis/wall.h"
+#include "analysis/merge_phases.h"
+
+/* What the kernel counts and perf does not: the first faults of an exec, and the pages of ergon's buffers. */
+#define UNSEEN_COUNTS 1024
+#define UNSEEN_FAULTS_PER_LANE 128
 
 static struct profile_pass *pass_of(const struct process_merge *merge)
 {
@@ -40,6 +44,7 @@ static void read_event(struct process_merge *merge, const struct meta_event *eve
     metric->available |= event->available;
     metric->phases_only &= event->phases_only;
     metric->on_some_devices |= event->devices != 0;
+    metric->devices |= event->devices;
     merge->column_of_event[event->index] = (uint8_t)column;
     if (event->groups && event->available) {
         pass_of(merge)->rotated |= 1ULL << column;
@@ -47,42 +52,58 @@ static void read_event(struct process_merge *merge, const struct meta_event *eve
     }
 }
 
-static uint32_t column_of_total(const struct process_merge *merge, const struct meta_total *total)
+/* Perf may have missed a program that took little of the time, but many of the faults. An event with a note
+ * is known to count only a part. */
+static uint64_t checked_count(const struct process_merge *merge, const struct metric *metric,
+                              const struct meta_total *total)
 {
-    return total->event < SLOTS_MAX ? merge->column_of_event[total->event] : NO_METRIC;
+    uint64_t by_kernel = excess(total->usage_plus_one, 1);
+    uint64_t unseen = UNSEEN_COUNTS + by_kernel / 8;
+    VECTOR_EACH(process, &merge->on->host->processes)
+        unseen += process->summary->lanes.count * UNSEEN_FAULTS_PER_LANE;
+    if (metric->note[0] || excess(by_kernel, total->count) <= unseen)
+        return total->count;
+    profile_warn(
+        merge->on->profile,
+        "%s: [all] has the kernel's own figure, since perf counted far fewer. Perf misses setuid, setgid and "
+        "unreadable programs, and pages that are mapped on request, as by MAP_POPULATE",
+        metric->name);
+    return by_kernel;
 }
 
 static void read_total(const struct process_merge *merge, const struct meta_total *total)
 {
-    if (column_of_total(merge, total) == NO_METRIC)
+    uint32_t column = total->event < SLOTS_MAX ? merge->column_of_event[total->event] : NO_METRIC;
+    if (column == NO_METRIC)
         return;
-    struct command_total *sum = &pass_of(merge)->totals[column_of_total(merge, total)];
+    struct command_total *sum = &pass_of(merge)->totals[column];
     sum->known = true;
     sum->leaders++;
-    sum->count += total->count;
+    sum->count += checked_count(merge, &merge->on->profile->metrics.items[column], total);
     sum->enabled_ns += total->enabled_ns;
     sum->missed_ns += total->missed_ns;
 }
 
-static void read_phase(struct process_merge *merge, const struct meta_phase *entry)
+static void leave_out_stopped(struct process_merge *merge, uint64_t events)
 {
-    const char *name = merge_phase(merge, entry->phase);
-    if (entry->entered && strcmp(merge_phase(merge, entry->entered), name) != 0)
-        phases_find(pass_of(merge), merge_phase(merge, entry->entered))->entries += 1 + entry->more_times;
-    struct profile_phase *phase = phases_find(pass_of(merge), name);
-    phase->counts[COLUMN_TIME] += entry->duration_ns;
-    wall_add_phase(merge, phase, entry->duration_ns);
-    struct wire_reader in = entry->stored_totals;
-    for (uint32_t i = 0; i < entry->total_count; i++) {
-        struct meta_total total = meta_get_total(&in);
-        uint32_t column = column_of_total(merge, &total);
-        if (column == NO_METRIC)
-            continue;
-        phase->measured |= 1ULL << column;
-        phase->counts[column] += total.count;
-        phase->enabled_ns[column] += total.enabled_ns;
-        phase->missed_ns[column] += total.missed_ns;
-    }
+    if (events)
+        profile_warn(
+            merge->on->profile,
+            "%s disabled ergon's counters, as prctl(PR_TASK_PERF_EVENTS_DISABLE) does, so its spans have "
+            "no counts; leave that call out, or use ergon_pause() for it",
+            merge->process->identity.program);
+    for (; events; events &= events - 1)
+        merge->column_of_event[__builtin_ctzll(events)] = NO_METRIC;
+}
+
+static void read_exit(struct profile *profile, const struct meta_exit *exit)
+{
+    /* A shell tells of its child's signal in its own status. */
+    if (exit->status == (exit->ending == ENDING_SIGNALLED ? SIGSYS : 128 + SIGSYS))
+        profile_warn(profile,
+                     "the command was ended by SIGSYS, which a seccomp filter sends for a system call that "
+                     "it forbids. If the command runs without ergon, the call was ergon's: the kernel's log "
+                     "has its number. Allow it, or make the filter return an error for it");
 }
 
 static void read_machine(struct profile *profile, const struct meta_machine *machine)
@@ -110,6 +131,7 @@ void merge_meta(struct process_merge *merge)
     pass_of(merge)->leaders += process->leads && has_totals;
     pass_of(merge)->paused |= process->paused;
     bool names_command = !profile->facts.command.count;
+    uint64_t stopped_events = 0;
     struct meta_entry entry;
     for (struct wire_reader in = bytes_reader(&process->summary->meta); meta_next(&in, &entry, NULL);) {
         if (entry.kind == BLOCK_SCHEDULE)
@@ -124,9 +146,13 @@ void merge_meta(struct process_merge *merge)
             profile_damaged(profile, entry.text);
         else if (entry.kind == BLOCK_COMMAND && names_command)
             *VECTOR_PUSH(&profile->facts.command) = heap_format("%s", entry.text);
-        else if (entry.kind == BLOCK_PHASE)
-            read_phase(merge, &entry.phase);
+        else if (entry.kind == BLOCK_STOPPED)
+            stopped_events |= entry.stopped_events;
+        else if (entry.kind == BLOCK_EXIT)
+            read_exit(profile, &entry.exit);
         else if (entry.kind == BLOCK_TOTAL && has_totals)
             read_total(merge, &entry.total);
     }
+    merge_phases(merge, stopped_events);
+    leave_out_stopped(merge, stopped_events);
 }

@@ -36,10 +36,10 @@ static inline bool event_is_scarce(const struct event *event)
     return event->class == EVENT_HARDWARE || event->class == EVENT_BREAKPOINT;
 }
 
-/* The kernel's own figures cover user and kernel mode together. */
+/* The kernel's own figures cover user and kernel mode together, and no other process or CPU. */
 static inline bool event_can_use_usage(const struct event *event)
 {
-    return event->usage != USAGE_NONE &&
+    return event->usage != USAGE_NONE && !event->has_target &&
            !(event->modes_chosen && (event->exclude_user || event->exclude_kernel));
 }
 

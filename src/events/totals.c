@@ -59,15 +59,42 @@ void totals_release_scarce(struct totals *totals, const struct plan *plan, struc
     }
 }
 
+static bool were_dropped(const struct event *event, const struct meta_total *total, const struct usage *usage)
+{
+    return !event->has_target && (usage_exceeds_perf(usage, total->enabled_ns) ||
+                                  total->enabled_ns < usage->counts[USAGE_CPU_TIME] / 16);
+}
+
+/* Holds perf's count against the kernel's own accounting. Returns false if there is no true figure. */
+static bool verify(struct meta_total *total, const struct event *event, const struct usage *usage,
+                   struct meta_writer *meta)
+{
+    static const struct meta_entry warning = {
+        .kind = BLOCK_WARNING,
+        .text =
+            "perf's counters missed a part of the command, so in [all] CPU time, faults and switches are the "
+            "kernel's own figures, and other events cover only the recording threads. The kernel drops the "
+            "counters of a setuid, setgid or unreadable program, and prctl() can disable them"};
+    bool dropped = were_dropped(event, total, usage);
+    if (dropped)
+        meta_write(meta, &warning);
+    /* Perf has the descendants that nobody waited for, and the kernel has the time that exits take. */
+    if (dropped || event->usage == USAGE_CPU_TIME)
+        total->count = max_u64(total->count, excess(total->usage_plus_one, 1));
+    return total->usage_plus_one || !dropped;
+}
+
 void totals_record(struct totals *totals, const struct event_list *events, const struct usage *usage,
                    struct meta_writer *meta)
 {
     for (uint32_t i = 0; i < events->count; i++) {
         const struct event *event = &events->events[i];
         struct meta_entry entry = {.kind = BLOCK_TOTAL, .total = {.event = i}};
+        entry.total.usage_plus_one = event_can_use_usage(event) ? usage->counts[event->usage] + 1 : 0;
         if (event->source == EVENT_FROM_USAGE)
             entry.total.count = usage->counts[event->usage];
-        else if (event->source != EVENT_FROM_PERF || !read_event(totals->sets[i], events, event, &entry))
+        else if (event->source != EVENT_FROM_PERF || !read_event(totals->sets[i], events, event, &entry) ||
+                 !verify(&entry.total, event, usage, meta))
             continue;
         meta_write(meta, &entry);
     }

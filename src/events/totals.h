@@ -20,7 +20,8 @@ bool totals_hold_scarce(const struct event_list *events);
  * goes to the first phase in `meta`, unless that is NULL. */
 void totals_release_scarce(struct totals *totals, const struct plan *plan, struct meta_writer *meta);
 
-/* Writes a BLOCK_TOTAL for each event still counted, and closes its counters. */
+/* Writes a BLOCK_TOTAL for each event still counted, and closes its counters. `usage` is the kernel's own
+ * accounting of the same work, which stands in where they have missed some of it. */
 void totals_record(struct totals *totals, const struct event_list *events, const struct usage *usage,
                    struct meta_writer *meta);
 

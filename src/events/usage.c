@@ -10,7 +10,7 @@
  * pages. These bound that generously. It has been seen to reach 28% of a shell's loop of forks. */
 #define UNSEEN_NS (2 * NS_PER_MS)
 #define UNSEEN_NS_PER_FAULT (3 * NS_PER_US)
-#define UNSEEN_NS_PER_SWITCH (20 * NS_PER_US)
+#define UNSEEN_NS_PER_SWITCH (100 * NS_PER_US)
 
 static uint64_t timeval_ns(struct timeval time)
 {
@@ -105,7 +105,8 @@ struct usage usage_since(struct usage now, const struct usage *before)
 bool usage_exceeds_perf(const struct usage *usage, uint64_t enabled_ns)
 {
     uint64_t cpu_ns = usage->counts[USAGE_CPU_TIME];
-    uint64_t unseen_ns = cpu_ns / 20 + usage->system_ns + usage->counts[USAGE_FAULTS] * UNSEEN_NS_PER_FAULT +
-                         usage->counts[USAGE_SWITCHES] * UNSEEN_NS_PER_SWITCH;
-    return excess(cpu_ns, enabled_ns) > UNSEEN_NS + min_u64(unseen_ns, cpu_ns / 2);
+    uint64_t of_processes_ns =
+        cpu_ns / 20 + usage->system_ns + usage->counts[USAGE_FAULTS] * UNSEEN_NS_PER_FAULT;
+    return excess(cpu_ns, enabled_ns) > UNSEEN_NS + min_u64(of_processes_ns, cpu_ns / 2) +
+                                            usage->counts[USAGE_SWITCHES] * UNSEEN_NS_PER_SWITCH;
 }

@@ -38,6 +38,7 @@ enum block_kind {
     BLOCK_LEAVING = 24,
     BLOCK_RETIRED = 25, /* part of an item, in a volume */
     BLOCK_GAP = 26,     /* in a segment or a buffer */
+    BLOCK_STOPPED = 27, /* an entry of a meta file */
 };
 
 struct block_header {

@@ -13,8 +13,9 @@ uint64_t meta_start_ns(const byte_string *meta);
 /* Decodes the next of them; strings point into them. `payload` may be NULL. */
 bool meta_next(struct wire_reader *meta, struct meta_entry *entry, struct wire_reader *payload);
 
-/* Shortens them for the summary, where they stay however long the run. It adds up like changes of phase, and
- * keeps only the first pause: their times are in the spans. */
-void meta_compact(byte_string *meta);
+static inline void meta_compact(byte_string *meta)
+{
+    (void)meta;
+}
 
 #endif

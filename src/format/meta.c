@@ -9,6 +9,12 @@ static uint8_t *put_long_text(uint8_t *out, const char *text)
     return out + strlen((char *)out) + 1;
 }
 
+/* A field that earlier releases did not write. */
+static uint64_t get_trailing(struct wire_reader *in)
+{
+    return in->next < in->end ? wire_get(in) : 0;
+}
+
 static uint8_t *put_process(uint8_t *out, const struct meta_process *process)
 {
     out = wire_put(out, process->pid);
@@ -21,7 +27,7 @@ static uint8_t *put_process(uint8_t *out, const struct meta_process *process)
     out = wire_put_string(out, process->machine);
     out = put_long_text(out, process->program);
     out = wire_put_string(out, process->version);
-    return wire_put(wire_put(out, process->job.size), process->job.role);
+    return wire_put(wire_put(wire_put(out, process->job.size), process->job.role), process->pid_namespace);
 }
 
 static void get_process(struct wire_reader *in, struct meta_process *process)
@@ -38,6 +44,7 @@ static void get_process(struct wire_reader *in, struct meta_process *process)
     process->version = wire_get_string(in);
     process->job.size = wire_get_u32(in);
     process->job.role = wire_get_below(in, ROLE_COUNT);
+    process->pid_namespace = get_trailing(in);
 }
 
 static uint8_t *put_event(uint8_t *out, const struct meta_event *event)
@@ -163,12 +170,19 @@ static uint8_t *put_total(uint8_t *out, const struct meta_total *total)
                     total->missed_ns);
 }
 
-struct meta_total meta_get_total(struct wire_reader *in)
+static struct meta_total get_total(struct wire_reader *in)
 {
     struct meta_total total = {.event = wire_get_u32(in)};
     total.count = wire_get(in);
     total.enabled_ns = wire_get(in);
     total.missed_ns = wire_get(in);
+    return total;
+}
+
+struct meta_total meta_next_total(struct meta_phase *phase)
+{
+    struct meta_total total = get_total(&phase->stored_totals);
+    total.usage_plus_one = get_trailing(&phase->stored_usage);
     return total;
 }
 
@@ -178,7 +192,11 @@ static uint8_t *put_phase(uint8_t *out, const struct meta_phase *phase)
     out = wire_put(wire_put(wire_put(out, phase->end_ns), phase->duration_ns), phase->total_count);
     for (uint32_t i = 0; i < phase->total_count; i++)
         out = put_total(out, &phase->totals[i]);
-    return wire_put(out, phase->more_times);
+    out = wire_put(wire_put(out, phase->more_times), phase->has_next ? (uint64_t)phase->next + 1 : 0);
+    out = wire_put(out, phase->entries);
+    for (uint32_t i = 0; i < phase->total_count; i++)
+        out = wire_put(out, phase->totals[i].usage_plus_one);
+    return out;
 }
 
 static void get_phase(struct wire_reader *in, struct meta_phase *phase)
@@ -190,8 +208,13 @@ static void get_phase(struct wire_reader *in, struct meta_phase *phase)
     phase->total_count = wire_get_u32(in);
     phase->stored_totals = *in;
     for (uint32_t i = 0; i < phase->total_count && !in->failed; i++)
-        meta_get_total(in);
+        get_total(in);
     phase->more_times = wire_get(in);
+    uint64_t next_plus_one = get_trailing(in);
+    phase->has_next = next_plus_one != 0;
+    phase->next = (uint32_t)excess(next_plus_one, 1);
+    phase->entries = get_trailing(in);
+    phase->stored_usage = *in;
 }
 
 uint8_t *meta_encode(uint8_t *out, const struct meta_entry *entry)
@@ -218,13 +241,16 @@ uint8_t *meta_encode(uint8_t *out, const struct meta_entry *entry)
     case BLOCK_COMMAND:
         return put_long_text(out, entry->text);
     case BLOCK_PAUSE:
-        return wire_put(wire_put(out, entry->pause.paused), entry->pause.monotonic_ns);
+        out = wire_put(wire_put(out, entry->pause.paused), entry->pause.monotonic_ns);
+        return wire_put(out, entry->pause.merged_ns);
+    case BLOCK_STOPPED:
+        return wire_put(out, entry->stopped_events);
     case BLOCK_START_UP:
         return wire_put(out, entry->start_up_cpu_ns);
     case BLOCK_LEAVING:
         return wire_put(out, entry->leaving);
     case BLOCK_TOTAL:
-        return put_total(out, &entry->total);
+        return wire_put(put_total(out, &entry->total), entry->total.usage_plus_one);
     case BLOCK_PHASE:
         return put_phase(out, &entry->phase);
     case BLOCK_EXIT:
@@ -274,6 +300,10 @@ bool meta_decode(enum block_kind kind, struct wire_reader *payload, struct meta_
     case BLOCK_PAUSE:
         entry->pause.paused = wire_get(payload);
         entry->pause.monotonic_ns = wire_get(payload);
+        entry->pause.merged_ns = get_trailing(payload);
+        break;
+    case BLOCK_STOPPED:
+        entry->stopped_events = wire_get(payload);
         break;
     case BLOCK_START_UP:
         entry->start_up_cpu_ns = wire_get(payload);
@@ -282,7 +312,8 @@ bool meta_decode(enum block_kind kind, struct wire_reader *payload, struct meta_
         entry->leaving = wire_get(payload) != 0;
         break;
     case BLOCK_TOTAL:
-        entry->total = meta_get_total(payload);
+        entry->total = get_total(payload);
+        entry->total.usage_plus_one = get_trailing(payload);
         break;
     case BLOCK_PHASE:
         get_phase(payload, &entry->phase);

@@ -38,6 +38,7 @@ struct meta_process {
     const char *machine;
     const char *program;
     const char *version;
+    uint64_t pid_namespace; /* its inode; 0 if it is not known */
 };
 
 struct meta_machine {
@@ -135,18 +136,27 @@ struct meta_total {
     uint64_t count;
     uint64_t enabled_ns;
     uint64_t missed_ns;
+    /* One more than the kernel's own figure so far, for the process and the children that it has waited for.
+     * 0 if the kernel keeps none for the event. */
+    uint64_t usage_plus_one;
 };
 
-/* What the whole process counted in an unpaused time that lay in one phase. */
+/* What the whole process counted in one phase, in any number of unpaused times. */
 struct meta_phase {
-    uint32_t phase;   /* a unit id; 0 before the first */
-    uint32_t entered; /* the phase that starts at its end, or 0 if it stays */
-    uint64_t end_ns;  /* monotonic */
+    uint32_t phase;  /* a unit id; 0 before the first */
+    uint64_t end_ns; /* monotonic, of the last of those times */
     uint64_t duration_ns;
-    uint64_t more_times; /* that it stands for, where the archiver has added up entries */
+    bool has_next;    /* it has these two */
+    uint32_t next;    /* the phase from `end_ns` on */
+    uint64_t entries; /* how many of the times began by entering the phase */
+    /* If it has not: the phase that it ended by entering, or 0, and how many more times that happened. */
+    uint32_t entered;
+    uint64_t more_times;
     uint32_t total_count;
-    const struct meta_total *totals;  /* to write */
-    struct wire_reader stored_totals; /* once decoded, for meta_get_total() */
+    const struct meta_total *totals; /* to write */
+    /* Once decoded, for meta_next_total(). */
+    struct wire_reader stored_totals;
+    struct wire_reader stored_usage;
 };
 
 enum meta_ending {
@@ -185,7 +195,9 @@ struct meta_entry {
         struct {
             bool paused;
             uint64_t monotonic_ns;
+            uint64_t merged_ns; /* the length of the pauses up to then that have no entries of their own */
         } pause;
+        uint64_t stopped_events; /* a bit for each whose counters were off for a part of some thread's life */
         uint64_t start_up_cpu_ns; /* that the process had used when it began to record */
         bool leaving;             /* it can end without exit() and lose no record; false takes that back */
         struct meta_total total;
@@ -216,6 +228,19 @@ int meta_create_in(struct meta_writer *writer, struct meta_job job, uint64_t sta
  * any other kind, a loss entry goes before the next that can be written. */
 int meta_write(struct meta_writer *writer, const struct meta_entry *entry);
 
+/* The place of an entry that is kept up to date, so that the file does not grow. Zero it to start. */
+struct meta_slot {
+    uint64_t offset;
+    uint32_t size;
+};
+
+/* As meta_write(), with room for the entry to grow. */
+int meta_write_in_slot(struct meta_writer *writer, struct meta_slot *slot, const struct meta_entry *entry);
+
+/* Replaces that entry. Returns false, and leaves it as it was, if there is none or the new one does not fit.
+ */
+bool meta_rewrite(struct meta_writer *writer, const struct meta_slot *slot, const struct meta_entry *entry);
+
 int meta_write_machine(struct meta_writer *writer);
 
 /* As that records it: empty if it is not known. */
@@ -224,7 +249,8 @@ void meta_cpu_model(char *model, size_t size);
 /* Writes an entry's payload, for which `out` must have the room of a writer's staging. Returns its end. */
 uint8_t *meta_encode(uint8_t *out, const struct meta_entry *entry);
 
-struct meta_total meta_get_total(struct wire_reader *in);
+/* Takes the next of a decoded phase's totals. */
+struct meta_total meta_next_total(struct meta_phase *phase);
 
 /* Decodes a block's payload; strings point into it. A kind from a later release decodes to no fields. */
 bool meta_decode(enum block_kind kind, struct wire_reader *payload, struct meta_entry *entry);

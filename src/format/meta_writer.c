@@ -3,6 +3,7 @@
 
 #include <errno.h>
 #include <stdio.h>
+#include <sys/stat.h>
 #include <sys/utsname.h>
 #include <unistd.h>
 
@@ -14,10 +15,30 @@
 /* Kept set aside, so that a process can still tell how it ended when the disk is full. */
 #define ENDING_BYTES 2048UL
 
-static int append_entry(struct meta_writer *writer, const struct meta_entry *entry)
+/* A kill can cut a write short only between pages. */
+#define SMALLEST_PAGE 4096
+
+#define SLOT_SPARE_BYTES 16
+
+static size_t encode(struct meta_writer *writer, const struct meta_entry *entry)
 {
-    uint8_t *end = meta_encode(writer->staging + sizeof(struct block_header), entry);
-    int error = appender_write(&writer->file, writer->staging, block_seal(writer->staging, entry->kind, end));
+    return (size_t)(meta_encode(writer->staging + sizeof(struct block_header), entry) - writer->staging);
+}
+
+/* The spare bytes read as trailing fields of 0. */
+static size_t seal(struct meta_writer *writer, enum block_kind kind, size_t used, size_t size)
+{
+    memset(writer->staging + used, 0, size - used);
+    return block_seal(writer->staging, kind, writer->staging + size);
+}
+
+static int append_entry(struct meta_writer *writer, const struct meta_entry *entry, struct meta_slot *slot)
+{
+    size_t used = encode(writer, entry);
+    size_t size = seal(writer, entry->kind, used, slot ? used + used / 4 + SLOT_SPARE_BYTES : used);
+    int error = appender_write(&writer->file, writer->staging, size);
+    if (!error && slot)
+        *slot = (struct meta_slot){writer->file.size - size, (uint32_t)size};
     if (!error && entry->kind != BLOCK_EXIT && writer->file.size + ENDING_BYTES > writer->reserved_size) {
         appender_reserve(&writer->file, 2 * ENDING_BYTES);
         writer->reserved_size = writer->file.size + 2 * ENDING_BYTES;
@@ -38,17 +59,36 @@ static void keep_loss(struct meta_writer *writer, const struct meta_entry *entry
                  file_error_text(error));
 }
 
-int meta_write(struct meta_writer *writer, const struct meta_entry *entry)
+int meta_write_in_slot(struct meta_writer *writer, struct meta_slot *slot, const struct meta_entry *entry)
 {
+    if (slot)
+        *slot = (struct meta_slot){0};
     const struct meta_entry loss = {.kind = BLOCK_LOSS, .text = writer->untold_loss};
-    int error = writer->untold_loss[0] ? append_entry(writer, &loss) : 0;
+    int error = writer->untold_loss[0] ? append_entry(writer, &loss, NULL) : 0;
     if (error)
         return error;
     writer->untold_loss[0] = '\0';
-    error = append_entry(writer, entry);
+    error = append_entry(writer, entry, slot);
     if (error)
         keep_loss(writer, entry, error);
     return error;
+}
+
+int meta_write(struct meta_writer *writer, const struct meta_entry *entry)
+{
+    return meta_write_in_slot(writer, NULL, entry);
+}
+
+bool meta_rewrite(struct meta_writer *writer, const struct meta_slot *slot, const struct meta_entry *entry)
+{
+    size_t used = encode(writer, entry);
+    if (used > slot->size || slot->offset % SMALLEST_PAGE + slot->size > SMALLEST_PAGE ||
+        writer->untold_loss[0])
+        return false;
+    seal(writer, entry->kind, used, slot->size);
+    /* Appending nothing makes sure that the descriptor is still the file's. */
+    return appender_write(&writer->file, "", 0) == 0 &&
+           file_write_at(writer->file.held.fd, writer->staging, slot->size, slot->offset) == 0;
 }
 
 int meta_create(struct meta_writer *writer, const char *run, uint64_t run_id, struct meta_job job,
@@ -73,6 +113,8 @@ int meta_create_in(struct meta_writer *writer, struct meta_job job, uint64_t sta
 
     struct utsname system = {0};
     uname(&system);
+    struct stat pid_namespace = {0};
+    stat("/proc/self/ns/pid", &pid_namespace);
     struct meta_process process = {
         .pid = (uint32_t)getpid(),
         .parent_pid = (uint32_t)getppid(),
@@ -84,6 +126,7 @@ int meta_create_in(struct meta_writer *writer, struct meta_job job, uint64_t sta
         .machine = system.machine,
         .program = program_invocation_short_name,
         .version = ERGON_VERSION,
+        .pid_namespace = pid_namespace.st_ino,
     };
     return meta_write(writer, &(struct meta_entry){.kind = BLOCK_PROCESS, .process = process});
 }

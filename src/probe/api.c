@@ -5,6 +5,7 @@
 
 #include "probe/counters/custom.h"
 #include "probe/lifecycle.h"
+#include "probe/lifetime.h"
 #include "probe/link/copies.h"
 #include "probe/names.h"
 #include "probe/own_work.h"
@@ -54,9 +55,7 @@ static void enter_phase(void *context)
     if (recorder_is_off() || recorder_is_borrowed() || !recorder_start() ||
         phase == atomic_load(&recorder.phase))
         return;
-    phases_account(phase);
-    atomic_store(&recorder.phase, phase);
-    recorder_move_gate();
+    phases_enter(phase);
 }
 
 void ergon_phase(ergon_id phase)
@@ -95,6 +94,8 @@ int ergon_counter(const char *name, const char *unit, uint64_t (*read)(void *con
 static void set_paused(bool paused)
 {
     int saved_errno = errno;
+    if (paused)
+        lifetime_skip_start_up();
     struct thread *thread = thread_enter(true);
     if (thread) {
         pause_set(thread, paused);

@@ -72,6 +72,8 @@ static void note_launch(void)
 struct origin ergon_private_origin(void)
 {
     RETURN_IF_LED(private_origin);
+    fork_catch_up();
+    pause_follow_parent();
     if (recorder_is_off() || pause_is_on())
         return (struct origin){.paused = true};
     if (!own_tid) {
@@ -142,6 +144,15 @@ static bool needs_block(void)
            clock_monotonic_ns() - writer.opened_ns > STREAM_BLOCK_AGE_NS;
 }
 
+/* The devices' library reads the clock of the process's own time namespace. */
+static NOINLINE uint8_t *put_shifted(uint8_t *out, const struct dispatch *dispatch)
+{
+    struct dispatch shifted = *dispatch;
+    shifted.start_ns -= clock_shift_ns;
+    shifted.details[DETAIL_LAUNCH_NS] -= shifted.details[DETAIL_LAUNCH_NS] ? clock_shift_ns : 0;
+    return record_put_dispatch(out, &shifted);
+}
+
 void ergon_private_record(const struct dispatch *dispatch)
 {
     RETURN_IF_LED(private_record, dispatch);
@@ -151,7 +162,7 @@ void ergon_private_record(const struct dispatch *dispatch)
     if (is_open && !writer.stopped && needs_block())
         start_block();
     if (is_open && !writer.stopped)
-        commit(record_put_dispatch(writer.cursor, dispatch));
+        commit((clock_shift_ns ? put_shifted : record_put_dispatch)(writer.cursor, dispatch));
     atomic_store_explicit(&writer.busy, false, memory_order_release);
 }
 

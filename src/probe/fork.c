@@ -2,14 +2,17 @@
 
 #include <errno.h>
 #include <pthread.h>
+#include <sched.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
 #include "base/pages.h"
 #include "probe/arena.h"
 #include "probe/dispatch.h"
-#include "probe/lifecycle.h"
+#include "probe/lifetime.h"
 #include "probe/names.h"
+#include "probe/pause.h"
+#include "probe/phases.h"
 #include "probe/thread.h"
 
 /* A counter left open in the child would keep the parent's debug registers, and use up descriptors. */
@@ -32,13 +35,19 @@ static struct {
 } handover;
 
 static pthread_mutex_t handover_lock = PTHREAD_MUTEX_INITIALIZER;
-static bool *announced;
+/* What a page that is wiped in each child says of the process. */
+enum {
+    CHILD_IS_NEW,
+    CHILD_IS_FORGETTING,
+    PROCESS_IS_ITS_OWN
+};
+static _Atomic int *standing;
 static _Thread_local uint32_t forks_under_way __attribute__((tls_model("initial-exec")));
 static _Thread_local uint64_t inherited_spans __attribute__((tls_model("initial-exec")));
 
 bool fork_was_unannounced(void)
 {
-    return announced && !*announced;
+    return standing && *standing != PROCESS_IS_ITS_OWN;
 }
 
 bool fork_end_inherited_span(void)
@@ -70,15 +79,9 @@ static void list_descriptors(void)
     }
 }
 
-static void wipe_on_fork(struct thread *thread, bool wipe)
-{
-    pages_wipe_on_fork(thread, sizeof *thread, wipe);
-    arena_wipe_on_fork(wipe);
-}
-
 static void prepare_handover(void)
 {
-    struct thread *own = fork_was_unannounced() ? NULL : thread_of_caller();
+    struct thread *own = thread_of_caller();
     handover.parent = getpid();
     handover.open_spans = own ? thread_depth(own) + excess(own->too_deep, 1) : 0;
     handover.own = own;
@@ -86,7 +89,7 @@ static void prepare_handover(void)
         memcpy(&handover.own_hot, &own->hot, sizeof own->hot);
     handover.interrupted = own && atomic_load(&own->hot.busy) ? own : NULL;
     if (handover.interrupted)
-        wipe_on_fork(own, false);
+        arena_wipe_on_fork(false);
     list_descriptors();
     handover.is_taken = false;
 }
@@ -103,6 +106,7 @@ static void before_fork(void)
     sigset_t program_signals;
     sigset_t blocked;
     recorder_block_signals(&program_signals);
+    fork_catch_up();
     pthread_mutex_lock(&handover_lock);
     handover.signals = program_signals;
     recorder_lock(&blocked);
@@ -118,7 +122,7 @@ static void end_handover(void)
         return;
     sigset_t program_signals = handover.signals;
     if (handover.interrupted)
-        wipe_on_fork(handover.interrupted, true);
+        arena_wipe_on_fork(true);
     pages_free(handover.descriptors, handover.count * sizeof *handover.descriptors);
     pthread_mutex_unlock(&handover_lock);
     recorder_restore_signals(&program_signals);
@@ -151,12 +155,9 @@ static void strand(struct thread *thread)
             fill_hole(bank->members[i].page, (size_t)getpagesize());
 }
 
-static void forget_parent(void)
+static void take_handover(void)
 {
     handover.is_taken = true;
-    recorder_forget_holder();
-    if (announced)
-        *announced = true;
     /* A signal handler may have interrupted a call that has found the thread but not yet made it busy. */
     if (handover.own) {
         memcpy(&handover.own->hot, &handover.own_hot, sizeof handover.own_hot);
@@ -171,6 +172,11 @@ static void forget_parent(void)
         held_file_close(&handover.descriptors[i].file);
     }
     inherited_spans += handover.open_spans;
+}
+
+static void forget_parent(void)
+{
+    recorder_forget_holder();
     thread_forget_caller();
     dispatch_forget_parent();
     names_forget_recorded();
@@ -178,28 +184,59 @@ static void forget_parent(void)
         appender_close(&recorder.meta->file);
     recorder.meta = NULL;
     recorder.threads = NULL;
-    pages_free(recorder.lanes, LANES_LISTED * sizeof(struct thread *));
-    recorder.lanes = NULL;
     atomic_store(&recorder.threads_in_spans, 0);
-    process_counters_close(&recorder.whole_process);
+    phases_forget_parent();
     recorder.locked_bytes = recorder.counter_mappings = 0;
     recorder.lane_count = recorder.thread_count = 0;
-    recorder.failed = recorder.owns_run = recorder.lead_taken = false;
+    recorder.failed = recorder.owns_run = recorder.has_stopped_counters = false;
     recorder.forks++;
-    lifecycle_note_start();
+    lifetime_note_load();
+    pause_inherit();
+}
+
+static void start_child(void)
+{
+    if (standing)
+        *standing = PROCESS_IS_ITS_OWN;
+    take_handover();
+    forget_parent();
+}
+
+/* Nothing was handed over, so the threads' descriptors stay open, and the spans that were open are not known.
+ * The child may have started threads of its own by now. */
+static NOINLINE void start_unannounced_child(void)
+{
+    int saved_errno = errno;
+    sigset_t saved;
+    recorder_block_signals(&saved);
+    if (thread_of_caller())
+        inherited_spans = DEPTH_MAX;
+    if (atomic_compare_exchange_strong(standing, &(int){CHILD_IS_NEW}, CHILD_IS_FORGETTING)) {
+        pthread_mutex_init(&handover_lock, NULL);
+        forget_parent();
+        *standing = PROCESS_IS_ITS_OWN;
+    }
+    while (*standing != PROCESS_IS_ITS_OWN)
+        sched_yield();
+    thread_current = &thread_unstarted;
+    recorder_restore_signals(&saved);
+    errno = saved_errno;
 }
 
 void fork_catch_up(void)
 {
+    const struct thread *thread = thread_of_caller();
     if (forks_under_way && !handover.is_taken && getpid() != handover.parent)
-        forget_parent();
+        start_child();
+    else if (fork_was_unannounced() || (thread && !thread->hot.floor))
+        start_unannounced_child();
 }
 
 static void after_fork_in_child(void)
 {
     int saved_errno = errno;
     if (!handover.is_taken)
-        forget_parent();
+        start_child();
     end_handover();
     errno = saved_errno;
 }
@@ -211,9 +248,9 @@ void fork_prepare(void)
 
 void fork_watch_for_unannounced(void)
 {
-    bool *page = pages_allocate(sizeof *page);
+    _Atomic int *page = pages_allocate(sizeof *page);
     if (page)
-        *page = true;
+        *page = PROCESS_IS_ITS_OWN;
     pages_wipe_on_fork(page, sizeof *page, true);
-    announced = page;
+    standing = page;
 }

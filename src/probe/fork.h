@@ -14,10 +14,11 @@ void fork_prepare(void);
 /* Starts telling what fork_was_unannounced() answers. */
 void fork_watch_for_unannounced(void);
 
-/* Whether this is a child that they did not run in, as after _Fork() or clone(). It records nothing. */
+/* Whether this is a child that they did not run in, as after _Fork() or clone(). */
 bool fork_was_unannounced(void);
 
-/* Does the work of ergon's handler in the child now, if the caller is a handler that runs before it. */
+/* Does the work of ergon's handler in the child now, if that has not run: the caller is a handler that runs
+ * before it, or the child was made without the handlers. */
 void fork_catch_up(void);
 
 /* Accounts for the end of a span that began in the parent, if there is one left. */

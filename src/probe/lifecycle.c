@@ -9,8 +9,13 @@
 #include <unistd.h>
 
 #include "base/log.h"
+#include "events/ancestor_plan.h"
+#include "events/presence.h"
+#include "events/seccomp.h"
 #include "probe/dispatch.h"
 #include "probe/fork.h"
+#include "probe/keeper_spawn.h"
+#include "probe/lifetime.h"
 #include "probe/link/copies.h"
 #include "probe/msprof/msprof.h"
 #include "probe/names.h"
@@ -30,20 +35,16 @@ static _Atomic bool is_loaded;
 static _Atomic bool is_configured;
 static _Thread_local bool configuring __attribute__((tls_model("initial-exec")));
 
-void lifecycle_note_start(void)
-{
-    recorder.pid = getpid();
-    recorder.loaded_ns = clock_monotonic_ns();
-    recorder.loaded_unpaused_ns = pause_unpaused_ns(recorder.loaded_ns);
-}
-
 static bool take_plan(void)
 {
     const char *plan = secure_getenv(PLAN_VARIABLE);
-    if (!plan)
+    if (!plan && !ancestor_plan_take(&recorder.plan))
         return standalone_start();
-    if (plan_decode(&recorder.plan, plan))
+    if (!plan || plan_decode(&recorder.plan, plan)) {
+        presence_hold(&recorder.plan);
+        seccomp_trust(recorder.plan.seccomp_filters);
         return place_find();
+    }
     log_message("not recording: " PLAN_VARIABLE " is not as 'ergon run' sets it");
     return false;
 }
@@ -52,7 +53,7 @@ static void configure(void)
 {
     /* Even when nothing is recorded, ergon_name() takes the lock. */
     fork_prepare();
-    lifecycle_note_start();
+    lifetime_note_load();
     if (take_plan()) {
         if (recorder.plan.start_paused)
             pause_from_start();
@@ -99,8 +100,10 @@ __attribute__((constructor(OUTERMOST))) static void on_load(void)
     atomic_store(&is_loaded, true);
     if (copies_other())
         atomic_store(&recorder_gate, 0);
-    else if (lifecycle_configure() && !recorder_is_off())
+    else if (lifecycle_configure() && !recorder_is_off()) {
+        keeper_replace_if_gone(&recorder.plan);
         selection_prepare();
+    }
     copies_settle();
     errno = saved_errno;
 }
@@ -146,7 +149,7 @@ static void record_exit(void *dispatch_blocks)
 {
     names_record();
     if (recorder.whole_process.is_open)
-        phases_account(0);
+        phases_update();
     if (recorder.owns_run)
         standalone_finish();
     struct meta_entry ending = {.kind = BLOCK_EXIT, .exit.monotonic_ns = clock_monotonic_ns()};
@@ -161,6 +164,8 @@ __attribute__((destructor(OUTERMOST))) static void on_exit_of_process(void)
     if (!atomic_load(&recorder_gate) || recorder_is_borrowed() || recorder_is_reentered())
         return;
     msprof_process_ends();
+    if (recorder.meta)
+        pause_follow_parent();
     sigset_t saved;
     recorder_lock(&saved);
     atomic_store(&recorder_gate, 0);

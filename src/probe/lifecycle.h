@@ -9,7 +9,4 @@
  * comes before libc has started. */
 bool lifecycle_configure(void);
 
-/* Takes now as the moment that the process began. */
-void lifecycle_note_start(void);
-
 #endif

@@ -39,13 +39,6 @@ void recorder_lock(sigset_t *saved)
 {
     recorder_block_signals(saved);
     fork_catch_up();
-    /* Such a child has its parent's files, and maybe a lock that no thread of its own will release. */
-    if (fork_was_unannounced() && atomic_exchange(&recorder_gate, 0)) {
-        recorder_forget_holder();
-        recorder.meta = NULL;
-        recorder.threads = NULL;
-        recorder.failed = true;
-    }
     if (depth++ == 0)
         pthread_mutex_lock(&lock);
 }

@@ -1,7 +1,9 @@
 /* Pauses the whole process.
  *
  * Another thread notices only at its next call, so the pausing thread reads that thread's counters for it
- * and leaves the paused part in its ledger. */
+ * and leaves the paused part in its ledger.
+ *
+ * A child that is forked in a pause follows its parent's pauses, until it pauses or resumes by itself. */
 #ifndef ERGON_PROBE_PAUSE_H
 #define ERGON_PROBE_PAUSE_H
 
@@ -9,6 +11,22 @@
 
 /* Before any thread records. */
 void pause_from_start(void);
+
+/* Says in a new meta file whether the process began in a pause. */
+void pause_record_start(void);
+
+/* In a forked child. */
+void pause_inherit(void);
+
+extern _Atomic bool pause_follows __attribute__((visibility("hidden")));
+void pause_take_parents_changes(void);
+
+/* Each call must begin with this, so no call takes the fast path while `pause_follows`. */
+static inline void pause_follow_parent(void)
+{
+    if (UNLIKELY(atomic_load_explicit(&pause_follows, memory_order_relaxed)))
+        pause_take_parents_changes();
+}
 
 /* Pauses or resumes. `caller` is busy. */
 void pause_set(struct thread *caller, bool paused);

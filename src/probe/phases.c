@@ -1,13 +1,34 @@
 #include "probe/phases.h"
 
 #include "base/file.h"
+#include "probe/arena.h"
+#include "probe/counters/stopped.h"
+#include "probe/lifetime.h"
+#include "probe/names.h"
 #include "probe/pause.h"
 
-static struct {
+#define BUCKETS 1024
+
+/* Of the whole process. */
+struct reading {
     uint64_t ns;
     uint64_t events; /* a bit for each that could be read */
+    struct usage usage;
     struct meta_total totals[EVENT_LIST_MAX];
-} last;
+};
+
+/* A phase has one entry in the meta file, which is rewritten, however often the process comes back to it. */
+struct phase_sum {
+    struct phase_sum *next;
+    struct meta_slot slot;
+    uint64_t events; /* those that `totals` has, in order */
+    struct meta_phase entry;
+    struct meta_total totals[];
+};
+
+static struct reading last;
+static bool was_entered; /* the current phase was, at that reading */
+static struct phase_sum **sums;
 
 /* Hardware counters are few, so the whole process gets them only when asked. */
 static bool is_wanted(const struct event *event)
@@ -25,11 +46,16 @@ bool phases_need_counters(void)
     return needed;
 }
 
-void phases_open_counters(void)
+static void read_process(struct reading *reading, uint64_t ns)
+{
+    reading->ns = ns;
+    reading->events = process_counters_read(&recorder.whole_process, &recorder.plan.events, reading->totals);
+    reading->usage = usage_of_this_process();
+}
+
+static void open_counters(void)
 {
     const struct event_list *events = &recorder.plan.events;
-    if (recorder.whole_process.is_open)
-        return;
     uint64_t wanted = 0;
     for (uint32_t i = 0; i < events->count; i++)
         wanted |= (uint64_t)is_wanted(&events->events[i]) << i;
@@ -39,8 +65,6 @@ void phases_open_counters(void)
         recorder_warn("not every counter could be opened for the whole process (%s): faults, switches and "
                       "CPU time came from getrusage, and the rest are not measured",
                       file_error_text(error));
-    last.events = process_counters_read(&recorder.whole_process, events, last.totals);
-    last.ns = clock_monotonic_ns();
 }
 
 /* Under process scope other threads may still read the old list, so it stays mapped and unchanged. */
@@ -51,34 +75,160 @@ static void replace_counters(void)
         counter_set_close(&set);
     }
     recorder.whole_process = (struct process_counters){0};
-    phases_open_counters();
+    open_counters();
+    read_process(&last, last.ns);
 }
 
-void phases_account(uint32_t entered)
+/* Gives what an event has gained, by perf if that saw all of it. Returns false if nothing tells. */
+static bool find_gain(const struct reading *now, uint32_t index, struct meta_total *gain)
+{
+    const struct event *event = &recorder.plan.events.events[index];
+    const struct meta_total *from = &last.totals[index];
+    const struct meta_total *to = &now->totals[index];
+    struct usage used = usage_since(now->usage, &last.usage);
+    *gain = (struct meta_total){.event = index,
+                                .count = excess(to->count, from->count),
+                                .enabled_ns = excess(to->enabled_ns, from->enabled_ns),
+                                .missed_ns = excess(to->missed_ns, from->missed_ns)};
+    bool was_read = last.events & now->events & event_bit(index);
+    bool was_stopped = was_read && recorder.whole_process.from_perf & event_bit(index) &&
+                       !event->has_target && usage_exceeds_perf(&used, gain->enabled_ns);
+    if (was_stopped && recorder.plan.process_scope)
+        stopped_record();
+    if (was_read && !was_stopped && !recorder.has_stopped_counters)
+        return true;
+    *gain = (struct meta_total){.event = index, .count = used.counts[event->usage]};
+    return event_can_use_usage(event);
+}
+
+static struct phase_sum *find_sum(uint32_t phase)
+{
+    sums = sums ? sums : arena_allocate(BUCKETS * sizeof(struct phase_sum *));
+    if (!sums)
+        return NULL;
+    struct phase_sum **link = &sums[phase % BUCKETS];
+    while (*link && (*link)->entry.phase != phase)
+        link = &(*link)->next;
+    if (!*link)
+        *link = arena_allocate(sizeof **link + recorder.plan.events.count * sizeof(struct meta_total));
+    return *link;
+}
+
+/* Makes the sum stand for all of `part`, and for its own earlier times too. */
+static void add_to_sum(struct phase_sum *sum, const struct meta_phase *part)
+{
+    struct meta_phase earlier = sum->entry;
+    sum->entry = *part;
+    sum->entry.duration_ns += earlier.duration_ns;
+    sum->entry.entries += earlier.entries;
+    sum->entry.totals = sum->totals;
+    for (uint32_t i = 0; i < part->total_count; i++) {
+        struct meta_total before = i < earlier.total_count ? sum->totals[i] : (struct meta_total){0};
+        sum->totals[i] = part->totals[i];
+        sum->totals[i].count += before.count;
+        sum->totals[i].enabled_ns += before.enabled_ns;
+        sum->totals[i].missed_ns += before.missed_ns;
+    }
+}
+
+static void record(const struct meta_phase *part, uint64_t events)
+{
+    struct phase_sum *sum = find_sum(part->phase);
+    if (sum && sum->events == events) {
+        add_to_sum(sum, part);
+        if (meta_rewrite(recorder.meta, &sum->slot,
+                         &(struct meta_entry){.kind = BLOCK_PHASE, .phase = sum->entry}))
+            return;
+    }
+    /* The old entry stays true of the earlier times. */
+    if (sum) {
+        sum->entry = (struct meta_phase){0};
+        sum->events = events;
+        add_to_sum(sum, part);
+    }
+    meta_write_in_slot(recorder.meta, sum ? &sum->slot : NULL,
+                       &(struct meta_entry){.kind = BLOCK_PHASE, .phase = *part});
+}
+
+static void account(uint64_t end_ns, uint32_t next)
 {
     /* Under the lock, so not on a stack that may be a small one. */
-    static struct meta_total now[EVENT_LIST_MAX];
+    static struct reading now;
     static struct meta_total gains[EVENT_LIST_MAX];
-    phases_open_counters();
-    uint64_t now_ns = clock_monotonic_ns();
-    uint64_t events = process_counters_read(&recorder.whole_process, &recorder.plan.events, now);
-
-    struct meta_phase phase = {.phase = atomic_load(&recorder.phase),
-                               .entered = entered,
-                               .end_ns = now_ns,
-                               .duration_ns = now_ns - last.ns,
-                               .totals = gains};
-    for (uint64_t both = events & last.events; both; both &= both - 1) {
-        uint32_t i = (uint32_t)__builtin_ctzll(both);
-        gains[phase.total_count++] = (struct meta_total){i, excess(now[i].count, last.totals[i].count),
-                                                         excess(now[i].enabled_ns, last.totals[i].enabled_ns),
-                                                         excess(now[i].missed_ns, last.totals[i].missed_ns)};
+    /* A reader takes the entry that ends last for the newest. */
+    read_process(&now, max_u64(end_ns, last.ns + 1));
+    struct usage children = usage_of_children();
+    bool counts = !pause_is_on();
+    struct meta_phase part = {.phase = atomic_load(&recorder.phase),
+                              .end_ns = now.ns,
+                              .duration_ns = counts ? now.ns - last.ns : 0,
+                              .has_next = true,
+                              .next = next,
+                              .entries = was_entered,
+                              .totals = gains};
+    uint64_t events = 0;
+    for (uint64_t open = recorder.whole_process.from_perf | recorder.whole_process.from_usage; open;
+         open &= open - 1) {
+        uint32_t index = (uint32_t)__builtin_ctzll(open);
+        const struct event *event = &recorder.plan.events.events[index];
+        struct meta_total *gain = &gains[part.total_count];
+        if (!find_gain(&now, index, gain))
+            continue;
+        if (!counts)
+            *gain = (struct meta_total){.event = index};
+        if (event_can_use_usage(event))
+            gain->usage_plus_one = now.usage.counts[event->usage] + children.counts[event->usage] + 1;
+        events |= event_bit(index);
+        part.total_count++;
     }
-    if (!pause_is_on())
-        meta_write(recorder.meta, &(struct meta_entry){.kind = BLOCK_PHASE, .phase = phase});
-    memcpy(last.totals, now, sizeof now);
-    last.events = events;
-    last.ns = now_ns;
-    if (recorder.whole_process.from_perf & ~events)
+    record(&part, events);
+    was_entered = false;
+    last = now;
+    if (recorder.whole_process.from_perf & ~now.events)
         replace_counters();
+}
+
+static void open_at(uint64_t ns)
+{
+    if (recorder.whole_process.is_open)
+        return;
+    open_counters();
+    last.ns = recorder.loaded_ns;
+    last.events = 0;
+    if (!lifetime_usage_at_start(&last.usage))
+        read_process(&last, ns);
+    account(ns, atomic_load(&recorder.phase));
+}
+
+void phases_open_counters(void)
+{
+    open_at(clock_monotonic_ns());
+}
+
+void phases_update_until(uint64_t end_ns)
+{
+    open_at(end_ns);
+    account(end_ns, atomic_load(&recorder.phase));
+}
+
+void phases_update(void)
+{
+    phases_update_until(clock_monotonic_ns());
+}
+
+void phases_enter(uint32_t phase)
+{
+    bool is_new = atomic_load(&recorder.phase) || phase != names_find_unit("other");
+    phases_open_counters();
+    account(clock_monotonic_ns(), phase);
+    was_entered = is_new && !pause_is_on();
+    atomic_store(&recorder.phase, phase);
+    recorder_move_gate();
+}
+
+void phases_forget_parent(void)
+{
+    process_counters_close(&recorder.whole_process);
+    sums = NULL;
+    was_entered = false;
 }

@@ -12,8 +12,15 @@ bool phases_need_counters(void);
  * scope only, and slow every thread a little. */
 void phases_open_counters(void);
 
-/* Records what was counted since the last call, unless that time was paused. `entered` is the phase that
- * starts now, or 0 if it stays the same. */
-void phases_account(uint32_t entered);
+/* Adds what was counted since the last call to the current phase, unless that time was paused. */
+void phases_update(void);
+
+/* The same, where the time ended at `end_ns` but was noticed only now. */
+void phases_update_until(uint64_t end_ns);
+
+void phases_enter(uint32_t phase);
+
+/* In a forked child. */
+void phases_forget_parent(void);
 
 #endif

@@ -12,8 +12,11 @@
 #include "base/pages.h"
 #include "events/deputy.h"
 #include "events/launcher.h"
+#include "format/buffer.h"
+#include "format/layout.h"
 #include "probe/counters/custom.h"
 #include "probe/leaving.h"
+#include "probe/lifetime.h"
 #include "probe/link/image.h"
 #include "probe/names.h"
 #include "probe/pause.h"
@@ -52,7 +55,7 @@ static void report_failure(int error)
     snprintf(message, sizeof message,
              "process %d (%.64s) was not recorded, because it cannot write to the run: %s%s", (int)getpid(),
              program_invocation_short_name, file_error_text(error),
-             error == -EACCES ? "; if it changes user, start ergon as that user or with umask 0" : "");
+             error == -EACCES ? "; if it changes user, start it with 'ergon run', or as that user" : "");
     if (!launcher_tell(&recorder.plan, message))
         recorder_log(message);
 }
@@ -62,20 +65,41 @@ static int open_by_deputy(const char *path, bool create)
     return deputy_open(&recorder.plan, path, create);
 }
 
+static int link_by_deputy(const char *directory, uint32_t lane, const char *pool)
+{
+    return deputy_link(&recorder.plan, directory, lane, pool);
+}
+
 static int create_meta(struct meta_writer *meta)
 {
     const struct plan *plan = &recorder.plan;
     appender_deputy = open_by_deputy;
-    int error = meta_create(meta, plan->run_directory, plan->run_id, plan->place, recorder.loaded_ns,
-                            recorder.ticks_from_counter);
-    if ((error == -EACCES || error == -ENOENT) && deputy_create_process(plan, meta->directory) == 0)
-        return meta_create_in(meta, plan->place, recorder.loaded_ns, recorder.ticks_from_counter);
-    return error;
+    buffer_deputy = link_by_deputy;
+    int error = layout_create_process(plan->run_directory, plan->run_id, getpid(), meta->directory);
+    if ((error == -EACCES || error == -ENOENT || error == -ESTALE) &&
+        deputy_create_process(plan, meta->directory) == 0)
+        error = 0;
+    if (error)
+        return error;
+    lifetime_find_start(strchr(strrchr(meta->directory, '/'), '.') != NULL);
+    return meta_create_in(meta, plan->place, recorder.loaded_ns, recorder.ticks_from_counter);
+}
+
+/* A time namespace has a monotonic clock of its own. */
+static void take_the_runs_clock(void)
+{
+    uint64_t offset_ns;
+    if (!clock_namespace_offset(&offset_ns))
+        return;
+    uint64_t shift_ns = offset_ns - recorder.plan.clock_offset_ns;
+    recorder.loaded_ns -= shift_ns - clock_shift_ns;
+    __atomic_store_n(&clock_shift_ns, shift_ns, __ATOMIC_RELAXED);
 }
 
 static void start(void *unused)
 {
     (void)unused;
+    take_the_runs_clock();
     recorder.ticks_from_counter = recorder.plan.clock == PLAN_CLOCK_AUTO && clock_counter_is_trustworthy();
     recorder.calibration = clock_take_anchor(recorder.ticks_from_counter);
     struct meta_writer *meta = pages_reserve(sizeof *meta);
@@ -91,8 +115,7 @@ static void start(void *unused)
     leaving_declare(true);
     names_record();
     custom_record_all();
-    if (pause_is_on())
-        meta_write(meta, &(struct meta_entry){.kind = BLOCK_PAUSE, .pause = {true, recorder.loaded_ns}});
+    pause_record_start();
     image_touch();
 }
 

@@ -42,19 +42,17 @@ static inline bool recorder_is_off(void)
 struct recorder {
     bool ticks_from_counter;
     pid_t pid;
-    uint64_t loaded_ns;          /* when libergon was loaded, or the process forked */
-    uint64_t loaded_unpaused_ns; /* the same moment on the clock of pause.h */
-    bool lead_taken;
+    uint64_t loaded_ns;              /* when the process began: see lifetime.h */
     struct clock_anchor calibration; /* the rate of the ticks is measured from here */
     struct meta_writer *meta;        /* NULL until there is something to record */
     bool failed;                     /* the run cannot be written to */
     bool owns_run;                   /* under ERGON=1, the process that created it */
     bool counters_released;
+    bool has_stopped_counters;
     struct totals *totals;
     struct thread *threads; /* every lane, live or idle; they are never freed */
     uint32_t lane_count;
     uint32_t thread_count;
-    struct thread **lanes; /* by number, below LANES_LISTED; for finding the span of a token */
     _Atomic uint64_t pause_changes;
     _Atomic uint32_t phase;
     _Atomic uint32_t threads_in_spans; /* under process scope */
@@ -70,6 +68,13 @@ extern struct recorder recorder __attribute__((visibility("hidden")));
 /* Whether the caller is a child of vfork(), which runs in its parent's memory. Whatever it opened would be
  * its own, so it must open nothing. */
 bool recorder_is_borrowed(void);
+
+/* As clock_rate() gives it, from the start of the recording until `now`. */
+static inline uint64_t recorder_tick_rate(const struct clock_anchor *now)
+{
+    return clock_rate(now->monotonic_ns - recorder.calibration.monotonic_ns,
+                      now->tick - recorder.calibration.tick);
+}
 
 /* Takes note of which file is the standard error. */
 void recorder_note_stderr(void);

@@ -4,6 +4,7 @@
 
 #include "probe/counters/custom.h"
 #include "probe/counters/fault_watch.h"
+#include "probe/counters/stopped.h"
 #include "probe/msprof/msprof.h"
 #include "probe/names.h"
 #include "probe/pause.h"
@@ -12,12 +13,6 @@
 #include "probe/selection.h"
 
 #define BYTES_PER_BOUNDARY 3
-
-static uint64_t rate_so_far(const struct clock_anchor *now)
-{
-    return clock_rate(now->monotonic_ns - recorder.calibration.monotonic_ns,
-                      now->tick - recorder.calibration.tick);
-}
 
 /* The buffer keeps the block that could not be written, and the rest of this call writes to nowhere. */
 static void stop(struct thread *thread)
@@ -33,7 +28,7 @@ static void open_block(struct thread *thread, const struct clock_anchor *now)
 {
     struct thread_hot *hot = &thread->hot;
     struct spans_prologue *prologue = &thread->prologue;
-    prologue->rate = rate_so_far(now);
+    prologue->rate = recorder_tick_rate(now);
     uint64_t since_ns = clock_ticks_to_ns(excess(now->tick, hot->last_tick), prologue->rate);
     prologue->start =
         (struct clock_anchor){hot->last_tick, now->monotonic_ns - since_ns, now->wall_ns - since_ns};
@@ -57,27 +52,26 @@ static void open_block(struct thread *thread, const struct clock_anchor *now)
                   ? record_put_open_span(out, frame->path, OPEN_ASSIST)
                   : record_put_open_span(out, frame->unit, frame->filtered ? OPEN_FILTERED : OPEN_SPAN);
     stream_commit(hot, out);
-    thread->block_deadline_tick = now->tick + clock_ns_to_ticks(STREAM_BLOCK_AGE_NS, prologue->rate);
+    thread->block_deadline_tick = hot->last_tick + clock_ns_to_ticks(STREAM_BLOCK_AGE_NS, prologue->rate);
     thread->tuned_cursor = out;
     prologue->thread_block++;
-    prologue->lead_ns = 0;
 }
 
 void stream_open(struct thread *thread, uint64_t lead_ns)
 {
     thread->prologue = (struct spans_prologue){.tid = (uint32_t)thread->counters.tid,
-                                               .lead_ns = lead_ns,
                                                .group = thread->counters.group,
                                                .phase = atomic_load(&recorder.phase)};
 
     struct clock_anchor now = clock_take_anchor(recorder.ticks_from_counter);
-    thread->hot.last_tick = now.tick;
+    thread->hot.last_tick = excess(now.tick, clock_ns_to_ticks(lead_ns, recorder_tick_rate(&now)));
     thread->tuned_tick = now.tick;
     open_block(thread, &now);
 }
 
 static bool close_block(struct thread *thread, struct clock_anchor *now)
 {
+    stopped_check(&thread->counters);
     *now = clock_take_anchor(recorder.ticks_from_counter);
     if (!thread->stopped && lane_close_block(&thread->lane, thread->hot.cursor, now))
         return true;
@@ -231,7 +225,7 @@ static void replace_counters(void *context)
         recorder_warn("the program closed ergon's counters; they were opened again, and the spans that were "
                       "open at the time are not measured");
     if (recorder.whole_process.is_open)
-        phases_account(0);
+        phases_update();
     counters_close(&thread->counters, true);
     counters_open(&thread->counters, &recorder.plan, thread->device, thread->counters.group);
     thread->stopped |= thread->counters.broken;
@@ -305,7 +299,7 @@ void stream_settle(struct thread *thread)
     thread->costly = thread->worked = thread->measured = false;
 
     bool fast = counters_are_cached(counters) && recorder.ticks_from_counter && !thread->paused &&
-                !thread->stopped && !thread->too_deep && !msprof_is_on();
+                !thread->stopped && !thread->too_deep && !msprof_is_on() && !pause_follows;
     hot->watch = counters->watch;
     hot->signature = thread->gate + counters->seen_lock + counters->seen_head;
     hot->deadline_tick = min_u64(thread->block_deadline_tick, thread->rotation.dwell_end_tick);

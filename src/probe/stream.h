@@ -27,7 +27,7 @@ ALWAYS_INLINE void stream_commit(struct thread_hot *hot, uint8_t *end)
     atomic_store_explicit(hot->committed, (uint32_t)(end - hot->payload), memory_order_release);
 }
 
-/* Starts the thread's first block. */
+/* Starts the thread's first block, `lead_ns` ago. */
 void stream_open(struct thread *thread, uint64_t lead_ns);
 
 /* Writes out the block and starts another. Only between stretches. */

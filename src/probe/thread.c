@@ -7,10 +7,12 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "events/seccomp.h"
 #include "probe/arena.h"
 #include "probe/fork.h"
 #include "probe/leaving.h"
 #include "probe/lifecycle.h"
+#include "probe/lifetime.h"
 #include "probe/msprof/msprof.h"
 #include "probe/pause.h"
 #include "probe/phases.h"
@@ -103,8 +105,7 @@ bool thread_grow_frames(struct thread *thread)
 
 static struct thread *add_lane(void)
 {
-    struct thread *thread = arena_allocate(offsetof(struct thread, counters) + counters_size(&recorder.plan) +
-                                           sizeof(struct bank));
+    struct thread *thread = arena_allocate(offsetof(struct thread, counters) + counters_size(&recorder.plan));
     struct frame *frames = thread ? allocate_frames(FIRST_FRAME_CAPACITY) : NULL;
     if (!frames || !lane_create(&thread->lane, recorder.lane_count++)) {
         leaving_declare(false);
@@ -143,22 +144,18 @@ static void open_counters(struct thread *thread)
     if (!error || error == last_error)
         return;
     last_error = error;
-    recorder_warn("a thread could not open all of its counters (%s): faults, switches and CPU time came from "
-                  "getrusage and its CPU clock, and its other events are not measured%s",
-                  file_error_text(error),
-                  error == -EMFILE ? "; raise 'ulimit -n', of which ergon uses a quarter" : "");
+    recorder_warn(
+        "a thread could not open all of its counters (%s): faults, switches and CPU time came from "
+        "getrusage and its CPU clock, and its other events are not measured%s",
+        file_error_text(error),
+        error == -EMFILE ? "; raise 'ulimit -n', of which ergon uses a quarter"
+        : seccomp_may_kill_perf()
+            ? "; it has a seccomp filter of its own, which may kill a caller of perf_event_open; if the "
+              "filter allows that call, start ergon under it too"
+            : "");
 }
 
-/* Only the main thread's start is known, as nearly as libergon was loaded with it. */
-static uint64_t lead_ns(pid_t tid)
-{
-    if (recorder.lead_taken || tid != getpid())
-        return 0;
-    recorder.lead_taken = true;
-    return excess(pause_unpaused_ns(clock_monotonic_ns()), recorder.loaded_unpaused_ns);
-}
-
-static void begin_records(struct thread *thread)
+static void begin_records(struct thread *thread, struct usage before)
 {
     memset(thread, 0, offsetof(struct thread, prologue));
     atomic_store(&thread->hot.busy, STACK_MARK_FOR_GOOD);
@@ -171,7 +168,7 @@ static void begin_records(struct thread *thread)
     thread->gate = atomic_load(&recorder_gate) - 1;
     thread->pause_changes_seen = atomic_load(&recorder.pause_changes);
     thread->paused = pause_is_on();
-    stream_open(thread, lead_ns(thread->counters.tid));
+    lifetime_open_stream(thread, before);
     pause_restart_ledger(thread);
     atomic_store(&thread->live, true);
 }
@@ -182,10 +179,12 @@ static void start_records(void *unused)
     if (thread_current != &thread_unstarted || recorder_is_borrowed())
         return;
     thread_current = &thread_ignored;
+    struct usage before;
+    usage_of_this_thread(&before, USAGE_BIT(USAGE_FAULTS));
     struct thread *thread = atomic_load(&recorder_gate) && recorder_start() ? take_lane() : NULL;
     if (!thread)
         return;
-    begin_records(thread);
+    begin_records(thread, before);
     thread_current = &thread->hot;
     thread->measured = thread->worked = true;
 }
@@ -231,10 +230,12 @@ struct thread *thread_enter_at(uintptr_t mark, bool start_it)
 {
     struct thread *thread = thread_of_caller();
     /* It is blank in a forked child in which ergon's handler has not run, or not yet. */
-    if (UNLIKELY(thread && !thread->hot.floor)) {
+    if (UNLIKELY(thread ? !thread->hot.floor : start_it)) {
         fork_catch_up();
         thread = NULL;
     }
+    if (thread || start_it)
+        pause_follow_parent();
     if (!thread)
         return thread_current == &thread_unstarted && start_it && atomic_load(&recorder_gate) ? start(mark)
                                                                                               : NULL;

@@ -5,6 +5,7 @@
 #include "events/counter_set.h"
 #include "events/plan.h"
 #include "events/process_counters.h"
+#include "events/usage.h"
 #include "format/records.h"
 #include "probe/counters/user_read.h"
 
@@ -31,6 +32,7 @@ struct bank {
         uint64_t bias;   /* what one boundary's reads add to the count */
         perf_page *page; /* mapped if it is read in user space */
     } members[COUNTER_SET_MAX];
+    uint64_t enabled_ns; /* as last read */
     struct counter_set set;
 };
 
@@ -57,9 +59,12 @@ struct counters {
     bool has_edges;   /* some bank is read always */
     bool edges_stale; /* a system call has been made since they were read */
     bool user_mode;
-    bool polling; /* faults are read at each boundary */
-    bool broken;  /* the program has closed a descriptor */
-    bool remote;  /* the caller is not the counted thread */
+    bool polling;      /* faults are read at each boundary */
+    bool broken;       /* the program has closed a descriptor */
+    bool remote;       /* the caller is not the counted thread */
+    bool is_switching; /* ergon has some disabled; a cancellation can leave them so */
+    bool were_stopped; /* the program has disabled them, and the run says so */
+    bool missed_pause; /* they were not read when a pause began or ended; under the recorder's lock */
     bool reopens_at_switch;
     pid_t tid;
     uint32_t device;
@@ -82,6 +87,8 @@ struct counters {
     uint64_t usage_slots;
     uint8_t usage_of_slot[SLOTS_MAX];
     uint64_t last_of_slot[SLOTS_MAX]; /* for these, and for the two kinds below */
+
+    struct usage usage_at_open;
 
     uint32_t custom_count;
     uint64_t custom_slots;
@@ -139,6 +146,10 @@ void counters_discard_own(struct counters *counters);
 
 /* Gives each slot's count from an arbitrary origin, changing nothing. Any thread may call it. */
 bool counters_peek(const struct counters *counters, uint64_t counts[SLOTS_MAX]);
+
+/* Makes pending what the thread had counted before its counters were opened, as far as the kernel's own
+ * accounting tells. Returns the slots for which it does not. */
+uint64_t counters_add_earlier(struct counters *counters, const struct usage *earlier);
 
 /* Whether nothing needs reading for as long as the watched words stay as they were seen. */
 static inline bool counters_are_cached(const struct counters *counters)

@@ -43,7 +43,10 @@ bool fault_watch_tune(struct counters *counters, uint64_t boundaries, uint64_t e
     if (counters->polling ? advantage > -THRESHOLD : advantage < THRESHOLD)
         return false;
 
-    if (set_period(&counters->faults->set, counters->polling ? 1 : SILENT_PERIOD))
+    counters->is_switching = true;
+    bool is_set = set_period(&counters->faults->set, counters->polling ? 1 : SILENT_PERIOD);
+    counters->is_switching = false;
+    if (is_set)
         counters->polling = !counters->polling;
     else
         counters->has_ring = false;

@@ -81,7 +81,7 @@ size_t counters_size(const struct plan *plan)
             banks[kind] = kind == BANK_OTHER ? banks[kind] + 1 : 1;
     }
     banks[BANK_HARDWARE] *= max_u64(events->group_count, 1) * max_u64(events->core_pmu_count, 1);
-    size_t count = 0;
+    size_t count = 1; /* a bank is added before it is known to be kept */
     for (size_t kind = 0; kind < ARRAY_SIZE(banks); kind++)
         count += banks[kind];
     return offsetof(struct counters, banks) + count * sizeof(struct bank);
@@ -91,6 +91,7 @@ struct bank *counters_add_bank(struct counters *counters, enum bank_kind kind, b
 {
     struct bank *bank = &counters->banks[counters->bank_count++];
     bank->kind = kind;
+    bank->enabled_ns = 0;
     bank->set.count = 0;
     bank->set.grouped = grouped;
     return bank;
@@ -221,11 +222,13 @@ void counters_switch(struct counters *counters, const struct plan *plan, uint32_
 {
     if (group == counters->group)
         return;
+    counters->is_switching = true;
     hardware_switch(counters, group);
     counters->group = group;
     counters->edges_stale = true;
     if (counters->reopens_at_switch)
         open_breakpoints(counters, &plan->events);
+    counters->is_switching = false;
 }
 
 static bool is_exempt_from_locked_limit(void)
@@ -399,12 +402,33 @@ int counters_open(struct counters *counters, const struct plan *plan, uint32_t d
     else
         error = open_thread_counters(counters, plan);
 
+    usage_of_this_thread(&counters->usage_at_open, USAGE_EVERYTHING);
     /* The first reading is the origin. */
     counters_sample(counters);
     counters_resample(counters, true, false);
     memset(counters->pending, 0, sizeof counters->pending);
     counters->pending_slots = 0;
     return error;
+}
+
+uint64_t counters_add_earlier(struct counters *counters, const struct usage *earlier)
+{
+    uint64_t unknown = 0;
+    for (uint32_t slot = 0; slot < counters->slot_count; slot++) {
+        const struct event *event = &recorder.plan.events.events[counters->slots[slot].event];
+        bool is_own =
+            counters->slots[slot].role == SLOT_EVENT && !counters->process_slots && !event->has_target;
+        if (is_own && event_can_use_usage(event))
+            counters->pending[slot] = earlier->counts[event->usage];
+        else if (is_own && strcmp(event->generic, "cpu-migrations") == 0)
+            counters->pending[slot] = earlier->counts[USAGE_SWITCHES]
+                                          ? usage_proc_number("/proc/thread-self/sched", "se.nr_migrations")
+                                          : 0;
+        else
+            unknown |= 1ULL << slot;
+        counters->pending_slots |= 1ULL << slot;
+    }
+    return unknown;
 }
 
 void counters_close(struct counters *counters, bool mapped)

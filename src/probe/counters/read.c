@@ -6,6 +6,7 @@
 
 #include "events/usage.h"
 #include "probe/counters/custom.h"
+#include "probe/counters/stopped.h"
 
 /* Closing a parked descriptor and drawing its number again takes a program a system call for each number
  * below it. */
@@ -34,6 +35,9 @@ static bool read_bank(struct counters *counters, struct bank *bank, bool trusted
         counters->broken = true;
         return false;
     }
+    if (UNLIKELY(reading->enabled_ns == bank->enabled_ns))
+        stopped_check_bank(counters, bank);
+    bank->enabled_ns = reading->enabled_ns;
     for (uint32_t i = 0; i < bank->set.count; i++) {
         struct bank_member *member = &bank->members[i];
         uint64_t amount = excess(advance(&member->last, reading->counts[i]), member->bias);

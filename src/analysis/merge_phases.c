@@ -1,0 +1,200 @@
+#include "analysis/merge_phases.h"
+
+#include "analysis/fold.h"
+#include "analysis/phases.h"
+#include "analysis/wall.h"
+
+struct phases_merge {
+    struct process_merge *of;
+    struct profile_pass *pass;
+    uint64_t stopped_events;
+    struct meta_phase newest;
+    uint64_t counts[COLUMNS_MAX]; /* of the entries that bear on the last phase */
+};
+
+static struct profile_phase *phase_of(const struct phases_merge *merge, uint32_t id)
+{
+    return phases_find(merge->pass, merge_phase(merge->of, id));
+}
+
+static bool are_alike(const struct phases_merge *merge, uint32_t id, uint32_t other)
+{
+    return process_phase(merge->of->process, id) == process_phase(merge->of->process, other);
+}
+
+/* Only by phase do the sums tell in which phase a thread counted something. */
+static bool bears_on_last(const struct phases_merge *merge, uint32_t id)
+{
+    return merge->of->on->profile->by != BY_PHASE || are_alike(merge, id, merge->newest.next);
+}
+
+static void add_time(const struct phases_merge *merge, struct profile_phase *phase, uint64_t duration_ns)
+{
+    phase->counts[COLUMN_TIME] += duration_ns;
+    wall_add_phase(merge->of, phase, duration_ns);
+}
+
+static uint32_t column_of(const struct phases_merge *merge, const struct meta_total *total)
+{
+    /* The probe goes on with the kernel's own figures, where there are any. */
+    if (total->event >= SLOTS_MAX || (merge->stopped_events >> total->event & 1 && !total->usage_plus_one))
+        return NO_METRIC;
+    return merge->of->column_of_event[total->event];
+}
+
+static void add_entry(struct phases_merge *merge, struct meta_phase entry)
+{
+    if (entry.has_next && !entry.duration_ns && !entry.entries)
+        return;
+    if (entry.entered && !are_alike(merge, entry.entered, entry.phase))
+        phase_of(merge, entry.entered)->entries += 1 + entry.more_times;
+    struct profile_phase *phase = phase_of(merge, entry.phase);
+    phase->entries += entry.entries;
+    add_time(merge, phase, entry.duration_ns);
+    for (uint32_t i = 0; i < entry.total_count; i++) {
+        struct meta_total total = meta_next_total(&entry);
+        uint32_t column = column_of(merge, &total);
+        if (column == NO_METRIC)
+            continue;
+        phase->measured |= 1ULL << column;
+        phase->counts[column] += total.count;
+        phase->enabled_ns[column] += total.enabled_ns;
+        phase->missed_ns[column] += total.missed_ns;
+        merge->counts[column] += bears_on_last(merge, entry.phase) ? total.count : 0;
+    }
+}
+
+/* Gives what the process's recording threads counted beyond its entries. */
+static void find_unaccounted(const struct phases_merge *merge, uint64_t counts[COLUMNS_MAX])
+{
+    const struct process_merge *of = merge->of;
+    const struct sums *sums =
+        fold_sums(of->process, of->on->profile->by == BY_PHASE ? FOLD_BY_PHASE : FOLD_BY_THREAD);
+    for (uint32_t from = 0; from < sums->columns.count; from++) {
+        uint32_t event = sums->columns.items[from].code - CODE_OF_FIRST_EVENT;
+        if (event >= SLOTS_MAX || of->column_of_event[event] == NO_METRIC ||
+            merge->stopped_events >> event & 1)
+            continue;
+        uint64_t count = 0;
+        VECTOR_EACH(root, &sums->roots) {
+            uint64_t total = tree_tallies(&sums->tree, root->node)[from].total;
+            if (!root->device && bears_on_last(merge, root->phase))
+                count = sums->shared >> from & 1 ? max_u64(count, total) : count + total;
+        }
+        counts[of->column_of_event[event]] = excess(count, merge->counts[of->column_of_event[event]]);
+    }
+}
+
+/* What the rest of the run knows of how a process ended. */
+struct ending {
+    uint64_t ns;
+    const struct process *launcher; /* if it has waited for this process, and for no other that recorded */
+};
+
+static struct ending find_ending(const struct host *host, const struct process *process)
+{
+    if (host_runs(host, process) && run_host_is_own(host->files))
+        return (struct ending){.ns = host->attached_ns};
+    struct ending ending = {.ns = process->summary->last_ns};
+    uint64_t exec_ns = UINT64_MAX;
+    bool is_alone = true;
+    VECTOR_EACH(other, &host->processes) {
+        if (other == process || other->identity.job.role != ROLE_PROGRAM ||
+            other->schedule.pass != process->schedule.pass)
+            continue;
+        bool is_near = other->identity.pid_namespace == process->identity.pid_namespace;
+        if (is_near && other->leads && other->exited && other->identity.pid == process->identity.parent_pid)
+            ending.launcher = other;
+        else if (is_near && other->identity.pid == process->identity.pid &&
+                 other->identity.parent_pid == process->identity.parent_pid &&
+                 other->summary->start_ns > process->summary->start_ns)
+            exec_ns = min_u64(exec_ns, other->summary->start_ns);
+        is_alone &= other->leads || other->identity.job.rank_plus_one != process->identity.job.rank_plus_one;
+    }
+    /* Under ERGON=1 the leader is the program, which may have many children. */
+    if (ending.launcher && !ending.launcher->summary->lanes.count && ending.launcher->exit.ending)
+        ending.ns = min_u64(ending.launcher->exit.monotonic_ns, exec_ns);
+    else
+        is_alone = false;
+    ending.launcher = is_alone ? ending.launcher : NULL;
+    return ending;
+}
+
+/* The launcher has the kernel's last figures, and the newest entry has those from its own time. */
+static void find_gains(const struct phases_merge *merge, const struct process *launcher,
+                       uint64_t counts[COLUMNS_MAX])
+{
+    uint64_t usage[SLOTS_MAX] = {0};
+    struct meta_entry entry;
+    for (struct wire_reader in = bytes_reader(&launcher->summary->meta); meta_next(&in, &entry, NULL);)
+        if (entry.kind == BLOCK_TOTAL && entry.total.event < SLOTS_MAX)
+            usage[entry.total.event] = entry.total.usage_plus_one;
+    struct meta_phase newest = merge->newest;
+    for (uint32_t i = 0; i < newest.total_count; i++) {
+        struct meta_total total = meta_next_total(&newest);
+        uint32_t column = column_of(merge, &total);
+        if (column != NO_METRIC && total.usage_plus_one && usage[total.event])
+            counts[column] = excess(usage[total.event], total.usage_plus_one);
+    }
+}
+
+/* Only exit() lets a process account for the time since its newest entry. */
+static void add_last_phase(const struct phases_merge *merge)
+{
+    const struct process *process = merge->of->process;
+    const struct host *host = merge->of->on->host;
+    struct profile *profile = merge->of->on->profile;
+    struct ending ending = find_ending(host, process);
+    struct profile_phase *phase = phase_of(merge, merge->newest.next);
+    phase->entries += !are_alike(merge, merge->newest.next, merge->newest.phase);
+    add_time(merge, phase, excess(ending.ns, merge->newest.end_ns));
+
+    uint64_t counts[COLUMNS_MAX] = {0};
+    find_unaccounted(merge, counts);
+    if (ending.launcher)
+        find_gains(merge, ending.launcher, counts);
+    else if (profile->by == BY_PHASE || process->paused)
+        profile_warn(profile,
+                     "a process that is still running, or that ended without exit(), has only the counts "
+                     "of its recording threads since its last pause or change of phase");
+    struct meta_phase newest = merge->newest;
+    for (uint32_t i = 0; i < newest.total_count; i++) {
+        struct meta_total total = meta_next_total(&newest);
+        uint32_t column = column_of(merge, &total);
+        if (column == NO_METRIC)
+            continue;
+        phase->measured |= 1ULL << column;
+        phase->counts[column] += counts[column];
+    }
+}
+
+/* Where phases stand in for the command's totals, they must not hide a process that has none. */
+static void add_process_without_phases(const struct phases_merge *merge)
+{
+    uint64_t counts[COLUMNS_MAX] = {0};
+    find_unaccounted(merge, counts);
+    struct profile_phase *first = phase_of(merge, 0);
+    for (uint32_t column = COLUMN_TIME + 1; column < COLUMNS_MAX; column++)
+        first->counts[column] += counts[column];
+}
+
+void merge_phases(struct process_merge *of, uint64_t stopped_events)
+{
+    const struct process *process = of->process;
+    struct phases_merge merge = {
+        .of = of, .pass = &of->on->profile->passes.items[of->pass], .stopped_events = stopped_events};
+    bool has_entries = false;
+    struct meta_entry entry;
+    for (struct wire_reader in = bytes_reader(&process->summary->meta); meta_next(&in, &entry, NULL);) {
+        has_entries |= entry.kind == BLOCK_PHASE;
+        if (entry.kind == BLOCK_PHASE && entry.phase.has_next && entry.phase.end_ns >= merge.newest.end_ns)
+            merge.newest = entry.phase;
+    }
+    for (struct wire_reader in = bytes_reader(&process->summary->meta); meta_next(&in, &entry, NULL);)
+        if (entry.kind == BLOCK_PHASE)
+            add_entry(&merge, entry.phase);
+    if (!has_entries && process->summary->lanes.count)
+        add_process_without_phases(&merge);
+    else if (merge.newest.has_next && !process->exited && process->pause_edges.count % 2 == 0)
+        add_last_phase(&merge);
+}

@@ -1,0 +1,121 @@
+#include "probe/counters/stopped.h"
+
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "probe/recorder.h"
+
+#define CLOCK_TRIES 16
+
+void stopped_record(void)
+{
+    const struct event_list *events = &recorder.plan.events;
+    struct meta_entry entry = {.kind = BLOCK_STOPPED};
+    for (uint32_t i = 0; i < events->count; i++)
+        entry.stopped_events |= events->events[i].source != EVENT_UNAVAILABLE ? event_bit(i) : 0;
+    if (recorder.meta && !recorder.has_stopped_counters)
+        recorder.has_stopped_counters = meta_write(recorder.meta, &entry) == 0;
+}
+
+static void record(void *counters)
+{
+    ((struct counters *)counters)->were_stopped = true;
+    stopped_record();
+}
+
+static bool read_enabled(const struct bank *bank, uint64_t *enabled_ns)
+{
+    struct counter_reading reading;
+    if (!counter_set_is_intact(&bank->set) || !counter_set_read(&bank->set, &reading))
+        return false;
+    *enabled_ns = reading.enabled_ns;
+    return true;
+}
+
+/* Not if it is the thread that ends the process, or a child of vfork(). */
+static bool is_counted_thread(const struct counters *counters)
+{
+    return syscall(SYS_gettid) == counters->tid;
+}
+
+static bool has_target(const struct counters *counters, const struct bank *bank)
+{
+    return bank->kind == BANK_OTHER &&
+           recorder.plan.events.events[counters->slots[bank->members[0].slot].event].has_target;
+}
+
+/* On some machines the scheduler's clock, which perf uses too, moves only at a timer tick. */
+static bool cpu_clock_advances(void)
+{
+    uint64_t before_ns = clock_thread_cpu_ns();
+    for (int i = 0; i < CLOCK_TRIES; i++)
+        if (clock_thread_cpu_ns() != before_ns)
+            return true;
+    return false;
+}
+
+void stopped_check_bank(struct counters *counters, const struct bank *bank)
+{
+    uint64_t before_ns;
+    uint64_t after_ns;
+    if (!counters->were_stopped && !counters->is_switching && !has_target(counters, bank) &&
+        is_counted_thread(counters) && read_enabled(bank, &before_ns) && cpu_clock_advances() &&
+        read_enabled(bank, &after_ns) && after_ns == before_ns)
+        recorder_run_locked(record, counters);
+}
+
+/* Of its faults, none is unseen; of its time in the kernel, only a part of each switch. */
+static struct usage time_and_switches(const struct counters *counters, uint64_t cpu_ns, uint64_t switches)
+{
+    struct usage usage = {.counts = {[USAGE_CPU_TIME] = cpu_ns, [USAGE_SWITCHES] = switches}};
+    return usage_since(usage, &counters->usage_at_open);
+}
+
+static bool has_missed_time(const struct counters *counters, const struct bank *bank)
+{
+    uint64_t cpu_ns = clock_cpu_ns_of_thread(counters->tid);
+    uint64_t enabled_ns;
+    struct usage usage = time_and_switches(counters, cpu_ns, 0);
+    if (!read_enabled(bank, &enabled_ns) || !usage_exceeds_perf(&usage, enabled_ns))
+        return false;
+    /* The switches are dearer to read, and only ever excuse it. */
+    if (is_counted_thread(counters) ? !usage_of_this_thread(&usage, USAGE_BIT(USAGE_SWITCHES))
+                                    : !usage_of_thread(&usage, counters->tid))
+        return false;
+    usage = time_and_switches(counters, cpu_ns, usage.counts[USAGE_SWITCHES]);
+    return usage_exceeds_perf(&usage, enabled_ns);
+}
+
+/* Where a dummy event watches for switches, there is no descriptor to read. */
+static bool has_missed_switch(const struct counters *counters)
+{
+    struct usage usage;
+    for (uint64_t slots = counters->usage_slots; slots && counters->sees_switches; slots &= slots - 1) {
+        int slot = __builtin_ctzll(slots);
+        if (counters->usage_of_slot[slot] == USAGE_SWITCHES && is_counted_thread(counters) &&
+            usage_of_this_thread(&usage, USAGE_BIT(USAGE_SWITCHES)))
+            return usage.counts[USAGE_SWITCHES] > counters->last_of_slot[slot] &&
+                   *counters->watch.lock == counters->seen_lock;
+    }
+    return false;
+}
+
+void stopped_check(struct counters *counters)
+{
+    const struct hardware_group *hardware = counters->hardware;
+    if (counters->were_stopped || counters->is_switching || counters->broken)
+        return;
+    bool missed = !counters->scheduler && !counters->faults && has_missed_switch(counters);
+    for (const struct bank *bank = counters->banks; bank < counters->banks + counters->bank_count; bank++) {
+        if (has_target(counters, bank) ||
+            (bank->kind == BANK_HARDWARE && (!hardware || bank != hardware->banks)))
+            continue;
+        stopped_check_bank(counters, bank);
+        bool rotates = bank->kind == BANK_HARDWARE
+                           ? hardware != counters->hardware_groups
+                           : bank->kind == BANK_BREAKPOINTS && counters->reopens_at_switch;
+        missed |= !rotates && has_missed_time(counters, bank);
+    }
+    if (missed)
+        recorder_run_locked(record, counters);
+}
