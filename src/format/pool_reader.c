@@ -19,6 +19,13 @@
 #define STAT_THREADS 20
 #define FOUR_DIGITS "[0-9a-f][0-9a-f][0-9a-f][0-9a-f]"
 
+/* musl's basename() may change its argument. */
+static const char *last_part(const char *path)
+{
+    const char *slash = strrchr(path, '/');
+    return slash ? slash + 1 : path;
+}
+
 bool pool_read(const struct pool_reader *pool, void *data, size_t size, uint64_t offset)
 {
     if (!pool->memory)
@@ -162,7 +169,7 @@ bool pool_is_linked(const char *name, const char *directory, uint32_t lane)
     if (readlink(link, target, sizeof target - 1) < 0)
         return errno != ENOENT && errno != EINVAL;
     /* One directory can have many paths. */
-    return strcmp(basename(target), basename(name)) == 0;
+    return strcmp(last_part(target), last_part(name)) == 0;
 }
 
 bool pool_has_links(const struct pool_reader *pool, const char *name, const char *directory)
@@ -175,7 +182,7 @@ bool pool_has_links(const struct pool_reader *pool, const char *name, const char
 
 bool pool_parse_name(const char *path, uint64_t *run_id, uint32_t *pid)
 {
-    const char *name = basename(path);
+    const char *name = last_part(path);
     if (fnmatch(BUFFER_FILE_PREFIX FOUR_DIGITS FOUR_DIGITS FOUR_DIGITS FOUR_DIGITS "-[0-9]*-[0-9]*-*", name,
                 0))
         return false;
@@ -199,5 +206,5 @@ bool pool_spool_path(char path[PATH_MAX], const char *name, uid_t user, bool cre
 {
     char directory[PATH_MAX];
     return pool_spool_directory(directory, user, create) &&
-           file_path(path, "%s/%s", directory, basename(name)) == 0;
+           file_path(path, "%s/%s", directory, last_part(name)) == 0;
 }

@@ -167,7 +167,7 @@ static int copy_buffer(const struct source *source, struct buffer *copy, const c
                        const char *link, uint64_t run_id)
 {
     uint64_t offset;
-    if (!pool_find(&source->pool, (uint32_t)strtoul(basename(link), NULL, 10), &offset) ||
+    if (!pool_find(&source->pool, (uint32_t)strtoul(strrchr(link, '/') + 1, NULL, 10), &offset) ||
         copy_committed(&source->pool, offset, copy) != 0)
         return -EBADMSG;
     uint32_t checksum = copy->checksum;

@@ -30,7 +30,8 @@ static struct chunk *add_chunk(size_t wanted)
     pages_wipe_on_fork(chunk, size, true);
     *chunk = (struct chunk){newest, size, sizeof *chunk};
     total_size += size;
-    return newest = chunk;
+    newest = chunk;
+    return chunk;
 }
 
 void *arena_allocate(size_t size)

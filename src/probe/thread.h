@@ -130,14 +130,15 @@ RACES_BY_DESIGN __attribute__((unused)) const struct frame *thread_find_frame(ui
     const struct thread *owner = row ? row[lane % LANES_PER_ROW] : NULL;
     if (!owner || depth > owner->frame_capacity + 1)
         return NULL;
-    const struct frame *frames;
-    const struct frame *top;
-    do {
-        frames = owner->frames;
-        top = __atomic_load_n(&owner->hot.top, __ATOMIC_ACQUIRE);
-    } while (UNLIKELY(frames != owner->frames));
-    const struct frame *frame = &frames[depth];
-    return top >= frame && __atomic_load_n(&frame->token, __ATOMIC_ACQUIRE) == token ? frame : NULL;
+    /* If the frames move meanwhile, the top may have been that of the new ones. */
+    for (const struct frame *frames = owner->frames;; frames = owner->frames) {
+        const struct frame *frame = &frames[depth];
+        if (LIKELY(__atomic_load_n(&owner->hot.top, __ATOMIC_ACQUIRE) >= frame &&
+                   __atomic_load_n(&frame->token, __ATOMIC_ACQUIRE) == token))
+            return frame;
+        if (frames == owner->frames)
+            return NULL;
+    }
 }
 
 /* Raises the ceiling, which moves the frames. Returns false at the greatest depth, or without memory. */
