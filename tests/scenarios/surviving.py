@@ -1,7 +1,9 @@
 """What the tests of a profile's survival share."""
 
+import contextlib
 import os
 import re
+import signal
 from pathlib import Path
 
 from sensors import Sysfs
@@ -30,3 +32,11 @@ def id_of(run):
 
 def buffers_in_memory(run_id):
     return list(Path("/dev/shm").glob(f"ergon-{run_id}-*"))
+
+
+def kill_collectors(directory):
+    """Kills ergon's own processes that work there, so that none collects a dead program's buffers."""
+    for process in Path("/proc").glob("[0-9]*"):
+        with contextlib.suppress(OSError):
+            if (process / "cwd").readlink() == directory and (process / "exe").readlink().name == "ergon":
+                os.kill(int(process.name), signal.SIGKILL)

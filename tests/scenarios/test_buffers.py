@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 from situations import limit, unsanitized
 from support import Ergon, clean_environment
-from surviving import id_of, preloading
+from surviving import id_of, kill_collectors, preloading
 
 MIB = 1 << 20
 WEEK_S = 7 * 24 * 3600
@@ -29,7 +29,7 @@ def threads(count, spans=1):
 
 @contextlib.contextmanager
 def held(ergon, script, env=ALONE, **options):
-    """Runs the script, and kills all of its processes afterwards. No launcher is there to collect."""
+    """Runs the script, and kills all of its processes afterwards. Nobody is left to collect."""
     with subprocess.Popen(
         [*ergon.prefix, *ergon.steps(f"{script} print:ready input")],
         cwd=ergon.directory,
@@ -43,6 +43,7 @@ def held(ergon, script, env=ALONE, **options):
             assert process.stdout.readline() == b"ready\n"
             yield process
         finally:
+            kill_collectors(ergon.directory)
             os.killpg(process.pid, signal.SIGKILL)
             process.stdout.read()
 
@@ -64,7 +65,10 @@ class Container(Ergon):
         return self.execute("sh", "-c", command, check=True).stdout
 
     def segments(self):
-        return self.shell("cat /proc/sysvipc/shm").splitlines()[1:]
+        """Those with a key: one without goes with its last user."""
+        return [
+            line for line in self.shell("cat /proc/sysvipc/shm").splitlines()[1:] if line.split()[0] != "0"
+        ]
 
     def in_memory(self):
         return [*self.shm.iterdir(), *self.segments()]
