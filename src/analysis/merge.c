@@ -22,13 +22,23 @@ uint32_t merge_pass(const struct host_merge *on, uint32_t number, uint32_t rank_
     return pass;
 }
 
+/* Each pid namespace has a thread 1, and the namespaces' own ids are reused, so the process gets a number. */
+static char *thread_key(const struct host_merge *on, const struct origin_of_work *origin)
+{
+    const struct process *process = origin->process;
+    uint64_t pid_namespace = process ? process->identity.pid_namespace : 0;
+    if (!pid_namespace || pid_namespace == on->pid_namespace)
+        return heap_format("%s%" PRIu32, on->prefix, origin->tid);
+    return heap_format("%s%" PRIu32 "@%td", on->prefix, origin->tid, process - on->host->processes.items);
+}
+
 uint32_t merge_root(const struct host_merge *on, const struct origin_of_work *origin, const char *title)
 {
     struct profile *profile = on->profile;
     if (profile->by == BY_DEVICE && !origin->device)
         return 0;
     uint32_t pass = merge_pass(on, origin->pass_number, origin->rank_plus_one);
-    char *key = profile->by == BY_THREAD   ? heap_format("%s%" PRIu32, on->prefix, origin->tid)
+    char *key = profile->by == BY_THREAD   ? thread_key(on, origin)
                 : profile->by == BY_DEVICE ? heap_format("%s%s", on->prefix, origin->device)
                 : profile->by == BY_PHASE  ? heap_format("%s", origin->phase)
                                            : heap_format("%s", profile->passes.items[pass].key);

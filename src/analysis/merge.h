@@ -13,6 +13,7 @@ struct host_merge {
     char *prefix; /* for keys that are unique only on a host: "HOST:" if the run has several, or empty */
     bool has_ranks;
     uint64_t wall_offset_ns; /* one process's clocks put the whole host on the wall clock */
+    uint64_t pid_namespace;  /* of a leader */
     struct misuses *misuses;
 };
 
@@ -31,7 +32,8 @@ struct origin_of_work {
     uint32_t rank_plus_one;
     uint32_t tid;
     const char *phase;
-    const char *device; /* or NULL */
+    const char *device;            /* or NULL */
+    const struct process *process; /* or NULL */
 };
 
 uint32_t merge_pass(const struct host_merge *on, uint32_t number, uint32_t rank_plus_one);

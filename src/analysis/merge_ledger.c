@@ -59,7 +59,7 @@ static uint32_t map_root(const struct ledger_merge *merge, const struct ledger_r
     return merge_root(merge->on,
                       &(struct origin_of_work){root->pass, root->rank_plus_one, root->tid,
                                                root->phase ? names[root->phase] : FIRST_PHASE,
-                                               root->device ? names[root->device] : NULL},
+                                               root->device ? names[root->device] : NULL, NULL},
                       NULL);
 }
 

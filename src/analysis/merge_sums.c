@@ -85,8 +85,12 @@ static uint32_t map_root(struct sums_merge *merge, const struct sums_root *root)
                   : root->thread_name && root->thread_name[0]
                       ? heap_format("%s, process %" PRIu32, root->thread_name, process->identity.pid)
                       : NULL;
-    struct origin_of_work origin = {process->schedule.pass, process->identity.job.rank_plus_one, root->tid,
-                                    merge_phase(merge->of, root->phase), device};
+    struct origin_of_work origin = {process->schedule.pass,
+                                    process->identity.job.rank_plus_one,
+                                    root->tid,
+                                    merge_phase(merge->of, root->phase),
+                                    device,
+                                    process};
     uint32_t node = merge_root(merge->of->on, &origin, title);
     free(title);
     free(device);

@@ -49,7 +49,10 @@ static void read_entry(struct process *process, const struct meta_entry *entry, 
         break;
     case BLOCK_PAUSE:
         process->paused = true;
-        if (entry->pause.paused == (process->pause_edges.count % 2 == 0))
+        /* Pauses that share an entry are taken as one that is as long as all of them. */
+        if (process->pause_edges.count % 2 == 0 && (entry->pause.paused || entry->pause.merged_ns))
+            *VECTOR_PUSH(&process->pause_edges) = excess(entry->pause.monotonic_ns, entry->pause.merged_ns);
+        if (process->pause_edges.count % 2 && !entry->pause.paused)
             *VECTOR_PUSH(&process->pause_edges) = entry->pause.monotonic_ns;
         break;
     case BLOCK_START_UP:

@@ -150,6 +150,7 @@ void profile_free(struct profile *profile)
     free(profile->facts.machines.items);
     string_set_free(&profile->facts.machine_names);
     string_set_free(&profile->warnings);
+    free(profile->never_resumed.text);
     VECTOR_EACH(metric, &profile->metrics) {
         free(metric->name);
         free(metric->generic);

@@ -171,6 +171,7 @@ extern const char *const grouping_names[];
 struct profile {
     struct run_facts facts;
     struct string_set warnings;
+    struct short_list never_resumed; /* processes */
     VECTOR(struct metric) metrics;
     VECTOR(struct profile_pass) passes;
     struct string_set pass_keys;

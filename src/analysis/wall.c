@@ -1,5 +1,6 @@
 #include "analysis/wall.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 
 static uint64_t last_sign_of(const struct process *process)
@@ -54,6 +55,9 @@ void wall_add_process(struct process_merge *merge)
     free(merge->phases.items);
     if (process->paused || process->summary->lanes.count)
         place(&pass->recording, life, process->paused ? unpaused_ns : interval_length(life));
+    if (process->paused && process->summary->lanes.count && !unpaused_ns)
+        short_list_add(&merge->on->profile->never_resumed, "%s%" PRIu32 " (%s)", merge->on->prefix,
+                       process->identity.pid, process->identity.program);
     if (!process->leads)
         return;
     pass->extent = interval_hull(pass->extent, life);
@@ -134,6 +138,11 @@ void wall_finish(struct profile *profile)
         profile_warn(profile,
                      "nothing was recorded: the program was started paused, and has not called "
                      "ergon_resume(). Call it where measuring should begin, or leave out --start-paused");
+    else if (profile->never_resumed.text)
+        profile_warn(
+            profile,
+            "nothing was recorded of process %s, which started paused and has not called ergon_resume()",
+            profile->never_resumed.text);
     VECTOR_EACH(root, &profile->roots) {
         struct profile_pass *pass = &profile->passes.items[root->pass];
         if (profile->facts.stayed_paused)

@@ -300,7 +300,7 @@ static void print_legend(const struct terminal *terminal, const struct view *vie
         heap_append(&legend, " ",
                     "Async spans can overlap: total adds them up, and wall is while any was open.");
     if (profile->passes.items[0].paused && !profile->facts.stayed_paused)
-        heap_append(&legend, " ", "The program paused, so [all] starts at its first call of ergon.");
+        heap_append(&legend, " ", "The program paused, and [all] leaves its pauses out.");
     if (profile->by == BY_PHASE)
         heap_append(
             &legend, " ",

@@ -156,6 +156,15 @@ def test_a_run_that_is_never_resumed_says_so_and_has_no_figures(ergon, linked):
     assert {row["total"] for row in ergon.report().rows if row["metric"] != "wall"} == {None}
 
 
+def test_a_process_that_stays_paused_is_named_though_another_resumes(ergon):
+    script = f"{ergon.drive} b:a e:a tid; {ergon.drive} resume b:b e:b"
+    pid = ergon(
+        "run", "-q", "-o", "run", "--start-paused", "--", "sh", "-c", script, check=True
+    ).stdout.strip()
+    report = ergon.report()
+    assert report.calls == {"b": 1} and report.warned(f"nothing was recorded of process {pid} (drive), which")
+
+
 def test_a_device_is_idle_between_its_kernels_and_streams_that_overlap_count_once(ergon):
     """Two processes share it. It is busy from 0 to 15 and from 90 to 100."""
     run = Run(ergon.directory / "run")

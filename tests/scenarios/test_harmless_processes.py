@@ -75,12 +75,15 @@ def test_a_forked_child_records_its_own_spans_once(ergon):
 
 
 @unsanitized("does not survive such a fork itself")
-def test_a_child_forked_without_the_handlers_runs_on_and_records_nothing(ergon):
+def test_a_child_forked_without_the_handlers_runs_on_and_is_recorded(ergon):
     spans = "repeat:1000 [ b:a e:a ]"
     report = ergon.profile(
         f"b:outer {spans} rawfork [ {spans} names:3 pause e:outer ] wait e:outer", SOFTWARE
     )
-    assert (report.calls, report.warnings) == ({"outer": 1, "a": 1000}, [])
+    assert (report.calls, report.warnings) == (
+        {"outer": 1, "a": 2000, "name0": 1, "name1": 1, "name2": 1},
+        [],
+    )
 
 
 @exact_faults
