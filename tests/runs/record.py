@@ -22,7 +22,6 @@ from stored import STORED, current_format, reports_of  # noqa: E402
 from support import BUILD, Ergon, clean_environment  # noqa: E402
 
 HOST = "node1"
-BUFFER_HEADER_SIZE = 88
 
 WORK = """
     counter:bytes
@@ -84,9 +83,6 @@ def live(ergon):
         ergon.execute("cp", "-rL", "run", "copy", check=True)
     for lock in ergon.directory.glob("copy/*/*.lock"):
         lock.unlink()
-    for buffer in ergon.directory.glob("copy/*/*/*.buf"):
-        data = buffer.read_bytes()
-        buffer.write_bytes(data[: BUFFER_HEADER_SIZE + int.from_bytes(data[4:8], "little")])
     return ergon.directory / "copy"
 
 

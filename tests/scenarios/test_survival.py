@@ -10,6 +10,7 @@ from pathlib import Path
 
 import pytest
 from support import clean_environment
+from surviving import kill_collectors
 
 SPANS = "b:outer repeat:100000 [ b:a e:a ]"
 
@@ -67,6 +68,7 @@ def test_a_run_that_lacks_a_dead_processs_buffer_is_incomplete(ergon):
 def test_a_run_with_no_survivor_can_be_copied_moved_and_read(ergon, launcher):
     with start(ergon, f"{SPANS} print:ready input", launcher=launcher) as process:
         process.stdout.readline()
+        kill_collectors(ergon.directory)
         os.killpg(process.pid, signal.SIGKILL)
     run = ergon.directory / "run"
     (left,) = buffers(run)
@@ -82,6 +84,7 @@ def test_a_run_with_no_survivor_can_be_copied_moved_and_read(ergon, launcher):
 def test_a_buffer_that_is_gone_is_reported(ergon):
     with start(ergon, f"{SPANS} print:ready input") as process:
         process.stdout.readline()
+        kill_collectors(ergon.directory)
         process.kill()
     buffers(ergon.directory / "run")[0].unlink()
     report = ergon.report()
