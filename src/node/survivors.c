@@ -17,12 +17,13 @@
 #define STAT_ENVIRONMENT_START 50
 #define STAT_ENVIRONMENT_END 51
 
+#define LATE_PIDS_MAX 256
 #define SEARCHES_MAX 20
 #define SEARCH_AGAIN_US 1000
 
 enum finding {
     FOUND_NONE,
-    FOUND_UNSURE, /* a process was in the middle of an exec, or ended and may have left a child */
+    FOUND_UNSURE, /* a process was in the middle of an exec */
     FOUND_ONE,
 };
 
@@ -57,8 +58,7 @@ static bool leads_to_run(const struct survivors *survivors, const char *entry)
 static enum finding examine(const struct survivors *survivors, pid_t pid)
 {
     char stat[2048];
-    if (file_read_text(stat, sizeof stat, "/proc/%d/stat", (int)pid) <= 0)
-        return FOUND_UNSURE;
+    file_read_text(stat, sizeof stat, "/proc/%d/stat", (int)pid);
     if (field_of(stat, STAT_START_TIME) < survivors->since_ticks || !field_of(stat, STAT_MEMORY_SIZE))
         return FOUND_NONE;
     char *path = heap_format("/proc/%d/environ", (int)pid);
@@ -100,8 +100,9 @@ static enum finding search(struct survivors *survivors)
     if (processes)
         closedir(processes);
     /* A daemon may have forked and gone since the listing was made. */
-    for (uint64_t pid = newest + 1, last = newest_pid(); best == FOUND_NONE && pid <= last; pid++)
-        best = examine(survivors, (pid_t)pid) == FOUND_ONE ? FOUND_ONE : FOUND_NONE;
+    for (uint64_t pid = newest + 1;
+         best == FOUND_NONE && pid <= min_u64(newest_pid(), newest + LATE_PIDS_MAX); pid++)
+        best = examine(survivors, (pid_t)pid);
     return best;
 }
 
