@@ -120,7 +120,6 @@ static int retire(struct step *step, struct process *process)
     struct process_summary *summary = process->summary;
     VECTOR_EACH(message, &process->damage.strings)
         string_set_add(&summary->damage, *message);
-    meta_compact(&summary->meta);
     step->changed = summary->retired = true;
     struct volume *volume = cap_open_volume(&archive->host.summary, step->share_bytes, summary->meta.count);
     return detail_append_retired(archive->files.directory, volume, process->files, summary);
