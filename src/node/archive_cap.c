@@ -81,7 +81,9 @@ void cap_pack_summary(struct host *host, uint64_t share_bytes, bool at_end, byte
 {
     struct summary *summary = &host->summary;
     summary_pack(summary, file);
-    uint64_t used = OVERHEAD_BYTES + file->count + (at_end ? cap_unarchived_bytes(host) : 0);
+    /* Until the end, room is kept for what waits, and for its copy in a volume. */
+    uint64_t unarchived = at_end ? cap_unarchived_bytes(host) : share_bytes / CAP_BACKLOG_PARTS * 2;
+    uint64_t used = OVERHEAD_BYTES + file->count + unarchived;
     VECTOR_EACH(volume, &summary->volumes)
         used += volume->size;
     if (used <= share_bytes)
