@@ -48,6 +48,16 @@ int layout_read_marker(const char *directory, struct run_marker *marker)
     return whole ? 0 : -EBADMSG;
 }
 
+/* A network filesystem may know this user by another number. Then a private marker that can be read will do.
+ */
+bool layout_run_is_own(const char *directory)
+{
+    char path[PATH_MAX];
+    struct stat status;
+    return file_path(path, "%s/" LAYOUT_MARKER, directory) == 0 && lstat(path, &status) == 0 &&
+           (status.st_uid == geteuid() || (geteuid() && !(status.st_mode & (S_IRWXG | S_IRWXO))));
+}
+
 /* Only the run's creator makes it, so that it cannot come back once the job is over. */
 static int make_rendezvous(const char *run)
 {

@@ -32,6 +32,9 @@ struct run_marker {
  * Only `version` and `created_wall_ns` are read from the marker of a newer format. */
 int layout_read_marker(const char *directory, struct run_marker *marker);
 
+/* Whether a run whose marker has been read is this user's, and so safe to join. */
+bool layout_run_is_own(const char *directory);
+
 /* Finds the number after `key` in a marker's text. */
 bool layout_marker_field(const char *text, const char *key, uint64_t *value);
 

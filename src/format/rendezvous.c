@@ -33,16 +33,6 @@ static int await_marker(const char *directory, struct run_marker *marker)
     }
 }
 
-/* Anybody who can write there can work out a job's key. But only root could read a marker of theirs that is
- * private, and ergon makes no other. */
-static bool marker_is_own(const char *directory)
-{
-    char path[PATH_MAX];
-    struct stat status;
-    return file_path(path, "%s/" LAYOUT_MARKER, directory) == 0 && lstat(path, &status) == 0 &&
-           (status.st_uid == geteuid() || (geteuid() && !(status.st_mode & (S_IRWXG | S_IRWXO))));
-}
-
 int rendezvous_meet(const char *requested, uint64_t job_key, char directory[PATH_MAX], uint64_t *id)
 {
     int error = layout_create_run(requested, job_key, directory, id);
@@ -50,7 +40,7 @@ int rendezvous_meet(const char *requested, uint64_t job_key, char directory[PATH
         return error;
     struct run_marker marker;
     if (await_marker(directory, &marker) != 0 || marker.version != FORMAT_VERSION ||
-        marker.job_key != job_key || !marker_is_own(directory))
+        marker.job_key != job_key || !layout_run_is_own(directory))
         return -EEXIST;
     *id = marker.id;
     return 0;

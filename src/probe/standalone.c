@@ -54,7 +54,8 @@ static bool join_run(void)
 {
     struct run_marker marker;
     if (layout_read_marker(recorder.plan.run_directory, &marker) != 0 || marker.version != FORMAT_VERSION ||
-        marker.job_key || !descends_from(&(struct seat_holder){marker.creator_pid, marker.created_wall_ns}))
+        marker.job_key || !layout_run_is_own(recorder.plan.run_directory) ||
+        !descends_from(&(struct seat_holder){marker.creator_pid, marker.created_wall_ns}))
         return false;
     recorder.plan.run_id = marker.id;
     return true;
