@@ -69,6 +69,14 @@ def test_a_daemon_that_hides_before_its_first_span_is_recorded_within_the_cap(er
     assert ergon.report().run["complete"] == has_launcher
 
 
+def test_a_daemon_that_has_given_up_root_loses_no_span_when_it_is_killed(ergon):
+    with started(ergon, launched(ergon, SERVER)) as process:
+        assert process.wait() == 0
+        process.stdin.write(b"10\n")
+        os.kill(int(process.stdout.readline()), signal.SIGKILL)
+    assert ergon.report().calls["request"] == 10
+
+
 def test_the_cap_holds_for_a_program_that_a_shell_starts_after_the_launcher_has_gone(ergon):
     program = shlex.join(map(str, ergon.steps(WORK)))
     script = f"exec 3<&0; (read line <&3; {program}) &"
