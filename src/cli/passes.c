@@ -25,7 +25,8 @@ static int begin_records(struct meta_writer *meta, const struct plan *plan, char
     if (!error)
         error = meta_write_machine(meta);
     if (!error && plan->start_paused && plan->place.role != ROLE_EXCLUDED)
-        error = meta_write(meta, &(struct meta_entry){.kind = BLOCK_PAUSE, .pause = {true, start_ns}});
+        error = meta_write(
+            meta, &(struct meta_entry){.kind = BLOCK_PAUSE, .pause = {true, .monotonic_ns = start_ns}});
     for (char **argument = command; *argument && !error; argument++)
         error = meta_write(meta, &(struct meta_entry){.kind = BLOCK_COMMAND, .text = *argument});
     return error;
