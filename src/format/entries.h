@@ -13,9 +13,4 @@ uint64_t meta_start_ns(const byte_string *meta);
 /* Decodes the next of them; strings point into them. `payload` may be NULL. */
 bool meta_next(struct wire_reader *meta, struct meta_entry *entry, struct wire_reader *payload);
 
-static inline void meta_compact(byte_string *meta)
-{
-    (void)meta;
-}
-
 #endif

@@ -189,11 +189,6 @@ uint64_t dispatch_close(uint64_t deadline_ns)
     return writer.lane.sequence;
 }
 
-bool dispatch_is_in_use(void)
-{
-    return atomic_load(&has_launched);
-}
-
 void dispatch_forget_parent(void)
 {
     atomic_store(&has_launched, false);

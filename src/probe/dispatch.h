@@ -39,9 +39,6 @@ ERGON_API void ergon_private_record(const struct dispatch *dispatch);
 /* Writes out the last block, once the gate is closed. Returns how many blocks there have been. */
 uint64_t dispatch_close(uint64_t deadline_ns);
 
-/* Whether this process has given a device any work. */
-bool dispatch_is_in_use(void);
-
 /* In a forked child. */
 void dispatch_forget_parent(void);
 

@@ -65,7 +65,7 @@ static void accrue_ledger(struct thread *thread)
 
 static void clear_ledger(struct pause_ledger *ledger)
 {
-    ledger->unknown = false;
+    ledger->unknown = ledger->is_late = false;
     ledger->paused_ticks = 0;
     memset(ledger->paused_counts, 0, sizeof ledger->paused_counts);
 }
@@ -132,9 +132,10 @@ static void take_ledger(void *context)
         news->lost_slots |= (uint64_t)(counters->pending[slot] != 0) << slot;
         counters->pending[slot] = 0;
     }
-    if (counters->missed_pause && !news->wholly_paused)
+    if (thread->ledger.is_late && !news->wholly_paused)
         news->lost_slots = (1ULL << counters->slot_count) - 1;
-    counters->missed_pause = false;
+    /* Its parts know nothing of pauses. */
+    thread->phase_ledger.is_open = false;
     clear_ledger(&thread->ledger);
 }
 
@@ -216,7 +217,7 @@ static void change(bool paused, uint64_t at_ns, uint64_t late_ns)
             continue;
         thread->ledger.paused_ticks = paused ? thread->ledger.paused_ticks + late_ticks
                                              : excess(thread->ledger.paused_ticks, late_ticks);
-        thread->counters.missed_pause = true;
+        thread->ledger.is_late = true;
     }
 }
 

@@ -6,6 +6,7 @@
 #include "probe/lifetime.h"
 #include "probe/names.h"
 #include "probe/pause.h"
+#include "probe/phase_ledger.h"
 
 #define BUCKETS 1024
 
@@ -222,6 +223,7 @@ void phases_enter(uint32_t phase)
     phases_open_counters();
     account(clock_monotonic_ns(), phase);
     was_entered = is_new && !pause_is_on();
+    phase_ledger_note_change();
     atomic_store(&recorder.phase, phase);
     recorder_move_gate();
 }

@@ -8,6 +8,7 @@
 #include "probe/msprof/msprof.h"
 #include "probe/names.h"
 #include "probe/pause.h"
+#include "probe/phase_ledger.h"
 #include "probe/phases.h"
 #include "probe/rotation.h"
 #include "probe/selection.h"
@@ -154,8 +155,7 @@ static NOINLINE void look_around(struct thread *thread, uint64_t tick)
     }
     thread->gate = gate;
     thread->costly = true;
-    stream_put_counts(thread);
-    stream_commit(&thread->hot, record_put(thread->hot.cursor, RECORD_MARK, stream_advance(thread, tick)));
+    phase_ledger_put_stretch(thread, tick);
     stream_take_news(thread, false);
 }
 

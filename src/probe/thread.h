@@ -26,10 +26,28 @@ struct rotation {
 /* What the pausing thread measured on this thread's behalf. Under the recorder's lock. */
 struct pause_ledger {
     bool unknown; /* a reading failed */
+    bool is_late; /* the change was the parent's, and the counters were read long after */
     uint64_t start_tick;
     uint64_t paused_ticks;
     uint64_t start_counts[SLOTS_MAX];
     uint64_t paused_counts[SLOTS_MAX];
+};
+
+#define PHASE_PARTS_MAX 16
+
+/* What the threads that changed the phase have measured for one that was in a span: see phase_ledger.h. Under
+ * the recorder's lock. */
+struct phase_ledger {
+    _Atomic bool is_open;
+    bool is_blurred; /* some phases share a part */
+    uint32_t count;
+    uint64_t since_tick; /* at the latest change */
+    uint64_t since_cpu_ns;
+    struct phase_part {
+        uint32_t phase;
+        uint64_t ticks;
+        uint64_t cpu_ns;
+    } parts[PHASE_PARTS_MAX];
 };
 
 /* All that the fast path touches. */
@@ -74,6 +92,7 @@ struct thread {
     struct rotation rotation;
     uint8_t *tuned_cursor;
     uint64_t tuned_tick;
+    struct phase_ledger phase_ledger;
     struct spans_prologue prologue;
 
     _Atomic bool live;   /* false while the lane waits for another thread */

@@ -64,7 +64,6 @@ struct counters {
     bool remote;       /* the caller is not the counted thread */
     bool is_switching; /* ergon has some disabled; a cancellation can leave them so */
     bool were_stopped; /* the program has disabled them, and the run says so */
-    bool missed_pause; /* they were not read when a pause began or ended; under the recorder's lock */
     bool reopens_at_switch;
     pid_t tid;
     uint32_t device;
