@@ -15,8 +15,8 @@ static const struct {
     [MISUSE_TOO_MANY_ASYNC] = {true, "began while too many async spans were open, and was not recorded"},
     [MISUSE_OVERLAP] = {true, "began while a span was open on another thread; under --scope process each "
                               "counts the other's work too, so their counts are ambiguous"},
-    [MISUSE_LATE_PHASE] = {true, "was open when another thread changed the phase; its work up to its next "
-                                 "span boundary is shown in the earlier phase"},
+    [MISUSE_LATE_PHASE] = {true, "was open when another thread changed the phase; its counts up to its next "
+                                 "span boundary are shown in the earlier phase"},
     [MISUSE_COUNTER_FELL] = {false, "a custom counter fell, so the spans that were open do not measure it"},
     [MISUSE_BAD_ASSIST] = {false,
                            "ergon_assist_begin() was given a token that is zero or stale; it was ignored"},

@@ -32,6 +32,9 @@ class Span:
 class Thread:
     number: int
     phase: str = "other"
+    missed: list = field(
+        default_factory=list
+    )  # the phases, and None for each pause or resume, since its turn
     steps: list = field(default_factory=list)
     stack: list = field(default_factory=list)
 
@@ -143,9 +146,12 @@ class Program:
         if to is not self.thread:
             self.say(f"post:{to.number}", f"await:{self.thread.number}")
             self.thread = to
-        if to.phase != self.phase:
-            # Until its next span boundary, a thread's work is in the earlier phase.
+        missed, to.missed = to.missed, []
+        if missed:
+            # Until its next span boundary, a thread's counts are in the earlier phase. Its time is not.
             self.touch()
+            for span in to.stack if None not in missed and not self.paused else ():
+                span.phases.update(missed)
             to.phase = self.phase
             self.see(to.stack)
             self.fixed()
@@ -198,8 +204,13 @@ class Program:
             self.say("assisted")
             self.misuses["ergon_assist_begin() was given a token that is zero or stale"] += 1
 
+    def tell_others(self, news):
+        for thread in self.threads:
+            thread.missed += [news] * (thread is not self.thread)
+
     def enter_phase(self):
         self.phase = self.thread.phase = self.random.choice(["other", "stw", "sweep"])
+        self.tell_others(self.phase)
         self.say(f"phase:{self.phase}")
         self.see(self.thread.stack)
 
@@ -209,6 +220,7 @@ class Program:
                 return
             self.counter_is_whole = False
         self.paused = not self.paused
+        self.tell_others(None)
         self.say("pause" if self.paused else "resume")
         self.see([*self.requests.values(), *(span for thread in self.threads for span in thread.stack)])
 

@@ -141,6 +141,6 @@ def test_rotation_leaves_the_rest_exact_and_estimates_a_fixed_cost(ergon, seed):
 
 
 def test_the_long_programs_fill_several_segments_on_several_threads(ergon):
-    programs = [Program(1, FEATURES, 1200)]
+    programs = [Program(8, FEATURES, 1200)]
     check(ergon, programs, record(ergon, programs, "raw", {"EVENTS": FAULTS}))
     assert len(list(ergon.directory.glob("run/*/*/*-2.seg"))) >= 2

@@ -201,8 +201,9 @@ static uint64_t cpu_time_of_stretch(struct cpu_clock *clock, uint64_t length_ns)
 {
     uint64_t cpu_ns = clock->was_read ? excess(clock->reading_ns, clock->extrapolated_ns) : length_ns;
     clock->extrapolated_ns = clock->was_read ? 0 : clock->extrapolated_ns + length_ns;
+    bool is_known = clock->slot >= 0 || clock->was_read;
     clock->was_read = false;
-    return clock->slot < 0 ? 0 : cpu_ns;
+    return is_known ? cpu_ns : 0;
 }
 
 static void add_stretch(struct walk *walk, struct cpu_clock *clock, enum record_type ended_by,
@@ -231,6 +232,10 @@ static bool walk_thread(struct walk *walk, struct spans_block *block, bool is_gr
     uint64_t now_ns = prologue->start.monotonic_ns;
     add_outside(walk, excess(now_ns, prologue->lead_ns), now_ns, walk->process->start_up_cpu_ns);
     struct cpu_clock clock = find_cpu_clock(prologue);
+    /* The main thread's first stretch is the start-up, whose CPU time is known without a slot. */
+    if (clock.slot < 0 && !prologue->thread_block && prologue->tid == walk->process->identity.pid)
+        clock =
+            (struct cpu_clock){.slot = -1, .was_read = true, .reading_ns = walk->process->start_up_cpu_ns};
     for (struct record record; decode_record(block, &record);) {
         if (record.type == RECORD_COUNTS && clock.slot >= 0 && record.slots >> clock.slot & 1) {
             clock.was_read = true;
