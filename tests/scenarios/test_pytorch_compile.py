@@ -1,4 +1,4 @@
-"""torch.compile under the hook. It needs PyTorch 2, in the Python named by TORCH_PYTHON."""
+"""torch.compile under the hook. PyTorch 2 is that of TORCH_PYTHON; PyTorch 1 gets a stand-in."""
 
 import json
 import math
@@ -13,11 +13,15 @@ PROGRAM = Path(__file__).with_name("pytorch_compile.py")
 UNCACHED = {"TORCHINDUCTOR_FX_GRAPH_CACHE": 0, "TORCHINDUCTOR_AUTOGRAD_CACHE": 0}
 
 
+def has_compiler(ergon):
+    program = "import importlib.metadata as m, sys; sys.exit(m.version('torch').startswith('1.'))"
+    return ergon.execute(PYTHON, "-c", program).returncode == 0
+
+
 @pytest.fixture(scope="module")
 def variables(tmp_path_factory):
     ergon = Ergon(tmp_path_factory.mktemp("compile"))
-    has_compiler = "import importlib.metadata as m, sys; sys.exit(m.version('torch').startswith('1.'))"
-    if ergon.execute(PYTHON, "-c", has_compiler).returncode != 0:
+    if not has_compiler(ergon):
         pytest.skip(f"{PYTHON} has no PyTorch 2; set TORCH_PYTHON to one that has")
     return UNCACHED | {"TORCHINDUCTOR_CACHE_DIR": ergon.directory}
 
@@ -54,3 +58,13 @@ def test_with_torch_profiler_on_each_range_counts_once(ergon, variables, referen
     assert output["told"] == [True, True]
     assert compilers_ranges(ergon.report().calls) == compilers_ranges(output["events"])
     assert compilers_ranges(output["events"]) == compilers_ranges(reference["events"])
+
+
+def test_a_stand_in_compiler_alone_is_told_to_open_its_ranges(ergon):
+    if has_compiler(ergon):
+        pytest.skip("the real compiler is tested")
+    told = json.loads(record(ergon, PROGRAM.with_name("pytorch_stand_in.py")).stdout)
+    assert told == [True, False, True, True, False, False]
+    paths = calls_by_path(ergon)
+    assert paths["torch._inductor.output_code", "aten::sin"] == paths["torch._dynamo.utils", "aten::sin"] == 1
+    assert hook_warnings(ergon) == []

@@ -3,6 +3,7 @@
 #include <Python.h>
 
 #include <dlfcn.h>
+#include <stdatomic.h>
 #include <structmember.h>
 
 #include "_block.h"
@@ -65,13 +66,18 @@ struct span {
     uint32_t unit;
 };
 
-/* Once a process: a server would otherwise do it for each request. */
-#define WARN_ONCE(message)                                                                                   \
-    do {                                                                                                     \
-        static bool warned;                                                                                  \
-        if (!__atomic_exchange_n(&warned, true, __ATOMIC_RELAXED))                                           \
-            ergon.warn(message);                                                                             \
-    } while (0)
+/* Once a process: a server would otherwise do it for each request. `guard` is a span or an assist. */
+static void warn_once(atomic_bool *warned, const void *guard, const char *problem)
+{
+    if (atomic_exchange(warned, true))
+        return;
+    PyObject *message = PyUnicode_FromFormat("%A %s", guard, problem);
+    if (message)
+        ergon.warn(PyUnicode_DATA(message));
+    else
+        PyErr_Clear();
+    Py_XDECREF(message);
+}
 
 static PyObject *open_entry(const struct entry *entry)
 {
@@ -92,8 +98,10 @@ static PyObject *enter_suspendable_block(struct entry *entry, bool look_at_frame
     PyObject *result = open_entry(entry);
     if (result && block.awaits && !suspend_sees_awaits()) {
         stack_park_above(stack_depth() - 1, NULL);
-        WARN_ONCE("a Python span around an await has no counts, as its task was running when ergon was "
-                  "imported; import ergon before the event loop starts");
+        static atomic_bool warned;
+        warn_once(&warned, entry->guard,
+                  "has no counts, as its task was running when ergon was imported; "
+                  "import ergon before the event loop starts");
     }
     return result;
 }
@@ -109,9 +117,11 @@ static inline PyObject *enter_block(struct entry *entry, bool may_be_left_open)
 
 static PyObject *exit_block(const void *guard, uint32_t unit)
 {
+    static atomic_bool warned;
     if (recording && !stack_exit(guard, unit))
-        WARN_ONCE("a Python span ended while later ones were open, so it holds their work, and they count "
-                  "twice in calls; end spans in reverse order, or use ergon.async_span()");
+        warn_once(&warned, guard,
+                  "ended while later spans were open, so it holds their work and they count twice in "
+                  "calls; end spans in reverse order, or use ergon.async_span()");
     Py_RETURN_NONE;
 }
 
