@@ -12,6 +12,7 @@
 #define MAX_DEPTH 1023
 #define MAX_ASYNC 1024
 #define MAX_DOMAINS 16
+#define LARGEST_BATCH_BITS 5
 
 struct frame {
     /* NULL above the top of the stack, and in an open frame whose range another thread has ended. */
@@ -93,14 +94,19 @@ static struct stack *reuse_or_map_stack(void)
         if (!atomic_load(&stack->owned) && !atomic_exchange(&stack->owned, true))
             return stack;
 
-    struct stack *stack = pages_allocate(sizeof *stack);
-    if (!stack)
+    /* Ever more at a time, so that thousands of threads leave the program its mappings. */
+    static atomic_uint batches;
+    size_t count = (size_t)1 << min_u64(atomic_fetch_add(&batches, 1), LARGEST_BATCH_BITS);
+    struct stack *batch = pages_allocate(count * sizeof *batch);
+    if (!batch)
         return NULL;
-    atomic_init(&stack->owned, true);
-    stack->next = atomic_load(&all_stacks);
-    while (!atomic_compare_exchange_weak(&all_stacks, &stack->next, stack))
-        continue;
-    return stack;
+    atomic_init(&batch->owned, true);
+    for (struct stack *stack = batch; stack < batch + count; stack++) {
+        stack->next = atomic_load(&all_stacks);
+        while (!atomic_compare_exchange_weak(&all_stacks, &stack->next, stack))
+            continue;
+    }
+    return batch;
 }
 
 static NOINLINE struct stack *acquire_stack(void)
