@@ -23,15 +23,20 @@
 #define STAT_START_OF_STACK 28
 
 static const struct runtime {
-    const char *hook;
+    const char *hook; /* NULL if it needs none */
     const char *title;
-    const char *libraries[3]; /* how their paths end, up to the version */
+    const char *libraries[3]; /* parts of their paths */
     const char *static_sign;  /* text in a program that has it linked in */
+    bool needs_only_variables;
 } runtimes[] = {
-    {"pytorch", "PyTorch", {"/libtorch_cpu.so"}, NULL},
-    {"mpi", "MPI", {"/libmpi.so", "/libmpich.so"}, NULL},
-    {"openmp", "OpenMP", {"/libgomp", "/libomp", "/libiomp5"}, "\nlibgomp: "},
-    {"boehm", "the Boehm collector", {"/libgc.so"}, "GC Warning: "},
+    {"pytorch", "PyTorch", .libraries = {"/libtorch_cpu.so"}},
+    {"mpi", "MPI", .libraries = {"/libmpi.so", "/libmpich.so"}},
+    {"openmp", "OpenMP", {"/libgomp", "/libomp", "/libiomp5"}, .static_sign = "\nlibgomp: "},
+    {"boehm", "the Boehm collector", {"/libgc.so"}, .static_sign = "GC Warning: "},
+    {"cuda", "CUDA", {"/libcuda.so"}, .needs_only_variables = true},
+    {"rocm", "ROCm", {"/libhsa-runtime64.so"}, .needs_only_variables = true},
+    {"opencl", "OpenCL", {"/libOpenCL.so"}, .needs_only_variables = true},
+    {NULL, "ergon's Python package", {"/ergon/_core."}, .needs_only_variables = true},
 };
 
 struct process {
@@ -61,16 +66,54 @@ static int open_in_proc(const struct process *process, const char *name)
     return file_open(path, O_RDONLY, 0);
 }
 
+static void read_start(const struct process *process, const char *name, void *data, size_t size)
+{
+    int fd = open_in_proc(process, name);
+    memset(data, 0, size);
+    file_read(fd, data, size);
+    file_close(fd);
+}
+
+static uint64_t auxiliary_value(const struct process *process, uint64_t type)
+{
+    Elf64_auxv_t vector[64];
+    read_start(process, "auxv", vector, sizeof vector);
+    for (size_t i = 0; i < ARRAY_SIZE(vector); i++)
+        if (vector[i].a_type == type)
+            return vector[i].a_un.a_val;
+    return 0;
+}
+
 static bool is_wanted(const struct runtime *runtime)
 {
-    return hook_is_listed(getenv("ERGON_HOOKS"), runtime->hook);
+    return !runtime->hook || hook_is_listed(getenv("ERGON_HOOKS"), runtime->hook);
+}
+
+/* Either variable shows that the user has said what to record. */
+static bool has_cleared_environment(const struct process *process)
+{
+    char path[PATH_MAX];
+    file_path(path, "/proc/%d/environ", process->pid);
+    FILE *file = fopen(path, "re");
+    if (!file)
+        return false;
+    char *entry = NULL;
+    size_t size = 0;
+    bool is_cleared = true;
+    while (is_cleared && getdelim(&entry, &size, '\0', file) > 0)
+        is_cleared = !text_starts_with(entry, "ERGON_HOOKS=") && !text_starts_with(entry, "ERGON=");
+    free(entry);
+    fclose(file);
+    /* One that has just ended shows no environment either. */
+    return is_cleared && auxiliary_value(process, AT_PHDR);
 }
 
 static const char *find_shared_runtime(const struct process *process)
 {
     for (const struct runtime *runtime = runtimes; runtime < runtimes + ARRAY_SIZE(runtimes); runtime++)
         for (size_t i = 0; i < ARRAY_SIZE(runtime->libraries) && runtime->libraries[i]; i++)
-            if (is_wanted(runtime) && strstr(process->maps, runtime->libraries[i]))
+            if (is_wanted(runtime) && strstr(process->maps, runtime->libraries[i]) &&
+                (!runtime->needs_only_variables || has_cleared_environment(process)))
                 return runtime->title;
     return NULL;
 }
@@ -93,28 +136,12 @@ static const char *find_static_runtime(const struct process *process)
     return found;
 }
 
-static void read_start(const struct process *process, const char *name, void *data, size_t size)
-{
-    int fd = open_in_proc(process, name);
-    memset(data, 0, size);
-    file_read(fd, data, size);
-    file_close(fd);
-}
-
-static uint64_t auxiliary_value(const struct process *process, uint64_t type)
-{
-    Elf64_auxv_t vector[64];
-    read_start(process, "auxv", vector, sizeof vector);
-    for (size_t i = 0; i < ARRAY_SIZE(vector); i++)
-        if (vector[i].a_type == type)
-            return vector[i].a_un.a_val;
-    return 0;
-}
-
 /* libergon needs no hook, but takes no plan across a change of privileges. */
 static bool has_lost_libergon(const struct process *process)
 {
-    return strstr(process->maps, "/libergon.so") && auxiliary_value(process, AT_SECURE);
+    return strstr(process->maps, "/libergon.so") &&
+           (auxiliary_value(process, AT_SECURE) ||
+            (auxiliary_value(process, AT_EUID) != geteuid() && has_cleared_environment(process)));
 }
 
 /* The kernel maps a dynamic program's loader before it gives the program a stack. */

@@ -1,0 +1,109 @@
+"""A process of the command is recorded without ergon's environment, or else it is named."""
+
+import os
+import shutil
+
+import pytest
+from installing import require, succeed
+from support import BUILD, SANITIZED, SOURCE
+
+SPANS = r"""
+#include <ergon/ergon.h>
+#include <unistd.h>
+int main(int count, char **arguments) {
+    for (int i = 0; i < 10; i++) {
+        ERGON_SPAN("work");
+    }
+    if (count > 1)
+        usleep(700000);
+}
+"""
+LIBERGON = (f"-I{SOURCE}/include", f"-L{BUILD}/lib", "-lergon", f"-Wl,-rpath,{BUILD}/lib")
+
+REGION = r"""
+#include <unistd.h>
+int main(void) {
+#pragma omp parallel num_threads(2)
+    usleep(700000);
+}
+"""
+
+plain_build = pytest.mark.skipif(SANITIZED, reason="a sanitized libergon needs the sanitizer in its users")
+
+
+def build(ergon, source, *flags, compiler="cc"):
+    (ergon.directory / "main.c").write_text(source)
+    succeed(ergon, compiler, "main.c", "-o", "child", *flags)
+
+
+def record(ergon, script, *options):
+    result = ergon("run", "-q", "-o", "run", "-e", "page-faults", *options, "--", "sh", "-c", script)
+    assert result.returncode == 0, result.stderr
+    return ergon.report()
+
+
+def is_complete(report):
+    return report.run["complete"]
+
+
+@plain_build
+@pytest.mark.parametrize(
+    ("script", "spans"),
+    [
+        ("./child; env -i ./child; true", 20),
+        ("exec env -i ./child", 10),
+        ("env -i /bin/sh -c '(./child; true); true'; true", 10),
+        ("./child; env -u ERGON_PLAN ./child; env -i ERGON=0 ./child", 10),
+    ],
+)
+def test_a_cleared_environment_loses_no_span_unless_recording_is_turned_off(ergon, script, spans):
+    build(ergon, SPANS, *LIBERGON)
+    report = record(ergon, script)
+    assert (report.calls, report.warnings, is_complete(report)) == ({"work": spans}, [], True)
+
+
+@pytest.mark.parametrize(
+    ("flags", "script", "cause"),
+    [
+        ([], "env -i ./child; true", "without ergon's environment"),
+        (["-static"], "./child; true", "linked statically"),
+    ],
+)
+def test_a_child_whose_runtime_is_out_of_reach_is_named(ergon, flags, script, cause):
+    build(ergon, REGION, "-fopenmp", *flags)
+    report = record(ergon, script)
+    assert report.warned("(child) has OpenMP, which was not recorded", cause)
+    assert not is_complete(report)
+
+
+def test_a_musl_child_with_a_runtime_is_named(ergon):
+    require("musl-gcc", "musl-tools")
+    build(ergon, "int GC_get_version;", "-shared", "-fPIC", compiler="musl-gcc")
+    library = (ergon.directory / "child").rename(ergon.directory / "libgc.so.1")
+    build(ergon, REGION, "-Wl,--no-as-needed", library, compiler="musl-gcc")
+    assert record(ergon, "./child; true").warned("(child) has the Boehm collector", "musl")
+
+
+@pytest.mark.parametrize(("starter", "is_named"), [("env -i", True), ("env -u LD_PRELOAD", False)])
+def test_a_device_runtime_is_lost_only_with_the_variables(ergon, starter, is_named):
+    build(ergon, "int stand_in;", "-shared", "-fPIC")
+    library = (ergon.directory / "child").rename(ergon.directory / "libOpenCL.so.1")
+    build(ergon, REGION, "-Wl,--no-as-needed", library)
+    assert bool(record(ergon, f"{starter} ./child; true").warned("(child) has OpenCL")) == is_named
+
+
+@plain_build
+def test_a_setgid_child_with_spans_is_named(ergon):
+    if os.geteuid() != 0 or os.statvfs(ergon.directory).f_flag & os.ST_NOSUID:
+        pytest.skip("needs root, and a filesystem that honours setgid")
+    build(ergon, SPANS, *LIBERGON)
+    shutil.chown(ergon.directory / "child", group=1)
+    (ergon.directory / "child").chmod(0o2755)
+    assert record(ergon, "./child slow; true").warned("(child) has libergon", "setgid")
+
+
+@pytest.mark.parametrize(("flags", "options"), [(["-static"], []), (["-fopenmp"], ["--hooks", "mpi"])])
+def test_a_child_with_nothing_to_record_is_not_named(ergon, flags, options):
+    build(ergon, REGION, *flags)
+    report = record(ergon, "env -i ./child; true", *options)
+    assert (report.warnings, is_complete(report)) == ([], True)
