@@ -34,13 +34,13 @@ declare -A packages=(
             python3-torchvision qemu-system-arm qemu-user cpio clang libclang-rt-dev libomp-dev libtorch-dev
             libgc-dev guile-3.0 libtrilinos-kokkos-dev iproute2 openmpi-bin libopenmpi-dev mpich libmpich-dev
             gfortran slurmctld slurmd slurm-client munge lammps python3-mpi4py libze-dev librocm-smi-dev
-            ocl-icd-opencl-dev pocl-opencl-icd clpeak procps python3-scipy cmark-gfm locales
+            ocl-icd-opencl-dev pocl-opencl-icd clpeak procps strace python3-scipy cmark-gfm locales
             nodejs libdevel-nytprof-perl chromium chromium-driver python3-selenium fonts-dejavu-core
             musl-tools dpkg-dev file git python3-dev python3-pip python3-setuptools python3-wheel python3-pandas
             cargo zsh bash-completion mandoc"
     [bench]="pkg-config liblttng-ust-dev lttng-tools babeltrace2 uftrace time python3-torch
              python3-torchvision ocl-icd-opencl-dev pocl-opencl-icd clpeak rustc python3-dev g++"
-    [lint]="git clang clang-format clang-tidy libclang-rt-dev mypy shellcheck rust-clippy rustfmt"
+    [lint]="git clang clang-format clang-tidy libclang-rt-dev libomp-dev mypy shellcheck rust-clippy rustfmt"
 )
 [ "$(uname -m)" = aarch64 ] || packages[test]+=" gcc-aarch64-linux-gnu g++-aarch64-linux-gnu libc6-dev-arm64-cross libc6-i386"
 

@@ -8,9 +8,10 @@ target_link_libraries(ergon_hooks PRIVATE ergon ergon_base ${CMAKE_DL_LIBS}
     -Wl,--push-state,--no-as-needed ergon_preload -Wl,--pop-state)
 # now: lazy binding would run the dynamic linker inside the program's spans.
 target_link_options(ergon_hooks PRIVATE LINKER:-z,now LINKER:-z,nodelete)
+# In dlopen(), glibc reads 16 bytes of the token at once. Without the slashes, Valgrind reports that as an error.
 set_target_properties(ergon_hooks PROPERTIES
     OUTPUT_NAME ergon-hooks
-    INSTALL_RPATH "$ORIGIN"
+    INSTALL_RPATH "$ORIGIN////////////////"
     BUILD_WITH_INSTALL_RPATH ON)
 
 install(TARGETS ergon_hooks LIBRARY DESTINATION ${ERGON_LIBDIR})

@@ -55,7 +55,9 @@ class Report:
 
     def calls(self) -> dict[str, int]:
         rows = (row for row in self.rows if row["metric"] == "time")
-        return {row["unit"]: row["calls"] for row in rows if row["unit"] not in ("[all]", "[outside]")}
+        return {
+            row["unit"]: row["calls"] for row in rows if row["unit"] not in ("[all]", "[outside]", "[idle]")
+        }
 
 
 class Guest:

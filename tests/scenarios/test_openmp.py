@@ -15,7 +15,8 @@ PROGRAMS = SOURCE / "tests" / "programs" / "openmp"
 PAGES = 500
 SPIN_NS = 40_000_000
 # A sanitized ergon brings the leak checker along, and the runtimes do not free everything at exit.
-TEAM = {"OMP_NUM_THREADS": 2, "OMP_WAIT_POLICY": "passive", "ASAN_OPTIONS": "detect_leaks=0"}
+SANITIZER = "detect_leaks=0:verify_asan_link_order=0"
+TEAM = {"OMP_NUM_THREADS": 2, "OMP_WAIT_POLICY": "passive", "ASAN_OPTIONS": SANITIZER}
 LIBERGON = (f"-I{SOURCE}/include", f"-L{BUILD}/lib", "-lergon", f"-Wl,-rpath,{BUILD}/lib")
 CONSTRUCTS = [
     "plain",
@@ -180,10 +181,7 @@ def test_with_the_hook_off_no_region_is_recorded(ergon, regions, hooks):
 
 
 def test_preloaded_without_ergon_the_program_is_unchanged(ergon, regions):
-    variables = {
-        "LD_PRELOAD": BUILD / "lib" / "libergon-hooks.so",
-        "ASAN_OPTIONS": "detect_leaks=0:verify_asan_link_order=0",
-    }
+    variables = {"LD_PRELOAD": BUILD / "lib" / "libergon-hooks.so"}
     result = ergon.execute(regions, *CONSTRUCTS, env=TEAM | variables)
     assert (result.returncode, result.stdout, result.stderr) == (0, f"{3 * len(CONSTRUCTS) * PAGES}\n", "")
     assert list(ergon.directory.iterdir()) == []

@@ -36,6 +36,8 @@ KINDS = {
     "gcc's ASan and OpenMP": "gcc -fsanitize=address -fopenmp",
     "gcc's TSan and OpenMP": "gcc -fsanitize=thread -fopenmp",
     "clang's ASan": "clang -fsanitize=address",
+    "clang's shared ASan": "clang -fsanitize=address -shared-libasan",
+    "clang's MSan": "clang -fsanitize=memory",
     "clang's TSan": "clang -fsanitize=thread",
     "musl": "musl-gcc",
     "static": "cc -static",
@@ -77,6 +79,8 @@ def assert_as_alone_from_any_starter(ergon):
 def test_a_program_behaves_as_it_does_alone(ergon, kind):
     compiler = KINDS[kind].split()
     require(compiler[0], "musl-tools" if kind == "musl" else compiler[0])
+    if "-shared-libasan" in compiler:
+        compiler.append("-Wl,-rpath," + succeed(ergon, "clang", "-print-runtime-dir").strip())
     build(ergon, PROGRAM, *compiler)
     assert_as_alone_from_any_starter(ergon)
 

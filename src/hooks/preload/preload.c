@@ -8,30 +8,26 @@
 #include <link.h>
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
 #include <unistd.h>
 
-#include "base/clock.h"
+#include "base/util.h"
 #include "hooks/attach.h"
 #include "hooks/dynamic.h"
 #include "hooks/names.h"
 
 /* See preload.map. */
 #define EXPORT_UNLISTED(function, name)                                                                      \
-    __attribute__((visibility("default"))) __typeof__(function) function;                                    \
+    __attribute__((visibility("default"))) void function(void);                                              \
     __asm__(".symver " #function ", " name "@ERGON_PRELOAD")
 
 #pragma weak _r_debug
 #pragma weak dlopen
 extern void __asan_init(void) __attribute__((weak));
-extern int __register_atfork(void (*)(void), void (*)(void), void (*)(void), void *) __attribute__((weak));
 
 static unsigned long long files_seen; /* as dlpi_adds counts them */
 static __typeof__(ergon_hooks_attach) *attach;
 static bool has_tried;
 static char *hidden_name;
-static uint64_t start_ns;
-static pid_t start_pid;
 
 /* libc sets `environ` when it starts, and dlopen() must wait for that. Only glibc has `_r_debug`. */
 static bool glibc_has_started(void)
@@ -44,8 +40,10 @@ static void load_hooks(void)
 {
     char path[PATH_MAX + sizeof HOOKS_LIBRARY];
     Dl_info self;
-    if (__atomic_exchange_n(&has_tried, true, __ATOMIC_RELAXED) || !dladdr(&attach, &self) ||
-        !realpath(hidden_name ? hidden_name : self.dli_fname, path))
+    if (has_tried)
+        return;
+    has_tried = true;
+    if (!dladdr(&attach, &self) || !realpath(hidden_name ? hidden_name : self.dli_fname, path))
         return;
     memcpy(strrchr(path, '/') + 1, HOOKS_LIBRARY, sizeof HOOKS_LIBRARY);
     void *hooks = dlopen(path, RTLD_NOW | RTLD_LOCAL);
@@ -109,33 +107,11 @@ static void look_at_new_files(const void *caller)
 
 /* glibc's start-up code in every file calls this if it exists, between relocation and the constructors.
  * Wrapping dlopen() instead would change whose search path it uses, and miss the constructors. */
-void on_file_start(void);
 EXPORT_UNLISTED(on_file_start, "__gmon_start__");
 void on_file_start(void)
 {
     if (glibc_has_started())
         look_at_new_files(__builtin_return_address(0));
-}
-
-static uint64_t now_ns(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (uint64_t)now.tv_sec * NS_PER_S + (uint64_t)now.tv_nsec;
-}
-
-static void note_start(void)
-{
-    start_pid = getpid();
-    start_ns = now_ns();
-}
-
-/* For a libergon that is loaded late: the time since the program started or was forked, or 0. */
-uint64_t age_ns(void);
-EXPORT_UNLISTED(age_ns, "ergon_private_age_ns");
-uint64_t age_ns(void)
-{
-    return start_ns && start_pid == getpid() ? now_ns() - start_ns : 0;
 }
 
 /* AddressSanitizer ends the program unless its library is the first one that has a name, and it looks before
@@ -165,8 +141,8 @@ __attribute__((used)) static __typeof__(&reveal) hide(void)
     return reveal;
 }
 
-void indirect_reveal(void) __attribute__((ifunc("hide")));
 EXPORT_UNLISTED(indirect_reveal, "ergon_private_reveal");
+void indirect_reveal(void) __attribute__((ifunc("hide")));
 /* Called through an import, which the loader binds after those that hide() uses, and musl leaves unbound. */
 extern void ergon_private_reveal(void) __attribute__((weak));
 
@@ -181,8 +157,6 @@ __attribute__((constructor)) static void start(int argc, char **argv)
     if (!glibc_has_started())
         return;
     ergon_private_reveal();
-    note_start();
-    __register_atfork(NULL, NULL, note_start, NULL);
     /* A program built with -pg has a __gmon_start__ of its own. */
     look_at_new_files(&attach);
     if (kokkos_may_get_two_tools(argc, argv))

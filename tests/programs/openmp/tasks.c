@@ -1,11 +1,12 @@
 /* Each span named on the command line makes tasks that touch 2 * PAGES in all. Prints the sum. */
-#include <omp.h>
 #include <stdio.h>
 #include <string.h>
 
 #include <ergon/ergon.h>
 
 #include "work.h"
+
+#include <omp.h>
 
 #define TASKS 10
 #define SHARE (2 * PAGES / TASKS)
@@ -41,7 +42,7 @@ static void dependent(void)
     }
 }
 
-static void spawn(int left)
+static void spawn(int left) /* NOLINT(misc-no-recursion) */
 {
     if (!left)
         return;
@@ -114,7 +115,7 @@ static void reduced(void)
 
 static void detached(void)
 {
-    omp_event_handle_t plain, with_copy;
+    omp_event_handle_t plain = {0}, with_copy = {0};
     long shares[2] = {0, PAGES};
 #pragma omp task detach(plain)
     {
