@@ -6,8 +6,6 @@
 
 #include "work.h"
 
-#include <omp.h>
-
 #define TASKS 10
 #define SHARE (2 * PAGES / TASKS)
 

@@ -2,6 +2,7 @@
 #ifndef ERGON_TESTS_OPENMP_WORK_H
 #define ERGON_TESTS_OPENMP_WORK_H
 
+#include <omp.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <sys/mman.h>
@@ -11,8 +12,6 @@
 
 /* An inlined function would have no symbol to name a region after. */
 #define CASE static __attribute__((noinline)) void
-
-int omp_get_thread_num(void);
 
 static atomic_long pages_touched;
 
