@@ -58,7 +58,7 @@ static void add_row(struct breakdown *breakdown, const struct rows *rows, uint32
     presence->first_without += presence->first_without == key;
     for (size_t place = 0; place < metric_count(breakdown); place++) {
         uint32_t metric = profile_metric_in_order(breakdown->whole->rows->profile, place);
-        if (breakdown->only_sort_metric && metric != breakdown->whole->sort_metric)
+        if (breakdown->only_sort_metric && metric != breakdown->whole->sort_metric && metric != METRIC_WALL)
             continue;
         struct spread *spread = spread_at(breakdown, line, metric);
         struct figure figure = rows_figure(rows, row, metric);

@@ -11,10 +11,19 @@ enum {
     CELL_COUNT
 };
 
+/* The sum of async spans that overlap is no time that a rank spent. */
+static uint32_t metric_of_line(const struct view *view, size_t line)
+{
+    const struct row *row = &view->rows->rows.items[view->lines.items[line].row];
+    return view->sort_metric == COLUMN_TIME && row->wall.known && row->async_calls == row->calls
+               ? METRIC_WALL
+               : view->sort_metric;
+}
+
 static void write_cell(const void *context, size_t line, size_t column, char *text)
 {
     const struct breakdown *breakdown = context;
-    uint32_t metric = breakdown->whole->sort_metric;
+    uint32_t metric = metric_of_line(breakdown->whole, line);
     struct spread spread = breakdown_spread(breakdown, line, metric);
     char value[READABLE_SIZE] = "";
     if (spread.keys && column >= CELL_MIN_AT) {
@@ -55,6 +64,10 @@ void table_print_spreads(const struct terminal *terminal, const struct breakdown
                                rows->rows.items[line->row].kind == ROW_ALL};
     grid_print(&grid, terminal);
     grid_free(&grid);
+    bool has_wall = false;
+    for (size_t line = 0; line < view->lines.count; line++)
+        has_wall |= metric_of_line(view, line) != view->sort_metric;
     terminal_say(terminal, terminal->dim,
-                 heap_format("Imbalance is how far the max is above the mean. --sort chooses the metric."));
+                 heap_format("Imbalance is how far the max is above the mean. --sort chooses the metric.%s",
+                             has_wall ? " Async spans are compared by wall." : ""));
 }

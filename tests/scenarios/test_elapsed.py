@@ -114,7 +114,11 @@ def test_overlapping_async_spans_also_have_the_time_that_any_was_open(ergon, opt
         2 * 40 * MS <= total(report, "send", "wall") <= total(report, "clock", "time") + report.run["own_ns"]
     )
     assert report["send", "wall"]["method"] == "exact"
-    assert "wall is while any was open" in " ".join(ergon("report", "run").stdout.split())
+    table = ergon("report", "run", "--by", "rank", env={"COLUMNS": 200}).stdout
+    own, compared = (
+        re.findall(r"[\d.]+ m?s", line) for line in table.splitlines() if line.startswith("send ")
+    )
+    assert "wall is while any was open" in table and compared == [own[-1]] * 3 != [own[0]] * 3
 
 
 def test_very_many_async_spans_keep_a_small_summary_and_an_exact_wall_time(ergon):
