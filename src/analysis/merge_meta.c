@@ -5,8 +5,10 @@
 #include "analysis/merge.h"
 #include "analysis/merge_phases.h"
 
-/* What the kernel counts and perf does not: the first faults of an exec, and the pages of ergon's buffers. */
-#define UNSEEN_COUNTS 1024
+/* Faults that the kernel counts and perf does not: an exec's first, and those of ergon's tables and buffers.
+ */
+#define UNSEEN_FAULTS 64
+#define UNSEEN_FAULTS_PER_PROCESS 1024
 #define UNSEEN_FAULTS_PER_LANE 128
 
 static struct profile_pass *pass_of(const struct process_merge *merge)
@@ -58,9 +60,11 @@ static uint64_t checked_count(const struct process_merge *merge, const struct me
                               const struct meta_total *total)
 {
     uint64_t by_kernel = excess(total->usage_plus_one, 1);
-    uint64_t unseen = UNSEEN_COUNTS + by_kernel / 8;
+    uint64_t unseen = UNSEEN_FAULTS + by_kernel / 8;
     VECTOR_EACH(process, &merge->on->host->processes)
-        unseen += process->summary->lanes.count * UNSEEN_FAULTS_PER_LANE;
+        unseen += process->summary->lanes.count
+                      ? UNSEEN_FAULTS_PER_PROCESS + process->summary->lanes.count * UNSEEN_FAULTS_PER_LANE
+                      : 0;
     if (metric->note[0] || excess(by_kernel, total->count) <= unseen)
         return total->count;
     profile_warn(

@@ -78,8 +78,9 @@ static bool verify(struct meta_total *total, const struct event *event, const st
     bool dropped = were_dropped(event, total, usage);
     if (dropped)
         meta_write(meta, &warning);
-    /* Perf has the descendants that nobody waited for, and the kernel has the time that exits take. */
-    if (dropped || event->usage == USAGE_CPU_TIME)
+    /* Perf has the descendants that nobody waited for, and the kernel has the time and the switches of exits.
+     */
+    if (dropped || event->usage == USAGE_CPU_TIME || event->usage == USAGE_SWITCHES)
         total->count = max_u64(total->count, excess(total->usage_plus_one, 1));
     return total->usage_plus_one || !dropped;
 }

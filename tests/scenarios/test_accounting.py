@@ -83,8 +83,10 @@ def test_faults_that_perf_does_not_see_are_in_the_total(perf):
 
 
 def test_many_short_processes_are_not_taken_for_dropped_counters(perf):
-    perf("run", "-q", "-o", "run", "--", "sh", "-c", "for i in $(seq 200); do (:); done")
-    assert not perf.report().warned("setuid")
+    perf("run", "-q", "-o", "run", "--", "sh", "-c", "for i in $(seq 400); do (:); done")
+    report = perf.report()
+    assert not report.warned("setuid")
+    assert report["[all]", "context-switches"]["total"] >= 400
 
 
 @pytest.mark.parametrize("mode", ["plain", "fast", "again"])
