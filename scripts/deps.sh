@@ -37,7 +37,7 @@ declare -A packages=(
             ocl-icd-opencl-dev pocl-opencl-icd clpeak procps strace python3-scipy cmark-gfm locales
             nodejs libdevel-nytprof-perl chromium chromium-driver python3-selenium fonts-dejavu-core
             musl-tools dpkg-dev file git python3-dev python3-pip python3-setuptools python3-wheel python3-pandas
-            cargo zsh bash-completion mandoc"
+            python3-greenlet cargo zsh bash-completion mandoc"
     [bench]="pkg-config liblttng-ust-dev lttng-tools babeltrace2 uftrace time python3-torch
              python3-torchvision ocl-icd-opencl-dev pocl-opencl-icd clpeak rustc python3-dev g++"
     [lint]="git clang clang-format clang-tidy libclang-rt-dev libomp-dev mypy shellcheck rust-clippy rustfmt"
