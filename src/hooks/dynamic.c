@@ -1,5 +1,6 @@
 #include "hooks/dynamic.h"
 
+#include <stdbool.h>
 #include <string.h>
 
 /* Marks a symbol version that only programs linked against an older release bind to. */
@@ -13,12 +14,12 @@ const Elf64_Phdr *dynamic_find_segment(const Elf64_Phdr *segments, unsigned coun
     return NULL;
 }
 
-bool dynamic_holds(const Elf64_Phdr *segments, unsigned count, uintptr_t offset)
+const Elf64_Phdr *dynamic_segment_at(const Elf64_Phdr *segments, unsigned count, uintptr_t offset)
 {
     for (unsigned i = 0; i < count; i++)
         if (segments[i].p_type == PT_LOAD && offset - segments[i].p_vaddr < segments[i].p_memsz)
-            return true;
-    return false;
+            return &segments[i];
+    return NULL;
 }
 
 static void take_entry(struct dynamic_tables *tables, const Elf64_Dyn *entry, uintptr_t base)

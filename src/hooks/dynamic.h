@@ -3,7 +3,6 @@
 #define ERGON_HOOKS_DYNAMIC_H
 
 #include <elf.h>
-#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -26,8 +25,8 @@ struct dynamic_tables {
 /* Returns NULL if there is no segment of this type. */
 const Elf64_Phdr *dynamic_find_segment(const Elf64_Phdr *segments, unsigned count, Elf64_Word type);
 
-/* Whether a loaded segment holds this offset from the file's base. */
-bool dynamic_holds(const Elf64_Phdr *segments, unsigned count, uintptr_t offset);
+/* Returns the loaded segment that holds this offset from the file's base, or NULL. */
+const Elf64_Phdr *dynamic_segment_at(const Elf64_Phdr *segments, unsigned count, uintptr_t offset);
 
 struct dynamic_tables dynamic_read(const Elf64_Phdr *segments, unsigned count, uintptr_t base);
 

@@ -68,7 +68,7 @@ static bool may_be_unbound(const struct import *import)
 {
     const struct symbol_object *file = import->object;
     return import->may_be_lazy &&
-           dynamic_holds(file->segments, file->segment_count, (uintptr_t)*import->slot - file->base) &&
+           dynamic_segment_at(file->segments, file->segment_count, (uintptr_t)*import->slot - file->base) &&
            !(import->is_own && *import->slot == loaded_find_in(file, import->name));
 }
 

@@ -34,7 +34,7 @@ static int search_by_address(struct dl_phdr_info *object, size_t size, void *con
 {
     (void)size;
     struct search *search = context;
-    if (!dynamic_holds(object->dlpi_phdr, object->dlpi_phnum, search->address - object->dlpi_addr))
+    if (!dynamic_segment_at(object->dlpi_phdr, object->dlpi_phnum, search->address - object->dlpi_addr))
         return 0;
     search->found = describe(object);
     return 1;

@@ -172,9 +172,21 @@ def test_a_collector_runs_as_often_as_alone(ergon, hooks):
     assert int(ergon("run", "-q", "--hooks", hooks, "--", "./program").stdout) == pytest.approx(alone, abs=1)
 
 
+PLUG_IN = "void run(void) {\n#pragma omp parallel num_threads(1)\n{ volatile int n = 0; }\n}"
+
+
+def test_a_program_built_for_gprof_has_the_hooks_and_its_own_profile(ergon):
+    build(ergon, PLUG_IN, "cc", "-fopenmp", "-shared", "-fPIC")
+    (ergon.directory / "program").rename(ergon.directory / "plug-in")
+    call = '((void (*)(void))dlsym(dlopen("./plug-in", RTLD_NOW), "run"))();'
+    build(ergon, f"#include <dlfcn.h>\nint main(void) {{ {call} }}", "cc", "-pg", "-rdynamic", "-ldl")
+    assert ergon("run", "-q", "-o", "run", "--", "./program").returncode == 0
+    assert ergon.report().calls["omp::run"] == 1
+    assert (ergon.directory / "gmon.out").exists()
+
+
 def test_the_time_before_a_runtime_is_loaded_counts(ergon):
-    source = "void run(void) {\n#pragma omp parallel num_threads(1)\n{ volatile int n = 0; }\n}"
-    build(ergon, source, "cc", "-fopenmp", "-shared", "-fPIC")
+    build(ergon, PLUG_IN, "cc", "-fopenmp", "-shared", "-fPIC")
     script = "import ctypes, time; time.sleep(0.3); ctypes.CDLL('./program').run()"
     assert ergon("run", "-q", "-o", "run", "--", sys.executable, "-S", "-c", script).returncode == 0
     assert ergon.report()["[outside]", "time"]["self"] >= 300_000_000

@@ -8,6 +8,7 @@
 #include <link.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include "base/util.h"
@@ -67,7 +68,7 @@ static int count_file(struct dl_phdr_info *file, size_t size, void *context)
     if (survey->adds == __atomic_load_n(&files_seen, __ATOMIC_RELAXED))
         return 1;
     survey->count++;
-    if (dynamic_holds(file->dlpi_phdr, file->dlpi_phnum, survey->caller - file->dlpi_addr))
+    if (dynamic_segment_at(file->dlpi_phdr, file->dlpi_phnum, survey->caller - file->dlpi_addr))
         survey->callers_place = survey->count;
     return 0;
 }
@@ -146,6 +147,28 @@ void indirect_reveal(void) __attribute__((ifunc("hide")));
 /* Called through an import, which the loader binds after those that hide() uses, and musl leaves unbound. */
 extern void ergon_private_reveal(void) __attribute__((weak));
 
+/* A program built with -pg has a __gmon_start__ of its own, which comes first and does nothing once the
+ * program has started. The loader passes over a symbol whose value is 0, so later files get this one's. */
+static int unlist_programs_own(struct dl_phdr_info *program, size_t size, void *unused)
+{
+    (void)size, (void)unused;
+    struct dynamic_tables tables = dynamic_read(program->dlpi_phdr, program->dlpi_phnum, program->dlpi_addr);
+    uint32_t index = dynamic_find_function(&tables, "__gmon_start__");
+    if (!index)
+        return 1;
+    Elf64_Addr *value = (Elf64_Addr *)&tables.symbols[index].st_value;
+    const Elf64_Phdr *segment =
+        dynamic_segment_at(program->dlpi_phdr, program->dlpi_phnum, (uintptr_t)value - program->dlpi_addr);
+    int protection =
+        PROT_READ | (segment->p_flags & PF_W ? PROT_WRITE : 0) | (segment->p_flags & PF_X ? PROT_EXEC : 0);
+    void *page = (void *)((uintptr_t)value & -(uintptr_t)getpagesize());
+    if (mprotect(page, 1, protection | PROT_WRITE) == 0) {
+        *value = 0;
+        mprotect(page, 1, protection);
+    }
+    return 1;
+}
+
 /* A static Kokkos has no marker, and aborts over two tools unless the hook withdraws. */
 static bool kokkos_may_get_two_tools(int argc, char **argv)
 {
@@ -157,7 +180,8 @@ __attribute__((constructor)) static void start(int argc, char **argv)
     if (!glibc_has_started())
         return;
     ergon_private_reveal();
-    /* A program built with -pg has a __gmon_start__ of its own. */
+    if (!files_seen)
+        dl_iterate_phdr(unlist_programs_own, NULL);
     look_at_new_files(&attach);
     if (kokkos_may_get_two_tools(argc, argv))
         load_hooks();
