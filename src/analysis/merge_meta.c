@@ -88,8 +88,9 @@ static void read_total(const struct process_merge *merge, const struct meta_tota
     sum->missed_ns += total->missed_ns;
 }
 
-static void leave_out_stopped(struct process_merge *merge, uint64_t events)
+static void leave_out_stopped(struct process_merge *merge)
 {
+    uint64_t events = merge->process->stopped_events;
     if (events)
         profile_warn(
             merge->on->profile,
@@ -135,7 +136,6 @@ void merge_meta(struct process_merge *merge)
     pass_of(merge)->leaders += process->leads && has_totals;
     pass_of(merge)->paused |= process->paused;
     bool names_command = !profile->facts.command.count;
-    uint64_t stopped_events = 0;
     struct meta_entry entry;
     for (struct wire_reader in = bytes_reader(&process->summary->meta); meta_next(&in, &entry, NULL);) {
         if (entry.kind == BLOCK_SCHEDULE)
@@ -150,13 +150,11 @@ void merge_meta(struct process_merge *merge)
             profile_damaged(profile, entry.text);
         else if (entry.kind == BLOCK_COMMAND && names_command)
             *VECTOR_PUSH(&profile->facts.command) = heap_format("%s", entry.text);
-        else if (entry.kind == BLOCK_STOPPED)
-            stopped_events |= entry.stopped_events;
         else if (entry.kind == BLOCK_EXIT)
             read_exit(profile, &entry.exit);
         else if (entry.kind == BLOCK_TOTAL && has_totals)
             read_total(merge, &entry.total);
     }
-    merge_phases(merge, stopped_events);
-    leave_out_stopped(merge, stopped_events);
+    merge_phases(merge);
+    leave_out_stopped(merge);
 }

@@ -7,7 +7,6 @@
 struct phases_merge {
     struct process_merge *of;
     struct profile_pass *pass;
-    uint64_t stopped_events;
     struct meta_phase newest;
     uint64_t counts[COLUMNS_MAX]; /* of the entries that bear on the last phase */
 };
@@ -37,7 +36,8 @@ static void add_time(const struct phases_merge *merge, struct profile_phase *pha
 static uint32_t column_of(const struct phases_merge *merge, const struct meta_total *total)
 {
     /* The probe goes on with the kernel's own figures, where there are any. */
-    if (total->event >= SLOTS_MAX || (merge->stopped_events >> total->event & 1 && !total->usage_plus_one))
+    if (total->event >= SLOTS_MAX ||
+        (merge->of->process->stopped_events >> total->event & 1 && !total->usage_plus_one))
         return NO_METRIC;
     return merge->of->column_of_event[total->event];
 }
@@ -73,7 +73,7 @@ static void find_unaccounted(const struct phases_merge *merge, uint64_t counts[C
     for (uint32_t from = 0; from < sums->columns.count; from++) {
         uint32_t event = sums->columns.items[from].code - CODE_OF_FIRST_EVENT;
         if (event >= SLOTS_MAX || of->column_of_event[event] == NO_METRIC ||
-            merge->stopped_events >> event & 1)
+            merge->of->process->stopped_events >> event & 1)
             continue;
         uint64_t count = 0;
         VECTOR_EACH(root, &sums->roots) {
@@ -178,11 +178,10 @@ static void add_process_without_phases(const struct phases_merge *merge)
         first->counts[column] += counts[column];
 }
 
-void merge_phases(struct process_merge *of, uint64_t stopped_events)
+void merge_phases(struct process_merge *of)
 {
     const struct process *process = of->process;
-    struct phases_merge merge = {
-        .of = of, .pass = &of->on->profile->passes.items[of->pass], .stopped_events = stopped_events};
+    struct phases_merge merge = {.of = of, .pass = &of->on->profile->passes.items[of->pass]};
     bool has_entries = false;
     struct meta_entry entry;
     for (struct wire_reader in = bytes_reader(&process->summary->meta); meta_next(&in, &entry, NULL);) {

@@ -4,7 +4,6 @@
 
 #include "analysis/merge.h"
 
-/* `stopped_events` has a bit for each event index whose counters the process disabled. */
-void merge_phases(struct process_merge *merge, uint64_t stopped_events);
+void merge_phases(struct process_merge *merge);
 
 #endif

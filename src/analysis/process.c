@@ -55,6 +55,9 @@ static void read_entry(struct process *process, const struct meta_entry *entry, 
         if (process->pause_edges.count % 2 && !entry->pause.paused)
             *VECTOR_PUSH(&process->pause_edges) = entry->pause.monotonic_ns;
         break;
+    case BLOCK_STOPPED:
+        process->stopped_events |= entry->stopped_events;
+        break;
     case BLOCK_START_UP:
         process->start_up_cpu_ns = entry->start_up_cpu_ns;
         break;

@@ -21,7 +21,8 @@ struct process {
     bool paused;
     VECTOR(uint64_t) pause_edges; /* the monotonic ns of a pause, of a resume, and so on */
     uint64_t start_up_cpu_ns;
-    bool leaving; /* if it ends without exit(), all that it has recorded is in the run */
+    uint64_t stopped_events; /* a bit for each whose counters it disabled */
+    bool leaving;            /* if it ends without exit(), all that it has recorded is in the run */
     bool exited;
     bool writer_lives;
     bool has_live_pid; /* asked only where no buffer tells */

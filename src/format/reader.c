@@ -13,6 +13,8 @@
 /* Of one process. A disk that is nearly full can make a gap every second. */
 #define GAPS_TOLD 16
 
+#define META_TRIES 4
+
 static void report_damage(struct string_set *damage, const struct run_process *process, const char *path,
                           const char *what)
 {
@@ -33,8 +35,10 @@ static void report_scan(struct string_set *damage, const struct run_process *pro
     free(what);
 }
 
-static void read_meta_file(struct run_process *process, byte_string *meta, struct string_set *damage)
+/* Returns whether every entry was sound. */
+static bool read_meta_file(struct run_process *process, byte_string *meta, struct string_set *damage)
 {
+    meta->count = 0;
     char *path = heap_format(process->is_one_file ? "%s" : "%s/" LAYOUT_META, process->directory);
     struct scanner scanner;
     process->vanished |= scanner_open(&scanner, path, 0) == -ENOENT && process->has_meta;
@@ -53,17 +57,23 @@ static void read_meta_file(struct run_process *process, byte_string *meta, struc
     process->meta_is_torn = scanner.torn_bytes && !process->is_one_file;
     bool just_created = scanner.error == -ENOENT && !process->lanes.count;
     report_scan(damage, process, path, just_created ? 0 : scanner.error, bad_bytes + scanner.skipped_bytes);
+    bool is_sound = !bad_bytes && !scanner.skipped_bytes && !scanner.torn_bytes && !scanner.error;
     scanner_close(&scanner);
     free(path);
+    return is_sound;
 }
 
 void run_read_meta(struct run_process *process, byte_string *meta, struct string_set *damage)
 {
-    meta->count = 0;
     if (!process->is_salvaged) {
+        /* A live process rewrites the entries of its phases and pauses, and a read can see half of that. */
+        for (int i = 1; i < META_TRIES; i++)
+            if (read_meta_file(process, meta, NULL))
+                return;
         read_meta_file(process, meta, damage);
         return;
     }
+    meta->count = 0;
     bytes_add(meta, process->salvaged_meta.items, process->salvaged_meta.count);
     VECTOR_EACH(message, &process->salvaged_damage.strings)
         if (damage)

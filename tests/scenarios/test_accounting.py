@@ -106,6 +106,8 @@ def test_spans_have_no_figure_from_counters_that_the_program_disabled(perf, mode
     assert [report["work", metric]["total"] for metric in (CPU, FAULTS, "context-switches")] == [None] * 3
     assert report["work", "time"]["total"] >= 50 * MS and report["[all]", FAULTS]["total"] >= 5000
     assert report.warned("PR_TASK_PERF_EVENTS_DISABLE")
+    events = json.loads(perf("export", "run", "--format", "chrome", "-o", "-").stdout)["traceEvents"]
+    assert not any(FAULTS in event.get("args", {}) for event in events)
 
 
 def test_disabled_counters_leave_phases_and_totals_right_without_a_launcher(perf):

@@ -32,7 +32,8 @@ static void map_columns(struct lane_fold *lane)
 {
     for (uint32_t column = 0; column < lane->sums.columns.count; column++) {
         uint32_t code = lane->sums.columns.items[column].code;
-        if (code < CODE_OF_FIRST_EVENT)
+        if (code < CODE_OF_FIRST_EVENT ||
+            lane->fold.process->stopped_events >> (code - CODE_OF_FIRST_EVENT) & 1)
             continue;
         lane->event_of_column[column] = (uint8_t)(code - CODE_OF_FIRST_EVENT);
         lane->event_columns |= 1ULL << column;
