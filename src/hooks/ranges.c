@@ -127,6 +127,10 @@ static void prepare_once(void)
         async_slots = pages_allocate(MAX_ASYNC * sizeof *async_slots);
     if (!async_slots)
         warn_once(NO_MEMORY);
+    /* Mapped at the first range, this could come between two sections of a collector's heap. */
+    struct stack *first = reuse_or_map_stack();
+    if (first)
+        atomic_store(&first->owned, false);
 }
 
 bool ranges_prepare(void)
