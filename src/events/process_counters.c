@@ -3,6 +3,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <sys/mman.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -107,10 +108,15 @@ int process_counters_open_on(struct process_counters *counters, const struct eve
 
 int process_counters_open(struct process_counters *counters, const struct event_list *events, uint64_t wanted)
 {
-    pid_t *tids = pages_reserve(PROCESS_THREADS_MAX * sizeof *tids);
-    int error =
-        process_counters_open_on(counters, events, wanted, tids, tids ? process_list_threads(tids) : -ENOMEM);
-    pages_free(tids, PROCESS_THREADS_MAX * sizeof *tids);
+    size_t size = PROCESS_THREADS_MAX * sizeof(pid_t);
+    pid_t *tids = pages_reserve(size);
+    long count = tids ? process_list_threads(tids) : -ENOMEM;
+    /* Freed after the counters are mapped, the rest would be a hole that splits a collector's young heap. */
+    size_t used = (count > 0 ? (size_t)count : 1) * sizeof *tids;
+    if (tids && mremap(tids, size, used, 0) != MAP_FAILED)
+        size = used;
+    int error = process_counters_open_on(counters, events, wanted, tids, count);
+    pages_free(tids, size);
     return error;
 }
 

@@ -117,6 +117,8 @@ static void take_environment(char **environment)
     for (char **entry = environment; *entry; entry++)
         if (!belongs_to_rank(*entry))
             putenv(*entry);
+    /* Or libergon would find the run among its ancestors. */
+    setenv("ERGON", "0", 1);
 }
 
 pid_t detach_fork(void)

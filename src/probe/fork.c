@@ -10,6 +10,7 @@
 #include "probe/arena.h"
 #include "probe/dispatch.h"
 #include "probe/lifetime.h"
+#include "probe/msprof/runs.h"
 #include "probe/names.h"
 #include "probe/pause.h"
 #include "probe/phases.h"
@@ -179,6 +180,7 @@ static void forget_parent(void)
     recorder_forget_holder();
     thread_forget_caller();
     dispatch_forget_parent();
+    msprof_runs_forget_parent();
     names_forget_recorded();
     if (recorder.meta)
         appender_close(&recorder.meta->file);

@@ -158,7 +158,7 @@ def test_a_written_group_that_cannot_fit_is_refused_with_a_split(guest: Guest) -
     parts = [part.split(",") for part in re.findall(r"-g (\S+)", message)]
     assert [len(part) for part in parts] == [7, 5]  # the seventh is on the cycle counter
     assert sorted(parts[0] + parts[1]) == sorted(EVENTS)
-    assert {row["metric"] for row in guest.report("oversized").rows} == {"time"}
+    assert {row["metric"] for row in guest.report("oversized").rows} == {"time", "wall"}
 
 
 @each_read_path

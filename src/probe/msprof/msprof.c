@@ -56,7 +56,6 @@ void msprof_configure(void)
     msprof_stamps_prepare(&checked);
     pthread_mutexattr_destroy(&checked);
     msprof_on = true;
-    pthread_atfork(NULL, NULL, msprof_runs_forget_parent);
 }
 
 void msprof_span_begins(struct thread *thread, uint32_t unit, uint64_t key)
