@@ -75,6 +75,41 @@ def test_time_that_is_summed_over_more_threads_is_no_regression(ergon, threads, 
     assert failures or (diff.outcomes, diff["solve", "time"]["gate"]) == (["pass"], "parallel")
 
 
+@pytest.mark.parametrize(("write", "outcome"), [(60, "fail"), (22, "fail"), (21, "parallel")])
+def test_a_serial_unit_cannot_hide_behind_a_gain_from_threads(ergon, write, outcome):
+    forge_threads(ergon.directory / "base", [{"solve": 240, "write": 19}])
+    forge_threads(ergon.directory / "new", [{"solve": 40, "write": write}] + [{"solve": 40}] * 7)
+    diff = Diff(ergon, *GATE)
+    assert diff["[all]", "wall"]["verdict"] == "fall"
+    assert (diff["solve", "time"]["gate"], diff["write", "time"]["gate"]) == ("parallel", outcome)
+
+
+def test_a_wait_for_workers_is_parallel_and_a_serial_unit_after_it_is_not(ergon):
+    worker = "thread [ assist:0 sleep:20000 assisted ]"
+    solves = {
+        "base": ("sleep:150000 b:barrier e:barrier", 2000),
+        "new": (f"current:0 repeat:4 [ {worker} ] b:barrier join e:barrier", 40000),
+    }
+    for name, (solve, write_us) in solves.items():
+        steps = ergon.steps(f"b:step b:solve {solve} e:solve b:write sleep:{write_us} e:write e:step")
+        ergon("bench", "-q", "-o", name, "--runs", "5", "--warmup", "0", "--", *steps, check=True)
+    diff = Diff(ergon, *GATE)
+    assert (diff["barrier", "time"]["gate"], diff.failures) == ("parallel", {"write"})
+
+
+def test_a_serial_unit_is_not_negligible_beside_many_busy_threads(ergon):
+    """It is a fifth of the wall time, and under 1% of the threads' sum."""
+    for side, factor in {"base": 1, "new": 1.5}.items():
+        (ergon.directory / side).mkdir()
+        for number, ms in enumerate((2, 18, 4, 16, 10)):
+            run = Run(ergon.directory / side / str(number))
+            for name, length in [("load", round(ms * factor * MS))] + [("solve", 75 * MS)] * 24:
+                process = run.process()
+                process.span(name, length)
+                process.write()
+    assert Diff(ergon, *GATE)["load", "time"]["gate"] == "inconclusive"
+
+
 def test_a_real_program_passes_on_more_threads_and_fails_on_fewer(ergon):
     scripts = {
         "one": "repeat:8 [ b:part sleep:20000 e:part ]",
@@ -135,6 +170,13 @@ def test_no_interval_passes_minus_100_percent(ergon, runs):
     forge_sides(ergon, base, new)
     lows = [row["percent_low"] for row in Diff(ergon).rows if row["percent_low"] is not None]
     assert len(lows) >= 20 and min(lows) >= -100
+
+
+@pytest.mark.parametrize("base", [{"a": 22_000}, jittered({"a": 22_000}, 0)])
+def test_a_single_runs_allowance_for_preemption_stays_an_amount(ergon, base):
+    """The allowance is 2 ms in each single run, a hundred times the unit."""
+    forge_sides(ergon, base, {"a": 23_000})
+    assert 3.9 * MS < Diff(ergon)["a", "time"]["ci_high"] < 5.6 * MS
 
 
 def test_the_verdict_and_the_changes_that_matter_come_first_on_one_screen(ergon):

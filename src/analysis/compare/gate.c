@@ -112,14 +112,28 @@ static bool is_above(const struct gate *gate, double base, double newer)
     return newer - base > (gate->percent / 100 + ROUNDING) * base;
 }
 
-/* Threads bring waits and contention, which the command has more than made up for. */
-static bool is_faster_on_more_threads(const struct comparison *comparison, const struct gate *gate)
+/* Of the whole. That is a sum over threads, so a serial unit's time is also set against the wall time. */
+static double share_of(const struct comparison *comparison, const struct compared_metric *metric,
+                       const struct change *change)
+{
+    double share = metric_share(metric, change->mean[SIDE_NEW]);
+    const struct change *wall = comparison_wall(comparison);
+    if (!wall || !is_time(comparison, metric) || change->kind != ROW_UNIT)
+        return share;
+    double busiest_ns = change->units[SIDE_NEW]->busiest_ns / (double)comparison->sides[SIDE_NEW]->runs;
+    return fmax(share, busiest_ns / fmax(wall->mean[SIDE_BASE], wall->mean[SIDE_NEW]));
+}
+
+/* A unit that stays on one thread pays for the others by waiting for them, and a little by contention. */
+static bool is_price_of_threads(const struct comparison *comparison, const struct change *change)
 {
     const struct series *base = comparison->sides[SIDE_BASE];
     const struct series *newer = comparison->sides[SIDE_NEW];
     const struct change *wall = comparison_wall(comparison);
     return wall && wall->verdict == CHANGE_FALL &&
-           is_above(gate, (double)base->threads / (double)base->runs,
+           (change->units[SIDE_NEW]->is_inside_assisted ||
+            change->difference < NEGLIGIBLE_SHARE * wall->mean[SIDE_BASE]) &&
+           is_above(change->gated_by->gate, (double)base->threads / (double)base->runs,
                     (double)newer->threads / (double)newer->runs);
 }
 
@@ -156,16 +170,15 @@ static enum outcome judge(const struct comparison *comparison, const struct comp
     if (!is_above(change->gated_by->gate, change->mean[SIDE_BASE], change->mean[SIDE_NEW]))
         return OUTCOME_PASS;
     if (change->kind == ROW_UNIT && is_time(comparison, metric) &&
-        (is_faster_on_more_threads(comparison, metric->gate) || is_on_more_threads(comparison, change) ||
+        (is_price_of_threads(comparison, change) || is_on_more_threads(comparison, change) ||
          is_over_sooner(comparison, change)))
         return OUTCOME_PARALLEL;
     if (change->verdict == CHANGE_RISE)
         return OUTCOME_FAIL;
     /* Among hundreds of tiny units, some are always above the threshold by chance. */
     bool is_chosen = options->include || options->has_min_percent;
-    return !is_chosen && metric_share(metric, change->mean[SIDE_NEW]) < NEGLIGIBLE_SHARE
-               ? OUTCOME_NEGLIGIBLE
-               : OUTCOME_INCONCLUSIVE;
+    return !is_chosen && share_of(comparison, metric, change) < NEGLIGIBLE_SHARE ? OUTCOME_NEGLIGIBLE
+                                                                                 : OUTCOME_INCONCLUSIVE;
 }
 
 static void count_outcome(struct comparison *comparison, struct change *change)

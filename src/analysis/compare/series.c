@@ -207,22 +207,44 @@ char *series_load(struct series *series, const char *directory, bool by_path)
     return error;
 }
 
+/* By unit, for free(): whether it runs directly inside one that other threads assist. */
+static bool *find_inside_assisted(const struct profile *profile)
+{
+    const struct node *nodes = profile->tree.nodes.items;
+    bool *assisted = heap_zeroed(profile->units.strings.count, sizeof *assisted);
+    bool *inside = heap_zeroed(profile->units.strings.count, sizeof *inside);
+    for (uint32_t number = 1; number < profile->tree.nodes.count; number++)
+        for (size_t column = 0; nodes[number].kind == SPAN_ASSIST && column < profile->metrics.count;
+             column++)
+            assisted[nodes[number].unit] |= profile_tallies(profile, number)[column].self != 0;
+    VECTOR_EACH(node, &profile->tree.nodes)
+        if (node->depth > 1 && assisted[nodes[node->parent].unit])
+            inside[node->unit] = true;
+    free(assisted);
+    return inside;
+}
+
 static void add_threads(struct series *series, const struct rows *rows, bool of_self)
 {
+    bool *inside_assisted = find_inside_assisted(rows->profile);
     uint64_t *busiest_ns = heap_zeroed(series->units.count, sizeof *busiest_ns);
     for (uint32_t row = 0; row < rows->rows.count; row++) {
         char *label = rows_label(rows, row, rows->by_path);
         uint32_t number = string_set_find(&series->labels, label);
         free(label);
         struct figure time = rows_figure(rows, row, COLUMN_TIME);
-        if (!number || rows->rows.items[row].repeats || !time.total)
+        const struct row *about = &rows->rows.items[row];
+        if (!number || about->kind != ROW_UNIT || about->repeats || !time.total)
             continue;
+        series->units.items[number - 1].is_inside_assisted |=
+            inside_assisted[rows->profile->tree.nodes.items[about->node].unit];
         series->units.items[number - 1].threads++;
         busiest_ns[number - 1] = max_u64(busiest_ns[number - 1], of_self ? time.self : time.total);
     }
     for (size_t i = 0; i < series->units.count; i++)
         series->units.items[i].busiest_ns += (double)busiest_ns[i];
     free(busiest_ns);
+    free(inside_assisted);
 }
 
 char *series_load_threads(struct series *series, bool of_self)

@@ -30,7 +30,8 @@ struct series_unit {
     struct series_cell wall;
     /* From series_load_threads(), summed over the runs. */
     double threads;
-    double busiest_ns; /* on the thread that spent the longest in it */
+    double busiest_ns;       /* on the thread that spent the longest in it */
+    bool is_inside_assisted; /* in some run, as a region's barrier is */
 };
 
 /* What should be alike in runs that are compared. */

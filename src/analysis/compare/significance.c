@@ -63,6 +63,16 @@ static struct test test_ratio(const struct change *change, const struct costs *c
         test, as_ratio(test_difference(change->difference, lone.disturbance, INFINITY), change));
 }
 
+/* What is assumed of a single run is an amount, which can be far above a small cost, and is then no ratio. */
+static double most_rise(const struct change *change, const struct costs *costs, struct test plain)
+{
+    double by_amount = change->difference + plain.margin;
+    if (change->evidence == EVIDENCE_SINGLE)
+        return by_amount;
+    struct test logs = test_logarithms(costs);
+    return fmax(by_amount, change->mean[SIDE_BASE] * expm1(logs.difference + logs.margin));
+}
+
 /* The standard deviation of all runs, of both sides together. It bounds how much a row can have changed. And
  * as it does not depend on which run is on which side, it can weight the test without biasing it. */
 static double spread_of(const struct change *change, const struct costs *costs)
@@ -89,12 +99,13 @@ void significance_test(struct change *change, const struct costs costs[SIDE_COUN
     struct test test = test_plainly(change, costs, lone);
     double size = test.difference;
     if (test.variance > 0 && !has_zero(&costs[SIDE_BASE]) && !has_zero(&costs[SIDE_NEW])) {
+        double most = most_rise(change, costs, test);
         test = test_ratio(change, costs, lone);
         size = log1p(change->difference / base);
         /* It is centred on the ratio of the geometric means, which skewed costs move away from that of the
          * means. */
         change->low = fmin(base * expm1(test.difference - test.margin), change->difference);
-        change->high = fmax(base * expm1(test.difference + test.margin), change->difference);
+        change->high = fmax(fmin(base * expm1(test.difference + test.margin), most), change->difference);
     } else {
         change->low = fmax(change->difference - test.margin, -base);
         change->high = change->difference + test.margin;
