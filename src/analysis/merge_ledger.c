@@ -10,7 +10,8 @@ struct ledger_merge {
     const struct host_merge *on;
     const struct ledger *ledger;
     uint32_t total_column;
-    uint32_t *nodes; /* the profile's, or 0 */
+    uint32_t *nodes;      /* the profile's, or 0 */
+    struct map processes; /* by tag: the place among the host's, plus 1 */
 };
 
 static const char *kept_name(const struct ledger_merge *merge, uint32_t name)
@@ -56,10 +57,12 @@ static uint32_t energy_column(struct profile *profile, const char *domain)
 static uint32_t map_root(const struct ledger_merge *merge, const struct ledger_root *root)
 {
     char *const *names = merge->ledger->names.strings.items;
+    uint32_t place = map_get(&merge->processes, root->process);
+    const struct process *process = place ? &merge->on->host->processes.items[place - 1] : NULL;
     return merge_root(merge->on,
                       &(struct origin_of_work){root->pass, root->rank_plus_one, root->tid,
                                                root->phase ? names[root->phase] : FIRST_PHASE,
-                                               root->device ? names[root->device] : NULL, NULL},
+                                               root->device ? names[root->device] : NULL, process},
                       NULL);
 }
 
@@ -139,8 +142,11 @@ void merge_ledger(const struct host_merge *on)
     if (!ledger->names.strings.count)
         return;
     struct ledger_merge merge = {on, ledger, energy_column(on->profile, NULL),
-                                 heap_zeroed(ledger->tree.nodes.count, sizeof *merge.nodes)};
+                                 .nodes = heap_zeroed(ledger->tree.nodes.count, sizeof *merge.nodes)};
+    for (uint32_t i = 0; i < on->host->processes.count; i++)
+        map_put(&merge.processes, process_tag(&on->host->processes.items[i]), i + 1);
     map_nodes(&merge);
+    map_free(&merge.processes);
     VECTOR_EACH(channel, &ledger->channels) {
         if (channel->gaps && channel->in_total)
             profile_warn(on->profile,

@@ -75,6 +75,12 @@ static inline uint64_t process_wall_offset(const struct process *process)
     return process->identity.start_wall_ns - process->identity.start_monotonic_ns;
 }
 
+/* What the ledger knows it by. It is never 0. */
+static inline uint32_t process_tag(const struct process *process)
+{
+    return (uint32_t)summary_key(process->summary->name, process->summary->start_ns) | 1;
+}
+
 struct lane_progress *process_progress(struct process *process, const struct run_lane *lane);
 
 #endif

@@ -49,6 +49,12 @@ static inline size_t codec_count(struct codec *codec, size_t count)
     return codec_below(codec, count, codec->out ? SIZE_MAX : (size_t)(codec->in.end - codec->in.next));
 }
 
+/* Whether to code trailing fields, which older files lack. */
+static inline bool codec_goes_on(const struct codec *codec)
+{
+    return codec->out || (!codec->in.failed && codec->in.next != codec->in.end);
+}
+
 #define CODE(codec, field) ((field) = (__typeof__(field))codec_number(codec, (uint64_t)(field)))
 #define CODE_BELOW(codec, field, bound) ((field) = (__typeof__(field))codec_below(codec, field, bound))
 

@@ -81,6 +81,9 @@ void code_ledger(struct codec *codec, struct ledger *ledger)
     CODE(codec, ledger->sampler_deaths);
     CODE(codec, ledger->awaits_sampler);
     code_window(codec, ledger);
+    if (codec_goes_on(codec))
+        VECTOR_EACH(root, &ledger->roots)
+            CODE(codec, root->process);
 }
 
 void ledger_free(struct ledger *ledger)

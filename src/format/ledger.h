@@ -60,6 +60,7 @@ struct ledger_root {
     uint32_t phase;
     uint32_t device;
     uint32_t uuid;
+    uint32_t process; /* a hash of it, or 0; threads of several pid namespaces share ids */
 };
 
 struct pass_energy {

@@ -115,7 +115,7 @@ static void code_span_parts(struct codec *codec, struct span_parts *parts, const
 
 void code_sums_trailer(struct codec *codec, struct sums *sums)
 {
-    if (!codec->out && (codec->in.failed || codec->in.next == codec->in.end))
+    if (!codec_goes_on(codec))
         return;
     code_tree_intervals(codec, &sums->tree);
     VECTOR_EACH(thread, &sums->open_threads)

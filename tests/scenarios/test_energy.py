@@ -381,3 +381,16 @@ def test_a_real_program_with_a_played_sensor(ergon, options):
     assert report["hot", "energy"]["total"] == pytest.approx(hot, rel=0.05)
     assert report["cool", "energy"]["total"] == pytest.approx(cool, rel=0.05)
     report.assert_adds_up()
+
+
+@pytest.mark.parametrize("options", [[], ["--no-archive"]])
+def test_threads_in_pid_namespaces_keep_their_own_joules(ergon, options):
+    if ergon.execute("unshare", "-pf", "true").returncode:
+        pytest.skip("needs the right to make a pid namespace")
+    sysfs = Sysfs(ergon.directory / "sys")
+    burner = f"unshare -pf {BUILD / 'tests/programs/burner'} {sysfs.zone(0, 'package-0').path} 200"
+    options = ["-e", "time", "--sample", *options]
+    ergon("run", "-q", "-o", "run", *options, "--", "sh", "-c", f"{burner}; {burner}", env=sysfs.env)
+    rows = ergon.report("--by", "thread").rows
+    hot = [row["total"] for row in rows if (row["unit"], row["metric"]) == ("hot", "energy")]
+    assert len(hot) == 2 and all(hot)

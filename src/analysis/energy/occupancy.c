@@ -94,6 +94,7 @@ static uint32_t find_root(struct walk *walk, uint32_t tid, uint32_t phase, uint3
     struct ledger_root root = {.pass = process->schedule.pass,
                                .rank_plus_one = process->identity.job.rank_plus_one,
                                .tid = tid,
+                               .process = process_tag(process),
                                .phase = process_phase(process, phase) ? name_of(walk, phase) : 0};
     if (device) {
         const struct meta_device *about = NULL;
