@@ -157,6 +157,17 @@ def test_the_flame_graph_zooms(run, show):
     assert shares() == whole
 
 
+def test_the_flame_graphs_whole_leaves_idle_threads_out(ergon, show):
+    ergon.record("thread [ b:a e:a await:0 ] b:b sleep:50000 e:b post:0 join", "time")
+    page = show()
+    report = ergon.report()
+    busy_ns = report["[all]", "time"]["total"] - report["[idle]", "time"]["total"]
+    assert page.frames()[0][:2] == ["[all]", busy_ns]
+    page.focus("#frames button")
+    shown_ms = float(re.search(r"total ([\d.]+) ms \(100", page.text("#frame-readout"))[1])
+    assert shown_ms == pytest.approx(busy_ns / MS, rel=0.01) and "[idle]" in page.text("#flame-notes")
+
+
 def test_device_time_has_a_flame_graph_of_its_own(run, show):
     process = run.process()
     process.device(0, "")

@@ -11,6 +11,7 @@
 struct flame {
     struct rows rows;
     uint32_t column_count;
+    uint32_t idle_row; /* or NO_ROW */
     row_list outermost_first;
     uint64_t *widths;
     uint64_t *unmeasured; /* paths, for each column */
@@ -35,11 +36,15 @@ static uint64_t *widths_of(const struct flame *flame, uint32_t row)
 
 static struct figure figure_of(const struct flame *flame, uint32_t row, uint32_t column)
 {
-    if (column + 1 < flame->column_count)
-        return rows_figure(&flame->rows, row, column);
-    return (struct figure){.method = METHOD_EXACT,
-                           .total = widths_of(flame, row)[column],
-                           .self = flame->rows.rows.items[row].async_ns};
+    if (column + 1 == flame->column_count)
+        return (struct figure){.method = METHOD_EXACT,
+                               .total = widths_of(flame, row)[column],
+                               .self = flame->rows.rows.items[row].async_ns};
+    struct figure figure = rows_figure(&flame->rows, row, column);
+    /* Shares are of this total, and [idle] is not drawn. */
+    if (row == ALL_ROW && flame->idle_row != NO_ROW)
+        figure.total = excess(figure.total, rows_figure(&flame->rows, flame->idle_row, column).total);
+    return figure;
 }
 
 static void order_by_depth(struct flame *flame)
@@ -136,6 +141,7 @@ json_t *html_flame(const struct profile *profile)
 {
     struct flame flame = {.column_count = (uint32_t)profile->metrics.count + 1};
     rows_build(&flame.rows, profile, true);
+    flame.idle_row = html_idle_row(&flame.rows);
     order_by_depth(&flame);
     add_up_widths(&flame);
     order_by_width(&flame);

@@ -35,6 +35,7 @@ row_list html_order_units(const struct rows *rows);
 
 /* Each of these returns a new reference. */
 json_t *html_units(const struct rows *rows, const row_list *order);
+uint32_t html_idle_row(const struct rows *rows); /* or NO_ROW */
 json_t *html_flame(const struct profile *profile);
 json_t *html_ranks(const struct rows *rows, const row_list *order);
 json_t *html_run(const struct profile *profile, const struct machines *machines);

@@ -121,6 +121,14 @@ static json_t *describe_folded(const struct table *table, size_t kept)
     return json_pack("{s:o, s:o}", "count", number_value(true, table->order->count - kept), "selves", selves);
 }
 
+uint32_t html_idle_row(const struct rows *rows)
+{
+    VECTOR_EACH(row, &rows->rows)
+        if (row->kind == ROW_IDLE && !row->repeats)
+            return (uint32_t)(row - rows->rows.items);
+    return NO_ROW;
+}
+
 static json_t *build_table(const void *context, size_t count)
 {
     const struct table *table = context;
@@ -132,9 +140,8 @@ static json_t *build_table(const void *context, size_t count)
         json_array_append_new(
             ratios, json_pack("{s:o, s:b}", "name", html_text(ratio->name), "rate", ratio->is_rate));
     json_t *rest = json_pack("[o]", describe_unit(table, OUTSIDE_ROW));
-    VECTOR_EACH(row, &table->rows->rows)
-        if (row->kind == ROW_IDLE && !row->repeats)
-            json_array_append_new(rest, describe_unit(table, (uint32_t)(row - table->rows->rows.items)));
+    if (html_idle_row(table->rows) != NO_ROW)
+        json_array_append_new(rest, describe_unit(table, html_idle_row(table->rows)));
     return json_pack("{s:o, s:o, s:o, s:o, s:o, s:i}", "rows", units, "rest", rest, "all",
                      describe_unit(table, ALL_ROW), "folded", describe_folded(table, count), "ratios", ratios,
                      "bucketBits", HISTOGRAM_BITS);

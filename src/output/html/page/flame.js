@@ -173,6 +173,7 @@ class FlameGraph {
     byId("flame-reset").toggleAttribute("disabled", !this.zoom);
     const { folded, unmeasured, depthMax } = this.data.flame;
     setNotes("flame-notes", [
+      this.data.units.rest.length > 1 && "[idle] is left out.",
       folded > 0 &&
         `Folded away, and counted in their callers: ${counted(folded, "path")}, the smallest and ` +
           `any over ${depthMax} deep.`,
