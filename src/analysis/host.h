@@ -34,6 +34,12 @@ void host_free(struct host *host);
 /* For one that has not exited. */
 bool host_runs(const struct host *host, const struct process *process);
 
+/* It runs on this machine, and so was alive at `attached_ns`. */
+static inline bool host_sees_running(const struct host *host, const struct process *process)
+{
+    return !process->exited && host_runs(host, process) && run_host_is_own(host->files);
+}
+
 /* Whether it is another machine, whose archiver was at work a moment ago. */
 bool host_is_live_elsewhere(const struct host *host);
 

@@ -22,8 +22,9 @@ struct process_merge {
     const struct process *process;
     uint32_t pass; /* an index into the profile's */
     uint8_t column_of_event[SLOTS_MAX];
-    struct map units;        /* by the process's id: the profile's unit plus 1 */
-    VECTOR(uint32_t) phases; /* those of its pass that it spent time in */
+    struct map units;           /* by the process's id: the profile's unit plus 1 */
+    VECTOR(uint32_t) phases;    /* those of its pass that it spent time in */
+    uint64_t last_phase_end_ns; /* 0 if it accounted for that phase itself */
 };
 
 /* What tells the roots of a profile apart, whatever its grouping. */

@@ -93,7 +93,7 @@ struct ending {
 
 static struct ending find_ending(const struct host *host, const struct process *process)
 {
-    if (host_runs(host, process) && run_host_is_own(host->files))
+    if (host_sees_running(host, process))
         return (struct ending){.ns = host->attached_ns};
     struct ending ending = {.ns = process->summary->last_ns};
     uint64_t exec_ns = UINT64_MAX;
@@ -147,6 +147,7 @@ static void add_last_phase(const struct phases_merge *merge)
     struct ending ending = find_ending(host, process);
     struct profile_phase *phase = phase_of(merge, merge->newest.next);
     phase->entries += !are_alike(merge, merge->newest.next, merge->newest.phase);
+    merge->of->last_phase_end_ns = ending.ns;
     add_time(merge, phase, excess(ending.ns, merge->newest.end_ns));
 
     uint64_t counts[COLUMNS_MAX] = {0};

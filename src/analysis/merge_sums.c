@@ -9,7 +9,8 @@
 struct outside {
     uint64_t amounts[COLUMNS_MAX];
     bool assists;
-    bool has_spans; /* of its own, and not inside assists */
+    bool times_assists; /* the archives of the first release did not */
+    bool has_spans;     /* of its own, and not inside assists */
 };
 
 struct sums_merge {
@@ -160,6 +161,8 @@ static void add_node(struct sums_merge *merge, uint32_t number)
     if (from->depth == 1)
         *(from->kind == SPAN_ASSIST ? &merge->outside[from->root].assists
                                     : &merge->outside[from->root].has_spans) = true;
+    merge->outside[from->root].times_assists |=
+        from->kind == SPAN_ASSIST && tree_tallies(&merge->sums->tree, number)[COLUMN_TIME].measured;
     uint32_t parent = merge->nodes[from->parent];
     /* By phase, an async span's begin and end would be counted under different roots. */
     if (from->depth && (!parent || (profile->by == BY_PHASE && from->kind == SPAN_ASYNC_OPEN)))
@@ -193,6 +196,9 @@ static void add_idle(const struct sums_merge *merge, const struct sums_root *thr
     struct profile *profile = merge->profile;
     struct root *root = profile_root_of(profile, merge->nodes[thread->node]);
     bool is_worker = outside->assists && !outside->has_spans;
+    if (is_worker && !outside->times_assists)
+        profile_warn(profile, "[idle] includes the workers' time in assists, which the release that archived "
+                              "this run did not keep; record it again to tell them apart");
     uint64_t busy_ns = 0;
     for (uint64_t columns =
              measured_columns(&sums->tree, thread->node) & ~sums->shared & ~sums->tree.sites.columns;

@@ -16,7 +16,7 @@ static void reconcile(struct profile *profile, struct profile_pass *pass, uint32
 {
     const struct metric *metric = &profile->metrics.items[column];
     struct command_total *whole = &pass->totals[column];
-    struct command_total sum = {0};
+    struct command_total sum = {.is_from_phases = true};
     VECTOR_EACH(phase, &pass->phases) {
         sum.known |= phase->measured >> column & 1;
         sum.count += phase->counts[column];
@@ -46,7 +46,8 @@ static void top_up_pass(struct profile *profile, uint32_t number, uint32_t colum
 {
     const struct profile_pass *pass = &profile->passes.items[number];
     /* The time of [all] is that of the recording threads, if there are any. */
-    if (!pass->totals[column].known || (column == COLUMN_TIME && (pass->threads || !pass->wall_ns)))
+    if (!pass->totals[column].known ||
+        (column == COLUMN_TIME && (pass->threads || !pass->leaders || !pass->wall_ns)))
         return;
     uint64_t recorded = 0;
     VECTOR_EACH(root, &profile->roots)

@@ -175,6 +175,7 @@ void profile_free(struct profile *profile)
     string_set_free(&profile->pass_keys);
     VECTOR_EACH(pass, &profile->passes) {
         free(pass->phases.items);
+        interval_set_free(pass->lives);
         string_set_free(&pass->phase_names);
     }
     free(profile->passes.items);

@@ -65,7 +65,8 @@ struct wall_time wall_time_of(const struct interval_set *set, uint64_t spans);
 /* A count over the whole command. */
 struct command_total {
     bool known;
-    uint64_t leaders; /* that gave it */
+    bool is_from_phases; /* so it lacks the processes that recorded nothing */
+    uint64_t leaders;    /* that gave it */
     uint64_t count;
     uint64_t enabled_ns;
     uint64_t missed_ns;
@@ -93,9 +94,11 @@ struct profile_pass {
     uint64_t rotated; /* a bit for each column */
     bool paused;
     uint64_t threads;
-    uint64_t wall_ns;         /* summed over its leaders */
-    struct interval extent;   /* of its leaders, on the wall clock */
-    struct covered recording; /* by any process that was not paused */
+    uint64_t wall_ns;           /* summed over its leaders */
+    struct interval extent;     /* of its leaders, on the wall clock */
+    struct covered recording;   /* by any process that was not paused */
+    struct interval_set *lives; /* of the processes that recorded or paused */
+    struct wall_time wall;
     struct command_total totals[COLUMNS_MAX];
     VECTOR(struct profile_phase) phases;
     struct string_set phase_names;

@@ -9,9 +9,13 @@ static uint64_t last_sign_of(const struct process *process)
                    process->exited ? process->exit.monotonic_ns : process->summary->last_ns);
 }
 
-static uint64_t end_of(const struct host *host, const struct process *process)
+static uint64_t end_of(const struct process_merge *merge)
 {
-    uint64_t end_ns = last_sign_of(process);
+    const struct host *host = merge->on->host;
+    const struct process *process = merge->process;
+    if (host_sees_running(host, process))
+        return host->attached_ns;
+    uint64_t end_ns = max_u64(last_sign_of(process), merge->last_phase_end_ns);
     if (process->exited || !process->leads)
         return end_ns;
     VECTOR_EACH(other, &host->processes)
@@ -38,13 +42,20 @@ static void place(struct covered *covered, struct interval life, uint64_t length
     covered_add(covered, (struct covered){life, length_ns, length_ns, length_ns});
 }
 
+static uint64_t paused_time(const struct process *process)
+{
+    uint64_t ns = 0;
+    for (size_t edge = 1; edge < process->pause_edges.count; edge += 2)
+        ns += excess(process->pause_edges.items[edge], process->pause_edges.items[edge - 1]);
+    return ns;
+}
+
 void wall_add_process(struct process_merge *merge)
 {
     const struct process *process = merge->process;
     struct profile_pass *pass = &merge->on->profile->passes.items[merge->pass];
-    struct interval life =
-        interval_shift((struct interval){process->summary->start_ns, end_of(merge->on->host, process)},
-                       merge->on->wall_offset_ns);
+    struct interval life = interval_shift((struct interval){process->summary->start_ns, end_of(merge)},
+                                          merge->on->wall_offset_ns);
     uint64_t unpaused_ns = 0;
     VECTOR_EACH(index, &merge->phases) {
         struct profile_phase *phase = &pass->phases.items[*index];
@@ -53,8 +64,16 @@ void wall_add_process(struct process_merge *merge)
         phase->unplaced_ns = 0;
     }
     free(merge->phases.items);
-    if (process->paused || process->summary->lanes.count)
+    bool ends_paused = process->pause_edges.count % 2;
+    /* No entry has told of its last phase. */
+    if (!process->exited && !ends_paused && !merge->last_phase_end_ns)
+        unpaused_ns = max_u64(unpaused_ns, excess(interval_length(life), paused_time(process)));
+    if (process->paused || process->summary->lanes.count) {
         place(&pass->recording, life, process->paused ? unpaused_ns : interval_length(life));
+        /* Nothing tells how long a process that was killed in a pause had lived. */
+        bool ends_unseen = !process->exited && ends_paused;
+        interval_set_add(&pass->lives, (struct interval){life.start, ends_unseen ? INT64_MAX : life.end});
+    }
     if (process->paused && process->summary->lanes.count && !unpaused_ns)
         short_list_add(&merge->on->profile->never_resumed, "%s%" PRIu32 " (%s)", merge->on->prefix,
                        process->identity.pid, process->identity.program);
@@ -75,34 +94,47 @@ static struct wall_time in_step(const struct covered *covered)
     return (struct wall_time){true, covered->low, covered->low, covered->high};
 }
 
+/* The part of the command in which no process that could pause was alive, as while a script prepares. */
+static uint64_t time_between_lives(const struct profile_pass *pass)
+{
+    struct interval_set *whole = NULL;
+    interval_set_merge(&whole, pass->lives);
+    interval_set_add(&whole, pass->extent);
+    uint64_t ns = excess(interval_set_measure(whole).likely, interval_set_measure(pass->lives).likely);
+    interval_set_free(whole);
+    return ns;
+}
+
 static struct wall_time wall_of_pass(const struct profile_pass *pass)
 {
-    if (pass->paused && pass->recording.high)
-        return in_step(&pass->recording);
     /* The ranks of `ergon run -- mpirun` have no leaders of their own. */
     uint64_t extent_ns = interval_length(pass->extent.end ? pass->extent : pass->recording.extent);
-    return extent_ns ? exactly(extent_ns) : (struct wall_time){0};
+    if (!pass->paused || !pass->recording.high)
+        return extent_ns ? exactly(extent_ns) : (struct wall_time){0};
+    uint64_t between_ns = time_between_lives(pass);
+    return in_step(&(struct covered){.low = min_u64(pass->recording.low + between_ns, extent_ns),
+                                     .high = min_u64(pass->recording.high + between_ns, extent_ns)});
 }
 
 /* All the command's time that no other phase has is the first one's. */
 static struct wall_time wall_of_phase(const struct profile_pass *pass, const char *name)
 {
     uint32_t found = string_set_find(&pass->phase_names, name);
-    struct wall_time wall = wall_of_pass(pass);
     if (!found || pass->phases.count == 1)
-        return wall;
+        return pass->wall;
     struct wall_time own = in_step(&pass->phases.items[found - 1].occupied);
-    if (strcmp(name, FIRST_PHASE) != 0 || pass->paused)
+    if (strcmp(name, FIRST_PHASE) != 0)
         return own;
-    struct wall_time rest = wall;
+    struct wall_time rest = pass->wall;
     VECTOR_EACH(phase, &pass->phases) {
         if (phase == &pass->phases.items[found - 1])
             continue;
         rest.likely = excess(rest.likely, phase->occupied.low);
         rest.low = excess(rest.low, phase->occupied.high);
+        rest.high = excess(rest.high, phase->occupied.low);
     }
-    uint64_t likely = max_u64(own.likely, rest.likely);
-    return (struct wall_time){true, max_u64(own.low, rest.low), likely, max_u64(own.high, likely)};
+    return (struct wall_time){true, max_u64(own.low, rest.low), max_u64(own.likely, rest.likely),
+                              max_u64(own.high, rest.high)};
 }
 
 static void finish_device(struct profile *profile, struct root *root)
@@ -130,6 +162,7 @@ void wall_finish(struct profile *profile)
 {
     bool was_resumed = false;
     VECTOR_EACH(pass, &profile->passes) {
+        pass->wall = wall_of_pass(pass);
         profile->facts.wall_ns += interval_length(pass->extent);
         was_resumed |= !pass->paused || pass->recording.high;
     }
@@ -154,6 +187,6 @@ void wall_finish(struct profile *profile)
         else if (profile->by == BY_THREAD && root->is_thread)
             root->wall = exactly(profile_tallies(profile, root->node)[COLUMN_TIME].total);
         else
-            root->wall = wall_of_pass(pass);
+            root->wall = pass->wall;
     }
 }

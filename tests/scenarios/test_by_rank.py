@@ -95,3 +95,12 @@ def test_a_run_that_is_no_job_is_rank_0(perf):
     report = perf.profile("b:a touch:100 e:a", by="rank")
     assert (report["0", "a", "time"]["calls"], report.run["ranks"]) == (1, None)
     assert report["0", "[all]", "page-faults"]["total"] == perf.report()["[all]", "page-faults"]["total"]
+
+
+def test_ranks_under_one_launcher_add_up_to_the_runs_time(ergon):
+    job = "; ".join(f"PMI_RANK={rank} PMI_SIZE=2 {ergon.drive} b:a e:a" for rank in range(2))
+    ergon("run", "-q", "-o", "run", "--", "sh", "-c", job, check=True)
+    rows = ergon.report("--by", "rank").rows
+    times = {row["rank"]: row["total"] for row in rows if (row["unit"], row["metric"]) == ("[all]", "time")}
+    assert len(times) == 2 and sum(times.values()) == ergon.report()["[all]", "time"]["total"]
+    assert "covers only the threads" in ergon("report", "run", "--by", "rank", env={"COLUMNS": 999}).stdout

@@ -7,6 +7,7 @@ from collections import Counter
 
 import pytest
 from forge import START_NS, Run
+from live import running, wait_for
 from support import exact_faults
 
 MS = 1_000_000
@@ -59,6 +60,35 @@ def test_wall_leaves_pauses_out(ergon, options):
     report = ergon.profile(script, options=["--start-paused", *options])
     assert 40 * MS <= total(report, "[all]", "wall") <= report.run["wall_ns"] - 300 * MS
     assert total(report, "job", "wall") == pytest.approx(total(report, "job", "time"), rel=0.05)
+
+
+@pytest.mark.parametrize("ending", ["resume", "resume _exit", "_exit"])
+def test_wall_loses_only_the_pause_when_a_scripts_child_pauses(ergon, ending):
+    script = f"sleep 0.1; {ergon.drive} b:a e:a pause sleep:150000 {ending}; true"
+    ergon("run", "-q", "-o", "run", "--", "sh", "-c", script, check=True)
+    report = ergon.report()
+    assert 100 * MS <= total(report, "[all]", "wall") <= report.run["wall_ns"] - 150 * MS
+    assert "covers only the processes that" in ergon("report", "run", env={"COLUMNS": 999}).stdout
+
+
+def test_the_wall_time_of_a_running_command_goes_on_while_it_records_nothing(ergon):
+    with running(ergon, "b:a e:a input"):
+        wait_for(lambda: ergon.report().calls)
+        time.sleep(0.2)
+        assert total(ergon.report(), "[all]", "wall") >= 200 * MS
+
+
+@pytest.mark.parametrize(
+    ("options", "is_partial"),
+    [(["-e", "page-faults"], False), (["-g", "page-faults", "-g", "context-switches"], True)],
+)
+@exact_faults
+def test_the_table_says_when_all_lacks_the_threads_that_recorded_nothing(ergon, options, is_partial):
+    script = "repeat:50 [ b:a e:a ] thread [ touch:3000 ] join"
+    ergon("run", "-q", "-o", "run", *options, "--", *ergon.steps(script), check=True)
+    table = ergon("report", "run", env={"COLUMNS": 999}).stdout
+    assert (total(ergon.report(), "[all]", "page-faults") < 3000) == is_partial
+    assert bool(re.search(r"For page-faults.*, \[all\] covers only the threads", table)) == is_partial
 
 
 @pytest.mark.parametrize("workers", [1, 8])
