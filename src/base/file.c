@@ -139,7 +139,7 @@ int file_sync(const char *path_format, ...)
     return error;
 }
 
-int file_replace(const char *path, const void *data, size_t size)
+int file_replace(const char *path, const void *data, size_t size, bool syncs)
 {
     char temporary[PATH_MAX];
     int error = file_path(temporary, "%s.new", path);
@@ -147,7 +147,7 @@ int file_replace(const char *path, const void *data, size_t size)
     if (fd < 0)
         return fd;
     error = file_write_at(fd, data, size, 0);
-    error = error ? error : sync_descriptor(fd);
+    error = error || !syncs ? error : sync_descriptor(fd);
     /* A network filesystem reports a full disk only now. */
     if (close(fd) != 0 && !error)
         error = -errno;
@@ -217,21 +217,23 @@ bool file_is_planted(const char *directory)
            (parent.st_mode & (S_ISVTX | S_IWOTH)) == (S_ISVTX | S_IWOTH) && own.st_uid != parent.st_uid;
 }
 
-static bool is_named(const struct stat *held, const char *path)
+bool file_is_named(int fd, const char *path)
 {
+    struct stat held;
     struct stat named;
-    return stat(path, &named) == 0 && named.st_dev == held->st_dev && named.st_ino == held->st_ino;
+    return fstat(fd, &held) == 0 && stat(path, &named) == 0 && named.st_dev == held.st_dev &&
+           named.st_ino == held.st_ino;
 }
 
 bool file_follow(int fd, char *path)
 {
-    struct stat held;
-    if (fstat(fd, &held) != 0 || is_named(&held, path))
+    if (fd < 0 || file_is_named(fd, path))
         return false;
     char link[32];
     char now[PATH_MAX] = {0};
     snprintf(link, sizeof link, "/proc/self/fd/%d", fd);
-    return readlink(link, now, sizeof now - 1) > 0 && is_named(&held, now) && text_copy(path, PATH_MAX, now);
+    return readlink(link, now, sizeof now - 1) > 0 && file_is_named(fd, now) &&
+           text_copy(path, PATH_MAX, now);
 }
 
 int file_park(int fd)

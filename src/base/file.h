@@ -24,12 +24,14 @@ int file_write_at(int fd, const void *data, size_t size, uint64_t offset);
 /* Gives an empty file `size` zero bytes with room behind them, so that a mapping of it raises no SIGBUS. */
 int file_allocate(int fd, size_t size);
 
+bool file_is_named(int fd, const char *path);
+
 /* Waits until a file, or a directory's entries, are on the disk. The path is a printf format. */
 int file_sync(const char *path_format, ...) PRINTF_LIKE(1);
 
-/* Gives `path` new contents at once, by way of PATH.new, which only one process may use at a time. A power
- * cut leaves the old contents or the new, until the directory is synced. */
-int file_replace(const char *path, const void *data, size_t size);
+/* Gives `path` new contents at once, by way of PATH.new, which only one process may use at a time. If it
+ * `syncs`, a power cut leaves the old contents or the new, until the directory is synced too. */
+int file_replace(const char *path, const void *data, size_t size, bool syncs);
 
 /* Whether a file of `size` bytes is within the process's file-size limit. */
 bool file_size_allowed(uint64_t size);

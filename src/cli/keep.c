@@ -17,8 +17,8 @@ int command_keep(int argc, char **argv)
                                      .archives = true,
                                      .max_bytes = plan.max_bytes,
                                      .environment = (char *[]){NULL}};
-    struct survivors survivors = {&plan, argc > 2 ? heap_format("%s", argv[2]) : NULL,
-                                  .since_ticks = survivors_start_of((pid_t)strtol(argv[1], NULL, 10))};
+    struct survivors survivors =
+        survivors_of(&plan, argc > 2 ? heap_format("%s", argv[2]) : NULL, (pid_t)strtol(argv[1], NULL, 10));
     presence_hold(&plan);
     /* The program waits for this process, and is then left with no child that it did not make. */
     pid_t child = fork();

@@ -58,6 +58,7 @@ static void join_node(struct rank *rank, const struct plan *plan)
     node->run_id = plan->run_id;
     node->segment_bytes = plan->segment_bytes;
     node->segment_age_ns = plan->segment_age_ns;
+    node->has_peers = rank->has_seat;
     node->job_size = rank->job.size;
     node->node_count = node->shares_run ? nodes_of(&rank->job) : 1;
     if (!node->environment)

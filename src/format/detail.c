@@ -136,7 +136,7 @@ int detail_write_handed(const char *path, uint64_t run_id, const byte_string *me
     for (struct wire_reader in = bytes_reader(meta); meta_next(&in, &entry, &payload);)
         add_block(&file, entry.kind, payload.next, (size_t)(payload.end - payload.next));
     bytes_add(&file, blocks->items, blocks->count);
-    int error = file_replace(path, file.items, file.count);
+    int error = file_replace(path, file.items, file.count, true);
     free(file.items);
     return error;
 }

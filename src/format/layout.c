@@ -205,10 +205,12 @@ int layout_create_process(const char *run, uint64_t id, int pid, char directory[
 /* The directory may have been there before the run, so only what has one of ergon's names goes. */
 static const struct {
     const char *directory;
-    const char *files[6];
+    const char *files[7];
 } own_names[] = {
     {LAYOUT_HOST_PREFIX "*", {NULL}},
-    {"[0-9]*", {"summary", "summary.new", "detail-[0-9]*", "node-[0-9]*.lock", "node-[0-9]*.ended"}},
+    {"[0-9]*",
+     {"summary", "summary.new", "detail-[0-9]*", "node-[0-9]*.lock", "node-[0-9]*.socket",
+      "node-[0-9]*.ended"}},
     {NULL, {LAYOUT_META, "[0-9]*-[0-9]*.seg", "[0-9]*-[0-9]*.handed", "[0-9]*.buf"}},
 };
 

@@ -18,6 +18,7 @@
 #define LAYOUT_SEGMENT "%s/%u-%u.seg"      /* process directory, lane, index */
 #define LAYOUT_BUFFER "%s/%u.buf"          /* process directory, lane */
 #define LAYOUT_NODE_LOCK "%s/node-%u.lock" /* host directory, user */
+#define LAYOUT_NODE_SOCKET "%s/node-%u.socket"
 #define LAYOUT_NODE_ROLL "%s/node-%u.ended"
 
 struct run_marker {

@@ -76,7 +76,7 @@ static bool copy_to_spool(const struct pool_reader *pool, const char *name)
     bool copied = pool_read(pool, copy, size, 0) && pool_spool_path(path, name, geteuid(), true);
     /* So that readers trust the missing lock, and do not look for the process. */
     copy->writer.holds_lock = true;
-    copied = copied && file_replace(path, copy, size) == 0;
+    copied = copied && file_replace(path, copy, size, false) == 0;
     free(copy);
     return copied;
 }

@@ -254,16 +254,27 @@ static void sync_volume(void *error, const char *path, const char *name)
         *(int *)error = file_sync("%s", path);
 }
 
-int summary_store(const char *host_directory, const byte_string *file)
+static bool stands_for_segments(const struct summary *summary)
 {
-    char *path = heap_format(LAYOUT_SUMMARY, host_directory);
+    uint64_t segments = summary->dropped_segments;
+    VECTOR_EACH(volume, &summary->volumes)
+        segments += volume->segments;
+    return segments;
+}
+
+int summary_store(const struct summary *summary, const char *host_directory, const byte_string *file)
+{
+    bool syncs = stands_for_segments(summary);
     int error = 0;
-    /* A run outlasts its marker, so a failure here stops nothing. */
-    file_sync("%s/../" LAYOUT_MARKER, host_directory);
-    run_each_entry(host_directory, sync_volume, &error);
-    error = error ? error : file_replace(path, file->items, file->count);
+    if (syncs) {
+        /* A run outlasts its marker, so a failure here stops nothing. */
+        file_sync("%s/../" LAYOUT_MARKER, host_directory);
+        run_each_entry(host_directory, sync_volume, &error);
+    }
+    char *path = heap_format(LAYOUT_SUMMARY, host_directory);
+    error = error ? error : file_replace(path, file->items, file->count, syncs);
     free(path);
-    return error ? error : file_sync("%s", host_directory);
+    return error || !syncs ? error : file_sync("%s", host_directory);
 }
 
 void summary_touch(const char *host_directory)

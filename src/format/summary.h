@@ -79,9 +79,9 @@ void summary_seal(struct process_summary *process);
 /* Gives the whole file. */
 void summary_pack(struct summary *summary, byte_string *file);
 
-/* Replaces the file at once. When it returns 0, and not a negative errno, the file and the volumes are on the
- * disk, so what they stand for can be removed. */
-int summary_store(const char *host_directory, const byte_string *file);
+/* Replaces the file at once, with the packed summary. Returns 0 or a negative errno. If the summary stands
+ * for any segment, it and the volumes are on the disk by then, so that segments can be removed. */
+int summary_store(const struct summary *summary, const char *host_directory, const byte_string *file);
 
 void summary_touch(const char *host_directory);
 

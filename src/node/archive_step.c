@@ -178,7 +178,7 @@ static int commit(struct step *step)
 
     byte_string file = {0};
     cap_pack_summary(&archive->host, step->share_bytes, !summary->is_open, &file);
-    int error = summary_store(archive->files.directory, &file);
+    int error = summary_store(summary, archive->files.directory, &file);
     archive->archived_much = STEP_BYTES - step->bytes_left > file.count;
     free(file.items);
     if (!error)
@@ -204,7 +204,7 @@ static int store_first_summary(struct archive *archive)
     byte_string file = {0};
     archive->host.summary.is_open = true;
     summary_pack(&archive->host.summary, &file);
-    int error = summary_store(archive->files.directory, &file);
+    int error = summary_store(&archive->host.summary, archive->files.directory, &file);
     archive->is_stored = !error;
     free(file.items);
     return error;

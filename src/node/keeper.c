@@ -51,7 +51,7 @@ static void archive_if_due(struct watch *watch)
 {
     struct archiver_settings settings = node_archiver_settings(watch->settings, watch->plan->run_directory);
     if (watch->archiver || !watch->settings->archives || !(settings.on_segment || cap_is_near(&settings)) ||
-        election_hold(&watch->election, settings.run_directory, settings.run_id, false) != 0)
+        election_hold(&watch->election, settings.run_directory, settings.run_id, ELECTION_KEEPER) != 0)
         return;
     watch->archiver = archiver_start(&settings);
     if (!watch->archiver)
@@ -129,8 +129,7 @@ void keeper_start(struct keeper *keeper, struct plan *plan, const struct node_se
     void *hold = presence_create(plan);
     keeper->pid = detach_fork();
     if (keeper->pid == 0)
-        keeper_run(plan, settings, (struct survivors){plan, .since_ticks = survivors_start_of(getppid())},
-                   keeper->socket, ends[1]);
+        keeper_run(plan, settings, survivors_of(plan, NULL, getppid()), keeper->socket, ends[1]);
     if (hold)
         shmdt(hold);
     file_close(ends[1]);

@@ -82,8 +82,9 @@ static void connect_to_node(struct member *member)
     struct election election;
     uint64_t deadline_ns = clock_monotonic_ns() + ELECTION_PATIENCE_NS;
     unsigned delay_us = RETRY_US;
+    enum election_role role = settings->has_peers ? ELECTION_MEMBER : ELECTION_LONE_MEMBER;
     int error;
-    while ((error = election_hold(&election, settings->run_directory, settings->run_id, true)) == -EAGAIN &&
+    while ((error = election_hold(&election, settings->run_directory, settings->run_id, role)) == -EAGAIN &&
            back_off(&delay_us, deadline_ns))
         continue;
     member->connection = election.connection;

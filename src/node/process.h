@@ -18,6 +18,7 @@ struct node_settings {
     uint64_t max_bytes;
     const char *on_segment;
     uint32_t node_count; /* 0 if it is not known */
+    bool has_peers;      /* other ranks of this node may join */
     bool shares_run;     /* with the job's ranks on every node */
     uint32_t job_size;   /* 0 if it is not known */
     char **environment;  /* as `ergon run` got it */

@@ -5,6 +5,7 @@
 #include <dirent.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "base/file.h"
@@ -34,11 +35,11 @@ static uint64_t field_of(const char *stat, int position)
     return value;
 }
 
-uint64_t survivors_start_of(pid_t pid)
+struct survivors survivors_of(const struct plan *plan, const char *output, pid_t first)
 {
     char stat[2048];
-    file_read_text(stat, sizeof stat, "/proc/%d/stat", (int)pid);
-    return field_of(stat, STAT_START_TIME);
+    file_read_text(stat, sizeof stat, "/proc/%d/stat", (int)first);
+    return (struct survivors){plan, output, first, .since_ticks = field_of(stat, STAT_START_TIME)};
 }
 
 static bool leads_to_run(const struct survivors *survivors, const char *entry)
@@ -86,23 +87,42 @@ static uint64_t newest_pid(void)
     return last ? strtoull(last, NULL, 10) : 0;
 }
 
+/* Pids are given out in order, and do not come round within a second or two. */
+static bool are_all_late(const struct survivors *survivors, uint64_t newest)
+{
+    struct timespec up = {0};
+    clock_gettime(CLOCK_BOOTTIME, &up);
+    return survivors->since_ticks && newest - (uint64_t)survivors->first < LATE_PIDS_MAX / 2 &&
+           (uint64_t)up.tv_sec - survivors->since_ticks / (uint64_t)sysconf(_SC_CLK_TCK) <= 1;
+}
+
+static enum finding note(struct survivors *survivors, pid_t pid, enum finding best)
+{
+    enum finding finding = pid ? examine(survivors, pid) : FOUND_NONE;
+    survivors->last_found = finding == FOUND_ONE ? pid : 0;
+    return max_u64(best, finding);
+}
+
 static enum finding search(struct survivors *survivors)
 {
-    uint64_t newest = newest_pid();
+    uint64_t listed = newest_pid();
     enum finding best = FOUND_NONE;
-    DIR *processes = opendir("/proc");
-    for (struct dirent *entry; processes && best != FOUND_ONE && (entry = readdir(processes));) {
-        pid_t pid = (pid_t)strtol(entry->d_name, NULL, 10);
-        enum finding finding = pid ? examine(survivors, pid) : FOUND_NONE;
-        best = max_u64(best, finding);
-        survivors->last_found = finding == FOUND_ONE ? pid : 0;
-    }
+    /* A short command is not to wait while thousands of other processes are read. */
+    DIR *processes = NULL;
+    if (are_all_late(survivors, listed))
+        listed = (uint64_t)survivors->first - 1;
+    else
+        processes = opendir("/proc");
+    for (struct dirent *entry; processes && best != FOUND_ONE && (entry = readdir(processes));)
+        best = note(survivors, (pid_t)strtol(entry->d_name, NULL, 10), best);
     if (processes)
         closedir(processes);
     /* A daemon may have forked and gone since the listing was made. */
-    for (uint64_t pid = newest + 1;
-         best == FOUND_NONE && pid <= min_u64(newest_pid(), newest + LATE_PIDS_MAX); pid++)
-        best = examine(survivors, (pid_t)pid);
+    uint64_t newest = 0;
+    for (uint64_t pid = listed + 1; best != FOUND_ONE && pid <= listed + LATE_PIDS_MAX &&
+                                    (pid <= newest || pid <= (newest = newest_pid()));
+         pid++)
+        best = note(survivors, (pid_t)pid, best);
     return best;
 }
 

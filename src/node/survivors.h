@@ -9,12 +9,12 @@
 struct survivors {
     const struct plan *plan; /* whose presence the caller holds */
     const char *output;      /* under ERGON=1: the ERGON_OUTPUT by which other programs join; or NULL */
-    uint64_t since_ticks;    /* none of them started earlier */
+    pid_t first;             /* none of them started before this process, */
+    uint64_t since_ticks;    /* which /proc says started then; 0 if it does not say */
     pid_t last_found;
 };
 
-/* When the process started, in the ticks of /proc; or 0. */
-uint64_t survivors_start_of(pid_t pid);
+struct survivors survivors_of(const struct plan *plan, const char *output, pid_t first);
 
 bool survivors_exist(struct survivors *survivors);
 

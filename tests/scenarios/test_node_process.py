@@ -11,7 +11,9 @@ from pathlib import Path
 
 import pytest
 from launchers import HeldRank, by_variables, node_processes, runs, summaries, wait_until
-from support import SANITIZED, clean_environment
+from live import running
+from support import clean_environment
+from surviving import preloading
 
 
 def successor(ergon, dead):
@@ -32,20 +34,27 @@ def blocks(pid, number):
     )
 
 
-def address_of(node):
+def listening_names(node):
+    """Those that anybody may connect to: abstract names have no permissions."""
     held = descriptors_of(node)
     rows = [line.split() for line in Path("/proc/net/unix").read_text().splitlines()]
-    return "\0" + next(row[7] for row in rows if f"socket:[{row[6]}]" in held and len(row) > 7)[1:]
+    listening = [row[7] for row in rows if f"socket:[{row[6]}]" in held and row[3] == "00010000"]
+    return [name for name in listening if name.startswith("@")]
 
 
-@pytest.mark.parametrize("has_locks", [True, False])
-def test_one_process_serves_the_node_until_its_last_rank_ends(ergon, has_locks):
-    if SANITIZED and not has_locks:
-        pytest.skip("the sanitizer must be the first library")
-    env = {} if has_locks else {"LD_PRELOAD": ergon.drive.parent / "libno_flock.so"}
+def lacking(*features):
+    """The variables for a filesystem without `flock`, or without `sockets`."""
+    shims = [str(preloading(f"no_{feature}")["LD_PRELOAD"]) for feature in features]
+    return preloading("") | {"LD_PRELOAD": " ".join(shims)}
+
+
+@pytest.mark.parametrize("lacks", ["", "flock", "sockets", "flock sockets"])
+def test_one_process_serves_the_node_until_its_last_rank_ends(ergon, lacks):
+    env = lacking(*lacks.split())
     first, second, third = (HeldRank(ergon, rank, 3, env=env) for rank in range(3))
     (node,) = node_processes(ergon)
-    assert bool(list(ergon.directory.glob("run/*/node-*.lock"))) == has_locks
+    assert bool(list(ergon.directory.glob("run/*/node-*.lock"))) == ("flock" not in lacks)
+    assert bool(listening_names(node)) == ("sockets" in lacks)
     # Its parent leaves, and its pipes close with it.
     assert summaries(first.release()) == 0
     second.kill()
@@ -54,6 +63,14 @@ def test_one_process_serves_the_node_until_its_last_rank_ends(ergon, has_locks):
     wait_until(lambda: not node_processes(ergon))
     assert not list(ergon.directory.glob("run/*/node-*"))
     assert ergon.report().calls == {"work": 3}
+
+
+def test_ranks_need_not_share_a_network_namespace(ergon):
+    if ergon.execute("unshare", "-n", "true").returncode:
+        pytest.skip("needs the right to make one")
+    ranks = [HeldRank(ergon, rank, 2, prefix=["unshare", "-n"]) for rank in range(2)]
+    assert len(node_processes(ergon)) == 1
+    assert [summaries(rank.release()) for rank in ranks] == [0, 1]
 
 
 def test_ranks_that_start_at_once_elect_one(ergon):
@@ -150,23 +167,31 @@ def test_a_signal_ends_the_wait_for_it(ergon):
     assert ergon.report().run["complete"]
 
 
+def test_only_its_own_user_can_reach_it_or_take_its_lock(ergon):
+    rank = HeldRank(ergon, 0, 2, umask=0)
+    files = ergon.directory.glob("run/*/node-*")
+    assert {file.suffix: file.stat().st_mode & 0o777 for file in files} == {".lock": 0o600, ".socket": 0o600}
+    rank.release()
+
+
+def test_outside_a_job_nobody_can_reach_it(ergon):
+    with running(ergon, "b:a e:a input"):
+        (node,) = node_processes(ergon)
+        assert not listening_names(node) and not list(ergon.directory.glob("run/*/*.socket"))
+
+
 @pytest.mark.skipif(os.geteuid() != 0, reason="needs the right to become another user")
-def test_another_user_can_neither_join_nor_lock(ergon):
-    rank = HeldRank(ergon, 0, 1)
+def test_where_its_name_must_be_public_it_hangs_up_on_another_user(ergon):
+    rank = HeldRank(ergon, 0, 1, env=lacking("sockets"))
     (node,) = node_processes(ergon)
-    (lock,) = ergon.directory.glob("run/*/node-*.lock")
-    assert lock.stat().st_mode & 0o077 == 0
+    (name,) = listening_names(node)
     with socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET) as stranger:
-        address = address_of(node)
         os.seteuid(65534)
         try:
-            stranger.connect(address)
+            stranger.connect("\0" + name[1:])
         finally:
             os.seteuid(0)
         assert stranger.recv(8) == b""
-    # A name is used once, so taking it later is of no use.
-    os.kill(node, signal.SIGKILL)
-    assert address_of(successor(ergon, node)) != address
     assert summaries(rank.release()) == 1
 
 
