@@ -227,12 +227,22 @@ void buffer_pool_remove(const char *name)
         unlink(name);
 }
 
+/* Readers follow a link only to a pool of the link's owner. */
+static void give_to_pools_owner(const char *link, const char *name)
+{
+    struct shmid_ds status;
+    if (buffer_pool_is_segment(name) && shmctl(buffer_sysv_id(name), IPC_STAT, &status) == 0 &&
+        status.shm_perm.cuid != geteuid())
+        (void)!lchown(link, status.shm_perm.cuid, (gid_t)-1);
+}
+
 static int replace_link(const char *link, const char *name)
 {
     char temporary[PATH_MAX];
     int error = file_path(temporary, "%s.new", link);
     if (error || symlink(name, temporary) != 0)
         return error ? error : -errno;
+    give_to_pools_owner(temporary, name);
     error = rename(temporary, link) == 0 ? 0 : -errno;
     if (error)
         unlink(temporary);
@@ -243,7 +253,9 @@ int buffer_link(const char *directory, uint32_t lane, const char *name)
 {
     char link[PATH_MAX];
     int error = file_path(link, LAYOUT_BUFFER, directory, lane);
-    if (!error && symlink(name, link) != 0)
+    if (!error && buffer_pool_is_segment(name))
+        error = replace_link(link, name);
+    else if (!error && symlink(name, link) != 0)
         error = errno == EEXIST ? replace_link(link, name) : -errno;
     return (error == -EACCES || error == -ENOENT) && buffer_deputy && buffer_pool_is_segment(name) &&
                    buffer_deputy(directory, lane, name) == 0

@@ -37,6 +37,7 @@ bool pool_read(const struct pool_reader *pool, void *data, size_t size, uint64_t
     return true;
 }
 
+/* Only a file can be a bare buffer. A segment's key proves nothing, so its header must. */
 static void read_header(struct pool_reader *pool)
 {
     struct buffer_pool_header header = {0};
@@ -48,7 +49,7 @@ static void read_header(struct pool_reader *pool)
             header.buffer_size <= (uint64_t)BUFFER_SIZE &&
             pool_read(pool, pool->directory, length, sizeof header) && pool->directory[0])
             pool->header = header;
-    } else if (pool_read(pool, &bare, sizeof bare, 0) &&
+    } else if (!pool->memory && pool_read(pool, &bare, sizeof bare, 0) &&
                (memcmp(bare.magic, BUFFER_MAGIC, sizeof bare.magic) == 0 || bare.checksum)) {
         pool->header = (struct buffer_pool_header){.lane_count = 1,
                                                    .buffer_size = (uint64_t)BUFFER_SIZE,

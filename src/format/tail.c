@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <libgen.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/stat.h>
@@ -26,17 +27,34 @@ struct source {
     char name[PATH_MAX];   /* where it was found */
 };
 
-/* A run is only data, so a link in it may lead to nothing but a pool, and not to a third user's. */
-static int open_target(struct source *source, uid_t link_owner)
+/* Once a pool has gone, anybody can take its name, so it must be `owner`'s. */
+static int open_if_owned(struct source *source, uid_t owner)
+{
+    text_copy(source->name, sizeof source->name, source->target);
+    int error = pool_open(&source->pool, source->name);
+    if ((error || source->pool.owner != owner) &&
+        pool_spool_path(source->name, source->target, owner, false) && access(source->name, F_OK) == 0) {
+        pool_close(&source->pool);
+        error = pool_open(&source->pool, source->name);
+    }
+    return !error && source->pool.owner != owner ? -ENOENT : error;
+}
+
+/* A run is only data, so a link in it may lead to nothing but a pool of the link's owner. */
+static int open_target(struct source *source, const char *link, uid_t link_owner)
 {
     if (!buffer_pool_is_segment(source->target) &&
         (source->target[0] != '/' || !pool_parse_name(source->target, &(uint64_t){0}, &(uint32_t){0})))
         return -EBADMSG;
-    text_copy(source->name, sizeof source->name, source->target);
-    int error = pool_open(&source->pool, source->name);
-    if (error == -ENOENT && pool_spool_path(source->name, source->target, link_owner, false))
-        error = pool_open(&source->pool, source->name);
-    return !error && source->pool.owner != link_owner && link_owner != geteuid() ? -EACCES : error;
+    int error = open_if_owned(source, link_owner);
+    if (error != -ENOENT || link_owner == geteuid())
+        return error;
+    /* A network filesystem may know this user by another number. Then the pool must name the directory. */
+    char directory[PATH_MAX];
+    text_copy(directory, sizeof directory, link);
+    pool_close(&source->pool);
+    error = open_if_owned(source, geteuid());
+    return !error && !pool_belongs_to(&source->pool, dirname(directory)) ? -ENOENT : error;
 }
 
 static void read_link(char target[PATH_MAX], const char *link)
@@ -54,7 +72,8 @@ static int open_source(struct source *source, const char *link)
         read_link(source->target, link);
         if (lstat(link, &status) != 0)
             return -errno;
-        int error = source->target[0] ? open_target(source, status.st_uid) : pool_open(&source->pool, link);
+        int error =
+            source->target[0] ? open_target(source, link, status.st_uid) : pool_open(&source->pool, link);
         source->pool.writer_lives &= source->target[0] != '\0';
         /* A writer lets go of a pool only after it has changed the link, and is then not dead. */
         char now[PATH_MAX];

@@ -6,6 +6,7 @@ import resource
 import shutil
 import signal
 import subprocess
+import sys
 import time
 from pathlib import Path
 
@@ -197,6 +198,36 @@ def test_what_a_removed_run_left_leaves_memory_at_once_and_the_disk_after_a_week
         os.utime(file, (0, time.time() - WEEK_S - 60))
     container.later_run()
     assert list(container.spool.iterdir()) == []
+
+
+def test_another_programs_segment_stays_however_old_and_whatever_its_key(container):
+    """ftok() gives keys like ergon's."""
+    make = (
+        "from ctypes import *; libc = CDLL(None); libc.shmat.restype = c_void_p;"
+        "memset(libc.shmat(libc.shmget(c_int(0xE7601234), 4096, 0o1600), None, 0), 1, 4096)"
+    )
+    container.execute(sys.executable, "-c", make, check=True)
+    (before,) = container.segments()
+    container.record("b:a e:a", env=preloading("next_month"))
+    assert [line.split()[:2] for line in container.segments()] == [before.split()[:2]]
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="only root can give a file away")
+def test_another_users_file_is_not_taken_for_a_buffer_of_that_name(container):
+    killed(container, "b:a e:a")
+    (pool,) = container.shm.iterdir()
+    os.chown(pool, 65534, 65534)
+    report = container.report()
+    assert report.calls == {} and report.warned("0.buf", "is gone")
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="only root can give a file away")
+def test_buffers_are_found_where_the_runs_files_show_another_owner_but_not_for_a_copy(either_kind):
+    """NFS shows root's files as nobody's."""
+    killed(either_kind, "b:a e:a")
+    either_kind.shell("chown -hR 65534 run && cp -a run copy")
+    assert either_kind.report(directory="copy").calls == {}
+    assert either_kind.report().calls == {"a": 1} and either_kind.in_memory() == []
 
 
 def test_a_full_disk_keeps_no_buffer_in_memory_and_a_report_with_room_collects_them(container):
