@@ -71,15 +71,15 @@ static void check_empty_directory(struct host *host, const struct run_process *f
     free(message);
 }
 
-/* Of a process's first entry, which has its host, pid and start; or 0. Imported processes have no start on
- * the wall clock, so several of one host may be alike. */
+/* Of a process's first entry, which has its host, pid and start; or 0. With neither a start on the wall clock
+ * nor an import's number, several of one host may be alike. */
 static uint64_t identity_key(const byte_string *meta, bool must_be_unique)
 {
     struct meta_entry entry;
     struct wire_reader payload;
     struct wire_reader in = bytes_reader(meta);
     bool is_known = meta_next(&in, &entry, &payload) && entry.kind == BLOCK_PROCESS &&
-                    (entry.process.start_wall_ns || !must_be_unique);
+                    (entry.process.start_wall_ns || entry.process.import_number || !must_be_unique);
     return is_known ? hash_bytes(payload.next, (size_t)(payload.end - payload.next)) : 0;
 }
 

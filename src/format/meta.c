@@ -27,7 +27,8 @@ static uint8_t *put_process(uint8_t *out, const struct meta_process *process)
     out = wire_put_string(out, process->machine);
     out = put_long_text(out, process->program);
     out = wire_put_string(out, process->version);
-    return wire_put(wire_put(wire_put(out, process->job.size), process->job.role), process->pid_namespace);
+    out = wire_put(wire_put(out, process->job.size), process->job.role);
+    return wire_put(wire_put(out, process->pid_namespace), process->import_number);
 }
 
 static void get_process(struct wire_reader *in, struct meta_process *process)
@@ -45,6 +46,7 @@ static void get_process(struct wire_reader *in, struct meta_process *process)
     process->job.size = wire_get_u32(in);
     process->job.role = wire_get_below(in, ROLE_COUNT);
     process->pid_namespace = get_trailing(in);
+    process->import_number = get_trailing(in);
 }
 
 static uint8_t *put_event(uint8_t *out, const struct meta_event *event)

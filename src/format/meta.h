@@ -39,6 +39,7 @@ struct meta_process {
     const char *program;
     const char *version;
     uint64_t pid_namespace; /* its inode; 0 if it is not known */
+    uint64_t import_number; /* from 1: imported processes can be alike in all else */
 };
 
 struct meta_machine {

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/hash.h"
 #include "format/salvage.h"
 
 /* Of one process. A disk that is nearly full can make a gap every second. */
@@ -35,6 +36,19 @@ static void report_scan(struct string_set *damage, const struct run_process *pro
     free(what);
 }
 
+/* Readers add up or list these kinds, and a writer never gives two that are the same. */
+static bool is_repeat(struct map *seen, enum block_kind kind, const uint8_t *payload, size_t length)
+{
+    if (kind != BLOCK_TOTAL && kind != BLOCK_PHASE && kind != BLOCK_PAUSE && kind != BLOCK_CHANNEL &&
+        kind != BLOCK_DEVICE)
+        return false;
+    uint64_t key = hash_bytes(payload, length) + kind;
+    if (map_get(seen, key))
+        return true;
+    map_put(seen, key, 1);
+    return false;
+}
+
 /* Returns whether every entry was sound. */
 static bool read_meta_file(struct run_process *process, byte_string *meta, struct string_set *damage)
 {
@@ -43,6 +57,7 @@ static bool read_meta_file(struct run_process *process, byte_string *meta, struc
     struct scanner scanner;
     process->vanished |= scanner_open(&scanner, path, 0) == -ENOENT && process->has_meta;
     struct block_header header;
+    struct map seen = {0};
     uint64_t bad_bytes = 0;
     /* A second entry for the process starts a copy that was appended. */
     for (const uint8_t *payload; (payload = scanner_next(&scanner, &header)) &&
@@ -50,9 +65,11 @@ static bool read_meta_file(struct run_process *process, byte_string *meta, struc
         struct meta_entry entry;
         if (!meta_decode(header.kind, &(struct wire_reader){payload, payload + header.length, false}, &entry))
             bad_bytes += sizeof header + header.length;
-        else if (header.kind != BLOCK_SPANS && header.kind != BLOCK_SAMPLES && header.kind != BLOCK_GAP)
+        else if (header.kind != BLOCK_SPANS && header.kind != BLOCK_SAMPLES && header.kind != BLOCK_GAP &&
+                 !is_repeat(&seen, header.kind, payload, header.length))
             meta_add(meta, header.kind, payload, header.length);
     }
+    map_free(&seen);
     /* That may be a write in progress. */
     process->meta_is_torn = scanner.torn_bytes && !process->is_one_file;
     bool just_created = scanner.error == -ENOENT && !process->lanes.count;

@@ -3,6 +3,7 @@
 import csv
 import io
 import random
+import shutil
 from collections import Counter
 
 import pytest
@@ -274,3 +275,15 @@ def test_runs_whose_counters_have_different_decimals_are_compared(ergon, values)
         r for r in csv.DictReader(io.StringIO(result.stdout)) if (r["unit"], r["metric"]) == ("k", "A")
     ]
     assert (float(found["base"]), float(found["new"])) == (15, 16) and "measured A" not in result.stderr
+
+
+def test_a_copied_process_counts_once_and_two_that_look_alike_count_twice(ergon):
+    """Files without times, of one pid, differ in nothing but their counts."""
+    for name, waves in (("a", 10), ("b", 200)):
+        write(ergon, f"in/{name}/counters.csv", [HEADER[:-2], row(1, "k", "WAVES", waves)[:-2]])
+    whole = load(ergon, None)
+    assert whole["k", "WAVES"]["total"] == 210
+    for process in list(ergon.directory.glob("run/*/*")):
+        shutil.copytree(process, f"{process}.9")
+    report = ergon.report()
+    assert report.rows == whole.rows and report.warned("7.9", "a copy")

@@ -46,6 +46,18 @@ def test_a_file_that_holds_itself_twice_counts_once(ergon, copy_of, kind):
     assert (report.rows, report.run) == (whole.rows, whole.run)
 
 
+def test_a_repeated_entry_of_a_meta_file_counts_once(ergon):
+    script = "phase:x b:a touch:50 e:a pause resume phase:y b:a touch:20 e:a pause sleep:2000 resume"
+    ergon.record(script, options=["--no-archive"])
+    whole = [ergon.report("--by", view).rows for view in ("unit", "phase")]
+    for meta in ergon.directory.glob("run/*/*/meta"):
+        data = meta.read_bytes()
+        starts = [*block_starts(data), len(data)]
+        entries = [data[start:end] for start, end in zip(starts, starts[1:], strict=False)]
+        meta.write_bytes(b"".join([*entries[:-1], *entries[1:]]))
+    assert [ergon.report("--by", view).rows for view in ("unit", "phase")] == whole
+
+
 def test_a_repeated_item_of_a_summary_does_not_make_up_for_a_lost_one(ergon, copy_of):
     (summary,) = copy_of("archived").glob("*/summary")
     data = summary.read_bytes()
@@ -175,6 +187,7 @@ def test_a_segment_is_removed_only_once_what_stands_for_it_is_on_the_disk(ergon)
     unsynced = set()
     synced = []
     removed = 0
+    has_summary = False
     for line in (ergon.directory / "calls").read_text().splitlines():
         if match := re.search(r"(pwrite64|fsync)\(\d+<(.*?)>", line):
             name = re.sub(r"host-.*", "host", os.path.basename(match[2]))
@@ -184,12 +197,22 @@ def test_a_segment_is_removed_only_once_what_stands_for_it_is_on_the_disk(ergon)
             elif name.startswith(("summary", "detail")):
                 unsynced.add(name)
         elif re.search(r'rename.*/summary"', line):
-            assert not unsynced, line
+            # The first stands for nothing.
+            assert not unsynced - {"host"} or not has_summary, line
+            has_summary = True
             unsynced.add("host")
         elif re.search(r'unlink.*\.seg"', line):
             assert not unsynced and {"summary.new", "detail-0", "meta"} <= set(synced), line
             removed += 1
     assert removed == 6
+
+
+@pytest.mark.skipif(not shutil.which("strace"), reason="needs strace")
+def test_a_short_command_without_segments_waits_for_no_disk(ergon):
+    ergon.prefix = ["strace", "-f", "-y", "-qq", "-o", "calls", "-e", "trace=fsync,getdents64"]
+    ergon("run", "-q", "-o", "run", "--", "true", env={"ASAN_OPTIONS": "detect_leaks=0"}, check=True)
+    calls = (ergon.directory / "calls").read_text()
+    assert "getdents64" in calls and "fsync" not in calls
 
 
 def test_a_segment_that_is_archived_under_a_reader_is_not_called_damaged(ergon):

@@ -83,7 +83,8 @@ static void start_process(struct storing *storing, uint64_t process)
                                     .host = set->host,
                                     .machine = "",
                                     .program = set->paths[SOURCE_OPERATORS] ? "msprof" : "rocprofv3",
-                                    .version = ERGON_VERSION};
+                                    .version = ERGON_VERSION,
+                                    .import_number = process + 1};
     storing->builder = builder_start(storing->directory, &identity);
     storing->process = process;
     storing->dispatches = 0;
