@@ -2,6 +2,7 @@
 
 #include <elf.h>
 #include <fcntl.h>
+#include <fnmatch.h>
 #include <glob.h>
 #include <inttypes.h>
 #include <limits.h>
@@ -13,6 +14,7 @@
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "base/switch.h"
 #include "events/launcher.h"
 #include "hooks/names.h"
 
@@ -20,29 +22,41 @@
 #define LAST_PERIOD_NS (2 * NS_PER_S)
 /* Looking takes at most one part in this many of a core. */
 #define COST_RATIO 100
+#define STAT_START_OF_CODE 26
 #define STAT_START_OF_STACK 28
+
+/* A Python wheel's copy has a hash in its name. */
+#define LIBRARY(name) "*/lib" name "?(-+([[:xdigit:]])).so*([!/])"
+#define ANY_LIBRARY "*.so?([. ]*([!/]))"
 
 static const struct runtime {
     const char *hook; /* NULL if it needs none */
     const char *title;
-    const char *libraries[3]; /* parts of their paths */
+    const char *libraries[3]; /* patterns for their paths */
     const char *static_sign;  /* text in a program that has it linked in */
     bool needs_only_variables;
 } runtimes[] = {
-    {"pytorch", "PyTorch", .libraries = {"/libtorch_cpu.so"}},
-    {"mpi", "MPI", .libraries = {"/libmpi.so", "/libmpich.so"}},
-    {"openmp", "OpenMP", {"/libgomp", "/libomp", "/libiomp5"}, .static_sign = "\nlibgomp: "},
-    {"boehm", "the Boehm collector", {"/libgc.so"}, .static_sign = "GC Warning: "},
-    {"cuda", "CUDA", {"/libcuda.so"}, .needs_only_variables = true},
-    {"rocm", "ROCm", {"/libhsa-runtime64.so"}, .needs_only_variables = true},
-    {"opencl", "OpenCL", {"/libOpenCL.so"}, .needs_only_variables = true},
-    {NULL, "ergon's Python package", {"/ergon/_core."}, .needs_only_variables = true},
+    {"pytorch", "PyTorch", .libraries = {LIBRARY("torch_cpu")}},
+    {"mpi", "MPI", .libraries = {LIBRARY("mpi"), LIBRARY("mpich")}},
+    {"openmp", "OpenMP", {LIBRARY("gomp"), LIBRARY("omp"), LIBRARY("iomp5")}, .static_sign = "\nlibgomp: "},
+    {"boehm", "the Boehm collector", {LIBRARY("gc")}, .static_sign = "GC Warning: "},
+    {"cuda", "CUDA", {LIBRARY("cuda")}, .needs_only_variables = true},
+    {"rocm", "ROCm", {LIBRARY("hsa-runtime64")}, .needs_only_variables = true},
+    {"opencl", "OpenCL", {LIBRARY("OpenCL")}, .needs_only_variables = true},
+    {NULL, "ergon's Python package", {"*/ergon/_core.*"}, .needs_only_variables = true},
+};
+
+enum environment {
+    ENVIRONMENT_KEPT, /* or unknown */
+    ENVIRONMENT_CLEARED,
+    ENVIRONMENT_SAYS_OFF,
 };
 
 struct process {
     int pid;
+    enum environment environment;
     char program[PATH_MAX];
-    char *maps;
+    struct string_set code; /* the files that it has mapped to run, and not only to read */
 };
 
 /* Returns all of a text file in /proc for free(), or NULL. */
@@ -57,6 +71,30 @@ static char *read_whole(const char *path)
     if (file)
         fclose(file);
     return text;
+}
+
+/* Returns false if the list is cut short, as it is when the process ends. */
+static bool list_code(struct process *process)
+{
+    char path[PATH_MAX];
+    file_path(path, "/proc/%d/maps", process->pid);
+    char *maps = read_whole(path);
+    bool is_whole = maps && strstr(maps, "[stack]");
+    for (char *rest = maps, *line; (line = strsep(&rest, "\n"));) {
+        const char *file = strchr(line, '/');
+        if (file && line[strcspn(line, " ") + strlen(" rw")] == 'x')
+            string_set_add(&process->code, file);
+    }
+    free(maps);
+    return is_whole;
+}
+
+static bool runs(const struct process *process, const char *pattern)
+{
+    VECTOR_EACH(file, &process->code.strings)
+        if (fnmatch(pattern, *file, FNM_EXTMATCH) == 0)
+            return true;
+    return false;
 }
 
 static int open_in_proc(const struct process *process, const char *name)
@@ -90,30 +128,35 @@ static bool is_wanted(const struct runtime *runtime)
 }
 
 /* Either variable shows that the user has said what to record. */
-static bool has_cleared_environment(const struct process *process)
+static enum environment environment_of(const struct process *process)
 {
     char path[PATH_MAX];
     file_path(path, "/proc/%d/environ", process->pid);
     FILE *file = fopen(path, "re");
     if (!file)
-        return false;
+        return ENVIRONMENT_KEPT;
     char *entry = NULL;
-    size_t size = 0;
     bool is_cleared = true;
-    while (is_cleared && getdelim(&entry, &size, '\0', file) > 0)
-        is_cleared = !text_starts_with(entry, "ERGON_HOOKS=") && !text_starts_with(entry, "ERGON=");
+    bool is_on = true;
+    for (size_t size = 0; getdelim(&entry, &size, '\0', file) > 0;) {
+        bool is_switch = text_starts_with(entry, "ERGON=");
+        is_cleared &= !is_switch && !text_starts_with(entry, "ERGON_HOOKS=");
+        if (is_switch)
+            switch_parse(entry + strlen("ERGON="), &is_on);
+    }
     free(entry);
     fclose(file);
-    /* One that has just ended shows no environment either. */
-    return is_cleared && auxiliary_value(process, AT_PHDR);
+    if (!is_on)
+        return ENVIRONMENT_SAYS_OFF;
+    return is_cleared ? ENVIRONMENT_CLEARED : ENVIRONMENT_KEPT;
 }
 
 static const char *find_shared_runtime(const struct process *process)
 {
     for (const struct runtime *runtime = runtimes; runtime < runtimes + ARRAY_SIZE(runtimes); runtime++)
         for (size_t i = 0; i < ARRAY_SIZE(runtime->libraries) && runtime->libraries[i]; i++)
-            if (is_wanted(runtime) && strstr(process->maps, runtime->libraries[i]) &&
-                (!runtime->needs_only_variables || has_cleared_environment(process)))
+            if (is_wanted(runtime) && runs(process, runtime->libraries[i]) &&
+                (!runtime->needs_only_variables || process->environment == ENVIRONMENT_CLEARED))
                 return runtime->title;
     return NULL;
 }
@@ -139,15 +182,15 @@ static const char *find_static_runtime(const struct process *process)
 /* libergon needs no hook, but takes no plan across a change of privileges. */
 static bool has_lost_libergon(const struct process *process)
 {
-    return strstr(process->maps, "/libergon.so") &&
+    return runs(process, LIBRARY("ergon")) &&
            (auxiliary_value(process, AT_SECURE) ||
-            (auxiliary_value(process, AT_EUID) != geteuid() && has_cleared_environment(process)));
+            (auxiliary_value(process, AT_EUID) != geteuid() && process->environment == ENVIRONMENT_CLEARED));
 }
 
-/* The kernel maps a dynamic program's loader before it gives the program a stack. */
+/* The kernel maps a dynamic program's loader before it says where the program's code starts. */
 static bool is_static(const struct process *process)
 {
-    return !strstr(process->maps, ".so");
+    return !runs(process, ANY_LIBRARY);
 }
 
 static const char *cause_of(const struct process *process)
@@ -160,7 +203,7 @@ static const char *cause_of(const struct process *process)
         return "it is setuid or setgid, or has capabilities; run a copy without those";
     if (is_static(process))
         return "it is linked statically; link it with shared libraries";
-    if (strstr(process->maps, "musl"))
+    if (runs(process, "*musl*"))
         return "it is linked with musl; build it with glibc";
     return "it was started without ergon's environment; pass on LD_PRELOAD and the ERGON_ variables";
 }
@@ -168,7 +211,8 @@ static const char *cause_of(const struct process *process)
 /* Returns whether the process needs no second look. */
 static bool judge(struct unhooked *unhooked, const struct process *process, struct meta_writer *meta)
 {
-    if (strstr(process->maps, "/" PRELOAD_LIBRARY) || string_set_find(&unhooked->judged, process->program))
+    if (runs(process, "*/" PRELOAD_LIBRARY "*") || process->environment == ENVIRONMENT_SAYS_OFF ||
+        string_set_find(&unhooked->judged, process->program))
         return true;
     const char *runtime = has_lost_libergon(process) ? "libergon" : find_shared_runtime(process);
     /* A dynamic program may load a runtime later, or be about to load the stub. */
@@ -189,11 +233,13 @@ static bool judge(struct unhooked *unhooked, const struct process *process, stru
 static bool name_image(int pid, char *image, size_t size)
 {
     char stat[1024];
+    uint64_t code = 0;
     uint64_t stack = 0;
     file_read_text(stat, sizeof stat, "/proc/%d/stat", pid);
+    file_stat_field(stat, STAT_START_OF_CODE, &code);
     file_stat_field(stat, STAT_START_OF_STACK, &stack);
     snprintf(image, size, "%d %" PRIx64, pid, stack);
-    return stack != 0;
+    return code && stack;
 }
 
 static void look_at(struct unhooked *unhooked, int pid, struct meta_writer *meta)
@@ -206,15 +252,13 @@ static void look_at(struct unhooked *unhooked, int pid, struct meta_writer *meta
     file_path(path, "/proc/%d/exe", pid);
     if (readlink(path, process.program, sizeof process.program - 1) < 0)
         return;
-    file_path(path, "/proc/%d/maps", pid);
-    process.maps = read_whole(path);
-    /* The list is cut short if the process ends, or is another program's after an exec. */
+    process.environment = environment_of(&process);
+    /* What was read is cut short if the process ends, or is another program's after an exec. */
     char again[sizeof image];
-    bool is_whole = process.maps && name_image(pid, again, sizeof again) && strcmp(image, again) == 0 &&
-                    strstr(process.maps, "[stack]");
+    bool is_whole = list_code(&process) && name_image(pid, again, sizeof again) && strcmp(image, again) == 0;
     if (is_whole && judge(unhooked, &process, meta))
         string_set_add(&unhooked->settled, image);
-    free(process.maps);
+    string_set_free(&process.code);
 }
 
 static void look_at_tree(struct unhooked *unhooked, int command, struct meta_writer *meta)
@@ -243,9 +287,10 @@ uint64_t unhooked_look(struct unhooked *unhooked, pid_t command, struct meta_wri
 {
     uint64_t now_ns = clock_monotonic_ns();
     if (now_ns >= unhooked->next_ns) {
+        uint64_t start_cpu_ns = clock_thread_cpu_ns();
         if (unhooked->period_ns)
             look_at_tree(unhooked, command, meta);
-        uint64_t cost_ns = clock_monotonic_ns() - now_ns;
+        uint64_t cost_ns = clock_thread_cpu_ns() - start_cpu_ns;
         unhooked->period_ns = min_u64(max_u64(unhooked->period_ns * 5 / 4, FIRST_PERIOD_NS), LAST_PERIOD_NS);
         unhooked->next_ns = now_ns + max_u64(unhooked->period_ns, cost_ns * COST_RATIO);
     }

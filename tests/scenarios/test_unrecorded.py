@@ -66,7 +66,7 @@ def test_a_cleared_environment_loses_no_span_unless_recording_is_turned_off(ergo
     ("flags", "script", "cause"),
     [
         ([], "env -i ./child; true", "without ergon's environment"),
-        (["-static"], "./child; true", "linked statically"),
+        (["-static"], "mkdir j.soto; mv child j.soto; j.soto/child; true", "linked statically"),
     ],
 )
 def test_a_child_whose_runtime_is_out_of_reach_is_named(ergon, flags, script, cause):
@@ -106,4 +106,34 @@ def test_a_setgid_child_with_spans_is_named(ergon):
 def test_a_child_with_nothing_to_record_is_not_named(ergon, flags, options):
     build(ergon, REGION, *flags)
     report = record(ergon, "env -i ./child; true", *options)
+    assert (report.warnings, is_complete(report)) == ([], True)
+
+
+@pytest.mark.parametrize(("flags", "value"), [([], "0"), (["-static"], "off")])
+def test_a_child_that_was_told_not_to_record_is_not_named(ergon, flags, value):
+    build(ergon, REGION.replace("700000", "200000"), "-fopenmp", *flags)
+    report = record(ergon, f"env -i ERGON={value} ./child; true")
+    assert (report.warnings, is_complete(report)) == ([], True)
+
+
+MAPS = r"""
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <unistd.h>
+int main(int count, char **arguments) {
+    int protection = PROT_READ | (count > 2 ? PROT_EXEC : 0);
+    int fd = open(arguments[1], O_RDONLY);
+    return mmap(0, 1, protection, MAP_PRIVATE, fd, 0) == MAP_FAILED || usleep(200000);
+}
+"""
+
+
+def test_a_child_that_only_reads_a_runtime_or_has_a_like_name_is_not_named(ergon):
+    """As a linker does, and a user of the motion planning library OMPL."""
+    build(ergon, MAPS)
+    (ergon.directory / "libgomp-build").mkdir()
+    uses = ["libgomp.so.1", "libompl.so.16 run", "libgomp-build/libm.so run"]
+    for use in uses:
+        (ergon.directory / use.split()[0]).write_text("x")
+    report = record(ergon, "".join(f"env -i ./child {use} & " for use in uses) + "wait")
     assert (report.warnings, is_complete(report)) == ([], True)
