@@ -112,11 +112,10 @@ static char *add_host(struct loading *loading)
         VECTOR_EACH(process, &host->processes) {
             on.has_ranks |=
                 process->identity.job.rank_plus_one && process->identity.job.role <= ROLE_EXCLUDED;
-            if (!on.wall_offset_ns || process->leads)
-                on.wall_offset_ns = process_wall_offset(process);
             if (!on.pid_namespace || process->leads)
                 on.pid_namespace = process->identity.pid_namespace;
         }
+        on.wall_offset_ns = wall_offset_of_host(host);
         merge_processes(&on, loading->queue->view);
         if (!loading->skips_ledgers)
             merge_ledger(&on);

@@ -82,7 +82,7 @@ static uint32_t map_root(struct sums_merge *merge, const struct sums_root *root)
     const struct process *process = merge->of->process;
     const struct meta_device *about = NULL;
     char *device = root->device ? process_device(process, root->device, &about) : NULL;
-    char *title = about ? heap_format("%s", about->name)
+    char *title = about && about->name[0] ? heap_format("%s", about->name)
                   : root->thread_name && root->thread_name[0]
                       ? heap_format("%s, process %" PRIu32, root->thread_name, process->identity.pid)
                       : NULL;

@@ -69,10 +69,11 @@ uint32_t process_walk_path(const struct process *process, uint32_t path, uint32_
                            uint32_t (*step)(void *context, uint32_t parent, uint32_t unit, bool is_last),
                            void *context);
 
-/* What turns its monotonic times into wall times. */
+/* What turns its monotonic times into wall times. An import has no wall clock, and keeps its own. */
 static inline uint64_t process_wall_offset(const struct process *process)
 {
-    return process->identity.start_wall_ns - process->identity.start_monotonic_ns;
+    const struct meta_process *identity = &process->identity;
+    return identity->start_wall_ns ? identity->start_wall_ns - identity->start_monotonic_ns : 0;
 }
 
 /* What the ledger knows it by. It is never 0. */

@@ -3,6 +3,18 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+uint64_t wall_offset_of_host(const struct host *host)
+{
+    uint64_t offset_ns = 0;
+    uint64_t first_ns = UINT64_MAX;
+    VECTOR_EACH(process, &host->processes) {
+        first_ns = min_u64(first_ns, process->summary->start_ns);
+        if (process->identity.start_wall_ns && (!offset_ns || process->leads))
+            offset_ns = process_wall_offset(process);
+    }
+    return offset_ns ? offset_ns : -first_ns;
+}
+
 static uint64_t last_sign_of(const struct process *process)
 {
     return max_u64(process->summary->start_ns,
@@ -141,6 +153,9 @@ static void finish_device(struct profile *profile, struct root *root)
 {
     const struct interval_set *work = profile->tree.nodes.items[root->node].intervals;
     struct wall_time busy = wall_time_of(work, root->dispatches);
+    if (!busy.known && profile->metrics.items[COLUMN_TIME].available)
+        profile_warn(profile, "a device's idle time is not known, as the release that archived this run did "
+                              "not keep it; [all] is only the sum of its kernels");
     if (!busy.known || !work)
         return;
     struct tally *time = &profile_tallies(profile, root->node)[COLUMN_TIME];

@@ -4,6 +4,9 @@
 
 #include "analysis/merge.h"
 
+/* What puts a host's times on one clock with the others'. Imported hosts are taken to start together. */
+uint64_t wall_offset_of_host(const struct host *host);
+
 /* Notes unpaused time that the process spent in a phase of its pass. */
 void wall_add_phase(struct process_merge *merge, struct profile_phase *phase, uint64_t duration_ns);
 

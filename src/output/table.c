@@ -26,7 +26,8 @@ struct section {
     const struct view *view;
     const struct view_line *lines;
     size_t count;
-    uint64_t whole_ns;                /* what percentages are of */
+    double whole_ns;                  /* what percentages are of */
+    uint64_t device_wall_ns;          /* what that of a device's [idle] is of */
     uint8_t metrics[METRICS_MAX + 1]; /* of the cells from CELL_FIRST_EVENT on; the ratios follow */
     size_t metric_count;
 };
@@ -48,6 +49,29 @@ void table_mark(char *text, enum method method, const char *value)
 {
     snprintf(text, GRID_CELL_SIZE, "%s%s", method == METHOD_ESTIMATED ? "~" : "",
              method == METHOD_UNAVAILABLE ? "n/a" : value);
+}
+
+static double share_of(const struct section *section, const struct row *row, uint64_t ns)
+{
+    if (row->kind == ROW_ALL)
+        return 1;
+    return (double)ns / (row->kind == ROW_IDLE ? (double)section->device_wall_ns : section->whole_ns);
+}
+
+/* A device's kernels share the part of its wall time in which it was busy. Their sum can be far more. */
+static void find_whole(struct section *section)
+{
+    const struct rows *rows = section->view->rows;
+    uint32_t all = section->lines[section->count - 1].row;
+    uint64_t idle_ns = 0;
+    for (const struct view_line *line = section->lines; line < section->lines + section->count; line++)
+        if (rows->rows.items[line->row].kind == ROW_IDLE)
+            idle_ns = rows_figure(rows, line->row, COLUMN_TIME).total;
+    section->whole_ns = (double)excess(rows_figure(rows, all, COLUMN_TIME).total, idle_ns);
+    if (rows->profile->by != BY_DEVICE || !idle_ns)
+        return;
+    section->device_wall_ns = max_u64(rows_figure(rows, all, METRIC_WALL).total, idle_ns + 1);
+    section->whole_ns *= (double)section->device_wall_ns / (double)(section->device_wall_ns - idle_ns);
 }
 
 static void time_cell(const struct section *section, uint32_t row, size_t column, char *text)
@@ -72,11 +96,9 @@ static void time_cell(const struct section *section, uint32_t row, size_t column
         snprintf(value, sizeof value, about->device_calls ? "device" : "async");
     else if (column == CELL_SELF && about->kind != ROW_ALL)
         readable_time(value, (double)time.self);
-    else if (column == CELL_SHARE && section->whole_ns && !async && !table_leaves_out(rows, row))
+    else if (column == CELL_SHARE && section->whole_ns > 0 && !async && !table_leaves_out(rows, row))
         snprintf(value, sizeof value, "%.1f",
-                 about->kind == ROW_ALL ? 100
-                                        : 100.0 * (double)(section->view->tree ? time.total : time.self) /
-                                              (double)section->whole_ns);
+                 100 * share_of(section, about, section->view->tree ? time.total : time.self));
     table_mark(text, column == CELL_TOTAL || time.measured ? time.method : METHOD_EXACT,
                column == CELL_CALLS || time.measured ? value : "");
 }
@@ -157,13 +179,10 @@ static void print_section(const struct terminal *terminal, struct section *secti
     for (size_t i = 0; i < PERCENTILE_COUNT; i++)
         *VECTOR_PUSH(&grid.columns) =
             (struct grid_column){percentiles[i].name, view->sorts_by_percentile ? GRID_NEEDED : GRID_EXTRA};
-    bool shows_wall = view->sort_metric == METRIC_WALL;
-    section->whole_ns = rows_figure(rows, section->lines[section->count - 1].row, COLUMN_TIME).total;
-    for (const struct view_line *line = section->lines; line < section->lines + section->count; line++) {
+    find_whole(section);
+    bool shows_wall = view->sort_metric == METRIC_WALL || section->device_wall_ns;
+    for (const struct view_line *line = section->lines; line < section->lines + section->count; line++)
         shows_wall |= table_has_async_wall(rows, line->row);
-        if (table_leaves_out(rows, line->row))
-            section->whole_ns = excess(section->whole_ns, rows_figure(rows, line->row, COLUMN_TIME).total);
-    }
     if (shows_wall) {
         section->metrics[section->metric_count++] = METRIC_WALL;
         VECTOR_PUSH(&grid.columns)->heading = wall_metric.name;

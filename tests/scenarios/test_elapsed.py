@@ -213,7 +213,19 @@ def test_a_device_is_idle_between_its_kernels_and_streams_that_overlap_count_onc
     assert total(report, "cuda:0", "[idle]", "time") == 75 * MS
     assert total(report, "cuda:0", "kernel", "time") == 30 * MS
     report.assert_adds_up()
-    assert share(ergon("report", "run", "--by", "device").stdout, "[idle]") == round(100 * 75 / 105, 1)
+    table = ergon("report", "run", "--by", "device").stdout
+    assert (share(table, "[idle]"), share(table, "kernel")) == (75, 25)
+
+
+@pytest.mark.parametrize("starts", [(1000, 5000), (5000, 1000)])
+def test_imported_files_of_one_node_share_a_clock(ergon, starts):
+    for pid, start in enumerate(starts, 1):
+        (ergon.directory / f"{pid}_kernel_trace.csv").write_text(
+            f"Agent_Id,Dispatch_Id,Kernel_Name,Start_Timestamp,End_Timestamp\n4,1,k,{start},{start + 100}\n"
+        )
+    ergon("import", "-o", "run", "1_kernel_trace.csv", "2_kernel_trace.csv", check=True)
+    assert total(ergon.report(), "[all]", "wall") == 4100
+    assert total(ergon.report("--by", "device"), "agent:4", "[idle]", "time") == 3900
 
 
 @exact_faults
