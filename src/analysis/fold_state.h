@@ -1,5 +1,6 @@
 /* The state of the fold, shared by its parts: a process's lanes (fold.c), their records (stretches.c,
- * burst.h), open spans (stack.c), samples (sampling.c), and work that occupies no thread (detached.c). */
+ * burst.h), open spans (stack.c), assists (assist.c), samples (sampling.c), and work that occupies no thread
+ * (detached.c). */
 #ifndef ERGON_ANALYSIS_FOLD_STATE_H
 #define ERGON_ANALYSIS_FOLD_STATE_H
 
@@ -7,6 +8,8 @@
 
 /* No tree has this column, so its running sum stays 0. */
 #define NO_COLUMN (COLUMNS_MAX - 1)
+
+#define TIME_ONLY (1ULL << COLUMN_TIME)
 
 struct fold;
 
@@ -133,6 +136,10 @@ void stack_finish(struct fold *fold);
 
 /* By phase, the open spans end under the old phase's root and go on under the new one's. */
 void stack_enter_phase(struct fold *fold, uint32_t phase);
+
+/* The counts go to the assisted span and its callers, and leave the spans that are open around the assist.
+ * The time stays with those, if there are any. */
+void assist_end(struct fold *fold, const struct open_span *assist, struct open_span *around);
 
 void detached_add_async(struct fold *fold, const struct record *record);
 void detached_add_dispatch(struct fold *fold, const struct dispatch *dispatch);
