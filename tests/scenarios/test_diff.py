@@ -163,7 +163,8 @@ def test_a_stray_switch_after_repeats_with_none_proves_nothing(ergon):
 def test_rotated_estimates_of_single_runs_keep_their_uncertainty(ergon):
     options = ["-g", "page-faults", "-g", "context-switches", "--interval", "1", "--seed", "1"]
     for name, faults in {"base": 2, "new": 6}.items():
-        ergon.record(f"repeat:300 [ b:a touch:{faults} e:a ]", events=None, options=options, output=name)
+        # With CPU time, a preempted span is not taken for a rare, dear one.
+        ergon.record(f"repeat:300 [ b:a touch:{faults} e:a ]", "task-clock", options=options, output=name)
     row = Diff(ergon)["a", "page-faults"]
     assert (row["method"], row["verdict"]) == ("estimated", "rise") and row["ci_low"] < row["ci_high"]
 
