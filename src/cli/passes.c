@@ -214,6 +214,12 @@ int passes_record(struct passes *passes, char **command)
     struct launch_outcome outcome;
     if (passes_record_run(passes, command, &outcome))
         finish(passes, passes->rank.directory);
+    if (passes->rank.has_survivors && !passes->quiet && speaker_is_here()) {
+        fflush(stderr);
+        log_message(
+            "processes outlive the command: their spans are kept, but the wall time and the command's "
+            "totals end here. To measure all of a daemon, keep it in the foreground");
+    }
     return outcome.failure ? outcome.failure : launch_mirror_ending(outcome.wait_status);
 }
 

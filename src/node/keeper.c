@@ -21,6 +21,8 @@
 #define UPKEEP_PERIOD_NS (500 * NS_PER_MS)
 #define UPKEEP_REST_FACTOR 50
 #define RELEASE_PATIENCE_MS 2000
+#define GRACE_NS (200 * NS_PER_MS)
+#define GRACE_LOOK_PERIOD_MS 5
 
 struct watch {
     struct plan *plan;
@@ -104,6 +106,19 @@ static void keep(struct watch *watch, struct survivors *survivors)
     strays_remove(plan->run_directory, plan->run_id, plan->buffer_directory);
 }
 
+/* A helper that ends with its parent, as Python's resource tracker does, takes a moment to notice. */
+static bool outlast_grace(struct watch *watch, struct survivors *survivors)
+{
+    uint64_t end_ns = clock_monotonic_ns() + GRACE_NS;
+    while (survivors_exist(survivors)) {
+        if (clock_monotonic_ns() >= end_ns)
+            return true;
+        if (poll(&(struct pollfd){watch->socket, POLLIN, 0}, 1, GRACE_LOOK_PERIOD_MS) > 0)
+            answer(watch);
+    }
+    return false;
+}
+
 void keeper_run(struct plan *plan, const struct node_settings *settings, struct survivors survivors,
                 int socket, int lifeline)
 {
@@ -113,7 +128,7 @@ void keeper_run(struct plan *plan, const struct node_settings *settings, struct 
     detach_from_rank(KEEPER_NAME, kept, ARRAY_SIZE(kept), settings->environment);
     char byte = 0;
     /* A launcher that is not killed tidies up by itself. */
-    if (recv(lifeline, &byte, 1, 0) == 1 && !survivors_exist(&survivors))
+    if (recv(lifeline, &byte, 1, 0) == 1 && !outlast_grace(&watch, &survivors))
         _exit(0);
     send(lifeline, &byte, 1, MSG_NOSIGNAL);
     keep(&watch, &survivors);
