@@ -48,6 +48,7 @@ static const struct runtime {
 
 enum environment {
     ENVIRONMENT_KEPT, /* or unknown */
+    ENVIRONMENT_LACKS_STUB,
     ENVIRONMENT_CLEARED,
     ENVIRONMENT_SAYS_OFF,
 };
@@ -138,9 +139,11 @@ static enum environment environment_of(const struct process *process)
     char *entry = NULL;
     bool is_cleared = true;
     bool is_on = true;
+    bool has_stub = false;
     for (size_t size = 0; getdelim(&entry, &size, '\0', file) > 0;) {
         bool is_switch = text_starts_with(entry, "ERGON=");
         is_cleared &= !is_switch && !text_starts_with(entry, "ERGON_HOOKS=");
+        has_stub |= text_starts_with(entry, "LD_PRELOAD=") && strstr(entry, PRELOAD_LIBRARY);
         if (is_switch)
             switch_parse(entry + strlen("ERGON="), &is_on);
     }
@@ -148,7 +151,7 @@ static enum environment environment_of(const struct process *process)
     fclose(file);
     if (!is_on)
         return ENVIRONMENT_SAYS_OFF;
-    return is_cleared ? ENVIRONMENT_CLEARED : ENVIRONMENT_KEPT;
+    return is_cleared ? ENVIRONMENT_CLEARED : has_stub ? ENVIRONMENT_KEPT : ENVIRONMENT_LACKS_STUB;
 }
 
 static const char *find_shared_runtime(const struct process *process)
@@ -205,6 +208,8 @@ static const char *cause_of(const struct process *process)
         return "it is linked statically; link it with shared libraries";
     if (runs(process, "*musl*"))
         return "it is linked with musl; build it with glibc";
+    if (process->environment == ENVIRONMENT_KEPT)
+        return "it cannot read ergon's libraries as its user or from its root; install ergon where it can";
     return "it was started without ergon's environment; pass on LD_PRELOAD and the ERGON_ variables";
 }
 

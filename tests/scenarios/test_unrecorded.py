@@ -66,6 +66,7 @@ def test_a_cleared_environment_loses_no_span_unless_recording_is_turned_off(ergo
     ("flags", "script", "cause"),
     [
         ([], "env -i ./child; true", "without ergon's environment"),
+        ([], "LD_PRELOAD=/absent/libergon-preload.so ./child; true", "cannot read ergon's libraries"),
         (["-static"], "mkdir j.soto; mv child j.soto; j.soto/child; true", "linked statically"),
     ],
 )
