@@ -12,7 +12,7 @@ from pathlib import Path
 
 import pytest
 from situations import limit, unsanitized
-from support import Ergon, clean_environment
+from support import SANITIZED, Ergon, clean_environment
 from surviving import id_of, kill_collectors, preloading
 
 MIB = 1 << 20
@@ -103,7 +103,7 @@ def test_all_processes_together_take_at_most_a_tenth_of_a_small_shm_and_survive_
         assert 0 < shutil.disk_usage(container.shm).used <= 64 * MIB / 10
     report = container.report()
     assert report.calls == {"a": 600 * BUSY} and not report.warned("private memory")
-    assert report["a", "page-faults"]["total"] == 0
+    assert SANITIZED or report["a", "page-faults"]["total"] == 0
     assert container.in_memory() == []
 
 
