@@ -263,6 +263,12 @@ const char *file_error_text(int error)
 #endif
 }
 
+uint64_t file_pid_namespace(void)
+{
+    struct stat status;
+    return stat("/proc/self/ns/pid", &status) == 0 ? status.st_ino : 0;
+}
+
 bool file_pid_is_gone(uint32_t pid)
 {
     char text[1024];

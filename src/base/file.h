@@ -68,4 +68,7 @@ const char *file_error_text(int error);
 /* Whether /proc has no such process, or only its zombie. */
 bool file_pid_is_gone(uint32_t pid);
 
+/* The inode of the caller's pid namespace, or 0 without /proc. */
+uint64_t file_pid_namespace(void);
+
 #endif

@@ -266,13 +266,11 @@ int buffer_link(const char *directory, uint32_t lane, const char *name)
 struct buffer_writer buffer_writer_of_caller(void)
 {
     struct utsname system = {0};
-    struct stat pid_namespace = {0};
     char boot[64];
     uname(&system);
-    stat("/proc/self/ns/pid", &pid_namespace);
     file_read_text(boot, sizeof boot, "/proc/sys/kernel/random/boot_id");
     return (struct buffer_writer){.host = crc32c(system.nodename, strlen(system.nodename)),
                                   .boot = crc32c(boot, strlen(boot)),
-                                  .pid_namespace = pid_namespace.st_ino,
+                                  .pid_namespace = file_pid_namespace(),
                                   .pid = (uint32_t)getpid()};
 }

@@ -113,8 +113,6 @@ int meta_create_in(struct meta_writer *writer, struct meta_job job, uint64_t sta
 
     struct utsname system = {0};
     uname(&system);
-    struct stat pid_namespace = {0};
-    stat("/proc/self/ns/pid", &pid_namespace);
     struct meta_process process = {
         .pid = (uint32_t)getpid(),
         .parent_pid = (uint32_t)getppid(),
@@ -126,7 +124,7 @@ int meta_create_in(struct meta_writer *writer, struct meta_job job, uint64_t sta
         .machine = system.machine,
         .program = program_invocation_short_name,
         .version = ERGON_VERSION,
-        .pid_namespace = pid_namespace.st_ino,
+        .pid_namespace = file_pid_namespace(),
     };
     return meta_write(writer, &(struct meta_entry){.kind = BLOCK_PROCESS, .process = process});
 }
