@@ -54,16 +54,19 @@ ergon_token ergon_current_path(void)
     return (uint64_t)thread_current->top->path << 32 | PATH_TOKEN;
 }
 
+ALWAYS_INLINE bool is_of_frame(ergon_token token)
+{
+    return (uint32_t)token > PATH_TOKEN;
+}
+
 /* Gives the frame of an assist, whose path is 0 if the span counts nothing. Returns false for a bad token. */
 ALWAYS_INLINE bool find_span(ergon_token token, struct frame *assist)
 {
     *assist = (struct frame){.unit = ASSIST_UNIT, .token = token};
-    if (!(token & SPAN_TOKEN)) {
-        assist->path = async_path_of(token);
-        return assist->path != 0;
-    }
-    if ((uint32_t)token == PATH_TOKEN) {
-        assist->path = names_unit_of_path(token >> 32) ? token >> 32 : 0;
+    if (!is_of_frame(token)) {
+        assist->path = !(token & SPAN_TOKEN)             ? async_path_of(token)
+                       : names_unit_of_path(token >> 32) ? token >> 32
+                                                         : 0;
         return assist->path != 0;
     }
     uint32_t lane = ((uint32_t)token & ~SPAN_TOKEN) >> DEPTH_BITS;
@@ -103,7 +106,7 @@ static NOINLINE void begin_general(ergon_token token)
     restore_errno(saved_errno);
 }
 
-void ergon_assist_begin(ergon_token span)
+ALWAYS_INLINE void begin_assist(ergon_token span)
 {
     struct thread_hot *hot = thread_current;
     struct frame assist;
@@ -119,6 +122,20 @@ void ergon_assist_begin(ergon_token span)
         return;
     }
     begin_general(span);
+}
+
+/* Looking these up takes a call, for which every assist would otherwise save its registers. */
+static NOINLINE void begin_by_path(ergon_token span)
+{
+    begin_assist(span);
+}
+
+void ergon_assist_begin(ergon_token span)
+{
+    if (is_of_frame(span))
+        begin_assist(span);
+    else
+        begin_by_path(span);
 }
 
 ALWAYS_INLINE void end_assist(struct thread_hot *hot)
