@@ -226,7 +226,7 @@ static void replace_counters(void *context)
                       "open at the time are not measured");
     if (recorder.whole_process.is_open)
         phases_update();
-    counters_close(&thread->counters, true);
+    counters_close(&thread->counters);
     counters_open(&thread->counters, &recorder.plan, thread->device, thread->counters.group);
     thread->stopped |= thread->counters.broken;
     pause_restart_ledger(thread);

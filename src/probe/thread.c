@@ -297,7 +297,7 @@ void thread_finish(struct thread *thread)
         return;
     sigset_t saved;
     recorder_lock(&saved);
-    counters_close(&thread->counters, true);
+    counters_close(&thread->counters);
     thread->hot.top = thread->hot.floor;
     atomic_store(&thread->live, false);
     recorder_unlock(&saved);

@@ -128,8 +128,7 @@ int counters_open(struct counters *counters, const struct plan *plan, uint32_t d
  * counters_resample() must follow. */
 void counters_switch(struct counters *counters, const struct plan *plan, uint32_t group);
 
-/* `mapped` is false in a forked child, which has the descriptors but not the mappings. */
-void counters_close(struct counters *counters, bool mapped);
+void counters_close(struct counters *counters);
 
 /* Adds to `pending` what was counted since the last call. Returns whether that took a system call, in which
  * case counters_resample() must follow. */

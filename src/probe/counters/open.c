@@ -431,12 +431,11 @@ uint64_t counters_add_earlier(struct counters *counters, const struct usage *ear
     return unknown;
 }
 
-void counters_close(struct counters *counters, bool mapped)
+void counters_close(struct counters *counters)
 {
-    if (mapped && counters->watch_page)
+    if (counters->watch_page)
         counters_unmap(counters->watch_page, counters->watch_size);
-    if (mapped)
-        hardware_unmap(counters);
+    hardware_unmap(counters);
     while (counters->bank_count)
         counter_set_close(&counters->banks[--counters->bank_count].set);
     counters->watch_page = NULL;

@@ -171,13 +171,11 @@ static void span_free(struct span *span)
     PyObject_Free(span);
 }
 
-#define METHOD(function) ((PyCFunction)(void (*)(void))(function))
-
 static PyMethodDef span_methods[] = {
-    {"__enter__", METHOD(span_enter), METH_NOARGS, NULL},
-    {"__exit__", METHOD(span_exit), METH_FASTCALL, NULL},
-    {"_begin", METHOD(span_begin), METH_NOARGS, NULL},
-    {"__reduce__", METHOD(span_reduce), METH_NOARGS, NULL},
+    {"__enter__", AS_METHOD(span_enter), METH_NOARGS, NULL},
+    {"__exit__", AS_METHOD(span_exit), METH_FASTCALL, NULL},
+    {"_begin", AS_METHOD(span_begin), METH_NOARGS, NULL},
+    {"__reduce__", AS_METHOD(span_reduce), METH_NOARGS, NULL},
     {0},
 };
 
@@ -329,7 +327,7 @@ static PyMethodDef functions[] = {
     {"warn", add_warning, METH_O, "warn(message, /)\n--\n\nAdds to the warnings of the report."},
     {"async_begin", async_begin, METH_O, NULL},
     {"async_end", async_end, METH_O, NULL},
-    {"assist_begin", METHOD(assist_begin), METH_FASTCALL, NULL},
+    {"assist_begin", AS_METHOD(assist_begin), METH_FASTCALL, NULL},
     {"assist_end", assist_end, METH_O, NULL},
     {"attach", attach, METH_O, NULL},
     {0},

@@ -15,8 +15,6 @@
 #define THROW_ARGUMENTS arguments
 #endif
 
-#define AS_METHOD(function) ((PyCFunction)(void (*)(void))(function))
-
 /* As in _tasks.py. The last three are what __await__(), asend() and athrow() return. */
 enum {
     GENERATOR,

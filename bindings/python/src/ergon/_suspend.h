@@ -6,6 +6,8 @@
 
 #include <stdbool.h>
 
+#define AS_METHOD(function) ((PyCFunction)(void (*)(void))(function))
+
 #pragma GCC visibility push(hidden)
 
 /* Starts to follow every generator and coroutine of the process. Returns false with an exception set. */
