@@ -45,6 +45,7 @@ int layout_read_marker(const char *directory, struct run_marker *marker)
                  layout_marker_field(text, "\ncreated_ns ", &marker->created_wall_ns) &&
                  layout_marker_field(text, "\ncreator_pid ", &marker->creator_pid);
     layout_marker_field(text, "\njob ", &marker->job_key);
+    layout_marker_field(text, "\nclock_offset_ns ", &marker->clock_offset_ns);
     return whole ? 0 : -EBADMSG;
 }
 
@@ -75,11 +76,15 @@ static int write_marker(const char *directory, uint64_t id, uint64_t job_key)
     int fd = error ? error : file_open(path, O_WRONLY | O_CREAT | O_EXCL, FILE_PRIVATE);
     if (fd < 0)
         return fd;
-    char text[160];
+    char text[192];
     int length =
         snprintf(text, sizeof text,
                  "ergon run format %d\nid 0x%016" PRIx64 "\ncreated_ns %" PRIu64 "\ncreator_pid %d\n",
                  FORMAT_VERSION, id, clock_wall_ns(), (int)getpid());
+    uint64_t offset_ns;
+    if (clock_namespace_offset(&offset_ns) && offset_ns)
+        length +=
+            snprintf(text + length, sizeof text - (size_t)length, "clock_offset_ns %" PRIu64 "\n", offset_ns);
     if (job_key) {
         length += snprintf(text + length, sizeof text - (size_t)length, "job 0x%016" PRIx64 "\n", job_key);
         error = make_rendezvous(directory);

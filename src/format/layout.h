@@ -26,7 +26,8 @@ struct run_marker {
     uint64_t id;
     uint64_t created_wall_ns;
     uint64_t creator_pid;
-    uint64_t job_key; /* 0 unless the ranks of a job share the run */
+    uint64_t job_key;         /* 0 unless the ranks of a job share the run */
+    uint64_t clock_offset_ns; /* of its creator's time namespace */
 };
 
 /* Returns 0, -ENOENT where there is no run, -EBADMSG for a damaged marker, or another negative errno.

@@ -58,6 +58,7 @@ static bool join_run(void)
         !descends_from(&(struct seat_holder){marker.creator_pid, marker.created_wall_ns}))
         return false;
     recorder.plan.run_id = marker.id;
+    recorder.plan.clock_offset_ns = marker.clock_offset_ns;
     return true;
 }
 

@@ -6,7 +6,7 @@ import shutil
 import signal
 
 import pytest
-from support import BUILD, Ergon, exact_faults
+from support import BUILD, SANITIZED, Ergon, exact_faults
 
 FAULTS, CPU = "page-faults", "task-clock"
 MS = 1_000_000
@@ -49,6 +49,7 @@ os.execv("{ergon.drive}", "drive {SPAN}".split())"""
     assert 100 * MS <= report[tid, "[all]", "time"]["total"] <= report.run["wall_ns"]
 
 
+@pytest.mark.skipif(SANITIZED, reason="LeakSanitizer cannot inspect a setuid or setgid process")
 @pytest.mark.parametrize("shell", [[], ["sh", "-c", '"$0"; true']])
 @pytest.mark.parametrize("mode", [0o4755, 0o2755])
 def test_a_program_whose_counters_the_kernel_drops_has_the_kernels_figures(perf, tmp_path, mode, shell):
@@ -153,9 +154,15 @@ def test_threads_in_pid_namespaces_stay_apart_and_keep_their_phases(ergon, optio
     assert ergon.report("--by", "phase")["late", "[all]", FAULTS]["total"] >= 600
 
 
-def test_a_time_namespace_does_not_move_spans(ergon):
+@pytest.mark.parametrize("has_launcher", [True, False])
+def test_a_time_namespace_does_not_move_spans(ergon, has_launcher):
     inside = f"{unshared(ergon, '-T', '--monotonic', '1000', '-f')} {ergon.drive} b:second e:second"
-    ergon("run", "-q", "-o", "run", "--", "sh", "-c", f"{ergon.drive} b:first e:first; {inside}; true")
+    steps = ["b:first", "e:first", f"system:{inside}"]
+    if has_launcher:
+        ergon.record(steps)
+    else:
+        outer = unshared(ergon, "-T", "--monotonic", "500", "-f").split()
+        ergon.execute(*outer, *ergon.steps(steps), env={"ERGON": 1, "ERGON_OUTPUT": "run"}, check=True)
     events = json.loads(ergon("export", "run", "--format", "chrome", "-o", "-").stdout)["traceEvents"]
     starts = {event["name"]: event["ts"] for event in events if event.get("name") in ("first", "second")}
     assert 0 < starts["second"] - starts["first"] < ergon.report().run["wall_ns"] / 1000
