@@ -12,9 +12,9 @@
 
 #include "base/file.h"
 #include "base/text.h"
+#include "events/usage.h"
 
 #define FILE_NAME "ergon-plan"
-#define DESCRIPTORS_TRIED 256
 #define ANCESTORS_TRIED 64
 #define STAT_PARENT 4
 
@@ -44,8 +44,9 @@ static bool read_plan(const char *path, struct plan *plan)
 
 static bool take_from(uint64_t pid, struct plan *plan)
 {
-    for (int fd = 0; fd < DESCRIPTORS_TRIED; fd++) {
-        char path[64];
+    char path[64];
+    snprintf(path, sizeof path, "/proc/%d/status", (int)pid);
+    for (int fd = 0, end = (int)usage_proc_number(path, "FDSize"); fd < end; fd++) {
         char target[64] = "";
         snprintf(path, sizeof path, "/proc/%d/fd/%d", (int)pid, fd);
         if (readlink(path, target, sizeof target - 1) > 0 && text_starts_with(target, "/memfd:" FILE_NAME))

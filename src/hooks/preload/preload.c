@@ -30,10 +30,11 @@ static __typeof__(ergon_hooks_attach) *attach;
 static bool has_tried;
 static char *hidden_name;
 
-/* libc sets `environ` when it starts, and dlopen() must wait for that. Only glibc has `_r_debug`. */
+/* libc sets `environ` when it starts, and dlopen() must wait for that. clearenv() unsets it again. Only glibc
+ * has `_r_debug`. */
 static bool glibc_has_started(void)
 {
-    return &_r_debug && environ && dlopen;
+    return &_r_debug && (environ || __atomic_load_n(&files_seen, __ATOMIC_RELAXED)) && dlopen;
 }
 
 /* Not by $ORIGIN, which would be a sanitizer's own when that intercepts dlopen(). */
