@@ -20,9 +20,5 @@ int command_keep(int argc, char **argv)
     struct survivors survivors =
         survivors_of(&plan, argc > 2 ? heap_format("%s", argv[2]) : NULL, (pid_t)strtol(argv[1], NULL, 10));
     presence_hold(&plan);
-    /* The program waits for this process, and is then left with no child that it did not make. */
-    pid_t child = fork();
-    if (child == 0)
-        keeper_run(&plan, &settings, survivors, STDIN_FILENO, -1);
-    _exit(child < 0 ? EXIT_ERROR : 0);
+    keeper_run(&plan, &settings, survivors, STDIN_FILENO, -1);
 }

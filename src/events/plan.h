@@ -104,6 +104,7 @@ struct plan {
     struct msprof_plan msprof;
     uint32_t seccomp_filters; /* under which perf_event_open() was tried: see seccomp.h */
     uint64_t clock_offset_ns; /* of the time namespace whose monotonic clock the run uses */
+    uint64_t pid_namespace;   /* the one that `launcher_pid` is of */
     struct plan_channel channel;
     struct event_list events;
 };

@@ -251,6 +251,7 @@ bool plan_resolve(struct plan *plan, const struct plan_settings *settings, char 
     event_list_init(&plan->events);
     plan->seccomp_filters = seccomp_tried_filters();
     clock_namespace_offset(&plan->clock_offset_ns);
+    plan->pid_namespace = file_pid_namespace();
     plan->max_bytes = settings->max_bytes;
     plan->start_paused = settings->start_paused;
     plan->exclude_kernel = settings->exclude_kernel;

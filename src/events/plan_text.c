@@ -216,7 +216,8 @@ void plan_encode(const struct plan *plan, char text[PLAN_TEXT_SIZE])
         out = put_event(out, &plan->events.events[i]);
     out = put_job(put_scope(out, plan), plan);
     out = put_msprof(out, &plan->msprof);
-    out = wire_put(wire_put(out, plan->seccomp_filters), plan->clock_offset_ns);
+    out =
+        wire_put(wire_put(wire_put(out, plan->seccomp_filters), plan->clock_offset_ns), plan->pid_namespace);
     out = wire_put(put_channel(out, &plan->channel), plan->max_bytes);
     bytes_to_digits(text, (size_t)(out - bytes));
 }
@@ -240,6 +241,7 @@ static void get_plan(struct wire_reader *in, struct plan *plan)
     get_msprof(in, &plan->msprof);
     plan->seccomp_filters = wire_get_u32(in);
     plan->clock_offset_ns = wire_get(in);
+    plan->pid_namespace = wire_get(in);
     get_channel(in, &plan->channel);
     plan->max_bytes = wire_get(in);
 }

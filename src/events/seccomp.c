@@ -1,21 +1,17 @@
 #include "events/seccomp.h"
 
 #include <linux/perf_event.h>
-#include <sched.h>
-#include <signal.h>
 #include <stdatomic.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
-#include "base/pages.h"
+#include "base/hidden_child.h"
 #include "base/util.h"
 #include "events/usage.h"
 
 #define UNTRIED UINT32_MAX
-#define TRIAL_STACK_SIZE (64 << 10)
 
 static _Atomic uint32_t tried_filters = UNTRIED;
 
@@ -37,27 +33,11 @@ __attribute__((no_sanitize("address", "thread"))) static int call_perf(void *unu
     return 0;
 }
 
-/* The child sends no SIGCHLD, and shares the memory, which a fork would make fault again. */
-static bool child_survives_perf(void)
-{
-    char *stack = pages_reserve(TRIAL_STACK_SIZE);
-    sigset_t all;
-    sigset_t saved;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &saved);
-    long child = stack ? clone(call_perf, stack + TRIAL_STACK_SIZE, CLONE_VM | CLONE_VFORK, NULL) : -1;
-    int status = 0;
-    bool survives = child > 0 && syscall(SYS_wait4, child, &status, (long)__WCLONE, NULL) == child && !status;
-    pthread_sigmask(SIG_SETMASK, &saved, NULL);
-    pages_free(stack, TRIAL_STACK_SIZE);
-    return survives;
-}
-
 uint32_t seccomp_tried_filters(void)
 {
     if (tried_filters == UNTRIED) {
         uint32_t filters = count_filters();
-        tried_filters = filters && child_survives_perf() ? filters : 0;
+        tried_filters = filters && hidden_child_run(call_perf, NULL) ? filters : 0;
     }
     return tried_filters;
 }

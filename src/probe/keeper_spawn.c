@@ -1,26 +1,25 @@
 #include "probe/keeper_spawn.h"
 
 #include <dlfcn.h>
-#include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
 #include <spawn.h>
 #include <stdio.h>
 #include <sys/prctl.h>
-#include <sys/shm.h>
+#include <sys/select.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/hidden_child.h"
 #include "base/pages.h"
 #include "base/text.h"
 #include "events/launcher.h"
 #include "events/presence.h"
 #include "events/seccomp.h"
+#include "events/usage.h"
 #include "format/layout.h"
-
-#define DESCRIPTORS_CLOSED 1024
 
 struct spawn {
     char program[PATH_MAX];
@@ -64,38 +63,47 @@ static void prepare(struct spawn *spawn, const struct plan *plan, const char *ou
     posix_spawn_file_actions_adddup2(&spawn->actions, STDOUT_FILENO, STDERR_FILENO);
 }
 
-static bool run_and_wait(struct spawn *spawn)
+/* Returns 0 or an errno, without waiting for the command's libraries to load. */
+static int start_command(void *context)
 {
-    pid_t child;
-    int status = 0;
-    if (posix_spawnp(&child, spawn->program, &spawn->actions, NULL, spawn->arguments, spawn->environment) !=
-        0)
-        return false;
-    syscall(SYS_wait4, child, &status, 0L, NULL);
-    return status == 0;
+    struct spawn *spawn = context;
+    posix_spawnattr_t attributes;
+    posix_spawnattr_init(&attributes);
+    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID);
+    return posix_spawnp(&(pid_t){0}, spawn->program, &spawn->actions, &attributes, spawn->arguments,
+                        spawn->environment);
 }
 
-/* An orphan would come back to such a process, whose loop over wait() would then never end. */
-static bool adopts_orphans(void)
+/* A subreaper would get the orphan back, and its loop over wait() would never end. */
+static bool start_as_orphan(struct spawn *spawn)
 {
     int is_subreaper = 0;
     prctl(PR_GET_CHILD_SUBREAPER, &is_subreaper);
-    return is_subreaper || getpid() == 1;
+    if (is_subreaper)
+        prctl(PR_SET_CHILD_SUBREAPER, 0L);
+    bool is_started = hidden_child_run(start_command, spawn);
+    if (is_subreaper)
+        prctl(PR_SET_CHILD_SUBREAPER, 1L);
+    return is_started;
 }
 
-/* wait() does not see a child that has no exit signal. That one adopts the keeper. */
-static bool run_under_hidden_child(struct spawn *spawn, const void *presence)
+/* The first process of a pid namespace cannot refuse an orphan. So a child with no exit signal, which wait()
+ * does not see, stays as the keeper's parent. Both end with the namespace. */
+static bool start_as_grandchild(struct spawn *spawn)
 {
+    sigset_t all;
+    sigset_t saved;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &saved);
     long child = syscall(SYS_clone, 0L, 0L, 0L, 0L, 0L);
-    if (child != 0)
+    if (child != 0) {
+        pthread_sigmask(SIG_SETMASK, &saved, NULL);
         return child > 0;
-    prctl(PR_SET_CHILD_SUBREAPER, 1L);
-    shmdt(presence);
-    run_and_wait(spawn);
-    for (int fd = 0; fd < DESCRIPTORS_CLOSED; fd++)
-        file_close(fd);
-    while (syscall(SYS_wait4, -1L, NULL, 0L, NULL) > 0)
-        continue;
+    }
+    start_command(spawn);
+    for (uint64_t fd = max_u64(usage_proc_number("/proc/self/status", "FDSize"), FD_SETSIZE); fd-- > 0;)
+        file_close((int)fd);
+    syscall(SYS_wait4, -1L, NULL, 0L, NULL);
     return syscall(SYS_exit_group, 0L);
 }
 
@@ -107,21 +115,9 @@ bool keeper_spawn(struct plan *plan, const char *output)
         file_close(socket);
         return false;
     }
-    const void *presence = presence_create(plan);
+    presence_create(plan);
     prepare(spawn, plan, output, socket);
-
-    sigset_t signals;
-    sigset_t saved;
-    sigfillset(&signals);
-    pthread_sigmask(SIG_BLOCK, &signals, &saved);
-    sigpending(&signals);
-    bool is_started = adopts_orphans() ? run_under_hidden_child(spawn, presence) : run_and_wait(spawn);
-    /* The program is not to hear of this child. */
-    if (!sigismember(&signals, SIGCHLD))
-        syscall(SYS_rt_sigtimedwait, &(uint64_t){1ULL << (SIGCHLD - 1)}, NULL, &(struct timespec){0},
-                sizeof(uint64_t));
-    pthread_sigmask(SIG_SETMASK, &saved, NULL);
-
+    bool is_started = getpid() == 1 ? start_as_grandchild(spawn) : start_as_orphan(spawn);
     posix_spawn_file_actions_destroy(&spawn->actions);
     pages_free(spawn, sizeof *spawn);
     file_close(socket);
@@ -129,12 +125,13 @@ bool keeper_spawn(struct plan *plan, const char *output)
 }
 
 /* The launcher's keeper cannot see a process that has overwritten its environment and has yet to load
- * libergon. */
+ * libergon. From inside a sandbox, a launcher that lives would seem to be gone. */
 void keeper_replace_if_gone(struct plan *plan)
 {
     struct run_marker marker;
     if (plan->launcher_pid && !presence_has_others(plan) && !seccomp_may_kill_perf() &&
-        file_pid_is_gone(plan->launcher_pid) && !launcher_is_there(plan) &&
-        layout_read_marker(plan->run_directory, &marker) == 0 && marker.id == plan->run_id)
+        file_pid_namespace() == plan->pid_namespace && file_pid_is_gone(plan->launcher_pid) &&
+        !launcher_is_there(plan) && layout_read_marker(plan->run_directory, &marker) == 0 &&
+        marker.id == plan->run_id)
         keeper_spawn(plan, NULL);
 }

@@ -117,12 +117,24 @@ def test_a_command_that_leaves_nothing_behind_leaves_no_keeper(ergon):
     assert not own_processes(ergon)
 
 
-@pytest.mark.parametrize("prefix", [[], ["unshare", "--pid", "--fork", "--mount-proc"]])
-def test_the_keeper_is_no_child_that_the_program_could_wait_for(ergon, prefix):
+@pytest.mark.parametrize("role", ["subreaper", "ordinary", "first of a namespace"])
+def test_a_program_notices_nothing_of_the_keeper_that_it_starts(ergon, role):
+    prefix = ["unshare", "--pid", "--fork", "--mount-proc"] if role.startswith("first") else []
     if ergon.execute(*prefix, "true").returncode:
         pytest.skip("needs the right to make a pid namespace")
-    result = ergon.execute(*prefix, SERVER, "wait", env=STANDALONE | ENVIRONMENT, timeout=20)
-    assert (result.stdout, result.stderr) == ("0\n", "")
+    command = [*prefix, SERVER.with_name("late_loader"), BUILD / "lib/libergon.so"]
+    with started(ergon, command + [role] * (role == "subreaper"), **STANDALONE) as process:
+        noticed = process.stdout.read().decode()
+    assert noticed == f"signals 0, child 0, pipe closed 1, subreaper {role == 'subreaper':d}\n"
+
+
+def test_a_sandbox_that_hides_the_launcher_gets_no_keeper_of_its_own(ergon):
+    sandbox = ["unshare", "--pid", "--ipc", "--net", "--fork", "--mount-proc"]
+    if ergon.execute(*sandbox, "true").returncode:
+        pytest.skip("needs the right to make namespaces")
+    listing = ergon.steps(["b:a", "e:a", "system:cat /proc/[0-9]*/comm"])
+    assert ergon.execute(*launched(ergon, *sandbox, *listing)).stdout.split() == ["drive", "sh"]
+    assert ergon.report().calls["a"] == 1
 
 
 def test_a_run_that_is_renamed_goes_on_under_its_new_name(ergon):

@@ -10,6 +10,8 @@ from installing import require, succeed
 from runtimes import find
 from support import BUILD, SANITIZED
 
+from bindings import LINK
+
 pytestmark = pytest.mark.skipif(SANITIZED, reason="a sanitized ergon brings its sanitizer into every program")
 
 PROGRAM = r"""
@@ -90,6 +92,12 @@ def test_a_32_bit_programs_loader_says_nothing(ergon):
     find("libc6-i386", "/lib/ld-linux.so.2")
     build(ergon, PROGRAM_32, "cc", "-m32", "-nostdlib", "-fPIE", "-pie")
     assert_as_alone_from_any_starter(ergon)
+
+
+def test_a_program_under_clangs_thread_sanitizer_can_start_a_keeper(ergon):
+    require("clang", "clang")
+    build(ergon, PROGRAM, "clang", "-fsanitize=thread", "-Wl,--no-as-needed", *LINK)
+    assert outcome(ergon.execute("./program", env={"ERGON": 1})) == outcome(ergon.execute("./program"))
 
 
 def test_a_sanitized_program_is_recorded(ergon):
@@ -183,6 +191,16 @@ def test_a_program_built_for_gprof_has_the_hooks_and_its_own_profile(ergon):
     assert ergon("run", "-q", "-o", "run", "--", "./program").returncode == 0
     assert ergon.report().calls["omp::run"] == 1
     assert (ergon.directory / "gmon.out").exists()
+
+
+@pytest.mark.parametrize("inherited", [0, 300])
+def test_a_runtime_that_is_loaded_after_clearenv_is_recorded(ergon, inherited):
+    build(ergon, PLUG_IN, "cc", "-fopenmp", "-shared", "-fPIC")
+    script = "import ctypes; ctypes.CDLL(None).clearenv(); ctypes.CDLL('./program').run()"
+    opener = f'for ((fd = 3; fd < {inherited}; fd++)); do eval "exec $fd</dev/null"; done; exec "$@"'
+    launcher = ["bash", "-c", opener, "bash", ergon.binary, "run", "-q", "-o", "run", "--"]
+    succeed(ergon, *launcher, sys.executable, "-S", "-c", script)
+    assert ergon.report().calls["omp::run"] == 1
 
 
 def test_the_time_before_a_runtime_is_loaded_counts(ergon):

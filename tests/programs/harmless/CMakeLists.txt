@@ -23,7 +23,9 @@ target_link_libraries(unloaded PRIVATE ergon)
 add_executable(unloader unloader.c)
 target_include_directories(unloader PRIVATE ${PROJECT_SOURCE_DIR}/include)
 target_link_libraries(unloader PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
-add_dependencies(harmless_programs unloaded unloader)
+add_executable(late_loader late_loader.c)
+target_link_libraries(late_loader PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
+add_dependencies(harmless_programs unloaded unloader late_loader)
 
 # The probe itself under ThreadSanitizer, which cannot be combined with the other sanitizers.
 include(CheckCSourceCompiles)

@@ -1,31 +1,17 @@
 /* A server that hides as nginx does, before its first span: it leaves its parent, closes its descriptors,
  * overwrites its environment and gives up root. Then for each line "N" on stdin it records N spans and prints
- * its pid.
- *
- * With the argument "wait" it only prints how many children it finds to wait for. */
+ * its pid. */
 #include <ergon/ergon.h>
 
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #define NOBODY 65534
 
-static int count_children(void)
+int main(void)
 {
-    int count = 0;
-    while (wait(NULL) > 0)
-        count++;
-    printf("%d\n", count);
-    return 0;
-}
-
-int main(int argc, char **argv)
-{
-    if (argc > 1 && strcmp(argv[1], "wait") == 0)
-        return count_children();
     for (char **entry = environ; *entry; entry++)
         memset(*entry, 0, strlen(*entry));
     if (daemon(0, 1) != 0 || (geteuid() == 0 && setuid(NOBODY) != 0))
