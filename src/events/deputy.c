@@ -78,9 +78,9 @@ static int link_for(const struct plan *plan, pid_t asker, const char *name)
     char *pool;
     int error = take_directory(plan, asker, &name, path);
     uint32_t lane = (uint32_t)strtoul(name, &pool, 10);
-    if (error || *pool++ != ' ' || !buffer_pool_is_segment(pool))
+    if (error || *pool++ != ' ')
         return error ? error : -EACCES;
-    return buffer_link(path, lane, pool);
+    return buffer_link_as_deputy(path, lane, pool, plan->run_id);
 }
 
 static int open_for(const struct plan *plan, pid_t asker, const char *file, bool create)

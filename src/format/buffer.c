@@ -227,22 +227,15 @@ void buffer_pool_remove(const char *name)
         unlink(name);
 }
 
-/* Readers follow a link only to a pool of the link's owner. */
-static void give_to_pools_owner(const char *link, const char *name)
-{
-    struct shmid_ds status;
-    if (buffer_pool_is_segment(name) && shmctl(buffer_sysv_id(name), IPC_STAT, &status) == 0 &&
-        status.shm_perm.cuid != geteuid())
-        (void)!lchown(link, status.shm_perm.cuid, (gid_t)-1);
-}
-
-static int replace_link(const char *link, const char *name)
+/* `owner` is -1 for the caller. */
+static int replace_link(const char *link, const char *name, uid_t owner)
 {
     char temporary[PATH_MAX];
     int error = file_path(temporary, "%s.new", link);
     if (error || symlink(name, temporary) != 0)
         return error ? error : -errno;
-    give_to_pools_owner(temporary, name);
+    if (owner != (uid_t)-1)
+        (void)!lchown(temporary, owner, (gid_t)-1);
     error = rename(temporary, link) == 0 ? 0 : -errno;
     if (error)
         unlink(temporary);
@@ -253,14 +246,42 @@ int buffer_link(const char *directory, uint32_t lane, const char *name)
 {
     char link[PATH_MAX];
     int error = file_path(link, LAYOUT_BUFFER, directory, lane);
-    if (!error && buffer_pool_is_segment(name))
-        error = replace_link(link, name);
-    else if (!error && symlink(name, link) != 0)
-        error = errno == EEXIST ? replace_link(link, name) : -errno;
+    if (!error && symlink(name, link) != 0)
+        error = errno == EEXIST ? replace_link(link, name, (uid_t)-1) : -errno;
     return (error == -EACCES || error == -ENOENT) && buffer_deputy && buffer_pool_is_segment(name) &&
                    buffer_deputy(directory, lane, name) == 0
                ? 0
                : error;
+}
+
+static bool is_pool_of_run(int id, uint64_t run_id)
+{
+    const struct buffer_pool_header *header = shmat(id, NULL, SHM_RDONLY);
+    if (header == MAP_FAILED)
+        return false;
+    bool is_pool =
+        memcmp(header->magic, BUFFER_POOL_MAGIC, sizeof header->magic) == 0 && header->run_id == run_id;
+    shmdt(header);
+    return is_pool;
+}
+
+int buffer_link_as_deputy(const char *directory, uint32_t lane, const char *name, uint64_t run_id)
+{
+    char link[PATH_MAX];
+    struct stat place;
+    struct shmid_ds segment;
+    int id = buffer_pool_is_segment(name) ? buffer_sysv_id(name) : -EACCES;
+    int error = id < 0 ? id : file_path(link, LAYOUT_BUFFER, directory, lane);
+    if (error || stat(directory, &place) != 0 || shmctl(id, IPC_STAT, &segment) != 0)
+        return error ? error : -errno;
+    struct buffer_pool_header *header = is_pool_of_run(id, run_id) ? shmat(id, NULL, 0) : MAP_FAILED;
+    if (header == MAP_FAILED)
+        return -EACCES;
+    /* Readers free a pool only for the directory that it names, and follow only its owner's link. */
+    header->directory_device = place.st_dev;
+    header->directory_inode = place.st_ino;
+    shmdt(header);
+    return replace_link(link, name, segment.shm_perm.cuid == geteuid() ? (uid_t)-1 : segment.shm_perm.cuid);
 }
 
 struct buffer_writer buffer_writer_of_caller(void)

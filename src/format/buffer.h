@@ -69,7 +69,7 @@ struct buffer_pool_header {
     uint64_t buffer_size;
     uint64_t run_id;
     uint64_t directory_device;
-    uint64_t directory_inode; /* 0 if the writer could not see it */
+    uint64_t directory_inode; /* 0 until the writer or its deputy has seen it */
     struct buffer_writer writer;
 };
 
@@ -113,6 +113,9 @@ int buffer_link(const char *directory, uint32_t lane, const char *name);
 
 /* If set, it is asked for a link to a System V segment that the process cannot make itself. */
 extern int (*buffer_deputy)(const char *directory, uint32_t lane, const char *name);
+
+/* The answer to that, in the process that can. */
+int buffer_link_as_deputy(const char *directory, uint32_t lane, const char *name, uint64_t run_id);
 
 bool buffer_filesystem_is_memory(const struct statfs *filesystem);
 

@@ -113,7 +113,7 @@ static uint32_t take_checksum(struct buffer *copy)
     return crc32c(copy, sizeof *copy + copy->committed);
 }
 
-static int replace_link_by_copy(struct buffer *copy, const char *link)
+static int replace_link_by_copy(struct buffer *copy, const char *directory, const char *link)
 {
     char temporary[PATH_MAX];
     int error = file_path(temporary, "%s.%d", link, (int)getpid());
@@ -122,7 +122,7 @@ static int replace_link_by_copy(struct buffer *copy, const char *link)
         return fd;
     /* What root collects stays readable for the run's owner. */
     struct stat status;
-    if (geteuid() == 0 && lstat(link, &status) == 0)
+    if (geteuid() == 0 && stat(directory, &status) == 0)
         (void)!fchown(fd, status.st_uid, status.st_gid);
     copy->checksum = take_checksum(copy);
     error = file_write_at(fd, copy, sizeof *copy + copy->committed, 0);
@@ -139,7 +139,7 @@ static int collect(const struct source *source, struct buffer *copy, const char 
 {
     if (!source->target[0] || source->pool.writer_lives || source->pool.is_remote)
         return 0;
-    int error = replace_link_by_copy(copy, link);
+    int error = replace_link_by_copy(copy, directory, link);
     /* A copy of the run leaves the pool for the original. */
     if (!error && pool_belongs_to(&source->pool, directory) &&
         !pool_has_links(&source->pool, source->target, directory))

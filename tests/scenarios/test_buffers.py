@@ -290,3 +290,21 @@ def test_a_live_run_copied_with_its_links_followed_is_whole(ergon):
     with held(ergon, threads(20)):
         ergon.execute("cp", "-rL", "run", "copy", check=True)
     assert ergon.report(directory="copy").calls == ergon.report().calls == {"a": 20}
+
+
+@pytest.mark.parametrize("cause", ["setuid:65534", "system:mv run moved"])
+def test_a_worker_that_cannot_see_its_run_leaves_no_buffer_behind_while_the_run_goes_on(container, cause):
+    script = "fork [ b:a e:a _exit:0 ] wait print:ready input"
+    steps = [cause, *script.split()]
+    with subprocess.Popen(
+        [*container.prefix, container.binary, "run", "-q", "-o", "run", "--", *container.steps(steps)],
+        env=clean_environment(),
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+    ) as launcher:
+        assert launcher.stdout.readline() == b"ready\n"
+        directory = "moved" if "moved" in cause else "run"
+        assert container.report(directory=directory).calls == {"a": 1}
+        assert container.segments() == []
+        assert {file.lstat().st_uid for file in container.directory.glob(f"{directory}/**/*")} == {0}
+        launcher.communicate(b"\n")
