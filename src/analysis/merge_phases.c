@@ -21,10 +21,12 @@ static bool are_alike(const struct phases_merge *merge, uint32_t id, uint32_t ot
     return process_phase(merge->of->process, id) == process_phase(merge->of->process, other);
 }
 
-/* Only by phase do the sums tell in which phase a thread counted something. */
+/* Only by phase do the sums tell in which phase a thread counted something, and only for a lone thread: one
+ * that sits out another's changes of phase keeps its counts in the earlier one. */
 static bool bears_on_last(const struct phases_merge *merge, uint32_t id)
 {
-    return merge->of->on->profile->by != BY_PHASE || are_alike(merge, id, merge->newest.next);
+    return merge->of->on->profile->by != BY_PHASE || merge->of->process->summary->lanes.count > 1 ||
+           are_alike(merge, id, merge->newest.next);
 }
 
 static void add_time(const struct phases_merge *merge, struct profile_phase *phase, uint64_t duration_ns)

@@ -32,6 +32,16 @@ def test_a_forked_worker_that_leaves_by_exit_at_once_has_its_last_phase(ergon):
     assert report["other", "[all]", FAULTS]["total"] < 1000
 
 
+@exact_faults
+def test_another_threads_work_in_an_earlier_phase_is_not_in_the_last_one_too(ergon):
+    worker = "thread [ b:x e:x post:0 await:1 touch:2000 post:2 await:3 b:x e:x ]"
+    changes = "await:0 phase:gc post:1 await:2 phase:other post:3 join"
+    report = ergon.profile(f"fork [ {worker} {changes} _exit ] wait", by="phase")
+    faults = [report[phase, "[all]", FAULTS]["total"] for phase in ("gc", "other")]
+    assert faults[0] == pytest.approx(2000, abs=60)
+    assert sum(faults) == ergon.report()["[all]", FAULTS]["total"]
+
+
 def test_a_live_report_has_the_time_of_the_current_phase(ergon):
     with running(ergon, "phase:train b:a sleep:50000 e:a input"):
         wait_for(lambda: "a" in ergon.report().calls and not ergon.report().warned("never ended"))
