@@ -22,8 +22,6 @@
 /* An archiver touches its summary every few seconds, and clocks and caches differ between machines. */
 #define HEARTBEAT_PATIENCE_NS (90 * NS_PER_S)
 
-#define STAT_START_TIME 22
-
 /* The processes that have directories. */
 struct attached {
     VECTOR(struct process) processes;

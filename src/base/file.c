@@ -175,11 +175,11 @@ int file_read_text(char *text, size_t size, const char *path_format, ...)
     return length < 0 ? (int)length : trim(text, (size_t)length);
 }
 
-bool file_stat_field(const char *text, int position, uint64_t *value)
+bool file_stat_field(const char *text, enum stat_field position, uint64_t *value)
 {
     /* The second field is a name, which may hold spaces and brackets. */
     const char *field = strrchr(text, ')');
-    for (int i = 2; field && i < position; i++)
+    for (unsigned i = 2; field && i < position; i++)
         field = strchr(field + 1, ' ');
     if (field)
         *value = strtoull(field, NULL, 10);

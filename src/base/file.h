@@ -40,8 +40,24 @@ bool file_size_allowed(uint64_t size);
  * The path is a printf format. Returns the length. */
 int file_read_text(char *text, size_t size, const char *path_format, ...) PRINTF_LIKE(3);
 
-/* Finds a number in the text of /proc/PID/stat, by its position in proc(5), from 3. */
-bool file_stat_field(const char *text, int position, uint64_t *value);
+/* Positions in /proc/PID/stat, from proc(5). */
+enum stat_field {
+    STAT_PARENT = 4,
+    STAT_MINOR_FAULTS = 10,
+    STAT_MAJOR_FAULTS = 12,
+    STAT_THREADS = 20,
+    STAT_START_TIME = 22,
+    STAT_MEMORY_SIZE = 23,
+    STAT_START_OF_CODE = 26,
+    STAT_START_OF_STACK = 28,
+    STAT_ARGUMENTS_START = 48,
+    STAT_ARGUMENTS_END = 49,
+    STAT_ENVIRONMENT_START = 50,
+    STAT_ENVIRONMENT_END = 51,
+};
+
+/* Finds a number in the text of that file. */
+bool file_stat_field(const char *text, enum stat_field position, uint64_t *value);
 
 /* Formats a path into PATH_MAX bytes. Returns 0 or -ENAMETOOLONG. */
 int file_path(char *path, const char *format, ...) PRINTF_LIKE(2);

@@ -22,8 +22,6 @@
 #define LAST_PERIOD_NS (2 * NS_PER_S)
 /* Looking takes at most one part in this many of a core. */
 #define COST_RATIO 100
-#define STAT_START_OF_CODE 26
-#define STAT_START_OF_STACK 28
 
 /* A Python wheel's copy has a hash in its name. */
 #define LIBRARY(name) "*/lib" name "?(-+([[:xdigit:]])).so*([!/])"

@@ -16,7 +16,6 @@
 
 #define FILE_NAME "ergon-plan"
 #define ANCESTORS_TRIED 64
-#define STAT_PARENT 4
 
 void ancestor_plan_offer(const char *text)
 {

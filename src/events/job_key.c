@@ -10,9 +10,6 @@
 #include "base/text.h"
 #include "events/plan.h"
 
-#define STAT_PARENT 4
-#define STAT_START_TIME 22
-
 static void add_number(struct job_key *key, uint64_t number)
 {
     key->value = hash_u64(key->value ^ number) + 1;

@@ -61,7 +61,8 @@ bool usage_of_thread(struct usage *usage, pid_t tid)
     uint64_t minor = 0;
     uint64_t major = 0;
     if (file_read_text(text, sizeof text, "/proc/self/task/%d/stat", (int)tid) < 0 ||
-        !file_stat_field(text, 10, &minor) || !file_stat_field(text, 12, &major) ||
+        !file_stat_field(text, STAT_MINOR_FAULTS, &minor) ||
+        !file_stat_field(text, STAT_MAJOR_FAULTS, &major) ||
         file_read_text(text, sizeof text, "/proc/self/task/%d/status", (int)tid) < 0)
         return false;
     usage->counts[USAGE_MINOR_FAULTS] = minor;

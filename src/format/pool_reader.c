@@ -16,7 +16,6 @@
 #include "format/layout.h"
 
 #define SPOOL "/var/tmp/ergon-buffers-%u"
-#define STAT_THREADS 20
 #define FOUR_DIGITS "[0-9a-f][0-9a-f][0-9a-f][0-9a-f]"
 
 /* musl's basename() may change its argument. */

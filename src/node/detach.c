@@ -15,8 +15,6 @@
 #include "base/heap.h"
 #include "hooks/names.h"
 
-#define STAT_ARGUMENTS_START 48
-#define STAT_ARGUMENTS_END 49
 #define CPUS_MAX 8192
 
 static void do_nothing(int number)

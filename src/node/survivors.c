@@ -13,11 +13,6 @@
 #include "base/text.h"
 #include "events/presence.h"
 
-#define STAT_START_TIME 22
-#define STAT_MEMORY_SIZE 23
-#define STAT_ENVIRONMENT_START 50
-#define STAT_ENVIRONMENT_END 51
-
 #define LATE_PIDS_MAX 256
 #define SEARCHES_MAX 20
 #define SEARCH_AGAIN_US 1000
@@ -28,7 +23,7 @@ enum finding {
     FOUND_ONE,
 };
 
-static uint64_t field_of(const char *stat, int position)
+static uint64_t field_of(const char *stat, enum stat_field position)
 {
     uint64_t value = 0;
     file_stat_field(stat, position, &value);

@@ -7,8 +7,6 @@
 #include "base/file.h"
 #include "probe/stream.h"
 
-#define STAT_START_TIME 22
-
 static struct {
     bool is_at_load;
     bool knows_main_thread;

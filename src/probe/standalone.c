@@ -18,9 +18,6 @@
 #include "probe/place.h"
 #include "probe/recorder.h"
 
-#define STAT_PARENT 4
-#define STAT_START_TIME 22
-
 static struct usage usage_at_start;
 
 static bool is_requested(void)
