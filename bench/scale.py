@@ -101,7 +101,7 @@ def billion(bench: Bench) -> Iterator[Result]:
     whole = times.pop("[all]")
     is_exact = (
         report["run"]["complete"]
-        and [row["calls"] for unit, row in times.items() if unit != "[outside]"] == [spans // 4] * 4
+        and [row["calls"] for unit, row in times.items() if unit[0] != "["] == [spans // 4] * 4
         and sum(row["self"] for row in times.values()) == whole["total"]
     )
     value = f"{report['run']['spans']:,} in {mib:.0f} MiB, {seconds:.0f} s"

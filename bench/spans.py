@@ -62,13 +62,13 @@ def off(bench: Bench) -> Iterator[Result]:
 
 
 def buffer(bench: Bench) -> Iterator[Result]:
-    """The program is left waiting for input while its buffer is looked at."""
+    """The program fills some blocks, and is left waiting for input while its buffer is looked at."""
     command = bench.profiled(EVENTS, bench.program("ergon"))
     with subprocess.Popen(
         command, cwd=bench.scratch, stdin=subprocess.PIPE, stdout=subprocess.PIPE
     ) as process:
         assert process.stdin and process.stdout
-        os.write(process.stdin.fileno(), b"4 0\n")
+        os.write(process.stdin.fileno(), b"400000 0\n")
         process.stdout.readline()
         size = next(bench.scratch.glob("run/*/*/*.buf")).stat().st_size // 1024
     yield Result("buffer of a thread", f"{size} KiB", "at most 512 KiB", size <= 512)
