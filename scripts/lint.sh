@@ -36,5 +36,7 @@ ERGON_BUILD=$build /usr/bin/python3 -B -m pytest -q tests/scenarios/test_static.
 echo "clang-tidy"
 # By default the analyser follows each function's paths so far that it takes six times as long.
 shallower=(--extra-arg=-Xclang --extra-arg=-analyzer-config --extra-arg=-Xclang --extra-arg=max-nodes=15000)
-files '*.c' | xargs -0 -n 4 -P "$(nproc)" clang-tidy -p "$build" --quiet "${shallower[@]}" 2>&1 |
+# A file with no command of its own borrows a neighbour's, which may lack the public header.
+files '*.c' | xargs -0 -n 4 -P "$(nproc)" clang-tidy -p "$build" --quiet --extra-arg="-I$PWD/include" \
+    "${shallower[@]}" 2>&1 |
     sed '/warnings\? generated/d'
