@@ -91,7 +91,8 @@ def test_twelve_events_are_all_measured_in_one_run(guest: Guest, schedule: str, 
         for n in TURNS:
             row = report.row(f"loop {n}", event)
             assert row["method"] == "estimated"
-            assert read != "user" or row["min"] == row["max"]
+            # Now and then one span has an instruction more, between the reads of two of its counters.
+            assert read != "user" or row["max"] - row["min"] <= 1
             assert row["measured"] == pytest.approx(CALLS / 2, rel=0.2 if schedule == "dwell" else 0)
             assert 0.999 * row["total"] < row["ci_low"] <= row["ci_high"] < 1.001 * row["total"]
 
