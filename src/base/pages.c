@@ -2,8 +2,6 @@
 
 #include <sys/mman.h>
 
-#define SMALLEST_PAGE 4096
-
 static void *map(size_t size, int flags)
 {
     void *memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | flags, -1, 0);

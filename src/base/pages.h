@@ -5,6 +5,8 @@
 #include <stdbool.h>
 #include <stddef.h>
 
+#define SMALLEST_PAGE 4096
+
 /* Returns zeroed memory that takes up no room until it is touched, or NULL. */
 void *pages_reserve(size_t size);
 

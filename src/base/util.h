@@ -2,6 +2,7 @@
 #ifndef ERGON_BASE_UTIL_H
 #define ERGON_BASE_UTIL_H
 
+#include <stddef.h>
 #include <stdint.h>
 
 #define ARRAY_SIZE(array) (sizeof(array) / sizeof((array)[0]))
@@ -31,6 +32,12 @@ static inline uint64_t max_u64(uint64_t a, uint64_t b)
 static inline uint64_t excess(uint64_t a, uint64_t b)
 {
     return a > b ? a - b : 0;
+}
+
+/* `alignment` is a power of two. */
+static inline size_t round_up(size_t size, size_t alignment)
+{
+    return (size + alignment - 1) & -alignment;
 }
 
 #endif

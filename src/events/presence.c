@@ -3,8 +3,7 @@
 #include <sys/shm.h>
 
 #include "base/file.h"
-
-#define SMALLEST_PAGE 4096
+#include "base/pages.h"
 
 /* In another IPC namespace the id is another segment's, which its size gives away. */
 static size_t size_of(const struct plan *plan)

@@ -44,7 +44,7 @@ int bench_create(const char *requested, uint64_t runs, char directory[PATH_MAX])
     if (error || (error = run_each_entry(directory, note_entry, &is_used)) ||
         (error = file_path(path, "%s/" LAYOUT_BENCH_MARKER, directory)))
         return error;
-    int fd = is_used ? -EEXIST : file_open(path, O_WRONLY | O_CREAT | O_EXCL, 0600);
+    int fd = is_used ? -EEXIST : file_open(path, O_WRONLY | O_CREAT | O_EXCL, FILE_PRIVATE);
     if (fd < 0)
         return fd;
     char *text = heap_format("ergon bench format %d\ncreated_ns %" PRIu64 "\nruns %" PRIu64 "\n",

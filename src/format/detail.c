@@ -65,7 +65,7 @@ static int append_item(const char *host_directory, struct volume *volume, enum b
     free(item->items);
 
     char *path = heap_format(LAYOUT_VOLUME, host_directory, volume->number);
-    int fd = file_open(path, O_WRONLY | O_CREAT | O_NOFOLLOW, 0600);
+    int fd = file_open(path, O_WRONLY | O_CREAT | O_NOFOLLOW, FILE_PRIVATE);
     int error = fd < 0 ? fd : file_write_at(fd, packed.items, packed.count, volume->size);
     if (fd >= 0 && close(fd) != 0 && !error)
         error = -errno;

@@ -9,14 +9,12 @@
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "base/pages.h"
 #include "base/text.h"
 #include "format/layout.h"
 
 /* Kept set aside, so that a process can still tell how it ended when the disk is full. */
 #define ENDING_BYTES 2048UL
-
-/* A kill can cut a write short only between pages. */
-#define SMALLEST_PAGE 4096
 
 #define SLOT_SPARE_BYTES 16
 
@@ -82,6 +80,7 @@ int meta_write(struct meta_writer *writer, const struct meta_entry *entry)
 bool meta_rewrite(struct meta_writer *writer, const struct meta_slot *slot, const struct meta_entry *entry)
 {
     size_t used = encode(writer, entry);
+    /* A kill can cut a write short only between pages. */
     if (used > slot->size || slot->offset % SMALLEST_PAGE + slot->size > SMALLEST_PAGE ||
         writer->untold_loss[0])
         return false;

@@ -23,11 +23,6 @@ static size_t alignment_of(const struct gomp_task *task)
     return max_u64((uint64_t)task->alignment, alignof(struct header));
 }
 
-static size_t round_up(size_t size, size_t alignment)
-{
-    return (size + alignment - 1) & -alignment;
-}
-
 static void run(void *data)
 {
     const struct header *header = data;

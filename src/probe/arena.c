@@ -36,7 +36,7 @@ static struct chunk *add_chunk(size_t wanted)
 
 void *arena_allocate(size_t size)
 {
-    size = (size + LINE_PAIR_SIZE - 1) & -(size_t)LINE_PAIR_SIZE;
+    size = round_up(size, LINE_PAIR_SIZE);
     sigset_t saved;
     recorder_lock(&saved);
     struct chunk *chunk = newest;

@@ -10,7 +10,6 @@
 
 #include "base/pages.h"
 
-#define SMALLEST_PAGE 4096
 /* Half of the least that the kernel puts between interrupted code and a handler. */
 #define SIGNAL_FRAME_GAP 512
 #define DEEPEST_SEARCH (16U << 20)
