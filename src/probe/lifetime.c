@@ -96,6 +96,5 @@ void lifetime_open_stream(struct thread *thread, struct usage before)
     if (unknown)
         stream_move(&thread->hot, record_put(thread->hot.cursor, RECORD_COUNTS_LOST, unknown));
     stream_put_counts(thread);
-    uint64_t ticks = stream_advance(thread, clock_tick(recorder.ticks_from_counter));
-    stream_commit(&thread->hot, record_put(thread->hot.cursor, RECORD_MARK, ticks));
+    stream_put_stretch(thread, RECORD_MARK, clock_tick(recorder.ticks_from_counter));
 }

@@ -85,11 +85,6 @@ static void reveal_hidden_spans(struct thread *thread)
     }
 }
 
-static void put_stretch(struct thread *thread, enum record_type type, uint64_t end_tick)
-{
-    stream_commit(&thread->hot, record_put(thread->hot.cursor, type, stream_advance(thread, end_tick)));
-}
-
 /* What a thread learns from its ledger. */
 struct news {
     struct thread *thread;
@@ -149,7 +144,7 @@ static void catch_up(struct thread *thread, bool wholly_paused)
     /* Several pauses between two boundaries are recorded as one. */
     thread->measured = thread->worked = true;
     if (was_paused)
-        put_stretch(thread, RECORD_PAUSED, thread->hot.last_tick + news.paused_ticks);
+        stream_put_stretch(thread, RECORD_PAUSED, thread->hot.last_tick + news.paused_ticks);
     if (!news.wholly_paused || !thread->paused)
         reveal_hidden_spans(thread);
     stream_room(thread);
@@ -157,9 +152,9 @@ static void catch_up(struct thread *thread, bool wholly_paused)
     if (news.lost_slots)
         stream_move(&thread->hot, record_put(thread->hot.cursor, RECORD_COUNTS_LOST, news.lost_slots));
     stream_put_counts(thread);
-    put_stretch(thread, RECORD_MARK, was_paused ? news.tick : news.tick - news.paused_ticks);
+    stream_put_stretch(thread, RECORD_MARK, was_paused ? news.tick : news.tick - news.paused_ticks);
     if (!was_paused && news.paused_ticks)
-        put_stretch(thread, RECORD_PAUSED, news.tick);
+        stream_put_stretch(thread, RECORD_PAUSED, news.tick);
     stream_take_news(thread, false);
 }
 

@@ -46,7 +46,7 @@ void phase_ledger_note_change(void)
 static void put_mark(struct thread *thread, uint64_t tick)
 {
     stream_put_counts(thread);
-    stream_commit(&thread->hot, record_put(thread->hot.cursor, RECORD_MARK, stream_advance(thread, tick)));
+    stream_put_stretch(thread, RECORD_MARK, tick);
 }
 
 struct cut {

@@ -134,6 +134,11 @@ uint64_t stream_advance(struct thread *thread, uint64_t tick)
     return ticks;
 }
 
+void stream_put_stretch(struct thread *thread, enum record_type type, uint64_t tick)
+{
+    stream_commit(&thread->hot, record_put(thread->hot.cursor, type, stream_advance(thread, tick)));
+}
+
 void stream_take_news(struct thread *thread, bool is_own_news)
 {
     uint32_t phase = atomic_load(&recorder.phase);

@@ -49,6 +49,9 @@ void stream_put_counts(struct thread *thread);
 /* Returns the ticks from the last boundary to `tick`, which becomes the last boundary. */
 uint64_t stream_advance(struct thread *thread, uint64_t tick);
 
+/* Records the stretch from the last boundary to `tick`, as a RECORD_MARK or a RECORD_PAUSED. */
+void stream_put_stretch(struct thread *thread, enum record_type type, uint64_t tick);
+
 /* Each of these ends the stretch that stream_measure() closed. */
 void stream_put_begin(struct thread *thread, struct frame *frame, uint64_t ticks);
 void stream_put_end(struct thread *thread, uint64_t ticks);
