@@ -140,11 +140,16 @@ struct fold *fold_open(const struct process *process, struct sums *sums, enum fo
     return fold;
 }
 
-void fold_close(struct fold *fold)
+void fold_free_maps(struct fold *fold)
 {
     map_free(&fold->root_nodes);
     map_free(&fold->path_nodes);
     map_free(&fold->device_nodes);
+}
+
+void fold_close(struct fold *fold)
+{
+    fold_free_maps(fold);
     stitch_forget_ends(fold);
     free(fold->batches);
     free(fold);

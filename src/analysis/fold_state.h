@@ -69,6 +69,9 @@ void fold_start(struct fold *fold);
 struct fold *fold_open(const struct process *process, struct sums *sums, enum fold_views view);
 void fold_close(struct fold *fold);
 
+/* For one that fold_open() did not make. */
+void fold_free_maps(struct fold *fold);
+
 void fold_read(struct fold *fold, struct run_process *files, const struct run_lane *lane,
                struct lane_cursor *cursor, uint32_t end_segment, struct string_set *damage);
 

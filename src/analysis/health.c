@@ -108,7 +108,7 @@ static void add_program(struct health *health, const struct host_merge *on, cons
     /* A launcher has no buffer to show that it lives. */
     bool runs =
         !process->exited && (host_runs(on->host, process) || (process->leads && any_lives && !on->has_ranks));
-    enum fold_views view = on->profile->by == BY_PHASE ? FOLD_BY_PHASE : FOLD_BY_THREAD;
+    enum fold_views view = merge_view(on->profile->by);
     bool is_cut_off = !process->exited && !runs &&
                       (!health_left_records(on->host, process) || has_open_spans(fold_sums(process, view)));
     bool died = process->exit.ending == ENDING_SIGNALLED || is_cut_off;

@@ -151,7 +151,7 @@ char *profile_load(struct profile *profile, const char *directory, enum grouping
         profile_root(profile, profile_pass(profile, 0, ""), "", NULL);
     struct host_queue queue;
     struct loading loading = {.profile = profile, .queue = &queue};
-    char *error = host_queue_open(&queue, directory, by == BY_PHASE ? FOLD_BY_PHASE : FOLD_BY_THREAD);
+    char *error = host_queue_open(&queue, directory, merge_view(by));
     profile->facts.directory = heap_format("%s", directory);
     profile->facts.format_version = queue.run.marker.version;
     while (!error && host_queue_has_more(&queue))

@@ -3,8 +3,15 @@
 #ifndef ERGON_ANALYSIS_MERGE_H
 #define ERGON_ANALYSIS_MERGE_H
 
+#include "analysis/fold.h"
 #include "analysis/host.h"
 #include "analysis/profile.h"
+
+/* The view whose sums a profile is made of. */
+static inline enum fold_views merge_view(enum grouping by)
+{
+    return by == BY_PHASE ? FOLD_BY_PHASE : FOLD_BY_THREAD;
+}
 
 struct host_merge {
     struct profile *profile;

@@ -70,8 +70,7 @@ static void add_entry(struct phases_merge *merge, struct meta_phase entry)
 static void find_unaccounted(const struct phases_merge *merge, uint64_t counts[COLUMNS_MAX])
 {
     const struct process_merge *of = merge->of;
-    const struct sums *sums =
-        fold_sums(of->process, of->on->profile->by == BY_PHASE ? FOLD_BY_PHASE : FOLD_BY_THREAD);
+    const struct sums *sums = fold_sums(of->process, merge_view(of->on->profile->by));
     for (uint32_t from = 0; from < sums->columns.count; from++) {
         uint32_t event = sums->columns.items[from].code - CODE_OF_FIRST_EVENT;
         if (event >= SLOTS_MAX || of->column_of_event[event] == NO_METRIC ||

@@ -189,9 +189,7 @@ void threads_finish(struct timeline *timeline)
             continue;
         if (lane->fold.in_thread)
             stack_finish(&lane->fold);
-        map_free(&lane->fold.root_nodes);
-        map_free(&lane->fold.device_nodes);
-        map_free(&lane->fold.path_nodes);
+        fold_free_maps(&lane->fold);
         open_thread_free(&lane->fold.thread);
         sums_free(&lane->sums);
         free(lane->open.items);
