@@ -1,5 +1,6 @@
 #include "base/file.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
@@ -204,6 +205,19 @@ int file_make_directories(const char *path)
     if (stat(path, &status) != 0)
         return -error;
     return S_ISDIR(status.st_mode) ? 0 : -ENOTDIR;
+}
+
+int file_each_name(const char *directory, void (*visit)(void *context, const char *name), void *context)
+{
+    int fd = file_open(directory, O_RDONLY | O_DIRECTORY, 0);
+    if (fd < 0)
+        return fd;
+    _Alignas(struct dirent) char entries[1024] = {0};
+    for (long size; (size = syscall(SYS_getdents64, fd, entries, sizeof entries)) > 0;)
+        for (long at = 0; at < size; at += ((const struct dirent *)(entries + at))->d_reclen)
+            visit(context, entries + at + offsetof(struct dirent, d_name));
+    file_close(fd);
+    return 0;
 }
 
 /* The rule of the kernel's fs.protected_regular, but root is trusted. */

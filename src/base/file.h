@@ -68,6 +68,10 @@ int file_absolute_path(char *absolute, const char *path);
 /* Creates a private directory, and any missing parents as the umask has them. One that exists is no error. */
 int file_make_directories(const char *path);
 
+/* Gives `visit` each name in a directory, and unlike opendir() does not allocate. Returns 0 or a negative
+ * errno. */
+int file_each_name(const char *directory, void (*visit)(void *context, const char *name), void *context);
+
 /* Whether a directory is another user's, in a place such as /tmp where anybody could have put it. */
 bool file_is_planted(const char *directory);
 

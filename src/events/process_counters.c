@@ -2,9 +2,7 @@
 #include "events/process_counters.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <sys/mman.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "base/file.h"
@@ -12,34 +10,27 @@
 #include "base/text.h"
 #include "events/usage.h"
 
-struct directory_entry {
-    uint64_t inode;
-    int64_t offset;
-    uint16_t size;
-    uint8_t type;
-    char name[];
+struct thread_list {
+    pid_t *tids;
+    long count;
 };
+
+static void add_thread(void *context, const char *name)
+{
+    struct thread_list *list = context;
+    uint64_t tid = 0;
+    if (list->count < PROCESS_THREADS_MAX && text_to_u64(name, &tid))
+        list->tids[list->count++] = (pid_t)tid;
+}
 
 long process_list_threads(pid_t tids[PROCESS_THREADS_MAX])
 {
-    int fd = file_open("/proc/self/task", O_RDONLY | O_DIRECTORY, 0);
-    if (fd < 0)
-        return fd;
-    long count = 0;
-    uint64_t buffer[128] = {0};
-    for (long size; (size = syscall(SYS_getdents64, fd, buffer, sizeof buffer)) > 0;) {
-        for (long at = 0; at < size && count < PROCESS_THREADS_MAX;) {
-            const struct directory_entry *entry = (const void *)((const char *)buffer + at);
-            uint64_t tid = 0;
-            if (text_to_u64(entry->name, &tid))
-                tids[count++] = (pid_t)tid;
-            at += entry->size;
-        }
-    }
-    file_close(fd);
+    struct thread_list list = {.tids = tids};
+    int error = file_each_name("/proc/self/task", add_thread, &list);
+    if (error)
+        return error;
     /* In a pid namespace that has no /proc of its own, those ids mean other threads, or none. */
-    pid_t pid = getpid();
-    return count && tids[0] != pid ? -ESRCH : count;
+    return list.count && tids[0] != getpid() ? -ESRCH : list.count;
 }
 
 static int open_on(struct process_counters *counters, const struct event *event, uint32_t index, pid_t tid,

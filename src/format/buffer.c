@@ -1,6 +1,5 @@
 #include "format/buffer.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/magic.h>
@@ -56,21 +55,24 @@ static bool is_memory_with_room(const char *place)
             filesystem.f_bavail * (uint64_t)filesystem.f_bsize >= AMPLE_FREE_BYTES);
 }
 
-/* A file's name ends in its size, so it counts before it has any. opendir() would allocate. */
+struct claims {
+    uint64_t page_size;
+    uint64_t bytes;
+};
+
+/* A file's name ends in its size, so it counts before it has any. */
+static void add_claim(void *context, const char *name)
+{
+    struct claims *claims = context;
+    const char *dot = text_starts_with(name, BUFFER_FILE_PREFIX) ? strrchr(name, '.') : NULL;
+    if (dot)
+        claims->bytes += max_u64(min_u64(strtoul(dot + 1, NULL, 10), BUFFER_SIZE), claims->page_size);
+}
+
 static uint64_t bytes_claimed(const char *place, uint64_t page_size)
 {
-    _Alignas(struct dirent) char entries[4096];
-    uint64_t total = 0;
-    int fd = file_open(place, O_RDONLY | O_DIRECTORY, 0);
-    for (long size; (size = syscall(SYS_getdents64, fd, entries, sizeof entries)) > 0;) {
-        for (long at = 0; at < size; at += ((const struct dirent *)(entries + at))->d_reclen) {
-            const char *name = entries + at + offsetof(struct dirent, d_name);
-            const char *dot = text_starts_with(name, BUFFER_FILE_PREFIX) ? strrchr(name, '.') : NULL;
-            total += dot ? max_u64(min_u64(strtoul(dot + 1, NULL, 10), BUFFER_SIZE), page_size) : 0;
-        }
-    }
-    file_close(fd);
-    return fd < 0 ? UINT64_MAX : total;
+    struct claims claims = {.page_size = page_size};
+    return file_each_name(place, add_claim, &claims) == 0 ? claims.bytes : UINT64_MAX;
 }
 
 /* The new file exists already, so of two processes that race for the last room, at least one sees both. */
