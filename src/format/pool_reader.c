@@ -69,20 +69,18 @@ static bool has_ended(uint32_t pid)
            file_stat_field(text, STAT_THREADS, &threads) && threads <= 1;
 }
 
-static bool is_known_dead(const struct buffer_writer *writer)
+static bool is_known_dead(const struct buffer_writer *writer, const struct buffer_writer *self)
 {
-    struct buffer_writer self = buffer_writer_of_caller();
-    if (!writer->boot || !self.boot)
+    if (!writer->boot || !self->boot)
         return false;
-    if (writer->boot != self.boot)
-        return writer->host == self.host;
-    return writer->pid_namespace == self.pid_namespace && has_ended(writer->pid);
+    if (writer->boot != self->boot)
+        return writer->host == self->host;
+    return writer->pid_namespace == self->pid_namespace && has_ended(writer->pid);
 }
 
-static bool is_remote(const struct buffer_writer *writer)
+static bool is_remote(const struct buffer_writer *writer, const struct buffer_writer *self)
 {
-    struct buffer_writer self = buffer_writer_of_caller();
-    return writer->boot && writer->boot != self.boot && writer->host != self.host;
+    return writer->boot && writer->boot != self->boot && writer->host != self->host;
 }
 
 static int open_file(struct pool_reader *pool, const char *path)
@@ -104,9 +102,13 @@ static int open_file(struct pool_reader *pool, const char *path)
     if (!pool->header.lane_count)
         return 0;
     int error = flock(pool->fd, LOCK_SH | LOCK_NB) == 0 ? 0 : errno;
+    pool->writer_lives = error == EWOULDBLOCK;
+    if (pool->writer_lives)
+        return 0;
     const struct buffer_writer *writer = &pool->header.writer;
-    pool->writer_lives = error == EWOULDBLOCK || ((error || !writer->holds_lock) && !is_known_dead(writer));
-    pool->is_remote = !pool->writer_lives && is_remote(writer);
+    struct buffer_writer self = buffer_writer_of_caller();
+    pool->writer_lives = (error || !writer->holds_lock) && !is_known_dead(writer, &self);
+    pool->is_remote = !pool->writer_lives && is_remote(writer, &self);
     return 0;
 }
 
