@@ -14,17 +14,19 @@
 #include "hooks/wrapper.h"
 
 /* Whatever starts a region or makes a task has the first two arguments. A task has the next three, and
- * GOMP_task() its flags after one more. */
+ * GOMP_task() its `if` clause and its flags too. */
 enum {
     BODY,
     DATA,
     COPY,
     SIZE,
     ALIGNMENT,
-    TASK_FLAGS = 6
+    MAY_DEFER,
+    TASK_FLAGS
 };
 
-/* GOMP_TASK_FLAG_DETACH */
+/* GOMP_TASK_FLAG_DEPEND and GOMP_TASK_FLAG_DETACH */
+#define HAS_DEPEND (1U << 3)
 #define HAS_DETACH (1U << 13)
 
 struct launch {
@@ -108,16 +110,21 @@ static long wait_at_barrier(const struct wrapper *wrapper, long *words)
 static long make_task(const struct wrapper *wrapper, long *words)
 {
     bool is_loop = wrapper->detail;
+    /* It runs now, inside its maker. */
+    if (!is_loop && !(uint8_t)words[MAY_DEFER])
+        return wrapper_tail_call(wrapper, words);
     size_t written = is_loop ? 2 * sizeof(long) : words[TASK_FLAGS] & HAS_DETACH ? sizeof(void *) : 0;
     struct gomp_task task = {(gomp_body *)words[BODY], (void *)words[DATA],
                              (void (*)(void *, void *))words[COPY], words[SIZE], words[ALIGNMENT]};
-    task = task_wrap(&task, written, __builtin_alloca(task_room(&task)));
+    /* Other tasks can run between a loop's tasks, or while a task waits for its dependences. */
+    void *room = is_loop || words[TASK_FLAGS] & HAS_DEPEND ? NULL : task_thread_room(&task);
+    task = task_wrap(&task, written, room ? room : __builtin_alloca(task_room(&task)));
     words[BODY] = (long)task.body;
     words[DATA] = (long)task.data;
     words[COPY] = (long)task.copy;
     words[SIZE] = task.size;
     words[ALIGNMENT] = task.alignment;
-    return wrapper_forward(wrapper, words);
+    return room ? wrapper_tail_call(wrapper, words) : wrapper_forward(wrapper, words);
 }
 
 static const struct {

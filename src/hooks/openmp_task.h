@@ -19,8 +19,13 @@ struct gomp_task {
 /* How many bytes task_wrap() needs. */
 size_t task_room(const struct gomp_task *task);
 
-/* Returns what to give the runtime instead. `room` must last until the runtime's call returns. The runtime
- * writes the first `written` bytes of the data: a loop's bounds, or the handle of a `detach` clause. */
+/* Room that lasts until the calling thread's next task is made, or NULL. That is enough if the runtime copies
+ * or starts this task before it runs another. */
+void *task_thread_room(const struct gomp_task *task);
+
+/* Returns what to give the runtime instead. Any other `room` must last until the runtime's call returns. The
+ * runtime writes the first `written` bytes of the data: a loop's bounds, or the handle of a `detach` clause.
+ */
 struct gomp_task task_wrap(const struct gomp_task *task, size_t written, void *room);
 
 #endif

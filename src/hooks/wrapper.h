@@ -9,13 +9,10 @@
 #include <stdint.h>
 
 #include "hooks/imports.h"
-
-/* Both ABIs pass an integer or a pointer in a word of its own, so one signature fits every function that has
- * up to twelve of those. The upper bits of a narrower argument are undefined. */
-#define WRAPPER_WORDS 12
+#include "hooks/wrapper_entries.h"
 
 struct wrapper;
-typedef long wrapper_handler(const struct wrapper *wrapper, long words[WRAPPER_WORDS]);
+typedef long wrapper_handler(const struct wrapper *wrapper, long *words);
 
 struct wrapper {
     wrapper_handler *handle;
@@ -26,6 +23,14 @@ struct wrapper {
 static inline long wrapper_forward(const struct wrapper *wrapper, const long *w)
 {
     return wrapper->target(w[0], w[1], w[2], w[3], w[4], w[5], w[6], w[7], w[8], w[9], w[10], w[11]);
+}
+
+/* As a handler's last act, forwards the call after the handler has returned, so that it takes no more stack
+ * than without the hook. Only the first six words may have changed. */
+static inline long wrapper_tail_call(const struct wrapper *wrapper, long *words)
+{
+    words[WRAPPER_WORDS] = (long)wrapper->target;
+    return 0;
 }
 
 /* Sends the import's calls to `handle`, unless it is bound to nothing. A failure adds a warning. */

@@ -9,6 +9,7 @@ import sys
 from pathlib import Path
 
 import pytest
+from situations import unsanitized
 from support import BUILD, SOURCE, Ergon, exact_faults
 
 PROGRAMS = SOURCE / "tests" / "programs" / "openmp"
@@ -149,6 +150,14 @@ def test_a_task_is_charged_to_the_span_that_made_it(ergon, build, toolchain):
     assert report["omp::team", "page-faults"]["self"] == about(0)
     assert report.warnings == []
     report.assert_adds_up()
+
+
+@unsanitized("makes no tail calls")
+@pytest.mark.parametrize("toolchain", ["gcc-libgomp", "gcc-libomp"])
+def test_nested_tasks_take_no_more_stack_than_alone(ergon, build, toolchain):
+    chain = build(toolchain, "chain")
+    assert record(ergon, chain) == subprocess.check_output([chain], text=True)
+    assert regions_of(ergon.report()) == {"main": 4}
 
 
 @exact_faults
