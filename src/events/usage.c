@@ -12,6 +12,12 @@
 #define UNSEEN_NS_PER_FAULT (3 * NS_PER_US)
 #define UNSEEN_NS_PER_SWITCH (100 * NS_PER_US)
 
+/* A virtual machine's host can stall a CPU in the middle of a switch. The thread is charged for that, and
+ * perf does not see it. Such time comes with no faults, though perf also misses the few of ergon's own
+ * buffers. */
+#define STALL_NS (20 * NS_PER_MS)
+#define STALL_FAULTS 512
+
 static uint64_t timeval_ns(struct timeval time)
 {
     return (uint64_t)time.tv_sec * NS_PER_S + (uint64_t)time.tv_usec * NS_PER_US;
@@ -110,4 +116,10 @@ bool usage_exceeds_perf(const struct usage *usage, uint64_t enabled_ns)
         cpu_ns / 20 + usage->system_ns + usage->counts[USAGE_FAULTS] * UNSEEN_NS_PER_FAULT;
     return excess(cpu_ns, enabled_ns) > UNSEEN_NS + min_u64(of_processes_ns, cpu_ns / 2) +
                                             usage->counts[USAGE_SWITCHES] * UNSEEN_NS_PER_SWITCH;
+}
+
+bool usage_proves_stop(const struct usage *usage, uint64_t enabled_ns, uint64_t missed_faults)
+{
+    bool may_have_stalled = enabled_ns && usage->counts[USAGE_SWITCHES] && missed_faults <= STALL_FAULTS;
+    return usage_exceeds_perf(usage, enabled_ns + (may_have_stalled ? STALL_NS : 0));
 }

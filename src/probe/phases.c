@@ -92,11 +92,16 @@ static bool find_gain(const struct reading *now, uint32_t index, struct meta_tot
                                 .enabled_ns = excess(to->enabled_ns, from->enabled_ns),
                                 .missed_ns = excess(to->missed_ns, from->missed_ns)};
     bool was_read = last.events & now->events & event_bit(index);
-    bool was_stopped = was_read && recorder.whole_process.from_perf & event_bit(index) &&
-                       !event->has_target && usage_exceeds_perf(&used, gain->enabled_ns);
+    uint64_t missed_faults =
+        event->usage == USAGE_FAULTS ? excess(used.counts[USAGE_FAULTS], gain->count) : 0;
+    bool is_behind = was_read && recorder.whole_process.from_perf & event_bit(index) && !event->has_target &&
+                     usage_exceeds_perf(&used, gain->enabled_ns);
+    bool was_stopped = is_behind && usage_proves_stop(&used, gain->enabled_ns, missed_faults);
     if (was_stopped && recorder.plan.process_scope)
         stopped_record();
-    if (was_read && !was_stopped && !recorder.has_stopped_counters)
+    /* Where the kernel has a figure of its own, a doubt is enough to prefer it. */
+    bool is_doubted = event_can_use_usage(event) ? is_behind : was_stopped;
+    if (was_read && !is_doubted && !recorder.has_stopped_counters)
         return true;
     *gain = (struct meta_total){.event = index, .count = used.counts[event->usage]};
     return event_can_use_usage(event);

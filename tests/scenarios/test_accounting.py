@@ -90,7 +90,7 @@ def test_many_short_processes_are_not_taken_for_dropped_counters(perf):
     assert report["[all]", "context-switches"]["total"] >= 400
 
 
-@pytest.mark.parametrize("mode", ["plain", "fast", "again"])
+@pytest.mark.parametrize("mode", ["plain", "fast", "again", "briefly"])
 def test_spans_have_no_figure_from_counters_that_the_program_disabled(perf, mode):
     perf(
         "run",

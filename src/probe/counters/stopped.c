@@ -23,13 +23,9 @@ static void record(void *counters)
     stopped_record();
 }
 
-static bool read_enabled(const struct bank *bank, uint64_t *enabled_ns)
+static bool read_intact(const struct bank *bank, struct counter_reading *reading)
 {
-    struct counter_reading reading;
-    if (!counter_set_is_intact(&bank->set) || !counter_set_read(&bank->set, &reading))
-        return false;
-    *enabled_ns = reading.enabled_ns;
-    return true;
+    return counter_set_is_intact(&bank->set) && counter_set_read(&bank->set, reading);
 }
 
 /* Not if it is the thread that ends the process, or a child of vfork(). */
@@ -56,11 +52,11 @@ static bool cpu_clock_advances(void)
 
 void stopped_check_bank(struct counters *counters, const struct bank *bank)
 {
-    uint64_t before_ns;
-    uint64_t after_ns;
+    struct counter_reading before;
+    struct counter_reading after;
     if (!counters->were_stopped && !counters->is_switching && !has_target(counters, bank) &&
-        is_counted_thread(counters) && read_enabled(bank, &before_ns) && cpu_clock_advances() &&
-        read_enabled(bank, &after_ns) && after_ns == before_ns)
+        is_counted_thread(counters) && read_intact(bank, &before) && cpu_clock_advances() &&
+        read_intact(bank, &after) && after.enabled_ns == before.enabled_ns)
         recorder_run_locked(record, counters);
 }
 
@@ -74,16 +70,19 @@ static struct usage time_and_switches(const struct counters *counters, uint64_t 
 static bool has_missed_time(const struct counters *counters, const struct bank *bank)
 {
     uint64_t cpu_ns = clock_cpu_ns_of_thread(counters->tid);
-    uint64_t enabled_ns;
+    struct counter_reading reading;
     struct usage usage = time_and_switches(counters, cpu_ns, 0);
-    if (!read_enabled(bank, &enabled_ns) || !usage_exceeds_perf(&usage, enabled_ns))
+    if (!read_intact(bank, &reading) || !usage_exceeds_perf(&usage, reading.enabled_ns))
         return false;
-    /* The switches are dearer to read, and only ever excuse it. */
-    if (is_counted_thread(counters) ? !usage_of_this_thread(&usage, USAGE_BIT(USAGE_SWITCHES))
-                                    : !usage_of_thread(&usage, counters->tid))
+    /* The rest is dearer to read, and only ever excuses it. */
+    if (is_counted_thread(counters)
+            ? !usage_of_this_thread(&usage, USAGE_BIT(USAGE_SWITCHES) | USAGE_BIT(USAGE_FAULTS))
+            : !usage_of_thread(&usage, counters->tid))
         return false;
+    uint64_t faults = excess(usage.counts[USAGE_FAULTS], counters->usage_at_open.counts[USAGE_FAULTS]);
     usage = time_and_switches(counters, cpu_ns, usage.counts[USAGE_SWITCHES]);
-    return usage_exceeds_perf(&usage, enabled_ns);
+    return usage_proves_stop(&usage, reading.enabled_ns,
+                             bank == counters->faults ? excess(faults, reading.counts[0]) : 0);
 }
 
 /* Where a dummy event watches for switches, there is no descriptor to read. */

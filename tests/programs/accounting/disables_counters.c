@@ -1,5 +1,6 @@
 /* Does known work with its perf counters disabled. With "fast" the fast path is open by then, with "again" it
- * enables them again inside the span, and with "phase" the work is in the phase "late". */
+ * enables them again inside the span, with "briefly" it does that after only the faults, and with "phase" the
+ * work is in the phase "late". */
 #include <ergon/ergon.h>
 
 #include <string.h>
@@ -21,6 +22,8 @@ int main(int argc, char **argv)
     ergon_begin(work);
     prctl(PR_TASK_PERF_EVENTS_DISABLE);
     take_faults(5000);
+    if (strcmp(mode, "briefly") == 0)
+        prctl(PR_TASK_PERF_EVENTS_ENABLE);
     use_cpu(50);
     usleep(1000);
     if (strcmp(mode, "again") == 0)
