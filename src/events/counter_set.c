@@ -47,7 +47,7 @@ bool counter_set_control(const struct counter_set *set, unsigned long request, c
     return counter_set_is_intact(set) && syscall(SYS_ioctl, set->members[0].fd, request, argument) == 0;
 }
 
-bool counter_set_read(const struct counter_set *set, struct counter_reading *reading)
+bool counter_set_read_unchecked(const struct counter_set *set, struct counter_reading *reading)
 {
     /* Alone: count, enabled, running, id. Grouped: members, enabled, running, then count and id of each. */
     uint64_t words[3 + 2 * COUNTER_SET_MAX];
@@ -60,6 +60,11 @@ bool counter_set_read(const struct counter_set *set, struct counter_reading *rea
     for (uint32_t i = 0; i < set->count; i++)
         reading->counts[i] = words[set->grouped ? 3 + 2 * i : 0];
     return true;
+}
+
+bool counter_set_read(const struct counter_set *set, struct counter_reading *reading)
+{
+    return counter_set_is_intact(set) && counter_set_read_unchecked(set, reading);
 }
 
 void counter_set_close(struct counter_set *set)

@@ -59,8 +59,11 @@ bool counter_set_is_intact(const struct counter_set *set);
 /* Sends an ioctl to the first counter, if the set is intact. */
 bool counter_set_control(const struct counter_set *set, unsigned long request, const void *argument);
 
-/* Reading a reused descriptor would take the program's data: check counter_set_is_intact() first. */
+/* Reads the set, if it is intact. */
 bool counter_set_read(const struct counter_set *set, struct counter_reading *reading);
+
+/* Only for a set that is known to be intact: reading a reused descriptor would take the program's data. */
+bool counter_set_read_unchecked(const struct counter_set *set, struct counter_reading *reading);
 
 /* Closes the descriptors that are still the set's own, and empties it. */
 void counter_set_close(struct counter_set *set);

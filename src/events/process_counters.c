@@ -128,7 +128,7 @@ uint64_t process_counters_read(const struct process_counters *counters, const st
          counter && counter < counters->counters + counters->count; counter++) {
         struct counter_reading reading;
         struct meta_total *total = &totals[counter->event];
-        if (!counter_set_is_intact(&counter->set) || !counter_set_read(&counter->set, &reading)) {
+        if (!counter_set_read(&counter->set, &reading)) {
             sound &= ~(1ULL << counter->event);
             continue;
         }

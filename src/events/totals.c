@@ -30,7 +30,7 @@ static bool read_event(struct counter_set *sets, const struct event_list *events
     uint64_t running_ns = 0;
     for (uint32_t j = 0; j < event->encoding_count; j++) {
         struct counter_reading reading = {0};
-        whole &= counter_set_is_intact(&sets[j]) && counter_set_read(&sets[j], &reading);
+        whole &= counter_set_read(&sets[j], &reading);
         counter_set_close(&sets[j]);
         entry->total.count += reading.counts[0];
         entry->total.enabled_ns = max_u64(entry->total.enabled_ns, reading.enabled_ns);

@@ -93,7 +93,7 @@ static bool user_reads_work(const struct bank *bank, bool must_be_faster)
             if (!user_read(bank->members[i].page, &counts[i]))
                 return false;
         uint64_t middle_ns = clock_monotonic_ns();
-        if (!counter_set_is_intact(&bank->set) || !counter_set_read(&bank->set, &reading))
+        if (!counter_set_read(&bank->set, &reading))
             return false;
         user_ns = min_u64(user_ns, middle_ns - start_ns);
         kernel_ns = min_u64(kernel_ns, clock_monotonic_ns() - middle_ns);

@@ -31,7 +31,8 @@ ALWAYS_INLINE uint64_t advance(uint64_t *last, uint64_t now)
 static bool read_bank(struct counters *counters, struct bank *bank, bool trusted,
                       struct counter_reading *reading)
 {
-    if (!(trusted || counter_set_is_intact(&bank->set)) || !counter_set_read(&bank->set, reading)) {
+    if (!(trusted ? counter_set_read_unchecked(&bank->set, reading)
+                  : counter_set_read(&bank->set, reading))) {
         counters->broken = true;
         return false;
     }
@@ -154,7 +155,7 @@ static bool read_hardware_times(struct counters *counters, bool regardless)
         return false;
     hardware->seen_lock = lock;
     struct counter_reading reading;
-    if (counter_set_is_intact(&hardware->banks->set) && counter_set_read(&hardware->banks->set, &reading))
+    if (counter_set_read(&hardware->banks->set, &reading))
         take_times(counters, &(struct hardware_times){reading.enabled_ns, reading.running_ns});
     else
         counters->broken = true;
@@ -305,7 +306,7 @@ static bool peek_bank(const struct bank *bank, uint64_t *counts, struct hardware
     struct counter_reading reading;
     if (!bank->set.count)
         return true;
-    if (!counter_set_is_intact(&bank->set) || !counter_set_read(&bank->set, &reading))
+    if (!counter_set_read(&bank->set, &reading))
         return false;
     for (uint32_t i = 0; i < bank->set.count; i++)
         if (bank->members[i].slot != NO_SLOT)

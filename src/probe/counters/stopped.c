@@ -23,11 +23,6 @@ static void record(void *counters)
     stopped_record();
 }
 
-static bool read_intact(const struct bank *bank, struct counter_reading *reading)
-{
-    return counter_set_is_intact(&bank->set) && counter_set_read(&bank->set, reading);
-}
-
 /* Not if it is the thread that ends the process, or a child of vfork(). */
 static bool is_counted_thread(const struct counters *counters)
 {
@@ -55,8 +50,8 @@ void stopped_check_bank(struct counters *counters, const struct bank *bank)
     struct counter_reading before;
     struct counter_reading after;
     if (!counters->were_stopped && !counters->is_switching && !has_target(counters, bank) &&
-        is_counted_thread(counters) && read_intact(bank, &before) && cpu_clock_advances() &&
-        read_intact(bank, &after) && after.enabled_ns == before.enabled_ns)
+        is_counted_thread(counters) && counter_set_read(&bank->set, &before) && cpu_clock_advances() &&
+        counter_set_read(&bank->set, &after) && after.enabled_ns == before.enabled_ns)
         recorder_run_locked(record, counters);
 }
 
@@ -72,7 +67,7 @@ static bool has_missed_time(const struct counters *counters, const struct bank *
     uint64_t cpu_ns = clock_cpu_ns_of_thread(counters->tid);
     struct counter_reading reading;
     struct usage usage = time_and_switches(counters, cpu_ns, 0);
-    if (!read_intact(bank, &reading) || !usage_exceeds_perf(&usage, reading.enabled_ns))
+    if (!counter_set_read(&bank->set, &reading) || !usage_exceeds_perf(&usage, reading.enabled_ns))
         return false;
     /* The rest is dearer to read, and only ever excuses it. */
     if (is_counted_thread(counters)
