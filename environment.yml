@@ -10,6 +10,7 @@ dependencies:
   - make
   - jansson
   - yaml
+  - libsqlite
   - zlib
   - zstd
   - pcre2
