@@ -119,7 +119,7 @@ fi
 
 if [ $goal = test ]; then
     tests/arm64/fetch.sh || echo "Without an arm64 kernel and musl, the tests that need them are skipped." >&2
-    for package in ittapi-static cuda-nvtx-dev cuda-nvml-dev level-zero; do
+    for package in ittapi-static cuda-nvtx-dev cuda-nvml-dev level-zero pytorch-cpu; do
         scripts/conda-tool.sh "${XDG_CACHE_HOME:-$HOME/.cache}/ergon/$package" "$package" ||
             echo "Without $package, the tests that need it are skipped." >&2
     done

@@ -20,13 +20,19 @@
     .cfi_adjust_cfa_offset -24
 .endm
 
+.macro pass_result_pointer
+    mov %rsi, %rax
+    mov %edx, %esi
+    jmp *%rax
+.endm
+
 /* The caller expects the hidden pointer back in rax. */
-.macro begin_and_return_null
+.macro call_and_return_null function
     movq $0, (%rdi)
     push %rdi
     .cfi_adjust_cfa_offset 8
     mov %rsi, %rdi
-    call pytorch_begin
+    call \function
     pop %rax
     .cfi_adjust_cfa_offset -8
     ret
@@ -57,9 +63,16 @@
     .cfi_def_cfa_offset 0
 .endm
 
-.macro begin_and_return_null
+.macro pass_result_pointer
+    mov x8, x0
+    mov x16, x1
+    mov w0, w2
+    br x16
+.endm
+
+.macro call_and_return_null function
     str xzr, [x8]
-    b pytorch_begin
+    b \function
 .endm
 
 #endif
@@ -89,10 +102,22 @@
     shim pytorch_operator_shim, pytorch_operator_query, first_operator_query
     shim pytorch_range_shim, pytorch_range_query, first_range_query
 
-    .globl pytorch_start_callback
-    .hidden pytorch_start_callback
-    begin_function pytorch_start_callback
-    begin_and_return_null
-    end_function pytorch_start_callback
+.macro start_callback name, function
+    .globl \name
+    .hidden \name
+    begin_function \name
+    call_and_return_null \function
+    end_function \name
+.endm
+
+    start_callback pytorch_start_operator, pytorch_begin_operator
+    start_callback pytorch_start_range, pytorch_begin_range
+    start_callback pytorch_start_trial, pytorch_begin_trial
+
+    .globl pytorch_call_query
+    .hidden pytorch_call_query
+    begin_function pytorch_call_query
+    pass_result_pointer
+    end_function pytorch_call_query
 
     .section .note.GNU-stack, "", %progbits

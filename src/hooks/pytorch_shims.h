@@ -12,11 +12,18 @@ void pytorch_range_shim(void);
 extern _Atomic(void *) pytorch_operator_query;
 extern _Atomic(void *) pytorch_range_query;
 
-/* A RecordFunction start callback: calls pytorch_begin() and returns a null std::unique_ptr. */
-void pytorch_start_callback(void);
-
 void pytorch_on_first_query(void);
-void pytorch_begin(const void *record_function);
+
+/* RecordFunction's start callbacks. Each calls its pytorch_begin function and returns a null unique_ptr. */
+void pytorch_start_operator(void);
+void pytorch_start_range(void);
+void pytorch_start_trial(void);
+void pytorch_begin_operator(const void *record_function);
+void pytorch_begin_range(const void *record_function);
+void pytorch_begin_trial(const void *record_function);
+
+/* Calls one of the queries, which builds its C++ object at `result`. */
+void pytorch_call_query(void *result, void *query, unsigned scope);
 
 #pragma GCC visibility pop
 

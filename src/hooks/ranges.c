@@ -18,6 +18,7 @@ struct frame {
     /* NULL above the top of the stack, and in an open frame whose range another thread has ended. */
     _Atomic(const void *) key;
     ergon_id unit;
+    bool is_merged; /* into the frame below, whose unit it has */
 };
 
 /* Free while its depth is 0. */
@@ -151,7 +152,8 @@ ALWAYS_INLINE void pop(struct stack *stack)
 {
     struct frame *frame = &stack->frames[--stack->depth];
     atomic_store_explicit(&frame->key, NULL, memory_order_relaxed);
-    ergon_end(frame->unit);
+    if (LIKELY(!frame->is_merged))
+        ergon_end(frame->unit);
 }
 
 ALWAYS_INLINE void pop_ended_elsewhere(struct stack *stack)
@@ -160,20 +162,39 @@ ALWAYS_INLINE void pop_ended_elsewhere(struct stack *stack)
         pop(stack);
 }
 
-void range_begin(const void *key, ergon_id unit)
+ALWAYS_INLINE bool push(const void *key, ergon_id unit, bool is_merged)
 {
     struct stack *stack = LIKELY(own_stack) ? own_stack : acquire_stack();
     if (UNLIKELY(!stack || !unit))
-        return;
+        return false;
     pop_ended_elsewhere(stack);
     if (UNLIKELY(stack->depth == MAX_DEPTH)) {
         warn_once(TOO_DEEP);
-        return;
+        return false;
     }
     struct frame *frame = &stack->frames[stack->depth++];
     frame->unit = unit;
+    frame->is_merged = is_merged;
     atomic_store_explicit(&frame->key, key, memory_order_relaxed);
-    ergon_begin(unit);
+    return true;
+}
+
+void range_begin(const void *key, ergon_id unit)
+{
+    if (push(key, unit, false))
+        ergon_begin(unit);
+}
+
+ergon_id range_innermost(void)
+{
+    struct stack *stack = own_stack;
+    return stack && stack->depth && key_at(stack, stack->depth - 1) ? stack->frames[stack->depth - 1].unit
+                                                                    : 0;
+}
+
+void range_begin_merged(const void *key)
+{
+    push(key, range_innermost(), true);
 }
 
 static bool replace_key(_Atomic(const void *) *slot, const void *expected, const void *key)

@@ -15,6 +15,12 @@ bool ranges_prepare(void);
 
 void range_begin(const void *key, ergon_id unit);
 
+/* The unit of this thread's innermost open range, or 0. */
+ergon_id range_innermost(void);
+
+/* For a range that counts as part of that one, and is no span. */
+void range_begin_merged(const void *key);
+
 /* For a range that is expected to overlap others. It becomes an async span. */
 void range_begin_async(const void *key, ergon_id unit);
 

@@ -1,7 +1,7 @@
 """The PyTorch hook against a stand-in for libtorch, on this machine and on arm64 under qemu-user.
 
-These cover the calling conventions, the installation layouts, and orders of ends that real PyTorch cannot
-be made to produce on demand. tests/scenarios/test_pytorch.py has the real thing.
+These cover the calling conventions, changes that a later release might make, and orders of ends that real
+PyTorch cannot be made to produce on demand. tests/scenarios/test_pytorch.py has the real thing.
 """
 
 import shutil
@@ -22,20 +22,14 @@ class Machine:
     directory: Path
     arm64_root: Path | None
 
-    def install(self, files: dict[str, str], variant: str = "current", name: str = "libtorch_cpu.so") -> None:
-        for path, text in files.items():
-            (self.directory / path).parent.mkdir(parents=True, exist_ok=True)
-            (self.directory / path).write_text(text)
-        (self.directory / "lib").mkdir()
-        shutil.copy(self.programs() / f"libtorch_{variant}.so", self.directory / "lib" / name)
-        if name != self.library().name:
-            self.library().symlink_to(name)
+    def install(self, variant: str = "current") -> None:
+        shutil.copy(self.programs() / f"libtorch_{variant}.so", self.library())
 
     def programs(self) -> Path:
         return self.arm64_root / "bin" if self.arm64_root else native_programs()
 
     def library(self) -> Path:
-        return self.directory / "lib/libtorch_cpu.so"
+        return self.directory / "libtorch_cpu.so"
 
     def run(self, *scenarios: str, environment: dict[str, str] | None = None) -> Report:
         run = self.directory / "run"
@@ -48,10 +42,6 @@ class Machine:
             variables |= {"ERGON": "1", "ERGON_OUTPUT": str(run)}
         execute([*launcher, self.programs() / "torch_loader", self.library(), *scenarios], variables)
         return Report(run, by="path")
-
-
-def wheel(version: str) -> dict[str, str]:
-    return {"version.py": f"__all__ = ['__version__', 'cuda']\n__version__ = '{version}'\ncuda = '13.0'\n"}
 
 
 def hook_warnings(report: Report) -> list[str]:
@@ -68,7 +58,7 @@ def machine(request: pytest.FixtureRequest, tmp_path: Path) -> Machine:
 
 @pytest.fixture
 def torch(machine: Machine) -> Machine:
-    machine.install(wheel("2.11.0+cu130"))
+    machine.install()
     return machine
 
 
@@ -146,52 +136,53 @@ def test_a_library_that_runs_no_operator_gives_no_warning(torch: Machine) -> Non
     assert hook_warnings(torch.run("nothing")) == []
 
 
-HEADER = '#define TORCH_VERSION_MAJOR {0}\n/// 3.0\n#define TORCH_VERSION \\\n  "{0}.{1}.0"\n'
+def test_an_operator_that_is_passed_on_counts_once_and_a_range_that_recurs_does_not(torch: Machine) -> None:
+    walk = "Tree::walk;Tree::walk"
+    paths = ["aten::mm", "aten::mm;aten::to", "aten::mm;aten::empty", "Tree::walk", walk, f"{walk};level"]
+    assert torch.run("passed_on").calls() == dict.fromkeys([*paths, f"{walk};level;level"], 1)
+
+
+def test_the_trial_passes_while_recording_is_disabled(torch: Machine) -> None:
+    assert torch.run("disabled_at_first", "operators").calls() == OPERATORS
+
+
+def test_another_profiler_does_not_notice_the_trial(torch: Machine) -> None:
+    assert torch.run("another_profiler_first").calls() == OPERATORS
+
+
+def test_a_release_with_more_scopes_has_them_all_recorded(machine: Machine) -> None:
+    machine.install("more_scopes")
+    assert machine.run("operators", "last_scope").calls() == OPERATORS | {"last": 1}
+
+
+def test_a_release_with_fewer_scopes_is_asked_for_no_inputs(tmp_path: Path) -> None:
+    machine = Machine(tmp_path, None)
+    machine.install("fewer_scopes")
+    assert machine.run("operators", "last_scope").calls() == OPERATORS | {"last": 1}
 
 
 @pytest.mark.parametrize(
-    ("files", "name"),
-    [
-        ({}, "libtorch_cpu.so.1.13.0"),
-        (wheel("2.14.1"), "libtorch_cpu.so"),
-        ({"build-version": "2.5.1+cpu\n"}, "libtorch_cpu.so"),
-        ({"include/torch/headeronly/version.h": HEADER.format(2, 13)}, "libtorch_cpu.so"),
-        ({"include/torch/csrc/api/include/torch/version.h": HEADER.format(2, 1)}, "libtorch_cpu.so"),
-    ],
-    ids=["file-name", "wheel", "archive", "header", "older-header"],
+    ("variant", "cause"),
+    [("boxed", "another layout"), ("shifted", "another layout"), ("string_view", "other conventions")],
 )
-def test_the_version_is_found_in_each_layout(machine: Machine, files: dict[str, str], name: str) -> None:
-    machine.install(files, name=name)
-    assert machine.run("operators").calls() == OPERATORS
-
-
-@pytest.mark.parametrize(
-    ("files", "cause"),
-    [
-        (wheel("1.12.1"), "this is PyTorch 1.12"),
-        (wheel("2.100.0a0+git1234"), "this is PyTorch 2.100"),
-        (wheel("3.0.0"), "this is PyTorch 3.0"),
-        ({"build-version": "nightly 7\n"}, "cannot tell which version"),
-        ({}, "cannot tell which version"),
-    ],
-)
-def test_an_untried_version_gets_one_warning(machine: Machine, files: dict[str, str], cause: str) -> None:
-    machine.install(files)
+def test_a_release_that_does_not_fit_runs_unharmed_with_one_warning(
+    tmp_path: Path, variant: str, cause: str
+) -> None:
+    machine = Machine(tmp_path, None)
+    machine.install(variant)
     report = machine.run("threads")
     assert report.calls() == {}
     (warning,) = hook_warnings(report)
     assert cause in warning
-    assert "ERGON_PYTORCH_UNTRIED=1" in warning
 
 
-def test_an_untried_version_can_be_forced(machine: Machine) -> None:
-    machine.install(wheel("3.0.0"))
-    assert machine.run("operators", environment=FORCE).calls() == OPERATORS
+def test_the_trial_can_be_left_out(torch: Machine) -> None:
+    assert torch.run("operators", environment=FORCE).calls() == OPERATORS
 
 
 @pytest.mark.parametrize(("variant", "cause"), [("too_old", "too old"), ("incomplete", "addGlobalCallback")])
 def test_a_missing_symbol_gets_one_warning_even_if_forced(machine: Machine, variant: str, cause: str) -> None:
-    machine.install(wheel("2.5.0"), variant)
+    machine.install(variant)
     report = machine.run("operators", environment=FORCE)
     assert report.calls() == {}
     (warning,) = hook_warnings(report)

@@ -8,6 +8,7 @@ Either way, the last line printed is JSON.
 import collections
 import contextlib
 import ctypes
+import io
 import json
 import os
 import runpy
@@ -18,19 +19,22 @@ from typing import Any
 
 import torch
 from torch.profiler import ProfilerActivity, profile, record_function
+from torch.utils._python_dispatch import TorchDispatchMode
 
 PR_SET_THP_DISABLE = 41
 
 
 def profiled(work: Callable[[], object]) -> dict[str, Any]:
-    """torch.profiler's call counts: as its table shows them, and before it merges nested calls."""
+    """The calls in torch.profiler's own tree of events, less those that pass their parent's call on."""
     with profile(activities=[ProfilerActivity.CPU]) as profiler:
         work()
-    names = [event.name() for event in profiler.profiler.kineto_results.events()]
-    return {
-        "table": {average.key: average.count for average in profiler.key_averages()},
-        "unmerged": collections.Counter(names),
-    }
+    calls: collections.Counter[str] = collections.Counter()
+    waiting = [(event, None) for event in profiler.profiler.kineto_results.experimental_event_tree()]
+    for event, parent in waiting:
+        name = event.name() if callable(event.name) else event.name
+        calls[name] += name != parent
+        waiting += [(child, name) for child in event.children]
+    return {"calls": calls}
 
 
 def on_a_thread(work: Callable[[], object]) -> None:
@@ -142,9 +146,47 @@ def pool() -> None:
     on_a_thread(lambda: fill("on another thread"))
 
 
+class PassOn(TorchDispatchMode):
+    def __torch_dispatch__(self, operator, types, args=(), kwargs=None):
+        return operator(*args, **(kwargs or {}))
+
+
+class Square(torch.nn.Module):
+    def forward(self, x: torch.Tensor) -> torch.Tensor:
+        return torch.mm(x, x)
+
+
+def passed_on() -> None:
+    from torch.jit.mobile import _load_for_lite_interpreter
+
+    x = torch.ones(4, 4)
+    saved = torch.jit.script(Square())._save_to_buffer_for_lite_interpreter()
+    lite = _load_for_lite_interpreter(io.BytesIO(saved))
+    ways = {
+        "autocast": (torch.autocast("cpu", dtype=torch.bfloat16), Square()),
+        "mode": (PassOn(), Square()),
+        "lite": (contextlib.nullcontext(), lite),
+    }
+    for name, (context, square) in ways.items():
+        with record_function(name), context:
+            for _ in range(6):
+                square(x)
+
+
 CASES = {
     case.__name__: case
-    for case in (training, threads, exceptions, ranges, future, collective, torchscript, faults, pool)
+    for case in (
+        training,
+        threads,
+        exceptions,
+        ranges,
+        future,
+        collective,
+        torchscript,
+        faults,
+        pool,
+        passed_on,
+    )
 }
 
 

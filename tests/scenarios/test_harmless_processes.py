@@ -9,7 +9,7 @@ import pytest
 from runtimes import NO_LEAK_CHECK
 from situations import EVERYTHING, assert_clean, assert_work, record, unharmed, unsanitized
 from support import exact_faults
-from test_pytorch import PYTHON, require
+from test_pytorch import SYSTEM, require
 
 SOFTWARE = "task-clock,page-faults,context-switches"
 CHILDREN = 12
@@ -139,7 +139,7 @@ print([sum(batch.square().sum().item() for batch in loader) for epoch in range(2
 
 def test_dataloader_workers_are_counted_and_are_no_crashes(ergon):
     require(ergon, "torch")
-    result = ergon("run", "-q", "-o", "run", *EVERYTHING, "--", PYTHON, "-c", LOADER, env=NO_LEAK_CHECK)
+    result = ergon("run", "-q", "-o", "run", *EVERYTHING, "--", SYSTEM, "-c", LOADER, env=NO_LEAK_CHECK)
     assert (result.returncode, result.stdout) == (0, "[4324, 4324]\n"), result.stderr
     report = ergon.report()
     assert (report.calls["aten::neg"], report.calls["aten::square"], report.run["processes"]) == (48, 12, 5)

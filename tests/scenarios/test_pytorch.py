@@ -1,34 +1,36 @@
-"""The PyTorch hook on real PyTorch: the system's, or that of the Python named by TORCH_PYTHON."""
+"""The PyTorch hook on real PyTorch: the system's, and conda-forge's newest or that of TORCH_PYTHON."""
 
 import collections
 import json
 import os
-import shutil
 import sys
 from pathlib import Path
 
 import pytest
+from runtimes import CACHE
 from support import SOURCE, Ergon, exact_faults
 
-PYTHON = os.environ.get("TORCH_PYTHON", sys.executable)
+SYSTEM = sys.executable
+NEWEST = os.environ.get("TORCH_PYTHON", CACHE / "pytorch-cpu" / "bin" / "python")
+both = {"params": [SYSTEM, NEWEST], "ids": ["system", "newest"]}
 CASES = Path(__file__).with_name("pytorch_cases.py")
 RESNET = [SOURCE / "examples" / "resnet.py", "--batches", "2"]
 EVENTS = "task-clock,page-faults,context-switches,cycles"
 ONE_OPERATOR = "import torch; print(torch.ones(3).sum().item())"
 
 
-def require(ergon, module):
+def require(ergon, module, python=SYSTEM):
     found = f"import importlib.util, sys; sys.exit(importlib.util.find_spec({module!r}) is None)"
-    if ergon.execute(PYTHON, "-c", found).returncode != 0:
-        outcome = pytest.fail if os.environ.get("CI") == "true" else pytest.skip
-        outcome(f"{PYTHON} has no {module}; 'make deps' installs python3-{module}")
+    if not Path(python).exists() or ergon.execute(python, "-c", found).returncode != 0:
+        outcome = pytest.fail if os.environ.get("CI") == "true" and python == SYSTEM else pytest.skip
+        outcome(f"{python} has no {module}; 'make deps' installs it")
 
 
-def record(ergon, *arguments, options=(), **variables):
-    require(ergon, "torch")
+def record(ergon, *arguments, options=(), python=SYSTEM, **variables):
+    require(ergon, "torch", python)
     # A sanitized ergon brings the leak checker along, and PyTorch does not free everything at exit.
     variables["ASAN_OPTIONS"] = "detect_leaks=0"
-    result = ergon("run", "-o", "run", "-e", EVENTS, *options, "--", PYTHON, *arguments, env=variables)
+    result = ergon("run", "-o", "run", "-e", EVENTS, *options, "--", python, *arguments, env=variables)
     assert result.returncode == 0, result.stderr
     return result
 
@@ -50,16 +52,6 @@ def calls_by_unit(paths):
     return units
 
 
-def merged_by_the_profiler(paths):
-    """The calls that are the only child of a call with the same name."""
-    merged = {}
-    for path, calls in paths.items():
-        children = {child for child in below(paths, *path[:-1]) if len(child) == 1}
-        if path[-2:-1] == path[-1:] and len(children) == 1:
-            merged[path] = calls
-    return merged
-
-
 def hook_warnings(ergon):
     return [warning for warning in ergon.report().warnings if "PyTorch" in warning or "runtime" in warning]
 
@@ -78,7 +70,7 @@ class TestResNet:
     @pytest.fixture(scope="class")
     def reference(self, ergon):
         """The script's output and torch.profiler's counts, from a process without ergon."""
-        result = ergon.execute(PYTHON, CASES, *RESNET)
+        result = ergon.execute(SYSTEM, CASES, *RESNET)
         assert result.returncode == 0, result.stderr
         *output, counts = result.stdout.splitlines()
         return json.loads(counts) | {"output": output}
@@ -96,32 +88,24 @@ class TestResNet:
         assert recorded.stdout.splitlines() == reference["output"]
         assert "classified 2 images" in recorded.stdout
 
-    def test_calls_equal_the_events_of_torch_profiler(self, ergon, recorded, reference):
-        assert ergon.report().calls == reference["unmerged"]
-
-    def test_calls_equal_its_table_apart_from_the_nested_ones_it_merges(self, ergon, recorded, reference):
-        paths = calls_by_path(ergon)
-        calls = calls_by_unit(paths)
-        table = reference["table"]
-        assert calls.keys() == table.keys()
-        # It infers nesting from rounded times, so now and then it misses a merge, or merges two brief calls
-        # in a row. The second cannot happen to a call with children.
-        merged = calls_by_unit(merged_by_the_profiler(paths))
-        parents = {path[-2] for path in paths if len(path) > 1}
-        assert all(calls[unit] - merged[unit] <= table[unit] for unit in parents)
-        assert all(table[unit] <= count for unit, count in calls.items())
+    def test_calls_equal_those_of_torch_profiler(self, ergon, recorded, reference):
+        assert ergon.report().calls == reference["calls"]
 
 
 class TestCases:
+    @pytest.fixture(scope="class", **both)
+    def python(self, request):
+        return request.param
+
     @pytest.fixture(scope="class")
-    def ergon(self, tmp_path_factory):
+    def ergon(self, tmp_path_factory, python):
         return Ergon(tmp_path_factory.mktemp("cases"))
 
     @pytest.fixture(scope="class")
-    def results(self, ergon):
+    def results(self, ergon, python):
         # The range that ends on another thread goes first: the other cases show that it spoils no path.
-        cases = "future exceptions ranges threads torchscript collective training faults pool"
-        return json.loads(record(ergon, CASES, *cases.split()).stdout.splitlines()[-1])
+        cases = "future exceptions ranges threads torchscript collective training faults pool passed_on"
+        return json.loads(record(ergon, CASES, *cases.split(), python=python).stdout.splitlines()[-1])
 
     @pytest.fixture(scope="class")
     def paths(self, ergon, results):
@@ -162,7 +146,12 @@ class TestCases:
 
     def test_torch_profiler_sees_the_same_calls_in_the_same_process(self, paths, results):
         units = calls_by_unit(below(paths, "training", "steps"))
-        assert units + collections.Counter(steps=1) == results["training"]["unmerged"]
+        assert units + collections.Counter(steps=1) == results["training"]["calls"]
+
+    @pytest.mark.parametrize("way", ["autocast", "mode", "lite"])
+    def test_an_operator_that_pytorch_reports_twice_counts_once(self, paths, way):
+        inside = below(paths, "passed_on", way)
+        assert [calls for path, calls in inside.items() if path[-1] == "aten::mm"] == [6]
 
     @exact_faults
     def test_the_hook_causes_no_page_faults(self, ergon, paths):
@@ -192,19 +181,3 @@ class TestCases:
 def test_hooks_none_records_no_operator(ergon):
     assert record(ergon, "-c", ONE_OPERATOR, options=["--hooks", "none"]).stdout == "3.0\n"
     assert ergon.report().calls == {}
-
-
-def test_an_untried_version_runs_unchanged_with_one_warning(ergon):
-    installed = next(Path("/usr/lib").glob("*/libtorch_cpu.so.1.13"), None)
-    if not installed or "TORCH_PYTHON" in os.environ:
-        pytest.skip("needs Debian's PyTorch 1.13, whose version is in a file name")
-    disguised = Path(shutil.copy(installed, ergon.directory / "libtorch_cpu.so.9.9"))
-    (ergon.directory / installed.name).symlink_to(disguised)
-    result = record(ergon, "-c", ONE_OPERATOR, LD_LIBRARY_PATH=ergon.directory)
-    disguised.unlink()
-
-    assert result.stdout == "3.0\n"
-    assert ergon.report().calls == {}
-    assert result.stderr.count("ERGON_PYTORCH_UNTRIED=1") == 1
-    (warning,) = hook_warnings(ergon)
-    assert "PyTorch 9.9" in warning

@@ -4,6 +4,7 @@
 #include <cerrno>
 #include <stdexcept>
 #include <thread>
+#include <vector>
 
 namespace
 {
@@ -19,10 +20,10 @@ Range open_operator(const char *name)
     return std::make_unique<at::RecordFunction>(std::move(*step), name);
 }
 
-Range open_range(const char *name, bool async = false)
+Range open_range(const char *name, bool async = false, at::RecordScope scope = at::RecordScope::USER_SCOPE)
 {
-    auto step = at::getStepCallbacks(at::RecordScope::USER_SCOPE);
-    expect(step.scope == at::RecordScope::USER_SCOPE, "the query gets its argument");
+    auto step = at::getStepCallbacks(scope);
+    expect(step.scope == scope, "the query gets its argument");
     return std::make_unique<at::RecordFunction>(std::move(step), name, async);
 }
 
@@ -146,6 +147,52 @@ void async_ranges()
     run_operator("meanwhile");
     end_on_another_thread(std::move(first));
     second.reset();
+}
+
+void last_scope()
+{
+    open_range("last", false, at::RecordScope::LAST).reset();
+}
+
+void disabled_at_first()
+{
+    at::enableRecordFunction(false);
+    run_operator("hidden");
+    expect(!at::isRecordFunctionEnabled(), "the hook leaves recording off");
+    at::enableRecordFunction(true);
+}
+
+void another_profiler_first()
+{
+    static int calls;
+    at::RecordFunctionCallback callback{};
+    callback.pair.start = [](const at::RecordFunction &) {
+        calls++;
+        return std::unique_ptr<at::ObserverContext>();
+    };
+    callback.pair.end = [](const at::RecordFunction &, at::ObserverContext *) {};
+    callback.sampling_probability = 1;
+    callback.scopes.fill(true);
+    callback.needs_inputs = true;
+    const uint64_t handle = at::addThreadLocalCallback(callback);
+    operators();
+    expect(calls == 9, "the other profiler sees only the program's operators");
+    at::removeCallback(handle);
+}
+
+void passed_on()
+{
+    {
+        const Range interpreter = open_range("aten::mm", false, at::RecordScope::LITE_INTERPRETER);
+        const Range dispatcher = open_operator("aten::mm");
+        run_operator("aten::to");
+        const Range mode = open_operator("PythonDispatchMode");
+        const Range again = open_operator("aten::mm");
+        run_operator("aten::empty");
+    }
+    const Range outer = open_range("Tree::walk");
+    const Range inner = open_range("Tree::walk");
+    nest(2);
 }
 
 } // extern "C"

@@ -7,6 +7,7 @@
 #include <mutex>
 #include <new>
 #include <thread>
+#include <vector>
 
 void expect(bool condition, const char *what)
 {
@@ -23,19 +24,27 @@ namespace
 
 std::mutex callbacks_mutex;
 std::vector<RecordFunctionCallback> global_callbacks;
+thread_local std::vector<RecordFunctionCallback> local_callbacks;
+thread_local bool enabled = true;
 
 StepCallbacks callbacks_for(RecordScope scope)
 {
     const std::lock_guard<std::mutex> lock(callbacks_mutex);
-    StepCallbacks step{{}, scope};
-    for (const auto &callback : global_callbacks)
-        if (callback.scopes.at(static_cast<size_t>(scope)))
-            step.callbacks.push_back(callback);
+    StepCallbacks step{{}, 0, scope, false};
+    for (const auto *list : {&global_callbacks, &local_callbacks}) {
+        for (const auto &callback : *list) {
+            if (!enabled || callback.sampling_probability != 1 ||
+                !callback.scopes.at(static_cast<size_t>(scope)))
+                continue;
+            step.callbacks.at(step.count++) = callback.pair;
+            step.needs_extras |= callback.needs_inputs || callback.needs_outputs || callback.needs_ids;
+        }
+    }
     return step;
 }
 
 // The result is built in the middle of filled memory, to catch a callback that writes too little or too much.
-void start(const RecordFunctionCallback &callback, const RecordFunction &function)
+void start(const StartEndPair &callback, const RecordFunction &function)
 {
     constexpr uintptr_t filler = 0x5a5a5a5a5a5a5a5a;
     std::array<uintptr_t, 3> memory{filler, filler, filler};
@@ -59,6 +68,33 @@ uint64_t addGlobalCallback(RecordFunctionCallback callback)
     return global_callbacks.size();
 }
 
+uint64_t addThreadLocalCallback(RecordFunctionCallback callback)
+{
+    local_callbacks.push_back(callback);
+    return local_callbacks.size();
+}
+
+void removeCallback(uint64_t handle)
+{
+    expect(handle == local_callbacks.size(), "only the latest callback is removed");
+    local_callbacks.pop_back();
+}
+
+bool hasCallbacks()
+{
+    return !local_callbacks.empty() || !global_callbacks.empty();
+}
+
+void enableRecordFunction(bool enable)
+{
+    enabled = enable;
+}
+
+bool isRecordFunctionEnabled()
+{
+    return enabled;
+}
+
 StepCallbacks getStepCallbacks(RecordScope scope)
 {
     return callbacks_for(scope);
@@ -67,33 +103,42 @@ StepCallbacks getStepCallbacks(RecordScope scope)
 std::optional<StepCallbacks> getStepCallbacksUnlessEmpty(RecordScope scope)
 {
     StepCallbacks step = callbacks_for(scope);
-    if (step.callbacks.empty())
+    if (!step.count)
         return std::nullopt;
     return step;
 }
 
-RecordFunction::RecordFunction(StepCallbacks step, std::string name, bool async)
+RecordFunction::RecordFunction(StepCallbacks &&step) : step_(std::move(step))
+{
+}
+
+RecordFunction::RecordFunction(StepCallbacks &&step, std::string name, bool async)
     : step_(std::move(step)), name_(std::move(name)), async_(async)
 {
-    for (const auto &callback : step_.callbacks)
-        start(callback, *this);
+    runStartCallbacks();
+}
+
+void RecordFunction::runStartCallbacks()
+{
+    for (size_t i = 0; i < step_.count; i++)
+        start(step_.callbacks.at(i), *this);
+    started_ = true;
 }
 
 RecordFunction::~RecordFunction()
 {
-    end();
+    for (size_t i = 0; started_ && i < step_.count; i++)
+        step_.callbacks.at(i).end(*this, nullptr);
 }
 
-void RecordFunction::end()
-{
-    for (const auto &callback : step_.callbacks)
-        callback.end(*this, nullptr);
-    step_.callbacks.clear();
-}
-
-const char *RecordFunction::name() const
+NAME_TYPE RecordFunction::name() const
 {
     return name_.c_str();
+}
+
+void RecordFunction::_setAsync()
+{
+    async_ = true;
 }
 
 bool RecordFunction::isAsync() const
