@@ -175,6 +175,23 @@ static void check_directory(struct host *host, struct process *process)
     free(message);
 }
 
+/* Under `srun ergon run -- script-that-calls-torchrun`, two launchers give out ranks. The inner one's are the
+ * program's. A process that has only the outer one's belongs to the node. */
+static void prefer_inner_ranks(struct host *host)
+{
+    uint32_t outer_size = 0;
+    bool has_inner = false;
+    VECTOR_EACH(process, &host->processes)
+        if (process->leads && process->identity.job.rank_plus_one)
+            outer_size = process->identity.job.size;
+    VECTOR_EACH(process, &host->processes)
+        has_inner |= outer_size && process->identity.job.rank_plus_one &&
+                     process->identity.job.role <= ROLE_EXCLUDED && process->identity.job.size != outer_size;
+    VECTOR_EACH(process, &host->processes)
+        if (has_inner && process->identity.job.size == outer_size)
+            process->identity.job.rank_plus_one = 0;
+}
+
 void host_attach(struct host *host)
 {
     if (host->summary.is_damaged)
@@ -205,6 +222,7 @@ void host_attach(struct host *host)
         if (process->files && !process->files->is_salvaged)
             check_directory(host, process);
     }
+    prefer_inner_ranks(host);
     if (host->files->marker_damage && host->processes.count)
         string_set_add(&host->processes.items[0].damage, host->files->marker_damage);
     free(attached.processes.items);

@@ -43,6 +43,8 @@ int file_read_text(char *text, size_t size, const char *path_format, ...) PRINTF
 /* Positions in /proc/PID/stat, from proc(5). */
 enum stat_field {
     STAT_PARENT = 4,
+    STAT_SESSION = 6,
+    STAT_TERMINAL = 7,
     STAT_MINOR_FAULTS = 10,
     STAT_MAJOR_FAULTS = 12,
     STAT_THREADS = 20,

@@ -11,6 +11,7 @@
 #include "cli/commands.h"
 #include "cli/placeholders.h"
 #include "cli/program.h"
+#include "cli/remote.h"
 #include "events/job_run.h"
 #include "format/layout.h"
 #include "format/strays.h"
@@ -69,31 +70,31 @@ static void join_node(struct rank *rank, const struct plan *plan)
         member_join(&rank->member);
 }
 
-static void take_place(struct rank *rank, struct plan *plan, enum placeholder_reach reach)
+static void take_place(struct rank *rank, struct plan *plan, enum placeholder_reach reach, bool starts_ranks)
 {
     rank->has_seat = job_has_other_ranks(&rank->job) && reach != REACH_PROCESS;
     rank->node.shares_run = rank->has_seat && reach == REACH_JOB;
     plan->place = job_place(&rank->job);
     plan->place_is_final = job_has_other_ranks(&rank->job);
-    if (!plan->place_is_final)
-        return;
     /* The job's other ranks are not missing from a run that was never meant for them. */
-    if (!rank->has_seat)
-        plan->place = (struct meta_job){0};
-    else if (!rank->node.shares_run)
+    if (plan->place_is_final && !rank->node.shares_run)
         plan->place.size = 0;
-    if (!rank_list_has(&plan->ranks, rank->job.rank))
+    if (starts_ranks)
+        plan->place.rank_plus_one = 0;
+    else if (plan->place_is_final && !rank_list_has(&plan->ranks, rank->job.rank))
         plan->place.role = ROLE_EXCLUDED;
 }
 
 int rank_arrive(struct rank *rank, struct plan *plan, const char *output, char **command)
 {
-    if (rank->job.size > 1 && plan->ranks.count && plan->ranks.ranges[0].first >= rank->job.size) {
+    bool starts_ranks = remote_is_torchrun(command);
+    if (!starts_ranks && rank->job.size > 1 && plan->ranks.count &&
+        plan->ranks.ranges[0].first >= rank->job.size) {
         log_message("--ranks (ERGON_RANKS) names none of this job's ranks, which are 0 to %" PRIu32,
                     rank->job.size - 1);
         return EXIT_RUN_FAILED;
     }
-    take_place(rank, plan, output ? placeholders_reach(output, &rank->job) : REACH_JOB);
+    take_place(rank, plan, output ? placeholders_reach(output, &rank->job) : REACH_JOB, starts_ranks);
     /* A launcher kills the other ranks when one fails, so none might be left to remove the run. */
     int error = rank->has_seat ? program_find(command[0]) : 0;
     if (error)

@@ -15,6 +15,7 @@
 
 /* Their ranks are children of a daemon, even on this node. */
 static const char *const schedulers[] = {"srun", "aprun", "jsrun", NULL};
+static const char *const flux_commands[] = {"run", "submit", NULL};
 static const char *const launchers[] = {"mpirun",  "mpirun[._]*", "mpiexec", "mpiexec.*",
                                         "orterun", "prterun",     NULL};
 
@@ -153,7 +154,8 @@ static char *reordered(char **options, char **command, size_t program)
 bool remote_check(char **options, char **command)
 {
     const char *name = basename(command[0]);
-    bool is_scheduler = is_among(name, schedulers);
+    bool is_scheduler = is_among(name, schedulers) ||
+                        (strcmp(name, "flux") == 0 && command[1] && is_among(command[1], flux_commands));
     if (!is_scheduler && !is_among(name, launchers))
         return true;
     size_t program = find_program(command);
@@ -166,4 +168,13 @@ bool remote_check(char **options, char **command)
                 is_scheduler ? "" : ", on other nodes, because of ", is_scheduler ? "" : cause, line);
     free(line);
     return false;
+}
+
+bool remote_is_torchrun(char **command)
+{
+    static const char *const names[] = {"torchrun", "torch.distributed.run", "torch.distributed.launch",
+                                        NULL};
+    while (*command && !is_among(basename(*command), names))
+        command++;
+    return *command != NULL;
 }

@@ -8,4 +8,7 @@
  * reach. `options` are ergon's own, and end where `command` starts. */
 bool remote_check(char **options, char **command);
 
+/* Whether the command names torchrun, whose workers have ranks of their own. */
+bool remote_is_torchrun(char **command);
+
 #endif

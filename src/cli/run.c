@@ -168,7 +168,7 @@ static int run(struct passes *passes, const struct run_values *flags, const stru
     }
     /* Rank 0 has no word on hooks if it is left out. */
     const struct rank_list *ranks = &passes->list.items[0].plan.ranks;
-    if (ranks->count && job_has_other_ranks(&passes->rank.job))
+    if (ranks->count && job_has_other_ranks(&passes->rank.job) && !remote_is_torchrun(launcher->command))
         speaker_set(passes->rank.job.rank == ranks->ranges[0].first);
     bool is_strict = switch_is_on(
         run_values_choose(flags, &input->whole_run, OPTION_STRICT, plan_variable("ERGON_STRICT")));

@@ -4,6 +4,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "base/file.h"
 #include "base/text.h"
@@ -12,8 +13,8 @@
 /* Slurm's batch, extern and interactive steps have numbers from here. */
 #define SLURM_SPECIAL_STEPS 0xfffffff0U
 
-/* The first whose rank is set decides. An MPI library's own launcher comes before Slurm, which then only
- * starts its daemons, with ranks of their own. */
+/* The first whose rank is set decides. A launcher comes before those that may start it, or its daemons, as
+ * ranks of their own. JSM sets Open MPI's variables too. */
 static const struct convention {
     enum job_launcher launcher;
     const char *rank;
@@ -24,6 +25,9 @@ static const struct convention {
     const char *node_count;
     const char *same_rank;
 } conventions[] = {
+    {JOB_TORCHRUN, "RANK", "TORCHELASTIC_RUN_ID", .size = "WORLD_SIZE", .local_rank = "LOCAL_RANK",
+     .local_size = "LOCAL_WORLD_SIZE", .node_count = "GROUP_WORLD_SIZE"},
+    {JOB_JSM, "JSM_NAMESPACE_RANK", .size = "JSM_NAMESPACE_SIZE", .local_rank = "JSM_NAMESPACE_LOCAL_RANK"},
     {JOB_OPEN_MPI, "OMPI_COMM_WORLD_RANK", .size = "OMPI_COMM_WORLD_SIZE",
      .local_rank = "OMPI_COMM_WORLD_LOCAL_RANK", .local_size = "OMPI_COMM_WORLD_LOCAL_SIZE",
      .node_count = "OMPI_MCA_orte_num_nodes", .same_rank = "PMIX_RANK"},
@@ -33,6 +37,8 @@ static const struct convention {
      .local_size = "MPI_LOCALNRANKS"},
     {JOB_PALS, "PALS_RANKID", .size = "PMI_SIZE", .local_rank = "PALS_LOCAL_RANKID",
      .local_size = "PALS_LOCAL_SIZE", .same_rank = "PMI_RANK"},
+    {JOB_FLUX, "FLUX_TASK_RANK", .size = "FLUX_JOB_SIZE", .local_rank = "FLUX_TASK_LOCAL_ID",
+     .node_count = "FLUX_JOB_NNODES"},
     {JOB_OTHER, "MV2_COMM_WORLD_RANK", .size = "MV2_COMM_WORLD_SIZE"},
     {JOB_OTHER, "PMI_RANK", .size = "PMI_SIZE", .node_count = "SLURM_STEP_NUM_NODES"},
     {JOB_SLURM, "SLURM_PROCID", .size = "SLURM_NTASKS", .local_rank = "SLURM_LOCALID",
@@ -123,12 +129,29 @@ static void read_pals_file(struct job *job)
     job->node_count = (uint32_t)header.nodes.count;
 }
 
+/* `srun --pty` gives a terminal to its first task alone, but its variable passes on to later steps. A shell
+ * there puts each command in a process group of its own, which a program or a script does not. */
+static bool is_under_interactive_shell(void)
+{
+    char status[1024];
+    uint64_t task = 0;
+    uint64_t terminal = 0;
+    uint64_t session = 0;
+    const char *task_text = value_of("SLURM_TASK_PID");
+    return value_of("SLURM_PTY_PORT") &&
+           ((task_text && text_to_u64(task_text, &task) &&
+             file_read_text(status, sizeof status, "/proc/%" PRIu64 "/stat", task) > 0) ||
+            file_read_text(status, sizeof status, "/proc/self/stat") > 0) &&
+           file_stat_field(status, STAT_TERMINAL, &terminal) && terminal &&
+           file_stat_field(status, STAT_SESSION, &session) && session != (uint64_t)getpgrp();
+}
+
 bool job_is_slurm_step(void)
 {
     const char *text = value_of("SLURM_STEP_ID");
     uint64_t step = 0;
     return text && text[0] != '-' && !(text_to_u64(text, &step) && step >= SLURM_SPECIAL_STEPS) &&
-           !value_of("SLURM_PTY_PORT");
+           !is_under_interactive_shell();
 }
 
 static bool applies(const struct convention *convention)
@@ -153,5 +176,7 @@ bool job_find(struct job *job, char *error, size_t error_size)
         read_pals_file(job);
     if (job->size && job->local_size == job->size)
         job->node_count = 1;
+    const char *spawned = value_of("PMI_SPAWNED");
+    job->is_spawned = value_of("OMPI_PARENT_PORT") || (spawned && strcmp(spawned, "0") != 0);
     return true;
 }

@@ -13,6 +13,9 @@ enum job_launcher {
     JOB_PALS,
     JOB_SLURM,
     JOB_OTHER,
+    JOB_TORCHRUN,
+    JOB_FLUX,
+    JOB_JSM,
 };
 
 /* All zero outside a job. A count is 0 if it is not known. */
@@ -23,6 +26,7 @@ struct job {
     uint32_t size;
     uint32_t local_size;
     uint32_t node_count;
+    bool is_spawned; /* by MPI_Comm_spawn(), so its ranks are numbered from 0 again */
 };
 
 /* Returns false, with the cause in `error` and no job, if the variables are malformed or contradictory. */

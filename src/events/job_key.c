@@ -90,11 +90,23 @@ static bool add_slurm_step(struct job_key *key)
     add_variable(key, "SLURM_STEP_ID");
     add_variable(key, "SLURM_RESTART_COUNT");
     add_variable(key, "SLURM_CLUSTER_NAME");
-    add_variable(key, "SLURM_SRUN_COMM_PORT");
     if (text_to_u64(plan_variable("SLURM_JOB_ID"), &job) &&
         text_to_u64(plan_variable("SLURM_STEP_ID"), &step))
         snprintf(key->label, sizeof key->label, "%" PRIu64 ".%" PRIu64, job, step);
     return true;
+}
+
+/* By default every job has the same id, address and port. On one node, the agent's directory for this attempt
+ * tells them apart. The count of restarts is no help on several, as each agent keeps its own. */
+static bool add_torchrun(struct job_key *key, const struct job *job)
+{
+    add_variable(key, "TORCHELASTIC_RUN_ID");
+    add_variable(key, "MASTER_ADDR");
+    const char *path = job->node_count == 1 ? plan_variable("TORCHELASTIC_ERROR_FILE") : NULL;
+    const char *attempt = path ? strstr(path, "/attempt_") : NULL;
+    if (attempt)
+        add_number(key, hash_bytes(path, (size_t)(strchrnul(attempt + 1, '/') - path)));
+    return add_variable(key, "MASTER_PORT");
 }
 
 /* Under mpirun, Slurm's step is that of the daemons, and mpirun's own node may have none. */
@@ -107,11 +119,16 @@ static bool add_identity(struct job_key *key, const struct job *job)
                add_variable(key, "PALS_APID");
     if (job->launcher == JOB_SLURM)
         return add_slurm_step(key);
+    if (job->launcher == JOB_TORCHRUN)
+        return add_torchrun(key, job);
+    if (job->launcher == JOB_FLUX)
+        return add_variable(key, "FLUX_JOB_ID");
+    if (job->launcher == JOB_JSM)
+        return add_variable(key, "LSB_JOBID") && add_variable(key, "PMIX_NAMESPACE");
     bool found = add_variable(key, "PALS_APID");
     found |= add_variable(key, "PMI_JOBID");
     found |= add_variable(key, "PMIX_NAMESPACE");
     found |= add_variable(key, "I_MPI_HYDRA_UUID");
-    found |= add_variable(key, "FLUX_JOB_ID");
     /* A rank script may have dropped Hydra's local rank. */
     return add_hydra_proxy(key, job) || add_slurm_step(key) || found;
 }

@@ -9,6 +9,7 @@
 #include "probe/link/copies.h"
 #include "probe/names.h"
 #include "probe/paths.h"
+#include "probe/process_exit.h"
 
 /* The low word of a token: this bit, which no async token has, then the lane, then the depth. */
 #define SPAN_TOKEN (1U << 31)
@@ -151,14 +152,18 @@ ALWAYS_INLINE void end_assist(struct thread_hot *hot)
 static NOINLINE void end_general(void)
 {
     RETURN_IF_LED(assist_end);
-    if (recorder_is_off())
+    if (recorder_is_off()) {
+        process_exit_hold();
         return;
+    }
     int saved_errno = errno;
     struct thread *thread = thread_enter(false);
     if (thread && !thread->hot.assists)
         stream_misuse(thread, MISUSE_STRAY_END, ASSIST_UNIT, 1);
     if (thread)
         thread_leave(thread);
+    else
+        process_exit_hold();
     /* It was busy only with a call that a jump had left behind. */
     if (thread && thread->hot.assists)
         end_assist(&thread->hot);

@@ -9,6 +9,7 @@
 #include "probe/msprof/msprof.h"
 #include "probe/paths.h"
 #include "probe/pause.h"
+#include "probe/process_exit.h"
 #include "probe/stream.h"
 
 #define SLOTS_PER_CHUNK 1024
@@ -157,8 +158,10 @@ ergon_token ergon_async_begin(ergon_id unit)
 void ergon_async_end(ergon_token span)
 {
     RETURN_IF_LED(async_end, span);
-    if (recorder_is_off())
+    if (recorder_is_off()) {
+        process_exit_hold();
         return;
+    }
     int saved_errno = errno;
     /* Before the thread is started, if this is its first call. */
     uint64_t now_ns = clock_monotonic_ns();
@@ -166,6 +169,8 @@ void ergon_async_end(ergon_token span)
     if (thread) {
         end_span(thread, span, now_ns);
         thread_leave(thread);
+    } else {
+        process_exit_hold();
     }
     errno = saved_errno;
 }

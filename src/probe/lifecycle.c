@@ -4,7 +4,6 @@
 
 #include <errno.h>
 #include <pthread.h>
-#include <sched.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -12,21 +11,16 @@
 #include "events/ancestor_plan.h"
 #include "events/presence.h"
 #include "events/seccomp.h"
-#include "probe/dispatch.h"
 #include "probe/fork.h"
 #include "probe/keeper_spawn.h"
 #include "probe/lifetime.h"
 #include "probe/link/copies.h"
 #include "probe/msprof/msprof.h"
-#include "probe/names.h"
 #include "probe/pause.h"
-#include "probe/phases.h"
 #include "probe/place.h"
+#include "probe/process_exit.h"
 #include "probe/selection.h"
 #include "probe/standalone.h"
-
-/* A thread that is still inside ergon after this long is left as a crash would leave it. */
-#define EXIT_PATIENCE_NS NS_PER_S
 
 /* A static libergon starts before the program's own constructors, and ends after its destructors. */
 #define OUTERMOST 101
@@ -108,73 +102,7 @@ __attribute__((constructor(OUTERMOST))) static void on_load(void)
     errno = saved_errno;
 }
 
-/* The gate is closed, so a thread that is seen outside ergon stays out. It sets `busy` and then reads the
- * gate with no fence between; the system calls made since the gate closed leave that store time to land. */
-static bool is_inside(const struct thread *thread)
+__attribute__((destructor(OUTERMOST))) static void on_unload(void)
 {
-    return atomic_load(&thread->live) && atomic_load(&thread->hot.busy);
-}
-
-/* With many more threads than cores, each may wait long for its turn, so any progress renews the patience. */
-static bool wait_until_outside(const struct thread *thread, uint64_t *deadline_ns)
-{
-    if (!is_inside(thread))
-        return true;
-    while (is_inside(thread)) {
-        if (clock_monotonic_ns() > *deadline_ns)
-            return false;
-        sched_yield();
-    }
-    *deadline_ns = clock_monotonic_ns() + EXIT_PATIENCE_NS;
-    return true;
-}
-
-static void retire(void *context)
-{
-    struct thread *thread = context;
-    if (atomic_load(&thread->live))
-        thread_finish(thread);
-    lane_retire(&thread->lane);
-}
-
-static void finish_threads(void)
-{
-    uint64_t deadline_ns = clock_monotonic_ns() + EXIT_PATIENCE_NS;
-    for (struct thread *thread = recorder.threads; thread; thread = thread->next)
-        if (thread == thread_of_caller() || wait_until_outside(thread, &deadline_ns))
-            recorder_run_locked(retire, thread);
-}
-
-static void record_exit(void *dispatch_blocks)
-{
-    names_record();
-    if (recorder.whole_process.is_open)
-        phases_update();
-    if (recorder.owns_run)
-        standalone_finish();
-    struct meta_entry ending = {.kind = BLOCK_EXIT, .exit.monotonic_ns = clock_monotonic_ns()};
-    ending.exit.block_count = *(const uint64_t *)dispatch_blocks;
-    for (const struct thread *thread = recorder.threads; thread; thread = thread->next)
-        ending.exit.block_count += thread->lane.sequence;
-    meta_write(recorder.meta, &ending);
-}
-
-__attribute__((destructor(OUTERMOST))) static void on_exit_of_process(void)
-{
-    if (!atomic_load(&recorder_gate) || recorder_is_borrowed() || recorder_is_reentered())
-        return;
-    msprof_process_ends();
-    if (recorder.meta)
-        pause_follow_parent();
-    sigset_t saved;
-    recorder_lock(&saved);
-    atomic_store(&recorder_gate, 0);
-    bool started = recorder.meta != NULL;
-    recorder_unlock(&saved);
-    if (!started)
-        return;
-
-    finish_threads();
-    uint64_t dispatch_blocks = dispatch_close(clock_monotonic_ns() + EXIT_PATIENCE_NS);
-    recorder_run_locked(record_exit, &dispatch_blocks);
+    process_exit_begin();
 }

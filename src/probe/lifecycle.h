@@ -1,4 +1,4 @@
-/* The process's load, forks and exit. */
+/* What libergon does as it is loaded. */
 #ifndef ERGON_PROBE_LIFECYCLE_H
 #define ERGON_PROBE_LIFECYCLE_H
 

@@ -5,18 +5,34 @@
 #include "events/job.h"
 #include "probe/recorder.h"
 
+static bool is_own;
+
 bool place_find(void)
 {
     struct meta_job *place = &recorder.plan.place;
-    if (recorder.plan.place_is_final)
-        return true;
     struct job job;
     char error[256];
-    if (!job_find(&job, error, sizeof error))
+    bool is_final = recorder.plan.place_is_final;
+    if (!job_find(&job, error, sizeof error) && !is_final)
         log_message("recording without a rank: %s", error);
-    if (job.launcher)
+    if (job.is_spawned) {
+        *place = (struct meta_job){0};
+        return true;
+    }
+    /* Schedulers start torchrun once a node, and the ranks that matter are its workers'. */
+    if (is_final && job.launcher != JOB_TORCHRUN)
+        return true;
+    /* The job's other ranks are not missing from a run that was never meant for them. */
+    job.size = is_final && !place->size ? 0 : job.size;
+    is_own = job.launcher && (job.rank + 1 != place->rank_plus_one || job.size != place->size);
+    if (is_own)
         *place = job_place(&job);
     return place_is_recorded();
+}
+
+bool place_is_own(void)
+{
+    return is_own;
 }
 
 bool place_is_recorded(void)

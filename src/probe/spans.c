@@ -7,6 +7,7 @@
 #include "probe/link/copies.h"
 #include "probe/msprof/msprof.h"
 #include "probe/names.h"
+#include "probe/process_exit.h"
 
 /* Whether the thread is paused and has recorded that already, so that there is nothing to measure. */
 static bool is_resting(const struct thread *thread)
@@ -118,14 +119,20 @@ static NOINLINE void begin_general(ergon_id unit)
 NOINLINE void spans_end_in_general(uint32_t unit)
 {
     RETURN_IF_LED(end, unit);
+    if (recorder_is_off()) {
+        process_exit_hold();
+        return;
+    }
     /* A forked child that only unwinds its parent's spans has nothing to record. */
-    if (recorder_is_off() || !unit || (thread_current == &thread_unstarted && fork_end_inherited_span()))
+    if (!unit || (thread_current == &thread_unstarted && fork_end_inherited_span()))
         return;
     int saved_errno = errno;
     struct thread *thread = thread_enter(true);
     if (thread) {
         end_span(thread, unit);
         thread_leave(thread);
+    } else {
+        process_exit_hold();
     }
     restore_errno(saved_errno);
 }

@@ -45,7 +45,7 @@ TaskPlugin=task/none
 SelectType=select/cons_tres
 SelectTypeParameters=CR_CPU
 SlurmdParameters=config_overrides
-SchedulerParameters=batch_sched_delay=0,sched_min_interval=0
+SchedulerParameters=batch_sched_delay=0,sched_min_interval=0,bf_interval=1
 MailProg=/bin/true
 ReturnToService=2
 NodeName=nodeA NodeAddr=127.0.0.1 Port=17001 CPUs=8

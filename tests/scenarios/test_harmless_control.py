@@ -1,6 +1,7 @@
 """Wherever control comes from or goes to, the program goes on as it would, and its profile is right."""
 
 import re
+import struct
 
 import pytest
 from situations import (
@@ -12,9 +13,11 @@ from situations import (
     command,
     complaints,
     program,
+    record,
     unharmed,
     unsanitized,
 )
+from support import SANITIZED
 
 SOFTWARE = "task-clock,page-faults,context-switches"
 TURNS = 20
@@ -28,6 +31,18 @@ def test_exit_while_threads_record_and_start(ergon):
     assert_work(report, last=1)
     assert report.calls["many"] >= 3000
     assert_whole(report)
+
+
+@pytest.mark.parametrize("turn", range(3))
+def test_every_span_that_ends_while_the_process_exits_is_counted(ergon, turn):
+    assert record(ergon, "unwinding return", ["-e", "page-faults"]).returncode == 0
+    ended = sum(struct.unpack("4l", (ergon.directory / "ended").read_bytes()))
+    report = ergon.report()
+    still_open = report.calls.get("counted [open]", 0)
+    # A thread may be killed between a span's end and its own count.
+    assert ended <= report.calls["counted"] <= ended + 4 - still_open
+    if still_open and not SANITIZED:
+        assert report["counted [open]", "page-faults"]["total"] <= still_open
 
 
 def test_exit_counts_a_parked_threads_open_span(ergon):

@@ -41,8 +41,44 @@ def open_mpi_in_an_allocation(rank, job):
     return by_variables(rank, SIZE, job) | daemon
 
 
+def slurm_of_many_nodes(rank, job):
+    return requeued_slurm(rank, job) | {"SLURM_SRUN_COMM_PORT": 40000 + rank}
+
+
+def slurm_from_an_interactive_shell(rank, job):
+    return requeued_slurm(rank, job) | {"SLURM_PTY_PORT": 40000}
+
+
+def flux(rank, job):
+    place = {"FLUX_TASK_RANK": rank, "FLUX_JOB_SIZE": SIZE, "FLUX_TASK_LOCAL_ID": rank, "FLUX_JOB_NNODES": 1}
+    return place | {"FLUX_JOB_ID": f"ƒ2{job}"}
+
+
+def jsm(rank, job):
+    place = {"JSM_NAMESPACE_RANK": rank, "JSM_NAMESPACE_SIZE": SIZE, "JSM_NAMESPACE_LOCAL_RANK": rank}
+    return place | {"LSB_JOBID": job, "PMIX_NAMESPACE": 1}
+
+
+def jsm_with_spectrum_mpi(rank, job):
+    return by_variables(rank, SIZE, "1") | jsm(rank, job)
+
+
+def torchrun(rank, job):
+    place = {"RANK": rank, "WORLD_SIZE": SIZE, "LOCAL_RANK": rank, "LOCAL_WORLD_SIZE": SIZE}
+    defaults = {"TORCHELASTIC_RUN_ID": "none", "MASTER_ADDR": "127.0.0.1", "MASTER_PORT": 29500}
+    return place | defaults | {"TORCHELASTIC_ERROR_FILE": f"/logs/none_{job}/attempt_0/{rank}/error.json"}
+
+
+def torchrun_under_slurm_after_one_node_restarted(rank, job):
+    node = {"LOCAL_RANK": 0, "LOCAL_WORLD_SIZE": 1, "GROUP_WORLD_SIZE": SIZE, "MASTER_ADDR": f"node{job}"}
+    agent = torchrun(rank, rank) | {"TORCHELASTIC_RESTART_COUNT": int(rank == 1)}
+    return requeued_slurm(SIZE - 1 - rank, 0) | agent | node
+
+
 def run_rank(ergon, variables, *options, unit="work"):
-    return ergon("run", *options, "--", *ergon.steps(f"b:{unit} e:{unit}"), env=variables)
+    """As a launcher starts it, with no terminal."""
+    steps = ergon.steps(f"b:{unit} e:{unit}")
+    return ergon("run", *options, "--", *steps, env=variables, start_new_session=True)
 
 
 @pytest.mark.parametrize(
@@ -54,6 +90,13 @@ def run_rank(ergon, variables, *options, unit="work"):
         open_mpi_5,
         requeued_slurm,
         slurm_with_pmi2,
+        slurm_of_many_nodes,
+        slurm_from_an_interactive_shell,
+        flux,
+        jsm,
+        jsm_with_spectrum_mpi,
+        torchrun,
+        torchrun_under_slurm_after_one_node_restarted,
         open_mpi_in_an_allocation,
     ],
 )
@@ -91,13 +134,49 @@ def test_rank_0s_node_reports_a_job_of_unknown_size(ergon):
     assert len(runs(ergon)) == 1
 
 
-@pytest.mark.parametrize(
-    "shell", [{}, {"SLURM_STEP_ID": 4294967290}, {"SLURM_STEP_ID": 0, "SLURM_PTY_PORT": 1}]
-)
-def test_a_batch_script_or_an_interactive_shell_is_no_job(ergon, shell):
+@pytest.mark.parametrize("shell", [{}, {"SLURM_STEP_ID": 4294967290}, {"RANK": 1, "WORLD_SIZE": 2}])
+def test_a_batch_script_or_an_allocations_shell_is_no_job(ergon, shell):
     result = run_rank(ergon, {"SLURM_JOB_ID": 9, "SLURM_PROCID": 0, "SLURM_NTASKS": 8} | shell)
     assert summaries(result.stderr) == 1
     assert [run.name for run in runs(ergon)] == ["0001"]
+
+
+def workers(ergon, *ranks, idle=()):
+    """A script that starts these ranks of four, as torchrun would."""
+    lines = []
+    for rank in ranks:
+        work = "" if rank in idle else f"repeat:{rank + 1} [ b:work touch:100 e:work ]"
+        lines.append(f"TORCHELASTIC_RUN_ID=none RANK={rank} WORLD_SIZE=4 {ergon.drive} {work}")
+    return ["sh", "-c", "; ".join(lines)]
+
+
+def test_a_script_that_starts_ranks_of_its_own_has_those(ergon):
+    for node in range(2):
+        command = workers(ergon, 2 * node, 2 * node + 1)
+        task = requeued_slurm(node, 0) | {"SLURM_NTASKS": 2}
+        assert ergon("run", "-o", "run", "--", *command, env=task).returncode == 0
+    rows = [row for row in ergon.csv("--by", "rank") if row["metric"] == "page-faults"]
+    assert {int(row["rank"]): row["calls"] for row in rows if row["unit"] == "work"} == {
+        0: 1,
+        1: 2,
+        2: 3,
+        3: 4,
+    }
+    # The node's totals, of 300 or 700 pages and more, are no one rank's.
+    outside = {int(row["rank"]): row["total"] for row in rows if row["unit"] == "[outside]"}
+    assert max(outside.values()) < min(outside.values()) + 100
+    assert ergon.report().run["complete"]
+
+
+def test_a_rank_with_no_span_is_not_missing(ergon):
+    assert ergon("run", "-o", "run", "--", *workers(ergon, 0, 1, 2, 3, idle=[2])).returncode == 0
+    run = ergon.report().run
+    assert (run["complete"], run["ranks"]["recorded"]) == (True, [0, 1, 2, 3])
+
+
+def test_flux_run_as_the_command_is_refused_with_the_other_order(ergon):
+    result = ergon("run", "-q", "--", "flux", "run", "-n4", "true")
+    assert (result.returncode, "flux run -n4 ergon run -q -- true" in result.stderr) == (125, True)
 
 
 def test_a_rank_in_the_output_gives_each_its_own_run(ergon):

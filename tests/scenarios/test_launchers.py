@@ -140,3 +140,43 @@ def test_a_batch_script_is_no_job_but_each_launcher_in_it_starts_one(ergon, clus
     }
     assert len(reports) == 4
     assert found == {"script": (1, 1), "srun": (10, 2), "hydra": (10, 2), "orte": (10, 2)}
+
+
+def on_a_terminal(ergon, launcher, *command):
+    script = shlex.join(str(word) for word in [*launcher.enter, *command])
+    result = ergon.execute("script", "-qec", script, "/dev/null", input="", timeout=60)
+    assert result.returncode == 0, result.stdout
+
+
+def test_an_interactive_step_is_no_job_but_a_step_started_from_it_is(ergon, cluster):
+    slurm = make_launcher("slurm", ergon, cluster)
+    lines = [
+        f"{ergon.binary} run -- {ergon.drive} b:typed e:typed",
+        f"setsid -w {ergon.binary} run -- {ergon.drive} b:detached e:detached",
+        f"srun --overlap -N2 -n4 sh -c '{rank_script(ergon, unit='nested')}'",
+    ]
+    # Slurm starts the shell on every task, and gives the first the terminal.
+    (ergon.directory / "rc").write_text("set -m\n" + "\n".join(lines) + "\nexit\n")
+    shell = "[ $SLURM_PROCID != 0 ] || exec bash -i rc"
+    on_a_terminal(ergon, slurm, "srun", "-N2", "-n4", "--pty", "sh", "-c", shell)
+    reports = [ergon.report(directory=run) for run in runs(ergon)]
+    assert sorted((report.calls for report in reports), key=list) == [
+        {"detached": 1},
+        {"nested": 10},
+        {"typed": 1},
+    ]
+    assert all(report.run["complete"] for report in reports)
+
+
+def test_a_job_whose_first_rank_has_a_terminal_is_one_run(ergon, cluster):
+    slurm = make_launcher("slurm", ergon, cluster)
+    on_a_terminal(ergon, slurm, *slurm.command(4), "--pty", "sh", "-c", rank_script(ergon))
+    assert [ergon.report(directory=run).calls for run in runs(ergon)] == [{"work": 10}]
+
+
+def test_the_components_of_a_heterogeneous_step_are_one_run(ergon, cluster):
+    slurm = make_launcher("slurm", ergon, cluster)
+    rank = ["sh", "-c", rank_script(ergon)]
+    result = ergon.execute(*slurm.enter, "srun", "-n1", *rank, ":", "-n2", *rank, input="", timeout=120)
+    assert (result.returncode, summaries(result.stderr)) == (0, 1), result.stderr
+    assert [ergon.report(directory=run).calls for run in runs(ergon)] == [{"work": 6}]

@@ -1,6 +1,7 @@
 /* Spans that control leaves without their end, and spans before and after main(). */
 #include <atomic>
 #include <csetjmp>
+#include <fcntl.h>
 #include <stdexcept>
 
 #include "situation.h"
@@ -231,10 +232,45 @@ void exit_under_threads()
     record_for_ever(nullptr);
 }
 
+/* A span takes one fault, and its thread counts it in a file once it has ended. */
+void *count_ended_spans(void *count)
+{
+    const ergon_id unit = ergon_name("counted");
+    const auto size = static_cast<size_t>(getpagesize());
+    void *page = mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    for (auto &ended = *static_cast<std::atomic<long> *>(count);;) {
+        ergon_begin(unit);
+        *static_cast<volatile char *>(page) = 1;
+        madvise(page, size, MADV_DONTNEED);
+        ergon_end(unit);
+        if (++ended == 100)
+            sem_post(&ready);
+    }
+}
+
+void return_under_threads()
+{
+    const int threads = 4;
+    const int fd = open("ended", O_RDWR | O_CREAT | O_TRUNC, 0600);
+    CHECK(ftruncate(fd, threads * sizeof(long)) == 0);
+    auto *counts =
+        static_cast<long *>(mmap(nullptr, threads * sizeof(long), PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0));
+    for (int i = 0; i < threads; i++)
+        start(count_ended_spans, counts + i);
+    for (int i = 0; i < threads; i++)
+        await(&ready);
+}
+
 const situation situations[] = {
-    {"pthread_exit", exit_threads},          {"main_exits", exit_main_thread}, {"cancel", cancel_deferred},
-    {"cancel_async", cancel_asynchronously}, {"longjmp", jump_through_spans},  {"throw", throw_through_spans},
-    {"edges", record_at_the_edges},          {"exit", exit_under_threads},
+    {"return", return_under_threads},
+    {"pthread_exit", exit_threads},
+    {"main_exits", exit_main_thread},
+    {"cancel", cancel_deferred},
+    {"cancel_async", cancel_asynchronously},
+    {"longjmp", jump_through_spans},
+    {"throw", throw_through_spans},
+    {"edges", record_at_the_edges},
+    {"exit", exit_under_threads},
 };
 
 } // namespace
