@@ -21,6 +21,7 @@
 #include "events/launcher.h"
 #include "events/totals.h"
 #include "format/reader.h"
+#include "hooks/mpi_spawn.h"
 
 #define COLLECT_PERIOD_MS 2000
 #define ENDING_BYTES 8192 /* it has many totals, and the losses of other processes */
@@ -178,6 +179,8 @@ static int record_ending(const struct child *child, const struct plan *plan, str
 struct launch_outcome launch(struct plan *plan, struct meta_writer *meta, struct rank *rank, char **command)
 {
     remember_inherited();
+    if (rank->job.launcher && plan->place.role != ROLE_EXCLUDED)
+        setenv(SPAWN_VARIABLE, plan->run_directory, 1);
     struct child child = {.rank = rank};
     if (!fork_child(&child, command)) {
         log_message("cannot start %s: %s", command[0], file_error_text(errno));

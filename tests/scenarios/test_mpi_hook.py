@@ -123,6 +123,31 @@ def test_with_a_tool_inside_the_program_the_tools_own_calls_count_too(mpich):
     mpich.assert_each_rank_made(CALLS | {"MPI_Reduce": 1})
 
 
+def test_pcontrol_pauses_and_resumes(mpi):
+    mpi.record(mpi.build("pcontrol", "pcontrol.c"))
+    mpi.assert_each_rank_made({"MPI_Init": 1, "MPI_Barrier": 1 + 4 + 8, "MPI_Finalize": 1})
+
+
+@pytest.mark.parametrize(
+    ("order", "way", "program"),
+    [("inside", "one", "./spawn"), ("outside", "one", "./spawn"), ("inside", "multiple", "spawn")],
+)
+def test_spawned_processes_are_recorded_apart_from_the_ranks(ergon, order, way, program):
+    """Debian's MPICH cannot spawn."""
+    mpi = Mpi(ergon, "openmpi")
+    command = [mpi.build("spawn", "spawn.c"), way, program]
+    run, launch = [ergon.binary, "run", "-q", "-o", "it's a run", "--"], [mpi.launcher, "-n", "2"]
+    words = launch + run if order == "inside" else run + launch
+    loopback = {"OMPI_MCA_btl": "self,vader,tcp", "OMPI_MCA_btl_tcp_if_include": "lo"}
+    result = ergon.execute(*words, *command, env=OPEN_MPI_SETTINGS | NO_LEAK_CHECK | loopback)
+    printed = ["2: it's"] * 3 if way == "one" else ["1: two words", "1: two words", "2: it's"]
+    assert (result.returncode, sorted(result.stdout.splitlines())) == (0, printed), result.stderr
+    rows = ergon.csv("--by", "rank", directory="it's a run")
+    barriers = {str(row["rank"]): row["calls"] for row in rows if row["unit"] == "MPI_Barrier"}
+    assert barriers == {"0": 1, "1": 1, "[node]": 3}
+    assert not list(ergon.directory.glob("*/spawn-*"))
+
+
 def test_the_hook_can_be_left_out(mpich):
     mpich.record(mpich.build("calls", "calls.c"), options=("--hooks", "openmp"))
     mpich.assert_each_rank_made({})
