@@ -48,7 +48,8 @@ static inline bool metric_is_cpu_time(const struct metric *metric)
 
 static inline bool metric_is_duration(const struct metric *metric)
 {
-    return strcmp(metric->generic, "time") == 0 || metric_is_cpu_time(metric);
+    /* time, and perf's duration_time, user_time and system_time */
+    return strstr(metric->generic, "time") || metric_is_cpu_time(metric);
 }
 
 /* Elapsed time. It has bounds where overlapping intervals could not all be kept. */

@@ -12,12 +12,12 @@ ratio_list ratios_find(const struct profile *profile)
         struct event_ratio known;
         if (!metrics[top].available || !event_ratio_of(metrics[top].generic, &known))
             continue;
-        const char *modifier = event_modifier_of(metrics[top].name);
+        struct event_modes modes = event_modes_of(metrics[top].name);
         for (uint32_t bottom = 0; bottom < profile->metrics.count; bottom++) {
             if (!metrics[bottom].available || strcmp(metrics[bottom].generic, known.denominator) != 0 ||
-                strcmp(event_modifier_of(metrics[bottom].name), modifier) != 0)
+                strcmp(event_modes_of(metrics[bottom].name).letters, modes.letters) != 0)
                 continue;
-            char *name = heap_format("%s%s%s", known.name, modifier[0] ? ":" : "", modifier);
+            char *name = heap_format("%s%s%s", known.name, modes.letters[0] ? ":" : "", modes.letters);
             *VECTOR_PUSH(&ratios) = (struct ratio){name, known.is_rate, top, bottom};
             break;
         }

@@ -7,6 +7,7 @@
 #include "base/heap.h"
 #include "events/groups.h"
 #include "events/plan_amounts.h"
+#include "events/usage.h"
 #include "format/layout.h"
 
 static void print_line(const char *label, const char *text)
@@ -40,14 +41,17 @@ static void print_event(const struct event *event)
     if (event->held)
         puts("  held for a device");
     if (event->source == EVENT_FROM_USAGE)
-        puts(event->usage == USAGE_CPU_TIME ? "  from the thread's CPU clock" : "  from getrusage");
+        printf("  %s\n", usage_origin(event->usage));
     for (uint32_t i = 0; event->source == EVENT_FROM_PERF && i < event->encoding_count; i++) {
         const struct event_encoding *encoding = &event->encodings[i];
         printf("  from perf: type=%" PRIu32 " config=0x%" PRIx64, encoding->type, encoding->config);
         if (encoding->config1 || encoding->config2)
             printf(" config1=0x%" PRIx64 " config2=0x%" PRIx64, encoding->config1, encoding->config2);
-        printf(" modes=%s%s%s\n", event->exclude_user ? "" : "u", event->exclude_kernel ? "" : "k",
-               event->exclude_hypervisor ? "" : "h");
+        printf(" modes=%s%s%s%s\n", event->exclude_user ? "" : "u", event->exclude_kernel ? "" : "k",
+               event->exclude_hypervisor ? "" : "h",
+               event->exclude_guest  ? "H"
+               : event->exclude_host ? "G"
+                                     : "");
     }
     if (event->note[0])
         print_line(event->source == EVENT_UNAVAILABLE ? "  unavailable: " : "  note: ", event->note);

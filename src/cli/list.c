@@ -15,6 +15,7 @@
 #include "events/catalogue.h"
 #include "events/cause.h"
 #include "events/spelling.h"
+#include "events/usage.h"
 #include "hooks/names.h"
 
 /* The kernel takes about 60 ms to close a tracepoint. */
@@ -98,7 +99,7 @@ static const char *status_of(const struct event *event)
     if (event->source == EVENT_UNAVAILABLE)
         return "unavailable";
     if (event->source == EVENT_FROM_USAGE)
-        return event->usage == USAGE_CPU_TIME ? "from CPU clock" : "from getrusage";
+        return usage_origin(event->usage);
     return event->exclude_kernel && event->class != EVENT_CLOCK ? "user mode only" : "works";
 }
 

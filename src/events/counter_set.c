@@ -11,15 +11,16 @@ static bool read_id(int fd, uint64_t *id)
     return syscall(SYS_ioctl, fd, PERF_EVENT_IOC_ID, id) == 0;
 }
 
-int counter_set_add(struct counter_set *set, struct perf_event_attr attributes, pid_t tid, int cpu)
+static int add_under(struct counter_set *set, const struct counter_set *leader,
+                     struct perf_event_attr attributes, pid_t tid, int cpu)
 {
     if (set->count == (set->grouped ? COUNTER_SET_MAX : 1))
         return -E2BIG;
     /* A sibling added to a running leader counts nothing until the next context switch. */
-    attributes.disabled = set->count == 0;
+    attributes.disabled = leader->count == 0;
     attributes.read_format = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING |
                              PERF_FORMAT_ID | (set->grouped ? PERF_FORMAT_GROUP : 0);
-    int fd = file_park(perf_open_on(&attributes, tid, cpu, set->count ? set->members[0].fd : -1));
+    int fd = file_park(perf_open_on(&attributes, tid, cpu, leader->count ? leader->members[0].fd : -1));
     if (fd < 0)
         return fd;
     if (!read_id(fd, &set->members[set->count].id)) {
@@ -29,6 +30,22 @@ int counter_set_add(struct counter_set *set, struct perf_event_attr attributes, 
     }
     set->members[set->count++].fd = fd;
     return 0;
+}
+
+int counter_set_add(struct counter_set *set, struct perf_event_attr attributes, pid_t tid, int cpu)
+{
+    return add_under(set, set, attributes, tid, cpu);
+}
+
+int counter_set_open_one(struct counter_set *set, const struct counter_set *leader,
+                         struct perf_event_attr attributes, pid_t tid, int cpu)
+{
+    leader = leader ? leader : set;
+    counter_set_control(leader, PERF_EVENT_IOC_DISABLE, NULL);
+    int error = add_under(set, leader, attributes, tid, cpu);
+    if (!attributes.enable_on_exec)
+        counter_set_control(leader, PERF_EVENT_IOC_ENABLE, NULL);
+    return error;
 }
 
 static bool member_is_intact(const struct counter_set *set, uint32_t member)

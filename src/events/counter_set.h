@@ -53,6 +53,11 @@ static inline bool event_can_miss_time(const struct event_list *events, const st
  * negative errno. */
 int counter_set_add(struct counter_set *set, struct perf_event_attr attributes, pid_t tid, int cpu);
 
+/* Opens the one counter of an empty set, and starts it unless `attributes` waits for an exec. With a
+ * `leader`, it joins that set's perf group, and is still read by itself. Returns 0 or a negative errno. */
+int counter_set_open_one(struct counter_set *set, const struct counter_set *leader,
+                         struct perf_event_attr attributes, pid_t tid, int cpu);
+
 /* Whether the set's first descriptor is still the one it opened. Costs a system call. */
 bool counter_set_is_intact(const struct counter_set *set);
 

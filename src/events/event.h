@@ -5,6 +5,10 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+/* perf's letters, and those of them that change what is counted. */
+#define PERF_MODIFIERS "ukhpPGHSDIWebRX"
+#define PERF_MODES "ukhGH"
+
 #define EVENT_NAME_SIZE 256
 #define EVENT_GENERIC_SIZE 32
 #define EVENT_NOTE_SIZE 320
@@ -40,6 +44,9 @@ enum event_usage {
     USAGE_MINOR_FAULTS,
     USAGE_MAJOR_FAULTS,
     USAGE_SWITCHES,
+    USAGE_USER_TIME, /* timer ticks share the CPU time out between these two */
+    USAGE_SYSTEM_TIME,
+    USAGE_ELAPSED,
     USAGE_COUNT,
 };
 
@@ -64,7 +71,11 @@ struct event {
     bool exclude_user;
     bool exclude_kernel;
     bool exclude_hypervisor;
-    bool modes_chosen;       /* the user gave a modifier, so the three above must not change */
+    bool modes_chosen; /* the user gave a modifier, so the three above must not change */
+    bool exclude_guest;
+    bool exclude_host;
+    bool is_slots; /* see topdown.h */
+    bool needs_slots;
     bool held;               /* not the CPU's, so unavailable unless a device takes it */
     uint32_t written_groups; /* a bit for each of the user's groups that names it */
     uint32_t groups;         /* a bit for each group that it rotates in; 0 if it stays on */
@@ -74,6 +85,10 @@ struct event {
     bool has_target;  /* the two below are as perf_event_open() takes them, and are not 0 and -1 */
     int32_t pid;
     int32_t cpu;
+    /* These three only decide `groups`, and do not travel in plans. */
+    bool stays_on;           /* it was given outside any group of -g */
+    bool is_pinned;          /* perf's :D */
+    uint64_t braces;         /* a bit for each pair of braces around it */
     uint32_t encoding_count; /* above 1 on a hybrid CPU; the counts add up */
     struct event_encoding encodings[EVENT_MAX_CORE_PMUS];
 };
@@ -94,9 +109,10 @@ struct event_list {
     uint32_t count;
     uint32_t group_count;         /* 0 if nothing rotates */
     uint32_t written_group_count; /* the user's groups, with those that the CPU has no use for */
-    uint32_t core_pmu_count;      /* kinds of core on this machine, at least 1 */
-    bool by_default;              /* the user named no events for spans */
-    bool user_read_bit;           /* Arm: the core PMU allows `mrs` only for events with config1 bit 1 set */
+    uint32_t brace_count;
+    uint32_t core_pmu_count; /* kinds of core on this machine, at least 1 */
+    bool by_default;         /* the user named no events for spans */
+    bool user_read_bit;      /* Arm: the core PMU allows `mrs` only for events with config1 bit 1 set */
     struct event events[EVENT_LIST_MAX];
 };
 

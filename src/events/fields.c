@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "events/cause.h"
 #include "events/generic.h"
+#include "events/libpfm.h"
 
 struct packing {
     const struct spelling *spelling;
@@ -65,8 +66,22 @@ static enum event_error_kind fail_unknown(const struct packing *packing, const c
                               "see its format and events directories in /sys/bus/event_source/devices");
 }
 
+/* perf's own terms for sampling and for the layout of its output. */
+static bool is_passed_over(const char *term)
+{
+    static const char *const terms[] = {"period",     "freq",         "time",        "call-graph",
+                                        "stack-size", "max-stack",    "branch_type", "nr",
+                                        "overwrite",  "no-overwrite", "percore",     "metric-id"};
+    for (size_t i = 0; i < ARRAY_SIZE(terms); i++)
+        if (strcmp(term, terms[i]) == 0)
+            return true;
+    return false;
+}
+
 static enum event_error_kind set_field(const struct packing *packing, const char *term, const char *text)
 {
+    if (is_passed_over(term))
+        return EVENT_OK;
     uint64_t value = 1;
     if (text && !text_to_u64(text, &value))
         return spelling_fail(packing->spelling, EVENT_ERROR_BAD_VALUE,
@@ -98,7 +113,11 @@ static enum event_error_kind set_field(const struct packing *packing, const char
 /* Takes the next TERM[=VALUE] off the front of `rest`. */
 static const char *next_term(char **rest, char **value)
 {
-    *value = strsep(rest, ",");
+    *value = *rest;
+    bool in_quotes = false;
+    while (**rest && (in_quotes || **rest != ','))
+        in_quotes ^= *(*rest)++ == '\'';
+    strsep(rest, ",");
     const char *term = spelling_trim(strsep(value, "="));
     if (*value)
         *value = spelling_trim(*value);
@@ -118,6 +137,43 @@ static bool user_gives(const struct packing *packing, const char *wanted)
 bool fields_has_alias(const struct pmu *pmu, const char *name)
 {
     return !strchr(name, '.') && pmu_has(pmu, "events", name);
+}
+
+bool fields_is_known_alias(const char *name)
+{
+    static const char *const intel[] = {"slots",
+                                        "topdown-retiring",
+                                        "topdown-bad-spec",
+                                        "topdown-fe-bound",
+                                        "topdown-be-bound",
+                                        "topdown-heavy-ops",
+                                        "topdown-br-mispredict",
+                                        "topdown-fetch-lat",
+                                        "topdown-mem-bound",
+                                        "topdown-total-slots",
+                                        "topdown-slots-issued",
+                                        "topdown-slots-retired",
+                                        "topdown-fetch-bubbles",
+                                        "topdown-recovery-bubbles",
+                                        "mem-loads",
+                                        "mem-loads-aux",
+                                        "mem-stores",
+                                        "cycles-t",
+                                        "cycles-ct",
+                                        "tx-start",
+                                        "tx-commit",
+                                        "tx-abort",
+                                        "tx-capacity",
+                                        "tx-conflict",
+                                        "el-start",
+                                        "el-commit",
+                                        "el-abort",
+                                        "el-capacity",
+                                        "el-conflict"};
+    for (size_t i = 0; i < ARRAY_SIZE(intel); i++)
+        if (strcmp(name, intel[i]) == 0)
+            return true;
+    return false;
 }
 
 static enum event_error_kind expand_alias(const struct packing *packing, const char *alias)
@@ -164,7 +220,25 @@ static bool is_core(const struct packing *packing)
     return false;
 }
 
-/* A term without a value is a flag, an alias, a generic hardware name or a raw code. */
+/* A name from perf's tables of a CPU model, or an alias that only other CPUs have. */
+static enum event_error_kind take_model_event(const struct packing *packing, const char *word)
+{
+    struct spelling spelling = *packing->spelling;
+    struct event found = {.source = EVENT_FROM_PERF};
+    spelling.event = &found;
+    if (!fields_is_known_alias(word) && libpfm_parse(&spelling, word) != EVENT_OK)
+        return set_field(packing, word, NULL);
+    for (uint32_t i = 0; i < found.encoding_count; i++) {
+        if (spelling.cores->pmus[found.encodings[i].core_pmu].type != packing->pmu->type)
+            continue;
+        packing->encoding->config |= found.encodings[i].config;
+        packing->encoding->config1 |= found.encodings[i].config1;
+        return EVENT_OK;
+    }
+    return EVENT_ERROR_OTHER_CPU;
+}
+
+/* A term without a value is a flag, an alias, a generic or model's name, or a raw code. */
 static enum event_error_kind apply_word(struct packing *packing, const char *word)
 {
     if (!packing->pmu || pmu_has(packing->pmu, "format", word))
@@ -179,7 +253,9 @@ static enum event_error_kind apply_word(struct packing *packing, const char *wor
         *packing->encoding = packing->named;
         return EVENT_OK;
     }
-    return spelling_raw_code(word, &packing->encoding->config) ? EVENT_OK : set_field(packing, word, NULL);
+    if (spelling_raw_code(word, &packing->encoding->config))
+        return EVENT_OK;
+    return is_core(packing) ? take_model_event(packing, word) : set_field(packing, word, NULL);
 }
 
 /* Words go first, so that TERM=VALUE overrides an alias wherever it stands. */
@@ -193,7 +269,7 @@ static enum event_error_kind apply_terms(struct packing *packing, bool words)
         if (!*term)
             return spelling_fail(packing->spelling, EVENT_ERROR_EMPTY_TERM,
                                  "a term is empty; write PMU/TERM=VALUE,.../ or PMU/ALIAS/");
-        if (words != !value)
+        if (words != !value || is_passed_over(term))
             continue;
         if (strcmp(term, "name") == 0) {
             kind = set_label(packing->spelling, value);
@@ -225,4 +301,28 @@ enum event_error_kind fields_encode(const struct spelling *spelling, const struc
     if (packing.has_named && packing.term_count == 1)
         generic_name(&packing.named, spelling->event->generic);
     return EVENT_OK;
+}
+
+enum event_error_kind fields_amend(const struct spelling *spelling, const char *terms)
+{
+    struct event *event = spelling->event;
+    enum event_error_kind kind = EVENT_OK;
+    for (uint32_t i = 0; i < max_u64(event->encoding_count, 1) && !kind; i++) {
+        struct event_encoding *encoding = &event->encodings[i];
+        bool has_fields = event->class == EVENT_HARDWARE && event->encoding_count && spelling->cores->count &&
+                          encoding->type >= PERF_TYPE_RAW;
+        struct packing packing = {.spelling = spelling,
+                                  .pmu = has_fields ? &spelling->cores->pmus[encoding->core_pmu] : NULL,
+                                  .encoding = encoding,
+                                  .terms = terms};
+        kind = apply_terms(&packing, true);
+        if (!kind)
+            kind = apply_terms(&packing, false);
+        bool is_absent = event->source == EVENT_UNAVAILABLE || encoding->type == PERF_TYPE_RAW;
+        if (!kind && packing.term_count && !has_fields && !is_absent)
+            kind = spelling_fail(
+                spelling, EVENT_ERROR_UNKNOWN_TERM,
+                "this event has no fields to set; give its code, as in cpu/event=0x3c,cmask=1/");
+    }
+    return kind;
 }

@@ -9,6 +9,12 @@
 enum event_error_kind fields_encode(const struct spelling *spelling, const struct pmu *pmu, const char *terms,
                                     struct event_encoding *encoding);
 
+/* Applies the terms of NAME/TERMS/ to the event that NAME gave. */
+enum event_error_kind fields_amend(const struct spelling *spelling, const char *terms);
+
+/* Whether the core PMU of some CPU has this alias, so that it is no misspelling. */
+bool fields_is_known_alias(const char *name);
+
 /* Whether `name` is an alias in the PMU's events directory. */
 bool fields_has_alias(const struct pmu *pmu, const char *name);
 

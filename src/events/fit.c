@@ -4,6 +4,7 @@
 
 #include "base/file.h"
 #include "events/perf.h"
+#include "events/topdown.h"
 
 /* Long enough for the kernel to rotate another user's counters away, at the slowest timer tick. */
 #define PATIENCE_NS 12000000
@@ -57,10 +58,10 @@ static bool fits_on(const struct event_list *list, const event_set sets[2], cons
     bool fits = true;
     bool must_run = false;
     for (uint32_t step = 0; step < 2 * list->count && fits; step++) {
-        uint32_t i = step % list->count;
+        uint32_t i = step / 2;
         const struct event *event = &list->events[i];
         const struct event_encoding *encoding = encoding_on(event, core);
-        if (!(sets[step / list->count] & event_bit(i)) || !encoding)
+        if (!(sets[step % 2] & event_bit(i)) || !encoding)
             continue;
         struct perf_event_attr attributes = perf_attributes(event, encoding);
         attributes.disabled = opened == 0;
@@ -80,6 +81,8 @@ static bool fits_on(const struct event_list *list, const event_set sets[2], cons
 static bool fits_everywhere(const struct event_list *list, event_set group, event_set beside,
                             const struct core_pmus *cores, uint64_t wait_ns)
 {
+    for (uint32_t i = 0; i < list->count; i++)
+        group |= group & event_bit(i) ? topdown_leader_set(list, i) : 0;
     for (uint32_t core = 0; core < max_u64(cores->count, 1); core++)
         if (!fits_on(list, (event_set[]){beside, group}, cores, core, wait_ns))
             return false;

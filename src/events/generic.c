@@ -6,6 +6,7 @@
 
 #include "base/text.h"
 #include "base/util.h"
+#include "events/cause.h"
 
 /* Older kernel headers lack its name. */
 #define SW_CGROUP_SWITCHES 11
@@ -57,6 +58,16 @@ static const struct named_event named_events[] = {
     SOFTWARE(EMULATION_FAULTS, EVENT_OTHER, USAGE_NONE, "emulation-faults"),
     SOFTWARE(DUMMY, EVENT_OTHER, USAGE_NONE, "dummy"),
     SOFTWARE(BPF_OUTPUT, EVENT_OTHER, USAGE_NONE, "bpf-output"),
+};
+
+static const struct {
+    const char *name;
+    enum event_class class;
+    enum event_usage usage;
+} times[] = {
+    {"duration_time", EVENT_CLOCK, USAGE_ELAPSED},
+    {"user_time", EVENT_OTHER, USAGE_USER_TIME},
+    {"system_time", EVENT_OTHER, USAGE_SYSTEM_TIME},
 };
 
 /* A cache event is CACHE[-OPERATION][-RESULT]. Each table is indexed by the kernel's number. */
@@ -141,6 +152,23 @@ bool generic_find(const char *name, struct event_encoding *encoding)
         }
     }
     return find_cache(name, encoding);
+}
+
+bool generic_take_time(const char *name, struct event *event)
+{
+    for (size_t i = 0; i < ARRAY_SIZE(times); i++) {
+        if (strcmp(name, times[i].name) != 0)
+            continue;
+        event->source = EVENT_FROM_USAGE;
+        event->class = times[i].class;
+        event->usage = times[i].usage;
+        text_copy(event->generic, sizeof event->generic, name);
+        if (event->usage != USAGE_ELAPSED)
+            event_add_note(event, "the kernel tells user from system time by timer ticks, so short calls are "
+                                  "right only on average");
+        return true;
+    }
+    return false;
 }
 
 static const struct named_event *find_row(const struct event_encoding *encoding)
@@ -231,6 +259,8 @@ void generic_each_software(name_visitor *visit, void *context)
         if (row->type == PERF_TYPE_SOFTWARE && !placeholder)
             visit(context, row->names[0]);
     }
+    for (size_t i = 0; i < ARRAY_SIZE(times); i++)
+        visit(context, times[i].name);
 }
 
 void generic_each_cache(name_visitor *visit, void *context)

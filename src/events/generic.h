@@ -7,6 +7,10 @@
 /* Looks up a name or an alias, without modifiers. */
 bool generic_find(const char *name, struct event_encoding *encoding);
 
+/* Makes `event` one of those that perf takes from the clock or from getrusage(), if that is what `name` is.
+ */
+bool generic_take_time(const char *name, struct event *event);
+
 /* Sets the event's class, usage and generic name from its first encoding, however it was spelt. */
 void generic_classify(struct event *event);
 

@@ -13,6 +13,7 @@
 #include "events/spelling.h"
 #include "events/split.h"
 #include "events/target.h"
+#include "events/topdown.h"
 
 /* The classes whose events compete, each for a resource of its own. */
 static const struct {
@@ -169,6 +170,7 @@ static const char *pack(const struct request *request, event_set events, event_s
             all->groups[group] |= packing.groups[group];
         all->count = (uint32_t)max_u64(all->count, packing.count);
         all->left_out |= packing.left_out;
+        all->parted |= packing.parted;
         lacking = scarce[i].resource;
         if (packing.left_out)
             break;
@@ -192,7 +194,17 @@ static void set_rotation(struct event_list *list, const struct packing *rotation
 static enum event_error_kind rotate_packed(const struct request *request)
 {
     struct packing rotation = {0};
-    const char *lacking = pack(request, request->always_on, request->shared, &rotation);
+    struct event_list *list = request->list;
+    event_set fixed = request->shared;
+    for (uint32_t i = 0; i < list->count; i++)
+        fixed |= list->events[i].is_pinned ? event_bit(i) : 0;
+    const char *lacking = pack(request, request->always_on, fixed, &rotation);
+    /* Pinned events that leave the others no room take turns too. */
+    if (fixed != request->shared && (rotation.left_out || (lacking && !rotation.count))) {
+        fixed = request->shared;
+        rotation = (struct packing){0};
+        lacking = pack(request, request->always_on, fixed, &rotation);
+    }
     if (rotation.left_out)
         return fail(request, EVENT_ERROR_NO_FIT,
                     "another program took the %s while ergon tried them; try again", lacking);
@@ -200,7 +212,11 @@ static enum event_error_kind rotate_packed(const struct request *request)
         return fail(request, EVENT_ERROR_TOO_MANY_GROUPS,
                     "the events need %u groups and the limit is %d; count some in another run",
                     rotation.count, EVENT_GROUPS_MAX);
-    set_rotation(request->list, &rotation, request->shared);
+    for (uint32_t i = 0; i < list->count; i++)
+        if (rotation.parted & event_bit(i))
+            event_add_note(&list->events[i],
+                           "the events in its braces do not fit together, so they take turns");
+    set_rotation(list, &rotation, fixed);
     return EVENT_OK;
 }
 
@@ -259,10 +275,19 @@ static enum event_error_kind parse_targeted(struct request *request, const char 
                     for_phases ? "--phase-events (ERGON_PHASE_EVENTS)" : "--work-events (ERGON_WORK_EVENTS)",
                     cause.message);
     for (uint32_t i = 0; i < request->list->count; i++)
-        if (request->list->events[i].phases_only)
-            named &= ~event_bit(i);
-    request->always_on |= named;
-    request->shared = for_phases ? named : 0;
+        request->list->events[i].stays_on |= named & event_bit(i) && !request->list->events[i].phases_only;
+    return EVENT_OK;
+}
+
+static enum event_error_kind parse_events(struct request *request, const struct written_events *written)
+{
+    struct event_list *list = request->list;
+    event_set named = 0;
+    if (written->events &&
+        event_list_merge(list, written->events, written->holds_unknown_names, &named, request->error))
+        return request->error->kind;
+    for (uint32_t i = 0; i < list->count; i++)
+        list->events[i].stays_on = true;
     return EVENT_OK;
 }
 
@@ -274,15 +299,21 @@ static enum event_error_kind resolve(struct request *request, const struct writt
     bool by_default = !written->events && !groups && target_list_is_empty(written->work_events);
     if (by_default)
         defaults_add(list);
-    if ((written->events && event_list_merge(list, written->events, written->holds_unknown_names,
-                                             &request->always_on, request->error)) ||
-        parse_targeted(request, written->work_events, false) ||
+    if (parse_events(request, written) || parse_targeted(request, written->work_events, false) ||
         parse_groups(request, groups, written->holds_unknown_names) ||
         parse_targeted(request, written->phase_events, true))
         return request->error->kind;
-    target_shorten_names(list);
     if (written->exclude_kernel)
         event_list_exclude_kernel(list);
+    if (!topdown_add_leaders(list))
+        return fail(request, EVENT_ERROR_TOO_MANY,
+                    "the list is full, and its top-down events need 'slots' too; count some in another run");
+    target_shorten_names(list);
+    for (uint32_t i = 0; i < list->count; i++) {
+        const struct event *event = &list->events[i];
+        request->always_on |= event->stays_on ? event_bit(i) : 0;
+        request->shared |= event->for_phases && !event->phases_only ? event_bit(i) : 0;
+    }
     event_list_prove(list);
     if (check_phases(request))
         return request->error->kind;

@@ -2,8 +2,10 @@
 
 #include <string.h>
 
+#include "base/util.h"
 #include "events/fit.h"
 #include "events/ratio.h"
+#include "events/topdown.h"
 
 event_set pack_events_of(const struct event_list *list, enum event_class class)
 {
@@ -24,7 +26,7 @@ static event_set denominator_of(const struct event_list *list, const struct even
     for (uint32_t i = 0; i < list->count; i++) {
         const struct event *event = &list->events[i];
         if (among & event_bit(i) && strcmp(event->generic, ratio.denominator) == 0 &&
-            strcmp(event_modifier_of(event->name), event_modifier_of(numerator->name)) == 0)
+            strcmp(event_modes_of(event->name).letters, event_modes_of(numerator->name).letters) == 0)
             return event_bit(i);
     }
     return 0;
@@ -35,13 +37,16 @@ static event_set denominator_of(const struct event_list *list, const struct even
 static bool place(struct packing *packing, const struct event_list *list, event_set events,
                   event_set always_on, const struct core_pmus *cores)
 {
+    for (uint32_t i = 0; i < list->count; i++)
+        events |= events & event_bit(i) ? topdown_leader_set(list, i) : 0;
     for (uint32_t i = 0; i < packing->count; i++) {
         if (event_group_fits(list, always_on | packing->groups[i] | events, cores, FIT_AT_ONCE)) {
             packing->groups[i] |= events;
             return true;
         }
     }
-    if (!event_group_fits(list, always_on | events, cores, FIT_PATIENTLY))
+    if (packing->count == ARRAY_SIZE(packing->groups) ||
+        !event_group_fits(list, always_on | events, cores, FIT_PATIENTLY))
         return false;
     packing->groups[packing->count++] = events;
     return true;
@@ -50,10 +55,20 @@ static bool place(struct packing *packing, const struct event_list *list, event_
 void pack_events(struct packing *packing, const struct event_list *list, event_set events,
                  event_set always_on, const struct core_pmus *cores)
 {
-    /* Pairs go first, and single events fill the gaps that they leave. */
+    /* Braces go first, then pairs, and single events fill the gaps that they leave. */
     event_set singles = events;
+    for (uint32_t pair = 0; pair < min_u64(list->brace_count, 64); pair++) {
+        event_set braced = 0;
+        for (uint32_t i = 0; i < list->count; i++)
+            braced |= list->events[i].braces >> pair & 1 ? events & event_bit(i) : 0;
+        if (braced && place(packing, list, braced, always_on, cores))
+            singles &= ~braced;
+        else
+            packing->parted |= braced;
+    }
+    event_set unbraced = singles;
     for (uint32_t i = 0; i < list->count; i++) {
-        event_set denominator = events & event_bit(i) ? denominator_of(list, &list->events[i], events) : 0;
+        event_set denominator = unbraced & event_bit(i) ? denominator_of(list, &list->events[i], events) : 0;
         if (denominator && place(packing, list, event_bit(i) | denominator, always_on, cores))
             singles &= ~(event_bit(i) | denominator);
     }

@@ -4,8 +4,9 @@
 #include <string.h>
 
 #include "base/text.h"
-#include "events/breakpoint.h"
+#include "events/cause.h"
 #include "events/resolve.h"
+#include "events/tracepoint.h"
 
 #define DEVICE_SUFFIX ":device="
 
@@ -16,18 +17,6 @@ void event_list_init(struct event_list *list)
     memset(list, 0, sizeof *list);
     list->core_pmu_count = (uint32_t)max_u64(cores.count, 1);
     list->user_read_bit = cores.count && pmu_has(&cores.pmus[0], "format", "rdpmc");
-}
-
-/* Commas between a PMU's slashes separate terms. The slash in a breakpoint opens nothing. */
-size_t event_entry_length_to(const char *text, const char *separators)
-{
-    if (text_starts_with(text, BREAKPOINT_PREFIX))
-        return strcspn(text, separators);
-    bool in_terms = false;
-    size_t length = 0;
-    for (; text[length] && (in_terms || !strchr(separators, text[length])); length++)
-        in_terms ^= text[length] == '/';
-    return length;
 }
 
 /* One entry and what it comes to. */
@@ -66,11 +55,8 @@ static enum event_error_kind take_device(struct entry *entry, uint64_t *devices)
     return EVENT_OK;
 }
 
-/* `text` starts with something other than white space. */
 static enum event_error_kind entry_resolve(struct entry *entry, const char *text, size_t length)
 {
-    while (strchr(SPELLING_SPACE, text[length - 1]))
-        length--;
     text_copy(entry->text, min_u64(length + 1, sizeof entry->text), text);
     if (length >= sizeof entry->text) {
         text_copy(entry->text + 40, sizeof "...", "...");
@@ -106,7 +92,7 @@ static bool count_alike(const struct event *a, const struct event *b)
 {
     bool alike = a->source == b->source && a->encoding_count == b->encoding_count &&
                  a->exclude_user == b->exclude_user && a->exclude_kernel == b->exclude_kernel &&
-                 a->exclude_hypervisor == b->exclude_hypervisor;
+                 a->exclude_hypervisor == b->exclude_hypervisor && a->usage == b->usage;
     for (uint32_t i = 0; alike && i < a->encoding_count; i++) {
         const struct event_encoding *x = &a->encodings[i];
         const struct event_encoding *y = &b->encodings[i];
@@ -119,86 +105,31 @@ static bool count_alike(const struct event *a, const struct event *b)
 static enum event_error_kind fail_duplicate(const struct entry *entry)
 {
     return spelling_fail(&entry->spelling, EVENT_ERROR_DUPLICATE,
-                         "the name '%s' would be in the report twice; give each event once",
+                         "the name '%s' would be in the report twice; give each event a name of its own",
                          entry->event.name);
 }
 
-/* A list may name an event again only for the sake of devices. rocprofv3 lets its counters repeat. */
-static enum event_error_kind share(struct event *known, const struct entry *entry, bool named_already)
+static enum event_error_kind share(struct event *known, const struct entry *entry)
 {
     const struct event *event = &entry->event;
-    if (!count_alike(known, event) || (named_already && !known->devices && !event->devices && !event->held))
+    if (!count_alike(known, event))
         return fail_duplicate(entry);
     known->devices = known->devices && event->devices ? known->devices | event->devices : 0;
+    known->braces |= event->braces;
     return EVENT_OK;
 }
 
-static enum event_error_kind add(struct event_list *list, const struct entry *entry, event_set *named)
+static enum event_error_kind add(struct event_list *list, struct entry *entry, event_set *named)
 {
-    if (!entry->event.name[0])
-        return EVENT_OK;
-    if (name_is_reserved(entry->event.name))
-        return fail_duplicate(entry);
     uint32_t index = index_of(list, entry->event.name);
-    bool named_already = *named & event_bit(index);
     *named |= event_bit(index);
     if (index < list->count)
-        return share(&list->events[index], entry, named_already);
+        return share(&list->events[index], entry);
     if (list->count == EVENT_LIST_MAX)
         return spelling_fail(&entry->spelling, EVENT_ERROR_TOO_MANY,
                              "a list holds at most %d events; count the rest in another run", EVENT_LIST_MAX);
     memcpy(&list->events[list->count++], &entry->event, sizeof entry->event);
     return EVENT_OK;
-}
-
-static enum event_error_kind add_all(struct event_list *list, const char *text, bool holds_unknown_names,
-                                     event_set *named, struct event_error *error)
-{
-    if (!text[strspn(text, SPELLING_SPACE)]) {
-        text_copy(error->message, sizeof error->message,
-                  "the event list is empty; name events as in task-clock,page-faults, or 'time' for none");
-        return EVENT_ERROR_EMPTY_LIST;
-    }
-    struct entry entry;
-    entry_init(&entry, holds_unknown_names, error);
-    for (unsigned number = 1;; number++) {
-        text += strspn(text, SPELLING_SPACE);
-        size_t length = event_entry_length(text);
-        if (!length) {
-            snprintf(error->message, sizeof error->message,
-                     "entry %u of the event list is empty; remove the extra comma", number);
-            return EVENT_ERROR_EMPTY_ENTRY;
-        }
-        enum event_error_kind kind = entry_resolve(&entry, text, length);
-        if (!kind)
-            kind = add(list, &entry, named);
-        if (kind || !text[length])
-            return kind;
-        text += length + 1;
-    }
-}
-
-static enum event_error_kind conclude(struct event_error *error, enum event_error_kind kind)
-{
-    if (!kind)
-        error->message[0] = '\0';
-    return error->kind = kind;
-}
-
-enum event_error_kind event_list_parse(struct event_list *list, const char *text, struct event_error *error)
-{
-    uint32_t count = list->count;
-    event_set named = event_bit(count) - 1;
-    if (conclude(error, add_all(list, text, false, &named, error)))
-        list->count = count;
-    return error->kind;
-}
-
-enum event_error_kind event_list_merge(struct event_list *list, const char *text, bool holds_unknown_names,
-                                       event_set *named, struct event_error *error)
-{
-    *named = 0;
-    return conclude(error, add_all(list, text, holds_unknown_names, named, error));
 }
 
 static enum event_error_kind aim(struct entry *entry, const struct event_use *use)
@@ -214,6 +145,8 @@ static enum event_error_kind aim(struct entry *entry, const struct event_use *us
     event->pid = use->pid;
     event->cpu = use->cpu;
     /* The kernel's figures, and the other event of a ratio, are for the thread on any CPU. */
+    if (event->source == EVENT_FROM_USAGE)
+        event_set_unavailable(event, "it is kept only for this program on any CPU; give 0,-1");
     event->usage = USAGE_NONE;
     memset(event->generic, 0, sizeof event->generic);
     return EVENT_OK;
@@ -234,22 +167,101 @@ static enum event_error_kind add_for_phases(struct event_list *list, struct entr
     return kind;
 }
 
+/* A list while it is read. */
+struct reader {
+    struct event_list *list;     /* NULL only checks the spelling */
+    const struct event_use *use; /* NULL outside --work-events and --phase-events */
+    event_set *named;
+    struct entries entries;
+    struct entry entry;
+    enum event_error_kind kind;
+};
+
+static enum event_error_kind add_entry(struct reader *reader, const char *text, size_t length)
+{
+    struct entry *entry = &reader->entry;
+    const struct event_use *use = reader->use;
+    enum event_error_kind kind = entry_resolve(entry, text, length);
+    if (kind || !entry->event.name[0])
+        return kind;
+    if (name_is_reserved(entry->event.name))
+        return fail_duplicate(entry);
+    if (!reader->list)
+        return EVENT_OK;
+    if (use && entry->event.held)
+        return spelling_fail(&entry->spelling, EVENT_ERROR_UNKNOWN_NAME,
+                             "this is not a CPU event; give a device's counter with -e or -g");
+    if (use && (use->pid != 0 || use->cpu != -1) && aim(entry, use))
+        return entry->spelling.error->kind;
+    if (reader->entries.is_in_braces && reader->list->brace_count <= 64)
+        entry->event.braces = 1ULL << (reader->list->brace_count - 1);
+    return (use && use->for_phases ? add_for_phases : add)(reader->list, entry, reader->named);
+}
+
+static void add_match(void *context, const char *text)
+{
+    struct reader *reader = context;
+    if (!reader->kind)
+        reader->kind = add_entry(reader, text, strlen(text));
+}
+
+static enum event_error_kind conclude(struct event_error *error, enum event_error_kind kind)
+{
+    if (!kind)
+        error->message[0] = '\0';
+    return error->kind = kind;
+}
+
+static enum event_error_kind read_list(struct reader *reader, const char *text, size_t length,
+                                       bool holds_unknown_names, struct event_error *error)
+{
+    struct entries *entries = &reader->entries;
+    if (strspn(text, SPELLING_SPACE) >= length) {
+        text_copy(error->message, sizeof error->message,
+                  "the event list is empty; name events as in task-clock,page-faults, or 'time' for none");
+        return conclude(error, EVENT_ERROR_EMPTY_LIST);
+    }
+    *entries = (struct entries){.next = text, .end = text + length};
+    entry_init(&reader->entry, holds_unknown_names, error);
+    reader->entry.spelling.group_modifiers = entries->modifiers;
+    for (unsigned number = 1; !reader->kind && entries_next(entries); number++) {
+        if (!entries->length) {
+            snprintf(error->message, sizeof error->message,
+                     "entry %u of the event list is empty; remove the extra comma", number);
+            return conclude(error, EVENT_ERROR_EMPTY_ENTRY);
+        }
+        if (reader->list)
+            reader->list->brace_count += entries->opens_braces;
+        if (!tracepoint_each_match(entries->text, entries->length, add_match, reader))
+            reader->kind = add_entry(reader, entries->text, entries->length);
+    }
+    if (entries->problem)
+        return spelling_fail(&(struct spelling){.text = entries->next, .error = error}, EVENT_ERROR_BRACES,
+                             "%s", entries->problem);
+    return conclude(error, reader->kind);
+}
+
+enum event_error_kind event_list_parse(struct event_list *list, const char *text, struct event_error *error)
+{
+    uint32_t count = list->count;
+    event_set named = 0;
+    if (event_list_merge(list, text, false, &named, error))
+        list->count = count;
+    return error->kind;
+}
+
+enum event_error_kind event_list_merge(struct event_list *list, const char *text, bool holds_unknown_names,
+                                       event_set *named, struct event_error *error)
+{
+    *named = 0;
+    return read_list(&(struct reader){.list = list, .named = named}, text, strlen(text), holds_unknown_names,
+                     error);
+}
+
 enum event_error_kind event_list_add(struct event_list *list, const char *text, size_t length,
                                      const struct event_use *use, event_set *named, struct event_error *error)
 {
-    struct entry entry;
-    entry_init(&entry, false, error);
-    enum event_error_kind kind = entry_resolve(&entry, text, length);
-    if (kind || !entry.event.name[0])
-        return conclude(error, kind);
-    if (name_is_reserved(entry.event.name))
-        return fail_duplicate(&entry);
-    if (entry.event.held)
-        return spelling_fail(&entry.spelling, EVENT_ERROR_UNKNOWN_NAME,
-                             "this is not a CPU event; give a device's counter with -e or -g");
-    if ((use->pid != 0 || use->cpu != -1) && aim(&entry, use))
-        return error->kind;
-    return conclude(error, use->for_phases ? add_for_phases(list, &entry, named) : add(list, &entry, named));
+    return read_list(&(struct reader){.list = list, .use = use, .named = named}, text, length, false, error);
 }
 
 enum event_error_kind event_entry_check(const char *text, bool holds_unknown_names, struct event_error *error)
@@ -262,19 +274,16 @@ enum event_error_kind event_entry_check(const char *text, bool holds_unknown_nam
     if (text[event_entry_length(text)] || strchr(text, ';'))
         return spelling_fail(&(struct spelling){.text = text, .error = error}, EVENT_ERROR_UNKNOWN_NAME,
                              "this is more than one name; give each event an entry of its own");
-    struct entry entry;
-    entry_init(&entry, holds_unknown_names, error);
-    enum event_error_kind kind = entry_resolve(&entry, text, strlen(text));
-    if (!kind && name_is_reserved(entry.event.name))
-        kind = fail_duplicate(&entry);
-    return conclude(error, kind);
+    return read_list(&(struct reader){0}, text, strlen(text), holds_unknown_names, error);
 }
 
-event_set event_entry_find(const struct event_list *list, const char *text, size_t length)
+event_set event_entry_find(const struct event_list *list, const struct entries *entries)
 {
     struct event_error error;
     struct entry entry;
     entry_init(&entry, true, &error);
-    uint32_t index = entry_resolve(&entry, text, length) ? list->count : index_of(list, entry.event.name);
+    entry.spelling.group_modifiers = entries->modifiers;
+    uint32_t index = entry_resolve(&entry, entries->text, entries->length) ? list->count
+                                                                           : index_of(list, entry.event.name);
     return index < list->count ? event_bit(index) : 0;
 }

@@ -4,6 +4,7 @@
 
 #include <stddef.h>
 
+#include "events/entries.h"
 #include "events/event.h"
 
 enum event_error_kind {
@@ -13,16 +14,16 @@ enum event_error_kind {
     EVENT_ERROR_TOO_MANY,
     EVENT_ERROR_TOO_LONG,
     EVENT_ERROR_DUPLICATE, /* two events would be reported under one name */
-    EVENT_ERROR_GROUP,     /* perf's {a,b} */
+    EVENT_ERROR_BRACES,
     EVENT_ERROR_WILDCARD,
     EVENT_ERROR_UNKNOWN_NAME,
     EVENT_ERROR_BAD_MODIFIER,
-    EVENT_ERROR_UNSUPPORTED_MODIFIER, /* one of perf's, other than u, k and h */
     EVENT_ERROR_BAD_RAW,
     EVENT_ERROR_UNTERMINATED, /* pmu/terms without the closing slash */
     EVENT_ERROR_UNKNOWN_PMU,
     EVENT_ERROR_EMPTY_TERM,
     EVENT_ERROR_UNKNOWN_TERM,
+    EVENT_ERROR_OTHER_CPU,    /* inside the parser only: the event becomes unavailable */
     EVENT_ERROR_MISSING_TERM, /* a sysfs alias leaves a term for the user to give */
     EVENT_ERROR_BAD_VALUE,
     EVENT_ERROR_VALUE_TOO_WIDE,
@@ -61,26 +62,18 @@ struct event_use {
     bool for_phases;
 };
 
-/* As event_list_merge(), for one entry, which is trimmed and not empty. `named` carries over between the
- * entries of a list. An event with a target other than 0 and -1 is named "NAME,PID,CPU". */
+/* As event_list_merge(), for the first `length` bytes of `text`. `named` carries over between calls. An event
+ * with a target other than 0 and -1 is named "NAME,PID,CPU". */
 enum event_error_kind event_list_add(struct event_list *list, const char *text, size_t length,
                                      const struct event_use *use, event_set *named,
                                      struct event_error *error);
 
-/* Checks the spelling of one entry as event_list_merge() would, and opens nothing. A comma outside a PMU's
- * slashes, or any semicolon, is an error. */
+/* Checks the spelling of one entry as event_list_merge() would, and opens nothing. A comma outside braces and
+ * a PMU's slashes, or any semicolon, is an error. */
 enum event_error_kind event_entry_check(const char *entry, bool holds_unknown_names,
                                         struct event_error *error);
 
-/* The bytes of a list's first entry, up to one of `separators`. `text` has no leading white space. */
-size_t event_entry_length_to(const char *text, const char *separators);
-
-static inline size_t event_entry_length(const char *text)
-{
-    return event_entry_length_to(text, ",");
-}
-
 /* Returns the event of `list` that the entry names, as a set; an empty one for `time`. */
-event_set event_entry_find(const struct event_list *list, const char *entry, size_t length);
+event_set event_entry_find(const struct event_list *list, const struct entries *entries);
 
 #endif

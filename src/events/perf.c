@@ -18,6 +18,8 @@ struct perf_event_attr perf_attributes(const struct event *event, const struct e
         .exclude_user = event->exclude_user,
         .exclude_kernel = event->exclude_kernel,
         .exclude_hv = event->exclude_hypervisor,
+        .exclude_guest = event->exclude_guest,
+        .exclude_host = event->exclude_host,
     };
 }
 

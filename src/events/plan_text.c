@@ -23,7 +23,8 @@ static uint8_t *put_event(uint8_t *out, const struct event *event)
     out = wire_put_string(out, event->note);
     out = wire_put(wire_put(wire_put(out, event->class), event->source), event->usage);
     out = wire_put(out, event->exclude_user | event->exclude_kernel << 1 | event->exclude_hypervisor << 2 |
-                            event->modes_chosen << 3 | event->held << 4);
+                            event->modes_chosen << 3 | event->held << 4 | event->exclude_guest << 5 |
+                            event->exclude_host << 6 | event->is_slots << 7 | event->needs_slots << 8);
     out = wire_put(wire_put(wire_put(out, event->written_groups), event->groups), event->devices);
     out = wire_put(out, event->encoding_count);
     for (uint32_t i = 0; i < event->encoding_count; i++) {
@@ -49,6 +50,10 @@ static void get_event(struct wire_reader *in, struct event *event)
     event->exclude_hypervisor = modes & 4;
     event->modes_chosen = modes & 8;
     event->held = modes & 16;
+    event->exclude_guest = modes & 32;
+    event->exclude_host = modes & 64;
+    event->is_slots = modes & 128;
+    event->needs_slots = modes & 256;
     event->written_groups = (uint32_t)wire_get(in);
     event->groups = (uint32_t)wire_get(in);
     event->devices = wire_get(in);

@@ -8,6 +8,7 @@
 #include "base/file.h"
 #include "base/pages.h"
 #include "base/text.h"
+#include "events/topdown.h"
 #include "events/usage.h"
 
 struct thread_list {
@@ -33,36 +34,48 @@ long process_list_threads(pid_t tids[PROCESS_THREADS_MAX])
     return list.count && tids[0] != getpid() ? -ESRCH : list.count;
 }
 
-static int open_on(struct process_counters *counters, const struct event *event, uint32_t index, pid_t tid,
-                   bool inherit)
+static const struct counter_set *find_set(const struct process_counters *counters, uint32_t event, pid_t tid)
 {
+    for (size_t i = 0; i < counters->count; i++)
+        if (counters->counters[i].event == event && counters->counters[i].tid == tid)
+            return &counters->counters[i].set;
+    return NULL;
+}
+
+static int open_on(struct process_counters *counters, const struct event_list *events, uint32_t index,
+                   pid_t tid, bool inherit)
+{
+    const struct event *event = &events->events[index];
     for (uint32_t i = 0; i < event->encoding_count; i++) {
         struct process_counter *counter = &counters->counters[counters->count];
-        *counter = (struct process_counter){.event = index, .starts_thread = i == 0};
+        *counter = (struct process_counter){.event = index, .tid = tid, .starts_thread = i == 0};
+        const struct counter_set *leader = topdown_needs_slots(event, &event->encodings[i])
+                                               ? find_set(counters, topdown_leader(events, event), tid)
+                                               : NULL;
         struct perf_event_attr attributes = perf_attributes(event, &event->encodings[i]);
         attributes.inherit = attributes.inherit_thread = inherit;
-        int error = counter_set_add(&counter->set, attributes, tid, event_cpu(event));
+        int error = counter_set_open_one(&counter->set, leader, attributes, tid, event_cpu(event));
         /* Before Linux 5.13, child processes inherit it too. */
         attributes.inherit_thread = 0;
         if (error == -EINVAL)
-            error = counter_set_add(&counter->set, attributes, tid, event_cpu(event));
+            error = counter_set_open_one(&counter->set, leader, attributes, tid, event_cpu(event));
         if (error)
             return error;
-        counter_set_control(&counter->set, PERF_EVENT_IOC_ENABLE, NULL);
         counters->count++;
     }
     return 0;
 }
 
-static int open_event(struct process_counters *counters, const struct event *event, uint32_t index,
+static int open_event(struct process_counters *counters, const struct event_list *events, uint32_t index,
                       const pid_t *tids, long thread_count)
 {
+    const struct event *event = &events->events[index];
     size_t first = counters->count;
     int error = 0;
     if (event_pid(event) != 0)
-        error = open_on(counters, event, index, event->pid, false);
+        error = open_on(counters, events, index, event->pid, false);
     for (long i = 0; event_pid(event) == 0 && i < thread_count && !error; i++) {
-        error = open_on(counters, event, index, tids[i], true);
+        error = open_on(counters, events, index, tids[i], true);
         error = error == -ESRCH ? 0 : error;
     }
     while (error && counters->count > first)
@@ -85,7 +98,7 @@ int process_counters_open_on(struct process_counters *counters, const struct eve
         const struct event *event = &events->events[index];
         int error = 0;
         if (event->source == EVENT_FROM_PERF)
-            error = counters->counters ? open_event(counters, event, index, tids, thread_count)
+            error = counters->counters ? open_event(counters, events, index, tids, thread_count)
                     : thread_count < 0 ? (int)thread_count
                                        : -ENOMEM;
         if (event->source == EVENT_FROM_PERF && !error)

@@ -14,6 +14,7 @@ struct process_counters {
     size_t capacity;
     struct process_counter {
         uint32_t event;
+        pid_t tid;
         bool starts_thread; /* the first of the event's encodings on its thread */
         struct counter_set set;
     } * counters;

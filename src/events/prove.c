@@ -1,19 +1,35 @@
 #include "events/prove.h"
 
+#include <errno.h>
+
 #include "base/file.h"
 #include "events/cause.h"
 #include "events/counter_set.h"
 #include "events/generic.h"
 #include "events/perf.h"
 #include "events/terms.h"
+#include "events/topdown.h"
 
-static int try_open(const struct event *event, const struct event_encoding *encoding)
+static int open_stopped(const struct event *event, const struct event_encoding *encoding, int leader)
 {
     struct perf_event_attr attributes = perf_attributes(event, encoding);
     attributes.disabled = 1;
-    int fd = event->has_target ? perf_open_on(&attributes, event->pid, event->cpu, -1)
-                               : perf_open(&attributes, 0, -1);
+    return event->has_target ? perf_open_on(&attributes, event->pid, event->cpu, leader)
+                             : perf_open(&attributes, 0, leader);
+}
+
+static int try_open(const struct event *event, const struct event_encoding *encoding)
+{
+    int leader = -1;
+    if (topdown_needs_slots(event, encoding)) {
+        leader = open_stopped(
+            event, &(struct event_encoding){.type = encoding->type, .config = TOPDOWN_SLOTS_CONFIG}, -1);
+        if (leader < 0)
+            return leader;
+    }
+    int fd = open_stopped(event, encoding, leader);
     file_close(fd);
+    file_close(leader);
     return fd < 0 ? fd : 0;
 }
 
@@ -74,10 +90,21 @@ static bool has_user_part(const struct event *event)
     return event->class != EVENT_SCHEDULER && event->class != EVENT_TRACEPOINT;
 }
 
+/* Apple's PMU cannot count in guests and must be told so, while some other PMUs refuse to be. */
+static int open_with_or_without_guests(struct event *event, const struct core_pmus *cores)
+{
+    int error = keep_working_encodings(event, cores);
+    if (error != -EOPNOTSUPP || event->exclude_guest || event->exclude_host)
+        return error;
+    event->exclude_guest = true;
+    event->exclude_guest = keep_working_encodings(event, cores) == 0;
+    return event->exclude_guest ? 0 : error;
+}
+
 static int retry_in_user_mode(struct event *event, const struct core_pmus *cores)
 {
     event->exclude_kernel = event->exclude_hypervisor = true;
-    int error = keep_working_encodings(event, cores);
+    int error = open_with_or_without_guests(event, cores);
     if (!error && event->class != EVENT_CLOCK) {
         char cause[EVENT_NOTE_SIZE];
         cause_kernel_mode_refused(cause);
@@ -134,7 +161,7 @@ static void keep_encoding_for_cpu(struct event *event, const struct core_pmus *c
 
 static void prove_by_opening(struct event *event, const struct core_pmus *cores)
 {
-    int error = keep_working_encodings(event, cores);
+    int error = open_with_or_without_guests(event, cores);
     if (cause_is_denial(error) && !event->modes_chosen && has_user_part(event))
         error = retry_in_user_mode(event, cores);
     if (error)

@@ -36,10 +36,16 @@ bool event_ratio_of(const char *numerator, struct event_ratio *ratio)
     return true;
 }
 
-const char *event_modifier_of(const char *name)
+struct event_modes event_modes_of(const char *name)
 {
-    const char *mark = name + strlen(name);
-    while (mark > name && strchr("ukh", mark[-1]))
-        mark--;
-    return mark > name && (mark[-1] == ':' || mark[-1] == '/') ? mark : "";
+    const char *start = name + strlen(name);
+    for (const char *mark = start; mark > name && strchr(PERF_MODIFIERS ":/", mark[-1]) && *mark != '/';)
+        if (strchr(":/", *--mark))
+            start = mark;
+    struct event_modes modes = {0};
+    char *out = modes.letters;
+    for (const char *letter = PERF_MODES; *letter; letter++)
+        if (strchr(start, *letter))
+            *out++ = *letter;
+    return modes;
 }

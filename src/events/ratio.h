@@ -13,7 +13,11 @@ struct event_ratio {
 /* Returns whether the event with this generic name is the numerator of a ratio. */
 bool event_ratio_of(const char *numerator, struct event_ratio *ratio);
 
-/* "u" of "cycles:u", or "". Only events that count the same modes make a ratio. */
-const char *event_modifier_of(const char *name);
+struct event_modes {
+    char letters[sizeof PERF_MODES];
+};
+
+/* "u" of "cycles:upp", or "". Only events that count the same modes make a ratio. */
+struct event_modes event_modes_of(const char *name);
 
 #endif

@@ -1,15 +1,20 @@
 #include "events/resolve.h"
 
+#include <ctype.h>
 #include <linux/perf_event.h>
+#include <stdio.h>
 #include <string.h>
 
 #include "base/text.h"
 #include "events/breakpoint.h"
 #include "events/cause.h"
+#include "events/fields.h"
 #include "events/generic.h"
 #include "events/held.h"
 #include "events/libpfm.h"
+#include "events/ratio.h"
 #include "events/terms.h"
+#include "events/topdown.h"
 #include "events/tracepoint.h"
 
 static enum event_error_kind fail_unknown(const struct spelling *spelling, char *name)
@@ -70,12 +75,13 @@ static enum event_error_kind resolve_qualified(const struct spelling *spelling, 
 }
 
 /* libpfm4's users write EVENT:u:k where perf's write EVENT:uk, so every such ending is taken. */
-static enum event_error_kind resolve_qualified_with_modifiers(const struct spelling *spelling, char *text)
+static enum event_error_kind resolve_with_endings(const struct spelling *spelling, char *text,
+                                                  const char *letters)
 {
     char *end = text + strlen(text);
     char *colon = NULL;
     while ((colon = strrchr(text, ':')) && colon > text && colon[-1] != ':' &&
-           !colon[1 + strspn(colon + 1, "ukhp")])
+           !colon[1 + strspn(colon + 1, letters)])
         *colon = '\0';
     char *modifiers = text + strlen(text);
 
@@ -83,6 +89,27 @@ static enum event_error_kind resolve_qualified_with_modifiers(const struct spell
     for (; !kind && modifiers < end; modifiers += 1 + strlen(modifiers + 1))
         kind = spelling_apply_modifiers(spelling, modifiers + 1);
     return kind;
+}
+
+/* perf's other letters are libpfm4's unit masks and modifiers too, as in L2_LINES_IN:S. They are perf's after
+ * its own spelling, EVENT.UMASK or a tracepoint, and after a plain name for which libpfm4 has no such mask.
+ */
+static enum event_error_kind resolve_qualified_with_modifiers(const struct spelling *spelling, char *text)
+{
+    char name[EVENT_NAME_SIZE];
+    text_copy(name, sizeof name, text);
+    char *colon = strrchr(name, ':');
+    if (!colon || !spelling_is_modifiers(colon + 1))
+        return resolve_with_endings(spelling, text, "ukhp");
+    *colon = '\0';
+    bool is_plain = !strchr(name, ':');
+    bool is_perfs = is_plain ? strchr(name, '.') != NULL
+                             : tracepoint_system_exists(name) || tracepoint_is_plausible(name);
+    *colon = ':';
+    enum event_error_kind kind = resolve_with_endings(spelling, text, is_perfs ? PERF_MODIFIERS : "ukhp");
+    return kind == EVENT_ERROR_BAD_UNIT_MASK && is_plain
+               ? resolve_with_endings(spelling, name, PERF_MODIFIERS)
+               : kind;
 }
 
 static enum event_error_kind resolve_name(const struct spelling *spelling, char *text)
@@ -103,6 +130,8 @@ static enum event_error_kind resolve_name(const struct spelling *spelling, char 
     bool for_libpfm = text_starts_with(text, "PERF_COUNT_") && colon && !spelling_is_modifiers(modifiers);
     if (!for_libpfm && generic_find(text, &encoding)) {
         spelling_encode(spelling, encoding);
+    } else if (generic_take_time(text, spelling->event)) {
+        kind = EVENT_OK;
     } else if (spelling_raw_code(text, &code)) {
         spelling_encode(spelling, (struct event_encoding){.type = PERF_TYPE_RAW, .config = code});
     } else if ((!colon || spelling_is_modifiers(modifiers)) &&
@@ -116,17 +145,26 @@ static enum event_error_kind resolve_name(const struct spelling *spelling, char 
     return kind ? kind : spelling_apply_modifiers(spelling, modifiers);
 }
 
-static enum event_error_kind resolve_terms(const struct spelling *spelling, char *text)
+/* Terms follow a PMU or an event. */
+static enum event_error_kind resolve_with_terms(const struct spelling *spelling, char *name,
+                                                const char *terms)
 {
-    const char *pmu = strsep(&text, "/");
-    const char *terms = strsep(&text, "/");
-    if (!text || strchr(text, '/'))
-        return spelling_fail(spelling, EVENT_ERROR_UNTERMINATED,
-                             "the terms have no closing slash; write PMU/TERM=VALUE,.../");
-    enum event_error_kind kind = terms_parse(spelling, pmu, terms);
-    if (kind || !*text)
+    struct pmu pmu;
+    if (text_starts_with(name, BREAKPOINT_PREFIX))
+        return breakpoint_parse(spelling, name + strlen(BREAKPOINT_PREFIX)) ? spelling->error->kind
+                                                                            : fields_amend(spelling, terms);
+    enum event_error_kind kind = terms_parse(spelling, name, terms);
+    if (kind != EVENT_ERROR_UNKNOWN_PMU)
         return kind;
-    return spelling_apply_modifiers(spelling, text + (*text == ':'));
+    struct event_encoding generic;
+    if (!generic_find(name, &generic) && terms_find_alias(spelling->cores, name, &pmu)) {
+        char all[2 * EVENT_NAME_SIZE];
+        snprintf(all, sizeof all, "%s,%s", name, terms);
+        return terms_parse(spelling, pmu.name, all);
+    }
+    struct spelling quiet = *spelling;
+    quiet.error = &(struct event_error){0};
+    return resolve_name(&quiet, name) ? kind : fields_amend(spelling, terms);
 }
 
 static enum event_error_kind resolve_form(const struct spelling *spelling)
@@ -134,16 +172,48 @@ static enum event_error_kind resolve_form(const struct spelling *spelling)
     char text[EVENT_NAME_SIZE];
     text_copy(text, sizeof text, spelling->text);
     if (strpbrk(text, "{}"))
-        return spelling_fail(spelling, EVENT_ERROR_GROUP,
-                             "ergon groups a list's events itself; leave out the braces");
+        return spelling_fail(spelling, EVENT_ERROR_BRACES, "a brace is not opened; write {EVENT,EVENT}");
     if (strchr(text, '[') && held_is_allowed(spelling))
         return held_take(spelling, &(struct suggestion){0});
-    if (strpbrk(text, "*?["))
-        return spelling_fail(spelling, EVENT_ERROR_WILDCARD,
-                             "wildcards are not expanded; name each event ('ergon list PATTERN' finds them)");
-    if (text_starts_with(text, BREAKPOINT_PREFIX))
-        return breakpoint_parse(spelling, text + strlen(BREAKPOINT_PREFIX));
-    return strchr(text, '/') ? resolve_terms(spelling, text) : resolve_name(spelling, text);
+    if (strpbrk(text, "*?[") && !strpbrk(text, ":/"))
+        return spelling_fail(
+            spelling, EVENT_ERROR_WILDCARD,
+            "only tracepoints take wildcards; name each event ('ergon list PATTERN' finds them)");
+    bool is_breakpoint = text_starts_with(text, BREAKPOINT_PREFIX);
+    char *terms = strchr(text, '/');
+    if (is_breakpoint && terms && !isalpha((unsigned char)terms[1]))
+        terms = strchr(terms + 1, '/');
+    if (!terms)
+        return is_breakpoint ? breakpoint_parse(spelling, text + strlen(BREAKPOINT_PREFIX))
+                             : resolve_name(spelling, text);
+    *terms++ = '\0';
+    char *modifiers = terms;
+    strsep(&modifiers, "/");
+    if (!modifiers || strchr(modifiers, '/'))
+        return spelling_fail(spelling, EVENT_ERROR_UNTERMINATED,
+                             "the terms have no closing slash; write PMU/TERM=VALUE,.../");
+    enum event_error_kind kind = resolve_with_terms(spelling, text, terms);
+    return kind || !*modifiers ? kind : spelling_apply_modifiers(spelling, modifiers + (*modifiers == ':'));
+}
+
+/* Those that change the count join the name, so that {cycles}:u and cycles:u are one event. */
+static enum event_error_kind apply_group_modifiers(const struct spelling *spelling)
+{
+    const char *modifiers = spelling->group_modifiers;
+    if (!modifiers || !*modifiers)
+        return EVENT_OK;
+    char *name = spelling->event->name;
+    struct event_modes own = event_modes_of(name);
+    const char *separator = own.letters[0] || name[strlen(name) - 1] == '/' ? "" : ":";
+    bool is_label = strcmp(name, spelling->text) != 0;
+    for (const char *letter = modifiers; *letter && !is_label; letter++) {
+        if (!strchr(PERF_MODES, *letter) || strchr(own.letters, *letter))
+            continue;
+        size_t length = strlen(name);
+        snprintf(name + length, EVENT_NAME_SIZE - length, "%s%c", separator, *letter);
+        separator = "";
+    }
+    return spelling_apply_modifiers(spelling, modifiers);
 }
 
 enum event_error_kind resolve_entry(const struct spelling *spelling)
@@ -153,13 +223,16 @@ enum event_error_kind resolve_entry(const struct spelling *spelling)
     event->source = EVENT_FROM_PERF;
     text_copy(event->name, sizeof event->name, spelling->text);
     enum event_error_kind kind = resolve_form(spelling);
-    if (kind || event->held)
+    if (kind || event->held || (kind = apply_group_modifiers(spelling)))
         return kind;
 
     generic_classify(event);
+    topdown_classify(event, spelling->cores);
     cause_note_missing_cores(event, spelling->cores);
     /* These have no user or kernel part, and with kernel mode excluded a scheduler event reads 0. */
-    if ((event->class == EVENT_CLOCK || event->class == EVENT_SCHEDULER) && event->modes_chosen) {
+    if ((event->class == EVENT_CLOCK || event->class == EVENT_SCHEDULER ||
+         event->source == EVENT_FROM_USAGE) &&
+        event->modes_chosen) {
         event->exclude_user = event->exclude_kernel = event->exclude_hypervisor = event->modes_chosen = false;
         event_add_note(event, "it has no user or kernel part, so the modifier is ignored");
     }

@@ -8,8 +8,6 @@
 #include "base/text.h"
 #include "events/cause.h"
 
-#define PERF_MODIFIERS "ukhpPGHSDIWebRX"
-
 enum event_error_kind spelling_fail(const struct spelling *spelling, enum event_error_kind kind,
                                     const char *format, ...)
 {
@@ -55,19 +53,26 @@ enum event_error_kind spelling_apply_modifiers(const struct spelling *spelling, 
                              modifiers);
 
     struct event *event = spelling->event;
-    if (!event->modes_chosen)
+    if (!event->modes_chosen && strpbrk(modifiers, "ukh"))
         event->exclude_user = event->exclude_kernel = event->exclude_hypervisor = event->modes_chosen = true;
+    /* Other PMUs have no guest mode, and some refuse to be told of one. */
+    if (event->class == EVENT_HARDWARE && !event->exclude_guest && !event->exclude_host &&
+        strpbrk(modifiers, "GH"))
+        event->exclude_guest = event->exclude_host = true;
     for (const char *letter = modifiers; *letter; letter++) {
-        if (!strchr("ukh", *letter))
-            return spelling_fail(spelling, EVENT_ERROR_UNSUPPORTED_MODIFIER,
-                                 "ergon has no use for perf's modifier '%c'; keep only u, k and h", *letter);
-        if (strchr(letter + 1, *letter))
+        if (*letter != 'p' && strchr(letter + 1, *letter))
             return spelling_fail(spelling, EVENT_ERROR_BAD_MODIFIER,
                                  "the modifier '%c' is repeated; give it once", *letter);
         event->exclude_user &= *letter != 'u';
         event->exclude_kernel &= *letter != 'k';
         event->exclude_hypervisor &= *letter != 'h';
+        event->exclude_guest &= *letter != 'G';
+        event->exclude_host &= *letter != 'H';
+        event->is_pinned |= *letter == 'D';
     }
+    if (strchr(modifiers, 'R'))
+        event_set_unavailable(event,
+                              "a retirement latency is sampled, not counted; leave out :R for the count");
     return EVENT_OK;
 }
 

@@ -10,7 +10,8 @@
 #define SPELLING_SPACE " \t\r\n"
 
 struct spelling {
-    const char *text; /* the whole entry */
+    const char *text;            /* the whole entry */
+    const char *group_modifiers; /* of the braces around it; may be NULL */
     const struct core_pmus *cores;
     struct event *event;
     struct event_error *error;
@@ -29,10 +30,11 @@ enum event_error_kind spelling_fail_near(const struct spelling *spelling, enum e
 /* A name_visitor whose context is a struct suggestion. */
 void spelling_offer(void *suggestion, const char *name);
 
-/* Whether `text` is made of perf's modifier letters, supported here or not. */
+/* Whether `text` is made of perf's modifier letters. */
 bool spelling_is_modifiers(const char *text);
 
-/* Adds the modes that the letters name to those that the event counts. Accepts NULL for none. */
+/* Adds the modes that the letters name to those that the event counts, and passes over those that are for
+ * sampling or for the kernel's own multiplexing. Accepts NULL for none. */
 enum event_error_kind spelling_apply_modifiers(const struct spelling *spelling, const char *modifiers);
 
 /* Appends an encoding for one kind of core. A generic event is addressed to that core's PMU. */

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "events/spelling.h"
+#include "events/parse.h"
 
 #define SHELL_SAFE "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_-.,:/=+@"
 
@@ -23,8 +23,6 @@ static void put(struct writer *writer, const char *text, size_t length)
 
 static void put_entry(struct writer *writer, const char *entry, size_t length)
 {
-    while (strchr(SPELLING_SPACE, entry[length - 1]))
-        length--;
     for (size_t i = 0; i < length; i++) {
         if (!strchr(SHELL_SAFE, entry[i]))
             put(writer, "\\", 1);
@@ -36,15 +34,15 @@ static void put_part(struct writer *writer, const struct event_list *list, const
                      event_set part)
 {
     const char *separator = writer->length ? " -g " : "-g ";
-    while (*written) {
-        written += strspn(written, SPELLING_SPACE);
-        size_t length = event_entry_length(written);
-        if (event_entry_find(list, written, length) & part) {
-            put(writer, separator, strlen(separator));
-            put_entry(writer, written, length);
-            separator = ",";
-        }
-        written += length + (written[length] == ',');
+    for (struct entries entries = {.next = written, .end = strchr(written, '\0')}; entries_next(&entries);) {
+        if (!(event_entry_find(list, &entries) & part))
+            continue;
+        put(writer, separator, strlen(separator));
+        put(writer, "\\{", entries.modifiers[0] ? 2 : 0);
+        put_entry(writer, entries.text, entries.length);
+        put(writer, "\\}:", entries.modifiers[0] ? 3 : 0);
+        put(writer, entries.modifiers, strlen(entries.modifiers));
+        separator = ",";
     }
 }
 

@@ -52,10 +52,15 @@ static enum event_error_kind parse_on_cores(const struct spelling *spelling, con
         kind = fields_encode(spelling, pmu, terms, &encoding);
         if (kind == EVENT_OK)
             spelling_add_on_core(spelling, encoding, core);
-        else if (kind != EVENT_ERROR_UNKNOWN_TERM)
+        else if (kind != EVENT_ERROR_UNKNOWN_TERM && kind != EVENT_ERROR_OTHER_CPU)
             return kind;
     }
-    return spelling->event->encoding_count ? EVENT_OK : kind;
+    if (spelling->event->encoding_count)
+        return EVENT_OK;
+    if (kind != EVENT_ERROR_OTHER_CPU)
+        return kind;
+    spelling_lack_hardware(spelling, "only other CPU models have it; " CAUSE_SEE_LIST);
+    return fields_encode(spelling, NULL, terms, &(struct event_encoding){0});
 }
 
 static void offer_pmu(void *suggestion, const struct pmu *pmu)
@@ -117,15 +122,13 @@ static void check_for_alias(void *context, const struct pmu *pmu)
 
 bool terms_find_alias(const struct core_pmus *cores, const char *alias, struct pmu *pmu)
 {
-    for (uint32_t core = 0; core < cores->count; core++) {
-        if (fields_has_alias(&cores->pmus[core], alias)) {
-            *pmu = (struct pmu){.name = "cpu"};
+    *pmu = (struct pmu){.name = "cpu"};
+    for (uint32_t core = 0; core < cores->count; core++)
+        if (fields_has_alias(&cores->pmus[core], alias))
             return true;
-        }
-    }
     struct alias_search search = {.alias = alias, .pmu = pmu};
     pmu_each(check_for_alias, &search);
-    return search.found;
+    return search.found || fields_is_known_alias(alias);
 }
 
 bool terms_encode_alias(const struct pmu *pmu, const char *alias, struct event_encoding *encoding)

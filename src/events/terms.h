@@ -7,7 +7,7 @@
 /* `terms` is the text between the slashes. */
 enum event_error_kind terms_parse(const struct spelling *spelling, const char *pmu_name, const char *terms);
 
-/* Finds the PMU that has an alias of this name: "cpu" if any core PMU does. */
+/* Finds the PMU that has an alias of this name: "cpu" if any core PMU does, here or on other CPUs. */
 bool terms_find_alias(const struct core_pmus *cores, const char *alias, struct pmu *pmu);
 
 /* Encodes an alias that needs no further terms. */

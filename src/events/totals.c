@@ -1,5 +1,8 @@
 #include "events/totals.h"
 
+#include "base/clock.h"
+#include "events/topdown.h"
+
 bool totals_hold_scarce(const struct event_list *events)
 {
     for (uint32_t i = 0; i < events->count; i++)
@@ -17,12 +20,16 @@ void totals_open(struct totals *totals, const struct event_list *events, pid_t p
             struct perf_event_attr attributes = perf_attributes(event, &event->encodings[j]);
             attributes.inherit = 1;
             attributes.enable_on_exec = pid != 0;
-            if (counter_set_add(&totals->sets[i][j], attributes, pid, event_cpu(event)) == 0 && pid == 0)
-                counter_set_control(&totals->sets[i][j], PERF_EVENT_IOC_ENABLE, NULL);
+            uint32_t leader = topdown_leader(events, event);
+            bool is_led = leader < i && topdown_needs_slots(event, &event->encodings[j]);
+            counter_set_open_one(&totals->sets[i][j], is_led ? totals->sets[leader] : NULL, attributes, pid,
+                                 event_cpu(event));
         }
     }
+    totals->opened_ns = clock_monotonic_ns();
 }
 
+/* Closes its counters too. An event cannot be read once its leader is closed, so callers go backwards. */
 static bool read_event(struct counter_set *sets, const struct event_list *events, const struct event *event,
                        struct meta_entry *entry)
 {
@@ -44,7 +51,7 @@ static bool read_event(struct counter_set *sets, const struct event_list *events
 void totals_release_scarce(struct totals *totals, const struct plan *plan, struct meta_writer *meta)
 {
     const struct event_list *events = &plan->events;
-    for (uint32_t i = 0; i < events->count; i++) {
+    for (uint32_t i = events->count; i--;) {
         const struct event *event = &events->events[i];
         if (!event_is_scarce(event) || !totals->sets[i][0].count)
             continue;
@@ -88,12 +95,13 @@ static bool verify(struct meta_total *total, const struct event *event, const st
 void totals_record(struct totals *totals, const struct event_list *events, const struct usage *usage,
                    struct meta_writer *meta)
 {
-    for (uint32_t i = 0; i < events->count; i++) {
+    uint64_t elapsed_ns = clock_monotonic_ns() - totals->opened_ns;
+    for (uint32_t i = events->count; i--;) {
         const struct event *event = &events->events[i];
         struct meta_entry entry = {.kind = BLOCK_TOTAL, .total = {.event = i}};
         entry.total.usage_plus_one = event_can_use_usage(event) ? usage->counts[event->usage] + 1 : 0;
         if (event->source == EVENT_FROM_USAGE)
-            entry.total.count = usage->counts[event->usage];
+            entry.total.count = event->usage == USAGE_ELAPSED ? elapsed_ns : usage->counts[event->usage];
         else if (event->source != EVENT_FROM_PERF || !read_event(totals->sets[i], events, event, &entry) ||
                  !verify(&entry.total, event, usage, meta))
             continue;

@@ -7,6 +7,7 @@
 #include "events/usage.h"
 
 struct totals {
+    uint64_t opened_ns;
     struct counter_set sets[EVENT_LIST_MAX][EVENT_MAX_CORE_PMUS];
 };
 

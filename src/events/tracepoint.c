@@ -1,6 +1,7 @@
 #include "events/tracepoint.h"
 
 #include <errno.h>
+#include <fnmatch.h>
 #include <limits.h>
 #include <linux/perf_event.h>
 #include <stdio.h>
@@ -12,7 +13,7 @@
 #include "events/cause.h"
 
 #define LOWER_CASE "abcdefghijklmnopqrstuvwxyz"
-#define NAME_CHARACTERS LOWER_CASE "ABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-"
+#define NAME_CHARACTERS LOWER_CASE "ABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-*?[]!"
 
 static const char unreadable[] = "tracefs is not readable by this user; run as root, or give your group "
                                  "access to /sys/kernel/tracing";
@@ -63,7 +64,8 @@ bool tracepoint_system_exists(const char *name)
 bool tracepoint_is_plausible(const char *name)
 {
     size_t length = (size_t)system_length(name);
-    return length && strcspn(name, LOWER_CASE) < length && strlen(name + length + 1) > 2;
+    return length && strcspn(name, LOWER_CASE "*") < length &&
+           (strlen(name + length + 1) > 2 || strchr(name + length, '*'));
 }
 
 static enum event_error_kind fail_unknown(const struct spelling *spelling, const char *name)
@@ -133,4 +135,37 @@ void tracepoint_each(name_visitor *visit, void *context)
     struct walk walk = {.visit = visit, .context = context};
     if (!find_events(walk.path))
         sysfs_each_entry(walk.path, visit_system, &walk);
+}
+
+struct matching {
+    char pattern[EVENT_NAME_SIZE];
+    const char *modifiers;
+    name_visitor *visit;
+    void *context;
+    bool found;
+};
+
+static void visit_if_matching(void *context, const char *name)
+{
+    struct matching *matching = context;
+    if (fnmatch(matching->pattern, name, 0) != 0)
+        return;
+    char entry[2 * EVENT_NAME_SIZE];
+    snprintf(entry, sizeof entry, "%s%s%s", name, matching->modifiers ? ":" : "",
+             matching->modifiers ? matching->modifiers : "");
+    matching->found = true;
+    matching->visit(matching->context, entry);
+}
+
+bool tracepoint_each_match(const char *entry, size_t length, name_visitor *visit, void *context)
+{
+    struct matching matching = {.visit = visit, .context = context};
+    text_copy(matching.pattern, min_u64(length + 1, sizeof matching.pattern), entry);
+    char *rest = strchr(matching.pattern, ':');
+    if (!rest++ || !strpbrk(matching.pattern, "*?["))
+        return false;
+    strsep(&rest, ":");
+    matching.modifiers = rest;
+    tracepoint_each(visit_if_matching, &matching);
+    return matching.found;
 }

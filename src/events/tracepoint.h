@@ -18,4 +18,8 @@ const char *tracepoint_obstacle(void);
 
 void tracepoint_each(name_visitor *visit, void *context);
 
+/* If the entry is SYSTEM:NAME[:MODIFIERS] with wildcards, visits it as written for each tracepoint that
+ * matches. Returns whether any did. */
+bool tracepoint_each_match(const char *entry, size_t length, name_visitor *visit, void *context);
+
 #endif

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "base/clock.h"
 #include "base/file.h"
@@ -23,10 +24,18 @@ static uint64_t timeval_ns(struct timeval time)
     return (uint64_t)time.tv_sec * NS_PER_S + (uint64_t)time.tv_usec * NS_PER_US;
 }
 
+const char *usage_origin(enum event_usage usage)
+{
+    return usage == USAGE_CPU_TIME  ? "from CPU clock"
+           : usage == USAGE_ELAPSED ? "from the clock"
+                                    : "from getrusage";
+}
+
 void usage_add(struct usage *usage, const struct rusage *resources)
 {
     usage->counts[USAGE_CPU_TIME] += timeval_ns(resources->ru_utime) + timeval_ns(resources->ru_stime);
-    usage->system_ns += timeval_ns(resources->ru_stime);
+    usage->counts[USAGE_USER_TIME] += timeval_ns(resources->ru_utime);
+    usage->counts[USAGE_SYSTEM_TIME] += timeval_ns(resources->ru_stime);
     usage->counts[USAGE_FAULTS] += (uint64_t)(resources->ru_minflt + resources->ru_majflt);
     usage->counts[USAGE_MINOR_FAULTS] += (uint64_t)resources->ru_minflt;
     usage->counts[USAGE_MAJOR_FAULTS] += (uint64_t)resources->ru_majflt;
@@ -36,7 +45,7 @@ void usage_add(struct usage *usage, const struct rusage *resources)
 bool usage_of_this_thread(struct usage *usage, unsigned wanted)
 {
     *usage = (struct usage){0};
-    if (wanted & ~USAGE_BIT(USAGE_CPU_TIME)) {
+    if (wanted & ~USAGE_CLOCKS) {
         struct rusage resources;
         if (getrusage(RUSAGE_THREAD, &resources) != 0)
             return false;
@@ -45,6 +54,8 @@ bool usage_of_this_thread(struct usage *usage, unsigned wanted)
     /* getrusage() gives a thread's CPU time only as of the last timer tick. */
     if (wanted & USAGE_BIT(USAGE_CPU_TIME))
         usage->counts[USAGE_CPU_TIME] = clock_thread_cpu_ns();
+    if (wanted & USAGE_BIT(USAGE_ELAPSED))
+        usage->counts[USAGE_ELAPSED] = clock_monotonic_ns();
     return true;
 }
 
@@ -66,9 +77,13 @@ bool usage_of_thread(struct usage *usage, pid_t tid)
     char text[4096];
     uint64_t minor = 0;
     uint64_t major = 0;
+    uint64_t user_ticks = 0;
+    uint64_t system_ticks = 0;
     if (file_read_text(text, sizeof text, "/proc/self/task/%d/stat", (int)tid) < 0 ||
         !file_stat_field(text, STAT_MINOR_FAULTS, &minor) ||
         !file_stat_field(text, STAT_MAJOR_FAULTS, &major) ||
+        !file_stat_field(text, STAT_USER_TIME, &user_ticks) ||
+        !file_stat_field(text, STAT_SYSTEM_TIME, &system_ticks) ||
         file_read_text(text, sizeof text, "/proc/self/task/%d/status", (int)tid) < 0)
         return false;
     usage->counts[USAGE_MINOR_FAULTS] = minor;
@@ -77,6 +92,10 @@ bool usage_of_thread(struct usage *usage, pid_t tid)
     usage->counts[USAGE_SWITCHES] = number_after(text, "\nvoluntary_ctxt_switches:") +
                                     number_after(text, "\nnonvoluntary_ctxt_switches:");
     usage->counts[USAGE_CPU_TIME] = clock_cpu_ns_of_thread(tid);
+    uint64_t tick_ns = NS_PER_S / (uint64_t)sysconf(_SC_CLK_TCK);
+    usage->counts[USAGE_USER_TIME] = user_ticks * tick_ns;
+    usage->counts[USAGE_SYSTEM_TIME] = system_ticks * tick_ns;
+    usage->counts[USAGE_ELAPSED] = clock_monotonic_ns();
     return true;
 }
 
@@ -93,6 +112,7 @@ struct usage usage_of_this_process(void)
 {
     struct usage usage = usage_of(RUSAGE_SELF);
     usage.counts[USAGE_CPU_TIME] = clock_process_cpu_ns();
+    usage.counts[USAGE_ELAPSED] = clock_monotonic_ns();
     return usage;
 }
 
@@ -105,7 +125,6 @@ struct usage usage_since(struct usage now, const struct usage *before)
 {
     for (int i = 0; i < USAGE_COUNT; i++)
         now.counts[i] = excess(now.counts[i], before->counts[i]);
-    now.system_ns = excess(now.system_ns, before->system_ns);
     return now;
 }
 
@@ -113,7 +132,7 @@ bool usage_exceeds_perf(const struct usage *usage, uint64_t enabled_ns)
 {
     uint64_t cpu_ns = usage->counts[USAGE_CPU_TIME];
     uint64_t of_processes_ns =
-        cpu_ns / 20 + usage->system_ns + usage->counts[USAGE_FAULTS] * UNSEEN_NS_PER_FAULT;
+        cpu_ns / 20 + usage->counts[USAGE_SYSTEM_TIME] + usage->counts[USAGE_FAULTS] * UNSEEN_NS_PER_FAULT;
     return excess(cpu_ns, enabled_ns) > UNSEEN_NS + min_u64(of_processes_ns, cpu_ns / 2) +
                                             usage->counts[USAGE_SWITCHES] * UNSEEN_NS_PER_SWITCH;
 }

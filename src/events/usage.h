@@ -8,12 +8,16 @@
 #include "events/event.h"
 
 #define USAGE_BIT(usage) (1U << (usage))
+#define USAGE_CLOCKS (USAGE_BIT(USAGE_CPU_TIME) | USAGE_BIT(USAGE_ELAPSED))
 #define USAGE_EVERYTHING (USAGE_BIT(USAGE_COUNT) - 1)
 
+/* The elapsed time of a thread or of this process is the monotonic clock. */
 struct usage {
     uint64_t counts[USAGE_COUNT];
-    uint64_t system_ns; /* the kernel's part of the CPU time, as timer ticks sample it */
 };
+
+/* Where a figure comes from, in the user's words. */
+const char *usage_origin(enum event_usage usage);
 
 /* Adds a process's figures, as wait4() or getrusage() gives them. */
 void usage_add(struct usage *usage, const struct rusage *resources);

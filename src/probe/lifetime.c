@@ -61,6 +61,7 @@ void lifetime_skip_start_up(void)
 bool lifetime_usage_at_start(struct usage *usage)
 {
     *usage = start.of_process;
+    usage->counts[USAGE_ELAPSED] = recorder.loaded_ns;
     return !skips_start_up;
 }
 
@@ -89,6 +90,7 @@ void lifetime_open_stream(struct thread *thread, struct usage before)
     before.counts[USAGE_CPU_TIME] = counters->usage_at_open.counts[USAGE_CPU_TIME];
     before.counts[USAGE_SWITCHES] = counters->usage_at_open.counts[USAGE_SWITCHES];
     uint64_t lead_ns = find_lead(counters->tid, &before);
+    before.counts[USAGE_ELAPSED] = lead_ns;
     uint64_t unknown = lead_ns ? counters_add_earlier(counters, &before) : 0;
     stream_open(thread, lead_ns);
     if (!lead_ns)

@@ -73,10 +73,8 @@ static void record_command(void)
 
 static struct usage usage_so_far(void)
 {
-    struct usage usage = {0};
+    struct usage usage = usage_of_this_process();
     struct rusage resources;
-    if (getrusage(RUSAGE_SELF, &resources) == 0)
-        usage_add(&usage, &resources);
     if (getrusage(RUSAGE_CHILDREN, &resources) == 0)
         usage_add(&usage, &resources);
     return usage;
@@ -176,9 +174,7 @@ bool standalone_start(void)
 
 void standalone_finish(void)
 {
-    struct usage usage = usage_so_far();
-    for (int i = 0; i < USAGE_COUNT; i++)
-        usage.counts[i] = excess(usage.counts[i], usage_at_start.counts[i]);
+    struct usage usage = usage_since(usage_so_far(), &usage_at_start);
     if (recorder.totals)
         totals_record(recorder.totals, &recorder.plan.events, &usage, recorder.meta);
 }

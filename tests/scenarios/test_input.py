@@ -189,7 +189,7 @@ BAD_YAML = [
     ("pmc_groups: [[cpu/event=1,umask=2,inv/]]\n", 1, 'put it in quotes: "cpu/event=1,umask=2,inv/"'),
     ("pmc_groups: [['cs;faults']]\n", 1, "more than one name"),
     ("pmc: [[cs], [faults]]\n", 1, "belong under 'pmc_groups'"),
-    ("jobs:\n- pmc: [cs]\n- pmc: [faults, faults]\n", 3, "twice"),
+    ("jobs:\n- pmc: [cs]\n- pmc: [cs/name=a/, faults/name=a/]\n", 3, "twice"),
     ("jobs:\n- pmc_grups: [[cs]]\n", 2, "did you mean 'pmc_groups'?"),
     ("hip_trase: true\n", 1, "did you mean 'hip_trace'?"),
     ("job:\n- pmc: [cs]\n", 1, "did you mean 'jobs'?"),

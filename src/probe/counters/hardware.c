@@ -6,9 +6,12 @@
 #define TRIALS 4
 
 /* A thread can move to another kind of core between choosing a register and reading it, and be killed for
- * reading one that does not exist there. */
+ * reading one that does not exist there. The register of top-down events holds fractions, not counts. */
 static bool may_read_in_user_space(const struct plan *plan)
 {
+    for (uint32_t i = 0; i < plan->events.count; i++)
+        if (plan->events.events[i].needs_slots)
+            return false;
     return plan->counter_read != COUNTER_READ_SYSCALL && plan->events.core_pmu_count <= 1;
 }
 

@@ -307,7 +307,7 @@ static void start_watching(struct counters *counters)
     bool has_leader = faults && (!faults->set.grouped || faults->members[0].slot == NO_SLOT);
     counters->has_ring = has_leader && watch_through(counters, &faults->set, 2);
     counters->polling = faults != NULL;
-    if (counters->usage_wanted & ~(USAGE_BIT(USAGE_SWITCHES) | USAGE_BIT(USAGE_CPU_TIME)))
+    if (counters->usage_wanted & ~(USAGE_BIT(USAGE_SWITCHES) | USAGE_CLOCKS))
         return;
     counters->sees_switches =
         counters->has_ring ||

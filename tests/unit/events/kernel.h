@@ -27,6 +27,7 @@ static struct kernel {
     uint64_t pinned_away;   /* a raw code whose only counter is taken: it opens, but never runs */
     unsigned group_sizes[MAX_FD];
     bool stuck[MAX_FD];
+    bool is_slots[MAX_FD];
     unsigned runs_on_one_cpu;
     int target_refusal; /* the errno for every open with a target */
     pid_t last_pid;
@@ -63,8 +64,12 @@ int perf_open(struct perf_event_attr *attributes, pid_t tid __attribute__((unuse
     int failure = check(attributes, needed + (leader < 0 ? 0 : kernel.group_sizes[leader]));
     if (failure)
         return failure;
+    bool is_raw = attributes->type == PERF_TYPE_RAW;
+    if (is_raw && attributes->config >> 11 == 0x10 && (leader < 0 || !kernel.is_slots[leader]))
+        return -EINVAL;
     int fd = memfd_create("event", MFD_CLOEXEC);
     assert_in_range(fd, 0, MAX_FD - 1);
+    kernel.is_slots[fd] = is_raw && attributes->config == 0x400;
     kernel.group_sizes[fd] = 0;
     kernel.stuck[fd] = false;
     kernel.group_sizes[leader < 0 ? fd : leader] += needed;

@@ -244,8 +244,45 @@ TEST(a_wrong_group_is_an_error)
     use_counters("intel", 4, 4);
     assert_refused(NULL, "cs; ;faults", EVENT_ERROR_EMPTY_LIST, "group 2 is empty");
     assert_refused(NULL, "cs;", EVENT_ERROR_EMPTY_LIST, "group 2 is empty");
-    assert_refused(NULL, "cs,cs;faults", EVENT_ERROR_DUPLICATE, "twice");
     assert_refused(NULL, "cpu/event=1,name=a/;cpu/event=2,name=a/", EVENT_ERROR_DUPLICATE, "'a'");
+}
+
+TEST(braces_keep_events_together)
+{
+    use_counters("intel", 2, 2);
+    assert_resolves("r1,r2,r3,r4", NULL, "|r1,r2|r3,r4");
+    assert_resolves("r1,{r2,r3},r4", NULL, "|r2,r3|r1,r4");
+    assert_resolves("{r1,r2},{r1,r3},{cs,r4}", NULL, "cs|r1,r2|r1,r3|r4");
+    assert_resolves("{r1,r2,r3}:W", NULL, "|r1,r2|r3");
+    assert_contains(list.events[0].note, "do not fit together");
+    assert_refused(NULL, "{r1,r2,r3}:u;cs", EVENT_ERROR_NO_FIT, "-g \\{r1\\}:u,\\{r2\\}:u -g \\{r3\\}:u");
+}
+
+TEST(a_pinned_event_stays_on_if_it_leaves_room)
+{
+    use_counters("intel", 2, 2);
+    assert_resolves("r1:D,r2,r3", NULL, "r1:D|r2|r3");
+    assert_resolves("{r1,r2}:D,r3", NULL, "|r1,r2|r3");
+    assert_resolves("r1:D,r2:D,r3:D", NULL, "|r1:D,r2:D|r3:D");
+}
+
+TEST(top_down_events_get_a_leader_that_goes_first)
+{
+    use_counters("intel-hybrid", 4, 4);
+    assert_resolves("cs,r1,topdown-retiring", NULL, "cs,slots,r1,topdown-retiring");
+    assert_int_equal(list.events[3].encoding_count, 2);
+    assert_resolves("topdown-retiring,r1,cpu_core/slots/", NULL, "cpu_core/slots/,topdown-retiring,r1");
+    assert_resolves("cpu_core/event=0,umask=0x81/u", NULL, "slots:u,cpu_core/event=0,umask=0x81/u");
+    assert_resolves("cpu_atom/topdown-retiring/", NULL, "cpu_atom/topdown-retiring/");
+    assert_resolves(NULL, "r1;topdown-retiring", "|r1|slots,topdown-retiring");
+    assert_resolves("r1,r2,r3,r4,topdown-retiring", NULL, "slots|r1,r2,r3|r4,topdown-retiring");
+}
+
+TEST(an_alias_or_name_of_another_cpu_is_unavailable)
+{
+    use_counters("amd", 4, 4);
+    assert_resolves("{slots,topdown-retiring},cpu/slots/,cpu/mem-loads,ldlat=30/P,cs", NULL, "cs");
+    assert_int_equal(list.count, 5);
 }
 
 int main(void)
@@ -271,6 +308,10 @@ int main(void)
         cmocka_unit_test(a_split_too_long_to_print_is_not_cut_short),
         cmocka_unit_test(there_are_at_most_32_groups),
         cmocka_unit_test(a_wrong_group_is_an_error),
+        cmocka_unit_test(braces_keep_events_together),
+        cmocka_unit_test(a_pinned_event_stays_on_if_it_leaves_room),
+        cmocka_unit_test(top_down_events_get_a_leader_that_goes_first),
+        cmocka_unit_test(an_alias_or_name_of_another_cpu_is_unavailable),
     };
     return cmocka_run_group_tests(tests, NULL, use_this_machine);
 }

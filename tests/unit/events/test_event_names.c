@@ -3,6 +3,7 @@
 #include <linux/hw_breakpoint.h>
 
 #include "events/generic.h"
+#include "events/ratio.h"
 
 static int use_intel(void **state __attribute__((unused)))
 {
@@ -111,8 +112,66 @@ TEST(a_second_list_appends_or_changes_nothing)
 {
     parse("cs");
     assert_int_equal(event_list_parse(&list, "faults", &error), EVENT_OK);
-    assert_int_equal(event_list_parse(&list, "cycles,cs", &error), EVENT_ERROR_DUPLICATE);
+    assert_int_equal(event_list_parse(&list, "cycles,cs,,", &error), EVENT_ERROR_EMPTY_ENTRY);
     assert_int_equal(list.count, 2);
+}
+
+static void assert_names(const char *text, const char *expected)
+{
+    char names[1024] = "";
+    parse(text);
+    for (uint32_t i = 0; i < list.count; i++)
+        snprintf(names + strlen(names), sizeof names - strlen(names), "%s%s", i ? " " : "",
+                 list.events[i].name);
+    assert_string_equal(names, expected);
+}
+
+TEST(braces_pass_their_modifiers_on)
+{
+    use_machine("intel");
+    assert_names("{cycles,faults}:u,cs", "cycles:u faults:u cs");
+    assert_modes(&list.events[1], "u");
+    assert_names(" mine{ cycles:k , cpu/event=1,umask=2/ }:uW , {mem:8/4:w,faults}",
+                 "cycles:ku cpu/event=1,umask=2/u mem:8/4:w faults");
+    assert_modes(&list.events[0], "uk");
+    assert_modes(&list.events[3], "ukh");
+    assert_names("{cycles}:u,cycles:u,{cycles:u}:u,{r1/name=mine/}:k", "cycles:u mine");
+    assert_modes(&list.events[1], "k");
+}
+
+TEST(every_modifier_of_perf_is_taken)
+{
+    use_machine("intel");
+    assert_modes(parse("cycles:pppPSDIWebX"), "ukh");
+    assert_modes(parse("cycles:upp"), "u");
+    assert_true(parse("cycles:H")->exclude_guest && !list.events[0].exclude_host);
+    assert_true(parse("cycles:G")->exclude_host && !list.events[0].exclude_guest);
+    assert_false(parse("cycles:GH")->exclude_host || list.events[0].exclude_guest);
+    assert_false(parse("msr/aperf/H")->exclude_guest);
+    assert_encodes("sched:sched_switch:DW", PERF_TYPE_TRACEPOINT, 316);
+    assert_lacking(parse("cycles:R"), "latency");
+    assert_string_equal(event_modes_of("cycles:ppku").letters, "uk");
+    assert_string_equal(event_modes_of("cpu/branches/Du").letters, "u");
+    assert_string_equal(event_modes_of("cpu/event=1,name=k/").letters, "");
+}
+
+TEST(an_event_takes_terms_as_a_pmu_does)
+{
+    use_machine("intel");
+    assert_encodes("page-faults/period=1000,call-graph=no/", PERF_TYPE_SOFTWARE, PERF_COUNT_SW_PAGE_FAULTS);
+    assert_encodes("cpu/event=0x3c,period=2000003,percore,metric-id=a/", PERF_TYPE_RAW, 0x3c);
+    assert_encodes("r3c/cmask=1/", PERF_TYPE_RAW, 0x100003c);
+    assert_int_equal(assert_encodes("mem-loads/ldlat=30/pp", PERF_TYPE_RAW, 0x1cd)->encodings[0].config1, 30);
+    assert_names("task-clock/name=a/,cpu/event=1,name='b,c=d'/,mem:8/8:w/name=e/,sched:sched_switch/name=f/",
+                 "a b,c=d e f");
+}
+
+TEST(wildcards_name_each_tracepoint_that_matches)
+{
+    use_machine("intel");
+    assert_names("s*:*,cs", "sched:sched_switch syscalls:sys_enter_write cs");
+    assert_names("{syscalls:sys_enter_?rite:k}:u", "syscalls:sys_enter_write:ku");
+    assert_lacking(parse("uncore_imc_*/cas_count_read/"), "PMU");
 }
 
 TEST(each_mistake_has_its_own_error)
@@ -125,11 +184,18 @@ TEST(each_mistake_has_its_own_error)
         {" ", EVENT_ERROR_EMPTY_LIST, "empty"},
         {"cs,,faults", EVENT_ERROR_EMPTY_ENTRY, "entry 2"},
         {"cs, ", EVENT_ERROR_EMPTY_ENTRY, "entry 2"},
-        {"cs,cs", EVENT_ERROR_DUPLICATE, "twice"},
         {"cs,cpu/event=1,name=cs/", EVENT_ERROR_DUPLICATE, "'cs'"},
         {"cpu/event=1,name=time/", EVENT_ERROR_DUPLICATE, "'time'"},
-        {"{cycles,instructions}", EVENT_ERROR_GROUP, "braces"},
-        {"sched:*", EVENT_ERROR_WILDCARD, "ergon list"},
+        {"{cycles,instructions", EVENT_ERROR_BRACES, "not closed"},
+        {"cycles,instructions}", EVENT_ERROR_BRACES, "not opened"},
+        {"{cs,{faults}}", EVENT_ERROR_BRACES, "nested"},
+        {"{cs}u", EVENT_ERROR_BRACES, "closing brace"},
+        {"{cs}:", EVENT_ERROR_BRACES, "closing brace"},
+        {"{cs}:z", EVENT_ERROR_BAD_MODIFIER, "'z'"},
+        {"{}", EVENT_ERROR_EMPTY_ENTRY, "entry 1"},
+        {"cyc*", EVENT_ERROR_WILDCARD, "ergon list"},
+        {"sched:none_*", EVENT_ERROR_UNKNOWN_TRACEPOINT, "ergon list"},
+        {"cycles/cmask=1/", EVENT_ERROR_UNKNOWN_TERM, "no fields"},
         {"cycels:u", EVENT_ERROR_UNKNOWN_NAME, "did you mean 'cycles'?"},
         {"page_faults", EVENT_ERROR_UNKNOWN_NAME, "did you mean 'page-faults'?"},
         {"mem-laods", EVENT_ERROR_UNKNOWN_NAME, "did you mean 'mem-loads'?"},
@@ -140,8 +206,6 @@ TEST(each_mistake_has_its_own_error)
         {"cycles:user", EVENT_ERROR_BAD_MODIFIER, "'user'"},
         {"cycles:uu", EVENT_ERROR_BAD_MODIFIER, "repeated"},
         {"sched:sched_switch:x", EVENT_ERROR_BAD_MODIFIER, "'x'"},
-        {"cycles:ppp", EVENT_ERROR_UNSUPPORTED_MODIFIER, "'p'"},
-        {"sched:sched_switch:G", EVENT_ERROR_UNSUPPORTED_MODIFIER, "'G'"},
         {"r1g", EVENT_ERROR_BAD_RAW, "hexadecimal"},
         {"r10000000000000000", EVENT_ERROR_BAD_RAW, "16"},
         {"cpu/event=1,cycles", EVENT_ERROR_UNTERMINATED, "closing slash"},
@@ -259,6 +323,8 @@ static bool ask_perf(const char *name, char *output, size_t size)
 static void compare_with_perf(void *context __attribute__((unused)), const char *name)
 {
     char output[8192];
+    if (parse(name)->source == EVENT_FROM_USAGE)
+        return;
     if (!ask_perf(name, output, sizeof output))
         fail_msg("perf does not take %s", name);
     const struct event *event =
@@ -303,6 +369,9 @@ TEST(encodings_agree_with_perf)
         "cycles:k",
         "cycles:h",
         "cycles:uk",
+        "cycles:upp",
+        "{cycles:k}:u",
+        "page-faults/period=10/u",
         "mem:0x1000",
         "mem:0x1000:x",
         "mem:4096/2:w:u",
@@ -325,6 +394,10 @@ int main(void)
         cmocka_unit_test(tracepoints_come_from_tracefs),
         cmocka_unit_test(white_space_and_time_add_nothing),
         cmocka_unit_test(a_second_list_appends_or_changes_nothing),
+        cmocka_unit_test(braces_pass_their_modifiers_on),
+        cmocka_unit_test(every_modifier_of_perf_is_taken),
+        cmocka_unit_test(an_event_takes_terms_as_a_pmu_does),
+        cmocka_unit_test(wildcards_name_each_tracepoint_that_matches),
         cmocka_unit_test(each_mistake_has_its_own_error),
         cmocka_unit_test(limits_are_exact),
         cmocka_unit_test(any_text_gives_events_or_an_explained_error),

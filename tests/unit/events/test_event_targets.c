@@ -61,7 +61,7 @@ TEST(a_target_is_in_the_name_only_to_tell_events_apart)
     assert_resolves(SETTINGS(.events = "cs", .work_events = "cs,0,0;faults,0,0;r1,0,0;r1,-1,0"),
                     "cs cs,0,0 faults r1,0,0 r1,-1,0");
     assert_resolves(SETTINGS(.work_events = "cs,0,0", .phase_events = "cs,0,0"), "cs+");
-    assert_refused(SETTINGS(.work_events = "cs,0,0;cs,0,0"), "entry 2");
+    assert_resolves(SETTINGS(.work_events = "cs,0,0;cs,0,0"), "cs");
 }
 
 TEST(a_target_is_proven_as_given_and_allows_no_shortcut)
