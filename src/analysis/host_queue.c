@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "analysis/energy/plausibility.h"
 #include "base/pipeline.h"
 #include "base/progress.h"
 
@@ -16,6 +17,7 @@ static void load(void *context, size_t number)
     struct queued_host *queued = queue->hosts[number] = heap_zeroed(1, sizeof *queued);
     queued->host = (struct host){.files = &queue->run.hosts.items[number], .run_id = queue->run.marker.id};
     queued->error = host_load(&queued->host, queue->view);
+    plausibility_check(&queued->host.summary);
 }
 
 static void drop(struct host_queue *queue, size_t number)

@@ -3,6 +3,7 @@
 #include <string.h>
 #include <strings.h>
 
+#include "analysis/energy/containment.h"
 #include "base/heap.h"
 
 static bool is_energy(const struct sensor_channel *channel)
@@ -79,42 +80,15 @@ static enum consumers find_consumers(const struct sensor_channel *channel)
     return CONSUMERS_THREADS;
 }
 
-/* A device's parts are named after what they lie in, but for its package, which holds all the tiles. */
-static bool contains_on_device(const struct sensor_channel *outer, const struct sensor_channel *inner)
-{
-    const char *part = inner->about.part;
-    if (!are_of_one_device(outer, inner))
-        return false;
-    if (text_starts_with(part, outer->about.part) && part[strlen(outer->about.part)] == '-')
-        return true;
-    return strstr(outer->about.part, "-package") && !strstr(outer->about.part, "-tile-") &&
-           strstr(part, "-tile-");
-}
-
 static bool contains(const struct sensor_channel *outer, const struct sensor_channel *inner)
 {
-    bool is_in_cpu = inner->domain == DOMAIN_PACKAGE || inner->domain == DOMAIN_IN_PACKAGE;
-    bool is_in_same_package = inner->domain == DOMAIN_IN_PACKAGE && inner->package == outer->package;
-    switch (outer->domain) {
-    case DOMAIN_NODE:
-        return true;
-    case DOMAIN_PLATFORM:
-        return inner->domain != DOMAIN_NODE && !is_in_card(inner);
-    case DOMAIN_CPUS:
-        return is_in_cpu;
-    case DOMAIN_PACKAGE:
-        return is_in_same_package;
-    case DOMAIN_IN_PACKAGE: /* RAPL's uncore is where an integrated GPU is counted */
-        return is_in_same_package && domains_is_of_device(inner) &&
-               (text_starts_with(outer->about.part, "uncore") || contains_on_device(outer, inner));
-    case DOMAIN_ALL_DRAM:
-        return inner->domain == DOMAIN_DRAM;
-    case DOMAIN_CARD:
-    case DOMAIN_IN_CARD:
-        return contains_on_device(outer, inner);
-    default:
+    const char *part = outer->about.part;
+    if (outer->domain == DOMAIN_UNKNOWN)
         return false;
-    }
+    /* RAPL's uncore is where an integrated GPU is counted. */
+    bool is_integrated = inner->domain == DOMAIN_IN_PACKAGE && domains_is_of_device(inner);
+    return domain_contains(part, inner->about.part) ||
+           (is_integrated && (strcmp(part, "uncore-0") == 0 || domain_contains(part, "uncore-0")));
 }
 
 static bool belongs_in_total(struct sensor_channel *const *channels, size_t count, size_t index)

@@ -68,8 +68,8 @@ static void gather(struct lines *lines, const struct profile *profile)
 {
     struct string_set keys = {0};
     VECTOR_EACH(channel, &profile->telemetry) {
-        char *key = heap_format("%s\n%s\n%s\n%s", lines->merges_nodes ? "" : channel->node, channel->sensor,
-                                channel->part, channel->name);
+        char *key = heap_format("%s\n%s\n%s\n%s\n%d", lines->merges_nodes ? "" : channel->node,
+                                channel->sensor, channel->part, channel->name, channel->in_total);
         uint32_t line = string_set_add(&keys, key);
         if (line == lines->channels.count)
             *VECTOR_PUSH(&lines->channels) = *channel;
@@ -97,8 +97,9 @@ static void print_notes(const struct terminal *terminal, const struct lines *lin
     }
     string_set_free(&said);
     if (has_total)
-        terminal_say(terminal, terminal->dim,
-                     heap_format("* counts in 'energy'; the other domains overlap these."));
+        terminal_say(
+            terminal, terminal->dim,
+            heap_format("* counts in 'energy'; the other domains overlap these, or cannot be right."));
     if (lines->merges_nodes && lines->channels.count)
         terminal_say(terminal, terminal->dim,
                      heap_format("Totals are of all nodes, and the other figures of one."));

@@ -1,6 +1,7 @@
 """Joules for each unit. Most runs here are written with known powers, and no real time passes."""
 
 import random
+import re
 from collections import Counter
 
 import pytest
@@ -293,6 +294,31 @@ def test_a_gpus_energy_goes_to_its_own_kernels(ergon, run):
     assert by_device["cuda:1", "[outside]", "energy"]["total"] == pytest.approx(70 * 4, rel=0.001)
 
 
+def test_the_kernels_of_both_dies_share_their_cards_energy(ergon, run):
+    process = run.process()
+    card = Node(run, idle_w=90)
+    card.length_ms = 4000
+    for die, (kernel, watts) in enumerate([("gemm", 200), ("copy", 60)]):
+        process.device(die, UUIDS[die])
+        for time_ms, runs in enumerate(mixed([True, False], 4000, die)):
+            if runs:
+                process.dispatch(die, (kernel,), START_NS + time_ms * MS, MS)
+                card.watts[time_ms] += watts
+                card.joules[kernel] += watts / 1000
+    process.write()
+    sampler = run.process(role=SAMPLER)
+    energy = sampler.channel("gpu-0", consumers=DEVICE, uuid=UUIDS[0])
+    for die in range(2):
+        sampler.channel(f"gpu-0-die-{die}", FREQUENCY, NOBODY, False, uuid=UUIDS[die])
+    for time_ns, total_uj in card.readings():
+        sampler.sample(time_ns, {energy: total_uj})
+    sampler.write()
+    assert_shares(ergon.report(), card, 0.001)
+    by_device = ergon.report("--by", "device")
+    assert by_device["cuda:1", "copy", "energy"]["total"] == pytest.approx(card.joules["copy"], rel=0.001)
+    assert by_device["cuda:0", "[outside]", "energy"]["total"] == pytest.approx(90 * 4, rel=0.001)
+
+
 def test_only_domains_of_the_total_are_added_and_a_slow_sensor_is_read_over_several_steps(ergon, run):
     node = Node(run, idle_w=200)
     bursts = mixed([["hot"] * 400, ["cool"] * 400, [None] * 400], 100)
@@ -336,6 +362,90 @@ def test_a_counter_that_never_moves_is_no_measurement(ergon, run):
     node.sample()
     report = ergon.report()
     assert report["[all]", "energy"]["total"] is None and report.warned("package-0 never moved")
+    assert len(report.warnings) == 1 and not report.document["telemetry"][0]["in_total"]
+
+
+def sample_steadily(run, watts, host="a", until_ms=None, ending=0):
+    """Two seconds of each domain. A star marks those that the sampler took for the total."""
+    sampler = run.process(host, role=SAMPLER)
+    channels = {part: sampler.channel(part.rstrip("*"), in_total=part.endswith("*")) for part in watts}
+    for time_ms in range(0, 2001, PERIOD_MS):
+        read = [part for part in watts if time_ms <= (until_ms or {}).get(part, 2000)]
+        sampler.sample(START_NS + time_ms * MS, {channels[p]: int(watts[p] * time_ms * 1000) for p in read})
+    sampler.write(ending)
+
+
+TILES = {"gpu-0-tile-0": 100, "gpu-0-tile-1": 120}
+DOMAINS = {
+    "psys at zero": ({"psys*": 0, "package-0": 40, "core-0": 30}, ["package-0"], ["psys"]),
+    "psys below": ({"psys*": 10, "package-0": 40}, ["package-0"], ["psys"]),
+    "psys below the sum": ({"psys*": 45, "package-0": 40, "dram-0": 10}, ["package-0", "dram-0"], ["psys"]),
+    "psys at the sum": ({"psys*": 49.8, "package-0": 40, "core-0": 30, "dram-0": 10}, ["psys"], []),
+    "a node": ({"node*": 600, "cpus": 200, "accel-0": 500, "fan-1": 9}, ["cpus", "accel-0"], ["node"]),
+    "two levels": ({"node*": 0, "cpus": 20, "package-0": 90}, ["package-0"], ["node", "cpus"]),
+    "a middle level": ({"node*": 300, "dram": 5, "dram-0": 9, "dram-1": 9}, ["node"], ["dram"]),
+    "a package at zero": (
+        {"package-0*": 0, "core-0": 30, "package-1*": 9},
+        ["core-0", "package-1"],
+        ["package-0"],
+    ),
+    "a core above": ({"psys*": 60, "package-0": 40, "core-0": 900}, ["psys"], ["core-0"]),
+    "dies": ({"package-0-die-0*": 40, "core-0-die-0": 30, "core-0-die-1": 30}, ["package-0-die-0"], []),
+    "a card below": ({"gpu-0*": 10, "gpu-0-package": 250, **TILES}, ["gpu-0-package"], ["gpu-0"]),
+    "a card below the sum": ({"gpu-0*": 150, "gpu-0-memory": 20, **TILES}, list(TILES), ["gpu-0"]),
+    "a tile above": ({"gpu-0*": 110, **TILES}, ["gpu-0"], ["gpu-0-tile-1"]),
+    "parts that overlap": (
+        {"gpu-1*": 90, "gpu-1-package": 80, "gpu-1-cores": 70, "gpu-10*": 99},
+        ["gpu-1", "gpu-10"],
+        [],
+    ),
+    "such a part above": ({"gpu-0*": 90, "gpu-0-memory": 200}, ["gpu-0"], ["gpu-0-memory"]),
+}
+
+
+@pytest.mark.parametrize("case", DOMAINS)
+def test_a_domain_that_cannot_be_right_is_not_believed(ergon, run, case):
+    marked, total, wrong = DOMAINS[case]
+    sample_steadily(run, marked)
+    joules = {part.rstrip("*"): 2 * watts for part, watts in marked.items()}
+    report = ergon.report()
+    assert report["[all]", "energy"]["total"] == pytest.approx(sum(joules[part] for part in total))
+    assert {c["part"] for c in report.document["telemetry"] if c["in_total"]} == set(total)
+    assert {m for m in report.metrics if ":" in m} == {f"energy:{p}" for p in joules if p not in wrong}
+    assert sorted(re.findall(r"energy counter of (\S+)", " ".join(report.warnings))) == sorted(wrong)
+
+
+def test_a_package_that_was_lost_midway_gives_way_to_its_cores(ergon, run):
+    sample_steadily(run, {"package-0*": 40, "core-0": 30}, until_ms={"package-0*": 500})
+    assert ergon.report()["[all]", "energy"]["total"] == 60
+
+
+def test_a_slow_whole_is_not_doubted_for_lack_of_a_last_reading(ergon, run):
+    sample_steadily(run, {"node*": 100, "package-0": 80}, until_ms={"node*": 500}, ending=None)
+    report = ergon.report()
+    assert report["[all]", "energy"]["total"] == 50 and not report.warned("energy counter")
+
+
+def test_units_share_the_energy_of_what_stands_for_a_wrong_whole(ergon, run):
+    node = Node(run)
+    node.work(mixed(["hot", "cool"], 5000), {"hot": 100, "cool": 30})
+    sampler = run.process(role=SAMPLER)
+    psys, package = sampler.channel("psys"), sampler.channel("package-0", in_total=False)
+    for time_ns, total_uj in node.readings():
+        sampler.sample(time_ns, {psys: total_uj // 4, package: total_uj})
+    sampler.write()
+    assert_shares(ergon.report(), node, 0.001)
+    assert ergon.report("--by", "node")["a", "hot", "energy"]["total"] == pytest.approx(
+        node.joules["hot"], rel=0.001
+    )
+
+
+def test_each_node_is_judged_by_itself(ergon, run):
+    for host, watts in zip("abc", (10, 60, 60), strict=True):
+        sample_steadily(run, {"psys*": watts, "package-0": 40}, host)
+    assert ergon.report()["[all]", "energy"]["total"] == 80 + 120 + 120
+    starred = re.findall(r"^(\S+) energy \* +(\S+ J)", ergon("report", "run").stdout, re.MULTILINE)
+    assert sorted(starred) == [("package-0", "80.0 J"), ("psys", "240 J")]
 
 
 def test_the_telemetry_table(ergon, run):

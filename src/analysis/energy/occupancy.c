@@ -2,6 +2,7 @@
  * and can read the same block again for a later time. */
 #include <stdlib.h>
 
+#include "analysis/energy/containment.h"
 #include "analysis/energy/ledger.h"
 #include "base/hash.h"
 
@@ -87,6 +88,20 @@ static uint64_t root_key(const struct ledger_root *root)
     return hash_bytes(&root->pass, sizeof *root - offsetof(struct ledger_root, pass));
 }
 
+/* The dies of one card are devices of their own, but draw on the card's one counter. Both are names. */
+static uint32_t uuid_of_card(const struct ledger *ledger, uint32_t uuid)
+{
+    char *const *names = ledger->names.strings.items;
+    VECTOR_EACH(die, &ledger->channels) {
+        if (!uuid || die->uuid != uuid || !strstr(names[die->part], "-die-"))
+            continue;
+        VECTOR_EACH(card, &ledger->channels)
+            if (card->consumers == CONSUMERS_DEVICE && domain_contains(names[card->part], names[die->part]))
+                return card->uuid;
+    }
+    return uuid;
+}
+
 static uint32_t find_root(struct walk *walk, uint32_t tid, uint32_t phase, uint32_t device)
 {
     struct ledger *ledger = walk->ledger;
@@ -101,6 +116,7 @@ static uint32_t find_root(struct walk *walk, uint32_t tid, uint32_t phase, uint3
         char *key = process_device(process, device, &about);
         root.device = string_set_add(&ledger->names, key);
         root.uuid = string_set_add(&ledger->names, !about ? "" : about->is_cpu ? UUID_OF_CPU : about->uuid);
+        root.uuid = uuid_of_card(ledger, root.uuid);
         free(key);
     }
     root.node = map_get(&walk->roots, root_key(&root));
