@@ -180,3 +180,14 @@ bool sensor_number_in(const char *directory, const char *name, uint64_t *value)
     char text[64];
     return file_read_text(text, sizeof text, "%s/%s", directory, name) > 0 && text_to_u64(text, value);
 }
+
+/* The numbers are the kernel's X86_VENDOR_ constants. */
+enum cpu_vendor sensor_cpu_vendor(void)
+{
+    char text[64];
+    uint64_t vendor = 0;
+    file_read_text(text, sizeof text, "%s/devices/system/cpu/modalias", sensor_root());
+    if (!sensor_number_after(text, "cpu:type:x86,ven", &vendor))
+        return CPU_OTHER;
+    return vendor == 0 ? CPU_INTEL : vendor == 2 || vendor == 9 ? CPU_AMD : CPU_OTHER;
+}

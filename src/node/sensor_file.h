@@ -20,6 +20,14 @@ struct sensor_file {
 /* $ERGON_SYSFS_ROOT or "/sys". What the former lacks is absent, so that two machines never mix. */
 const char *sensor_root(void);
 
+enum cpu_vendor {
+    CPU_OTHER,
+    CPU_INTEL,
+    CPU_AMD, /* Hygon too */
+};
+
+enum cpu_vendor sensor_cpu_vendor(void);
+
 /* Visits the entries of a directory below sensor_root(), by their full paths. */
 void sensor_each_path(const char *subdirectory, name_visitor *visit, void *context);
 

@@ -104,6 +104,23 @@ def test_psys_covers_the_package_and_mmio_repeats_it(ergon, sysfs):
     assert run.channels()["powercap", "package-0", "energy by mmio"]["total"] == pytest.approx(31)
 
 
+@pytest.mark.parametrize("psys_joules", [0, 20])
+def test_a_psys_below_its_package_is_not_believed(ergon, sysfs, psys_joules):
+    values = [(sysfs.zone(0, "package-0"), 80 * JOULE), (sysfs.zone(1, "psys"), psys_joules * JOULE)]
+    run = gain(ergon, sysfs, values)
+    assert run.joules() == pytest.approx({"energy": 80, "energy:package-0": 80})
+    assert run.report.warned("psys", "left out")
+
+
+@pytest.mark.parametrize(
+    ("vendor", "core"), [(0, {"energy:core-0": 3}), (2, {}), (9, {})], ids=["Intel", "AMD", "Hygon"]
+)
+def test_a_core_zone_that_counts_one_core_is_left_out(ergon, sysfs, vendor, core):
+    sysfs.file("devices/system/cpu/modalias", f"cpu:type:x86,ven{vendor:04}fam0019mod0001:feature:,0000")
+    values = [(sysfs.zone(0, "package-0"), 80 * JOULE), (sysfs.zone("0:0", "core"), 3 * JOULE)]
+    assert gain(ergon, sysfs, values).joules() == pytest.approx({"energy": 80, "energy:package-0": 80} | core)
+
+
 @pytest.mark.parametrize(
     ("second_start", "expected"),
     [
@@ -253,6 +270,21 @@ def test_infiniband_counts_words_and_containers_interfaces_are_left_out(ergon, s
         ("mlx5_0-port-1", "sent"): 8000,
         ("eth0", "received"): 30,
         ("eth0", "sent"): 40,
+    }
+
+
+def test_an_adapter_without_the_standard_counters_counts_bytes(ergon, sysfs):
+    own = [
+        f"class/infiniband/{a}/ports/1/hw_counters/{d}_bytes"
+        for a in ("efa_0", "mlx5_0")
+        for d in ("rx", "tx")
+    ]
+    files = [*map(sysfs.file, own), *sysfs.infiniband()]
+    assert traffic(gain(ergon, sysfs, zip(files, (1001, 2002, 7, 7, 10, 20), strict=True))) == {
+        ("efa_0-port-1", "received"): 1001,
+        ("efa_0-port-1", "sent"): 2002,
+        ("mlx5_0-port-1", "received"): 40,
+        ("mlx5_0-port-1", "sent"): 80,
     }
 
 

@@ -13,15 +13,25 @@ struct adapter {
     const char *directory;
 };
 
+/* Amazon's EFA lacks InfiniBand's standard counters, and has its own, in bytes. */
 static void add_port(void *context, const char *port)
 {
+    static const char *const directions[][3] = {{"received", "port_rcv_data", "rx_bytes"},
+                                                {"sent", "port_xmit_data", "tx_bytes"}};
     const struct adapter *adapter = context;
     char part[2 * NAME_MAX];
     snprintf(part, sizeof part, "%s-port-%s", strrchr(adapter->directory, '/') + 1, port);
-    sensor_add_traffic(adapter->context, part, "received", BYTES_PER_WORD,
-                       sensor_file_find("%s/ports/%s/counters/port_rcv_data", adapter->directory, port));
-    sensor_add_traffic(adapter->context, part, "sent", BYTES_PER_WORD,
-                       sensor_file_find("%s/ports/%s/counters/port_xmit_data", adapter->directory, port));
+    for (size_t i = 0; i < ARRAY_SIZE(directions); i++) {
+        const char *const *names = directions[i];
+        struct sensor_file *words =
+            sensor_file_find("%s/ports/%s/counters/%s", adapter->directory, port, names[1]);
+        if (words)
+            sensor_add_traffic(adapter->context, part, names[0], BYTES_PER_WORD, words);
+        else
+            sensor_add_traffic(
+                adapter->context, part, names[0], 1,
+                sensor_file_find("%s/ports/%s/hw_counters/%s", adapter->directory, port, names[2]));
+    }
 }
 
 static void add_adapter(void *context, const char *directory)

@@ -37,14 +37,6 @@ struct sites {
     VECTOR(struct site) all;
 };
 
-/* Intel's dies have a counter each. Older kernels list AMD's too, which all show the socket's. */
-static bool dies_have_counters(void)
-{
-    char text[64];
-    file_read_text(text, sizeof text, CPU_DIRECTORY "/modalias", sensor_root());
-    return text_starts_with(text, "cpu:type:x86,ven0000");
-}
-
 static void add_site(struct sites *sites, uint64_t cpu)
 {
     char directory[PATH_MAX];
@@ -55,7 +47,8 @@ static void add_site(struct sites *sites, uint64_t cpu)
     VECTOR_EACH(other, &sites->all) {
         if (other->package != site.package)
             continue;
-        if (!dies_have_counters())
+        /* Intel's dies have a counter each. Older kernels list AMD's too, which all show the socket's. */
+        if (sensor_cpu_vendor() != CPU_INTEL)
             return;
         other->shares_package = site.shares_package = true;
         site.die++;

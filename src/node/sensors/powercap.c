@@ -109,6 +109,9 @@ static void add_zone(struct sensor_context *context, const struct zones *zones, 
         {"package", DOMAIN_PACKAGE}, {"core", DOMAIN_IN_PACKAGE}, {"uncore", DOMAIN_IN_PACKAGE},
         {"dram", DOMAIN_DRAM},       {"psys", DOMAIN_PLATFORM},
     };
+    /* AMD's register counts one core, and the kernel reads it on one CPU of the package. */
+    if (strcmp(zone->name, "core") == 0 && sensor_cpu_vendor() == CPU_AMD)
+        return;
     struct place place = find_place(zones, zone);
     char part[2 * NAME_SIZE];
     struct sensor_channel channel = {
