@@ -50,13 +50,14 @@ struct archiver_settings node_archiver_settings(const struct node_settings *sett
     };
 }
 
-static void start_work(struct node *node)
+static void start_work(struct node *node, const char *command)
 {
     const struct node_settings *settings = node->settings;
     if (settings->sample_period_ns)
         node->sampler = sampler_start(&(struct sampler_settings){
             .run_directory = settings->run_directory,
             .run_id = settings->run_id,
+            .command = command,
             .period_ns = settings->sample_period_ns,
             .segment_bytes = settings->segment_bytes,
             .segment_age_ns = settings->segment_age_ns,
@@ -166,10 +167,12 @@ void node_process_run(const struct node_settings *settings, struct election *won
 {
     struct node node = {.settings = settings, .election = won};
     int *kept[] = {&won->listener, &won->lock};
+    char command[PATH_MAX]; /* the arguments are about to be overwritten */
+    text_copy(command, sizeof command, settings->command ? settings->command : "");
     detach_from_rank(NODE_PROCESS_NAME, kept, ARRAY_SIZE(kept), settings->environment);
     text_copy(node.run, sizeof node.run, settings->run_directory);
     node.run_fd = file_open(node.run, O_PATH | O_DIRECTORY, 0);
-    start_work(&node);
+    start_work(&node, settings->command ? command : NULL);
     int last = serve(&node);
     /* No member is left to end it, should the archiver's command hang. */
     signal(SIGTERM, SIG_DFL);

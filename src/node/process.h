@@ -21,6 +21,7 @@ struct node_settings {
     bool has_peers;      /* other ranks of this node may join */
     bool shares_run;     /* with the job's ranks on every node */
     uint32_t job_size;   /* 0 if it is not known */
+    const char *command; /* or NULL; a vendor's library may be in the wheels of its Python */
     char **environment;  /* as `ergon run` got it */
 };
 

@@ -81,7 +81,7 @@ struct sampler *sampler_start_with(const struct sampler_settings *settings, cons
         unsetenv(device_masks[i]);
     for (const struct sensor *const *sensor = sensor_table; *sensor; sensor++)
         if ((*sensor)->prepare)
-            (*sensor)->prepare();
+            (*sensor)->prepare(settings->command);
     pthread_mutex_init(&sampler->lock, NULL);
     sampler->telemetry.meta = &sampler->meta;
     sampler->telemetry.segment_bytes = settings->segment_bytes;

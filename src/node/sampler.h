@@ -7,6 +7,7 @@
 struct sampler_settings {
     const char *run_directory;
     uint64_t run_id;
+    const char *command; /* or NULL */
     uint64_t period_ns;
     uint64_t segment_bytes;
     uint64_t segment_age_ns;

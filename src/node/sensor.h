@@ -4,7 +4,8 @@
 
 #include "format/meta.h"
 
-/* What an energy channel measures. From this the sampler finds those that mirror or contain one another. */
+/* What an energy channel measures. From this the sampler finds those that mirror one another. Which contain
+ * which goes by their parts' names: see analysis/energy/containment.h. */
 enum domain_kind {
     DOMAIN_NONE,
     DOMAIN_NODE,     /* everything, accelerators included */
@@ -49,8 +50,9 @@ struct sensor {
     void (*refresh)(void *state);
     /* `handle` is what the channel was added with. */
     enum sensor_result (*read)(struct sensor_context *context, void *state, void *handle, uint64_t *raw);
-    /* May be NULL. Called before the sampler has threads, so it may change the environment. */
-    void (*prepare)(void);
+    /* May be NULL. Called before the sampler has threads, so it may change the environment, or fork.
+     * `command` is the program that is to be measured, or NULL. */
+    void (*prepare)(const char *command);
     /* If the read of one channel hangs, another thread may go on with the rest. */
     bool has_independent_channels;
     /* Its troubles are never the reason that no energy was measured. */

@@ -2,6 +2,8 @@
 #ifndef ERGON_NODE_SENSOR_TRIAL_H
 #define ERGON_NODE_SENSOR_TRIAL_H
 
+#include <sys/types.h>
+
 #include "node/sensor.h"
 
 struct sensor_trial {
@@ -12,5 +14,12 @@ struct sensor_trial {
 
 /* It may hang, and it changes the environment and frees nothing: call it in a process of its own. */
 struct sensor_trial sensor_try(const struct sensor *sensor);
+
+/* Runs sensor_try() in a child, to learn whether a library survives it. Only for a process with one thread.
+ * Returns the child, or a negative errno. */
+pid_t sensor_trial_start(const struct sensor *sensor);
+
+/* Takes what that returned. Returns NULL if the child got through, or what befell it, such as "crashed". */
+const char *sensor_trial_await(pid_t child);
 
 #endif

@@ -245,6 +245,14 @@ def test_a_driver_without_zesinit_is_read_in_the_legacy_mode(intel):
     assert {model for _, _, model in intel.work().devices()} == {"Stand-in, legacy"}
 
 
+def test_level_zeros_deprecated_fields_are_not_relied_on(intel):
+    intel.set("no deprecated fields", 1)
+    intel.sysfs.zone(0, "package-0")
+    assert intel.work().devices()[1] == ("1", "b0b1b2b3-b4b5-b6b7-b8b9-babbbcbdbebf", "Stand-in, extended")
+    assert intel.joules() == {"gpu-0": 300, "gpu-1": 300}
+    assert intel.values("gpu-1-tile-0")["memory used"] == 5 * GIB
+
+
 def test_an_integrated_gpu_is_not_added_to_the_package_that_holds_it(intel):
     intel.sysfs.zone(0, "package-0")
     assert intel.work().joules() == {"gpu-0": 300, "gpu-1": 300}
@@ -327,6 +335,76 @@ def test_rocm_smi_takes_over_from_an_amd_smi_that_fails(amd, release):
         ("1", "00000001-0000-c500-0000-000000000000", "ROCm SMI stand-in 2"),
     ]
     amd.assert_one_warning("AMD SMI cannot start")
+
+
+def as_release(amd, number, name=None):
+    amd.set("release", number)
+    return amd.install(name or f"libamd_smi.so.{number}", "amd_smi.c", "-I/opt/rocm/include")
+
+
+@pytest.mark.parametrize(("release", "starts"), [(27, 1), (41, 2)])
+def test_any_release_of_amd_smi_is_read_and_only_a_new_one_is_tried_first(amd, release, starts):
+    assert_reads_both_amd_cards(as_release(amd, release).work())
+    assert not amd.warnings
+    assert len((amd.place / "starts").read_text().splitlines()) == starts
+
+
+@pytest.mark.parametrize(
+    ("setting", "value", "fate"), [("energy crashes", 1, "crashed"), ("amdsmi_init", HANG, "hung")]
+)
+def test_rocm_smi_takes_over_from_a_new_amd_smi_that_fails_its_trial(amd, setting, value, fate):
+    amd.set(setting, value)
+    amd.set("release", 28)
+    assert_reads_both_amd_cards(with_both_libraries(amd).work())
+    amd.assert_one_warning("AMD SMI is not used", fate)
+
+
+def test_a_structure_that_has_grown_is_not_read_and_the_rest_is(amd):
+    amd.set("clocks have grown", 1)
+    as_release(amd, 28).work().assert_one_warning("read the clock", "changed its structure")
+    assert amd.values("gpu-0") == pytest.approx(
+        {"energy": 305, "busy": 80, "memory busy": 30, "memory used": 5 * GIB}
+    )
+
+
+def test_amd_smi_is_found_in_rocms_wheel(amd):
+    (amd.place / "site/_rocm_sdk_core/lib").mkdir(parents=True)
+    as_release(amd, 27, "site/_rocm_sdk_core/lib/libamd_smi.so.27")
+    assert_reads_both_amd_cards(amd.work(PYTHONPATH=amd.place / "site"))
+
+
+def with_pci_devices(amd, chip, *buses):
+    for bus in buses:
+        amd.sysfs.file(f"bus/pci/drivers/amdgpu/0001:{bus}:00.0/device", chip)
+    return with_both_libraries(amd)
+
+
+@pytest.mark.parametrize("library", ["AMD SMI", "ROCm SMI"])
+def test_the_dies_of_an_mi250_are_one_card(amd, library):
+    amd.set("amdsmi_init", AMDSMI_INIT_ERROR if library == "ROCm SMI" else 0)
+    with_pci_devices(amd, "0x740c", "c1", "c5").work()
+    assert amd.joules() == pytest.approx({"gpu-0": 305})
+    assert [amd.values(f"gpu-0-die-{die}")["busy"] for die in range(2)] == [80, 82]
+    assert len({channel["uuid"] for channel in amd.channels}) == 2
+
+
+def test_dies_of_two_cards_are_not_paired_where_the_job_may_open_only_those(amd):
+    with_pci_devices(amd, "0x7408", "b1", "c1", "c5", "d1").work()
+    assert {channel["part"] for channel in amd.channels} == {"gpu-0", "gpu-0-die-1", "gpu-1-die-0"}
+
+
+def test_hwmon_gives_an_mi250s_energy_once_whichever_die_counts_it(amd):
+    _, (counter,) = [
+        amd.sysfs.hwmon(n, "amdgpu", [None], f"0001:{bus}:00.0") for n, bus in enumerate(("c1", "c5"))
+    ]
+    counter.set(1_000_000)
+    with_pci_devices(amd, "0x740c", "c1", "c5").work(command=counter.command(306_000_000))
+    channels = amd.ergon.report().document["telemetry"]
+    assert [(c["part"], c["in_total"]) for c in channels if c["sensor"] == "hwmon"] == [("gpu-0", False)]
+
+
+def test_mi210s_have_one_die_each(amd):
+    assert_reads_both_amd_cards(with_pci_devices(amd, "0x740f", "c1", "c5").work())
 
 
 def test_amds_libraries_are_not_asked_without_the_kernels_driver(amd):

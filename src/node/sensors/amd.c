@@ -1,12 +1,50 @@
 #include "node/sensors/amd.h"
 
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
+#include "base/file.h"
 #include "node/sensor_file.h"
 
 /* A partition's number is in bits 28 to 31, or takes the place of the PCI function. */
 #define PARTITION_BITS 0xf0000007ULL
+
+/* The PCI devices of the MI250X and MI250, which have two dies. The MI210 has one. */
+static const char *const two_die_chips[] = {"0x7408", "0x740c"};
+
+struct die_search {
+    const char *address;
+    unsigned count;
+    unsigned place; /* from 1 */
+    char first_of_card[sizeof((struct gpu_device *)0)->pci_address];
+};
+
+static void count_die(void *context, const char *path)
+{
+    struct die_search *search = context;
+    char chip[16];
+    file_read_text(chip, sizeof chip, "%s/device", path);
+    if (strcmp(chip, two_die_chips[0]) != 0 && strcmp(chip, two_die_chips[1]) != 0)
+        return;
+    const char *address = strrchr(path, '/') + 1;
+    if (search->count++ % 2 == 0 && !search->place)
+        text_copy(search->first_of_card, sizeof search->first_of_card, address);
+    if (strcmp(address, search->address) == 0)
+        search->place = search->count;
+}
+
+/* A card's dies are neighbours by address. The kernel's list has them all, where a library has only those
+ * that the job may open. */
+const char *amd_find_die(char *pci_address, size_t size)
+{
+    struct die_search search = {.address = pci_address};
+    sensor_each_path("bus/pci/drivers/amdgpu", count_die, &search);
+    if (!search.place || search.count % 2)
+        return NULL;
+    text_copy(pci_address, size, search.first_of_card);
+    return search.place % 2 ? "die-0" : "die-1";
+}
 
 bool amd_claim_address(amd_addresses *seen, uint64_t number, struct gpu_device *device)
 {
@@ -15,6 +53,7 @@ bool amd_claim_address(amd_addresses *seen, uint64_t number, struct gpu_device *
             return false;
     *VECTOR_PUSH(seen) = number & ~PARTITION_BITS;
     gpu_set_pci_address(device, number >> 32, number >> 8 & 0xff, number >> 3 & 0x1f, number & 7);
+    device->die = amd_find_die(device->pci_address, sizeof device->pci_address);
     return true;
 }
 
@@ -37,6 +76,12 @@ static bool has_driver(void)
     return found;
 }
 
+static void prepare(const char *command)
+{
+    if (has_driver())
+        amd_smi_prepare(command);
+}
+
 static void *open_amd(struct sensor_context *context)
 {
     if (!has_driver())
@@ -45,4 +90,5 @@ static void *open_amd(struct sensor_context *context)
     return library ? library : rocm_smi_open(context);
 }
 
-const struct sensor sensor_amd_smi = {.name = "amd-smi", .open = open_amd, .read = gpu_read};
+const struct sensor sensor_amd_smi = {
+    .name = "amd-smi", .prepare = prepare, .open = open_amd, .read = gpu_read};

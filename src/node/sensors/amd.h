@@ -4,15 +4,22 @@
 
 #include "node/sensors/gpu.h"
 
+/* Starts a child that tries the library. `command` is as for a sensor's prepare(). */
+void amd_smi_prepare(const char *command);
+
 /* Both return NULL if the library is absent or reads nothing. */
 struct gpu_library *amd_smi_open(struct sensor_context *context);
 struct gpu_library *rocm_smi_open(struct sensor_context *context);
 
+/* For a die of an MI250, returns "die-0" or "die-1" and turns the address into that of its card; otherwise
+ * NULL. One die counts the energy of both, and the other reads 0. */
+const char *amd_find_die(char *pci_address, size_t size);
+
 /* The numbers of the devices that have been added. Zero it to start, and free() its items. */
 typedef VECTOR(uint64_t) amd_addresses;
 
-/* Sets the address from the libraries' number for it. Returns false for a further partition of a device in
- * `seen`, which would give that device's readings again. */
+/* Sets the address and the die from the libraries' number for the address. Returns false for a further
+ * partition of a device in `seen`, which would give that device's readings again. */
 bool amd_claim_address(amd_addresses *seen, uint64_t number, struct gpu_device *device);
 
 int amd_energy_uj(int status, uint64_t steps, float step_uj, uint64_t *energy_uj);

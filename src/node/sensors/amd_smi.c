@@ -1,13 +1,33 @@
-/* AMD SMI, as of ROCm 6.0. */
+/* AMD SMI, from ROCm 6.0 on. A release that is newer than ergon must first get through a trial in a child,
+ * and any must keep within the structures that ergon knows. */
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/wheels.h"
+#include "node/sensor_trial.h"
 #include "node/sensors/amd.h"
 #include "node/sensors/amd_smi_abi.h"
 
 #define HANDLES_MAX 256
 
+/* Numbers in the library's file name. The headers up to the second have been compared with ergon's. */
+#define OLDEST_RELEASE 23
+#define NEWEST_READ_RELEASE 27
+#define LAST_SOUGHT_RELEASE 99
+
+#define UNWRITTEN 0xa5
+
+/* What a call fills, with room in case it has grown. */
+union answer {
+    uint32_t release; /* the first member of every release's version */
+    struct amd_clock clock;
+    struct amd_activity percent;
+    uint8_t bytes[4096];
+};
+
 static struct {
+    int (*version)(union answer *version);
     int (*init)(uint64_t flags);
     int (*describe)(int status, const char **text);
     int (*sockets)(uint32_t *count, void **sockets);
@@ -22,6 +42,7 @@ static struct {
 } smi;
 
 static const struct gpu_function functions[] = {
+    {"amdsmi_get_lib_version", &smi.version, true},
     {"amdsmi_init", &smi.init, false},
     {"amdsmi_status_code_to_string", &smi.describe, true},
     {"amdsmi_get_socket_handles", &smi.sockets, false},
@@ -43,20 +64,38 @@ static int read_energy(struct gpu_gauge *gauge, uint64_t *raw)
     return amd_energy_uj(status, steps, step_uj, raw);
 }
 
+static void clear(union answer *answer, size_t known_size)
+{
+    memset(answer, UNWRITTEN, sizeof *answer);
+    memset(answer, 0, known_size);
+}
+
+/* A structure that has grown may have its members anywhere. */
+static int check_layout(int status, const union answer *answer, size_t known_size)
+{
+    for (size_t i = known_size; i < sizeof *answer; i++)
+        if (answer->bytes[i] != UNWRITTEN)
+            return GPU_OTHER_LAYOUT;
+    return status;
+}
+
 /* The firmware's 16-bit fields are all ones where it has no value. */
 static int read_clock(struct gpu_gauge *gauge, uint64_t *raw)
 {
-    struct amd_clock clock = {0};
-    int status = smi.clock(gauge->source, gauge->which, &clock);
-    *raw = clock.mhz;
-    return status || clock.mhz < UINT16_MAX ? status : GPU_NO_VALUE;
+    union answer answer;
+    clear(&answer, sizeof answer.clock);
+    int status =
+        check_layout(smi.clock(gauge->source, gauge->which, &answer.clock), &answer, sizeof answer.clock);
+    *raw = answer.clock.mhz;
+    return status || *raw < UINT16_MAX ? status : GPU_NO_VALUE;
 }
 
 static int read_activity(struct gpu_gauge *gauge, uint64_t *raw)
 {
-    struct amd_activity percent = {0};
-    int status = smi.activity(gauge->source, &percent);
-    *raw = gauge->which ? percent.memory : percent.gpu;
+    union answer answer;
+    clear(&answer, sizeof answer.percent);
+    int status = check_layout(smi.activity(gauge->source, &answer.percent), &answer, sizeof answer.percent);
+    *raw = gauge->which ? answer.percent.memory : answer.percent.gpu;
     return status || *raw <= 100 ? status : GPU_NO_VALUE;
 }
 
@@ -104,20 +143,31 @@ static void add_device(amd_addresses *seen, void *handle)
     gpu_add_offers(&library, &device, handle, offers, ARRAY_SIZE(offers));
 }
 
-struct gpu_library *amd_smi_open(struct sensor_context *context)
+static char *file_in_wheel;
+static pid_t trial;
+
+/* A package for running programs has only the name with the release's number. */
+static bool load(struct sensor_context *context)
 {
-    static const char *const files[] = {"libamd_smi.so",
-                                        "libamd_smi.so.26",
-                                        "libamd_smi.so.25",
-                                        "libamd_smi.so.24",
-                                        "libamd_smi.so.23",
-                                        "/opt/rocm/lib/libamd_smi.so",
-                                        NULL};
+    char numbered[LAST_SOUGHT_RELEASE + 1][sizeof "libamd_smi.so.99"];
+    const char *files[LAST_SOUGHT_RELEASE + 1] = {"libamd_smi.so"};
+    size_t count = 1;
+    if (file_in_wheel)
+        files[count++] = file_in_wheel;
+    for (int release = LAST_SOUGHT_RELEASE; release >= OLDEST_RELEASE; release--) {
+        snprintf(numbered[release], sizeof *numbered, "libamd_smi.so.%d", release);
+        files[count++] = numbered[release];
+    }
+    files[count] = "/opt/rocm/lib/libamd_smi.so";
     library.context = context;
+    return gpu_load(&library, files, functions, ARRAY_SIZE(functions));
+}
+
+static struct gpu_library *add_devices(void)
+{
     void *sockets[HANDLES_MAX];
     uint32_t socket_count = HANDLES_MAX;
-    if (!gpu_load(&library, files, functions, ARRAY_SIZE(functions)) ||
-        !gpu_check(&library, smi.init(AMD_GPUS_ONLY), "start") ||
+    if (!gpu_check(&library, smi.init(AMD_GPUS_ONLY), "start") ||
         !gpu_check(&library, smi.sockets(&socket_count, sockets), "list the GPUs"))
         return NULL;
     amd_addresses seen = {0};
@@ -131,4 +181,32 @@ struct gpu_library *amd_smi_open(struct sensor_context *context)
     }
     free(seen.items);
     return library.gauges.count ? &library : NULL;
+}
+
+/* Starting the library takes long on a large node, so a release that is known is not started twice. */
+static void *open_if_new(struct sensor_context *context)
+{
+    union answer version = {0};
+    if (!load(context) || (smi.version && smi.version(&version) == 0 && version.release >= OLDEST_RELEASE &&
+                           version.release <= NEWEST_READ_RELEASE))
+        return NULL;
+    return add_devices();
+}
+
+void amd_smi_prepare(const char *command)
+{
+    static const struct sensor if_new = {.name = "amd-smi", .open = open_if_new, .read = gpu_read};
+    file_in_wheel = wheel_library(command, "{_rocm_sdk_core/lib,amdsmi}/libamd_smi.so*");
+    trial = sensor_trial_start(&if_new);
+}
+
+struct gpu_library *amd_smi_open(struct sensor_context *context)
+{
+    const char *failure = sensor_trial_await(trial);
+    if (failure) {
+        sensor_explain(context, "AMD SMI is not used: it %s when it was tried; %s, or update ergon", failure,
+                       library.remedy);
+        return NULL;
+    }
+    return load(context) ? add_devices() : NULL;
 }

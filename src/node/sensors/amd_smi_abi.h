@@ -30,7 +30,7 @@ struct amd_clock {
     uint32_t unused[7];
 };
 
-/* Each release has moved all but the name, and the largest so far is under 1 KiB. */
+/* Each release has moved all but the name, and the largest so far is about 1 KiB. */
 struct amd_chip {
     char name[64];
     uint64_t unused[504];

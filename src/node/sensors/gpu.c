@@ -39,6 +39,12 @@ bool gpu_load(struct gpu_library *library, const char *const *files, const struc
 
 static void explain(const struct gpu_library *library, int status, const char *attempt)
 {
+    if (status == GPU_OTHER_LAYOUT) {
+        sensor_explain(library->context,
+                       "cannot %s: this release of %s has changed its structure; update ergon", attempt,
+                       library->title);
+        return;
+    }
     char number[32];
     snprintf(number, sizeof number, "error %#x", (unsigned)status);
     const char *cause = status == GPU_NO_VALUE ? "the device gave no value" : library->describe(status);
@@ -83,12 +89,13 @@ void gpu_add_offers(struct gpu_library *library, const struct gpu_device *device
                     const struct gpu_offer *offers, size_t count)
 {
     for (const struct gpu_offer *offer = offers; offer < offers + count; offer++) {
+        bool is_energy = offer->quantity == QUANTITY_ENERGY;
         struct sensor_channel channel = {
             .about = {.quantity = offer->quantity,
-                      .part = "",
+                      .part = is_energy || !device->die ? "" : device->die,
                       .name = offer->name,
                       .refresh_ns = offer->refresh_ms * NS_PER_MS},
-            .domain = offer->quantity == QUANTITY_ENERGY ? DOMAIN_CARD : DOMAIN_NONE,
+            .domain = is_energy ? DOMAIN_CARD : DOMAIN_NONE,
             .scale = offer->scale,
         };
         gpu_add(library, device, channel,

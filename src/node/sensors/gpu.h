@@ -8,7 +8,8 @@
 /* Every library's status for success is 0, and its errors are positive. */
 enum {
     GPU_NOTHING_NEW = -1,
-    GPU_NO_VALUE = -2, /* the call succeeded, and gave its mark for a value that the device lacks */
+    GPU_NO_VALUE = -2,     /* the call succeeded, and gave its mark for a value that the device lacks */
+    GPU_OTHER_LAYOUT = -3, /* the call wrote past the structure that ergon knows */
 };
 
 #define GPU_KHZ_PER_MHZ 1000
@@ -30,7 +31,8 @@ struct gpu_library {
 struct gpu_device {
     char uuid[TEXT_UUID_SIZE];
     char model[256];
-    char pci_address[24];
+    char pci_address[24]; /* of its card */
+    const char *die;      /* such as "die-1", or NULL; a die's energy is its whole card's */
 };
 
 /* One thing to read, and the sampler's handle for it. */

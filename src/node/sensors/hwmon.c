@@ -8,6 +8,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "node/sensor_file.h"
+#include "node/sensors/amd.h"
 
 #define NAME_SIZE 64
 #define PART_SIZE (2 * NAME_SIZE + 32)
@@ -100,6 +101,10 @@ static void add_chip(void *context, const char *directory)
     if (file_read_text(chip.name, sizeof chip.name, "%s/name", directory) <= 0)
         text_copy(chip.name, sizeof chip.name, "hwmon");
     find_pci_address(&chip);
+    uint64_t energy_uj = 0;
+    if (!strcmp(chip.name, "amdgpu") && amd_find_die(chip.pci_address, sizeof chip.pci_address) &&
+        sensor_number_in(directory, "energy1_input", &energy_uj) && !energy_uj)
+        return;
     sysfs_each_entry(directory, add_input, &chip);
 }
 

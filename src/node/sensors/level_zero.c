@@ -1,5 +1,6 @@
 /* Intel GPUs, through Level Zero's Sysman. */
 #include <stdlib.h>
+#include <string.h>
 
 #include "node/sensors/level_zero_abi.h"
 #include "node/sensors/level_zero_channels.h"
@@ -67,17 +68,28 @@ static struct gpu_library library = {
     .remedy = "check that xpu-smi works",
 };
 
+/* `core` is deprecated, but an older driver leaves the extension as it is. */
 static void add_device(void *handle)
 {
-    struct sysman_device about = {.header.tag = SYSMAN_TAG_DEVICE, .core.header.tag = SYSMAN_TAG_CORE};
-    if (!gpu_check(&library, get_device(handle, &about), "describe a GPU") ||
-        about.core.kind != SYSMAN_IS_GPU)
+    struct sysman_device_extension identity = {.header.tag = SYSMAN_TAG_DEVICE_EXTENSION};
+    struct sysman_device about = {.header = {SYSMAN_TAG_DEVICE, &identity},
+                                  .core.header.tag = SYSMAN_TAG_CORE};
+    if (!gpu_check(&library, get_device(handle, &about), "describe a GPU"))
+        return;
+    if (!identity.kind) {
+        identity.kind = about.core.kind;
+        identity.flags = about.core.flags;
+        memcpy(identity.uuid, about.core.uuid, sizeof identity.uuid);
+    }
+    if (identity.kind != SYSMAN_IS_GPU)
         return;
     struct sysman_card card = {
-        .library = &library, .handle = handle, .integrated = about.core.flags & SYSMAN_IS_INTEGRATED};
-    text_from_uuid(card.device.uuid, about.core.uuid);
-    about.core.name[sizeof about.core.name - 1] = '\0';
-    text_copy(card.device.model, sizeof card.device.model, about.core.name);
+        .library = &library, .handle = handle, .integrated = identity.flags & SYSMAN_IS_INTEGRATED};
+    text_from_uuid(card.device.uuid, identity.uuid);
+    if (about.core.name[0])
+        memcpy(card.device.model, about.core.name, sizeof card.device.model - 1);
+    else
+        memcpy(card.device.model, about.model, sizeof about.model);
     struct sysman_pci pci = {.header.tag = SYSMAN_TAG_PCI};
     if (get_pci(handle, &pci) == 0)
         gpu_set_pci_address(&card.device, pci.domain, pci.bus, pci.device, pci.function);
@@ -103,8 +115,9 @@ static const struct mode *start(void)
 }
 
 /* In a flat hierarchy, the legacy mode would list a card once for each tile. */
-static void prepare(void)
+static void prepare(const char *command)
 {
+    (void)command;
     setenv("ZE_FLAT_DEVICE_HIERARCHY", "COMPOSITE", 1);
     setenv("ZES_ENABLE_SYSMAN", "0", 1);
 }

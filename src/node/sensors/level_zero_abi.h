@@ -30,6 +30,7 @@ enum sysman_tag {
     SYSMAN_TAG_CLOCK_STATE = 0x1b,
     SYSMAN_TAG_MEMORY_STATE = 0x1e,
     SYSMAN_TAG_POWER_EXTENSION = 0x28,
+    SYSMAN_TAG_DEVICE_EXTENSION = 0x2d,
 };
 
 enum sysman_power_kind {
@@ -78,7 +79,17 @@ struct sysman_core {
 struct sysman_device {
     struct sysman_header header;
     struct sysman_core core;
-    char unused[388];
+    uint32_t tile_count;
+    char unused[3][64];
+    char model[64];
+    char more_unused[2][64];
+};
+
+struct sysman_device_extension {
+    struct sysman_header header;
+    uint8_t uuid[16];
+    int kind;
+    uint32_t flags;
 };
 
 struct sysman_pci {
@@ -133,7 +144,8 @@ struct sysman_memory {
     unsigned kind;
     struct sysman_place place;
     unsigned location;
-    uint64_t unused[2];
+    uint64_t physical_size; /* 0 if unknown */
+    uint32_t unused[2];
 };
 
 struct sysman_memory_state {

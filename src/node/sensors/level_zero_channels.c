@@ -57,12 +57,14 @@ static int read_activity(struct gpu_gauge *gauge, uint64_t *raw)
     return 0;
 }
 
+/* The state's own size is deprecated as unreliable, so it serves only if the physical one is unknown. */
 static int read_memory(struct gpu_gauge *gauge, uint64_t *raw)
 {
     struct sysman_memory_state state = {.header.tag = SYSMAN_TAG_MEMORY_STATE};
     int status = sysman.memory.read(gauge->source, &state);
-    *raw = state.size - state.free;
-    return status || (state.size && state.free <= state.size) ? status : GPU_NO_VALUE;
+    uint64_t size = gauge->kept[0] ? gauge->kept[0] : state.size;
+    *raw = size - state.free;
+    return status || (size && state.free <= size) ? status : GPU_NO_VALUE;
 }
 
 /* The specification speaks both of bytes and of 32-byte transactions. Intel's driver gives bytes. */
@@ -215,7 +217,7 @@ static void add_memory(struct sysman_card *card, void *handle)
     if (!get_properties(card, &sysman.memory, handle, &memory) || memory.location != SYSMAN_MEMORY_ON_DEVICE)
         return;
     add(card, memory.place, "memory used", QUANTITY_MEMORY,
-        (struct gpu_gauge){.read = read_memory, .source = handle});
+        (struct gpu_gauge){.read = read_memory, .source = handle, .kept = {memory.physical_size}});
     for (unsigned written = 0; written < 2; written++)
         add(card, memory.place, written ? "memory written" : "memory read", QUANTITY_TRAFFIC,
             (struct gpu_gauge){.read = read_bandwidth, .source = handle, .which = written});

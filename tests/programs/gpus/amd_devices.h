@@ -1,4 +1,4 @@
-/* The devices of both AMD stand-ins: a card, its second partition, and a card without an energy counter. */
+/* The devices of both AMD stand-ins: a card, its second partition, and a card whose energy reads 0. */
 #ifndef ERGON_TESTS_AMD_DEVICES_H
 #define ERGON_TESTS_AMD_DEVICES_H
 

@@ -1,4 +1,7 @@
 /* A stand-in for AMD SMI. Debian 12 has no header for it, so without ROCm's this uses ergon's own layouts. */
+#include <signal.h>
+#include <string.h>
+
 #include "amd_devices.h"
 
 #if __has_include(<amd_smi/amdsmi.h>)
@@ -16,8 +19,26 @@ static size_t index_of(void *device)
     return (const uint64_t *)device - addresses;
 }
 
+#if !__has_include(<amd_smi/amdsmi.h>)
+typedef uint32_t amdsmi_version_t;
+#endif
+
+amdsmi_status_t amdsmi_get_lib_version(amdsmi_version_t *version)
+{
+    *(uint32_t *)version = setting("release") ? setting("release") : 24;
+    return 0;
+}
+
+/* Each start leaves a line. */
 amdsmi_status_t amdsmi_init(uint64_t flags)
 {
+    char path[PATH_MAX];
+    snprintf(path, sizeof path, "%s/starts", getenv("STAND_IN"));
+    FILE *starts = fopen(path, "a");
+    if (starts) {
+        fputs("started\n", starts);
+        fclose(starts);
+    }
     return flags == 2 ? fault("amdsmi_init") : 1;
 }
 
@@ -58,6 +79,8 @@ amdsmi_status_t amdsmi_get_gpu_bdf_id(void *device, uint64_t *address)
 
 amdsmi_status_t amdsmi_get_energy_count(void *device, uint64_t *steps, float *step_uj, uint64_t *timestamp)
 {
+    if (setting("energy crashes"))
+        raise(SIGSEGV);
     return read_energy(index_of(device), steps, step_uj, timestamp);
 }
 
@@ -65,6 +88,10 @@ amdsmi_status_t amdsmi_get_clock_info(void *device, amdsmi_clk_type_t type, amds
 {
     (void)device;
     *info = (amdsmi_clk_info_t){type == 0 ? 1700 : type == 4 ? 1600 : 0};
+    if (setting("clocks have grown")) {
+        uint32_t grown[64] = {sizeof grown, *(uint32_t *)info};
+        memcpy(info, grown, sizeof grown);
+    }
     return 0;
 }
 

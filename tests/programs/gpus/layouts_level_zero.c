@@ -48,6 +48,7 @@ SAME_FIELD(sysman_core, name, ze_device_properties_t, name);
 
 SAME_SIZE(sysman_device, zes_device_properties_t);
 SAME_FIELD(sysman_device, core, zes_device_properties_t, core);
+SAME_FIELD(sysman_device, model, zes_device_properties_t, modelName);
 
 SAME_SIZE(sysman_pci, zes_pci_properties_t);
 SAME_FIELD(sysman_pci, domain, zes_pci_properties_t, address.domain);
@@ -86,6 +87,7 @@ SAME_SIZE(sysman_memory, zes_mem_properties_t);
 SAME_FIELD(sysman_memory, place.on_tile, zes_mem_properties_t, onSubdevice);
 SAME_FIELD(sysman_memory, place.tile, zes_mem_properties_t, subdeviceId);
 SAME_FIELD(sysman_memory, location, zes_mem_properties_t, location);
+SAME_FIELD(sysman_memory, physical_size, zes_mem_properties_t, physicalSize);
 
 SAME_SIZE(sysman_memory_state, zes_mem_state_t);
 SAME_FIELD(sysman_memory_state, free, zes_mem_state_t, free);
@@ -109,4 +111,12 @@ SAME_FIELD(sysman_throughput, sent, zes_fabric_port_throughput_t, txCounter);
 SAME_VALUE(SYSMAN_POWER_MEMORY, ZES_POWER_DOMAIN_MEMORY);
 SAME_VALUE(SYSMAN_POWER_GPU, ZES_POWER_DOMAIN_GPU);
 SAME_VALUE(SYSMAN_CLOCK_MEDIA, ZES_FREQ_DOMAIN_MEDIA);
+SAME_VALUE(SYSMAN_TAG_DEVICE_EXTENSION, ZES_STRUCTURE_TYPE_DEVICE_EXT_PROPERTIES);
+SAME_VALUE(SYSMAN_IS_GPU, ZES_DEVICE_TYPE_GPU);
+SAME_VALUE(SYSMAN_IS_INTEGRATED, ZES_DEVICE_PROPERTY_FLAG_INTEGRATED);
+
+SAME_SIZE(sysman_device_extension, zes_device_ext_properties_t);
+SAME_FIELD(sysman_device_extension, uuid, zes_device_ext_properties_t, uuid);
+SAME_FIELD(sysman_device_extension, kind, zes_device_ext_properties_t, type);
+SAME_FIELD(sysman_device_extension, flags, zes_device_ext_properties_t, flags);
 #endif

@@ -72,6 +72,16 @@ static ze_result_t list_devices(ze_driver_handle_t handle, uint32_t *count, ze_d
     return mask ? give(count, out, &devices[*mask - '0'], 1) : give(count, out, devices, 3);
 }
 
+/* Debian's headers lack it. */
+#define DEVICE_EXTENSION 0x2d
+struct device_extension {
+    int stype;
+    void *next;
+    ze_device_uuid_t uuid;
+    int type;
+    uint32_t flags;
+};
+
 static ze_result_t describe_device(zes_device_handle_t handle, zes_device_properties_t *out)
 {
     if (mode == CORE_ONLY)
@@ -82,6 +92,14 @@ static ze_result_t describe_device(zes_device_handle_t handle, zes_device_proper
     for (unsigned i = 0; i < ZE_MAX_DEVICE_UUID_SIZE; i++)
         out->core.uuid.id[i] = 0xa0 + 16 * device + i;
     snprintf(out->core.name, sizeof out->core.name, "Stand-in, %s", mode == MODERN ? "modern" : "legacy");
+    struct device_extension *extension = out->pNext;
+    if (setting("no deprecated fields") && extension && extension->stype == DEVICE_EXTENSION) {
+        extension->uuid = out->core.uuid;
+        extension->type = ZE_DEVICE_TYPE_GPU;
+        extension->flags = out->core.flags;
+        strcpy(out->modelName, "Stand-in, extended");
+        memset(&out->core, 0, sizeof out->core);
+    }
     return OK;
 }
 
@@ -185,12 +203,13 @@ static ze_result_t describe_memory(zes_mem_handle_t handle, zes_mem_properties_t
     PLACE(out, handle);
     out->subdeviceId = 0;
     out->location = out->onSubdevice ? ZES_MEM_LOC_DEVICE : ZES_MEM_LOC_SYSTEM;
+    out->physicalSize = setting("no deprecated fields") ? 64ULL << 30 : 0;
     return OK;
 }
 
 static ze_result_t read_memory(zes_mem_handle_t handle, zes_mem_state_t *out)
 {
-    out->size = 64ULL << 30;
+    out->size = (setting("no deprecated fields") ? 60ULL : 64ULL) << 30;
     out->free = (59ULL - ((struct part *)handle)->index) << 30;
     return OK;
 }
