@@ -1,5 +1,6 @@
 /* MMTk's statistics block. Its parsers pair the names with the values by position, after splitting at tabs or
  * at any white space, so no cell may be empty or hold a space. */
+#include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -10,6 +11,9 @@
 #define HEADER "============================ MMTk Statistics Totals ============================"
 #define FOOTER "------------------------------ End MMTk Statistics -----------------------------"
 #define STW_PHASE "stw"
+
+/* MMTk divides time by a million, to get ms, and does the same to a packet's events but not to a phase's. */
+#define MILLION_DECIMALS 6
 
 struct sum {
     bool lacks_total;
@@ -35,21 +39,47 @@ static bool separates(uint32_t c)
            c == 0x2028 || c == 0x2029 || c == 0x202f || c == 0x205f || c == 0x3000;
 }
 
-/* Returns it for free(). */
-static char *one_word(const char *name)
+/* running-ng finds a packet's columns by the pattern `work\.\w+\.`. */
+static bool separates_in_packet(uint32_t c)
+{
+    return c < 0x80 ? !isalnum((int)c) && c != '_' : separates(c);
+}
+
+/* Joins the pieces between separators with '_'. Returns the word for free(). */
+static char *one_word(const char *name, bool (*is_separator)(uint32_t c))
 {
     char *word = heap_escape(name, TEXT_CELL);
     char *out = word;
+    bool follows_separator = false;
     for (const char *in = word; *in;) {
         uint32_t code_point = 0;
         size_t length = max_u64(text_decode(in, &code_point), 1);
-        if (separates(code_point))
-            *out++ = '_';
-        else
+        if (!is_separator(code_point)) {
+            if (follows_separator && out > word)
+                *out++ = '_';
             out = (char *)memmove(out, in, length) + length;
+        }
+        follows_separator = is_separator(code_point);
         in += length;
     }
+    if (out == word && follows_separator)
+        *out++ = '_';
     *out = '\0';
+    return word;
+}
+
+/* As in MMTk, `gc::work::Scan<gc::Old>` is `Scan`. A path in a C++ function's parameters is not its own.
+ * Returns the name for free(). */
+static char *packet_name(const char *unit, enum span_kind kind)
+{
+    const char *start = unit;
+    for (const char *at = unit; *at && *at != '<' && *at != '('; at++)
+        if (text_starts_with(at, "::"))
+            start = at + strlen("::");
+    int length = (int)strcspn(start, "<");
+    char *name = heap_format("%.*s%s", length ? length : -1, length ? start : unit, label_suffix(kind));
+    char *word = one_word(name, separates_in_packet);
+    free(name);
     return word;
 }
 
@@ -70,31 +100,31 @@ static struct sum *sums_of(const struct block *block, size_t packet)
     return block->sums.items + packet * block->profile->metrics.count;
 }
 
+static const char *unit_of(const struct profile *profile, const struct row *row)
+{
+    return profile->units.strings.items[profile->tree.nodes.items[row->node].unit];
+}
+
 /* Rows share a packet if their names become the same word. */
 static void add_row(struct block *block, const struct rows *rows, uint32_t row)
 {
-    char *label = rows_label(rows, row, false);
-    char *name = one_word(label);
+    const struct row *about = &rows->rows.items[row];
+    char *name =
+        packet_name(unit_of(block->profile, about), block->profile->tree.nodes.items[about->node].kind);
     uint32_t packet = string_set_add(&block->packet_names, name);
     free(name);
-    free(label);
     VECTOR_RESERVE(&block->sums, (packet + 1) * block->profile->metrics.count);
     for (uint32_t metric = 0; metric < block->profile->metrics.count; metric++) {
         struct figure figure = rows_figure(rows, row, metric);
         sum_merge(&sums_of(block, packet)[metric], (struct sum){
                                                        .lacks_total = figure.method == METHOD_UNAVAILABLE,
                                                        .lacks_extremes = !figure.has_extremes,
-                                                       .count = rows->rows.items[row].calls,
+                                                       .count = about->calls,
                                                        .total = figure.total,
                                                        .min = figure.min,
                                                        .max = figure.max,
                                                    });
     }
-}
-
-static const char *unit_of(const struct profile *profile, const struct row *row)
-{
-    return profile->units.strings.items[profile->tree.nodes.items[row->node].unit];
 }
 
 /* The view may be by any key, so it only decides which units are shown. */
@@ -121,12 +151,6 @@ static void write_number(FILE *stream, uint64_t value, uint32_t decimals)
 {
     char text[NUMBER_SIZE];
     fputs(number_text(text, value, decimals), stream);
-}
-
-/* Time is in ms. */
-static uint32_t decimals_of(const struct profile *profile, uint32_t column)
-{
-    return column == COLUMN_TIME ? 6 : profile->metrics.items[column].decimals;
 }
 
 static void write_cell(const struct block *block, const char *prefix, const char *suffix, uint32_t decimals,
@@ -173,25 +197,28 @@ static void write_phases(const struct block *block)
         collections += is_stw(phase) ? phase->entries : 0;
     write_cell(block, "GC", "", 0, collections);
     for (uint32_t column = 0; column < profile->metrics.count; column++) {
-        char *name = one_word(profile->metrics.items[column].name);
+        char *name = one_word(profile->metrics.items[column].name, separates);
+        uint32_t decimals =
+            column == COLUMN_TIME ? MILLION_DECIMALS : profile->metrics.items[column].decimals;
         uint64_t total;
         if (sum_phases(profile, column, false, &total))
-            write_cell(block, name, ".other", decimals_of(block->profile, column), total);
+            write_cell(block, name, ".other", decimals, total);
         if (sum_phases(profile, column, true, &total))
-            write_cell(block, name, ".stw", decimals_of(block->profile, column), total);
+            write_cell(block, name, ".stw", decimals, total);
         free(name);
     }
 }
 
 static void write_sum(const struct block *block, const char *prefix, uint32_t column, const struct sum *sum)
 {
-    char *metric = one_word(block->profile->metrics.items[column].name);
+    char *metric = one_word(block->profile->metrics.items[column].name, separates);
+    uint32_t decimals = block->profile->metrics.items[column].decimals + MILLION_DECIMALS;
     char *name = heap_format("%s.%s", prefix, metric);
     if (!sum->lacks_total)
-        write_cell(block, name, ".total", decimals_of(block->profile, column), sum->total);
+        write_cell(block, name, ".total", decimals, sum->total);
     if (!sum->lacks_extremes && sum->count) {
-        write_cell(block, name, ".min", decimals_of(block->profile, column), sum->min);
-        write_cell(block, name, ".max", decimals_of(block->profile, column), sum->max);
+        write_cell(block, name, ".min", decimals, sum->min);
+        write_cell(block, name, ".max", decimals, sum->max);
     }
     free(name);
     free(metric);
@@ -234,7 +261,7 @@ void mmtk_write(FILE *stream, const struct view *view)
     VECTOR_EACH(phase, &profile->phases)
         total_ns += phase->counts[COLUMN_TIME];
     fputs("Total time: ", stream);
-    write_number(stream, total_ns, decimals_of(profile, COLUMN_TIME));
+    write_number(stream, total_ns, MILLION_DECIMALS);
     fputs(" ms\n" FOOTER "\n", stream);
     string_set_free(&block.packet_names);
     free(block.sums.items);

@@ -32,6 +32,7 @@ def statistics(ergon, *options, directory="run"):
     for line in (names, values):
         assert line.split("\t") == [*line.split(), ""]
     assert len(names.split()) == len(set(names.split())) == len(values.split())
+    assert all(re.match(r"work\.\w+\.", name) for name in names.split() if name.startswith("work."))
     stats = dict(zip(names.split(), map(float, values.split()), strict=True))
     total_ms = float(re.fullmatch(r"Total time: ([\d.]+) ms", total)[1])
     assert total_ms == pytest.approx(stats["time.other"] + stats["time.stw"])
@@ -161,7 +162,7 @@ def test_the_block_has_each_packet_merged_over_workers(perf):
     )
     perf.record(script, None, ["--work-events", f"{FAULTS},0,-1"])
     stats = statistics(perf)
-    assert [stats[f"work.Scan.{FAULTS}.{part}"] for part in ("total", "min", "max")] == [60, 10, 30]
+    assert [stats[f"work.Scan.{FAULTS}.{part}"] for part in ("total", "min", "max")] == [60e-6, 10e-6, 30e-6]
     assert [stats[f"{work}.count"] for work in ("work.Scan", "work.Sweep", "total-work")] == [3, 1, 4]
     assert stats["work.Sweep.time.total"] == perf.report()["Sweep", "time"]["total"] / 1e6 >= 20
     for part, merge in (("total", sum), ("min", min), ("max", max)):
@@ -206,6 +207,48 @@ def test_names_become_one_word_and_merge_if_alike(ergon):
     ergon.record([f"{step}:{name}" for name in names for step in "be"])
     stats = statistics(ergon)
     assert (stats["work.a_b.count"], stats["work.größe.count"]) == (6, 1)
+
+
+@exact_faults
+def test_packets_lose_their_paths_and_type_parameters_and_are_in_millions(perf):
+    faults = {"Sweep": 300, "gc::work::Scan<gc::Young>": 500, "gc::work::Scan<gc::Old<gc::Big>>": 1001}
+    script = [f"b:{name} touch:{count} e:{name}" for name, count in faults.items()]
+    perf.record(" ".join(script), None, ["--work-events", f"{FAULTS},0,-1"])
+    stats = statistics(perf)
+    assert {name: stats[name] for name in stats if re.fullmatch(rf"work\..*(count|{FAULTS}\..*)", name)} == {
+        "work.Sweep.count": 1,
+        f"work.Sweep.{FAULTS}.total": 0.0003,
+        f"work.Sweep.{FAULTS}.min": 0.0003,
+        f"work.Sweep.{FAULTS}.max": 0.0003,
+        "work.Scan.count": 2,
+        f"work.Scan.{FAULTS}.total": 0.001501,
+        f"work.Scan.{FAULTS}.min": 0.0005,
+        f"work.Scan.{FAULTS}.max": 0.001001,
+    }
+
+
+def test_any_name_becomes_a_word_that_running_ng_matches(ergon):
+    words = {
+        "gc::Space<gc::Vm>::prepare::Local": "Space",
+        "gc::run::{{closure}}": "closure",
+        "<gc::Root as gc::Work>::run": "gc_Root_as_gc_Work_run",
+        "_ZN2gc5traceEPNS_6ObjectE": "trace_gc_Object",
+        "scan-roots.v2": "scan_roots_v2",
+        "step: 1": "step_1",
+        "ends::": "ends",
+        "_private_": "_private_",
+        "++": "_",
+    }
+    ergon.record([*(f"{step}:{name}" for name in words for step in "be"), "b:gc::Space<gc::Vm>"])
+    counts = {name: count for name, count in statistics(ergon).items() if re.fullmatch(r"work.*count", name)}
+    assert counts == {f"work.{word}.count": 1 for word in [*words.values(), "Space_open"]}
+
+
+def test_collections_count_only_between_the_harness_calls(ergon):
+    collect = "phase:stw b:Scan e:Scan phase:other"
+    ergon.record(f"{collect} resume {collect} {collect} pause {collect}", options=["--start-paused"])
+    stats = statistics(ergon)
+    assert stats["GC"] == stats["work.Scan.count"] == 2
 
 
 def test_the_block_ignores_by_but_not_filters(ergon):
