@@ -13,6 +13,7 @@
     X(openmp, "omp_get_num_threads")                                                                         \
     X(mpi, "MPI_Init")                                                                                       \
     X(boehm, "GC_get_version")                                                                               \
+    X(kokkos, "_ZN6Kokkos10initializeERiPPc")                                                                \
     X(pytorch, "_ZN2at14RecordFunctionD1Ev")
 
 #define DECLARE_ATTACH(name, marker) void name##_attach(const struct symbol_object *file);
@@ -20,8 +21,7 @@ EACH_MARKER(DECLARE_ATTACH)
 
 /* Any of these has the stub load the hooks. */
 #define LIST_MARKER(name, marker) marker,
-static const char *const runtime_markers[] = {EACH_MARKER(LIST_MARKER) KOKKOS_OLD_INITIALIZE,
-                                              KOKKOS_OLDER_INITIALIZE};
+static const char *const runtime_markers[] = {EACH_MARKER(LIST_MARKER)};
 
 /* For the stub: the files from `first` up to `end`, in the loader's list, are new. */
 __attribute__((visibility("default"))) void ergon_hooks_attach(size_t first, size_t end);

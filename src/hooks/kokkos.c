@@ -8,15 +8,30 @@
 #include <ergon/ergon.h>
 
 #include "base/pages.h"
+#include "base/text.h"
+#include "hooks/attach.h"
 #include "hooks/chosen.h"
 #include "hooks/loaded.h"
 #include "hooks/names.h"
 #include "hooks/ranges.h"
 #include "hooks/warn.h"
+#include "hooks/wrapper.h"
 
 /* Values of KOKKOSP_INTERFACE_VERSION, which are dates. The functions below are the same in all of them. */
 #define OLDEST_INTERFACE 20171029
 #define NEWEST_INTERFACE 20240906
+
+/* How the symbol of every overload of Kokkos::initialize() starts. */
+#define INITIALIZE "_ZN6Kokkos10initialize"
+
+/* The overloads for InitArguments, which only the releases that need the old variable define. */
+#define OLD_INITIALIZE INITIALIZE "ENS_13InitArgumentsE"
+#define OLDER_INITIALIZE INITIALIZE "ERKNS_13InitArgumentsE"
+
+#define ANOTHER_TOOL "the command gives Kokkos another tool"
+#define NO_TOOL                                                                                              \
+    "Kokkos started without loading the hook; it must be built with Kokkos_ENABLE_LIBDL=ON, and "            \
+    "find " HOOKS_LIBRARY " in " KOKKOS_VARIABLE " (before Kokkos 3.7, in " KOKKOS_OLD_VARIABLE ")"
 
 #define MAX_SECTIONS 4096
 
@@ -33,6 +48,8 @@ struct section {
 /* NULL unless ranges are recorded. Kokkos starts its tool before it has other threads call it. */
 static struct section *sections;
 
+static bool has_started;
+
 /* Their addresses are the two stacks of ranges. */
 static char kernels, regions;
 
@@ -40,6 +57,17 @@ static bool holds_another_tool(const char *variable)
 {
     const char *value = getenv(variable);
     return value && *value && !hook_is_in(variable);
+}
+
+static bool variables_hold_another_tool(void)
+{
+    return holds_another_tool(KOKKOS_VARIABLE) || holds_another_tool(KOKKOS_OLD_VARIABLE);
+}
+
+static void warn_not_started(const char *cause)
+{
+    if (hook_chosen("kokkos"))
+        HOOK_WARN_ONCE("Kokkos kernels were not recorded: %s", cause);
 }
 
 /* Kokkos 3.7 and later complain of the old variable, so it is set only where an older one is seen. Kokkos
@@ -50,20 +78,38 @@ __attribute__((constructor)) static void settle_variables(int argc, char **argv)
     bool in_old = hook_is_in(KOKKOS_OLD_VARIABLE);
     if (!in_new && !in_old)
         return;
-    if (holds_another_tool(KOKKOS_VARIABLE) || holds_another_tool(KOKKOS_OLD_VARIABLE) ||
-        kokkos_option_names_a_tool(argc, argv)) {
+    if (variables_hold_another_tool() || kokkos_option_names_a_tool(argc, argv)) {
         if (in_new)
             unsetenv(KOKKOS_VARIABLE);
         if (in_old)
             unsetenv(KOKKOS_OLD_VARIABLE);
-        if (hook_chosen("kokkos"))
-            ergon_warn("Kokkos kernels were not recorded: the command gives Kokkos another tool");
+        warn_not_started(ANOTHER_TOOL);
         return;
     }
     const char *library = getenv(KOKKOS_VARIABLE);
-    if (library && !in_old &&
-        (loaded_find(KOKKOS_OLD_INITIALIZE).address || loaded_find(KOKKOS_OLDER_INITIALIZE).address))
+    if (library && !in_old && (loaded_find(OLD_INITIALIZE).address || loaded_find(OLDER_INITIALIZE).address))
         setenv(KOKKOS_OLD_VARIABLE, library, 1);
+}
+
+/* Kokkos starts its tool here or never, so a program that only links it gets no warning. */
+static long on_initialize(const struct wrapper *wrapper, long *words)
+{
+    long result = wrapper_forward(wrapper, words);
+    if (!has_started)
+        warn_not_started(variables_hold_another_tool() ? ANOTHER_TOOL : NO_TOOL);
+    return result;
+}
+
+static void wrap_import(const struct import *import)
+{
+    if (text_starts_with(import->name, INITIALIZE))
+        wrapper_install(import, on_initialize, 0);
+}
+
+void kokkos_attach(const struct symbol_object *file)
+{
+    if (hook_chosen("kokkos"))
+        imports_visit(file, wrap_import);
 }
 
 static bool interface_is_known(uint64_t version)
@@ -79,6 +125,7 @@ static bool interface_is_known(uint64_t version)
 ENTRY_POINT(kokkosp_init_library, int position, uint64_t version, uint32_t device_count, void *devices)
 {
     (void)position, (void)device_count, (void)devices;
+    has_started = true;
     if (!sections && hook_chosen("kokkos") && interface_is_known(version) && ranges_prepare())
         sections = pages_allocate(MAX_SECTIONS * sizeof *sections);
 }

@@ -19,10 +19,6 @@
 #define KOKKOS_OPTION "--kokkos-tools-lib"
 #define OPENCL_VARIABLE "OPENCL_LAYERS"
 
-/* Kokkos::initialize() of InitArguments, which only the releases that need the old variable define. */
-#define KOKKOS_OLD_INITIALIZE "_ZN6Kokkos10initializeENS_13InitArgumentsE"
-#define KOKKOS_OLDER_INITIALIZE "_ZN6Kokkos10initializeERKNS_13InitArgumentsE"
-
 struct hook_name {
     const char *name;
     const char *description;

@@ -7,6 +7,7 @@ from runtimes import build, find, other_tool, paths, record, warnings
 from support import exact_faults
 
 OTHER_OUTPUT = "other tool: fill\n" * 3 + "other tool: sum\n45\n"
+NOT_LOADED = "without loading the hook"
 
 
 @pytest.fixture(scope="module")
@@ -41,12 +42,32 @@ def test_the_users_own_tool_keeps_its_variable_and_its_calls(ergon, program):
     assert result.stdout == OTHER_OUTPUT
     assert result.stderr.count("without the kokkos hook: KOKKOS_PROFILE_LIBRARY") == 1
     assert paths(ergon) == {}
+    assert warnings(ergon, "Kokkos") == warnings(ergon, "gives Kokkos another tool") != []
 
 
 @pytest.mark.parametrize("script", ["KOKKOS_PROFILE_LIBRARY=$1 exec $0", "exec $0 --kokkos-tools-library=$1"])
 def test_a_tool_that_the_command_adds_does_not_make_kokkos_abort(ergon, program, script):
     assert record(ergon, "sh", "-c", script, program, other_tool(ergon.directory)).stdout == OTHER_OUTPUT
-    assert len(warnings(ergon, "gives Kokkos another tool")) == 1
+    assert len(warnings(ergon, "gives Kokkos another tool", NOT_LOADED)) == 1
+
+
+def test_a_kokkos_that_starts_without_the_hook_gets_one_warning(ergon, program):
+    unset = "unset KOKKOS_TOOLS_LIBS; $0; $0"
+    assert record(ergon, "sh", "-c", unset, program).stdout == "45\n45\n"
+    assert paths(ergon) == {}
+    [warning] = warnings(ergon, "Kokkos")
+    assert NOT_LOADED in warning
+    assert "Kokkos_ENABLE_LIBDL" in warning
+
+
+def test_a_program_that_only_links_kokkos_gets_no_warning(ergon, program):
+    record(ergon, program, "--idle")
+    assert warnings(ergon, "Kokkos") == []
+
+
+def test_a_hook_that_is_not_chosen_is_not_missed(ergon, program):
+    assert record(ergon, program, options=["--hooks", "openmp"]).stdout == "45\n"
+    assert warnings(ergon, "Kokkos") == []
 
 
 def test_an_unknown_interface_turns_the_hook_off_with_one_warning(ergon):

@@ -1,5 +1,6 @@
-// Kokkos kernels in a region, and two sections that overlap.
+// Kokkos kernels in a region, and two sections that overlap. With --idle, it never starts Kokkos.
 #include <cstdio>
+#include <cstring>
 
 #include <Kokkos_Core.hpp>
 
@@ -9,6 +10,8 @@ int main(int argc, char **argv)
 {
     namespace tools = Kokkos::Profiling;
     using Serially = Kokkos::RangePolicy<Kokkos::Serial>;
+    if (argc > 1 && std::strcmp(argv[1], "--idle") == 0)
+        return 0;
     Kokkos::ScopeGuard kokkos(argc, argv);
     long sum = 0;
     tools::pushRegion("step");
