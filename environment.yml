@@ -14,6 +14,7 @@ dependencies:
   - zlib
   - zstd
   - pcre2
+  - libcxxabi
   # The rest is for `make test`.
   - cxx-compiler
   - pkg-config

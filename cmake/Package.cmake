@@ -17,7 +17,7 @@ endif()
 
 # dpkg-shlibdeps finds what is linked, but not what is loaded with dlopen.
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
-set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "libpfm4, libpcre2-8-0, libstdc++6")
+set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "libpfm4, libpcre2-8-0, libstdc++6, libc++abi1")
 
 # For packages that link libergon, and so that the loader's cache learns of it.
 set(control ${PROJECT_BINARY_DIR}/debian)

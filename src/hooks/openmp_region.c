@@ -3,6 +3,7 @@
 #include <stdatomic.h>
 #include <string.h>
 
+#include "base/pages.h"
 #include "base/text.h"
 #include "base/util.h"
 #include "hooks/chosen.h"
@@ -11,6 +12,7 @@
 #include "hooks/symbol_cache.h"
 
 #define PREFIX "omp::"
+#define LONGEST_NAME 65536 /* that ergon_name() takes */
 
 /* The default TLS model allocates on a thread's first access. */
 static _Thread_local struct {
@@ -28,19 +30,31 @@ bool regions_prepare(void)
     return true;
 }
 
-/* Returns 0 where the symbol says nothing of the source: Clang's ".omp_outlined.", or libomp after a tail
- * call from it. Both mean a region directly inside another. */
+/* Returns false if no symbol fits in `unit`. `*id` is 0 where the symbol says nothing of the source: Clang's
+ * ".omp_outlined.", or libomp after a tail call from it. Both mean a region directly inside another. */
+static bool name_after_symbol(const void *code, char *unit, size_t size, ergon_id *id)
+{
+    char *name = stpcpy(unit, PREFIX);
+    if (!symbol_name(code, name, size - strlen(PREFIX)))
+        return false;
+    bool is_unnamed = *name == '.' || text_starts_with(name, "__kmp");
+    name[strcspn(name, ".")] = '\0'; /* as in foo._omp_fn.0 and foo.constprop.0 */
+    *id = is_unnamed ? 0 : ergon_name(unit);
+    return true;
+}
+
+/* Only a name that fills the room on the stack is worth the page faults of more. */
 static uintptr_t name_function(const void *code)
 {
-    char unit[2048] = PREFIX;
-    char *name = unit + strlen(PREFIX);
-    size_t size = sizeof unit - strlen(PREFIX);
-    if (!symbol_name(code, name, size))
-        symbol_place(code, name, size);
-    else if (*name == '.' || text_starts_with(name, "__kmp"))
-        return 0;
-    else
-        name[strcspn(name, ".")] = '\0'; /* as in foo._omp_fn.0 and foo.constprop.0 */
+    char unit[2048] = "";
+    ergon_id id = 0;
+    bool is_named = name_after_symbol(code, unit, sizeof unit, &id);
+    char *larger = !is_named && unit[sizeof unit - 1] ? pages_reserve(LONGEST_NAME) : NULL;
+    is_named = is_named || (larger && name_after_symbol(code, larger, LONGEST_NAME, &id));
+    pages_free(larger, LONGEST_NAME);
+    if (is_named)
+        return id;
+    symbol_place(code, unit + strlen(PREFIX), sizeof unit - strlen(PREFIX));
     return ergon_name(unit);
 }
 

@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "base/pages.h"
+#include "base/stack_switch.h"
 
 /* Half of the least that the kernel puts between interrupted code and a handler. */
 #define SIGNAL_FRAME_GAP 512
@@ -70,42 +71,6 @@ void stack_warm(void)
     if (madvise((void *)start, here - start, POPULATE_WRITE) != 0 && are_on_threads_stack(start, here))
         touch_below();
 }
-
-/* swapcontext() would do, but musl has none and sanitizers intercept it. */
-__attribute__((visibility("hidden"))) void stack_call_on(void *context, void (*work)(void *), void *top);
-
-__asm__(".pushsection .text\n"
-        ".p2align 4\n"
-        ".globl stack_call_on\n"
-        ".hidden stack_call_on\n"
-        ".type stack_call_on, %function\n"
-        "stack_call_on:\n"
-        ".cfi_startproc\n"
-#if defined(__x86_64__)
-        "push %rbp\n"
-        "mov %rsp, %rbp\n"
-        ".cfi_def_cfa %rbp, 16\n"
-        ".cfi_offset %rbp, -16\n"
-        "mov %rdx, %rsp\n"
-        "call *%rsi\n"
-        "leave\n"
-        ".cfi_def_cfa %rsp, 8\n"
-#else
-        "stp x29, x30, [sp, #-16]!\n"
-        "mov x29, sp\n"
-        ".cfi_def_cfa x29, 16\n"
-        ".cfi_offset x29, -16\n"
-        ".cfi_offset x30, -8\n"
-        "mov sp, x2\n"
-        "blr x1\n"
-        "mov sp, x29\n"
-        "ldp x29, x30, [sp], #16\n"
-        ".cfi_def_cfa sp, 0\n"
-#endif
-        "ret\n"
-        ".cfi_endproc\n"
-        ".size stack_call_on, . - stack_call_on\n"
-        ".popsection\n");
 
 static char *aside;
 static bool in_use;

@@ -135,5 +135,14 @@ void check_demangler(struct finding *finding, const struct machine *machine, con
         finding_explain(finding, STATUS_UNAVAILABLE,
                         "neither libstdc++.so.6 nor libc++abi.so.1 can be loaded; install one (Debian: "
                         "libstdc++6)");
+    char long_mangled[2 * DEMANGLE_GCC_MAX] = "_Z1f"; /* f(int, int, ...) */
+    memset(long_mangled + strlen(long_mangled), 'i', DEMANGLE_GCC_MAX);
+    char *long_name = demangle(long_mangled, true);
+    if (name && !long_name)
+        finding_explain(finding, STATUS_LIMITED,
+                        "names of over %d bytes stay mangled without libc++abi.so.1; install it (Debian: "
+                        "libc++abi1)",
+                        DEMANGLE_GCC_MAX);
+    free(long_name);
     free(name);
 }
