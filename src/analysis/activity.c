@@ -11,8 +11,9 @@ static struct unit_activity *find_unit(struct activity *activity, const char *na
     if (number == activity->units.count) {
         struct unit_activity *unit = VECTOR_PUSH(&activity->units);
         unit->name = activity->names.strings.items[number];
-        for (size_t metric = 0; metric < METRICS_MAX; metric++)
-            unit->amounts[metric] = NAN;
+        unit->amounts = heap_zeroed(activity->profile.metrics.count, sizeof *unit->amounts);
+        for (size_t metric = 0; metric < activity->profile.metrics.count; metric++)
+            unit->amounts[metric].value = NAN;
     }
     return &activity->units.items[number];
 }
@@ -33,9 +34,9 @@ static void add_row(struct activity *activity, const struct rows *rows, uint32_t
         struct figure figure = rows_figure(rows, row, metric);
         if (!figure.has_self)
             continue;
-        unit->amounts[metric] = fmax(unit->amounts[metric], 0) + (double)figure.self +
-                                (metric == COLUMN_TIME ? (double)about->async_ns : 0);
-        unit->is_estimated[metric] |= figure.method == METHOD_ESTIMATED;
+        unit->amounts[metric].value = fmax(unit->amounts[metric].value, 0) + (double)figure.self +
+                                      (metric == COLUMN_TIME ? (double)about->async_ns : 0);
+        unit->amounts[metric].is_estimated |= figure.method == METHOD_ESTIMATED;
     }
 }
 
@@ -55,32 +56,32 @@ char *activity_take(struct activity *activity, const char *directory)
     return error;
 }
 
-/* A process that starts later can put its metrics before another's. */
-static double amount_before(const struct activity *before, const struct unit_activity *unit, const char *name)
-{
-    for (size_t metric = 0; metric < before->profile.metrics.count; metric++)
-        if (strcmp(before->profile.metrics.items[metric].name, name) == 0)
-            return fmax(unit->amounts[metric], 0);
-    return 0;
-}
-
 struct unit_activity activity_since(const struct activity *now, const struct activity *before, size_t unit)
 {
     struct unit_activity change = now->units.items[unit];
+    change.amounts = NULL;
     uint32_t known = string_set_find(&before->names, change.name);
     if (!known)
         return change;
     const struct unit_activity *earlier = &before->units.items[known - 1];
     change.calls = fmax(change.calls - earlier->calls, 0);
     change.ended_ns = fmax(change.ended_ns - earlier->ended_ns, 0);
-    /* An estimate or a fit can be revised downwards. */
-    for (size_t metric = 0; metric < now->profile.metrics.count; metric++)
-        if (!isnan(change.amounts[metric]))
-            change.amounts[metric] =
-                fmax(change.amounts[metric] -
-                         amount_before(before, earlier, now->profile.metrics.items[metric].name),
-                     0);
     return change;
+}
+
+double activity_amount_since(const struct activity *now, const struct activity *before, size_t unit,
+                             size_t metric)
+{
+    double amount = now->units.items[unit].amounts[metric].value;
+    uint32_t known = string_set_find(&before->names, now->units.items[unit].name);
+    /* A process that starts later can put its metrics before another's. */
+    uint32_t earlier = metric == COLUMN_TIME
+                           ? COLUMN_TIME
+                           : profile_find_metric(&before->profile, &now->profile.metrics.items[metric]);
+    if (!known || earlier == NO_METRIC || isnan(amount))
+        return amount;
+    /* An estimate or a fit can be revised downwards. */
+    return fmax(amount - fmax(before->units.items[known - 1].amounts[earlier].value, 0), 0);
 }
 
 static bool is_same_channel(const struct telemetry *a, const struct telemetry *b)
@@ -117,6 +118,8 @@ void activity_free(struct activity *activity)
 {
     profile_free(&activity->profile);
     string_set_free(&activity->names);
+    VECTOR_EACH(unit, &activity->units)
+        free(unit->amounts);
     free(activity->units.items);
     *activity = (struct activity){0};
 }

@@ -11,8 +11,10 @@ struct unit_activity {
     double calls;    /* that have ended */
     double ended_ns; /* their total time */
     /* Self counts, by metric; of async spans and dispatches, their time. NaN where not known. */
-    double amounts[METRICS_MAX];
-    bool is_estimated[METRICS_MAX];
+    struct unit_amount {
+        double value;
+        bool is_estimated;
+    } * amounts;
 };
 
 /* Zero it to start. */
@@ -26,8 +28,12 @@ struct activity {
 /* Returns NULL, or a message for free(). Free the activity in either case. */
 char *activity_take(struct activity *activity, const char *directory);
 
-/* What a unit of `now` has done since `before`, which may be empty. */
+/* The calls that a unit of `now` has ended since `before`, which may be empty. It has no amounts. */
 struct unit_activity activity_since(const struct activity *now, const struct activity *before, size_t unit);
+
+/* What it has added to one of the metrics of `now`, or NaN. */
+double activity_amount_since(const struct activity *now, const struct activity *before, size_t unit,
+                             size_t metric);
 
 /* The power of all nodes between the two. Returns false if it is not known. */
 bool activity_power(const struct activity *now, const struct activity *before, double *watts);

@@ -42,7 +42,7 @@ struct batch_index {
 struct batches {
     uint64_t moving_slots;
     uint32_t width; /* the places in use */
-    uint8_t place_of_column[COLUMNS_MAX];
+    uint8_t place_of_column[THREAD_COLUMNS_MAX + 1];
     uint16_t readings[SLOTS_MAX]; /* that the general path has met in this block */
     struct batch_index of_nodes;
     struct batch_index of_sites;

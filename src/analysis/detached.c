@@ -54,21 +54,33 @@ void detached_add_async(struct fold *fold, const struct record *record)
         add_open_time(fold->process, &tree->nodes.items[node].intervals, span);
 }
 
+/* Widening copies the tree, so a dispatch that brings one new column names all of its own at once. */
+static NOINLINE void add_columns(struct fold *fold, const struct dispatch *dispatch)
+{
+    uint32_t sites_before = sites_width(&fold->sums->tree.sites);
+    DISPATCH_EACH_COUNT(count, dispatch)
+        fold_name_column(fold, CODE_OF_FIRST_EVENT + count.event,
+                         process_event(fold->process, count.event).rotates);
+    fold_widen(fold, sites_before);
+}
+
 /* Its callers' totals include it. Which dispatches were not counted is worked out when the sums are merged.
  */
-static void add_count(struct fold *fold, uint32_t node, const struct dispatch *dispatch, uint32_t event)
+static void add_count(struct fold *fold, uint32_t node, const struct dispatch *dispatch, uint32_t event,
+                      uint64_t count)
 {
     struct tree *tree = &fold->sums->tree;
-    uint32_t column = fold_column(fold, CODE_OF_FIRST_EVENT + event);
-    if (column == NO_COLUMN)
-        return;
-    uint64_t count = dispatch->counts[event];
+    bool rotates = process_event(fold->process, event).rotates;
+    uint32_t column = fold_find_column(fold, CODE_OF_FIRST_EVENT + event);
+    if (!column || (rotates && !sites_have(&tree->sites, column))) {
+        add_columns(fold, dispatch);
+        column = fold_find_column(fold, CODE_OF_FIRST_EVENT + event);
+    }
     for (uint32_t at = node; at; at = tree->nodes.items[at].parent)
         tally_add_span(&tree_tallies(tree, at)[column], count, at == node ? count : 0,
                        tree->nodes.items[at].recursion_depth ? 0 : count);
-    if (!(fold->process->rotates_on_devices >> event & 1))
+    if (!rotates)
         return;
-    sites_add_column(&tree->sites, column);
     struct sample *sample =
         &sites_find(&tree->sites, (struct site){.node = node})[sites_place(&tree->sites, column)];
     sample_add_measured(sample, 1, count, dispatch->duration_ns, dispatch->draw,
@@ -100,6 +112,6 @@ void detached_add_dispatch(struct fold *fold, const struct dispatch *dispatch)
     for (uint32_t at = node; tree->nodes.items[at].parent; at = tree->nodes.items[at].parent)
         tree->nodes.items[at].calls++;
     tally_add_span(&tree_tallies(tree, node)[COLUMN_TIME], dispatch->duration_ns, 0, dispatch->duration_ns);
-    for (uint64_t events = dispatch->events; events; events &= events - 1)
-        add_count(fold, node, dispatch, (uint32_t)__builtin_ctzll(events));
+    DISPATCH_EACH_COUNT(count, dispatch)
+        add_count(fold, node, dispatch, count.event, count.value);
 }

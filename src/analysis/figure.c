@@ -148,7 +148,7 @@ static struct figure figure_in_pass(const struct rows *rows, uint32_t row, uint3
     /* Nothing is missing for spans that were never meant to count the event. */
     uint64_t countable = about->calls + about->assists - about->async_calls - about->filtered_calls;
     bool lacks_calls = column != COLUMN_TIME && tally->measured < countable;
-    bool sampled = pass->rotated >> column & 1 && (about->kind == ROW_UNIT || !pass->totals[column].known) &&
+    bool sampled = pass->rotates[column] && (about->kind == ROW_UNIT || !pass->totals[column].known) &&
                    (lacks_calls || tally->split);
     bool is_guessed =
         tally->guessed && (about->kind != ROW_ALL || !pass->totals[column].known || profile->by == BY_DEVICE);

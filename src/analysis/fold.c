@@ -8,18 +8,66 @@
 #include "analysis/stitch.h"
 #include "base/file.h"
 
-uint32_t fold_column(struct fold *fold, uint32_t code)
+static void index_column(struct fold *fold, uint32_t column)
+{
+    uint32_t code = fold->sums->columns.items[column].code;
+    VECTOR_RESERVE(&fold->columns, code + 1)[code] = (uint16_t)column;
+    if (code == CODE_OF_ENABLED)
+        fold->enabled_column = (uint32_t)min_u64(column, NO_COLUMN);
+    if (code == CODE_OF_MISSED)
+        fold->missed_column = (uint32_t)min_u64(column, NO_COLUMN);
+}
+
+uint32_t fold_name_column(struct fold *fold, uint32_t code, bool rotates)
 {
     struct sums *sums = fold->sums;
+    uint32_t column = fold_find_column(fold, code);
+    if (code == CODE_OF_TIME ? !sums->columns.count : !column) {
+        column = (uint32_t)sums->columns.count;
+        VECTOR_PUSH(&sums->columns)->code = code;
+        index_column(fold, column);
+    }
+    if (rotates)
+        sites_give_place(&sums->tree.sites, column);
+    return column;
+}
+
+void fold_widen(struct fold *fold, uint32_t old_sites_width)
+{
+    struct tree *tree = &fold->sums->tree;
+    sites_widen(&tree->sites, old_sites_width);
+    if (fold->sums->columns.count == tree->column_count)
+        return;
+    tree_insert_columns(tree, tree->column_count, (uint32_t)fold->sums->columns.count - tree->column_count);
+    stack_refit(fold);
+}
+
+/* No thread has sums or bits for such a column, so it can change places. */
+static uint32_t trade_with_devices(struct fold *fold, uint32_t column)
+{
+    struct sums_column *columns = fold->sums->columns.items;
+    for (uint32_t low = COLUMN_TIME + 1; low < THREAD_COLUMNS_MAX; low++) {
+        struct sums_column kept = columns[low];
+        if (sums_column_is_of_threads(&kept))
+            continue;
+        columns[low] = columns[column];
+        columns[column] = kept;
+        tree_swap_columns(&fold->sums->tree, low, column);
+        index_column(fold, low);
+        index_column(fold, column);
+        return low;
+    }
+    return NO_COLUMN;
+}
+
+uint32_t fold_thread_column(struct fold *fold, uint32_t code, bool rotates)
+{
     if (code >= COLUMN_CODES)
         return NO_COLUMN;
-    if (fold->column_of_code[code] == NO_COLUMN && sums->columns.count < NO_COLUMN) {
-        fold->column_of_code[code] = (uint8_t)sums->columns.count;
-        VECTOR_PUSH(&sums->columns)->code = code;
-        tree_insert_column(&sums->tree, sums->tree.column_count);
-        stack_refit(fold);
-    }
-    return fold->column_of_code[code];
+    uint32_t sites_before = sites_width(&fold->sums->tree.sites);
+    uint32_t column = fold_name_column(fold, code, rotates);
+    fold_widen(fold, sites_before);
+    return column < THREAD_COLUMNS_MAX ? column : trade_with_devices(fold, column);
 }
 
 static uint64_t root_key(const struct sums_root *root)
@@ -124,10 +172,10 @@ void fold_start(struct fold *fold)
     tree_reindex(&sums->tree);
     VECTOR_EACH(root, &sums->roots)
         index_root(fold, root);
-    memset(fold->column_of_code, NO_COLUMN, sizeof fold->column_of_code);
-    for (size_t column = 0; column < sums->columns.count; column++)
-        fold->column_of_code[sums->columns.items[column].code] = (uint8_t)column;
-    fold_column(fold, CODE_OF_TIME);
+    fold->enabled_column = fold->missed_column = NO_COLUMN;
+    for (uint32_t column = 0; column < sums->columns.count; column++)
+        index_column(fold, column);
+    fold_thread_column(fold, CODE_OF_TIME, false);
 }
 
 struct fold *fold_open(const struct process *process, struct sums *sums, enum fold_views view)
@@ -142,6 +190,7 @@ struct fold *fold_open(const struct process *process, struct sums *sums, enum fo
 
 void fold_free_maps(struct fold *fold)
 {
+    free(fold->columns.items);
     map_free(&fold->root_nodes);
     map_free(&fold->path_nodes);
     map_free(&fold->device_nodes);

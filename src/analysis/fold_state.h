@@ -6,8 +6,8 @@
 
 #include "analysis/fold.h"
 
-/* No tree has this column, so its running sum stays 0. */
-#define NO_COLUMN (COLUMNS_MAX - 1)
+/* No thread has this column, so its running sum stays 0. */
+#define NO_COLUMN THREAD_COLUMNS_MAX
 
 #define TIME_ONLY (1ULL << COLUMN_TIME)
 
@@ -34,7 +34,9 @@ struct fold {
     struct map path_nodes;
     struct map device_nodes; /* the first root of each, which has the intervals of all its work */
     struct batches *batches;
-    uint8_t column_of_code[COLUMN_CODES];
+    VECTOR(uint16_t) columns; /* by code; 0 for one that has none, or is the time's */
+    uint32_t enabled_column;  /* these two may be NO_COLUMN */
+    uint32_t missed_column;
 
     bool in_thread;
     struct open_thread thread;
@@ -43,7 +45,7 @@ struct fold {
     VECTOR(struct ending) endings;
 
     /* The block being read. */
-    uint32_t groups_of_column[COLUMNS_MAX];
+    uint32_t groups_of_column[THREAD_COLUMNS_MAX];
     uint8_t column_of_slot[SLOTS_MAX];
     uint64_t stored_slots;
     uint64_t clock_slots;
@@ -78,8 +80,20 @@ void fold_read(struct fold *fold, struct run_process *files, const struct run_la
 /* `lane` is NULL if its files are gone. */
 void fold_end_lane(struct fold *fold, const struct run_lane *lane, struct string_set *damage);
 
-/* Each of these adds what it is asked for if that is new. A column is NO_COLUMN if there is no more room. */
-uint32_t fold_column(struct fold *fold, uint32_t code);
+/* Returns 0 for a code that has no column. */
+static inline uint32_t fold_find_column(const struct fold *fold, uint32_t code)
+{
+    return code < fold->columns.capacity ? fold->columns.items[code] : 0;
+}
+
+/* Numbers a column, unless the code has one, and gives it a place among the samples if it `rotates`. Use
+ * nothing of the tree until fold_widen() has made room for all that are new. */
+uint32_t fold_name_column(struct fold *fold, uint32_t code, bool rotates);
+void fold_widen(struct fold *fold, uint32_t old_sites_width);
+
+/* Each of these adds what it is asked for if that is new. A column is NO_COLUMN if threads have no room for
+ * another. To make room, one that only devices count may get another number. */
+uint32_t fold_thread_column(struct fold *fold, uint32_t code, bool rotates);
 uint32_t fold_root(struct fold *fold, uint32_t tid, uint32_t phase, uint32_t device);
 uint32_t fold_path_node(struct fold *fold, uint32_t root, uint32_t path, enum span_kind kind);
 
@@ -109,7 +123,7 @@ void batches_flush(struct fold *fold);
 struct stretches {
     uint64_t count;
     uint64_t longest_busy_ns;
-    uint64_t amounts[COLUMNS_MAX]; /* set for the sampling_columns() */
+    uint64_t amounts[THREAD_COLUMNS_MAX + 1]; /* set for the sampling_columns() */
 };
 
 uint64_t sampling_columns(const struct fold *fold);

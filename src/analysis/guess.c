@@ -23,7 +23,7 @@ static void guess_column(struct profile *profile, uint32_t column)
             tally_merge(&of_unit[nodes[number].unit], &profile_tallies(profile, number)[column]);
     for (uint32_t number = 1; number < profile->tree.nodes.count; number++) {
         const struct node *node = &nodes[number];
-        if (node->kind != SPAN_DISPATCH || profile_pass_of(profile, number)->rotated >> column & 1)
+        if (node->kind != SPAN_DISPATCH || profile_pass_of(profile, number)->rotates[column])
             continue;
         struct tally *own = &profile_tallies(profile, number)[column];
         const struct tally *known = own->measured ? own : &of_unit[node->unit];
@@ -39,13 +39,14 @@ static void guess_column(struct profile *profile, uint32_t column)
 
 void guess_uncounted_dispatches(struct profile *profile)
 {
-    uint64_t columns = 0;
+    bool *is_incomplete = heap_zeroed(profile->metrics.count, sizeof *is_incomplete);
     for (uint32_t number = 1; number < profile->tree.nodes.count; number++)
         for (uint32_t column = 0;
              profile->tree.nodes.items[number].kind == SPAN_DISPATCH && column < profile->metrics.count;
              column++)
-            columns |= (uint64_t)profile_tallies(profile, number)[column].is_incomplete << column;
-    for (; columns; columns &= columns - 1)
-        if (!profile->metrics.items[__builtin_ctzll(columns)].on_some_devices)
-            guess_column(profile, (uint32_t)__builtin_ctzll(columns));
+            is_incomplete[column] |= profile_tallies(profile, number)[column].is_incomplete;
+    for (uint32_t column = 0; column < profile->metrics.count; column++)
+        if (is_incomplete[column] && !profile->metrics.items[column].on_some_devices)
+            guess_column(profile, column);
+    free(is_incomplete);
 }

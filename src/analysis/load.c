@@ -17,6 +17,8 @@
 #define PART_NODES_OF_FEW 65536
 #define PART_NODES 1024
 
+#define NAMES_IN_WARNING 12
+
 struct loading {
     struct profile *profile;
     struct host_queue *queue;
@@ -51,18 +53,31 @@ static void count_spans(struct profile *profile)
     free(listed);
 }
 
+static void warn_of_note(struct profile *profile, const struct metric *first, bool *is_told)
+{
+    char *names = NULL;
+    size_t count = 0;
+    VECTOR_EACH(metric, &profile->metrics) {
+        if (metric->available != first->available || strcmp(metric->note, first->note) != 0)
+            continue;
+        is_told[metric - profile->metrics.items] = true;
+        if (++count <= NAMES_IN_WARNING)
+            heap_append(&names, ", ", metric->name);
+    }
+    char *others = heap_format(" and %zu more", count - NAMES_IN_WARNING);
+    profile_warn(profile, "%s%s%s: %s", first->available ? "" : WARNING_UNAVAILABLE, names,
+                 count > NAMES_IN_WARNING ? others : "", first->note);
+    free(others);
+    free(names);
+}
+
 static void warn_of_events(struct profile *profile)
 {
-    VECTOR_EACH(metric, &profile->metrics) {
-        if (!metric->note[0])
-            continue;
-        char *names = NULL;
-        VECTOR_EACH(other, &profile->metrics)
-            if (other->available == metric->available && strcmp(other->note, metric->note) == 0)
-                heap_append(&names, ", ", other->name);
-        profile_warn(profile, "%s%s: %s", metric->available ? "" : WARNING_UNAVAILABLE, names, metric->note);
-        free(names);
-    }
+    bool *is_told = heap_zeroed(profile->metrics.count, sizeof *is_told);
+    VECTOR_EACH(metric, &profile->metrics)
+        if (metric->note[0] && !is_told[metric - profile->metrics.items])
+            warn_of_note(profile, metric, is_told);
+    free(is_told);
 }
 
 static const char *name_of_host(struct profile *profile, const struct host *host)
@@ -96,6 +111,7 @@ static void merge_processes(const struct host_merge *on, enum fold_views view)
                 continue;
             merge_sums(merge, fold_sums(merge->process, view));
             map_free(&merge->units);
+            free(merge->columns);
         }
     }
     free(merges.items);

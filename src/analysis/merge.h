@@ -27,12 +27,18 @@ struct host_merge {
 struct process_merge {
     const struct host_merge *on;
     const struct process *process;
-    uint32_t pass; /* an index into the profile's */
-    uint8_t column_of_event[SLOTS_MAX];
+    uint32_t pass;              /* an index into the profile's */
+    uint16_t *columns;          /* by the process's event: see merge_column() */
     struct map units;           /* by the process's id: the profile's unit plus 1 */
     VECTOR(uint32_t) phases;    /* those of its pass that it spent time in */
     uint64_t last_phase_end_ns; /* 0 if it accounted for that phase itself */
 };
+
+/* The profile's column for one of the process's events, or NO_METRIC. */
+static inline uint32_t merge_column(const struct process_merge *merge, uint32_t event)
+{
+    return event < merge->process->events.count ? merge->columns[event] : NO_METRIC;
+}
 
 /* What tells the roots of a profile apart, whatever its grouping. */
 struct origin_of_work {

@@ -32,7 +32,8 @@ static void read_event(struct process_merge *merge, const struct meta_event *eve
                           .on_core_pmu = event->on_core_pmu,
                           .decimals = event->decimals,
                           .phases_only = true};
-    uint32_t column = event->index < SLOTS_MAX ? profile_metric(profile, &like) : NO_METRIC;
+    uint32_t column =
+        event->index < merge->process->events.count ? profile_name_metric(profile, &like) : NO_METRIC;
     if (column == NO_METRIC)
         return;
     struct metric *metric = &profile->metrics.items[column];
@@ -47,11 +48,29 @@ static void read_event(struct process_merge *merge, const struct meta_event *eve
     metric->phases_only &= event->phases_only;
     metric->on_some_devices |= event->devices != 0;
     metric->devices |= event->devices;
-    merge->column_of_event[event->index] = (uint8_t)column;
-    if (event->groups && event->available) {
-        pass_of(merge)->rotated |= 1ULL << column;
-        sites_add_column(&profile->tree.sites, column);
+    merge->columns[event->index] = (uint16_t)column;
+}
+
+static void read_events(struct process_merge *merge)
+{
+    struct profile *profile = merge->on->profile;
+    const struct process *process = merge->process;
+    merge->columns = heap_zeroed(process->events.count, sizeof *merge->columns);
+    for (size_t event = 0; event < process->events.count; event++)
+        merge->columns[event] = NO_METRIC;
+    struct meta_entry entry;
+    for (struct wire_reader in = bytes_reader(&process->summary->meta); meta_next(&in, &entry, NULL);)
+        if (entry.kind == BLOCK_EVENT)
+            read_event(merge, &entry.event);
+    profile_widen(profile);
+    uint32_t sites_before = sites_width(&profile->tree.sites);
+    for (size_t event = 0; event < process->events.count; event++) {
+        if (!process->events.items[event].rotates || merge->columns[event] == NO_METRIC)
+            continue;
+        pass_of(merge)->rotates[merge->columns[event]] = true;
+        sites_give_place(&profile->tree.sites, merge->columns[event]);
     }
+    sites_widen(&profile->tree.sites, sites_before);
 }
 
 /* Perf may have missed a program that took little of the time, but many of the faults. An event with a note
@@ -77,7 +96,7 @@ static uint64_t checked_count(const struct process_merge *merge, const struct me
 
 static void read_total(const struct process_merge *merge, const struct meta_total *total)
 {
-    uint32_t column = total->event < SLOTS_MAX ? merge->column_of_event[total->event] : NO_METRIC;
+    uint32_t column = merge_column(merge, total->event);
     if (column == NO_METRIC)
         return;
     struct command_total *sum = &pass_of(merge)->totals[column];
@@ -90,15 +109,15 @@ static void read_total(const struct process_merge *merge, const struct meta_tota
 
 static void leave_out_stopped(struct process_merge *merge)
 {
-    uint64_t events = merge->process->stopped_events;
-    if (events)
+    if (merge->process->stopped_events)
         profile_warn(
             merge->on->profile,
             "%s disabled ergon's counters, as prctl(PR_TASK_PERF_EVENTS_DISABLE) does, so its spans have "
             "no counts; leave that call out, or use ergon_pause() for it",
             merge->process->identity.program);
-    for (; events; events &= events - 1)
-        merge->column_of_event[__builtin_ctzll(events)] = NO_METRIC;
+    for (uint32_t event = 0; event < merge->process->events.count; event++)
+        if (process_has_stopped(merge->process, event))
+            merge->columns[event] = NO_METRIC;
 }
 
 static void read_exit(struct profile *profile, const struct meta_exit *exit)
@@ -130,7 +149,7 @@ void merge_meta(struct process_merge *merge)
     const struct process *process = merge->process;
     uint32_t rank_plus_one = process->identity.job.rank_plus_one;
     merge->pass = merge_pass(merge->on, process->schedule.pass, rank_plus_one);
-    memset(merge->column_of_event, NO_METRIC, sizeof merge->column_of_event);
+    read_events(merge);
     /* The totals of `ergon run -- mpirun` are no one rank's. */
     bool has_totals = profile->by != BY_RANK || rank_plus_one || !merge->on->has_ranks;
     pass_of(merge)->leaders += process->leads && has_totals;
@@ -140,8 +159,6 @@ void merge_meta(struct process_merge *merge)
     for (struct wire_reader in = bytes_reader(&process->summary->meta); meta_next(&in, &entry, NULL);) {
         if (entry.kind == BLOCK_SCHEDULE)
             pass_of(merge)->schedule = entry.schedule;
-        else if (entry.kind == BLOCK_EVENT)
-            read_event(merge, &entry.event);
         else if (entry.kind == BLOCK_MACHINE)
             read_machine(profile, &entry.machine);
         else if (entry.kind == BLOCK_WARNING)

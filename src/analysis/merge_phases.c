@@ -1,5 +1,7 @@
 #include "analysis/merge_phases.h"
 
+#include <stdlib.h>
+
 #include "analysis/fold.h"
 #include "analysis/phases.h"
 #include "analysis/wall.h"
@@ -8,12 +10,13 @@ struct phases_merge {
     struct process_merge *of;
     struct profile_pass *pass;
     struct meta_phase newest;
-    uint64_t counts[COLUMNS_MAX]; /* of the entries that bear on the last phase */
+    uint64_t *counts; /* by metric: of the entries that bear on the last phase */
+    uint64_t *later;  /* and what the process counted after its entries */
 };
 
 static struct profile_phase *phase_of(const struct phases_merge *merge, uint32_t id)
 {
-    return phases_find(merge->pass, merge_phase(merge->of, id));
+    return phases_find(merge->of->on->profile, merge->pass, merge_phase(merge->of, id));
 }
 
 static bool are_alike(const struct phases_merge *merge, uint32_t id, uint32_t other)
@@ -39,9 +42,9 @@ static uint32_t column_of(const struct phases_merge *merge, const struct meta_to
 {
     /* The probe goes on with the kernel's own figures, where there are any. */
     if (total->event >= SLOTS_MAX ||
-        (merge->of->process->stopped_events >> total->event & 1 && !total->usage_plus_one))
+        (process_has_stopped(merge->of->process, total->event) && !total->usage_plus_one))
         return NO_METRIC;
-    return merge->of->column_of_event[total->event];
+    return merge_column(merge->of, total->event);
 }
 
 static void add_entry(struct phases_merge *merge, struct meta_phase entry)
@@ -58,7 +61,7 @@ static void add_entry(struct phases_merge *merge, struct meta_phase entry)
         uint32_t column = column_of(merge, &total);
         if (column == NO_METRIC)
             continue;
-        phase->measured |= 1ULL << column;
+        phase->is_measured[column] = true;
         phase->counts[column] += total.count;
         phase->enabled_ns[column] += total.enabled_ns;
         phase->missed_ns[column] += total.missed_ns;
@@ -66,15 +69,15 @@ static void add_entry(struct phases_merge *merge, struct meta_phase entry)
     }
 }
 
-/* Gives what the process's recording threads counted beyond its entries. */
-static void find_unaccounted(const struct phases_merge *merge, uint64_t counts[COLUMNS_MAX])
+/* Finds what the process's recording threads counted beyond its entries. */
+static void find_unaccounted(const struct phases_merge *merge)
 {
     const struct process_merge *of = merge->of;
     const struct sums *sums = fold_sums(of->process, merge_view(of->on->profile->by));
-    for (uint32_t from = 0; from < sums->columns.count; from++) {
+    for (uint32_t from = 0; from < thread_width(&sums->tree); from++) {
         uint32_t event = sums->columns.items[from].code - CODE_OF_FIRST_EVENT;
-        if (event >= SLOTS_MAX || of->column_of_event[event] == NO_METRIC ||
-            merge->of->process->stopped_events >> event & 1)
+        uint32_t column = merge_column(of, event);
+        if (column == NO_METRIC || process_has_stopped(of->process, event))
             continue;
         uint64_t count = 0;
         VECTOR_EACH(root, &sums->roots) {
@@ -82,7 +85,7 @@ static void find_unaccounted(const struct phases_merge *merge, uint64_t counts[C
             if (!root->device && bears_on_last(merge, root->phase))
                 count = sums->shared >> from & 1 ? max_u64(count, total) : count + total;
         }
-        counts[of->column_of_event[event]] = excess(count, merge->counts[of->column_of_event[event]]);
+        merge->later[column] = excess(count, merge->counts[column]);
     }
 }
 
@@ -122,8 +125,7 @@ static struct ending find_ending(const struct host *host, const struct process *
 }
 
 /* The launcher has the kernel's last figures, and the newest entry has those from its own time. */
-static void find_gains(const struct phases_merge *merge, const struct process *launcher,
-                       uint64_t counts[COLUMNS_MAX])
+static void find_gains(const struct phases_merge *merge, const struct process *launcher)
 {
     uint64_t usage[SLOTS_MAX] = {0};
     struct meta_entry entry;
@@ -135,7 +137,7 @@ static void find_gains(const struct phases_merge *merge, const struct process *l
         struct meta_total total = meta_next_total(&newest);
         uint32_t column = column_of(merge, &total);
         if (column != NO_METRIC && total.usage_plus_one && usage[total.event])
-            counts[column] = excess(usage[total.event], total.usage_plus_one);
+            merge->later[column] = excess(usage[total.event], total.usage_plus_one);
     }
 }
 
@@ -151,10 +153,9 @@ static void add_last_phase(const struct phases_merge *merge)
     merge->of->last_phase_end_ns = ending.ns;
     add_time(merge, phase, excess(ending.ns, merge->newest.end_ns));
 
-    uint64_t counts[COLUMNS_MAX] = {0};
-    find_unaccounted(merge, counts);
+    find_unaccounted(merge);
     if (ending.launcher)
-        find_gains(merge, ending.launcher, counts);
+        find_gains(merge, ending.launcher);
     else if (profile->by == BY_PHASE || process->paused)
         profile_warn(profile,
                      "a process that is still running, or that ended without exit(), has only the counts "
@@ -165,25 +166,28 @@ static void add_last_phase(const struct phases_merge *merge)
         uint32_t column = column_of(merge, &total);
         if (column == NO_METRIC)
             continue;
-        phase->measured |= 1ULL << column;
-        phase->counts[column] += counts[column];
+        phase->is_measured[column] = true;
+        phase->counts[column] += merge->later[column];
     }
 }
 
 /* Where phases stand in for the command's totals, they must not hide a process that has none. */
 static void add_process_without_phases(const struct phases_merge *merge)
 {
-    uint64_t counts[COLUMNS_MAX] = {0};
-    find_unaccounted(merge, counts);
+    find_unaccounted(merge);
     struct profile_phase *first = phase_of(merge, 0);
-    for (uint32_t column = COLUMN_TIME + 1; column < COLUMNS_MAX; column++)
-        first->counts[column] += counts[column];
+    for (uint32_t column = COLUMN_TIME + 1; column < merge->of->on->profile->metrics.count; column++)
+        first->counts[column] += merge->later[column];
 }
 
 void merge_phases(struct process_merge *of)
 {
     const struct process *process = of->process;
-    struct phases_merge merge = {.of = of, .pass = &of->on->profile->passes.items[of->pass]};
+    size_t metric_count = of->on->profile->metrics.count;
+    struct phases_merge merge = {.of = of,
+                                 .pass = &of->on->profile->passes.items[of->pass],
+                                 .counts = heap_zeroed(metric_count, sizeof *merge.counts),
+                                 .later = heap_zeroed(metric_count, sizeof *merge.later)};
     bool has_entries = false;
     struct meta_entry entry;
     for (struct wire_reader in = bytes_reader(&process->summary->meta); meta_next(&in, &entry, NULL);) {
@@ -198,4 +202,6 @@ void merge_phases(struct process_merge *of)
         add_process_without_phases(&merge);
     else if (merge.newest.has_next && !process->exited && process->pause_edges.count % 2 == 0)
         add_last_phase(&merge);
+    free(merge.counts);
+    free(merge.later);
 }

@@ -7,7 +7,7 @@
 
 /* What a thread did outside its spans and assists. */
 struct outside {
-    uint64_t amounts[COLUMNS_MAX];
+    uint64_t amounts[THREAD_COLUMNS_MAX];
     bool assists;
     bool times_assists; /* the archives of the first release did not */
     bool has_spans;     /* of its own, and not inside assists */
@@ -17,10 +17,11 @@ struct sums_merge {
     struct process_merge *of;
     struct profile *profile;
     const struct sums *sums;
-    uint8_t columns[COLUMNS_MAX]; /* the profile's, or NO_METRIC */
-    uint32_t *nodes;              /* the profile's, or 0 */
-    uint64_t *counted;            /* by root: the columns that its device counted, under any root */
-    struct outside *outside;      /* by root */
+    uint16_t *columns;       /* the profile's, or NO_METRIC */
+    uint32_t *nodes;         /* the profile's, or 0 */
+    struct map devices;      /* each one's row in `counted`, plus 1 */
+    VECTOR(bool) counted;    /* whether the device counted a column, under any root */
+    struct outside *outside; /* by root */
 };
 
 static void map_columns(struct sums_merge *merge)
@@ -32,8 +33,8 @@ static void map_columns(struct sums_merge *merge)
                       : from->code == CODE_OF_ENABLED ? profile_enabled_column(profile)
                       : from->code == CODE_OF_MISSED
                           ? profile_missed_column(profile)
-                          : merge->of->column_of_event[from->code - CODE_OF_FIRST_EVENT];
-        merge->columns[column] = (uint8_t)to;
+                          : merge_column(merge->of, from->code - CODE_OF_FIRST_EVENT);
+        merge->columns[column] = (uint16_t)to;
         if (to >= profile->metrics.count)
             continue;
         profile->metrics.items[to].sources |= from->sources;
@@ -41,40 +42,37 @@ static void map_columns(struct sums_merge *merge)
     }
 }
 
-static uint64_t measured_columns(const struct tree *tree, uint32_t node)
+static bool is_shared(const struct sums *sums, uint32_t column)
 {
-    uint64_t columns = 0;
-    for (uint32_t column = COLUMN_TIME + 1; column < tree->column_count; column++)
-        columns |= (uint64_t)(tree_tallies(tree, node)[column].measured != 0) << column;
-    return columns;
+    return column < THREAD_COLUMNS_MAX && sums->shared >> column & 1;
+}
+
+static bool *counted_by(struct sums_merge *merge, uint32_t device)
+{
+    size_t width = merge->sums->tree.column_count;
+    if (!map_get(&merge->devices, device))
+        map_put(&merge->devices, device, (uint32_t)merge->devices.count + 1);
+    VECTOR_RESERVE(&merge->counted, merge->devices.count * width);
+    return &merge->counted.items[(map_get(&merge->devices, device) - 1) * width];
 }
 
 /* Nothing is to be guessed for a device that lacks a counter. */
 static void find_counted(struct sums_merge *merge)
 {
-    const struct sums *sums = merge->sums;
-    struct map index = {0};
-    uint64_t anywhere = 0;
-    for (uint32_t i = 0; i < sums->roots.count; i++) {
-        const struct sums_root *root = &sums->roots.items[i];
-        if (!root->device)
-            continue;
-        if (!map_get(&index, root->device))
-            map_put(&index, root->device, i + 1);
-        anywhere |= merge->counted[map_get(&index, root->device) - 1] |=
-            measured_columns(&sums->tree, root->node);
+    const struct tree *tree = &merge->sums->tree;
+    VECTOR_EACH(root, &merge->sums->roots) {
+        bool *counted = root->device ? counted_by(merge, root->device) : NULL;
+        for (uint32_t column = COLUMN_TIME + 1; counted && column < tree->column_count; column++)
+            counted[column] |= tree_tallies(tree, root->node)[column].measured != 0;
     }
-    for (uint32_t i = 0; i < sums->roots.count; i++) {
-        if (!sums->roots.items[i].device)
-            continue;
-        merge->counted[i] = merge->counted[map_get(&index, sums->roots.items[i].device) - 1];
-        for (uint64_t lacking = anywhere & ~merge->counted[i] & ~sums->tree.sites.columns; lacking;
-             lacking &= lacking - 1)
-            if (merge->columns[__builtin_ctzll(lacking)] < merge->profile->metrics.count)
-                merge->profile->metrics.items[merge->columns[__builtin_ctzll(lacking)]].on_some_devices =
-                    true;
+    for (uint32_t column = COLUMN_TIME + 1; column < tree->column_count; column++) {
+        size_t counting = 0;
+        for (size_t row = 0; row < merge->devices.count; row++)
+            counting += merge->counted.items[row * tree->column_count + column];
+        if (counting && counting < merge->devices.count && !sites_have(&tree->sites, column) &&
+            merge->columns[column] < merge->profile->metrics.count)
+            merge->profile->metrics.items[merge->columns[column]].on_some_devices = true;
     }
-    map_free(&index);
 }
 
 static uint32_t map_root(struct sums_merge *merge, const struct sums_root *root)
@@ -110,7 +108,7 @@ static void add_tallies(const struct sums_merge *merge, uint32_t number)
             continue;
         /* Under process scope every thread has seen the same work, and the process's own totals tell how
          * much. */
-        if (!node->depth && profile->by != BY_THREAD && sums->shared >> column & 1)
+        if (!node->depth && profile->by != BY_THREAD && is_shared(sums, column))
             from.total = 0;
         /* Only the command's totals have the counts of that time, and a pause rules them out. */
         if (!node->depth && column == COLUMN_TIME && !profile->passes.items[merge->of->pass].paused)
@@ -118,7 +116,8 @@ static void add_tallies(const struct sums_merge *merge, uint32_t number)
         if (node->kind == SPAN_DISPATCH && column == COLUMN_TIME && profile->by == BY_DEVICE)
             tally_add_span(profile_tallies(profile, merge->nodes[node->parent]), from.self = from.total, 0,
                            0);
-        merge->outside[node->root].amounts[column] += node->depth ? -from.self : from.total;
+        if (column < THREAD_COLUMNS_MAX)
+            merge->outside[node->root].amounts[column] += node->depth ? -from.self : from.total;
         tally_merge(&tallies[merge->columns[column]], &from);
         tallies[merge->columns[column]].split |= from.split;
     }
@@ -127,7 +126,7 @@ static void add_tallies(const struct sums_merge *merge, uint32_t number)
 static struct sample *sample_at(const struct sums_merge *merge, struct site site, uint32_t column)
 {
     struct sites *sites = &merge->profile->tree.sites;
-    if (column == NO_METRIC || !(sites->columns >> column & 1))
+    if (!sites_have(sites, column))
         return NULL;
     return &sites_find(sites, site)[sites_place(sites, column)];
 }
@@ -182,9 +181,11 @@ static void add_node(struct sums_merge *merge, uint32_t number)
     profile_root_of(profile, node)->is_thread |= !from->depth && !merge->sums->roots.items[from->root].device;
     profile_root_of(profile, node)->dispatches += from->kind == SPAN_DISPATCH ? (uint64_t)from->calls : 0;
     add_tallies(merge, number);
-    for (uint64_t columns = merge->counted[from->root]; columns && from->kind == SPAN_DISPATCH;
-         columns &= columns - 1)
-        add_uncounted(merge, number, (uint32_t)__builtin_ctzll(columns));
+    uint32_t device = merge->sums->roots.items[from->root].device;
+    const bool *counted = from->kind == SPAN_DISPATCH && device ? counted_by(merge, device) : NULL;
+    for (uint32_t column = 0; counted && column < merge->sums->tree.column_count; column++)
+        if (counted[column])
+            add_uncounted(merge, number, column);
 }
 
 /* A thread that only assists is a pool's worker, which may wait by spinning. Any other waits while it is off
@@ -200,13 +201,13 @@ static void add_idle(const struct sums_merge *merge, const struct sums_root *thr
         profile_warn(profile, "[idle] includes the workers' time in assists, which the release that archived "
                               "this run did not keep; record it again to tell them apart");
     uint64_t busy_ns = 0;
-    for (uint64_t columns =
-             measured_columns(&sums->tree, thread->node) & ~sums->shared & ~sums->tree.sites.columns;
-         columns; columns &= columns - 1) {
-        uint32_t column = merge->columns[__builtin_ctzll(columns)];
-        if (column >= profile->metrics.count || !metric_is_cpu_time(&profile->metrics.items[column]))
+    for (uint32_t from = COLUMN_TIME + 1; from < thread_width(&sums->tree); from++) {
+        uint32_t column = merge->columns[from];
+        if (!tree_tallies(&sums->tree, thread->node)[from].measured || is_shared(sums, from) ||
+            sites_have(&sums->tree.sites, from) || column >= profile->metrics.count ||
+            !metric_is_cpu_time(&profile->metrics.items[column]))
             continue;
-        uint64_t cpu_ns = outside->amounts[__builtin_ctzll(columns)];
+        uint64_t cpu_ns = outside->amounts[from];
         profile_add_idle(root, column, is_worker && cpu_ns <= INT64_MAX ? cpu_ns : 0);
         busy_ns = is_worker ? 0 : cpu_ns;
     }
@@ -222,7 +223,7 @@ void merge_sums(struct process_merge *merge, const struct sums *sums)
         .profile = profile,
         .sums = sums,
         .nodes = heap_zeroed(sums->tree.nodes.count, sizeof *state.nodes),
-        .counted = heap_zeroed(sums->roots.count, sizeof *state.counted),
+        .columns = heap_zeroed(sums->columns.count, sizeof *state.columns),
         .outside = heap_zeroed(sums->roots.count, sizeof *state.outside),
     };
     map_columns(&state);
@@ -243,6 +244,8 @@ void merge_sums(struct process_merge *merge, const struct sums *sums)
     profile->facts.spans += sums->spans;
     profile->facts.own_ns += sums->own_ns;
     free(state.nodes);
-    free(state.counted);
+    free(state.columns);
+    map_free(&state.devices);
+    free(state.counted.items);
     free(state.outside);
 }

@@ -116,8 +116,8 @@ static uint64_t count_segments(struct process *processes, size_t count)
 static bool rotates(const struct process *process)
 {
     uint32_t groups = 0;
-    for (size_t event = 0; event < SLOTS_MAX; event++)
-        groups |= process->groups_of_event[event];
+    VECTOR_EACH(event, &process->events)
+        groups |= event->groups;
     return groups;
 }
 
@@ -165,7 +165,7 @@ static bool follows_on(const struct part *part, const struct fold *fold, const s
     if (part->is_whole)
         return !fold->in_thread;
     const struct lane_cursor *second = &part->second_block;
-    return part->rest->fold->blocks_read && !fold->sums->tree.sites.columns &&
+    return part->rest->fold->blocks_read && !sites_width(&fold->sums->tree.sites) &&
            cursor->segment == second->segment && cursor->offset == second->offset &&
            cursor->sequence == second->sequence && stitch_fits(fold, part->first->fold);
 }

@@ -1,11 +1,10 @@
 #include "analysis/phases.h"
 
-struct profile_phase *phases_find(struct profile_pass *pass, const char *name)
+struct profile_phase *phases_find(const struct profile *profile, struct profile_pass *pass, const char *name)
 {
     uint32_t index = string_set_add(&pass->phase_names, name);
     if (index == pass->phases.count)
-        *VECTOR_PUSH(&pass->phases) = (struct profile_phase){.name = pass->phase_names.strings.items[index],
-                                                             .measured = 1ULL << COLUMN_TIME};
+        *VECTOR_PUSH(&pass->phases) = profile_new_phase(profile, pass->phase_names.strings.items[index]);
     return &pass->phases.items[index];
 }
 
@@ -18,19 +17,19 @@ static void reconcile(struct profile *profile, struct profile_pass *pass, uint32
     struct command_total *whole = &pass->totals[column];
     struct command_total sum = {.is_from_phases = true};
     VECTOR_EACH(phase, &pass->phases) {
-        sum.known |= phase->measured >> column & 1;
+        sum.known |= phase->is_measured[column];
         sum.count += phase->counts[column];
         sum.enabled_ns += phase->enabled_ns[column];
         sum.missed_ns += phase->missed_ns[column];
     }
-    bool threads_only = metric->on_core_pmu || metric->on_some_devices || pass->rotated >> column & 1;
+    bool threads_only = metric->on_core_pmu || metric->on_some_devices || pass->rotates[column];
     whole->known &= whole->leaders == pass->leaders && !pass->paused && !(threads_only && pass->threads);
     if (!whole->known) {
         *whole = sum;
         return;
     }
-    struct profile_phase *first = phases_find(pass, FIRST_PHASE);
-    first->measured |= 1ULL << column;
+    struct profile_phase *first = phases_find(profile, pass, FIRST_PHASE);
+    first->is_measured[column] = true;
     first->counts[column] += excess(whole->count, sum.count);
     first->enabled_ns[column] += excess(whole->enabled_ns, sum.enabled_ns);
     first->missed_ns[column] += excess(whole->missed_ns, sum.missed_ns);
@@ -64,35 +63,44 @@ static void top_up_phase(struct profile *profile, uint32_t number, const struct 
     for (uint32_t column = 0; column < profile->metrics.count; column++) {
         struct tally *tally = &profile_tallies(profile, node)[column];
         /* A thread's stretch can run on into later phases, so the process's own reading wins. */
-        if (phase->measured >> column & 1 &&
+        if (phase->is_measured[column] &&
             (column == COLUMN_TIME || profile->passes.items[number].phases.count > 1))
             *tally = (struct tally){0};
-        if (phase->measured >> column & 1)
+        if (phase->is_measured[column])
             top_up(profile, node, column, phase->counts[column], tally->total);
     }
 }
 
+static struct profile_phase *find_published(struct profile *profile, const struct profile_phase *phase)
+{
+    VECTOR_EACH(known, &profile->phases)
+        if (strcmp(known->name, phase->name) == 0)
+            return known;
+    struct profile_phase *added = VECTOR_PUSH(&profile->phases);
+    *added = profile_new_phase(profile, phase->name);
+    added->entries = phase->entries;
+    added->occupied = phase->occupied;
+    added->counts[COLUMN_TIME] = phase->counts[COLUMN_TIME];
+    return added;
+}
+
 static void publish(struct profile *profile, const struct profile_phase *phase)
 {
-    VECTOR_EACH(known, &profile->phases) {
-        if (strcmp(known->name, phase->name) != 0)
+    struct profile_phase *known = find_published(profile, phase);
+    for (uint32_t column = 0; column < profile->metrics.count; column++) {
+        if (!phase->is_measured[column] || known->is_measured[column])
             continue;
-        for (uint64_t columns = phase->measured & ~known->measured; columns; columns &= columns - 1) {
-            int column = __builtin_ctzll(columns);
-            known->counts[column] = phase->counts[column];
-            known->enabled_ns[column] = phase->enabled_ns[column];
-            known->missed_ns[column] = phase->missed_ns[column];
-        }
-        known->measured |= phase->measured;
-        return;
+        known->is_measured[column] = true;
+        known->counts[column] = phase->counts[column];
+        known->enabled_ns[column] = phase->enabled_ns[column];
+        known->missed_ns[column] = phase->missed_ns[column];
     }
-    *VECTOR_PUSH(&profile->phases) = *phase;
 }
 
 void phases_add_unrecorded_work(struct profile *profile, uint32_t number)
 {
     struct profile_pass *pass = &profile->passes.items[number];
-    phases_find(pass, FIRST_PHASE);
+    phases_find(profile, pass, FIRST_PHASE);
     pass->totals[COLUMN_TIME] =
         (struct command_total){.known = true, .leaders = pass->leaders, .count = pass->wall_ns};
     for (uint32_t column = 0; column < profile->metrics.count; column++) {

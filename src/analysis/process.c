@@ -9,18 +9,20 @@
 /* Above any id that a probe gives out; it keeps a forged one from taking all memory. */
 #define UNIT_ID_LIMIT (1U << 23)
 
-static void read_event(struct process *process, const struct meta_event *event, uint64_t *described)
+static void read_event(struct process *process, const struct meta_event *event)
 {
-    if (event->index >= SLOTS_MAX)
+    if (event->index >= EVENT_INDICES_MAX)
         return;
+    process->events.count = max_u64(process->events.count, event->index + 1);
+    struct process_event *known = &VECTOR_RESERVE(&process->events, process->events.count)[event->index];
     /* A later entry is a device's. */
-    if (!(*described >> event->index & 1))
-        process->groups_of_event[event->index] = event->available ? event->groups : 0;
-    *described |= 1ULL << event->index;
-    process->rotates_on_devices |= (uint64_t)(event->groups && event->available) << event->index;
+    if (!known->is_described)
+        known->groups = event->available ? event->groups : 0;
+    known->is_described = true;
+    known->rotates |= event->groups && event->available;
 }
 
-static void read_entry(struct process *process, const struct meta_entry *entry, uint64_t *described)
+static void read_entry(struct process *process, const struct meta_entry *entry)
 {
     switch (entry->kind) {
     case BLOCK_PROCESS:
@@ -30,7 +32,7 @@ static void read_entry(struct process *process, const struct meta_entry *entry, 
         process->schedule = entry->schedule;
         break;
     case BLOCK_EVENT:
-        read_event(process, &entry->event, described);
+        read_event(process, &entry->event);
         break;
     case BLOCK_NAME:
         if (entry->name.id < UNIT_ID_LIMIT)
@@ -95,9 +97,8 @@ void process_read(struct process *process)
 {
     process->identity.program = process->summary->name;
     struct meta_entry entry;
-    uint64_t described = 0;
     for (struct wire_reader in = bytes_reader(&process->summary->meta); meta_next(&in, &entry, NULL);)
-        read_entry(process, &entry, &described);
+        read_entry(process, &entry);
     if (!process->files)
         return;
     find_aliases(process);
@@ -115,6 +116,7 @@ void process_free(struct process *process)
 {
     string_set_free(&process->damage);
     free(process->pause_edges.items);
+    free(process->events.items);
     free(process->names.items);
     map_free(&process->aliases);
     free(process->paths.items);

@@ -10,6 +10,12 @@ struct process_path {
     uint32_t unit;
 };
 
+struct process_event {
+    bool is_described;
+    bool rotates;    /* on its threads or on a device */
+    uint32_t groups; /* on its threads */
+};
+
 /* Its strings point into the meta entries of its summary. */
 struct process {
     struct process_summary *summary;
@@ -29,8 +35,7 @@ struct process {
     bool left_tail;    /* a buffer has outlived its writer */
     bool is_occupied;  /* all of its records are in the ledger */
     struct meta_exit exit;
-    uint32_t groups_of_event[SLOTS_MAX]; /* on its threads */
-    uint64_t rotates_on_devices;         /* a bit for each event */
+    VECTOR(struct process_event) events; /* by index */
     VECTOR(const char *) names;          /* by id */
     struct map aliases;                  /* ids whose names are shown as a lower id's is */
     VECTOR(struct process_path) paths;
@@ -42,6 +47,17 @@ struct process {
 /* Fills in the rest from the summary's meta entries and the files' tails. */
 void process_read(struct process *process);
 void process_free(struct process *process);
+
+/* All zero for one that it has not described. */
+static inline struct process_event process_event(const struct process *process, uint32_t index)
+{
+    return index < process->events.count ? process->events.items[index] : (struct process_event){0};
+}
+
+static inline bool process_has_stopped(const struct process *process, uint32_t event)
+{
+    return event < SLOTS_MAX && process->stopped_events >> event & 1;
+}
 
 /* The id that stands for all those with this one's name. */
 static inline uint32_t process_unit(const struct process *process, uint32_t id)

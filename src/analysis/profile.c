@@ -4,6 +4,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "base/hash.h"
+
 const char *const grouping_names[] = {"unit", "thread", "phase", "rank", "node", "device", NULL};
 
 const struct metric wall_metric = {
@@ -27,25 +29,99 @@ static char *copy_or_empty(const char *text)
     return heap_format("%s", text ? text : "");
 }
 
-uint32_t profile_metric(struct profile *profile, const struct metric *like)
+/* Returns the key that such a metric has, or would get. A custom counter may be called "time" or "energy". */
+static uint64_t metric_key(const struct profile *profile, const struct metric *like)
 {
-    /* A custom counter may be called "time" or "energy". */
-    for (uint32_t column = COLUMN_TIME + 1; column < profile->metrics.count; column++)
+    uint64_t key = hash_bytes(like->name, strlen(like->name));
+    for (uint32_t column; (column = map_get(&profile->metric_index, key)); key++)
         if (strcmp(profile->metrics.items[column].name, like->name) == 0 &&
             profile->metrics.items[column].is_energy == like->is_energy)
-            return column;
-    if (profile->metrics.count == METRICS_MAX) {
+            break;
+    return key;
+}
+
+uint32_t profile_find_metric(const struct profile *profile, const struct metric *like)
+{
+    uint32_t column = map_get(&profile->metric_index, metric_key(profile, like));
+    return column ? column : NO_METRIC;
+}
+
+uint32_t profile_name_metric(struct profile *profile, const struct metric *like)
+{
+    uint64_t key = metric_key(profile, like);
+    if (map_get(&profile->metric_index, key))
+        return map_get(&profile->metric_index, key);
+    uint32_t column = (uint32_t)profile->metrics.count;
+    if (column == METRICS_MAX) {
         profile_warn(profile, "the run has more events than a report holds; %s is left out", like->name);
         return NO_METRIC;
     }
-    tree_insert_column(&profile->tree, (uint32_t)profile->metrics.count);
+    if (column != COLUMN_TIME)
+        map_put(&profile->metric_index, key, column);
     struct metric *metric = VECTOR_PUSH(&profile->metrics);
     *metric = *like;
     metric->name = copy_or_empty(like->name);
     metric->generic = copy_or_empty(like->generic);
     metric->note = copy_or_empty(like->note);
     metric->unit = copy_or_empty(like->unit);
-    return (uint32_t)profile->metrics.count - 1;
+    return column;
+}
+
+#define WIDEN(array, from, to)                                                                               \
+    ((array) = table_widen(array, 1, (from) * sizeof *(array), (from) * sizeof *(array),                     \
+                           ((to) - (from)) * sizeof *(array)))
+
+static void widen_phase(struct profile_phase *phase, size_t from, size_t to)
+{
+    WIDEN(phase->is_measured, from, to);
+    WIDEN(phase->counts, from, to);
+    WIDEN(phase->enabled_ns, from, to);
+    WIDEN(phase->missed_ns, from, to);
+}
+
+static void free_phase(struct profile_phase *phase)
+{
+    free(phase->is_measured);
+    free(phase->counts);
+    free(phase->enabled_ns);
+    free(phase->missed_ns);
+}
+
+static void widen_pass(struct profile_pass *pass, size_t from, size_t to)
+{
+    WIDEN(pass->rotates, from, to);
+    WIDEN(pass->totals, from, to);
+    VECTOR_EACH(phase, &pass->phases)
+        widen_phase(phase, from, to);
+}
+
+void profile_widen(struct profile *profile)
+{
+    uint32_t had = profile->tree.column_count - (COLUMNS_MAX - METRICS_MAX);
+    tree_insert_columns(&profile->tree, had, (uint32_t)profile->metrics.count - had);
+    if (profile->metrics.count <= profile->metric_room)
+        return;
+    VECTOR_EACH(pass, &profile->passes)
+        widen_pass(pass, profile->metric_room, profile->metrics.capacity);
+    VECTOR_EACH(phase, &profile->phases)
+        widen_phase(phase, profile->metric_room, profile->metrics.capacity);
+    profile->metric_room = profile->metrics.capacity;
+}
+
+uint32_t profile_metric(struct profile *profile, const struct metric *like)
+{
+    uint32_t column = profile_name_metric(profile, like);
+    profile_widen(profile);
+    return column;
+}
+
+struct profile_phase profile_new_phase(const struct profile *profile, char *name)
+{
+    struct profile_phase phase = {0};
+    phase.name = name;
+    widen_phase(&phase, 0, profile->metric_room);
+    phase.is_measured[COLUMN_TIME] = true;
+    return phase;
 }
 
 /* Returns its number in the set, and where the key is kept. */
@@ -66,8 +142,10 @@ uint32_t profile_pass(struct profile *profile, uint32_t number, const char *key)
     for (uint32_t earlier = 0; earlier <= number; earlier++) {
         char *kept = NULL;
         index = add_identity(&profile->pass_keys, earlier, key, &kept);
-        if (index == profile->passes.count)
-            *VECTOR_PUSH(&profile->passes) = (struct profile_pass){.number = earlier, .key = kept};
+        if (index < profile->passes.count)
+            continue;
+        *VECTOR_PUSH(&profile->passes) = (struct profile_pass){.number = earlier, .key = kept};
+        widen_pass(&profile->passes.items[index], 0, profile->metric_room);
     }
     return index;
 }
@@ -119,9 +197,14 @@ uint32_t profile_child(struct profile *profile, uint32_t parent, uint32_t unit, 
 
 void profile_add_idle(struct root *root, uint32_t column, uint64_t amount)
 {
-    root->idle = root->idle ? root->idle : heap_zeroed(COLUMNS_MAX, sizeof *root->idle);
-    root->idle[column] += amount;
-    root->idle_columns |= 1ULL << column;
+    if (!root->idle.count)
+        VECTOR_PUSH(&root->idle)->column = COLUMN_TIME;
+    size_t i = 0;
+    while (i < root->idle.count && root->idle.items[i].column != column)
+        i++;
+    if (i == root->idle.count)
+        VECTOR_PUSH(&root->idle)->column = column;
+    root->idle.items[i].amount += amount;
 }
 
 void profile_warn(struct profile *profile, const char *format, ...)
@@ -158,10 +241,11 @@ void profile_free(struct profile *profile)
         free(metric->unit);
     }
     free(profile->metrics.items);
+    map_free(&profile->metric_index);
     string_set_free(&profile->units);
     VECTOR_EACH(root, &profile->roots) {
         free(root->title);
-        free(root->idle);
+        free(root->idle.items);
     }
     free(profile->roots.items);
     string_set_free(&profile->root_keys);
@@ -174,11 +258,17 @@ void profile_free(struct profile *profile)
     string_set_free(&profile->inseparable);
     string_set_free(&profile->pass_keys);
     VECTOR_EACH(pass, &profile->passes) {
+        VECTOR_EACH(phase, &pass->phases)
+            free_phase(phase);
         free(pass->phases.items);
+        free(pass->rotates);
+        free(pass->totals);
         interval_set_free(pass->lives);
         string_set_free(&pass->phase_names);
     }
     free(profile->passes.items);
+    VECTOR_EACH(phase, &profile->phases)
+        free_phase(phase);
     free(profile->phases.items);
     free(profile->estimates);
     *profile = (struct profile){0};

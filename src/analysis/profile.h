@@ -11,7 +11,7 @@
 
 /* A profile's columns are its metrics, time first, and then the two times that multiplexing is told by. */
 #define METRICS_MAX (COLUMNS_MAX - 2)
-#define NO_METRIC UINT8_MAX
+#define NO_METRIC UINT16_MAX
 
 /* It is no sum, and so has no column. */
 #define METRIC_WALL METRICS_MAX
@@ -79,10 +79,11 @@ struct profile_phase {
     uint64_t entries;
     struct covered occupied; /* by any process */
     uint64_t unplaced_ns;    /* of the process that is being merged */
-    uint64_t measured;       /* a bit for each column; time always has one */
-    uint64_t counts[COLUMNS_MAX];
-    uint64_t enabled_ns[COLUMNS_MAX];
-    uint64_t missed_ns[COLUMNS_MAX];
+    /* By metric. */
+    bool *is_measured; /* time always is */
+    uint64_t *counts;
+    uint64_t *enabled_ns;
+    uint64_t *missed_ns;
 };
 
 /* One execution of the command. An input file with several jobs makes one for each. By rank or node, each
@@ -92,7 +93,6 @@ struct profile_pass {
     const char *key; /* that key, or empty */
     uint64_t leaders;
     struct meta_schedule schedule;
-    uint64_t rotated; /* a bit for each column */
     bool paused;
     uint64_t threads;
     uint64_t wall_ns;           /* summed over its leaders */
@@ -100,9 +100,15 @@ struct profile_pass {
     struct covered recording;   /* by any process that was not paused */
     struct interval_set *lives; /* of the processes that recorded or paused */
     struct wall_time wall;
-    struct command_total totals[COLUMNS_MAX];
+    bool *rotates; /* these two by metric */
+    struct command_total *totals;
     VECTOR(struct profile_phase) phases;
     struct string_set phase_names;
+};
+
+struct idle_amount {
+    uint32_t column;
+    uint64_t amount;
 };
 
 /* One key of the grouping, or a whole pass. Its node's totals are everything measured. */
@@ -115,8 +121,7 @@ struct root {
     bool is_thread; /* by thread: it is not [other] or the like */
     uint64_t dispatches;
     struct wall_time wall;
-    uint64_t idle_columns; /* a bit for each that [idle] has */
-    uint64_t *idle;        /* by column */
+    VECTOR(struct idle_amount) idle; /* time first, if it has any */
 };
 
 /* Where several hold, the later one is told. */
@@ -177,6 +182,8 @@ struct profile {
     struct string_set warnings;
     struct short_list never_resumed; /* processes */
     VECTOR(struct metric) metrics;
+    struct map metric_index; /* by a hash of the name */
+    size_t metric_room;      /* in every array that is by metric */
     VECTOR(struct profile_pass) passes;
     struct string_set pass_keys;
     VECTOR(struct profile_phase)
@@ -202,6 +209,17 @@ void profile_free(struct profile *profile);
 /* Returns the column of the metric with that name, which is added as a copy if new; or NO_METRIC, having
  * warned. */
 uint32_t profile_metric(struct profile *profile, const struct metric *like);
+
+/* Returns NO_METRIC if it has none of that name, other than the time. */
+uint32_t profile_find_metric(const struct profile *profile, const struct metric *like);
+
+/* As profile_metric(), in two steps, for many metrics: the second copies the whole tree. In between, use
+ * nothing by column but `metrics`. */
+uint32_t profile_name_metric(struct profile *profile, const struct metric *like);
+void profile_widen(struct profile *profile);
+
+/* A phase that has measured nothing but time. Put it in the profile, which frees it. */
+struct profile_phase profile_new_phase(const struct profile *profile, char *name);
 
 /* Returns the index of a pass, adding it if new. `key` is ignored unless the profile is by rank or node. */
 uint32_t profile_pass(struct profile *profile, uint32_t number, const char *key);

@@ -64,7 +64,7 @@ static bool covers_same_calls(const struct ratio *ratio, const struct rows *rows
         !(is_whole(rows, top, above) && is_whole(rows, bottom, below)))
         return false;
     const struct profile_pass *pass = profile_pass_of(profile, rows->rows.items[top].node);
-    if (top != bottom || (pass->rotated >> above | pass->rotated >> below) & 1)
+    if (top != bottom || pass->rotates[above] || pass->rotates[below])
         return true;
     if (rows->rows.items[top].kind != ROW_UNIT && (pass->totals[above].known || pass->totals[below].known))
         return pass->totals[above].known == pass->totals[below].known;

@@ -30,7 +30,7 @@ static enum trouble trouble_of(const struct rows *rows, uint32_t row, uint32_t c
     const struct row *about = &rows->rows.items[row];
     const struct profile_pass *pass = profile_pass_of(rows->profile, about->node);
     const struct metric *metric = &rows->profile->metrics.items[column];
-    if (!(pass->rotated >> column & 1) || about->kind != ROW_UNIT || about->assists ||
+    if (!pass->rotates[column] || about->kind != ROW_UNIT || about->assists ||
         about->calls == about->async_calls + about->filtered_calls)
         return TROUBLE_COUNT;
     /* Nothing that it ran on counts the event. */
@@ -90,7 +90,7 @@ static void warn_if_all_filtered(struct profile *profile)
 void warn_of_rotation(struct profile *profile)
 {
     warn_if_all_filtered(profile);
-    if (profile->tree.sites.columns)
+    if (sites_width(&profile->tree.sites))
         warn_of_rows(profile);
     VECTOR_EACH(pass, &profile->passes)
         if (pass->schedule.picks_iterations)

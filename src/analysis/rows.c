@@ -69,12 +69,11 @@ static void add_estimates(struct rows *rows, uint32_t row, uint32_t number)
     const struct profile *profile = rows->profile;
     const struct node *node = &profile->tree.nodes.items[number];
     bool in_total = rows->by_path || !is_within_own_unit(profile, node);
-    for (uint64_t columns = profile->tree.sites.columns; columns; columns &= columns - 1) {
-        uint32_t column = (uint32_t)__builtin_ctzll(columns);
-        const struct node_estimate *from = estimates_of(profile, number, column);
+    VECTOR_EACH(column, &profile->tree.sites.columns) {
+        const struct node_estimate *from = estimates_of(profile, number, *column);
         const struct estimate *self = &from->self[rows->by_path ? ESTIMATE_FOR_PATH : ESTIMATE_FOR_UNIT];
         struct row_estimate *into =
-            rows_estimate(rows, node->kind == SPAN_FILTERED ? 2 * node->root : row, column);
+            rows_estimate(rows, node->kind == SPAN_FILTERED ? 2 * node->root : row, *column);
         estimate_add(&into->self, self, 1);
         estimate_add(&into->total, self, in_total || node->kind == SPAN_FILTERED);
         estimate_add(&into->total, &from->children, in_total && node->kind != SPAN_FILTERED);
@@ -233,7 +232,7 @@ static void add_root(struct rows *rows, const struct root *root)
         rows_tallies(rows, all)[column] = tally;
         tally.self = tally.total;
         rows_tallies(rows, outside)[column] = tally;
-        if (!(profile->tree.sites.columns >> column & 1))
+        if (!sites_have(&profile->tree.sites, column))
             continue;
         const struct node_estimate *estimate = estimates_of(profile, root->node, column);
         *rows_estimate(rows, outside, column) = (struct row_estimate){estimate->self[0], estimate->self[0]};
@@ -244,16 +243,16 @@ static void add_root(struct rows *rows, const struct root *root)
 
 static void add_idle(struct rows *rows, const struct root *root)
 {
-    if (!root->idle || !root->idle[COLUMN_TIME])
+    if (!root->idle.count || !root->idle.items[0].amount)
         return;
     uint32_t row = add_row(rows, ROW_IDLE, root->node);
     struct tally *idle = rows_tallies(rows, row);
     struct tally *outside = rows_tallies(rows, 2 * (uint32_t)(root - rows->profile->roots.items));
-    for (uint64_t columns = root->idle_columns; columns; columns &= columns - 1) {
-        int column = __builtin_ctzll(columns);
+    VECTOR_EACH(spent, &root->idle) {
+        uint32_t column = spent->column;
         tally_add_span(&idle[column], 0, 0, 0);
         idle[column].total = idle[column].once = idle[column].self =
-            min_u64(root->idle[column], outside[column].self);
+            min_u64(spent->amount, outside[column].self);
         take_from(&outside[column], idle[column].self);
     }
     idle[COLUMN_TIME].guessed = outside[COLUMN_TIME].guessed;
@@ -334,8 +333,8 @@ void rows_build(struct rows *rows, const struct profile *profile, bool by_path)
         add_idle(rows, root);
     VECTOR_EACH(row, &rows->rows)
         measure_async_spans(row);
-    for (uint64_t columns = profile->tree.sites.columns; columns; columns &= columns - 1)
-        balance_estimates(rows, (uint32_t)__builtin_ctzll(columns));
+    VECTOR_EACH(column, &profile->tree.sites.columns)
+        balance_estimates(rows, *column);
     map_free(&index);
     chain_passes(rows, &index);
     if (by_path)

@@ -5,7 +5,7 @@
 uint64_t sampling_columns(const struct fold *fold)
 {
     return fold->thread.rotated | 1ULL << COLUMN_TIME | 1ULL << fold->thread.cpu_column |
-           1ULL << fold->column_of_code[CODE_OF_ENABLED] | 1ULL << fold->column_of_code[CODE_OF_MISSED];
+           1ULL << fold->enabled_column | 1ULL << fold->missed_column;
 }
 
 void sampling_add(struct fold *fold, uint32_t site, const struct stretches *stretches, uint64_t off)
@@ -14,11 +14,10 @@ void sampling_add(struct fold *fold, uint32_t site, const struct stretches *stre
     uint64_t time_ns = stretches->amounts[COLUMN_TIME];
     uint64_t busy_ns = stretches->longest_busy_ns;
     uint64_t notable_ns = fold->thread.cpu_column == COLUMN_TIME ? SAMPLE_PREEMPTION_NS : NS_PER_MS;
-    struct sample *sample = sites_samples(sites, site);
-    for (uint64_t columns = sites->columns; columns; columns &= columns - 1, sample++) {
+    struct sample *samples = sites_samples(sites, site);
+    for (uint64_t columns = fold->thread.rotated; columns; columns &= columns - 1) {
         uint32_t column = (uint32_t)__builtin_ctzll(columns);
-        if (!(fold->thread.rotated >> column & 1))
-            continue;
+        struct sample *sample = &samples[sites_place(sites, column)];
         if (off >> column & 1) {
             sample_add_unmeasured(sample, stretches->count, time_ns);
             sample->longest_unmeasured_ns =
@@ -28,8 +27,8 @@ void sampling_add(struct fold *fold, uint32_t site, const struct stretches *stre
         sample_add_measured(sample, stretches->count, stretches->amounts[column], time_ns, fold->thread.draw,
                             fold->process->schedule.interval);
         sample->longest_measured_ns = max_u64(sample->longest_measured_ns, busy_ns);
-        sample->enabled_ns += stretches->amounts[fold->column_of_code[CODE_OF_ENABLED]];
-        sample->missed_ns += stretches->amounts[fold->column_of_code[CODE_OF_MISSED]];
+        sample->enabled_ns += stretches->amounts[fold->enabled_column];
+        sample->missed_ns += stretches->amounts[fold->missed_column];
     }
 }
 

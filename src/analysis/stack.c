@@ -19,7 +19,7 @@ void stack_refit(struct fold *fold)
     struct open_thread *thread = &fold->thread;
     size_t old_size = open_span_size(thread->width);
     size_t count = thread->spans.items ? thread->depth + 1 : 0;
-    thread->width = fold->sums->tree.column_count;
+    thread->width = thread_width(&fold->sums->tree);
     fold->span_size = open_span_size(thread->width);
     if (count && fold->span_size != old_size) {
         thread->spans.items =

@@ -14,9 +14,10 @@ struct ending {
 struct seam {
     struct fold *fold;
     const struct fold *part;
-    uint8_t columns[COLUMNS_MAX]; /* the fold's, for each of the part's */
+    uint16_t *columns;   /* the fold's, for each of the part's */
+    uint64_t of_threads; /* those of the part's that threads count */
     uint32_t *nodes;
-    uint64_t taken[COLUMNS_MAX]; /* how much of the part's running sums the fold has had */
+    uint64_t taken[THREAD_COLUMNS_MAX]; /* how much of the part's running sums the fold has had */
 };
 
 static void copy_place(struct open_thread *to, const struct open_thread *from)
@@ -30,8 +31,12 @@ static void copy_place(struct open_thread *to, const struct open_thread *from)
 
 void stitch_inherit(struct fold *part, const struct fold *before)
 {
-    VECTOR_EACH(column, &before->sums->columns)
-        fold_column(part, column->code);
+    for (uint32_t column = 0; column < thread_width(&before->sums->tree); column++) {
+        const struct sums_column *from = &before->sums->columns.items[column];
+        uint32_t same = fold_name_column(part, from->code, false);
+        part->sums->columns.items[same] = *from;
+    }
+    fold_widen(part, sites_width(&part->sums->tree.sites));
     copy_place(&part->thread, &before->thread);
     part->in_thread = before->in_thread;
     if (!part->in_thread)
@@ -82,22 +87,39 @@ static uint64_t map_mask(const struct seam *seam, uint64_t columns)
     return mapped;
 }
 
+static uint64_t thread_columns(const struct seam *seam, const struct open_thread *thread)
+{
+    return seam->of_threads & ((1ULL << thread->width) - 1);
+}
+
 static bool add_columns(struct seam *seam)
 {
     const struct sums *from = seam->part->sums;
     struct sums *to = seam->fold->sums;
-    for (uint32_t column = 0; column < from->columns.count; column++) {
-        uint32_t mapped = seam->columns[column] =
-            (uint8_t)fold_column(seam->fold, from->columns.items[column].code);
+    uint32_t sites_before = sites_width(&to->tree.sites);
+    for (uint32_t column = 0; column < from->columns.count; column++)
+        fold_name_column(seam->fold, from->columns.items[column].code, sites_have(&from->tree.sites, column));
+    fold_widen(seam->fold, sites_before);
+    for (uint32_t column = 0; column < thread_width(&from->tree); column++) {
+        if (!sums_column_is_of_threads(&from->columns.items[column]))
+            continue;
+        uint32_t mapped = fold_thread_column(seam->fold, from->columns.items[column].code, false);
         if (mapped == NO_COLUMN)
             return false;
         to->columns.items[mapped].sources |= from->columns.items[column].sources;
         to->columns.items[mapped].derived |= from->columns.items[column].derived;
-        if (from->tree.sites.columns >> column & 1)
-            sites_add_column(&to->tree.sites, mapped);
+        seam->of_threads |= 1ULL << column;
     }
-    to->shared |= map_mask(seam, from->shared);
     return true;
+}
+
+static void map_columns(struct seam *seam)
+{
+    const struct sums *from = seam->part->sums;
+    seam->columns = heap_zeroed(from->columns.count, sizeof *seam->columns);
+    for (uint32_t column = 0; column < from->columns.count; column++)
+        seam->columns[column] = (uint16_t)fold_find_column(seam->fold, from->columns.items[column].code);
+    seam->fold->sums->shared |= map_mask(seam, from->shared);
 }
 
 static uint32_t add_root(const struct seam *seam, const struct sums_root *from)
@@ -134,7 +156,8 @@ static void add_nodes(const struct seam *seam)
 /* Brings the fold's thread up to a moment of the part's. */
 static void advance(struct seam *seam, const struct open_thread *until)
 {
-    for (uint32_t column = 0; column < until->width; column++) {
+    for (uint64_t columns = thread_columns(seam, until); columns; columns &= columns - 1) {
+        int column = __builtin_ctzll(columns);
         seam->fold->thread.running[seam->columns[column]] += until->running[column] - seam->taken[column];
         seam->taken[column] = until->running[column];
     }
@@ -149,7 +172,8 @@ static void add_to_span(const struct seam *seam, uint32_t depth, const struct op
     to->partial |= from->partial;
     to->measured &= depth ? map_mask(seam, from->measured) : UINT64_MAX;
     ours->ever_counted |= map_mask(seam, thread->ever_counted);
-    for (uint32_t column = 0; column < thread->width; column++) {
+    for (uint64_t columns = thread_columns(seam, thread); columns; columns &= columns - 1) {
+        int column = __builtin_ctzll(columns);
         uint32_t mapped = seam->columns[column];
         to->sums[mapped].children += from->sums[column].children;
         to->sums[mapped].same_unit += from->sums[column].same_unit;
@@ -187,9 +211,11 @@ static void take_over_thread(struct seam *seam)
         bool is_new = depth > fold->thread.depth;
         if (is_new)
             stack_push(fold, seam->nodes[span->node], span->entry);
-        for (uint32_t column = 0; is_new && column < theirs->width; column++)
+        for (uint64_t columns = is_new ? thread_columns(seam, theirs) : 0; columns; columns &= columns - 1) {
+            int column = __builtin_ctzll(columns);
             span_at(fold, depth)->sums[seam->columns[column]].start -=
                 theirs->running[column] - span->sums[column].start;
+        }
         add_to_span(seam, depth, span, theirs);
     }
 }
@@ -200,6 +226,7 @@ bool stitch(struct fold *fold, const struct fold *part)
     if (!add_columns(&seam))
         return false;
     const struct sums *from = part->sums;
+    map_columns(&seam);
     seam.nodes = heap_zeroed(from->tree.nodes.count, sizeof *seam.nodes);
     add_nodes(&seam);
     sites_merge(&fold->sums->tree.sites, &from->tree.sites, seam.nodes, seam.columns);
@@ -219,6 +246,7 @@ bool stitch(struct fold *fold, const struct fold *part)
     fold->thread.last_ns = part->thread.last_ns;
     if (part->in_thread)
         take_over_thread(&seam);
+    free(seam.columns);
     free(seam.nodes);
     return true;
 }

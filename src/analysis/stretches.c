@@ -43,7 +43,7 @@ static void start_thread(struct fold *fold, const struct spans_prologue *prologu
 static uint32_t code_of(const struct slot *slot)
 {
     if (slot->role == SLOT_EVENT)
-        return slot->event < SLOTS_MAX ? CODE_OF_FIRST_EVENT + slot->event : COLUMN_CODES;
+        return slot->event < EVENT_INDICES_MAX ? CODE_OF_FIRST_EVENT + slot->event : COLUMN_CODES;
     return slot->role == SLOT_ENABLED ? CODE_OF_ENABLED : CODE_OF_MISSED;
 }
 
@@ -57,7 +57,8 @@ static void map_slots(struct fold *fold, const struct spans_prologue *prologue)
     thread->rotated = fold->stored_slots = fold->clock_slots = fold->pending_slots = 0;
     for (uint32_t i = 0; i < prologue->slot_count; i++) {
         const struct slot *slot = &prologue->slots[i];
-        uint32_t column = fold->column_of_slot[i] = (uint8_t)fold_column(fold, code_of(slot));
+        uint32_t groups = slot->role == SLOT_EVENT ? process_event(fold->process, slot->event).groups : 0;
+        uint32_t column = fold->column_of_slot[i] = (uint8_t)fold_thread_column(fold, code_of(slot), groups);
         if (column >= NO_COLUMN)
             continue;
         thread->counted |= 1ULL << column;
@@ -71,11 +72,8 @@ static void map_slots(struct fold *fold, const struct spans_prologue *prologue)
             continue;
         sums->columns.items[column].sources |= 1U << slot->source;
         sums->columns.items[column].derived |= slot->follows_clock;
-        fold->groups_of_column[column] = fold->process->groups_of_event[slot->event];
-        if (fold->groups_of_column[column]) {
-            thread->rotated |= 1ULL << column;
-            sites_add_column(&sums->tree.sites, column);
-        }
+        fold->groups_of_column[column] = groups;
+        thread->rotated |= (uint64_t)(groups != 0) << column;
     }
     thread->ever_counted |= thread->counted;
     /* The time enabled is cut to the stretch, and scaling magnifies any excess of the time missed over it. */

@@ -62,22 +62,41 @@ void *table_widen(void *table, size_t rows, size_t row_size, size_t at, size_t a
     return wider;
 }
 
-void tree_insert_column(struct tree *tree, uint32_t at)
+void tree_insert_columns(struct tree *tree, uint32_t at, uint32_t count)
 {
+    if (!count)
+        return;
     size_t size = sizeof(struct tally);
-    tree->tallies.items =
-        table_widen(tree->tallies.items, tree->nodes.count, tree->column_count * size, at * size, size);
-    tree->tallies.capacity = tree->nodes.count * ++tree->column_count;
+    tree->tallies.items = table_widen(tree->tallies.items, tree->nodes.count, tree->column_count * size,
+                                      at * size, count * size);
+    tree->column_count += count;
+    tree->tallies.capacity = tree->nodes.count * tree->column_count;
 }
 
-void sites_add_column(struct sites *sites, uint32_t column)
+void tree_swap_columns(struct tree *tree, uint32_t one, uint32_t other)
 {
-    if (sites->columns >> column & 1)
+    for (uint32_t node = 1; node < tree->nodes.count; node++) {
+        struct tally *tallies = tree_tallies(tree, node);
+        struct tally kept = tallies[one];
+        tallies[one] = tallies[other];
+        tallies[other] = kept;
+    }
+    struct sites *sites = &tree->sites;
+    uint16_t *places = VECTOR_RESERVE(&sites->places, tree->column_count);
+    places[one] = places[other] = 0;
+    VECTOR_EACH(column, &sites->columns) {
+        *column = (uint16_t)(*column == one ? other : *column == other ? one : *column);
+        places[*column] = (uint16_t)(column - sites->columns.items + 1);
+    }
+}
+
+void sites_widen(struct sites *sites, uint32_t old_width)
+{
+    if (old_width == sites_width(sites))
         return;
     size_t size = sizeof(struct sample);
-    sites->samples.items = table_widen(sites->samples.items, sites->sites.count, sites_width(sites) * size,
-                                       sites_place(sites, column) * size, size);
-    sites->columns |= 1ULL << column;
+    sites->samples.items = table_widen(sites->samples.items, sites->sites.count, old_width * size,
+                                       old_width * size, (sites_width(sites) - old_width) * size);
     sites->samples.capacity = sites->sites.count * sites_width(sites);
 }
 
@@ -101,16 +120,16 @@ void node_merge(struct node *into, const struct node *from)
     interval_set_merge(&into->intervals, from->intervals);
 }
 
-void sites_merge(struct sites *into, const struct sites *from, const uint32_t *nodes, const uint8_t *columns)
+void sites_merge(struct sites *into, const struct sites *from, const uint32_t *nodes, const uint16_t *columns)
 {
     const struct sample *next = from->samples.items;
     VECTOR_EACH(site, &from->sites) {
         struct site mapped = {nodes[site->node], nodes[site->after], nodes[site->before]};
-        for (uint64_t rotated = from->columns; rotated; rotated &= rotated - 1) {
+        VECTOR_EACH(rotated, &from->columns) {
             struct sample sample = *next++;
-            uint32_t column = columns[__builtin_ctzll(rotated)];
+            uint32_t column = columns[*rotated];
             sample_finish(&sample);
-            if (mapped.node && column < COLUMNS_MAX && into->columns >> column & 1)
+            if (mapped.node && sites_have(into, column))
                 sample_merge(&sites_find(into, mapped)[sites_place(into, column)], &sample);
         }
     }

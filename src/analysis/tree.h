@@ -25,11 +25,13 @@ static inline uint32_t tree_child(struct tree *tree, uint32_t parent, uint32_t u
 /* A tree that has been read needs this before it can grow. */
 void tree_reindex(struct tree *tree);
 
-/* No column at or after `at` may rotate. */
-void tree_insert_column(struct tree *tree, uint32_t at);
+/* No column at or after `at` may rotate. It copies every tally, so add many columns in one call. */
+void tree_insert_columns(struct tree *tree, uint32_t at, uint32_t count);
 
-/* Gives every site a sample for the column, unless it has one. */
-void sites_add_column(struct sites *sites, uint32_t column);
+void tree_swap_columns(struct tree *tree, uint32_t one, uint32_t other);
+
+/* After sites_give_place(): gives every site a sample for each place from `old_width` on. */
+void sites_widen(struct sites *sites, uint32_t old_width);
 
 /* A child tells its parent, so two nodes and two flags tell the site. */
 static inline uint64_t site_key(struct site site)
@@ -71,6 +73,7 @@ void node_merge(struct node *into, const struct node *from);
 
 /* The arrays give `into`'s numbers for `from`'s. A node of 0, or a column that does not rotate, is left out.
  */
-void sites_merge(struct sites *into, const struct sites *from, const uint32_t *nodes, const uint8_t *columns);
+void sites_merge(struct sites *into, const struct sites *from, const uint32_t *nodes,
+                 const uint16_t *columns);
 
 #endif

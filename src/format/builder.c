@@ -16,7 +16,7 @@ struct builder {
     struct meta_writer meta;
     struct appender segment;
     uint8_t *cursor; /* NULL between blocks */
-    uint8_t block[BUFFER_SIZE + DISPATCH_SIZE_MAX + RECORD_SIZE_MAX];
+    uint8_t block[BUFFER_SIZE + DISPATCH_SIZE_MAX + DISPATCH_LATER_ROOM(EVENT_INDICES_MAX) + RECORD_SIZE_MAX];
 };
 
 static int make_directory(char directory[PATH_MAX], const char *run, const struct meta_process *identity)

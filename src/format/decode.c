@@ -96,6 +96,27 @@ static void get_dispatch(struct wire_reader *in, struct dispatch *dispatch)
     dispatch->events = wire_get(in);
     for (uint64_t events = dispatch->events; events; events &= events - 1)
         dispatch->counts[__builtin_ctzll(events)] = wire_get(in);
+    dispatch->later_size = 0;
+}
+
+/* They stay in the block. No event comes twice, so a reader needs room for no more than there are indices. */
+static NOINLINE void get_later_counts(struct wire_reader *in, struct dispatch *dispatch)
+{
+    uint64_t size = wire_get(in);
+    in->failed |= size > (size_t)(in->end - in->next);
+    if (in->failed)
+        return;
+    dispatch->later_counts = (uint8_t *)in->next;
+    dispatch->later_size = size;
+    in->next += size;
+    bool seen[EVENT_INDICES_MAX] = {0};
+    struct wire_reader later = {.next = dispatch->later_counts, .end = in->next};
+    while (later.next < later.end && !in->failed) {
+        uint32_t event = wire_get_below(&later, EVENT_INDICES_MAX);
+        wire_get(&later);
+        in->failed = later.failed || event < SLOTS_MAX || seen[event];
+        seen[event] = true;
+    }
 }
 
 bool decode_typed_record(struct spans_block *block, struct record *record)
@@ -134,7 +155,11 @@ bool decode_typed_record(struct spans_block *block, struct record *record)
         get_async(in, record->type, &record->async);
         break;
     case RECORD_DISPATCH:
+    case RECORD_WIDE_DISPATCH:
         get_dispatch(in, &record->dispatch);
+        if (record->type == RECORD_WIDE_DISPATCH)
+            get_later_counts(in, &record->dispatch);
+        record->type = RECORD_DISPATCH;
         break;
     case RECORD_MISUSE:
         record->misuse = wire_get_below(in, MISUSE_COUNT);

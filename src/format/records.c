@@ -45,15 +45,18 @@ static uint8_t *put_chosen(uint8_t *out, uint64_t mask, const uint64_t *values)
 
 uint8_t *record_put_dispatch(uint8_t *out, const struct dispatch *dispatch)
 {
-    out = wire_put(wire_put(record_put(out, RECORD_DISPATCH, dispatch->path), dispatch->owner_tid),
-                   dispatch->phase);
+    out = record_put(out, dispatch->later_size ? RECORD_WIDE_DISPATCH : RECORD_DISPATCH, dispatch->path);
+    out = wire_put(wire_put(out, dispatch->owner_tid), dispatch->phase);
     out = wire_put(wire_put(wire_put(out, dispatch->device), dispatch->kind), dispatch->number);
     out = wire_put(wire_put(wire_put(out, dispatch->queue), dispatch->start_ns), dispatch->duration_ns);
     uint64_t known = 0;
     for (int i = 0; i < DETAIL_COUNT; i++)
         known |= (uint64_t)(dispatch->details[i] != 0) << i;
     out = put_chosen(wire_put(out, dispatch->draw), known, dispatch->details);
-    return put_chosen(out, dispatch->events, dispatch->counts);
+    out = put_chosen(out, dispatch->events, dispatch->counts);
+    if (!dispatch->later_size)
+        return out;
+    return mempcpy(wire_put(out, dispatch->later_size), dispatch->later_counts, dispatch->later_size);
 }
 
 uint8_t *record_put_misuse(uint8_t *out, enum misuse misuse, uint32_t unit, uint64_t times)

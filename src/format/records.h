@@ -5,7 +5,10 @@
 #include "base/clock.h"
 #include "format/wire.h"
 
-#define SLOTS_MAX 64
+/* What one run may ask for. A program's own counters are numbered on from those. */
+#define EVENTS_MAX 4096
+#define SLOTS_MAX 64 /* of one thread */
+#define EVENT_INDICES_MAX (EVENTS_MAX + SLOTS_MAX)
 #define GROUPS_MAX 32
 #define DEPTH_MAX 16384
 #define THREAD_NAME_SIZE 16
@@ -97,6 +100,7 @@ enum record_type {
     RECORD_PHASE = 15,
     RECORD_PHASE_NOTICED = 16, /* another thread entered it, some time in the last stretch */
     RECORD_DISPATCH = 17,
+    RECORD_WIDE_DISPATCH = 18, /* it has later counts, and is decoded as a RECORD_DISPATCH */
 };
 
 enum misuse {
@@ -163,11 +167,61 @@ struct dispatch {
     uint64_t duration_ns;
     uint64_t draw; /* dispatches of a device that share it were counted under one choice of group */
     uint64_t details[DETAIL_COUNT]; /* 0 where not known */
-    uint64_t events;                /* a bit for each event index that was counted */
-    uint64_t counts[SLOTS_MAX];     /* by event index */
+    /* Use dispatch_add_count() and DISPATCH_EACH_COUNT(). Events from SLOTS_MAX on lie outside the structure,
+     * as they are stored, so that a dispatch without them is no larger. */
+    uint8_t *later_counts;
+    size_t later_size;
+    uint64_t events;            /* a bit for each lower event index that was counted */
+    uint64_t counts[SLOTS_MAX]; /* by event index */
 };
 
-#define DISPATCH_SIZE_MAX (1 + (12 + DETAIL_COUNT + SLOTS_MAX) * WIRE_VARINT_MAX)
+/* The room that `later_counts` needs, where event indices are below `event_count`. */
+#define DISPATCH_LATER_ROOM(event_count)                                                                     \
+    ((event_count) > SLOTS_MAX ? ((event_count)-SLOTS_MAX) * (2 + (size_t)WIRE_VARINT_MAX) : 0)
+
+/* Without the later counts. */
+#define DISPATCH_SIZE_MAX (1 + (13 + DETAIL_COUNT + SLOTS_MAX) * WIRE_VARINT_MAX)
+
+/* At most once for each event. */
+static inline void dispatch_add_count(struct dispatch *dispatch, uint32_t event, uint64_t count)
+{
+    if (event < SLOTS_MAX) {
+        dispatch->events |= 1ULL << event;
+        dispatch->counts[event] = count;
+        return;
+    }
+    uint8_t *end = wire_put(wire_put(dispatch->later_counts + dispatch->later_size, event), count);
+    dispatch->later_size = (size_t)(end - dispatch->later_counts);
+}
+
+struct dispatch_count {
+    uint32_t event;
+    uint64_t value;
+    uint64_t events_left;
+    size_t later_offset;
+};
+
+ALWAYS_INLINE bool dispatch_next_count(const struct dispatch *dispatch, struct dispatch_count *count)
+{
+    if (count->events_left) {
+        count->event = (uint32_t)__builtin_ctzll(count->events_left);
+        count->value = dispatch->counts[count->event];
+        count->events_left &= count->events_left - 1;
+        return true;
+    }
+    if (LIKELY(count->later_offset == dispatch->later_size))
+        return false;
+    struct wire_reader in = {.next = dispatch->later_counts + count->later_offset,
+                             .end = dispatch->later_counts + dispatch->later_size};
+    count->event = wire_get_below(&in, EVENT_INDICES_MAX);
+    count->value = wire_get(&in);
+    count->later_offset = (size_t)(in.next - dispatch->later_counts);
+    return !in.failed;
+}
+
+#define DISPATCH_EACH_COUNT(count, dispatch)                                                                 \
+    for (struct dispatch_count count = {.events_left = (dispatch)->events};                                  \
+         dispatch_next_count(dispatch, &(count));)
 
 /* No other record is longer. The writers below may touch, without using, up to 8 bytes. */
 #define RECORD_SIZE_MAX (1 + (SLOTS_MAX + 1) * WIRE_VARINT_MAX)

@@ -34,11 +34,12 @@ static void code_open_thread(struct codec *codec, struct open_thread *thread, co
     CODE(codec, thread->next_block);
     CODE(codec, thread->phase);
     CODE(codec, thread->last_ns);
-    uint64_t columns_end = 1ULL << CODE_BELOW(codec, thread->width, tree->column_count + 1);
+    uint64_t columns_end = 1ULL << CODE_BELOW(codec, thread->width, thread_width(tree) + 1);
     CODE_BELOW(codec, thread->counted, columns_end);
     CODE_BELOW(codec, thread->ever_counted, columns_end);
     CODE(codec, thread->rotated);
-    codec->in.failed |= (thread->rotated & ~tree->sites.columns) != 0;
+    for (uint64_t columns = thread->rotated; columns; columns &= columns - 1)
+        codec->in.failed |= !sites_have(&tree->sites, (uint32_t)__builtin_ctzll(columns));
     CODE(codec, thread->off);
     CODE(codec, thread->lost);
     CODE(codec, thread->draw);
@@ -104,8 +105,8 @@ static void code_span_parts(struct codec *codec, struct span_parts *parts, const
         CODE_BELOW(codec, part->node, tree->nodes.count);
         CODE_EACH(codec, sums, &part->sums)
             code_span_sums(codec, sums);
-        codec->in.failed |= !tree->nodes.items[part->node].depth || part->sums.count > tree->column_count;
-        CODE_BELOW(codec, part->measured, 1ULL << part->sums.count % COLUMNS_MAX);
+        codec->in.failed |= !tree->nodes.items[part->node].depth || part->sums.count > thread_width(tree);
+        CODE_BELOW(codec, part->measured, 1ULL << min_u64(part->sums.count, THREAD_COLUMNS_MAX));
         CODE(codec, part->ever_on);
         CODE(codec, part->ever_off);
         if (!codec->out && !codec->in.failed)

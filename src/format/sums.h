@@ -11,14 +11,23 @@ enum column_code {
     CODE_OF_ENABLED,
     CODE_OF_MISSED,
     CODE_OF_FIRST_EVENT,
-    COLUMN_CODES = CODE_OF_FIRST_EVENT + SLOTS_MAX,
+    COLUMN_CODES = CODE_OF_FIRST_EVENT + EVENT_INDICES_MAX,
 };
+
+/* What threads count has the columns below this, so that a set of them is one word. Only devices count the
+ * later ones. A thread's arrays have one more element, which stays 0. */
+#define THREAD_COLUMNS_MAX 63
 
 struct sums_column {
     uint32_t code;
     uint32_t sources; /* a bit for each slot_source */
     bool derived;     /* some of it was extrapolated from the clock */
 };
+
+static inline bool sums_column_is_of_threads(const struct sums_column *column)
+{
+    return column->code < CODE_OF_FIRST_EVENT || column->sources;
+}
 
 struct sums_root {
     uint32_t node;    /* not stored */
@@ -77,9 +86,9 @@ struct open_thread {
     uint64_t last_ns; /* monotonic, at the end of the last block */
     uint64_t counted; /* the columns that the block has */
     uint64_t ever_counted;
-    uint64_t running[COLUMNS_MAX];
-    uint64_t own[COLUMNS_MAX];
-    uint64_t assisted[COLUMNS_MAX];   /* taken out of `running` at the end of each assist */
+    uint64_t running[THREAD_COLUMNS_MAX + 1];
+    uint64_t own[THREAD_COLUMNS_MAX + 1];
+    uint64_t assisted[THREAD_COLUMNS_MAX + 1]; /* taken out of `running` at the end of each assist */
     uint64_t extrapolated[SLOTS_MAX]; /* of each slot that follows the clock, since its last reading */
 
     uint64_t rotated;
@@ -88,7 +97,7 @@ struct open_thread {
     bool next_filtered;
 
     /* The stretch since the last span boundary, when something rotates. */
-    uint64_t at_boundary[COLUMNS_MAX];
+    uint64_t at_boundary[THREAD_COLUMNS_MAX + 1];
     uint64_t lost;
     uint32_t cpu_column; /* one that counts CPU time; failing that, COLUMN_TIME */
 
@@ -99,6 +108,11 @@ struct open_thread {
 };
 
 void open_thread_free(struct open_thread *thread);
+
+static inline uint32_t thread_width(const struct tree *tree)
+{
+    return (uint32_t)min_u64(tree->column_count, THREAD_COLUMNS_MAX);
+}
 
 static inline size_t open_span_size(uint32_t width)
 {

@@ -4,6 +4,21 @@
 
 #define STORED_INTERVALS 4096
 
+void sites_give_place(struct sites *sites, uint32_t column)
+{
+    if (sites_have(sites, column))
+        return;
+    *VECTOR_PUSH(&sites->columns) = (uint16_t)column;
+    VECTOR_RESERVE(&sites->places, column + 1)[column] = (uint16_t)sites->columns.count;
+}
+
+/* A set of columns is coded as a mask for each 64 of them. This one has those from `first` on. */
+static uint64_t code_mask(struct codec *codec, uint64_t mask, const struct tree *tree, uint32_t first)
+{
+    uint32_t left = tree->column_count - first;
+    return left < 64 ? codec_below(codec, mask, 1ULL << left) : codec_number(codec, mask);
+}
+
 static void code_tally(struct codec *codec, struct tally *tally)
 {
     CODE(codec, tally->measured);
@@ -32,13 +47,14 @@ static void code_node(struct codec *codec, struct tree *tree, uint32_t number, u
         node->depth = node->parent ? tree->nodes.items[node->parent].depth + 1 : 0;
     }
 
-    struct tally *tallies = tree_tallies(tree, number);
-    uint64_t present = 0;
-    for (uint32_t column = 0; codec->out && column < tree->column_count; column++)
-        present |= (uint64_t)(tallies[column].measured || tallies[column].split) << column;
-    CODE_BELOW(codec, present, 1ULL << tree->column_count);
-    for (; present; present &= present - 1)
-        code_tally(codec, &tallies[__builtin_ctzll(present)]);
+    for (uint32_t first = 0; first <= tree->column_count; first += 64) {
+        struct tally *tallies = tree_tallies(tree, number) + first;
+        uint64_t present = 0;
+        for (uint32_t i = 0; codec->out && i < min_u64(tree->column_count - first, 64); i++)
+            present |= (uint64_t)(tallies[i].measured || tallies[i].split) << i;
+        for (present = code_mask(codec, present, tree, first); present; present &= present - 1)
+            code_tally(codec, &tallies[__builtin_ctzll(present)]);
+    }
 }
 
 static void code_sample(struct codec *codec, struct sample *sample)
@@ -66,10 +82,40 @@ static void code_sample(struct codec *codec, struct sample *sample)
         code_real(codec, moments[i]);
 }
 
+static void code_sites(struct codec *codec, struct tree *tree)
+{
+    struct sites *sites = &tree->sites;
+    for (uint32_t first = 0; first <= tree->column_count; first += 64) {
+        uint64_t rotated = 0;
+        for (uint32_t i = 0; codec->out && sites_width(sites) && i < 64; i++)
+            rotated |= (uint64_t)sites_have(sites, first + i) << i;
+        for (rotated = code_mask(codec, rotated, tree, first); rotated; rotated &= rotated - 1)
+            sites_give_place(sites, first + (uint32_t)__builtin_ctzll(rotated));
+    }
+    CODE_EACH(codec, site, &sites->sites) {
+        CODE_BELOW(codec, site->node, tree->nodes.count);
+        CODE_BELOW(codec, site->after, tree->nodes.count);
+        CODE_BELOW(codec, site->before, tree->nodes.count);
+        codec->in.failed |= !site->node;
+        if (!codec->out && codec->in.failed)
+            break;
+        size_t first = (size_t)(site - sites->sites.items) * sites_width(sites);
+        VECTOR_RESERVE(&sites->samples, first + sites_width(sites));
+        for (uint32_t column = 0; column < tree->column_count; column++)
+            if (sites_have(sites, column))
+                code_sample(codec, &sites->samples.items[first + sites_place(sites, column)]);
+    }
+}
+
 void code_tree(struct codec *codec, struct tree *tree, uint64_t unit_limit)
 {
-    CODE_BELOW(codec, tree->column_count, COLUMNS_MAX);
+    CODE_BELOW(codec, tree->column_count, COLUMNS_MAX + 1);
     size_t count = codec_count(codec, excess(tree->nodes.count, 1));
+    /* Each node has its masks, which bounds what a false count can allocate. */
+    if (!codec->out && count * (tree->column_count / 64) > (size_t)(codec->in.end - codec->in.next)) {
+        codec->in.failed = true;
+        count = 0;
+    }
     tree->nodes.count = count ? count + 1 : 0;
     if (count) {
         VECTOR_RESERVE(&tree->nodes, tree->nodes.count);
@@ -77,19 +123,7 @@ void code_tree(struct codec *codec, struct tree *tree, uint64_t unit_limit)
     }
     for (uint32_t number = 1; number <= count; number++)
         code_node(codec, tree, number, unit_limit);
-
-    struct sites *sites = &tree->sites;
-    size_t width = __builtin_popcountll(CODE_BELOW(codec, sites->columns, 1ULL << tree->column_count));
-    CODE_EACH(codec, site, &sites->sites) {
-        CODE_BELOW(codec, site->node, tree->nodes.count);
-        CODE_BELOW(codec, site->after, tree->nodes.count);
-        CODE_BELOW(codec, site->before, tree->nodes.count);
-        codec->in.failed |= !site->node;
-        size_t first = (size_t)(site - sites->sites.items) * width;
-        VECTOR_RESERVE(&sites->samples, first + width);
-        for (size_t place = 0; place < width; place++)
-            code_sample(codec, &sites->samples.items[first + place]);
-    }
+    code_sites(codec, tree);
 }
 
 void code_tree_intervals(struct codec *codec, struct tree *tree)
@@ -117,6 +151,8 @@ void tree_free(struct tree *tree)
     }
     free(tree->nodes.items);
     free(tree->tallies.items);
+    free(tree->sites.columns.items);
+    free(tree->sites.places.items);
     free(tree->sites.sites.items);
     free(tree->sites.samples.items);
     map_free(&tree->sites.index);

@@ -4,10 +4,11 @@
 
 #include "format/histogram.h"
 #include "format/interval_set.h"
+#include "format/records.h"
 
 /* A column is something summed. */
 #define COLUMN_TIME 0
-#define COLUMNS_MAX 64
+#define COLUMNS_MAX (EVENT_INDICES_MAX + 256) /* with room for time, and for the domains of energy */
 
 struct tally {
     uint64_t measured;
@@ -90,7 +91,9 @@ struct site {
 };
 
 struct sites {
-    uint64_t columns; /* those that rotate; a site has a sample for each */
+    /* A site has a sample for each column that rotates, at that column's place. */
+    VECTOR(uint16_t) columns; /* by place */
+    VECTOR(uint16_t) places;  /* by column: the place plus 1, or 0 */
     VECTOR(struct site) sites;
     VECTOR(struct sample) samples;
     struct map index; /* not stored */
@@ -113,14 +116,22 @@ static inline struct tally *tree_tallies(const struct tree *tree, uint32_t node)
 
 static inline uint32_t sites_width(const struct sites *sites)
 {
-    return (uint32_t)__builtin_popcountll(sites->columns);
+    return (uint32_t)sites->columns.count;
+}
+
+static inline bool sites_have(const struct sites *sites, uint32_t column)
+{
+    return column < sites->places.capacity && sites->places.items[column];
 }
 
 /* Where a column's sample, or estimate, stands among those of a site, or node. */
 static inline uint32_t sites_place(const struct sites *sites, uint32_t column)
 {
-    return (uint32_t)__builtin_popcountll(sites->columns & ((1ULL << column) - 1));
+    return sites->places.items[column] - 1U;
 }
+
+/* Gives a column the next place, unless it has one. The samples do not change. */
+void sites_give_place(struct sites *sites, uint32_t column);
 
 /* Reading sets each node's `root` and `depth`, and checks that its unit is below `unit_limit`. */
 void code_tree(struct codec *codec, struct tree *tree, uint64_t unit_limit);

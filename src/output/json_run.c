@@ -9,7 +9,7 @@ static json_t *describe_event(const struct profile *profile, uint32_t column)
     bool rotates = false;
     VECTOR_EACH(pass, &profile->passes) {
         has_total |= pass->totals[column].known;
-        rotates |= pass->rotated >> column & 1;
+        rotates |= pass->rotates[column];
     }
     static const char *const source_names[SOURCE_COUNT] = {"read",      "cached",  "user",
                                                            "getrusage", "process", "callback"};

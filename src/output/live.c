@@ -24,7 +24,7 @@ struct frame {
     const struct activity *before;
     double seconds;
     VECTOR(struct line) lines;
-    uint8_t metrics[METRICS_MAX];
+    uint16_t metrics[METRICS_MAX];
     size_t metric_count;
 };
 
@@ -52,7 +52,8 @@ static void write_cell(const void *context, size_t line, size_t column, char *te
         return;
     uint32_t place = frame->metrics[column - CELL_FIRST_METRIC];
     const struct metric *metric = &frame->now->profile.metrics.items[place];
-    double rate = change.amounts[place] / frame->seconds / pow(10, metric->decimals);
+    double rate = activity_amount_since(frame->now, frame->before, unit, place) / frame->seconds /
+                  pow(10, metric->decimals);
     char value[READABLE_SIZE] = "";
     if (metric->is_energy)
         readable_amount(value, rate, "W");
@@ -61,9 +62,9 @@ static void write_cell(const void *context, size_t line, size_t column, char *te
     else if (!isnan(rate))
         write_rate(value, rate);
     table_mark(text,
-               isnan(rate)                  ? METHOD_UNAVAILABLE
-               : change.is_estimated[place] ? METHOD_ESTIMATED
-                                            : METHOD_EXACT,
+               isnan(rate)                                                 ? METHOD_UNAVAILABLE
+               : frame->now->units.items[unit].amounts[place].is_estimated ? METHOD_ESTIMATED
+                                                                           : METHOD_EXACT,
                value);
 }
 
@@ -85,13 +86,14 @@ static const char *choose_lines(struct frame *frame, const struct live_options *
         if (options->sort && strcmp(options->sort, profile->metrics.items[metric].name) == 0)
             sorted = metric;
         if (profile->metrics.items[metric].available && !profile->metrics.items[metric].is_domain)
-            frame->metrics[frame->metric_count++] = (uint8_t)metric;
+            frame->metrics[frame->metric_count++] = (uint16_t)metric;
     }
     for (size_t unit = 0; unit < frame->now->units.count; unit++) {
         struct unit_activity change = activity_since(frame->now, frame->before, unit);
         if (!options->include || filter_matches(options->include, change.name))
-            *VECTOR_PUSH(&frame->lines) =
-                (struct line){unit, by_calls ? change.calls : fmax(change.amounts[sorted], -1)};
+            *VECTOR_PUSH(&frame->lines) = (struct line){
+                unit, by_calls ? change.calls
+                               : fmax(activity_amount_since(frame->now, frame->before, unit, sorted), -1)};
     }
     if (frame->lines.count)
         qsort(frame->lines.items, frame->lines.count, sizeof(struct line), compare_lines);

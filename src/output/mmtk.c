@@ -174,7 +174,7 @@ static bool sum_phases(const struct profile *profile, uint32_t column, bool stw,
     bool is_counted = false;
     *total = 0;
     VECTOR_EACH(phase, &profile->phases) {
-        bool measured = phase->measured >> column & 1;
+        bool measured = phase->is_measured[column];
         is_counted |= measured;
         if (is_stw(phase) != stw || (!measured && !phase->counts[COLUMN_TIME]))
             continue;

@@ -31,9 +31,9 @@ struct source {
     const struct process *process;
     uint64_t id_base;
     uint64_t clock_shift_ns;
-    struct rocprof_counter counters[SLOTS_MAX];
-    struct map kernels; /* by path: its id */
-    struct map agents;  /* by device: its number plus 1 */
+    struct rocprof_counter *counters; /* by event */
+    struct map kernels;               /* by path: its id */
+    struct map agents;                /* by device: its number plus 1 */
 };
 
 struct writer {
@@ -73,8 +73,9 @@ static enum verdict gather(void *context, const struct replay_place *place, stru
 
 static void leave_process(struct source *source)
 {
-    for (size_t i = 0; i < SLOTS_MAX; i++)
+    for (size_t i = 0; source->process && i < source->process->events.count; i++)
         free(source->counters[i].name);
+    free(source->counters);
     map_free(&source->kernels);
     map_free(&source->agents);
     *source = (struct source){0};
@@ -85,13 +86,14 @@ static void enter_process(struct writer *writer, const struct process *process)
     struct source *source = &writer->source;
     leave_process(source);
     source->process = process;
+    source->counters = heap_zeroed(process->events.count, sizeof *source->counters);
     source->id_base = writer->passes[process->schedule.pass].last_id;
     /* Only the wall clock is common to several nodes. */
     if (writer->place->run->hosts.count > 1 && process->identity.start_wall_ns)
         source->clock_shift_ns = process->identity.start_wall_ns - process->identity.start_monotonic_ns;
     struct meta_entry entry;
     for (struct wire_reader in = bytes_reader(&process->summary->meta); meta_next(&in, &entry, NULL);) {
-        if (entry.kind != BLOCK_EVENT || entry.event.index >= SLOTS_MAX)
+        if (entry.kind != BLOCK_EVENT || entry.event.index >= process->events.count)
             continue;
         free(source->counters[entry.event.index].name);
         source->counters[entry.event.index] =
@@ -166,12 +168,10 @@ static void write_rows(struct writer *writer, struct pass_files *pass, const str
     };
     kernel.name = writer->kernel_cells.items[kernel.kernel_id - 1];
     rocprof_put_trace(pass->streams[TRACE], &kernel);
-    for (uint64_t events = dispatch->events; events; events &= events - 1) {
-        int event = __builtin_ctzll(events);
-        if (source->counters[event].name)
-            rocprof_put_counter(pass->streams[COUNTERS], &kernel, &source->counters[event],
-                                dispatch->counts[event]);
-    }
+    DISPATCH_EACH_COUNT(count, dispatch)
+        if (count.event < source->process->events.count && source->counters[count.event].name)
+            rocprof_put_counter(pass->streams[COUNTERS], &kernel, &source->counters[count.event],
+                                count.value);
 }
 
 static bool write_kernel(void *context, struct sorter_key key, const uint8_t *data, size_t size)

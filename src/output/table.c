@@ -26,10 +26,9 @@ struct section {
     const struct view *view;
     const struct view_line *lines;
     size_t count;
-    double whole_ns;                  /* what percentages are of */
-    uint64_t device_wall_ns;          /* what that of a device's [idle] is of */
-    uint8_t metrics[METRICS_MAX + 1]; /* of the cells from CELL_FIRST_EVENT on; the ratios follow */
-    size_t metric_count;
+    double whole_ns;          /* what percentages are of */
+    uint64_t device_wall_ns;  /* what that of a device's [idle] is of */
+    VECTOR(uint32_t) metrics; /* of the cells from CELL_FIRST_EVENT on; the ratios follow */
 };
 
 void table_value(char text[READABLE_SIZE], const struct metric *metric, double value)
@@ -135,14 +134,14 @@ static void write_cell(const void *context, size_t line, size_t column, char *te
     }
     bool of_self = !section->view->tree && rows->rows.items[row].kind != ROW_ALL;
     size_t place = column - CELL_FIRST_EVENT;
-    uint32_t metric = place < section->metric_count ? section->metrics[place] : NO_METRIC;
+    uint32_t metric = place < section->metrics.count ? section->metrics.items[place] : NO_METRIC;
     char value[READABLE_SIZE];
     if (table_is_blank(rows, row, metric)) {
         text[0] = '\0';
         return;
     }
     if (metric == NO_METRIC) {
-        const struct ratio *ratio = &section->view->ratios.items[place - section->metric_count];
+        const struct ratio *ratio = &section->view->ratios.items[place - section->metrics.count];
         double number = 0;
         enum method method = ratio_value(ratio, rows, row, of_self, &number);
         snprintf(value, sizeof value, ratio->is_rate ? "%.1f%%" : "%.2f",
@@ -184,13 +183,13 @@ static void print_section(const struct terminal *terminal, struct section *secti
     for (const struct view_line *line = section->lines; line < section->lines + section->count; line++)
         shows_wall |= table_has_async_wall(rows, line->row);
     if (shows_wall) {
-        section->metrics[section->metric_count++] = METRIC_WALL;
+        *VECTOR_PUSH(&section->metrics) = METRIC_WALL;
         VECTOR_PUSH(&grid.columns)->heading = wall_metric.name;
     }
     for (size_t i = COLUMN_TIME + 1; i < rows->profile->metrics.count; i++) {
         if (rows->profile->metrics.items[i].is_domain)
             continue;
-        section->metrics[section->metric_count++] = (uint8_t)i;
+        *VECTOR_PUSH(&section->metrics) = (uint32_t)i;
         VECTOR_PUSH(&grid.columns)->heading = rows->profile->metrics.items[i].name;
     }
     VECTOR_EACH(ratio, &view->ratios)
@@ -201,6 +200,7 @@ static void print_section(const struct terminal *terminal, struct section *secti
                                2 * (int)line->indent, rows->rows.items[line->row].kind == ROW_ALL};
     grid_print(&grid, terminal);
     grid_free(&grid);
+    free(section->metrics.items);
 }
 
 static void print_sections(void *context, const struct view *view)

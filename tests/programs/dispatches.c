@@ -27,9 +27,11 @@ static void print_dispatch(const struct dispatch *dispatch)
     for (int i = 0; i < DETAIL_COUNT; i++)
         printf("%s%" PRIu64, i ? ", " : "", dispatch->details[i]);
     printf("], \"counts\": [");
-    for (uint64_t events = dispatch->events; events; events &= events - 1)
-        printf("%s[%d, %" PRIu64 "]", events == dispatch->events ? "" : ", ", __builtin_ctzll(events),
-               dispatch->counts[__builtin_ctzll(events)]);
+    const char *separator = "";
+    DISPATCH_EACH_COUNT(count, dispatch) {
+        printf("%s[%u, %" PRIu64 "]", separator, count.event, count.value);
+        separator = ", ";
+    }
     puts("]}]");
 }
 

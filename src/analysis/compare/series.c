@@ -121,7 +121,7 @@ static void add_rows(struct series *series, const struct rows *rows, const uint3
 
 static uint32_t take_metric(struct series *series, const struct metric *like)
 {
-    uint32_t column = profile_metric(&series->about, like);
+    uint32_t column = profile_name_metric(&series->about, like);
     if (column == NO_METRIC || !like->available)
         return column;
     struct metric *metric = &series->about.metrics.items[column];
@@ -139,6 +139,7 @@ static void add_run(struct series *series, const struct profile *profile)
     uint32_t metrics[METRIC_WALL + 1] = {COLUMN_TIME, [METRIC_WALL] = METRIC_WALL};
     for (size_t column = COLUMN_TIME + 1; column < profile->metrics.count; column++)
         metrics[column] = take_metric(series, &profile->metrics.items[column]);
+    profile_widen(&series->about);
     series->runs++;
     struct rows rows;
     rows_build(&rows, profile, series->by_path);

@@ -38,7 +38,7 @@ static uint32_t find_channel(struct ledger *ledger, const struct meta_channel *a
     if (channel.quantity == QUANTITY_ENERGY && (channel.consumers || channel.in_total) &&
         ledger->tree.column_count < LEDGER_DOMAINS_MAX) {
         channel.domain = ledger->tree.column_count;
-        tree_insert_column(&ledger->tree, channel.domain);
+        tree_insert_columns(&ledger->tree, channel.domain, 1);
     }
     *VECTOR_PUSH(&ledger->channels) = channel;
     return (uint32_t)ledger->channels.count;

@@ -27,30 +27,41 @@ enum dispatch_value {
     VALUE_BYTES,
     VALUE_TID, /* 0 if its launch is not known */
     VALUE_WAIT,
-    VALUE_EVENTS,
-    VALUE_FIRST_COUNT,
+    VALUE_COUNT,
 };
 
-/* A sorter's record: the key has the start, and the owner, id and kind. Varints follow. */
+/* A sorter's record: the key has the start, and the owner, id and kind. Varints follow: how many values,
+ * those, and for a dispatch each event and its count. */
 struct item {
     struct timeline *timeline;
     struct owner *owner;
     uint32_t id; /* a path, a phase or a name */
     uint64_t start_ns;
-    uint64_t values[VALUE_FIRST_COUNT + SLOTS_MAX];
+    uint64_t values[VALUE_COUNT];
+    struct wire_reader counts;
     struct sorter_key ends_key;
     uint64_t ends; /* of async spans with that key, whose begins are yet to come */
 };
 
-static void add(struct timeline *timeline, const struct owner *owner, enum item_kind kind, uint32_t id,
-                uint64_t start_ns, const uint64_t *values, size_t count)
+static void add_with_counts(struct timeline *timeline, const struct owner *owner, enum item_kind kind,
+                            uint32_t id, uint64_t start_ns, const uint64_t *values, size_t count,
+                            const struct dispatch *dispatch)
 {
-    uint8_t bytes[ARGUMENTS_MAX * 2 * WIRE_VARINT_MAX];
+    uint8_t bytes[(1 + VALUE_COUNT + 2 * EVENT_INDICES_MAX) * WIRE_VARINT_MAX];
     uint8_t *out = wire_put(bytes, count);
     for (size_t i = 0; i < count; i++)
         out = wire_put(out, values[i]);
+    if (dispatch)
+        DISPATCH_EACH_COUNT(counted, dispatch)
+            out = wire_put(wire_put(out, counted.event), counted.value);
     uint64_t minor = ((uint64_t)(owner - timeline->owners.items) << 32 | id) << KIND_BITS | kind;
     sorter_add(&timeline->loose, (struct sorter_key){start_ns, minor}, bytes, (size_t)(out - bytes));
+}
+
+static void add(struct timeline *timeline, const struct owner *owner, enum item_kind kind, uint32_t id,
+                uint64_t start_ns, const uint64_t *values, size_t count)
+{
+    add_with_counts(timeline, owner, kind, id, start_ns, values, count, NULL);
 }
 
 void loose_add_async(struct timeline *timeline, struct owner *owner, const struct record *record)
@@ -78,7 +89,7 @@ void loose_add_dispatch(struct timeline *timeline, struct owner *owner, const st
     if (!timeline_keeps(timeline, start_ns, start_ns + dispatch->duration_ns))
         return;
     uint64_t launch_ns = dispatch->details[DETAIL_LAUNCH_NS];
-    uint64_t values[VALUE_FIRST_COUNT + SLOTS_MAX] = {
+    uint64_t values[VALUE_COUNT] = {
         [VALUE_DURATION] = dispatch->duration_ns,
         [VALUE_DEVICE] = max_u64(dispatch->device, 1),
         [VALUE_QUEUE] = dispatch->queue,
@@ -87,12 +98,8 @@ void loose_add_dispatch(struct timeline *timeline, struct owner *owner, const st
         [VALUE_TID] = launch_ns ? dispatch->owner_tid : 0,
         /* A device's clock can be a little off, and a flow cannot go back in time. */
         [VALUE_WAIT] = excess(start_ns, timeline_time(timeline, launch_ns)),
-        [VALUE_EVENTS] = dispatch->events,
     };
-    size_t count = VALUE_FIRST_COUNT;
-    for (uint64_t events = dispatch->events; events; events &= events - 1)
-        values[count++] = dispatch->counts[__builtin_ctzll(events)];
-    add(timeline, owner, ITEM_DISPATCH, dispatch->path, start_ns, values, count);
+    add_with_counts(timeline, owner, ITEM_DISPATCH, dispatch->path, start_ns, values, VALUE_COUNT, dispatch);
 }
 
 void loose_add_phase(struct timeline *timeline, struct owner *owner, uint64_t time_ns, uint32_t phase,
@@ -197,9 +204,10 @@ static void write_dispatch(const struct item *item, const uint64_t *values)
     struct slice_end end;
     end.end_ns = item->start_ns + values[VALUE_DURATION];
     end.argument_count = 0;
-    const uint64_t *count = values + VALUE_FIRST_COUNT;
-    for (uint64_t events = values[VALUE_EVENTS]; events; events &= events - 1)
-        slice_add_count(&end, item->owner, (uint32_t)__builtin_ctzll(events), *count++);
+    for (struct wire_reader in = item->counts; in.next < in.end && end.argument_count < EVENT_INDICES_MAX;) {
+        uint32_t event = wire_get_u32(&in);
+        slice_add_count(&end, item->owner, event, wire_get(&in));
+    }
     VECTOR_EACH(device, &item->owner->process->devices)
         if (device->id == values[VALUE_DEVICE]) {
             tracks_add_mark(timeline, &end, MARK_DEVICE, device->index);
@@ -215,7 +223,9 @@ static void write_dispatch(const struct item *item, const uint64_t *values)
 
 static void end_phase(struct timeline *timeline, struct owner *owner, uint64_t end_ns)
 {
-    struct slice_end end = {.end_ns = max_u64(end_ns, owner->phase_start_ns)};
+    struct slice_end end;
+    end.end_ns = max_u64(end_ns, owner->phase_start_ns);
+    end.argument_count = 0;
     if (!owner->is_in_phase || !owner->has_phases ||
         !timeline_keeps(timeline, owner->phase_start_ns, end.end_ns))
         return;
@@ -258,6 +268,15 @@ static void take_async(struct item *item, struct sorter_key key, bool ends, cons
     }
 }
 
+static void write_gap(const struct item *item, uint64_t end_ns)
+{
+    struct slice_end end;
+    end.end_ns = end_ns;
+    end.argument_count = 0;
+    write_in_group(item->timeline, item->owner, &(struct slice){item->start_ns, 0, item->id, CATEGORY_GAP},
+                   &end, NULL);
+}
+
 static bool take_item(void *context, struct sorter_key key, const uint8_t *data, size_t size)
 {
     struct item *item = context;
@@ -268,14 +287,14 @@ static bool take_item(void *context, struct sorter_key key, const uint8_t *data,
     uint64_t *values = item->values;
     for (uint32_t i = 0, count = wire_get_below(&in, ARRAY_SIZE(item->values) + 1); i < count; i++)
         values[i] = wire_get(&in);
+    item->counts = in;
     enum item_kind kind = key.minor & ((1U << KIND_BITS) - 1);
     if (kind <= ITEM_ASYNC_BEGIN)
         take_async(item, key, kind == ITEM_ASYNC_END, values);
     else if (kind == ITEM_DISPATCH)
         write_dispatch(item, values);
     else if (kind == ITEM_GAP)
-        write_in_group(item->timeline, item->owner, &(struct slice){key.major, 0, item->id, CATEGORY_GAP},
-                       &(struct slice_end){.end_ns = values[0]}, NULL);
+        write_gap(item, values[0]);
     else
         enter_phase(item, kind == ITEM_PHASE_ENTERED);
     return !*item->timeline->sink->error;

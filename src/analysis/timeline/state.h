@@ -30,7 +30,8 @@ struct owner {
     struct map groups;       /* an index into the timeline's, plus 1 */
     VECTOR(uint32_t) names;  /* by unit id */
     struct argument *events; /* by index; made when first needed */
-    uint64_t core_events;    /* a bit for each */
+    size_t event_count;
+    uint64_t core_events; /* a bit for each */
     uint64_t last_ns;
 
     bool has_phases;
@@ -135,8 +136,8 @@ static inline uint32_t tracks_unit_name(struct timeline *timeline, struct owner 
 static inline void slice_add_count(struct slice_end *end, const struct owner *owner, uint32_t event,
                                    uint64_t count)
 {
-    const struct argument *about = &owner->events[event];
-    if (LIKELY(about->name))
+    const struct argument *about = event < owner->event_count ? &owner->events[event] : NULL;
+    if (LIKELY(about && about->name))
         end->arguments[end->argument_count++] = (struct argument){about->name, about->decimals, count};
 }
 

@@ -14,7 +14,7 @@ struct lane_fold {
     bool between_blocks;
     uint64_t event_columns;
     uint64_t core_columns;
-    uint8_t event_of_column[COLUMNS_MAX];
+    uint16_t event_of_column[THREAD_COLUMNS_MAX];
 
     uint32_t tid;
     char thread_name[THREAD_NAME_SIZE];
@@ -30,14 +30,14 @@ static uint64_t now_ns(const struct lane_fold *lane)
 
 static void map_columns(struct lane_fold *lane)
 {
-    for (uint32_t column = 0; column < lane->sums.columns.count; column++) {
+    for (uint32_t column = 0; column < thread_width(&lane->sums.tree); column++) {
         uint32_t code = lane->sums.columns.items[column].code;
-        if (code < CODE_OF_FIRST_EVENT ||
-            lane->fold.process->stopped_events >> (code - CODE_OF_FIRST_EVENT) & 1)
+        uint32_t event = code - CODE_OF_FIRST_EVENT;
+        if (code < CODE_OF_FIRST_EVENT || process_has_stopped(lane->fold.process, event))
             continue;
-        lane->event_of_column[column] = (uint8_t)(code - CODE_OF_FIRST_EVENT);
+        lane->event_of_column[column] = (uint16_t)event;
         lane->event_columns |= 1ULL << column;
-        lane->core_columns |= (lane->owner->core_events >> lane->event_of_column[column] & 1) << column;
+        lane->core_columns |= event < SLOTS_MAX ? (lane->owner->core_events >> event & 1) << column : 0;
     }
 }
 
@@ -81,7 +81,7 @@ static void add_counts(const struct lane_fold *lane, const struct open_span *spa
     const struct fold *fold = &lane->fold;
     uint64_t columns =
         span->measured & lane->event_columns & (~fold->thread.rotated | span->ever_on) & ~span->ever_off;
-    uint32_t missed = fold->column_of_code[CODE_OF_MISSED];
+    uint32_t missed = fold->missed_column;
     if (missed != NO_COLUMN && total_of(fold, span, missed))
         columns &= ~lane->core_columns;
     for (; columns; columns &= columns - 1) {

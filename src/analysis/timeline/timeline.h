@@ -56,7 +56,7 @@ struct argument {
     uint64_t value;
 };
 
-#define ARGUMENTS_MAX (SLOTS_MAX + 8)
+#define ARGUMENTS_MAX (EVENT_INDICES_MAX + 8)
 
 struct slice {
     uint64_t start_ns;
@@ -65,6 +65,7 @@ struct slice {
     enum category category;
 };
 
+/* It is large, so set its first two fields and do not zero it. */
 struct slice_end {
     uint64_t end_ns;
     uint32_t argument_count;

@@ -52,16 +52,17 @@ void tracks_name_events(struct timeline *timeline, struct owner *owner)
 {
     if (owner->events)
         return;
-    owner->events = heap_zeroed(SLOTS_MAX, sizeof *owner->events);
+    owner->events = heap_zeroed(owner->event_count = owner->process->events.count, sizeof *owner->events);
     struct meta_entry entry;
     for (struct wire_reader in = bytes_reader(&owner->process->summary->meta);
          meta_next(&in, &entry, NULL);) {
-        if (entry.kind != BLOCK_EVENT || entry.event.index >= SLOTS_MAX || !entry.event.available)
+        if (entry.kind != BLOCK_EVENT || entry.event.index >= owner->event_count || !entry.event.available)
             continue;
         owner->events[entry.event.index] =
             (struct argument){.name = tracks_name(timeline, NAME_OF_ARGUMENT, entry.event.name),
                               .decimals = entry.event.decimals};
-        owner->core_events |= (uint64_t)entry.event.on_core_pmu << entry.event.index;
+        if (entry.event.index < SLOTS_MAX)
+            owner->core_events |= (uint64_t)entry.event.on_core_pmu << entry.event.index;
     }
 }
 

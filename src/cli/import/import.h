@@ -9,7 +9,7 @@
 #include "cli/import/table.h"
 
 /* One of a report's metrics is time. */
-#define COUNTERS_MAX (METRICS_MAX - 1)
+#define COUNTERS_MAX (SLOTS_MAX - 3)
 #define GROUP_WORDS 8
 
 /* A set's files are read in this order. */

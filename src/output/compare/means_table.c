@@ -15,7 +15,7 @@ enum {
 
 struct table {
     const struct means *means;
-    uint8_t metrics[CELL_FIRST_EVENT + METRICS_MAX]; /* of each cell */
+    uint16_t metrics[CELL_FIRST_EVENT + METRICS_MAX]; /* of each cell */
 };
 
 static void add_margin(char *text, const struct moments *values)
@@ -100,7 +100,7 @@ void means_write_table(FILE *stream, const struct means *means)
     for (size_t i = COLUMN_TIME + 1; i < series->about.metrics.count; i++) {
         if (series->about.metrics.items[i].is_domain)
             continue;
-        table.metrics[grid.columns.count] = (uint8_t)i;
+        table.metrics[grid.columns.count] = (uint16_t)i;
         VECTOR_PUSH(&grid.columns)->heading = series->about.metrics.items[i].name;
     }
     VECTOR_EACH(line, &means->lines)

@@ -201,7 +201,7 @@ static void write_end(void *context, const struct track *track, const struct sli
                       const struct slice_end *end)
 {
     struct outlet *outlet = context;
-    uint8_t *out = outlet_room(outlet, PACKET_ROOM + ARGUMENTS_MAX * ARGUMENT_ROOM);
+    uint8_t *out = outlet_room(outlet, PACKET_ROOM + end->argument_count * ARGUMENT_ROOM);
     struct packet packet = open_packet(out, &end->end_ns, PACKET_TRACK_EVENT);
     out = slice->category == CATEGORY_LAUNCH
               ? put_slice(put_event(&packet, track, TYPE_INSTANT), slice, EVENT_FLOW_IDS)

@@ -211,9 +211,10 @@ static uint64_t fold_whole(const struct process *process, const struct lane *lan
 TEST(bursts_give_what_the_plain_path_does)
 {
     for (uint64_t seed = 0; seed < SEEDS; seed++) {
-        struct process process = {.schedule.interval = seed % 3 * 4};
+        struct process_event events[EVENTS] = {0};
+        struct process process = {.schedule.interval = seed % 3 * 4, .events = {events, EVENTS}};
         for (uint32_t event = seed % 4 / 2; seed % 2 && event < EVENTS - 1; event++)
-            process.groups_of_event[event] = 1 + event % 2;
+            events[event].groups = 1 + event % 2;
         struct lane *lane = write_lane(seed, seed % 2, CLOCK_SLOTS);
         enum fold_views view = seed % 5 ? FOLD_BY_THREAD : FOLD_BY_PHASE;
         if (fold_whole(&process, lane, view, false) != fold_whole(&process, lane, view, true))
