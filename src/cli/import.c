@@ -132,7 +132,7 @@ static bool import_files(struct settings *settings, int argc, char **argv, int f
     /* A write then fails, and what it leaves is removed. */
     signal(SIGXFSZ, SIG_IGN);
     if (!check_request(settings, argc - first) || !sources_find(import, argv + first, argc - first) ||
-        !sources_read(import) || !gather_finish(import) ||
+        !sources_read(import) || !counters_finish(import) ||
         !store_run(import, settings->output, argv, directory)) {
         log_message("%s", import->error);
         return false;

@@ -2,6 +2,7 @@
 #ifndef ERGON_OUTPUT_TABLE_PARTS_H
 #define ERGON_OUTPUT_TABLE_PARTS_H
 
+#include "analysis/aggregation.h"
 #include "analysis/breakdown.h"
 #include "output/grid.h"
 
@@ -19,7 +20,7 @@ static inline bool table_leaves_out(const struct rows *rows, uint32_t row)
 /* Such a counter of a device is a ratio or an average, whose sum means nothing. */
 static inline bool table_shows_mean(const struct metric *metric)
 {
-    return metric->decimals && !metric->is_energy;
+    return metric_is_ratio(metric);
 }
 
 /* Where a figure is not missing, but has no meaning. NO_METRIC stands for a ratio. */

@@ -287,3 +287,40 @@ def test_a_copied_process_counts_once_and_two_that_look_alike_count_twice(ergon)
         shutil.copytree(process, f"{process}.9")
     report = ergon.report()
     assert report.rows == whole.rows and report.warned("7.9", "a copy")
+
+
+def shown(ergon, unit, *options):
+    """A unit's counters in the table, which come last in its line."""
+    lines = ergon("report", "run", *options, env={"COLUMNS": "500"}).stdout.splitlines()
+    headings = next(line for line in lines if line.startswith("unit")).split()
+    cells = next(line for line in lines if line.startswith(unit)).split()
+    return dict(zip(headings[::-1], cells[::-1], strict=False))
+
+
+@pytest.mark.parametrize(
+    ("counter", "values", "cell"),
+    [
+        ("FETCH_SIZE", ("100.5", "299.5"), "400"),
+        ("TA_BUSY_avr", ("1.25", "2.25"), "3.5"),
+        ("MY_OWN", ("0.5", "1"), "1.5"),
+        ("L2CacheHit", ("100.000000", "100.000000"), "100"),
+        ("GPUBusy:device=0", ("20", "40"), "30"),
+        ("VALUInsts", ("7", "8"), "7.5"),
+        ("CU_NUM", ("304", "304"), "304"),
+        ("dram__bytes.sum.per_second", ("10", "30"), "20"),
+    ],
+)
+def test_an_amount_is_summed_and_a_ratio_averaged_whatever_their_decimals(ergon, counter, values, cell):
+    load(ergon, [HEADER] + [row(n + 1, "k", counter, value) for n, value in enumerate(values)])
+    assert shown(ergon, "k")[counter] == cell
+
+
+def test_an_ascend_metric_is_summed_or_averaged_by_its_unit(ergon):
+    cells = {
+        "aiv_time(us)": "4",
+        "aic_mac_ratio": "0.5",
+        "cube_utilization(%)": "60",
+        "ub_read_bw(GB/s)": "3",
+    }
+    load(ergon, f"Op Name,Task Duration(us),{','.join(cells)}\nk,1,1.5,0,50,2\nk,1,2.5,1,70,4\n")
+    assert shown(ergon, "k").items() >= cells.items()

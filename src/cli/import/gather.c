@@ -1,20 +1,13 @@
 /* What the readers of all formats do with a row's cells. */
-#include <fnmatch.h>
 #include <inttypes.h>
-#include <math.h>
 #include <stdlib.h>
 
-#include "base/suggest.h"
 #include "cli/import/import.h"
 
 /* A spreadsheet keeps 15 digits, and shows 12 in full. */
 #define SPREADSHEET_LIMIT 1000000000000000ULL
 #define TIME_DIGITS_LEAST 13
 #define WIDE_TIMES_LEAST 6
-
-/* A total must fit 63 bits, also when it is estimated from one group of many. */
-#define SUM_COMFORTABLE 0x1p57
-#define SUM_MAX 0x1p63
 
 #define ROUNDED_REMEDY "take the original file, or open the column as text before saving"
 
@@ -112,63 +105,21 @@ uint32_t gather_name(struct reading_of_set *reading, size_t place)
     return string_set_add(&reading->import->names, name[0] ? name : "[unnamed kernel]");
 }
 
-static bool matches(const char *pattern, const char *name)
+void gather_count(struct reading_of_set *reading, uint32_t counter, size_t place)
 {
-    return strcmp(pattern, name) == 0 || fnmatch(pattern, name, 0) == 0;
-}
-
-uint32_t gather_counter(struct import *import, const char *name)
-{
-    uint32_t number = string_set_add(&import->counter_names, name);
-    if (number < import->counters.count)
-        return number;
-    struct counter *counter = VECTOR_PUSH(&import->counters);
-    counter->is_chosen = !import->patterns.strings.count;
-    VECTOR_EACH(pattern, &import->patterns.strings)
-        counter->is_chosen |= matches(*pattern, name);
-    if (counter->is_chosen && import->slots.count < COUNTERS_MAX) {
-        VECTOR_PUSH(&import->slots)->name = import->counter_names.strings.items[number];
-        counter->slot_plus_one = (uint32_t)import->slots.count;
-    }
-    return number;
-}
-
-/* With as few decimals as hold it. */
-static bool read_count(struct reading_of_set *reading, size_t place, uint64_t *count, int *decimals)
-{
+    reading->set->has_counts = true;
+    struct count *count = piece_add_count(reading->import, &reading->piece, counter);
+    if (!counter_slot(reading->import, counter))
+        return;
     struct number number;
-    bool has_value = cell_number(&reading->table, place, &number);
-    if (!has_value || number.is_negative) {
-        gather_warn(reading, place, "which is no count; such values are taken as not measured");
-        return false;
+    if (!cell_number(&reading->table, place, &number) || number.is_negative) {
+        gather_warn(reading, place, NO_COUNT);
+        return;
     }
     if (number.exponent > 0)
         gather_warn(reading, place, "so a spreadsheet may have rounded the counts; " ROUNDED_REMEDY);
-    *decimals = number.exponent < 0 ? (int)min_u64((uint64_t)-number.exponent, META_DECIMALS_MAX) : 0;
-    while (!number_scale(&number, *decimals, count))
-        if (!(*decimals)--)
-            return cell_fail(&reading->table, place, "which is too large; leave that counter out with -e");
-    for (; *decimals && *count % 10 == 0; --*decimals)
-        *count /= 10;
-    return true;
-}
-
-void gather_count(struct reading_of_set *reading, struct piece *piece, uint32_t counter, size_t place)
-{
-    reading->set->has_counts = true;
-    piece->group[counter / 64 % GROUP_WORDS] |= 1ULL << counter % 64;
-    uint32_t slot = reading->import->counters.items[counter].slot_plus_one;
-    if (!slot--)
-        return;
-    piece->wanted |= 1ULL << slot;
-    int decimals = 0;
-    if (!read_count(reading, place, &piece->dispatch.counts[slot], &decimals))
-        return;
-    piece->dispatch.events |= 1ULL << slot;
-    piece->decimals[slot] = (uint8_t)decimals;
-    struct counter_slot *about = &reading->import->slots.items[slot];
-    about->decimals = (uint32_t)max_u64(about->decimals, (uint64_t)decimals);
-    about->sum += (double)piece->dispatch.counts[slot] / (decimals ? pow(10, decimals) : 1);
+    if (!counter_set_value(reading->import, count, &number))
+        cell_fail(&reading->table, place, COUNT_TOO_LARGE);
 }
 
 bool gather_time(struct reading_of_set *reading, size_t place, int decimals, bool is_vital, uint64_t *time_ns)
@@ -204,54 +155,4 @@ void gather_check_times(struct reading_of_set *reading)
             heap_format("%s: every Start_Timestamp and End_Timestamp has zeros after 15 digits, as when a "
                         "spreadsheet rounds them, so durations may not be exact; " ROUNDED_REMEDY,
                         reading->table.path));
-}
-
-static void check_pattern(struct import *import, const char *pattern)
-{
-    struct suggestion suggestion = {.typed = pattern};
-    struct short_list known = {0};
-    bool found = false;
-    VECTOR_EACH(name, &import->counter_names.strings) {
-        found |= matches(pattern, *name);
-        suggest_offer(&suggestion, *name);
-        short_list_add(&known, "%s", *name);
-    }
-    if (!found && suggestion.nearest[0])
-        import_fail(import, heap_format("-e: the files have no counter '%s'; did you mean '%s'?", pattern,
-                                        suggestion.nearest));
-    else if (!found)
-        import_fail(import, heap_format("-e: the files have no counter '%s'; they have %s", pattern,
-                                        known.text ? known.text : "none"));
-    free(known.text);
-}
-
-static void check_room(struct import *import)
-{
-    struct short_list names = {0};
-    for (size_t i = 0; i < import->counters.count; i++)
-        if (import->counters.items[i].is_chosen)
-            short_list_add(&names, "%s", import->counter_names.strings.items[i]);
-    if (names.count > COUNTERS_MAX)
-        import_fail(import,
-                    heap_format("there are %zu counters (%s), and a run holds %d; choose some with -e, "
-                                "which takes names and patterns such as 'SQ_*'",
-                                names.count, names.text, COUNTERS_MAX));
-    free(names.text);
-}
-
-bool gather_finish(struct import *import)
-{
-    VECTOR_EACH(pattern, &import->patterns.strings)
-        check_pattern(import, *pattern);
-    check_room(import);
-    VECTOR_EACH(slot, &import->slots) {
-        while (slot->decimals && slot->sum * pow(10, slot->decimals) > SUM_COMFORTABLE)
-            slot->decimals--;
-        if (slot->sum >= SUM_MAX)
-            import_fail(import,
-                        heap_format("the values of %s add up to more than a run holds; leave it out by "
-                                    "choosing the others with -e",
-                                    slot->name));
-    }
-    return !import->error;
 }

@@ -10,7 +10,10 @@
 
 /* One of a report's metrics is time. */
 #define COUNTERS_MAX (SLOTS_MAX - 3)
-#define GROUP_WORDS 8
+
+/* What follows a value in a message. */
+#define NO_COUNT "which is no count; such values are taken as not measured"
+#define COUNT_TOO_LARGE "which is too large; leave that counter out with -e"
 
 /* A set's files are read in this order. */
 enum source_kind {
@@ -36,18 +39,28 @@ struct file_set {
 struct counter {
     uint32_t slot_plus_one; /* 0 if it is not chosen, or there is no room */
     bool is_chosen;
+    uint32_t place; /* among the counts of the piece that had it last */
 };
 
 struct counter_slot {
     const char *name;
     uint32_t decimals;
     double sum;
+    bool is_ratio;    /* its sum over calls means nothing */
     bool is_optional; /* where it is absent it does not apply, and is not to be estimated */
 };
 
 struct imported_process {
     uint32_t set;
     uint32_t pid;
+};
+
+/* A counter that was on, chosen or not. */
+struct count {
+    uint32_t counter;
+    bool has_value;
+    uint8_t decimals;
+    uint64_t value;
 };
 
 /* What some rows say of one dispatch. */
@@ -58,10 +71,15 @@ struct piece {
     bool stands_alone; /* other pieces with its key are other dispatches */
     bool is_timed;
     uint32_t name;
-    uint64_t group[GROUP_WORDS]; /* a bit for each counter that was on, chosen or not; they wrap around */
-    uint64_t wanted;             /* the slots that were on, even if they have no value */
-    uint8_t decimals[SLOTS_MAX]; /* of each count */
-    struct dispatch dispatch;
+    /* As in struct dispatch, whose room for every counter would be too slow to clear for each row. */
+    uint32_t tid;
+    uint32_t device;
+    uint64_t number;
+    uint64_t queue;
+    uint64_t start_ns;
+    uint64_t duration_ns;
+    uint64_t details[DETAIL_COUNT];
+    VECTOR(struct count) counts;
 };
 
 /* Zero it to start, but for the options. */
@@ -105,6 +123,7 @@ struct reading_of_set {
     uint32_t number;
     struct file_set *set;
     struct table table;
+    struct piece piece;  /* that is being read; none while its line is 0 */
     struct map devices;  /* by an agent's number */
     struct map pids;     /* by device and thread: the pid plus 1 */
     uint64_t wide_times; /* in this file, with more digits than a spreadsheet keeps */
@@ -133,18 +152,41 @@ void gather_warn(struct reading_of_set *reading, size_t place, const char *what)
 uint32_t gather_process(struct reading_of_set *reading, uint32_t pid);
 uint32_t gather_device(struct reading_of_set *reading, const struct meta_device *like);
 uint32_t gather_name(struct reading_of_set *reading, size_t place);
-uint32_t gather_counter(struct import *import, const char *name);
-void gather_count(struct reading_of_set *reading, struct piece *piece, uint32_t counter, size_t place);
+void gather_count(struct reading_of_set *reading, uint32_t counter, size_t place);
 bool gather_time(struct reading_of_set *reading, size_t place, int decimals, bool is_vital,
                  uint64_t *time_ns);
 void gather_check_times(struct reading_of_set *reading);
 
+/* counters.c */
+
+/* Numbers the counters from 0, adding one that is new. */
+uint32_t counter_number(struct import *import, const char *name);
+
+/* NULL if it is left out. */
+static inline struct counter_slot *counter_slot(const struct import *import, uint32_t counter)
+{
+    uint32_t slot_plus_one = import->counters.items[counter].slot_plus_one;
+    return slot_plus_one ? &import->slots.items[slot_plus_one - 1] : NULL;
+}
+
+/* Gives a value to the count of a counter that has a slot. Returns false if it is too large. */
+bool counter_set_value(struct import *import, struct count *count, const struct number *number);
+
 /* Once all is read: checks the choice of counters, and settles their decimals. */
-bool gather_finish(struct import *import);
+bool counters_finish(struct import *import);
+
+/* ratios.c. Whether a counter is a share, a rate or a constant, and not an amount. */
+bool name_is_of_ratio(const char *name);
 
 /* pieces.c */
-void piece_start(struct piece *piece, const struct reading_of_set *reading, enum source_kind kind);
-void piece_store(struct import *import, struct piece *piece);
+
+/* Stores the piece that is being read, if there is one, and starts the next. */
+struct piece *piece_start(struct reading_of_set *reading, enum source_kind kind, uint64_t line);
+void piece_store(struct reading_of_set *reading);
+
+/* These two work for one piece at a time. The first gives NULL if the piece lacks the counter. */
+struct count *piece_find_count(const struct import *import, const struct piece *piece, uint32_t counter);
+struct count *piece_add_count(struct import *import, struct piece *piece, uint32_t counter);
 
 /* Visits each whole dispatch, by process and in order, with its counts in their slots' decimals. */
 bool pieces_each(struct import *import, void (*visit)(void *context, struct piece *whole), void *context);

@@ -102,18 +102,18 @@ static metric_columns find_metrics(struct table *table)
     return metrics;
 }
 
-static void read_metrics(struct reading_of_set *reading, metric_columns *metrics, struct piece *piece)
+static void read_metrics(struct reading_of_set *reading, metric_columns *metrics)
 {
     struct import *import = reading->import;
     VECTOR_EACH(metric, metrics) {
         if (number_is_absent(row_cell(&reading->table.row, metric->place)))
             continue;
         if (!metric->counter_plus_one)
-            metric->counter_plus_one = gather_counter(import, metric->name) + 1;
-        uint32_t slot = import->counters.items[metric->counter_plus_one - 1].slot_plus_one;
+            metric->counter_plus_one = counter_number(import, metric->name) + 1;
+        struct counter_slot *slot = counter_slot(import, metric->counter_plus_one - 1);
         if (slot)
-            import->slots.items[slot - 1].is_optional = true;
-        gather_count(reading, piece, metric->counter_plus_one - 1, metric->place);
+            slot->is_optional = true;
+        gather_count(reading, metric->counter_plus_one - 1, metric->place);
     }
 }
 
@@ -128,29 +128,30 @@ static uint32_t read_device(struct reading_of_set *reading)
     return map_get(&reading->devices, index);
 }
 
-static bool read_task(struct reading_of_set *reading, struct piece *piece)
+static bool read_task(struct reading_of_set *reading)
 {
     struct table *table = &reading->table;
-    struct dispatch *dispatch = &piece->dispatch;
-    piece_start(piece, reading, SOURCE_OPERATORS);
-    if (!gather_time(reading, table->places[DURATION], TO_NS, false, &dispatch->duration_ns)) {
+    uint64_t duration_ns = 0;
+    if (!gather_time(reading, table->places[DURATION], TO_NS, false, &duration_ns)) {
         gather_warn(reading, table->places[DURATION], "so such rows are left out");
         return false;
     }
+    struct piece *piece = piece_start(reading, SOURCE_OPERATORS, table->line);
+    piece->duration_ns = duration_ns;
     size_t start = table->places[table->places[START_US] == NO_CELL ? START_NS : START_US];
-    if (!gather_time(reading, table->places[START_US], TO_NS, false, &dispatch->start_ns) &&
-        !gather_time(reading, table->places[START_NS], 0, false, &dispatch->start_ns) && start != NO_CELL)
+    if (!gather_time(reading, table->places[START_US], TO_NS, false, &piece->start_ns) &&
+        !gather_time(reading, table->places[START_NS], 0, false, &piece->start_ns) && start != NO_CELL)
         gather_warn(reading, start,
                     "so such rows have their durations, but the wall time may leave them out");
     bool by_type = reading->import->by_op_type && !number_is_absent(cell_text(table, table->places[OP_TYPE]));
     piece->name = gather_name(reading, table->places[by_type ? OP_TYPE : OP_NAME]);
     piece->is_timed = piece->stands_alone = true;
-    piece->key = (struct sorter_key){gather_process(reading, 0), dispatch->start_ns};
-    dispatch->device = read_device(reading);
-    dispatch->details[DETAIL_STREAM] = cell_whole(table, table->places[STREAM], UINT64_MAX);
-    dispatch->details[DETAIL_CORRELATION] = cell_whole(table, table->places[TASK], UINT64_MAX);
-    dispatch->details[DETAIL_GRID_X] = cell_whole(table, table->places[BLOCKS], UINT64_MAX);
-    dispatch->queue = dispatch->details[DETAIL_STREAM] + 1;
+    piece->key = (struct sorter_key){gather_process(reading, 0), piece->start_ns};
+    piece->device = read_device(reading);
+    piece->details[DETAIL_STREAM] = cell_whole(table, table->places[STREAM], UINT64_MAX);
+    piece->details[DETAIL_CORRELATION] = cell_whole(table, table->places[TASK], UINT64_MAX);
+    piece->details[DETAIL_GRID_X] = cell_whole(table, table->places[BLOCKS], UINT64_MAX);
+    piece->queue = piece->details[DETAIL_STREAM] + 1;
     return true;
 }
 
@@ -159,12 +160,9 @@ void msprof_read_operators(struct reading_of_set *reading)
     if (reading->import->by_op_type && reading->table.places[OP_TYPE] == NO_CELL)
         table_fail(&reading->table, "there is no column OP Type for --op-type");
     metric_columns metrics = find_metrics(&reading->table);
-    for (struct piece piece; gather_row(reading);) {
-        if (!read_task(reading, &piece))
-            continue;
-        read_metrics(reading, &metrics, &piece);
-        piece_store(reading->import, &piece);
-    }
+    while (gather_row(reading))
+        if (read_task(reading))
+            read_metrics(reading, &metrics);
     VECTOR_EACH(metric, &metrics)
         free(metric->name);
     free(metrics.items);

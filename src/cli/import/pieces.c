@@ -5,41 +5,68 @@
 #include "cli/import/import.h"
 #include "format/builder.h"
 
-void piece_start(struct piece *piece, const struct reading_of_set *reading, enum source_kind kind)
+struct count *piece_find_count(const struct import *import, const struct piece *piece, uint32_t counter)
 {
-    *piece = (struct piece){.kind = kind, .line = reading->table.line};
+    uint32_t place = import->counters.items[counter].place;
+    bool has_it = place < piece->counts.count && piece->counts.items[place].counter == counter;
+    return has_it ? &piece->counts.items[place] : NULL;
+}
+
+struct count *piece_add_count(struct import *import, struct piece *piece, uint32_t counter)
+{
+    import->counters.items[counter].place = (uint32_t)piece->counts.count;
+    struct count *count = VECTOR_PUSH(&piece->counts);
+    *count = (struct count){.counter = counter};
+    return count;
+}
+
+/* It keeps its room for counts. */
+static void clear_piece(struct piece *piece)
+{
+    *piece = (struct piece){.counts = {piece->counts.items, 0, piece->counts.capacity}};
 }
 
 static void code_piece(struct codec *codec, struct piece *piece)
 {
-    struct dispatch *dispatch = &piece->dispatch;
     CODE(codec, piece->kind);
     CODE(codec, piece->line);
     CODE(codec, piece->stands_alone);
     CODE(codec, piece->is_timed);
     CODE(codec, piece->name);
-    code_sparse(codec, piece->group, GROUP_WORDS);
-    CODE(codec, piece->wanted);
-    CODE(codec, dispatch->owner_tid);
-    CODE(codec, dispatch->device);
-    CODE(codec, dispatch->number);
-    CODE(codec, dispatch->queue);
-    CODE(codec, dispatch->start_ns);
-    CODE(codec, dispatch->duration_ns);
-    code_sparse(codec, dispatch->details, DETAIL_COUNT);
-    for (uint64_t events = CODE(codec, dispatch->events); events; events &= events - 1) {
-        CODE(codec, dispatch->counts[__builtin_ctzll(events)]);
-        CODE(codec, piece->decimals[__builtin_ctzll(events)]);
+    CODE(codec, piece->tid);
+    CODE(codec, piece->device);
+    CODE(codec, piece->number);
+    CODE(codec, piece->queue);
+    CODE(codec, piece->start_ns);
+    CODE(codec, piece->duration_ns);
+    code_sparse(codec, piece->details, DETAIL_COUNT);
+    CODE_EACH(codec, one, &piece->counts) {
+        CODE(codec, one->counter);
+        if (!CODE(codec, one->has_value))
+            continue;
+        CODE(codec, one->decimals);
+        CODE(codec, one->value);
     }
 }
 
-void piece_store(struct import *import, struct piece *piece)
+void piece_store(struct reading_of_set *reading)
 {
-    if (!piece->line)
-        return;
-    import->scratch.count = 0;
-    code_piece(&(struct codec){.out = &import->scratch}, piece);
-    sorter_add(&import->sorter, piece->key, import->scratch.items, import->scratch.count);
+    struct import *import = reading->import;
+    struct piece *piece = &reading->piece;
+    if (piece->line) {
+        import->scratch.count = 0;
+        code_piece(&(struct codec){.out = &import->scratch}, piece);
+        sorter_add(&import->sorter, piece->key, import->scratch.items, import->scratch.count);
+    }
+    clear_piece(piece);
+}
+
+struct piece *piece_start(struct reading_of_set *reading, enum source_kind kind, uint64_t line)
+{
+    piece_store(reading);
+    reading->piece.kind = kind;
+    reading->piece.line = line;
+    return &reading->piece;
 }
 
 struct joining {
@@ -47,6 +74,7 @@ struct joining {
     void (*visit)(void *context, struct piece *whole);
     void *context;
     struct piece whole; /* none while its line is 0 */
+    struct piece next;
 };
 
 /* For free(). */
@@ -78,17 +106,35 @@ static bool refuse(struct import *import, const struct piece *whole, const struc
 /* The trace is read last, and knows more of a dispatch. */
 static void take_trace(struct piece *whole, const struct piece *trace)
 {
-    struct dispatch *into = &whole->dispatch;
     for (int detail = 0; detail < DETAIL_COUNT; detail++)
-        into->details[detail] =
-            trace->dispatch.details[detail] ? trace->dispatch.details[detail] : into->details[detail];
+        whole->details[detail] = trace->details[detail] ? trace->details[detail] : whole->details[detail];
     if (trace->is_timed) {
-        into->start_ns = trace->dispatch.start_ns;
-        into->duration_ns = trace->dispatch.duration_ns;
+        whole->start_ns = trace->start_ns;
+        whole->duration_ns = trace->duration_ns;
     }
     whole->is_timed |= trace->is_timed;
     whole->kind = trace->kind;
     whole->line = trace->line;
+}
+
+/* In their slots' decimals. */
+static void take_counts(struct import *import, struct piece *whole, const struct piece *piece)
+{
+    VECTOR_EACH(from, &piece->counts) {
+        struct count *into = piece_find_count(import, whole, from->counter);
+        const struct counter_slot *slot = counter_slot(import, from->counter);
+        if (into && slot)
+            warn_at(import, piece,
+                    "this dispatch has that counter twice; such rows are added up, as instances are");
+        into = into ? into : piece_add_count(import, whole, from->counter);
+        if (!slot || !from->has_value)
+            continue;
+        uint64_t value = 0;
+        number_scale(&(struct number){.digits = from->value, .exponent = -from->decimals},
+                     (int)slot->decimals, &value);
+        into->value += value;
+        into->has_value = true;
+    }
 }
 
 static bool join(struct import *import, struct piece *whole, const struct piece *piece)
@@ -97,15 +143,7 @@ static bool join(struct import *import, struct piece *whole, const struct piece 
         return refuse(import, whole, piece);
     if (piece->kind == SOURCE_TRACE)
         take_trace(whole, piece);
-    if (whole->wanted & piece->wanted)
-        warn_at(import, piece,
-                "this dispatch has that counter twice; such rows are added up, as instances are");
-    for (int word = 0; word < GROUP_WORDS; word++)
-        whole->group[word] |= piece->group[word];
-    whole->wanted |= piece->wanted;
-    whole->dispatch.events |= piece->dispatch.events;
-    for (uint64_t events = piece->dispatch.events; events; events &= events - 1)
-        whole->dispatch.counts[__builtin_ctzll(events)] += piece->dispatch.counts[__builtin_ctzll(events)];
+    take_counts(import, whole, piece);
     return true;
 }
 
@@ -118,19 +156,17 @@ static void hand_over(struct joining *joining)
         warn_at(joining->import, whole,
                 "this dispatch has no timestamps, so the report has no times. "
                 "rocprofv3's --kernel-trace records them");
-        whole->dispatch.start_ns = 0;
-        whole->dispatch.duration_ns = UNTIMED_NS;
+        whole->start_ns = 0;
+        whole->duration_ns = UNTIMED_NS;
     }
     joining->visit(joining->context, whole);
 }
 
 static bool is_repeat(const struct piece *a, const struct piece *b)
 {
-    const struct dispatch *x = &a->dispatch;
-    const struct dispatch *y = &b->dispatch;
-    return a->name == b->name && x->start_ns && x->start_ns == y->start_ns &&
-           x->duration_ns == y->duration_ns && x->device == y->device &&
-           memcmp(x->details, y->details, sizeof x->details) == 0;
+    return a->name == b->name && a->start_ns && a->start_ns == b->start_ns &&
+           a->duration_ns == b->duration_ns && a->device == b->device &&
+           memcmp(a->details, b->details, sizeof a->details) == 0;
 }
 
 static bool take_piece(void *context, struct sorter_key key, const uint8_t *data, size_t size)
@@ -138,20 +174,20 @@ static bool take_piece(void *context, struct sorter_key key, const uint8_t *data
     struct joining *joining = context;
     struct import *import = joining->import;
     struct piece *whole = &joining->whole;
-    struct piece piece = {.key = key};
-    code_piece(&(struct codec){.in = {.next = data, .end = data + size}}, &piece);
-    for (uint64_t events = piece.dispatch.events; events; events &= events - 1) {
-        int slot = __builtin_ctzll(events);
-        struct number count = {.digits = piece.dispatch.counts[slot], .exponent = -piece.decimals[slot]};
-        number_scale(&count, (int)import->slots.items[slot].decimals, &piece.dispatch.counts[slot]);
-    }
+    struct piece *piece = &joining->next;
+    clear_piece(piece);
+    piece->key = key;
+    code_piece(&(struct codec){.in = {.next = data, .end = data + size}}, piece);
     bool has_same_key = whole->line && whole->key.major == key.major && whole->key.minor == key.minor;
-    if (has_same_key && !piece.stands_alone)
-        return join(import, whole, &piece);
-    if (has_same_key && is_repeat(whole, &piece))
-        warn_at(import, &piece, "this row repeats an earlier one; both are counted");
+    if (has_same_key && !piece->stands_alone)
+        return join(import, whole, piece);
+    if (has_same_key && is_repeat(whole, piece))
+        warn_at(import, piece, "this row repeats an earlier one; both are counted");
     hand_over(joining);
-    *whole = piece;
+    __typeof__(whole->counts) room = {whole->counts.items, 0, whole->counts.capacity};
+    *whole = *piece;
+    whole->counts = room;
+    take_counts(import, whole, piece);
     return !import->error;
 }
 
@@ -161,5 +197,7 @@ bool pieces_each(struct import *import, void (*visit)(void *context, struct piec
     import_fail(import, sorter_each(&import->sorter, take_piece, &joining));
     if (!import->error)
         hand_over(&joining);
+    free(joining.whole.counts.items);
+    free(joining.next.counts.items);
     return !import->error;
 }

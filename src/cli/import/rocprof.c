@@ -45,7 +45,7 @@ static const struct column columns[] = {
     [COUNTER_VALUE] = {"Counter_Value", CELL_DECIMAL, NULL},
 };
 
-_Static_assert(ARRAY_SIZE(columns) <= TABLE_COLUMNS_MAX, "a table has a place for each");
+_Static_assert(ARRAY_SIZE(columns) <= LAYOUT_COLUMNS_MAX, "a table has a place for each");
 
 const struct layout rocprof_counters = {"counter_collection.csv", columns, ARRAY_SIZE(columns),
                                         1ULL << KERNEL_NAME | 1ULL << DISPATCH_ID | 1ULL << COUNTER_NAME |
@@ -80,29 +80,29 @@ static void read_times(struct reading_of_set *reading, struct piece *piece)
     else if (has_start != has_end && table->places[has_end ? START : END] != NO_CELL)
         cell_fail(table, table->places[has_end ? START : END], "though the other timestamp is there");
     piece->is_timed = has_start && end_ns;
-    piece->dispatch.start_ns = start_ns;
-    piece->dispatch.duration_ns = excess(end_ns, start_ns);
+    piece->start_ns = start_ns;
+    piece->duration_ns = excess(end_ns, start_ns);
 }
 
-static void read_dispatch(struct reading_of_set *reading, struct piece *piece, enum source_kind kind)
+static struct piece *read_dispatch(struct reading_of_set *reading, enum source_kind kind)
 {
     struct table *table = &reading->table;
-    struct dispatch *dispatch = &piece->dispatch;
-    piece_start(piece, reading, kind);
+    struct piece *piece = piece_start(reading, kind, table->line);
     piece->name = gather_name(reading, table->places[KERNEL_NAME]);
-    dispatch->device = rocprof_device(reading, cell_text(table, table->places[AGENT]));
-    if (!dispatch->device)
+    piece->device = rocprof_device(reading, cell_text(table, table->places[AGENT]));
+    if (!piece->device)
         cell_fail(table, table->places[AGENT], "which is not like 'Agent 1'");
-    dispatch->owner_tid = small(table, THREAD);
-    dispatch->number = whole(table, DISPATCH_ID);
-    dispatch->queue = max_u64(whole(table, QUEUE), 1);
+    piece->tid = small(table, THREAD);
+    piece->number = whole(table, DISPATCH_ID);
+    piece->queue = max_u64(whole(table, QUEUE), 1);
     for (int detail = 0; detail < DETAIL_COUNT; detail++)
-        dispatch->details[detail] = whole(table, detail);
-    if (!dispatch->details[DETAIL_GRID_X])
-        dispatch->details[DETAIL_GRID_X] = whole(table, GRID);
-    if (!dispatch->details[DETAIL_WORKGROUP_X])
-        dispatch->details[DETAIL_WORKGROUP_X] = whole(table, WORKGROUP);
+        piece->details[detail] = whole(table, detail);
+    if (!piece->details[DETAIL_GRID_X])
+        piece->details[DETAIL_GRID_X] = whole(table, GRID);
+    if (!piece->details[DETAIL_WORKGROUP_X])
+        piece->details[DETAIL_WORKGROUP_X] = whole(table, WORKGROUP);
     read_times(reading, piece);
+    return piece;
 }
 
 /* What pairs the rows of one dispatch. */
@@ -120,7 +120,7 @@ static uint64_t read_id(struct reading_of_set *reading)
 
 static uint64_t thread_key(const struct piece *piece)
 {
-    return (uint64_t)piece->dispatch.device << 32 | piece->dispatch.owner_tid;
+    return (uint64_t)piece->device << 32 | piece->tid;
 }
 
 static bool goes_on(const struct reading_of_set *reading, const struct piece *piece, struct sorter_key key,
@@ -128,7 +128,7 @@ static bool goes_on(const struct reading_of_set *reading, const struct piece *pi
 {
     const struct table *table = &reading->table;
     return key.major == piece->key.major && key.minor == piece->key.minor &&
-           !(piece->group[counter / 64 % GROUP_WORDS] >> counter % 64 & 1) &&
+           !piece_find_count(reading->import, piece, counter) &&
            strcmp(cell_text(table, table->places[KERNEL_NAME]),
                   reading->import->names.strings.items[piece->name]) == 0;
 }
@@ -136,39 +136,35 @@ static bool goes_on(const struct reading_of_set *reading, const struct piece *pi
 void rocprof_read_counters(struct reading_of_set *reading)
 {
     struct table *table = &reading->table;
-    struct piece piece = {0};
+    struct piece *piece = &reading->piece;
     while (gather_row(reading)) {
         const char *name = cell_text(table, table->places[COUNTER_NAME]);
         uint32_t pid = table->places[PROCESS] == NO_CELL ? reading->set->pid : small(table, PROCESS);
         struct sorter_key key = {gather_process(reading, pid), read_id(reading)};
         if (!name[0])
             cell_fail(table, table->places[COUNTER_NAME], "but every row needs one");
-        uint32_t counter = gather_counter(reading->import, name);
-        if (!piece.line || !goes_on(reading, &piece, key, counter)) {
-            piece_store(reading->import, &piece);
-            read_dispatch(reading, &piece, SOURCE_COUNTERS);
-            piece.key = key;
+        uint32_t counter = counter_number(reading->import, name);
+        if (!piece->line || !goes_on(reading, piece, key, counter)) {
+            read_dispatch(reading, SOURCE_COUNTERS);
+            piece->key = key;
             if (!reading->pids.count)
                 reading->set->pid = pid;
-            if (!map_get(&reading->pids, thread_key(&piece)))
-                map_put(&reading->pids, thread_key(&piece), pid + 1);
+            if (!map_get(&reading->pids, thread_key(piece)))
+                map_put(&reading->pids, thread_key(piece), pid + 1);
         }
-        gather_count(reading, &piece, counter, table->places[COUNTER_VALUE]);
+        gather_count(reading, counter, table->places[COUNTER_VALUE]);
     }
-    piece_store(reading->import, &piece);
 }
 
 void rocprof_read_trace(struct reading_of_set *reading)
 {
-    struct piece piece;
     while (gather_row(reading)) {
-        read_dispatch(reading, &piece, SOURCE_TRACE);
+        struct piece *piece = read_dispatch(reading, SOURCE_TRACE);
         /* The file names no process. */
-        uint32_t known = map_get(&reading->pids, thread_key(&piece));
-        piece.key.major = gather_process(reading, known ? known - 1 : reading->set->pid);
-        piece.stands_alone = !reading->set->has_counts;
-        piece.key.minor =
-            piece.stands_alone && reading->set->trace_lacks_ids ? piece.dispatch.start_ns : read_id(reading);
-        piece_store(reading->import, &piece);
+        uint32_t known = map_get(&reading->pids, thread_key(piece));
+        piece->key.major = gather_process(reading, known ? known - 1 : reading->set->pid);
+        piece->stands_alone = !reading->set->has_counts;
+        piece->key.minor =
+            piece->stands_alone && reading->set->trace_lacks_ids ? piece->start_ns : read_id(reading);
     }
 }

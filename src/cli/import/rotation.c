@@ -16,8 +16,7 @@ static uint64_t common_divisor(uint64_t a, uint64_t b)
 
 static struct stays *stays_of(struct rotation *rotation, const struct piece *piece, bool of_kernel)
 {
-    uint64_t key =
-        hash_u64(piece->key.major << 32 | piece->dispatch.device) + (of_kernel ? piece->name + 1 : 0);
+    uint64_t key = hash_u64(piece->key.major << 32 | piece->device) + (of_kernel ? piece->name + 1 : 0);
     if (!map_get(&rotation->index, key)) {
         *VECTOR_PUSH(&rotation->stays) =
             (struct stays){.is_of_kernel = of_kernel, .process = (uint32_t)piece->key.major};
@@ -26,11 +25,12 @@ static struct stays *stays_of(struct rotation *rotation, const struct piece *pie
     return &rotation->stays.items[map_get(&rotation->index, key) - 1];
 }
 
+/* The same for the same counters, in any order. */
 static uint64_t group_of(const struct piece *piece)
 {
     uint64_t group = 0;
-    for (int word = 0; word < GROUP_WORDS; word++)
-        group = hash_u64(group + piece->group[word] + 1);
+    VECTOR_EACH(count, &piece->counts)
+        group += hash_u64(hash_u64(count->counter + 1) + 1);
     return group;
 }
 
@@ -45,25 +45,42 @@ static void add_dispatch(struct stays *stays, uint64_t group)
     stays->longest = max_u64(stays->longest, ++stays->length);
 }
 
-void rotation_observe(struct rotation *rotation, uint32_t pass, const struct piece *piece)
+/* An operator lacks a metric because it does not apply. */
+static bool has_group(const struct piece *piece)
 {
-    rotation->passes.count = max_u64(rotation->passes.count, pass + 1);
-    struct pass_rotation *of_pass = &VECTOR_RESERVE(&rotation->passes, pass + 1)[pass];
-    of_pass->used |= piece->wanted;
-    /* An operator lacks a metric because it does not apply. */
-    if (!piece_is_counted(piece) || piece->kind == SOURCE_OPERATORS)
-        return;
-    uint64_t group = group_of(piece);
-    if (!map_get(&of_pass->groups, group)) {
-        for (uint64_t slots = piece->wanted; slots; slots &= slots - 1)
-            of_pass->groups_of_slot[__builtin_ctzll(slots)] |= 1U << of_pass->groups.count % GROUPS_MAX;
-        map_put(&of_pass->groups, group, (uint32_t)of_pass->groups.count + 1);
+    return piece->counts.count && piece->kind != SOURCE_OPERATORS;
+}
+
+void rotation_observe(struct rotation *rotation, const struct import *import, const struct piece *piece)
+{
+    uint32_t number = set_of_process(import, piece->key.major)->pass;
+    rotation->passes.count = max_u64(rotation->passes.count, number + 1);
+    struct pass_rotation *pass = &VECTOR_RESERVE(&rotation->passes, number + 1)[number];
+    if (!pass->slots)
+        pass->slots = heap_zeroed(import->slots.count, sizeof *pass->slots);
+    struct stays *device = NULL;
+    uint32_t group_bit = 0;
+    if (has_group(piece)) {
+        uint64_t group = group_of(piece);
+        if (!map_get(&pass->groups, group)) {
+            group_bit = 1U << pass->groups.count % GROUPS_MAX;
+            map_put(&pass->groups, group, (uint32_t)pass->groups.count + 1);
+        }
+        add_dispatch(stays_of(rotation, piece, true), group);
+        device = stays_of(rotation, piece, false);
+        add_dispatch(device, group);
+        if (!device->dispatches++)
+            device->times_on = heap_zeroed(import->slots.count, sizeof *device->times_on);
     }
-    add_dispatch(stays_of(rotation, piece, true), group);
-    struct stays *device = stays_of(rotation, piece, false);
-    add_dispatch(device, group);
-    device->ever_on |= piece->wanted;
-    device->ever_off |= ~piece->wanted;
+    VECTOR_EACH(count, &piece->counts) {
+        uint32_t slot = import->counters.items[count->counter].slot_plus_one;
+        if (!slot--)
+            continue;
+        pass->slots[slot].is_used = true;
+        pass->slots[slot].groups |= group_bit;
+        if (device)
+            device->times_on[slot]++;
+    }
 }
 
 void rotation_settle(struct rotation *rotation, const struct import *import)
@@ -72,8 +89,12 @@ void rotation_settle(struct rotation *rotation, const struct import *import)
         uint32_t number = set_of_process(import, stays->process)->pass;
         struct pass_rotation *pass = &rotation->passes.items[number];
         struct stays *all = stays->is_of_kernel ? &pass->of_kernels : &pass->of_devices;
-        pass->rotated |= stays->ever_on & stays->ever_off;
-        pass->lacking |= stays->is_of_kernel ? 0 : ~stays->ever_on;
+        for (size_t slot = 0; stays->times_on && slot < import->slots.count; slot++) {
+            bool rotates = stays->times_on[slot] && stays->times_on[slot] < stays->dispatches;
+            pass->rotates |= rotates;
+            pass->slots[slot].rotates |= rotates;
+            pass->slots[slot].is_lacking |= !stays->times_on[slot];
+        }
         /* One that never changed its group says nothing of the interval. */
         all->longest = stays->divisor ? max_u64(all->longest, stays->longest) : all->longest;
         all->divisor = common_divisor(all->divisor, stays->divisor);
@@ -97,7 +118,7 @@ struct meta_schedule rotation_schedule(const struct rotation *rotation, uint32_t
 {
     const struct pass_rotation *of_pass = &rotation->passes.items[pass];
     struct meta_schedule schedule = {.pass = pass};
-    if (!of_pass->rotated)
+    if (!of_pass->rotates)
         return schedule;
     schedule.group_count = (uint32_t)min_u64(of_pass->groups.count, GROUPS_MAX);
     schedule.in_sequence = is_in_sequence(of_pass);
@@ -110,7 +131,7 @@ struct meta_schedule rotation_schedule(const struct rotation *rotation, uint32_t
 uint64_t rotation_draw(struct rotation *rotation, uint32_t pass, const struct piece *piece)
 {
     const struct pass_rotation *of_pass = &rotation->passes.items[pass];
-    if (!of_pass->rotated || !piece_is_counted(piece) || piece->kind == SOURCE_OPERATORS)
+    if (!of_pass->rotates || !has_group(piece))
         return 0;
     struct stays *stays = stays_of(rotation, piece, is_balanced(of_pass));
     if (is_balanced(of_pass))
@@ -121,8 +142,12 @@ uint64_t rotation_draw(struct rotation *rotation, uint32_t pass, const struct pi
 
 void rotation_free(struct rotation *rotation)
 {
-    VECTOR_EACH(pass, &rotation->passes)
+    VECTOR_EACH(pass, &rotation->passes) {
         map_free(&pass->groups);
+        free(pass->slots);
+    }
+    VECTOR_EACH(stays, &rotation->stays)
+        free(stays->times_on);
     free(rotation->passes.items);
     free(rotation->stays.items);
     map_free(&rotation->index);

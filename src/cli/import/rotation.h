@@ -12,18 +12,23 @@ struct stays {
     uint64_t longest;
     uint64_t divisor; /* common to those that have ended */
     uint64_t draws;
-    uint64_t ever_on; /* slots */
-    uint64_t ever_off;
+    uint64_t dispatches;
+    uint64_t *times_on; /* of a device, by slot */
     bool is_of_kernel;
     uint32_t process;
 };
 
+struct slot_rotation {
+    uint32_t groups; /* a bit for each that it is in */
+    bool is_used;
+    bool rotates;
+    bool is_lacking; /* on some device */
+};
+
 struct pass_rotation {
-    struct map groups; /* each one's number plus 1 */
-    uint32_t groups_of_slot[SLOTS_MAX];
-    uint64_t used; /* slots */
-    uint64_t rotated;
-    uint64_t lacking;        /* on some device */
+    struct map groups;           /* each one's number plus 1 */
+    struct slot_rotation *slots; /* NULL until it has had a dispatch */
+    bool rotates;
     struct stays of_devices; /* the longest and the divisor of them all */
     struct stays of_kernels;
 };
@@ -35,16 +40,8 @@ struct rotation {
     VECTOR(struct pass_rotation) passes;
 };
 
-static inline bool piece_is_counted(const struct piece *piece)
-{
-    uint64_t any = 0;
-    for (int word = 0; word < GROUP_WORDS; word++)
-        any |= piece->group[word];
-    return any != 0;
-}
-
 /* Show it every dispatch in order, settle it, and then ask for each one's draw in the same order. */
-void rotation_observe(struct rotation *rotation, uint32_t pass, const struct piece *piece);
+void rotation_observe(struct rotation *rotation, const struct import *import, const struct piece *piece);
 void rotation_settle(struct rotation *rotation, const struct import *import);
 uint64_t rotation_draw(struct rotation *rotation, uint32_t pass, const struct piece *piece);
 

@@ -212,6 +212,7 @@ static void read_file(struct reading_of_set *reading, enum source_kind kind)
         reading->table.layout == source_layouts[kind]) {
         reading->table.decimal_mark = reading->import->decimal_mark;
         kinds[kind].read(reading);
+        piece_store(reading);
         gather_check_times(reading);
     }
     import_fail(reading->import, table_close(&reading->table));
@@ -226,6 +227,7 @@ bool sources_read(struct import *import)
                 read_file(&reading, kind);
         map_free(&reading.devices);
         map_free(&reading.pids);
+        free(reading.piece.counts.items);
     }
     if (!import->processes.count)
         import_fail(

@@ -1,14 +1,17 @@
 /* Writes the run. It goes over the dispatches twice, and the first time finds whatever is wrong with them. */
 #include <errno.h>
-#include <fnmatch.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "analysis/aggregation.h"
 #include "base/file.h"
 #include "cli/import/rotation.h"
 #include "format/builder.h"
 #include "format/layout.h"
+
+#define RATIO_NOTE                                                                                           \
+    "the total of a share or a rate means nothing; read its mean in the table, or its min and max"
 
 struct storing {
     struct import *import;
@@ -24,15 +27,16 @@ struct storing {
     uint64_t dispatches;
     struct map units; /* by name: its id, which is also that of its path */
     struct map devices;
+    struct dispatch dispatch;
 };
 
 static void observe(void *context, struct piece *piece)
 {
     struct storing *storing = context;
     uint64_t *start_ns = &storing->starts_ns[piece->key.major];
-    if (piece->dispatch.start_ns && (!*start_ns || piece->dispatch.start_ns < *start_ns))
-        *start_ns = piece->dispatch.start_ns;
-    rotation_observe(&storing->rotation, set_of_process(storing->import, piece->key.major)->pass, piece);
+    if (piece->start_ns && (!*start_ns || piece->start_ns < *start_ns))
+        *start_ns = piece->start_ns;
+    rotation_observe(&storing->rotation, storing->import, piece);
     storing->import->dispatch_count++;
 }
 
@@ -41,33 +45,25 @@ static void describe_text(struct storing *storing, enum block_kind kind, const c
     builder_describe(storing->builder, &(struct meta_entry){.kind = kind, .text = text});
 }
 
-static const char *note_on(const char *name)
-{
-    static const char *const endings[] = {"*_ratio", "*_rate", "*(%)", "*/s)", "*Percent", "*Busy", "*Util"};
-    for (size_t i = 0; i < ARRAY_SIZE(endings); i++)
-        if (fnmatch(endings[i], name, 0) == 0)
-            return "a share or a rate is added up over the calls like a count; read its mean, min or max";
-    return "";
-}
-
 static void describe_events(struct storing *storing, const struct pass_rotation *pass)
 {
-    for (uint64_t slots = pass->used; slots; slots &= slots - 1) {
-        uint32_t index = (uint32_t)__builtin_ctzll(slots);
+    for (uint32_t index = 0; index < storing->import->slots.count; index++) {
         const struct counter_slot *slot = &storing->import->slots.items[index];
-        bool rotates = pass->rotated >> index & 1;
+        const struct slot_rotation *use = &pass->slots[index];
+        if (!use->is_used)
+            continue;
         char name[1024];
         text_copy(name, sizeof name, slot->name);
         struct meta_event event = {
             .index = index,
             .available = true,
             .name = name,
-            .generic = "",
-            .note = note_on(name),
+            .generic = slot->is_ratio ? GENERIC_RATIO : GENERIC_AMOUNT,
+            .note = slot->is_ratio ? RATIO_NOTE : "",
             .unit = "",
-            .groups = rotates ? pass->groups_of_slot[index] : 0,
+            .groups = use->rotates ? use->groups : 0,
             /* So that it is not scaled up to the calls that lack it. */
-            .devices = slot->is_optional || (!rotates && pass->lacking >> index & 1) ? UINT64_MAX : 0,
+            .devices = slot->is_optional || (!use->rotates && use->is_lacking) ? UINT64_MAX : 0,
             .decimals = slot->decimals,
         };
         builder_describe(storing->builder, &(struct meta_entry){.kind = BLOCK_EVENT, .event = event});
@@ -131,25 +127,44 @@ static void check_for_interrupt(struct storing *storing)
         import_fail(storing->import, heap_format("the import was interrupted"));
 }
 
+static void put_counts(struct dispatch *dispatch, const struct import *import, const struct piece *piece)
+{
+    memset(&dispatch->events, 0, sizeof dispatch->events);
+    VECTOR_EACH(count, &piece->counts) {
+        if (!count->has_value)
+            continue;
+        uint32_t slot = import->counters.items[count->counter].slot_plus_one - 1;
+        dispatch->events |= 1ULL << slot;
+        dispatch->counts[slot] = count->value;
+    }
+}
+
 static void store(void *context, struct piece *piece)
 {
     struct storing *storing = context;
-    struct dispatch *dispatch = &piece->dispatch;
     const struct file_set *set = set_of_process(storing->import, piece->key.major);
     if (!storing->builder || storing->process != piece->key.major) {
         end_process(storing);
         start_process(storing, piece->key.major);
     }
-    if (!map_get(&storing->devices, dispatch->device)) {
-        map_put(&storing->devices, dispatch->device, 1);
-        struct meta_device device = storing->import->devices.items[dispatch->device - 1];
+    if (!map_get(&storing->devices, piece->device)) {
+        map_put(&storing->devices, piece->device, 1);
+        struct meta_device device = storing->import->devices.items[piece->device - 1];
         builder_describe(storing->builder, &(struct meta_entry){.kind = BLOCK_DEVICE, .device = device});
     }
     if (storing->dispatches++ % 65536 == 0)
         check_for_interrupt(storing);
-    dispatch->number = dispatch->number ? dispatch->number : storing->dispatches;
+    struct dispatch *dispatch = &storing->dispatch;
     dispatch->path = unit_of(storing, piece->name);
-    dispatch->kind = set->has_counts && !piece_is_counted(piece) ? DISPATCH_FILTERED : DISPATCH_KERNEL;
+    dispatch->owner_tid = piece->tid;
+    dispatch->device = piece->device;
+    dispatch->kind = set->has_counts && !piece->counts.count ? DISPATCH_FILTERED : DISPATCH_KERNEL;
+    dispatch->number = piece->number ? piece->number : storing->dispatches;
+    dispatch->queue = piece->queue;
+    dispatch->start_ns = piece->start_ns;
+    dispatch->duration_ns = piece->duration_ns;
+    memcpy(dispatch->details, piece->details, sizeof dispatch->details);
+    put_counts(dispatch, storing->import, piece);
     dispatch->draw = rotation_draw(&storing->rotation, set->pass, piece);
     builder_add(storing->builder, dispatch);
 }

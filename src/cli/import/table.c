@@ -162,7 +162,7 @@ static bool take_header(struct table *table, const struct layout *layout)
     table->layout = layout;
     table->line = table->lines.number;
     table->types = heap_zeroed(table->header.starts.count, sizeof *table->types);
-    for (size_t i = 0; i < TABLE_COLUMNS_MAX; i++) {
+    for (size_t i = 0; i < LAYOUT_COLUMNS_MAX; i++) {
         const struct column *column = i < layout->column_count ? &layout->columns[i] : NULL;
         size_t place = table->places[i] =
             column && column->name ? find_place(&table->header, column, 0) : NO_CELL;

@@ -6,7 +6,8 @@
 #include "cli/import/lines.h"
 #include "cli/import/number.h"
 
-#define TABLE_COLUMNS_MAX 48
+/* Those that a layout names. A file may have any number. */
+#define LAYOUT_COLUMNS_MAX 48
 #define NO_CELL SIZE_MAX
 
 enum cell_type {
@@ -43,7 +44,7 @@ struct table {
     char *error; /* the first, after which no more rows come */
     const struct layout *const *layouts;
     const struct layout *layout;
-    size_t places[TABLE_COLUMNS_MAX]; /* of the layout's columns among the cells, or NO_CELL */
+    size_t places[LAYOUT_COLUMNS_MAX]; /* of the layout's columns among the cells, or NO_CELL */
     struct row header;
     enum cell_type *types; /* by place */
     size_t used_cells;

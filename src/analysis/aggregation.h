@@ -1,0 +1,18 @@
+/* Whether a metric's sum over calls has a meaning, or only its mean. */
+#ifndef ERGON_ANALYSIS_AGGREGATION_H
+#define ERGON_ANALYSIS_AGGREGATION_H
+
+#include "analysis/profile.h"
+
+/* The generic names of devices' counters. A ratio is a share, a rate or a constant. */
+#define GENERIC_AMOUNT "amount"
+#define GENERIC_RATIO "ratio"
+
+/* A counter with neither name is taken for a ratio if it has decimals. */
+static inline bool metric_is_ratio(const struct metric *metric)
+{
+    return strcmp(metric->generic, GENERIC_RATIO) == 0 ||
+           (metric->decimals && !metric->is_energy && strcmp(metric->generic, GENERIC_AMOUNT) != 0);
+}
+
+#endif

@@ -1,0 +1,30 @@
+/* Tells amounts, which add up over calls, from shares, rates and constants, which do not. */
+#include <fnmatch.h>
+
+#include "cli/import/import.h"
+
+/* clang-format off */
+static const char *const ratio_names[] = {
+    /* AMD's counters that divide by another. The capitals of the hardware's own, such as TA_BUSY, do not match. */
+    "*Busy", "*Util", "*Utilization", "*_UTIL", "*_UTILIZATION", "*Percent", "*Rate", "*Ratio", "*Hit",
+    "*Latency", "*Stalled*", "*BankConflict", "*Insts", "Mean*", "Avg*", "Wave*Wait", "WaveExec",
+    "WaveDuration", "*Occupancy", "*_OCCUPANCY", "WAVE_*_WAIT", "*_PER_SIMDCYCLE", "BANDWIDTH_*",
+    /* AMD's constants. */
+    "CU_NUM", "SE_NUM", "SIMD_NUM", "MAX_WAVE_SIZE",
+    /* Ascend's. */
+    "*_ratio", "*_ratio_*", "*_rate", "*_utilization", "*(%)", "*/s)",
+    /* NVIDIA's, in ergon's own export. */
+    "*.pct*", "*.ratio", "*.max_rate", "*.per_*", "*.peak_sustained",
+};
+/* clang-format on */
+
+bool name_is_of_ratio(const char *name)
+{
+    /* Without a qualifier, as in GPUBusy:device=1. */
+    char bare[256];
+    text_copy(bare, min_u64(sizeof bare, strcspn(name, ":") + 1), name);
+    for (size_t i = 0; i < ARRAY_SIZE(ratio_names); i++)
+        if (fnmatch(ratio_names[i], bare, 0) == 0)
+            return true;
+    return false;
+}
