@@ -5,14 +5,14 @@
 
 uint64_t wall_offset_of_host(const struct host *host)
 {
-    uint64_t offset_ns = 0;
+    const struct process *dated = NULL;
     uint64_t first_ns = UINT64_MAX;
     VECTOR_EACH(process, &host->processes) {
         first_ns = min_u64(first_ns, process->summary->start_ns);
-        if (process->identity.start_wall_ns && (!offset_ns || process->leads))
-            offset_ns = process_wall_offset(process);
+        if (process->identity.start_wall_ns && (!dated || process->leads))
+            dated = process;
     }
-    return offset_ns ? offset_ns : -first_ns;
+    return dated ? process_wall_offset(dated) : -first_ns;
 }
 
 static uint64_t last_sign_of(const struct process *process)

@@ -29,7 +29,7 @@ static const struct option_spec options[] = {
                        "the new run; by default, the next in " LAYOUT_DEFAULT_PARENT "/"},
     [OPTION_EVENTS] = {"events", 'e', "NAME,...", "take only these counters; a name may have * and ?"},
     [OPTION_OP_TYPE] = {"op-type", 0, NULL,
-                        "make a unit of each of msprof's OP Types, and not\nof each Op Name"},
+                        "make a unit of each of Ascend's operator types, and\nnot of each name"},
     [OPTION_DECIMAL_MARK] = {"decimal-mark", 0, "MARK",
                              "point or comma, for a file in which 1,234 could\nbe either"},
 };
@@ -97,15 +97,14 @@ static void free_import(struct import *import)
     }
     struct string_set *sets[] = {&import->patterns, &import->warnings,      &import->warned_of,
                                  &import->names,    &import->counter_names, &import->device_keys,
-                                 &import->texts,    &import->first_rows};
+                                 &import->texts,    &import->first_rows,    &import->guids};
     for (size_t i = 0; i < ARRAY_SIZE(sets); i++)
         string_set_free(sets[i]);
-    void *arrays[] = {import->error,          import->sets.items,  import->processes.items,
-                      import->counters.items, import->slots.items, import->devices.items,
-                      import->scratch.items};
+    void *arrays[] = {import->error,          import->sets.items,       import->processes.items,
+                      import->counters.items, import->slots.items,      import->devices.items,
+                      import->scratch.items,  import->guid_owners.items};
     for (size_t i = 0; i < ARRAY_SIZE(arrays); i++)
         free(arrays[i]);
-    map_free(&import->process_index);
     sorter_free(&import->sorter);
 }
 

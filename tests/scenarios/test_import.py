@@ -2,6 +2,8 @@
 
 import csv
 import io
+import itertools
+import json
 import random
 import shutil
 from collections import Counter
@@ -203,6 +205,8 @@ def changed(column, value):
             [HEADER[1:]],
             "a.csv:1: this header is like that of counter_collection.csv, but has no column Dispatch_Id",
         ),
+        (text_of(changed("End_Timestamp", ""))[:-1], "a.csv:3: End_Timestamp is '', and the file ends"),
+        (OPERATORS.replace("aiv_time(us)", "Context ID")[:-5], "a.csv:5: this row has 12 cells"),
         ([HEADER], "nothing to import"),
         ("a,b\n1,2\n", "no header"),
         ("", "empty"),
@@ -324,3 +328,127 @@ def test_an_ascend_metric_is_summed_or_averaged_by_its_unit(ergon):
     }
     load(ergon, f"Op Name,Task Duration(us),{','.join(cells)}\nk,1,1.5,0,50,2\nk,1,2.5,1,70,4\n")
     assert shown(ergon, "k").items() >= cells.items()
+
+
+TRACE = ["Agent_Id", "Thread_Id", "Dispatch_Id", "Kernel_Name", "Start_Timestamp", "End_Timestamp"]
+DAY_NS = 86_400 * 10**9
+
+
+def trace(*kernels):
+    return [TRACE] + [["Agent 2", 8, n + 1, *kernel] for n, kernel in enumerate(kernels)]
+
+
+@pytest.mark.parametrize(
+    "lives", list(itertools.permutations([(0, 1000), (2000, 5000), (3000, 9000)])), ids=str
+)
+def test_wall_time_runs_from_the_first_start_to_the_last_end_in_any_order(ergon, lives):
+    for pid, (start, end) in enumerate(lives, 1):
+        write(ergon, f"in/{pid}_kernel_trace.csv", trace(("k", DAY_NS + start, DAY_NS + end)))
+    report = load(ergon, None)
+    assert (report.run["wall_ns"], report["[all]", "wall"]["total"], report.warnings) == (9000, 9000, [])
+
+
+@pytest.mark.parametrize("boots", [(DAY_NS, 9 * DAY_NS), (9 * DAY_NS, DAY_NS)])
+def test_hosts_start_together_whenever_they_were_booted(ergon, boots):
+    write(ergon, "in/a/1_kernel_trace.csv", trace(("k", boots[0], boots[0] + 4000)))
+    write(ergon, "in/b/1_kernel_trace.csv", trace(("k", boots[1] + 5000, boots[1] + 7000)))
+    write(ergon, "in/b/2_kernel_trace.csv", trace(("k", boots[1], boots[1] + 1000)))
+    write(ergon, "in/b/3_kernel_trace.csv", trace(("untimed", 0, 0)))
+    assert load(ergon, None).run["wall_ns"] == 7000
+    ergon("export", "run", "--format", "chrome", "-o", "run.json", check=True)
+    events = json.loads((ergon.directory / "run.json").read_text())["traceEvents"]
+    starts = sorted(event["ts"] for event in events if event.get("name") == "k" and event["ph"] in "BX")
+    assert [start - starts[0] for start in starts] == [0, 0, 5]
+
+
+def test_processes_that_are_far_apart_in_one_folder_are_told_of(ergon):
+    for pid in (1, 2):
+        write(ergon, f"in/{pid}_kernel_trace.csv", trace(("k", pid * DAY_NS, pid * DAY_NS + 1)))
+    assert load(ergon, None).warned("2_kernel_trace.csv", "86399 s", "different hosts")
+
+
+@pytest.mark.parametrize(
+    "times", [(0, DAY_NS + 30), (DAY_NS + 20, 0), ("", DAY_NS + 30), (DAY_NS + 20, "N/A"), (0, 0)], ids=str
+)
+def test_a_kernel_that_lacks_a_timestamp_is_a_call_with_no_time(ergon, times):
+    report = load(ergon, trace(("k", DAY_NS, DAY_NS + 10), ("lost", *times), ("k", DAY_NS + 40, DAY_NS + 50)))
+    assert (report.calls, report.run["wall_ns"]) == ({"k": 2, "lost": 1}, 50)
+    assert report["lost", "time"]["total"] is None and report.warned("a.csv:3", "no time")
+
+
+@pytest.mark.parametrize("heading", ["Guid", "Pid", None])
+def test_a_converted_database_has_a_process_for_each_guid(ergon, heading):
+    """Both have the same thread, device and Dispatch_Id, as in two containers."""
+    kernels = [("a-1", "k", 100, 200), ("b-2", "j", 150, 400)]
+    rows = [[guid, "Agent 2", 8, 1, *rest] for guid, *rest in kernels]
+    write(ergon, "in/out_kernel_trace.csv", [["Guid", *TRACE], *rows])
+    if heading:
+        counts = [[*r, 8, "A", 10**n] for n, r in enumerate(rows)]
+        write(
+            ergon,
+            "in/out_counter_collection.csv",
+            [[heading, *TRACE, "Process_Id", "Counter_Name", "Counter_Value"], *counts],
+        )
+    report = load(ergon, None)
+    assert (report.calls, report.run["wall_ns"], report.warnings) == ({"k": 1, "j": 1}, 300, [])
+    assert len(list(ergon.directory.glob("run/host-*/*"))) == 2
+    assert not heading or [report[unit, "A"]["total"] for unit in "kj"] == [1, 10]
+
+
+def test_a_converted_file_of_streamed_counters_adds_no_calls(ergon):
+    write(ergon, "in/out_kernel_trace.csv", trace(("k", 100, 200)))
+    write(ergon, "in/out_spm_counter_collection.csv", [HEADER[:-2], row(1, "k", "A[XCC: 0]", 5)[:-2]])
+    report = load(ergon, None)
+    assert (report.calls, report.metrics) == ({"k": 1}, {"time"}) and report.warned("spm_counter", "left out")
+
+
+def kernel_details(summary):
+    header, rows = summary.split("\n", 1)
+    for old, new in (
+        ("Op Name", "Name"),
+        ("OP Type", "Type"),
+        ("Task S", "S"),
+        ("Task D", "D"),
+        ("Task W", "W"),
+    ):
+        header = header.replace(old, new)
+    return f"Step Id,{header}\n" + "".join(f"1,{line}\n" for line in rows.splitlines())
+
+
+@pytest.mark.parametrize("options", [(), ("--op-type",)])
+def test_kernel_details_read_as_the_summary_that_they_are_made_of(ergon, options):
+    expected = load(ergon, OPERATORS, *options)
+    shutil.rmtree(ergon.directory / "run")
+    report = load(ergon, kernel_details(OPERATORS), *options)
+    assert (report.rows, report.run["wall_ns"]) == (expected.rows, 3_015_001)
+
+
+def test_a_folder_of_torch_npus_counts_each_operator_once(ergon):
+    folder = "in/node_77_20260101_ascend_pt"
+    write(ergon, f"{folder}/ASCEND_PROFILER_OUTPUT/kernel_details.csv", kernel_details(OPERATORS))
+    write(
+        ergon, f"{folder}/ASCEND_PROFILER_OUTPUT/operator_memory.csv", "Name,Size(KB),Duration(us)\nx,1,2\n"
+    )
+    write(ergon, f"{folder}/PROF_000001/mindstudio_profiler_output/op_summary_1.csv", OPERATORS)
+    assert load(ergon, None).calls == {"layer1/mm": 2, "layer2/mm": 1, "hcom_allGather": 1}
+
+
+def test_ascends_hosts_share_the_wall_clock_and_not_their_devices(ergon):
+    for folder, start_us in (("gpu_a_7", 1000), ("gpu_a_8", 1010), ("gpu_b_7", 1500)):
+        write(
+            ergon,
+            f"in/{folder}_20260101_ascend_pt/ASCEND_PROFILER_OUTPUT/kernel_details.csv",
+            f"Device_id,Name,Start Time(us),Duration(us)\n0,k,{START_NS // 1000 + start_us},5\n",
+        )
+    assert load(ergon, None).run["wall_ns"] == 505_000
+    rows = ergon.report("--by", "device").rows
+    assert {r["device"]: r["calls"] for r in rows if r["unit"] == "k"} == {
+        "gpu_a:ascend:0": 2,
+        "gpu_b:ascend:0": 1,
+    }
+
+
+def test_an_operator_with_no_duration_is_a_call_with_no_time(ergon):
+    report = load(ergon, "Op Name,Task Start Time(us),Task Duration(us)\na,900,N/A\nb,1000,3\nnotes,,\n")
+    assert (report.calls, report["a", "time"]["total"]) == ({"a": 1, "b": 1}, None)
+    assert report.warned("a.csv:2", "no time") and report.warned("a.csv:4", "left out")

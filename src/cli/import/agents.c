@@ -110,7 +110,7 @@ static void add_agent(struct reading_of_set *reading, struct agent *agent, uint3
         agent->device.backend = agent->texts[NAME];
     }
     agent->device.index = (uint32_t)index;
-    uint32_t id = gather_device(reading, &agent->device);
+    uint32_t id = gather_device(reading->import, reading->set->host, &agent->device);
     add_key(reading, key_of(OF_LOGICAL_NODES, agent->logical_node), id);
     add_key(reading, key_of(OF_NODES, agent->node), id);
     if (!agent->device.is_cpu)
@@ -154,7 +154,7 @@ uint32_t rocprof_device(struct reading_of_set *reading, const char *agent)
     uint64_t key = key_of(is_gpu_index ? OF_GPUS : digits == agent ? OF_NODES : OF_LOGICAL_NODES, number);
     if (!map_get(&reading->devices, key)) {
         struct meta_device device = {.index = (uint32_t)number, .backend = is_gpu_index ? "rocm" : "agent"};
-        add_key(reading, key, gather_device(reading, &device));
+        add_key(reading, key, gather_device(reading->import, reading->set->host, &device));
     }
     return map_get(&reading->devices, key);
 }

@@ -57,33 +57,15 @@ bool gather_row(struct reading_of_set *reading)
 {
     if (!table_next(&reading->table))
         return false;
-    if (!reading->met_row)
+    if (!reading->met_row && reading->set->lacks_guids)
         check_for_copy(reading);
     reading->met_row = true;
     return true;
 }
 
-uint32_t gather_process(struct reading_of_set *reading, uint32_t pid)
+uint32_t gather_device(struct import *import, const char *host, const struct meta_device *like)
 {
-    struct import *import = reading->import;
-    uint64_t key = (uint64_t)reading->number << 32 | pid;
-    if (!map_get(&import->process_index, key)) {
-        *VECTOR_PUSH(&import->processes) = (struct imported_process){reading->number, pid};
-        map_put(&import->process_index, key, (uint32_t)import->processes.count);
-    }
-    return map_get(&import->process_index, key) - 1;
-}
-
-static const char *keep(struct import *import, const char *text)
-{
-    uint32_t number = string_set_add(&import->texts, text ? text : "");
-    return import->texts.strings.items[number];
-}
-
-uint32_t gather_device(struct reading_of_set *reading, const struct meta_device *like)
-{
-    struct import *import = reading->import;
-    char *key = heap_format("%s/%s:%" PRIu32, reading->set->host, like->backend, like->index);
+    char *key = heap_format("%s/%s:%" PRIu32, host, like->backend, like->index);
     uint32_t id = string_set_add(&import->device_keys, key) + 1;
     free(key);
     if (id <= import->devices.count)
@@ -91,9 +73,9 @@ uint32_t gather_device(struct reading_of_set *reading, const struct meta_device 
     struct meta_device *device = VECTOR_PUSH(&import->devices);
     *device = *like;
     device->id = id;
-    device->backend = keep(import, like->backend);
-    device->name = keep(import, like->name);
-    device->vendor = keep(import, like->vendor);
+    device->backend = string_set_keep(&import->texts, like->backend);
+    device->name = string_set_keep(&import->texts, like->name ? like->name : "");
+    device->vendor = string_set_keep(&import->texts, like->vendor ? like->vendor : "");
     return id;
 }
 

@@ -1,5 +1,5 @@
-/* An import, shared by its steps: finding the files (sources.c), reading them into pieces (rocprof.c,
- * agents.c, msprof.c, gather.c), sorting and joining those (pieces.c), and writing the run (rotation.c,
+/* An import, shared by its steps: finding the files (sources.c), reading them into pieces (rocpd.c,
+ * rocprof.c, agents.c, msprof.c), sorting and joining those (pieces.c), and writing the run (rotation.c,
  * store.c). */
 #ifndef ERGON_CLI_IMPORT_IMPORT_H
 #define ERGON_CLI_IMPORT_IMPORT_H
@@ -15,12 +15,15 @@
 #define NO_COUNT "which is no count; such values are taken as not measured"
 #define COUNT_TOO_LARGE "which is too large; leave that counter out with -e"
 
+#define STREAMED_COUNTERS "streamed (SPM) counters are samples in time, and not the counts of kernels"
+
 /* A set's files are read in this order. */
 enum source_kind {
     SOURCE_AGENTS,
     SOURCE_COUNTERS,
     SOURCE_TRACE,
     SOURCE_OPERATORS,
+    SOURCE_KERNEL_DETAILS, /* the same rows under other headings; its pieces are of the kind above */
     SOURCE_KINDS,
 };
 
@@ -33,8 +36,23 @@ struct file_set {
     const char *host;
     uint32_t pid;         /* for rows that give none */
     bool trace_lacks_ids; /* it has no Dispatch_Id */
+    bool lacks_guids;     /* its trace or its counters have no Guid */
     bool has_counts;
 };
+
+/* The last of its files, to name it by. */
+static inline const char *set_path(const struct file_set *set)
+{
+    enum source_kind kind = SOURCE_KINDS - 1;
+    while (kind && !set->paths[kind])
+        kind--;
+    return set->paths[kind];
+}
+
+static inline bool set_is_of_ascend(const struct file_set *set)
+{
+    return set->paths[SOURCE_OPERATORS] || set->paths[SOURCE_KERNEL_DETAILS];
+}
 
 struct counter {
     uint32_t slot_plus_one; /* 0 if it is not chosen, or there is no room */
@@ -53,6 +71,11 @@ struct counter_slot {
 struct imported_process {
     uint32_t set;
     uint32_t pid;
+    const char *host;
+    bool is_copy;      /* of one in another set, so it is left out */
+    uint64_t start_ns; /* of its work; 0 if it has no times */
+    uint64_t end_ns;
+    uint64_t shift_ns; /* to add to its times */
 };
 
 /* A counter that was on, chosen or not. */
@@ -93,7 +116,8 @@ struct import {
     struct string_set warned_of;
     VECTOR(struct file_set) sets;
     VECTOR(struct imported_process) processes;
-    struct map process_index;
+    struct string_set guids;      /* each with its pass */
+    VECTOR(uint32_t) guid_owners; /* the first process of each */
     struct string_set names;
     struct string_set counter_names;
     VECTOR(struct counter) counters;
@@ -123,21 +147,26 @@ struct reading_of_set {
     uint32_t number;
     struct file_set *set;
     struct table table;
-    struct piece piece;  /* that is being read; none while its line is 0 */
-    struct map devices;  /* by an agent's number */
-    struct map pids;     /* by device and thread: the pid plus 1 */
-    uint64_t wide_times; /* in this file, with more digits than a spreadsheet keeps */
+    struct piece piece; /* that is being read; none while its line is 0 */
+    struct string_set guids;
+    struct map processes; /* by Guid and pid: the number plus 1 */
+    struct map devices;   /* by an agent's number */
+    struct map pids;      /* by device and thread: the pid plus 1 */
+    uint64_t wide_times;  /* in this file, with more digits than a spreadsheet keeps */
     uint64_t wide_times_cut;
     bool met_row;
 };
 
-extern const struct layout rocprof_agents, rocprof_counters, rocprof_trace, msprof_operators;
+extern const struct layout rocprof_agents, rocprof_counters, rocprof_trace, msprof_operators,
+    msprof_kernel_details;
 
 void rocprof_read_agents(struct reading_of_set *reading);
 void rocprof_read_counters(struct reading_of_set *reading);
 void rocprof_read_trace(struct reading_of_set *reading);
 void msprof_read_operators(struct reading_of_set *reading);
-bool rocprof_trace_lacks_ids(const struct table *table);
+
+/* Notes which ids a file of kernels has, before any of the set is read. */
+void rocprof_note_columns(struct file_set *set, const struct table *table);
 
 /* The id of the device that a row's Agent_Id names, or 0. */
 uint32_t rocprof_device(struct reading_of_set *reading, const char *agent);
@@ -149,13 +178,26 @@ void import_warn(struct import *import, const char *topic, char *message); /* on
 /* Moves to the next row. */
 bool gather_row(struct reading_of_set *reading);
 void gather_warn(struct reading_of_set *reading, size_t place, const char *what);
-uint32_t gather_process(struct reading_of_set *reading, uint32_t pid);
-uint32_t gather_device(struct reading_of_set *reading, const struct meta_device *like);
+uint32_t gather_device(struct import *import, const char *host, const struct meta_device *like);
 uint32_t gather_name(struct reading_of_set *reading, size_t place);
 void gather_count(struct reading_of_set *reading, uint32_t counter, size_t place);
 bool gather_time(struct reading_of_set *reading, size_t place, int decimals, bool is_vital,
                  uint64_t *time_ns);
 void gather_check_times(struct reading_of_set *reading);
+
+/* processes.c */
+
+#define ANY_PID UINT32_MAX
+
+/* Gives a process's number, adding one that is new. `guid` may be empty. */
+uint32_t process_number(struct reading_of_set *reading, const char *guid, uint32_t pid);
+
+/* Show it every dispatch, and then settle each process's start and clock. */
+void process_observe(struct import *import, const struct piece *whole);
+void processes_settle(struct import *import);
+
+/* Whether its times are from 1970, and so common to all hosts. */
+bool process_has_wall_clock(const struct import *import, const struct imported_process *process);
 
 /* counters.c */
 

@@ -142,6 +142,7 @@ bool lines_next(struct lines *lines)
     }
     if (lines->error || (!ended && !lines->text.count))
         return false;
+    lines->has_ended = ended;
     clean_line(lines);
     return !lines->error;
 }

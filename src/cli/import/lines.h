@@ -11,6 +11,7 @@
 struct lines {
     VECTOR(char) text; /* the current line, with a terminator that is not counted */
     uint64_t number;
+    bool has_ended;    /* with a line break, which only the last can lack */
     const char *error; /* why it has stopped before the end */
 
     int fd;

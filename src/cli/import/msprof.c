@@ -1,6 +1,8 @@
-/* msprof's op_summary, with a row for each task and a column for each metric. */
+/* msprof's op_summary, with a row for each task and a column for each metric, and the kernel_details.csv that
+ * torch_npu makes of it. */
 #include <ctype.h>
 #include <fnmatch.h>
+#include <inttypes.h>
 #include <stdlib.h>
 
 #include "cli/import/import.h"
@@ -34,6 +36,18 @@ static const struct column columns[] = {
 
 const struct layout msprof_operators = {"op_summary.csv", columns, ARRAY_SIZE(columns),
                                         1 << OP_NAME | 1 << DURATION};
+
+static const struct column renamed_columns[] = {
+    [OP_NAME] = {"Name", CELL_TEXT, NULL},      [DURATION] = {"Duration(us)", CELL_DECIMAL, NULL},
+    [OP_TYPE] = {"Type", CELL_TEXT, NULL},      [START_US] = {"Start Time(us)", CELL_DECIMAL, NULL},
+    [DEVICE] = {"Device_id", CELL_WHOLE, NULL}, [STREAM] = {"Stream ID", CELL_WHOLE, NULL},
+    [TASK] = {"Task ID", CELL_WHOLE, NULL},     [BLOCKS] = {"Block Dim", CELL_WHOLE, "Block Num"},
+};
+
+/* Its operator_memory.csv also has a name and a duration. */
+const struct layout msprof_kernel_details = {"kernel_details.csv", renamed_columns,
+                                             ARRAY_SIZE(renamed_columns),
+                                             1 << OP_NAME | 1 << DURATION | 1 << START_US};
 
 struct metric_column {
     size_t place;
@@ -89,7 +103,8 @@ static metric_columns find_metrics(struct table *table)
     struct string_set names = {0};
     for (size_t place = 0; place < table->header.starts.count; place++) {
         char *name = metric_name(row_cell(&table->header, place));
-        if (table->types[place] != CELL_UNUSED || !is_metric(name) || text_starts_with(name, "task_")) {
+        if (table->types[place] != CELL_UNUSED || !is_metric(name) || text_starts_with(name, "task_") ||
+            text_starts_with(name, "wait_")) {
             free(name);
             continue;
         }
@@ -123,46 +138,70 @@ static uint32_t read_device(struct reading_of_set *reading)
     uint32_t index = (uint32_t)cell_whole(table, table->places[DEVICE], UINT32_MAX - 1);
     if (!map_get(&reading->devices, index))
         map_put(&reading->devices, index,
-                gather_device(reading,
+                gather_device(reading->import, reading->set->host,
                               &(struct meta_device){.index = index, .backend = "ascend", .name = "Ascend"}));
     return map_get(&reading->devices, index);
 }
 
-static bool read_task(struct reading_of_set *reading)
+static void read_task(struct reading_of_set *reading)
 {
     struct table *table = &reading->table;
-    uint64_t duration_ns = 0;
-    if (!gather_time(reading, table->places[DURATION], TO_NS, false, &duration_ns)) {
-        gather_warn(reading, table->places[DURATION], "so such rows are left out");
-        return false;
-    }
     struct piece *piece = piece_start(reading, SOURCE_OPERATORS, table->line);
-    piece->duration_ns = duration_ns;
-    size_t start = table->places[table->places[START_US] == NO_CELL ? START_NS : START_US];
-    if (!gather_time(reading, table->places[START_US], TO_NS, false, &piece->start_ns) &&
-        !gather_time(reading, table->places[START_NS], 0, false, &piece->start_ns) && start != NO_CELL)
-        gather_warn(reading, start,
-                    "so such rows have their durations, but the wall time may leave them out");
+    piece->is_timed = gather_time(reading, table->places[DURATION], TO_NS, false, &piece->duration_ns);
+    bool is_in_us = table->places[START_US] != NO_CELL;
+    size_t start = table->places[is_in_us ? START_US : START_NS];
+    gather_time(reading, start, is_in_us ? TO_NS : 0, false, &piece->start_ns);
+    /* As in a row of notes. */
+    if (!piece->is_timed && !piece->start_ns) {
+        gather_warn(reading, table->places[DURATION], "and there is no start, so such rows are left out");
+        piece->line = 0;
+        return;
+    }
+    if (piece->is_timed && !piece->start_ns && start != NO_CELL)
+        gather_warn(reading, start, "so such rows have their durations, but the wall time leaves them out");
     bool by_type = reading->import->by_op_type && !number_is_absent(cell_text(table, table->places[OP_TYPE]));
     piece->name = gather_name(reading, table->places[by_type ? OP_TYPE : OP_NAME]);
-    piece->is_timed = piece->stands_alone = true;
-    piece->key = (struct sorter_key){gather_process(reading, 0), piece->start_ns};
+    piece->stands_alone = true;
+    piece->key = (struct sorter_key){process_number(reading, "", ANY_PID), piece->start_ns};
     piece->device = read_device(reading);
     piece->details[DETAIL_STREAM] = cell_whole(table, table->places[STREAM], UINT64_MAX);
     piece->details[DETAIL_CORRELATION] = cell_whole(table, table->places[TASK], UINT64_MAX);
     piece->details[DETAIL_GRID_X] = cell_whole(table, table->places[BLOCKS], UINT64_MAX);
     piece->queue = piece->details[DETAIL_STREAM] + 1;
-    return true;
+}
+
+/* torch_npu leaves the op_summary beside its kernel_details.csv, which is read later. Ask at the first task.
+ */
+static bool repeats_summary(struct reading_of_set *reading)
+{
+    const struct piece *piece = &reading->piece;
+    char *task =
+        heap_format("task %" PRIu32 " %" PRIu64 " %" PRIu64 " %s", reading->set->pass, piece->start_ns,
+                    piece->duration_ns, cell_text(&reading->table, reading->table.places[OP_NAME]));
+    bool is_summary = reading->table.layout == &msprof_operators;
+    bool repeats = !is_summary && string_set_find(&reading->import->first_rows, task);
+    if (is_summary)
+        string_set_add(&reading->import->first_rows, task);
+    free(task);
+    return repeats;
 }
 
 void msprof_read_operators(struct reading_of_set *reading)
 {
     if (reading->import->by_op_type && reading->table.places[OP_TYPE] == NO_CELL)
-        table_fail(&reading->table, "there is no column OP Type for --op-type");
+        table_fail(&reading->table, "there is no column %s for --op-type",
+                   reading->table.layout->columns[OP_TYPE].name);
     metric_columns metrics = find_metrics(&reading->table);
-    while (gather_row(reading))
-        if (read_task(reading))
-            read_metrics(reading, &metrics);
+    for (uint64_t tasks = 0; gather_row(reading);) {
+        read_task(reading);
+        if (!reading->piece.line)
+            continue;
+        if (!tasks++ && repeats_summary(reading)) {
+            reading->piece.line = 0;
+            break;
+        }
+        read_metrics(reading, &metrics);
+    }
     VECTOR_EACH(metric, &metrics)
         free(metric->name);
     free(metrics.items);

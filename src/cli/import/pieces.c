@@ -53,7 +53,7 @@ void piece_store(struct reading_of_set *reading)
 {
     struct import *import = reading->import;
     struct piece *piece = &reading->piece;
-    if (piece->line) {
+    if (piece->line && !import->error && !import->processes.items[piece->key.major].is_copy) {
         import->scratch.count = 0;
         code_piece(&(struct codec){.out = &import->scratch}, piece);
         sorter_add(&import->sorter, piece->key, import->scratch.items, import->scratch.count);
@@ -80,8 +80,9 @@ struct joining {
 /* For free(). */
 static char *say_at(const struct import *import, const struct piece *piece, const char *what)
 {
-    return heap_format("%s:%" PRIu64 ": %s", set_of_process(import, piece->key.major)->paths[piece->kind],
-                       piece->line, what);
+    const struct file_set *set = set_of_process(import, piece->key.major);
+    return heap_format("%s:%" PRIu64 ": %s",
+                       set->paths[piece->kind] ? set->paths[piece->kind] : set_path(set), piece->line, what);
 }
 
 static void warn_at(struct import *import, const struct piece *piece, const char *what)
@@ -154,8 +155,10 @@ static void hand_over(struct joining *joining)
         return;
     if (!whole->is_timed) {
         warn_at(joining->import, whole,
-                "this dispatch has no timestamps, so the report has no times. "
-                "rocprofv3's --kernel-trace records them");
+                whole->kind == SOURCE_COUNTERS
+                    ? "this dispatch has no timestamps, so it has no time; rocprofv3's --kernel-trace "
+                      "records them"
+                    : "this dispatch has no timestamps, or only one, so it is a call with no time");
         whole->start_ns = 0;
         whole->duration_ns = UNTIMED_NS;
     }

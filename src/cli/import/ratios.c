@@ -8,7 +8,7 @@ static const char *const ratio_names[] = {
     /* AMD's counters that divide by another. The capitals of the hardware's own, such as TA_BUSY, do not match. */
     "*Busy", "*Util", "*Utilization", "*_UTIL", "*_UTILIZATION", "*Percent", "*Rate", "*Ratio", "*Hit",
     "*Latency", "*Stalled*", "*BankConflict", "*Insts", "Mean*", "Avg*", "Wave*Wait", "WaveExec",
-    "WaveDuration", "*Occupancy", "*_OCCUPANCY", "WAVE_*_WAIT", "*_PER_SIMDCYCLE", "BANDWIDTH_*",
+    "WaveDuration", "*Occupancy", "CU_OCCUPANCY", "WAVE_*_WAIT", "*_PER_SIMDCYCLE", "BANDWIDTH_*",
     /* AMD's constants. */
     "CU_NUM", "SE_NUM", "SIMD_NUM", "MAX_WAVE_SIZE",
     /* Ascend's. */

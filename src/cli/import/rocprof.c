@@ -9,6 +9,7 @@ enum {
     DISPATCH_ID,
     AGENT,
     QUEUE,
+    GUID,
     PROCESS,
     THREAD,
     GRID,
@@ -37,6 +38,8 @@ static const struct column columns[] = {
     [DISPATCH_ID] = {"Dispatch_Id", CELL_WHOLE, NULL},
     [AGENT] = {"Agent_Id", CELL_TEXT, NULL},
     [QUEUE] = {"Queue_Id", CELL_WHOLE, NULL},
+    /* The first release of `rocpd convert` gave its counters' Guid the wrong heading. */
+    [GUID] = {"Guid", CELL_TEXT, "Pid"},
     [PROCESS] = {"Process_Id", CELL_WHOLE, NULL},
     [THREAD] = {"Thread_Id", CELL_WHOLE, NULL},
     [GRID] = {"Grid_Size", CELL_WHOLE, NULL},
@@ -53,9 +56,10 @@ const struct layout rocprof_counters = {"counter_collection.csv", columns, ARRAY
 const struct layout rocprof_trace = {"kernel_trace.csv", columns, COUNTER_NAME,
                                      1ULL << KERNEL_NAME | 1ULL << START | 1ULL << END};
 
-bool rocprof_trace_lacks_ids(const struct table *table)
+void rocprof_note_columns(struct file_set *set, const struct table *table)
 {
-    return table->places[DISPATCH_ID] == NO_CELL;
+    set->trace_lacks_ids |= table->places[DISPATCH_ID] == NO_CELL;
+    set->lacks_guids |= table->places[GUID] == NO_CELL;
 }
 
 static uint64_t whole(struct table *table, int column)
@@ -73,13 +77,15 @@ static void read_times(struct reading_of_set *reading, struct piece *piece)
     struct table *table = &reading->table;
     uint64_t start_ns = 0;
     uint64_t end_ns = 0;
-    bool has_start = gather_time(reading, table->places[START], 0, true, &start_ns);
-    bool has_end = gather_time(reading, table->places[END], 0, true, &end_ns);
-    if (has_start && has_end && end_ns < start_ns)
+    gather_time(reading, table->places[START], 0, true, &start_ns);
+    gather_time(reading, table->places[END], 0, true, &end_ns);
+    /* rocprofv3 writes 0 for a time that it did not get. */
+    piece->is_timed = start_ns && end_ns;
+    if (piece->is_timed && end_ns < start_ns)
         cell_fail(table, table->places[END], "which is before Start_Timestamp; the file may be cut short");
-    else if (has_start != has_end && table->places[has_end ? START : END] != NO_CELL)
-        cell_fail(table, table->places[has_end ? START : END], "though the other timestamp is there");
-    piece->is_timed = has_start && end_ns;
+    else if (start_ns && !table->lines.has_ended && table->places[END] + 1 == table->row.starts.count &&
+             !row_cell(&table->row, table->places[END])[0])
+        cell_fail(table, table->places[END], "and the file ends there; it may be cut short");
     piece->start_ns = start_ns;
     piece->duration_ns = excess(end_ns, start_ns);
 }
@@ -118,6 +124,15 @@ static uint64_t read_id(struct reading_of_set *reading)
     return whole(table, column);
 }
 
+static const char *read_guid(struct reading_of_set *reading)
+{
+    struct table *table = &reading->table;
+    const char *guid = reading->set->lacks_guids ? "" : cell_text(table, table->places[GUID]);
+    if (!reading->set->lacks_guids && !guid[0])
+        cell_fail(table, table->places[GUID], "but every row needs one; remove a row that is not data");
+    return guid;
+}
+
 static uint64_t thread_key(const struct piece *piece)
 {
     return (uint64_t)piece->device << 32 | piece->tid;
@@ -140,7 +155,7 @@ void rocprof_read_counters(struct reading_of_set *reading)
     while (gather_row(reading)) {
         const char *name = cell_text(table, table->places[COUNTER_NAME]);
         uint32_t pid = table->places[PROCESS] == NO_CELL ? reading->set->pid : small(table, PROCESS);
-        struct sorter_key key = {gather_process(reading, pid), read_id(reading)};
+        struct sorter_key key = {process_number(reading, read_guid(reading), pid), read_id(reading)};
         if (!name[0])
             cell_fail(table, table->places[COUNTER_NAME], "but every row needs one");
         uint32_t counter = counter_number(reading->import, name);
@@ -160,9 +175,13 @@ void rocprof_read_trace(struct reading_of_set *reading)
 {
     while (gather_row(reading)) {
         struct piece *piece = read_dispatch(reading, SOURCE_TRACE);
-        /* The file names no process. */
+        /* The file has no pids. */
+        const char *guid = read_guid(reading);
         uint32_t known = map_get(&reading->pids, thread_key(piece));
-        piece->key.major = gather_process(reading, known ? known - 1 : reading->set->pid);
+        piece->key.major = process_number(reading, guid,
+                                          guid[0] ? ANY_PID
+                                          : known ? known - 1
+                                                  : reading->set->pid);
         piece->stands_alone = !reading->set->has_counts;
         piece->key.minor =
             piece->stands_alone && reading->set->trace_lacks_ids ? piece->start_ns : read_id(reading);

@@ -1,6 +1,7 @@
 /* Finds the files to import, and which of them belong together. */
 #include <dirent.h>
 #include <errno.h>
+#include <fnmatch.h>
 #include <stdlib.h>
 #include <strings.h>
 #include <sys/stat.h>
@@ -13,7 +14,7 @@
 
 /* In the order in which headers are tried. */
 static const struct layout *const source_layouts[SOURCE_KINDS + 1] = {
-    &rocprof_agents, &rocprof_counters, &rocprof_trace, &msprof_operators, NULL};
+    &rocprof_agents, &rocprof_counters, &rocprof_trace, &msprof_operators, &msprof_kernel_details, NULL};
 
 static const struct {
     const char *stem; /* of the name that its tool gives it */
@@ -23,6 +24,7 @@ static const struct {
     [SOURCE_COUNTERS] = {"counter_collection", rocprof_read_counters},
     [SOURCE_TRACE] = {"kernel_trace", rocprof_read_trace},
     [SOURCE_OPERATORS] = {"op_summary", msprof_read_operators},
+    [SOURCE_KERNEL_DETAILS] = {"kernel_details", msprof_read_operators},
 };
 
 struct search {
@@ -48,7 +50,7 @@ static struct file_set *obtain_set(struct import *import, const char *path, enum
     directory = directory ? directory : heap_format("%s", parent);
     free(parent);
     VECTOR_EACH(set, &import->sets) {
-        if (kind == SOURCE_OPERATORS || set->paths[SOURCE_OPERATORS] || set->paths[kind] ||
+        if (kind >= SOURCE_OPERATORS || set_is_of_ascend(set) || set->paths[kind] ||
             strcmp(set->prefix, prefix) != 0 || strcmp(set->directory, directory) != 0)
             continue;
         free(prefix);
@@ -72,6 +74,11 @@ static bool has_telling_name(const char *name)
 /* The tools write other files beside those that are wanted. */
 static void add_file(struct search *search, const char *path, bool was_named)
 {
+    if (strstr(basename(path), "spm_counter_collection")) {
+        import_warn(search->import, "spm", heap_format("%s is left out: " STREAMED_COUNTERS, path));
+        search->found += was_named;
+        return;
+    }
     struct table table;
     if (table_open(&table, path, source_layouts)) {
         enum source_kind kind = 0;
@@ -79,7 +86,9 @@ static void add_file(struct search *search, const char *path, bool was_named)
             kind++;
         struct file_set *set = obtain_set(search->import, path, kind);
         set->paths[kind] = heap_format("%s", path);
-        set->trace_lacks_ids |= kind == SOURCE_TRACE && rocprof_trace_lacks_ids(&table);
+        if (kind == SOURCE_COUNTERS || kind == SOURCE_TRACE)
+            rocprof_note_columns(set, &table);
+        set->lacks_guids |= set_is_of_ascend(set);
         search->found++;
     }
     bool is_meant = was_named || table.layout || has_telling_name(basename(path));
@@ -144,6 +153,20 @@ static uint64_t pass_of_folder(const char *name)
     return is_pass ? number_before(strchr(name, '_') + 1, "/") : 0;
 }
 
+/* The name of the folder that holds msprof's or torch_npu's own, for free(). torch_npu calls that one
+ * HOST_PID_TIME_ascend_pt, unless the program gives another name in place of the host's. */
+static char *host_of_ascend(const char *directory)
+{
+    const char *end = strstr(directory, "/PROF_");
+    end = end ? end : strstr(directory, "/ASCEND_PROFILER_OUTPUT");
+    const char *slash = end ? memrchr(directory, '/', (size_t)(end - directory)) : NULL;
+    char *name = slash ? heap_copy(slash + 1, (size_t)(end - slash - 1)) : heap_format(DEFAULT_HOST);
+    if (fnmatch("?*_[0-9]*_[0-9]*_ascend_??", name, 0) == 0)
+        for (int part = 0; part < 4; part++)
+            *strrchr(name, '_') = '\0';
+    return name;
+}
+
 /* rocprofv3 puts a host's folder either inside a pass's or around it. */
 static void read_folders(struct import *import, struct file_set *set)
 {
@@ -153,9 +176,8 @@ static void read_folders(struct import *import, struct file_set *set)
     outer = outer ? outer + 1 : last;
     set->pass = (uint32_t)(pass_of_folder(last) ? pass_of_folder(last) : pass_of_folder(outer));
     const char *host = pass_of_folder(last) ? outer : last;
-    char *name = heap_copy(host, strcspn(host, "/"));
-    uint32_t text = string_set_add(&import->texts, name);
-    set->host = set->paths[SOURCE_OPERATORS] ? DEFAULT_HOST : import->texts.strings.items[text];
+    char *name = set_is_of_ascend(set) ? host_of_ascend(set->directory) : heap_copy(host, strcspn(host, "/"));
+    set->host = string_set_keep(&import->texts, name);
     free(name);
 }
 
@@ -218,20 +240,30 @@ static void read_file(struct reading_of_set *reading, enum source_kind kind)
     import_fail(reading->import, table_close(&reading->table));
 }
 
+static void read_set(struct import *import, struct file_set *set)
+{
+    struct reading_of_set reading = {import, (uint32_t)(set - import->sets.items), set, .met_row = false};
+    for (enum source_kind kind = 0; kind < SOURCE_KINDS && !import->error; kind++)
+        if (set->paths[kind])
+            read_file(&reading, kind);
+    string_set_free(&reading.guids);
+    map_free(&reading.processes);
+    map_free(&reading.devices);
+    map_free(&reading.pids);
+    free(reading.piece.counts.items);
+}
+
+/* A file that may have been made from another is read after it, since the one that is read first is kept. */
+static int turn_of(const struct file_set *set)
+{
+    return set->paths[SOURCE_KERNEL_DETAILS] ? 1 : 0;
+}
+
 bool sources_read(struct import *import)
 {
-    VECTOR_EACH(set, &import->sets) {
-        struct reading_of_set reading = {import, (uint32_t)(set - import->sets.items), set, .met_row = false};
-        for (enum source_kind kind = 0; kind < SOURCE_KINDS && !import->error; kind++)
-            if (set->paths[kind])
-                read_file(&reading, kind);
-        map_free(&reading.devices);
-        map_free(&reading.pids);
-        free(reading.piece.counts.items);
-    }
-    if (!import->processes.count)
-        import_fail(
-            import,
-            heap_format("there is nothing to import: the files have no rows of kernels or operators"));
+    for (int turn = 0; turn <= 1; turn++)
+        VECTOR_EACH(set, &import->sets)
+            if (turn_of(set) == turn)
+                read_set(import, set);
     return !import->error;
 }

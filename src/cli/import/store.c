@@ -16,7 +16,6 @@
 struct storing {
     struct import *import;
     struct rotation rotation;
-    uint64_t *starts_ns; /* by process; 0 if it has no times */
     char **command;
     const char *directory;
     sigset_t interrupts;
@@ -33,9 +32,7 @@ struct storing {
 static void observe(void *context, struct piece *piece)
 {
     struct storing *storing = context;
-    uint64_t *start_ns = &storing->starts_ns[piece->key.major];
-    if (piece->start_ns && (!*start_ns || piece->start_ns < *start_ns))
-        *start_ns = piece->start_ns;
+    process_observe(storing->import, piece);
     rotation_observe(&storing->rotation, storing->import, piece);
     storing->import->dispatch_count++;
 }
@@ -74,11 +71,14 @@ static void start_process(struct storing *storing, uint64_t process)
 {
     const struct import *import = storing->import;
     const struct file_set *set = set_of_process(import, process);
-    struct meta_process identity = {.pid = import->processes.items[process].pid,
-                                    .start_monotonic_ns = storing->starts_ns[process],
-                                    .host = set->host,
+    const struct imported_process *about = &import->processes.items[process];
+    struct meta_process identity = {.pid = about->pid,
+                                    .start_monotonic_ns = about->start_ns + about->shift_ns,
+                                    .start_wall_ns =
+                                        process_has_wall_clock(import, about) ? about->start_ns : 0,
+                                    .host = about->host,
                                     .machine = "",
-                                    .program = set->paths[SOURCE_OPERATORS] ? "msprof" : "rocprofv3",
+                                    .program = set_is_of_ascend(set) ? "msprof" : "rocprofv3",
                                     .version = ERGON_VERSION,
                                     .import_number = process + 1};
     storing->builder = builder_start(storing->directory, &identity);
@@ -161,7 +161,8 @@ static void store(void *context, struct piece *piece)
     dispatch->kind = set->has_counts && !piece->counts.count ? DISPATCH_FILTERED : DISPATCH_KERNEL;
     dispatch->number = piece->number ? piece->number : storing->dispatches;
     dispatch->queue = piece->queue;
-    dispatch->start_ns = piece->start_ns;
+    dispatch->start_ns =
+        piece->start_ns ? piece->start_ns + storing->import->processes.items[piece->key.major].shift_ns : 0;
     dispatch->duration_ns = piece->duration_ns;
     memcpy(dispatch->details, piece->details, sizeof dispatch->details);
     put_counts(dispatch, storing->import, piece);
@@ -201,12 +202,15 @@ static void write_run(struct storing *storing, const char *requested, char direc
 bool store_run(struct import *import, const char *requested, char **command, char directory[PATH_MAX])
 {
     struct storing storing = {.import = import, .command = command, .directory = directory};
-    storing.starts_ns = heap_zeroed(import->processes.count, sizeof *storing.starts_ns);
-    if (pieces_each(import, observe, &storing)) {
+    if (pieces_each(import, observe, &storing) && !import->dispatch_count)
+        import_fail(
+            import,
+            heap_format("there is nothing to import: the files have no rows of kernels or operators"));
+    if (!import->error) {
+        processes_settle(import);
         rotation_settle(&storing.rotation, import);
         write_run(&storing, requested, directory);
     }
     rotation_free(&storing.rotation);
-    free(storing.starts_ns);
     return !import->error;
 }

@@ -162,6 +162,8 @@ static bool take_header(struct table *table, const struct layout *layout)
     table->layout = layout;
     table->line = table->lines.number;
     table->types = heap_zeroed(table->header.starts.count, sizeof *table->types);
+    for (size_t place = 0; place < table->header.starts.count; place++)
+        table->named_cells = row_cell(&table->header, place)[0] ? place + 1 : table->named_cells;
     for (size_t i = 0; i < LAYOUT_COLUMNS_MAX; i++) {
         const struct column *column = i < layout->column_count ? &layout->columns[i] : NULL;
         size_t place = table->places[i] =
@@ -253,7 +255,8 @@ static bool check_width(struct table *table)
     size_t wanted = table->header.starts.count;
     while (count > wanted && !row_cell(&table->row, count - 1)[0])
         count--;
-    if (count >= table->used_cells && count <= wanted)
+    /* A spreadsheet may drop a row's last cells if they are empty, but it ends the row. */
+    if (count >= (table->lines.has_ended ? table->used_cells : table->named_cells) && count <= wanted)
         return true;
     return table_fail(table, "this row has %zu cell%s and the header has %zu; %s", count,
                       count == 1 ? "" : "s", wanted,

@@ -48,6 +48,7 @@ struct table {
     struct row header;
     enum cell_type *types; /* by place */
     size_t used_cells;
+    size_t named_cells; /* up to the last that has a heading */
     struct row row;
     uint64_t line; /* where the row starts */
     char delimiter;
