@@ -3,6 +3,9 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 #include "base/heap.h"
 #include "base/log.h"
@@ -35,13 +38,32 @@ static void refuse_chip(const char *typed, const char *const *chips, size_t coun
     free(names);
 }
 
+/* Without a driver, that of CUDA 13.2 overflows its stack in any call. */
+static bool cupti_crashes(void)
+{
+    pid_t child = fork();
+    if (child == 0) {
+        prctl(PR_SET_DUMPABLE, 0);
+        _exit(!cuda_load_cupti((char[CUDA_CAUSE_SIZE]){0}));
+    }
+    int status;
+    return child > 0 && waitpid(child, &status, 0) == child && WIFSIGNALED(status);
+}
+
 /* Returns CUPTI's spelling of the chip, or NULL. */
 static const char *find_chip(const char *typed)
 {
+    if (!cupti.version && cupti_crashes()) {
+        log_message(
+            "cannot use --chip: CUPTI crashes as it starts, as that of CUDA 13.2 does without NVIDIA's "
+            "driver; set " CUPTI_VARIABLE " to the libcupti of another release");
+        return NULL;
+    }
     char cause[CUDA_CAUSE_SIZE];
     CUpti_Profiler_Host_GetSupportedChips_Params chips =
         CUPTI_PARAMS(Profiler_Host_GetSupportedChips, .pPriv = NULL);
-    if (!cuda_load_cupti(cause) || !CUPTI_CALL(cause, ProfilerHostGetSupportedChips, &chips)) {
+    if (!cuda_load_cupti(cause) || !cuda_can_count(cause) ||
+        !CUPTI_CALL(cause, ProfilerHostGetSupportedChips, &chips)) {
         log_message("cannot use --chip: %s", cause);
         return NULL;
     }

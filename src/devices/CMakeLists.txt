@@ -8,10 +8,4 @@ set_target_properties(ergon_devices PROPERTIES
     INSTALL_RPATH "$ORIGIN"
     BUILD_WITH_INSTALL_RPATH ON)
 
-# A backend that can use optional headers looks for them in NAME.cmake.
-file(GLOB fragments CONFIGURE_DEPENDS *.cmake)
-foreach(fragment ${fragments})
-    include(${fragment})
-endforeach()
-
 install(TARGETS ergon_devices LIBRARY DESTINATION ${ERGON_LIBDIR})

@@ -1,7 +1,4 @@
 /* The CUDA backend's entry point, and the driver calls that it watches. */
-#include "devices/cuda_entry.h"
-
-#include <cupti.h>
 #include <errno.h>
 #include <stdatomic.h>
 #include <string.h>
@@ -10,7 +7,14 @@
 #include "devices/cuda_activity.h"
 #include "devices/cuda_counters.h"
 #include "devices/cuda_hazards.h"
+#include "devices/cuda_layout.h"
 #include "devices/cuda_pending.h"
+
+/* CUDA 13.2 numbers 846 of the driver's calls, and each release adds a few dozen. */
+#define CALLS_MAX 2048
+
+/* Runs inside cuInit(). It always returns 1, for success, so that the program runs on. */
+DEVICE_EXPORT int InitializeInjection(void);
 
 enum role {
     CALL_IGNORED,
@@ -18,39 +22,42 @@ enum role {
     CALL_LAUNCH_EX,
     CALL_LAUNCH_COOPERATIVE,
     CALL_LAUNCH_GRAPH,
-    CALL_OTHER_WORK, /* copies, fills, and launches of the kinds that CUDA has deprecated */
+    CALL_OTHER_WORK, /* copies, fills, and launches of deprecated or unknown kinds */
     CALL_BEGIN_CAPTURE,
     CALL_END_CAPTURE,
 };
 
-/* By the start of the call's name; the first match holds. */
+/* The first match holds. A call whose arguments are read is named whole, since a new one may take others. */
 static const struct {
-    const char *prefix;
+    const char *name;
     enum role role;
+    bool is_prefix;
 } roles[] = {
-    {"cuLaunchKernelEx", CALL_LAUNCH_EX},
-    {"cuLaunchKernel", CALL_LAUNCH},
-    {"cuLaunchCooperativeKernelMultiDevice", CALL_OTHER_WORK},
-    {"cuLaunchCooperativeKernel", CALL_LAUNCH_COOPERATIVE},
-    {"cuLaunchHostFunc", CALL_IGNORED},
-    {"cuLaunch", CALL_OTHER_WORK},
-    {"cuGraphLaunch", CALL_LAUNCH_GRAPH},
-    {"cuMemcpy", CALL_OTHER_WORK},
-    {"cuMemset", CALL_OTHER_WORK},
-    {"cuStreamBeginCapture", CALL_BEGIN_CAPTURE},
-    {"cuStreamEndCapture", CALL_END_CAPTURE},
+    {"cuLaunchKernel", CALL_LAUNCH, false},
+    {"cuLaunchKernelEx", CALL_LAUNCH_EX, false},
+    {"cuLaunchCooperativeKernel", CALL_LAUNCH_COOPERATIVE, false},
+    {"cuGraphLaunch", CALL_LAUNCH_GRAPH, false},
+    {"cuStreamEndCapture", CALL_END_CAPTURE, false},
+    {"cuStreamEndCaptureToCig", CALL_END_CAPTURE, false},
+    {"cuStreamBeginCapture", CALL_BEGIN_CAPTURE, true},
+    {"cuLaunchHostFunc", CALL_IGNORED, true},
+    {"cuLaunch", CALL_OTHER_WORK, true},
+    {"cuGraphLaunch", CALL_OTHER_WORK, true},
+    {"cuMemcpy", CALL_OTHER_WORK, true},
+    {"cuMemset", CALL_OTHER_WORK, true},
 };
 
 static struct watched {
     enum role role;
     bool per_thread; /* its default stream is the thread's own */
-} watched[CUPTI_DRIVER_TRACE_CBID_SIZE];
+} watched[CALLS_MAX];
 
 /* From a call's entry to its exit. */
 static _Thread_local struct under_way {
     unsigned depth;
     const struct gpu *gpu;
     struct launch *launch;
+    bool awaits_record;
     bool is_counted;
     bool keeps_out;
     bool may_wait;
@@ -60,10 +67,8 @@ static _Thread_local struct under_way {
 static CUstream stream_of(const struct watched *kind, const void *params)
 {
     CUstream stream = NULL;
-    if (kind->role == CALL_LAUNCH)
+    if (kind->role == CALL_LAUNCH || kind->role == CALL_LAUNCH_COOPERATIVE)
         stream = ((const cuLaunchKernel_params *)params)->hStream;
-    else if (kind->role == CALL_LAUNCH_COOPERATIVE)
-        stream = ((const cuLaunchCooperativeKernel_params *)params)->hStream;
     else if (kind->role == CALL_LAUNCH_GRAPH)
         stream = ((const cuGraphLaunch_params *)params)->hStream;
     else if (kind->role == CALL_END_CAPTURE)
@@ -83,6 +88,19 @@ static bool is_cooperative(enum role role, const void *params)
     return role == CALL_LAUNCH_COOPERATIVE;
 }
 
+#define SIZES_OF(launch)                                                                                     \
+    ((const uint32_t[]){(launch)->gridDimX, (launch)->gridDimY, (launch)->gridDimZ, (launch)->blockDimX,     \
+                        (launch)->blockDimY, (launch)->blockDimZ})
+
+static uint64_t fingerprint_of(enum role role, const CUpti_CallbackData *call)
+{
+    const cuLaunchKernel_params *plain = call->functionParams;
+    if (role != CALL_LAUNCH_EX)
+        return layout_fingerprint(call->symbolName, SIZES_OF(plain));
+    const CUlaunchConfig *config = ((const cuLaunchKernelEx_params *)call->functionParams)->config;
+    return config ? layout_fingerprint(call->symbolName, SIZES_OF(config)) : 0;
+}
+
 static void enter_launch(enum role role, const CUpti_CallbackData *call)
 {
     const struct gpu *gpu = own.gpu;
@@ -91,8 +109,11 @@ static void enter_launch(enum role role, const CUpti_CallbackData *call)
                               hazards_is_collective(call->symbolName));
     struct origin origin = launch_origin();
     struct launch *launch = NULL;
-    if (gpu && role != CALL_LAUNCH_GRAPH && call->symbolName)
+    if (gpu && role != CALL_LAUNCH_GRAPH && call->symbolName && pending_has_room())
         launch = (own.may_wait ? launch_timed_kernel : launch_kernel)(gpu->device, call->symbolName, origin);
+    if (launch && layout_is_in_doubt(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL))
+        launch->data = (void *)(uintptr_t)fingerprint_of(role, call);
+    own.awaits_record = !origin.paused;
     own.is_counted = counts && launch && launch->wanted && counters_begin(gpu, call, launch);
     own.keeps_out = counts && !own.is_counted;
     if (launch && pending_add(call->correlationId, launch, own.is_counted))
@@ -125,6 +146,8 @@ static void leave(const struct watched *kind, const CUpti_CallbackData *call)
         launch_cancel(own.launch);
     else if (own.launch && own.is_counted)
         pending_release(own.launch);
+    if (own.awaits_record && succeeded)
+        pending_expect(call->correlationId);
     if (own.may_wait && succeeded)
         hazards_note_waiter(own.gpu, call->context, stream_of(kind, call->functionParams));
     if (kind->role == CALL_BEGIN_CAPTURE && succeeded)
@@ -141,6 +164,9 @@ static void leave(const struct watched *kind, const CUpti_CallbackData *call)
 /* A call that the driver makes inside another is the outer one's work. */
 static void on_driver_call(const struct watched *kind, const CUpti_CallbackData *call)
 {
+    /* A call that was entered must be left, since it may hold a lock. */
+    if (!own.depth && !layout_admits_call(call))
+        return;
     if (call->callbackSite == CUPTI_API_EXIT) {
         if (own.depth == 1)
             leave(kind, call);
@@ -168,9 +194,13 @@ static void on_callback(void *unused, CUpti_CallbackDomain domain, CUpti_Callbac
 
 static enum role role_of(const char *name)
 {
-    for (size_t i = 0; i < ARRAY_SIZE(roles); i++)
-        if (text_starts_with(name, roles[i].prefix))
+    for (size_t i = 0; i < ARRAY_SIZE(roles); i++) {
+        if (!text_starts_with(name, roles[i].name))
+            continue;
+        const char *rest = name + strlen(roles[i].name);
+        if (roles[i].is_prefix || !rest[0] || strcmp(rest, "_ptsz") == 0)
             return roles[i].role;
+    }
     return CALL_IGNORED;
 }
 
@@ -194,7 +224,7 @@ static bool watch_calls(CUpti_SubscriberHandle subscriber, char cause[CUDA_CAUSE
 static bool attach(char cause[CUDA_CAUSE_SIZE])
 {
     CUpti_SubscriberHandle subscriber;
-    if (!cuda_load_driver(cause) || !cuda_load_cupti(cause) ||
+    if (!cuda_load_driver(cause) || !cuda_load_cupti(cause) || !layout_start(cause) ||
         !CUPTI_CALL(cause, Subscribe, &subscriber, on_callback, NULL))
         return false;
     if (watch_calls(subscriber, cause) && activity_start(cause))

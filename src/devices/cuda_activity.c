@@ -6,6 +6,8 @@
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "devices/cuda_layout.h"
+#include "devices/cuda_pending.h"
 #include "devices/cuda_records.h"
 #include "devices/cuda_thread.h"
 #include "devices/device.h"
@@ -21,6 +23,7 @@ static const CUpti_ActivityKind kinds[] = {CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL
 
 static _Atomic size_t bytes_in_period;
 static _Atomic size_t bytes_in_last_period;
+static struct table buffers; /* by address: another client of CUPTI may have lent some too */
 static _Atomic size_t buffers_lent;
 static _Atomic bool exiting;
 static pthread_mutex_t flushing = PTHREAD_MUTEX_INITIALIZER;
@@ -34,6 +37,10 @@ static void lend_buffer(uint8_t **buffer, size_t *size, size_t *max_records)
     while (wanted < share && wanted < BUFFER_SIZE_MAX)
         wanted *= 2;
     *buffer = malloc(wanted);
+    if (*buffer && !table_put(&buffers, (uintptr_t)*buffer, *buffer)) {
+        free(*buffer);
+        *buffer = NULL;
+    }
     *size = *buffer ? wanted : 0;
     *max_records = 0;
     buffers_lent += *buffer != NULL;
@@ -53,8 +60,9 @@ static void take_buffer(CUcontext context, uint32_t stream, uint8_t *buffer, siz
     if (cupti.ActivityGetNumDroppedRecords(context, stream, &dropped) == CUPTI_SUCCESS && dropped)
         devices_warn("some CUDA kernels or copies were lost: CUPTI had no room for their records");
     bytes_in_period += used;
-    buffers_lent -= buffer != NULL;
-    free(buffer);
+    bool is_ours = table_take(&buffers, (uintptr_t)buffer) != NULL;
+    buffers_lent -= is_ours;
+    free(is_ours ? buffer : NULL);
 }
 
 static bool flush(uint32_t flags)
@@ -82,6 +90,7 @@ static void *keep_flushing(void *unused)
 
 bool activity_start(char cause[CUDA_CAUSE_SIZE])
 {
+    records_start();
     if (!CUPTI_CALL(cause, ActivityRegisterTimestampCallback, clock_monotonic_ns) ||
         !CUPTI_CALL(cause, ActivityRegisterCallbacks, lend_buffer, take_buffer))
         return false;
@@ -104,9 +113,16 @@ void activity_finish(void)
 {
     exiting = true;
     pthread_mutex_lock(&flushing);
+    /* Another client may have put in its own, and been destroyed since. */
+    cupti.ActivityRegisterCallbacks(lend_buffer, take_buffer);
+    uint32_t latest = pending_latest();
     uint64_t deadline_ns = clock_monotonic_ns() + EXIT_PATIENCE_NS;
     while (flush(0) && buffers_lent && clock_monotonic_ns() < deadline_ns)
         cuda_sleep(NS_PER_MS);
-    flush(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
+    bool is_lost = flush(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED) && !pending_has_heard(latest);
+    if (is_lost && !layout_is_refuted())
+        pending_warn_of_loss();
+    if (is_lost || layout_is_refuted())
+        pending_abandon();
     pthread_mutex_unlock(&flushing);
 }

@@ -99,7 +99,8 @@ static void initialise_profiler(void)
     if (program_is_sanitized())
         text_copy(profiler_failure, sizeof profiler_failure,
                   "CUPTI's profiler cannot be loaded under a sanitizer; build the program without one");
-    else if (CUPTI_CALL(profiler_failure, ProfilerInitialize,
+    else if (cuda_can_count(profiler_failure) &&
+             CUPTI_CALL(profiler_failure, ProfilerInitialize,
                         &CUPTI_PARAMS(Profiler_Initialize, .pPriv = NULL)))
         cuda_start_thread(watch);
 }

@@ -6,7 +6,7 @@
 
 #include "base/text.h"
 
-#define SCHEDULERS_PER_SM 4 /* on every chip that CUDA 13 supports */
+#define SCHEDULERS_PER_SM 4 /* on every chip since Volta */
 
 static struct gpu gpus[GPUS_MAX];
 static _Atomic bool described[GPUS_MAX];
@@ -66,4 +66,9 @@ const struct gpu *gpu_of_call(const CUpti_CallbackData *call)
         last_context = call->contextUid;
     }
     return last;
+}
+
+bool gpu_is_in_use(uint32_t ordinal)
+{
+    return ordinal < GPUS_MAX && described[ordinal];
 }

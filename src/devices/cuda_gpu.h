@@ -17,4 +17,7 @@ struct gpu {
 const struct gpu *gpu_of_ordinal(uint32_t ordinal);
 const struct gpu *gpu_of_call(const CUpti_CallbackData *call);
 
+/* Whether either has given it. */
+bool gpu_is_in_use(uint32_t ordinal);
+
 #endif

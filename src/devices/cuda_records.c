@@ -2,11 +2,17 @@
 
 #include <string.h>
 
+#include "base/clock.h"
 #include "devices/cuda_gpu.h"
+#include "devices/cuda_layout.h"
 #include "devices/cuda_pending.h"
+#include "hooks/cupti.h"
 
 /* The range profiler launches this beside each kernel that it counts. */
 #define PROFILERS_KERNEL "WaitNs"
+
+/* Far more than CUPTI's conversion of the GPU's clock is off by. */
+#define CLOCK_SLACK_NS (10 * NS_PER_S)
 
 /* What every kind of record has, though not at the same place. */
 struct timing {
@@ -21,6 +27,21 @@ struct timing {
 #define TIMING_OF(record)                                                                                    \
     ((struct timing){(record)->start, (record)->end, (record)->deviceId, (record)->contextId,                \
                      (record)->streamId, (record)->correlationId})
+
+static uint64_t earliest_ns;
+
+void records_start(void)
+{
+    earliest_ns = excess(clock_monotonic_ns(), CLOCK_SLACK_NS);
+}
+
+/* Another client of CUPTI may have given it another clock. */
+static bool is_on_our_clock(const struct timing *timing)
+{
+    return timing->start_ns == CUPTI_TIMESTAMP_UNKNOWN ||
+           (timing->start_ns >= earliest_ns &&
+            max_u64(timing->start_ns, timing->end_ns) < clock_monotonic_ns() + CLOCK_SLACK_NS);
+}
 
 static bool has_time(const struct timing *timing)
 {
@@ -55,10 +76,72 @@ static void finish(struct launch *launch, const struct timing *timing)
     pending_release(launch);
 }
 
-static void take_kernel(const CUpti_ActivityKernel10 *kernel, bool at_exit)
+static bool is_profilers(const CUpti_ActivityKernel8 *kernel)
+{
+    return kernel->name && strcmp(kernel->name, PROFILERS_KERNEL) == 0;
+}
+
+static bool refute(const char *field)
+{
+    layout_refute(field);
+    return false;
+}
+
+/* Of a graph's kernel, the launch callback knows too little for a proof. */
+static bool check_kernel(const struct timing *timing, const CUpti_ActivityKernel8 *kernel)
+{
+    if (!layout_is_name(kernel->name))
+        return refute("kernel's name");
+    const struct launch *launch = pending_peek(timing->correlation);
+    if (!launch || is_profilers(kernel))
+        return true;
+    const uint32_t sizes[] = {kernel->gridX,  kernel->gridY,  kernel->gridZ,
+                              kernel->blockX, kernel->blockY, kernel->blockZ};
+    if (layout_fingerprint(kernel->name, sizes) != (uintptr_t)launch->data)
+        return refute("kernel's name or size");
+    if (has_time(timing))
+        layout_confirm(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL);
+    return true;
+}
+
+/* The other fields that ergon reads lie before or between those that are checked. */
+static bool check(CUpti_ActivityKind kind, const struct timing *timing, const CUpti_ActivityKernel8 *kernel)
+{
+    if (!is_on_our_clock(timing) || (timing->end_ns && !has_time(timing)))
+        return refute("record's time");
+    if (kernel)
+        return check_kernel(timing, kernel);
+    /* The driver may copy by itself, so this refutes nothing. */
+    if (!gpu_is_in_use(timing->ordinal) || !pending_recall(timing->correlation, &(struct origin){0})) {
+        devices_warn(
+            "some CUDA copies were left out: their records, from a CUPTI of version %u, match no call",
+            cupti.version);
+        return false;
+    }
+    if (has_time(timing))
+        layout_confirm(kind);
+    return true;
+}
+
+/* `kernel` is NULL for a transfer. */
+static bool is_believed(CUpti_ActivityKind kind, const struct timing *timing,
+                        const CUpti_ActivityKernel8 *kernel)
+{
+    if (layout_is_refuted() || (layout_is_in_doubt(kind) && !check(kind, timing, kernel)))
+        return false;
+    if (!is_on_our_clock(timing)) {
+        devices_warn("some CUDA kernels or copies were left out, since CUPTI timed them on another clock; "
+                     "most likely " CUPTI_IS_SHARED);
+        return false;
+    }
+    pending_note_record(timing->correlation);
+    return true;
+}
+
+static void take_kernel(const CUpti_ActivityKernel8 *kernel, bool at_exit)
 {
     struct timing timing = TIMING_OF(kernel);
-    if (kernel->name && strcmp(kernel->name, PROFILERS_KERNEL) == 0)
+    if (!is_believed(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, &timing, kernel) || is_profilers(kernel))
         return;
     struct launch *launch = pending_take(timing.correlation);
     /* Left pending, it is told as unfinished. */
@@ -101,8 +184,11 @@ static enum transfer direction_of(uint8_t kind)
     }
 }
 
-static void take_transfer(struct timing timing, enum transfer transfer, uint64_t bytes)
+static void take_transfer(CUpti_ActivityKind kind, struct timing timing, enum transfer transfer,
+                          uint64_t bytes)
 {
+    if (!is_believed(kind, &timing, NULL))
+        return;
     struct launch *launch = launch_transfer(device_of(&timing), transfer, origin_of(&timing));
     if (!launch)
         return;
@@ -112,15 +198,17 @@ static void take_transfer(struct timing timing, enum transfer transfer, uint64_t
 
 void records_take(const CUpti_Activity *record, bool at_exit)
 {
-    const CUpti_ActivityMemcpy6 *copy = (const void *)record;
+    const CUpti_ActivityKernel8 *kernel = (const void *)record;
+    const CUpti_ActivityMemcpy5 *copy = (const void *)record;
     const CUpti_ActivityMemcpyPtoP4 *peer_copy = (const void *)record;
     const CUpti_ActivityMemset4 *fill = (const void *)record;
-    if (record->kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL || record->kind == CUPTI_ACTIVITY_KIND_KERNEL)
-        take_kernel((const void *)record, at_exit);
-    else if (record->kind == CUPTI_ACTIVITY_KIND_MEMCPY)
-        take_transfer(TIMING_OF(copy), direction_of(copy->copyKind), copy->bytes);
-    else if (record->kind == CUPTI_ACTIVITY_KIND_MEMCPY2)
-        take_transfer(TIMING_OF(peer_copy), TRANSFER_DEVICE_TO_DEVICE, peer_copy->bytes);
-    else if (record->kind == CUPTI_ACTIVITY_KIND_MEMSET)
-        take_transfer(TIMING_OF(fill), TRANSFER_FILL, fill->bytes);
+    CUpti_ActivityKind kind = record->kind;
+    if (kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL || kind == CUPTI_ACTIVITY_KIND_KERNEL)
+        take_kernel(kernel, at_exit);
+    else if (kind == CUPTI_ACTIVITY_KIND_MEMCPY)
+        take_transfer(kind, TIMING_OF(copy), direction_of(copy->copyKind), copy->bytes);
+    else if (kind == CUPTI_ACTIVITY_KIND_MEMCPY2)
+        take_transfer(kind, TIMING_OF(peer_copy), TRANSFER_DEVICE_TO_DEVICE, peer_copy->bytes);
+    else if (kind == CUPTI_ACTIVITY_KIND_MEMSET)
+        take_transfer(kind, TIMING_OF(fill), TRANSFER_FILL, fill->bytes);
 }

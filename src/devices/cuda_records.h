@@ -4,6 +4,9 @@
 
 #include "devices/cuda_api.h"
 
+/* Before the first launch. */
+void records_start(void);
+
 /* `at_exit`: a record with no time is of work that is still running. */
 void records_take(const CUpti_Activity *record, bool at_exit);
 

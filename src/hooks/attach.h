@@ -12,6 +12,7 @@
 #define EACH_MARKER(X)                                                                                       \
     X(openmp, "omp_get_num_threads")                                                                         \
     X(mpi, "MPI_Init")                                                                                       \
+    X(cupti, "cuptiSubscribe")                                                                               \
     X(boehm, "GC_get_version")                                                                               \
     X(kokkos, "_ZN6Kokkos10initializeERiPPc")                                                                \
     X(pytorch, "_ZN2at14RecordFunctionD1Ev")

@@ -14,9 +14,6 @@ set_target_properties(no_flock soft_pmu PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CM
 
 file(GLOB folders CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */CMakeLists.txt)
 list(TRANSFORM folders REPLACE /CMakeLists.txt "")
-if(NOT TARGET cupti_headers)
-    list(REMOVE_ITEM folders cuda)
-endif()
 foreach(folder ${folders})
     add_subdirectory(${folder})
 endforeach()

@@ -12,14 +12,13 @@ PROGRAMS = BUILD / "tests" / "programs" / "cuda"
 DRIVE = PROGRAMS / "cuda_drive"
 KERNELS = SOURCE / "tests" / "programs" / "cuda" / "kernels.cu"
 STAND_IN_CUPTI = PROGRAMS / "cupti" / "libcupti.so.13"
+STAND_IN_CUPTI_12 = PROGRAMS / "cupti-12" / "libcupti.so.12"
 STAND_IN = {"LD_LIBRARY_PATH": PROGRAMS / "driver", "ERGON_CUPTI_LIBRARY": STAND_IN_CUPTI}
 
 THREADS = "smsp__threads_launched.sum"
 BLOCKS = "sm__ctas_launched.sum"
 WARPS = "smsp__warps_launched.sum"
 THROUGHPUT = "sm__throughput.avg.pct_of_peak_sustained_elapsed"
-
-needs_backend = pytest.mark.skipif(not DRIVE.exists(), reason="ergon was built without CUDA's headers")
 
 
 @functools.cache

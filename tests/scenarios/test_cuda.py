@@ -15,14 +15,11 @@ from cuda_support import (
     compile_kernels,
     counted,
     gpu_uuid,
-    needs_backend,
 )
 from runtimes import NO_LEAK_CHECK
 from support import SANITIZED, clean_environment
 
 from devices import dispatches
-
-pytestmark = needs_backend
 
 COPIES = ("copy host to device", "copy device to device", "copy device to host", "fill device memory")
 GRAPH = "capture k:first k:second:2 captured"

@@ -3,7 +3,7 @@
 import re
 
 import pytest
-from cuda_support import BLOCKS, DRIVE, THREADS, THROUGHPUT, needs_backend
+from cuda_support import BLOCKS, THREADS, THROUGHPUT
 from support import SANITIZED
 
 CACHE = [
@@ -28,8 +28,8 @@ def real(ergon):
 
     def call(*arguments):
         result = ergon(*arguments)
-        if "was not found" in result.stderr:
-            pytest.skip("needs libcupti")
+        if re.search("was not found|CUDA 12.6 or later|CUPTI crashes", result.stderr):
+            pytest.skip("needs a libcupti whose host library works here")
         return result
 
     return call
@@ -50,7 +50,6 @@ def listed(real, *arguments):
     return {line.split()[0]: line.split()[1:3] for line in result.stdout.split("\n\n")[0].splitlines()[1:]}
 
 
-@needs_backend
 def test_a_chip_lists_its_metrics_with_their_passes(real):
     assert listed(real, "gh100", "DRAM__bytes_read") == {"dram__bytes_read.sum": ["1", "byte"]}
     assert int(listed(real, "GH100", "sm__throughput*")[THROUGHPUT][0]) > 1
@@ -61,7 +60,6 @@ def test_a_chip_lists_its_metrics_with_their_passes(real):
     assert len(listed(real, "GH100")) > 3000
 
 
-@needs_backend
 def test_metrics_are_packed_into_groups_that_each_take_one_pass(real):
     packed = groups(plan(real, "-e", ",".join([*CACHE, "page-faults"])))
     assert 1 < len(packed) < len(CACHE)
@@ -69,13 +67,11 @@ def test_metrics_are_packed_into_groups_that_each_take_one_pass(real):
     assert groups(plan(real, *(f"--group={','.join(group)}" for group in packed))) == packed
 
 
-@needs_backend
 def test_metrics_given_beside_groups_stay_on(real):
     result = plan(real, "-e", BLOCKS, "-g", f"{THREADS}:device=1", "-g", CACHE[0])
     assert groups(result) == [[BLOCKS, THREADS], [BLOCKS, CACHE[0]]]
 
 
-@needs_backend
 @pytest.mark.parametrize(
     ("options", "message"),
     [
@@ -96,7 +92,6 @@ def test_what_a_chip_cannot_count_is_refused_by_name(real, options, message):
     assert re.search(message, result.stderr)
 
 
-@needs_backend
 def test_a_list_suggests_a_chip_or_a_metric(real):
     result = real("list", "--chip", "GH10O")
     assert (result.returncode, result.stdout) == (2, "")
@@ -104,7 +99,6 @@ def test_a_list_suggests_a_chip_or_a_metric(real):
     assert "Did you mean 'dram__bytes_read.sum'" in real("list", "--chip", "GH100", "dram_bytes_raed").stdout
 
 
-@needs_backend
 def test_a_file_can_name_the_chip(real, ergon):
     (ergon.directory / "in.yaml").write_text(f"chip: GH100\npmc: [{THREADS}]\n")
     assert groups(real("run", "--dry-run", "-i", "in.yaml")) == [[THREADS]]
@@ -119,4 +113,11 @@ def test_a_chip_is_for_a_dry_run(ergon):
 def test_without_cupti_a_chip_says_what_is_missing(ergon):
     result = ergon("list", "--chip", "GH100", env={"ERGON_CUPTI_LIBRARY": "./absent.so"})
     assert result.returncode == 2
-    assert ("cannot load CUPTI" if DRIVE.exists() else "built without the CUDA backend") in result.stderr
+    assert "cannot load CUPTI" in result.stderr
+
+
+def test_a_cupti_that_crashes_is_named(ergon):
+    crash = "#include <signal.h>\n__attribute__((constructor)) void f(void) { raise(SIGKILL); }"
+    assert ergon.execute("cc", "-shared", "-fPIC", "-xc", "-", "-o", "bad.so", input=crash).returncode == 0
+    result = ergon("list", "--chip", "GH100", env={"ERGON_CUPTI_LIBRARY": "./bad.so"})
+    assert (result.returncode, "CUPTI crashes" in result.stderr) == (2, True)

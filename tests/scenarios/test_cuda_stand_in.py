@@ -2,22 +2,22 @@
 
 import shutil
 import subprocess
+import sys
 
 import pytest
 from cuda_support import (
     BLOCKS,
+    PROGRAMS,
     STAND_IN,
     STAND_IN_CUPTI,
+    STAND_IN_CUPTI_12,
     THREADS,
     WARPS,
     Cuda,
     counted,
-    needs_backend,
 )
 from runtimes import NO_LEAK_CHECK, find, other_tool
 from support import SANITIZED
-
-pytestmark = needs_backend
 
 ATTACHING = [
     "Subscribe",
@@ -138,7 +138,7 @@ def test_counts_from_before_a_failure_are_kept(cuda):
     [
         ("cuptiProfilerInitialize:35", "NVreg_RestrictProfilingToAdminUsers=0"),
         ("cuptiRangeProfilerEnable:26", "another process holds the GPU's counters"),
-        ("cuptiSubscribe:39", "another profiler is using CUPTI"),
+        ("cuptiSubscribe:39", "leave cuda out of --hooks"),
         ("cuptiSubscribe:15", "the driver is no older than CUPTI"),
     ],
 )
@@ -149,10 +149,10 @@ def test_a_known_error_has_its_remedy(cuda, failure, remedy):
 @pytest.mark.parametrize(
     ("variables", "cause"),
     [
-        ({"STAND_IN_VERSION": 26}, "has CUPTI's interface 26"),
-        ({"STAND_IN_VERSION": 140000}, "has CUPTI's interface 140000"),
+        ({"STAND_IN_DRIVER_VERSION": 12080}, "too new for the driver"),
+        ({"STAND_IN_RECORD_SIZE": 96}, "records of 96 bytes"),
         ({"ERGON_CUPTI_LIBRARY": "./absent.so"}, "absent.so"),
-        ({"ERGON_CUPTI_LIBRARY": "libm.so.6"}, "gives no CUPTI version"),
+        ({"ERGON_CUPTI_LIBRARY": "libm.so.6"}, "lacks cuptiGetVersion"),
     ],
 )
 def test_a_missing_or_foreign_cupti_steps_aside(cuda, variables, cause):
@@ -166,12 +166,130 @@ def test_a_cupti_that_the_program_has_loaded_comes_first(cuda):
     assert report.calls == {"first": 1}
 
 
-def test_cupti_is_found_among_the_packages_of_a_python_program(cuda):
+def install_wheels(packages):
+    """CUPTI 12, which can only time, and 13, as pip lays them out."""
+    for library, folder in ((STAND_IN_CUPTI_12, "cuda_cupti"), (STAND_IN_CUPTI, "cu13")):
+        (packages / "nvidia" / folder / "lib").mkdir(parents=True)
+        shutil.copy(library, packages / "nvidia" / folder / "lib")
+
+
+@pytest.mark.parametrize(
+    ("loaded", "driver", "major"),
+    [
+        ("other.so", 13000, 13),
+        ("other.so", 12080, 12),
+        ("other.so", 14000, 13),
+        ("libcudart.so.12", 13000, 12),
+        ("libcudart-9335f6a2.so.12", 13000, 12),
+        ("libcudart.so.13", 13000, 13),
+    ],
+)
+def test_the_wheel_that_suits_the_runtime_or_else_the_driver_is_taken(cuda, loaded, driver, major):
     packages = cuda.ergon.directory / "site-packages"
-    (packages / "nvidia/cu13/lib").mkdir(parents=True)
-    shutil.copy(STAND_IN_CUPTI, packages / "nvidia/cu13/lib")
-    report = cuda.profile(f"load:{other_tool(packages)} k:first", ERGON_CUPTI_LIBRARY="")
+    install_wheels(packages)
+    script = f"load:{other_tool(packages).rename(packages / loaded)} k:first"
+    report = cuda.profile(script, "-e", THREADS, ERGON_CUPTI_LIBRARY="", STAND_IN_DRIVER_VERSION=driver)
     assert report.calls == {"first": 1}
+    assert bool(report.warned("only timed", "cuda_cupti/lib/libcupti.so.12", "CUDA 12.6")) == (major == 12)
+
+
+def test_cupti_is_found_in_the_environment_of_the_python_on_the_path(cuda):
+    venv = cuda.ergon.directory / "venv"
+    subprocess.run([sys.executable, "-m", "venv", "--without-pip", venv], check=True)
+    install_wheels(next(venv.glob("lib/python3*/site-packages")))
+    variables = {"ERGON_CUPTI_LIBRARY": "", "STAND_IN_DRIVER_VERSION": 12080, "PATH": venv / "bin"}
+    report = cuda.profile("k:first", "-e", THREADS, **variables)
+    assert report.warned("only timed", f"{venv}/lib/")
+
+
+@pytest.mark.parametrize("version", [18, 28, 130400, 140000, 250100])
+def test_any_release_whose_layout_holds_is_recorded(cuda, version):
+    script = "capture k:second captured b:a graph copy ex:first coop:first blocks:3 k:first e:a"
+    report = cuda.profile(script, "-e", BLOCKS, by="path", STAND_IN_VERSION=version)
+    assert (len(report.calls), report.calls["a;second"], report.calls["a;first"]) == (7, 1, 3)
+    assert (report["a;first", BLOCKS]["measured"], report.warnings) == (2, [])
+
+
+@pytest.mark.parametrize(
+    "change",
+    [*(f"record:{offset}" for offset in (8, 24, 40, 56, 80, 96, 104)), "callback:8", "callback:32"],
+)
+def test_a_later_release_that_moves_a_field_is_not_believed(cuda, change):
+    report = cuda.profile("b:a k:first:3 copy e:a", STAND_IN_VERSION=140000, STAND_IN_INSERT=change)
+    assert report.calls == {"a": 1}
+    (warning,) = report.warnings
+    assert "of version 140000" in warning
+    assert "not laid out as ergon expects" in warning
+
+
+@pytest.mark.parametrize("offset", [8, 24, 32, 40])
+def test_nor_are_its_copies(cuda, offset):
+    report = cuda.profile("b:a copy e:a", STAND_IN_VERSION=140000, STAND_IN_INSERT=f"record:{offset}")
+    assert report.calls == {"a": 1}
+    assert report.warned("of version 140000")
+
+
+def test_a_later_release_may_add_fields(cuda):
+    report = cuda.profile("k:first:3", STAND_IN_VERSION=140000, STAND_IN_INSERT="record:112")
+    assert (report.calls, report.warnings) == ({"first": 3}, [])
+
+
+def with_other_client(cuda, script, **variables):
+    """What the client printed, and ergon's report."""
+    result = cuda.record(f"load:{PROGRAMS}/libother_client.so {script}", "-e", "time", **variables)
+    return [int(word) for word in result.stdout.split()], cuda.ergon.report()
+
+
+def test_a_profiler_that_subscribes_first_keeps_cupti(cuda):
+    (seen,), report = with_other_client(cuda, "call:subscribe_and_start b:a k:first:5 e:a call:stop")
+    assert (seen, report.calls) == (5, {"a": 1})
+    assert report.warned("CUDA kernels were not recorded", "torch.profiler", "--hooks")
+
+
+def test_a_profiler_that_subscribes_second_is_told_of(cuda):
+    _, report = with_other_client(cuda, "k:first call:subscribe_and_start k:first:5")
+    assert report.calls == {"first": 6}
+    assert report.warned("own profiler was refused", "torch.profiler", "--hooks")
+
+
+@pytest.mark.parametrize(
+    ("script", "variables"),
+    [
+        ("k:first call:start k:second:40 call:stop k:second", {"CLIENT_USES_DLSYM": 1}),
+        ("capture k:second captured call:start graph:3", {}),
+    ],
+    ids=["kernels", "graphs, never stopped"],
+)
+def test_a_profiler_that_takes_the_buffers_over_is_told_of(cuda, script, variables):
+    _, report = with_other_client(cuda, script, **variables)
+    assert "second" not in report.calls
+    assert report.warned("later CUDA kernels and copies are missing", "torch.profiler", "--hooks")
+    assert not report.warned("had not finished")
+
+
+def test_copies_that_go_to_another_profiler_are_told_of(cuda):
+    _, report = with_other_client(cuda, "sync call:start copy call:stop")
+    assert report.warned("copies are missing", "--hooks")
+
+
+def test_a_profiler_that_set_its_buffers_first_and_then_stops_is_told_of(cuda):
+    _, report = with_other_client(cuda, "call:start k:first:5 call:stop k:second", CLIENT_USES_DLSYM=1)
+    assert report.calls == {"first": 5}
+    assert report.warned("later CUDA kernels and copies are missing", "--hooks")
+
+
+@pytest.mark.skipif(SANITIZED, reason="the sanitizer holds freed memory back")
+def test_memory_stays_flat_once_records_have_stopped_coming(cuda):
+    script = "sync call:start call:stop k:first:100000 peak k:first:200000 peak"
+    (_, early_kib, late_kib), report = with_other_client(cuda, script)
+    assert late_kib - early_kib < 2048
+    assert report.warned("later CUDA kernels and copies are missing")
+
+
+def test_another_profiler_works_once_the_backend_is_left_out(cuda):
+    script = f"load:{PROGRAMS}/libother_client.so sync call:subscribe_and_start k:first:5 call:stop"
+    assert cuda.record(script, "-e", "time", "--hooks", "nvtx").stdout == "5\n"
+    assert cuda.ergon.report().warnings == []
 
 
 @pytest.mark.skipif(SANITIZED, reason="needs an ergon without a sanitizer of its own")

@@ -12,7 +12,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from cuda_support import STAND_IN, needs_backend
+from cuda_support import STAND_IN, STAND_IN_CUPTI_12
 from runtimes import NO_LEAK_CHECK
 from sensors import Sysfs
 from support import BUILD, SANITIZED, SOURCE, Ergon
@@ -250,7 +250,6 @@ def test_a_vendors_library_is_missed_only_where_its_device_is(ergon, sysfs, vend
     assert all(expected[name] in remedies[name] for name in expected), remedies
 
 
-@needs_backend
 @pytest.mark.parametrize(
     ("variables", "first_to_fail", "words"),
     [
@@ -258,8 +257,14 @@ def test_a_vendors_library_is_missed_only_where_its_device_is(ergon, sysfs, vend
         ({"STAND_IN_FAIL": "cuInit:34"}, "cuda-driver", "stubs directory"),
         ({"STAND_IN_FAIL": "cuInit:100"}, "cuda-driver", "CUDA_VISIBLE_DEVICES"),
         ({"STAND_IN_FAIL": "cuInit:803"}, "cuda-driver", "reboot"),
-        ({"STAND_IN_DRIVER_VERSION": 12040}, "cuda-driver", "for CUDA 13"),
-        ({"STAND_IN_VERSION": 26}, "cupti", "use that version"),
+        ({"STAND_IN_DRIVER_VERSION": 11080}, "cuda-driver", "for CUDA 12"),
+        ({"STAND_IN_DRIVER_VERSION": 12040}, "cupti", "update the driver"),
+        ({"ERGON_CUPTI_LIBRARY": "libm.so.6"}, "cupti", "CUDA 12 or later"),
+        (
+            {"STAND_IN_DRIVER_VERSION": 12040, "ERGON_CUPTI_LIBRARY": STAND_IN_CUPTI_12},
+            "cuda-counters",
+            "CUDA 12.6",
+        ),
         ({"STAND_IN_FAIL": "cuptiProfilerInitialize:35"}, "cuda-counters", "RestrictProfilingToAdminUsers=0"),
     ],
 )

@@ -1,34 +1,22 @@
-/* Checks of NVIDIA's driver and of CUPTI. The first needs none of NVIDIA's headers. */
+/* Checks of NVIDIA's driver and of CUPTI. */
 #include <dlfcn.h>
 #include <string.h>
 
 #include "cli/doctor/checks.h"
-#include "devices/cuda_entry.h"
-
-#ifdef ERGON_HAS_CUPTI
 #include "devices/cuda_api.h"
-#endif
 
-#define DRIVER "libcuda.so.1"
-#define NEEDED_MAJOR 13
-
-/* From cuda.h. */
-enum {
-    DRIVER_IS_STUB = 34,
-    DRIVER_HAS_NO_DEVICE = 100,
-    DRIVER_MISMATCH = 803,
-};
+#define DRIVER CUDA_DRIVER_LIBRARY
 
 static void explain_init(struct finding *finding, const struct machine *machine, int result)
 {
-    if (result == DRIVER_IS_STUB)
+    if (result == CUDA_ERROR_STUB_LIBRARY)
         finding_explain(finding, STATUS_UNAVAILABLE,
                         DRIVER " is only the toolkit's link stub; take its stubs directory out of "
                                "LD_LIBRARY_PATH");
-    else if (result == DRIVER_HAS_NO_DEVICE)
+    else if (result == CUDA_ERROR_NO_DEVICE)
         explain_no_library(finding, machine, VENDOR_NVIDIA,
                            "the driver finds no GPU; check CUDA_VISIBLE_DEVICES, and that nvidia-smi works");
-    else if (result == DRIVER_MISMATCH)
+    else if (result == CUDA_ERROR_SYSTEM_DRIVER_MISMATCH)
         finding_explain(finding, STATUS_UNAVAILABLE,
                         DRIVER " and the kernel's module are of different versions; reboot, or take a compat "
                                "directory out of LD_LIBRARY_PATH");
@@ -62,10 +50,10 @@ void check_cuda_driver(struct finding *finding, const struct machine *machine, c
     if (!get_version || get_version(&version) != 0)
         return;
     finding_detail(finding, "for CUDA %d.%d", version / 1000, version % 1000 / 10);
-    if (version / 1000 < NEEDED_MAJOR)
+    if (version / 1000 < CUDA_OLDEST_MAJOR)
         finding_explain(finding, STATUS_UNAVAILABLE,
-                        "the driver is too old for the CUPTI that ergon uses; install one for CUDA %d",
-                        NEEDED_MAJOR);
+                        "the driver is too old for ergon; install one for CUDA %d or later",
+                        CUDA_OLDEST_MAJOR);
 }
 
 /* A GPU that is not on the PCI bus shows by its driver. */
@@ -85,19 +73,19 @@ static void explain_cupti(struct finding *finding, const struct machine *machine
     finding_detail(finding, "with a GPU it would fail: %s", trouble);
 }
 
-#ifdef ERGON_HAS_CUPTI
-
 void check_cupti(struct finding *finding, const struct machine *machine, const struct check *check)
 {
     (void)check;
     char cause[CUDA_CAUSE_SIZE];
+    char drivers_trouble[CUDA_CAUSE_SIZE];
+    bool has_driver = cuda_load_driver(drivers_trouble);
     if (!cuda_load_cupti(cause)) {
         explain_cupti(finding, machine, cause);
         return;
     }
-    finding_detail(finding, "CUPTI %d loads", NEEDED_MAJOR);
-    if (start_driver(finding, machine) && !cuda_load_driver(cause))
-        finding_explain(finding, STATUS_UNAVAILABLE, "%s", cause);
+    finding_detail(finding, "%s loads, of version %u", cupti.path, cupti.version);
+    if (start_driver(finding, machine) && !has_driver)
+        finding_explain(finding, STATUS_UNAVAILABLE, "%s", drivers_trouble);
 }
 
 /* CUPTI's remedy follows a colon. */
@@ -117,12 +105,14 @@ void check_cuda_counters(struct finding *finding, const struct machine *machine,
     void *library = finding->status == STATUS_OK ? start_driver(finding, machine) : NULL;
     if (!library)
         return;
-    __typeof__(cuDevicePrimaryCtxRetain) *retain = dlsym(library, "cuDevicePrimaryCtxRetain");
-    __typeof__(cuCtxSetCurrent) *set_current = dlsym(library, "cuCtxSetCurrent");
+    CUresult (*retain)(CUcontext *, CUdevice) = dlsym(library, "cuDevicePrimaryCtxRetain");
+    CUresult (*set_current)(CUcontext) = dlsym(library, "cuCtxSetCurrent");
     CUpti_RangeProfiler_Enable_Params enable = CUPTI_PARAMS(RangeProfiler_Enable, .ctx = NULL);
     char cause[CUDA_CAUSE_SIZE];
-    if (!retain || !set_current || retain(&enable.ctx, 0) != CUDA_SUCCESS ||
-        set_current(enable.ctx) != CUDA_SUCCESS)
+    if (!cuda_can_count(cause))
+        finding_explain(finding, STATUS_UNAVAILABLE, "%s", cause);
+    else if (!retain || !set_current || retain(&enable.ctx, 0) != CUDA_SUCCESS ||
+             set_current(enable.ctx) != CUDA_SUCCESS)
         finding_explain(finding, STATUS_UNKNOWN,
                         "the first GPU takes no new context; try again when nvidia-smi shows it free");
     else if (!CUPTI_CALL(cause, ProfilerInitialize, &CUPTI_PARAMS(Profiler_Initialize, .pPriv = NULL)) ||
@@ -132,19 +122,3 @@ void check_cuda_counters(struct finding *finding, const struct machine *machine,
         cupti.RangeProfilerDisable(
             &CUPTI_PARAMS(RangeProfiler_Disable, .pRangeProfilerObject = enable.pRangeProfilerObject));
 }
-
-#else
-
-void check_cupti(struct finding *finding, const struct machine *machine, const struct check *check)
-{
-    (void)check;
-    explain_cupti(finding, machine, CUDA_NOT_BUILT);
-}
-
-void check_cuda_counters(struct finding *finding, const struct machine *machine, const struct check *check)
-{
-    check_cupti(finding, machine, check);
-    finding->detail[0] = '\0';
-}
-
-#endif

@@ -6,10 +6,10 @@
  *   bad                             a launch that the driver refuses
  *   copy:TIMES                      4 KiB to the device, within it and back, and a fill
  *   capture captured graph:TIMES    builds a graph, and launches it
- *   threads:TIMES                   launches `first` with 1 block, while another thread launches `second`
- * with 2 sync reset                      waits for the GPU; destroys its context and makes another load:PATH
- * peak hold _exit       dlopen(); prints the peak memory in KiB; waits for the end of stdin */
-#include <cuda.h>
+ *   threads:TIMES                   launches `first` with 1 block, and `second` on another thread
+ *   sync reset                      waits for the GPU; destroys its context and makes another
+ *   load:PATH call:FUNCTION         dlopen(); calls a function of the last library loaded
+ *   peak hold _exit                 prints the peak memory in KiB; waits for the end of stdin */
 #include <dlfcn.h>
 #include <pthread.h>
 #include <stdbool.h>
@@ -20,6 +20,8 @@
 #include <unistd.h>
 
 #include <ergon/ergon.h>
+
+#include "stand_in_abi.h"
 
 #define BLOCK_THREADS 64
 #define COPY_BYTES 4096
@@ -33,6 +35,7 @@ struct job {
     CUdeviceptr memory;
     CUstream streams[STREAMS];
     CUgraphExec graph;
+    void *library;
     unsigned stream;
     unsigned blocks;
     unsigned long long ns;
@@ -55,7 +58,7 @@ static void open_gpu(struct job *job)
     CHECK(cuDevicePrimaryCtxRetain(&job->context, job->gpu));
     CHECK(cuCtxSetCurrent(job->context));
     CHECK(cuModuleLoad(&job->module, getenv("KERNELS")));
-    CHECK(cuMemAlloc(&job->memory, 3 * COPY_BYTES));
+    CHECK(cuMemAlloc_v2(&job->memory, 3 * COPY_BYTES));
     for (int i = 0; i < STREAMS; i++)
         CHECK(cuStreamCreate(&job->streams[i], CU_STREAM_NON_BLOCKING));
 }
@@ -90,10 +93,10 @@ static void copy(const struct job *job)
 {
     static char host[COPY_BYTES];
     CUdeviceptr there = job->memory + COPY_BYTES;
-    CHECK(cuMemcpyHtoD(there, host, COPY_BYTES));
-    CHECK(cuMemcpyDtoD(there + COPY_BYTES, there, COPY_BYTES));
-    CHECK(cuMemcpyDtoH(host, there, COPY_BYTES));
-    CHECK(cuMemsetD8(job->memory, 0, COPY_BYTES));
+    CHECK(cuMemcpyHtoD_v2(there, host, COPY_BYTES));
+    CHECK(cuMemcpyDtoD_v2(there + COPY_BYTES, there, COPY_BYTES));
+    CHECK(cuMemcpyDtoH_v2(host, there, COPY_BYTES));
+    CHECK(cuMemsetD8_v2(job->memory, 0, COPY_BYTES));
 }
 
 static void *launch_second(void *context)
@@ -123,7 +126,7 @@ static void end_capture(struct job *job)
 {
     CUgraph graph;
     CHECK(cuStreamEndCapture(job->streams[0], &graph));
-    CHECK(cuGraphInstantiate(&job->graph, graph, 0));
+    CHECK(cuGraphInstantiateWithFlags(&job->graph, graph, 0));
 }
 
 static bool step_on_host(struct job *job, const char *verb, const char *word)
@@ -144,7 +147,9 @@ static bool step_on_host(struct job *job, const char *verb, const char *word)
     else if (strcmp(verb, "stream") == 0)
         job->stream = job->times % STREAMS;
     else if (strcmp(verb, "load") == 0)
-        CHECK(dlopen(word, RTLD_NOW) == NULL);
+        CHECK((job->library = dlopen(word, RTLD_NOW)) == NULL);
+    else if (strcmp(verb, "call") == 0)
+        ((void (*)(void))dlsym(job->library, word))();
     else if (strcmp(verb, "peak") == 0 && getrusage(RUSAGE_SELF, &usage) == 0)
         printf("%ld\n", usage.ru_maxrss);
     else if (strcmp(verb, "hold") == 0)
@@ -168,7 +173,7 @@ static void step_on_gpu(struct job *job, const char *verb, const char *word)
         while (job->times--)
             copy(job);
     } else if (strcmp(verb, "capture") == 0) {
-        CHECK(cuStreamBeginCapture(job->streams[0], CU_STREAM_CAPTURE_MODE_GLOBAL));
+        CHECK(cuStreamBeginCapture_v2(job->streams[0], CU_STREAM_CAPTURE_MODE_GLOBAL));
     } else if (strcmp(verb, "captured") == 0) {
         end_capture(job);
     } else if (strcmp(verb, "graph") == 0) {
@@ -179,7 +184,7 @@ static void step_on_gpu(struct job *job, const char *verb, const char *word)
     } else if (strcmp(verb, "sync") == 0) {
         CHECK(cuCtxSynchronize());
     } else if (strcmp(verb, "reset") == 0) {
-        CHECK(cuDevicePrimaryCtxReset(job->gpu));
+        CHECK(cuDevicePrimaryCtxReset_v2(job->gpu));
         job->context = NULL;
     } else if (strcmp(verb, "gpu") != 0) {
         launch(job, verb, word ? word : "first");

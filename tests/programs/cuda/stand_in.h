@@ -2,12 +2,17 @@
  * miscounts alike.
  *
  *   STAND_IN_FAIL=FUNCTION:CODE[:N]   that function returns CODE, from its Nth call on
- *   STAND_IN_VERSION=N                what cuptiGetVersion() gives */
+ *   STAND_IN_VERSION=N                what cuptiGetVersion() gives
+ *   STAND_IN_DRIVER_VERSION=N         what cuDriverGetVersion() gives
+ *   STAND_IN_INSERT=WHERE:OFFSET      8 bytes are inserted into each `record` or `callback`, as a later
+ *                                     release might do
+ *   STAND_IN_RECORD_SIZE=N            what cuptiActivityGetStructSize() gives */
 #ifndef ERGON_TESTS_STAND_IN_H
 #define ERGON_TESTS_STAND_IN_H
 
-#include <cupti.h>
 #include <stdbool.h>
+
+#include "stand_in_abi.h"
 
 /* Starts each function that can fail. */
 #define MAY_FAIL()                                                                                           \

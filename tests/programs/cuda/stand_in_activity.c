@@ -8,12 +8,16 @@
 #include <unistd.h>
 
 #define BUFFERS_MAX 1024
+#define CALLS 807
+#define RECORD_SIZE 216
+#define INSERTED 8
 
 union record {
     CUpti_Activity any;
-    CUpti_ActivityKernel10 kernel;
-    CUpti_ActivityMemcpy6 copy;
+    CUpti_ActivityKernel8 kernel;
+    CUpti_ActivityMemcpy5 copy;
     CUpti_ActivityMemset4 fill;
+    uint8_t bytes[RECORD_SIZE];
 };
 
 struct buffer {
@@ -23,8 +27,8 @@ struct buffer {
 };
 
 static CUpti_CallbackFunc subscriber;
-static bool callbacks[CUPTI_CB_DOMAIN_SIZE][CUPTI_DRIVER_TRACE_CBID_SIZE];
-static bool kinds[CUPTI_ACTIVITY_KIND_COUNT];
+static bool callbacks[CUPTI_CB_DOMAIN_RESOURCE + 1][CALLS];
+static bool kinds[CUPTI_ACTIVITY_KIND_MEMCPY2 + 1];
 static CUpti_TimestampCallbackFunc clock_ns;
 static CUpti_BuffersCallbackRequestFunc request;
 static CUpti_BuffersCallbackCompleteFunc complete;
@@ -37,7 +41,7 @@ CUptiResult cuptiGetVersion(uint32_t *version)
 {
     MAY_FAIL();
     const char *chosen = getenv("STAND_IN_VERSION");
-    *version = chosen ? (uint32_t)strtoul(chosen, NULL, 10) : CUPTI_API_VERSION;
+    *version = chosen ? (uint32_t)strtoul(chosen, NULL, 10) : 130001;
     return CUPTI_SUCCESS;
 }
 
@@ -67,19 +71,19 @@ CUptiResult cuptiUnsubscribe(CUpti_SubscriberHandle handle)
 CUptiResult cuptiGetCallbackName(CUpti_CallbackDomain domain, uint32_t id, const char **name)
 {
 #define NAMED(call) [CUPTI_DRIVER_TRACE_CBID_##call] = #call
-    static const char *const names[CUPTI_DRIVER_TRACE_CBID_SIZE] = {NAMED(cuInit),
-                                                                    NAMED(cuLaunchKernel),
-                                                                    NAMED(cuLaunchKernelEx),
-                                                                    NAMED(cuLaunchCooperativeKernel),
-                                                                    NAMED(cuGraphLaunch),
-                                                                    NAMED(cuMemcpyHtoD_v2),
-                                                                    NAMED(cuMemcpyDtoD_v2),
-                                                                    NAMED(cuMemcpyDtoH_v2),
-                                                                    NAMED(cuMemsetD8_v2),
-                                                                    NAMED(cuStreamBeginCapture_v2),
-                                                                    NAMED(cuStreamEndCapture)};
+    static const char *const names[CALLS] = {NAMED(cuInit),
+                                             NAMED(cuLaunchKernel),
+                                             NAMED(cuLaunchKernelEx),
+                                             NAMED(cuLaunchCooperativeKernel),
+                                             NAMED(cuGraphLaunch),
+                                             NAMED(cuMemcpyHtoD_v2),
+                                             NAMED(cuMemcpyDtoD_v2),
+                                             NAMED(cuMemcpyDtoH_v2),
+                                             NAMED(cuMemsetD8_v2),
+                                             NAMED(cuStreamBeginCapture_v2),
+                                             NAMED(cuStreamEndCapture)};
     MAY_FAIL();
-    *name = domain == CUPTI_CB_DOMAIN_DRIVER_API && id < CUPTI_DRIVER_TRACE_CBID_SIZE ? names[id] : NULL;
+    *name = domain == CUPTI_CB_DOMAIN_DRIVER_API && id < CALLS ? names[id] : NULL;
     return *name ? CUPTI_SUCCESS : CUPTI_ERROR_INVALID_PARAMETER;
 }
 
@@ -93,8 +97,24 @@ CUptiResult cuptiEnableCallback(uint32_t enable, CUpti_SubscriberHandle handle, 
     return CUPTI_SUCCESS;
 }
 
+static void insert_bytes(const char *where, void *data, size_t size)
+{
+    const char *order = getenv("STAND_IN_INSERT");
+    if (!order || strncmp(order, where, strlen(where)) != 0)
+        return;
+    size_t offset = strtoul(order + strlen(where) + 1, NULL, 10);
+    uint8_t *place = (uint8_t *)data + offset;
+    memmove(place + INSERTED, place, size - offset - INSERTED);
+    memset(place, 0x11, INSERTED);
+}
+
 static void call_back(CUpti_CallbackDomain domain, CUpti_CallbackId id, const void *data)
 {
+    CUpti_CallbackData room[2] = {0};
+    if (domain == CUPTI_CB_DOMAIN_DRIVER_API) {
+        data = memcpy(room, data, sizeof *room);
+        insert_bytes("callback", room, sizeof room);
+    }
     if (subscriber && callbacks[domain][id])
         subscriber(NULL, domain, id, data);
     if (domain == CUPTI_CB_DOMAIN_RESOURCE && id == CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING)
@@ -104,7 +124,8 @@ static void call_back(CUpti_CallbackDomain domain, CUpti_CallbackId id, const vo
 CUptiResult cuptiActivityRegisterTimestampCallback(CUpti_TimestampCallbackFunc callback)
 {
     MAY_FAIL();
-    stand_in_require(!memchr(kinds, true, sizeof kinds), "the clock was set after a kind was enabled");
+    stand_in_require(clock_ns || !kinds[CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL],
+                     "the first clock was set after a kind was enabled");
     clock_ns = callback;
     return CUPTI_SUCCESS;
 }
@@ -141,6 +162,26 @@ CUptiResult cuptiActivityGetNextRecord(uint8_t *buffer, size_t used, CUpti_Activ
     return CUPTI_SUCCESS;
 }
 
+#ifndef STAND_IN_TIMES_ONLY
+CUptiResult cuptiActivityGetStructSize(CUpti_ActivityKind kind, uint32_t version, size_t *size)
+{
+    const char *chosen = getenv("STAND_IN_RECORD_SIZE");
+    *size = chosen ? strtoul(chosen, NULL, 10) : RECORD_SIZE;
+    return kind < sizeof kinds && !version ? CUPTI_SUCCESS : CUPTI_ERROR_INVALID_PARAMETER;
+}
+#else
+bool stand_in_count(const struct work *work)
+{
+    (void)work;
+    return false;
+}
+
+void stand_in_context_ends(CUcontext context)
+{
+    (void)context;
+}
+#endif
+
 /* Here the injected code is the number dropped. */
 CUptiResult cuptiActivityGetNumDroppedRecords(CUcontext context, uint32_t stream, size_t *dropped)
 {
@@ -160,10 +201,13 @@ static void deliver(bool forced)
         bool has_ended = true;
         for (size_t i = 0; i < buffer->count; i++)
             has_ended &= !is_running(&buffer->records[i]);
-        if (has_ended || forced)
-            complete(NULL, 0, (uint8_t *)buffer->records, buffer->size, buffer->count * sizeof(union record));
-        else
+        if (!has_ended && !forced) {
             buffers[kept++] = *buffer;
+            continue;
+        }
+        for (size_t i = 0; i < buffer->count; i++)
+            insert_bytes("record", &buffer->records[i], sizeof(union record));
+        complete(NULL, 0, (uint8_t *)buffer->records, buffer->size, buffer->count * sizeof(union record));
     }
     buffer_count = kept;
 }
@@ -210,19 +254,19 @@ static void add_record(const struct work *work, const char *kernel)
 #define COMMON                                                                                               \
     .start = start, .end = start ? start + work->ns : 0, .deviceId = (uint32_t)work->context->gpu,           \
     .contextId = work->context->id, .streamId = work->stream, .correlationId = work->correlation
-    union record record;
+    union record record = {.bytes = {0}};
     if (kernel)
-        record.kernel = (CUpti_ActivityKernel10){COMMON,
-                                                 .kind = CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL,
-                                                 .name = kernel,
-                                                 .gridX = (int32_t)work->blocks,
-                                                 .gridY = 1,
-                                                 .gridZ = 1,
-                                                 .blockX = (int32_t)work->threads,
-                                                 .blockY = 1,
-                                                 .blockZ = 1};
+        record.kernel = (CUpti_ActivityKernel8){COMMON,
+                                                .kind = CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL,
+                                                .name = kernel,
+                                                .gridX = (int32_t)work->blocks,
+                                                .gridY = 1,
+                                                .gridZ = 1,
+                                                .blockX = (int32_t)work->threads,
+                                                .blockY = 1,
+                                                .blockZ = 1};
     else if (work->copy)
-        record.copy = (CUpti_ActivityMemcpy6){COMMON, .kind = CUPTI_ACTIVITY_KIND_MEMCPY,
+        record.copy = (CUpti_ActivityMemcpy5){COMMON, .kind = CUPTI_ACTIVITY_KIND_MEMCPY,
                                               .copyKind = (uint8_t)work->copy};
     else
         record.fill = (CUpti_ActivityMemset4){COMMON, .kind = CUPTI_ACTIVITY_KIND_MEMSET};

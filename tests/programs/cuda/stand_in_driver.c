@@ -136,7 +136,8 @@ static struct work kernel(CUfunction function, unsigned blocks, unsigned threads
 CUresult cuLaunchKernel(CUfunction f, unsigned x, unsigned y, unsigned z, unsigned block_x, unsigned block_y,
                         unsigned block_z, unsigned shared, CUstream stream, void **arguments, void **extra)
 {
-    cuLaunchKernel_params params = {f, x, y, z, block_x, block_y, block_z, shared, stream, arguments, extra};
+    cuLaunchKernel_params params = {f, x, y, z, block_x, block_y, block_z, shared, stream};
+    (void)extra;
     return submit(CALL(cuLaunchKernel), &params, kernel(f, x, block_x, arguments), stream);
 }
 
@@ -144,14 +145,14 @@ CUresult cuLaunchCooperativeKernel(CUfunction f, unsigned x, unsigned y, unsigne
                                    unsigned block_y, unsigned block_z, unsigned shared, CUstream stream,
                                    void **arguments)
 {
-    cuLaunchCooperativeKernel_params params = {f,       x,       y,      z,      block_x,
-                                               block_y, block_z, shared, stream, arguments};
+    cuLaunchKernel_params params = {f, x, y, z, block_x, block_y, block_z, shared, stream};
     return submit(CALL(cuLaunchCooperativeKernel), &params, kernel(f, x, block_x, arguments), stream);
 }
 
 CUresult cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction f, void **arguments, void **extra)
 {
-    return submit(CALL(cuLaunchKernelEx), &(cuLaunchKernelEx_params){config, f, arguments, extra},
+    (void)extra;
+    return submit(CALL(cuLaunchKernelEx), &(cuLaunchKernelEx_params){config},
                   kernel(f, config->gridDimX, config->blockDimX, arguments), config->hStream);
 }
 
@@ -160,33 +161,31 @@ static CUresult copy(CUpti_CallbackId id, const void *params, CUpti_ActivityMemc
     return submit(id, params, (struct work){.copy = kind, .ns = WORK_NS}, NULL);
 }
 
-CUresult cuMemcpyHtoD(CUdeviceptr to, const void *from, size_t bytes)
+CUresult cuMemcpyHtoD_v2(CUdeviceptr to, const void *from, size_t bytes)
 {
-    return copy(CALL(cuMemcpyHtoD_v2), &(cuMemcpyHtoD_v2_params){to, from, bytes},
+    return copy(CALL(cuMemcpyHtoD_v2), (uint64_t[]){to, (uintptr_t)from, bytes},
                 CUPTI_ACTIVITY_MEMCPY_KIND_HTOD);
 }
 
-CUresult cuMemcpyDtoD(CUdeviceptr to, CUdeviceptr from, size_t bytes)
+CUresult cuMemcpyDtoD_v2(CUdeviceptr to, CUdeviceptr from, size_t bytes)
 {
-    return copy(CALL(cuMemcpyDtoD_v2), &(cuMemcpyDtoD_v2_params){to, from, bytes},
-                CUPTI_ACTIVITY_MEMCPY_KIND_DTOD);
+    return copy(CALL(cuMemcpyDtoD_v2), (uint64_t[]){to, from, bytes}, CUPTI_ACTIVITY_MEMCPY_KIND_DTOD);
 }
 
-CUresult cuMemcpyDtoH(void *to, CUdeviceptr from, size_t bytes)
+CUresult cuMemcpyDtoH_v2(void *to, CUdeviceptr from, size_t bytes)
 {
-    return copy(CALL(cuMemcpyDtoH_v2), &(cuMemcpyDtoH_v2_params){to, from, bytes},
+    return copy(CALL(cuMemcpyDtoH_v2), (uint64_t[]){(uintptr_t)to, from, bytes},
                 CUPTI_ACTIVITY_MEMCPY_KIND_DTOH);
 }
 
-CUresult cuMemsetD8(CUdeviceptr to, unsigned char value, size_t bytes)
+CUresult cuMemsetD8_v2(CUdeviceptr to, unsigned char value, size_t bytes)
 {
-    return copy(CALL(cuMemsetD8_v2), &(cuMemsetD8_v2_params){to, value, bytes},
-                CUPTI_ACTIVITY_MEMCPY_KIND_UNKNOWN);
+    return copy(CALL(cuMemsetD8_v2), (uint64_t[]){to, value, bytes}, CUPTI_ACTIVITY_MEMCPY_KIND_UNKNOWN);
 }
 
-CUresult cuStreamBeginCapture(CUstream stream, CUstreamCaptureMode mode)
+CUresult cuStreamBeginCapture_v2(CUstream stream, CUstreamCaptureMode mode)
 {
-    cuStreamBeginCapture_v2_params params = {stream, mode};
+    uint64_t params[] = {(uintptr_t)stream, mode};
     CUpti_CallbackData call = enter(CALL(cuStreamBeginCapture_v2), &params, NULL);
     stream->capturing = true;
     graph_size = 0;
@@ -195,7 +194,7 @@ CUresult cuStreamBeginCapture(CUstream stream, CUstreamCaptureMode mode)
 
 CUresult cuStreamEndCapture(CUstream stream, CUgraph *captured)
 {
-    cuStreamEndCapture_params params = {stream, captured};
+    cuStreamEndCapture_params params = {stream};
     CUpti_CallbackData call = enter(CALL(cuStreamEndCapture), &params, NULL);
     stream->capturing = false;
     *captured = (CUgraph)graph;
@@ -208,7 +207,7 @@ CUresult cuStreamIsCapturing(CUstream stream, CUstreamCaptureStatus *status)
     return CUDA_SUCCESS;
 }
 
-CUresult cuGraphInstantiate(CUgraphExec *executable, CUgraph captured, unsigned long long flags)
+CUresult cuGraphInstantiateWithFlags(CUgraphExec *executable, CUgraph captured, unsigned long long flags)
 {
     *executable = (CUgraphExec)captured;
     return flags ? CUDA_ERROR_INVALID_VALUE : CUDA_SUCCESS;
@@ -249,7 +248,7 @@ CUresult cuEventQuery(CUevent event)
     return event->stream && event->stream->waiting ? CUDA_ERROR_NOT_READY : CUDA_SUCCESS;
 }
 
-CUresult cuEventDestroy(CUevent event)
+CUresult cuEventDestroy_v2(CUevent event)
 {
     event->stream = NULL;
     return CUDA_SUCCESS;
@@ -269,7 +268,7 @@ CUresult cuInit(unsigned flags)
 CUresult cuDriverGetVersion(int *version)
 {
     const char *chosen = getenv("STAND_IN_DRIVER_VERSION");
-    *version = chosen ? (int)strtol(chosen, NULL, 10) : CUDA_VERSION;
+    *version = chosen ? (int)strtol(chosen, NULL, 10) : 13000;
     return CUDA_SUCCESS;
 }
 
@@ -282,7 +281,7 @@ CUresult cuDevicePrimaryCtxRetain(CUcontext *context, CUdevice gpu)
     return gpu < GPUS ? CUDA_SUCCESS : CUDA_ERROR_INVALID_DEVICE;
 }
 
-CUresult cuDevicePrimaryCtxReset(CUdevice gpu)
+CUresult cuDevicePrimaryCtxReset_v2(CUdevice gpu)
 {
     call_back(CUPTI_CB_DOMAIN_RESOURCE, CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING,
               &(CUpti_ResourceData){.context = current});
@@ -292,6 +291,12 @@ CUresult cuDevicePrimaryCtxReset(CUdevice gpu)
 CUresult cuCtxSetCurrent(CUcontext context)
 {
     current = context;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuCtxGetCurrent(CUcontext *context)
+{
+    *context = current;
     return CUDA_SUCCESS;
 }
 
@@ -315,7 +320,7 @@ CUresult cuDeviceGetName(char *name, int size, CUdevice gpu)
     return CUDA_SUCCESS;
 }
 
-CUresult cuDeviceGetUuid(CUuuid *uuid, CUdevice gpu)
+CUresult cuDeviceGetUuid_v2(CUuuid *uuid, CUdevice gpu)
 {
     MAY_FAIL();
     for (int i = 0; i < 16; i++)
@@ -344,7 +349,7 @@ CUresult cuModuleGetFunction(CUfunction *function, CUmodule module, const char *
     return CUDA_SUCCESS;
 }
 
-CUresult cuMemAlloc(CUdeviceptr *memory, size_t bytes)
+CUresult cuMemAlloc_v2(CUdeviceptr *memory, size_t bytes)
 {
     *memory = bytes;
     return CUDA_SUCCESS;

@@ -1,9 +1,6 @@
 /* CUPTI's range profiler and host library, for a chip that counts two metrics in a pass. */
 #include "stand_in.h"
 
-#include <cupti_profiler_host.h>
-#include <cupti_range_profiler.h>
-#include <cupti_target.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -21,7 +18,7 @@ enum metric {
 #define SMS 132
 #define CHECKED(type)                                                                                        \
     MAY_FAIL();                                                                                              \
-    if (p->structSize != CUpti_##type##_Params_STRUCT_SIZE || p->pPriv)                                      \
+    if (p->structSize != offsetof(CUpti_##type##_Params, end) || p->pPriv)                                   \
     return CUPTI_ERROR_INVALID_PARAMETER
 
 static const char *const metrics[METRICS] = {"smsp__threads_launched.sum", "sm__ctas_launched.sum",
@@ -90,7 +87,7 @@ CUptiResult cuptiProfilerHostInitialize(CUpti_Profiler_Host_Initialize_Params *p
 {
     CHECKED(Profiler_Host_Initialize);
     if (strcmp(p->pChipName, "GH100") != 0)
-        return CUPTI_ERROR_INVALID_CHIP_NAME;
+        return CUPTI_ERROR_INVALID_PARAMETER;
     p->pHostObject = calloc(1, sizeof *p->pHostObject);
     return p->pHostObject ? CUPTI_SUCCESS : CUPTI_ERROR_OUT_OF_MEMORY;
 }
