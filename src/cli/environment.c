@@ -6,7 +6,9 @@
 
 #include "base/heap.h"
 #include "base/log.h"
+#include "base/wheels.h"
 #include "cli/speaker.h"
+#include "devices/rocm_abi.h"
 #include "events/ancestor_plan.h"
 #include "hooks/names.h"
 
@@ -30,7 +32,8 @@ static void restore(struct original *original, const char *name)
 
 static void restore_originals(void)
 {
-    static const char *const names[] = {"LD_PRELOAD", "LD_LIBRARY_PATH", "ASAN_OPTIONS", "ERGON_LIBRARY"};
+    static const char *const names[] = {"LD_PRELOAD", "LD_LIBRARY_PATH", "ASAN_OPTIONS", "ERGON_LIBRARY",
+                                        ROCM_SDK_VARIABLE};
     static struct original of_loader[ARRAY_SIZE(names)];
     static struct original of_hooks[ARRAY_SIZE(hook_names)];
     for (size_t i = 0; i < ARRAY_SIZE(names); i++)
@@ -185,23 +188,50 @@ static void join_tool_list(const struct hook_name *hook, const char *library)
         append_variable(hook->variable, library);
 }
 
-/* Given a tool, ROCm's runtime aborts unless it can load the SDK. */
-static bool has_rocm_sdk(void)
+/* Wheels have versioned names only, and their folder is not on the loader's path. */
+char *environment_find_rocm_sdk(const char *command)
 {
-    static bool told;
-    if (loader_finds("librocprofiler-sdk.so"))
-        return true;
-    if (!told && access("/dev/kfd", F_OK) == 0 && speaker_is_here())
-        log_message(
-            "ROCm kernels will not be recorded: the loader cannot find librocprofiler-sdk.so; add its "
-            "directory to LD_LIBRARY_PATH, or leave rocm out of --hooks");
-    told = true;
-    return false;
+    const char *chosen = value_of(ROCM_SDK_VARIABLE);
+    if (chosen)
+        return heap_format("%s", chosen);
+    char *wheel = wheel_library(command, "_rocm_sdk_core/lib/" ROCM_SDK ".[0-9]*");
+    if (wheel)
+        return wheel;
+    const char *name = loader_finds(ROCM_SDK) ? ROCM_SDK : ROCP_SONAME;
+    return loader_finds(name) ? heap_format("%s", name) : NULL;
 }
 
-static void join_rocm_tools(const struct hook_name *hook, const char *library)
+/* Beside an installation, the command may use that or the wheel. Given a bare name, each runtime takes the
+ * SDK of its own search path or folder. */
+static void name_rocm_sdk(const char *sdk)
 {
-    if (!library || !has_rocm_sdk())
+    const char *root = value_of("ROCM_PATH");
+    char *installed = heap_format("%s/lib/%s", root ? root : "/opt/rocm", basename(sdk));
+    bool is_installed = loader_finds(basename(sdk)) || access(installed, R_OK) == 0;
+    setenv(ROCM_SDK_VARIABLE, is_installed ? basename(sdk) : sdk, 1);
+    free(installed);
+}
+
+/* Given a tool, ROCm's runtime aborts unless it can load the SDK. */
+static bool offer_rocm_sdk(const char *command)
+{
+    static bool told;
+    char *sdk = environment_find_rocm_sdk(command);
+    bool is_found = sdk != NULL;
+    if (sdk && !value_of(ROCM_SDK_VARIABLE) && strcmp(sdk, ROCM_SDK) != 0)
+        name_rocm_sdk(sdk);
+    free(sdk);
+    if (!is_found && !told && access("/dev/kfd", F_OK) == 0 && speaker_is_here())
+        log_message("ROCm kernels will not be recorded: " ROCM_SDK
+                    " is neither on the loader's path nor in Python's wheels; name it in " ROCM_SDK_VARIABLE
+                    ", or leave rocm out of --hooks");
+    told |= !is_found;
+    return is_found;
+}
+
+static void join_rocm_tools(const struct hook_name *hook, const char *library, const char *command)
+{
+    if (!library || !offer_rocm_sdk(command))
         return;
     join_tool_list(hook, library);
     /* rocprofiler-sdk 1.0.0 drops what follows a list's last colon. */
@@ -210,17 +240,17 @@ static void join_rocm_tools(const struct hook_name *hook, const char *library)
         append_variable(hook->variable, "");
 }
 
-static void offer_tool(const struct hook_name *hook, const char *library)
+static void offer_tool(const struct hook_name *hook, const char *library, const char *command)
 {
     if (strcmp(hook->name, "rocm") == 0)
-        join_rocm_tools(hook, library);
+        join_rocm_tools(hook, library, command);
     else if (hook->takes_list)
         join_tool_list(hook, library);
     else if (hook->variable)
         fill_tool_slot(hook, library);
 }
 
-void environment_prepare(const struct plan *plan, const char *hooks)
+void environment_prepare(const struct plan *plan, const char *hooks, const char *command)
 {
     char *text = heap_zeroed(1, PLAN_TEXT_SIZE);
     plan_encode(plan, text);
@@ -233,7 +263,7 @@ void environment_prepare(const struct plan *plan, const char *hooks)
     char *devices = library ? find_library(DEVICES_LIBRARY) : NULL;
     for (const struct hook_name *hook = hook_names; hook < hook_names + ARRAY_SIZE(hook_names); hook++) {
         const char *tool = hook->is_device ? devices : library;
-        offer_tool(hook, hook_is_listed(hooks, hook->name) ? tool : NULL);
+        offer_tool(hook, hook_is_listed(hooks, hook->name) ? tool : NULL, command);
     }
     free(devices);
     free(library);

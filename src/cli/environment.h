@@ -4,7 +4,15 @@
 
 #include "events/plan.h"
 
-/* Sets the variables in this process, for the command to inherit. A later call replaces them. */
-void environment_prepare(const struct plan *plan, const char *hooks);
+/* Sets the variables in this process, for the command to inherit. A later call replaces them. `command`, its
+ * first word, may be NULL. */
+void environment_prepare(const struct plan *plan, const char *hooks, const char *command);
+
+/* What ROCm's runtime loads when it is given a tool, unless the variable names another file. */
+#define ROCM_SDK "librocprofiler-sdk.so"
+#define ROCM_SDK_VARIABLE "ROCPROFILER_REGISTER_LIBRARY"
+
+/* Returns, for free(), the name or path by which that runtime can load the SDK; or NULL. */
+char *environment_find_rocm_sdk(const char *command);
 
 #endif

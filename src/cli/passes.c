@@ -55,7 +55,7 @@ static struct launch_outcome record_pass(struct planned_pass *pass, struct rank 
         unsetenv(PLAN_VARIABLE);
         unsetenv("ERGON");
     } else {
-        environment_prepare(plan, pass->hooks);
+        environment_prepare(plan, pass->hooks, command[0]);
     }
 
     struct meta_writer *meta = heap_zeroed(1, sizeof *meta);

@@ -1,5 +1,7 @@
 file(GLOB sources CONFIGURE_DEPENDS *.c)
-add_library(ergon_devices SHARED ${sources})
+add_library(ergon_devices SHARED ${sources} ../hooks/ranges.c)
+# A runtime aborts if its tool cannot be loaded, as for want of static TLS.
+target_compile_definitions(ergon_devices PRIVATE RANGES_TLS_MODEL="global-dynamic")
 target_link_libraries(ergon_devices PRIVATE ergon ergon_events ${CMAKE_DL_LIBS})
 # now: no lazy binding inside a span. nodelete: a runtime may unload its tool with callbacks still to come.
 target_link_options(ergon_devices PRIVATE LINKER:-z,now LINKER:-z,nodelete)

@@ -16,8 +16,10 @@ static bool start_tracing(char cause[ROCM_CAUSE_SIZE])
     static const int32_t symbols[] = {ROCP_CODE_SYMBOL};
     static const uint32_t correlated[] = {ROCP_CORRELATE_KERNELS, ROCP_CORRELATE_COPIES};
     uint64_t context = 0;
-    return ROCM_CALL(cause, create_context, &context) &&
-           ROCM_CALL(cause, configure_callback_tracing_service, context, ROCP_TRACE_CODE, symbols,
+    if (!ROCM_CALL(cause, create_context, &context))
+        return false;
+    rocm_trace_markers(context);
+    return ROCM_CALL(cause, configure_callback_tracing_service, context, ROCP_TRACE_CODE, symbols,
                      ARRAY_SIZE(symbols), rocm_on_symbol, NULL) &&
            ROCM_CALL(cause, configure_callback_tracing_service, context, ROCP_TRACE_KERNELS, NULL, 0,
                      rocm_on_kernel, NULL) &&

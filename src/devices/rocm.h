@@ -56,6 +56,11 @@ rocp_on_record rocm_on_symbol;
 /* Begins a launch with the kernel's name and details, or returns NULL. */
 struct launch *rocm_launch(struct rocm_gpu *gpu, const struct rocp_dispatch *dispatch, struct origin origin);
 
+/* rocm_markers.c */
+
+/* Adds ROCTx to a context that has not started. A failure is only a warning. */
+void rocm_trace_markers(uint64_t context);
+
 /* rocm_catalogue.c */
 
 /* Finds the plan's events among the GPU's counters. Returns those that can have fractions. */

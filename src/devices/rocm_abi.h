@@ -9,6 +9,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#define ROCP_SONAME "librocprofiler-sdk.so.1"
+
 enum {
     ROCP_MAJOR = 1,
 
@@ -20,7 +22,10 @@ enum {
     ROCP_AGENT_VERSION = 1,
     ROCP_AGENT_GPU = 2,
     ROCP_COUNTER_VERSION = 1,
+    ROCP_COUNTER_IS_CONSTANT = 1, /* of its flags */
 
+    ROCP_TRACE_MARKERS = 7,
+    ROCP_TRACE_CONTROL = 8,
     ROCP_TRACE_CODE = 10,
     ROCP_TRACE_KERNELS = 12,
     ROCP_TRACE_COPIES = 13,
@@ -30,6 +35,12 @@ enum {
     ROCP_ENTER = 1, /* or load */
     ROCP_EXIT = 2,  /* or unload */
 
+    ROCP_RANGE_PUSH = 1,
+    ROCP_RANGE_POP = 2,
+    ROCP_RANGE_START = 3,
+    ROCP_RANGE_STOP = 4,
+    ROCP_PAUSE = 0,
+    ROCP_RESUME = 1,
     ROCP_CODE_SYMBOL = 2,
     ROCP_KERNEL_ENQUEUE = 1,
     ROCP_KERNEL_COMPLETE = 2,
@@ -88,6 +99,16 @@ struct rocp_record {
     int32_t operation;
     uint32_t phase;
     void *payload;
+};
+
+struct rocp_marker {
+    uint64_t size;
+    union {
+        const char *message;
+        uint64_t range;
+    };
+    uint64_t unused;
+    uint64_t result; /* at the exit */
 };
 
 /* AMD's is longer. */

@@ -6,7 +6,6 @@
 #include "base/clock.h"
 #include "devices/rocm.h"
 
-#define SDK_LIBRARY "librocprofiler-sdk.so.1"
 #define FIRST_READINGS 8
 
 struct rocp_functions rocp;
@@ -47,7 +46,7 @@ bool rocm_bind(char cause[ROCM_CAUSE_SIZE])
         void *slot;
     } symbols[] = {ROCP_FUNCTIONS(SYMBOL)};
     /* It has called us, so it is loaded, though perhaps locally or under another name. */
-    void *library = dlopen(SDK_LIBRARY, RTLD_LAZY | RTLD_NOLOAD);
+    void *library = dlopen(ROCP_SONAME, RTLD_LAZY | RTLD_NOLOAD);
     for (size_t i = 0; i < ARRAY_SIZE(symbols); i++) {
         void *address = dlsym(library ? library : RTLD_DEFAULT, symbols[i].name);
         if (!address) {

@@ -7,12 +7,15 @@
 #include "hooks/names.h"
 #include "hooks/symbol.h"
 
+#define ROCTRACER_MARKER "roctxRegisterTracerCallback"
+
 /* A function that only the runtime defines, for each such hook. Once some file defines it, NAME_attach() gets
  * every loaded file, relocated, and each later one before its constructors run. It may get a file twice. */
 #define EACH_MARKER(X)                                                                                       \
     X(openmp, "omp_get_num_threads")                                                                         \
     X(mpi, "MPI_Init")                                                                                       \
     X(cupti, "cuptiSubscribe")                                                                               \
+    X(roctx, ROCTRACER_MARKER)                                                                               \
     X(boehm, "GC_get_version")                                                                               \
     X(kokkos, "_ZN6Kokkos10initializeERiPPc")                                                                \
     X(pytorch, "_ZN2at14RecordFunctionD1Ev")

@@ -39,7 +39,8 @@ static const struct hook_name hook_names[] = {
     {"kokkos", "Kokkos kernels, regions and sections", KOKKOS_VARIABLE, .old_variable = KOKKOS_OLD_VARIABLE},
     {"opencl", "OpenCL kernels and transfers", OPENCL_VARIABLE, .is_device = true, .takes_list = true},
     {"cuda", "CUDA kernels and copies", "CUDA_INJECTION64_PATH", .is_device = true},
-    {"rocm", "ROCm kernels and copies", "ROCP_TOOL_LIBRARIES", .is_device = true, .takes_list = true},
+    {"rocm", "ROCm kernels and copies, and ROCTx ranges", "ROCP_TOOL_LIBRARIES", .is_device = true,
+     .takes_list = true},
 };
 
 /* Whether `list` is NULL, empty, or a comma list with `name` or "all". */

@@ -66,7 +66,10 @@ static const char *const problem_texts[PROBLEM_COUNT] = {
 
 /* The default TLS model allocates on a thread's first access. This one draws on a small reserve that
  * the program's own libraries may need, so it holds only a pointer. */
-static _Thread_local struct stack *own_stack __attribute__((tls_model("initial-exec")));
+#ifndef RANGES_TLS_MODEL
+#define RANGES_TLS_MODEL "initial-exec"
+#endif
+static _Thread_local struct stack *own_stack __attribute__((tls_model(RANGES_TLS_MODEL)));
 static _Atomic(struct stack *) all_stacks;
 static pthread_key_t release_key;
 static struct async_slot *async_slots;

@@ -1,9 +1,12 @@
 """The ROCm backend, on the stand-in SDK in tests/programs/rocm, and on a GPU where there is one."""
 
+import ctypes.util
 import json
 import os
 import shlex
 import shutil
+import subprocess
+import sys
 from collections import Counter
 
 import pytest
@@ -40,7 +43,7 @@ def groups(found):
 
 
 def our_warnings(ergon):
-    words = ("rocm", "kernels")
+    words = ("rocm", "kernels", "roctx")
     return [text for text in ergon.report().warnings if any(word in text.lower() for word in words)]
 
 
@@ -74,6 +77,88 @@ def test_copies_belong_to_their_gpu(ergon):
         ("io;copy device to host", "rocm:0", 4096, 4096),
         ("io;copy host to device", "rocm:1", 4096, 4096),
     ]
+
+
+LIBRARIES = {"sdk": {}, "roctracer": {"LD_PRELOAD": BUILD / "tests/programs/rocm/libroctx64.so"}}
+
+
+@pytest.mark.parametrize("library", LIBRARIES)
+def test_roctx_ranges_are_spans_above_their_kernels(ergon, library):
+    script = "push:step mark:here push:layer a pop b pop start:load start:save c stop:1 stop:2 push: pop"
+    result = execute(ergon, script, **LIBRARIES[library])
+    assert printed(result, "roctx") == ["0", "1", "1", "0", "1", "2", "0", "0"]
+    paths = ["step", "step;layer", "step;layer;a", "step;b", "load", "save", "c", "[unnamed]"]
+    report = ergon.report("--by", "path")
+    assert report.calls == dict.fromkeys(paths, 1)
+    assert not report.warned("range")
+
+
+@pytest.mark.parametrize("library", LIBRARIES)
+def test_a_stray_roctx_end_leaves_other_spans_alone(ergon, library):
+    result = execute(ergon, "begin:outer pop stop:7 a end:outer", **LIBRARIES[library])
+    assert (printed(result, "roctx"), ergon.report("--by", "path").calls) == (
+        ["-1"],
+        {"outer": 1, "outer;a": 1},
+    )
+    assert ergon.report().warned("popped a range")
+
+
+@pytest.mark.parametrize("library", LIBRARIES)
+def test_roctx_is_left_out_with_the_backend(ergon, library):
+    execute(ergon, "begin:outer push:inner pop end:outer", "--hooks", "nvtx", **LIBRARIES[library])
+    assert ergon.report().calls == {"outer": 1}
+
+
+def test_roctx_pauses_and_resumes(ergon):
+    execute(ergon, "a off push:hidden b pop on push:shown c pop")
+    assert ergon.report("--by", "path").calls == {"a": 1, "shown": 1, "shown;c": 1}
+
+
+@pytest.fixture
+def wheel(ergon):
+    """The SDK in a virtual environment, as AMD's wheels lay it out."""
+    subprocess.run([sys.executable, "-m", "venv", "--without-pip", ergon.directory / "venv"], check=True)
+    folder = next(ergon.directory.glob("venv/lib/python3*/site-packages")) / "_rocm_sdk_core/lib"
+    folder.mkdir(parents=True)
+    shutil.copy(BUILD / "tests/programs/rocm/librocprofiler-sdk.so.1", folder)
+    return folder / "librocprofiler-sdk.so.1"
+
+
+def sdk_given_to_python(ergon, *options, **variables):
+    """Runs a kernel from that Python, and returns what the runtime is told to load."""
+    program = (
+        "import os, sys; print('sdk', os.getenv('ROCPROFILER_REGISTER_LIBRARY'), flush=True);"
+        "os.execv(sys.argv[1], sys.argv[1:])"
+    )
+    result = record(ergon, ["venv/bin/python3", "-c", program, *command(ergon, "a")], *options, **variables)
+    return printed(result, "sdk")[0]
+
+
+def test_the_sdk_is_found_in_the_wheels_of_the_commands_python(ergon, wheel):
+    if ctypes.util.find_library("rocprofiler-sdk"):
+        pytest.skip("this machine has an SDK on the loader's path")
+    assert sdk_given_to_python(ergon, ROCM_PATH="absent") == str(wheel)
+    assert ergon.report().calls == {"a": 1}
+
+
+def test_with_a_wheel_and_an_installation_the_runtime_chooses(ergon, wheel):
+    assert sdk_given_to_python(ergon, **INSTALLED) == wheel.name
+
+
+def test_so_it_does_if_the_installation_is_not_on_the_loaders_path(ergon, wheel):
+    shutil.copytree(wheel.parent, ergon.directory / "rocm/lib")
+    assert sdk_given_to_python(ergon, ROCM_PATH="rocm") == wheel.name
+
+
+def test_an_sdk_that_the_user_names_is_kept(ergon, wheel):
+    named = BUILD / "tests/programs/rocm" / wheel.name
+    assert sdk_given_to_python(ergon, ROCPROFILER_REGISTER_LIBRARY=named) == str(named)
+    assert ergon.report().calls == {"a": 1}
+
+
+@pytest.mark.usefixtures("wheel")
+def test_no_sdk_is_named_without_the_backend(ergon):
+    assert sdk_given_to_python(ergon, "--hooks", "nvtx") == "None"
 
 
 def test_uuids_are_those_of_amd_smi(ergon):
@@ -237,7 +322,7 @@ def test_any_call_may_fail(ergon):
     calls = Counter(printed(execute(ergon, script, *options), "call"))
     assert len(calls) == 13
     for name, count in calls.items():
-        for which in range(min(count, 3) + 1 if count > 1 else 1):
+        for which in range(min(count, 5) + 1 if count > 1 else 1):
             case = f"{name}:{which}:1"
             assert "done" in execute(ergon, script, *options, STAND_IN_FAIL=case).stdout, case
             counts = [d.counts for d in dispatches(ergon)]

@@ -6,11 +6,11 @@
 #include <unistd.h>
 
 #include "cli/doctor/checks.h"
+#include "cli/environment.h"
 #include "devices/rocm_abi.h"
 #include "hooks/names.h"
 #include "probe/msprof/library.h"
 
-#define ROCM_SDK "librocprofiler-sdk.so"
 #define OPENCL_LOADER "libOpenCL.so.1"
 
 void explain_no_library(struct finding *finding, const struct machine *machine, enum vendor vendor,
@@ -45,18 +45,20 @@ static const char *missing_rocm_function(void *library)
 void check_rocm(struct finding *finding, const struct machine *machine, const struct check *check)
 {
     (void)check;
-    void *library = load_library(finding, ROCM_SDK);
+    char *sdk = environment_find_rocm_sdk(NULL);
+    void *library = load_library(finding, sdk ? sdk : ROCM_SDK);
+    free(sdk);
     if (!library) {
         if (finding->status == STATUS_OK)
             explain_no_library(finding, machine, VENDOR_AMD,
-                               "the loader cannot find " ROCM_SDK
+                               "neither the loader nor Python's wheels have " ROCM_SDK
                                "; install ROCm 7's rocprofiler-sdk, and add "
                                "/opt/rocm/lib to LD_LIBRARY_PATH");
         return;
     }
     const char *missing = missing_rocm_function(library);
     /* Its soname has its major version. */
-    if (dlopen(heap_format(ROCM_SDK ".%d", ROCP_MAJOR), RTLD_LAZY | RTLD_NOLOAD) != library)
+    if (dlopen(ROCP_SONAME, RTLD_LAZY | RTLD_NOLOAD) != library)
         finding_explain(finding, STATUS_UNAVAILABLE, ROCM_SDK " is not of version %d; use that of ROCm 7",
                         ROCP_MAJOR);
     else if (missing)

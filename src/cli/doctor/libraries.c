@@ -18,7 +18,7 @@
 void attach_hooks(const char *hooks)
 {
     static const struct plan nothing;
-    environment_prepare(&nothing, hooks);
+    environment_prepare(&nothing, hooks, NULL);
     unsetenv(PLAN_VARIABLE);
 }
 

@@ -5,6 +5,8 @@
  *   lose:time|counts     the next kernel's are never reported
  *   copy:FT              copies `items` bytes from agent F to agent T
  *   begin:NAME, end:NAME, pause, resume, wait, suspend
+ *   mark:NAME, push:NAME, pop, start:NAME, stop:ID, off, on
+ *                        ROCTx's calls; push, pop and start print their results
  *   now                  prints the monotonic time
  *   threads:N            four threads start to launch N kernels each, and `join` waits for them
  *   together             two kernels that need each other: exits with 9 if they would hang
@@ -68,6 +70,27 @@ static void fork_and_exit(void)
         exit(8);
 }
 
+static bool step_in_roctx(const char *verb, const char *argument)
+{
+    if (strcmp(verb, "mark") == 0)
+        roctxMarkA(argument);
+    else if (strcmp(verb, "push") == 0)
+        printf("roctx %d\n", roctxRangePushA(argument));
+    else if (strcmp(verb, "pop") == 0)
+        printf("roctx %d\n", roctxRangePop());
+    else if (strcmp(verb, "start") == 0)
+        printf("roctx %d\n", (int)roctxRangeStartA(argument));
+    else if (strcmp(verb, "stop") == 0)
+        roctxRangeStop(strtoul(argument, NULL, 10));
+    else if (strcmp(verb, "off") == 0)
+        roctxProfilerPause(0);
+    else if (strcmp(verb, "on") == 0)
+        roctxProfilerResume(0);
+    else
+        return false;
+    return true;
+}
+
 static void step(const char *verb, const char *argument)
 {
     unsigned long number = strtoul(argument, NULL, 10);
@@ -113,7 +136,8 @@ int main(int argc, char **argv)
     for (int i = 1; i < argc; i++) {
         char *argument = argv[i];
         const char *verb = strsep(&argument, ":");
-        step(verb, argument ? argument : "");
+        if (!step_in_roctx(verb, argument ? argument : ""))
+            step(verb, argument ? argument : "");
     }
     puts("done");
     return 0;

@@ -29,6 +29,14 @@ void runtime_wait(void);
 bool runtime_serialises(void);
 void runtime_suspend(void); /* the SDK's clock gains an hour */
 
+void roctxMarkA(const char *message);
+int roctxRangePushA(const char *message);
+int roctxRangePop(void);
+uint64_t roctxRangeStartA(const char *message);
+void roctxRangeStop(uint64_t range);
+int roctxProfilerPause(uint64_t thread);
+int roctxProfilerResume(uint64_t thread);
+
 /* The rest is the stand-in's own. */
 
 enum {
@@ -77,6 +85,7 @@ int note_call(const char *function);
     } while (0)
 
 uint64_t sdk_now_ns(void);
+uint64_t runtime_mark(uint32_t kind, int32_t operation, const char *message, uint64_t range);
 size_t evaluate(uint64_t config, const struct rocp_dispatch *dispatch, struct rocp_value values[VALUES_MAX]);
 void runtime_stop_serialising(void);
 void runtime_finalize(void);

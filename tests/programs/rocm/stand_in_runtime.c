@@ -62,6 +62,16 @@ void runtime_unload(uint64_t kernel)
     trace_symbol(kernel, "", ROCP_EXIT);
 }
 
+uint64_t runtime_mark(uint32_t kind, int32_t operation, const char *message, uint64_t range)
+{
+    static _Atomic uint64_t last_range;
+    struct rocp_marker marker = {.size = sizeof marker, .range = message ? (uintptr_t)message : range};
+    trace((struct rocp_record){.kind = kind}, operation, ROCP_ENTER, &marker);
+    marker.result = kind == ROCP_TRACE_MARKERS && operation == ROCP_RANGE_START ? ++last_range : 0;
+    trace((struct rocp_record){.kind = kind}, operation, ROCP_EXIT, &marker);
+    return marker.result;
+}
+
 static struct job *new_job(uint32_t kind, uint32_t request, int32_t operation)
 {
     struct job *job = calloc(1, sizeof *job);

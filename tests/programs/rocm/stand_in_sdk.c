@@ -213,6 +213,9 @@ static void load_tool(void)
     const char *path = getenv("ROCP_TOOL_LIBRARIES");
     if (!path || !path[0])
         return;
+    /* As rocprofiler-register does, though the program has this one already. */
+    const char *sdk = getenv("ROCPROFILER_REGISTER_LIBRARY");
+    require(!sdk || dlopen(sdk, RTLD_LAZY), "the SDK can be loaded");
     void *library = dlopen(path, RTLD_LAZY | RTLD_LOCAL);
     require(library, "the tool can be loaded");
     rocp_configure *configure;
