@@ -38,13 +38,13 @@ static void refuse_chip(const char *typed, const char *const *chips, size_t coun
     free(names);
 }
 
-/* Without a driver, that of CUDA 13.2 overflows its stack in any call. */
+/* --chip is for machines with no driver, where not every release can be called. */
 static bool cupti_crashes(void)
 {
     pid_t child = fork();
     if (child == 0) {
         prctl(PR_SET_DUMPABLE, 0);
-        _exit(!cuda_load_cupti((char[CUDA_CAUSE_SIZE]){0}));
+        _exit(cuda_load_cupti((char[CUDA_CAUSE_SIZE]){0}) && cupti.GetVersion(&(uint32_t){0}));
     }
     int status;
     return child > 0 && waitpid(child, &status, 0) == child && WIFSIGNALED(status);
@@ -53,7 +53,7 @@ static bool cupti_crashes(void)
 /* Returns CUPTI's spelling of the chip, or NULL. */
 static const char *find_chip(const char *typed)
 {
-    if (!cupti.version && cupti_crashes()) {
+    if (!cupti.path && cupti_crashes()) {
         log_message(
             "cannot use --chip: CUPTI crashes as it starts, as that of CUDA 13.2 does without NVIDIA's "
             "driver; set " CUPTI_VARIABLE " to the libcupti of another release");

@@ -220,13 +220,14 @@ enum {
 };
 
 /* A call's one argument starts with its size up to `end`, by which a later CUPTI knows which fields it has.
- * These are the fields of the first release. */
+ * These are the fields of the first release. `end` is room for later ones: CUPTI 13.2 clears a field that the
+ * size leaves out. */
 #define CUPTI_DECLARE_PARAMS(type, ...)                                                                      \
     typedef struct {                                                                                         \
         size_t structSize;                                                                                   \
         void *pPriv;                                                                                         \
         __VA_ARGS__                                                                                          \
-        char end[0];                                                                                         \
+        char end[128];                                                                                       \
     } CUpti_##type##_Params
 
 /* clang-format off */

@@ -72,7 +72,7 @@ bool cuda_load_cupti(char cause[CUDA_CAUSE_SIZE])
     bind_symbols(library, size_symbols);
     missing_for_counting = bind_symbols(library, counting_symbols);
     dlerror();
-    return CUPTI_CALL(cause, GetVersion, &cupti.version);
+    return true;
 }
 
 bool cuda_can_count(char cause[CUDA_CAUSE_SIZE])

@@ -19,7 +19,7 @@ extern struct cupti_functions {
     CUPTI_TIMING_FUNCTIONS(CUPTI_MEMBER)
     CUPTI_SIZE_FUNCTIONS(CUPTI_MEMBER)     /* NULL if the library lacks it */
     CUPTI_COUNTING_FUNCTIONS(CUPTI_MEMBER) /* only after cuda_can_count() */
-    uint32_t version;
+    uint32_t version;                      /* 0 until it is asked for */
     const char *path;
 } cupti;
 
@@ -32,7 +32,8 @@ extern struct driver_functions {
     ((CUpti_##type##_Params){.structSize = offsetof(CUpti_##type##_Params, end), __VA_ARGS__})
 
 /* Each fills in its table, or returns false with the cause and the remedy. Nothing is ever unloaded. If the
- * driver is loaded first, CUPTI is chosen to suit it. */
+ * driver is loaded first, CUPTI is chosen to suit it. CUPTI is not yet called: without a working driver, that
+ * of CUDA 13.2 recurses until its stack overflows. */
 bool cuda_load_driver(char cause[CUDA_CAUSE_SIZE]);
 bool cuda_load_cupti(char cause[CUDA_CAUSE_SIZE]);
 

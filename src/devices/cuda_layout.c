@@ -29,6 +29,8 @@ bool layout_start(char cause[CUDA_CAUSE_SIZE])
         {CUPTI_ACTIVITY_KIND_MEMCPY2, sizeof(CUpti_ActivityMemcpyPtoP4)},
         {CUPTI_ACTIVITY_KIND_MEMSET, sizeof(CUpti_ActivityMemset4)},
     };
+    if (!CUPTI_CALL(cause, GetVersion, &cupti.version))
+        return false;
     for (size_t i = 0; cupti.ActivityGetStructSize && i < ARRAY_SIZE(records); i++) {
         size_t size;
         if (cupti.ActivityGetStructSize(records[i].kind, 0, &size) != CUPTI_SUCCESS ||

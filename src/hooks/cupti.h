@@ -4,7 +4,6 @@
 
 #define CUPTI_IS_SHARED                                                                                      \
     "another profiler, such as torch.profiler, is using CUPTI, which serves one at a time; run without it, " \
-    "or "                                                                                                    \
-    "leave cuda out of --hooks"
+    "or leave cuda out of --hooks"
 
 #endif

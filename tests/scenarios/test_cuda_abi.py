@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 from cuda_support import STAND_IN, THREADS, Cuda
 from runtimes import CACHE, NO_LEAK_CHECK
-from support import SANITIZED, SOURCE
+from support import SANITIZED, SOURCE, clean_environment
 
 OURS = [SOURCE / "src/devices/cuda_abi.h", SOURCE / "tests/programs/cuda/stand_in_abi.h"]
 TOOLKITS = sorted(
@@ -139,16 +139,26 @@ def library_of(toolkit):
     found = sorted(toolkit.glob("lib*/libcupti.so.[1-9][0-9]"))
     if SANITIZED or not found:
         pytest.skip("needs libcupti, and an ergon without a sanitizer")
-    probe = f"import ctypes; ctypes.CDLL('{found[0]}').cuptiGetVersion(ctypes.byref(ctypes.c_int()))"
-    if subprocess.run([sys.executable, "-c", probe]).returncode:
-        pytest.skip("this CUPTI crashes by itself without NVIDIA's driver")
     return found[0]
+
+
+def crashes_without_ergon(library, variables):
+    probe = f"import ctypes; ctypes.CDLL('{library}').cuptiGetVersion(ctypes.byref(ctypes.c_int()))"
+    return subprocess.run([sys.executable, "-c", probe], env=clean_environment(**variables)).returncode < 0
+
+
+def on_the_stand_in_driver(toolkit):
+    """The variables for this CUPTI. That of CUDA 13.2 needs a table that others would call into."""
+    library = library_of(toolkit)
+    variables = STAND_IN | NO_LEAK_CHECK | {"ERGON_CUPTI_LIBRARY": library}
+    if crashes_without_ergon(library, variables):
+        variables["STAND_IN_EMPTY_TABLE"] = 1
+    return variables
 
 
 @each_toolkit
 def test_each_release_gives_its_metrics_or_says_that_it_has_none(ergon, toolkit):
-    variables = {"ERGON_CUPTI_LIBRARY": library_of(toolkit)}
-    result = ergon("list", "--chip", "GH100", "dram__bytes_read", env=variables)
+    result = ergon("list", "--chip", "GH100", "dram__bytes_read", env=on_the_stand_in_driver(toolkit))
     if has_range_profiler(toolkit):
         assert re.search(r"^dram__bytes_read.sum +1 +byte ", result.stdout, re.MULTILINE), result.stderr
     else:
@@ -156,8 +166,22 @@ def test_each_release_gives_its_metrics_or_says_that_it_has_none(ergon, toolkit)
 
 
 @each_toolkit
+def test_a_release_that_crashes_with_no_driver_is_told_of(ergon, toolkit):
+    library = library_of(toolkit)
+    result = ergon("list", "--chip", "GH100", "dram__bytes_read", env={"ERGON_CUPTI_LIBRARY": library})
+    assert result.returncode in (0, 2)
+    assert ("CUPTI crashes" in result.stderr) == crashes_without_ergon(library, {})
+
+
+@each_toolkit
 def test_each_release_is_accepted_until_it_needs_a_real_driver(ergon, toolkit):
-    cuda = Cuda(ergon, STAND_IN | NO_LEAK_CHECK | {"ERGON_CUPTI_LIBRARY": library_of(toolkit)})
-    report = cuda.profile("b:a k:first e:a", "-e", THREADS)
+    report = Cuda(ergon, on_the_stand_in_driver(toolkit)).profile("b:a k:first e:a", "-e", THREADS)
     assert report.calls == {"a": 1}
     assert report.warned("cuptiSubscribe returned CUPTI_ERROR_")
+
+
+@each_toolkit
+def test_doctor_loads_each_release_with_or_without_a_driver(ergon, toolkit):
+    library = library_of(toolkit)
+    result = ergon("doctor", "cupti", env={"ERGON_CUPTI_LIBRARY": library, "COLUMNS": 500})
+    assert f"{library} loads" in result.stdout

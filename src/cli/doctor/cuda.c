@@ -83,9 +83,13 @@ void check_cupti(struct finding *finding, const struct machine *machine, const s
         explain_cupti(finding, machine, cause);
         return;
     }
-    finding_detail(finding, "%s loads, of version %u", cupti.path, cupti.version);
-    if (start_driver(finding, machine) && !has_driver)
+    finding_detail(finding, "%s loads", cupti.path);
+    if (!start_driver(finding, machine))
+        return;
+    if (!has_driver)
         finding_explain(finding, STATUS_UNAVAILABLE, "%s", drivers_trouble);
+    else if (cupti.GetVersion(&cupti.version) == CUPTI_SUCCESS)
+        finding_detail(finding, "%s loads, of version %u", cupti.path, cupti.version);
 }
 
 /* CUPTI's remedy follows a colon. */

@@ -42,6 +42,10 @@ enum {
 
 #define DRIVER_PROGRAM_FUNCTIONS(X)                                                                          \
     X(Init, unsigned flags)                                                                                  \
+    X(DeviceGet, CUdevice *gpu, int ordinal)                                                                 \
+    X(DeviceGetCount, int *count)                                                                            \
+    X(DeviceGetPCIBusId, char *text, int size, CUdevice gpu)                                                 \
+    X(GetExportTable, const void **table, const CUuuid *id)                                                  \
     X(DevicePrimaryCtxRetain, CUcontext *context, CUdevice gpu)                                              \
     X(DevicePrimaryCtxReset_v2, CUdevice gpu)                                                                \
     X(CtxSetCurrent, CUcontext context)                                                                      \

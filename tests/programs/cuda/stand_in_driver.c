@@ -272,6 +272,35 @@ CUresult cuDriverGetVersion(int *version)
     return CUDA_SUCCESS;
 }
 
+/* These four are for the real CUPTI 13.2. Before each call it asks the driver for a private table, and
+ * recurses without end if it gets none. Under STAND_IN_EMPTY_TABLE, the first request is answered. */
+CUresult cuGetExportTable(const void **table, const CUuuid *id)
+{
+    static const size_t empty[1024];
+    static _Atomic unsigned requests;
+    (void)id;
+    *table = getenv("STAND_IN_EMPTY_TABLE") && !requests++ ? empty : NULL;
+    return *table ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
+}
+
+CUresult cuDeviceGet(CUdevice *gpu, int ordinal)
+{
+    *gpu = ordinal;
+    return ordinal < GPUS ? CUDA_SUCCESS : CUDA_ERROR_INVALID_DEVICE;
+}
+
+CUresult cuDeviceGetCount(int *count)
+{
+    *count = GPUS;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuDeviceGetPCIBusId(char *text, int size, CUdevice gpu)
+{
+    snprintf(text, (size_t)size, "0000:%02x:00.0", gpu + 1);
+    return CUDA_SUCCESS;
+}
+
 CUresult cuDevicePrimaryCtxRetain(CUcontext *context, CUdevice gpu)
 {
     *context = &contexts[context_count++ % POOL];

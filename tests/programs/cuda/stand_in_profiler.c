@@ -16,8 +16,12 @@ enum metric {
 };
 
 #define SMS 132
+
+/* As CUPTI 13.2 does, it writes to fields of its own release that the caller's size leaves out. */
+#define LATER_FIELDS_SIZE 64
 #define CHECKED(type)                                                                                        \
     MAY_FAIL();                                                                                              \
+    memset((char *)p + offsetof(CUpti_##type##_Params, end), 0xff, LATER_FIELDS_SIZE);                       \
     if (p->structSize != offsetof(CUpti_##type##_Params, end) || p->pPriv)                                   \
     return CUPTI_ERROR_INVALID_PARAMETER
 
