@@ -3,10 +3,7 @@
 #define ERGON_ANALYSIS_AGGREGATION_H
 
 #include "analysis/profile.h"
-
-/* The generic names of devices' counters. A ratio is a share, a rate or a constant. */
-#define GENERIC_AMOUNT "amount"
-#define GENERIC_RATIO "ratio"
+#include "devices/ratios.h"
 
 /* A counter with neither name is taken for a ratio if it has decimals. */
 static inline bool metric_is_ratio(const struct metric *metric)

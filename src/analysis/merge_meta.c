@@ -39,6 +39,7 @@ static void read_event(struct process_merge *merge, const struct meta_event *eve
     struct metric *metric = &profile->metrics.items[column];
     /* A device has taken an event that the CPU could not. */
     if (event->available && !metric->available) {
+        replace(&metric->generic, event->generic);
         replace(&metric->note, event->note);
         replace(&metric->unit, event->unit);
         metric->decimals = event->decimals;

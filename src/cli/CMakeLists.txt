@@ -1,6 +1,6 @@
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
-# For --chip and doctor.
-set(device_sources cuda_api.c cuda_metrics.c cuda_search.c grouping.c)
+# For --chip, doctor and import.
+set(device_sources cuda_api.c cuda_metrics.c cuda_search.c grouping.c ratios.c)
 list(TRANSFORM device_sources PREPEND ../devices/)
 add_executable(ergon_cli ${sources} ${device_sources})
 set_target_properties(ergon_cli PROPERTIES OUTPUT_NAME ergon)

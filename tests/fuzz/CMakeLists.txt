@@ -20,7 +20,7 @@ foreach(property SOURCES COMPILE_DEFINITIONS INCLUDE_DIRECTORIES LINK_LIBRARIES)
 endforeach()
 list(TRANSFORM cli_SOURCES PREPEND ${PROJECT_SOURCE_DIR}/src/cli/ REGEX "^[^/]")
 # No target calls these, and building is most of a short pass.
-set(unused "main|doctor|doctor/.*|chip.*|bench|bench_repeats|diff|list|top|screen|\\.\\./devices/.*")
+set(unused "main|doctor|doctor/.*|chip.*|bench|bench_repeats|diff|list|top|screen|\\.\\./devices/(cuda.*|grouping)")
 string(APPEND unused "|run|dry_run|launch|passes|program|rank|relay|remote")
 list(FILTER cli_SOURCES EXCLUDE REGEX "/src/cli/(${unused})\\.c$")
 list(REMOVE_ITEM cli_LINK_LIBRARIES ergon_node)

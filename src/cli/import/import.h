@@ -7,6 +7,7 @@
 #include "analysis/profile.h"
 #include "base/sorter.h"
 #include "cli/import/table.h"
+#include "devices/ratios.h"
 
 /* One of a report's metrics is time. */
 #define COUNTERS_MAX (SLOTS_MAX - 3)
@@ -216,9 +217,6 @@ bool counter_set_value(struct import *import, struct count *count, const struct 
 
 /* Once all is read: checks the choice of counters, and settles their decimals. */
 bool counters_finish(struct import *import);
-
-/* ratios.c. Whether a counter is a share, a rate or a constant, and not an amount. */
-bool name_is_of_ratio(const char *name);
 
 /* pieces.c */
 

@@ -1,7 +1,12 @@
 /* Tells amounts, which add up over calls, from shares, rates and constants, which do not. */
-#include <fnmatch.h>
+#include "devices/ratios.h"
 
-#include "cli/import/import.h"
+#include <ctype.h>
+#include <fnmatch.h>
+#include <string.h>
+
+#include "base/text.h"
+#include "base/util.h"
 
 /* clang-format off */
 static const char *const ratio_names[] = {
@@ -13,7 +18,7 @@ static const char *const ratio_names[] = {
     "CU_NUM", "SE_NUM", "SIMD_NUM", "MAX_WAVE_SIZE",
     /* Ascend's. */
     "*_ratio", "*_ratio_*", "*_rate", "*_utilization", "*(%)", "*/s)",
-    /* NVIDIA's, in ergon's own export. */
+    /* NVIDIA's. */
     "*.pct*", "*.ratio", "*.max_rate", "*.per_*", "*.peak_sustained",
 };
 /* clang-format on */
@@ -25,6 +30,15 @@ bool name_is_of_ratio(const char *name)
     text_copy(bare, min_u64(sizeof bare, strcspn(name, ":") + 1), name);
     for (size_t i = 0; i < ARRAY_SIZE(ratio_names); i++)
         if (fnmatch(ratio_names[i], bare, 0) == 0)
+            return true;
+    return false;
+}
+
+/* It divides by a counter, and not only by a number, as FETCH_SIZE does by 1024. */
+bool formula_is_of_ratio(const char *formula)
+{
+    for (; (formula = strchr(formula, '/')); formula++)
+        if (isalpha((unsigned char)formula[strspn(formula + 1, " (") + 1]))
             return true;
     return false;
 }
