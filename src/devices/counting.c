@@ -5,6 +5,7 @@
 #include "base/hash.h"
 #include "base/text.h"
 #include "devices/core.h"
+#include "devices/ratios.h"
 
 struct kernel_turn {
     struct unit_turn turn;
@@ -16,6 +17,7 @@ struct kernel_turn {
 static struct {
     char unit[sizeof((struct device_counter *)0)->unit];
     uint32_t decimals;
+    bool is_ratio;
     uint32_t groups;
 } taken_events[EVENT_LIST_MAX];
 
@@ -62,6 +64,7 @@ static event_set take_held(const struct device *device, const struct device_coun
             devices_lock();
             text_copy(taken_events[index].unit, sizeof taken_events[index].unit, counter.unit);
             taken_events[index].decimals = (uint32_t)min_u64(counter.decimals, META_DECIMALS_MAX);
+            taken_events[index].is_ratio = counter.is_ratio || name_is_of_ratio(name);
             devices_unlock();
         } else if (counter.cause[0]) {
             warn_of(device, event_bit(index), counter.cause);
@@ -90,7 +93,7 @@ void counting_describe(const struct device *device)
             .index = i,
             .available = true,
             .name = event->name,
-            .generic = "",
+            .generic = taken_events[i].is_ratio ? GENERIC_RATIO : GENERIC_AMOUNT,
             .note = "",
             .groups = taken_events[i].groups,
             .devices = event->devices,

@@ -38,6 +38,7 @@ uint64_t devices_new_queue(void);
 struct device_counter {
     char unit[32];
     uint32_t decimals;           /* its counts are in steps of 10^-decimals */
+    bool is_ratio;               /* the runtime says so; otherwise its name decides */
     char cause[EVENT_NOTE_SIZE]; /* why it is refused; empty if the device has no such counter */
 };
 

@@ -1,8 +1,9 @@
-/* Which of the plan's events a GPU has, and which of them are fractions. */
+/* Which of the plan's events a GPU has, and which of them are fractions or ratios. */
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/text.h"
+#include "devices/ratios.h"
 #include "devices/rocm.h"
 
 #define NAME_CHARACTERS "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_"
@@ -46,9 +47,14 @@ static struct entry *find(const struct catalogue *catalogue, const char *name, s
     return NULL;
 }
 
-/* Whether it, or a counter that it is derived from, divides or averages. Decimals for every derived counter
- * would cost sums of operations the range that they need. */
-static bool has_fractions(const struct catalogue *catalogue, struct entry *first)
+/* Decimals for every derived counter would cost sums of operations the range that they need. */
+static bool gives_fractions(const char *formula)
+{
+    return strpbrk(formula, "/.") || strstr(formula, "avr");
+}
+
+/* Whether `holds` is true of its formula, or of that of a counter that it is derived from. */
+static bool any_formula(const struct catalogue *catalogue, struct entry *first, bool (*holds)(const char *))
 {
     for (size_t i = 0; i < catalogue->count; i++) {
         catalogue->entries[i].is_reached = &catalogue->entries[i] == first;
@@ -56,7 +62,7 @@ static bool has_fractions(const struct catalogue *catalogue, struct entry *first
     }
     for (struct entry *entry = first, *last = first; entry; entry = entry->next_reached) {
         const char *text = entry->counter.expression ? entry->counter.expression : "";
-        if (strpbrk(text, "/.") || strstr(text, "avr"))
+        if (holds(text))
             return true;
         for (size_t length; *text; text += length ? length : 1) {
             length = strspn(text, NAME_CHARACTERS);
@@ -85,7 +91,10 @@ event_set rocm_look_up_counters(struct rocm_gpu *gpu, const struct event_list *e
             continue;
         gpu->known |= event_bit(index);
         gpu->counters[index] = entry->counter.id;
-        fractions |= has_fractions(&catalogue, entry) ? event_bit(index) : 0;
+        fractions |= any_formula(&catalogue, entry, gives_fractions) ? event_bit(index) : 0;
+        if (entry->counter.flags & ROCP_COUNTER_IS_CONSTANT ||
+            any_formula(&catalogue, entry, formula_is_of_ratio))
+            gpu->ratios |= event_bit(index);
     }
     free(catalogue.entries);
     return fractions;

@@ -81,6 +81,7 @@ static bool takes(void *data, uint32_t index, const char *name, struct device_co
         return false;
     }
     counter->decimals = fractions & event_bit(index) ? FRACTION_DECIMALS : 0;
+    counter->is_ratio = gpu->ratios & event_bit(index);
     int status = try_config(gpu, event_bit(index));
     if (status != ROCP_EXCEEDS_HARDWARE)
         return rocm_check(status, "create_counter_config", counter->cause);

@@ -18,6 +18,7 @@ from cuda_support import (
 )
 from runtimes import NO_LEAK_CHECK, find, other_tool
 from support import SANITIZED
+from test_import import shown
 
 ATTACHING = [
     "Subscribe",
@@ -87,6 +88,20 @@ def test_a_written_group_of_two_passes_is_named_and_never_replayed(cuda):
 def test_a_fraction_keeps_its_decimals(cuda):
     report = cuda.profile("blocks:33 k:first", "-e", "sm__ctas_launched.avg")
     assert report["first", "sm__ctas_launched.avg"]["total"] == 33 / 132
+
+
+@pytest.mark.parametrize(
+    ("metric", "cell"),
+    [
+        (BLOCKS, "99"),
+        ("sm__ctas_launched.avg", "0.75"),
+        ("sm__ctas_launched.sum.per_second", "495"),
+        ("smsp__thread_inst_executed_per_inst_executed.ratio", "31.5"),
+    ],
+)
+def test_an_amount_is_summed_and_a_ratio_averaged(cuda, metric, cell):
+    cuda.record("blocks:33 k:first blocks:66 k:first", "-e", metric)
+    assert shown(cuda.ergon, "first")[metric] == cell
 
 
 @pytest.mark.parametrize("call", ATTACHING)

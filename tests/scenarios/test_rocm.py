@@ -12,6 +12,7 @@ from collections import Counter
 import pytest
 from support import BUILD, SOURCE
 from test_gpu_sensors import Node
+from test_import import shown
 
 from devices import dispatches, record
 
@@ -200,6 +201,25 @@ def test_fractions_keep_decimals_and_whole_counters_their_range(ergon):
     report = ergon.report()
     totals = [report["a", name]["total"] for name in ("VALUBusy", "VALUIdle", "SQ_TOTAL_OPS")]
     assert totals == [33.3333, 66.6667, 4 * 10**15]
+
+
+@pytest.mark.parametrize(
+    ("counter", "cell"),
+    [
+        ("FETCH_SIZE", "125"),
+        ("TA_BUSY_avr", "2.5"),
+        ("VALUBusy", "33.3"),
+        ("VALUBusy:device=0", "33.3"),
+        ("VALUIdle", "66.7"),
+        ("CU_NUM", "304"),
+        ("SIMD_NUM", "1216"),
+        ("simd_count", "1216"),
+    ],
+)
+def test_an_amount_is_summed_and_a_ratio_averaged(ergon, counter, cell):
+    (ergon.directory / "input.txt").write_text(f"pmc: {counter}\n")
+    execute(ergon, "gemm gemm", "-i", "input.txt")
+    assert shown(ergon, "gemm")[counter.split(":")[0]] == cell
 
 
 @pytest.mark.parametrize("name", ["SQ_DIFFERENCE", "SQ_BROKEN"])

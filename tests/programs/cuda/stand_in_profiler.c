@@ -11,6 +11,8 @@ enum metric {
     BLOCKS,
     WARPS,
     BLOCKS_PER_SM,
+    BLOCKS_PER_SECOND,
+    THREADS_PER_INSTRUCTION,
     THROUGHPUT,
     METRICS
 };
@@ -25,8 +27,12 @@ enum metric {
     if (p->structSize != offsetof(CUpti_##type##_Params, end) || p->pPriv)                                   \
     return CUPTI_ERROR_INVALID_PARAMETER
 
-static const char *const metrics[METRICS] = {"smsp__threads_launched.sum", "sm__ctas_launched.sum",
-                                             "smsp__warps_launched.sum", "sm__ctas_launched.avg",
+static const char *const metrics[METRICS] = {"smsp__threads_launched.sum",
+                                             "sm__ctas_launched.sum",
+                                             "smsp__warps_launched.sum",
+                                             "sm__ctas_launched.avg",
+                                             "sm__ctas_launched.sum.per_second",
+                                             "smsp__thread_inst_executed_per_inst_executed.ratio",
                                              "sm__throughput.avg.pct_of_peak_sustained_elapsed"};
 
 /* A config image, too, is a bit for each metric. */
@@ -162,7 +168,7 @@ CUptiResult cuptiProfilerHostEvaluateToGpuValues(CUpti_Profiler_Host_EvaluateToG
     const struct counter_data *data = (const void *)p->pCounterDataImage;
     double blocks = data->work.blocks;
     double threads = blocks * data->work.threads;
-    const double values[METRICS + 1] = {threads, blocks, threads / 32, blocks / SMS};
+    const double values[METRICS + 1] = {threads, blocks, threads / 32, blocks / SMS, blocks * 10, 31.5};
     for (size_t i = 0; i < p->numMetrics; i++) {
         enum metric metric = find(p->ppMetricNames[i]);
         p->pMetricValues[i] = data->metrics >> metric & 1 ? values[metric] : NAN;

@@ -1,6 +1,7 @@
 /* Counters and their configs. A pass takes two of the SQ block's. */
 #include <math.h>
 #include <stdatomic.h>
+#include <string.h>
 
 #include "base/util.h"
 #include "stand_in.h"
@@ -29,6 +30,11 @@ static const struct {
     {"SQ_ALL", "SQ_WAVES+SQ_INSTS_VALU+SQ_INSTS_SALU", 7, 1, 1, 0, false},
     {"SQ_DIFFERENCE", "SQ_WAVES-SQ_INSTS_SALU", 5, 1, -8, 0, false},
     {"SQ_BROKEN", "SQ_WAVES/SQ_WAVES", 1, 1, NAN, 0, false},
+    {"FETCH_SIZE", "(GRBM_COUNT*64)/1024", 0, 1, 62.5, 0, false},
+    {"TA_BUSY_avr", "reduce(GRBM_COUNT,avr)", 0, 1, 1.25, 0, false},
+    {"CU_NUM", "simd_count/4", 0, 1, 304, 0, false},
+    {"SIMD_NUM", "simd_count", 0, 1, 1216, 0, false},
+    {"simd_count", "", 0, 1, 1216, 0, false},
 };
 
 static struct {
@@ -64,7 +70,10 @@ int rocprofiler_query_counter_info(uint64_t counter, uint32_t version, void *inf
     if (index >= ARRAY_SIZE(counters))
         return STATUS_COUNTER_NOT_FOUND;
     *(struct rocp_counter *)info = (struct rocp_counter){
-        .id = counter, .name = counters[index].name, .expression = counters[index].expression};
+        .id = counter,
+        .name = counters[index].name,
+        .expression = counters[index].expression,
+        .flags = strcmp(counters[index].name, "simd_count") == 0 ? ROCP_COUNTER_IS_CONSTANT : 0};
     return ROCP_SUCCESS;
 }
 
