@@ -80,7 +80,13 @@ def test_copies_belong_to_their_gpu(ergon):
     ]
 
 
-LIBRARIES = {"sdk": {}, "roctracer": {"LD_PRELOAD": BUILD / "tests/programs/rocm/libroctx64.so"}}
+LIBRARIES = {
+    "sdk": {},
+    "roctracer": {
+        "LD_PRELOAD": BUILD / "tests/programs/rocm/libroctx64.so",
+        "ASAN_OPTIONS": "verify_asan_link_order=0",
+    },
+}
 
 
 @pytest.mark.parametrize("library", LIBRARIES)
@@ -138,7 +144,8 @@ def sdk_given_to_python(ergon, *options, **variables):
 def test_the_sdk_is_found_in_the_wheels_of_the_commands_python(ergon, wheel):
     if ctypes.util.find_library("rocprofiler-sdk"):
         pytest.skip("this machine has an SDK on the loader's path")
-    assert sdk_given_to_python(ergon, ROCM_PATH="absent") == str(wheel)
+    # The program links a second copy of the stand-in.
+    assert sdk_given_to_python(ergon, ROCM_PATH="absent", ASAN_OPTIONS="detect_odr_violation=0") == str(wheel)
     assert ergon.report().calls == {"a": 1}
 
 

@@ -148,7 +148,7 @@ static bool step_on_host(struct job *job, const char *verb, const char *word)
         job->stream = job->times % STREAMS;
     else if (strcmp(verb, "load") == 0)
         CHECK((job->library = dlopen(word, RTLD_NOW)) == NULL);
-    else if (strcmp(verb, "call") == 0)
+    else if (strcmp(verb, "call") == 0 && word)
         ((void (*)(void))dlsym(job->library, word))();
     else if (strcmp(verb, "peak") == 0 && getrusage(RUSAGE_SELF, &usage) == 0)
         printf("%ld\n", usage.ru_maxrss);
