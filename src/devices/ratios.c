@@ -34,11 +34,25 @@ bool name_is_of_ratio(const char *name)
     return false;
 }
 
+/* Whether the operand at `text`, which may be in brackets, has a name in it. The e of 1e6 is none. */
+static bool operand_has_name(const char *text)
+{
+    text += strspn(text, " ");
+    for (int depth = 0; *text; text++) {
+        if (isalpha((unsigned char)*text) && !isalnum((unsigned char)text[-1]))
+            return true;
+        depth += (*text == '(') - (*text == ')');
+        if (depth <= 0)
+            break;
+    }
+    return false;
+}
+
 /* It divides by a counter, and not only by a number, as FETCH_SIZE does by 1024. */
 bool formula_is_of_ratio(const char *formula)
 {
     for (; (formula = strchr(formula, '/')); formula++)
-        if (isalpha((unsigned char)formula[strspn(formula + 1, " (") + 1]))
+        if (operand_has_name(formula + 1))
             return true;
     return false;
 }
