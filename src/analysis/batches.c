@@ -38,8 +38,9 @@ static const struct batch_sums *sums_of(const struct fold *fold, const struct ba
 static void spread_spans(struct fold *fold, const struct batch *batch)
 {
     struct tree *tree = &fold->sums->tree;
-    for (uint64_t columns = burst_tallied(fold); columns; columns &= columns - 1) {
-        uint32_t column = (uint32_t)__builtin_ctzll(columns);
+    for (uint32_t column = 0; column < fold->thread.width; column++) {
+        if (!burst_tallies(fold, column))
+            continue;
         const struct batch_sums *sums = sums_of(fold, batch, column);
         tally_merge(&tree_tallies(tree, batch->number)[column],
                     &(struct tally){.measured = batch->count,
@@ -55,12 +56,9 @@ static void spread_spans(struct fold *fold, const struct batch *batch)
 
 static void spread_stretches(struct fold *fold, const struct batch *batch)
 {
-    struct stretches stretches;
-    stretches.count = batch->count;
-    stretches.longest_busy_ns = batch->sums[PLACE_OF_TIME].max;
-    for (uint64_t columns = sampling_columns(fold); columns; columns &= columns - 1)
-        stretches.amounts[__builtin_ctzll(columns)] = sums_of(fold, batch, __builtin_ctzll(columns))->total;
-    sampling_add(fold, batch->number, &stretches, fold->thread.off);
+    for (uint32_t column = 0; column < fold->thread.width; column++)
+        fold->thread.columns[column].sampled = sums_of(fold, batch, column)->total;
+    sampling_add(fold, batch->number, batch->count, batch->sums[PLACE_OF_TIME].max);
 }
 
 static void spread(struct fold *fold, struct batch_index *index,
@@ -88,12 +86,12 @@ static void give_places(const struct fold *fold, uint64_t moving_slots)
     struct batches *batches = fold->batches;
     memset(batches->place_of_column, NO_PLACE, sizeof batches->place_of_column);
     batches->place_of_column[COLUMN_TIME] = PLACE_OF_TIME;
-    for (uint64_t slots = fold->clock_slots; slots; slots &= slots - 1)
-        batches->place_of_column[fold->column_of_slot[__builtin_ctzll(slots)]] = PLACE_OF_TIME;
+    for (uint64_t slots = fold->slots.clocks; slots; slots &= slots - 1)
+        batches->place_of_column[fold->slots.columns[__builtin_ctzll(slots)]] = PLACE_OF_TIME;
     batches->moving_slots = moving_slots;
     batches->width = 1;
     for (uint64_t slots = moving_slots; slots; slots &= slots - 1)
-        batches->place_of_column[fold->column_of_slot[__builtin_ctzll(slots)]] = (uint8_t)batches->width++;
+        batches->place_of_column[fold->slots.columns[__builtin_ctzll(slots)]] = (uint8_t)batches->width++;
 }
 
 void batches_start_block(struct fold *fold)
@@ -108,7 +106,7 @@ void batches_note_reading(struct fold *fold, uint64_t slots)
 {
     struct batches *batches = fold->batches;
     uint64_t moving = batches->moving_slots;
-    for (slots &= fold->stored_slots & ~moving; slots; slots &= slots - 1)
+    for (slots &= fold->slots.stored & ~moving; slots; slots &= slots - 1)
         if (++batches->readings[__builtin_ctzll(slots)] >= READINGS_TO_MOVE)
             moving |= slots & -slots;
     if (moving == batches->moving_slots || __builtin_popcountll(moving) >= PLACES_MAX)

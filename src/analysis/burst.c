@@ -10,7 +10,11 @@ struct frame {
     uint32_t id;
     uint32_t last_child;
     bool has_same_unit; /* otherwise that is not set */
-    struct span_sums sums[PLACES_MAX];
+    struct {            /* as a span's */
+        uint64_t start;
+        uint64_t children;
+        uint64_t same_unit;
+    } sums[PLACES_MAX];
 };
 
 struct burst {
@@ -89,10 +93,10 @@ static NOINLINE void end_recursion(struct burst *burst, struct frame *top, uint3
     }
     /* A damaged summary can have a stack that is shorter than its paths. */
     bool is_on_stack = distance > depth && distance - depth <= fold->thread.depth;
-    for (uint64_t columns = is_on_stack ? burst_tallied(fold) : 0; columns; columns &= columns - 1) {
-        uint32_t place = fold->batches->place_of_column[__builtin_ctzll(columns)];
-        if (place != NO_PLACE)
-            span_at(fold, fold->thread.depth + depth - distance)->sums[__builtin_ctzll(columns)].same_unit +=
+    for (uint32_t column = 0; is_on_stack && column < fold->thread.width; column++) {
+        uint32_t place = fold->batches->place_of_column[column];
+        if (place != NO_PLACE && burst_tallies(fold, column))
+            span_at(fold, fold->thread.depth + depth - distance)->sums[column].same_unit +=
                 burst->running[place] - top->sums[place].start;
     }
 }
@@ -134,15 +138,13 @@ ALWAYS_INLINE void end_frame(struct burst *burst, struct frame *top, const uint6
 static void copy_frame(const struct burst *burst, const struct frame *frame, struct open_span *span)
 {
     const struct fold *fold = burst->fold;
-    uint64_t tallied = burst_tallied(fold);
-    for (uint64_t columns = fold->thread.counted; columns; columns &= columns - 1) {
-        int column = __builtin_ctzll(columns);
+    for (uint32_t column = 0; column < fold->thread.width; column++) {
         uint32_t place = fold->batches->place_of_column[column];
         if (place == NO_PLACE)
             continue;
         span->sums[column].start += frame->sums[place].start;
         span->sums[column].children += frame->sums[place].children;
-        span->sums[column].same_unit += tallied >> column & 1 ? same_unit_of(frame, place) : 0;
+        span->sums[column].same_unit += burst_tallies(fold, column) ? same_unit_of(frame, place) : 0;
     }
     span->last_child = frame->last_child;
 }
@@ -159,17 +161,17 @@ static void hand_back(const struct burst *burst, const struct frame *top, bool m
         copy_frame(burst, frame, span);
         if (frame == top && !frame->last_child)
             break;
-        span->ever_on |= thread->rotated & ~thread->off;
-        span->ever_off |= thread->rotated & thread->off;
+        if (thread->rotates)
+            sampling_mark_span(fold, span);
     }
-    for (uint64_t columns = thread->counted; columns; columns &= columns - 1) {
-        int column = __builtin_ctzll(columns);
-        thread->running[column] += burst->running[fold->batches->place_of_column[column]];
-        thread->own[column] += burst->own[fold->batches->place_of_column[column]];
+    const uint8_t *place = fold->batches->place_of_column;
+    THREAD_EACH_COLUMN(column, fold) {
+        column->running += burst->running[*place];
+        column->own += burst->own[*place++];
+        if (thread->rotates)
+            column->at_boundary = column->running;
     }
-    for (uint64_t columns = thread->rotated ? sampling_columns(fold) : 0; columns; columns &= columns - 1)
-        thread->at_boundary[__builtin_ctzll(columns)] = thread->running[__builtin_ctzll(columns)];
-    for (uint64_t slots = fold->clock_slots & ~fold->batches->moving_slots; slots; slots &= slots - 1)
+    for (uint64_t slots = fold->slots.clocks & ~fold->batches->moving_slots; slots; slots &= slots - 1)
         thread->extrapolated[__builtin_ctzll(slots)] +=
             burst->running[PLACE_OF_TIME] + burst->own[PLACE_OF_TIME];
 }
@@ -179,12 +181,12 @@ static NOINLINE void settle_clocks(struct fold *fold, uint64_t read_slots, uint6
 {
     const struct batches *batches = fold->batches;
     uint64_t elapsed_ns = amounts[PLACE_OF_TIME];
-    for (uint64_t slots = fold->timing_slots & batches->moving_slots; slots; slots &= slots - 1) {
+    for (uint64_t slots = fold->slots.timing & batches->moving_slots; slots; slots &= slots - 1) {
         int slot = __builtin_ctzll(slots);
-        uint64_t *amount = &amounts[batches->place_of_column[fold->column_of_slot[slot]]];
+        uint64_t *amount = &amounts[batches->place_of_column[fold->slots.columns[slot]]];
         if (read_slots >> slot & 1)
             *amount = stretches_take_reading(fold, slot, *amount, elapsed_ns);
-        else if (fold->clock_slots >> slot & 1)
+        else if (fold->slots.clocks >> slot & 1)
             fold->thread.extrapolated[slot] += *amount = elapsed_ns;
     }
 }
@@ -195,7 +197,7 @@ ALWAYS_INLINE void fold_records(struct burst *burst, struct spans_block *block, 
     struct batches *batches = fold->batches;
     const bool counts = width > 1;
     const uint64_t moving_slots = batches->moving_slots;
-    const bool reads_clocks = counts && fold->timing_slots & moving_slots;
+    const bool reads_clocks = counts && fold->slots.timing & moving_slots;
     const uint32_t busy_place = counts ? batches->place_of_column[fold->thread.cpu_column] : PLACE_OF_TIME;
     const uint64_t rate = block->rate;
     struct frame *top = burst->frames;
@@ -255,7 +257,7 @@ ALWAYS_INLINE void fold_records(struct burst *burst, struct spans_block *block, 
 #define VARIANT(name, width)                                                                                 \
     static void name(struct burst *burst, struct spans_block *block)                                         \
     {                                                                                                        \
-        if (burst->fold->thread.rotated)                                                                     \
+        if (burst->fold->thread.rotates)                                                                     \
             fold_records(burst, block, width, true);                                                         \
         else                                                                                                 \
             fold_records(burst, block, width, false);                                                        \

@@ -42,8 +42,8 @@ struct batch_index {
 struct batches {
     uint64_t moving_slots;
     uint32_t width; /* the places in use */
-    uint8_t place_of_column[THREAD_COLUMNS_MAX + 1];
-    uint16_t readings[SLOTS_MAX]; /* that the general path has met in this block */
+    uint8_t place_of_column[BURST_COLUMNS_MAX];
+    uint16_t readings[MASK_BITS]; /* that the general path has met in this block */
     struct batch_index of_nodes;
     struct batch_index of_sites;
     size_t pool_used;
@@ -65,10 +65,10 @@ bool batches_have_room(const struct batches *batches);
 struct batch *batches_add(struct batches *batches, struct batch_index *index, struct batch_entry *entry,
                           uint64_t key, uint32_t number);
 
-/* The columns that a span of the burst adds to. */
-static inline uint64_t burst_tallied(const struct fold *fold)
+/* Whether a span of the burst adds to it. */
+static inline bool burst_tallies(const struct fold *fold, uint32_t column)
 {
-    return fold->thread.counted & ~(fold->thread.rotated & fold->thread.off);
+    return fold->thread.columns[column].counted && !fold->thread.columns[column].off;
 }
 
 #endif

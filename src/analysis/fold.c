@@ -13,9 +13,9 @@ static void index_column(struct fold *fold, uint32_t column)
     uint32_t code = fold->sums->columns.items[column].code;
     VECTOR_RESERVE(&fold->columns, code + 1)[code] = (uint16_t)column;
     if (code == CODE_OF_ENABLED)
-        fold->enabled_column = (uint32_t)min_u64(column, NO_COLUMN);
+        fold->enabled_column = column;
     if (code == CODE_OF_MISSED)
-        fold->missed_column = (uint32_t)min_u64(column, NO_COLUMN);
+        fold->missed_column = column;
 }
 
 uint32_t fold_name_column(struct fold *fold, uint32_t code, bool rotates)
@@ -36,38 +36,33 @@ void fold_widen(struct fold *fold, uint32_t old_sites_width)
 {
     struct tree *tree = &fold->sums->tree;
     sites_widen(&tree->sites, old_sites_width);
-    if (fold->sums->columns.count == tree->column_count)
-        return;
     tree_insert_columns(tree, tree->column_count, (uint32_t)fold->sums->columns.count - tree->column_count);
-    stack_refit(fold);
 }
 
-/* No thread has sums or bits for such a column, so it can change places. */
-static uint32_t trade_with_devices(struct fold *fold, uint32_t column)
+/* Only for columns that no thread has sums for. */
+static void swap_columns(struct fold *fold, uint32_t one, uint32_t other)
 {
     struct sums_column *columns = fold->sums->columns.items;
-    for (uint32_t low = COLUMN_TIME + 1; low < THREAD_COLUMNS_MAX; low++) {
-        struct sums_column kept = columns[low];
-        if (sums_column_is_of_threads(&kept))
-            continue;
-        columns[low] = columns[column];
-        columns[column] = kept;
-        tree_swap_columns(&fold->sums->tree, low, column);
-        index_column(fold, low);
-        index_column(fold, column);
-        return low;
-    }
-    return NO_COLUMN;
+    struct sums_column kept = columns[one];
+    columns[one] = columns[other];
+    columns[other] = kept;
+    tree_swap_columns(&fold->sums->tree, one, other);
+    index_column(fold, one);
+    index_column(fold, other);
 }
 
 uint32_t fold_thread_column(struct fold *fold, uint32_t code, bool rotates)
 {
-    if (code >= COLUMN_CODES)
-        return NO_COLUMN;
     uint32_t sites_before = sites_width(&fold->sums->tree.sites);
     uint32_t column = fold_name_column(fold, code, rotates);
     fold_widen(fold, sites_before);
-    return column < THREAD_COLUMNS_MAX ? column : trade_with_devices(fold, column);
+    if (column < fold->thread_width)
+        return column;
+    if (column != fold->thread_width)
+        swap_columns(fold, column, fold->thread_width);
+    fold->thread_width++;
+    stack_refit(fold);
+    return fold->thread_width - 1;
 }
 
 static uint64_t root_key(const struct sums_root *root)
@@ -126,7 +121,8 @@ static void take_up_thread(struct fold *fold, uint32_t lane)
 {
     struct sums *sums = fold->sums;
     fold->in_thread = false;
-    fold->thread = (struct open_thread){.lane = lane};
+    open_thread_free(&fold->thread);
+    fold->thread.lane = lane;
     for (size_t i = 0; i < sums->open_threads.count && !fold->in_thread; i++) {
         fold->in_thread = sums->open_threads.items[i].lane == lane;
         if (!fold->in_thread)
@@ -139,10 +135,10 @@ static void take_up_thread(struct fold *fold, uint32_t lane)
 
 static void put_thread_aside(struct fold *fold)
 {
-    if (fold->in_thread)
-        *VECTOR_PUSH(&fold->sums->open_threads) = fold->thread;
-    else
-        open_thread_free(&fold->thread);
+    if (!fold->in_thread)
+        return;
+    *VECTOR_PUSH(&fold->sums->open_threads) = fold->thread;
+    fold->thread = (struct open_thread){0};
 }
 
 /* Only a process that never got to its exit has an excuse for a thread with no end. */
@@ -172,10 +168,11 @@ void fold_start(struct fold *fold)
     tree_reindex(&sums->tree);
     VECTOR_EACH(root, &sums->roots)
         index_root(fold, root);
-    fold->enabled_column = fold->missed_column = NO_COLUMN;
+    fold->thread_width = sums_thread_width(sums);
     for (uint32_t column = 0; column < sums->columns.count; column++)
         index_column(fold, column);
     fold_thread_column(fold, CODE_OF_TIME, false);
+    stack_refit(fold);
 }
 
 struct fold *fold_open(const struct process *process, struct sums *sums, enum fold_views view)
@@ -188,8 +185,10 @@ struct fold *fold_open(const struct process *process, struct sums *sums, enum fo
     return fold;
 }
 
-void fold_free_maps(struct fold *fold)
+void fold_free(struct fold *fold)
 {
+    open_thread_free(&fold->thread);
+    free(fold->later_slots.items);
     free(fold->columns.items);
     map_free(&fold->root_nodes);
     map_free(&fold->path_nodes);
@@ -198,7 +197,7 @@ void fold_free_maps(struct fold *fold)
 
 void fold_close(struct fold *fold)
 {
-    fold_free_maps(fold);
+    fold_free(fold);
     stitch_forget_ends(fold);
     free(fold->batches);
     free(fold);

@@ -6,10 +6,15 @@
 
 #include "analysis/fold.h"
 
-/* No thread has this column, so its running sum stays 0. */
-#define NO_COLUMN THREAD_COLUMNS_MAX
-
-#define TIME_ONLY (1ULL << COLUMN_TIME)
+/* Up to MASK_BITS of the block's slots. */
+struct slot_masks {
+    uint64_t stored;
+    uint64_t clocks;
+    uint64_t timing; /* those, and any other that can gain no more than the time does */
+    uint64_t pending;
+    uint16_t columns[MASK_BITS];
+    uint64_t counts[MASK_BITS]; /* that are pending */
+};
 
 struct fold;
 
@@ -35,7 +40,8 @@ struct fold {
     struct map device_nodes; /* the first root of each, which has the intervals of all its work */
     struct batches *batches;
     VECTOR(uint16_t) columns; /* by code; 0 for one that has none, or is the time's */
-    uint32_t enabled_column;  /* these two may be NO_COLUMN */
+    uint32_t thread_width;    /* see sums_thread_width() */
+    uint32_t enabled_column;  /* these two are 0 if there is none */
     uint32_t missed_column;
 
     bool in_thread;
@@ -45,18 +51,13 @@ struct fold {
     VECTOR(struct ending) endings;
 
     /* The block being read. */
-    uint32_t groups_of_column[THREAD_COLUMNS_MAX];
-    uint8_t column_of_slot[SLOTS_MAX];
-    uint64_t stored_slots;
-    uint64_t clock_slots;
-    uint64_t timing_slots; /* those, and any other that can gain no more than the time does */
+    struct slot_masks slots;
+    VECTOR(struct slot_masks) later_slots;
     bool takes_bursts;
     bool draws_often;
     const uint8_t *last_draw;
     uint64_t block_ticks;
     uint64_t block_ns;
-    uint64_t pending_slots;
-    uint64_t pending[SLOTS_MAX];
 };
 
 static inline struct open_span *span_at(const struct fold *fold, uint32_t depth)
@@ -64,15 +65,19 @@ static inline struct open_span *span_at(const struct fold *fold, uint32_t depth)
     return (struct open_span *)(fold->thread.spans.items + depth * fold->span_size);
 }
 
+#define THREAD_EACH_COLUMN(column, fold)                                                                     \
+    for (struct thread_column *column = (fold)->thread.columns, *end_ = (column) + (fold)->thread.width;     \
+         (column) < end_; (column)++)
+
 /* `fold` is zero but for its process, sums, view and watcher. */
 void fold_start(struct fold *fold);
 
-/* One that has no watcher. Closing it leaves its thread's spans to the caller. */
+/* One that has no watcher. */
 struct fold *fold_open(const struct process *process, struct sums *sums, enum fold_views view);
 void fold_close(struct fold *fold);
 
 /* For one that fold_open() did not make. */
-void fold_free_maps(struct fold *fold);
+void fold_free(struct fold *fold);
 
 void fold_read(struct fold *fold, struct run_process *files, const struct run_lane *lane,
                struct lane_cursor *cursor, uint32_t end_segment, struct string_set *damage);
@@ -91,8 +96,8 @@ static inline uint32_t fold_find_column(const struct fold *fold, uint32_t code)
 uint32_t fold_name_column(struct fold *fold, uint32_t code, bool rotates);
 void fold_widen(struct fold *fold, uint32_t old_sites_width);
 
-/* Each of these adds what it is asked for if that is new. A column is NO_COLUMN if threads have no room for
- * another. To make room, one that only devices count may get another number. */
+/* Each of these adds what it is asked for if that is new. A column that only devices count may get another
+ * number then. */
 uint32_t fold_thread_column(struct fold *fold, uint32_t code, bool rotates);
 uint32_t fold_root(struct fold *fold, uint32_t tid, uint32_t phase, uint32_t device);
 uint32_t fold_path_node(struct fold *fold, uint32_t root, uint32_t path, enum span_kind kind);
@@ -102,13 +107,16 @@ enum verdict stretches_fold_block(void *context, struct spans_block *block);
 /* What a reading of one of the timing slots adds to its stretch. That of a clock covers the stretches that
  * were extrapolated since the last. They ran without a switch, so what is left is this one's, but for noise.
  */
-static inline uint64_t stretches_take_reading(struct fold *fold, int slot, uint64_t amount,
+static inline uint64_t stretches_take_reading(struct fold *fold, uint32_t slot, uint64_t amount,
                                               uint64_t elapsed_ns)
 {
     amount = excess(amount, fold->thread.extrapolated[slot]);
     fold->thread.extrapolated[slot] = 0;
     return min_u64(amount, elapsed_ns);
 }
+
+/* A thread with more takes the general path. */
+#define BURST_COLUMNS_MAX MASK_BITS
 
 /* Folds as many of the next records as make a burst. Call it just after a begin or an end. */
 void burst_fold(struct fold *fold, struct spans_block *block);
@@ -119,25 +127,26 @@ void batches_note_reading(struct fold *fold, uint64_t slots);
 /* Call it before the block ends or the group changes. */
 void batches_flush(struct fold *fold);
 
-/* Stretches of one site, under one draw. */
-struct stretches {
-    uint64_t count;
-    uint64_t longest_busy_ns;
-    uint64_t amounts[THREAD_COLUMNS_MAX + 1]; /* set for the sampling_columns() */
-};
-
-uint64_t sampling_columns(const struct fold *fold);
-void sampling_add(struct fold *fold, uint32_t site, const struct stretches *stretches, uint64_t off);
+/* Adds `count` stretches of one site, under one draw. Their amounts are the `sampled` of the thread's
+ * columns. */
+void sampling_add(struct fold *fold, uint32_t site, uint64_t count, uint64_t longest_busy_ns);
 
 /* Adds the stretch that ends now to the innermost span's site. Only if something rotates. */
 void sampling_add_stretch(struct fold *fold, uint32_t next_child);
+/* Notes which columns are on and off in the stretch that ends now. */
+void sampling_mark_span(struct fold *fold, struct open_span *span);
+
+/* What was on or off in `span` has been so in `around`. */
+void sampling_hand_up(const struct fold *fold, struct open_span *around, const struct open_span *span);
+
 void sampling_enter_group(struct fold *fold, uint32_t group);
 void sampling_add_draw(struct fold *fold, uint32_t group);
 
 /* Starts the stack, with the thread's root at its bottom. */
 void stack_start(struct fold *fold);
 
-/* Gives the open spans room for every column, and readies a stack that has been stored. */
+/* Gives the thread and its open spans room for every column of threads, and readies a stack that has been
+ * stored. */
 void stack_refit(struct fold *fold);
 
 void stack_begin(struct fold *fold, struct open_entry entry);

@@ -110,14 +110,14 @@ static void read_total(const struct process_merge *merge, const struct meta_tota
 
 static void leave_out_stopped(struct process_merge *merge)
 {
-    if (merge->process->stopped_events)
+    if (merge->process->has_stopped_events)
         profile_warn(
             merge->on->profile,
             "%s disabled ergon's counters, as prctl(PR_TASK_PERF_EVENTS_DISABLE) does, so its spans have "
             "no counts; leave that call out, or use ergon_pause() for it",
             merge->process->identity.program);
     for (uint32_t event = 0; event < merge->process->events.count; event++)
-        if (process_has_stopped(merge->process, event))
+        if (merge->process->events.items[event].is_stopped)
             merge->columns[event] = NO_METRIC;
 }
 

@@ -41,8 +41,7 @@ static void add_time(const struct phases_merge *merge, struct profile_phase *pha
 static uint32_t column_of(const struct phases_merge *merge, const struct meta_total *total)
 {
     /* The probe goes on with the kernel's own figures, where there are any. */
-    if (total->event >= SLOTS_MAX ||
-        (process_has_stopped(merge->of->process, total->event) && !total->usage_plus_one))
+    if (process_event(merge->of->process, total->event).is_stopped && !total->usage_plus_one)
         return NO_METRIC;
     return merge_column(merge->of, total->event);
 }
@@ -74,16 +73,16 @@ static void find_unaccounted(const struct phases_merge *merge)
 {
     const struct process_merge *of = merge->of;
     const struct sums *sums = fold_sums(of->process, merge_view(of->on->profile->by));
-    for (uint32_t from = 0; from < thread_width(&sums->tree); from++) {
+    for (uint32_t from = 0, width = sums_thread_width(sums); from < width; from++) {
         uint32_t event = sums->columns.items[from].code - CODE_OF_FIRST_EVENT;
         uint32_t column = merge_column(of, event);
-        if (column == NO_METRIC || process_has_stopped(of->process, event))
+        if (column == NO_METRIC || process_event(of->process, event).is_stopped)
             continue;
         uint64_t count = 0;
         VECTOR_EACH(root, &sums->roots) {
             uint64_t total = tree_tallies(&sums->tree, root->node)[from].total;
             if (!root->device && bears_on_last(merge, root->phase))
-                count = sums->shared >> from & 1 ? max_u64(count, total) : count + total;
+                count = sums->columns.items[from].shared ? max_u64(count, total) : count + total;
         }
         merge->later[column] = excess(count, merge->counts[column]);
     }
@@ -127,10 +126,11 @@ static struct ending find_ending(const struct host *host, const struct process *
 /* The launcher has the kernel's last figures, and the newest entry has those from its own time. */
 static void find_gains(const struct phases_merge *merge, const struct process *launcher)
 {
-    uint64_t usage[SLOTS_MAX] = {0};
+    size_t event_count = merge->of->process->events.count;
+    uint64_t *usage = heap_zeroed(event_count, sizeof *usage);
     struct meta_entry entry;
     for (struct wire_reader in = bytes_reader(&launcher->summary->meta); meta_next(&in, &entry, NULL);)
-        if (entry.kind == BLOCK_TOTAL && entry.total.event < SLOTS_MAX)
+        if (entry.kind == BLOCK_TOTAL && entry.total.event < event_count)
             usage[entry.total.event] = entry.total.usage_plus_one;
     struct meta_phase newest = merge->newest;
     for (uint32_t i = 0; i < newest.total_count; i++) {
@@ -139,6 +139,7 @@ static void find_gains(const struct phases_merge *merge, const struct process *l
         if (column != NO_METRIC && total.usage_plus_one && usage[total.event])
             merge->later[column] = excess(usage[total.event], total.usage_plus_one);
     }
+    free(usage);
 }
 
 /* Only exit() lets a process account for the time since its newest entry. */

@@ -7,7 +7,7 @@
 
 /* What a thread did outside its spans and assists. */
 struct outside {
-    uint64_t amounts[THREAD_COLUMNS_MAX];
+    uint64_t *amounts; /* by column of threads */
     bool assists;
     bool times_assists; /* the archives of the first release did not */
     bool has_spans;     /* of its own, and not inside assists */
@@ -17,6 +17,7 @@ struct sums_merge {
     struct process_merge *of;
     struct profile *profile;
     const struct sums *sums;
+    uint32_t thread_width;
     uint16_t *columns;       /* the profile's, or NO_METRIC */
     uint32_t *nodes;         /* the profile's, or 0 */
     struct map devices;      /* each one's row in `counted`, plus 1 */
@@ -40,11 +41,6 @@ static void map_columns(struct sums_merge *merge)
         profile->metrics.items[to].sources |= from->sources;
         profile->metrics.items[to].derived |= from->derived;
     }
-}
-
-static bool is_shared(const struct sums *sums, uint32_t column)
-{
-    return column < THREAD_COLUMNS_MAX && sums->shared >> column & 1;
 }
 
 static bool *counted_by(struct sums_merge *merge, uint32_t device)
@@ -108,7 +104,7 @@ static void add_tallies(const struct sums_merge *merge, uint32_t number)
             continue;
         /* Under process scope every thread has seen the same work, and the process's own totals tell how
          * much. */
-        if (!node->depth && profile->by != BY_THREAD && is_shared(sums, column))
+        if (!node->depth && profile->by != BY_THREAD && sums->columns.items[column].shared)
             from.total = 0;
         /* Only the command's totals have the counts of that time, and a pause rules them out. */
         if (!node->depth && column == COLUMN_TIME && !profile->passes.items[merge->of->pass].paused)
@@ -116,7 +112,7 @@ static void add_tallies(const struct sums_merge *merge, uint32_t number)
         if (node->kind == SPAN_DISPATCH && column == COLUMN_TIME && profile->by == BY_DEVICE)
             tally_add_span(profile_tallies(profile, merge->nodes[node->parent]), from.self = from.total, 0,
                            0);
-        if (column < THREAD_COLUMNS_MAX)
+        if (column < merge->thread_width)
             merge->outside[node->root].amounts[column] += node->depth ? -from.self : from.total;
         tally_merge(&tallies[merge->columns[column]], &from);
         tallies[merge->columns[column]].split |= from.split;
@@ -201,9 +197,9 @@ static void add_idle(const struct sums_merge *merge, const struct sums_root *thr
         profile_warn(profile, "[idle] includes the workers' time in assists, which the release that archived "
                               "this run did not keep; record it again to tell them apart");
     uint64_t busy_ns = 0;
-    for (uint32_t from = COLUMN_TIME + 1; from < thread_width(&sums->tree); from++) {
+    for (uint32_t from = COLUMN_TIME + 1; from < merge->thread_width; from++) {
         uint32_t column = merge->columns[from];
-        if (!tree_tallies(&sums->tree, thread->node)[from].measured || is_shared(sums, from) ||
+        if (!tree_tallies(&sums->tree, thread->node)[from].measured || sums->columns.items[from].shared ||
             sites_have(&sums->tree.sites, from) || column >= profile->metrics.count ||
             !metric_is_cpu_time(&profile->metrics.items[column]))
             continue;
@@ -222,10 +218,14 @@ void merge_sums(struct process_merge *merge, const struct sums *sums)
         .of = merge,
         .profile = profile,
         .sums = sums,
+        .thread_width = (uint32_t)max_u64(sums_thread_width(sums), 1),
         .nodes = heap_zeroed(sums->tree.nodes.count, sizeof *state.nodes),
         .columns = heap_zeroed(sums->columns.count, sizeof *state.columns),
         .outside = heap_zeroed(sums->roots.count, sizeof *state.outside),
     };
+    uint64_t *amounts = heap_zeroed(sums->roots.count * state.thread_width, sizeof *amounts);
+    for (size_t root = 0; root < sums->roots.count; root++)
+        state.outside[root].amounts = amounts + root * state.thread_width;
     map_columns(&state);
     find_counted(&state);
     for (uint32_t number = 1; number < sums->tree.nodes.count; number++)
@@ -248,4 +248,5 @@ void merge_sums(struct process_merge *merge, const struct sums *sums)
     map_free(&state.devices);
     free(state.counted.items);
     free(state.outside);
+    free(amounts);
 }

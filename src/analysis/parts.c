@@ -48,7 +48,6 @@ static void close_aside(struct aside *aside)
 {
     if (!aside)
         return;
-    open_thread_free(&aside->fold->thread);
     fold_close(aside->fold);
     sums_free(&aside->sums);
     free(aside);
@@ -185,8 +184,9 @@ static void take_part(struct part *part, struct fold *fold, struct lane_cursor *
     bool is_sound = !part->damage.strings.count;
     if (is_sound && !part->is_whole)
         read_first_block(fold, files, part, cursor, damage);
-    bool is_stitched = is_sound && follows_on(part, fold, cursor) && stitch(fold, part->rest->fold);
+    bool is_stitched = is_sound && follows_on(part, fold, cursor);
     if (is_stitched) {
+        stitch(fold, part->rest->fold);
         *cursor = part->cursor;
         files->vanished |= part->files.vanished;
     } else {

@@ -19,7 +19,18 @@ static void read_event(struct process *process, const struct meta_event *event)
     if (!known->is_described)
         known->groups = event->available ? event->groups : 0;
     known->is_described = true;
+    known->on_core_pmu |= event->on_core_pmu;
     known->rotates |= event->groups && event->available;
+}
+
+static void read_stopped(struct process *process, const struct meta_stopped *stopped)
+{
+    process->has_stopped_events |= stopped->events != 0;
+    for (uint64_t events = stopped->events; events; events &= events - 1) {
+        uint64_t event = (uint64_t)stopped->first + (uint64_t)__builtin_ctzll(events);
+        if (event < process->events.count)
+            process->events.items[event].is_stopped = true;
+    }
 }
 
 static void read_entry(struct process *process, const struct meta_entry *entry)
@@ -58,7 +69,7 @@ static void read_entry(struct process *process, const struct meta_entry *entry)
             *VECTOR_PUSH(&process->pause_edges) = entry->pause.monotonic_ns;
         break;
     case BLOCK_STOPPED:
-        process->stopped_events |= entry->stopped_events;
+        read_stopped(process, &entry->stopped);
         break;
     case BLOCK_START_UP:
         process->start_up_cpu_ns = entry->start_up_cpu_ns;

@@ -12,6 +12,8 @@ struct process_path {
 
 struct process_event {
     bool is_described;
+    bool on_core_pmu;
+    bool is_stopped; /* the process disabled its counters */
     bool rotates;    /* on its threads or on a device */
     uint32_t groups; /* on its threads */
 };
@@ -27,8 +29,8 @@ struct process {
     bool paused;
     VECTOR(uint64_t) pause_edges; /* the monotonic ns of a pause, of a resume, and so on */
     uint64_t start_up_cpu_ns;
-    uint64_t stopped_events; /* a bit for each whose counters it disabled */
-    bool leaving;            /* if it ends without exit(), all that it has recorded is in the run */
+    bool has_stopped_events;
+    bool leaving; /* if it ends without exit(), all that it has recorded is in the run */
     bool exited;
     bool writer_lives;
     bool has_live_pid; /* asked only where no buffer tells */
@@ -52,11 +54,6 @@ void process_free(struct process *process);
 static inline struct process_event process_event(const struct process *process, uint32_t index)
 {
     return index < process->events.count ? process->events.items[index] : (struct process_event){0};
-}
-
-static inline bool process_has_stopped(const struct process *process, uint32_t event)
-{
-    return event < SLOTS_MAX && process->stopped_events >> event & 1;
 }
 
 /* The id that stands for all those with this one's name. */

@@ -67,16 +67,12 @@ uint32_t profile_name_metric(struct profile *profile, const struct metric *like)
     return column;
 }
 
-#define WIDEN(array, from, to)                                                                               \
-    ((array) = table_widen(array, 1, (from) * sizeof *(array), (from) * sizeof *(array),                     \
-                           ((to) - (from)) * sizeof *(array)))
-
 static void widen_phase(struct profile_phase *phase, size_t from, size_t to)
 {
-    WIDEN(phase->is_measured, from, to);
-    WIDEN(phase->counts, from, to);
-    WIDEN(phase->enabled_ns, from, to);
-    WIDEN(phase->missed_ns, from, to);
+    ARRAY_WIDEN(phase->is_measured, from, to);
+    ARRAY_WIDEN(phase->counts, from, to);
+    ARRAY_WIDEN(phase->enabled_ns, from, to);
+    ARRAY_WIDEN(phase->missed_ns, from, to);
 }
 
 static void free_phase(struct profile_phase *phase)
@@ -89,8 +85,8 @@ static void free_phase(struct profile_phase *phase)
 
 static void widen_pass(struct profile_pass *pass, size_t from, size_t to)
 {
-    WIDEN(pass->rotates, from, to);
-    WIDEN(pass->totals, from, to);
+    ARRAY_WIDEN(pass->rotates, from, to);
+    ARRAY_WIDEN(pass->totals, from, to);
     VECTOR_EACH(phase, &pass->phases)
         widen_phase(phase, from, to);
 }

@@ -8,20 +8,28 @@ ALWAYS_INLINE void push(struct fold *fold, uint32_t node, struct open_entry entr
     if (UNLIKELY((fold->thread.depth + 1) * fold->span_size > fold->thread.spans.capacity))
         VECTOR_RESERVE(&fold->thread.spans, (fold->thread.depth + 1) * fold->span_size);
     struct open_span *span = span_at(fold, fold->thread.depth);
-    *span = (struct open_span){
-        .node = node, .entry = entry, .assist_depth = assist_depth, .measured = fold->thread.counted};
-    for (uint32_t column = 0; column < fold->thread.width; column++)
-        span->sums[column] = (struct span_sums){.start = fold->thread.running[column]};
+    *span = (struct open_span){.node = node, .entry = entry, .assist_depth = assist_depth};
+    const struct thread_column *columns = fold->thread.columns;
+    for (size_t column = 0, width = fold->thread.width; column < width; column++)
+        span->sums[column] =
+            (struct span_sums){.start = columns[column].running, .measured = columns[column].counted};
 }
 
 void stack_refit(struct fold *fold)
 {
     struct open_thread *thread = &fold->thread;
     size_t old_size = open_span_size(thread->width);
-    size_t count = thread->spans.items ? thread->depth + 1 : 0;
-    thread->width = thread_width(&fold->sums->tree);
-    fold->span_size = open_span_size(thread->width);
-    if (count && fold->span_size != old_size) {
+    fold->span_size = open_span_size(fold->thread_width);
+    if (fold->span_size == old_size)
+        return;
+    size_t old_width = thread->width;
+    size_t old_slots = open_thread_slots(thread);
+    thread->width = fold->thread_width;
+    ARRAY_WIDEN(thread->columns, old_width, thread->width);
+    if (old_slots != open_thread_slots(thread))
+        ARRAY_WIDEN(thread->extrapolated, old_slots, open_thread_slots(thread));
+    if (thread->spans.items) {
+        size_t count = thread->depth + 1;
         thread->spans.items =
             table_widen(thread->spans.items, count, old_size, old_size, fold->span_size - old_size);
         thread->spans.capacity = count * fold->span_size;
@@ -30,12 +38,9 @@ void stack_refit(struct fold *fold)
 
 void stack_start(struct fold *fold)
 {
-    memset(fold->thread.running, 0, sizeof fold->thread.running);
-    memset(fold->thread.own, 0, sizeof fold->thread.own);
-    memset(fold->thread.assisted, 0, sizeof fold->thread.assisted);
-    memset(fold->thread.at_boundary, 0, sizeof fold->thread.at_boundary);
+    THREAD_EACH_COLUMN(column, fold)
+        column->running = column->own = column->assisted = column->at_boundary = 0;
     push(fold, fold_root(fold, fold->thread.tid, fold->thread.phase, 0), (struct open_entry){0}, 0);
-    stack_refit(fold);
 }
 
 void stack_push(struct fold *fold, uint32_t node, struct open_entry entry)
@@ -53,7 +58,7 @@ void stack_begin(struct fold *fold, struct open_entry entry)
                         ? parent->node
                         : tree_child(&fold->sums->tree, parent->node, process_unit(fold->process, entry.id),
                                      entry.kind == OPEN_FILTERED ? SPAN_FILTERED : SPAN_FINISHED);
-    if (UNLIKELY(fold->thread.rotated))
+    if (UNLIKELY(fold->thread.rotates))
         sampling_add_stretch(fold, node);
     stack_push(fold, node, entry);
     if (UNLIKELY(fold->watcher))
@@ -70,10 +75,10 @@ ALWAYS_INLINE struct open_span *outer_span(const struct fold *fold, const struct
                : NULL;
 }
 
-ALWAYS_INLINE uint64_t tallied_columns(const struct fold *fold, const struct open_span *span,
-                                       uint64_t ever_on)
+ALWAYS_INLINE bool is_tallied(const struct fold *fold, bool is_filtered, const struct span_sums *sums,
+                              size_t column)
 {
-    return span->entry.kind == OPEN_FILTERED ? TIME_ONLY : ~fold->thread.rotated | ever_on;
+    return is_filtered ? column == COLUMN_TIME : !fold->thread.columns[column].rotated || sums->ever_on;
 }
 
 /* Turns each `start` into the total, and adds that to the spans around. */
@@ -81,18 +86,21 @@ ALWAYS_INLINE struct span_part close_span(struct fold *fold, struct open_span *s
                                           enum span_kind kind)
 {
     struct open_span *outer = kind == SPAN_FINISHED ? outer_span(fold, span) : NULL;
-    uint64_t tallied = tallied_columns(fold, span, span->ever_on);
-    for (uint64_t columns = span->measured; columns; columns &= columns - 1) {
-        int column = __builtin_ctzll(columns);
+    const struct thread_column *columns = fold->thread.columns;
+    size_t width = fold->thread.width;
+    for (size_t column = 0; column < width; column++) {
         struct span_sums *sums = &span->sums[column];
-        sums->start = fold->thread.running[column] - sums->start;
+        if (UNLIKELY(!sums->measured))
+            continue;
+        sums->start = columns[column].running - sums->start;
         parent->sums[column].children += sums->start;
-        if (outer)
-            outer->sums[column].same_unit += tallied >> column & 1 ? sums->start : sums->same_unit;
+        if (UNLIKELY(outer))
+            outer->sums[column].same_unit += is_tallied(fold, span->entry.kind == OPEN_FILTERED, sums, column)
+                                                 ? sums->start
+                                                 : sums->same_unit;
     }
     fold->sums->spans += !span->resumed;
-    return (struct span_part){
-        span->node, span->measured, span->ever_on, span->ever_off, {.items = span->sums}};
+    return (struct span_part){span->node, {.items = span->sums, .count = width}};
 }
 
 /* Adds a span, or all of it that ran in one phase, as a call. */
@@ -106,24 +114,24 @@ ALWAYS_INLINE void tally_call(struct fold *fold, const struct open_span *span, c
     struct node *node = &tree->nodes.items[number];
     node->calls++;
     node->filtered_calls += span->entry.kind == OPEN_FILTERED;
-    if (part->measured & TIME_ONLY)
+    if (part->sums.items[COLUMN_TIME].measured)
         histogram_add(&node->durations, part->sums.items[COLUMN_TIME].start);
 
     /* Recursion is counted once, within finished spans and within the others, which are shown apart. An outer
      * span of the unit that is on another thread has these counts through the assist, but not this time. */
-    uint64_t repeated = !node->recursion_depth    ? 0
-                        : !outer_span(fold, span) ? ~TIME_ONLY
-                        : kind == SPAN_FINISHED   ? 0
-                                                  : UINT64_MAX;
+    bool is_across_threads = node->recursion_depth && !outer_span(fold, span);
+    bool is_repeated = node->recursion_depth && kind != SPAN_FINISHED;
+    bool is_filtered = span->entry.kind == OPEN_FILTERED;
     struct tally *tallies = tree_tallies(tree, number);
-    for (uint64_t columns = part->measured & tallied_columns(fold, span, part->ever_on); columns;
-         columns &= columns - 1) {
-        int column = __builtin_ctzll(columns);
+    for (size_t column = 0; column < part->sums.count; column++) {
         const struct span_sums *sums = &part->sums.items[column];
+        if (!sums->measured || !is_tallied(fold, is_filtered, sums, column))
+            continue;
         uint64_t total = sums->start;
-        uint64_t once = (repeated >> column & 1 ? 0 : total) - (kind == SPAN_FINISHED ? sums->same_unit : 0);
-        tally_add_span(&tallies[column], total, total - sums->children, once);
-        tallies[column].split |= part->ever_off >> column & 1;
+        uint64_t once = (is_across_threads ? column != COLUMN_TIME : is_repeated) ? 0 : total;
+        tally_add_span(&tallies[column], total, total - sums->children,
+                       once - (kind == SPAN_FINISHED ? sums->same_unit : 0));
+        tallies[column].split |= sums->ever_off;
     }
 }
 
@@ -138,21 +146,21 @@ static struct span_parts *parts_of_span(struct fold *fold)
 static void hold_part(struct fold *fold, const struct span_part *part)
 {
     struct span_parts *held = parts_of_span(fold);
-    if (!map_get(&held->index, part->node)) {
-        *VECTOR_PUSH(&held->parts) = (struct span_part){.node = part->node, .measured = part->measured};
+    bool is_first = !map_get(&held->index, part->node);
+    if (is_first) {
+        VECTOR_PUSH(&held->parts)->node = part->node;
         map_put(&held->index, part->node, (uint32_t)held->parts.count);
     }
     struct span_part *sum = &held->parts.items[map_get(&held->index, part->node) - 1];
-    sum->measured &= part->measured;
-    sum->ever_on |= part->ever_on;
-    sum->ever_off |= part->ever_off;
-    sum->sums.count = fold->thread.width;
+    sum->sums.count = part->sums.count;
     VECTOR_RESERVE(&sum->sums, sum->sums.count);
-    for (uint64_t columns = sum->measured; columns; columns &= columns - 1) {
-        int column = __builtin_ctzll(columns);
-        sum->sums.items[column].start += part->sums.items[column].start;
-        sum->sums.items[column].children += part->sums.items[column].children;
-        sum->sums.items[column].same_unit += part->sums.items[column].same_unit;
+    for (size_t column = 0; column < sum->sums.count; column++) {
+        struct span_sums *to = &sum->sums.items[column];
+        const struct span_sums *from = &part->sums.items[column];
+        *to =
+            (struct span_sums){to->start + from->start,         to->children + from->children,
+                               to->same_unit + from->same_unit, (is_first || to->measured) && from->measured,
+                               to->ever_on || from->ever_on,    to->ever_off || from->ever_off};
     }
 }
 
@@ -167,14 +175,15 @@ static void tally_parts(struct fold *fold, const struct open_span *span, enum sp
 /* If the span `goes_on` in another phase, only its part in this one ends. */
 ALWAYS_INLINE void pop(struct fold *fold, enum span_kind kind, bool goes_on)
 {
-    if (UNLIKELY(fold->thread.rotated))
+    if (UNLIKELY(fold->thread.rotates))
         sampling_add_stretch(fold, 0);
     struct open_span *span = span_at(fold, fold->thread.depth--);
     struct open_span *parent = span_at(fold, fold->thread.depth);
     if (UNLIKELY(fold->watcher))
         fold->watcher->span_ended(fold, span, kind);
     /* A thread learns of a phase only at its next call, which may be this very end. */
-    bool is_empty = span->resumed && fold->thread.running[COLUMN_TIME] == span->sums[COLUMN_TIME].start;
+    bool is_empty =
+        span->resumed && fold->thread.columns[COLUMN_TIME].running == span->sums[COLUMN_TIME].start;
     if (UNLIKELY(span->entry.kind == OPEN_ASSIST)) {
         if (!is_empty)
             assist_end(fold, span, parent);
@@ -182,8 +191,8 @@ ALWAYS_INLINE void pop(struct fold *fold, enum span_kind kind, bool goes_on)
     }
     if (LIKELY(!is_empty)) {
         parent->last_child = span->node;
-        parent->ever_on |= span->ever_on;
-        parent->ever_off |= span->ever_off;
+        if (UNLIKELY(sites_width(&fold->sums->tree.sites)))
+            sampling_hand_up(fold, parent, span);
     }
     if (UNLIKELY(fold->watcher))
         return;
@@ -217,20 +226,20 @@ void stack_finish(struct fold *fold)
         stitch_note_end(fold, SPAN_OPEN);
         return;
     }
-    if (fold->thread.rotated)
+    if (fold->thread.rotates)
         sampling_add_stretch(fold, 0);
     const struct open_span *thread = span_at(fold, 0);
     struct tally *tallies = tree_tallies(&fold->sums->tree, thread->node);
 
-    for (uint64_t columns = fold->thread.ever_counted; columns; columns &= columns - 1) {
-        int column = __builtin_ctzll(columns);
-        uint64_t total =
-            fold->thread.running[column] + fold->thread.own[column] + fold->thread.assisted[column];
-        tallies[column].split |= thread->ever_off >> column & 1;
-        if ((~fold->thread.rotated | thread->ever_on) >> column & 1)
-            tally_add_span(&tallies[column], total, 0, 0);
+    for (uint32_t number = 0; number < fold->thread.width; number++) {
+        const struct thread_column *column = &fold->thread.columns[number];
+        if (!column->ever_counted)
+            continue;
+        tallies[number].split |= thread->sums[number].ever_off;
+        if (is_tallied(fold, false, &thread->sums[number], number))
+            tally_add_span(&tallies[number], column->running + column->own + column->assisted, 0, 0);
     }
-    fold->sums->own_ns += fold->thread.own[COLUMN_TIME];
+    fold->sums->own_ns += fold->thread.columns[COLUMN_TIME].own;
 }
 
 void stack_enter_phase(struct fold *fold, uint32_t phase)

@@ -7,18 +7,23 @@
 /* A part's thread, and its innermost span, as they were at that span's end. */
 struct ending {
     enum span_kind kind;
-    struct open_thread thread;
+    uint32_t width;
+    struct thread_column *columns;
     struct open_span *span;
 };
 
 struct seam {
     struct fold *fold;
     const struct fold *part;
-    uint16_t *columns;   /* the fold's, for each of the part's */
-    uint64_t of_threads; /* those of the part's that threads count */
+    uint16_t *columns; /* the fold's, for each of the part's */
     uint32_t *nodes;
-    uint64_t taken[THREAD_COLUMNS_MAX]; /* how much of the part's running sums the fold has had */
+    uint64_t *taken; /* how much of the part's running sums the fold has had */
 };
+
+static uint64_t extrapolated_in(const struct open_thread *thread, uint32_t slot)
+{
+    return slot < open_thread_slots(thread) ? thread->extrapolated[slot] : 0;
+}
 
 static void copy_place(struct open_thread *to, const struct open_thread *from)
 {
@@ -26,22 +31,20 @@ static void copy_place(struct open_thread *to, const struct open_thread *from)
     to->next_block = from->next_block;
     to->phase = from->phase;
     to->next_filtered = from->next_filtered;
-    memcpy(to->extrapolated, from->extrapolated, sizeof to->extrapolated);
+    for (uint32_t slot = 0; slot < open_thread_slots(to); slot++)
+        to->extrapolated[slot] = extrapolated_in(from, slot);
 }
 
 void stitch_inherit(struct fold *part, const struct fold *before)
 {
-    for (uint32_t column = 0; column < thread_width(&before->sums->tree); column++) {
-        const struct sums_column *from = &before->sums->columns.items[column];
-        uint32_t same = fold_name_column(part, from->code, false);
-        part->sums->columns.items[same] = *from;
+    for (uint32_t column = 0; column < before->thread.width; column++) {
+        uint32_t same = fold_thread_column(part, before->sums->columns.items[column].code, false);
+        part->thread.columns[same].counted = before->thread.columns[column].counted;
     }
-    fold_widen(part, sites_width(&part->sums->tree.sites));
     copy_place(&part->thread, &before->thread);
     part->in_thread = before->in_thread;
     if (!part->in_thread)
         return;
-    part->thread.counted = before->thread.counted;
     stack_start(part);
     while (part->thread.depth < before->thread.depth)
         stack_begin(part, span_at(before, part->thread.depth + 1)->entry);
@@ -56,8 +59,10 @@ bool stitch_fits(const struct fold *one, const struct fold *other)
         return false;
     if (!one->in_thread)
         return true;
-    bool fits = a->tid == b->tid && a->next_block == b->next_block && a->phase == b->phase &&
-                a->depth == b->depth && memcmp(a->extrapolated, b->extrapolated, sizeof a->extrapolated) == 0;
+    bool fits =
+        a->tid == b->tid && a->next_block == b->next_block && a->phase == b->phase && a->depth == b->depth;
+    for (uint32_t slot = 0; slot < max_u64(open_thread_slots(a), open_thread_slots(b)); slot++)
+        fits &= extrapolated_in(a, slot) == extrapolated_in(b, slot);
     for (uint32_t depth = 1; fits && depth <= a->depth; depth++)
         fits = span_at(one, depth)->entry.id == span_at(other, depth)->entry.id &&
                span_at(one, depth)->entry.kind == span_at(other, depth)->entry.kind;
@@ -67,32 +72,24 @@ bool stitch_fits(const struct fold *one, const struct fold *other)
 void stitch_note_end(struct fold *part, enum span_kind kind)
 {
     struct ending *ending = VECTOR_PUSH(&part->endings);
-    *ending = (struct ending){kind, part->thread, heap_zeroed(1, part->span_size)};
+    uint32_t width = part->thread.width;
+    *ending = (struct ending){kind, width, heap_zeroed(width, sizeof *ending->columns),
+                              heap_zeroed(1, part->span_size)};
+    memcpy(ending->columns, part->thread.columns, width * sizeof *ending->columns);
     memcpy(ending->span, span_at(part, part->thread.depth), part->span_size);
     part->inherited--;
 }
 
 void stitch_forget_ends(struct fold *part)
 {
-    VECTOR_EACH(ending, &part->endings)
+    VECTOR_EACH(ending, &part->endings) {
+        free(ending->columns);
         free(ending->span);
+    }
     free(part->endings.items);
 }
 
-static uint64_t map_mask(const struct seam *seam, uint64_t columns)
-{
-    uint64_t mapped = 0;
-    for (; columns; columns &= columns - 1)
-        mapped |= 1ULL << seam->columns[__builtin_ctzll(columns)];
-    return mapped;
-}
-
-static uint64_t thread_columns(const struct seam *seam, const struct open_thread *thread)
-{
-    return seam->of_threads & ((1ULL << thread->width) - 1);
-}
-
-static bool add_columns(struct seam *seam)
+static void add_columns(struct seam *seam)
 {
     const struct sums *from = seam->part->sums;
     struct sums *to = seam->fold->sums;
@@ -100,26 +97,17 @@ static bool add_columns(struct seam *seam)
     for (uint32_t column = 0; column < from->columns.count; column++)
         fold_name_column(seam->fold, from->columns.items[column].code, sites_have(&from->tree.sites, column));
     fold_widen(seam->fold, sites_before);
-    for (uint32_t column = 0; column < thread_width(&from->tree); column++) {
-        if (!sums_column_is_of_threads(&from->columns.items[column]))
-            continue;
-        uint32_t mapped = fold_thread_column(seam->fold, from->columns.items[column].code, false);
-        if (mapped == NO_COLUMN)
-            return false;
-        to->columns.items[mapped].sources |= from->columns.items[column].sources;
-        to->columns.items[mapped].derived |= from->columns.items[column].derived;
-        seam->of_threads |= 1ULL << column;
+    /* Those of threads come first, so no column moves once it is mapped. */
+    for (uint32_t column = 0; column < from->columns.count; column++) {
+        const struct sums_column *about = &from->columns.items[column];
+        uint32_t mapped = column < seam->part->thread_width
+                              ? fold_thread_column(seam->fold, about->code, false)
+                              : fold_find_column(seam->fold, about->code);
+        seam->columns[column] = (uint16_t)mapped;
+        to->columns.items[mapped].sources |= about->sources;
+        to->columns.items[mapped].derived |= about->derived;
+        to->columns.items[mapped].shared |= about->shared;
     }
-    return true;
-}
-
-static void map_columns(struct seam *seam)
-{
-    const struct sums *from = seam->part->sums;
-    seam->columns = heap_zeroed(from->columns.count, sizeof *seam->columns);
-    for (uint32_t column = 0; column < from->columns.count; column++)
-        seam->columns[column] = (uint16_t)fold_find_column(seam->fold, from->columns.items[column].code);
-    seam->fold->sums->shared |= map_mask(seam, from->shared);
 }
 
 static uint32_t add_root(const struct seam *seam, const struct sums_root *from)
@@ -154,46 +142,50 @@ static void add_nodes(const struct seam *seam)
 }
 
 /* Brings the fold's thread up to a moment of the part's. */
-static void advance(struct seam *seam, const struct open_thread *until)
+static void advance(struct seam *seam, const struct thread_column *until, uint32_t width)
 {
-    for (uint64_t columns = thread_columns(seam, until); columns; columns &= columns - 1) {
-        int column = __builtin_ctzll(columns);
-        seam->fold->thread.running[seam->columns[column]] += until->running[column] - seam->taken[column];
-        seam->taken[column] = until->running[column];
+    THREAD_EACH_COLUMN(column, seam->fold)
+        column->counted = false;
+    for (uint32_t column = 0; column < width; column++) {
+        struct thread_column *ours = &seam->fold->thread.columns[seam->columns[column]];
+        ours->running += until[column].running - seam->taken[column];
+        ours->counted = until[column].counted;
+        seam->taken[column] = until[column].running;
     }
-    seam->fold->thread.counted = map_mask(seam, until->counted);
 }
 
 static void add_to_span(const struct seam *seam, uint32_t depth, const struct open_span *from,
-                        const struct open_thread *thread)
+                        const struct thread_column *theirs, uint32_t width)
 {
-    struct open_thread *ours = &seam->fold->thread;
+    struct open_thread *thread = &seam->fold->thread;
     struct open_span *to = span_at(seam->fold, depth);
     to->partial |= from->partial;
-    to->measured &= depth ? map_mask(seam, from->measured) : UINT64_MAX;
-    ours->ever_counted |= map_mask(seam, thread->ever_counted);
-    for (uint64_t columns = thread_columns(seam, thread); columns; columns &= columns - 1) {
-        int column = __builtin_ctzll(columns);
-        uint32_t mapped = seam->columns[column];
-        to->sums[mapped].children += from->sums[column].children;
-        to->sums[mapped].same_unit += from->sums[column].same_unit;
-        ours->own[mapped] += depth ? 0 : thread->own[column];
-        ours->assisted[mapped] += depth ? 0 : thread->assisted[column];
+    for (uint32_t column = 0; depth && column < thread->width; column++)
+        to->sums[column].measured &= thread->columns[column].counted;
+    for (uint32_t column = 0; column < width; column++) {
+        struct span_sums *sums = &to->sums[seam->columns[column]];
+        struct thread_column *ours = &thread->columns[seam->columns[column]];
+        sums->measured &= !depth || from->sums[column].measured;
+        sums->children += from->sums[column].children;
+        sums->same_unit += from->sums[column].same_unit;
+        ours->ever_counted |= theirs[column].ever_counted;
+        ours->own += depth ? 0 : theirs[column].own;
+        ours->assisted += depth ? 0 : theirs[column].assisted;
     }
 }
 
 static void end_inherited(struct seam *seam, const struct ending *ending)
 {
     struct fold *fold = seam->fold;
-    advance(seam, &ending->thread);
-    add_to_span(seam, fold->thread.depth, ending->span, &ending->thread);
+    advance(seam, ending->columns, ending->width);
+    add_to_span(seam, fold->thread.depth, ending->span, ending->columns, ending->width);
     if (fold->thread.depth) {
         stack_end(fold, ending->kind);
         return;
     }
     stack_finish(fold);
     fold->in_thread = false;
-    memset(seam->taken, 0, sizeof seam->taken);
+    memset(seam->taken, 0, seam->part->thread_width * sizeof *seam->taken);
 }
 
 static void take_over_thread(struct seam *seam)
@@ -202,32 +194,32 @@ static void take_over_thread(struct seam *seam)
     const struct open_thread *theirs = &seam->part->thread;
     if (!fold->in_thread) {
         fold->in_thread = true;
-        fold->thread.ever_counted = 0;
+        THREAD_EACH_COLUMN(column, fold)
+            column->ever_counted = false;
         stack_start(fold);
     }
-    advance(seam, theirs);
+    advance(seam, theirs->columns, theirs->width);
     for (uint32_t depth = 0; depth <= theirs->depth; depth++) {
         const struct open_span *span = span_at(seam->part, depth);
         bool is_new = depth > fold->thread.depth;
         if (is_new)
             stack_push(fold, seam->nodes[span->node], span->entry);
-        for (uint64_t columns = is_new ? thread_columns(seam, theirs) : 0; columns; columns &= columns - 1) {
-            int column = __builtin_ctzll(columns);
+        for (uint32_t column = 0; is_new && column < theirs->width; column++)
             span_at(fold, depth)->sums[seam->columns[column]].start -=
-                theirs->running[column] - span->sums[column].start;
-        }
-        add_to_span(seam, depth, span, theirs);
+                theirs->columns[column].running - span->sums[column].start;
+        add_to_span(seam, depth, span, theirs->columns, theirs->width);
     }
 }
 
-bool stitch(struct fold *fold, const struct fold *part)
+void stitch(struct fold *fold, const struct fold *part)
 {
-    struct seam seam = {.fold = fold, .part = part};
-    if (!add_columns(&seam))
-        return false;
     const struct sums *from = part->sums;
-    map_columns(&seam);
-    seam.nodes = heap_zeroed(from->tree.nodes.count, sizeof *seam.nodes);
+    struct seam seam = {.fold = fold,
+                        .part = part,
+                        .columns = heap_zeroed(from->columns.count, sizeof *seam.columns),
+                        .nodes = heap_zeroed(from->tree.nodes.count, sizeof *seam.nodes),
+                        .taken = heap_zeroed(part->thread_width, sizeof *seam.taken)};
+    add_columns(&seam);
     add_nodes(&seam);
     sites_merge(&fold->sums->tree.sites, &from->tree.sites, seam.nodes, seam.columns);
     VECTOR_EACH(count, &from->misuses.counts)
@@ -248,5 +240,5 @@ bool stitch(struct fold *fold, const struct fold *part)
         take_over_thread(&seam);
     free(seam.columns);
     free(seam.nodes);
-    return true;
+    free(seam.taken);
 }

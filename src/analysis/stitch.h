@@ -17,8 +17,7 @@ bool stitch_fits(const struct fold *one, const struct fold *other);
 void stitch_note_end(struct fold *part, enum span_kind kind);
 void stitch_forget_ends(struct fold *part);
 
-/* Adds the part's sums, and goes on with its thread if it has one. Returns false, having added none, if
- * together they have too many columns. */
-bool stitch(struct fold *fold, const struct fold *part);
+/* Adds the part's sums, and goes on with its thread if it has one. */
+void stitch(struct fold *fold, const struct fold *part);
 
 #endif

@@ -8,10 +8,15 @@
 
 #define FEW_BYTES 128
 
-static void stop_measuring(struct fold *fold, uint64_t columns)
+static void stop_measuring(struct fold *fold, uint32_t column)
 {
     for (uint32_t depth = 1; depth <= fold->thread.depth; depth++)
-        span_at(fold, depth)->measured &= ~columns;
+        span_at(fold, depth)->sums[column].measured = false;
+}
+
+static void forget_extrapolated(struct open_thread *thread)
+{
+    memset(thread->extrapolated, 0, open_thread_slots(thread) * sizeof *thread->extrapolated);
 }
 
 static void finish_thread(struct fold *fold)
@@ -31,9 +36,10 @@ static void start_thread(struct fold *fold, const struct spans_prologue *prologu
     fold->in_thread = true;
     fold->thread.tid = prologue->tid;
     fold->thread.next_block = 0;
-    fold->thread.ever_counted = 0;
+    THREAD_EACH_COLUMN(column, fold)
+        column->ever_counted = false;
     fold->thread.phase = prologue->phase;
-    memset(fold->thread.extrapolated, 0, sizeof fold->thread.extrapolated);
+    forget_extrapolated(&fold->thread);
     stack_start(fold);
     root_of_thread(fold)->lead_ns += prologue->lead_ns;
     fold->thread.draw = ++fold->sums->draws;
@@ -47,38 +53,64 @@ static uint32_t code_of(const struct slot *slot)
     return slot->role == SLOT_ENABLED ? CODE_OF_ENABLED : CODE_OF_MISSED;
 }
 
-static void map_slots(struct fold *fold, const struct spans_prologue *prologue)
+static struct slot_masks *masks_at(struct fold *fold, uint32_t mask)
+{
+    return mask ? &fold->later_slots.items[mask - 1] : &fold->slots;
+}
+
+/* Returns whether it gets a column of its own. */
+static bool map_slot(struct fold *fold, const struct slot *slot, uint32_t index)
 {
     struct open_thread *thread = &fold->thread;
-    struct sums *sums = fold->sums;
-    uint64_t missed_slots = 0;
-    thread->counted = 1ULL << COLUMN_TIME;
-    thread->cpu_column = COLUMN_TIME;
-    thread->rotated = fold->stored_slots = fold->clock_slots = fold->pending_slots = 0;
-    for (uint32_t i = 0; i < prologue->slot_count; i++) {
-        const struct slot *slot = &prologue->slots[i];
-        uint32_t groups = slot->role == SLOT_EVENT ? process_event(fold->process, slot->event).groups : 0;
-        uint32_t column = fold->column_of_slot[i] = (uint8_t)fold_thread_column(fold, code_of(slot), groups);
-        if (column >= NO_COLUMN)
-            continue;
-        thread->counted |= 1ULL << column;
-        sums->shared |= (uint64_t)(slot->source == SOURCE_PROCESS) << column;
-        thread->cpu_column =
-            slot->follows_clock && thread->cpu_column == COLUMN_TIME ? column : thread->cpu_column;
-        fold->stored_slots |= 1ULL << i;
-        fold->clock_slots |= (uint64_t)slot->follows_clock << i;
-        missed_slots |= (uint64_t)(slot->role == SLOT_MISSED) << i;
-        if (slot->role != SLOT_EVENT)
-            continue;
-        sums->columns.items[column].sources |= 1U << slot->source;
-        sums->columns.items[column].derived |= slot->follows_clock;
-        fold->groups_of_column[column] = groups;
-        thread->rotated |= (uint64_t)(groups != 0) << column;
-    }
-    thread->ever_counted |= thread->counted;
+    if (code_of(slot) == COLUMN_CODES)
+        return false;
+    uint32_t groups = slot->role == SLOT_EVENT ? process_event(fold->process, slot->event).groups : 0;
+    uint32_t number = fold_thread_column(fold, code_of(slot), groups);
+    if (index >= open_thread_slots(thread))
+        return false;
+    struct slot_masks *masks = masks_at(fold, index / MASK_BITS);
+    uint64_t bit = 1ULL << index % MASK_BITS;
+    masks->columns[index % MASK_BITS] = (uint16_t)number;
+    masks->stored |= bit;
+    masks->clocks |= slot->follows_clock ? bit : 0;
     /* The time enabled is cut to the stretch, and scaling magnifies any excess of the time missed over it. */
-    fold->timing_slots = fold->clock_slots | (sums->shared ? 0 : missed_slots);
+    masks->timing |=
+        slot->follows_clock || (slot->role == SLOT_MISSED && slot->source != SOURCE_PROCESS) ? bit : 0;
+    if (slot->follows_clock && thread->cpu_column == COLUMN_TIME)
+        thread->cpu_column = number;
+
+    struct sums_column *about = &fold->sums->columns.items[number];
+    about->shared |= slot->source == SOURCE_PROCESS;
+    if (slot->role == SLOT_EVENT) {
+        about->sources |= 1U << slot->source;
+        about->derived |= slot->follows_clock;
+    }
+    struct thread_column *column = &thread->columns[number];
+    bool is_own = !column->counted;
+    column->counted = column->ever_counted = true;
+    column->groups = groups;
+    thread->rotates |= column->rotated = groups != 0;
+    return is_own;
+}
+
+/* Returns whether each gets a column of its own. */
+static bool map_slots(struct fold *fold, const struct spans_prologue *prologue)
+{
+    struct open_thread *thread = &fold->thread;
+    THREAD_EACH_COLUMN(column, fold)
+        column->counted = column->rotated = false;
+    thread->columns[COLUMN_TIME].counted = thread->columns[COLUMN_TIME].ever_counted = true;
+    thread->cpu_column = COLUMN_TIME;
+    thread->rotates = false;
+    fold->later_slots.count = excess(MASKS_FOR(prologue->slot_count), 1);
+    VECTOR_RESERVE(&fold->later_slots, fold->later_slots.count);
+    for (uint32_t mask = 0; mask <= fold->later_slots.count; mask++)
+        memset(masks_at(fold, mask), 0, offsetof(struct slot_masks, columns));
+    bool are_apart = true;
+    for (uint32_t i = 0; i < prologue->slot_count; i++)
+        are_apart &= map_slot(fold, &prologue->slots[i], i);
     sampling_enter_group(fold, prologue->group);
+    return are_apart;
 }
 
 /* Blocks are missing. Of the spans that were open, those that still seem to be have lost a part. */
@@ -96,7 +128,7 @@ static void bridge_gap(struct fold *fold, const struct spans_block *block)
         stack_begin(fold, block->open_spans[fold->thread.depth]);
     for (uint32_t depth = 1; depth <= fold->thread.depth; depth++)
         span_at(fold, depth)->partial = true;
-    memset(fold->thread.extrapolated, 0, sizeof fold->thread.extrapolated);
+    forget_extrapolated(&fold->thread);
 }
 
 static void start_block(struct fold *fold, const struct spans_block *block)
@@ -107,17 +139,18 @@ static void start_block(struct fold *fold, const struct spans_block *block)
     if (!fold->in_thread)
         start_thread(fold, prologue);
     fold->met_phase |= prologue->phase != 0;
-    map_slots(fold, prologue);
+    bool are_apart = map_slots(fold, prologue);
     free(root_of_thread(fold)->thread_name);
     root_of_thread(fold)->thread_name = heap_format("%s", prologue->thread_name);
-    stop_measuring(fold, ~fold->thread.counted);
+    for (uint32_t column = 0; column < fold->thread.width; column++)
+        if (!fold->thread.columns[column].counted)
+            stop_measuring(fold, column);
     if (prologue->thread_block != fold->thread.next_block || prologue->depth != fold->thread.depth)
         bridge_gap(fold, block);
     fold->thread.next_block = prologue->thread_block + 1;
     fold->block_ticks = fold->block_ns = 0;
-    /* A burst needs a column of its own for each slot. */
-    fold->takes_bursts = !fold->watcher && !fold->is_plain &&
-                         __builtin_popcountll(fold->thread.counted) == 1 + (int)prologue->slot_count;
+    fold->takes_bursts =
+        !fold->watcher && !fold->is_plain && are_apart && fold->thread.width <= BURST_COLUMNS_MAX;
     fold->last_draw = NULL;
     fold->draws_often = false;
     if (fold->takes_bursts)
@@ -135,52 +168,80 @@ ALWAYS_INLINE uint64_t advance_time(struct fold *fold, uint64_t ticks, uint64_t 
     return fold->block_ns - before_ns;
 }
 
-static void add_readings(struct fold *fold, uint64_t *sums, uint64_t elapsed_ns)
+/* Where a stretch goes: to the spans, or to ergon's own work. */
+enum account {
+    FOR_SPANS,
+    FOR_ERGON,
+};
+
+ALWAYS_INLINE uint64_t *sum_of(const struct fold *fold, enum account account, uint32_t column)
 {
-    for (uint64_t slots = fold->pending_slots; slots; slots &= slots - 1) {
-        int slot = __builtin_ctzll(slots);
-        sums[fold->column_of_slot[slot]] +=
-            fold->timing_slots >> slot & 1
-                ? stretches_take_reading(fold, slot, fold->pending[slot], elapsed_ns)
-                : fold->pending[slot];
-    }
+    return account == FOR_ERGON ? &fold->thread.columns[column].own : &fold->thread.columns[column].running;
 }
 
-ALWAYS_INLINE void add_stretch(struct fold *fold, uint64_t *sums, uint64_t elapsed_ns)
+static void add_readings(struct fold *fold, struct slot_masks *masks, uint32_t first, enum account account,
+                         uint64_t elapsed_ns)
 {
-    sums[COLUMN_TIME] += elapsed_ns;
-    for (uint64_t slots = fold->clock_slots & ~fold->pending_slots; slots; slots &= slots - 1) {
-        int slot = __builtin_ctzll(slots);
-        sums[fold->column_of_slot[slot]] += elapsed_ns;
-        fold->thread.extrapolated[slot] += elapsed_ns;
+    for (uint64_t slots = masks->pending; slots; slots &= slots - 1) {
+        uint32_t slot = (uint32_t)__builtin_ctzll(slots);
+        *sum_of(fold, account, masks->columns[slot]) +=
+            masks->timing >> slot & 1
+                ? stretches_take_reading(fold, first + slot, masks->counts[slot], elapsed_ns)
+                : masks->counts[slot];
     }
-    if (fold->pending_slots)
-        add_readings(fold, sums, elapsed_ns);
-    fold->pending_slots = 0;
+    masks->pending = 0;
+}
+
+ALWAYS_INLINE void add_slots(struct fold *fold, struct slot_masks *masks, uint32_t first,
+                             enum account account, uint64_t elapsed_ns)
+{
+    for (uint64_t slots = masks->clocks & ~masks->pending; slots; slots &= slots - 1) {
+        uint32_t slot = (uint32_t)__builtin_ctzll(slots);
+        *sum_of(fold, account, masks->columns[slot]) += elapsed_ns;
+        fold->thread.extrapolated[first + slot] += elapsed_ns;
+    }
+    if (masks->pending)
+        add_readings(fold, masks, first, account, elapsed_ns);
+}
+
+static NOINLINE void add_later_slots(struct fold *fold, enum account account, uint64_t elapsed_ns)
+{
+    for (uint32_t mask = 1; mask <= fold->later_slots.count; mask++)
+        add_slots(fold, masks_at(fold, mask), mask * MASK_BITS, account, elapsed_ns);
+}
+
+ALWAYS_INLINE void add_stretch(struct fold *fold, enum account account, uint64_t elapsed_ns)
+{
+    *sum_of(fold, account, COLUMN_TIME) += elapsed_ns;
+    add_slots(fold, &fold->slots, 0, account, elapsed_ns);
+    if (UNLIKELY(fold->later_slots.count))
+        add_later_slots(fold, account, elapsed_ns);
 }
 
 static void take_counts(struct fold *fold, const struct record *record)
 {
-    for (uint64_t slots = record->slots & fold->stored_slots; slots; slots &= slots - 1) {
+    struct slot_masks *masks = masks_at(fold, record->mask);
+    for (uint64_t slots = record->slots & masks->stored; slots; slots &= slots - 1) {
         int slot = __builtin_ctzll(slots);
-        fold->pending[slot] =
-            record->counts[slot] + (fold->pending_slots >> slot & 1 ? fold->pending[slot] : 0);
-        fold->pending_slots |= 1ULL << slot;
+        masks->counts[slot] = record->counts[slot] + (masks->pending >> slot & 1 ? masks->counts[slot] : 0);
+        masks->pending |= 1ULL << slot;
     }
     if (fold->takes_bursts)
         batches_note_reading(fold, record->slots);
 }
 
-static void lose_counts(struct fold *fold, uint64_t slots)
+static void lose_counts(struct fold *fold, const struct record *record)
 {
-    uint64_t columns = 0;
+    const struct slot_masks *masks = masks_at(fold, record->mask);
     batches_flush(fold);
-    for (slots &= fold->stored_slots; slots; slots &= slots - 1) {
-        columns |= 1ULL << fold->column_of_slot[__builtin_ctzll(slots)];
-        fold->thread.extrapolated[__builtin_ctzll(slots)] = 0;
+    for (uint64_t slots = record->slots & masks->stored; slots; slots &= slots - 1) {
+        uint32_t slot = (uint32_t)__builtin_ctzll(slots);
+        struct thread_column *column = &fold->thread.columns[masks->columns[slot]];
+        fold->thread.extrapolated[record->mask * MASK_BITS + slot] = 0;
+        column->lost = true;
+        if (!column->rotated)
+            stop_measuring(fold, masks->columns[slot]);
     }
-    stop_measuring(fold, columns & ~fold->thread.rotated);
-    fold->thread.lost |= columns;
 }
 
 static void note_late_phase(const struct fold *fold)
@@ -199,22 +260,22 @@ static bool add_rare_record(struct fold *fold, const struct spans_block *block, 
         fold->watcher->rare_record(fold, record);
     switch (record->type) {
     case RECORD_MARK:
-        add_stretch(fold, fold->thread.running, advance_time(fold, record->ticks, rate));
+        add_stretch(fold, FOR_SPANS, advance_time(fold, record->ticks, rate));
         return true;
     case RECORD_OWN:
-        add_stretch(fold, fold->thread.own, advance_time(fold, record->ticks, rate));
+        add_stretch(fold, FOR_ERGON, advance_time(fold, record->ticks, rate));
         return true;
     case RECORD_PAUSED:
         advance_time(fold, record->ticks, rate);
         return true;
     case RECORD_THREAD_END:
-        add_stretch(fold, fold->thread.running, advance_time(fold, record->ticks, rate));
+        add_stretch(fold, FOR_SPANS, advance_time(fold, record->ticks, rate));
         finish_thread(fold);
         return true;
     case RECORD_ASSIST:
         if (fold->thread.depth == DEPTH_MAX)
             return false;
-        add_stretch(fold, fold->thread.running, advance_time(fold, record->ticks, rate));
+        add_stretch(fold, FOR_SPANS, advance_time(fold, record->ticks, rate));
         stack_begin(fold, (struct open_entry){record->unit, OPEN_ASSIST});
         return true;
     case RECORD_PHASE_NOTICED:
@@ -236,7 +297,7 @@ static bool add_rare_record(struct fold *fold, const struct spans_block *block, 
         take_counts(fold, record);
         return true;
     case RECORD_COUNTS_LOST:
-        lose_counts(fold, record->slots);
+        lose_counts(fold, record);
         return true;
     case RECORD_ASYNC_BEGIN:
     case RECORD_ASYNC_END:
@@ -286,12 +347,12 @@ enum verdict stretches_fold_block(void *context, struct spans_block *block)
         if (!decode_record(block, &record))
             break;
         if (record.type == RECORD_BEGIN && fold->thread.depth < DEPTH_MAX) {
-            add_stretch(fold, fold->thread.running, advance_time(fold, record.ticks, block->rate));
+            add_stretch(fold, FOR_SPANS, advance_time(fold, record.ticks, block->rate));
             stack_begin(fold, (struct open_entry){record.unit,
                                                   fold->thread.next_filtered ? OPEN_FILTERED : OPEN_SPAN});
             fold->thread.next_filtered = false;
         } else if (record.type == RECORD_END && fold->thread.depth) {
-            add_stretch(fold, fold->thread.running, advance_time(fold, record.ticks, block->rate));
+            add_stretch(fold, FOR_SPANS, advance_time(fold, record.ticks, block->rate));
             stack_end(fold, SPAN_FINISHED);
         } else {
             sound = add_rare_record(fold, block, &record);

@@ -57,6 +57,10 @@ static inline struct sample *sites_find(struct sites *sites, struct site site)
 /* Returns a copy of a table with `added` zero bytes at `at` in each row, and frees the table. */
 void *table_widen(void *table, size_t rows, size_t row_size, size_t at, size_t added);
 
+#define ARRAY_WIDEN(array, from, to)                                                                         \
+    ((array) = table_widen(array, 1, (from) * sizeof *(array), (from) * sizeof *(array),                     \
+                           ((to) - (from)) * sizeof *(array)))
+
 static inline void tally_add_span(struct tally *tally, uint64_t total, uint64_t self, uint64_t once)
 {
     tally->min = tally->measured++ ? min_u64(tally->min, total) : total;

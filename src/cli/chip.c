@@ -92,7 +92,7 @@ static void print_metric(struct metric_listing *listing, const char *name)
         text_copy(passes, sizeof passes, "patch");
     } else if (listing->all || listing->count <= MAX_TRIED) {
         char cause[CUDA_CAUSE_SIZE];
-        size_t count = cuda_passes(listing->chip, &name, 1, cause);
+        size_t count = cuda_passes(listing->chip, &name, event_set_with(NO_EVENTS, 0), cause);
         snprintf(passes, sizeof passes, count ? "%zu" : "none", count);
     }
     struct cuda_description description = cuda_describe(listing->host, name);
@@ -157,7 +157,7 @@ bool chip_list(const char *chip, const char *pattern, bool all,
 
 struct metric_plan {
     const char *chip;
-    const char *names[EVENT_LIST_MAX];
+    const char *names[EVENTS_MAX];
     event_set held;
 };
 
@@ -165,8 +165,8 @@ struct metric_plan {
 static char *join_names(const struct event_list *list, event_set events, const char *separator)
 {
     char *names = NULL;
-    for (; events; events &= events - 1)
-        heap_append(&names, separator, list->events[__builtin_ctzll(events)].name);
+    EVENT_SET_EACH(i, &events)
+        heap_append(&names, separator, list->events[i].name);
     return names;
 }
 
@@ -180,8 +180,8 @@ static bool fits(void *context, event_set events)
 static bool all_are_countable(const struct metric_plan *plan)
 {
     bool countable = true;
-    for (event_set held = plan->held; held; held &= held - 1) {
-        const char *name = plan->names[__builtin_ctzll(held)];
+    EVENT_SET_EACH(i, &plan->held) {
+        const char *name = plan->names[i];
         char cause[CUDA_CAUSE_SIZE];
         if (cuda_metric_is_countable(plan->chip, name, cause))
             continue;
@@ -193,9 +193,10 @@ static bool all_are_countable(const struct metric_plan *plan)
 
 static void refuse_group(const struct metric_plan *plan, const struct event_list *list, uint32_t group)
 {
-    event_set members = groups_written_members(list, group) & plan->held;
-    for (uint32_t i = 0; i < list->count; i++)
-        members |= list->events[i].written_groups ? 0 : plan->held & event_bit(i);
+    event_set members = event_set_common(groups_written_members(list, group), plan->held);
+    EVENT_SET_EACH(i, &plan->held)
+        if (!list->events[i].written_groups)
+            event_set_add(&members, i);
     char cause[CUDA_CAUSE_SIZE];
     char *names = join_names(list, members, ", ");
     log_message("group %u needs %zu passes on %s, and ergon never replays a kernel; split it, or give every "
@@ -209,10 +210,10 @@ static bool print_groups(struct metric_plan *plan, const struct event_list *list
     struct grouping grouping = grouping_make(list, plan->held, fits, plan);
     for (uint32_t split = grouping.split; split; split &= split - 1)
         refuse_group(plan, list, (uint32_t)__builtin_ctz(split));
-    if (grouping.left_out)
+    if (event_set_count(grouping.left_out))
         log_message("the metrics need more than %d groups on %s; count some in another run", EVENT_GROUPS_MAX,
                     plan->chip);
-    if (grouping.split || grouping.left_out)
+    if (grouping.split || event_set_count(grouping.left_out))
         return false;
     printf("chip: %s\n", plan->chip);
     for (uint32_t group = 0; group < grouping.count; group++) {
@@ -233,7 +234,8 @@ bool chip_print_groups(const char *chip, const struct event_list *list)
     for (uint32_t i = 0; i < list->count; i++) {
         const struct event *event = &list->events[i];
         plan.names[i] = heap_copy(event->name, strcspn(event->name, ":"));
-        plan.held |= event->held ? event_bit(i) : 0;
+        if (event->held)
+            event_set_add(&plan.held, i);
     }
     bool printed = all_are_countable(&plan) && print_groups(&plan, list);
     for (uint32_t i = 0; i < list->count; i++)

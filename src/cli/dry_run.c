@@ -60,15 +60,13 @@ static void print_event(const struct event *event)
 static void print_names(const struct event_list *list, event_set events)
 {
     const char *separator = " ";
-    for (uint32_t i = 0; i < list->count; i++) {
-        if (events & event_bit(i)) {
-            char *safe = heap_escape(list->events[i].name, TEXT_TERMINAL);
-            printf("%s%s", separator, safe);
-            free(safe);
-            separator = ", ";
-        }
+    EVENT_SET_EACH(i, &events) {
+        char *safe = heap_escape(list->events[i].name, TEXT_TERMINAL);
+        printf("%s%s", separator, safe);
+        free(safe);
+        separator = ", ";
     }
-    puts(events ? "" : " time");
+    puts(event_set_count(events) ? "" : " time");
 }
 
 static void print_written_groups(const struct event_list *list)
@@ -78,7 +76,7 @@ static void print_written_groups(const struct event_list *list)
         event_set members = groups_written_members(list, group);
         printf("group %" PRIu32 ":", group + 1);
         print_names(list, members);
-        if (!(members & groups_countable(list)))
+        if (!event_set_count(event_set_common(members, groups_countable(list))))
             puts("  drops out on the CPU, which can count none of it");
         else if (!list->group_count)
             puts("  stays on, as the CPU's only group");
@@ -90,9 +88,10 @@ static void print_written_groups(const struct event_list *list)
 static void print_packed_groups(const struct event_list *list)
 {
     for (uint32_t group = 0; group < list->group_count; group++) {
-        event_set members = 0;
+        event_set members = NO_EVENTS;
         for (uint32_t i = 0; i < list->count; i++)
-            members |= list->events[i].groups >> group & 1 ? event_bit(i) : 0;
+            if (list->events[i].groups >> group & 1)
+                event_set_add(&members, i);
         printf("group %" PRIu32 ":", group + 1);
         print_names(list, members);
     }
@@ -103,8 +102,8 @@ static void print_groups(const struct event_list *list)
     event_set always_on = groups_countable(list);
     for (uint32_t i = 0; i < list->count; i++)
         if (list->events[i].groups)
-            always_on &= ~event_bit(i);
-    if (list->group_count && always_on) {
+            event_set_remove(&always_on, i);
+    if (list->group_count && event_set_count(always_on)) {
         printf("always on:");
         print_names(list, always_on);
     }

@@ -1,6 +1,7 @@
 #include "cli/environment.h"
 
 #include <dlfcn.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -250,13 +251,24 @@ static void offer_tool(const struct hook_name *hook, const char *library, const 
         fill_tool_slot(hook, library);
 }
 
+static void offer_plan(const struct plan *plan)
+{
+    char *parts = heap_zeroed(plan_part_count(plan), PLAN_TEXT_SIZE);
+    char *text = parts;
+    for (uint32_t part = 0; part < plan_part_count(plan); part++) {
+        char name[PLAN_PART_VARIABLE_SIZE];
+        snprintf(name, sizeof name, PLAN_PART_VARIABLE, part);
+        plan_encode(plan, part, text);
+        setenv(part ? name : PLAN_VARIABLE, text, 1);
+        text += strlen(text) + 1;
+    }
+    ancestor_plan_offer(parts, (size_t)(text - parts));
+    free(parts);
+}
+
 void environment_prepare(const struct plan *plan, const char *hooks, const char *command)
 {
-    char *text = heap_zeroed(1, PLAN_TEXT_SIZE);
-    plan_encode(plan, text);
-    setenv(PLAN_VARIABLE, text, 1);
-    ancestor_plan_offer(text);
-    free(text);
+    offer_plan(plan);
     setenv("ERGON_HOOKS", hooks, 1);
     restore_originals();
     char *library = strcmp(hooks, "none") != 0 ? offer_hooks() : NULL;

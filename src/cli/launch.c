@@ -24,7 +24,8 @@
 #include "hooks/mpi_spawn.h"
 
 #define COLLECT_PERIOD_MS 2000
-#define ENDING_BYTES 8192 /* it has many totals, and the losses of other processes */
+#define ENDING_BYTES 8192 /* it has the losses of other processes */
+#define ENDING_BYTES_PER_EVENT 64
 
 struct child {
     pid_t pid;
@@ -186,12 +187,13 @@ struct launch_outcome launch(struct plan *plan, struct meta_writer *meta, struct
         log_message("cannot start %s: %s", command[0], file_error_text(errno));
         return (struct launch_outcome){.failure = EXIT_RUN_FAILED};
     }
-    appender_reserve(&meta->file, ENDING_BYTES);
+    appender_reserve(&meta->file,
+                     ENDING_BYTES + event_list_count_available(&plan->events) * ENDING_BYTES_PER_EVENT);
     /* The exit status is the command's, whatever becomes of the summary. */
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
 
-    child.totals = heap_zeroed(1, sizeof *child.totals);
+    child.totals = heap_zeroed(1, totals_size(&plan->events));
     totals_open(child.totals, &plan->events, child.pid);
     if (rank->keeper.socket < 0)
         totals_release_scarce(child.totals, plan, NULL);

@@ -193,6 +193,7 @@ static void tell_outer_run(const char *directory, const char *program)
     if (text && plan_decode(outer, text))
         launcher_tell(outer, message);
     free(message);
+    event_list_free(&outer->events);
     free(outer);
 }
 
@@ -225,8 +226,10 @@ int passes_record(struct passes *passes, char **command)
 
 void passes_free(struct passes *passes)
 {
-    VECTOR_EACH(pass, &passes->list)
+    VECTOR_EACH(pass, &passes->list) {
+        event_list_free(&pass->plan.events);
         free(pass->hooks);
+    }
     free(passes->list.items);
     rank_free(&passes->rank);
 }

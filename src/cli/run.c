@@ -59,16 +59,16 @@ static struct plan_settings settle(const struct run_values *flags, const struct 
 /* A name that was typed beside a file is a mistake if unknown, as it is without the file. */
 static bool typed_names_are_known(const char *lists, char *error, size_t error_size)
 {
-    struct event_list *events = heap_zeroed(1, sizeof *events);
+    struct event_list events = {0};
     struct event_error cause = {0};
     for (const char *next = lists; next && *next && !cause.kind; next += *next == ';') {
         char *list = heap_copy(next, strcspn(next, ";"));
-        event_list_init(events);
-        event_list_parse(events, list, &cause);
+        event_list_init(&events);
+        event_list_parse(&events, list, &cause);
         next += strlen(list);
         free(list);
     }
-    free(events);
+    event_list_free(&events);
     text_copy(error, error_size, cause.message);
     return !cause.kind;
 }
@@ -108,25 +108,21 @@ static bool resolve(struct planned_pass *pass, const struct run_values *flags, c
 /* Gathers the events of all passes, so that each cause is told once. Returns whether there was any. */
 static bool log_unavailable(const struct passes *passes)
 {
-    struct plan *gathered = heap_zeroed(1, sizeof *gathered);
-    struct event_list *events = &gathered->events;
+    struct event_list gathered = {0};
     struct string_set names = {0};
-    bool any = false;
     VECTOR_EACH(pass, &passes->list) {
         for (uint32_t i = 0; i < pass->plan.events.count; i++) {
             const struct event *event = &pass->plan.events.events[i];
             size_t known = names.strings.count;
-            if (event->source == EVENT_UNAVAILABLE && string_set_add(&names, event->name) == known)
-                events->events[events->count++] = *event;
-            if (events->count == EVENT_LIST_MAX) {
-                any |= plan_log_unavailable(gathered);
-                events->count = 0;
-            }
+            bool is_new = event->source == EVENT_UNAVAILABLE && string_set_add(&names, event->name) == known;
+            struct event *copy = is_new ? event_list_push(&gathered) : NULL;
+            if (copy)
+                *copy = *event;
         }
     }
-    any |= plan_log_unavailable(gathered);
+    bool any = plan_log_unavailable(&gathered);
     string_set_free(&names);
-    free(gathered);
+    event_list_free(&gathered);
     return any;
 }
 

@@ -19,7 +19,7 @@ static struct {
     uint32_t decimals;
     bool is_ratio;
     uint32_t groups;
-} taken_events[EVENT_LIST_MAX];
+} taken_events[EVENTS_MAX];
 
 static bool is_meant_for(const struct event *event, uint32_t index)
 {
@@ -28,21 +28,17 @@ static bool is_meant_for(const struct event *event, uint32_t index)
 
 event_set devices_held_events(uint32_t index)
 {
-    event_set held = 0;
+    event_set held = NO_EVENTS;
     for (uint32_t i = 0; i < core.plan->events.count; i++)
         if (core.plan->events.events[i].held && is_meant_for(&core.plan->events.events[i], index))
-            held |= event_bit(i);
+            event_set_add(&held, i);
     return held;
 }
 
 static void warn_of(const struct device *device, event_set events, const char *cause)
 {
-    char names[1024] = "";
-    for (; events; events &= events - 1) {
-        size_t length = strlen(names);
-        snprintf(names + length, sizeof names - length, "%s%s", length ? ", " : "",
-                 core.plan->events.events[__builtin_ctzll(events)].name);
-    }
+    char names[EVENT_NAMES_SIZE];
+    event_list_names(&core.plan->events, &events, names);
     const struct meta_device *description = &device->description;
     if (names[0])
         devices_warn("%s:%u (%s) cannot count %s: %s", description->backend, description->index,
@@ -51,25 +47,25 @@ static void warn_of(const struct device *device, event_set events, const char *c
 
 static event_set take_held(const struct device *device, const struct device_counting *counting)
 {
-    event_set taken = 0;
-    event_set lacking = 0;
-    for (event_set held = devices_held_events(device->description.index); held; held &= held - 1) {
-        uint32_t index = (uint32_t)__builtin_ctzll(held);
+    event_set taken = NO_EVENTS;
+    event_set lacking = NO_EVENTS;
+    event_set held = devices_held_events(device->description.index);
+    EVENT_SET_EACH(index, &held) {
         char name[EVENT_NAME_SIZE];
         text_copy(name, sizeof name, core.plan->events.events[index].name);
         name[strcspn(name, ":")] = '\0';
         struct device_counter counter = {0};
         if (counting->takes && counting->takes(counting->context, index, name, &counter)) {
-            taken |= event_bit(index);
+            event_set_add(&taken, index);
             devices_lock();
             text_copy(taken_events[index].unit, sizeof taken_events[index].unit, counter.unit);
             taken_events[index].decimals = (uint32_t)min_u64(counter.decimals, META_DECIMALS_MAX);
             taken_events[index].is_ratio = counter.is_ratio || name_is_of_ratio(name);
             devices_unlock();
         } else if (counter.cause[0]) {
-            warn_of(device, event_bit(index), counter.cause);
+            warn_of(device, event_set_with(NO_EVENTS, index), counter.cause);
         } else {
-            lacking |= event_bit(index);
+            event_set_add(&lacking, index);
         }
     }
     warn_of(device, lacking, "the device has no such counter");
@@ -83,7 +79,7 @@ void counting_describe(const struct device *device)
         const struct event *event = &core.plan->events.events[i];
         uint32_t groups = 0;
         for (uint32_t group = 0; group < grouping->count; group++)
-            groups |= (uint32_t)(grouping->groups[group] >> i & 1) << group;
+            groups |= (uint32_t)event_set_has(&grouping->groups[group], i) << group;
         if (!event->held || !groups)
             continue;
         /* It rotates if it does so on any device. */
@@ -123,9 +119,9 @@ void device_offer_counters(struct device *device, const struct device_counting *
         return;
     const struct event_list *list = &core.plan->events;
     event_set taken = take_held(device, counting);
-    for (uint32_t i = 0; i < list->count; i++)
+    EVENT_SET_EACH(i, &counting->cpu_events)
         if (event_is_counted_on(&list->events[i], device->description.index))
-            taken |= counting->cpu_events & event_bit(i);
+            event_set_add(&taken, i);
     struct grouping grouping = grouping_make(list, taken, counting->fits, counting->context);
     warn_of(device, grouping.left_out, "it does not fit in one pass, or there are too many groups");
     for (uint32_t split = grouping.split; split; split &= split - 1)
@@ -146,9 +142,9 @@ uint32_t device_group_count(const struct device *device)
     return device ? device->grouping.count : 0;
 }
 
-event_set device_group(const struct device *device, uint32_t group)
+const event_set *device_group(const struct device *device, uint32_t group)
 {
-    return group < device_group_count(device) ? device->grouping.groups[group] : 0;
+    return group < device_group_count(device) ? &device->grouping.groups[group] : NULL;
 }
 
 /* A kernel's first calls meet each group once. After that the device stays, for a random time so that no
@@ -187,5 +183,5 @@ void counting_choose(struct device *device, ergon_id unit, struct launch *launch
         kernel->draw = schedule->draws;
     launch->dispatch.draw = kernel->draw;
     launch->group = schedule->group;
-    launch->wanted = device->grouping.groups[schedule->group];
+    launch->wanted = &device->grouping.groups[schedule->group];
 }

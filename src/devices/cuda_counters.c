@@ -43,7 +43,7 @@ static struct counters {
 } all[GPUS_MAX];
 
 /* By event; NULL unless it is held. */
-static const char *names[EVENT_LIST_MAX];
+static const char *names[EVENTS_MAX];
 static bool any_held;
 static pthread_once_t profiler_once = PTHREAD_ONCE_INIT;
 static char profiler_failure[CUDA_CAUSE_SIZE];
@@ -57,7 +57,7 @@ void counters_init(const struct plan *plan)
     }
     for (uint32_t i = 0; i < GPUS_MAX; i++) {
         pthread_rwlock_init(&all[i].lock, NULL);
-        all[i].state = devices_held_events(i) ? UNTRIED : TIMING_ONLY;
+        all[i].state = event_set_count(devices_held_events(i)) ? UNTRIED : TIMING_ONLY;
     }
 }
 
@@ -214,7 +214,7 @@ static bool start(struct counters *counters, CUcontext context, const struct lau
 {
     char cause[CUDA_CAUSE_SIZE];
     struct cuda_config *config = &counters->configs[launch->group];
-    if ((config->host || cuda_config_create(config, counters->chip, names, launch->wanted, cause)) &&
+    if ((config->host || cuda_config_create(config, counters->chip, names, *launch->wanted, cause)) &&
         range_start(&counters->profiler, context, config, cause))
         return true;
     give_up(counters, cause);
@@ -237,13 +237,11 @@ bool counters_begin(const struct gpu *gpu, const CUpti_CallbackData *call, const
 
 static void store(const struct gpu *gpu, struct launch *launch, const double *values)
 {
-    for (event_set wanted = launch->wanted; wanted; wanted &= wanted - 1) {
-        uint32_t index = (uint32_t)__builtin_ctzll(wanted);
+    EVENT_SET_EACH(index, launch->wanted) {
         double count = *values++ * (is_whole(names[index]) ? 1 : FRACTION_SCALE);
         if (count >= 0 && count < (double)INT64_MAX) {
-            launch->dispatch.counts[index] =
-                (uint64_t)(count + 0.5); /* NOLINT(bugprone-incorrect-roundings) */
-            launch->dispatch.events |= event_bit(index);
+            launch_add_count(launch, index,
+                             (uint64_t)(count + 0.5)); /* NOLINT(bugprone-incorrect-roundings) */
         } else {
             devices_warn("CUPTI gave no value of %s for some kernels on cuda:%u (%s)", names[index],
                          gpu->ordinal, gpu->name);
@@ -255,12 +253,11 @@ void counters_end(const struct gpu *gpu, struct launch *launch)
 {
     struct counters *counters = &all[gpu->ordinal];
     char cause[CUDA_CAUSE_SIZE];
-    double values[EVENT_LIST_MAX];
-    bool has_values = range_stop(&counters->profiler, values, cause);
+    bool has_values = range_stop(&counters->profiler, cause);
     if (!launch)
         range_disable(&counters->profiler);
     else if (has_values)
-        store(gpu, launch, values);
+        store(gpu, launch, counters->configs[launch->group].values);
     else
         give_up(counters, cause);
     watch_kernel(counters, NULL);

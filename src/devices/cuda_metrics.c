@@ -51,9 +51,14 @@ bool cuda_config_create(struct cuda_config *config, const char *chip, const char
                         event_set members, char cause[CUDA_CAUSE_SIZE])
 {
     /* A host object keeps the metrics that were added to it, so each config has its own. */
-    *config = (struct cuda_config){.host = cuda_host_open(chip, cause)};
-    for (; members; members &= members - 1)
-        config->names[config->count++] = names[__builtin_ctzll(members)];
+    *config = (struct cuda_config){.names = calloc(event_set_count(members) + 1, sizeof *config->names),
+                                   .values = calloc(event_set_count(members) + 1, sizeof *config->values)};
+    text_copy(cause, CUDA_CAUSE_SIZE, "out of memory");
+    if (config->names && config->values) {
+        config->host = cuda_host_open(chip, cause);
+        EVENT_SET_EACH(index, &members)
+            config->names[config->count++] = names[index];
+    }
     if (config->host && build_image(config, cause))
         return true;
     cuda_config_free(config);
@@ -64,6 +69,8 @@ void cuda_config_free(struct cuda_config *config)
 {
     cuda_host_close(config->host);
     free(config->image);
+    free((void *)config->names);
+    free(config->values);
     *config = (struct cuda_config){0};
 }
 
@@ -167,7 +174,7 @@ bool cuda_metric_needs_patching(const char *name)
 
 bool cuda_metric_is_countable(const char *chip, const char *name, char cause[CUDA_CAUSE_SIZE])
 {
-    size_t passes = cuda_passes(chip, &name, 1, cause);
+    size_t passes = cuda_passes(chip, &name, event_set_with(NO_EVENTS, 0), cause);
     if (!passes)
         explain_unknown(chip, name, cause);
     else if (cuda_metric_needs_patching(name))

@@ -12,14 +12,15 @@ struct cuda_config {
     size_t image_size;
     size_t passes;
     size_t count;
-    const char *names[EVENT_LIST_MAX]; /* in the order of their events */
+    const char **names; /* in the order of their events */
+    double *values;     /* of the last range */
 };
 
 /* Returns NULL with the cause. */
 CUpti_Profiler_Host_Object *cuda_host_open(const char *chip, char cause[CUDA_CAUSE_SIZE]);
 void cuda_host_close(CUpti_Profiler_Host_Object *host);
 
-/* Takes the `names` whose bits are in `members`; they must outlive the config. On failure there is nothing to
+/* Takes the `names` of the `members`; they must outlive the config. On failure there is nothing to
  * free. */
 bool cuda_config_create(struct cuda_config *config, const char *chip, const char *const *names,
                         event_set members, char cause[CUDA_CAUSE_SIZE]);

@@ -63,11 +63,11 @@ bool range_start(struct range_profiler *profiler, CUcontext context, struct cuda
            CUPTI_CALL(cause, RangeProfilerStart, &CUPTI_PARAMS(RangeProfiler_Start, OF(profiler)));
 }
 
-bool range_stop(struct range_profiler *profiler, double values[EVENT_LIST_MAX], char cause[CUDA_CAUSE_SIZE])
+bool range_stop(struct range_profiler *profiler, char cause[CUDA_CAUSE_SIZE])
 {
     struct cuda_config *config = profiler->config;
     for (size_t i = 0; i < config->count; i++)
-        values[i] = NAN;
+        config->values[i] = NAN;
     CUpti_RangeProfiler_Stop_Params stop = CUPTI_PARAMS(RangeProfiler_Stop, OF(profiler));
     CUpti_RangeProfiler_DecodeData_Params decode = CUPTI_PARAMS(RangeProfiler_DecodeData, OF(profiler));
     CUpti_RangeProfiler_GetCounterDataInfo_Params info =
@@ -79,9 +79,10 @@ bool range_stop(struct range_profiler *profiler, double values[EVENT_LIST_MAX], 
         return false;
     if (decode.numOfRangeDropped || info.numTotalRanges != 1)
         return true;
-    return CUPTI_CALL(
-        cause, ProfilerHostEvaluateToGpuValues,
-        &CUPTI_PARAMS(Profiler_Host_EvaluateToGpuValues, .pHostObject = config->host,
-                      .pCounterDataImage = profiler->data, .counterDataImageSize = profiler->data_size,
-                      .ppMetricNames = config->names, .numMetrics = config->count, .pMetricValues = values));
+    return CUPTI_CALL(cause, ProfilerHostEvaluateToGpuValues,
+                      &CUPTI_PARAMS(Profiler_Host_EvaluateToGpuValues, .pHostObject = config->host,
+                                    .pCounterDataImage = profiler->data,
+                                    .counterDataImageSize = profiler->data_size,
+                                    .ppMetricNames = config->names, .numMetrics = config->count,
+                                    .pMetricValues = config->values));
 }

@@ -18,7 +18,7 @@ bool range_start(struct range_profiler *profiler, CUcontext context, struct cuda
                  char cause[CUDA_CAUSE_SIZE]);
 
 /* Gives a value for each metric of the config, which is NaN unless exactly one kernel was counted whole. */
-bool range_stop(struct range_profiler *profiler, double values[EVENT_LIST_MAX], char cause[CUDA_CAUSE_SIZE]);
+bool range_stop(struct range_profiler *profiler, char cause[CUDA_CAUSE_SIZE]);
 
 void range_disable(struct range_profiler *profiler);
 

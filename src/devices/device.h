@@ -61,7 +61,7 @@ void device_offer_counters(struct device *device, const struct device_counting *
 
 /* How many groups the device has, and the events of each, with those that stay on. */
 uint32_t device_group_count(const struct device *device);
-event_set device_group(const struct device *device, uint32_t group);
+const event_set *device_group(const struct device *device, uint32_t group);
 
 /* The plan's held events that are meant for the device with this index. */
 event_set devices_held_events(uint32_t index);
@@ -80,13 +80,13 @@ enum transfer {
 };
 
 struct launch {
-    event_set wanted; /* to count; 0 if it is only timed */
-    uint32_t group;   /* for device_group(), if any is wanted */
+    const event_set *wanted; /* to count; NULL if it is only timed */
+    uint32_t group;          /* for device_group(), if any is wanted */
     uint32_t forks;
     void *data; /* these two are the backend's */
     uint64_t number;
-    /* The backend fills in `queue`, `start_ns` on CLOCK_MONOTONIC, `duration_ns`, the `details` that it
-     * knows, and `events` and `counts` for what it has counted. */
+    /* The backend fills in `queue`, `start_ns` on CLOCK_MONOTONIC, `duration_ns`, and the `details` that it
+     * knows. */
     struct dispatch dispatch;
 };
 
@@ -103,6 +103,9 @@ struct launch *launch_transfer(struct device *device, enum transfer transfer, st
 
 /* As launch_kernel(), for one that cannot be counted, such as a graph's: it does not advance the schedule. */
 struct launch *launch_timed_kernel(struct device *device, const char *name, struct origin origin);
+
+/* At most once for each event that it wants. */
+void launch_add_count(struct launch *launch, uint32_t event, uint64_t count);
 
 /* Each ends a launch and frees it. A launch that none of them ends by exit is told in a warning. */
 void launch_finish(struct launch *launch); /* it ran: record it */

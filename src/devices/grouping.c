@@ -21,40 +21,39 @@ static void add_group(struct grouping *grouping, event_set events)
 static bool pack(struct packer *packer, event_set events, event_set beside)
 {
     struct grouping *grouping = &packer->grouping;
-    if (fit(packer, events | beside)) {
-        add_group(grouping, events | beside);
+    if (fit(packer, event_set_union(events, beside))) {
+        add_group(grouping, event_set_union(events, beside));
         return true;
     }
-    for (uint32_t first = grouping->count; events; events &= events - 1) {
-        event_set event = events & -events;
+    uint32_t first = grouping->count;
+    EVENT_SET_EACH(i, &events) {
         uint32_t group = first;
-        while (group < grouping->count && !fit(packer, grouping->groups[group] | event))
+        while (group < grouping->count && !fit(packer, event_set_with(grouping->groups[group], i)))
             group++;
         if (group < grouping->count)
-            grouping->groups[group] |= event;
-        else if (beside && fit(packer, beside | event))
-            add_group(grouping, beside | event);
-        else if (fit(packer, event))
-            add_group(grouping, event);
+            event_set_add(&grouping->groups[group], i);
+        else if (event_set_count(beside) && fit(packer, event_set_with(beside, i)))
+            add_group(grouping, event_set_with(beside, i));
+        else if (fit(packer, event_set_with(NO_EVENTS, i)))
+            add_group(grouping, event_set_with(NO_EVENTS, i));
     }
     return false;
 }
 
-static event_set covered(const struct grouping *grouping)
+static event_set uncovered(const struct grouping *grouping, event_set events)
 {
-    event_set events = 0;
     for (uint32_t group = 0; group < grouping->count; group++)
-        events |= grouping->groups[group];
+        events = event_set_without(events, grouping->groups[group]);
     return events;
 }
 
 /* A CPU event's groups have been settled with the plan. */
 static event_set members_of(const struct event_list *list, uint32_t group)
 {
-    event_set members = 0;
+    event_set members = NO_EVENTS;
     for (uint32_t i = 0; i < list->count; i++)
         if ((list->events[i].held ? list->events[i].written_groups : list->events[i].groups) >> group & 1)
-            members |= event_bit(i);
+            event_set_add(&members, i);
     return members;
 }
 
@@ -64,15 +63,16 @@ struct grouping grouping_make(const struct event_list *list, event_set taken,
     struct packer packer = {.fits = fits, .context = context};
     event_set always_on = taken;
     for (uint32_t group = 0; group < EVENT_GROUPS_MAX; group++)
-        always_on &= ~members_of(list, group);
-    event_set beside = always_on && always_on != taken && fit(&packer, always_on) ? always_on : 0;
+        always_on = event_set_without(always_on, members_of(list, group));
+    bool has_both = event_set_count(always_on) && !event_set_equals(always_on, taken);
+    event_set beside = has_both && fit(&packer, always_on) ? always_on : NO_EVENTS;
     for (uint32_t group = 0; group < EVENT_GROUPS_MAX; group++) {
-        event_set members = members_of(list, group) & taken;
-        if (members && !pack(&packer, members, beside))
+        event_set members = event_set_common(members_of(list, group), taken);
+        if (event_set_count(members) && !pack(&packer, members, beside))
             packer.grouping.split |= 1U << group;
     }
-    if (always_on & ~covered(&packer.grouping))
-        pack(&packer, always_on, 0);
-    packer.grouping.left_out = taken & ~covered(&packer.grouping);
+    if (event_set_count(uncovered(&packer.grouping, always_on)))
+        pack(&packer, always_on, NO_EVENTS);
+    packer.grouping.left_out = uncovered(&packer.grouping, taken);
     return packer.grouping;
 }

@@ -93,7 +93,6 @@ static struct launch *begin_kernel(struct device *device, const char *name, stru
     if (counts && launch->dispatch.kind == DISPATCH_KERNEL)
         counting_choose(device, unit, launch);
     devices_unlock();
-    memset(launch->dispatch.counts, 0, core.plan->events.count * sizeof *launch->dispatch.counts);
     return launch;
 }
 
@@ -118,6 +117,15 @@ struct launch *launch_transfer(struct device *device, enum transfer transfer, st
     return launch;
 }
 
+void launch_add_count(struct launch *launch, uint32_t event, uint64_t count)
+{
+    struct dispatch *dispatch = &launch->dispatch;
+    if (event >= MASK_BITS && !dispatch->later_counts)
+        dispatch->later_counts = malloc(DISPATCH_LATER_ROOM(MASK_BITS + event_set_count(*launch->wanted)));
+    if (event < MASK_BITS || dispatch->later_counts)
+        dispatch_add_count(dispatch, event, count);
+}
+
 static void end(struct launch *launch, bool ran, bool failed)
 {
     if (!launch)
@@ -130,6 +138,7 @@ static void end(struct launch *launch, bool ran, bool failed)
         if (ran)
             ergon_private_record(&launch->dispatch);
     }
+    free(launch->dispatch.later_counts);
     bool is_kept = spares.count < ARRAY_SIZE(spares.launches);
     if (is_kept)
         spares.launches[spares.count++] = launch;

@@ -1,6 +1,7 @@
 /* Counts the runtime's threads from a kernel's start to its end. Nothing is made to wait, so a kernel that
  * runs beside another command has no counts. */
 #include <pthread.h>
+#include <stdlib.h>
 
 #include "base/file.h"
 #include "devices/opencl.h"
@@ -12,7 +13,7 @@ struct bank {
     uint32_t thread_count;
     struct process_counters counters;
     event_set started;
-    struct meta_total start[EVENT_LIST_MAX];
+    struct meta_total *start; /* by event */
 };
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
@@ -24,6 +25,7 @@ static event_set scarce;
 static struct opencl_command *running;
 static struct bank steady;   /* open throughout */
 static struct bank switched; /* the scarce events of one group */
+static struct meta_total *end;
 
 void opencl_cpu_lock(void)
 {
@@ -38,7 +40,7 @@ void opencl_cpu_unlock(void)
 static void close_bank(struct bank *bank)
 {
     process_counters_close(&bank->counters);
-    bank->events = 0;
+    bank->events = NO_EVENTS;
 }
 
 /* The counters are on the parent's threads, one of which may have held the lock. */
@@ -48,7 +50,8 @@ static void after_fork_in_child(void)
         close_bank(&steady);
         close_bank(&switched);
     }
-    steady = switched = (struct bank){0};
+    steady = (struct bank){.start = steady.start};
+    switched = (struct bank){.start = switched.start};
     running = NULL;
     pthread_mutex_init(&lock, NULL);
     opencl_threads_forget();
@@ -61,10 +64,16 @@ bool opencl_cpu_prepare(const struct plan *plan)
     for (uint32_t i = 0; i < list->count && !list->by_default; i++) {
         const struct event *event = &list->events[i];
         if (event->source != EVENT_UNAVAILABLE && !event->phases_only && !event->has_target)
-            countable |= event_bit(i);
-        scarce |= event_is_scarce(event) ? event_bit(i) : 0;
+            event_set_add(&countable, i);
+        if (event_is_scarce(event))
+            event_set_add(&scarce, i);
     }
-    return countable && pthread_atfork(NULL, NULL, after_fork_in_child) == 0;
+    end = event_set_count(countable) ? calloc(3 * (size_t)list->count, sizeof *end) : NULL;
+    if (!end)
+        return false;
+    steady.start = end + list->count;
+    switched.start = steady.start + list->count;
+    return pthread_atfork(NULL, NULL, after_fork_in_child) == 0;
 }
 
 static _Thread_local bool was_called_back;
@@ -90,8 +99,8 @@ static bool calls_back_at_once(cl_context context)
 
 event_set opencl_cpu_offer(const struct opencl_device *device, cl_context context)
 {
-    if (!device->is_cpu || !countable)
-        return 0;
+    if (!device->is_cpu || !end)
+        return NO_EVENTS;
     /* In PoCL 3, such a device also hangs on any user event. */
     const char *obstacle = device->runs_in_caller ? "it runs them on the program's own threads"
                            : !calls_back_at_once(context)
@@ -99,47 +108,47 @@ event_set opencl_cpu_offer(const struct opencl_device *device, cl_context contex
                                : NULL;
     if (obstacle) {
         devices_warn("the kernels of opencl:%u have times but no counts: %s", device->index, obstacle);
-        return 0;
+        return NO_EVENTS;
     }
-    if (countable & scarce)
+    if (event_set_count(event_set_common(countable, scarce)))
         ergon_private_claim_counters();
     return countable;
 }
 
 static void open_bank(struct bank *bank, event_set events, const struct opencl_threads *threads)
 {
-    if (bank->events == events && bank->thread_count == threads->count)
+    if (event_set_equals(bank->events, events) && bank->thread_count == threads->count)
         return;
     close_bank(bank);
     bank->events = events;
     bank->thread_count = threads->count;
-    int error =
-        events ? process_counters_open_on(&bank->counters, list, events, threads->tids, threads->count) : 0;
+    int error = event_set_count(events)
+                    ? process_counters_open_on(&bank->counters, list, events, threads->tids, threads->count)
+                    : 0;
     if (error)
         devices_warn("some events could not be opened on the OpenCL runtime's threads: %s",
                      file_error_text(error));
-    for (event_set whole = bank->counters.from_usage; whole; whole &= whole - 1)
+    EVENT_SET_EACH(i, &bank->counters.from_usage)
         devices_warn("a kernel's %s is the whole process's while it ran, from getrusage",
-                     list->events[__builtin_ctzll(whole)].name);
+                     list->events[i].name);
 }
 
 static void start_bank(struct bank *bank)
 {
-    bank->started = bank->events ? process_counters_read(&bank->counters, list, bank->start) : 0;
+    bank->started =
+        bank->counters.is_open ? process_counters_read(&bank->counters, list, bank->start) : NO_EVENTS;
 }
 
 static void stop_bank(const struct bank *bank, struct launch *launch)
 {
-    struct meta_total end[EVENT_LIST_MAX];
-    event_set events = bank->started & launch->wanted;
-    for (events &= events ? process_counters_read(&bank->counters, list, end) : 0; events;
-         events &= events - 1) {
-        uint32_t i = (uint32_t)__builtin_ctzll(events);
-        /* The kernel took the counter away for a while. */
-        if (end[i].missed_ns != bank->start[i].missed_ns)
-            continue;
-        launch->dispatch.events |= event_bit(i);
-        launch->dispatch.counts[i] = excess(end[i].count, bank->start[i].count);
+    if (!bank->counters.is_open)
+        return;
+    event_set events = process_counters_read(&bank->counters, list, end);
+    events = event_set_common(events, event_set_common(bank->started, *launch->wanted));
+    EVENT_SET_EACH(i, &events) {
+        /* Otherwise the kernel took the counter away for a while. */
+        if (end[i].missed_ns == bank->start[i].missed_ns)
+            launch_add_count(launch, i, excess(end[i].count, bank->start[i].count));
     }
 }
 
@@ -182,15 +191,15 @@ void opencl_cpu_start(struct opencl_command *command)
     bool is_alone = make_way(command);
     command->next_running = running;
     running = command;
-    event_set wanted = command->launch ? command->launch->wanted : 0;
+    const event_set *wanted = command->launch ? command->launch->wanted : NULL;
     if (wanted && !is_alone)
         warn_of_overlap();
     if (!wanted || !is_alone)
         return;
     const struct opencl_threads *threads = opencl_threads_of(command->queue->device);
     /* Opening counters must not be counted. */
-    open_bank(&steady, countable & ~scarce, threads);
-    open_bank(&switched, wanted & scarce, threads);
+    open_bank(&steady, event_set_without(countable, scarce), threads);
+    open_bank(&switched, event_set_common(*wanted, scarce), threads);
     start_bank(&steady);
     start_bank(&switched);
     command->is_counting = true;

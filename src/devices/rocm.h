@@ -35,9 +35,9 @@ struct rocm_gpu {
     struct device *device;
     /* The rest is about counters. */
     event_set known;
-    event_set ratios;                  /* by their definitions */
-    uint64_t counters[EVENT_LIST_MAX]; /* the SDK's id of each known event */
-    char refusal[ROCM_CAUSE_SIZE];     /* why it knows none, if they could not be listed */
+    event_set ratios;              /* by their definitions */
+    uint64_t counters[EVENTS_MAX]; /* the SDK's id of each known event */
+    char refusal[ROCM_CAUSE_SIZE]; /* why it knows none, if they could not be listed */
     _Atomic bool is_prepared;
     uint64_t configs[EVENT_GROUPS_MAX];
 };

@@ -80,21 +80,21 @@ event_set rocm_look_up_counters(struct rocm_gpu *gpu, const struct event_list *e
 {
     event_set held = devices_held_events(gpu->index);
     struct catalogue catalogue = {.cause = gpu->refusal};
-    if (held)
+    if (event_set_count(held))
         ROCM_CALL(gpu->refusal, iterate_agent_supported_counters, gpu->agent, on_counters, &catalogue);
-    event_set fractions = 0;
-    for (; held; held &= held - 1) {
-        uint32_t index = (uint32_t)__builtin_ctzll(held);
+    event_set fractions = NO_EVENTS;
+    EVENT_SET_EACH(index, &held) {
         const char *name = events->events[index].name;
         struct entry *entry = find(&catalogue, name, strcspn(name, ":"));
         if (!entry)
             continue;
-        gpu->known |= event_bit(index);
+        event_set_add(&gpu->known, index);
         gpu->counters[index] = entry->counter.id;
-        fractions |= any_formula(&catalogue, entry, gives_fractions) ? event_bit(index) : 0;
+        if (any_formula(&catalogue, entry, gives_fractions))
+            event_set_add(&fractions, index);
         if (entry->counter.flags & ROCP_COUNTER_IS_CONSTANT ||
             any_formula(&catalogue, entry, formula_is_of_ratio))
-            gpu->ratios |= event_bit(index);
+            event_set_add(&gpu->ratios, index);
     }
     free(catalogue.entries);
     return fractions;

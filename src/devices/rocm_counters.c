@@ -18,13 +18,13 @@ static _Atomic bool is_counting;
 void rocm_start_counting(const struct plan *plan)
 {
     events = &plan->events;
-    event_set known = 0;
+    bool knows_any = false;
     for (struct rocm_gpu *gpu = rocm_gpus; gpu; gpu = gpu->next) {
-        fractions |= rocm_look_up_counters(gpu, events);
-        known |= gpu->known;
+        fractions = event_set_union(fractions, rocm_look_up_counters(gpu, events));
+        knows_any |= event_set_count(gpu->known) != 0;
     }
     /* The service serialises every kernel, counted or not. */
-    is_counting = known && ROCM_CALL(refusal, create_context, &context) &&
+    is_counting = knows_any && ROCM_CALL(refusal, create_context, &context) &&
                   ROCM_CALL(refusal, configure_callback_dispatch_counting_service, context, rocm_on_dispatch,
                             NULL, rocm_on_values, NULL) &&
                   ROCM_CALL(refusal, start_context, context);
@@ -45,10 +45,10 @@ void rocm_stop_counting(void)
 
 static int create_config(const struct rocm_gpu *gpu, event_set members, uint64_t *config)
 {
-    uint64_t counters[EVENT_LIST_MAX];
+    uint64_t counters[EVENTS_MAX];
     size_t count = 0;
-    for (; members; members &= members - 1)
-        counters[count++] = gpu->counters[__builtin_ctzll(members)];
+    EVENT_SET_EACH(index, &members)
+        counters[count++] = gpu->counters[index];
     *config = 0;
     return rocp.create_counter_config(gpu->agent, counters, count, config);
 }
@@ -72,7 +72,7 @@ static bool takes(void *data, uint32_t index, const char *name, struct device_co
 {
     (void)name;
     const struct rocm_gpu *gpu = data;
-    bool is_known = gpu->known & event_bit(index);
+    bool is_known = event_set_has(&gpu->known, index);
     if (!is_known || !is_counting) {
         text_copy(counter->cause, sizeof counter->cause,
                   !is_known    ? gpu->refusal
@@ -80,9 +80,9 @@ static bool takes(void *data, uint32_t index, const char *name, struct device_co
                                : "counting was stopped before its first kernel");
         return false;
     }
-    counter->decimals = fractions & event_bit(index) ? FRACTION_DECIMALS : 0;
-    counter->is_ratio = gpu->ratios & event_bit(index);
-    int status = try_config(gpu, event_bit(index));
+    counter->decimals = event_set_has(&fractions, index) ? FRACTION_DECIMALS : 0;
+    counter->is_ratio = event_set_has(&gpu->ratios, index);
+    int status = try_config(gpu, event_set_with(NO_EVENTS, index));
     if (status != ROCP_EXCEEDS_HARDWARE)
         return rocm_check(status, "create_counter_config", counter->cause);
     text_copy(counter->cause, sizeof counter->cause,
@@ -97,7 +97,7 @@ static void prepare(struct rocm_gpu *gpu)
                           &(struct device_counting){.context = gpu, .takes = takes, .fits = fits});
     for (uint32_t group = 0; group < device_group_count(gpu->device); group++) {
         char cause[ROCM_CAUSE_SIZE];
-        int status = create_config(gpu, device_group(gpu->device, group), &gpu->configs[group]);
+        int status = create_config(gpu, *device_group(gpu->device, group), &gpu->configs[group]);
         if (rocm_check(status, "create_counter_config", cause))
             continue;
         gpu->configs[group] = 0;
@@ -120,20 +120,19 @@ bool rocm_can_count(struct rocm_gpu *gpu)
 }
 
 /* Adds up each counter's instances. Returns the events that have any, or none if a sum may be short. */
-static event_set add_instances(const struct rocm_gpu *gpu, event_set wanted, const struct rocp_value *values,
-                               size_t count, double *sums)
+static event_set add_instances(const struct rocm_gpu *gpu, const event_set *wanted,
+                               const struct rocp_value *values, size_t count, double *sums)
 {
-    event_set seen = 0;
+    event_set seen = NO_EVENTS;
     for (size_t i = 0; i < count; i++) {
         uint64_t counter;
         if (rocp.query_record_counter_id(values[i].instance, &counter) != ROCP_SUCCESS)
-            return 0;
-        for (event_set rest = wanted; rest; rest &= rest - 1) {
-            uint32_t index = (uint32_t)__builtin_ctzll(rest);
+            return NO_EVENTS;
+        EVENT_SET_EACH(index, wanted) {
             if (gpu->counters[index] != counter)
                 continue;
             sums[index] += values[i].value;
-            seen |= event_bit(index);
+            event_set_add(&seen, index);
         }
     }
     return seen;
@@ -142,14 +141,14 @@ static event_set add_instances(const struct rocm_gpu *gpu, event_set wanted, con
 void rocm_store_counts(const struct rocm_gpu *gpu, struct launch *launch, const struct rocp_value *values,
                        size_t count)
 {
-    double sums[EVENT_LIST_MAX] = {0};
+    double sums[EVENTS_MAX];
+    EVENT_SET_EACH(index, launch->wanted)
+        sums[index] = 0;
     event_set seen = add_instances(gpu, launch->wanted, values, count, sums);
-    for (event_set rest = launch->wanted; rest; rest &= rest - 1) {
-        uint32_t index = (uint32_t)__builtin_ctzll(rest);
-        double rounded = sums[index] * (fractions & event_bit(index) ? FRACTION_SCALE : 1) + 0.5;
-        if (seen & event_bit(index) && rounded >= 0 && rounded < (double)INT64_MAX) {
-            launch->dispatch.counts[index] = (uint64_t)rounded;
-            launch->dispatch.events |= event_bit(index);
+    EVENT_SET_EACH(index, launch->wanted) {
+        double rounded = sums[index] * (event_set_has(&fractions, index) ? FRACTION_SCALE : 1) + 0.5;
+        if (event_set_has(&seen, index) && rounded >= 0 && rounded < (double)INT64_MAX) {
+            launch_add_count(launch, index, (uint64_t)rounded);
         } else {
             devices_warn("rocprofiler-sdk gave no usable value of %s for some kernels on rocm:%u (%s)",
                          events->events[index].name, gpu->index, gpu->name);

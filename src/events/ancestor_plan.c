@@ -17,13 +17,13 @@
 #define FILE_NAME "ergon-plan"
 #define ANCESTORS_TRIED 64
 
-void ancestor_plan_offer(const char *text)
+void ancestor_plan_offer(const char *parts, size_t size)
 {
     static int fd = -1;
     file_close(fd);
     fd = (int)syscall(SYS_memfd_create, FILE_NAME, MFD_CLOEXEC);
     if (fd >= 0)
-        file_write_at(fd, text, strlen(text) + 1, 0);
+        file_write_at(fd, parts, size, 0);
 }
 
 /* root can open another user's, and must not do what that says. */
@@ -37,6 +37,10 @@ static bool read_plan(const char *path, struct plan *plan)
     if (text == MAP_FAILED)
         return false;
     bool decoded = !text[status.st_size - 1] && plan_decode(plan, text);
+    for (const char *part = text; decoded && plan->events_to_come;) {
+        part += strlen(part) + 1;
+        decoded = part < text + status.st_size && plan_decode(plan, part);
+    }
     munmap(text, (size_t)status.st_size);
     return decoded;
 }

@@ -5,8 +5,8 @@
 
 #include "events/plan.h"
 
-/* For `ergon run`: offers the value of PLAN_VARIABLE, in place of any earlier one. */
-void ancestor_plan_offer(const char *text);
+/* For `ergon run`: offers a plan's parts, each ended by a NUL, in place of any earlier one. */
+void ancestor_plan_offer(const char *parts, size_t size);
 
 /* Returns false if no ancestor offers one, or if the environment still says what to do. Allocates nothing. */
 bool ancestor_plan_take(struct plan *plan);

@@ -4,7 +4,7 @@
 
 #include "events/perf.h"
 
-#define COUNTER_SET_MAX (EVENT_LIST_MAX + 1)
+#define COUNTER_SET_MAX 61
 
 struct counter_set {
     uint32_t count;

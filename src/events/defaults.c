@@ -19,12 +19,12 @@ static event_set without_room(const struct event_list *list, const struct core_p
 {
     event_set wanted = pack_events_of(list, EVENT_HARDWARE);
     if (event_group_fits(list, wanted, cores, FIT_PATIENTLY))
-        return 0;
-    event_set kept = 0;
-    for (uint32_t i = 0; i < list->count; i++)
-        if (wanted & event_bit(i) && event_group_fits(list, kept | event_bit(i), cores, FIT_PATIENTLY))
-            kept |= event_bit(i);
-    return wanted & ~kept;
+        return NO_EVENTS;
+    event_set kept = NO_EVENTS;
+    EVENT_SET_EACH(i, &wanted)
+        if (event_group_fits(list, event_set_with(kept, i), cores, FIT_PATIENTLY))
+            event_set_add(&kept, i);
+    return event_set_without(wanted, kept);
 }
 
 void defaults_trim(struct event_list *list, const struct core_pmus *cores)
@@ -33,7 +33,7 @@ void defaults_trim(struct event_list *list, const struct core_pmus *cores)
     uint32_t kept = 0;
     for (uint32_t i = 0; i < list->count; i++) {
         struct event *event = &list->events[i];
-        event->phases_only |= event->source == EVENT_UNAVAILABLE || crowded_out & event_bit(i);
+        event->phases_only |= event->source == EVENT_UNAVAILABLE || event_set_has(&crowded_out, i);
         if (event->for_phases || !event->phases_only)
             memmove(&list->events[kept++], event, sizeof *event);
     }

@@ -5,6 +5,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "events/event_set.h"
+
 /* perf's letters, and those of them that change what is counted. */
 #define PERF_MODIFIERS "ukhpPGHSDIWebRX"
 #define PERF_MODES "ukhGH"
@@ -13,7 +15,8 @@
 #define EVENT_GENERIC_SIZE 32
 #define EVENT_NOTE_SIZE 320
 #define EVENT_MAX_CORE_PMUS 4
-#define EVENT_LIST_MAX 60
+#define EVENT_CPU_MAX 1024 /* of a list's EVENTS_MAX, those that the CPU can count */
+#define EVENT_BRACES_MAX (EVENT_CPU_MAX / 2)
 #define EVENT_GROUPS_MAX 32
 #define EVENT_DEVICES_MAX 64
 
@@ -85,11 +88,12 @@ struct event {
     bool has_target;  /* the two below are as perf_event_open() takes them, and are not 0 and -1 */
     int32_t pid;
     int32_t cpu;
-    /* These three only decide `groups`, and do not travel in plans. */
-    bool stays_on;           /* it was given outside any group of -g */
-    bool is_pinned;          /* perf's :D */
-    uint64_t braces;         /* a bit for each pair of braces around it */
-    uint32_t encoding_count; /* above 1 on a hybrid CPU; the counts add up */
+    /* These four do not travel in plans. */
+    bool has_no_device; /* each :device= that it was given is past EVENT_DEVICES_MAX */
+    bool stays_on;      /* it was given outside any group of -g */
+    bool is_pinned;     /* perf's :D */
+    uint64_t braces[MASKS_FOR(EVENT_BRACES_MAX)]; /* a bit for each pair of braces around it */
+    uint32_t encoding_count;                      /* above 1 on a hybrid CPU; the counts add up */
     struct event_encoding encodings[EVENT_MAX_CORE_PMUS];
 };
 
@@ -113,15 +117,22 @@ struct event_list {
     uint32_t core_pmu_count; /* kinds of core on this machine, at least 1 */
     bool by_default;         /* the user named no events for spans */
     bool user_read_bit;      /* Arm: the core PMU allows `mrs` only for events with config1 bit 1 set */
-    struct event events[EVENT_LIST_MAX];
+    uint32_t capacity;
+    struct event *events;
 };
 
-/* Some events of a list: a bit for each index. */
-typedef uint64_t event_set;
+/* Appends an event for the caller to fill in, and may move the others. Returns NULL if the list is full. It
+ * does not call malloc(). */
+struct event *event_list_push(struct event_list *list);
 
-static inline event_set event_bit(uint32_t index)
-{
-    return (event_set)1 << index;
-}
+/* Leaves it zeroed. */
+void event_list_free(struct event_list *list);
+
+uint32_t event_list_count_available(const struct event_list *list);
+
+#define EVENT_NAMES_SIZE 640
+
+/* For a message: the first few names, and how many more there are. */
+void event_list_names(const struct event_list *list, const event_set *events, char names[EVENT_NAMES_SIZE]);
 
 #endif

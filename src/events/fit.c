@@ -3,7 +3,7 @@
 #include <sys/ioctl.h>
 
 #include "base/file.h"
-#include "events/perf.h"
+#include "events/counter_set.h"
 #include "events/topdown.h"
 
 /* Long enough for the kernel to rotate another user's counters away, at the slowest timer tick. */
@@ -53,7 +53,7 @@ static const struct event_encoding *encoding_on(const struct event *event, uint3
 static bool fits_on(const struct event_list *list, const event_set sets[2], const struct core_pmus *cores,
                     uint32_t core, uint64_t wait_ns)
 {
-    int fds[2 * EVENT_LIST_MAX];
+    int fds[COUNTER_SET_MAX];
     uint32_t opened = 0;
     bool fits = true;
     bool must_run = false;
@@ -61,8 +61,11 @@ static bool fits_on(const struct event_list *list, const event_set sets[2], cons
         uint32_t i = step / 2;
         const struct event *event = &list->events[i];
         const struct event_encoding *encoding = encoding_on(event, core);
-        if (!(sets[step % 2] & event_bit(i)) || !encoding)
+        if (!event_set_has(&sets[step % 2], i) || !encoding)
             continue;
+        fits = opened < ARRAY_SIZE(fds);
+        if (!fits)
+            break;
         struct perf_event_attr attributes = perf_attributes(event, encoding);
         attributes.disabled = opened == 0;
         attributes.read_format = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
@@ -81,21 +84,20 @@ static bool fits_on(const struct event_list *list, const event_set sets[2], cons
 static bool fits_everywhere(const struct event_list *list, event_set group, event_set beside,
                             const struct core_pmus *cores, uint64_t wait_ns)
 {
-    for (uint32_t i = 0; i < list->count; i++)
-        group |= group & event_bit(i) ? topdown_leader_set(list, i) : 0;
+    const event_set sets[] = {beside, topdown_with_leaders(list, group)};
     for (uint32_t core = 0; core < max_u64(cores->count, 1); core++)
-        if (!fits_on(list, (event_set[]){beside, group}, cores, core, wait_ns))
+        if (!fits_on(list, sets, cores, core, wait_ns))
             return false;
     return true;
 }
 
 event_set event_phase_set(const struct event_list *list, enum event_class class)
 {
-    event_set events = 0;
+    event_set events = NO_EVENTS;
     for (uint32_t i = 0; i < list->count; i++) {
         const struct event *event = &list->events[i];
         if (event->for_phases && event->class == class && event->source == EVENT_FROM_PERF)
-            events |= event_bit(i);
+            event_set_add(&events, i);
     }
     return events;
 }
@@ -103,11 +105,12 @@ event_set event_phase_set(const struct event_list *list, enum event_class class)
 bool event_group_fits(const struct event_list *list, event_set group, const struct core_pmus *cores,
                       enum fit_wait wait)
 {
-    event_set phases = group ? event_phase_set(list, list->events[__builtin_ctzll(group)].class) : 0;
+    uint32_t first = event_set_next(&group, 0);
+    event_set phases = first < list->count ? event_phase_set(list, list->events[first].class) : NO_EVENTS;
     return fits_everywhere(list, group, phases, cores, wait == FIT_PATIENTLY ? PATIENCE_NS : GLANCE_NS);
 }
 
 bool event_group_fits_alone(const struct event_list *list, event_set group, const struct core_pmus *cores)
 {
-    return fits_everywhere(list, group, 0, cores, PATIENCE_NS);
+    return fits_everywhere(list, group, NO_EVENTS, cores, PATIENCE_NS);
 }

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/pages.h"
+#include "base/text.h"
 #include "events/cause.h"
 #include "events/defaults.h"
 #include "events/fit.h"
@@ -28,6 +29,9 @@ struct request {
     event_set always_on;
     event_set shared; /* by spans and phases: these never rotate */
     const char *written[EVENT_GROUPS_MAX];
+    struct packing packing; /* what pack() has made */
+    struct packing of_class;
+    char groups[]; /* a copy that may be cut up */
 };
 
 static enum event_error_kind fail(const struct request *request, enum event_error_kind kind,
@@ -45,19 +49,19 @@ static enum event_error_kind fail(const struct request *request, enum event_erro
 
 event_set groups_written_members(const struct event_list *list, uint32_t group)
 {
-    event_set members = 0;
+    event_set members = NO_EVENTS;
     for (uint32_t i = 0; i < list->count; i++)
         if (list->events[i].written_groups >> group & 1)
-            members |= event_bit(i);
+            event_set_add(&members, i);
     return members;
 }
 
 event_set groups_countable(const struct event_list *list)
 {
-    event_set countable = 0;
+    event_set countable = NO_EVENTS;
     for (uint32_t i = 0; i < list->count; i++)
         if (list->events[i].source != EVENT_UNAVAILABLE && !list->events[i].phases_only)
-            countable |= event_bit(i);
+            event_set_add(&countable, i);
     return countable;
 }
 
@@ -76,12 +80,11 @@ static enum event_error_kind parse_groups(struct request *request, char *text, b
             return fail(request, EVENT_ERROR_EMPTY_LIST,
                         "group %u is empty; name its events as in -g cycles,instructions, or remove it",
                         group + 1);
-        event_set named = 0;
+        event_set named;
         if (event_list_merge(list, written, holds_unknown_names, &named, request->error))
             return request->error->kind;
-        for (uint32_t i = 0; i < list->count; i++)
-            if (named & event_bit(i))
-                list->events[i].written_groups |= 1U << group;
+        EVENT_SET_EACH(i, &named)
+            list->events[i].written_groups |= 1U << group;
         request->written[list->written_group_count++] = written;
     }
     return EVENT_OK;
@@ -102,26 +105,25 @@ static bool fits_alone(const struct request *request, event_set events)
 static event_set keep_running(const struct request *request, event_set events, enum event_class class)
 {
     struct event_list *list = request->list;
-    event_set running = events;
-    for (uint32_t i = 0; i < list->count; i++) {
-        if (events & event_bit(i) && !fits_alone(request, event_bit(i))) {
+    EVENT_SET_EACH(i, &events) {
+        if (!fits_alone(request, event_set_with(NO_EVENTS, i))) {
             char cause[EVENT_NOTE_SIZE];
             cause_no_room(cause, class);
             event_set_unavailable(&list->events[i], "%s", cause);
-            running &= ~event_bit(i);
+            event_set_remove(&events, i);
         }
     }
-    return running;
+    return events;
 }
 
 /* Whether those of `events` that have this class fit together. */
 static bool class_fits(const struct request *request, event_set events, enum event_class class)
 {
-    events &= pack_events_of(request->list, class);
+    events = event_set_common(events, pack_events_of(request->list, class));
     if (fits(request, events))
         return true;
     event_set running = keep_running(request, events, class);
-    return running != events && fits(request, running);
+    return !event_set_equals(running, events) && fits(request, running);
 }
 
 static enum event_error_kind check_phases(const struct request *request)
@@ -142,10 +144,13 @@ static enum event_error_kind check_room_beside_phases(const struct request *requ
 {
     const struct event_list *list = request->list;
     for (size_t i = 0; i < ARRAY_SIZE(scarce); i++) {
-        event_set events = event_phase_set(list, scarce[i].class) ? pack_events_of(list, scarce[i].class) : 0;
-        for (uint32_t j = 0; j < list->count; j++)
-            if (events & event_bit(j) && !fits(request, (request->shared & events) | event_bit(j)) &&
-                fits_alone(request, event_bit(j)))
+        if (!event_set_count(event_phase_set(list, scarce[i].class)))
+            continue;
+        event_set events = pack_events_of(list, scarce[i].class);
+        event_set shared = event_set_common(request->shared, events);
+        EVENT_SET_EACH(j, &events)
+            if (!fits(request, event_set_with(shared, j)) &&
+                fits_alone(request, event_set_with(NO_EVENTS, j)))
                 return fail(request, EVENT_ERROR_NO_FIT,
                             "the phase events leave no room in the %s for spans to count %s (an event that "
                             "both count takes two); give fewer phase events",
@@ -156,94 +161,100 @@ static enum event_error_kind check_room_beside_phases(const struct request *requ
 
 /* Packs each class that does not fit whole. The classes do not compete, so they share groups. Returns the
  * last resource that ran short, or NULL. */
-static const char *pack(const struct request *request, event_set events, event_set always_on,
-                        struct packing *all)
+static const char *pack(struct request *request, event_set events, event_set always_on)
 {
+    struct packing *all = memset(&request->packing, 0, sizeof *all);
     const char *lacking = NULL;
-    for (size_t i = 0; i < ARRAY_SIZE(scarce); i++) {
-        if (class_fits(request, events | always_on, scarce[i].class))
+    for (size_t i = 0; i < ARRAY_SIZE(scarce) && !event_set_count(all->left_out); i++) {
+        if (class_fits(request, event_set_union(events, always_on), scarce[i].class))
             continue;
         event_set class = pack_events_of(request->list, scarce[i].class);
-        struct packing packing = {0};
-        pack_events(&packing, request->list, events & ~always_on & class, always_on & class, &request->cores);
-        for (uint32_t group = 0; group < packing.count; group++)
-            all->groups[group] |= packing.groups[group];
-        all->count = (uint32_t)max_u64(all->count, packing.count);
-        all->left_out |= packing.left_out;
-        all->parted |= packing.parted;
+        struct packing *packing = memset(&request->of_class, 0, sizeof *packing);
+        pack_events(packing, request->list, event_set_common(event_set_without(events, always_on), class),
+                    event_set_common(always_on, class), &request->cores);
+        for (uint32_t group = 0; group < packing->count; group++)
+            all->groups[group] = event_set_union(all->groups[group], packing->groups[group]);
+        all->count = (uint32_t)max_u64(all->count, packing->count);
+        all->needs_more_groups = packing->needs_more_groups;
+        all->left_out = packing->left_out;
+        all->parted = event_set_union(all->parted, packing->parted);
         lacking = scarce[i].resource;
-        if (packing.left_out)
-            break;
     }
     return lacking;
 }
 
-static void set_rotation(struct event_list *list, const struct packing *rotation, event_set always_on)
+static void set_rotation(struct event_list *list, const struct packing *rotation, const event_set *always_on)
 {
     list->group_count = rotation->count > 1 ? rotation->count : 0;
     for (uint32_t i = 0; i < list->count; i++) {
         uint32_t groups = 0;
         for (uint32_t group = 0; group < list->group_count; group++)
-            if (rotation->groups[group] & event_bit(i))
+            if (event_set_has(&rotation->groups[group], i))
                 groups |= 1U << group;
         bool in_all = groups == ((uint64_t)1 << list->group_count) - 1;
-        list->events[i].groups = in_all || always_on & event_bit(i) ? 0 : groups;
+        list->events[i].groups = in_all || event_set_has(always_on, i) ? 0 : groups;
     }
 }
 
-static enum event_error_kind rotate_packed(const struct request *request)
+static enum event_error_kind fail_too_many_groups(const struct request *request, const char *lacking)
 {
-    struct packing rotation = {0};
+    return fail(request, EVENT_ERROR_TOO_MANY_GROUPS,
+                "the events need more than %d groups to fit the %s; count some in another run",
+                EVENT_GROUPS_MAX, lacking);
+}
+
+static enum event_error_kind rotate_packed(struct request *request)
+{
+    const struct packing *rotation = &request->packing;
     struct event_list *list = request->list;
     event_set fixed = request->shared;
     for (uint32_t i = 0; i < list->count; i++)
-        fixed |= list->events[i].is_pinned ? event_bit(i) : 0;
-    const char *lacking = pack(request, request->always_on, fixed, &rotation);
+        if (list->events[i].is_pinned)
+            event_set_add(&fixed, i);
+    const char *lacking = pack(request, request->always_on, fixed);
     /* Pinned events that leave the others no room take turns too. */
-    if (fixed != request->shared && (rotation.left_out || (lacking && !rotation.count))) {
+    if (!event_set_equals(fixed, request->shared) &&
+        (event_set_count(rotation->left_out) || (lacking && !rotation->count))) {
         fixed = request->shared;
-        rotation = (struct packing){0};
-        lacking = pack(request, request->always_on, fixed, &rotation);
+        lacking = pack(request, request->always_on, fixed);
     }
-    if (rotation.left_out)
-        return fail(request, EVENT_ERROR_NO_FIT,
-                    "another program took the %s while ergon tried them; try again", lacking);
-    if (rotation.count > EVENT_GROUPS_MAX)
-        return fail(request, EVENT_ERROR_TOO_MANY_GROUPS,
-                    "the events need %u groups and the limit is %d; count some in another run",
-                    rotation.count, EVENT_GROUPS_MAX);
-    for (uint32_t i = 0; i < list->count; i++)
-        if (rotation.parted & event_bit(i))
-            event_add_note(&list->events[i],
-                           "the events in its braces do not fit together, so they take turns");
-    set_rotation(list, &rotation, fixed);
+    if (event_set_count(rotation->left_out))
+        return rotation->needs_more_groups
+                   ? fail_too_many_groups(request, lacking)
+                   : fail(request, EVENT_ERROR_NO_FIT,
+                          "another program took the %s while ergon tried them; try again", lacking);
+    EVENT_SET_EACH(i, &rotation->parted)
+        event_add_note(&list->events[i], "the events in its braces do not fit together, so they take turns");
+    set_rotation(list, rotation, &fixed);
     return EVENT_OK;
 }
 
-static enum event_error_kind check_group(const struct request *request, uint32_t group)
+static enum event_error_kind check_group(struct request *request, uint32_t group)
 {
     const struct event_list *list = request->list;
-    struct packing parts = {0};
-    const char *lacking = pack(request, groups_written_members(list, group), request->always_on, &parts);
+    const struct packing *parts = &request->packing;
+    const char *lacking = pack(request, groups_written_members(list, group), request->always_on);
     if (!lacking)
         return EVENT_OK;
-    if (parts.left_out)
+    if (parts->needs_more_groups)
+        return fail_too_many_groups(request, lacking);
+    if (event_set_count(parts->left_out))
         return fail(
             request, EVENT_ERROR_NO_FIT,
             "group %u does not fit: the -e events stay on, and leave no room in the %s for %s; move some "
             "of them into groups",
-            group + 1, lacking, list->events[__builtin_ctzll(parts.left_out)].name);
+            group + 1, lacking, list->events[event_set_next(&parts->left_out, 0)].name);
     char split[sizeof request->error->message - 128];
-    if (!split_describe(split, sizeof split, list, request->written[group], &parts))
+    if (!split_describe(split, sizeof split, list, request->written[group], parts))
         return fail(
             request, EVENT_ERROR_NO_FIT,
             "group %u does not fit the %s; split it in %u, or give every event with -e to have them packed",
-            group + 1, lacking, parts.count);
+            group + 1, lacking, parts->count);
     return fail(request, EVENT_ERROR_NO_FIT, "group %u does not fit the %s; split it: %s", group + 1, lacking,
                 split);
 }
 
-static enum event_error_kind rotate_written(const struct request *request)
+static enum event_error_kind rotate_written(struct request *request)
 {
     struct event_list *list = request->list;
     for (size_t i = 0; i < ARRAY_SIZE(scarce); i++)
@@ -252,15 +263,17 @@ static enum event_error_kind rotate_written(const struct request *request)
                         "beside -g the -e events stay on, and they do not fit the %s; move some of them into "
                         "groups, or give every event with -e to have them packed",
                         scarce[i].resource);
-    struct packing rotation = {0};
-    for (uint32_t group = 0; group < list->written_group_count; group++) {
+    for (uint32_t group = 0; group < list->written_group_count; group++)
         if (check_group(request, group))
             return request->error->kind;
+    struct packing *rotation = &request->packing;
+    rotation->count = 0;
+    for (uint32_t group = 0; group < list->written_group_count; group++) {
         event_set members = groups_written_members(list, group);
-        if (members & groups_countable(list))
-            rotation.groups[rotation.count++] = members;
+        if (event_set_count(event_set_common(members, groups_countable(list))))
+            rotation->groups[rotation->count++] = members;
     }
-    set_rotation(list, &rotation, request->always_on);
+    set_rotation(list, rotation, &request->always_on);
     return EVENT_OK;
 }
 
@@ -269,20 +282,20 @@ static enum event_error_kind parse_targeted(struct request *request, const char 
     if (target_list_is_empty(text))
         return EVENT_OK;
     struct event_error cause;
-    event_set named = 0;
+    event_set named;
     if (target_list_merge(request->list, text, for_phases, &named, &cause))
         return fail(request, cause.kind, "%s: %s",
                     for_phases ? "--phase-events (ERGON_PHASE_EVENTS)" : "--work-events (ERGON_WORK_EVENTS)",
                     cause.message);
-    for (uint32_t i = 0; i < request->list->count; i++)
-        request->list->events[i].stays_on |= named & event_bit(i) && !request->list->events[i].phases_only;
+    EVENT_SET_EACH(i, &named)
+        request->list->events[i].stays_on |= !request->list->events[i].phases_only;
     return EVENT_OK;
 }
 
 static enum event_error_kind parse_events(struct request *request, const struct written_events *written)
 {
     struct event_list *list = request->list;
-    event_set named = 0;
+    event_set named;
     if (written->events &&
         event_list_merge(list, written->events, written->holds_unknown_names, &named, request->error))
         return request->error->kind;
@@ -291,11 +304,10 @@ static enum event_error_kind parse_events(struct request *request, const struct 
     return EVENT_OK;
 }
 
-/* `groups` is a copy that may be cut up. */
-static enum event_error_kind resolve(struct request *request, const struct written_events *written,
-                                     char *groups)
+static enum event_error_kind resolve(struct request *request, const struct written_events *written)
 {
     struct event_list *list = request->list;
+    char *groups = written->groups ? request->groups : NULL;
     bool by_default = !written->events && !groups && target_list_is_empty(written->work_events);
     if (by_default)
         defaults_add(list);
@@ -310,11 +322,22 @@ static enum event_error_kind resolve(struct request *request, const struct writt
                     "the list is full, and its top-down events need 'slots' too; count some in another run");
     target_shorten_names(list);
     for (uint32_t i = 0; i < list->count; i++) {
-        const struct event *event = &list->events[i];
-        request->always_on |= event->stays_on ? event_bit(i) : 0;
-        request->shared |= event->for_phases && !event->phases_only ? event_bit(i) : 0;
+        struct event *event = &list->events[i];
+        if (event->stays_on)
+            event_set_add(&request->always_on, i);
+        if (event->for_phases && !event->phases_only)
+            event_set_add(&request->shared, i);
+        if (event->has_no_device) {
+            event->held = false;
+            event_set_unavailable(event, ":device= chooses among devices 0 to %d, and it names none of those",
+                                  EVENT_DEVICES_MAX - 1);
+        }
     }
     event_list_prove(list);
+    if (event_list_count_available(list) > EVENT_CPU_MAX)
+        return fail(request, EVENT_ERROR_TOO_MANY,
+                    "the CPU would count %u of these events, and the limit is %d; count some in another run",
+                    event_list_count_available(list), EVENT_CPU_MAX);
     if (check_phases(request))
         return request->error->kind;
     if (by_default) {
@@ -329,16 +352,19 @@ static enum event_error_kind resolve(struct request *request, const struct writt
 enum event_error_kind groups_resolve(struct event_list *list, const struct written_events *written,
                                      struct event_error *error)
 {
-    struct request request = {.list = list, .error = error};
-    core_pmus_find(&request.cores);
-    if (!written->groups)
-        return resolve(&request, written, NULL);
-    size_t size = strlen(written->groups) + 1;
-    char *copy = pages_reserve(size);
-    if (!copy)
-        return fail(&request, EVENT_ERROR_TOO_LONG, "cannot read the groups: out of memory");
-    memcpy(copy, written->groups, size);
-    enum event_error_kind kind = resolve(&request, written, copy);
-    pages_free(copy, size);
+    /* Under ERGON=1 this runs on a stack of the program's, which may be small. */
+    size_t groups_size = written->groups ? strlen(written->groups) + 1 : 0;
+    struct request *request = pages_reserve(sizeof *request + groups_size);
+    if (!request) {
+        text_copy(error->message, sizeof error->message, "cannot read the events: out of memory");
+        return error->kind = EVENT_ERROR_TOO_LONG;
+    }
+    request->list = list;
+    request->error = error;
+    if (written->groups)
+        memcpy(request->groups, written->groups, groups_size);
+    core_pmus_find(&request->cores);
+    enum event_error_kind kind = resolve(request, written);
+    pages_free(request, sizeof *request + groups_size);
     return kind;
 }

@@ -19,7 +19,7 @@ static const char *const amd_prefixes[] = {
     "RDATA1_",  "WDATA1_"};
 
 /* NVIDIA writes UNIT__COUNTER. */
-static bool is_a_vendors(const char *text)
+bool held_is_a_vendors(const char *text)
 {
     for (size_t i = 0; i < ARRAY_SIZE(amd_prefixes); i++)
         if (text_starts_with(text, amd_prefixes[i]))
@@ -32,7 +32,7 @@ static bool is_a_vendors(const char *text)
 bool held_is_allowed(const struct spelling *spelling)
 {
     const char *text = spelling->text;
-    if (!strspn(text, LETTERS) || !(spelling->holds_unknown_names || is_a_vendors(text)))
+    if (!strspn(text, LETTERS) || !(spelling->holds_unknown_names || held_is_a_vendors(text)))
         return false;
     text += strspn(text, LETTERS DIGITS ".-");
     while (*text == '[') {

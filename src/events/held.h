@@ -18,4 +18,7 @@ enum event_error_kind held_take(const struct spelling *spelling, const struct su
 /* Whether only the run can tell if the event is counted. */
 bool held_awaits_device(const struct event *event);
 
+/* Whether it has the form of a name of AMD's or NVIDIA's. */
+bool held_is_a_vendors(const char *text);
+
 #endif

@@ -6,6 +6,7 @@
 
 #include "base/text.h"
 #include "events/cause.h"
+#include "events/held.h"
 #include "events/libpfm_abi.h"
 
 struct library {
@@ -151,7 +152,8 @@ static enum event_error_kind explain(const struct spelling *spelling, const stru
         return spelling_fail(spelling, EVENT_ERROR_BAD_UNIT_MASK,
                              "libpfm4 says: %s; 'ergon list EVENT' shows an event's unit masks",
                              library->describe(error));
-    if (!finding.attributes_known)
+    /* That takes milliseconds, and a file may have thousands of a device's names. */
+    if (!finding.attributes_known && !(held_is_a_vendors(name) && held_is_allowed(spelling)))
         search(library, false, name, &finding);
 
     if (finding.attributes_known) {

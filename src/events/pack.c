@@ -9,70 +9,92 @@
 
 event_set pack_events_of(const struct event_list *list, enum event_class class)
 {
-    event_set events = 0;
+    event_set events = NO_EVENTS;
     for (uint32_t i = 0; i < list->count; i++)
         if (list->events[i].class == class && list->events[i].source == EVENT_FROM_PERF &&
             !list->events[i].phases_only)
-            events |= event_bit(i);
+            event_set_add(&events, i);
     return events;
 }
 
-/* The first match, as in reports. */
-static event_set denominator_of(const struct event_list *list, const struct event *numerator, event_set among)
+/* The first match, as in reports; or the list's count. */
+static uint32_t denominator_of(const struct event_list *list, const struct event *numerator,
+                               const event_set *among)
 {
     struct event_ratio ratio;
     if (!event_ratio_of(numerator->generic, &ratio))
-        return 0;
-    for (uint32_t i = 0; i < list->count; i++) {
+        return list->count;
+    EVENT_SET_EACH(i, among) {
         const struct event *event = &list->events[i];
-        if (among & event_bit(i) && strcmp(event->generic, ratio.denominator) == 0 &&
+        if (strcmp(event->generic, ratio.denominator) == 0 &&
             strcmp(event_modes_of(event->name).letters, event_modes_of(numerator->name).letters) == 0)
-            return event_bit(i);
+            return i;
     }
-    return 0;
+    return list->count;
 }
 
-/* Every full group is tried for every event, since a fixed counter may still be free. To wait for each
+struct packer {
+    struct packing *packing;
+    const struct event_list *list;
+    const struct core_pmus *cores;
+    event_set always_on;
+    event_set unplaced;
+};
+
+/* Returns NULL if they do not fit even in a group of their own.
+ *
+ * Every full group is tried for every event, since a fixed counter may still be free. To wait for each
  * refusal would take seconds, and a hasty one costs at most another group. */
-static bool place(struct packing *packing, const struct event_list *list, event_set events,
-                  event_set always_on, const struct core_pmus *cores)
+static event_set *find_group(const struct packer *packer, event_set events)
 {
-    for (uint32_t i = 0; i < list->count; i++)
-        events |= events & event_bit(i) ? topdown_leader_set(list, i) : 0;
-    for (uint32_t i = 0; i < packing->count; i++) {
-        if (event_group_fits(list, always_on | packing->groups[i] | events, cores, FIT_AT_ONCE)) {
-            packing->groups[i] |= events;
-            return true;
-        }
-    }
-    if (packing->count == ARRAY_SIZE(packing->groups) ||
-        !event_group_fits(list, always_on | events, cores, FIT_PATIENTLY))
+    struct packing *packing = packer->packing;
+    events = event_set_union(events, packer->always_on);
+    for (event_set *group = packing->groups; group < packing->groups + packing->count; group++)
+        if (event_group_fits(packer->list, event_set_union(*group, events), packer->cores, FIT_AT_ONCE))
+            return group;
+    if (!event_group_fits(packer->list, events, packer->cores, FIT_PATIENTLY))
+        return NULL;
+    packing->needs_more_groups = packing->count == ARRAY_SIZE(packing->groups);
+    return packing->needs_more_groups ? NULL : &packing->groups[packing->count++];
+}
+
+static bool place(struct packer *packer, event_set events)
+{
+    events = topdown_with_leaders(packer->list, events);
+    event_set *group = packer->packing->needs_more_groups ? NULL : find_group(packer, events);
+    if (!group)
         return false;
-    packing->groups[packing->count++] = events;
+    *group = event_set_union(*group, events);
+    packer->unplaced = event_set_without(packer->unplaced, events);
     return true;
+}
+
+static event_set braced_by(const struct event_list *list, const event_set *events, uint32_t pair)
+{
+    event_set braced = NO_EVENTS;
+    EVENT_SET_EACH(i, events)
+        if (list->events[i].braces[pair / MASK_BITS] >> pair % MASK_BITS & 1)
+            event_set_add(&braced, i);
+    return braced;
 }
 
 void pack_events(struct packing *packing, const struct event_list *list, event_set events,
                  event_set always_on, const struct core_pmus *cores)
 {
+    struct packer packer = {packing, list, cores, always_on, events};
     /* Braces go first, then pairs, and single events fill the gaps that they leave. */
-    event_set singles = events;
-    for (uint32_t pair = 0; pair < min_u64(list->brace_count, 64); pair++) {
-        event_set braced = 0;
-        for (uint32_t i = 0; i < list->count; i++)
-            braced |= list->events[i].braces >> pair & 1 ? events & event_bit(i) : 0;
-        if (braced && place(packing, list, braced, always_on, cores))
-            singles &= ~braced;
-        else
-            packing->parted |= braced;
+    for (uint32_t pair = 0; pair < min_u64(list->brace_count, EVENT_BRACES_MAX); pair++) {
+        event_set braced = braced_by(list, &events, pair);
+        if (event_set_count(braced) && !place(&packer, braced))
+            packing->parted = event_set_union(packing->parted, braced);
     }
-    event_set unbraced = singles;
-    for (uint32_t i = 0; i < list->count; i++) {
-        event_set denominator = unbraced & event_bit(i) ? denominator_of(list, &list->events[i], events) : 0;
-        if (denominator && place(packing, list, event_bit(i) | denominator, always_on, cores))
-            singles &= ~(event_bit(i) | denominator);
+    event_set unbraced = packer.unplaced;
+    EVENT_SET_EACH(i, &unbraced) {
+        uint32_t denominator = denominator_of(list, &list->events[i], &events);
+        if (denominator < list->count)
+            place(&packer, event_set_with(event_set_with(NO_EVENTS, i), denominator));
     }
-    for (uint32_t i = 0; i < list->count; i++)
-        if (singles & event_bit(i) && !place(packing, list, event_bit(i), always_on, cores))
-            packing->left_out |= event_bit(i);
+    EVENT_SET_EACH(i, &packer.unplaced)
+        place(&packer, event_set_with(NO_EVENTS, i));
+    packing->left_out = packer.unplaced;
 }

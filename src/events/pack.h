@@ -6,9 +6,10 @@
 
 struct packing {
     uint32_t count;
-    event_set groups[EVENT_LIST_MAX];
-    event_set left_out; /* these do not fit even in a group of their own */
-    event_set parted;   /* these are in braces that do not fit */
+    event_set groups[EVENT_GROUPS_MAX];
+    bool needs_more_groups; /* packing stopped there */
+    event_set left_out;     /* these do not fit even in a group of their own */
+    event_set parted;       /* these are in braces that do not fit */
 };
 
 /* The events of this class that perf counts for spans. */

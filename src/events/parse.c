@@ -14,7 +14,7 @@ void event_list_init(struct event_list *list)
 {
     struct core_pmus cores;
     core_pmus_find(&cores);
-    memset(list, 0, sizeof *list);
+    *list = (struct event_list){.capacity = list->capacity, .events = list->events};
     list->core_pmu_count = (uint32_t)max_u64(cores.count, 1);
     list->user_read_bit = cores.count && pmu_has(&cores.pmus[0], "format", "rdpmc");
 }
@@ -37,21 +37,18 @@ static void entry_init(struct entry *entry, bool holds_unknown_names, struct eve
                                         .holds_unknown_names = holds_unknown_names};
 }
 
-/* Cuts :device=N off the entry's text. */
-static enum event_error_kind take_device(struct entry *entry, uint64_t *devices)
+/* Cuts :device=N off the entry's text, and gives N. */
+static enum event_error_kind take_device(struct entry *entry, bool *has_device, uint64_t *device)
 {
     char *suffix = strstr(entry->text, DEVICE_SUFFIX);
+    *has_device = suffix != NULL;
     if (!suffix)
         return EVENT_OK;
-    uint64_t device = 0;
-    if (suffix == entry->text || !text_to_u64(suffix + strlen(DEVICE_SUFFIX), &device) ||
-        device >= EVENT_DEVICES_MAX)
-        return spelling_fail(&entry->spelling, EVENT_ERROR_BAD_DEVICE,
-                             "a device is one number from 0 to %d, after the name and any modifier; write it "
-                             "as in cycles:u:device=0",
-                             EVENT_DEVICES_MAX - 1);
+    if (suffix == entry->text || !text_to_u64(suffix + strlen(DEVICE_SUFFIX), device))
+        return spelling_fail(
+            &entry->spelling, EVENT_ERROR_BAD_DEVICE,
+            "a device is one number, after the name and any modifier; write it as in cycles:u:device=0");
     *suffix = '\0';
-    *devices = (uint64_t)1 << device;
     return EVENT_OK;
 }
 
@@ -64,12 +61,14 @@ static enum event_error_kind entry_resolve(struct entry *entry, const char *text
                              "it has %zu bytes and the limit is %d; look for a missing comma or slash",
                              length, EVENT_NAME_SIZE - 1);
     }
-    uint64_t devices = 0;
+    bool has_device = false;
+    uint64_t device = 0;
     entry->event.name[0] = '\0';
-    enum event_error_kind kind = take_device(entry, &devices);
+    enum event_error_kind kind = take_device(entry, &has_device, &device);
     if (!kind && strcmp(entry->text, "time") != 0)
         kind = resolve_entry(&entry->spelling);
-    entry->event.devices = devices;
+    entry->event.has_no_device = device >= EVENT_DEVICES_MAX;
+    entry->event.devices = has_device && device < EVENT_DEVICES_MAX ? 1ULL << device : 0;
     return kind;
 }
 
@@ -114,21 +113,27 @@ static enum event_error_kind share(struct event *known, const struct entry *entr
     const struct event *event = &entry->event;
     if (!count_alike(known, event))
         return fail_duplicate(entry);
-    known->devices = known->devices && event->devices ? known->devices | event->devices : 0;
-    known->braces |= event->braces;
+    if (known->has_no_device || event->has_no_device)
+        known->devices |= event->devices;
+    else
+        known->devices = known->devices && event->devices ? known->devices | event->devices : 0;
+    known->has_no_device &= event->has_no_device;
+    for (size_t i = 0; i < ARRAY_SIZE(known->braces); i++)
+        known->braces[i] |= event->braces[i];
     return EVENT_OK;
 }
 
 static enum event_error_kind add(struct event_list *list, struct entry *entry, event_set *named)
 {
     uint32_t index = index_of(list, entry->event.name);
-    *named |= event_bit(index);
-    if (index < list->count)
-        return share(&list->events[index], entry);
-    if (list->count == EVENT_LIST_MAX)
+    bool is_new = index == list->count;
+    if (is_new && !event_list_push(list))
         return spelling_fail(&entry->spelling, EVENT_ERROR_TOO_MANY,
-                             "a list holds at most %d events; count the rest in another run", EVENT_LIST_MAX);
-    memcpy(&list->events[list->count++], &entry->event, sizeof entry->event);
+                             "a list holds at most %d events; count the rest in another run", EVENTS_MAX);
+    event_set_add(named, index);
+    if (!is_new)
+        return share(&list->events[index], entry);
+    memcpy(&list->events[index], &entry->event, sizeof entry->event);
     return EVENT_OK;
 }
 
@@ -154,12 +159,14 @@ static enum event_error_kind aim(struct entry *entry, const struct event_use *us
 
 static enum event_error_kind add_for_phases(struct event_list *list, struct entry *entry, event_set *named)
 {
-    if (entry->event.devices)
+    if (entry->event.devices || entry->event.has_no_device)
         return spelling_fail(&entry->spelling, EVENT_ERROR_BAD_DEVICE,
                              "a phase covers the whole process; leave out :device=");
     uint32_t index = index_of(list, entry->event.name);
-    if (index < list->count)
+    if (index < list->count) {
         entry->event.devices = list->events[index].devices;
+        entry->event.has_no_device = list->events[index].has_no_device;
+    }
     entry->event.phases_only = true;
     enum event_error_kind kind = add(list, entry, named);
     if (!kind)
@@ -193,8 +200,13 @@ static enum event_error_kind add_entry(struct reader *reader, const char *text, 
                              "this is not a CPU event; give a device's counter with -e or -g");
     if (use && (use->pid != 0 || use->cpu != -1) && aim(entry, use))
         return entry->spelling.error->kind;
-    if (reader->entries.is_in_braces && reader->list->brace_count <= 64)
-        entry->event.braces = 1ULL << (reader->list->brace_count - 1);
+    if (reader->list->brace_count > EVENT_BRACES_MAX)
+        return spelling_fail(&entry->spelling, EVENT_ERROR_TOO_MANY,
+                             "a list holds at most %d pairs of braces; count the rest in another run",
+                             EVENT_BRACES_MAX);
+    uint32_t pair = reader->list->brace_count - 1;
+    if (reader->entries.is_in_braces)
+        entry->event.braces[pair / MASK_BITS] = 1ULL << pair % MASK_BITS;
     return (use && use->for_phases ? add_for_phases : add)(reader->list, entry, reader->named);
 }
 
@@ -244,7 +256,7 @@ static enum event_error_kind read_list(struct reader *reader, const char *text, 
 enum event_error_kind event_list_parse(struct event_list *list, const char *text, struct event_error *error)
 {
     uint32_t count = list->count;
-    event_set named = 0;
+    event_set named;
     if (event_list_merge(list, text, false, &named, error))
         list->count = count;
     return error->kind;
@@ -253,7 +265,7 @@ enum event_error_kind event_list_parse(struct event_list *list, const char *text
 enum event_error_kind event_list_merge(struct event_list *list, const char *text, bool holds_unknown_names,
                                        event_set *named, struct event_error *error)
 {
-    *named = 0;
+    *named = NO_EVENTS;
     return read_list(&(struct reader){.list = list, .named = named}, text, strlen(text), holds_unknown_names,
                      error);
 }
@@ -277,13 +289,12 @@ enum event_error_kind event_entry_check(const char *text, bool holds_unknown_nam
     return read_list(&(struct reader){0}, text, strlen(text), holds_unknown_names, error);
 }
 
-event_set event_entry_find(const struct event_list *list, const struct entries *entries)
+uint32_t event_entry_find(const struct event_list *list, const struct entries *entries)
 {
     struct event_error error;
     struct entry entry;
     entry_init(&entry, true, &error);
     entry.spelling.group_modifiers = entries->modifiers;
-    uint32_t index = entry_resolve(&entry, entries->text, entries->length) ? list->count
-                                                                           : index_of(list, entry.event.name);
-    return index < list->count ? event_bit(index) : 0;
+    return entry_resolve(&entry, entries->text, entries->length) ? list->count
+                                                                 : index_of(list, entry.event.name);
 }

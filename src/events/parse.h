@@ -41,7 +41,7 @@ struct event_error {
     char message[768]; /* what is wrong, in which entry, and what to do */
 };
 
-/* Empties `list` and describes this machine's core PMUs in it. */
+/* Empties `list`, which is zeroed or in use, and describes this machine's core PMUs in it. */
 void event_list_init(struct event_list *list);
 
 /* Appends the events of a comma-separated list. `time` is accepted and adds nothing, since time is always
@@ -73,7 +73,7 @@ enum event_error_kind event_list_add(struct event_list *list, const char *text, 
 enum event_error_kind event_entry_check(const char *entry, bool holds_unknown_names,
                                         struct event_error *error);
 
-/* Returns the event of `list` that the entry names, as a set; an empty one for `time`. */
-event_set event_entry_find(const struct event_list *list, const struct entries *entries);
+/* Returns the index of the event that the entry names; the list's count for `time`. */
+uint32_t event_entry_find(const struct event_list *list, const struct entries *entries);
 
 #endif

@@ -39,23 +39,24 @@ static bool fails_alike(const struct event *a, const struct event *b)
     return a->source == EVENT_UNAVAILABLE && b->source == EVENT_UNAVAILABLE && strcmp(a->note, b->note) == 0;
 }
 
-bool plan_log_unavailable(const struct plan *plan)
+bool plan_log_unavailable(const struct event_list *list)
 {
-    const struct event *events = plan->events.events;
-    uint64_t logged = 0;
-    for (uint32_t i = 0; i < plan->events.count; i++) {
-        char names[1024] = "";
-        for (uint32_t j = i; j < plan->events.count; j++) {
-            if (logged >> j & 1 || held_awaits_device(&events[j]) || !fails_alike(&events[i], &events[j]))
-                continue;
-            size_t length = strlen(names);
-            snprintf(names + length, sizeof names - length, "%s%s", length ? ", " : "", events[j].name);
-            logged |= 1ULL << j;
-        }
-        if (names[0])
-            log_message("cannot count %s: %s", names, events[i].note);
+    const struct event *events = list->events;
+    event_set logged = NO_EVENTS;
+    for (uint32_t i = 0; i < list->count; i++) {
+        if (event_set_has(&logged, i) || held_awaits_device(&events[i]) ||
+            events[i].source != EVENT_UNAVAILABLE)
+            continue;
+        event_set alike = NO_EVENTS;
+        for (uint32_t j = i; j < list->count; j++)
+            if (!held_awaits_device(&events[j]) && fails_alike(&events[i], &events[j]))
+                event_set_add(&alike, j);
+        char names[EVENT_NAMES_SIZE];
+        event_list_names(list, &alike, names);
+        log_message("cannot count %s: %s", names, events[i].note);
+        logged = event_set_union(logged, alike);
     }
-    return logged != 0;
+    return event_set_count(logged) != 0;
 }
 
 int plan_record_events(const struct plan *plan, struct meta_writer *meta)

@@ -106,6 +106,7 @@ struct plan {
     uint64_t clock_offset_ns; /* of the time namespace whose monotonic clock the run uses */
     uint64_t pid_namespace;   /* the one that `launcher_pid` is of */
     struct plan_channel channel;
+    uint32_t events_to_come; /* in the later parts of its text */
     struct event_list events;
 };
 
@@ -131,17 +132,27 @@ void plan_explain_run(const struct plan *plan, const char *output, int result, c
                       size_t error_size);
 
 /* Prints one warning for each cause of unavailable events. Returns whether there was any. */
-bool plan_log_unavailable(const struct plan *plan);
+bool plan_log_unavailable(const struct event_list *list);
 
 /* Writes the BLOCK_SCHEDULE, and a BLOCK_EVENT for each event. Returns 0 or a negative errno. */
 int plan_record_events(const struct plan *plan, struct meta_writer *meta);
 
-/* Room for the value of PLAN_VARIABLE, whatever the plan. Linux allows a variable 128 KiB, name included. */
+/* Linux allows a variable 128 KiB, name included. So a plan of many events has several parts: the first is in
+ * PLAN_VARIABLE, and each later one has more events. */
 #define PLAN_TEXT_SIZE (127 << 10)
+#define PLAN_EVENTS_IN_PART 60
+#define PLAN_PART_VARIABLE PLAN_VARIABLE "_%u"
+#define PLAN_PART_VARIABLE_SIZE (sizeof PLAN_VARIABLE + 16)
 
-void plan_encode(const struct plan *plan, char text[PLAN_TEXT_SIZE]);
+static inline uint32_t plan_part_count(const struct plan *plan)
+{
+    return (uint32_t)excess(plan->events.count, 1) / PLAN_EVENTS_IN_PART + 1;
+}
 
-/* Fills in a zeroed plan. Returns false if `text` is malformed. */
+void plan_encode(const struct plan *plan, uint32_t part, char text[PLAN_TEXT_SIZE]);
+
+/* The first part fills in a zeroed plan, and the others follow in order while it has `events_to_come`.
+ * Returns false if `text` is malformed. */
 bool plan_decode(struct plan *plan, const char *text);
 
 #endif

@@ -1,5 +1,5 @@
 /* A plan as the text of an environment variable: wire fields, in unpadded base64url. The program may hold an
- * older or newer libergon than the launcher's, so new fields go after the last event. */
+ * older or newer libergon than the launcher's, so new fields go at the end of the first part. */
 #include "events/plan.h"
 
 #include "base/pages.h"
@@ -10,10 +10,10 @@ static const char digits[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwx
 /* A number takes at most 10 bytes, and a string a number more than its text. A range of ranks takes as
  * much as one number. */
 #define NUMBERS_IN_PLAN                                                                                      \
-    (40 + RANK_RANGES_MAX + 2 * ITERATION_RANGES_MAX + EVENT_LIST_MAX * (14 + 6 * EVENT_MAX_CORE_PMUS))
+    (40 + RANK_RANGES_MAX + 2 * ITERATION_RANGES_MAX + PLAN_EVENTS_IN_PART * (14 + 6 * EVENT_MAX_CORE_PMUS))
 #define TEXT_IN_PLAN                                                                                         \
     (3 * PATH_MAX + 2 * PLAN_PATTERN_SIZE + MSPROF_PATTERN_SIZE +                                            \
-     EVENT_LIST_MAX * (EVENT_NAME_SIZE + EVENT_GENERIC_SIZE + EVENT_NOTE_SIZE))
+     PLAN_EVENTS_IN_PART * (EVENT_NAME_SIZE + EVENT_GENERIC_SIZE + EVENT_NOTE_SIZE))
 _Static_assert((10 * NUMBERS_IN_PLAN + TEXT_IN_PLAN) / 3 * 4 + 8 < PLAN_TEXT_SIZE, "every plan must fit");
 
 static uint8_t *put_event(uint8_t *out, const struct event *event)
@@ -100,34 +100,51 @@ static void get_schedule(struct wire_reader *in, struct plan *plan)
 }
 
 /* A pid or CPU is at least -1. */
-static uint8_t *put_scope(uint8_t *out, const struct plan *plan)
+static uint8_t *put_use(uint8_t *out, const struct event *event)
 {
+    out = wire_put(out, event->phases_only | event->for_phases << 1 | event->has_target << 2);
+    return wire_put(wire_put(out, (uint32_t)event->pid + 1), (uint32_t)event->cpu + 1);
+}
+
+static void get_use(struct wire_reader *in, struct event *event)
+{
+    uint64_t uses = wire_get(in);
+    event->phases_only = uses & 1;
+    event->for_phases = uses & 2;
+    event->has_target = uses & 4;
+    event->pid = (int32_t)((uint32_t)wire_get(in) - 1);
+    event->cpu = (int32_t)((uint32_t)wire_get(in) - 1);
+}
+
+/* A part's events, with the plan's switches in their midst. */
+static uint8_t *put_events(uint8_t *out, const struct plan *plan, uint32_t first, uint32_t end)
+{
+    out = wire_put(out, end - first);
+    for (uint32_t i = first; i < end; i++)
+        out = put_event(out, &plan->events.events[i]);
     out = wire_put(out, plan->process_scope | plan->start_paused << 1 | plan->exclude_kernel << 2 |
                             plan->events.by_default << 7);
-    for (uint32_t i = 0; i < plan->events.count; i++) {
-        const struct event *event = &plan->events.events[i];
-        out = wire_put(out, event->phases_only | event->for_phases << 1 | event->has_target << 2);
-        out = wire_put(wire_put(out, (uint32_t)event->pid + 1), (uint32_t)event->cpu + 1);
-    }
+    for (uint32_t i = first; i < end; i++)
+        out = put_use(out, &plan->events.events[i]);
     return out;
 }
 
-static void get_scope(struct wire_reader *in, struct plan *plan)
+static void get_events(struct wire_reader *in, struct plan *plan)
 {
+    uint32_t first = plan->events.count;
+    for (uint32_t left = wire_get_below(in, PLAN_EVENTS_IN_PART + 1); left && !in->failed; left--) {
+        struct event *event = event_list_push(&plan->events);
+        in->failed |= !event;
+        if (event)
+            get_event(in, event);
+    }
     uint64_t switches = wire_get(in);
     plan->process_scope = switches & 1;
     plan->start_paused = switches & 2;
     plan->exclude_kernel = switches & 4;
     plan->events.by_default = switches & 128;
-    for (uint32_t i = 0; i < plan->events.count; i++) {
-        struct event *event = &plan->events.events[i];
-        uint64_t uses = wire_get(in);
-        event->phases_only = uses & 1;
-        event->for_phases = uses & 2;
-        event->has_target = uses & 4;
-        event->pid = (int32_t)((uint32_t)wire_get(in) - 1);
-        event->cpu = (int32_t)((uint32_t)wire_get(in) - 1);
-    }
+    for (uint32_t i = first; i < plan->events.count; i++)
+        get_use(in, &plan->events.events[i]);
 }
 
 static uint8_t *put_job(uint8_t *out, const struct plan *plan)
@@ -207,23 +224,27 @@ static void digits_to_bytes(const char *text, uint8_t *bytes)
     }
 }
 
-void plan_encode(const struct plan *plan, char text[PLAN_TEXT_SIZE])
+static uint8_t *put_plan(uint8_t *out, const struct plan *plan, uint32_t event_count)
 {
-    uint8_t *bytes = (uint8_t *)text;
-    uint8_t *out = wire_put(bytes, plan->run_id);
-    out = wire_put_string(out, plan->run_directory);
+    out = wire_put_string(wire_put(out, plan->run_id), plan->run_directory);
     out = wire_put_string(out, plan->buffer_directory);
     out = wire_put(wire_put(wire_put(out, plan->launcher_pid), plan->counter_read), plan->clock);
     out = wire_put(wire_put(out, plan->events.core_pmu_count), plan->events.user_read_bit);
-    out = put_schedule(out, plan);
-    out = wire_put(out, plan->events.count);
-    for (uint32_t i = 0; i < plan->events.count; i++)
-        out = put_event(out, &plan->events.events[i]);
-    out = put_job(put_scope(out, plan), plan);
-    out = put_msprof(out, &plan->msprof);
+    out = put_events(put_schedule(out, plan), plan, 0, event_count);
+    out = put_msprof(put_job(out, plan), &plan->msprof);
     out =
         wire_put(wire_put(wire_put(out, plan->seccomp_filters), plan->clock_offset_ns), plan->pid_namespace);
-    out = wire_put(put_channel(out, &plan->channel), plan->max_bytes);
+    return wire_put(put_channel(out, &plan->channel), plan->max_bytes);
+}
+
+void plan_encode(const struct plan *plan, uint32_t part, char text[PLAN_TEXT_SIZE])
+{
+    uint8_t *bytes = (uint8_t *)text;
+    uint32_t first = part * PLAN_EVENTS_IN_PART;
+    uint32_t end = (uint32_t)min_u64(first + PLAN_EVENTS_IN_PART, plan->events.count);
+    uint8_t *out = part ? put_events(bytes, plan, first, end) : put_plan(bytes, plan, end);
+    if (end < plan->events.count)
+        out = wire_put(out, plan->events.count - end);
     bytes_to_digits(text, (size_t)(out - bytes));
 }
 
@@ -238,10 +259,7 @@ static void get_plan(struct wire_reader *in, struct plan *plan)
     plan->events.core_pmu_count = wire_get_below(in, EVENT_MAX_CORE_PMUS + 1);
     plan->events.user_read_bit = wire_get(in);
     get_schedule(in, plan);
-    plan->events.count = wire_get_below(in, EVENT_LIST_MAX + 1);
-    for (uint32_t i = 0; i < plan->events.count; i++)
-        get_event(in, &plan->events.events[i]);
-    get_scope(in, plan);
+    get_events(in, plan);
     get_job(in, plan);
     get_msprof(in, &plan->msprof);
     plan->seccomp_filters = wire_get_u32(in);
@@ -257,7 +275,8 @@ static bool is_consistent(const struct plan *plan)
     for (uint32_t i = 0; i < plan->events.count; i++)
         if ((uint64_t)plan->events.events[i].groups >> plan->events.group_count)
             return false;
-    if (plan->process_scope && plan->events.group_count)
+    if ((plan->process_scope && plan->events.group_count) ||
+        event_list_count_available(&plan->events) > EVENT_CPU_MAX)
         return false;
     return plan->interval || plan->rotate != ROTATE_SEQUENCE;
 }
@@ -271,7 +290,8 @@ bool plan_decode(struct plan *plan, const char *text)
         return false;
     digits_to_bytes(text, bytes);
     struct wire_reader in = {.next = bytes, .end = bytes + size};
-    get_plan(&in, plan);
+    (plan->events_to_come ? get_events : get_plan)(&in, plan);
+    plan->events_to_come = in.next < in.end ? wire_get_below(&in, EVENTS_MAX) : 0;
     pages_free(bytes, size + 2);
     return !in.failed && is_consistent(plan);
 }

@@ -84,17 +84,17 @@ static int open_event(struct process_counters *counters, const struct event_list
 }
 
 int process_counters_open_on(struct process_counters *counters, const struct event_list *events,
-                             uint64_t wanted, const pid_t *tids, long thread_count)
+                             event_set wanted, const pid_t *tids, long thread_count)
 {
     counters->is_open = true;
     counters->capacity =
-        thread_count > 0 ? (size_t)thread_count * events->count * max_u64(events->core_pmu_count, 1) : 0;
+        thread_count > 0 ? (size_t)thread_count * event_set_count(wanted) * max_u64(events->core_pmu_count, 1)
+                         : 0;
     counters->counters =
         counters->capacity ? pages_reserve(counters->capacity * sizeof *counters->counters) : NULL;
 
     int first_error = 0;
-    for (; wanted; wanted &= wanted - 1) {
-        uint32_t index = (uint32_t)__builtin_ctzll(wanted);
+    EVENT_SET_EACH(index, &wanted) {
         const struct event *event = &events->events[index];
         int error = 0;
         if (event->source == EVENT_FROM_PERF)
@@ -102,15 +102,16 @@ int process_counters_open_on(struct process_counters *counters, const struct eve
                     : thread_count < 0 ? (int)thread_count
                                        : -ENOMEM;
         if (event->source == EVENT_FROM_PERF && !error)
-            counters->from_perf |= 1ULL << index;
+            event_set_add(&counters->from_perf, index);
         else if (event_can_use_usage(event))
-            counters->from_usage |= 1ULL << index;
+            event_set_add(&counters->from_usage, index);
         first_error = first_error ? first_error : error;
     }
     return first_error;
 }
 
-int process_counters_open(struct process_counters *counters, const struct event_list *events, uint64_t wanted)
+int process_counters_open(struct process_counters *counters, const struct event_list *events,
+                          event_set wanted)
 {
     size_t size = PROCESS_THREADS_MAX * sizeof(pid_t);
     pid_t *tids = pages_reserve(size);
@@ -124,25 +125,25 @@ int process_counters_open(struct process_counters *counters, const struct event_
     return error;
 }
 
-static void read_usage(uint64_t chosen, const struct event_list *events, struct meta_total *totals)
+static void read_usage(const event_set *chosen, const struct event_list *events, struct meta_total *totals)
 {
     struct usage usage = usage_of_this_process();
-    for (; chosen; chosen &= chosen - 1)
-        totals[__builtin_ctzll(chosen)].count = usage.counts[events->events[__builtin_ctzll(chosen)].usage];
+    EVENT_SET_EACH(i, chosen)
+        totals[i].count = usage.counts[events->events[i].usage];
 }
 
-uint64_t process_counters_read(const struct process_counters *counters, const struct event_list *events,
-                               struct meta_total *totals)
+event_set process_counters_read(const struct process_counters *counters, const struct event_list *events,
+                                struct meta_total *totals)
 {
     for (uint32_t i = 0; i < events->count; i++)
         totals[i] = (struct meta_total){.event = i};
-    uint64_t sound = counters->from_perf | counters->from_usage;
+    event_set sound = event_set_union(counters->from_perf, counters->from_usage);
     for (const struct process_counter *counter = counters->counters;
          counter && counter < counters->counters + counters->count; counter++) {
         struct counter_reading reading;
         struct meta_total *total = &totals[counter->event];
         if (!counter_set_read(&counter->set, &reading)) {
-            sound &= ~(1ULL << counter->event);
+            event_set_remove(&sound, counter->event);
             continue;
         }
         total->count += reading.counts[0];
@@ -154,8 +155,8 @@ uint64_t process_counters_read(const struct process_counters *counters, const st
         totals[i].missed_ns = event_can_miss_time(events, &events->events[i])
                                   ? excess(totals[i].enabled_ns, totals[i].missed_ns)
                                   : 0;
-    if (counters->from_usage)
-        read_usage(counters->from_usage, events, totals);
+    if (event_set_count(counters->from_usage))
+        read_usage(&counters->from_usage, events, totals);
     return sound;
 }
 

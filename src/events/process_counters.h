@@ -8,8 +8,8 @@
 /* Zero it to start. Once open, any thread may read it. */
 struct process_counters {
     bool is_open;
-    uint64_t from_perf; /* a bit for each event */
-    uint64_t from_usage;
+    event_set from_perf;
+    event_set from_usage;
     size_t count;
     size_t capacity;
     struct process_counter {
@@ -20,14 +20,14 @@ struct process_counters {
     } * counters;
 };
 
-/* Opens the events in `wanted`, a bit for each. One that fails comes from getrusage() if it can, and is
+/* Opens the events in `wanted`. One that fails comes from getrusage() if it can, and is
  * otherwise left out. Returns the first negative errno, or 0. Does not call malloc(). */
 int process_counters_open(struct process_counters *counters, const struct event_list *events,
-                          uint64_t wanted);
+                          event_set wanted);
 
 /* The same, for some threads and those that they start. A negative `thread_count` is an errno. */
 int process_counters_open_on(struct process_counters *counters, const struct event_list *events,
-                             uint64_t wanted, const pid_t *tids, long thread_count);
+                             event_set wanted, const pid_t *tids, long thread_count);
 
 #define PROCESS_THREADS_MAX 65536
 
@@ -36,8 +36,8 @@ long process_list_threads(pid_t tids[PROCESS_THREADS_MAX]);
 
 /* Fills in `totals[event]` for each open event, from an arbitrary origin. Returns those that could be read.
  */
-uint64_t process_counters_read(const struct process_counters *counters, const struct event_list *events,
-                               struct meta_total *totals);
+event_set process_counters_read(const struct process_counters *counters, const struct event_list *events,
+                                struct meta_total *totals);
 
 void process_counters_close(struct process_counters *counters);
 

@@ -30,12 +30,22 @@ static void put_entry(struct writer *writer, const char *entry, size_t length)
     }
 }
 
+/* The first part also has the events that compete for nothing. */
+static bool is_in_part(const struct packing *parts, uint32_t part, uint32_t index)
+{
+    bool is_packed = false;
+    for (uint32_t i = 0; i < parts->count; i++)
+        is_packed |= event_set_has(&parts->groups[i], index);
+    return is_packed ? event_set_has(&parts->groups[part], index) : part == 0;
+}
+
 static void put_part(struct writer *writer, const struct event_list *list, const char *written,
-                     event_set part)
+                     const struct packing *parts, uint32_t part)
 {
     const char *separator = writer->length ? " -g " : "-g ";
     for (struct entries entries = {.next = written, .end = strchr(written, '\0')}; entries_next(&entries);) {
-        if (!(event_entry_find(list, &entries) & part))
+        uint32_t index = event_entry_find(list, &entries);
+        if (index == list->count || !is_in_part(parts, part, index))
             continue;
         put(writer, separator, strlen(separator));
         put(writer, "\\{", entries.modifiers[0] ? 2 : 0);
@@ -49,12 +59,9 @@ static void put_part(struct writer *writer, const struct event_list *list, const
 bool split_describe(char *out, size_t size, const struct event_list *list, const char *written,
                     const struct packing *parts)
 {
-    event_set others = ~(event_set)0;
-    for (uint32_t i = 0; i < parts->count; i++)
-        others &= ~parts->groups[i];
     struct writer writer = {.out = out, .size = size};
     out[0] = '\0';
     for (uint32_t i = 0; i < parts->count; i++)
-        put_part(&writer, list, written, parts->groups[i] | (i ? 0 : others));
+        put_part(&writer, list, written, parts, i);
     return writer.length < size;
 }

@@ -199,18 +199,23 @@ static size_t plain_length(const struct event *event)
     return length;
 }
 
+static bool plain_name_clashes(const struct event_list *list, const struct event *event)
+{
+    size_t length = plain_length(event);
+    for (const struct event *other = list->events; other < list->events + list->count; other++)
+        if (other != event && memcmp(other->name, event->name, length) == 0 && plain_length(other) == length)
+            return true;
+    return false;
+}
+
 void target_shorten_names(struct event_list *list)
 {
-    size_t lengths[EVENT_LIST_MAX];
+    event_set unique = NO_EVENTS;
     for (uint32_t i = 0; i < list->count; i++)
-        lengths[i] = plain_length(&list->events[i]);
-    for (uint32_t i = 0; i < list->count; i++) {
-        char *name = list->events[i].name;
-        bool clashes = false;
-        for (uint32_t j = 0; j < list->count; j++)
-            clashes |=
-                j != i && lengths[j] == lengths[i] && memcmp(list->events[j].name, name, lengths[i]) == 0;
-        if (!clashes)
-            memset(name + lengths[i], 0, EVENT_NAME_SIZE - lengths[i]);
+        if (list->events[i].has_target && !plain_name_clashes(list, &list->events[i]))
+            event_set_add(&unique, i);
+    EVENT_SET_EACH(i, &unique) {
+        size_t length = plain_length(&list->events[i]);
+        memset(list->events[i].name + length, 0, EVENT_NAME_SIZE - length);
     }
 }

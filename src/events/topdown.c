@@ -40,10 +40,14 @@ uint32_t topdown_leader(const struct event_list *list, const struct event *event
     return index;
 }
 
-event_set topdown_leader_set(const struct event_list *list, uint32_t index)
+event_set topdown_with_leaders(const struct event_list *list, event_set events)
 {
-    uint32_t leader = topdown_leader(list, &list->events[index]);
-    return leader < list->count ? event_bit(leader) : 0;
+    EVENT_SET_EACH(i, &events) {
+        uint32_t leader = topdown_leader(list, &list->events[i]);
+        if (leader < list->count)
+            event_set_add(&events, leader);
+    }
+    return events;
 }
 
 static void make_leader(struct event *slots, const struct event *event)
@@ -71,6 +75,7 @@ static void count_with(struct event *slots, const struct event *event)
     slots->for_phases |= event->for_phases;
     slots->phases_only &= event->phases_only;
     slots->devices = slots->devices && event->devices ? slots->devices | event->devices : 0;
+    slots->has_no_device &= event->has_no_device;
 }
 
 static void move_slots_first(struct event_list *list)
@@ -91,15 +96,16 @@ bool topdown_add_leaders(struct event_list *list)
 {
     bool has_metrics = false;
     for (uint32_t i = 0; i < list->count; i++) {
-        const struct event *event = &list->events[i];
-        if (!event->needs_slots)
+        if (!list->events[i].needs_slots)
             continue;
-        uint32_t leader = topdown_leader(list, event);
-        if (leader == EVENT_LIST_MAX)
-            return false;
-        if (leader == list->count)
-            make_leader(&list->events[list->count++], event);
-        count_with(&list->events[leader], event);
+        uint32_t leader = topdown_leader(list, &list->events[i]);
+        if (leader == list->count) {
+            struct event *slots = event_list_push(list);
+            if (!slots)
+                return false;
+            make_leader(slots, &list->events[i]);
+        }
+        count_with(&list->events[leader], &list->events[i]);
         has_metrics = true;
     }
     if (has_metrics)

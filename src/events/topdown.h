@@ -15,8 +15,7 @@ bool topdown_needs_slots(const struct event *event, const struct event_encoding 
 /* Returns the index of the slots event that leads `event`, or the list's count if there is none. */
 uint32_t topdown_leader(const struct event_list *list, const struct event *event);
 
-/* The same, of the event at `index`, as a set. */
-event_set topdown_leader_set(const struct event_list *list, uint32_t index);
+event_set topdown_with_leaders(const struct event_list *list, event_set events);
 
 /* Gives each top-down event a leader that is counted whenever it is, and that comes before every other
  * hardware event, so that a group opened in the list's order has it first. This renumbers the events.

@@ -8,8 +8,13 @@
 
 struct totals {
     uint64_t opened_ns;
-    struct counter_set sets[EVENT_LIST_MAX][EVENT_MAX_CORE_PMUS];
+    struct counter_set sets[][EVENT_MAX_CORE_PMUS]; /* by event */
 };
+
+static inline size_t totals_size(const struct event_list *events)
+{
+    return sizeof(struct totals) + events->count * sizeof(struct counter_set[EVENT_MAX_CORE_PMUS]);
+}
 
 /* Starts zeroed `totals` on process `pid` at its next exec, or at once on the caller if `pid` is 0. */
 void totals_open(struct totals *totals, const struct event_list *events, pid_t pid);

@@ -60,13 +60,31 @@ void code_bytes(struct codec *codec, byte_string *data)
     }
 }
 
-void code_sparse(struct codec *codec, uint64_t *values, uint32_t count)
+#define FIELD(first, index, stride) (*(__typeof__(first))((char *)(first) + (index) * (stride)))
+
+void code_flags(struct codec *codec, bool *first, uint32_t count, size_t stride)
 {
-    uint64_t present = 0;
-    for (uint32_t i = 0; i < count; i++)
-        present |= (uint64_t)(values[i] != 0) << i;
-    CODE(codec, present);
-    for (uint32_t i = 0; i < count; i++)
-        if (present >> i & 1)
-            CODE(codec, values[i]);
+    for (uint32_t start = 0; !start || start < count; start += 64) {
+        uint32_t end = (uint32_t)min_u64(count, start + 64);
+        uint64_t mask = 0;
+        for (uint32_t i = start; i < end; i++)
+            mask |= (uint64_t)FIELD(first, i, stride) << i % 64;
+        CODE(codec, mask);
+        for (uint32_t i = start; i < end; i++)
+            FIELD(first, i, stride) = mask >> i % 64 & 1;
+    }
+}
+
+void code_sparse_fields(struct codec *codec, uint64_t *first, uint32_t count, size_t stride)
+{
+    for (uint32_t start = 0; !start || start < count; start += 64) {
+        uint32_t end = (uint32_t)min_u64(count, start + 64);
+        uint64_t present = 0;
+        for (uint32_t i = start; i < end; i++)
+            present |= (uint64_t)(FIELD(first, i, stride) != 0) << i % 64;
+        CODE(codec, present);
+        for (uint32_t i = start; i < end; i++)
+            if (present >> i % 64 & 1)
+                CODE(codec, FIELD(first, i, stride));
+    }
 }

@@ -76,7 +76,17 @@ void code_text(struct codec *codec, char **text);
 void code_strings(struct codec *codec, struct string_set *set);
 void code_bytes(struct codec *codec, byte_string *data);
 
-/* Up to 64 numbers, of which most are 0. */
-void code_sparse(struct codec *codec, uint64_t *values, uint32_t count);
+/* Each codes one field of `count` structures, as a mask for each 64 of them. Of the numbers, most are 0. */
+void code_flags(struct codec *codec, bool *first, uint32_t count, size_t stride);
+void code_sparse_fields(struct codec *codec, uint64_t *first, uint32_t count, size_t stride);
+
+#define CODE_FLAGS(codec, array, field, count) code_flags(codec, &(array)->field, count, sizeof *(array))
+#define CODE_SPARSE(codec, array, field, count)                                                              \
+    code_sparse_fields(codec, &(array)->field, count, sizeof *(array))
+
+static inline void code_sparse(struct codec *codec, uint64_t *values, uint32_t count)
+{
+    code_sparse_fields(codec, values, count, sizeof *values);
+}
 
 #endif

@@ -2,7 +2,7 @@
 
 #include "base/text.h"
 
-static void get_prologue(struct wire_reader *in, struct spans_prologue *prologue)
+static void get_prologue(struct wire_reader *in, struct spans_prologue *prologue, struct slot *slots)
 {
     prologue->tid = wire_get_u32(in);
     prologue->thread_block = wire_get_u32(in);
@@ -14,14 +14,15 @@ static void get_prologue(struct wire_reader *in, struct spans_prologue *prologue
     prologue->lead_ns = wire_get(in);
     prologue->group = wire_get_below(in, GROUPS_MAX + 1);
     prologue->phase = wire_get_u32(in);
-    prologue->slot_count = wire_get_below(in, SLOTS_MAX + 1);
+    prologue->slot_count = wire_get_below(in, THREAD_SLOTS_MAX + 1);
+    prologue->slots = slots;
     for (uint32_t i = 0; i < prologue->slot_count; i++) {
-        struct slot *slot = &prologue->slots[i];
+        struct slot *slot = &slots[i];
         slot->role = (uint8_t)wire_get_below(in, SLOT_ROLE_COUNT);
         slot->source = (uint8_t)wire_get_below(in, SOURCE_COUNT);
         slot->follows_clock = wire_get(in);
         slot->event = wire_get_u32(in);
-        prologue->counts[i] = wire_get(in);
+        wire_get(in); /* its count so far */
     }
     prologue->depth = wire_get_below(in, DEPTH_MAX + 1);
 }
@@ -32,7 +33,7 @@ bool decode_block(const uint8_t *payload, size_t length, struct spans_block *blo
         return false;
     memcpy(&block->head, payload, sizeof block->head);
     block->records = (struct wire_reader){.next = payload + sizeof block->head, .end = payload + length};
-    get_prologue(&block->records, &block->prologue);
+    get_prologue(&block->records, &block->prologue, block->slots);
     for (uint32_t i = 0; i < block->prologue.depth; i++) {
         uint64_t span = wire_get(&block->records);
         block->open_spans[i] = (struct open_entry){(uint32_t)(span >> 2), span & 3};
@@ -57,7 +58,7 @@ struct long_number decode_long_number(const uint8_t *at)
 static void get_counts(struct wire_reader *in, uint32_t slot_count, struct record *record)
 {
     record->slots = wire_get(in);
-    if (slot_count < SLOTS_MAX && record->slots >> slot_count)
+    if (slot_count < MASK_BITS && record->slots >> slot_count)
         in->failed = true;
     for (uint64_t slots = record->slots; slots; slots &= slots - 1)
         record->counts[__builtin_ctzll(slots)] = wire_get(in);
@@ -114,7 +115,7 @@ static NOINLINE void get_later_counts(struct wire_reader *in, struct dispatch *d
     while (later.next < later.end && !in->failed) {
         uint32_t event = wire_get_below(&later, EVENT_INDICES_MAX);
         wire_get(&later);
-        in->failed = later.failed || event < SLOTS_MAX || seen[event];
+        in->failed = later.failed || event < MASK_BITS || seen[event];
         seen[event] = true;
     }
 }
@@ -123,6 +124,16 @@ bool decode_typed_record(struct spans_block *block, struct record *record)
 {
     struct wire_reader *in = &block->records;
     record->type = *in->next++ >> 3;
+    record->mask = 0;
+    if (UNLIKELY(record->type == RECORD_LATER_MASK)) {
+        record->mask = wire_get_below(in, MASKS_FOR(block->prologue.slot_count));
+        uint8_t first = in->next < in->end ? *in->next++ : 0;
+        record->type = first >> 3;
+        if (in->failed || (first != RECORD_COUNTS << 3 && first != RECORD_COUNTS_LOST << 3)) {
+            in->failed = true;
+            return false;
+        }
+    }
     switch (record->type) {
     case RECORD_BEGIN:
     case RECORD_ASSIST:
@@ -145,7 +156,7 @@ bool decode_typed_record(struct spans_block *block, struct record *record)
         record->unit = wire_get_u32(in);
         break;
     case RECORD_COUNTS:
-        get_counts(in, block->prologue.slot_count, record);
+        get_counts(in, block->prologue.slot_count - record->mask * MASK_BITS, record);
         break;
     case RECORD_COUNTS_LOST:
         record->slots = wire_get(in);

@@ -15,6 +15,7 @@ struct open_entry {
 struct spans_block {
     struct spans_head head;
     struct spans_prologue prologue;
+    struct slot slots[THREAD_SLOTS_MAX]; /* the prologue's */
     struct open_entry open_spans[DEPTH_MAX];
     uint64_t rate; /* the best known for this block */
     struct wire_reader records;
@@ -25,8 +26,9 @@ struct record {
     uint64_t ticks;
     uint32_t unit; /* or a phase, or an assist's path */
     uint32_t group;
+    uint32_t mask;  /* the next two start at this slot times MASK_BITS */
     uint64_t slots; /* RECORD_COUNTS: which of `counts` are set */
-    uint64_t counts[SLOTS_MAX];
+    uint64_t counts[MASK_BITS];
     struct async_span async;
     struct dispatch dispatch;
     enum misuse misuse;

@@ -246,7 +246,7 @@ uint8_t *meta_encode(uint8_t *out, const struct meta_entry *entry)
         out = wire_put(wire_put(out, entry->pause.paused), entry->pause.monotonic_ns);
         return wire_put(out, entry->pause.merged_ns);
     case BLOCK_STOPPED:
-        return wire_put(out, entry->stopped_events);
+        return wire_put(wire_put(out, entry->stopped.events), entry->stopped.first);
     case BLOCK_START_UP:
         return wire_put(out, entry->start_up_cpu_ns);
     case BLOCK_LEAVING:
@@ -305,7 +305,8 @@ bool meta_decode(enum block_kind kind, struct wire_reader *payload, struct meta_
         entry->pause.merged_ns = get_trailing(payload);
         break;
     case BLOCK_STOPPED:
-        entry->stopped_events = wire_get(payload);
+        entry->stopped.events = wire_get(payload);
+        entry->stopped.first = (uint32_t)get_trailing(payload);
         break;
     case BLOCK_START_UP:
         entry->start_up_cpu_ns = wire_get(payload);

@@ -174,6 +174,12 @@ struct meta_exit {
     uint64_t block_count; /* of spans, in all of the process's lanes */
 };
 
+/* Events whose counters were off for a part of some thread's life. */
+struct meta_stopped {
+    uint64_t events; /* a bit for each, from `first` on */
+    uint32_t first;
+};
+
 struct meta_entry {
     enum block_kind kind;
     union {
@@ -198,7 +204,7 @@ struct meta_entry {
             uint64_t monotonic_ns;
             uint64_t merged_ns; /* the length of the pauses up to then that have no entries of their own */
         } pause;
-        uint64_t stopped_events; /* a bit for each whose counters were off for a part of some thread's life */
+        struct meta_stopped stopped;
         uint64_t start_up_cpu_ns; /* that the process had used when it began to record */
         bool leaving;             /* it can end without exit() and lose no record; false takes that back */
         struct meta_total total;

@@ -5,10 +5,15 @@
 #include "base/clock.h"
 #include "format/wire.h"
 
-/* What one run may ask for. A program's own counters are numbered on from those. */
-#define EVENTS_MAX 4096
-#define SLOTS_MAX 64 /* of one thread */
-#define EVENT_INDICES_MAX (EVENTS_MAX + SLOTS_MAX)
+#define EVENTS_MAX 4096                     /* of one run */
+#define EVENT_INDICES_MAX (EVENTS_MAX + 64) /* a program's own counters are numbered on from the events */
+
+/* A set of slots or events is stored as masks of this many bits. Most threads need only the first. */
+#define MASK_BITS 64
+#define MASKS_FOR(count) (((count) + MASK_BITS - 1) / MASK_BITS)
+#define MASK_BIT(index) (1ULL << (index) % MASK_BITS)
+#define THREAD_SLOTS_MAX                                                                                     \
+    (17 * MASK_BITS) /* 1,024 events, the hardware's times and a program's own counters */
 #define GROUPS_MAX 32
 #define DEPTH_MAX 16384
 #define THREAD_NAME_SIZE 16
@@ -59,8 +64,8 @@ struct spans_prologue {
     uint32_t group;   /* from 1; 0 if nothing rotates */
     uint32_t phase;   /* a unit id; 0 before the first */
     uint32_t slot_count;
-    struct slot slots[SLOTS_MAX];
-    uint64_t counts[SLOTS_MAX];
+    const struct slot *slots;
+    const uint64_t *counts; /* only written */
     uint32_t depth;
 };
 
@@ -101,6 +106,7 @@ enum record_type {
     RECORD_PHASE_NOTICED = 16, /* another thread entered it, some time in the last stretch */
     RECORD_DISPATCH = 17,
     RECORD_WIDE_DISPATCH = 18, /* it has later counts, and is decoded as a RECORD_DISPATCH */
+    RECORD_LATER_MASK = 19,    /* which slots the next record is of; the two are decoded as one */
 };
 
 enum misuse {
@@ -167,25 +173,25 @@ struct dispatch {
     uint64_t duration_ns;
     uint64_t draw; /* dispatches of a device that share it were counted under one choice of group */
     uint64_t details[DETAIL_COUNT]; /* 0 where not known */
-    /* Use dispatch_add_count() and DISPATCH_EACH_COUNT(). Events from SLOTS_MAX on lie outside the structure,
+    /* Use dispatch_add_count() and DISPATCH_EACH_COUNT(). Events from MASK_BITS on lie outside the structure,
      * as they are stored, so that a dispatch without them is no larger. */
     uint8_t *later_counts;
     size_t later_size;
     uint64_t events;            /* a bit for each lower event index that was counted */
-    uint64_t counts[SLOTS_MAX]; /* by event index */
+    uint64_t counts[MASK_BITS]; /* by event index */
 };
 
 /* The room that `later_counts` needs, where event indices are below `event_count`. */
 #define DISPATCH_LATER_ROOM(event_count)                                                                     \
-    ((event_count) > SLOTS_MAX ? ((event_count)-SLOTS_MAX) * (2 + (size_t)WIRE_VARINT_MAX) : 0)
+    ((event_count) > MASK_BITS ? ((event_count)-MASK_BITS) * (2 + (size_t)WIRE_VARINT_MAX) : 0)
 
 /* Without the later counts. */
-#define DISPATCH_SIZE_MAX (1 + (13 + DETAIL_COUNT + SLOTS_MAX) * WIRE_VARINT_MAX)
+#define DISPATCH_SIZE_MAX (1 + (13 + DETAIL_COUNT + MASK_BITS) * WIRE_VARINT_MAX)
 
 /* At most once for each event. */
 static inline void dispatch_add_count(struct dispatch *dispatch, uint32_t event, uint64_t count)
 {
-    if (event < SLOTS_MAX) {
+    if (event < MASK_BITS) {
         dispatch->events |= 1ULL << event;
         dispatch->counts[event] = count;
         return;
@@ -224,7 +230,7 @@ ALWAYS_INLINE bool dispatch_next_count(const struct dispatch *dispatch, struct d
          dispatch_next_count(dispatch, &(count));)
 
 /* No other record is longer. The writers below may touch, without using, up to 8 bytes. */
-#define RECORD_SIZE_MAX (1 + (SLOTS_MAX + 1) * WIRE_VARINT_MAX)
+#define RECORD_SIZE_MAX (3 + (MASK_BITS + 1) * WIRE_VARINT_MAX)
 
 uint8_t *record_put_prologue(uint8_t *out, const struct spans_prologue *prologue);
 uint8_t *record_put_async(uint8_t *out, enum record_type type, const struct async_span *span);
@@ -276,6 +282,12 @@ ALWAYS_INLINE uint8_t *record_put_end(uint8_t *out, uint64_t ticks)
 ALWAYS_INLINE uint8_t *record_put_assist(uint8_t *out, uint64_t ticks, uint32_t path)
 {
     return wire_put(record_put(out, RECORD_ASSIST, ticks), path);
+}
+
+/* Goes before a RECORD_COUNTS or RECORD_COUNTS_LOST, whose first slot is then `mask` times MASK_BITS. */
+ALWAYS_INLINE uint8_t *record_choose_mask(uint8_t *out, uint32_t mask)
+{
+    return UNLIKELY(mask) ? record_put(out, RECORD_LATER_MASK, mask) : out;
 }
 
 /* Writes `counts[slot]` for each slot whose bit is set in `slots`. */

@@ -9,6 +9,13 @@ static void code_span_sums(struct codec *codec, struct span_sums *sums)
     CODE(codec, sums->same_unit);
 }
 
+static void code_span_flags(struct codec *codec, struct span_sums *sums, uint32_t width)
+{
+    CODE_FLAGS(codec, sums, measured, width);
+    CODE_FLAGS(codec, sums, ever_on, width);
+    CODE_FLAGS(codec, sums, ever_off, width);
+}
+
 static void code_open_span(struct codec *codec, struct open_span *span, uint32_t depth, uint32_t width,
                            const struct tree *tree)
 {
@@ -20,9 +27,7 @@ static void code_open_span(struct codec *codec, struct open_span *span, uint32_t
     CODE_BELOW(codec, span->assist_depth, depth + 1);
     CODE(codec, span->partial);
     CODE(codec, span->resumed);
-    CODE_BELOW(codec, span->measured, 1ULL << width);
-    CODE(codec, span->ever_on);
-    CODE(codec, span->ever_off);
+    code_span_flags(codec, span->sums, width);
     for (struct span_sums *sums = span->sums; sums < span->sums + width; sums++)
         code_span_sums(codec, sums);
 }
@@ -34,24 +39,35 @@ static void code_open_thread(struct codec *codec, struct open_thread *thread, co
     CODE(codec, thread->next_block);
     CODE(codec, thread->phase);
     CODE(codec, thread->last_ns);
-    uint64_t columns_end = 1ULL << CODE_BELOW(codec, thread->width, thread_width(tree) + 1);
-    CODE_BELOW(codec, thread->counted, columns_end);
-    CODE_BELOW(codec, thread->ever_counted, columns_end);
-    CODE(codec, thread->rotated);
-    for (uint64_t columns = thread->rotated; columns; columns &= columns - 1)
-        codec->in.failed |= !sites_have(&tree->sites, (uint32_t)__builtin_ctzll(columns));
-    CODE(codec, thread->off);
-    CODE(codec, thread->lost);
+    uint32_t width = CODE_BELOW(codec, thread->width, tree->column_count + 1);
+    if (!codec->out) {
+        thread->columns = heap_zeroed(width, sizeof *thread->columns);
+        thread->extrapolated = heap_zeroed(open_thread_slots(thread), sizeof *thread->extrapolated);
+    }
+    CODE_FLAGS(codec, thread->columns, counted, width);
+    CODE_FLAGS(codec, thread->columns, ever_counted, width);
+    CODE_FLAGS(codec, thread->columns, rotated, width);
+    for (uint32_t column = 0; column < width; column++) {
+        thread->rotates |= thread->columns[column].rotated;
+        codec->in.failed |= thread->columns[column].rotated && !sites_have(&tree->sites, column);
+    }
+    CODE_FLAGS(codec, thread->columns, off, width);
+    CODE_FLAGS(codec, thread->columns, lost, width);
     CODE(codec, thread->draw);
     CODE(codec, thread->next_filtered);
     CODE_BELOW(codec, thread->cpu_column, thread->width);
-    code_sparse(codec, thread->running, thread->width);
-    code_sparse(codec, thread->own, thread->width);
-    code_sparse(codec, thread->assisted, thread->width);
-    code_sparse(codec, thread->at_boundary, thread->width);
-    code_sparse(codec, thread->extrapolated, SLOTS_MAX);
+    CODE_SPARSE(codec, thread->columns, running, width);
+    CODE_SPARSE(codec, thread->columns, own, width);
+    CODE_SPARSE(codec, thread->columns, assisted, width);
+    CODE_SPARSE(codec, thread->columns, at_boundary, width);
+    code_sparse(codec, thread->extrapolated, open_thread_slots(thread));
     CODE_BELOW(codec, thread->depth, DEPTH_MAX + 1);
-    size_t size = open_span_size(thread->width);
+    /* This bounds what a false depth can allocate. */
+    if (!codec->out && (size_t)thread->depth * width > (size_t)(codec->in.end - codec->in.next)) {
+        codec->in.failed = true;
+        thread->depth = 0;
+    }
+    size_t size = open_span_size(width);
     VECTOR_RESERVE(&thread->spans, (thread->depth + 1) * size);
     for (uint32_t depth = 0; depth <= thread->depth; depth++)
         code_open_span(codec, (struct open_span *)(thread->spans.items + depth * size), depth, thread->width,
@@ -83,7 +99,8 @@ void code_sums(struct codec *codec, struct sums *sums)
     }
     codec->in.failed |=
         sums->columns.count != sums->tree.column_count || (sums->tree.nodes.count && !sums->columns.count);
-    CODE(codec, sums->shared);
+    code_flags(codec, sums->columns.count ? &sums->columns.items->shared : NULL,
+               (uint32_t)sums->columns.count, sizeof *sums->columns.items);
     code_roots(codec, sums);
     CODE_EACH(codec, count, &sums->misuses.counts) {
         CODE_BELOW(codec, count->misuse, MISUSE_COUNT);
@@ -105,11 +122,12 @@ static void code_span_parts(struct codec *codec, struct span_parts *parts, const
         CODE_BELOW(codec, part->node, tree->nodes.count);
         CODE_EACH(codec, sums, &part->sums)
             code_span_sums(codec, sums);
-        codec->in.failed |= !tree->nodes.items[part->node].depth || part->sums.count > thread_width(tree);
-        CODE_BELOW(codec, part->measured, 1ULL << min_u64(part->sums.count, THREAD_COLUMNS_MAX));
-        CODE(codec, part->ever_on);
-        CODE(codec, part->ever_off);
-        if (!codec->out && !codec->in.failed)
+        codec->in.failed |= !tree->nodes.items[part->node].depth || !part->sums.count ||
+                            part->sums.count > tree->column_count;
+        if (codec->in.failed)
+            return;
+        code_span_flags(codec, part->sums.items, (uint32_t)part->sums.count);
+        if (!codec->out)
             map_put(&parts->index, part->node, (uint32_t)(part - parts->parts.items) + 1);
     }
 }
@@ -154,6 +172,20 @@ void open_thread_free(struct open_thread *thread)
         span_parts_free(parts);
     free(thread->parts.items);
     free(thread->spans.items);
+    free(thread->columns);
+    free(thread->extrapolated);
+    *thread = (struct open_thread){0};
+}
+
+uint32_t sums_thread_width(const struct sums *sums)
+{
+    uint32_t width = (uint32_t)sums->columns.count;
+    while (width && sums->columns.items[width - 1].code >= CODE_OF_FIRST_EVENT &&
+           !sums->columns.items[width - 1].sources)
+        width--;
+    VECTOR_EACH(thread, &sums->open_threads)
+        width = (uint32_t)max_u64(width, thread->width);
+    return width;
 }
 
 void sums_free(struct sums *sums)

@@ -14,20 +14,12 @@ enum column_code {
     COLUMN_CODES = CODE_OF_FIRST_EVENT + EVENT_INDICES_MAX,
 };
 
-/* What threads count has the columns below this, so that a set of them is one word. Only devices count the
- * later ones. A thread's arrays have one more element, which stays 0. */
-#define THREAD_COLUMNS_MAX 63
-
 struct sums_column {
     uint32_t code;
     uint32_t sources; /* a bit for each slot_source */
     bool derived;     /* some of it was extrapolated from the clock */
+    bool shared;      /* it counts the whole process */
 };
-
-static inline bool sums_column_is_of_threads(const struct sums_column *column)
-{
-    return column->code < CODE_OF_FIRST_EVENT || column->sources;
-}
 
 struct sums_root {
     uint32_t node;    /* not stored */
@@ -45,17 +37,17 @@ struct open_span {
     uint32_t assist_depth; /* of the innermost assist at or around it, or 0 */
     bool partial;
     bool resumed; /* by phase: it began in an earlier phase */
-    /* A bit for each column. */
-    uint64_t measured; /* its counter has worked throughout */
-    uint64_t ever_on;  /* it rotates, and was on for some stretch */
-    uint64_t ever_off;
+
     struct span_sums {
         uint64_t start;
         uint64_t children;
         /* The totals of finished spans of its unit that it is the nearest such span to. For an assist, the
          * time of those inside it. */
         uint64_t same_unit;
-    } sums[];
+        bool measured; /* its counter has worked throughout */
+        bool ever_on;  /* it rotates, and was on for some stretch */
+        bool ever_off;
+    } sums[]; /* by column */
 };
 
 /* By phase: what an open span has cost in each phase that it has left. That is tallied only when the span
@@ -63,9 +55,6 @@ struct open_span {
 struct span_parts {
     VECTOR(struct span_part {
         uint32_t node;
-        uint64_t measured;
-        uint64_t ever_on;
-        uint64_t ever_off;
         VECTOR(struct span_sums) sums; /* `start` is the total */
     })
     parts;
@@ -74,44 +63,48 @@ struct span_parts {
 
 void span_parts_free(struct span_parts *parts);
 
-/* A thread whose end has not been read.
- *
- * It has one running sum a column, of what its spans can be charged for: pauses and ergon's own stretches
- * never enter it. A span's total is the difference of that sum between its begin and its end. */
+struct thread_column {
+    /* What its spans can be charged for: pauses and ergon's own stretches never enter it. A span's total is
+     * the difference of this sum between its begin and its end. */
+    uint64_t running;
+    uint64_t own;
+    uint64_t assisted;    /* taken out of `running` at the end of each assist */
+    uint64_t at_boundary; /* `running` at the last span boundary, when something rotates */
+    uint64_t sampled;     /* in the stretches that are being sampled; not stored */
+    uint32_t groups;      /* not stored */
+    bool counted;         /* the block has it */
+    bool ever_counted;
+    bool rotated;
+    bool off;  /* it rotates, and is not in the current group */
+    bool lost; /* since the last span boundary */
+};
+
+/* A thread whose end has not been read. */
 struct open_thread {
     uint32_t lane;
     uint32_t tid;
     uint32_t next_block;
     uint32_t phase;
     uint64_t last_ns; /* monotonic, at the end of the last block */
-    uint64_t counted; /* the columns that the block has */
-    uint64_t ever_counted;
-    uint64_t running[THREAD_COLUMNS_MAX + 1];
-    uint64_t own[THREAD_COLUMNS_MAX + 1];
-    uint64_t assisted[THREAD_COLUMNS_MAX + 1]; /* taken out of `running` at the end of each assist */
-    uint64_t extrapolated[SLOTS_MAX]; /* of each slot that follows the clock, since its last reading */
-
-    uint64_t rotated;
-    uint64_t off; /* those of them that are not in the current group */
+    struct thread_column *columns;
+    uint64_t *extrapolated; /* of each slot that follows the clock, since its last reading */
+    bool rotates;           /* some column does */
     uint64_t draw;
     bool next_filtered;
-
-    /* The stretch since the last span boundary, when something rotates. */
-    uint64_t at_boundary[THREAD_COLUMNS_MAX + 1];
-    uint64_t lost;
     uint32_t cpu_column; /* one that counts CPU time; failing that, COLUMN_TIME */
 
     uint32_t depth;
-    uint32_t width;                  /* the columns that each span has room for */
+    uint32_t width;                  /* the columns that it and each span have room for */
     byte_string spans;               /* the first stands for the thread itself */
     VECTOR(struct span_parts) parts; /* by depth */
 };
 
 void open_thread_free(struct open_thread *thread);
 
-static inline uint32_t thread_width(const struct tree *tree)
+/* The slots that it has room for. */
+static inline uint32_t open_thread_slots(const struct open_thread *thread)
 {
-    return (uint32_t)min_u64(tree->column_count, THREAD_COLUMNS_MAX);
+    return thread->width ? (uint32_t)max_u64(thread->width, MASK_BITS) : 0;
 }
 
 static inline size_t open_span_size(uint32_t width)
@@ -135,7 +128,6 @@ struct misuses {
 struct sums {
     struct tree tree;
     VECTOR(struct sums_column) columns;
-    uint64_t shared; /* the columns that count the whole process */
     VECTOR(struct sums_root) roots;
     VECTOR(struct open_thread) open_threads;
     struct misuses misuses;
@@ -145,6 +137,9 @@ struct sums {
     uint64_t draws;
     bool has_untimed; /* dispatches, as an import can make */
 };
+
+/* The columns from this one on are counted by devices alone, so spans need no room for them. */
+uint32_t sums_thread_width(const struct sums *sums);
 
 void code_sums(struct codec *codec, struct sums *sums);
 

@@ -47,6 +47,7 @@ static bool leads_to_run(const struct survivors *survivors, const char *entry)
     struct plan *plan = heap_zeroed(1, sizeof *plan);
     bool is_same = plan_decode(plan, entry + sizeof PLAN_VARIABLE) &&
                    plan->channel.name == survivors->plan->channel.name;
+    event_list_free(&plan->events);
     free(plan);
     return is_same;
 }

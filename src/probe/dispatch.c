@@ -16,9 +16,6 @@
 #include "probe/pause.h"
 #include "probe/stream.h"
 
-/* The longest dispatch and the end of the lane. */
-#define RESERVE (DISPATCH_SIZE_MAX + RECORD_SIZE_MAX)
-
 static struct {
     _Atomic bool busy;
     bool stopped;
@@ -118,7 +115,13 @@ static void open_block(const struct clock_anchor *now)
     struct spans_prologue prologue = {
         .thread_block = writer.block_count++, .start = *now, .rate = clock_rate(1, 1)};
     writer.opened_ns = now->monotonic_ns;
-    commit(lane_open_block(&writer.lane, &prologue));
+    /* The longest dispatch and the end of the lane. */
+    writer.lane.reserve =
+        DISPATCH_SIZE_MAX + DISPATCH_LATER_ROOM(recorder.plan.events.count) + RECORD_SIZE_MAX;
+    uint8_t *out = lane_open_block(&writer.lane, &prologue);
+    writer.stopped = !out;
+    if (out)
+        commit(out);
 }
 
 static NOINLINE void start_block(void)
@@ -140,7 +143,8 @@ static NOINLINE void start_block(void)
 static bool needs_block(void)
 {
     return !writer.cursor ||
-           writer.cursor > writer.lane.memory.buffer->payload + writer.lane.memory.capacity - RESERVE ||
+           writer.cursor >
+               writer.lane.memory.buffer->payload + writer.lane.memory.capacity - writer.lane.reserve ||
            clock_monotonic_ns() - writer.opened_ns > STREAM_BLOCK_AGE_NS;
 }
 

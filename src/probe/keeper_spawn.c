@@ -51,7 +51,8 @@ static void prepare(struct spawn *spawn, const struct plan *plan, const char *ou
     memcpy(spawn->arguments, (char *[]){spawn->program, KEEPER_OPTION, spawn->pid, (char *)output, NULL},
            sizeof spawn->arguments);
     text_copy(spawn->plan, sizeof spawn->plan, KEEPER_PLAN_VARIABLE "=");
-    plan_encode(plan, spawn->plan + sizeof KEEPER_PLAN_VARIABLE);
+    /* The keeper counts nothing, so it needs no later part. */
+    plan_encode(plan, 0, spawn->plan + sizeof KEEPER_PLAN_VARIABLE);
     size_t count = 0;
     spawn->environment[count++] = spawn->plan;
     for (char **entry = environ; *entry && count + 1 < ARRAY_SIZE(spawn->environment); entry++)

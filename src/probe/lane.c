@@ -145,16 +145,17 @@ static void grow_anyway(void *context)
         lane_buffer_grow(&lane->memory, lane->number, true);
 }
 
-/* A lane that is refused a large buffer asks less and less often. Returns whether the open spans fit. */
+/* A lane that is refused a large buffer asks less and less often. Returns whether the open spans and the
+ * reserve fit. */
 static bool fit_buffer(struct lane *lane, uint32_t depth)
 {
     if (!is_small(lane))
         return true;
-    if (depth > DEPTH_IN_SMALL_BUFFER) {
+    if (depth > DEPTH_IN_SMALL_BUFFER || lane->reserve > LANE_RESERVE) {
         recorder_run_locked(grow_anyway, lane);
         return !is_small(lane);
     }
-    if (lane->block_size + LANE_RESERVE > lane->memory.capacity &&
+    if (lane->block_size + lane->reserve > lane->memory.capacity &&
         __builtin_popcountll(++lane->full_blocks) == 1)
         recorder_run_locked(grow_if_room, lane);
     return true;

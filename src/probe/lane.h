@@ -7,11 +7,12 @@
 #include "format/records.h"
 #include "probe/lane_buffer.h"
 
-/* A block counts as full when less than this is left. */
+/* Room for one call's records, with up to MASK_BITS slots. */
 #define LANE_RESERVE (6UL * RECORD_SIZE_MAX)
 
 struct lane {
     uint32_t number;
+    size_t reserve; /* a block counts as full when less than this is left */
     uint32_t segment_count;
     uint64_t sequence;
     uint64_t segment_started_ns;

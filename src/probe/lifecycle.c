@@ -4,6 +4,7 @@
 
 #include <errno.h>
 #include <pthread.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -29,12 +30,24 @@ static _Atomic bool is_loaded;
 static _Atomic bool is_configured;
 static _Thread_local bool configuring __attribute__((tls_model("initial-exec")));
 
+static bool decode_plan(const char *text)
+{
+    for (uint32_t part = 1; text && plan_decode(&recorder.plan, text); part++) {
+        if (!recorder.plan.events_to_come)
+            return true;
+        char name[PLAN_PART_VARIABLE_SIZE];
+        snprintf(name, sizeof name, PLAN_PART_VARIABLE, part);
+        text = secure_getenv(name);
+    }
+    return false;
+}
+
 static bool take_plan(void)
 {
     const char *plan = secure_getenv(PLAN_VARIABLE);
     if (!plan && !ancestor_plan_take(&recorder.plan))
         return standalone_start();
-    if (!plan || plan_decode(&recorder.plan, plan)) {
+    if (!plan || decode_plan(plan)) {
         presence_hold(&recorder.plan);
         seccomp_trust(recorder.plan.seccomp_filters);
         return place_find();

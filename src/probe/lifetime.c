@@ -91,12 +91,11 @@ void lifetime_open_stream(struct thread *thread, struct usage before)
     before.counts[USAGE_SWITCHES] = counters->usage_at_open.counts[USAGE_SWITCHES];
     uint64_t lead_ns = find_lead(counters->tid, &before);
     before.counts[USAGE_ELAPSED] = lead_ns;
-    uint64_t unknown = lead_ns ? counters_add_earlier(counters, &before) : 0;
+    if (lead_ns)
+        counters_add_earlier(counters, &before);
     stream_open(thread, lead_ns);
     if (!lead_ns)
         return;
-    if (unknown)
-        stream_move(&thread->hot, record_put(thread->hot.cursor, RECORD_COUNTS_LOST, unknown));
     stream_put_counts(thread);
     stream_put_stretch(thread, RECORD_MARK, clock_tick(recorder.ticks_from_counter));
 }

@@ -63,16 +63,17 @@ static void accrue_ledger(struct thread *thread)
         ledger->paused_counts[i] += ledger->start_counts[i];
 }
 
-static void clear_ledger(struct pause_ledger *ledger)
+static void clear_ledger(struct thread *thread)
 {
+    struct pause_ledger *ledger = &thread->ledger;
     ledger->unknown = ledger->is_late = false;
     ledger->paused_ticks = 0;
-    memset(ledger->paused_counts, 0, sizeof ledger->paused_counts);
+    memset(ledger->paused_counts, 0, thread->counters.arrays.capacity * sizeof *ledger->paused_counts);
 }
 
 void pause_restart_ledger(struct thread *thread)
 {
-    clear_ledger(&thread->ledger);
+    clear_ledger(thread);
     if (pause_is_on())
         start_ledger(thread);
 }
@@ -90,7 +91,6 @@ struct news {
     struct thread *thread;
     bool wholly_paused; /* since its last boundary */
     bool unknown;
-    uint64_t lost_slots; /* nothing tells how much of their counts was paused */
     uint64_t tick;
     uint64_t paused_ticks;
 };
@@ -108,30 +108,30 @@ static void take_ledger(void *context)
     thread->paused = pause_is_on();
     news->tick = clock_tick(recorder.ticks_from_counter);
     /* The program's callbacks have just been read, and may want a lock whose holder waits for this one. */
-    uint64_t custom_slots = counters->custom_slots;
-    counters->custom_slots = 0;
+    uint32_t custom_count = counters->custom_count;
+    counters->custom_count = 0;
     counters_resample(counters, true, recorder.ticks_from_counter);
-    counters->custom_slots = custom_slots;
+    counters->custom_count = custom_count;
     if (pause_is_on())
         accrue_ledger(thread);
+    uint64_t *pending = counters->arrays.pending;
     for (uint32_t i = 0; i < counters->slot_count; i++)
-        counters->pending[i] =
-            news->wholly_paused ? 0 : excess(counters->pending[i], thread->ledger.paused_counts[i]);
+        pending[i] = news->wholly_paused ? 0 : excess(pending[i], thread->ledger.paused_counts[i]);
     news->paused_ticks = excess(news->tick, thread->hot.last_tick);
     if (!news->wholly_paused)
         news->paused_ticks = min_u64(news->paused_ticks, thread->ledger.paused_ticks);
     news->unknown = thread->ledger.unknown && !news->wholly_paused;
     /* Only this thread can call the program's counters, so nobody read them when the pause came or went. */
-    for (uint64_t slots = news->paused_ticks ? custom_slots : 0; slots; slots &= slots - 1) {
-        int slot = __builtin_ctzll(slots);
-        news->lost_slots |= (uint64_t)(counters->pending[slot] != 0) << slot;
-        counters->pending[slot] = 0;
+    for (uint32_t i = counters->first_custom; news->paused_ticks && i < counters->slot_count; i++) {
+        if (pending[i])
+            counters_lose(counters, i);
+        pending[i] = 0;
     }
-    if (thread->ledger.is_late && !news->wholly_paused)
-        news->lost_slots = (1ULL << counters->slot_count) - 1;
+    for (uint32_t i = 0; thread->ledger.is_late && !news->wholly_paused && i < counters->slot_count; i++)
+        counters_lose(counters, i);
     /* Its parts know nothing of pauses. */
     thread->phase_ledger.is_open = false;
-    clear_ledger(&thread->ledger);
+    clear_ledger(thread);
 }
 
 /* `wholly_paused` is for the thread that has just paused or resumed, and knows. */
@@ -149,8 +149,6 @@ static void catch_up(struct thread *thread, bool wholly_paused)
         reveal_hidden_spans(thread);
     stream_room(thread);
     thread->counters.broken |= news.unknown;
-    if (news.lost_slots)
-        stream_move(&thread->hot, record_put(thread->hot.cursor, RECORD_COUNTS_LOST, news.lost_slots));
     stream_put_counts(thread);
     stream_put_stretch(thread, RECORD_MARK, was_paused ? news.tick : news.tick - news.paused_ticks);
     if (!was_paused && news.paused_ticks)

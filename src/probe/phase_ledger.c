@@ -71,11 +71,15 @@ static void put_parts(void *context)
         later.cpu_ns += part->cpu_ns;
     }
     /* One that was not read has run throughout, and follows the clock in each part. */
-    uint64_t read_clocks = counters->pending_slots & counters->clock_slots;
+    uint64_t read_clocks[ARRAY_SIZE(counters->masks)];
+    for (size_t mask = 0; mask < ARRAY_SIZE(read_clocks); mask++)
+        read_clocks[mask] = counters->masks[mask].pending & counters->masks[mask].clocks;
+    uint64_t *pending = counters->arrays.pending;
     bool is_late = ledger->is_blurred;
     for (uint32_t slot = 0; slot < counters->slot_count; slot++) {
-        is_late |= !(counters->clock_slots >> slot & 1) && counters->pending[slot];
-        counters->pending[slot] = excess(counters->pending[slot], read_clocks >> slot & 1 ? later.cpu_ns : 0);
+        is_late |= !counters->arrays.slots[slot].follows_clock && pending[slot];
+        pending[slot] =
+            excess(pending[slot], read_clocks[slot / MASK_BITS] & MASK_BIT(slot) ? later.cpu_ns : 0);
     }
     put_mark(thread, excess(tick, later.ticks));
 
@@ -84,9 +88,10 @@ static void put_parts(void *context)
         stream_commit(&thread->hot, record_put(stream_room(thread),
                                                warns ? RECORD_PHASE_NOTICED : RECORD_PHASE, part->phase));
         thread->prologue.phase = part->phase;
-        counters->pending_slots = read_clocks;
-        for (uint64_t slots = read_clocks; slots; slots &= slots - 1)
-            counters->pending[__builtin_ctzll(slots)] = part->cpu_ns;
+        for (uint32_t slot = 0; slot < counters->slot_count; slot++) {
+            counters->masks[slot / MASK_BITS].pending = read_clocks[slot / MASK_BITS];
+            pending[slot] = read_clocks[slot / MASK_BITS] & MASK_BIT(slot) ? part->cpu_ns : 0;
+        }
         put_mark(thread, min_u64(tick, thread->hot.last_tick + part->ticks));
     }
     uint32_t phase = atomic_load(&recorder.phase);

@@ -13,21 +13,25 @@
 /* Of the whole process. */
 struct reading {
     uint64_t ns;
-    uint64_t events; /* a bit for each that could be read */
+    event_set events; /* those that could be read */
     struct usage usage;
-    struct meta_total totals[EVENT_LIST_MAX];
+    struct meta_total *totals; /* by event */
 };
 
 /* A phase has one entry in the meta file, which is rewritten, however often the process comes back to it. */
 struct phase_sum {
     struct phase_sum *next;
     struct meta_slot slot;
-    uint64_t events; /* those that `totals` has, in order */
+    event_set events; /* those that `totals` has, in order */
     struct meta_phase entry;
     struct meta_total totals[];
 };
 
-static struct reading last;
+/* Under the lock, so not on a stack that may be a small one. */
+static struct reading readings[2];
+static struct meta_total *gains;
+
+static struct reading *last = readings;
 static bool was_entered; /* the current phase was, at that reading */
 static struct phase_sum **sums;
 
@@ -57,9 +61,10 @@ static void read_process(struct reading *reading, uint64_t ns)
 static void open_counters(void)
 {
     const struct event_list *events = &recorder.plan.events;
-    uint64_t wanted = 0;
+    event_set wanted = NO_EVENTS;
     for (uint32_t i = 0; i < events->count; i++)
-        wanted |= (uint64_t)is_wanted(&events->events[i]) << i;
+        if (is_wanted(&events->events[i]))
+            event_set_add(&wanted, i);
     recorder_claim_counters();
     int error = process_counters_open(&recorder.whole_process, events, wanted);
     if (error)
@@ -77,25 +82,25 @@ static void replace_counters(void)
     }
     recorder.whole_process = (struct process_counters){0};
     open_counters();
-    read_process(&last, last.ns);
+    read_process(last, last->ns);
 }
 
 /* Gives what an event has gained, by perf if that saw all of it. Returns false if nothing tells. */
 static bool find_gain(const struct reading *now, uint32_t index, struct meta_total *gain)
 {
     const struct event *event = &recorder.plan.events.events[index];
-    const struct meta_total *from = &last.totals[index];
+    const struct meta_total *from = &last->totals[index];
     const struct meta_total *to = &now->totals[index];
-    struct usage used = usage_since(now->usage, &last.usage);
+    struct usage used = usage_since(now->usage, &last->usage);
     *gain = (struct meta_total){.event = index,
                                 .count = excess(to->count, from->count),
                                 .enabled_ns = excess(to->enabled_ns, from->enabled_ns),
                                 .missed_ns = excess(to->missed_ns, from->missed_ns)};
-    bool was_read = last.events & now->events & event_bit(index);
+    bool was_read = event_set_has(&last->events, index) && event_set_has(&now->events, index);
     uint64_t missed_faults =
         event->usage == USAGE_FAULTS ? excess(used.counts[USAGE_FAULTS], gain->count) : 0;
-    bool is_behind = was_read && recorder.whole_process.from_perf & event_bit(index) && !event->has_target &&
-                     usage_exceeds_perf(&used, gain->enabled_ns);
+    bool is_behind = was_read && event_set_has(&recorder.whole_process.from_perf, index) &&
+                     !event->has_target && usage_exceeds_perf(&used, gain->enabled_ns);
     bool was_stopped = is_behind && usage_proves_stop(&used, gain->enabled_ns, missed_faults);
     if (was_stopped && recorder.plan.process_scope)
         stopped_record();
@@ -116,7 +121,8 @@ static struct phase_sum *find_sum(uint32_t phase)
     while (*link && (*link)->entry.phase != phase)
         link = &(*link)->next;
     if (!*link)
-        *link = arena_allocate(sizeof **link + recorder.plan.events.count * sizeof(struct meta_total));
+        *link = arena_allocate(sizeof **link +
+                               event_list_count_available(&recorder.plan.events) * sizeof(struct meta_total));
     return *link;
 }
 
@@ -137,10 +143,10 @@ static void add_to_sum(struct phase_sum *sum, const struct meta_phase *part)
     }
 }
 
-static void record(const struct meta_phase *part, uint64_t events)
+static void record(const struct meta_phase *part, const event_set *events)
 {
     struct phase_sum *sum = find_sum(part->phase);
-    if (sum && sum->events == events) {
+    if (sum && event_set_equals(sum->events, *events)) {
         add_to_sum(sum, part);
         if (meta_rewrite(recorder.meta, &sum->slot,
                          &(struct meta_entry){.kind = BLOCK_PHASE, .phase = sum->entry}))
@@ -149,7 +155,7 @@ static void record(const struct meta_phase *part, uint64_t events)
     /* The old entry stays true of the earlier times. */
     if (sum) {
         sum->entry = (struct meta_phase){0};
-        sum->events = events;
+        sum->events = *events;
         add_to_sum(sum, part);
     }
     meta_write_in_slot(recorder.meta, sum ? &sum->slot : NULL,
@@ -158,51 +164,53 @@ static void record(const struct meta_phase *part, uint64_t events)
 
 static void account(uint64_t end_ns, uint32_t next)
 {
-    /* Under the lock, so not on a stack that may be a small one. */
-    static struct reading now;
-    static struct meta_total gains[EVENT_LIST_MAX];
+    if (!gains)
+        return;
+    struct reading *now = &readings[last == readings];
     /* A reader takes the entry that ends last for the newest. */
-    read_process(&now, max_u64(end_ns, last.ns + 1));
+    read_process(now, max_u64(end_ns, last->ns + 1));
     struct usage children = usage_of_children();
     bool counts = !pause_is_on();
     struct meta_phase part = {.phase = atomic_load(&recorder.phase),
-                              .end_ns = now.ns,
-                              .duration_ns = counts ? now.ns - last.ns : 0,
+                              .end_ns = now->ns,
+                              .duration_ns = counts ? now->ns - last->ns : 0,
                               .has_next = true,
                               .next = next,
                               .entries = was_entered,
                               .totals = gains};
-    uint64_t events = 0;
-    for (uint64_t open = recorder.whole_process.from_perf | recorder.whole_process.from_usage; open;
-         open &= open - 1) {
-        uint32_t index = (uint32_t)__builtin_ctzll(open);
+    event_set events = event_set_union(recorder.whole_process.from_perf, recorder.whole_process.from_usage);
+    EVENT_SET_EACH(index, &events) {
         const struct event *event = &recorder.plan.events.events[index];
         struct meta_total *gain = &gains[part.total_count];
-        if (!find_gain(&now, index, gain))
+        if (!find_gain(now, index, gain)) {
+            event_set_remove(&events, index);
             continue;
+        }
         if (!counts)
             *gain = (struct meta_total){.event = index};
         if (event_can_use_usage(event))
-            gain->usage_plus_one = now.usage.counts[event->usage] + children.counts[event->usage] + 1;
-        events |= event_bit(index);
+            gain->usage_plus_one = now->usage.counts[event->usage] + children.counts[event->usage] + 1;
         part.total_count++;
     }
-    record(&part, events);
+    record(&part, &events);
     was_entered = false;
     last = now;
-    if (recorder.whole_process.from_perf & ~now.events)
+    if (event_set_count(event_set_without(recorder.whole_process.from_perf, now->events)))
         replace_counters();
 }
 
 static void open_at(uint64_t ns)
 {
-    if (recorder.whole_process.is_open)
+    size_t count = recorder.plan.events.count;
+    if (recorder.whole_process.is_open || !(gains = arena_allocate(3 * count * sizeof *gains)))
         return;
+    readings[0].totals = gains + count;
+    readings[1].totals = gains + 2 * count;
     open_counters();
-    last.ns = recorder.loaded_ns;
-    last.events = 0;
-    if (!lifetime_usage_at_start(&last.usage))
-        read_process(&last, ns);
+    last->ns = recorder.loaded_ns;
+    last->events = NO_EVENTS;
+    if (!lifetime_usage_at_start(&last->usage))
+        read_process(last, ns);
     account(ns, atomic_load(&recorder.phase));
 }
 
@@ -237,5 +245,6 @@ void phases_forget_parent(void)
 {
     process_counters_close(&recorder.whole_process);
     sums = NULL;
+    gains = NULL;
     was_entered = false;
 }

@@ -107,7 +107,7 @@ static bool lead_run(const char *settings_error, bool speaks)
         record_command();
         if (settings_error)
             recorder_warn("only time was recorded: %s", settings_error);
-        recorder.totals = pages_reserve(sizeof *recorder.totals);
+        recorder.totals = pages_reserve(totals_size(events));
         if (recorder.totals)
             totals_open(recorder.totals, events, 0);
         usage_at_start = usage_so_far();
@@ -119,7 +119,7 @@ static bool lead_run(const char *settings_error, bool speaks)
     if (recorder.owns_run && settings_error)
         log_message("recording time only: %s", settings_error);
     tell_of_ignored_variables();
-    plan_log_unavailable(&recorder.plan);
+    plan_log_unavailable(&recorder.plan.events);
     return recorder.owns_run;
 }
 

@@ -34,7 +34,8 @@ static void open_block(struct thread *thread, const struct clock_anchor *now)
     prologue->start =
         (struct clock_anchor){hot->last_tick, now->monotonic_ns - since_ns, now->wall_ns - since_ns};
     prologue->slot_count = thread->counters.slot_count;
-    memcpy(prologue->slots, thread->counters.slots, sizeof prologue->slots);
+    prologue->slots = thread->counters.arrays.slots;
+    prologue->counts = thread->counters.arrays.recorded;
     prologue->depth = thread_depth(thread) - thread->hidden;
     if (!thread->counters.remote)
         prctl(PR_GET_NAME, prologue->thread_name);
@@ -46,7 +47,7 @@ static void open_block(struct thread *thread, const struct clock_anchor *now)
     }
     struct buffer *buffer = thread->lane.memory.buffer;
     hot->payload = buffer->payload;
-    hot->limit = buffer->payload + thread->lane.memory.capacity - LANE_RESERVE;
+    hot->limit = buffer->payload + thread->lane.memory.capacity - thread->lane.reserve;
     hot->committed = &buffer->committed;
     for (const struct frame *frame = hot->floor + 1; frame <= hot->floor + prologue->depth; frame++)
         out = frame->unit == ASSIST_UNIT
@@ -105,25 +106,37 @@ uint8_t *stream_room(struct thread *thread)
     return thread->hot.cursor;
 }
 
+ALWAYS_INLINE void put_counts(struct thread *thread, uint32_t first)
+{
+    struct counters *counters = &thread->counters;
+    struct slot_sets *mask = &counters->masks[first / MASK_BITS];
+    uint64_t lost = counters->broken ? UINT64_MAX >> excess(MASK_BITS, counters->slot_count - first)
+                                     : mask->missing | mask->lost;
+    if (UNLIKELY(lost)) {
+        stream_move(&thread->hot, record_put(record_choose_mask(thread->hot.cursor, first / MASK_BITS),
+                                             RECORD_COUNTS_LOST, lost));
+        mask->lost = 0;
+    }
+    if (!mask->pending)
+        return;
+    uint64_t *pending = counters->arrays.pending + first;
+    stream_move(&thread->hot, record_put_counts(record_choose_mask(thread->hot.cursor, first / MASK_BITS),
+                                                mask->pending, pending));
+    for (; mask->pending; mask->pending &= mask->pending - 1) {
+        int slot = __builtin_ctzll(mask->pending);
+        counters->arrays.recorded[first + slot] += pending[slot];
+        pending[slot] = 0;
+    }
+}
+
 void stream_put_counts(struct thread *thread)
 {
     struct counters *counters = &thread->counters;
-    uint64_t lost_slots = counters->broken ? (1ULL << counters->slot_count) - 1
-                                           : counters->missing_slots | counters->fallen_slots;
-    if (UNLIKELY(counters->fallen_slots))
+    if (UNLIKELY(counters->has_fallen))
         stream_move(&thread->hot, record_put_misuse(thread->hot.cursor, MISUSE_COUNTER_FELL, 0, 1));
-    counters->fallen_slots = 0;
-    if (UNLIKELY(lost_slots))
-        stream_move(&thread->hot, record_put(thread->hot.cursor, RECORD_COUNTS_LOST, lost_slots));
-    if (!counters->pending_slots)
-        return;
-    stream_move(&thread->hot,
-                record_put_counts(thread->hot.cursor, counters->pending_slots, counters->pending));
-    for (; counters->pending_slots; counters->pending_slots &= counters->pending_slots - 1) {
-        int slot = __builtin_ctzll(counters->pending_slots);
-        thread->prologue.counts[slot] += counters->pending[slot];
-        counters->pending[slot] = 0;
-    }
+    counters->has_fallen = false;
+    for (uint32_t first = 0; first < counters->slot_count; first += MASK_BITS)
+        put_counts(thread, first);
 }
 
 uint64_t stream_advance(struct thread *thread, uint64_t tick)
@@ -245,7 +258,6 @@ static void reopen_counters(struct thread *thread)
     sigset_t saved;
     recorder_block_signals(&saved);
     recorder_run_locked(replace_counters, thread);
-    memset(thread->prologue.counts, 0, sizeof thread->prologue.counts);
     custom_adopt(&thread->counters);
     stream_flush(thread);
     recorder_restore_signals(&saved);

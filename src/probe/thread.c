@@ -103,9 +103,31 @@ bool thread_grow_frames(struct thread *thread)
     return frames != NULL;
 }
 
+static size_t lay_out(struct thread *thread, char *memory)
+{
+    struct arena_layout layout = {memory, 0};
+    counters_lay_out(&thread->counters, &recorder.plan, &layout);
+    size_t slots = thread->counters.arrays.capacity;
+    thread->lane.reserve = MASKS_FOR(slots) * LANE_RESERVE;
+    ARENA_LAY_OUT(&layout, thread->ledger.start_counts, slots);
+    ARENA_LAY_OUT(&layout, thread->ledger.paused_counts, slots);
+    ARENA_LAY_OUT(&layout, thread->discard, thread->lane.reserve + MASKS_FOR(slots) * 2 * RECORD_SIZE_MAX);
+    return layout.size;
+}
+
+static struct thread *allocate_thread(void)
+{
+    struct thread *thread = arena_allocate(sizeof *thread);
+    char *arrays = thread ? arena_allocate(lay_out(thread, NULL)) : NULL;
+    if (!arrays)
+        return NULL;
+    lay_out(thread, arrays);
+    return thread;
+}
+
 static struct thread *add_lane(void)
 {
-    struct thread *thread = arena_allocate(offsetof(struct thread, counters) + counters_size(&recorder.plan));
+    struct thread *thread = allocate_thread();
     struct frame *frames = thread ? allocate_frames(FIRST_FRAME_CAPACITY) : NULL;
     if (!frames || !lane_create(&thread->lane, recorder.lane_count++)) {
         leaving_declare(false);
@@ -268,7 +290,6 @@ static void end_records(struct thread *thread, bool is_dead)
     stream_rewind(&thread->hot);
     /* What the program's callbacks read may be gone by now. */
     thread->counters.custom_count = 0;
-    thread->counters.custom_slots = 0;
     thread->finishing = true;
     if (thread->stopped || thread->hot.cursor == thread->hot.payload)
         return;

@@ -29,8 +29,8 @@ struct pause_ledger {
     bool is_late; /* the change was the parent's, and the counters were read long after */
     uint64_t start_tick;
     uint64_t paused_ticks;
-    uint64_t start_counts[SLOTS_MAX];
-    uint64_t paused_counts[SLOTS_MAX];
+    uint64_t *start_counts; /* these two are by slot */
+    uint64_t *paused_counts;
 };
 
 #define PHASE_PARTS_MAX 16
@@ -108,10 +108,10 @@ struct thread {
     _Atomic uint32_t frame_capacity;
     struct frame *_Atomic frames;
 
-    uint8_t discard[8 * RECORD_SIZE_MAX];
+    uint8_t *discard;
     _Atomic uint32_t discard_committed;
     struct lane lane;
-    struct counters counters; /* last, as it has only counters_size() bytes */
+    struct counters counters;
 };
 
 /* Stand-ins that are always busy, so that the fast path needs no test for a missing thread. */

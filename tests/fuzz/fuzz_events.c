@@ -49,10 +49,16 @@ static void require_round_trip(const struct plan *plan)
 {
     static char texts[2][PLAN_TEXT_SIZE];
     struct plan *decoded = heap_zeroed(1, sizeof *decoded);
-    plan_encode(plan, texts[0]);
-    REQUIRE(plan_decode(decoded, texts[0]));
-    plan_encode(decoded, texts[1]);
-    REQUIRE(strcmp(texts[0], texts[1]) == 0);
+    for (uint32_t part = 0; part < plan_part_count(plan); part++) {
+        plan_encode(plan, part, texts[0]);
+        REQUIRE(plan_decode(decoded, texts[0]));
+    }
+    for (uint32_t part = 0; part < plan_part_count(plan); part++) {
+        plan_encode(plan, part, texts[0]);
+        plan_encode(decoded, part, texts[1]);
+        REQUIRE(strcmp(texts[0], texts[1]) == 0);
+    }
+    event_list_free(&decoded->events);
     free(decoded);
 }
 
@@ -89,6 +95,7 @@ static void resolve(char *const *texts, uint8_t ways)
     REQUIRE(plan_resolve(plan, &settings, cause, sizeof cause) || cause[0]);
     require_sound_events(&plan->events);
     require_round_trip(plan);
+    event_list_free(&plan->events);
     free(plan);
 }
 

@@ -1,5 +1,6 @@
 /* Drives the device core as a backend would, from arguments such as `device:1 alpha beta`. Its two devices
  * count any two of SQ_1 to SQ_8 at once, and SQ_N always reads N. The second device lacks SQ_2.
+ * They count any number of TCC_N, which reads N, for N above 8.
  *
  *   NAME        a kernel
  *   device:N    go on with that device
@@ -23,13 +24,15 @@
 static struct device *devices[2];
 static uint32_t current;
 static uint64_t dwell_ns;
-static uint64_t readings[EVENT_LIST_MAX];
+static uint64_t readings[EVENTS_MAX];
 static uint64_t kernels_a_thread;
 static struct table in_flight;
 
 static bool takes(void *context, uint32_t index, const char *name, struct device_counter *counter)
 {
     (void)context;
+    if (text_starts_with(name, "TCC_"))
+        return text_to_u64(name + 4, &readings[index]);
     if (!text_starts_with(name, "SQ_") || !text_to_u64(name + 3, &readings[index]))
         return false;
     if (readings[index] > 8)
@@ -40,7 +43,10 @@ static bool takes(void *context, uint32_t index, const char *name, struct device
 static bool fits(void *context, event_set events)
 {
     (void)context;
-    return __builtin_popcountll(events) <= 2;
+    uint32_t scarce = 0;
+    EVENT_SET_EACH(i, &events)
+        scarce += readings[i] <= 8;
+    return scarce <= 2;
 }
 
 static struct device *device_in_use(void)
@@ -59,8 +65,9 @@ static void finish(struct launch *launch)
     launch->dispatch.queue = device_queue(devices[current], 0);
     launch->dispatch.start_ns = clock_monotonic_ns();
     launch->dispatch.duration_ns = 1000;
-    launch->dispatch.events = launch->wanted;
-    memcpy(launch->dispatch.counts, readings, sizeof readings);
+    if (launch->wanted)
+        EVENT_SET_EACH(i, launch->wanted)
+            launch_add_count(launch, i, readings[i]);
     launch_finish(launch);
 }
 

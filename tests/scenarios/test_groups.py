@@ -106,7 +106,7 @@ def test_a_plan_without_a_seed_prints_none(ergon):
         ("ERGON_ITERATIONS", "[0-3]", "numbered from 1"),
         ("ERGON_GROUPS", "cs;;faults", "group 2 is empty"),
         ("ERGON_GROUPS", "cs;fautls", "did you mean 'faults'?"),
-        ("ERGON_EVENTS", "cs:device=64", "0 to 63"),
+        ("ERGON_EVENTS", "cs:device=x", "a device is one number"),
     ],
 )
 def test_a_wrong_setting_stops_before_the_command_starts(ergon, variable, value, message):

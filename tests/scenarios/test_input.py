@@ -224,7 +224,6 @@ BAD_JSON = [
 
 BAD_TEXT = [
     ("pmc: cs\n\npcm: faults\n", 3, "expected 'pmc:'"),
-    ("pmc: # none\n", 1, "names no counter"),
     ("# a\npmc: cs cycles:zz\n", 2, "cycles:zz"),
 ]
 

@@ -254,9 +254,10 @@ static bool walk_thread(struct walk *walk, struct spans_block *block, bool is_gr
         clock =
             (struct cpu_clock){.slot = -1, .was_read = true, .reading_ns = walk->process->start_up_cpu_ns};
     for (struct record record; decode_record(block, &record);) {
-        if (record.type == RECORD_COUNTS && clock.slot >= 0 && record.slots >> clock.slot & 1) {
+        if (record.type == RECORD_COUNTS && clock.slot >= 0 &&
+            record.mask == (uint32_t)clock.slot / MASK_BITS && record.slots >> clock.slot % MASK_BITS & 1) {
             clock.was_read = true;
-            clock.reading_ns = record.counts[clock.slot];
+            clock.reading_ns = record.counts[clock.slot % MASK_BITS];
         }
         if (record.type == RECORD_PHASE || record.type == RECORD_PHASE_NOTICED)
             enter_phase(walk, prologue->tid, record.unit);

@@ -31,7 +31,6 @@ struct owner {
     VECTOR(uint32_t) names;  /* by unit id */
     struct argument *events; /* by index; made when first needed */
     size_t event_count;
-    uint64_t core_events; /* a bit for each */
     uint64_t last_ns;
 
     bool has_phases;

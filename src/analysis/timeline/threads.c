@@ -4,6 +4,12 @@
 #include "analysis/fold_state.h"
 #include "analysis/timeline/state.h"
 
+struct shown_column {
+    uint32_t column;
+    uint32_t event;
+    bool on_core_pmu;
+};
+
 struct lane_fold {
     struct fold fold; /* first, so that a watcher finds the rest */
     struct sums sums;
@@ -12,9 +18,7 @@ struct lane_fold {
     uint64_t block_start_ns;
     uint64_t next_start_ns;
     bool between_blocks;
-    uint64_t event_columns;
-    uint64_t core_columns;
-    uint16_t event_of_column[THREAD_COLUMNS_MAX];
+    VECTOR(struct shown_column) shown;
 
     uint32_t tid;
     char thread_name[THREAD_NAME_SIZE];
@@ -30,14 +34,13 @@ static uint64_t now_ns(const struct lane_fold *lane)
 
 static void map_columns(struct lane_fold *lane)
 {
-    for (uint32_t column = 0; column < thread_width(&lane->sums.tree); column++) {
+    lane->shown.count = 0;
+    for (uint32_t column = 0; column < lane->fold.thread_width; column++) {
         uint32_t code = lane->sums.columns.items[column].code;
-        uint32_t event = code - CODE_OF_FIRST_EVENT;
-        if (code < CODE_OF_FIRST_EVENT || process_has_stopped(lane->fold.process, event))
-            continue;
-        lane->event_of_column[column] = (uint16_t)event;
-        lane->event_columns |= 1ULL << column;
-        lane->core_columns |= event < SLOTS_MAX ? (lane->owner->core_events >> event & 1) << column : 0;
+        struct process_event event = process_event(lane->fold.process, code - CODE_OF_FIRST_EVENT);
+        if (code >= CODE_OF_FIRST_EVENT && !event.is_stopped)
+            *VECTOR_PUSH(&lane->shown) =
+                (struct shown_column){column, code - CODE_OF_FIRST_EVENT, event.on_core_pmu};
     }
 }
 
@@ -72,21 +75,20 @@ static void span_begun(struct fold *fold, const struct open_span *span)
 
 static uint64_t total_of(const struct fold *fold, const struct open_span *span, uint32_t column)
 {
-    return fold->thread.running[column] - span->sums[column].start;
+    return fold->thread.columns[column].running - span->sums[column].start;
 }
 
 /* Only events that were on a counter for the whole of the span. */
 static void add_counts(const struct lane_fold *lane, const struct open_span *span, struct slice_end *end)
 {
     const struct fold *fold = &lane->fold;
-    uint64_t columns =
-        span->measured & lane->event_columns & (~fold->thread.rotated | span->ever_on) & ~span->ever_off;
-    uint32_t missed = fold->missed_column;
-    if (missed != NO_COLUMN && total_of(fold, span, missed))
-        columns &= ~lane->core_columns;
-    for (; columns; columns &= columns - 1) {
-        uint32_t column = (uint32_t)__builtin_ctzll(columns);
-        slice_add_count(end, lane->owner, lane->event_of_column[column], total_of(fold, span, column));
+    bool has_missed = fold->missed_column && total_of(fold, span, fold->missed_column);
+    VECTOR_EACH(shown, &lane->shown) {
+        const struct span_sums *sums = &span->sums[shown->column];
+        if (sums->measured && !sums->ever_off &&
+            (sums->ever_on || !fold->thread.columns[shown->column].rotated) &&
+            !(has_missed && shown->on_core_pmu))
+            slice_add_count(end, lane->owner, shown->event, total_of(fold, span, shown->column));
     }
 }
 
@@ -189,8 +191,8 @@ void threads_finish(struct timeline *timeline)
             continue;
         if (lane->fold.in_thread)
             stack_finish(&lane->fold);
-        fold_free_maps(&lane->fold);
-        open_thread_free(&lane->fold.thread);
+        fold_free(&lane->fold);
+        free(lane->shown.items);
         sums_free(&lane->sums);
         free(lane->open.items);
         free(lane);

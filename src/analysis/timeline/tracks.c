@@ -61,8 +61,6 @@ void tracks_name_events(struct timeline *timeline, struct owner *owner)
         owner->events[entry.event.index] =
             (struct argument){.name = tracks_name(timeline, NAME_OF_ARGUMENT, entry.event.name),
                               .decimals = entry.event.decimals};
-        if (entry.event.index < SLOTS_MAX)
-            owner->core_events |= (uint64_t)entry.event.on_core_pmu << entry.event.index;
     }
 }
 

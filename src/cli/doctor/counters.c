@@ -147,13 +147,18 @@ static void tally_event(void *context, const char *name)
 /* How many copies of the event run as one group. */
 static unsigned count_counters(const struct event *event)
 {
-    static struct event_list list;
+    struct event_list list = {0};
     struct core_pmus cores = find_cores();
+    event_set copies = NO_EVENTS;
     event_list_init(&list);
-    do
-        list.events[list.count++] = *event;
-    while (list.count < EVENT_LIST_MAX && event_group_fits_alone(&list, event_bit(list.count) - 1, &cores));
-    return list.count - 1;
+    for (struct event *copy; (copy = event_list_push(&list));) {
+        *copy = *event;
+        if (!event_group_fits_alone(&list, event_set_with(copies, list.count - 1), &cores))
+            break;
+        event_set_add(&copies, list.count - 1);
+    }
+    event_list_free(&list);
+    return event_set_count(copies);
 }
 
 void check_hardware(struct finding *finding, const struct machine *machine, const struct check *check)

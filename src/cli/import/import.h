@@ -10,7 +10,7 @@
 #include "devices/ratios.h"
 
 /* One of a report's metrics is time. */
-#define COUNTERS_MAX (SLOTS_MAX - 3)
+#define COUNTERS_MAX (MASK_BITS - 3)
 
 /* What follows a value in a message. */
 #define NO_COUNT "which is no count; such values are taken as not measured"

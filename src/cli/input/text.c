@@ -56,16 +56,15 @@ static bool take_line(struct document *document, struct element *root, struct el
         return document_fail(document, number,
                              "expected 'pmc:' and the names of counters, or a # comment; if the file is YAML "
                              "or JSON, name it .yaml or .json");
-    struct element *value = document_add(document, ELEMENT_TEXT, number, line->value, line->value_length);
-    if (line->keyword != keywords[0]) {
-        add_pair(document, root, line->keyword, value);
-    } else if (line->value_length) {
-        struct element *job = document_add(document, ELEMENT_MAP, number, "", 0);
-        add_pair(document, job, line->keyword, value);
-        *VECTOR_PUSH(&jobs->children) = job;
-    } else {
-        return document_fail(document, number, "'pmc:' names no counter; list them on the same line");
-    }
+    /* rocprofiler-compute asks for a pass without counters so. */
+    bool is_time_only = line->keyword == keywords[0] && !line->value_length;
+    struct element *value =
+        is_time_only ? document_add(document, ELEMENT_TEXT, number, "time", strlen("time"))
+                     : document_add(document, ELEMENT_TEXT, number, line->value, line->value_length);
+    struct element *map = root;
+    if (line->keyword == keywords[0])
+        map = *VECTOR_PUSH(&jobs->children) = document_add(document, ELEMENT_MAP, number, "", 0);
+    add_pair(document, map, line->keyword, value);
     return document_within_limits(document, number, 0, document->elements.count);
 }
 

@@ -14,7 +14,7 @@
 #include "events/filter.h"
 #include "events/plan.h"
 
-#define VALUE_SIZE_MAX 32768
+#define VALUE_SIZE_MAX (256 << 10)
 #define EXACT_IN_A_DOUBLE 0x1p53
 
 bool value_fail(const struct value *value, const struct element *element, const char *format, ...)

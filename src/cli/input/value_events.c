@@ -80,22 +80,44 @@ bool value_read_groups(struct value *value, const struct element *element)
     return true;
 }
 
+static bool can_parse(const char *text, size_t length, bool for_phases, struct event_error *error)
+{
+    char *start = heap_copy(text, length);
+    struct event_list scratch = {0};
+    event_set named;
+    event_list_init(&scratch);
+    bool is_sound =
+        target_list_is_empty(start) || !target_list_merge(&scratch, start, for_phases, &named, error);
+    event_list_free(&scratch);
+    free(start);
+    return is_sound;
+}
+
 bool value_read_targeted(struct value *value, const struct element *element, bool for_phases)
 {
-    struct event_list *scratch = heap_zeroed(1, sizeof *scratch);
+    size_t count = value_item_count(element);
+    size_t *ends = heap_zeroed(count, sizeof *ends);
     bool read = true;
-    /* Checking the list as it grows finds the line of the first item that spoils it. */
-    for (size_t i = 0; read && i < value_item_count(element); i++) {
+    for (size_t i = 0; read && i < count; i++) {
         const struct element *item = value_item(element, i);
         read = value_expect_text(value, item, "an entry in quotes, such as \"cycles,0,-1\"") &&
                is_whole(value, element, i) && value_append(value, item, ";", item->text);
-        struct event_error error;
-        event_set named;
-        event_list_init(scratch);
-        if (read && !target_list_is_empty(item->text) &&
-            target_list_merge(scratch, value->text, for_phases, &named, &error))
-            read = value_fail(value, item, "%s", error.message);
+        ends[i] = read ? strlen(value->text) : 0;
     }
-    free(scratch);
+    /* An item is read in the light of the others, so bisect for the first that spoils the list. */
+    struct event_error error;
+    if (read && count && !can_parse(value->text, ends[count - 1], for_phases, &error)) {
+        size_t bad = count - 1;
+        for (size_t first = 0; first < bad;) {
+            size_t middle = (first + bad) / 2;
+            if (can_parse(value->text, ends[middle], for_phases, &error))
+                first = middle + 1;
+            else
+                bad = middle;
+        }
+        can_parse(value->text, ends[bad], for_phases, &error);
+        read = value_fail(value, value_item(element, bad), "%s", error.message);
+    }
+    free(ends);
     return read;
 }

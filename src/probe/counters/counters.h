@@ -7,11 +7,13 @@
 #include "events/process_counters.h"
 #include "events/usage.h"
 #include "format/records.h"
+#include "probe/arena.h"
 #include "probe/counters/user_read.h"
 
-#define BANKS_MAX (EVENT_GROUPS_MAX * EVENT_MAX_CORE_PMUS + EVENT_LIST_MAX)
 #define CUSTOMS_MAX 16
-#define NO_SLOT UINT8_MAX
+#define NO_SLOT UINT16_MAX
+
+_Static_assert(EVENT_CPU_MAX + 2 + CUSTOMS_MAX <= THREAD_SLOTS_MAX, "a block must hold every slot");
 
 /* When a bank must be read. */
 enum bank_kind {
@@ -20,14 +22,14 @@ enum bank_kind {
     BANK_HARDWARE,    /* always, in its group; there is one for each group and kind of core */
     BANK_TRACEPOINTS, /* always, and outermost, because they may count the other reads */
     BANK_BREAKPOINTS, /* always; it holds only those of the current group */
-    BANK_OTHER,       /* always; one for each event, since they may not share a group */
+    BANK_OTHER, /* always; one for each event, since they may not share a group, or found no room in theirs */
 };
 
 /* A counter set, and where its counts go. */
 struct bank {
     enum bank_kind kind;
     struct bank_member {
-        uint8_t slot;
+        uint16_t slot;
         uint64_t last;
         uint64_t bias;   /* what one boundary's reads add to the count */
         perf_page *page; /* mapped if it is read in user space */
@@ -51,6 +53,28 @@ struct counter_watch {
     const volatile uint64_t *head; /* at each page fault, unless faults are being polled */
 };
 
+/* Sets of slots, MASK_BITS at a time. */
+struct slot_sets {
+    uint64_t pending; /* counted but not yet recorded */
+    uint64_t clocks;
+    uint64_t usage;   /* fed by getrusage() and the CPU clock */
+    uint64_t lost;    /* nothing tells what they counted in the stretch */
+    uint64_t missing; /* breakpoints that should be on, but could not be opened */
+};
+
+/* Sized for the plan once, and kept by the lane. All but the last three are by slot. */
+struct slot_arrays {
+    uint32_t capacity;
+    struct slot *slots;
+    uint64_t *pending;
+    uint64_t *recorded;
+    uint64_t *last; /* for slots that no bank feeds */
+    uint8_t *usage;
+    uint16_t *slot_of_event;           /* for hardware events and breakpoints */
+    struct meta_total *process_totals; /* by event, under process scope */
+    struct meta_total *peeked_totals;  /* the same, under the recorder's lock */
+};
+
 struct counters {
     struct counter_watch watch;
     uint32_t seen_lock;
@@ -69,34 +93,22 @@ struct counters {
     uint32_t device;
     uint32_t group; /* from 1; 0 if nothing rotates */
 
-    /* Counted but not yet recorded. */
-    uint64_t pending_slots;
-    uint64_t pending[SLOTS_MAX];
-
     uint32_t slot_count;
-    uint64_t clock_slots;
-    struct slot slots[SLOTS_MAX];
-    uint8_t enabled_slot;
-    uint8_t missed_slot;
-    uint8_t slot_of_event[EVENT_LIST_MAX]; /* for hardware events and breakpoints */
-    uint64_t missing_slots;                /* breakpoints that should be on, but could not be opened */
+    uint16_t enabled_slot;
+    uint16_t missed_slot;
+    struct slot_sets masks[MASKS_FOR(THREAD_SLOTS_MAX)];
 
-    /* Slots fed by getrusage() and the CPU clock. */
     unsigned usage_wanted;
-    uint64_t usage_slots;
-    uint8_t usage_of_slot[SLOTS_MAX];
-    uint64_t last_of_slot[SLOTS_MAX]; /* for these, and for the two kinds below */
-
     struct usage usage_at_open;
 
+    uint32_t first_custom; /* slot */
     uint32_t custom_count;
-    uint64_t custom_slots;
-    uint64_t fallen_slots; /* of those, since they were last recorded */
+    bool has_fallen; /* one of those, since they were last recorded */
 
     /* Under process scope, every other slot is fed by these. */
     struct process_counters process; /* a copy, since the recorder's may be replaced */
     const struct event_list *process_events;
-    uint64_t process_slots;
+    uint32_t process_slot_count;
 
     void *watch_page;
     size_t watch_size;
@@ -107,18 +119,17 @@ struct counters {
 
     struct bank *scheduler;
     struct bank *faults;
-    struct bank *tracepoints;
+    struct bank *tracepoints; /* the first; they end where the other banks begin */
     struct bank *breakpoints;
     struct hardware_group *hardware; /* the one that counts now, or NULL */
     struct hardware_group hardware_groups[1 + EVENT_GROUPS_MAX];
-    struct meta_total process_totals[EVENT_LIST_MAX]; /* too large for a signal handler's stack */
     uint32_t first_other_bank;
     uint32_t bank_count;
-    struct bank banks[BANKS_MAX]; /* only as many exist as counters_size() allows for */
+    struct bank *banks; /* this and the arrays outlive counters_open() */
+    struct slot_arrays arrays;
 };
 
-/* How much of a `struct counters` is used under this plan. */
-size_t counters_size(const struct plan *plan);
+void counters_lay_out(struct counters *counters, const struct plan *plan, struct arena_layout *layout);
 
 /* Opens the plan's events on the calling thread, with `group` on. One that fails comes from getrusage() if it
  * can, and otherwise gets no slot. Returns the negative errno of the first such failure, or 0. */
@@ -142,12 +153,18 @@ uint64_t counters_resample(struct counters *counters, bool everything, bool tick
  * thing in a call, it leaves the next span only a small constant of ergon's instructions. */
 void counters_discard_own(struct counters *counters);
 
-/* Gives each slot's count from an arbitrary origin, changing nothing. Any thread may call it. */
-bool counters_peek(const struct counters *counters, uint64_t counts[SLOTS_MAX]);
+/* Gives each slot's count from an arbitrary origin, changing nothing. Any thread may call it, under the
+ * recorder's lock. */
+bool counters_peek(const struct counters *counters, uint64_t *counts);
 
 /* Makes pending what the thread had counted before its counters were opened, as far as the kernel's own
- * accounting tells. Returns the slots for which it does not. */
-uint64_t counters_add_earlier(struct counters *counters, const struct usage *earlier);
+ * accounting tells. The other slots are lost. */
+void counters_add_earlier(struct counters *counters, const struct usage *earlier);
+
+static inline void counters_lose(struct counters *counters, uint32_t slot)
+{
+    counters->masks[slot / MASK_BITS].lost |= MASK_BIT(slot);
+}
 
 /* Whether nothing needs reading for as long as the watched words stay as they were seen. */
 static inline bool counters_are_cached(const struct counters *counters)

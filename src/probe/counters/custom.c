@@ -55,7 +55,7 @@ int custom_add(const char *name, const char *unit, uint64_t (*read)(void *contex
         return -EINVAL;
     if (is_taken(name))
         return -EEXIST;
-    if (number == CUSTOMS_MAX || recorder.plan.events.count + number == EVENT_LIST_MAX)
+    if (number == CUSTOMS_MAX)
         return -ENOSPC;
     customs[number] = (struct custom){.read = read, .context = context};
     text_copy(customs[number].name, EVENT_NAME_SIZE, name);
@@ -73,9 +73,8 @@ static void add_slot(struct counters *counters, uint64_t origin)
     sigset_t saved;
     recorder_lock(&saved);
     uint32_t event = recorder.plan.events.count + counters->custom_count++;
-    uint8_t slot = counters_add_slot(counters, (struct slot){SLOT_EVENT, SOURCE_CALLBACK, false, event});
-    counters->custom_slots |= 1ULL << slot;
-    counters->last_of_slot[slot] = origin;
+    uint16_t slot = counters_add_slot(counters, (struct slot){SLOT_EVENT, SOURCE_CALLBACK, false, event});
+    counters->arrays.last[slot] = origin;
     counters->has_edges = true;
     recorder_unlock(&saved);
 }

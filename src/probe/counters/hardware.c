@@ -38,7 +38,7 @@ static int open_bank(struct counters *counters, const struct plan *plan, uint32_
             struct perf_event_attr attributes = perf_attributes(event, &event->encodings[j]);
             if (events->user_read_bit && may_read_in_user_space(plan))
                 attributes.config1 |= ARM_USER_READ_BIT;
-            error = bank_add_member(bank, event, attributes, counters->slot_of_event[i]);
+            error = bank_add_member(bank, event, attributes, counters->arrays.slot_of_event[i]);
         }
     }
     counters_keep_bank(counters, bank);
@@ -153,7 +153,7 @@ int hardware_open(struct counters *counters, const struct plan *plan)
     bool rotates = false;
     for (uint32_t i = 0; i < events->count; i++) {
         if (is_wanted(counters, &events->events[i])) {
-            counters->slot_of_event[i] = (uint8_t)next_slot++;
+            counters->arrays.slot_of_event[i] = (uint16_t)next_slot++;
             rotates |= events->events[i].groups != 0;
         }
     }

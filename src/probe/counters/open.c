@@ -14,6 +14,7 @@
 #include "probe/counters/fault_watch.h"
 #include "probe/recorder.h"
 
+#define BANK_EVENTS_MAX (COUNTER_SET_MAX - 1) /* beside a leader */
 #define BIAS_TRIALS 4
 #define USUAL_MAX_MAP_COUNT 65530
 
@@ -24,21 +25,25 @@ struct opening {
     struct counters *counters;
     const struct plan *plan;
     int error;
+    uint32_t next[BANK_OTHER + 1]; /* of each kind, the events before this one have been opened */
 };
 
-uint8_t counters_add_slot(struct counters *counters, struct slot slot)
+uint16_t counters_add_slot(struct counters *counters, struct slot slot)
 {
-    counters->clock_slots |= (uint64_t)slot.follows_clock << counters->slot_count;
-    counters->slots[counters->slot_count] = slot;
-    return (uint8_t)counters->slot_count++;
+    uint32_t number = counters->slot_count;
+    counters->masks[number / MASK_BITS].clocks |= slot.follows_clock ? MASK_BIT(number) : 0;
+    counters->arrays.slots[number] = slot;
+    counters->arrays.pending[number] = counters->arrays.recorded[number] = counters->arrays.last[number] = 0;
+    counters->arrays.usage[number] = USAGE_NONE;
+    return (uint16_t)counters->slot_count++;
 }
 
 static void add_usage_slot(struct counters *counters, const struct event *event, uint32_t index)
 {
-    uint8_t slot = counters_add_slot(
+    uint16_t slot = counters_add_slot(
         counters, (struct slot){SLOT_EVENT, SOURCE_USAGE, event->class == EVENT_CLOCK, index});
-    counters->usage_of_slot[slot] = (uint8_t)event->usage;
-    counters->usage_slots |= 1ULL << slot;
+    counters->arrays.usage[slot] = (uint8_t)event->usage;
+    counters->masks[slot / MASK_BITS].usage |= MASK_BIT(slot);
     counters->usage_wanted |= USAGE_BIT(event->usage);
 }
 
@@ -71,20 +76,35 @@ static uint32_t events_of_kind(const struct counters *counters, const struct eve
     return count;
 }
 
-size_t counters_size(const struct plan *plan)
+static size_t most_banks(const struct event_list *events)
+{
+    size_t of_kind[BANK_OTHER + 1] = {0};
+    for (uint32_t i = 0; i < events->count; i++)
+        of_kind[bank_kind_of(&events->events[i])] += events->events[i].source == EVENT_FROM_PERF;
+    /* A bank is added before it is known to be kept. */
+    size_t count = 1 + of_kind[BANK_OTHER] + (of_kind[BANK_BREAKPOINTS] != 0);
+    for (enum bank_kind kind = BANK_SCHEDULER; kind <= BANK_FAULTS; kind++)
+        count += (of_kind[kind] != 0) + excess(of_kind[kind], BANK_EVENTS_MAX);
+    count += (of_kind[BANK_TRACEPOINTS] + BANK_EVENTS_MAX - 1) / BANK_EVENTS_MAX;
+    return count + (of_kind[BANK_HARDWARE]
+                        ? max_u64(events->group_count, 1) * max_u64(events->core_pmu_count, 1)
+                        : 0);
+}
+
+void counters_lay_out(struct counters *counters, const struct plan *plan, struct arena_layout *layout)
 {
     const struct event_list *events = &plan->events;
-    uint32_t banks[BANK_OTHER + 1] = {0};
-    for (const struct event *event = events->events; event < events->events + events->count; event++) {
-        enum bank_kind kind = bank_kind_of(event);
-        if (event->source == EVENT_FROM_PERF)
-            banks[kind] = kind == BANK_OTHER ? banks[kind] + 1 : 1;
-    }
-    banks[BANK_HARDWARE] *= max_u64(events->group_count, 1) * max_u64(events->core_pmu_count, 1);
-    size_t count = 1; /* a bank is added before it is known to be kept */
-    for (size_t kind = 0; kind < ARRAY_SIZE(banks); kind++)
-        count += banks[kind];
-    return offsetof(struct counters, banks) + count * sizeof(struct bank);
+    struct slot_arrays *arrays = &counters->arrays;
+    arrays->capacity = event_list_count_available(events) + 2 + CUSTOMS_MAX;
+    ARENA_LAY_OUT(layout, arrays->pending, arrays->capacity);
+    ARENA_LAY_OUT(layout, arrays->recorded, arrays->capacity);
+    ARENA_LAY_OUT(layout, arrays->last, arrays->capacity);
+    ARENA_LAY_OUT(layout, arrays->usage, arrays->capacity);
+    ARENA_LAY_OUT(layout, arrays->slots, arrays->capacity);
+    ARENA_LAY_OUT(layout, arrays->slot_of_event, events->count);
+    ARENA_LAY_OUT(layout, arrays->process_totals, plan->process_scope ? events->count : 0);
+    ARENA_LAY_OUT(layout, arrays->peeked_totals, plan->process_scope ? events->count : 0);
+    ARENA_LAY_OUT(layout, counters->banks, most_banks(events));
 }
 
 struct bank *counters_add_bank(struct counters *counters, enum bank_kind kind, bool grouped)
@@ -106,7 +126,7 @@ struct bank *counters_keep_bank(struct counters *counters, struct bank *bank)
 }
 
 int bank_add_member(struct bank *bank, const struct event *event, struct perf_event_attr attributes,
-                    uint8_t slot)
+                    uint16_t slot)
 {
     int error = counter_set_add(&bank->set, attributes, event_pid(event), event_cpu(event));
     if (!error)
@@ -129,7 +149,7 @@ static void open_event(struct opening *opening, struct bank *bank, uint32_t inde
     struct perf_event_attr attributes = perf_attributes(event, &event->encodings[0]);
     if (watches_faults)
         fault_watch_prepare(&attributes);
-    int error = bank_add_member(bank, event, attributes, (uint8_t)opening->counters->slot_count);
+    int error = bank_add_member(bank, event, attributes, (uint16_t)opening->counters->slot_count);
     if (error)
         fall_back(opening, index, error);
     else
@@ -162,17 +182,35 @@ static struct bank *open_software_bank(struct opening *opening, enum bank_kind k
     struct bank *bank = counters_add_bank(opening->counters, kind, count > 1);
     if (kind == BANK_FAULTS && count > 1)
         add_fault_leader(bank, events);
-    for (uint32_t i = 0; i < events->count; i++)
-        if (belongs_in(opening->counters, &events->events[i], kind))
-            open_event(opening, bank, i, kind == BANK_FAULTS && count == 1);
+    uint32_t *next = &opening->next[kind];
+    for (uint32_t tried = 0; *next < events->count && tried < BANK_EVENTS_MAX; ++*next) {
+        if (belongs_in(opening->counters, &events->events[*next], kind)) {
+            open_event(opening, bank, *next, kind == BANK_FAULTS && count == 1);
+            tried++;
+        }
+    }
     return counters_keep_bank(opening->counters, bank);
+}
+
+static void open_tracepoint_banks(struct opening *opening)
+{
+    struct counters *counters = opening->counters;
+    const struct event_list *events = &opening->plan->events;
+    for (uint32_t left = events_of_kind(counters, events, BANK_TRACEPOINTS); left;
+         left = (uint32_t)excess(left, BANK_EVENTS_MAX)) {
+        struct bank *bank = open_software_bank(opening, BANK_TRACEPOINTS);
+        counters->tracepoints = counters->tracepoints ? counters->tracepoints : bank;
+    }
 }
 
 static void open_other_banks(struct opening *opening)
 {
     const struct event_list *events = &opening->plan->events;
     for (uint32_t i = 0; i < events->count; i++) {
-        if (!belongs_in(opening->counters, &events->events[i], BANK_OTHER))
+        enum bank_kind kind = bank_kind_of(&events->events[i]);
+        bool found_no_room = kind <= BANK_FAULTS && i >= opening->next[kind];
+        if ((kind != BANK_OTHER && !found_no_room) ||
+            !belongs_in(opening->counters, &events->events[i], kind))
             continue;
         struct bank *bank = counters_add_bank(opening->counters, BANK_OTHER, false);
         open_event(opening, bank, i, false);
@@ -186,14 +224,15 @@ static int open_breakpoints(struct counters *counters, const struct event_list *
     struct bank *bank = counters->breakpoints;
     int first_error = 0;
     counter_set_close(&bank->set);
-    counters->missing_slots = 0;
+    for (uint32_t mask = 0; mask < MASKS_FOR(counters->slot_count); mask++)
+        counters->masks[mask].missing = 0;
     for (uint32_t i = 0; i < events->count; i++) {
         const struct event *event = &events->events[i];
         if (!belongs_in(counters, event, BANK_BREAKPOINTS) || !event_is_on_in(event, counters->group))
             continue;
-        int error = bank_add_member(bank, event, perf_attributes(event, &event->encodings[0]),
-                                    counters->slot_of_event[i]);
-        counters->missing_slots |= (uint64_t)(error != 0) << counters->slot_of_event[i];
+        uint16_t slot = counters->arrays.slot_of_event[i];
+        int error = bank_add_member(bank, event, perf_attributes(event, &event->encodings[0]), slot);
+        counters->masks[slot / MASK_BITS].missing |= error ? MASK_BIT(slot) : 0;
         first_error = first_error ? first_error : error;
     }
     counter_set_control(&bank->set, PERF_EVENT_IOC_ENABLE, NULL);
@@ -209,7 +248,7 @@ static void open_breakpoint_bank(struct opening *opening)
     for (uint32_t i = 0; i < events->count; i++) {
         if (!belongs_in(counters, &events->events[i], BANK_BREAKPOINTS))
             continue;
-        counters->slot_of_event[i] =
+        counters->arrays.slot_of_event[i] =
             counters_add_slot(counters, (struct slot){SLOT_EVENT, SOURCE_READ, false, i});
         counters->reopens_at_switch |= events->events[i].groups != 0;
     }
@@ -319,7 +358,14 @@ static void mark_source(struct counters *counters, const struct bank *bank, enum
 {
     for (uint32_t i = 0; i < bank->set.count; i++)
         if (bank->members[i].slot != NO_SLOT)
-            counters->slots[bank->members[i].slot].source = (uint8_t)source;
+            counters->arrays.slots[bank->members[i].slot].source = (uint8_t)source;
+}
+
+static void forget_pending(struct counters *counters)
+{
+    memset(counters->arrays.pending, 0, counters->slot_count * sizeof *counters->arrays.pending);
+    for (uint32_t mask = 0; mask < MASKS_FOR(counters->slot_count); mask++)
+        counters->masks[mask].pending = 0;
 }
 
 /* Two boundaries with nothing between them show what the reads themselves count. */
@@ -329,10 +375,10 @@ static void measure_bias(struct counters *counters, struct bank *bank)
     memset(least, 0xff, sizeof least);
     for (int trial = 0; trial < BIAS_TRIALS; trial++) {
         counters_resample(counters, true, false);
-        memset(counters->pending, 0, sizeof counters->pending);
+        forget_pending(counters);
         counters_sample(counters);
         for (uint32_t i = 0; i < bank->set.count; i++)
-            least[i] = min_u64(least[i], counters->pending[bank->members[i].slot]);
+            least[i] = min_u64(least[i], counters->arrays.pending[bank->members[i].slot]);
     }
     for (uint32_t i = 0; i < bank->set.count; i++)
         bank->members[i].bias = least[i];
@@ -344,9 +390,9 @@ static void share_process_counters(struct counters *counters, const struct event
     counters->process_events = events;
     counters->has_edges = true;
     bool has_times = false;
-    for (uint32_t i = 0; i < events->count; i++) {
-        if (!((counters->process.from_perf | counters->process.from_usage) >> i & 1) ||
-            events->events[i].phases_only)
+    event_set open = event_set_union(counters->process.from_perf, counters->process.from_usage);
+    EVENT_SET_EACH(i, &open) {
+        if (events->events[i].phases_only)
             continue;
         counters_add_slot(counters, (struct slot){SLOT_EVENT, SOURCE_PROCESS, false, i});
         if (has_times || !event_can_miss_time(events, &events->events[i]))
@@ -355,16 +401,16 @@ static void share_process_counters(struct counters *counters, const struct event
         counters_add_slot(counters, (struct slot){SLOT_MISSED, SOURCE_PROCESS, false, i});
         has_times = true;
     }
-    counters->process_slots = (1ULL << counters->slot_count) - 1;
+    counters->process_slot_count = counters->slot_count;
 }
 
 static int open_thread_counters(struct counters *counters, const struct plan *plan)
 {
-    struct opening opening = {counters, plan, 0};
+    struct opening opening = {.counters = counters, .plan = plan};
     counters->scheduler = open_software_bank(&opening, BANK_SCHEDULER);
     counters->faults = open_software_bank(&opening, BANK_FAULTS);
     uint32_t cached_banks = counters->bank_count;
-    counters->tracepoints = open_software_bank(&opening, BANK_TRACEPOINTS);
+    open_tracepoint_banks(&opening);
     counters->first_other_bank = counters->bank_count;
     open_other_banks(&opening);
     for (uint32_t i = 0; i < counters->bank_count; i++)
@@ -382,8 +428,9 @@ static int open_thread_counters(struct counters *counters, const struct plan *pl
         mark_source(counters, counters->scheduler, SOURCE_CACHED);
     if (counters->faults && counters->has_ring)
         mark_source(counters, counters->faults, SOURCE_CACHED);
-    if (counters->tracepoints)
-        measure_bias(counters, counters->tracepoints);
+    for (struct bank *bank = counters->tracepoints;
+         bank && bank < counters->banks + counters->first_other_bank; bank++)
+        measure_bias(counters, bank);
     return opening.error ? opening.error : hardware_error;
 }
 
@@ -406,29 +453,28 @@ int counters_open(struct counters *counters, const struct plan *plan, uint32_t d
     /* The first reading is the origin. */
     counters_sample(counters);
     counters_resample(counters, true, false);
-    memset(counters->pending, 0, sizeof counters->pending);
-    counters->pending_slots = 0;
+    forget_pending(counters);
+    counters->first_custom = counters->slot_count;
     return error;
 }
 
-uint64_t counters_add_earlier(struct counters *counters, const struct usage *earlier)
+void counters_add_earlier(struct counters *counters, const struct usage *earlier)
 {
-    uint64_t unknown = 0;
     for (uint32_t slot = 0; slot < counters->slot_count; slot++) {
-        const struct event *event = &recorder.plan.events.events[counters->slots[slot].event];
-        bool is_own =
-            counters->slots[slot].role == SLOT_EVENT && !counters->process_slots && !event->has_target;
+        const struct event *event = &recorder.plan.events.events[counters->arrays.slots[slot].event];
+        bool is_own = counters->arrays.slots[slot].role == SLOT_EVENT && !counters->process_slot_count &&
+                      !event->has_target;
         if (is_own && event_can_use_usage(event))
-            counters->pending[slot] = earlier->counts[event->usage];
+            counters->arrays.pending[slot] = earlier->counts[event->usage];
         else if (is_own && strcmp(event->generic, "cpu-migrations") == 0)
-            counters->pending[slot] = earlier->counts[USAGE_SWITCHES]
-                                          ? usage_proc_number("/proc/thread-self/sched", "se.nr_migrations")
-                                          : 0;
+            counters->arrays.pending[slot] =
+                earlier->counts[USAGE_SWITCHES]
+                    ? usage_proc_number("/proc/thread-self/sched", "se.nr_migrations")
+                    : 0;
         else
-            unknown |= 1ULL << slot;
-        counters->pending_slots |= 1ULL << slot;
+            counters_lose(counters, slot);
+        counters->masks[slot / MASK_BITS].pending |= MASK_BIT(slot);
     }
-    return unknown;
 }
 
 void counters_close(struct counters *counters)

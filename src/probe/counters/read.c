@@ -14,11 +14,12 @@
 #define TRUST_NS_MAX (50 * NS_PER_US)
 #define SETTLE_TRIES 3
 
-ALWAYS_INLINE void add_pending(struct counters *counters, uint8_t slot, uint64_t amount)
+ALWAYS_INLINE void add_pending(struct counters *counters, uint32_t slot, uint64_t amount)
 {
-    counters->pending[slot] += amount;
+    struct slot_sets *mask = &counters->masks[slot / MASK_BITS];
+    counters->arrays.pending[slot] += amount;
     /* For a slot that follows the clock, a reading of no change is news too. */
-    counters->pending_slots |= ((uint64_t)(amount != 0) << slot) | (counters->clock_slots & 1ULL << slot);
+    mask->pending |= (amount ? UINT64_MAX : mask->clocks) & MASK_BIT(slot);
 }
 
 ALWAYS_INLINE uint64_t advance(uint64_t *last, uint64_t now)
@@ -136,6 +137,17 @@ static bool read_if_any(struct counters *counters, struct bank *bank)
     return true;
 }
 
+/* Each counts the reads of the others, alike at every boundary, so its bias has them. */
+ALWAYS_INLINE bool read_tracepoints(struct counters *counters)
+{
+    if (!counters->tracepoints)
+        return false;
+    for (struct bank *bank = counters->tracepoints; bank < counters->banks + counters->first_other_bank;
+         bank++)
+        read_if_any(counters, bank);
+    return true;
+}
+
 ALWAYS_INLINE bool read_other_banks(struct counters *counters)
 {
     bool any = false;
@@ -170,10 +182,12 @@ static void read_usage(struct counters *counters)
         counters->broken = true;
         return;
     }
-    for (uint64_t slots = counters->usage_slots; slots; slots &= slots - 1) {
-        uint8_t slot = (uint8_t)__builtin_ctzll(slots);
-        add_pending(counters, slot,
-                    advance(&counters->last_of_slot[slot], usage.counts[counters->usage_of_slot[slot]]));
+    for (uint32_t first = 0; first < counters->slot_count; first += MASK_BITS) {
+        for (uint64_t slots = counters->masks[first / MASK_BITS].usage; slots; slots &= slots - 1) {
+            uint32_t slot = first + (uint32_t)__builtin_ctzll(slots);
+            add_pending(counters, slot,
+                        advance(&counters->arrays.last[slot], usage.counts[counters->arrays.usage[slot]]));
+        }
     }
 }
 
@@ -189,47 +203,43 @@ static void read_faults(struct counters *counters)
     read_bank(counters, counters->faults, trusted, &reading);
 }
 
-/* The program's own counters are in the order of their slots. */
 static bool read_customs(struct counters *counters)
 {
     uint64_t counts[CUSTOMS_MAX];
-    const uint64_t *count = counts;
-    if (!counters->custom_slots)
+    if (!counters->custom_count)
         return false;
     custom_read(counters, counts);
-    for (uint64_t slots = counters->custom_slots; slots; slots &= slots - 1) {
-        uint8_t slot = (uint8_t)__builtin_ctzll(slots);
-        counters->fallen_slots |= (uint64_t)(*count < counters->last_of_slot[slot]) << slot;
-        add_pending(counters, slot, excess(*count, counters->last_of_slot[slot]));
-        counters->last_of_slot[slot] = *count++;
+    for (uint32_t i = 0; i < counters->custom_count; i++) {
+        uint32_t slot = counters->first_custom + i;
+        uint64_t *last = &counters->arrays.last[slot];
+        if (counts[i] < *last) {
+            counters->has_fallen = true;
+            counters_lose(counters, slot);
+        }
+        add_pending(counters, slot, excess(counts[i], *last));
+        *last = counts[i];
     }
     return true;
 }
 
-/* Returns the slots that could not be read. The first hardware event speaks for the times of all. */
-static uint64_t peek_process(const struct counters *counters, uint64_t *counts, struct meta_total *totals)
+/* The first hardware event speaks for the times of all. */
+static uint64_t process_count(const struct slot *slot, const struct meta_total *totals)
 {
-    uint64_t sound = process_counters_read(&counters->process, counters->process_events, totals);
-    uint64_t failed = 0;
-    for (uint64_t slots = counters->process_slots; slots; slots &= slots - 1) {
-        int number = __builtin_ctzll(slots);
-        const struct slot *slot = &counters->slots[number];
-        const struct meta_total *total = &totals[slot->event];
-        counts[number] = slot->role == SLOT_EVENT     ? total->count
-                         : slot->role == SLOT_ENABLED ? total->enabled_ns
-                                                      : total->missed_ns;
-        failed |= (~sound >> slot->event & 1) << number;
-    }
-    return failed;
+    const struct meta_total *total = &totals[slot->event];
+    return slot->role == SLOT_EVENT     ? total->count
+           : slot->role == SLOT_ENABLED ? total->enabled_ns
+                                        : total->missed_ns;
 }
 
 static NOINLINE void read_process(struct counters *counters)
 {
-    uint64_t counts[SLOTS_MAX] = {0};
-    counters->broken |= peek_process(counters, counts, counters->process_totals) != 0;
-    for (uint64_t slots = counters->process_slots; slots; slots &= slots - 1) {
-        uint8_t slot = (uint8_t)__builtin_ctzll(slots);
-        add_pending(counters, slot, advance(&counters->last_of_slot[slot], counts[slot]));
+    const struct slot_arrays *arrays = &counters->arrays;
+    event_set sound =
+        process_counters_read(&counters->process, counters->process_events, arrays->process_totals);
+    for (uint32_t i = 0; i < counters->process_slot_count; i++) {
+        counters->broken |= !event_set_has(&sound, arrays->slots[i].event);
+        add_pending(counters, i,
+                    advance(&arrays->last[i], process_count(&arrays->slots[i], arrays->process_totals)));
     }
 }
 
@@ -274,7 +284,7 @@ ALWAYS_INLINE bool read_middle(struct counters *counters, enum reread reread)
 
 bool counters_sample(struct counters *counters)
 {
-    bool has_tracepoints = counters->tracepoints && read_if_any(counters, counters->tracepoints);
+    bool has_tracepoints = read_tracepoints(counters);
     bool by_kernel = read_hardware(counters);
     counters->edges_stale = has_tracepoints | read_other_banks(counters);
     counters->edges_stale |= read_middle(counters, counters->remote ? REREAD_ALL : REREAD_UNKNOWN);
@@ -294,7 +304,7 @@ uint64_t counters_resample(struct counters *counters, bool everything, bool tick
     if (counters->has_edges && (everything || counters->edges_stale)) {
         bool by_kernel = read_other_banks(counters);
         by_kernel |= read_hardware(counters);
-        if (read_if_any(counters, counters->tracepoints) || by_kernel)
+        if (read_tracepoints(counters) || by_kernel)
             tick = clock_tick(ticks_from_counter);
     }
     counters->edges_stale = false;
@@ -315,12 +325,14 @@ static bool peek_bank(const struct bank *bank, uint64_t *counts, struct hardware
     return true;
 }
 
-bool counters_peek(const struct counters *counters, uint64_t counts[SLOTS_MAX])
+bool counters_peek(const struct counters *counters, uint64_t *counts)
 {
-    memset(counts, 0, SLOTS_MAX * sizeof *counts);
+    const struct slot_arrays *arrays = &counters->arrays;
+    memset(counts, 0, arrays->capacity * sizeof *counts);
     if (counters->process.is_open) {
-        struct meta_total totals[EVENT_LIST_MAX];
-        peek_process(counters, counts, totals);
+        process_counters_read(&counters->process, counters->process_events, arrays->peeked_totals);
+        for (uint32_t slot = 0; slot < counters->process_slot_count; slot++)
+            counts[slot] = process_count(&arrays->slots[slot], arrays->peeked_totals);
         return true;
     }
     for (const struct bank *bank = counters->banks; bank < counters->banks + counters->bank_count; bank++)
@@ -341,7 +353,8 @@ bool counters_peek(const struct counters *counters, uint64_t counts[SLOTS_MAX])
     struct usage usage;
     if (counters->usage_wanted && !usage_of_thread(&usage, counters->tid))
         return false;
-    for (uint64_t slots = counters->usage_slots; slots; slots &= slots - 1)
-        counts[__builtin_ctzll(slots)] = usage.counts[counters->usage_of_slot[__builtin_ctzll(slots)]];
+    for (uint32_t slot = 0; counters->usage_wanted && slot < counters->slot_count; slot++)
+        if (arrays->usage[slot])
+            counts[slot] = usage.counts[arrays->usage[slot]];
     return true;
 }

@@ -4,7 +4,7 @@
 
 #include "probe/counters/counters.h"
 
-uint8_t counters_add_slot(struct counters *counters, struct slot slot);
+uint16_t counters_add_slot(struct counters *counters, struct slot slot);
 struct bank *counters_add_bank(struct counters *counters, enum bank_kind kind, bool grouped);
 
 /* Returns the bank, unless it is empty, in which case it must be the last and is dropped. */
@@ -12,7 +12,7 @@ struct bank *counters_keep_bank(struct counters *counters, struct bank *bank);
 
 /* Returns 0 or a negative errno. */
 int bank_add_member(struct bank *bank, const struct event *event, struct perf_event_attr attributes,
-                    uint8_t slot);
+                    uint16_t slot);
 
 /* Maps the first `pages` pages of a counter, or returns NULL. Both need the recorder's lock. */
 perf_page *counters_map(int fd, size_t pages);

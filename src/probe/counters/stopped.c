@@ -10,11 +10,16 @@
 void stopped_record(void)
 {
     const struct event_list *events = &recorder.plan.events;
-    struct meta_entry entry = {.kind = BLOCK_STOPPED};
-    for (uint32_t i = 0; i < events->count; i++)
-        entry.stopped_events |= events->events[i].source != EVENT_UNAVAILABLE ? event_bit(i) : 0;
-    if (recorder.meta && !recorder.has_stopped_counters)
-        recorder.has_stopped_counters = meta_write(recorder.meta, &entry) == 0;
+    if (!recorder.meta || recorder.has_stopped_counters)
+        return;
+    int error = 0;
+    for (uint32_t first = 0; first < events->count && !error; first += MASK_BITS) {
+        struct meta_entry entry = {.kind = BLOCK_STOPPED, .stopped.first = first};
+        for (uint32_t i = first; i < min_u64(first + MASK_BITS, events->count); i++)
+            entry.stopped.events |= events->events[i].source != EVENT_UNAVAILABLE ? MASK_BIT(i) : 0;
+        error = meta_write(recorder.meta, &entry);
+    }
+    recorder.has_stopped_counters = !error;
 }
 
 static void record(void *counters)
@@ -32,7 +37,7 @@ static bool is_counted_thread(const struct counters *counters)
 static bool has_target(const struct counters *counters, const struct bank *bank)
 {
     return bank->kind == BANK_OTHER &&
-           recorder.plan.events.events[counters->slots[bank->members[0].slot].event].has_target;
+           recorder.plan.events.events[counters->arrays.slots[bank->members[0].slot].event].has_target;
 }
 
 /* On some machines the scheduler's clock, which perf uses too, moves only at a timer tick. */
@@ -84,11 +89,10 @@ static bool has_missed_time(const struct counters *counters, const struct bank *
 static bool has_missed_switch(const struct counters *counters)
 {
     struct usage usage;
-    for (uint64_t slots = counters->usage_slots; slots && counters->sees_switches; slots &= slots - 1) {
-        int slot = __builtin_ctzll(slots);
-        if (counters->usage_of_slot[slot] == USAGE_SWITCHES && is_counted_thread(counters) &&
+    for (uint32_t slot = 0; slot < counters->slot_count && counters->sees_switches; slot++) {
+        if (counters->arrays.usage[slot] == USAGE_SWITCHES && is_counted_thread(counters) &&
             usage_of_this_thread(&usage, USAGE_BIT(USAGE_SWITCHES)))
-            return usage.counts[USAGE_SWITCHES] > counters->last_of_slot[slot] &&
+            return usage.counts[USAGE_SWITCHES] > counters->arrays.last[slot] &&
                    *counters->watch.lock == counters->seen_lock;
     }
     return false;

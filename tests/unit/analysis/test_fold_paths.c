@@ -122,13 +122,18 @@ static struct lane *write_lane(uint64_t seed, bool rotates, uint32_t first_slots
     lane->counts_one_in = choices[below(lane, 4)];
     lane->usual_slots = below(lane, 2) ? 6 : below(lane, 1U << SLOTS);
     lane->first_slots = first_slots;
-    lane->prologue =
-        (struct spans_prologue){.tid = 7, .rate = 1592653589, .group = rotates, .slot_count = SLOTS};
+    static struct slot slots[SLOTS];
+    static const uint64_t counts[SLOTS];
+    lane->prologue = (struct spans_prologue){.tid = 7,
+                                             .rate = 1592653589,
+                                             .group = rotates,
+                                             .slot_count = SLOTS,
+                                             .slots = slots,
+                                             .counts = counts};
     for (uint32_t slot = 0; slot < SLOTS; slot++)
-        lane->prologue.slots[slot] =
-            (struct slot){.role = slot < EVENTS ? SLOT_EVENT : SLOT_ENABLED + slot - EVENTS,
-                          .follows_clock = CLOCK_SLOTS >> slot & 1,
-                          .event = slot};
+        slots[slot] = (struct slot){.role = slot < EVENTS ? SLOT_EVENT : SLOT_ENABLED + slot - EVENTS,
+                                    .follows_clock = CLOCK_SLOTS >> slot & 1,
+                                    .event = slot};
     for (int i = 0; i < BLOCKS; i++)
         lane->lengths[i] = write_block(lane, lane->blocks[i]);
     return lane;
@@ -234,8 +239,10 @@ static bool add_part(struct fold *fold, const struct lane *lane, int first, int 
     fold_blocks(part, lane, first + 1, end);
 
     fold_blocks(fold, lane, first, first + 1);
-    bool is_stitched = stitch_fits(fold, before) && stitch(fold, part);
-    if (!is_stitched)
+    bool is_stitched = stitch_fits(fold, before);
+    if (is_stitched)
+        stitch(fold, part);
+    else
         fold_blocks(fold, lane, first + 1, end);
     free_fold(before);
     free_fold(part);

@@ -182,7 +182,7 @@ TEST(a_group_with_nothing_to_count_drops_out)
     assert_resolves(NULL, "cycles;cs,instructions;time;faults", "|cs|faults");
     assert_int_equal(list.count, 4);
     assert_int_equal(list.written_group_count, 4);
-    assert_int_equal(groups_written_members(&list, 1), 0x6);
+    assert_int_equal(groups_written_members(&list, 1).words[0], 0x6);
     assert_resolves(NULL, "cycles;cs", "cs");
 }
 
@@ -197,7 +197,7 @@ TEST(names_that_are_not_the_cpus_are_held_with_their_groups)
         assert_true(list.events[held[i]].held);
         assert_string_equal(list.events[held[i]].note, "not a CPU event, and no device took it");
     }
-    assert_int_equal(groups_written_members(&list, 0), 0x3);
+    assert_int_equal(groups_written_members(&list, 0).words[0], 0x3);
     assert_int_equal(try_resolve("cycels", NULL, true), EVENT_OK);
     assert_lacking(&list.events[0], "did you mean 'cycles'?");
     assert_refused(NULL, "cycels;cs", EVENT_ERROR_UNKNOWN_NAME, "cycels");
@@ -236,7 +236,7 @@ TEST(there_are_at_most_32_groups)
     assert_int_equal(list.group_count, 32);
     assert_int_equal(list.events[31].groups, 0x80000000);
     assert_refused(NULL, numbered("r", ';', 33), EVENT_ERROR_TOO_MANY_GROUPS, "32");
-    assert_refused(numbered("r", ',', 33), NULL, EVENT_ERROR_TOO_MANY_GROUPS, "33 groups");
+    assert_refused(numbered("r", ',', 33), NULL, EVENT_ERROR_TOO_MANY_GROUPS, "more than 32 groups");
 }
 
 TEST(a_wrong_group_is_an_error)

@@ -235,11 +235,11 @@ TEST(each_mistake_has_its_own_error)
 
 TEST(limits_are_exact)
 {
-    char text[1024] = "r0";
-    for (int i = 1; i < EVENT_LIST_MAX; i++)
+    static char text[8 * EVENTS_MAX] = "r0";
+    for (int i = 1; i < EVENTS_MAX; i++)
         sprintf(text + strlen(text), ",r%x", i);
     parse(text);
-    assert_int_equal(list.count, EVENT_LIST_MAX);
+    assert_int_equal(list.count, EVENTS_MAX);
     assert_int_equal(event_list_parse(&list, "cs", &error), EVENT_ERROR_TOO_MANY);
 
     sprintf(text, "r%0*d", EVENT_NAME_SIZE - 2, 1);

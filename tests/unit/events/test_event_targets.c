@@ -5,7 +5,6 @@
 #include "events/prove.h"
 
 static struct plan plan;
-static const struct event *const events = plan.events.events;
 static char cause[2048];
 
 static void use_counters(const char *machine, unsigned counters)
@@ -29,11 +28,12 @@ static void assert_resolves(struct plan_settings settings, const char *expected)
     char layout[1024] = "";
     for (uint32_t i = 0; i < plan.events.count; i++) {
         size_t used = strlen(layout);
-        snprintf(layout + used, sizeof layout - used, "%s%s%s%s%.0u", i ? " " : "", events[i].name,
-                 events[i].phases_only  ? "!"
-                 : events[i].for_phases ? "+"
-                                        : "",
-                 events[i].groups ? "@" : "", events[i].groups);
+        snprintf(layout + used, sizeof layout - used, "%s%s%s%s%.0u", i ? " " : "",
+                 plan.events.events[i].name,
+                 plan.events.events[i].phases_only  ? "!"
+                 : plan.events.events[i].for_phases ? "+"
+                                                    : "",
+                 plan.events.events[i].groups ? "@" : "", plan.events.events[i].groups);
     }
     assert_string_equal(layout, expected);
 }
@@ -51,8 +51,8 @@ TEST(commas_between_slashes_are_not_fields)
     use_counters("intel", 4);
     assert_resolves(SETTINGS(.work_events = "cpu/event=1,umask=2/,0,0; mem:8/4:w , 0 , -1"),
                     "cpu/event=1,umask=2/ mem:8/4:w");
-    assert_true(events[0].has_target);
-    assert_false(events[1].has_target);
+    assert_true(plan.events.events[0].has_target);
+    assert_false(plan.events.events[1].has_target);
 }
 
 TEST(a_target_is_in_the_name_only_to_tell_events_apart)
@@ -70,9 +70,9 @@ TEST(a_target_is_proven_as_given_and_allows_no_shortcut)
     assert_resolves(SETTINGS(.work_events = "page-faults,-1,0"), "page-faults");
     assert_int_equal(kernel.last_pid, -1);
     assert_int_equal(kernel.last_cpu, 0);
-    assert_int_equal(events[0].source, EVENT_FROM_PERF);
-    assert_int_equal(events[0].class, EVENT_OTHER);
-    assert_int_equal(events[0].usage, USAGE_NONE);
+    assert_int_equal(plan.events.events[0].source, EVENT_FROM_PERF);
+    assert_int_equal(plan.events.events[0].class, EVENT_OTHER);
+    assert_int_equal(plan.events.events[0].usage, USAGE_NONE);
 }
 
 TEST(a_refused_target_says_why)
@@ -80,11 +80,11 @@ TEST(a_refused_target_says_why)
     use_counters("intel", 4);
     kernel.target_refusal = EACCES;
     assert_true(try_resolve(SETTINGS(.work_events = "faults,-1,0;cs,1,-1")));
-    assert_lacking(&events[0], "perf_event_paranoid=0");
-    assert_lacking(&events[1], "may not watch process 1;");
+    assert_lacking(&plan.events.events[0], "perf_event_paranoid=0");
+    assert_lacking(&plan.events.events[1], "may not watch process 1;");
     kernel.target_refusal = ENODEV;
     assert_true(try_resolve(SETTINGS(.work_events = "faults,0,0")));
-    assert_lacking(&events[0], "CPU 0 is offline");
+    assert_lacking(&plan.events.events[0], "CPU 0 is offline");
 }
 
 TEST(switches_on_a_target_are_unavailable_without_kernel_mode)
@@ -92,13 +92,13 @@ TEST(switches_on_a_target_are_unavailable_without_kernel_mode)
     use_counters("intel", 4);
     kernel.user_mode_only = true;
     assert_true(try_resolve(SETTINGS(.work_events = "cs,0,0;faults,0,0")));
-    assert_int_equal(events[0].source, EVENT_UNAVAILABLE);
-    assert_contains(events[1].note, "user mode only");
+    assert_int_equal(plan.events.events[0].source, EVENT_UNAVAILABLE);
+    assert_contains(plan.events.events[1].note, "user mode only");
 }
 
 static const struct event *prove_on_cpu(const char *name, int32_t cpu)
 {
-    event_set named = 0;
+    event_set named;
     event_list_init(&list);
     assert_int_equal(
         event_list_add(&list, name, strlen(name), &(struct event_use){.cpu = cpu}, &named, &error), EVENT_OK);
@@ -152,7 +152,7 @@ TEST(a_phase_event_leaves_the_devices_of_spans_alone)
 {
     use_counters("intel", 4);
     assert_resolves(SETTINGS(.events = "cs:device=2", .phase_events = "cs"), "cs+");
-    assert_int_equal(events[0].devices, 4);
+    assert_int_equal(plan.events.events[0].devices, 4);
     assert_refused(SETTINGS(.phase_events = "cs:device=2"), "leave out :device=");
 }
 
@@ -168,15 +168,15 @@ TEST(excluding_the_kernel_spares_modifiers_and_what_happens_only_there)
     use_counters("intel", 4);
     kernel.user_mode_only = true;
     assert_true(try_resolve(SETTINGS(.exclude_kernel = true, .events = "cycles,cs,migrations")));
-    assert_modes(&events[0], "u");
-    assert_string_equal(events[0].note, "");
-    assert_int_equal(events[1].source, EVENT_FROM_USAGE);
-    assert_int_equal(events[2].source, EVENT_UNAVAILABLE);
+    assert_modes(&plan.events.events[0], "u");
+    assert_string_equal(plan.events.events[0].note, "");
+    assert_int_equal(plan.events.events[1].source, EVENT_FROM_USAGE);
+    assert_int_equal(plan.events.events[2].source, EVENT_UNAVAILABLE);
     kernel.user_mode_only = false;
     assert_true(try_resolve(SETTINGS(.exclude_kernel = true, .events = "cycles:k,cs", .phase_events = "r1")));
-    assert_modes(&events[0], "k");
-    assert_modes(&events[1], "ukh");
-    assert_modes(&events[2], "u");
+    assert_modes(&plan.events.events[0], "k");
+    assert_modes(&plan.events.events[1], "ukh");
+    assert_modes(&plan.events.events[2], "u");
 }
 
 int main(void)

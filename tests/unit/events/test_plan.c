@@ -22,11 +22,17 @@ static bool decode(void)
 
 static void assert_survives_its_text(void)
 {
-    plan_encode(&plan, text);
-    assert_true(decode());
-    for (uint32_t i = 0; i < plan.events.count; i++)
+    for (uint32_t part = 0; part < plan_part_count(&plan); part++) {
+        plan_encode(&plan, part, text);
+        assert_true(PLAN_PART_VARIABLE_SIZE + strlen(text) < 128 << 10);
+        assert_true(part ? plan_decode(&decoded, text) : decode());
+    }
+    assert_int_equal(decoded.events.count, plan.events.count);
+    for (uint32_t i = 0; i < plan.events.count; i++) {
         decoded.events.events[i].stays_on = plan.events.events[i].stays_on;
-    assert_memory_equal(&decoded, &plan, sizeof plan);
+        assert_memory_equal(&decoded.events.events[i], &plan.events.events[i], sizeof(struct event));
+    }
+    assert_memory_equal(&decoded, &plan, offsetof(struct plan, events.capacity));
 }
 
 TEST(only_a_sequence_has_a_default_interval)
@@ -66,7 +72,6 @@ static void make_largest_event(struct event *event)
     fill(event->generic, sizeof event->generic);
     fill(event->note, sizeof event->note);
     event->class = EVENT_BREAKPOINT;
-    event->source = EVENT_FROM_USAGE;
     event->usage = USAGE_SWITCHES;
     event->exclude_user = event->exclude_hypervisor = event->held = true;
     event->phases_only = event->has_target = true;
@@ -84,7 +89,7 @@ static void make_largest_event(struct event *event)
     }
 }
 
-TEST(the_largest_plan_fits_in_a_variable)
+TEST(the_largest_plan_fits_in_its_variables)
 {
     memset(&plan, 0, sizeof plan);
     fill(plan.run_directory, sizeof plan.run_directory);
@@ -100,10 +105,13 @@ TEST(the_largest_plan_fits_in_a_variable)
         plan.iterations.ranges[plan.iterations.count++] =
             (struct iteration_range){(1ULL << 63) + 3 * i, (1ULL << 63) + 3 * i + 1};
     plan.events.written_group_count = plan.events.group_count = EVENT_GROUPS_MAX;
-    while (plan.events.count < EVENT_LIST_MAX)
-        make_largest_event(&plan.events.events[plan.events.count++]);
+    for (struct event *event; (event = event_list_push(&plan.events));) {
+        make_largest_event(event);
+        event->source = plan.events.count <= EVENT_CPU_MAX ? EVENT_FROM_USAGE : EVENT_UNAVAILABLE;
+        event->pid -= (int32_t)plan.events.count;
+    }
+    assert_int_equal(plan.events.count, 4096);
     assert_survives_its_text();
-    assert_true(sizeof PLAN_VARIABLE "=" + strlen(text) <= 128 << 10);
 }
 
 TEST(a_plan_of_any_length_survives_its_text)
@@ -129,13 +137,13 @@ TEST(scope_and_phase_events_survive_the_text)
 TEST(a_damaged_text_is_refused)
 {
     assert_true(resolve((struct plan_settings){.groups = "cs;faults", .iterations = "1,5-9"}));
-    plan_encode(&plan, text);
+    plan_encode(&plan, 0, text);
     for (size_t length = strlen(text); length--;) {
         text[length] = '\0';
         assert_false(decode());
     }
     plan.events.events[0].groups = 4;
-    plan_encode(&plan, text);
+    plan_encode(&plan, 0, text);
     assert_false(decode());
 }
 
@@ -145,7 +153,7 @@ int main(void)
         cmocka_unit_test(only_a_sequence_has_a_default_interval),
         cmocka_unit_test(a_seed_of_zero_is_a_seed),
         cmocka_unit_test(a_wrong_setting_leaves_a_plan_for_time_only),
-        cmocka_unit_test(the_largest_plan_fits_in_a_variable),
+        cmocka_unit_test(the_largest_plan_fits_in_its_variables),
         cmocka_unit_test(a_plan_of_any_length_survives_its_text),
         cmocka_unit_test(scope_and_phase_events_survive_the_text),
         cmocka_unit_test(a_damaged_text_is_refused),

@@ -1,0 +1,42 @@
+/* Some events of a list, by index. */
+#ifndef ERGON_EVENTS_EVENT_SET_H
+#define ERGON_EVENTS_EVENT_SET_H
+
+#include "format/records.h"
+
+typedef struct {
+    uint64_t words[MASKS_FOR(EVENTS_MAX)];
+} event_set;
+
+#define NO_EVENTS ((event_set){{0}})
+
+static inline bool event_set_has(const event_set *set, uint32_t index)
+{
+    return set->words[index / MASK_BITS] >> index % MASK_BITS & 1;
+}
+
+static inline void event_set_add(event_set *set, uint32_t index)
+{
+    set->words[index / MASK_BITS] |= 1ULL << index % MASK_BITS;
+}
+
+static inline void event_set_remove(event_set *set, uint32_t index)
+{
+    set->words[index / MASK_BITS] &= ~(1ULL << index % MASK_BITS);
+}
+
+event_set event_set_with(event_set set, uint32_t index);
+event_set event_set_union(event_set a, event_set b);
+event_set event_set_common(event_set a, event_set b);
+event_set event_set_without(event_set set, event_set others);
+bool event_set_equals(event_set a, event_set b);
+uint32_t event_set_count(event_set set);
+
+/* The lowest index from `from` on, or EVENTS_MAX. */
+uint32_t event_set_next(const event_set *set, uint32_t from);
+
+#define EVENT_SET_EACH(index, set)                                                                           \
+    for (uint32_t index = event_set_next(set, 0); (index) < EVENTS_MAX;                                      \
+         (index) = event_set_next(set, (index) + 1))
+
+#endif
