@@ -76,8 +76,10 @@ static const struct value_spec values[ARRAY_SIZE(options)] = {
 static const struct command_spec command = {
     .name = "import",
     .usage = "[OPTION]... FILE|DIR...",
-    .description = "Makes a run of rocprofv3's CSV files, or of msprof's op_summary,\nfor 'ergon report'.",
+    .description = "Makes a run for 'ergon report' of rocprofv3's databases or CSV files,\n"
+                   "rocprofiler-compute's pmc_perf.csv, or Ascend's op_summary or\nkernel_details.csv.",
     .examples = "  ergon import rocprof-out/ && ergon report --by device\n"
+                "  ergon import -o run node1/218_results.db\n"
                 "  ergon import -e 'SQ_*,GRBM_COUNT' -o run 218_counter_collection.csv\n"
                 "  ergon import --op-type PROF_000001/",
     .options = options,
@@ -111,7 +113,8 @@ static void free_import(struct import *import)
 static bool check_request(struct settings *settings, int operand_count)
 {
     if (!operand_count)
-        return import_fail(&settings->import, heap_format("import needs a CSV file, or a directory of them"));
+        return import_fail(&settings->import,
+                           heap_format("import needs a database or a CSV file, or a directory of them"));
     DIR *directory = settings->output ? opendir(settings->output) : NULL;
     /* A host's folder would be read as a part of the new run, and removed with it on failure. */
     for (const struct dirent *entry; directory && (entry = readdir(directory));)

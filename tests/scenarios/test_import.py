@@ -133,6 +133,11 @@ def test_a_folder_has_processes_passes_agents_and_an_older_set_of_columns(ergon)
     assert {row["device"] for row in ergon.report("--by", "device").rows} == {"rocm:1"}
 
 
+def test_a_file_that_is_named_beside_its_folder_counts_once(ergon):
+    write(ergon, "in/a.csv", ROWS)
+    assert load(ergon, None, "in/a.csv").calls == {KERNEL: 3}
+
+
 def test_only_agents_count_in_the_number_of_a_gpu(ergon):
     agents = "Node_Id,Agent_Type,Cu_Count\n1,GPU,8\n2,GPU,8\n"
     write(ergon, "in/counter_collection.csv", [HEADER, row(1, "k", "A", 1, agent=2)])
@@ -207,7 +212,7 @@ def changed(column, value):
         ),
         (text_of(changed("End_Timestamp", ""))[:-1], "a.csv:3: End_Timestamp is '', and the file ends"),
         (OPERATORS.replace("aiv_time(us)", "Context ID")[:-5], "a.csv:5: this row has 12 cells"),
-        ([HEADER], "nothing to import"),
+        ([HEADER], "nothing to import: in/a.csv has no rows"),
         ("a,b\n1,2\n", "no header"),
         ("", "empty"),
         (b"PK\3\4\24\0\0", "save a workbook as CSV"),
@@ -230,6 +235,9 @@ def test_bad_input_names_the_line_and_the_cause(ergon, content, words):
             "zeros after 15 digits",
         ),
         (OPERATORS.replace("1717575960208020.758", "1.71758E+15"), "durations are not affected"),
+        ("Dispatch_Id,Kernel_Name,Counter_Name,Counter_Value\n1,k,A,16", "'16', and no line end follows"),
+        ("Op Name,Task Duration(us),aic_mac_ratio\nk,15,", "'', and no line end follows"),
+        ("Op Name,Task Duration(us)\nk,15", "'15', and no line end follows"),
     ],
     ids=lambda value: value[-20:] if isinstance(value, str) else "",
 )
@@ -242,9 +250,18 @@ def test_an_option_settles_the_decimal_mark(ergon, mark, total):
     assert load(ergon, changed("Counter_Value", "1,234"), "--decimal-mark", mark)["k", "A"]["total"] == total
 
 
-def test_too_many_counters_can_be_chosen_from(ergon):
-    rows = [HEADER] + [row(1, "k", f"{'C' if n < 61 else 'D'}{n}", n) for n in range(70)]
-    assert "70 counters" in load(ergon, rows, status=2)
+@pytest.mark.parametrize("count", [128, 4096])
+def test_every_counter_is_kept(ergon, count):
+    rows = [row(d, "kj"[d % 2], f"C{n}", d * n) for d in (1, 2, 3) for n in range(count)]
+    report = load(ergon, [HEADER, *rows])
+    assert [report["j", f"C{n}"]["total"] for n in range(count)] == [4 * n for n in range(count)]
+    assert report["k", f"C{count - 1}"]["total"] == 2 * (count - 1) and not report.warnings
+
+
+def test_too_many_counters_are_refused_at_the_first_and_can_be_chosen_from(ergon):
+    rows = [HEADER] + [row(1, "k", f"{'C' if n < 61 else 'D'}{n}", n) for n in range(4100)]
+    message = load(ergon, [*rows, ["a row that is never reached"]], status=2)
+    assert "a.csv: D4096 is one counter more than the 4096" in message and "-e" in message
     assert "no counter 'E*'" in load(ergon, rows, "-e", "E*", status=2)
     report = load(ergon, rows, "-e", "C*")
     assert [report["k", f"C{n}"]["total"] for n in range(61)] == list(range(61))
@@ -452,3 +469,44 @@ def test_an_operator_with_no_duration_is_a_call_with_no_time(ergon):
     report = load(ergon, "Op Name,Task Start Time(us),Task Duration(us)\na,900,N/A\nb,1000,3\nnotes,,\n")
     assert (report.calls, report["a", "time"]["total"]) == ({"a": 1, "b": 1}, None)
     assert report.warned("a.csv:2", "no time") and report.warned("a.csv:4", "left out")
+
+
+def test_a_spreadsheets_row_of_totals_is_no_operator(ergon):
+    report = load(ergon, "Step Id,Name,Start Time(us),Duration(us)\n1,a,900,2\n1,a,1000,3\nTotal,,,5\n")
+    assert (report.calls, report["a", "time"]["total"]) == ({"a": 2}, 5000)
+    assert report.warned("a.csv:4", "left out")
+
+
+WORKLOAD = "Dispatch_ID,GPU_ID,Grid_Size,Arch_VGPR,Kernel_Name,Start_Timestamp,End_Timestamp"
+
+
+def test_a_workload_has_a_column_for_each_counter_and_the_mean_times_of_its_passes(ergon):
+    names = ",".join(f"TCC_HIT[{n}]" for n in range(2000))
+    values = ",".join(f"{n}.0" for n in range(2000))
+    lines = [f"{WORKLOAD},Wave_Size,obj_1,Kernel_ID_1,{names}"]
+    lines += [
+        f"{n},0,64,4,k,{DAY_NS + 1000 * n}.25,{DAY_NS + 1000 * n + 500}.25,64,0x7f,9,{values}" for n in (0, 1)
+    ]
+    write(ergon, "in/pmc_perf.csv", "\n".join(lines) + "\n")
+    write(ergon, "in/pmc_perf_0.csv", f"{WORKLOAD},TCC_HIT[1]\n0,0,64,4,k,10,20,1\n")
+    report = load(ergon, None)
+    assert (report.calls, report["k", "time"]["total"], report.warnings) == ({"k": 2}, 1000, [])
+    assert {m: report["k", m]["total"] for m in report.metrics - {"time"}} == {
+        f"TCC_HIT[{n}]": 2 * n for n in range(2000)
+    }
+
+
+@pytest.mark.parametrize("joined", [False, True])
+def test_a_workloads_passes_with_a_row_for_each_counter_are_one_set_of_calls(ergon, joined):
+    header = f"{WORKLOAD},GUID,Counter_Name,Counter_Value\n"
+    passes = [
+        "".join(
+            f"{n},2,64,4,k,{start + 100 * n},{start + 100 * n + 30},{name},{name},{n + 4}.0\n" for n in (0, 1)
+        )
+        for name, start in (("A", 1000), ("B", DAY_NS))
+    ]
+    for number, rows in enumerate(["".join(passes)] if joined else passes):
+        write(ergon, "in/pmc_perf.csv" if joined else f"in/results_pmc_perf_{number}.csv", header + rows)
+    report = load(ergon, None)
+    assert (report.calls, report["[all]", "wall"]["total"], report.warnings) == ({"k": 2}, 130, [])
+    assert [report["k", metric]["total"] for metric in ("time", "A", "B")] == [60, 9, 9]

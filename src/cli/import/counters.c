@@ -18,16 +18,28 @@ static bool matches(const char *pattern, const char *name)
     return strcmp(pattern, name) == 0 || fnmatch(pattern, name, 0) == 0;
 }
 
-uint32_t counter_number(struct import *import, const char *name)
+static void refuse_one_more(struct reading_of_set *reading, const char *name)
 {
+    import_fail(
+        reading->import,
+        heap_format("%s: %.100s is one counter more than the %d that a run holds; choose some with -e, "
+                    "which takes names and patterns such as 'SQ_*'",
+                    reading->table.path ? reading->table.path : set_path(reading->set), name, EVENTS_MAX));
+}
+
+uint32_t counter_number(struct reading_of_set *reading, const char *name)
+{
+    struct import *import = reading->import;
     uint32_t number = string_set_add(&import->counter_names, name);
     if (number < import->counters.count)
         return number;
     struct counter *counter = VECTOR_PUSH(&import->counters);
-    counter->is_chosen = !import->patterns.strings.count;
+    bool is_chosen = !import->patterns.strings.count;
     VECTOR_EACH(pattern, &import->patterns.strings)
-        counter->is_chosen |= matches(*pattern, name);
-    if (counter->is_chosen && import->slots.count < COUNTERS_MAX) {
+        is_chosen |= matches(*pattern, name);
+    if (is_chosen && import->slots.count == EVENTS_MAX) {
+        refuse_one_more(reading, name);
+    } else if (is_chosen) {
         *VECTOR_PUSH(&import->slots) = (struct counter_slot){
             .name = import->counter_names.strings.items[number], .is_ratio = name_is_of_ratio(name)};
         counter->slot_plus_one = (uint32_t)import->slots.count;
@@ -71,25 +83,10 @@ static void check_pattern(struct import *import, const char *pattern)
     free(known.text);
 }
 
-static void check_room(struct import *import)
-{
-    struct short_list names = {0};
-    for (size_t i = 0; i < import->counters.count; i++)
-        if (import->counters.items[i].is_chosen)
-            short_list_add(&names, "%s", import->counter_names.strings.items[i]);
-    if (names.count > COUNTERS_MAX)
-        import_fail(import,
-                    heap_format("there are %zu counters (%s), and a run holds %d; choose some with -e, "
-                                "which takes names and patterns such as 'SQ_*'",
-                                names.count, names.text, COUNTERS_MAX));
-    free(names.text);
-}
-
 bool counters_finish(struct import *import)
 {
     VECTOR_EACH(pattern, &import->patterns.strings)
         check_pattern(import, *pattern);
-    check_room(import);
     VECTOR_EACH(slot, &import->slots) {
         if (slot->is_ratio)
             slot->decimals = (uint32_t)max_u64(slot->decimals, RATIO_DECIMALS_LEAST);

@@ -53,13 +53,23 @@ static void check_for_copy(struct reading_of_set *reading)
     free(row);
 }
 
+/* What is left of a cell that was cut can be a valid one. */
+static void check_for_cut(struct reading_of_set *reading)
+{
+    const struct table *table = &reading->table;
+    size_t last = table->row.starts.count - 1;
+    if (cell_ends_file(table, last) && last < table->used_cells && table->types[last] != CELL_UNUSED)
+        gather_warn(reading, last, "and no line end follows; if the file is cut short, so is that cell");
+}
+
 bool gather_row(struct reading_of_set *reading)
 {
-    if (!table_next(&reading->table))
+    if (reading->import->error || !table_next(&reading->table))
         return false;
     if (!reading->met_row && reading->set->lacks_guids)
         check_for_copy(reading);
     reading->met_row = true;
+    check_for_cut(reading);
     return true;
 }
 
@@ -83,8 +93,8 @@ uint32_t gather_name(struct reading_of_set *reading, size_t place)
 {
     const char *name = cell_text(&reading->table, place);
     if (!name[0])
-        gather_warn(reading, place, "so such rows are shown as '[unnamed kernel]'");
-    return string_set_add(&reading->import->names, name[0] ? name : "[unnamed kernel]");
+        gather_warn(reading, place, "so such rows are shown as '" UNNAMED_KERNEL "'");
+    return string_set_add(&reading->import->names, name[0] ? name : UNNAMED_KERNEL);
 }
 
 void gather_count(struct reading_of_set *reading, uint32_t counter, size_t place)
@@ -102,6 +112,37 @@ void gather_count(struct reading_of_set *reading, uint32_t counter, size_t place
         gather_warn(reading, place, "so a spreadsheet may have rounded the counts; " ROUNDED_REMEDY);
     if (!counter_set_value(reading->import, count, &number))
         cell_fail(&reading->table, place, COUNT_TOO_LARGE);
+}
+
+void gather_find_counter_columns(struct reading_of_set *reading, char *(*name_of)(const char *heading))
+{
+    struct table *table = &reading->table;
+    struct string_set names = {0};
+    for (size_t place = 0; place < table->header.starts.count; place++) {
+        char *name = table->types[place] == CELL_UNUSED ? name_of(row_cell(&table->header, place)) : NULL;
+        if (!name)
+            continue;
+        if (string_set_add(&names, name) < reading->counter_columns.count)
+            table_fail(table, "two columns are called %s; remove or rename one", name);
+        table_use(table, place, CELL_DECIMAL);
+        *VECTOR_PUSH(&reading->counter_columns) = (struct counter_column){.place = place, .name = name};
+    }
+    string_set_free(&names);
+}
+
+void gather_counter_columns(struct reading_of_set *reading)
+{
+    struct import *import = reading->import;
+    VECTOR_EACH(column, &reading->counter_columns) {
+        if (number_is_absent(row_cell(&reading->table.row, column->place)))
+            continue;
+        if (!column->counter_plus_one)
+            column->counter_plus_one = counter_number(reading, column->name) + 1;
+        struct counter_slot *slot = counter_slot(import, column->counter_plus_one - 1);
+        if (slot)
+            slot->is_optional |= reading->piece.kind == SOURCE_OPERATORS;
+        gather_count(reading, column->counter_plus_one - 1, column->place);
+    }
 }
 
 bool gather_time(struct reading_of_set *reading, size_t place, int decimals, bool is_vital, uint64_t *time_ns)

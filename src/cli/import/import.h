@@ -9,22 +9,22 @@
 #include "cli/import/table.h"
 #include "devices/ratios.h"
 
-/* One of a report's metrics is time. */
-#define COUNTERS_MAX (MASK_BITS - 3)
-
 /* What follows a value in a message. */
 #define NO_COUNT "which is no count; such values are taken as not measured"
 #define COUNT_TOO_LARGE "which is too large; leave that counter out with -e"
 
+#define UNNAMED_KERNEL "[unnamed kernel]"
 #define STREAMED_COUNTERS "streamed (SPM) counters are samples in time, and not the counts of kernels"
 
 /* A set's files are read in this order. */
 enum source_kind {
     SOURCE_AGENTS,
+    SOURCE_WORKLOAD, /* rocprofiler-compute's; its pieces are of the next kind */
     SOURCE_COUNTERS,
     SOURCE_TRACE,
     SOURCE_OPERATORS,
     SOURCE_KERNEL_DETAILS, /* the same rows under other headings; its pieces are of the kind above */
+    SOURCE_DATABASE,
     SOURCE_KINDS,
 };
 
@@ -56,9 +56,8 @@ static inline bool set_is_of_ascend(const struct file_set *set)
 }
 
 struct counter {
-    uint32_t slot_plus_one; /* 0 if it is not chosen, or there is no room */
-    bool is_chosen;
-    uint32_t place; /* among the counts of the piece that had it last */
+    uint32_t slot_plus_one; /* 0 if it is not chosen */
+    uint32_t place;         /* among the counts of the piece that had it last */
 };
 
 struct counter_slot {
@@ -91,9 +90,10 @@ struct count {
 struct piece {
     struct sorter_key key; /* its process, and its place there */
     enum source_kind kind;
-    uint64_t line;
+    uint64_t line;     /* in a database, the row's id plus 1 */
     bool stands_alone; /* other pieces with its key are other dispatches */
     bool is_timed;
+    bool is_transfer;
     uint32_t name;
     /* As in struct dispatch, whose room for every counter would be too slow to clear for each row. */
     uint32_t tid;
@@ -117,7 +117,7 @@ struct import {
     struct string_set warned_of;
     VECTOR(struct file_set) sets;
     VECTOR(struct imported_process) processes;
-    struct string_set guids;      /* each with its pass */
+    struct string_set guids;
     VECTOR(uint32_t) guid_owners; /* the first process of each */
     struct string_set names;
     struct string_set counter_names;
@@ -142,13 +142,20 @@ static inline const struct file_set *set_of_process(const struct import *import,
 bool sources_find(struct import *import, char **operands, int operand_count);
 bool sources_read(struct import *import);
 
-/* Each of these reads the rows of an open table. */
+/* In a file with a column for each counter. */
+struct counter_column {
+    size_t place;
+    char *name;
+    uint32_t counter_plus_one; /* 0 until it has had a value */
+};
+
 struct reading_of_set {
     struct import *import;
     uint32_t number;
     struct file_set *set;
     struct table table;
     struct piece piece; /* that is being read; none while its line is 0 */
+    VECTOR(struct counter_column) counter_columns;
     struct string_set guids;
     struct map processes; /* by Guid and pid: the number plus 1 */
     struct map devices;   /* by an agent's number */
@@ -158,13 +165,24 @@ struct reading_of_set {
     bool met_row;
 };
 
-extern const struct layout rocprof_agents, rocprof_counters, rocprof_trace, msprof_operators,
-    msprof_kernel_details;
+extern const struct layout rocprof_agents, rocprof_counters, rocprof_trace, rocprof_workload,
+    msprof_operators, msprof_kernel_details;
 
+/* Each of these reads the rows of an open table. */
 void rocprof_read_agents(struct reading_of_set *reading);
 void rocprof_read_counters(struct reading_of_set *reading);
 void rocprof_read_trace(struct reading_of_set *reading);
+void rocprof_read_workload(struct reading_of_set *reading);
 void msprof_read_operators(struct reading_of_set *reading);
+
+/* rocpd.c */
+
+#define ROCPD_KERNELS "rocpd_kernel_dispatch"
+#define ROCPD_COPIES "rocpd_memory_copy"
+
+/* Fails the import if the file is no sound SQLite database, or if it `must_be` rocprofv3's and is not. */
+bool rocpd_is_one(struct import *import, const char *path, bool must_be);
+void rocpd_read(struct reading_of_set *reading);
 
 /* Notes which ids a file of kernels has, before any of the set is read. */
 void rocprof_note_columns(struct file_set *set, const struct table *table);
@@ -182,6 +200,12 @@ void gather_warn(struct reading_of_set *reading, size_t place, const char *what)
 uint32_t gather_device(struct import *import, const char *host, const struct meta_device *like);
 uint32_t gather_name(struct reading_of_set *reading, size_t place);
 void gather_count(struct reading_of_set *reading, uint32_t counter, size_t place);
+
+/* Of the columns that the layout lacks, takes those to which `name_of` gives a name, for free(). The second
+ * reads them in the current row. */
+void gather_find_counter_columns(struct reading_of_set *reading, char *(*name_of)(const char *heading));
+void gather_counter_columns(struct reading_of_set *reading);
+
 bool gather_time(struct reading_of_set *reading, size_t place, int decimals, bool is_vital,
                  uint64_t *time_ns);
 void gather_check_times(struct reading_of_set *reading);
@@ -202,8 +226,8 @@ bool process_has_wall_clock(const struct import *import, const struct imported_p
 
 /* counters.c */
 
-/* Numbers the counters from 0, adding one that is new. */
-uint32_t counter_number(struct import *import, const char *name);
+/* Numbers the counters from 0, adding one that is new. Fails the import if a run has no room for it. */
+uint32_t counter_number(struct reading_of_set *reading, const char *name);
 
 /* NULL if it is left out. */
 static inline struct counter_slot *counter_slot(const struct import *import, uint32_t counter)

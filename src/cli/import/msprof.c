@@ -49,14 +49,6 @@ const struct layout msprof_kernel_details = {"kernel_details.csv", renamed_colum
                                              ARRAY_SIZE(renamed_columns),
                                              1 << OP_NAME | 1 << DURATION | 1 << START_US};
 
-struct metric_column {
-    size_t place;
-    char *name;
-    uint32_t counter_plus_one; /* 0 until it has had a value */
-};
-
-typedef VECTOR(struct metric_column) metric_columns;
-
 /* Chips with one kind of core have no prefixes. */
 static bool is_metric(const char *name)
 {
@@ -83,7 +75,7 @@ static char *narrowed(const char *text)
     return narrow;
 }
 
-/* As msprof spells it, for free(). */
+/* As msprof spells it, for free(); NULL if it is no metric. */
 static char *metric_name(const char *cell)
 {
     char *name = narrowed(cell);
@@ -94,42 +86,10 @@ static char *metric_name(const char *cell)
             *out++ = *heading == ' ' || *heading == '-' ? '_' : (char)tolower((unsigned char)*heading);
     heading = strcasecmp(heading, "(us)") == 0 ? "(us)" : heading;
     memmove(out, heading, strlen(heading) + 1);
-    return name;
-}
-
-static metric_columns find_metrics(struct table *table)
-{
-    metric_columns metrics = {0};
-    struct string_set names = {0};
-    for (size_t place = 0; place < table->header.starts.count; place++) {
-        char *name = metric_name(row_cell(&table->header, place));
-        if (table->types[place] != CELL_UNUSED || !is_metric(name) || text_starts_with(name, "task_") ||
-            text_starts_with(name, "wait_")) {
-            free(name);
-            continue;
-        }
-        if (string_set_add(&names, name) < metrics.count)
-            table_fail(table, "two columns are called %s; remove or rename one", name);
-        table_use(table, place, CELL_DECIMAL);
-        *VECTOR_PUSH(&metrics) = (struct metric_column){.place = place, .name = name};
-    }
-    string_set_free(&names);
-    return metrics;
-}
-
-static void read_metrics(struct reading_of_set *reading, metric_columns *metrics)
-{
-    struct import *import = reading->import;
-    VECTOR_EACH(metric, metrics) {
-        if (number_is_absent(row_cell(&reading->table.row, metric->place)))
-            continue;
-        if (!metric->counter_plus_one)
-            metric->counter_plus_one = counter_number(import, metric->name) + 1;
-        struct counter_slot *slot = counter_slot(import, metric->counter_plus_one - 1);
-        if (slot)
-            slot->is_optional = true;
-        gather_count(reading, metric->counter_plus_one - 1, metric->place);
-    }
+    if (is_metric(name) && !text_starts_with(name, "task_") && !text_starts_with(name, "wait_"))
+        return name;
+    free(name);
+    return NULL;
 }
 
 static uint32_t read_device(struct reading_of_set *reading)
@@ -151,9 +111,10 @@ static void read_task(struct reading_of_set *reading)
     bool is_in_us = table->places[START_US] != NO_CELL;
     size_t start = table->places[is_in_us ? START_US : START_NS];
     gather_time(reading, start, is_in_us ? TO_NS : 0, false, &piece->start_ns);
-    /* As in a row of notes. */
-    if (!piece->is_timed && !piece->start_ns) {
-        gather_warn(reading, table->places[DURATION], "and there is no start, so such rows are left out");
+    /* As in a row of notes, or of totals. */
+    if (!piece->start_ns && (!piece->is_timed || !cell_text(table, table->places[OP_NAME])[0])) {
+        gather_warn(reading, table->places[piece->is_timed ? OP_NAME : DURATION],
+                    "and there is no start, so such rows are left out");
         piece->line = 0;
         return;
     }
@@ -170,8 +131,7 @@ static void read_task(struct reading_of_set *reading)
     piece->queue = piece->details[DETAIL_STREAM] + 1;
 }
 
-/* torch_npu leaves the op_summary beside its kernel_details.csv, which is read later. Ask at the first task.
- */
+/* torch_npu leaves the op_summary beside its kernel_details.csv. Ask at a file's first task. */
 static bool repeats_summary(struct reading_of_set *reading)
 {
     const struct piece *piece = &reading->piece;
@@ -191,7 +151,7 @@ void msprof_read_operators(struct reading_of_set *reading)
     if (reading->import->by_op_type && reading->table.places[OP_TYPE] == NO_CELL)
         table_fail(&reading->table, "there is no column %s for --op-type",
                    reading->table.layout->columns[OP_TYPE].name);
-    metric_columns metrics = find_metrics(&reading->table);
+    gather_find_counter_columns(reading, metric_name);
     for (uint64_t tasks = 0; gather_row(reading);) {
         read_task(reading);
         if (!reading->piece.line)
@@ -200,9 +160,6 @@ void msprof_read_operators(struct reading_of_set *reading)
             reading->piece.line = 0;
             break;
         }
-        read_metrics(reading, &metrics);
+        gather_counter_columns(reading);
     }
-    VECTOR_EACH(metric, &metrics)
-        free(metric->name);
-    free(metrics.items);
 }

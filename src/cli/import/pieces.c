@@ -32,6 +32,7 @@ static void code_piece(struct codec *codec, struct piece *piece)
     CODE(codec, piece->line);
     CODE(codec, piece->stands_alone);
     CODE(codec, piece->is_timed);
+    CODE(codec, piece->is_transfer);
     CODE(codec, piece->name);
     CODE(codec, piece->tid);
     CODE(codec, piece->device);
@@ -77,12 +78,19 @@ struct joining {
     struct piece next;
 };
 
+static const char *path_of(const struct import *import, const struct piece *piece)
+{
+    const struct file_set *set = set_of_process(import, piece->key.major);
+    return set->paths[piece->kind] ? set->paths[piece->kind] : set_path(set);
+}
+
 /* For free(). */
 static char *say_at(const struct import *import, const struct piece *piece, const char *what)
 {
-    const struct file_set *set = set_of_process(import, piece->key.major);
-    return heap_format("%s:%" PRIu64 ": %s",
-                       set->paths[piece->kind] ? set->paths[piece->kind] : set_path(set), piece->line, what);
+    if (piece->kind != SOURCE_DATABASE)
+        return heap_format("%s:%" PRIu64 ": %s", path_of(import, piece), piece->line, what);
+    return heap_format("%s: %s, id %" PRIu64 ": %s", path_of(import, piece),
+                       piece->is_transfer ? ROCPD_COPIES : ROCPD_KERNELS, piece->line - 1, what);
 }
 
 static void warn_at(struct import *import, const struct piece *piece, const char *what)
@@ -97,7 +105,7 @@ static bool refuse(struct import *import, const struct piece *whole, const struc
     char *what = heap_format(
         "its %s is also that of %s:%" PRIu64 ", which %s; files of different processes or "
         "runs need their own prefixes or folders",
-        set->trace_lacks_ids ? "Correlation_Id" : "Dispatch_Id", set->paths[whole->kind], whole->line,
+        set->trace_lacks_ids ? "Correlation_Id" : "Dispatch_Id", path_of(import, whole), whole->line,
         whole->name == piece->name ? "is the same kernel again" : "is another kernel");
     import_fail(import, say_at(import, piece, what));
     free(what);

@@ -13,9 +13,7 @@ static void check_for_copy(struct import *import, uint32_t number, const char *g
 {
     struct imported_process *process = &import->processes.items[number];
     const struct file_set *set = set_of_process(import, number);
-    char *key = heap_format("%u %s", set->pass, guid);
-    uint32_t known = string_set_add(&import->guids, key);
-    free(key);
+    uint32_t known = string_set_add(&import->guids, guid);
     if (known == import->guid_owners.count)
         *VECTOR_PUSH(&import->guid_owners) = number;
     const struct imported_process *first = &import->processes.items[import->guid_owners.items[known]];

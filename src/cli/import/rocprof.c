@@ -1,4 +1,7 @@
-/* rocprofv3's counter_collection.csv, with a row for each counter of a dispatch, and its kernel_trace.csv. */
+/* rocprofv3's counter_collection.csv, with a row for each counter of a dispatch, its kernel_trace.csv, and
+ * the files that rocprofiler-compute makes of them. */
+#include <fnmatch.h>
+
 #include "cli/import/import.h"
 
 /* The first are those of enum dispatch_detail. */
@@ -10,6 +13,7 @@ enum {
     AGENT,
     QUEUE,
     GUID,
+    PID,
     PROCESS,
     THREAD,
     GRID,
@@ -38,8 +42,8 @@ static const struct column columns[] = {
     [DISPATCH_ID] = {"Dispatch_Id", CELL_WHOLE, NULL},
     [AGENT] = {"Agent_Id", CELL_TEXT, NULL},
     [QUEUE] = {"Queue_Id", CELL_WHOLE, NULL},
-    /* The first release of `rocpd convert` gave its counters' Guid the wrong heading. */
-    [GUID] = {"Guid", CELL_TEXT, "Pid"},
+    [GUID] = {"Guid", CELL_TEXT, NULL},
+    [PID] = {"Pid", CELL_TEXT, NULL},
     [PROCESS] = {"Process_Id", CELL_WHOLE, NULL},
     [THREAD] = {"Thread_Id", CELL_WHOLE, NULL},
     [GRID] = {"Grid_Size", CELL_WHOLE, NULL},
@@ -56,10 +60,41 @@ const struct layout rocprof_counters = {"counter_collection.csv", columns, ARRAY
 const struct layout rocprof_trace = {"kernel_trace.csv", columns, COUNTER_NAME,
                                      1ULL << KERNEL_NAME | 1ULL << START | 1ULL << END};
 
+/* rocprofiler-compute joins its passes by Dispatch_ID, so their pids and Guids would only split a dispatch.
+ * Its timestamps can be the means of the passes', with fractions. */
+static const struct column workload_columns[] = {
+    [DETAIL_LOCAL_BYTES] = {"LDS_Per_Workgroup", CELL_WHOLE, NULL},
+    [DETAIL_SCRATCH_BYTES] = {"Scratch_Per_Workitem", CELL_WHOLE, NULL},
+    [DETAIL_VECTOR_REGISTERS] = {"Arch_VGPR", CELL_WHOLE, NULL},
+    [DETAIL_ACCUMULATOR_REGISTERS] = {"Accum_VGPR", CELL_WHOLE, NULL},
+    [DETAIL_SCALAR_REGISTERS] = {"SGPR", CELL_WHOLE, NULL},
+    [KERNEL_NAME] = {"Kernel_Name", CELL_TEXT, NULL},
+    [START] = {"Start_Timestamp", CELL_DECIMAL, NULL},
+    [END] = {"End_Timestamp", CELL_DECIMAL, NULL},
+    [DISPATCH_ID] = {"Dispatch_ID", CELL_WHOLE, NULL},
+    [AGENT] = {"GPU_ID", CELL_TEXT, NULL},
+    [QUEUE] = {"Queue_ID", CELL_WHOLE, NULL},
+    [THREAD] = {"TID", CELL_WHOLE, NULL},
+    [GRID] = {"Grid_Size", CELL_WHOLE, NULL},
+    [WORKGROUP] = {"Workgroup_Size", CELL_WHOLE, NULL},
+    [COUNTER_NAME] = {"Counter_Name", CELL_TEXT, NULL},
+    [COUNTER_VALUE] = {"Counter_Value", CELL_DECIMAL, NULL},
+};
+
+const struct layout rocprof_workload = {"pmc_perf.csv", workload_columns, ARRAY_SIZE(workload_columns),
+                                        1ULL << KERNEL_NAME | 1ULL << DISPATCH_ID | 1ULL << AGENT |
+                                            1ULL << GRID | 1ULL << DETAIL_VECTOR_REGISTERS};
+
+/* The first release of `rocpd convert` heads its counters' Guid with Pid, beside a Process_Id. */
+static size_t guid_place(const struct table *table)
+{
+    return table->places[table->places[GUID] == NO_CELL && table->places[PROCESS] != NO_CELL ? PID : GUID];
+}
+
 void rocprof_note_columns(struct file_set *set, const struct table *table)
 {
     set->trace_lacks_ids |= table->places[DISPATCH_ID] == NO_CELL;
-    set->lacks_guids |= table->places[GUID] == NO_CELL;
+    set->lacks_guids |= guid_place(table) == NO_CELL;
 }
 
 static uint64_t whole(struct table *table, int column)
@@ -83,7 +118,7 @@ static void read_times(struct reading_of_set *reading, struct piece *piece)
     piece->is_timed = start_ns && end_ns;
     if (piece->is_timed && end_ns < start_ns)
         cell_fail(table, table->places[END], "which is before Start_Timestamp; the file may be cut short");
-    else if (start_ns && !table->lines.has_ended && table->places[END] + 1 == table->row.starts.count &&
+    else if (start_ns && cell_ends_file(table, table->places[END]) &&
              !row_cell(&table->row, table->places[END])[0])
         cell_fail(table, table->places[END], "and the file ends there; it may be cut short");
     piece->start_ns = start_ns;
@@ -127,9 +162,9 @@ static uint64_t read_id(struct reading_of_set *reading)
 static const char *read_guid(struct reading_of_set *reading)
 {
     struct table *table = &reading->table;
-    const char *guid = reading->set->lacks_guids ? "" : cell_text(table, table->places[GUID]);
+    const char *guid = reading->set->lacks_guids ? "" : cell_text(table, guid_place(table));
     if (!reading->set->lacks_guids && !guid[0])
-        cell_fail(table, table->places[GUID], "but every row needs one; remove a row that is not data");
+        cell_fail(table, guid_place(table), "but every row needs one; remove a row that is not data");
     return guid;
 }
 
@@ -158,7 +193,7 @@ void rocprof_read_counters(struct reading_of_set *reading)
         struct sorter_key key = {process_number(reading, read_guid(reading), pid), read_id(reading)};
         if (!name[0])
             cell_fail(table, table->places[COUNTER_NAME], "but every row needs one");
-        uint32_t counter = counter_number(reading->import, name);
+        uint32_t counter = counter_number(reading, name);
         if (!piece->line || !goes_on(reading, piece, key, counter)) {
             read_dispatch(reading, SOURCE_COUNTERS);
             piece->key = key;
@@ -185,5 +220,37 @@ void rocprof_read_trace(struct reading_of_set *reading)
         piece->stands_alone = !reading->set->has_counts;
         piece->key.minor =
             piece->stands_alone && reading->set->trace_lacks_ids ? piece->start_ns : read_id(reading);
+    }
+}
+
+/* For free(); NULL for what tells of the dispatch. Each pass repeats those columns, with a number. */
+static char *workload_counter_name(const char *heading)
+{
+    static const char *const others[] = {
+        "",           "wave?size*", "obj",  "obj_*",      "sig",        "sig_*",   "queue?index*",
+        "pid",        "guid",       "node", "DispatchNs", "CompleteNs", "*[ _]id", "*[ _]id[ _][0-9]*",
+        "XCC?Index*", "Unnamed*"};
+    for (size_t i = 0; i < ARRAY_SIZE(others); i++)
+        if (fnmatch(others[i], heading, FNM_CASEFOLD) == 0)
+            return NULL;
+    return heap_format("%s", heading);
+}
+
+/* It has a row for each counter of a dispatch, or a column. */
+void rocprof_read_workload(struct reading_of_set *reading)
+{
+    struct table *table = &reading->table;
+    if ((table->places[COUNTER_NAME] == NO_CELL) != (table->places[COUNTER_VALUE] == NO_CELL))
+        table_fail(table, "this header has only one of the columns Counter_Name and Counter_Value");
+    if (table->places[COUNTER_NAME] != NO_CELL) {
+        rocprof_read_counters(reading);
+        return;
+    }
+    gather_find_counter_columns(reading, workload_counter_name);
+    while (gather_row(reading)) {
+        struct piece *piece = read_dispatch(reading, SOURCE_COUNTERS);
+        piece->key = (struct sorter_key){process_number(reading, "", ANY_PID), read_id(reading)};
+        piece->stands_alone = true;
+        gather_counter_columns(reading);
     }
 }

@@ -27,6 +27,7 @@ struct storing {
     struct map units; /* by name: its id, which is also that of its path */
     struct map devices;
     struct dispatch dispatch;
+    uint8_t later_counts[DISPATCH_LATER_ROOM(EVENTS_MAX)];
 };
 
 static void observe(void *context, struct piece *piece)
@@ -129,14 +130,11 @@ static void check_for_interrupt(struct storing *storing)
 
 static void put_counts(struct dispatch *dispatch, const struct import *import, const struct piece *piece)
 {
-    memset(&dispatch->events, 0, sizeof dispatch->events);
-    VECTOR_EACH(count, &piece->counts) {
-        if (!count->has_value)
-            continue;
-        uint32_t slot = import->counters.items[count->counter].slot_plus_one - 1;
-        dispatch->events |= 1ULL << slot;
-        dispatch->counts[slot] = count->value;
-    }
+    dispatch->events = dispatch->later_size = 0;
+    VECTOR_EACH(count, &piece->counts)
+        if (count->has_value)
+            dispatch_add_count(dispatch, import->counters.items[count->counter].slot_plus_one - 1,
+                               count->value);
 }
 
 static void store(void *context, struct piece *piece)
@@ -158,8 +156,10 @@ static void store(void *context, struct piece *piece)
     dispatch->path = unit_of(storing, piece->name);
     dispatch->owner_tid = piece->tid;
     dispatch->device = piece->device;
-    dispatch->kind = set->has_counts && !piece->counts.count ? DISPATCH_FILTERED : DISPATCH_KERNEL;
-    dispatch->number = piece->number ? piece->number : storing->dispatches;
+    dispatch->kind = piece->is_transfer                        ? DISPATCH_TRANSFER
+                     : set->has_counts && !piece->counts.count ? DISPATCH_FILTERED
+                                                               : DISPATCH_KERNEL;
+    dispatch->number = piece->number || piece->is_transfer ? piece->number : storing->dispatches;
     dispatch->queue = piece->queue;
     dispatch->start_ns =
         piece->start_ns ? piece->start_ns + storing->import->processes.items[piece->key.major].shift_ns : 0;
@@ -202,10 +202,15 @@ static void write_run(struct storing *storing, const char *requested, char direc
 bool store_run(struct import *import, const char *requested, char **command, char directory[PATH_MAX])
 {
     struct storing storing = {.import = import, .command = command, .directory = directory};
+    storing.dispatch.later_counts = storing.later_counts;
     if (pieces_each(import, observe, &storing) && !import->dispatch_count)
         import_fail(
             import,
-            heap_format("there is nothing to import: the files have no rows of kernels or operators"));
+            heap_format(
+                "there is nothing to import: %s%s no rows of kernels or operators; rocprofv3 records them "
+                "with --kernel-trace or --pmc",
+                import->sets.count == 1 ? set_path(import->sets.items) : "the files",
+                import->sets.count == 1 ? " has" : " have"));
     if (!import->error) {
         processes_settle(import);
         rotation_settle(&storing.rotation, import);

@@ -80,6 +80,12 @@ static inline const char *row_cell(const struct row *row, size_t place)
     return place < row->starts.count ? row->bytes.items + row->starts.items[place] : "";
 }
 
+/* Whether nothing follows the cell, not even a line end, so that a part of it may be missing. */
+static inline bool cell_ends_file(const struct table *table, size_t place)
+{
+    return !table->lines.has_ended && place + 1 == table->row.starts.count;
+}
+
 /* The rest are in cells.c. */
 
 /* Without the apostrophe that keeps a spreadsheet from taking it for a formula. */
