@@ -188,8 +188,8 @@ torch::jit::mobile::Module load(const std::string &path)
     }
 }
 
-// Makes a span of each operator in the model's bytecode. ergon's PyTorch hook would count it twice, for the
-// interpreter and for the dispatcher, and cannot see the static libtorch that edge builds often use.
+// Makes a span of each operator in the model's bytecode. ergon's PyTorch hook cannot see the static libtorch
+// that edge builds often use.
 void record_operators()
 {
     // The hook attaches at the first operator, and only then can it be removed.

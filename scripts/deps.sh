@@ -29,7 +29,7 @@ if [[ " $* " == *" test "* ]]; then
 fi
 
 declare -A packages=(
-    [build]="libpfm4 libpcre2-8-0"
+    [build]="libpfm4 libpcre2-8-0 libc++abi1"
     [deb]="dpkg-dev file"
     [test]="libpfm4-dev libpcre2-dev linux-perf python3-pytest python3-zstandard python3-torch
             python3-torchvision qemu-system-arm qemu-user cpio clang libclang-rt-dev libomp-dev libtorch-dev

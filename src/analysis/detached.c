@@ -107,11 +107,14 @@ void detached_add_dispatch(struct fold *fold, const struct dispatch *dispatch)
     uint32_t node = fold_path_node(fold, root, dispatch->path, SPAN_DISPATCH);
     fold->sums->has_untimed |= dispatch_is_untimed(dispatch);
     fold->met_phase |= dispatch->phase != 0;
-    histogram_add(&tree->nodes.items[node].durations, dispatch->duration_ns);
     tree->nodes.items[node].filtered_calls += dispatch->kind != DISPATCH_KERNEL;
     for (uint32_t at = node; tree->nodes.items[at].parent; at = tree->nodes.items[at].parent)
         tree->nodes.items[at].calls++;
-    tally_add_span(&tree_tallies(tree, node)[COLUMN_TIME], dispatch->duration_ns, 0, dispatch->duration_ns);
+    if (!dispatch_is_untimed(dispatch)) {
+        histogram_add(&tree->nodes.items[node].durations, dispatch->duration_ns);
+        tally_add_span(&tree_tallies(tree, node)[COLUMN_TIME], dispatch->duration_ns, 0,
+                       dispatch->duration_ns);
+    }
     DISPATCH_EACH_COUNT(count, dispatch)
         add_count(fold, node, dispatch, count.event, count.value);
 }

@@ -122,7 +122,7 @@ static struct figure figure_in_pass(const struct rows *rows, uint32_t row, uint3
     const struct row *about = &rows->rows.items[row];
     const struct profile_pass *pass = profile_pass_of(profile, about->node);
     const struct tally *tally = &rows_tallies(rows, row)[column];
-    if (!tally->measured || (column == COLUMN_TIME && !metric->available))
+    if (!tally->measured)
         return (struct figure){.calls = about->calls};
     if (metric->is_energy)
         return energy_figure(rows, about, tally);
@@ -146,8 +146,10 @@ static struct figure figure_in_pass(const struct rows *rows, uint32_t row, uint3
     enum span_kind kind = profile->tree.nodes.items[about->node].kind;
     bool cut_short = kind == SPAN_OPEN || kind == SPAN_PARTIAL;
     /* Nothing is missing for spans that were never meant to count the event. */
-    uint64_t countable = about->calls + about->assists - about->async_calls - about->filtered_calls;
-    bool lacks_calls = column != COLUMN_TIME && tally->measured < countable;
+    uint64_t countable = column == COLUMN_TIME
+                             ? (profile->has_untimed && about->kind == ROW_UNIT ? about->calls : 0)
+                             : about->calls + about->assists - about->async_calls - about->filtered_calls;
+    bool lacks_calls = tally->measured < countable;
     bool sampled = pass->rotates[column] && (about->kind == ROW_UNIT || !pass->totals[column].known) &&
                    (lacks_calls || tally->split);
     bool is_guessed =

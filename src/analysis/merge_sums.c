@@ -240,7 +240,7 @@ void merge_sums(struct process_merge *merge, const struct sums *sums)
                     misuse_has_unit(count->misuse) ? merge_unit(merge, count->unit) : 0, count->times);
     profile->passes.items[merge->pass].threads += sums->threads;
     profile->facts.threads += sums->threads;
-    profile->metrics.items[COLUMN_TIME].available &= !sums->has_untimed;
+    profile->has_untimed |= sums->has_untimed;
     profile->facts.spans += sums->spans;
     profile->facts.own_ns += sums->own_ns;
     free(state.nodes);

@@ -186,6 +186,7 @@ struct profile {
     size_t metric_room;      /* in every array that is by metric */
     VECTOR(struct profile_pass) passes;
     struct string_set pass_keys;
+    bool has_untimed; /* dispatches, as an import can make */
     VECTOR(struct profile_phase)
     phases; /* each column from the first pass that has it; always has FIRST_PHASE */
     struct string_set units;

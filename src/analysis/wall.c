@@ -153,7 +153,7 @@ static void finish_device(struct profile *profile, struct root *root)
 {
     const struct interval_set *work = profile->tree.nodes.items[root->node].intervals;
     struct wall_time busy = wall_time_of(work, root->dispatches);
-    if (!busy.known && profile->metrics.items[COLUMN_TIME].available)
+    if (!busy.known && !profile->has_untimed)
         profile_warn(profile, "a device's idle time is not known, as the release that archived this run did "
                               "not keep it; [all] is only the sum of its kernels");
     if (!busy.known || !work)

@@ -52,13 +52,13 @@ static void look_in(struct search *search, const char *root, size_t root_length,
     char wanted[PATH_MAX];
     size_t length = 0;
     for (size_t i = 0; i < root_length && length + 2 < sizeof literal; i++) {
-        if (strchr("\\*?[{", root[i]))
+        if (strchr("\\*?[", root[i]))
             literal[length++] = '\\';
         literal[length++] = root[i];
     }
     glob_t matches;
     if (search->found || file_path(wanted, "%.*s%s/%s", (int)length, literal, below, search->pattern) != 0 ||
-        glob(wanted, GLOB_BRACE, NULL, &matches) != 0)
+        glob(wanted, 0, NULL, &matches) != 0)
         return;
     const char *best = matches.gl_pathv[0];
     for (size_t i = 1; i < matches.gl_pathc; i++)
@@ -72,9 +72,11 @@ static void look_in(struct search *search, const char *root, size_t root_length,
 /* `version` is a glob for a directory's name, such as python3.12. */
 static void look_in_prefix(struct search *search, const char *prefix, const char *below, const char *version)
 {
+    static const char *const libraries[] = {"local/lib", "local/lib64", "lib", "lib64"};
     char sites[PATH_MAX];
-    if (prefix && file_path(sites, "%s/{local/,}lib{,64}/%s/{site,dist}-packages", below, version) == 0)
-        look_in(search, prefix, strlen(prefix), sites);
+    for (size_t i = 0; prefix && i < ARRAY_SIZE(libraries); i++)
+        if (file_path(sites, "%s/%s/%s/*-packages", below, libraries[i], version) == 0)
+            look_in(search, prefix, strlen(prefix), sites);
 }
 
 /* The user's own packages, and then those of the installation. */

@@ -391,6 +391,13 @@ def test_a_kernel_that_lacks_a_timestamp_is_a_call_with_no_time(ergon, times):
     report = load(ergon, trace(("k", DAY_NS, DAY_NS + 10), ("lost", *times), ("k", DAY_NS + 40, DAY_NS + 50)))
     assert (report.calls, report.run["wall_ns"]) == ({"k": 2, "lost": 1}, 50)
     assert report["lost", "time"]["total"] is None and report.warned("a.csv:3", "no time")
+    assert (report["k", "time"]["total"], report["k", "time"]["method"]) == (20, "exact")
+
+
+def test_the_time_of_a_kernel_is_estimated_from_its_calls_that_have_one(ergon):
+    report = load(ergon, trace(("k", DAY_NS, DAY_NS + 10), ("k", 0, 0), ("k", DAY_NS + 40, DAY_NS + 60)))
+    time = report["k", "time"]
+    assert (time["calls"], time["measured"], time["total"], time["method"]) == (3, 2, 45, "estimated")
 
 
 @pytest.mark.parametrize("heading", ["Guid", "Pid", None])

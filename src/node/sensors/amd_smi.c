@@ -196,7 +196,9 @@ static void *open_if_new(struct sensor_context *context)
 void amd_smi_prepare(const char *command)
 {
     static const struct sensor if_new = {.name = "amd-smi", .open = open_if_new, .read = gpu_read};
-    file_in_wheel = wheel_library(command, "{_rocm_sdk_core/lib,amdsmi}/libamd_smi.so*");
+    file_in_wheel = wheel_library(command, "_rocm_sdk_core/lib/libamd_smi.so*");
+    if (!file_in_wheel)
+        file_in_wheel = wheel_library(command, "amdsmi/libamd_smi.so*");
     trial = sensor_trial_start(&if_new);
 }
 
