@@ -15,7 +15,7 @@
 #include "base/wheels.h"
 
 #define RUNTIME_LIBRARY "libcudart"
-#define IN_WHEELS "nvidia/{cu[0-9]*,cuda_cupti}/lib"
+#define IN_WHEELS "nvidia/cu*/lib" /* cuda_cupti, or cu13 and so on */
 #define IN_TOOLKIT "{lib64,lib,extras/CUPTI/lib64}"
 
 /* The loader takes no wildcard, so with no driver to ask, the search counts down from here. */

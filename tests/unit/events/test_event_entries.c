@@ -28,7 +28,7 @@ TEST(a_device_is_a_number)
     static const char *const wrong[] = {"cs:device=x", "cs:device=", "cs:device=-1", "cs:device=0:u",
                                         ":device=1"};
     for (size_t i = 0; i < ARRAY_SIZE(wrong); i++)
-        assert_error(wrong[i], EVENT_ERROR_BAD_DEVICE, "0 to 63");
+        assert_error(wrong[i], EVENT_ERROR_BAD_DEVICE, "a device is one number");
 }
 
 TEST(holding_forgives_only_plain_names)
