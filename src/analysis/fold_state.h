@@ -65,9 +65,11 @@ static inline struct open_span *span_at(const struct fold *fold, uint32_t depth)
     return (struct open_span *)(fold->thread.spans.items + depth * fold->span_size);
 }
 
+/* NOLINTBEGIN(bugprone-macro-parentheses) */
 #define THREAD_EACH_COLUMN(column, fold)                                                                     \
     for (struct thread_column *column = (fold)->thread.columns, *end_ = (column) + (fold)->thread.width;     \
          (column) < end_; (column)++)
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 /* `fold` is zero but for its process, sums, view and watcher. */
 void fold_start(struct fold *fold);

@@ -121,7 +121,8 @@ void launch_add_count(struct launch *launch, uint32_t event, uint64_t count)
 {
     struct dispatch *dispatch = &launch->dispatch;
     if (event >= MASK_BITS && !dispatch->later_counts)
-        dispatch->later_counts = malloc(DISPATCH_LATER_ROOM(MASK_BITS + event_set_count(*launch->wanted)));
+        dispatch->later_counts =
+            malloc(event_set_count(*launch->wanted) * DISPATCH_LATER_ROOM(MASK_BITS + 1));
     if (event < MASK_BITS || dispatch->later_counts)
         dispatch_add_count(dispatch, event, count);
 }

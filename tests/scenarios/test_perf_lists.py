@@ -1,4 +1,4 @@
-"""Event lists as perf stat takes them: braces, its time events, and events that open only in a certain way."""
+"""Event lists as perf stat takes them: braces, its time events, and events that open only in one way."""
 
 import pytest
 from support import exact_faults

@@ -217,7 +217,8 @@ TEST(bursts_give_what_the_plain_path_does)
 {
     for (uint64_t seed = 0; seed < SEEDS; seed++) {
         struct process_event events[EVENTS] = {0};
-        struct process process = {.schedule.interval = seed % 3 * 4, .events = {events, EVENTS}};
+        struct process process = {.schedule.interval = seed % 3 * 4,
+                                  .events = {.items = events, .count = EVENTS}};
         for (uint32_t event = seed % 4 / 2; seed % 2 && event < EVENTS - 1; event++)
             events[event].groups = 1 + event % 2;
         struct lane *lane = write_lane(seed, seed % 2, CLOCK_SLOTS);
