@@ -61,6 +61,11 @@ static NOINLINE void add_columns(struct fold *fold, const struct dispatch *dispa
     DISPATCH_EACH_COUNT(count, dispatch)
         fold_name_column(fold, CODE_OF_FIRST_EVENT + count.event,
                          process_event(fold->process, count.event).rotates);
+    /* With so many, the others would come a few at a time. */
+    for (uint32_t event = 0; fold->sums->columns.count > MASK_BITS && event < fold->process->events.count;
+         event++)
+        if (fold->process->events.items[event].is_available)
+            fold_name_column(fold, CODE_OF_FIRST_EVENT + event, fold->process->events.items[event].rotates);
     fold_widen(fold, sites_before);
 }
 

@@ -145,10 +145,10 @@ static struct figure figure_in_pass(const struct rows *rows, uint32_t row, uint3
     /* What is recorded of a span that never ended, or has a gap, is only the least that it cost. */
     enum span_kind kind = profile->tree.nodes.items[about->node].kind;
     bool cut_short = kind == SPAN_OPEN || kind == SPAN_PARTIAL;
-    /* Nothing is missing for spans that were never meant to count the event. */
-    uint64_t countable = column == COLUMN_TIME
-                             ? (profile->has_untimed && about->kind == ROW_UNIT ? about->calls : 0)
-                             : about->calls + about->assists - about->async_calls - about->filtered_calls;
+    bool may_lack_time = profile->has_untimed && about->kind == ROW_UNIT;
+    uint64_t countable = column != COLUMN_TIME ? row_countable_calls(about)
+                         : may_lack_time       ? about->calls
+                                               : 0;
     bool lacks_calls = tally->measured < countable;
     bool sampled = pass->rotates[column] && (about->kind == ROW_UNIT || !pass->totals[column].known) &&
                    (lacks_calls || tally->split);

@@ -234,6 +234,12 @@ static void warn_of_processes(const struct health *health, struct profile *profi
     incomplete(profile, "ranks that died: ", died, "");
     incomplete(profile, "ranks that are missing: ", missing,
                "; they never started, or their nodes do not share this directory");
+    size_t excluded = 0;
+    VECTOR_EACH(state, &profile->facts.ranks)
+        excluded += *state == RANK_EXCLUDED;
+    if (excluded > 1 && excluded == profile->facts.job_size)
+        profile_warn(profile, "--ranks (ERGON_RANKS) named none of this job's ranks, which are 0 to %zu",
+                     excluded - 1);
     free(died);
     free(missing);
 }

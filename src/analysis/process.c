@@ -19,6 +19,7 @@ static void read_event(struct process *process, const struct meta_event *event)
     if (!known->is_described)
         known->groups = event->available ? event->groups : 0;
     known->is_described = true;
+    known->is_available |= event->available;
     known->on_core_pmu |= event->on_core_pmu;
     known->rotates |= event->groups && event->available;
 }

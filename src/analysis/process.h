@@ -12,6 +12,7 @@ struct process_path {
 
 struct process_event {
     bool is_described;
+    bool is_available;
     bool on_core_pmu;
     bool is_stopped; /* the process disabled its counters */
     bool rotates;    /* on its threads or on a device */

@@ -1,5 +1,6 @@
 #include "analysis/rows.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 static uint32_t add_row(struct rows *rows, enum row_kind kind, uint32_t node)
@@ -286,6 +287,29 @@ static void balance_estimates(struct rows *rows, uint32_t column)
     }
 }
 
+/* The command's totals have the calls that ran without a counter. Their row is scaled up for them, so
+ * [outside] gives up as much. */
+static void take_uncounted_from_outside(struct rows *rows, uint32_t row)
+{
+    const struct profile *profile = rows->profile;
+    const struct row *about = &rows->rows.items[row];
+    const struct node *node = &profile->tree.nodes.items[about->node];
+    const struct profile_pass *pass = profile_pass_of(profile, about->node);
+    uint64_t countable = row_countable_calls(about);
+    for (uint32_t column = COLUMN_TIME + 1; column < profile->metrics.count; column++) {
+        const struct metric *metric = &profile->metrics.items[column];
+        const struct tally *tally = &rows_tallies(rows, row)[column];
+        if (!metric->sources || metric->on_some_devices || !pass->totals[column].known ||
+            pass->rotates[column] || tally->measured >= countable)
+            continue;
+        struct tally *outside = &rows_tallies(rows, 2 * node->root)[column];
+        if (tally->measured)
+            take_from(outside, (uint64_t)llround((double)tally->self * (double)(countable - tally->measured) /
+                                                 (double)tally->measured));
+        outside->guessed = true;
+    }
+}
+
 /* Leaves `shown` with the row that is shown for each key. */
 static void chain_passes(struct rows *rows, struct map *shown)
 {
@@ -329,6 +353,10 @@ void rows_build(struct rows *rows, const struct profile *profile, bool by_path)
     for (uint32_t number = 1; number < profile->tree.nodes.count; number++)
         if (nodes[number].kind == SPAN_SHARE)
             add_share(rows, &index, number);
+    bool has_totals = profile->by == BY_NOTHING || profile->by == BY_RANK || profile->by == BY_NODE;
+    for (uint32_t row = 0; has_totals && row < rows->rows.count; row++)
+        if (rows->rows.items[row].kind == ROW_UNIT && !rows->rows.items[row].device_calls)
+            take_uncounted_from_outside(rows, row);
     VECTOR_EACH(root, &profile->roots)
         add_idle(rows, root);
     VECTOR_EACH(row, &rows->rows)

@@ -48,6 +48,12 @@ struct rows {
 void rows_build(struct rows *rows, const struct profile *profile, bool by_path);
 void rows_free(struct rows *rows);
 
+/* Nothing is missing for spans that were never meant to count events. */
+static inline uint64_t row_countable_calls(const struct row *row)
+{
+    return row->calls + row->assists - row->async_calls - row->filtered_calls;
+}
+
 static inline struct tally *rows_tallies(const struct rows *rows, uint32_t row)
 {
     return rows->tallies.items + (size_t)row * rows->profile->tree.column_count;

@@ -49,14 +49,25 @@ void tree_reindex(struct tree *tree)
         map_put(&tree->sites.index, site_key(tree->sites.sites.items[i]), i + 1);
 }
 
+/* A wide table is mostly zeros, whose pages take no room while nothing is written to them. */
+static void copy_to_zeroed(char *to, const char *from, size_t size)
+{
+    static const char zeros[512];
+    for (size_t done = 0, piece; done < size; done += piece) {
+        piece = min_u64(size - done, sizeof zeros);
+        if (memcmp(from + done, zeros, piece) != 0)
+            memcpy(to + done, from + done, piece);
+    }
+}
+
 void *table_widen(void *table, size_t rows, size_t row_size, size_t at, size_t added)
 {
     char *wider = heap_zeroed(rows * (row_size + added), 1);
     for (size_t row = 0; row < rows && row_size; row++) {
         const char *from = (const char *)table + row * row_size;
         char *to = wider + row * (row_size + added);
-        memcpy(to, from, at);
-        memcpy(to + at + added, from + at, row_size - at);
+        copy_to_zeroed(to, from, at);
+        copy_to_zeroed(to + at + added, from + at, row_size - at);
     }
     free(table);
     return wider;

@@ -256,8 +256,8 @@ int file_park(int fd)
         return fd;
     struct rlimit limit = {.rlim_cur = PARKING_START};
     getrlimit(RLIMIT_NOFILE, &limit);
-    uint64_t share = min_u64(limit.rlim_cur, INT_MAX) / 4;
-    uint64_t first = min_u64(3 * share, PARKING_START);
+    uint64_t share = min_u64(limit.rlim_cur, INT_MAX) / FILE_LIMIT_SHARE;
+    uint64_t first = min_u64((FILE_LIMIT_SHARE - 1) * share, PARKING_START);
 
     int parked = fcntl(fd, F_DUPFD_CLOEXEC, (int)first);
     file_close(fd);

@@ -82,6 +82,9 @@ bool file_is_planted(const char *directory);
 /* If the directory that `fd` holds has been renamed from `path`, puts its new name there and returns true. */
 bool file_follow(int fd, char *path);
 
+/* ergon takes one part in so many of the limit on open files. */
+#define FILE_LIMIT_SHARE 4
+
 /* Moves a descriptor that will stay open out of the range that the program draws from, and closes the
  * original. Returns -EMFILE when the share of the descriptor limit that ergon allows itself is used up. */
 int file_park(int fd);

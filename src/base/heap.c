@@ -4,8 +4,12 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 #include "base/log.h"
+
+#define LARGE_BLOCK (1 << 20)
 
 void *heap_checked(void *memory)
 {
@@ -21,13 +25,25 @@ void *heap_zeroed(size_t count, size_t size)
     return heap_checked(calloc(count ? count : 1, size));
 }
 
+/* Whole pages of a large block are given back, and so take no room until they are written. */
+static void clear(char *start, size_t size)
+{
+    size_t page = (size_t)getpagesize();
+    size_t head = -(uintptr_t)start % page;
+    size_t pages = size < LARGE_BLOCK ? 0 : (size - head) / page * page;
+    if (!pages || madvise(start + head, pages, MADV_DONTNEED) != 0)
+        head = pages = 0;
+    memset(start, 0, head);
+    memset(start + head + pages, 0, size - head - pages);
+}
+
 void *heap_grow(void *items, size_t *capacity, size_t wanted, size_t size)
 {
     if (items && wanted <= *capacity)
         return items;
     size_t grown = max_u64(max_u64(wanted, *capacity * 2), 4);
     char *moved = heap_checked(reallocarray(items, grown, size));
-    memset(moved + *capacity * size, 0, (grown - *capacity) * size);
+    clear(moved + *capacity * size, (grown - *capacity) * size);
     *capacity = grown;
     return moved;
 }

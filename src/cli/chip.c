@@ -170,11 +170,11 @@ static char *join_names(const struct event_list *list, event_set events, const c
     return names;
 }
 
-static bool fits(void *context, event_set events)
+static bool fits(void *context, const event_set *events)
 {
     const struct metric_plan *plan = context;
     char cause[CUDA_CAUSE_SIZE];
-    return cuda_passes(plan->chip, plan->names, events, cause) == 1;
+    return cuda_passes(plan->chip, plan->names, *events, cause) == 1;
 }
 
 static bool all_are_countable(const struct metric_plan *plan)
@@ -207,7 +207,8 @@ static void refuse_group(const struct metric_plan *plan, const struct event_list
 
 static bool print_groups(struct metric_plan *plan, const struct event_list *list)
 {
-    struct grouping grouping = grouping_make(list, plan->held, fits, plan);
+    struct grouping grouping = {0};
+    grouping_make(&grouping, list, &plan->held, fits, plan);
     for (uint32_t split = grouping.split; split; split &= split - 1)
         refuse_group(plan, list, (uint32_t)__builtin_ctz(split));
     if (event_set_count(grouping.left_out))

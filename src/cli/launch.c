@@ -16,6 +16,7 @@
 #include "cli/foreground.h"
 #include "cli/program.h"
 #include "cli/relay.h"
+#include "cli/speaker.h"
 #include "cli/unhooked.h"
 #include "events/deputy.h"
 #include "events/launcher.h"
@@ -24,6 +25,8 @@
 #include "hooks/mpi_spawn.h"
 
 #define COLLECT_PERIOD_MS 2000
+#define FEW_THREADS 16
+#define MANY_THREADS 256
 #define ENDING_BYTES 8192 /* it has the losses of other processes */
 #define ENDING_BYTES_PER_EVENT 64
 
@@ -158,9 +161,10 @@ static int release_child(struct child *child)
     return error;
 }
 
-int launch_record_exit(struct meta_writer *meta, int wait_status)
+int launch_record_exit(struct meta_writer *meta, const struct launch_outcome *outcome)
 {
-    struct meta_exit ending = {ENDING_EXITED, WEXITSTATUS(wait_status), clock_monotonic_ns(), 0};
+    int wait_status = outcome->wait_status;
+    struct meta_exit ending = {ENDING_EXITED, WEXITSTATUS(wait_status), outcome->ended_ns, 0};
     if (WIFSIGNALED(wait_status)) {
         ending.ending = ENDING_SIGNALLED;
         ending.status = WTERMSIG(wait_status);
@@ -169,16 +173,34 @@ int launch_record_exit(struct meta_writer *meta, int wait_status)
 }
 
 static int record_ending(const struct child *child, const struct plan *plan, struct meta_writer *meta,
-                         int status, const struct rusage *resources)
+                         const struct launch_outcome *outcome, const struct rusage *resources)
 {
     struct usage usage = {0};
     usage_add(&usage, resources);
     totals_record(child->totals, &plan->events, &usage, meta);
-    return launch_record_exit(meta, status);
+    return launch_record_exit(meta, outcome);
+}
+
+/* A long list would leave most threads without counters, under the usual soft limit. The command inherits the
+ * new one. */
+static void make_room_for_counters(const struct event_list *events)
+{
+    struct rlimit limit;
+    uint64_t per_thread = (uint64_t)FILE_LIMIT_SHARE * event_list_count_available(events);
+    if (events->by_default || getrlimit(RLIMIT_NOFILE, &limit) != 0 ||
+        limit.rlim_cur >= per_thread * FEW_THREADS)
+        return;
+    limit.rlim_cur = min_u64(limit.rlim_max, per_thread * MANY_THREADS);
+    setrlimit(RLIMIT_NOFILE, &limit);
+    if (limit.rlim_cur < per_thread && speaker_is_here())
+        log_message("these events need a limit of %" PRIu64
+                    " open files for each thread, and 'ulimit -Hn' is %" PRIu64 "; some will not be counted",
+                    per_thread, (uint64_t)limit.rlim_max);
 }
 
 struct launch_outcome launch(struct plan *plan, struct meta_writer *meta, struct rank *rank, char **command)
 {
+    make_room_for_counters(&plan->events);
     remember_inherited();
     if (rank->job.launcher && plan->place.role != ROLE_EXCLUDED)
         setenv(SPAWN_VARIABLE, plan->run_directory, 1);
@@ -201,10 +223,11 @@ struct launch_outcome launch(struct plan *plan, struct meta_writer *meta, struct
     int error = release_child(&child);
     struct rusage resources = {0};
     struct launch_outcome outcome = {.wait_status = supervise(&child, plan, meta, &resources)};
+    outcome.ended_ns = clock_monotonic_ns();
     if (error) {
         outcome.failure = program_fail(command[0], error);
     } else {
-        outcome.write_error = record_ending(&child, plan, meta, outcome.wait_status, &resources);
+        outcome.write_error = record_ending(&child, plan, meta, &outcome, &resources);
     }
     /* A batch system signals each process in turn, so ergon's own copy may be yet to come. */
     if (WIFSIGNALED(outcome.wait_status) && WTERMSIG(outcome.wait_status) != child.relay.interrupt)

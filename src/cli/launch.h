@@ -5,17 +5,18 @@
 #include "cli/rank.h"
 
 struct launch_outcome {
-    int failure;     /* the exit status for a command that never started, or 0 */
-    int wait_status; /* of one that did */
-    int interrupt;   /* a signal that asked ergon to stop, whatever the command made of it; or 0 */
-    int write_error; /* a negative errno if the ending could not be recorded */
+    uint64_t ended_ns; /* before the counters were closed, which takes long for tracepoints */
+    int failure;       /* the exit status for a command that never started, or 0 */
+    int wait_status;   /* of one that did */
+    int interrupt;     /* a signal that asked ergon to stop, whatever the command made of it; or 0 */
+    int write_error;   /* a negative errno if the ending could not be recorded */
 };
 
 /* Keeps the node process going meanwhile. */
 struct launch_outcome launch(struct plan *plan, struct meta_writer *meta, struct rank *rank, char **command);
 
 /* Writes the exit entry. Returns 0 or a negative errno. */
-int launch_record_exit(struct meta_writer *meta, int wait_status);
+int launch_record_exit(struct meta_writer *meta, const struct launch_outcome *outcome);
 
 /* Ends this process as the command ended: returns its exit status, or raises its signal. */
 int launch_mirror_ending(int wait_status);

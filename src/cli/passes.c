@@ -34,7 +34,7 @@ static int begin_records(struct meta_writer *meta, const struct plan *plan, char
 
 /* Otherwise what the program has written since could pass for the whole run. */
 static int replace_records(struct meta_writer *meta, const struct plan *plan, char **command,
-                           uint64_t start_ns, int wait_status)
+                           uint64_t start_ns, const struct launch_outcome *outcome)
 {
     const struct meta_entry loss = {
         .kind = BLOCK_LOSS,
@@ -43,7 +43,7 @@ static int replace_records(struct meta_writer *meta, const struct plan *plan, ch
     appender_close(&meta->file);
     int error = begin_records(meta, plan, command, start_ns);
     error = error ? error : meta_write(meta, &loss);
-    return error ? error : launch_record_exit(meta, wait_status);
+    return error ? error : launch_record_exit(meta, outcome);
 }
 
 static struct launch_outcome record_pass(struct planned_pass *pass, struct rank *rank, char **command)
@@ -66,9 +66,8 @@ static struct launch_outcome record_pass(struct planned_pass *pass, struct rank 
         log_message("cannot write to %s: %s", plan->run_directory, file_error_text(error));
     else
         outcome = launch(plan, meta, rank, command);
-    error = outcome.write_error == -ENOENT
-                ? replace_records(meta, plan, command, start_ns, outcome.wait_status)
-                : outcome.write_error;
+    error = outcome.write_error == -ENOENT ? replace_records(meta, plan, command, start_ns, &outcome)
+                                           : outcome.write_error;
     if (error == -ENOENT || error == -ESTALE)
         log_message("%s was removed while the command ran, so its records are lost from the start",
                     plan->run_directory);

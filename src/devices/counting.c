@@ -1,5 +1,6 @@
 /* Which events each device counts, and which group each of its kernels gets. */
 #include <stdio.h>
+#include <stdlib.h>
 #include <unistd.h>
 
 #include "base/hash.h"
@@ -35,10 +36,10 @@ event_set devices_held_events(uint32_t index)
     return held;
 }
 
-static void warn_of(const struct device *device, event_set events, const char *cause)
+static void warn_of(const struct device *device, const event_set *events, const char *cause)
 {
     char names[EVENT_NAMES_SIZE];
-    event_list_names(&core.plan->events, &events, names);
+    event_list_names(&core.plan->events, events, names);
     const struct meta_device *description = &device->description;
     if (names[0])
         devices_warn("%s:%u (%s) cannot count %s: %s", description->backend, description->index,
@@ -63,12 +64,14 @@ static event_set take_held(const struct device *device, const struct device_coun
             taken_events[index].is_ratio = counter.is_ratio || name_is_of_ratio(name);
             devices_unlock();
         } else if (counter.cause[0]) {
-            warn_of(device, event_set_with(NO_EVENTS, index), counter.cause);
+            event_set refused = NO_EVENTS;
+            event_set_add(&refused, index);
+            warn_of(device, &refused, counter.cause);
         } else {
             event_set_add(&lacking, index);
         }
     }
-    warn_of(device, lacking, "the device has no such counter");
+    warn_of(device, &lacking, "the device has no such counter");
     return taken;
 }
 
@@ -122,19 +125,23 @@ void device_offer_counters(struct device *device, const struct device_counting *
     EVENT_SET_EACH(i, &counting->cpu_events)
         if (event_is_counted_on(&list->events[i], device->description.index))
             event_set_add(&taken, i);
-    struct grouping grouping = grouping_make(list, taken, counting->fits, counting->context);
-    warn_of(device, grouping.left_out, "it does not fit in one pass, or there are too many groups");
-    for (uint32_t split = grouping.split; split; split &= split - 1)
+    struct grouping *grouping = calloc(1, sizeof *grouping);
+    if (!grouping)
+        return;
+    grouping_make(grouping, list, &taken, counting->fits, counting->context);
+    warn_of(device, &grouping->left_out, "it does not fit in one pass, or there are too many groups");
+    for (uint32_t split = grouping->split; split; split &= split - 1)
         devices_warn("group %d does not fit the counters of %s:%u (%s) in one pass, and was split",
                      __builtin_ctz(split) + 1, device->description.backend, device->description.index,
                      device->description.name);
     devices_lock();
     device_adopt(device);
-    device->grouping = grouping;
+    device->grouping = *grouping;
     device->dwell_ns = core.plan->interval ? 0 : counting->dwell_ns;
     counting_restart(device);
     counting_describe(device);
     devices_unlock();
+    free(grouping);
 }
 
 uint32_t device_group_count(const struct device *device)

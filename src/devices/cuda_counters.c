@@ -155,10 +155,10 @@ static bool takes(void *context, uint32_t index, const char *name, struct device
     return true;
 }
 
-static bool fits(void *context, event_set events)
+static bool fits(void *context, const event_set *events)
 {
     char cause[CUDA_CAUSE_SIZE];
-    return cuda_passes(((const struct counters *)context)->chip, names, events, cause) == 1;
+    return cuda_passes(((const struct counters *)context)->chip, names, *events, cause) == 1;
 }
 
 static void settle(struct counters *counters, const struct gpu *gpu)

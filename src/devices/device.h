@@ -48,7 +48,7 @@ struct device_counting {
      * for it, under the counter's name without :device=. NULL: it has no counters of its own. */
     bool (*takes)(void *context, uint32_t index, const char *name, struct device_counter *counter);
     /* Whether these can be counted together; if not, they are packed into more groups. NULL: any can. */
-    bool (*fits)(void *context, event_set events);
+    bool (*fits)(void *context, const event_set *events);
     event_set cpu_events; /* the plan's CPU events that the backend can count for this device */
     /* Under `balanced` with no --interval, the device keeps a group for about this long, once each kernel has
      * met them all. 0: a switch is free, and each kernel moves on at each call. */

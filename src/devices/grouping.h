@@ -12,9 +12,11 @@ struct grouping {
     event_set left_out;                 /* these do not fit even alone, or there were too many groups */
 };
 
-/* The user's groups that have any of `taken`, in order. Whatever does not fit is packed, first fit. `fits`
- * may be NULL. */
-struct grouping grouping_make(const struct event_list *list, event_set taken,
-                              bool (*fits)(void *context, event_set events), void *context);
+typedef bool grouping_fits(void *context, const event_set *events);
+
+/* Fills in a zeroed grouping with the user's groups that have any of `taken`, in order. Whatever does not fit
+ * is packed, first fit. `fits` may be NULL. */
+void grouping_make(struct grouping *grouping, const struct event_list *list, const event_set *taken,
+                   grouping_fits *fits, void *context);
 
 #endif

@@ -1,5 +1,6 @@
 /* The dispatch counting service, and a config for each of a GPU's groups. */
 #include <pthread.h>
+#include <stdlib.h>
 
 #include "base/text.h"
 #include "devices/rocm.h"
@@ -43,18 +44,22 @@ void rocm_stop_counting(void)
                      cause);
 }
 
-static int create_config(const struct rocm_gpu *gpu, event_set members, uint64_t *config)
+static int create_config(const struct rocm_gpu *gpu, const event_set *members, uint64_t *config)
 {
-    uint64_t counters[EVENTS_MAX];
+    uint64_t *counters = calloc(events->count, sizeof *counters);
     size_t count = 0;
-    EVENT_SET_EACH(index, &members)
-        counters[count++] = gpu->counters[index];
     *config = 0;
-    return rocp.create_counter_config(gpu->agent, counters, count, config);
+    if (!counters)
+        return ROCP_EXCEEDS_HARDWARE;
+    EVENT_SET_EACH(index, members)
+        counters[count++] = gpu->counters[index];
+    int status = rocp.create_counter_config(gpu->agent, counters, count, config);
+    free(counters);
+    return status;
 }
 
 /* Only making a config tells whether the hardware can take it. */
-static int try_config(const struct rocm_gpu *gpu, event_set members)
+static int try_config(const struct rocm_gpu *gpu, const event_set *members)
 {
     uint64_t config;
     int status = create_config(gpu, members, &config);
@@ -63,7 +68,7 @@ static int try_config(const struct rocm_gpu *gpu, event_set members)
     return status;
 }
 
-static bool fits(void *gpu, event_set members)
+static bool fits(void *gpu, const event_set *members)
 {
     return try_config(gpu, members) == ROCP_SUCCESS;
 }
@@ -82,7 +87,9 @@ static bool takes(void *data, uint32_t index, const char *name, struct device_co
     }
     counter->decimals = event_set_has(&fractions, index) ? FRACTION_DECIMALS : 0;
     counter->is_ratio = event_set_has(&gpu->ratios, index);
-    int status = try_config(gpu, event_set_with(NO_EVENTS, index));
+    event_set alone = NO_EVENTS;
+    event_set_add(&alone, index);
+    int status = try_config(gpu, &alone);
     if (status != ROCP_EXCEEDS_HARDWARE)
         return rocm_check(status, "create_counter_config", counter->cause);
     text_copy(counter->cause, sizeof counter->cause,
@@ -97,7 +104,7 @@ static void prepare(struct rocm_gpu *gpu)
                           &(struct device_counting){.context = gpu, .takes = takes, .fits = fits});
     for (uint32_t group = 0; group < device_group_count(gpu->device); group++) {
         char cause[ROCM_CAUSE_SIZE];
-        int status = create_config(gpu, *device_group(gpu->device, group), &gpu->configs[group]);
+        int status = create_config(gpu, device_group(gpu->device, group), &gpu->configs[group]);
         if (rocm_check(status, "create_counter_config", cause))
             continue;
         gpu->configs[group] = 0;
@@ -141,9 +148,9 @@ static event_set add_instances(const struct rocm_gpu *gpu, const event_set *want
 void rocm_store_counts(const struct rocm_gpu *gpu, struct launch *launch, const struct rocp_value *values,
                        size_t count)
 {
-    double sums[EVENTS_MAX];
-    EVENT_SET_EACH(index, launch->wanted)
-        sums[index] = 0;
+    double *sums = calloc(events->count, sizeof *sums);
+    if (!sums)
+        return;
     event_set seen = add_instances(gpu, launch->wanted, values, count, sums);
     EVENT_SET_EACH(index, launch->wanted) {
         double rounded = sums[index] * (event_set_has(&fractions, index) ? FRACTION_SCALE : 1) + 0.5;
@@ -154,4 +161,5 @@ void rocm_store_counts(const struct rocm_gpu *gpu, struct launch *launch, const 
                          events->events[index].name, gpu->index, gpu->name);
         }
     }
+    free(sums);
 }

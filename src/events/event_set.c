@@ -1,5 +1,16 @@
 #include "events/event_set.h"
 
+void event_set_add_all(event_set *set, const event_set *others)
+{
+    for (size_t i = 0; i < ARRAY_SIZE(set->words); i++)
+        set->words[i] |= others->words[i];
+}
+
+bool event_set_is_empty(const event_set *set)
+{
+    return event_set_next(set, 0) == EVENTS_MAX;
+}
+
 event_set event_set_with(event_set set, uint32_t index)
 {
     event_set_add(&set, index);
@@ -8,8 +19,7 @@ event_set event_set_with(event_set set, uint32_t index)
 
 event_set event_set_union(event_set a, event_set b)
 {
-    for (size_t i = 0; i < ARRAY_SIZE(a.words); i++)
-        a.words[i] |= b.words[i];
+    event_set_add_all(&a, &b);
     return a;
 }
 

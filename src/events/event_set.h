@@ -25,6 +25,10 @@ static inline void event_set_remove(event_set *set, uint32_t index)
     set->words[index / MASK_BITS] &= ~(1ULL << index % MASK_BITS);
 }
 
+/* These two use little stack, for code that runs on the program's. */
+void event_set_add_all(event_set *set, const event_set *others);
+bool event_set_is_empty(const event_set *set);
+
 event_set event_set_with(event_set set, uint32_t index);
 event_set event_set_union(event_set a, event_set b);
 event_set event_set_common(event_set a, event_set b);

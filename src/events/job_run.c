@@ -2,7 +2,9 @@
 
 #include <errno.h>
 #include <stdio.h>
+#include <string.h>
 
+#include "base/file.h"
 #include "events/job_key.h"
 #include "format/layout.h"
 
@@ -19,18 +21,26 @@ static int enter(struct job_entry *entry, const struct job *job, uint64_t key, s
 }
 
 /* Every rank tries the same names in the same order, so the Nth calls of all ranks meet. */
-static int enter_default(struct job_entry *entry, const struct job *job, const struct job_key *key,
-                         struct plan *plan)
+static int enter_first_free(struct job_entry *entry, const struct job *job, uint64_t key, struct plan *plan,
+                            const char *name)
 {
-    int error = -EEXIST;
-    for (unsigned number = 1; error == -EEXIST; number++) {
-        char directory[128];
-        int length = snprintf(directory, sizeof directory, LAYOUT_JOB_RUN, key->label);
-        if (number > 1)
-            snprintf(directory + length, sizeof directory - (size_t)length, "-%u", number);
-        error = enter(entry, job, key->value, plan, directory);
+    int length = (int)strlen(name);
+    while (length > 1 && name[length - 1] == '/')
+        length--;
+    int error = enter(entry, job, key, plan, name);
+    for (unsigned number = 2; error == -EEXIST; number++) {
+        char directory[PATH_MAX];
+        error = file_path(directory, "%.*s-%u", length, name, number);
+        error = error ? error : enter(entry, job, key, plan, directory);
     }
     return error;
+}
+
+/* Its workers start again with the same command line, and a refusal would end the training. */
+static bool may_be_restarted(const struct job *job)
+{
+    const char *restarts = job->launcher == JOB_TORCHRUN ? plan_variable("TORCHELASTIC_MAX_RESTARTS") : NULL;
+    return restarts && strcmp(restarts, "0") != 0;
 }
 
 int job_enter_run(struct job_entry *entry, const struct job *job, struct plan *plan, const char *output,
@@ -45,7 +55,10 @@ int job_enter_run(struct job_entry *entry, const struct job *job, struct plan *p
             job->rank_variable);
         return -ENOKEY;
     }
-    int result = output ? enter(entry, job, key.value, plan, output) : enter_default(entry, job, &key, plan);
+    char name[128];
+    snprintf(name, sizeof name, LAYOUT_JOB_RUN, key.label);
+    int result = (output && !may_be_restarted(job) ? enter : enter_first_free)(entry, job, key.value, plan,
+                                                                               output ? output : name);
     plan_explain_run(plan, output, result, error, error_size);
     return result;
 }

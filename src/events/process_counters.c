@@ -137,7 +137,8 @@ event_set process_counters_read(const struct process_counters *counters, const s
 {
     for (uint32_t i = 0; i < events->count; i++)
         totals[i] = (struct meta_total){.event = i};
-    event_set sound = event_set_union(counters->from_perf, counters->from_usage);
+    event_set sound = counters->from_perf;
+    event_set_add_all(&sound, &counters->from_usage);
     for (const struct process_counter *counter = counters->counters;
          counter && counter < counters->counters + counters->count; counter++) {
         struct counter_reading reading;
@@ -155,7 +156,7 @@ event_set process_counters_read(const struct process_counters *counters, const s
         totals[i].missed_ns = event_can_miss_time(events, &events->events[i])
                                   ? excess(totals[i].enabled_ns, totals[i].missed_ns)
                                   : 0;
-    if (event_set_count(counters->from_usage))
+    if (!event_set_is_empty(&counters->from_usage))
         read_usage(&counters->from_usage, events, totals);
     return sound;
 }

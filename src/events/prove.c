@@ -1,6 +1,7 @@
 #include "events/prove.h"
 
 #include <errno.h>
+#include <string.h>
 
 #include "base/file.h"
 #include "events/cause.h"
@@ -180,12 +181,24 @@ void event_prove(struct event *event, const struct core_pmus *cores)
         event->class = EVENT_OTHER;
 }
 
+static bool is_like_tracepoint(const struct event *event, const struct event *other)
+{
+    size_t system = strcspn(event->name, ":") + 1;
+    return event->class == EVENT_TRACEPOINT && other->class == EVENT_TRACEPOINT &&
+           other->source == EVENT_FROM_PERF && !event->has_target && !event->modes_chosen &&
+           !other->modes_chosen && strncmp(event->name, other->name, system) == 0 &&
+           strncmp(event->name, "ftrace:", system) != 0;
+}
+
 void event_list_prove(struct event_list *list)
 {
     struct core_pmus cores;
     core_pmus_find(&cores);
+    /* Closing a tracepoint takes long, so one speaks for its system. Only ftrace's differ in what they allow.
+     */
     for (uint32_t i = 0; i < list->count; i++)
-        event_prove(&list->events[i], &cores);
+        if (!i || !is_like_tracepoint(&list->events[i], &list->events[i - 1]))
+            event_prove(&list->events[i], &cores);
 }
 
 void event_list_exclude_kernel(struct event_list *list)

@@ -153,6 +153,9 @@ static enum event_error_kind resolve_with_terms(const struct spelling *spelling,
     if (text_starts_with(name, BREAKPOINT_PREFIX))
         return breakpoint_parse(spelling, name + strlen(BREAKPOINT_PREFIX)) ? spelling->error->kind
                                                                             : fields_amend(spelling, terms);
+    /* perf lists its time events under this PMU, which the kernel lacks. */
+    if (strcmp(name, "tool") == 0 && generic_take_time(terms, spelling->event))
+        return EVENT_OK;
     enum event_error_kind kind = terms_parse(spelling, name, terms);
     if (kind != EVENT_ERROR_UNKNOWN_PMU)
         return kind;

@@ -160,7 +160,7 @@ static void write_rows(struct writer *writer, struct pass_files *pass, const str
     const struct source *source = &writer->source;
     struct rocprof_kernel kernel = {
         .dispatch = dispatch,
-        .dispatch_id = pass->last_id = source->id_base + dispatch->number,
+        .dispatch_id = pass->last_id = max_u64(source->id_base + dispatch->number, pass->last_id + 1),
         .start_ns = dispatch->start_ns + source->clock_shift_ns,
         .agent = agent_of(writer, dispatch->device),
         .pid = source->process->identity.pid,

@@ -85,9 +85,10 @@ static void record_exit(void *dispatch_blocks)
     names_record();
     if (recorder.whole_process.is_open)
         phases_update();
+    /* The time comes first, as closing tracepoints takes long. */
+    struct meta_entry ending = {.kind = BLOCK_EXIT, .exit.monotonic_ns = clock_monotonic_ns()};
     if (recorder.owns_run)
         standalone_finish();
-    struct meta_entry ending = {.kind = BLOCK_EXIT, .exit.monotonic_ns = clock_monotonic_ns()};
     ending.exit.block_count = *(const uint64_t *)dispatch_blocks;
     for (const struct thread *thread = recorder.threads; thread; thread = thread->next)
         ending.exit.block_count += thread->lane.sequence;

@@ -6,6 +6,7 @@
  *   device:N    go on with that device
  *   dwell:N     ns to keep a group for; before the first kernel
  *   threads:N   four threads launch N kernels each, and end them in another order
+ *   cramped:N   a kernel from a thread with N KiB of stack
  *   abandon     a kernel that never ends
  *   fork        go on in a child, after which the parent exits
  */
@@ -40,11 +41,11 @@ static bool takes(void *context, uint32_t index, const char *name, struct device
     return readings[index] <= 8 && !(current == 1 && readings[index] == 2);
 }
 
-static bool fits(void *context, event_set events)
+static bool fits(void *context, const event_set *events)
 {
     (void)context;
     uint32_t scarce = 0;
-    EVENT_SET_EACH(i, &events)
+    EVENT_SET_EACH(i, events)
         scarce += readings[i] <= 8;
     return scarce <= 2;
 }
@@ -96,6 +97,22 @@ static void run_threads(void)
         pthread_join(threads[i], NULL);
 }
 
+static void *launch_one(void *unused)
+{
+    finish(launch_kernel(device_in_use(), "cramped", launch_origin()));
+    return unused;
+}
+
+static void run_cramped(size_t kib)
+{
+    pthread_t thread;
+    pthread_attr_t attributes;
+    pthread_attr_init(&attributes);
+    pthread_attr_setstacksize(&attributes, kib << 10);
+    pthread_create(&thread, &attributes, launch_one, NULL);
+    pthread_join(thread, NULL);
+}
+
 static void take(const char *step, uint64_t number)
 {
     int status = 0;
@@ -106,6 +123,8 @@ static void take(const char *step, uint64_t number)
     } else if (strcmp(step, "threads") == 0) {
         kernels_a_thread = number;
         run_threads();
+    } else if (strcmp(step, "cramped") == 0) {
+        run_cramped(number);
     } else if (strcmp(step, "abandon") == 0) {
         table_put(&in_flight, 0, launch_kernel(device_in_use(), step, launch_origin()));
     } else if (strcmp(step, "fork") != 0) {

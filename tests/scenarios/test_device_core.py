@@ -43,6 +43,10 @@ def test_events_stay_on_beside_groups_and_a_group_too_large_is_split(ergon):
     assert ergon.report().warned("group 2 does not fit", "rocm:0")
 
 
+def test_the_first_kernel_may_come_from_a_thread_with_a_small_stack(ergon):
+    assert groups(run(ergon, "cramped:32", "-e", "SQ_1,SQ_2,SQ_3,SQ_9", "--rotate", "sequence")) == ["12"]
+
+
 def test_a_balanced_interval_is_each_kernels_own(ergon):
     found = run(ergon, "a b " * 12, "-g", "SQ_1", "-g", "SQ_2", "--interval", "3")
     for calls in (found[::2], found[1::2]):

@@ -503,6 +503,16 @@ def test_a_workload_has_a_column_for_each_counter_and_the_mean_times_of_its_pass
     }
 
 
+def test_a_workload_that_numbers_from_0_is_exported_with_no_id_twice(ergon):
+    rows = "".join(f"{n},0,64,4,k,{DAY_NS + 100 * n},{DAY_NS + 100 * n + 30},{n + 1}\n" for n in range(3))
+    write(ergon, "in/pmc_perf.csv", f"{WORKLOAD},SQ_WAVES\n{rows}")
+    load(ergon, None)
+    assert ergon("export", "run", "--format", "rocprof-csv", "-o", "out").returncode == 0
+    assert ergon("import", "-o", "again", "out").returncode == 0
+    again = ergon.report(directory="again")
+    assert (again.calls, again["k", "SQ_WAVES"]["total"]) == ({"k": 3}, 6)
+
+
 @pytest.mark.parametrize("joined", [False, True])
 def test_a_workloads_passes_with_a_row_for_each_counter_are_one_set_of_calls(ergon, joined):
     header = f"{WORKLOAD},GUID,Counter_Name,Counter_Value\n"

@@ -114,10 +114,36 @@ def test_many_tracepoints_leave_out_the_reads_of_each_other(private_mounts):
     )
     calls = "syscalls:sys_enter_getppid"
     names = f"syscalls:sys_enter_[g-m]*,{calls},syscalls:sys_enter_read,raw_syscalls:sys_enter"
-    report = ergon.profile("repeat:50 [ b:a getppid:3 e:a ]", names)
+    report = ergon.profile("repeat:50 [ b:a getppid:3 e:a ]", f"{names},tool/duration_time/")
     assert len(report.metrics) > 64
     counted = {r["metric"]: r["total"] for r in report.rows if r["unit"] == "a" and r["total"]}
-    assert counted == {calls: 150, "raw_syscalls:sys_enter": 150, "time": counted["time"]}
+    del counted["time"], counted["tool/duration_time/"]
+    assert counted == {calls: 150, "raw_syscalls:sys_enter": 150}
+    # Closing them takes seconds, which are not the command's.
+    assert report["[all]", "wall"]["total"] < report["[all]", "tool/duration_time/"]["total"] + 10**9
+
+
+THREADS = (
+    "repeat:3 [ thread [ b:a touch:1000 post:0 await:1 e:a ] ] repeat:3 [ await:0 ] repeat:3 [ post:1 ] join"
+)
+
+
+@exact_faults
+def test_the_soft_limit_on_files_is_raised_for_a_long_list(roomy):
+    roomy.prefix = ["prlimit", "--nofile=1024:16384"]
+    report = roomy.profile(THREADS, LIST)
+    assert (figures(report, "a", figure="measured"), report.warnings) == ({3}, [])
+
+
+@exact_faults
+def test_calls_that_had_no_counter_are_not_charged_to_outside(roomy):
+    roomy.prefix = ["prlimit", "--nofile=1024"]
+    report = roomy.profile(THREADS, ",".join(list(FAULTS.values())[:100]))
+    assert (report["a", "f99"]["method"], report["[outside]", "f99"]["method"]) == ("estimated", "estimated")
+    assert report["a", "f99"]["total"] == pytest.approx(3000, abs=30)
+    assert (
+        report["[outside]", "f99"]["total"] == report["[all]", "f99"]["total"] - report["a", "f99"]["total"]
+    )
 
 
 def test_the_limits_are_named(roomy):

@@ -46,3 +46,23 @@ def test_under_srun_the_ranks_are_the_workers_and_not_the_nodes(ergon, cluster):
     report = ergon.report()
     assert (report.calls, report.run["complete"]) == ({"rank-2": 1, "rank-3": 1}, True)
     assert (report.run["ranks"]["recorded"], report.run["ranks"]["excluded"]) == ([2, 3], [0, 1])
+
+
+def test_workers_that_are_restarted_get_the_next_name(ergon, cluster):
+    require(ergon, "torch", NEWEST)
+    worker = ["sh", "-c", f"exec {ergon.drive} b:work e:work exit:$((1 - TORCHELASTIC_RESTART_COUNT))"]
+    command = [
+        *TORCHRUN,
+        "--max-restarts",
+        "1",
+        "--no-python",
+        ergon.binary,
+        "run",
+        "-o",
+        "run",
+        "--",
+        *worker,
+    ]
+    result = ergon.execute(*cluster.enter(ergon.directory), *command, env=NO_LEAK_CHECK)
+    assert result.returncode == 0, result.stderr
+    assert ergon.report(directory="run-2").calls == {"work": 2}

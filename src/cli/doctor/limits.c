@@ -19,8 +19,6 @@
 /* Enough for the default events and a segment. */
 #define DESCRIPTORS_A_THREAD 8
 #define LEAST_THREADS 16
-/* libergon leaves the rest of each limit to the program. */
-#define LIMIT_SHARE 4
 #define RING_PAGES 2
 #define RINGS_WANTED 256
 #define KIB 1024
@@ -43,10 +41,10 @@ void check_descriptors(struct finding *finding, const struct machine *machine, c
         taken++;
     uint64_t limit = machine_limit(RLIMIT_NOFILE);
     finding_detail(finding, "ergon may take %" PRIu64 " of %" PRIu64 " descriptors, and a thread about %d",
-                   limit / LIMIT_SHARE, limit, DESCRIPTORS_A_THREAD);
+                   limit / FILE_LIMIT_SHARE, limit, DESCRIPTORS_A_THREAD);
     if (taken == wanted)
         return;
-    uint64_t enough = 2 * wanted * LIMIT_SHARE;
+    uint64_t enough = 2 * wanted * FILE_LIMIT_SHARE;
     finding_explain(finding, taken < DESCRIPTORS_A_THREAD ? STATUS_UNAVAILABLE : STATUS_LIMITED,
                     "%" PRIu64 " descriptors are too few for %" PRIu64 " threads; run 'ulimit -n %" PRIu64
                     "'",
@@ -63,7 +61,7 @@ void check_locked_memory(struct finding *finding, const struct machine *machine,
     attributes.disabled = 1;
     uint64_t ring_bytes = RING_PAGES * (uint64_t)getpagesize();
     uint64_t share_bytes =
-        machine->has_cap_ipc_lock ? UINT64_MAX : machine_limit(RLIMIT_MEMLOCK) / LIMIT_SHARE;
+        machine->has_cap_ipc_lock ? UINT64_MAX : machine_limit(RLIMIT_MEMLOCK) / FILE_LIMIT_SHARE;
     unsigned rings = 0;
     for (int fd; rings < RINGS_WANTED && (fd = perf_open(&attributes, 0, -1)) >= 0; rings++) {
         /* The mapping keeps the event alive. */
@@ -72,7 +70,7 @@ void check_locked_memory(struct finding *finding, const struct machine *machine,
         file_close(fd);
         if (is_mapped)
             continue;
-        uint64_t enough = LIMIT_SHARE * ring_bytes * RINGS_WANTED;
+        uint64_t enough = FILE_LIMIT_SHARE * ring_bytes * RINGS_WANTED;
         finding_detail(finding, "further threads call read() at each boundary");
         finding_explain(finding, STATUS_LIMITED,
                         "only %u threads can map perf's pages, which are locked; run 'ulimit -l %" PRIu64 "'",

@@ -53,11 +53,11 @@ static struct query select_from(struct partition *partition, const char *table, 
 static struct query select_work(struct partition *partition, const char *table, const char *columns,
                                 const char *order)
 {
-    return query_start(
-        partition->database, table,
-        "SELECT %s, (SELECT e.stack_id FROM \"rocpd_event%w\" e WHERE e.id = w.event_id) AS stack_id "
-        "FROM \"%w%w\" w %s",
-        columns, partition->suffix, table, partition->suffix, order);
+    return query_start(partition->database, table,
+                       "SELECT %s, e.stack_id FROM \"%w%w\" w LEFT JOIN (SELECT id AS launch_id, stack_id "
+                       "FROM \"rocpd_event%w\") e "
+                       "ON e.launch_id = w.event_id %s",
+                       columns, table, partition->suffix, partition->suffix, order);
 }
 
 static void warn_at(struct partition *partition, const struct query *query, int column, const char *what)
