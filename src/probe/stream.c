@@ -315,8 +315,9 @@ void stream_settle(struct thread *thread)
         record_own_stretch(thread);
     thread->costly = thread->worked = thread->measured = false;
 
-    bool fast = counters_are_cached(counters) && recorder.ticks_from_counter && !thread->paused &&
-                !thread->stopped && !thread->too_deep && !msprof_is_on() && !pause_follows;
+    /* The gate may have closed during this call, and the signature would then match it. */
+    bool fast = thread->gate && counters_are_cached(counters) && recorder.ticks_from_counter &&
+                !thread->paused && !thread->stopped && !thread->too_deep && !msprof_is_on() && !pause_follows;
     hot->watch = counters->watch;
     hot->signature = thread->gate + counters->seen_lock + counters->seen_head;
     hot->deadline_tick = min_u64(thread->block_deadline_tick, thread->rotation.dwell_end_tick);
