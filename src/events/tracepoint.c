@@ -162,8 +162,9 @@ bool tracepoint_each_match(const char *entry, size_t length, name_visitor *visit
     struct matching matching = {.visit = visit, .context = context};
     text_copy(matching.pattern, min_u64(length + 1, sizeof matching.pattern), entry);
     char *rest = strchr(matching.pattern, ':');
-    if (!rest++ || !strpbrk(matching.pattern, "*?["))
+    if (!rest || !strpbrk(matching.pattern, "*?["))
         return false;
+    rest++;
     strsep(&rest, ":");
     matching.modifiers = rest;
     tracepoint_each(visit_if_matching, &matching);
