@@ -3,6 +3,7 @@
 import pytest
 from launchers import make_launcher, runs, summaries
 from runtimes import NO_LEAK_CHECK
+from support import SANITIZED
 from test_pytorch import NEWEST, require
 
 WORKER = """
@@ -36,11 +37,12 @@ def test_each_worker_is_the_rank_that_pytorch_says(ergon, cluster, order):
     assert ergon.report(directory=directory).run["complete"]
 
 
+@pytest.mark.skipif(SANITIZED, reason="ASan, preloaded into Python, dies of the rendezvous's C++ exception")
 def test_under_srun_the_ranks_are_the_workers_and_not_the_nodes(ergon, cluster):
     require(ergon, "torch", NEWEST)
     nodes = ["--nnodes", "2", "--rdzv-backend", "c10d", "--rdzv-endpoint", "127.0.0.1", "--no-python"]
     worker = ["sh", "-c", f"exec {ergon.drive} b:rank-$RANK e:rank-$RANK"]
-    run = ["env", "ASAN_OPTIONS=detect_leaks=0", ergon.binary, "run", "-o", "run", "--ranks", "2-3", "--"]
+    run = [ergon.binary, "run", "-o", "run", "--ranks", "2-3", "--"]
     result = make_launcher("slurm", ergon, cluster)(2, *run, *TORCHRUN, *nodes, *worker, timeout=120)
     assert (result.returncode, summaries(result.stderr)) == (0, 1), result.stderr
     report = ergon.report()
