@@ -69,7 +69,7 @@ static bool map_slot(struct fold *fold, const struct slot *slot, uint32_t index)
     if (index >= open_thread_slots(thread))
         return false;
     struct slot_masks *masks = masks_at(fold, index / MASK_BITS);
-    uint64_t bit = 1ULL << index % MASK_BITS;
+    uint64_t bit = MASK_BIT(index);
     masks->columns[index % MASK_BITS] = (uint16_t)number;
     masks->stored |= bit;
     masks->clocks |= slot->follows_clock ? bit : 0;

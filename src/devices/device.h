@@ -7,6 +7,7 @@
 #define ERGON_DEVICES_DEVICE_H
 
 #include "devices/table.h"
+#include "devices/work_names.h"
 #include "probe/dispatch.h"
 
 /* For a runtime's entry point. */
@@ -65,19 +66,6 @@ const event_set *device_group(const struct device *device, uint32_t group);
 
 /* The plan's held events that are meant for the device with this index. */
 event_set devices_held_events(uint32_t index);
-
-enum transfer {
-    TRANSFER_HOST_TO_DEVICE,
-    TRANSFER_DEVICE_TO_HOST,
-    TRANSFER_DEVICE_TO_DEVICE,
-    TRANSFER_HOST_TO_HOST,
-    TRANSFER_OTHER, /* the runtime does not say which way */
-    TRANSFER_FILL,
-    TRANSFER_MAP,
-    TRANSFER_UNMAP,
-    TRANSFER_MIGRATE,
-    TRANSFER_COUNT,
-};
 
 struct launch {
     const event_set *wanted; /* to count; NULL if it is only timed */

@@ -4,18 +4,6 @@
 #include "devices/core.h"
 #include "events/filter.h"
 
-static const char *const transfer_names[TRANSFER_COUNT] = {
-    [TRANSFER_HOST_TO_DEVICE] = "copy host to device",
-    [TRANSFER_DEVICE_TO_HOST] = "copy device to host",
-    [TRANSFER_DEVICE_TO_DEVICE] = "copy device to device",
-    [TRANSFER_HOST_TO_HOST] = "copy host to host",
-    [TRANSFER_OTHER] = "copy",
-    [TRANSFER_FILL] = "fill device memory",
-    [TRANSFER_MAP] = "map device memory",
-    [TRANSFER_UNMAP] = "unmap device memory",
-    [TRANSFER_MIGRATE] = "migrate memory",
-};
-
 /* One thread launches and another finishes, which is malloc's slow case. Under the lock. */
 static struct {
     struct launch *launches[64];
@@ -81,7 +69,7 @@ static struct launch *begin_kernel(struct device *device, const char *name, stru
 {
     if (!device || origin.paused)
         return NULL;
-    name = name && name[0] ? name : "[unnamed kernel]";
+    name = name && name[0] ? name : UNNAMED_KERNEL;
     ergon_id unit = ergon_name(name);
     if (core.plan->include[0] || core.plan->exclude[0] || core.plan->iterations.count)
         decide(unit, name);
@@ -109,7 +97,7 @@ struct launch *launch_timed_kernel(struct device *device, const char *name, stru
 struct launch *launch_transfer(struct device *device, enum transfer transfer, struct origin origin)
 {
     struct launch *launch =
-        device && !origin.paused ? begin(device, ergon_name(transfer_names[transfer]), origin) : NULL;
+        device && !origin.paused ? begin(device, ergon_name(transfer_name(transfer)), origin) : NULL;
     if (!launch)
         return NULL;
     launch->dispatch.kind = DISPATCH_TRANSFER;

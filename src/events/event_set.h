@@ -17,12 +17,12 @@ static inline bool event_set_has(const event_set *set, uint32_t index)
 
 static inline void event_set_add(event_set *set, uint32_t index)
 {
-    set->words[index / MASK_BITS] |= 1ULL << index % MASK_BITS;
+    set->words[index / MASK_BITS] |= MASK_BIT(index);
 }
 
 static inline void event_set_remove(event_set *set, uint32_t index)
 {
-    set->words[index / MASK_BITS] &= ~(1ULL << index % MASK_BITS);
+    set->words[index / MASK_BITS] &= ~MASK_BIT(index);
 }
 
 /* These two use little stack, for code that runs on the program's. */

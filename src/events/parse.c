@@ -206,7 +206,7 @@ static enum event_error_kind add_entry(struct reader *reader, const char *text, 
                              EVENT_BRACES_MAX);
     uint32_t pair = reader->list->brace_count - 1;
     if (reader->entries.is_in_braces)
-        entry->event.braces[pair / MASK_BITS] = 1ULL << pair % MASK_BITS;
+        entry->event.braces[pair / MASK_BITS] = MASK_BIT(pair);
     return (use && use->for_phases ? add_for_phases : add)(reader->list, entry, reader->named);
 }
 

@@ -7,6 +7,9 @@
 
 #include "events/event.h"
 
+/* The pages that ergon maps of perf events may take one part in this many of RLIMIT_MEMLOCK. */
+#define LOCKED_LIMIT_SHARE 4
+
 /* Returns the attributes that count `event` through one of its encodings, enabled and not inherited. */
 struct perf_event_attr perf_attributes(const struct event *event, const struct event_encoding *encoding);
 

@@ -150,7 +150,7 @@ static void write_cell(const void *context, size_t line, size_t column, char *te
         return;
     }
     struct figure figure = rows_figure(rows, row, metric);
-    if (table_shows_mean(profile_metric_at(rows->profile, metric))) {
+    if (metric_is_ratio(profile_metric_at(rows->profile, metric))) {
         mean_cell(rows, row, metric, text);
         return;
     }

@@ -123,9 +123,9 @@ void table_print_legend(const struct terminal *terminal, const struct view *view
                     "The time of [all] is each process's time in the phase, added up. A span counts in each "
                     "phase that it reaches.");
     VECTOR_EACH(metric, &profile->metrics) {
-        char *sentence = table_shows_mean(metric) ? heap_format("%s is a mean for each call.", metric->name)
-                                                  : heap_format("%s is in %s.", metric->name, metric->unit);
-        if (table_shows_mean(metric) || (metric->unit[0] && !metric->is_energy))
+        char *sentence = metric_is_ratio(metric) ? heap_format("%s is a mean for each call.", metric->name)
+                                                 : heap_format("%s is in %s.", metric->name, metric->unit);
+        if (metric_is_ratio(metric) || (metric->unit[0] && !metric->is_energy))
             heap_append(&legend, " ", sentence);
         free(sentence);
     }

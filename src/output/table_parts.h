@@ -17,12 +17,6 @@ static inline bool table_leaves_out(const struct rows *rows, uint32_t row)
     return rows->rows.items[row].kind == ROW_IDLE && rows->profile->by != BY_DEVICE;
 }
 
-/* Such a counter of a device is a ratio or an average, whose sum means nothing. */
-static inline bool table_shows_mean(const struct metric *metric)
-{
-    return metric_is_ratio(metric);
-}
-
 /* Where a figure is not missing, but has no meaning. NO_METRIC stands for a ratio. */
 static inline bool table_is_blank(const struct rows *rows, uint32_t row, uint32_t metric)
 {

@@ -61,7 +61,7 @@ void check_locked_memory(struct finding *finding, const struct machine *machine,
     attributes.disabled = 1;
     uint64_t ring_bytes = RING_PAGES * (uint64_t)getpagesize();
     uint64_t share_bytes =
-        machine->has_cap_ipc_lock ? UINT64_MAX : machine_limit(RLIMIT_MEMLOCK) / FILE_LIMIT_SHARE;
+        machine->has_cap_ipc_lock ? UINT64_MAX : machine_limit(RLIMIT_MEMLOCK) / LOCKED_LIMIT_SHARE;
     unsigned rings = 0;
     for (int fd; rings < RINGS_WANTED && (fd = perf_open(&attributes, 0, -1)) >= 0; rings++) {
         /* The mapping keeps the event alive. */
@@ -70,7 +70,7 @@ void check_locked_memory(struct finding *finding, const struct machine *machine,
         file_close(fd);
         if (is_mapped)
             continue;
-        uint64_t enough = FILE_LIMIT_SHARE * ring_bytes * RINGS_WANTED;
+        uint64_t enough = LOCKED_LIMIT_SHARE * ring_bytes * RINGS_WANTED;
         finding_detail(finding, "further threads call read() at each boundary");
         finding_explain(finding, STATUS_LIMITED,
                         "only %u threads can map perf's pages, which are locked; run 'ulimit -l %" PRIu64 "'",

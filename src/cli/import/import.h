@@ -8,12 +8,12 @@
 #include "base/sorter.h"
 #include "cli/import/table.h"
 #include "devices/ratios.h"
+#include "devices/work_names.h"
 
 /* What follows a value in a message. */
 #define NO_COUNT "which is no count; such values are taken as not measured"
 #define COUNT_TOO_LARGE "which is too large; leave that counter out with -e"
 
-#define UNNAMED_KERNEL "[unnamed kernel]"
 #define STREAMED_COUNTERS "streamed (SPM) counters are samples in time, and not the counts of kernels"
 
 /* A set's files are read in this order. */

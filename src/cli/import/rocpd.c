@@ -396,8 +396,8 @@ static bool is_gpu(const struct import *import, uint32_t device)
 /* As the ROCm backend records them: on the GPU that is read, or else written, with a queue for each way. */
 static void read_copies(struct partition *partition)
 {
-    static const char *const names[] = {NULL, "copy host to device", "copy device to host",
-                                        "copy device to device"};
+    static const enum transfer ways[] = {TRANSFER_HOST_TO_HOST, TRANSFER_HOST_TO_DEVICE,
+                                         TRANSFER_DEVICE_TO_HOST, TRANSFER_DEVICE_TO_DEVICE};
     enum {
         SOURCE = WORK_COLUMN_COUNT,
         DESTINATION,
@@ -415,7 +415,7 @@ static void read_copies(struct partition *partition)
         struct piece *piece = start_work(partition, &query);
         piece->is_transfer = true;
         piece->key.minor = 1ULL << 63 | piece->start_ns;
-        piece->name = string_set_add(&import->names, names[way]);
+        piece->name = string_set_add(&import->names, transfer_name(ways[way]));
         piece->device = is_gpu(import, source) ? source : destination;
         piece->queue = partition->last_queue + way;
         piece->details[DETAIL_BYTES] = query_whole(&query, BYTES, INT64_MAX);

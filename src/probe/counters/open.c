@@ -293,8 +293,8 @@ perf_page *counters_map(int fd, size_t pages)
 {
     size_t size = pages * (size_t)getpagesize();
     struct rlimit limit;
-    if (getrlimit(RLIMIT_MEMLOCK, &limit) == 0 && recorder.locked_bytes + size > limit.rlim_cur / 4 &&
-        !is_exempt_from_locked_limit())
+    if (getrlimit(RLIMIT_MEMLOCK, &limit) == 0 &&
+        recorder.locked_bytes + size > limit.rlim_cur / LOCKED_LIMIT_SHARE && !is_exempt_from_locked_limit())
         return NULL;
     perf_page *page = recorder.counter_mappings < mapping_quota()
                           ? mmap(NULL, size, PROT_READ, MAP_SHARED, fd, 0)
