@@ -4,7 +4,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
-#include "format/summary.h"
+#include "format/archive/summary.h"
 
 struct place {
     const char *host;

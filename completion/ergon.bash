@@ -1,4 +1,4 @@
-# Completion of ergon in bash 4 or later. The program says what may come next: see src/cli/complete.h.
+# Completion of ergon in bash 4 or later. The program says what may come next: see src/plan/options/complete.h.
 # shellcheck shell=bash
 
 # Removes the quotes and backslashes of a word that may be unfinished, into `plain`. Nothing is evaluated.

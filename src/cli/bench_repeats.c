@@ -13,8 +13,8 @@
 #include "base/log.h"
 #include "cli/bench_report.h"
 #include "cli/commands.h"
-#include "cli/placeholders.h"
-#include "format/bench.h"
+#include "format/read/bench.h"
+#include "job/placeholders.h"
 #include "output/terminal.h"
 
 struct bench {

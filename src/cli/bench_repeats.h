@@ -2,7 +2,7 @@
 #ifndef ERGON_CLI_BENCH_REPEATS_H
 #define ERGON_CLI_BENCH_REPEATS_H
 
-#include "cli/passes.h"
+#include "launch/passes.h"
 
 struct repeats {
     uint64_t warmups;

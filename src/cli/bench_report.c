@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "base/log.h"
-#include "base/progress.h"
+#include "base/threads/progress.h"
 #include "output/compare/formats.h"
 
 static const struct means_format {

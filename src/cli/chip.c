@@ -7,12 +7,12 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "base/heap.h"
+#include "base/containers/heap.h"
 #include "base/log.h"
-#include "base/suggest.h"
-#include "devices/cuda_metrics.h"
-#include "devices/grouping.h"
-#include "events/groups.h"
+#include "base/text/suggest.h"
+#include "devices/core/grouping.h"
+#include "devices/cuda/metrics.h"
+#include "events/groups/groups.h"
 
 /* CUPTI takes a few milliseconds to work out a metric's passes. */
 #define MAX_TRIED 200

@@ -3,11 +3,11 @@
 
 #include "analysis/compare/gate.h"
 #include "base/log.h"
-#include "base/progress.h"
+#include "base/threads/progress.h"
 #include "cli/commands.h"
-#include "cli/options.h"
 #include "cli/report.h"
 #include "output/compare/formats.h"
+#include "plan/options/options.h"
 
 #define EXIT_INCONCLUSIVE 3
 

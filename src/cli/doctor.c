@@ -3,10 +3,10 @@
 #include <string.h>
 
 #include "base/log.h"
-#include "base/suggest.h"
+#include "base/text/suggest.h"
 #include "cli/commands.h"
 #include "cli/doctor/formats.h"
-#include "cli/options.h"
+#include "plan/options/options.h"
 
 static const char *const formats[] = {"table", "json", NULL};
 

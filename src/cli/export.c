@@ -3,13 +3,13 @@
 #include <stdlib.h>
 
 #include "base/log.h"
-#include "base/progress.h"
+#include "base/threads/progress.h"
 #include "cli/commands.h"
-#include "cli/options.h"
 #include "cli/report.h"
-#include "events/plan_amounts.h"
-#include "output/export.h"
-#include "output/staged.h"
+#include "output/export/export.h"
+#include "output/staged_files.h"
+#include "plan/options/options.h"
+#include "plan/quantity.h"
 
 #define FORMATS_MAX 16
 
@@ -54,7 +54,7 @@ static bool take_timeline_option(struct timeline_options *timeline, size_t index
                         : index == OPTION_TO ? &timeline->to_ns
                                              : &timeline->min_duration_ns;
     bool is_sound = index == OPTION_RANKS ? rank_list_parse(&timeline->ranks, value, error, sizeof error)
-                                          : amount_parse_time(option, value, time_ns, error, sizeof error);
+                                          : quantity_parse_time(option, value, time_ns, error, sizeof error);
     free(option);
     bool is_empty = (index == OPTION_TO || timeline->to_ns) && timeline->to_ns <= timeline->from_ns;
     if (!is_sound || is_empty)

@@ -1,5 +1,5 @@
 /* ergon import */
-#include "cli/import/import.h"
+#include "import/import.h"
 
 #include <dirent.h>
 #include <inttypes.h>
@@ -7,10 +7,10 @@
 #include <stdlib.h>
 
 #include "base/log.h"
-#include "base/progress.h"
+#include "base/threads/progress.h"
 #include "cli/commands.h"
-#include "cli/options.h"
-#include "format/layout.h"
+#include "format/record/layout.h"
+#include "plan/options/options.h"
 
 struct settings {
     struct import import;

@@ -1,11 +1,11 @@
-/* `ergon --keep PID [OUTPUT]`, which libergon runs when a run has no keeper: see probe/keeper_spawn.h. */
+/* `ergon --keep PID [OUTPUT]`, which libergon runs when a run has no keeper: see probe/api/keeper_spawn.h. */
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "base/heap.h"
+#include "base/containers/heap.h"
 #include "cli/commands.h"
-#include "events/presence.h"
-#include "node/keeper.h"
+#include "job/process_count.h"
+#include "node/daemon/keeper.h"
 
 int command_keep(int argc, char **argv)
 {
@@ -17,8 +17,8 @@ int command_keep(int argc, char **argv)
                                      .archives = true,
                                      .max_bytes = plan.max_bytes,
                                      .environment = (char *[]){NULL}};
-    struct survivors survivors =
-        survivors_of(&plan, argc > 2 ? heap_format("%s", argv[2]) : NULL, (pid_t)strtol(argv[1], NULL, 10));
+    struct live_writers survivors = live_writers_of(&plan, argc > 2 ? heap_format("%s", argv[2]) : NULL,
+                                                    (pid_t)strtol(argv[1], NULL, 10));
     presence_hold(&plan);
     keeper_run(&plan, &settings, survivors, STDIN_FILENO, -1);
 }

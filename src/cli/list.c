@@ -7,16 +7,16 @@
 #include <unistd.h>
 
 #include "base/log.h"
-#include "base/progress.h"
-#include "base/text.h"
+#include "base/text/text.h"
+#include "base/threads/progress.h"
 #include "cli/chip.h"
 #include "cli/commands.h"
-#include "cli/options.h"
-#include "events/catalogue.h"
 #include "events/cause.h"
-#include "events/spelling.h"
-#include "events/usage.h"
-#include "hooks/names.h"
+#include "events/counters/catalogue.h"
+#include "events/counters/rusage.h"
+#include "events/names/spelling.h"
+#include "hooks/core/names.h"
+#include "plan/options/options.h"
 
 /* The kernel takes about 60 ms to close a tracepoint. */
 #define MAX_SLOW_PROOFS 32

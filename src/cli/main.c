@@ -2,11 +2,11 @@
 #include <string.h>
 
 #include "base/log.h"
-#include "base/suggest.h"
+#include "base/text/suggest.h"
 #include "cli/commands.h"
-#include "cli/complete.h"
 #include "cli/streams.h"
-#include "events/plan.h"
+#include "plan/options/complete.h"
+#include "plan/plan.h"
 
 static int command_help(int argc, char **argv);
 

@@ -5,21 +5,21 @@
 #include <stdlib.h>
 #include <sys/stat.h>
 
-#include "analysis/breakdown.h"
-#include "analysis/load.h"
+#include "analysis/load/load.h"
+#include "analysis/query/breakdown.h"
 #include "base/log.h"
-#include "base/progress.h"
+#include "base/threads/progress.h"
 #include "cli/bench_report.h"
 #include "cli/commands.h"
-#include "cli/options.h"
-#include "events/held.h"
-#include "format/reader.h"
+#include "events/names/device_events.h"
+#include "format/read/reader.h"
+#include "plan/options/options.h"
 
 void report_print_warnings(const struct profile *profile, const struct report_options *options)
 {
     VECTOR_EACH(warning, &profile->warnings.strings)
         if (!options->unavailable_told || !text_starts_with(*warning, WARNING_UNAVAILABLE) ||
-            strstr(*warning, HELD_NOT_TAKEN))
+            strstr(*warning, DEVICE_EVENT_NOT_TAKEN))
             log_message("%s", *warning);
 }
 

@@ -2,7 +2,7 @@
 #ifndef ERGON_CLI_REPORT_H
 #define ERGON_CLI_REPORT_H
 
-#include "output/output.h"
+#include "output/report/output.h"
 
 struct report_options {
     enum grouping by;

@@ -4,18 +4,18 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "base/containers/map.h"
 #include "base/log.h"
-#include "base/map.h"
 #include "cli/chip.h"
 #include "cli/commands.h"
-#include "cli/dry_run.h"
-#include "cli/hook_choice.h"
-#include "cli/input/input.h"
-#include "cli/msprof_options.h"
-#include "cli/node_options.h"
-#include "cli/remote.h"
-#include "cli/speaker.h"
-#include "events/parse.h"
+#include "events/names/parse.h"
+#include "job/lead_rank.h"
+#include "launch/dry_run.h"
+#include "launch/remote_ranks.h"
+#include "plan/input/input.h"
+#include "plan/options/hook_choice.h"
+#include "plan/options/msprof_options.h"
+#include "plan/options/node_options.h"
 
 static bool choose_switch(const struct run_values *flags, const struct run_values *file,
                           enum run_option option, bool from_variable)
@@ -165,10 +165,10 @@ static int run(struct passes *passes, const struct run_values *flags, const stru
     /* Rank 0 has no word on hooks if it is left out. */
     const struct rank_list *ranks = &passes->list.items[0].plan.ranks;
     if (ranks->count && job_has_other_ranks(&passes->rank.job) && !remote_is_torchrun(launcher->command))
-        speaker_set(passes->rank.job.rank == ranks->ranges[0].first);
+        lead_rank_set(passes->rank.job.rank == ranks->ranges[0].first);
     bool is_strict = switch_is_on(
         run_values_choose(flags, &input->whole_run, OPTION_STRICT, plan_variable("ERGON_STRICT")));
-    if ((is_strict || speaker_is_here()) && log_unavailable(passes) && is_strict) {
+    if ((is_strict || is_lead_rank()) && log_unavailable(passes) && is_strict) {
         log_message("stopping, because of --strict");
         return EXIT_RUN_FAILED;
     }
@@ -189,7 +189,7 @@ static bool find_job(struct job *job)
         log_message("%s", error);
         return false;
     }
-    speaker_set(job->rank == 0);
+    lead_rank_set(job->rank == 0);
     return true;
 }
 

@@ -2,8 +2,8 @@
 #ifndef ERGON_CLI_RUN_H
 #define ERGON_CLI_RUN_H
 
-#include "cli/passes.h"
-#include "cli/run_options.h"
+#include "launch/passes.h"
+#include "plan/options/run_options.h"
 
 struct launcher {
     const char *subcommand;

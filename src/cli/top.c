@@ -3,12 +3,12 @@
 #include <stdlib.h>
 
 #include "base/log.h"
-#include "base/progress.h"
+#include "base/threads/progress.h"
 #include "cli/commands.h"
-#include "cli/options.h"
 #include "cli/report.h"
 #include "cli/screen.h"
-#include "output/live.h"
+#include "output/report/live.h"
+#include "plan/options/options.h"
 
 #define DELAY_MAX_S 3600
 #define UNITS_WITHOUT_SCREEN 20

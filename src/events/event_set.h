@@ -2,7 +2,7 @@
 #ifndef ERGON_EVENTS_EVENT_SET_H
 #define ERGON_EVENTS_EVENT_SET_H
 
-#include "format/records.h"
+#include "format/record/records.h"
 
 typedef struct {
     uint64_t words[MASKS_FOR(EVENTS_MAX)];

@@ -1,7 +1,8 @@
 enable_language(ASM)
 add_subdirectory(preload)
 
-file(GLOB sources CONFIGURE_DEPENDS *.c *.S)
+file(GLOB sources CONFIGURE_DEPENDS */*.c */*.S)
+list(FILTER sources EXCLUDE REGEX "/preload/[^/]*$")
 add_library(ergon_hooks SHARED ${sources})
 # No symbol of the stub is used. With it, preloading this library works too.
 target_link_libraries(ergon_hooks PRIVATE ergon ergon_base ${CMAKE_DL_LIBS}

@@ -1,3 +1,3 @@
-file(GLOB sources CONFIGURE_DEPENDS *.c sensors/*.c)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
 ergon_layer(ergon_node ${sources})
-target_link_libraries(ergon_node PUBLIC ergon_analysis ${CMAKE_DL_LIBS})
+target_link_libraries(ergon_node PUBLIC ergon_analysis ergon_job ${CMAKE_DL_LIBS})

@@ -4,9 +4,9 @@
 #include <string.h>
 
 #define GAP 2
-#define LABEL_WIDTH_WANTED 24
-#define LABEL_WIDTH_LEAST 8
-#define LABEL_WIDTH_MOST 1000
+#define NAME_WIDTH_WANTED 24
+#define NAME_WIDTH_LEAST 8
+#define NAME_WIDTH_MOST 1000
 
 struct placed_column {
     size_t index;
@@ -62,7 +62,7 @@ static void print_padded(const struct terminal *terminal, const char *text, int 
 }
 
 static void print_headings(const struct grid *grid, const struct terminal *terminal,
-                           const struct placed_column *columns, size_t count, int label_width)
+                           const struct placed_column *columns, size_t count, int name_width)
 {
     for (int level = 0; level < 2; level++) {
         size_t used = count;
@@ -71,7 +71,7 @@ static void print_headings(const struct grid *grid, const struct terminal *termi
         if (!used)
             continue;
         fputs(terminal->bold, terminal->stream);
-        print_padded(terminal, level ? grid->label_heading : "", label_width, false);
+        print_padded(terminal, level ? grid->name_heading : "", name_width, false);
         for (size_t i = 0; i < used; i++)
             print_padded(terminal, columns[i].heading[level], GAP + columns[i].width, true);
         fprintf(terminal->stream, "%s\n", terminal->plain);
@@ -79,15 +79,15 @@ static void print_headings(const struct grid *grid, const struct terminal *termi
 }
 
 static void print_panel(const struct grid *grid, const struct terminal *terminal,
-                        const struct placed_column *columns, size_t count, int label_width)
+                        const struct placed_column *columns, size_t count, int name_width)
 {
-    print_headings(grid, terminal, columns, count, label_width);
+    print_headings(grid, terminal, columns, count, name_width);
     for (size_t line = 0; line < grid->lines.count; line++) {
         const struct grid_line *about = &grid->lines.items[line];
-        char *label = terminal_fit(about->label, label_width - min_int(about->indent, label_width / 2));
-        int indent = min_int(about->indent, label_width - terminal_text_width(label));
+        char *label = terminal_fit(about->label, name_width - min_int(about->indent, name_width / 2));
+        int indent = min_int(about->indent, name_width - terminal_text_width(label));
         fprintf(terminal->stream, "%s%*s", about->bold ? terminal->bold : "", indent, "");
-        print_padded(terminal, label, label_width - indent, false);
+        print_padded(terminal, label, name_width - indent, false);
         free(label);
         for (size_t i = 0; i < count; i++) {
             char text[GRID_CELL_SIZE];
@@ -98,15 +98,15 @@ static void print_panel(const struct grid *grid, const struct terminal *terminal
     }
 }
 
-static int natural_label_width(const struct grid *grid)
+static int natural_name_width(const struct grid *grid)
 {
-    int width = (int)strlen(grid->label_heading);
+    int width = (int)strlen(grid->name_heading);
     VECTOR_EACH(line, &grid->lines) {
-        char *label = terminal_fit(line->label, LABEL_WIDTH_MOST);
+        char *label = terminal_fit(line->label, NAME_WIDTH_MOST);
         width = max_int(width, line->indent + terminal_text_width(label));
         free(label);
     }
-    return min_int(width, LABEL_WIDTH_MOST);
+    return min_int(width, NAME_WIDTH_MOST);
 }
 
 typedef VECTOR(struct placed_column) placement;
@@ -139,9 +139,8 @@ static int place_all(placement *columns, const struct grid *grid, bool two_lines
 
 void grid_print(const struct grid *grid, const struct terminal *terminal)
 {
-    int natural = natural_label_width(grid);
-    int wanted =
-        min_int(natural, max_int(min_int(LABEL_WIDTH_WANTED, terminal->width / 3), LABEL_WIDTH_LEAST));
+    int natural = natural_name_width(grid);
+    int wanted = min_int(natural, max_int(min_int(NAME_WIDTH_WANTED, terminal->width / 3), NAME_WIDTH_LEAST));
     int widest = terminal->width - wanted - GAP;
     placement columns = {0};
     int width = place_all(&columns, grid, false, GRID_EXTRA, widest);

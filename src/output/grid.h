@@ -2,7 +2,7 @@
 #ifndef ERGON_OUTPUT_GRID_H
 #define ERGON_OUTPUT_GRID_H
 
-#include "base/heap.h"
+#include "base/containers/heap.h"
 #include "output/terminal.h"
 
 #define GRID_CELL_SIZE (READABLE_SIZE + 1)
@@ -26,7 +26,7 @@ struct grid_line {
 };
 
 struct grid {
-    const char *label_heading;
+    const char *name_heading;
     VECTOR(struct grid_column) columns;
     VECTOR(struct grid_line) lines;
     /* Writes a cell, in ASCII. */

@@ -3,7 +3,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "base/heap.h"
+#include "base/containers/heap.h"
 
 json_t *text_value(const char *text)
 {

@@ -9,7 +9,7 @@
 #include <unistd.h>
 #include <wchar.h>
 
-#include "base/heap.h"
+#include "base/containers/heap.h"
 
 #define NARROWEST 20
 #define ELLIPSIS "..."

@@ -6,8 +6,8 @@
 
 #include "base/file.h"
 #include "base/log.h"
-#include "events/launcher.h"
-#include "format/layout.h"
+#include "format/record/layout.h"
+#include "job/launcher_socket.h"
 #include "probe/recorder.h"
 
 /* A write into the page cache takes a third of this, unless new pages are dear. */

@@ -3,8 +3,8 @@
 #ifndef ERGON_PROBE_LANE_H
 #define ERGON_PROBE_LANE_H
 
-#include "format/appender.h"
-#include "format/records.h"
+#include "format/record/appender.h"
+#include "format/record/records.h"
 #include "probe/lane_buffer.h"
 
 /* Room for one call's records, with up to MASK_BITS slots. */

@@ -2,7 +2,7 @@
 #ifndef ERGON_PROBE_LANE_BUFFER_H
 #define ERGON_PROBE_LANE_BUFFER_H
 
-#include "format/buffer.h"
+#include "format/record/buffer.h"
 
 struct shared_pool {
     struct buffer_pool pool;

@@ -4,9 +4,9 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "probe/fork.h"
+#include "probe/api/fork.h"
+#include "probe/own_stack.h"
 #include "probe/recorder.h"
-#include "probe/stack.h"
 
 #define SIGNAL_BIT(number) (1ULL << ((number)-1))
 

@@ -10,17 +10,17 @@
 #include "base/file.h"
 #include "base/log.h"
 #include "base/pages.h"
-#include "events/deputy.h"
-#include "events/launcher.h"
-#include "format/buffer.h"
-#include "format/layout.h"
+#include "format/record/buffer.h"
+#include "format/record/layout.h"
+#include "job/file_broker.h"
+#include "job/launcher_socket.h"
 #include "probe/counters/custom.h"
-#include "probe/leaving.h"
-#include "probe/lifetime.h"
 #include "probe/link/image.h"
 #include "probe/names.h"
-#include "probe/pause.h"
-#include "probe/stack.h"
+#include "probe/own_stack.h"
+#include "probe/thread/lifetime.h"
+#include "probe/thread/pause.h"
+#include "probe/unclean_exit.h"
 
 struct recorder recorder;
 
@@ -60,24 +60,24 @@ static void report_failure(int error)
         recorder_log(message);
 }
 
-static int open_by_deputy(const char *path, bool create)
+static int open_by_broker(const char *path, bool create)
 {
-    return deputy_open(&recorder.plan, path, create);
+    return broker_open(&recorder.plan, path, create);
 }
 
-static int link_by_deputy(const char *directory, uint32_t lane, const char *pool)
+static int link_by_broker(const char *directory, uint32_t lane, const char *pool)
 {
-    return deputy_link(&recorder.plan, directory, lane, pool);
+    return broker_link(&recorder.plan, directory, lane, pool);
 }
 
 static int create_meta(struct meta_writer *meta)
 {
     const struct plan *plan = &recorder.plan;
-    appender_deputy = open_by_deputy;
-    buffer_deputy = link_by_deputy;
+    appender_broker = open_by_broker;
+    buffer_broker = link_by_broker;
     int error = layout_create_process(plan->run_directory, plan->run_id, getpid(), meta->directory);
     if ((error == -EACCES || error == -ENOENT || error == -ESTALE) &&
-        deputy_create_process(plan, meta->directory) == 0)
+        broker_create_process(plan, meta->directory) == 0)
         error = 0;
     if (error)
         return error;
@@ -112,7 +112,7 @@ static void start(void *unused)
     }
     recorder.meta = meta;
     meta_write(meta, &(struct meta_entry){.kind = BLOCK_START_UP, .start_up_cpu_ns = clock_process_cpu_ns()});
-    leaving_declare(true);
+    unclean_exit_declare(true);
     names_record();
     custom_record_all();
     pause_record_start();

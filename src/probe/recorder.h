@@ -5,9 +5,9 @@
 #include <stdatomic.h>
 
 #include "base/clock.h"
-#include "events/plan.h"
-#include "events/process_counters.h"
-#include "events/totals.h"
+#include "events/counters/command_totals.h"
+#include "events/counters/process_counters.h"
+#include "plan/plan.h"
 #include "probe/lock.h"
 
 /* The gate only grows, like the kernel's words that it is added to in a signature, until it closes. */

@@ -20,8 +20,8 @@ foreach(property SOURCES COMPILE_DEFINITIONS INCLUDE_DIRECTORIES LINK_LIBRARIES)
 endforeach()
 list(TRANSFORM cli_SOURCES PREPEND ${PROJECT_SOURCE_DIR}/src/cli/ REGEX "^[^/]")
 # No target calls these, and building is most of a short pass.
-set(unused "main|doctor|doctor/.*|chip.*|bench|bench_repeats|diff|list|top|screen|\\.\\./devices/(cuda.*|grouping)")
-string(APPEND unused "|run|dry_run|launch|passes|program|rank|relay|remote")
+set(unused "main|doctor|doctor/.*|chip.*|bench|bench_repeats|diff|list|top|screen|run|\\.\\./devices/(cuda/.*|core/grouping)")
+string(APPEND unused "|\\.\\./launch/.*")
 list(FILTER cli_SOURCES EXCLUDE REGEX "/src/cli/(${unused})\\.c$")
 list(REMOVE_ITEM cli_LINK_LIBRARIES ergon_node)
 add_library(fuzz_cli STATIC ${cli_SOURCES} harness.c)
@@ -30,7 +30,7 @@ target_include_directories(fuzz_cli SYSTEM PRIVATE ${cli_INCLUDE_DIRECTORIES})
 target_link_libraries(fuzz_cli PUBLIC ${cli_LINK_LIBRARIES})
 
 # Tracing the comparisons of an edit distance would take most of the time, and find nothing.
-set_source_files_properties(${PROJECT_SOURCE_DIR}/src/base/suggest.c TARGET_DIRECTORY ergon_base
+set_source_files_properties(${PROJECT_SOURCE_DIR}/src/base/text/suggest.c TARGET_DIRECTORY ergon_base
     PROPERTIES COMPILE_OPTIONS -fno-sanitize=fuzzer-no-link)
 
 foreach(source ${targets})

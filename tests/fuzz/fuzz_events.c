@@ -5,10 +5,10 @@
 
 #include <signal.h>
 
-#include "base/heap.h"
-#include "events/plan.h"
-#include "format/crc32c.h"
+#include "base/containers/heap.h"
+#include "format/record/crc32c.h"
 #include "harness.h"
+#include "plan/plan.h"
 
 static const char *const machines[] = {"intel", "amd", "intel-hybrid", "arm-big-little", "virtual"};
 static char roots[ARRAY_SIZE(machines)][sizeof machine_root];

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "analysis/load.h"
+#include "analysis/load/load.h"
 #include "cli/commands.h"
 #include "harness.h"
 

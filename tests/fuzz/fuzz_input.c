@@ -2,9 +2,9 @@
  * the directories that a file names; fuzz_events.c goes on from there. */
 #include <stdlib.h>
 
-#include "cli/input/input.h"
-#include "cli/placeholders.h"
 #include "harness.h"
+#include "job/placeholders.h"
+#include "plan/input/input.h"
 
 static const char *const names[] = {"in.yaml", "in.json", "in.txt", "in"};
 

@@ -8,10 +8,10 @@
  */
 #include <stdlib.h>
 
-#include "base/heap.h"
+#include "base/containers/heap.h"
 #include "cli/commands.h"
-#include "format/buffer.h"
-#include "format/items.h"
+#include "format/archive/items.h"
+#include "format/record/buffer.h"
 #include "harness.h"
 
 static const char *const commands[] = {

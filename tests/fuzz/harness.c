@@ -8,8 +8,8 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/containers/heap.h"
 #include "base/file.h"
-#include "base/heap.h"
 #include "cli/commands.h"
 
 #define PRINTED ".stdout"

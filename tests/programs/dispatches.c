@@ -3,7 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "analysis/replay.h"
+#include "analysis/host/replay.h"
 
 static void print_entry(const struct meta_entry *entry)
 {

@@ -16,8 +16,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "base/text.h"
-#include "devices/device.h"
+#include "base/text/text.h"
+#include "devices/core/device.h"
 
 #define THREADS 4
 #define IN_FLIGHT 100

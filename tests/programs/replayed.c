@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "analysis/replay.h"
+#include "analysis/host/replay.h"
 
 static uint64_t begins, readings, gaps, backwards;
 static VECTOR(uint64_t) next_sequences;
@@ -40,7 +40,7 @@ static enum verdict count_spans(void *context, const struct replay_place *place,
 }
 
 static enum verdict count_samples(void *context, const struct replay_place *place,
-                                  struct samples_block *block)
+                                  struct readings_block *block)
 {
     (void)context;
     note_block(place, block->sequence);

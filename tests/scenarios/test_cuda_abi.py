@@ -10,7 +10,7 @@ from cuda_support import STAND_IN, THREADS, Cuda
 from runtimes import CACHE, NO_LEAK_CHECK
 from support import SANITIZED, SOURCE, clean_environment
 
-OURS = [SOURCE / "src/devices/cuda_abi.h", SOURCE / "tests/programs/cuda/stand_in_abi.h"]
+OURS = [SOURCE / "src/devices/cuda/abi.h", SOURCE / "tests/programs/cuda/stand_in_abi.h"]
 TOOLKITS = sorted(
     {
         path.resolve()

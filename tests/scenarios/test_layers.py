@@ -35,10 +35,10 @@ def test_a_folder_includes_only_those_above_it(layer):
 @pytest.mark.parametrize(
     ("layer", "line"),
     [
-        ("format", '#include "analysis/fold.h"'),
+        ("format", '#include "analysis/fold/fold.h"'),
         ("format", "#  include <analysis/fold.h>"),
         ("base", '#include "base/../cli/run.h"'),
-        ("hooks", '#include "probe/thread.h"'),
+        ("hooks", '#include "probe/thread/thread.h"'),
     ],
 )
 def test_an_include_against_the_order_is_found(layer, line):

@@ -207,7 +207,7 @@ def test_every_entry_point_of_libgomp_is_a_region(ergon, build):
 
 def test_the_hook_knows_every_entry_point_that_libgomp_has():
     symbols = subprocess.check_output(["nm", "-D", compiler_file("gcc", "libgomp.so")], text=True)
-    known = re.findall(r'"(GOMP_parallel\w*)"', (SOURCE / "src/hooks/openmp_gomp.c").read_text())
+    known = re.findall(r'"(GOMP_parallel\w*)"', (SOURCE / "src/hooks/openmp/gomp.c").read_text())
     assert set(known) == set(re.findall(r"GOMP_parallel\w*", symbols))
 
 

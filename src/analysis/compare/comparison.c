@@ -3,10 +3,10 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "analysis/compare/conditions.h"
 #include "analysis/compare/gate.h"
 #include "analysis/compare/highlights.h"
 #include "analysis/compare/significance.h"
-#include "analysis/compare/traits.h"
 
 #define FEW_RUNS 5
 
@@ -57,7 +57,7 @@ static struct change compare_unit(const struct comparison *comparison, const str
     struct change change = {.label = either->label, .kind = either->kind, .is_async = either->is_async};
     struct costs costs[SIDE_COUNT];
     double self[SIDE_COUNT];
-    struct lone_noise lone = {0};
+    struct single_run_noise lone = {0};
     for (enum side side = 0; side < SIDE_COUNT; side++) {
         const struct series *series = comparison->sides[side];
         uint32_t column = metric->columns[side];
@@ -152,7 +152,7 @@ static void warn_of_evidence(struct comparison *comparison)
 static void gather_warnings(struct comparison *comparison)
 {
     warn_of_evidence(comparison);
-    traits_warn_between(comparison->sides[SIDE_BASE], comparison->sides[SIDE_NEW], &comparison->warnings);
+    conditions_warn_between(comparison->sides[SIDE_BASE], comparison->sides[SIDE_NEW], &comparison->warnings);
     for (enum side side = 0; side < SIDE_COUNT; side++)
         VECTOR_EACH(warning, &comparison->sides[side]->about.warnings.strings) {
             bool in_both = string_set_find(&comparison->sides[!side]->about.warnings, *warning);

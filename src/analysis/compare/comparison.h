@@ -5,7 +5,7 @@
 #include <math.h>
 
 #include "analysis/compare/series.h"
-#include "events/filter.h"
+#include "base/text/filter.h"
 
 enum side {
     SIDE_BASE,

@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "analysis/sort.h"
+#include "analysis/query/sort.h"
 
 static double rank_of(const struct series *series, const struct series_unit *unit, const struct sort_key *key)
 {

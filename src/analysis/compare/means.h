@@ -3,7 +3,7 @@
 #define ERGON_ANALYSIS_COMPARE_MEANS_H
 
 #include "analysis/compare/series.h"
-#include "analysis/view.h"
+#include "analysis/query/view.h"
 
 struct means_line {
     const struct series_unit *unit;

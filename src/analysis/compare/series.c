@@ -4,9 +4,9 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "analysis/compare/traits.h"
-#include "analysis/load.h"
-#include "base/progress.h"
+#include "analysis/compare/conditions.h"
+#include "analysis/load/load.h"
+#include "base/threads/progress.h"
 
 struct series_unit *series_add_unit(struct series *series, const char *label, enum row_kind kind,
                                     uint64_t calls)
@@ -87,7 +87,7 @@ static uint64_t power_of_ten(uint32_t exponent)
 }
 
 static void add_cell(struct series *series, struct series_unit *unit, uint32_t metric, struct figure figure,
-                     struct lone_noise lone, uint32_t decimals)
+                     struct single_run_noise lone, uint32_t decimals)
 {
     uint64_t factor = power_of_ten(profile_metric_at(&series->about, metric)->decimals - decimals);
     figure.total *= factor;
@@ -96,7 +96,7 @@ static void add_cell(struct series *series, struct series_unit *unit, uint32_t m
     figure.max *= factor;
     double squared = (double)factor * (double)factor;
     series_add_figure(series, unit, metric, &figure)->lone =
-        (struct lone_noise){lone.whole * squared, lone.disturbance * squared};
+        (struct single_run_noise){lone.whole * squared, lone.disturbance * squared};
 }
 
 static void add_rows(struct series *series, const struct rows *rows, const uint32_t *metrics)
@@ -105,7 +105,7 @@ static void add_rows(struct series *series, const struct rows *rows, const uint3
         const struct row *about = &rows->rows.items[row];
         if (about->repeats)
             continue;
-        char *label = rows_label(rows, row, rows->by_path);
+        char *label = rows_name(rows, row, rows->by_path);
         struct series_unit *unit = series_add_unit(series, label, about->kind, about->calls);
         free(label);
         unit->is_async |= about->async_ns != 0;
@@ -113,7 +113,7 @@ static void add_rows(struct series *series, const struct rows *rows, const uint3
             uint32_t column = profile_metric_in_order(rows->profile, place);
             struct figure figure = rows_figure(rows, row, column);
             if (figure.method != METHOD_UNAVAILABLE && metrics[column] != NO_METRIC)
-                add_cell(series, unit, metrics[column], figure, lone_noise(rows, row, column, &figure),
+                add_cell(series, unit, metrics[column], figure, single_run_noise(rows, row, column, &figure),
                          profile_metric_at(rows->profile, column)->decimals);
         }
     }
@@ -145,7 +145,7 @@ static void add_run(struct series *series, const struct profile *profile)
     rows_build(&rows, profile, series->by_path);
     add_rows(series, &rows, metrics);
     rows_free(&rows);
-    traits_add(series, profile);
+    conditions_add(series, profile);
     moments_add(&series->wall_ns, (double)profile->facts.wall_ns, profile->facts.wall_ns != 0);
     series->threads += profile->facts.threads;
 }
@@ -204,7 +204,7 @@ char *series_load(struct series *series, const char *directory, bool by_path)
     while (series->runs < series->list.paths.count && !error)
         error = load_later_run(series);
     warn_of_gaps(series);
-    traits_warn_within(series);
+    conditions_warn_within(series);
     return error;
 }
 
@@ -230,7 +230,7 @@ static void add_threads(struct series *series, const struct rows *rows, bool of_
     bool *inside_assisted = find_inside_assisted(rows->profile);
     uint64_t *busiest_ns = heap_zeroed(series->units.count, sizeof *busiest_ns);
     for (uint32_t row = 0; row < rows->rows.count; row++) {
-        char *label = rows_label(rows, row, rows->by_path);
+        char *label = rows_name(rows, row, rows->by_path);
         uint32_t number = string_set_find(&series->labels, label);
         free(label);
         struct figure time = rows_figure(rows, row, COLUMN_TIME);
@@ -273,6 +273,6 @@ void series_free(struct series *series)
     VECTOR_EACH(unit, &series->units)
         free(unit->cells.items);
     free(series->units.items);
-    for (size_t i = 0; i < TRAIT_COUNT; i++)
+    for (size_t i = 0; i < CONDITION_COUNT; i++)
         string_set_free(&series->traits[i]);
 }

@@ -2,9 +2,9 @@
 #ifndef ERGON_ANALYSIS_COMPARE_SERIES_H
 #define ERGON_ANALYSIS_COMPARE_SERIES_H
 
-#include "analysis/compare/lone.h"
+#include "analysis/compare/single_run.h"
 #include "analysis/compare/statistics.h"
-#include "format/bench.h"
+#include "format/read/bench.h"
 
 /* One metric of one unit. A run without the unit counts as 0; one that did not measure it does not count. */
 struct series_cell {
@@ -17,7 +17,7 @@ struct series_cell {
     bool lacks_extremes;
     uint64_t min; /* of one span, in any run */
     uint64_t max;
-    struct lone_noise lone; /* from the last run that measured it */
+    struct single_run_noise lone; /* from the last run that measured it */
 };
 
 struct series_unit {
@@ -36,13 +36,13 @@ struct series_unit {
 
 /* What should be alike in runs that are compared. */
 enum trait {
-    TRAIT_MACHINE,
-    TRAIT_HOST,
-    TRAIT_COMMAND,
-    TRAIT_RANKS,
-    TRAIT_SCOPE,
-    TRAIT_ENDING,
-    TRAIT_COUNT,
+    CONDITION_MACHINE,
+    CONDITION_HOST,
+    CONDITION_COMMAND,
+    CONDITION_RANKS,
+    CONDITION_SCOPE,
+    CONDITION_ENDING,
+    CONDITION_COUNT,
 };
 
 /* Zero it to start. */
@@ -58,7 +58,7 @@ struct series {
     uint64_t threads; /* summed over the runs */
     struct string_set labels;
     VECTOR(struct series_unit) units; /* in the order of `labels` */
-    struct string_set traits[TRAIT_COUNT];
+    struct string_set traits[CONDITION_COUNT];
 };
 
 /* Holds two runs at most at a time. Returns NULL, or a message for free(). Free the series either way.

@@ -41,7 +41,7 @@ static struct test as_ratio(struct test test, const struct change *change)
 }
 
 static struct test test_plainly(const struct change *change, const struct costs *costs,
-                                struct lone_noise lone)
+                                struct single_run_noise lone)
 {
     if (change->evidence == EVIDENCE_SINGLE)
         return test_difference(change->difference, lone.whole, INFINITY);
@@ -52,7 +52,8 @@ static struct test test_plainly(const struct change *change, const struct costs 
 }
 
 /* No run's cost may be 0. */
-static struct test test_ratio(const struct change *change, const struct costs *costs, struct lone_noise lone)
+static struct test test_ratio(const struct change *change, const struct costs *costs,
+                              struct single_run_noise lone)
 {
     if (change->evidence == EVIDENCE_SINGLE)
         return as_ratio(test_plainly(change, costs, lone), change);
@@ -86,7 +87,8 @@ static double spread_of(const struct change *change, const struct costs *costs)
                                                 : ASSUMED_SPREAD * all.mean;
 }
 
-void significance_test(struct change *change, const struct costs costs[SIDE_COUNT], struct lone_noise lone)
+void significance_test(struct change *change, const struct costs costs[SIDE_COUNT],
+                       struct single_run_noise lone)
 {
     double base = change->mean[SIDE_BASE];
     double runs[SIDE_COUNT] = {costs[SIDE_BASE].values.count, costs[SIDE_NEW].values.count};

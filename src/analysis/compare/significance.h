@@ -12,7 +12,8 @@ struct costs {
 
 /* Gives a change that has its means an interval and a p, as if it were the only one. `lone` is summed over
  * the sides that have one value. */
-void significance_test(struct change *change, const struct costs costs[SIDE_COUNT], struct lone_noise lone);
+void significance_test(struct change *change, const struct costs costs[SIDE_COUNT],
+                       struct single_run_noise lone);
 
 /* Allows for the number of tests, once the gates have chosen their rows, and gives the verdicts. */
 void significance_decide(struct comparison *comparison);

@@ -3,7 +3,7 @@
 #ifndef ERGON_ANALYSIS_ENERGY_LEDGER_H
 #define ERGON_ANALYSIS_ENERGY_LEDGER_H
 
-#include "analysis/host.h"
+#include "analysis/host/host.h"
 
 /* As a root's `uuid`: its device's kernels run on the host's cores. */
 #define UUID_OF_CPU "cpu"

@@ -6,7 +6,7 @@
 
 #include "analysis/energy/containment.h"
 #include "base/clock.h"
-#include "base/short_list.h"
+#include "base/containers/short_list.h"
 
 /* How far a whole may read below its parts: for one sensor's channels, and for two sensors'. */
 #define ONE_SENSOR_MARGIN 0.01

@@ -2,7 +2,7 @@
 #ifndef ERGON_ANALYSIS_ENERGY_PLAUSIBILITY_H
 #define ERGON_ANALYSIS_ENERGY_PLAUSIBILITY_H
 
-#include "format/summary.h"
+#include "format/archive/summary.h"
 
 /* Takes each such domain's metric away, puts its parts into the total in its place, and adds a warning. More
  * readings could change the verdict, so the summary must not be stored afterwards. */

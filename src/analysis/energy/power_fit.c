@@ -3,7 +3,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "base/heap.h"
+#include "base/containers/heap.h"
 
 /* Intervals beyond the unknowns, below which the noise cannot be judged. */
 #define LEAST_FREEDOM 4

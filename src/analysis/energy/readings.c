@@ -1,8 +1,8 @@
 /* Folds the samplers' readings into each channel's sums, and into intervals of energy. */
 #include <stdlib.h>
 
+#include "analysis/energy/channel_intervals.h"
 #include "analysis/energy/ledger.h"
-#include "analysis/meter.h"
 
 struct folding {
     struct host *host;
@@ -135,7 +135,7 @@ static void add_level(struct channel_sums *channel, const struct reading *readin
     channel->last_ns = time_ns;
 }
 
-static bool has_new_channel(const struct folding *folding, struct samples_block block)
+static bool has_new_channel(const struct folding *folding, struct readings_block block)
 {
     for (struct reading reading; telemetry_next(&block, &reading);)
         if (!folding->channel_of_id[reading.channel])
@@ -143,7 +143,7 @@ static bool has_new_channel(const struct folding *folding, struct samples_block 
     return false;
 }
 
-static enum verdict fold_block(void *context, struct samples_block *block)
+static enum verdict fold_block(void *context, struct readings_block *block)
 {
     struct folding *folding = context;
     struct ledger *ledger = folding->ledger;

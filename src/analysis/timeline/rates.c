@@ -1,7 +1,7 @@
 /* A sampler's readings as values over time: a counter's rate, or a level as it is. */
 #include <stdlib.h>
 
-#include "analysis/telemetry.h"
+#include "analysis/energy/channel.h"
 #include "analysis/timeline/state.h"
 
 static char *title_of(const struct meta_channel *channel)
@@ -34,7 +34,7 @@ static void close_interval(struct timeline *timeline, struct rate *rate)
     uint64_t start_ns = rate->meter.start_ns;
     if (rate->meter.last_ns == start_ns)
         return;
-    rate->value = meter_close(&rate->meter);
+    rate->value = channel_intervals_close(&rate->meter);
     rate->has_value = timeline_overlaps(timeline, start_ns, rate->meter.last_ns);
     if (rate->has_value)
         write_value(timeline, rate, start_ns);
@@ -55,18 +55,19 @@ static void add_reading(struct timeline *timeline, struct rate *rate, const stru
                         uint64_t time_ns)
 {
     time_ns = max_u64(time_ns, rate->meter.last_ns);
-    if (meter_breaks(&rate->meter, reading)) {
+    if (channel_intervals_breaks(&rate->meter, reading)) {
         stop(timeline, rate);
         char *title = title_of(rate->meter.channel);
-        loose_add_gap(timeline, tracks_name(timeline, NAME_OF_SLICE, title), rate->meter.last_ns, time_ns);
+        detached_slices_add_gap(timeline, tracks_name(timeline, NAME_OF_SLICE, title), rate->meter.last_ns,
+                                time_ns);
         free(title);
     }
-    if (!meter_add(&rate->meter, reading, time_ns))
+    if (!channel_intervals_add(&rate->meter, reading, time_ns))
         return;
     if (quantity_is_counter(rate->meter.channel->quantity)) {
         close_interval(timeline, rate);
     } else if (timeline_overlaps(timeline, time_ns, time_ns)) {
-        rate->value = meter_close(&rate->meter);
+        rate->value = channel_intervals_close(&rate->meter);
         write_value(timeline, rate, time_ns);
     }
 }
@@ -78,7 +79,7 @@ static void add_channels(struct owner *sampler)
             VECTOR_RESERVE(&sampler->rates, (size_t)channel->id + 1)[channel->id].meter.channel = channel;
 }
 
-enum verdict rates_add_block(struct timeline *timeline, struct owner *sampler, struct samples_block *block)
+enum verdict rates_add_block(struct timeline *timeline, struct owner *sampler, struct readings_block *block)
 {
     if (!sampler->rates.items)
         add_channels(sampler);

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/heap.h"
+#include "base/containers/heap.h"
 
 static void widen(struct row_ends *ends)
 {

@@ -3,11 +3,11 @@
 #ifndef ERGON_ANALYSIS_TIMELINE_STATE_H
 #define ERGON_ANALYSIS_TIMELINE_STATE_H
 
-#include "analysis/meter.h"
-#include "analysis/replay.h"
+#include "analysis/energy/channel_intervals.h"
+#include "analysis/host/replay.h"
 #include "analysis/timeline/rows.h"
 #include "analysis/timeline/timeline.h"
-#include "base/sorter.h"
+#include "base/containers/sorter.h"
 
 /* The arguments that are not events. */
 enum mark {
@@ -44,7 +44,7 @@ struct owner {
 };
 
 struct rate {
-    struct meter meter;
+    struct channel_intervals meter;
     uint32_t track;
     bool has_value;
     double value;
@@ -144,15 +144,16 @@ enum verdict threads_add_block(struct timeline *timeline, struct owner *owner,
                                const struct replay_place *place, struct spans_block *block);
 void threads_finish(struct timeline *timeline);
 
-/* These are sorted by their starts, and written by loose_finish(). */
-void loose_add_async(struct timeline *timeline, struct owner *owner, const struct record *record);
-void loose_add_dispatch(struct timeline *timeline, struct owner *owner, const struct dispatch *dispatch);
-void loose_add_phase(struct timeline *timeline, struct owner *owner, uint64_t time_ns, uint32_t phase,
-                     bool is_entry);
-void loose_add_gap(struct timeline *timeline, uint32_t name, uint64_t start_ns, uint64_t end_ns);
-void loose_finish(struct timeline *timeline);
+/* These are sorted by their starts, and written by detached_slices_finish(). */
+void detached_slices_add_async(struct timeline *timeline, struct owner *owner, const struct record *record);
+void detached_slices_add_dispatch(struct timeline *timeline, struct owner *owner,
+                                  const struct dispatch *dispatch);
+void detached_slices_add_phase(struct timeline *timeline, struct owner *owner, uint64_t time_ns,
+                               uint32_t phase, bool is_entry);
+void detached_slices_add_gap(struct timeline *timeline, uint32_t name, uint64_t start_ns, uint64_t end_ns);
+void detached_slices_finish(struct timeline *timeline);
 
-enum verdict rates_add_block(struct timeline *timeline, struct owner *sampler, struct samples_block *block);
+enum verdict rates_add_block(struct timeline *timeline, struct owner *sampler, struct readings_block *block);
 void rates_finish(struct timeline *timeline, struct owner *sampler);
 
 #endif

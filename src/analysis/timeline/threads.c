@@ -1,7 +1,7 @@
 /* Watches the fold, so that a slice has just what its span adds to a report. */
 #include <stdlib.h>
 
-#include "analysis/fold_state.h"
+#include "analysis/fold/fold_state.h"
 #include "analysis/timeline/state.h"
 
 struct shown_column {
@@ -137,9 +137,9 @@ static void rare_record(struct fold *fold, const struct record *record)
 {
     struct lane_fold *lane = (struct lane_fold *)fold;
     if (record->type == RECORD_PHASE)
-        loose_add_phase(lane->timeline, lane->owner, now_ns(lane), record->unit, true);
+        detached_slices_add_phase(lane->timeline, lane->owner, now_ns(lane), record->unit, true);
     else if (record->type == RECORD_ASYNC_BEGIN || record->type == RECORD_ASYNC_END)
-        loose_add_async(lane->timeline, lane->owner, record);
+        detached_slices_add_async(lane->timeline, lane->owner, record);
 }
 
 static struct lane_fold *obtain_lane(struct timeline *timeline, struct owner *owner, uint32_t index)
@@ -163,7 +163,7 @@ static enum verdict add_dispatches(struct timeline *timeline, struct owner *owne
 {
     for (struct record record; decode_record(block, &record);)
         if (record.type == RECORD_DISPATCH)
-            loose_add_dispatch(timeline, owner, &record.dispatch);
+            detached_slices_add_dispatch(timeline, owner, &record.dispatch);
     return block->records.failed ? VERDICT_MALFORMED : VERDICT_TAKEN;
 }
 
@@ -177,7 +177,7 @@ enum verdict threads_add_block(struct timeline *timeline, struct owner *owner,
     lane->next_start_ns = max_u64(timeline_time(timeline, block->prologue.start.monotonic_ns), now_ns(lane));
     lane->between_blocks = true;
     if (place->follows_gap)
-        loose_add_phase(timeline, owner, lane->next_start_ns, block->prologue.phase, false);
+        detached_slices_add_phase(timeline, owner, lane->next_start_ns, block->prologue.phase, false);
     enum verdict verdict = stretches_fold_block(&lane->fold, block);
     owner->last_ns = max_u64(owner->last_ns, now_ns(lane));
     return verdict;

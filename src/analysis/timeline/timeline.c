@@ -76,7 +76,8 @@ static enum verdict take_spans(void *context, const struct replay_place *place, 
     return owner->is_chosen ? threads_add_block(timeline, owner, place, block) : VERDICT_TAKEN;
 }
 
-static enum verdict take_samples(void *context, const struct replay_place *place, struct samples_block *block)
+static enum verdict take_samples(void *context, const struct replay_place *place,
+                                 struct readings_block *block)
 {
     struct timeline *timeline = context;
     if (*timeline->sink->error || timeline->error)
@@ -92,7 +93,7 @@ static void end_host(void *context, const struct replay_place *place)
     threads_finish(timeline);
     VECTOR_EACH(owner, &timeline->owners)
         rates_finish(timeline, owner);
-    loose_finish(timeline);
+    detached_slices_finish(timeline);
     VECTOR_EACH(owner, &timeline->owners) {
         map_free(&owner->threads);
         map_free(&owner->groups);

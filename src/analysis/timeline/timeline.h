@@ -2,9 +2,9 @@
 #ifndef ERGON_ANALYSIS_TIMELINE_TIMELINE_H
 #define ERGON_ANALYSIS_TIMELINE_TIMELINE_H
 
-#include "base/map.h"
-#include "events/job_ranks.h"
-#include "format/records.h"
+#include "base/containers/map.h"
+#include "format/record/records.h"
+#include "plan/rank_list.h"
 
 /* Every time here is in ns since the run's start. */
 struct timeline_options {

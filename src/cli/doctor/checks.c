@@ -14,8 +14,8 @@
 
 #include "base/clock.h"
 #include "base/file.h"
-#include "events/plan.h"
-#include "node/sensor.h"
+#include "node/sensors/sensor.h"
+#include "plan/plan.h"
 
 /* A driver may take some seconds to wake each GPU. */
 #define PATIENCE_S 30

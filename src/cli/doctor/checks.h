@@ -2,7 +2,7 @@
 #ifndef ERGON_CLI_DOCTOR_CHECKS_H
 #define ERGON_CLI_DOCTOR_CHECKS_H
 
-#include "base/heap.h"
+#include "base/containers/heap.h"
 #include "cli/doctor/finding.h"
 #include "cli/doctor/machine.h"
 

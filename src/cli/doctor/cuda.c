@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "cli/doctor/checks.h"
-#include "devices/cuda_api.h"
+#include "devices/cuda/api.h"
 
 #define DRIVER CUDA_DRIVER_LIBRARY
 

@@ -6,10 +6,10 @@
 #include <unistd.h>
 
 #include "cli/doctor/checks.h"
-#include "cli/environment.h"
-#include "devices/rocm_abi.h"
-#include "hooks/names.h"
-#include "probe/msprof/library.h"
+#include "devices/ascend/library.h"
+#include "devices/rocm/abi.h"
+#include "hooks/core/names.h"
+#include "launch/environment.h"
 
 #define OPENCL_LOADER "libOpenCL.so.1"
 

@@ -3,7 +3,7 @@
 #include <sys/resource.h>
 
 #include "cli/doctor/formats.h"
-#include "output/json_run.h"
+#include "output/report/json_run.h"
 
 #define DOCTOR_SCHEMA 1
 #define UUID_LEAST_LENGTH 16

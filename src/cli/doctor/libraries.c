@@ -7,13 +7,13 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "base/demangle.h"
 #include "base/file.h"
+#include "base/text/demangle.h"
+#include "base/text/filter.h"
 #include "cli/doctor/checks.h"
-#include "cli/environment.h"
-#include "events/filter.h"
-#include "events/libpfm.h"
-#include "hooks/names.h"
+#include "events/names/libpfm.h"
+#include "hooks/core/names.h"
+#include "launch/environment.h"
 
 void attach_hooks(const char *hooks)
 {

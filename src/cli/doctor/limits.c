@@ -10,11 +10,11 @@
 
 #include "base/file.h"
 #include "cli/doctor/checks.h"
-#include "events/perf.h"
-#include "events/plan.h"
-#include "events/plan_amounts.h"
-#include "format/buffer.h"
-#include "format/layout.h"
+#include "events/counters/perf.h"
+#include "format/record/buffer.h"
+#include "format/record/layout.h"
+#include "plan/plan.h"
+#include "plan/quantity.h"
 
 /* Enough for the default events and a segment. */
 #define DESCRIPTORS_A_THREAD 8

@@ -12,9 +12,9 @@
 #endif
 
 #include "base/file.h"
-#include "base/text.h"
-#include "format/meta.h"
-#include "node/sensor_file.h"
+#include "base/text/text.h"
+#include "format/record/meta.h"
+#include "node/sensors/sensor_file.h"
 
 /* Older kernel headers lack its name. */
 #define CAPABILITY_PERFMON 38

@@ -3,9 +3,9 @@
 #include <string.h>
 
 #include "base/file.h"
-#include "base/text.h"
+#include "base/text/text.h"
 #include "cli/doctor/checks.h"
-#include "node/sensor_trial.h"
+#include "node/sampler/sensor_trial.h"
 
 #define NO_VENDOR VENDOR_COUNT
 

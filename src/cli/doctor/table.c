@@ -8,7 +8,7 @@
 #define LEAST_WIDTH 60
 #define ID_WIDTH 14
 #define STATUS_WIDTH 12
-#define LABEL_WIDTH 8
+#define NAME_WIDTH 8
 
 /* Prints `text` in a column that starts after `lead`. It frees both. */
 static void print_beside(const struct terminal *terminal, const char *style, char *lead, char *text)
@@ -35,7 +35,7 @@ static void print_explanation(const struct terminal *terminal, const char *label
     if (*text)
         print_beside(
             terminal, "",
-            heap_format("  %*s%-*s", ID_WIDTH + STATUS_WIDTH - LABEL_WIDTH + 2, "", LABEL_WIDTH, label),
+            heap_format("  %*s%-*s", ID_WIDTH + STATUS_WIDTH - NAME_WIDTH + 2, "", NAME_WIDTH, label),
             heap_format("%s", text));
 }
 

@@ -5,7 +5,7 @@ target_link_options(ergon_any_libc PRIVATE -nostdlib LINKER:-soname,libc.so.6)
 set_target_properties(ergon_any_libc PROPERTIES NO_SONAME ON LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 
 # It runs before a sanitizer has started.
-add_library(ergon_preload SHARED preload.c ../dynamic.c)
+add_library(ergon_preload SHARED preload.c ../core/elf_dynamic.c)
 target_include_directories(ergon_preload PRIVATE ${PROJECT_SOURCE_DIR}/src)
 target_compile_options(ergon_preload PRIVATE -fno-sanitize=all -fno-stack-protector -U_FORTIFY_SOURCE -fplt -fno-lto)
 add_dependencies(ergon_preload ergon_any_libc)

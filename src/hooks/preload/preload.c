@@ -12,9 +12,9 @@
 #include <unistd.h>
 
 #include "base/util.h"
-#include "hooks/attach.h"
-#include "hooks/dynamic.h"
-#include "hooks/names.h"
+#include "hooks/core/attach.h"
+#include "hooks/core/elf_dynamic.h"
+#include "hooks/core/names.h"
 
 /* See preload.map. */
 #define EXPORT_UNLISTED(function, name)                                                                      \

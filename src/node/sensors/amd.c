@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
-#include "node/sensor_file.h"
+#include "node/sensors/sensor_file.h"
 
 /* A partition's number is in bits 28 to 31, or takes the place of the PCI function. */
 #define PARTITION_BITS 0xf0000007ULL

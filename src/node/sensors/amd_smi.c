@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "base/wheels.h"
-#include "node/sensor_trial.h"
+#include "node/sampler/sensor_trial.h"
 #include "node/sensors/amd.h"
 #include "node/sensors/amd_smi_abi.h"
 

@@ -1,6 +1,6 @@
 /* The mean clock frequency of the CPUs. */
-#include "base/heap.h"
-#include "node/sensor_file.h"
+#include "base/containers/heap.h"
+#include "node/sensors/sensor_file.h"
 
 /* On a larger node this many, evenly spread, stand for all: each costs a descriptor and a system call. */
 #define POLICIES_MAX 64

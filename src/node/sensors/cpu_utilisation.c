@@ -1,6 +1,6 @@
 /* The share of all CPUs' time that was spent working. */
-#include "base/heap.h"
-#include "node/sensor_file.h"
+#include "base/containers/heap.h"
+#include "node/sensors/sensor_file.h"
 
 /* The kernel counts in hundredths of a second, and a share of fewer than this many is mostly rounding. */
 #define TICKS_MIN 8

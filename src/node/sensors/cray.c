@@ -4,9 +4,9 @@
 #include <string.h>
 
 #include "base/clock.h"
+#include "base/containers/heap.h"
 #include "base/file.h"
-#include "base/heap.h"
-#include "node/sensor_file.h"
+#include "node/sensors/sensor_file.h"
 
 #define UJ_PER_J 1e6
 #define USUAL_SCAN_HZ 10

@@ -2,8 +2,8 @@
 #ifndef ERGON_NODE_SENSORS_GPU_H
 #define ERGON_NODE_SENSORS_GPU_H
 
-#include "base/heap.h"
-#include "node/sensor.h"
+#include "base/containers/heap.h"
+#include "node/sensors/sensor.h"
 
 /* Every library's status for success is 0, and its errors are positive. */
 enum {

@@ -6,9 +6,9 @@
 #include <string.h>
 
 #include "base/file.h"
-#include "base/text.h"
-#include "node/sensor_file.h"
+#include "base/text/text.h"
 #include "node/sensors/amd.h"
+#include "node/sensors/sensor_file.h"
 
 #define NAME_SIZE 64
 #define PART_SIZE (2 * NAME_SIZE + 32)

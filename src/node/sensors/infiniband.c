@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "base/file.h"
-#include "node/sensor_file.h"
+#include "node/sensors/sensor_file.h"
 
 #define BYTES_PER_WORD 4
 

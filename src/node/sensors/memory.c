@@ -1,7 +1,7 @@
 /* The node's memory in use: all of it, less what the kernel could hand out without swapping. */
 #include <string.h>
 
-#include "node/sensor_file.h"
+#include "node/sensors/sensor_file.h"
 
 #define BYTES_PER_KIB 1024
 

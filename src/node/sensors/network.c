@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
-#include "node/sensor_file.h"
+#include "node/sensors/sensor_file.h"
 
 #define INTERFACES_MAX 32
 

@@ -5,7 +5,7 @@
 #include "base/clock.h"
 #include "node/sensors/gpu.h"
 #include "node/sensors/nvml_abi.h"
-#include "node/steered_counter.h"
+#include "node/sensors/steered_counter.h"
 
 #define REFRESH_MS 100
 
@@ -67,7 +67,7 @@ static bool read_power(void *device, double *power_mw)
     return known;
 }
 
-struct meter {
+struct channel_intervals {
     void *device;
     struct steered_counter counter;
     uint64_t due_ns;
@@ -75,7 +75,7 @@ struct meter {
 
 static int read_steered_energy(struct gpu_gauge *gauge, uint64_t *raw)
 {
-    struct meter *meter = gauge->source;
+    struct channel_intervals *meter = gauge->source;
     double power_mw = 0;
     bool has_power = read_power(meter->device, &power_mw);
     uint64_t now_ns = clock_monotonic_ns();
@@ -151,7 +151,7 @@ static void add_energy(const struct gpu_device *device, void *handle, unsigned i
         .scale = 1000,
         .is_costly = true,
     };
-    struct meter *meter = read_power(handle, &(double){0}) ? heap_zeroed(1, sizeof *meter) : NULL;
+    struct channel_intervals *meter = read_power(handle, &(double){0}) ? heap_zeroed(1, sizeof *meter) : NULL;
     if (meter)
         meter->device = handle;
     struct gpu_gauge gauge = {meter ? read_steered_energy : read_energy, meter ? (void *)meter : handle,

@@ -6,11 +6,11 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/containers/heap.h"
 #include "base/file.h"
-#include "base/heap.h"
-#include "events/perf.h"
-#include "events/terms.h"
-#include "node/sensor_file.h"
+#include "events/counters/perf.h"
+#include "events/names/terms.h"
+#include "node/sensors/sensor_file.h"
 
 #define CPU_DIRECTORY "%s/devices/system/cpu"
 #define UJ_PER_J 1e6

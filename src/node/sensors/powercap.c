@@ -3,9 +3,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/containers/heap.h"
 #include "base/file.h"
-#include "base/heap.h"
-#include "node/sensor_file.h"
+#include "node/sensors/sensor_file.h"
 
 #define REMEDY                                                                                               \
     "only root may since Linux 5.10, so ask an administrator to 'chmod a+r' the energy_uj files, or to set " \

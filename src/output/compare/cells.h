@@ -3,7 +3,7 @@
 #define ERGON_OUTPUT_COMPARE_CELLS_H
 
 #include "analysis/compare/comparison.h"
-#include "output/table_parts.h"
+#include "output/report/table_parts.h"
 
 void cell_count(char text[READABLE_SIZE], double mean);
 

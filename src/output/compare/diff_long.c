@@ -3,7 +3,7 @@
 
 #include "output/compare/formats.h"
 #include "output/compare/record.h"
-#include "output/json_run.h"
+#include "output/report/json_run.h"
 
 static const char *const outcome_names[OUTCOME_COUNT] = {
     [OUTCOME_PASS] = "pass",

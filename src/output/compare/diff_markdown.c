@@ -37,7 +37,7 @@ static void write_text(FILE *stream, const char *before, const char *text, const
 static void write_section(FILE *stream, const struct diff_section *section)
 {
     write_text(stream, "\n### ", section->title, "\n\n");
-    fprintf(stream, "| %s |", section->label_heading);
+    fprintf(stream, "| %s |", section->name_heading);
     for (size_t i = 0; i < DIFF_CELL_COUNT; i++)
         fprintf(stream, " %s |", diff_columns[i].heading);
     fputs("\n| --- |", stream);

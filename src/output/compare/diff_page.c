@@ -114,10 +114,10 @@ static void add_section(struct diff_page *page, struct diff_section section)
 static void add_sections(struct diff_page *page, const struct comparison *comparison)
 {
     bool is_brief = comparison->options->is_brief;
-    struct diff_section whole = {"the whole command", .label_heading = "metric"};
+    struct diff_section whole = {"the whole command", .name_heading = "metric"};
     VECTOR_EACH(metric, &comparison->metrics) {
-        struct diff_section units = {
-            metric->about->name, .label_heading = comparison->sides[SIDE_BASE]->by_path ? "path" : "unit"};
+        struct diff_section units = {metric->about->name,
+                                     .name_heading = comparison->sides[SIDE_BASE]->by_path ? "path" : "unit"};
         VECTOR_EACH(change, &metric->changes) {
             if (!metric_is_shown(metric) ||
                 !(is_brief ? change->is_highlight : change_is_shown(comparison, metric, change)))

@@ -12,7 +12,7 @@ struct diff_line {
 
 struct diff_section {
     const char *title;
-    const char *label_heading;
+    const char *name_heading;
     VECTOR(struct diff_line) lines;
 };
 

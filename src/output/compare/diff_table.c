@@ -11,7 +11,7 @@ static void write_cell(const void *context, size_t line, size_t column, char *te
 
 static void print_section(const struct terminal *terminal, const struct diff_section *section)
 {
-    struct grid grid = {.label_heading = section->label_heading, .cell = write_cell, .context = section};
+    struct grid grid = {.name_heading = section->name_heading, .cell = write_cell, .context = section};
     for (size_t i = 0; i < DIFF_CELL_COUNT; i++)
         *VECTOR_PUSH(&grid.columns) = diff_columns[i];
     VECTOR_EACH(line, &section->lines)

@@ -3,7 +3,7 @@
 
 #include "output/compare/formats.h"
 #include "output/compare/record.h"
-#include "output/json_run.h"
+#include "output/report/json_run.h"
 
 static void fill(struct record_fields *record, const struct series *series, const struct series_unit *unit,
                  uint32_t column)

@@ -57,7 +57,7 @@ static void write_cell(const void *context, size_t line, size_t column, char *te
 static void print_header(const struct terminal *terminal, const struct series *series)
 {
     terminal_say(terminal, terminal->bold,
-                 terminal_fit(series->traits[TRAIT_COMMAND].strings.items[0], terminal->width));
+                 terminal_fit(series->traits[CONDITION_COMMAND].strings.items[0], terminal->width));
     char wall[GRID_CELL_SIZE] = "unknown";
     if (series->wall_ns.count)
         readable_time(wall, series->wall_ns.mean);
@@ -92,7 +92,7 @@ void means_write_table(FILE *stream, const struct means *means)
     struct terminal terminal = terminal_of(stream);
     struct table table = {.means = means};
     struct grid grid = {
-        .label_heading = series->by_path ? "path" : "unit", .cell = write_cell, .context = &table};
+        .name_heading = series->by_path ? "path" : "unit", .cell = write_cell, .context = &table};
     static const char *const headings[] = {"calls", "total", "mean", "self"};
     for (size_t i = 0; i < CELL_FIRST_EVENT; i++)
         *VECTOR_PUSH(&grid.columns) =

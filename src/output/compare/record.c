@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "output/json_run.h"
+#include "output/report/json_run.h"
 
 void record_text(struct record_fields *record, const char *name, const char *text)
 {

@@ -3,7 +3,7 @@
 #define ERGON_OUTPUT_COMPARE_RECORD_H
 
 #include "analysis/compare/series.h"
-#include "output/long_form.h"
+#include "output/report/long_form.h"
 
 #define RECORD_FIELDS_MAX 24
 

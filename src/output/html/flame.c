@@ -94,7 +94,7 @@ static void order_by_width(struct flame *flame)
 static json_t *describe_frame(const struct flame *flame, uint32_t row, uint32_t caller, json_t *names)
 {
     const struct row *about = &flame->rows.rows.items[row];
-    json_t *label = html_label(&flame->rows, row);
+    json_t *label = html_row_name(&flame->rows, row);
     if (!json_object_get(names, json_string_value(label)))
         json_object_set_new(names, json_string_value(label), number_value(true, json_object_size(names)));
     json_t *frame = json_pack("[i O o]", (int)caller, json_object_get(names, json_string_value(label)),

@@ -1,9 +1,9 @@
 /* One page that needs nothing else: the files of page/, around the run's data as JSON. */
 #include <stdlib.h>
 
-#include "analysis/load.h"
-#include "base/progress.h"
-#include "output/export.h"
+#include "analysis/load/load.h"
+#include "base/threads/progress.h"
+#include "output/export/export.h"
 #include "output/html/parts.h"
 
 static json_t *describe_metrics(const struct profile *profile)
@@ -40,17 +40,17 @@ static json_t *describe_profile(const struct profile *profile)
 
 static char *write_page(const struct profile *profile, const char *path)
 {
-    struct outlet outlet;
-    char *error = outlet_open(&outlet, path);
+    struct bulk_writer writer;
+    char *error = bulk_open(&writer, path);
     if (error)
         return error;
     progress_begin("writing the page");
     json_t *data = describe_profile(profile);
-    outlet_write(&outlet, html_before, strlen((const char *)html_before));
-    html_dump(&outlet, data);
-    outlet_write(&outlet, html_after, strlen((const char *)html_after));
+    bulk_write(&writer, html_before, strlen((const char *)html_before));
+    html_dump(&writer, data);
+    bulk_write(&writer, html_after, strlen((const char *)html_after));
     json_decref(data);
-    return outlet_close(&outlet, NULL);
+    return bulk_close(&writer, NULL);
 }
 
 char *html_write(struct export_request *request)

@@ -2,9 +2,9 @@
 #ifndef ERGON_OUTPUT_HTML_PARTS_H
 #define ERGON_OUTPUT_HTML_PARTS_H
 
-#include "analysis/view.h"
+#include "analysis/query/view.h"
+#include "output/bulk_writer.h"
 #include "output/json_values.h"
-#include "output/outlet.h"
 
 /* With the page itself, these stay under 5 MiB. */
 #define KIB ((size_t)1024)
@@ -48,11 +48,11 @@ json_t *html_fit(json_t *(*build)(const void *context, size_t count), const void
                  size_t bytes);
 
 /* Writes JSON that cannot end the element that it is in, or start a comment there. */
-void html_dump(struct outlet *outlet, const json_t *value);
+void html_dump(struct bulk_writer *writer, const json_t *value);
 
 /* Text as a terminal would be given it, without its middle if it is very long. */
 json_t *html_text(const char *text);
-json_t *html_label(const struct rows *rows, uint32_t row);
+json_t *html_row_name(const struct rows *rows, uint32_t row);
 
 /* The indices of the scores that are not negative, the highest first, and equal ones in order. */
 row_list html_order(const double *scores, size_t count);

@@ -1,7 +1,7 @@
 /* How the largest units differ between ranks. In a large job, neighbouring ranks share a bar. */
 #include <stdlib.h>
 
-#include "analysis/breakdown.h"
+#include "analysis/query/breakdown.h"
 #include "output/html/parts.h"
 
 #define UNITS_MAX 200
@@ -37,7 +37,7 @@ static struct bar *bars_of(const struct ranks *ranks, size_t line, uint32_t metr
 static void add_row(struct ranks *ranks, const struct rows *rows, uint32_t row, size_t place)
 {
     ranks->recorded[place] += rows->rows.items[row].kind == ROW_ALL;
-    char *label = rows_label(rows, row, false);
+    char *label = rows_name(rows, row, false);
     size_t line = string_set_find(&ranks->breakdown.labels, label);
     free(label);
     for (uint32_t metric = 0; line && metric < profile_of(ranks)->metrics.count; metric++) {

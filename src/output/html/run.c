@@ -1,6 +1,6 @@
 /* The run's command, machines and warnings. */
 #include "output/html/parts.h"
-#include "output/json_run.h"
+#include "output/report/json_run.h"
 
 #define LIST_MAX 256
 

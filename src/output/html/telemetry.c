@@ -2,8 +2,8 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "analysis/meter.h"
-#include "analysis/replay.h"
+#include "analysis/energy/channel_intervals.h"
+#include "analysis/host/replay.h"
 #include "output/html/parts.h"
 #include "output/html/plot.h"
 
@@ -18,7 +18,7 @@ struct curve {
 
 /* One channel of one sampler. */
 struct source {
-    struct meter meter;
+    struct channel_intervals meter;
     uint32_t curves[2]; /* of all nodes and of its own: the index plus 1 */
 };
 
@@ -107,7 +107,7 @@ static void close_interval(struct curves *curves, struct source *source)
 {
     uint64_t from_ns = excess(source->meter.start_ns, curves->origin_wall_ns);
     uint64_t to_ns = excess(source->meter.last_ns, curves->origin_wall_ns);
-    double value = meter_close(&source->meter);
+    double value = channel_intervals_close(&source->meter);
     for (size_t i = 0; i < ARRAY_SIZE(source->curves); i++)
         if (source->curves[i])
             plot_add(&curves->curves.items[source->curves[i] - 1].plot, from_ns, to_ns, value);
@@ -116,13 +116,13 @@ static void close_interval(struct curves *curves, struct source *source)
 static void add_reading(struct curves *curves, struct source *source, struct reading reading,
                         uint64_t wall_ns)
 {
-    if (meter_breaks(&source->meter, &reading))
+    if (channel_intervals_breaks(&source->meter, &reading))
         close_interval(curves, source);
-    if (meter_add(&source->meter, &reading, wall_ns))
+    if (channel_intervals_add(&source->meter, &reading, wall_ns))
         close_interval(curves, source);
 }
 
-static enum verdict add_samples(void *context, const struct replay_place *place, struct samples_block *block)
+static enum verdict add_samples(void *context, const struct replay_place *place, struct readings_block *block)
 {
     struct curves *curves = context;
     const struct meta_process *sampler = &place->process->identity;

@@ -98,7 +98,7 @@ static json_t *describe_unit(const struct table *table, uint32_t row)
         json_array_append_new(ratios, method ? json_pack("[i o]", method, real_value(value)) : json_null());
     }
     return json_pack("{s:o, s:o, s:o, s:o, s:o, s:o, s:o}", "wall",
-                     describe_figure(rows_figure(rows, row, METRIC_WALL)), "name", html_label(rows, row),
+                     describe_figure(rows_figure(rows, row, METRIC_WALL)), "name", html_row_name(rows, row),
                      "calls", number_value(about->kind == ROW_UNIT, about->calls), "detached",
                      number_value(true, about->async_ns), "figures", figures, "ratios", ratios, "durations",
                      describe_durations(rows, row));

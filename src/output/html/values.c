@@ -8,7 +8,7 @@
 #define DUMP_FLAGS (JSON_COMPACT | JSON_REAL_PRECISION(7))
 
 struct sink {
-    struct outlet *outlet; /* NULL to measure only */
+    struct bulk_writer *writer; /* NULL to measure only */
     size_t bytes;
 };
 
@@ -20,15 +20,15 @@ static int put_escaped(const char *text, size_t length, void *context)
     for (const char *next = text; next < text + length; next++) {
         size_t size = *next == '<' ? strlen(escape) : 1;
         sink->bytes += size;
-        if (sink->outlet)
-            outlet_write(sink->outlet, *next == '<' ? escape : next, size);
+        if (sink->writer)
+            bulk_write(sink->writer, *next == '<' ? escape : next, size);
     }
     return 0;
 }
 
-void html_dump(struct outlet *outlet, const json_t *value)
+void html_dump(struct bulk_writer *writer, const json_t *value)
 {
-    json_dump_callback(value, put_escaped, &(struct sink){outlet, 0}, DUMP_FLAGS);
+    json_dump_callback(value, put_escaped, &(struct sink){writer, 0}, DUMP_FLAGS);
 }
 
 json_t *html_fit(json_t *(*build)(const void *context, size_t count), const void *context, size_t most,
@@ -65,9 +65,9 @@ json_t *html_text(const char *text)
     return value;
 }
 
-json_t *html_label(const struct rows *rows, uint32_t row)
+json_t *html_row_name(const struct rows *rows, uint32_t row)
 {
-    char *label = rows_label(rows, row, false);
+    char *label = rows_name(rows, row, false);
     json_t *value = html_text(label);
     free(label);
     return value;

@@ -2,11 +2,11 @@
 #ifndef ERGON_PROBE_COUNTERS_H
 #define ERGON_PROBE_COUNTERS_H
 
-#include "events/counter_set.h"
-#include "events/plan.h"
-#include "events/process_counters.h"
-#include "events/usage.h"
-#include "format/records.h"
+#include "events/counters/counter_set.h"
+#include "events/counters/process_counters.h"
+#include "events/counters/rusage.h"
+#include "format/record/records.h"
+#include "plan/plan.h"
 #include "probe/arena.h"
 #include "probe/counters/user_read.h"
 

@@ -9,8 +9,8 @@
 #include <unistd.h>
 
 #include "base/file.h"
-#include "base/text.h"
-#include "events/usage.h"
+#include "base/text/text.h"
+#include "events/counters/rusage.h"
 #include "probe/counters/fault_watch.h"
 #include "probe/recorder.h"
 

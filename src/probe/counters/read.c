@@ -4,7 +4,7 @@
  * read first, and again last if anything costly came between. */
 #include "probe/counters/counters.h"
 
-#include "events/usage.h"
+#include "events/counters/rusage.h"
 #include "probe/counters/custom.h"
 #include "probe/counters/stopped.h"
 

@@ -7,7 +7,7 @@
 #include <stdatomic.h>
 
 #include "base/util.h"
-#include "probe/dispatch.h"
+#include "probe/api/dispatch.h"
 
 /* Every function that libergon exports, without its "ergon_". Copies may be of different releases, so a new
  * one goes last, and is passed on only to a copy whose `size` has room for it. */

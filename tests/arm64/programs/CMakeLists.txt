@@ -10,10 +10,10 @@ add_executable(known_work known_work.c)
 target_link_libraries(known_work PRIVATE ergon)
 
 # The whole command needs libraries that the cross build lacks.
-set(doctor cli/doctor/counters.c cli/doctor/finding.c cli/doctor/machine.c node/sensor_file.c)
+set(doctor cli/doctor/counters.c cli/doctor/finding.c cli/doctor/machine.c node/sensors/sensor_file.c)
 list(TRANSFORM doctor PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/../../../src/)
 add_executable(doctor_counters doctor_counters.c ${doctor})
-target_link_libraries(doctor_counters PRIVATE ergon_events $<TARGET_NAME_IF_EXISTS:ergon_node>)
+target_link_libraries(doctor_counters PRIVATE ergon_plan $<TARGET_NAME_IF_EXISTS:ergon_node>)
 
 add_executable(multiplexed multiplexed.c)
 

@@ -3,7 +3,7 @@
 #ifndef ERGON_TESTS_STAND_IN_ABI_H
 #define ERGON_TESTS_STAND_IN_ABI_H
 
-#include "devices/cuda_abi.h"
+#include "devices/cuda/abi.h"
 
 typedef unsigned long long CUdeviceptr;
 typedef uint32_t CUstreamCaptureMode, CUpti_ActivityMemcpyKind;

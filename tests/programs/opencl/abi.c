@@ -3,7 +3,7 @@
 #define CL_TARGET_OPENCL_VERSION 300
 #include <CL/cl_layer.h>
 
-#include "devices/opencl_abi.h"
+#include "devices/opencl/abi.h"
 
 /* NOLINTBEGIN(bugprone-macro-parentheses) */
 #define CHECK(index, result, name, ...)                                                                      \

@@ -10,7 +10,7 @@
 
 #include <stdbool.h>
 
-#include "devices/rocm_abi.h"
+#include "devices/rocm/abi.h"
 
 /* For the program. Agent 0 is the CPU, and 1 and 2 are the GPUs. Work runs when it is waited for. */
 

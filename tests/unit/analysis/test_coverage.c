@@ -3,8 +3,8 @@
 
 #include <math.h>
 
-#include "analysis/sample.h"
-#include "events/schedule.h"
+#include "analysis/fold/observations.h"
+#include "plan/schedule.h"
 
 #define TRIALS 2000
 #define CALLS 300
@@ -59,7 +59,7 @@ static uint64_t cost_of(enum cost cost, uint32_t call, uint32_t calls, uint64_t 
 }
 
 /* Returns the true total, and leaves in `sample` what the first group saw of it. */
-static double run_trial(struct design design, enum cost cost, uint64_t seed, struct sample *sample)
+static double run_trial(struct design design, enum cost cost, uint64_t seed, struct observations *sample)
 {
     struct schedule schedule;
     struct unit_turn turn = {0};
@@ -78,11 +78,11 @@ static double run_trial(struct design design, enum cost cost, uint64_t seed, str
         uint64_t count = cost_of(cost, call, design.calls, &state);
         truth += (double)count;
         if (schedule.group == 0)
-            sample_add_measured(sample, 1, count, design.call_ns, schedule.draws, design.interval);
+            observations_add_measured(sample, 1, count, design.call_ns, schedule.draws, design.interval);
         else
-            sample_add_unmeasured(sample, 1, design.call_ns);
+            observations_add_unmeasured(sample, 1, design.call_ns);
     }
-    sample_finish(sample);
+    observations_finish(sample);
     return truth;
 }
 
@@ -90,13 +90,13 @@ static struct outcome simulate(struct design design, enum cost cost)
 {
     struct outcome outcome = {0};
     for (uint64_t seed = 1; seed <= TRIALS; seed++) {
-        struct sample sample = {0};
+        struct observations sample = {0};
         double truth = run_trial(design, cost, seed, &sample);
         assert_true(sample.measured > 0);
         double mean = (double)sample.sum / (double)sample.measured;
         outcome.bias += (mean * design.calls / truth - 1) / TRIALS;
         struct margin margin;
-        if (!sample_margin(&sample, &margin))
+        if (!observations_margin(&sample, &margin))
             continue;
         double low = (mean - margin.below) * design.calls;
         double high = (mean + margin.above) * design.calls;
@@ -158,12 +158,12 @@ TEST(too_few_measurements_give_no_interval)
 /* For 1 to 10 the textbook has 5.5 +- 2.262 * 3.0277 / sqrt(10). */
 TEST(a_symmetric_sample_gets_students_interval)
 {
-    struct sample sample = {0};
+    struct observations sample = {0};
     for (uint64_t i = 1; i <= 10; i++)
-        sample_add_measured(&sample, 1, i, 1, i, 1);
-    sample_finish(&sample);
+        observations_add_measured(&sample, 1, i, 1, i, 1);
+    observations_finish(&sample);
     struct margin margin;
-    assert_true(sample_margin(&sample, &margin));
+    assert_true(observations_margin(&sample, &margin));
     assert_float_equal(margin.below, 2.1659, 0.001);
     assert_float_equal(margin.above, 2.1659, 0.001);
 }

@@ -1,7 +1,7 @@
 /* The fold's bursts, and its parts, must give the sums that its plain path gives. */
 #include <stdlib.h>
 
-#include "analysis/stitch.h"
+#include "analysis/fold/stitch.h"
 #include "base/hash.h"
 #include "unit.h"
 
@@ -194,8 +194,8 @@ static uint64_t digest(struct fold *fold)
     }
     for (uint32_t number = 0; number < tree->sites.sites.count; number++) {
         struct site site = tree->sites.sites.items[number];
-        hash += MIX(hash_bytes(sites_samples(&tree->sites, number),
-                               sites_width(&tree->sites) * sizeof(struct sample)),
+        hash += MIX(hash_bytes(sites_observations(&tree->sites, number),
+                               sites_width(&tree->sites) * sizeof(struct observations)),
                     paths[site.node], paths[site.after], paths[site.before]);
     }
     free(paths);

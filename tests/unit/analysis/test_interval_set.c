@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "base/hash.h"
-#include "format/interval_set.h"
+#include "format/archive/interval_set.h"
 
 #define MOMENTS (1 << 18)
 #define ORIGIN 1000000007

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/sorter.h"
+#include "base/containers/sorter.h"
 
 #define RECORDS 5000
 #define KEYS 97

@@ -12,7 +12,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "events/perf.h"
+#include "events/counters/perf.h"
 
 #define MAX_FD 1024
 

@@ -12,7 +12,7 @@
 #include <string.h>
 
 #include "base/file.h"
-#include "events/parse.h"
+#include "events/names/parse.h"
 
 static struct event_list list;
 static struct event_error error;

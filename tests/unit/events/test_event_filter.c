@@ -2,8 +2,8 @@
 
 #include <string.h>
 
-#include "events/filter.h"
-#include "events/pcre2_abi.h"
+#include "base/text/filter.h"
+#include "base/text/pcre2_abi.h"
 
 #if __has_include(<pcre2.h>)
 #define PCRE2_CODE_UNIT_WIDTH 8

@@ -1,7 +1,7 @@
 /* Written and packed groups, against a model of the kernel. */
 #include "kernel.h"
 
-#include "events/groups.h"
+#include "events/groups/groups.h"
 
 #define SIX_BREAKPOINTS "mem:8,mem:16,mem:24,mem:32,mem:40,mem:48"
 

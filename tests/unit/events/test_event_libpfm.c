@@ -1,7 +1,7 @@
 #include "parsing.h"
 
-#include "events/libpfm.h"
-#include "events/libpfm_abi.h"
+#include "events/names/libpfm.h"
+#include "events/names/libpfm_abi.h"
 
 #if __has_include(<perfmon/pfmlib_perf_event.h>)
 /* libpfm4 carries its own copy of the kernel's header. */

@@ -2,7 +2,7 @@
 
 #include <linux/hw_breakpoint.h>
 
-#include "events/generic.h"
+#include "events/names/generic.h"
 #include "events/ratio.h"
 
 static int use_intel(void **state __attribute__((unused)))

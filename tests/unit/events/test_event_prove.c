@@ -1,8 +1,8 @@
 /* Proving events one at a time, against a model of the kernel. */
 #include "kernel.h"
 
-#include "events/groups.h"
-#include "events/prove.h"
+#include "events/counters/prove.h"
+#include "events/groups/groups.h"
 
 static struct event *prove(const char *machine, const char *text)
 {

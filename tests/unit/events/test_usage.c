@@ -1,7 +1,7 @@
 #include "unit.h"
 
 #include "base/clock.h"
-#include "events/usage.h"
+#include "events/counters/rusage.h"
 
 /* Of a thread that has used 30 ms of CPU time. */
 static bool proves_stop(uint64_t switches, uint64_t missed_ms, uint64_t missed_faults)

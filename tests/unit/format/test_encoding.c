@@ -1,7 +1,7 @@
 #include "unit.h"
 
-#include "format/crc32c.h"
-#include "format/decode.h"
+#include "format/read/decode.h"
+#include "format/record/crc32c.h"
 
 static uint64_t next_random(uint64_t *state)
 {

@@ -4,8 +4,8 @@
 #include <unistd.h>
 
 #include "base/file.h"
-#include "format/layout.h"
-#include "format/rendezvous.h"
+#include "format/record/layout.h"
+#include "format/record/rendezvous.h"
 
 #define RANKS_A_NODE 8
 

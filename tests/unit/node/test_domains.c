@@ -1,8 +1,8 @@
 #include <stdlib.h>
 
-#include "base/heap.h"
+#include "base/containers/heap.h"
 #include "never_freed.h"
-#include "node/domains.h"
+#include "node/sampler/domains.h"
 #include "unit.h"
 
 #define UUID_A "aaaaaaaa-0000-0000-0000-000000000000"

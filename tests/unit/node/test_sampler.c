@@ -8,10 +8,10 @@
 
 #include "base/clock.h"
 #include "base/file.h"
-#include "format/layout.h"
-#include "format/scanner.h"
+#include "format/read/scanner.h"
+#include "format/record/layout.h"
 #include "never_freed.h"
-#include "node/sampler_state.h"
+#include "node/sampler/state.h"
 #include "unit.h"
 
 #define PROBES_MAX 4
@@ -108,9 +108,9 @@ static struct sampler *start(const struct sensor *first, const struct sensor *se
 
 static void take_block(struct recorded *recorded, const struct block_header *header, const uint8_t *payload)
 {
-    struct samples_block block;
+    struct readings_block block;
     struct meta_entry entry;
-    if (header->kind == BLOCK_SAMPLES && telemetry_decode(payload, header->length, &block)) {
+    if (header->kind == BLOCK_READINGS && telemetry_decode(payload, header->length, &block)) {
         for (struct reading reading; telemetry_next(&block, &reading);) {
             recorded->readings[reading.channel]++;
             recorded->last_values[reading.channel] = reading.value;

@@ -1,5 +1,5 @@
 #include "base/clock.h"
-#include "node/sampler_budget.h"
+#include "node/sampler/budget.h"
 #include "unit.h"
 
 #define PERIOD_NS (50 * NS_PER_MS)

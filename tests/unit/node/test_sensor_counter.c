@@ -1,5 +1,5 @@
 #include "base/clock.h"
-#include "node/sensor_counter.h"
+#include "node/sampler/sensor_counter.h"
 #include "unit.h"
 
 #define JOULE 1000000ULL

@@ -1,7 +1,7 @@
 #include <math.h>
 
 #include "base/clock.h"
-#include "node/steered_counter.h"
+#include "node/sensors/steered_counter.h"
 #include "unit.h"
 
 #define STEP_NS (100 * NS_PER_MS)

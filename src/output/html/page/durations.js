@@ -3,7 +3,7 @@
 const PERCENTILES = /** @type {const} */ (["p50", "p90", "p99"]);
 
 /**
- * The least duration in a bucket of format/histogram.h.
+ * The least duration in a bucket of format/archive/histogram.h.
  * @param {number} bucket
  * @param {number} bits
  */

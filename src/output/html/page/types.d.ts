@@ -23,7 +23,7 @@ type Figure = [
   doubtful: number,
 ];
 
-// Each count is of `step` buckets of format/histogram.h, from `first` on.
+// Each count is of `step` buckets of format/archive/histogram.h, from `first` on.
 interface Durations {
   first: number;
   step: number;

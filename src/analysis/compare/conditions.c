@@ -1,0 +1,93 @@
+#include "analysis/compare/conditions.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+static const char *const condition_names[CONDITION_COUNT] = {
+    [CONDITION_MACHINE] = "machines",       [CONDITION_HOST] = "machines' host names",
+    [CONDITION_COMMAND] = "commands",       [CONDITION_RANKS] = "ranks",
+    [CONDITION_SCOPE] = "scopes of events", [CONDITION_ENDING] = "endings",
+};
+
+static int by_text(const void *left, const void *right)
+{
+    return strcmp(*(char *const *)left, *(char *const *)right);
+}
+
+/* The same set gives the same text, in whatever order it was filled. */
+static char *join(const struct string_set *set, const char *separator)
+{
+    size_t count = set->strings.count;
+    char **sorted = heap_zeroed(count + 1, sizeof *sorted);
+    for (size_t i = 0; i < count; i++)
+        sorted[i] = set->strings.items[i];
+    qsort(sorted, count, sizeof *sorted, by_text);
+    char *text = NULL;
+    for (size_t i = 0; i < count; i++)
+        heap_append(&text, separator, sorted[i]);
+    free(sorted);
+    return text;
+}
+
+static char *describe_ranks(const struct run_facts *facts)
+{
+    size_t count = 0;
+    VECTOR_EACH(state, &facts->ranks)
+        count += *state >= RANK_RECORDED;
+    return facts->ranks.count ? heap_format("%zu of %zu recorded", count, facts->ranks.count)
+                              : heap_format("none");
+}
+
+static char *describe_ending(const struct run_facts *facts)
+{
+    const char *state = facts->complete ? "complete" : "incomplete";
+    if (!facts->status)
+        return heap_format("%s", state);
+    return heap_format("%s with %s %" PRIu32, state,
+                       facts->ending == ENDING_SIGNALLED ? "signal" : "exit status", facts->status);
+}
+
+void conditions_add(struct series *series, const struct profile *profile)
+{
+    const struct run_facts *facts = &profile->facts;
+    char *texts[CONDITION_COUNT] = {
+        [CONDITION_MACHINE] = join(&facts->machine_names, " and "),
+        [CONDITION_HOST] = join(&facts->hosts, ","),
+        [CONDITION_RANKS] = describe_ranks(facts),
+        [CONDITION_SCOPE] =
+            heap_format(profile->passes.items[0].schedule.process_scope ? "process" : "thread"),
+        [CONDITION_ENDING] = describe_ending(facts),
+    };
+    VECTOR_EACH(argument, &facts->command)
+        heap_append(&texts[CONDITION_COMMAND], " ", *argument);
+    for (size_t i = 0; i < CONDITION_COUNT; i++) {
+        string_set_add(&series->traits[i], texts[i] ? texts[i] : "not recorded");
+        free(texts[i]);
+    }
+}
+
+void conditions_warn_within(struct series *series)
+{
+    for (size_t i = 0; i < CONDITION_COUNT; i++) {
+        char *const *texts = series->traits[i].strings.items;
+        if (series->traits[i].strings.count > 1)
+            profile_warn(&series->about,
+                         "the runs are not repeats of one thing: their %s differ, as '%.300s' "
+                         "and '%.300s'",
+                         condition_names[i], texts[0], texts[1]);
+    }
+}
+
+void conditions_warn_between(const struct series *base, const struct series *newer,
+                             struct string_set *warnings)
+{
+    for (size_t i = 0; i < CONDITION_COUNT; i++) {
+        char *before = join(&base->traits[i], "' or '");
+        char *after = join(&newer->traits[i], "' or '");
+        if (before && after && strcmp(before, after) != 0)
+            string_set_take(warnings, heap_format("the %s differ: '%.300s' in base, '%.300s' in new",
+                                                  condition_names[i], before, after));
+        free(before);
+        free(after);
+    }
+}

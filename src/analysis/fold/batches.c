@@ -1,0 +1,116 @@
+/* Keeps the batches of the fold's bursts, and spreads them over the tree. */
+#include "analysis/fold/burst.h"
+
+/* A slot that is read this often in a block gets a place for the rest of it. */
+#define READINGS_TO_MOVE 32
+
+static size_t batch_words(const struct batches *batches)
+{
+    return (sizeof(struct batch) + batches->width * sizeof(struct batch_sums)) / sizeof batches->pool[0];
+}
+
+bool batches_have_room(const struct batches *batches)
+{
+    return batches->of_nodes.used_count < BATCHES_MAX && batches->of_sites.used_count < BATCHES_MAX &&
+           batches->pool_used + batch_words(batches) <= ARRAY_SIZE(batches->pool);
+}
+
+struct batch *batches_add(struct batches *batches, struct batch_index *index, struct batch_entry *entry,
+                          uint64_t key, uint32_t number)
+{
+    struct batch *batch = (struct batch *)&batches->pool[batches->pool_used];
+    batches->pool_used += batch_words(batches);
+    *batch = (struct batch){.number = number};
+    for (uint32_t place = 0; place < batches->width; place++)
+        batch->sums[place] = (struct batch_sums){.min = UINT64_MAX};
+    *entry = (struct batch_entry){key, batch};
+    index->used[index->used_count++] = (uint16_t)(entry - index->entries);
+    return batch;
+}
+
+static const struct batch_sums *sums_of(const struct fold *fold, const struct batch *batch, uint32_t column)
+{
+    static const struct batch_sums still;
+    uint32_t place = fold->batches->place_of_column[column];
+    return place == NO_PLACE ? &still : &batch->sums[place];
+}
+
+static void spread_spans(struct fold *fold, const struct batch *batch)
+{
+    struct tree *tree = &fold->sums->tree;
+    for (uint32_t column = 0; column < fold->thread.width; column++) {
+        if (!burst_tallies(fold, column))
+            continue;
+        const struct batch_sums *sums = sums_of(fold, batch, column);
+        tally_merge(&tree_tallies(tree, batch->number)[column],
+                    &(struct tally){.measured = batch->count,
+                                    .total = sums->total,
+                                    .once = sums->total - sums->same_unit,
+                                    .self = sums->total - sums->children,
+                                    .min = sums->min,
+                                    .max = sums->max});
+    }
+    tree->nodes.items[batch->number].calls += (int64_t)batch->count;
+    fold->sums->spans += batch->count;
+}
+
+static void spread_stretches(struct fold *fold, const struct batch *batch)
+{
+    for (uint32_t column = 0; column < fold->thread.width; column++)
+        fold->thread.columns[column].sampled = sums_of(fold, batch, column)->total;
+    observe_add(fold, batch->number, batch->count, batch->sums[PLACE_OF_TIME].max);
+}
+
+static void spread(struct fold *fold, struct batch_index *index,
+                   void (*add)(struct fold *, const struct batch *))
+{
+    for (; index->used_count; index->used_count--) {
+        struct batch_entry *entry = &index->entries[index->used[index->used_count - 1]];
+        if (entry->batch->count)
+            add(fold, entry->batch);
+        *entry = (struct batch_entry){0};
+    }
+}
+
+void batches_flush(struct fold *fold)
+{
+    if (!fold->batches)
+        return;
+    spread(fold, &fold->batches->of_nodes, spread_spans);
+    spread(fold, &fold->batches->of_sites, spread_stretches);
+    fold->batches->pool_used = 0;
+}
+
+static void give_places(const struct fold *fold, uint64_t moving_slots)
+{
+    struct batches *batches = fold->batches;
+    memset(batches->place_of_column, NO_PLACE, sizeof batches->place_of_column);
+    batches->place_of_column[COLUMN_TIME] = PLACE_OF_TIME;
+    for (uint64_t slots = fold->slots.clocks; slots; slots &= slots - 1)
+        batches->place_of_column[fold->slots.columns[__builtin_ctzll(slots)]] = PLACE_OF_TIME;
+    batches->moving_slots = moving_slots;
+    batches->width = 1;
+    for (uint64_t slots = moving_slots; slots; slots &= slots - 1)
+        batches->place_of_column[fold->slots.columns[__builtin_ctzll(slots)]] = (uint8_t)batches->width++;
+}
+
+void batches_start_block(struct fold *fold)
+{
+    if (!fold->batches)
+        fold->batches = heap_zeroed(1, sizeof *fold->batches);
+    memset(fold->batches->readings, 0, sizeof fold->batches->readings);
+    give_places(fold, 0);
+}
+
+void batches_note_reading(struct fold *fold, uint64_t slots)
+{
+    struct batches *batches = fold->batches;
+    uint64_t moving = batches->moving_slots;
+    for (slots &= fold->slots.stored & ~moving; slots; slots &= slots - 1)
+        if (++batches->readings[__builtin_ctzll(slots)] >= READINGS_TO_MOVE)
+            moving |= slots & -slots;
+    if (moving == batches->moving_slots || __builtin_popcountll(moving) >= PLACES_MAX)
+        return;
+    batches_flush(fold);
+    give_places(fold, moving);
+}

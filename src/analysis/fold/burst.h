@@ -1,0 +1,74 @@
+/* The fold's fast path. A burst is a run of begins and ends under one group, with nothing else between but
+ * counts and ergon's own stretches (burst.c). Its spans are summed in batches, over only the time and the
+ * counts that move, and are spread over the tree's columns later (batches.c). Any other clock has advanced
+ * with the time, and any other count has stood still. */
+#ifndef ERGON_ANALYSIS_FOLD_BURST_H
+#define ERGON_ANALYSIS_FOLD_BURST_H
+
+#include "analysis/fold/fold_state.h"
+#include "base/hash.h"
+
+/* A burst's values have places: first the time, and then each slot that moves, in their order. */
+#define PLACES_MAX 16
+#define PLACE_OF_TIME 0
+#define NO_PLACE PLACES_MAX
+
+#define BATCHES_MAX 4096
+#define BATCH_INDEX_SIZE (4 * BATCHES_MAX)
+
+/* The spans of one node, or the stretches of one site. */
+struct batch {
+    uint32_t number;   /* of that */
+    uint32_t distance; /* up to the nearest span of the same unit, or 0 */
+    uint64_t count;
+    struct batch_sums {
+        uint64_t total;
+        uint64_t children;
+        uint64_t min;
+        uint64_t max;
+        uint64_t same_unit;
+    } sums[];
+};
+
+struct batch_index {
+    struct batch_entry {
+        uint64_t key;
+        struct batch *batch;
+    } entries[BATCH_INDEX_SIZE];
+    uint16_t used[BATCHES_MAX];
+    uint32_t used_count;
+};
+
+struct batches {
+    uint64_t moving_slots;
+    uint32_t width; /* the places in use */
+    uint8_t place_of_column[BURST_COLUMNS_MAX];
+    uint16_t readings[MASK_BITS]; /* that the general path has met in this block */
+    struct batch_index of_nodes;
+    struct batch_index of_sites;
+    size_t pool_used;
+    uint64_t pool[BATCHES_MAX * 32];
+};
+
+/* Gives the entry that has the key, or the free one where it belongs. No key is 0. */
+ALWAYS_INLINE struct batch_entry *batch_find(struct batch_index *index, uint64_t key)
+{
+    uint64_t at = hash_u64(key) % BATCH_INDEX_SIZE;
+    while (UNLIKELY(index->entries[at].key != key) && index->entries[at].key)
+        at = (at + 1) % BATCH_INDEX_SIZE;
+    return &index->entries[at];
+}
+
+bool batches_have_room(const struct batches *batches);
+
+/* Fills a free entry. There must be room. */
+struct batch *batches_add(struct batches *batches, struct batch_index *index, struct batch_entry *entry,
+                          uint64_t key, uint32_t number);
+
+/* Whether a span of the burst adds to it. */
+static inline bool burst_tallies(const struct fold *fold, uint32_t column)
+{
+    return fold->thread.columns[column].counted && !fold->thread.columns[column].off;
+}
+
+#endif

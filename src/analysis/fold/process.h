@@ -1,0 +1,101 @@
+/* One process of a host: its files, its summary, and what the ids in them stand for. */
+#ifndef ERGON_ANALYSIS_FOLD_PROCESS_H
+#define ERGON_ANALYSIS_FOLD_PROCESS_H
+
+#include "analysis/fold/tree.h"
+#include "format/archive/summary.h"
+
+struct process_path {
+    uint32_t parent;
+    uint32_t unit;
+};
+
+struct process_event {
+    bool is_described;
+    bool is_available;
+    bool on_core_pmu;
+    bool is_stopped; /* the process disabled its counters */
+    bool rotates;    /* on its threads or on a device */
+    uint32_t groups; /* on its threads */
+};
+
+/* Its strings point into the meta entries of its summary. */
+struct process {
+    struct process_summary *summary;
+    struct run_process *files; /* NULL once it has retired */
+    struct string_set damage;  /* of the meta file, which is read anew each time */
+    struct meta_process identity;
+    struct meta_schedule schedule;
+    bool leads; /* it holds the command: the launcher, or the first process under ERGON=1 */
+    bool paused;
+    VECTOR(uint64_t) pause_edges; /* the monotonic ns of a pause, of a resume, and so on */
+    uint64_t start_up_cpu_ns;
+    bool has_stopped_events;
+    bool leaving; /* if it ends without exit(), all that it has recorded is in the run */
+    bool exited;
+    bool writer_lives;
+    bool has_live_pid; /* asked only where no buffer tells */
+    bool left_tail;    /* a buffer has outlived its writer */
+    bool is_occupied;  /* all of its records are in the ledger */
+    struct meta_exit exit;
+    VECTOR(struct process_event) events; /* by index */
+    VECTOR(const char *) names;          /* by id */
+    struct map aliases;                  /* ids whose names are shown as a lower id's is */
+    VECTOR(struct process_path) paths;
+    struct map path_index; /* by id: the index in `paths` plus 1 */
+    VECTOR(struct meta_device) devices;
+    VECTOR(struct meta_channel) channels;
+};
+
+/* Fills in the rest from the summary's meta entries and the files' tails. */
+void process_read(struct process *process);
+void process_free(struct process *process);
+
+/* All zero for one that it has not described. */
+static inline struct process_event process_event(const struct process *process, uint32_t index)
+{
+    return index < process->events.count ? process->events.items[index] : (struct process_event){0};
+}
+
+/* The id that stands for all those with this one's name. */
+static inline uint32_t process_unit(const struct process *process, uint32_t id)
+{
+    uint32_t first = UNLIKELY(process->aliases.count) ? map_get(&process->aliases, id) : 0;
+    return first ? first : id;
+}
+
+static inline bool process_has_name(const struct process *process, uint32_t id)
+{
+    return id < process->names.capacity && process->names.items[id];
+}
+
+/* Adds the name of a unit, as it is shown, to `names`. Returns its number there. */
+uint32_t process_name(const struct process *process, uint32_t id, struct string_set *names);
+
+/* 0 for the first phase, however it was entered. */
+uint32_t process_phase(const struct process *process, uint32_t id);
+
+/* Returns, for free(), the key of a device, such as cuda:0. `*device` is NULL if it was not described. */
+char *process_device(const struct process *process, uint32_t id, const struct meta_device **device);
+
+/* Calls `step` with each unit of a path, outermost first, and what it returned for the one before. */
+uint32_t process_walk_path(const struct process *process, uint32_t path, uint32_t start,
+                           uint32_t (*step)(void *context, uint32_t parent, uint32_t unit, bool is_last),
+                           void *context);
+
+/* What turns its monotonic times into wall times. An import has no wall clock, and keeps its own. */
+static inline uint64_t process_wall_offset(const struct process *process)
+{
+    const struct meta_process *identity = &process->identity;
+    return identity->start_wall_ns ? identity->start_wall_ns - identity->start_monotonic_ns : 0;
+}
+
+/* What the ledger knows it by. It is never 0. */
+static inline uint32_t process_tag(const struct process *process)
+{
+    return (uint32_t)summary_key(process->summary->name, process->summary->start_ns) | 1;
+}
+
+struct lane_progress *process_progress(struct process *process, const struct run_lane *lane);
+
+#endif

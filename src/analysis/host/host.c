@@ -1,0 +1,391 @@
+#include "analysis/host/host.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "analysis/energy/ledger.h"
+#include "analysis/fold/fold.h"
+#include "base/containers/short_list.h"
+#include "base/file.h"
+#include "base/threads/progress.h"
+#include "format/archive/salvage.h"
+
+/* A reader has to start again only if files that it needs are archived under it. */
+#define LOAD_TRIES 20
+/* What stays missing while nothing else changes is not being archived. */
+#define LOAD_TRIES_ALIKE 3
+
+/* An archiver touches its summary every few seconds, and clocks and caches differ between machines. */
+#define HEARTBEAT_PATIENCE_NS (90 * NS_PER_S)
+
+/* The processes that have directories. */
+struct attached {
+    VECTOR(struct process) processes;
+    struct map places;     /* by the index of its summary: its own plus 1 */
+    struct map identities; /* by identity_key() */
+};
+
+/* A meta file may have lost the entry that says it. */
+static uint64_t start_of(const struct host *host, const struct run_process *files, const byte_string *meta)
+{
+    uint64_t start_ns = files->is_salvaged ? files->salvaged_start_ns : meta_start_ns(meta);
+    for (size_t i = 0; !start_ns && files->lanes.count && i < host->summary.processes.count; i++) {
+        const struct process_summary *known = &host->summary.processes.items[i];
+        if (!known->retired && strcmp(known->name, files->name) == 0)
+            start_ns = known->start_ns;
+    }
+    return start_ns;
+}
+
+/* Pids repeat, so an old directory is not, whoever has its pid now. */
+static bool may_be_in_the_making(const struct host *host, const struct run_process *files)
+{
+    struct stat status;
+    if (stat(files->directory, &status) != 0 ||
+        excess(clock_wall_ns(), (uint64_t)status.st_mtime * NS_PER_S) > HEARTBEAT_PATIENCE_NS)
+        return false;
+    uint32_t pid = (uint32_t)strtoul(strrchr(files->directory, '/') + 1, NULL, 10);
+    return run_host_is_own(host->files) ? !file_pid_is_gone(pid) : host_is_live_elsewhere(host);
+}
+
+/* One that the summary has is being removed. */
+static void check_empty_directory(struct host *host, const struct run_process *files)
+{
+    if (files->vanished || may_be_in_the_making(host, files))
+        return;
+    VECTOR_EACH(known, &host->summary.processes)
+        if (strcmp(known->name, files->name) == 0)
+            return;
+    /* The process may have written it and ended since it was read, so the host is read again. */
+    host->vanished = true;
+    char *message = heap_format("%s/" LAYOUT_META
+                                " is missing or has no sound entry, so nothing is known of that process",
+                                files->name);
+    string_set_add(&host->summary.damage, message);
+    free(message);
+}
+
+/* Of a process's first entry, which has its host, pid and start; or 0. With neither a start on the wall clock
+ * nor an import's number, several of one host may be alike. */
+static uint64_t identity_key(const byte_string *meta, bool must_be_unique)
+{
+    struct meta_entry entry;
+    struct wire_reader payload;
+    struct wire_reader in = bytes_reader(meta);
+    bool is_known = meta_next(&in, &entry, &payload) && entry.kind == BLOCK_PROCESS &&
+                    (entry.process.start_wall_ns || entry.process.import_number || !must_be_unique);
+    return is_known ? hash_bytes(payload.next, (size_t)(payload.end - payload.next)) : 0;
+}
+
+static void note_copy(struct host *host, const char *name)
+{
+    string_set_take(&host->copies, heap_format("%s is left out, as it is a copy", name));
+}
+
+static void attach_directory(struct host *host, struct run_process *files, const struct map *index,
+                             struct attached *attached)
+{
+    struct process process = {.files = files};
+    byte_string meta = {0};
+    run_take_tails(files, host->run_id);
+    /* Its buffers are where they should be: on that machine. */
+    VECTOR_EACH(lane, &files->lanes)
+        if (lane->tail_error == -ENOENT && host_is_live_elsewhere(host))
+            lane->tail_error = 0;
+    run_read_meta(files, &meta, &process.damage);
+    uint64_t start_ns = start_of(host, files, &meta);
+    uint32_t known = map_get(index, summary_key(files->name, start_ns));
+    bool is_leftover = known && host->summary.processes.items[known - 1].retired;
+    if (is_leftover)
+        *VECTOR_PUSH(&host->leftovers) = files;
+    host->vanished |= files->vanished;
+    bool is_empty = !meta.count && !files->lanes.count && !process.damage.strings.count;
+    if (is_empty)
+        check_empty_directory(host, files);
+    uint64_t identity = identity_key(&meta, true);
+    bool is_copy = !known && identity && map_get(&attached->identities, identity);
+    if (is_copy)
+        note_copy(host, files->name);
+    map_put(&attached->identities, identity, 1);
+    if (is_leftover || is_empty || is_copy) {
+        free(meta.items);
+        process_free(&process);
+        return;
+    }
+    if (!known) {
+        *VECTOR_PUSH(&host->summary.processes) =
+            (struct process_summary){heap_format("%s", files->name), start_ns, .retired = files->is_salvaged};
+        known = (uint32_t)host->summary.processes.count;
+    }
+    free(host->summary.processes.items[known - 1].meta.items);
+    host->summary.processes.items[known - 1].meta = meta;
+    *VECTOR_PUSH(&attached->processes) = process;
+    map_put(&attached->places, known - 1, (uint32_t)attached->processes.count);
+}
+
+/* Pids repeat, so it must have started in time, and have the name. */
+static bool has_live_pid(const struct meta_process *identity)
+{
+    char text[1024];
+    uint64_t start_ticks = 0;
+    if (file_read_text(text, sizeof text, "/proc/%u/stat", identity->pid) <= 0 ||
+        !file_stat_field(text, STAT_START_TIME, &start_ticks) || !strchr(text, '(') || strstr(text, ") Z "))
+        return false;
+    struct timespec up = {0};
+    clock_gettime(CLOCK_BOOTTIME, &up);
+    uint64_t boot_ns = clock_wall_ns() - ((uint64_t)up.tv_sec * NS_PER_S + (uint64_t)up.tv_nsec);
+    uint64_t start_ns = boot_ns + start_ticks * (NS_PER_S / (uint64_t)sysconf(_SC_CLK_TCK));
+    return start_ns <= identity->start_wall_ns + NS_PER_S &&
+           strncmp(strchr(text, '(') + 1, identity->program, min_u64(strlen(identity->program), 5)) == 0;
+}
+
+static bool meta_has_grown(struct process *process)
+{
+    byte_string meta = {0};
+    run_read_meta(process->files, &meta, NULL);
+    free(meta.items);
+    return meta.count != process->summary->meta.count;
+}
+
+/* Its listing, tails and meta file were read one after another, and it may have ended in between. */
+static bool is_stale(const struct host *host, struct process *process)
+{
+    if (process->writer_lives)
+        return process->exited;
+    if (process->exited || process->left_tail)
+        return !run_process_is_as_listed(process->files);
+    process->has_live_pid = run_host_is_own(host->files) && has_live_pid(&process->identity);
+    return !process->has_live_pid && run_host_is_own(host->files) && meta_has_grown(process);
+}
+
+static void check_directory(struct host *host, struct process *process)
+{
+    host->vanished |= process->files->vanished |= is_stale(host, process);
+    if (!host_runs(host, process))
+        run_drop_copied_lanes(process->files, &host->copies);
+    if (!process->files->meta_is_torn || host_runs(host, process))
+        return;
+    char *message =
+        heap_format("%s/" LAYOUT_META " is damaged: it ends in the middle of an entry", process->files->name);
+    string_set_add(&process->damage, message);
+    free(message);
+}
+
+/* Under `srun ergon run -- script-that-calls-torchrun`, two launchers give out ranks. The inner one's are the
+ * program's. A process that has only the outer one's belongs to the node. */
+static void prefer_inner_ranks(struct host *host)
+{
+    uint32_t outer_size = 0;
+    bool has_inner = false;
+    VECTOR_EACH(process, &host->processes)
+        if (process->leads && process->identity.job.rank_plus_one)
+            outer_size = process->identity.job.size;
+    VECTOR_EACH(process, &host->processes)
+        has_inner |= outer_size && process->identity.job.rank_plus_one &&
+                     process->identity.job.role <= ROLE_EXCLUDED && process->identity.job.size != outer_size;
+    VECTOR_EACH(process, &host->processes)
+        if (has_inner && process->identity.job.size == outer_size)
+            process->identity.job.rank_plus_one = 0;
+}
+
+void host_attach(struct host *host)
+{
+    if (host->summary.is_damaged)
+        salvage_host(host->files, &host->summary);
+    host->attached_ns = clock_monotonic_ns();
+    host->vanished = false;
+    struct map index = {0};
+    struct attached attached = {0};
+    for (uint32_t i = 0; i < host->summary.processes.count; i++) {
+        const struct process_summary *summary = &host->summary.processes.items[i];
+        map_put(&index, summary_key(summary->name, summary->start_ns), i + 1);
+        map_put(&attached.identities, identity_key(&summary->meta, true), 1);
+    }
+    VECTOR_EACH(files, &host->files->processes)
+        attach_directory(host, files, &index, &attached);
+    map_free(&index);
+
+    VECTOR_EACH(summary, &host->summary.processes) {
+        uint32_t place = map_get(&attached.places, (uint64_t)(summary - host->summary.processes.items));
+        if (summary->seal)
+            continue;
+        struct process *process = VECTOR_PUSH(&host->processes);
+        if (place && attached.processes.items)
+            *process = attached.processes.items[place - 1];
+        process->summary = summary;
+        host->vanished |= !process->files && !process->summary->retired;
+        process_read(process);
+        if (process->files && !process->files->is_salvaged)
+            check_directory(host, process);
+    }
+    prefer_inner_ranks(host);
+    if (host->files->marker_damage && host->processes.count)
+        string_set_add(&host->processes.items[0].damage, host->files->marker_damage);
+    free(attached.processes.items);
+    map_free(&attached.places);
+    map_free(&attached.identities);
+}
+
+void host_detach(struct host *host)
+{
+    VECTOR_EACH(process, &host->processes)
+        process_free(process);
+    free(host->processes.items);
+    free(host->leftovers.items);
+    string_set_free(&host->copies);
+    memset(&host->processes, 0, sizeof host->processes);
+    memset(&host->leftovers, 0, sizeof host->leftovers);
+}
+
+void host_drop_copies(struct host *host, struct map *seen, struct run *run)
+{
+    uint32_t number = (uint32_t)(host->files - run->hosts.items) + 1;
+    size_t kept = 0;
+    bool has_copied_sampler = false;
+    struct short_list copies = {0};
+    VECTOR_EACH(process, &host->processes) {
+        const struct meta_process *identity = &process->identity;
+        uint64_t key = identity_key(&process->summary->meta, false);
+        uint32_t first_host = key ? map_get(seen, key) : 0;
+        if (!first_host || first_host == number) {
+            map_put(seen, key, number);
+            host->processes.items[kept++] = *process;
+            continue;
+        }
+        has_copied_sampler |= identity->job.role == ROLE_SAMPLER;
+        short_list_add(&copies, "%" PRIu32, identity->pid);
+        process_free(process);
+    }
+    host->processes.count = kept;
+    if (has_copied_sampler)
+        ledger_free(&host->summary.ledger);
+    if (copies.text && !kept) {
+        summary_free(&host->summary);
+        note_copy(host, host->files->name);
+    } else if (copies.text) {
+        string_set_take(&host->copies,
+                        heap_format("process %s is left out of %s, as it is a copy of another host's",
+                                    copies.text, host->files->name));
+    }
+    free(copies.text);
+    string_set_add_all(&run->left_out, &host->copies);
+}
+
+void host_free(struct host *host)
+{
+    host_detach(host);
+    summary_free(&host->summary);
+    run_forget_processes(host->files);
+}
+
+/* The sums of a process can outlast the ledger, so this takes a pass of its own over all that is left. */
+static void rebuild_ledger(struct host *host)
+{
+    struct run_host files = {.directory = host->files->directory, .name = host->files->name};
+    struct host again = {.files = &files, .run_id = host->run_id, .summary.is_damaged = true};
+    VECTOR_EACH(volume, &host->summary.volumes)
+        *VECTOR_PUSH(&again.summary.volumes) = *volume;
+    free(run_list_processes(&files));
+    host_attach(&again);
+    ledger_advance(&again, true);
+    host->summary.ledger = again.summary.ledger;
+    again.summary.ledger = (struct ledger){0};
+    host_free(&again);
+}
+
+static enum verdict pass_known_readings(void *ledger, struct readings_block *block)
+{
+    return block->monotonic_ns <= ((struct ledger *)ledger)->last_reading_ns ? VERDICT_TAKEN : VERDICT_STOP;
+}
+
+/* The ledger has outlasted the positions that say what it has taken in. */
+static void find_ledgers_place(struct host *host, struct process *process)
+{
+    process->is_occupied = process->summary->retired;
+    if (process->identity.job.role != ROLE_SAMPLER || !process->files)
+        return;
+    process->summary->sampler_ended |= process->summary->retired;
+    VECTOR_EACH(lane, &process->files->lanes)
+        run_read_lane(
+            process->files, lane, &process_progress(process, lane)->sampled, LANE_WITH_TAIL,
+            &(struct lane_visitor){.context = &host->summary.ledger, .samples = pass_known_readings});
+}
+
+static void finish_ledger(struct host *host)
+{
+    if (host->summary.lacks_ledger) {
+        rebuild_ledger(host);
+        return;
+    }
+    for (size_t i = 0; host->summary.is_damaged && i < host->processes.count; i++)
+        find_ledgers_place(host, &host->processes.items[i]);
+    ledger_advance(host, true);
+}
+
+static char *load_once(struct host *host, unsigned views)
+{
+    /* In this order, whatever is archived between the two is in the summary. */
+    char *error = run_list_processes(host->files);
+    char *damage = error ? NULL : summary_read(&host->summary, host->files);
+    if (damage)
+        string_set_add(&host->summary.damage, damage);
+    free(damage);
+    host_attach(host);
+    finish_ledger(host);
+    uint64_t blocks = 0;
+    VECTOR_EACH(process, &host->processes)
+        blocks += excess(process->exit.block_count, process->summary->blocks_read);
+    progress_expect(PROGRESS_INNER, blocks);
+    fold_processes(host->processes.items, host->processes.count, views);
+    VECTOR_EACH(process, &host->processes)
+        host->vanished |= process->files && process->files->vanished;
+    return error;
+}
+
+/* What it has missed is no damage. */
+static void give_up_on_archiver(struct host *host)
+{
+    VECTOR_EACH(process, &host->processes) {
+        if (!process->files || !process->files->vanished)
+            continue;
+        string_set_free(&process->damage);
+        string_set_free(&process->summary->damage);
+        string_set_take(&process->damage,
+                        heap_format("%s was archived faster than it could be read, so some of "
+                                    "its latest records may be left out; report again",
+                                    process->files->name));
+    }
+}
+
+char *host_load(struct host *host, unsigned views)
+{
+    char *error = load_once(host, views);
+    int tries_alike = 1;
+    for (int tries = 1; !error && host->vanished && tries < LOAD_TRIES && tries_alike < LOAD_TRIES_ALIKE;
+         tries++) {
+        uint64_t signature = run_listing_signature(host->files);
+        host_free(host);
+        error = load_once(host, views);
+        tries_alike = signature == run_listing_signature(host->files) ? tries_alike + 1 : 1;
+    }
+    if (host->vanished && tries_alike < LOAD_TRIES_ALIKE)
+        give_up_on_archiver(host);
+    return error;
+}
+
+bool host_is_live_elsewhere(const struct host *host)
+{
+    return host->summary.is_open && !run_host_is_own(host->files) &&
+           excess(clock_wall_ns(), host->summary.touched_wall_ns) < HEARTBEAT_PATIENCE_NS;
+}
+
+bool host_runs(const struct host *host, const struct process *process)
+{
+    if (process->summary->retired || process->left_tail || process->writer_lives)
+        return process->writer_lives;
+    return run_host_is_own(host->files) ? process->has_live_pid : host_is_live_elsewhere(host);
+}

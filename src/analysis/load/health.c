@@ -1,0 +1,267 @@
+#include "analysis/load/health.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "analysis/energy/warnings.h"
+#include "analysis/fold/fold.h"
+#include "base/file.h"
+#include "format/archive/volume.h"
+
+/* It keeps a forged size from taking all memory. */
+#define RANKS_MAX (1U << 24)
+
+static void add_note(struct health *health, const struct host_merge *on, const char *text)
+{
+    uint32_t note = string_set_add(&health->notes, text);
+    short_list_add(&VECTOR_RESERVE(&health->noted_by, note + 1)[note], "%s", on->name);
+}
+
+static void add_damage(struct profile *profile, const struct string_set *damage)
+{
+    VECTOR_EACH(message, &damage->strings)
+        profile_damaged(profile, *message);
+}
+
+static void check_files(const struct host_merge *on, const struct process *process)
+{
+    const struct process_summary *summary = process->summary;
+    add_damage(on->profile, &process->damage);
+    add_damage(on->profile, &summary->damage);
+    char *message = NULL;
+    if (on->host->files->is_one_file)
+        message = heap_format("%s is one segment of a run", summary->name);
+    else if (!process->files && !summary->retired)
+        message = heap_format("%s is gone, so only its archived part is left", summary->name);
+    else if (process->identity.job.role == ROLE_PROGRAM && summary->blocks_read < process->exit.block_count)
+        message = heap_format("%s has %" PRIu64 " of the %" PRIu64 " blocks that its process wrote",
+                              summary->name, summary->blocks_read, process->exit.block_count);
+    else if (process->files && !process->files->lanes.count && !summary->lanes.count &&
+             process->exit.block_count)
+        message = heap_format("%s has none of the segments that its process wrote", summary->name);
+    if (message)
+        profile_damaged(on->profile, message);
+    free(message);
+}
+
+static void check_tails(const struct host_merge *on, const struct run_process *files)
+{
+    VECTOR_EACH(lane, &files->lanes)
+        if (lane->tail.collect_error)
+            profile_warn(
+                on->profile,
+                "some threads' last records are counted, but their buffers could not be moved into the "
+                "run (%s); once it can be written to, run 'ergon report' on this machine again",
+                file_error_text(lane->tail.collect_error));
+}
+
+static void note_rank(struct run_facts *facts, struct meta_job job, enum rank_state state)
+{
+    if (!job.rank_plus_one || job.rank_plus_one > RANKS_MAX)
+        return;
+    facts->ranks.count =
+        max_u64(max_u64(facts->ranks.count, job.rank_plus_one), min_u64(job.size, RANKS_MAX));
+    facts->job_size = max_u64(facts->job_size, min_u64(job.size, RANKS_MAX));
+    enum rank_state *known = &VECTOR_RESERVE(&facts->ranks, facts->ranks.count)[job.rank_plus_one - 1];
+    *known = state > *known ? state : *known;
+}
+
+/* The run ended as the worst rank of its last pass did. */
+static void note_ending(struct health *health, struct run_facts *facts, const struct process *leader)
+{
+    bool is_worse = facts->ending != ENDING_SIGNALLED &&
+                    (leader->exit.ending == ENDING_SIGNALLED || (!facts->status && leader->exit.ending));
+    if (leader->schedule.pass < health->ending_pass ||
+        (leader->schedule.pass == health->ending_pass && !is_worse))
+        return;
+    health->ending_pass = leader->schedule.pass;
+    facts->ending = leader->exit.ending;
+    facts->status = leader->exit.status;
+}
+
+bool health_left_records(const struct host *host, const struct process *process)
+{
+    return process->leaving && !process->leads && !host_runs(host, process);
+}
+
+static bool has_open_spans(const struct sums *sums)
+{
+    int64_t open = 0;
+    VECTOR_EACH(node, &sums->tree.nodes)
+        open += node->kind == SPAN_OPEN || node->kind == SPAN_ASYNC_OPEN ? node->calls : 0;
+    return open != 0;
+}
+
+static void add_program(struct health *health, const struct host_merge *on, const struct process *process,
+                        bool ranks_have_leaders, bool any_lives)
+{
+    struct run_facts *facts = &on->profile->facts;
+    const struct meta_process *identity = &process->identity;
+    health->processes++;
+    facts->processes += process->summary->lanes.count != 0;
+    if (process->leads)
+        note_ending(health, facts, process);
+    facts->ticks_from_counter |= identity->ticks_from_counter;
+    if (identity->start_wall_ns && (!facts->start_wall_ns || identity->start_wall_ns < facts->start_wall_ns))
+        facts->start_wall_ns = identity->start_wall_ns;
+
+    /* A launcher has no buffer to show that it lives. */
+    bool runs =
+        !process->exited && (host_runs(on->host, process) || (process->leads && any_lives && !on->has_ranks));
+    enum fold_views view = merge_view(on->profile->by);
+    bool is_cut_off = !process->exited && !runs &&
+                      (!health_left_records(on->host, process) || has_open_spans(fold_sums(process, view)));
+    bool died = process->exit.ending == ENDING_SIGNALLED || is_cut_off;
+    note_rank(facts, identity->job,
+              died && (process->leads || !ranks_have_leaders) ? RANK_DIED
+              : process->exited || runs || ranks_have_leaders ? RANK_RECORDED
+                                                              : RANK_UNENDED);
+    if (!process->exited && (runs || died) && !on->host->files->is_one_file)
+        short_list_add(runs ? &health->running : &health->dead, "%s%" PRIu32 " (%s)", on->prefix,
+                       identity->pid, identity->program);
+}
+
+static void add_node_process(struct health *health, const struct host_merge *on,
+                             const struct process *process)
+{
+    struct meta_entry entry;
+    for (struct wire_reader in = bytes_reader(&process->summary->meta); meta_next(&in, &entry, NULL);) {
+        if (entry.kind == BLOCK_WARNING)
+            add_note(health, on, entry.text);
+        if (entry.kind != BLOCK_LOSS)
+            continue;
+        char *message = heap_format("on %s, %s", on->name, entry.text);
+        profile_damaged(on->profile, message);
+        free(message);
+    }
+}
+
+/* A report needs no volume, but is where a user would learn that one is bad. */
+static void check_volumes(struct health *health, const struct host_merge *on)
+{
+    const struct summary *summary = &on->host->summary;
+    bool is_second_reading = on->profile->by == BY_RANK || on->profile->by == BY_NODE;
+    /* An archiver may be dropping them, and `ergon top` would read them for each frame. */
+    if (is_second_reading || (summary->is_open && !summary->is_damaged &&
+                              (health->running.count || host_is_live_elsewhere(on->host))))
+        return;
+    VECTOR_EACH(volume, &summary->volumes) {
+        char *damage = volume_check(on->host->files, volume);
+        if (damage)
+            profile_warn(on->profile, "%s; %s", damage,
+                         summary->is_damaged ? "totals may lack that part too"
+                                             : "totals are whole, but exported timelines are not");
+        free(damage);
+    }
+}
+
+void health_add_host(struct health *health, const struct host_merge *on)
+{
+    const struct summary *summary = &on->host->summary;
+    bool ranks_have_leaders = false;
+    bool any_lives = false;
+    VECTOR_EACH(process, &on->host->processes) {
+        ranks_have_leaders |= process->leads && process->identity.job.rank_plus_one;
+        any_lives |= process->writer_lives;
+    }
+    add_damage(on->profile, &summary->damage);
+    VECTOR_EACH(process, &on->host->processes) {
+        check_files(on, process);
+        if (process->files)
+            check_tails(on, process->files);
+        if (process->identity.job.role == ROLE_PROGRAM)
+            add_program(health, on, process, ranks_have_leaders, any_lives);
+        else if (process->identity.job.role == ROLE_EXCLUDED)
+            note_rank(&on->profile->facts, process->identity.job, RANK_EXCLUDED);
+        else
+            add_node_process(health, on, process);
+    }
+    check_volumes(health, on);
+    struct string_set doubts = {0};
+    energy_warn_of_host(on, &doubts);
+    VECTOR_EACH(doubt, &doubts.strings)
+        add_note(health, on, *doubt);
+    string_set_free(&doubts);
+    VECTOR_EACH(warning, &summary->warnings.strings)
+        add_note(health, on, *warning);
+    VECTOR_EACH(volume, &summary->volumes)
+        on->profile->facts.kept_segments += volume->segments;
+    on->profile->facts.dropped_segments += summary->dropped_segments;
+}
+
+char *health_list_ranks(const struct run_facts *facts, enum rank_state state)
+{
+    char *list = NULL;
+    for (size_t first = 0, end = 0; first < facts->ranks.count; first = end) {
+        while (end < facts->ranks.count && facts->ranks.items[end] == facts->ranks.items[first])
+            end++;
+        if (facts->ranks.items[first] != state)
+            continue;
+        bool is_too_long = list && strlen(list) > 1000;
+        char *range = is_too_long       ? heap_format("...")
+                      : end > first + 1 ? heap_format("%zu-%zu", first, end - 1)
+                                        : heap_format("%zu", first);
+        heap_append(&list, ",", range);
+        free(range);
+        if (is_too_long)
+            break;
+    }
+    return list;
+}
+
+static void incomplete(struct profile *profile, const char *before, const char *list, const char *after)
+{
+    char *message = list ? heap_format("%s%s%s", before, list, after) : NULL;
+    if (message)
+        profile_damaged(profile, message);
+    free(message);
+}
+
+static void warn_of_processes(const struct health *health, struct profile *profile)
+{
+    incomplete(profile, "process ", health->running.text,
+               " still running; the report has what is recorded so far");
+    incomplete(profile, "process ", health->dead.text,
+               " did not reach exit(), as after a kill, a crash or _exit(); every span that had "
+               "ended is counted");
+    char *signal = heap_format("%" PRIu32, profile->facts.status);
+    incomplete(profile, "the command was ended by signal ",
+               profile->facts.ending == ENDING_SIGNALLED && !health->dead.text ? signal : NULL, "");
+    free(signal);
+    incomplete(profile, "it holds no process", health->processes ? NULL : "", "");
+    char *died = health_list_ranks(&profile->facts, RANK_DIED);
+    char *missing = health_list_ranks(&profile->facts, RANK_MISSING);
+    incomplete(profile, "ranks that died: ", died, "");
+    incomplete(profile, "ranks that are missing: ", missing,
+               "; they never started, or their nodes do not share this directory");
+    size_t excluded = 0;
+    VECTOR_EACH(state, &profile->facts.ranks)
+        excluded += *state == RANK_EXCLUDED;
+    if (excluded > 1 && excluded == profile->facts.job_size)
+        profile_warn(profile, "--ranks (ERGON_RANKS) named none of this job's ranks, which are 0 to %zu",
+                     excluded - 1);
+    free(died);
+    free(missing);
+}
+
+void health_finish(struct health *health, struct profile *profile)
+{
+    for (size_t rank = 0; rank < profile->facts.job_size; rank++)
+        if (profile->facts.ranks.items[rank] == RANK_UNKNOWN)
+            profile->facts.ranks.items[rank] = RANK_MISSING;
+    VECTOR_EACH(state, &profile->facts.ranks)
+        *state = *state == RANK_UNENDED ? RANK_DIED : *state;
+    profile->facts.is_running = health->running.count != 0;
+    warn_of_processes(health, profile);
+    bool has_hosts = profile->facts.hosts.strings.count > 1;
+    for (size_t note = 0; note < health->notes.strings.count; note++) {
+        profile_warn(profile, has_hosts ? "%s (on %s)" : "%s", health->notes.strings.items[note],
+                     health->noted_by.items[note].text);
+        free(health->noted_by.items[note].text);
+    }
+    energy_warn_of_fits(profile);
+    free(health->noted_by.items);
+    string_set_free(&health->notes);
+    free(health->running.text);
+    free(health->dead.text);
+}

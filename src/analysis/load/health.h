@@ -1,0 +1,30 @@
+/* How a run's processes, ranks and nodes fared, and the warnings that say what is wrong with it. */
+#ifndef ERGON_ANALYSIS_LOAD_HEALTH_H
+#define ERGON_ANALYSIS_LOAD_HEALTH_H
+
+#include "analysis/load/merge.h"
+
+/* Zero it to start. */
+struct health {
+    uint64_t processes;
+    struct short_list running;
+    struct short_list dead;
+    uint32_t ending_pass;
+    /* What nodes say of themselves, and which of them say it. */
+    struct string_set notes;
+    VECTOR(struct short_list) noted_by;
+};
+
+/* Whether a process that has not reached exit() has ended all the same, as by exec(), _exit() or a kill, and
+ * left all its records. The one that leads had totals still to write. */
+bool health_left_records(const struct host *host, const struct process *process);
+
+void health_add_host(struct health *health, const struct host_merge *on);
+
+/* Adds the warnings, and frees what it holds. */
+void health_finish(struct health *health, struct profile *profile);
+
+/* Returns the ranks in a state as "0,4-7", for free(); or NULL if there are none. */
+char *health_list_ranks(const struct run_facts *facts, enum rank_state state);
+
+#endif

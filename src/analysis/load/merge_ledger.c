@@ -1,0 +1,168 @@
+/* A host's telemetry, and its shares of energy. */
+#include <math.h>
+#include <stdlib.h>
+
+#include "analysis/load/merge.h"
+
+#define ENERGY_DECIMALS 6
+
+struct ledger_merge {
+    const struct host_merge *on;
+    const struct ledger *ledger;
+    uint32_t total_column;
+    uint32_t *nodes;      /* the profile's, or 0 */
+    struct map processes; /* by tag: the place among the host's, plus 1 */
+};
+
+static const char *kept_name(const struct ledger_merge *merge, uint32_t name)
+{
+    return string_set_keep(&merge->on->profile->texts, merge->ledger->names.strings.items[name]);
+}
+
+static void add_telemetry(const struct ledger_merge *merge, const struct channel_sums *channel)
+{
+    double scale = quantity_units[channel->quantity].per_stored;
+    double sum =
+        quantity_is_counter(channel->quantity) ? (double)channel->total * NS_PER_S : channel->level_ns;
+    double mean = channel->measured_ns ? sum / (double)channel->measured_ns : channel->min;
+    *VECTOR_PUSH(&merge->on->profile->telemetry) = (struct telemetry){
+        .node = merge->on->name,
+        .sensor = kept_name(merge, channel->sensor),
+        .part = kept_name(merge, channel->part),
+        .name = kept_name(merge, channel->name),
+        .uuid = kept_name(merge, channel->uuid),
+        .model = kept_name(merge, channel->model),
+        .quantity = channel->quantity,
+        .in_total = channel->in_total,
+        .seconds = (double)channel->measured_ns / NS_PER_S,
+        .total = scale * (double)channel->total,
+        .mean = scale * mean,
+        .min = scale * fmin(channel->min, mean),
+        .max = scale * fmax(channel->max, mean),
+        .fit = channel->fit,
+    };
+}
+
+static uint32_t energy_column(struct profile *profile, const char *domain)
+{
+    char *name = domain ? heap_format(ENERGY_METRIC ":%s", domain) : heap_format(ENERGY_METRIC);
+    uint32_t column = profile_metric(
+        profile,
+        &(struct metric){
+            .name = name, .unit = "J", .decimals = ENERGY_DECIMALS, .is_energy = true, .is_domain = domain});
+    free(name);
+    return column;
+}
+
+static uint32_t map_root(const struct ledger_merge *merge, const struct ledger_root *root)
+{
+    char *const *names = merge->ledger->names.strings.items;
+    uint32_t place = map_get(&merge->processes, root->process);
+    const struct process *process = place ? &merge->on->host->processes.items[place - 1] : NULL;
+    return merge_root(merge->on,
+                      &(struct origin_of_work){root->pass, root->rank_plus_one, root->tid,
+                                               root->phase ? names[root->phase] : FIRST_PHASE,
+                                               root->device ? names[root->device] : NULL, process},
+                      NULL);
+}
+
+static void map_nodes(struct ledger_merge *merge)
+{
+    struct profile *profile = merge->on->profile;
+    const struct ledger *ledger = merge->ledger;
+    uint32_t *units = heap_zeroed(ledger->names.strings.count, sizeof *units); /* plus 1 */
+    for (uint32_t number = 1; number < ledger->tree.nodes.count; number++) {
+        const struct node *node = &ledger->tree.nodes.items[number];
+        uint32_t parent =
+            merge->nodes[profile->by == BY_DEVICE ? ledger->roots.items[node->root].node : node->parent];
+        if (!node->depth)
+            merge->nodes[number] = map_root(merge, &ledger->roots.items[node->root]);
+        if (!node->depth || !parent)
+            continue;
+        if (!units[node->unit])
+            units[node->unit] = string_set_add(&profile->units, ledger->names.strings.items[node->unit]) + 1;
+        merge->nodes[number] = profile_child(profile, parent, units[node->unit] - 1, SPAN_SHARE);
+    }
+    free(units);
+}
+
+static void add_energy(struct profile *profile, uint32_t node, uint32_t column, uint64_t energy_uj)
+{
+    const struct node *nodes = profile->tree.nodes.items;
+    for (uint32_t at = node; at && column != NO_METRIC; at = nodes[at].parent)
+        tally_add_span(&profile_tallies(profile, at)[column], energy_uj, at == node ? energy_uj : 0,
+                       nodes[at].recursion_depth ? 0 : energy_uj);
+}
+
+/* Where the energy goes that no unit accounts for; or 0. */
+static uint32_t root_of_rest(const struct ledger_merge *merge, const struct channel_sums *channel,
+                             uint32_t number)
+{
+    const struct host_merge *on = merge->on;
+    if (on->profile->by == BY_DEVICE) {
+        VECTOR_EACH(root, &merge->ledger->roots)
+            if (channel->consumers == CONSUMERS_DEVICE && root->uuid && root->uuid == channel->uuid &&
+                root->pass == number)
+                return merge->nodes[root->node];
+        return 0;
+    }
+    if (on->profile->by != BY_THREAD && on->profile->by != BY_PHASE)
+        return merge_root(on, &(struct origin_of_work){.pass_number = number}, NULL);
+    return profile_root(on->profile, merge_pass(on, number, 0), NODE_KEY, "energy that no unit accounts for");
+}
+
+static void add_domain(const struct ledger_merge *merge, const struct channel_sums *channel)
+{
+    struct profile *profile = merge->on->profile;
+    const struct ledger *ledger = merge->ledger;
+    uint32_t columns[] = {energy_column(profile, ledger->names.strings.items[channel->part]),
+                          channel->in_total ? merge->total_column : NO_METRIC};
+    for (size_t i = 0; i < ARRAY_SIZE(columns); i++) {
+        if (columns[i] == NO_METRIC)
+            continue;
+        profile->metrics.items[columns[i]].available = true;
+        uint64_t shared_uj[META_PASSES_MAX] = {0};
+        for (uint32_t number = 1; number < ledger->tree.nodes.count; number++) {
+            const struct tally *tally = &tree_tallies(&ledger->tree, number)[channel->domain];
+            if (!tally->measured || !merge->nodes[number])
+                continue;
+            add_energy(profile, merge->nodes[number], columns[i], tally->self);
+            shared_uj[ledger->roots.items[ledger->tree.nodes.items[number].root].pass] += tally->self;
+        }
+        VECTOR_EACH(energy, &ledger->measured)
+            if (energy->domain == channel->domain)
+                add_energy(profile, root_of_rest(merge, channel, energy->pass), columns[i],
+                           excess(energy->energy_uj, shared_uj[energy->pass]));
+    }
+}
+
+void merge_ledger(const struct host_merge *on)
+{
+    const struct ledger *ledger = &on->host->summary.ledger;
+    if (!ledger->names.strings.count)
+        return;
+    struct ledger_merge merge = {on, ledger, energy_column(on->profile, NULL),
+                                 .nodes = heap_zeroed(ledger->tree.nodes.count, sizeof *merge.nodes)};
+    for (uint32_t i = 0; i < on->host->processes.count; i++)
+        map_put(&merge.processes, process_tag(&on->host->processes.items[i]), i + 1);
+    map_nodes(&merge);
+    map_free(&merge.processes);
+    VECTOR_EACH(channel, &ledger->channels) {
+        if (channel->gaps && channel->in_total)
+            profile_warn(on->profile,
+                         "the energy counter of %s was reset, and what it drew in that interval is left out",
+                         ledger->names.strings.items[channel->part]);
+        if (channel->intervals)
+            add_telemetry(&merge, channel);
+        /* Nothing runs on no energy. */
+        if (channel->in_total && !channel->total && channel->measured_ns > NS_PER_S)
+            profile_warn(on->profile,
+                         "the energy counter of %s never moved, so it is left out; a virtual machine may "
+                         "show one that does not work",
+                         ledger->names.strings.items[channel->part]);
+        if (channel->total && channel->domain != NO_DOMAIN)
+            add_domain(&merge, channel);
+    }
+    string_set_add_all(&on->profile->inseparable, &ledger->inseparable);
+    free(merge.nodes);
+}

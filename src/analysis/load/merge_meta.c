@@ -1,0 +1,178 @@
+/* A process's events, totals and warnings. */
+#include <signal.h>
+#include <stdlib.h>
+
+#include "analysis/load/merge.h"
+#include "analysis/load/merge_phases.h"
+
+/* Faults that the kernel counts and perf does not: an exec's first, and those of ergon's tables and buffers.
+ */
+#define UNSEEN_FAULTS 64
+#define UNSEEN_FAULTS_PER_PROCESS 1024
+#define UNSEEN_FAULTS_PER_LANE 128
+
+static struct profile_pass *pass_of(const struct process_merge *merge)
+{
+    return &merge->on->profile->passes.items[merge->pass];
+}
+
+static void replace(char **text, const char *with)
+{
+    free(*text);
+    *text = heap_format("%s", with);
+}
+
+static void read_event(struct process_merge *merge, const struct meta_event *event)
+{
+    struct profile *profile = merge->on->profile;
+    struct metric like = {.name = (char *)event->name,
+                          .generic = (char *)event->generic,
+                          .note = (char *)event->note,
+                          .unit = (char *)event->unit,
+                          .on_core_pmu = event->on_core_pmu,
+                          .decimals = event->decimals,
+                          .phases_only = true};
+    uint32_t column =
+        event->index < merge->process->events.count ? profile_name_metric(profile, &like) : NO_METRIC;
+    if (column == NO_METRIC)
+        return;
+    struct metric *metric = &profile->metrics.items[column];
+    /* A device has taken an event that the CPU could not. */
+    if (event->available && !metric->available) {
+        replace(&metric->generic, event->generic);
+        replace(&metric->note, event->note);
+        replace(&metric->unit, event->unit);
+        metric->decimals = event->decimals;
+        metric->on_core_pmu = event->on_core_pmu;
+    }
+    metric->available |= event->available;
+    metric->phases_only &= event->phases_only;
+    metric->on_some_devices |= event->devices != 0;
+    metric->devices |= event->devices;
+    merge->columns[event->index] = (uint16_t)column;
+}
+
+static void read_events(struct process_merge *merge)
+{
+    struct profile *profile = merge->on->profile;
+    const struct process *process = merge->process;
+    merge->columns = heap_zeroed(process->events.count, sizeof *merge->columns);
+    for (size_t event = 0; event < process->events.count; event++)
+        merge->columns[event] = NO_METRIC;
+    struct meta_entry entry;
+    for (struct wire_reader in = bytes_reader(&process->summary->meta); meta_next(&in, &entry, NULL);)
+        if (entry.kind == BLOCK_EVENT)
+            read_event(merge, &entry.event);
+    profile_widen(profile);
+    uint32_t sites_before = sites_width(&profile->tree.sites);
+    for (size_t event = 0; event < process->events.count; event++) {
+        if (!process->events.items[event].rotates || merge->columns[event] == NO_METRIC)
+            continue;
+        pass_of(merge)->rotates[merge->columns[event]] = true;
+        sites_give_place(&profile->tree.sites, merge->columns[event]);
+    }
+    sites_widen(&profile->tree.sites, sites_before);
+}
+
+/* Perf may have missed a program that took little of the time, but many of the faults. An event with a note
+ * is known to count only a part. */
+static uint64_t checked_count(const struct process_merge *merge, const struct metric *metric,
+                              const struct meta_total *total)
+{
+    uint64_t by_kernel = excess(total->usage_plus_one, 1);
+    uint64_t unseen = UNSEEN_FAULTS + by_kernel / 8;
+    VECTOR_EACH(process, &merge->on->host->processes)
+        unseen += process->summary->lanes.count
+                      ? UNSEEN_FAULTS_PER_PROCESS + process->summary->lanes.count * UNSEEN_FAULTS_PER_LANE
+                      : 0;
+    if (metric->note[0] || excess(by_kernel, total->count) <= unseen)
+        return total->count;
+    profile_warn(
+        merge->on->profile,
+        "%s: [all] has the kernel's own figure, since perf counted far fewer. Perf misses setuid, setgid and "
+        "unreadable programs, and pages that are mapped on request, as by MAP_POPULATE",
+        metric->name);
+    return by_kernel;
+}
+
+static void read_total(const struct process_merge *merge, const struct meta_total *total)
+{
+    uint32_t column = merge_column(merge, total->event);
+    if (column == NO_METRIC)
+        return;
+    struct command_total *sum = &pass_of(merge)->totals[column];
+    sum->known = true;
+    sum->leaders++;
+    sum->count += checked_count(merge, &merge->on->profile->metrics.items[column], total);
+    sum->enabled_ns += total->enabled_ns;
+    sum->missed_ns += total->missed_ns;
+}
+
+static void leave_out_stopped(struct process_merge *merge)
+{
+    if (merge->process->has_stopped_events)
+        profile_warn(
+            merge->on->profile,
+            "%s disabled ergon's counters, as prctl(PR_TASK_PERF_EVENTS_DISABLE) does, so its spans have "
+            "no counts; leave that call out, or use ergon_pause() for it",
+            merge->process->identity.program);
+    for (uint32_t event = 0; event < merge->process->events.count; event++)
+        if (merge->process->events.items[event].is_stopped)
+            merge->columns[event] = NO_METRIC;
+}
+
+static void read_exit(struct profile *profile, const struct meta_exit *exit)
+{
+    /* A shell tells of its child's signal in its own status. */
+    if (exit->status == (exit->ending == ENDING_SIGNALLED ? SIGSYS : 128 + SIGSYS))
+        profile_warn(profile,
+                     "the command was ended by SIGSYS, which a seccomp filter sends for a system call that "
+                     "it forbids. If the command runs without ergon, the call was ergon's: the kernel's log "
+                     "has its number. Allow it, or make the filter return an error for it");
+}
+
+static void read_machine(struct profile *profile, const struct meta_machine *machine)
+{
+    struct string_set *texts = &profile->texts;
+    char *name =
+        heap_format("%s (%s), %u CPU%s, Linux %s", machine->cpu_model[0] ? machine->cpu_model : "unknown",
+                    machine->architecture, machine->cpus, machine->cpus == 1 ? "" : "s", machine->kernel);
+    if (string_set_add(&profile->facts.machine_names, name) == profile->facts.machines.count)
+        *VECTOR_PUSH(&profile->facts.machines) = (struct meta_machine){
+            string_set_keep(texts, machine->architecture), string_set_keep(texts, machine->cpu_model),
+            machine->cpus, string_set_keep(texts, machine->kernel)};
+    free(name);
+}
+
+void merge_meta(struct process_merge *merge)
+{
+    struct profile *profile = merge->on->profile;
+    const struct process *process = merge->process;
+    uint32_t rank_plus_one = process->identity.job.rank_plus_one;
+    merge->pass = merge_pass(merge->on, process->schedule.pass, rank_plus_one);
+    read_events(merge);
+    /* The totals of `ergon run -- mpirun` are no one rank's. */
+    bool has_totals = profile->by != BY_RANK || rank_plus_one || !merge->on->has_ranks;
+    pass_of(merge)->leaders += process->leads && has_totals;
+    pass_of(merge)->paused |= process->paused;
+    bool names_command = !profile->facts.command.count;
+    struct meta_entry entry;
+    for (struct wire_reader in = bytes_reader(&process->summary->meta); meta_next(&in, &entry, NULL);) {
+        if (entry.kind == BLOCK_SCHEDULE)
+            pass_of(merge)->schedule = entry.schedule;
+        else if (entry.kind == BLOCK_MACHINE)
+            read_machine(profile, &entry.machine);
+        else if (entry.kind == BLOCK_WARNING)
+            profile_warn(profile, "%s", entry.text);
+        else if (entry.kind == BLOCK_LOSS)
+            profile_damaged(profile, entry.text);
+        else if (entry.kind == BLOCK_COMMAND && names_command)
+            *VECTOR_PUSH(&profile->facts.command) = heap_format("%s", entry.text);
+        else if (entry.kind == BLOCK_EXIT)
+            read_exit(profile, &entry.exit);
+        else if (entry.kind == BLOCK_TOTAL && has_totals)
+            read_total(merge, &entry.total);
+    }
+    merge_phases(merge);
+    leave_out_stopped(merge);
+}

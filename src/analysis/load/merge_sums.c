@@ -1,0 +1,252 @@
+/* A process's tree of sums, under the profile's roots, units and columns. */
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "analysis/fold/misuse.h"
+#include "analysis/load/merge.h"
+
+/* What a thread did outside its spans and assists. */
+struct outside {
+    uint64_t *amounts; /* by column of threads */
+    bool assists;
+    bool times_assists; /* the archives of the first release did not */
+    bool has_spans;     /* of its own, and not inside assists */
+};
+
+struct sums_merge {
+    struct process_merge *of;
+    struct profile *profile;
+    const struct sums *sums;
+    uint32_t thread_width;
+    uint16_t *columns;       /* the profile's, or NO_METRIC */
+    uint32_t *nodes;         /* the profile's, or 0 */
+    struct map devices;      /* each one's row in `counted`, plus 1 */
+    VECTOR(bool) counted;    /* whether the device counted a column, under any root */
+    struct outside *outside; /* by root */
+};
+
+static void map_columns(struct sums_merge *merge)
+{
+    struct profile *profile = merge->profile;
+    for (uint32_t column = 0; column < merge->sums->columns.count; column++) {
+        const struct sums_column *from = &merge->sums->columns.items[column];
+        uint32_t to = from->code == CODE_OF_TIME      ? COLUMN_TIME
+                      : from->code == CODE_OF_ENABLED ? profile_enabled_column(profile)
+                      : from->code == CODE_OF_MISSED
+                          ? profile_missed_column(profile)
+                          : merge_column(merge->of, from->code - CODE_OF_FIRST_EVENT);
+        merge->columns[column] = (uint16_t)to;
+        if (to >= profile->metrics.count)
+            continue;
+        profile->metrics.items[to].sources |= from->sources;
+        profile->metrics.items[to].derived |= from->derived;
+    }
+}
+
+static bool *counted_by(struct sums_merge *merge, uint32_t device)
+{
+    size_t width = merge->sums->tree.column_count;
+    if (!map_get(&merge->devices, device))
+        map_put(&merge->devices, device, (uint32_t)merge->devices.count + 1);
+    VECTOR_RESERVE(&merge->counted, merge->devices.count * width);
+    return &merge->counted.items[(map_get(&merge->devices, device) - 1) * width];
+}
+
+/* Nothing is to be guessed for a device that lacks a counter. */
+static void find_counted(struct sums_merge *merge)
+{
+    const struct tree *tree = &merge->sums->tree;
+    VECTOR_EACH(root, &merge->sums->roots) {
+        bool *counted = root->device ? counted_by(merge, root->device) : NULL;
+        for (uint32_t column = COLUMN_TIME + 1; counted && column < tree->column_count; column++)
+            counted[column] |= tree_tallies(tree, root->node)[column].measured != 0;
+    }
+    for (uint32_t column = COLUMN_TIME + 1; column < tree->column_count; column++) {
+        size_t counting = 0;
+        for (size_t row = 0; row < merge->devices.count; row++)
+            counting += merge->counted.items[row * tree->column_count + column];
+        if (counting && counting < merge->devices.count && !sites_have(&tree->sites, column) &&
+            merge->columns[column] < merge->profile->metrics.count)
+            merge->profile->metrics.items[merge->columns[column]].on_some_devices = true;
+    }
+}
+
+static uint32_t map_root(struct sums_merge *merge, const struct sums_root *root)
+{
+    const struct process *process = merge->of->process;
+    const struct meta_device *about = NULL;
+    char *device = root->device ? process_device(process, root->device, &about) : NULL;
+    char *title = about && about->name[0] ? heap_format("%s", about->name)
+                  : root->thread_name && root->thread_name[0]
+                      ? heap_format("%s, process %" PRIu32, root->thread_name, process->identity.pid)
+                      : NULL;
+    struct origin_of_work origin = {process->schedule.pass,
+                                    process->identity.job.rank_plus_one,
+                                    root->tid,
+                                    merge_phase(merge->of, root->phase),
+                                    device,
+                                    process};
+    uint32_t node = merge_root(merge->of->on, &origin, title);
+    free(title);
+    free(device);
+    return node;
+}
+
+static void add_tallies(const struct sums_merge *merge, uint32_t number)
+{
+    const struct sums *sums = merge->sums;
+    struct profile *profile = merge->profile;
+    const struct node *node = &sums->tree.nodes.items[number];
+    struct tally *tallies = profile_tallies(profile, merge->nodes[number]);
+    for (uint32_t column = 0; column < sums->tree.column_count; column++) {
+        struct tally from = tree_tallies(&sums->tree, number)[column];
+        if (merge->columns[column] == NO_METRIC)
+            continue;
+        /* Under process scope every thread has seen the same work, and the process's own totals tell how
+         * much. */
+        if (!node->depth && profile->by != BY_THREAD && sums->columns.items[column].shared)
+            from.total = 0;
+        /* Only the command's totals have the counts of that time, and a pause rules them out. */
+        if (!node->depth && column == COLUMN_TIME && !profile->passes.items[merge->of->pass].paused)
+            from.total += sums->roots.items[node->root].lead_ns;
+        if (node->kind == SPAN_DISPATCH && column == COLUMN_TIME && profile->by == BY_DEVICE)
+            tally_add_span(profile_tallies(profile, merge->nodes[node->parent]), from.self = from.total, 0,
+                           0);
+        if (column < merge->thread_width)
+            merge->outside[node->root].amounts[column] += node->depth ? -from.self : from.total;
+        tally_merge(&tallies[merge->columns[column]], &from);
+        tallies[merge->columns[column]].split |= from.split;
+    }
+}
+
+static struct observations *sample_at(const struct sums_merge *merge, struct site site, uint32_t column)
+{
+    struct sites *sites = &merge->profile->tree.sites;
+    if (!sites_have(sites, column))
+        return NULL;
+    return &sites_find(sites, site)[sites_place(sites, column)];
+}
+
+/* A rotated event is estimated from its samples. Any other is guessed once all is merged. */
+static void add_uncounted(const struct sums_merge *merge, uint32_t number, uint32_t column)
+{
+    const struct tree *tree = &merge->sums->tree;
+    const struct node *node = &tree->nodes.items[number];
+    const struct tally *tally = &tree_tallies(tree, number)[column];
+    uint64_t uncounted = excess((uint64_t)(node->calls - node->filtered_calls), tally->measured);
+    uint32_t to = merge->columns[column];
+    if (!uncounted || to == NO_METRIC)
+        return;
+    struct observations *sample = sample_at(merge, (struct site){.node = merge->nodes[number]}, to);
+    profile_tallies(merge->profile, merge->nodes[number])[to].is_incomplete = !sample;
+    if (!sample)
+        return;
+    sample->stretches += uncounted;
+    sample->time_ns += (uint64_t)((double)tree_tallies(tree, number)[COLUMN_TIME].total * (double)uncounted /
+                                  (double)node->calls);
+    const struct node *nodes = merge->profile->tree.nodes.items;
+    for (uint32_t above = nodes[merge->nodes[number]].parent; above; above = nodes[above].parent)
+        profile_tallies(merge->profile, above)[to].split = true;
+}
+
+static void add_node(struct sums_merge *merge, uint32_t number)
+{
+    struct profile *profile = merge->profile;
+    const struct node *from = &merge->sums->tree.nodes.items[number];
+    if (from->depth == 1)
+        *(from->kind == SPAN_ASSIST ? &merge->outside[from->root].assists
+                                    : &merge->outside[from->root].has_spans) = true;
+    merge->outside[from->root].times_assists |=
+        from->kind == SPAN_ASSIST && tree_tallies(&merge->sums->tree, number)[COLUMN_TIME].measured;
+    uint32_t parent = merge->nodes[from->parent];
+    /* By phase, an async span's begin and end would be counted under different roots. */
+    if (from->depth && (!parent || (profile->by == BY_PHASE && from->kind == SPAN_ASYNC_OPEN)))
+        return;
+    /* A device has its dispatches alone, wherever they were launched from. */
+    if (from->depth && profile->by == BY_DEVICE && from->kind != SPAN_DISPATCH) {
+        merge->nodes[number] = parent;
+        return;
+    }
+    uint32_t node = merge->nodes[number] =
+        from->depth ? profile_child(profile, parent, merge_unit(merge->of, from->unit), from->kind)
+                    : map_root(merge, &merge->sums->roots.items[from->root]);
+    if (!node)
+        return;
+    if (from->depth || profile->by == BY_DEVICE)
+        node_merge(&profile->tree.nodes.items[node], from);
+    profile_root_of(profile, node)->is_thread |= !from->depth && !merge->sums->roots.items[from->root].device;
+    profile_root_of(profile, node)->dispatches += from->kind == SPAN_DISPATCH ? (uint64_t)from->calls : 0;
+    add_tallies(merge, number);
+    uint32_t device = merge->sums->roots.items[from->root].device;
+    const bool *counted = from->kind == SPAN_DISPATCH && device ? counted_by(merge, device) : NULL;
+    for (uint32_t column = 0; counted && column < merge->sums->tree.column_count; column++)
+        if (counted[column])
+            add_uncounted(merge, number, column);
+}
+
+/* A thread that only assists is a pool's worker, which may wait by spinning. Any other waits while it is off
+ * the CPU, and is taken to wait throughout if that is not known. */
+static void add_idle(const struct sums_merge *merge, const struct sums_root *thread,
+                     const struct outside *outside)
+{
+    const struct sums *sums = merge->sums;
+    struct profile *profile = merge->profile;
+    struct root *root = profile_root_of(profile, merge->nodes[thread->node]);
+    bool is_worker = outside->assists && !outside->has_spans;
+    if (is_worker && !outside->times_assists)
+        profile_warn(profile, "[idle] includes the workers' time in assists, which the release that archived "
+                              "this run did not keep; record it again to tell them apart");
+    uint64_t busy_ns = 0;
+    for (uint32_t from = COLUMN_TIME + 1; from < merge->thread_width; from++) {
+        uint32_t column = merge->columns[from];
+        if (!tree_tallies(&sums->tree, thread->node)[from].measured || sums->columns.items[from].shared ||
+            sites_have(&sums->tree.sites, from) || column >= profile->metrics.count ||
+            !metric_is_cpu_time(&profile->metrics.items[column]))
+            continue;
+        uint64_t cpu_ns = outside->amounts[from];
+        profile_add_idle(root, column, is_worker && cpu_ns <= INT64_MAX ? cpu_ns : 0);
+        busy_ns = is_worker ? 0 : cpu_ns;
+    }
+    if (outside->amounts[COLUMN_TIME] <= INT64_MAX)
+        profile_add_idle(root, COLUMN_TIME, excess(outside->amounts[COLUMN_TIME], busy_ns));
+}
+
+void merge_sums(struct process_merge *merge, const struct sums *sums)
+{
+    struct profile *profile = merge->on->profile;
+    struct sums_merge state = {
+        .of = merge,
+        .profile = profile,
+        .sums = sums,
+        .thread_width = (uint32_t)max_u64(sums_thread_width(sums), 1),
+        .nodes = heap_zeroed(sums->tree.nodes.count, sizeof *state.nodes),
+        .columns = heap_zeroed(sums->columns.count, sizeof *state.columns),
+        .outside = heap_zeroed(sums->roots.count, sizeof *state.outside),
+    };
+    uint64_t *amounts = heap_zeroed(sums->roots.count * state.thread_width, sizeof *amounts);
+    for (size_t root = 0; root < sums->roots.count; root++)
+        state.outside[root].amounts = amounts + root * state.thread_width;
+    map_columns(&state);
+    find_counted(&state);
+    for (uint32_t number = 1; number < sums->tree.nodes.count; number++)
+        add_node(&state, number);
+    VECTOR_EACH(root, &sums->roots)
+        if (profile->by != BY_PHASE && state.nodes[root->node] && !root->device &&
+            root->tid != merge->process->identity.pid)
+            add_idle(&state, root, &state.outside[root - sums->roots.items]);
+    sites_merge(&profile->tree.sites, &sums->tree.sites, state.nodes, state.columns);
+    VECTOR_EACH(count, &sums->misuses.counts)
+        misuses_add(merge->on->misuses, count->misuse,
+                    misuse_has_unit(count->misuse) ? merge_unit(merge, count->unit) : 0, count->times);
+    profile->passes.items[merge->pass].threads += sums->threads;
+    profile->facts.threads += sums->threads;
+    profile->has_untimed |= sums->has_untimed;
+    profile->facts.spans += sums->spans;
+    profile->facts.own_ns += sums->own_ns;
+    free(state.nodes);
+    free(state.columns);
+    map_free(&state.devices);
+    free(state.counted.items);
+    free(state.outside);
+    free(amounts);
+}

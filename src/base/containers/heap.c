@@ -1,0 +1,79 @@
+#include "base/containers/heap.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "base/log.h"
+
+#define LARGE_BLOCK (1 << 20)
+
+void *heap_checked(void *memory)
+{
+    if (!memory) {
+        log_message("out of memory");
+        _Exit(2);
+    }
+    return memory;
+}
+
+void *heap_zeroed(size_t count, size_t size)
+{
+    return heap_checked(calloc(count ? count : 1, size));
+}
+
+/* Whole pages of a large block are given back, and so take no room until they are written. */
+static void clear(char *start, size_t size)
+{
+    size_t page = (size_t)getpagesize();
+    size_t head = -(uintptr_t)start % page;
+    size_t pages = size < LARGE_BLOCK ? 0 : (size - head) / page * page;
+    if (!pages || madvise(start + head, pages, MADV_DONTNEED) != 0)
+        head = pages = 0;
+    memset(start, 0, head);
+    memset(start + head + pages, 0, size - head - pages);
+}
+
+void *heap_grow(void *items, size_t *capacity, size_t wanted, size_t size)
+{
+    if (items && wanted <= *capacity)
+        return items;
+    size_t grown = max_u64(max_u64(wanted, *capacity * 2), 4);
+    char *moved = heap_checked(reallocarray(items, grown, size));
+    clear(moved + *capacity * size, (grown - *capacity) * size);
+    *capacity = grown;
+    return moved;
+}
+
+char *heap_copy(const char *text, size_t length)
+{
+    return heap_checked(strndup(text, length));
+}
+
+char *heap_format(const char *format, ...)
+{
+    char *text = NULL;
+    va_list arguments;
+    va_start(arguments, format);
+    int length = vasprintf(&text, format, arguments);
+    va_end(arguments);
+    return heap_checked(length < 0 ? NULL : text);
+}
+
+char *heap_escape(const char *text, enum text_medium medium)
+{
+    size_t size = strlen(text) * TEXT_ESCAPE_GROWTH + 1;
+    char *safe = heap_checked(malloc(size));
+    text_escape(safe, size, text, medium);
+    return safe;
+}
+
+void heap_append(char **text, const char *separator, const char *more)
+{
+    char *longer = heap_format("%s%s%s", *text ? *text : "", *text ? separator : "", more);
+    free(*text);
+    *text = longer;
+}

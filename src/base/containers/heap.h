@@ -1,0 +1,44 @@
+/* Allocation for the ergon command, which ends with a message when memory runs out. Not for libergon. */
+#ifndef ERGON_BASE_CONTAINERS_HEAP_H
+#define ERGON_BASE_CONTAINERS_HEAP_H
+
+#include <stddef.h>
+
+#include "base/text/text.h"
+#include "base/util.h"
+
+/* A growable array. Zero it to start, and free() its items. */
+#define VECTOR(type)                                                                                         \
+    struct {                                                                                                 \
+        type *items; /* NOLINT(bugprone-macro-parentheses) */                                                \
+        size_t count;                                                                                        \
+        size_t capacity;                                                                                     \
+    }
+
+/* Makes room for `wanted` items; new room is zeroed. */
+#define VECTOR_RESERVE(vector, wanted)                                                                       \
+    ((vector)->items =                                                                                       \
+         heap_grow((vector)->items, &(vector)->capacity, wanted, sizeof(__typeof__((vector)->items[0]))))
+
+/* Adds an item and gives its address. */
+#define VECTOR_PUSH(vector) (VECTOR_RESERVE(vector, (vector)->count + 1), &(vector)->items[(vector)->count++])
+
+#define VECTOR_EACH(item, vector)                                                                            \
+    for (__typeof__(*(vector)->items) *(item) = (vector)->items;                                             \
+         (item) && (item) != (vector)->items + (vector)->count; (item)++)
+
+/* Returns `memory`, unless it is NULL. */
+void *heap_checked(void *memory) __attribute__((returns_nonnull));
+
+void *heap_zeroed(size_t count, size_t size) __attribute__((returns_nonnull));
+void *heap_grow(void *items, size_t *capacity, size_t wanted, size_t size) __attribute__((returns_nonnull));
+char *heap_copy(const char *text, size_t length) __attribute__((returns_nonnull));
+char *heap_format(const char *format, ...) PRINTF_LIKE(1) __attribute__((returns_nonnull));
+
+/* A copy made by text_escape(). */
+char *heap_escape(const char *text, enum text_medium medium) __attribute__((returns_nonnull));
+
+/* Appends to `*text`, which may be NULL, after `separator` unless it is. */
+void heap_append(char **text, const char *separator, const char *more);
+
+#endif

@@ -1,0 +1,16 @@
+/* The constants of PCRE2's binary interface that ergon uses, so that building needs none of its headers. */
+#ifndef ERGON_BASE_TEXT_PCRE2_ABI_H
+#define ERGON_BASE_TEXT_PCRE2_ABI_H
+
+enum {
+    REGEX_ALLOW_EMPTY_CLASS = 0x00000001,
+    REGEX_ECMASCRIPT_ESCAPES = 0x00000002,
+    REGEX_DOLLAR_ENDS_ONLY = 0x00000010,
+    REGEX_MATCH_UNSET_REFERENCE = 0x00000200,
+    REGEX_UNICODE_CLASSES = 0x00020000,
+    REGEX_UTF = 0x00080000,
+    REGEX_MATCH_INVALID_UTF = 0x04000000,
+    REGEX_ERROR_BAD_OPTIONS = 117,
+};
+
+#endif

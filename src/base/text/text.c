@@ -1,0 +1,132 @@
+#include "base/text/text.h"
+
+#include <string.h>
+
+static const char hex_digits[] = "0123456789abcdef";
+
+size_t text_decode(const char *text, uint32_t *code_point)
+{
+    static const uint32_t smallest[] = {0, 0, 0x80, 0x800, 0x10000};
+    const unsigned char *bytes = (const unsigned char *)text;
+    if (bytes[0] < 0x80) {
+        *code_point = bytes[0];
+        return 1;
+    }
+    if (bytes[0] < 0xc0 || bytes[0] >= 0xf8)
+        return 0;
+
+    size_t length = bytes[0] >= 0xf0 ? 4 : bytes[0] >= 0xe0 ? 3 : 2;
+    uint32_t value = bytes[0] & (0x7fU >> length);
+    for (size_t i = 1; i < length; i++) {
+        if ((bytes[i] & 0xc0) != 0x80)
+            return 0;
+        value = value << 6 | (bytes[i] & 0x3fU);
+    }
+    bool surrogate = value >= 0xd800 && value <= 0xdfff;
+    if (value < smallest[length] || value > 0x10ffff || surrogate)
+        return 0;
+    *code_point = value;
+    return length;
+}
+
+size_t text_encode(char *out, uint32_t code_point)
+{
+    static const uint8_t leads[] = {0, 0xc0, 0xe0, 0xf0};
+    if (code_point > 0x10ffff || (code_point >= 0xd800 && code_point <= 0xdfff))
+        code_point = 0xfffd;
+    size_t more = (code_point > 0x7f) + (code_point > 0x7ff) + (code_point > 0xffff);
+    for (size_t i = more; i > 0; i--, code_point >>= 6)
+        out[i] = (char)(0x80 | (code_point & 0x3f));
+    out[0] = (char)(leads[more] | code_point);
+    return more + 1;
+}
+
+static bool medium_takes(enum text_medium medium, uint32_t code_point)
+{
+    if (medium == TEXT_UTF8)
+        return true;
+    if (code_point == '\t' || code_point == '\n' || code_point == '\r')
+        return medium == TEXT_CELL;
+    /* These would turn the rest of the line round. */
+    if ((code_point >= 0x202a && code_point <= 0x202e) || (code_point >= 0x2066 && code_point <= 0x2069))
+        return medium == TEXT_CELL;
+    return code_point >= 0x20 && (code_point < 0x7f || code_point > 0x9f);
+}
+
+size_t text_escape(char *out, size_t size, const char *text, enum text_medium medium)
+{
+    size_t used = 0;
+    while (*text) {
+        uint32_t code_point = 0;
+        size_t length = text_decode(text, &code_point);
+        bool keep = length && medium_takes(medium, code_point);
+        if (used + (keep ? length : TEXT_ESCAPE_GROWTH) >= size)
+            break;
+        if (keep) {
+            memcpy(out + used, text, length);
+            used += length;
+            text += length;
+            continue;
+        }
+        unsigned char byte = (unsigned char)*text++;
+        out[used++] = '\\';
+        out[used++] = 'x';
+        out[used++] = hex_digits[byte >> 4];
+        out[used++] = hex_digits[byte & 15];
+    }
+    out[used] = '\0';
+    return used;
+}
+
+bool text_is_plain(const char *text, char special)
+{
+    while (*text >= ' ' && *text <= '~' && *text != '"' && *text != special)
+        text++;
+    return !*text;
+}
+
+bool text_copy(char *out, size_t size, const char *text)
+{
+    size_t length = strnlen(text, size - 1);
+    memcpy(out, text, length);
+    out[length] = '\0';
+    return text[length] == '\0';
+}
+
+bool text_starts_with(const char *text, const char *prefix)
+{
+    return strncmp(text, prefix, strlen(prefix)) == 0;
+}
+
+bool text_to_u64(const char *text, uint64_t *value)
+{
+    uint64_t base = 10;
+    if (text[0] == '0' && (text[1] == 'x' || text[1] == 'X')) {
+        base = 16;
+        text += 2;
+    }
+    if (!*text)
+        return false;
+
+    uint64_t result = 0;
+    for (; *text; text++) {
+        int lower = *text >= 'A' && *text <= 'F' ? *text - 'A' + 'a' : *text;
+        const char *digit = memchr(hex_digits, lower, base);
+        if (!digit || __builtin_mul_overflow(result, base, &result) ||
+            __builtin_add_overflow(result, (uint64_t)(digit - hex_digits), &result))
+            return false;
+    }
+    *value = result;
+    return true;
+}
+
+void text_from_uuid(char out[TEXT_UUID_SIZE], const uint8_t bytes[16])
+{
+    for (size_t i = 0; i < 16; i++) {
+        if (i == 4 || i == 6 || i == 8 || i == 10)
+            *out++ = '-';
+        *out++ = hex_digits[bytes[i] >> 4];
+        *out++ = hex_digits[bytes[i] & 15];
+    }
+    *out = '\0';
+}

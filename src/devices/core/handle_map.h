@@ -1,0 +1,33 @@
+/* A map from a handle to a pointer, such as a correlation id to its launch. Zero it to start. Any thread may
+ * use it. Its size follows the most entries that it has had at once. */
+#ifndef ERGON_DEVICES_CORE_HANDLE_MAP_H
+#define ERGON_DEVICES_CORE_HANDLE_MAP_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+struct table {
+    struct table_entry {
+        uint64_t key;
+        void *value;
+    } * entries;
+    size_t count;
+    size_t capacity;
+};
+
+/* `value` is not NULL, and replaces any other. Returns false if memory has run out. */
+bool table_put(struct table *table, uint64_t key, void *value);
+
+/* Each returns NULL if `key` is absent. The second removes it. */
+void *table_get(struct table *table, uint64_t key);
+void *table_take(struct table *table, uint64_t key);
+
+/* The value of `key`, which is first set to `size` zeroed bytes for free() if it is absent. NULL if memory
+ * has run out. */
+void *table_obtain(struct table *table, uint64_t key, size_t size);
+
+/* Empties the table, and then visits what it held. `visit` may put entries back. */
+void table_drain(struct table *table, void (*visit)(uint64_t key, void *value));
+
+#endif

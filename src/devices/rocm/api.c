@@ -1,0 +1,75 @@
+/* The SDK's functions, errors and clock. */
+#include <dlfcn.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "base/clock.h"
+#include "devices/rocm/rocm.h"
+
+#define FIRST_READINGS 8
+
+struct rocp_functions rocp;
+
+static _Atomic int64_t lead_ns; /* of the SDK's clock over ours */
+static _Atomic bool has_lead;
+
+/* The SDK's clock also runs while the machine sleeps. The lead moves only as far as a reading proves it
+ * wrong, since jitter would make successive kernels overlap. */
+static void compare_clocks(void)
+{
+    uint64_t theirs_ns;
+    uint64_t before_ns = clock_monotonic_ns();
+    if (rocp.get_timestamp(&theirs_ns) != ROCP_SUCCESS)
+        return;
+    int64_t least_ns = (int64_t)(theirs_ns - clock_monotonic_ns());
+    int64_t most_ns = (int64_t)(theirs_ns - before_ns);
+    if (lead_ns < least_ns)
+        lead_ns = least_ns;
+    else if (lead_ns > most_ns)
+        lead_ns = most_ns;
+    has_lead = true;
+}
+
+bool rocm_to_monotonic(uint64_t *time_ns)
+{
+    for (int i = has_lead ? 1 : FIRST_READINGS; i > 0; i--)
+        compare_clocks();
+    *time_ns -= (uint64_t)lead_ns;
+    return has_lead;
+}
+
+bool rocm_bind(char cause[ROCM_CAUSE_SIZE])
+{
+#define SYMBOL(result, name, ...) {"rocprofiler_" #name, &rocp.name},
+    static const struct {
+        const char *name;
+        void *slot;
+    } symbols[] = {ROCP_FUNCTIONS(SYMBOL)};
+    /* It has called us, so it is loaded, though perhaps locally or under another name. */
+    void *library = dlopen(ROCP_SONAME, RTLD_LAZY | RTLD_NOLOAD);
+    for (size_t i = 0; i < ARRAY_SIZE(symbols); i++) {
+        void *address = dlsym(library ? library : RTLD_DEFAULT, symbols[i].name);
+        if (!address) {
+            snprintf(cause, ROCM_CAUSE_SIZE, "rocprofiler-sdk has no %s; use that of ROCm 7",
+                     symbols[i].name);
+            return false;
+        }
+        memcpy(symbols[i].slot, &address, sizeof address);
+    }
+    return true;
+}
+
+bool rocm_check(int status, const char *function, char cause[ROCM_CAUSE_SIZE])
+{
+    if (status == ROCP_SUCCESS)
+        return true;
+    const char *text = rocp.get_status_string(status);
+    if (status == ROCP_PERMISSION_DENIED)
+        snprintf(cause, ROCM_CAUSE_SIZE, "the driver denied permission; run with CAP_PERFMON, or as root");
+    else if (status == ROCP_CONTEXT_CONFLICT)
+        snprintf(cause, ROCM_CAUSE_SIZE, "another tool, such as rocprofv3, has the counters; run without it");
+    else
+        snprintf(cause, ROCM_CAUSE_SIZE, "rocprofiler_%s failed with status %d (%s)", function, status,
+                 text ? text : "unknown");
+    return false;
+}

@@ -1,0 +1,35 @@
+#include "events/counters/catalogue.h"
+
+#include <string.h>
+
+#include "events/counters/prove.h"
+#include "events/names/generic.h"
+#include "events/names/libpfm.h"
+#include "events/names/resolve.h"
+#include "events/names/terms.h"
+#include "events/names/tracepoint.h"
+
+static const char *libpfm_obstacle(void)
+{
+    return libpfm_is_installed() ? NULL : "libpfm.so.4 cannot be loaded; install libpfm4";
+}
+
+const struct catalogue_section catalogue_sections[] = {
+    {.kind = "software", .each = generic_each_software},
+    {.kind = "hardware", .each = generic_each_hardware},
+    {.kind = "cache", .each = generic_each_cache, .numerous = true},
+    {.kind = "sysfs", .each = terms_each_alias, .numerous = true},
+    {.kind = "libpfm", .each = libpfm_each, .obstacle = libpfm_obstacle, .numerous = true},
+    {.kind = "tracepoint", .each = tracepoint_each, .obstacle = tracepoint_obstacle, .slow = true},
+    {.kind = NULL},
+};
+
+bool catalogue_prove(const char *name, const struct core_pmus *cores, struct event *event)
+{
+    struct event_error error;
+    struct spelling spelling = {.text = name, .cores = cores, .event = event, .error = &error};
+    if (!name[0] || strlen(name) >= EVENT_NAME_SIZE || resolve_entry(&spelling))
+        return false;
+    event_prove(event, cores);
+    return true;
+}

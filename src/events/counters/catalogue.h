@@ -1,0 +1,22 @@
+/* The event names that this machine offers, whether or not they can be counted. */
+#ifndef ERGON_EVENTS_COUNTERS_CATALOGUE_H
+#define ERGON_EVENTS_COUNTERS_CATALOGUE_H
+
+#include "events/sysfs.h"
+
+struct catalogue_section {
+    const char *kind;
+    void (*each)(name_visitor *visit, void *context);
+    const char *(*obstacle)(void); /* may be NULL; says why the section is empty, or returns NULL */
+    bool numerous;                 /* too many to show those that do not work */
+    bool slow;                     /* too slow to prove them all */
+};
+
+/* Ends with a section whose kind is NULL. */
+extern const struct catalogue_section catalogue_sections[];
+
+/* Parses and proves one name. Returns false if it is not a whole event, such as a unit mask that needs
+ * another beside it. */
+bool catalogue_prove(const char *name, const struct core_pmus *cores, struct event *event);
+
+#endif

@@ -1,0 +1,34 @@
+/* Counters over a whole command, with its threads and children, for what no span accounts for. */
+#ifndef ERGON_EVENTS_COUNTERS_COMMAND_TOTALS_H
+#define ERGON_EVENTS_COUNTERS_COMMAND_TOTALS_H
+
+#include "events/counters/counter_set.h"
+#include "events/counters/rusage.h"
+#include "plan/plan.h"
+
+struct totals {
+    uint64_t opened_ns;
+    struct counter_set sets[][EVENT_MAX_CORE_PMUS]; /* by event */
+};
+
+static inline size_t totals_size(const struct event_list *events)
+{
+    return sizeof(struct totals) + events->count * sizeof(struct counter_set[EVENT_MAX_CORE_PMUS]);
+}
+
+/* Starts zeroed `totals` on process `pid` at its next exec, or at once on the caller if `pid` is 0. */
+void totals_open(struct totals *totals, const struct event_list *events, pid_t pid);
+
+/* Whether they would hold a hardware counter or debug register, which a recording thread needs. */
+bool totals_hold_scarce(const struct event_list *events);
+
+/* Gives up those counters, in every process that has inherited them. What a phase event has counted so far
+ * goes to the first phase in `meta`, unless that is NULL. */
+void totals_release_scarce(struct totals *totals, const struct plan *plan, struct meta_writer *meta);
+
+/* Writes a BLOCK_TOTAL for each event still counted, and closes its counters. `usage` is the kernel's own
+ * accounting of the same work, which stands in where they have missed some of it. */
+void totals_record(struct totals *totals, const struct event_list *events, const struct usage *usage,
+                   struct meta_writer *meta);
+
+#endif

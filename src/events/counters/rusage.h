@@ -1,0 +1,50 @@
+/* The counts that the kernel keeps for every thread, which need no permission. */
+#ifndef ERGON_EVENTS_COUNTERS_RUSAGE_H
+#define ERGON_EVENTS_COUNTERS_RUSAGE_H
+
+#include <sys/resource.h>
+#include <sys/types.h>
+
+#include "events/event.h"
+
+#define USAGE_BIT(usage) (1U << (usage))
+#define USAGE_CLOCKS (USAGE_BIT(USAGE_CPU_TIME) | USAGE_BIT(USAGE_ELAPSED))
+#define USAGE_EVERYTHING (USAGE_BIT(USAGE_COUNT) - 1)
+
+/* The elapsed time of a thread or of this process is the monotonic clock. */
+struct usage {
+    uint64_t counts[USAGE_COUNT];
+};
+
+/* Where a figure comes from, in the user's words. */
+const char *usage_origin(enum event_usage usage);
+
+/* Adds a process's figures, as wait4() or getrusage() gives them. */
+void usage_add(struct usage *usage, const struct rusage *resources);
+
+/* Reads at least the figures in `wanted`, a set of USAGE_BIT(), for the calling thread. */
+bool usage_of_this_thread(struct usage *usage, unsigned wanted);
+
+/* Reads every figure of a thread of this process. Much slower. */
+bool usage_of_thread(struct usage *usage, pid_t tid);
+
+/* Of all the process's threads, those that have ended included. */
+struct usage usage_of_this_process(void);
+
+/* Of the children that it has waited for. */
+struct usage usage_of_children(void);
+
+struct usage usage_since(struct usage now, const struct usage *before);
+
+/* Whether perf's counters, which were enabled for `enabled_ns` of CPU time, have missed some of the work in
+ * `usage`. */
+bool usage_exceeds_perf(const struct usage *usage, uint64_t enabled_ns);
+
+/* Whether they have missed so much that the program must have disabled them. `missed_faults` is how far
+ * perf's count of faults is behind the kernel's, or 0 if that is not known. */
+bool usage_proves_stop(const struct usage *usage, uint64_t enabled_ns, uint64_t missed_faults);
+
+/* Returns the number in the line "KEY: NUMBER" of a file in /proc, or 0. */
+uint64_t usage_proc_number(const char *path, const char *key);
+
+#endif

@@ -1,0 +1,172 @@
+#include "events/names/tracepoint.h"
+
+#include <errno.h>
+#include <fnmatch.h>
+#include <limits.h>
+#include <linux/perf_event.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "base/text/text.h"
+#include "events/cause.h"
+
+#define LOWER_CASE "abcdefghijklmnopqrstuvwxyz"
+#define NAME_CHARACTERS LOWER_CASE "ABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-*?[]!"
+
+static const char unreadable[] = "tracefs is not readable by this user; run as root, or give your group "
+                                 "access to /sys/kernel/tracing";
+static const char unmounted[] =
+    "tracefs is not mounted; run 'mount -t tracefs none /sys/kernel/tracing' as root";
+
+/* Writes the path of tracefs's events directory. Returns NULL, or why there is none to read. */
+static const char *find_events(char *path)
+{
+    const char *root = sysfs_root("kernel/tracing");
+    if (file_path(path, "%s/kernel/tracing/events", root) == 0 && access(path, R_OK | X_OK) == 0)
+        return NULL;
+    bool denied = errno == EACCES;
+    /* debugfs is closed to users whether or not tracefs is in it, so its errno says nothing. */
+    if (file_path(path, "%s/kernel/debug/tracing/events", root) == 0 && access(path, R_OK | X_OK) == 0)
+        return NULL;
+    return denied ? unreadable : unmounted;
+}
+
+const char *tracepoint_obstacle(void)
+{
+    char path[PATH_MAX];
+    return find_events(path);
+}
+
+/* Returns the length of the system in SYSTEM:NAME, or 0 if `name` has another shape. */
+static int system_length(const char *name)
+{
+    size_t length = strspn(name, NAME_CHARACTERS);
+    if (name[length] != ':')
+        return 0;
+    const char *event = name + length + 1;
+    return *event && !event[strspn(event, NAME_CHARACTERS)] ? (int)length : 0;
+}
+
+bool tracepoint_system_exists(const char *name)
+{
+    char path[PATH_MAX];
+    int length = system_length(name);
+    if (!length || find_events(path))
+        return false;
+    size_t used = strlen(path);
+    snprintf(path + used, sizeof path - used, "/%.*s/", length, name);
+    return access(path, F_OK) == 0;
+}
+
+/* A misspelt EVENT:UMASK is in capitals, and a mistyped modifier is a letter or two. */
+bool tracepoint_is_plausible(const char *name)
+{
+    size_t length = (size_t)system_length(name);
+    return length && strcspn(name, LOWER_CASE "*") < length &&
+           (strlen(name + length + 1) > 2 || strchr(name + length, '*'));
+}
+
+static enum event_error_kind fail_unknown(const struct spelling *spelling, const char *name)
+{
+    struct suggestion suggestion = {.typed = name};
+    tracepoint_each(spelling_offer, &suggestion);
+    return spelling_fail_near(spelling, EVENT_ERROR_UNKNOWN_TRACEPOINT, "this kernel has no such tracepoint",
+                              &suggestion, "'ergon list PATTERN' searches them");
+}
+
+enum event_error_kind tracepoint_parse(const struct spelling *spelling, const char *name)
+{
+    struct event *event = spelling->event;
+    event->class = EVENT_TRACEPOINT;
+    char events[PATH_MAX];
+    const char *obstacle = find_events(events);
+    if (obstacle) {
+        event_set_unavailable(event, "%s", obstacle);
+        return EVENT_OK;
+    }
+
+    char id[32];
+    int length = system_length(name);
+    int error = file_read_text(id, sizeof id, "%s/%.*s/%s/id", events, length, name, name + length + 1);
+    struct event_encoding encoding = {.type = PERF_TYPE_TRACEPOINT};
+    if (error == -EACCES)
+        event_set_unavailable(event, "%s", unreadable);
+    else if (text_to_u64(id, &encoding.config))
+        spelling_encode(spelling, encoding);
+    else
+        return fail_unknown(spelling, name);
+    return EVENT_OK;
+}
+
+struct walk {
+    char path[PATH_MAX];
+    const char *system;
+    name_visitor *visit;
+    void *context;
+};
+
+static void visit_event(void *context, const char *entry)
+{
+    struct walk *walk = context;
+    size_t used = strlen(walk->path);
+    snprintf(walk->path + used, sizeof walk->path - used, "/%s/id", entry);
+    bool countable = access(walk->path, F_OK) == 0;
+    walk->path[used] = '\0';
+
+    char name[EVENT_NAME_SIZE];
+    if (countable && snprintf(name, sizeof name, "%s:%s", walk->system, entry) < (int)sizeof name)
+        walk->visit(walk->context, name);
+}
+
+static void visit_system(void *context, const char *system)
+{
+    struct walk *walk = context;
+    size_t used = strlen(walk->path);
+    snprintf(walk->path + used, sizeof walk->path - used, "/%s", system);
+    walk->system = system;
+    sysfs_each_entry(walk->path, visit_event, walk);
+    walk->path[used] = '\0';
+}
+
+void tracepoint_each(name_visitor *visit, void *context)
+{
+    struct walk walk = {.visit = visit, .context = context};
+    if (!find_events(walk.path))
+        sysfs_each_entry(walk.path, visit_system, &walk);
+}
+
+struct matching {
+    char pattern[EVENT_NAME_SIZE];
+    const char *modifiers;
+    name_visitor *visit;
+    void *context;
+    bool found;
+};
+
+static void visit_if_matching(void *context, const char *name)
+{
+    struct matching *matching = context;
+    if (fnmatch(matching->pattern, name, 0) != 0)
+        return;
+    char entry[2 * EVENT_NAME_SIZE];
+    snprintf(entry, sizeof entry, "%s%s%s", name, matching->modifiers ? ":" : "",
+             matching->modifiers ? matching->modifiers : "");
+    matching->found = true;
+    matching->visit(matching->context, entry);
+}
+
+bool tracepoint_each_match(const char *entry, size_t length, name_visitor *visit, void *context)
+{
+    struct matching matching = {.visit = visit, .context = context};
+    text_copy(matching.pattern, min_u64(length + 1, sizeof matching.pattern), entry);
+    char *rest = strchr(matching.pattern, ':');
+    if (!rest || !strpbrk(matching.pattern, "*?["))
+        return false;
+    rest++;
+    strsep(&rest, ":");
+    matching.modifiers = rest;
+    tracepoint_each(visit_if_matching, &matching);
+    return matching.found;
+}

@@ -1,0 +1,297 @@
+#include "format/archive/summary.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "format/archive/items.h"
+
+/* Small processes are much alike, so beyond the first few they are compressed together. */
+#define PROCESSES_APART 64
+#define SMALL_PROCESS_BYTES 4096
+#define SHARED_ITEM_BYTES (64 << 10)
+
+static void code_cursor(struct codec *codec, struct lane_cursor *cursor)
+{
+    CODE(codec, cursor->segment);
+    CODE(codec, cursor->offset);
+    CODE(codec, cursor->sequence);
+}
+
+static void code_process(struct codec *codec, struct process_summary *process)
+{
+    code_text(codec, &process->name);
+    CODE(codec, process->start_ns);
+    CODE(codec, process->retired);
+    if (process->retired)
+        code_bytes(codec, &process->meta);
+    CODE(codec, process->blocks_read);
+    CODE(codec, process->last_ns);
+    CODE(codec, process->sampler_ended);
+    CODE_EACH(codec, lane, &process->lanes) {
+        CODE(codec, lane->number);
+        code_cursor(codec, &lane->folded);
+        code_cursor(codec, &lane->sampled);
+    }
+    code_strings(codec, &process->damage);
+    code_sums(codec, &process->by_thread);
+    code_sums(codec, &process->by_phase);
+    code_sums_trailer(codec, &process->by_thread);
+    code_sums_trailer(codec, &process->by_phase);
+}
+
+static void process_summary_free(struct process_summary *process)
+{
+    free(process->name);
+    free(process->sealed.items);
+    free(process->meta.items);
+    free(process->lanes.items);
+    string_set_free(&process->damage);
+    sums_free(&process->by_thread);
+    sums_free(&process->by_phase);
+    *process = (struct process_summary){0};
+}
+
+/* It comes last and counts the others, so that a file cut between two items does not pass for whole. */
+static void code_archive(struct codec *codec, struct summary *summary, size_t *item_count)
+{
+    CODE(codec, *item_count);
+    CODE(codec, summary->is_open);
+    CODE_EACH(codec, volume, &summary->volumes) {
+        CODE(codec, volume->number);
+        CODE(codec, volume->size);
+        CODE(codec, volume->segments);
+    }
+    CODE(codec, summary->next_volume);
+    CODE(codec, summary->dropped_segments);
+    code_strings(codec, &summary->warnings);
+}
+
+/* One that was `seen` already is in a copy of its item, which must not make up for a lost one. */
+static bool read_processes(struct summary *summary, struct wire_reader in, struct map *seen)
+{
+    while (in.next < in.end) {
+        uint64_t length = wire_get(&in);
+        if (in.failed || length > (size_t)(in.end - in.next))
+            return false;
+        struct codec codec = {.in = {.next = in.next, .end = in.next + length}};
+        in.next += length;
+        struct process_summary *process = VECTOR_PUSH(&summary->processes);
+        code_process(&codec, process);
+        uint64_t key = summary_key(process->name, process->start_ns);
+        if (codec.in.failed || map_get(seen, key)) {
+            process_summary_free(&summary->processes.items[--summary->processes.count]);
+            return false;
+        }
+        map_put(seen, key, 1);
+    }
+    return true;
+}
+
+static bool read_item(struct summary *summary, enum block_kind kind, const byte_string *item,
+                      size_t *item_count, struct map *seen)
+{
+    struct codec codec = {.in = bytes_reader(item)};
+    if (kind == BLOCK_SUMS)
+        return read_processes(summary, codec.in, seen);
+    if (kind == BLOCK_LEDGER && !summary->lacks_ledger)
+        return false;
+    if (kind == BLOCK_LEDGER) {
+        code_ledger(&codec, &summary->ledger);
+        summary->lacks_ledger = codec.in.failed;
+        if (codec.in.failed)
+            ledger_free(&summary->ledger);
+    } else if (kind == BLOCK_ARCHIVE) {
+        code_archive(&codec, summary, item_count);
+        *item_count = codec.in.failed ? SIZE_MAX : *item_count;
+    }
+    return !codec.in.failed;
+}
+
+static void take_listed_volumes(struct summary *summary, const struct run_host *host)
+{
+    summary->volumes.count = 0;
+    VECTOR_EACH(number, &host->volumes) {
+        char *path = heap_format(LAYOUT_VOLUME, host->directory, *number);
+        struct stat status;
+        if (stat(path, &status) == 0)
+            *VECTOR_PUSH(&summary->volumes) = (struct volume){*number, (uint64_t)status.st_size, 0};
+        free(path);
+    }
+}
+
+static char *describe_damage(const struct summary *summary, const struct run_host *host, int error)
+{
+    char *what = error == -ENOENT ? heap_format("is missing")
+                 : error          ? heap_format("cannot be read (%s)", scanner_error_text(error))
+                                  : heap_format("is damaged");
+    const char *outcome = "so what it lacks was folded again from the detail files";
+    if (!summary->volumes.count)
+        outcome = "and a part of what it held is left out";
+    else if (summary->volumes.items[0].number)
+        outcome = "so what it lacks was folded again, but only from the detail that --max-size had left";
+    char *message = heap_format(LAYOUT_SUMMARY " %s, %s", host->name, what, outcome);
+    free(what);
+    return message;
+}
+
+char *summary_read(struct summary *summary, const struct run_host *host)
+{
+    *summary = (struct summary){.lacks_ledger = true};
+    char *path = heap_format(LAYOUT_SUMMARY, host->directory);
+    struct scanner scanner;
+    struct stat status;
+    if (scanner_open(&scanner, path, 0) == 0 && fstat(scanner.fd, &status) == 0)
+        summary->touched_wall_ns = (uint64_t)status.st_mtim.tv_sec * NS_PER_S;
+    byte_string item = {0};
+    size_t expected = SIZE_MAX;
+    size_t sound = 0;
+    struct map seen = {0};
+    /* Whatever follows its last item is no part of it. */
+    for (enum block_kind kind; expected == SIZE_MAX && item_next(&scanner, &kind, &item);)
+        sound += read_item(summary, kind, &item, &expected, &seen);
+    map_free(&seen);
+    int error = scanner.error;
+    scanner_close(&scanner);
+    free(item.items);
+    free(path);
+
+    bool is_yet_to_come = (error == -ENOENT || error == -ENOTDIR) && !host->volumes.count;
+    summary->is_damaged = !is_yet_to_come && (error || sound != expected);
+    summary->lacks_ledger &= summary->is_damaged;
+    if (summary->is_damaged && expected == SIZE_MAX)
+        take_listed_volumes(summary, host);
+    return summary->is_damaged ? describe_damage(summary, host, error) : NULL;
+}
+
+static void add_process(byte_string *item, struct process_summary *process)
+{
+    byte_string coded = {0};
+    code_process(&(struct codec){.out = &coded}, process);
+    code_bytes(&(struct codec){.out = item}, &coded);
+    free(coded.items);
+}
+
+static void keep_sealed(struct process_summary *process, enum seal seal, const uint8_t *data, size_t size)
+{
+    free(process->sealed.items);
+    process->sealed = (byte_string){0};
+    process->seal = seal;
+    bytes_add(&process->sealed, data, size);
+}
+
+void summary_seal(struct process_summary *process)
+{
+    if (process->seal)
+        return;
+    struct process_summary sealed = {heap_format("%s", process->name), process->start_ns, .retired = true};
+    byte_string coded = {0};
+    add_process(&coded, process);
+    keep_sealed(&sealed, SEAL_CODED, coded.items, coded.count);
+    free(coded.items);
+    process_summary_free(process);
+    *process = sealed;
+}
+
+static bool may_share_item(const struct summary *summary, size_t index)
+{
+    return index >= PROCESSES_APART && summary->processes.items[index].seal == SEAL_CODED &&
+           summary->processes.items[index].sealed.count < SMALL_PROCESS_BYTES;
+}
+
+/* Appends the item that starts with the process at `first`. Returns the index after its last. */
+static size_t pack_processes(struct summary *summary, size_t first, byte_string *file)
+{
+    struct process_summary *processes = summary->processes.items;
+    bool is_shared = may_share_item(summary, first);
+    byte_string item = {0};
+    size_t end = first;
+    do {
+        if (processes[end].seal)
+            bytes_add(&item, processes[end].sealed.items, processes[end].sealed.count);
+        else
+            add_process(&item, &processes[end]);
+    } while (++end < summary->processes.count && is_shared && item.count < SHARED_ITEM_BYTES &&
+             may_share_item(summary, end));
+    size_t start = file->count;
+    item_pack(file, BLOCK_SUMS, &item);
+    bool is_final = processes[first].seal && (!is_shared || item.count >= SHARED_ITEM_BYTES);
+    for (size_t i = first; is_final && i < end; i++)
+        keep_sealed(&processes[i], SEAL_PACKED, file->items + start, i == first ? file->count - start : 0);
+    free(item.items);
+    return end;
+}
+
+void summary_pack(struct summary *summary, byte_string *file)
+{
+    size_t item_count = 2;
+    file->count = 0;
+    for (size_t next = 0; next < summary->processes.count;) {
+        const struct process_summary *process = &summary->processes.items[next];
+        bool is_packed = process->seal == SEAL_PACKED;
+        item_count += !is_packed || process->sealed.count;
+        if (is_packed)
+            bytes_add(file, process->sealed.items, process->sealed.count);
+        next = is_packed ? next + 1 : pack_processes(summary, next, file);
+    }
+    byte_string item = {0};
+    struct codec codec = {.out = &item};
+    code_ledger(&codec, &summary->ledger);
+    item_pack(file, BLOCK_LEDGER, &item);
+    item.count = 0;
+    code_archive(&codec, summary, &item_count);
+    item_pack(file, BLOCK_ARCHIVE, &item);
+    free(item.items);
+}
+
+static void sync_volume(void *error, const char *path, const char *name)
+{
+    if (!*(int *)error && text_starts_with(name, LAYOUT_VOLUME_PREFIX))
+        *(int *)error = file_sync("%s", path);
+}
+
+static bool stands_for_segments(const struct summary *summary)
+{
+    uint64_t segments = summary->dropped_segments;
+    VECTOR_EACH(volume, &summary->volumes)
+        segments += volume->segments;
+    return segments;
+}
+
+int summary_store(const struct summary *summary, const char *host_directory, const byte_string *file)
+{
+    bool syncs = stands_for_segments(summary);
+    int error = 0;
+    if (syncs) {
+        /* A run outlasts its marker, so a failure here stops nothing. */
+        file_sync("%s/../" LAYOUT_MARKER, host_directory);
+        run_each_entry(host_directory, sync_volume, &error);
+    }
+    char *path = heap_format(LAYOUT_SUMMARY, host_directory);
+    error = error ? error : file_replace(path, file->items, file->count, syncs);
+    free(path);
+    return error || !syncs ? error : file_sync("%s", host_directory);
+}
+
+void summary_touch(const char *host_directory)
+{
+    char *path = heap_format(LAYOUT_SUMMARY, host_directory);
+    utimensat(AT_FDCWD, path, NULL, 0);
+    free(path);
+}
+
+void summary_free(struct summary *summary)
+{
+    free(summary->volumes.items);
+    string_set_free(&summary->warnings);
+    string_set_free(&summary->damage);
+    VECTOR_EACH(process, &summary->processes)
+        process_summary_free(process);
+    free(summary->processes.items);
+    ledger_free(&summary->ledger);
+    *summary = (struct summary){0};
+}

@@ -1,0 +1,90 @@
+/* A host's summary file: all that its archiver has folded, and where the fold goes on. See docs/format.md. */
+#ifndef ERGON_FORMAT_ARCHIVE_SUMMARY_H
+#define ERGON_FORMAT_ARCHIVE_SUMMARY_H
+
+#include "base/hash.h"
+#include "format/archive/ledger.h"
+#include "format/archive/sums.h"
+#include "format/read/reader.h"
+
+#define LAYOUT_SUMMARY "%s/summary" /* host directory */
+#define LAYOUT_VOLUME_PREFIX "detail-"
+#define LAYOUT_VOLUME "%s/" LAYOUT_VOLUME_PREFIX "%u" /* host directory, number */
+
+struct lane_progress {
+    uint32_t number;
+    struct lane_cursor folded;  /* into the sums; the segments before it are archived */
+    struct lane_cursor sampled; /* into the ledger */
+};
+
+struct process_summary {
+    char *name; /* of its directory, which a later process may get again */
+    uint64_t start_ns;
+    bool retired;     /* it has ended, and nothing of it is to be read from its directory */
+    byte_string meta; /* stored once it has retired */
+    uint64_t blocks_read;
+    uint64_t last_ns; /* the latest time that its records tell of */
+    bool sampler_ended;
+    VECTOR(struct lane_progress) lanes;
+    struct string_set damage;
+    struct sums by_thread;
+    struct sums by_phase; /* empty until it meets a phase */
+
+    /* Not stored. */
+    enum seal {
+        SEAL_NONE,
+        SEAL_CODED,  /* `sealed` stands for all but its name and start */
+        SEAL_PACKED, /* it is in an item: `sealed`, or if that is empty an earlier process's */
+    } seal;
+    byte_string sealed;
+};
+
+/* Tells a process from its host's others. */
+static inline uint64_t summary_key(const char *name, uint64_t start_ns)
+{
+    return hash_u64(hash_bytes(name, strlen(name)) ^ start_ns);
+}
+
+/* A file of compressed segments. */
+struct volume {
+    uint32_t number;
+    uint64_t size; /* anything beyond is left from a killed archiver */
+    uint64_t segments;
+};
+
+/* Zero it to start. */
+struct summary {
+    bool is_open; /* an archiver is at work, or was killed */
+    VECTOR(struct volume) volumes;
+    uint32_t next_volume;
+    uint64_t dropped_segments;
+    struct string_set warnings;
+    VECTOR(struct process_summary) processes;
+    struct ledger ledger;
+
+    /* Not stored. */
+    struct string_set damage;
+    bool is_damaged;
+    bool lacks_ledger;
+    uint64_t touched_wall_ns; /* an archiver touches the file every few seconds */
+};
+
+/* List the host first. Until there is a volume, a missing file gives an empty summary. Returns NULL, or a
+ * message for free() if it is damaged. */
+char *summary_read(struct summary *summary, const struct run_host *host);
+
+/* Codes a retired process once and for all, and frees the rest of it. For the archiver. */
+void summary_seal(struct process_summary *process);
+
+/* Gives the whole file. */
+void summary_pack(struct summary *summary, byte_string *file);
+
+/* Replaces the file at once, with the packed summary. Returns 0 or a negative errno. If the summary stands
+ * for any segment, it and the volumes are on the disk by then, so that segments can be removed. */
+int summary_store(const struct summary *summary, const char *host_directory, const byte_string *file);
+
+void summary_touch(const char *host_directory);
+
+void summary_free(struct summary *summary);
+
+#endif

@@ -1,0 +1,338 @@
+/* Opens a run, and lists its hosts, processes and lanes. */
+#include "format/read/reader.h"
+
+#include <ctype.h>
+#include <dirent.h>
+#include <errno.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "base/text/text.h"
+#include "format/archive/detail.h"
+#include "format/read/bench.h"
+#include "format/read/scanner.h"
+
+#define READ_AS_NEWEST ", so the run is read as if it had this ergon's format"
+
+static int is_not_hidden(const struct dirent *entry)
+{
+    return entry->d_name[0] != '.';
+}
+
+int run_each_entry(const char *directory, void (*visit)(void *, const char *, const char *), void *context)
+{
+    struct dirent **entries = NULL;
+    int count = scandir(directory, &entries, is_not_hidden, versionsort);
+    if (count < 0)
+        return -errno;
+    for (int i = 0; i < count; i++) {
+        char *path = heap_format("%s/%s", directory, entries[i]->d_name);
+        visit(context, path, entries[i]->d_name);
+        free(path);
+        free(entries[i]);
+    }
+    free(entries);
+    return 0;
+}
+
+/* Only as ergon writes it, or two names could stand for one file. */
+static const char *skip_number(const char *text, uint32_t *number)
+{
+    char *end = NULL;
+    unsigned long value = strtoul(text, &end, 10);
+    *number = (uint32_t)value;
+    bool is_plain = isdigit((unsigned char)text[0]) && (text[0] != '0' || end == text + 1);
+    return is_plain && value <= UINT32_MAX ? end : "?";
+}
+
+static void add_lane_file(void *context, const char *path, const char *name)
+{
+    (void)path;
+    struct run_process *process = context;
+    uint32_t number = 0;
+    uint32_t index = 0;
+    const char *rest = skip_number(name, &number);
+    bool segment =
+        rest[0] == '-' && strcmp(skip_number(rest + 1, &index), ".seg") == 0 && index < LANE_WITH_TAIL - 1;
+    process->has_meta |= strcmp(name, LAYOUT_META) == 0;
+    if (!segment && strcmp(rest, ".buf") != 0)
+        return;
+    if (!process->lanes.count || process->lanes.items[process->lanes.count - 1].number != number)
+        VECTOR_PUSH(&process->lanes)->number = number;
+    struct run_lane *lane = &process->lanes.items[process->lanes.count - 1];
+    lane->has_buffer |= !segment;
+    if (!segment || index < lane->end_segment)
+        return;
+    if (!lane->end_segment)
+        lane->first_segment = index;
+    else if (index > lane->end_segment)
+        *VECTOR_PUSH(&lane->holes) = (struct segment_hole){lane->end_segment, index};
+    lane->end_segment = index + 1;
+    lane->segment_count++;
+}
+
+uint32_t run_next_segment(const struct run_lane *lane, uint32_t index)
+{
+    uint32_t next = index + 1;
+    /* The first of a hole is looked for, as one that was made during the listing can be missed. */
+    VECTOR_EACH(hole, &lane->holes)
+        next = index >= hole->first && index < hole->end ? hole->end : next;
+    return next;
+}
+
+struct listing {
+    struct run_host *host;
+    char *error;
+};
+
+/* What has just been archived is gone. */
+static void note_error(char **message, const char *path, int error)
+{
+    if (error && error != -ENOTDIR && error != -ENOENT && !*message)
+        *message = heap_format("cannot read %s: %s", path, file_error_text(error));
+}
+
+static struct run_process *new_process(struct run_host *host, const char *path)
+{
+    struct run_process *process = VECTOR_PUSH(&host->processes);
+    *process = (struct run_process){.directory = heap_format("%s", path), .is_one_file = host->is_one_file};
+    process->name = process->directory + (host->name - host->directory);
+    return process;
+}
+
+static void add_process(void *context, const char *path, const char *name)
+{
+    struct listing *listing = context;
+    uint32_t number = 0;
+    if (text_starts_with(name, LAYOUT_VOLUME_PREFIX) &&
+        !skip_number(name + strlen(LAYOUT_VOLUME_PREFIX), &number)[0])
+        *VECTOR_PUSH(&listing->host->volumes) = number;
+    if (name[0] >= '0' && name[0] <= '9')
+        note_error(&listing->error, path,
+                   run_each_entry(path, add_lane_file, new_process(listing->host, path)));
+}
+
+char *run_list_processes(struct run_host *host)
+{
+    run_forget_processes(host);
+    struct listing listing = {host, NULL};
+    struct run_process *only = host->is_one_file ? new_process(host, host->directory) : NULL;
+    if (only)
+        VECTOR_PUSH(&only->lanes)->end_segment = 1;
+    else
+        note_error(&listing.error, host->directory, run_each_entry(host->directory, add_process, &listing));
+    return listing.error;
+}
+
+static void forget_lane(struct run_lane *lane)
+{
+    free(lane->tail.copy);
+    free(lane->holes.items);
+    free(lane->salvaged.items);
+}
+
+/* A block's header has its checksum, and its payload starts with a sequence number and two times. Returns 0
+ * if there is none. */
+static uint64_t first_block_key(const struct run_process *process, const struct run_lane *lane,
+                                uint32_t index)
+{
+    char *path = heap_format(LAYOUT_SEGMENT, process->directory, lane->number, index);
+    struct scanner scanner;
+    struct {
+        struct block_header header;
+        uint64_t head[3];
+    } start;
+    bool has_block = scanner_open(&scanner, path, 0) == 0 &&
+                     file_read(scanner.fd, &start, sizeof start) == sizeof start &&
+                     memcmp(start.header.magic, BLOCK_MAGIC, sizeof start.header.magic) == 0 &&
+                     start.header.kind != BLOCK_GAP;
+    scanner_close(&scanner);
+    free(path);
+    return has_block ? hash_bytes(&start, sizeof start) : 0;
+}
+
+void run_drop_copied_lanes(struct run_process *process, struct string_set *left_out)
+{
+    if (process->lanes.count < 2)
+        return;
+    struct map seen = {0};
+    size_t kept = 0;
+    VECTOR_EACH(lane, &process->lanes) {
+        uint64_t key = first_block_key(process, lane, lane->first_segment);
+        if (key && map_get(&seen, key)) {
+            string_set_take(left_out,
+                            heap_format(LAYOUT_SEGMENT " is left out with its lane, as it is a copy",
+                                        process->name, lane->number, lane->first_segment));
+            forget_lane(lane);
+            continue;
+        }
+        for (uint32_t index = lane->first_segment; index < lane->end_segment;
+             index = run_next_segment(lane, index))
+            map_put(&seen, index == lane->first_segment ? key : first_block_key(process, lane, index), 1);
+        process->lanes.items[kept++] = *lane;
+    }
+    process->lanes.count = kept;
+    map_free(&seen);
+}
+
+static void forget_process(struct run_process *process)
+{
+    VECTOR_EACH(lane, &process->lanes)
+        forget_lane(lane);
+    free(process->lanes.items);
+    free(process->directory);
+    free(process->salvaged_meta.items);
+    string_set_free(&process->salvaged_damage);
+}
+
+bool run_process_is_as_listed(const struct run_process *process)
+{
+    struct run_process now = {0};
+    run_each_entry(process->directory, add_lane_file, &now);
+    bool same = now.lanes.count == process->lanes.count;
+    for (size_t i = 0; same && i < now.lanes.count; i++)
+        same = now.lanes.items[i].end_segment == process->lanes.items[i].end_segment;
+    forget_process(&now);
+    return same || process->is_one_file;
+}
+
+uint64_t run_listing_signature(const struct run_host *host)
+{
+    uint64_t signature = 1;
+    VECTOR_EACH(process, &host->processes) {
+        signature = hash_u64(signature ^ hash_bytes(process->name, strlen(process->name)));
+        VECTOR_EACH(lane, &process->lanes)
+            signature = hash_u64(hash_u64(signature ^ lane->first_segment) ^
+                                 (2ULL * lane->end_segment + lane->has_buffer));
+    }
+    return signature;
+}
+
+void run_forget_processes(struct run_host *host)
+{
+    VECTOR_EACH(process, &host->processes)
+        forget_process(process);
+    free(host->processes.items);
+    free(host->volumes.items);
+    memset(&host->processes, 0, sizeof host->processes);
+    memset(&host->volumes, 0, sizeof host->volumes);
+}
+
+static struct run_host host_at(char *directory)
+{
+    const char *slash = strrchr(directory, '/');
+    return (struct run_host){.directory = directory, .name = slash ? slash + 1 : directory};
+}
+
+/* Where others may write to the directory, one of them could plant a host. */
+static bool is_foreign(const char *path, const char *name)
+{
+    char marker_path[PATH_MAX];
+    struct stat host;
+    struct stat marker;
+    return file_path(marker_path, "%.*s" LAYOUT_MARKER, (int)(strlen(path) - strlen(name)), path) == 0 &&
+           lstat(path, &host) == 0 && lstat(marker_path, &marker) == 0 && host.st_uid != marker.st_uid &&
+           host.st_uid != 0 && host.st_uid != geteuid();
+}
+
+static void add_host(void *context, const char *path, const char *name)
+{
+    struct run *run = context;
+    if (!text_starts_with(name, LAYOUT_HOST_PREFIX))
+        return;
+    if (is_foreign(path, name))
+        string_set_take(&run->left_out,
+                        heap_format("%s is left out, as another user than the run's owns it", name));
+    else
+        *VECTOR_PUSH(&run->hosts) = host_at(heap_format("%s", path));
+}
+
+struct run_host run_own_host(const char *run_directory)
+{
+    char directory[PATH_MAX] = "";
+    layout_host_path(run_directory, directory);
+    return host_at(heap_format("%s", directory));
+}
+
+bool run_host_is_own(const struct run_host *host)
+{
+    struct run_host own = run_own_host(".");
+    bool same = strcmp(own.name, host->name) == 0;
+    free(own.directory);
+    return same;
+}
+
+static void note_host_file(void *is_run, const char *path, const char *name)
+{
+    char *meta = heap_format("%s/" LAYOUT_META, path);
+    *(bool *)is_run |= strcmp(name, "summary") == 0 || access(meta, F_OK) == 0;
+    free(meta);
+}
+
+/* Whatever its marker says. */
+static bool holds_records(const struct run *run)
+{
+    bool is_run = false;
+    for (size_t i = 0; i < run->hosts.count && !is_run; i++)
+        run_each_entry(run->hosts.items[i].directory, note_host_file, &is_run);
+    return is_run;
+}
+
+static char *explain_marker(const char *directory, const struct run_marker *marker, int error)
+{
+    if (error == -ENOENT && bench_read_marker(directory, &(struct bench_marker){0}) != -ENOENT)
+        return heap_format("%s is a bench, not one run; name one of its repeats, such as %s/1", directory,
+                           directory);
+    if (error == -ENOENT && access(directory, F_OK) == 0)
+        return heap_format("%s is not a run: it has no file '" LAYOUT_MARKER "'", directory);
+    if (error == -EBADMSG)
+        return heap_format("cannot open the run %s: its file '" LAYOUT_MARKER "' is damaged", directory);
+    if (error == -EACCES)
+        return heap_format("cannot open the run %s: %s; a run is private to its owner, who can share it with "
+                           "'chmod -R g+rX %s'",
+                           directory, file_error_text(error), directory);
+    if (error)
+        return heap_format("cannot open the run %s: %s", directory, file_error_text(error));
+    if (marker->version > FORMAT_VERSION)
+        return heap_format("cannot open the run %s: it has format version %" PRIu64
+                           " and this ergon reads up to %d; use a newer ergon",
+                           directory, marker->version, FORMAT_VERSION);
+    return NULL;
+}
+
+char *run_open(struct run *run, const char *directory)
+{
+    *run = (struct run){0};
+    int error = layout_read_marker(directory, &run->marker);
+    if (error == -ENOTDIR && detail_read_handed_marker(directory, &run->marker)) {
+        *VECTOR_PUSH(&run->hosts) = host_at(heap_format("%s", directory));
+        run->hosts.items[0].is_one_file = true;
+        error = 0;
+    }
+    char *message = explain_marker(directory, &run->marker, error);
+    if (run->hosts.count || (message && error != -ENOENT && error != -EBADMSG))
+        return message;
+    note_error(&message, directory, run_each_entry(directory, add_host, run));
+    if (!error || !holds_records(run))
+        return message;
+    free(message);
+    run->marker = (struct run_marker){.version = FORMAT_VERSION};
+    VECTOR_EACH(host, &run->hosts)
+        host->marker_damage = error == -ENOENT ? LAYOUT_MARKER " is missing" READ_AS_NEWEST
+                                               : LAYOUT_MARKER " is damaged" READ_AS_NEWEST;
+    return NULL;
+}
+
+void run_close(struct run *run)
+{
+    VECTOR_EACH(host, &run->hosts) {
+        run_forget_processes(host);
+        free(host->directory);
+    }
+    free(run->hosts.items);
+    string_set_free(&run->left_out);
+    *run = (struct run){0};
+}

@@ -1,0 +1,361 @@
+/* Reads the meta file and the lanes of a process. */
+#include "format/read/reader.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "base/hash.h"
+#include "format/archive/salvage.h"
+
+/* Of one process. A disk that is nearly full can make a gap every second. */
+#define GAPS_TOLD 16
+
+#define META_TRIES 4
+
+static void report_damage(struct string_set *damage, const struct run_process *process, const char *path,
+                          const char *what)
+{
+    char *message = heap_format("%s %s", path + (process->name - process->directory), what);
+    if (damage)
+        string_set_add(damage, message);
+    free(message);
+}
+
+static void report_scan(struct string_set *damage, const struct run_process *process, const char *path,
+                        int error, uint64_t bad_bytes)
+{
+    if (!error && !bad_bytes)
+        return;
+    char *what = error ? heap_format("cannot be read: %s", scanner_error_text(error))
+                       : heap_format("is damaged: %" PRIu64 " bytes of it were left out", bad_bytes);
+    report_damage(damage, process, path, what);
+    free(what);
+}
+
+/* Readers add up or list these kinds, and a writer never gives two that are the same. */
+static bool is_repeat(struct map *seen, enum block_kind kind, const uint8_t *payload, size_t length)
+{
+    if (kind != BLOCK_TOTAL && kind != BLOCK_PHASE && kind != BLOCK_PAUSE && kind != BLOCK_CHANNEL &&
+        kind != BLOCK_DEVICE)
+        return false;
+    uint64_t key = hash_bytes(payload, length) + kind;
+    if (map_get(seen, key))
+        return true;
+    map_put(seen, key, 1);
+    return false;
+}
+
+/* Returns whether every entry was sound. */
+static bool read_meta_file(struct run_process *process, byte_string *meta, struct string_set *damage)
+{
+    meta->count = 0;
+    char *path = heap_format(process->is_one_file ? "%s" : "%s/" LAYOUT_META, process->directory);
+    struct scanner scanner;
+    process->vanished |= scanner_open(&scanner, path, 0) == -ENOENT && process->has_meta;
+    struct block_header header;
+    struct map seen = {0};
+    uint64_t bad_bytes = 0;
+    /* A second entry for the process starts a copy that was appended. */
+    for (const uint8_t *payload; (payload = scanner_next(&scanner, &header)) &&
+                                 !(header.kind == BLOCK_PROCESS && meta_start_ns(meta));) {
+        struct meta_entry entry;
+        if (!meta_decode(header.kind, &(struct wire_reader){payload, payload + header.length, false}, &entry))
+            bad_bytes += sizeof header + header.length;
+        else if (header.kind != BLOCK_SPANS && header.kind != BLOCK_READINGS && header.kind != BLOCK_GAP &&
+                 !is_repeat(&seen, header.kind, payload, header.length))
+            meta_add(meta, header.kind, payload, header.length);
+    }
+    map_free(&seen);
+    /* That may be a write in progress. */
+    process->meta_is_torn = scanner.torn_bytes && !process->is_one_file;
+    bool just_created = scanner.error == -ENOENT && !process->lanes.count;
+    report_scan(damage, process, path, just_created ? 0 : scanner.error, bad_bytes + scanner.skipped_bytes);
+    bool is_sound = !bad_bytes && !scanner.skipped_bytes && !scanner.torn_bytes && !scanner.error;
+    scanner_close(&scanner);
+    free(path);
+    return is_sound;
+}
+
+void run_read_meta(struct run_process *process, byte_string *meta, struct string_set *damage)
+{
+    if (!process->is_salvaged) {
+        /* A live process rewrites the entries of its phases and pauses, and a read can see half of that. */
+        for (int i = 1; i < META_TRIES; i++)
+            if (read_meta_file(process, meta, NULL))
+                return;
+        read_meta_file(process, meta, damage);
+        return;
+    }
+    meta->count = 0;
+    bytes_add(meta, process->salvaged_meta.items, process->salvaged_meta.count);
+    VECTOR_EACH(message, &process->salvaged_damage.strings)
+        if (damage)
+            string_set_add(damage, *message);
+}
+
+void run_take_tails(struct run_process *process, uint64_t run_id)
+{
+    VECTOR_EACH(lane, &process->lanes) {
+        char *link = heap_format(LAYOUT_BUFFER, process->directory, lane->number);
+        struct stat status;
+        free(lane->tail.copy);
+        lane->tail_error = lane->has_buffer ? tail_read(&lane->tail, process->directory, link, run_id) : 0;
+        /* The lane has been closed. */
+        if (lane->tail_error == -ENOENT && lstat(link, &status) != 0)
+            lane->tail_error = 0;
+        free(link);
+    }
+}
+
+struct lane_reading {
+    struct run_process *process;
+    const struct lane_visitor *visitor;
+    struct lane_cursor *cursor;
+    struct spans_block *block;
+    uint64_t last_sequence; /* a later block could use names that the meta file did not yet have */
+    bool damage_reported;
+    bool met_no_file; /* where the lane should have gone on */
+    char *ended_path; /* of the segment that has just been read to its end */
+};
+
+static void end_file(struct lane_reading *reading, char *path)
+{
+    free(reading->ended_path);
+    reading->ended_path = path;
+}
+
+/* `path` has the block that has shown it, if one has. */
+static void report_missing_blocks(struct lane_reading *reading, const char *path)
+{
+    /* All that was listed may have been archived since, and then the host is read again. */
+    reading->process->vanished |= !reading->damage_reported && reading->met_no_file;
+    if (reading->damage_reported || (!path && !reading->ended_path))
+        return;
+    report_damage(reading->visitor->damage, reading->process,
+                  reading->ended_path ? reading->ended_path : path,
+                  reading->ended_path ? "is cut short, or a segment after it is missing"
+                                      : "follows records that are missing");
+}
+
+static enum verdict visit_gap(struct lane_reading *reading, const uint8_t *payload, size_t length)
+{
+    struct gap gap;
+    struct string_set *damage = reading->visitor->damage;
+    if (length < sizeof gap)
+        return VERDICT_MALFORMED;
+    memcpy(&gap, payload, sizeof gap);
+    reading->damage_reported = true;
+    if (!damage)
+        return VERDICT_TAKEN;
+    char *message =
+        damage->strings.count >= GAPS_TOLD
+            ? heap_format("%s lacks more records, for which writes failed", reading->process->name)
+            : heap_format("%s lacks a thread's records from %.3f s to %.3f s after it began, when writes "
+                          "failed: %s",
+                          reading->process->name, (double)gap.from_ns / NS_PER_S,
+                          (double)gap.until_ns / NS_PER_S, file_error_text((int)(gap.error & INT16_MAX)));
+    string_set_add(damage, message);
+    free(message);
+    return VERDICT_TAKEN;
+}
+
+static enum verdict visit_block(struct lane_reading *reading, const char *path, enum block_kind kind,
+                                const uint8_t *payload, size_t length)
+{
+    const struct lane_visitor *visitor = reading->visitor;
+    struct readings_block samples = {0};
+    if (kind == BLOCK_GAP)
+        return visit_gap(reading, payload, length);
+    bool has_spans = kind == BLOCK_SPANS && visitor->spans;
+    if (!has_spans && !(kind == BLOCK_READINGS && visitor->samples))
+        return VERDICT_TAKEN;
+    if (has_spans ? !decode_block(payload, length, reading->block)
+                  : !telemetry_decode(payload, length, &samples))
+        return VERDICT_MALFORMED;
+    uint64_t sequence = has_spans ? reading->block->head.sequence : samples.sequence;
+    if (sequence < reading->cursor->sequence)
+        return VERDICT_TAKEN;
+    if (sequence > reading->last_sequence)
+        return VERDICT_STOP;
+    if (sequence > reading->cursor->sequence)
+        report_missing_blocks(reading, path);
+    end_file(reading, NULL);
+    reading->damage_reported = false;
+    enum verdict verdict = has_spans ? visitor->spans(visitor->context, reading->block)
+                                     : visitor->samples(visitor->context, &samples);
+    reading->cursor->sequence = sequence + (verdict != VERDICT_STOP);
+    return verdict;
+}
+
+/* Whether the lane's last segment may end in a block that is being written, or was when its writer died. */
+static bool may_end_torn(const struct lane_reading *reading, const struct run_lane *lane)
+{
+    const struct buffer *tail = lane->tail.copy;
+    uint64_t sequence = 0;
+    if (!tail || lane->tail.writer_lives)
+        return lane->has_buffer || (reading->visitor->samples && !reading->process->final_samples);
+    /* Then the tail still has it. */
+    if (tail->committed < sizeof sequence)
+        return false;
+    memcpy(&sequence, tail->payload, sizeof sequence);
+    return sequence <= reading->cursor->sequence || tail->gap.error;
+}
+
+/* Returns -ENOENT if there is no such segment, and -EINTR if the visitor stopped. */
+static int read_segment(struct lane_reading *reading, const struct run_lane *lane, const char *path)
+{
+    struct scanner scanner;
+    bool is_salvaged = salvage_open_segment(&scanner, reading->process, lane, reading->cursor);
+    if (!is_salvaged && reading->process->is_salvaged)
+        return -ENOENT;
+    int result =
+        !is_salvaged && scanner_open(&scanner, path, reading->cursor->offset) == -ENOENT ? -ENOENT : 0;
+    struct block_header header;
+    uint64_t bad_bytes = 0;
+    uint64_t skipped_bytes = 0;
+    for (const uint8_t *payload; !result && (payload = scanner_next(&scanner, &header));) {
+        reading->damage_reported |= scanner.skipped_bytes > skipped_bytes;
+        skipped_bytes = scanner.skipped_bytes;
+        enum verdict verdict = visit_block(reading, path, header.kind, payload, header.length);
+        bad_bytes += verdict == VERDICT_MALFORMED ? sizeof header + header.length : 0;
+        if (verdict == VERDICT_STOP)
+            result = -EINTR;
+        else
+            reading->cursor->offset = scanner_offset(&scanner);
+    }
+    bool is_last = reading->cursor->segment + 1 >= lane->end_segment;
+    uint64_t torn_bytes = is_last && may_end_torn(reading, lane) ? 0 : scanner.torn_bytes;
+    bad_bytes += skipped_bytes + torn_bytes;
+    reading->damage_reported |= torn_bytes && !is_salvaged;
+    if (result != -ENOENT && !is_salvaged)
+        report_scan(reading->visitor->damage, reading->process, path, scanner.error, bad_bytes);
+    scanner_close(&scanner);
+    return result;
+}
+
+static void report_lost_tail(const struct lane_reading *reading, const char *link, int error)
+{
+    struct string_set *damage = reading->visitor->damage;
+    if (error == -ENOENT)
+        report_damage(damage, reading->process, link,
+                      "leads to a buffer that is not on this machine or is gone, so a thread's last records "
+                      "are missing; 'ergon report' on the recording machine collects a buffer that is still "
+                      "there");
+    else if (error == -EBADMSG)
+        report_damage(damage, reading->process, link, "is damaged and was left out");
+    else
+        report_scan(damage, reading->process, link, error, 0);
+}
+
+/* Returns the index at which the lane goes on. */
+static uint32_t pass_missing(struct lane_reading *reading, const struct run_lane *lane, uint32_t index,
+                             const char *path)
+{
+    if (lane->salvaged.count)
+        return salvage_next_segment(lane, index);
+    /* It may have been archived since it was listed, and then the host is read again. */
+    reading->process->vanished = true;
+    uint32_t next = run_next_segment(lane, index);
+    if (!lane->holes.count)
+        return next;
+    char *what = next > index + 1 ? heap_format("is missing, and so are the next %" PRIu32, next - index - 1)
+                                  : heap_format("is missing");
+    report_damage(reading->visitor->damage, reading->process, path, what);
+    reading->damage_reported = true;
+    free(what);
+    return next;
+}
+
+/* A live writer may have started more since the directory was listed. Ask before reading the segment: one
+ * that has no successor can still grow, or be archived with its successor, after its end was read. */
+static bool has_successor(const struct run_process *process, const struct run_lane *lane, uint32_t index)
+{
+    char path[PATH_MAX];
+    return index + 1 < lane->end_segment ||
+           (!process->is_one_file &&
+            file_path(path, LAYOUT_SEGMENT, process->directory, lane->number, index + 1) == 0 &&
+            access(path, F_OK) == 0);
+}
+
+/* Returns false if the visitor stopped. The cursor stays in the last segment, which may grow. */
+static bool read_segments(struct lane_reading *reading, const struct run_lane *lane, uint32_t end_segment)
+{
+    struct run_process *process = reading->process;
+    struct lane_cursor *cursor = reading->cursor;
+    for (uint32_t index = (uint32_t)max_u64(cursor->segment, lane->first_segment); index < end_segment;) {
+        char *path = heap_format(process->is_one_file ? "%s" : LAYOUT_SEGMENT, process->directory,
+                                 lane->number, index);
+        struct lane_cursor before = *cursor;
+        if (index != cursor->segment)
+            *cursor = (struct lane_cursor){.segment = index, .sequence = cursor->sequence};
+        bool is_last = !has_successor(process, lane, index);
+        int result = read_segment(reading, lane, path);
+        bool is_missing = result == -ENOENT && (!is_last || index < lane->end_segment);
+        reading->met_no_file |= result == -ENOENT;
+        if (result == -ENOENT)
+            *cursor = before;
+        index = is_missing ? pass_missing(reading, lane, index, path) : index + 1;
+        if (result)
+            free(path);
+        else
+            end_file(reading, path);
+        if (result == -EINTR || is_last)
+            return result != -EINTR;
+    }
+    return true;
+}
+
+void run_read_lane(struct run_process *process, const struct run_lane *lane, struct lane_cursor *cursor,
+                   uint32_t end_segment, const struct lane_visitor *visitor)
+{
+    struct lane_reading reading = {.process = process,
+                                   .visitor = visitor,
+                                   .cursor = cursor,
+                                   .block = heap_checked(malloc(sizeof *reading.block)),
+                                   .last_sequence = UINT64_MAX,
+                                   .damage_reported = process->is_one_file};
+    const struct buffer *tail = lane->tail.copy;
+    if (tail && tail->committed >= sizeof reading.last_sequence && lane->tail.writer_lives)
+        memcpy(&reading.last_sequence, tail->payload, sizeof reading.last_sequence);
+
+    bool went_on = read_segments(&reading, lane, end_segment);
+    if (went_on && end_segment != LANE_WITH_TAIL)
+        *cursor = (struct lane_cursor){.segment = end_segment, .sequence = cursor->sequence};
+    if (went_on && end_segment == LANE_WITH_TAIL) {
+        char *link = heap_format(LAYOUT_BUFFER, process->directory, lane->number);
+        if (lane->tail_error)
+            report_lost_tail(&reading, link, lane->tail_error);
+        if (tail && tail->gap.error)
+            visit_gap(&reading, (const uint8_t *)&tail->gap, sizeof tail->gap);
+        if (tail && tail->committed &&
+            visit_block(&reading, link, BLOCK_SPANS, tail->payload, tail->committed) == VERDICT_MALFORMED)
+            report_lost_tail(&reading, link, -EBADMSG);
+        if (visitor->samples && cursor->sequence < process->final_samples && !process->is_one_file)
+            report_missing_blocks(&reading, NULL);
+        free(link);
+    }
+    free(reading.ended_path);
+    free(reading.block);
+}
+
+void run_collect_tails(const char *directory)
+{
+    struct run_marker marker;
+    struct run_host host = run_own_host(directory);
+    if (layout_read_marker(directory, &marker) == 0)
+        free(run_list_processes(&host));
+    VECTOR_EACH(process, &host.processes) {
+        VECTOR_EACH(lane, &process->lanes) {
+            char *link = heap_format(LAYOUT_BUFFER, process->directory, lane->number);
+            if (lane->has_buffer && tail_is_abandoned(link))
+                tail_read(&lane->tail, process->directory, link, marker.id);
+            free(link);
+        }
+    }
+    run_forget_processes(&host);
+    free(host.directory);
+}

@@ -1,0 +1,147 @@
+/* Opens a run, finished or not, and hands out the files of its processes. */
+#ifndef ERGON_FORMAT_READ_READER_H
+#define ERGON_FORMAT_READ_READER_H
+
+#include "format/read/codec.h"
+#include "format/read/decode.h"
+#include "format/read/meta_entries.h"
+#include "format/read/tail.h"
+#include "format/record/layout.h"
+#include "format/record/telemetry.h"
+
+/* Where in the volumes a segment is. */
+struct salvaged_segment {
+    uint32_t index;
+    uint32_t volume;
+    uint64_t offset;
+};
+
+/* Indices between two listed segments. */
+struct segment_hole {
+    uint32_t first;
+    uint32_t end;
+};
+
+struct run_lane {
+    uint32_t number;
+    uint32_t first_segment; /* of those that were listed */
+    uint32_t end_segment;   /* after the last */
+    uint32_t segment_count; /* fewer than lie between those, if one is missing */
+    VECTOR(struct segment_hole) holes;
+    bool has_buffer;
+    /* From salvage.h. */
+    VECTOR(struct salvaged_segment) salvaged; /* in order */
+    uint32_t first_file;                      /* the first and end segments without those */
+    uint32_t end_file;
+    /* From run_take_tails(). */
+    struct tail tail;
+    int tail_error; /* a negative errno if it is lost */
+};
+
+struct run_process {
+    char *directory;  /* or the file, for a segment that was handed to a consumer */
+    const char *name; /* the part of `directory` inside the run */
+    bool is_one_file;
+    bool has_meta;
+    bool vanished; /* its listing has turned out to be stale, as when it is archived */
+    bool meta_is_torn;
+    uint64_t final_samples; /* the blocks of a sampler that has exited, if its reader says so */
+    VECTOR(struct run_lane) lanes;
+
+    /* From salvage.h, for a process that has no directory. */
+    bool is_salvaged;
+    uint64_t salvaged_start_ns;
+    byte_string salvaged_meta;
+    struct string_set salvaged_damage;
+};
+
+struct run_host {
+    char *directory;
+    const char *name; /* the part of `directory` inside the run */
+    bool is_one_file;
+    const char *marker_damage; /* of the run; NULL if there is none */
+    /* From run_list_processes(). */
+    VECTOR(struct run_process) processes;
+    VECTOR(uint32_t) volumes;
+};
+
+struct run {
+    struct run_marker marker;
+    VECTOR(struct run_host) hosts;
+    struct string_set left_out; /* messages on what is in the directory, and is no part of the run */
+};
+
+/* The next block to read. Zero it to start. */
+struct lane_cursor {
+    uint32_t segment;
+    uint64_t offset;
+    uint64_t sequence;
+};
+
+enum verdict {
+    VERDICT_TAKEN,
+    VERDICT_MALFORMED,
+    VERDICT_STOP, /* the cursor stays before this block */
+};
+
+/* What a reader calls; any may be NULL. Pointers are valid for the call only. */
+struct lane_visitor {
+    void *context;
+    enum verdict (*spans)(void *context, struct spans_block *block);
+    enum verdict (*samples)(void *context, struct readings_block *block);
+    /* Gets messages that name a file and say why some of its data is missing. */
+    struct string_set *damage;
+};
+
+/* Lists the hosts. Returns NULL, or a message for free() that says why `directory` is not a readable run.
+ * Close it in either case. The id is 0 if the marker is damaged. */
+char *run_open(struct run *run, const char *directory);
+
+void run_close(struct run *run);
+
+/* Calls `visit` with the path and name of each entry that is not hidden, numbers in names ascending. Returns
+ * 0 or a negative errno. */
+int run_each_entry(const char *directory, void (*visit)(void *, const char *, const char *), void *context);
+
+/* Returns the newest run or bench in the current directory or in LAYOUT_DEFAULT_PARENT, for free(), or NULL.
+ */
+char *run_find_newest(void);
+
+/* This machine's part of a run, which need not exist yet. free() its directory. */
+struct run_host run_own_host(const char *run_directory);
+
+bool run_host_is_own(const struct run_host *host);
+
+/* Replaces any earlier listing. Returns NULL, or a message for free(). */
+char *run_list_processes(struct run_host *host);
+
+/* The next index at which there may be a segment. A stray file can have any. */
+uint32_t run_next_segment(const struct run_lane *lane, uint32_t index);
+
+/* Forgets each lane whose first segment is a copy of one in an earlier lane, and says so. */
+void run_drop_copied_lanes(struct run_process *process, struct string_set *left_out);
+
+/* Whether it has started no lane or segment since it was listed. */
+bool run_process_is_as_listed(const struct run_process *process);
+
+/* It changes when a process, a segment or a buffer comes or goes. */
+uint64_t run_listing_signature(const struct run_host *host);
+
+void run_forget_processes(struct run_host *host);
+
+/* Copies the buffers. Do it before reading the meta file, which then has every name that the lanes use. */
+void run_take_tails(struct run_process *process, uint64_t run_id);
+
+/* Gives the sound entries of the meta file, for meta_next(). */
+void run_read_meta(struct run_process *process, byte_string *meta, struct string_set *damage);
+
+#define LANE_WITH_TAIL UINT32_MAX
+
+/* Visits each block once, in order, from the cursor up to a segment, or through to the buffer's tail. */
+void run_read_lane(struct run_process *process, const struct run_lane *lane, struct lane_cursor *cursor,
+                   uint32_t end_segment, const struct lane_visitor *visitor);
+
+/* Moves the buffers of this machine's dead writers into the run. Taking tails does that too. */
+void run_collect_tails(const char *directory);
+
+#endif

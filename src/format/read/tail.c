@@ -1,0 +1,220 @@
+#include "format/read/tail.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <libgen.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/containers/heap.h"
+#include "base/file.h"
+#include "base/text/text.h"
+#include "format/read/decode.h"
+#include "format/read/pool_reader.h"
+#include "format/record/crc32c.h"
+
+#define COPY_TRIES 100
+
+/* A link changes when its lane grows, and when another reader collects it. */
+#define OPEN_TRIES 4
+
+/* What a lane's link leads to, or the file that is in its place. */
+struct source {
+    struct pool_reader pool;
+    char target[PATH_MAX]; /* empty if it is in the run */
+    char name[PATH_MAX];   /* where it was found */
+};
+
+/* Once a pool has gone, anybody can take its name, so it must be `owner`'s. */
+static int open_if_owned(struct source *source, uid_t owner)
+{
+    text_copy(source->name, sizeof source->name, source->target);
+    int error = pool_open(&source->pool, source->name);
+    if ((error || source->pool.owner != owner) &&
+        pool_spool_path(source->name, source->target, owner, false) && access(source->name, F_OK) == 0) {
+        pool_close(&source->pool);
+        error = pool_open(&source->pool, source->name);
+    }
+    return !error && source->pool.owner != owner ? -ENOENT : error;
+}
+
+/* A run is only data, so a link in it may lead to nothing but a pool of the link's owner. */
+static int open_target(struct source *source, const char *link, uid_t link_owner)
+{
+    if (!buffer_pool_is_segment(source->target) &&
+        (source->target[0] != '/' || !pool_parse_name(source->target, &(uint64_t){0}, &(uint32_t){0})))
+        return -EBADMSG;
+    int error = open_if_owned(source, link_owner);
+    if (error != -ENOENT || link_owner == geteuid())
+        return error;
+    /* A network filesystem may know this user by another number. Then the pool must name the directory. */
+    char directory[PATH_MAX];
+    text_copy(directory, sizeof directory, link);
+    pool_close(&source->pool);
+    error = open_if_owned(source, geteuid());
+    return !error && !pool_belongs_to(&source->pool, dirname(directory)) ? -ENOENT : error;
+}
+
+static void read_link(char target[PATH_MAX], const char *link)
+{
+    ssize_t length = readlink(link, target, PATH_MAX - 1);
+    target[length < 0 ? 0 : length] = '\0';
+}
+
+/* Close the pool in any case. */
+static int open_source(struct source *source, const char *link)
+{
+    source->pool = (struct pool_reader){.fd = -1};
+    for (int i = 0; i < OPEN_TRIES; i++) {
+        struct stat status;
+        read_link(source->target, link);
+        if (lstat(link, &status) != 0)
+            return -errno;
+        int error =
+            source->target[0] ? open_target(source, link, status.st_uid) : pool_open(&source->pool, link);
+        source->pool.writer_lives &= source->target[0] != '\0';
+        /* A writer lets go of a pool only after it has changed the link, and is then not dead. */
+        char now[PATH_MAX];
+        read_link(now, link);
+        if (strcmp(now, source->target) == 0)
+            return error;
+        pool_close(&source->pool);
+    }
+    return -EAGAIN;
+}
+
+/* The writer empties the buffer, then changes the sequence number, then writes over the records. So what
+ * is copied between two equal readings of the number is of one block. */
+static int copy_committed(const struct pool_reader *pool, uint64_t offset, struct buffer *copy)
+{
+    uint64_t payload = offset + sizeof *copy;
+    for (int i = 0; i < COPY_TRIES; i++) {
+        uint64_t before = 0;
+        uint64_t after = 0;
+        bool has_records = pool_read(pool, &before, sizeof before, payload);
+        if (!pool_read(pool, copy, sizeof *copy, offset) ||
+            copy->committed > pool->header.buffer_size - sizeof *copy ||
+            !pool_read(pool, copy->payload, copy->committed, payload))
+            return -EBADMSG;
+        if (!has_records || (pool_read(pool, &after, sizeof after, payload) && after == before))
+            return 0;
+    }
+    /* So busy a writer has long since put these records in a segment. */
+    copy->committed = 0;
+    return 0;
+}
+
+/* Leaves the field 0. */
+static uint32_t take_checksum(struct buffer *copy)
+{
+    copy->checksum = 0;
+    return crc32c(copy, sizeof *copy + copy->committed);
+}
+
+static int replace_link_by_copy(struct buffer *copy, const char *directory, const char *link)
+{
+    char temporary[PATH_MAX];
+    int error = file_path(temporary, "%s.%d", link, (int)getpid());
+    int fd = error ? error : file_open(temporary, O_WRONLY | O_CREAT | O_EXCL, FILE_PRIVATE);
+    if (fd < 0)
+        return fd;
+    /* What root collects stays readable for the run's owner. */
+    struct stat status;
+    if (geteuid() == 0 && stat(directory, &status) == 0)
+        (void)!fchown(fd, status.st_uid, status.st_gid);
+    copy->checksum = take_checksum(copy);
+    error = file_write_at(fd, copy, sizeof *copy + copy->committed, 0);
+    if (close(fd) != 0 && !error)
+        error = -errno;
+    if (!error && rename(temporary, link) != 0)
+        error = -errno;
+    if (error)
+        unlink(temporary);
+    return error;
+}
+
+static int collect(const struct source *source, struct buffer *copy, const char *directory, const char *link)
+{
+    if (!source->target[0] || source->pool.writer_lives || source->pool.is_remote)
+        return 0;
+    int error = replace_link_by_copy(copy, directory, link);
+    /* A copy of the run leaves the pool for the original. */
+    if (!error && pool_belongs_to(&source->pool, directory) &&
+        !pool_has_links(&source->pool, source->target, directory))
+        buffer_pool_remove(source->name);
+    return error;
+}
+
+/* Returns whether the buffer is outside the run. */
+static bool look_at_writer(const char *link, bool *lives)
+{
+    struct source source;
+    bool is_outside = open_source(&source, link) == 0 && source.target[0];
+    *lives = source.pool.writer_lives;
+    pool_close(&source.pool);
+    return is_outside;
+}
+
+bool tail_is_written(const char *link)
+{
+    bool lives;
+    return look_at_writer(link, &lives) && lives;
+}
+
+bool tail_is_abandoned(const char *link)
+{
+    bool lives;
+    return look_at_writer(link, &lives) && !lives;
+}
+
+/* The marker may have lost the run's id, or have a wrong one. */
+static bool is_of_run(const struct source *source, const char *directory, uint64_t run_id)
+{
+    return source->pool.header.run_id == run_id || (!run_id && !source->target[0]) ||
+           pool_belongs_to(&source->pool, directory);
+}
+
+static bool gap_is_sound(const struct buffer *copy)
+{
+    return copy->gap_block.length == sizeof copy->gap &&
+           block_is_sound((const uint8_t *)copy + offsetof(struct buffer, gap_block), &copy->gap_block);
+}
+
+static int copy_buffer(const struct source *source, struct buffer *copy, const char *directory,
+                       const char *link, uint64_t run_id)
+{
+    uint64_t offset;
+    if (!pool_find(&source->pool, (uint32_t)strtoul(strrchr(link, '/') + 1, NULL, 10), &offset) ||
+        copy_committed(&source->pool, offset, copy) != 0)
+        return -EBADMSG;
+    uint32_t checksum = copy->checksum;
+    if (checksum && checksum != take_checksum(copy))
+        return -EBADMSG;
+    /* A copy may be of a buffer that its writer never got to mark. */
+    bool is_blank = !copy->magic[0] && !copy->committed && !source->target[0];
+    if (!is_blank &&
+        (memcmp(copy->magic, BUFFER_MAGIC, sizeof copy->magic) != 0 || !is_of_run(source, directory, run_id)))
+        return -EBADMSG;
+    if (!gap_is_sound(copy))
+        copy->gap.error = 0;
+    return 0;
+}
+
+int tail_read(struct tail *tail, const char *directory, const char *link, uint64_t run_id)
+{
+    struct source source;
+    struct buffer *copy = heap_zeroed(1, BUFFER_SIZE + DECODE_PADDING);
+    int error = open_source(&source, link);
+    *tail = (struct tail){.writer_lives = !error && source.pool.writer_lives};
+    error = error ? error : copy_buffer(&source, copy, directory, link, run_id);
+    if (error) {
+        free(copy);
+    } else {
+        tail->collect_error = collect(&source, copy, directory, link);
+        tail->copy = heap_checked(realloc(copy, sizeof *copy + copy->committed + DECODE_PADDING));
+    }
+    pool_close(&source.pool);
+    return error;
+}

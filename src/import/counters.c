@@ -1,0 +1,102 @@
+/* The counters that the files have, those of them that are chosen, and their scales. */
+#include <fnmatch.h>
+#include <math.h>
+#include <stdlib.h>
+
+#include "base/text/suggest.h"
+#include "import/import.h"
+
+/* A total must fit 63 bits, also when it is estimated from one group of many. */
+#define SUM_COMFORTABLE 0x1p57
+#define SUM_MAX 0x1p63
+
+/* The mean of whole numbers is not whole. */
+#define RATIO_DECIMALS_LEAST 3
+
+static bool matches(const char *pattern, const char *name)
+{
+    return strcmp(pattern, name) == 0 || fnmatch(pattern, name, 0) == 0;
+}
+
+static void refuse_one_more(struct reading_of_set *reading, const char *name)
+{
+    import_fail(
+        reading->import,
+        heap_format("%s: %.100s is one counter more than the %d that a run holds; choose some with -e, "
+                    "which takes names and patterns such as 'SQ_*'",
+                    reading->table.path ? reading->table.path : set_path(reading->set), name, EVENTS_MAX));
+}
+
+uint32_t counter_number(struct reading_of_set *reading, const char *name)
+{
+    struct import *import = reading->import;
+    uint32_t number = string_set_add(&import->counter_names, name);
+    if (number < import->counters.count)
+        return number;
+    struct counter *counter = VECTOR_PUSH(&import->counters);
+    bool is_chosen = !import->patterns.strings.count;
+    VECTOR_EACH(pattern, &import->patterns.strings)
+        is_chosen |= matches(*pattern, name);
+    if (is_chosen && import->slots.count == EVENTS_MAX) {
+        refuse_one_more(reading, name);
+    } else if (is_chosen) {
+        *VECTOR_PUSH(&import->slots) = (struct counter_slot){
+            .name = import->counter_names.strings.items[number], .is_ratio = name_is_of_ratio(name)};
+        counter->slot_plus_one = (uint32_t)import->slots.count;
+    }
+    return number;
+}
+
+/* With as few decimals as hold it. */
+bool counter_set_value(struct import *import, struct count *count, const struct number *number)
+{
+    int decimals = number->exponent < 0 ? (int)min_u64((uint64_t)-number->exponent, META_DECIMALS_MAX) : 0;
+    while (!number_scale(number, decimals, &count->value))
+        if (!decimals--)
+            return false;
+    for (; decimals && count->value % 10 == 0; decimals--)
+        count->value /= 10;
+    count->has_value = true;
+    count->decimals = (uint8_t)decimals;
+    struct counter_slot *slot = counter_slot(import, count->counter);
+    slot->decimals = (uint32_t)max_u64(slot->decimals, count->decimals);
+    slot->sum += (double)count->value / (decimals ? pow(10, decimals) : 1);
+    return true;
+}
+
+static void check_pattern(struct import *import, const char *pattern)
+{
+    struct suggestion suggestion = {.typed = pattern};
+    struct short_list known = {0};
+    bool found = false;
+    VECTOR_EACH(name, &import->counter_names.strings) {
+        found |= matches(pattern, *name);
+        suggest_offer(&suggestion, *name);
+        short_list_add(&known, "%s", *name);
+    }
+    if (!found && suggestion.nearest[0])
+        import_fail(import, heap_format("-e: the files have no counter '%s'; did you mean '%s'?", pattern,
+                                        suggestion.nearest));
+    else if (!found)
+        import_fail(import, heap_format("-e: the files have no counter '%s'; they have %s", pattern,
+                                        known.text ? known.text : "none"));
+    free(known.text);
+}
+
+bool counters_finish(struct import *import)
+{
+    VECTOR_EACH(pattern, &import->patterns.strings)
+        check_pattern(import, *pattern);
+    VECTOR_EACH(slot, &import->slots) {
+        if (slot->is_ratio)
+            slot->decimals = (uint32_t)max_u64(slot->decimals, RATIO_DECIMALS_LEAST);
+        while (slot->decimals && slot->sum * pow(10, slot->decimals) > SUM_COMFORTABLE)
+            slot->decimals--;
+        if (slot->sum >= SUM_MAX)
+            import_fail(import,
+                        heap_format("the values of %s add up to more than a run holds; leave it out by "
+                                    "choosing the others with -e",
+                                    slot->name));
+    }
+    return !import->error;
+}

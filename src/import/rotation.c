@@ -1,0 +1,154 @@
+#include "import/rotation.h"
+
+#include <stdlib.h>
+
+#include "base/hash.h"
+
+static uint64_t common_divisor(uint64_t a, uint64_t b)
+{
+    while (b) {
+        uint64_t rest = a % b;
+        a = b;
+        b = rest;
+    }
+    return a;
+}
+
+static struct stays *stays_of(struct rotation *rotation, const struct piece *piece, bool of_kernel)
+{
+    uint64_t key = hash_u64(piece->key.major << 32 | piece->device) + (of_kernel ? piece->name + 1 : 0);
+    if (!map_get(&rotation->index, key)) {
+        *VECTOR_PUSH(&rotation->stays) =
+            (struct stays){.is_of_kernel = of_kernel, .process = (uint32_t)piece->key.major};
+        map_put(&rotation->index, key, (uint32_t)rotation->stays.count);
+    }
+    return &rotation->stays.items[map_get(&rotation->index, key) - 1];
+}
+
+/* The same for the same counters, in any order. */
+static uint64_t group_of(const struct piece *piece)
+{
+    uint64_t group = 0;
+    VECTOR_EACH(count, &piece->counts)
+        group += hash_u64(hash_u64(count->counter + 1) + 1);
+    return group;
+}
+
+static void add_dispatch(struct stays *stays, uint64_t group)
+{
+    if (group != stays->group) {
+        stays->divisor = common_divisor(stays->divisor, stays->length);
+        stays->length = 0;
+        stays->draws++;
+    }
+    stays->group = group;
+    stays->longest = max_u64(stays->longest, ++stays->length);
+}
+
+/* An operator lacks a metric because it does not apply. */
+static bool has_group(const struct piece *piece)
+{
+    return piece->counts.count && piece->kind != SOURCE_OPERATORS;
+}
+
+void rotation_observe(struct rotation *rotation, const struct import *import, const struct piece *piece)
+{
+    uint32_t number = set_of_process(import, piece->key.major)->pass;
+    rotation->passes.count = max_u64(rotation->passes.count, number + 1);
+    struct pass_rotation *pass = &VECTOR_RESERVE(&rotation->passes, number + 1)[number];
+    if (!pass->slots)
+        pass->slots = heap_zeroed(import->slots.count, sizeof *pass->slots);
+    struct stays *device = NULL;
+    uint32_t group_bit = 0;
+    if (has_group(piece)) {
+        uint64_t group = group_of(piece);
+        if (!map_get(&pass->groups, group)) {
+            group_bit = 1U << pass->groups.count % GROUPS_MAX;
+            map_put(&pass->groups, group, (uint32_t)pass->groups.count + 1);
+        }
+        add_dispatch(stays_of(rotation, piece, true), group);
+        device = stays_of(rotation, piece, false);
+        add_dispatch(device, group);
+        if (!device->dispatches++)
+            device->times_on = heap_zeroed(import->slots.count, sizeof *device->times_on);
+    }
+    VECTOR_EACH(count, &piece->counts) {
+        uint32_t slot = import->counters.items[count->counter].slot_plus_one;
+        if (!slot--)
+            continue;
+        pass->slots[slot].is_used = true;
+        pass->slots[slot].groups |= group_bit;
+        if (device)
+            device->times_on[slot]++;
+    }
+}
+
+void rotation_settle(struct rotation *rotation, const struct import *import)
+{
+    VECTOR_EACH(stays, &rotation->stays) {
+        uint32_t number = set_of_process(import, stays->process)->pass;
+        struct pass_rotation *pass = &rotation->passes.items[number];
+        struct stays *all = stays->is_of_kernel ? &pass->of_kernels : &pass->of_devices;
+        for (size_t slot = 0; stays->times_on && slot < import->slots.count; slot++) {
+            bool rotates = stays->times_on[slot] && stays->times_on[slot] < stays->dispatches;
+            pass->rotates |= rotates;
+            pass->slots[slot].rotates |= rotates;
+            pass->slots[slot].is_lacking |= !stays->times_on[slot];
+        }
+        /* One that never changed its group says nothing of the interval. */
+        all->longest = stays->divisor ? max_u64(all->longest, stays->longest) : all->longest;
+        all->divisor = common_divisor(all->divisor, stays->divisor);
+        stays->group = stays->length = stays->draws = 0;
+    }
+}
+
+static bool is_in_sequence(const struct pass_rotation *pass)
+{
+    return pass->of_devices.divisor && pass->of_devices.longest == pass->of_devices.divisor;
+}
+
+/* A kernel meets each group once a round, so it can have the same one twice in a row, and no more. */
+static bool is_balanced(const struct pass_rotation *pass)
+{
+    return !is_in_sequence(pass) && pass->of_kernels.divisor &&
+           pass->of_kernels.longest <= 2 * pass->of_kernels.divisor;
+}
+
+struct meta_schedule rotation_schedule(const struct rotation *rotation, uint32_t pass)
+{
+    const struct pass_rotation *of_pass = &rotation->passes.items[pass];
+    struct meta_schedule schedule = {.pass = pass};
+    if (!of_pass->rotates)
+        return schedule;
+    schedule.group_count = (uint32_t)min_u64(of_pass->groups.count, GROUPS_MAX);
+    schedule.in_sequence = is_in_sequence(of_pass);
+    schedule.interval = (uint32_t)(schedule.in_sequence   ? of_pass->of_devices.divisor
+                                   : is_balanced(of_pass) ? of_pass->of_kernels.divisor
+                                                          : 0);
+    return schedule;
+}
+
+uint64_t rotation_draw(struct rotation *rotation, uint32_t pass, const struct piece *piece)
+{
+    const struct pass_rotation *of_pass = &rotation->passes.items[pass];
+    if (!of_pass->rotates || !has_group(piece))
+        return 0;
+    struct stays *stays = stays_of(rotation, piece, is_balanced(of_pass));
+    if (is_balanced(of_pass))
+        return stays->length++ / of_pass->of_kernels.divisor + 1;
+    add_dispatch(stays, group_of(piece));
+    return stays->draws;
+}
+
+void rotation_free(struct rotation *rotation)
+{
+    VECTOR_EACH(pass, &rotation->passes) {
+        map_free(&pass->groups);
+        free(pass->slots);
+    }
+    VECTOR_EACH(stays, &rotation->stays)
+        free(stays->times_on);
+    free(rotation->passes.items);
+    free(rotation->stays.items);
+    map_free(&rotation->index);
+}

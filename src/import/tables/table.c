@@ -1,0 +1,290 @@
+#include "import/tables/table.h"
+
+#include <ctype.h>
+#include <inttypes.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* Titles, comments and a sep= line may come before the header. */
+#define HEADER_LINES_MAX 100
+#define DELIMITERS ",;\t|"
+#define NO_BREAK_SPACE "\u00a0"
+
+bool table_fail(struct table *table, const char *format, ...)
+{
+    char what[2048];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(what, sizeof what, format, arguments);
+    va_end(arguments);
+    if (!table->error)
+        table->error = table->line ? heap_format("%s:%" PRIu64 ": %s", table->path, table->line, what)
+                                   : heap_format("%s: %s", table->path, what);
+    return false;
+}
+
+/* The length of the padding character, if any, that `text` starts with or, if `backwards`, ends at. */
+static size_t padding(const char *text, size_t length, bool backwards)
+{
+    const char *edge = backwards ? text + length - 1 : text;
+    if (*edge == ' ' || *edge == '\t' || *edge == '\n')
+        return 1;
+    return length >= 2 && memcmp(edge - backwards, NO_BREAK_SPACE, 2) == 0 ? 2 : 0;
+}
+
+static void add_cell(struct row *row, const char *text, size_t length)
+{
+    for (size_t size; length && (size = padding(text, length, false)); length -= size)
+        text += size;
+    for (size_t size; length && (size = padding(text, length, true));)
+        length -= size;
+    /* A formula that keeps digits as text. */
+    if (length >= 3 && text[0] == '=' && text[1] == '"' && text[length - 1] == '"') {
+        text += 2;
+        length -= 3;
+    }
+    if (row->starts.count == row->starts.capacity || row->bytes.count + length >= row->bytes.capacity) {
+        VECTOR_RESERVE(&row->starts, row->starts.count + 1);
+        VECTOR_RESERVE(&row->bytes, row->bytes.count + length + 1);
+    }
+    row->starts.items[row->starts.count++] = row->bytes.count;
+    char *cell = row->bytes.items + row->bytes.count;
+    *(char *)mempcpy(cell, text, length) = '\0';
+    for (char *space = cell; (space = strstr(space, NO_BREAK_SPACE)); length--) {
+        memmove(space, space + 1, length - (size_t)(space - cell));
+        *space = ' ';
+    }
+    row->bytes.count += length + 1;
+}
+
+static void clear_row(struct row *row)
+{
+    row->bytes.count = row->starts.count = row->quoted.count = 0;
+    row->is_whole = row->in_quotes = false;
+}
+
+static const char *skip_blanks(const char *text, char delimiter)
+{
+    while (*text != delimiter && (*text == ' ' || *text == '\t'))
+        text++;
+    return text;
+}
+
+/* Returns the end of the cell, or NULL if it goes on in the next line. A lone quote inside it is kept. */
+static const char *take_quoted(struct row *row, const char *text, const char *end, char delimiter)
+{
+    VECTOR_RESERVE(&row->quoted, row->quoted.count + (size_t)(end - text) + 1);
+    for (; text < end; text++) {
+        const char *next = *text == '"' ? skip_blanks(text + 1, delimiter) : NULL;
+        if (next && (next == end || *next == delimiter)) {
+            add_cell(row, row->quoted.items, row->quoted.count);
+            row->quoted.count = 0;
+            return next;
+        }
+        row->quoted.items[row->quoted.count++] = *text;
+        text += next && text[1] == '"';
+    }
+    row->quoted.items[row->quoted.count++] = '\n';
+    return NULL;
+}
+
+static void parse_line(struct table *table, struct row *row)
+{
+    const char *text = table->lines.text.items;
+    const char *end = text + table->lines.text.count;
+    for (; !row->is_whole; text++) {
+        if (!row->in_quotes) {
+            text = skip_blanks(text, table->delimiter);
+            row->in_quotes = *text == '"';
+            text += row->in_quotes;
+        }
+        const char *start = text;
+        text = row->in_quotes ? take_quoted(row, text, end, table->delimiter)
+                              : strchrnul(text, table->delimiter);
+        if (!text)
+            return;
+        if (!row->in_quotes)
+            add_cell(row, start, (size_t)(text - start));
+        row->in_quotes = false;
+        row->is_whole = text == end;
+    }
+}
+
+static bool is_same_name(const char *a, const char *b)
+{
+    for (;; a++, b++) {
+        while (*a && !isalnum((unsigned char)*a))
+            a++;
+        while (*b && !isalnum((unsigned char)*b))
+            b++;
+        if (!*a || tolower((unsigned char)*a) != tolower((unsigned char)*b))
+            return !*a && !*b;
+    }
+}
+
+static size_t find_place(const struct row *header, const struct column *column, size_t from)
+{
+    for (size_t place = from; place < header->starts.count; place++)
+        if (is_same_name(row_cell(header, place), column->name) ||
+            (column->other_name && is_same_name(row_cell(header, place), column->other_name)))
+            return place;
+    return NO_CELL;
+}
+
+/* Returns the first layout that the header has, or nearly; then `*lacking` is the one column that it lacks.
+ */
+static const struct layout *match_header(const struct table *table, const char **lacking)
+{
+    for (const struct layout *const *layout = table->layouts; *layout; layout++) {
+        size_t missing = 0;
+        *lacking = NULL;
+        for (uint64_t required = (*layout)->required; required; required &= required - 1) {
+            const struct column *column = &(*layout)->columns[__builtin_ctzll(required)];
+            if (find_place(&table->header, column, 0) == NO_CELL && !missing++)
+                *lacking = column->name;
+        }
+        if (missing <= 1)
+            return *layout;
+    }
+    return NULL;
+}
+
+void table_use(struct table *table, size_t place, enum cell_type type)
+{
+    table->types[place] = type;
+    table->used_cells = max_u64(table->used_cells, place + 1);
+}
+
+static bool take_header(struct table *table, const struct layout *layout)
+{
+    table->layout = layout;
+    table->line = table->lines.number;
+    table->types = heap_zeroed(table->header.starts.count, sizeof *table->types);
+    for (size_t place = 0; place < table->header.starts.count; place++)
+        table->named_cells = row_cell(&table->header, place)[0] ? place + 1 : table->named_cells;
+    for (size_t i = 0; i < LAYOUT_COLUMNS_MAX; i++) {
+        const struct column *column = i < layout->column_count ? &layout->columns[i] : NULL;
+        size_t place = table->places[i] =
+            column && column->name ? find_place(&table->header, column, 0) : NO_CELL;
+        if (!column || place == NO_CELL)
+            continue;
+        table_use(table, place, column->type);
+        if (find_place(&table->header, column, place + 1) != NO_CELL)
+            return table_fail(table, "two columns are called %s; remove or rename one", column->name);
+    }
+    return true;
+}
+
+static void explain_no_header(struct table *table)
+{
+    char *titles = NULL;
+    for (const struct layout *const *layout = table->layouts; *layout; layout++)
+        heap_append(&titles, layout[1] ? ", " : " or ", (*layout)->title);
+    if (table->lines.error)
+        table_fail(table, "%s", table->lines.error);
+    else if (table->lines.number == 1)
+        table_fail(table, "the file is empty");
+    else
+        table_fail(table, "it has no header with the columns of %s", titles);
+    free(titles);
+}
+
+bool table_open(struct table *table, const char *path, const struct layout *const *layouts)
+{
+    *table = (struct table){.path = path, .layouts = layouts};
+    lines_open(&table->lines, path);
+    while (table->lines.number < HEADER_LINES_MAX && lines_next(&table->lines)) {
+        for (const char *delimiter = DELIMITERS; *delimiter; delimiter++) {
+            clear_row(&table->header);
+            table->delimiter = *delimiter;
+            parse_line(table, &table->header);
+            const char *lacking = NULL;
+            const struct layout *layout = match_header(table, &lacking);
+            if (layout && !lacking) {
+                free(table->error);
+                table->error = NULL;
+                return take_header(table, layout);
+            }
+            table->line = layout ? table->lines.number : 0;
+            if (layout)
+                table_fail(table, "this header is like that of %s, but has no column %s", layout->title,
+                           lacking);
+        }
+    }
+    explain_no_header(table);
+    return false;
+}
+
+static bool read_row(struct table *table)
+{
+    clear_row(&table->row);
+    size_t size = 0;
+    while (!table->row.is_whole && size <= LINE_MIB_MAX << 20 && lines_next(&table->lines)) {
+        const char *text = table->lines.text.items;
+        if (!size && (!text[strspn(text, " \t")] || (text[0] == '#' && !strchr(text, table->delimiter))))
+            continue;
+        if (!size)
+            table->line = table->lines.number;
+        size += table->lines.text.count + 1;
+        parse_line(table, &table->row);
+    }
+    if (table->lines.error) {
+        table->line = table->lines.number;
+        return table_fail(table, "%s", table->lines.error);
+    }
+    if (size && !table->row.is_whole)
+        return table_fail(table, "a quote in this row is never closed; the file may be cut short");
+    return table->row.is_whole;
+}
+
+/* Files that were joined repeat their header. */
+static bool holds_data(const struct table *table)
+{
+    const struct row *row = &table->row;
+    bool is_header = true;
+    for (size_t place = 0; is_header && place < table->used_cells; place++)
+        is_header = strcmp(row_cell(row, place), row_cell(&table->header, place)) == 0;
+    return row->bytes.count > row->starts.count && !is_header;
+}
+
+static bool check_width(struct table *table)
+{
+    size_t count = table->row.starts.count;
+    size_t wanted = table->header.starts.count;
+    while (count > wanted && !row_cell(&table->row, count - 1)[0])
+        count--;
+    /* A spreadsheet may drop a row's last cells if they are empty, but it ends the row. */
+    if (count >= (table->lines.has_ended ? table->used_cells : table->named_cells) && count <= wanted)
+        return true;
+    return table_fail(table, "this row has %zu cell%s and the header has %zu; %s", count,
+                      count == 1 ? "" : "s", wanted,
+                      count > wanted ? "a cell that holds the delimiter needs quotes around it"
+                                     : "remove it if it is not data, or see whether the file is cut short");
+}
+
+bool table_next(struct table *table)
+{
+    while (!table->error && read_row(table))
+        if (holds_data(table))
+            return check_width(table);
+    return false;
+}
+
+static void free_row(struct row *row)
+{
+    free(row->bytes.items);
+    free(row->starts.items);
+    free(row->quoted.items);
+}
+
+char *table_close(struct table *table)
+{
+    lines_close(&table->lines);
+    free_row(&table->header);
+    free_row(&table->row);
+    free(table->types);
+    free(table->marks);
+    return table->error;
+}

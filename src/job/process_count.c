@@ -1,0 +1,47 @@
+#include "job/process_count.h"
+
+#include <sys/shm.h>
+
+#include "base/file.h"
+#include "base/pages.h"
+
+/* In another IPC namespace the id is another segment's, which its size gives away. */
+static size_t size_of(const struct plan *plan)
+{
+    return 1 + plan->channel.name % SMALLEST_PAGE;
+}
+
+static uint64_t count_holders(const struct plan *plan)
+{
+    struct shmid_ds status;
+    return plan->channel.presence_plus_one &&
+                   shmctl((int)plan->channel.presence_plus_one - 1, IPC_STAT, &status) == 0 &&
+                   status.shm_segsz == size_of(plan)
+               ? status.shm_nattch
+               : 0;
+}
+
+void *presence_create(struct plan *plan)
+{
+    int id = shmget(IPC_PRIVATE, size_of(plan), FILE_PRIVATE);
+    if (id < 0)
+        return NULL;
+    void *hold = shmat(id, NULL, SHM_RDONLY);
+    /* Linux still lets others attach. */
+    shmctl(id, IPC_RMID, NULL);
+    if ((intptr_t)hold == -1)
+        return NULL;
+    plan->channel.presence_plus_one = (uint32_t)id + 1;
+    return hold;
+}
+
+void presence_hold(const struct plan *plan)
+{
+    if (count_holders(plan))
+        shmat((int)plan->channel.presence_plus_one - 1, NULL, SHM_RDONLY);
+}
+
+bool presence_has_others(const struct plan *plan)
+{
+    return count_holders(plan) > 1;
+}

@@ -1,0 +1,255 @@
+#include "launch/launch.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/containers/heap.h"
+#include "base/file.h"
+#include "base/log.h"
+#include "cli/commands.h"
+#include "events/counters/command_totals.h"
+#include "format/read/reader.h"
+#include "hooks/mpi/spawn.h"
+#include "job/file_broker.h"
+#include "job/launcher_socket.h"
+#include "job/lead_rank.h"
+#include "launch/foreground.h"
+#include "launch/program.h"
+#include "launch/signal_relay.h"
+#include "launch/unhooked.h"
+
+#define COLLECT_PERIOD_MS 2000
+#define FEW_THREADS 16
+#define MANY_THREADS 256
+#define ENDING_BYTES 8192 /* it has the losses of other processes */
+#define ENDING_BYTES_PER_EVENT 64
+
+struct child {
+    pid_t pid;
+    int channel; /* a byte lets it exec; it answers with an errno if that fails */
+    unsigned losses;
+    struct relay relay;
+    struct totals *totals;
+    struct rank *rank;
+};
+
+/* The signals whose handling ergon changes for itself. Every pass gets them as ergon got them. */
+static struct {
+    int number;
+    sighandler_t handler;
+} inherited[] = {{.number = SIGCHLD}, {.number = SIGPIPE}, {.number = SIGXFSZ}};
+
+static void remember_inherited(void)
+{
+    static bool remembered;
+    struct sigaction action;
+    for (size_t i = 0; !remembered && i < ARRAY_SIZE(inherited); i++)
+        if (sigaction(inherited[i].number, NULL, &action) == 0)
+            inherited[i].handler = action.sa_handler;
+    remembered = true;
+}
+
+static _Noreturn void become_command(char **command, int channel)
+{
+    char go;
+    if (read(channel, &go, 1) == 1) {
+        execvp(command[0], command);
+        int error = errno;
+        send(channel, &error, sizeof error, MSG_NOSIGNAL);
+    }
+    _exit(EXIT_RUN_FAILED);
+}
+
+/* The child waits before its exec, so that counters can be attached to it. */
+static bool fork_child(struct child *child, char **command)
+{
+    /* With SIGCHLD ignored there would be no status to wait for. */
+    signal(SIGCHLD, SIG_DFL);
+
+    int ends[2];
+    if (!relay_start(&child->relay) || socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
+        return false;
+    child->pid = fork();
+    if (child->pid == 0) {
+        close(ends[0]);
+        for (size_t i = 0; i < ARRAY_SIZE(inherited); i++)
+            signal(inherited[i].number, inherited[i].handler);
+        sigprocmask(SIG_SETMASK, &child->relay.original_mask, NULL);
+        become_command(command, ends[1]);
+    }
+    close(ends[1]);
+    child->channel = ends[0];
+    return child->pid > 0;
+}
+
+static void record_loss(struct meta_writer *meta, const char *text)
+{
+    if (meta_write(meta, &(struct meta_entry){.kind = BLOCK_LOSS, .text = text}) != 0)
+        log_message("%s", text);
+}
+
+static void answer_probe(struct child *child, const struct plan *plan, struct meta_writer *meta)
+{
+    int socket = child->rank->keeper.socket;
+    struct launcher_request request;
+    if (!launcher_receive(plan, socket, &request) || broker_answer(plan, socket, &request))
+        return;
+    if (!request.text[0])
+        totals_release_scarce(child->totals, plan, meta);
+    else if (child->losses++ < LAUNCHER_LOSSES_MAX)
+        record_loss(meta, request.text);
+    launcher_reply(plan, socket, &request, &(struct launcher_answer){0}, -1);
+}
+
+static void mirror_stop(struct child *child)
+{
+    siginfo_t stop = {0};
+    if (waitid(P_PID, (id_t)child->pid, &stop, WSTOPPED | WNOHANG) == 0 && stop.si_pid)
+        relay_mirror_stop(&child->relay, child->pid, stop.si_status);
+}
+
+static int supervise(struct child *child, struct plan *plan, struct meta_writer *meta,
+                     struct rusage *resources)
+{
+    struct member *member = &child->rank->member;
+    struct foreground foreground = foreground_open();
+    struct unhooked unhooked = {0};
+    uint64_t collected_ns = clock_monotonic_ns();
+    int status = 0;
+    while (wait4(child->pid, &status, WNOHANG, resources) == 0) {
+        struct pollfd sources[] = {{child->relay.signals, POLLIN, 0},
+                                   {child->rank->keeper.socket, POLLIN, 0},
+                                   {member->connection, POLLIN, 0}};
+        uint64_t period_ms = foreground.terminal < 0 ? COLLECT_PERIOD_MS : FOREGROUND_PERIOD_MS;
+        if (plan->place.role != ROLE_EXCLUDED)
+            period_ms = min_u64(period_ms, unhooked_look(&unhooked, child->pid, meta));
+        poll(sources, ARRAY_SIZE(sources), (int)period_ms);
+        rank_follow_run(child->rank, plan);
+        foreground_hand_on(&foreground, child->pid);
+        if (sources[0].revents)
+            relay_pass_on(&child->relay, child->pid);
+        if (sources[1].revents)
+            answer_probe(child, plan, meta);
+        if (sources[2].revents)
+            member_attend(member);
+        /* Each worker that leaves by _exit() leaves a buffer in memory. A node process sees to them. */
+        if (member->connection < 0 && clock_monotonic_ns() - collected_ns >= COLLECT_PERIOD_MS * NS_PER_MS) {
+            run_collect_tails(plan->run_directory);
+            collected_ns = clock_monotonic_ns();
+        }
+        mirror_stop(child);
+    }
+    unhooked_free(&unhooked);
+    foreground_close(&foreground, child->pid);
+    return status;
+}
+
+/* Returns 0, or the errno of the exec. */
+static int release_child(struct child *child)
+{
+    int error = 0;
+    send(child->channel, "", 1, MSG_NOSIGNAL);
+    if (recv(child->channel, &error, sizeof error, MSG_WAITALL) != sizeof error)
+        error = 0;
+    close(child->channel);
+    return error;
+}
+
+int launch_record_exit(struct meta_writer *meta, const struct launch_outcome *outcome)
+{
+    int wait_status = outcome->wait_status;
+    struct meta_exit ending = {ENDING_EXITED, WEXITSTATUS(wait_status), outcome->ended_ns, 0};
+    if (WIFSIGNALED(wait_status)) {
+        ending.ending = ENDING_SIGNALLED;
+        ending.status = WTERMSIG(wait_status);
+    }
+    return meta_write(meta, &(struct meta_entry){.kind = BLOCK_EXIT, .exit = ending});
+}
+
+static int record_ending(const struct child *child, const struct plan *plan, struct meta_writer *meta,
+                         const struct launch_outcome *outcome, const struct rusage *resources)
+{
+    struct usage usage = {0};
+    usage_add(&usage, resources);
+    totals_record(child->totals, &plan->events, &usage, meta);
+    return launch_record_exit(meta, outcome);
+}
+
+/* A long list would leave most threads without counters, under the usual soft limit. The command inherits the
+ * new one. */
+static void make_room_for_counters(const struct event_list *events)
+{
+    struct rlimit limit;
+    uint64_t per_thread = (uint64_t)FILE_LIMIT_SHARE * event_list_count_available(events);
+    if (events->by_default || getrlimit(RLIMIT_NOFILE, &limit) != 0 ||
+        limit.rlim_cur >= per_thread * FEW_THREADS)
+        return;
+    limit.rlim_cur = min_u64(limit.rlim_max, per_thread * MANY_THREADS);
+    setrlimit(RLIMIT_NOFILE, &limit);
+    if (limit.rlim_cur < per_thread && is_lead_rank())
+        log_message("these events need a limit of %" PRIu64
+                    " open files for each thread, and 'ulimit -Hn' is %" PRIu64 "; some will not be counted",
+                    per_thread, (uint64_t)limit.rlim_max);
+}
+
+struct launch_outcome launch(struct plan *plan, struct meta_writer *meta, struct rank *rank, char **command)
+{
+    make_room_for_counters(&plan->events);
+    remember_inherited();
+    if (rank->job.launcher && plan->place.role != ROLE_EXCLUDED)
+        setenv(SPAWN_VARIABLE, plan->run_directory, 1);
+    struct child child = {.rank = rank};
+    if (!fork_child(&child, command)) {
+        log_message("cannot start %s: %s", command[0], file_error_text(errno));
+        return (struct launch_outcome){.failure = EXIT_RUN_FAILED};
+    }
+    appender_reserve(&meta->file,
+                     ENDING_BYTES + event_list_count_available(&plan->events) * ENDING_BYTES_PER_EVENT);
+    /* The exit status is the command's, whatever becomes of the summary. */
+    signal(SIGPIPE, SIG_IGN);
+    signal(SIGXFSZ, SIG_IGN);
+
+    child.totals = heap_zeroed(1, totals_size(&plan->events));
+    totals_open(child.totals, &plan->events, child.pid);
+    if (rank->keeper.socket < 0)
+        totals_release_scarce(child.totals, plan, NULL);
+
+    int error = release_child(&child);
+    struct rusage resources = {0};
+    struct launch_outcome outcome = {.wait_status = supervise(&child, plan, meta, &resources)};
+    outcome.ended_ns = clock_monotonic_ns();
+    if (error) {
+        outcome.failure = program_fail(command[0], error);
+    } else {
+        outcome.write_error = record_ending(&child, plan, meta, &outcome, &resources);
+    }
+    /* A batch system signals each process in turn, so ergon's own copy may be yet to come. */
+    if (WIFSIGNALED(outcome.wait_status) && WTERMSIG(outcome.wait_status) != child.relay.interrupt)
+        signal(WTERMSIG(outcome.wait_status), SIG_IGN);
+    relay_stop(&child.relay);
+    free(child.totals);
+    outcome.interrupt = child.relay.interrupt;
+    return outcome;
+}
+
+int launch_mirror_ending(int wait_status)
+{
+    if (!WIFSIGNALED(wait_status))
+        return WEXITSTATUS(wait_status);
+    int number = WTERMSIG(wait_status);
+    /* A core dump of ergon would replace the command's. */
+    prctl(PR_SET_DUMPABLE, 0);
+    sigset_t only;
+    sigemptyset(&only);
+    sigaddset(&only, number);
+    signal(number, SIG_DFL);
+    sigprocmask(SIG_UNBLOCK, &only, NULL);
+    raise(number);
+    return 128 + number;
+}

@@ -1,0 +1,24 @@
+/* Starts the command, looks after it, and records how it ended. */
+#ifndef ERGON_LAUNCH_LAUNCH_H
+#define ERGON_LAUNCH_LAUNCH_H
+
+#include "launch/rank.h"
+
+struct launch_outcome {
+    uint64_t ended_ns; /* before the counters were closed, which takes long for tracepoints */
+    int failure;       /* the exit status for a command that never started, or 0 */
+    int wait_status;   /* of one that did */
+    int interrupt;     /* a signal that asked ergon to stop, whatever the command made of it; or 0 */
+    int write_error;   /* a negative errno if the ending could not be recorded */
+};
+
+/* Keeps the node process going meanwhile. */
+struct launch_outcome launch(struct plan *plan, struct meta_writer *meta, struct rank *rank, char **command);
+
+/* Writes the exit entry. Returns 0 or a negative errno. */
+int launch_record_exit(struct meta_writer *meta, const struct launch_outcome *outcome);
+
+/* Ends this process as the command ended: returns its exit status, or raises its signal. */
+int launch_mirror_ending(int wait_status);
+
+#endif

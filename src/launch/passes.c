@@ -1,0 +1,234 @@
+#include "launch/passes.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "base/log.h"
+#include "cli/commands.h"
+#include "format/read/reader.h"
+#include "job/launcher_socket.h"
+#include "job/lead_rank.h"
+#include "launch/environment.h"
+
+#define SUMMARY_ROWS 25
+
+static int begin_records(struct meta_writer *meta, const struct plan *plan, char **command, uint64_t start_ns)
+{
+    int error = meta_create(meta, plan->run_directory, plan->run_id, plan->place, start_ns, false);
+    if (!error && plan->place.role != ROLE_EXCLUDED)
+        error = plan_record_events(plan, meta);
+    if (!error)
+        error = meta_write_machine(meta);
+    if (!error && plan->start_paused && plan->place.role != ROLE_EXCLUDED)
+        error = meta_write(
+            meta, &(struct meta_entry){.kind = BLOCK_PAUSE, .pause = {true, .monotonic_ns = start_ns}});
+    for (char **argument = command; *argument && !error; argument++)
+        error = meta_write(meta, &(struct meta_entry){.kind = BLOCK_COMMAND, .text = *argument});
+    return error;
+}
+
+/* Otherwise what the program has written since could pass for the whole run. */
+static int replace_records(struct meta_writer *meta, const struct plan *plan, char **command,
+                           uint64_t start_ns, const struct launch_outcome *outcome)
+{
+    const struct meta_entry loss = {
+        .kind = BLOCK_LOSS,
+        .text =
+            "files of the run were removed while the command ran, so records may be missing from its start"};
+    appender_close(&meta->file);
+    int error = begin_records(meta, plan, command, start_ns);
+    error = error ? error : meta_write(meta, &loss);
+    return error ? error : launch_record_exit(meta, outcome);
+}
+
+static struct launch_outcome record_pass(struct planned_pass *pass, struct rank *rank, char **command)
+{
+    struct plan *plan = &pass->plan;
+    plan->launcher_pid = (uint32_t)getpid();
+    if (plan->place.role == ROLE_EXCLUDED) {
+        plan->events.count = 0;
+        unsetenv(PLAN_VARIABLE);
+        unsetenv("ERGON");
+    } else {
+        environment_prepare(plan, pass->hooks, command[0]);
+    }
+
+    struct meta_writer *meta = heap_zeroed(1, sizeof *meta);
+    struct launch_outcome outcome = {.failure = EXIT_RUN_FAILED};
+    uint64_t start_ns = clock_monotonic_ns();
+    int error = begin_records(meta, plan, command, start_ns);
+    if (error)
+        log_message("cannot write to %s: %s", plan->run_directory, file_error_text(error));
+    else
+        outcome = launch(plan, meta, rank, command);
+    error = outcome.write_error == -ENOENT ? replace_records(meta, plan, command, start_ns, &outcome)
+                                           : outcome.write_error;
+    if (error == -ENOENT || error == -ESTALE)
+        log_message("%s was removed while the command ran, so its records are lost from the start",
+                    plan->run_directory);
+    else if (error)
+        log_message(
+            "cannot record how the command ended, so the run will say that ergon did not reach exit(): %s",
+            file_error_text(error));
+    appender_close(&meta->file);
+    free(meta);
+    return outcome;
+}
+
+bool passes_went_wrong(const struct launch_outcome *outcome, char cause[PASSES_CAUSE_SIZE])
+{
+    if (outcome->failure)
+        snprintf(cause, PASSES_CAUSE_SIZE, "could not start");
+    else if (WIFSIGNALED(outcome->wait_status))
+        snprintf(cause, PASSES_CAUSE_SIZE, "was ended by signal %d", WTERMSIG(outcome->wait_status));
+    else if (outcome->wait_status)
+        snprintf(cause, PASSES_CAUSE_SIZE, "exited with status %d", WEXITSTATUS(outcome->wait_status));
+    else if (outcome->interrupt)
+        snprintf(cause, PASSES_CAUSE_SIZE, "was interrupted by signal %d", outcome->interrupt);
+    return outcome->failure || outcome->wait_status || outcome->interrupt;
+}
+
+static bool may_go_on(const struct launch_outcome *outcome, size_t done, size_t count)
+{
+    char cause[PASSES_CAUSE_SIZE];
+    if (!passes_went_wrong(outcome, cause))
+        return true;
+    log_message("pass %zu of %zu %s, so the later passes are not run", done, count, cause);
+    return false;
+}
+
+off_t passes_input_position(void)
+{
+    struct stat status;
+    return fstat(STDIN_FILENO, &status) == 0 && S_ISREG(status.st_mode) ? lseek(STDIN_FILENO, 0, SEEK_CUR)
+                                                                        : -1;
+}
+
+/* Returns whether there is anything to report. */
+static bool record_all(struct passes *passes, char **command, struct launch_outcome *outcome)
+{
+    const struct plan *first = &passes->list.items[0].plan;
+    size_t count = passes->list.count;
+    off_t position = passes_input_position();
+    for (size_t i = 0; i < count && (i == 0 || may_go_on(outcome, i, count)); i++) {
+        struct planned_pass *pass = &passes->list.items[i];
+        if (i > 0) {
+            pass->plan.place = first->place;
+            pass->plan.place_is_final = first->place_is_final;
+            pass->plan.run_id = first->run_id;
+            pass->plan.channel = first->channel;
+            text_copy(pass->plan.run_directory, PATH_MAX, first->run_directory);
+        }
+        if (i > 0 && position >= 0)
+            lseek(STDIN_FILENO, position, SEEK_SET);
+        if (count > 1 && !passes->quiet && is_lead_rank())
+            log_message("starting pass %zu of %zu", i + 1, count);
+        *outcome = record_pass(pass, &passes->rank, command);
+        if (outcome->failure && i == 0)
+            return false;
+    }
+    return true;
+}
+
+static void write_report(const char *directory, struct output_format format)
+{
+    /* The summary gives the warnings, unless it is to be quiet. */
+    format.holds_warnings = true;
+    char *path = heap_format("%s/report.%s", directory, format.name);
+    int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, FILE_PRIVATE);
+    FILE *file = fd < 0 ? NULL : fdopen(fd, "w");
+    bool printed = file && report_print(file, directory, &(struct report_options){.format = &format});
+    bool written = file && !ferror(file);
+    if (file && fclose(file) != 0)
+        written = false;
+    if (!written)
+        log_message("cannot write %s: %s; 'ergon report --format %s' prints the same", path,
+                    file_error_text(errno), format.name);
+    if (file && !(printed && written))
+        unlink(path);
+    free(path);
+}
+
+void passes_write_reports(const struct passes *passes, const char *directory)
+{
+    for (uint32_t i = 0; output_formats[i].name; i++)
+        if (passes->report_formats >> i & 1)
+            write_report(directory, output_formats[i]);
+}
+
+const struct report_options *passes_begin_summary(void)
+{
+    static const struct report_options summary = {
+        .view.top = SUMMARY_ROWS, .format = output_formats, .unavailable_told = true};
+    static char buffer[BUFSIZ];
+    setvbuf(stderr, buffer, _IOFBF, sizeof buffer);
+    return &summary;
+}
+
+static void finish(const struct passes *passes, const char *directory)
+{
+    passes_write_reports(passes, directory);
+    if (passes->quiet)
+        run_collect_tails(directory);
+    else
+        report_print(stderr, directory, passes_begin_summary());
+}
+
+/* A process records into one run, so one that is started inside another takes its command out of that. */
+static void tell_outer_run(const char *directory, const char *program)
+{
+    static bool is_told;
+    const char *text = is_told ? NULL : plan_variable(PLAN_VARIABLE);
+    is_told = true;
+    struct plan *outer = heap_zeroed(1, sizeof *outer);
+    char *message = heap_format("the spans of %.64s are not in this run but in %.300s, because another ergon "
+                                "(process %d) started it",
+                                program, directory, (int)getpid());
+    if (text && plan_decode(outer, text))
+        launcher_tell(outer, message);
+    free(message);
+    event_list_free(&outer->events);
+    free(outer);
+}
+
+bool passes_record_run(struct passes *passes, char **command, struct launch_outcome *outcome)
+{
+    struct rank *rank = &passes->rank;
+    free(rank->directory);
+    rank->directory = NULL;
+    *outcome = (struct launch_outcome){
+        .failure = rank_arrive(rank, &passes->list.items[0].plan, passes->output, command)};
+    if (outcome->failure)
+        return false;
+    tell_outer_run(rank->plan->run_directory, command[0]);
+    return rank_depart(rank, record_all(passes, command, outcome));
+}
+
+int passes_record(struct passes *passes, char **command)
+{
+    struct launch_outcome outcome;
+    if (passes_record_run(passes, command, &outcome))
+        finish(passes, passes->rank.directory);
+    if (passes->rank.has_survivors && !passes->quiet && is_lead_rank()) {
+        fflush(stderr);
+        log_message(
+            "processes outlive the command: their spans are kept, but the wall time and the command's "
+            "totals end here. To measure all of a daemon, keep it in the foreground");
+    }
+    return outcome.failure ? outcome.failure : launch_mirror_ending(outcome.wait_status);
+}
+
+void passes_free(struct passes *passes)
+{
+    VECTOR_EACH(pass, &passes->list) {
+        event_list_free(&pass->plan.events);
+        free(pass->hooks);
+    }
+    free(passes->list.items);
+    rank_free(&passes->rank);
+}

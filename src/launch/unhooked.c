@@ -1,0 +1,307 @@
+#include "launch/unhooked.h"
+
+#include <elf.h>
+#include <fcntl.h>
+#include <fnmatch.h>
+#include <glob.h>
+#include <inttypes.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/text/boolean.h"
+#include "hooks/core/names.h"
+#include "job/launcher_socket.h"
+
+#define FIRST_PERIOD_NS (10 * NS_PER_MS)
+#define LAST_PERIOD_NS (2 * NS_PER_S)
+/* Looking takes at most one part in this many of a core. */
+#define COST_RATIO 100
+
+/* A Python wheel's copy has a hash in its name. */
+#define LIBRARY(name) "*/lib" name "?(-+([[:xdigit:]])).so*([!/])"
+#define ANY_LIBRARY "*.so?([. ]*([!/]))"
+
+static const struct runtime {
+    const char *hook; /* NULL if it needs none */
+    const char *title;
+    const char *libraries[3]; /* patterns for their paths */
+    const char *static_sign;  /* text in a program that has it linked in */
+    bool needs_only_variables;
+} runtimes[] = {
+    {"pytorch", "PyTorch", .libraries = {LIBRARY("torch_cpu")}},
+    {"mpi", "MPI", .libraries = {LIBRARY("mpi"), LIBRARY("mpich")}},
+    {"openmp", "OpenMP", {LIBRARY("gomp"), LIBRARY("omp"), LIBRARY("iomp5")}, .static_sign = "\nlibgomp: "},
+    {"boehm", "the Boehm collector", {LIBRARY("gc")}, .static_sign = "GC Warning: "},
+    {"cuda", "CUDA", {LIBRARY("cuda")}, .needs_only_variables = true},
+    {"rocm", "ROCm", {LIBRARY("hsa-runtime64")}, .needs_only_variables = true},
+    {"opencl", "OpenCL", {LIBRARY("OpenCL")}, .needs_only_variables = true},
+    {NULL, "ergon's Python package", {"*/ergon/_core.*"}, .needs_only_variables = true},
+};
+
+enum environment {
+    ENVIRONMENT_KEPT, /* or unknown */
+    ENVIRONMENT_LACKS_STUB,
+    ENVIRONMENT_CLEARED,
+    ENVIRONMENT_SAYS_OFF,
+};
+
+struct process {
+    int pid;
+    enum environment environment;
+    char program[PATH_MAX];
+    struct string_set code; /* the files that it has mapped to run, and not only to read */
+};
+
+/* Returns all of a text file in /proc for free(), or NULL. */
+static char *read_whole(const char *path)
+{
+    FILE *file = fopen(path, "re");
+    char *text = NULL;
+    if (file && getdelim(&text, &(size_t){0}, '\0', file) < 0) {
+        free(text);
+        text = NULL;
+    }
+    if (file)
+        fclose(file);
+    return text;
+}
+
+/* Returns false if the list is cut short, as it is when the process ends. */
+static bool list_code(struct process *process)
+{
+    char path[PATH_MAX];
+    file_path(path, "/proc/%d/maps", process->pid);
+    char *maps = read_whole(path);
+    bool is_whole = maps && strstr(maps, "[stack]");
+    for (char *rest = maps, *line; (line = strsep(&rest, "\n"));) {
+        const char *file = strchr(line, '/');
+        if (file && line[strcspn(line, " ") + strlen(" rw")] == 'x')
+            string_set_add(&process->code, file);
+    }
+    free(maps);
+    return is_whole;
+}
+
+static bool runs(const struct process *process, const char *pattern)
+{
+    VECTOR_EACH(file, &process->code.strings)
+        if (fnmatch(pattern, *file, FNM_EXTMATCH) == 0)
+            return true;
+    return false;
+}
+
+static int open_in_proc(const struct process *process, const char *name)
+{
+    char path[PATH_MAX];
+    file_path(path, "/proc/%d/%s", process->pid, name);
+    return file_open(path, O_RDONLY, 0);
+}
+
+static void read_start(const struct process *process, const char *name, void *data, size_t size)
+{
+    int fd = open_in_proc(process, name);
+    memset(data, 0, size);
+    file_read(fd, data, size);
+    file_close(fd);
+}
+
+static uint64_t auxiliary_value(const struct process *process, uint64_t type)
+{
+    Elf64_auxv_t vector[64];
+    read_start(process, "auxv", vector, sizeof vector);
+    for (size_t i = 0; i < ARRAY_SIZE(vector); i++)
+        if (vector[i].a_type == type)
+            return vector[i].a_un.a_val;
+    return 0;
+}
+
+static bool is_wanted(const struct runtime *runtime)
+{
+    return !runtime->hook || hook_is_listed(getenv("ERGON_HOOKS"), runtime->hook);
+}
+
+/* Either variable shows that the user has said what to record. */
+static enum environment environment_of(const struct process *process)
+{
+    char path[PATH_MAX];
+    file_path(path, "/proc/%d/environ", process->pid);
+    FILE *file = fopen(path, "re");
+    if (!file)
+        return ENVIRONMENT_KEPT;
+    char *entry = NULL;
+    bool is_cleared = true;
+    bool is_on = true;
+    bool has_stub = false;
+    for (size_t size = 0; getdelim(&entry, &size, '\0', file) > 0;) {
+        bool is_switch = text_starts_with(entry, "ERGON=");
+        is_cleared &= !is_switch && !text_starts_with(entry, "ERGON_HOOKS=");
+        has_stub |= text_starts_with(entry, "LD_PRELOAD=") && strstr(entry, PRELOAD_LIBRARY);
+        if (is_switch)
+            switch_parse(entry + strlen("ERGON="), &is_on);
+    }
+    free(entry);
+    fclose(file);
+    if (!is_on)
+        return ENVIRONMENT_SAYS_OFF;
+    return is_cleared ? ENVIRONMENT_CLEARED : has_stub ? ENVIRONMENT_KEPT : ENVIRONMENT_LACKS_STUB;
+}
+
+static const char *find_shared_runtime(const struct process *process)
+{
+    for (const struct runtime *runtime = runtimes; runtime < runtimes + ARRAY_SIZE(runtimes); runtime++)
+        for (size_t i = 0; i < ARRAY_SIZE(runtime->libraries) && runtime->libraries[i]; i++)
+            if (is_wanted(runtime) && runs(process, runtime->libraries[i]) &&
+                (!runtime->needs_only_variables || process->environment == ENVIRONMENT_CLEARED))
+                return runtime->title;
+    return NULL;
+}
+
+static const char *find_static_runtime(const struct process *process)
+{
+    int fd = open_in_proc(process, "exe");
+    struct stat status;
+    size_t size = fd >= 0 && fstat(fd, &status) == 0 ? (size_t)status.st_size : 0;
+    void *bytes = mmap(NULL, size, PROT_READ, MAP_PRIVATE, fd, 0);
+    file_close(fd);
+    if (bytes == MAP_FAILED)
+        return NULL;
+    const char *found = NULL;
+    for (const struct runtime *runtime = runtimes; runtime < runtimes + ARRAY_SIZE(runtimes); runtime++)
+        if (!found && runtime->static_sign && is_wanted(runtime) &&
+            memmem(bytes, size, runtime->static_sign, strlen(runtime->static_sign)))
+            found = runtime->title;
+    munmap(bytes, size);
+    return found;
+}
+
+/* libergon needs no hook, but takes no plan across a change of privileges. */
+static bool has_lost_libergon(const struct process *process)
+{
+    return runs(process, LIBRARY("ergon")) &&
+           (auxiliary_value(process, AT_SECURE) ||
+            (auxiliary_value(process, AT_EUID) != geteuid() && process->environment == ENVIRONMENT_CLEARED));
+}
+
+/* The kernel maps a dynamic program's loader before it says where the program's code starts. */
+static bool is_static(const struct process *process)
+{
+    return !runs(process, ANY_LIBRARY);
+}
+
+static const char *cause_of(const struct process *process)
+{
+    unsigned char identity[EI_NIDENT];
+    read_start(process, "exe", identity, sizeof identity);
+    if (identity[EI_CLASS] == ELFCLASS32)
+        return "it is a 32-bit program; build it for 64 bits";
+    if (auxiliary_value(process, AT_SECURE))
+        return "it is setuid or setgid, or has capabilities; run a copy without those";
+    if (is_static(process))
+        return "it is linked statically; link it with shared libraries";
+    if (runs(process, "*musl*"))
+        return "it is linked with musl; build it with glibc";
+    if (process->environment == ENVIRONMENT_KEPT)
+        return "it cannot read ergon's libraries as its user or from its root; install ergon where it can";
+    return "it was started without ergon's environment; pass on LD_PRELOAD and the ERGON_ variables";
+}
+
+/* Returns whether the process needs no second look. */
+static bool judge(struct unhooked *unhooked, const struct process *process, struct meta_writer *meta)
+{
+    if (runs(process, "*/" PRELOAD_LIBRARY "*") || process->environment == ENVIRONMENT_SAYS_OFF ||
+        string_set_find(&unhooked->judged, process->program))
+        return true;
+    const char *runtime = has_lost_libergon(process) ? "libergon" : find_shared_runtime(process);
+    /* A dynamic program may load a runtime later, or be about to load the stub. */
+    if (!runtime && !is_static(process))
+        return false;
+    runtime = runtime ? runtime : find_static_runtime(process);
+    string_set_add(&unhooked->judged, process->program);
+    if (!runtime || unhooked->losses++ >= LAUNCHER_LOSSES_MAX)
+        return true;
+    char text[LAUNCHER_MESSAGE_SIZE];
+    snprintf(text, sizeof text, "process %d (%.64s) has %s, which was not recorded: %s", process->pid,
+             basename(process->program), runtime, cause_of(process));
+    meta_write(meta, &(struct meta_entry){.kind = BLOCK_LOSS, .text = text});
+    return true;
+}
+
+/* An exec moves the stack. Returns false while one is under way, or if the process may not be looked at. */
+static bool name_image(int pid, char *image, size_t size)
+{
+    char stat[1024];
+    uint64_t code = 0;
+    uint64_t stack = 0;
+    file_read_text(stat, sizeof stat, "/proc/%d/stat", pid);
+    file_stat_field(stat, STAT_START_OF_CODE, &code);
+    file_stat_field(stat, STAT_START_OF_STACK, &stack);
+    snprintf(image, size, "%d %" PRIx64, pid, stack);
+    return code && stack;
+}
+
+static void look_at(struct unhooked *unhooked, int pid, struct meta_writer *meta)
+{
+    char image[64];
+    if (!name_image(pid, image, sizeof image) || string_set_find(&unhooked->settled, image))
+        return;
+    struct process process = {.pid = pid};
+    char path[PATH_MAX];
+    file_path(path, "/proc/%d/exe", pid);
+    if (readlink(path, process.program, sizeof process.program - 1) < 0)
+        return;
+    process.environment = environment_of(&process);
+    /* What was read is cut short if the process ends, or is another program's after an exec. */
+    char again[sizeof image];
+    bool is_whole = list_code(&process) && name_image(pid, again, sizeof again) && strcmp(image, again) == 0;
+    if (is_whole && judge(unhooked, &process, meta))
+        string_set_add(&unhooked->settled, image);
+    string_set_free(&process.code);
+}
+
+static void look_at_tree(struct unhooked *unhooked, int command, struct meta_writer *meta)
+{
+    VECTOR(int) pids = {0};
+    *VECTOR_PUSH(&pids) = command;
+    for (size_t i = 0; i < pids.count; i++) {
+        look_at(unhooked, pids.items[i], meta);
+        char pattern[PATH_MAX];
+        file_path(pattern, "/proc/%d/task/*/children", pids.items[i]);
+        glob_t lists = {0};
+        glob(pattern, GLOB_NOSORT, NULL, &lists);
+        for (size_t j = 0; j < lists.gl_pathc; j++) {
+            char *list = read_whole(lists.gl_pathv[j]);
+            int child;
+            for (char *next = list; next && (child = (int)strtol(next, &next, 10)) > 0;)
+                *VECTOR_PUSH(&pids) = child;
+            free(list);
+        }
+        globfree(&lists);
+    }
+    free(pids.items);
+}
+
+uint64_t unhooked_look(struct unhooked *unhooked, pid_t command, struct meta_writer *meta)
+{
+    uint64_t now_ns = clock_monotonic_ns();
+    if (now_ns >= unhooked->next_ns) {
+        uint64_t start_cpu_ns = clock_thread_cpu_ns();
+        if (unhooked->period_ns)
+            look_at_tree(unhooked, command, meta);
+        uint64_t cost_ns = clock_thread_cpu_ns() - start_cpu_ns;
+        unhooked->period_ns = min_u64(max_u64(unhooked->period_ns * 5 / 4, FIRST_PERIOD_NS), LAST_PERIOD_NS);
+        unhooked->next_ns = now_ns + max_u64(unhooked->period_ns, cost_ns * COST_RATIO);
+    }
+    return (unhooked->next_ns - now_ns) / NS_PER_MS + 1;
+}
+
+void unhooked_free(struct unhooked *unhooked)
+{
+    string_set_free(&unhooked->settled);
+    string_set_free(&unhooked->judged);
+}

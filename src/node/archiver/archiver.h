@@ -1,0 +1,28 @@
+/* Folds and compresses a node's closed segments, and keeps its part of the run within its size. */
+#ifndef ERGON_NODE_ARCHIVER_ARCHIVER_H
+#define ERGON_NODE_ARCHIVER_ARCHIVER_H
+
+#include <stdint.h>
+
+#include "format/record/block.h"
+
+/* `on_segment` must outlive the archiver. */
+struct archiver_settings {
+    const char *run_directory;
+    uint64_t run_id;
+    uint64_t max_bytes;     /* of the whole run */
+    uint32_t node_count;    /* 0 if it is not known */
+    const char *on_segment; /* a shell command, or NULL */
+};
+
+/* Works on a thread of its own. Only one may run for a node of a run; it takes up wherever
+ * an earlier one ended or was killed. Returns NULL if it cannot start. */
+struct archiver *archiver_start(const struct archiver_settings *settings);
+
+/* Archives every process of the node that has ended, and frees the archiver. Stop the sampler first. */
+void archiver_stop(struct archiver *archiver);
+
+/* Puts a warning or a loss in the run, as a process of ergon's own. Returns 0 or a negative errno. */
+int archiver_record(const char *run, uint64_t run_id, enum block_kind kind, const char *text);
+
+#endif

@@ -1,0 +1,188 @@
+#include "node/daemon/daemon.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include "base/containers/heap.h"
+#include "base/file.h"
+#include "format/read/reader.h"
+#include "node/daemon/detach.h"
+#include "node/daemon/ended_ranks.h"
+#include "node/sampler/sampler.h"
+
+#define COLLECT_PERIOD_MS 2000
+
+#define DYING_US 200000
+
+struct node {
+    const struct node_settings *settings;
+    struct election *election;
+    int run_fd;
+    char run[PATH_MAX]; /* its name now */
+    struct sampler *sampler;
+    struct archiver *archiver;
+    uint32_t untold_lacks;
+    VECTOR(struct pollfd) sources; /* the listener, then the members */
+    VECTOR(uint32_t) ranks;        /* of each source, plus one; 0 until it has said */
+};
+
+static void tell(struct node *node, int member, enum node_news news)
+{
+    struct node_message message = {.news = news, .lacks = node->untold_lacks};
+    node->untold_lacks = 0;
+    send(member, &message, sizeof message, MSG_NOSIGNAL);
+}
+
+struct archiver_settings node_archiver_settings(const struct node_settings *settings, const char *run)
+{
+    return (struct archiver_settings){
+        .run_directory = run,
+        .run_id = settings->run_id,
+        .max_bytes = settings->max_bytes,
+        .node_count = settings->node_count,
+        .on_segment = settings->on_segment,
+    };
+}
+
+static void start_work(struct node *node, const char *command)
+{
+    const struct node_settings *settings = node->settings;
+    if (settings->sample_period_ns)
+        node->sampler = sampler_start(&(struct sampler_settings){
+            .run_directory = settings->run_directory,
+            .run_id = settings->run_id,
+            .command = command,
+            .period_ns = settings->sample_period_ns,
+            .segment_bytes = settings->segment_bytes,
+            .segment_age_ns = settings->segment_age_ns,
+        });
+    struct archiver_settings archiving = node_archiver_settings(settings, settings->run_directory);
+    if (settings->archives)
+        node->archiver = archiver_start(&archiving);
+    node->untold_lacks = (settings->sample_period_ns && !node->sampler ? NODE_LACKS_SAMPLER : 0) |
+                         (settings->archives && !node->archiver ? NODE_LACKS_ARCHIVER : 0);
+}
+
+static void stop_work(struct node *node)
+{
+    if (node->sampler)
+        sampler_stop(node->sampler);
+    if (node->archiver)
+        archiver_stop(node->archiver);
+}
+
+static void add_source(struct node *node, int fd)
+{
+    *VECTOR_PUSH(&node->sources) = (struct pollfd){fd, POLLIN, 0};
+    *VECTOR_PUSH(&node->ranks) = 0;
+}
+
+static const char *find_run(struct node *node)
+{
+    if (file_follow(node->run_fd, node->run))
+        election_follow(node->election, node->run);
+    return node->run;
+}
+
+static void dismiss(struct node *node, size_t index)
+{
+    find_run(node);
+    if (node->settings->shares_run && node->ranks.items[index])
+        ended_ranks_add(node->election->host, node->ranks.items[index] - 1);
+    node->sources.items[index] = node->sources.items[--node->sources.count];
+    node->ranks.items[index] = node->ranks.items[--node->ranks.count];
+}
+
+static void admit(struct node *node)
+{
+    for (int member; (member = election_accept(node->election)) >= 0;) {
+        add_source(node, member);
+        tell(node, member, NODE_READY);
+    }
+}
+
+static bool has_left(int member, uint32_t *rank_plus_one)
+{
+    for (;;) {
+        struct node_message message;
+        ssize_t length = recv(member, &message, sizeof message, 0);
+        /* A member that dies with news unread gives this once, ahead of what it had sent. */
+        if (length < 0 && errno == ECONNRESET)
+            continue;
+        if (length != sizeof message)
+            return length >= 0 || (errno != EAGAIN && errno != EINTR);
+        *rank_plus_one = message.rank + 1;
+        if (message.news == NODE_LEAVE)
+            return true;
+    }
+}
+
+/* Each worker that leaves by _exit() leaves a buffer in memory. */
+static void collect_tails(struct node *node)
+{
+    run_collect_tails(find_run(node));
+}
+
+static void await_news(struct node *node)
+{
+    while (poll(node->sources.items, node->sources.count, COLLECT_PERIOD_MS) == 0)
+        collect_tails(node);
+}
+
+/* Returns the connection of the last member to leave. */
+static int serve(struct node *node)
+{
+    add_source(node, node->election->listener);
+    for (admit(node); node->sources.count > 1; await_news(node)) {
+        admit(node);
+        for (size_t i = node->sources.count; i-- > 1;) {
+            int member = node->sources.items[i].fd;
+            if (!has_left(member, &node->ranks.items[i]))
+                continue;
+            dismiss(node, i);
+            if (node->sources.count == 1)
+                return member;
+            tell(node, member, NODE_OTHERS_REMAIN);
+            file_close(member);
+        }
+    }
+    return -1;
+}
+
+/* A command that was killed together with its `ergon run` may take a moment longer to die, and cannot be
+ * archived until it has. Nobody is waiting then. */
+static void let_commands_die(int last)
+{
+    if (poll(&(struct pollfd){last, POLLRDHUP, 0}, 1, 0) > 0)
+        usleep(DYING_US);
+}
+
+void node_process_run(const struct node_settings *settings, struct election *won)
+{
+    struct node node = {.settings = settings, .election = won};
+    int *kept[] = {&won->listener, &won->lock};
+    char command[PATH_MAX]; /* the arguments are about to be overwritten */
+    text_copy(command, sizeof command, settings->command ? settings->command : "");
+    detach_from_rank(NODE_PROCESS_NAME, kept, ARRAY_SIZE(kept), settings->environment);
+    text_copy(node.run, sizeof node.run, settings->run_directory);
+    node.run_fd = file_open(node.run, O_PATH | O_DIRECTORY, 0);
+    start_work(&node, settings->command ? command : NULL);
+    int last = serve(&node);
+    /* No member is left to end it, should the archiver's command hang. */
+    signal(SIGTERM, SIG_DFL);
+    let_commands_die(last);
+    collect_tails(&node);
+    stop_work(&node);
+    struct node_settings ending = *settings;
+    ending.run_directory = find_run(&node);
+    enum node_news news = ended_ranks_hand_in(won->host, &ending);
+    election_resign(won);
+    tell(&node, last, news);
+    _exit(0);
+}

@@ -1,0 +1,170 @@
+#include "node/daemon/keeper.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <signal.h>
+#include <sys/shm.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "format/read/orphan_pools.h"
+#include "format/read/reader.h"
+#include "job/file_broker.h"
+#include "job/process_count.h"
+#include "node/archiver/size_cap.h"
+#include "node/daemon/detach.h"
+
+#define LOOK_PERIOD_MS 100
+#define UPKEEP_PERIOD_NS (500 * NS_PER_MS)
+#define UPKEEP_REST_FACTOR 50
+#define RELEASE_PATIENCE_MS 2000
+#define GRACE_NS (200 * NS_PER_MS)
+#define GRACE_LOOK_PERIOD_MS 5
+
+struct watch {
+    struct plan *plan;
+    const struct node_settings *settings;
+    int run_fd;
+    int socket;
+    unsigned losses;
+    struct election election;
+    struct archiver *archiver; /* while the election is won */
+};
+
+static void answer(struct watch *watch)
+{
+    struct launcher_request request;
+    if (!launcher_receive(watch->plan, watch->socket, &request) ||
+        broker_answer(watch->plan, watch->socket, &request))
+        return;
+    struct launcher_answer reply = {0};
+    if (request.text[0] && watch->losses++ < LAUNCHER_LOSSES_MAX)
+        reply.error =
+            archiver_record(watch->plan->run_directory, watch->plan->run_id, BLOCK_LOSS, request.text);
+    launcher_reply(watch->plan, watch->socket, &request, &reply, -1);
+}
+
+/* A small run is left alone, since a script may be about to copy or remove it. A large one is left to the
+ * node process, while there is one. */
+static void archive_if_due(struct watch *watch)
+{
+    struct archiver_settings settings = node_archiver_settings(watch->settings, watch->plan->run_directory);
+    if (watch->archiver || !watch->settings->archives || !(settings.on_segment || cap_is_near(&settings)) ||
+        election_hold(&watch->election, settings.run_directory, settings.run_id, ELECTION_KEEPER) != 0)
+        return;
+    watch->archiver = archiver_start(&settings);
+    if (!watch->archiver)
+        election_resign(&watch->election);
+}
+
+static void stop_archiving(struct watch *watch)
+{
+    if (!watch->archiver)
+        return;
+    archiver_stop(watch->archiver);
+    watch->archiver = NULL;
+    election_resign(&watch->election);
+}
+
+/* Returns when it is next due. */
+static uint64_t do_upkeep(struct watch *watch)
+{
+    uint64_t start_ns = clock_thread_cpu_ns();
+    run_collect_tails(watch->plan->run_directory);
+    archive_if_due(watch);
+    return clock_monotonic_ns() +
+           max_u64(UPKEEP_PERIOD_NS, UPKEEP_REST_FACTOR * (clock_thread_cpu_ns() - start_ns));
+}
+
+static void keep(struct watch *watch, struct live_writers *survivors)
+{
+    struct plan *plan = watch->plan;
+    uint64_t due_ns = clock_monotonic_ns() + UPKEEP_PERIOD_NS;
+    do {
+        struct pollfd sources[] = {{watch->socket, POLLIN, 0},
+                                   {watch->archiver ? watch->election.listener : -1, POLLIN, 0}};
+        poll(sources, ARRAY_SIZE(sources), LOOK_PERIOD_MS);
+        if (file_follow(watch->run_fd, plan->run_directory))
+            election_follow(&watch->election, plan->run_directory);
+        if (sources[0].revents)
+            answer(watch);
+        /* A rank has come, and will start a node process once this one hangs up. */
+        int rank = sources[1].revents ? election_accept(&watch->election) : -1;
+        if (rank >= 0) {
+            stop_archiving(watch);
+            file_close(rank);
+            due_ns = clock_monotonic_ns() + UPKEEP_PERIOD_NS;
+        }
+        if (clock_monotonic_ns() >= due_ns)
+            due_ns = do_upkeep(watch);
+    } while (live_writers_exist(survivors));
+    do_upkeep(watch);
+    stop_archiving(watch);
+    orphan_pools_remove(plan->run_directory, plan->run_id, plan->buffer_directory);
+}
+
+/* A helper that ends with its parent, as Python's resource tracker does, takes a moment to notice. */
+static bool outlast_grace(struct watch *watch, struct live_writers *survivors)
+{
+    uint64_t end_ns = clock_monotonic_ns() + GRACE_NS;
+    while (live_writers_exist(survivors)) {
+        if (clock_monotonic_ns() >= end_ns)
+            return true;
+        if (poll(&(struct pollfd){watch->socket, POLLIN, 0}, 1, GRACE_LOOK_PERIOD_MS) > 0)
+            answer(watch);
+    }
+    return false;
+}
+
+void keeper_run(struct plan *plan, const struct node_settings *settings, struct live_writers survivors,
+                int socket, int lifeline)
+{
+    struct watch watch = {plan, settings, file_open(plan->run_directory, O_PATH | O_DIRECTORY, 0),
+                          .socket = socket};
+    int *kept[] = {&watch.run_fd, &watch.socket, &lifeline};
+    detach_from_rank(KEEPER_NAME, kept, ARRAY_SIZE(kept), settings->environment);
+    char byte = 0;
+    /* A launcher that is not killed tidies up by itself. */
+    if (recv(lifeline, &byte, 1, 0) == 1 && !outlast_grace(&watch, &survivors))
+        _exit(0);
+    send(lifeline, &byte, 1, MSG_NOSIGNAL);
+    keep(&watch, &survivors);
+    _exit(0);
+}
+
+void keeper_start(struct keeper *keeper, struct plan *plan, const struct node_settings *settings)
+{
+    *keeper = (struct keeper){.socket = launcher_listen(plan), .lifeline = -1};
+    int ends[2];
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
+        return;
+    void *hold = presence_create(plan);
+    keeper->pid = detach_fork();
+    if (keeper->pid == 0)
+        keeper_run(plan, settings, live_writers_of(plan, NULL, getppid()), keeper->socket, ends[1]);
+    if (hold)
+        shmdt(hold);
+    file_close(ends[1]);
+    if (keeper->pid > 0)
+        keeper->lifeline = ends[0];
+    else
+        file_close(ends[0]);
+}
+
+bool keeper_release(struct keeper *keeper)
+{
+    file_close(keeper->socket);
+    if (keeper->lifeline < 0)
+        return false;
+    char byte = 0;
+    send(keeper->lifeline, &byte, 1, MSG_NOSIGNAL);
+    bool stays = poll(&(struct pollfd){keeper->lifeline, POLLIN, 0}, 1, RELEASE_PATIENCE_MS) <= 0 ||
+                 recv(keeper->lifeline, &byte, 1, 0) == 1;
+    file_close(keeper->lifeline);
+    if (!stays)
+        waitpid(keeper->pid, NULL, 0);
+    return stays;
+}

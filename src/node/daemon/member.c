@@ -1,0 +1,200 @@
+#include "node/daemon/member.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <signal.h>
+#include <sys/signalfd.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/log.h"
+#include "base/threads/progress.h"
+#include "node/daemon/detach.h"
+#include "node/daemon/ended_ranks.h"
+
+#define ELECTION_PATIENCE_NS (5 * NS_PER_S)
+#define READY_PATIENCE_MS 30000
+#define REAP_PATIENCE_NS NS_PER_S
+#define RETRY_US 100
+#define RETRY_MAX_US 50000
+#define EARLY_DEATH_NS (2 * NS_PER_S)
+#define EARLY_DEATHS_MAX 8
+
+/* Sleeps, longer each time. Returns false once the deadline has passed. */
+static bool back_off(unsigned *delay_us, uint64_t deadline_ns)
+{
+    usleep(*delay_us);
+    *delay_us = (unsigned)min_u64(*delay_us + *delay_us / 2, RETRY_MAX_US);
+    return clock_monotonic_ns() < deadline_ns;
+}
+
+/* A thread that hangs in a sensor's driver can keep a process from ending. */
+static void reap(struct member *member)
+{
+    uint64_t deadline_ns = clock_monotonic_ns() + REAP_PATIENCE_NS;
+    unsigned delay_us = RETRY_US;
+    while (member->child && waitpid(member->child, NULL, WNOHANG) == 0 && back_off(&delay_us, deadline_ns))
+        continue;
+    member->child = 0;
+}
+
+static void hang_up(struct member *member)
+{
+    file_close(member->connection);
+    member->connection = -1;
+    member->is_ready = false;
+}
+
+static int start_node_process(struct member *member, struct election *won)
+{
+    pid_t child = detach_fork();
+    if (child == 0)
+        node_process_run(member->settings, won);
+    int error = child < 0 ? -errno : 0;
+    if (error) {
+        election_resign(won);
+        return error;
+    }
+    member->child = child;
+    file_close(won->listener);
+    file_close(won->lock);
+    return 0;
+}
+
+static void tell(const struct member *member, enum node_news news)
+{
+    send(member->connection, &(struct node_message){.news = news, .rank = member->rank},
+         sizeof(struct node_message), MSG_NOSIGNAL);
+}
+
+static void give_up(struct member *member, const char *cause)
+{
+    hang_up(member);
+    log_message("going on without the node process, which samples and archives: %s", cause);
+}
+
+static void connect_to_node(struct member *member)
+{
+    const struct node_settings *settings = member->settings;
+    struct election election;
+    uint64_t deadline_ns = clock_monotonic_ns() + ELECTION_PATIENCE_NS;
+    unsigned delay_us = RETRY_US;
+    enum election_role role = settings->has_peers ? ELECTION_MEMBER : ELECTION_LONE_MEMBER;
+    int error;
+    while ((error = election_hold(&election, settings->run_directory, settings->run_id, role)) == -EAGAIN &&
+           back_off(&delay_us, deadline_ns))
+        continue;
+    member->connection = election.connection;
+    member->connected_ns = clock_monotonic_ns();
+    if (!error)
+        tell(member, NODE_ARRIVE);
+    if (!error && election.listener >= 0)
+        error = start_node_process(member, &election);
+    if (error == -EAGAIN)
+        give_up(member, "it cannot be reached; give the ranks of a host one network namespace");
+    else if (error)
+        give_up(member, file_error_text(error));
+}
+
+static void reconnect(struct member *member)
+{
+    hang_up(member);
+    reap(member);
+    bool is_early = clock_monotonic_ns() - member->connected_ns < EARLY_DEATH_NS;
+    member->early_deaths = is_early ? member->early_deaths + 1 : 0;
+    if (member->early_deaths < EARLY_DEATHS_MAX)
+        connect_to_node(member);
+    else
+        give_up(member, "it keeps dying; try without --sample, or with --no-archive");
+}
+
+/* Returns the news, or NODE_LEAVE if the node process has gone and this is a connection to another. */
+static enum node_news receive(struct member *member)
+{
+    struct node_message message = {.news = NODE_READY};
+    ssize_t length = recv(member->connection, &message, sizeof message, 0);
+    if (length < 0 && errno == ECONNRESET)
+        length = recv(member->connection, &message, sizeof message, 0);
+    if (length == sizeof message)
+        member->is_ready = true;
+    if (message.lacks)
+        log_message(
+            "the %s could not start on this node; check the limit on processes, and the free space in %s",
+            message.lacks & NODE_LACKS_SAMPLER ? "sampler" : "archiver", member->settings->run_directory);
+    if (length == sizeof message || (length < 0 && (errno == EAGAIN || errno == EINTR)))
+        return message.news;
+    reconnect(member);
+    return NODE_LEAVE;
+}
+
+void member_attend(struct member *member)
+{
+    receive(member);
+}
+
+void member_join(struct member *member)
+{
+    connect_to_node(member);
+    while (member->connection >= 0 && !member->is_ready) {
+        if (poll(&(struct pollfd){member->connection, POLLIN, 0}, 1, READY_PATIENCE_MS) == 0) {
+            log_message("starting without waiting for the node process, which is not ready after %d s",
+                        READY_PATIENCE_MS / 1000);
+            return;
+        }
+        receive(member);
+    }
+}
+
+/* Blocks the signals that ask ergon to stop, and returns a descriptor that they make readable. */
+static int watch_for_interrupts(sigset_t *saved)
+{
+    static const int interrupts[] = {SIGHUP, SIGINT, SIGQUIT, SIGTERM};
+    sigset_t signals;
+    sigemptyset(&signals);
+    struct sigaction action;
+    for (size_t i = 0; i < ARRAY_SIZE(interrupts); i++)
+        if (sigaction(interrupts[i], NULL, &action) == 0 && action.sa_handler != SIG_IGN)
+            sigaddset(&signals, interrupts[i]);
+    sigprocmask(SIG_BLOCK, &signals, saved);
+    return signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK);
+}
+
+/* A node process that dies before it answers is replaced, since the run must end within its size. */
+static enum node_news await_answer(struct member *member, int interrupts)
+{
+    enum node_news news = NODE_LEAVE;
+    while (member->connection >= 0 && (news == NODE_LEAVE || news == NODE_READY)) {
+        if (news == NODE_LEAVE)
+            tell(member, NODE_LEAVE);
+        struct pollfd sources[] = {{member->connection, POLLIN, 0}, {interrupts, POLLIN, 0}};
+        poll(sources, ARRAY_SIZE(sources), -1);
+        if (!sources[0].revents && sources[1].revents) {
+            log_message("not waiting for the node process, which will finish the run by itself; 'ergon "
+                        "report' prints the summary");
+            return NODE_OTHERS_REMAIN;
+        }
+        news = receive(member);
+    }
+    return member->connection >= 0 ? news
+                                   : ended_ranks_count_ended(member->settings, &(uint32_t){member->rank}, 1);
+}
+
+enum node_news member_leave(struct member *member)
+{
+    sigset_t saved;
+    int interrupts = watch_for_interrupts(&saved);
+    progress_begin("archiving the last segments");
+    enum node_news news = await_answer(member, interrupts);
+    progress_end();
+    hang_up(member);
+    if (news != NODE_OTHERS_REMAIN)
+        reap(member);
+    for (struct signalfd_siginfo taken; file_read(interrupts, &taken, sizeof taken) > 0;)
+        continue;
+    file_close(interrupts);
+    sigprocmask(SIG_SETMASK, &saved, NULL);
+    return news;
+}

@@ -1,0 +1,148 @@
+/* All that the sampler writes into the run. */
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "node/sampler/domains.h"
+#include "node/sampler/state.h"
+
+#define NO_SENSOR                                                                                            \
+    "this node shows no energy sensor (powercap, the perf power PMU, hwmon, Cray pm_counters or a GPU's); "  \
+    "virtual machines seldom have one, a container needs /sys/devices/virtual/powercap unmasked, and on "    \
+    "bare metal 'modprobe intel_rapl_msr' loads the driver for Intel and AMD processors"
+
+/* Frees `text`. */
+static void write_text(struct sampler *sampler, enum block_kind kind, char *text)
+{
+    if (!sampler->is_closed)
+        meta_write(&sampler->meta, &(struct meta_entry){.kind = kind, .text = text});
+    free(text);
+}
+
+static void write_trouble(const struct sensor_context *context)
+{
+    write_text(context->sampler, BLOCK_WARNING, heap_format("%s", context->trouble));
+}
+
+void sampler_warn(struct sensor_context *context, const char *format, ...)
+{
+    char text[EXPLANATION_SIZE];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(text, sizeof text, format, arguments);
+    va_end(arguments);
+
+    struct sampler *sampler = context->sampler;
+    pthread_mutex_lock(&sampler->lock);
+    if (!context->trouble) {
+        context->trouble = heap_format("sensor %s: %s", context->sensor->name, text);
+        if (!sampler->holds_warnings)
+            write_trouble(context);
+    }
+    pthread_mutex_unlock(&sampler->lock);
+}
+
+void sampler_write(struct sampler *sampler, uint64_t monotonic_ns, const struct reading *readings,
+                   size_t count)
+{
+    pthread_mutex_lock(&sampler->lock);
+    int error = sampler->is_closed
+                    ? 0
+                    : telemetry_write(&sampler->telemetry, monotonic_ns, readings, (uint32_t)count);
+    if (error && !sampler->has_lost_readings) {
+        sampler->has_lost_readings = true;
+        write_text(sampler, BLOCK_LOSS,
+                   heap_format("some sensor readings could not be written, the first %.3f s after sampling "
+                               "began: %s",
+                               (double)excess(monotonic_ns, sampler->meta.start_ns) / NS_PER_S,
+                               file_error_text(error)));
+    }
+    pthread_mutex_unlock(&sampler->lock);
+}
+
+/* Sensors that fail for want of energy share the one warning that says so. */
+static void release_warnings(struct sampler *sampler, bool has_energy)
+{
+    char *reasons = NULL;
+    VECTOR_EACH(context, &sampler->sensors) {
+        if (context->trouble && !has_energy && !context->sensor->measures_no_energy)
+            heap_append(&reasons, "; ", context->trouble);
+        else if (context->trouble)
+            write_trouble(context);
+    }
+    if (!has_energy)
+        write_text(sampler, BLOCK_WARNING,
+                   heap_format("no energy was measured: %s", reasons ? reasons : NO_SENSOR));
+    free(reasons);
+    sampler->holds_warnings = false;
+}
+
+static bool has_namesake(struct sensor_channel *const *channels, size_t index)
+{
+    const struct meta_channel *about = &channels[index]->about;
+    for (size_t i = 0; i < index; i++) {
+        const struct meta_channel *other = &channels[i]->about;
+        if (other->sensor == about->sensor && !strcmp(other->part, about->part) &&
+            !strcmp(other->name, about->name))
+            return true;
+    }
+    return false;
+}
+
+/* Readers tell channels apart by sensor, part and name. */
+static void write_channel(struct sampler *sampler, struct sensor_channel *const *channels, size_t index)
+{
+    struct meta_channel *about = &channels[index]->about;
+    const char *name = about->name;
+    for (unsigned number = 2; has_namesake(channels, index); number++)
+        about->name = heap_format("%s %u", name, number);
+    about->id = (uint32_t)index;
+    meta_write(&sampler->meta, &(struct meta_entry){.kind = BLOCK_CHANNEL, .channel = *about});
+}
+
+void sampler_describe(struct sampler *sampler)
+{
+    struct sensor_channel **channels = heap_zeroed(TELEMETRY_CHANNELS_MAX, sizeof(struct sensor_channel *));
+    size_t count = 0;
+    VECTOR_EACH(context, &sampler->sensors) {
+        if (atomic_load(&context->done) != STAGE_OPEN)
+            continue;
+        VECTOR_EACH(channel, &context->channels) {
+            if (!channel->is_dropped && count == TELEMETRY_CHANNELS_MAX) {
+                sampler_warn(context, "some channels are left out: a node may have %d",
+                             TELEMETRY_CHANNELS_MAX);
+                channel->is_dropped = true;
+            }
+            if (!channel->is_dropped)
+                channels[count++] = &channel->described;
+        }
+    }
+    domains_name_devices(channels, count);
+    domains_decide(channels, count);
+    bool has_energy = false;
+    pthread_mutex_lock(&sampler->lock);
+    for (size_t i = 0; i < count; i++) {
+        write_channel(sampler, channels, i);
+        has_energy |= channels[i]->about.quantity == QUANTITY_ENERGY;
+    }
+    release_warnings(sampler, has_energy);
+    pthread_mutex_unlock(&sampler->lock);
+    free(channels);
+}
+
+void sampler_close(struct sampler *sampler)
+{
+    pthread_mutex_lock(&sampler->lock);
+    sampler->is_closed = true;
+    telemetry_close(&sampler->telemetry);
+    struct meta_entry exit = {
+        .kind = BLOCK_EXIT,
+        .exit = {ENDING_EXITED, 0, clock_monotonic_ns(), sampler->telemetry.sequence},
+    };
+    meta_write(&sampler->meta, &exit);
+    appender_close(&sampler->meta.file);
+    pthread_mutex_unlock(&sampler->lock);
+}

@@ -1,0 +1,118 @@
+#include <stdlib.h>
+#include <time.h>
+
+#include "base/clock.h"
+#include "base/threads/helper.h"
+#include "node/sampler/state.h"
+
+#define OPEN_WAIT_NS (4 * NS_PER_S)
+#define FIRST_READING_WAIT_NS (500 * NS_PER_MS)
+#define LAST_READING_WAIT_NS (900 * NS_PER_MS)
+#define POLL_NS NS_PER_MS
+#define WATCH_PERIOD_NS NS_PER_S
+/* A call into a sensor has hung once it has been seen to last this long. */
+#define HANG_NS (2 * NS_PER_S)
+#define HANG_IN_HASTE_NS (500 * NS_PER_MS)
+
+/* They hide or renumber devices. The sampler speaks for the node, whichever rank's environment it has. */
+static const char *const device_masks[] = {
+    "ZE_AFFINITY_MASK",    "ONEAPI_DEVICE_SELECTOR", "CUDA_VISIBLE_DEVICES",      "ROCR_VISIBLE_DEVICES",
+    "HIP_VISIBLE_DEVICES", "GPU_DEVICE_ORDINAL",     "ASCEND_RT_VISIBLE_DEVICES",
+};
+
+/* Time is counted in sleeps, so that a job that is suspended in the middle of a read loses no sensor. */
+static void *watch(void *argument)
+{
+    struct sampler *sampler = argument;
+    while (sampler_sleep(sampler, STAGE_SAMPLE, clock_monotonic_ns() + WATCH_PERIOD_NS))
+        VECTOR_EACH(context, &sampler->sensors)
+            sensor_watch(context, WATCH_PERIOD_NS, HANG_NS);
+    return NULL;
+}
+
+/* A hung channel is cut off early only where that leaves time to read the sensor's others. */
+static void wait_for_sensors(struct sampler *sampler, enum stage stage, uint64_t most_ns)
+{
+    uint64_t step_ns = 0;
+    for (uint64_t waited_ns = 0; waited_ns < most_ns; waited_ns += step_ns) {
+        bool are_done = true;
+        VECTOR_EACH(context, &sampler->sensors) {
+            if (context->sensor->has_independent_channels && stage != STAGE_SAMPLE)
+                sensor_watch(context, step_ns, stage == STAGE_OPEN ? HANG_NS : HANG_IN_HASTE_NS);
+            are_done &= atomic_load(&context->done) >= stage;
+        }
+        if (are_done)
+            return;
+        uint64_t start_ns = clock_monotonic_ns();
+        nanosleep(&(struct timespec){.tv_nsec = POLL_NS}, NULL);
+        step_ns = min_u64(clock_monotonic_ns() - start_ns, 100 * POLL_NS);
+    }
+}
+
+static void open_sensors(struct sampler *sampler, const struct sensor *const *table)
+{
+    for (; *table; table++)
+        *VECTOR_PUSH(&sampler->sensors) = (struct sensor_context){.sampler = sampler, .sensor = *table};
+    sampler->budget.sensor_count = sampler->sensors.count;
+    sampler->budget.sensors = heap_zeroed(sampler->sensors.count, sizeof(struct sensor_costs));
+    VECTOR_EACH(context, &sampler->sensors) {
+        context->costs = &sampler->budget.sensors[context - sampler->sensors.items];
+        sensor_start_thread(context);
+    }
+    wait_for_sensors(sampler, STAGE_OPEN, OPEN_WAIT_NS);
+    VECTOR_EACH(context, &sampler->sensors) {
+        uint32_t expected = STAGE_NONE;
+        if (atomic_compare_exchange_strong(&context->done, &expected, STAGE_STOP))
+            sampler_warn(context,
+                         "it hangs: it did not open within %llu s, and was dropped; check its driver",
+                         OPEN_WAIT_NS / NS_PER_S);
+    }
+}
+
+struct sampler *sampler_start_with(const struct sampler_settings *settings, const struct sensor *const *table)
+{
+    struct sampler *sampler = heap_zeroed(1, sizeof *sampler);
+    if (meta_create(&sampler->meta, settings->run_directory, settings->run_id,
+                    (struct meta_job){.role = ROLE_SAMPLER}, clock_monotonic_ns(), false) != 0) {
+        free(sampler);
+        return NULL;
+    }
+    for (size_t i = 0; i < ARRAY_SIZE(device_masks); i++)
+        unsetenv(device_masks[i]);
+    for (const struct sensor *const *sensor = sensor_table; *sensor; sensor++)
+        if ((*sensor)->prepare)
+            (*sensor)->prepare(settings->command);
+    pthread_mutex_init(&sampler->lock, NULL);
+    sampler->telemetry.meta = &sampler->meta;
+    sampler->telemetry.segment_bytes = settings->segment_bytes;
+    sampler->telemetry.segment_age_ns = settings->segment_age_ns;
+    sampler->budget.period_ns = max_u64(settings->period_ns, 1);
+    sampler->holds_warnings = true;
+
+    sampler_enter_stage(sampler, STAGE_OPEN);
+    open_sensors(sampler, table);
+    sampler_describe(sampler);
+    sampler->first_tick_ns = clock_monotonic_ns();
+    sampler_enter_stage(sampler, STAGE_SAMPLE);
+    wait_for_sensors(sampler, STAGE_SAMPLE, FIRST_READING_WAIT_NS);
+    /* Without it, a hang is still noticed at the end. */
+    sampler->has_watcher = helper_start(&sampler->watcher, watch, sampler) == 0;
+    return sampler;
+}
+
+struct sampler *sampler_start(const struct sampler_settings *settings)
+{
+    return sampler_start_with(settings, sensor_table);
+}
+
+void sampler_stop(struct sampler *sampler)
+{
+    sampler_enter_stage(sampler, STAGE_STOP);
+    if (sampler->has_watcher)
+        pthread_join(sampler->watcher, NULL);
+    wait_for_sensors(sampler, STAGE_STOP, LAST_READING_WAIT_NS);
+    VECTOR_EACH(context, &sampler->sensors)
+        if (atomic_load(&context->done) != STAGE_STOP)
+            sampler_warn(context, "it hangs when read, and gave no last reading; check its driver");
+    sampler_close(sampler);
+}

@@ -1,0 +1,100 @@
+/* The life of a sensor's thread, and what becomes of one that hangs. */
+#include <linux/futex.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/threads/helper.h"
+#include "node/sampler/state.h"
+
+void sampler_enter_stage(struct sampler *sampler, enum stage stage)
+{
+    atomic_store(&sampler->stage, stage);
+    syscall(SYS_futex, &sampler->stage, FUTEX_WAKE_PRIVATE, INT_MAX);
+}
+
+/* A futex makes a tick one system call. A condition variable would add a mutex that all threads want at once.
+ */
+bool sampler_sleep(struct sampler *sampler, enum stage stage, uint64_t deadline_ns)
+{
+    struct timespec deadline = {(time_t)(deadline_ns / NS_PER_S), (long)(deadline_ns % NS_PER_S)};
+    while (atomic_load(&sampler->stage) == stage && clock_monotonic_ns() < deadline_ns)
+        syscall(SYS_futex, &sampler->stage, FUTEX_WAIT_BITSET_PRIVATE, stage, &deadline, NULL,
+                FUTEX_BITSET_MATCH_ANY);
+    return atomic_load(&sampler->stage) == stage;
+}
+
+/* Ticks that were missed are left out. */
+static void sample(struct sensor_context *context)
+{
+    struct sampler *sampler = context->sampler;
+    uint64_t period_ns = sampler->budget.period_ns;
+    uint64_t next_tick = 0;
+    do {
+        next_tick = sensor_read_due(context, (clock_monotonic_ns() - sampler->first_tick_ns) / period_ns);
+        atomic_store(&context->done, STAGE_SAMPLE);
+    } while (next_tick != UINT64_MAX &&
+             sampler_sleep(sampler, STAGE_SAMPLE, sampler->first_tick_ns + next_tick * period_ns));
+}
+
+/* Also takes up where a hung thread left off. */
+static void *run_sensor(void *argument)
+{
+    struct sensor_context *context = argument;
+    if (atomic_load(&context->done) == STAGE_NONE) {
+        if (!context->state)
+            sensor_open(context);
+        sensor_try_channels(context);
+        uint32_t expected = STAGE_NONE;
+        if (!atomic_compare_exchange_strong(&context->done, &expected, STAGE_OPEN))
+            return NULL; /* too late: the sampler has begun without it */
+    }
+    sampler_sleep(context->sampler, STAGE_OPEN, UINT64_MAX);
+    if (atomic_load(&context->sampler->stage) == STAGE_SAMPLE)
+        sample(context);
+    sensor_read_last(context);
+    atomic_store(&context->done, STAGE_STOP);
+    return NULL;
+}
+
+static void give_up(struct sensor_context *context)
+{
+    for (enum batch_kind kind = 0; kind < BATCH_KIND_COUNT; kind++)
+        atomic_store(&context->costs->round_ns[kind], 0);
+    atomic_store(&context->done, STAGE_STOP);
+}
+
+void sensor_start_thread(struct sensor_context *context)
+{
+    pthread_t thread;
+    context->charged_cpu_ns = 0;
+    int error = helper_start(&thread, run_sensor, context);
+    if (!error) {
+        pthread_detach(thread);
+        return;
+    }
+    sampler_warn(context, "cannot start its thread: %s; see 'ulimit -u'", file_error_text(error));
+    give_up(context);
+}
+
+void sensor_watch(struct sensor_context *context, uint64_t waited_ns, uint64_t limit_ns)
+{
+    if (atomic_load(&context->done) == STAGE_STOP)
+        return;
+    uint64_t call = atomic_load(&context->call);
+    context->watched_ns = call == context->watched_call ? context->watched_ns + waited_ns : 0;
+    context->watched_call = call;
+    if (!call || context->watched_ns < limit_ns || !atomic_compare_exchange_strong(&context->call, &call, 0))
+        return;
+    struct channel *channel = context->called_channel;
+    if (!channel || !context->sensor->has_independent_channels) {
+        sampler_warn(context, "it hangs when read, and was dropped; check its driver");
+        give_up(context);
+        return;
+    }
+    channel->is_dropped = true;
+    sampler_warn(context, "'%s %s' hangs when read, and was dropped; check its driver",
+                 channel->described.about.part, channel->described.about.name);
+    sensor_start_thread(context);
+}

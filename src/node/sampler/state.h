@@ -1,0 +1,123 @@
+/* What the sampler's files share. A hung thread may wake at any time, so none of it is ever freed. */
+#ifndef ERGON_NODE_SAMPLER_STATE_H
+#define ERGON_NODE_SAMPLER_STATE_H
+
+#include <pthread.h>
+
+#include "base/containers/heap.h"
+#include "format/record/telemetry.h"
+#include "node/sampler/budget.h"
+#include "node/sampler/sampler.h"
+#include "node/sampler/sensor_counter.h"
+
+#define EXPLANATION_SIZE 1024
+
+/* The sampler goes through these, and each sensor says which it has done. */
+enum stage {
+    STAGE_NONE,
+    STAGE_OPEN,
+    STAGE_SAMPLE, /* for a sensor: it has given its first readings */
+    STAGE_STOP,
+};
+
+struct channel {
+    struct sensor_channel described;
+    void *handle;
+    bool is_dropped;
+    uint32_t failures; /* in a row */
+    uint64_t usual_ns; /* how long a read takes when nothing holds it up */
+    enum batch_kind batch;
+    bool has_value; /* in this round */
+    uint64_t raw;
+    struct sensor_counter counter;
+};
+
+struct batch {
+    uint64_t due_tick;
+    uint64_t round_ns; /* of CPU time, smoothed */
+};
+
+/* Belongs to the sensor's thread, but for the atomic fields. Whoever takes `call` from it inherits the rest.
+ */
+struct sensor_context {
+    struct sampler *sampler;
+    const struct sensor *sensor;
+    struct sensor_costs *costs;
+    void *state;
+    VECTOR(struct channel) channels;
+    VECTOR(struct reading) readings;
+    struct batch batches[BATCH_KIND_COUNT];
+    uint64_t charged_cpu_ns;
+    uint64_t call_count;
+    struct channel *called_channel; /* NULL in open() and refresh() */
+    _Atomic uint64_t call;          /* the number of the call into the sensor that is under way, or 0 */
+    _Atomic uint32_t done;          /* a stage */
+    /* The watcher's. */
+    uint64_t watched_call;
+    uint64_t watched_ns;
+    /* Under the sampler's lock. */
+    char *trouble;
+};
+
+struct sampler {
+    _Atomic uint32_t stage;
+    uint64_t first_tick_ns;
+    struct budget budget;
+    VECTOR(struct sensor_context) sensors;
+    pthread_t watcher;
+    bool has_watcher;
+    pthread_mutex_t lock; /* over the rest */
+    bool holds_warnings;  /* until it is known whether any energy is measured */
+    bool is_closed;
+    bool has_lost_readings;
+    struct meta_writer meta;
+    struct telemetry_writer telemetry;
+};
+
+/* sampler.c */
+
+/* As sampler_start(), with a table of the caller's. */
+struct sampler *sampler_start_with(const struct sampler_settings *settings,
+                                   const struct sensor *const *table);
+
+/* sampler_output.c; any thread */
+
+/* Writes a sensor's one warning, unless it has had it. */
+void sampler_warn(struct sensor_context *context, const char *format, ...) PRINTF_LIKE(2);
+void sampler_write(struct sampler *sampler, uint64_t monotonic_ns, const struct reading *readings,
+                   size_t count);
+
+/* Names the channels of the sensors that have opened, and writes them and the warnings so far. */
+void sampler_describe(struct sampler *sampler);
+void sampler_close(struct sampler *sampler);
+
+/* sensor_thread.c */
+
+void sampler_enter_stage(struct sampler *sampler, enum stage stage);
+
+/* Sleeps while the sampler is in `stage`, at most until the deadline. Returns whether it still is. */
+bool sampler_sleep(struct sampler *sampler, enum stage stage, uint64_t deadline_ns);
+
+void sensor_start_thread(struct sensor_context *context);
+
+/* Tells that `waited_ns` have passed, and drops what has been in one call for `limit_ns`. */
+void sensor_watch(struct sensor_context *context, uint64_t waited_ns, uint64_t limit_ns);
+
+/* sensor_calls.c; the sensor's thread, which ends in these if it has been given up for hung */
+
+void sensor_open(struct sensor_context *context);
+void sensor_refresh(struct sensor_context *context);
+
+/* Reads into the channel's `raw`. If it fails, and `is_last_try` or it has done so too often, drops it. */
+enum sensor_result sensor_read(struct sensor_context *context, struct channel *channel, bool is_last_try);
+
+/* sensor_rounds.c; the sensor's thread */
+
+/* Drops the channels that cannot be read. */
+void sensor_try_channels(struct sensor_context *context);
+
+/* Reads and writes the batches that are due. Returns the next tick at which one is, or UINT64_MAX. */
+uint64_t sensor_read_due(struct sensor_context *context, uint64_t tick);
+void sensor_read_last(struct sensor_context *context);
+
+#endif

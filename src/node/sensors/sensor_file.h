@@ -1,0 +1,57 @@
+/* The files in /sys and /proc that sensors read again and again. */
+#ifndef ERGON_NODE_SENSORS_SENSOR_FILE_H
+#define ERGON_NODE_SENSORS_SENSOR_FILE_H
+
+#include <sys/types.h>
+
+#include "events/sysfs.h"
+#include "node/sensors/sensor.h"
+
+struct sensor_file {
+    char *path;
+    const char *remedy; /* for a lack of permission, or NULL */
+    const char *unit;   /* what may follow a number, or NULL */
+    int fd;
+    bool is_the_kernels; /* otherwise it may be replaced or rewritten under the reader */
+    bool was_empty;
+    ino_t inode;
+};
+
+/* $ERGON_SYSFS_ROOT or "/sys". What the former lacks is absent, so that two machines never mix. */
+const char *sensor_root(void);
+
+enum cpu_vendor {
+    CPU_OTHER,
+    CPU_INTEL,
+    CPU_AMD, /* Hygon too */
+};
+
+enum cpu_vendor sensor_cpu_vendor(void);
+
+/* Visits the entries of a directory below sensor_root(), by their full paths. */
+void sensor_each_path(const char *subdirectory, name_visitor *visit, void *context);
+
+/* Returns NULL if there is no such file. Whatever else is wrong with it shows when it is read. */
+struct sensor_file *sensor_file_find(const char *path_format, ...) PRINTF_LIKE(1);
+
+/* These explain a failure, unless `context` is NULL. The first reads as much as fits. */
+bool sensor_file_text(struct sensor_context *context, struct sensor_file *file, char *text, size_t size);
+bool sensor_file_number(struct sensor_context *context, struct sensor_file *file, uint64_t *value);
+
+/* Explains that the file holds something unexpected. */
+enum sensor_result sensor_file_garbled(struct sensor_context *context, const struct sensor_file *file);
+
+/* A sensor's `read`, for channels whose handles are files that hold a number. */
+enum sensor_result sensor_file_read(struct sensor_context *context, void *state, void *handle, uint64_t *raw);
+
+/* Adds a counter of traffic, whose handle is `file`, unless that is NULL. */
+void sensor_add_traffic(struct sensor_context *context, const char *part, const char *name,
+                        double bytes_per_step, struct sensor_file *file);
+
+/* Reads a number that is needed only once. */
+bool sensor_number_in(const char *directory, const char *name, uint64_t *value);
+
+/* Parses the decimal number after `prefix`. Returns what follows it, or NULL. */
+const char *sensor_number_after(const char *text, const char *prefix, uint64_t *value);
+
+#endif

@@ -1,0 +1,13 @@
+/* The parts of the JSON report that describe the run. Each returns a new reference. */
+#ifndef ERGON_OUTPUT_REPORT_JSON_RUN_H
+#define ERGON_OUTPUT_REPORT_JSON_RUN_H
+
+#include "analysis/load/profile.h"
+#include "output/json_values.h"
+
+#define JSON_SCHEMA 1
+
+json_t *describe_run(const struct profile *profile);
+json_t *describe_channel(const struct telemetry *channel);
+
+#endif

@@ -1,0 +1,59 @@
+/* The long form that CSV and JSON share: a record for each row and metric. */
+#ifndef ERGON_OUTPUT_REPORT_LONG_FORM_H
+#define ERGON_OUTPUT_REPORT_LONG_FORM_H
+
+#include <stdio.h>
+
+#include "analysis/query/view.h"
+
+#define LONG_FORM_FIELDS_MAX 12
+
+struct field {
+    const char *name;
+    enum {
+        FIELD_EMPTY,
+        FIELD_TEXT,
+        FIELD_NUMBER,
+        FIELD_DIGITS, /* a number that `text` spells */
+    } type;
+    uint32_t decimals;
+    const char *text;
+    uint64_t number;
+};
+
+#define NUMBER_SIZE 24
+
+/* Writes a number that is in steps of 10^-decimals, exactly, somewhere in `room`. */
+const char *number_text(char room[NUMBER_SIZE], uint64_t number, uint32_t decimals);
+
+/* For a few bytes, this is much faster than fputs(). */
+static inline void put_short(FILE *stream, const char *text)
+{
+    while (*text)
+        putc_unlocked(*text++, stream);
+}
+
+/* Gives the fields with their names only. Returns how many there are. */
+size_t long_form_header(const struct view *view, struct field *fields);
+
+typedef void field_visitor(void *context, const struct field *fields, size_t count);
+
+void long_form_each(const struct view *view, field_visitor *visit, void *context);
+
+/* Whether it needs an apostrophe before it, or a spreadsheet would run it, quoted or not. */
+bool csv_is_formula(const char *text);
+
+/* It turns the fields into their names. */
+void csv_write_header(FILE *stream, struct field *fields, size_t count);
+void csv_write_record(void *stream, const struct field *fields, size_t count);
+
+/* A JSON array that is being written. */
+struct json_items {
+    FILE *stream;
+    bool has_items;
+};
+
+/* `context` is a struct json_items. */
+void json_add_record(void *context, const struct field *fields, size_t count);
+
+#endif

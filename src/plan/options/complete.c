@@ -1,0 +1,170 @@
+#include "plan/options/complete.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "events/counters/catalogue.h"
+#include "format/read/bench.h"
+#include "format/read/reader.h"
+
+const char *complete_begin(const char *word, size_t skipped)
+{
+    printf("words %zu\n", skipped);
+    return word + skipped;
+}
+
+void complete_offer(const char *typed, const char *candidate, const char *description)
+{
+    if (!text_starts_with(candidate, typed) || strpbrk(candidate, "\t\n"))
+        return;
+    fputs(candidate, stdout);
+    if (description)
+        putchar('\t');
+    for (const char *next = description; next && *next; next++)
+        putchar(*next == '\n' ? ' ' : *next);
+    putchar('\n');
+}
+
+static void offer_event(void *typed, const char *name)
+{
+    complete_offer(typed, name, NULL);
+    /* libpfm's PMU::EVENT may also be written without its PMU. */
+    const char *after_pmu = strstr(name, "::");
+    if (after_pmu)
+        complete_offer(typed, after_pmu + 2, NULL);
+}
+
+/* They are not tried, which would take too long. Thousands of them would hide the usual ones. */
+static void offer_events(const char *typed)
+{
+    complete_offer(typed, "time", NULL);
+    for (const struct catalogue_section *section = catalogue_sections; section->kind; section++)
+        if (*typed || !(section->numerous || section->slow))
+            section->each(offer_event, (void *)typed);
+}
+
+struct run_search {
+    const char *typed;
+    const char *parent; /* as it is to be shown: empty, or with a slash at its end */
+    char *found;        /* a line each */
+};
+
+static void consider_run(void *context, const char *path, const char *name)
+{
+    struct run_search *search = context;
+    struct run_marker run;
+    struct bench_marker bench;
+    char *shown = heap_format("%s%s", search->parent, name);
+    if (text_starts_with(shown, search->typed) && !strpbrk(shown, "\t\n") &&
+        (layout_read_marker(path, &run) == 0 || bench_read_marker(path, &bench) == 0))
+        heap_append(&search->found, "\n", shown);
+    free(shown);
+}
+
+/* Where there is no run to offer, any directory may lead to one. */
+static void complete_run(const char *typed)
+{
+    const char *slash = strrchr(typed, '/');
+    char *parent = heap_copy(typed, slash ? (size_t)(slash + 1 - typed) : 0);
+    struct run_search search = {.typed = typed, .parent = parent};
+    run_each_entry(slash ? parent : ".", consider_run, &search);
+    search.parent = LAYOUT_DEFAULT_PARENT "/";
+    if (!slash)
+        run_each_entry(LAYOUT_DEFAULT_PARENT, consider_run, &search);
+    if (search.found)
+        printf("words 0\n%s\n", search.found);
+    else
+        puts("directories 0");
+    free(search.found);
+    free(parent);
+}
+
+/* The value starts `skipped` bytes into `word`. */
+static void complete_value(const struct value_spec *value, const char *word, size_t skipped)
+{
+    if (value->kind == VALUE_RUN) {
+        complete_run(word);
+        return;
+    }
+    if (value->kind == VALUE_FILE || value->kind == VALUE_DIRECTORY) {
+        printf("%s %zu\n", value->kind == VALUE_FILE ? "files" : "directories", skipped);
+        return;
+    }
+    const char *comma = value->kind == VALUE_WORD ? NULL : strrchr(word + skipped, ',');
+    const char *typed = complete_begin(word, comma ? (size_t)(comma + 1 - word) : skipped);
+    for (size_t i = 0; value->choices && value->choices[i]; i++)
+        complete_offer(typed, value->choices[i], NULL);
+    for (size_t i = 0; value->choice && value->choice(i); i++)
+        complete_offer(typed, value->choice(i), NULL);
+    if (value->kind == VALUE_EVENTS)
+        offer_events(typed);
+}
+
+void complete_offer_option(const char *typed, const struct option_spec *option)
+{
+    char *name = heap_format("--%s", option->name);
+    complete_offer(typed, name, option->help);
+    free(name);
+    if (option->letter && typed[0] && typed[1] == option->letter)
+        complete_offer(typed, (char[]){'-', option->letter, '\0'}, option->help);
+}
+
+static void complete_option(const struct command_spec *command, const char *word)
+{
+    complete_begin(word, 0);
+    for (size_t i = 0; i < command->option_count; i++)
+        complete_offer_option(word, &command->options[i]);
+    complete_offer_option(word, &options_help);
+}
+
+/* An option that takes a value. */
+struct valued {
+    const struct value_spec *value; /* NULL if the word holds no such option */
+    size_t start;                   /* of the value in the same word, or 0 if it is the next word */
+};
+
+static struct valued find_valued(const struct command_spec *command, const char *word)
+{
+    static const struct value_spec anything = {0};
+    bool is_long = word[1] == '-';
+    /* Switches may come before a letter, as in -qe. */
+    for (size_t end = is_long ? strcspn(word, "=") : 2; end <= strlen(word); end++) {
+        for (size_t i = 0; i < command->option_count; i++) {
+            const struct option_spec *option = &command->options[i];
+            bool is_it = is_long ? strlen(option->name) == end - 2 && text_starts_with(word + 2, option->name)
+                                 : option->letter == word[end - 1];
+            if (is_it && option->argument)
+                return (struct valued){command->values ? &command->values[i] : &anything,
+                                       word[end] ? end + is_long : 0};
+        }
+        if (is_long)
+            break;
+    }
+    return (struct valued){0};
+}
+
+void complete_arguments(const struct command_spec *command, int count, char **words)
+{
+    const char *last = words[count - 1];
+    bool takes_options = true;
+    for (int i = 0; i < count; i++) {
+        bool is_option = takes_options && words[i][0] == '-';
+        struct valued option = is_option ? find_valued(command, words[i]) : (struct valued){0};
+        if (!is_option && command->operands.kind == VALUE_COMMAND) {
+            printf("command %d\n", count - 1 - i);
+        } else if (i == count - 1 && option.start) {
+            complete_value(option.value, last, option.start);
+        } else if (i == count - 1 && is_option) {
+            complete_option(command, last);
+        } else if (i == count - 1) {
+            complete_value(&command->operands, last, 0);
+        } else if (option.value && !option.start && ++i == count - 1) {
+            complete_value(option.value, last, 0);
+        } else {
+            takes_options &= option.value || strcmp(words[i], "--") != 0;
+            continue;
+        }
+        return;
+    }
+}

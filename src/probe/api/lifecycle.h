@@ -1,0 +1,12 @@
+/* What libergon does as it is loaded. */
+#ifndef ERGON_PROBE_API_LIFECYCLE_H
+#define ERGON_PROBE_API_LIFECYCLE_H
+
+#include <stdbool.h>
+
+/* Reads the environment, once, and closes the gate if nothing is to be recorded. It runs at load, or at the
+ * first call if that is earlier. Returns false only to a call that it has caused itself, or that
+ * comes before libc has started. */
+bool lifecycle_configure(void);
+
+#endif

@@ -1,0 +1,180 @@
+#include "probe/api/standalone.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "base/log.h"
+#include "base/pages.h"
+#include "base/text/boolean.h"
+#include "format/record/layout.h"
+#include "job/job_run.h"
+#include "plan/quantity.h"
+#include "probe/api/keeper_spawn.h"
+#include "probe/api/place.h"
+#include "probe/recorder.h"
+
+static struct usage usage_at_start;
+
+static bool is_requested(void)
+{
+    return switch_variable_is_on(plan_variable("ERGON") ? "ERGON" : "ERGON_MSPROF");
+}
+
+/* Whether the holder is this process before an exec, or one of its ancestors. Pids repeat, above all
+ * in containers, so it must also have been alive at the time. */
+static bool descends_from(const struct seat_holder *holder)
+{
+    char text[1024];
+    uint64_t pid = (uint64_t)getpid();
+    uint64_t start_ticks = 0;
+    while (pid && file_read_text(text, sizeof text, "/proc/%d/stat", (int)pid) > 0) {
+        if (pid != holder->pid) {
+            if (!file_stat_field(text, STAT_PARENT, &pid))
+                return false;
+            continue;
+        }
+        struct timespec up = {0};
+        clock_gettime(CLOCK_BOOTTIME, &up);
+        uint64_t boot_ns = clock_wall_ns() - ((uint64_t)up.tv_sec * NS_PER_S + (uint64_t)up.tv_nsec);
+        return file_stat_field(text, STAT_START_TIME, &start_ticks) &&
+               boot_ns + start_ticks * (NS_PER_S / (uint64_t)sysconf(_SC_CLK_TCK)) <= holder->wall_ns;
+    }
+    return false;
+}
+
+static bool join_run(void)
+{
+    struct run_marker marker;
+    if (layout_read_marker(recorder.plan.run_directory, &marker) != 0 || marker.version != FORMAT_VERSION ||
+        marker.job_key || !layout_run_is_own(recorder.plan.run_directory) ||
+        !descends_from(&(struct seat_holder){marker.creator_pid, marker.created_wall_ns}))
+        return false;
+    recorder.plan.run_id = marker.id;
+    recorder.plan.clock_offset_ns = marker.clock_offset_ns;
+    return true;
+}
+
+static void record_command(void)
+{
+    char *arguments = pages_reserve(META_TEXT_MAX + 1);
+    int fd = arguments ? file_open("/proc/self/cmdline", O_RDONLY, 0) : -1;
+    ssize_t length = fd < 0 ? 0 : file_read(fd, arguments, META_TEXT_MAX);
+    file_close(fd);
+    for (ssize_t at = 0; at < length; at += (ssize_t)strlen(arguments + at) + 1)
+        meta_write(recorder.meta, &(struct meta_entry){.kind = BLOCK_COMMAND, .text = arguments + at});
+    pages_free(arguments, META_TEXT_MAX + 1);
+    meta_write_machine(recorder.meta);
+}
+
+static struct usage usage_so_far(void)
+{
+    struct usage usage = usage_of_this_process();
+    struct rusage resources;
+    if (getrusage(RUSAGE_CHILDREN, &resources) == 0)
+        usage_add(&usage, &resources);
+    return usage;
+}
+
+static void tell_of_ignored_variables(void)
+{
+    static const char *const names[] = {"ERGON_SAMPLE", "ERGON_SAMPLE_PERIOD", "ERGON_ON_SEGMENT"};
+    char set[128] = "";
+    for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
+        const char *value = plan_variable(names[i]);
+        size_t length = strlen(set);
+        bool is_on = false;
+        if (value && (!switch_parse(value, &is_on) || is_on))
+            snprintf(set + length, sizeof set - length, "%s%s", length ? ", " : "", names[i]);
+    }
+    if (set[0])
+        log_message(
+            "ignoring %s: under ERGON=1 there is no sampler, and no consumer of segments; use 'ergon run'",
+            set);
+}
+
+static bool lead_run(const char *settings_error, bool speaks)
+{
+    const struct event_list *events = &recorder.plan.events;
+    sigset_t saved;
+    recorder_lock(&saved);
+    recorder.owns_run = recorder_start();
+    if (recorder.owns_run) {
+        record_command();
+        if (settings_error)
+            recorder_warn("only time was recorded: %s", settings_error);
+        recorder.totals = pages_reserve(totals_size(events));
+        if (recorder.totals)
+            totals_open(recorder.totals, events, 0);
+        usage_at_start = usage_so_far();
+    }
+    recorder_unlock(&saved);
+
+    if (!speaks)
+        return recorder.owns_run;
+    if (recorder.owns_run && settings_error)
+        log_message("recording time only: %s", settings_error);
+    tell_of_ignored_variables();
+    plan_log_unavailable(&recorder.plan.events);
+    return recorder.owns_run;
+}
+
+/* `leads` is false for a process that joins its ancestor's run. Returns false having said why there is none.
+ */
+static bool find_run(const struct job *job, const char *output, bool *leads)
+{
+    char error[1024];
+    struct job_entry entry = {.shares_with = descends_from};
+    int result = job_has_other_ranks(job)
+                     ? job_enter_run(&entry, job, &recorder.plan, output, error, sizeof error)
+                     : -ENOKEY;
+    *leads = entry.has_seat;
+    if (result == -ENOKEY) {
+        if (job_has_other_ranks(job))
+            recorder.plan.place = (struct meta_job){0};
+        result = plan_create_run(&recorder.plan, output, error, sizeof error);
+        *leads = !result;
+    }
+    if (!result || (result == -EEXIST && join_run()))
+        return true;
+    log_message("not recording: %s", error);
+    return false;
+}
+
+bool standalone_start(void)
+{
+    if (!is_requested())
+        return false;
+    char error[1024];
+    struct job job;
+    if (!job_find(&job, error, sizeof error))
+        log_message("recording without a rank: %s", error);
+    if (secure_getenv("ERGON_INPUT") && job.rank == 0)
+        log_message("ERGON_INPUT is ignored: only 'ergon run' reads input files");
+    struct plan_settings settings = plan_settings_from_environment();
+    settings.max_bytes = switch_variable_is_on("ERGON_NO_ARCHIVE") ? 0 : MAX_BYTES_DEFAULT;
+    const char *max_size = settings.max_bytes ? plan_variable("ERGON_MAX_SIZE") : NULL;
+    if (!quantity_parse(QUANTITY_MAX_SIZE, max_size, &settings.max_bytes, error, sizeof error))
+        log_message("keeping to the default size: %s", error);
+    bool resolved = plan_resolve(&recorder.plan, &settings, error, sizeof error);
+    const struct rank_list *ranks = &recorder.plan.ranks;
+    bool speaks = !job_has_other_ranks(&job) || job.rank == (ranks->count ? ranks->ranges[0].first : 0);
+    bool leads = false;
+    recorder.plan.place = job_place(&job);
+    if (!find_run(&job, settings.output, &leads) || !place_is_recorded())
+        return false;
+    if (leads && !keeper_spawn(&recorder.plan, settings.output) && speaks && max_size)
+        log_message("ignoring ERGON_MAX_SIZE: it needs the ergon command, beside libergon or on PATH");
+    return !leads || lead_run(resolved ? NULL : error, speaks);
+}
+
+void standalone_finish(void)
+{
+    struct usage usage = usage_since(usage_so_far(), &usage_at_start);
+    if (recorder.totals)
+        totals_record(recorder.totals, &recorder.plan.events, &usage, recorder.meta);
+}

@@ -1,0 +1,65 @@
+/* The fast path applies when no count can have moved since the last boundary. It reads the clock, compares
+ * one sum, and appends a few bytes. Everything else is the general path's. */
+#ifndef ERGON_PROBE_THREAD_FAST_H
+#define ERGON_PROBE_THREAD_FAST_H
+
+#include <errno.h>
+
+#include "probe/thread/stream.h"
+
+/* After a fork, even writing the same value back would be a page fault in the span. */
+static inline void restore_errno(int saved)
+{
+    if (*(volatile int *)&errno != saved)
+        errno = saved;
+}
+
+ALWAYS_INLINE void set_busy(struct thread_hot *hot, bool busy)
+{
+    if (busy)
+        stack_store_mark(&hot->busy);
+    else
+        atomic_store_explicit(&hot->busy, 0, memory_order_release);
+    atomic_signal_fence(memory_order_seq_cst);
+}
+
+/* Makes the thread busy and reads the clock, if the fast path is open and stays so until after that. */
+ALWAYS_INLINE bool fast_enter(struct thread_hot *hot, uint64_t *tick)
+{
+    if (UNLIKELY(atomic_load_explicit(&hot->busy, memory_order_relaxed)))
+        return false;
+    set_busy(hot, true);
+    /* Until the gate is seen open, the thread that ends the process may be moving the cursor. */
+    if (LIKELY((uintptr_t)__atomic_load_n(&hot->cursor, __ATOMIC_RELAXED) <= (uintptr_t)hot->fast_limit)) {
+        *tick = clock_counter();
+        COMPILER_BARRIER();
+        uint64_t gate = atomic_load_explicit(&recorder_gate, memory_order_relaxed);
+        /* One comparison refuses both a tick past the deadline and one before the last boundary. */
+        if (LIKELY(gate + *hot->watch.lock + *hot->watch.head == hot->signature &&
+                   *tick - hot->last_tick < hot->deadline_tick - hot->last_tick))
+            return true;
+    }
+    set_busy(hot, false);
+    return false;
+}
+
+void spans_end_in_general(uint32_t unit);
+
+ALWAYS_INLINE void fast_end(struct thread_hot *hot, uint32_t unit)
+{
+    uint64_t tick;
+    if (LIKELY(hot->top > hot->floor && hot->top->unit == unit && fast_enter(hot, &tick))) {
+        uint8_t *end = record_put_end(hot->cursor, tick - hot->last_tick);
+        hot->last_tick = tick;
+        hot->top--;
+        stream_commit(hot, end);
+        set_busy(hot, false);
+        return;
+    }
+    spans_end_in_general(unit);
+}
+
+/* The general path, for a thread that is busy. */
+void spans_begin(struct thread *thread, struct frame frame);
+
+#endif

@@ -1,0 +1,101 @@
+#include "probe/thread/lifetime.h"
+
+#include <sys/syscall.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "probe/thread/stream.h"
+
+static struct {
+    bool is_at_load;
+    bool knows_main_thread;
+    struct usage of_process;
+    struct usage of_main_thread;
+} start;
+
+static _Atomic bool skips_start_up;
+static _Atomic bool has_thread;
+
+void lifetime_note_load(void)
+{
+    recorder.pid = getpid();
+    recorder.loaded_ns = clock_monotonic_ns();
+    start.is_at_load = true;
+    start.of_process = usage_of_this_process();
+    start.knows_main_thread =
+        syscall(SYS_gettid) == recorder.pid && usage_of_this_thread(&start.of_main_thread, USAGE_EVERYTHING);
+    skips_start_up = has_thread = false;
+}
+
+/* The least that it can be. The kernel gives a thread's start only to a timer tick, and a thread is as old as
+ * its CPU time at least. */
+static uint64_t age_ns(const char *stat_path, uint64_t cpu_ns)
+{
+    char text[1024];
+    uint64_t ticks = 0;
+    struct timespec up = {0};
+    if (clock_gettime(CLOCK_BOOTTIME, &up) != 0 || file_read_text(text, sizeof text, "%s", stat_path) <= 0 ||
+        !file_stat_field(text, STAT_START_TIME, &ticks))
+        return cpu_ns;
+    return max_u64(cpu_ns, excess((uint64_t)up.tv_sec * NS_PER_S + (uint64_t)up.tv_nsec,
+                                  (ticks + 1) * (NS_PER_S / (uint64_t)sysconf(_SC_CLK_TCK))));
+}
+
+void lifetime_find_start(bool pid_is_known)
+{
+    if (pid_is_known || !recorder.plan.launcher_pid)
+        return;
+    uint64_t age = age_ns("/proc/self/stat", clock_cpu_ns_of_thread(recorder.pid));
+    recorder.loaded_ns = min_u64(recorder.loaded_ns, excess(clock_monotonic_ns(), age));
+    start.is_at_load = false;
+    start.of_process = (struct usage){0};
+}
+
+void lifetime_skip_start_up(void)
+{
+    if (!has_thread)
+        skips_start_up = true;
+}
+
+bool lifetime_usage_at_start(struct usage *usage)
+{
+    *usage = start.of_process;
+    usage->counts[USAGE_ELAPSED] = recorder.loaded_ns;
+    return !skips_start_up;
+}
+
+/* Returns for how long the thread has lived, and leaves what it has used in that time; or 0, if the two
+ * cannot be told for the same time. */
+static uint64_t find_lead(pid_t tid, struct usage *usage)
+{
+    uint64_t of_process_ns = excess(clock_monotonic_ns(), recorder.loaded_ns);
+    uint64_t cpu_ns = usage->counts[USAGE_CPU_TIME];
+    if (skips_start_up || atomic_load(&recorder.pause_changes))
+        return 0;
+    if (tid != recorder.pid) {
+        uint64_t age = usage->counts[USAGE_SWITCHES] ? age_ns("/proc/thread-self/stat", cpu_ns) : cpu_ns;
+        return start.is_at_load && age > of_process_ns ? 0 : min_u64(age, of_process_ns);
+    }
+    if (start.is_at_load)
+        *usage = usage_since(*usage, &start.of_main_thread);
+    return start.is_at_load && !start.knows_main_thread ? 0 : of_process_ns;
+}
+
+void lifetime_open_stream(struct thread *thread, struct usage before)
+{
+    struct counters *counters = &thread->counters;
+    has_thread = true;
+    /* The faults are those from before, since getrusage() counts each page of ergon's buffers. */
+    before.counts[USAGE_CPU_TIME] = counters->usage_at_open.counts[USAGE_CPU_TIME];
+    before.counts[USAGE_SWITCHES] = counters->usage_at_open.counts[USAGE_SWITCHES];
+    uint64_t lead_ns = find_lead(counters->tid, &before);
+    before.counts[USAGE_ELAPSED] = lead_ns;
+    if (lead_ns)
+        counters_add_earlier(counters, &before);
+    stream_open(thread, lead_ns);
+    if (!lead_ns)
+        return;
+    stream_put_counts(thread);
+    stream_put_stretch(thread, RECORD_MARK, clock_tick(recorder.ticks_from_counter));
+}

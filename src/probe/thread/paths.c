@@ -1,0 +1,27 @@
+#include "probe/thread/paths.h"
+
+#include "probe/names.h"
+#include "probe/thread/stream.h"
+
+uint32_t paths_child(struct thread *thread, uint32_t parent, uint32_t unit)
+{
+    uint32_t path = names_find_path(parent, unit);
+    if (path)
+        return path;
+    stream_begin_work(thread);
+    sigset_t saved;
+    recorder_lock(&saved);
+    path = names_add_path(parent, unit);
+    recorder_unlock(&saved);
+    return path;
+}
+
+uint32_t paths_of_innermost(struct thread *thread)
+{
+    struct frame *frame = thread->hot.top;
+    while (frame > thread->hot.floor && !frame->path)
+        frame--;
+    for (; frame < thread->hot.top; frame++)
+        frame[1].path = paths_child(thread, frame->path, frame[1].unit);
+    return frame->path;
+}

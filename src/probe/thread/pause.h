@@ -1,0 +1,45 @@
+/* Pauses the whole process.
+ *
+ * Another thread notices only at its next call, so the pausing thread reads that thread's counters for it
+ * and leaves the paused part in its ledger.
+ *
+ * A child that is forked in a pause follows its parent's pauses, until it pauses or resumes by itself. */
+#ifndef ERGON_PROBE_THREAD_PAUSE_H
+#define ERGON_PROBE_THREAD_PAUSE_H
+
+#include "probe/thread/thread.h"
+
+/* Before any thread records. */
+void pause_from_start(void);
+
+/* Says in a new meta file whether the process began in a pause. */
+void pause_record_start(void);
+
+/* In a forked child. */
+void pause_inherit(void);
+
+extern _Atomic bool pause_follows __attribute__((visibility("hidden")));
+void pause_take_parents_changes(void);
+
+/* Each call must begin with this, so no call takes the fast path while `pause_follows`. */
+static inline void pause_follow_parent(void)
+{
+    if (UNLIKELY(atomic_load_explicit(&pause_follows, memory_order_relaxed)))
+        pause_take_parents_changes();
+}
+
+/* Pauses or resumes. `caller` is busy. */
+void pause_set(struct thread *caller, bool paused);
+
+/* Records everything since the thread's last boundary, with the paused part left out. */
+void pause_catch_up(struct thread *thread);
+
+/* For a thread whose counters are new. Needs the recorder's lock. */
+void pause_restart_ledger(struct thread *thread);
+
+bool pause_is_on(void);
+
+/* A clock that stands still in pauses, given the monotonic time now. */
+uint64_t pause_unpaused_ns(uint64_t now_ns);
+
+#endif

@@ -1,0 +1,250 @@
+#include "probe/thread/phases.h"
+
+#include "base/file.h"
+#include "probe/arena.h"
+#include "probe/counters/stopped.h"
+#include "probe/names.h"
+#include "probe/thread/lifetime.h"
+#include "probe/thread/pause.h"
+#include "probe/thread/phase_ledger.h"
+
+#define BUCKETS 1024
+
+/* Of the whole process. */
+struct reading {
+    uint64_t ns;
+    event_set events; /* those that could be read */
+    struct usage usage;
+    struct meta_total *totals; /* by event */
+};
+
+/* A phase has one entry in the meta file, which is rewritten, however often the process comes back to it. */
+struct phase_sum {
+    struct phase_sum *next;
+    struct meta_slot slot;
+    event_set events; /* those that `totals` has, in order */
+    struct meta_phase entry;
+    struct meta_total totals[];
+};
+
+/* Under the lock, so not on a stack that may be a small one. */
+static struct reading readings[2];
+static struct meta_total *gains;
+
+static struct reading *last = readings;
+static bool was_entered; /* the current phase was, at that reading */
+static struct phase_sum **sums;
+
+/* Hardware counters are few, so the whole process gets them only when asked. */
+static bool is_wanted(const struct event *event)
+{
+    bool is_free = !event_is_scarce(event) && !event->groups && !event->devices;
+    return event->source != EVENT_UNAVAILABLE &&
+           (event->for_phases || recorder.plan.process_scope || is_free);
+}
+
+bool phases_need_counters(void)
+{
+    bool needed = recorder.plan.process_scope || atomic_load(&recorder.phase);
+    for (uint32_t i = 0; i < recorder.plan.events.count; i++)
+        needed |= recorder.plan.events.events[i].for_phases;
+    return needed;
+}
+
+static void read_process(struct reading *reading, uint64_t ns)
+{
+    reading->ns = ns;
+    reading->events = process_counters_read(&recorder.whole_process, &recorder.plan.events, reading->totals);
+    reading->usage = usage_of_this_process();
+}
+
+static void open_counters(void)
+{
+    const struct event_list *events = &recorder.plan.events;
+    event_set wanted = NO_EVENTS;
+    for (uint32_t i = 0; i < events->count; i++)
+        if (is_wanted(&events->events[i]))
+            event_set_add(&wanted, i);
+    recorder_claim_counters();
+    int error = process_counters_open(&recorder.whole_process, events, wanted);
+    if (error)
+        recorder_warn("not every counter could be opened for the whole process (%s): faults, switches and "
+                      "CPU time came from getrusage, and the rest are not measured",
+                      file_error_text(error));
+}
+
+/* Under process scope other threads may still read the old list, so it stays mapped and unchanged. */
+static void replace_counters(void)
+{
+    for (size_t i = 0; i < recorder.whole_process.count; i++) {
+        struct counter_set set = recorder.whole_process.counters[i].set;
+        counter_set_close(&set);
+    }
+    recorder.whole_process = (struct process_counters){0};
+    open_counters();
+    read_process(last, last->ns);
+}
+
+/* Gives what an event has gained, by perf if that saw all of it. Returns false if nothing tells. */
+static bool find_gain(const struct reading *now, uint32_t index, struct meta_total *gain)
+{
+    const struct event *event = &recorder.plan.events.events[index];
+    const struct meta_total *from = &last->totals[index];
+    const struct meta_total *to = &now->totals[index];
+    struct usage used = usage_since(now->usage, &last->usage);
+    *gain = (struct meta_total){.event = index,
+                                .count = excess(to->count, from->count),
+                                .enabled_ns = excess(to->enabled_ns, from->enabled_ns),
+                                .missed_ns = excess(to->missed_ns, from->missed_ns)};
+    bool was_read = event_set_has(&last->events, index) && event_set_has(&now->events, index);
+    uint64_t missed_faults =
+        event->usage == USAGE_FAULTS ? excess(used.counts[USAGE_FAULTS], gain->count) : 0;
+    bool is_behind = was_read && event_set_has(&recorder.whole_process.from_perf, index) &&
+                     !event->has_target && usage_exceeds_perf(&used, gain->enabled_ns);
+    bool was_stopped = is_behind && usage_proves_stop(&used, gain->enabled_ns, missed_faults);
+    if (was_stopped && recorder.plan.process_scope)
+        stopped_record();
+    /* Where the kernel has a figure of its own, a doubt is enough to prefer it. */
+    bool is_doubted = event_can_use_usage(event) ? is_behind : was_stopped;
+    if (was_read && !is_doubted && !recorder.has_stopped_counters)
+        return true;
+    *gain = (struct meta_total){.event = index, .count = used.counts[event->usage]};
+    return event_can_use_usage(event);
+}
+
+static struct phase_sum *find_sum(uint32_t phase)
+{
+    sums = sums ? sums : arena_allocate(BUCKETS * sizeof(struct phase_sum *));
+    if (!sums)
+        return NULL;
+    struct phase_sum **link = &sums[phase % BUCKETS];
+    while (*link && (*link)->entry.phase != phase)
+        link = &(*link)->next;
+    if (!*link)
+        *link = arena_allocate(sizeof **link +
+                               event_list_count_available(&recorder.plan.events) * sizeof(struct meta_total));
+    return *link;
+}
+
+/* Makes the sum stand for all of `part`, and for its own earlier times too. */
+static void add_to_sum(struct phase_sum *sum, const struct meta_phase *part)
+{
+    struct meta_phase earlier = sum->entry;
+    sum->entry = *part;
+    sum->entry.duration_ns += earlier.duration_ns;
+    sum->entry.entries += earlier.entries;
+    sum->entry.totals = sum->totals;
+    for (uint32_t i = 0; i < part->total_count; i++) {
+        struct meta_total before = i < earlier.total_count ? sum->totals[i] : (struct meta_total){0};
+        sum->totals[i] = part->totals[i];
+        sum->totals[i].count += before.count;
+        sum->totals[i].enabled_ns += before.enabled_ns;
+        sum->totals[i].missed_ns += before.missed_ns;
+    }
+}
+
+static void record(const struct meta_phase *part, const event_set *events)
+{
+    struct phase_sum *sum = find_sum(part->phase);
+    if (sum && event_set_equals(sum->events, *events)) {
+        add_to_sum(sum, part);
+        if (meta_rewrite(recorder.meta, &sum->slot,
+                         &(struct meta_entry){.kind = BLOCK_PHASE, .phase = sum->entry}))
+            return;
+    }
+    /* The old entry stays true of the earlier times. */
+    if (sum) {
+        sum->entry = (struct meta_phase){0};
+        sum->events = *events;
+        add_to_sum(sum, part);
+    }
+    meta_write_in_slot(recorder.meta, sum ? &sum->slot : NULL,
+                       &(struct meta_entry){.kind = BLOCK_PHASE, .phase = *part});
+}
+
+static void account(uint64_t end_ns, uint32_t next)
+{
+    if (!gains)
+        return;
+    struct reading *now = &readings[last == readings];
+    /* A reader takes the entry that ends last for the newest. */
+    read_process(now, max_u64(end_ns, last->ns + 1));
+    struct usage children = usage_of_children();
+    bool counts = !pause_is_on();
+    struct meta_phase part = {.phase = atomic_load(&recorder.phase),
+                              .end_ns = now->ns,
+                              .duration_ns = counts ? now->ns - last->ns : 0,
+                              .has_next = true,
+                              .next = next,
+                              .entries = was_entered,
+                              .totals = gains};
+    event_set events = event_set_union(recorder.whole_process.from_perf, recorder.whole_process.from_usage);
+    EVENT_SET_EACH(index, &events) {
+        const struct event *event = &recorder.plan.events.events[index];
+        struct meta_total *gain = &gains[part.total_count];
+        if (!find_gain(now, index, gain)) {
+            event_set_remove(&events, index);
+            continue;
+        }
+        if (!counts)
+            *gain = (struct meta_total){.event = index};
+        if (event_can_use_usage(event))
+            gain->usage_plus_one = now->usage.counts[event->usage] + children.counts[event->usage] + 1;
+        part.total_count++;
+    }
+    record(&part, &events);
+    was_entered = false;
+    last = now;
+    if (event_set_count(event_set_without(recorder.whole_process.from_perf, now->events)))
+        replace_counters();
+}
+
+static void open_at(uint64_t ns)
+{
+    size_t count = recorder.plan.events.count;
+    if (recorder.whole_process.is_open || !(gains = arena_allocate(3 * count * sizeof *gains)))
+        return;
+    readings[0].totals = gains + count;
+    readings[1].totals = gains + 2 * count;
+    open_counters();
+    last->ns = recorder.loaded_ns;
+    last->events = NO_EVENTS;
+    if (!lifetime_usage_at_start(&last->usage))
+        read_process(last, ns);
+    account(ns, atomic_load(&recorder.phase));
+}
+
+void phases_open_counters(void)
+{
+    open_at(clock_monotonic_ns());
+}
+
+void phases_update_until(uint64_t end_ns)
+{
+    open_at(end_ns);
+    account(end_ns, atomic_load(&recorder.phase));
+}
+
+void phases_update(void)
+{
+    phases_update_until(clock_monotonic_ns());
+}
+
+void phases_enter(uint32_t phase)
+{
+    bool is_new = atomic_load(&recorder.phase) || phase != names_find_unit("other");
+    phases_open_counters();
+    account(clock_monotonic_ns(), phase);
+    was_entered = is_new && !pause_is_on();
+    phase_ledger_note_change();
+    atomic_store(&recorder.phase, phase);
+    recorder_move_gate();
+}
+
+void phases_forget_parent(void)
+{
+    process_counters_close(&recorder.whole_process);
+    sums = NULL;
+    gains = NULL;
+    was_entered = false;
+}

@@ -1,0 +1,103 @@
+#include "probe/thread/selection.h"
+
+#include <stdlib.h>
+
+#include "base/text/demangle.h"
+#include "base/text/filter.h"
+#include "devices/ascend/library.h"
+#include "probe/names.h"
+#include "probe/thread/stream.h"
+
+/* A unit's word holds its calls so far, in the whole process, under these. */
+#define DECIDED (1ULL << 63)
+#define EXCLUDED (1ULL << 62)
+#define MSPROF_DECIDED (1ULL << 61)
+#define MSPROF_RUN (1ULL << 60)
+#define CALLS (MSPROF_RUN - 1)
+
+static struct {
+    _Atomic bool is_ready;
+    struct filter *include;
+    struct filter *exclude;
+    char error[FILTER_ERROR_SIZE];
+} filters;
+
+static struct filter *compile(const char *pattern)
+{
+    char error[FILTER_ERROR_SIZE];
+    struct filter *filter = pattern[0] ? filter_compile(pattern, error, sizeof error) : NULL;
+    /* PCRE2 allocates at its first match. */
+    if (filter)
+        filter_matches(filter, "");
+    else if (pattern[0])
+        memcpy(filters.error, error, sizeof error);
+    return filter;
+}
+
+void selection_prepare(void)
+{
+    filters.include = compile(recorder.plan.include);
+    filters.exclude = compile(recorder.plan.exclude);
+    atomic_store(&filters.is_ready, true);
+}
+
+struct verdict {
+    const char *name;
+    bool keeps;
+};
+
+static void judge(void *context)
+{
+    struct verdict *verdict = context;
+    verdict->keeps = filter_keeps(filters.include, filters.exclude, verdict->name);
+    if (filters.error[0])
+        recorder_warn("a filter was ignored: %s", filters.error);
+    filters.error[0] = '\0';
+}
+
+static bool excludes(const char *name)
+{
+    /* Loading a C++ runtime could put the wrong one in the way of the program's. */
+    char *readable = demangle(name, false);
+    struct verdict verdict = {.name = readable ? readable : name};
+    recorder_run_locked(judge, &verdict);
+    if (readable) /* even free(NULL) may take a lock that the caller holds */
+        free(readable);
+    return !verdict.keeps;
+}
+
+bool selection_takes(struct thread *thread, uint32_t unit)
+{
+    struct intern_entry *entry = names_unit_at(unit);
+    if (!entry)
+        return true;
+    uint64_t word = atomic_load_explicit(&entry->word, memory_order_relaxed);
+    if (!(word & DECIDED) && atomic_load(&filters.is_ready)) {
+        thread->worked = true;
+        word = DECIDED | (excludes(entry->key) ? EXCLUDED : 0);
+        atomic_fetch_or(&entry->word, word);
+    }
+    if (word & EXCLUDED)
+        return false;
+    const struct iterations *iterations = &recorder.plan.iterations;
+    return !iterations->count ||
+           iterations_contain(iterations, (atomic_fetch_add(&entry->word, 1) & CALLS) + 1);
+}
+
+bool selection_is_msprof_run(struct thread *thread, uint32_t unit)
+{
+    const char *pattern = recorder.plan.msprof.spans;
+    struct intern_entry *entry = names_unit_at(unit);
+    if (!entry || !pattern[0] || strcmp(pattern, MSPROF_NO_SPANS) == 0)
+        return false;
+    uint64_t word = atomic_load_explicit(&entry->word, memory_order_relaxed);
+    if (!(word & MSPROF_DECIDED)) {
+        stream_begin_work(thread);
+        char error[FILTER_ERROR_SIZE];
+        word = MSPROF_DECIDED | (filter_excludes("", pattern, entry->key, error) ? MSPROF_RUN : 0);
+        atomic_fetch_or(&entry->word, word);
+        if (error[0])
+            msprof_warn("--msprof-spans (ERGON_MSPROF_SPANS) was ignored: %s", error);
+    }
+    return word & MSPROF_RUN;
+}

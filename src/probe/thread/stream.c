@@ -1,0 +1,325 @@
+#include "probe/thread/stream.h"
+
+#include <sys/prctl.h>
+
+#include "devices/ascend/msprof.h"
+#include "probe/counters/custom.h"
+#include "probe/counters/fault_watch.h"
+#include "probe/counters/stopped.h"
+#include "probe/names.h"
+#include "probe/thread/pause.h"
+#include "probe/thread/phase_ledger.h"
+#include "probe/thread/phases.h"
+#include "probe/thread/rotation.h"
+#include "probe/thread/selection.h"
+
+#define BYTES_PER_BOUNDARY 3
+
+/* The buffer keeps the block that could not be written, and the rest of this call writes to nowhere. */
+static void stop(struct thread *thread)
+{
+    thread->stopped = true;
+    thread->hot.payload = thread->hot.limit = thread->discard;
+    stream_move(&thread->hot, thread->discard);
+    thread->hot.committed = &thread->discard_committed;
+}
+
+/* A block starts at the last boundary, so that no stretch lies in two. */
+static void open_block(struct thread *thread, const struct clock_anchor *now)
+{
+    struct thread_hot *hot = &thread->hot;
+    struct spans_prologue *prologue = &thread->prologue;
+    prologue->rate = recorder_tick_rate(now);
+    uint64_t since_ns = clock_ticks_to_ns(excess(now->tick, hot->last_tick), prologue->rate);
+    prologue->start =
+        (struct clock_anchor){hot->last_tick, now->monotonic_ns - since_ns, now->wall_ns - since_ns};
+    prologue->slot_count = thread->counters.slot_count;
+    prologue->slots = thread->counters.arrays.slots;
+    prologue->counts = thread->counters.arrays.recorded;
+    prologue->depth = thread_depth(thread) - thread->hidden;
+    if (!thread->counters.remote)
+        prctl(PR_GET_NAME, prologue->thread_name);
+
+    uint8_t *out = lane_open_block(&thread->lane, prologue);
+    if (!out) {
+        stop(thread);
+        return;
+    }
+    struct buffer *buffer = thread->lane.memory.buffer;
+    hot->payload = buffer->payload;
+    hot->limit = buffer->payload + thread->lane.memory.capacity - thread->lane.reserve;
+    hot->committed = &buffer->committed;
+    for (const struct frame *frame = hot->floor + 1; frame <= hot->floor + prologue->depth; frame++)
+        out = frame->unit == ASSIST_UNIT
+                  ? record_put_open_span(out, frame->path, OPEN_ASSIST)
+                  : record_put_open_span(out, frame->unit, frame->filtered ? OPEN_FILTERED : OPEN_SPAN);
+    stream_commit(hot, out);
+    thread->block_deadline_tick = hot->last_tick + clock_ns_to_ticks(STREAM_BLOCK_AGE_NS, prologue->rate);
+    thread->tuned_cursor = out;
+    prologue->thread_block++;
+}
+
+void stream_open(struct thread *thread, uint64_t lead_ns)
+{
+    thread->prologue = (struct spans_prologue){.tid = (uint32_t)thread->counters.tid,
+                                               .group = thread->counters.group,
+                                               .phase = atomic_load(&recorder.phase)};
+
+    struct clock_anchor now = clock_take_anchor(recorder.ticks_from_counter);
+    thread->hot.last_tick = excess(now.tick, clock_ns_to_ticks(lead_ns, recorder_tick_rate(&now)));
+    thread->tuned_tick = now.tick;
+    open_block(thread, &now);
+}
+
+static bool close_block(struct thread *thread, struct clock_anchor *now)
+{
+    stopped_check(&thread->counters);
+    *now = clock_take_anchor(recorder.ticks_from_counter);
+    if (!thread->stopped && lane_close_block(&thread->lane, thread->hot.cursor, now))
+        return true;
+    stop(thread);
+    return false;
+}
+
+void stream_close(struct thread *thread)
+{
+    struct clock_anchor now;
+    close_block(thread, &now);
+}
+
+void stream_flush(struct thread *thread)
+{
+    struct clock_anchor now;
+    thread->worked = true;
+    /* A signal handler that forked or jumped away in the middle would spoil the segment. */
+    sigset_t saved;
+    recorder_block_signals(&saved);
+    if (close_block(thread, &now))
+        open_block(thread, &now);
+    recorder_restore_signals(&saved);
+}
+
+uint8_t *stream_room(struct thread *thread)
+{
+    if (thread->hot.cursor > thread->hot.limit)
+        stream_flush(thread);
+    return thread->hot.cursor;
+}
+
+ALWAYS_INLINE void put_counts(struct thread *thread, uint32_t first)
+{
+    struct counters *counters = &thread->counters;
+    struct slot_sets *mask = &counters->masks[first / MASK_BITS];
+    uint64_t lost = counters->broken ? UINT64_MAX >> excess(MASK_BITS, counters->slot_count - first)
+                                     : mask->missing | mask->lost;
+    if (UNLIKELY(lost)) {
+        stream_move(&thread->hot, record_put(record_choose_mask(thread->hot.cursor, first / MASK_BITS),
+                                             RECORD_COUNTS_LOST, lost));
+        mask->lost = 0;
+    }
+    if (!mask->pending)
+        return;
+    uint64_t *pending = counters->arrays.pending + first;
+    stream_move(&thread->hot, record_put_counts(record_choose_mask(thread->hot.cursor, first / MASK_BITS),
+                                                mask->pending, pending));
+    for (; mask->pending; mask->pending &= mask->pending - 1) {
+        int slot = __builtin_ctzll(mask->pending);
+        counters->arrays.recorded[first + slot] += pending[slot];
+        pending[slot] = 0;
+    }
+}
+
+void stream_put_counts(struct thread *thread)
+{
+    struct counters *counters = &thread->counters;
+    if (UNLIKELY(counters->has_fallen))
+        stream_move(&thread->hot, record_put_misuse(thread->hot.cursor, MISUSE_COUNTER_FELL, 0, 1));
+    counters->has_fallen = false;
+    for (uint32_t first = 0; first < counters->slot_count; first += MASK_BITS)
+        put_counts(thread, first);
+}
+
+uint64_t stream_advance(struct thread *thread, uint64_t tick)
+{
+    /* Two cores' counters can differ by a few ticks. */
+    uint64_t ticks = excess(tick, thread->hot.last_tick);
+    thread->hot.last_tick += ticks;
+    return ticks;
+}
+
+void stream_put_stretch(struct thread *thread, enum record_type type, uint64_t tick)
+{
+    stream_commit(&thread->hot, record_put(thread->hot.cursor, type, stream_advance(thread, tick)));
+}
+
+void stream_take_news(struct thread *thread, bool is_own_news)
+{
+    uint32_t phase = atomic_load(&recorder.phase);
+    if (phase != thread->prologue.phase)
+        stream_commit(&thread->hot, record_put(stream_room(thread),
+                                               is_own_news ? RECORD_PHASE : RECORD_PHASE_NOTICED, phase));
+    thread->prologue.phase = phase;
+    /* A new block lists the new slots. */
+    if (!thread->finishing && custom_adopt(&thread->counters))
+        stream_flush(thread);
+}
+
+static NOINLINE void look_around(struct thread *thread, uint64_t tick)
+{
+    uint64_t gate = atomic_load(&recorder_gate);
+    if (thread->paused || thread->pause_changes_seen != atomic_load(&recorder.pause_changes)) {
+        pause_catch_up(thread);
+        return;
+    }
+    thread->gate = gate;
+    thread->costly = true;
+    phase_ledger_put_stretch(thread, tick);
+    stream_take_news(thread, false);
+}
+
+uint64_t stream_measure(struct thread *thread)
+{
+    /* The time comes first: if the thread is preempted after it, that shows in the counters. */
+    uint64_t tick = clock_tick(recorder.ticks_from_counter);
+    thread->costly |= counters_sample(&thread->counters);
+    thread->measured = true;
+    if (UNLIKELY(thread->paused ||
+                 thread->gate != atomic_load_explicit(&recorder_gate, memory_order_acquire))) {
+        look_around(thread, tick);
+        return 0;
+    }
+    stream_put_counts(thread);
+    return stream_advance(thread, tick);
+}
+
+void stream_put_begin(struct thread *thread, struct frame *frame, uint64_t ticks)
+{
+    uint8_t *out = thread->hot.cursor;
+    bool assists = frame->unit == ASSIST_UNIT;
+    if (UNLIKELY(recorder.plan.process_scope) && frame == thread->hot.floor + 1 &&
+        atomic_load(&recorder.threads_in_spans) > 1)
+        out = record_put_misuse(out, MISUSE_OVERLAP, frame->unit, 1);
+    if (!thread->hot.plain) {
+        frame->filtered =
+            !assists && selection_is_on(&recorder.plan) && !selection_takes(thread, frame->unit);
+        if (frame->filtered)
+            out = record_put(out, RECORD_FILTERED, frame->unit);
+        else
+            rotation_begin(thread, assists ? names_unit_of_path(frame->path) : frame->unit);
+        rotation_check_dwell(thread);
+    }
+    /* A span then always starts just after a read(), whatever else this call has to do. */
+    thread->counters.edges_stale |= thread->counters.hardware && !thread->counters.user_mode;
+    stream_commit(&thread->hot, assists ? record_put_assist(out, ticks, frame->path)
+                                        : record_put_begin(out, ticks, frame->unit));
+}
+
+void stream_put_end(struct thread *thread, uint64_t ticks)
+{
+    stream_commit(&thread->hot, record_put_end(thread->hot.cursor, ticks));
+    rotation_check_dwell(thread);
+}
+
+void stream_begin_work(struct thread *thread)
+{
+    if (!thread->measured) {
+        uint64_t ticks = stream_measure(thread);
+        stream_commit(&thread->hot, record_put(thread->hot.cursor, RECORD_MARK, ticks));
+    }
+    thread->worked = true;
+}
+
+void stream_misuse(struct thread *thread, enum misuse misuse, uint32_t unit, uint64_t times)
+{
+    if (thread->hot.cursor > thread->hot.limit)
+        stream_begin_work(thread);
+    stream_commit(&thread->hot, record_put_misuse(stream_room(thread), misuse, unit, times));
+}
+
+static void replace_counters(void *context)
+{
+    struct thread *thread = context;
+    if (!thread->jumped)
+        recorder_warn("the program closed ergon's counters; they were opened again, and the spans that were "
+                      "open at the time are not measured");
+    if (recorder.whole_process.is_open)
+        phases_update();
+    counters_close(&thread->counters);
+    counters_open(&thread->counters, &recorder.plan, thread->device, thread->counters.group);
+    thread->stopped |= thread->counters.broken;
+    pause_restart_ledger(thread);
+}
+
+/* The slots may change, so a new block must list them. */
+static void reopen_counters(struct thread *thread)
+{
+    if (recorder_is_borrowed())
+        return;
+    sigset_t saved;
+    recorder_block_signals(&saved);
+    recorder_run_locked(replace_counters, thread);
+    custom_adopt(&thread->counters);
+    stream_flush(thread);
+    recorder_restore_signals(&saved);
+}
+
+static void tune(struct thread *thread)
+{
+    struct thread_hot *hot = &thread->hot;
+    /* The fast path does not count boundaries, but each leaves a record. */
+    uint64_t boundaries =
+        thread->counters.polling ? 1 : (uint64_t)(hot->cursor - thread->tuned_cursor) / BYTES_PER_BOUNDARY;
+    uint64_t elapsed_ns = clock_ticks_to_ns(hot->last_tick - thread->tuned_tick, thread->prologue.rate);
+    thread->worked |= fault_watch_tune(&thread->counters, boundaries, elapsed_ns);
+    thread->tuned_tick = hot->last_tick;
+}
+
+static bool block_is_due(const struct thread *thread)
+{
+    return thread->hot.cursor > thread->hot.limit || thread->hot.last_tick >= thread->block_deadline_tick;
+}
+
+static void record_own_stretch(struct thread *thread)
+{
+    struct thread_hot *hot = &thread->hot;
+    if (UNLIKELY(thread->counters.broken) && !thread->stopped)
+        reopen_counters(thread);
+    if (!thread->stopped)
+        tune(thread);
+    if (block_is_due(thread))
+        stream_flush(thread);
+    /* What is pending stays so, and goes with the pause. */
+    if (thread->paused)
+        return;
+    bool switches = rotation_is_due(thread);
+    if (switches)
+        rotation_switch(thread);
+    uint64_t tick = counters_resample(&thread->counters, thread->worked, recorder.ticks_from_counter);
+    stream_put_counts(thread);
+    uint64_t ticks = stream_advance(thread, tick);
+    stream_commit(hot, record_put(hot->cursor, RECORD_OWN, ticks));
+    if (switches)
+        rotation_record(thread, ticks);
+    thread->tuned_cursor = hot->cursor;
+}
+
+void stream_settle(struct thread *thread)
+{
+    struct thread_hot *hot = &thread->hot;
+    struct counters *counters = &thread->counters;
+    if (UNLIKELY(atomic_load_explicit(&thread->reentries, memory_order_relaxed)))
+        stream_misuse(thread, MISUSE_REENTERED, 0, atomic_exchange(&thread->reentries, 0));
+    if (block_is_due(thread))
+        stream_begin_work(thread);
+    if (thread->costly || thread->worked || (thread->measured && rotation_is_due(thread)))
+        record_own_stretch(thread);
+    thread->costly = thread->worked = thread->measured = false;
+
+    /* The gate may have closed during this call, and the signature would then match it. */
+    bool fast = thread->gate && counters_are_cached(counters) && recorder.ticks_from_counter &&
+                !thread->paused && !thread->stopped && !thread->too_deep && !msprof_is_on() && !pause_follows;
+    hot->watch = counters->watch;
+    hot->signature = thread->gate + counters->seen_lock + counters->seen_head;
+    hot->deadline_tick = min_u64(thread->block_deadline_tick, thread->rotation.dwell_end_tick);
+    hot->fast_limit = fast && hot->last_tick < hot->deadline_tick ? hot->limit : NULL;
+}

@@ -1,0 +1,70 @@
+/* Writes a thread's records, outside the fast path.
+ *
+ * A call goes: stream_measure(), which closes the user's stretch; then records; then stream_settle(). */
+#ifndef ERGON_PROBE_THREAD_STREAM_H
+#define ERGON_PROBE_THREAD_STREAM_H
+
+#include "probe/thread/thread.h"
+
+/* Bounds what is lost if the machine's memory is, and how far a tail's clock is extrapolated. */
+#define STREAM_BLOCK_AGE_NS (250 * NS_PER_MS)
+
+ALWAYS_INLINE void stream_move(struct thread_hot *hot, uint8_t *cursor)
+{
+    __atomic_store_n(&hot->cursor, cursor, __ATOMIC_RELAXED);
+}
+
+/* Drops whatever an interrupted call has left half written. */
+static inline void stream_rewind(struct thread_hot *hot)
+{
+    stream_move(hot, hot->payload + atomic_load(hot->committed));
+}
+
+/* Makes the records up to `end` survive a crash. */
+ALWAYS_INLINE void stream_commit(struct thread_hot *hot, uint8_t *end)
+{
+    stream_move(hot, end);
+    atomic_store_explicit(hot->committed, (uint32_t)(end - hot->payload), memory_order_release);
+}
+
+/* Starts the thread's first block, `lead_ns` ago. */
+void stream_open(struct thread *thread, uint64_t lead_ns);
+
+/* Writes out the block and starts another. Only between stretches. */
+void stream_flush(struct thread *thread);
+
+/* Writes out the last block. */
+void stream_close(struct thread *thread);
+
+/* Records the counts since the last boundary, and returns that stretch's length in ticks. The caller's next
+ * record must end the stretch. It may find that the thread is now paused, or no longer. */
+uint64_t stream_measure(struct thread *thread);
+
+/* Records a new phase, and takes on new custom counters. Only between stretches. */
+void stream_take_news(struct thread *thread, bool is_own_news);
+
+/* Records the pending counts. */
+void stream_put_counts(struct thread *thread);
+
+/* Returns the ticks from the last boundary to `tick`, which becomes the last boundary. */
+uint64_t stream_advance(struct thread *thread, uint64_t tick);
+
+/* Records the stretch from the last boundary to `tick`, as a RECORD_MARK or a RECORD_PAUSED. */
+void stream_put_stretch(struct thread *thread, enum record_type type, uint64_t tick);
+
+/* Each of these ends the stretch that stream_measure() closed. */
+void stream_put_begin(struct thread *thread, struct frame *frame, uint64_t ticks);
+void stream_put_end(struct thread *thread, uint64_t ticks);
+
+/* Declares that the rest of this call is ergon's own work, which may fault or block. */
+void stream_begin_work(struct thread *thread);
+
+/* Returns where the next record goes, having written out the block if it was full. Only between stretches. */
+uint8_t *stream_room(struct thread *thread);
+
+void stream_misuse(struct thread *thread, enum misuse misuse, uint32_t unit, uint64_t times);
+
+/* Does any upkeep, records ergon's own stretch if there was one, and opens or shuts the fast path. */
+void stream_settle(struct thread *thread);
+
+#endif

@@ -1,0 +1,365 @@
+#include "probe/thread/thread.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <pthread.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "devices/ascend/msprof.h"
+#include "events/counters/seccomp.h"
+#include "probe/api/fork.h"
+#include "probe/api/lifecycle.h"
+#include "probe/arena.h"
+#include "probe/thread/lifetime.h"
+#include "probe/thread/pause.h"
+#include "probe/thread/phases.h"
+#include "probe/thread/repair.h"
+#include "probe/thread/rotation.h"
+#include "probe/thread/selection.h"
+#include "probe/thread/stream.h"
+#include "probe/unclean_exit.h"
+
+/* Other keys' destructors may still end spans, so ours lets two rounds of them go first. */
+#define EXIT_DEFERRALS 2
+
+#define FEWEST_LANES_SWEPT 8
+
+#define FIRST_FRAME_CAPACITY 126
+#define FRAME_GROWTH 8
+
+struct thread_hot thread_unstarted = {.busy = STACK_MARK_FOR_GOOD};
+struct thread_hot thread_ignored = {.busy = STACK_MARK_FOR_GOOD};
+_Thread_local struct thread_hot *thread_current = &thread_unstarted;
+struct thread *_Atomic *_Atomic thread_rows[LANES_LISTED / LANES_PER_ROW];
+
+static pthread_key_t exit_key;
+static bool has_exit_key;
+
+static bool has_died(const struct thread *thread)
+{
+    return syscall(SYS_tgkill, recorder.pid, thread->counters.tid, 0) != 0 && errno == ESRCH;
+}
+
+/* A thread whose first call comes after its keys' destructors, as from free(), never gives its lane back. */
+static void sweep_lanes(void)
+{
+    for (struct thread *thread = recorder.threads; thread; thread = thread->next) {
+        if (atomic_load(&thread->live) && has_died(thread) && !atomic_load(&thread->hot.busy))
+            thread_finish(thread);
+    }
+}
+
+static struct thread *find_idle_lane(void)
+{
+    for (struct thread *thread = recorder.threads; thread; thread = thread->next)
+        if (!atomic_load(&thread->live) && !thread->stopped)
+            return thread;
+    return NULL;
+}
+
+/* The lane closes it for its first segment, by when the program may have used up every other number. */
+static void reserve_descriptor(struct lane *lane)
+{
+    lane->segment.held = recorder.meta->file.held;
+    lane->segment.held.fd = file_park(file_open(recorder.meta->file.path, O_PATH, 0));
+}
+
+static void list_lane(struct thread *thread)
+{
+    uint32_t row = thread->lane.number / LANES_PER_ROW;
+    if (row >= ARRAY_SIZE(thread_rows))
+        return;
+    if (!thread_rows[row])
+        thread_rows[row] = arena_allocate(LANES_PER_ROW * sizeof *thread_rows[row]);
+    if (thread_rows[row])
+        thread_rows[row][thread->lane.number % LANES_PER_ROW] = thread;
+}
+
+static struct frame *allocate_frames(uint32_t capacity)
+{
+    return arena_allocate((capacity + 2) * sizeof(struct frame));
+}
+
+bool thread_grow_frames(struct thread *thread)
+{
+    struct thread_hot *hot = &thread->hot;
+    uint32_t depth = thread_depth(thread);
+    uint32_t capacity = (uint32_t)min_u64((uint64_t)FRAME_GROWTH * depth, DEPTH_MAX - 1);
+    sigset_t saved;
+    recorder_lock(&saved);
+    struct frame *frames = capacity > depth ? allocate_frames(capacity) : NULL;
+    if (frames) {
+        memcpy(frames, hot->floor, (depth + 1) * sizeof *frames);
+        /* This top fits both arrays, for thread_find_frame(). The old one stays as it is. */
+        __atomic_store_n(&hot->top, (struct frame *)-sizeof *frames, __ATOMIC_SEQ_CST);
+        thread->frames = hot->floor = frames;
+        __atomic_store_n(&hot->top, frames + depth, __ATOMIC_SEQ_CST);
+        thread->frame_capacity = capacity;
+        hot->ceiling = frames + capacity;
+    }
+    recorder_unlock(&saved);
+    return frames != NULL;
+}
+
+static size_t lay_out(struct thread *thread, char *memory)
+{
+    struct arena_layout layout = {memory, 0};
+    counters_lay_out(&thread->counters, &recorder.plan, &layout);
+    size_t slots = thread->counters.arrays.capacity;
+    thread->lane.reserve = MASKS_FOR(slots) * LANE_RESERVE;
+    ARENA_LAY_OUT(&layout, thread->ledger.start_counts, slots);
+    ARENA_LAY_OUT(&layout, thread->ledger.paused_counts, slots);
+    ARENA_LAY_OUT(&layout, thread->discard, thread->lane.reserve + MASKS_FOR(slots) * 2 * RECORD_SIZE_MAX);
+    return layout.size;
+}
+
+static struct thread *allocate_thread(void)
+{
+    struct thread *thread = arena_allocate(sizeof *thread);
+    char *arrays = thread ? arena_allocate(lay_out(thread, NULL)) : NULL;
+    if (!arrays)
+        return NULL;
+    lay_out(thread, arrays);
+    return thread;
+}
+
+static struct thread *add_lane(void)
+{
+    struct thread *thread = allocate_thread();
+    struct frame *frames = thread ? allocate_frames(FIRST_FRAME_CAPACITY) : NULL;
+    if (!frames || !lane_create(&thread->lane, recorder.lane_count++)) {
+        unclean_exit_declare(false);
+        recorder_warn("a thread was not recorded: there was no memory for its buffer");
+        return NULL;
+    }
+    thread->frames = frames;
+    thread->frame_capacity = FIRST_FRAME_CAPACITY;
+    reserve_descriptor(&thread->lane);
+    /* A parent's tokens must not fit a child's spans. */
+    thread->tokens_lent = recorder.forks << 24;
+    list_lane(thread);
+    thread->next = recorder.threads;
+    recorder.threads = thread;
+    return thread;
+}
+
+static struct thread *take_lane(void)
+{
+    struct thread *thread = find_idle_lane();
+    uint32_t count = recorder.lane_count;
+    if (!thread && count >= FEWEST_LANES_SWEPT && !(count & (count - 1))) {
+        sweep_lanes();
+        thread = find_idle_lane();
+    }
+    return thread ? thread : add_lane();
+}
+
+static void open_counters(struct thread *thread)
+{
+    static int last_error;
+    recorder_claim_counters();
+    if (phases_need_counters())
+        phases_open_counters();
+    int error = counters_open(&thread->counters, &recorder.plan, thread->device, rotation_start(thread));
+    if (!error || error == last_error)
+        return;
+    last_error = error;
+    recorder_warn(
+        "a thread could not open all of its counters (%s): faults, switches and CPU time came from "
+        "getrusage and its CPU clock, and its other events are not measured%s",
+        file_error_text(error),
+        error == -EMFILE ? "; raise 'ulimit -n', of which ergon uses a quarter"
+        : seccomp_may_kill_perf()
+            ? "; it has a seccomp filter of its own, which may kill a caller of perf_event_open; if the "
+              "filter allows that call, start ergon under it too"
+            : "");
+}
+
+static void begin_records(struct thread *thread, struct usage before)
+{
+    memset(thread, 0, offsetof(struct thread, prologue));
+    atomic_store(&thread->hot.busy, STACK_MARK_FOR_GOOD);
+    thread->hot.floor = thread->hot.top = thread->frames;
+    thread->hot.ceiling = thread->hot.floor + thread->frame_capacity;
+    thread->device = recorder.thread_count++;
+    open_counters(thread);
+    thread->hot.plain = !thread->counters.group && !selection_is_on(&recorder.plan);
+    /* Not the gate: the first boundary must look for phases and custom counters. */
+    thread->gate = atomic_load(&recorder_gate) - 1;
+    thread->pause_changes_seen = atomic_load(&recorder.pause_changes);
+    thread->paused = pause_is_on();
+    lifetime_open_stream(thread, before);
+    pause_restart_ledger(thread);
+    atomic_store(&thread->live, true);
+}
+
+static void start_records(void *unused)
+{
+    (void)unused;
+    if (thread_current != &thread_unstarted || recorder_is_borrowed())
+        return;
+    thread_current = &thread_ignored;
+    struct usage before;
+    usage_of_this_thread(&before, USAGE_BIT(USAGE_FAULTS));
+    struct thread *thread = atomic_load(&recorder_gate) && recorder_start() ? take_lane() : NULL;
+    if (!thread)
+        return;
+    begin_records(thread, before);
+    thread_current = &thread->hot;
+    thread->measured = thread->worked = true;
+}
+
+/* No signal handler gets to see a thread that has half started. */
+static NOINLINE struct thread *start(uintptr_t mark)
+{
+    if (recorder_is_reentered() || !lifecycle_configure())
+        return NULL;
+    sigset_t saved;
+    recorder_block_signals(&saved);
+    recorder_run_locked(start_records, NULL);
+    struct thread *thread = thread_of_caller();
+    if (thread) {
+        atomic_store(&thread->hot.busy, mark);
+        if (has_exit_key)
+            pthread_setspecific(exit_key, thread);
+        stack_warm();
+        stream_settle(thread);
+    }
+    recorder_restore_signals(&saved);
+    return thread;
+}
+
+static bool may_record(const struct thread *thread)
+{
+    return atomic_load_explicit(&recorder_gate, memory_order_relaxed) && !thread->stopped;
+}
+
+/* The thread is busy: either this call has interrupted that one, or a jump has left it behind. */
+static NOINLINE bool take_over(struct thread *thread, uintptr_t mark)
+{
+    uintptr_t earlier = atomic_load_explicit(&thread->hot.busy, memory_order_relaxed);
+    if (recorder_is_reentered() || !stack_was_unwound(earlier, mark))
+        return false;
+    atomic_store(&thread->hot.busy, mark);
+    if (may_record(thread))
+        repair_thread(thread, earlier & STACK_MARK_GENERAL);
+    return true;
+}
+
+struct thread *thread_enter_at(uintptr_t mark, bool start_it)
+{
+    struct thread *thread = thread_of_caller();
+    /* It is blank in a forked child in which ergon's handler has not run, or not yet. */
+    if (UNLIKELY(thread ? !thread->hot.floor : start_it)) {
+        fork_catch_up();
+        thread = NULL;
+    }
+    if (thread || start_it)
+        pause_follow_parent();
+    if (!thread)
+        return thread_current == &thread_unstarted && start_it && atomic_load(&recorder_gate) ? start(mark)
+                                                                                              : NULL;
+
+    struct thread_hot *hot = &thread->hot;
+    if (UNLIKELY(atomic_load_explicit(&hot->busy, memory_order_relaxed)) && !take_over(thread, mark)) {
+        atomic_fetch_add(&thread->reentries, start_it);
+        return NULL;
+    }
+    atomic_store_explicit(&hot->busy, mark, memory_order_relaxed);
+    atomic_signal_fence(memory_order_seq_cst);
+    if (may_record(thread))
+        return thread;
+    atomic_store_explicit(&hot->busy, 0, memory_order_release);
+    return NULL;
+}
+
+void thread_leave(struct thread *thread)
+{
+    bool measured = thread->measured;
+    stream_settle(thread);
+    if (measured && !thread->paused)
+        counters_discard_own(&thread->counters);
+    atomic_store_explicit(&thread->hot.busy, 0, memory_order_release);
+}
+
+static void end_records(struct thread *thread, bool is_dead)
+{
+    /* A signal handler that exits or jumps away can leave a record, or a whole block, half made. */
+    stream_rewind(&thread->hot);
+    /* What the program's callbacks read may be gone by now. */
+    thread->counters.custom_count = 0;
+    thread->finishing = true;
+    if (thread->stopped || thread->hot.cursor == thread->hot.payload)
+        return;
+    uint32_t reentries = atomic_exchange(&thread->reentries, 0);
+    /* Nobody knows when it died. */
+    uint64_t ticks = is_dead ? 0 : stream_measure(thread);
+    uint8_t *out = thread->hot.cursor;
+    if (reentries)
+        out = record_put_misuse(out, MISUSE_REENTERED, 0, reentries);
+    stream_commit(&thread->hot, record_put(out, RECORD_THREAD_END, ticks));
+    stream_close(thread);
+}
+
+void thread_finish(struct thread *thread)
+{
+    bool is_own = thread == thread_of_caller();
+    bool is_dead = !is_own && has_died(thread);
+    thread->counters.remote = !is_own;
+    if (is_own)
+        thread_current = &thread_ignored;
+    end_records(thread, is_dead);
+    if (recorder.plan.process_scope && thread_depth(thread))
+        atomic_fetch_sub(&recorder.threads_in_spans, 1);
+    /* Its owner may still be on the way out of the fast path, which reads the mapped pages. */
+    if (!is_own && !is_dead)
+        return;
+    sigset_t saved;
+    recorder_lock(&saved);
+    counters_close(&thread->counters);
+    thread->hot.top = thread->hot.floor;
+    atomic_store(&thread->live, false);
+    recorder_unlock(&saved);
+}
+
+/* The key's value is no guide: glibc hands one that was set too late on to the next thread. */
+static void on_thread_exit(void *unused)
+{
+    (void)unused;
+    struct thread *thread = thread_of_caller();
+    if (!thread)
+        return;
+    if (thread->exit_deferrals++ < EXIT_DEFERRALS) {
+        pthread_setspecific(exit_key, thread);
+        return;
+    }
+    int saved_errno = errno;
+    sigset_t saved;
+    recorder_block_signals(&saved);
+    atomic_store(&thread->hot.busy, STACK_MARK_FOR_GOOD);
+    if (thread->hot.floor && atomic_load(&recorder_gate)) {
+        msprof_thread_ends(thread);
+        thread_finish(thread);
+    } else {
+        atomic_store(&thread->hot.busy, 0);
+    }
+    recorder_restore_signals(&saved);
+    errno = saved_errno;
+}
+
+void thread_prepare_exits(void)
+{
+    has_exit_key = pthread_key_create(&exit_key, on_thread_exit) == 0;
+}
+
+void thread_forget_caller(void)
+{
+    memset((void *)thread_rows, 0, sizeof thread_rows);
+    arena_forget_parent();
+    lane_buffer_forget_parent();
+    thread_current = &thread_unstarted;
+    if (has_exit_key)
+        pthread_setspecific(exit_key, NULL);
+}

@@ -1,0 +1,162 @@
+/* From settings to a plan, and through its text. */
+#include "events/parsing.h"
+
+#include "plan/plan.h"
+
+static struct plan plan;
+static struct plan decoded;
+static char text[PLAN_TEXT_SIZE];
+static char cause[1024];
+
+static bool resolve(struct plan_settings settings)
+{
+    memset(&plan, 0, sizeof plan);
+    return plan_resolve(&plan, &settings, cause, sizeof cause);
+}
+
+static bool decode(void)
+{
+    memset(&decoded, 0, sizeof decoded);
+    return plan_decode(&decoded, text);
+}
+
+static void assert_survives_its_text(void)
+{
+    for (uint32_t part = 0; part < plan_part_count(&plan); part++) {
+        plan_encode(&plan, part, text);
+        assert_true(PLAN_PART_VARIABLE_SIZE + strlen(text) < 128 << 10);
+        assert_true(part ? plan_decode(&decoded, text) : decode());
+    }
+    assert_int_equal(decoded.events.count, plan.events.count);
+    for (uint32_t i = 0; i < plan.events.count; i++) {
+        decoded.events.events[i].stays_on = plan.events.events[i].stays_on;
+        assert_memory_equal(&decoded.events.events[i], &plan.events.events[i], sizeof(struct event));
+    }
+    assert_memory_equal(&decoded, &plan, offsetof(struct plan, events.capacity));
+}
+
+TEST(only_a_sequence_has_a_default_interval)
+{
+    assert_true(resolve((struct plan_settings){.events = "time", .rotate = "sequence"}));
+    assert_int_equal(plan.interval, 1);
+    assert_true(resolve((struct plan_settings){.events = "time"}));
+    assert_int_equal(plan.rotate, ROTATE_BALANCED);
+    assert_int_equal(plan.interval, 0);
+}
+
+TEST(a_seed_of_zero_is_a_seed)
+{
+    assert_true(resolve((struct plan_settings){.events = "time", .seed = "0"}));
+    plan.run_id = 7;
+    assert_int_equal(plan_seed(&plan), 0);
+}
+
+TEST(a_wrong_setting_leaves_a_plan_for_time_only)
+{
+    assert_false(resolve((struct plan_settings){
+        .events = "cs", .groups = "faults;task-clock;cycels", .rotate = "sequence", .iterations = "2-3"}));
+    assert_contains(cause, "cycels");
+    assert_int_equal(plan.events.count + plan.events.group_count + plan.events.written_group_count, 0);
+    assert_int_equal(plan.iterations.count, 0);
+    assert_int_equal(plan.rotate, ROTATE_BALANCED);
+}
+
+static void fill(char *field, size_t size)
+{
+    memset(field, 0xfe, size - 1);
+}
+
+static void make_largest_event(struct event *event)
+{
+    fill(event->name, sizeof event->name);
+    fill(event->generic, sizeof event->generic);
+    fill(event->note, sizeof event->note);
+    event->class = EVENT_BREAKPOINT;
+    event->usage = USAGE_SWITCHES;
+    event->exclude_user = event->exclude_hypervisor = event->held = true;
+    event->phases_only = event->has_target = true;
+    event->pid = INT32_MAX;
+    event->cpu = -1;
+    event->written_groups = UINT32_MAX;
+    event->groups = UINT32_MAX - 1;
+    event->devices = UINT64_MAX;
+    event->encoding_count = EVENT_MAX_CORE_PMUS;
+    for (uint32_t i = 0; i < EVENT_MAX_CORE_PMUS; i++) {
+        struct event_encoding *encoding = &event->encodings[i];
+        encoding->type = encoding->breakpoint_type = INT32_MAX;
+        encoding->config = encoding->config1 = encoding->config2 = UINT64_MAX - i;
+        encoding->core_pmu = i;
+    }
+}
+
+TEST(the_largest_plan_fits_in_its_variables)
+{
+    memset(&plan, 0, sizeof plan);
+    fill(plan.run_directory, sizeof plan.run_directory);
+    fill(plan.buffer_directory, sizeof plan.buffer_directory);
+    fill(plan.include, sizeof plan.include);
+    fill(plan.exclude, sizeof plan.exclude - 1);
+    plan.pass = 3;
+    plan.rotate = ROTATE_SEQUENCE;
+    plan.interval = UINT32_MAX;
+    plan.has_seed = true;
+    plan.seed = UINT64_MAX;
+    for (uint64_t i = 0; i < ITERATION_RANGES_MAX; i++)
+        plan.iterations.ranges[plan.iterations.count++] =
+            (struct iteration_range){(1ULL << 63) + 3 * i, (1ULL << 63) + 3 * i + 1};
+    plan.events.written_group_count = plan.events.group_count = EVENT_GROUPS_MAX;
+    for (struct event *event; (event = event_list_push(&plan.events));) {
+        make_largest_event(event);
+        event->source = plan.events.count <= EVENT_CPU_MAX ? EVENT_FROM_USAGE : EVENT_UNAVAILABLE;
+        event->pid -= (int32_t)plan.events.count;
+    }
+    assert_int_equal(plan.events.count, 4096);
+    assert_survives_its_text();
+}
+
+TEST(a_plan_of_any_length_survives_its_text)
+{
+    memset(&plan, 0, sizeof plan);
+    for (size_t length = 0; length < 6; length++) {
+        plan.include[length] = 'x';
+        assert_survives_its_text();
+    }
+}
+
+TEST(scope_and_phase_events_survive_the_text)
+{
+    assert_true(resolve((struct plan_settings){
+        .scope = "process", .events = "cs", .phase_events = "task-clock,0,-1;cs,-1,0"}));
+    assert_survives_its_text();
+    assert_true(resolve((struct plan_settings){.events = "time", .start_paused = true}));
+    assert_survives_its_text();
+    assert_true(resolve((struct plan_settings){.events = "faults", .exclude_kernel = true}));
+    assert_survives_its_text();
+}
+
+TEST(a_damaged_text_is_refused)
+{
+    assert_true(resolve((struct plan_settings){.groups = "cs;faults", .iterations = "1,5-9"}));
+    plan_encode(&plan, 0, text);
+    for (size_t length = strlen(text); length--;) {
+        text[length] = '\0';
+        assert_false(decode());
+    }
+    plan.events.events[0].groups = 4;
+    plan_encode(&plan, 0, text);
+    assert_false(decode());
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(only_a_sequence_has_a_default_interval),
+        cmocka_unit_test(a_seed_of_zero_is_a_seed),
+        cmocka_unit_test(a_wrong_setting_leaves_a_plan_for_time_only),
+        cmocka_unit_test(the_largest_plan_fits_in_its_variables),
+        cmocka_unit_test(a_plan_of_any_length_survives_its_text),
+        cmocka_unit_test(scope_and_phase_events_survive_the_text),
+        cmocka_unit_test(a_damaged_text_is_refused),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
