@@ -291,7 +291,7 @@ def test_omp_tool_disabled_is_obeyed(ergon, build):
 
 def test_the_declarations_agree_with_omp_tools_h():
     libomp()
-    header = SOURCE / "src" / "hooks" / "openmp_ompt_abi.h"
+    header = SOURCE / "src" / "hooks" / "openmp" / "ompt_abi.h"
     constants = re.findall(r"(OMPT_\w+) =", header.read_text())
     claims = [f"(int){name} == (int){name.lower()}" for name in constants]
     claims += ["sizeof(union tool_data) == sizeof(ompt_data_t)"]

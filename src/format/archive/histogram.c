@@ -38,7 +38,7 @@ static void cover(struct histogram *histogram, uint32_t first, uint32_t last)
 
 static void add_loose(struct histogram *histogram, uint64_t value)
 {
-    size_t place = histogram->detached_slices_count++;
+    size_t place = histogram->value_count++;
     if (place % LOOSE_STEP == 0)
         histogram->items = heap_checked(reallocarray(histogram->items, place + LOOSE_STEP, sizeof value));
     for (; place && histogram->items[place - 1] > value; place--)
@@ -48,7 +48,7 @@ static void add_loose(struct histogram *histogram, uint64_t value)
 
 void histogram_add_many(struct histogram *histogram, uint64_t value, uint64_t count)
 {
-    if (count == 1 && !histogram->bucket_count && histogram->detached_slices_count < LOOSE_MAX) {
+    if (count == 1 && !histogram->bucket_count && histogram->value_count < LOOSE_MAX) {
         add_loose(histogram, value);
         return;
     }
@@ -58,7 +58,7 @@ void histogram_add_many(struct histogram *histogram, uint64_t value, uint64_t co
 
 void histogram_merge(struct histogram *into, const struct histogram *from)
 {
-    for (uint32_t i = 0; i < from->detached_slices_count; i++)
+    for (uint32_t i = 0; i < from->value_count; i++)
         histogram_add(into, from->items[i]);
     if (!from->bucket_count)
         return;
@@ -109,8 +109,8 @@ static void read_buckets(struct codec *codec, struct histogram *histogram)
 
 void code_histogram(struct codec *codec, struct histogram *histogram)
 {
-    uint64_t loose = codec_below(
-        codec, histogram->bucket_count ? LOOSE_MAX + 1 : histogram->detached_slices_count, LOOSE_MAX + 2);
+    uint64_t loose =
+        codec_below(codec, histogram->bucket_count ? LOOSE_MAX + 1 : histogram->value_count, LOOSE_MAX + 2);
     if (loose > LOOSE_MAX && codec->out) {
         codec_number(codec, histogram->first_bucket);
         codec_number(codec, histogram->bucket_count - 1U);

@@ -11,8 +11,8 @@
 /* Zero it to start. The first few values are kept as they are, which is smaller. */
 struct histogram {
     uint64_t *items;
-    uint16_t detached_slices_count; /* of values, until there are buckets */
-    uint16_t first_bucket;          /* of the counts, from then on */
+    uint16_t value_count;  /* of values, until there are buckets */
+    uint16_t first_bucket; /* of the counts, from then on */
     uint16_t bucket_count;
 };
 
@@ -36,7 +36,7 @@ static inline void histogram_add(struct histogram *histogram, uint64_t value)
 /* The values come in ascending order. Each is a span's own, or the middle of a bucket; a count may be 0. */
 static inline uint32_t histogram_size(const struct histogram *histogram)
 {
-    return histogram->bucket_count ? histogram->bucket_count : histogram->detached_slices_count;
+    return histogram->bucket_count ? histogram->bucket_count : histogram->value_count;
 }
 
 uint64_t histogram_value(const struct histogram *histogram, uint32_t index);
