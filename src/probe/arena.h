@@ -1,5 +1,6 @@
 /* Memory for the threads' state, which is never freed. Many threads share one mapping, as a program may need
- * nearly all that vm.max_map_count allows. It reads as zero in a forked child. */
+ * nearly all that vm.max_map_count allows. It reads as zero in a forked child: copying it would give the
+ * parent a page fault in its next span. */
 #ifndef ERGON_PROBE_ARENA_H
 #define ERGON_PROBE_ARENA_H
 

@@ -134,7 +134,7 @@ static bool is_small(const struct lane *lane)
 static void grow_if_room(void *context)
 {
     struct lane *lane = context;
-    if (recorder.meta && !recorder_is_borrowed())
+    if (recorder.meta && !recorder_in_vfork_child())
         lane_buffer_grow(&lane->memory, lane->number, false);
 }
 

@@ -1,5 +1,6 @@
-/* A buffer and the segment files that it is emptied into. One thread writes to a lane at a time, and the
- * next thread to start takes it over. */
+/* A lane is a buffer and the segment files that it is emptied into. One thread writes to it at a time. When
+ * that thread ends, the next to start takes the lane over, so that ten thousand short threads leave few
+ * files. */
 #ifndef ERGON_PROBE_LANE_H
 #define ERGON_PROBE_LANE_H
 

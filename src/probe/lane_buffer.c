@@ -8,7 +8,6 @@
 #include "format/record/layout.h"
 #include "probe/arena.h"
 #include "probe/recorder.h"
-#include "probe/unclean_exit.h"
 
 /* Each large buffer is a mapping. Together they take at most one part in 64 of the usual vm.max_map_count,
  * and of a limit on the address space. */
@@ -82,7 +81,7 @@ static void move_to_private_memory(struct lane_buffer *own, size_t size, int err
     struct buffer *buffer = arena_allocate(size);
     if (!buffer)
         return;
-    unclean_exit_declare(false);
+    recorder_allow_unclean_exit(false);
     recorder_warn("a buffer was kept in private memory (%s), where a crash would lose its last records%s",
                   file_error_text(error),
                   error == -ENOSPC ? "; make room in /dev/shm or give --buffer-dir" : "");

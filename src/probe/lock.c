@@ -4,7 +4,6 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "probe/api/fork.h"
 #include "probe/own_stack.h"
 #include "probe/recorder.h"
 
@@ -38,7 +37,8 @@ void recorder_restore_signals(const sigset_t *saved)
 void recorder_lock(sigset_t *saved)
 {
     recorder_block_signals(saved);
-    fork_catch_up();
+    if (recorder.catch_up_with_fork)
+        recorder.catch_up_with_fork();
     if (depth++ == 0)
         pthread_mutex_lock(&lock);
 }

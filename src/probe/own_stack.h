@@ -1,4 +1,6 @@
-/* The caller's stack may be a small one for signals, and a jump may have taken a call of ergon's off it. */
+/* The probe's dealings with stacks. The caller's may be a small one for signals, so deep work runs on a stack
+ * of ergon's own. And a thread inside ergon notes that call's stack address, its mark: a later call that is
+ * no deeper on the same stack knows that a longjmp() has abandoned the earlier one. */
 #ifndef ERGON_PROBE_OWN_STACK_H
 #define ERGON_PROBE_OWN_STACK_H
 

@@ -10,24 +10,25 @@
 #include "plan/plan.h"
 #include "probe/lock.h"
 
-/* The gate only grows, like the kernel's words that it is added to in a signature, until it closes. */
-#define GATE_OPEN (1ULL << 62)
+/* The generation only grows, like the kernel's words that the fast path adds it to, until it drops to 0. */
+#define FIRST_GENERATION (1ULL << 62)
 
 /* Some CPUs fetch cache lines in pairs, and some have lines of this size. */
 #define LINE_PAIR_SIZE 128
 
-struct lone_word {
+struct padded_word {
     _Alignas(LINE_PAIR_SIZE) _Atomic uint64_t word;
 };
 
-extern struct lone_word recorder_gate_line __attribute__((visibility("hidden")));
+extern struct padded_word recorder_generation_line __attribute__((visibility("hidden")));
 
-/* 0 when nothing is recorded. Any other change makes each thread leave the fast path and look around. */
-#define recorder_gate (recorder_gate_line.word)
+/* It grows at each pause, phase change or new custom counter, which takes each thread off the fast path to
+ * catch up. It is 0 when nothing is recorded. */
+#define recorder_generation (recorder_generation_line.word)
 
 static inline bool recorder_is_off(void)
 {
-    return atomic_load_explicit(&recorder_gate, memory_order_relaxed) == 0;
+    return atomic_load_explicit(&recorder_generation, memory_order_relaxed) == 0;
 }
 
 /* For a function that reads what another thread may be changing, and says why that is sound. */
@@ -48,7 +49,7 @@ struct recorder {
     bool failed;                     /* the run cannot be written to */
     bool owns_run;                   /* under ERGON=1, the process that created it */
     bool counters_released;
-    bool has_stopped_counters;
+    bool has_disabled_counters;
     struct totals *totals;
     struct thread *threads; /* every lane, live or idle; they are never freed */
     uint32_t lane_count;
@@ -61,13 +62,16 @@ struct recorder {
     uint32_t counter_mappings;
     uint32_t forks;
     struct plan plan;
+    /* The two steps that any code may set off, and that involve every part of the probe. api/ sets them. */
+    void (*create_files)(void *unused);
+    void (*catch_up_with_fork)(void);
 };
 
 extern struct recorder recorder __attribute__((visibility("hidden")));
 
 /* Whether the caller is a child of vfork(), which runs in its parent's memory. Whatever it opened would be
  * its own, so it must open nothing. */
-bool recorder_is_borrowed(void);
+bool recorder_in_vfork_child(void);
 
 /* As clock_rate() gives it, from the start of the recording until `now`. */
 static inline uint64_t recorder_tick_rate(const struct clock_anchor *now)
@@ -87,11 +91,15 @@ void recorder_log(const char *message);
 /* Creates the process's directory and meta file if need be. Returns whether it has them. */
 bool recorder_start(void);
 
-/* Makes every thread look around at its next call. */
-void recorder_move_gate(void);
+/* Makes every thread take the general path at its next call. */
+void recorder_bump_generation(void);
 
 /* Frees the hardware counters that whole-command totals hold, for threads to use. */
 void recorder_claim_counters(void);
+
+/* Says in the run whether the process's files and buffers hold all that it has recorded. If so it loses
+ * nothing by ending in exec() or _exit(), which libergon does not see. */
+void recorder_allow_unclean_exit(bool is_safe);
 
 /* Adds a warning to the run. */
 void recorder_warn(const char *format, ...) PRINTF_LIKE(1);

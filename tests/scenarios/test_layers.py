@@ -35,20 +35,17 @@ KNOWN = {
     ("order", "plan/input", "output/report"),
     ("order", "plan/options", "hooks/core"),
     ("order", "plan/options", "node/daemon"),
-    ("order", "probe/*", "devices/ascend"),
     ("result", "output*", "analysis/*"),
     ("borrow", "cli", "devices/*"),
     ("borrow", "cli", "launch"),
     ("borrow", "cli", "plan/*"),
     ("borrow", "devices", "hooks/core"),
-    ("borrow", "probe", "devices/ascend"),
     ("cycle", "analysis*", "analysis*"),
     ("cycle", "base", "base/text"),
     ("cycle", "format/read", "format/archive"),
     ("cycle", "hooks/core", "hooks/*"),
     ("cycle", "node/sensors", "node/sampler"),
     ("cycle", "output/export", "output/html"),
-    ("cycle", "probe*", "probe*"),
 }
 
 

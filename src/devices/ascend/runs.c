@@ -6,11 +6,10 @@
 #include <stdlib.h>
 
 #include "devices/ascend/library.h"
-#include "devices/ascend/msprof.h"
 #include "devices/ascend/stamps.h"
 
 #define RUNS_MAX 1024
-#define DEFAULT_RUN_KEY MSPROF_KEY
+#define DEFAULT_RUN_KEY SPAN_KEY_NOT_ASYNC
 
 /* It refuses a thread that comes back from inside CANN, by way of a hook or exit(). */
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
@@ -67,7 +66,7 @@ static bool stop(bool keep_spans)
 
 static void turn_off(void)
 {
-    msprof_on = false;
+    span_observer = NULL;
     runs.keys_used = 0;
     stop(false);
     int code = runs.initialised ? msprof_library.finalize() : 0;
@@ -237,7 +236,7 @@ void msprof_runs_warn_if_none(void)
 void msprof_runs_forget_parent(void)
 {
     if (runs.any_began || pthread_mutex_trylock(&lock) != 0)
-        msprof_on = false;
+        span_observer = NULL;
     else
         pthread_mutex_unlock(&lock);
 }

@@ -7,8 +7,14 @@
 #define ERGON_DEVICES_ASCEND_RUNS_H
 
 #include <pthread.h>
-#include <stdbool.h>
-#include <stdint.h>
+
+#include "probe/thread/span_observer.h"
+
+/* Once off, it never comes on again. */
+static inline bool msprof_is_on(void)
+{
+    return span_observer != NULL;
+}
 
 void msprof_runs_prepare(const pthread_mutexattr_t *lock_kind);
 

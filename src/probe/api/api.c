@@ -3,18 +3,18 @@
 
 #include <errno.h>
 
+#include "probe/api/copies.h"
+#include "probe/api/entry.h"
 #include "probe/api/lifecycle.h"
 #include "probe/counters/custom.h"
-#include "probe/link/copies.h"
 #include "probe/names.h"
 #include "probe/thread/lifetime.h"
-#include "probe/thread/own_work.h"
 #include "probe/thread/pause.h"
 #include "probe/thread/phases.h"
 
 ergon_id ergon_name(const char *name)
 {
-    RETURN_IF_LED(name, name);
+    FORWARD_TO_LEADER(name, name);
     if (!name)
         return 0;
     ergon_id unit = names_find_unit(name);
@@ -22,37 +22,37 @@ ergon_id ergon_name(const char *name)
         return unit;
     if (recorder_is_reentered())
         return 0;
-    struct own_work work;
-    own_work_begin(&work, false);
+    struct locked_call work;
+    locked_call_begin(&work, false);
     unit = names_add_unit(name);
-    own_work_end(&work);
+    locked_call_end(&work);
     return unit;
 }
 
 int ergon_active(void)
 {
-    RETURN_IF_LED(active);
-    return lifecycle_configure() && atomic_load(&recorder_gate) != 0;
+    FORWARD_TO_LEADER(active);
+    return lifecycle_configure() && atomic_load(&recorder_generation) != 0;
 }
 
 void ergon_warn(const char *message)
 {
-    RETURN_IF_LED(warn, message);
+    FORWARD_TO_LEADER(warn, message);
     if (!message || !ergon_active())
         return;
     if (recorder_is_reentered())
         return;
-    struct own_work work;
-    own_work_begin(&work, false);
+    struct locked_call work;
+    locked_call_begin(&work, false);
     if (recorder_start())
         meta_write(recorder.meta, &(struct meta_entry){.kind = BLOCK_WARNING, .text = message});
-    own_work_end(&work);
+    locked_call_end(&work);
 }
 
 static void enter_phase(void *context)
 {
     ergon_id phase = *(const ergon_id *)context;
-    if (recorder_is_off() || recorder_is_borrowed() || !recorder_start() ||
+    if (recorder_is_off() || recorder_in_vfork_child() || !recorder_start() ||
         phase == atomic_load(&recorder.phase))
         return;
     phases_enter(phase);
@@ -60,26 +60,26 @@ static void enter_phase(void *context)
 
 void ergon_phase(ergon_id phase)
 {
-    RETURN_IF_LED(phase, phase);
+    FORWARD_TO_LEADER(phase, phase);
     if (!phase || !ergon_active())
         return;
     if (recorder_is_reentered())
         return;
-    struct own_work work;
-    own_work_begin(&work, true);
+    struct locked_call work;
+    locked_call_begin(&work, true);
     stack_run_aside(enter_phase, &phase);
-    own_work_end(&work);
+    locked_call_end(&work);
 }
 
 int ergon_counter(const char *name, const char *unit, uint64_t (*read)(void *context), void *context)
 {
-    RETURN_IF_LED(counter, name, unit, read, context);
+    FORWARD_TO_LEADER(counter, name, unit, read, context);
     if (!ergon_active())
         return 0;
     if (recorder_is_reentered())
         return 0;
-    struct own_work work;
-    own_work_begin(&work, false);
+    struct locked_call work;
+    locked_call_begin(&work, false);
     int error = custom_add(name, unit, read, context);
     if (error)
         recorder_warn("the counter '%.200s' was not added: %s", name ? name : "",
@@ -87,7 +87,7 @@ int ergon_counter(const char *name, const char *unit, uint64_t (*read)(void *con
                       : error == -ENOSPC
                           ? "there are too many"
                           : "it needs a callback, a name of 1 to 255 bytes and a unit of at most 31");
-    own_work_end(&work);
+    locked_call_end(&work);
     return error;
 }
 
@@ -106,12 +106,12 @@ static void set_paused(bool paused)
 
 void ergon_pause(void)
 {
-    RETURN_IF_LED(pause);
+    FORWARD_TO_LEADER(pause);
     set_paused(true);
 }
 
 void ergon_resume(void)
 {
-    RETURN_IF_LED(resume);
+    FORWARD_TO_LEADER(resume);
     set_paused(false);
 }

@@ -5,10 +5,10 @@
 #include <ergon/ergon.h>
 
 #include "probe/api/async.h"
+#include "probe/api/copies.h"
+#include "probe/api/fast_path.h"
 #include "probe/api/process_exit.h"
-#include "probe/link/copies.h"
 #include "probe/names.h"
-#include "probe/thread/fast.h"
 #include "probe/thread/paths.h"
 
 /* The low word of a token: this bit, which no async token has, then the lane, then the depth. */
@@ -17,9 +17,9 @@
 /* No span has depth 0. With this low word, the high one is a path. */
 #define PATH_TOKEN SPAN_TOKEN
 
-static NOINLINE ergon_token lend_innermost(void)
+static NOINLINE ergon_token make_token(void)
 {
-    RETURN_IF_LED(current);
+    FORWARD_TO_LEADER(current);
     if (thread_current->top <= thread_current->floor)
         return 0;
     int saved_errno = errno;
@@ -28,7 +28,7 @@ static NOINLINE ergon_token lend_innermost(void)
     if (thread) {
         if (thread->hot.top > thread->hot.floor && thread->lane.number < LANES_LISTED &&
             paths_of_innermost(thread)) {
-            token = (uint64_t)++thread->tokens_lent << 32 | SPAN_TOKEN | thread->lane.number << DEPTH_BITS |
+            token = (uint64_t)++thread->tokens_made << 32 | SPAN_TOKEN | thread->lane.number << DEPTH_BITS |
                     thread_depth(thread);
             __atomic_store_n(&thread->hot.top->token, token, __ATOMIC_RELEASE);
         }
@@ -41,7 +41,7 @@ static NOINLINE ergon_token lend_innermost(void)
 ergon_token ergon_current(void)
 {
     const struct thread_hot *hot = thread_current;
-    return hot->top > hot->floor && hot->top->token ? hot->top->token : lend_innermost();
+    return hot->top > hot->floor && hot->top->token ? hot->top->token : make_token();
 }
 
 ergon_token ergon_current_path(void)
@@ -49,7 +49,7 @@ ergon_token ergon_current_path(void)
     const struct copy *other = copies_other();
     if (other)
         return other->size > offsetof(struct copy, current_path) ? other->current_path() : 0;
-    /* Lending a token numbers the path. */
+    /* Making a token numbers the path. */
     if (!ergon_current() || thread_current->top->filtered)
         return 0;
     return (uint64_t)thread_current->top->path << 32 | PATH_TOKEN;
@@ -88,7 +88,7 @@ ALWAYS_INLINE void note_assist(struct thread_hot *hot, bool has_frame)
 
 static NOINLINE void begin_general(ergon_token token)
 {
-    RETURN_IF_LED(assist_begin, token);
+    FORWARD_TO_LEADER(assist_begin, token);
     if (recorder_is_off())
         return;
     int saved_errno = errno;
@@ -151,7 +151,7 @@ ALWAYS_INLINE void end_assist(struct thread_hot *hot)
 
 static NOINLINE void end_general(void)
 {
-    RETURN_IF_LED(assist_end);
+    FORWARD_TO_LEADER(assist_end);
     if (recorder_is_off()) {
         process_exit_hold();
         return;

@@ -4,12 +4,13 @@
 #include <errno.h>
 
 #include "base/pages.h"
-#include "devices/ascend/msprof.h"
 #include "probe/api/async.h"
+#include "probe/api/copies.h"
+#include "probe/api/entry.h"
 #include "probe/api/process_exit.h"
-#include "probe/link/copies.h"
 #include "probe/thread/paths.h"
 #include "probe/thread/pause.h"
+#include "probe/thread/span_observer.h"
 #include "probe/thread/stream.h"
 
 #define SLOTS_PER_CHUNK 1024
@@ -91,8 +92,7 @@ static ergon_token begin_span(struct thread *thread, uint32_t unit)
         return 0;
     }
     struct async_slot *slot = slot_at(number);
-    if (msprof_is_on())
-        msprof_span_begins(thread, unit, (uint64_t)(atomic_load(&slot->generation) + 1) << 32 | number);
+    NOTIFY_OBSERVER(span_begins, thread, unit, (uint64_t)(atomic_load(&slot->generation) + 1) << 32 | number);
     slot->forks = recorder.forks;
     slot->span.path = paths_child(thread, paths_of_innermost(thread), unit);
     slot->span.owner_tid = thread->prologue.tid;
@@ -133,15 +133,14 @@ static void end_span(struct thread *thread, ergon_token token, uint64_t now_ns)
     /* A span that began before a fork is the parent's to count. */
     bool counts = slot->forks == recorder.forks && (span.begin_recorded || unpaused_ns);
     push_free(number);
-    if (msprof_is_on())
-        msprof_span_ends(thread, token);
+    NOTIFY_OBSERVER(span_ends, thread, token);
     if (counts)
         put_record(thread, RECORD_ASYNC_END, &span, now_ns);
 }
 
 ergon_token ergon_async_begin(ergon_id unit)
 {
-    RETURN_IF_LED(async_begin, unit);
+    FORWARD_TO_LEADER(async_begin, unit);
     if (recorder_is_off())
         return 0;
     int saved_errno = errno;
@@ -157,7 +156,7 @@ ergon_token ergon_async_begin(ergon_id unit)
 
 void ergon_async_end(ergon_token span)
 {
-    RETURN_IF_LED(async_end, span);
+    FORWARD_TO_LEADER(async_end, span);
     if (recorder_is_off()) {
         process_exit_hold();
         return;

@@ -7,14 +7,13 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "probe/api/copies.h"
+#include "probe/api/entry.h"
 #include "probe/api/fork.h"
-#include "probe/link/copies.h"
 #include "probe/names.h"
-#include "probe/thread/own_work.h"
 #include "probe/thread/paths.h"
 #include "probe/thread/pause.h"
 #include "probe/thread/stream.h"
-#include "probe/unclean_exit.h"
 
 static struct {
     _Atomic bool busy;
@@ -30,28 +29,28 @@ static _Thread_local uint32_t own_tid __attribute__((tls_model("initial-exec")))
 
 const struct plan *ergon_private_plan(const char *version)
 {
-    RETURN_IF_LED(private_plan, version);
+    FORWARD_TO_LEADER(private_plan, version);
     return ergon_active() && strcmp(version, ERGON_VERSION) == 0 ? &recorder.plan : NULL;
 }
 
 void ergon_private_describe(const struct meta_entry *entry)
 {
-    RETURN_IF_LED(private_describe, entry);
-    struct own_work work;
-    own_work_begin(&work, false);
+    FORWARD_TO_LEADER(private_describe, entry);
+    struct locked_call work;
+    locked_call_begin(&work, false);
     if (!recorder_is_off() && recorder_start())
         meta_write(recorder.meta, entry);
-    own_work_end(&work);
+    locked_call_end(&work);
 }
 
 void ergon_private_claim_counters(void)
 {
-    RETURN_IF_LED(private_claim_counters);
-    struct own_work work;
-    own_work_begin(&work, false);
+    FORWARD_TO_LEADER(private_claim_counters);
+    struct locked_call work;
+    locked_call_begin(&work, false);
     if (!recorder_is_off() && recorder_start())
         recorder_claim_counters();
-    own_work_end(&work);
+    locked_call_end(&work);
 }
 
 /* Devices report their work late, so from now on only exit() records all of it. */
@@ -59,16 +58,16 @@ static void note_launch(void)
 {
     if (atomic_exchange(&has_launched, true))
         return;
-    struct own_work work;
-    own_work_begin(&work, false);
+    struct locked_call work;
+    locked_call_begin(&work, false);
     if (!recorder_is_off())
-        unclean_exit_declare(false);
-    own_work_end(&work);
+        recorder_allow_unclean_exit(false);
+    locked_call_end(&work);
 }
 
 struct origin ergon_private_origin(void)
 {
-    RETURN_IF_LED(private_origin);
+    FORWARD_TO_LEADER(private_origin);
     fork_catch_up();
     pause_follow_parent();
     if (recorder_is_off() || pause_is_on())
@@ -91,14 +90,14 @@ struct origin ergon_private_origin(void)
 
 uint32_t ergon_private_path(uint32_t parent, ergon_id unit)
 {
-    RETURN_IF_LED(private_path, parent, unit);
+    FORWARD_TO_LEADER(private_path, parent, unit);
     uint32_t path = names_find_path(parent, unit);
     if (path)
         return path;
-    struct own_work work;
-    own_work_begin(&work, false);
+    struct locked_call work;
+    locked_call_begin(&work, false);
     path = names_add_path(parent, unit);
-    own_work_end(&work);
+    locked_call_end(&work);
     return path;
 }
 
@@ -127,8 +126,8 @@ static void open_block(const struct clock_anchor *now)
 static NOINLINE void start_block(void)
 {
     note_launch();
-    struct own_work work;
-    own_work_begin(&work, false);
+    struct locked_call work;
+    locked_call_begin(&work, false);
     struct clock_anchor now = clock_take_anchor(false);
     if (writer.cursor)
         writer.stopped = !lane_close_block(&writer.lane, writer.cursor, &now);
@@ -137,7 +136,7 @@ static NOINLINE void start_block(void)
             recorder_is_off() || !recorder_start() || !lane_create(&writer.lane, recorder.lane_count++);
     if (!writer.stopped)
         open_block(&now);
-    own_work_end(&work);
+    locked_call_end(&work);
 }
 
 static bool needs_block(void)
@@ -159,10 +158,10 @@ static NOINLINE uint8_t *put_shifted(uint8_t *out, const struct dispatch *dispat
 
 void ergon_private_record(const struct dispatch *dispatch)
 {
-    RETURN_IF_LED(private_record, dispatch);
+    FORWARD_TO_LEADER(private_record, dispatch);
     if (fork_was_unannounced() || atomic_exchange(&writer.busy, true))
         return;
-    bool is_open = atomic_load(&recorder_gate) != 0;
+    bool is_open = atomic_load(&recorder_generation) != 0;
     if (is_open && !writer.stopped && needs_block())
         start_block();
     if (is_open && !writer.stopped)

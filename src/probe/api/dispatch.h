@@ -36,7 +36,7 @@ ERGON_API void ergon_private_record(const struct dispatch *dispatch);
 
 /* The rest are libergon's own. */
 
-/* Writes out the last block, once the gate is closed. Returns how many blocks there have been. */
+/* Writes out the last block, once recording has ended. Returns how many blocks there have been. */
 uint64_t dispatch_close(uint64_t deadline_ns);
 
 /* In a forked child. */

@@ -7,13 +7,13 @@
 #include <unistd.h>
 
 #include "base/pages.h"
-#include "devices/ascend/runs.h"
 #include "probe/api/dispatch.h"
 #include "probe/arena.h"
 #include "probe/names.h"
 #include "probe/thread/lifetime.h"
 #include "probe/thread/pause.h"
 #include "probe/thread/phases.h"
+#include "probe/thread/span_observer.h"
 #include "probe/thread/thread.h"
 
 /* A counter left open in the child would keep the parent's debug registers, and use up descriptors. */
@@ -22,7 +22,7 @@ struct inherited {
     struct held_file file;
 };
 
-/* What the child needs of the state that it will not have. Under `handover_lock`. */
+/* What the child needs of the state that it will not have. Under `snapshot_lock`. */
 static struct {
     pid_t parent;
     sigset_t signals;
@@ -33,22 +33,22 @@ static struct {
     struct inherited *descriptors;
     size_t count;
     bool is_taken; /* by the child */
-} handover;
+} snapshot;
 
-static pthread_mutex_t handover_lock = PTHREAD_MUTEX_INITIALIZER;
+static pthread_mutex_t snapshot_lock = PTHREAD_MUTEX_INITIALIZER;
 /* What a page that is wiped in each child says of the process. */
 enum {
     CHILD_IS_NEW,
     CHILD_IS_FORGETTING,
     PROCESS_IS_ITS_OWN
 };
-static _Atomic int *standing;
+static _Atomic int *fork_state;
 static _Thread_local uint32_t forks_under_way __attribute__((tls_model("initial-exec")));
 static _Thread_local uint64_t inherited_spans __attribute__((tls_model("initial-exec")));
 
 bool fork_was_unannounced(void)
 {
-    return standing && *standing != PROCESS_IS_ITS_OWN;
+    return fork_state && *fork_state != PROCESS_IS_ITS_OWN;
 }
 
 bool fork_end_inherited_span(void)
@@ -67,32 +67,32 @@ RACES_BY_DESIGN void copy_segment(struct held_file *copy, const volatile struct 
 
 static void list_descriptors(void)
 {
-    handover.count = 0;
+    snapshot.count = 0;
     for (const struct thread *thread = recorder.threads; thread; thread = thread->next)
-        handover.count += 1 + thread->counters.bank_count;
-    handover.descriptors =
-        handover.count ? pages_reserve(handover.count * sizeof *handover.descriptors) : NULL;
-    struct inherited *next = handover.descriptors;
+        snapshot.count += 1 + thread->counters.perf_group_count;
+    snapshot.descriptors =
+        snapshot.count ? pages_reserve(snapshot.count * sizeof *snapshot.descriptors) : NULL;
+    struct inherited *next = snapshot.descriptors;
     for (const struct thread *thread = recorder.threads; thread && next; thread = thread->next) {
         copy_segment(&next++->file, &thread->lane.segment.held);
-        for (uint32_t i = 0; i < thread->counters.bank_count; i++)
-            *next++ = (struct inherited){thread->counters.banks[i].set, {.fd = -1}};
+        for (uint32_t i = 0; i < thread->counters.perf_group_count; i++)
+            *next++ = (struct inherited){thread->counters.perf_groups[i].set, {.fd = -1}};
     }
 }
 
-static void prepare_handover(void)
+static void prepare_snapshot(void)
 {
     struct thread *own = thread_of_caller();
-    handover.parent = getpid();
-    handover.open_spans = own ? thread_depth(own) + excess(own->too_deep, 1) : 0;
-    handover.own = own;
+    snapshot.parent = getpid();
+    snapshot.open_spans = own ? thread_depth(own) + excess(own->too_deep, 1) : 0;
+    snapshot.own = own;
     if (own)
-        memcpy(&handover.own_hot, &own->hot, sizeof own->hot);
-    handover.interrupted = own && atomic_load(&own->hot.busy) ? own : NULL;
-    if (handover.interrupted)
+        memcpy(&snapshot.own_hot, &own->hot, sizeof own->hot);
+    snapshot.interrupted = own && atomic_load(&own->hot.busy) ? own : NULL;
+    if (snapshot.interrupted)
         arena_wipe_on_fork(false);
     list_descriptors();
-    handover.is_taken = false;
+    snapshot.is_taken = false;
 }
 
 /* The recorder's lock is not kept over the fork, which goes on to wait for the allocator's locks: a thread
@@ -108,31 +108,31 @@ static void before_fork(void)
     sigset_t blocked;
     recorder_block_signals(&program_signals);
     fork_catch_up();
-    pthread_mutex_lock(&handover_lock);
-    handover.signals = program_signals;
+    pthread_mutex_lock(&snapshot_lock);
+    snapshot.signals = program_signals;
     recorder_lock(&blocked);
-    prepare_handover();
+    prepare_snapshot();
     recorder_unlock(&blocked);
     forks_under_way = 1;
     errno = saved_errno;
 }
 
-static void end_handover(void)
+static void end_snapshot(void)
 {
     if (--forks_under_way)
         return;
-    sigset_t program_signals = handover.signals;
-    if (handover.interrupted)
+    sigset_t program_signals = snapshot.signals;
+    if (snapshot.interrupted)
         arena_wipe_on_fork(true);
-    pages_free(handover.descriptors, handover.count * sizeof *handover.descriptors);
-    pthread_mutex_unlock(&handover_lock);
+    pages_free(snapshot.descriptors, snapshot.count * sizeof *snapshot.descriptors);
+    pthread_mutex_unlock(&snapshot_lock);
     recorder_restore_signals(&program_signals);
 }
 
 static void after_fork_in_parent(void)
 {
     int saved_errno = errno;
-    end_handover();
+    end_snapshot();
     errno = saved_errno;
 }
 
@@ -144,35 +144,36 @@ static void fill_hole(const volatile void *address, size_t size)
 }
 
 /* The interrupted call goes on when the handler returns. It gets blank memory to finish in. */
-static void strand(struct thread *thread)
+static void give_blank_memory(struct thread *thread)
 {
     struct counters *counters = &thread->counters;
     size_t size;
     void *buffers = lane_mapping(&thread->lane, &size);
     fill_hole(buffers, size);
     fill_hole(counters->watch_page, counters->watch_size);
-    for (const struct bank *bank = counters->banks; bank < counters->banks + counters->bank_count; bank++)
-        for (uint32_t i = 0; i < bank->set.count; i++)
-            fill_hole(bank->members[i].page, (size_t)getpagesize());
+    for (const struct perf_group *perf = counters->perf_groups;
+         perf < counters->perf_groups + counters->perf_group_count; perf++)
+        for (uint32_t i = 0; i < perf->set.count; i++)
+            fill_hole(perf->members[i].page, (size_t)getpagesize());
 }
 
-static void take_handover(void)
+static void take_snapshot(void)
 {
-    handover.is_taken = true;
+    snapshot.is_taken = true;
     /* A signal handler may have interrupted a call that has found the thread but not yet made it busy. */
-    if (handover.own) {
-        memcpy(&handover.own->hot, &handover.own_hot, sizeof handover.own_hot);
-        handover.own->hot.fast_limit = NULL;
-        handover.own->stopped = true;
+    if (snapshot.own) {
+        memcpy(&snapshot.own->hot, &snapshot.own_hot, sizeof snapshot.own_hot);
+        snapshot.own->hot.fast_limit = NULL;
+        snapshot.own->stopped = true;
     }
-    if (handover.interrupted)
-        strand(handover.interrupted);
-    handover.interrupted = NULL;
-    for (size_t i = 0; handover.descriptors && i < handover.count; i++) {
-        counter_set_close(&handover.descriptors[i].set);
-        held_file_close(&handover.descriptors[i].file);
+    if (snapshot.interrupted)
+        give_blank_memory(snapshot.interrupted);
+    snapshot.interrupted = NULL;
+    for (size_t i = 0; snapshot.descriptors && i < snapshot.count; i++) {
+        counter_set_close(&snapshot.descriptors[i].set);
+        held_file_close(&snapshot.descriptors[i].file);
     }
-    inherited_spans += handover.open_spans;
+    inherited_spans += snapshot.open_spans;
 }
 
 static void forget_parent(void)
@@ -180,7 +181,7 @@ static void forget_parent(void)
     recorder_forget_holder();
     thread_forget_caller();
     dispatch_forget_parent();
-    msprof_runs_forget_parent();
+    NOTIFY_OBSERVER(child_starts);
     names_forget_recorded();
     if (recorder.meta)
         appender_close(&recorder.meta->file);
@@ -190,7 +191,7 @@ static void forget_parent(void)
     phases_forget_parent();
     recorder.locked_bytes = recorder.counter_mappings = 0;
     recorder.lane_count = recorder.thread_count = 0;
-    recorder.failed = recorder.owns_run = recorder.has_stopped_counters = false;
+    recorder.failed = recorder.owns_run = recorder.has_disabled_counters = false;
     recorder.forks++;
     lifetime_note_load();
     pause_inherit();
@@ -198,9 +199,9 @@ static void forget_parent(void)
 
 static void start_child(void)
 {
-    if (standing)
-        *standing = PROCESS_IS_ITS_OWN;
-    take_handover();
+    if (fork_state)
+        *fork_state = PROCESS_IS_ITS_OWN;
+    take_snapshot();
     forget_parent();
 }
 
@@ -213,12 +214,12 @@ static NOINLINE void start_unannounced_child(void)
     recorder_block_signals(&saved);
     if (thread_of_caller())
         inherited_spans = DEPTH_MAX;
-    if (atomic_compare_exchange_strong(standing, &(int){CHILD_IS_NEW}, CHILD_IS_FORGETTING)) {
-        pthread_mutex_init(&handover_lock, NULL);
+    if (atomic_compare_exchange_strong(fork_state, &(int){CHILD_IS_NEW}, CHILD_IS_FORGETTING)) {
+        pthread_mutex_init(&snapshot_lock, NULL);
         forget_parent();
-        *standing = PROCESS_IS_ITS_OWN;
+        *fork_state = PROCESS_IS_ITS_OWN;
     }
-    while (*standing != PROCESS_IS_ITS_OWN)
+    while (*fork_state != PROCESS_IS_ITS_OWN)
         sched_yield();
     thread_current = &thread_unstarted;
     recorder_restore_signals(&saved);
@@ -228,7 +229,7 @@ static NOINLINE void start_unannounced_child(void)
 void fork_catch_up(void)
 {
     const struct thread *thread = thread_of_caller();
-    if (forks_under_way && !handover.is_taken && getpid() != handover.parent)
+    if (forks_under_way && !snapshot.is_taken && getpid() != snapshot.parent)
         start_child();
     else if (fork_was_unannounced() || (thread && !thread->hot.floor))
         start_unannounced_child();
@@ -237,14 +238,15 @@ void fork_catch_up(void)
 static void after_fork_in_child(void)
 {
     int saved_errno = errno;
-    if (!handover.is_taken)
+    if (!snapshot.is_taken)
         start_child();
-    end_handover();
+    end_snapshot();
     errno = saved_errno;
 }
 
 void fork_prepare(void)
 {
+    recorder.catch_up_with_fork = fork_catch_up;
     pthread_atfork(before_fork, after_fork_in_parent, after_fork_in_child);
 }
 
@@ -254,5 +256,5 @@ void fork_watch_for_unannounced(void)
     if (page)
         *page = PROCESS_IS_ITS_OWN;
     pages_wipe_on_fork(page, sizeof *page, true);
-    standing = page;
+    fork_state = page;
 }

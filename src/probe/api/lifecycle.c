@@ -9,22 +9,19 @@
 #include <unistd.h>
 
 #include "base/log.h"
-#include "devices/ascend/msprof.h"
 #include "events/counters/seccomp.h"
 #include "job/process_count.h"
 #include "plan/ancestor_plan.h"
+#include "probe/api/copies.h"
 #include "probe/api/fork.h"
 #include "probe/api/keeper_spawn.h"
-#include "probe/api/place.h"
 #include "probe/api/process_exit.h"
+#include "probe/api/process_files.h"
+#include "probe/api/process_rank.h"
 #include "probe/api/standalone.h"
-#include "probe/link/copies.h"
 #include "probe/thread/lifetime.h"
 #include "probe/thread/pause.h"
-#include "probe/thread/selection.h"
-
-/* A static libergon starts before the program's own constructors, and ends after its destructors. */
-#define OUTERMOST 101
+#include "probe/thread/span_filter.h"
 
 static _Atomic bool is_loaded;
 static _Atomic bool is_configured;
@@ -50,7 +47,7 @@ static bool take_plan(void)
     if (!plan || decode_plan(plan)) {
         presence_hold(&recorder.plan);
         seccomp_trust(recorder.plan.seccomp_filters);
-        return place_find();
+        return process_rank_find();
     }
     log_message("not recording: " PLAN_VARIABLE " is not as 'ergon run' sets it");
     return false;
@@ -60,6 +57,7 @@ static void configure(void)
 {
     /* Even when nothing is recorded, ergon_name() takes the lock. */
     fork_prepare();
+    recorder.create_files = process_files_create;
     lifetime_note_load();
     if (take_plan()) {
         if (recorder.plan.start_paused)
@@ -67,10 +65,9 @@ static void configure(void)
         recorder_note_stderr();
         thread_prepare_exits();
         fork_watch_for_unannounced();
-        msprof_configure();
         return;
     }
-    atomic_store(&recorder_gate, 0);
+    atomic_store(&recorder_generation, 0);
     __atomic_store_n(&ergon_may_record, 0, __ATOMIC_RELAXED);
 }
 
@@ -101,21 +98,21 @@ bool lifecycle_configure(void)
     return true;
 }
 
-__attribute__((constructor(OUTERMOST))) static void on_load(void)
+__attribute__((constructor(LIFECYCLE_PRIORITY))) static void on_load(void)
 {
     int saved_errno = errno;
     atomic_store(&is_loaded, true);
     if (copies_other())
-        atomic_store(&recorder_gate, 0);
+        atomic_store(&recorder_generation, 0);
     else if (lifecycle_configure() && !recorder_is_off()) {
         keeper_replace_if_gone(&recorder.plan);
-        selection_prepare();
+        span_filter_prepare();
     }
     copies_settle();
     errno = saved_errno;
 }
 
-__attribute__((destructor(OUTERMOST))) static void on_unload(void)
+__attribute__((destructor(LIFECYCLE_PRIORITY))) static void on_unload(void)
 {
     process_exit_begin();
 }

@@ -4,9 +4,13 @@
 
 #include <stdbool.h>
 
-/* Reads the environment, once, and closes the gate if nothing is to be recorded. It runs at load, or at the
- * first call if that is earlier. Returns false only to a call that it has caused itself, or that
- * comes before libc has started. */
+/* The first that a constructor may have. So a static libergon starts before the program's own constructors,
+ * and ends after its destructors. */
+#define LIFECYCLE_PRIORITY 101
+
+/* Reads the environment, once, and turns recording off if nothing is to be recorded. It runs at load, or at
+ * the first call if that is earlier. Returns false only to a call that it has caused itself, or that comes
+ * before libc has started. */
 bool lifecycle_configure(void);
 
 #endif

@@ -6,13 +6,13 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "devices/ascend/msprof.h"
 #include "probe/api/dispatch.h"
-#include "probe/api/place.h"
+#include "probe/api/process_rank.h"
 #include "probe/api/standalone.h"
 #include "probe/names.h"
 #include "probe/thread/pause.h"
 #include "probe/thread/phases.h"
+#include "probe/thread/span_observer.h"
 
 /* A thread that is still inside ergon after this long is left as a crash would leave it. */
 #define EXIT_PATIENCE_NS NS_PER_S
@@ -41,8 +41,8 @@ void process_exit_hold_caller(void)
     errno = saved_errno;
 }
 
-/* The gate is closed, so a thread that is seen outside ergon stays out. It sets `busy` and then reads the
- * gate with no fence between; the system calls made since the gate closed leave that store time to land. */
+/* Recording has ended, so a thread that is seen outside ergon stays out. It sets `busy` and then reads the
+ * generation with no fence between; the system calls made since then leave that store time to land. */
 static bool is_inside(const struct thread *thread)
 {
     return atomic_load(&thread->live) && atomic_load(&thread->hot.busy);
@@ -105,10 +105,10 @@ static void finish(int status, void *unused)
     recorder_lock(&saved);
     is_exiting_thread = true;
     /* A rank that had no span would otherwise seem to be missing. */
-    bool started = place_is_own() ? recorder_start() : recorder.meta != NULL;
+    bool started = process_rank_is_own() ? recorder_start() : recorder.meta != NULL;
     if (started)
         hold_others_for(2 * EXIT_PATIENCE_NS);
-    atomic_store(&recorder_gate, 0);
+    atomic_store(&recorder_generation, 0);
     recorder_unlock(&saved);
     if (!started)
         return;
@@ -138,9 +138,9 @@ static bool finish_later(void)
 
 void process_exit_begin(void)
 {
-    if (!atomic_load(&recorder_gate) || recorder_is_borrowed() || recorder_is_reentered())
+    if (!atomic_load(&recorder_generation) || recorder_in_vfork_child() || recorder_is_reentered())
         return;
-    msprof_process_ends();
+    NOTIFY_OBSERVER(process_ends);
     if (!finish_later())
         finish(0, NULL);
 }

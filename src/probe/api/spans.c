@@ -2,17 +2,18 @@
 #define ERGON_NO_MACROS
 #include <ergon/ergon.h>
 
-#include "devices/ascend/msprof.h"
+#include "probe/api/copies.h"
+#include "probe/api/fast_path.h"
 #include "probe/api/fork.h"
 #include "probe/api/process_exit.h"
-#include "probe/link/copies.h"
 #include "probe/names.h"
-#include "probe/thread/fast.h"
+#include "probe/thread/span_observer.h"
 
 /* Whether the thread is paused and has recorded that already, so that there is nothing to measure. */
 static bool is_resting(const struct thread *thread)
 {
-    return thread->paused && thread->gate == atomic_load_explicit(&recorder_gate, memory_order_relaxed);
+    return thread->paused &&
+           thread->generation == atomic_load_explicit(&recorder_generation, memory_order_relaxed);
 }
 
 /* Returns the unit to push: `unit`, or at the greatest depth one that stands for all that is deeper. */
@@ -51,8 +52,7 @@ void spans_begin(struct thread *thread, struct frame frame)
         thread->hidden++;
     else
         stream_put_begin(thread, hot->top, ticks);
-    if (msprof_is_on())
-        msprof_span_begins(thread, frame.unit, msprof_key_of_frame(thread, thread_depth(thread)));
+    NOTIFY_OBSERVER(span_begins, thread, frame.unit, span_key_of_frame(thread, thread_depth(thread)));
 }
 
 static void end_innermost(struct thread *thread)
@@ -70,8 +70,7 @@ static void end_innermost(struct thread *thread)
         thread->hidden--;
     else
         stream_put_end(thread, ticks);
-    if (msprof_is_on())
-        msprof_span_ends(thread, msprof_key_of_frame(thread, thread_depth(thread) + 1));
+    NOTIFY_OBSERVER(span_ends, thread, span_key_of_frame(thread, thread_depth(thread) + 1));
 }
 
 static void end_span(struct thread *thread, uint32_t unit)
@@ -101,7 +100,7 @@ static void end_span(struct thread *thread, uint32_t unit)
 
 static NOINLINE void begin_general(ergon_id unit)
 {
-    RETURN_IF_LED(begin, unit);
+    FORWARD_TO_LEADER(begin, unit);
     if (recorder_is_off())
         return;
     int saved_errno = errno;
@@ -118,7 +117,7 @@ static NOINLINE void begin_general(ergon_id unit)
 
 NOINLINE void spans_end_in_general(uint32_t unit)
 {
-    RETURN_IF_LED(end, unit);
+    FORWARD_TO_LEADER(end, unit);
     if (recorder_is_off()) {
         process_exit_hold();
         return;

@@ -15,7 +15,7 @@
 #include "job/job_run.h"
 #include "plan/quantity.h"
 #include "probe/api/keeper_spawn.h"
-#include "probe/api/place.h"
+#include "probe/api/process_rank.h"
 #include "probe/recorder.h"
 
 static struct usage usage_at_start;
@@ -97,7 +97,7 @@ static void tell_of_ignored_variables(void)
             set);
 }
 
-static bool lead_run(const char *settings_error, bool speaks)
+static bool lead_run(const char *settings_error, bool is_lead_rank)
 {
     const struct event_list *events = &recorder.plan.events;
     sigset_t saved;
@@ -114,7 +114,7 @@ static bool lead_run(const char *settings_error, bool speaks)
     }
     recorder_unlock(&saved);
 
-    if (!speaks)
+    if (!is_lead_rank)
         return recorder.owns_run;
     if (recorder.owns_run && settings_error)
         log_message("recording time only: %s", settings_error);
@@ -162,14 +162,14 @@ bool standalone_start(void)
         log_message("keeping to the default size: %s", error);
     bool resolved = plan_resolve(&recorder.plan, &settings, error, sizeof error);
     const struct rank_list *ranks = &recorder.plan.ranks;
-    bool speaks = !job_has_other_ranks(&job) || job.rank == (ranks->count ? ranks->ranges[0].first : 0);
+    bool is_lead_rank = !job_has_other_ranks(&job) || job.rank == (ranks->count ? ranks->ranges[0].first : 0);
     bool leads = false;
     recorder.plan.place = job_place(&job);
-    if (!find_run(&job, settings.output, &leads) || !place_is_recorded())
+    if (!find_run(&job, settings.output, &leads) || !process_rank_is_recorded())
         return false;
-    if (leads && !keeper_spawn(&recorder.plan, settings.output) && speaks && max_size)
+    if (leads && !keeper_spawn(&recorder.plan, settings.output) && is_lead_rank && max_size)
         log_message("ignoring ERGON_MAX_SIZE: it needs the ergon command, beside libergon or on PATH");
-    return !leads || lead_run(resolved ? NULL : error, speaks);
+    return !leads || lead_run(resolved ? NULL : error, is_lead_rank);
 }
 
 void standalone_finish(void)

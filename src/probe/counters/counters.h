@@ -15,20 +15,22 @@
 
 _Static_assert(EVENT_CPU_MAX + 2 + CUSTOMS_MAX <= THREAD_SLOTS_MAX, "a block must hold every slot");
 
-/* When a bank must be read. */
-enum bank_kind {
-    BANK_SCHEDULER,   /* after a context switch */
-    BANK_FAULTS,      /* after a page fault */
-    BANK_HARDWARE,    /* always, in its group; there is one for each group and kind of core */
-    BANK_TRACEPOINTS, /* always, and outermost, because they may count the other reads */
-    BANK_BREAKPOINTS, /* always; it holds only those of the current group */
-    BANK_OTHER, /* always; one for each event, since they may not share a group, or found no room in theirs */
+/* When a perf group must be read. Faults and scheduler events are in separate ones, because a lone counter is
+ * cheaper to read than a group, and a fault seldom comes with a switch. */
+enum perf_group_kind {
+    PERF_GROUP_SCHEDULER,   /* after a context switch */
+    PERF_GROUP_FAULTS,      /* after a page fault */
+    PERF_GROUP_HARDWARE,    /* always; there is one for each rotation group and kind of core */
+    PERF_GROUP_TRACEPOINTS, /* always, and outermost, because they may count the other reads */
+    PERF_GROUP_BREAKPOINTS, /* always; it holds only those of the current rotation group */
+    PERF_GROUP_OTHER,       /* always; a lone event that may not share a group, or found no room in one */
 };
 
-/* A counter set, and where its counts go. */
-struct bank {
-    enum bank_kind kind;
-    struct bank_member {
+/* Counters that one read() returns, and the slots that their counts go to. A plain "group" is a rotation
+ * group. */
+struct perf_group {
+    enum perf_group_kind kind;
+    struct perf_group_member {
         uint16_t slot;
         uint64_t last;
         uint64_t bias;   /* what one boundary's reads add to the count */
@@ -38,16 +40,19 @@ struct bank {
     struct counter_set set;
 };
 
-/* The hardware events that stay on, together with one group's. Only one of these counts at a time. */
+/* One rotation group's hardware events, with those that stay on opened again beside them. So a single perf
+ * group counts at a time, is read at once, and fits or fails as a whole. */
 struct hardware_group {
-    struct bank *banks;
-    uint32_t bank_count;
+    struct perf_group *perf_groups;
+    uint32_t perf_group_count;
     uint32_t seen_lock;
     uint64_t enabled_ns;
     uint64_t missed_ns;
 };
 
-/* Two words that the kernel changes whenever a cached count can have moved. */
+/* Two words that the kernel changes whenever a cached count can have moved. Without privilege, switches come
+ * from getrusage() when `lock` moves: a ring of switch records would cost locked memory and slow every
+ * switch. */
 struct counter_watch {
     const volatile uint32_t *lock; /* at each context switch */
     const volatile uint64_t *head; /* at each page fault, unless faults are being polled */
@@ -68,7 +73,7 @@ struct slot_arrays {
     struct slot *slots;
     uint64_t *pending;
     uint64_t *recorded;
-    uint64_t *last; /* for slots that no bank feeds */
+    uint64_t *last; /* for slots that no perf group feeds */
     uint8_t *usage;
     uint16_t *slot_of_event;           /* for hardware events and breakpoints */
     struct meta_total *process_totals; /* by event, under process scope */
@@ -80,14 +85,14 @@ struct counters {
     uint32_t seen_lock;
     uint64_t seen_head;
     bool sees_switches;
-    bool has_edges;   /* some bank is read always */
+    bool has_edges;   /* some perf group is read always */
     bool edges_stale; /* a system call has been made since they were read */
     bool user_mode;
-    bool polling;      /* faults are read at each boundary */
-    bool broken;       /* the program has closed a descriptor */
-    bool remote;       /* the caller is not the counted thread */
-    bool is_switching; /* ergon has some disabled; a cancellation can leave them so */
-    bool were_stopped; /* the program has disabled them, and the run says so */
+    bool polling;       /* faults are read at each boundary */
+    bool broken;        /* the program has closed a descriptor */
+    bool remote;        /* the caller is not the counted thread */
+    bool is_switching;  /* ergon has some disabled; a cancellation can leave them so */
+    bool were_disabled; /* the program has disabled them, and the run says so */
     bool reopens_at_switch;
     pid_t tid;
     uint32_t device;
@@ -117,15 +122,15 @@ struct counters {
     uint64_t new_faults;
     uint64_t faults_checked_ns;
 
-    struct bank *scheduler;
-    struct bank *faults;
-    struct bank *tracepoints; /* the first; they end where the other banks begin */
-    struct bank *breakpoints;
+    struct perf_group *scheduler;
+    struct perf_group *faults;
+    struct perf_group *tracepoints; /* the first; they end where the other perf groups begin */
+    struct perf_group *breakpoints;
     struct hardware_group *hardware; /* the one that counts now, or NULL */
     struct hardware_group hardware_groups[1 + EVENT_GROUPS_MAX];
-    uint32_t first_other_bank;
-    uint32_t bank_count;
-    struct bank *banks; /* this and the arrays outlive counters_open() */
+    uint32_t first_other_perf_group;
+    uint32_t perf_group_count;
+    struct perf_group *perf_groups; /* this and the arrays outlive counters_open() */
     struct slot_arrays arrays;
 };
 
@@ -135,19 +140,19 @@ void counters_lay_out(struct counters *counters, const struct plan *plan, struct
  * can, and otherwise gets no slot. Returns the negative errno of the first such failure, or 0. */
 int counters_open(struct counters *counters, const struct plan *plan, uint32_t device, uint32_t group);
 
-/* Puts another group on the scarce counters; the other events count throughout, and analysis leaves them out.
- * counters_resample() must follow. */
+/* Puts another group on the hardware counters and debug registers. Software events count throughout, which
+ * keeps their cached counts valid, and the analysis leaves them out. counters_reread() must follow. */
 void counters_switch(struct counters *counters, const struct plan *plan, uint32_t group);
 
 void counters_close(struct counters *counters);
 
 /* Adds to `pending` what was counted since the last call. Returns whether that took a system call, in which
- * case counters_resample() must follow. */
-bool counters_sample(struct counters *counters);
+ * case counters_reread() must follow. */
+bool counters_read(struct counters *counters);
 
-/* Adds to `pending` what ergon's own work since counters_sample() has counted, and returns the tick at which
+/* Adds to `pending` what ergon's own work since counters_read() has counted, and returns the tick at which
  * that work ends. With `everything`, no cached count is trusted. */
-uint64_t counters_resample(struct counters *counters, bool everything, bool ticks_from_counter);
+uint64_t counters_reread(struct counters *counters, bool everything, bool ticks_from_counter);
 
 /* Forgets what the hardware has counted since it was last read, if that takes no system call. As the last
  * thing in a call, it leaves the next span only a small constant of ergon's instructions. */

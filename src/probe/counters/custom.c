@@ -63,7 +63,7 @@ int custom_add(const char *name, const char *unit, uint64_t (*read)(void *contex
     if (recorder.meta)
         record(number);
     atomic_store(&custom_count, number + 1);
-    recorder_move_gate();
+    recorder_bump_generation();
     return 0;
 }
 

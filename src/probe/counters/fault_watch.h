@@ -9,7 +9,7 @@
 void fault_watch_prepare(struct perf_event_attr *attributes);
 
 /* Takes the boundaries and time since the last call. Returns whether it changed the method, in which case
- * everything must be resampled. */
+ * everything must be read again. */
 bool fault_watch_tune(struct counters *counters, uint64_t boundaries, uint64_t elapsed_ns);
 
 #endif

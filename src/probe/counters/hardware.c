@@ -21,13 +21,14 @@ static bool is_wanted(const struct counters *counters, const struct event *event
            event_is_counted_on(event, counters->device);
 }
 
-static int open_bank(struct counters *counters, const struct plan *plan, uint32_t group, uint32_t core_pmu)
+static int open_perf_group(struct counters *counters, const struct plan *plan, uint32_t group,
+                           uint32_t core_pmu)
 {
     const struct event_list *events = &plan->events;
     uint32_t count = 0;
     for (uint32_t i = 0; i < events->count; i++)
         count += is_wanted(counters, &events->events[i]) && event_is_on_in(&events->events[i], group);
-    struct bank *bank = counters_add_bank(counters, BANK_HARDWARE, count > 1);
+    struct perf_group *perf = counters_add_perf_group(counters, PERF_GROUP_HARDWARE, count > 1);
     int error = 0;
     for (uint32_t i = 0; i < events->count && !error; i++) {
         const struct event *event = &events->events[i];
@@ -38,10 +39,10 @@ static int open_bank(struct counters *counters, const struct plan *plan, uint32_
             struct perf_event_attr attributes = perf_attributes(event, &event->encodings[j]);
             if (events->user_read_bit && may_read_in_user_space(plan))
                 attributes.config1 |= ARM_USER_READ_BIT;
-            error = bank_add_member(bank, event, attributes, counters->arrays.slot_of_event[i]);
+            error = perf_group_add_member(perf, event, attributes, counters->arrays.slot_of_event[i]);
         }
     }
-    counters_keep_bank(counters, bank);
+    counters_keep_perf_group(counters, perf);
     return error;
 }
 
@@ -53,25 +54,26 @@ static int open_groups(struct counters *counters, const struct plan *plan, bool 
     int error = 0;
     for (uint32_t group = rotates; group <= (rotates ? plan->events.group_count : 0) && !error; group++) {
         struct hardware_group *hardware = &counters->hardware_groups[group];
-        hardware->banks = &counters->banks[counters->bank_count];
+        hardware->perf_groups = &counters->perf_groups[counters->perf_group_count];
         for (uint32_t core_pmu = 0; core_pmu < core_pmu_count && !error; core_pmu++)
-            error = open_bank(counters, plan, group, core_pmu);
-        hardware->bank_count = (uint32_t)(&counters->banks[counters->bank_count] - hardware->banks);
-        *covers_all_cores &= hardware->bank_count == 0 || hardware->bank_count == core_pmu_count;
+            error = open_perf_group(counters, plan, group, core_pmu);
+        hardware->perf_group_count =
+            (uint32_t)(&counters->perf_groups[counters->perf_group_count] - hardware->perf_groups);
+        *covers_all_cores &= hardware->perf_group_count == 0 || hardware->perf_group_count == core_pmu_count;
     }
     return error;
 }
 
 static void control(struct counters *counters, unsigned long request)
 {
-    for (uint32_t i = 0; counters->hardware && i < counters->hardware->bank_count; i++)
-        counters->broken |= !counter_set_control(&counters->hardware->banks[i].set, request, NULL);
+    for (uint32_t i = 0; counters->hardware && i < counters->hardware->perf_group_count; i++)
+        counters->broken |= !counter_set_control(&counters->hardware->perf_groups[i].set, request, NULL);
 }
 
 static void start_group(struct counters *counters, uint32_t group)
 {
     struct hardware_group *hardware = &counters->hardware_groups[group];
-    counters->hardware = hardware->bank_count ? hardware : NULL;
+    counters->hardware = hardware->perf_group_count ? hardware : NULL;
     control(counters, PERF_EVENT_IOC_ENABLE);
 }
 
@@ -84,7 +86,7 @@ void hardware_switch(struct counters *counters, uint32_t group)
 }
 
 /* Checks the registers against read(), and times both: a hypervisor traps each register read. */
-static bool user_reads_work(const struct bank *bank, bool must_be_faster)
+static bool user_reads_work(const struct perf_group *perf, bool must_be_faster)
 {
     uint64_t user_ns = UINT64_MAX;
     uint64_t kernel_ns = UINT64_MAX;
@@ -92,30 +94,30 @@ static bool user_reads_work(const struct bank *bank, bool must_be_faster)
     uint64_t counts[COUNTER_SET_MAX] = {0};
     for (int trial = 0; trial < TRIALS; trial++) {
         uint64_t start_ns = clock_monotonic_ns();
-        for (uint32_t i = 0; i < bank->set.count; i++)
-            if (!user_read(bank->members[i].page, &counts[i]))
+        for (uint32_t i = 0; i < perf->set.count; i++)
+            if (!user_read(perf->members[i].page, &counts[i]))
                 return false;
         uint64_t middle_ns = clock_monotonic_ns();
-        if (!counter_set_read(&bank->set, &reading))
+        if (!counter_set_read(&perf->set, &reading))
             return false;
         user_ns = min_u64(user_ns, middle_ns - start_ns);
         kernel_ns = min_u64(kernel_ns, clock_monotonic_ns() - middle_ns);
-        for (uint32_t i = 0; i < bank->set.count; i++)
+        for (uint32_t i = 0; i < perf->set.count; i++)
             if (reading.counts[i] - counts[i] > INT32_MAX)
                 return false;
     }
     return !must_be_faster || user_ns <= kernel_ns;
 }
 
-static bool map_all(struct counters *counters, uint32_t first_bank)
+static bool map_all(struct counters *counters, uint32_t first_perf_group)
 {
-    for (struct bank *bank = &counters->banks[first_bank]; bank < counters->banks + counters->bank_count;
-         bank++) {
-        for (uint32_t i = 0; i < bank->set.count; i++) {
-            bank->members[i].page = counters_map(bank->set.members[i].fd, 1);
-            if (!bank->members[i].page)
+    for (struct perf_group *perf = &counters->perf_groups[first_perf_group];
+         perf < counters->perf_groups + counters->perf_group_count; perf++) {
+        for (uint32_t i = 0; i < perf->set.count; i++) {
+            perf->members[i].page = counters_map(perf->set.members[i].fd, 1);
+            if (!perf->members[i].page)
                 return false;
-            (void)bank->members[i].page->lock; /* older kernels map it only at the first touch */
+            (void)perf->members[i].page->lock; /* older kernels map it only at the first touch */
         }
     }
     return true;
@@ -123,24 +125,25 @@ static bool map_all(struct counters *counters, uint32_t first_bank)
 
 void hardware_unmap(struct counters *counters)
 {
-    for (struct bank *bank = counters->banks; bank < counters->banks + counters->bank_count; bank++) {
-        for (uint32_t i = 0; i < bank->set.count; i++) {
-            if (bank->members[i].page)
-                counters_unmap(bank->members[i].page, (size_t)getpagesize());
-            bank->members[i].page = NULL;
+    for (struct perf_group *perf = counters->perf_groups;
+         perf < counters->perf_groups + counters->perf_group_count; perf++) {
+        for (uint32_t i = 0; i < perf->set.count; i++) {
+            if (perf->members[i].page)
+                counters_unmap(perf->members[i].page, (size_t)getpagesize());
+            perf->members[i].page = NULL;
         }
     }
 }
 
-static void choose_how_to_read(struct counters *counters, const struct plan *plan, uint32_t first_bank)
+static void choose_how_to_read(struct counters *counters, const struct plan *plan, uint32_t first_perf_group)
 {
-    const struct bank *bank = &counters->banks[first_bank];
+    const struct perf_group *perf = &counters->perf_groups[first_perf_group];
     if (!may_read_in_user_space(plan))
         return;
-    bool mapped = map_all(counters, first_bank);
-    counter_set_control(&bank->set, PERF_EVENT_IOC_ENABLE, NULL);
-    counters->user_mode = mapped && user_reads_work(bank, plan->counter_read == COUNTER_READ_AUTO);
-    counter_set_control(&bank->set, PERF_EVENT_IOC_DISABLE, NULL);
+    bool mapped = map_all(counters, first_perf_group);
+    counter_set_control(&perf->set, PERF_EVENT_IOC_ENABLE, NULL);
+    counters->user_mode = mapped && user_reads_work(perf, plan->counter_read == COUNTER_READ_AUTO);
+    counter_set_control(&perf->set, PERF_EVENT_IOC_DISABLE, NULL);
     if (!counters->user_mode)
         hardware_unmap(counters);
 }
@@ -157,23 +160,23 @@ int hardware_open(struct counters *counters, const struct plan *plan)
             rotates |= events->events[i].groups != 0;
         }
     }
-    uint32_t first_bank = counters->bank_count;
+    uint32_t first_perf_group = counters->perf_group_count;
     bool covers_all_cores = true;
     int error = open_groups(counters, plan, rotates, &covers_all_cores);
-    if (error || counters->bank_count == first_bank) {
-        while (counters->bank_count > first_bank)
-            counter_set_close(&counters->banks[--counters->bank_count].set);
+    if (error || counters->perf_group_count == first_perf_group) {
+        while (counters->perf_group_count > first_perf_group)
+            counter_set_close(&counters->perf_groups[--counters->perf_group_count].set);
         memset(counters->hardware_groups, 0, sizeof counters->hardware_groups);
         return error;
     }
 
-    choose_how_to_read(counters, plan, first_bank);
+    choose_how_to_read(counters, plan, first_perf_group);
     for (uint32_t i = 0; i < events->count; i++)
         if (is_wanted(counters, &events->events[i]))
             counters_add_slot(
                 counters,
                 (struct slot){SLOT_EVENT, counters->user_mode ? SOURCE_USER : SOURCE_READ, false, i});
-    /* Time on a kind of core that has no bank cannot be told from time without a counter. */
+    /* Time on a kind of core that has no perf group cannot be told from time without a counter. */
     if (covers_all_cores) {
         counters->enabled_slot =
             counters_add_slot(counters, (struct slot){SLOT_ENABLED, SOURCE_READ, true, 0});

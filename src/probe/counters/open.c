@@ -1,4 +1,4 @@
-/* Sorts a plan's events into banks, opens them, and finds out how each can be read. */
+/* Sorts a plan's events into perf groups, opens them, and finds out how each can be read. */
 #include "probe/counters/setup.h"
 
 #include <errno.h>
@@ -14,7 +14,7 @@
 #include "probe/counters/fault_watch.h"
 #include "probe/recorder.h"
 
-#define BANK_EVENTS_MAX (COUNTER_SET_MAX - 1) /* beside a leader */
+#define PERF_GROUP_EVENTS_MAX (COUNTER_SET_MAX - 1) /* beside a leader */
 #define BIAS_TRIALS 4
 #define USUAL_MAX_MAP_COUNT 65530
 
@@ -25,7 +25,7 @@ struct opening {
     struct counters *counters;
     const struct plan *plan;
     int error;
-    uint32_t next[BANK_OTHER + 1]; /* of each kind, the events before this one have been opened */
+    uint32_t next[PERF_GROUP_OTHER + 1]; /* of each kind, the events before this one have been opened */
 };
 
 uint16_t counters_add_slot(struct counters *counters, struct slot slot)
@@ -47,28 +47,28 @@ static void add_usage_slot(struct counters *counters, const struct event *event,
     counters->usage_wanted |= USAGE_BIT(event->usage);
 }
 
-static enum bank_kind bank_kind_of(const struct event *event)
+static enum perf_group_kind perf_group_kind_of(const struct event *event)
 {
-    static const enum bank_kind kinds[] = {
-        [EVENT_OTHER] = BANK_OTHER,
-        [EVENT_CLOCK] = BANK_SCHEDULER,
-        [EVENT_SCHEDULER] = BANK_SCHEDULER,
-        [EVENT_FAULT] = BANK_FAULTS,
-        [EVENT_HARDWARE] = BANK_HARDWARE,
-        [EVENT_TRACEPOINT] = BANK_TRACEPOINTS,
-        [EVENT_BREAKPOINT] = BANK_BREAKPOINTS,
+    static const enum perf_group_kind kinds[] = {
+        [EVENT_OTHER] = PERF_GROUP_OTHER,
+        [EVENT_CLOCK] = PERF_GROUP_SCHEDULER,
+        [EVENT_SCHEDULER] = PERF_GROUP_SCHEDULER,
+        [EVENT_FAULT] = PERF_GROUP_FAULTS,
+        [EVENT_HARDWARE] = PERF_GROUP_HARDWARE,
+        [EVENT_TRACEPOINT] = PERF_GROUP_TRACEPOINTS,
+        [EVENT_BREAKPOINT] = PERF_GROUP_BREAKPOINTS,
     };
     return kinds[event->class];
 }
 
-static bool belongs_in(const struct counters *counters, const struct event *event, enum bank_kind kind)
+static bool belongs_in(const struct counters *counters, const struct event *event, enum perf_group_kind kind)
 {
-    return event->source == EVENT_FROM_PERF && bank_kind_of(event) == kind &&
+    return event->source == EVENT_FROM_PERF && perf_group_kind_of(event) == kind &&
            event_is_counted_on(event, counters->device);
 }
 
 static uint32_t events_of_kind(const struct counters *counters, const struct event_list *events,
-                               enum bank_kind kind)
+                               enum perf_group_kind kind)
 {
     uint32_t count = 0;
     for (uint32_t i = 0; i < events->count; i++)
@@ -76,17 +76,17 @@ static uint32_t events_of_kind(const struct counters *counters, const struct eve
     return count;
 }
 
-static size_t most_banks(const struct event_list *events)
+static size_t most_perf_groups(const struct event_list *events)
 {
-    size_t of_kind[BANK_OTHER + 1] = {0};
+    size_t of_kind[PERF_GROUP_OTHER + 1] = {0};
     for (uint32_t i = 0; i < events->count; i++)
-        of_kind[bank_kind_of(&events->events[i])] += events->events[i].source == EVENT_FROM_PERF;
-    /* A bank is added before it is known to be kept. */
-    size_t count = 1 + of_kind[BANK_OTHER] + (of_kind[BANK_BREAKPOINTS] != 0);
-    for (enum bank_kind kind = BANK_SCHEDULER; kind <= BANK_FAULTS; kind++)
-        count += (of_kind[kind] != 0) + excess(of_kind[kind], BANK_EVENTS_MAX);
-    count += (of_kind[BANK_TRACEPOINTS] + BANK_EVENTS_MAX - 1) / BANK_EVENTS_MAX;
-    return count + (of_kind[BANK_HARDWARE]
+        of_kind[perf_group_kind_of(&events->events[i])] += events->events[i].source == EVENT_FROM_PERF;
+    /* A perf group is added before it is known to be kept. */
+    size_t count = 1 + of_kind[PERF_GROUP_OTHER] + (of_kind[PERF_GROUP_BREAKPOINTS] != 0);
+    for (enum perf_group_kind kind = PERF_GROUP_SCHEDULER; kind <= PERF_GROUP_FAULTS; kind++)
+        count += (of_kind[kind] != 0) + excess(of_kind[kind], PERF_GROUP_EVENTS_MAX);
+    count += (of_kind[PERF_GROUP_TRACEPOINTS] + PERF_GROUP_EVENTS_MAX - 1) / PERF_GROUP_EVENTS_MAX;
+    return count + (of_kind[PERF_GROUP_HARDWARE]
                         ? max_u64(events->group_count, 1) * max_u64(events->core_pmu_count, 1)
                         : 0);
 }
@@ -104,33 +104,33 @@ void counters_lay_out(struct counters *counters, const struct plan *plan, struct
     ARENA_LAY_OUT(layout, arrays->slot_of_event, events->count);
     ARENA_LAY_OUT(layout, arrays->process_totals, plan->process_scope ? events->count : 0);
     ARENA_LAY_OUT(layout, arrays->peeked_totals, plan->process_scope ? events->count : 0);
-    ARENA_LAY_OUT(layout, counters->banks, most_banks(events));
+    ARENA_LAY_OUT(layout, counters->perf_groups, most_perf_groups(events));
 }
 
-struct bank *counters_add_bank(struct counters *counters, enum bank_kind kind, bool grouped)
+struct perf_group *counters_add_perf_group(struct counters *counters, enum perf_group_kind kind, bool grouped)
 {
-    struct bank *bank = &counters->banks[counters->bank_count++];
-    bank->kind = kind;
-    bank->enabled_ns = 0;
-    bank->set.count = 0;
-    bank->set.grouped = grouped;
-    return bank;
+    struct perf_group *perf = &counters->perf_groups[counters->perf_group_count++];
+    perf->kind = kind;
+    perf->enabled_ns = 0;
+    perf->set.count = 0;
+    perf->set.grouped = grouped;
+    return perf;
 }
 
-struct bank *counters_keep_bank(struct counters *counters, struct bank *bank)
+struct perf_group *counters_keep_perf_group(struct counters *counters, struct perf_group *perf)
 {
-    if (bank->set.count)
-        return bank;
-    counters->bank_count--;
+    if (perf->set.count)
+        return perf;
+    counters->perf_group_count--;
     return NULL;
 }
 
-int bank_add_member(struct bank *bank, const struct event *event, struct perf_event_attr attributes,
-                    uint16_t slot)
+int perf_group_add_member(struct perf_group *perf, const struct event *event,
+                          struct perf_event_attr attributes, uint16_t slot)
 {
-    int error = counter_set_add(&bank->set, attributes, event_pid(event), event_cpu(event));
+    int error = counter_set_add(&perf->set, attributes, event_pid(event), event_cpu(event));
     if (!error)
-        bank->members[bank->set.count - 1] = (struct bank_member){.slot = slot};
+        perf->members[perf->set.count - 1] = (struct perf_group_member){.slot = slot};
     return error;
 }
 
@@ -143,13 +143,13 @@ static void fall_back(struct opening *opening, uint32_t index, int error)
         opening->error = error;
 }
 
-static void open_event(struct opening *opening, struct bank *bank, uint32_t index, bool watches_faults)
+static void open_event(struct opening *opening, struct perf_group *perf, uint32_t index, bool watches_faults)
 {
     const struct event *event = &opening->plan->events.events[index];
     struct perf_event_attr attributes = perf_attributes(event, &event->encodings[0]);
     if (watches_faults)
         fault_watch_prepare(&attributes);
-    int error = bank_add_member(bank, event, attributes, (uint16_t)opening->counters->slot_count);
+    int error = perf_group_add_member(perf, event, attributes, (uint16_t)opening->counters->slot_count);
     if (error)
         fall_back(opening, index, error);
     else
@@ -158,7 +158,7 @@ static void open_event(struct opening *opening, struct bank *bank, uint32_t inde
 }
 
 /* A lone fault event watches itself. Several need a leader that sees every fault that any of them counts. */
-static void add_fault_leader(struct bank *bank, const struct event_list *events)
+static void add_fault_leader(struct perf_group *perf, const struct event_list *events)
 {
     struct event all = {.exclude_user = true, .exclude_kernel = true, .exclude_hypervisor = true};
     for (uint32_t i = 0; i < events->count; i++) {
@@ -170,89 +170,89 @@ static void add_fault_leader(struct bank *bank, const struct event_list *events)
     struct perf_event_attr attributes = perf_attributes(
         &all, &(struct event_encoding){.type = PERF_TYPE_SOFTWARE, .config = PERF_COUNT_SW_PAGE_FAULTS});
     fault_watch_prepare(&attributes);
-    bank_add_member(bank, &all, attributes, NO_SLOT);
+    perf_group_add_member(perf, &all, attributes, NO_SLOT);
 }
 
-static struct bank *open_software_bank(struct opening *opening, enum bank_kind kind)
+static struct perf_group *open_software_perf_group(struct opening *opening, enum perf_group_kind kind)
 {
     const struct event_list *events = &opening->plan->events;
     uint32_t count = events_of_kind(opening->counters, events, kind);
     if (!count)
         return NULL;
-    struct bank *bank = counters_add_bank(opening->counters, kind, count > 1);
-    if (kind == BANK_FAULTS && count > 1)
-        add_fault_leader(bank, events);
+    struct perf_group *perf = counters_add_perf_group(opening->counters, kind, count > 1);
+    if (kind == PERF_GROUP_FAULTS && count > 1)
+        add_fault_leader(perf, events);
     uint32_t *next = &opening->next[kind];
-    for (uint32_t tried = 0; *next < events->count && tried < BANK_EVENTS_MAX; ++*next) {
+    for (uint32_t tried = 0; *next < events->count && tried < PERF_GROUP_EVENTS_MAX; ++*next) {
         if (belongs_in(opening->counters, &events->events[*next], kind)) {
-            open_event(opening, bank, *next, kind == BANK_FAULTS && count == 1);
+            open_event(opening, perf, *next, kind == PERF_GROUP_FAULTS && count == 1);
             tried++;
         }
     }
-    return counters_keep_bank(opening->counters, bank);
+    return counters_keep_perf_group(opening->counters, perf);
 }
 
-static void open_tracepoint_banks(struct opening *opening)
+static void open_tracepoint_perf_groups(struct opening *opening)
 {
     struct counters *counters = opening->counters;
     const struct event_list *events = &opening->plan->events;
-    for (uint32_t left = events_of_kind(counters, events, BANK_TRACEPOINTS); left;
-         left = (uint32_t)excess(left, BANK_EVENTS_MAX)) {
-        struct bank *bank = open_software_bank(opening, BANK_TRACEPOINTS);
-        counters->tracepoints = counters->tracepoints ? counters->tracepoints : bank;
+    for (uint32_t left = events_of_kind(counters, events, PERF_GROUP_TRACEPOINTS); left;
+         left = (uint32_t)excess(left, PERF_GROUP_EVENTS_MAX)) {
+        struct perf_group *perf = open_software_perf_group(opening, PERF_GROUP_TRACEPOINTS);
+        counters->tracepoints = counters->tracepoints ? counters->tracepoints : perf;
     }
 }
 
-static void open_other_banks(struct opening *opening)
+static void open_other_perf_groups(struct opening *opening)
 {
     const struct event_list *events = &opening->plan->events;
     for (uint32_t i = 0; i < events->count; i++) {
-        enum bank_kind kind = bank_kind_of(&events->events[i]);
-        bool found_no_room = kind <= BANK_FAULTS && i >= opening->next[kind];
-        if ((kind != BANK_OTHER && !found_no_room) ||
+        enum perf_group_kind kind = perf_group_kind_of(&events->events[i]);
+        bool found_no_room = kind <= PERF_GROUP_FAULTS && i >= opening->next[kind];
+        if ((kind != PERF_GROUP_OTHER && !found_no_room) ||
             !belongs_in(opening->counters, &events->events[i], kind))
             continue;
-        struct bank *bank = counters_add_bank(opening->counters, BANK_OTHER, false);
-        open_event(opening, bank, i, false);
-        counters_keep_bank(opening->counters, bank);
+        struct perf_group *perf = counters_add_perf_group(opening->counters, PERF_GROUP_OTHER, false);
+        open_event(opening, perf, i, false);
+        counters_keep_perf_group(opening->counters, perf);
     }
 }
 
 /* A breakpoint holds its debug register even while it is disabled, so a switch closes and opens. */
 static int open_breakpoints(struct counters *counters, const struct event_list *events)
 {
-    struct bank *bank = counters->breakpoints;
+    struct perf_group *perf = counters->breakpoints;
     int first_error = 0;
-    counter_set_close(&bank->set);
+    counter_set_close(&perf->set);
     for (uint32_t mask = 0; mask < MASKS_FOR(counters->slot_count); mask++)
         counters->masks[mask].missing = 0;
     for (uint32_t i = 0; i < events->count; i++) {
         const struct event *event = &events->events[i];
-        if (!belongs_in(counters, event, BANK_BREAKPOINTS) || !event_is_on_in(event, counters->group))
+        if (!belongs_in(counters, event, PERF_GROUP_BREAKPOINTS) || !event_is_on_in(event, counters->group))
             continue;
         uint16_t slot = counters->arrays.slot_of_event[i];
-        int error = bank_add_member(bank, event, perf_attributes(event, &event->encodings[0]), slot);
+        int error = perf_group_add_member(perf, event, perf_attributes(event, &event->encodings[0]), slot);
         counters->masks[slot / MASK_BITS].missing |= error ? MASK_BIT(slot) : 0;
         first_error = first_error ? first_error : error;
     }
-    counter_set_control(&bank->set, PERF_EVENT_IOC_ENABLE, NULL);
+    counter_set_control(&perf->set, PERF_EVENT_IOC_ENABLE, NULL);
     return first_error;
 }
 
-static void open_breakpoint_bank(struct opening *opening)
+static void open_breakpoint_perf_group(struct opening *opening)
 {
     struct counters *counters = opening->counters;
     const struct event_list *events = &opening->plan->events;
-    if (!events_of_kind(counters, events, BANK_BREAKPOINTS))
+    if (!events_of_kind(counters, events, PERF_GROUP_BREAKPOINTS))
         return;
     for (uint32_t i = 0; i < events->count; i++) {
-        if (!belongs_in(counters, &events->events[i], BANK_BREAKPOINTS))
+        if (!belongs_in(counters, &events->events[i], PERF_GROUP_BREAKPOINTS))
             continue;
         counters->arrays.slot_of_event[i] =
             counters_add_slot(counters, (struct slot){SLOT_EVENT, SOURCE_READ, false, i});
         counters->reopens_at_switch |= events->events[i].groups != 0;
     }
-    counters->breakpoints = counters_add_bank(counters, BANK_BREAKPOINTS, true);
+    counters->breakpoints = counters_add_perf_group(counters, PERF_GROUP_BREAKPOINTS, true);
     int error = open_breakpoints(counters, events);
     opening->error = opening->error ? opening->error : error;
 }
@@ -342,7 +342,7 @@ static bool watch_through_dummy(struct counters *counters)
 /* Mappings count against the locked-memory limit; without one, everything is read at each boundary. */
 static void start_watching(struct counters *counters)
 {
-    struct bank *faults = counters->faults;
+    struct perf_group *faults = counters->faults;
     bool has_leader = faults && (!faults->set.grouped || faults->members[0].slot == NO_SLOT);
     counters->has_ring = has_leader && watch_through(counters, &faults->set, 2);
     counters->polling = faults != NULL;
@@ -354,11 +354,11 @@ static void start_watching(struct counters *counters)
         (counters->usage_wanted && watch_through_dummy(counters));
 }
 
-static void mark_source(struct counters *counters, const struct bank *bank, enum slot_source source)
+static void mark_source(struct counters *counters, const struct perf_group *perf, enum slot_source source)
 {
-    for (uint32_t i = 0; i < bank->set.count; i++)
-        if (bank->members[i].slot != NO_SLOT)
-            counters->arrays.slots[bank->members[i].slot].source = (uint8_t)source;
+    for (uint32_t i = 0; i < perf->set.count; i++)
+        if (perf->members[i].slot != NO_SLOT)
+            counters->arrays.slots[perf->members[i].slot].source = (uint8_t)source;
 }
 
 static void forget_pending(struct counters *counters)
@@ -369,19 +369,19 @@ static void forget_pending(struct counters *counters)
 }
 
 /* Two boundaries with nothing between them show what the reads themselves count. */
-static void measure_bias(struct counters *counters, struct bank *bank)
+static void measure_bias(struct counters *counters, struct perf_group *perf)
 {
     uint64_t least[COUNTER_SET_MAX];
     memset(least, 0xff, sizeof least);
     for (int trial = 0; trial < BIAS_TRIALS; trial++) {
-        counters_resample(counters, true, false);
+        counters_reread(counters, true, false);
         forget_pending(counters);
-        counters_sample(counters);
-        for (uint32_t i = 0; i < bank->set.count; i++)
-            least[i] = min_u64(least[i], counters->arrays.pending[bank->members[i].slot]);
+        counters_read(counters);
+        for (uint32_t i = 0; i < perf->set.count; i++)
+            least[i] = min_u64(least[i], counters->arrays.pending[perf->members[i].slot]);
     }
-    for (uint32_t i = 0; i < bank->set.count; i++)
-        bank->members[i].bias = least[i];
+    for (uint32_t i = 0; i < perf->set.count; i++)
+        perf->members[i].bias = least[i];
 }
 
 static void share_process_counters(struct counters *counters, const struct event_list *events)
@@ -407,17 +407,17 @@ static void share_process_counters(struct counters *counters, const struct event
 static int open_thread_counters(struct counters *counters, const struct plan *plan)
 {
     struct opening opening = {.counters = counters, .plan = plan};
-    counters->scheduler = open_software_bank(&opening, BANK_SCHEDULER);
-    counters->faults = open_software_bank(&opening, BANK_FAULTS);
-    uint32_t cached_banks = counters->bank_count;
-    open_tracepoint_banks(&opening);
-    counters->first_other_bank = counters->bank_count;
-    open_other_banks(&opening);
-    for (uint32_t i = 0; i < counters->bank_count; i++)
-        counter_set_control(&counters->banks[i].set, PERF_EVENT_IOC_ENABLE, NULL);
-    open_breakpoint_bank(&opening);
+    counters->scheduler = open_software_perf_group(&opening, PERF_GROUP_SCHEDULER);
+    counters->faults = open_software_perf_group(&opening, PERF_GROUP_FAULTS);
+    uint32_t cached_perf_groups = counters->perf_group_count;
+    open_tracepoint_perf_groups(&opening);
+    counters->first_other_perf_group = counters->perf_group_count;
+    open_other_perf_groups(&opening);
+    for (uint32_t i = 0; i < counters->perf_group_count; i++)
+        counter_set_control(&counters->perf_groups[i].set, PERF_EVENT_IOC_ENABLE, NULL);
+    open_breakpoint_perf_group(&opening);
     int hardware_error = hardware_open(counters, plan);
-    counters->has_edges = counters->bank_count > cached_banks;
+    counters->has_edges = counters->perf_group_count > cached_perf_groups;
     for (uint32_t i = 0; i < plan->events.count; i++)
         if (plan->events.events[i].source == EVENT_FROM_USAGE &&
             event_is_counted_on(&plan->events.events[i], counters->device))
@@ -428,15 +428,15 @@ static int open_thread_counters(struct counters *counters, const struct plan *pl
         mark_source(counters, counters->scheduler, SOURCE_CACHED);
     if (counters->faults && counters->has_ring)
         mark_source(counters, counters->faults, SOURCE_CACHED);
-    for (struct bank *bank = counters->tracepoints;
-         bank && bank < counters->banks + counters->first_other_bank; bank++)
-        measure_bias(counters, bank);
+    for (struct perf_group *perf = counters->tracepoints;
+         perf && perf < counters->perf_groups + counters->first_other_perf_group; perf++)
+        measure_bias(counters, perf);
     return opening.error ? opening.error : hardware_error;
 }
 
 int counters_open(struct counters *counters, const struct plan *plan, uint32_t device, uint32_t group)
 {
-    memset(counters, 0, offsetof(struct counters, banks));
+    memset(counters, 0, offsetof(struct counters, perf_groups));
     counters->watch = (struct counter_watch){&never_switches, &never_faults};
     counters->tid = (pid_t)syscall(SYS_gettid);
     counters->enabled_slot = NO_SLOT;
@@ -451,8 +451,8 @@ int counters_open(struct counters *counters, const struct plan *plan, uint32_t d
 
     usage_of_this_thread(&counters->usage_at_open, USAGE_EVERYTHING);
     /* The first reading is the origin. */
-    counters_sample(counters);
-    counters_resample(counters, true, false);
+    counters_read(counters);
+    counters_reread(counters, true, false);
     forget_pending(counters);
     counters->first_custom = counters->slot_count;
     return error;
@@ -482,8 +482,8 @@ void counters_close(struct counters *counters)
     if (counters->watch_page)
         counters_unmap(counters->watch_page, counters->watch_size);
     hardware_unmap(counters);
-    while (counters->bank_count)
-        counter_set_close(&counters->banks[--counters->bank_count].set);
+    while (counters->perf_group_count)
+        counter_set_close(&counters->perf_groups[--counters->perf_group_count].set);
     counters->watch_page = NULL;
     counters->hardware = NULL;
 }

@@ -6,7 +6,7 @@
 
 #include "events/counters/rusage.h"
 #include "probe/counters/custom.h"
-#include "probe/counters/stopped.h"
+#include "probe/counters/disabled_check.h"
 
 /* Closing a parked descriptor and drawing its number again takes a program a system call for each number
  * below it. */
@@ -14,50 +14,50 @@
 #define TRUST_NS_MAX (50 * NS_PER_US)
 #define SETTLE_TRIES 3
 
-ALWAYS_INLINE void add_pending(struct counters *counters, uint32_t slot, uint64_t amount)
+ALWAYS_INLINE void add_pending(struct counters *counters, uint32_t slot, uint64_t gain)
 {
     struct slot_sets *mask = &counters->masks[slot / MASK_BITS];
-    counters->arrays.pending[slot] += amount;
+    counters->arrays.pending[slot] += gain;
     /* For a slot that follows the clock, a reading of no change is news too. */
-    mask->pending |= (amount ? UINT64_MAX : mask->clocks) & MASK_BIT(slot);
+    mask->pending |= (gain ? UINT64_MAX : mask->clocks) & MASK_BIT(slot);
 }
 
 ALWAYS_INLINE uint64_t advance(uint64_t *last, uint64_t now)
 {
-    uint64_t amount = excess(now, *last);
-    *last += amount;
-    return amount;
+    uint64_t gain = excess(now, *last);
+    *last += gain;
+    return gain;
 }
 
-static bool read_bank(struct counters *counters, struct bank *bank, bool trusted,
-                      struct counter_reading *reading)
+static bool read_perf_group(struct counters *counters, struct perf_group *perf, bool trusted,
+                            struct counter_reading *reading)
 {
-    if (!(trusted ? counter_set_read_unchecked(&bank->set, reading)
-                  : counter_set_read(&bank->set, reading))) {
+    if (!(trusted ? counter_set_read_unchecked(&perf->set, reading)
+                  : counter_set_read(&perf->set, reading))) {
         counters->broken = true;
         return false;
     }
-    if (UNLIKELY(reading->enabled_ns == bank->enabled_ns))
-        stopped_check_bank(counters, bank);
-    bank->enabled_ns = reading->enabled_ns;
-    for (uint32_t i = 0; i < bank->set.count; i++) {
-        struct bank_member *member = &bank->members[i];
-        uint64_t amount = excess(advance(&member->last, reading->counts[i]), member->bias);
+    if (UNLIKELY(reading->enabled_ns == perf->enabled_ns))
+        disabled_check_perf_group(counters, perf);
+    perf->enabled_ns = reading->enabled_ns;
+    for (uint32_t i = 0; i < perf->set.count; i++) {
+        struct perf_group_member *member = &perf->members[i];
+        uint64_t gain = excess(advance(&member->last, reading->counts[i]), member->bias);
         if (member->slot != NO_SLOT)
-            add_pending(counters, member->slot, amount);
-        if (i == 0 && bank->kind == BANK_FAULTS)
-            counters->new_faults += amount;
+            add_pending(counters, member->slot, gain);
+        if (i == 0 && perf->kind == PERF_GROUP_FAULTS)
+            counters->new_faults += gain;
     }
     return true;
 }
 
-/* Each kind of core runs its own bank, so together they should account for all of the enabled time. */
+/* Each kind of core runs its own perf group, so together they should account for all of the enabled time. */
 struct hardware_times {
     uint64_t enabled_ns;
     uint64_t running_ns;
 };
 
-static void add_bank_times(struct hardware_times *times, const struct counter_reading *reading)
+static void add_group_times(struct hardware_times *times, const struct counter_reading *reading)
 {
     times->enabled_ns = times->enabled_ns ? times->enabled_ns : reading->enabled_ns;
     times->running_ns += reading->running_ns;
@@ -79,42 +79,43 @@ static void read_hardware_by_kernel(struct counters *counters)
     struct counter_reading reading;
     struct hardware_times times = {0};
     if (counters->user_mode)
-        hardware->seen_lock = hardware->banks->members[0].page->lock;
-    for (uint32_t i = 0; i < hardware->bank_count; i++)
-        if (read_bank(counters, &hardware->banks[i], false, &reading))
-            add_bank_times(&times, &reading);
+        hardware->seen_lock = hardware->perf_groups->members[0].page->lock;
+    for (uint32_t i = 0; i < hardware->perf_group_count; i++)
+        if (read_perf_group(counters, &hardware->perf_groups[i], false, &reading))
+            add_group_times(&times, &reading);
     take_times(counters, &times);
 }
 
 /* One copy of this code reads at both ends of a stretch, so every event gets the same share of it. */
-static NOINLINE bool read_registers(const struct bank *bank, uint64_t *counts)
+static NOINLINE bool read_registers(const struct perf_group *perf, uint64_t *counts)
 {
     user_read_fence();
-    for (uint32_t i = 0; i < bank->set.count; i++)
-        if (!user_read(bank->members[i].page, &counts[i]))
+    for (uint32_t i = 0; i < perf->set.count; i++)
+        if (!user_read(perf->members[i].page, &counts[i]))
             return false;
     return true;
 }
 
 ALWAYS_INLINE bool read_hardware_in_user_space(struct counters *counters)
 {
-    struct bank *bank = counters->hardware->banks;
+    struct perf_group *perf = counters->hardware->perf_groups;
     uint64_t counts[COUNTER_SET_MAX];
-    if (!read_registers(bank, counts))
+    if (!read_registers(perf, counts))
         return false;
-    for (uint32_t i = 0; i < bank->set.count; i++)
-        add_pending(counters, bank->members[i].slot, advance(&bank->members[i].last, counts[i]));
+    for (uint32_t i = 0; i < perf->set.count; i++)
+        add_pending(counters, perf->members[i].slot, advance(&perf->members[i].last, counts[i]));
     return true;
 }
 
 void counters_discard_own(struct counters *counters)
 {
     uint64_t counts[COUNTER_SET_MAX];
-    struct bank *bank = counters->user_mode && counters->hardware ? counters->hardware->banks : NULL;
-    if (!bank || !read_registers(bank, counts))
+    struct perf_group *perf =
+        counters->user_mode && counters->hardware ? counters->hardware->perf_groups : NULL;
+    if (!perf || !read_registers(perf, counts))
         return;
-    for (uint32_t i = 0; i < bank->set.count; i++)
-        bank->members[i].last = counts[i];
+    for (uint32_t i = 0; i < perf->set.count; i++)
+        perf->members[i].last = counts[i];
 }
 
 /* Each of these returns whether it made a system call. */
@@ -128,12 +129,12 @@ ALWAYS_INLINE bool read_hardware(struct counters *counters)
     return true;
 }
 
-static bool read_if_any(struct counters *counters, struct bank *bank)
+static bool read_if_any(struct counters *counters, struct perf_group *perf)
 {
     struct counter_reading reading;
-    if (!bank || !bank->set.count)
+    if (!perf || !perf->set.count)
         return false;
-    read_bank(counters, bank, false, &reading);
+    read_perf_group(counters, perf, false, &reading);
     return true;
 }
 
@@ -142,18 +143,18 @@ ALWAYS_INLINE bool read_tracepoints(struct counters *counters)
 {
     if (!counters->tracepoints)
         return false;
-    for (struct bank *bank = counters->tracepoints; bank < counters->banks + counters->first_other_bank;
-         bank++)
-        read_if_any(counters, bank);
+    for (struct perf_group *perf = counters->tracepoints;
+         perf < counters->perf_groups + counters->first_other_perf_group; perf++)
+        read_if_any(counters, perf);
     return true;
 }
 
-ALWAYS_INLINE bool read_other_banks(struct counters *counters)
+ALWAYS_INLINE bool read_other_perf_groups(struct counters *counters)
 {
     bool any = false;
-    for (uint32_t i = counters->first_other_bank;
-         i < counters->bank_count && counters->banks[i].kind != BANK_HARDWARE; i++)
-        any |= read_if_any(counters, &counters->banks[i]);
+    for (uint32_t i = counters->first_other_perf_group;
+         i < counters->perf_group_count && counters->perf_groups[i].kind != PERF_GROUP_HARDWARE; i++)
+        any |= read_if_any(counters, &counters->perf_groups[i]);
     return any;
 }
 
@@ -162,12 +163,12 @@ ALWAYS_INLINE bool read_other_banks(struct counters *counters)
 static bool read_hardware_times(struct counters *counters, bool regardless)
 {
     struct hardware_group *hardware = counters->hardware;
-    uint32_t lock = hardware->banks->members[0].page->lock;
+    uint32_t lock = hardware->perf_groups->members[0].page->lock;
     if (lock == hardware->seen_lock && !regardless)
         return false;
     hardware->seen_lock = lock;
     struct counter_reading reading;
-    if (counter_set_read(&hardware->banks->set, &reading))
+    if (counter_set_read(&hardware->perf_groups->set, &reading))
         take_times(counters, &(struct hardware_times){reading.enabled_ns, reading.running_ns});
     else
         counters->broken = true;
@@ -200,7 +201,7 @@ static void read_faults(struct counters *counters)
     if (!trusted)
         counters->faults_checked_ns = now_ns;
     struct counter_reading reading;
-    read_bank(counters, counters->faults, trusted, &reading);
+    read_perf_group(counters, counters->faults, trusted, &reading);
 }
 
 static bool read_customs(struct counters *counters)
@@ -282,16 +283,16 @@ ALWAYS_INLINE bool read_middle(struct counters *counters, enum reread reread)
     return any;
 }
 
-bool counters_sample(struct counters *counters)
+bool counters_read(struct counters *counters)
 {
     bool has_tracepoints = read_tracepoints(counters);
     bool by_kernel = read_hardware(counters);
-    counters->edges_stale = has_tracepoints | read_other_banks(counters);
+    counters->edges_stale = has_tracepoints | read_other_perf_groups(counters);
     counters->edges_stale |= read_middle(counters, counters->remote ? REREAD_ALL : REREAD_UNKNOWN);
     return by_kernel || counters->edges_stale;
 }
 
-uint64_t counters_resample(struct counters *counters, bool everything, bool ticks_from_counter)
+uint64_t counters_reread(struct counters *counters, bool everything, bool ticks_from_counter)
 {
     if (everything)
         counters->edges_stale |= read_middle(counters, REREAD_ALL);
@@ -302,7 +303,7 @@ uint64_t counters_resample(struct counters *counters, bool everything, bool tick
         tick = clock_tick(ticks_from_counter);
     }
     if (counters->has_edges && (everything || counters->edges_stale)) {
-        bool by_kernel = read_other_banks(counters);
+        bool by_kernel = read_other_perf_groups(counters);
         by_kernel |= read_hardware(counters);
         if (read_tracepoints(counters) || by_kernel)
             tick = clock_tick(ticks_from_counter);
@@ -311,17 +312,17 @@ uint64_t counters_resample(struct counters *counters, bool everything, bool tick
     return tick;
 }
 
-static bool peek_bank(const struct bank *bank, uint64_t *counts, struct hardware_times *times)
+static bool peek_perf_group(const struct perf_group *perf, uint64_t *counts, struct hardware_times *times)
 {
     struct counter_reading reading;
-    if (!bank->set.count)
+    if (!perf->set.count)
         return true;
-    if (!counter_set_read(&bank->set, &reading))
+    if (!counter_set_read(&perf->set, &reading))
         return false;
-    for (uint32_t i = 0; i < bank->set.count; i++)
-        if (bank->members[i].slot != NO_SLOT)
-            counts[bank->members[i].slot] += reading.counts[i];
-    add_bank_times(times, &reading);
+    for (uint32_t i = 0; i < perf->set.count; i++)
+        if (perf->members[i].slot != NO_SLOT)
+            counts[perf->members[i].slot] += reading.counts[i];
+    add_group_times(times, &reading);
     return true;
 }
 
@@ -335,14 +336,15 @@ bool counters_peek(const struct counters *counters, uint64_t *counts)
             counts[slot] = process_count(&arrays->slots[slot], arrays->peeked_totals);
         return true;
     }
-    for (const struct bank *bank = counters->banks; bank < counters->banks + counters->bank_count; bank++)
-        if (bank->kind != BANK_HARDWARE && !peek_bank(bank, counts, &(struct hardware_times){0}))
+    for (const struct perf_group *perf = counters->perf_groups;
+         perf < counters->perf_groups + counters->perf_group_count; perf++)
+        if (perf->kind != PERF_GROUP_HARDWARE && !peek_perf_group(perf, counts, &(struct hardware_times){0}))
             return false;
     for (size_t group = 0; group < ARRAY_SIZE(counters->hardware_groups); group++) {
         const struct hardware_group *hardware = &counters->hardware_groups[group];
         struct hardware_times times = {0};
-        for (uint32_t i = 0; i < hardware->bank_count; i++)
-            if (!peek_bank(&hardware->banks[i], counts, &times))
+        for (uint32_t i = 0; i < hardware->perf_group_count; i++)
+            if (!peek_perf_group(&hardware->perf_groups[i], counts, &times))
                 return false;
         if (counters->enabled_slot != NO_SLOT) {
             counts[counters->enabled_slot] += times.enabled_ns;

@@ -5,14 +5,15 @@
 #include "probe/counters/counters.h"
 
 uint16_t counters_add_slot(struct counters *counters, struct slot slot);
-struct bank *counters_add_bank(struct counters *counters, enum bank_kind kind, bool grouped);
+struct perf_group *counters_add_perf_group(struct counters *counters, enum perf_group_kind kind,
+                                           bool grouped);
 
-/* Returns the bank, unless it is empty, in which case it must be the last and is dropped. */
-struct bank *counters_keep_bank(struct counters *counters, struct bank *bank);
+/* Returns the perf group, unless it is empty, in which case it must be the last and is dropped. */
+struct perf_group *counters_keep_perf_group(struct counters *counters, struct perf_group *perf);
 
 /* Returns 0 or a negative errno. */
-int bank_add_member(struct bank *bank, const struct event *event, struct perf_event_attr attributes,
-                    uint16_t slot);
+int perf_group_add_member(struct perf_group *perf, const struct event *event,
+                          struct perf_event_attr attributes, uint16_t slot);
 
 /* Maps the first `pages` pages of a counter, or returns NULL. Both need the recorder's lock. */
 perf_page *counters_map(int fd, size_t pages);

@@ -1,14 +1,9 @@
 #include "probe/link/image.h"
 
 #include <dlfcn.h>
+#include <stdbool.h>
+#include <stdint.h>
 #include <sys/auxv.h>
-
-#include "probe/link/copies.h"
-
-/* A library that holds this copy must not export it, or the calls that another copy passes on could come
- * back to that copy. */
-#define HIDE(name) ".hidden ergon_" #name "\n"
-__asm__(EACH_ENTRY_POINT(HIDE) HIDE(may_record));
 
 /* From static.ld. The rest of the file is the program's, and is not ours to touch. */
 #pragma GCC visibility push(hidden)
@@ -33,7 +28,7 @@ void image_stay_loaded(void)
 {
     bool is_program = getauxval(AT_PHDR) == (uintptr_t)&__ehdr_start + __ehdr_start.e_phoff;
     Dl_info file;
-    if (!is_program && dladdr(&copies_own, &file) &&
+    if (!is_program && dladdr(&__ehdr_start, &file) &&
         !dlopen(file.dli_fname, RTLD_LAZY | RTLD_NOLOAD | RTLD_NODELETE))
         dlerror();
 }

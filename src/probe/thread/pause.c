@@ -87,7 +87,7 @@ static void reveal_hidden_spans(struct thread *thread)
 }
 
 /* What a thread learns from its ledger. */
-struct news {
+struct outcome {
     struct thread *thread;
     bool wholly_paused; /* since its last boundary */
     bool unknown;
@@ -98,36 +98,36 @@ struct news {
 /* Leaves only unpaused counts pending. */
 static void take_ledger(void *context)
 {
-    struct news *news = context;
-    struct thread *thread = news->thread;
+    struct outcome *outcome = context;
+    struct thread *thread = outcome->thread;
     struct counters *counters = &thread->counters;
-    news->wholly_paused |=
+    outcome->wholly_paused |=
         thread->paused && thread->pause_changes_seen == atomic_load(&recorder.pause_changes);
     thread->pause_changes_seen = atomic_load(&recorder.pause_changes);
-    thread->gate = atomic_load(&recorder_gate);
+    thread->generation = atomic_load(&recorder_generation);
     thread->paused = pause_is_on();
-    news->tick = clock_tick(recorder.ticks_from_counter);
+    outcome->tick = clock_tick(recorder.ticks_from_counter);
     /* The program's callbacks have just been read, and may want a lock whose holder waits for this one. */
     uint32_t custom_count = counters->custom_count;
     counters->custom_count = 0;
-    counters_resample(counters, true, recorder.ticks_from_counter);
+    counters_reread(counters, true, recorder.ticks_from_counter);
     counters->custom_count = custom_count;
     if (pause_is_on())
         accrue_ledger(thread);
     uint64_t *pending = counters->arrays.pending;
     for (uint32_t i = 0; i < counters->slot_count; i++)
-        pending[i] = news->wholly_paused ? 0 : excess(pending[i], thread->ledger.paused_counts[i]);
-    news->paused_ticks = excess(news->tick, thread->hot.last_tick);
-    if (!news->wholly_paused)
-        news->paused_ticks = min_u64(news->paused_ticks, thread->ledger.paused_ticks);
-    news->unknown = thread->ledger.unknown && !news->wholly_paused;
+        pending[i] = outcome->wholly_paused ? 0 : excess(pending[i], thread->ledger.paused_counts[i]);
+    outcome->paused_ticks = excess(outcome->tick, thread->hot.last_tick);
+    if (!outcome->wholly_paused)
+        outcome->paused_ticks = min_u64(outcome->paused_ticks, thread->ledger.paused_ticks);
+    outcome->unknown = thread->ledger.unknown && !outcome->wholly_paused;
     /* Only this thread can call the program's counters, so nobody read them when the pause came or went. */
-    for (uint32_t i = counters->first_custom; news->paused_ticks && i < counters->slot_count; i++) {
+    for (uint32_t i = counters->first_custom; outcome->paused_ticks && i < counters->slot_count; i++) {
         if (pending[i])
             counters_lose(counters, i);
         pending[i] = 0;
     }
-    for (uint32_t i = 0; thread->ledger.is_late && !news->wholly_paused && i < counters->slot_count; i++)
+    for (uint32_t i = 0; thread->ledger.is_late && !outcome->wholly_paused && i < counters->slot_count; i++)
         counters_lose(counters, i);
     /* Its parts know nothing of pauses. */
     thread->phase_ledger.is_open = false;
@@ -138,22 +138,22 @@ static void take_ledger(void *context)
 static void catch_up(struct thread *thread, bool wholly_paused)
 {
     bool was_paused = thread->paused;
-    struct news news = {.thread = thread, .wholly_paused = wholly_paused};
-    recorder_run_locked(take_ledger, &news);
+    struct outcome outcome = {.thread = thread, .wholly_paused = wholly_paused};
+    recorder_run_locked(take_ledger, &outcome);
 
     /* Several pauses between two boundaries are recorded as one. */
     thread->measured = thread->worked = true;
     if (was_paused)
-        stream_put_stretch(thread, RECORD_PAUSED, thread->hot.last_tick + news.paused_ticks);
-    if (!news.wholly_paused || !thread->paused)
+        stream_put_stretch(thread, RECORD_PAUSED, thread->hot.last_tick + outcome.paused_ticks);
+    if (!outcome.wholly_paused || !thread->paused)
         reveal_hidden_spans(thread);
     stream_room(thread);
-    thread->counters.broken |= news.unknown;
+    thread->counters.broken |= outcome.unknown;
     stream_put_counts(thread);
-    stream_put_stretch(thread, RECORD_MARK, was_paused ? news.tick : news.tick - news.paused_ticks);
-    if (!was_paused && news.paused_ticks)
-        stream_put_stretch(thread, RECORD_PAUSED, news.tick);
-    stream_take_news(thread, false);
+    stream_put_stretch(thread, RECORD_MARK, was_paused ? outcome.tick : outcome.tick - outcome.paused_ticks);
+    if (!was_paused && outcome.paused_ticks)
+        stream_put_stretch(thread, RECORD_PAUSED, outcome.tick);
+    stream_follow_process(thread, false);
 }
 
 void pause_catch_up(struct thread *thread)
@@ -218,7 +218,7 @@ static void change(bool paused, uint64_t at_ns, uint64_t late_ns)
 static void announce_change(void)
 {
     atomic_fetch_add(&recorder.pause_changes, 1);
-    recorder_move_gate();
+    recorder_bump_generation();
 }
 
 static void follow_change(bool paused, uint64_t now_ns, uint64_t late_ns)
@@ -234,7 +234,7 @@ static void follow(void *unused)
 {
     (void)unused;
     uint64_t word = atomic_load(followed_clock);
-    if (!pause_follows || word == followed_word || recorder_is_off() || recorder_is_borrowed() ||
+    if (!pause_follows || word == followed_word || recorder_is_off() || recorder_in_vfork_child() ||
         !recorder_start())
         return;
     bool was_paused = pause_is_on();
@@ -290,7 +290,7 @@ struct request {
 static void make_change(void *context)
 {
     struct request *request = context;
-    if (recorder_is_off() || recorder_is_borrowed())
+    if (recorder_is_off() || recorder_in_vfork_child())
         return;
     if (atomic_exchange(&pause_follows, false))
         set_clock(pause_clock);

@@ -21,7 +21,8 @@ void pause_inherit(void);
 extern _Atomic bool pause_follows __attribute__((visibility("hidden")));
 void pause_take_parents_changes(void);
 
-/* Each call must begin with this, so no call takes the fast path while `pause_follows`. */
+/* Each call must begin with this, so no call takes the fast path while `pause_follows`. Watching the
+ * parent's word there would cost every span of every process a load. */
 static inline void pause_follow_parent(void)
 {
     if (UNLIKELY(atomic_load_explicit(&pause_follows, memory_order_relaxed)))

@@ -12,14 +12,14 @@ RACES_BY_DESIGN bool is_in_span(const volatile struct thread *thread)
 static void accrue(struct phase_ledger *ledger, uint64_t tick, uint64_t cpu_ns)
 {
     uint32_t phase = atomic_load(&recorder.phase);
-    uint32_t place = 0;
-    while (place < ledger->count && ledger->parts[place].phase != phase && place + 1 < PHASE_PARTS_MAX)
-        place++;
-    if (place == ledger->count)
+    uint32_t index = 0;
+    while (index < ledger->count && ledger->parts[index].phase != phase && index + 1 < PHASE_PARTS_MAX)
+        index++;
+    if (index == ledger->count)
         ledger->parts[ledger->count++] = (struct phase_part){.phase = phase};
-    ledger->is_blurred |= ledger->parts[place].phase != phase;
-    ledger->parts[place].ticks += excess(tick, ledger->since_tick);
-    ledger->parts[place].cpu_ns += excess(cpu_ns, ledger->since_cpu_ns);
+    ledger->is_blurred |= ledger->parts[index].phase != phase;
+    ledger->parts[index].ticks += excess(tick, ledger->since_tick);
+    ledger->parts[index].cpu_ns += excess(cpu_ns, ledger->since_cpu_ns);
 }
 
 void phase_ledger_note_change(void)

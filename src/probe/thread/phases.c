@@ -2,7 +2,7 @@
 
 #include "base/file.h"
 #include "probe/arena.h"
-#include "probe/counters/stopped.h"
+#include "probe/counters/disabled_check.h"
 #include "probe/names.h"
 #include "probe/thread/lifetime.h"
 #include "probe/thread/pause.h"
@@ -103,10 +103,10 @@ static bool find_gain(const struct reading *now, uint32_t index, struct meta_tot
                      !event->has_target && usage_exceeds_perf(&used, gain->enabled_ns);
     bool was_stopped = is_behind && usage_proves_stop(&used, gain->enabled_ns, missed_faults);
     if (was_stopped && recorder.plan.process_scope)
-        stopped_record();
+        disabled_record();
     /* Where the kernel has a figure of its own, a doubt is enough to prefer it. */
     bool is_doubted = event_can_use_usage(event) ? is_behind : was_stopped;
-    if (was_read && !is_doubted && !recorder.has_stopped_counters)
+    if (was_read && !is_doubted && !recorder.has_disabled_counters)
         return true;
     *gain = (struct meta_total){.event = index, .count = used.counts[event->usage]};
     return event_can_use_usage(event);
@@ -238,7 +238,7 @@ void phases_enter(uint32_t phase)
     was_entered = is_new && !pause_is_on();
     phase_ledger_note_change();
     atomic_store(&recorder.phase, phase);
-    recorder_move_gate();
+    recorder_bump_generation();
 }
 
 void phases_forget_parent(void)

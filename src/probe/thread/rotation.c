@@ -4,7 +4,7 @@
 
 #include "probe/arena.h"
 #include "probe/names.h"
-#include "probe/thread/selection.h"
+#include "probe/thread/span_filter.h"
 #include "probe/thread/stream.h"
 
 #define FIRST_TURN_COUNT 128
@@ -37,7 +37,7 @@ uint32_t rotation_start(struct thread *thread)
     schedule_init(&rotation->schedule, plan->rotate, plan->interval, groups, seed);
     /* A later thread of the lane carries on with the units' turns, so that short threads add up. */
     thread->hot.turns = thread->turns;
-    thread->hot.turn_count = selection_is_on(plan) ? 0 : thread->turn_count;
+    thread->hot.turn_count = span_filter_is_on(plan) ? 0 : thread->turn_count;
     return rotation->schedule.group + 1;
 }
 
@@ -55,7 +55,7 @@ static bool grow_turns(struct thread *thread, uint32_t unit)
     recorder_block_signals(&saved);
     thread->hot.turns = thread->turns = turns;
     thread->turn_count = count;
-    thread->hot.turn_count = selection_is_on(&recorder.plan) ? 0 : count;
+    thread->hot.turn_count = span_filter_is_on(&recorder.plan) ? 0 : count;
     recorder_restore_signals(&saved);
     return true;
 }
@@ -78,7 +78,7 @@ void rotation_switch(struct thread *thread)
     /* A pausing thread reads these counters, and must find the same ones when it resumes. */
     sigset_t saved;
     recorder_lock(&saved);
-    if (thread->gate == atomic_load(&recorder_gate))
+    if (thread->generation == atomic_load(&recorder_generation))
         counters_switch(&thread->counters, &recorder.plan, group);
     recorder_unlock(&saved);
 }

@@ -27,7 +27,7 @@ static inline bool rotation_is_due(const struct thread *thread)
             rotation->schedule.group + 1 != thread->counters.group);
 }
 
-/* Switches the counters. They must be resampled, and then rotation_record() called. */
+/* Switches the counters. They must be read again, and then rotation_record() called. */
 void rotation_switch(struct thread *thread);
 
 /* Records the switch, which took `own_ticks`, and starts the next dwell. */

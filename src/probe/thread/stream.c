@@ -2,16 +2,16 @@
 
 #include <sys/prctl.h>
 
-#include "devices/ascend/msprof.h"
 #include "probe/counters/custom.h"
+#include "probe/counters/disabled_check.h"
 #include "probe/counters/fault_watch.h"
-#include "probe/counters/stopped.h"
 #include "probe/names.h"
 #include "probe/thread/pause.h"
 #include "probe/thread/phase_ledger.h"
 #include "probe/thread/phases.h"
 #include "probe/thread/rotation.h"
-#include "probe/thread/selection.h"
+#include "probe/thread/span_filter.h"
+#include "probe/thread/span_observer.h"
 
 #define BYTES_PER_BOUNDARY 3
 
@@ -73,7 +73,7 @@ void stream_open(struct thread *thread, uint64_t lead_ns)
 
 static bool close_block(struct thread *thread, struct clock_anchor *now)
 {
-    stopped_check(&thread->counters);
+    disabled_check(&thread->counters);
     *now = clock_take_anchor(recorder.ticks_from_counter);
     if (!thread->stopped && lane_close_block(&thread->lane, thread->hot.cursor, now))
         return true;
@@ -152,40 +152,40 @@ void stream_put_stretch(struct thread *thread, enum record_type type, uint64_t t
     stream_commit(&thread->hot, record_put(thread->hot.cursor, type, stream_advance(thread, tick)));
 }
 
-void stream_take_news(struct thread *thread, bool is_own_news)
+void stream_follow_process(struct thread *thread, bool is_own_change)
 {
     uint32_t phase = atomic_load(&recorder.phase);
     if (phase != thread->prologue.phase)
         stream_commit(&thread->hot, record_put(stream_room(thread),
-                                               is_own_news ? RECORD_PHASE : RECORD_PHASE_NOTICED, phase));
+                                               is_own_change ? RECORD_PHASE : RECORD_PHASE_NOTICED, phase));
     thread->prologue.phase = phase;
     /* A new block lists the new slots. */
     if (!thread->finishing && custom_adopt(&thread->counters))
         stream_flush(thread);
 }
 
-static NOINLINE void look_around(struct thread *thread, uint64_t tick)
+static NOINLINE void follow_generation(struct thread *thread, uint64_t tick)
 {
-    uint64_t gate = atomic_load(&recorder_gate);
+    uint64_t generation = atomic_load(&recorder_generation);
     if (thread->paused || thread->pause_changes_seen != atomic_load(&recorder.pause_changes)) {
         pause_catch_up(thread);
         return;
     }
-    thread->gate = gate;
+    thread->generation = generation;
     thread->costly = true;
     phase_ledger_put_stretch(thread, tick);
-    stream_take_news(thread, false);
+    stream_follow_process(thread, false);
 }
 
 uint64_t stream_measure(struct thread *thread)
 {
     /* The time comes first: if the thread is preempted after it, that shows in the counters. */
     uint64_t tick = clock_tick(recorder.ticks_from_counter);
-    thread->costly |= counters_sample(&thread->counters);
+    thread->costly |= counters_read(&thread->counters);
     thread->measured = true;
     if (UNLIKELY(thread->paused ||
-                 thread->gate != atomic_load_explicit(&recorder_gate, memory_order_acquire))) {
-        look_around(thread, tick);
+                 thread->generation != atomic_load_explicit(&recorder_generation, memory_order_acquire))) {
+        follow_generation(thread, tick);
         return 0;
     }
     stream_put_counts(thread);
@@ -201,7 +201,7 @@ void stream_put_begin(struct thread *thread, struct frame *frame, uint64_t ticks
         out = record_put_misuse(out, MISUSE_OVERLAP, frame->unit, 1);
     if (!thread->hot.plain) {
         frame->filtered =
-            !assists && selection_is_on(&recorder.plan) && !selection_takes(thread, frame->unit);
+            !assists && span_filter_is_on(&recorder.plan) && !span_filter_keeps(thread, frame->unit);
         if (frame->filtered)
             out = record_put(out, RECORD_FILTERED, frame->unit);
         else
@@ -253,7 +253,7 @@ static void replace_counters(void *context)
 /* The slots may change, so a new block must list them. */
 static void reopen_counters(struct thread *thread)
 {
-    if (recorder_is_borrowed())
+    if (recorder_in_vfork_child())
         return;
     sigset_t saved;
     recorder_block_signals(&saved);
@@ -294,7 +294,7 @@ static void record_own_stretch(struct thread *thread)
     bool switches = rotation_is_due(thread);
     if (switches)
         rotation_switch(thread);
-    uint64_t tick = counters_resample(&thread->counters, thread->worked, recorder.ticks_from_counter);
+    uint64_t tick = counters_reread(&thread->counters, thread->worked, recorder.ticks_from_counter);
     stream_put_counts(thread);
     uint64_t ticks = stream_advance(thread, tick);
     stream_commit(hot, record_put(hot->cursor, RECORD_OWN, ticks));
@@ -315,11 +315,11 @@ void stream_settle(struct thread *thread)
         record_own_stretch(thread);
     thread->costly = thread->worked = thread->measured = false;
 
-    /* The gate may have closed during this call, and the signature would then match it. */
-    bool fast = thread->gate && counters_are_cached(counters) && recorder.ticks_from_counter &&
-                !thread->paused && !thread->stopped && !thread->too_deep && !msprof_is_on() && !pause_follows;
+    /* Recording may have ended during this call, and the signature would then match a generation of 0. */
+    bool fast = thread->generation && counters_are_cached(counters) && recorder.ticks_from_counter &&
+                !thread->paused && !thread->stopped && !thread->too_deep && !span_observer && !pause_follows;
     hot->watch = counters->watch;
-    hot->signature = thread->gate + counters->seen_lock + counters->seen_head;
+    hot->signature = thread->generation + counters->seen_lock + counters->seen_head;
     hot->deadline_tick = min_u64(thread->block_deadline_tick, thread->rotation.dwell_end_tick);
     hot->fast_limit = fast && hot->last_tick < hot->deadline_tick ? hot->limit : NULL;
 }

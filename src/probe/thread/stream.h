@@ -1,6 +1,8 @@
-/* Writes a thread's records, outside the fast path.
+/* The general path: writes a thread's records when the fast path does not apply.
  *
- * A call goes: stream_measure(), which closes the user's stretch; then records; then stream_settle(). */
+ * A stretch is the time between two of a thread's records. A call starts with stream_measure(), which reads
+ * the counters and so ends the program's stretch. It then writes its records, and ends with stream_settle(),
+ * which records the call's own cost as a stretch that no span is charged for. */
 #ifndef ERGON_PROBE_THREAD_STREAM_H
 #define ERGON_PROBE_THREAD_STREAM_H
 
@@ -41,7 +43,7 @@ void stream_close(struct thread *thread);
 uint64_t stream_measure(struct thread *thread);
 
 /* Records a new phase, and takes on new custom counters. Only between stretches. */
-void stream_take_news(struct thread *thread, bool is_own_news);
+void stream_follow_process(struct thread *thread, bool is_own_change);
 
 /* Records the pending counts. */
 void stream_put_counts(struct thread *thread);

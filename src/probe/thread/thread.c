@@ -7,19 +7,15 @@
 #include <unistd.h>
 
 #include "base/file.h"
-#include "devices/ascend/msprof.h"
 #include "events/counters/seccomp.h"
-#include "probe/api/fork.h"
-#include "probe/api/lifecycle.h"
 #include "probe/arena.h"
 #include "probe/thread/lifetime.h"
 #include "probe/thread/pause.h"
 #include "probe/thread/phases.h"
-#include "probe/thread/repair.h"
 #include "probe/thread/rotation.h"
-#include "probe/thread/selection.h"
+#include "probe/thread/span_filter.h"
+#include "probe/thread/span_observer.h"
 #include "probe/thread/stream.h"
-#include "probe/unclean_exit.h"
 
 /* Other keys' destructors may still end spans, so ours lets two rounds of them go first. */
 #define EXIT_DEFERRALS 2
@@ -33,6 +29,7 @@ struct thread_hot thread_unstarted = {.busy = STACK_MARK_FOR_GOOD};
 struct thread_hot thread_ignored = {.busy = STACK_MARK_FOR_GOOD};
 _Thread_local struct thread_hot *thread_current = &thread_unstarted;
 struct thread *_Atomic *_Atomic thread_rows[LANES_LISTED / LANES_PER_ROW];
+const struct span_observer *_Atomic span_observer;
 
 static pthread_key_t exit_key;
 static bool has_exit_key;
@@ -130,7 +127,7 @@ static struct thread *add_lane(void)
     struct thread *thread = allocate_thread();
     struct frame *frames = thread ? allocate_frames(FIRST_FRAME_CAPACITY) : NULL;
     if (!frames || !lane_create(&thread->lane, recorder.lane_count++)) {
-        unclean_exit_declare(false);
+        recorder_allow_unclean_exit(false);
         recorder_warn("a thread was not recorded: there was no memory for its buffer");
         return NULL;
     }
@@ -138,7 +135,7 @@ static struct thread *add_lane(void)
     thread->frame_capacity = FIRST_FRAME_CAPACITY;
     reserve_descriptor(&thread->lane);
     /* A parent's tokens must not fit a child's spans. */
-    thread->tokens_lent = recorder.forks << 24;
+    thread->tokens_made = recorder.forks << 24;
     list_lane(thread);
     thread->next = recorder.threads;
     recorder.threads = thread;
@@ -185,9 +182,9 @@ static void begin_records(struct thread *thread, struct usage before)
     thread->hot.ceiling = thread->hot.floor + thread->frame_capacity;
     thread->device = recorder.thread_count++;
     open_counters(thread);
-    thread->hot.plain = !thread->counters.group && !selection_is_on(&recorder.plan);
-    /* Not the gate: the first boundary must look for phases and custom counters. */
-    thread->gate = atomic_load(&recorder_gate) - 1;
+    thread->hot.plain = !thread->counters.group && !span_filter_is_on(&recorder.plan);
+    /* Not the current one: the first boundary must look for phases and custom counters. */
+    thread->generation = atomic_load(&recorder_generation) - 1;
     thread->pause_changes_seen = atomic_load(&recorder.pause_changes);
     thread->paused = pause_is_on();
     lifetime_open_stream(thread, before);
@@ -198,12 +195,12 @@ static void begin_records(struct thread *thread, struct usage before)
 static void start_records(void *unused)
 {
     (void)unused;
-    if (thread_current != &thread_unstarted || recorder_is_borrowed())
+    if (thread_current != &thread_unstarted || recorder_in_vfork_child())
         return;
     thread_current = &thread_ignored;
     struct usage before;
     usage_of_this_thread(&before, USAGE_BIT(USAGE_FAULTS));
-    struct thread *thread = atomic_load(&recorder_gate) && recorder_start() ? take_lane() : NULL;
+    struct thread *thread = atomic_load(&recorder_generation) && recorder_start() ? take_lane() : NULL;
     if (!thread)
         return;
     begin_records(thread, before);
@@ -212,10 +209,8 @@ static void start_records(void *unused)
 }
 
 /* No signal handler gets to see a thread that has half started. */
-static NOINLINE struct thread *start(uintptr_t mark)
+struct thread *thread_start(uintptr_t mark)
 {
-    if (recorder_is_reentered() || !lifecycle_configure())
-        return NULL;
     sigset_t saved;
     recorder_block_signals(&saved);
     recorder_run_locked(start_records, NULL);
@@ -229,59 +224,6 @@ static NOINLINE struct thread *start(uintptr_t mark)
     }
     recorder_restore_signals(&saved);
     return thread;
-}
-
-static bool may_record(const struct thread *thread)
-{
-    return atomic_load_explicit(&recorder_gate, memory_order_relaxed) && !thread->stopped;
-}
-
-/* The thread is busy: either this call has interrupted that one, or a jump has left it behind. */
-static NOINLINE bool take_over(struct thread *thread, uintptr_t mark)
-{
-    uintptr_t earlier = atomic_load_explicit(&thread->hot.busy, memory_order_relaxed);
-    if (recorder_is_reentered() || !stack_was_unwound(earlier, mark))
-        return false;
-    atomic_store(&thread->hot.busy, mark);
-    if (may_record(thread))
-        repair_thread(thread, earlier & STACK_MARK_GENERAL);
-    return true;
-}
-
-struct thread *thread_enter_at(uintptr_t mark, bool start_it)
-{
-    struct thread *thread = thread_of_caller();
-    /* It is blank in a forked child in which ergon's handler has not run, or not yet. */
-    if (UNLIKELY(thread ? !thread->hot.floor : start_it)) {
-        fork_catch_up();
-        thread = NULL;
-    }
-    if (thread || start_it)
-        pause_follow_parent();
-    if (!thread)
-        return thread_current == &thread_unstarted && start_it && atomic_load(&recorder_gate) ? start(mark)
-                                                                                              : NULL;
-
-    struct thread_hot *hot = &thread->hot;
-    if (UNLIKELY(atomic_load_explicit(&hot->busy, memory_order_relaxed)) && !take_over(thread, mark)) {
-        atomic_fetch_add(&thread->reentries, start_it);
-        return NULL;
-    }
-    atomic_store_explicit(&hot->busy, mark, memory_order_relaxed);
-    atomic_signal_fence(memory_order_seq_cst);
-    if (may_record(thread))
-        return thread;
-    atomic_store_explicit(&hot->busy, 0, memory_order_release);
-    return NULL;
-}
-
-void thread_leave(struct thread *thread)
-{
-    bool measured = thread->measured;
-    stream_settle(thread);
-    if (measured && !thread->paused)
-        counters_discard_own(&thread->counters);
-    atomic_store_explicit(&thread->hot.busy, 0, memory_order_release);
 }
 
 static void end_records(struct thread *thread, bool is_dead)
@@ -339,8 +281,9 @@ static void on_thread_exit(void *unused)
     sigset_t saved;
     recorder_block_signals(&saved);
     atomic_store(&thread->hot.busy, STACK_MARK_FOR_GOOD);
-    if (thread->hot.floor && atomic_load(&recorder_gate)) {
-        msprof_thread_ends(thread);
+    if (thread->hot.floor && atomic_load(&recorder_generation)) {
+        for (uint32_t depth = thread_depth(thread); depth; depth--)
+            NOTIFY_OBSERVER(span_ends, NULL, span_key_of_frame(thread, depth));
         thread_finish(thread);
     } else {
         atomic_store(&thread->hot.busy, 0);

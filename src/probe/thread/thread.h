@@ -1,5 +1,5 @@
-/* One recording thread. Only that thread uses its state, but for the fields marked otherwise, and but for
- * the thread that ends the process. */
+/* The state of one recording thread. Only that thread uses it, except for the fields marked otherwise, and
+ * except that the thread which ends the process finishes every other. */
 #ifndef ERGON_PROBE_THREAD_THREAD_H
 #define ERGON_PROBE_THREAD_THREAD_H
 
@@ -60,7 +60,7 @@ struct thread_hot {
     uint64_t last_tick;
     uint64_t deadline_tick; /* the earlier of the block's and the dwell's */
     struct counter_watch watch;
-    uint64_t signature; /* the gate plus the watched words, as last seen */
+    uint64_t signature; /* the generation plus the watched words, as last seen */
     struct frame *top;  /* the innermost open span, or `floor` */
     struct frame *floor;
     struct frame *ceiling;
@@ -74,11 +74,11 @@ struct thread_hot {
 
 struct thread {
     struct thread_hot hot;
-    uint64_t gate; /* as last seen */
-    bool measured; /* this call has closed the user's stretch */
-    bool costly;   /* this call has made a system call, so its time must be taken out */
-    bool worked;   /* this call has done more than read counters, so its counts must be too */
-    bool paused;   /* as last seen */
+    uint64_t generation; /* as last seen */
+    bool measured;       /* this call has closed the user's stretch */
+    bool costly;         /* this call has made a system call, so its time must be taken out */
+    bool worked;         /* this call has done more than read counters, so its counts must be too */
+    bool paused;         /* as last seen */
     bool finishing;
     bool jumped;       /* a jump, and not the program, has spoilt the counters */
     bool stopped;      /* the lane cannot be written */
@@ -102,7 +102,7 @@ struct thread {
     /* These stay with the lane. */
     struct unit_turn *turns;
     uint32_t turn_count;
-    uint32_t tokens_lent;
+    uint32_t tokens_made;
     /* Any thread may read these two. Besides that many frames, there are the floor and one for "[too deep]".
      */
     _Atomic uint32_t frame_capacity;
@@ -163,16 +163,11 @@ RACES_BY_DESIGN __attribute__((unused)) const struct frame *thread_find_frame(ui
 /* Raises the ceiling, which moves the frames. Returns false at the greatest depth, or without memory. */
 bool thread_grow_frames(struct thread *thread);
 
-/* Marks the calling thread as busy, starting it first if `start`. Returns NULL if nothing can be recorded:
- * ergon is off, or this call interrupts another. */
-#define thread_enter(start) thread_enter_at(STACK_MARK_HERE(), start)
-struct thread *thread_enter_at(uintptr_t mark, bool start);
-
-/* Takes ergon's own work out of the open spans, and ends the call. */
-void thread_leave(struct thread *thread);
+/* Gives the calling thread a lane and counters, and leaves it busy with `mark`. Returns NULL on failure. */
+struct thread *thread_start(uintptr_t mark);
 
 /* Ends the thread's records and frees its lane. Either the thread is the caller and busy, or it has died, or
- * the gate is closed. */
+ * recording has ended. */
 void thread_finish(struct thread *thread);
 
 /* Registers the handler that finishes a thread when it exits. */

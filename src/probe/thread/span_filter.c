@@ -1,19 +1,16 @@
-#include "probe/thread/selection.h"
+#include "probe/thread/span_filter.h"
 
 #include <stdlib.h>
 
 #include "base/text/demangle.h"
 #include "base/text/filter.h"
-#include "devices/ascend/library.h"
 #include "probe/names.h"
-#include "probe/thread/stream.h"
+#include "probe/thread/span_observer.h"
 
 /* A unit's word holds its calls so far, in the whole process, under these. */
 #define DECIDED (1ULL << 63)
 #define EXCLUDED (1ULL << 62)
-#define MSPROF_DECIDED (1ULL << 61)
-#define MSPROF_RUN (1ULL << 60)
-#define CALLS (MSPROF_RUN - 1)
+#define CALLS (OBSERVER_WANTS - 1)
 
 static struct {
     _Atomic bool is_ready;
@@ -34,7 +31,7 @@ static struct filter *compile(const char *pattern)
     return filter;
 }
 
-void selection_prepare(void)
+void span_filter_prepare(void)
 {
     filters.include = compile(recorder.plan.include);
     filters.exclude = compile(recorder.plan.exclude);
@@ -66,7 +63,7 @@ static bool excludes(const char *name)
     return !verdict.keeps;
 }
 
-bool selection_takes(struct thread *thread, uint32_t unit)
+bool span_filter_keeps(struct thread *thread, uint32_t unit)
 {
     struct intern_entry *entry = names_unit_at(unit);
     if (!entry)
@@ -82,22 +79,4 @@ bool selection_takes(struct thread *thread, uint32_t unit)
     const struct iterations *iterations = &recorder.plan.iterations;
     return !iterations->count ||
            iterations_contain(iterations, (atomic_fetch_add(&entry->word, 1) & CALLS) + 1);
-}
-
-bool selection_is_msprof_run(struct thread *thread, uint32_t unit)
-{
-    const char *pattern = recorder.plan.msprof.spans;
-    struct intern_entry *entry = names_unit_at(unit);
-    if (!entry || !pattern[0] || strcmp(pattern, MSPROF_NO_SPANS) == 0)
-        return false;
-    uint64_t word = atomic_load_explicit(&entry->word, memory_order_relaxed);
-    if (!(word & MSPROF_DECIDED)) {
-        stream_begin_work(thread);
-        char error[FILTER_ERROR_SIZE];
-        word = MSPROF_DECIDED | (filter_excludes("", pattern, entry->key, error) ? MSPROF_RUN : 0);
-        atomic_fetch_or(&entry->word, word);
-        if (error[0])
-            msprof_warn("--msprof-spans (ERGON_MSPROF_SPANS) was ignored: %s", error);
-    }
-    return word & MSPROF_RUN;
 }

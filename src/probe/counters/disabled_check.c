@@ -1,4 +1,4 @@
-#include "probe/counters/stopped.h"
+#include "probe/counters/disabled_check.h"
 
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -7,10 +7,10 @@
 
 #define CLOCK_TRIES 16
 
-void stopped_record(void)
+void disabled_record(void)
 {
     const struct event_list *events = &recorder.plan.events;
-    if (!recorder.meta || recorder.has_stopped_counters)
+    if (!recorder.meta || recorder.has_disabled_counters)
         return;
     int error = 0;
     for (uint32_t first = 0; first < events->count && !error; first += MASK_BITS) {
@@ -19,13 +19,13 @@ void stopped_record(void)
             entry.stopped.events |= events->events[i].source != EVENT_UNAVAILABLE ? MASK_BIT(i) : 0;
         error = meta_write(recorder.meta, &entry);
     }
-    recorder.has_stopped_counters = !error;
+    recorder.has_disabled_counters = !error;
 }
 
 static void record(void *counters)
 {
-    ((struct counters *)counters)->were_stopped = true;
-    stopped_record();
+    ((struct counters *)counters)->were_disabled = true;
+    disabled_record();
 }
 
 /* Not if it is the thread that ends the process, or a child of vfork(). */
@@ -34,10 +34,10 @@ static bool is_counted_thread(const struct counters *counters)
     return syscall(SYS_gettid) == counters->tid;
 }
 
-static bool has_target(const struct counters *counters, const struct bank *bank)
+static bool has_target(const struct counters *counters, const struct perf_group *perf)
 {
-    return bank->kind == BANK_OTHER &&
-           recorder.plan.events.events[counters->arrays.slots[bank->members[0].slot].event].has_target;
+    return perf->kind == PERF_GROUP_OTHER &&
+           recorder.plan.events.events[counters->arrays.slots[perf->members[0].slot].event].has_target;
 }
 
 /* On some machines the scheduler's clock, which perf uses too, moves only at a timer tick. */
@@ -50,13 +50,13 @@ static bool cpu_clock_advances(void)
     return false;
 }
 
-void stopped_check_bank(struct counters *counters, const struct bank *bank)
+void disabled_check_perf_group(struct counters *counters, const struct perf_group *perf)
 {
     struct counter_reading before;
     struct counter_reading after;
-    if (!counters->were_stopped && !counters->is_switching && !has_target(counters, bank) &&
-        is_counted_thread(counters) && counter_set_read(&bank->set, &before) && cpu_clock_advances() &&
-        counter_set_read(&bank->set, &after) && after.enabled_ns == before.enabled_ns)
+    if (!counters->were_disabled && !counters->is_switching && !has_target(counters, perf) &&
+        is_counted_thread(counters) && counter_set_read(&perf->set, &before) && cpu_clock_advances() &&
+        counter_set_read(&perf->set, &after) && after.enabled_ns == before.enabled_ns)
         recorder_run_locked(record, counters);
 }
 
@@ -67,12 +67,12 @@ static struct usage time_and_switches(const struct counters *counters, uint64_t 
     return usage_since(usage, &counters->usage_at_open);
 }
 
-static bool has_missed_time(const struct counters *counters, const struct bank *bank)
+static bool has_missed_time(const struct counters *counters, const struct perf_group *perf)
 {
     uint64_t cpu_ns = clock_cpu_ns_of_thread(counters->tid);
     struct counter_reading reading;
     struct usage usage = time_and_switches(counters, cpu_ns, 0);
-    if (!counter_set_read(&bank->set, &reading) || !usage_exceeds_perf(&usage, reading.enabled_ns))
+    if (!counter_set_read(&perf->set, &reading) || !usage_exceeds_perf(&usage, reading.enabled_ns))
         return false;
     /* The rest is dearer to read, and only ever excuses it. */
     if (is_counted_thread(counters)
@@ -82,7 +82,7 @@ static bool has_missed_time(const struct counters *counters, const struct bank *
     uint64_t faults = excess(usage.counts[USAGE_FAULTS], counters->usage_at_open.counts[USAGE_FAULTS]);
     usage = time_and_switches(counters, cpu_ns, usage.counts[USAGE_SWITCHES]);
     return usage_proves_stop(&usage, reading.enabled_ns,
-                             bank == counters->faults ? excess(faults, reading.counts[0]) : 0);
+                             perf == counters->faults ? excess(faults, reading.counts[0]) : 0);
 }
 
 /* Where a dummy event watches for switches, there is no descriptor to read. */
@@ -98,21 +98,22 @@ static bool has_missed_switch(const struct counters *counters)
     return false;
 }
 
-void stopped_check(struct counters *counters)
+void disabled_check(struct counters *counters)
 {
     const struct hardware_group *hardware = counters->hardware;
-    if (counters->were_stopped || counters->is_switching || counters->broken)
+    if (counters->were_disabled || counters->is_switching || counters->broken)
         return;
     bool missed = !counters->scheduler && !counters->faults && has_missed_switch(counters);
-    for (const struct bank *bank = counters->banks; bank < counters->banks + counters->bank_count; bank++) {
-        if (has_target(counters, bank) ||
-            (bank->kind == BANK_HARDWARE && (!hardware || bank != hardware->banks)))
+    for (const struct perf_group *perf = counters->perf_groups;
+         perf < counters->perf_groups + counters->perf_group_count; perf++) {
+        if (has_target(counters, perf) ||
+            (perf->kind == PERF_GROUP_HARDWARE && (!hardware || perf != hardware->perf_groups)))
             continue;
-        stopped_check_bank(counters, bank);
-        bool rotates = bank->kind == BANK_HARDWARE
+        disabled_check_perf_group(counters, perf);
+        bool rotates = perf->kind == PERF_GROUP_HARDWARE
                            ? hardware != counters->hardware_groups
-                           : bank->kind == BANK_BREAKPOINTS && counters->reopens_at_switch;
-        missed |= !rotates && has_missed_time(counters, bank);
+                           : perf->kind == PERF_GROUP_BREAKPOINTS && counters->reopens_at_switch;
+        missed |= !rotates && has_missed_time(counters, perf);
     }
     if (missed)
         recorder_run_locked(record, counters);

@@ -1,11 +1,14 @@
-/* The fast path applies when no count can have moved since the last boundary. It reads the clock, compares
- * one sum, and appends a few bytes. Everything else is the general path's. */
-#ifndef ERGON_PROBE_THREAD_FAST_H
-#define ERGON_PROBE_THREAD_FAST_H
+/* The fast path of a span boundary reads the clock and appends a few bytes.
+ *
+ * It adds three numbers: the perf page's `lock`, the fault ring's head, and the recorder's generation. If the
+ * sum is as the thread last saw it, no counter has moved and none needs reading. Otherwise the call takes the
+ * general path in thread/stream.h. */
+#ifndef ERGON_PROBE_API_FAST_PATH_H
+#define ERGON_PROBE_API_FAST_PATH_H
 
 #include <errno.h>
 
-#include "probe/thread/stream.h"
+#include "probe/api/entry.h"
 
 /* After a fork, even writing the same value back would be a page fault in the span. */
 static inline void restore_errno(int saved)
@@ -29,13 +32,14 @@ ALWAYS_INLINE bool fast_enter(struct thread_hot *hot, uint64_t *tick)
     if (UNLIKELY(atomic_load_explicit(&hot->busy, memory_order_relaxed)))
         return false;
     set_busy(hot, true);
-    /* Until the gate is seen open, the thread that ends the process may be moving the cursor. */
+    /* Until the generation is seen to be nonzero, the thread that ends the process may be moving the cursor.
+     */
     if (LIKELY((uintptr_t)__atomic_load_n(&hot->cursor, __ATOMIC_RELAXED) <= (uintptr_t)hot->fast_limit)) {
         *tick = clock_counter();
         COMPILER_BARRIER();
-        uint64_t gate = atomic_load_explicit(&recorder_gate, memory_order_relaxed);
+        uint64_t generation = atomic_load_explicit(&recorder_generation, memory_order_relaxed);
         /* One comparison refuses both a tick past the deadline and one before the last boundary. */
-        if (LIKELY(gate + *hot->watch.lock + *hot->watch.head == hot->signature &&
+        if (LIKELY(generation + *hot->watch.lock + *hot->watch.head == hot->signature &&
                    *tick - hot->last_tick < hot->deadline_tick - hot->last_tick))
             return true;
     }

@@ -1,4 +1,4 @@
-#include "probe/thread/repair.h"
+#include "probe/thread/jump_recovery.h"
 
 #include "base/pages.h"
 #include "format/read/decode.h"
@@ -46,7 +46,7 @@ static void warn(void *unused)
     warned = recorder.pid;
 }
 
-void repair_thread(struct thread *thread, bool in_general)
+void jump_recover(struct thread *thread, bool in_general)
 {
     sigset_t saved;
     recorder_block_signals(&saved);

@@ -2,7 +2,7 @@
  * by writing to a neighbour. */
 #include "probe/recorder.h"
 
-struct lone_word recorder_gate_line = {GATE_OPEN};
+struct padded_word recorder_generation_line = {FIRST_GENERATION};
 
 /* ergon.h declares the first int. The linker may copy the variable in among the program's own, and takes its
  * size and alignment from here. */

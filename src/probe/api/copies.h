@@ -1,8 +1,8 @@
 /* A process has one recorder, however many copies of libergon it holds: the shared library, and a static one
  * in the program or in any of its libraries. The first copy to be called or loaded leads, and the others pass
  * every call on to it. */
-#ifndef ERGON_PROBE_LINK_COPIES_H
-#define ERGON_PROBE_LINK_COPIES_H
+#ifndef ERGON_PROBE_API_COPIES_H
+#define ERGON_PROBE_API_COPIES_H
 
 #include <stdatomic.h>
 
@@ -64,7 +64,7 @@ ALWAYS_INLINE const struct copy *copies_other(void)
 }
 
 /* In an entry point: if another copy leads, makes the call there and returns its result. */
-#define RETURN_IF_LED(name, ...)                                                                             \
+#define FORWARD_TO_LEADER(name, ...)                                                                         \
     do {                                                                                                     \
         const struct copy *leader = copies_other();                                                          \
         if (leader)                                                                                          \

@@ -1,4 +1,4 @@
-#include "probe/link/copies.h"
+#include "probe/api/copies.h"
 
 #include <errno.h>
 #include <link.h>

@@ -1,4 +1,4 @@
-#include "probe/api/place.h"
+#include "probe/api/process_rank.h"
 
 #include "base/log.h"
 #include "base/pages.h"
@@ -7,7 +7,7 @@
 
 static bool is_own;
 
-bool place_find(void)
+bool process_rank_find(void)
 {
     struct meta_job *place = &recorder.plan.place;
     struct job job;
@@ -27,15 +27,15 @@ bool place_find(void)
     is_own = job.launcher && (job.rank + 1 != place->rank_plus_one || job.size != place->size);
     if (is_own)
         *place = job_place(&job);
-    return place_is_recorded();
+    return process_rank_is_recorded();
 }
 
-bool place_is_own(void)
+bool process_rank_is_own(void)
 {
     return is_own;
 }
 
-bool place_is_recorded(void)
+bool process_rank_is_recorded(void)
 {
     const struct plan *plan = &recorder.plan;
     struct meta_job place = plan->place;
