@@ -93,10 +93,12 @@ static void add_count(struct fold *fold, uint32_t node, const struct dispatch *d
     sample->longest_measured_ns = max_u64(sample->longest_measured_ns, dispatch->duration_ns);
 }
 
-static void add_busy_time(struct fold *fold, uint32_t device, const struct dispatch *dispatch)
+static void add_busy_time(struct fold *fold, uint32_t root_node, const struct dispatch *dispatch)
 {
+    struct node *nodes = fold->sums->tree.nodes.items;
+    const struct sums_root *root = &fold->sums->roots.items[nodes[root_node].root];
     struct interval_set **busy =
-        &fold->sums->tree.nodes.items[map_get(&fold->device_nodes, device)].intervals;
+        &nodes[map_get(&fold->device_nodes, (uint64_t)root->phase << 32 | root->device)].intervals;
     struct interval work = {dispatch->start_ns, dispatch->start_ns + dispatch->duration_ns};
     interval_set_add(busy, interval_shift(work, process_wall_offset(fold->process)));
     (*busy)->spans++;
@@ -107,8 +109,8 @@ void detached_add_dispatch(struct fold *fold, const struct dispatch *dispatch)
     struct tree *tree = &fold->sums->tree;
     uint32_t device = (uint32_t)max_u64(dispatch->device, 1);
     uint32_t root = fold_root(fold, dispatch->owner_tid, dispatch->phase, device);
-    if (!fold->by_phase && !fold->watcher && !dispatch_is_untimed(dispatch))
-        add_busy_time(fold, device, dispatch);
+    if (!fold->watcher && !dispatch_is_untimed(dispatch))
+        add_busy_time(fold, root, dispatch);
     uint32_t node = fold_path_node(fold, root, dispatch->path, SPAN_DISPATCH);
     fold->sums->has_untimed |= dispatch_is_untimed(dispatch);
     fold->met_phase |= dispatch->phase != 0;

@@ -1,12 +1,9 @@
-/* Takes a process's lanes through the fold, and keeps the columns and roots of its sums. */
+/* Keeps the columns and roots of a process's sums. */
 #include "analysis/fold/fold_state.h"
 
-#include <inttypes.h>
 #include <stdlib.h>
 
-#include "analysis/fold/parts.h"
-#include "analysis/fold/stitch.h"
-#include "base/file.h"
+#include "base/hash.h"
 
 static void index_column(struct fold *fold, uint32_t column)
 {
@@ -67,24 +64,21 @@ uint32_t fold_thread_column(struct fold *fold, uint32_t code, bool rotates)
 
 static uint64_t root_key(const struct sums_root *root)
 {
-    return (uint64_t)(root->tid ? root->tid : root->phase | 1U << 31) << 32 | root->device;
+    return hash_u64((uint64_t)root->tid << 32 | root->phase) + root->device;
 }
 
 static void index_root(struct fold *fold, const struct sums_root *root)
 {
     map_put(&fold->root_nodes, root_key(root), root->node);
-    if (root->device && !map_get(&fold->device_nodes, root->device))
-        map_put(&fold->device_nodes, root->device, root->node);
+    uint64_t key = (uint64_t)root->phase << 32 | root->device;
+    if (root->device && !map_get(&fold->device_nodes, key))
+        map_put(&fold->device_nodes, key, root->node);
 }
 
 uint32_t fold_root(struct fold *fold, uint32_t tid, uint32_t phase, uint32_t device)
 {
     struct sums_root root = {
         .tid = tid, .phase = fold->by_phase ? process_phase(fold->process, phase) : 0, .device = device};
-    /* Sums by phase that began as a copy keep each thread's root for the first phase, where its spans have
-     * been. */
-    if (fold->by_phase && (root.phase || !map_get(&fold->root_nodes, root_key(&root))))
-        root.tid = 0;
     root.node = map_get(&fold->root_nodes, root_key(&root));
     if (!root.node) {
         root.node = tree_add_root(&fold->sums->tree);
@@ -117,51 +111,6 @@ uint32_t fold_path_node(struct fold *fold, uint32_t root, uint32_t path, enum sp
     return node;
 }
 
-static void take_up_thread(struct fold *fold, uint32_t lane)
-{
-    struct sums *sums = fold->sums;
-    fold->in_thread = false;
-    open_thread_free(&fold->thread);
-    fold->thread.lane = lane;
-    for (size_t i = 0; i < sums->open_threads.count && !fold->in_thread; i++) {
-        fold->in_thread = sums->open_threads.items[i].lane == lane;
-        if (!fold->in_thread)
-            continue;
-        fold->thread = sums->open_threads.items[i];
-        sums->open_threads.items[i] = sums->open_threads.items[--sums->open_threads.count];
-    }
-    stack_refit(fold);
-}
-
-static void put_thread_aside(struct fold *fold)
-{
-    if (!fold->in_thread)
-        return;
-    *VECTOR_PUSH(&fold->sums->open_threads) = fold->thread;
-    fold->thread = (struct open_thread){0};
-}
-
-/* Only a process that never got to its exit has an excuse for a thread with no end. */
-void fold_end_lane(struct fold *fold, const struct run_lane *lane, struct string_set *damage)
-{
-    const struct process *process = fold->process;
-    int write_error = lane && lane->tail.copy ? (int)lane->tail.copy->write_error : 0;
-    if (write_error || (fold->in_thread && process->exited && !process->writer_lives)) {
-        char *who =
-            fold->thread.tid ? heap_format("thread %" PRIu32, fold->thread.tid) : heap_format("the devices");
-        string_set_take(
-            damage,
-            heap_format("nothing is recorded of %s from %.3f s after its process began%s%s", who,
-                        (double)excess(fold->thread.last_ns, process->identity.start_monotonic_ns) / NS_PER_S,
-                        write_error ? ", when a write failed: " : "",
-                        write_error ? file_error_text(write_error) : ""));
-        free(who);
-    }
-    if (fold->in_thread)
-        stack_finish(fold);
-    fold->in_thread = false;
-}
-
 void fold_start(struct fold *fold)
 {
     struct sums *sums = fold->sums;
@@ -175,11 +124,11 @@ void fold_start(struct fold *fold)
     stack_refit(fold);
 }
 
-struct fold *fold_open(const struct process *process, struct sums *sums, enum fold_views view)
+struct fold *fold_open(const struct process *process, struct sums *sums, bool by_phase)
 {
     struct fold *fold = heap_zeroed(1, sizeof *fold);
     fold->process = process;
-    fold->by_phase = view == FOLD_BY_PHASE;
+    fold->by_phase = by_phase;
     fold->sums = sums;
     fold_start(fold);
     return fold;
@@ -198,102 +147,6 @@ void fold_free(struct fold *fold)
 void fold_close(struct fold *fold)
 {
     fold_free(fold);
-    stitch_forget_ends(fold);
     free(fold->batches);
     free(fold);
-}
-
-void fold_read(struct fold *fold, struct run_process *files, const struct run_lane *lane,
-               struct lane_cursor *cursor, uint32_t end_segment, struct string_set *damage)
-{
-    struct lane_visitor visitor = {.context = fold, .spans = stretches_fold_block, .damage = damage};
-    run_read_lane(files, lane, cursor, end_segment, &visitor);
-}
-
-/* What folding a view has come to. */
-struct outcome {
-    struct lane_cursor *cursors; /* of each lane */
-    uint64_t blocks_read;
-    bool met_phase;
-};
-
-static void fold_view(struct process *process, const uint32_t *ends, enum fold_views view,
-                      struct parts *parts, struct outcome *outcome)
-{
-    struct process_summary *summary = process->summary;
-    struct fold *fold =
-        fold_open(process, view == FOLD_BY_PHASE ? &summary->by_phase : &summary->by_thread, view);
-    for (size_t i = 0; i < process->files->lanes.count; i++) {
-        const struct run_lane *lane = &process->files->lanes.items[i];
-        uint32_t end = ends ? ends[i] : LANE_WITH_TAIL;
-        outcome->cursors[i] = process_progress(process, lane)->folded;
-        if (end <= outcome->cursors[i].segment)
-            continue;
-        take_up_thread(fold, lane->number);
-        if (!parts || !parts_fold_lane(parts, fold, lane, &outcome->cursors[i])) {
-            fold_read(fold, process->files, lane, &outcome->cursors[i], end, &summary->damage);
-            if (!ends)
-                fold_end_lane(fold, lane, &summary->damage);
-        }
-        summary->last_ns = max_u64(summary->last_ns, fold->thread.last_ns);
-        put_thread_aside(fold);
-    }
-    /* Their lanes' files are gone. */
-    while (!ends && fold->sums->open_threads.count) {
-        take_up_thread(fold, fold->sums->open_threads.items[0].lane);
-        fold_end_lane(fold, NULL, &summary->damage);
-        put_thread_aside(fold);
-    }
-    outcome->blocks_read = fold->blocks_read;
-    outcome->met_phase = fold->met_phase;
-    fold_close(fold);
-}
-
-static void fold_views(struct process *process, const uint32_t *ends, unsigned views, struct parts *parts)
-{
-    struct process_summary *summary = process->summary;
-    size_t lane_count = process->files->lanes.count;
-    bool is_sampler = process->identity.job.role == ROLE_SAMPLER;
-    for (size_t i = 0; is_sampler && ends && i < lane_count; i++)
-        process_progress(process, &process->files->lanes.items[i])->folded.segment = ends[i];
-    if (is_sampler || (!lane_count && !summary->by_thread.columns.count))
-        return;
-    /* Until a phase is met the two views are one, so the second starts as a copy, and may not be needed. */
-    bool is_copy = views & FOLD_BY_PHASE && !summary->by_phase.columns.count;
-    if (is_copy)
-        sums_copy(&summary->by_phase, &summary->by_thread);
-    struct outcome outcome = {.cursors = heap_zeroed(lane_count, sizeof *outcome.cursors)};
-    if (views & FOLD_BY_THREAD)
-        fold_view(process, ends, FOLD_BY_THREAD, parts, &outcome);
-    if (views & FOLD_BY_THREAD && is_copy && !outcome.met_phase)
-        sums_free(&summary->by_phase);
-    else if (views & FOLD_BY_PHASE)
-        fold_view(process, ends, FOLD_BY_PHASE, parts, &outcome);
-    for (size_t i = 0; i < lane_count; i++)
-        process_progress(process, &process->files->lanes.items[i])->folded = outcome.cursors[i];
-    summary->blocks_read += outcome.blocks_read;
-    free(outcome.cursors);
-}
-
-void fold_process(struct process *process, const uint32_t *ends, unsigned views)
-{
-    fold_views(process, ends, views, NULL);
-}
-
-void fold_processes(struct process *processes, size_t count, unsigned views)
-{
-    struct parts *parts =
-        views == FOLD_BY_THREAD || views == FOLD_BY_PHASE ? parts_start(processes, count, views) : NULL;
-    for (size_t i = 0; i < count; i++)
-        if (processes[i].files)
-            fold_views(&processes[i], NULL, views, parts);
-    if (parts)
-        parts_finish(parts);
-}
-
-struct sums *fold_sums(const struct process *process, enum fold_views view)
-{
-    struct process_summary *summary = process->summary;
-    return view == FOLD_BY_PHASE && summary->by_phase.columns.count ? &summary->by_phase
-                                                                    : &summary->by_thread;
 }

@@ -5,19 +5,26 @@
 
 #include "analysis/fold/process.h"
 
-enum fold_views {
-    FOLD_BY_THREAD = 1,
-    FOLD_BY_PHASE = 2,
+/* What a reader wants of a run. All zero asks for the whole run's sums by thread. */
+struct fold_request {
+    bool by_phase;            /* a span that crosses phases is cut into a part for each */
+    bool by_thread_and_phase; /* with that: the threads of a phase must be told apart too */
+    struct interval window;   /* ns on the wall clock; all zero for the whole run */
+    uint32_t slowest;         /* how many of each unit's slowest spans, under each root */
 };
 
-/* Folds each lane up to the segment that `ends` gives for it. With no `ends` it takes all that there is, and
- * ends every thread. A view that is left out is no longer of use. */
-void fold_process(struct process *process, const uint32_t *ends, unsigned views);
+/* For the archiver. Folds each lane up to the segment that `ends` gives for it, by thread and by phase. With
+ * no `ends` it takes all that there is, and ends every thread. */
+void fold_process(struct process *process, const uint32_t *ends);
 
-/* Takes all that there is of each one that has files, on several cores. */
-void fold_processes(struct process *processes, size_t count, unsigned views);
+/* Takes all that there is of each, on several cores, and sets its `sums`. */
+void fold_processes(struct process *processes, size_t count, const struct fold_request *request);
 
-/* The sums of a view that has been folded. */
-struct sums *fold_sums(const struct process *process, enum fold_views view);
+/* TEMPORARY, for analysis/load. */
+enum fold_views {
+    FOLD_BY_THREAD,
+    FOLD_BY_PHASE,
+};
+#define fold_sums(process, view) ((void)(view), (process)->sums)
 
 #endif

@@ -37,7 +37,7 @@ struct fold {
     uint64_t blocks_read;
     struct map root_nodes;
     struct map path_nodes;
-    struct map device_nodes; /* the first root of each, which has the intervals of all its work */
+    struct map device_nodes; /* by phase and device: the first root, which has the intervals of all */
     struct batches *batches;
     VECTOR(uint16_t) columns; /* by code; 0 for one that has none, or is the time's */
     uint32_t thread_width;    /* see sums_thread_width() */
@@ -47,8 +47,6 @@ struct fold {
     bool in_thread;
     struct open_thread thread;
     size_t span_size;
-    uint32_t inherited; /* how many at the bottom of the stack: see stitch.h */
-    VECTOR(struct ending) endings;
 
     /* The block being read. */
     struct slot_masks slots;
@@ -75,17 +73,14 @@ static inline struct open_span *span_at(const struct fold *fold, uint32_t depth)
 void fold_start(struct fold *fold);
 
 /* One that has no watcher. */
-struct fold *fold_open(const struct process *process, struct sums *sums, enum fold_views view);
+struct fold *fold_open(const struct process *process, struct sums *sums, bool by_phase);
 void fold_close(struct fold *fold);
 
 /* For one that fold_open() did not make. */
 void fold_free(struct fold *fold);
 
-void fold_read(struct fold *fold, struct run_process *files, const struct run_lane *lane,
-               struct lane_cursor *cursor, uint32_t end_segment, struct string_set *damage);
-
-/* `lane` is NULL if its files are gone. */
-void fold_end_lane(struct fold *fold, const struct run_lane *lane, struct string_set *damage);
+/* Adds sums that have no open thread. */
+void fold_merge(struct fold *fold, const struct sums *from);
 
 /* Returns 0 for a code that has no column. */
 static inline uint32_t fold_find_column(const struct fold *fold, uint32_t code)

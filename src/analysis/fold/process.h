@@ -45,6 +45,10 @@ struct process {
     struct map path_index; /* by id: the index in `paths` plus 1 */
     VECTOR(struct meta_device) devices;
     VECTOR(struct meta_channel) channels;
+
+    /* What a request has asked for. */
+    struct interval window; /* on its monotonic clock; all zero for the whole run */
+    struct sums *sums;
 };
 
 /* Fills in the rest from the summary's meta entries and the files' tails. */

@@ -1,7 +1,7 @@
 /* A thread's open spans, and what each adds to the profile when it ends. */
 #include <stdlib.h>
 
-#include "analysis/fold/stitch.h"
+#include "analysis/fold/fold_state.h"
 
 ALWAYS_INLINE void push(struct fold *fold, uint32_t node, struct open_entry entry, uint32_t assist_depth)
 {
@@ -210,22 +210,13 @@ ALWAYS_INLINE void pop(struct fold *fold, enum span_kind kind, bool goes_on)
 
 void stack_end(struct fold *fold, enum span_kind kind)
 {
-    if (LIKELY(fold->thread.depth >= fold->inherited)) {
-        pop(fold, kind, false);
-        return;
-    }
-    stitch_note_end(fold, kind);
-    fold->thread.depth--;
+    pop(fold, kind, false);
 }
 
 void stack_finish(struct fold *fold)
 {
     while (fold->thread.depth)
         stack_end(fold, SPAN_OPEN);
-    if (fold->inherited) {
-        stitch_note_end(fold, SPAN_OPEN);
-        return;
-    }
     if (fold->thread.rotates)
         observe_add_stretch(fold, 0);
     const struct open_span *thread = span_at(fold, 0);

@@ -192,6 +192,29 @@ static void prefer_inner_ranks(struct host *host)
             process->identity.job.rank_plus_one = 0;
 }
 
+static uint64_t wall_offset(const struct host *host)
+{
+    const struct process *dated = NULL;
+    uint64_t first_ns = UINT64_MAX;
+    VECTOR_EACH(process, &host->processes) {
+        first_ns = min_u64(first_ns, process->summary->start_ns);
+        if (process->identity.start_wall_ns && (!dated || process->leads))
+            dated = process;
+    }
+    return dated ? process_wall_offset(dated) : -first_ns;
+}
+
+uint64_t host_command_start(const struct host *host)
+{
+    const struct process *first = NULL;
+    VECTOR_EACH(process, &host->processes)
+        if (process->identity.job.role == ROLE_PROGRAM &&
+            (!first || (process->leads == first->leads ? process->summary->start_ns < first->summary->start_ns
+                                                       : process->leads)))
+            first = process;
+    return first ? first->summary->start_ns + host->wall_offset_ns : UINT64_MAX;
+}
+
 void host_attach(struct host *host)
 {
     if (host->summary.is_damaged)
@@ -223,6 +246,7 @@ void host_attach(struct host *host)
             check_directory(host, process);
     }
     prefer_inner_ranks(host);
+    host->wall_offset_ns = wall_offset(host);
     if (host->files->marker_damage && host->processes.count)
         string_set_add(&host->processes.items[0].damage, host->files->marker_damage);
     free(attached.processes.items);
@@ -326,7 +350,7 @@ static void finish_ledger(struct host *host)
     ledger_advance(host, true);
 }
 
-static char *load_once(struct host *host, unsigned views)
+static char *load_once(struct host *host, const struct fold_request *request)
 {
     /* In this order, whatever is archived between the two is in the summary. */
     char *error = run_list_processes(host->files);
@@ -340,7 +364,7 @@ static char *load_once(struct host *host, unsigned views)
     VECTOR_EACH(process, &host->processes)
         blocks += excess(process->exit.block_count, process->summary->blocks_read);
     progress_expect(PROGRESS_INNER, blocks);
-    fold_processes(host->processes.items, host->processes.count, views);
+    fold_processes(host->processes.items, host->processes.count, request);
     VECTOR_EACH(process, &host->processes)
         host->vanished |= process->files && process->files->vanished;
     return error;
@@ -361,15 +385,15 @@ static void give_up_on_archiver(struct host *host)
     }
 }
 
-char *host_load(struct host *host, unsigned views)
+char *host_load(struct host *host, const struct fold_request *request)
 {
-    char *error = load_once(host, views);
+    char *error = load_once(host, request);
     int tries_alike = 1;
     for (int tries = 1; !error && host->vanished && tries < LOAD_TRIES && tries_alike < LOAD_TRIES_ALIKE;
          tries++) {
         uint64_t signature = run_listing_signature(host->files);
         host_free(host);
-        error = load_once(host, views);
+        error = load_once(host, request);
         tries_alike = signature == run_listing_signature(host->files) ? tries_alike + 1 : 1;
     }
     if (host->vanished && tries_alike < LOAD_TRIES_ALIKE)

@@ -2,7 +2,7 @@
 #ifndef ERGON_ANALYSIS_HOST_HOST_H
 #define ERGON_ANALYSIS_HOST_HOST_H
 
-#include "analysis/fold/process.h"
+#include "analysis/fold/fold.h"
 
 /* Zero it to start, but for the first two. */
 struct host {
@@ -16,6 +16,12 @@ struct host {
     VECTOR(struct process) processes;       /* all but those that the archiver has sealed */
     struct string_set copies;               /* messages on what it has left out */
     VECTOR(struct run_process *) leftovers; /* directories of processes that have retired */
+    uint64_t wall_offset_ns; /* puts its monotonic clock on the wall clock; an import starts at 0 */
+
+    /* From host_load(): what the request needed, and the detail no longer has. */
+    uint64_t detail_from_ns; /* on the wall clock: records of the window before this may be missing; or 0 */
+    bool lacks_threads_by_phase; /* some roots have the thread id 0, for all of a phase's threads */
+    bool may_lack_slowest;
 };
 
 /* Pairs the listed directories with the summary's processes, and takes their tails and meta files. */
@@ -23,7 +29,10 @@ void host_attach(struct host *host);
 void host_detach(struct host *host);
 
 /* Reads everything, and folds what the archiver has not. Returns NULL, or a message for free(). */
-char *host_load(struct host *host, unsigned views);
+char *host_load(struct host *host, const struct fold_request *request);
+
+/* When its first leader began, on the wall clock; UINT64_MAX if it has no process. */
+uint64_t host_command_start(const struct host *host);
 
 /* Leaves out the processes that an earlier host had, as the copy of a host's directory has. `seen` starts
  * empty. All that was left out of this host is told in `run`. */

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "analysis/energy/plausibility.h"
+#include "analysis/host/replay.h"
 #include "base/threads/pipeline.h"
 #include "base/threads/progress.h"
 
@@ -16,7 +17,7 @@ static void load(void *context, size_t number)
     struct host_queue *queue = context;
     struct queued_host *queued = queue->hosts[number] = heap_zeroed(1, sizeof *queued);
     queued->host = (struct host){.files = &queue->run.hosts.items[number], .run_id = queue->run.marker.id};
-    queued->error = host_load(&queued->host, queue->view);
+    queued->error = host_load(&queued->host, &queue->request);
     plausibility_check(&queued->host.summary);
 }
 
@@ -32,9 +33,9 @@ static void drop(struct host_queue *queue, size_t number)
     progress_step(PROGRESS_OUTER);
 }
 
-char *host_queue_open(struct host_queue *queue, const char *directory, enum fold_views view)
+char *host_queue_start(struct host_queue *queue, const char *directory, struct fold_request request)
 {
-    *queue = (struct host_queue){.view = view};
+    *queue = (struct host_queue){.request = request};
     char *error = run_open(&queue->run, directory);
     size_t count = queue->run.hosts.count;
     queue->hosts = heap_zeroed(count, sizeof(struct queued_host *));
@@ -65,4 +66,19 @@ void host_queue_close(struct host_queue *queue)
     free(queue->hosts);
     map_free(&queue->seen);
     run_close(&queue->run);
+}
+
+static void note_start(void *start_ns, const struct replay_place *place)
+{
+    *(uint64_t *)start_ns = min_u64(*(uint64_t *)start_ns, host_command_start(place->host));
+}
+
+uint64_t run_command_start(const char *directory)
+{
+    uint64_t start_ns = UINT64_MAX;
+    struct replay_losses losses = {0};
+    free(replay_run(directory, &(struct replay_visitor){.context = &start_ns, .begin_host = note_start},
+                    &losses));
+    string_set_free(&losses.damage);
+    return start_ns == UINT64_MAX ? 0 : start_ns;
 }

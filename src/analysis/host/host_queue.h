@@ -2,12 +2,12 @@
 #ifndef ERGON_ANALYSIS_HOST_HOST_QUEUE_H
 #define ERGON_ANALYSIS_HOST_HOST_QUEUE_H
 
-#include "analysis/fold/fold.h"
 #include "analysis/host/host.h"
 
 struct host_queue {
     struct run run;
-    enum fold_views view;
+    struct fold_request request;
+    enum fold_views view; /* TEMPORARY, for analysis/load */
     size_t next;
     struct map seen; /* for host_drop_copies() */
     struct queued_host **hosts;
@@ -15,7 +15,11 @@ struct host_queue {
 };
 
 /* Returns NULL, or a message for free() if `directory` is not a run. Close the queue in either case. */
-char *host_queue_open(struct host_queue *queue, const char *directory, enum fold_views view);
+char *host_queue_start(struct host_queue *queue, const char *directory, struct fold_request request);
+
+/* TEMPORARY, for analysis/load. */
+#define host_queue_open(queue, directory, view)                                                              \
+    host_queue_start(queue, directory, (struct fold_request){.by_phase = (view) == FOLD_BY_PHASE})
 
 static inline bool host_queue_has_more(const struct host_queue *queue)
 {
@@ -26,5 +30,8 @@ static inline bool host_queue_has_more(const struct host_queue *queue)
 struct host *host_queue_next(struct host_queue *queue, char **error);
 
 void host_queue_close(struct host_queue *queue);
+
+/* The earliest host_command_start() of a run, without folding anything; 0 if it has none. */
+uint64_t run_command_start(const char *directory);
 
 #endif

@@ -23,7 +23,7 @@ struct sums_column {
 
 struct sums_root {
     uint32_t node;    /* not stored */
-    uint32_t tid;     /* 0 in the sums by phase */
+    uint32_t tid;     /* format 1 has 0 in most of its sums by phase */
     uint32_t phase;   /* 0 in the sums by thread */
     uint32_t device;  /* if not 0, it has that device's dispatches and nothing else */
     uint64_t lead_ns; /* how long its threads had lived before their first records */
@@ -124,6 +124,23 @@ struct misuses {
     struct map index; /* not stored */
 };
 
+struct slow_span {
+    uint32_t node;
+    uint32_t phase;    /* that it ended in; a dispatch's is that of its launch */
+    uint64_t start_ns; /* monotonic */
+    uint64_t time_ns;
+};
+
+/* The slowest spans of one unit and kind, under one root. */
+typedef VECTOR(struct slow_span) slow_spans;
+
+/* Zero it to start. */
+struct slowest {
+    uint32_t limit; /* each list has the slowest so many, in no order */
+    VECTOR(slow_spans) lists;
+    struct map index; /* not stored */
+};
+
 /* Zero it to start. */
 struct sums {
     struct tree tree;
@@ -131,7 +148,9 @@ struct sums {
     VECTOR(struct sums_root) roots;
     VECTOR(struct open_thread) open_threads;
     struct misuses misuses;
+    struct slowest slowest;
     uint64_t spans;
+    uint64_t clipped_spans; /* not stored: those that a window has cut, with async spans and dispatches */
     uint64_t threads;
     uint64_t own_ns;
     uint64_t draws;

@@ -144,7 +144,7 @@ static int archive_process(struct step *step, struct process *process)
     for (size_t i = 0; i < files->lanes.count && retires && !error; i++)
         error = store_segment(step, process, &files->lanes.items[i], ends[i]);
     if (!error && (retires || advances))
-        fold_process(process, retires ? NULL : ends, FOLD_BY_THREAD | FOLD_BY_PHASE);
+        fold_process(process, retires ? NULL : ends);
     free(ends);
     return error || !retires ? error : retire(step, process);
 }

@@ -1,7 +1,7 @@
-/* The fold's bursts, and its parts, must give the sums that its plain path gives. */
+/* The fold's bursts must give the sums that its plain path gives. */
 #include <stdlib.h>
 
-#include "analysis/fold/stitch.h"
+#include "analysis/fold/fold_state.h"
 #include "base/hash.h"
 #include "unit.h"
 
@@ -203,11 +203,11 @@ static uint64_t digest(struct fold *fold)
     return hash;
 }
 
-static uint64_t fold_whole(const struct process *process, const struct lane *lane, enum fold_views view,
+static uint64_t fold_whole(const struct process *process, const struct lane *lane, bool by_phase,
                            bool is_plain)
 {
     struct sums sums = {0};
-    struct fold *fold = fold_open(process, &sums, view);
+    struct fold *fold = fold_open(process, &sums, by_phase);
     fold->is_plain = is_plain;
     fold_blocks(fold, lane, 0, BLOCKS);
     return digest(fold);
@@ -222,61 +222,11 @@ TEST(bursts_give_what_the_plain_path_does)
         for (uint32_t event = seed % 4 / 2; seed % 2 && event < EVENTS - 1; event++)
             events[event].groups = 1 + event % 2;
         struct lane *lane = write_lane(seed, seed % 2, CLOCK_SLOTS);
-        enum fold_views view = seed % 5 ? FOLD_BY_THREAD : FOLD_BY_PHASE;
-        if (fold_whole(&process, lane, view, false) != fold_whole(&process, lane, view, true))
+        bool by_phase = seed % 5 == 0;
+        if (fold_whole(&process, lane, by_phase, false) != fold_whole(&process, lane, by_phase, true))
             fail_msg("seed %d", (int)seed);
         free(lane);
     }
-}
-
-/* Returns whether it could be stitched. */
-static bool add_part(struct fold *fold, const struct lane *lane, int first, int end)
-{
-    struct sums sums[2] = {0};
-    struct fold *before = fold_open(fold->process, &sums[0], FOLD_BY_THREAD);
-    struct fold *part = fold_open(fold->process, &sums[1], FOLD_BY_THREAD);
-    fold_blocks(before, lane, first, first + 1);
-    stitch_inherit(part, before);
-    fold_blocks(part, lane, first + 1, end);
-
-    fold_blocks(fold, lane, first, first + 1);
-    bool is_stitched = stitch_fits(fold, before);
-    if (is_stitched)
-        stitch(fold, part);
-    else
-        fold_blocks(fold, lane, first + 1, end);
-    free_fold(before);
-    free_fold(part);
-    return is_stitched;
-}
-
-/* Returns how many parts could not be stitched. */
-static int compare_parts_with_one_fold(uint32_t first_slots)
-{
-    int parts = 0;
-    int stitched = 0;
-    for (uint64_t seed = 0; seed < SEEDS; seed++) {
-        struct process process = {0};
-        struct lane *lane = write_lane(seed, false, first_slots);
-        struct sums sums = {0};
-        struct fold *fold = fold_open(&process, &sums, FOLD_BY_THREAD);
-        for (int first = 0, size = 2 + (int)seed % 3; first < BLOCKS; first += size, parts++)
-            stitched += add_part(fold, lane, first, first + size);
-        if (digest(fold) != fold_whole(&process, lane, FOLD_BY_THREAD, true))
-            fail_msg("seed %d", (int)seed);
-        free(lane);
-    }
-    return parts - stitched;
-}
-
-TEST(stitched_parts_give_what_one_fold_does)
-{
-    assert_int_equal(compare_parts_with_one_fold(CLOCK_SLOTS), 0);
-}
-
-TEST(a_part_whose_first_block_reads_no_clock_is_not_stitched)
-{
-    assert_true(compare_parts_with_one_fold(2) > 0);
 }
 
 /* As a summary can say: the one open span is at the end of a long path, which starts with the unit 1. */
@@ -294,7 +244,7 @@ TEST(a_burst_stays_within_a_stack_that_is_shorter_than_its_path)
 
     struct process process = {0};
     struct sums sums = {0};
-    struct fold *fold = fold_open(&process, &sums, FOLD_BY_THREAD);
+    struct fold *fold = fold_open(&process, &sums, false);
     fold_blocks(fold, &lane, 0, 1);
     uint32_t node = span_at(fold, 0)->node;
     for (uint32_t unit = 1; unit <= 10; unit++)
@@ -309,8 +259,6 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(bursts_give_what_the_plain_path_does),
-        cmocka_unit_test(stitched_parts_give_what_one_fold_does),
-        cmocka_unit_test(a_part_whose_first_block_reads_no_clock_is_not_stitched),
         cmocka_unit_test(a_burst_stays_within_a_stack_that_is_shorter_than_its_path),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -1,0 +1,214 @@
+/* Takes the lanes of processes through the fold. The other cores fold whole lanes ahead, each into sums of
+ * its own. Those are added in order, so the result is the same on any number of cores. */
+#include "analysis/fold/fold_state.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "base/file.h"
+#include "base/threads/pipeline.h"
+
+/* Each lane has a tree of its own, and with this many names the copies would cost more than they gain. */
+#define NAMES_MAX 65536
+
+struct lane_task {
+    const struct process *process;
+    struct run_process files; /* a copy, as reading marks it */
+    const struct run_lane *lane;
+    struct lane_cursor cursor;
+    struct sums sums;
+    struct string_set damage;
+    uint64_t blocks_read;
+    uint64_t last_ns;
+};
+
+struct ahead {
+    bool by_phase;
+    VECTOR(struct lane_task) tasks;
+    size_t next;
+    struct pipeline *pipeline;
+};
+
+static void take_up_thread(struct fold *fold, uint32_t lane)
+{
+    struct sums *sums = fold->sums;
+    fold->in_thread = false;
+    open_thread_free(&fold->thread);
+    fold->thread.lane = lane;
+    for (size_t i = 0; i < sums->open_threads.count && !fold->in_thread; i++) {
+        fold->in_thread = sums->open_threads.items[i].lane == lane;
+        if (!fold->in_thread)
+            continue;
+        fold->thread = sums->open_threads.items[i];
+        sums->open_threads.items[i] = sums->open_threads.items[--sums->open_threads.count];
+    }
+    stack_refit(fold);
+}
+
+static void put_thread_aside(struct fold *fold)
+{
+    if (!fold->in_thread)
+        return;
+    *VECTOR_PUSH(&fold->sums->open_threads) = fold->thread;
+    fold->thread = (struct open_thread){0};
+}
+
+/* `lane` is NULL if its files are gone. Only a process that never got to its exit has an excuse for a thread
+ * with no end. */
+static void end_lane(struct fold *fold, const struct run_lane *lane, struct string_set *damage)
+{
+    const struct process *process = fold->process;
+    int write_error = lane && lane->tail.copy ? (int)lane->tail.copy->write_error : 0;
+    if (write_error || (fold->in_thread && process->exited && !process->writer_lives)) {
+        char *who =
+            fold->thread.tid ? heap_format("thread %" PRIu32, fold->thread.tid) : heap_format("the devices");
+        string_set_take(
+            damage,
+            heap_format("nothing is recorded of %s from %.3f s after its process began%s%s", who,
+                        (double)excess(fold->thread.last_ns, process->identity.start_monotonic_ns) / NS_PER_S,
+                        write_error ? ", when a write failed: " : "",
+                        write_error ? file_error_text(write_error) : ""));
+        free(who);
+    }
+    if (fold->in_thread)
+        stack_finish(fold);
+    fold->in_thread = false;
+}
+
+static void read_lane(struct fold *fold, struct run_process *files, const struct run_lane *lane,
+                      struct lane_cursor *cursor, uint32_t end_segment, struct string_set *damage)
+{
+    struct lane_visitor visitor = {.context = fold, .spans = stretches_fold_block, .damage = damage};
+    run_read_lane(files, lane, cursor, end_segment, &visitor);
+    if (end_segment == LANE_WITH_TAIL)
+        end_lane(fold, lane, damage);
+}
+
+static void fold_ahead(void *context, size_t number)
+{
+    const struct ahead *ahead = context;
+    struct lane_task *task = &ahead->tasks.items[number];
+    struct fold *fold = fold_open(task->process, &task->sums, ahead->by_phase);
+    read_lane(fold, &task->files, task->lane, &task->cursor, LANE_WITH_TAIL, &task->damage);
+    task->blocks_read = fold->blocks_read;
+    task->last_ns = fold->thread.last_ns;
+    fold_close(fold);
+}
+
+static bool has_spans(const struct process *process)
+{
+    return process->files && process->identity.job.role != ROLE_SAMPLER &&
+           (process->files->lanes.count || process->summary->by_thread.columns.count);
+}
+
+/* A lane that the archiver has begun goes on from the summary's open spans, and so is left to the caller. */
+static void start_ahead(struct ahead *ahead, struct process *processes, size_t count)
+{
+    size_t width = pipeline_width();
+    for (struct process *process = processes; width > 1 && process < processes + count; process++) {
+        if (!has_spans(process) || process->names.capacity > NAMES_MAX)
+            continue;
+        VECTOR_EACH(lane, &process->files->lanes)
+            if (lane->end_segment && !process_progress(process, lane)->folded.segment)
+                *VECTOR_PUSH(&ahead->tasks) = (struct lane_task){process, *process->files, .lane = lane};
+    }
+    if (ahead->tasks.count < 2)
+        ahead->tasks.count = 0;
+    ahead->pipeline = pipeline_start(ahead->tasks.count, ahead->tasks.count ? width : 1, fold_ahead, ahead);
+}
+
+/* Returns false if the lane has no task. */
+static bool take_ahead(struct ahead *ahead, struct fold *fold, const struct run_lane *lane,
+                       struct lane_cursor *cursor)
+{
+    if (!ahead || ahead->next == ahead->tasks.count || ahead->tasks.items[ahead->next].lane != lane)
+        return false;
+    pipeline_await(ahead->pipeline);
+    struct lane_task *task = &ahead->tasks.items[ahead->next++];
+    fold_merge(fold, &task->sums);
+    *cursor = task->cursor;
+    fold->blocks_read += task->blocks_read;
+    fold->thread.last_ns = task->last_ns;
+    fold->process->files->vanished |= task->files.vanished;
+    string_set_add_all(&fold->process->summary->damage, &task->damage);
+    string_set_free(&task->damage);
+    sums_free(&task->sums);
+    return true;
+}
+
+/* Gives where each lane has got to, for free(). */
+static struct lane_cursor *fold_lanes(struct fold *fold, struct process *process, const uint32_t *ends,
+                                      struct ahead *ahead)
+{
+    struct process_summary *summary = process->summary;
+    struct lane_cursor *cursors = heap_zeroed(process->files->lanes.count, sizeof *cursors);
+    for (size_t i = 0; i < process->files->lanes.count; i++) {
+        const struct run_lane *lane = &process->files->lanes.items[i];
+        uint32_t end = ends ? ends[i] : LANE_WITH_TAIL;
+        cursors[i] = process_progress(process, lane)->folded;
+        if (end <= cursors[i].segment)
+            continue;
+        take_up_thread(fold, lane->number);
+        if (!take_ahead(ahead, fold, lane, &cursors[i]))
+            read_lane(fold, process->files, lane, &cursors[i], end, &summary->damage);
+        summary->last_ns = max_u64(summary->last_ns, fold->thread.last_ns);
+        put_thread_aside(fold);
+    }
+    /* Their lanes' files are gone. */
+    while (!ends && fold->sums->open_threads.count) {
+        take_up_thread(fold, fold->sums->open_threads.items[0].lane);
+        end_lane(fold, NULL, &summary->damage);
+    }
+    return cursors;
+}
+
+/* Frees both. */
+static void advance(struct process *process, struct fold *fold, struct lane_cursor *cursors)
+{
+    for (size_t i = 0; i < process->files->lanes.count; i++)
+        process_progress(process, &process->files->lanes.items[i])->folded = cursors[i];
+    process->summary->blocks_read += fold->blocks_read;
+    fold_close(fold);
+    free(cursors);
+}
+
+void fold_process(struct process *process, const uint32_t *ends)
+{
+    struct process_summary *summary = process->summary;
+    size_t lane_count = process->files->lanes.count;
+    for (size_t i = 0; process->identity.job.role == ROLE_SAMPLER && ends && i < lane_count; i++)
+        process_progress(process, &process->files->lanes.items[i])->folded.segment = ends[i];
+    if (!has_spans(process))
+        return;
+    /* Until a phase is met the two views are one, so the second starts as a copy, and may not be needed. */
+    bool is_copy = !summary->by_phase.columns.count;
+    if (is_copy)
+        sums_copy(&summary->by_phase, &summary->by_thread);
+    struct fold *fold = fold_open(process, &summary->by_thread, false);
+    struct lane_cursor *cursors = fold_lanes(fold, process, ends, NULL);
+    if (is_copy && !fold->met_phase) {
+        sums_free(&summary->by_phase);
+    } else {
+        struct fold *second = fold_open(process, &summary->by_phase, true);
+        free(fold_lanes(second, process, ends, NULL));
+        fold_close(second);
+    }
+    advance(process, fold, cursors);
+}
+
+void fold_processes(struct process *processes, size_t count, const struct fold_request *request)
+{
+    struct ahead ahead = {.by_phase = request->by_phase};
+    start_ahead(&ahead, processes, count);
+    for (struct process *process = processes; process < processes + count; process++) {
+        struct process_summary *summary = process->summary;
+        bool has_phases = summary->by_phase.columns.count;
+        process->sums = request->by_phase && has_phases ? &summary->by_phase : &summary->by_thread;
+        if (!has_spans(process))
+            continue;
+        struct fold *fold = fold_open(process, process->sums, request->by_phase);
+        advance(process, fold, fold_lanes(fold, process, NULL, &ahead));
+    }
+    pipeline_finish(ahead.pipeline);
+    free(ahead.tasks.items);
+}
