@@ -1,4 +1,4 @@
-/* Which energy domains lie in which, told by their names. See docs/sensors.md. */
+/* Which energy domains lie in which, told by their names. See docs/energy.md. */
 #ifndef ERGON_ANALYSIS_ENERGY_CONTAINMENT_H
 #define ERGON_ANALYSIS_ENERGY_CONTAINMENT_H
 
