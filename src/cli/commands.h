@@ -1,20 +1,23 @@
-/* The subcommands. Each takes its own name as argv[0] and returns the exit status. */
+/* The subcommands. */
 #ifndef ERGON_CLI_COMMANDS_H
 #define ERGON_CLI_COMMANDS_H
 
+#include "plan/options/options.h"
+
 #define EXIT_REGRESSION 1
-#define EXIT_ERROR 2
 #define EXIT_RUN_FAILED 125
 
+extern const struct command_spec command_run;
+extern const struct command_spec command_report;
+extern const struct command_spec command_export;
+extern const struct command_spec command_import;
+extern const struct command_spec command_top;
+extern const struct command_spec command_bench;
+extern const struct command_spec command_diff;
+extern const struct command_spec command_list;
+extern const struct command_spec command_doctor;
+
+/* `argv` starts with KEEPER_OPTION. Returns only on failure. */
 int command_keep(int argc, char **argv);
-int command_run(int argc, char **argv);
-int command_report(int argc, char **argv);
-int command_export(int argc, char **argv);
-int command_import(int argc, char **argv);
-int command_top(int argc, char **argv);
-int command_bench(int argc, char **argv);
-int command_diff(int argc, char **argv);
-int command_list(int argc, char **argv);
-int command_doctor(int argc, char **argv);
 
 #endif

@@ -6,21 +6,14 @@
 #include "base/text/suggest.h"
 #include "cli/commands.h"
 #include "cli/doctor/formats.h"
-#include "plan/options/options.h"
 
 static const char *const formats[] = {"table", "json", NULL};
 
 static const struct option_spec options[] = {
-    {"format", 0, "FORMAT", "table (default), or json for a bug report"},
+    {"format", 0, "FORMAT", "for people, or for a bug report", VALUE_CHOICE, .size = sizeof(bool),
+     .preset = "table", OPTION_CHOICES(formats)},
+    {0},
 };
-
-static bool take_option(void *as_json, size_t index, const char *value)
-{
-    (void)index;
-    int choice = options_choose("--format", value, formats);
-    *(bool *)as_json = choice == 1;
-    return choice >= 0;
-}
 
 /* Each section's name, and then those of its checks. */
 static const char *check_choice(size_t index)
@@ -36,23 +29,6 @@ static const char *check_choice(size_t index)
     }
     return NULL;
 }
-
-static const struct command_spec command = {
-    .name = "doctor",
-    .usage = "[--format FORMAT] [CHECK]...",
-    .description = "Tries each thing that ergon can measure. For each that fails here, it gives the\n"
-                   "cause and the remedy. It changes nothing. CHECK is one of those that it prints,\n"
-                   "or a section: counters, devices, libraries, limits or sensors.",
-    .examples = "  ergon doctor\n"
-                "  ergon doctor hardware sensors\n"
-                "  srun ergon doctor devices\n"
-                "  ergon doctor --format json > doctor.json",
-    .options = options,
-    .option_count = ARRAY_SIZE(options),
-    .values = &(const struct value_spec){.choices = formats},
-    .operands.choice = check_choice,
-    .take = take_option,
-};
 
 /* Returns the checks whose subject has the word, as "RAPL" or "GPU", for free(); or NULL. */
 static char *find_by_subject(const char *word)
@@ -90,14 +66,10 @@ static bool is_wanted(const struct check *check, char **names)
     return !names[0];
 }
 
-int command_doctor(int argc, char **argv)
+static int doctor(void *as_json, const struct command_line *line)
 {
-    bool as_json = false;
-    int first = options_parse(&command, argc, argv, &as_json);
-    if (first < 0)
-        return first == OPTIONS_HELPED ? 0 : EXIT_ERROR;
-    for (int i = first; i < argc; i++)
-        if (!is_known(argv[i]))
+    for (char **name = line->operands; *name; name++)
+        if (!is_known(*name))
             return EXIT_ERROR;
 
     struct machine machine;
@@ -105,13 +77,30 @@ int command_doctor(int argc, char **argv)
     result_list results = {0};
     struct check check;
     for (size_t i = 0; check_at(i, &check); i++) {
-        if (!is_wanted(&check, argv + first))
+        if (!is_wanted(&check, line->operands))
             continue;
         struct result *result = VECTOR_PUSH(&results);
         result->check = check;
         check_run(&check, &machine, &result->finding);
     }
-    (as_json ? doctor_write_json : doctor_write_table)(stdout, &machine, &results);
+    (*(bool *)as_json ? doctor_write_json : doctor_write_table)(stdout, &machine, &results);
     free(results.items);
     return 0;
 }
+
+const struct command_spec command_doctor = {
+    .name = "doctor",
+    .summary = "say what this machine can measure, and how to mend the rest",
+    .usage = "[--format FORMAT] [CHECK]...",
+    .description = "Tries each thing that ergon can measure. For each that fails here, it gives the\n"
+                   "cause and the remedy. It changes nothing. CHECK is one of those that it prints,\n"
+                   "or a section: counters, devices, libraries, limits or sensors.",
+    .examples = "  ergon doctor\n"
+                "  ergon doctor hardware sensors\n"
+                "  srun ergon doctor devices\n"
+                "  ergon doctor --format json > doctor.json",
+    .options = options,
+    .operands.choice = check_choice,
+    .settings_size = sizeof(bool),
+    .run = doctor,
+};

@@ -10,87 +10,49 @@
 #include "base/threads/progress.h"
 #include "cli/commands.h"
 #include "format/record/layout.h"
-#include "plan/options/options.h"
 
 struct settings {
     struct import import;
     const char *output;
 };
 
-enum {
-    OPTION_OUTPUT,
-    OPTION_EVENTS,
-    OPTION_OP_TYPE,
-    OPTION_DECIMAL_MARK
-};
-
-static const struct option_spec options[] = {
-    [OPTION_OUTPUT] = {"output", 'o', "DIR",
-                       "the new run; by default, the next in " LAYOUT_DEFAULT_PARENT "/"},
-    [OPTION_EVENTS] = {"events", 'e', "NAME,...", "take only these counters; a name may have * and ?"},
-    [OPTION_OP_TYPE] = {"op-type", 0, NULL,
-                        "make a unit of each of Ascend's operator types, and\nnot of each name"},
-    [OPTION_DECIMAL_MARK] = {"decimal-mark", 0, "MARK",
-                             "point or comma, for a file in which 1,234 could\nbe either"},
-};
-
-static const char *const marks[] = {"point", "comma", NULL};
-
-static bool take_patterns(struct import *import, const char *list)
+static bool take_patterns(const struct option_spec *option, const char *list, void *field, char *cause)
 {
+    (void)option;
+    struct string_set *patterns = field;
     char *copy = heap_format("%s", list);
     char *rest = NULL;
     for (const char *pattern = strtok_r(copy, ", ", &rest); pattern; pattern = strtok_r(NULL, ", ", &rest))
-        string_set_add(&import->patterns, pattern);
+        string_set_add(patterns, pattern);
     free(copy);
-    if (!import->patterns.strings.count)
-        log_message("-e needs the name of a counter");
-    return import->patterns.strings.count != 0;
+    return patterns->strings.count || option_refuse(cause, "it needs the name of a counter");
 }
 
-static bool take_option(void *context, size_t index, const char *value)
+static bool take_mark(const struct option_spec *option, const char *text, void *field, char *cause)
 {
-    struct settings *settings = context;
-    switch (index) {
-    case OPTION_OUTPUT:
-        settings->output = value;
-        if (!value[0])
-            log_message("-o needs the name of a directory");
-        return value[0] != '\0';
-    case OPTION_EVENTS:
-        return take_patterns(&settings->import, value);
-    case OPTION_OP_TYPE:
-        settings->import.by_op_type = true;
-        return true;
-    default:
-        settings->import.decimal_mark = "\0.,"[options_choose("--decimal-mark", value, marks) + 1];
-        return settings->import.decimal_mark != '\0';
-    }
+    int choice = option_choose(option, text, cause);
+    *(char *)field = choice ? ',' : '.';
+    return choice >= 0;
 }
 
-static const struct value_spec values[ARRAY_SIZE(options)] = {
-    [OPTION_OUTPUT] = {.kind = VALUE_DIRECTORY},
-    [OPTION_DECIMAL_MARK] = {.choices = marks},
+static const char *const marks[] = {"point", "comma", NULL};
+
+#define FIELD(member) OPTION_FIELD(struct settings, member)
+static const struct option_spec options[] = {
+    {"output", 'o', "DIR", "the new run; by default, the next in " LAYOUT_DEFAULT_PARENT "/", VALUE_DIRECTORY,
+     FIELD(output)},
+    {"events", 'e', "NAME,...", "take only these counters; a name may have * and ?", VALUE_LIST,
+     FIELD(import.patterns), .parse = take_patterns},
+    {"op-type", 0, NULL, "make a unit of each of Ascend's operator types, and not of each name", VALUE_SWITCH,
+     FIELD(import.by_op_type)},
+    {"decimal-mark", 0, "MARK", "for a file in which 1,234 could be either", VALUE_CHOICE,
+     FIELD(import.decimal_mark), OPTION_CHOICES(marks), .parse = take_mark},
+    {0},
 };
 
-static const struct command_spec command = {
-    .name = "import",
-    .usage = "[OPTION]... FILE|DIR...",
-    .description = "Makes a run for 'ergon report' of rocprofv3's databases or CSV files,\n"
-                   "rocprofiler-compute's pmc_perf.csv, or Ascend's op_summary or\nkernel_details.csv.",
-    .examples = "  ergon import rocprof-out/ && ergon report --by device\n"
-                "  ergon import -o run node1/218_results.db\n"
-                "  ergon import -e 'SQ_*,GRBM_COUNT' -o run 218_counter_collection.csv\n"
-                "  ergon import --op-type PROF_000001/",
-    .options = options,
-    .option_count = ARRAY_SIZE(options),
-    .values = values,
-    .operands.kind = VALUE_FILE,
-    .take = take_option,
-};
-
-static void free_import(struct import *import)
+static void release(void *settings)
 {
+    struct import *import = &((struct settings *)settings)->import;
     VECTOR_EACH(set, &import->sets) {
         free(set->directory);
         free(set->prefix);
@@ -127,15 +89,15 @@ static bool check_request(struct settings *settings, int operand_count)
     return !settings->import.error;
 }
 
-static bool import_files(struct settings *settings, int argc, char **argv, int first)
+static bool import_files(struct settings *settings, const struct command_line *line)
 {
     struct import *import = &settings->import;
     char directory[PATH_MAX] = "";
     /* A write then fails, and what it leaves is removed. */
     signal(SIGXFSZ, SIG_IGN);
-    if (!check_request(settings, argc - first) || !sources_find(import, argv + first, argc - first) ||
-        !sources_read(import) || !counters_finish(import) ||
-        !store_run(import, settings->output, argv, directory)) {
+    if (!check_request(settings, line->operand_count) ||
+        !sources_find(import, line->operands, line->operand_count) || !sources_read(import) ||
+        !counters_finish(import) || !store_run(import, settings->output, line->words, directory)) {
         log_message("%s", import->error);
         return false;
     }
@@ -147,14 +109,27 @@ static bool import_files(struct settings *settings, int argc, char **argv, int f
     return true;
 }
 
-int command_import(int argc, char **argv)
+static int run_import(void *settings, const struct command_line *line)
 {
-    struct settings settings = {0};
-    int first = options_parse(&command, argc, argv, &settings);
-    if (first >= 0)
-        progress_begin("importing");
-    bool succeeded = first == OPTIONS_HELPED || (first >= 0 && import_files(&settings, argc, argv, first));
+    progress_begin("importing");
+    bool succeeded = import_files(settings, line);
     progress_end();
-    free_import(&settings.import);
     return succeeded ? 0 : EXIT_ERROR;
 }
+
+const struct command_spec command_import = {
+    .name = "import",
+    .summary = "make a run of rocprofv3's or msprof's CSV files",
+    .usage = "[OPTION]... FILE|DIR...",
+    .description = "Makes a run for 'ergon report' of rocprofv3's databases or CSV files,\n"
+                   "rocprofiler-compute's pmc_perf.csv, or Ascend's op_summary or\nkernel_details.csv.",
+    .examples = "  ergon import rocprof-out/ && ergon report --by device\n"
+                "  ergon import -o run node1/218_results.db\n"
+                "  ergon import -e 'SQ_*,GRBM_COUNT' -o run 218_counter_collection.csv\n"
+                "  ergon import --op-type PROF_000001/",
+    .options = options,
+    .operands.type = VALUE_FILE,
+    .settings_size = sizeof(struct settings),
+    .run = run_import,
+    .release = release,
+};

@@ -16,7 +16,6 @@
 #include "events/counters/rusage.h"
 #include "events/names/spelling.h"
 #include "hooks/core/names.h"
-#include "plan/options/options.h"
 
 /* The kernel takes about 60 ms to close a tracepoint. */
 #define MAX_SLOW_PROOFS 32
@@ -289,56 +288,40 @@ static bool show_machine(struct listing *listing)
     return true;
 }
 
-static int show(struct listing *listing)
+static int list(void *settings, const struct command_line *line)
 {
+    struct listing *listing = settings;
+    if (line->operand_count > 1) {
+        log_message("list takes one pattern, but got %d; quote a glob so that the shell leaves it alone",
+                    line->operand_count);
+        return EXIT_ERROR;
+    }
+    listing->pattern = line->operands[0] && line->operands[0][0] ? line->operands[0] : NULL;
     bool shown = listing->chip ? chip_list(listing->chip, listing->pattern, listing->all, matches)
                                : show_machine(listing);
+    free(listing->rows);
     return shown ? 0 : EXIT_ERROR;
-}
-
-static bool take_option(void *settings, size_t index, const char *value)
-{
-    (void)index;
-    struct listing *listing = settings;
-    if (value)
-        listing->chip = value;
-    else
-        listing->all = true;
-    return true;
 }
 
 static const struct option_spec options[] = {
     {"all", 'a', NULL,
-     "name every unavailable event, and try every\ntracepoint or metric that PATTERN matches"},
-    {"chip", 0, "CHIP", "show an NVIDIA chip's metrics; needs no GPU"},
+     "name every unavailable event, and try every tracepoint or metric that PATTERN matches", VALUE_SWITCH,
+     OPTION_FIELD(struct listing, all)},
+    {"chip", 0, "CHIP", "show an NVIDIA chip's metrics; needs no GPU", VALUE_TEXT,
+     OPTION_FIELD(struct listing, chip)},
+    {0},
 };
 
-static const struct command_spec command = {
+const struct command_spec command_list = {
     .name = "list",
+    .summary = "show the events that this machine can count",
     .usage = "[--all] [--chip CHIP] [PATTERN]",
     .description = "Shows which events can be counted here, by opening each one, and the hooks.\n"
                    "PATTERN is part of a name or a glob, in either case. Tracepoints need one.",
     .examples = "  ergon list\n  ergon list cache\n  ergon list 'syscalls:sys_enter_read*'\n"
                 "  ergon list --chip GH100 dram__bytes",
     .options = options,
-    .option_count = ARRAY_SIZE(options),
-    .operands.kind = VALUE_EVENTS,
-    .take = take_option,
+    .operands.type = VALUE_EVENTS,
+    .settings_size = sizeof(struct listing),
+    .run = list,
 };
-
-int command_list(int argc, char **argv)
-{
-    struct listing listing = {0};
-    int first = options_parse(&command, argc, argv, &listing);
-    if (first < 0)
-        return first == OPTIONS_HELPED ? 0 : EXIT_ERROR;
-    if (argc - first > 1) {
-        log_message("list takes one pattern, but got %d; quote a glob so that the shell leaves it alone",
-                    argc - first);
-        return EXIT_ERROR;
-    }
-    listing.pattern = first < argc && argv[first][0] ? argv[first] : NULL;
-    int status = show(&listing);
-    free(listing.rows);
-    return status;
-}

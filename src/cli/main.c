@@ -8,27 +8,14 @@
 #include "plan/options/complete.h"
 #include "plan/plan.h"
 
-static int command_help(int argc, char **argv);
+static const struct command_spec command_help;
 
-static const struct subcommand {
-    const char *name;
-    int (*run)(int argc, char **argv);
-    const char *summary;
-    bool launches; /* so its signals must stay as they came, for the user's command */
-} commands[] = {
-    {"run", command_run, "profile a command, and print a summary", true},
-    {"report", command_report, "print what a run measured, as a table, CSV or JSON", false},
-    {"export", command_export, "write a run in another tool's format", false},
-    {"import", command_import, "make a run of rocprofv3's or msprof's CSV files", false},
-    {"top", command_top, "watch a running job", false},
-    {"bench", command_bench, "repeat a command, and give each unit's means and margins", true},
-    {"diff", command_diff, "compare two benches or runs, and fail on a regression", false},
-    {"list", command_list, "show the events that this machine can count", false},
-    {"doctor", command_doctor, "say what this machine can measure, and how to mend the rest", false},
-    {"help", command_help, "print a command's options and examples", false},
+static const struct command_spec *const commands[] = {
+    &command_run,   &command_report, &command_export, &command_import, &command_top,
+    &command_bench, &command_diff,   &command_list,   &command_doctor, &command_help,
 };
 
-static const struct option_spec version = {"version", 'V', NULL, "print the version"};
+static const struct option_spec version = {"version", 'V', .help = "print the version"};
 
 static void print_usage(FILE *stream)
 {
@@ -36,7 +23,7 @@ static void print_usage(FILE *stream)
           "ergon tells what each unit of work cost, in time, counters and energy.\n\nCommands:\n",
           stream);
     for (size_t i = 0; i < ARRAY_SIZE(commands); i++)
-        fprintf(stream, "  %-8s %s\n", commands[i].name, commands[i].summary);
+        fprintf(stream, "  %-8s %s\n", commands[i]->name, commands[i]->summary);
     fputs("\nOptions:\n", stream);
     options_print(stream, &version);
     options_print(stream, &options_help);
@@ -48,11 +35,11 @@ static void print_usage(FILE *stream)
           stream);
 }
 
-static const struct subcommand *find_command(const char *name)
+static const struct command_spec *find_command(const char *name)
 {
     for (size_t i = 0; i < ARRAY_SIZE(commands); i++)
-        if (strcmp(name, commands[i].name) == 0)
-            return &commands[i];
+        if (strcmp(name, commands[i]->name) == 0)
+            return commands[i];
     return NULL;
 }
 
@@ -61,7 +48,7 @@ static int refuse(const char *word)
     struct suggestion command = {.typed = word + strspn(word, "-")};
     struct suggestion option = {.typed = strcmp(word, "-v") == 0 ? version.name : command.typed};
     for (size_t i = 0; i < ARRAY_SIZE(commands); i++)
-        suggest_offer_in_full(&command, commands[i].name);
+        suggest_offer_in_full(&command, commands[i]->name);
     suggest_offer_in_full(&option, version.name);
     if (word[0] == '-')
         suggest_offer_in_full(&option, options_help.name);
@@ -81,41 +68,43 @@ static int refuse(const char *word)
 
 static const char *command_choice(size_t index)
 {
-    return index < ARRAY_SIZE(commands) ? commands[index].name : NULL;
+    return index < ARRAY_SIZE(commands) ? commands[index]->name : NULL;
 }
 
-static int command_help(int argc, char **argv)
+static int help(void *settings, const struct command_line *line)
 {
-    static const struct command_spec help = {
-        .name = "help",
-        .usage = "[COMMAND]",
-        .description = "Prints what 'ergon COMMAND --help' does. Without COMMAND, it lists them.",
-        .examples = "  ergon help\n  ergon help export",
-        .operands.choice = command_choice,
-    };
-    int first = options_parse(&help, argc, argv, NULL);
-    if (first < 0)
-        return first == OPTIONS_HELPED ? 0 : EXIT_ERROR;
-    if (first == argc) {
+    (void)settings;
+    const struct command_spec *command = line->operands[0] ? find_command(line->operands[0]) : NULL;
+    if (command)
+        options_print_help(command);
+    else if (line->operands[0])
+        return refuse(line->operands[0]);
+    else
         print_usage(stdout);
-        return 0;
-    }
-    const struct subcommand *command = find_command(argv[first]);
-    return command ? command->run(2, (char *[]){argv[first], "--help", NULL}) : refuse(argv[first]);
+    return 0;
 }
 
-/* `argv` starts with COMPLETE_OPTION. Once it has its name back in front, a subcommand answers for itself. */
+static const struct command_spec command_help = {
+    .name = "help",
+    .summary = "print a command's options and examples",
+    .usage = "[COMMAND]",
+    .description = "Prints what 'ergon COMMAND --help' does. Without COMMAND, it lists them.",
+    .examples = "  ergon help\n  ergon help export",
+    .operands.choice = command_choice,
+    .run = help,
+};
+
+/* `argv` starts with COMPLETE_OPTION. */
 static int complete(int argc, char **argv)
 {
-    const struct subcommand *command = argc > 2 ? find_command(argv[1]) : NULL;
+    const struct command_spec *command = argc > 2 ? find_command(argv[1]) : NULL;
     if (command) {
-        argv[0] = argv[1];
-        argv[1] = COMPLETE_OPTION;
-        return command->run(argc, argv);
+        complete_arguments(command, argc - 2, argv + 2);
+        return 0;
     }
     const char *typed = complete_begin(argc > 1 ? argv[1] : "", 0);
     for (size_t i = 0; argc <= 2 && i < ARRAY_SIZE(commands); i++)
-        complete_offer(typed, commands[i].name, commands[i].summary);
+        complete_offer(typed, commands[i]->name, commands[i]->summary);
     if (argc == 2 && typed[0]) {
         complete_offer_option(typed, &version);
         complete_offer_option(typed, &options_help);
@@ -133,7 +122,7 @@ static bool names(const char *word, const struct option_spec *option)
 static int answer(int argc, char **argv)
 {
     if (names(argv[0], &options_help))
-        return command_help(argc, argv);
+        return options_run(&command_help, argc, argv);
     if (strcmp(argv[0], COMPLETE_OPTION) == 0)
         return complete(argc, argv);
     if (strcmp(argv[0], KEEPER_OPTION) == 0)
@@ -147,15 +136,16 @@ static int answer(int argc, char **argv)
 int main(int argc, char **argv)
 {
     streams_hold_closed();
-    const struct subcommand *command = argc > 1 ? find_command(argv[1]) : NULL;
-    if (!command || !command->launches)
+    const struct command_spec *command = argc > 1 ? find_command(argv[1]) : NULL;
+    /* The user's command must get the signals as they came. */
+    if (!command || command->operands.type != VALUE_COMMAND)
         streams_end_with_reader();
     if (argc < 2) {
         print_usage(stderr);
         return EXIT_ERROR;
     }
-    int status = (command ? command->run : answer)(argc - 1, argv + 1);
+    int status = command ? options_run(command, argc - 1, argv + 1) : answer(argc - 1, argv + 1);
     if (streams_finish())
         return status;
-    return command && command->run == command_run ? EXIT_RUN_FAILED : EXIT_ERROR;
+    return command && command->refusal_status ? command->refusal_status : EXIT_ERROR;
 }

@@ -13,7 +13,6 @@
 #include "cli/commands.h"
 #include "events/names/device_events.h"
 #include "format/read/reader.h"
-#include "plan/options/options.h"
 
 void report_print_warnings(const struct profile *profile, const struct report_options *options)
 {
@@ -77,115 +76,76 @@ bool report_print(FILE *stream, const char *directory, const struct report_optio
     return printed;
 }
 
+const struct option_spec filter_options[] = {
+    {"filter", 0, "REGEX", "keep the units, or paths, that match", VALUE_FILTER,
+     OPTION_FIELD(struct view_options, include), .may_be_empty = true},
+    {"exclude", 0, "REGEX", "leave out those that match", VALUE_FILTER,
+     OPTION_FIELD(struct view_options, exclude), .may_be_empty = true},
+    {0},
+};
+
 struct settings {
     struct report_options report;
-    struct filter *include;
-    struct filter *exclude;
+    size_t by;
+    size_t format;
 };
-
-enum {
-    OPTION_BY,
-    OPTION_FORMAT,
-    OPTION_TREE,
-    OPTION_SORT,
-    OPTION_FILTER,
-    OPTION_EXCLUDE,
-    OPTION_TOP
-};
-
-static struct option_spec options[] = {
-    [OPTION_BY] = {"by", 0, "KEY", "unit (default), path, thread, phase, rank, node\nor device"},
-    [OPTION_FORMAT] = {"format", 0, "FORMAT", NULL}, /* see describe_formats() */
-    [OPTION_TREE] = {"tree", 0, NULL, "draw each unit under its caller"},
-    [OPTION_SORT] = {"sort", 0, "KEY",
-                     "name, calls, a ratio, or a metric such as time, which\nmay end in .self, .total, "
-                     ".mean, .min or .max;\nor time.p50, time.p90 or time.p99"},
-    [OPTION_FILTER] = {"filter", 0, "REGEX", "keep the units, or paths, that match"},
-    [OPTION_EXCLUDE] = {"exclude", 0, "REGEX", "leave out those that match"},
-    [OPTION_TOP] = {"top", 0, "N", "keep the first N rows"},
-};
-
-static const char *format_choice(size_t index)
-{
-    return output_formats[index].name;
-}
 
 static const char *grouping_choice(size_t index)
 {
     return index == 1 ? "path" : grouping_names[index ? index - 1 : BY_NOTHING];
 }
 
-static const struct value_spec values[ARRAY_SIZE(options)] = {
-    [OPTION_BY] = {.choice = grouping_choice},
-    [OPTION_FORMAT] = {.choice = format_choice},
-    [OPTION_SORT] = {.kind = VALUE_EVENTS, .choices = (const char *const[]){"name", "calls", "energy", NULL}},
+static const char *const sort_keys[] = {"name", "calls", "energy", NULL};
+
+#define FIELD(member) OPTION_FIELD(struct settings, member)
+static const struct option_spec options[] = {
+    {"by", 0, "KEY", NULL, VALUE_CHOICE, FIELD(by), .preset = "unit", .choice = grouping_choice},
+    {"format", 0, "FORMAT", NULL, VALUE_CHOICE, FIELD(format), .preset = "table",
+     OPTION_CHOICES_IN(output_formats, name)},
+    {"tree", 0, NULL, "draw each unit under its caller", VALUE_SWITCH, FIELD(report.view.tree)},
+    {"sort", 0, "KEY",
+     "name, calls, a ratio, or a metric such as time, which may end in .self, .total, .mean, .min or .max; "
+     "or time.p50, time.p90 or time.p99",
+     VALUE_EVENTS, FIELD(report.view.sort), OPTION_CHOICES(sort_keys)},
+    {.include = filter_options, FIELD(report.view)},
+    {"top", 0, "N", "keep the first N rows", VALUE_NUMBER, FIELD(report.view.top), .least = 1},
+    {0},
 };
 
-static bool take_format(struct report_options *report, const char *value)
+char *report_choose_run(const struct command_line *line)
 {
-    const char *names[16] = {0};
-    for (size_t i = 0; output_formats[i].name && i + 1 < ARRAY_SIZE(names); i++)
-        names[i] = output_formats[i].name;
-    int choice = options_choose("--format", value, names);
-    if (choice >= 0)
-        report->format = &output_formats[choice];
-    return choice >= 0;
+    char **operands = line->operands;
+    if (line->operand_count > 1) {
+        log_message("%s takes one run, but got both '%s' and '%s'", line->words[0], operands[0], operands[1]);
+        return NULL;
+    }
+    char *directory = operands[0] ? heap_format("%s", operands[0]) : run_find_newest();
+    if (!directory)
+        log_message("there is no run here or in " LAYOUT_DEFAULT_PARENT
+                    "/; name its directory, or make one with 'ergon run'");
+    return directory;
 }
 
-static bool take_grouping(struct report_options *report, const char *value)
-{
-    const char *keys[BY_DEVICE + 3] = {0};
-    for (size_t i = 0; grouping_choice(i); i++)
-        keys[i] = grouping_choice(i);
-    int choice = options_choose("--by", value, keys);
-    report->by_path = choice == 1;
-    report->by = choice > 1 ? (enum grouping)(choice - 1) : BY_NOTHING;
-    return choice >= 0;
-}
-
-bool report_take_filter(struct filter **filter, const char *option, const char *pattern)
-{
-    char error[512] = "give it once, and join patterns with |";
-    if (!*filter && (*filter = filter_compile(pattern, error, sizeof error)))
-        return true;
-    log_message("--%s: %s", option, error);
-    return false;
-}
-
-bool report_take_top(uint64_t *top, const char *value)
-{
-    if (text_to_u64(value, top) && *top)
-        return true;
-    log_message("--top cannot be '%s'; it takes a whole number from 1", value);
-    return false;
-}
-
-static bool take_option(void *context, size_t index, const char *value)
+static int report(void *context, const struct command_line *line)
 {
     struct settings *settings = context;
     struct report_options *report = &settings->report;
-    switch (index) {
-    case OPTION_BY:
-        return take_grouping(report, value);
-    case OPTION_FORMAT:
-        return take_format(report, value);
-    case OPTION_TREE:
-        report->view.tree = true;
-        return true;
-    case OPTION_SORT:
-        report->view.sort = value;
-        return true;
-    case OPTION_FILTER:
-        return report_take_filter(&settings->include, options[index].name, value);
-    case OPTION_EXCLUDE:
-        return report_take_filter(&settings->exclude, options[index].name, value);
-    default:
-        return report_take_top(&report->view.top, value);
+    report->format = &output_formats[settings->format];
+    report->by_path = settings->by == 1;
+    report->by = settings->by > 1 ? (enum grouping)(settings->by - 1) : BY_NOTHING;
+    if (report->view.tree && !report->format->draws_trees) {
+        log_message("--tree is for the table; '--by path' gives the same rows as %s", report->format->name);
+        return EXIT_ERROR;
     }
+    char *directory = report_choose_run(line);
+    bool printed = directory && bench_report_print(stdout, directory, report);
+    free(directory);
+    return printed ? 0 : EXIT_ERROR;
 }
 
-static const struct command_spec command = {
+const struct command_spec command_report = {
     .name = "report",
+    .summary = "print what a run measured, as a table, CSV or JSON",
     .usage = "[DIR] [OPTION]...",
     .description = "Prints what the run or bench in DIR measured.\nWithout DIR, it takes the newest here.",
     .examples = "  ergon report --tree --top 30\n"
@@ -193,57 +153,7 @@ static const struct command_spec command = {
                 "  ergon report --by rank --sort energy\n"
                 "  ergon report --by thread --format csv > threads.csv",
     .options = options,
-    .option_count = ARRAY_SIZE(options),
-    .values = values,
-    .operands.kind = VALUE_RUN,
-    .take = take_option,
+    .operands.type = VALUE_RUN,
+    .settings_size = sizeof(struct settings),
+    .run = report,
 };
-
-char *report_choose_run(const char *subcommand, char **operands, int operand_count)
-{
-    if (operand_count > 1) {
-        log_message("%s takes one run, but got both '%s' and '%s'", subcommand, operands[0], operands[1]);
-        return NULL;
-    }
-    char *directory = operand_count ? heap_format("%s", operands[0]) : run_find_newest();
-    if (!directory)
-        log_message("there is no run here or in " LAYOUT_DEFAULT_PARENT
-                    "/; name its directory, or make one with 'ergon run'");
-    return directory;
-}
-
-static bool report(struct settings *settings, char **operands, int operand_count)
-{
-    if (settings->report.view.tree && !settings->report.format->draws_trees) {
-        log_message("--tree is for the table; '--by path' gives the same rows as %s",
-                    settings->report.format->name);
-        return false;
-    }
-    char *directory = report_choose_run(command.name, operands, operand_count);
-    settings->report.view.include = settings->include;
-    settings->report.view.exclude = settings->exclude;
-    bool printed = directory && bench_report_print(stdout, directory, &settings->report);
-    free(directory);
-    return printed;
-}
-
-static char *describe_formats(void)
-{
-    char *text = heap_format("%s (default)", output_formats[0].name);
-    for (const struct output_format *format = output_formats + 1; format->name; format++)
-        heap_append(&text, format[1].name ? ", " : " or ", format->name);
-    return text;
-}
-
-int command_report(int argc, char **argv)
-{
-    struct settings settings = {.report.format = output_formats};
-    char *formats = describe_formats();
-    options[OPTION_FORMAT].help = formats;
-    int first = options_parse(&command, argc, argv, &settings);
-    free(formats);
-    bool succeeded = first == OPTIONS_HELPED || (first >= 0 && report(&settings, argv + first, argc - first));
-    filter_free(settings.include);
-    filter_free(settings.exclude);
-    return succeeded ? 0 : EXIT_ERROR;
-}

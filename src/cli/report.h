@@ -3,6 +3,7 @@
 #define ERGON_CLI_REPORT_H
 
 #include "output/report/output.h"
+#include "plan/options/options.h"
 
 struct report_options {
     enum grouping by;
@@ -17,12 +18,12 @@ bool report_print(FILE *stream, const char *directory, const struct report_optio
 
 void report_print_warnings(const struct profile *profile, const struct report_options *options);
 
-/* For the other subcommands that read a run. Each says what is wrong if it fails. */
+/* For the other subcommands that read a run. */
 
-/* Returns the one operand, or else the newest run, for free(); or NULL. */
-char *report_choose_run(const char *subcommand, char **operands, int operand_count);
+/* Returns the one operand, or else the newest run, for free(); or NULL having said why. */
+char *report_choose_run(const struct command_line *line);
 
-bool report_take_filter(struct filter **filter, const char *option, const char *pattern);
-bool report_take_top(uint64_t *top, const char *value);
+/* --filter and --exclude, of a struct view_options. */
+extern const struct option_spec filter_options[];
 
 #endif

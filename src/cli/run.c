@@ -193,18 +193,21 @@ static bool find_job(struct job *job)
     return true;
 }
 
-int run_launch(const struct launcher *launcher, const struct run_values *flags)
+int run_launch(const struct launcher *launcher, const struct command_line *line)
 {
     struct input input = {0};
     struct passes passes = {0};
     int status = EXIT_RUN_FAILED;
+    struct run_values *flags = &(struct run_values){0};
+    bool taken = run_options_take(flags, line);
     const char *path = flags->of[OPTION_INPUT] ? flags->of[OPTION_INPUT] : plan_variable("ERGON_INPUT");
-    if (run_options_check_switches() && find_job(&passes.rank.job) &&
+    if (taken && run_options_check_switches() && find_job(&passes.rank.job) &&
         (!launcher->command[0] || remote_check(launcher->options, launcher->command)) &&
         input_read(&input, path, flags))
         status = run(&passes, flags, &input, launcher);
     passes_free(&passes);
     input_free(&input);
+    run_values_free(flags);
     return status;
 }
 
@@ -214,13 +217,26 @@ static int record_once(struct passes *passes, char **command, void *context)
     return passes_record(passes, command);
 }
 
-int command_run(int argc, char **argv)
+static int run_once(void *settings, const struct command_line *line)
 {
-    struct run_values flags = {0};
-    int first = run_options_parse(&flags, argc, argv);
-    int status = first == OPTIONS_HELPED ? 0 : EXIT_RUN_FAILED;
-    if (first >= 0)
-        status = run_launch(&(struct launcher){"run", argv + 1, argv + first, record_once, NULL}, &flags);
-    run_values_free(&flags);
-    return status;
+    return run_launch(&(struct launcher){"run", line->words + 1, line->operands, record_once, settings},
+                      line);
 }
+
+const struct command_spec command_run = {
+    .name = "run",
+    .summary = "profile a command, and print a summary",
+    .usage = "[OPTION]... -- COMMAND...",
+    .description = "Runs COMMAND, records its spans, and prints a summary on stderr.\n"
+                   "An option's default comes from its variable: ERGON_OUTPUT, ERGON_EVENTS, ...",
+    .examples = "  ergon run -- ./server --once\n"
+                "  ergon run -e task-clock,page-faults,cycles -- python3 resnet.py\n"
+                "  ergon run -g cycles,instructions -g branches,branch-misses -- ./a.out\n"
+                "  ergon run -i counters.yaml -- ./a.out\n"
+                "  mpirun -n 8 ergon run --sample -- ./a.out\n"
+                "  ergon run -o before -e instructions:u --strict -- ./a.out",
+    .options = (const struct option_spec[]){{.include = run_options}, {0}},
+    .operands.type = VALUE_COMMAND,
+    .refusal_status = EXIT_RUN_FAILED,
+    .run = run_once,
+};

@@ -14,6 +14,6 @@ struct launcher {
 };
 
 /* Returns what `record` does, or 0 after a dry run, or EXIT_RUN_FAILED having said why. */
-int run_launch(const struct launcher *launcher, const struct run_values *flags);
+int run_launch(const struct launcher *launcher, const struct command_line *line);
 
 #endif

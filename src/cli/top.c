@@ -8,9 +8,7 @@
 #include "cli/report.h"
 #include "cli/screen.h"
 #include "output/report/live.h"
-#include "plan/options/options.h"
 
-#define DELAY_MAX_S 3600
 #define UNITS_WITHOUT_SCREEN 20
 #define LINES_AROUND_UNITS 7
 
@@ -21,69 +19,26 @@ struct top {
     char *directory;
     uint64_t delay_ns;
     uint64_t frames; /* 0: until the run ends */
-    char *sort;
-    struct filter *include;
+    struct view_options view;
+    char *sort; /* as the key s has left it */
     struct screen screen;
     struct activity now;
     struct activity before;
 };
 
-enum {
-    OPTION_DELAY,
-    OPTION_FRAMES,
-    OPTION_SORT,
-    OPTION_FILTER
-};
+static const char *const sort_keys[] = {"calls", "energy", NULL};
 
+#define FIELD(member) OPTION_FIELD(struct top, member)
 static const struct option_spec options[] = {
-    [OPTION_DELAY] = {"delay", 'd', "SECONDS", "between frames (default: 1)"},
-    [OPTION_FRAMES] = {"frames", 'n', "N", "stop after N frames"},
-    [OPTION_SORT] = {"sort", 0, "KEY", "calls, or a metric (default: time)"},
-    [OPTION_FILTER] = {"filter", 0, "REGEX", "keep the units that match"},
-};
-
-static bool take_option(void *context, size_t index, const char *value)
-{
-    struct top *top = context;
-    char *end = NULL;
-    double seconds = index == OPTION_DELAY ? strtod(value, &end) : 0;
-    switch (index) {
-    case OPTION_DELAY:
-        if (!*end && seconds >= 0.01 && seconds <= DELAY_MAX_S)
-            return (top->delay_ns = (uint64_t)(seconds * NS_PER_S)) != 0;
-        log_message("--delay cannot be '%s'; it takes seconds, from 0.01 to %d", value, DELAY_MAX_S);
-        return false;
-    case OPTION_FRAMES:
-        if (text_to_u64(value, &top->frames) && top->frames)
-            return true;
-        log_message("--frames cannot be '%s'; it takes a whole number from 1", value);
-        return false;
-    case OPTION_SORT:
-        free(top->sort);
-        top->sort = heap_format("%s", value);
-        return true;
-    default:
-        return report_take_filter(&top->include, options[index].name, value);
-    }
-}
-
-static const struct value_spec values[ARRAY_SIZE(options)] = {
-    [OPTION_SORT] = {.kind = VALUE_EVENTS, .choices = (const char *const[]){"calls", "energy", NULL}},
-};
-
-static const struct command_spec command = {
-    .name = "top",
-    .usage = "[DIR] [OPTION]...",
-    .description = "Shows what the job that is writing DIR is doing now. Without DIR, it takes the\n"
-                   "newest run here. The key s changes the order, and q quits.",
-    .examples = "  ergon top\n"
-                "  ergon top ergon-runs/job-4711 --sort energy --delay 5\n"
-                "  ergon top -n 3 --filter MPI_ > frames.txt",
-    .options = options,
-    .option_count = ARRAY_SIZE(options),
-    .values = values,
-    .operands.kind = VALUE_RUN,
-    .take = take_option,
+    {"delay", 'd', "SECONDS", "between frames", VALUE_DECIMAL, FIELD(delay_ns), .preset = "1",
+     .least = 10 * NS_PER_MS, .most = 3600 * NS_PER_S, .unit = NS_PER_S,
+     .wanted = "seconds, from 0.01 to 3600"},
+    {"frames", 'n', "N", "stop after N frames", VALUE_NUMBER, FIELD(frames), .least = 1},
+    {"sort", 0, "KEY", "calls, or a metric (default: time)", VALUE_EVENTS, FIELD(view.sort),
+     OPTION_CHOICES(sort_keys)},
+    {"filter", 0, "REGEX", "keep the units that match", VALUE_FILTER, FIELD(view.include),
+     .may_be_empty = true},
+    {0},
 };
 
 /* Returns the number of the metric that it sorts by; or their count, for calls; or more, for one that is not
@@ -120,7 +75,8 @@ static bool draw(const struct top *top)
     int height = screen_height(&top->screen);
     size_t most =
         height == INT_MAX ? UNITS_WITHOUT_SCREEN : max_u64(excess((uint64_t)height, LINES_AROUND_UNITS), 1);
-    live_write(&terminal, &top->now, &top->before, &(struct live_options){top->sort, top->include, most});
+    live_write(&terminal, &top->now, &top->before,
+               &(struct live_options){top->sort, top->view.include, most});
     if (top->screen.reads_keys)
         fprintf(terminal.stream, "%ss: order   q: quit%s", terminal.dim, terminal.plain);
     fclose(terminal.stream);
@@ -178,23 +134,35 @@ static bool show(struct top *top)
     if (!succeeded || top->now.profile.facts.is_running || !top->screen.is_terminal)
         return succeeded;
     /* The screen is gone, so a run that has ended leaves its summary. */
-    struct view_options view = {.include = top->include, .sort = top->sort, .top = UNITS_WITHOUT_SCREEN};
+    struct view_options view = {.include = top->view.include, .sort = top->sort, .top = UNITS_WITHOUT_SCREEN};
     return report_print(stdout, top->directory,
                         &(struct report_options){.view = view, .format = output_formats});
 }
 
-int command_top(int argc, char **argv)
+static int run_top(void *context, const struct command_line *line)
 {
-    struct top *top = heap_zeroed(1, sizeof *top);
-    top->delay_ns = NS_PER_S;
-    int first = options_parse(&command, argc, argv, top);
-    top->directory = first >= 0 ? report_choose_run(command.name, argv + first, argc - first) : NULL;
-    bool succeeded = first == OPTIONS_HELPED || (top->directory && show(top));
+    struct top *top = context;
+    top->sort = top->view.sort ? heap_format("%s", top->view.sort) : NULL;
+    top->directory = report_choose_run(line);
+    bool succeeded = top->directory && show(top);
     activity_free(&top->now);
     activity_free(&top->before);
-    filter_free(top->include);
     free(top->sort);
     free(top->directory);
-    free(top);
     return succeeded ? 0 : EXIT_ERROR;
 }
+
+const struct command_spec command_top = {
+    .name = "top",
+    .summary = "watch a running job",
+    .usage = "[DIR] [OPTION]...",
+    .description = "Shows what the job that is writing DIR is doing now. Without DIR, it takes the\n"
+                   "newest run here. The key s changes the order, and q quits.",
+    .examples = "  ergon top\n"
+                "  ergon top ergon-runs/job-4711 --sort energy --delay 5\n"
+                "  ergon top -n 3 --filter MPI_ > frames.txt",
+    .options = options,
+    .operands.type = VALUE_RUN,
+    .settings_size = sizeof(struct top),
+    .run = run_top,
+};

@@ -56,19 +56,36 @@ static uint64_t size_unit(const char *suffix)
     return unit;
 }
 
-static bool parse(enum amount amount, const char *text, uint64_t *value)
+static bool scale(unsigned __int128 billionths, uint64_t unit, uint64_t *value)
+{
+    if (!unit || __builtin_mul_overflow(billionths, unit, &billionths) || billionths / BILLION > INT64_MAX)
+        return false;
+    *value = (uint64_t)(billionths / BILLION);
+    return true;
+}
+
+bool quantity_parse_decimal(const char *text, uint64_t unit, uint64_t *value)
 {
     unsigned __int128 number = 0;
     const char *suffix = take_billionths(text, &number);
-    if (!suffix || (amounts[amount].unit && suffix[0]))
+    return suffix && !suffix[0] && scale(number, unit, value);
+}
+
+bool quantity_parse_size(const char *text, uint64_t *bytes)
+{
+    unsigned __int128 number = 0;
+    const char *suffix = take_billionths(text, &number);
+    return suffix && scale(number, size_unit(suffix), bytes);
+}
+
+static bool parse(enum amount amount, const char *text, uint64_t *value)
+{
+    uint64_t number = 0;
+    if (!(amounts[amount].unit ? quantity_parse_decimal(text, amounts[amount].unit, &number)
+                               : quantity_parse_size(text, &number)) ||
+        number < amounts[amount].least || number > amounts[amount].most)
         return false;
-    if (__builtin_mul_overflow(number, amounts[amount].unit ? amounts[amount].unit : size_unit(suffix),
-                               &number))
-        return false;
-    number /= BILLION;
-    if (number < amounts[amount].least || number > amounts[amount].most)
-        return false;
-    *value = (uint64_t)number;
+    *value = number;
     return true;
 }
 
@@ -85,8 +102,7 @@ bool quantity_parse(enum amount amount, const char *text, uint64_t *value, char 
     return false;
 }
 
-bool quantity_parse_time(const char *option, const char *text, uint64_t *time_ns, char *error,
-                         size_t error_size)
+bool quantity_parse_time(const char *text, uint64_t unit_ns, uint64_t *time_ns)
 {
     static const struct {
         const char *suffix;
@@ -95,16 +111,8 @@ bool quantity_parse_time(const char *option, const char *text, uint64_t *time_ns
                  {"s", NS_PER_S}, {"min", 60 * NS_PER_S}, {"h", 3600 * NS_PER_S}};
     unsigned __int128 number = 0;
     const char *suffix = take_billionths(text, &number);
-    for (size_t i = 0; suffix && i < ARRAY_SIZE(units); i++) {
-        /* Zero needs no unit. */
-        if (strcmp(suffix, units[i].suffix) != 0 && (number || suffix[0]))
-            continue;
-        if (__builtin_mul_overflow(number, units[i].ns, &number) || number / BILLION > INT64_MAX)
-            break;
-        *time_ns = (uint64_t)(number / BILLION);
-        return true;
-    }
-    snprintf(error, error_size,
-             "%s cannot be '%.80s'; it takes a time in ns, us, ms, s, min or h, such as 1.5s", option, text);
-    return false;
+    for (size_t i = 0; suffix && i < ARRAY_SIZE(units); i++)
+        if (strcmp(suffix, units[i].suffix) == 0)
+            return scale(number, units[i].ns, time_ns);
+    return suffix && !suffix[0] && scale(number, number ? unit_ns : 1, time_ns);
 }

@@ -26,8 +26,13 @@ enum amount {
 /* Leaves `value` alone if `text` is NULL. */
 bool quantity_parse(enum amount amount, const char *text, uint64_t *value, char *error, size_t error_size);
 
-/* A time with its unit, such as 1.5s or 200us. */
-bool quantity_parse_time(const char *option, const char *text, uint64_t *time_ns, char *error,
-                         size_t error_size);
+/* A number that may have a fraction, times `unit`. */
+bool quantity_parse_decimal(const char *text, uint64_t unit, uint64_t *value);
+
+/* Such as 512K or 1.5G. */
+bool quantity_parse_size(const char *text, uint64_t *bytes);
+
+/* Such as 1.5s or 200us. A bare number counts `unit_ns`; if that is 0, only zero may be bare. */
+bool quantity_parse_time(const char *text, uint64_t unit_ns, uint64_t *time_ns);
 
 #endif

@@ -58,13 +58,20 @@ static const char *take_all(struct rank_list *list, const char *next)
     return next[-1] ? usage : NULL;
 }
 
-bool rank_list_parse(struct rank_list *list, const char *text, char *error, size_t error_size)
+const char *rank_list_read(struct rank_list *list, const char *text)
 {
     list->count = 0;
-    const char *cause = text && strcmp(text, "all") != 0 ? take_all(list, text) : NULL;
+    const char *cause = strcmp(text, "all") != 0 ? take_all(list, text) : NULL;
+    if (cause)
+        list->count = 0;
+    return cause;
+}
+
+bool rank_list_parse(struct rank_list *list, const char *text, char *error, size_t error_size)
+{
+    const char *cause = rank_list_read(list, text ? text : "all");
     if (!cause)
         return true;
-    list->count = 0;
     snprintf(error, error_size, "--ranks (ERGON_RANKS) cannot be '%.80s': %s", text, cause);
     return false;
 }

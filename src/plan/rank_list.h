@@ -21,6 +21,9 @@ struct rank_list {
 /* NULL and "all" give every rank. Returns false with the cause in `error`. */
 bool rank_list_parse(struct rank_list *list, const char *text, char *error, size_t error_size);
 
+/* "all" gives every rank. Returns NULL, or what is wrong. */
+const char *rank_list_read(struct rank_list *list, const char *text);
+
 bool rank_list_has(const struct rank_list *list, uint32_t rank);
 
 #endif

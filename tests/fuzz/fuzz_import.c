@@ -33,7 +33,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         const char *name = names[part_take_byte(&part) % ARRAY_SIZE(names)];
         scratch_write(name, part.data, part.size);
     }
-    if (run_subcommand(command_import, command) != 0) {
+    if (run_subcommand(&command_import, command) != 0) {
         REQUIRE(access("run", F_OK) != 0);
         return 0;
     }
@@ -41,6 +41,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     REQUIRE(!profile_load(&profile, "run", BY_NOTHING));
     REQUIRE(profile.facts.complete && profile.facts.dispatches);
     profile_free(&profile);
-    REQUIRE(run_subcommand(command_report, "report run --by device --format json") == 0);
+    REQUIRE(run_subcommand(&command_report, "report run --by device --format json") == 0);
     return 0;
 }

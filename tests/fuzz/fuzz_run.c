@@ -107,6 +107,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     end_file(&building);
     free(building.file.items);
     free(building.item.items);
-    run_subcommand(command[0] == 'r' ? command_report : command_export, command);
+    run_subcommand(command[0] == 'r' ? &command_report : &command_export, command);
     return 0;
 }

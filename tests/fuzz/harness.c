@@ -10,7 +10,6 @@
 
 #include "base/containers/heap.h"
 #include "base/file.h"
-#include "cli/commands.h"
 
 #define PRINTED ".stdout"
 #define WORDS_MAX 16
@@ -83,7 +82,7 @@ static void require_json(void)
     json_decref(document);
 }
 
-int run_subcommand(int (*subcommand)(int argc, char **argv), const char *line)
+int run_subcommand(const struct command_spec *subcommand, const char *line)
 {
     char *copy = heap_format("%s", line);
     char *words[WORDS_MAX + 1] = {0};
@@ -91,7 +90,7 @@ int run_subcommand(int (*subcommand)(int argc, char **argv), const char *line)
     for (char *rest = copy; rest && count < WORDS_MAX;)
         words[count++] = strsep(&rest, " ");
     REQUIRE(freopen(PRINTED, "we", stdout));
-    int status = subcommand(count, words);
+    int status = options_run(subcommand, count, words);
     free(copy);
     REQUIRE(fflush(stdout) == 0 && (status == 0 || status == EXIT_ERROR));
     if (status == 0 && strstr(line, "--format json"))

@@ -6,6 +6,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "cli/commands.h"
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
 /* Stops the fuzzer with a finding. */
@@ -37,6 +39,6 @@ void scratch_write(const char *path, const void *data, size_t size);
 
 /* Runs a subcommand, whose words are separated by spaces, and returns its exit status. It must be 0 or 2, and
  * with `--format json` a success must have printed JSON. */
-int run_subcommand(int (*subcommand)(int argc, char **argv), const char *line);
+int run_subcommand(const struct command_spec *subcommand, const char *line);
 
 #endif

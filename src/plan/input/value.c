@@ -126,9 +126,9 @@ static bool read_choice(struct value *value, const struct element *element, cons
     int index = find_word(element, choices);
     if (index >= 0)
         return value_append(value, element, ",", choices[index]);
-    char *allowed = options_list_choices(choices);
+    char allowed[OPTION_CAUSE_SIZE];
+    option_list_choices(&(struct option_spec){OPTION_CHOICES(choices)}, false, allowed);
     fail_expecting(value, element, allowed);
-    free(allowed);
     return false;
 }
 

@@ -81,62 +81,60 @@ static void complete_run(const char *typed)
 }
 
 /* The value starts `skipped` bytes into `word`. */
-static void complete_value(const struct value_spec *value, const char *word, size_t skipped)
+static void complete_value(const struct option_spec *value, const char *word, size_t skipped)
 {
-    if (value->kind == VALUE_RUN) {
+    if (value->type == VALUE_RUN) {
         complete_run(word);
         return;
     }
-    if (value->kind == VALUE_FILE || value->kind == VALUE_DIRECTORY) {
-        printf("%s %zu\n", value->kind == VALUE_FILE ? "files" : "directories", skipped);
+    if (value->type == VALUE_FILE || value->type == VALUE_DIRECTORY) {
+        printf("%s %zu\n", value->type == VALUE_FILE ? "files" : "directories", skipped);
         return;
     }
-    const char *comma = value->kind == VALUE_WORD ? NULL : strrchr(word + skipped, ',');
+    bool is_list = value->type == VALUE_LIST || value->type == VALUE_EVENTS;
+    const char *comma = is_list ? strrchr(word + skipped, ',') : NULL;
     const char *typed = complete_begin(word, comma ? (size_t)(comma + 1 - word) : skipped);
-    for (size_t i = 0; value->choices && value->choices[i]; i++)
-        complete_offer(typed, value->choices[i], NULL);
-    for (size_t i = 0; value->choice && value->choice(i); i++)
-        complete_offer(typed, value->choice(i), NULL);
-    if (value->kind == VALUE_EVENTS)
+    for (size_t i = 0; option_choice(value, i); i++)
+        complete_offer(typed, option_choice(value, i), NULL);
+    if (value->type == VALUE_EVENTS)
         offer_events(typed);
 }
 
 void complete_offer_option(const char *typed, const struct option_spec *option)
 {
     char *name = heap_format("--%s", option->name);
-    complete_offer(typed, name, option->help);
-    free(name);
+    char *help = options_describe(option);
+    complete_offer(typed, name, help);
     if (option->letter && typed[0] && typed[1] == option->letter)
-        complete_offer(typed, (char[]){'-', option->letter, '\0'}, option->help);
+        complete_offer(typed, (char[]){'-', option->letter, '\0'}, help);
+    free(help);
+    free(name);
 }
 
-static void complete_option(const struct command_spec *command, const char *word)
+static void complete_option(const option_rows *rows, const char *word)
 {
     complete_begin(word, 0);
-    for (size_t i = 0; i < command->option_count; i++)
-        complete_offer_option(word, &command->options[i]);
-    complete_offer_option(word, &options_help);
+    VECTOR_EACH(row, rows)
+        complete_offer_option(word, row->option);
 }
 
 /* An option that takes a value. */
 struct valued {
-    const struct value_spec *value; /* NULL if the word holds no such option */
-    size_t start;                   /* of the value in the same word, or 0 if it is the next word */
+    const struct option_spec *value; /* NULL if the word holds no such option */
+    size_t start;                    /* of the value in the same word, or 0 if it is the next word */
 };
 
-static struct valued find_valued(const struct command_spec *command, const char *word)
+static struct valued find_valued(const option_rows *rows, const char *word)
 {
-    static const struct value_spec anything = {0};
     bool is_long = word[1] == '-';
     /* Switches may come before a letter, as in -qe. */
     for (size_t end = is_long ? strcspn(word, "=") : 2; end <= strlen(word); end++) {
-        for (size_t i = 0; i < command->option_count; i++) {
-            const struct option_spec *option = &command->options[i];
+        VECTOR_EACH(row, rows) {
+            const struct option_spec *option = row->option;
             bool is_it = is_long ? strlen(option->name) == end - 2 && text_starts_with(word + 2, option->name)
                                  : option->letter == word[end - 1];
             if (is_it && option->argument)
-                return (struct valued){command->values ? &command->values[i] : &anything,
-                                       word[end] ? end + is_long : 0};
+                return (struct valued){option, word[end] ? end + is_long : 0};
         }
         if (is_long)
             break;
@@ -147,16 +145,17 @@ static struct valued find_valued(const struct command_spec *command, const char 
 void complete_arguments(const struct command_spec *command, int count, char **words)
 {
     const char *last = words[count - 1];
+    option_rows rows = options_rows(command);
     bool takes_options = true;
     for (int i = 0; i < count; i++) {
         bool is_option = takes_options && words[i][0] == '-';
-        struct valued option = is_option ? find_valued(command, words[i]) : (struct valued){0};
-        if (!is_option && command->operands.kind == VALUE_COMMAND) {
+        struct valued option = is_option ? find_valued(&rows, words[i]) : (struct valued){0};
+        if (!is_option && command->operands.type == VALUE_COMMAND) {
             printf("command %d\n", count - 1 - i);
         } else if (i == count - 1 && option.start) {
             complete_value(option.value, last, option.start);
         } else if (i == count - 1 && is_option) {
-            complete_option(command, last);
+            complete_option(&rows, last);
         } else if (i == count - 1) {
             complete_value(&command->operands, last, 0);
         } else if (option.value && !option.start && ++i == count - 1) {
@@ -165,6 +164,7 @@ void complete_arguments(const struct command_spec *command, int count, char **wo
             takes_options &= option.value || strcmp(words[i], "--") != 0;
             continue;
         }
-        return;
+        break;
     }
+    free(rows.items);
 }

@@ -5,15 +5,55 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/containers/heap.h"
 #include "base/log.h"
+#include "base/text/filter.h"
 #include "base/text/suggest.h"
-#include "plan/options/complete.h"
 
 #define FIRST_LONG_CODE 256
 #define HELP_COLUMN 26
+#define HELP_WIDTH (80 - HELP_COLUMN)
+#define PLAIN_IN_SHELL "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789-_+=/.,:@%"
 
-const struct option_spec options_help = {"help", 'h', NULL, "print this help"};
+const struct option_spec options_help = {"help", 'h', .help = "print this help"};
+
+/* NOLINTNEXTLINE(misc-no-recursion): no table includes itself */
+static void add_rows(option_rows *rows, const struct option_spec *table, size_t offset, bool is_parsed)
+{
+    for (const struct option_spec *option = table; option && (option->name || option->include); option++) {
+        if (option->include)
+            add_rows(rows, option->include, offset + option->offset, option->size != 0);
+        else
+            *VECTOR_PUSH(rows) = (struct option_row){option, offset, is_parsed};
+    }
+}
+
+option_rows options_rows(const struct command_spec *command)
+{
+    option_rows rows = {0};
+    add_rows(&rows, command->options, 0, true);
+    *VECTOR_PUSH(&rows) = (struct option_row){.option = &options_help};
+    return rows;
+}
+
+char *options_describe(const struct option_spec *option)
+{
+    char *text = option->help ? heap_format("%s", option->help) : NULL;
+    if (option->choice_help) {
+        for (size_t i = 0; option_choice(option, i); i++) {
+            const char *help = option->choice_help[i * (option->choice_stride / sizeof(char *))];
+            heap_append(&text, "\n", option_choice(option, i));
+            heap_append(&text, help ? ": " : "", help ? help : "");
+        }
+    } else if (option->type == VALUE_CHOICE) {
+        char choices[OPTION_CAUSE_SIZE];
+        option_list_choices(option, true, choices);
+        heap_append(&text, ": ", choices);
+    } else if (option->preset) {
+        heap_append(&text, " (default: ", option->preset);
+        heap_append(&text, "", ")");
+    }
+    return text;
+}
 
 void options_print(FILE *stream, const struct option_spec *option)
 {
@@ -24,46 +64,46 @@ void options_print(FILE *stream, const struct option_spec *option)
         fputc('\n', stream);
         width = 0;
     }
-    for (const char *line = option->help; *line; width = 0) {
+    char *text = options_describe(option);
+    for (const char *line = text; *line; width = 0) {
         int length = (int)strcspn(line, "\n");
+        const char *space = length > HELP_WIDTH ? memrchr(line, ' ', HELP_WIDTH + 1) : NULL;
+        length = space ? (int)(space - line) : length;
         fprintf(stream, "%*s%.*s\n", HELP_COLUMN - width, "", length, line);
-        line += length + (line[length] == '\n');
+        line += length + (line[length] != '\0');
     }
+    free(text);
 }
 
-static void print_help(const struct command_spec *command)
+void options_print_help(const struct command_spec *command)
 {
     printf("Usage: ergon %s %s\n\n%s\n\nOptions:\n", command->name, command->usage, command->description);
-    for (size_t i = 0; i < command->option_count; i++)
-        options_print(stdout, &command->options[i]);
-    options_print(stdout, &options_help);
+    option_rows rows = options_rows(command);
+    VECTOR_EACH(row, &rows)
+        options_print(stdout, row->option);
+    free(rows.items);
     printf("\nExamples:\n%s\n", command->examples);
 }
 
-/* Returns the option that has `word` among its choices, as --format has json; or NULL. */
-static const struct option_spec *find_by_choice(const struct command_spec *command, const char *word)
-{
-    for (size_t i = 0; command->values && i < command->option_count; i++) {
-        const struct value_spec *value = &command->values[i];
-        for (size_t j = 0; value->choices && value->choices[j]; j++)
-            if (strcmp(value->choices[j], word) == 0)
-                return &command->options[i];
-        for (size_t j = 0; value->choice && value->choice(j); j++)
-            if (strcmp(value->choice(j), word) == 0)
-                return &command->options[i];
-    }
-    return NULL;
-}
+struct parser {
+    const struct command_spec *command;
+    option_rows rows;
+    struct command_line line;
+    char *settings;
+};
 
 /* Returns whether `word`, with its one or two dashes, is near enough to an option to say so. */
-static bool suggest_option(const struct command_spec *command, const char *word)
+static bool suggest_option(const struct parser *parser, const char *word)
 {
     char *typed = heap_copy(word, strcspn(word, "="));
     struct suggestion suggestion = {.typed = typed + 1 + (typed[1] == '-')};
-    for (size_t i = 0; i < command->option_count; i++)
-        suggest_offer_in_full(&suggestion, command->options[i].name);
-    suggest_offer_in_full(&suggestion, options_help.name);
-    const struct option_spec *chooser = find_by_choice(command, suggestion.typed);
+    const struct option_spec *chooser = NULL; /* as --format is for --json */
+    VECTOR_EACH(row, &parser->rows) {
+        suggest_offer_in_full(&suggestion, row->option->name);
+        for (size_t i = 0; !chooser && option_choice(row->option, i); i++)
+            if (strcmp(option_choice(row->option, i), suggestion.typed) == 0)
+                chooser = row->option;
+    }
     if (chooser)
         log_message("unknown option %s; did you mean --%s %s?", typed, chooser->name, suggestion.typed);
     else if (suggestion.nearest[0])
@@ -72,32 +112,33 @@ static bool suggest_option(const struct command_spec *command, const char *word)
     return chooser || suggestion.nearest[0];
 }
 
-static void complain(const struct command_spec *command, int code, char **argv)
+static void complain(const struct parser *parser, int code, char **argv)
 {
+    const struct command_spec *command = parser->command;
     const char *word = argv[optind - 1];
     if (code == ':') {
         log_message("%s needs a value; see 'ergon %s --help'", word, command->name);
-    } else if (optopt >= FIRST_LONG_CODE || optopt == options_help.letter) {
+    } else if (optopt >= FIRST_LONG_CODE) {
         log_message("%.*s takes no value", (int)strcspn(word, "="), word);
     } else if (optopt) {
         /* getopt stays on a word until its last letter, as in -format. */
         const char *rest = argv[optind];
-        if (!rest || rest[0] != '-' || rest[1] != optopt || !rest[2] || !suggest_option(command, rest))
+        if (!rest || rest[0] != '-' || rest[1] != optopt || !rest[2] || !suggest_option(parser, rest))
             log_message("unknown option -%c; see 'ergon %s --help'", optopt, command->name);
-    } else if (!suggest_option(command, word)) {
+    } else if (!suggest_option(parser, word)) {
         log_message("unknown option %.*s; see 'ergon %s --help'", (int)strcspn(word, "="), word,
                     command->name);
     }
 }
 
-static size_t option_index(const struct command_spec *command, int code)
+static const struct option_row *find_row(const option_rows *rows, int code)
 {
     if (code >= FIRST_LONG_CODE)
-        return (size_t)(code - FIRST_LONG_CODE);
-    size_t index = 0;
-    while (command->options[index].letter != code)
-        index++;
-    return index;
+        return &rows->items[code - FIRST_LONG_CODE];
+    const struct option_row *row = rows->items;
+    while (row->option->letter != code)
+        row++;
+    return row;
 }
 
 /* getopt takes any unique prefix, which a later option could make ambiguous and so break a script. */
@@ -107,74 +148,109 @@ static const char *abbreviation(const struct option_spec *option, char **argv)
     return strcspn(word + 2, "=") == strlen(option->name) ? NULL : word;
 }
 
-static int take_all(const struct command_spec *command, int argc, char **argv, const char *letters,
-                    const struct option *longs, void *settings)
+static bool set(const struct parser *parser, const struct option_row *row, const char *text)
 {
-    optind = 0;
-    for (int code; (code = getopt_long(argc, argv, letters, longs, NULL)) != -1;) {
-        if (code == options_help.letter) {
-            print_help(command);
-            return OPTIONS_HELPED;
-        }
-        if (code == '?' || code == ':') {
-            complain(command, code, argv);
-            return OPTIONS_BAD;
-        }
-        size_t index = option_index(command, code);
-        const char *word = code >= FIRST_LONG_CODE ? abbreviation(&command->options[index], argv) : NULL;
-        if (word) {
-            log_message("unknown option %s; did you mean --%s?", word, command->options[index].name);
-            return OPTIONS_BAD;
-        }
-        if (!command->take(settings, index, optarg))
-            return OPTIONS_BAD;
-    }
-    return optind;
+    char error[OPTION_ERROR_SIZE];
+    if (!text[0] && !row->option->may_be_empty)
+        log_message("--%s was given an empty value", row->option->name);
+    else if (row->is_parsed && !option_set(row->option, text, parser->settings + row->offset, error))
+        log_message("%s", error);
+    else
+        return true;
+    return false;
 }
 
-int options_parse(const struct command_spec *command, int argc, char **argv, void *settings)
+/* Returns the exit status. */
+static int parse_and_run(struct parser *parser, int argc, const char *letters, const struct option *longs)
 {
-    if (argc > 2 && strcmp(argv[1], COMPLETE_OPTION) == 0) {
-        complete_arguments(command, argc - 2, argv + 2);
-        return OPTIONS_HELPED;
+    const struct command_spec *command = parser->command;
+    int refused = command->refusal_status ? command->refusal_status : EXIT_ERROR;
+    char **argv = parser->line.words;
+    VECTOR_EACH(row, &parser->rows)
+        if (row->option->preset && !set(parser, row, row->option->preset))
+            return refused;
+    optind = 0;
+    for (int code; (code = getopt_long(argc, argv, letters, longs, NULL)) != -1;) {
+        if (code == '?' || code == ':') {
+            complain(parser, code, argv);
+            return refused;
+        }
+        const struct option_row *row = find_row(&parser->rows, code);
+        if (row->option == &options_help) {
+            options_print_help(command);
+            return 0;
+        }
+        const char *word = code >= FIRST_LONG_CODE ? abbreviation(row->option, argv) : NULL;
+        if (word) {
+            log_message("unknown option %s; did you mean --%s?", word, row->option->name);
+            return refused;
+        }
+        const char *text = optarg ? optarg : "1";
+        if (!set(parser, row, text))
+            return refused;
+        *VECTOR_PUSH(&parser->line.typed) = (struct typed_option){row->option, text};
     }
-    struct option *longs = heap_zeroed(command->option_count + 2, sizeof *longs);
-    char *letters = heap_format("%s:h", command->operands.kind == VALUE_COMMAND ? "+" : "");
-    for (size_t i = 0; i < command->option_count; i++) {
-        const struct option_spec *option = &command->options[i];
+    parser->line.operands = argv + optind;
+    parser->line.operand_count = argc - optind;
+    return command->run(parser->settings, &parser->line);
+}
+
+int options_run(const struct command_spec *command, int argc, char **argv)
+{
+    struct parser parser = {command, options_rows(command), .line.words = argv,
+                            .settings = heap_zeroed(1, command->settings_size + 1)};
+    struct option *longs = heap_zeroed(parser.rows.count + 1, sizeof *longs);
+    char *letters = heap_format("%s:", command->operands.type == VALUE_COMMAND ? "+" : "");
+    for (size_t i = 0; i < parser.rows.count; i++) {
+        const struct option_spec *option = parser.rows.items[i].option;
         longs[i] = (struct option){option->name, option->argument != NULL, NULL, FIRST_LONG_CODE + (int)i};
         heap_append(&letters, "", (char[]){option->letter, option->argument ? ':' : '\0', '\0'});
     }
-    longs[command->option_count] = (struct option){options_help.name, no_argument, NULL, options_help.letter};
+    int status = parse_and_run(&parser, argc, letters, longs);
 
-    int result = take_all(command, argc, argv, letters, longs, settings);
+    if (command->release)
+        command->release(parser.settings);
+    VECTOR_EACH(row, &parser.rows)
+        if (row->option->type == VALUE_FILTER)
+            filter_free(*(struct filter **)(parser.settings + row->offset + row->option->offset));
     free(letters);
     free(longs);
-    return result;
+    free(parser.rows.items);
+    free(parser.line.typed.items);
+    free(parser.settings);
+    return status;
 }
 
-char *options_list_choices(const char *const *choices)
+const char *options_typed(const struct command_line *line, const char *name)
 {
-    char *allowed = NULL;
-    for (int i = 0; choices[i]; i++)
-        heap_append(&allowed, choices[i + 1] ? ", " : " or ", choices[i]);
-    return allowed;
+    const char *text = NULL;
+    VECTOR_EACH(typed, &line->typed)
+        if (strcmp(typed->option->name, name) == 0)
+            text = typed->text;
+    return text;
 }
 
-int options_choose(const char *option, const char *value, const char *const *choices)
+void options_append_word(char **text, const char *word)
 {
-    struct suggestion suggestion = {.typed = value};
-    for (int i = 0; choices[i]; i++) {
-        if (strcmp(choices[i], value) == 0)
-            return i;
-        suggest_offer_in_full(&suggestion, choices[i]);
+    const char *quote = word[0] && !word[strspn(word, PLAIN_IN_SHELL)] ? "" : "'";
+    heap_append(text, " ", quote);
+    for (const char *next = word; *next; next++)
+        heap_append(text, "", *next == '\'' ? "'\\''" : (char[]){*next, '\0'});
+    heap_append(text, "", quote);
+}
+
+char *options_repeat(const struct command_line *line, const char *const *left_out)
+{
+    char *text = heap_format("%s", "");
+    VECTOR_EACH(typed, &line->typed) {
+        const char *const *name = left_out;
+        while (*name && strcmp(*name, typed->option->name) != 0)
+            name++;
+        if (*name)
+            continue;
+        heap_append(&text, " --", typed->option->name);
+        if (typed->option->argument)
+            options_append_word(&text, typed->text);
     }
-    char *allowed = options_list_choices(choices);
-    if (suggestion.nearest[0])
-        log_message("%s cannot be '%s'; it takes %s; did you mean '%s'?", option, value, allowed,
-                    suggestion.nearest);
-    else
-        log_message("%s cannot be '%s'; it takes %s", option, value, allowed);
-    free(allowed);
-    return -1;
+    return text;
 }

@@ -1,66 +1,76 @@
-/* Table-driven command-line options, with --help and suggestions for typos. */
+/* A subcommand's command line, parsed by its table of options, with --help and suggestions for typos. */
 #ifndef ERGON_PLAN_OPTIONS_OPTIONS_H
 #define ERGON_PLAN_OPTIONS_OPTIONS_H
 
-#include <stdbool.h>
-#include <stddef.h>
 #include <stdio.h>
 
-struct option_spec {
-    const char *name;     /* without the dashes */
-    char letter;          /* or 0 */
-    const char *argument; /* its name in the help, or NULL for a switch */
-    const char *help;     /* may have several lines */
+#include "base/containers/heap.h"
+#include "plan/option_spec.h"
+
+#define EXIT_ERROR 2
+
+struct typed_option {
+    const struct option_spec *option;
+    const char *text; /* "1" for a switch */
 };
 
-enum value_kind {
-    VALUE_WORD, /* one of its choices, if it has any */
-    VALUE_LIST, /* several of them, joined by commas */
-    VALUE_EVENTS,
-    VALUE_FILE,
-    VALUE_DIRECTORY,
-    VALUE_RUN,
-    VALUE_COMMAND,
-};
-
-/* What a shell offers for an option's value, or for an operand. */
-struct value_spec {
-    enum value_kind kind;
-    const char *const *choices;          /* ends with NULL */
-    const char *(*choice)(size_t index); /* for those of another table; NULL after the last */
+struct command_line {
+    char **words;                      /* the subcommand's name, its options and its operands */
+    VECTOR(struct typed_option) typed; /* in the order given */
+    char **operands;                   /* ends with NULL */
+    int operand_count;
 };
 
 struct command_spec {
     const char *name;
-    const char *usage; /* what follows "ergon NAME" */
+    const char *summary; /* its line in `ergon --help` */
+    const char *usage;   /* what follows "ergon NAME" */
     const char *description;
     const char *examples;
-    const struct option_spec *options;
-    size_t option_count;
-    const struct value_spec *values; /* one for each option, or NULL */
-    struct value_spec operands;      /* options after a VALUE_COMMAND are not ergon's */
+    const struct option_spec *options; /* ends with {0}; or NULL */
+    struct option_spec operands;       /* its type and choices, for completion */
+    int refusal_status;                /* for a bad command line, if not EXIT_ERROR */
 
-    /* Takes the option at `index` in the table. Returns false, having said why, to refuse it. */
-    bool (*take)(void *settings, size_t index, const char *value);
+    /* `settings` starts zeroed, and then takes the presets and the options. Returns the exit status. */
+    size_t settings_size;
+    int (*run)(void *settings, const struct command_line *line);
+    void (*release)(void *settings); /* or NULL; it is called even if `run` is not */
 };
 
-/* Every command has it, beside those of its table. */
-extern const struct option_spec options_help;
+/* Parses `argv`, which starts with the subcommand's name, and runs it. Returns the exit status. */
+int options_run(const struct command_spec *command, int argc, char **argv);
 
-#define OPTIONS_BAD (-1)
-#define OPTIONS_HELPED (-2)
+/* Returns the text that was last typed for the option `name`, or NULL. */
+const char *options_typed(const struct command_line *line, const char *name);
 
-/* Returns the index in `argv` of the first operand, having moved the options before the operands; or
- * OPTIONS_HELPED after printing the help or completions; or OPTIONS_BAD after printing what is wrong. */
-int options_parse(const struct command_spec *command, int argc, char **argv, void *settings);
+/* Returns the typed options as a shell would take them again, each after a space, for free(). `left_out` has
+ * names without their dashes, and ends with NULL. */
+char *options_repeat(const struct command_line *line, const char *const *left_out);
+
+/* Appends a space, unless `*text` is NULL, and `word`, in quotes if a shell needs them. */
+void options_append_word(char **text, const char *word);
+
+void options_print_help(const struct command_spec *command);
+
+/* Returns the option's help with its choices and preset, for free(). */
+char *options_describe(const struct option_spec *option);
 
 /* Prints its lines of the help. The man pages are made from these: see man/commands.awk. */
 void options_print(FILE *stream, const struct option_spec *option);
 
-/* Returns "a, b or c", for free(). `choices` ends with NULL. */
-char *options_list_choices(const char *const *choices);
+/* Every command has it, beside those of its table. */
+extern const struct option_spec options_help;
 
-/* Returns the index of `value` in `choices`, which ends with NULL, or says what is allowed and returns -1. */
-int options_choose(const char *option, const char *value, const char *const *choices);
+struct option_row {
+    const struct option_spec *option;
+    size_t offset; /* of its table's settings in the command's */
+    bool is_parsed;
+};
+
+/* A command's rows, with those of included tables in their place, and then options_help. */
+typedef VECTOR(struct option_row) option_rows;
+
+/* The caller frees its items. */
+option_rows options_rows(const struct command_spec *command);
 
 #endif

@@ -53,14 +53,10 @@ struct run_values {
     char *of[OPTION_COUNT];
 };
 
-extern const struct option_spec run_options[OPTION_COUNT];
-extern const struct value_spec run_option_values[OPTION_COUNT];
+extern const struct option_spec run_options[OPTION_COUNT + 1];
 
-/* The `take` of a command_spec; `context` is a struct run_values. */
-bool run_options_take(void *context, size_t index, const char *value);
-
-/* Returns what options_parse() does. */
-int run_options_parse(struct run_values *flags, int argc, char **argv);
+/* Returns false having said what is wrong. */
+bool run_options_take(struct run_values *flags, const struct command_line *line);
 
 /* A flag overrides the file, which overrides the variable. Returns NULL for the default. */
 const char *run_values_choose(const struct run_values *flags, const struct run_values *file,
