@@ -1,7 +1,7 @@
 enable_language(ASM)
 add_subdirectory(preload)
 
-file(GLOB sources CONFIGURE_DEPENDS */*.c */*.S)
+file(GLOB sources CONFIGURE_DEPENDS *.c */*.c */*.S)
 list(FILTER sources EXCLUDE REGEX "/preload/[^/]*$")
 add_library(ergon_hooks SHARED ${sources})
 # No symbol of the stub is used. With it, preloading this library works too.
@@ -14,5 +14,10 @@ set_target_properties(ergon_hooks PROPERTIES
     OUTPUT_NAME ergon-hooks
     INSTALL_RPATH "$ORIGIN////////////////"
     BUILD_WITH_INSTALL_RPATH ON)
+
+# For libergon-devices. A runtime aborts if its tool cannot be loaded, as when static TLS has run out.
+ergon_layer(ergon_device_ranges core/ranges.c)
+target_compile_definitions(ergon_device_ranges PRIVATE RANGES_TLS_MODEL="global-dynamic")
+target_link_libraries(ergon_device_ranges PRIVATE ergon_base)
 
 install(TARGETS ergon_hooks LIBRARY DESTINATION ${ERGON_LIBDIR})

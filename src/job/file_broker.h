@@ -2,7 +2,7 @@
  * or of root, or once the run has been renamed.
  *
  * The launcher hands over descriptors and gives away no directory, so a process that has dropped its rights
- * can write to its own files and to nothing else. Requests go to the socket of launcher.h. */
+ * can write to its own files and to nothing else. Requests go to the socket of launcher_socket.h. */
 #ifndef ERGON_JOB_FILE_BROKER_H
 #define ERGON_JOB_FILE_BROKER_H
 

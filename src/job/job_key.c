@@ -92,7 +92,7 @@ static bool add_slurm_step(struct job_key *key)
     add_variable(key, "SLURM_CLUSTER_NAME");
     if (text_to_u64(plan_variable("SLURM_JOB_ID"), &job) &&
         text_to_u64(plan_variable("SLURM_STEP_ID"), &step))
-        snprintf(key->label, sizeof key->label, "%" PRIu64 ".%" PRIu64, job, step);
+        snprintf(key->name, sizeof key->name, "%" PRIu64 ".%" PRIu64, job, step);
     return true;
 }
 
@@ -139,7 +139,7 @@ struct job_key job_key_of(const struct job *job)
     add_number(&key, job->size);
     key.is_unique = add_identity(&key, job);
     key.value |= 1;
-    if (!key.label[0])
-        snprintf(key.label, sizeof key.label, "%08" PRIx64, key.value >> 32);
+    if (!key.name[0])
+        snprintf(key.name, sizeof key.name, "%08" PRIx64, key.value >> 32);
     return key;
 }

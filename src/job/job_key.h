@@ -7,7 +7,7 @@
 struct job_key {
     uint64_t value; /* never 0 */
     bool is_unique; /* otherwise the launcher says too little, and all jobs of a size share it */
-    char label[48]; /* for the name of a directory */
+    char name[48];  /* for the name of a directory */
 };
 
 struct job_key job_key_of(const struct job *job);

@@ -56,7 +56,7 @@ int job_enter_run(struct job_entry *entry, const struct job *job, struct plan *p
         return -ENOKEY;
     }
     char name[128];
-    snprintf(name, sizeof name, LAYOUT_JOB_RUN, key.label);
+    snprintf(name, sizeof name, LAYOUT_JOB_RUN, key.name);
     int result = (output && !may_be_restarted(job) ? enter : enter_first_free)(entry, job, key.value, plan,
                                                                                output ? output : name);
     plan_explain_run(plan, output, result, error, error_size);

@@ -4,7 +4,7 @@
  * without which the kernel drops it, and an answer has another.
  *
  * An empty text says that spans are starting, so the launcher must give up its scarce counters. Any other is
- * a request of broker.h, or says what could not be recorded. */
+ * a request of file_broker.h, or says what could not be recorded. */
 #ifndef ERGON_JOB_LAUNCHER_SOCKET_H
 #define ERGON_JOB_LAUNCHER_SOCKET_H
 

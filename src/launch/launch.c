@@ -101,7 +101,7 @@ static void answer_probe(struct child *child, const struct plan *plan, struct me
     if (!launcher_receive(plan, socket, &request) || broker_answer(plan, socket, &request))
         return;
     if (!request.text[0])
-        totals_release_scarce(child->totals, plan, meta);
+        totals_release_scarce(child->totals, &plan->events, plan->start_paused ? NULL : meta);
     else if (child->losses++ < LAUNCHER_LOSSES_MAX)
         record_loss(meta, request.text);
     launcher_reply(plan, socket, &request, &(struct launcher_answer){0}, -1);
@@ -117,7 +117,7 @@ static void mirror_stop(struct child *child)
 static int supervise(struct child *child, struct plan *plan, struct meta_writer *meta,
                      struct rusage *resources)
 {
-    struct member *member = &child->rank->member;
+    struct node_client *client = &child->rank->client;
     struct foreground foreground = foreground_open();
     struct unhooked unhooked = {0};
     uint64_t collected_ns = clock_monotonic_ns();
@@ -125,7 +125,7 @@ static int supervise(struct child *child, struct plan *plan, struct meta_writer 
     while (wait4(child->pid, &status, WNOHANG, resources) == 0) {
         struct pollfd sources[] = {{child->relay.signals, POLLIN, 0},
                                    {child->rank->keeper.socket, POLLIN, 0},
-                                   {member->connection, POLLIN, 0}};
+                                   {client->connection, POLLIN, 0}};
         uint64_t period_ms = foreground.terminal < 0 ? COLLECT_PERIOD_MS : FOREGROUND_PERIOD_MS;
         if (plan->place.role != ROLE_EXCLUDED)
             period_ms = min_u64(period_ms, unhooked_look(&unhooked, child->pid, meta));
@@ -137,9 +137,9 @@ static int supervise(struct child *child, struct plan *plan, struct meta_writer 
         if (sources[1].revents)
             answer_probe(child, plan, meta);
         if (sources[2].revents)
-            member_attend(member);
+            node_client_attend(client);
         /* Each worker that leaves by _exit() leaves a buffer in memory. A node process sees to them. */
-        if (member->connection < 0 && clock_monotonic_ns() - collected_ns >= COLLECT_PERIOD_MS * NS_PER_MS) {
+        if (client->connection < 0 && clock_monotonic_ns() - collected_ns >= COLLECT_PERIOD_MS * NS_PER_MS) {
             run_collect_tails(plan->run_directory);
             collected_ns = clock_monotonic_ns();
         }
@@ -218,7 +218,7 @@ struct launch_outcome launch(struct plan *plan, struct meta_writer *meta, struct
     child.totals = heap_zeroed(1, totals_size(&plan->events));
     totals_open(child.totals, &plan->events, child.pid);
     if (rank->keeper.socket < 0)
-        totals_release_scarce(child.totals, plan, NULL);
+        totals_release_scarce(child.totals, &plan->events, NULL);
 
     int error = release_child(&child);
     struct rusage resources = {0};

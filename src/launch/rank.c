@@ -64,10 +64,10 @@ static void join_node(struct rank *rank, const struct plan *plan)
     node->node_count = node->shares_run ? nodes_of(&rank->job) : 1;
     if (!node->environment)
         node->environment = copy_environment();
-    rank->member = (struct member){.settings = node, .rank = rank->job.rank, .connection = -1};
+    rank->client = (struct node_client){.settings = node, .rank = rank->job.rank, .connection = -1};
     /* In a job it is also what sees a rank die. */
     if (node->archives || node->sample_period_ns || rank->has_seat)
-        member_join(&rank->member);
+        node_client_join(&rank->client);
 }
 
 static void take_place(struct rank *rank, struct plan *plan, enum placeholder_reach reach, bool starts_ranks)
@@ -123,7 +123,7 @@ bool rank_depart(struct rank *rank, bool started)
     rank->has_survivors = keeper_release(&rank->keeper);
     if (!started && rank->has_seat)
         rendezvous_mark_unused(run, rank->job.rank);
-    enum node_news news = member_leave(&rank->member);
+    enum node_news news = node_client_leave(&rank->client);
     rank_follow_run(rank, rank->plan);
     if (news != NODE_OTHERS_REMAIN)
         orphan_pools_remove(run, rank->node.run_id, rank->plan->buffer_directory);

@@ -3,14 +3,14 @@
 #define ERGON_LAUNCH_RANK_H
 
 #include "job/job.h"
+#include "node/daemon/client.h"
 #include "node/daemon/keeper.h"
-#include "node/daemon/member.h"
 #include "plan/plan.h"
 
 struct rank {
     struct job job;
     struct node_settings node;
-    struct member member;
+    struct node_client client;
     struct keeper keeper;
     struct plan *plan; /* of the first pass */
     char *directory;   /* of the run, as the user would name it */

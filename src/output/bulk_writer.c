@@ -83,7 +83,7 @@ static struct drain *start_drain(FILE *stream, bool zips)
         drain->error = ENOMEM;
     sem_init(&drain->filled, 0, 0);
     sem_init(&drain->emptied, 0, 1);
-    /* Not helper_start(): a closed pipe is to end the command by SIGPIPE, with no message. */
+    /* Not background_thread_start(): a closed pipe is to end the command by SIGPIPE, with no message. */
     drain->has_thread = pthread_create(&drain->thread, NULL, keep_emptying, drain) == 0;
     return drain;
 }

@@ -55,7 +55,8 @@ void recorder_claim_counters(void)
         return;
     recorder.counters_released = true;
     if (recorder.totals)
-        totals_release_scarce(recorder.totals, &recorder.plan, recorder.owns_run ? recorder.meta : NULL);
+        totals_release_scarce(recorder.totals, &recorder.plan.events,
+                              recorder.owns_run && !recorder.plan.start_paused ? recorder.meta : NULL);
     else if (totals_hold_scarce(&recorder.plan.events))
         launcher_tell(&recorder.plan, "");
 }

@@ -27,7 +27,7 @@ static uint32_t current;
 static uint64_t dwell_ns;
 static uint64_t readings[EVENTS_MAX];
 static uint64_t kernels_a_thread;
-static struct table in_flight;
+static struct handle_map in_flight;
 
 static bool takes(void *context, uint32_t index, const char *name, struct device_counter *counter)
 {
@@ -79,10 +79,10 @@ static void *launch_many(void *unused)
         for (int i = 0; i < IN_FLIGHT; i++) {
             struct launch *launch = launch_kernel(devices[current], "many", launch_origin());
             numbers[i] = launch->dispatch.number;
-            table_put(&in_flight, numbers[i], launch);
+            handle_map_put(&in_flight, numbers[i], launch);
         }
         for (int i = 0; i < IN_FLIGHT; i++)
-            finish(table_take(&in_flight, numbers[i * 37 % IN_FLIGHT]));
+            finish(handle_map_take(&in_flight, numbers[i * 37 % IN_FLIGHT]));
     }
     return unused;
 }
@@ -126,7 +126,7 @@ static void take(const char *step, uint64_t number)
     } else if (strcmp(step, "cramped") == 0) {
         run_cramped(number);
     } else if (strcmp(step, "abandon") == 0) {
-        table_put(&in_flight, 0, launch_kernel(device_in_use(), step, launch_origin()));
+        handle_map_put(&in_flight, 0, launch_kernel(device_in_use(), step, launch_origin()));
     } else if (strcmp(step, "fork") != 0) {
         finish(launch_kernel(device_in_use(), step, launch_origin()));
     } else if (fork() > 0 && wait(&status) > 0) {

@@ -6,7 +6,7 @@
 #include <stdlib.h>
 
 #include "base/containers/heap.h"
-#include "base/threads/helper.h"
+#include "base/threads/background_thread.h"
 
 /* More would only wait for the thread that takes the results, and add to the memory. */
 #define WIDTH_MAX 8
@@ -73,7 +73,7 @@ struct pipeline *pipeline_start(size_t count, size_t width, void (*work)(void *c
                                   .has_result = PTHREAD_COND_INITIALIZER,
                                   .count = count};
     while (width > 1 && pipeline->thread_count < width &&
-           helper_start(&pipeline->threads[pipeline->thread_count], keep_working, pipeline) == 0)
+           background_thread_start(&pipeline->threads[pipeline->thread_count], keep_working, pipeline) == 0)
         pipeline->thread_count++;
     return pipeline;
 }

@@ -12,7 +12,7 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/text/text.h"
-#include "base/threads/helper.h"
+#include "base/threads/background_thread.h"
 
 #define QUIET_NS NS_PER_S
 #define REDRAW_NS (200 * NS_PER_MS)
@@ -27,7 +27,7 @@ static struct {
     pthread_t thread;
     uint64_t start_ns; /* of the first begin, or the first after a rest: short stages add up */
     uint64_t end_ns;
-    char label[200];
+    char title[200];
     _Atomic uint64_t expected[2];
     _Atomic uint64_t done[2];
 } progress;
@@ -55,7 +55,7 @@ static void draw(void)
     if (share > 0)
         snprintf(percent, sizeof percent, ", %.0f%%", share < 0.99 ? 100 * share : 99);
     char text[256];
-    snprintf(text, sizeof text, "ergon: %s%s (%u s)", progress.label, percent,
+    snprintf(text, sizeof text, "ergon: %s%s (%u s)", progress.title, percent,
              (unsigned)(elapsed_ns / NS_PER_S));
     struct winsize size = {0};
     ioctl(STDERR_FILENO, TIOCGWINSZ, &size);
@@ -103,17 +103,17 @@ static void start_thread(void)
         pthread_atfork(NULL, NULL, forget_in_child);
     if (!progress.start_ns || clock_monotonic_ns() - progress.end_ns > REDRAW_NS)
         progress.start_ns = clock_monotonic_ns();
-    progress.is_on = helper_start(&progress.thread, keep_drawing, NULL) == 0;
+    progress.is_on = background_thread_start(&progress.thread, keep_drawing, NULL) == 0;
     log_guard = make_way;
 }
 
-void progress_begin(const char *label)
+void progress_begin(const char *title)
 {
     const char *terminal = getenv("TERM");
     if (!isatty(STDERR_FILENO) || (terminal && strcmp(terminal, "dumb") == 0))
         return;
     pthread_mutex_lock(&lock);
-    text_copy(progress.label, sizeof progress.label, label);
+    text_copy(progress.title, sizeof progress.title, title);
     progress_expect(PROGRESS_OUTER, 0);
     if (!progress.is_on)
         start_thread();

@@ -5,8 +5,8 @@
 
 #include <stdint.h>
 
-/* Copies the label. Another call changes it, and starts the count again. */
-void progress_begin(const char *label);
+/* Copies the title. Another call changes it, and starts the count again. */
+void progress_begin(const char *title);
 
 enum progress_level {
     PROGRESS_OUTER,

@@ -14,7 +14,7 @@
 
 #include "base/clock.h"
 #include "base/file.h"
-#include "node/sensors/sensor.h"
+#include "node/sensors/sensor_table.h"
 #include "plan/plan.h"
 
 /* A driver may take some seconds to wake each GPU. */

@@ -8,10 +8,10 @@
 #include "base/file.h"
 #include "cli/doctor/checks.h"
 #include "events/cause.h"
+#include "events/counters/availability.h"
 #include "events/counters/catalogue.h"
-#include "events/counters/fit.h"
+#include "events/counters/group_fit.h"
 #include "events/counters/perf.h"
-#include "events/counters/prove.h"
 #include "events/names/generic.h"
 #include "events/names/parse.h"
 #include "probe/counters/user_read.h"
@@ -109,7 +109,7 @@ void check_whole_cpu(struct finding *finding, const struct machine *machine, con
     struct event event = {
         .source = EVENT_FROM_PERF, .has_target = true, .pid = -1, .cpu = sched_getcpu(), .encoding_count = 1};
     generic_find("cpu-clock", &event.encodings[0]);
-    event_prove(&event, &cores);
+    event_try_open(&event, &cores);
     is_counted(finding, machine, &event);
 }
 

@@ -45,8 +45,8 @@ static void after_fork_in_child(void)
     core.forks++;
     core.kernel_count = core.unfinished = core.failed = 0;
     finisher_count = 0;
-    table_drain(&core.kernels, free_value);
-    table_drain(&core.warnings, free_value);
+    handle_map_drain(&core.kernels, free_value);
+    handle_map_drain(&core.warnings, free_value);
     devices_unlock();
 }
 
@@ -110,7 +110,7 @@ void devices_warn(const char *format, ...)
     va_end(arguments);
     devices_lock();
     bool *told = core.warnings.count < WARNINGS_MAX
-                     ? table_obtain(&core.warnings, hash_bytes(message, strlen(message)), sizeof *told)
+                     ? handle_map_obtain(&core.warnings, hash_bytes(message, strlen(message)), sizeof *told)
                      : NULL;
     if (told && !*told) {
         *told = true;
@@ -156,7 +156,7 @@ void device_adopt(struct device *device)
         return;
     describe(device);
     counting_describe(device);
-    table_drain(&device->turns, free_value);
+    handle_map_drain(&device->turns, free_value);
     counting_restart(device);
 }
 
@@ -171,7 +171,7 @@ uint64_t devices_new_queue(void)
 uint64_t device_queue(struct device *device, uint64_t handle)
 {
     devices_lock();
-    uint64_t *kept = device ? table_obtain(&device->queues, handle, sizeof *kept) : NULL;
+    uint64_t *kept = device ? handle_map_obtain(&device->queues, handle, sizeof *kept) : NULL;
     if (kept && !*kept)
         *kept = devices_new_queue();
     uint64_t number = kept ? *kept : 0;

@@ -10,8 +10,8 @@ struct device {
     struct meta_device description;
     struct device *next;
     uint32_t forks; /* of the process whose run it was last described in */
-    struct table queues;
-    struct table turns; /* by unit */
+    struct handle_map queues;
+    struct handle_map turns; /* by unit */
     struct grouping grouping;
     struct schedule schedule;
     uint64_t dwell_ns;
@@ -28,8 +28,8 @@ struct core {
     uint64_t kernel_count;
     uint64_t unfinished;
     uint64_t failed;
-    struct table kernels;  /* by unit */
-    struct table warnings; /* by hash */
+    struct handle_map kernels;  /* by unit */
+    struct handle_map warnings; /* by hash */
 };
 
 extern struct core core;
@@ -39,7 +39,7 @@ extern struct core core;
 /* Describes the device and its counters again if this is a forked child's first use of it. */
 void device_adopt(struct device *device);
 
-/* Makes those of the device's events that were held available in the run. */
+/* Makes those of the device's own counters available in the run. */
 void counting_describe(const struct device *device);
 
 /* Starts the device's schedule afresh. */

@@ -27,13 +27,13 @@ static bool is_meant_for(const struct event *event, uint32_t index)
     return !event->devices || (index < EVENT_DEVICES_MAX && event->devices >> index & 1);
 }
 
-event_set devices_held_events(uint32_t index)
+event_set devices_wanted_events(uint32_t index)
 {
-    event_set held = NO_EVENTS;
+    event_set wanted = NO_EVENTS;
     for (uint32_t i = 0; i < core.plan->events.count; i++)
         if (core.plan->events.events[i].held && is_meant_for(&core.plan->events.events[i], index))
-            event_set_add(&held, i);
-    return held;
+            event_set_add(&wanted, i);
+    return wanted;
 }
 
 static void warn_of(const struct device *device, const event_set *events, const char *cause)
@@ -50,8 +50,8 @@ static event_set take_held(const struct device *device, const struct device_coun
 {
     event_set taken = NO_EVENTS;
     event_set lacking = NO_EVENTS;
-    event_set held = devices_held_events(device->description.index);
-    EVENT_SET_EACH(index, &held) {
+    event_set wanted = devices_wanted_events(device->description.index);
+    EVENT_SET_EACH(index, &wanted) {
         char name[EVENT_NAME_SIZE];
         text_copy(name, sizeof name, core.plan->events.events[index].name);
         name[strcspn(name, ":")] = '\0';
@@ -177,7 +177,7 @@ void counting_choose(struct device *device, ergon_id unit, struct launch *launch
         launch->dispatch.draw = launch->wanted ? ++schedule->draws : 0;
         return;
     }
-    struct kernel_turn *kernel = table_obtain(&device->turns, unit, sizeof *kernel);
+    struct kernel_turn *kernel = handle_map_obtain(&device->turns, unit, sizeof *kernel);
     if (!kernel)
         return;
     uint64_t draws = schedule->draws;

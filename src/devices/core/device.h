@@ -45,8 +45,8 @@ struct device_counter {
 
 struct device_counting {
     void *context;
-    /* Whether the device can count the plan's event `index`. It is asked about each held event that is meant
-     * for it, under the counter's name without :device=. NULL: it has no counters of its own. */
+    /* Whether the device can count the plan's event `index`. It is asked about each device event that is
+     * meant for it, under the counter's name without :device=. NULL: it has no counters of its own. */
     bool (*takes)(void *context, uint32_t index, const char *name, struct device_counter *counter);
     /* Whether these can be counted together; if not, they are packed into more groups. NULL: any can. */
     bool (*fits)(void *context, const event_set *events);
@@ -64,8 +64,8 @@ void device_offer_counters(struct device *device, const struct device_counting *
 uint32_t device_group_count(const struct device *device);
 const event_set *device_group(const struct device *device, uint32_t group);
 
-/* The plan's held events that are meant for the device with this index. */
-event_set devices_held_events(uint32_t index);
+/* The plan's device events that are meant for the device with this index. */
+event_set devices_wanted_events(uint32_t index);
 
 struct launch {
     const event_set *wanted; /* to count; NULL if it is only timed */

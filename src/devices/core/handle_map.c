@@ -7,85 +7,85 @@
 
 #define FIRST_CAPACITY 16
 
-static size_t home_of(const struct table *table, uint64_t key)
+static size_t home_of(const struct handle_map *map, uint64_t key)
 {
-    return hash_u64(key) & (table->capacity - 1);
+    return hash_u64(key) & (map->capacity - 1);
 }
 
 /* The key's entry, or the empty one where it would go. */
-static struct table_entry *probe(const struct table *table, uint64_t key)
+static struct handle_map_entry *probe(const struct handle_map *map, uint64_t key)
 {
-    size_t at = home_of(table, key);
-    while (table->entries[at].value && table->entries[at].key != key)
-        at = (at + 1) & (table->capacity - 1);
-    return &table->entries[at];
+    size_t at = home_of(map, key);
+    while (map->entries[at].value && map->entries[at].key != key)
+        at = (at + 1) & (map->capacity - 1);
+    return &map->entries[at];
 }
 
-static bool grow(struct table *table)
+static bool grow(struct handle_map *map)
 {
-    struct table grown = {.count = table->count, .capacity = max_u64(FIRST_CAPACITY, 2 * table->capacity)};
+    struct handle_map grown = {.count = map->count, .capacity = max_u64(FIRST_CAPACITY, 2 * map->capacity)};
     grown.entries = calloc(grown.capacity, sizeof *grown.entries);
     if (!grown.entries)
         return false;
-    for (size_t i = 0; i < table->capacity; i++)
-        if (table->entries[i].value)
-            *probe(&grown, table->entries[i].key) = table->entries[i];
-    free(table->entries);
-    *table = grown;
+    for (size_t i = 0; i < map->capacity; i++)
+        if (map->entries[i].value)
+            *probe(&grown, map->entries[i].key) = map->entries[i];
+    free(map->entries);
+    *map = grown;
     return true;
 }
 
-bool table_put(struct table *table, uint64_t key, void *value)
+bool handle_map_put(struct handle_map *map, uint64_t key, void *value)
 {
     devices_lock();
-    bool has_room = 2 * table->count < table->capacity || grow(table);
+    bool has_room = 2 * map->count < map->capacity || grow(map);
     if (has_room) {
-        struct table_entry *entry = probe(table, key);
-        table->count += !entry->value;
-        *entry = (struct table_entry){key, value};
+        struct handle_map_entry *entry = probe(map, key);
+        map->count += !entry->value;
+        *entry = (struct handle_map_entry){key, value};
     }
     devices_unlock();
     return has_room;
 }
 
-void *table_get(struct table *table, uint64_t key)
+void *handle_map_get(struct handle_map *map, uint64_t key)
 {
     devices_lock();
-    void *value = table->count ? probe(table, key)->value : NULL;
+    void *value = map->count ? probe(map, key)->value : NULL;
     devices_unlock();
     return value;
 }
 
 /* Later entries move up, so that no search stops at the hole. */
-static void remove_at(struct table *table, size_t hole)
+static void remove_at(struct handle_map *map, size_t hole)
 {
-    size_t mask = table->capacity - 1;
-    for (size_t at = (hole + 1) & mask; table->entries[at].value; at = (at + 1) & mask) {
-        if (((at - home_of(table, table->entries[at].key)) & mask) >= ((at - hole) & mask)) {
-            table->entries[hole] = table->entries[at];
+    size_t mask = map->capacity - 1;
+    for (size_t at = (hole + 1) & mask; map->entries[at].value; at = (at + 1) & mask) {
+        if (((at - home_of(map, map->entries[at].key)) & mask) >= ((at - hole) & mask)) {
+            map->entries[hole] = map->entries[at];
             hole = at;
         }
     }
-    table->entries[hole].value = NULL;
-    table->count--;
+    map->entries[hole].value = NULL;
+    map->count--;
 }
 
-void *table_take(struct table *table, uint64_t key)
+void *handle_map_take(struct handle_map *map, uint64_t key)
 {
     devices_lock();
-    const struct table_entry *entry = table->count ? probe(table, key) : NULL;
+    const struct handle_map_entry *entry = map->count ? probe(map, key) : NULL;
     void *value = entry ? entry->value : NULL;
     if (value)
-        remove_at(table, (size_t)(entry - table->entries));
+        remove_at(map, (size_t)(entry - map->entries));
     devices_unlock();
     return value;
 }
 
-void *table_obtain(struct table *table, uint64_t key, size_t size)
+void *handle_map_obtain(struct handle_map *map, uint64_t key, size_t size)
 {
     devices_lock();
-    void *value = table_get(table, key);
-    if (!value && (value = calloc(1, size)) && !table_put(table, key, value)) {
+    void *value = handle_map_get(map, key);
+    if (!value && (value = calloc(1, size)) && !handle_map_put(map, key, value)) {
         free(value);
         value = NULL;
     }
@@ -93,11 +93,11 @@ void *table_obtain(struct table *table, uint64_t key, size_t size)
     return value;
 }
 
-void table_drain(struct table *table, void (*visit)(uint64_t key, void *value))
+void handle_map_drain(struct handle_map *map, void (*visit)(uint64_t key, void *value))
 {
     devices_lock();
-    struct table drained = *table;
-    *table = (struct table){0};
+    struct handle_map drained = *map;
+    *map = (struct handle_map){0};
     devices_unlock();
     for (size_t i = 0; i < drained.capacity; i++)
         if (drained.entries[i].value)

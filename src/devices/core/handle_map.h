@@ -7,8 +7,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
-struct table {
-    struct table_entry {
+struct handle_map {
+    struct handle_map_entry {
         uint64_t key;
         void *value;
     } * entries;
@@ -17,17 +17,17 @@ struct table {
 };
 
 /* `value` is not NULL, and replaces any other. Returns false if memory has run out. */
-bool table_put(struct table *table, uint64_t key, void *value);
+bool handle_map_put(struct handle_map *map, uint64_t key, void *value);
 
 /* Each returns NULL if `key` is absent. The second removes it. */
-void *table_get(struct table *table, uint64_t key);
-void *table_take(struct table *table, uint64_t key);
+void *handle_map_get(struct handle_map *map, uint64_t key);
+void *handle_map_take(struct handle_map *map, uint64_t key);
 
 /* The value of `key`, which is first set to `size` zeroed bytes for free() if it is absent. NULL if memory
  * has run out. */
-void *table_obtain(struct table *table, uint64_t key, size_t size);
+void *handle_map_obtain(struct handle_map *map, uint64_t key, size_t size);
 
-/* Empties the table, and then visits what it held. `visit` may put entries back. */
-void table_drain(struct table *table, void (*visit)(uint64_t key, void *value));
+/* Empties the map, and then visits what it held. `visit` may put entries back. */
+void handle_map_drain(struct handle_map *map, void (*visit)(uint64_t key, void *value));
 
 #endif

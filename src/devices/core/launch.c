@@ -20,7 +20,7 @@ struct kernel {
 static void decide(ergon_id unit, const char *name)
 {
     devices_lock();
-    struct kernel *kernel = table_obtain(&core.kernels, unit, sizeof *kernel);
+    struct kernel *kernel = handle_map_obtain(&core.kernels, unit, sizeof *kernel);
     bool is_new = kernel && !kernel->decided;
     devices_unlock();
     if (!is_new)
@@ -37,7 +37,7 @@ static void decide(ergon_id unit, const char *name)
 
 static bool passes_filters(ergon_id unit)
 {
-    struct kernel *kernel = table_get(&core.kernels, unit);
+    struct kernel *kernel = handle_map_get(&core.kernels, unit);
     return !kernel || (!kernel->excluded && iterations_contain(&core.plan->iterations, ++kernel->calls));
 }
 

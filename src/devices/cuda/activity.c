@@ -7,8 +7,8 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "devices/core/device.h"
-#include "devices/cuda/layout.h"
-#include "devices/cuda/pending.h"
+#include "devices/cuda/abi_check.h"
+#include "devices/cuda/pending_launches.h"
 #include "devices/cuda/records.h"
 #include "devices/cuda/thread.h"
 
@@ -23,7 +23,7 @@ static const CUpti_ActivityKind kinds[] = {CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL
 
 static _Atomic size_t bytes_in_period;
 static _Atomic size_t bytes_in_last_period;
-static struct table buffers; /* by address: another client of CUPTI may have lent some too */
+static struct handle_map buffers; /* by address: another client of CUPTI may have lent some too */
 static _Atomic size_t buffers_lent;
 static _Atomic bool exiting;
 static pthread_mutex_t flushing = PTHREAD_MUTEX_INITIALIZER;
@@ -37,7 +37,7 @@ static void lend_buffer(uint8_t **buffer, size_t *size, size_t *max_records)
     while (wanted < share && wanted < BUFFER_SIZE_MAX)
         wanted *= 2;
     *buffer = malloc(wanted);
-    if (*buffer && !table_put(&buffers, (uintptr_t)*buffer, *buffer)) {
+    if (*buffer && !handle_map_put(&buffers, (uintptr_t)*buffer, *buffer)) {
         free(*buffer);
         *buffer = NULL;
     }
@@ -60,7 +60,7 @@ static void take_buffer(CUcontext context, uint32_t stream, uint8_t *buffer, siz
     if (cupti.ActivityGetNumDroppedRecords(context, stream, &dropped) == CUPTI_SUCCESS && dropped)
         devices_warn("some CUDA kernels or copies were lost: CUPTI had no room for their records");
     bytes_in_period += used;
-    bool is_ours = table_take(&buffers, (uintptr_t)buffer) != NULL;
+    bool is_ours = handle_map_take(&buffers, (uintptr_t)buffer) != NULL;
     buffers_lent -= is_ours;
     free(is_ours ? buffer : NULL);
 }
@@ -120,9 +120,9 @@ void activity_finish(void)
     while (flush(0) && buffers_lent && clock_monotonic_ns() < deadline_ns)
         cuda_sleep(NS_PER_MS);
     bool is_lost = flush(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED) && !pending_has_heard(latest);
-    if (is_lost && !layout_is_refuted())
+    if (is_lost && !abi_check_is_refuted())
         pending_warn_of_loss();
-    if (is_lost || layout_is_refuted())
+    if (is_lost || abi_check_is_refuted())
         pending_abandon();
     pthread_mutex_unlock(&flushing);
 }

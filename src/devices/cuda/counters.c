@@ -9,8 +9,8 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/text/text.h"
-#include "devices/cuda/hazards.h"
 #include "devices/cuda/range_profiler.h"
+#include "devices/cuda/sync_guard.h"
 #include "devices/cuda/thread.h"
 
 /* A change of group takes about 160 ms on an H100. */
@@ -42,9 +42,9 @@ static struct counters {
     uint64_t since_ns;
 } all[GPUS_MAX];
 
-/* By event; NULL unless it is held. */
+/* By event; NULL unless it is a device's. */
 static const char *names[EVENTS_MAX];
-static bool any_held;
+static bool any_wanted;
 static pthread_once_t profiler_once = PTHREAD_ONCE_INIT;
 static char profiler_failure[CUDA_CAUSE_SIZE];
 
@@ -53,11 +53,11 @@ void counters_init(const struct plan *plan)
     for (uint32_t i = 0; i < plan->events.count; i++) {
         const struct event *event = &plan->events.events[i];
         names[i] = event->held ? strndup(event->name, strcspn(event->name, ":")) : NULL;
-        any_held |= event->held;
+        any_wanted |= event->held;
     }
     for (uint32_t i = 0; i < GPUS_MAX; i++) {
         pthread_rwlock_init(&all[i].lock, NULL);
-        all[i].state = event_set_count(devices_held_events(i)) ? UNTRIED : TIMING_ONLY;
+        all[i].state = event_set_count(devices_wanted_events(i)) ? UNTRIED : TIMING_ONLY;
     }
 }
 
@@ -107,7 +107,7 @@ static void initialise_profiler(void)
 
 void counters_on_new_context(void)
 {
-    if (any_held)
+    if (any_wanted)
         pthread_once(&profiler_once, initialise_profiler);
 }
 
@@ -119,7 +119,7 @@ void counters_on_context_end(CUcontext context)
         pthread_rwlock_wrlock(&counters->lock);
         if (counters->profiler.context == context)
             range_disable(&counters->profiler);
-        hazards_forget(counters->gpu, context);
+        sync_guard_forget(counters->gpu, context);
         pthread_rwlock_unlock(&counters->lock);
     }
 }
@@ -225,7 +225,7 @@ bool counters_begin(const struct gpu *gpu, const CUpti_CallbackData *call, const
 {
     struct counters *counters = &all[gpu->ordinal];
     pthread_rwlock_wrlock(&counters->lock);
-    if (counters->state == COUNTING && hazards_have_passed(gpu)) {
+    if (counters->state == COUNTING && sync_guard_wait_until_safe(gpu)) {
         watch_kernel(counters, call->symbolName);
         if (start(counters, call->context, launch))
             return true;

@@ -4,11 +4,11 @@
 #include <string.h>
 
 #include "base/text/text.h"
+#include "devices/cuda/abi_check.h"
 #include "devices/cuda/activity.h"
 #include "devices/cuda/counters.h"
-#include "devices/cuda/hazards.h"
-#include "devices/cuda/layout.h"
-#include "devices/cuda/pending.h"
+#include "devices/cuda/pending_launches.h"
+#include "devices/cuda/sync_guard.h"
 
 /* CUDA 13.2 numbers 846 of the driver's calls, and each release adds a few dozen. */
 #define CALLS_MAX 2048
@@ -96,9 +96,9 @@ static uint64_t fingerprint_of(enum role role, const CUpti_CallbackData *call)
 {
     const cuLaunchKernel_params *plain = call->functionParams;
     if (role != CALL_LAUNCH_EX)
-        return layout_fingerprint(call->symbolName, SIZES_OF(plain));
+        return abi_check_fingerprint(call->symbolName, SIZES_OF(plain));
     const CUlaunchConfig *config = ((const cuLaunchKernelEx_params *)call->functionParams)->config;
-    return config ? layout_fingerprint(call->symbolName, SIZES_OF(config)) : 0;
+    return config ? abi_check_fingerprint(call->symbolName, SIZES_OF(config)) : 0;
 }
 
 static void enter_launch(enum role role, const CUpti_CallbackData *call)
@@ -106,12 +106,12 @@ static void enter_launch(enum role role, const CUpti_CallbackData *call)
     const struct gpu *gpu = own.gpu;
     bool counts = gpu && counters_are_on(gpu);
     own.may_wait = counts && (role == CALL_LAUNCH_GRAPH || is_cooperative(role, call->functionParams) ||
-                              hazards_is_collective(call->symbolName));
+                              sync_guard_is_collective(call->symbolName));
     struct origin origin = launch_origin();
     struct launch *launch = NULL;
     if (gpu && role != CALL_LAUNCH_GRAPH && call->symbolName && pending_has_room())
         launch = (own.may_wait ? launch_timed_kernel : launch_kernel)(gpu->device, call->symbolName, origin);
-    if (launch && layout_is_in_doubt(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL))
+    if (launch && abi_check_is_in_doubt(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL))
         launch->data = (void *)(uintptr_t)fingerprint_of(role, call);
     own.awaits_record = !origin.paused;
     own.is_counted = counts && launch && launch->wanted && counters_begin(gpu, call, launch);
@@ -129,7 +129,7 @@ static void enter(const struct watched *kind, const CUpti_CallbackData *call)
         pending_remember(call->correlationId, launch_origin());
     else if (kind->role == CALL_BEGIN_CAPTURE)
         own.keeps_out = own.gpu && counters_are_on(own.gpu);
-    else if (hazards_is_captured(stream_of(kind, call->functionParams)))
+    else if (sync_guard_is_captured(stream_of(kind, call->functionParams)))
         own.was_captured = true;
     else if (kind->role != CALL_END_CAPTURE)
         enter_launch(kind->role, call);
@@ -149,13 +149,13 @@ static void leave(const struct watched *kind, const CUpti_CallbackData *call)
     if (own.awaits_record && succeeded)
         pending_expect(call->correlationId);
     if (own.may_wait && succeeded)
-        hazards_note_waiter(own.gpu, call->context, stream_of(kind, call->functionParams));
+        sync_guard_note_waiter(own.gpu, call->context, stream_of(kind, call->functionParams));
     if (kind->role == CALL_BEGIN_CAPTURE && succeeded)
-        hazards_begin_capture();
+        sync_guard_begin_capture();
     /* Some errors end a capture and some do not. */
     if (kind->role == CALL_END_CAPTURE && own.was_captured &&
-        !hazards_is_captured(stream_of(kind, call->functionParams)))
-        hazards_end_capture();
+        !sync_guard_is_captured(stream_of(kind, call->functionParams)))
+        sync_guard_end_capture();
     if (own.keeps_out)
         counters_let_in(own.gpu);
     own.depth = 0;
@@ -165,7 +165,7 @@ static void leave(const struct watched *kind, const CUpti_CallbackData *call)
 static void on_driver_call(const struct watched *kind, const CUpti_CallbackData *call)
 {
     /* A call that was entered must be left, since it may hold a lock. */
-    if (!own.depth && !layout_admits_call(call))
+    if (!own.depth && !abi_check_admits_call(call))
         return;
     if (call->callbackSite == CUPTI_API_EXIT) {
         if (own.depth == 1)
@@ -224,7 +224,7 @@ static bool watch_calls(CUpti_SubscriberHandle subscriber, char cause[CUDA_CAUSE
 static bool attach(char cause[CUDA_CAUSE_SIZE])
 {
     CUpti_SubscriberHandle subscriber;
-    if (!cuda_load_driver(cause) || !cuda_load_cupti(cause) || !layout_start(cause) ||
+    if (!cuda_load_driver(cause) || !cuda_load_cupti(cause) || !abi_check_start(cause) ||
         !CUPTI_CALL(cause, Subscribe, &subscriber, on_callback, NULL))
         return false;
     if (watch_calls(subscriber, cause) && activity_start(cause))

@@ -3,9 +3,9 @@
 #include <string.h>
 
 #include "base/clock.h"
+#include "devices/cuda/abi_check.h"
 #include "devices/cuda/gpu.h"
-#include "devices/cuda/layout.h"
-#include "devices/cuda/pending.h"
+#include "devices/cuda/pending_launches.h"
 #include "hooks/cupti/cupti.h"
 
 /* The range profiler launches this beside each kernel that it counts. */
@@ -83,24 +83,24 @@ static bool is_profilers(const CUpti_ActivityKernel8 *kernel)
 
 static bool refute(const char *field)
 {
-    layout_refute(field);
+    abi_check_refute(field);
     return false;
 }
 
 /* Of a graph's kernel, the launch callback knows too little for a proof. */
 static bool check_kernel(const struct timing *timing, const CUpti_ActivityKernel8 *kernel)
 {
-    if (!layout_is_name(kernel->name))
+    if (!abi_check_is_name(kernel->name))
         return refute("kernel's name");
     const struct launch *launch = pending_peek(timing->correlation);
     if (!launch || is_profilers(kernel))
         return true;
     const uint32_t sizes[] = {kernel->gridX,  kernel->gridY,  kernel->gridZ,
                               kernel->blockX, kernel->blockY, kernel->blockZ};
-    if (layout_fingerprint(kernel->name, sizes) != (uintptr_t)launch->data)
+    if (abi_check_fingerprint(kernel->name, sizes) != (uintptr_t)launch->data)
         return refute("kernel's name or size");
     if (has_time(timing))
-        layout_confirm(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL);
+        abi_check_confirm(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL);
     return true;
 }
 
@@ -119,7 +119,7 @@ static bool check(CUpti_ActivityKind kind, const struct timing *timing, const CU
         return false;
     }
     if (has_time(timing))
-        layout_confirm(kind);
+        abi_check_confirm(kind);
     return true;
 }
 
@@ -127,7 +127,7 @@ static bool check(CUpti_ActivityKind kind, const struct timing *timing, const CU
 static bool is_believed(CUpti_ActivityKind kind, const struct timing *timing,
                         const CUpti_ActivityKernel8 *kernel)
 {
-    if (layout_is_refuted() || (layout_is_in_doubt(kind) && !check(kind, timing, kernel)))
+    if (abi_check_is_refuted() || (abi_check_is_in_doubt(kind) && !check(kind, timing, kernel)))
         return false;
     if (!is_on_our_clock(timing)) {
         devices_warn("some CUDA kernels or copies were left out, since CUPTI timed them on another clock; "

@@ -4,12 +4,12 @@
 #include <time.h>
 
 #include "base/clock.h"
-#include "base/threads/helper.h"
+#include "base/threads/background_thread.h"
 
 int cuda_start_thread(void *(*run)(void *unused))
 {
     pthread_t thread;
-    int error = helper_start(&thread, run, NULL);
+    int error = background_thread_start(&thread, run, NULL);
     if (error)
         return error;
     pthread_setname_np(thread, "ergon-cuda");

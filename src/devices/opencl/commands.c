@@ -8,7 +8,7 @@
 #define EXIT_PATIENCE_NS NS_PER_S
 
 /* By event, of which each holds a reference. Whoever takes one out ends it. */
-static struct table pending;
+static struct handle_map pending;
 static _Atomic uint32_t callbacks_under_way;
 
 static bool read_tick(cl_event event, cl_uint what, cl_ulong *tick)
@@ -80,7 +80,7 @@ static void on_end(cl_event event, cl_int status, void *data)
 {
     (void)data;
     atomic_fetch_add(&callbacks_under_way, 1);
-    struct opencl_command *command = table_take(&pending, (uintptr_t)event);
+    struct opencl_command *command = handle_map_take(&pending, (uintptr_t)event);
     if (command)
         end_command(command, status);
     atomic_fetch_sub(&callbacks_under_way, 1);
@@ -91,7 +91,8 @@ static void on_start(cl_event event, cl_int status, void *data)
     (void)data;
     uint64_t called_ns = clock_monotonic_ns();
     opencl_cpu_lock();
-    struct opencl_command *command = status >= CL_COMPLETE ? table_get(&pending, (uintptr_t)event) : NULL;
+    struct opencl_command *command =
+        status >= CL_COMPLETE ? handle_map_get(&pending, (uintptr_t)event) : NULL;
     if (command)
         opencl_cpu_start(command);
     if (command && command->launch && command->launch->wanted)
@@ -144,7 +145,7 @@ void opencl_call_follow(struct opencl_call *call, struct launch *launch)
                                            .event = event,
                                            .launch = launch,
                                            .enqueued_ns = call->command.enqueued_ns};
-    if (!command || !table_put(&pending, (uintptr_t)event, command)) {
+    if (!command || !handle_map_put(&pending, (uintptr_t)event, command)) {
         launch_fail(launch);
         opencl.clReleaseEvent(event);
         free(command);
@@ -171,13 +172,13 @@ static void end_if_over(uint64_t key, void *value)
     if (status <= CL_COMPLETE)
         end_command(command, status);
     else
-        table_put(&pending, key, command);
+        handle_map_put(&pending, key, command);
 }
 
 /* clFinish() may return before the callbacks run, and PoCL runs none for a command that failed. */
 void opencl_commands_finish(void)
 {
-    table_drain(&pending, end_if_over);
+    handle_map_drain(&pending, end_if_over);
     uint64_t deadline_ns = clock_monotonic_ns() + EXIT_PATIENCE_NS;
     while (atomic_load(&callbacks_under_way) && clock_monotonic_ns() < deadline_ns)
         sched_yield();

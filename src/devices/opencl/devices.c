@@ -9,7 +9,7 @@
 #define DEVICES_MAX 256
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static struct table devices;
+static struct handle_map devices;
 static uint32_t platforms_listed;
 
 /* Returns it for free(), or NULL. */
@@ -34,7 +34,7 @@ static void format_uuid(cl_device_id id, char *text)
 
 static void add_device(cl_device_id id)
 {
-    struct opencl_device *device = table_obtain(&devices, (uintptr_t)id, sizeof *device);
+    struct opencl_device *device = handle_map_obtain(&devices, (uintptr_t)id, sizeof *device);
     if (!device || device->device)
         return;
     cl_ulong type = 0;
@@ -83,7 +83,7 @@ static bool list_next_platform(void)
 static cl_device_id root_of(cl_device_id id)
 {
     cl_device_id parent = NULL;
-    while (!table_get(&devices, (uintptr_t)id) &&
+    while (!handle_map_get(&devices, (uintptr_t)id) &&
            opencl.clGetDeviceInfo(id, CL_DEVICE_PARENT_DEVICE, sizeof(cl_device_id), &parent, NULL) ==
                CL_SUCCESS &&
            parent && parent != id)
@@ -95,11 +95,11 @@ struct opencl_device *opencl_device_of(cl_device_id id, cl_context context)
 {
     pthread_mutex_lock(&lock);
     id = root_of(id);
-    while (!table_get(&devices, (uintptr_t)id) && list_next_platform())
+    while (!handle_map_get(&devices, (uintptr_t)id) && list_next_platform())
         continue;
     /* A custom device is in no list of all. */
     add_device(id);
-    struct opencl_device *device = table_get(&devices, (uintptr_t)id);
+    struct opencl_device *device = handle_map_get(&devices, (uintptr_t)id);
     if (device && !device->offered) {
         device->offered = true;
         struct device_counting counting = {.cpu_events = opencl_cpu_offer(device, context)};

@@ -10,7 +10,7 @@ struct kernel_call {
     cl_uint wait_count;
     const cl_event *waits;
     cl_event *own_waits;
-    cl_event gate;
+    cl_event start_event;
 };
 
 static void begin(struct kernel_call *kernel, cl_command_queue handle, cl_uint wait_count,
@@ -23,12 +23,12 @@ static void begin(struct kernel_call *kernel, cl_command_queue handle, cl_uint w
     if (!kernel->call.is_followed || !device_group_count(queue->device->device) || !wait_count != !waits)
         return;
     kernel->own_waits = calloc((size_t)wait_count + 1, sizeof(cl_event));
-    kernel->gate = kernel->own_waits ? opencl.clCreateUserEvent(queue->context, NULL) : NULL;
-    if (!kernel->gate)
+    kernel->start_event = kernel->own_waits ? opencl.clCreateUserEvent(queue->context, NULL) : NULL;
+    if (!kernel->start_event)
         return;
     for (cl_uint i = 0; i < wait_count; i++)
         kernel->own_waits[i] = waits[i];
-    kernel->own_waits[kernel->wait_count++] = kernel->gate;
+    kernel->own_waits[kernel->wait_count++] = kernel->start_event;
     kernel->waits = kernel->own_waits;
 }
 
@@ -42,7 +42,7 @@ static struct launch *launch_named(const struct kernel_call *kernel, cl_kernel h
         opencl.clGetKernelInfo(handle, CL_KERNEL_FUNCTION_NAME, 0, NULL, &size) == CL_SUCCESS &&
         (longer = calloc(size + 1, 1)))
         opencl.clGetKernelInfo(handle, CL_KERNEL_FUNCTION_NAME, size, longer, NULL);
-    struct launch *launch = (kernel->gate ? launch_kernel : launch_timed_kernel)(
+    struct launch *launch = (kernel->start_event ? launch_kernel : launch_timed_kernel)(
         kernel->call.command.queue->device->device, longer ? longer : usual, kernel->call.origin);
     free(longer);
     return launch;
@@ -60,9 +60,9 @@ static cl_int end(struct kernel_call *kernel, cl_int status, cl_kernel handle, c
         }
         opencl_call_follow(&kernel->call, launch);
     }
-    if (kernel->gate) {
-        opencl.clSetUserEventStatus(kernel->gate, CL_COMPLETE);
-        opencl.clReleaseEvent(kernel->gate);
+    if (kernel->start_event) {
+        opencl.clSetUserEventStatus(kernel->start_event, CL_COMPLETE);
+        opencl.clReleaseEvent(kernel->start_event);
     }
     free(kernel->own_waits);
     return status;

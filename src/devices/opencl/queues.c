@@ -1,18 +1,18 @@
 /* Every queue gets profiling, and the program is answered as if it had not. */
 #include "devices/opencl/opencl.h"
 
-static struct table queues;
+static struct handle_map queues;
 
 struct opencl_queue *opencl_queue_of(cl_command_queue handle)
 {
-    return table_get(&queues, (uintptr_t)handle);
+    return handle_map_get(&queues, (uintptr_t)handle);
 }
 
 /* `flags` are those that the program asked for. */
 static struct opencl_queue *note_queue(cl_command_queue handle, cl_context context, cl_device_id device,
                                        cl_ulong flags, bool added_profiling)
 {
-    struct opencl_queue *queue = handle ? table_obtain(&queues, (uintptr_t)handle, sizeof *queue) : NULL;
+    struct opencl_queue *queue = handle ? handle_map_obtain(&queues, (uintptr_t)handle, sizeof *queue) : NULL;
     if (!queue)
         return NULL;
     bool is_timed = (added_profiling || flags & CL_QUEUE_PROFILING_ENABLE) && !(flags & CL_QUEUE_ON_DEVICE);

@@ -78,12 +78,12 @@ static bool any_formula(const struct catalogue *catalogue, struct entry *first, 
 
 event_set rocm_look_up_counters(struct rocm_gpu *gpu, const struct event_list *events)
 {
-    event_set held = devices_held_events(gpu->index);
+    event_set wanted = devices_wanted_events(gpu->index);
     struct catalogue catalogue = {.cause = gpu->refusal};
-    if (event_set_count(held))
+    if (event_set_count(wanted))
         ROCM_CALL(gpu->refusal, iterate_agent_supported_counters, gpu->agent, on_counters, &catalogue);
     event_set fractions = NO_EVENTS;
-    EVENT_SET_EACH(index, &held) {
+    EVENT_SET_EACH(index, &wanted) {
         const char *name = events->events[index].name;
         struct entry *entry = find(&catalogue, name, strcspn(name, ":"));
         if (!entry)

@@ -16,7 +16,7 @@
 #define PATIENCE_NS (5 * NS_PER_S)
 #define POLL_NS (100 * NS_PER_US)
 
-static pthread_mutex_t gate = PTHREAD_MUTEX_INITIALIZER;
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static _Atomic bool is_stopping;
 static _Atomic uint32_t enqueuing;
 static _Thread_local bool has_entered;
@@ -25,9 +25,9 @@ void rocm_begin_enqueue(void)
 {
     if (has_entered || !(rocm_is_counting() || is_stopping))
         return;
-    pthread_mutex_lock(&gate);
+    pthread_mutex_lock(&lock);
     enqueuing++;
-    pthread_mutex_unlock(&gate);
+    pthread_mutex_unlock(&lock);
     has_entered = true;
 }
 
@@ -52,14 +52,14 @@ void rocm_guard_collective(const char *name)
         return;
     if (switch_variable_is_on(SERIALISE_VARIABLE))
         return;
-    pthread_mutex_lock(&gate);
+    pthread_mutex_lock(&lock);
     is_stopping = true;
     uint64_t deadline_ns = clock_monotonic_ns() + PATIENCE_NS;
     while (enqueuing && clock_monotonic_ns() < deadline_ns)
         nanosleep(&(struct timespec){.tv_nsec = POLL_NS}, NULL);
     rocm_stop_counting();
     is_stopping = false;
-    pthread_mutex_unlock(&gate);
+    pthread_mutex_unlock(&lock);
     devices_warn(
         "ROCm kernels were only timed once the program had loaded collectives, since counting runs one "
         "kernel at a time and could hang them; set " SERIALISE_VARIABLE

@@ -9,7 +9,7 @@
 
 #define ROCM_CAUSE_SIZE EVENT_NOTE_SIZE
 
-/* rocm_api.c */
+/* api.c */
 
 #define ROCP_POINTER(result, name, ...) result (*name)(__VA_ARGS__);
 extern struct rocp_functions {
@@ -25,7 +25,7 @@ bool rocm_check(int status, const char *function, char cause[ROCM_CAUSE_SIZE]);
 /* Moves a recent time from the SDK's clock to ours. Returns false if that clock has never been read. */
 bool rocm_to_monotonic(uint64_t *time_ns);
 
-/* rocm_gpus.c */
+/* gpus.c */
 
 struct rocm_gpu {
     struct rocm_gpu *next;
@@ -50,24 +50,24 @@ bool rocm_find_gpus(char cause[ROCM_CAUSE_SIZE]);
 /* NULL for a CPU. */
 struct rocm_gpu *rocm_gpu_of(uint64_t agent);
 
-/* rocm_symbols.c */
+/* symbols.c */
 
 rocp_on_record rocm_on_symbol;
 
 /* Begins a launch with the kernel's name and details, or returns NULL. */
 struct launch *rocm_launch(struct rocm_gpu *gpu, const struct rocp_dispatch *dispatch, struct origin origin);
 
-/* rocm_markers.c */
+/* markers.c */
 
 /* Adds ROCTx to a context that has not started. A failure is only a warning. */
 void rocm_trace_markers(uint64_t context);
 
-/* rocm_catalogue.c */
+/* catalogue.c */
 
 /* Finds the plan's events among the GPU's counters. Returns those that can have fractions. */
 event_set rocm_look_up_counters(struct rocm_gpu *gpu, const struct event_list *events);
 
-/* rocm_counters.c */
+/* counters.c */
 
 /* Starts the counting service if some GPU has a counter to count. A failure is told at a GPU's first kernel.
  */
@@ -83,7 +83,7 @@ bool rocm_is_counting(void);
 void rocm_store_counts(const struct rocm_gpu *gpu, struct launch *launch, const struct rocp_value *values,
                        size_t count);
 
-/* rocm_collectives.c */
+/* collectives.c */
 
 /* Stops the counting if a kernel of this name, which is being loaded, could hang under it. */
 void rocm_guard_collective(const char *name);
@@ -92,7 +92,7 @@ void rocm_guard_collective(const char *name);
 void rocm_begin_enqueue(void);
 void rocm_end_enqueue(void);
 
-/* rocm_work.c */
+/* work.c */
 
 rocp_on_request rocm_on_request;
 rocp_on_record rocm_on_kernel, rocm_on_copy;

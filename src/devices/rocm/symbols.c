@@ -15,7 +15,7 @@ struct symbol {
     char name[];
 };
 
-static struct table symbols;
+static struct handle_map symbols;
 
 static void release(struct symbol *symbol)
 {
@@ -26,7 +26,7 @@ static void release(struct symbol *symbol)
 static struct symbol *acquire(uint64_t kernel)
 {
     devices_lock();
-    struct symbol *symbol = table_get(&symbols, kernel);
+    struct symbol *symbol = handle_map_get(&symbols, kernel);
     if (symbol)
         symbol->users++;
     devices_unlock();
@@ -47,7 +47,7 @@ static void load(const struct rocp_symbol *loaded)
     symbol->vector_registers = loaded->vector_registers;
     symbol->accumulator_registers = loaded->accumulator_registers;
     memcpy(symbol->name, loaded->name, length);
-    if (!table_put(&symbols, loaded->kernel, symbol))
+    if (!handle_map_put(&symbols, loaded->kernel, symbol))
         free(symbol);
 }
 
@@ -57,7 +57,7 @@ void rocm_on_symbol(struct rocp_record record, uint64_t *kept, void *unused)
     (void)unused;
     int saved_errno = errno;
     const struct rocp_symbol *symbol = record.payload;
-    release(table_take(&symbols, symbol->kernel));
+    release(handle_map_take(&symbols, symbol->kernel));
     if (record.phase == ROCP_ENTER && symbol->name) {
         rocm_guard_collective(symbol->name);
         load(symbol);

@@ -20,7 +20,7 @@ struct work {
     unsigned awaits;
 };
 
-static struct table works;
+static struct handle_map works;
 static _Atomic uint64_t last_id;
 
 /* The kernel that this thread is enqueuing. The counting context has external ids of its own. */
@@ -39,7 +39,7 @@ int rocm_on_request(uint64_t thread, uint64_t context, uint32_t kind, int32_t op
     struct origin origin = launch_origin();
     *external_id = ++last_id;
     devices_lock();
-    struct work *work = origin.paused ? NULL : table_obtain(&works, *external_id, sizeof *work);
+    struct work *work = origin.paused ? NULL : handle_map_obtain(&works, *external_id, sizeof *work);
     if (work)
         work->origin = origin;
     devices_unlock();
@@ -52,7 +52,7 @@ static void begin_work(const struct rocp_record *record, struct work *work)
     if (work->launch) {
         work->launch->dispatch.details[DETAIL_CORRELATION] = record->internal_id;
         work->awaits = AWAITS_TIME;
-        if (table_put(&works, record->external_id, work))
+        if (handle_map_put(&works, record->external_id, work))
             return;
         launch_fail(work->launch);
     }
@@ -84,18 +84,18 @@ static void set_time(struct work *work, uint64_t start_ns, uint64_t end_ns)
 
 static void take_time(uint64_t id, uint64_t start_ns, uint64_t end_ns)
 {
-    struct work *work = table_take(&works, id);
+    struct work *work = handle_map_take(&works, id);
     if (!work)
         return;
     if (work->launch)
         set_time(work, start_ns, end_ns);
-    if (!(work->awaits & AWAITS_COUNTS) || !table_put(&works, id, work))
+    if (!(work->awaits & AWAITS_COUNTS) || !handle_map_put(&works, id, work))
         end_work(id, work);
 }
 
 static void begin_kernel(const struct rocp_record *record, const struct rocp_dispatch *dispatch)
 {
-    struct work *work = table_take(&works, record->external_id);
+    struct work *work = handle_map_take(&works, record->external_id);
     if (!work)
         return;
     work->gpu = rocm_gpu_of(dispatch->agent);
@@ -121,7 +121,7 @@ void rocm_on_kernel(struct rocp_record record, uint64_t *kept, void *unused)
 
 static void begin_copy(const struct rocp_record *record, const struct rocp_copy *copy)
 {
-    struct work *work = table_take(&works, record->external_id);
+    struct work *work = handle_map_take(&works, record->external_id);
     if (!work)
         return;
     enum transfer transfer = record->operation == ROCP_COPY_TO_DEVICE         ? TRANSFER_HOST_TO_DEVICE
@@ -154,7 +154,7 @@ void rocm_on_dispatch(struct rocp_counted counted, uint64_t *config, uint64_t *k
 {
     (void)unused;
     devices_lock();
-    struct work *work = counted.dispatch.id == latest.dispatch ? table_get(&works, latest.id) : NULL;
+    struct work *work = counted.dispatch.id == latest.dispatch ? handle_map_get(&works, latest.id) : NULL;
     if (work && work->launch && work->launch->wanted && work->gpu->configs[work->launch->group]) {
         work->awaits |= AWAITS_COUNTS;
         *config = work->gpu->configs[work->launch->group];
@@ -167,7 +167,7 @@ void rocm_on_values(struct rocp_counted counted, struct rocp_value *values, size
                     void *unused)
 {
     (void)unused;
-    struct work *work = table_take(&works, kept);
+    struct work *work = handle_map_take(&works, kept);
     if (!work)
         return;
     /* The time has come first, unless the SDK has lost it. */
@@ -181,6 +181,6 @@ void rocm_on_values(struct rocp_counted counted, struct rocp_value *values, size
 void rocm_end_all_work(void)
 {
     devices_lock();
-    table_drain(&works, end_work);
+    handle_map_drain(&works, end_work);
     devices_unlock();
 }

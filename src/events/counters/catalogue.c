@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "events/counters/prove.h"
+#include "events/counters/availability.h"
 #include "events/names/generic.h"
 #include "events/names/libpfm.h"
 #include "events/names/resolve.h"
@@ -30,6 +30,6 @@ bool catalogue_prove(const char *name, const struct core_pmus *cores, struct eve
     struct spelling spelling = {.text = name, .cores = cores, .event = event, .error = &error};
     if (!name[0] || strlen(name) >= EVENT_NAME_SIZE || resolve_entry(&spelling))
         return false;
-    event_prove(event, cores);
+    event_try_open(event, cores);
     return true;
 }

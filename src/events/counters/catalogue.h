@@ -9,13 +9,13 @@ struct catalogue_section {
     void (*each)(name_visitor *visit, void *context);
     const char *(*obstacle)(void); /* may be NULL; says why the section is empty, or returns NULL */
     bool numerous;                 /* too many to show those that do not work */
-    bool slow;                     /* too slow to prove them all */
+    bool slow;                     /* too slow to try them all */
 };
 
 /* Ends with a section whose kind is NULL. */
 extern const struct catalogue_section catalogue_sections[];
 
-/* Parses and proves one name. Returns false if it is not a whole event, such as a unit mask that needs
+/* Parses and tries to open one name. Returns false if it is not a whole event, such as a unit mask that needs
  * another beside it. */
 bool catalogue_prove(const char *name, const struct core_pmus *cores, struct event *event);
 

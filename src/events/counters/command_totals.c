@@ -48,9 +48,8 @@ static bool read_event(struct counter_set *sets, const struct event_list *events
     return whole;
 }
 
-void totals_release_scarce(struct totals *totals, const struct plan *plan, struct meta_writer *meta)
+void totals_release_scarce(struct totals *totals, const struct event_list *events, struct meta_writer *meta)
 {
-    const struct event_list *events = &plan->events;
     for (uint32_t i = events->count; i--;) {
         const struct event *event = &events->events[i];
         if (!event_is_scarce(event) || !totals->sets[i][0].count)
@@ -60,7 +59,7 @@ void totals_release_scarce(struct totals *totals, const struct plan *plan, struc
             counter_set_control(&totals->sets[i][j], PERF_EVENT_IOC_DISABLE, NULL);
         struct meta_entry entry = {.total = {.event = i}};
         bool whole = read_event(totals->sets[i], events, event, &entry);
-        if (whole && meta && event->for_phases && !plan->start_paused)
+        if (whole && meta && event->for_phases)
             meta_write(meta, &(struct meta_entry){.kind = BLOCK_PHASE,
                                                   .phase = {.total_count = 1, .totals = &entry.total}});
     }

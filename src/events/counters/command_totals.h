@@ -4,7 +4,7 @@
 
 #include "events/counters/counter_set.h"
 #include "events/counters/rusage.h"
-#include "plan/plan.h"
+#include "format/record/meta.h"
 
 struct totals {
     uint64_t opened_ns;
@@ -24,7 +24,7 @@ bool totals_hold_scarce(const struct event_list *events);
 
 /* Gives up those counters, in every process that has inherited them. What a phase event has counted so far
  * goes to the first phase in `meta`, unless that is NULL. */
-void totals_release_scarce(struct totals *totals, const struct plan *plan, struct meta_writer *meta);
+void totals_release_scarce(struct totals *totals, const struct event_list *events, struct meta_writer *meta);
 
 /* Writes a BLOCK_TOTAL for each event still counted, and closes its counters. `usage` is the kernel's own
  * accounting of the same work, which stands in where they have missed some of it. */

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "events/counters/fit.h"
+#include "events/counters/group_fit.h"
 #include "events/groups/pack.h"
 #include "events/names/parse.h"
 

@@ -7,7 +7,8 @@
 /* Fills an empty list with the candidates. */
 void defaults_add(struct event_list *list);
 
-/* After proving: takes from spans the candidates that this machine cannot count, or cannot count at once. */
+/* After event_list_try_open(): takes from spans the candidates that this machine cannot count, or cannot
+ * count at once. */
 void defaults_trim(struct event_list *list, const struct core_pmus *cores);
 
 #endif

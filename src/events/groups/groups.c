@@ -7,8 +7,8 @@
 #include "base/pages.h"
 #include "base/text/text.h"
 #include "events/cause.h"
-#include "events/counters/fit.h"
-#include "events/counters/prove.h"
+#include "events/counters/availability.h"
+#include "events/counters/group_fit.h"
 #include "events/groups/defaults.h"
 #include "events/groups/pack.h"
 #include "events/groups/split.h"
@@ -333,7 +333,7 @@ static enum event_error_kind resolve(struct request *request, const struct writt
                                   EVENT_DEVICES_MAX - 1);
         }
     }
-    event_list_prove(list);
+    event_list_try_open(list);
     if (event_list_count_available(list) > EVENT_CPU_MAX)
         return fail(request, EVENT_ERROR_TOO_MANY,
                     "the CPU would count %u of these events, and the limit is %d; count some in another run",

@@ -14,8 +14,8 @@ struct written_events {
     bool exclude_kernel;
 };
 
-/* Fills an empty list with proven events. Afterwards the phase events and those that stay on fit the hardware
- * together with any one group. After an error the list is of no use. */
+/* Fills an empty list with events that have been tried. Afterwards the phase events and those that stay on
+ * fit the hardware together with any one group. After an error the list is of no use. */
 enum event_error_kind groups_resolve(struct event_list *list, const struct written_events *written,
                                      struct event_error *error);
 

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "base/util.h"
-#include "events/counters/fit.h"
+#include "events/counters/group_fit.h"
 #include "events/ratio.h"
 #include "events/topdown.h"
 

@@ -198,16 +198,16 @@ static enum event_error_kind expand_alias(const struct packing *packing, const c
     return kind;
 }
 
-static enum event_error_kind set_label(const struct spelling *spelling, char *label)
+static enum event_error_kind set_name(const struct spelling *spelling, char *name)
 {
-    size_t length = label ? strlen(label) : 0;
-    if (length >= 2 && label[0] == '\'' && label[length - 1] == '\'') {
-        label[length - 1] = '\0';
-        label++;
+    size_t length = name ? strlen(name) : 0;
+    if (length >= 2 && name[0] == '\'' && name[length - 1] == '\'') {
+        name[length - 1] = '\0';
+        name++;
     }
-    if (!label || !*label)
+    if (!name || !*name)
         return spelling_fail(spelling, EVENT_ERROR_BAD_VALUE, "the label is empty; write name=LABEL");
-    text_copy(spelling->event->name, sizeof spelling->event->name, label);
+    text_copy(spelling->event->name, sizeof spelling->event->name, name);
     return EVENT_OK;
 }
 
@@ -272,7 +272,7 @@ static enum event_error_kind apply_terms(struct packing *packing, bool words)
         if (words != !value || is_passed_over(term))
             continue;
         if (strcmp(term, "name") == 0) {
-            kind = set_label(packing->spelling, value);
+            kind = set_name(packing->spelling, value);
             continue;
         }
         packing->term_count++;

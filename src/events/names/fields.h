@@ -4,7 +4,7 @@
 
 #include "events/names/spelling.h"
 
-/* Encodes comma-separated terms, and takes the event's label from name=. Where `pmu` is NULL because this
+/* Encodes comma-separated terms, and takes the event's name from name=. Where `pmu` is NULL because this
  * machine lacks it, only the syntax is checked. */
 enum event_error_kind fields_encode(const struct spelling *spelling, const struct pmu *pmu, const char *terms,
                                     struct event_encoding *encoding);

@@ -5,7 +5,7 @@
 #include <stddef.h>
 
 #include "events/event.h"
-#include "events/names/event_list.h"
+#include "events/names/list_syntax.h"
 
 enum event_error_kind {
     EVENT_OK,
@@ -46,12 +46,13 @@ void event_list_init(struct event_list *list);
 
 /* Appends the events of a comma-separated list. `time` is accepted and adds nothing, since time is always
  * measured. An event that is well spelt but that this machine lacks is appended as EVENT_UNAVAILABLE; the
- * others are EVENT_FROM_PERF until event_list_prove() has tried them. After an error, `list` is as it was. */
+ * others are EVENT_FROM_PERF until event_list_try_open() has tried them. After an error, `list` is as it was.
+ */
 enum event_error_kind event_list_parse(struct event_list *list, const char *text, struct event_error *error);
 
 /* As event_list_parse(), for one of several lists: an event that an earlier list named is shared, and `named`
  * gets the events that this one names. With `holds_unknown_names`, any plain name that is not the CPU's is
- * held for a device. After an error, `list` may have some of the events. */
+ * left for a device. After an error, `list` may have some of the events. */
 enum event_error_kind event_list_merge(struct event_list *list, const char *text, bool holds_unknown_names,
                                        event_set *named, struct event_error *error);
 

@@ -208,8 +208,8 @@ static enum event_error_kind apply_group_modifiers(const struct spelling *spelli
     char *name = spelling->event->name;
     struct event_modes own = event_modes_of(name);
     const char *separator = own.letters[0] || name[strlen(name) - 1] == '/' ? "" : ":";
-    bool is_label = strcmp(name, spelling->text) != 0;
-    for (const char *letter = modifiers; *letter && !is_label; letter++) {
+    bool is_renamed = strcmp(name, spelling->text) != 0;
+    for (const char *letter = modifiers; *letter && !is_renamed; letter++) {
         if (!strchr(PERF_MODES, *letter) || strchr(own.letters, *letter))
             continue;
         size_t length = strlen(name);

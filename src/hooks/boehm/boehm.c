@@ -10,7 +10,7 @@
 
 #include "hooks/boehm/roots.h"
 #include "hooks/core/attach.h"
-#include "hooks/core/chosen.h"
+#include "hooks/core/enabled.h"
 #include "hooks/core/loaded.h"
 #include "hooks/core/ranges.h"
 #include "hooks/core/warn.h"
@@ -205,7 +205,7 @@ void boehm_attach(const struct symbol_object *file)
     bool is_libgc = loaded_find_in(file, VERSION) != NULL;
     if (is_libgc)
         roots_hide_own_files(file);
-    if (!hook_chosen("boehm"))
+    if (!hook_is_enabled("boehm"))
         return;
     if (is_libgc)
         take_callback();

@@ -57,9 +57,9 @@ static int search_by_place(struct dl_phdr_info *object, size_t size, void *conte
     return 1;
 }
 
-struct symbol_object symbol_object_listed(size_t place)
+struct symbol_object symbol_object_listed(size_t index)
 {
-    struct search search = {.to_skip = place};
+    struct search search = {.to_skip = index};
     dl_iterate_phdr(search_by_place, &search);
     return search.found;
 }
@@ -148,7 +148,7 @@ bool symbol_name(const void *address, char *name, size_t size)
     return found;
 }
 
-void symbol_place(const void *address, char *place, size_t size)
+void symbol_location(const void *address, char *place, size_t size)
 {
     struct symbol_object object = symbol_object_at(address);
     const char *path = object.start ? object.path : "[anonymous]";

@@ -18,8 +18,8 @@ struct symbol_object {
 
 struct symbol_object symbol_object_at(const void *address);
 
-/* By its place in the loader's list, from 0. */
-struct symbol_object symbol_object_listed(size_t place);
+/* By its index in the loader's list, from 0. */
+struct symbol_object symbol_object_listed(size_t index);
 
 bool symbol_is_in_hooks(const void *address);
 
@@ -28,6 +28,6 @@ bool symbol_is_in_hooks(const void *address);
 bool symbol_name(const void *address, char *name, size_t size);
 
 /* Writes "FILE+0xOFFSET", with the offset that addr2line takes. */
-void symbol_place(const void *address, char *place, size_t size);
+void symbol_location(const void *address, char *location, size_t size);
 
 #endif

@@ -6,7 +6,7 @@
 #include <string.h>
 
 #include "hooks/core/attach.h"
-#include "hooks/core/chosen.h"
+#include "hooks/core/enabled.h"
 #include "hooks/core/warn.h"
 #include "hooks/core/wrapper.h"
 
@@ -46,6 +46,6 @@ static void wrap_import(const struct import *import)
 void cupti_attach(const struct symbol_object *file)
 {
     const char *tool = getenv("CUDA_INJECTION64_PATH");
-    if (hook_chosen("cuda") && tool && strstr(tool, DEVICES_LIBRARY))
+    if (hook_is_enabled("cuda") && tool && strstr(tool, DEVICES_LIBRARY))
         imports_visit(file, wrap_import);
 }

@@ -15,7 +15,7 @@
 #include "base/text/boolean.h"
 #include "base/text/text.h"
 #include "base/util.h"
-#include "hooks/core/chosen.h"
+#include "hooks/core/enabled.h"
 #include "hooks/core/loaded.h"
 #include "hooks/core/ranges.h"
 #include "hooks/core/warn.h"
@@ -90,7 +90,7 @@ static bool is_left_out(const char *domain)
 {
     if (!domain || !(text_starts_with(domain, "dnnl") || strcmp(domain, "PrimitiveExecute") == 0))
         return false;
-    return !switch_variable_is_on("ERGON_ITT_ONEDNN") && hook_chosen("pytorch") &&
+    return !switch_variable_is_on("ERGON_ITT_ONEDNN") && hook_is_enabled("pytorch") &&
            loaded_has_library("libtorch");
 }
 
@@ -228,13 +228,13 @@ void __itt_api_init(struct library *library, int groups)
 {
     if (memcmp(library->magic, MAGIC, sizeof library->magic) != 0 || library->major != MAJOR_VERSION ||
         library->build <= LAST_BUILD_WITH_OLD_LIST) {
-        if (hook_chosen("itt"))
+        if (hook_is_enabled("itt"))
             HOOK_WARN_ONCE(
                 "ITT tasks were not recorded: the program's ITT is not version 3, which the hook knows");
         return;
     }
 
-    bool records = hook_chosen("itt") && ranges_prepare();
+    bool records = hook_is_enabled("itt") && ranges_prepare();
     for (struct domain *domain = library->domains; records && domain; domain = domain->next)
         if (is_left_out(domain->name))
             domain->enabled = 0;

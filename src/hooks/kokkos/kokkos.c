@@ -10,7 +10,7 @@
 #include "base/pages.h"
 #include "base/text/text.h"
 #include "hooks/core/attach.h"
-#include "hooks/core/chosen.h"
+#include "hooks/core/enabled.h"
 #include "hooks/core/loaded.h"
 #include "hooks/core/names.h"
 #include "hooks/core/ranges.h"
@@ -56,7 +56,7 @@ static char kernels, regions;
 static bool holds_another_tool(const char *variable)
 {
     const char *value = getenv(variable);
-    return value && *value && !hook_is_in(variable);
+    return value && *value && !hook_is_named_in(variable);
 }
 
 static bool variables_hold_another_tool(void)
@@ -66,7 +66,7 @@ static bool variables_hold_another_tool(void)
 
 static void warn_not_started(const char *cause)
 {
-    if (hook_chosen("kokkos"))
+    if (hook_is_enabled("kokkos"))
         HOOK_WARN_ONCE("Kokkos kernels were not recorded: %s", cause);
 }
 
@@ -74,8 +74,8 @@ static void warn_not_started(const char *cause)
  * aborts if it is given two different tools, so ergon's gives way to one that a script has added. */
 __attribute__((constructor)) static void settle_variables(int argc, char **argv)
 {
-    bool in_new = hook_is_in(KOKKOS_VARIABLE);
-    bool in_old = hook_is_in(KOKKOS_OLD_VARIABLE);
+    bool in_new = hook_is_named_in(KOKKOS_VARIABLE);
+    bool in_old = hook_is_named_in(KOKKOS_OLD_VARIABLE);
     if (!in_new && !in_old)
         return;
     if (variables_hold_another_tool() || kokkos_option_names_a_tool(argc, argv)) {
@@ -108,7 +108,7 @@ static void wrap_import(const struct import *import)
 
 void kokkos_attach(const struct symbol_object *file)
 {
-    if (hook_chosen("kokkos"))
+    if (hook_is_enabled("kokkos"))
         imports_visit(file, wrap_import);
 }
 
@@ -126,7 +126,7 @@ ENTRY_POINT(kokkosp_init_library, int position, uint64_t version, uint32_t devic
 {
     (void)position, (void)device_count, (void)devices;
     has_started = true;
-    if (!sections && hook_chosen("kokkos") && interface_is_known(version) && ranges_prepare())
+    if (!sections && hook_is_enabled("kokkos") && interface_is_known(version) && ranges_prepare())
         sections = pages_allocate(MAX_SECTIONS * sizeof *sections);
 }
 

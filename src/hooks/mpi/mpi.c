@@ -6,7 +6,7 @@
 
 #include "base/text/text.h"
 #include "hooks/core/attach.h"
-#include "hooks/core/chosen.h"
+#include "hooks/core/enabled.h"
 #include "hooks/core/wrapper.h"
 #include "hooks/mpi/spawn.h"
 
@@ -99,6 +99,6 @@ static void wrap_import(const struct import *import)
 void mpi_attach(const struct symbol_object *file)
 {
     /* Open MPI's components are part of the library, and their calls are not the program's. */
-    if (hook_chosen("mpi") && !strstr(file->path, "/mca_"))
+    if (hook_is_enabled("mpi") && !strstr(file->path, "/mca_"))
         imports_visit(file, wrap_import);
 }

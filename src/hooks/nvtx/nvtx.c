@@ -10,7 +10,7 @@
 
 #include "base/text/text.h"
 #include "base/util.h"
-#include "hooks/core/chosen.h"
+#include "hooks/core/enabled.h"
 #include "hooks/core/ranges.h"
 #include "hooks/core/warn.h"
 
@@ -204,11 +204,11 @@ int InitializeInjectionNvtx2(table_getter get_table)
 {
     injector other = preloaded_tool();
     if (other) {
-        if (hook_chosen("nvtx"))
+        if (hook_is_enabled("nvtx"))
             HOOK_WARN_ONCE("NVTX ranges were not recorded: the program has an NVTX tool of its own");
         return other(get_table);
     }
-    if (!hook_chosen("nvtx"))
+    if (!hook_is_enabled("nvtx"))
         return 0;
 
     const struct callbacks_table *callbacks = get_table(TABLE_CALLBACKS);

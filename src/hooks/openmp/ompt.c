@@ -94,18 +94,18 @@ static void task_schedule(union tool_data *prior, int status, union tool_data *n
     bool has_ended = status == OMPT_TASK_COMPLETE || status == OMPT_TASK_CANCEL || status == OMPT_TASK_DETACH;
     if (!has_ended && status != OMPT_TASK_SWITCH && status != OMPT_TASK_YIELD)
         return;
-    struct task *leaving = prior ? prior->ptr : NULL;
+    struct task *outgoing = prior ? prior->ptr : NULL;
     struct task *coming = next && !has_ended ? next->ptr : NULL;
-    if (leaving && leaving->interrupted && (has_ended || leaving->interrupted == next)) {
-        leaving->interrupted = NULL;
-        region_task_end(leaving->run);
+    if (outgoing && outgoing->interrupted && (has_ended || outgoing->interrupted == next)) {
+        outgoing->interrupted = NULL;
+        region_task_end(outgoing->run);
     } else if (coming && !coming->interrupted) {
         coming->interrupted = prior;
         coming->run = region_task_begin(coming->maker);
     }
-    if (leaving && has_ended) {
+    if (outgoing && has_ended) {
         prior->ptr = NULL;
-        free(leaving);
+        free(outgoing);
     }
 }
 

@@ -6,7 +6,7 @@
 #include "base/pages.h"
 #include "base/text/text.h"
 #include "base/util.h"
-#include "hooks/core/chosen.h"
+#include "hooks/core/enabled.h"
 #include "hooks/core/symbol.h"
 #include "hooks/core/symbol_cache.h"
 #include "hooks/pytorch/shims.h"
@@ -24,7 +24,7 @@ static _Atomic ergon_id wait_unit;
 
 bool regions_prepare(void)
 {
-    if (!hook_chosen("openmp"))
+    if (!hook_is_enabled("openmp"))
         return false;
     atomic_store(&wait_unit, ergon_name(PREFIX "wait"));
     return true;
@@ -54,7 +54,7 @@ static uintptr_t name_function(const void *code)
     pages_free(larger, LONGEST_NAME);
     if (is_named)
         return id;
-    symbol_place(code, unit + strlen(PREFIX), sizeof unit - strlen(PREFIX));
+    symbol_location(code, unit + strlen(PREFIX), sizeof unit - strlen(PREFIX));
     return ergon_name(unit);
 }
 

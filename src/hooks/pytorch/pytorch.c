@@ -14,7 +14,7 @@
 #include "base/text/text.h"
 #include "base/util.h"
 #include "hooks/core/attach.h"
-#include "hooks/core/chosen.h"
+#include "hooks/core/enabled.h"
 #include "hooks/core/imports.h"
 #include "hooks/core/loaded.h"
 #include "hooks/core/ranges.h"
@@ -156,7 +156,7 @@ static void redirect_query(const struct import *import)
 void pytorch_attach(const struct symbol_object *file)
 {
     static atomic_bool warned;
-    if (!hook_chosen("pytorch"))
+    if (!hook_is_enabled("pytorch"))
         return;
     if (loaded_find(OPERATOR_QUERY).address)
         imports_visit(file, redirect_query);

@@ -6,7 +6,7 @@
 #include "base/text/text.h"
 #include "base/util.h"
 #include "hooks/core/attach.h"
-#include "hooks/core/chosen.h"
+#include "hooks/core/enabled.h"
 #include "hooks/core/loaded.h"
 #include "hooks/core/wrapper.h"
 
@@ -64,6 +64,6 @@ static void wrap_import(const struct import *import)
 
 void roctx_attach(const struct symbol_object *file)
 {
-    if (hook_chosen("rocm"))
+    if (hook_is_enabled("rocm"))
         imports_visit(file, wrap_import);
 }

@@ -10,7 +10,7 @@
 
 #include "base/file.h"
 #include "base/hash.h"
-#include "node/archiver/handover.h"
+#include "node/archiver/on_segment.h"
 #include "node/archiver/step.h"
 
 /* While nothing changes, it looks less and less often, to spare a parallel filesystem. */
@@ -151,7 +151,7 @@ void archiver_stop(struct archiver *archiver)
     }
     if (result < 0)
         record_failure(&archive->settings, result);
-    handover_tidy(archive);
+    on_segment_tidy(archive);
     host_free(&archive->host);
     string_set_free(&archive->warnings);
     free(archive->files.directory);

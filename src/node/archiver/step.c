@@ -8,7 +8,7 @@
 #include "analysis/fold/fold.h"
 #include "base/file.h"
 #include "format/read/meta_entries.h"
-#include "node/archiver/handover.h"
+#include "node/archiver/on_segment.h"
 #include "node/archiver/size_cap.h"
 
 /* Raw bytes a step: the most that is archived before any is freed. */
@@ -49,7 +49,7 @@ static int store_segment(struct step *step, struct process *process, const struc
         return error;
     step->bytes_left = excess(step->bytes_left, step->blocks.count);
     if (archive->settings.on_segment)
-        error = handover_give(archive, &segment, &process->summary->meta, &step->blocks);
+        error = on_segment_run(archive, &segment, &process->summary->meta, &step->blocks);
     if (error)
         return error;
     struct volume *volume = cap_open_volume(&archive->host.summary, step->share_bytes, step->blocks.count);

@@ -15,6 +15,7 @@
 #include "node/daemon/detach.h"
 #include "node/daemon/ended_ranks.h"
 #include "node/sampler/sampler.h"
+#include "node/sensors/sensor_table.h"
 
 #define COLLECT_PERIOD_MS 2000
 
@@ -28,15 +29,15 @@ struct node {
     struct sampler *sampler;
     struct archiver *archiver;
     uint32_t untold_lacks;
-    VECTOR(struct pollfd) sources; /* the listener, then the members */
+    VECTOR(struct pollfd) sources; /* the listener, then the clients */
     VECTOR(uint32_t) ranks;        /* of each source, plus one; 0 until it has said */
 };
 
-static void tell(struct node *node, int member, enum node_news news)
+static void tell(struct node *node, int client, enum node_news news)
 {
     struct node_message message = {.news = news, .lacks = node->untold_lacks};
     node->untold_lacks = 0;
-    send(member, &message, sizeof message, MSG_NOSIGNAL);
+    send(client, &message, sizeof message, MSG_NOSIGNAL);
 }
 
 struct archiver_settings node_archiver_settings(const struct node_settings *settings, const char *run)
@@ -55,6 +56,7 @@ static void start_work(struct node *node, const char *command)
     const struct node_settings *settings = node->settings;
     if (settings->sample_period_ns)
         node->sampler = sampler_start(&(struct sampler_settings){
+            .sensors = sensor_table,
             .run_directory = settings->run_directory,
             .run_id = settings->run_id,
             .command = command,
@@ -101,18 +103,18 @@ static void dismiss(struct node *node, size_t index)
 
 static void admit(struct node *node)
 {
-    for (int member; (member = election_accept(node->election)) >= 0;) {
-        add_source(node, member);
-        tell(node, member, NODE_READY);
+    for (int client; (client = election_accept(node->election)) >= 0;) {
+        add_source(node, client);
+        tell(node, client, NODE_READY);
     }
 }
 
-static bool has_left(int member, uint32_t *rank_plus_one)
+static bool has_left(int client, uint32_t *rank_plus_one)
 {
     for (;;) {
         struct node_message message;
-        ssize_t length = recv(member, &message, sizeof message, 0);
-        /* A member that dies with news unread gives this once, ahead of what it had sent. */
+        ssize_t length = recv(client, &message, sizeof message, 0);
+        /* A client that dies with news unread gives this once, ahead of what it had sent. */
         if (length < 0 && errno == ECONNRESET)
             continue;
         if (length != sizeof message)
@@ -135,21 +137,21 @@ static void await_news(struct node *node)
         collect_tails(node);
 }
 
-/* Returns the connection of the last member to leave. */
+/* Returns the connection of the last client to leave. */
 static int serve(struct node *node)
 {
     add_source(node, node->election->listener);
     for (admit(node); node->sources.count > 1; await_news(node)) {
         admit(node);
         for (size_t i = node->sources.count; i-- > 1;) {
-            int member = node->sources.items[i].fd;
-            if (!has_left(member, &node->ranks.items[i]))
+            int client = node->sources.items[i].fd;
+            if (!has_left(client, &node->ranks.items[i]))
                 continue;
             dismiss(node, i);
             if (node->sources.count == 1)
-                return member;
-            tell(node, member, NODE_OTHERS_REMAIN);
-            file_close(member);
+                return client;
+            tell(node, client, NODE_OTHERS_REMAIN);
+            file_close(client);
         }
     }
     return -1;
@@ -174,14 +176,14 @@ void node_process_run(const struct node_settings *settings, struct election *won
     node.run_fd = file_open(node.run, O_PATH | O_DIRECTORY, 0);
     start_work(&node, settings->command ? command : NULL);
     int last = serve(&node);
-    /* No member is left to end it, should the archiver's command hang. */
+    /* No client is left to end it, should the archiver's command hang. */
     signal(SIGTERM, SIG_DFL);
     let_commands_die(last);
     collect_tails(&node);
     stop_work(&node);
     struct node_settings ending = *settings;
     ending.run_directory = find_run(&node);
-    enum node_news news = ended_ranks_hand_in(won->host, &ending);
+    enum node_news news = ended_ranks_report(won->host, &ending);
     election_resign(won);
     tell(&node, last, news);
     _exit(0);

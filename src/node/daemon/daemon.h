@@ -1,4 +1,4 @@
-/* The node process: it runs the sampler and the archiver for as long as it has members. */
+/* The node process: it runs the sampler and the archiver for as long as it has clients. */
 #ifndef ERGON_NODE_DAEMON_DAEMON_H
 #define ERGON_NODE_DAEMON_DAEMON_H
 
@@ -28,21 +28,21 @@ struct node_settings {
 #define NODE_LACKS_SAMPLER 1
 #define NODE_LACKS_ARCHIVER 2
 
-/* A member is an `ergon run` with a connection to the node process. Each message is one of these. */
+/* A client is an `ergon run` with a connection to the node process. Each message is one of these. */
 struct node_message {
     enum node_news {
-        /* From a member. Hanging up is as good as leaving, but gets no answer. */
+        /* From a client. Hanging up is as good as leaving, but gets no answer. */
         NODE_ARRIVE,
         NODE_LEAVE,
-        /* To a member. */
+        /* To a client. */
         NODE_READY,
         NODE_OTHERS_REMAIN,
         NODE_FINISHED, /* but ranks remain on other nodes, or are yet to come */
         NODE_JOB_FINISHED,
         NODE_JOB_UNUSED, /* finished, and no rank's command started */
     } news;
-    uint32_t rank;  /* from a member */
-    uint32_t lacks; /* with NODE_READY, for the first member: what could not be started */
+    uint32_t rank;  /* from a client */
+    uint32_t lacks; /* with NODE_READY, for the first client: what could not be started */
 };
 
 struct archiver_settings node_archiver_settings(const struct node_settings *settings, const char *run);

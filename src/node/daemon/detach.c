@@ -22,7 +22,7 @@ static void do_nothing(int number)
     (void)number;
 }
 
-/* A batch system signals every process of a job, and the members still need this one then. These are caught,
+/* A batch system signals every process of a job, and the clients still need this one then. These are caught,
  * not ignored, so that a command which the archiver runs gets the defaults. */
 static void outlast_signals(void)
 {

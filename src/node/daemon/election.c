@@ -102,14 +102,14 @@ static int reach(struct election *election, const char *run)
     return election->connection < 0 ? -EMFILE : 0;
 }
 
-/* The winner connects first, so the node process never starts without a member. */
+/* The winner connects first, so the node process never starts without a client. */
 static int stand(struct election *election, const char *run)
 {
     remove_socket(election);
     int listener = open_node_socket(election, run, USE_LISTEN);
     int error = listener < 0 ? listener : election->role == ELECTION_KEEPER ? 0 : reach(election, run);
     election->listener = listener < 0 ? -1 : listener;
-    if (election->role == ELECTION_LONE_MEMBER)
+    if (election->role == ELECTION_ONLY_CLIENT)
         remove_socket(election);
     return error;
 }

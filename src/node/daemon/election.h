@@ -10,8 +10,8 @@
 #include <stdint.h>
 
 enum election_role {
-    ELECTION_MEMBER,
-    ELECTION_LONE_MEMBER, /* no other will come, so the socket keeps no name */
+    ELECTION_CLIENT,
+    ELECTION_ONLY_CLIENT, /* no other will come, so the socket keeps no name */
     ELECTION_KEEPER,      /* it gets no connection, and -EAGAIN unless it wins */
 };
 

@@ -9,7 +9,7 @@
 #include "format/record/layout.h"
 #include "format/record/rendezvous.h"
 
-static int open_roll(char path[PATH_MAX], const char *host, int flags)
+static int open_list(char path[PATH_MAX], const char *host, int flags)
 {
     int error = file_path(path, LAYOUT_ENDED_RANKS, host, (unsigned)geteuid());
     return error ? error : file_open(path, flags | O_NOFOLLOW, FILE_PRIVATE);
@@ -18,7 +18,7 @@ static int open_roll(char path[PATH_MAX], const char *host, int flags)
 void ended_ranks_add(const char *host, uint32_t rank)
 {
     char path[PATH_MAX];
-    int fd = open_roll(path, host, O_WRONLY | O_CREAT | O_APPEND);
+    int fd = open_list(path, host, O_WRONLY | O_CREAT | O_APPEND);
     /* A rank that is lost here costs only the summary. */
     (void)!write(fd, &rank, sizeof rank);
     file_close(fd);
@@ -41,11 +41,11 @@ enum node_news ended_ranks_count_ended(const struct node_settings *settings, uin
     return rendezvous_close(settings->run_directory) ? NODE_JOB_FINISHED : NODE_JOB_UNUSED;
 }
 
-enum node_news ended_ranks_hand_in(const char *host, const struct node_settings *settings)
+enum node_news ended_ranks_report(const char *host, const struct node_settings *settings)
 {
     char path[PATH_MAX];
     VECTOR(uint32_t) ranks = {0};
-    int fd = open_roll(path, host, O_RDONLY);
+    int fd = open_list(path, host, O_RDONLY);
     for (uint32_t rank; fd >= 0 && file_read(fd, &rank, sizeof rank) == sizeof rank;)
         if (!settings->job_size || rank < settings->job_size)
             *VECTOR_PUSH(&ranks) = rank;

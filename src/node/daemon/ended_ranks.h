@@ -10,10 +10,10 @@
 /* `host` is this host's directory in the run. */
 void ended_ranks_add(const char *host, uint32_t rank);
 
-/* Empties the roll into the job's count. Returns the news for the node's last member. */
-enum node_news ended_ranks_hand_in(const char *host, const struct node_settings *settings);
+/* Moves the listed ranks into the job's count. Returns the news for the node's last client. */
+enum node_news ended_ranks_report(const char *host, const struct node_settings *settings);
 
-/* The same for ranks that are on no roll. They must ascend, and are overwritten. */
+/* The same for ranks that are not listed. They must ascend, and are overwritten. */
 enum node_news ended_ranks_count_ended(const struct node_settings *settings, uint32_t *ranks, size_t count);
 
 #endif

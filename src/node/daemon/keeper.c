@@ -79,7 +79,7 @@ static uint64_t do_upkeep(struct watch *watch)
            max_u64(UPKEEP_PERIOD_NS, UPKEEP_REST_FACTOR * (clock_thread_cpu_ns() - start_ns));
 }
 
-static void keep(struct watch *watch, struct live_writers *survivors)
+static void keep(struct watch *watch, struct live_writers *writers)
 {
     struct plan *plan = watch->plan;
     uint64_t due_ns = clock_monotonic_ns() + UPKEEP_PERIOD_NS;
@@ -100,17 +100,17 @@ static void keep(struct watch *watch, struct live_writers *survivors)
         }
         if (clock_monotonic_ns() >= due_ns)
             due_ns = do_upkeep(watch);
-    } while (live_writers_exist(survivors));
+    } while (live_writers_exist(writers));
     do_upkeep(watch);
     stop_archiving(watch);
     orphan_pools_remove(plan->run_directory, plan->run_id, plan->buffer_directory);
 }
 
 /* A helper that ends with its parent, as Python's resource tracker does, takes a moment to notice. */
-static bool outlast_grace(struct watch *watch, struct live_writers *survivors)
+static bool outlast_grace(struct watch *watch, struct live_writers *writers)
 {
     uint64_t end_ns = clock_monotonic_ns() + GRACE_NS;
-    while (live_writers_exist(survivors)) {
+    while (live_writers_exist(writers)) {
         if (clock_monotonic_ns() >= end_ns)
             return true;
         if (poll(&(struct pollfd){watch->socket, POLLIN, 0}, 1, GRACE_LOOK_PERIOD_MS) > 0)
@@ -119,7 +119,7 @@ static bool outlast_grace(struct watch *watch, struct live_writers *survivors)
     return false;
 }
 
-void keeper_run(struct plan *plan, const struct node_settings *settings, struct live_writers survivors,
+void keeper_run(struct plan *plan, const struct node_settings *settings, struct live_writers writers,
                 int socket, int lifeline)
 {
     struct watch watch = {plan, settings, file_open(plan->run_directory, O_PATH | O_DIRECTORY, 0),
@@ -128,10 +128,10 @@ void keeper_run(struct plan *plan, const struct node_settings *settings, struct 
     detach_from_rank(KEEPER_NAME, kept, ARRAY_SIZE(kept), settings->environment);
     char byte = 0;
     /* A launcher that is not killed tidies up by itself. */
-    if (recv(lifeline, &byte, 1, 0) == 1 && !outlast_grace(&watch, &survivors))
+    if (recv(lifeline, &byte, 1, 0) == 1 && !outlast_grace(&watch, &writers))
         _exit(0);
     send(lifeline, &byte, 1, MSG_NOSIGNAL);
-    keep(&watch, &survivors);
+    keep(&watch, &writers);
     _exit(0);
 }
 

@@ -8,7 +8,7 @@
 
 /* An `ergon run`'s hold on its keeper, which sleeps until it is released or that process dies. */
 struct keeper {
-    int socket;   /* of launcher.h, or -1. The launcher answers it until the release */
+    int socket;   /* of job/launcher_socket.h, or -1. The launcher answers it until the release */
     int lifeline; /* -1 without a keeper */
     pid_t pid;
 };
@@ -21,6 +21,6 @@ bool keeper_release(struct keeper *keeper);
 
 /* Turns a child that was just forked into a keeper. `lifeline` is -1 for one that starts at once. */
 _Noreturn void keeper_run(struct plan *plan, const struct node_settings *settings,
-                          struct live_writers survivors, int socket, int lifeline);
+                          struct live_writers writers, int socket, int lifeline);
 
 #endif

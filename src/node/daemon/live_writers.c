@@ -1,5 +1,5 @@
-/* Those that have loaded libergon are counted by presence.h. The others, such as a shell that will start the
- * program later, are known by their environment. */
+/* Those that have loaded libergon are counted by job/process_count.h. The others, such as a shell that will
+ * start the program later, are known by their environment. */
 #include "node/daemon/live_writers.h"
 
 #include <dirent.h>
@@ -37,26 +37,26 @@ struct live_writers live_writers_of(const struct plan *plan, const char *output,
     return (struct live_writers){plan, output, first, .since_ticks = field_of(stat, STAT_START_TIME)};
 }
 
-static bool leads_to_run(const struct live_writers *survivors, const char *entry)
+static bool leads_to_run(const struct live_writers *writers, const char *entry)
 {
     static const char output[] = "ERGON_OUTPUT=";
-    if (survivors->output && text_starts_with(entry, output))
-        return strcmp(entry + strlen(output), survivors->output) == 0;
+    if (writers->output && text_starts_with(entry, output))
+        return strcmp(entry + strlen(output), writers->output) == 0;
     if (!text_starts_with(entry, PLAN_VARIABLE "="))
         return false;
     struct plan *plan = heap_zeroed(1, sizeof *plan);
-    bool is_same = plan_decode(plan, entry + sizeof PLAN_VARIABLE) &&
-                   plan->channel.name == survivors->plan->channel.name;
+    bool is_same =
+        plan_decode(plan, entry + sizeof PLAN_VARIABLE) && plan->channel.name == writers->plan->channel.name;
     event_list_free(&plan->events);
     free(plan);
     return is_same;
 }
 
-static enum finding examine(const struct live_writers *survivors, pid_t pid)
+static enum finding examine(const struct live_writers *writers, pid_t pid)
 {
     char stat[2048];
     file_read_text(stat, sizeof stat, "/proc/%d/stat", (int)pid);
-    if (field_of(stat, STAT_START_TIME) < survivors->since_ticks || !field_of(stat, STAT_MEMORY_SIZE))
+    if (field_of(stat, STAT_START_TIME) < writers->since_ticks || !field_of(stat, STAT_MEMORY_SIZE))
         return FOUND_NONE;
     char *path = heap_format("/proc/%d/environ", (int)pid);
     FILE *file = fopen(path, "re");
@@ -67,7 +67,7 @@ static enum finding examine(const struct live_writers *survivors, pid_t pid)
     bool is_read = false;
     bool is_found = false;
     for (size_t size = 0; !is_found && getdelim(&entry, &size, '\0', file) > 0; is_read = true)
-        is_found = leads_to_run(survivors, entry);
+        is_found = leads_to_run(writers, entry);
     free(entry);
     fclose(file);
     uint64_t end = field_of(stat, STAT_ENVIRONMENT_END);
@@ -84,33 +84,33 @@ static uint64_t newest_pid(void)
 }
 
 /* Pids are given out in order, and do not come round within a second or two. */
-static bool are_all_late(const struct live_writers *survivors, uint64_t newest)
+static bool are_all_late(const struct live_writers *writers, uint64_t newest)
 {
     struct timespec up = {0};
     clock_gettime(CLOCK_BOOTTIME, &up);
-    return survivors->since_ticks && newest - (uint64_t)survivors->first < LATE_PIDS_MAX / 2 &&
-           (uint64_t)up.tv_sec - survivors->since_ticks / (uint64_t)sysconf(_SC_CLK_TCK) <= 1;
+    return writers->since_ticks && newest - (uint64_t)writers->first < LATE_PIDS_MAX / 2 &&
+           (uint64_t)up.tv_sec - writers->since_ticks / (uint64_t)sysconf(_SC_CLK_TCK) <= 1;
 }
 
-static enum finding note(struct live_writers *survivors, pid_t pid, enum finding best)
+static enum finding note(struct live_writers *writers, pid_t pid, enum finding best)
 {
-    enum finding finding = pid ? examine(survivors, pid) : FOUND_NONE;
-    survivors->last_found = finding == FOUND_ONE ? pid : 0;
+    enum finding finding = pid ? examine(writers, pid) : FOUND_NONE;
+    writers->last_found = finding == FOUND_ONE ? pid : 0;
     return max_u64(best, finding);
 }
 
-static enum finding search(struct live_writers *survivors)
+static enum finding search(struct live_writers *writers)
 {
     uint64_t listed = newest_pid();
     enum finding best = FOUND_NONE;
     /* A short command is not to wait while thousands of other processes are read. */
     DIR *processes = NULL;
-    if (are_all_late(survivors, listed))
-        listed = (uint64_t)survivors->first - 1;
+    if (are_all_late(writers, listed))
+        listed = (uint64_t)writers->first - 1;
     else
         processes = opendir("/proc");
     for (struct dirent *entry; processes && best != FOUND_ONE && (entry = readdir(processes));)
-        best = note(survivors, (pid_t)strtol(entry->d_name, NULL, 10), best);
+        best = note(writers, (pid_t)strtol(entry->d_name, NULL, 10), best);
     if (processes)
         closedir(processes);
     /* A daemon may have forked and gone since the listing was made. */
@@ -118,19 +118,19 @@ static enum finding search(struct live_writers *survivors)
     for (uint64_t pid = listed + 1; best != FOUND_ONE && pid <= listed + LATE_PIDS_MAX &&
                                     (pid <= newest || pid <= (newest = newest_pid()));
          pid++)
-        best = note(survivors, (pid_t)pid, best);
+        best = note(writers, (pid_t)pid, best);
     return best;
 }
 
-bool live_writers_exist(struct live_writers *survivors)
+bool live_writers_exist(struct live_writers *writers)
 {
-    if (presence_has_others(survivors->plan) ||
-        (survivors->last_found && examine(survivors, survivors->last_found) == FOUND_ONE))
+    if (presence_has_others(writers->plan) ||
+        (writers->last_found && examine(writers, writers->last_found) == FOUND_ONE))
         return true;
-    enum finding finding = search(survivors);
+    enum finding finding = search(writers);
     for (int i = 1; finding == FOUND_UNSURE && i < SEARCHES_MAX; i++) {
         usleep(SEARCH_AGAIN_US);
-        finding = search(survivors);
+        finding = search(writers);
     }
-    return finding == FOUND_ONE || presence_has_others(survivors->plan);
+    return finding == FOUND_ONE || presence_has_others(writers->plan);
 }

@@ -7,7 +7,7 @@
 #include "plan/plan.h"
 
 struct live_writers {
-    const struct plan *plan; /* whose presence the caller holds */
+    const struct plan *plan; /* the caller is in its process count */
     const char *output;      /* under ERGON=1: the ERGON_OUTPUT by which other programs join; or NULL */
     pid_t first;             /* none of them started before this process, */
     uint64_t since_ticks;    /* which /proc says started then; 0 if it does not say */
@@ -16,6 +16,6 @@ struct live_writers {
 
 struct live_writers live_writers_of(const struct plan *plan, const char *output, pid_t first);
 
-bool live_writers_exist(struct live_writers *survivors);
+bool live_writers_exist(struct live_writers *writers);
 
 #endif

@@ -4,7 +4,7 @@
 
 #include <stddef.h>
 
-#include "node/sensors/sensor.h"
+#include "node/sampler/sensor.h"
 
 /* In both, no string of a channel is NULL, and those that replace them are never freed. */
 

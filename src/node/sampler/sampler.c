@@ -2,7 +2,7 @@
 #include <time.h>
 
 #include "base/clock.h"
-#include "base/threads/helper.h"
+#include "base/threads/background_thread.h"
 #include "node/sampler/state.h"
 
 #define OPEN_WAIT_NS (4 * NS_PER_S)
@@ -24,7 +24,7 @@ static const char *const device_masks[] = {
 static void *watch(void *argument)
 {
     struct sampler *sampler = argument;
-    while (sampler_sleep(sampler, STAGE_SAMPLE, clock_monotonic_ns() + WATCH_PERIOD_NS))
+    while (sampler_sleep(sampler, STAGE_READ, clock_monotonic_ns() + WATCH_PERIOD_NS))
         VECTOR_EACH(context, &sampler->sensors)
             sensor_watch(context, WATCH_PERIOD_NS, HANG_NS);
     return NULL;
@@ -37,7 +37,7 @@ static void wait_for_sensors(struct sampler *sampler, enum stage stage, uint64_t
     for (uint64_t waited_ns = 0; waited_ns < most_ns; waited_ns += step_ns) {
         bool are_done = true;
         VECTOR_EACH(context, &sampler->sensors) {
-            if (context->sensor->has_independent_channels && stage != STAGE_SAMPLE)
+            if (context->sensor->has_independent_channels && stage != STAGE_READ)
                 sensor_watch(context, step_ns, stage == STAGE_OPEN ? HANG_NS : HANG_IN_HASTE_NS);
             are_done &= atomic_load(&context->done) >= stage;
         }
@@ -69,7 +69,7 @@ static void open_sensors(struct sampler *sampler, const struct sensor *const *ta
     }
 }
 
-struct sampler *sampler_start_with(const struct sampler_settings *settings, const struct sensor *const *table)
+struct sampler *sampler_start(const struct sampler_settings *settings)
 {
     struct sampler *sampler = heap_zeroed(1, sizeof *sampler);
     if (meta_create(&sampler->meta, settings->run_directory, settings->run_id,
@@ -79,7 +79,7 @@ struct sampler *sampler_start_with(const struct sampler_settings *settings, cons
     }
     for (size_t i = 0; i < ARRAY_SIZE(device_masks); i++)
         unsetenv(device_masks[i]);
-    for (const struct sensor *const *sensor = sensor_table; *sensor; sensor++)
+    for (const struct sensor *const *sensor = settings->sensors; *sensor; sensor++)
         if ((*sensor)->prepare)
             (*sensor)->prepare(settings->command);
     pthread_mutex_init(&sampler->lock, NULL);
@@ -90,19 +90,14 @@ struct sampler *sampler_start_with(const struct sampler_settings *settings, cons
     sampler->holds_warnings = true;
 
     sampler_enter_stage(sampler, STAGE_OPEN);
-    open_sensors(sampler, table);
+    open_sensors(sampler, settings->sensors);
     sampler_describe(sampler);
     sampler->first_tick_ns = clock_monotonic_ns();
-    sampler_enter_stage(sampler, STAGE_SAMPLE);
-    wait_for_sensors(sampler, STAGE_SAMPLE, FIRST_READING_WAIT_NS);
+    sampler_enter_stage(sampler, STAGE_READ);
+    wait_for_sensors(sampler, STAGE_READ, FIRST_READING_WAIT_NS);
     /* Without it, a hang is still noticed at the end. */
-    sampler->has_watcher = helper_start(&sampler->watcher, watch, sampler) == 0;
+    sampler->has_watcher = background_thread_start(&sampler->watcher, watch, sampler) == 0;
     return sampler;
-}
-
-struct sampler *sampler_start(const struct sampler_settings *settings)
-{
-    return sampler_start_with(settings, sensor_table);
 }
 
 void sampler_stop(struct sampler *sampler)

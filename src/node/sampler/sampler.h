@@ -5,6 +5,7 @@
 #include <stdint.h>
 
 struct sampler_settings {
+    const struct sensor *const *sensors; /* ends with NULL */
     const char *run_directory;
     uint64_t run_id;
     const char *command; /* or NULL */

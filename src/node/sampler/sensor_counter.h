@@ -2,7 +2,7 @@
 #ifndef ERGON_NODE_SAMPLER_SENSOR_COUNTER_H
 #define ERGON_NODE_SAMPLER_SENSOR_COUNTER_H
 
-#include "node/sensors/sensor.h"
+#include "node/sampler/sensor.h"
 
 /* Zero it to start. */
 struct sensor_counter {

@@ -5,7 +5,7 @@
 
 #include "base/clock.h"
 #include "base/file.h"
-#include "base/threads/helper.h"
+#include "base/threads/background_thread.h"
 #include "node/sampler/state.h"
 
 void sampler_enter_stage(struct sampler *sampler, enum stage stage)
@@ -26,16 +26,16 @@ bool sampler_sleep(struct sampler *sampler, enum stage stage, uint64_t deadline_
 }
 
 /* Ticks that were missed are left out. */
-static void sample(struct sensor_context *context)
+static void read_each_period(struct sensor_context *context)
 {
     struct sampler *sampler = context->sampler;
     uint64_t period_ns = sampler->budget.period_ns;
     uint64_t next_tick = 0;
     do {
         next_tick = sensor_read_due(context, (clock_monotonic_ns() - sampler->first_tick_ns) / period_ns);
-        atomic_store(&context->done, STAGE_SAMPLE);
+        atomic_store(&context->done, STAGE_READ);
     } while (next_tick != UINT64_MAX &&
-             sampler_sleep(sampler, STAGE_SAMPLE, sampler->first_tick_ns + next_tick * period_ns));
+             sampler_sleep(sampler, STAGE_READ, sampler->first_tick_ns + next_tick * period_ns));
 }
 
 /* Also takes up where a hung thread left off. */
@@ -51,8 +51,8 @@ static void *run_sensor(void *argument)
             return NULL; /* too late: the sampler has begun without it */
     }
     sampler_sleep(context->sampler, STAGE_OPEN, UINT64_MAX);
-    if (atomic_load(&context->sampler->stage) == STAGE_SAMPLE)
-        sample(context);
+    if (atomic_load(&context->sampler->stage) == STAGE_READ)
+        read_each_period(context);
     sensor_read_last(context);
     atomic_store(&context->done, STAGE_STOP);
     return NULL;
@@ -69,7 +69,7 @@ void sensor_start_thread(struct sensor_context *context)
 {
     pthread_t thread;
     context->charged_cpu_ns = 0;
-    int error = helper_start(&thread, run_sensor, context);
+    int error = background_thread_start(&thread, run_sensor, context);
     if (!error) {
         pthread_detach(thread);
         return;

@@ -4,7 +4,7 @@
 
 #include <sys/types.h>
 
-#include "node/sensors/sensor.h"
+#include "node/sampler/sensor.h"
 
 struct sensor_trial {
     unsigned channels; /* that could be read */

@@ -16,7 +16,7 @@
 enum stage {
     STAGE_NONE,
     STAGE_OPEN,
-    STAGE_SAMPLE, /* for a sensor: it has given its first readings */
+    STAGE_READ, /* for a sensor: it has given its first readings */
     STAGE_STOP,
 };
 
@@ -74,13 +74,7 @@ struct sampler {
     struct telemetry_writer telemetry;
 };
 
-/* sampler.c */
-
-/* As sampler_start(), with a table of the caller's. */
-struct sampler *sampler_start_with(const struct sampler_settings *settings,
-                                   const struct sensor *const *table);
-
-/* sampler_output.c; any thread */
+/* output.c; any thread */
 
 /* Writes a sensor's one warning, unless it has had it. */
 void sampler_warn(struct sensor_context *context, const char *format, ...) PRINTF_LIKE(2);

@@ -3,7 +3,7 @@
 #define ERGON_NODE_SENSORS_GPU_H
 
 #include "base/containers/heap.h"
-#include "node/sensors/sensor.h"
+#include "node/sampler/sensor.h"
 
 /* Every library's status for success is 0, and its errors are positive. */
 enum {

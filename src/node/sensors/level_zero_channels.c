@@ -96,11 +96,11 @@ uint32_t sysman_handles(struct gpu_library *library, sysman_list list, void *par
 /* A second channel with the same part and name, as of another memory module, is numbered. */
 static bool add_channel(struct sysman_card *card, struct sensor_channel channel, struct gpu_gauge gauge)
 {
-    char *label = heap_format("%s/%s", channel.about.part, channel.about.name);
+    char *full_name = heap_format("%s/%s", channel.about.part, channel.about.name);
     unsigned alike = 0;
-    VECTOR_EACH(earlier, &card->labels)
-        alike += strcmp(*earlier, label) == 0;
-    *VECTOR_PUSH(&card->labels) = label;
+    VECTOR_EACH(earlier, &card->full_names)
+        alike += strcmp(*earlier, full_name) == 0;
+    *VECTOR_PUSH(&card->full_names) = full_name;
     char numbered[64];
     snprintf(numbered, sizeof numbered, "%s %u", channel.about.name, alike + 1);
     channel.about.name = alike ? numbered : channel.about.name;
@@ -252,7 +252,7 @@ void sysman_add_channels(struct sysman_card *card)
     add_each(card, sysman.engine.list, add_engines);
     add_each(card, sysman.memory.list, add_memory);
     add_each(card, sysman.port.list, add_port);
-    VECTOR_EACH(label, &card->labels)
-        free(*label);
-    free(card->labels.items);
+    VECTOR_EACH(full_name, &card->full_names)
+        free(*full_name);
+    free(card->full_names.items);
 }

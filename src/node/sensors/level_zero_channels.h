@@ -31,7 +31,7 @@ struct sysman_card {
     struct gpu_device device;
     void *handle;
     bool integrated;
-    VECTOR(char *) labels; /* of the channels so far, to tell alike ones apart */
+    VECTOR(char *) full_names; /* of the channels so far, to tell alike ones apart */
 };
 
 /* Returns how many of the SYSMAN_HANDLES_MAX `handles` it wrote. */

@@ -5,7 +5,7 @@
 #include <sys/types.h>
 
 #include "events/sysfs.h"
-#include "node/sensors/sensor.h"
+#include "node/sampler/sensor.h"
 
 struct sensor_file {
     char *path;

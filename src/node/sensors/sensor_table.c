@@ -1,4 +1,4 @@
-#include "node/sensors/sensor.h"
+#include "node/sensors/sensor_table.h"
 
 #define SENSORS(X)                                                                                           \
     /* RAPL comes before Cray's counters for the same packages, which are far coarser. */                    \

@@ -19,7 +19,7 @@ struct origin {
 /* Returns NULL if nothing is recorded, or if the caller, which gives ERGON_VERSION, is of another release. */
 ERGON_API const struct plan *ergon_private_plan(const char *version);
 
-/* Adds a BLOCK_DEVICE, or the BLOCK_EVENT that makes a held event available. */
+/* Adds a BLOCK_DEVICE, or the BLOCK_EVENT that makes a device's event available. */
 ERGON_API void ergon_private_describe(const struct meta_entry *entry);
 
 /* Frees the hardware counters that whole-command totals hold. */

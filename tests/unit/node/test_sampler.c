@@ -99,9 +99,10 @@ static const struct sensor stuck = {"stuck", open_never, .read = read_probe};
 static struct sampler *start(const struct sensor *first, const struct sensor *second)
 {
     char directory[PATH_MAX];
-    struct sampler_settings settings = {directory, 0, NULL, 2 * NS_PER_MS, UINT64_MAX, UINT64_MAX};
+    const struct sensor *sensors[] = {first, second, NULL};
+    struct sampler_settings settings = {sensors, directory, 0, NULL, 2 * NS_PER_MS, UINT64_MAX, UINT64_MAX};
     assert_int_equal(layout_create_run(run, 0, directory, &settings.run_id), 0);
-    struct sampler *sampler = sampler_start_with(&settings, (const struct sensor *[]){first, second, NULL});
+    struct sampler *sampler = sampler_start(&settings);
     assert_non_null(sampler);
     return sampler;
 }

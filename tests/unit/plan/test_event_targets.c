@@ -1,7 +1,7 @@
 /* Work and phase events, their targets and their share of the counters, against a model of the kernel. */
 #include "events/kernel.h"
 
-#include "events/counters/prove.h"
+#include "events/counters/availability.h"
 #include "plan/plan.h"
 
 static struct plan plan;
@@ -102,7 +102,7 @@ static const struct event *prove_on_cpu(const char *name, int32_t cpu)
     event_list_init(&list);
     assert_int_equal(
         event_list_add(&list, name, strlen(name), &(struct event_use){.cpu = cpu}, &named, &error), EVENT_OK);
-    event_list_prove(&list);
+    event_list_try_open(&list);
     return &list.events[0];
 }
 

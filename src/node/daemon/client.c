@@ -1,4 +1,4 @@
-#include "node/daemon/member.h"
+#include "node/daemon/client.h"
 
 #include <errno.h>
 #include <poll.h>
@@ -32,119 +32,119 @@ static bool back_off(unsigned *delay_us, uint64_t deadline_ns)
 }
 
 /* A thread that hangs in a sensor's driver can keep a process from ending. */
-static void reap(struct member *member)
+static void reap(struct node_client *client)
 {
     uint64_t deadline_ns = clock_monotonic_ns() + REAP_PATIENCE_NS;
     unsigned delay_us = RETRY_US;
-    while (member->child && waitpid(member->child, NULL, WNOHANG) == 0 && back_off(&delay_us, deadline_ns))
+    while (client->child && waitpid(client->child, NULL, WNOHANG) == 0 && back_off(&delay_us, deadline_ns))
         continue;
-    member->child = 0;
+    client->child = 0;
 }
 
-static void hang_up(struct member *member)
+static void hang_up(struct node_client *client)
 {
-    file_close(member->connection);
-    member->connection = -1;
-    member->is_ready = false;
+    file_close(client->connection);
+    client->connection = -1;
+    client->is_ready = false;
 }
 
-static int start_node_process(struct member *member, struct election *won)
+static int start_node_process(struct node_client *client, struct election *won)
 {
     pid_t child = detach_fork();
     if (child == 0)
-        node_process_run(member->settings, won);
+        node_process_run(client->settings, won);
     int error = child < 0 ? -errno : 0;
     if (error) {
         election_resign(won);
         return error;
     }
-    member->child = child;
+    client->child = child;
     file_close(won->listener);
     file_close(won->lock);
     return 0;
 }
 
-static void tell(const struct member *member, enum node_news news)
+static void tell(const struct node_client *client, enum node_news news)
 {
-    send(member->connection, &(struct node_message){.news = news, .rank = member->rank},
+    send(client->connection, &(struct node_message){.news = news, .rank = client->rank},
          sizeof(struct node_message), MSG_NOSIGNAL);
 }
 
-static void give_up(struct member *member, const char *cause)
+static void give_up(struct node_client *client, const char *cause)
 {
-    hang_up(member);
+    hang_up(client);
     log_message("going on without the node process, which samples and archives: %s", cause);
 }
 
-static void connect_to_node(struct member *member)
+static void connect_to_node(struct node_client *client)
 {
-    const struct node_settings *settings = member->settings;
+    const struct node_settings *settings = client->settings;
     struct election election;
     uint64_t deadline_ns = clock_monotonic_ns() + ELECTION_PATIENCE_NS;
     unsigned delay_us = RETRY_US;
-    enum election_role role = settings->has_peers ? ELECTION_MEMBER : ELECTION_LONE_MEMBER;
+    enum election_role role = settings->has_peers ? ELECTION_CLIENT : ELECTION_ONLY_CLIENT;
     int error;
     while ((error = election_hold(&election, settings->run_directory, settings->run_id, role)) == -EAGAIN &&
            back_off(&delay_us, deadline_ns))
         continue;
-    member->connection = election.connection;
-    member->connected_ns = clock_monotonic_ns();
+    client->connection = election.connection;
+    client->connected_ns = clock_monotonic_ns();
     if (!error)
-        tell(member, NODE_ARRIVE);
+        tell(client, NODE_ARRIVE);
     if (!error && election.listener >= 0)
-        error = start_node_process(member, &election);
+        error = start_node_process(client, &election);
     if (error == -EAGAIN)
-        give_up(member, "it cannot be reached; give the ranks of a host one network namespace");
+        give_up(client, "it cannot be reached; give the ranks of a host one network namespace");
     else if (error)
-        give_up(member, file_error_text(error));
+        give_up(client, file_error_text(error));
 }
 
-static void reconnect(struct member *member)
+static void reconnect(struct node_client *client)
 {
-    hang_up(member);
-    reap(member);
-    bool is_early = clock_monotonic_ns() - member->connected_ns < EARLY_DEATH_NS;
-    member->early_deaths = is_early ? member->early_deaths + 1 : 0;
-    if (member->early_deaths < EARLY_DEATHS_MAX)
-        connect_to_node(member);
+    hang_up(client);
+    reap(client);
+    bool is_early = clock_monotonic_ns() - client->connected_ns < EARLY_DEATH_NS;
+    client->early_deaths = is_early ? client->early_deaths + 1 : 0;
+    if (client->early_deaths < EARLY_DEATHS_MAX)
+        connect_to_node(client);
     else
-        give_up(member, "it keeps dying; try without --sample, or with --no-archive");
+        give_up(client, "it keeps dying; try without --sample, or with --no-archive");
 }
 
 /* Returns the news, or NODE_LEAVE if the node process has gone and this is a connection to another. */
-static enum node_news receive(struct member *member)
+static enum node_news receive(struct node_client *client)
 {
     struct node_message message = {.news = NODE_READY};
-    ssize_t length = recv(member->connection, &message, sizeof message, 0);
+    ssize_t length = recv(client->connection, &message, sizeof message, 0);
     if (length < 0 && errno == ECONNRESET)
-        length = recv(member->connection, &message, sizeof message, 0);
+        length = recv(client->connection, &message, sizeof message, 0);
     if (length == sizeof message)
-        member->is_ready = true;
+        client->is_ready = true;
     if (message.lacks)
         log_message(
             "the %s could not start on this node; check the limit on processes, and the free space in %s",
-            message.lacks & NODE_LACKS_SAMPLER ? "sampler" : "archiver", member->settings->run_directory);
+            message.lacks & NODE_LACKS_SAMPLER ? "sampler" : "archiver", client->settings->run_directory);
     if (length == sizeof message || (length < 0 && (errno == EAGAIN || errno == EINTR)))
         return message.news;
-    reconnect(member);
+    reconnect(client);
     return NODE_LEAVE;
 }
 
-void member_attend(struct member *member)
+void node_client_attend(struct node_client *client)
 {
-    receive(member);
+    receive(client);
 }
 
-void member_join(struct member *member)
+void node_client_join(struct node_client *client)
 {
-    connect_to_node(member);
-    while (member->connection >= 0 && !member->is_ready) {
-        if (poll(&(struct pollfd){member->connection, POLLIN, 0}, 1, READY_PATIENCE_MS) == 0) {
+    connect_to_node(client);
+    while (client->connection >= 0 && !client->is_ready) {
+        if (poll(&(struct pollfd){client->connection, POLLIN, 0}, 1, READY_PATIENCE_MS) == 0) {
             log_message("starting without waiting for the node process, which is not ready after %d s",
                         READY_PATIENCE_MS / 1000);
             return;
         }
-        receive(member);
+        receive(client);
     }
 }
 
@@ -163,35 +163,35 @@ static int watch_for_interrupts(sigset_t *saved)
 }
 
 /* A node process that dies before it answers is replaced, since the run must end within its size. */
-static enum node_news await_answer(struct member *member, int interrupts)
+static enum node_news await_answer(struct node_client *client, int interrupts)
 {
     enum node_news news = NODE_LEAVE;
-    while (member->connection >= 0 && (news == NODE_LEAVE || news == NODE_READY)) {
+    while (client->connection >= 0 && (news == NODE_LEAVE || news == NODE_READY)) {
         if (news == NODE_LEAVE)
-            tell(member, NODE_LEAVE);
-        struct pollfd sources[] = {{member->connection, POLLIN, 0}, {interrupts, POLLIN, 0}};
+            tell(client, NODE_LEAVE);
+        struct pollfd sources[] = {{client->connection, POLLIN, 0}, {interrupts, POLLIN, 0}};
         poll(sources, ARRAY_SIZE(sources), -1);
         if (!sources[0].revents && sources[1].revents) {
             log_message("not waiting for the node process, which will finish the run by itself; 'ergon "
                         "report' prints the summary");
             return NODE_OTHERS_REMAIN;
         }
-        news = receive(member);
+        news = receive(client);
     }
-    return member->connection >= 0 ? news
-                                   : ended_ranks_count_ended(member->settings, &(uint32_t){member->rank}, 1);
+    return client->connection >= 0 ? news
+                                   : ended_ranks_count_ended(client->settings, &(uint32_t){client->rank}, 1);
 }
 
-enum node_news member_leave(struct member *member)
+enum node_news node_client_leave(struct node_client *client)
 {
     sigset_t saved;
     int interrupts = watch_for_interrupts(&saved);
     progress_begin("archiving the last segments");
-    enum node_news news = await_answer(member, interrupts);
+    enum node_news news = await_answer(client, interrupts);
     progress_end();
-    hang_up(member);
+    hang_up(client);
     if (news != NODE_OTHERS_REMAIN)
-        reap(member);
+        reap(client);
     for (struct signalfd_siginfo taken; file_read(interrupts, &taken, sizeof taken) > 0;)
         continue;
     file_close(interrupts);

@@ -1,13 +1,13 @@
 /* ergon's own threads, in the command or a device backend. Not for libergon. */
-#ifndef ERGON_BASE_THREADS_HELPER_H
-#define ERGON_BASE_THREADS_HELPER_H
+#ifndef ERGON_BASE_THREADS_BACKGROUND_THREAD_H
+#define ERGON_BASE_THREADS_BACKGROUND_THREAD_H
 
 #include <pthread.h>
 #include <signal.h>
 
 /* It starts with every signal blocked: those are for the threads that wait for them. Returns 0 or a
  * negative errno. */
-static inline int helper_start(pthread_t *thread, void *(*run)(void *), void *argument)
+static inline int background_thread_start(pthread_t *thread, void *(*run)(void *), void *argument)
 {
     sigset_t all;
     sigset_t saved;

@@ -1,6 +1,6 @@
-/* What a sensor is to the sampler. Each is a file in sensors/ and a line in the table of sensor_table.c. */
-#ifndef ERGON_NODE_SENSORS_SENSOR_H
-#define ERGON_NODE_SENSORS_SENSOR_H
+/* What a sensor is to the sampler. Each is a file in sensors/ and a line in sensors/sensor_table.c. */
+#ifndef ERGON_NODE_SAMPLER_SENSOR_H
+#define ERGON_NODE_SAMPLER_SENSOR_H
 
 #include "format/record/meta.h"
 
@@ -58,9 +58,6 @@ struct sensor {
     /* Its troubles are never the reason that no energy was measured. */
     bool measures_no_energy;
 };
-
-/* Where several measure one domain, the first is believed. Ends with NULL. */
-extern const struct sensor *const sensor_table[];
 
 void sensor_add_channel(struct sensor_context *context, const struct sensor_channel *channel, void *handle);
 

@@ -1,4 +1,4 @@
-#include "devices/cuda/pending.h"
+#include "devices/cuda/pending_launches.h"
 
 #include <stdatomic.h>
 
@@ -12,8 +12,8 @@ struct remembered {
     struct origin origin;
 };
 
-static struct table launches;
-static struct table origins;
+static struct handle_map launches;
+static struct handle_map origins;
 static struct remembered ring[ORIGINS_MAX];
 static uint64_t remembered_count;
 static _Atomic uint32_t latest_expected;
@@ -36,10 +36,10 @@ bool pending_has_room(void)
     return has_room;
 }
 
-bool pending_add(uint32_t correlation, struct launch *launch, bool held)
+bool pending_add(uint32_t correlation, struct launch *launch, bool is_counted)
 {
-    launch->number = held ? 2 : 1;
-    if (table_put(&launches, correlation, launch))
+    launch->number = is_counted ? 2 : 1;
+    if (handle_map_put(&launches, correlation, launch))
         return true;
     launch_fail(launch);
     return false;
@@ -47,12 +47,12 @@ bool pending_add(uint32_t correlation, struct launch *launch, bool held)
 
 const struct launch *pending_peek(uint32_t correlation)
 {
-    return table_get(&launches, correlation);
+    return handle_map_get(&launches, correlation);
 }
 
 struct launch *pending_take(uint32_t correlation)
 {
-    return table_take(&launches, correlation);
+    return handle_map_take(&launches, correlation);
 }
 
 void pending_release(struct launch *launch)
@@ -70,17 +70,17 @@ void pending_remember(uint32_t correlation, struct origin origin)
 {
     devices_lock();
     struct remembered *slot = &ring[remembered_count % ORIGINS_MAX];
-    if (remembered_count++ >= ORIGINS_MAX && table_get(&origins, slot->correlation) == slot)
-        table_take(&origins, slot->correlation);
+    if (remembered_count++ >= ORIGINS_MAX && handle_map_get(&origins, slot->correlation) == slot)
+        handle_map_take(&origins, slot->correlation);
     *slot = (struct remembered){correlation, origin};
-    table_put(&origins, correlation, slot);
+    handle_map_put(&origins, correlation, slot);
     devices_unlock();
 }
 
 bool pending_recall(uint32_t correlation, struct origin *origin)
 {
     devices_lock();
-    const struct remembered *slot = table_get(&origins, correlation);
+    const struct remembered *slot = handle_map_get(&origins, correlation);
     if (slot)
         *origin = slot->origin;
     devices_unlock();
@@ -116,12 +116,12 @@ bool pending_has_heard(uint32_t correlation)
     return !correlation || is_at_or_after(latest_heard, correlation);
 }
 
-/* One that is held is still in its launch call. */
+/* One that is being counted is still in its launch call. */
 static void abandon(uint64_t correlation, void *value)
 {
     struct launch *launch = value;
     if (launch->number > 1)
-        table_put(&launches, correlation, launch);
+        handle_map_put(&launches, correlation, launch);
     else
         launch_cancel(launch);
 }
@@ -129,6 +129,6 @@ static void abandon(uint64_t correlation, void *value)
 void pending_abandon(void)
 {
     devices_lock();
-    table_drain(&launches, abandon);
+    handle_map_drain(&launches, abandon);
     devices_unlock();
 }

@@ -1,3 +1,4 @@
+/* Gives each newly loaded file to the hooks of the runtimes that are present. */
 #include "hooks/core/attach.h"
 
 #include "base/util.h"
@@ -16,11 +17,11 @@ void ergon_hooks_attach(size_t first, size_t end)
 {
     symbol_cache_forget_unloaded();
     for (size_t i = 0; i < ARRAY_SIZE(hooks); i++) {
-        size_t place = hooks[i].has_appeared ? first : 0;
+        size_t index = hooks[i].has_appeared ? first : 0;
         hooks[i].has_appeared = hooks[i].has_appeared || loaded_find(hooks[i].marker).address;
         /* One at a time, since dlsym() must not be called inside dl_iterate_phdr(). */
-        for (; hooks[i].has_appeared && place < end; place++) {
-            struct symbol_object file = symbol_object_listed(place);
+        for (; hooks[i].has_appeared && index < end; index++) {
+            struct symbol_object file = symbol_object_listed(index);
             if (file.start && !symbol_is_in_hooks(file.start))
                 hooks[i].attach(&file);
         }

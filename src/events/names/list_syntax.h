@@ -1,6 +1,6 @@
 /* Splits an event list into its entries, through perf's braces: NAME{a,b}:MODIFIERS. */
-#ifndef ERGON_EVENTS_NAMES_EVENT_LIST_H
-#define ERGON_EVENTS_NAMES_EVENT_LIST_H
+#ifndef ERGON_EVENTS_NAMES_LIST_SYNTAX_H
+#define ERGON_EVENTS_NAMES_LIST_SYNTAX_H
 
 #include <stdbool.h>
 #include <stddef.h>

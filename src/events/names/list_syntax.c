@@ -1,4 +1,4 @@
-#include "events/names/event_list.h"
+#include "events/names/list_syntax.h"
 
 #include <ctype.h>
 #include <string.h>

@@ -1,6 +1,6 @@
 /* Whether events can be counted at the same time. */
-#ifndef ERGON_EVENTS_COUNTERS_FIT_H
-#define ERGON_EVENTS_COUNTERS_FIT_H
+#ifndef ERGON_EVENTS_COUNTERS_GROUP_FIT_H
+#define ERGON_EVENTS_COUNTERS_GROUP_FIT_H
 
 #include "events/sysfs.h"
 

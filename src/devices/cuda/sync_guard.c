@@ -1,4 +1,4 @@
-#include "devices/cuda/hazards.h"
+#include "devices/cuda/sync_guard.h"
 
 #include <pthread.h>
 #include <stdatomic.h>
@@ -30,24 +30,24 @@ static struct {
 static pthread_mutex_t noting = PTHREAD_MUTEX_INITIALIZER;
 static _Atomic unsigned captures;
 
-void hazards_begin_capture(void)
+void sync_guard_begin_capture(void)
 {
     captures++;
 }
 
-void hazards_end_capture(void)
+void sync_guard_end_capture(void)
 {
     captures--;
 }
 
-bool hazards_is_captured(CUstream stream)
+bool sync_guard_is_captured(CUstream stream)
 {
     CUstreamCaptureStatus status;
     return captures && driver.StreamIsCapturing(stream, &status) == CUDA_SUCCESS &&
            status != CU_STREAM_CAPTURE_STATUS_NONE;
 }
 
-bool hazards_is_collective(const char *name)
+bool sync_guard_is_collective(const char *name)
 {
     return name && (strstr(name, "nccl") || strstr(name, "nvshmem"));
 }
@@ -68,7 +68,7 @@ static struct waiter *obtain_waiter(struct waiter **list, CUcontext context, CUs
     return NULL;
 }
 
-void hazards_note_waiter(const struct gpu *gpu, CUcontext context, CUstream stream)
+void sync_guard_note_waiter(const struct gpu *gpu, CUcontext context, CUstream stream)
 {
     pthread_mutex_lock(&noting);
     struct waiter *waiter = obtain_waiter(&gpus[gpu->ordinal].waiters, context, stream);
@@ -104,7 +104,7 @@ static bool waiters_end(struct waiter **list, unsigned *halvings)
     return true;
 }
 
-bool hazards_have_passed(const struct gpu *gpu)
+bool sync_guard_wait_until_safe(const struct gpu *gpu)
 {
     bool have_ended = waiters_end(&gpus[gpu->ordinal].waiters, &gpus[gpu->ordinal].halvings);
     if (have_ended && !captures)
@@ -116,7 +116,7 @@ bool hazards_have_passed(const struct gpu *gpu)
     return false;
 }
 
-void hazards_forget(const struct gpu *gpu, CUcontext context)
+void sync_guard_forget(const struct gpu *gpu, CUcontext context)
 {
     for (struct waiter **link = &gpus[gpu->ordinal].waiters; *link;) {
         struct waiter *waiter = *link;

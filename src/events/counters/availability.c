@@ -1,4 +1,4 @@
-#include "events/counters/prove.h"
+#include "events/counters/availability.h"
 
 #include <errno.h>
 #include <string.h>
@@ -160,7 +160,7 @@ static void keep_encoding_for_cpu(struct event *event, const struct core_pmus *c
                           event->cpu);
 }
 
-static void prove_by_opening(struct event *event, const struct core_pmus *cores)
+static void settle_by_opening(struct event *event, const struct core_pmus *cores)
 {
     int error = open_with_or_without_guests(event, cores);
     if (cause_is_denial(error) && !event->modes_chosen && has_user_part(event))
@@ -169,13 +169,13 @@ static void prove_by_opening(struct event *event, const struct core_pmus *cores)
         settle_failure(event, cores, error);
 }
 
-void event_prove(struct event *event, const struct core_pmus *cores)
+void event_try_open(struct event *event, const struct core_pmus *cores)
 {
     if (event->source == EVENT_FROM_PERF && event->has_target && event->cpu >= 0 &&
         event->class == EVENT_HARDWARE && cores->count > 1)
         keep_encoding_for_cpu(event, cores);
     if (event->source == EVENT_FROM_PERF)
-        prove_by_opening(event, cores);
+        settle_by_opening(event, cores);
     /* The shortcuts that a class allows hold only for this thread on any CPU. */
     if (event->has_target)
         event->class = EVENT_OTHER;
@@ -190,7 +190,7 @@ static bool is_like_tracepoint(const struct event *event, const struct event *ot
            strncmp(event->name, "ftrace:", system) != 0;
 }
 
-void event_list_prove(struct event_list *list)
+void event_list_try_open(struct event_list *list)
 {
     struct core_pmus cores;
     core_pmus_find(&cores);
@@ -198,7 +198,7 @@ void event_list_prove(struct event_list *list)
      */
     for (uint32_t i = 0; i < list->count; i++)
         if (!i || !is_like_tracepoint(&list->events[i], &list->events[i - 1]))
-            event_prove(&list->events[i], &cores);
+            event_try_open(&list->events[i], &cores);
 }
 
 void event_list_exclude_kernel(struct event_list *list)

@@ -1,4 +1,4 @@
-#include "node/archiver/handover.h"
+#include "node/archiver/on_segment.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -81,8 +81,8 @@ static int call_consumer(struct archive *archive, const char *directory, char *p
     return 0;
 }
 
-int handover_give(struct archive *archive, const struct segment *segment, const byte_string *meta,
-                  const byte_string *blocks)
+int on_segment_run(struct archive *archive, const struct segment *segment, const byte_string *meta,
+                   const byte_string *blocks)
 {
     const struct run_process *process = segment->process;
     char *mark = heap_format(LAYOUT_HANDED_MARK, process->directory, segment->lane->number, segment->index);
@@ -104,7 +104,7 @@ int handover_give(struct archive *archive, const struct segment *segment, const 
     return error;
 }
 
-void handover_tidy(const struct archive *archive)
+void on_segment_tidy(const struct archive *archive)
 {
     char *directory = heap_format(LAYOUT_HANDED, archive->files.directory);
     char *output = heap_format(OUTPUT_FILE, directory);

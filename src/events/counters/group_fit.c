@@ -1,4 +1,4 @@
-#include "events/counters/fit.h"
+#include "events/counters/group_fit.h"
 
 #include <sys/ioctl.h>
 

@@ -1,15 +1,16 @@
 /* What is known at a launch, kept under its correlation id until CUPTI's record of it arrives. */
-#ifndef ERGON_DEVICES_CUDA_PENDING_H
-#define ERGON_DEVICES_CUDA_PENDING_H
+#ifndef ERGON_DEVICES_CUDA_PENDING_LAUNCHES_H
+#define ERGON_DEVICES_CUDA_PENDING_LAUNCHES_H
 
 #include "devices/core/device.h"
 
 /* False, with a warning, while more launches wait than CUPTI ever holds back: their records go elsewhere. */
 bool pending_has_room(void);
 
-/* For a call with one record. Returns false, having failed the launch, if memory has run out. With `held`, it
- * is recorded only after a second pending_release(), since its record may overtake its counts. */
-bool pending_add(uint32_t correlation, struct launch *launch, bool held);
+/* For a call with one record. Returns false, having failed the launch, if memory has run out. If it
+ * `is_counted`, it is recorded only after a second pending_release(), since its record may overtake its
+ * counts. */
+bool pending_add(uint32_t correlation, struct launch *launch, bool is_counted);
 
 /* Each returns NULL if there is none. After the second, the caller releases or ends the launch. */
 const struct launch *pending_peek(uint32_t correlation);

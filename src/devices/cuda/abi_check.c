@@ -1,4 +1,4 @@
-#include "devices/cuda/layout.h"
+#include "devices/cuda/abi_check.h"
 
 #include <stdatomic.h>
 #include <stdio.h>
@@ -18,7 +18,7 @@ static _Atomic uint32_t doubted_kinds; /* a bit each */
 static _Atomic bool calls_are_in_doubt;
 static _Atomic bool is_refuted;
 
-bool layout_start(char cause[CUDA_CAUSE_SIZE])
+bool abi_check_start(char cause[CUDA_CAUSE_SIZE])
 {
     static const struct {
         CUpti_ActivityKind kind;
@@ -48,29 +48,29 @@ bool layout_start(char cause[CUDA_CAUSE_SIZE])
 }
 
 /* The context lies behind every pointer that ergon follows. With none current, no work can be launched. */
-bool layout_admits_call(const CUpti_CallbackData *call)
+bool abi_check_admits_call(const CUpti_CallbackData *call)
 {
     CUcontext current = NULL;
     if (calls_are_in_doubt && !is_refuted && driver.CtxGetCurrent(&current) == CUDA_SUCCESS && current) {
         if (call->context == current && call->callbackSite <= CUPTI_API_EXIT)
             calls_are_in_doubt = false;
         else
-            layout_refute("callback");
+            abi_check_refute("callback");
     }
     return !calls_are_in_doubt && !is_refuted;
 }
 
-bool layout_is_in_doubt(CUpti_ActivityKind kind)
+bool abi_check_is_in_doubt(CUpti_ActivityKind kind)
 {
     return doubted_kinds >> kind & 1;
 }
 
-void layout_confirm(CUpti_ActivityKind kind)
+void abi_check_confirm(CUpti_ActivityKind kind)
 {
     doubted_kinds &= ~(1U << kind);
 }
 
-void layout_refute(const char *what)
+void abi_check_refute(const char *what)
 {
     if (!atomic_exchange(&is_refuted, true))
         devices_warn(
@@ -79,17 +79,17 @@ void layout_refute(const char *what)
             cupti.path, cupti.version, what);
 }
 
-bool layout_is_refuted(void)
+bool abi_check_is_refuted(void)
 {
     return is_refuted;
 }
 
-uint64_t layout_fingerprint(const char *name, const uint32_t sizes[6])
+uint64_t abi_check_fingerprint(const char *name, const uint32_t sizes[6])
 {
     return hash_bytes(name, strlen(name)) ^ hash_bytes(sizes, 6 * sizeof *sizes);
 }
 
-bool layout_is_name(const char *name)
+bool abi_check_is_name(const char *name)
 {
     char first = 0;
     process_vm_readv(getpid(), &(struct iovec){&first, 1}, 1, &(struct iovec){(void *)name, 1}, 1, 0);

@@ -1,20 +1,20 @@
-/* Proving events one at a time, against a model of the kernel. */
+/* Trying to open events one at a time, against a model of the kernel. */
 #include "kernel.h"
 
-#include "events/counters/prove.h"
+#include "events/counters/availability.h"
 #include "events/groups/groups.h"
 
-static struct event *prove(const char *machine, const char *text)
+static struct event *try_open(const char *machine, const char *text)
 {
     use_machine(machine);
     parse(text);
     int lowest_free_fd = dup(0);
     close(lowest_free_fd);
-    event_list_prove(&list);
+    event_list_try_open(&list);
 
     static struct event_list once;
     memcpy(&once, &list, sizeof once);
-    event_list_prove(&list);
+    event_list_try_open(&list);
     assert_memory_equal(&once, &list, sizeof once);
     assert_int_equal(fcntl(lowest_free_fd, F_GETFD), -1);
     return list.events;
@@ -24,7 +24,7 @@ TEST(without_kernel_mode_nothing_reads_a_silent_zero)
 {
     kernel = (struct kernel){.user_mode_only = true, .counters = 4, .free_counters = 4};
     const struct event *events =
-        prove("intel", "task-clock,faults,cycles,cs:u,migrations,sched:sched_switch,faults:k,faults:u");
+        try_open("intel", "task-clock,faults,cycles,cs:u,migrations,sched:sched_switch,faults:k,faults:u");
     for (int i = 0; i < 3; i++) {
         assert_int_equal(events[i].source, EVENT_FROM_PERF);
         assert_modes(&events[i], "u");
@@ -46,7 +46,7 @@ TEST(without_perf_the_kernels_own_figures_stand_in)
     for (size_t r = 0; r < ARRAY_SIZE(refusals); r++) {
         kernel = (struct kernel){.refusal = refusals[r]};
         const struct event *events =
-            prove("intel", "task-clock,faults,major-faults,cs,faults:u,migrations,cycles");
+            try_open("intel", "task-clock,faults,major-faults,cs,faults:u,migrations,cycles");
         for (int i = 0; i < 4; i++) {
             assert_int_equal(events[i].source, EVENT_FROM_USAGE);
             assert_modes(&events[i], "ukh");
@@ -61,15 +61,15 @@ TEST(without_perf_the_kernels_own_figures_stand_in)
 TEST(a_missing_pmu_is_named_before_a_missing_permission)
 {
     kernel = (struct kernel){.user_mode_only = true};
-    assert_lacking(prove("virtual", "cycles:k"), "no hardware counters");
-    assert_lacking(prove("intel", "power/energy-pkg/"), "never for a thread");
-    assert_lacking(prove("intel", "cycles"), "this CPU has no such event");
+    assert_lacking(try_open("virtual", "cycles:k"), "no hardware counters");
+    assert_lacking(try_open("intel", "power/energy-pkg/"), "never for a thread");
+    assert_lacking(try_open("intel", "cycles"), "this CPU has no such event");
 }
 
 TEST(an_event_keeps_the_cores_that_have_it)
 {
     kernel = (struct kernel){.counters = 4, .free_counters = 4, .broken_type = 4};
-    const struct event *event = prove("intel-hybrid", "cycles");
+    const struct event *event = try_open("intel-hybrid", "cycles");
     assert_int_equal(event->encoding_count, 1);
     assert_int_equal(event->encodings[0].core_pmu, 1);
     assert_contains(event->note, "only on the cpu_atom cores");
@@ -78,7 +78,7 @@ TEST(an_event_keeps_the_cores_that_have_it)
 TEST(an_older_arm_kernel_gets_each_pmus_own_code)
 {
     kernel = (struct kernel){.counters = 6, .free_counters = 6, .no_extended_type = true};
-    const struct event *events = prove("arm-big-little", "cycles,stalled-cycles-backend,ref-cycles");
+    const struct event *events = try_open("arm-big-little", "cycles,stalled-cycles-backend,ref-cycles");
     assert_encoding(&events[0].encodings[0], 8, 0x11);
     assert_encoding(&events[0].encodings[1], 9, 0x11);
     assert_int_equal(events[0].encodings[1].core_pmu, 1);
