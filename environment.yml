@@ -10,6 +10,7 @@ dependencies:
   - make
   - jansson
   - yaml
+  - icu
   - libsqlite
   - zlib
   - zstd

@@ -47,6 +47,7 @@ endmacro()
 
 ergon_need(JANSSON jansson.h jansson libjansson-dev jansson)
 ergon_need(YAML yaml.h yaml libyaml-dev yaml)
+ergon_need(ICU unicode/ucsdet.h icui18n libicu-dev icu)
 ergon_need(SQLITE sqlite3.h sqlite3 libsqlite3-dev libsqlite)
 ergon_need(ZSTD zstd.h zstd libzstd-dev zstd)
 ergon_need(ZLIB zlib.h z zlib1g-dev zlib)

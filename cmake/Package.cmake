@@ -17,6 +17,10 @@ endif()
 
 # dpkg-shlibdeps finds what is linked, but not what is loaded with dlopen.
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+if(ICU_INCLUDE_DIR)
+    file(STRINGS ${ICU_INCLUDE_DIR}/unicode/uvernum.h icu REGEX "^#define U_ICU_VERSION_MAJOR_NUM ")
+    string(REGEX REPLACE ".* " libicu CPACK_DEBIAN_PACKAGE_DEPENDS "${icu}")
+endif()
 set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "libpfm4, libpcre2-8-0, libstdc++6, libc++abi1")
 
 # For packages that link libergon, and so that the loader's cache learns of it.

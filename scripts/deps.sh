@@ -13,6 +13,7 @@ needs=(
     "cmake|CMake 3.20 or later|cmake|cmake"
     "jansson.h|Jansson|libjansson-dev|jansson"
     "yaml.h|libyaml|libyaml-dev|yaml"
+    "unicode/ucsdet.h|ICU|libicu-dev|icu"
     "sqlite3.h|SQLite|libsqlite3-dev|libsqlite"
     "zlib.h|zlib|zlib1g-dev|zlib"
     "zstd.h|zstd|libzstd-dev|zstd"

@@ -1,3 +1,7 @@
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
+if(NOT ERGON_BUILD_CLI)
+    list(FILTER sources EXCLUDE REGEX "/text_file\\.c$")
+endif()
 ergon_layer(ergon_base ${sources})
+target_include_directories(ergon_base SYSTEM PRIVATE ${ICU_INCLUDE_DIR})
 target_link_libraries(ergon_base PUBLIC Threads::Threads ${CMAKE_DL_LIBS})

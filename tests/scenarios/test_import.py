@@ -66,6 +66,10 @@ SAVED = {
     "plain": text_of(ROWS),
     "mark and CRLF": text_of(ROWS).replace("\n", "\r\n").encode("utf-8-sig"),
     "UTF-16 and tabs": text_of(ROWS, lambda c: f"{c}.0" if c == 1234 else c, delimiter="\t").encode("utf-16"),
+    "UTF-16 with no mark": text_of(ROWS).encode("utf-16-le"),
+    "big-endian UTF-16 with no mark": text_of(ROWS).encode("utf-16-be"),
+    "prose above UTF-8": "These are the counters of the first and the second of the runs\n" * 9
+    + text_of(ROWS),
     "Windows-1252": text_of(ROWS).encode("cp1252"),
     "German": "sep=;\n" + text_of(ROWS, german, delimiter=";"),
     "thousands": text_of(ROWS, lambda cell: f"{cell:,}" if isinstance(cell, int) else cell),
@@ -93,6 +97,20 @@ def test_any_name_that_pythons_csv_writes_is_read_back(ergon, delimiter, quoting
     shift = 5 + quoting  # The name comes first or last.
     text = text_of([r[shift:] + r[:shift] for r in rows], delimiter=delimiter, quoting=quoting)
     assert load(ergon, text).calls == Counter(names)
+
+
+@pytest.mark.parametrize(
+    ("encoding", "name"), [("utf-8", "é🔥"), ("cp1252", "é"), ("cp1252", "€ß"), ("utf-16", "é🔥")]
+)
+def test_a_name_is_read_wherever_in_a_long_file_the_ascii_ends(ergon, encoding, name):
+    """Text is read in blocks of 64 KiB. The name and a CRLF cross a block's end at every byte."""
+    header, row, width = "Task Duration(us),Op Name\r\n", "1,k\r\n", 2 if encoding == "utf-16" else 1
+    for shift in range(12):
+        rows, spare = divmod(2**17 // width - len(header) - shift, len(row))
+        text = header + row * rows + " " * spare + f"1,{name}" + "\r\n1,z" * (shift % 2)
+        write(ergon, f"in/{shift}.csv", text.encode(encoding))
+    calls = load(ergon, None).calls
+    assert calls.keys() == {"k", name, "z"} and (calls[name], calls["z"]) == (12, 6)
 
 
 def test_timestamps_keep_every_digit(ergon):

@@ -96,6 +96,20 @@ def test_json_may_have_tabs_and_comments_but_not_inside_strings(ergon):
     assert plan(ergon, text, name="in") == plan_of_flags(ergon, "--include x//y/*z*/#")
 
 
+def test_json_may_be_spaced_in_any_way_and_end_a_list_with_a_comma(ergon):
+    text = '\t{"seed"\n\t/* a */\n:3,"pmc":\n["cs",],\n"include"\t:"a",}'
+    assert plan(ergon, text, name="in.json") == plan_of_flags(ergon, "--seed 3 -e cs --include a")
+
+
+def test_any_string_that_pythons_json_writes_is_read_back(ergon):
+    chance = random.Random(3)
+    pieces = [*"ab#/*:,'\"{}[]&!%- éü中🔥", "//", "/*", "*/", "\\d", "\\\\"]
+    names = ["\\Q" + "".join(chance.choices(pieces, k=8)) + "\\E" for _ in range(100)]
+    for options in ({}, {"ensure_ascii": False, "indent": "\t"}, {"separators": (",", "\n:")}):
+        text = json.dumps({"jobs": [{"include": name} for name in names]}, **options)
+        assert re.findall(r"^include: (.*)", plan(ergon, text, name="in.json"), re.M) == names
+
+
 def test_a_file_may_come_from_a_pipe_or_a_variable(ergon):
     expected = plan(ergon, YAML)
     assert ergon("run", "--dry-run", "--input", "/dev/stdin", input=JSON).stdout == expected
@@ -211,7 +225,11 @@ BAD_YAML = [
 
 BAD_JSON = [
     ('{\n"seed": 1\n"clock": "auto"}', 3, "not valid JSON"),
-    ('{"pmc": ["cs",\n]}', 1, "no comma before ']'"),
+    ('{"pmc": ["cs"\n"faults"]}', 2, "not valid JSON"),
+    ('{\n"output": None}', 2, "double quotes are missing at 'None'"),
+    ('{\n"seed": }', 2, "not valid JSON"),
+    ("{\n'seed': 1}", 2, "double quotes"),
+    ('{"seed": 1}\n{"seed": 2}', 2, "not valid JSON"),
     ('{"seed": 1,\n/* a\nb */ "seed": 2}', 3, "duplicate"),
     ('{\n/* "seed": 1}', 2, "never ends"),
     ('{"jobs": [{"pmc": [], "stats": {"a": [[], null, "]\\""]}},\n{"interval":\n\n-1}]}', 4, "from 1"),
@@ -275,12 +293,12 @@ def test_a_file_that_would_take_long_is_refused_at_once(ergon, name, content, ca
 
 
 @pytest.mark.parametrize(
-    ("path", "cause"), [("missing", "No such file"), (".", "Is a directory"), ("/dev/zero", "16 MiB")]
+    ("path", "cause"), [("missing", "No such file"), (".", "Is a directory"), ("/dev/zero", "not text")]
 )
 def test_a_file_that_cannot_be_read_is_named(ergon, path, cause):
     result = ergon("run", "-i", path, "--", "true")
     assert result.returncode == 125
-    assert f"{path}: " in result.stderr
+    assert f"{path}:" in result.stderr
     assert cause in result.stderr
 
 

@@ -10,7 +10,6 @@
 /* Titles, comments and a sep= line may come before the header. */
 #define HEADER_LINES_MAX 100
 #define DELIMITERS ",;\t|"
-#define NO_BREAK_SPACE "\u00a0"
 
 bool table_fail(struct table *table, const char *format, ...)
 {
@@ -25,21 +24,17 @@ bool table_fail(struct table *table, const char *format, ...)
     return false;
 }
 
-/* The length of the padding character, if any, that `text` starts with or, if `backwards`, ends at. */
-static size_t padding(const char *text, size_t length, bool backwards)
+static bool is_padding(char c)
 {
-    const char *edge = backwards ? text + length - 1 : text;
-    if (*edge == ' ' || *edge == '\t' || *edge == '\n')
-        return 1;
-    return length >= 2 && memcmp(edge - backwards, NO_BREAK_SPACE, 2) == 0 ? 2 : 0;
+    return c == ' ' || c == '\t' || c == '\n';
 }
 
 static void add_cell(struct row *row, const char *text, size_t length)
 {
-    for (size_t size; length && (size = padding(text, length, false)); length -= size)
-        text += size;
-    for (size_t size; length && (size = padding(text, length, true));)
-        length -= size;
+    for (; length && is_padding(*text); length--)
+        text++;
+    while (length && is_padding(text[length - 1]))
+        length--;
     /* A formula that keeps digits as text. */
     if (length >= 3 && text[0] == '=' && text[1] == '"' && text[length - 1] == '"') {
         text += 2;
@@ -50,12 +45,7 @@ static void add_cell(struct row *row, const char *text, size_t length)
         VECTOR_RESERVE(&row->bytes, row->bytes.count + length + 1);
     }
     row->starts.items[row->starts.count++] = row->bytes.count;
-    char *cell = row->bytes.items + row->bytes.count;
-    *(char *)mempcpy(cell, text, length) = '\0';
-    for (char *space = cell; (space = strstr(space, NO_BREAK_SPACE)); length--) {
-        memmove(space, space + 1, length - (size_t)(space - cell));
-        *space = ' ';
-    }
+    *(char *)mempcpy(row->bytes.items + row->bytes.count, text, length) = '\0';
     row->bytes.count += length + 1;
 }
 
@@ -92,8 +82,8 @@ static const char *take_quoted(struct row *row, const char *text, const char *en
 
 static void parse_line(struct table *table, struct row *row)
 {
-    const char *text = table->lines.text.items;
-    const char *end = text + table->lines.text.count;
+    const char *text = table->file.line.items;
+    const char *end = text + table->file.line.count;
     for (; !row->is_whole; text++) {
         if (!row->in_quotes) {
             text = skip_blanks(text, table->delimiter);
@@ -160,7 +150,7 @@ void table_use(struct table *table, size_t place, enum cell_type type)
 static bool take_header(struct table *table, const struct layout *layout)
 {
     table->layout = layout;
-    table->line = table->lines.number;
+    table->line = table->file.number;
     table->types = heap_zeroed(table->header.starts.count, sizeof *table->types);
     for (size_t place = 0; place < table->header.starts.count; place++)
         table->named_cells = row_cell(&table->header, place)[0] ? place + 1 : table->named_cells;
@@ -182,9 +172,9 @@ static void explain_no_header(struct table *table)
     char *titles = NULL;
     for (const struct layout *const *layout = table->layouts; *layout; layout++)
         heap_append(&titles, layout[1] ? ", " : " or ", (*layout)->title);
-    if (table->lines.error)
-        table_fail(table, "%s", table->lines.error);
-    else if (table->lines.number == 1)
+    if (table->file.error)
+        table_fail(table, "%s", table->file.error);
+    else if (table->file.number == 1)
         table_fail(table, "the file is empty");
     else
         table_fail(table, "it has no header with the columns of %s", titles);
@@ -194,8 +184,9 @@ static void explain_no_header(struct table *table)
 bool table_open(struct table *table, const char *path, const struct layout *const *layouts)
 {
     *table = (struct table){.path = path, .layouts = layouts};
-    lines_open(&table->lines, path);
-    while (table->lines.number < HEADER_LINES_MAX && lines_next(&table->lines)) {
+    /* What a spreadsheet on Windows saves as plain CSV. */
+    text_file_open(&table->file, path, "windows-1252");
+    while (table->file.number < HEADER_LINES_MAX && text_file_next(&table->file)) {
         for (const char *delimiter = DELIMITERS; *delimiter; delimiter++) {
             clear_row(&table->header);
             table->delimiter = *delimiter;
@@ -207,7 +198,7 @@ bool table_open(struct table *table, const char *path, const struct layout *cons
                 table->error = NULL;
                 return take_header(table, layout);
             }
-            table->line = layout ? table->lines.number : 0;
+            table->line = layout ? table->file.number : 0;
             if (layout)
                 table_fail(table, "this header is like that of %s, but has no column %s", layout->title,
                            lacking);
@@ -221,18 +212,18 @@ static bool read_row(struct table *table)
 {
     clear_row(&table->row);
     size_t size = 0;
-    while (!table->row.is_whole && size <= LINE_MIB_MAX << 20 && lines_next(&table->lines)) {
-        const char *text = table->lines.text.items;
+    while (!table->row.is_whole && size <= TEXT_LINE_MAX && text_file_next(&table->file)) {
+        const char *text = table->file.line.items;
         if (!size && (!text[strspn(text, " \t")] || (text[0] == '#' && !strchr(text, table->delimiter))))
             continue;
         if (!size)
-            table->line = table->lines.number;
-        size += table->lines.text.count + 1;
+            table->line = table->file.number;
+        size += table->file.line.count + 1;
         parse_line(table, &table->row);
     }
-    if (table->lines.error) {
-        table->line = table->lines.number;
-        return table_fail(table, "%s", table->lines.error);
+    if (table->file.error) {
+        table->line = table->file.number;
+        return table_fail(table, "%s", table->file.error);
     }
     if (size && !table->row.is_whole)
         return table_fail(table, "a quote in this row is never closed; the file may be cut short");
@@ -256,7 +247,7 @@ static bool check_width(struct table *table)
     while (count > wanted && !row_cell(&table->row, count - 1)[0])
         count--;
     /* A spreadsheet may drop a row's last cells if they are empty, but it ends the row. */
-    if (count >= (table->lines.has_ended ? table->used_cells : table->named_cells) && count <= wanted)
+    if (count >= (table->file.has_ended ? table->used_cells : table->named_cells) && count <= wanted)
         return true;
     return table_fail(table, "this row has %zu cell%s and the header has %zu; %s", count,
                       count == 1 ? "" : "s", wanted,
@@ -281,7 +272,7 @@ static void free_row(struct row *row)
 
 char *table_close(struct table *table)
 {
-    lines_close(&table->lines);
+    text_file_close(&table->file);
     free_row(&table->header);
     free_row(&table->row);
     free(table->types);

@@ -3,7 +3,7 @@
 #define ERGON_IMPORT_TABLES_TABLE_H
 
 #include "base/containers/map.h"
-#include "import/tables/lines.h"
+#include "base/text/text_file.h"
 #include "import/tables/number.h"
 
 /* Those that a layout names. A file may have any number. */
@@ -55,7 +55,7 @@ struct table {
     char decimal_mark; /* 0 unless the user gave it */
     uint8_t *marks;    /* by place, those that the file shows; NULL until a number is in doubt */
     unsigned all_marks;
-    struct lines lines;
+    struct text_file file;
 };
 
 /* Finds the header of one of `layouts`, which end with NULL. Returns false, with `error` set, if there is
@@ -83,7 +83,7 @@ static inline const char *row_cell(const struct row *row, size_t place)
 /* Whether nothing follows the cell, not even a line end, so that a part of it may be missing. */
 static inline bool cell_ends_file(const struct table *table, size_t place)
 {
-    return !table->lines.has_ended && place + 1 == table->row.starts.count;
+    return !table->file.has_ended && place + 1 == table->row.starts.count;
 }
 
 /* The rest are in cells.c. */

@@ -5,6 +5,9 @@
 
 #include <stdbool.h>
 
+/* Unicode sets it aside for a program's own use. The text must not hold it. */
+#define BACKSLASH_STAND_IN 0xfdd0
+
 /* Returns a copy for free(), with the same lines. */
 char *backslash_hide(const char *text, bool is_yaml);
 

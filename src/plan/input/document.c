@@ -6,7 +6,52 @@
 #include <string.h>
 
 #include "base/log.h"
-#include "plan/input/decode.h"
+#include "base/text/text_file.h"
+#include "plan/input/backslash.h"
+
+#define SIZE_MAX_MIB 16
+
+/* Writes the line and a line feed, in only such characters as libyaml takes. */
+static bool copy_line(const struct document *document, const struct text_file *file, FILE *out)
+{
+    size_t length = 0;
+    for (const char *text = file->line.items; *text; text += length) {
+        uint32_t code = (unsigned char)*text;
+        length = code < 0x80 ? 1 : text_decode(text, &code);
+        if (code < ' ' && code != '\t' && code != '\f')
+            return document_fail(document, (unsigned)file->number,
+                                 "control character 0x%02x: this is not text in UTF-8 or UTF-16", code);
+        if ((code >= 0x7f && code < 0xa0) || code == 0xfffe || code == 0xffff || code == BACKSLASH_STAND_IN)
+            fputs(TEXT_INVALID, out);
+        else
+            fwrite_unlocked(code == '\f' ? " " : text, 1, length, out);
+    }
+    return !file->has_ended || fputc('\n', out) != EOF;
+}
+
+/* For free(). Bytes that are not UTF-8 become TEXT_INVALID, which a comment may hold and a value may not. */
+static char *read_text(const struct document *document)
+{
+    char *text = NULL;
+    size_t size = 0;
+    FILE *out = heap_checked(open_memstream(&text, &size));
+    struct text_file file;
+    text_file_open(&file, document->path, "UTF-8");
+    bool is_good = true;
+    while (is_good && file.bytes_read <= SIZE_MAX_MIB << 20 && text_file_next(&file))
+        is_good = copy_line(document, &file, out);
+    if (is_good && file.bytes_read > SIZE_MAX_MIB << 20)
+        is_good = document_fail(document, 0, "an input file may not be larger than %d MiB", SIZE_MAX_MIB);
+    else if (is_good && file.error)
+        is_good = document_fail(document, file.bytes_read ? (unsigned)file.number : 0,
+                                "cannot read this input file: %s", file.error);
+    text_file_close(&file);
+    fclose(out);
+    if (is_good)
+        return heap_checked(text);
+    free(text);
+    return NULL;
+}
 
 typedef struct element *format_reader(struct document *document, const char *text);
 
@@ -30,7 +75,7 @@ static format_reader *choose_reader(const char *path, const char *text)
 
 bool document_load(struct document *document)
 {
-    char *text = decode_file(document);
+    char *text = read_text(document);
     if (text && text_starts_with(text, "```"))
         document_fail(document, 1, "this is a Markdown fence; remove the ``` lines");
     else if (text)

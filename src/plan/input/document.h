@@ -49,6 +49,9 @@ struct element *document_read_json(struct document *document, const char *text);
 struct element *document_read_yaml(struct document *document, const char *text);
 struct element *document_read_text(struct document *document, const char *text);
 
+/* Parses YAML, or JSON that has no comments. */
+struct element *document_parse(struct document *document, const char *text, bool is_json);
+
 /* Whether every line has the form of a `pmc:` file. */
 bool document_looks_like_text(const char *text);
 

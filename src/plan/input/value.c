@@ -7,9 +7,9 @@
 
 #include "base/text/boolean.h"
 #include "base/text/filter.h"
+#include "base/text/text_file.h"
 #include "job/lead_rank.h"
 #include "job/placeholders.h"
-#include "plan/input/decode.h"
 #include "plan/input/keys.h"
 #include "plan/options/hook_choice.h"
 #include "plan/plan.h"
@@ -46,7 +46,7 @@ bool value_expect_text(const struct value *value, const struct element *element,
         return fail_expecting(value, element, wanted);
     if (strlen(element->text) > VALUE_SIZE_MAX)
         return value_fail(value, element, "the value is longer than %d bytes", VALUE_SIZE_MAX);
-    if (strstr(element->text, DECODE_INVALID))
+    if (strstr(element->text, TEXT_INVALID))
         return value_fail(value, element, "the value has bytes that are not text; save the file as UTF-8");
     if (text_starts_with(element->text, "\u201c") || text_starts_with(element->text, "\u2018"))
         return value_fail(value, element, "the value is in curly quotes; type straight ones");

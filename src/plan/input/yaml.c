@@ -1,4 +1,4 @@
-/* YAML, from libyaml's events, so that the limits apply before the rest of the file is read. */
+/* YAML and JSON, from libyaml's events, so that the limits apply before the rest of the file is read. */
 #include <stdlib.h>
 #include <string.h>
 #include <yaml.h>
@@ -12,6 +12,7 @@
 
 struct builder {
     struct document *document;
+    bool is_json;
     struct element *root;
     struct element *open[DOCUMENT_DEPTH_MAX];
     size_t depth;
@@ -50,11 +51,21 @@ static bool attach(struct builder *builder, struct element *element, unsigned li
     }
     struct element *parent = builder->open[builder->depth - 1];
     if (parent->kind == ELEMENT_MAP && parent->children.count % 2 == 0 && element->kind != ELEMENT_TEXT)
-        return document_fail(builder->document, line, "a key must be a name; " QUOTE_ADVICE);
+        return document_fail(builder->document, line, "a key must be a name%s",
+                             builder->is_json ? " in double quotes" : "; " QUOTE_ADVICE);
     *VECTOR_PUSH(&parent->children) = element;
     parent->height = (unsigned)max_u64(parent->height, element->height + 1);
     parent->descendants += element->descendants + 1;
     return document_within_limits(builder->document, line, builder->depth + element->height, builder->values);
+}
+
+/* YAML takes any word without quotes, and JSON only these. */
+static bool is_json_literal(const char *text)
+{
+    char *end = NULL;
+    (void)strtod(text, &end);
+    return (*text && !*end && !text[strspn(text, "0123456789+-.eE")]) || strcmp(text, "true") == 0 ||
+           strcmp(text, "false") == 0 || strcmp(text, "null") == 0;
 }
 
 static bool take_scalar(struct builder *builder, const yaml_event_t *event, unsigned line)
@@ -63,10 +74,21 @@ static bool take_scalar(struct builder *builder, const yaml_event_t *event, unsi
     yaml_scalar_style_t style = event->data.scalar.style;
     if (strlen(text) != event->data.scalar.length)
         return document_fail(builder->document, line, "a string holds a zero character");
+    bool is_literal = builder->is_json && style != YAML_DOUBLE_QUOTED_SCALAR_STYLE;
+    if (is_literal && text_starts_with(text, "/*"))
+        return document_fail(builder->document, line, "this comment never ends; close it with */");
+    if (is_literal && (style != YAML_PLAIN_SCALAR_STYLE || !is_json_literal(text)))
+        return document_fail(builder->document, (unsigned)event->end_mark.line + 1,
+                             "not valid JSON: a value, a comma or double quotes are missing at '%.80s'",
+                             text);
     bool is_null = style == YAML_PLAIN_SCALAR_STYLE && !event->data.scalar.tag &&
                    (!text[0] || strcmp(text, "~") == 0 || strcasecmp(text, "null") == 0);
-    struct element *element = create(builder, is_null ? ELEMENT_NULL : ELEMENT_TEXT, line,
-                                     is_null ? "" : text, event->data.scalar.anchor, event->data.scalar.tag);
+    struct element *element =
+        create(builder,
+               is_null      ? ELEMENT_NULL
+               : is_literal ? ELEMENT_LITERAL
+                            : ELEMENT_TEXT,
+               line, is_null ? "" : text, event->data.scalar.anchor, event->data.scalar.tag);
     if (!element)
         return false;
     /* Nobody means the line break that ends a block to be part of a pattern. */
@@ -165,14 +187,16 @@ static const char *advice_for_line(const char *text, size_t index)
     return is_special ? "; " QUOTE_ADVICE : "";
 }
 
-static bool explain(const struct document *document, const yaml_parser_t *parser, const char *text)
+static bool explain(const struct builder *builder, const yaml_parser_t *parser, const char *text)
 {
+    const struct document *document = builder->document;
+    const char *format = builder->is_json ? "JSON" : "YAML";
     const char *problem = parser->problem ? parser->problem : "out of memory";
-    const char *advice = advice_for_line(text, parser->problem_mark.line);
+    const char *advice = builder->is_json ? "" : advice_for_line(text, parser->problem_mark.line);
     unsigned line = (unsigned)parser->problem_mark.line + 1;
     if (!parser->context || parser->context_mark.line == parser->problem_mark.line)
-        return document_fail(document, line, "not valid YAML: %s%s", problem, advice);
-    return document_fail(document, line, "not valid YAML: %s, %s that starts on line %zu%s", problem,
+        return document_fail(document, line, "not valid %s: %s%s", format, problem, advice);
+    return document_fail(document, line, "not valid %s: %s, %s that starts on line %zu%s", format, problem,
                          parser->context, parser->context_mark.line + 1, advice);
 }
 
@@ -182,7 +206,7 @@ static bool build(struct builder *builder, yaml_parser_t *parser, const char *te
     for (bool ended = false; !ended;) {
         yaml_event_t event;
         if (!yaml_parser_parse(parser, &event))
-            return explain(builder->document, parser, text);
+            return explain(builder, parser, text);
         ended = event.type == YAML_STREAM_END_EVENT;
         bool taken = take_event(builder, &event);
         yaml_event_delete(&event);
@@ -194,19 +218,24 @@ static bool build(struct builder *builder, yaml_parser_t *parser, const char *te
     return true;
 }
 
-struct element *document_read_yaml(struct document *document, const char *text)
+struct element *document_parse(struct document *document, const char *text, bool is_json)
 {
     yaml_parser_t parser;
     if (!yaml_parser_initialize(&parser)) {
         document_fail(document, 0, "out of memory");
         return NULL;
     }
-    struct builder builder = {.document = document};
-    char *hidden = backslash_hide(text, true);
+    struct builder builder = {.document = document, .is_json = is_json};
+    char *hidden = backslash_hide(text, !is_json);
     bool built = build(&builder, &parser, hidden);
     yaml_parser_delete(&parser);
     string_set_free(&builder.anchor_names);
     free(builder.anchors.items);
     free(hidden);
     return built ? builder.root : NULL;
+}
+
+struct element *document_read_yaml(struct document *document, const char *text)
+{
+    return document_parse(document, text, false);
 }
