@@ -103,9 +103,8 @@ static void print(const struct comparison *comparison, const struct diff_format 
 {
     format->write(stdout, comparison);
     fflush(stdout);
-    VECTOR_EACH(warning, &comparison->warnings.strings)
-        if (!format->holds_warnings)
-            log_message("%s", *warning);
+    if (!format->holds_warnings)
+        warnings_log(&comparison->warnings);
     /* The other formats go to a file, and a log should still say why a gate did not pass. */
     VECTOR_EACH(metric, &comparison->metrics) {
         char *outcome = metric->outcome > OUTCOME_PASS && format != formats

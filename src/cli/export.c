@@ -4,6 +4,7 @@
 
 #include "base/log.h"
 #include "base/threads/progress.h"
+#include "base/warnings/list.h"
 #include "cli/commands.h"
 #include "cli/report.h"
 #include "output/export/export.h"
@@ -52,8 +53,7 @@ static char *write_files(const struct settings *settings, const char *run)
         staged_abandon();
     else
         error = staged_commit();
-    VECTOR_EACH(warning, &request.warnings.strings)
-        log_message("%s", *warning);
+    warnings_log(&request.warnings);
     string_set_free(&request.warnings);
     return error;
 }

@@ -9,17 +9,17 @@
 #include "analysis/query/breakdown.h"
 #include "base/log.h"
 #include "base/threads/progress.h"
+#include "base/warnings/codes.h"
 #include "cli/bench_report.h"
 #include "cli/commands.h"
-#include "events/names/device_events.h"
 #include "format/read/reader.h"
 
 void report_print_warnings(const struct profile *profile, const struct report_options *options)
 {
     VECTOR_EACH(warning, &profile->warnings.strings)
-        if (!options->unavailable_told || !text_starts_with(*warning, WARNING_UNAVAILABLE) ||
-            strstr(*warning, DEVICE_EVENT_NOT_TAKEN))
-            log_message("%s", *warning);
+        if (!options->unavailable_told || !warning_is(*warning, WARN_EVENTS_UNAVAILABLE) ||
+            warning_is(*warning, WARN_EVENT_NOT_TAKEN))
+            warning_log(*warning);
 }
 
 static bool is_broken_down(const struct report_options *options)

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "base/containers/heap.h"
+#include "base/warnings/warning.h"
 #include "events/counters/rusage.h"
 #include "events/groups/groups.h"
 #include "format/record/layout.h"
@@ -54,7 +55,8 @@ static void print_event(const struct event *event)
                                      : "");
     }
     if (event->note[0])
-        print_line(event->source == EVENT_UNAVAILABLE ? "  unavailable: " : "  note: ", event->note);
+        print_line(event->source == EVENT_UNAVAILABLE ? "  unavailable: " : "  note: ",
+                   warning_text((char[EVENT_NOTE_SIZE]){0}, EVENT_NOTE_SIZE, event->note));
 }
 
 static void print_names(const struct event_list *list, event_set events)

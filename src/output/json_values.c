@@ -3,7 +3,11 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "base/containers/heap.h"
+#include "base/warnings/codes.h"
+#include "base/warnings/list.h"
+
+/* For plain text, as older releases stored. */
+#define NO_CODE "uncoded"
 
 json_t *text_value(const char *text)
 {
@@ -19,6 +23,46 @@ json_t *text_array(char *const *texts, size_t count)
     for (size_t i = 0; i < count; i++)
         json_array_append_new(array, text_value(texts[i]));
     return array;
+}
+
+json_t *warning_text_value(const char *warning)
+{
+    char *words = warning_words(warning);
+    json_t *value = text_value(words);
+    free(words);
+    return value;
+}
+
+json_t *warning_value(const char *warning)
+{
+    json_t *codes = json_array();
+    json_t *fields = json_object();
+    for (struct warning_part part = {0}; warning_next_part(warning, &part);) {
+        char text[WARNING_SIZE];
+        if (part.mark == MARK_CODE) {
+            json_array_append_new(codes, text_value(part.name));
+        } else if (part.mark != MARK_CONTEXT && !json_object_get(fields, part.name)) {
+            warning_part_text(text, sizeof text, &part);
+            json_t *number = part.mark == MARK_NUMBER ? json_loads(text, JSON_DECODE_ANY, NULL) : NULL;
+            json_object_set_new(fields, part.name, number ? number : text_value(text));
+        }
+    }
+    json_t *code = json_array_size(codes) ? json_incref(json_array_get(codes, 0)) : json_string(NO_CODE);
+    json_array_remove(codes, 0);
+    return json_pack("{s:o, s:o, s:o, s:o, s:b}", "code", code, "text", warning_text_value(warning), "fields",
+                     fields, "causes", codes, "incomplete", warning_is(warning, WARN_INCOMPLETE));
+}
+
+void json_write_warnings(FILE *stream, const struct string_set *warnings)
+{
+    json_t *texts = json_array();
+    json_t *diagnostics = json_array();
+    VECTOR_EACH(warning, &warnings->strings) {
+        json_array_append_new(texts, warning_text_value(*warning));
+        json_array_append_new(diagnostics, warning_value(*warning));
+    }
+    json_write_value(stream, ",\n \"warnings\": ", texts);
+    json_write_value(stream, ",\n \"diagnostics\": ", diagnostics);
 }
 
 json_t *number_value(bool known, uint64_t number)

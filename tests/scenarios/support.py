@@ -9,6 +9,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
+import warning_codes
 
 SOURCE = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("ERGON_BUILD", SOURCE / "build")).resolve()
@@ -65,7 +66,10 @@ class Report:
     def event(self, name):
         return next(event for event in self.run["events"] if event["name"] == name)
 
-    def warned(self, *words):
+    def warned(self, *words, **fields):
+        """The warnings that have one of these codes, and these fields."""
+        if fields or words[0] in warning_codes.CODES:
+            return warning_codes.find(self.document["diagnostics"], *words, **fields)
         return any(all(word in warning for word in words) for warning in self.document["warnings"])
 
     def assert_adds_up(self):

@@ -76,7 +76,7 @@ def assert_holds(now, then, where):
 def parse(name, text):
     """The words of warnings may change."""
     if name.endswith(".json"):
-        return json.loads(text) | {"warnings": None}
+        return json.loads(text) | {"warnings": None, "diagnostics": None}
     names = (*KEYS, "unit", "metric", "method")
     rows = csv.DictReader(io.StringIO(text))
     return [{k: float(v) if k not in names and "." in v else v for k, v in row.items()} for row in rows]

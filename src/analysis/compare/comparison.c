@@ -7,6 +7,8 @@
 #include "analysis/compare/gate.h"
 #include "analysis/compare/highlights.h"
 #include "analysis/compare/significance.h"
+#include "base/warnings/codes.h"
+#include "base/warnings/list.h"
 
 #define FEW_RUNS 5
 
@@ -39,8 +41,7 @@ static void match_metrics(struct comparison *comparison)
             if (metric->columns[!side] == NO_METRIC)
                 heap_append(&names, ", ", metric->about->name);
         if (names)
-            string_set_take(&comparison->warnings,
-                            heap_format("the events differ: only %s measured %s", side_names[side], names));
+            warnings_add(&comparison->warnings, WARN_EVENTS_DIFFER, side_names[side], names);
         free(names);
     }
 }
@@ -132,21 +133,11 @@ static void warn_of_evidence(struct comparison *comparison)
     uint64_t base = comparison->sides[SIDE_BASE]->runs;
     uint64_t newer = comparison->sides[SIDE_NEW]->runs;
     if (base == 1 && newer == 1)
-        string_set_add(
-            &comparison->warnings,
-            "the evidence is weak: each side is a single run, so the noise between runs is assumed "
-            "and not measured; small changes are missed, and a busy machine can fake large ones; "
-            "record repeats with 'ergon bench'");
+        warnings_add(&comparison->warnings, WARN_SINGLE_RUNS);
     else if (base == 1 || newer == 1)
-        string_set_take(&comparison->warnings,
-                        heap_format("the evidence is weak: %s is a single run, and is taken to be "
-                                    "as noisy as the other side; record repeats with 'ergon bench'",
-                                    side_names[newer == 1]));
+        warnings_add(&comparison->warnings, WARN_SINGLE_RUN, side_names[newer == 1]);
     else if (base < FEW_RUNS || newer < FEW_RUNS)
-        string_set_take(&comparison->warnings,
-                        heap_format("with fewer than %d runs a side, only large changes can be told "
-                                    "from noise",
-                                    FEW_RUNS));
+        warnings_add(&comparison->warnings, WARN_FEW_RUNS, FEW_RUNS);
 }
 
 static void gather_warnings(struct comparison *comparison)
@@ -156,8 +147,7 @@ static void gather_warnings(struct comparison *comparison)
     for (enum side side = 0; side < SIDE_COUNT; side++)
         VECTOR_EACH(warning, &comparison->sides[side]->about.warnings.strings) {
             bool in_both = string_set_find(&comparison->sides[!side]->about.warnings, *warning);
-            string_set_take(&comparison->warnings,
-                            heap_format("%s: %s", in_both ? "both" : side_names[side], *warning));
+            warnings_add(&comparison->warnings, WARN_ON_SIDE, in_both ? "both" : side_names[side], *warning);
         }
 }
 

@@ -3,6 +3,9 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "base/warnings/codes.h"
+#include "base/warnings/list.h"
+
 static const char *const condition_names[CONDITION_COUNT] = {
     [CONDITION_MACHINE] = "machines",       [CONDITION_HOST] = "machines' host names",
     [CONDITION_COMMAND] = "commands",       [CONDITION_RANKS] = "ranks",
@@ -71,10 +74,8 @@ void conditions_warn_within(struct series *series)
     for (size_t i = 0; i < CONDITION_COUNT; i++) {
         char *const *texts = series->traits[i].strings.items;
         if (series->traits[i].strings.count > 1)
-            profile_warn(&series->about,
-                         "the runs are not repeats of one thing: their %s differ, as '%.300s' "
-                         "and '%.300s'",
-                         condition_names[i], texts[0], texts[1]);
+            warnings_add(&series->about.warnings, WARN_RUNS_NOT_REPEATS, condition_names[i], texts[0],
+                         texts[1]);
     }
 }
 
@@ -85,8 +86,7 @@ void conditions_warn_between(const struct series *base, const struct series *new
         char *before = join(&base->traits[i], "' or '");
         char *after = join(&newer->traits[i], "' or '");
         if (before && after && strcmp(before, after) != 0)
-            string_set_take(warnings, heap_format("the %s differ: '%.300s' in base, '%.300s' in new",
-                                                  condition_names[i], before, after));
+            warnings_add(warnings, WARN_CONDITIONS_DIFFER, condition_names[i], before, after);
         free(before);
         free(after);
     }

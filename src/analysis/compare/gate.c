@@ -3,6 +3,9 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "base/warnings/codes.h"
+#include "base/warnings/list.h"
+
 /* A rise of just the threshold passes, however its fraction was rounded. */
 #define ROUNDING 1e-12
 
@@ -51,7 +54,7 @@ static bool is_subject(const struct comparison_options *options, const struct co
 
 static char *choose_changes(struct comparison *comparison, struct compared_metric *metric)
 {
-    struct short_list unjudged = {0};
+    struct name_list unjudged = {0};
     bool leaves_wall = false;
     struct change *wall = is_time(comparison, metric) ? comparison_wall(comparison) : NULL;
     VECTOR_EACH(row, &metric->changes) {
@@ -70,14 +73,10 @@ static char *choose_changes(struct comparison *comparison, struct compared_metri
         metric->gated += is_judged;
         change->gated_by = is_judged ? metric : NULL;
         if (!is_judged && !(isnan(change->mean[SIDE_BASE]) && isnan(change->mean[SIDE_NEW])))
-            short_list_add(&unjudged, "'%.200s'", change->label);
+            name_list_add(&unjudged, "'%.200s'", change->label);
     }
-    if (unjudged.text)
-        string_set_take(&comparison->warnings,
-                        heap_format("the gate on %s cannot judge %s: a side has no figure, no self time, or "
-                                    "only an estimate with no interval",
-                                    metric->about->name, unjudged.text));
-    free(unjudged.text);
+    if (unjudged.count)
+        warnings_add(&comparison->warnings, WARN_GATE_CANNOT_JUDGE, metric->about->name, unjudged.text);
     return metric->gated || leaves_wall
                ? NULL
                : heap_format("cannot gate on %s: no unit that is in both sides and passes the filters "

@@ -7,6 +7,7 @@
 #include "analysis/compare/conditions.h"
 #include "analysis/load/load.h"
 #include "base/threads/progress.h"
+#include "base/warnings/codes.h"
 
 struct series_unit *series_add_unit(struct series *series, const char *label, enum row_kind kind,
                                     uint64_t calls)
@@ -166,7 +167,7 @@ static char *load_later_run(struct series *series)
         add_run(series, &profile);
     VECTOR_EACH(warning, &profile.warnings.strings)
         if (!string_set_find(&series->about.warnings, *warning))
-            profile_warn(&series->about, "%s: %s", profile.facts.directory, *warning);
+            warnings_add(&series->about.warnings, WARN_IN_RUN, profile.facts.directory, *warning);
     series->about.facts.complete &= profile.facts.complete;
     profile_free(&profile);
     return error;
@@ -177,21 +178,16 @@ static void warn_of_gaps(struct series *series)
     string_set_add_all(&series->about.warnings, &series->list.left_out);
     if (series->list.marker_is_damaged) {
         series->about.facts.complete = false;
-        profile_warn(&series->about,
-                     "the bench may be incomplete: %s/" LAYOUT_BENCH_MARKER
-                     " is damaged, so the number of runs that it should have is not known",
-                     series->directory);
+        warnings_add(&series->about.warnings, WARN_BENCH_MARKER_DAMAGED, series->directory);
     }
     if (series->runs < series->list.planned) {
         series->about.facts.complete = false;
-        profile_warn(&series->about, "the bench is incomplete: it has %" PRIu64 " of its %" PRIu64 " runs",
-                     series->runs, series->list.planned);
+        warnings_add(&series->about.warnings, WARN_BENCH_INCOMPLETE, series->runs, series->list.planned);
     }
     for (size_t column = 0; column < series->about.metrics.count; column++)
         if (series->runs_measuring[column] && series->runs_measuring[column] < series->runs)
-            profile_warn(&series->about, "only %" PRIu64 " of the %" PRIu64 " runs measured %s",
-                         series->runs_measuring[column], series->runs,
-                         series->about.metrics.items[column].name);
+            warnings_add(&series->about.warnings, WARN_METRIC_IN_SOME_RUNS, series->runs_measuring[column],
+                         series->runs, series->about.metrics.items[column].name);
 }
 
 char *series_load(struct series *series, const char *directory, bool by_path)

@@ -6,7 +6,9 @@
 
 #include "analysis/energy/containment.h"
 #include "base/clock.h"
-#include "base/containers/short_list.h"
+#include "base/containers/name_list.h"
+#include "base/warnings/codes.h"
+#include "base/warnings/list.h"
 
 /* How far a whole may read below its parts: for one sensor's channels, and for two sensors'. */
 #define ONE_SENSOR_MARGIN 0.01
@@ -107,23 +109,18 @@ static uint64_t find_excessive_part(const struct domains *domains, uint64_t whol
 static void disbelieve_part(struct domains *domains, uint64_t part, uint64_t whole)
 {
     disbelieve(domains, part,
-               heap_format("the energy counter of %s reads more than that of %s, which contains it, so it is "
-                           "left out",
-                           name_of(domains, part), name_of(domains, whole)));
+               warning_new(WARN_ENERGY_PART_TOO_HIGH, name_of(domains, part), name_of(domains, whole)));
 }
 
 static void disbelieve_whole(struct domains *domains, uint64_t whole, uint64_t parts)
 {
-    struct short_list names = {0};
+    struct name_list names = {0};
     for (EACH_DOMAIN(domain, outermost(domains, parts)))
-        short_list_add(&names, "%s", name_of(domains, domain));
+        name_list_add(&names, "%s", name_of(domains, domain));
     disbelieve(domains, whole,
-               heap_format("the energy counter of %s %s, so it is left out, and what it contains stands for "
-                           "it: %s",
-                           name_of(domains, whole),
+               warning_new(WARN_ENERGY_WHOLE_TOO_LOW, name_of(domains, whole),
                            domains->channels[whole]->total ? "reads less than its parts" : "never moved",
                            names.text));
-    free(names.text);
 }
 
 static void check_whole(struct domains *domains, uint64_t whole)
@@ -152,10 +149,7 @@ static void choose_total(struct domains *domains, uint64_t all)
     uint64_t total = outermost(domains, covered & domains->believed);
     for (EACH_DOMAIN(domain, total))
         if (!domains->channels[domain]->total && domains->channels[domain]->measured_ns > STUCK_NS)
-            disbelieve(domains, domain,
-                       heap_format("the energy counter of %s never moved, so it is left out; a virtual "
-                                   "machine may show one that does not work",
-                                   name_of(domains, domain)));
+            disbelieve(domains, domain, warning_new(WARN_ENERGY_COUNTER_STUCK, name_of(domains, domain)));
     for (EACH_DOMAIN(domain, all)) {
         domains->channels[domain]->in_total = total & domains->believed & BIT(domain);
         if (!(domains->believed & BIT(domain))) {

@@ -2,6 +2,9 @@
 
 #include <stdlib.h>
 
+#include "base/warnings/codes.h"
+#include "base/warnings/list.h"
+
 /* Shares of the energy above which these are worth a warning: of the units', to be shared by time; of all, to
  * be the units'. */
 #define NOTABLE_BY_TIME 0.01
@@ -18,14 +21,11 @@ static void check_sampling(const struct host_merge *on)
     const struct ledger *ledger = &on->host->summary.ledger;
     if (!ledger->sampler_deaths || on->host->files->is_one_file)
         return;
-    char *gap = heap_format("there is a gap of %.3f s in its telemetry and energy",
-                            (double)ledger->unsampled_ns / NS_PER_S);
-    char *message = heap_format("the sampler on %s died%s, and %s", on->name,
-                                ledger->sampler_deaths > 1 ? " more than once" : "",
-                                ledger->awaits_sampler ? "its telemetry and energy stop there" : gap);
-    profile_damaged(on->profile, message);
-    free(message);
-    free(gap);
+    const char *often = ledger->sampler_deaths > 1 ? " more than once" : "";
+    profile_take_damage(on->profile, ledger->awaits_sampler
+                                         ? warning_new(WARN_SAMPLER_DIED, on->name, often)
+                                         : warning_new(WARN_SAMPLER_RESTARTED, on->name, often,
+                                                       (double)ledger->unsampled_ns / NS_PER_S));
 }
 
 static uint64_t end_of_work(const struct host *host)
@@ -62,15 +62,12 @@ void energy_warn_of_host(const struct host_merge *on, struct string_set *notes)
         return;
     if (!on->host->summary.is_open && !ledger->awaits_sampler &&
         excess(end_of_work(on->host), sensed_until_ns) > NOTABLE_NS)
-        string_set_add(
-            notes, "energy covers only a part of the run: the program went on after a sensor's last reading");
+        warnings_add(notes, WARN_ENERGY_ENDS_EARLY);
     VECTOR_EACH(process, &on->host->processes)
         if (process->identity.job.role == ROLE_EXCLUDED && ledger->roots.count)
-            string_set_add(notes, "ranks that --ranks left out ran beside recorded ones, whose units may be "
-                                  "given their energy");
+            warnings_add(notes, WARN_ENERGY_OF_EXCLUDED_RANKS);
     if (passes_overlap(on->host))
-        string_set_add(notes, "some ranks began their second pass before others had ended their first, so "
-                              "the energy of each pass is mixed with the other's");
+        warnings_add(notes, WARN_ENERGY_PASSES_OVERLAP);
 }
 
 static void warn_of_time_shares(struct profile *profile)
@@ -85,33 +82,25 @@ static void warn_of_time_shares(struct profile *profile)
     }
     if (by_time_j <= NOTABLE_BY_TIME * shared_j || shared_j <= NOTABLE_SHARE * all_j)
         return;
-    struct short_list units = {0};
+    struct name_list units = {0};
     VECTOR_EACH(unit, &profile->inseparable.strings)
-        short_list_add(&units, "'%.60s'", *unit);
-    profile_warn(
-        profile,
-        "%.0f%% of the units' energy is shared by time, because the data cannot separate the power of %s: "
-        "they ran too briefly or always together; a longer run may tell",
-        100 * by_time_j / shared_j, units.text ? units.text : "some");
-    free(units.text);
+        name_list_add(&units, "'%.60s'", *unit);
+    warnings_add(&profile->warnings, WARN_ENERGY_SHARED_BY_TIME, 100 * by_time_j / shared_j,
+                 units.count ? units.text : "some");
 }
 
 void energy_warn_of_fits(struct profile *profile)
 {
     warn_of_time_shares(profile);
     struct string_set poor = {0};
-    struct short_list parts = {0};
+    struct name_list parts = {0};
     VECTOR_EACH(channel, &profile->telemetry) {
         struct fit_figures fit = fit_figures(channel);
         if (channel->in_total && channel->fit.shared_j > 0 && fit.by_time < 0.5 && fit.error > POOR_ERROR &&
             fit.r_squared < POOR_R_SQUARED && string_set_add(&poor, channel->part) == parts.count)
-            short_list_add(&parts, "%s", channel->part);
+            name_list_add(&parts, "%s", channel->part);
     }
-    if (parts.text)
-        profile_warn(profile,
-                     "the units explain little of the power of %s, so their energy is in doubt: the sensor "
-                     "may be noisy, or other work may run on the node",
-                     parts.text);
-    free(parts.text);
+    if (parts.count)
+        warnings_add(&profile->warnings, WARN_ENERGY_FIT_POOR, parts.text);
     string_set_free(&poor);
 }

@@ -3,6 +3,8 @@
 #include <stdlib.h>
 
 #include "analysis/query/figure.h"
+#include "base/warnings/codes.h"
+#include "base/warnings/list.h"
 
 enum trouble {
     UNMET_IN_SEQUENCE,
@@ -12,17 +14,11 @@ enum trouble {
     TROUBLE_COUNT,
 };
 
-static const char *const wordings[TROUBLE_COUNT][2] = {
-    [UNMET_IN_SEQUENCE] = {"some units never met a group, so cells are empty for",
-                           "the sequence can lock onto the order of the calls; "
-                           "'--rotate balanced' gives every unit every group"},
-    [UNMET] = {"some units had too few calls to meet every group, so cells are empty for",
-               "run for longer, lower --interval, or count fewer events"},
-    [GUESSED] = {"a part never met the group, and is guessed from its time, in",
-                 "count the event with -e to be sure"},
-    [DOUBTFUL] = {"the tail is too heavy to trust the interval of",
-                  "a few calls dominate, or the counted calls took a very different time from the rest; "
-                  "count the event with -e, or leave the warm-up out with ergon_pause()"},
+static const char *const warning_rows[TROUBLE_COUNT] = {
+    [UNMET_IN_SEQUENCE] = WARN_GROUP_MISSED_BY_SEQUENCE,
+    [UNMET] = WARN_TOO_FEW_CALLS,
+    [GUESSED] = WARN_COUNT_GUESSED,
+    [DOUBTFUL] = WARN_HEAVY_TAIL,
 };
 
 static enum trouble trouble_of(const struct rows *rows, uint32_t row, uint32_t column)
@@ -48,7 +44,7 @@ static void warn_of_rows(struct profile *profile)
 {
     struct rows rows;
     rows_build(&rows, profile, false);
-    struct short_list lists[TROUBLE_COUNT] = {{0}};
+    struct name_list lists[TROUBLE_COUNT] = {{0}};
     struct string_set named = {0};
     for (uint32_t row = 0; row < rows.rows.count; row++) {
         for (uint32_t column = 0; column < profile->metrics.count; column++) {
@@ -59,18 +55,15 @@ static void warn_of_rows(struct profile *profile)
             char *item =
                 heap_format("%d'%.200s' (%s)", (int)trouble, label, profile->metrics.items[column].name);
             if (!string_set_find(&named, item))
-                short_list_add(&lists[trouble], "%s", item + 1);
+                name_list_add(&lists[trouble], "%s", item + 1);
             string_set_add(&named, item);
             free(item);
             free(label);
         }
     }
-    for (enum trouble trouble = 0; trouble < TROUBLE_COUNT; trouble++) {
-        if (lists[trouble].text)
-            profile_warn(profile, "%s %s: %s", wordings[trouble][0], lists[trouble].text,
-                         wordings[trouble][1]);
-        free(lists[trouble].text);
-    }
+    for (enum trouble trouble = 0; trouble < TROUBLE_COUNT; trouble++)
+        if (lists[trouble].count)
+            warnings_add(&profile->warnings, warning_rows[trouble], lists[trouble].text);
     string_set_free(&named);
     rows_free(&rows);
 }
@@ -84,7 +77,7 @@ static void warn_if_all_filtered(struct profile *profile)
         filtered += node->kind == SPAN_DISPATCH ? 0 : node->filtered_calls;
     }
     if (filtered)
-        profile_warn(profile, "no span passed the filters, so units have only their times");
+        warnings_add(&profile->warnings, WARN_ALL_FILTERED);
 }
 
 void warn_of_rotation(struct profile *profile)
@@ -94,8 +87,5 @@ void warn_of_rotation(struct profile *profile)
         warn_of_rows(profile);
     VECTOR_EACH(pass, &profile->passes)
         if (pass->schedule.picks_iterations)
-            profile_warn(
-                profile,
-                "events were counted for the chosen iterations only, and their totals cover just those; "
-                "time covers every call");
+            warnings_add(&profile->warnings, WARN_CHOSEN_ITERATIONS_ONLY);
 }

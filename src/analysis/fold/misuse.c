@@ -1,35 +1,26 @@
 #include "analysis/fold/misuse.h"
 
-#include <inttypes.h>
 #include <stdlib.h>
+
+#include "base/warnings/codes.h"
 
 #define UNITS_NAMED 10
 
 static const struct {
     bool has_unit;
-    const char *text;
-} wordings[MISUSE_COUNT] = {
-    [MISUSE_STRAY_END] = {true, "was ended without being open on that thread; the end was ignored"},
-    [MISUSE_END_SKIPPED] = {true, "was still open when a span around it ended, and was ended with it"},
-    [MISUSE_TOO_DEEP] = {true, "began too deep in other spans; its work is under '[too deep]'"},
-    [MISUSE_TOO_MANY_ASYNC] = {true, "began while too many async spans were open, and was not recorded"},
-    [MISUSE_OVERLAP] = {true, "began while a span was open on another thread; under --scope process each "
-                              "counts the other's work too, so their counts are ambiguous"},
-    [MISUSE_LATE_PHASE] = {true, "was open when another thread changed the phase; its counts up to its next "
-                                 "span boundary are shown in the earlier phase"},
-    [MISUSE_COUNTER_FELL] = {false, "a custom counter fell, so the spans that were open do not measure it"},
-    [MISUSE_BAD_ASSIST] = {false,
-                           "ergon_assist_begin() was given a token that is zero or stale; it was ignored"},
-    [MISUSE_ZERO_ID] = {false, "a span was begun with the id 0, and was not recorded"},
-    [MISUSE_BAD_TOKEN] =
-        {false, "ergon_async_end() was given a token that is zero, used or made up; it was ignored"},
-    [MISUSE_REENTERED] = {false, "a call was ignored, because it came from a signal handler or a counter's "
-                                 "callback that had interrupted ergon"},
+    const char *row;
+} kinds[MISUSE_COUNT] = {
+    [MISUSE_STRAY_END] = {true, WARN_STRAY_END},        [MISUSE_END_SKIPPED] = {true, WARN_END_SKIPPED},
+    [MISUSE_TOO_DEEP] = {true, WARN_TOO_DEEP},          [MISUSE_TOO_MANY_ASYNC] = {true, WARN_TOO_MANY_ASYNC},
+    [MISUSE_OVERLAP] = {true, WARN_SPANS_OVERLAP},      [MISUSE_LATE_PHASE] = {true, WARN_LATE_PHASE},
+    [MISUSE_COUNTER_FELL] = {false, WARN_COUNTER_FELL}, [MISUSE_BAD_ASSIST] = {false, WARN_BAD_ASSIST},
+    [MISUSE_ZERO_ID] = {false, WARN_ZERO_ID},           [MISUSE_BAD_TOKEN] = {false, WARN_BAD_TOKEN},
+    [MISUSE_REENTERED] = {false, WARN_REENTERED},
 };
 
 bool misuse_has_unit(enum misuse misuse)
 {
-    return wordings[misuse].has_unit;
+    return kinds[misuse].has_unit;
 }
 
 static uint64_t key_of(enum misuse misuse, uint32_t unit)
@@ -55,19 +46,25 @@ void misuses_add(struct misuses *misuses, enum misuse misuse, uint32_t unit, uin
 
 void misuses_report(struct misuses *misuses, struct profile *profile)
 {
+    size_t units[MISUSE_COUNT] = {0};
     size_t seen[MISUSE_COUNT] = {0};
+    VECTOR_EACH(count, &misuses->counts)
+        units[count->misuse]++;
     VECTOR_EACH(count, &misuses->counts) {
-        const char *text = wordings[count->misuse].text;
-        const char *times = count->times == 1 ? "time" : "times";
-        if (!misuse_has_unit(count->misuse))
-            profile_warn(profile, "%s (%" PRIu64 " %s)", text, count->times, times);
-        else if (seen[count->misuse]++ < UNITS_NAMED)
-            profile_warn(profile, "'%.200s' %s (%" PRIu64 " %s)", profile->units.strings.items[count->unit],
-                         text, count->times, times);
+        if (++seen[count->misuse] > UNITS_NAMED)
+            continue;
+        char *what =
+            warning_new(kinds[count->misuse].row,
+                        misuse_has_unit(count->misuse) ? profile->units.strings.items[count->unit] : "");
+        char *warning = warning_new(WARN_TIMES, what, count->times, plural(count->times));
+        size_t more = excess(units[count->misuse], UNITS_NAMED);
+        if (more && seen[count->misuse] == UNITS_NAMED)
+            warnings_add(&profile->warnings, WARN_MORE_UNITS, warning, more, plural(more));
+        else
+            string_set_add(&profile->warnings, warning);
+        free(warning);
+        free(what);
     }
-    for (size_t i = 0; i < MISUSE_COUNT; i++)
-        if (seen[i] > UNITS_NAMED)
-            profile_warn(profile, "each of %zu more units %s", seen[i] - UNITS_NAMED, wordings[i].text);
     free(misuses->counts.items);
     map_free(&misuses->index);
 }

@@ -9,9 +9,11 @@
 
 #include "analysis/energy/ledger.h"
 #include "analysis/fold/fold.h"
-#include "base/containers/short_list.h"
+#include "base/containers/name_list.h"
 #include "base/file.h"
 #include "base/threads/progress.h"
+#include "base/warnings/codes.h"
+#include "base/warnings/list.h"
 #include "format/archive/salvage.h"
 
 /* A reader has to start again only if files that it needs are archived under it. */
@@ -270,7 +272,7 @@ void host_drop_copies(struct host *host, struct map *seen, struct run *run)
     uint32_t number = (uint32_t)(host->files - run->hosts.items) + 1;
     size_t kept = 0;
     bool has_copied_sampler = false;
-    struct short_list copies = {0};
+    struct name_list copies = {0};
     VECTOR_EACH(process, &host->processes) {
         const struct meta_process *identity = &process->identity;
         uint64_t key = identity_key(&process->summary->meta, false);
@@ -281,21 +283,18 @@ void host_drop_copies(struct host *host, struct map *seen, struct run *run)
             continue;
         }
         has_copied_sampler |= identity->job.role == ROLE_SAMPLER;
-        short_list_add(&copies, "%" PRIu32, identity->pid);
+        name_list_add(&copies, "%" PRIu32, identity->pid);
         process_free(process);
     }
     host->processes.count = kept;
     if (has_copied_sampler)
         ledger_free(&host->summary.ledger);
-    if (copies.text && !kept) {
+    if (copies.count && !kept) {
         summary_free(&host->summary);
         note_copy(host, host->files->name);
-    } else if (copies.text) {
-        string_set_take(&host->copies,
-                        heap_format("process %s is left out of %s, as it is a copy of another host's",
-                                    copies.text, host->files->name));
+    } else if (copies.count) {
+        warnings_add(&host->copies, WARN_PROCESS_IS_A_COPY, copies.text, host->files->name);
     }
-    free(copies.text);
     string_set_add_all(&run->left_out, &host->copies);
 }
 

@@ -7,6 +7,8 @@
 
 #include "analysis/load/health.h"
 #include "base/threads/progress.h"
+#include "base/warnings/codes.h"
+#include "base/warnings/list.h"
 #include "format/archive/volume.h"
 
 #define ATTACH_TRIES 20
@@ -283,15 +285,9 @@ char *replay_run(const char *directory, const struct replay_visitor *visitor, st
 void replay_word_losses(const struct replay_losses *losses, struct string_set *warnings)
 {
     if (losses->dropped_segments)
-        string_set_take(warnings,
-                        heap_format("the oldest detail, %" PRIu64 " segments, was dropped for --max-size and "
-                                    "is left out; record with a larger one, or with --no-archive",
-                                    losses->dropped_segments));
+        warnings_add(warnings, WARN_DETAIL_DROPPED, losses->dropped_segments);
     if (losses->unfinished)
-        string_set_take(warnings,
-                        heap_format("the run is incomplete: %" PRIu64 " of its processes still run, or did "
-                                    "not reach exit(); this is what they have recorded",
-                                    losses->unfinished));
+        warnings_add(warnings, WARN_PROCESSES_UNFINISHED, losses->unfinished);
     VECTOR_EACH(message, &losses->damage.strings)
-        string_set_take(warnings, heap_format("the run is incomplete: %s", *message));
+        warnings_add(warnings, WARN_INCOMPLETE, *message);
 }

@@ -6,6 +6,8 @@
 #include "analysis/energy/warnings.h"
 #include "analysis/fold/fold.h"
 #include "base/file.h"
+#include "base/warnings/codes.h"
+#include "base/warnings/list.h"
 #include "format/archive/volume.h"
 
 /* It keeps a forged size from taking all memory. */
@@ -14,7 +16,7 @@
 static void add_note(struct health *health, const struct host_merge *on, const char *text)
 {
     uint32_t note = string_set_add(&health->notes, text);
-    short_list_add(&VECTOR_RESERVE(&health->noted_by, note + 1)[note], "%s", on->name);
+    name_list_add(&VECTOR_RESERVE(&health->noted_by, note + 1)[note], "%s", on->name);
 }
 
 static void add_damage(struct profile *profile, const struct string_set *damage)
@@ -30,29 +32,24 @@ static void check_files(const struct host_merge *on, const struct process *proce
     add_damage(on->profile, &summary->damage);
     char *message = NULL;
     if (on->host->files->is_one_file)
-        message = heap_format("%s is one segment of a run", summary->name);
+        message = warning_new(WARN_ONE_SEGMENT, summary->name);
     else if (!process->files && !summary->retired)
-        message = heap_format("%s is gone, so only its archived part is left", summary->name);
+        message = warning_new(WARN_PROCESS_FILES_GONE, summary->name);
     else if (process->identity.job.role == ROLE_PROGRAM && summary->blocks_read < process->exit.block_count)
-        message = heap_format("%s has %" PRIu64 " of the %" PRIu64 " blocks that its process wrote",
-                              summary->name, summary->blocks_read, process->exit.block_count);
+        message =
+            warning_new(WARN_BLOCKS_MISSING, summary->name, summary->blocks_read, process->exit.block_count);
     else if (process->files && !process->files->lanes.count && !summary->lanes.count &&
              process->exit.block_count)
-        message = heap_format("%s has none of the segments that its process wrote", summary->name);
-    if (message)
-        profile_damaged(on->profile, message);
-    free(message);
+        message = warning_new(WARN_SEGMENTS_MISSING, summary->name);
+    profile_take_damage(on->profile, message);
 }
 
 static void check_tails(const struct host_merge *on, const struct run_process *files)
 {
     VECTOR_EACH(lane, &files->lanes)
         if (lane->tail.collect_error)
-            profile_warn(
-                on->profile,
-                "some threads' last records are counted, but their buffers could not be moved into the "
-                "run (%s); once it can be written to, run 'ergon report' on this machine again",
-                file_error_text(lane->tail.collect_error));
+            warnings_add(&on->profile->warnings, WARN_BUFFERS_NOT_COLLECTED,
+                         file_error_text(lane->tail.collect_error));
 }
 
 static void note_rank(struct run_facts *facts, struct meta_job job, enum rank_state state)
@@ -117,8 +114,8 @@ static void add_program(struct health *health, const struct host_merge *on, cons
               : process->exited || runs || ranks_have_leaders ? RANK_RECORDED
                                                               : RANK_UNENDED);
     if (!process->exited && (runs || died) && !on->host->files->is_one_file)
-        short_list_add(runs ? &health->running : &health->dead, "%s%" PRIu32 " (%s)", on->prefix,
-                       identity->pid, identity->program);
+        name_list_add(runs ? &health->running : &health->dead, "%s%" PRIu32 " (%s)", on->prefix,
+                      identity->pid, identity->program);
 }
 
 static void add_node_process(struct health *health, const struct host_merge *on,
@@ -128,11 +125,8 @@ static void add_node_process(struct health *health, const struct host_merge *on,
     for (struct wire_reader in = bytes_reader(&process->summary->meta); meta_next(&in, &entry, NULL);) {
         if (entry.kind == BLOCK_WARNING)
             add_note(health, on, entry.text);
-        if (entry.kind != BLOCK_LOSS)
-            continue;
-        char *message = heap_format("on %s, %s", on->name, entry.text);
-        profile_damaged(on->profile, message);
-        free(message);
+        else if (entry.kind == BLOCK_LOSS)
+            profile_take_damage(on->profile, warning_new(WARN_ON_HOST, on->name, entry.text));
     }
 }
 
@@ -148,7 +142,7 @@ static void check_volumes(struct health *health, const struct host_merge *on)
     VECTOR_EACH(volume, &summary->volumes) {
         char *damage = volume_check(on->host->files, volume);
         if (damage)
-            profile_warn(on->profile, "%s; %s", damage,
+            warnings_add(&on->profile->warnings, WARN_IN_VOLUME, damage,
                          summary->is_damaged ? "totals may lack that part too"
                                              : "totals are whole, but exported timelines are not");
         free(damage);
@@ -209,37 +203,25 @@ char *health_list_ranks(const struct run_facts *facts, enum rank_state state)
     return list;
 }
 
-static void incomplete(struct profile *profile, const char *before, const char *list, const char *after)
-{
-    char *message = list ? heap_format("%s%s%s", before, list, after) : NULL;
-    if (message)
-        profile_damaged(profile, message);
-    free(message);
-}
-
 static void warn_of_processes(const struct health *health, struct profile *profile)
 {
-    incomplete(profile, "process ", health->running.text,
-               " still running; the report has what is recorded so far");
-    incomplete(profile, "process ", health->dead.text,
-               " did not reach exit(), as after a kill, a crash or _exit(); every span that had "
-               "ended is counted");
-    char *signal = heap_format("%" PRIu32, profile->facts.status);
-    incomplete(profile, "the command was ended by signal ",
-               profile->facts.ending == ENDING_SIGNALLED && !health->dead.text ? signal : NULL, "");
-    free(signal);
-    incomplete(profile, "it holds no process", health->processes ? NULL : "", "");
+    if (health->running.count)
+        profile_take_damage(profile, warning_new(WARN_STILL_RUNNING, health->running.text));
+    if (health->dead.count)
+        profile_take_damage(profile, warning_new(WARN_NO_EXIT, health->dead.text));
+    else if (profile->facts.ending == ENDING_SIGNALLED)
+        profile_take_damage(profile, warning_new(WARN_ENDED_BY_SIGNAL, profile->facts.status));
+    if (!health->processes)
+        profile_take_damage(profile, warning_new(WARN_NO_PROCESS));
     char *died = health_list_ranks(&profile->facts, RANK_DIED);
     char *missing = health_list_ranks(&profile->facts, RANK_MISSING);
-    incomplete(profile, "ranks that died: ", died, "");
-    incomplete(profile, "ranks that are missing: ", missing,
-               "; they never started, or their nodes do not share this directory");
+    profile_take_damage(profile, died ? warning_new(WARN_RANKS_DIED, died) : NULL);
+    profile_take_damage(profile, missing ? warning_new(WARN_RANKS_MISSING, missing) : NULL);
     size_t excluded = 0;
     VECTOR_EACH(state, &profile->facts.ranks)
         excluded += *state == RANK_EXCLUDED;
     if (excluded > 1 && excluded == profile->facts.job_size)
-        profile_warn(profile, "--ranks (ERGON_RANKS) named none of this job's ranks, which are 0 to %zu",
-                     excluded - 1);
+        warnings_add(&profile->warnings, WARN_NO_RANK_CHOSEN, excluded - 1);
     free(died);
     free(missing);
 }
@@ -255,13 +237,13 @@ void health_finish(struct health *health, struct profile *profile)
     warn_of_processes(health, profile);
     bool has_hosts = profile->facts.hosts.strings.count > 1;
     for (size_t note = 0; note < health->notes.strings.count; note++) {
-        profile_warn(profile, has_hosts ? "%s (on %s)" : "%s", health->notes.strings.items[note],
-                     health->noted_by.items[note].text);
-        free(health->noted_by.items[note].text);
+        const char *warning = health->notes.strings.items[note];
+        if (has_hosts)
+            warnings_add(&profile->warnings, WARN_ON_HOSTS, warning, health->noted_by.items[note].text);
+        else
+            string_set_add(&profile->warnings, warning);
     }
     energy_warn_of_fits(profile);
     free(health->noted_by.items);
     string_set_free(&health->notes);
-    free(health->running.text);
-    free(health->dead.text);
 }

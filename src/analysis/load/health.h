@@ -7,12 +7,12 @@
 /* Zero it to start. */
 struct health {
     uint64_t processes;
-    struct short_list running;
-    struct short_list dead;
+    struct name_list running;
+    struct name_list dead;
     uint32_t ending_pass;
     /* What nodes say of themselves, and which of them say it. */
     struct string_set notes;
-    VECTOR(struct short_list) noted_by;
+    VECTOR(struct name_list) noted_by;
 };
 
 /* Whether a process that has not reached exit() has ended all the same, as by exec(), _exit() or a kill, and

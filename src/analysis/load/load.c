@@ -10,6 +10,7 @@
 #include "analysis/load/health.h"
 #include "analysis/load/phases.h"
 #include "analysis/load/wall.h"
+#include "base/warnings/codes.h"
 
 /* A few hosts are best read together, so that their ranks are in order. Many are best kept within the cache.
  */
@@ -17,7 +18,7 @@
 #define PART_NODES_OF_FEW 65536
 #define PART_NODES 1024
 
-#define NAMES_IN_WARNING 12
+#define EVENTS_NAMED 12
 
 struct loading {
     struct profile *profile;
@@ -29,7 +30,7 @@ struct loading {
 
 static void count_spans(struct profile *profile)
 {
-    struct short_list open = {0};
+    struct name_list open = {0};
     bool *listed = heap_zeroed(profile->units.strings.count, sizeof *listed);
     VECTOR_EACH(node, &profile->tree.nodes) {
         if (!node->depth || node->calls <= 0 || node->kind == SPAN_ASSIST)
@@ -42,33 +43,24 @@ static void count_spans(struct profile *profile)
         if ((node->kind != SPAN_OPEN && node->kind != SPAN_ASYNC_OPEN) || listed[node->unit])
             continue;
         listed[node->unit] = true;
-        short_list_add(&open, "'%.200s'", profile->units.strings.items[node->unit]);
+        name_list_add(&open, "'%.200s'", profile->units.strings.items[node->unit]);
     }
-    if (open.text)
-        profile_warn(profile,
-                     "spans of %s never ended; they are shown apart, as [open], with what they had cost by "
-                     "their thread's last record",
-                     open.text);
-    free(open.text);
+    if (open.count)
+        warnings_add(&profile->warnings, WARN_SPANS_NEVER_ENDED, open.text);
     free(listed);
 }
 
 static void warn_of_note(struct profile *profile, const struct metric *first, bool *is_told)
 {
-    char *names = NULL;
-    size_t count = 0;
+    struct name_list names = {.most = EVENTS_NAMED};
     VECTOR_EACH(metric, &profile->metrics) {
         if (metric->available != first->available || strcmp(metric->note, first->note) != 0)
             continue;
         is_told[metric - profile->metrics.items] = true;
-        if (++count <= NAMES_IN_WARNING)
-            heap_append(&names, ", ", metric->name);
+        name_list_add(&names, "%s", metric->name);
     }
-    char *others = heap_format(" and %zu more", count - NAMES_IN_WARNING);
-    profile_warn(profile, "%s%s%s: %s", first->available ? "" : WARNING_UNAVAILABLE, names,
-                 count > NAMES_IN_WARNING ? others : "", first->note);
-    free(others);
-    free(names);
+    warnings_add(&profile->warnings, first->available ? WARN_OF_EVENTS : WARN_EVENTS_UNAVAILABLE, names.text,
+                 first->note);
 }
 
 static void warn_of_events(struct profile *profile)

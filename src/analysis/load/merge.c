@@ -4,6 +4,8 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "base/warnings/codes.h"
+
 /* For free(). A run that is no parallel job is its own rank 0. */
 static char *job_key(const struct host_merge *on, uint32_t rank_plus_one)
 {
@@ -57,9 +59,7 @@ uint32_t merge_unit(struct process_merge *merge, uint32_t id)
     if (known)
         return known - 1;
     if (!process_has_name(merge->process, id) && id != ASSIST_UNIT)
-        profile_warn(merge->on->profile,
-                     "some spans are shown as '[unit N]': their id did not come from ergon_name(), "
-                     "or its name could not be stored");
+        warnings_add(&merge->on->profile->warnings, WARN_UNNAMED_UNITS);
     uint32_t unit = process_name(merge->process, id, &merge->on->profile->units);
     map_put(&merge->units, id, unit + 1);
     return unit;

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "analysis/load/merge.h"
+#include "base/warnings/codes.h"
 
 #define ENERGY_DECIMALS 6
 
@@ -149,16 +150,13 @@ void merge_ledger(const struct host_merge *on)
     map_free(&merge.processes);
     VECTOR_EACH(channel, &ledger->channels) {
         if (channel->gaps && channel->in_total)
-            profile_warn(on->profile,
-                         "the energy counter of %s was reset, and what it drew in that interval is left out",
+            warnings_add(&on->profile->warnings, WARN_ENERGY_COUNTER_RESET,
                          ledger->names.strings.items[channel->part]);
         if (channel->intervals)
             add_telemetry(&merge, channel);
         /* Nothing runs on no energy. */
         if (channel->in_total && !channel->total && channel->measured_ns > NS_PER_S)
-            profile_warn(on->profile,
-                         "the energy counter of %s never moved, so it is left out; a virtual machine may "
-                         "show one that does not work",
+            warnings_add(&on->profile->warnings, WARN_ENERGY_COUNTER_STUCK,
                          ledger->names.strings.items[channel->part]);
         if (channel->total && channel->domain != NO_DOMAIN)
             add_domain(&merge, channel);

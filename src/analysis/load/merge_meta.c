@@ -4,6 +4,7 @@
 
 #include "analysis/load/merge.h"
 #include "analysis/load/merge_phases.h"
+#include "base/warnings/codes.h"
 
 /* Faults that the kernel counts and perf does not: an exec's first, and those of ergon's tables and buffers.
  */
@@ -87,11 +88,7 @@ static uint64_t checked_count(const struct process_merge *merge, const struct me
                       : 0;
     if (metric->note[0] || excess(by_kernel, total->count) <= unseen)
         return total->count;
-    profile_warn(
-        merge->on->profile,
-        "%s: [all] has the kernel's own figure, since perf counted far fewer. Perf misses setuid, setgid and "
-        "unreadable programs, and pages that are mapped on request, as by MAP_POPULATE",
-        metric->name);
+    warnings_add(&merge->on->profile->warnings, WARN_TOTAL_FROM_KERNEL, metric->name);
     return by_kernel;
 }
 
@@ -111,11 +108,7 @@ static void read_total(const struct process_merge *merge, const struct meta_tota
 static void leave_out_stopped(struct process_merge *merge)
 {
     if (merge->process->has_stopped_events)
-        profile_warn(
-            merge->on->profile,
-            "%s disabled ergon's counters, as prctl(PR_TASK_PERF_EVENTS_DISABLE) does, so its spans have "
-            "no counts; leave that call out, or use ergon_pause() for it",
-            merge->process->identity.program);
+        warnings_add(&merge->on->profile->warnings, WARN_COUNTERS_DISABLED, merge->process->identity.program);
     for (uint32_t event = 0; event < merge->process->events.count; event++)
         if (merge->process->events.items[event].is_stopped)
             merge->columns[event] = NO_METRIC;
@@ -125,10 +118,7 @@ static void read_exit(struct profile *profile, const struct meta_exit *exit)
 {
     /* A shell tells of its child's signal in its own status. */
     if (exit->status == (exit->ending == ENDING_SIGNALLED ? SIGSYS : 128 + SIGSYS))
-        profile_warn(profile,
-                     "the command was ended by SIGSYS, which a seccomp filter sends for a system call that "
-                     "it forbids. If the command runs without ergon, the call was ergon's: the kernel's log "
-                     "has its number. Allow it, or make the filter return an error for it");
+        warnings_add(&profile->warnings, WARN_ENDED_BY_SIGSYS);
 }
 
 static void read_machine(struct profile *profile, const struct meta_machine *machine)
@@ -163,7 +153,7 @@ void merge_meta(struct process_merge *merge)
         else if (entry.kind == BLOCK_MACHINE)
             read_machine(profile, &entry.machine);
         else if (entry.kind == BLOCK_WARNING)
-            profile_warn(profile, "%s", entry.text);
+            string_set_add(&profile->warnings, entry.text);
         else if (entry.kind == BLOCK_LOSS)
             profile_damaged(profile, entry.text);
         else if (entry.kind == BLOCK_COMMAND && names_command)

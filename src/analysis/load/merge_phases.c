@@ -5,6 +5,7 @@
 #include "analysis/fold/fold.h"
 #include "analysis/load/phases.h"
 #include "analysis/load/wall.h"
+#include "base/warnings/codes.h"
 
 struct phases_merge {
     struct process_merge *of;
@@ -158,9 +159,7 @@ static void add_last_phase(const struct phases_merge *merge)
     if (ending.launcher)
         find_gains(merge, ending.launcher);
     else if (profile->by == BY_PHASE || process->paused)
-        profile_warn(profile,
-                     "a process that is still running, or that ended without exit(), has only the counts "
-                     "of its recording threads since its last pause or change of phase");
+        warnings_add(&profile->warnings, WARN_PHASE_COUNTS_PARTIAL);
     struct meta_phase newest = merge->newest;
     for (uint32_t i = 0; i < newest.total_count; i++) {
         struct meta_total total = meta_next_total(&newest);

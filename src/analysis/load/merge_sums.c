@@ -4,6 +4,7 @@
 
 #include "analysis/fold/misuse.h"
 #include "analysis/load/merge.h"
+#include "base/warnings/codes.h"
 
 /* What a thread did outside its spans and assists. */
 struct outside {
@@ -194,8 +195,7 @@ static void add_idle(const struct sums_merge *merge, const struct sums_root *thr
     struct root *root = profile_root_of(profile, merge->nodes[thread->node]);
     bool is_worker = outside->assists && !outside->has_spans;
     if (is_worker && !outside->times_assists)
-        profile_warn(profile, "[idle] includes the workers' time in assists, which the release that archived "
-                              "this run did not keep; record it again to tell them apart");
+        warnings_add(&profile->warnings, WARN_ASSIST_TIME_NOT_KEPT);
     uint64_t busy_ns = 0;
     for (uint32_t from = COLUMN_TIME + 1; from < merge->thread_width; from++) {
         uint32_t column = merge->columns[from];

@@ -1,10 +1,9 @@
 #include "analysis/load/profile.h"
 
-#include <stdarg.h>
-#include <stdio.h>
 #include <stdlib.h>
 
 #include "base/hash.h"
+#include "base/warnings/codes.h"
 
 const char *const grouping_names[] = {"unit", "thread", "phase", "rank", "node", "device", NULL};
 
@@ -53,7 +52,7 @@ uint32_t profile_name_metric(struct profile *profile, const struct metric *like)
         return map_get(&profile->metric_index, key);
     uint32_t column = (uint32_t)profile->metrics.count;
     if (column == METRICS_MAX) {
-        profile_warn(profile, "the run has more events than a report holds; %s is left out", like->name);
+        warnings_add(&profile->warnings, WARN_TOO_MANY_EVENTS, like->name);
         return NO_METRIC;
     }
     if (column != COLUMN_TIME)
@@ -203,20 +202,17 @@ void profile_add_idle(struct root *root, uint32_t column, uint64_t amount)
     root->idle.items[i].amount += amount;
 }
 
-void profile_warn(struct profile *profile, const char *format, ...)
-{
-    char message[4096];
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(message, sizeof message, format, arguments);
-    va_end(arguments);
-    string_set_add(&profile->warnings, message);
-}
-
-void profile_damaged(struct profile *profile, const char *message)
+void profile_damaged(struct profile *profile, const char *warning)
 {
     profile->facts.complete = false;
-    profile_warn(profile, "the run is incomplete: %s", message);
+    warnings_add(&profile->warnings, WARN_INCOMPLETE, warning);
+}
+
+void profile_take_damage(struct profile *profile, char *warning)
+{
+    if (warning)
+        profile_damaged(profile, warning);
+    free(warning);
 }
 
 void profile_free(struct profile *profile)
@@ -229,7 +225,6 @@ void profile_free(struct profile *profile)
     free(profile->facts.machines.items);
     string_set_free(&profile->facts.machine_names);
     string_set_free(&profile->warnings);
-    free(profile->never_resumed.text);
     VECTOR_EACH(metric, &profile->metrics) {
         free(metric->name);
         free(metric->generic);

@@ -6,7 +6,9 @@
 
 #include "analysis/energy/channel.h"
 #include "analysis/fold/tree.h"
+#include "base/containers/name_list.h"
 #include "base/containers/short_list.h"
+#include "base/warnings/list.h"
 #include "format/archive/sums.h"
 
 /* A profile's columns are its metrics, time first, and then the two times that multiplexing is told by. */
@@ -18,13 +20,10 @@
 
 #define ENERGY_METRIC "energy"
 
-/* How a warning about events that cannot be counted starts. */
-#define WARNING_UNAVAILABLE "cannot count "
-
 struct metric {
     char *name;
     char *generic;
-    char *note;
+    char *note; /* a warning, or empty */
     bool available;
     bool on_core_pmu;
     bool derived;     /* some of it was extrapolated from the clock */
@@ -180,7 +179,7 @@ extern const char *const grouping_names[];
 struct profile {
     struct run_facts facts;
     struct string_set warnings;
-    struct short_list never_resumed; /* processes */
+    struct name_list never_resumed; /* processes */
     VECTOR(struct metric) metrics;
     struct map metric_index; /* by a hash of the name */
     size_t metric_room;      /* in every array that is by metric */
@@ -233,10 +232,9 @@ uint32_t profile_child(struct profile *profile, uint32_t parent, uint32_t unit, 
 
 void profile_add_idle(struct root *root, uint32_t column, uint64_t amount);
 
-void profile_warn(struct profile *profile, const char *format, ...) PRINTF_LIKE(2);
-
-/* Marks the run as incomplete, for the reason that a reader gave. */
-void profile_damaged(struct profile *profile, const char *message);
+/* Adds a warning that says why the run is incomplete, and marks it so. The second frees it. */
+void profile_damaged(struct profile *profile, const char *warning);
+void profile_take_damage(struct profile *profile, char *warning);
 
 static inline const char *profile_key_name(const struct profile *profile)
 {

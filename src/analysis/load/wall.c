@@ -3,6 +3,8 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "base/warnings/codes.h"
+
 uint64_t wall_offset_of_host(const struct host *host)
 {
     const struct process *dated = NULL;
@@ -87,8 +89,8 @@ void wall_add_process(struct process_merge *merge)
         interval_set_add(&pass->lives, (struct interval){life.start, ends_unseen ? INT64_MAX : life.end});
     }
     if (process->paused && process->summary->lanes.count && !unpaused_ns)
-        short_list_add(&merge->on->profile->never_resumed, "%s%" PRIu32 " (%s)", merge->on->prefix,
-                       process->identity.pid, process->identity.program);
+        name_list_add(&merge->on->profile->never_resumed, "%s%" PRIu32 " (%s)", merge->on->prefix,
+                      process->identity.pid, process->identity.program);
     if (!process->leads)
         return;
     pass->extent = interval_hull(pass->extent, life);
@@ -154,8 +156,7 @@ static void finish_device(struct profile *profile, struct root *root)
     const struct interval_set *work = profile->tree.nodes.items[root->node].intervals;
     struct wall_time busy = wall_time_of(work, root->dispatches);
     if (!busy.known && !profile->has_untimed)
-        profile_warn(profile, "a device's idle time is not known, as the release that archived this run did "
-                              "not keep it; [all] is only the sum of its kernels");
+        warnings_add(&profile->warnings, WARN_DEVICE_IDLE_NOT_KEPT);
     if (!busy.known || !work)
         return;
     struct tally *time = &profile_tallies(profile, root->node)[COLUMN_TIME];
@@ -183,14 +184,9 @@ void wall_finish(struct profile *profile)
     }
     profile->facts.stayed_paused = profile->passes.count && !was_resumed && !profile->facts.spans;
     if (profile->facts.stayed_paused)
-        profile_warn(profile,
-                     "nothing was recorded: the program was started paused, and has not called "
-                     "ergon_resume(). Call it where measuring should begin, or leave out --start-paused");
-    else if (profile->never_resumed.text)
-        profile_warn(
-            profile,
-            "nothing was recorded of process %s, which started paused and has not called ergon_resume()",
-            profile->never_resumed.text);
+        warnings_add(&profile->warnings, WARN_NEVER_RESUMED);
+    else if (profile->never_resumed.count)
+        warnings_add(&profile->warnings, WARN_PROCESS_NEVER_RESUMED, profile->never_resumed.text);
     VECTOR_EACH(root, &profile->roots) {
         struct profile_pass *pass = &profile->passes.items[root->pass];
         if (profile->facts.stayed_paused)

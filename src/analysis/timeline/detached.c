@@ -5,6 +5,8 @@
 
 #include "analysis/timeline/state.h"
 #include "base/hash.h"
+#include "base/warnings/codes.h"
+#include "base/warnings/list.h"
 #include "format/record/builder.h"
 
 /* In this order among those that start together, so that an async span's end comes just before its begin. */
@@ -83,7 +85,7 @@ void detached_slices_add_dispatch(struct timeline *timeline, struct owner *owner
                                   const struct dispatch *dispatch)
 {
     if (dispatch_is_untimed(dispatch)) {
-        string_set_add(timeline->warnings, "dispatches that were imported with no timestamps are left out");
+        warnings_add(timeline->warnings, WARN_UNTIMED_DISPATCHES);
         return;
     }
     uint64_t start_ns = timeline_time(timeline, dispatch->start_ns);

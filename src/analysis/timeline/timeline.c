@@ -3,6 +3,8 @@
 #include <stdlib.h>
 
 #include "analysis/timeline/state.h"
+#include "base/warnings/codes.h"
+#include "base/warnings/list.h"
 
 static bool is_chosen(const struct timeline *timeline, const struct process *process)
 {
@@ -39,7 +41,7 @@ static void tell_losses(struct timeline *timeline, const struct process *process
     struct meta_entry entry;
     for (struct wire_reader in = bytes_reader(&process->summary->meta); meta_next(&in, &entry, NULL);)
         if (entry.kind == BLOCK_LOSS)
-            string_set_take(timeline->warnings, heap_format("the run is incomplete: %s", entry.text));
+            warnings_add(timeline->warnings, WARN_INCOMPLETE, entry.text);
 }
 
 /* One offset serves the whole host, so a step of its wall clock bends no slice. */
@@ -110,24 +112,15 @@ static void warn_of_slices(struct timeline *timeline)
 {
     const struct timeline_options *options = timeline->options;
     if (timeline->open_spans)
-        string_set_take(timeline->warnings,
-                        heap_format("%" PRIu64
-                                    " of the spans never ended; each is drawn up to the last record, "
-                                    "with the argument ergon:open",
-                                    timeline->open_spans));
+        warnings_add(timeline->warnings, WARN_OPEN_SLICES, timeline->open_spans);
     if (timeline->partial_spans)
-        string_set_take(timeline->warnings,
-                        heap_format("%" PRIu64
-                                    " of the spans lack some of their records; each is drawn with what "
-                                    "is left, and the argument ergon:partial",
-                                    timeline->partial_spans));
+        warnings_add(timeline->warnings, WARN_PARTIAL_SLICES, timeline->partial_spans);
     if (timeline->slices)
         return;
     bool is_narrowed = options->from_ns || options->to_ns || options->min_duration_ns;
-    string_set_take(timeline->warnings,
-                    heap_format("the timeline has no spans: %s",
-                                is_narrowed ? "none is within --from, --to and --min-duration"
-                                            : "none is recorded in the run"));
+    warnings_add(timeline->warnings, WARN_TIMELINE_EMPTY,
+                 is_narrowed ? "none is within --from, --to and --min-duration"
+                             : "none is recorded in the run");
 }
 
 /* The first timestamp needs the start of the whole run. */

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/text/text.h"
+#include "base/warnings/codes.h"
 #include "events/cause.h"
 
 #define CAPITALS "ABCDEFGHIJKLMNOPQRSTUVWXYZ"
@@ -52,14 +53,15 @@ enum event_error_kind device_event_take(const struct spelling *spelling, const s
     if (is_slip && !spelling->holds_unknown_names)
         return spelling_fail_near(spelling, EVENT_ERROR_UNKNOWN_NAME, "no event has this name", nearest, "");
     event->held = true;
+    event->source = EVENT_UNAVAILABLE;
+    char question[EVENT_NOTE_SIZE] = "";
     if (is_slip)
-        event_set_unavailable(event, DEVICE_EVENT_NOT_TAKEN "; did you mean '%s'?", nearest->nearest);
-    else
-        event_set_unavailable(event, DEVICE_EVENT_NOT_TAKEN);
+        warning_format(question, sizeof question, WARN_DID_YOU_MEAN, nearest->nearest);
+    warning_format(event->note, sizeof event->note, WARN_EVENT_NOT_TAKEN, question);
     return EVENT_OK;
 }
 
 bool device_event_awaits_device(const struct event *event)
 {
-    return event->held && text_starts_with(event->note, DEVICE_EVENT_NOT_TAKEN);
+    return event->held && warning_is(event->note, WARN_EVENT_NOT_TAKEN);
 }

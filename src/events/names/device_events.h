@@ -4,9 +4,6 @@
 
 #include "events/names/spelling.h"
 
-/* How the note of such an event starts. */
-#define DEVICE_EVENT_NOT_TAKEN "not a CPU event, and no device took it"
-
 /* Whether this one is written as a device's counter is: SQ_WAVES, TCC_HIT[0], sm__cycles_elapsed.avg. Unless
  * all unknown names are held, it must also follow AMD's or NVIDIA's way of naming. */
 bool device_event_is_allowed(const struct spelling *spelling);

@@ -94,8 +94,7 @@ void diff_write_json(FILE *stream, const struct comparison *comparison)
         fprintf(stream, ",\n \"%s\": ", side_names[side]);
         series_write_json(stream, comparison->sides[side]);
     }
-    json_write_value(stream, ",\n \"warnings\": ",
-                     text_array(comparison->warnings.strings.items, comparison->warnings.strings.count));
+    json_write_warnings(stream, &comparison->warnings);
     json_write_value(stream, ",\n \"gates\": ", describe_gates(comparison));
     fputs(",\n \"rows\": [", stream);
     each_record(comparison, json_add_record, &(struct json_items){.stream = stream});

@@ -63,8 +63,11 @@ void diff_write_markdown(FILE *stream, const struct comparison *comparison)
     VECTOR_EACH(verdict, &page.verdicts.strings)
         write_text(stream, "- **", *verdict, "**\n");
     write_text(stream, "- ", page.sides, "\n");
-    VECTOR_EACH(warning, &comparison->warnings.strings)
-        write_text(stream, "- warning: ", *warning, "\n");
+    VECTOR_EACH(warning, &comparison->warnings.strings) {
+        char *words = warning_words(*warning);
+        write_text(stream, "- warning: ", words, "\n");
+        free(words);
+    }
     VECTOR_EACH(section, &page.sections)
         write_section(stream, section);
     write_text(stream, "\n", page.legend, "\n");

@@ -6,24 +6,19 @@
 #include "output/compare/cells.h"
 #include "output/compare/formats.h"
 
-static const char *plural(uint64_t count)
-{
-    return count == 1 ? "" : "s";
-}
-
-static void list_change(struct short_list *list, const struct compared_metric *metric,
+static void list_change(struct name_list *list, const struct compared_metric *metric,
                         const struct change *change, const char *label)
 {
     char size[GRID_CELL_SIZE];
     diff_cell(size, metric->about, change, change->mean[SIDE_BASE] > 0 ? DIFF_PERCENT : DIFF_CHANGE);
-    short_list_add(list, "%.200s (%s)", label, size);
+    name_list_add(list, "%.200s (%s)", label, size);
 }
 
 /* Returns, for free(), the rows that have given a gate its outcome: the wall time, the highlights, the rest.
  */
 static char *list_causes(const struct comparison *comparison, const struct compared_metric *gated)
 {
-    struct short_list list = {0};
+    struct name_list list = {0};
     const struct change *wall = comparison_wall(comparison);
     if (wall && wall->gated_by == gated && wall->outcome == gated->outcome)
         list_change(&list, gated, wall, "the wall time");
@@ -31,7 +26,7 @@ static char *list_causes(const struct comparison *comparison, const struct compa
         VECTOR_EACH(change, &gated->changes)
             if (change != wall && change->outcome == gated->outcome && change->is_highlight == is_highlight)
                 list_change(&list, gated, change, change->label);
-    return list.text;
+    return list.count ? heap_format("%s", list.text) : NULL;
 }
 
 /* It says "passed" only if every gate did, so that a search of a log for the word is not misled. */

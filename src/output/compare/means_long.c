@@ -52,11 +52,9 @@ void means_write_csv(FILE *stream, const struct means *means)
 
 void means_write_json(FILE *stream, const struct means *means)
 {
-    const struct string_set *warnings = &means->series->about.warnings;
     fprintf(stream, "{\"schema\": %d,\n \"run\": ", JSON_SCHEMA);
     series_write_json(stream, means->series);
-    json_write_value(stream,
-                     ",\n \"warnings\": ", text_array(warnings->strings.items, warnings->strings.count));
+    json_write_warnings(stream, &means->series->about.warnings);
     fputs(",\n \"rows\": [", stream);
     each_record(means, json_add_record, &(struct json_items){.stream = stream});
     fputs("]}\n", stream);

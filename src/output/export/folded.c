@@ -4,6 +4,8 @@
 
 #include "analysis/load/load.h"
 #include "analysis/query/figure.h"
+#include "base/warnings/codes.h"
+#include "base/warnings/list.h"
 #include "output/bulk_writer.h"
 #include "output/export/export.h"
 #include "output/report/long_form.h"
@@ -107,33 +109,30 @@ static void add_warnings(struct folding *folding, const char *name)
 {
     struct string_set *warnings = &folding->request->warnings;
     VECTOR_EACH(warning, &folding->rows.profile->warnings.strings)
-        if (!text_starts_with(*warning, WARNING_UNAVAILABLE))
+        if (!warning_is(*warning, WARN_EVENTS_UNAVAILABLE))
             string_set_add(warnings, *warning);
     if (folding->unknown)
-        string_set_take(warnings,
-                        heap_format("%s was not measured for %" PRIu64 " of the paths, which are left out",
-                                    name, folding->unknown));
+        warnings_add(warnings, WARN_PATHS_NOT_MEASURED, name, folding->unknown);
     for (enum method method = METHOD_ESTIMATED; method <= METHOD_MODELLED; method++)
         if (folding->methods >> method & 1)
-            string_set_take(warnings, heap_format("%s is %s; 'ergon report --by path' says more", name,
-                                                  method_name(method)));
+            warnings_add(warnings, WARN_METRIC_NOT_EXACT, name, method_name(method));
     if (folding->has_async && folding->metric == COLUMN_TIME && !folding->is_async)
-        string_set_take(warnings,
-                        heap_format("async spans and kernels take no thread's time; '--metric " ASYNC_METRIC
-                                    "' gives theirs"));
+        warnings_add(warnings, WARN_ASYNC_TIME_LEFT_OUT);
     if (!folding->lines)
-        string_set_take(warnings, heap_format("%s is 0 throughout, so the file is empty", name));
+        warnings_add(warnings, WARN_METRIC_IS_ZERO, name);
 }
 
 static char *find_metric(struct folding *folding, const struct profile *profile, const char *name)
 {
     char *names = NULL;
+    char note[WARNING_SIZE];
     VECTOR_EACH(metric, &profile->metrics) {
         if (strcmp(metric->name, name) == 0) {
             folding->metric = (uint32_t)(metric - profile->metrics.items);
             free(names);
             return metric->available ? NULL
-                                     : heap_format("%s was not measured in this run: %s", name, metric->note);
+                                     : heap_format("%s was not measured in this run: %s", name,
+                                                   warning_text(note, sizeof note, metric->note));
         }
         heap_append(&names, ", ", metric->name);
     }

@@ -1,4 +1,7 @@
 /* The run's command, machines and warnings. */
+#include <stdlib.h>
+
+#include "base/warnings/list.h"
 #include "output/html/parts.h"
 #include "output/report/json_run.h"
 
@@ -22,6 +25,19 @@ static json_t *describe_set(const struct string_set *set, size_t most)
     return describe_list(set->strings.items, set->strings.count, most);
 }
 
+static json_t *describe_warnings(const struct string_set *warnings, size_t most)
+{
+    json_t *items = json_array();
+    for (size_t i = 0; i < warnings->strings.count && i < most; i++) {
+        json_t *item = warning_value(warnings->strings.items[i]);
+        char *words = warning_words(warnings->strings.items[i]);
+        json_object_set_new(item, "text", html_text(words));
+        json_array_append_new(items, item);
+        free(words);
+    }
+    return json_pack("{s:o, s:o}", "items", items, "count", number_value(true, warnings->strings.count));
+}
+
 /* The JSON report's description, with each list cut short. */
 static json_t *build_run(const void *context, size_t most)
 {
@@ -41,7 +57,7 @@ static json_t *build_run(const void *context, size_t most)
     json_object_set_new(run, "directory", html_text(facts->directory));
     json_object_set_new(run, "command", describe_list(facts->command.items, facts->command.count, most));
     json_object_set_new(run, "hosts", describe_set(&facts->hosts, most));
-    json_object_set_new(run, "warnings", describe_set(&profile->warnings, most));
+    json_object_set_new(run, "warnings", describe_warnings(&profile->warnings, most));
     /* A run that was imported has only its architecture. */
     const struct string_set *machines =
         facts->machines.count ? &facts->machine_names : &about->machines->architectures;

@@ -128,8 +128,7 @@ void json_write(FILE *stream, const struct view *view)
     const struct profile *profile = view->rows->profile;
     fprintf(stream, "{\"schema\": %d", JSON_SCHEMA);
     json_write_value(stream, ",\n \"run\": ", describe_run(profile));
-    json_write_value(stream, ",\n \"warnings\": ",
-                     text_array(profile->warnings.strings.items, profile->warnings.strings.count));
+    json_write_warnings(stream, &profile->warnings);
     fputs(",\n \"rows\": [", stream);
     long_form_each(view, json_add_record, &(struct json_items){.stream = stream});
     struct json_items array = next_array(stream, "ratios");

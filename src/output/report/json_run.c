@@ -20,7 +20,7 @@ static json_t *describe_event(const struct profile *profile, uint32_t column)
     return json_pack("{s:o, s:b, s:b, s:o, s:s, s:o, s:o}", "name", text_value(metric->name), "available",
                      metric->available, "rotates", rotates, "sources", sources, "scope",
                      has_total ? "command" : "threads", "note",
-                     metric->note[0] ? text_value(metric->note) : json_null(), "unit",
+                     metric->note[0] ? warning_text_value(metric->note) : json_null(), "unit",
                      metric->unit[0] ? text_value(metric->unit) : json_null());
 }
 

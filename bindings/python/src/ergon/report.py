@@ -67,6 +67,11 @@ class Report:
         return list(self.document["warnings"])
 
     @property
+    def diagnostics(self) -> list[dict[str, Any]]:
+        """The same warnings, each with its `code`, `text` and `fields`."""
+        return list(self.document["diagnostics"])
+
+    @property
     def rows(self) -> list[Row]:
         return list(self.document["rows"])
 

@@ -76,7 +76,7 @@ function drawRun({ run, metrics, units }) {
         html(
           "ul",
           {},
-          items.map((warning) => html("li", {}, warning)),
+          items.map((warning) => html("li", {}, warning.text)),
           count > items.length && html("li", {}, `… and ${grouped(count - items.length)} more`),
         ),
       ),

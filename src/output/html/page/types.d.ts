@@ -117,13 +117,21 @@ interface ShortList {
   count: number;
 }
 
+interface Warning {
+  code: string;
+  text: string;
+  fields: Record<string, string | number>;
+  causes: string[];
+  incomplete: boolean;
+}
+
 interface Run {
   version: string;
   directory: string;
   complete: boolean;
   command: ShortList;
   hosts: ShortList;
-  warnings: ShortList;
+  warnings: { items: Warning[]; count: number };
   machines: ShortList;
   devices: ShortList;
   exit_status: Known;
