@@ -3,8 +3,10 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "base/containers/short_list.h"
 #include "base/text/suggest.h"
-#include "import/import.h"
+#include "devices/core/aggregation.h"
+#include "import/importer.h"
 
 /* A total must fit 63 bits, also when it is estimated from one group of many. */
 #define SUM_COMFORTABLE 0x1p57
@@ -18,33 +20,46 @@ static bool matches(const char *pattern, const char *name)
     return strcmp(pattern, name) == 0 || fnmatch(pattern, name, 0) == 0;
 }
 
-static void refuse_one_more(struct reading_of_set *reading, const char *name)
+static void refuse_one_more(struct set_reader *reader, const char *name)
 {
     import_fail(
-        reading->import,
+        reader->import,
         heap_format("%s: %.100s is one counter more than the %d that a run holds; choose some with -e, "
                     "which takes names and patterns such as 'SQ_*'",
-                    reading->table.path ? reading->table.path : set_path(reading->set), name, EVENTS_MAX));
+                    reader->table.path ? reader->table.path : set_path(reader->set), name, EVENTS_MAX));
 }
 
-uint32_t counter_number(struct reading_of_set *reading, const char *name)
+uint32_t counter_number(struct import *import, const char *name)
 {
-    struct import *import = reading->import;
     uint32_t number = string_set_add(&import->counter_names, name);
-    if (number < import->counters.count)
-        return number;
-    struct counter *counter = VECTOR_PUSH(&import->counters);
-    bool is_chosen = !import->patterns.strings.count;
-    VECTOR_EACH(pattern, &import->patterns.strings)
+    if (number == import->counters.count)
+        VECTOR_PUSH(&import->counters)->name = import->counter_names.strings.items[number];
+    return number;
+}
+
+static void choose(struct set_reader *reader, struct counter *counter)
+{
+    struct import *import = reader->import;
+    const char *name = counter->name;
+    counter->is_used = true;
+    bool is_chosen = !import->options->patterns.strings.count;
+    VECTOR_EACH(pattern, &import->options->patterns.strings)
         is_chosen |= matches(*pattern, name);
     if (is_chosen && import->slots.count == EVENTS_MAX) {
-        refuse_one_more(reading, name);
+        refuse_one_more(reader, name);
     } else if (is_chosen) {
-        *VECTOR_PUSH(&import->slots) = (struct counter_slot){
-            .name = import->counter_names.strings.items[number], .is_ratio = name_is_of_ratio(name)};
+        *VECTOR_PUSH(&import->slots) = (struct counter_slot){.name = name};
         counter->slot_plus_one = (uint32_t)import->slots.count;
     }
-    return number;
+}
+
+struct count *counter_add_count(struct set_reader *reader, uint32_t number)
+{
+    struct counter *counter = &reader->import->counters.items[number];
+    if (!counter->is_used)
+        choose(reader, counter);
+    reader->set->has_counts = true;
+    return part_add_count(reader->import, &reader->part, number);
 }
 
 /* With as few decimals as hold it. */
@@ -69,10 +84,12 @@ static void check_pattern(struct import *import, const char *pattern)
     struct suggestion suggestion = {.typed = pattern};
     struct short_list known = {0};
     bool found = false;
-    VECTOR_EACH(name, &import->counter_names.strings) {
-        found |= matches(pattern, *name);
-        suggest_offer(&suggestion, *name);
-        short_list_add(&known, "%s", *name);
+    VECTOR_EACH(counter, &import->counters) {
+        if (!counter->is_used)
+            continue;
+        found |= matches(pattern, counter->name);
+        suggest_offer(&suggestion, counter->name);
+        short_list_add(&known, "%s", counter->name);
     }
     if (!found && suggestion.nearest[0])
         import_fail(import, heap_format("-e: the files have no counter '%s'; did you mean '%s'?", pattern,
@@ -85,9 +102,13 @@ static void check_pattern(struct import *import, const char *pattern)
 
 bool counters_finish(struct import *import)
 {
-    VECTOR_EACH(pattern, &import->patterns.strings)
+    VECTOR_EACH(pattern, &import->options->patterns.strings)
         check_pattern(import, *pattern);
-    VECTOR_EACH(slot, &import->slots) {
+    for (uint32_t counter = 0; counter < import->counters.count; counter++) {
+        struct counter_slot *slot = counter_slot(import, counter);
+        if (!slot)
+            continue;
+        slot->is_ratio = import->counters.items[counter].is_ratio || name_is_of_ratio(slot->name);
         if (slot->is_ratio)
             slot->decimals = (uint32_t)max_u64(slot->decimals, RATIO_DECIMALS_LEAST);
         while (slot->decimals && slot->sum * pow(10, slot->decimals) > SUM_COMFORTABLE)

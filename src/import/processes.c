@@ -2,7 +2,7 @@
 #include <stdlib.h>
 
 #include "base/clock.h"
-#include "import/import.h"
+#include "import/importer.h"
 
 /* The year 2001. No machine has been up for so long. */
 #define WALL_CLOCK_LEAST_NS (1000000000 * NS_PER_S)
@@ -25,25 +25,25 @@ static void check_for_copy(struct import *import, uint32_t number, const char *g
                                 set_path(set), guid, set_path(&import->sets.items[first->set])));
 }
 
-uint32_t process_number(struct reading_of_set *reading, const char *guid, uint32_t pid)
+uint32_t process_number(struct set_reader *reader, const char *guid, uint32_t pid)
 {
-    struct import *import = reading->import;
-    uint64_t of_guid = guid[0] ? (string_set_add(&reading->guids, guid) + 1ULL) << 32 : 0;
-    uint32_t known = map_get(&reading->processes, of_guid | pid);
+    struct import *import = reader->import;
+    uint64_t of_guid = guid[0] ? (string_set_add(&reader->guids, guid) + 1ULL) << 32 : 0;
+    uint32_t known = map_get(&reader->processes, of_guid | pid);
     if (known)
         return known - 1;
     *VECTOR_PUSH(&import->processes) = (struct imported_process){
-        reading->number, pid == ANY_PID ? reading->set->pid : pid, .host = reading->set->host};
+        reader->number, pid == ANY_PID ? reader->set->pid : pid, .host = reader->set->host};
     known = (uint32_t)import->processes.count;
-    map_put(&reading->processes, of_guid | pid, known);
-    if (!map_get(&reading->processes, of_guid | ANY_PID))
-        map_put(&reading->processes, of_guid | ANY_PID, known);
+    map_put(&reader->processes, of_guid | pid, known);
+    if (!map_get(&reader->processes, of_guid | ANY_PID))
+        map_put(&reader->processes, of_guid | ANY_PID, known);
     if (guid[0])
         check_for_copy(import, known - 1, guid, pid != ANY_PID);
     return known - 1;
 }
 
-void process_observe(struct import *import, const struct piece *whole)
+void process_observe(struct import *import, const struct dispatch_part *whole)
 {
     struct imported_process *process = &import->processes.items[whole->key.major];
     if (!whole->start_ns)

@@ -5,7 +5,8 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "import/import.h"
+#include "devices/core/aggregation.h"
+#include "import/importer.h"
 #include "import/tables/database.h"
 
 #define METADATA "rocpd_metadata"
@@ -19,28 +20,21 @@ struct symbol {
     uint64_t registers[3]; /* from DETAIL_VECTOR_REGISTERS on */
 };
 
-struct definition {
-    char *name;
-    bool is_ratio;
-    uint32_t counter_plus_one; /* 0 until it has had a value: the table lists all that the GPU has */
-};
-
 /* The tables of one process. */
 struct partition {
-    struct reading_of_set *reading;
+    struct set_reader *reader;
     struct import *import;
     struct database *database;
     const char *suffix;
     uint32_t process;
     uint64_t last_queue;
-    /* By a row's id: a device's id, or a tid or an index plus 1. */
+    /* By a row's id: a device's id, or a tid, a counter or an index plus 1. */
     struct map agent_ids;
     struct map thread_ids;
     struct map symbol_ids;
     struct map definition_ids;
     VECTOR(struct symbol) symbols;
-    VECTOR(struct definition) definitions;
-    VECTOR(double) sums; /* of the instances of each of the piece's counts */
+    VECTOR(double) sums; /* of the instances of each of the part's counts */
 };
 
 static struct query select_from(struct partition *partition, const char *table, const char *columns)
@@ -107,7 +101,7 @@ static const char *read_host(struct partition *partition)
     /* It will name a folder. */
     for (char *slash; (slash = strchr(name, '/'));)
         *slash = '_';
-    return name[0] ? string_set_keep(&partition->import->texts, name) : partition->reading->set->host;
+    return name[0] ? string_set_keep(&partition->import->texts, name) : partition->reader->set->host;
 }
 
 /* Returns whether its work is to be read. */
@@ -115,7 +109,7 @@ static bool read_process(struct partition *partition)
 {
     struct query query = select_from(partition, "rocpd_info_process", "id, guid, pid");
     if (query_next(&query))
-        partition->process = process_number(partition->reading, query_text(&query, 1),
+        partition->process = process_number(partition->reader, query_text(&query, 1),
                                             (uint32_t)query_whole(&query, 2, ANY_PID - 1));
     else
         database_fail(partition->database, "rocpd_info_process has no row; its writer was stopped part-way");
@@ -164,7 +158,7 @@ static void read_agents(struct partition *partition)
         };
         json_decref(properties);
         list_row(&partition->agent_ids, &query,
-                 gather_device(partition->import, partition->import->processes.items[partition->process].host,
+                 import_device(partition->import, partition->import->processes.items[partition->process].host,
                                &device));
     }
     query_end(&query);
@@ -211,10 +205,10 @@ static void read_definitions(struct partition *partition)
     while (query_next(&query)) {
         if (!query_text(&query, NAME)[0])
             query_fail(&query, NAME, "but every counter needs one");
-        *VECTOR_PUSH(&partition->definitions) = (struct definition){
-            .name = heap_format("%s", query_text(&query, NAME)),
-            .is_ratio = query_id(&query, IS_CONSTANT) || formula_is_of_ratio(query_text(&query, FORMULA))};
-        list_row(&partition->definition_ids, &query, partition->definitions.count);
+        uint32_t counter = counter_number(partition->import, query_text(&query, NAME));
+        partition->import->counters.items[counter].is_ratio |=
+            query_id(&query, IS_CONSTANT) || formula_is_of_ratio(query_text(&query, FORMULA));
+        list_row(&partition->definition_ids, &query, counter + 1);
     }
     query_end(&query);
 }
@@ -231,23 +225,23 @@ enum {
     WORK_COLUMN_COUNT
 };
 
-static struct piece *start_work(struct partition *partition, struct query *query)
+static struct dispatch_part *start_work(struct partition *partition, struct query *query)
 {
-    struct piece *piece =
-        piece_start(partition->reading, SOURCE_DATABASE, query_whole(query, WORK_ID, INT64_MAX) + 1);
-    piece->key.major = partition->process;
-    piece->stands_alone = true;
-    piece->tid = (uint32_t)excess(map_get(&partition->thread_ids, query_id(query, WORK_THREAD)), 1);
-    piece->details[DETAIL_STREAM] = query_id(query, WORK_STREAM);
-    piece->details[DETAIL_CORRELATION] = query_id(query, sqlite3_column_count(query->statement) - 1);
-    piece->start_ns = query_whole(query, WORK_START, INT64_MAX);
+    struct dispatch_part *part =
+        part_start(partition->reader, SOURCE_DATABASE, query_whole(query, WORK_ID, INT64_MAX) + 1);
+    part->key.major = partition->process;
+    part->stands_alone = true;
+    part->tid = (uint32_t)excess(map_get(&partition->thread_ids, query_id(query, WORK_THREAD)), 1);
+    part->details[DETAIL_STREAM] = query_id(query, WORK_STREAM);
+    part->details[DETAIL_CORRELATION] = query_id(query, sqlite3_column_count(query->statement) - 1);
+    part->start_ns = query_whole(query, WORK_START, INT64_MAX);
     uint64_t end_ns = query_whole(query, WORK_END, INT64_MAX);
-    if (end_ns && end_ns < piece->start_ns)
+    if (end_ns && end_ns < part->start_ns)
         warn_at(partition, query, WORK_END,
                 "which is before its start; such timestamps are taken as missing");
-    piece->is_timed = piece->start_ns && end_ns >= piece->start_ns;
-    piece->duration_ns = excess(end_ns, piece->start_ns);
-    return piece;
+    part->is_timed = part->start_ns && end_ns >= part->start_ns;
+    part->duration_ns = excess(end_ns, part->start_ns);
+    return part;
 }
 
 enum {
@@ -269,36 +263,23 @@ static struct query select_values(struct partition *partition)
     return query;
 }
 
-static uint32_t counter_of(struct reading_of_set *reading, struct definition *definition)
-{
-    if (!definition->counter_plus_one) {
-        definition->counter_plus_one = counter_number(reading, definition->name) + 1;
-        struct counter_slot *slot = counter_slot(reading->import, definition->counter_plus_one - 1);
-        if (slot)
-            slot->is_ratio |= definition->is_ratio;
-    }
-    return definition->counter_plus_one - 1;
-}
-
 /* A counter has a row for each of its instances in the hardware. rocprofv3's CSV has their sum. */
-static void add_value(struct partition *partition, struct query *values, struct piece *piece)
+static void add_value(struct partition *partition, struct query *values, struct dispatch_part *part)
 {
     struct import *import = partition->import;
-    uint32_t definition = follow(&partition->definition_ids, values, VALUE_DEFINITION);
-    if (!definition)
+    uint32_t counter = follow(&partition->definition_ids, values, VALUE_DEFINITION);
+    if (!counter--)
         return;
-    uint32_t counter = counter_of(partition->reading, &partition->definitions.items[definition - 1]);
-    struct count *count = piece_find_count(import, piece, counter);
+    struct count *count = part_find_count(import, part, counter);
     if (!count) {
-        count = piece_add_count(import, piece, counter);
-        VECTOR_RESERVE(&partition->sums, piece->counts.count)[piece->counts.count - 1] = 0;
+        count = counter_add_count(partition->reader, counter);
+        VECTOR_RESERVE(&partition->sums, part->counts.count)[part->counts.count - 1] = 0;
     }
-    partition->reading->set->has_counts = true;
     if (!counter_slot(import, counter))
         return;
     int type = sqlite3_column_type(values->statement, VALUE);
     double value = type == SQLITE_NULL ? NAN : sqlite3_column_double(values->statement, VALUE);
-    double *sum = &partition->sums.items[count - piece->counts.items];
+    double *sum = &partition->sums.items[count - part->counts.items];
     if (type == SQLITE_TEXT || type == SQLITE_BLOB)
         query_fail(values, VALUE, "which is not a number");
     else if (!isfinite(value) || value < 0)
@@ -308,27 +289,28 @@ static void add_value(struct partition *partition, struct query *values, struct 
     *sum += isfinite(value) && value >= 0 ? value : NAN;
 }
 
-/* Takes the rows up to those of `event`, which are the piece's. With no piece, it takes all. */
-static void read_values(struct partition *partition, struct query *values, struct piece *piece, int64_t event)
+/* Takes the rows up to those of `event`, which are the part's. With no part, it takes all. */
+static void read_values(struct partition *partition, struct query *values, struct dispatch_part *part,
+                        int64_t event)
 {
     for (; values->has_row && !partition->import->error; query_next(values)) {
         int64_t own_event = (int64_t)query_id(values, VALUE_EVENT);
-        if (piece && own_event > event)
+        if (part && own_event > event)
             return;
         if (query_id(values, VALUE_IS_STREAMED))
             warn_at(partition, values, VALUE, "and such rows are left out: " STREAMED_COUNTERS);
-        else if (piece && own_event == event)
-            add_value(partition, values, piece);
+        else if (part && own_event == event)
+            add_value(partition, values, part);
         else
             warn_at(partition, values, VALUE_EVENT, "which is no kernel's; such values are left out");
     }
 }
 
-static void settle_counts(struct partition *partition, struct piece *piece)
+static void settle_counts(struct partition *partition, struct dispatch_part *part)
 {
-    for (size_t i = 0; i < piece->counts.count && !partition->database->error; i++) {
+    for (size_t i = 0; i < part->counts.count && !partition->database->error; i++) {
         double sum = partition->sums.items[i];
-        if (isnan(sum) || !counter_slot(partition->import, piece->counts.items[i].counter))
+        if (isnan(sum) || !counter_slot(partition->import, part->counts.items[i].counter))
             continue;
         struct number number = {.digits = (uint64_t)sum};
         double fraction = sum - floor(sum);
@@ -339,7 +321,7 @@ static void settle_counts(struct partition *partition, struct piece *piece)
             fraction *= 10;
         }
         number.digits += (uint64_t)llround(fraction);
-        counter_set_value(partition->import, &piece->counts.items[i], &number);
+        counter_set_value(partition->import, &part->counts.items[i], &number);
     }
 }
 
@@ -362,26 +344,26 @@ static void read_kernels(struct partition *partition)
         "workgroup_size_x, workgroup_size_y, workgroup_size_z, group_segment_size, private_segment_size",
         query_next(&values) ? "ORDER BY event_id" : "");
     while (!partition->import->error && query_next(&query)) {
-        struct piece *piece = start_work(partition, &query);
-        piece->key.minor = piece->number = query_whole(&query, NUMBER, INT64_MAX);
-        piece->device = follow(&partition->agent_ids, &query, AGENT);
-        piece->queue = max_u64(query_whole(&query, QUEUE, INT64_MAX), 1);
-        partition->last_queue = max_u64(partition->last_queue, piece->queue);
+        struct dispatch_part *part = start_work(partition, &query);
+        part->key.minor = part->number = query_whole(&query, NUMBER, INT64_MAX);
+        part->device = follow(&partition->agent_ids, &query, AGENT);
+        part->queue = max_u64(query_whole(&query, QUEUE, INT64_MAX), 1);
+        partition->last_queue = max_u64(partition->last_queue, part->queue);
         for (int detail = 0; detail < DETAIL_VECTOR_REGISTERS; detail++)
-            piece->details[detail] = query_whole(&query, SIZES + detail, INT64_MAX);
+            part->details[detail] = query_whole(&query, SIZES + detail, INT64_MAX);
         /* rocprofv3 writes no symbol for a kernel that it did not see loaded. */
         uint32_t known = map_get(&partition->symbol_ids, query_id(&query, SYMBOL));
         if (known) {
             const struct symbol *symbol = &partition->symbols.items[known - 1];
-            piece->name = symbol->name;
-            memcpy(&piece->details[DETAIL_VECTOR_REGISTERS], symbol->registers, sizeof symbol->registers);
+            part->name = symbol->name;
+            memcpy(&part->details[DETAIL_VECTOR_REGISTERS], symbol->registers, sizeof symbol->registers);
         } else {
             warn_at(partition, &query, SYMBOL,
                     "which has no symbol, so such rows are shown as '" UNNAMED_KERNEL "'");
-            piece->name = string_set_add(&partition->import->names, UNNAMED_KERNEL);
+            part->name = string_set_add(&partition->import->names, UNNAMED_KERNEL);
         }
-        read_values(partition, &values, piece, (int64_t)query_id(&query, EVENT));
-        settle_counts(partition, piece);
+        read_values(partition, &values, part, (int64_t)query_id(&query, EVENT));
+        settle_counts(partition, part);
     }
     read_values(partition, &values, NULL, 0);
     query_end(&query);
@@ -412,13 +394,13 @@ static void read_copies(struct partition *partition)
         unsigned way = 2U * is_gpu(import, source) + is_gpu(import, destination);
         if (!way)
             continue;
-        struct piece *piece = start_work(partition, &query);
-        piece->is_transfer = true;
-        piece->key.minor = 1ULL << 63 | piece->start_ns;
-        piece->name = string_set_add(&import->names, transfer_name(ways[way]));
-        piece->device = is_gpu(import, source) ? source : destination;
-        piece->queue = partition->last_queue + way;
-        piece->details[DETAIL_BYTES] = query_whole(&query, BYTES, INT64_MAX);
+        struct dispatch_part *part = start_work(partition, &query);
+        part->is_transfer = true;
+        part->key.minor = 1ULL << 63 | part->start_ns;
+        part->name = string_set_add(&import->names, transfer_name(ways[way]));
+        part->device = is_gpu(import, source) ? source : destination;
+        part->queue = partition->last_queue + way;
+        part->details[DETAIL_BYTES] = query_whole(&query, BYTES, INT64_MAX);
     }
     query_end(&query);
 }
@@ -434,14 +416,11 @@ static void read_partition(struct partition *partition)
     read_definitions(partition);
     read_kernels(partition);
     read_copies(partition);
-    piece_store(partition->reading);
+    part_store(partition->reader);
     map_free(&partition->agent_ids);
     map_free(&partition->thread_ids);
     map_free(&partition->symbol_ids);
     map_free(&partition->definition_ids);
-    VECTOR_EACH(definition, &partition->definitions)
-        free(definition->name);
-    free(partition->definitions.items);
     free(partition->symbols.items);
     free(partition->sums.items);
 }
@@ -464,16 +443,16 @@ bool rocpd_is_one(struct import *import, const char *path, bool must_be)
     return query.has_row;
 }
 
-void rocpd_read(struct reading_of_set *reading)
+void rocpd_read(struct set_reader *reader)
 {
     struct database database;
-    database_open(&database, reading->set->paths[SOURCE_DATABASE]);
+    database_open(&database, reader->set->paths[SOURCE_DATABASE]);
     struct query query = select_partitions(&database);
     while (query_next(&query))
-        read_partition(&(struct partition){.reading = reading,
-                                           .import = reading->import,
+        read_partition(&(struct partition){.reader = reader,
+                                           .import = reader->import,
                                            .database = &database,
                                            .suffix = query_text(&query, 0) + strlen(METADATA)});
     query_end(&query);
-    import_fail(reading->import, database_close(&database));
+    import_fail(reader->import, database_close(&database));
 }

@@ -349,7 +349,7 @@ def shown(ergon, unit, *options):
         ("dram__bytes.sum.per_second", ("10", "30"), "20"),
     ],
 )
-def test_an_amount_is_summed_and_a_ratio_averaged_whatever_their_decimals(ergon, counter, values, cell):
+def test_a_count_is_summed_and_a_ratio_averaged_whatever_their_decimals(ergon, counter, values, cell):
     load(ergon, [HEADER] + [row(n + 1, "k", counter, value) for n, value in enumerate(values)])
     assert shown(ergon, "k")[counter] == cell
 

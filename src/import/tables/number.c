@@ -17,15 +17,21 @@ static bool is_digit(char c)
 
 static size_t take_digits(const char **text, struct number *number, bool is_fraction)
 {
+    /* Copies stay in registers: a store through `number` could change the text, for all the compiler knows.
+     */
+    struct number copy = *number;
     const char *start = *text;
-    for (; is_digit(**text); ++*text) {
-        bool fits = number->written_digits < DIGITS_MAX;
+    const char *next = start;
+    for (; is_digit(*next); next++) {
+        bool fits = copy.written_digits < DIGITS_MAX;
         if (fits)
-            number->digits = number->digits * 10 + (unsigned)(**text - '0');
-        number->written_digits += fits && number->digits;
-        number->exponent += is_fraction ? -fits : !fits;
+            copy.digits = copy.digits * 10 + (unsigned)(*next - '0');
+        copy.written_digits += fits && copy.digits;
+        copy.exponent += is_fraction ? -fits : !fits;
     }
-    return (size_t)(*text - start);
+    *number = copy;
+    *text = next;
+    return (size_t)(next - start);
 }
 
 static size_t separator_length(const char *text, char mark)

@@ -1,9 +1,9 @@
 /* The files say which counters a dispatch had, but not how they were chosen. This works that out, so that
  * dispatches that were counted under one choice are one cluster of an estimate. */
-#ifndef ERGON_IMPORT_ROTATION_H
-#define ERGON_IMPORT_ROTATION_H
+#ifndef ERGON_IMPORT_INFER_ROTATION_H
+#define ERGON_IMPORT_INFER_ROTATION_H
 
-#include "import/import.h"
+#include "import/importer.h"
 
 /* The stays of a device, or of one kernel on it: its counted dispatches in a row that had the same group. */
 struct stays {
@@ -41,9 +41,10 @@ struct rotation {
 };
 
 /* Show it every dispatch in order, settle it, and then ask for each one's draw in the same order. */
-void rotation_observe(struct rotation *rotation, const struct import *import, const struct piece *piece);
+void rotation_observe(struct rotation *rotation, const struct import *import,
+                      const struct dispatch_part *part);
 void rotation_settle(struct rotation *rotation, const struct import *import);
-uint64_t rotation_draw(struct rotation *rotation, uint32_t pass, const struct piece *piece);
+uint64_t rotation_draw(struct rotation *rotation, uint32_t pass, const struct dispatch_part *part);
 
 struct meta_schedule rotation_schedule(const struct rotation *rotation, uint32_t pass);
 

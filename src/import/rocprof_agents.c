@@ -2,7 +2,7 @@
 #include <stdlib.h>
 #include <strings.h>
 
-#include "import/import.h"
+#include "import/importer.h"
 
 enum {
     NODE,
@@ -94,13 +94,13 @@ static uint64_t key_of(enum numbering numbering, uint64_t number)
     return number << 2 | numbering;
 }
 
-static void add_key(struct reading_of_set *reading, uint64_t key, uint32_t device)
+static void add_key(struct set_reader *reader, uint64_t key, uint32_t device)
 {
-    if (!map_get(&reading->devices, key))
-        map_put(&reading->devices, key, device);
+    if (!map_get(&reader->devices, key))
+        map_put(&reader->devices, key, device);
 }
 
-static void add_agent(struct reading_of_set *reading, struct agent *agent, uint32_t index_in_type)
+static void add_agent(struct set_reader *reader, struct agent *agent, uint32_t index_in_type)
 {
     /* ergon's own export has the key of the device there, such as opencl:1. */
     char *colon = strrchr(agent->texts[NAME], ':');
@@ -110,39 +110,39 @@ static void add_agent(struct reading_of_set *reading, struct agent *agent, uint3
         agent->device.backend = agent->texts[NAME];
     }
     agent->device.index = (uint32_t)index;
-    uint32_t id = gather_device(reading->import, reading->set->host, &agent->device);
-    add_key(reading, key_of(OF_LOGICAL_NODES, agent->logical_node), id);
-    add_key(reading, key_of(OF_NODES, agent->node), id);
+    uint32_t id = import_device(reader->import, reader->set->host, &agent->device);
+    add_key(reader, key_of(OF_LOGICAL_NODES, agent->logical_node), id);
+    add_key(reader, key_of(OF_NODES, agent->node), id);
     if (!agent->device.is_cpu)
-        add_key(reading, key_of(OF_GPUS, index_in_type), id);
+        add_key(reader, key_of(OF_GPUS, index_in_type), id);
     agent->device.id = id;
 }
 
-void rocprof_read_agents(struct reading_of_set *reading)
+void rocprof_read_agents(struct set_reader *reader)
 {
     VECTOR(struct agent) agents = {0};
     struct map nodes = {0};
-    while (table_next(&reading->table))
-        if (is_new_agent(&reading->table, &nodes))
-            *VECTOR_PUSH(&agents) = read_agent(&reading->table);
+    while (table_next(&reader->table))
+        if (is_new_agent(&reader->table, &nodes))
+            *VECTOR_PUSH(&agents) = read_agent(&reader->table);
     map_free(&nodes);
     VECTOR_EACH(agent, &agents) {
         uint32_t index_in_type = 0;
         VECTOR_EACH(other, &agents)
             index_in_type +=
                 other->device.is_cpu == agent->device.is_cpu && other->logical_node < agent->logical_node;
-        add_agent(reading, agent, index_in_type);
+        add_agent(reader, agent, index_in_type);
     }
     /* With --agent-index absolute, "Agent 2" is a node. */
     VECTOR_EACH(agent, &agents) {
-        add_key(reading, key_of(OF_LOGICAL_NODES, agent->node), agent->device.id);
+        add_key(reader, key_of(OF_LOGICAL_NODES, agent->node), agent->device.id);
         for (int column = NAME; column <= PRODUCT; column++)
             free(agent->texts[column]);
     }
     free(agents.items);
 }
 
-uint32_t rocprof_device(struct reading_of_set *reading, const char *agent)
+uint32_t rocprof_device(struct set_reader *reader, const char *agent)
 {
     bool is_gpu_index = strncasecmp(agent, "GPU", 3) == 0;
     const char *digits = agent + strcspn(agent, "0123456789");
@@ -152,9 +152,9 @@ uint32_t rocprof_device(struct reading_of_set *reading, const char *agent)
                       number_is_whole(&parsed) && number_scale(&parsed, 0, &number) && number < UINT32_MAX))
         return 0;
     uint64_t key = key_of(is_gpu_index ? OF_GPUS : digits == agent ? OF_NODES : OF_LOGICAL_NODES, number);
-    if (!map_get(&reading->devices, key)) {
+    if (!map_get(&reader->devices, key)) {
         struct meta_device device = {.index = (uint32_t)number, .backend = is_gpu_index ? "rocm" : "agent"};
-        add_key(reading, key, gather_device(reading->import, reading->set->host, &device));
+        add_key(reader, key, import_device(reader->import, reader->set->host, &device));
     }
-    return map_get(&reading->devices, key);
+    return map_get(&reader->devices, key);
 }

@@ -1,4 +1,4 @@
-#include "import/tables/table.h"
+#include "import/tables/csv_table.h"
 
 #include <ctype.h>
 #include <inttypes.h>
@@ -35,11 +35,6 @@ static void add_cell(struct row *row, const char *text, size_t length)
         text++;
     while (length && is_padding(text[length - 1]))
         length--;
-    /* A formula that keeps digits as text. */
-    if (length >= 3 && text[0] == '=' && text[1] == '"' && text[length - 1] == '"') {
-        text += 2;
-        length -= 3;
-    }
     if (row->starts.count == row->starts.capacity || row->bytes.count + length >= row->bytes.capacity) {
         VECTOR_RESERVE(&row->starts, row->starts.count + 1);
         VECTOR_RESERVE(&row->bytes, row->bytes.count + length + 1);

@@ -2,7 +2,7 @@
  * the files that rocprofiler-compute makes of them. */
 #include <fnmatch.h>
 
-#include "import/import.h"
+#include "import/importer.h"
 
 /* The first are those of enum dispatch_detail. */
 enum {
@@ -107,50 +107,50 @@ static uint32_t small(struct table *table, int column)
     return (uint32_t)cell_whole(table, table->places[column], UINT32_MAX - 1);
 }
 
-static void read_times(struct reading_of_set *reading, struct piece *piece)
+static void read_times(struct set_reader *reader, struct dispatch_part *part)
 {
-    struct table *table = &reading->table;
+    struct table *table = &reader->table;
     uint64_t start_ns = 0;
     uint64_t end_ns = 0;
-    gather_time(reading, table->places[START], 0, true, &start_ns);
-    gather_time(reading, table->places[END], 0, true, &end_ns);
+    csv_time(reader, table->places[START], 0, true, &start_ns);
+    csv_time(reader, table->places[END], 0, true, &end_ns);
     /* rocprofv3 writes 0 for a time that it did not get. */
-    piece->is_timed = start_ns && end_ns;
-    if (piece->is_timed && end_ns < start_ns)
+    part->is_timed = start_ns && end_ns;
+    if (part->is_timed && end_ns < start_ns)
         cell_fail(table, table->places[END], "which is before Start_Timestamp; the file may be cut short");
     else if (start_ns && cell_ends_file(table, table->places[END]) &&
              !row_cell(&table->row, table->places[END])[0])
         cell_fail(table, table->places[END], "and the file ends there; it may be cut short");
-    piece->start_ns = start_ns;
-    piece->duration_ns = excess(end_ns, start_ns);
+    part->start_ns = start_ns;
+    part->duration_ns = excess(end_ns, start_ns);
 }
 
-static struct piece *read_dispatch(struct reading_of_set *reading, enum source_kind kind)
+static struct dispatch_part *read_dispatch(struct set_reader *reader, enum source_kind kind)
 {
-    struct table *table = &reading->table;
-    struct piece *piece = piece_start(reading, kind, table->line);
-    piece->name = gather_name(reading, table->places[KERNEL_NAME]);
-    piece->device = rocprof_device(reading, cell_text(table, table->places[AGENT]));
-    if (!piece->device)
+    struct table *table = &reader->table;
+    struct dispatch_part *part = part_start(reader, kind, table->line);
+    part->name = csv_kernel_name(reader, table->places[KERNEL_NAME]);
+    part->device = rocprof_device(reader, cell_text(table, table->places[AGENT]));
+    if (!part->device)
         cell_fail(table, table->places[AGENT], "which is not like 'Agent 1'");
-    piece->tid = small(table, THREAD);
-    piece->number = whole(table, DISPATCH_ID);
-    piece->queue = max_u64(whole(table, QUEUE), 1);
+    part->tid = small(table, THREAD);
+    part->number = whole(table, DISPATCH_ID);
+    part->queue = max_u64(whole(table, QUEUE), 1);
     for (int detail = 0; detail < DETAIL_COUNT; detail++)
-        piece->details[detail] = whole(table, detail);
-    if (!piece->details[DETAIL_GRID_X])
-        piece->details[DETAIL_GRID_X] = whole(table, GRID);
-    if (!piece->details[DETAIL_WORKGROUP_X])
-        piece->details[DETAIL_WORKGROUP_X] = whole(table, WORKGROUP);
-    read_times(reading, piece);
-    return piece;
+        part->details[detail] = whole(table, detail);
+    if (!part->details[DETAIL_GRID_X])
+        part->details[DETAIL_GRID_X] = whole(table, GRID);
+    if (!part->details[DETAIL_WORKGROUP_X])
+        part->details[DETAIL_WORKGROUP_X] = whole(table, WORKGROUP);
+    read_times(reader, part);
+    return part;
 }
 
 /* What pairs the rows of one dispatch. */
-static uint64_t read_id(struct reading_of_set *reading)
+static uint64_t read_id(struct set_reader *reader)
 {
-    struct table *table = &reading->table;
-    int column = reading->set->trace_lacks_ids ? DETAIL_CORRELATION : DISPATCH_ID;
+    struct table *table = &reader->table;
+    int column = reader->set->trace_lacks_ids ? DETAIL_CORRELATION : DISPATCH_ID;
     if (table->places[column] == NO_CELL)
         table_fail(table, "no Dispatch_Id or Correlation_Id pairs the kernel trace with the counters; import "
                           "one of those files alone");
@@ -159,67 +159,67 @@ static uint64_t read_id(struct reading_of_set *reading)
     return whole(table, column);
 }
 
-static const char *read_guid(struct reading_of_set *reading)
+static const char *read_guid(struct set_reader *reader)
 {
-    struct table *table = &reading->table;
-    const char *guid = reading->set->lacks_guids ? "" : cell_text(table, guid_place(table));
-    if (!reading->set->lacks_guids && !guid[0])
+    struct table *table = &reader->table;
+    const char *guid = reader->set->lacks_guids ? "" : cell_text(table, guid_place(table));
+    if (!reader->set->lacks_guids && !guid[0])
         cell_fail(table, guid_place(table), "but every row needs one; remove a row that is not data");
     return guid;
 }
 
-static uint64_t thread_key(const struct piece *piece)
+static uint64_t thread_key(const struct dispatch_part *part)
 {
-    return (uint64_t)piece->device << 32 | piece->tid;
+    return (uint64_t)part->device << 32 | part->tid;
 }
 
-static bool goes_on(const struct reading_of_set *reading, const struct piece *piece, struct sorter_key key,
+static bool goes_on(const struct set_reader *reader, const struct dispatch_part *part, struct sorter_key key,
                     uint32_t counter)
 {
-    const struct table *table = &reading->table;
-    return key.major == piece->key.major && key.minor == piece->key.minor &&
-           !piece_find_count(reading->import, piece, counter) &&
+    const struct table *table = &reader->table;
+    return key.major == part->key.major && key.minor == part->key.minor &&
+           !part_find_count(reader->import, part, counter) &&
            strcmp(cell_text(table, table->places[KERNEL_NAME]),
-                  reading->import->names.strings.items[piece->name]) == 0;
+                  reader->import->names.strings.items[part->name]) == 0;
 }
 
-void rocprof_read_counters(struct reading_of_set *reading)
+void rocprof_read_counters(struct set_reader *reader)
 {
-    struct table *table = &reading->table;
-    struct piece *piece = &reading->piece;
-    while (gather_row(reading)) {
+    struct table *table = &reader->table;
+    struct dispatch_part *part = &reader->part;
+    while (csv_next_row(reader)) {
         const char *name = cell_text(table, table->places[COUNTER_NAME]);
-        uint32_t pid = table->places[PROCESS] == NO_CELL ? reading->set->pid : small(table, PROCESS);
-        struct sorter_key key = {process_number(reading, read_guid(reading), pid), read_id(reading)};
+        uint32_t pid = table->places[PROCESS] == NO_CELL ? reader->set->pid : small(table, PROCESS);
+        struct sorter_key key = {process_number(reader, read_guid(reader), pid), read_id(reader)};
         if (!name[0])
             cell_fail(table, table->places[COUNTER_NAME], "but every row needs one");
-        uint32_t counter = counter_number(reading, name);
-        if (!piece->line || !goes_on(reading, piece, key, counter)) {
-            read_dispatch(reading, SOURCE_COUNTERS);
-            piece->key = key;
-            if (!reading->pids.count)
-                reading->set->pid = pid;
-            if (!map_get(&reading->pids, thread_key(piece)))
-                map_put(&reading->pids, thread_key(piece), pid + 1);
+        uint32_t counter = counter_number(reader->import, name);
+        if (!part->line || !goes_on(reader, part, key, counter)) {
+            read_dispatch(reader, SOURCE_COUNTERS);
+            part->key = key;
+            if (!reader->pids.count)
+                reader->set->pid = pid;
+            if (!map_get(&reader->pids, thread_key(part)))
+                map_put(&reader->pids, thread_key(part), pid + 1);
         }
-        gather_count(reading, counter, table->places[COUNTER_VALUE]);
+        csv_count(reader, counter, table->places[COUNTER_VALUE]);
     }
 }
 
-void rocprof_read_trace(struct reading_of_set *reading)
+void rocprof_read_trace(struct set_reader *reader)
 {
-    while (gather_row(reading)) {
-        struct piece *piece = read_dispatch(reading, SOURCE_TRACE);
+    while (csv_next_row(reader)) {
+        struct dispatch_part *part = read_dispatch(reader, SOURCE_TRACE);
         /* The file has no pids. */
-        const char *guid = read_guid(reading);
-        uint32_t known = map_get(&reading->pids, thread_key(piece));
-        piece->key.major = process_number(reading, guid,
-                                          guid[0] ? ANY_PID
-                                          : known ? known - 1
-                                                  : reading->set->pid);
-        piece->stands_alone = !reading->set->has_counts;
-        piece->key.minor =
-            piece->stands_alone && reading->set->trace_lacks_ids ? piece->start_ns : read_id(reading);
+        const char *guid = read_guid(reader);
+        uint32_t known = map_get(&reader->pids, thread_key(part));
+        part->key.major = process_number(reader, guid,
+                                         guid[0] ? ANY_PID
+                                         : known ? known - 1
+                                                 : reader->set->pid);
+        part->stands_alone = !reader->set->has_counts;
+        part->key.minor =
+            part->stands_alone && reader->set->trace_lacks_ids ? part->start_ns : read_id(reader);
     }
 }
 
@@ -237,20 +237,20 @@ static char *workload_counter_name(const char *heading)
 }
 
 /* It has a row for each counter of a dispatch, or a column. */
-void rocprof_read_workload(struct reading_of_set *reading)
+void rocprof_read_workload(struct set_reader *reader)
 {
-    struct table *table = &reading->table;
+    struct table *table = &reader->table;
     if ((table->places[COUNTER_NAME] == NO_CELL) != (table->places[COUNTER_VALUE] == NO_CELL))
         table_fail(table, "this header has only one of the columns Counter_Name and Counter_Value");
     if (table->places[COUNTER_NAME] != NO_CELL) {
-        rocprof_read_counters(reading);
+        rocprof_read_counters(reader);
         return;
     }
-    gather_find_counter_columns(reading, workload_counter_name);
-    while (gather_row(reading)) {
-        struct piece *piece = read_dispatch(reading, SOURCE_COUNTERS);
-        piece->key = (struct sorter_key){process_number(reading, "", ANY_PID), read_id(reading)};
-        piece->stands_alone = true;
-        gather_counter_columns(reading);
+    csv_find_counter_columns(reader, workload_counter_name);
+    while (csv_next_row(reader)) {
+        struct dispatch_part *part = read_dispatch(reader, SOURCE_COUNTERS);
+        part->key = (struct sorter_key){process_number(reader, "", ANY_PID), read_id(reader)};
+        part->stands_alone = true;
+        csv_counter_columns(reader);
     }
 }

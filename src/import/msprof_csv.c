@@ -5,7 +5,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-#include "import/import.h"
+#include "import/importer.h"
 
 /* From microseconds. */
 #define TO_NS 3
@@ -92,74 +92,74 @@ static char *metric_name(const char *cell)
     return NULL;
 }
 
-static uint32_t read_device(struct reading_of_set *reading)
+static uint32_t read_device(struct set_reader *reader)
 {
-    struct table *table = &reading->table;
+    struct table *table = &reader->table;
     uint32_t index = (uint32_t)cell_whole(table, table->places[DEVICE], UINT32_MAX - 1);
-    if (!map_get(&reading->devices, index))
-        map_put(&reading->devices, index,
-                gather_device(reading->import, reading->set->host,
+    if (!map_get(&reader->devices, index))
+        map_put(&reader->devices, index,
+                import_device(reader->import, reader->set->host,
                               &(struct meta_device){.index = index, .backend = "ascend", .name = "Ascend"}));
-    return map_get(&reading->devices, index);
+    return map_get(&reader->devices, index);
 }
 
-static void read_task(struct reading_of_set *reading)
+static void read_task(struct set_reader *reader)
 {
-    struct table *table = &reading->table;
-    struct piece *piece = piece_start(reading, SOURCE_OPERATORS, table->line);
-    piece->is_timed = gather_time(reading, table->places[DURATION], TO_NS, false, &piece->duration_ns);
+    struct table *table = &reader->table;
+    struct dispatch_part *part = part_start(reader, SOURCE_OPERATORS, table->line);
+    part->is_timed = csv_time(reader, table->places[DURATION], TO_NS, false, &part->duration_ns);
     bool is_in_us = table->places[START_US] != NO_CELL;
     size_t start = table->places[is_in_us ? START_US : START_NS];
-    gather_time(reading, start, is_in_us ? TO_NS : 0, false, &piece->start_ns);
+    csv_time(reader, start, is_in_us ? TO_NS : 0, false, &part->start_ns);
     /* As in a row of notes, or of totals. */
-    if (!piece->start_ns && (!piece->is_timed || !cell_text(table, table->places[OP_NAME])[0])) {
-        gather_warn(reading, table->places[piece->is_timed ? OP_NAME : DURATION],
-                    "and there is no start, so such rows are left out");
-        piece->line = 0;
+    if (!part->start_ns && (!part->is_timed || !cell_text(table, table->places[OP_NAME])[0])) {
+        csv_warn(reader, table->places[part->is_timed ? OP_NAME : DURATION],
+                 "and there is no start, so such rows are left out");
+        part->line = 0;
         return;
     }
-    if (piece->is_timed && !piece->start_ns && start != NO_CELL)
-        gather_warn(reading, start, "so such rows have their durations, but the wall time leaves them out");
-    bool by_type = reading->import->by_op_type && !number_is_absent(cell_text(table, table->places[OP_TYPE]));
-    piece->name = gather_name(reading, table->places[by_type ? OP_TYPE : OP_NAME]);
-    piece->stands_alone = true;
-    piece->key = (struct sorter_key){process_number(reading, "", ANY_PID), piece->start_ns};
-    piece->device = read_device(reading);
-    piece->details[DETAIL_STREAM] = cell_whole(table, table->places[STREAM], UINT64_MAX);
-    piece->details[DETAIL_CORRELATION] = cell_whole(table, table->places[TASK], UINT64_MAX);
-    piece->details[DETAIL_GRID_X] = cell_whole(table, table->places[BLOCKS], UINT64_MAX);
-    piece->queue = piece->details[DETAIL_STREAM] + 1;
+    if (part->is_timed && !part->start_ns && start != NO_CELL)
+        csv_warn(reader, start, "so such rows have their durations, but the wall time leaves them out");
+    bool by_type =
+        reader->import->options->by_op_type && !number_is_absent(cell_text(table, table->places[OP_TYPE]));
+    part->name = csv_kernel_name(reader, table->places[by_type ? OP_TYPE : OP_NAME]);
+    part->stands_alone = true;
+    part->key = (struct sorter_key){process_number(reader, "", ANY_PID), part->start_ns};
+    part->device = read_device(reader);
+    part->details[DETAIL_STREAM] = cell_whole(table, table->places[STREAM], UINT64_MAX);
+    part->details[DETAIL_CORRELATION] = cell_whole(table, table->places[TASK], UINT64_MAX);
+    part->details[DETAIL_GRID_X] = cell_whole(table, table->places[BLOCKS], UINT64_MAX);
+    part->queue = part->details[DETAIL_STREAM] + 1;
 }
 
 /* torch_npu leaves the op_summary beside its kernel_details.csv. Ask at a file's first task. */
-static bool repeats_summary(struct reading_of_set *reading)
+static bool repeats_summary(struct set_reader *reader)
 {
-    const struct piece *piece = &reading->piece;
-    char *task =
-        heap_format("task %" PRIu32 " %" PRIu64 " %" PRIu64 " %s", reading->set->pass, piece->start_ns,
-                    piece->duration_ns, cell_text(&reading->table, reading->table.places[OP_NAME]));
-    bool is_summary = reading->table.layout == &msprof_operators;
-    bool repeats = !is_summary && string_set_find(&reading->import->first_rows, task);
+    const struct dispatch_part *part = &reader->part;
+    char *task = heap_format("task %" PRIu32 " %" PRIu64 " %" PRIu64 " %s", reader->set->pass, part->start_ns,
+                             part->duration_ns, cell_text(&reader->table, reader->table.places[OP_NAME]));
+    bool is_summary = reader->table.layout == &msprof_operators;
+    bool repeats = !is_summary && string_set_find(&reader->import->first_rows, task);
     if (is_summary)
-        string_set_add(&reading->import->first_rows, task);
+        string_set_add(&reader->import->first_rows, task);
     free(task);
     return repeats;
 }
 
-void msprof_read_operators(struct reading_of_set *reading)
+void msprof_read_operators(struct set_reader *reader)
 {
-    if (reading->import->by_op_type && reading->table.places[OP_TYPE] == NO_CELL)
-        table_fail(&reading->table, "there is no column %s for --op-type",
-                   reading->table.layout->columns[OP_TYPE].name);
-    gather_find_counter_columns(reading, metric_name);
-    for (uint64_t tasks = 0; gather_row(reading);) {
-        read_task(reading);
-        if (!reading->piece.line)
+    if (reader->import->options->by_op_type && reader->table.places[OP_TYPE] == NO_CELL)
+        table_fail(&reader->table, "there is no column %s for --op-type",
+                   reader->table.layout->columns[OP_TYPE].name);
+    csv_find_counter_columns(reader, metric_name);
+    for (uint64_t tasks = 0; csv_next_row(reader);) {
+        read_task(reader);
+        if (!reader->part.line)
             continue;
-        if (!tasks++ && repeats_summary(reading)) {
-            reading->piece.line = 0;
+        if (!tasks++ && repeats_summary(reader)) {
+            reader->part.line = 0;
             break;
         }
-        gather_counter_columns(reading);
+        csv_counter_columns(reader);
     }
 }

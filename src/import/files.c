@@ -9,7 +9,7 @@
 
 #include "base/file.h"
 #include "base/hash.h"
-#include "import/import.h"
+#include "import/importer.h"
 #include "import/tables/database.h"
 
 #define DEFAULT_HOST "imported"
@@ -25,7 +25,7 @@ static const struct layout *const source_layouts[SOURCE_KINDS] = {&rocprof_agent
 
 static const struct {
     const char *stem; /* of the name that its tool gives it */
-    void (*read)(struct reading_of_set *reading);
+    void (*read)(struct set_reader *reader);
     bool is_joined; /* with the others of its folder and prefix */
 } kinds[SOURCE_KINDS] = {
     [SOURCE_AGENTS] = {"agent_info", rocprof_read_agents, true},
@@ -264,7 +264,7 @@ static bool number_passes(struct import *import)
                                    count, META_PASSES_MAX));
 }
 
-bool sources_find(struct import *import, char **operands, int operand_count)
+bool files_find(struct import *import, char **operands, int operand_count)
 {
     struct search search = {.import = import};
     for (int i = 0; i < operand_count; i++) {
@@ -282,37 +282,35 @@ bool sources_find(struct import *import, char **operands, int operand_count)
     return !import->error && number_passes(import);
 }
 
-static void read_file(struct reading_of_set *reading, enum source_kind kind)
+static void read_file(struct set_reader *reader, enum source_kind kind)
 {
-    reading->wide_times = reading->wide_times_cut = 0;
-    reading->met_row = false;
-    if (table_open(&reading->table, reading->set->paths[kind], source_layouts) &&
-        reading->table.layout == source_layouts[kind]) {
-        reading->table.decimal_mark = reading->import->decimal_mark;
-        kinds[kind].read(reading);
-        piece_store(reading);
-        gather_check_times(reading);
+    reader->wide_times = reader->wide_times_cut = 0;
+    reader->met_row = false;
+    if (table_open(&reader->table, reader->set->paths[kind], source_layouts) &&
+        reader->table.layout == source_layouts[kind]) {
+        reader->table.decimal_mark = reader->import->options->decimal_mark;
+        kinds[kind].read(reader);
+        part_store(reader);
+        csv_check_times(reader);
     }
-    VECTOR_EACH(column, &reading->counter_columns)
-        free(column->name);
-    reading->counter_columns.count = 0;
-    import_fail(reading->import, table_close(&reading->table));
+    reader->counter_columns.count = 0;
+    import_fail(reader->import, table_close(&reader->table));
 }
 
 static void read_set(struct import *import, struct file_set *set)
 {
-    struct reading_of_set reading = {import, (uint32_t)(set - import->sets.items), set, .met_row = false};
+    struct set_reader reader = {import, (uint32_t)(set - import->sets.items), set, .met_row = false};
     for (enum source_kind kind = 0; kind < SOURCE_KINDS && !import->error; kind++)
         if (set->paths[kind] && source_layouts[kind])
-            read_file(&reading, kind);
+            read_file(&reader, kind);
         else if (set->paths[kind])
-            kinds[kind].read(&reading);
-    free(reading.counter_columns.items);
-    string_set_free(&reading.guids);
-    map_free(&reading.processes);
-    map_free(&reading.devices);
-    map_free(&reading.pids);
-    free(reading.piece.counts.items);
+            kinds[kind].read(&reader);
+    free(reader.counter_columns.items);
+    string_set_free(&reader.guids);
+    map_free(&reader.processes);
+    map_free(&reader.devices);
+    map_free(&reader.pids);
+    free(reader.part.counts.items);
 }
 
 /* A file that may have been made from another is read after it, since the one that is read first is kept. */
@@ -345,7 +343,7 @@ static bool is_left_out(struct import *import, const struct file_set *set)
     return false;
 }
 
-bool sources_read(struct import *import)
+bool files_read(struct import *import)
 {
     for (int turn = 0; turn <= 2; turn++)
         VECTOR_EACH(set, &import->sets)

@@ -4,11 +4,10 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "analysis/query/aggregation.h"
 #include "base/file.h"
-#include "format/record/builder.h"
+#include "devices/core/aggregation.h"
 #include "format/record/layout.h"
-#include "import/rotation.h"
+#include "import/infer_rotation.h"
 
 #define RATIO_NOTE                                                                                           \
     "the total of a share or a rate means nothing; read its mean in the table, or its min and max"
@@ -30,11 +29,11 @@ struct storing {
     uint8_t later_counts[DISPATCH_LATER_ROOM(EVENTS_MAX)];
 };
 
-static void observe(void *context, struct piece *piece)
+static void observe(void *context, struct dispatch_part *part)
 {
     struct storing *storing = context;
-    process_observe(storing->import, piece);
-    rotation_observe(&storing->rotation, storing->import, piece);
+    process_observe(storing->import, part);
+    rotation_observe(&storing->rotation, storing->import, part);
     storing->import->dispatch_count++;
 }
 
@@ -128,51 +127,53 @@ static void check_for_interrupt(struct storing *storing)
         import_fail(storing->import, heap_format("the import was interrupted"));
 }
 
-static void put_counts(struct dispatch *dispatch, const struct import *import, const struct piece *piece)
+static void put_counts(struct dispatch *dispatch, const struct import *import,
+                       const struct dispatch_part *part)
 {
     dispatch->events = dispatch->later_size = 0;
-    VECTOR_EACH(count, &piece->counts)
+    VECTOR_EACH(count, &part->counts)
         if (count->has_value)
             dispatch_add_count(dispatch, import->counters.items[count->counter].slot_plus_one - 1,
                                count->value);
 }
 
-static void store(void *context, struct piece *piece)
+static void store(void *context, struct dispatch_part *part)
 {
     struct storing *storing = context;
-    const struct file_set *set = set_of_process(storing->import, piece->key.major);
-    if (!storing->builder || storing->process != piece->key.major) {
+    const struct file_set *set = set_of_process(storing->import, part->key.major);
+    if (!storing->builder || storing->process != part->key.major) {
         end_process(storing);
-        start_process(storing, piece->key.major);
+        start_process(storing, part->key.major);
     }
-    if (!map_get(&storing->devices, piece->device)) {
-        map_put(&storing->devices, piece->device, 1);
-        struct meta_device device = storing->import->devices.items[piece->device - 1];
+    if (!map_get(&storing->devices, part->device)) {
+        map_put(&storing->devices, part->device, 1);
+        struct meta_device device = storing->import->devices.items[part->device - 1];
         builder_describe(storing->builder, &(struct meta_entry){.kind = BLOCK_DEVICE, .device = device});
     }
     if (storing->dispatches++ % 65536 == 0)
         check_for_interrupt(storing);
     struct dispatch *dispatch = &storing->dispatch;
-    dispatch->path = unit_of(storing, piece->name);
-    dispatch->owner_tid = piece->tid;
-    dispatch->device = piece->device;
-    dispatch->kind = piece->is_transfer                        ? DISPATCH_TRANSFER
-                     : set->has_counts && !piece->counts.count ? DISPATCH_FILTERED
-                                                               : DISPATCH_KERNEL;
-    dispatch->number = piece->number || piece->is_transfer ? piece->number : storing->dispatches;
-    dispatch->queue = piece->queue;
+    dispatch->path = unit_of(storing, part->name);
+    dispatch->owner_tid = part->tid;
+    dispatch->device = part->device;
+    dispatch->kind = part->is_transfer                        ? DISPATCH_TRANSFER
+                     : set->has_counts && !part->counts.count ? DISPATCH_FILTERED
+                                                              : DISPATCH_KERNEL;
+    dispatch->number = part->number || part->is_transfer ? part->number : storing->dispatches;
+    dispatch->queue = part->queue;
     dispatch->start_ns =
-        piece->start_ns ? piece->start_ns + storing->import->processes.items[piece->key.major].shift_ns : 0;
-    dispatch->duration_ns = piece->duration_ns;
-    memcpy(dispatch->details, piece->details, sizeof dispatch->details);
-    put_counts(dispatch, storing->import, piece);
-    dispatch->draw = rotation_draw(&storing->rotation, set->pass, piece);
+        part->start_ns ? part->start_ns + storing->import->processes.items[part->key.major].shift_ns : 0;
+    dispatch->duration_ns = part->duration_ns;
+    memcpy(dispatch->details, part->details, sizeof dispatch->details);
+    put_counts(dispatch, storing->import, part);
+    dispatch->draw = rotation_draw(&storing->rotation, set->pass, part);
     builder_add(storing->builder, dispatch);
 }
 
 /* Interrupts wait until what is unfinished has been removed. */
-static void write_run(struct storing *storing, const char *requested, char directory[PATH_MAX])
+static void write_run(struct storing *storing, char directory[PATH_MAX])
 {
+    const char *requested = storing->import->options->output;
     sigset_t saved;
     sigemptyset(&storing->interrupts);
     const int interrupts[] = {SIGHUP, SIGINT, SIGTERM};
@@ -191,7 +192,7 @@ static void write_run(struct storing *storing, const char *requested, char direc
         if (is_new && error != -EEXIST)
             rmdir(directory);
     } else {
-        pieces_each(storing->import, store, storing);
+        parts_each(storing->import, store, storing);
         end_process(storing);
     }
     if (!error && storing->import->error)
@@ -199,11 +200,11 @@ static void write_run(struct storing *storing, const char *requested, char direc
     sigprocmask(SIG_SETMASK, &saved, NULL);
 }
 
-bool store_run(struct import *import, const char *requested, char **command, char directory[PATH_MAX])
+bool import_write_run(struct import *import, char **command, char directory[PATH_MAX])
 {
     struct storing storing = {.import = import, .command = command, .directory = directory};
     storing.dispatch.later_counts = storing.later_counts;
-    if (pieces_each(import, observe, &storing) && !import->dispatch_count)
+    if (parts_each(import, observe, &storing) && !import->dispatch_count)
         import_fail(
             import,
             heap_format(
@@ -214,7 +215,7 @@ bool store_run(struct import *import, const char *requested, char **command, cha
     if (!import->error) {
         processes_settle(import);
         rotation_settle(&storing.rotation, import);
-        write_run(&storing, requested, directory);
+        write_run(&storing, directory);
     }
     rotation_free(&storing.rotation);
     return !import->error;

@@ -1,6 +1,6 @@
 /* A CSV file with named columns, as a tool wrote it or a spreadsheet saved it again. */
-#ifndef ERGON_IMPORT_TABLES_TABLE_H
-#define ERGON_IMPORT_TABLES_TABLE_H
+#ifndef ERGON_IMPORT_TABLES_CSV_TABLE_H
+#define ERGON_IMPORT_TABLES_CSV_TABLE_H
 
 #include "base/containers/map.h"
 #include "base/text/text_file.h"
@@ -86,7 +86,7 @@ static inline bool cell_ends_file(const struct table *table, size_t place)
     return !table->file.has_ended && place + 1 == table->row.starts.count;
 }
 
-/* The rest are in cells.c. */
+/* The rest are in csv_values.c. */
 
 /* Without the apostrophe that keeps a spreadsheet from taking it for a formula. */
 const char *cell_text(const struct table *table, size_t place);

@@ -2,7 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "import/tables/table.h"
+#include "import/tables/csv_table.h"
 
 const char *cell_text(const struct table *table, size_t place)
 {

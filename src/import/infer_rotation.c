@@ -1,4 +1,4 @@
-#include "import/rotation.h"
+#include "import/infer_rotation.h"
 
 #include <stdlib.h>
 
@@ -14,22 +14,22 @@ static uint64_t common_divisor(uint64_t a, uint64_t b)
     return a;
 }
 
-static struct stays *stays_of(struct rotation *rotation, const struct piece *piece, bool of_kernel)
+static struct stays *stays_of(struct rotation *rotation, const struct dispatch_part *part, bool of_kernel)
 {
-    uint64_t key = hash_u64(piece->key.major << 32 | piece->device) + (of_kernel ? piece->name + 1 : 0);
+    uint64_t key = hash_u64(part->key.major << 32 | part->device) + (of_kernel ? part->name + 1 : 0);
     if (!map_get(&rotation->index, key)) {
         *VECTOR_PUSH(&rotation->stays) =
-            (struct stays){.is_of_kernel = of_kernel, .process = (uint32_t)piece->key.major};
+            (struct stays){.is_of_kernel = of_kernel, .process = (uint32_t)part->key.major};
         map_put(&rotation->index, key, (uint32_t)rotation->stays.count);
     }
     return &rotation->stays.items[map_get(&rotation->index, key) - 1];
 }
 
 /* The same for the same counters, in any order. */
-static uint64_t group_of(const struct piece *piece)
+static uint64_t group_of(const struct dispatch_part *part)
 {
     uint64_t group = 0;
-    VECTOR_EACH(count, &piece->counts)
+    VECTOR_EACH(count, &part->counts)
         group += hash_u64(hash_u64(count->counter + 1) + 1);
     return group;
 }
@@ -46,33 +46,34 @@ static void add_dispatch(struct stays *stays, uint64_t group)
 }
 
 /* An operator lacks a metric because it does not apply. */
-static bool has_group(const struct piece *piece)
+static bool has_group(const struct dispatch_part *part)
 {
-    return piece->counts.count && piece->kind != SOURCE_OPERATORS;
+    return part->counts.count && part->kind != SOURCE_OPERATORS;
 }
 
-void rotation_observe(struct rotation *rotation, const struct import *import, const struct piece *piece)
+void rotation_observe(struct rotation *rotation, const struct import *import,
+                      const struct dispatch_part *part)
 {
-    uint32_t number = set_of_process(import, piece->key.major)->pass;
+    uint32_t number = set_of_process(import, part->key.major)->pass;
     rotation->passes.count = max_u64(rotation->passes.count, number + 1);
     struct pass_rotation *pass = &VECTOR_RESERVE(&rotation->passes, number + 1)[number];
     if (!pass->slots)
         pass->slots = heap_zeroed(import->slots.count, sizeof *pass->slots);
     struct stays *device = NULL;
     uint32_t group_bit = 0;
-    if (has_group(piece)) {
-        uint64_t group = group_of(piece);
+    if (has_group(part)) {
+        uint64_t group = group_of(part);
         if (!map_get(&pass->groups, group)) {
             group_bit = 1U << pass->groups.count % GROUPS_MAX;
             map_put(&pass->groups, group, (uint32_t)pass->groups.count + 1);
         }
-        add_dispatch(stays_of(rotation, piece, true), group);
-        device = stays_of(rotation, piece, false);
+        add_dispatch(stays_of(rotation, part, true), group);
+        device = stays_of(rotation, part, false);
         add_dispatch(device, group);
         if (!device->dispatches++)
             device->times_on = heap_zeroed(import->slots.count, sizeof *device->times_on);
     }
-    VECTOR_EACH(count, &piece->counts) {
+    VECTOR_EACH(count, &part->counts) {
         uint32_t slot = import->counters.items[count->counter].slot_plus_one;
         if (!slot--)
             continue;
@@ -128,15 +129,15 @@ struct meta_schedule rotation_schedule(const struct rotation *rotation, uint32_t
     return schedule;
 }
 
-uint64_t rotation_draw(struct rotation *rotation, uint32_t pass, const struct piece *piece)
+uint64_t rotation_draw(struct rotation *rotation, uint32_t pass, const struct dispatch_part *part)
 {
     const struct pass_rotation *of_pass = &rotation->passes.items[pass];
-    if (!of_pass->rotates || !has_group(piece))
+    if (!of_pass->rotates || !has_group(part))
         return 0;
-    struct stays *stays = stays_of(rotation, piece, is_balanced(of_pass));
+    struct stays *stays = stays_of(rotation, part, is_balanced(of_pass));
     if (is_balanced(of_pass))
         return stays->length++ / of_pass->of_kernels.divisor + 1;
-    add_dispatch(stays, group_of(piece));
+    add_dispatch(stays, group_of(part));
     return stays->draws;
 }
 
