@@ -211,10 +211,10 @@ static bool print_groups(struct metric_plan *plan, const struct event_list *list
     grouping_make(&grouping, list, &plan->held, fits, plan);
     for (uint32_t split = grouping.split; split; split &= split - 1)
         refuse_group(plan, list, (uint32_t)__builtin_ctz(split));
-    if (event_set_count(grouping.left_out))
+    if (!event_set_is_empty(&grouping.left_out))
         log_message("the metrics need more than %d groups on %s; count some in another run", EVENT_GROUPS_MAX,
                     plan->chip);
-    if (grouping.split || event_set_count(grouping.left_out))
+    if (grouping.split || !event_set_is_empty(&grouping.left_out))
         return false;
     printf("chip: %s\n", plan->chip);
     for (uint32_t group = 0; group < grouping.count; group++) {

@@ -14,7 +14,7 @@
 #include "events/cause.h"
 #include "events/counters/catalogue.h"
 #include "events/counters/rusage.h"
-#include "events/names/spelling.h"
+#include "events/names/parser_state.h"
 #include "hooks/core/names.h"
 
 /* The kernel takes about 60 ms to close a tracepoint. */
@@ -113,7 +113,7 @@ static void consider(void *context, const char *name)
         return;
     }
     struct event event;
-    if (!catalogue_prove(name, &listing->cores, &event))
+    if (!catalogue_try_open(name, &listing->cores, &event))
         return;
     unsigned note = number_note(listing, event.note);
     if (event.source == EVENT_UNAVAILABLE && listing->section->numerous && !listing->all && !listing->pattern)
@@ -259,7 +259,7 @@ static void print_no_match(const char *pattern)
 {
     struct suggestion suggestion = {.typed = pattern};
     for (const struct catalogue_section *section = catalogue_sections; section->kind; section++)
-        section->each(spelling_offer, &suggestion);
+        section->each(parser_offer, &suggestion);
     char safe[EVENT_NAME_SIZE];
     text_escape(safe, sizeof safe, pattern, TEXT_TERMINAL);
     printf("No event matches '%s'.\n", safe);

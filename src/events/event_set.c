@@ -37,6 +37,12 @@ event_set event_set_without(event_set set, event_set others)
     return set;
 }
 
+bool event_set_overlaps(event_set a, event_set b)
+{
+    a = event_set_common(a, b);
+    return !event_set_is_empty(&a);
+}
+
 bool event_set_equals(event_set a, event_set b)
 {
     return memcmp(&a, &b, sizeof a) == 0;

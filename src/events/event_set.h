@@ -33,6 +33,7 @@ event_set event_set_with(event_set set, uint32_t index);
 event_set event_set_union(event_set a, event_set b);
 event_set event_set_common(event_set a, event_set b);
 event_set event_set_without(event_set set, event_set others);
+bool event_set_overlaps(event_set a, event_set b);
 bool event_set_equals(event_set a, event_set b);
 uint32_t event_set_count(event_set set);
 

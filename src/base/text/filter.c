@@ -1,11 +1,11 @@
 #include "base/text/filter.h"
 
-#include <dlfcn.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/dynamic_library.h"
 #include "base/text/demangle.h"
 #include "base/text/pcre2_abi.h"
 
@@ -15,7 +15,6 @@
      REGEX_MATCH_UNSET_REFERENCE)
 
 struct filter {
-    void *library;
     void *code;
     void *match_data;
     void *(*compile)(const char *pattern, size_t length, uint32_t options, int *error, size_t *error_offset,
@@ -28,21 +27,18 @@ struct filter {
     void (*free_code)(void *code);
 };
 
-#define RESOLVE(filter, function, name)                                                                      \
-    ((filter)->function = (__typeof__((filter)->function))dlsym((filter)->library, name))
-
 static bool load(struct filter *filter)
 {
-    filter->library = dlopen("libpcre2-8.so.0", RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE);
-    if (filter->library && RESOLVE(filter, compile, "pcre2_compile_8") &&
-        RESOLVE(filter, describe, "pcre2_get_error_message_8") &&
-        RESOLVE(filter, create_match_data, "pcre2_match_data_create_8") &&
-        RESOLVE(filter, match, "pcre2_match_8") &&
-        RESOLVE(filter, free_match_data, "pcre2_match_data_free_8") &&
-        RESOLVE(filter, free_code, "pcre2_code_free_8"))
-        return true;
-    dlerror(); /* or the program would find our failure there */
-    return false;
+    const struct library_function functions[] = {
+        {"pcre2_compile_8", &filter->compile, false},
+        {"pcre2_get_error_message_8", &filter->describe, false},
+        {"pcre2_match_data_create_8", &filter->create_match_data, false},
+        {"pcre2_match_8", &filter->match, false},
+        {"pcre2_match_data_free_8", &filter->free_match_data, false},
+        {"pcre2_code_free_8", &filter->free_code, false},
+        {0},
+    };
+    return library_load("libpcre2-8.so.0", functions);
 }
 
 static bool compile(struct filter *filter, const char *pattern, char *error, size_t error_size)
@@ -91,8 +87,6 @@ void filter_free(struct filter *filter)
         filter->free_match_data(filter->match_data);
     if (filter->code)
         filter->free_code(filter->code);
-    if (filter->library)
-        dlclose(filter->library);
     free(filter);
 }
 

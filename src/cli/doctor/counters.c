@@ -30,7 +30,7 @@ static struct event prove(const char *name)
 {
     struct core_pmus cores = find_cores();
     struct event event = {0};
-    if (!catalogue_prove(name, &cores, &event))
+    if (!catalogue_try_open(name, &cores, &event))
         event_set_unavailable(&event, "this kernel has no event %s; " CAUSE_SEE_LIST, name);
     return event;
 }

@@ -5,6 +5,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/dynamic_library.h"
 #include "cli/doctor/checks.h"
 #include "devices/ascend/library.h"
 #include "devices/rocm/abi.h"
@@ -24,9 +25,9 @@ void explain_no_library(struct finding *finding, const struct machine *machine, 
 
 void *load_library(struct finding *finding, const char *file)
 {
-    void *library = dlopen(file, RTLD_NOW);
-    const char *error = library ? NULL : dlerror();
-    if (error && !(text_starts_with(error, file) && strstr(error, "cannot open shared object file")))
+    const char *error;
+    void *library = library_open(file, RTLD_NOW, &error);
+    if (error)
         finding_explain(finding, STATUS_UNAVAILABLE,
                         "cannot load %s: %s; install it again, with all that it needs", file, error);
     return library;

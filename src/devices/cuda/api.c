@@ -3,40 +3,23 @@
 #include <dlfcn.h>
 #include <link.h>
 #include <stdio.h>
-#include <string.h>
 
+#include "base/dynamic_library.h"
 #include "devices/cuda/cupti_search.h"
 #include "hooks/cupti/cupti.h"
 
 struct cupti_functions cupti;
 struct driver_functions driver;
 
-struct symbol {
-    const char *name;
-    void *slot;
-};
+#define CUPTI_SYMBOL(name, ...) {"cupti" #name, &cupti.name, false},
+#define DRIVER_SYMBOL(name, ...) {"cu" #name, &driver.name, false},
 
-#define CUPTI_SYMBOL(name, ...) {"cupti" #name, &cupti.name},
-#define DRIVER_SYMBOL(name, ...) {"cu" #name, &driver.name},
-
-static const struct symbol timing_symbols[] = {CUPTI_TIMING_FUNCTIONS(CUPTI_SYMBOL){0}};
-static const struct symbol size_symbols[] = {CUPTI_SIZE_FUNCTIONS(CUPTI_SYMBOL){0}};
-static const struct symbol counting_symbols[] = {CUPTI_COUNTING_FUNCTIONS(CUPTI_SYMBOL){0}};
-static const struct symbol driver_symbols[] = {DRIVER_FUNCTIONS(DRIVER_SYMBOL){0}};
+static const struct library_function timing_symbols[] = {CUPTI_TIMING_FUNCTIONS(CUPTI_SYMBOL){0}};
+static const struct library_function size_symbols[] = {CUPTI_SIZE_FUNCTIONS(CUPTI_SYMBOL){0}};
+static const struct library_function counting_symbols[] = {CUPTI_COUNTING_FUNCTIONS(CUPTI_SYMBOL){0}};
+static const struct library_function driver_symbols[] = {DRIVER_FUNCTIONS(DRIVER_SYMBOL){0}};
 
 static const char *missing_for_counting;
-
-/* Returns the first name that the library lacks, or NULL. */
-static const char *bind_symbols(void *library, const struct symbol *symbols)
-{
-    for (; symbols->name; symbols++) {
-        void *address = dlsym(library, symbols->name);
-        if (!address)
-            return symbols->name;
-        memcpy(symbols->slot, &address, sizeof address);
-    }
-    return NULL;
-}
 
 bool cuda_load_driver(char cause[CUDA_CAUSE_SIZE])
 {
@@ -45,7 +28,7 @@ bool cuda_load_driver(char cause[CUDA_CAUSE_SIZE])
         snprintf(cause, CUDA_CAUSE_SIZE, "cannot load the driver: %s; install NVIDIA's driver", dlerror());
         return false;
     }
-    const char *missing = bind_symbols(library, driver_symbols);
+    const char *missing = library_bind(library, driver_symbols);
     if (missing)
         snprintf(cause, CUDA_CAUSE_SIZE,
                  CUDA_DRIVER_LIBRARY " lacks %s; install a driver for CUDA %d or later", missing,
@@ -63,15 +46,14 @@ bool cuda_load_cupti(char cause[CUDA_CAUSE_SIZE])
         return false;
     struct link_map *map = NULL;
     cupti.path = dlinfo(library, RTLD_DI_LINKMAP, &map) == 0 ? map->l_name : "CUPTI";
-    const char *missing = bind_symbols(library, timing_symbols);
+    const char *missing = library_bind(library, timing_symbols);
     if (missing) {
         snprintf(cause, CUDA_CAUSE_SIZE, "%s lacks %s; use the libcupti of CUDA %d or later", cupti.path,
                  missing, CUDA_OLDEST_MAJOR);
         return false;
     }
-    bind_symbols(library, size_symbols);
-    missing_for_counting = bind_symbols(library, counting_symbols);
-    dlerror();
+    library_bind(library, size_symbols);
+    missing_for_counting = library_bind(library, counting_symbols);
     return true;
 }
 

@@ -57,7 +57,10 @@ void counters_init(const struct plan *plan)
     }
     for (uint32_t i = 0; i < GPUS_MAX; i++) {
         pthread_rwlock_init(&all[i].lock, NULL);
-        all[i].state = event_set_count(devices_wanted_events(i)) ? UNTRIED : TIMING_ONLY;
+        {
+            event_set wanted = devices_wanted_events(i);
+            all[i].state = event_set_is_empty(&wanted) ? TIMING_ONLY : UNTRIED;
+        }
     }
 }
 

@@ -25,6 +25,7 @@ struct loaded {
     char cupti[PATH_MAX];
     char packages[PATH_MAX]; /* the Python environment that holds a loaded NVIDIA library */
     int runtime_major;
+    int wheel_major; /* of the newest CUPTI among Python's wheels, or 0 */
 };
 
 /* Of a name such as libcupti.so.13; 0 if it has none, or has a year in its place. */
@@ -66,11 +67,16 @@ static void *open_in(const char *root, const char *folder, const char *file)
     return library;
 }
 
-static void *open_in_python(const char *file)
+static char *find_in_wheels(const char *file)
 {
     char pattern[128];
     snprintf(pattern, sizeof pattern, IN_WHEELS "/%s", file);
-    char *path = getauxval(AT_SECURE) ? NULL : wheel_library(program_invocation_name, pattern);
+    return getauxval(AT_SECURE) ? NULL : wheel_library(program_invocation_name, pattern);
+}
+
+static void *open_in_python(const char *file)
+{
+    char *path = find_in_wheels(file);
     void *library = path ? dlopen(path, RTLD_NOW) : NULL;
     free(path);
     return library;
@@ -84,14 +90,18 @@ static void *open_major(const struct loaded *loaded, int major)
     library = library ? library : dlopen(file, RTLD_NOW);
     library = library ? library : open_in(secure_getenv("CUDA_HOME"), IN_TOOLKIT, file);
     library = library ? library : open_in(secure_getenv("CUDA_PATH"), IN_TOOLKIT, file);
-    library = library ? library : open_in_python(file);
+    library = library || major > loaded->wheel_major ? library : open_in_python(file);
     library = library ? library : open_in(secure_getenv("CONDA_PREFIX"), "lib", file);
     return library ? library : open_in("{/usr/local,/opt}", "{cuda,cuda-*}/" IN_TOOLKIT, file);
 }
 
 /* If the program loads CUPTI later, it will be that of its runtime. And none starts on an older driver. */
-static void *search(const struct loaded *loaded, int driver_major)
+static void *search(struct loaded *loaded, int driver_major)
 {
+    /* A search of the wheels is slow, so it is not made for each major that the countdown passes. */
+    char *wheel = find_in_wheels("libcupti.so.[0-9]*");
+    loaded->wheel_major = wheel ? major_of(wheel) : 0;
+    free(wheel);
     int highest = driver_major ? driver_major : HIGHEST_MAJOR;
     bool is_usable = loaded->runtime_major >= CUDA_OLDEST_MAJOR && loaded->runtime_major <= highest;
     void *library = is_usable ? open_major(loaded, loaded->runtime_major) : NULL;

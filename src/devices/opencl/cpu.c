@@ -68,7 +68,7 @@ bool opencl_cpu_prepare(const struct plan *plan)
         if (event_is_scarce(event))
             event_set_add(&scarce, i);
     }
-    end = event_set_count(countable) ? calloc(3 * (size_t)list->count, sizeof *end) : NULL;
+    end = !event_set_is_empty(&countable) ? calloc(3 * (size_t)list->count, sizeof *end) : NULL;
     if (!end)
         return false;
     steady.start = end + list->count;
@@ -110,7 +110,7 @@ event_set opencl_cpu_offer(const struct opencl_device *device, cl_context contex
         devices_warn("the kernels of opencl:%u have times but no counts: %s", device->index, obstacle);
         return NO_EVENTS;
     }
-    if (event_set_count(event_set_common(countable, scarce)))
+    if (event_set_overlaps(countable, scarce))
         ergon_private_claim_counters();
     return countable;
 }
@@ -122,7 +122,7 @@ static void open_bank(struct bank *bank, event_set events, const struct opencl_t
     close_bank(bank);
     bank->events = events;
     bank->thread_count = threads->count;
-    int error = event_set_count(events)
+    int error = !event_set_is_empty(&events)
                     ? process_counters_open_on(&bank->counters, list, events, threads->tids, threads->count)
                     : 0;
     if (error)

@@ -103,7 +103,7 @@ struct opencl_device *opencl_device_of(cl_device_id id, cl_context context)
     if (device && !device->offered) {
         device->offered = true;
         struct device_counting counting = {.cpu_events = opencl_cpu_offer(device, context)};
-        device->is_counted = event_set_count(counting.cpu_events) != 0;
+        device->is_counted = !event_set_is_empty(&counting.cpu_events);
         device_offer_counters(device->device, &counting);
     }
     pthread_mutex_unlock(&lock);

@@ -1,9 +1,9 @@
 /* The SDK's functions, errors and clock. */
 #include <dlfcn.h>
 #include <stdio.h>
-#include <string.h>
 
 #include "base/clock.h"
+#include "base/dynamic_library.h"
 #include "devices/rocm/rocm.h"
 
 #define FIRST_READINGS 8
@@ -40,23 +40,14 @@ bool rocm_to_monotonic(uint64_t *time_ns)
 
 bool rocm_bind(char cause[ROCM_CAUSE_SIZE])
 {
-#define SYMBOL(result, name, ...) {"rocprofiler_" #name, &rocp.name},
-    static const struct {
-        const char *name;
-        void *slot;
-    } symbols[] = {ROCP_FUNCTIONS(SYMBOL)};
+#define FUNCTION(result, name, ...) {"rocprofiler_" #name, &rocp.name, false},
+    static const struct library_function functions[] = {ROCP_FUNCTIONS(FUNCTION){0}};
     /* It has called us, so it is loaded, though perhaps locally or under another name. */
     void *library = dlopen(ROCP_SONAME, RTLD_LAZY | RTLD_NOLOAD);
-    for (size_t i = 0; i < ARRAY_SIZE(symbols); i++) {
-        void *address = dlsym(library ? library : RTLD_DEFAULT, symbols[i].name);
-        if (!address) {
-            snprintf(cause, ROCM_CAUSE_SIZE, "rocprofiler-sdk has no %s; use that of ROCm 7",
-                     symbols[i].name);
-            return false;
-        }
-        memcpy(symbols[i].slot, &address, sizeof address);
-    }
-    return true;
+    const char *missing = library_bind(library ? library : RTLD_DEFAULT, functions);
+    if (missing)
+        snprintf(cause, ROCM_CAUSE_SIZE, "rocprofiler-sdk has no %s; use that of ROCm 7", missing);
+    return !missing;
 }
 
 bool rocm_check(int status, const char *function, char cause[ROCM_CAUSE_SIZE])

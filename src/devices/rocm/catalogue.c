@@ -80,7 +80,7 @@ event_set rocm_look_up_counters(struct rocm_gpu *gpu, const struct event_list *e
 {
     event_set wanted = devices_wanted_events(gpu->index);
     struct catalogue catalogue = {.cause = gpu->refusal};
-    if (event_set_count(wanted))
+    if (!event_set_is_empty(&wanted))
         ROCM_CALL(gpu->refusal, iterate_agent_supported_counters, gpu->agent, on_counters, &catalogue);
     event_set fractions = NO_EVENTS;
     EVENT_SET_EACH(index, &wanted) {

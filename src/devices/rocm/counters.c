@@ -22,7 +22,7 @@ void rocm_start_counting(const struct plan *plan)
     bool knows_any = false;
     for (struct rocm_gpu *gpu = rocm_gpus; gpu; gpu = gpu->next) {
         fractions = event_set_union(fractions, rocm_look_up_counters(gpu, events));
-        knows_any |= event_set_count(gpu->known) != 0;
+        knows_any |= !event_set_is_empty(&gpu->known);
     }
     /* The service serialises every kernel, counted or not. */
     is_counting = knows_any && ROCM_CALL(refusal, create_context, &context) &&

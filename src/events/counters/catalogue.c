@@ -24,11 +24,11 @@ const struct catalogue_section catalogue_sections[] = {
     {.kind = NULL},
 };
 
-bool catalogue_prove(const char *name, const struct core_pmus *cores, struct event *event)
+bool catalogue_try_open(const char *name, const struct core_pmus *cores, struct event *event)
 {
     struct event_error error;
-    struct spelling spelling = {.text = name, .cores = cores, .event = event, .error = &error};
-    if (!name[0] || strlen(name) >= EVENT_NAME_SIZE || resolve_entry(&spelling))
+    struct parser parser = {.text = name, .cores = cores, .event = event, .error = &error};
+    if (!name[0] || strlen(name) >= EVENT_NAME_SIZE || resolve_entry(&parser))
         return false;
     event_try_open(event, cores);
     return true;

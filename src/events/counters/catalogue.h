@@ -17,6 +17,6 @@ extern const struct catalogue_section catalogue_sections[];
 
 /* Parses and tries to open one name. Returns false if it is not a whole event, such as a unit mask that needs
  * another beside it. */
-bool catalogue_prove(const char *name, const struct core_pmus *cores, struct event *event);
+bool catalogue_try_open(const char *name, const struct core_pmus *cores, struct event *event);
 
 #endif

@@ -54,7 +54,8 @@ static bool member_is_intact(const struct counter_set *set, uint32_t member)
     return read_id(set->members[member].fd, &id) && id == set->members[member].id;
 }
 
-bool counter_set_is_intact(const struct counter_set *set)
+/* Whether the first descriptor is still the one that the set opened. Costs a system call. */
+static bool counter_set_is_intact(const struct counter_set *set)
 {
     return set->count && member_is_intact(set, 0);
 }

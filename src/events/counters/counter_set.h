@@ -1,4 +1,5 @@
-/* Perf events that are read together, held by a process that may close or reuse any descriptor. */
+/* Perf events that are read together. The program may close or reuse any descriptor, so each use first checks
+ * that the set is intact: that its first descriptor is still the one that it opened. */
 #ifndef ERGON_EVENTS_COUNTERS_COUNTER_SET_H
 #define ERGON_EVENTS_COUNTERS_COUNTER_SET_H
 
@@ -57,9 +58,6 @@ int counter_set_add(struct counter_set *set, struct perf_event_attr attributes, 
  * `leader`, it joins that set's perf group, and is still read by itself. Returns 0 or a negative errno. */
 int counter_set_open_one(struct counter_set *set, const struct counter_set *leader,
                          struct perf_event_attr attributes, pid_t tid, int cpu);
-
-/* Whether the set's first descriptor is still the one it opened. Costs a system call. */
-bool counter_set_is_intact(const struct counter_set *set);
 
 /* Sends an ioctl to the first counter, if the set is intact. */
 bool counter_set_control(const struct counter_set *set, unsigned long request, const void *argument);

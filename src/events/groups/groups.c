@@ -12,7 +12,7 @@
 #include "events/groups/defaults.h"
 #include "events/groups/pack.h"
 #include "events/groups/split.h"
-#include "events/names/spelling.h"
+#include "events/names/parser_state.h"
 #include "events/names/target.h"
 #include "events/topdown.h"
 
@@ -76,7 +76,7 @@ static enum event_error_kind parse_groups(struct request *request, char *text, b
             return fail(request, EVENT_ERROR_TOO_MANY_GROUPS,
                         "there are more than %d groups; join some, or count the rest in another run",
                         EVENT_GROUPS_MAX);
-        if (!written[strspn(written, SPELLING_SPACE)])
+        if (!written[strspn(written, ENTRY_SPACE)])
             return fail(request, EVENT_ERROR_EMPTY_LIST,
                         "group %u is empty; name its events as in -g cycles,instructions, or remove it",
                         group + 1);
@@ -144,7 +144,8 @@ static enum event_error_kind check_room_beside_phases(const struct request *requ
 {
     const struct event_list *list = request->list;
     for (size_t i = 0; i < ARRAY_SIZE(scarce); i++) {
-        if (!event_set_count(event_phase_set(list, scarce[i].class)))
+        event_set of_phases = event_phase_set(list, scarce[i].class);
+        if (event_set_is_empty(&of_phases))
             continue;
         event_set events = pack_events_of(list, scarce[i].class);
         event_set shared = event_set_common(request->shared, events);
@@ -165,7 +166,7 @@ static const char *pack(struct request *request, event_set events, event_set alw
 {
     struct packing *all = memset(&request->packing, 0, sizeof *all);
     const char *lacking = NULL;
-    for (size_t i = 0; i < ARRAY_SIZE(scarce) && !event_set_count(all->left_out); i++) {
+    for (size_t i = 0; i < ARRAY_SIZE(scarce) && event_set_is_empty(&all->left_out); i++) {
         if (class_fits(request, event_set_union(events, always_on), scarce[i].class))
             continue;
         event_set class = pack_events_of(request->list, scarce[i].class);
@@ -214,11 +215,11 @@ static enum event_error_kind rotate_packed(struct request *request)
     const char *lacking = pack(request, request->always_on, fixed);
     /* Pinned events that leave the others no room take turns too. */
     if (!event_set_equals(fixed, request->shared) &&
-        (event_set_count(rotation->left_out) || (lacking && !rotation->count))) {
+        (!event_set_is_empty(&rotation->left_out) || (lacking && !rotation->count))) {
         fixed = request->shared;
         lacking = pack(request, request->always_on, fixed);
     }
-    if (event_set_count(rotation->left_out))
+    if (!event_set_is_empty(&rotation->left_out))
         return rotation->needs_more_groups
                    ? fail_too_many_groups(request, lacking)
                    : fail(request, EVENT_ERROR_NO_FIT,
@@ -238,7 +239,7 @@ static enum event_error_kind check_group(struct request *request, uint32_t group
         return EVENT_OK;
     if (parts->needs_more_groups)
         return fail_too_many_groups(request, lacking);
-    if (event_set_count(parts->left_out))
+    if (!event_set_is_empty(&parts->left_out))
         return fail(
             request, EVENT_ERROR_NO_FIT,
             "group %u does not fit: the -e events stay on, and leave no room in the %s for %s; move some "
@@ -270,7 +271,7 @@ static enum event_error_kind rotate_written(struct request *request)
     rotation->count = 0;
     for (uint32_t group = 0; group < list->written_group_count; group++) {
         event_set members = groups_written_members(list, group);
-        if (event_set_count(event_set_common(members, groups_countable(list))))
+        if (event_set_overlaps(members, groups_countable(list)))
             rotation->groups[rotation->count++] = members;
     }
     set_rotation(list, rotation, &request->always_on);

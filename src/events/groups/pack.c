@@ -85,7 +85,7 @@ void pack_events(struct packing *packing, const struct event_list *list, event_s
     /* Braces go first, then pairs, and single events fill the gaps that they leave. */
     for (uint32_t pair = 0; pair < min_u64(list->brace_count, EVENT_BRACES_MAX); pair++) {
         event_set braced = braced_by(list, &events, pair);
-        if (event_set_count(braced) && !place(&packer, braced))
+        if (!event_set_is_empty(&braced) && !place(&packer, braced))
             packing->parted = event_set_union(packing->parted, braced);
     }
     event_set unbraced = packer.unplaced;

@@ -30,10 +30,10 @@ bool device_event_is_a_vendors(const char *text)
     return is_camel_case || strstr(text, "__");
 }
 
-bool device_event_is_allowed(const struct spelling *spelling)
+bool device_event_is_allowed(const struct parser *parser)
 {
-    const char *text = spelling->text;
-    if (!strspn(text, LETTERS) || !(spelling->holds_unknown_names || device_event_is_a_vendors(text)))
+    const char *text = parser->text;
+    if (!strspn(text, LETTERS) || !(parser->holds_unknown_names || device_event_is_a_vendors(text)))
         return false;
     text += strspn(text, LETTERS DIGITS ".-");
     while (*text == '[') {
@@ -45,13 +45,13 @@ bool device_event_is_allowed(const struct spelling *spelling)
     return *text == '\0';
 }
 
-enum event_error_kind device_event_take(const struct spelling *spelling, const struct suggestion *nearest)
+enum event_error_kind device_event_take(const struct parser *parser, const struct suggestion *nearest)
 {
-    struct event *event = spelling->event;
+    struct event *event = parser->event;
     /* Most of these names are right, so only a slip of the finger is worth a question. */
-    bool is_slip = nearest->nearest[0] && nearest->distance <= (strlen(spelling->text) < 8 ? 1 : 2);
-    if (is_slip && !spelling->holds_unknown_names)
-        return spelling_fail_near(spelling, EVENT_ERROR_UNKNOWN_NAME, "no event has this name", nearest, "");
+    bool is_slip = nearest->nearest[0] && nearest->distance <= (strlen(parser->text) < 8 ? 1 : 2);
+    if (is_slip && !parser->holds_unknown_names)
+        return parser_fail_near(parser, EVENT_ERROR_UNKNOWN_NAME, "no event has this name", nearest, "");
     event->held = true;
     event->source = EVENT_UNAVAILABLE;
     char question[EVENT_NOTE_SIZE] = "";

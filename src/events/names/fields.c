@@ -10,7 +10,7 @@
 #include "events/names/libpfm.h"
 
 struct packing {
-    const struct spelling *spelling;
+    const struct parser *parser;
     const struct pmu *pmu;
     struct event_encoding *encoding;
     const char *terms;
@@ -56,14 +56,14 @@ static bool deposit(uint64_t *word, uint64_t mask, uint64_t value)
 static enum event_error_kind fail_unknown(const struct packing *packing, const char *term)
 {
     struct suggestion suggestion = {.typed = term};
-    pmu_each_name(packing->pmu, "format", spelling_offer, &suggestion);
-    pmu_each_name(packing->pmu, "events", spelling_offer, &suggestion);
+    pmu_each_name(packing->pmu, "format", parser_offer, &suggestion);
+    pmu_each_name(packing->pmu, "events", parser_offer, &suggestion);
     suggest_offer(&suggestion, "name");
     suggest_offer(&suggestion, "config");
     char problem[EVENT_NAME_SIZE];
     snprintf(problem, sizeof problem, "the PMU %s has no term '%s'", packing->pmu->name, term);
-    return spelling_fail_near(packing->spelling, EVENT_ERROR_UNKNOWN_TERM, problem, &suggestion,
-                              "see its format and events directories in /sys/bus/event_source/devices");
+    return parser_fail_near(packing->parser, EVENT_ERROR_UNKNOWN_TERM, problem, &suggestion,
+                            "see its format and events directories in /sys/bus/event_source/devices");
 }
 
 /* perf's own terms for sampling and for the layout of its output. */
@@ -84,9 +84,9 @@ static enum event_error_kind set_field(const struct packing *packing, const char
         return EVENT_OK;
     uint64_t value = 1;
     if (text && !text_to_u64(text, &value))
-        return spelling_fail(packing->spelling, EVENT_ERROR_BAD_VALUE,
-                             "'%s' is not a value for %s; give a 64-bit number, in decimal or after 0x", text,
-                             term);
+        return parser_fail(packing->parser, EVENT_ERROR_BAD_VALUE,
+                           "'%s' is not a value for %s; give a 64-bit number, in decimal or after 0x", text,
+                           term);
     if (!packing->pmu)
         return EVENT_OK;
 
@@ -99,14 +99,14 @@ static enum event_error_kind set_field(const struct packing *packing, const char
         mask = parse_format(format, packing->encoding, &word);
     }
     if (!mask)
-        return spelling_fail(packing->spelling, EVENT_ERROR_UNKNOWN_TERM,
-                             "ergon sets only config, config1 and config2, and %s is elsewhere; leave it out",
-                             term);
+        return parser_fail(packing->parser, EVENT_ERROR_UNKNOWN_TERM,
+                           "ergon sets only config, config1 and config2, and %s is elsewhere; leave it out",
+                           term);
     int width = __builtin_popcountll(mask);
     if (!deposit(word, mask, value))
-        return spelling_fail(packing->spelling, EVENT_ERROR_VALUE_TOO_WIDE,
-                             "%s is too wide for the %d-bit field %s; the most it holds is %#llx", text,
-                             width, term, (unsigned long long)(UINT64_MAX >> (64 - width)));
+        return parser_fail(packing->parser, EVENT_ERROR_VALUE_TOO_WIDE,
+                           "%s is too wide for the %d-bit field %s; the most it holds is %#llx", text, width,
+                           term, (unsigned long long)(UINT64_MAX >> (64 - width)));
     return EVENT_OK;
 }
 
@@ -118,9 +118,9 @@ static const char *next_term(char **rest, char **value)
     while (**rest && (in_quotes || **rest != ','))
         in_quotes ^= *(*rest)++ == '\'';
     strsep(rest, ",");
-    const char *term = spelling_trim(strsep(value, "="));
+    const char *term = parser_trim(strsep(value, "="));
     if (*value)
-        *value = spelling_trim(*value);
+        *value = parser_trim(*value);
     return term;
 }
 
@@ -182,7 +182,7 @@ static enum event_error_kind expand_alias(const struct packing *packing, const c
     char scale[40];
     snprintf(text, sizeof text, "%s.scale", alias);
     if (pmu_read(packing->pmu, "events", text, scale, sizeof scale) && strcmp(scale, "1") != 0)
-        event_add_note(packing->spelling->event, "a raw count, which perf would multiply by %s", scale);
+        event_add_note(packing->parser->event, "a raw count, which perf would multiply by %s", scale);
 
     pmu_read(packing->pmu, "events", alias, text, sizeof text);
     enum event_error_kind kind = EVENT_OK;
@@ -191,14 +191,14 @@ static enum event_error_kind expand_alias(const struct packing *packing, const c
         if (!value || strcmp(value, "?") != 0)
             kind = set_field(packing, term, value);
         else if (!user_gives(packing, term))
-            kind = spelling_fail(packing->spelling, EVENT_ERROR_MISSING_TERM,
-                                 "%s needs a value for %s; write %s/%s,%s=N/", alias, term,
-                                 packing->pmu->name, alias, term);
+            kind = parser_fail(packing->parser, EVENT_ERROR_MISSING_TERM,
+                               "%s needs a value for %s; write %s/%s,%s=N/", alias, term, packing->pmu->name,
+                               alias, term);
     }
     return kind;
 }
 
-static enum event_error_kind set_name(const struct spelling *spelling, char *name)
+static enum event_error_kind set_name(const struct parser *parser, char *name)
 {
     size_t length = name ? strlen(name) : 0;
     if (length >= 2 && name[0] == '\'' && name[length - 1] == '\'') {
@@ -206,14 +206,14 @@ static enum event_error_kind set_name(const struct spelling *spelling, char *nam
         name++;
     }
     if (!name || !*name)
-        return spelling_fail(spelling, EVENT_ERROR_BAD_VALUE, "the label is empty; write name=LABEL");
-    text_copy(spelling->event->name, sizeof spelling->event->name, name);
+        return parser_fail(parser, EVENT_ERROR_BAD_VALUE, "the label is empty; write name=LABEL");
+    text_copy(parser->event->name, sizeof parser->event->name, name);
     return EVENT_OK;
 }
 
 static bool is_core(const struct packing *packing)
 {
-    const struct core_pmus *cores = packing->spelling->cores;
+    const struct core_pmus *cores = packing->parser->cores;
     for (uint32_t i = 0; i < cores->count; i++)
         if (cores->pmus[i].type == packing->pmu->type)
             return true;
@@ -223,13 +223,13 @@ static bool is_core(const struct packing *packing)
 /* A name from perf's tables of a CPU model, or an alias that only other CPUs have. */
 static enum event_error_kind take_model_event(const struct packing *packing, const char *word)
 {
-    struct spelling spelling = *packing->spelling;
+    struct parser parser = *packing->parser;
     struct event found = {.source = EVENT_FROM_PERF};
-    spelling.event = &found;
-    if (!fields_is_known_alias(word) && libpfm_parse(&spelling, word) != EVENT_OK)
+    parser.event = &found;
+    if (!fields_is_known_alias(word) && libpfm_parse(&parser, word) != EVENT_OK)
         return set_field(packing, word, NULL);
     for (uint32_t i = 0; i < found.encoding_count; i++) {
-        if (spelling.cores->pmus[found.encodings[i].core_pmu].type != packing->pmu->type)
+        if (parser.cores->pmus[found.encodings[i].core_pmu].type != packing->pmu->type)
             continue;
         packing->encoding->config |= found.encodings[i].config;
         packing->encoding->config1 |= found.encodings[i].config1;
@@ -253,7 +253,7 @@ static enum event_error_kind apply_word(struct packing *packing, const char *wor
         *packing->encoding = packing->named;
         return EVENT_OK;
     }
-    if (spelling_raw_code(word, &packing->encoding->config))
+    if (parser_raw_code(word, &packing->encoding->config))
         return EVENT_OK;
     return is_core(packing) ? take_model_event(packing, word) : set_field(packing, word, NULL);
 }
@@ -267,12 +267,12 @@ static enum event_error_kind apply_terms(struct packing *packing, bool words)
     for (char *rest = terms, *value = NULL; rest && !kind;) {
         const char *term = next_term(&rest, &value);
         if (!*term)
-            return spelling_fail(packing->spelling, EVENT_ERROR_EMPTY_TERM,
-                                 "a term is empty; write PMU/TERM=VALUE,.../ or PMU/ALIAS/");
+            return parser_fail(packing->parser, EVENT_ERROR_EMPTY_TERM,
+                               "a term is empty; write PMU/TERM=VALUE,.../ or PMU/ALIAS/");
         if (words != !value || is_passed_over(term))
             continue;
         if (strcmp(term, "name") == 0) {
-            kind = set_name(packing->spelling, value);
+            kind = set_name(packing->parser, value);
             continue;
         }
         packing->term_count++;
@@ -281,11 +281,11 @@ static enum event_error_kind apply_terms(struct packing *packing, bool words)
     return kind;
 }
 
-enum event_error_kind fields_encode(const struct spelling *spelling, const struct pmu *pmu, const char *terms,
+enum event_error_kind fields_encode(const struct parser *parser, const struct pmu *pmu, const char *terms,
                                     struct event_encoding *encoding)
 {
     *encoding = (struct event_encoding){.type = pmu ? pmu->type : 0};
-    struct packing packing = {.spelling = spelling, .pmu = pmu, .encoding = encoding, .terms = terms};
+    struct packing packing = {.parser = parser, .pmu = pmu, .encoding = encoding, .terms = terms};
     enum event_error_kind kind = apply_terms(&packing, true);
     if (!kind)
         kind = apply_terms(&packing, false);
@@ -293,26 +293,26 @@ enum event_error_kind fields_encode(const struct spelling *spelling, const struc
         return kind;
 
     if (!packing.term_count)
-        return spelling_fail(spelling, EVENT_ERROR_EMPTY_TERM,
-                             "no term selects an event; write PMU/TERM=VALUE,.../ or PMU/ALIAS/");
+        return parser_fail(parser, EVENT_ERROR_EMPTY_TERM,
+                           "no term selects an event; write PMU/TERM=VALUE,.../ or PMU/ALIAS/");
     if (pmu && encoding->type != pmu->type && packing.term_count > 1)
-        return spelling_fail(spelling, EVENT_ERROR_UNKNOWN_TERM,
-                             "a generic name takes no other terms; give its code with event= instead");
+        return parser_fail(parser, EVENT_ERROR_UNKNOWN_TERM,
+                           "a generic name takes no other terms; give its code with event= instead");
     if (packing.has_named && packing.term_count == 1)
-        generic_name(&packing.named, spelling->event->generic);
+        generic_name(&packing.named, parser->event->generic);
     return EVENT_OK;
 }
 
-enum event_error_kind fields_amend(const struct spelling *spelling, const char *terms)
+enum event_error_kind fields_amend(const struct parser *parser, const char *terms)
 {
-    struct event *event = spelling->event;
+    struct event *event = parser->event;
     enum event_error_kind kind = EVENT_OK;
     for (uint32_t i = 0; i < max_u64(event->encoding_count, 1) && !kind; i++) {
         struct event_encoding *encoding = &event->encodings[i];
-        bool has_fields = event->class == EVENT_HARDWARE && event->encoding_count && spelling->cores->count &&
+        bool has_fields = event->class == EVENT_HARDWARE && event->encoding_count && parser->cores->count &&
                           encoding->type >= PERF_TYPE_RAW;
-        struct packing packing = {.spelling = spelling,
-                                  .pmu = has_fields ? &spelling->cores->pmus[encoding->core_pmu] : NULL,
+        struct packing packing = {.parser = parser,
+                                  .pmu = has_fields ? &parser->cores->pmus[encoding->core_pmu] : NULL,
                                   .encoding = encoding,
                                   .terms = terms};
         kind = apply_terms(&packing, true);
@@ -320,9 +320,9 @@ enum event_error_kind fields_amend(const struct spelling *spelling, const char *
             kind = apply_terms(&packing, false);
         bool is_absent = event->source == EVENT_UNAVAILABLE || encoding->type == PERF_TYPE_RAW;
         if (!kind && packing.term_count && !has_fields && !is_absent)
-            kind = spelling_fail(
-                spelling, EVENT_ERROR_UNKNOWN_TERM,
-                "this event has no fields to set; give its code, as in cpu/event=0x3c,cmask=1/");
+            kind =
+                parser_fail(parser, EVENT_ERROR_UNKNOWN_TERM,
+                            "this event has no fields to set; give its code, as in cpu/event=0x3c,cmask=1/");
     }
     return kind;
 }

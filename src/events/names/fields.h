@@ -2,15 +2,15 @@
 #ifndef ERGON_EVENTS_NAMES_FIELDS_H
 #define ERGON_EVENTS_NAMES_FIELDS_H
 
-#include "events/names/spelling.h"
+#include "events/names/parser_state.h"
 
 /* Encodes comma-separated terms, and takes the event's name from name=. Where `pmu` is NULL because this
  * machine lacks it, only the syntax is checked. */
-enum event_error_kind fields_encode(const struct spelling *spelling, const struct pmu *pmu, const char *terms,
+enum event_error_kind fields_encode(const struct parser *parser, const struct pmu *pmu, const char *terms,
                                     struct event_encoding *encoding);
 
 /* Applies the terms of NAME/TERMS/ to the event that NAME gave. */
-enum event_error_kind fields_amend(const struct spelling *spelling, const char *terms);
+enum event_error_kind fields_amend(const struct parser *parser, const char *terms);
 
 /* Whether the core PMU of some CPU has this alias, so that it is no misspelling. */
 bool fields_is_known_alias(const char *name);

@@ -1,9 +1,9 @@
 #include "events/names/libpfm.h"
 
-#include <dlfcn.h>
 #include <stdio.h>
 #include <string.h>
 
+#include "base/dynamic_library.h"
 #include "base/text/text.h"
 #include "events/cause.h"
 #include "events/names/device_events.h"
@@ -19,22 +19,20 @@ struct library {
     int (*encode)(const char *name, int modes, int os, struct libpfm_request *request);
 };
 
-#define RESOLVE(function, handle, name) ((function) = (__typeof__(function))dlsym(handle, name))
-
 /* The library is never terminated or closed: the measured program may be using it too. */
 static bool load(struct library *library)
 {
-    void *handle = dlopen("libpfm.so.4", RTLD_NOW | RTLD_LOCAL);
-    if (handle && RESOLVE(library->initialize, handle, "pfm_initialize") &&
-        RESOLVE(library->describe, handle, "pfm_strerror") &&
-        RESOLVE(library->get_pmu, handle, "pfm_get_pmu_info") &&
-        RESOLVE(library->next_event, handle, "pfm_get_event_next") &&
-        RESOLVE(library->get_event, handle, "pfm_get_event_info") &&
-        RESOLVE(library->get_attribute, handle, "pfm_get_event_attr_info") &&
-        RESOLVE(library->encode, handle, "pfm_get_os_event_encoding"))
-        return library->initialize() == 0;
-    dlerror(); /* or the program would find our failure there */
-    return false;
+    const struct library_function functions[] = {
+        {"pfm_initialize", &library->initialize, false},
+        {"pfm_strerror", &library->describe, false},
+        {"pfm_get_pmu_info", &library->get_pmu, false},
+        {"pfm_get_event_next", &library->next_event, false},
+        {"pfm_get_event_info", &library->get_event, false},
+        {"pfm_get_event_attr_info", &library->get_attribute, false},
+        {"pfm_get_os_event_encoding", &library->encode, false},
+        {0},
+    };
+    return library_load("libpfm.so.4", functions) && library->initialize() == 0;
 }
 
 bool libpfm_is_installed(void)
@@ -142,31 +140,31 @@ static void search(const struct library *library, bool present, const char *name
     }
 }
 
-static enum event_error_kind explain(const struct spelling *spelling, const struct library *library,
+static enum event_error_kind explain(const struct parser *parser, const struct library *library,
                                      const char *name, int error)
 {
     struct finding finding = {0};
     finding.suggestion.typed = finding.unknown;
     search(library, true, name, &finding);
     if (finding.attributes_known && error != LIBPFM_NOT_FOUND && error != LIBPFM_NOT_SUPPORTED)
-        return spelling_fail(spelling, EVENT_ERROR_BAD_UNIT_MASK,
-                             "libpfm4 says: %s; 'ergon list EVENT' shows an event's unit masks",
-                             library->describe(error));
+        return parser_fail(parser, EVENT_ERROR_BAD_UNIT_MASK,
+                           "libpfm4 says: %s; 'ergon list EVENT' shows an event's unit masks",
+                           library->describe(error));
     /* That takes milliseconds, and a file may have thousands of a device's names. */
-    if (!finding.attributes_known && !(device_event_is_a_vendors(name) && device_event_is_allowed(spelling)))
+    if (!finding.attributes_known && !(device_event_is_a_vendors(name) && device_event_is_allowed(parser)))
         search(library, false, name, &finding);
 
     if (finding.attributes_known) {
-        spelling_lack_hardware(spelling, "libpfm4 has it only for other CPU models; give this one's raw "
-                                         "code, as in r01c2; " CAUSE_SEE_LIST);
+        parser_lack_hardware(parser, "libpfm4 has it only for other CPU models; give this one's raw "
+                                     "code, as in r01c2; " CAUSE_SEE_LIST);
         return EVENT_OK;
     }
     if (!finding.event_known)
         return EVENT_ERROR_UNKNOWN_NAME;
     char problem[EVENT_NAME_SIZE];
     snprintf(problem, sizeof problem, "'%s' is not one of its unit masks or modifiers", finding.unknown);
-    return spelling_fail_near(spelling, EVENT_ERROR_BAD_UNIT_MASK, problem, &finding.suggestion,
-                              "'ergon list EVENT' shows an event's unit masks");
+    return parser_fail_near(parser, EVENT_ERROR_BAD_UNIT_MASK, problem, &finding.suggestion,
+                            "'ergon list EVENT' shows an event's unit masks");
 }
 
 static bool is_arm_common_event(uint64_t code)
@@ -175,12 +173,12 @@ static bool is_arm_common_event(uint64_t code)
 }
 
 /* A model's code means something else on another kind of core, so it goes only to the kind it is for. */
-static void place(const struct spelling *spelling, struct event_encoding encoding)
+static void place(const struct parser *parser, struct event_encoding encoding)
 {
-    const struct core_pmus *cores = spelling->cores;
+    const struct core_pmus *cores = parser->cores;
     for (uint32_t core = 0; core < cores->count; core++) {
         if (cores->pmus[core].type == encoding.type) {
-            spelling_add_on_core(spelling, encoding, core);
+            parser_add_on_core(parser, encoding, core);
             return;
         }
     }
@@ -189,15 +187,15 @@ static void place(const struct spelling *spelling, struct event_encoding encodin
         for (uint32_t core = 0; core < cores->count; core++) {
             cpu_set_t cpus;
             if (pmu_cpus(&cores->pmus[core], &cpus) && CPU_ISSET(0, &cpus)) {
-                spelling_add_on_core(spelling, encoding, core);
+                parser_add_on_core(parser, encoding, core);
                 return;
             }
         }
     }
-    spelling_encode(spelling, encoding);
+    parser_encode(parser, encoding);
 }
 
-enum event_error_kind libpfm_parse(const struct spelling *spelling, const char *name)
+enum event_error_kind libpfm_parse(const struct parser *parser, const char *name)
 {
     struct library library;
     if (!load(&library))
@@ -211,15 +209,15 @@ enum event_error_kind libpfm_parse(const struct spelling *spelling, const char *
     struct libpfm_request request = {.attributes = &out.attributes, .size = sizeof request};
     int error = library.encode(name, LIBPFM_ALL_MODES, LIBPFM_FOR_PERF, &request);
     if (error)
-        return explain(spelling, &library, name, error);
+        return explain(parser, &library, name, error);
 
     const struct perf_event_attr *attributes = &out.attributes;
-    place(spelling, (struct event_encoding){.type = attributes->type,
-                                            .config = attributes->config,
-                                            .config1 = attributes->config1,
-                                            .config2 = attributes->config2});
+    place(parser, (struct event_encoding){.type = attributes->type,
+                                          .config = attributes->config,
+                                          .config1 = attributes->config1,
+                                          .config2 = attributes->config2});
     if (attributes->exclude_user || attributes->exclude_kernel) {
-        struct event *event = spelling->event;
+        struct event *event = parser->event;
         event->exclude_user = attributes->exclude_user;
         event->exclude_kernel = attributes->exclude_kernel;
         event->exclude_hypervisor = attributes->exclude_hv;

@@ -2,13 +2,13 @@
 #ifndef ERGON_EVENTS_NAMES_LIBPFM_H
 #define ERGON_EVENTS_NAMES_LIBPFM_H
 
-#include "events/names/spelling.h"
+#include "events/names/parser_state.h"
 
 bool libpfm_is_installed(void);
 
 /* Returns EVENT_ERROR_UNKNOWN_NAME, with no message, if no CPU model has the event or libpfm4 is missing.
  * An event of another model becomes unavailable. */
-enum event_error_kind libpfm_parse(const struct spelling *spelling, const char *name);
+enum event_error_kind libpfm_parse(const struct parser *parser, const char *name);
 
 /* Visits this machine's events, as EVENT:UMASK where they have unit masks. */
 void libpfm_each(name_visitor *visit, void *context);

@@ -14,7 +14,7 @@ size_t event_entry_length_to(const char *text, const char *separators)
     bool in_breakpoint = false;
     const char *at = text;
     for (; *at && (in_terms || in_braces || !strchr(separators, *at)); at++) {
-        if (at == text || (!in_terms && strchr("{," SPELLING_SPACE, at[-1])))
+        if (at == text || (!in_terms && strchr("{," ENTRY_SPACE, at[-1])))
             in_breakpoint = text_starts_with(at, BREAKPOINT_PREFIX);
         in_terms ^= *at == '/' && (in_terms || !in_breakpoint || isalpha((unsigned char)at[1]));
         in_braces = !in_terms && strchr("{}", *at) ? *at == '{' : in_braces;
@@ -24,14 +24,14 @@ size_t event_entry_length_to(const char *text, const char *separators)
 
 static const char *skip_space(const char *text, const char *end)
 {
-    while (text < end && strchr(SPELLING_SPACE, *text))
+    while (text < end && strchr(ENTRY_SPACE, *text))
         text++;
     return text;
 }
 
 static size_t trimmed_length(const char *text, const char *end)
 {
-    while (end > text && strchr(SPELLING_SPACE, end[-1]))
+    while (end > text && strchr(ENTRY_SPACE, end[-1]))
         end--;
     return (size_t)(end - text);
 }

@@ -24,17 +24,17 @@ struct entry {
     char text[EVENT_NAME_SIZE];
     struct core_pmus cores;
     struct event event; /* has no name for `time` */
-    struct spelling spelling;
+    struct parser parser;
 };
 
 static void entry_init(struct entry *entry, bool holds_unknown_names, struct event_error *error)
 {
     core_pmus_find(&entry->cores);
-    entry->spelling = (struct spelling){.text = entry->text,
-                                        .cores = &entry->cores,
-                                        .event = &entry->event,
-                                        .error = error,
-                                        .holds_unknown_names = holds_unknown_names};
+    entry->parser = (struct parser){.text = entry->text,
+                                    .cores = &entry->cores,
+                                    .event = &entry->event,
+                                    .error = error,
+                                    .holds_unknown_names = holds_unknown_names};
 }
 
 /* Cuts :device=N off the entry's text, and gives N. */
@@ -45,8 +45,8 @@ static enum event_error_kind take_device(struct entry *entry, bool *has_device, 
     if (!suffix)
         return EVENT_OK;
     if (suffix == entry->text || !text_to_u64(suffix + strlen(DEVICE_SUFFIX), device))
-        return spelling_fail(
-            &entry->spelling, EVENT_ERROR_BAD_DEVICE,
+        return parser_fail(
+            &entry->parser, EVENT_ERROR_BAD_DEVICE,
             "a device is one number, after the name and any modifier; write it as in cycles:u:device=0");
     *suffix = '\0';
     return EVENT_OK;
@@ -57,16 +57,16 @@ static enum event_error_kind entry_resolve(struct entry *entry, const char *text
     text_copy(entry->text, min_u64(length + 1, sizeof entry->text), text);
     if (length >= sizeof entry->text) {
         text_copy(entry->text + 40, sizeof "...", "...");
-        return spelling_fail(&entry->spelling, EVENT_ERROR_TOO_LONG,
-                             "it has %zu bytes and the limit is %d; look for a missing comma or slash",
-                             length, EVENT_NAME_SIZE - 1);
+        return parser_fail(&entry->parser, EVENT_ERROR_TOO_LONG,
+                           "it has %zu bytes and the limit is %d; look for a missing comma or slash", length,
+                           EVENT_NAME_SIZE - 1);
     }
     bool has_device = false;
     uint64_t device = 0;
     entry->event.name[0] = '\0';
     enum event_error_kind kind = take_device(entry, &has_device, &device);
     if (!kind && strcmp(entry->text, "time") != 0)
-        kind = resolve_entry(&entry->spelling);
+        kind = resolve_entry(&entry->parser);
     entry->event.has_no_device = device >= EVENT_DEVICES_MAX;
     entry->event.devices = has_device && device < EVENT_DEVICES_MAX ? 1ULL << device : 0;
     return kind;
@@ -103,9 +103,9 @@ static bool count_alike(const struct event *a, const struct event *b)
 
 static enum event_error_kind fail_duplicate(const struct entry *entry)
 {
-    return spelling_fail(&entry->spelling, EVENT_ERROR_DUPLICATE,
-                         "the name '%s' would be in the report twice; give each event a name of its own",
-                         entry->event.name);
+    return parser_fail(&entry->parser, EVENT_ERROR_DUPLICATE,
+                       "the name '%s' would be in the report twice; give each event a name of its own",
+                       entry->event.name);
 }
 
 static enum event_error_kind share(struct event *known, const struct entry *entry)
@@ -128,8 +128,8 @@ static enum event_error_kind add(struct event_list *list, struct entry *entry, e
     uint32_t index = index_of(list, entry->event.name);
     bool is_new = index == list->count;
     if (is_new && !event_list_push(list))
-        return spelling_fail(&entry->spelling, EVENT_ERROR_TOO_MANY,
-                             "a list holds at most %d events; count the rest in another run", EVENTS_MAX);
+        return parser_fail(&entry->parser, EVENT_ERROR_TOO_MANY,
+                           "a list holds at most %d events; count the rest in another run", EVENTS_MAX);
     event_set_add(named, index);
     if (!is_new)
         return share(&list->events[index], entry);
@@ -143,9 +143,9 @@ static enum event_error_kind aim(struct entry *entry, const struct event_use *us
     size_t length = strlen(event->name);
     size_t room = sizeof event->name - length;
     if ((size_t)snprintf(event->name + length, room, ",%d,%d", use->pid, use->cpu) >= room)
-        return spelling_fail(&entry->spelling, EVENT_ERROR_TOO_LONG,
-                             "with its pid and cpu it is over the limit of %d bytes; shorten it with name=",
-                             EVENT_NAME_SIZE - 1);
+        return parser_fail(&entry->parser, EVENT_ERROR_TOO_LONG,
+                           "with its pid and cpu it is over the limit of %d bytes; shorten it with name=",
+                           EVENT_NAME_SIZE - 1);
     event->has_target = true;
     event->pid = use->pid;
     event->cpu = use->cpu;
@@ -160,8 +160,8 @@ static enum event_error_kind aim(struct entry *entry, const struct event_use *us
 static enum event_error_kind add_for_phases(struct event_list *list, struct entry *entry, event_set *named)
 {
     if (entry->event.devices || entry->event.has_no_device)
-        return spelling_fail(&entry->spelling, EVENT_ERROR_BAD_DEVICE,
-                             "a phase covers the whole process; leave out :device=");
+        return parser_fail(&entry->parser, EVENT_ERROR_BAD_DEVICE,
+                           "a phase covers the whole process; leave out :device=");
     uint32_t index = index_of(list, entry->event.name);
     if (index < list->count) {
         entry->event.devices = list->events[index].devices;
@@ -196,14 +196,14 @@ static enum event_error_kind add_entry(struct reader *reader, const char *text, 
     if (!reader->list)
         return EVENT_OK;
     if (use && entry->event.held)
-        return spelling_fail(&entry->spelling, EVENT_ERROR_UNKNOWN_NAME,
-                             "this is not a CPU event; give a device's counter with -e or -g");
+        return parser_fail(&entry->parser, EVENT_ERROR_UNKNOWN_NAME,
+                           "this is not a CPU event; give a device's counter with -e or -g");
     if (use && (use->pid != 0 || use->cpu != -1) && aim(entry, use))
-        return entry->spelling.error->kind;
+        return entry->parser.error->kind;
     if (reader->list->brace_count > EVENT_BRACES_MAX)
-        return spelling_fail(&entry->spelling, EVENT_ERROR_TOO_MANY,
-                             "a list holds at most %d pairs of braces; count the rest in another run",
-                             EVENT_BRACES_MAX);
+        return parser_fail(&entry->parser, EVENT_ERROR_TOO_MANY,
+                           "a list holds at most %d pairs of braces; count the rest in another run",
+                           EVENT_BRACES_MAX);
     uint32_t pair = reader->list->brace_count - 1;
     if (reader->entries.is_in_braces)
         entry->event.braces[pair / MASK_BITS] = MASK_BIT(pair);
@@ -228,14 +228,14 @@ static enum event_error_kind read_list(struct reader *reader, const char *text, 
                                        bool holds_unknown_names, struct event_error *error)
 {
     struct entries *entries = &reader->entries;
-    if (strspn(text, SPELLING_SPACE) >= length) {
+    if (strspn(text, ENTRY_SPACE) >= length) {
         text_copy(error->message, sizeof error->message,
                   "the event list is empty; name events as in task-clock,page-faults, or 'time' for none");
         return conclude(error, EVENT_ERROR_EMPTY_LIST);
     }
     *entries = (struct entries){.next = text, .end = text + length};
     entry_init(&reader->entry, holds_unknown_names, error);
-    reader->entry.spelling.group_modifiers = entries->modifiers;
+    reader->entry.parser.group_modifiers = entries->modifiers;
     for (unsigned number = 1; !reader->kind && entries_next(entries); number++) {
         if (!entries->length) {
             snprintf(error->message, sizeof error->message,
@@ -248,8 +248,8 @@ static enum event_error_kind read_list(struct reader *reader, const char *text, 
             reader->kind = add_entry(reader, entries->text, entries->length);
     }
     if (entries->problem)
-        return spelling_fail(&(struct spelling){.text = entries->next, .error = error}, EVENT_ERROR_BRACES,
-                             "%s", entries->problem);
+        return parser_fail(&(struct parser){.text = entries->next, .error = error}, EVENT_ERROR_BRACES, "%s",
+                           entries->problem);
     return conclude(error, reader->kind);
 }
 
@@ -278,14 +278,14 @@ enum event_error_kind event_list_add(struct event_list *list, const char *text, 
 
 enum event_error_kind event_entry_check(const char *text, bool holds_unknown_names, struct event_error *error)
 {
-    text += strspn(text, SPELLING_SPACE);
+    text += strspn(text, ENTRY_SPACE);
     if (!*text) {
         text_copy(error->message, sizeof error->message, "an event's name is empty; name one, or remove it");
         return conclude(error, EVENT_ERROR_EMPTY_ENTRY);
     }
     if (text[event_entry_length(text)] || strchr(text, ';'))
-        return spelling_fail(&(struct spelling){.text = text, .error = error}, EVENT_ERROR_UNKNOWN_NAME,
-                             "this is more than one name; give each event an entry of its own");
+        return parser_fail(&(struct parser){.text = text, .error = error}, EVENT_ERROR_UNKNOWN_NAME,
+                           "this is more than one name; give each event an entry of its own");
     return read_list(&(struct reader){0}, text, strlen(text), holds_unknown_names, error);
 }
 
@@ -294,7 +294,7 @@ uint32_t event_entry_find(const struct event_list *list, const struct entries *e
     struct event_error error;
     struct entry entry;
     entry_init(&entry, true, &error);
-    entry.spelling.group_modifiers = entries->modifiers;
+    entry.parser.group_modifiers = entries->modifiers;
     return entry_resolve(&entry, entries->text, entries->length) ? list->count
                                                                  : index_of(list, entry.event.name);
 }

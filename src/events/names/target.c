@@ -7,7 +7,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "events/names/spelling.h"
+#include "events/names/parser_state.h"
 
 #define CPU_DIRECTORY "/sys/devices/system/cpu"
 #define QUOTED_MAX 80
@@ -29,14 +29,14 @@ struct reader {
 
 bool target_list_is_empty(const char *text)
 {
-    return !text || !text[strspn(text, SPELLING_SPACE ";")];
+    return !text || !text[strspn(text, ENTRY_SPACE ";")];
 }
 
 static struct piece trim(struct piece piece)
 {
-    for (; piece.length && strchr(SPELLING_SPACE, piece.start[0]); piece.length--)
+    for (; piece.length && strchr(ENTRY_SPACE, piece.start[0]); piece.length--)
         piece.start++;
-    while (piece.length && strchr(SPELLING_SPACE, piece.start[piece.length - 1]))
+    while (piece.length && strchr(ENTRY_SPACE, piece.start[piece.length - 1]))
         piece.length--;
     return piece;
 }

@@ -40,27 +40,26 @@ static bool names_core(const char *name, const struct pmu *core)
 }
 
 /* A term that only some kinds of core have selects those. */
-static enum event_error_kind parse_on_cores(const struct spelling *spelling, const char *name,
-                                            const char *terms)
+static enum event_error_kind parse_on_cores(const struct parser *parser, const char *name, const char *terms)
 {
     enum event_error_kind kind = EVENT_OK;
-    for (uint32_t core = 0; core < spelling->cores->count; core++) {
-        const struct pmu *pmu = &spelling->cores->pmus[core];
+    for (uint32_t core = 0; core < parser->cores->count; core++) {
+        const struct pmu *pmu = &parser->cores->pmus[core];
         struct event_encoding encoding;
         if (!names_core(name, pmu))
             continue;
-        kind = fields_encode(spelling, pmu, terms, &encoding);
+        kind = fields_encode(parser, pmu, terms, &encoding);
         if (kind == EVENT_OK)
-            spelling_add_on_core(spelling, encoding, core);
+            parser_add_on_core(parser, encoding, core);
         else if (kind != EVENT_ERROR_UNKNOWN_TERM && kind != EVENT_ERROR_OTHER_CPU)
             return kind;
     }
-    if (spelling->event->encoding_count)
+    if (parser->event->encoding_count)
         return EVENT_OK;
     if (kind != EVENT_ERROR_OTHER_CPU)
         return kind;
-    spelling_lack_hardware(spelling, "only other CPU models have it; " CAUSE_SEE_LIST);
-    return fields_encode(spelling, NULL, terms, &(struct event_encoding){0});
+    parser_lack_hardware(parser, "only other CPU models have it; " CAUSE_SEE_LIST);
+    return fields_encode(parser, NULL, terms, &(struct event_encoding){0});
 }
 
 static void offer_pmu(void *suggestion, const struct pmu *pmu)
@@ -68,7 +67,7 @@ static void offer_pmu(void *suggestion, const struct pmu *pmu)
     suggest_offer(suggestion, pmu->name);
 }
 
-static enum event_error_kind parse_on_absent_pmu(const struct spelling *spelling, const char *name,
+static enum event_error_kind parse_on_absent_pmu(const struct parser *parser, const char *name,
                                                  const char *terms)
 {
     bool core = in_families(name, core_families);
@@ -76,32 +75,32 @@ static enum event_error_kind parse_on_absent_pmu(const struct spelling *spelling
         struct suggestion suggestion = {.typed = name};
         pmu_each(offer_pmu, &suggestion);
         suggest_offer(&suggestion, "cpu");
-        return spelling_fail_near(spelling, EVENT_ERROR_UNKNOWN_PMU, "there is no such PMU", &suggestion,
-                                  "/sys/bus/event_source/devices has this machine's");
+        return parser_fail_near(parser, EVENT_ERROR_UNKNOWN_PMU, "there is no such PMU", &suggestion,
+                                "/sys/bus/event_source/devices has this machine's");
     }
     char cause[EVENT_NOTE_SIZE];
     snprintf(cause, sizeof cause, "this machine has no %s PMU; " CAUSE_SEE_LIST, name);
     if (core)
-        spelling_lack_hardware(spelling, cause);
+        parser_lack_hardware(parser, cause);
     else
-        event_set_unavailable(spelling->event, "%s", cause);
+        event_set_unavailable(parser->event, "%s", cause);
     struct event_encoding unused;
-    return fields_encode(spelling, NULL, terms, &unused);
+    return fields_encode(parser, NULL, terms, &unused);
 }
 
-enum event_error_kind terms_parse(const struct spelling *spelling, const char *pmu_name, const char *terms)
+enum event_error_kind terms_parse(const struct parser *parser, const char *pmu_name, const char *terms)
 {
-    for (uint32_t core = 0; core < spelling->cores->count; core++)
-        if (names_core(pmu_name, &spelling->cores->pmus[core]))
-            return parse_on_cores(spelling, pmu_name, terms);
+    for (uint32_t core = 0; core < parser->cores->count; core++)
+        if (names_core(pmu_name, &parser->cores->pmus[core]))
+            return parse_on_cores(parser, pmu_name, terms);
 
     struct pmu pmu;
     if (!pmu_find(pmu_name, &pmu))
-        return parse_on_absent_pmu(spelling, pmu_name, terms);
+        return parse_on_absent_pmu(parser, pmu_name, terms);
     struct event_encoding encoding;
-    enum event_error_kind kind = fields_encode(spelling, &pmu, terms, &encoding);
+    enum event_error_kind kind = fields_encode(parser, &pmu, terms, &encoding);
     if (kind == EVENT_OK)
-        spelling_encode(spelling, encoding);
+        parser_encode(parser, encoding);
     return kind;
 }
 
@@ -135,9 +134,8 @@ bool terms_encode_alias(const struct pmu *pmu, const char *alias, struct event_e
 {
     struct event event = {0};
     struct event_error error;
-    struct spelling spelling = {
-        .text = alias, .cores = &(struct core_pmus){0}, .event = &event, .error = &error};
-    return fields_has_alias(pmu, alias) && fields_encode(&spelling, pmu, alias, encoding) == EVENT_OK;
+    struct parser parser = {.text = alias, .cores = &(struct core_pmus){0}, .event = &event, .error = &error};
+    return fields_has_alias(pmu, alias) && fields_encode(&parser, pmu, alias, encoding) == EVENT_OK;
 }
 
 struct alias_walk {

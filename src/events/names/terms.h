@@ -2,10 +2,10 @@
 #ifndef ERGON_EVENTS_NAMES_TERMS_H
 #define ERGON_EVENTS_NAMES_TERMS_H
 
-#include "events/names/spelling.h"
+#include "events/names/parser_state.h"
 
 /* `terms` is the text between the slashes. */
-enum event_error_kind terms_parse(const struct spelling *spelling, const char *pmu_name, const char *terms);
+enum event_error_kind terms_parse(const struct parser *parser, const char *pmu_name, const char *terms);
 
 /* Finds the PMU that has an alias of this name: "cpu" if any core PMU does, here or on other CPUs. */
 bool terms_find_alias(const struct core_pmus *cores, const char *alias, struct pmu *pmu);

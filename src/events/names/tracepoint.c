@@ -68,17 +68,17 @@ bool tracepoint_is_plausible(const char *name)
            (strlen(name + length + 1) > 2 || strchr(name + length, '*'));
 }
 
-static enum event_error_kind fail_unknown(const struct spelling *spelling, const char *name)
+static enum event_error_kind fail_unknown(const struct parser *parser, const char *name)
 {
     struct suggestion suggestion = {.typed = name};
-    tracepoint_each(spelling_offer, &suggestion);
-    return spelling_fail_near(spelling, EVENT_ERROR_UNKNOWN_TRACEPOINT, "this kernel has no such tracepoint",
-                              &suggestion, "'ergon list PATTERN' searches them");
+    tracepoint_each(parser_offer, &suggestion);
+    return parser_fail_near(parser, EVENT_ERROR_UNKNOWN_TRACEPOINT, "this kernel has no such tracepoint",
+                            &suggestion, "'ergon list PATTERN' searches them");
 }
 
-enum event_error_kind tracepoint_parse(const struct spelling *spelling, const char *name)
+enum event_error_kind tracepoint_parse(const struct parser *parser, const char *name)
 {
-    struct event *event = spelling->event;
+    struct event *event = parser->event;
     event->class = EVENT_TRACEPOINT;
     char events[PATH_MAX];
     const char *obstacle = find_events(events);
@@ -94,9 +94,9 @@ enum event_error_kind tracepoint_parse(const struct spelling *spelling, const ch
     if (error == -EACCES)
         event_set_unavailable(event, "%s", unreadable);
     else if (text_to_u64(id, &encoding.config))
-        spelling_encode(spelling, encoding);
+        parser_encode(parser, encoding);
     else
-        return fail_unknown(spelling, name);
+        return fail_unknown(parser, name);
     return EVENT_OK;
 }
 

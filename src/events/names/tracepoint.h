@@ -2,7 +2,7 @@
 #ifndef ERGON_EVENTS_NAMES_TRACEPOINT_H
 #define ERGON_EVENTS_NAMES_TRACEPOINT_H
 
-#include "events/names/spelling.h"
+#include "events/names/parser_state.h"
 
 /* Whether tracefs has the system that `name` starts with. */
 bool tracepoint_system_exists(const char *name);
@@ -11,7 +11,7 @@ bool tracepoint_system_exists(const char *name);
 bool tracepoint_is_plausible(const char *name);
 
 /* `name` has a colon and no modifiers. Where tracefs cannot be read, the event becomes unavailable. */
-enum event_error_kind tracepoint_parse(const struct spelling *spelling, const char *name);
+enum event_error_kind tracepoint_parse(const struct parser *parser, const char *name);
 
 /* Why no tracepoint can be looked up, with the remedy; NULL if they can. */
 const char *tracepoint_obstacle(void);

@@ -41,7 +41,7 @@ static struct {
     int (*memory)(void *device, unsigned which, uint64_t *bytes);
 } smi;
 
-static const struct gpu_function functions[] = {
+static const struct library_function functions[] = {
     {"amdsmi_get_lib_version", &smi.version, true},
     {"amdsmi_init", &smi.init, false},
     {"amdsmi_status_code_to_string", &smi.describe, true},
@@ -54,6 +54,7 @@ static const struct gpu_function functions[] = {
     {"amdsmi_get_clock_info", &smi.clock, false},
     {"amdsmi_get_gpu_activity", &smi.activity, false},
     {"amdsmi_get_gpu_memory_usage", &smi.memory, false},
+    {0},
 };
 
 static int read_energy(struct gpu_gauge *gauge, uint64_t *raw)
@@ -160,7 +161,7 @@ static bool load(struct sensor_context *context)
     }
     files[count] = "/opt/rocm/lib/libamd_smi.so";
     library.context = context;
-    return gpu_load(&library, files, functions, ARRAY_SIZE(functions));
+    return gpu_load(&library, files, functions);
 }
 
 static struct gpu_library *add_devices(void)

@@ -7,34 +7,17 @@
 
 #include "base/clock.h"
 
-/* Only the text of the error tells an absent library from a damaged one, or one that lacks another. */
-static void *load_file(const struct gpu_library *library, const char *file)
-{
-    void *handle = dlopen(file, RTLD_LAZY | RTLD_LOCAL);
-    const char *error = handle ? NULL : dlerror();
-    if (error && !(text_starts_with(error, file) && strstr(error, "cannot open shared object file")))
-        sensor_explain(library->context, "cannot load %s: %s; install %s again", file, error, library->title);
-    return handle;
-}
-
-bool gpu_load(struct gpu_library *library, const char *const *files, const struct gpu_function *functions,
-              size_t count)
+bool gpu_load(struct gpu_library *library, const char *const *files, const struct library_function *functions)
 {
     void *handle = NULL;
-    while (*files && !(handle = load_file(library, *files)))
-        files++;
-    if (!handle)
-        return false;
-    for (size_t i = 0; i < count; i++) {
-        void *function = dlsym(handle, functions[i].name);
-        if (!function && !functions[i].optional) {
-            sensor_explain(library->context, "%s has no %s; install a newer %s", *files, functions[i].name,
+    for (const char *error; *files && !(handle = library_open(*files, RTLD_LAZY, &error)); files++)
+        if (error)
+            sensor_explain(library->context, "cannot load %s: %s; install %s again", *files, error,
                            library->title);
-            return false;
-        }
-        memcpy(functions[i].pointer, &function, sizeof function);
-    }
-    return true;
+    const char *missing = handle ? library_bind(handle, functions) : NULL;
+    if (missing)
+        sensor_explain(library->context, "%s has no %s; install a newer %s", *files, missing, library->title);
+    return handle && !missing;
 }
 
 static void explain(const struct gpu_library *library, int status, const char *attempt)

@@ -3,6 +3,7 @@
 #define ERGON_NODE_SENSORS_GPU_H
 
 #include "base/containers/heap.h"
+#include "base/dynamic_library.h"
 #include "node/sampler/sensor.h"
 
 /* Every library's status for success is 0, and its errors are positive. */
@@ -53,15 +54,9 @@ struct gpu_offer {
     unsigned refresh_ms;
 };
 
-struct gpu_function {
-    const char *name;
-    void *pointer; /* to a pointer to a function */
-    bool optional;
-};
-
 /* Loads the first of `files`, which ends with NULL, that is there, and finds its functions. */
-bool gpu_load(struct gpu_library *library, const char *const *files, const struct gpu_function *functions,
-              size_t count);
+bool gpu_load(struct gpu_library *library, const char *const *files,
+              const struct library_function *functions);
 
 /* Returns whether `status` is success. Explains the first failure of a library to `attempt` something that it
  * does support. */

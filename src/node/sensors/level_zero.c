@@ -17,7 +17,7 @@ static struct mode legacy;
 static sysman_get get_device;
 static sysman_get get_pci;
 
-static const struct gpu_function functions[] = {
+static const struct library_function functions[] = {
     {"zesInit", &modern.init, true},
     {"zesDriverGet", &modern.drivers, true},
     {"zesDeviceGet", &modern.devices, true},
@@ -42,6 +42,7 @@ static const struct gpu_function functions[] = {
     {"zesDeviceEnumFabricPorts", &sysman.port.list, false},
     {"zesFabricPortGetProperties", &sysman.port.properties, false},
     {"zesFabricPortGetThroughput", &sysman.port.read, false},
+    {0},
 };
 
 static const char *describe(int status)
@@ -125,7 +126,7 @@ static void prepare(const char *command)
 static void *open_level_zero(struct sensor_context *context)
 {
     library.context = context;
-    if (!gpu_load(&library, (const char *[]){"libze_loader.so.1", NULL}, functions, ARRAY_SIZE(functions)))
+    if (!gpu_load(&library, (const char *[]){"libze_loader.so.1", NULL}, functions))
         return NULL;
     const struct mode *mode = start();
     void *drivers[16];

@@ -28,7 +28,7 @@ static struct {
     int (*fields)(void *device, int count, struct nvidia_field *fields);
 } nvml;
 
-static const struct gpu_function functions[] = {
+static const struct library_function functions[] = {
     {"nvmlInit_v2", &nvml.init, false},
     {"nvmlErrorString", &nvml.describe, false},
     {"nvmlDeviceGetCount_v2", &nvml.count, false},
@@ -42,6 +42,7 @@ static const struct gpu_function functions[] = {
     {"nvmlDeviceGetMemoryInfo", &nvml.memory, false},
     {"nvmlDeviceGetMemoryInfo_v2", &nvml.memory_v2, true},
     {"nvmlDeviceGetFieldValues", &nvml.fields, false},
+    {0},
 };
 
 static struct gpu_library library = {
@@ -180,7 +181,7 @@ static void add_device(unsigned index)
 static void *open_nvml(struct sensor_context *context)
 {
     library.context = context;
-    if (!gpu_load(&library, (const char *[]){"libnvidia-ml.so.1", NULL}, functions, ARRAY_SIZE(functions)))
+    if (!gpu_load(&library, (const char *[]){"libnvidia-ml.so.1", NULL}, functions))
         return NULL;
     library.describe = nvml.describe;
     int status = nvml.init();

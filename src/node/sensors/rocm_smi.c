@@ -19,7 +19,7 @@ static struct {
     void (*since_rocm6)(void);
 } smi;
 
-static const struct gpu_function functions[] = {
+static const struct library_function functions[] = {
     {"rsmi_init", &smi.init, false},
     {"rsmi_status_string", &smi.describe, false},
     {"rsmi_num_monitor_devices", &smi.count, false},
@@ -33,6 +33,7 @@ static const struct gpu_function functions[] = {
     {"rsmi_dev_memory_usage_get", &smi.memory, false},
     /* This came with the new layout of clocks. A distribution's build may give any version number. */
     {"rsmi_dev_power_get", &smi.since_rocm6, true},
+    {0},
 };
 
 static uint32_t index_of(const struct gpu_gauge *gauge)
@@ -127,8 +128,7 @@ struct gpu_library *rocm_smi_open(struct sensor_context *context)
                                         NULL};
     library.context = context;
     uint32_t count = 0;
-    if (!gpu_load(&library, files, functions, ARRAY_SIZE(functions)) ||
-        !gpu_check(&library, smi.init(0), "start") ||
+    if (!gpu_load(&library, files, functions) || !gpu_check(&library, smi.init(0), "start") ||
         !gpu_check(&library, smi.count(&count), "list the GPUs"))
         return NULL;
     amd_addresses seen = {0};

@@ -195,7 +195,8 @@ static void account(uint64_t end_ns, uint32_t next)
     record(&part, &events);
     was_entered = false;
     last = now;
-    if (event_set_count(event_set_without(recorder.whole_process.from_perf, now->events)))
+    event_set unread = event_set_without(recorder.whole_process.from_perf, now->events);
+    if (!event_set_is_empty(&unread))
         replace_counters();
 }
 

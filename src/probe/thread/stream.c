@@ -139,7 +139,8 @@ void stream_put_counts(struct thread *thread)
         put_counts(thread, first);
 }
 
-uint64_t stream_advance(struct thread *thread, uint64_t tick)
+/* Returns the ticks from the last boundary to `tick`, which becomes the last boundary. */
+static uint64_t stream_advance(struct thread *thread, uint64_t tick)
 {
     /* Two cores' counters can differ by a few ticks. */
     uint64_t ticks = excess(tick, thread->hot.last_tick);

@@ -48,9 +48,6 @@ void stream_follow_process(struct thread *thread, bool is_own_change);
 /* Records the pending counts. */
 void stream_put_counts(struct thread *thread);
 
-/* Returns the ticks from the last boundary to `tick`, which becomes the last boundary. */
-uint64_t stream_advance(struct thread *thread, uint64_t tick);
-
 /* Records the stretch from the last boundary to `tick`, as a RECORD_MARK or a RECORD_PAUSED. */
 void stream_put_stretch(struct thread *thread, enum record_type type, uint64_t tick);
 

@@ -1,15 +1,15 @@
 /* One entry of an event list while it is parsed: what the parsers of each form share. */
-#ifndef ERGON_EVENTS_NAMES_SPELLING_H
-#define ERGON_EVENTS_NAMES_SPELLING_H
+#ifndef ERGON_EVENTS_NAMES_PARSER_STATE_H
+#define ERGON_EVENTS_NAMES_PARSER_STATE_H
 
 #include "base/text/suggest.h"
 #include "base/util.h"
 #include "events/names/parse.h"
 #include "events/sysfs.h"
 
-#define SPELLING_SPACE " \t\r\n"
+#define ENTRY_SPACE " \t\r\n"
 
-struct spelling {
+struct parser {
     const char *text;            /* the whole entry */
     const char *group_modifiers; /* of the braces around it; may be NULL */
     const struct core_pmus *cores;
@@ -19,37 +19,37 @@ struct spelling {
 };
 
 /* Fills in the error, with the entry quoted before the message, and returns `kind`. */
-enum event_error_kind spelling_fail(const struct spelling *spelling, enum event_error_kind kind,
-                                    const char *format, ...) PRINTF_LIKE(3);
+enum event_error_kind parser_fail(const struct parser *parser, enum event_error_kind kind, const char *format,
+                                  ...) PRINTF_LIKE(3);
 
 /* Fails with `problem`, then the nearest name if there is one, then `advice`. */
-enum event_error_kind spelling_fail_near(const struct spelling *spelling, enum event_error_kind kind,
-                                         const char *problem, const struct suggestion *suggestion,
-                                         const char *advice);
+enum event_error_kind parser_fail_near(const struct parser *parser, enum event_error_kind kind,
+                                       const char *problem, const struct suggestion *suggestion,
+                                       const char *advice);
 
 /* A name_visitor whose context is a struct suggestion. */
-void spelling_offer(void *suggestion, const char *name);
+void parser_offer(void *suggestion, const char *name);
 
 /* Whether `text` is made of perf's modifier letters. */
-bool spelling_is_modifiers(const char *text);
+bool parser_is_modifiers(const char *text);
 
 /* Adds the modes that the letters name to those that the event counts, and passes over those that are for
  * sampling or for the kernel's own multiplexing. Accepts NULL for none. */
-enum event_error_kind spelling_apply_modifiers(const struct spelling *spelling, const char *modifiers);
+enum event_error_kind parser_apply_modifiers(const struct parser *parser, const char *modifiers);
 
 /* Appends an encoding for one kind of core. A generic event is addressed to that core's PMU. */
-void spelling_add_on_core(const struct spelling *spelling, struct event_encoding encoding, uint32_t core_pmu);
+void parser_add_on_core(const struct parser *parser, struct event_encoding encoding, uint32_t core_pmu);
 
 /* Sets the encoding; for a generic hardware, cache or raw event, one for each kind of core. */
-void spelling_encode(const struct spelling *spelling, struct event_encoding encoding);
+void parser_encode(const struct parser *parser, struct event_encoding encoding);
 
 /* Marks a hardware event as unavailable: for `cause`, unless there are no hardware counters at all. */
-void spelling_lack_hardware(const struct spelling *spelling, const char *cause);
+void parser_lack_hardware(const struct parser *parser, const char *cause);
 
 /* Parses a raw code: r and up to 64 bits in hexadecimal, with or without 0x. */
-bool spelling_raw_code(const char *text, uint64_t *code);
+bool parser_raw_code(const char *text, uint64_t *code);
 
 /* Removes the white space around `text`, in place. */
-char *spelling_trim(char *text);
+char *parser_trim(char *text);
 
 #endif
