@@ -10,6 +10,7 @@
 #include "base/containers/heap.h"
 #include "base/log.h"
 #include "base/text/suggest.h"
+#include "base/warnings/warning.h"
 #include "devices/core/grouping.h"
 #include "devices/cuda/metrics.h"
 #include "events/groups/groups.h"
@@ -64,7 +65,7 @@ static const char *find_chip(const char *typed)
         CUPTI_PARAMS(Profiler_Host_GetSupportedChips, .pPriv = NULL);
     if (!cuda_load_cupti(cause) || !cuda_can_count(cause) ||
         !CUPTI_CALL(cause, ProfilerHostGetSupportedChips, &chips)) {
-        log_message("cannot use --chip: %s", cause);
+        log_message("cannot use --chip: %s", warning_text(cause, sizeof cause, cause));
         return NULL;
     }
     for (size_t i = 0; i < chips.numChips; i++)
@@ -150,7 +151,8 @@ bool chip_list(const char *chip, const char *pattern, bool all,
     if (listed)
         print_hints(&listing);
     else
-        log_message("cannot list the metrics of %s: %s", listing.chip, cause);
+        log_message("cannot list the metrics of %s: %s", listing.chip,
+                    warning_text(cause, sizeof cause, cause));
     cuda_host_close(listing.host);
     return listed;
 }
@@ -185,7 +187,7 @@ static bool all_are_countable(const struct metric_plan *plan)
         char cause[CUDA_CAUSE_SIZE];
         if (cuda_metric_is_countable(plan->chip, name, cause))
             continue;
-        log_message("cannot count %s: %s", name, cause);
+        log_message("cannot count %s: %s", name, warning_text(cause, sizeof cause, cause));
         countable = false;
     }
     return countable;

@@ -16,7 +16,7 @@ set_target_properties(ergon_hooks PROPERTIES
     BUILD_WITH_INSTALL_RPATH ON)
 
 # For libergon-devices. A runtime aborts if its tool cannot be loaded, as when static TLS has run out.
-ergon_layer(ergon_device_ranges core/ranges.c)
+ergon_layer(ergon_device_ranges core/ranges.c core/warn.c)
 target_compile_definitions(ergon_device_ranges PRIVATE RANGES_TLS_MODEL="global-dynamic")
 target_link_libraries(ergon_device_ranges PRIVATE ergon_base)
 

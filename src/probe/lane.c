@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
-#include "base/log.h"
+#include "base/warnings/codes.h"
 #include "format/record/layout.h"
 #include "job/launcher_socket.h"
 #include "probe/recorder.h"
@@ -98,14 +98,14 @@ static void tell_of_loss(const struct lane *lane, bool may_print)
     const struct gap *gap = &lane->memory.buffer->gap;
     uint64_t ms = (gap->error ? gap->from_ns : excess(lane->block_start_ns, recorder.loaded_ns)) / NS_PER_MS;
     char message[LAUNCHER_MESSAGE_SIZE];
-    snprintf(message, sizeof message, "process %d (%.32s) lacks records from %u.%03u s after it began%s%s",
-             (int)getpid(), program_invocation_short_name, (unsigned)(ms / 1000), (unsigned)(ms % 1000),
-             is_gone(lane->write_error) ? ", or earlier: its directory in the run was removed or moved"
-                                        : ", when writes failed: ",
-             is_gone(lane->write_error) ? "" : file_error_text(lane->write_error));
+    warning_format(message, sizeof message, WARN_RECORDS_LOST, (int)getpid(), program_invocation_short_name,
+                   (unsigned)(ms / 1000), (unsigned)(ms % 1000),
+                   is_gone(lane->write_error) ? ", or earlier: its directory in the run was removed or moved"
+                                              : ", when writes failed: ",
+                   is_gone(lane->write_error) ? "" : file_error_text(lane->write_error));
     bool told = launcher_tell(&recorder.plan, message);
     if (!told && may_print)
-        log_message("%s", message);
+        warning_log(message);
     if (told || may_print)
         atomic_store(&told_by, getpid());
 }

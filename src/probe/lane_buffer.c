@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/warnings/codes.h"
 #include "format/record/layout.h"
 #include "probe/arena.h"
 #include "probe/recorder.h"
@@ -82,8 +83,7 @@ static void move_to_private_memory(struct lane_buffer *own, size_t size, int err
     if (!buffer)
         return;
     recorder_allow_unclean_exit(false);
-    recorder_warn("a buffer was kept in private memory (%s), where a crash would lose its last records%s",
-                  file_error_text(error),
+    recorder_warn(WARN_PRIVATE_BUFFER, file_error_text(error),
                   error == -ENOSPC ? "; make room in /dev/shm or give --buffer-dir" : "");
     carry_gap(buffer, own->buffer);
     *own = (struct lane_buffer){buffer, size - sizeof *buffer, NULL, own->linked};

@@ -6,7 +6,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/log.h"
+#include "base/warnings/warning.h"
 #include "job/launcher_socket.h"
 #include "probe/own_stack.h"
 
@@ -32,7 +32,7 @@ void recorder_log(const char *message)
         return;
     int cancel_state;
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
-    log_message("%s", message);
+    warning_log(message);
     pthread_setcancelstate(cancel_state, NULL);
 }
 
@@ -67,12 +67,12 @@ void recorder_allow_unclean_exit(bool is_safe)
         meta_write(recorder.meta, &(struct meta_entry){.kind = BLOCK_UNCLEAN_EXIT, .leaving = is_safe});
 }
 
-void recorder_warn(const char *format, ...)
+void recorder_warn(const char *row, ...)
 {
-    char message[512];
+    static char message[2 * WARNING_SIZE];
     va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(message, sizeof message, format, arguments);
+    va_start(arguments, row);
+    warning_vformat(message, sizeof message, row, arguments);
     va_end(arguments);
     if (recorder_start())
         meta_write(recorder.meta, &(struct meta_entry){.kind = BLOCK_WARNING, .text = message});

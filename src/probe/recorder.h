@@ -83,7 +83,7 @@ static inline uint64_t recorder_tick_rate(const struct clock_anchor *now)
 /* Takes note of which file is the standard error. */
 void recorder_note_stderr(void);
 
-/* Prints a message, unless the program has since put another file there. */
+/* Prints a warning, unless the program has since put another file there. */
 void recorder_log(const char *message);
 
 /* The rest need the lock. */
@@ -102,6 +102,6 @@ void recorder_claim_counters(void);
 void recorder_allow_unclean_exit(bool is_safe);
 
 /* Adds a warning to the run. */
-void recorder_warn(const char *format, ...) PRINTF_LIKE(1);
+void recorder_warn(const char *row, ...) PRINTF_LIKE(1);
 
 #endif

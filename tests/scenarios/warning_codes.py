@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 TABLE = (Path(__file__).resolve().parents[2] / "src/base/warnings/table.h").read_text()
-ROWS = re.findall(r'(?ms)^(WARNING|CAUSE|CONTEXT)\((\w+),(.*?")\);$', TABLE)
+ROWS = re.findall(r"(?ms)^(WARNING|CAUSE|CONTEXT)\((\w+),(.*?)\);$", TABLE)
 CODES = {name.lower().replace("_", "-") for kind, name, _ in ROWS if kind != "CONTEXT"} | {"uncoded"}
 FIELDS = {"cause", "remedy", *re.findall(r"\{(\w+):", "".join(wording for _, _, wording in ROWS))}
 

@@ -6,9 +6,11 @@
 #include "base/warnings/warning.h"
 
 #define WARNING(id, wording) __attribute__((unused)) static const char WARN_##id[] = "[" #id ":" wording
+#define CAUSE(id, cause, remedy) WARNING(id, "{cause:" cause "}; {remedy:" remedy "}")
 #define CONTEXT(id, wording) __attribute__((unused)) static const char WARN_##id[] = "(" #id ":" wording
 #include "base/warnings/table.h"
 #undef WARNING
+#undef CAUSE
 #undef CONTEXT
 
 #endif

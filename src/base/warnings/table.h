@@ -4,10 +4,16 @@
  * the words around them may change. Say what happened, why, and what to do.
  *
  * The wording is a printf format with %s, %d, %u, %x, %f and the sizes l and z. {name:...} makes what it
- * encloses a field, which is a number if that is one conversion of a number. A %s outside every field takes
+ * encloses a field, which is a number if it has only conversions of numbers. A %s outside every field takes
  * another warning, such as a cause, or a few words of ergon's own.
  *
+ * A CAUSE is a warning in two parts, which are its fields `cause` and `remedy`.
+ *
  * A CONTEXT adds words and fields to the warning that it takes, which keeps its own code. */
+
+#define CUPTI_IS_SHARED "another profiler, such as torch.profiler, is using CUPTI, which serves one at a time"
+#define LEAVE_CUPTI "run without it, or leave cuda out of --hooks"
+#define USE_KNOWN_CUPTI "use the CUPTI of CUDA 12 or 13, or a later ergon"
 
 /* Contexts */
 CONTEXT(INCOMPLETE, "the run is incomplete: %s");
@@ -159,3 +165,176 @@ WARNING(METRIC_NOT_EXACT, "{metric:%s} is {method:%s}; 'ergon report --by path' 
 WARNING(ASYNC_TIME_LEFT_OUT, "async spans and kernels take no thread's time; '--metric async-time' gives "
                              "theirs");
 WARNING(METRIC_IS_ZERO, "{metric:%s} is 0 throughout, so the file is empty");
+
+/* Recording */
+WARNING(FROM_PROGRAM, "%s");
+WARNING(COUNTER_NOT_ADDED, "the counter '{counter:%.200s}' was not added: {cause:%s}");
+WARNING(
+    PROCESS_NOT_RECORDED,
+    "process {pid:%d} ({program:%.64s}) was not recorded, because it cannot write to the run: {error:%s}%s");
+WARNING(PRIVATE_BUFFER,
+        "a buffer was kept in private memory ({error:%s}), where a crash would lose its last records%s");
+WARNING(
+    RECORDS_LOST,
+    "process {pid:%d} ({program:%.32s}) lacks records from {from_s:%u.%03u} s after it began%s{error:%s}");
+WARNING(JUMPED_OUT, "a signal handler or a counter's callback jumped out of one of ergon's calls; that call "
+                    "may be lost, and the spans that were open may not be measured");
+WARNING(PROCESS_COUNTERS_FAILED,
+        "not every counter could be opened for the whole process ({error:%s}): faults, switches and CPU time "
+        "came from getrusage, and the rest are not measured");
+WARNING(FILTER_IGNORED, "a filter was ignored: %s");
+WARNING(THREAD_NOT_RECORDED, "a thread was not recorded: there was no memory for its buffer");
+WARNING(THREAD_COUNTERS_FAILED,
+        "a thread could not open all of its counters ({error:%s}): faults, switches and CPU time came from "
+        "getrusage and its CPU clock, and its other events are not measured%s");
+WARNING(COUNTERS_CLOSED, "the program closed ergon's counters; they were opened again, and the spans that "
+                         "were open at the time are not measured");
+
+/* Hooks */
+WARNING(RANGES_OUT_OF_MEMORY,
+        "some of a runtime's ranges were not recorded: the process is out of memory or thread keys");
+WARNING(RANGES_TOO_DEEP,
+        "a runtime's ranges nested more than 1023 deep; the deeper ones count as part of their parent");
+WARNING(RANGES_TOO_MANY_ASYNC,
+        "a runtime had more than 1024 asynchronous ranges open; the others were not recorded");
+WARNING(RANGES_TOO_MANY_DOMAINS,
+        "a thread had ranges open in more than 16 domains; the others were not recorded");
+WARNING(RANGE_POP_UNMATCHED, "a runtime popped a range that its thread had not pushed; that was ignored");
+WARNING(RANGE_ENDED_OUT_OF_ORDER,
+        "a runtime ended a range while later ones were open; those were cut short with it");
+WARNING(RANGE_ENDED_ELSEWHERE,
+        "a runtime ended a range on another thread; it lasted until its own thread's next range");
+WARNING(BOEHM_COLLECTION_ABANDONED,
+        "libgc abandoned a collection without notice, so that gc::collect lasted until the next");
+WARNING(BOEHM_VERSION, "collections were not recorded: this is libgc {major:%u}.{minor:%u}, and the hook "
+                       "knows the events of 7.6 to 8");
+WARNING(CALLS_NOT_HOOKED,
+        "some calls were not recorded, such as those of {function:%s} from {file:%s}: {cause:%s}");
+WARNING(OWN_PROFILER_REFUSED,
+        "the program's own profiler was refused, and sees no CUDA kernels: " CUPTI_IS_SHARED
+        "; " LEAVE_CUPTI);
+WARNING(CUPTI_SHARED,
+        "CUDA kernels and copies are missing, here or in the program's own profile: " CUPTI_IS_SHARED
+        "; " LEAVE_CUPTI);
+WARNING(ITT_VERSION, "ITT tasks were not recorded: the program's ITT is not version 3, which the hook knows");
+WARNING(KOKKOS_NOT_STARTED, "Kokkos kernels were not recorded: {cause:%s}");
+WARNING(KOKKOS_VERSION, "Kokkos kernels were not recorded: its tool interface is version {version:%lu}, and "
+                        "the hook knows {oldest:%d} to {newest:%d}");
+WARNING(KOKKOS_TOO_MANY_SECTIONS, "Kokkos had more than 4096 sections at once; the others were not recorded");
+WARNING(MPI_SPAWN_NOT_RECORDED, "processes that MPI_Comm_spawn started were not recorded: {cause:%s}");
+WARNING(NVTX_OTHER_TOOL, "NVTX ranges were not recorded: the program has an NVTX tool of its own");
+WARNING(NVTX_VERSION,
+        "NVTX ranges were not recorded: the program's NVTX is not version 3, which the hook knows");
+WARNING(OMPT_INCOMPLETE, "OpenMP regions that Clang compiled were not recorded: this runtime does not report "
+                         "every region, barrier and task; use a libomp built with LIBOMP_OMPT_OPTIONAL");
+WARNING(OMPT_OTHER_TOOL,
+        "OpenMP regions that Clang compiled were not recorded: the runtime takes one tool, and another is "
+        "linked in or named in OMP_TOOL_LIBRARIES; run without it to record them");
+WARNING(TORCH_COMPILE_NOT_RECORDED,
+        "torch.compile's own ranges were not recorded, so any compiling is in the range around it: this "
+        "PyTorch opens them in a way that the hook does not know; turn torch.profiler on too");
+WARNING(PYTORCH_TOO_OLD, "PyTorch operators were not recorded: this libtorch lacks {symbol:%s}; the hook "
+                         "needs PyTorch 1.13 or later");
+WARNING(PYTORCH_ABI_MISMATCH,
+        "PyTorch operators were not recorded: the hook does not fit {library:%.600s}, as {cause:%s}; update "
+        "ergon, or set ERGON_PYTORCH_UNTRIED=1 to attach anyway, which may crash the program");
+
+/* Devices */
+WARNING(KERNELS_UNFINISHED, "{count:%lu} of the kernels and transfers had not finished when the program "
+                            "exited, and are left out; wait for the device before exiting");
+WARNING(
+    KERNELS_FAILED,
+    "{count:%lu} of the kernels and transfers failed or were given no time by the runtime, and are left out");
+WARNING(LIBERGON_VERSION, "kernels were not recorded: the program's libergon is not of release {version:%s}, "
+                          "as libergon-devices.so is; use one installation for both");
+WARNING(DEVICE_CANNOT_COUNT, "{device:%s:%u} ({name:%s}) cannot count {events:%s}: %s");
+WARNING(
+    DEVICE_GROUP_SPLIT,
+    "group {group:%d} does not fit the counters of {device:%s:%u} ({name:%s}) in one pass, and was split");
+WARNING(NO_SUCH_COUNTER, "the device has no such counter");
+WARNING(COUNTER_DOES_NOT_FIT, "it does not fit in one pass, or there are too many groups");
+
+/* CUDA */
+WARNING(CUDA_RECORDS_LOST, "some CUDA kernels or copies were lost: %s");
+WARNING(CUDA_RECORDS_DROPPED, "some CUDA kernels or copies were lost: CUPTI had no room for their records");
+WARNING(CUDA_RECORDS_IN_DOUBT, "some CUDA kernels or copies may be missing: %s");
+WARNING(CUDA_NO_FLUSH_THREAD,
+        "the last CUDA kernels are recorded only at exit: cannot start a thread: {error:%s}");
+WARNING(CUDA_ONLY_TIMED, "cannot count on {device:cuda:%u} ({name:%s}), so its kernels are only timed: %s");
+WARNING(CUPTI_NO_VALUE, "CUPTI gave no value of {event:%s} for some kernels on {device:cuda:%u} ({name:%s})");
+CAUSE(CUPTI_UNDER_SANITIZER, "CUPTI's profiler cannot be loaded under a sanitizer",
+      "build the program without one");
+WARNING(CUDA_NOT_RECORDED, "CUDA kernels were not recorded: %s");
+WARNING(CUDA_SOME_ONLY_TIMED,
+        "some kernels on {device:cuda:%u} ({name:%s}) were only timed, since {cause:%s}");
+WARNING(CUPTI_LAYOUT,
+        "CUDA kernels and copies were not recorded, or only the first: {library:%s}, of version "
+        "{version:%u}, gave a {record:%s} that is not laid out as ergon expects; " USE_KNOWN_CUPTI);
+CAUSE(
+    CUPTI_RECORD_SIZE,
+    "{library:%s}, of version {version:%u}, has records of {size:%zu} bytes where ergon reads {expected:%zu}",
+    USE_KNOWN_CUPTI);
+WARNING(CUDA_RECORDS_STOPPED, "the later CUDA kernels and copies are missing, since CUPTI stopped giving "
+                              "their records; most likely " CUPTI_IS_SHARED "; " LEAVE_CUPTI);
+WARNING(CUDA_LAUNCH_UNSEEN, "some CUDA kernels or copies are under no span, since the call that launched "
+                            "them was not seen, or came too long before their end");
+WARNING(CUDA_COPIES_UNMATCHED,
+        "some CUDA copies were left out: their records, from a CUPTI of version {version:%u}, match no call");
+WARNING(CUDA_OTHER_CLOCK, "some CUDA kernels or copies were left out, since CUPTI timed them on another "
+                          "clock; most likely " CUPTI_IS_SHARED "; " LEAVE_CUPTI);
+CAUSE(CUDA_NO_SUCH_METRIC, "{chip:%s} has no such metric", "see 'ergon list --chip %s'");
+CAUSE(CUDA_METRIC_MISSPELT, "{chip:%s} has no such metric", "did you mean '{nearest:%s}'?");
+CAUSE(CUDA_SASS_METRIC,
+      "a SASS metric is counted by patching the kernel and replaying it, which ergon never does",
+      "use Nsight Compute");
+CAUSE(CUDA_METRIC_NEEDS_PASSES,
+      "it needs {passes:%zu} passes by itself on {chip:%s}, and ergon never replays a kernel",
+      "count its parts, or use Nsight Compute");
+CAUSE(CUDA_DRIVER_MISSING, "cannot load the driver: {error:%s}", "install NVIDIA's driver");
+CAUSE(CUDA_DRIVER_LACKS, "libcuda.so.1 lacks {symbol:%s}", "install a driver for CUDA {oldest:%d} or later");
+CAUSE(CUPTI_LACKS, "{library:%s} lacks {symbol:%s}", "use the libcupti of CUDA {oldest:%d} or later");
+CAUSE(CUPTI_CANNOT_COUNT, "{library:%s} lacks {symbol:%s}", "metrics need the CUPTI of CUDA 12.6 or later");
+CAUSE(CUPTI_NOT_PERMITTED, "only administrators may read the GPU's counters",
+      "run as root, give a container CAP_SYS_ADMIN, or load the nvidia module with "
+      "NVreg_RestrictProfilingToAdminUsers=0");
+CAUSE(CUPTI_VIRTUAL_GPU, "the host has not allowed this virtual GPU to be profiled", "ask its administrator");
+CAUSE(CUPTI_BUSY, "another process holds the GPU's counters",
+      "stop the other profiler, pause DCGM, or count in one process a GPU");
+CAUSE(CUPTI_NOT_STARTED, "CUPTI could not start",
+      "check that the driver is no older than CUPTI, and that libnvperf_host.so and libnvperf_target.so are "
+      "beside libcupti");
+CAUSE(CUPTI_IN_USE, CUPTI_IS_SHARED, LEAVE_CUPTI);
+WARNING(CUPTI_CALL_FAILED, "{call:%s} returned {result:%s} ({status:%d})%s%s");
+
+/* ROCm */
+WARNING(ROCM_COLLECTIVES,
+        "ROCm kernels were only timed once the program had loaded collectives, since counting runs one "
+        "kernel at a time and could hang them; set ERGON_ROCM_SERIALISE=1 to count anyway, if no two of its "
+        "kernels must run at once on a GPU");
+CAUSE(ROCM_NO_GPU, "rocprofiler-sdk found no GPU",
+      "check that the amdgpu driver is loaded, and that a container has /dev/kfd and /dev/dri");
+WARNING(
+    ROCM_DRIVER_DENIED,
+    "ROCm cannot use the GPUs: no permission to open /dev/kfd; join the group that owns it, usually render");
+WARNING(ROCTX_NOT_RECORDED, "ROCTx ranges were not recorded: %s");
+WARNING(ROCTX_PAUSES_IGNORED, "ROCTx pauses were not followed: %s");
+WARNING(ROCM_NOT_RECORDED, "ROCm kernels were not recorded: %s");
+WARNING(ROCM_SDK_VERSION, "ROCm kernels were not recorded: the program has rocprofiler-sdk "
+                          "{version:%u.%u.%u}, and ergon supports only {supported:%d}.x; use ROCm 7");
+CAUSE(ROCM_SDK_LACKS, "rocprofiler-sdk has no {symbol:%s}", "use that of ROCm 7");
+CAUSE(ROCM_NOT_PERMITTED, "the driver denied permission", "run with CAP_PERFMON, or as root");
+CAUSE(ROCM_COUNTERS_IN_USE, "another tool, such as rocprofv3, has the counters", "run without it");
+WARNING(ROCM_CALL_FAILED, "rocprofiler_{call:%s} failed with status {status:%d} ({result:%s})");
+
+/* OpenCL */
+WARNING(OPENCL_QUEUE_NOT_RECORDED, "the commands of an OpenCL queue were not recorded: it refused profiling, "
+                                   "or was created through an extension");
+WARNING(OPENCL_TWO_LOADERS,
+        "the process has two OpenCL loaders, and only the first one's commands were recorded");
+WARNING(OPENCL_THREADS_UNKNOWN, "the threads of {device:opencl:%u} could not be told from the program's, so "
+                                "its kernels' counts take in every thread but the main one");
+WARNING(OPENCL_ONLY_TIMED, "the kernels of {device:opencl:%u} have times but no counts: {cause:%s}");
+WARNING(OPENCL_EVENTS_FAILED, "some events could not be opened on the OpenCL runtime's threads: {error:%s}");
+WARNING(OPENCL_FROM_GETRUSAGE, "a kernel's {event:%s} is the whole process's while it ran, from getrusage");
+WARNING(OPENCL_KERNELS_OVERLAP, "some kernels on CPU devices have no counts, because other commands ran at "
+                                "the same time; wait for each kernel, or use one in-order queue");

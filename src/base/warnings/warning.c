@@ -26,6 +26,11 @@ static char code_letter(char letter)
     return (char)(letter == '_' ? '-' : letter >= 'A' && letter <= 'Z' ? letter - 'A' + 'a' : letter);
 }
 
+bool warning_has_marks(const char *warning)
+{
+    return warning[0] == ESCAPE;
+}
+
 /* Each of these returns the last byte of the row that it has used. */
 
 static const char *put_mark(struct writer *out, char mark, const char *name)
@@ -41,8 +46,7 @@ static const char *put_mark(struct writer *out, char mark, const char *name)
 static const char *put_field(struct writer *out, const char *name)
 {
     const char *value = strchr(name, ':') + 1;
-    const char *type = value + strspn(value, "%.0123456789lz");
-    bool is_number = value[0] == '%' && strchr("duf", type[0]) && type[1] == '}';
+    bool is_number = value[0] == '%' && value[strspn(value, "%.0123456789lzduf")] == '}';
     return put_mark(out, is_number ? MARK_NUMBER : MARK_TEXT, name);
 }
 
@@ -72,7 +76,7 @@ static const char *put_argument(struct writer *out, const char *percent, va_list
     } else {
         snprintf(number, sizeof number, format, va_arg(*arguments, unsigned));
     }
-    bool keeps_marks = !in_field && text[0] == ESCAPE;
+    bool keeps_marks = !in_field && warning_has_marks(text);
     for (size_t i = 0; i < most && text[i]; i++) {
         if (text[i] == ESCAPE && !keeps_marks)
             put(out, ESCAPE);
@@ -83,6 +87,10 @@ static const char *put_argument(struct writer *out, const char *percent, va_list
 
 void warning_vformat(char *out, size_t size, const char *row, va_list arguments)
 {
+    if (row[0] != MARK_CODE && row[0] != MARK_CONTEXT) {
+        vsnprintf(out, size, row, arguments);
+        return;
+    }
     struct writer writer = {out, out + size - 1};
     va_list rest;
     va_copy(rest, arguments);
@@ -122,7 +130,7 @@ static const char *skip_mark(const char *escape)
 bool warning_next_part(const char *warning, struct warning_part *part)
 {
     const char *at = part->rest ? part->rest : warning;
-    while (warning[0] == ESCAPE && (at = strchr(at, ESCAPE))) {
+    while (warning_has_marks(warning) && (at = strchr(at, ESCAPE))) {
         part->mark = (unsigned char)at[1];
         part->rest = skip_mark(at);
         if (at[1] && strchr("[({#", at[1]) && part->rest[-1] == ':') {
@@ -153,7 +161,7 @@ static char *copy_words(char *out, size_t size, const char *at, size_t open_fiel
 
 char *warning_text(char *out, size_t size, const char *warning)
 {
-    if (warning[0] == ESCAPE)
+    if (warning_has_marks(warning))
         return copy_words(out, size, warning, SIZE_MAX / 2);
     if (out != warning)
         text_copy(out, size, warning);

@@ -22,9 +22,12 @@ enum warning_mark {
     MARK_END = '}', /* of a field */
 };
 
-/* `row` is a WARN_ constant, and the arguments are those of its wording. What does not fit is cut off. */
+/* `row` is a WARN_ constant, and the arguments are those of its wording; or it is "%s", to copy a warning.
+ * What does not fit is cut off. */
 void warning_format(char *out, size_t size, const char *row, ...) PRINTF_LIKE(3);
 void warning_vformat(char *out, size_t size, const char *row, va_list arguments);
+
+bool warning_has_marks(const char *warning);
 
 /* Whether it was made from `row`, or holds a warning that was. */
 bool warning_is(const char *warning, const char *row);

@@ -1,17 +1,14 @@
-/* The process's lock, warnings, devices and queues. */
+/* The process's lock, devices and queues. */
 #include "devices/core/core.h"
 
 #include <inttypes.h>
 #include <pthread.h>
-#include <stdarg.h>
-#include <stdio.h>
 #include <stdlib.h>
 
-#include "base/hash.h"
 #include "hooks/core/names.h"
+#include "hooks/core/warn.h"
 
 #define BACKENDS_MAX 8
-#define WARNINGS_MAX 256
 
 struct core core;
 
@@ -46,7 +43,6 @@ static void after_fork_in_child(void)
     core.kernel_count = core.unfinished = core.failed = 0;
     finisher_count = 0;
     handle_map_drain(&core.kernels, free_value);
-    handle_map_drain(&core.warnings, free_value);
     devices_unlock();
 }
 
@@ -70,13 +66,9 @@ __attribute__((destructor)) static void tell_missing(void)
         return;
     devices_lock();
     if (core.unfinished)
-        devices_warn("%" PRIu64 " of the kernels and transfers had not finished when the program exited, and "
-                     "are left out; wait for the device before exiting",
-                     core.unfinished);
+        hook_warn(WARN_KERNELS_UNFINISHED, core.unfinished);
     if (core.failed)
-        devices_warn("%" PRIu64 " of the kernels and transfers failed or were given no time by the runtime, "
-                     "and are left out",
-                     core.failed);
+        hook_warn(WARN_KERNELS_FAILED, core.failed);
     devices_unlock();
 }
 
@@ -86,8 +78,7 @@ const struct plan *devices_start(const char *backend, void (*finish)(void))
         return NULL;
     const struct plan *plan = ergon_private_plan(ERGON_VERSION);
     if (!plan) {
-        ergon_warn("kernels were not recorded: the program's libergon is not of release " ERGON_VERSION
-                   ", as " DEVICES_LIBRARY " is; use one installation for both");
+        hook_warn(WARN_LIBERGON_VERSION, ERGON_VERSION);
         return NULL;
     }
     devices_lock();
@@ -99,24 +90,6 @@ const struct plan *devices_start(const char *backend, void (*finish)(void))
     if (is_first)
         pthread_atfork(devices_lock, devices_unlock, after_fork_in_child);
     return plan;
-}
-
-void devices_warn(const char *format, ...)
-{
-    char message[2048];
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(message, sizeof message, format, arguments);
-    va_end(arguments);
-    devices_lock();
-    bool *told = core.warnings.count < WARNINGS_MAX
-                     ? handle_map_obtain(&core.warnings, hash_bytes(message, strlen(message)), sizeof *told)
-                     : NULL;
-    if (told && !*told) {
-        *told = true;
-        ergon_warn(message);
-    }
-    devices_unlock();
 }
 
 static void describe(struct device *device)

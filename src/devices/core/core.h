@@ -28,8 +28,7 @@ struct core {
     uint64_t kernel_count;
     uint64_t unfinished;
     uint64_t failed;
-    struct handle_map kernels;  /* by unit */
-    struct handle_map warnings; /* by hash */
+    struct handle_map kernels; /* by unit */
 };
 
 extern struct core core;

@@ -7,6 +7,7 @@
 #include "base/text/text.h"
 #include "devices/core/aggregation.h"
 #include "devices/core/core.h"
+#include "hooks/core/warn.h"
 
 struct kernel_turn {
     struct unit_turn turn;
@@ -42,8 +43,8 @@ static void warn_of(const struct device *device, const event_set *events, const 
     event_list_names(&core.plan->events, events, names);
     const struct meta_device *description = &device->description;
     if (names[0])
-        devices_warn("%s:%u (%s) cannot count %s: %s", description->backend, description->index,
-                     description->name, names, cause);
+        hook_warn(WARN_DEVICE_CANNOT_COUNT, description->backend, description->index, description->name,
+                  names, cause);
 }
 
 static event_set take_held(const struct device *device, const struct device_counting *counting)
@@ -71,7 +72,9 @@ static event_set take_held(const struct device *device, const struct device_coun
             event_set_add(&lacking, index);
         }
     }
-    warn_of(device, &lacking, "the device has no such counter");
+    char cause[EVENT_NOTE_SIZE];
+    warning_format(cause, sizeof cause, WARN_NO_SUCH_COUNTER);
+    warn_of(device, &lacking, cause);
     return taken;
 }
 
@@ -129,11 +132,12 @@ void device_offer_counters(struct device *device, const struct device_counting *
     if (!grouping)
         return;
     grouping_make(grouping, list, &taken, counting->fits, counting->context);
-    warn_of(device, &grouping->left_out, "it does not fit in one pass, or there are too many groups");
+    char cause[EVENT_NOTE_SIZE];
+    warning_format(cause, sizeof cause, WARN_COUNTER_DOES_NOT_FIT);
+    warn_of(device, &grouping->left_out, cause);
     for (uint32_t split = grouping->split; split; split &= split - 1)
-        devices_warn("group %d does not fit the counters of %s:%u (%s) in one pass, and was split",
-                     __builtin_ctz(split) + 1, device->description.backend, device->description.index,
-                     device->description.name);
+        hook_warn(WARN_DEVICE_GROUP_SPLIT, __builtin_ctz(split) + 1, device->description.backend,
+                  device->description.index, device->description.name);
     devices_lock();
     device_adopt(device);
     device->grouping = *grouping;

@@ -8,6 +8,7 @@
 
 #include "devices/core/handle_map.h"
 #include "devices/core/work_names.h"
+#include "hooks/core/warn.h"
 #include "probe/api/dispatch.h"
 
 /* For a runtime's entry point. */
@@ -17,8 +18,7 @@
  * `finish`, unless NULL, runs at exit() to hand over what has ended by then, though not in a forked child. */
 const struct plan *devices_start(const char *backend, void (*finish)(void));
 
-/* Adds a warning to the run, unless the same text is there already. */
-void devices_warn(const char *format, ...) PRINTF_LIKE(1);
+#define devices_warn hook_warn
 
 /* For a backend's own state too. It nests, and fork() waits for it. Call no runtime while holding it. */
 void devices_lock(void);
@@ -40,7 +40,7 @@ struct device_counter {
     char unit[32];
     uint32_t decimals;           /* its counts are in steps of 10^-decimals */
     bool is_ratio;               /* the runtime says so; otherwise its name decides */
-    char cause[EVENT_NOTE_SIZE]; /* why it is refused; empty if the device has no such counter */
+    char cause[EVENT_NOTE_SIZE]; /* a warning: why it is refused; empty if the device has no such counter */
 };
 
 struct device_counting {

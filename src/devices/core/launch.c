@@ -3,6 +3,7 @@
 
 #include "base/text/filter.h"
 #include "devices/core/core.h"
+#include "hooks/core/warn.h"
 
 /* One thread launches and another finishes, which is malloc's slow case. Under the lock. */
 static struct {
@@ -28,7 +29,7 @@ static void decide(ergon_id unit, const char *name)
     char error[FILTER_ERROR_SIZE];
     bool excluded = filter_excludes(core.plan->include, core.plan->exclude, name, error);
     if (error[0])
-        devices_warn("a filter was ignored: %s", error);
+        hook_warn(WARN_FILTER_IGNORED, error);
     devices_lock();
     kernel->decided = true;
     kernel->excluded = excluded;

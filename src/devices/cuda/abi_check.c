@@ -7,12 +7,11 @@
 
 #include "base/hash.h"
 #include "devices/core/device.h"
+#include "hooks/core/warn.h"
 
 /* CUDA 11.8 and 12.1 both give 18. From CUDA 13, a version is 10000 * major + 100 * minor + patch. */
 #define FIRST_COMPARED_VERSION 18
 #define LAST_COMPARED_MAJOR 13
-
-#define REMEDY "use the CUPTI of CUDA 12 or 13, or a later ergon"
 
 static _Atomic uint32_t doubted_kinds; /* a bit each */
 static _Atomic bool calls_are_in_doubt;
@@ -36,9 +35,8 @@ bool abi_check_start(char cause[CUDA_CAUSE_SIZE])
         if (cupti.ActivityGetStructSize(records[i].kind, 0, &size) != CUPTI_SUCCESS ||
             size >= records[i].size)
             continue;
-        snprintf(cause, CUDA_CAUSE_SIZE,
-                 "%s, of version %u, has records of %zu bytes where ergon reads %zu; " REMEDY, cupti.path,
-                 cupti.version, size, records[i].size);
+        warning_format(cause, CUDA_CAUSE_SIZE, WARN_CUPTI_RECORD_SIZE, cupti.path, cupti.version, size,
+                       records[i].size);
         return false;
     }
     calls_are_in_doubt =
@@ -73,10 +71,7 @@ void abi_check_confirm(CUpti_ActivityKind kind)
 void abi_check_refute(const char *what)
 {
     if (!atomic_exchange(&is_refuted, true))
-        devices_warn(
-            "CUDA kernels and copies were not recorded, or only the first: %s, of version %u, gave a "
-            "%s that is not laid out as ergon expects; " REMEDY,
-            cupti.path, cupti.version, what);
+        hook_warn(WARN_CUPTI_LAYOUT, cupti.path, cupti.version, what);
 }
 
 bool abi_check_is_refuted(void)

@@ -11,6 +11,7 @@
 #include "devices/cuda/pending_launches.h"
 #include "devices/cuda/records.h"
 #include "devices/cuda/thread.h"
+#include "hooks/core/warn.h"
 
 #define BUFFER_SIZE_MIN (1 << 10)
 #define BUFFER_SIZE_MAX (16 << 10)
@@ -55,10 +56,10 @@ static void take_buffer(CUcontext context, uint32_t stream, uint8_t *buffer, siz
         records_take(record, exiting);
     char cause[CUDA_CAUSE_SIZE];
     if (result != CUPTI_ERROR_MAX_LIMIT_REACHED && !cuda_check(cause, "cuptiActivityGetNextRecord", result))
-        devices_warn("some CUDA kernels or copies were lost: %s", cause);
+        hook_warn(WARN_CUDA_RECORDS_LOST, cause);
     size_t dropped = 0;
     if (cupti.ActivityGetNumDroppedRecords(context, stream, &dropped) == CUPTI_SUCCESS && dropped)
-        devices_warn("some CUDA kernels or copies were lost: CUPTI had no room for their records");
+        hook_warn(WARN_CUDA_RECORDS_DROPPED);
     bytes_in_period += used;
     bool is_ours = handle_map_take(&buffers, (uintptr_t)buffer) != NULL;
     buffers_lent -= is_ours;
@@ -70,7 +71,7 @@ static bool flush(uint32_t flags)
     char cause[CUDA_CAUSE_SIZE];
     if (CUPTI_CALL(cause, ActivityFlushAll, flags))
         return true;
-    devices_warn("some CUDA kernels or copies may be missing: %s", cause);
+    hook_warn(WARN_CUDA_RECORDS_IN_DOUBT, cause);
     return false;
 }
 
@@ -103,8 +104,7 @@ bool activity_start(char cause[CUDA_CAUSE_SIZE])
     }
     int error = cuda_start_thread(keep_flushing);
     if (error)
-        devices_warn("the last CUDA kernels are recorded only at exit: cannot start a thread: %s",
-                     file_error_text(error));
+        hook_warn(WARN_CUDA_NO_FLUSH_THREAD, file_error_text(error));
     return true;
 }
 

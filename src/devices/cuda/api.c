@@ -5,8 +5,8 @@
 #include <stdio.h>
 
 #include "base/dynamic_library.h"
+#include "base/warnings/codes.h"
 #include "devices/cuda/cupti_search.h"
-#include "hooks/cupti/cupti.h"
 
 struct cupti_functions cupti;
 struct driver_functions driver;
@@ -25,14 +25,12 @@ bool cuda_load_driver(char cause[CUDA_CAUSE_SIZE])
 {
     void *library = dlopen(CUDA_DRIVER_LIBRARY, RTLD_NOW);
     if (!library) {
-        snprintf(cause, CUDA_CAUSE_SIZE, "cannot load the driver: %s; install NVIDIA's driver", dlerror());
+        warning_format(cause, CUDA_CAUSE_SIZE, WARN_CUDA_DRIVER_MISSING, dlerror());
         return false;
     }
     const char *missing = library_bind(library, driver_symbols);
     if (missing)
-        snprintf(cause, CUDA_CAUSE_SIZE,
-                 CUDA_DRIVER_LIBRARY " lacks %s; install a driver for CUDA %d or later", missing,
-                 CUDA_OLDEST_MAJOR);
+        warning_format(cause, CUDA_CAUSE_SIZE, WARN_CUDA_DRIVER_LACKS, missing, CUDA_OLDEST_MAJOR);
     return !missing;
 }
 
@@ -48,8 +46,7 @@ bool cuda_load_cupti(char cause[CUDA_CAUSE_SIZE])
     cupti.path = dlinfo(library, RTLD_DI_LINKMAP, &map) == 0 ? map->l_name : "CUPTI";
     const char *missing = library_bind(library, timing_symbols);
     if (missing) {
-        snprintf(cause, CUDA_CAUSE_SIZE, "%s lacks %s; use the libcupti of CUDA %d or later", cupti.path,
-                 missing, CUDA_OLDEST_MAJOR);
+        warning_format(cause, CUDA_CAUSE_SIZE, WARN_CUPTI_LACKS, cupti.path, missing, CUDA_OLDEST_MAJOR);
         return false;
     }
     library_bind(library, size_symbols);
@@ -60,27 +57,23 @@ bool cuda_load_cupti(char cause[CUDA_CAUSE_SIZE])
 bool cuda_can_count(char cause[CUDA_CAUSE_SIZE])
 {
     if (missing_for_counting)
-        snprintf(cause, CUDA_CAUSE_SIZE, "%s lacks %s; metrics need the CUPTI of CUDA 12.6 or later",
-                 cupti.path, missing_for_counting);
+        warning_format(cause, CUDA_CAUSE_SIZE, WARN_CUPTI_CANNOT_COUNT, cupti.path, missing_for_counting);
     return !missing_for_counting;
 }
 
-static const char *remedy_for(CUptiResult result)
+static const char *row_for(CUptiResult result)
 {
     switch (result) {
     case CUPTI_ERROR_INSUFFICIENT_PRIVILEGES:
-        return "only administrators may read the GPU's counters; run as root, give a container "
-               "CAP_SYS_ADMIN, or load the nvidia module with NVreg_RestrictProfilingToAdminUsers=0";
+        return WARN_CUPTI_NOT_PERMITTED;
     case CUPTI_ERROR_VIRTUALIZED_DEVICE_INSUFFICIENT_PRIVILEGES:
-        return "the host has not allowed this virtual GPU to be profiled; ask its administrator";
+        return WARN_CUPTI_VIRTUAL_GPU;
     case CUPTI_ERROR_HARDWARE_BUSY:
-        return "another process holds the GPU's counters; stop the other profiler, pause DCGM, or count in "
-               "one process a GPU";
+        return WARN_CUPTI_BUSY;
     case CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED:
-        return CUPTI_IS_SHARED;
+        return WARN_CUPTI_IN_USE;
     case CUPTI_ERROR_NOT_INITIALIZED:
-        return "CUPTI could not start; check that the driver is no older than CUPTI, and that "
-               "libnvperf_host.so and libnvperf_target.so are beside libcupti";
+        return WARN_CUPTI_NOT_STARTED;
     default:
         return NULL;
     }
@@ -93,8 +86,10 @@ bool cuda_check(char cause[CUDA_CAUSE_SIZE], const char *call, CUptiResult resul
     const char *name = NULL;
     if (cupti.GetResultString(result, &name) != CUPTI_SUCCESS || !name)
         name = "an error";
-    const char *remedy = remedy_for(result);
-    snprintf(cause, CUDA_CAUSE_SIZE, "%s returned %s (%d)%s%s", call, name, (int)result, remedy ? ": " : "",
-             remedy ? remedy : "");
+    char reason[CUDA_CAUSE_SIZE] = "";
+    if (row_for(result))
+        warning_format(reason, sizeof reason, row_for(result), "");
+    warning_format(cause, CUDA_CAUSE_SIZE, WARN_CUPTI_CALL_FAILED, call, name, (int)result,
+                   *reason ? ": " : "", reason);
     return false;
 }

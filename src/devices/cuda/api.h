@@ -8,7 +8,7 @@
 
 #define CUPTI_VARIABLE "ERGON_CUPTI_LIBRARY"
 #define CUDA_DRIVER_LIBRARY "libcuda.so.1"
-#define CUDA_CAUSE_SIZE 768
+#define CUDA_CAUSE_SIZE 1024 /* a cause is a warning */
 #define CUDA_OLDEST_MAJOR 12
 
 #define CUPTI_MEMBER(name, ...) CUptiResult (*name)(__VA_ARGS__);

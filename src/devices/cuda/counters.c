@@ -12,6 +12,7 @@
 #include "devices/cuda/range_profiler.h"
 #include "devices/cuda/sync_guard.h"
 #include "devices/cuda/thread.h"
+#include "hooks/core/warn.h"
 
 /* A change of group takes about 160 ms on an H100. */
 #define DWELL_NS (3 * NS_PER_S)
@@ -100,8 +101,7 @@ static bool program_is_sanitized(void)
 static void initialise_profiler(void)
 {
     if (program_is_sanitized())
-        text_copy(profiler_failure, sizeof profiler_failure,
-                  "CUPTI's profiler cannot be loaded under a sanitizer; build the program without one");
+        warning_format(profiler_failure, sizeof profiler_failure, WARN_CUPTI_UNDER_SANITIZER);
     else if (cuda_can_count(profiler_failure) &&
              CUPTI_CALL(profiler_failure, ProfilerInitialize,
                         &CUPTI_PARAMS(Profiler_Initialize, .pPriv = NULL)))
@@ -129,8 +129,7 @@ void counters_on_context_end(CUcontext context)
 
 static void give_up(struct counters *counters, const char *cause)
 {
-    devices_warn("cannot count on cuda:%u (%s), so its kernels are only timed: %s", counters->gpu->ordinal,
-                 counters->gpu->name, cause);
+    hook_warn(WARN_CUDA_ONLY_TIMED, counters->gpu->ordinal, counters->gpu->name, cause);
     range_disable(&counters->profiler);
     counters->state = TIMING_ONLY;
 }
@@ -246,8 +245,7 @@ static void store(const struct gpu *gpu, struct launch *launch, const double *va
             launch_add_count(launch, index,
                              (uint64_t)(count + 0.5)); /* NOLINT(bugprone-incorrect-roundings) */
         } else {
-            devices_warn("CUPTI gave no value of %s for some kernels on cuda:%u (%s)", names[index],
-                         gpu->ordinal, gpu->name);
+            hook_warn(WARN_CUPTI_NO_VALUE, names[index], gpu->ordinal, gpu->name);
         }
     }
 }

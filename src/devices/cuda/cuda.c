@@ -9,6 +9,7 @@
 #include "devices/cuda/counters.h"
 #include "devices/cuda/pending_launches.h"
 #include "devices/cuda/sync_guard.h"
+#include "hooks/core/warn.h"
 
 /* CUDA 13.2 numbers 846 of the driver's calls, and each release adds a few dozen. */
 #define CALLS_MAX 2048
@@ -245,6 +246,6 @@ int InitializeInjection(void)
     if (attach(cause))
         devices_start("cuda", activity_finish);
     else
-        devices_warn("CUDA kernels were not recorded: %s", cause);
+        hook_warn(WARN_CUDA_NOT_RECORDED, cause);
     return 1;
 }

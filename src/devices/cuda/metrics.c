@@ -6,6 +6,7 @@
 
 #include "base/text/suggest.h"
 #include "base/text/text.h"
+#include "base/warnings/codes.h"
 
 CUpti_Profiler_Host_Object *cuda_host_open(const char *chip, char cause[CUDA_CAUSE_SIZE])
 {
@@ -160,9 +161,9 @@ static void explain_unknown(const char *chip, const char *name, char cause[CUDA_
         return;
     char nearest[EVENT_NAME_SIZE];
     if (!cuda_suggest_metric(host, name, nearest))
-        snprintf(cause, CUDA_CAUSE_SIZE, "%s has no such metric; see 'ergon list --chip %s'", chip, chip);
+        warning_format(cause, CUDA_CAUSE_SIZE, WARN_CUDA_NO_SUCH_METRIC, chip, chip);
     else if (strcmp(nearest, name) != 0)
-        snprintf(cause, CUDA_CAUSE_SIZE, "%s has no such metric; did you mean '%s'?", chip, nearest);
+        warning_format(cause, CUDA_CAUSE_SIZE, WARN_CUDA_METRIC_MISSPELT, chip, nearest);
     cuda_host_close(host);
 }
 
@@ -178,14 +179,9 @@ bool cuda_metric_is_countable(const char *chip, const char *name, char cause[CUD
     if (!passes)
         explain_unknown(chip, name, cause);
     else if (cuda_metric_needs_patching(name))
-        snprintf(cause, CUDA_CAUSE_SIZE,
-                 "a SASS metric is counted by patching the kernel and replaying it, which ergon never does; "
-                 "use Nsight Compute");
+        warning_format(cause, CUDA_CAUSE_SIZE, WARN_CUDA_SASS_METRIC);
     else if (passes > 1)
-        snprintf(cause, CUDA_CAUSE_SIZE,
-                 "it needs %zu passes by itself on %s, and ergon never replays a kernel; count its parts, or "
-                 "use Nsight Compute",
-                 passes, chip);
+        warning_format(cause, CUDA_CAUSE_SIZE, WARN_CUDA_METRIC_NEEDS_PASSES, passes, chip);
     else
         return true;
     return false;

@@ -2,7 +2,7 @@
 
 #include <stdatomic.h>
 
-#include "hooks/cupti/cupti.h"
+#include "hooks/core/warn.h"
 
 /* Many times what the driver lets a program queue, and what CUPTI holds back. */
 #define ORIGINS_MAX 32768
@@ -21,9 +21,7 @@ static _Atomic uint32_t latest_heard;
 
 void pending_warn_of_loss(void)
 {
-    devices_warn(
-        "the later CUDA kernels and copies are missing, since CUPTI stopped giving their records; most "
-        "likely " CUPTI_IS_SHARED);
+    hook_warn(WARN_CUDA_RECORDS_STOPPED);
 }
 
 bool pending_has_room(void)

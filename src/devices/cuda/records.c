@@ -6,7 +6,7 @@
 #include "devices/cuda/abi_check.h"
 #include "devices/cuda/gpu.h"
 #include "devices/cuda/pending_launches.h"
-#include "hooks/cupti/cupti.h"
+#include "hooks/core/warn.h"
 
 /* The range profiler launches this beside each kernel that it counts. */
 #define PROFILERS_KERNEL "WaitNs"
@@ -58,8 +58,7 @@ static struct origin origin_of(const struct timing *timing)
 {
     struct origin origin = {0};
     if (!pending_recall(timing->correlation, &origin))
-        devices_warn("some CUDA kernels or copies are under no span, since the call that launched them was "
-                     "not seen, or came too long before their end");
+        hook_warn(WARN_CUDA_LAUNCH_UNSEEN);
     return origin;
 }
 
@@ -113,9 +112,7 @@ static bool check(CUpti_ActivityKind kind, const struct timing *timing, const CU
         return check_kernel(timing, kernel);
     /* The driver may copy by itself, so this refutes nothing. */
     if (!gpu_is_in_use(timing->ordinal) || !pending_recall(timing->correlation, &(struct origin){0})) {
-        devices_warn(
-            "some CUDA copies were left out: their records, from a CUPTI of version %u, match no call",
-            cupti.version);
+        hook_warn(WARN_CUDA_COPIES_UNMATCHED, cupti.version);
         return false;
     }
     if (has_time(timing))
@@ -130,8 +127,7 @@ static bool is_believed(CUpti_ActivityKind kind, const struct timing *timing,
     if (abi_check_is_refuted() || (abi_check_is_in_doubt(kind) && !check(kind, timing, kernel)))
         return false;
     if (!is_on_our_clock(timing)) {
-        devices_warn("some CUDA kernels or copies were left out, since CUPTI timed them on another clock; "
-                     "most likely " CUPTI_IS_SHARED);
+        hook_warn(WARN_CUDA_OTHER_CLOCK);
         return false;
     }
     pending_note_record(timing->correlation);

@@ -7,6 +7,7 @@
 
 #include "base/clock.h"
 #include "devices/cuda/thread.h"
+#include "hooks/core/warn.h"
 
 #define FIRST_PATIENCE_NS NS_PER_S
 #define MAX_HALVINGS 10
@@ -109,10 +110,9 @@ bool sync_guard_wait_until_safe(const struct gpu *gpu)
     bool have_ended = waiters_end(&gpus[gpu->ordinal].waiters, &gpus[gpu->ordinal].halvings);
     if (have_ended && !captures)
         return true;
-    devices_warn("some kernels on cuda:%u (%s) were only timed, since %s", gpu->ordinal, gpu->name,
-                 have_ended
-                     ? "a stream was being captured"
-                     : "a collective, cooperative kernel or graph that might wait for them was running");
+    hook_warn(WARN_CUDA_SOME_ONLY_TIMED, gpu->ordinal, gpu->name,
+              have_ended ? "a stream was being captured"
+                         : "a collective, cooperative kernel or graph that might wait for them was running");
     return false;
 }
 

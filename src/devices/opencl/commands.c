@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "devices/opencl/opencl.h"
+#include "hooks/core/warn.h"
 
 #define EXIT_PATIENCE_NS NS_PER_S
 
@@ -126,9 +127,7 @@ bool opencl_call_end(struct opencl_call *call, cl_int status)
         opencl_cpu_unlock();
     }
     if (status == CL_SUCCESS && !(call->command.queue && call->command.queue->device))
-        devices_warn(
-            "the commands of an OpenCL queue were not recorded: it refused profiling, or was created "
-            "through an extension");
+        hook_warn(WARN_OPENCL_QUEUE_NOT_RECORDED);
     if (status != CL_SUCCESS && call->own_event)
         opencl.clReleaseEvent(call->own_event);
     return status == CL_SUCCESS && call->is_followed && *call->event;

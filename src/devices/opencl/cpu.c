@@ -6,6 +6,7 @@
 #include "base/file.h"
 #include "devices/opencl/opencl.h"
 #include "events/counters/process_counters.h"
+#include "hooks/core/warn.h"
 
 /* Some events, on the runtime's threads. */
 struct bank {
@@ -107,7 +108,7 @@ event_set opencl_cpu_offer(const struct opencl_device *device, cl_context contex
                                ? "its runtime tells of their start only afterwards, as PoCL 7 does"
                                : NULL;
     if (obstacle) {
-        devices_warn("the kernels of opencl:%u have times but no counts: %s", device->index, obstacle);
+        hook_warn(WARN_OPENCL_ONLY_TIMED, device->index, obstacle);
         return NO_EVENTS;
     }
     if (event_set_overlaps(countable, scarce))
@@ -126,11 +127,9 @@ static void open_bank(struct bank *bank, event_set events, const struct opencl_t
                     ? process_counters_open_on(&bank->counters, list, events, threads->tids, threads->count)
                     : 0;
     if (error)
-        devices_warn("some events could not be opened on the OpenCL runtime's threads: %s",
-                     file_error_text(error));
+        hook_warn(WARN_OPENCL_EVENTS_FAILED, file_error_text(error));
     EVENT_SET_EACH(i, &bank->counters.from_usage)
-        devices_warn("a kernel's %s is the whole process's while it ran, from getrusage",
-                     list->events[i].name);
+        hook_warn(WARN_OPENCL_FROM_GETRUSAGE, list->events[i].name);
 }
 
 static void start_bank(struct bank *bank)
@@ -161,13 +160,6 @@ static void stop_counting(struct opencl_command *command)
     command->is_counting = false;
 }
 
-static void warn_of_overlap(void)
-{
-    devices_warn(
-        "some kernels on CPU devices have no counts, because other commands ran at the same time; wait "
-        "for each kernel, or use one in-order queue");
-}
-
 /* Returns whether `command` starts alone. Those that it runs beside lose their counts. */
 static bool make_way(const struct opencl_command *command)
 {
@@ -179,7 +171,7 @@ static bool make_way(const struct opencl_command *command)
             stop_counting(other);
         } else if (!takes_turns) {
             if (other->is_counting)
-                warn_of_overlap();
+                hook_warn(WARN_OPENCL_KERNELS_OVERLAP);
             is_alone = other->is_counting = false;
         }
     }
@@ -193,7 +185,7 @@ void opencl_cpu_start(struct opencl_command *command)
     running = command;
     const event_set *wanted = command->launch ? command->launch->wanted : NULL;
     if (wanted && !is_alone)
-        warn_of_overlap();
+        hook_warn(WARN_OPENCL_KERNELS_OVERLAP);
     if (!wanted || !is_alone)
         return;
     const struct opencl_threads *threads = opencl_threads_of(command->queue->device);

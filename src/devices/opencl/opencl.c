@@ -1,6 +1,8 @@
 /* The layer's entry points, which the OpenCL loader finds through OPENCL_LAYERS. */
 #include "devices/opencl/opencl.h"
 
+#include "hooks/core/warn.h"
+
 struct opencl_calls opencl;
 
 DEVICE_EXPORT cl_int clGetLayerInfo(cl_uint what, size_t size, void *value, size_t *size_out);
@@ -37,7 +39,7 @@ cl_int clInitLayer(cl_uint count, void *const *next, cl_uint *own_count, void *c
     if (count < OPENCL_CALL_COUNT || !next || !own_count || !own)
         return CL_INVALID_VALUE;
     if (opencl.clGetPlatformIDs) {
-        devices_warn("the process has two OpenCL loaders, and only the first one's commands were recorded");
+        hook_warn(WARN_OPENCL_TWO_LOADERS);
         return CL_INVALID_VALUE;
     }
     const struct plan *plan = devices_start("opencl", opencl_commands_finish);

@@ -5,6 +5,7 @@
 
 #include "devices/opencl/opencl.h"
 #include "events/counters/process_counters.h"
+#include "hooks/core/warn.h"
 
 static struct opencl_threads workers;
 
@@ -58,10 +59,7 @@ const struct opencl_threads *opencl_threads_of(const struct opencl_device *devic
     if (contains(&workers, tid))
         return &workers;
     add_worker(tid);
-    devices_warn(
-        "the threads of opencl:%u could not be told from the program's, so its kernels' counts take in "
-        "every thread but the main one",
-        device->index);
+    hook_warn(WARN_OPENCL_THREADS_UNKNOWN, device->index);
     add_all_but(&(struct opencl_threads){1, &(pid_t){getpid()}});
     return &workers;
 }

@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "base/dynamic_library.h"
+#include "base/warnings/codes.h"
 #include "devices/rocm/rocm.h"
 
 #define FIRST_READINGS 8
@@ -46,7 +47,7 @@ bool rocm_bind(char cause[ROCM_CAUSE_SIZE])
     void *library = dlopen(ROCP_SONAME, RTLD_LAZY | RTLD_NOLOAD);
     const char *missing = library_bind(library ? library : RTLD_DEFAULT, functions);
     if (missing)
-        snprintf(cause, ROCM_CAUSE_SIZE, "rocprofiler-sdk has no %s; use that of ROCm 7", missing);
+        warning_format(cause, ROCM_CAUSE_SIZE, WARN_ROCM_SDK_LACKS, missing);
     return !missing;
 }
 
@@ -56,11 +57,11 @@ bool rocm_check(int status, const char *function, char cause[ROCM_CAUSE_SIZE])
         return true;
     const char *text = rocp.get_status_string(status);
     if (status == ROCP_PERMISSION_DENIED)
-        snprintf(cause, ROCM_CAUSE_SIZE, "the driver denied permission; run with CAP_PERFMON, or as root");
+        warning_format(cause, ROCM_CAUSE_SIZE, WARN_ROCM_NOT_PERMITTED);
     else if (status == ROCP_CONTEXT_CONFLICT)
-        snprintf(cause, ROCM_CAUSE_SIZE, "another tool, such as rocprofv3, has the counters; run without it");
+        warning_format(cause, ROCM_CAUSE_SIZE, WARN_ROCM_COUNTERS_IN_USE);
     else
-        snprintf(cause, ROCM_CAUSE_SIZE, "rocprofiler_%s failed with status %d (%s)", function, status,
-                 text ? text : "unknown");
+        warning_format(cause, ROCM_CAUSE_SIZE, WARN_ROCM_CALL_FAILED, function, status,
+                       text ? text : "unknown");
     return false;
 }

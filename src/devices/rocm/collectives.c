@@ -11,6 +11,7 @@
 #include "base/clock.h"
 #include "base/text/boolean.h"
 #include "devices/rocm/rocm.h"
+#include "hooks/core/warn.h"
 
 #define SERIALISE_VARIABLE "ERGON_ROCM_SERIALISE"
 #define PATIENCE_NS (5 * NS_PER_S)
@@ -60,8 +61,5 @@ void rocm_guard_collective(const char *name)
     rocm_stop_counting();
     is_stopping = false;
     pthread_mutex_unlock(&lock);
-    devices_warn(
-        "ROCm kernels were only timed once the program had loaded collectives, since counting runs one "
-        "kernel at a time and could hang them; set " SERIALISE_VARIABLE
-        "=1 to count anyway, if no two of its kernels must run at once on a GPU");
+    hook_warn(WARN_ROCM_COLLECTIVES);
 }

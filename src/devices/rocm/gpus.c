@@ -7,6 +7,7 @@
 
 #include "base/text/text.h"
 #include "devices/rocm/rocm.h"
+#include "hooks/core/warn.h"
 
 #define DRIVER_FILE "/dev/kfd"
 
@@ -65,16 +66,12 @@ bool rocm_find_gpus(char cause[ROCM_CAUSE_SIZE])
                    NULL))
         return false;
     if (!rocm_gpus) {
-        text_copy(
-            cause, ROCM_CAUSE_SIZE,
-            "rocprofiler-sdk found no GPU; check that the amdgpu driver is loaded, and that a container "
-            "has " DRIVER_FILE " and /dev/dri");
+        warning_format(cause, ROCM_CAUSE_SIZE, WARN_ROCM_NO_GPU);
         return false;
     }
     /* Agents come from sysfs, which anyone may read. */
     if (eaccess(DRIVER_FILE, R_OK | W_OK) != 0 && errno == EACCES)
-        devices_warn("ROCm cannot use the GPUs: no permission to open " DRIVER_FILE
-                     "; join the group that owns it, usually render");
+        hook_warn(WARN_ROCM_DRIVER_DENIED);
     return true;
 }
 

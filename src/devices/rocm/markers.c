@@ -1,5 +1,6 @@
 /* ROCTx's ranges and pauses, as the SDK reports them on the calling thread. */
 #include "devices/rocm/rocm.h"
+#include "hooks/core/warn.h"
 #include "hooks/roctx/roctx.h"
 
 static void on_range(struct rocp_record record, uint64_t *kept, void *unused)
@@ -32,8 +33,8 @@ void rocm_trace_markers(uint64_t context)
     char cause[ROCM_CAUSE_SIZE];
     if (ranges_prepare() && !ROCM_CALL(cause, configure_callback_tracing_service, context, ROCP_TRACE_MARKERS,
                                        ranges, ARRAY_SIZE(ranges), on_range, NULL))
-        devices_warn("ROCTx ranges were not recorded: %s", cause);
+        hook_warn(WARN_ROCTX_NOT_RECORDED, cause);
     if (!ROCM_CALL(cause, configure_callback_tracing_service, context, ROCP_TRACE_CONTROL, NULL, 0,
                    on_control, NULL))
-        devices_warn("ROCTx pauses were not followed: %s", cause);
+        hook_warn(WARN_ROCTX_PAUSES_IGNORED, cause);
 }

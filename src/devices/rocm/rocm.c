@@ -4,6 +4,8 @@
 #include <errno.h>
 #include <unistd.h>
 
+#include "hooks/core/warn.h"
+
 DEVICE_EXPORT rocp_configure rocprofiler_configure;
 
 static const struct plan *plan;
@@ -40,7 +42,7 @@ static int initialize(rocp_detach *given_detach, void *unused)
         attached_pid = getpid();
         rocm_start_counting(plan);
     } else {
-        devices_warn("ROCm kernels were not recorded: %s", cause);
+        hook_warn(WARN_ROCM_NOT_RECORDED, cause);
     }
     errno = saved_errno;
     return attached_pid ? 0 : -1;
@@ -72,9 +74,7 @@ struct rocp_tool *rocprofiler_configure(uint32_t version, const char *release, u
         return NULL;
     /* Even the client's layout differs in others. */
     if (version / 10000 != ROCP_MAJOR) {
-        devices_warn("ROCm kernels were not recorded: the program has rocprofiler-sdk %u.%u.%u, and ergon "
-                     "supports only %d.x; use ROCm 7",
-                     version / 10000, version / 100 % 100, version % 100, ROCP_MAJOR);
+        hook_warn(WARN_ROCM_SDK_VERSION, version / 10000, version / 100 % 100, version % 100, ROCP_MAJOR);
         return NULL;
     }
     given_client->name = "ergon";

@@ -81,7 +81,7 @@ static void end_abandoned(void)
         return;
     end(&mark);
     end(&collect);
-    HOOK_WARN_ONCE("libgc abandoned a collection without notice, so that gc::collect lasted until the next");
+    HOOK_WARN_ONCE(WARN_BOEHM_COLLECTION_ABANDONED);
 }
 
 static void record(enum event event)
@@ -146,9 +146,7 @@ static void take_callback(void)
     getter get = (getter)loaded_find(GETTER).address;
     unsigned version = get_version();
     if (!set || !get || version < OLDEST_VERSION || version > NEWEST_VERSION) {
-        HOOK_WARN_ONCE(
-            "collections were not recorded: this is libgc %u.%u, and the hook knows the events of 7.6 to 8",
-            version >> 16, version >> 8 & 0xff);
+        HOOK_WARN_ONCE(WARN_BOEHM_VERSION, version >> 16, version >> 8 & 0xff);
         return;
     }
     event_callback current = get();

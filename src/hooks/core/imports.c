@@ -113,6 +113,6 @@ void import_bind_now(const struct import *import)
 
 void import_warn(const struct import *import, const char *cause)
 {
-    HOOK_WARN_ONCE("some calls were not recorded, such as those of %s from %s: %s", import->name,
+    HOOK_WARN_ONCE(WARN_CALLS_NOT_HOOKED, import->name,
                    *import->object->path ? import->object->path : "the program", cause);
 }

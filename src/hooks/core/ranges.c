@@ -8,6 +8,7 @@
 
 #include "base/pages.h"
 #include "base/util.h"
+#include "hooks/core/warn.h"
 
 #define MAX_DEPTH 1023
 #define MAX_ASYNC 1024
@@ -41,29 +42,6 @@ struct async_slot {
     ergon_token span;
 };
 
-enum problem {
-    NO_MEMORY,
-    TOO_DEEP,
-    TOO_MANY_ASYNC,
-    TOO_MANY_DOMAINS,
-    UNMATCHED_POP,
-    ENDED_OUT_OF_ORDER,
-    ENDED_ELSEWHERE,
-    PROBLEM_COUNT,
-};
-
-static const char *const problem_texts[PROBLEM_COUNT] = {
-    [NO_MEMORY] = "some of a runtime's ranges were not recorded: the process is out of memory or thread keys",
-    [TOO_DEEP] =
-        "a runtime's ranges nested more than 1023 deep; the deeper ones count as part of their parent",
-    [TOO_MANY_ASYNC] = "a runtime had more than 1024 asynchronous ranges open; the others were not recorded",
-    [TOO_MANY_DOMAINS] = "a thread had ranges open in more than 16 domains; the others were not recorded",
-    [UNMATCHED_POP] = "a runtime popped a range that its thread had not pushed; that was ignored",
-    [ENDED_OUT_OF_ORDER] = "a runtime ended a range while later ones were open; those were cut short with it",
-    [ENDED_ELSEWHERE] =
-        "a runtime ended a range on another thread; it lasted until its own thread's next range",
-};
-
 /* The default TLS model allocates on a thread's first access. This one draws on a small reserve that
  * the program's own libraries may need, so it holds only a pointer. */
 #ifndef RANGES_TLS_MODEL
@@ -73,13 +51,6 @@ static _Thread_local struct stack *own_stack __attribute__((tls_model(RANGES_TLS
 static _Atomic(struct stack *) all_stacks;
 static pthread_key_t release_key;
 static struct async_slot *async_slots;
-
-static NOINLINE void warn_once(enum problem problem)
-{
-    static atomic_bool warned[PROBLEM_COUNT];
-    if (!atomic_exchange(&warned[problem], true))
-        ergon_warn(problem_texts[problem]);
-}
 
 /* libergon ends the spans that a thread leaves open. */
 static void release_stack(void *released)
@@ -120,7 +91,7 @@ static NOINLINE struct stack *acquire_stack(void)
     if (own_stack)
         pthread_setspecific(release_key, own_stack);
     else
-        warn_once(NO_MEMORY);
+        HOOK_WARN_ONCE(WARN_RANGES_OUT_OF_MEMORY);
     errno = saved_errno;
     return own_stack;
 }
@@ -130,7 +101,7 @@ static void prepare_once(void)
     if (pthread_key_create(&release_key, release_stack) == 0)
         async_slots = pages_allocate(MAX_ASYNC * sizeof *async_slots);
     if (!async_slots)
-        warn_once(NO_MEMORY);
+        HOOK_WARN_ONCE(WARN_RANGES_OUT_OF_MEMORY);
     /* Mapped at the first range, this could come between two sections of a collector's heap. */
     struct stack *first = reuse_or_map_stack();
     if (first)
@@ -172,7 +143,7 @@ ALWAYS_INLINE bool push(const void *key, ergon_id unit, bool is_merged)
         return false;
     pop_ended_elsewhere(stack);
     if (UNLIKELY(stack->depth == MAX_DEPTH)) {
-        warn_once(TOO_DEEP);
+        HOOK_WARN_ONCE(WARN_RANGES_TOO_DEEP);
         return false;
     }
     struct frame *frame = &stack->frames[stack->depth++];
@@ -217,7 +188,7 @@ void range_begin_async(const void *key, ergon_id unit)
             return;
         }
     }
-    warn_once(TOO_MANY_ASYNC);
+    HOOK_WARN_ONCE(WARN_RANGES_TOO_MANY_ASYNC);
 }
 
 static bool end_async(const void *key)
@@ -243,7 +214,7 @@ static bool end_below_top(struct stack *stack, const void *key)
         while (stack->depth > index)
             pop(stack);
         if (cuts_short)
-            warn_once(ENDED_OUT_OF_ORDER);
+            HOOK_WARN_ONCE(WARN_RANGE_ENDED_OUT_OF_ORDER);
         return true;
     }
     return false;
@@ -256,7 +227,7 @@ static void mark_ended_elsewhere(const void *key)
     for (struct stack *stack = atomic_load(&all_stacks); stack; stack = stack->next) {
         for (unsigned index = 0; index < MAX_DEPTH; index++) {
             if (replace_key(&stack->frames[index].key, key, NULL)) {
-                warn_once(ENDED_ELSEWHERE);
+                HOOK_WARN_ONCE(WARN_RANGE_ENDED_ELSEWHERE);
                 return;
             }
         }
@@ -303,7 +274,7 @@ int range_push(const void *domain, ergon_id unit)
         if (!own_stack->domains[i].depth)
             open = &own_stack->domains[i];
     if (UNLIKELY(!open)) {
-        warn_once(TOO_MANY_DOMAINS);
+        HOOK_WARN_ONCE(WARN_RANGES_TOO_MANY_DOMAINS);
         return -1;
     }
     open->domain = domain;
@@ -311,7 +282,7 @@ int range_push(const void *domain, ergon_id unit)
     if (LIKELY(level < MAX_DEPTH))
         range_begin(level_key(open, level), unit);
     else
-        warn_once(TOO_DEEP);
+        HOOK_WARN_ONCE(WARN_RANGES_TOO_DEEP);
     return (int)level;
 }
 
@@ -319,7 +290,7 @@ int range_pop(const void *domain)
 {
     struct open_domain *open = find_open(domain);
     if (UNLIKELY(!open)) {
-        warn_once(UNMATCHED_POP);
+        HOOK_WARN_ONCE(WARN_RANGE_POP_UNMATCHED);
         return -1;
     }
     unsigned level = --open->depth;

@@ -1,6 +1,5 @@
 /* Warns when the program has a client of CUPTI of its own, beside the CUDA backend. The backend is told of no
  * such client, and can only see later that records have stopped coming. */
-#include "hooks/cupti/cupti.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -20,7 +19,7 @@ static long on_subscribe(const struct wrapper *wrapper, long *words)
 {
     long result = wrapper_forward(wrapper, words);
     if ((int)result == HAS_A_SUBSCRIBER)
-        HOOK_WARN_ONCE("the program's own profiler was refused, and sees no CUDA kernels: " CUPTI_IS_SHARED);
+        HOOK_WARN_ONCE(WARN_OWN_PROFILER_REFUSED);
     return result;
 }
 
@@ -28,8 +27,7 @@ static long on_register_buffers(const struct wrapper *wrapper, long *words)
 {
     long result = wrapper_forward(wrapper, words);
     if ((int)result == SUCCESS)
-        HOOK_WARN_ONCE(
-            "CUDA kernels and copies are missing, here or in the program's own profile: " CUPTI_IS_SHARED);
+        HOOK_WARN_ONCE(WARN_CUPTI_SHARED);
     return result;
 }
 

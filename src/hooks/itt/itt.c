@@ -229,8 +229,7 @@ void __itt_api_init(struct library *library, int groups)
     if (memcmp(library->magic, MAGIC, sizeof library->magic) != 0 || library->major != MAJOR_VERSION ||
         library->build <= LAST_BUILD_WITH_OLD_LIST) {
         if (hook_is_enabled("itt"))
-            HOOK_WARN_ONCE(
-                "ITT tasks were not recorded: the program's ITT is not version 3, which the hook knows");
+            HOOK_WARN_ONCE(WARN_ITT_VERSION);
         return;
     }
 

@@ -67,7 +67,7 @@ static bool variables_hold_another_tool(void)
 static void warn_not_started(const char *cause)
 {
     if (hook_is_enabled("kokkos"))
-        HOOK_WARN_ONCE("Kokkos kernels were not recorded: %s", cause);
+        HOOK_WARN_ONCE(WARN_KOKKOS_NOT_STARTED, cause);
 }
 
 /* Kokkos 3.7 and later complain of the old variable, so it is set only where an older one is seen. Kokkos
@@ -116,9 +116,7 @@ static bool interface_is_known(uint64_t version)
 {
     if (version >= OLDEST_INTERFACE && version <= NEWEST_INTERFACE)
         return true;
-    hook_warn(
-        "Kokkos kernels were not recorded: its tool interface is version %llu, and the hook knows %d to %d",
-        (unsigned long long)version, OLDEST_INTERFACE, NEWEST_INTERFACE);
+    hook_warn(WARN_KOKKOS_VERSION, version, OLDEST_INTERFACE, NEWEST_INTERFACE);
     return false;
 }
 
@@ -177,7 +175,7 @@ ENTRY_POINT(kokkosp_create_profile_section, const char *name, uint32_t *section)
         if (atomic_compare_exchange_strong(&sections[*section].unit, &vacant, unit))
             return;
     }
-    HOOK_WARN_ONCE("Kokkos had more than 4096 sections at once; the others were not recorded");
+    HOOK_WARN_ONCE(WARN_KOKKOS_TOO_MANY_SECTIONS);
 }
 
 static void replace_span(uint32_t section, ergon_token span)

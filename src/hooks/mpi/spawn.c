@@ -13,7 +13,6 @@
 #include "hooks/core/warn.h"
 
 #define SHELL "/bin/sh"
-#define NOT_RECORDED "processes that MPI_Comm_spawn started were not recorded: "
 
 /* The variables cannot be arguments, as MPICH takes only a kilobyte of those. */
 static void write_variable(FILE *script, const char *entry)
@@ -136,7 +135,7 @@ long mpi_spawn(wrapper_handler *call, const struct wrapper *wrapper, long *words
     }
     long result = call(wrapper, words);
     if (failure && (int)result == 0)
-        hook_warn(NOT_RECORDED "%s", failure);
+        hook_warn(WARN_MPI_SPAWN_NOT_RECORDED, failure);
 
     /* The call returns once they have all called MPI_Init(). */
     if (script[0])

@@ -205,7 +205,7 @@ int InitializeInjectionNvtx2(table_getter get_table)
     injector other = preloaded_tool();
     if (other) {
         if (hook_is_enabled("nvtx"))
-            HOOK_WARN_ONCE("NVTX ranges were not recorded: the program has an NVTX tool of its own");
+            HOOK_WARN_ONCE(WARN_NVTX_OTHER_TOOL);
         return other(get_table);
     }
     if (!hook_is_enabled("nvtx"))
@@ -214,8 +214,7 @@ int InitializeInjectionNvtx2(table_getter get_table)
     const struct callbacks_table *callbacks = get_table(TABLE_CALLBACKS);
     const struct version_table *version = get_table(TABLE_VERSION);
     if (!callbacks || callbacks->size < sizeof *callbacks || (version && version->version > NEWEST_VERSION)) {
-        HOOK_WARN_ONCE(
-            "NVTX ranges were not recorded: the program's NVTX is not version 3, which the hook knows");
+        HOOK_WARN_ONCE(WARN_NVTX_VERSION);
         return 0;
     }
     if (!ranges_prepare())

@@ -8,8 +8,6 @@
 #include "hooks/openmp/ompt_abi.h"
 #include "hooks/openmp/region.h"
 
-#define NOT_RECORDED "OpenMP regions that Clang compiled were not recorded: "
-
 /* In the data of an explicit task. */
 struct task {
     ergon_token maker;
@@ -126,8 +124,7 @@ static int initialize(tool_lookup *lookup, int initial_device, union tool_data *
     tool_set_callback *set = (tool_set_callback *)lookup("ompt_set_callback");
     for (size_t i = 0; i < ARRAY_SIZE(callbacks); i++) {
         if (!set || set(callbacks[i].event, callbacks[i].callback) != OMPT_SET_ALWAYS) {
-            ergon_warn(NOT_RECORDED "this runtime does not report every region, barrier and task; "
-                                    "use a libomp built with LIBOMP_OMPT_OPTIONAL");
+            hook_warn(WARN_OMPT_INCOMPLETE);
             return 0;
         }
     }
@@ -148,7 +145,6 @@ long ompt_offer_tool(const struct wrapper *wrapper, long *words)
     const char *libraries = getenv("OMP_TOOL_LIBRARIES");
     if (!other && !(libraries && *libraries) && !__tsan_init)
         return (long)&tool;
-    HOOK_WARN_ONCE(NOT_RECORDED "the runtime takes one tool, and another is linked in or named in "
-                                "OMP_TOOL_LIBRARIES; run without it to record them");
+    HOOK_WARN_ONCE(WARN_OMPT_OTHER_TOOL);
     return other;
 }

@@ -229,8 +229,7 @@ static void attach_with_gil(void)
     object *native = variables_of("torch._C._profiler");
     object *type = native ? PyDict_GetItemString(native, "_RecordFunctionFast") : NULL;
     if (type && !(wrap_fast_range(type) && answer_for_flag(profiler)))
-        hook_warn("torch.compile's own ranges were not recorded, so any compiling is in the range around it: "
-                  "this PyTorch opens them in a way that the hook does not know; turn torch.profiler on too");
+        hook_warn(WARN_TORCH_COMPILE_NOT_RECORDED);
 }
 
 static bool find_python(void)

@@ -27,8 +27,6 @@
 #define RECORD_FUNCTION_NAME "_ZNK2at14RecordFunction4nameEv"
 #define RECORD_FUNCTION_IS_ASYNC "_ZNK2at14RecordFunction7isAsyncEv"
 
-#define NOT_RECORDED "PyTorch operators were not recorded: "
-
 static struct libtorch libtorch;
 static const char *library;
 
@@ -72,7 +70,7 @@ static void end_callback(const void *record_function, void *context)
 
 static void warn_of_missing(const char *symbol)
 {
-    hook_warn(NOT_RECORDED "this libtorch lacks %s; the hook needs PyTorch 1.13 or later", symbol);
+    hook_warn(WARN_PYTORCH_TOO_OLD, symbol);
 }
 
 static void add_callback(void (*start)(void), unsigned first_scope, unsigned end_scope)
@@ -98,9 +96,7 @@ static void register_callbacks(void)
     const char *failure =
         switch_variable_is_on("ERGON_PYTORCH_UNTRIED") ? NULL : pytorch_trial(&libtorch, &scope_count);
     if (failure)
-        hook_warn(NOT_RECORDED "the hook does not fit %.600s, as %s; update ergon, or set "
-                               "ERGON_PYTORCH_UNTRIED=1 to attach anyway, which may crash the program",
-                  add.library, failure);
+        hook_warn(WARN_PYTORCH_ABI_MISMATCH, add.library, failure);
     if (failure || !ranges_prepare())
         return;
     dispatch_mode = ergon_name("PythonDispatchMode");
@@ -155,11 +151,10 @@ static void redirect_query(const struct import *import)
 
 void pytorch_attach(const struct symbol_object *file)
 {
-    static atomic_bool warned;
     if (!hook_is_enabled("pytorch"))
         return;
     if (loaded_find(OPERATOR_QUERY).address)
         imports_visit(file, redirect_query);
-    else if (!atomic_exchange(&warned, true))
-        warn_of_missing("at::getStepCallbacksUnlessEmpty, so it is too old");
+    else
+        HOOK_WARN_ONCE(WARN_PYTORCH_TOO_OLD, "at::getStepCallbacksUnlessEmpty");
 }

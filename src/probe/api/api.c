@@ -3,6 +3,7 @@
 
 #include <errno.h>
 
+#include "base/warnings/codes.h"
 #include "probe/api/copies.h"
 #include "probe/api/entry.h"
 #include "probe/api/lifecycle.h"
@@ -44,8 +45,8 @@ void ergon_warn(const char *message)
         return;
     struct locked_call work;
     locked_call_begin(&work, false);
-    if (recorder_start())
-        meta_write(recorder.meta, &(struct meta_entry){.kind = BLOCK_WARNING, .text = message});
+    /* Those of the hooks and the devices have their codes already. */
+    recorder_warn(warning_has_marks(message) ? "%s" : WARN_FROM_PROGRAM, message);
     locked_call_end(&work);
 }
 
@@ -82,7 +83,7 @@ int ergon_counter(const char *name, const char *unit, uint64_t (*read)(void *con
     locked_call_begin(&work, false);
     int error = custom_add(name, unit, read, context);
     if (error)
-        recorder_warn("the counter '%.200s' was not added: %s", name ? name : "",
+        recorder_warn(WARN_COUNTER_NOT_ADDED, name ? name : "",
                       error == -EEXIST ? "the name is taken"
                       : error == -ENOSPC
                           ? "there are too many"

@@ -6,6 +6,7 @@
 
 #include "base/file.h"
 #include "base/pages.h"
+#include "base/warnings/codes.h"
 #include "format/record/buffer.h"
 #include "format/record/layout.h"
 #include "job/file_broker.h"
@@ -19,10 +20,10 @@
 static void report_failure(int error)
 {
     char message[LAUNCHER_MESSAGE_SIZE];
-    snprintf(message, sizeof message,
-             "process %d (%.64s) was not recorded, because it cannot write to the run: %s%s", (int)getpid(),
-             program_invocation_short_name, file_error_text(error),
-             error == -EACCES ? "; if it changes user, start it with 'ergon run', or as that user" : "");
+    warning_format(message, sizeof message, WARN_PROCESS_NOT_RECORDED, (int)getpid(),
+                   program_invocation_short_name, file_error_text(error),
+                   error == -EACCES ? "; if it changes user, start it with 'ergon run', or as that user"
+                                    : "");
     if (!launcher_tell(&recorder.plan, message))
         recorder_log(message);
 }

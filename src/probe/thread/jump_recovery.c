@@ -1,6 +1,7 @@
 #include "probe/thread/jump_recovery.h"
 
 #include "base/pages.h"
+#include "base/warnings/codes.h"
 #include "format/read/decode.h"
 #include "probe/thread/stream.h"
 
@@ -41,8 +42,7 @@ static void warn(void *unused)
     (void)unused;
     static pid_t warned;
     if (warned != recorder.pid)
-        recorder_warn("a signal handler or a counter's callback jumped out of one of ergon's calls; that "
-                      "call may be lost, and the spans that were open may not be measured");
+        recorder_warn(WARN_JUMPED_OUT);
     warned = recorder.pid;
 }
 

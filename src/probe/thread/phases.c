@@ -1,6 +1,7 @@
 #include "probe/thread/phases.h"
 
 #include "base/file.h"
+#include "base/warnings/codes.h"
 #include "probe/arena.h"
 #include "probe/counters/disabled_check.h"
 #include "probe/names.h"
@@ -68,9 +69,7 @@ static void open_counters(void)
     recorder_claim_counters();
     int error = process_counters_open(&recorder.whole_process, events, wanted);
     if (error)
-        recorder_warn("not every counter could be opened for the whole process (%s): faults, switches and "
-                      "CPU time came from getrusage, and the rest are not measured",
-                      file_error_text(error));
+        recorder_warn(WARN_PROCESS_COUNTERS_FAILED, file_error_text(error));
 }
 
 /* Under process scope other threads may still read the old list, so it stays mapped and unchanged. */

@@ -4,6 +4,7 @@
 
 #include "base/text/demangle.h"
 #include "base/text/filter.h"
+#include "base/warnings/codes.h"
 #include "probe/names.h"
 #include "probe/thread/span_observer.h"
 
@@ -48,7 +49,7 @@ static void judge(void *context)
     struct verdict *verdict = context;
     verdict->keeps = filter_keeps(filters.include, filters.exclude, verdict->name);
     if (filters.error[0])
-        recorder_warn("a filter was ignored: %s", filters.error);
+        recorder_warn(WARN_FILTER_IGNORED, filters.error);
     filters.error[0] = '\0';
 }
 

@@ -2,6 +2,7 @@
 
 #include <sys/prctl.h>
 
+#include "base/warnings/codes.h"
 #include "probe/counters/custom.h"
 #include "probe/counters/disabled_check.h"
 #include "probe/counters/fault_watch.h"
@@ -241,8 +242,7 @@ static void replace_counters(void *context)
 {
     struct thread *thread = context;
     if (!thread->jumped)
-        recorder_warn("the program closed ergon's counters; they were opened again, and the spans that were "
-                      "open at the time are not measured");
+        recorder_warn(WARN_COUNTERS_CLOSED);
     if (recorder.whole_process.is_open)
         phases_update();
     counters_close(&thread->counters);

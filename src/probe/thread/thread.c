@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/warnings/codes.h"
 #include "events/counters/seccomp.h"
 #include "probe/arena.h"
 #include "probe/thread/lifetime.h"
@@ -128,7 +129,7 @@ static struct thread *add_lane(void)
     struct frame *frames = thread ? allocate_frames(FIRST_FRAME_CAPACITY) : NULL;
     if (!frames || !lane_create(&thread->lane, recorder.lane_count++)) {
         recorder_allow_unclean_exit(false);
-        recorder_warn("a thread was not recorded: there was no memory for its buffer");
+        recorder_warn(WARN_THREAD_NOT_RECORDED);
         return NULL;
     }
     thread->frames = frames;
@@ -164,9 +165,7 @@ static void open_counters(struct thread *thread)
         return;
     last_error = error;
     recorder_warn(
-        "a thread could not open all of its counters (%s): faults, switches and CPU time came from "
-        "getrusage and its CPU clock, and its other events are not measured%s",
-        file_error_text(error),
+        WARN_THREAD_COUNTERS_FAILED, file_error_text(error),
         error == -EMFILE ? "; raise 'ulimit -n', of which ergon uses a quarter"
         : seccomp_may_kill_perf()
             ? "; it has a seccomp filter of its own, which may kill a caller of perf_event_open; if the "
