@@ -3,7 +3,7 @@
 #include <dlfcn.h>
 #include <string.h>
 
-#include "base/text/text.h"
+#include "base/text.h"
 
 void *library_open(const char *file, int flags, const char **error)
 {

@@ -14,7 +14,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "base/text/text.h"
+#include "base/text.h"
 
 /* Parked descriptors start here at the latest, which leaves the program every number select() takes. */
 #define PARKING_START 1024

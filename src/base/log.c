@@ -8,7 +8,7 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "base/text/text.h"
+#include "base/text.h"
 
 void (*log_guard)(bool is_writing);
 

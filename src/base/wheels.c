@@ -7,7 +7,7 @@
 
 #include "base/file.h"
 #include "base/program_path.h"
-#include "base/text/text.h"
+#include "base/text.h"
 
 struct search {
     const char *pattern;

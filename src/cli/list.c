@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 #include "base/log.h"
-#include "base/text/text.h"
+#include "base/text.h"
 #include "base/threads/progress.h"
 #include "cli/chip.h"
 #include "cli/commands.h"

@@ -11,7 +11,7 @@
 #endif
 
 #include "base/file.h"
-#include "base/text/text.h"
+#include "base/text.h"
 
 void event_add_note(struct event *event, const char *format, ...)
 {

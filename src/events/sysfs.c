@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
-#include "base/text/text.h"
+#include "base/text.h"
 
 #define DEVICES "bus/event_source/devices"
 

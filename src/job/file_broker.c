@@ -8,7 +8,7 @@
 #include <stdlib.h>
 
 #include "base/file.h"
-#include "base/text/text.h"
+#include "base/text.h"
 #include "format/record/buffer.h"
 #include "format/record/layout.h"
 

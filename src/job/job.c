@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
-#include "base/text/text.h"
+#include "base/text.h"
 #include "plan/plan.h"
 
 /* Slurm's batch, extern and interactive steps have numbers from here. */

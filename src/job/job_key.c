@@ -7,7 +7,7 @@
 
 #include "base/file.h"
 #include "base/hash.h"
-#include "base/text/text.h"
+#include "base/text.h"
 #include "plan/plan.h"
 
 static void add_number(struct job_key *key, uint64_t number)

@@ -16,7 +16,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "base/text/text.h"
+#include "base/text.h"
 #include "devices/core/device.h"
 
 #define THREADS 4

@@ -4,7 +4,7 @@
 
 #include <stddef.h>
 
-#include "base/text/text.h"
+#include "base/text.h"
 #include "base/util.h"
 
 /* A growable array. Zero it to start, and free() its items. */

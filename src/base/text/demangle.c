@@ -11,7 +11,7 @@
 
 #include "base/pages.h"
 #include "base/stack_switch.h"
-#include "base/text/text.h"
+#include "base/text.h"
 
 /* Both demanglers recurse as deep as a name is long. The most that was seen is 640 bytes for each byte. */
 #define STACK_PER_BYTE 2048

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "base/text/text.h"
+#include "base/text.h"
 #include "base/util.h"
 
 /* Case, and the choice between - and _, are no distance at all. */

@@ -11,7 +11,7 @@
 
 #include "base/clock.h"
 #include "base/log.h"
-#include "base/text/text.h"
+#include "base/text.h"
 #include "base/threads/background_thread.h"
 
 #define QUIET_NS NS_PER_S

@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "base/text/text.h"
+#include "base/text.h"
 #include "events/cause.h"
 
 #define LAST_RESORT "report it, with the output of 'ergon doctor --format json'"

@@ -12,7 +12,7 @@
 #endif
 
 #include "base/file.h"
-#include "base/text/text.h"
+#include "base/text.h"
 #include "format/record/meta.h"
 #include "node/sensors/sensor_file.h"
 

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "base/file.h"
-#include "base/text/text.h"
+#include "base/text.h"
 #include "cli/doctor/checks.h"
 #include "node/sampler/sensor_trial.h"
 

@@ -4,7 +4,7 @@
 #include <stdatomic.h>
 #include <string.h>
 
-#include "base/text/text.h"
+#include "base/text.h"
 #include "devices/ascend/library.h"
 #include "probe/names.h"
 

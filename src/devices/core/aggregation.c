@@ -5,7 +5,7 @@
 #include <fnmatch.h>
 #include <string.h>
 
-#include "base/text/text.h"
+#include "base/text.h"
 #include "base/util.h"
 
 /* clang-format off */

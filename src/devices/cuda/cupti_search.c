@@ -11,7 +11,7 @@
 #include <sys/auxv.h>
 
 #include "base/file.h"
-#include "base/text/text.h"
+#include "base/text.h"
 #include "base/wheels.h"
 
 #define RUNTIME_LIBRARY "libcudart"

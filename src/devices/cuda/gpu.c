@@ -4,7 +4,7 @@
 #include <stdatomic.h>
 #include <stdio.h>
 
-#include "base/text/text.h"
+#include "base/text.h"
 
 #define SCHEDULERS_PER_SM 4 /* on every chip since Volta */
 

@@ -3,7 +3,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "base/text/text.h"
+#include "base/text.h"
 
 /* Room for a second, so that a stray kernel shows. */
 #define RANGES_MAX 2

@@ -2,7 +2,7 @@
 #include <pthread.h>
 #include <stdlib.h>
 
-#include "base/text/text.h"
+#include "base/text.h"
 #include "devices/opencl/opencl.h"
 
 #define PLATFORMS_MAX 64

@@ -2,7 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/text/text.h"
+#include "base/text.h"
 #include "devices/core/aggregation.h"
 #include "devices/rocm/rocm.h"
 

@@ -2,7 +2,7 @@
 #include <pthread.h>
 #include <stdlib.h>
 
-#include "base/text/text.h"
+#include "base/text.h"
 #include "devices/rocm/rocm.h"
 
 #define FRACTION_DECIMALS 4

@@ -7,7 +7,7 @@
 
 #include "base/file.h"
 #include "base/pages.h"
-#include "base/text/text.h"
+#include "base/text.h"
 #include "events/counters/rusage.h"
 #include "events/topdown.h"
 

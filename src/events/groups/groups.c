@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "base/pages.h"
-#include "base/text/text.h"
+#include "base/text.h"
 #include "events/cause.h"
 #include "events/counters/availability.h"
 #include "events/counters/group_fit.h"

@@ -4,7 +4,7 @@
 #include <linux/perf_event.h>
 #include <string.h>
 
-#include "base/text/text.h"
+#include "base/text.h"
 
 static enum event_error_kind fail(const struct parser *parser, const char *problem)
 {

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "base/text/text.h"
+#include "base/text.h"
 #include "base/warnings/codes.h"
 #include "events/cause.h"
 

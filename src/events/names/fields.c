@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "base/text/text.h"
+#include "base/text.h"
 #include "events/cause.h"
 #include "events/names/generic.h"
 #include "events/names/libpfm.h"

@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "base/dynamic_library.h"
-#include "base/text/text.h"
+#include "base/text.h"
 #include "events/cause.h"
 #include "events/names/device_events.h"
 #include "events/names/libpfm_abi.h"

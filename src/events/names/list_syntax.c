@@ -3,7 +3,7 @@
 #include <ctype.h>
 #include <string.h>
 
-#include "base/text/text.h"
+#include "base/text.h"
 #include "events/names/breakpoint.h"
 
 /* A slash opens terms, unless it is the one before a breakpoint's length. */

@@ -3,7 +3,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "base/text/text.h"
+#include "base/text.h"
 #include "events/cause.h"
 #include "events/names/resolve.h"
 #include "events/names/tracepoint.h"

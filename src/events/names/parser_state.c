@@ -5,7 +5,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "base/text/text.h"
+#include "base/text.h"
 #include "events/cause.h"
 
 enum event_error_kind parser_fail(const struct parser *parser, enum event_error_kind kind, const char *format,

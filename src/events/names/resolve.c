@@ -5,7 +5,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "base/text/text.h"
+#include "base/text.h"
 #include "events/cause.h"
 #include "events/names/breakpoint.h"
 #include "events/names/device_events.h"

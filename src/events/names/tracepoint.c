@@ -9,7 +9,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
-#include "base/text/text.h"
+#include "base/text.h"
 #include "events/cause.h"
 
 #define LOWER_CASE "abcdefghijklmnopqrstuvwxyz"

@@ -10,7 +10,7 @@
 
 #include "base/containers/heap.h"
 #include "base/file.h"
-#include "base/text/text.h"
+#include "base/text.h"
 #include "format/read/decode.h"
 #include "format/read/pool_reader.h"
 #include "format/record/crc32c.h"

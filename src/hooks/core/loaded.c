@@ -5,7 +5,7 @@
 #include <stdint.h>
 #include <string.h>
 
-#include "base/text/text.h"
+#include "base/text.h"
 #include "hooks/core/elf_dynamic.h"
 
 struct search {

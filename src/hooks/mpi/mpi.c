@@ -4,7 +4,7 @@
 
 #include <ergon/ergon.h>
 
-#include "base/text/text.h"
+#include "base/text.h"
 #include "hooks/core/attach.h"
 #include "hooks/core/enabled.h"
 #include "hooks/core/wrapper.h"

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/text/text.h"
+#include "base/text.h"
 #include "base/util.h"
 #include "hooks/core/attach.h"
 #include "hooks/core/wrapper.h"

@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "base/pages.h"
-#include "base/text/text.h"
+#include "base/text.h"
 #include "base/util.h"
 #include "hooks/core/enabled.h"
 #include "hooks/core/symbol.h"

@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-#include "base/text/text.h"
+#include "base/text.h"
 #include "base/util.h"
 #include "hooks/core/attach.h"
 #include "hooks/core/enabled.h"

@@ -3,7 +3,7 @@
 #include <string.h>
 #include <strings.h>
 
-#include "base/text/text.h"
+#include "base/text.h"
 #include "base/util.h"
 
 /* Ten to this power fits 128 bits. */

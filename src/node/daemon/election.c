@@ -12,7 +12,7 @@
 
 #include "base/file.h"
 #include "base/hash.h"
-#include "base/text/text.h"
+#include "base/text.h"
 #include "format/record/layout.h"
 
 #define NAME_SIZE 64

@@ -10,7 +10,7 @@
 
 #include "base/containers/heap.h"
 #include "base/file.h"
-#include "base/text/text.h"
+#include "base/text.h"
 #include "job/process_count.h"
 
 #define LATE_PIDS_MAX 256

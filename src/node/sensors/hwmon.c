@@ -6,7 +6,7 @@
 #include <string.h>
 
 #include "base/file.h"
-#include "base/text/text.h"
+#include "base/text.h"
 #include "node/sensors/amd.h"
 #include "node/sensors/sensor_file.h"
 

@@ -14,7 +14,7 @@
 #include "base/file.h"
 #include "base/hidden_child.h"
 #include "base/pages.h"
-#include "base/text/text.h"
+#include "base/text.h"
 #include "events/counters/rusage.h"
 #include "events/counters/seccomp.h"
 #include "format/record/layout.h"

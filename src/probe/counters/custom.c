@@ -2,7 +2,7 @@
 
 #include <errno.h>
 
-#include "base/text/text.h"
+#include "base/text.h"
 #include "probe/counters/setup.h"
 #include "probe/recorder.h"
 

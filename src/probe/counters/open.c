@@ -9,7 +9,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
-#include "base/text/text.h"
+#include "base/text.h"
 #include "events/counters/rusage.h"
 #include "probe/counters/fault_watch.h"
 #include "probe/recorder.h"

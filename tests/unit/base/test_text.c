@@ -1,7 +1,7 @@
 #include "unit.h"
 
+#include "base/text.h"
 #include "base/text/suggest.h"
-#include "base/text/text.h"
 
 static const char *escaped(const char *text, enum text_medium medium)
 {
