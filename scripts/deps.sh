@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Installs the missing Debian packages of the given groups: build, deb, test, bench, lint.
+# Installs the missing Debian packages of the given groups: build, deb, test, slurm, bench, lint.
 # Where it cannot, it says what is missing, and fails only if nothing can be done without it.
 set -euo pipefail
 cd "$(dirname "$0")/.."
@@ -35,11 +35,13 @@ declare -A packages=(
     [test]="libpfm4-dev libpcre2-dev linux-perf python3-pytest python3-zstandard python3-torch
             python3-torchvision qemu-system-arm qemu-user cpio clang libclang-rt-dev libomp-dev libtorch-dev
             libgc-dev guile-3.0 libtrilinos-kokkos-dev iproute2 openmpi-bin libopenmpi-dev mpich libmpich-dev
-            gfortran slurmctld slurmd slurm-client munge lammps python3-mpi4py libze-dev librocm-smi-dev
+            gfortran lammps python3-mpi4py libze-dev librocm-smi-dev
             ocl-icd-opencl-dev pocl-opencl-icd clpeak procps strace python3-scipy cmark-gfm locales
             nodejs libdevel-nytprof-perl chromium chromium-driver python3-selenium fonts-dejavu-core
             musl-tools dpkg-dev file git python3-dev python3-pip python3-setuptools python3-wheel python3-pandas
             python3-greenlet cargo zsh bash-completion mandoc"
+    # These start daemons, so `make test` does not install them.
+    [slurm]="slurmctld slurmd slurm-client munge"
     [bench]="pkg-config liblttng-ust-dev lttng-tools babeltrace2 uftrace time python3-torch
              python3-torchvision ocl-icd-opencl-dev pocl-opencl-icd clpeak rustc python3-dev g++"
     [lint]="git clang clang-format clang-tidy libclang-rt-dev libomp-dev mypy shellcheck rust-clippy rustfmt"

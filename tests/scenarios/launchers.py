@@ -73,10 +73,10 @@ def wait_until(condition, seconds=60):
     return value
 
 
-def need(*programs):
+def need(*programs, installer="make deps"):
     for program in programs:
         if not shutil.which(program):
-            pytest.skip(f"needs {program}; 'make deps' installs it")
+            pytest.skip(f"needs {program}; '{installer}' installs it")
 
 
 class Cluster:
@@ -97,7 +97,7 @@ class Cluster:
 
     def slurm(self, directory):
         """As enter(), with Slurm running."""
-        need("munged", "slurmctld", "slurmd", "srun")
+        need("munged", "slurmctld", "slurmd", "srun", installer="scripts/deps.sh slurm")
         setting = f"SLURM_CONF={self.home}/slurm.conf"
         if not self.has_slurm:
             (self.home / "slurm.conf").write_text(SLURM_CONF.format(home=self.home))

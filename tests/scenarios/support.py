@@ -5,9 +5,9 @@ import io
 import json
 import os
 import re
-import subprocess
 from pathlib import Path
 
+import process_tree
 import pytest
 import warning_codes
 
@@ -93,6 +93,7 @@ class Ergon:
         self.directory = directory
         self.build = build
         self.prefix = list(prefix)
+        self.memory_mib = 6144  # for all of a test's processes together
         self.binary = build / "bin" / "ergon"
         self.drive = build / "tests" / "programs" / "drive"
 
@@ -102,8 +103,9 @@ class Ergon:
             "text": True,
             "errors": "surrogateescape",
             "timeout": 120,
+            "memory_mib": self.memory_mib,
         } | options
-        result = subprocess.run(
+        result = process_tree.run(
             [*self.prefix, *command], cwd=self.directory, env=clean_environment(**(env or {})), **options
         )
         result.stderr = less_withheld(result.stderr)

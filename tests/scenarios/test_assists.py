@@ -1,5 +1,7 @@
 """Workers' counts go to the span that launched them: by assists, or by process scope."""
 
+from collections import defaultdict
+
 import pytest
 from support import exact_faults
 
@@ -109,12 +111,17 @@ def test_assists_hold_under_rotation(ergon):
         assert report["outer", event]["total"] == pytest.approx(2300, rel=0.05)
 
 
-@pytest.mark.parametrize("seed", range(6))
-def test_one_assisted_call_is_exact_only_if_all_its_parts_were_counted(ergon, seed):
-    options = ["-g", FAULTS, "-g", "minor-faults", "--seed", str(seed)]
-    report = ergon.profile(ONE_JOB(1), None, options=options)
-    for event in (FAULTS, "minor-faults"):
-        assert report["job", event]["method"] != "exact" or report["job", event]["total"] == 210
+def test_one_assisted_call_is_exact_only_if_all_its_parts_were_counted(ergon):
+    """Each of its three threads draws a group. Some seeds give all three the same one, and most do not."""
+    totals = defaultdict(set)
+    for seed in range(32):
+        options = ["-g", FAULTS, "-g", "minor-faults", "--seed", str(seed)]
+        ergon.record(ONE_JOB(1), None, options=options, output=f"run{seed}")
+        report = ergon.report(directory=f"run{seed}")
+        for event in (FAULTS, "minor-faults"):
+            totals[report["job", event]["method"]].add(report["job", event]["total"])
+    assert totals["exact"] == {210}
+    assert totals["estimated"] and totals["unavailable"] == {None}
 
 
 def test_an_assist_that_outlasts_blocks_and_pauses(ergon):

@@ -63,6 +63,7 @@ def test_names_up_to_64_kib_are_kept(ergon):
 
 @unsanitized("takes minutes over it")
 def test_a_million_names_are_each_counted_once(ergon):
+    ergon.memory_mib = 2048
     ergon.record("names:1000000", "time", ["--no-archive"])
     rows = ergon("report", "run", "--format", "csv").stdout.splitlines()
     assert {row[: row.index(",1,1,")] for row in rows if row[0] == "n"} == {

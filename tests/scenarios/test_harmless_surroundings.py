@@ -127,6 +127,7 @@ def test_a_low_locked_memory_limit_leaves_the_program_its_room(unprivileged, loc
 
 
 def test_a_thousand_threads_at_once_outnumber_the_descriptors(ergon):
+    ergon.memory_mib = 2048
     report = unharmed(ergon, "surroundings at_once 1000", preexec_fn=limit(resource.RLIMIT_NOFILE, 1024))
     assert_work(report, thread=1000)
     assert (report.run["threads"], report.run["complete"]) == (1000, True)
@@ -134,6 +135,7 @@ def test_a_thousand_threads_at_once_outnumber_the_descriptors(ergon):
 
 
 def test_ten_thousand_short_threads_share_a_few_files(ergon):
+    ergon.memory_mib = 2048
     script = "stack:65536 repeat:2500 [ repeat:4 [ thread [ b:a e:a ] ] join ]"
     report = ergon.profile(script, "task-clock", options=["--no-archive"])
     assert (report.calls, report.run["threads"], report.warnings) == ({"a": 10_000}, 10_000, [])

@@ -228,12 +228,17 @@ def test_the_power_pmu_is_scaled_and_yields_to_powercap(perf, sysfs):
     sysfs.power_pmu({"energy-pkg": 100, "energy-cores": 60, "energy-ram": 10})
     dram = sysfs.zone("0:0", "dram")
     package = ("perf-power", "package-0", "energy")
+    before = time.monotonic()
     with sampling(perf, sysfs) as run:
         dram.set(JOULE)
-        run.wait(lambda: (run.channels().get(package, {}).get("seconds") or 0) > 0.5)
+        time.sleep(1)
+    most_seconds = time.monotonic() - before
     channels = run.channels()
-    assert channels[package]["mean"] == pytest.approx(100, rel=0.05)
-    assert channels["perf-power", "core-0", "energy"]["mean"] == pytest.approx(60, rel=0.05)
+    # The counters run in real time. However late a reading comes, the first and the last enclose the sleep.
+    for key, watts in ((package, 100), (("perf-power", "core-0", "energy"), 60)):
+        joules, seconds, mean = (channels[key][figure] for figure in ("total", "seconds", "mean"))
+        assert 1 <= joules / watts <= most_seconds and 1 <= seconds <= most_seconds
+        assert mean == pytest.approx(joules / seconds, rel=1e-3)
     assert run.joules()["energy"] == pytest.approx(channels[package]["total"] + 1)
 
 

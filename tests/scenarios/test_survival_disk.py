@@ -85,14 +85,25 @@ def test_an_entry_that_is_lost_between_two_blocks_makes_the_run_incomplete(ergon
     assert not report.run["complete"] and report.warned("(drive) may lack", "s after it began", "quota")
 
 
-def test_a_name_that_is_new_during_an_outage_is_written_later(ergon):
-    steps = ["b:a", "e:a", f"system:echo {errno.EDQUOT} > full", "names:3", "system:rm full"]
-    report = ergon.profile(steps, env=preloading("no_room"))
-    assert "[unit" not in "".join(report.calls)
-    # On a slow machine a block can come of age meanwhile.
-    assert (report.run["complete"], len(report.calls)) == (True, 4) or report.warned(
-        "lacks a thread's records"
-    )
+def with_new_names(ergon, during, after, output="run"):
+    """Gives the report, and the seconds that the steps took."""
+    full = [f"system:echo {errno.EDQUOT} > full", "names:3", *during, "system:rm full"]
+    steps = ["clock", "b:a", "e:a", *full, *after, "clock"]
+    start_ns, end_ns = map(int, ergon.record(steps, env=preloading("no_room"), output=output).stdout.split())
+    return ergon.report(directory=output), (end_ns - start_ns) / 1e9
+
+
+def test_a_name_that_is_new_during_a_short_outage_is_written_later(ergon):
+    """A try counts only if it was too quick for a block to come of age."""
+    tries = (with_new_names(ergon, [], [], f"run{number}") for number in range(50))
+    report = next(report for report, seconds in tries if seconds < 0.2)
+    assert report.run["complete"] and report.calls == {"a": 1, "name0": 1, "name1": 1, "name2": 1}
+
+
+def test_a_name_whose_first_spans_were_lost_in_an_outage_names_the_later_ones(ergon):
+    report, _ = with_new_names(ergon, REST, [*REST, "names:3"])
+    assert not report.run["complete"]
+    assert [report.calls[f"name{number}"] for number in range(3)] == [1, 1, 1]
 
 
 @pytest.fixture

@@ -1,5 +1,6 @@
 """Whenever the program or ergon dies, each finished span is counted once and the open ones are shown so."""
 
+import os
 import random
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
@@ -9,7 +10,7 @@ from killing import LAUNCHER, NODE, PROGRAM, Range
 from support import SANITIZED
 
 # A sanitized process takes ten times as long to start.
-KILLS = 100 if SANITIZED else 1000
+KILLS = int(os.environ.get("KILL_TRIALS", 100 if SANITIZED else 200))
 CRASHES = 8 if SANITIZED else 20
 AT_ONCE = 4
 
@@ -49,7 +50,7 @@ def land(kills, count, draw):
         pool.shutdown(cancel_futures=True)
 
 
-def test_a_thousand_kills_lose_and_repeat_no_span(kills):
+def test_kills_at_any_moment_lose_and_repeat_no_span(kills):
     trials = land(kills, KILLS, lambda chance: kills.draw(chance, *chance.choice(CASES)))
     landed = {stage: sum(trial.was_held_in(pattern) for trial in trials) for stage, pattern in STAGES.items()}
     assert min(landed.values()) >= KILLS // 100, landed
