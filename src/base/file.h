@@ -86,7 +86,8 @@ bool file_follow(int fd, char *path);
 #define FILE_LIMIT_SHARE 4
 
 /* Moves a descriptor that will stay open out of the range that the program draws from, and closes the
- * original. Returns -EMFILE when the share of the descriptor limit that ergon allows itself is used up. */
+ * original. The program thus keeps its lowest free number and its select() range. Returns -EMFILE when the
+ * share of the descriptor limit that ergon allows itself is used up. */
 int file_park(int fd);
 
 /* Describes an errno without the allocation and locale lookups of strerror(). */

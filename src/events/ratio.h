@@ -1,4 +1,4 @@
-/* Pairs of generic events whose ratio has a name. */
+/* Pairs of generic events whose ratio has a name, such as IPC. */
 #ifndef ERGON_EVENTS_RATIO_H
 #define ERGON_EVENTS_RATIO_H
 

@@ -136,10 +136,10 @@ static void add_if_core(void *context, const struct pmu *pmu)
     cores->listed = true;
     if (cores->count == EVENT_MAX_CORE_PMUS || (strcmp(pmu->name, "cpu") != 0 && !pmu_has(pmu, ".", "cpus")))
         return;
-    uint32_t place = cores->count++;
-    for (; place && cores->pmus[place - 1].type > pmu->type; place--)
-        cores->pmus[place] = cores->pmus[place - 1];
-    cores->pmus[place] = *pmu;
+    uint32_t index = cores->count++;
+    for (; index && cores->pmus[index - 1].type > pmu->type; index--)
+        cores->pmus[index] = cores->pmus[index - 1];
+    cores->pmus[index] = *pmu;
 }
 
 void core_pmus_find(struct core_pmus *cores)

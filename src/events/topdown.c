@@ -80,14 +80,14 @@ static void count_with(struct event *slots, const struct event *event)
 
 static void move_slots_first(struct event_list *list)
 {
-    struct event *place = list->events;
-    for (struct event *event = place; event < list->events + list->count; event++) {
+    struct event *target = list->events;
+    for (struct event *event = target; event < list->events + list->count; event++) {
         if (event->is_slots) {
             struct event slots = *event;
-            memmove(place + 1, place, (size_t)(event - place) * sizeof *place);
-            *place++ = slots;
-        } else if (place == event && event->class != EVENT_HARDWARE) {
-            place++;
+            memmove(target + 1, target, (size_t)(event - target) * sizeof *target);
+            *target++ = slots;
+        } else if (target == event && event->class != EVENT_HARDWARE) {
+            target++;
         }
     }
 }

@@ -1,4 +1,4 @@
-/* What tells a job from every other, as each of its ranks works it out alone. */
+/* A number that identifies a parallel job. Each rank derives it alone, from its launcher's variables. */
 #ifndef ERGON_JOB_JOB_KEY_H
 #define ERGON_JOB_JOB_KEY_H
 

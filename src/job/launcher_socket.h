@@ -1,10 +1,10 @@
-/* How a probe reaches `ergon run`, or the keeper that stands in for it: one datagram each way.
+/* How libergon reaches `ergon run`, or the keeper that replaces it: one datagram each way.
  *
  * The socket has an abstract name, which any user can see. So a request starts with a secret from the plan,
  * without which the kernel drops it, and an answer has another.
  *
- * An empty text says that spans are starting, so the launcher must give up its scarce counters. Any other is
- * a request of file_broker.h, or says what could not be recorded. */
+ * An empty text says that spans are starting, so the launcher must give up its hardware counters. Any other
+ * text is a request of file_broker.h, or says what could not be recorded. */
 #ifndef ERGON_JOB_LAUNCHER_SOCKET_H
 #define ERGON_JOB_LAUNCHER_SOCKET_H
 

@@ -2,7 +2,8 @@
  *
  * Each holds a page of System V shared memory, whose holders the kernel counts. A child inherits it, and it
  * outlasts what a daemon does: closing every descriptor, overwriting its environment, changing user or root.
- * The segment goes with its last holder. */
+ * The segment goes with its last holder. Being a subreaper instead would change what orphans see as their
+ * parent. */
 #ifndef ERGON_JOB_PROCESS_COUNT_H
 #define ERGON_JOB_PROCESS_COUNT_H
 

@@ -1,4 +1,9 @@
-/* Gives lanes their buffers, within ergon's share of the process's address space and mappings. */
+/* Gives lanes their buffers, within ergon's share of the process's address space and mappings.
+ *
+ * A buffer is shared memory behind a link in the run, so it outlives a kill. A mapped file on disk would
+ * fault again after each writeback, and can raise SIGBUS when a copy-on-write disk is full. Buffers start
+ * small and share pools, because a container's /dev/shm is 64 MB, and a program that finds it full dies of
+ * SIGBUS. */
 #ifndef ERGON_PROBE_LANE_BUFFER_H
 #define ERGON_PROBE_LANE_BUFFER_H
 

@@ -19,13 +19,13 @@
 #define STACK_MARK_FOR_GOOD UINTPTR_MAX
 
 /* Stores the fast path's mark. It costs what storing a constant would, which plain C does not manage. */
-ALWAYS_INLINE void stack_store_mark(_Atomic uintptr_t *place)
+ALWAYS_INLINE void stack_store_mark(_Atomic uintptr_t *mark_word)
 {
 #if defined(__x86_64__)
-    __asm__ volatile("mov %%rsp, %0" : "=m"(*(uintptr_t *)place));
+    __asm__ volatile("mov %%rsp, %0" : "=m"(*(uintptr_t *)mark_word));
 #else
     uintptr_t mark;
-    __asm__ volatile("mov %1, sp\n\tstr %1, %0" : "=m"(*(uintptr_t *)place), "=&r"(mark));
+    __asm__ volatile("mov %1, sp\n\tstr %1, %0" : "=m"(*(uintptr_t *)mark_word), "=&r"(mark));
 #endif
 }
 

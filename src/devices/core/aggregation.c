@@ -1,4 +1,4 @@
-/* Tells amounts, which add up over calls, from shares, rates and constants, which do not. */
+/* Tells counts, which add up over calls, from shares, rates and constants, which do not. */
 #include "devices/core/aggregation.h"
 
 #include <ctype.h>

@@ -1,7 +1,7 @@
-/* Proves that a CUPTI lays out its callbacks and records as abi.h does, before they are believed.
+/* Checks that the loaded CUPTI lays out its callbacks and records as abi.h does, before they are trusted.
  *
- * The major versions whose headers have been compared need no proof. For any other, the first callback must
- * agree with the driver, and the first record of each kind with what the launch callback knew. */
+ * Major versions whose headers have been compared with abi.h need no check. For any other, the first callback
+ * must agree with the driver, and the first record of each kind with what its launch callback saw. */
 #ifndef ERGON_DEVICES_CUDA_ABI_CHECK_H
 #define ERGON_DEVICES_CUDA_ABI_CHECK_H
 
@@ -11,7 +11,7 @@
  */
 bool abi_check_start(char cause[CUDA_CAUSE_SIZE]);
 
-/* Whether this driver call's data can be read. Never, once a proof has failed. */
+/* Whether this driver call's data can be read. Never, once a check has failed. */
 bool abi_check_admits_call(const CUpti_CallbackData *call);
 
 /* Whether a record of this kind must still be checked. */

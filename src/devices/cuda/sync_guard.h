@@ -1,5 +1,6 @@
-/* A counted launch waits for all that the GPU is doing. That would break a stream capture, and hang work that
- * waits for a later launch. These calls keep track of both. */
+/* Counting a kernel synchronises the GPU. That would break a stream capture, and deadlock with work that
+ * waits for a later launch, as a collective may. These calls keep track of both, and say when counting is
+ * safe. */
 #ifndef ERGON_DEVICES_CUDA_SYNC_GUARD_H
 #define ERGON_DEVICES_CUDA_SYNC_GUARD_H
 

@@ -1,4 +1,4 @@
-/* Finds out how events can be counted here, by opening them. */
+/* Finds out whether and how each event can be counted on this machine, by opening it. */
 #ifndef ERGON_EVENTS_COUNTERS_AVAILABILITY_H
 #define ERGON_EVENTS_COUNTERS_AVAILABILITY_H
 

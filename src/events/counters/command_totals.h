@@ -1,4 +1,5 @@
-/* Counters over a whole command, with its threads and children, for what no span accounts for. */
+/* Counters over a whole command, with its threads and children, as `perf stat` has. They give [all] and
+ * [outside]. */
 #ifndef ERGON_EVENTS_COUNTERS_COMMAND_TOTALS_H
 #define ERGON_EVENTS_COUNTERS_COMMAND_TOTALS_H
 

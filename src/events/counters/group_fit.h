@@ -1,4 +1,4 @@
-/* Whether events can be counted at the same time. */
+/* Whether the PMU can schedule some events at the same time, found by running them as one perf group. */
 #ifndef ERGON_EVENTS_COUNTERS_GROUP_FIT_H
 #define ERGON_EVENTS_COUNTERS_GROUP_FIT_H
 

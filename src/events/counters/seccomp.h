@@ -1,5 +1,6 @@
-/* A seccomp filter may kill the caller of perf_event_open(), and no process can read its own filters. They
- * can only be added to, so their number tells whether a thread has one that has not been tried. */
+/* A seccomp filter may kill the caller of perf_event_open(), and no process can read its own filters. So the
+ * call is tried once in a child. Filters can only be added, so a thread that has more than were tried then
+ * may not be safe. */
 #ifndef ERGON_EVENTS_COUNTERS_SECCOMP_H
 #define ERGON_EVENTS_COUNTERS_SECCOMP_H
 

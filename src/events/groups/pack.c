@@ -58,7 +58,7 @@ static event_set *find_group(const struct packer *packer, event_set events)
     return packing->needs_more_groups ? NULL : &packing->groups[packing->count++];
 }
 
-static bool place(struct packer *packer, event_set events)
+static bool add_to_a_group(struct packer *packer, event_set events)
 {
     events = topdown_with_leaders(packer->list, events);
     event_set *group = packer->packing->needs_more_groups ? NULL : find_group(packer, events);
@@ -85,16 +85,16 @@ void pack_events(struct packing *packing, const struct event_list *list, event_s
     /* Braces go first, then pairs, and single events fill the gaps that they leave. */
     for (uint32_t pair = 0; pair < min_u64(list->brace_count, EVENT_BRACES_MAX); pair++) {
         event_set braced = braced_by(list, &events, pair);
-        if (!event_set_is_empty(&braced) && !place(&packer, braced))
+        if (!event_set_is_empty(&braced) && !add_to_a_group(&packer, braced))
             packing->parted = event_set_union(packing->parted, braced);
     }
     event_set unbraced = packer.unplaced;
     EVENT_SET_EACH(i, &unbraced) {
         uint32_t denominator = denominator_of(list, &list->events[i], &events);
         if (denominator < list->count)
-            place(&packer, event_set_with(event_set_with(NO_EVENTS, i), denominator));
+            add_to_a_group(&packer, event_set_with(event_set_with(NO_EVENTS, i), denominator));
     }
     EVENT_SET_EACH(i, &packer.unplaced)
-        place(&packer, event_set_with(NO_EVENTS, i));
+        add_to_a_group(&packer, event_set_with(NO_EVENTS, i));
     packing->left_out = packer.unplaced;
 }

@@ -1,4 +1,4 @@
-/* Names that are not the CPU's, kept for a device that may know them. */
+/* Event names that the CPU does not know, and that are kept for a device, such as a GPU, which may. */
 #ifndef ERGON_EVENTS_NAMES_DEVICE_EVENTS_H
 #define ERGON_EVENTS_NAMES_DEVICE_EVENTS_H
 

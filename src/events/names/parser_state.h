@@ -1,4 +1,4 @@
-/* One entry of an event list while it is parsed: what the parsers of each form share. */
+/* The state of parsing one entry of an event list, and the helpers that the parsers of each form share. */
 #ifndef ERGON_EVENTS_NAMES_PARSER_STATE_H
 #define ERGON_EVENTS_NAMES_PARSER_STATE_H
 

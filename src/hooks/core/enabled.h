@@ -1,4 +1,4 @@
-/* Which hooks the user asked for. */
+/* Which hooks the user has turned on. */
 #ifndef ERGON_HOOKS_CORE_ENABLED_H
 #define ERGON_HOOKS_CORE_ENABLED_H
 

@@ -1,4 +1,4 @@
-/* Looks into the libraries that the program has loaded.
+/* Finds functions in the libraries that the program has loaded.
  *
  * dlsym() misses a library loaded with local scope, which is how Python loads every one, and
  * dlopen() may run constructors or wait for a thread that is in one. These lookups read the symbol tables

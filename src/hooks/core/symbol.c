@@ -47,7 +47,7 @@ struct symbol_object symbol_object_at(const void *address)
     return search.found;
 }
 
-static int search_by_place(struct dl_phdr_info *object, size_t size, void *context)
+static int search_by_index(struct dl_phdr_info *object, size_t size, void *context)
 {
     (void)size;
     struct search *search = context;
@@ -60,7 +60,7 @@ static int search_by_place(struct dl_phdr_info *object, size_t size, void *conte
 struct symbol_object symbol_object_listed(size_t index)
 {
     struct search search = {.to_skip = index};
-    dl_iterate_phdr(search_by_place, &search);
+    dl_iterate_phdr(search_by_index, &search);
     return search.found;
 }
 
@@ -148,7 +148,7 @@ bool symbol_name(const void *address, char *name, size_t size)
     return found;
 }
 
-void symbol_location(const void *address, char *place, size_t size)
+void symbol_location(const void *address, char *location, size_t size)
 {
     struct symbol_object object = symbol_object_at(address);
     const char *path = object.start ? object.path : "[anonymous]";
@@ -156,5 +156,5 @@ void symbol_location(const void *address, char *place, size_t size)
     if (!*path)
         path = readlink(EXECUTABLE, executable, sizeof executable - 1) > 0 ? executable : "[executable]";
     const char *slash = strrchr(path, '/');
-    snprintf(place, size, "%s+0x%" PRIxPTR, slash ? slash + 1 : path, (uintptr_t)address - object.base);
+    snprintf(location, size, "%s+0x%" PRIxPTR, slash ? slash + 1 : path, (uintptr_t)address - object.base);
 }

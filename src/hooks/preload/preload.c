@@ -1,7 +1,9 @@
 /* libergon-preload.so, the one thing that `ergon run` puts into every process. It loads the hooks when a file
  * that holds one of their runtimes is loaded, and from then on tells them of each new file.
  *
- * It defines nothing that a program looks for, has no thread-local data, and a few words of other data. */
+ * Whatever is preloaded meets every loader, sanitizer and collector of the command. So this is a stub that
+ * defines nothing that a program looks for, and has no thread-local data. LD_AUDIT is no way out: with any
+ * auditor, a program built with ThreadSanitizer fails to start for want of static TLS. */
 #include <dlfcn.h>
 #include <errno.h>
 #include <limits.h>
@@ -58,7 +60,7 @@ struct survey {
     uintptr_t caller;
     unsigned long long adds;
     size_t count;
-    size_t callers_place; /* from 1 */
+    size_t callers_position; /* from 1 */
 };
 
 static int count_file(struct dl_phdr_info *file, size_t size, void *context)
@@ -70,7 +72,7 @@ static int count_file(struct dl_phdr_info *file, size_t size, void *context)
         return 1;
     survey->count++;
     if (dynamic_segment_at(file->dlpi_phdr, file->dlpi_phnum, survey->caller - file->dlpi_addr))
-        survey->callers_place = survey->count;
+        survey->callers_position = survey->count;
     return 0;
 }
 
@@ -96,7 +98,7 @@ static void look_at_new_files(const void *caller)
     struct survey survey = {.caller = (uintptr_t)caller};
     dl_iterate_phdr(count_file, &survey);
     size_t first_new = excess(survey.count, survey.adds - __atomic_load_n(&files_seen, __ATOMIC_RELAXED));
-    if (survey.callers_place <= first_new)
+    if (survey.callers_position <= first_new)
         return;
     __atomic_store_n(&files_seen, survey.adds, __ATOMIC_RELAXED);
     int saved_errno = errno;

@@ -1,4 +1,4 @@
-/* What pytorch.c and pytorch_shims.S know of each other. */
+/* What pytorch.c and shims.S know of each other. */
 #ifndef ERGON_HOOKS_PYTORCH_SHIMS_H
 #define ERGON_HOOKS_PYTORCH_SHIMS_H
 

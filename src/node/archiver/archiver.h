@@ -1,4 +1,5 @@
-/* Folds and compresses a node's closed segments, and keeps its part of the run within its size. */
+/* The archiver adds up and compresses a node's closed segments, and keeps the node's part of the run within
+ * its size. */
 #ifndef ERGON_NODE_ARCHIVER_ARCHIVER_H
 #define ERGON_NODE_ARCHIVER_ARCHIVER_H
 

@@ -1,4 +1,5 @@
-/* Keeps a node's archive within its share of --max-size, by dropping its oldest volumes. */
+/* Keeps a node's archive within its share of --max-size, by dropping its oldest volumes. Since compressed
+ * segments go into a few volumes that are dropped whole, a run ends with few files and needs no last copy. */
 #ifndef ERGON_NODE_ARCHIVER_SIZE_CAP_H
 #define ERGON_NODE_ARCHIVER_SIZE_CAP_H
 

@@ -1,4 +1,5 @@
-/* The node process: it runs the sampler and the archiver for as long as it has clients. */
+/* The node process, `ergon-node`: one on each host of a run. It runs the sampler and the archiver for as long
+ * as an `ergon run` is connected to it as a client. */
 #ifndef ERGON_NODE_DAEMON_DAEMON_H
 #define ERGON_NODE_DAEMON_DAEMON_H
 

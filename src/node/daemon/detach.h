@@ -1,4 +1,4 @@
-/* Cuts the node process, or a keeper, loose from the process that it was forked from. */
+/* Turns a forked child into a daemon, as the node process and the keeper are. */
 #ifndef ERGON_NODE_DAEMON_DETACH_H
 #define ERGON_NODE_DAEMON_DETACH_H
 

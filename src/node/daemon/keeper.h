@@ -1,12 +1,13 @@
-/* The keeper stands in for `ergon run` while processes outlive it, or under ERGON=1 where there is none. It
- * opens files for those that cannot, frees the buffers of the dead, and holds the run to its size. */
+/* The keeper is a background process, `ergon-keeper`, that does the work of `ergon run` when there is none:
+ * after it has returned while processes that it started live on, or under ERGON=1. It opens files for
+ * processes that cannot, saves and frees the buffers of dead ones, and keeps the run within --max-size. */
 #ifndef ERGON_NODE_DAEMON_KEEPER_H
 #define ERGON_NODE_DAEMON_KEEPER_H
 
 #include "node/daemon/daemon.h"
 #include "node/daemon/live_writers.h"
 
-/* An `ergon run`'s hold on its keeper, which sleeps until it is released or that process dies. */
+/* What `ergon run` knows of its keeper, which sleeps until keeper_release() or until `ergon run` dies. */
 struct keeper {
     int socket;   /* of job/launcher_socket.h, or -1. The launcher answers it until the release */
     int lifeline; /* -1 without a keeper */

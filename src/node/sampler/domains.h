@@ -1,4 +1,5 @@
-/* Relates the channels of all of a node's sensors, so that no joule is added twice. */
+/* Works out which energy channels measure the same thing, or a part of another's, so that no joule is added
+ * twice. */
 #ifndef ERGON_NODE_SAMPLER_DOMAINS_H
 #define ERGON_NODE_SAMPLER_DOMAINS_H
 

@@ -1,3 +1,4 @@
+/* Finds which channels, of any sensor, belong to one device, and numbers the devices. */
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>

@@ -16,7 +16,7 @@ static const char *const two_die_chips[] = {"0x7408", "0x740c"};
 struct die_search {
     const char *address;
     unsigned count;
-    unsigned place; /* from 1 */
+    unsigned position; /* from 1 */
     char first_of_card[sizeof((struct gpu_device *)0)->pci_address];
 };
 
@@ -28,10 +28,10 @@ static void count_die(void *context, const char *path)
     if (strcmp(chip, two_die_chips[0]) != 0 && strcmp(chip, two_die_chips[1]) != 0)
         return;
     const char *address = strrchr(path, '/') + 1;
-    if (search->count++ % 2 == 0 && !search->place)
+    if (search->count++ % 2 == 0 && !search->position)
         text_copy(search->first_of_card, sizeof search->first_of_card, address);
     if (strcmp(address, search->address) == 0)
-        search->place = search->count;
+        search->position = search->count;
 }
 
 /* A card's dies are neighbours by address. The kernel's list has them all, where a library has only those
@@ -40,10 +40,10 @@ const char *amd_find_die(char *pci_address, size_t size)
 {
     struct die_search search = {.address = pci_address};
     sensor_each_path("bus/pci/drivers/amdgpu", count_die, &search);
-    if (!search.place || search.count % 2)
+    if (!search.position || search.count % 2)
         return NULL;
     text_copy(pci_address, size, search.first_of_card);
-    return search.place % 2 ? "die-0" : "die-1";
+    return search.position % 2 ? "die-0" : "die-1";
 }
 
 bool amd_claim_address(amd_addresses *seen, uint64_t number, struct gpu_device *device)

@@ -1,5 +1,5 @@
-/* An energy counter that is too costly to read often, filled in from a power reading that is not.
- * The power is integrated, and steered towards the counter whenever that has been read. */
+/* An energy counter that is too costly to read often, interpolated from a power reading that is cheap. The
+ * power is integrated, and the sum is corrected gradually whenever the counter has been read. */
 #ifndef ERGON_NODE_SENSORS_STEERED_COUNTER_H
 #define ERGON_NODE_SENSORS_STEERED_COUNTER_H
 

@@ -1,6 +1,6 @@
 /* A process has one recorder, however many copies of libergon it holds: the shared library, and a static one
- * in the program or in any of its libraries. The first copy to be called or loaded leads, and the others pass
- * every call on to it. */
+ * in the program or in any of its libraries. The first copy to be called or loaded is the leader, and the
+ * others forward every call to it. */
 #ifndef ERGON_PROBE_API_COPIES_H
 #define ERGON_PROBE_API_COPIES_H
 

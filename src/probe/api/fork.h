@@ -1,8 +1,9 @@
-/* A forked child is a process of its own in the run, if and when it records something.
+/* What happens at a fork. The child becomes a process of its own in the run, if and when it records
+ * something.
  *
- * Threads' state is wiped in the child and not copied, so that the parent takes no faults for it. Another
- * thread may be at work under the recorder's lock, so what the child keeps must be sound after every store.
- */
+ * Threads' state is wiped in the child, not copied (see arena.h). The recorder's lock is not held over the
+ * fork, so another thread may be halfway through its work: whatever the child keeps must be valid after every
+ * single store. */
 #ifndef ERGON_PROBE_API_FORK_H
 #define ERGON_PROBE_API_FORK_H
 
@@ -11,10 +12,10 @@
 /* Registers the handlers. */
 void fork_prepare(void);
 
-/* Starts telling what fork_was_unannounced() answers. */
+/* Maps the page by which fork_was_unannounced() can tell. */
 void fork_watch_for_unannounced(void);
 
-/* Whether this is a child that they did not run in, as after _Fork() or clone(). */
+/* Whether this is a child in which the pthread_atfork() handlers did not run, as after _Fork() or clone(). */
 bool fork_was_unannounced(void);
 
 /* Does the work of ergon's handler in the child now, if that has not run: the caller is a handler that runs

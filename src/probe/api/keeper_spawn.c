@@ -33,11 +33,13 @@ struct spawn {
 /* A library directory is one or two levels below the prefix. */
 static void find_program(char path[PATH_MAX])
 {
-    static const char *const places[] = {"../bin/ergon", "../../bin/ergon"};
+    static const char *const candidates[] = {"../bin/ergon", "../../bin/ergon"};
     Dl_info library;
-    const char *name = dladdr(places, &library) && library.dli_fname ? strrchr(library.dli_fname, '/') : NULL;
-    for (size_t i = 0; name && text_starts_with(name, "/libergon.") && i < ARRAY_SIZE(places); i++)
-        if (file_path(path, "%.*s/%s", (int)(name - library.dli_fname), library.dli_fname, places[i]) == 0 &&
+    const char *name =
+        dladdr(candidates, &library) && library.dli_fname ? strrchr(library.dli_fname, '/') : NULL;
+    for (size_t i = 0; name && text_starts_with(name, "/libergon.") && i < ARRAY_SIZE(candidates); i++)
+        if (file_path(path, "%.*s/%s", (int)(name - library.dli_fname), library.dli_fname, candidates[i]) ==
+                0 &&
             access(path, X_OK) == 0)
             return;
     text_copy(path, PATH_MAX, "ergon");

@@ -1,5 +1,6 @@
-/* Chooses how to learn of page faults. Watching a ring is free at a boundary but adds to every fault;
- * polling with read() is the other way round. */
+/* Chooses how a thread learns of its page faults. If the kernel logs each to a ring buffer, a span boundary
+ * only has to look at the ring's head, but every fault is slower. Polling with read() is the other way round.
+ */
 #ifndef ERGON_PROBE_COUNTERS_FAULT_WATCH_H
 #define ERGON_PROBE_COUNTERS_FAULT_WATCH_H
 

@@ -1,7 +1,8 @@
 /* Reads a thread's counters at a span boundary.
  *
- * Hardware events and tracepoints also count ergon's reads, so they form the edges of a boundary: they are
- * read first, and again last if anything costly came between. */
+ * Hardware events and tracepoints also count ergon's own reads. So they are the "edges" of a boundary: they
+ * are read first, and read again last if anything costly came between. The other counters are its "middle".
+ */
 #include "probe/counters/counters.h"
 
 #include "events/counters/rusage.h"

@@ -1,3 +1,4 @@
+/* image.h for libergon.so, where the whole file is ergon's. */
 #include "probe/link/image.h"
 
 __attribute__((no_sanitize("undefined"))) void image_touch(void)

@@ -1,3 +1,4 @@
+/* image.h for libergon.a, which is only a part of the file that it is linked into. */
 #include "probe/link/image.h"
 
 #include <dlfcn.h>

@@ -1,7 +1,7 @@
-/* Pauses the whole process.
+/* ergon_pause() and ergon_resume(), which act on the whole process.
  *
- * Another thread notices only at its next call, so the pausing thread reads that thread's counters for it
- * and leaves the paused part in its ledger.
+ * Another thread notices a pause only at its next call, which may be long after. So the pausing thread reads
+ * that thread's counters for it, and notes in the thread's `pause_ledger` what is to be left out.
  *
  * A child that is forked in a pause follows its parent's pauses, until it pauses or resumes by itself. */
 #ifndef ERGON_PROBE_THREAD_PAUSE_H

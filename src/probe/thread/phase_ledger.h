@@ -1,7 +1,8 @@
-/* Splits the time of a span that is open while other threads change the phase.
+/* Splits the time of a span between phases, when other threads change the phase while it is open.
  *
- * Its thread notices only at its next call, so each changing thread notes the time and that thread's CPU time
- * for it. Reading its other counters too would make a change several times dearer. */
+ * The span's thread notices only at its next call. So at each change, the changing thread notes the time and
+ * that thread's CPU time in its `phase_ledger`. Reading its other counters too would make a change several
+ * times dearer. */
 #ifndef ERGON_PROBE_THREAD_PHASE_LEDGER_H
 #define ERGON_PROBE_THREAD_PHASE_LEDGER_H
 

@@ -19,7 +19,8 @@ struct reading {
     struct meta_total *totals; /* by event */
 };
 
-/* A phase has one entry in the meta file, which is rewritten, however often the process comes back to it. */
+/* A phase has one entry in the meta file, which is rewritten in place: a collector changes phase millions of
+ * times, and the meta file is outside the archive. */
 struct phase_sum {
     struct phase_sum *next;
     struct meta_slot slot;

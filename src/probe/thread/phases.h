@@ -9,7 +9,7 @@
 bool phases_need_counters(void);
 
 /* Opens the whole-process counters, unless they are open. They are needed for phases, pauses and process
- * scope only, and slow every thread a little. */
+ * scope only, and slow every thread a little. The launcher's totals cover the time before. */
 void phases_open_counters(void);
 
 /* Adds what was counted since the last call to the current phase, unless that time was paused. */

@@ -1,5 +1,5 @@
-/* Carries out the schedule on a thread. A group is chosen at a span boundary, and switched to in the stretch
- * of ergon's own that follows it. */
+/* Rotates a thread's counter groups, as plan/schedule.h says. A group is chosen at a span boundary. The
+ * counters are switched just after it, in time that no span is charged for. */
 #ifndef ERGON_PROBE_THREAD_ROTATION_H
 #define ERGON_PROBE_THREAD_ROTATION_H
 

@@ -1,4 +1,4 @@
-/* The plan's filters: which spans count events. The others are only timed. */
+/* Applies --include, --exclude and --iterations: which spans count events. The others are only timed. */
 #ifndef ERGON_PROBE_THREAD_SPAN_FILTER_H
 #define ERGON_PROBE_THREAD_SPAN_FILTER_H
 
