@@ -263,6 +263,13 @@ def test_doubtful_input_leaves_a_warning_in_the_run(ergon, content, words):
     assert load(ergon, content).warned("in/a.csv", words)
 
 
+@pytest.mark.parametrize(
+    "value", ["0" * 50 + "12.5", "12.5" + "0" * 50, "125" + "0" * 50 + "e-51", "0." + "0" * 50 + "125e52"]
+)
+def test_a_number_may_have_any_number_of_digits(ergon, value):
+    assert load(ergon, [HEADER, row(1, "k", "A", value)])["k", "A"]["total"] == 12.5
+
+
 @pytest.mark.parametrize(("mark", "total"), [("point", 1235), ("comma", 2.234)])
 def test_an_option_settles_the_decimal_mark(ergon, mark, total):
     assert load(ergon, changed("Counter_Value", "1,234"), "--decimal-mark", mark)["k", "A"]["total"] == total

@@ -10,7 +10,8 @@
 #include "base/file.h"
 
 #define BLOCK_SIZE (64 << 10)
-#define DETECTED_SIZE_MAX 1024
+#define DETECTED_SIZE_MAX 128 /* ICU tries every encoding that it knows on these bytes */
+#define HIGH_BITS 0x8080808080808080
 
 /* Of 100. ICU gives UTF-16 10 for any bytes at all, and 20 for one stray zero. */
 #define CONFIDENCE_LEAST 25
@@ -86,6 +87,8 @@ static const char *detect_8_bit(struct text_decoder *decoder, size_t *size)
         --*size;
     *size = *size ? *size : decoder->raw_size;
     size_t start = 0;
+    for (uint64_t word; start + 8 <= *size && !(*(uint64_t *)memcpy(&word, raw + start, 8) & HIGH_BITS);)
+        start += 8;
     while (start < *size && !(raw[start] & 0x80))
         start++;
     raw[decoder->raw_size] = '\n'; /* or a file's last byte could pass for the start of a character */

@@ -17,19 +17,21 @@ static bool is_digit(char c)
 
 static size_t take_digits(const char **text, struct number *number, bool is_fraction)
 {
-    /* Copies stay in registers: a store through `number` could change the text, for all the compiler knows.
-     */
-    struct number copy = *number;
     const char *start = *text;
     const char *next = start;
-    for (; is_digit(*next); next++) {
-        bool fits = copy.written_digits < DIGITS_MAX;
-        if (fits)
-            copy.digits = copy.digits * 10 + (unsigned)(*next - '0');
-        copy.written_digits += fits && copy.digits;
-        copy.exponent += is_fraction ? -fits : !fits;
-    }
-    *number = copy;
+    while (!number->digits && *next == '0')
+        next++;
+    const char *significant = next;
+    unsigned __int128 digits = number->digits;
+    for (; is_digit(*next) && next - significant < DIGITS_MAX - number->written_digits; next++)
+        digits = digits * 10 + (unsigned)(*next - '0');
+    number->digits = digits;
+    number->written_digits += (int)(next - significant);
+    /* Further digits are dropped. */
+    const char *dropped = next;
+    while (is_digit(*next))
+        next++;
+    number->exponent += (int)(is_fraction ? start - dropped : next - dropped);
     *text = next;
     return (size_t)(next - start);
 }
