@@ -5,7 +5,6 @@
 #include "plan/options/options.h"
 
 #define EXIT_REGRESSION 1
-#define EXIT_RUN_FAILED 125
 
 extern const struct command_spec command_run;
 extern const struct command_spec command_report;

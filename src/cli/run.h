@@ -1,19 +1,17 @@
-/* What `ergon run` and `ergon bench` share: all that lies between their flags and recording. */
+/* What `ergon run` and `ergon bench` both print. */
 #ifndef ERGON_CLI_RUN_H
 #define ERGON_CLI_RUN_H
 
-#include "launch/passes.h"
-#include "plan/options/run_options.h"
+#include "cli/report.h"
+#include "launch/request.h"
 
-struct launcher {
-    const char *subcommand;
-    char **options; /* as typed, up to `command`, for a message that shows them again */
-    char **command;
-    int (*record)(struct passes *passes, char **command, void *context);
-    void *context;
-};
+/* For --dry-run. Returns false having said what is wrong. */
+bool run_print_plans(const struct passes *passes);
 
-/* Returns what `record` does, or 0 after a dry run, or EXIT_RUN_FAILED having said why. */
-int run_launch(const struct launcher *launcher, const struct command_line *line);
+/* Writes into the run the reports that the input file asked for. */
+void run_write_reports(const struct request *request, const char *directory);
+
+/* Makes stderr buffered, and gives the options of the summary. */
+const struct report_options *run_begin_summary(void);
 
 #endif

@@ -8,19 +8,18 @@
 #include "base/warnings/warning.h"
 #include "events/counters/rusage.h"
 #include "events/groups/groups.h"
-#include "format/record/layout.h"
 #include "plan/quantity.h"
 
-static void print_line(const char *label, const char *text)
+static void print_line(const char *heading, const char *text)
 {
     char *safe = heap_escape(text, TEXT_TERMINAL);
-    printf("%s%s\n", label, safe);
+    printf("%s%s\n", heading, safe);
     free(safe);
 }
 
-static void print_devices(const char *label, uint64_t devices)
+static void print_devices(const char *heading, uint64_t devices)
 {
-    const char *separator = label;
+    const char *separator = heading;
     for (unsigned device = 0; device < EVENT_DEVICES_MAX; device++) {
         if (devices >> device & 1) {
             printf("%s%u", separator, device);
@@ -115,97 +114,96 @@ static void print_groups(const struct event_list *list)
         print_packed_groups(list);
 }
 
-static void print_schedule(const struct plan *plan)
-{
-    print_line("rotate: ", rotate_names[plan->rotate]);
-    if (plan->interval)
-        printf("interval: %" PRIu32 "\n", plan->interval);
-    else
-        puts("interval: a random dwell");
-    if (plan->has_seed)
-        printf("seed: %" PRIu64 "\n", plan->seed);
-    if (plan->include[0])
-        print_line("include: ", plan->include);
-    if (plan->exclude[0])
-        print_line("exclude: ", plan->exclude);
-    for (uint32_t i = 0; i < plan->iterations.count; i++) {
-        const struct iteration_range *range = &plan->iterations.ranges[i];
-        printf("%s%" PRIu64, i ? "," : "iterations: ", range->first);
-        if (range->last != range->first)
-            printf("-%" PRIu64, range->last);
-    }
-    if (plan->iterations.count)
-        putchar('\n');
-}
-
-static void print_size(const char *label, uint64_t bytes)
+static char *describe_size(uint64_t bytes)
 {
     static const char *const suffixes[] = {"", "K", "M", "G", "T"};
+    if (!bytes || bytes == QUANTITY_NO_LIMIT)
+        return heap_format("none");
     size_t steps = 0;
     for (; steps + 1 < ARRAY_SIZE(suffixes) && bytes % 1024 == 0; steps++)
         bytes /= 1024;
-    printf("%s%" PRIu64 "%s\n", label, bytes, suffixes[steps]);
+    return heap_format("%" PRIu64 "%s", bytes, suffixes[steps]);
 }
 
-static void print_ranks(const struct rank_list *ranks)
+static void append_range(char **text, uint64_t first, uint64_t last)
 {
-    printf("ranks: %s", ranks->count ? "" : "all");
-    for (uint32_t i = 0; i < ranks->count; i++) {
-        printf("%s%" PRIu32, i ? "," : "", ranks->ranges[i].first);
-        if (ranks->ranges[i].last != ranks->ranges[i].first)
-            printf("-%" PRIu32, ranks->ranges[i].last);
+    char range[48];
+    snprintf(range, sizeof range, first == last ? "%" PRIu64 : "%" PRIu64 "-%" PRIu64, first, last);
+    heap_append(text, ",", range);
+}
+
+/* Returns the option's value for free(), or NULL if it has none. */
+static char *describe(const struct plan *plan, const struct option_spec *option)
+{
+    const void *field = (const char *)plan + option->offset;
+    uint64_t number = option_is_number(option) ? option_load_number(option, field) : 0;
+    const struct rank_list *ranks = field;
+    const struct iterations *iterations = field;
+    char *text = NULL;
+    switch (option->type) {
+    case VALUE_SWITCH:
+        return number ? heap_format("yes") : NULL;
+    case VALUE_NUMBER:
+        return number || (field == &plan->seed && plan->has_seed) ? heap_format("%" PRIu64, number) : NULL;
+    case VALUE_DECIMAL:
+    case VALUE_TIME: {
+        uint64_t unit = option->unit ? option->unit : NS_PER_S;
+        const char *suffix = unit == NS_PER_S ? " s" : unit == NS_PER_MS ? " ms" : "";
+        return number ? heap_format("%.12g%s", (double)number / (double)unit, suffix) : NULL;
     }
-    putchar('\n');
+    case VALUE_SIZE:
+        return describe_size(number);
+    case VALUE_CHOICE:
+        return heap_format("%s", option_choice(option, number));
+    case VALUE_RANKS:
+        for (uint32_t i = 0; i < ranks->count; i++)
+            append_range(&text, ranks->ranges[i].first, ranks->ranges[i].last);
+        return text ? text : heap_format("all");
+    case VALUE_ITERATIONS:
+        for (uint32_t i = 0; i < iterations->count; i++)
+            append_range(&text, iterations->ranges[i].first, iterations->ranges[i].last);
+        return text;
+    default: {
+        const char *given = option_copies_text(option) ? field : *(const char *const *)field;
+        return given && given[0] ? heap_format("%s", given) : NULL;
+    }
+    }
 }
 
-static void print_node(const struct plan *plan, const struct node_settings *node)
+static void print_option(const struct plan *plan, const struct option_spec *option)
 {
-    print_line("sample: ", node->sample_period_ns ? "yes" : "no");
-    if (node->sample_period_ns)
-        printf("sample-period: %.12g ms\n", (double)node->sample_period_ns / NS_PER_MS);
-    print_line("archive: ", node->archives ? "yes" : "no");
-    if (node->max_bytes == QUANTITY_NO_LIMIT)
-        puts("max-size: none");
-    else
-        print_size("max-size: ", node->max_bytes);
-    if (node->on_segment)
-        print_line("on-segment: ", node->on_segment);
-    print_size("segment-size: ", plan->segment_bytes);
-    printf("segment-age: %.12g s\n", (double)plan->segment_age_ns / NS_PER_S);
-}
-
-static void print_msprof(const struct msprof_plan *msprof)
-{
-    if (!msprof->on)
+    unsigned id = option->implies ? option->implies : option->part_of;
+    if (option->is_unlisted || option->type == VALUE_EVENTS ||
+        (id && !option_load_number(&plan_options[id], (const char *)plan + plan_options[id].offset)))
         return;
-    puts("msprof: yes");
-    print_line("msprof-spans: ", msprof->spans[0] ? msprof->spans : "one run, from the first span on");
-    if (msprof->devices)
-        print_devices("msprof-devices: ", msprof->devices);
+    char *text = describe(plan, option);
+    if (text || option->if_unset) {
+        printf("%s: ", option->name);
+        print_line("", text ? text : option->if_unset);
+    }
+    free(text);
+}
+
+static void print_msprof(const struct plan *plan)
+{
+    if (plan->msprof_devices)
+        print_devices("msprof-devices: ", plan->msprof_devices);
     else
         puts("msprof-devices: current");
-    print_line("msprof-metrics: ", msprof_metrics_name(msprof->metrics));
-    printf("msprof-mask: 0x%" PRIx64 "\n", msprof->mask);
-    print_line("msprof-output: ", msprof->output[0] ? msprof->output : MSPROF_DEFAULT_OUTPUT " in the run");
+    print_line("msprof-metrics: ", msprof_metrics_name(plan->msprof_metrics));
+    printf("msprof-mask: 0x%" PRIx64 "\n", plan->msprof_mask);
+    print_line("msprof-output: ",
+               plan->msprof_output[0] ? plan->msprof_output : MSPROF_DEFAULT_OUTPUT " in the run");
 }
 
-void dry_run_print(const struct plan *plan, const struct node_settings *node, const char *output,
-                   const char *hooks)
+void dry_run_print(const struct plan *plan)
 {
-    print_line("output: ", output ? output : "a new directory in " LAYOUT_DEFAULT_PARENT);
+    for (const struct option_spec *option = plan_options; option->name; option++)
+        print_option(plan, option);
+    if (plan->msprof)
+        print_msprof(plan);
+    print_line("archive: ", plan->no_archive ? "no" : "yes");
     print_line("buffers: ", plan->buffer_directory[0] ? plan->buffer_directory : "a memory filesystem");
-    print_line("clock: ", plan_clock_names[plan->clock]);
-    print_line("counter-read: ", counter_read_names[plan->counter_read]);
-    print_line("hooks: ", hooks);
-    print_ranks(&plan->ranks);
-    print_node(plan, node);
-    print_msprof(&plan->msprof);
-    print_line("scope: ", scope_names[plan->process_scope]);
-    if (plan->start_paused)
-        puts("start-paused: yes");
-    if (plan->exclude_kernel)
-        puts("exclude-kernel: yes");
-    print_schedule(plan);
     print_groups(&plan->events);
     for (uint32_t i = 0; i < plan->events.count; i++)
         print_event(&plan->events.events[i]);

@@ -12,7 +12,6 @@
 #include "base/containers/heap.h"
 #include "base/file.h"
 #include "base/log.h"
-#include "cli/commands.h"
 #include "events/counters/command_totals.h"
 #include "format/read/reader.h"
 #include "hooks/mpi/spawn.h"

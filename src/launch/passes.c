@@ -1,7 +1,7 @@
 #include "launch/passes.h"
 
 #include <errno.h>
-#include <fcntl.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
@@ -9,13 +9,10 @@
 
 #include "base/file.h"
 #include "base/log.h"
-#include "cli/commands.h"
-#include "format/read/reader.h"
 #include "job/launcher_socket.h"
 #include "job/lead_rank.h"
 #include "launch/environment.h"
-
-#define SUMMARY_ROWS 25
+#include "launch/program.h"
 
 static int begin_records(struct meta_writer *meta, const struct plan *plan, char **command, uint64_t start_ns)
 {
@@ -46,16 +43,15 @@ static int replace_records(struct meta_writer *meta, const struct plan *plan, ch
     return error ? error : launch_record_exit(meta, outcome);
 }
 
-static struct launch_outcome record_pass(struct planned_pass *pass, struct rank *rank, char **command)
+static struct launch_outcome record_pass(struct plan *plan, struct rank *rank, char **command)
 {
-    struct plan *plan = &pass->plan;
     plan->launcher_pid = (uint32_t)getpid();
     if (plan->place.role == ROLE_EXCLUDED) {
         plan->events.count = 0;
         unsetenv(PLAN_VARIABLE);
         unsetenv("ERGON");
     } else {
-        environment_prepare(plan, pass->hooks, command[0]);
+        environment_prepare(plan, plan->hooks, command[0]);
     }
 
     struct meta_writer *meta = heap_zeroed(1, sizeof *meta);
@@ -112,71 +108,27 @@ off_t passes_input_position(void)
 /* Returns whether there is anything to report. */
 static bool record_all(struct passes *passes, char **command, struct launch_outcome *outcome)
 {
-    const struct plan *first = &passes->list.items[0].plan;
+    const struct plan *first = &passes->list.items[0];
     size_t count = passes->list.count;
     off_t position = passes_input_position();
     for (size_t i = 0; i < count && (i == 0 || may_go_on(outcome, i, count)); i++) {
-        struct planned_pass *pass = &passes->list.items[i];
+        struct plan *pass = &passes->list.items[i];
         if (i > 0) {
-            pass->plan.place = first->place;
-            pass->plan.place_is_final = first->place_is_final;
-            pass->plan.run_id = first->run_id;
-            pass->plan.channel = first->channel;
-            text_copy(pass->plan.run_directory, PATH_MAX, first->run_directory);
+            pass->place = first->place;
+            pass->place_is_final = first->place_is_final;
+            pass->run_id = first->run_id;
+            pass->channel = first->channel;
+            text_copy(pass->run_directory, PATH_MAX, first->run_directory);
         }
         if (i > 0 && position >= 0)
             lseek(STDIN_FILENO, position, SEEK_SET);
-        if (count > 1 && !passes->quiet && is_lead_rank())
+        if (count > 1 && !first->quiet && is_lead_rank())
             log_message("starting pass %zu of %zu", i + 1, count);
         *outcome = record_pass(pass, &passes->rank, command);
         if (outcome->failure && i == 0)
             return false;
     }
     return true;
-}
-
-static void write_report(const char *directory, struct output_format format)
-{
-    /* The summary gives the warnings, unless it is to be quiet. */
-    format.holds_warnings = true;
-    char *path = heap_format("%s/report.%s", directory, format.name);
-    int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, FILE_PRIVATE);
-    FILE *file = fd < 0 ? NULL : fdopen(fd, "w");
-    bool printed = file && report_print(file, directory, &(struct report_options){.format = &format});
-    bool written = file && !ferror(file);
-    if (file && fclose(file) != 0)
-        written = false;
-    if (!written)
-        log_message("cannot write %s: %s; 'ergon report --format %s' prints the same", path,
-                    file_error_text(errno), format.name);
-    if (file && !(printed && written))
-        unlink(path);
-    free(path);
-}
-
-void passes_write_reports(const struct passes *passes, const char *directory)
-{
-    for (uint32_t i = 0; output_formats[i].name; i++)
-        if (passes->report_formats >> i & 1)
-            write_report(directory, output_formats[i]);
-}
-
-const struct report_options *passes_begin_summary(void)
-{
-    static const struct report_options summary = {
-        .view.top = SUMMARY_ROWS, .format = output_formats, .unavailable_told = true};
-    static char buffer[BUFSIZ];
-    setvbuf(stderr, buffer, _IOFBF, sizeof buffer);
-    return &summary;
-}
-
-static void finish(const struct passes *passes, const char *directory)
-{
-    passes_write_reports(passes, directory);
-    if (passes->quiet)
-        run_collect_tails(directory);
-    else
-        report_print(stderr, directory, passes_begin_summary());
 }
 
 /* A process records into one run, so one that is started inside another takes its command out of that. */
@@ -196,39 +148,23 @@ static void tell_outer_run(const char *directory, const char *program)
     free(outer);
 }
 
-bool passes_record_run(struct passes *passes, char **command, struct launch_outcome *outcome)
+bool passes_record(struct passes *passes, char **command, struct launch_outcome *outcome)
 {
     struct rank *rank = &passes->rank;
     free(rank->directory);
     rank->directory = NULL;
     *outcome = (struct launch_outcome){
-        .failure = rank_arrive(rank, &passes->list.items[0].plan, passes->output, command)};
+        .failure = rank_arrive(rank, &passes->list.items[0], passes->output, command)};
     if (outcome->failure)
         return false;
     tell_outer_run(rank->plan->run_directory, command[0]);
     return rank_depart(rank, record_all(passes, command, outcome));
 }
 
-int passes_record(struct passes *passes, char **command)
-{
-    struct launch_outcome outcome;
-    if (passes_record_run(passes, command, &outcome))
-        finish(passes, passes->rank.directory);
-    if (passes->rank.has_survivors && !passes->quiet && is_lead_rank()) {
-        fflush(stderr);
-        log_message(
-            "processes outlive the command: their spans are kept, but the wall time and the command's "
-            "totals end here. To measure all of a daemon, keep it in the foreground");
-    }
-    return outcome.failure ? outcome.failure : launch_mirror_ending(outcome.wait_status);
-}
-
 void passes_free(struct passes *passes)
 {
-    VECTOR_EACH(pass, &passes->list) {
-        event_list_free(&pass->plan.events);
-        free(pass->hooks);
-    }
+    VECTOR_EACH(pass, &passes->list)
+        event_list_free(&pass->events);
     free(passes->list.items);
     rank_free(&passes->rank);
 }

@@ -4,6 +4,9 @@
 
 #include "base/program_path.h"
 
+/* ergon itself failed, before it started the command. */
+#define EXIT_RUN_FAILED 125
+
 /* As program_locate(), without the path. */
 int program_find(const char *name);
 

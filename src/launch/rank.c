@@ -8,7 +8,6 @@
 #include "base/containers/heap.h"
 #include "base/file.h"
 #include "base/log.h"
-#include "cli/commands.h"
 #include "format/read/orphan_pools.h"
 #include "format/record/layout.h"
 #include "job/job_run.h"

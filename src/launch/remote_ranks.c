@@ -9,9 +9,8 @@
 #include "base/containers/heap.h"
 #include "base/log.h"
 #include "launch/program.h"
+#include "plan/options/options.h"
 #include "plan/plan.h"
-
-#define PLAIN "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+=/.,:%@"
 
 /* Their ranks are children of a daemon, even on this node. */
 static const char *const schedulers[] = {"srun", "aprun", "jsrun", NULL};
@@ -131,13 +130,8 @@ static const char *find_cause(char **command, size_t program)
 
 static void append_words(char **line, char **first, char **end)
 {
-    for (char **word = first; word != end && *word; word++) {
-        const char *quote = **word && !(*word)[strspn(*word, PLAIN)] ? "" : "'";
-        heap_append(line, " ", quote);
-        for (const char *next = *word; *next; next++)
-            heap_append(line, "", *next == '\'' ? "'\\''" : (char[]){*next, '\0'});
-        heap_append(line, "", quote);
-    }
+    for (char **word = first; word != end && *word; word++)
+        options_append_word(line, *word);
 }
 
 static char *reordered(char **options, char **command, size_t program)

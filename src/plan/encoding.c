@@ -1,5 +1,7 @@
 /* A plan as the text of an environment variable: wire fields, in unpadded base64url. The program may hold an
- * older or newer libergon than the launcher's, so new fields go at the end of the first part. */
+ * older or newer libergon than the launcher's. So the fields of the first release keep their
+ * places, and the first part ends with the other options by name, of which a reader takes those that it
+ * knows. */
 #include "plan/plan.h"
 
 #include "base/pages.h"
@@ -9,12 +11,11 @@ static const char digits[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwx
 
 /* A number takes at most 10 bytes, and a string a number more than its text. A range of ranks takes as
  * much as one number. */
-#define NUMBERS_IN_PLAN                                                                                      \
-    (40 + RANK_RANGES_MAX + 2 * ITERATION_RANGES_MAX + PLAN_EVENTS_IN_PART * (14 + 6 * EVENT_MAX_CORE_PMUS))
-#define TEXT_IN_PLAN                                                                                         \
-    (3 * PATH_MAX + 2 * PLAN_PATTERN_SIZE + MSPROF_PATTERN_SIZE +                                            \
-     PLAN_EVENTS_IN_PART * (EVENT_NAME_SIZE + EVENT_GENERIC_SIZE + EVENT_NOTE_SIZE))
-_Static_assert((10 * NUMBERS_IN_PLAN + TEXT_IN_PLAN) / 3 * 4 + 8 < PLAN_TEXT_SIZE, "every plan must fit");
+#define EVENT_BYTES (EVENT_NAME_SIZE + EVENT_GENERIC_SIZE + EVENT_NOTE_SIZE + 48 + 41 * EVENT_MAX_CORE_PMUS)
+#define PLAN_BYTES                                                                                           \
+    (10 * (40 + RANK_RANGES_MAX + 2 * ITERATION_RANGES_MAX) + 3 * PATH_MAX + 2 * PLAN_PATTERN_SIZE +         \
+     MSPROF_PATTERN_SIZE + PLAN_EVENTS_IN_PART * EVENT_BYTES + PLAN_NAMED_FIELDS_SIZE)
+_Static_assert(PLAN_BYTES / 3 * 4 + 8 < PLAN_TEXT_SIZE, "every plan must fit");
 
 static uint8_t *put_event(uint8_t *out, const struct event *event)
 {
@@ -171,20 +172,21 @@ static void get_job(struct wire_reader *in, struct plan *plan)
     }
 }
 
-static uint8_t *put_msprof(uint8_t *out, const struct msprof_plan *msprof)
+static uint8_t *put_msprof(uint8_t *out, const struct plan *plan)
 {
-    out = wire_put(wire_put(wire_put(out, msprof->on), msprof->metrics), msprof->mask);
-    return wire_put_string(wire_put_string(wire_put(out, msprof->devices), msprof->spans), msprof->output);
+    out = wire_put(wire_put(wire_put(out, plan->msprof), plan->msprof_metrics), plan->msprof_mask);
+    return wire_put_string(wire_put_string(wire_put(out, plan->msprof_devices), plan->msprof_spans),
+                           plan->msprof_output);
 }
 
-static void get_msprof(struct wire_reader *in, struct msprof_plan *msprof)
+static void get_msprof(struct wire_reader *in, struct plan *plan)
 {
-    msprof->on = wire_get(in);
-    msprof->metrics = wire_get_u32(in);
-    msprof->mask = wire_get(in);
-    msprof->devices = wire_get(in);
-    text_copy(msprof->spans, sizeof msprof->spans, wire_get_string(in));
-    text_copy(msprof->output, sizeof msprof->output, wire_get_string(in));
+    plan->msprof = wire_get(in);
+    plan->msprof_metrics = wire_get_u32(in);
+    plan->msprof_mask = wire_get(in);
+    plan->msprof_devices = wire_get(in);
+    text_copy(plan->msprof_spans, sizeof plan->msprof_spans, wire_get_string(in));
+    text_copy(plan->msprof_output, sizeof plan->msprof_output, wire_get_string(in));
 }
 
 static uint8_t *put_channel(uint8_t *out, const struct plan_channel *channel)
@@ -199,6 +201,42 @@ static void get_channel(struct wire_reader *in, struct plan_channel *channel)
     channel->request_secret = wire_get(in);
     channel->answer_secret = wire_get(in);
     channel->presence_plus_one = wire_get_u32(in);
+}
+
+static bool travels_by_name(const struct option_spec *option)
+{
+    return !option->has_fixed_place && (option_is_number(option) || option_copies_text(option));
+}
+
+/* Each is its name, a number and a string, of which it uses one. An empty name ends them. */
+static uint8_t *put_named(uint8_t *out, const struct plan *plan)
+{
+    for (const struct option_spec *option = plan_options; option->name; option++) {
+        const char *field = (const char *)plan + option->offset;
+        if (!travels_by_name(option))
+            continue;
+        bool is_number = option_is_number(option);
+        out = wire_put(wire_put_string(out, option->name), is_number ? option_load_number(option, field) : 0);
+        out = wire_put_string(out, is_number ? "" : field);
+    }
+    return wire_put_string(out, "");
+}
+
+static void get_named(struct wire_reader *in, struct plan *plan)
+{
+    for (const char *name; (name = wire_get_string(in))[0];) {
+        uint64_t number = wire_get(in);
+        const char *text = wire_get_string(in);
+        for (const struct option_spec *option = plan_options; option->name; option++) {
+            char *field = (char *)plan + option->offset;
+            if (!travels_by_name(option) || strcmp(option->name, name) != 0)
+                continue;
+            if (option_is_number(option))
+                option_store_number(option, field, option->type == VALUE_SWITCH ? number != 0 : number);
+            else
+                text_copy(field, option->size, text);
+        }
+    }
 }
 
 /* In place, from the end: a digit never comes from bytes after its own position. */
@@ -231,7 +269,7 @@ static uint8_t *put_plan(uint8_t *out, const struct plan *plan, uint32_t event_c
     out = wire_put(wire_put(wire_put(out, plan->launcher_pid), plan->counter_read), plan->clock);
     out = wire_put(wire_put(out, plan->events.core_pmu_count), plan->events.user_read_bit);
     out = put_events(put_schedule(out, plan), plan, 0, event_count);
-    out = put_msprof(put_job(out, plan), &plan->msprof);
+    out = put_msprof(put_job(out, plan), plan);
     out =
         wire_put(wire_put(wire_put(out, plan->seccomp_filters), plan->clock_offset_ns), plan->pid_namespace);
     return wire_put(put_channel(out, &plan->channel), plan->max_bytes);
@@ -243,8 +281,9 @@ void plan_encode(const struct plan *plan, uint32_t part, char text[PLAN_TEXT_SIZ
     uint32_t first = part * PLAN_EVENTS_IN_PART;
     uint32_t end = (uint32_t)min_u64(first + PLAN_EVENTS_IN_PART, plan->events.count);
     uint8_t *out = part ? put_events(bytes, plan, first, end) : put_plan(bytes, plan, end);
-    if (end < plan->events.count)
-        out = wire_put(out, plan->events.count - end);
+    out = wire_put(out, plan->events.count - end);
+    if (!part)
+        out = put_named(out, plan);
     bytes_to_digits(text, (size_t)(out - bytes));
 }
 
@@ -261,7 +300,7 @@ static void get_plan(struct wire_reader *in, struct plan *plan)
     get_schedule(in, plan);
     get_events(in, plan);
     get_job(in, plan);
-    get_msprof(in, &plan->msprof);
+    get_msprof(in, plan);
     plan->seccomp_filters = wire_get_u32(in);
     plan->clock_offset_ns = wire_get(in);
     plan->pid_namespace = wire_get(in);
@@ -292,6 +331,8 @@ bool plan_decode(struct plan *plan, const char *text)
     struct wire_reader in = {.next = bytes, .end = bytes + size};
     (plan->events_to_come ? get_events : get_plan)(&in, plan);
     plan->events_to_come = in.next < in.end ? wire_get_below(&in, EVENTS_MAX) : 0;
+    if (in.next < in.end)
+        get_named(&in, plan);
     pages_free(bytes, size + 2);
     return !in.failed && is_consistent(plan);
 }

@@ -9,6 +9,7 @@
 #include "base/text/filter.h"
 #include "base/text/suggest.h"
 #include "base/text/text.h"
+#include "plan/iterations.h"
 #include "plan/quantity.h"
 #include "plan/rank_list.h"
 
@@ -58,7 +59,14 @@ int option_choose(const struct option_spec *option, const char *text, char *caus
     return -1;
 }
 
-static bool store_number(const struct option_spec *option, void *field, uint64_t number)
+uint64_t option_load_number(const struct option_spec *option, const void *field)
+{
+    if (option->size == sizeof(uint8_t))
+        return *(const uint8_t *)field;
+    return option->size == sizeof(uint32_t) ? *(const uint32_t *)field : *(const uint64_t *)field;
+}
+
+void option_store_number(const struct option_spec *option, void *field, uint64_t number)
 {
     if (option->size == sizeof(uint8_t))
         *(uint8_t *)field = (uint8_t)number;
@@ -66,19 +74,20 @@ static bool store_number(const struct option_spec *option, void *field, uint64_t
         *(uint32_t *)field = (uint32_t)number;
     else
         *(uint64_t *)field = number;
-    return true;
 }
 
 static bool parse_number(const struct option_spec *option, const char *text, void *field, char *cause)
 {
-    uint64_t most = option->most ? option->most : UINT64_MAX >> (64 - 8 * option->size);
+    uint64_t most = option_most(option);
     uint64_t number = 0;
     bool is_sound = option->type == VALUE_NUMBER    ? text_to_u64(text, &number)
                     : option->type == VALUE_DECIMAL ? quantity_parse_decimal(text, option->unit, &number)
                     : option->type == VALUE_TIME    ? quantity_parse_time(text, option->unit, &number)
                                                     : quantity_parse_size(text, &number);
-    if (is_sound && number >= option->least && number <= most)
-        return store_number(option, field, number);
+    if (is_sound && number >= option->least && number <= most) {
+        option_store_number(option, field, number);
+        return true;
+    }
     if (option->wanted)
         return option_refuse(cause, "it takes %s", option->wanted);
     if (option->type == VALUE_TIME)
@@ -90,7 +99,7 @@ static bool parse_number(const struct option_spec *option, const char *text, voi
 
 static bool parse_text(const struct option_spec *option, const char *text, void *field, char *cause)
 {
-    bool is_copied = option->size != sizeof text;
+    bool is_copied = option_copies_text(option);
     if (is_copied && strlen(text) >= option->size)
         return option_refuse(cause, "it has %zu bytes and the limit is %zu; shorten it", strlen(text),
                              option->size - 1);
@@ -128,12 +137,16 @@ bool option_parse(const struct option_spec *option, const char *text, void *fiel
         return parse_number(option, text, field, cause);
     case VALUE_CHOICE: {
         int index = option_choose(option, text, cause);
-        return index >= 0 && store_number(option, field, (uint64_t)index);
+        if (index >= 0)
+            option_store_number(option, field, (uint64_t)index);
+        return index >= 0;
     }
     case VALUE_RANKS: {
-        const char *fault = rank_list_read(field, text);
+        const char *fault = rank_list_parse(field, text);
         return !fault || option_refuse(cause, "%s", fault);
     }
+    case VALUE_ITERATIONS:
+        return iterations_parse(field, text, cause, OPTION_CAUSE_SIZE);
     case VALUE_FILTER:
         return parse_filter(text, field, cause);
     default:
@@ -148,6 +161,12 @@ bool option_set(const struct option_spec *option, const char *text, void *settin
     if ((option->parse ? option->parse : option_parse)(option, text, (char *)settings + option->offset,
                                                        cause))
         return true;
-    snprintf(error, OPTION_ERROR_SIZE, "--%s cannot be '%.200s'; %s", option->name, text, cause);
+    /* No flag or key can give a switch a wrong word. */
+    char name[128];
+    if (option->type == VALUE_SWITCH && option->variable)
+        text_copy(name, sizeof name, option->variable);
+    else
+        snprintf(name, sizeof name, option->variable ? "--%s (%s)" : "--%s", option->name, option->variable);
+    snprintf(error, OPTION_ERROR_SIZE, "%s cannot be '%.200s'; %s", name, text, cause);
     return false;
 }

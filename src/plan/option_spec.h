@@ -11,14 +11,15 @@
 
 /* It decides how a value is parsed, what a shell offers for it, and how an input file may write it. */
 enum value_type {
-    VALUE_SWITCH,  /* bool; it takes no value on a command line */
-    VALUE_NUMBER,  /* a whole number from `least` to `most`, in an unsigned field of any width */
-    VALUE_DECIMAL, /* a number that may have a fraction, times `unit` */
-    VALUE_TIME,    /* ns, written as 1.5s or 200us; with a `unit`, the suffix may be left out */
-    VALUE_SIZE,    /* bytes, written as 512K or 1.5G */
-    VALUE_CHOICE,  /* the index of one of its choices */
-    VALUE_RANKS,   /* struct rank_list */
-    VALUE_FILTER,  /* a `const struct filter *`, which options_run() frees */
+    VALUE_SWITCH,     /* bool; it takes no value on a command line */
+    VALUE_NUMBER,     /* a whole number from `least` to `most`, in an unsigned field of any width */
+    VALUE_DECIMAL,    /* a number that may have a fraction, times `unit` */
+    VALUE_TIME,       /* ns, written as 1.5s or 200us; with a `unit`, the suffix may be left out */
+    VALUE_SIZE,       /* bytes, written as 512K or 1.5G */
+    VALUE_CHOICE,     /* the index of one of its choices */
+    VALUE_RANKS,      /* struct rank_list */
+    VALUE_ITERATIONS, /* struct iterations */
+    VALUE_FILTER,     /* a `const struct filter *`, which options_run() frees */
 
     /* The rest are text. The field is a `const char *`, or an array that takes a copy. */
     VALUE_TEXT,
@@ -29,6 +30,14 @@ enum value_type {
     VALUE_DIRECTORY,
     VALUE_RUN,
     VALUE_COMMAND, /* for operands only: the options that follow it are not ergon's */
+};
+
+/* What libergon does with a recording option's variable under ERGON=1, where nothing may stop the program. */
+enum in_library {
+    LIBRARY_READS,    /* after a wrong value it records time only */
+    LIBRARY_FORGIVES, /* after a wrong value it takes the default, as for every switch */
+    LIBRARY_IGNORES,
+    LIBRARY_OBJECTS, /* it says that it ignores it */
 };
 
 #define OPTION_CAUSE_SIZE 512
@@ -62,6 +71,20 @@ struct option_spec {
     /* A row with only this and a field stands for the rows of another table, whose settings that field is.
      * Without a field their values are not parsed, but left in struct command_line. */
     const struct option_spec *include;
+
+    /* The rest is for the recording options of option_table.def. */
+    const char *variable;
+    const char *keys[2];     /* its other names in an input file, such as rocprofv3's */
+    const char *not_in_file; /* why an input file may not give it */
+    const char *joined_by;   /* between the values of a repeated flag; otherwise the last one counts */
+    const char *if_unset;    /* what --dry-run shows for an empty field; otherwise nothing */
+    unsigned implies;        /* the OPTION_ID of a switch that it turns on, unless that is set as directly */
+    unsigned part_of;        /* the same, but its variable waits until something else turns the switch on */
+    enum in_library in_library;
+    bool is_per_run;      /* the jobs of an input file cannot differ in it */
+    bool needs_archiver;  /* so --no-archive refuses it, or overrides it */
+    bool is_unlisted;     /* --dry-run leaves it out, or has its own line for it */
+    bool has_fixed_place; /* in the plan's text, from the first release; any other travels by name */
 };
 
 #define OPTION_FIELD(settings, member)                                                                       \
@@ -79,6 +102,26 @@ int option_choose(const struct option_spec *option, const char *text, char *caus
 
 /* Writes "a, b or c", with " (default)" after the preset if `marks_preset`. */
 void option_list_choices(const struct option_spec *option, bool marks_preset, char list[OPTION_CAUSE_SIZE]);
+
+/* Whether its field is a number or a bool. */
+static inline bool option_is_number(const struct option_spec *option)
+{
+    return option->type <= VALUE_CHOICE;
+}
+
+static inline uint64_t option_most(const struct option_spec *option)
+{
+    return option->most ? option->most : UINT64_MAX >> (64 - 8 * option->size);
+}
+
+uint64_t option_load_number(const struct option_spec *option, const void *field);
+void option_store_number(const struct option_spec *option, void *field, uint64_t number);
+
+/* Whether its field is an array that holds its text. */
+static inline bool option_copies_text(const struct option_spec *option)
+{
+    return option->type >= VALUE_TEXT && option->size > sizeof(uint64_t);
+}
 
 /* For a row's own parser: fills in `cause`, which follows "--NAME cannot be 'TEXT'; ". Returns false. */
 bool option_refuse(char *cause, const char *format, ...) PRINTF_LIKE(2);

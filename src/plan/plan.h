@@ -36,36 +36,26 @@ enum rotate {
 
 #define PLAN_PATTERN_SIZE 4096
 
-/* Each ends with NULL. */
-extern const char *const counter_read_names[];
-extern const char *const plan_clock_names[];
-extern const char *const rotate_names[];
-extern const char *const scope_names[]; /* by `process_scope` */
+#define OPTION_ID(member) OPTION_ID_##member
 
-/* As the user wrote them; NULL for the default. */
+enum {
+#define OPTION(type, member, ...) OPTION_ID(member),
+#include "plan/option_table.def"
+    OPTION_COUNT
+};
+
+/* By OPTION_ID. Their settings are a struct plan. */
+extern const struct option_spec plan_options[OPTION_COUNT + 1];
+
+/* Each option as the user wrote it; NULL for the default. */
 struct plan_settings {
-    const char *output;
-    const char *events;
-    const char *counter_read;
-    const char *clock;
-    const char *buffer_directory;
-    const char *groups; /* event lists, joined by ';' */
-    const char *interval;
-    const char *rotate;
-    const char *seed;
-    const char *include;
-    const char *exclude;
-    const char *iterations;
-    const char *scope;
-    const char *work_events;
-    const char *phase_events;
-    const char *ranks;
-    const char *segment_size;
-    const char *segment_age;
-    struct msprof_settings msprof;
-    uint64_t max_bytes; /* of the run, which the default segment size follows; 0 without an archiver */
-    bool exclude_kernel;
-    bool start_paused;
+    union {
+        const char *of[OPTION_COUNT];
+        struct {
+#define OPTION(type, member, ...) const char *member;
+#include "plan/option_table.def"
+        };
+    };
     bool holds_unknown_names; /* from an input file: a name that is not the CPU's may be a device's */
 };
 
@@ -78,30 +68,16 @@ struct plan_channel {
 };
 
 struct plan {
+#define OPTION(type, member, ...) __typeof__(type) member;
+#include "plan/option_table.def"
+
     uint64_t run_id;
     char run_directory[PATH_MAX];
-    char buffer_directory[PATH_MAX]; /* empty: a memory filesystem */
-    uint32_t launcher_pid;           /* 0 under ERGON=1 */
-    enum counter_read counter_read;
-    enum plan_clock clock;
-    bool process_scope; /* spans read the whole process's counters; nothing rotates */
-    bool start_paused;
-    bool exclude_kernel; /* already applied to the events */
-    uint32_t pass;       /* of the program, from 0 */
-    enum rotate rotate;
-    uint32_t interval; /* 0: groups change after a dwell; never 0 for ROTATE_SEQUENCE */
-    bool has_seed;     /* otherwise plan_seed() takes one from the run */
-    uint64_t seed;
-    char include[PLAN_PATTERN_SIZE]; /* each is empty for no filter */
-    char exclude[PLAN_PATTERN_SIZE];
-    struct iterations iterations;
-    uint64_t max_bytes;     /* of the run, for a keeper that libergon starts; 0 without an archiver */
-    uint64_t segment_bytes; /* a segment that has reached either takes no more blocks */
-    uint64_t segment_age_ns;
-    struct rank_list ranks;
-    struct meta_job place; /* the launcher's, until the probe has found its own */
-    bool place_is_final;   /* the launcher is one rank of several, so its processes need not look */
-    struct msprof_plan msprof;
+    uint32_t launcher_pid;    /* 0 under ERGON=1 */
+    uint32_t pass;            /* of the program, from 0 */
+    bool has_seed;            /* otherwise plan_seed() takes one from the run */
+    struct meta_job place;    /* the launcher's, until the probe has found its own */
+    bool place_is_final;      /* the launcher is one rank of several, so its processes need not look */
     uint32_t seccomp_filters; /* under which perf_event_open() was tried: see seccomp.h */
     uint64_t clock_offset_ns; /* of the time namespace whose monotonic clock the run uses */
     uint64_t pid_namespace;   /* the one that `launcher_pid` is of */
@@ -118,10 +94,27 @@ static inline uint64_t plan_seed(const struct plan *plan)
 /* Returns NULL for one that is empty. */
 const char *plan_variable(const char *name);
 
+/* Whether it is a switch's word for on. `text` may be NULL. */
+bool plan_setting_is_on(const char *text);
+
 struct plan_settings plan_settings_from_environment(void);
 
-/* Fills in all of a zeroed plan but its run, and proves its events. If a setting is wrong it returns false
- * with the cause in `error`, and leaves a plan that measures time only. */
+/* For `ergon run`. A flag overrides the file, which overrides the variable; an empty text in the file asks
+ * for the default. Returns false having said which options contradict each other. */
+bool plan_settings_settle(struct plan_settings *settings, const struct plan_settings *flags,
+                          const struct plan_settings *file);
+
+/* For libergon under ERGON=1: see enum in_library. It tries values in `plan`, which is yet to be resolved. */
+struct plan_settings plan_settings_for_library(struct plan *plan);
+
+/* Names the variables that are set, and that only `ergon run` can act on. */
+void plan_log_ignored_variables(void);
+
+/* False if it is part of a switch that is off, or needs an archiver that is. Its field then stays 0. */
+bool plan_option_applies(const struct plan_settings *settings, const struct option_spec *option);
+
+/* Fills in all of a zeroed plan but its run, and tries its events. The plan may point to the settings' texts.
+ * If one is wrong it returns false with the cause in `error`, and leaves a plan that measures time only. */
 bool plan_resolve(struct plan *plan, const struct plan_settings *settings, char *error, size_t error_size);
 
 /* Creates the plan's run. Returns 0, or a negative errno with the cause in `error`. */
@@ -141,6 +134,7 @@ int plan_record_events(const struct plan *plan, struct meta_writer *meta);
  * PLAN_VARIABLE, and each later one has more events. */
 #define PLAN_TEXT_SIZE (127 << 10)
 #define PLAN_EVENTS_IN_PART 60
+#define PLAN_NAMED_FIELDS_SIZE 8192 /* for the options that travel by name; a test adds them up */
 #define PLAN_PART_VARIABLE PLAN_VARIABLE "_%u"
 #define PLAN_PART_VARIABLE_SIZE (sizeof PLAN_VARIABLE + 16)
 

@@ -1,6 +1,5 @@
 #include "plan/rank_list.h"
 
-#include <stdio.h>
 #include <string.h>
 
 #include "base/util.h"
@@ -58,22 +57,13 @@ static const char *take_all(struct rank_list *list, const char *next)
     return next[-1] ? usage : NULL;
 }
 
-const char *rank_list_read(struct rank_list *list, const char *text)
+const char *rank_list_parse(struct rank_list *list, const char *text)
 {
     list->count = 0;
     const char *cause = strcmp(text, "all") != 0 ? take_all(list, text) : NULL;
     if (cause)
         list->count = 0;
     return cause;
-}
-
-bool rank_list_parse(struct rank_list *list, const char *text, char *error, size_t error_size)
-{
-    const char *cause = rank_list_read(list, text ? text : "all");
-    if (!cause)
-        return true;
-    snprintf(error, error_size, "--ranks (ERGON_RANKS) cannot be '%.80s': %s", text, cause);
-    return false;
 }
 
 bool rank_list_has(const struct rank_list *list, uint32_t rank)

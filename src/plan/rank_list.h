@@ -3,7 +3,6 @@
 #define ERGON_PLAN_RANK_LIST_H
 
 #include <stdbool.h>
-#include <stddef.h>
 #include <stdint.h>
 
 #define RANK_RANGES_MAX 1024
@@ -18,11 +17,8 @@ struct rank_list {
     } ranges[RANK_RANGES_MAX];
 };
 
-/* NULL and "all" give every rank. Returns false with the cause in `error`. */
-bool rank_list_parse(struct rank_list *list, const char *text, char *error, size_t error_size);
-
 /* "all" gives every rank. Returns NULL, or what is wrong. */
-const char *rank_list_read(struct rank_list *list, const char *text);
+const char *rank_list_parse(struct rank_list *list, const char *text);
 
 bool rank_list_has(const struct rank_list *list, uint32_t rank);
 

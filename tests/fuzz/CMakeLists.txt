@@ -14,20 +14,11 @@ if(NOT ERGON_FUZZ)
     return()
 endif()
 
-# The command, as an archive from which each target takes what it calls.
-foreach(property SOURCES COMPILE_DEFINITIONS INCLUDE_DIRECTORIES LINK_LIBRARIES)
-    get_target_property(cli_${property} ergon_cli ${property})
-endforeach()
-list(TRANSFORM cli_SOURCES PREPEND ${PROJECT_SOURCE_DIR}/src/cli/ REGEX "^[^/]")
-# No target calls these, and building is most of a short pass.
-set(unused "main|doctor|doctor/.*|chip.*|bench|bench_repeats|diff|list|top|screen|run|\\.\\./devices/(cuda/.*|core/grouping)")
-string(APPEND unused "|\\.\\./launch/.*")
-list(FILTER cli_SOURCES EXCLUDE REGEX "/src/cli/(${unused})\\.c$")
-list(REMOVE_ITEM cli_LINK_LIBRARIES ergon_node)
-add_library(fuzz_cli STATIC ${cli_SOURCES} harness.c)
-target_compile_definitions(fuzz_cli PRIVATE ${cli_COMPILE_DEFINITIONS})
-target_include_directories(fuzz_cli SYSTEM PRIVATE ${cli_INCLUDE_DIRECTORIES})
-target_link_libraries(fuzz_cli PUBLIC ${cli_LINK_LIBRARIES})
+# Only the subcommands that the targets call, since building is most of a short pass.
+set(subcommands report.c bench_report.c export.c import.c)
+list(TRANSFORM subcommands PREPEND ${PROJECT_SOURCE_DIR}/src/cli/)
+add_library(fuzz_cli STATIC ${subcommands} harness.c)
+target_link_libraries(fuzz_cli PUBLIC ergon_options ergon_input ergon_job ergon_import ergon_output ${JANSSON_LIBRARY})
 
 # Tracing the comparisons of an edit distance would take most of the time, and find nothing.
 set_source_files_properties(${PROJECT_SOURCE_DIR}/src/base/text/suggest.c TARGET_DIRECTORY ergon_base

@@ -75,20 +75,23 @@ static void require_sound_events(const struct event_list *events)
 static void resolve(char *const *texts, uint8_t ways)
 {
     struct plan_settings settings = {
-        .events = texts['e'],
+        .listed_events = texts['e'],
         .groups = texts['g'],
         .work_events = texts['w'],
         .phase_events = texts['p'],
         .interval = texts['i'],
         .rotate = texts['r'],
         .iterations = texts['n'],
-        .scope = texts['s'],
+        .process_scope = texts['s'],
         .ranks = texts['k'],
-        .segment_size = texts['z'],
-        .segment_age = texts['a'],
-        .msprof = {texts['d'] || texts['m'], {[MSPROF_DEVICES] = texts['d'], [MSPROF_MASK] = texts['m']}},
+        .segment_bytes = texts['z'],
+        .segment_age_ns = texts['a'],
+        .hooks = texts['h'],
+        .msprof = texts['d'] || texts['m'] ? "1" : NULL,
+        .msprof_devices = texts['d'],
+        .msprof_mask = texts['m'],
         .holds_unknown_names = ways & 64,
-        .exclude_kernel = ways & 128,
+        .exclude_kernel = ways & 128 ? "1" : NULL,
     };
     char cause[2048] = "";
     struct plan *plan = heap_zeroed(1, sizeof *plan);

@@ -15,11 +15,11 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     scratch_clear();
     scratch_write(name, file.data, file.size);
 
-    struct input input = {0};
-    bool read = input_read(&input, name, &(struct run_values){0});
+    struct input input = {name, .prints_notices = true, .check_output = placeholders_check};
+    bool read = input_read(&input, &(struct plan_settings){0});
     REQUIRE(!read || input.jobs.count);
-    const char *output = input.whole_run.of[OPTION_OUTPUT];
-    if (read && output)
+    const char *output = read ? input.jobs.items[0].values.output : NULL;
+    if (output)
         free(placeholders_expand(output, (char *[]){"./program", "an argument", NULL}, &(struct job){0}));
     input_free(&input);
     return 0;

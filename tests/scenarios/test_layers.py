@@ -29,14 +29,7 @@ RESULT_HEADERS = {"analysis/query/result.h"}
 
 # TEMPORARY: what has yet to be put in order, as a rule and globs of a folder and of the one that it uses.
 KNOWN = {
-    ("order", "launch", "cli"),
-    ("order", "plan/input", "job"),
-    ("order", "plan/input", "output/report"),
-    ("order", "plan/options", "hooks/core"),
-    ("order", "plan/options", "node/daemon"),
     ("result", "output*", "analysis/*"),
-    ("borrow", "cli", "launch"),
-    ("borrow", "cli", "plan/*"),
     ("cycle", "analysis*", "analysis*"),
     ("cycle", "base", "base/text"),
     ("cycle", "format/read", "format/archive"),

@@ -136,7 +136,7 @@ bool msprof_library_init(void)
 {
     static char path[PATH_MAX];
     const struct plan *plan = &recorder.plan;
-    int error = plan->msprof.output[0] ? file_path(path, "%s", plan->msprof.output)
+    int error = plan->msprof_output[0] ? file_path(path, "%s", plan->msprof_output)
                                        : file_path(path, "%s/" MSPROF_DEFAULT_OUTPUT, plan->run_directory);
     error = error ? error : file_make_directories(path);
     if (error) {

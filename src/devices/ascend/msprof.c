@@ -49,7 +49,7 @@ static void process_ends(void)
 /* Whether the spans of `unit` match --msprof-spans. */
 static bool starts_a_run(struct thread *thread, uint32_t unit)
 {
-    const char *pattern = recorder.plan.msprof.spans;
+    const char *pattern = recorder.plan.msprof_spans;
     struct intern_entry *entry = names_unit_at(unit);
     if (!entry || !pattern[0] || strcmp(pattern, MSPROF_NO_SPANS) == 0)
         return false;
@@ -98,7 +98,7 @@ __attribute__((constructor(LIFECYCLE_PRIORITY + 1))) static void register_observ
 {
     static const struct span_observer observer = {span_begins, span_ends, msprof_runs_forget_parent,
                                                   process_ends};
-    if (recorder_is_off() || !recorder.plan.msprof.on)
+    if (recorder_is_off() || !recorder.plan.msprof)
         return;
     /* musl has no static initialiser for this kind of lock. */
     pthread_mutexattr_t checked;

@@ -84,12 +84,13 @@ static void finish_at_exit(void)
 
 static bool start(uint64_t devices)
 {
-    const struct msprof_plan *plan = &recorder.plan.msprof;
+    const struct plan *plan = &recorder.plan;
     uint32_t ids[MSPROF_DEVICES_MAX];
     uint32_t count = 0;
     for (uint64_t left = devices; left; left &= left - 1)
         ids[count++] = (uint32_t)__builtin_ctzll(left);
-    struct aclprofConfig *config = msprof_library.create_config(ids, count, plan->metrics, NULL, plan->mask);
+    struct aclprofConfig *config =
+        msprof_library.create_config(ids, count, plan->msprof_metrics, NULL, plan->msprof_mask);
     if (!config) {
         msprof_warn("msprof is off, because aclprofCreateConfig failed: check that the process can use each "
                     "device, up to %u, and that they have the metric set of --msprof-metrics",
@@ -105,7 +106,7 @@ static bool start(uint64_t devices)
     if (!runs.ever_started)
         finish_at_exit();
     runs.ever_started = true;
-    if (plan->mask & MSPROF_MASK_STAMPS && msprof_library.has_stamps)
+    if (plan->msprof_mask & MSPROF_MASK_STAMPS && msprof_library.has_stamps)
         msprof_stamps_open();
     return true;
 }
@@ -161,7 +162,7 @@ static bool begin_run(uint64_t key, uint64_t devices)
     end_run(DEFAULT_RUN_KEY);
     if (!is_usable() || runs.open_count == RUNS_MAX)
         return false;
-    devices = devices ? devices : recorder.plan.msprof.devices;
+    devices = devices ? devices : recorder.plan.msprof_devices;
     devices = devices ? devices : device_of_thread();
     /* A thread without a device adds none to a run that is going on. */
     if (!cover(devices || runs.devices ? devices : 1)) {
@@ -198,7 +199,7 @@ void msprof_run_end(uint64_t key)
 
 bool msprof_default_run_is_due(void)
 {
-    return !recorder.plan.msprof.spans[0] && !runs.any_began;
+    return !recorder.plan.msprof_spans[0] && !runs.any_began;
 }
 
 void msprof_default_run_begin(void)
@@ -220,7 +221,7 @@ void msprof_runs_finish(void)
 
 void msprof_runs_warn_if_none(void)
 {
-    const char *spans = recorder.plan.msprof.spans;
+    const char *spans = recorder.plan.msprof_spans;
     if (runs.any_began)
         return;
     if (!spans[0])

@@ -3,10 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/containers/map.h"
 #include "format/record/meta.h"
-#include "job/lead_rank.h"
-#include "output/report/output.h"
 #include "plan/input/keys.h"
 #include "plan/input/value.h"
 
@@ -16,7 +13,7 @@
 struct setting {
     const struct element *key; /* NULL if it is not given */
     const struct element *map;
-    char *text;
+    const char *text;
 };
 
 /* The top level, or a job. */
@@ -29,10 +26,13 @@ struct scope {
 struct reader {
     struct document document;
     struct input *input;
-    const struct run_values *flags;
     struct string_set unused;
-    unsigned first_differing[OPTION_COUNT]; /* the line of the job that contradicts `whole_run` */
 };
+
+static const char *keep(struct input *input, char *text)
+{
+    return *VECTOR_PUSH(&input->texts) = text;
+}
 
 static bool take_setting(struct reader *reader, struct setting *setting, const struct element *map,
                          const struct element *key, const struct element *element)
@@ -43,9 +43,9 @@ static bool take_setting(struct reader *reader, struct setting *setting, const s
                              setting->key->text, setting->key->line);
     if (setting->key)
         return true;
-    struct value value = {.document = &reader->document, .key = key->text};
+    struct value value = {.document = &reader->document, .input = reader->input, .key = key->text};
     bool read = value_read(&value, key_find(key->text), element);
-    *setting = (struct setting){key, map, value.text ? value.text : heap_format("%s", "")};
+    *setting = (struct setting){key, map, value.text ? keep(reader->input, value.text) : ""};
     return read;
 }
 
@@ -104,12 +104,6 @@ static bool take_map(struct reader *reader, struct scope *scope, const struct el
     return true;
 }
 
-static void scope_free(struct scope *scope)
-{
-    for (size_t i = 0; i < SETTING_COUNT; i++)
-        free(scope->settings[i].text);
-}
-
 static bool is_given_as(const struct setting *setting, const char *key)
 {
     return setting->key && setting->text[0] && key_is(setting->key->text, key);
@@ -119,12 +113,9 @@ static void take_formats(struct reader *reader, const char *names)
 {
     while (names && *names) {
         char *name = heap_copy(names, strcspn(names, ","));
-        uint32_t index = 0;
-        while (output_formats[index].name && strcmp(output_formats[index].name, name) != 0)
-            index++;
         char *notice = heap_format("output_format %s", name);
-        if (output_formats[index].name)
-            reader->input->report_formats |= 1U << index;
+        if (strcmp(name, "csv") == 0 || strcmp(name, "json") == 0)
+            string_set_add(&reader->input->report_formats, name);
         else
             string_set_add(&reader->unused, notice);
         names += strlen(name) + (names[strlen(name)] == ',');
@@ -133,28 +124,14 @@ static void take_formats(struct reader *reader, const char *names)
     }
 }
 
-static void add_output_file(char **directory, const char *file)
+static const char *join_path(struct input *input, const char *directory, const char *file)
 {
-    if (file && file[0]) {
-        bool needs_slash = *directory && **directory && (*directory)[strlen(*directory) - 1] != '/';
-        heap_append(directory, needs_slash ? "/" : "", file);
-    }
-}
-
-static void decide_for_whole_run(struct reader *reader, const struct input_job *job)
-{
-    static const enum run_option options[] = {OPTION_OUTPUT,   OPTION_STRICT,        OPTION_QUIET,
-                                              OPTION_DRY_RUN,  OPTION_CHIP,          OPTION_NO_ARCHIVE,
-                                              OPTION_SAMPLE,   OPTION_SAMPLE_PERIOD, OPTION_RANKS,
-                                              OPTION_MAX_SIZE, OPTION_SEGMENT_SIZE,  OPTION_SEGMENT_AGE};
-    for (size_t i = 0; i < ARRAY_SIZE(options); i++) {
-        const char *text = job->values.of[options[i]];
-        char **decided = &reader->input->whole_run.of[options[i]];
-        if (text && text[0] && !*decided)
-            *decided = heap_format("%s", text);
-        else if (text && text[0] && strcmp(text, *decided) != 0 && !reader->first_differing[options[i]])
-            reader->first_differing[options[i]] = job->line;
-    }
+    if (!file || !file[0])
+        return directory;
+    if (!directory || !directory[0])
+        return file;
+    return keep(input,
+                heap_format("%s%s%s", directory, directory[strlen(directory) - 1] == '/' ? "" : "/", file));
 }
 
 static bool add_job(struct reader *reader, const struct scope *own, const struct scope *defaults,
@@ -163,20 +140,20 @@ static bool add_job(struct reader *reader, const struct scope *own, const struct
     struct setting settings[SETTING_COUNT];
     for (size_t i = 0; i < SETTING_COUNT; i++)
         settings[i] = own->settings[i].key ? own->settings[i] : defaults->settings[i];
-    const struct setting *groups = &settings[OPTION_GROUP];
-    if (is_given_as(&settings[OPTION_EVENTS], "pmc") && is_given_as(groups, "pmc_groups"))
-        return document_fail(&reader->document,
-                             (unsigned)max_u64(groups->key->line, settings[OPTION_EVENTS].key->line),
-                             "a job cannot have both 'pmc' and 'pmc_groups'; make it two jobs, or write "
-                             "'events' for what stays on beside the groups");
+    const struct setting *groups = &settings[OPTION_ID(groups)];
+    if (is_given_as(&settings[OPTION_ID(listed_events)], "pmc") && is_given_as(groups, "pmc_groups"))
+        return document_fail(
+            &reader->document,
+            (unsigned)max_u64(groups->key->line, settings[OPTION_ID(listed_events)].key->line),
+            "a job cannot have both 'pmc' and 'pmc_groups'; make it two jobs, or write "
+            "'events' for what stays on beside the groups");
 
     struct input_job *job = VECTOR_PUSH(&reader->input->jobs);
     job->line = line;
     job->has_pmc_groups = is_given_as(groups, "pmc_groups");
     for (size_t i = 0; i < OPTION_COUNT; i++)
-        job->values.of[i] = settings[i].key ? heap_format("%s", settings[i].text) : NULL;
-    add_output_file(&job->values.of[OPTION_OUTPUT], settings[KEY_OUTPUT_FILE].text);
-    decide_for_whole_run(reader, job);
+        job->values.of[i] = settings[i].text;
+    job->values.output = join_path(reader->input, job->values.output, settings[KEY_OUTPUT_FILE].text);
     take_formats(reader, settings[KEY_OUTPUT_FORMAT].text);
     return true;
 }
@@ -199,12 +176,32 @@ static bool take_jobs(struct reader *reader, const struct scope *top)
         struct scope own = {.is_job = true};
         taken = take_map(reader, &own, jobs->children.items[i]) &&
                 add_job(reader, &own, top, jobs->children.items[i]->line);
-        scope_free(&own);
     }
     return taken;
 }
 
-static void print_notices(const struct reader *reader)
+/* The first job that gives the option decides for all. */
+static void decide_for_run(const struct reader *reader, size_t id, bool prints_notice)
+{
+    const char *decided = NULL;
+    VECTOR_EACH(job, &reader->input->jobs) {
+        const char *text = job->values.of[id];
+        if (!text || !text[0])
+            continue;
+        decided = decided ? decided : text;
+        if (prints_notice && strcmp(text, decided) != 0) {
+            document_fail(
+                &reader->document, job->line,
+                "this job's '%s' differs from an earlier job's; all jobs share one run, so the first decides",
+                plan_options[id].name);
+            break;
+        }
+    }
+    VECTOR_EACH(job, &reader->input->jobs)
+        job->values.of[id] = decided;
+}
+
+static void print_unused(const struct reader *reader)
 {
     char *names = NULL;
     VECTOR_EACH(name, &reader->unused.strings)
@@ -213,12 +210,6 @@ static void print_notices(const struct reader *reader)
         document_fail(&reader->document, 0,
                       "ergon has no use for these rocprofv3 settings, and ignores them: %s", names);
     free(names);
-    for (size_t i = 0; i < OPTION_COUNT; i++)
-        if (reader->first_differing[i] && !reader->flags->of[i])
-            document_fail(
-                &reader->document, reader->first_differing[i],
-                "this job's '%s' differs from an earlier job's; all jobs share one run, so the first decides",
-                run_options[i].name);
 }
 
 static bool take_document(struct reader *reader)
@@ -226,22 +217,22 @@ static bool take_document(struct reader *reader)
     if (reader->document.root->kind == ELEMENT_NULL)
         return document_fail(&reader->document, 1, "the file has no jobs");
     struct scope top = {0};
-    bool taken = take_map(reader, &top, reader->document.root) && take_jobs(reader, &top);
-    scope_free(&top);
-    return taken;
+    return take_map(reader, &top, reader->document.root) && take_jobs(reader, &top);
 }
 
-bool input_read(struct input *input, const char *path, const struct run_values *flags)
+bool input_read(struct input *input, const struct plan_settings *flags)
 {
-    input->path = path;
-    if (!path) {
+    if (!input->path) {
         *VECTOR_PUSH(&input->jobs) = (struct input_job){0};
         return true;
     }
-    struct reader reader = {.document.path = path, .input = input, .flags = flags};
+    struct reader reader = {.document.path = input->path, .input = input};
     bool read = document_load(&reader.document) && take_document(&reader);
-    if (read && is_lead_rank())
-        print_notices(&reader);
+    if (read && input->prints_notices)
+        print_unused(&reader);
+    for (size_t i = 0; read && i < OPTION_COUNT; i++)
+        if (plan_options[i].is_per_run)
+            decide_for_run(&reader, i, input->prints_notices && !flags->of[i]);
     string_set_free(&reader.unused);
     document_free(&reader.document);
     return read;
@@ -249,8 +240,9 @@ bool input_read(struct input *input, const char *path, const struct run_values *
 
 void input_free(struct input *input)
 {
-    VECTOR_EACH(job, &input->jobs)
-        run_values_free(&job->values);
+    VECTOR_EACH(text, &input->texts)
+        free(*text);
+    free(input->texts.items);
     free(input->jobs.items);
-    run_values_free(&input->whole_run);
+    string_set_free(&input->report_formats);
 }

@@ -5,16 +5,8 @@
 static const struct {
     const char *name;
     int meaning;
-} synonyms[] = {
+} others[] = {
     {"jobs", KEY_JOBS},
-    {"pmc", OPTION_EVENTS},
-    {"pmc_groups", OPTION_GROUP},
-    {"groups", OPTION_GROUP},
-    {"pmc_group_interval", OPTION_INTERVAL},
-    {"kernel_include_regex", OPTION_INCLUDE},
-    {"kernel_exclude_regex", OPTION_EXCLUDE},
-    {"kernel_iteration_range", OPTION_ITERATIONS},
-    {"output_directory", OPTION_OUTPUT},
     {"output_file", KEY_OUTPUT_FILE},
     {"output_format", KEY_OUTPUT_FORMAT},
     {"$schema", KEY_COMMENT},
@@ -62,14 +54,22 @@ bool key_is(const char *name, const char *key)
     return !*name && !*key;
 }
 
+/* The option's name, and then its other keys. Returns NULL after the last. */
+static const char *option_key(int id, size_t index)
+{
+    const struct option_spec *option = &plan_options[id];
+    return !index ? option->name : index <= ARRAY_SIZE(option->keys) ? option->keys[index - 1] : NULL;
+}
+
 int key_find(const char *name)
 {
     for (int i = 0; i < OPTION_COUNT; i++)
-        if (key_is(name, run_options[i].name))
-            return i;
-    for (size_t i = 0; i < ARRAY_SIZE(synonyms); i++)
-        if (key_is(name, synonyms[i].name))
-            return synonyms[i].meaning;
+        for (size_t j = 0; option_key(i, j); j++)
+            if (key_is(name, option_key(i, j)))
+                return i;
+    for (size_t i = 0; i < ARRAY_SIZE(others); i++)
+        if (key_is(name, others[i].name))
+            return others[i].meaning;
     for (size_t i = 0; i < ARRAY_SIZE(unused); i++)
         if (key_is(name, unused[i]))
             return KEY_UNUSED;
@@ -79,11 +79,12 @@ int key_find(const char *name)
 struct suggestion key_suggest(const char *name)
 {
     struct suggestion suggestion = {.typed = name};
-    for (size_t i = 0; i < ARRAY_SIZE(synonyms); i++)
-        if (synonyms[i].meaning != KEY_COMMENT)
-            suggest_offer(&suggestion, synonyms[i].name);
-    for (size_t i = 0; i < OPTION_COUNT; i++)
-        suggest_offer(&suggestion, run_options[i].name);
+    for (size_t i = 0; i < ARRAY_SIZE(others); i++)
+        if (others[i].meaning != KEY_COMMENT)
+            suggest_offer(&suggestion, others[i].name);
+    for (int i = 0; i < OPTION_COUNT; i++)
+        for (size_t j = 0; option_key(i, j); j++)
+            suggest_offer(&suggestion, option_key(i, j));
     for (size_t i = 0; i < ARRAY_SIZE(unused); i++)
         suggest_offer(&suggestion, unused[i]);
     return suggestion;

@@ -3,9 +3,9 @@
 #define ERGON_PLAN_INPUT_KEYS_H
 
 #include "base/text/suggest.h"
-#include "plan/options/run_options.h"
+#include "plan/plan.h"
 
-/* These follow enum run_option. */
+/* These follow the OPTION_IDs. */
 enum {
     KEY_OUTPUT_FILE = OPTION_COUNT,
     KEY_OUTPUT_FORMAT,
@@ -17,7 +17,7 @@ enum {
 
 bool key_is(const char *name, const char *key);
 
-/* Returns an enum run_option, or one of the above. */
+/* Returns an OPTION_ID, or one of the above. */
 int key_find(const char *name);
 
 struct suggestion key_suggest(const char *name);

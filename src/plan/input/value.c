@@ -6,13 +6,8 @@
 #include <stdlib.h>
 
 #include "base/text/boolean.h"
-#include "base/text/filter.h"
 #include "base/text/text_file.h"
-#include "job/lead_rank.h"
-#include "job/placeholders.h"
 #include "plan/input/keys.h"
-#include "plan/options/hook_choice.h"
-#include "plan/plan.h"
 
 #define VALUE_SIZE_MAX (256 << 10)
 #define EXACT_IN_A_DOUBLE 0x1p53
@@ -87,8 +82,10 @@ static bool to_whole_number(const struct element *element, uint64_t *number)
     return whole;
 }
 
-static bool read_number(struct value *value, const struct element *element, uint64_t lowest, uint64_t highest)
+static bool read_number(struct value *value, const struct element *element, const struct option_spec *option)
 {
+    uint64_t lowest = option->least;
+    uint64_t highest = option_most(option);
     char text[80];
     uint64_t number;
     if (to_whole_number(element, &number) && number >= lowest && number <= highest) {
@@ -99,37 +96,58 @@ static bool read_number(struct value *value, const struct element *element, uint
     return fail_expecting(value, element, text);
 }
 
-static int find_word(const struct element *element, const char *const *words)
-{
-    char *text = trimmed(element->text);
-    int index = 0;
-    while (words[index] && strcasecmp(words[index], text) != 0)
-        index++;
-    free(text);
-    return words[index] ? index : -1;
-}
-
 static bool read_switch(struct value *value, const struct element *element)
 {
     char *text = trimmed(element->text);
     bool is_on = false;
     bool is_known = switch_parse(text, &is_on);
     free(text);
-    return is_known ? value_append(value, element, "", is_on ? SWITCH_ON : SWITCH_OFF)
+    return is_known ? value_append(value, element, "", is_on ? "1" : "0")
                     : fail_expecting(value, element, "true or false");
 }
 
-static bool read_choice(struct value *value, const struct element *element, const char *const *choices)
+static bool read_choice(struct value *value, const struct element *element, const struct option_spec *option)
 {
     if (element->kind == ELEMENT_TEXT && !element->text[0])
         return true;
-    int index = find_word(element, choices);
-    if (index >= 0)
-        return value_append(value, element, ",", choices[index]);
+    char *text = trimmed(element->text);
+    size_t index = 0;
+    while (option_choice(option, index) && strcasecmp(option_choice(option, index), text) != 0)
+        index++;
+    free(text);
+    if (option_choice(option, index))
+        return value_append(value, element, ",", option_choice(option, index));
     char allowed[OPTION_CAUSE_SIZE];
-    option_list_choices(&(struct option_spec){OPTION_CHOICES(choices)}, false, allowed);
-    fail_expecting(value, element, allowed);
-    return false;
+    option_list_choices(option, false, allowed);
+    return fail_expecting(value, element, allowed);
+}
+
+static bool append_scalar(struct value *value, const struct element *element, const char *wanted)
+{
+    return (element->kind == ELEMENT_LITERAL || value_expect_text(value, element, wanted)) &&
+           value_append(value, element, ",", element->text);
+}
+
+/* Other programs write 1e+09, which a flag does not take. */
+static bool read_quantity(struct value *value, const struct element *element)
+{
+    if (!append_scalar(value, element, "one value"))
+        return false;
+    char *end;
+    double real = strtod(value->text, &end);
+    if (!*end && strpbrk(value->text, "eE") && !strpbrk(value->text, "xX") && real > 0 && real < 0x1p63) {
+        free(value->text);
+        value->text = heap_format("%.*f", real == (double)(uint64_t)real ? 0 : 9, real);
+    }
+    return true;
+}
+
+static bool read_list(struct value *value, const struct element *element)
+{
+    for (size_t i = 0; i < value_item_count(element); i++)
+        if (!append_scalar(value, value_item(element, i), "names, numbers or ranges"))
+            return false;
+    return true;
 }
 
 /* In single quotes or none, a doubled backslash stays doubled. */
@@ -149,16 +167,9 @@ static bool read_pattern(struct value *value, const struct element *element)
 {
     if (!value_expect_text(value, element, "one pattern in quotes, such as '[gs]emm|conv'"))
         return false;
-    if (strlen(element->text) >= PLAN_PATTERN_SIZE)
-        return value_fail(value, element, "the pattern is longer than %d bytes", PLAN_PATTERN_SIZE - 1);
     if (strchr(element->text, '\b'))
         return value_fail(value, element, "the pattern holds a backspace; for a word boundary write \\b");
-    char error[512];
-    struct filter *filter = element->text[0] ? filter_compile(element->text, error, sizeof error) : NULL;
-    if (element->text[0] && !filter)
-        return value_fail(value, element, "bad pattern '%.200s': %s", element->text, error);
-    filter_free(filter);
-    if (is_lead_rank())
+    if (value->input->prints_notices)
         notice_doubled_backslash(value, element);
     return value_append(value, element, "", element->text);
 }
@@ -192,27 +203,12 @@ static bool append_ranges(struct value *value, const struct element *element)
     return appended;
 }
 
-static bool read_hooks(struct value *value, const struct element *element)
-{
-    for (size_t i = 0; i < value_item_count(element); i++)
-        if (!value_expect_text(value, value_item(element, i), "all, none or names of hooks") ||
-            !value_append(value, element, ",", value_item(element, i)->text))
-            return false;
-    if (!value->text)
-        return value_append(value, element, "", "none");
-    char error[512];
-    char *hooks = hook_choice_parse(value->text, error, sizeof error);
-    bool known = hooks != NULL;
-    free(hooks);
-    return known || value_fail(value, element, "%s", error);
-}
-
 static bool read_path(struct value *value, const struct element *element, bool has_placeholders)
 {
     char error[512];
     if (!value_expect_text(value, element, "a path in quotes"))
         return false;
-    if (has_placeholders && !placeholders_check(element->text, error, sizeof error))
+    if (has_placeholders && !value->input->check_output(element->text, error, sizeof error))
         return value_fail(value, element, "%s", error);
     /* No shell has seen this path. */
     const char *home = getenv("HOME");
@@ -231,7 +227,7 @@ static bool read_formats(struct value *value, const struct element *element)
         for (const char *next = item->text; *(next += strspn(next, " ,")); next += strcspn(next, " ,")) {
             struct element word = {
                 .kind = ELEMENT_TEXT, .line = item->line, .text = heap_copy(next, strcspn(next, " ,"))};
-            bool known = read_choice(value, &word, formats);
+            bool known = read_choice(value, &word, &(struct option_spec){OPTION_CHOICES(formats)});
             free(word.text);
             if (!known)
                 return false;
@@ -240,68 +236,64 @@ static bool read_formats(struct value *value, const struct element *element)
     return true;
 }
 
+static bool read_by_type(struct value *value, const struct element *element, const struct option_spec *option)
+{
+    switch (option->type) {
+    case VALUE_SWITCH:
+        return read_switch(value, element);
+    case VALUE_NUMBER:
+        return read_number(value, element, option);
+    case VALUE_DECIMAL:
+    case VALUE_TIME:
+    case VALUE_SIZE:
+        return read_quantity(value, element);
+    case VALUE_CHOICE:
+        return read_choice(value, element, option);
+    case VALUE_RANKS:
+    case VALUE_LIST:
+        return read_list(value, element);
+    case VALUE_ITERATIONS:
+        return append_ranges(value, element) && (!value->text || check_ranges(value, element, value->text));
+    case VALUE_PATTERN:
+        return read_pattern(value, element);
+    case VALUE_EVENTS:
+        return value_read_events(value, element);
+    case VALUE_FILE:
+    case VALUE_DIRECTORY:
+        return read_path(value, element, false);
+    default:
+        return append_scalar(value, element, "one value");
+    }
+}
+
+static bool read_option(struct value *value, const struct element *element, const struct option_spec *option)
+{
+    static struct plan scratch;
+    char error[OPTION_ERROR_SIZE];
+    if (option->not_in_file)
+        return value_fail(value, element, "%s", option->not_in_file);
+    return read_by_type(value, element, option) &&
+           (!value->text || !value->text[0] || option_set(option, value->text, &scratch, error) ||
+            value_fail(value, element, "%s", error));
+}
+
+/* A few keys have forms of their own, from rocprofv3 and MMTk. */
 bool value_read(struct value *value, int meaning, const struct element *element)
 {
+    if (meaning == OPTION_ID(hooks) && !value_item_count(element))
+        return value_append(value, element, "", "none");
     switch (meaning) {
-    case OPTION_EVENTS:
-        return value_read_events(value, element);
-    case OPTION_GROUP:
+    case OPTION_ID(groups):
         return value_read_groups(value, element);
-    case OPTION_WORK_EVENTS:
-    case OPTION_PHASE_EVENTS:
-        return value_read_targeted(value, element, meaning == OPTION_PHASE_EVENTS);
-    case OPTION_SCOPE:
-        return read_choice(value, element, scope_names);
-    case OPTION_INTERVAL:
-        return read_number(value, element, 1, UINT32_MAX);
-    case OPTION_SEED:
-        return read_number(value, element, 0, UINT64_MAX);
-    case OPTION_ROTATE:
-        return read_choice(value, element, rotate_names);
-    case OPTION_COUNTER_READ:
-        return read_choice(value, element, counter_read_names);
-    case OPTION_CLOCK:
-        return read_choice(value, element, plan_clock_names);
-    case OPTION_INCLUDE:
-    case OPTION_EXCLUDE:
-    case OPTION_MSPROF_SPANS:
-        return read_pattern(value, element);
-    case OPTION_ITERATIONS:
-        return append_ranges(value, element) && (!value->text || check_ranges(value, element, value->text));
-    case OPTION_SAMPLE_PERIOD:
-        return value_read_quantity(value, element, QUANTITY_SAMPLE_PERIOD);
-    case OPTION_MAX_SIZE:
-        return value_read_quantity(value, element, QUANTITY_MAX_SIZE);
-    case OPTION_SEGMENT_SIZE:
-        return value_read_quantity(value, element, QUANTITY_SEGMENT_SIZE);
-    case OPTION_SEGMENT_AGE:
-        return value_read_quantity(value, element, QUANTITY_SEGMENT_AGE);
-    case OPTION_RANKS:
-        return value_read_ranks(value, element);
-    case OPTION_MSPROF_DEVICES:
-    case OPTION_MSPROF_METRICS:
-    case OPTION_MSPROF_MASK:
-        return value_read_msprof(value, element, meaning - OPTION_MSPROF_SPANS);
-    case OPTION_MSPROF_OUTPUT:
-    case OPTION_BUFFER_DIR:
-        return read_path(value, element, false);
-    case OPTION_HOOKS:
-        return read_hooks(value, element);
-    case OPTION_OUTPUT:
+    case OPTION_ID(work_events):
+    case OPTION_ID(phase_events):
+        return value_read_targeted(value, element, meaning == OPTION_ID(phase_events));
+    case OPTION_ID(output):
     case KEY_OUTPUT_FILE:
         return read_path(value, element, true);
     case KEY_OUTPUT_FORMAT:
         return read_formats(value, element);
-    case OPTION_INPUT:
-        return value_fail(value, element, "an input file cannot name another; put all the jobs in one");
-    case OPTION_ON_SEGMENT:
-        return value_fail(
-            value, element,
-            "an input file cannot start a command; give it with --on-segment (ERGON_ON_SEGMENT)");
     default:
-        if (!run_options[meaning].argument)
-            return read_switch(value, element);
-        return (element->kind == ELEMENT_LITERAL || value_expect_text(value, element, "one value")) &&
-               value_append(value, element, "", element->text);
+        return read_option(value, element, &plan_options[meaning]);
     }
 }

@@ -3,11 +3,11 @@
 #define ERGON_PLAN_INPUT_VALUE_H
 
 #include "plan/input/document.h"
-#include "plan/msprof.h"
-#include "plan/quantity.h"
+#include "plan/input/input.h"
 
 struct value {
     const struct document *document;
+    const struct input *input;
     const char *key;
     char *text; /* the result so far, for free() */
 };
@@ -15,14 +15,11 @@ struct value {
 /* Reads a key with the given key_find(). Like the rest, it returns false having said what is wrong. */
 bool value_read(struct value *value, int meaning, const struct element *element);
 
-/* The rest is for the readers of particular keys. */
+/* The rest is for value_events.c. */
 
 bool value_read_events(struct value *value, const struct element *element);
 bool value_read_groups(struct value *value, const struct element *element);
 bool value_read_targeted(struct value *value, const struct element *element, bool for_phases);
-bool value_read_quantity(struct value *value, const struct element *element, enum amount amount);
-bool value_read_ranks(struct value *value, const struct element *element);
-bool value_read_msprof(struct value *value, const struct element *element, enum msprof_option option);
 
 /* Prints "FILE:LINE: KEY: MESSAGE". */
 bool value_fail(const struct value *value, const struct element *element, const char *format, ...)

@@ -13,7 +13,6 @@
 #include "base/text/boolean.h"
 #include "format/record/layout.h"
 #include "job/job_run.h"
-#include "plan/quantity.h"
 #include "probe/api/keeper_spawn.h"
 #include "probe/api/process_rank.h"
 #include "probe/recorder.h"
@@ -80,23 +79,6 @@ static struct usage usage_so_far(void)
     return usage;
 }
 
-static void tell_of_ignored_variables(void)
-{
-    static const char *const names[] = {"ERGON_SAMPLE", "ERGON_SAMPLE_PERIOD", "ERGON_ON_SEGMENT"};
-    char set[128] = "";
-    for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
-        const char *value = plan_variable(names[i]);
-        size_t length = strlen(set);
-        bool is_on = false;
-        if (value && (!switch_parse(value, &is_on) || is_on))
-            snprintf(set + length, sizeof set - length, "%s%s", length ? ", " : "", names[i]);
-    }
-    if (set[0])
-        log_message(
-            "ignoring %s: under ERGON=1 there is no sampler, and no consumer of segments; use 'ergon run'",
-            set);
-}
-
 static bool lead_run(const char *settings_error, bool is_lead_rank)
 {
     const struct event_list *events = &recorder.plan.events;
@@ -118,7 +100,7 @@ static bool lead_run(const char *settings_error, bool is_lead_rank)
         return recorder.owns_run;
     if (recorder.owns_run && settings_error)
         log_message("recording time only: %s", settings_error);
-    tell_of_ignored_variables();
+    plan_log_ignored_variables();
     plan_log_unavailable(&recorder.plan.events);
     return recorder.owns_run;
 }
@@ -153,13 +135,7 @@ bool standalone_start(void)
     struct job job;
     if (!job_find(&job, error, sizeof error))
         log_message("recording without a rank: %s", error);
-    if (secure_getenv("ERGON_INPUT") && job.rank == 0)
-        log_message("ERGON_INPUT is ignored: only 'ergon run' reads input files");
-    struct plan_settings settings = plan_settings_from_environment();
-    settings.max_bytes = switch_variable_is_on("ERGON_NO_ARCHIVE") ? 0 : MAX_BYTES_DEFAULT;
-    const char *max_size = settings.max_bytes ? plan_variable("ERGON_MAX_SIZE") : NULL;
-    if (!quantity_parse(QUANTITY_MAX_SIZE, max_size, &settings.max_bytes, error, sizeof error))
-        log_message("keeping to the default size: %s", error);
+    struct plan_settings settings = plan_settings_for_library(&recorder.plan);
     bool resolved = plan_resolve(&recorder.plan, &settings, error, sizeof error);
     const struct rank_list *ranks = &recorder.plan.ranks;
     bool is_lead_rank = !job_has_other_ranks(&job) || job.rank == (ranks->count ? ranks->ranges[0].first : 0);
@@ -167,7 +143,8 @@ bool standalone_start(void)
     recorder.plan.place = job_place(&job);
     if (!find_run(&job, settings.output, &leads) || !process_rank_is_recorded())
         return false;
-    if (leads && !keeper_spawn(&recorder.plan, settings.output) && is_lead_rank && max_size)
+    if (leads && !keeper_spawn(&recorder.plan, settings.output) && is_lead_rank && settings.max_bytes &&
+        recorder.plan.max_bytes)
         log_message("ignoring ERGON_MAX_SIZE: it needs the ergon command, beside libergon or on PATH");
     return !leads || lead_run(resolved ? NULL : error, is_lead_rank);
 }

@@ -58,7 +58,7 @@ TEST(commas_between_slashes_are_not_fields)
 TEST(a_target_is_in_the_name_only_to_tell_events_apart)
 {
     use_counters("intel", 4);
-    assert_resolves(SETTINGS(.events = "cs", .work_events = "cs,0,0;faults,0,0;r1,0,0;r1,-1,0"),
+    assert_resolves(SETTINGS(.listed_events = "cs", .work_events = "cs,0,0;faults,0,0;r1,0,0;r1,-1,0"),
                     "cs cs,0,0 faults r1,0,0 r1,-1,0");
     assert_resolves(SETTINGS(.work_events = "cs,0,0", .phase_events = "cs,0,0"), "cs+");
     assert_resolves(SETTINGS(.work_events = "cs,0,0;cs,0,0"), "cs");
@@ -121,17 +121,17 @@ TEST(a_cpu_of_a_hybrid_machine_keeps_its_own_encoding)
 TEST(phase_events_take_counters_from_every_group)
 {
     use_counters("intel", 4);
-    assert_resolves(SETTINGS(.events = "r1,r2,r3", .phase_events = "r9"), "r1 r2 r3 r9!");
-    assert_resolves(SETTINGS(.events = "r1,r2,r3", .phase_events = "r8,r9"), "r1@1 r2@1 r3@2 r8! r9!");
+    assert_resolves(SETTINGS(.listed_events = "r1,r2,r3", .phase_events = "r9"), "r1 r2 r3 r9!");
+    assert_resolves(SETTINGS(.listed_events = "r1,r2,r3", .phase_events = "r8,r9"), "r1@1 r2@1 r3@2 r8! r9!");
     assert_refused(SETTINGS(.groups = "r1,r2,r3;r4", .phase_events = "r8,r9"), "-g r1,r2 -g r3");
 }
 
 TEST(an_event_of_spans_and_phases_stays_on_and_takes_two_counters)
 {
     use_counters("intel", 4);
-    assert_resolves(SETTINGS(.events = "r1,r2,r3,r4", .phase_events = "r4"), "r1@1 r2@1 r3@2 r4+");
+    assert_resolves(SETTINGS(.listed_events = "r1,r2,r3,r4", .phase_events = "r4"), "r1@1 r2@1 r3@2 r4+");
     assert_resolves(SETTINGS(.groups = "r1,r2;r3", .phase_events = "r1"), "r1+ r2@1 r3@2");
-    assert_refused(SETTINGS(.events = "r1,r2,r3", .phase_events = "r1,r2"), "for spans to count r3");
+    assert_refused(SETTINGS(.listed_events = "r1,r2,r3", .phase_events = "r1,r2"), "for spans to count r3");
 }
 
 TEST(phase_events_must_fit_together)
@@ -151,7 +151,7 @@ TEST(default_events_give_way_to_phase_events)
 TEST(a_phase_event_leaves_the_devices_of_spans_alone)
 {
     use_counters("intel", 4);
-    assert_resolves(SETTINGS(.events = "cs:device=2", .phase_events = "cs"), "cs+");
+    assert_resolves(SETTINGS(.listed_events = "cs:device=2", .phase_events = "cs"), "cs+");
     assert_int_equal(plan.events.events[0].devices, 4);
     assert_refused(SETTINGS(.phase_events = "cs:device=2"), "leave out :device=");
 }
@@ -159,21 +159,22 @@ TEST(a_phase_event_leaves_the_devices_of_spans_alone)
 TEST(process_scope_cannot_pack)
 {
     use_counters("intel", 2);
-    assert_resolves(SETTINGS(.scope = "process", .events = "r1,r2"), "r1 r2");
-    assert_refused(SETTINGS(.scope = "process", .events = "r1,r2,r3"), "need 2");
+    assert_resolves(SETTINGS(.process_scope = "process", .listed_events = "r1,r2"), "r1 r2");
+    assert_refused(SETTINGS(.process_scope = "process", .listed_events = "r1,r2,r3"), "need 2");
 }
 
 TEST(excluding_the_kernel_spares_modifiers_and_what_happens_only_there)
 {
     use_counters("intel", 4);
     kernel.user_mode_only = true;
-    assert_true(try_resolve(SETTINGS(.exclude_kernel = true, .events = "cycles,cs,migrations")));
+    assert_true(try_resolve(SETTINGS(.exclude_kernel = "1", .listed_events = "cycles,cs,migrations")));
     assert_modes(&plan.events.events[0], "u");
     assert_string_equal(plan.events.events[0].note, "");
     assert_int_equal(plan.events.events[1].source, EVENT_FROM_USAGE);
     assert_int_equal(plan.events.events[2].source, EVENT_UNAVAILABLE);
     kernel.user_mode_only = false;
-    assert_true(try_resolve(SETTINGS(.exclude_kernel = true, .events = "cycles:k,cs", .phase_events = "r1")));
+    assert_true(
+        try_resolve(SETTINGS(.exclude_kernel = "1", .listed_events = "cycles:k,cs", .phase_events = "r1")));
     assert_modes(&plan.events.events[0], "k");
     assert_modes(&plan.events.events[1], "ukh");
     assert_modes(&plan.events.events[2], "u");

@@ -1,6 +1,7 @@
 /* From settings to a plan, and through its text. */
 #include "events/parsing.h"
 
+#include "base/text/text.h"
 #include "plan/plan.h"
 
 static struct plan plan;
@@ -32,29 +33,34 @@ static void assert_survives_its_text(void)
         decoded.events.events[i].stays_on = plan.events.events[i].stays_on;
         assert_memory_equal(&decoded.events.events[i], &plan.events.events[i], sizeof(struct event));
     }
+    /* Pointers do not travel. */
+    decoded.listed_events = plan.listed_events;
+    decoded.phase_events = plan.phase_events;
     assert_memory_equal(&decoded, &plan, offsetof(struct plan, events.capacity));
 }
 
 TEST(only_a_sequence_has_a_default_interval)
 {
-    assert_true(resolve((struct plan_settings){.events = "time", .rotate = "sequence"}));
+    assert_true(resolve((struct plan_settings){.listed_events = "time", .rotate = "sequence"}));
     assert_int_equal(plan.interval, 1);
-    assert_true(resolve((struct plan_settings){.events = "time"}));
+    assert_true(resolve((struct plan_settings){.listed_events = "time"}));
     assert_int_equal(plan.rotate, ROTATE_BALANCED);
     assert_int_equal(plan.interval, 0);
 }
 
 TEST(a_seed_of_zero_is_a_seed)
 {
-    assert_true(resolve((struct plan_settings){.events = "time", .seed = "0"}));
+    assert_true(resolve((struct plan_settings){.listed_events = "time", .seed = "0"}));
     plan.run_id = 7;
     assert_int_equal(plan_seed(&plan), 0);
 }
 
 TEST(a_wrong_setting_leaves_a_plan_for_time_only)
 {
-    assert_false(resolve((struct plan_settings){
-        .events = "cs", .groups = "faults;task-clock;cycels", .rotate = "sequence", .iterations = "2-3"}));
+    assert_false(resolve((struct plan_settings){.listed_events = "cs",
+                                                .groups = "faults;task-clock;cycels",
+                                                .rotate = "sequence",
+                                                .iterations = "2-3"}));
     assert_contains(cause, "cycels");
     assert_int_equal(plan.events.count + plan.events.group_count + plan.events.written_group_count, 0);
     assert_int_equal(plan.iterations.count, 0);
@@ -126,22 +132,53 @@ TEST(a_plan_of_any_length_survives_its_text)
 TEST(scope_and_phase_events_survive_the_text)
 {
     assert_true(resolve((struct plan_settings){
-        .scope = "process", .events = "cs", .phase_events = "task-clock,0,-1;cs,-1,0"}));
+        .process_scope = "process", .listed_events = "cs", .phase_events = "task-clock,0,-1;cs,-1,0"}));
     assert_survives_its_text();
-    assert_true(resolve((struct plan_settings){.events = "time", .start_paused = true}));
+    assert_true(resolve((struct plan_settings){.listed_events = "time", .start_paused = "1"}));
     assert_survives_its_text();
-    assert_true(resolve((struct plan_settings){.events = "faults", .exclude_kernel = true}));
+    assert_true(resolve((struct plan_settings){.listed_events = "faults", .exclude_kernel = "1"}));
     assert_survives_its_text();
+}
+
+TEST(options_with_no_fixed_place_travel_by_name)
+{
+    assert_true(resolve((struct plan_settings){
+        .listed_events = "time", .hooks = "mpi, pytorch", .strict = "yes", .sample_period_ns = "2.5"}));
+    assert_survives_its_text();
+    assert_string_equal(decoded.hooks, "pytorch,mpi");
+    assert_true(decoded.strict);
+    assert_int_equal(decoded.sample_period_ns, 2500000);
+}
+
+TEST(the_text_of_the_first_release_is_read)
+{
+    /* From its `ergon run -o /tmp/r -e time --start-paused --seed 7 --include conv --msprof-mask 0x81`. */
+    text_copy(text, sizeof text,
+              "j-Ku9L2d7KcFL3RtcC9yAAD7PQAAAQAAAAABBwAAY29udgAAAAACgICACICwncLfAQAAAAABAYEBAAAAAAD8____Dr"
+              "SdjLTz0tn7uAHr8-65uJW93YcBxbi6o4uLprwJtICMDICAgIAE");
+    assert_true(decode());
+    assert_string_equal(decoded.run_directory, "/tmp/r");
+    assert_string_equal(decoded.include, "conv");
+    assert_true(decoded.start_paused && decoded.msprof);
+    assert_int_equal(plan_seed(&decoded), 7);
+    assert_int_equal(decoded.msprof_mask, 0x81);
+    assert_int_equal(decoded.max_bytes, 1 << 30);
 }
 
 TEST(a_damaged_text_is_refused)
 {
     assert_true(resolve((struct plan_settings){.groups = "cs;faults", .iterations = "1,5-9"}));
     plan_encode(&plan, 0, text);
+    /* An older launcher's text ends before the count of events to come, or after it. */
+    unsigned accepted = 0;
     for (size_t length = strlen(text); length--;) {
         text[length] = '\0';
-        assert_false(decode());
+        if (!decode())
+            continue;
+        accepted += length % 4 != 1; /* a lone last digit adds no byte */
+        assert_int_equal(decoded.max_bytes, 1 << 30);
     }
+    assert_int_equal(accepted, 2);
     plan.events.events[0].groups = 4;
     plan_encode(&plan, 0, text);
     assert_false(decode());
@@ -156,6 +193,8 @@ int main(void)
         cmocka_unit_test(the_largest_plan_fits_in_its_variables),
         cmocka_unit_test(a_plan_of_any_length_survives_its_text),
         cmocka_unit_test(scope_and_phase_events_survive_the_text),
+        cmocka_unit_test(options_with_no_fixed_place_travel_by_name),
+        cmocka_unit_test(the_text_of_the_first_release_is_read),
         cmocka_unit_test(a_damaged_text_is_refused),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

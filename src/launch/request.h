@@ -1,0 +1,23 @@
+/* From the command line of `ergon run` or `ergon bench`, an input file and the variables, to passes that are
+ * ready to be recorded. */
+#ifndef ERGON_LAUNCH_REQUEST_H
+#define ERGON_LAUNCH_REQUEST_H
+
+#include "launch/passes.h"
+#include "plan/input/input.h"
+#include "plan/options/options.h"
+
+struct request {
+    struct plan_settings flags;
+    char *joined[OPTION_COUNT]; /* the texts of `flags` that are made of several */
+    struct input input;
+    struct passes passes;
+};
+
+/* Fills in a zeroed request. `options` are the words that a message may repeat, up to the command. Returns
+ * false having said what is wrong. Either way, request_free() follows. */
+bool request_read(struct request *request, const struct command_line *line, char **options);
+
+void request_free(struct request *request);
+
+#endif
