@@ -3,7 +3,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "base/containers/short_list.h"
+#include "base/containers/name_list.h"
 #include "base/text/suggest.h"
 #include "devices/core/aggregation.h"
 #include "import/importer.h"
@@ -82,22 +82,21 @@ bool counter_set_value(struct import *import, struct count *count, const struct 
 static void check_pattern(struct import *import, const char *pattern)
 {
     struct suggestion suggestion = {.typed = pattern};
-    struct short_list known = {0};
+    struct name_list known = {0};
     bool found = false;
     VECTOR_EACH(counter, &import->counters) {
         if (!counter->is_used)
             continue;
         found |= matches(pattern, counter->name);
         suggest_offer(&suggestion, counter->name);
-        short_list_add(&known, "%s", counter->name);
+        name_list_add(&known, "%s", counter->name);
     }
     if (!found && suggestion.nearest[0])
         import_fail(import, heap_format("-e: the files have no counter '%s'; did you mean '%s'?", pattern,
                                         suggestion.nearest));
     else if (!found)
         import_fail(import, heap_format("-e: the files have no counter '%s'; they have %s", pattern,
-                                        known.text ? known.text : "none"));
-    free(known.text);
+                                        known.count ? known.text : "none"));
 }
 
 bool counters_finish(struct import *import)

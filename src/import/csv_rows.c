@@ -3,6 +3,8 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "base/warnings/codes.h"
+#include "base/warnings/list.h"
 #include "import/importer.h"
 
 /* A spreadsheet keeps 15 digits, and shows 12 in full. */
@@ -12,13 +14,13 @@
 
 #define ROUNDED_REMEDY "take the original file, or open the column as text before saving"
 
-void csv_warn(struct set_reader *reader, size_t place, const char *what)
+void csv_warn(struct set_reader *reader, size_t place, const char *row)
 {
     const struct table *table = &reader->table;
-    if (!string_set_find(&reader->import->warned_of, what))
-        import_warn(reader->import, what,
-                    heap_format("%s:%" PRIu64 ": %.100s is '%.100s', %s", table->path, table->line,
-                                row_cell(&table->header, place), row_cell(&table->row, place), what));
+    char what[WARNING_SIZE];
+    if (import_must_warn(reader->import, row))
+        warnings_add(&reader->import->warnings, WARN_AT_CELL, table->path, table->line,
+                     row_cell(&table->header, place), row_cell(&table->row, place), warning_of(what, row));
 }
 
 /* As when msprof has exported twice into one folder. */
@@ -28,11 +30,9 @@ static void check_for_copy(struct set_reader *reader)
     char *row = heap_format("%" PRIu32, reader->set->pass);
     for (size_t place = 0; place < table->row.starts.count; place++)
         heap_append(&row, ",", row_cell(&table->row, place));
-    if (string_set_find(&reader->import->first_rows, row))
-        import_warn(reader->import, "copy",
-                    heap_format("%s starts with the same row as another file; if it is a copy, its work is "
-                                "counted twice, so name the files that you want",
-                                table->path));
+    if (string_set_find(&reader->import->first_rows, row) &&
+        import_must_warn(reader->import, WARN_FILE_MAY_BE_COPY))
+        warnings_add(&reader->import->warnings, WARN_FILE_MAY_BE_COPY, table->path);
     string_set_add(&reader->import->first_rows, row);
     free(row);
 }
@@ -43,7 +43,7 @@ static void check_for_cut(struct set_reader *reader)
     const struct table *table = &reader->table;
     size_t last = table->row.starts.count - 1;
     if (cell_ends_file(table, last) && last < table->used_cells && table->types[last] != CELL_UNUSED)
-        csv_warn(reader, last, "and no line end follows; if the file is cut short, so is that cell");
+        csv_warn(reader, last, WARN_CELL_MAY_BE_CUT);
 }
 
 bool csv_next_row(struct set_reader *reader)
@@ -61,7 +61,7 @@ uint32_t csv_kernel_name(struct set_reader *reader, size_t place)
 {
     const char *name = cell_text(&reader->table, place);
     if (!name[0])
-        csv_warn(reader, place, "so such rows are shown as '" UNNAMED_KERNEL "'");
+        csv_warn(reader, place, WARN_KERNEL_UNNAMED);
     return string_set_add(&reader->import->names, name[0] ? name : UNNAMED_KERNEL);
 }
 
@@ -72,11 +72,11 @@ void csv_count(struct set_reader *reader, uint32_t counter, size_t place)
         return;
     struct number number;
     if (!cell_number(&reader->table, place, &number) || number.is_negative) {
-        csv_warn(reader, place, NO_COUNT);
+        csv_warn(reader, place, WARN_NOT_A_COUNT);
         return;
     }
     if (number.exponent > 0)
-        csv_warn(reader, place, "so a spreadsheet may have rounded the counts; " ROUNDED_REMEDY);
+        csv_warn(reader, place, WARN_COUNTS_ROUNDED);
     if (!counter_set_value(reader->import, count, &number))
         cell_fail(&reader->table, place, COUNT_TOO_LARGE);
 }
@@ -121,11 +121,7 @@ bool csv_time(struct set_reader *reader, size_t place, int decimals, bool is_vit
         return cell_fail(&reader->table, place,
                          "which a spreadsheet has rounded, so durations are lost; " ROUNDED_REMEDY);
     if (is_rounded)
-        csv_warn(reader, place,
-                 is_vital
-                     ? "which a spreadsheet has rounded, so durations are not exact; " ROUNDED_REMEDY
-                     : "which a spreadsheet has rounded; durations are not affected, but start times and "
-                       "the wall time are");
+        csv_warn(reader, place, is_vital ? WARN_DURATIONS_ROUNDED : WARN_STARTS_ROUNDED);
     if (is_vital && !is_rounded && *time_ns >= SPREADSHEET_LIMIT) {
         uint64_t step = 10;
         while (*time_ns / step >= SPREADSHEET_LIMIT)
@@ -138,10 +134,7 @@ bool csv_time(struct set_reader *reader, size_t place, int decimals, bool is_vit
 
 void csv_check_times(struct set_reader *reader)
 {
-    if (reader->wide_times >= WIDE_TIMES_LEAST && reader->wide_times_cut == reader->wide_times)
-        import_warn(
-            reader->import, "cut",
-            heap_format("%s: every Start_Timestamp and End_Timestamp has zeros after 15 digits, as when a "
-                        "spreadsheet rounds them, so durations may not be exact; " ROUNDED_REMEDY,
-                        reader->table.path));
+    if (reader->wide_times >= WIDE_TIMES_LEAST && reader->wide_times_cut == reader->wide_times &&
+        import_must_warn(reader->import, WARN_TIMESTAMPS_ROUNDED))
+        warnings_add(&reader->import->warnings, WARN_TIMESTAMPS_ROUNDED, reader->table.path);
 }

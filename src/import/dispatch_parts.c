@@ -2,6 +2,8 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "base/warnings/codes.h"
+#include "base/warnings/list.h"
 #include "import/importer.h"
 
 struct count *part_find_count(const struct import *import, const struct dispatch_part *part, uint32_t counter)
@@ -87,15 +89,16 @@ static const char *path_of(const struct import *import, const struct dispatch_pa
 static char *say_at(const struct import *import, const struct dispatch_part *part, const char *what)
 {
     if (part->kind != SOURCE_DATABASE)
-        return heap_format("%s:%" PRIu64 ": %s", path_of(import, part), part->line, what);
-    return heap_format("%s: %s, id %" PRIu64 ": %s", path_of(import, part),
-                       part->is_transfer ? ROCPD_COPIES : ROCPD_KERNELS, part->line - 1, what);
+        return warning_new(WARN_AT_LINE, path_of(import, part), part->line, what);
+    return warning_new(WARN_AT_ROW, path_of(import, part), part->is_transfer ? ROCPD_COPIES : ROCPD_KERNELS,
+                       (int64_t)part->line - 1, what);
 }
 
-static void warn_at(struct import *import, const struct dispatch_part *part, const char *what)
+static void warn_at(struct import *import, const struct dispatch_part *part, const char *row)
 {
-    if (!string_set_find(&import->warned_of, what))
-        import_warn(import, what, say_at(import, part, what));
+    char what[WARNING_SIZE];
+    if (import_must_warn(import, row))
+        string_set_take(&import->warnings, say_at(import, part, warning_of(what, row)));
 }
 
 static bool refuse(struct import *import, const struct dispatch_part *whole, const struct dispatch_part *part)
@@ -106,7 +109,7 @@ static bool refuse(struct import *import, const struct dispatch_part *whole, con
         "runs need their own prefixes or folders",
         set->trace_lacks_ids ? "Correlation_Id" : "Dispatch_Id", path_of(import, whole), whole->line,
         whole->name == part->name ? "is the same kernel again" : "is another kernel");
-    import_fail(import, say_at(import, part, what));
+    import_fail(import, warning_to_words(say_at(import, part, what)));
     free(what);
     return false;
 }
@@ -132,8 +135,7 @@ static void take_counts(struct import *import, struct dispatch_part *whole, cons
         struct count *into = part_find_count(import, whole, from->counter);
         const struct counter_slot *slot = counter_slot(import, from->counter);
         if (into && slot)
-            warn_at(import, part,
-                    "this dispatch has that counter twice; such rows are added up, as instances are");
+            warn_at(import, part, WARN_COUNTER_REPEATED);
         into = into ? into : part_add_count(import, whole, from->counter);
         if (!slot || !from->has_value)
             continue;
@@ -162,10 +164,7 @@ static void hand_over(struct joining *joining)
         return;
     if (!whole->is_timed) {
         warn_at(joining->import, whole,
-                whole->kind == SOURCE_COUNTERS
-                    ? "this dispatch has no timestamps, so it has no time; rocprofv3's --kernel-trace "
-                      "records them"
-                    : "this dispatch has no timestamps, or only one, so it is a call with no time");
+                whole->kind == SOURCE_COUNTERS ? WARN_NO_KERNEL_TRACE : WARN_TIMESTAMP_MISSING);
         whole->start_ns = 0;
         whole->duration_ns = UNTIMED_NS;
     }
@@ -192,7 +191,7 @@ static bool take_part(void *context, struct sorter_key key, const uint8_t *data,
     if (has_same_key && !part->stands_alone)
         return join(import, whole, part);
     if (has_same_key && is_repeat(whole, part))
-        warn_at(import, part, "this row repeats an earlier one; both are counted");
+        warn_at(import, part, WARN_ROW_REPEATED);
     hand_over(joining);
     __typeof__(whole->counts) room = {whole->counts.items, 0, whole->counts.capacity};
     *whole = *part;

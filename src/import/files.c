@@ -9,6 +9,8 @@
 
 #include "base/file.h"
 #include "base/hash.h"
+#include "base/warnings/codes.h"
+#include "base/warnings/list.h"
 #include "import/importer.h"
 #include "import/tables/database.h"
 
@@ -113,7 +115,8 @@ static bool is_beside_joined_file(const char *path)
 static void add_file(struct search *search, const char *path, bool was_named)
 {
     if (strstr(basename(path), "spm_counter_collection")) {
-        import_warn(search->import, "spm", heap_format("%s is left out: " STREAMED_COUNTERS, path));
+        if (import_must_warn(search->import, WARN_SPM_FILE_LEFT_OUT))
+            warnings_add(&search->import->warnings, WARN_SPM_FILE_LEFT_OUT, path);
         search->found += was_named;
         return;
     }
@@ -335,9 +338,8 @@ static bool is_left_out(struct import *import, const struct file_set *set)
     VECTOR_EACH(other, &import->sets) {
         if (!repeats(set, other))
             continue;
-        import_warn(
-            import, "both forms",
-            heap_format("%s is left out, as it is taken to repeat %s", set_path(set), set_path(other)));
+        if (import_must_warn(import, WARN_FILE_REPEATS_ANOTHER))
+            warnings_add(&import->warnings, WARN_FILE_REPEATS_ANOTHER, set_path(set), set_path(other));
         return true;
     }
     return false;

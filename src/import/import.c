@@ -16,12 +16,10 @@ bool import_fail(struct import *import, char *message)
     return false;
 }
 
-void import_warn(struct import *import, const char *topic, char *message)
+bool import_must_warn(struct import *import, const char *row)
 {
-    if (!string_set_find(&import->warned_of, topic))
-        string_set_add(&import->warnings, message);
-    string_set_add(&import->warned_of, topic);
-    free(message);
+    size_t known = import->warned_of.strings.count;
+    return string_set_add(&import->warned_of, row) == known;
 }
 
 uint32_t import_device(struct import *import, const char *host, const struct meta_device *like)
@@ -85,8 +83,7 @@ bool import_run(const struct import_options *options, char **paths, int path_cou
                      files_read(&import) && counters_finish(&import) &&
                      import_write_run(&import, command, directory);
     if (succeeded) {
-        VECTOR_EACH(warning, &import.warnings.strings)
-            log_message("%s", *warning);
+        warnings_log(&import.warnings);
         log_message("imported %" PRIu64 " dispatch%s with %zu counter%s into %s; see 'ergon report'",
                     import.dispatch_count, import.dispatch_count == 1 ? "" : "es", import.slots.count,
                     import.slots.count == 1 ? "" : "s", options->output ? options->output : directory);

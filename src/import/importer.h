@@ -7,6 +7,7 @@
 #include <string.h>
 
 #include "base/containers/sorter.h"
+#include "base/warnings/list.h"
 #include "devices/core/work_names.h"
 #include "format/read/codec.h"
 #include "format/record/builder.h"
@@ -14,10 +15,7 @@
 #include "import/tables/csv_table.h"
 
 /* What follows a value in a message. */
-#define NO_COUNT "which is no count; such values are taken as not measured"
 #define COUNT_TOO_LARGE "which is too large; leave that counter out with -e"
-
-#define STREAMED_COUNTERS "streamed (SPM) counters are readings over time, and not the counts of kernels"
 
 /* A set's files are read in this order. */
 enum source_kind {
@@ -191,9 +189,11 @@ void rocprof_note_columns(struct file_set *set, const struct table *table);
 /* The id of the device that a row's Agent_Id names, or 0. */
 uint32_t rocprof_device(struct set_reader *reader, const char *agent);
 
-/* import.c. The first keeps only the first error, and returns false. Both free their message. */
+/* import.c. It keeps only the first error, frees its message, and returns false. */
 bool import_fail(struct import *import, char *message);
-void import_warn(struct import *import, const char *topic, char *message); /* once for a topic */
+
+/* Whether a warning of that row has yet to be given. Each is given once. */
+bool import_must_warn(struct import *import, const char *row);
 
 /* The id of the device with that host, backend and index, adding one that is new. */
 uint32_t import_device(struct import *import, const char *host, const struct meta_device *like);
@@ -202,7 +202,7 @@ uint32_t import_device(struct import *import, const char *host, const struct met
 
 /* Moves to the next row. */
 bool csv_next_row(struct set_reader *reader);
-void csv_warn(struct set_reader *reader, size_t place, const char *what);
+void csv_warn(struct set_reader *reader, size_t place, const char *row);
 uint32_t csv_kernel_name(struct set_reader *reader, size_t place);
 void csv_count(struct set_reader *reader, uint32_t counter, size_t place);
 

@@ -5,6 +5,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "base/warnings/codes.h"
 #include "import/importer.h"
 
 /* From microseconds. */
@@ -114,12 +115,12 @@ static void read_task(struct set_reader *reader)
     /* As in a row of notes, or of totals. */
     if (!part->start_ns && (!part->is_timed || !cell_text(table, table->places[OP_NAME])[0])) {
         csv_warn(reader, table->places[part->is_timed ? OP_NAME : DURATION],
-                 "and there is no start, so such rows are left out");
+                 WARN_ROWS_WITHOUT_START_LEFT_OUT);
         part->line = 0;
         return;
     }
     if (part->is_timed && !part->start_ns && start != NO_CELL)
-        csv_warn(reader, start, "so such rows have their durations, but the wall time leaves them out");
+        csv_warn(reader, start, WARN_START_MISSING);
     bool by_type =
         reader->import->options->by_op_type && !number_is_absent(cell_text(table, table->places[OP_TYPE]));
     part->name = csv_kernel_name(reader, table->places[by_type ? OP_TYPE : OP_NAME]);

@@ -2,6 +2,8 @@
 #include <stdlib.h>
 
 #include "base/clock.h"
+#include "base/warnings/codes.h"
+#include "base/warnings/list.h"
 #include "import/importer.h"
 
 /* The year 2001. No machine has been up for so long. */
@@ -19,10 +21,9 @@ static void check_for_copy(struct import *import, uint32_t number, const char *g
     const struct imported_process *first = &import->processes.items[import->guid_owners.items[known]];
     process->is_copy =
         first->set != process->set && (!knows_pid || !first->pid || first->pid == process->pid);
-    if (process->is_copy)
-        import_warn(import, "guid",
-                    heap_format("%s repeats the process %.100s of %s; each process is counted once",
-                                set_path(set), guid, set_path(&import->sets.items[first->set])));
+    if (process->is_copy && import_must_warn(import, WARN_PROCESS_REPEATED))
+        warnings_add(&import->warnings, WARN_PROCESS_REPEATED, set_path(set), guid,
+                     set_path(&import->sets.items[first->set]));
 }
 
 uint32_t process_number(struct set_reader *reader, const char *guid, uint32_t pid)
@@ -69,13 +70,9 @@ static int compare_processes(const void *first, const void *second, void *contex
 
 static void warn_of_gap(struct import *import, const struct imported_process *process, uint64_t gap_ns)
 {
-    if (gap_ns > GAP_LONGEST_NS)
-        import_warn(
-            import, "gap",
-            heap_format("%s has a process that starts %llu s after the earlier ones have ended, and the "
-                        "wall time includes that. If they ran on different hosts, import rocprofv3's "
-                        "databases, or give each host's CSV files a folder",
-                        set_path(&import->sets.items[process->set]), gap_ns / NS_PER_S));
+    if (gap_ns > GAP_LONGEST_NS && import_must_warn(import, WARN_GAP_BETWEEN_PROCESSES))
+        warnings_add(&import->warnings, WARN_GAP_BETWEEN_PROCESSES,
+                     set_path(&import->sets.items[process->set]), (uint64_t)(gap_ns / NS_PER_S));
 }
 
 /* A clock that counts from boot says nothing of another host's, so the hosts are taken to start together. */

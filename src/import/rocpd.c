@@ -5,6 +5,7 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "base/warnings/codes.h"
 #include "devices/core/aggregation.h"
 #include "import/importer.h"
 #include "import/tables/database.h"
@@ -54,10 +55,11 @@ static struct query select_work(struct partition *partition, const char *table, 
                        columns, table, partition->suffix, partition->suffix, order);
 }
 
-static void warn_at(struct partition *partition, const struct query *query, int column, const char *what)
+static void warn_at(struct partition *partition, const struct query *query, int column, const char *row)
 {
-    if (!string_set_find(&partition->import->warned_of, what))
-        import_warn(partition->import, what, query_say(query, column, what));
+    char what[WARNING_SIZE];
+    if (import_must_warn(partition->import, row))
+        string_set_take(&partition->import->warnings, query_say(query, column, warning_of(what, row)));
 }
 
 static void list_row(struct map *ids, struct query *query, size_t value)
@@ -237,8 +239,7 @@ static struct dispatch_part *start_work(struct partition *partition, struct quer
     part->start_ns = query_whole(query, WORK_START, INT64_MAX);
     uint64_t end_ns = query_whole(query, WORK_END, INT64_MAX);
     if (end_ns && end_ns < part->start_ns)
-        warn_at(partition, query, WORK_END,
-                "which is before its start; such timestamps are taken as missing");
+        warn_at(partition, query, WORK_END, WARN_END_BEFORE_START);
     part->is_timed = part->start_ns && end_ns >= part->start_ns;
     part->duration_ns = excess(end_ns, part->start_ns);
     return part;
@@ -283,7 +284,7 @@ static void add_value(struct partition *partition, struct query *values, struct 
     if (type == SQLITE_TEXT || type == SQLITE_BLOB)
         query_fail(values, VALUE, "which is not a number");
     else if (!isfinite(value) || value < 0)
-        warn_at(partition, values, VALUE, NO_COUNT);
+        warn_at(partition, values, VALUE, WARN_NOT_A_COUNT);
     else if (*sum + value >= 0x1p64)
         query_fail(values, VALUE, COUNT_TOO_LARGE);
     *sum += isfinite(value) && value >= 0 ? value : NAN;
@@ -298,11 +299,11 @@ static void read_values(struct partition *partition, struct query *values, struc
         if (part && own_event > event)
             return;
         if (query_id(values, VALUE_IS_STREAMED))
-            warn_at(partition, values, VALUE, "and such rows are left out: " STREAMED_COUNTERS);
+            warn_at(partition, values, VALUE, WARN_SPM_ROWS_LEFT_OUT);
         else if (part && own_event == event)
             add_value(partition, values, part);
         else
-            warn_at(partition, values, VALUE_EVENT, "which is no kernel's; such values are left out");
+            warn_at(partition, values, VALUE_EVENT, WARN_VALUE_WITHOUT_KERNEL);
     }
 }
 
@@ -358,8 +359,7 @@ static void read_kernels(struct partition *partition)
             part->name = symbol->name;
             memcpy(&part->details[DETAIL_VECTOR_REGISTERS], symbol->registers, sizeof symbol->registers);
         } else {
-            warn_at(partition, &query, SYMBOL,
-                    "which has no symbol, so such rows are shown as '" UNNAMED_KERNEL "'");
+            warn_at(partition, &query, SYMBOL, WARN_SYMBOL_MISSING);
             part->name = string_set_add(&partition->import->names, UNNAMED_KERNEL);
         }
         read_values(partition, &values, part, (int64_t)query_id(&query, EVENT));

@@ -5,12 +5,10 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/warnings/codes.h"
 #include "devices/core/aggregation.h"
 #include "format/record/layout.h"
 #include "import/infer_rotation.h"
-
-#define RATIO_NOTE                                                                                           \
-    "the total of a share or a rate means nothing; read its mean in the table, or its min and max"
 
 struct storing {
     struct import *import;
@@ -56,7 +54,7 @@ static void describe_events(struct storing *storing, const struct pass_rotation 
             .available = true,
             .name = name,
             .generic = slot->is_ratio ? GENERIC_RATIO : GENERIC_SUMMED,
-            .note = slot->is_ratio ? RATIO_NOTE : "",
+            .note = slot->is_ratio ? warning_of((char[WARNING_SIZE]){0}, WARN_RATIO_TOTAL) : "",
             .unit = "",
             .groups = use->rotates ? use->groups : 0,
             /* So that it is not scaled up to the calls that lack it. */

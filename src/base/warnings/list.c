@@ -28,8 +28,12 @@ void warnings_add(struct string_set *warnings, const char *row, ...)
 
 char *warning_words(const char *warning)
 {
-    size_t length = strlen(warning);
-    return warning_text(heap_zeroed(length + 1, 1), length + 1, warning);
+    return warning_to_words(heap_copy(warning, strlen(warning)));
+}
+
+char *warning_to_words(char *warning)
+{
+    return warning_text(warning, strlen(warning) + 1, warning);
 }
 
 void warnings_log(const struct string_set *warnings)

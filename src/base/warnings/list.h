@@ -13,6 +13,9 @@ char *warning_new(const char *row, ...) PRINTF_LIKE(1);
 char *warning_vnew(const char *row, va_list arguments);
 char *warning_words(const char *warning);
 
+/* Turns a warning into its words, in place, and returns it. */
+char *warning_to_words(char *warning);
+
 /* Writes the words of each to standard error. */
 void warnings_log(const struct string_set *warnings);
 

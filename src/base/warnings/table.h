@@ -305,6 +305,12 @@ CAUSE(CUPTI_NOT_STARTED, "CUPTI could not start",
       "beside libcupti");
 CAUSE(CUPTI_IN_USE, CUPTI_IS_SHARED, LEAVE_CUPTI);
 WARNING(CUPTI_CALL_FAILED, "{call:%s} returned {result:%s} ({status:%d})%s%s");
+CAUSE(CUPTI_TOO_NEW, "{library:%.512s} is too new for the driver, which is for CUDA {cuda:%d}",
+      "update the driver");
+CAUSE(CUPTI_NOT_LOADED, "cannot load CUPTI: {error:%s}", "correct ERGON_CUPTI_LIBRARY, or unset it");
+CAUSE(CUPTI_NOT_FOUND, "libcupti was not found%s",
+      "install the CUDA toolkit, or pip's nvidia-cuda-cupti (nvidia-cuda-cupti-cu12 for CUDA 12), or set "
+      "ERGON_CUPTI_LIBRARY to the library's path");
 
 /* ROCm */
 WARNING(ROCM_COLLECTIVES,
@@ -325,6 +331,15 @@ CAUSE(ROCM_SDK_LACKS, "rocprofiler-sdk has no {symbol:%s}", "use that of ROCm 7"
 CAUSE(ROCM_NOT_PERMITTED, "the driver denied permission", "run with CAP_PERFMON, or as root");
 CAUSE(ROCM_COUNTERS_IN_USE, "another tool, such as rocprofv3, has the counters", "run without it");
 WARNING(ROCM_CALL_FAILED, "rocprofiler_{call:%s} failed with status {status:%d} ({result:%s})");
+WARNING(ROCM_STILL_SERIALISED,
+        "ROCm kernels are still serialised: %s; if the program hangs, ask for no GPU counters");
+WARNING(ROCM_GROUP_ONLY_TIMED,
+        "the kernels of one group on {device:rocm:%u} ({name:%s}) were only timed: %s");
+WARNING(
+    ROCM_NO_VALUE,
+    "rocprofiler-sdk gave no usable value of {event:%s} for some kernels on {device:rocm:%u} ({name:%s})");
+CAUSE(ROCM_COUNTER_NEEDS_PASSES, "it needs more counters than one pass has",
+      "count those that it is derived from");
 
 /* OpenCL */
 WARNING(OPENCL_QUEUE_NOT_RECORDED, "the commands of an OpenCL queue were not recorded: it refused profiling, "
@@ -338,3 +353,46 @@ WARNING(OPENCL_EVENTS_FAILED, "some events could not be opened on the OpenCL run
 WARNING(OPENCL_FROM_GETRUSAGE, "a kernel's {event:%s} is the whole process's while it ran, from getrusage");
 WARNING(OPENCL_KERNELS_OVERLAP, "some kernels on CPU devices have no counts, because other commands ran at "
                                 "the same time; wait for each kernel, or use one in-order queue");
+
+/* Imports */
+CONTEXT(AT_LINE, "{file:%s}:{line:%lu}: %s");
+CONTEXT(AT_CELL, "{file:%s}:{line:%lu}: {column:%.100s} is '{value:%.100s}', %s");
+CONTEXT(AT_ROW, "{file:%s}: {table:%s}, id {id:%ld}: %s");
+CONTEXT(AT_VALUE, "{file:%s}: {table:%s}, id {id:%ld}: {column:%s} is '{value:%.100s}', %s");
+WARNING(FILE_MAY_BE_COPY, "{file:%s} starts with the same row as another file; if it is a copy, its work is "
+                          "counted twice, so name the files that you want");
+WARNING(CELL_MAY_BE_CUT, "and no line end follows; if the file is cut short, so is that cell");
+WARNING(KERNEL_UNNAMED, "so such rows are shown as '[unnamed kernel]'");
+WARNING(NOT_A_COUNT, "which is no count; such values are taken as not measured");
+WARNING(COUNTS_ROUNDED, "so a spreadsheet may have rounded the counts; take the original file, or open the "
+                        "column as text before saving");
+WARNING(DURATIONS_ROUNDED, "which a spreadsheet has rounded, so durations are not exact; take the original "
+                           "file, or open the column as text before saving");
+WARNING(STARTS_ROUNDED,
+        "which a spreadsheet has rounded; durations are not affected, but start times and the wall time are");
+WARNING(TIMESTAMPS_ROUNDED, "{file:%s}: every Start_Timestamp and End_Timestamp has zeros after 15 digits, "
+                            "as when a spreadsheet rounds them, so durations may not be exact; take the "
+                            "original file, or open the column as text before saving");
+WARNING(COUNTER_REPEATED, "this dispatch has that counter twice; such rows are added up, as instances are");
+WARNING(NO_KERNEL_TRACE,
+        "this dispatch has no timestamps, so it has no time; rocprofv3's --kernel-trace records them");
+WARNING(TIMESTAMP_MISSING, "this dispatch has no timestamps, or only one, so it is a call with no time");
+WARNING(ROW_REPEATED, "this row repeats an earlier one; both are counted");
+WARNING(
+    SPM_FILE_LEFT_OUT,
+    "{file:%s} is left out: streamed (SPM) counters are readings over time, and not the counts of kernels");
+WARNING(FILE_REPEATS_ANOTHER, "{file:%s} is left out, as it is taken to repeat {other:%s}");
+WARNING(ROWS_WITHOUT_START_LEFT_OUT, "and there is no start, so such rows are left out");
+WARNING(START_MISSING, "so such rows have their durations, but the wall time leaves them out");
+WARNING(PROCESS_REPEATED,
+        "{file:%s} repeats the process {process:%.100s} of {other:%s}; each process is counted once");
+WARNING(GAP_BETWEEN_PROCESSES, "{file:%s} has a process that starts {gap_s:%lu} s after the earlier ones "
+                               "have ended, and the wall time includes that. If they ran on different hosts, "
+                               "import rocprofv3's databases, or give each host's CSV files a folder");
+WARNING(END_BEFORE_START, "which is before its start; such timestamps are taken as missing");
+WARNING(SPM_ROWS_LEFT_OUT, "and such rows are left out: streamed (SPM) counters are readings over time, and "
+                           "not the counts of kernels");
+WARNING(VALUE_WITHOUT_KERNEL, "which is no kernel's; such values are left out");
+WARNING(SYMBOL_MISSING, "which has no symbol, so such rows are shown as '[unnamed kernel]'");
+WARNING(RATIO_TOTAL,
+        "the total of a share or a rate means nothing; read its mean in the table, or its min and max");

@@ -118,6 +118,12 @@ void warning_format(char *out, size_t size, const char *row, ...)
     va_end(arguments);
 }
 
+char *warning_of(char out[WARNING_SIZE], const char *row)
+{
+    warning_format(out, WARNING_SIZE, row, NULL);
+    return out;
+}
+
 /* Returns what follows the mark at `escape`. It may be of a kind that is not known here, or cut off. */
 static const char *skip_mark(const char *escape)
 {

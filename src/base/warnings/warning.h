@@ -27,6 +27,9 @@ enum warning_mark {
 void warning_format(char *out, size_t size, const char *row, ...) PRINTF_LIKE(3);
 void warning_vformat(char *out, size_t size, const char *row, va_list arguments);
 
+/* For a row that has no arguments. Returns `out`. */
+char *warning_of(char out[WARNING_SIZE], const char *row);
+
 bool warning_has_marks(const char *warning);
 
 /* Whether it was made from `row`, or holds a warning that was. */

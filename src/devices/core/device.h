@@ -18,8 +18,6 @@
  * `finish`, unless NULL, runs at exit() to hand over what has ended by then, though not in a forked child. */
 const struct plan *devices_start(const char *backend, void (*finish)(void));
 
-#define devices_warn hook_warn
-
 /* For a backend's own state too. It nests, and fork() waits for it. Call no runtime while holding it. */
 void devices_lock(void);
 void devices_unlock(void);

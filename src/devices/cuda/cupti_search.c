@@ -12,6 +12,7 @@
 
 #include "base/file.h"
 #include "base/text.h"
+#include "base/warnings/codes.h"
 #include "base/wheels.h"
 
 #define RUNTIME_LIBRARY "libcudart"
@@ -118,9 +119,7 @@ void *cuda_open_cupti(int driver_major, char cause[CUDA_CAUSE_SIZE])
     const char *path = loaded.cupti[0] ? loaded.cupti : secure_getenv(CUPTI_VARIABLE);
     bool is_named = path && path[0];
     if (is_named && driver_major && major_of(path) > driver_major) {
-        snprintf(cause, CUDA_CAUSE_SIZE,
-                 "%.512s is too new for the driver, which is for CUDA %d; update the driver", path,
-                 driver_major);
+        warning_format(cause, CUDA_CAUSE_SIZE, WARN_CUPTI_TOO_NEW, path, driver_major);
         return NULL;
     }
     void *library = is_named ? dlopen(path, RTLD_NOW) : search(&loaded, driver_major);
@@ -130,12 +129,8 @@ void *cuda_open_cupti(int driver_major, char cause[CUDA_CAUSE_SIZE])
     if (driver_major)
         snprintf(suiting, sizeof suiting, " for this driver's CUDA %d", driver_major);
     if (is_named)
-        snprintf(cause, CUDA_CAUSE_SIZE, "cannot load CUPTI: %s; correct " CUPTI_VARIABLE ", or unset it",
-                 dlerror());
+        warning_format(cause, CUDA_CAUSE_SIZE, WARN_CUPTI_NOT_LOADED, dlerror());
     else
-        snprintf(cause, CUDA_CAUSE_SIZE,
-                 "libcupti was not found%s; install the CUDA toolkit, or pip's nvidia-cuda-cupti "
-                 "(nvidia-cuda-cupti-cu12 for CUDA 12), or set " CUPTI_VARIABLE " to the library's path",
-                 suiting);
+        warning_format(cause, CUDA_CAUSE_SIZE, WARN_CUPTI_NOT_FOUND, suiting);
     return NULL;
 }

@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "devices/rocm/rocm.h"
+#include "hooks/core/warn.h"
 
 #define FRACTION_DECIMALS 4
 #define FRACTION_SCALE 1e4
@@ -40,8 +41,7 @@ void rocm_stop_counting(void)
 {
     char cause[ROCM_CAUSE_SIZE];
     if (atomic_exchange(&is_counting, false) && !ROCM_CALL(cause, stop_context, context))
-        devices_warn("ROCm kernels are still serialised: %s; if the program hangs, ask for no GPU counters",
-                     cause);
+        hook_warn(WARN_ROCM_STILL_SERIALISED, cause);
 }
 
 static int create_config(const struct rocm_gpu *gpu, const event_set *members, uint64_t *config)
@@ -92,8 +92,7 @@ static bool takes(void *data, uint32_t index, const char *name, struct device_co
     int status = try_config(gpu, &alone);
     if (status != ROCP_EXCEEDS_HARDWARE)
         return rocm_check(status, "create_counter_config", counter->cause);
-    text_copy(counter->cause, sizeof counter->cause,
-              "it needs more counters than one pass has; count those that it is derived from");
+    warning_format(counter->cause, sizeof counter->cause, WARN_ROCM_COUNTER_NEEDS_PASSES);
     return false;
 }
 
@@ -108,8 +107,7 @@ static void prepare(struct rocm_gpu *gpu)
         if (rocm_check(status, "create_counter_config", cause))
             continue;
         gpu->configs[group] = 0;
-        devices_warn("the kernels of one group on rocm:%u (%s) were only timed: %s", gpu->index, gpu->name,
-                     cause);
+        hook_warn(WARN_ROCM_GROUP_ONLY_TIMED, gpu->index, gpu->name, cause);
     }
 }
 
@@ -157,8 +155,7 @@ void rocm_store_counts(const struct rocm_gpu *gpu, struct launch *launch, const 
         if (event_set_has(&seen, index) && rounded >= 0 && rounded < (double)INT64_MAX) {
             launch_add_count(launch, index, (uint64_t)rounded);
         } else {
-            devices_warn("rocprofiler-sdk gave no usable value of %s for some kernels on rocm:%u (%s)",
-                         events->events[index].name, gpu->index, gpu->name);
+            hook_warn(WARN_ROCM_NO_VALUE, events->events[index].name, gpu->index, gpu->name);
         }
     }
     free(sums);

@@ -11,6 +11,8 @@
 
 #include "base/file.h"
 #include "base/util.h"
+#include "base/warnings/codes.h"
+#include "base/warnings/list.h"
 
 #define MAGIC "SQLite format 3"
 #define VALUE_BYTES_MAX (8 << 20)
@@ -181,15 +183,14 @@ const char *query_text(const struct query *query, int column)
 
 char *query_say(const struct query *query, int column, const char *what)
 {
-    return heap_format("%s: %s, id %" PRId64 ": %s is '%.100s', %s", query->database->path, query->table,
-                       (int64_t)query_id(query, 0), sqlite3_column_name(query->statement, column),
-                       query_text(query, column), what);
+    return warning_new(WARN_AT_VALUE, query->database->path, query->table, (int64_t)query_id(query, 0),
+                       sqlite3_column_name(query->statement, column), query_text(query, column), what);
 }
 
 bool query_fail(struct query *query, int column, const char *what)
 {
     if (!query->database->error)
-        query->database->error = query_say(query, column, what);
+        query->database->error = warning_to_words(query_say(query, column, what));
     return false;
 }
 
