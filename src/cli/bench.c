@@ -10,7 +10,6 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/log.h"
-#include "cli/bench_report.h"
 #include "cli/commands.h"
 #include "cli/run.h"
 #include "format/read/bench.h"
@@ -171,7 +170,7 @@ static bool finish(const struct bench *bench, bool is_default)
     if (bench->done <= bench->warmups)
         bench_remove_unused(bench->directory, is_default);
     else if (!bench->quiet)
-        return bench_report_print(stderr, bench->directory, run_begin_summary());
+        return report_print(stderr, bench->directory, run_begin_summary());
     return true;
 }
 

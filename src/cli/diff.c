@@ -5,7 +5,7 @@
 #include "base/log.h"
 #include "base/threads/progress.h"
 #include "cli/commands.h"
-#include "cli/report.h"
+#include "cli/query_options.h"
 #include "output/compare/formats.h"
 
 #define EXIT_INCONCLUSIVE 3
@@ -25,13 +25,10 @@ static const struct diff_format {
     {0},
 };
 
-static const char *const keys[] = {"unit", "path", NULL};
-
 struct settings {
     struct comparison_options comparison;
-    struct view_options view;
+    struct query query;
     size_t format;
-    bool by_path;
     bool shows_all;
     bool fails_inconclusive;
 };
@@ -89,10 +86,10 @@ static const struct option_spec options[] = {
     {"min-share", 0, "PERCENT", "do not gate units that cost less than this of [all]", VALUE_TEXT,
      FIELD(comparison), .parse = take_min_share},
     {"self", 0, NULL, "compare costs without children", VALUE_SWITCH, FIELD(comparison.of_self)},
-    {"by", 0, "KEY", NULL, VALUE_CHOICE, FIELD(by_path), .preset = "unit", OPTION_CHOICES(keys)},
+    {.include = row_options, FIELD(query)},
+    {.include = window_options, FIELD(query)},
     {"format", 0, "FORMAT", NULL, VALUE_CHOICE, FIELD(format), .preset = "table",
      OPTION_CHOICES_IN(formats, name), .parse = take_format},
-    {.include = filter_options, FIELD(view)},
     {"all", 0, NULL, "show every row, not only the changes that matter", VALUE_SWITCH, FIELD(shows_all)},
     {"top", 0, "N", "show the N largest changes of each metric", VALUE_NUMBER, FIELD(comparison.top),
      .least = 1},
@@ -132,15 +129,17 @@ static int diff(void *context, const struct command_line *line)
                     line->operand_count);
         return EXIT_ERROR;
     }
-    settings->comparison.include = settings->view.include;
-    settings->comparison.exclude = settings->view.exclude;
+    if (!window_is_sound(line, settings->query.from_ns, settings->query.to_ns))
+        return EXIT_ERROR;
+    settings->comparison.include = settings->query.include;
+    settings->comparison.exclude = settings->query.exclude;
     settings->comparison.is_brief =
-        !settings->shows_all && !settings->view.include && !settings->comparison.top;
+        !settings->shows_all && !settings->query.include && !settings->comparison.top;
     struct series *sides = heap_zeroed(SIDE_COUNT, sizeof *sides);
     struct comparison comparison = {{&sides[SIDE_BASE], &sides[SIDE_NEW]}, .options = &settings->comparison};
     char *error = NULL;
     for (enum side side = 0; side < SIDE_COUNT && !error; side++)
-        error = series_load(&sides[side], line->operands[side], settings->by_path);
+        error = series_load(&sides[side], line->operands[side], &settings->query, true);
     bool needs_threads = !error && gates_need_threads(&comparison);
     for (enum side side = 0; side < SIDE_COUNT && needs_threads && !error; side++)
         error = series_load_threads(&sides[side], settings->comparison.of_self);

@@ -6,7 +6,7 @@
 #include "base/threads/progress.h"
 #include "base/warnings/list.h"
 #include "cli/commands.h"
-#include "cli/report.h"
+#include "cli/query_options.h"
 #include "output/export/export.h"
 #include "output/staged_files.h"
 
@@ -83,7 +83,7 @@ static char *check(const struct settings *settings, const struct command_line *l
 static int export_run(void *settings, const struct command_line *line)
 {
     char *error = check(settings, line);
-    char *run = error ? NULL : report_choose_run(line);
+    char *run = error ? NULL : choose_run(line);
     if (run) {
         progress_begin("exporting the run");
         error = write_files(settings, run);

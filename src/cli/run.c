@@ -47,7 +47,7 @@ void run_write_reports(const struct request *request, const char *directory)
 const struct report_options *run_begin_summary(void)
 {
     static const struct report_options summary = {
-        .view.top = SUMMARY_ROWS, .format = output_formats, .unavailable_told = true};
+        .query.top = SUMMARY_ROWS, .format = output_formats, .unavailable_told = true};
     static char buffer[BUFSIZ];
     setvbuf(stderr, buffer, _IOFBF, sizeof buffer);
     return &summary;

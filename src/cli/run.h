@@ -2,8 +2,9 @@
 #ifndef ERGON_CLI_RUN_H
 #define ERGON_CLI_RUN_H
 
-#include "cli/report.h"
 #include "launch/request.h"
+#include "output/report/print.h"
+#include "plan/options/options.h"
 
 /* For --dry-run. Returns false having said what is wrong. */
 bool run_print_plans(const struct passes *passes);

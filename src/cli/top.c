@@ -2,12 +2,14 @@
 #include <limits.h>
 #include <stdlib.h>
 
+#include "base/clock.h"
 #include "base/log.h"
 #include "base/threads/progress.h"
 #include "cli/commands.h"
-#include "cli/report.h"
+#include "cli/query_options.h"
 #include "cli/screen.h"
 #include "output/report/live.h"
+#include "output/report/print.h"
 
 #define UNITS_WITHOUT_SCREEN 20
 #define LINES_AROUND_UNITS 7
@@ -19,11 +21,11 @@ struct top {
     char *directory;
     uint64_t delay_ns;
     uint64_t frames; /* 0: until the run ends */
-    struct view_options view;
+    struct query query;
     char *sort; /* as the key s has left it */
     struct screen screen;
-    struct activity now;
-    struct activity before;
+    struct activity looks[2];
+    struct activity *now; /* one of those */
 };
 
 static const char *const sort_keys[] = {"calls", "energy", NULL};
@@ -34,36 +36,35 @@ static const struct option_spec options[] = {
      .least = 10 * NS_PER_MS, .most = 3600 * NS_PER_S, .unit = NS_PER_S,
      .wanted = "seconds, from 0.01 to 3600"},
     {"frames", 'n', "N", "stop after N frames", VALUE_NUMBER, FIELD(frames), .least = 1},
-    {"sort", 0, "KEY", "calls, or a metric (default: time)", VALUE_EVENTS, FIELD(view.sort),
+    {"sort", 0, "KEY", "calls, or a metric (default: time)", VALUE_EVENTS, FIELD(query.sort),
      OPTION_CHOICES(sort_keys)},
-    {"filter", 0, "REGEX", "keep the units that match", VALUE_FILTER, FIELD(view.include),
-     .may_be_empty = true},
+    {.include = row_options, FIELD(query)},
     {0},
 };
 
-/* Returns the number of the metric that it sorts by; or their count, for calls; or more, for one that is not
- * there. */
-static size_t sort_place(const struct top *top)
-{
-    const struct profile *profile = &top->now.profile;
-    for (size_t metric = 0; metric < profile->metrics.count; metric++)
-        if (!top->sort || strcmp(top->sort, profile->metrics.items[metric].name) == 0)
-            return metric;
-    return profile->metrics.count + (top->sort && strcmp(top->sort, "calls") != 0);
-}
-
+/* Goes through the metrics that are shown, then calls, and then starts again. */
 static void sort_by_next(struct top *top)
 {
-    const struct profile *profile = &top->now.profile;
-    size_t next = sort_place(top) + 1;
-    while (next < profile->metrics.count &&
-           (profile->metrics.items[next].is_domain || !profile->metrics.items[next].available))
+    const struct result *table = &top->now->table;
+    bool by_calls = top->query.sort && strcmp(top->query.sort, "calls") == 0;
+    size_t next = by_calls ? METRIC_TIME : table->sort_metric + 1;
+    while (next < table->metrics.count &&
+           (table->metrics.items[next].is_domain || !table->metrics.items[next].available))
         next++;
     free(top->sort);
-    top->sort =
-        next > profile->metrics.count
-            ? NULL
-            : heap_format("%s", next == profile->metrics.count ? "calls" : profile->metrics.items[next].name);
+    top->query.sort = top->sort =
+        heap_format("%s", next < table->metrics.count ? table->metrics.items[next].name : "calls");
+}
+
+/* Returns NULL, or a message for free(). */
+static char *arrange(const struct top *top)
+{
+    struct result *table = &top->now->table;
+    int height = screen_height(&top->screen);
+    table->query.sort = top->query.sort;
+    table->query.top =
+        height == INT_MAX ? UNITS_WITHOUT_SCREEN : max_u64(excess((uint64_t)height, LINES_AROUND_UNITS), 1);
+    return result_arrange(table);
 }
 
 static bool draw(const struct top *top)
@@ -72,11 +73,8 @@ static bool draw(const struct top *top)
     size_t size = 0;
     struct terminal terminal = terminal_of(stdout);
     terminal.stream = heap_checked(open_memstream(&frame, &size));
-    int height = screen_height(&top->screen);
-    size_t most =
-        height == INT_MAX ? UNITS_WITHOUT_SCREEN : max_u64(excess((uint64_t)height, LINES_AROUND_UNITS), 1);
-    live_write(&terminal, &top->now, &top->before,
-               &(struct live_options){top->sort, top->view.include, most});
+    free(arrange(top));
+    live_write(&terminal, top->now);
     if (top->screen.reads_keys)
         fprintf(terminal.stream, "%ss: order   q: quit%s", terminal.dim, terminal.plain);
     fclose(terminal.stream);
@@ -98,30 +96,34 @@ static bool rest(struct top *top, uint64_t length_ns)
     return true;
 }
 
-/* Returns NULL, or a message for free(). */
+/* Each of these returns NULL, or a message for free(). */
+static char *look(struct top *top)
+{
+    const struct activity *before = top->now;
+    top->now = &top->looks[before == top->looks];
+    activity_free(top->now);
+    return activity_take(top->now, before, top->directory, &top->query);
+}
+
 static char *watch(struct top *top)
 {
-    for (uint64_t frames = 1; draw(top) && top->now.profile.facts.is_running && frames != top->frames;
-         frames++) {
-        if (!rest(top, max_u64(top->delay_ns, REST_FACTOR * excess(clock_wall_ns(), top->now.taken_wall_ns))))
+    char *error = NULL;
+    for (uint64_t frames = 1;
+         !error && draw(top) && top->now->table.facts.is_running && frames != top->frames; frames++) {
+        if (!rest(top,
+                  max_u64(top->delay_ns, REST_FACTOR * excess(clock_wall_ns(), top->now->taken_wall_ns))))
             break;
-        activity_free(&top->before);
-        top->before = top->now;
-        char *error = activity_take(&top->now, top->directory);
-        if (error)
-            return error;
+        error = look(top);
     }
-    return NULL;
+    return error;
 }
 
 static bool show(struct top *top)
 {
     progress_begin("reading the run");
-    char *error = activity_take(&top->now, top->directory);
+    char *error = look(top);
     progress_end();
-    if (!error && sort_place(top) > top->now.profile.metrics.count)
-        error = heap_format(
-            "cannot sort by '%s': use calls, or a metric that 'ergon report' shows for this run", top->sort);
+    error = error ? error : arrange(top);
     if (!error) {
         screen_open(&top->screen);
         error = watch(top);
@@ -131,22 +133,25 @@ static bool show(struct top *top)
         log_message("%s", error);
     bool succeeded = !error;
     free(error);
-    if (!succeeded || top->now.profile.facts.is_running || !top->screen.is_terminal)
+    if (!succeeded || top->now->table.facts.is_running || !top->screen.is_terminal)
         return succeeded;
     /* The screen is gone, so a run that has ended leaves its summary. */
-    struct view_options view = {.include = top->view.include, .sort = top->sort, .top = UNITS_WITHOUT_SCREEN};
+    top->query.top = UNITS_WITHOUT_SCREEN;
     return report_print(stdout, top->directory,
-                        &(struct report_options){.view = view, .format = output_formats});
+                        &(struct report_options){top->query, .format = output_formats});
 }
 
 static int run_top(void *context, const struct command_line *line)
 {
     struct top *top = context;
-    top->sort = top->view.sort ? heap_format("%s", top->view.sort) : NULL;
-    top->directory = report_choose_run(line);
+    char *typed = options_repeat(line, (const char *const[]){"delay", "frames", NULL});
+    top->query.typed = typed;
+    top->now = top->looks;
+    top->directory = choose_run(line);
     bool succeeded = top->directory && show(top);
-    activity_free(&top->now);
-    activity_free(&top->before);
+    activity_free(&top->looks[0]);
+    activity_free(&top->looks[1]);
+    free(typed);
     free(top->sort);
     free(top->directory);
     return succeeded ? 0 : EXIT_ERROR;
@@ -160,6 +165,7 @@ const struct command_spec command_top = {
                    "newest run here. The key s changes the order, and q quits.",
     .examples = "  ergon top\n"
                 "  ergon top ergon-runs/job-4711 --sort energy --delay 5\n"
+                "  ergon top --by rank,phase\n"
                 "  ergon top -n 3 --filter MPI_ > frames.txt",
     .options = options,
     .operands.type = VALUE_RUN,

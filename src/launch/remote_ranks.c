@@ -131,7 +131,7 @@ static const char *find_cause(char **command, size_t program)
 static void append_words(char **line, char **first, char **end)
 {
     for (char **word = first; word != end && *word; word++)
-        options_append_word(line, *word);
+        heap_append_word(line, *word);
 }
 
 static char *reordered(char **options, char **command, size_t program)

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #define GAP 2
+#define HEADING_LINES 3
 #define NAME_WIDTH_WANTED 24
 #define NAME_WIDTH_LEAST 8
 #define NAME_WIDTH_MOST 1000
@@ -11,7 +12,8 @@
 struct placed_column {
     size_t index;
     int width;
-    char *heading[2];
+    bool is_blank;
+    char *heading[HEADING_LINES]; /* the last is the lowest, and those that it does not need are empty */
 };
 
 static int min_int(int a, int b)
@@ -44,14 +46,17 @@ static struct placed_column place(const struct grid *grid, size_t index, bool tw
         grid->cell(grid->context, line, index, text);
         column.width = max_int(column.width, (int)strlen(text));
     }
+    column.is_blank = grid->lines.count && !column.width;
     const char *heading = grid->columns.items[index].heading;
+    const char *above = grid->columns.items[index].above ? grid->columns.items[index].above : "";
     const char *mark = two_lines && (int)strlen(heading) > column.width ? best_break(heading) : NULL;
-    char *upper = heap_copy(heading, mark ? (size_t)(mark - heading) + (*mark != ' ') : 0);
-    column.heading[0] = terminal_fit(upper, widest);
-    column.heading[1] = terminal_fit(mark ? mark + 1 : heading, widest);
-    free(upper);
-    for (int i = 0; i < 2; i++)
+    char *upper = mark ? heap_copy(heading, (size_t)(mark - heading) + (*mark != ' ')) : NULL;
+    const char *lines[HEADING_LINES] = {mark ? above : "", mark ? upper : above, mark ? mark + 1 : heading};
+    for (int i = 0; i < HEADING_LINES; i++) {
+        column.heading[i] = terminal_fit(lines[i], widest);
         column.width = max_int(column.width, terminal_text_width(column.heading[i]));
+    }
+    free(upper);
     return column;
 }
 
@@ -64,14 +69,14 @@ static void print_padded(const struct terminal *terminal, const char *text, int 
 static void print_headings(const struct grid *grid, const struct terminal *terminal,
                            const struct placed_column *columns, size_t count, int name_width)
 {
-    for (int level = 0; level < 2; level++) {
+    for (int level = 0; level < HEADING_LINES; level++) {
         size_t used = count;
         while (used && !columns[used - 1].heading[level][0])
             used--;
         if (!used)
             continue;
         fputs(terminal->bold, terminal->stream);
-        print_padded(terminal, level ? grid->name_heading : "", name_width, false);
+        print_padded(terminal, level == HEADING_LINES - 1 ? grid->name_heading : "", name_width, false);
         for (size_t i = 0; i < used; i++)
             print_padded(terminal, columns[i].heading[level], GAP + columns[i].width, true);
         fprintf(terminal->stream, "%s\n", terminal->plain);
@@ -84,11 +89,11 @@ static void print_panel(const struct grid *grid, const struct terminal *terminal
     print_headings(grid, terminal, columns, count, name_width);
     for (size_t line = 0; line < grid->lines.count; line++) {
         const struct grid_line *about = &grid->lines.items[line];
-        char *label = terminal_fit(about->label, name_width - min_int(about->indent, name_width / 2));
-        int indent = min_int(about->indent, name_width - terminal_text_width(label));
+        char *name = terminal_fit(about->name, name_width - min_int(about->indent, name_width / 2));
+        int indent = min_int(about->indent, name_width - terminal_text_width(name));
         fprintf(terminal->stream, "%s%*s", about->bold ? terminal->bold : "", indent, "");
-        print_padded(terminal, label, name_width - indent, false);
-        free(label);
+        print_padded(terminal, name, name_width - indent, false);
+        free(name);
         for (size_t i = 0; i < count; i++) {
             char text[GRID_CELL_SIZE];
             grid->cell(grid->context, line, columns[i].index, text);
@@ -102,21 +107,25 @@ static int natural_name_width(const struct grid *grid)
 {
     int width = (int)strlen(grid->name_heading);
     VECTOR_EACH(line, &grid->lines) {
-        char *label = terminal_fit(line->label, NAME_WIDTH_MOST);
-        width = max_int(width, line->indent + terminal_text_width(label));
-        free(label);
+        char *name = terminal_fit(line->name, NAME_WIDTH_MOST);
+        width = max_int(width, line->indent + terminal_text_width(name));
+        free(name);
     }
     return min_int(width, NAME_WIDTH_MOST);
 }
 
 typedef VECTOR(struct placed_column) placement;
 
+static void free_headings(struct placed_column *column)
+{
+    for (int i = 0; i < HEADING_LINES; i++)
+        free(column->heading[i]);
+}
+
 static void free_placement(placement *columns)
 {
-    VECTOR_EACH(column, columns) {
-        free(column->heading[0]);
-        free(column->heading[1]);
-    }
+    VECTOR_EACH(column, columns)
+        free_headings(column);
     free(columns->items);
     *columns = (placement){0};
 }
@@ -131,6 +140,10 @@ static int place_all(placement *columns, const struct grid *grid, bool two_lines
         if (grid->columns.items[i].need > least)
             continue;
         struct placed_column column = place(grid, i, two_lines, widest);
+        if (column.is_blank) {
+            free_headings(&column);
+            continue;
+        }
         *VECTOR_PUSH(columns) = column;
         width += GAP + column.width;
     }
@@ -165,7 +178,7 @@ void grid_print(const struct grid *grid, const struct terminal *terminal)
 void grid_free(struct grid *grid)
 {
     VECTOR_EACH(line, &grid->lines)
-        free(line->label);
+        free(line->name);
     free(grid->lines.items);
     free(grid->columns.items);
 }

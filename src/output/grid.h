@@ -1,4 +1,4 @@
-/* Lays out labelled lines of right-aligned cells so that they fit a terminal. */
+/* Lays out named lines of right-aligned cells so that they fit a terminal. */
 #ifndef ERGON_OUTPUT_GRID_H
 #define ERGON_OUTPUT_GRID_H
 
@@ -12,15 +12,17 @@ enum grid_need {
     GRID_NEEDED,
     GRID_OPTIONAL,
     GRID_EXTRA,
+    GRID_NEVER,
 };
 
 struct grid_column {
     const char *heading;
     enum grid_need need;
+    const char *above; /* a word over the heading, or NULL */
 };
 
 struct grid_line {
-    char *label;
+    char *name;
     int indent;
     bool bold;
 };
@@ -34,7 +36,15 @@ struct grid {
     const void *context;
 };
 
-/* Long labels lose their middles. Columns that still do not fit go on in further panels. */
+static inline struct grid_column *grid_add_column(struct grid *grid, const char *heading, enum grid_need need)
+{
+    struct grid_column *column = VECTOR_PUSH(&grid->columns);
+    *column = (struct grid_column){heading, need, NULL};
+    return column;
+}
+
+/* Long names lose their middles. A column with no text in any cell is left out. Columns that still do not fit
+ * go on in further panels. */
 void grid_print(const struct grid *grid, const struct terminal *terminal);
 
 void grid_free(struct grid *grid);

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <limits.h>
 #include <locale.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
@@ -20,7 +21,9 @@ static int width_of(FILE *stream)
     const char *variable = getenv("COLUMNS");
     struct winsize size = {0};
     if (!variable || !text_to_u64(variable, &columns) || !columns)
-        columns = ioctl(fileno(stream), TIOCGWINSZ, &size) != 0 ? INT_MAX : size.ws_col ? size.ws_col : 80;
+        columns = ioctl(fileno(stream), TIOCGWINSZ, &size) != 0 ? TERMINAL_UNLIMITED
+                  : size.ws_col                                 ? size.ws_col
+                                                                : 80;
     return (int)max_u64(min_u64(columns, INT_MAX), NARROWEST);
 }
 
@@ -133,12 +136,12 @@ void readable_time(char text[READABLE_SIZE], double ns)
     readable(text, ns, units, ARRAY_SIZE(units));
 }
 
-void readable_amount(char text[READABLE_SIZE], double amount, const char *unit)
+void readable_quantity(char text[READABLE_SIZE], double value, const char *unit)
 {
     static const char *const prefixes[] = {"u", "m", "", "k", "M", "G", "T", "P"};
     /* There is no part of a byte. */
-    size_t first = amount <= 0 || unit[0] == 'B' ? 2 : 0;
-    readable(text, first ? amount : amount * 1e6, prefixes + first, ARRAY_SIZE(prefixes) - first);
+    size_t first = value <= 0 || unit[0] == 'B' ? 2 : 0;
+    readable(text, first ? value : value * 1e6, prefixes + first, ARRAY_SIZE(prefixes) - first);
     snprintf(text + strlen(text), READABLE_SIZE - strlen(text), "%s", unit);
 }
 
@@ -149,4 +152,10 @@ void readable_count(char text[READABLE_SIZE], uint64_t count)
         snprintf(text, READABLE_SIZE, "%" PRIu64, count);
     else
         readable(text, (double)count, units, ARRAY_SIZE(units));
+}
+
+void readable_calls(char text[READABLE_SIZE], double count)
+{
+    bool is_whole = count >= 99.95 || fabs(count - round(count)) <= 1e-6;
+    snprintf(text, READABLE_SIZE, "%.*f", is_whole ? 0 : count < 0.995 ? 2 : 1, count);
 }

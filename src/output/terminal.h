@@ -2,12 +2,15 @@
 #ifndef ERGON_OUTPUT_TERMINAL_H
 #define ERGON_OUTPUT_TERMINAL_H
 
+#include <limits.h>
 #include <stdint.h>
 #include <stdio.h>
 
+#define TERMINAL_UNLIMITED INT_MAX
+
 struct terminal {
     FILE *stream;
-    int width;        /* COLUMNS, else the terminal's own, else INT_MAX */
+    int width;        /* COLUMNS, else the terminal's own, else TERMINAL_UNLIMITED */
     const char *bold; /* these three are empty without colour */
     const char *dim;
     const char *plain;
@@ -33,7 +36,10 @@ void terminal_say(const struct terminal *terminal, const char *style, char *text
 void readable_time(char text[READABLE_SIZE], double ns);
 void readable_count(char text[READABLE_SIZE], uint64_t count);
 
-/* The same with a decimal prefix before `unit`: "12.3 mJ", "4.50 GB/s". */
-void readable_amount(char text[READABLE_SIZE], double amount, const char *unit);
+/* Every digit, and some decimals if it is a small mean. */
+void readable_calls(char text[READABLE_SIZE], double count);
+
+/* Three digits, with a decimal prefix before `unit`: "12.3 mJ", "4.50 GB/s". */
+void readable_quantity(char text[READABLE_SIZE], double value, const char *unit);
 
 #endif

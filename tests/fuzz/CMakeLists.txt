@@ -15,7 +15,7 @@ if(NOT ERGON_FUZZ)
 endif()
 
 # Only the subcommands that the targets call, since building is most of a short pass.
-set(subcommands report.c bench_report.c export.c import.c)
+set(subcommands report.c query_options.c export.c import.c)
 list(TRANSFORM subcommands PREPEND ${PROJECT_SOURCE_DIR}/src/cli/)
 add_library(fuzz_cli STATIC ${subcommands} harness.c)
 target_link_libraries(fuzz_cli PUBLIC ergon_options ergon_input ergon_job ergon_import ergon_output ${JANSSON_LIBRARY})

@@ -19,7 +19,7 @@ exact_faults = pytest.mark.skipif(
     SANITIZED, reason="the sanitizer's shadow memory takes page faults of its own"
 )
 
-KEYS = ("thread", "phase", "rank", "node", "device")
+KEYS = ("thread", "process", "phase", "rank", "node", "device")
 OWN_ROWS = ("[all]", "[outside]", "[idle]")
 NUMBERS = ("calls", "measured", "total", "self", "min", "max", "ci_low", "ci_high")
 
@@ -42,14 +42,14 @@ def clean_environment(**more):
 
 
 class Report:
-    """A JSON report, indexed as report[unit, metric], with the key of --by first if there is one."""
+    """A JSON report, indexed as report[unit, metric], after the keys of --by in their order."""
 
     def __init__(self, document):
         self.document = document
         self.run = document["run"]
         self.warnings = [warning for warning in document["warnings"] if less_withheld(warning)]
         self.rows = document["rows"]
-        self.index = {tuple(row[k] for k in (*KEYS, "unit", "metric") if k in row): row for row in self.rows}
+        self.index = {tuple(row[k] for k in row if k in (*KEYS, "unit", "metric")): row for row in self.rows}
 
     def __getitem__(self, key):
         return self.index[key]

@@ -66,7 +66,12 @@ def test_its_report_sorts_filters_and_counts_an_absent_unit_as_zero(ergon):
 
 @pytest.mark.parametrize(
     "arguments",
-    ["report --by thread", "report --tree", "report --sort time.p50", "export --format rocprof-csv -o out"],
+    [
+        "report --slowest 1",
+        "report --format mmtk",
+        "report --sort time.p50",
+        "export --format rocprof-csv -o out",
+    ],
 )
 def test_what_needs_one_run_points_to_a_repeat_for_which_it_works(ergon, arguments):
     forge_bench(ergon.directory / "run", [{"a": MS}] * 2, kernel="k")

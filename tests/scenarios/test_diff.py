@@ -246,7 +246,7 @@ def test_a_gate_on_an_unavailable_event_is_an_error(refused):
         ("base new --fail-above time=1 --fail-above time=2", "twice"),
         ("base new --fail-above time=1 --filter nothing", "filters"),
         ("base new --min-share 101", "0 to 100"),
-        ("base new --by thread", "unit or path"),
+        ("base new --by rank,colour", "path, thread"),
         ("base new --format xml", "markdown"),
         ("base", "BASE NEW"),
         ("base absent", "absent"),

@@ -25,15 +25,17 @@ ONLY = {"hooks": {"base", "hooks"}}
 
 # The outputs that draw a result table, and all that they may see of the analysis.
 TABLE_OUTPUTS = {"output", "output/report", "output/html", "output/compare"}
-RESULT_HEADERS = {"analysis/query/result.h"}
+RESULT_HEADERS = {
+    "analysis/load/facts.h",
+    *(f"analysis/query/{name}.h" for name in ("result", "query", "spread", "activity", "curves")),
+    *(f"analysis/compare/{name}.h" for name in ("series", "comparison")),
+}
 
 # TEMPORARY: what has yet to be put in order, as a rule and globs of a folder and of the one that it uses.
 KNOWN = {
-    ("result", "output*", "analysis/*"),
     ("cycle", "analysis*", "analysis*"),
     ("cycle", "base", "base/text"),
     ("cycle", "format/read", "format/archive"),
-    ("cycle", "output/export", "output/html"),
 }
 
 

@@ -21,7 +21,7 @@ static struct compared_metric *metric_like(struct comparison *comparison, const 
             metric_is_duration(metric->about) == metric_is_duration(like))
             return metric;
     struct compared_metric *metric = VECTOR_PUSH(&comparison->metrics);
-    *metric = (struct compared_metric){.about = like, .columns = {NO_METRIC, NO_METRIC}};
+    *metric = (struct compared_metric){.about = like, .columns = {NO_COLUMN, NO_COLUMN}};
     return metric;
 }
 
@@ -29,16 +29,14 @@ static void match_metrics(struct comparison *comparison)
 {
     for (enum side side = 0; side < SIDE_COUNT; side++) {
         const struct series *series = comparison->sides[side];
-        for (size_t place = 0; place <= series->about.metrics.count; place++) {
-            uint32_t column = profile_metric_in_order(&series->about, place);
-            if (series->runs_measuring[column])
-                metric_like(comparison, profile_metric_at(&series->about, column))->columns[side] = column;
-        }
+        for (uint32_t column = 0; column < series->table.metrics.count; column++)
+            if (series->metrics.items[column].runs)
+                metric_like(comparison, &series->table.metrics.items[column])->columns[side] = column;
     }
     for (enum side side = 0; side < SIDE_COUNT; side++) {
         char *names = NULL;
         VECTOR_EACH(metric, &comparison->metrics)
-            if (metric->columns[!side] == NO_METRIC)
+            if (metric->columns[!side] == NO_COLUMN)
                 heap_append(&names, ", ", metric->about->name);
         if (names)
             warnings_add(&comparison->warnings, WARN_EVENTS_DIFFER, side_names[side], names);
@@ -53,48 +51,63 @@ static struct moments scaled(struct moments moments, double divisor)
 }
 
 static struct change compare_unit(const struct comparison *comparison, const struct compared_metric *metric,
-                                  const struct series_unit *const *units, const struct series_unit *either)
+                                  const uint32_t rows[SIDE_COUNT], struct change change)
 {
-    struct change change = {.label = either->label, .kind = either->kind, .is_async = either->is_async};
     struct costs costs[SIDE_COUNT];
     double self[SIDE_COUNT];
-    struct single_run_noise lone = {0};
+    struct single_run_noise noise = {0};
     for (enum side side = 0; side < SIDE_COUNT; side++) {
         const struct series *series = comparison->sides[side];
         uint32_t column = metric->columns[side];
-        struct series_cell cell = series_cell(series, units[side], column);
-        double divisor =
-            column == NO_METRIC ? 1 : pow(10, profile_metric_at(&series->about, column)->decimals);
-        bool of_self = comparison->options->of_self && change.kind != ROW_ALL && column != METRIC_WALL;
+        struct series_cell cell = series_cell(series, rows[side], column);
+        double divisor = column == NO_COLUMN ? 1 : pow(10, series->table.metrics.items[column].decimals);
+        bool of_self = comparison->options->of_self && change.table->rows.items[change.row].kind != ROW_ALL &&
+                       !metric_is_wall(metric->about);
         costs[side] = (struct costs){scaled(of_self ? cell.self : cell.total, divisor),
                                      of_self ? cell.self_logs : cell.total_logs};
         self[side] = scaled(cell.self, divisor).mean;
         if (cell.total.count == 1) {
-            lone.whole += cell.lone.whole / (divisor * divisor);
-            lone.disturbance += cell.lone.disturbance / (divisor * divisor);
+            noise.whole += cell.noise.whole / (divisor * divisor);
+            noise.disturbance += cell.noise.disturbance / (divisor * divisor);
         }
-        change.units[side] = units[side];
-        change.calls[side] = series_calls(series, units[side]);
+        change.units[side] = rows[side] == NO_ROW ? NULL : &series->units.items[rows[side]];
+        change.is_inside_assisted =
+            change.units[side] && series->table.rows.items[rows[side]].is_inside_assisted;
+        change.calls[side] = series_calls(series, rows[side]);
         change.mean[side] = costs[side].values.mean;
         change.method = cell.method > change.method ? cell.method : change.method;
     }
     change.difference = change.mean[SIDE_NEW] - change.mean[SIDE_BASE];
     change.self_difference = self[SIDE_NEW] - self[SIDE_BASE];
     change.method = isnan(change.difference) ? METHOD_UNAVAILABLE : change.method;
-    significance_test(&change, costs, lone);
+    significance_test(&change, costs, noise);
     return change;
 }
 
-static void add_unit(struct comparison *comparison, const struct series_unit *const *units,
-                     const struct series_unit *either)
+/* Only [all] and async spans have a wall time. */
+static bool has_wall(const struct comparison *comparison, const uint32_t rows[SIDE_COUNT])
 {
-    const struct comparison_options *options = comparison->options;
-    if (either->kind == ROW_UNIT && !filter_keeps(options->include, options->exclude, either->label))
+    for (enum side side = 0; side < SIDE_COUNT; side++) {
+        const struct series *series = comparison->sides[side];
+        if (series_cell(series, rows[side], series->table.wall).method)
+            return true;
+    }
+    return false;
+}
+
+static void add_unit(struct comparison *comparison, const uint32_t rows[SIDE_COUNT])
+{
+    enum side side = rows[SIDE_BASE] == NO_ROW ? SIDE_NEW : SIDE_BASE;
+    const struct result *table = &comparison->sides[side]->table;
+    const struct result_row *row = &table->rows.items[rows[side]];
+    if (!result_keeps(table, rows[side]))
         return;
+    bool is_of_group = row->kind != ROW_UNIT && result_group_of(table, rows[side])->keys[0];
+    struct change like = {comparison->sides[side]->units.items[rows[side]].name, table, rows[side],
+                          is_of_group ? ROW_OUTSIDE : row->kind, .is_async = row->async_ns != 0};
     VECTOR_EACH(metric, &comparison->metrics)
-        if (metric->about != &wall_metric || series_has_metric(units[SIDE_BASE], METRIC_WALL) ||
-            series_has_metric(units[SIDE_NEW], METRIC_WALL))
-            *VECTOR_PUSH(&metric->changes) = compare_unit(comparison, metric, units, either);
+        if (!metric_is_wall(metric->about) || row->kind == ROW_ALL || has_wall(comparison, rows))
+            *VECTOR_PUSH(&metric->changes) = compare_unit(comparison, metric, rows, like);
 }
 
 static int by_size(const void *left, const void *right)
@@ -105,18 +118,18 @@ static int by_size(const void *left, const void *right)
         return (int)a->kind - (int)b->kind;
     double size_a = isnan(a->difference) ? -1 : fabs(a->difference);
     double size_b = isnan(b->difference) ? -1 : fabs(b->difference);
-    return size_a != size_b ? (size_a < size_b) - (size_a > size_b) : strcmp(a->label, b->label);
+    return size_a != size_b ? (size_a < size_b) - (size_a > size_b) : strcmp(a->name, b->name);
 }
 
 static void add_units(struct comparison *comparison)
 {
-    const struct series *base = comparison->sides[SIDE_BASE];
-    const struct series *newer = comparison->sides[SIDE_NEW];
-    VECTOR_EACH(unit, &base->units)
-        add_unit(comparison, (const struct series_unit *[]){unit, series_find(newer, unit->label)}, unit);
-    VECTOR_EACH(unit, &newer->units)
-        if (!series_find(base, unit->label))
-            add_unit(comparison, (const struct series_unit *[]){NULL, unit}, unit);
+    const struct result *base = &comparison->sides[SIDE_BASE]->table;
+    const struct result *newer = &comparison->sides[SIDE_NEW]->table;
+    for (uint32_t row = 0; row < base->rows.count; row++)
+        add_unit(comparison, (uint32_t[]){row, result_find_row(newer, base, &base->rows.items[row])});
+    for (uint32_t row = 0; row < newer->rows.count; row++)
+        if (result_find_row(base, newer, &newer->rows.items[row]) == NO_ROW)
+            add_unit(comparison, (uint32_t[]){NO_ROW, row});
     VECTOR_EACH(metric, &comparison->metrics) {
         if (metric->changes.count)
             qsort(metric->changes.items, metric->changes.count, sizeof(struct change), by_size);
@@ -145,8 +158,8 @@ static void gather_warnings(struct comparison *comparison)
     warn_of_evidence(comparison);
     conditions_warn_between(comparison->sides[SIDE_BASE], comparison->sides[SIDE_NEW], &comparison->warnings);
     for (enum side side = 0; side < SIDE_COUNT; side++)
-        VECTOR_EACH(warning, &comparison->sides[side]->about.warnings.strings) {
-            bool in_both = string_set_find(&comparison->sides[!side]->about.warnings, *warning);
+        VECTOR_EACH(warning, &comparison->sides[side]->table.warnings.strings) {
+            bool in_both = string_set_find(&comparison->sides[!side]->table.warnings, *warning);
             warnings_add(&comparison->warnings, WARN_ON_SIDE, in_both ? "both" : side_names[side], *warning);
         }
 }
@@ -175,7 +188,7 @@ struct compared_metric *comparison_metric(const struct comparison *comparison, c
 
 struct change *comparison_wall(const struct comparison *comparison)
 {
-    const struct compared_metric *wall = comparison_metric(comparison, wall_metric.name);
+    const struct compared_metric *wall = comparison_metric(comparison, WALL_METRIC);
     struct change *last = wall && wall->changes.count ? &wall->changes.items[wall->changes.count - 1] : NULL;
     return last && last->kind == ROW_ALL && last->evidence ? last : NULL;
 }

@@ -5,7 +5,7 @@
 #include <math.h>
 
 #include "analysis/compare/series.h"
-#include "base/text/filter.h"
+#include "base/warnings/list.h"
 
 enum side {
     SIDE_BASE,
@@ -49,15 +49,18 @@ enum outcome {
 
 /* One metric of one unit. Values are in the metric's own units, and NAN if they are not known. */
 struct change {
-    const char *label;
-    enum row_kind kind;
+    const char *name;           /* with its group's keys */
+    const struct result *table; /* one that has it, and its row there */
+    uint32_t row;
+    enum row_kind kind; /* ROW_ALL and ROW_IDLE are the whole command's; a group's own rows are ROW_OUTSIDE */
     const struct series_unit *units[SIDE_COUNT]; /* NULL on a side that lacks it */
     double calls[SIDE_COUNT];
     double mean[SIDE_COUNT];
     double difference;
     double self_difference;
-    bool is_async; /* or a kernel: it has no self time */
-    double low;    /* the difference's 95% interval */
+    bool is_inside_assisted; /* on the new side */
+    bool is_async;           /* or a kernel: it has no self time */
+    double low;              /* the difference's 95% interval */
     double high;
     double spread; /* of the runs of both sides together */
     double effect; /* the difference over its standard deviation with one run a side */
@@ -80,7 +83,7 @@ struct gate {
 
 struct compared_metric {
     const struct metric *about;
-    uint32_t columns[SIDE_COUNT];  /* NO_METRIC on a side that did not measure it */
+    uint32_t columns[SIDE_COUNT];  /* NO_COLUMN on a side that did not measure it */
     double whole[SIDE_COUNT];      /* [all] less [idle] */
     VECTOR(struct change) changes; /* the largest first, then ergon's own rows, of which [all] is the last */
 
@@ -124,7 +127,7 @@ struct change *comparison_wall(const struct comparison *comparison);
 
 static inline bool metric_is_in_both(const struct compared_metric *metric)
 {
-    return metric->columns[SIDE_BASE] != NO_METRIC && metric->columns[SIDE_NEW] != NO_METRIC;
+    return metric->columns[SIDE_BASE] != NO_COLUMN && metric->columns[SIDE_NEW] != NO_COLUMN;
 }
 
 /* People get the metrics that both sides have, and of the energy's domains only those that are gated. */
@@ -134,10 +137,10 @@ static inline bool metric_is_shown(const struct compared_metric *metric)
 }
 
 /* As a share of the whole, on the side where that is the dearer. It is 1 if there is no whole. */
-static inline double metric_share(const struct compared_metric *metric, double amount)
+static inline double metric_share(const struct compared_metric *metric, double cost)
 {
     double whole = fmax(metric->whole[SIDE_BASE], metric->whole[SIDE_NEW]);
-    return whole > 0 ? amount / whole : 1;
+    return whole > 0 ? cost / whole : 1;
 }
 
 /* --top hides no failure. */

@@ -50,21 +50,20 @@ static char *describe_ending(const struct run_facts *facts)
                        facts->ending == ENDING_SIGNALLED ? "signal" : "exit status", facts->status);
 }
 
-void conditions_add(struct series *series, const struct profile *profile)
+void conditions_add(struct series *series, const struct run_facts *facts)
 {
-    const struct run_facts *facts = &profile->facts;
     char *texts[CONDITION_COUNT] = {
         [CONDITION_MACHINE] = join(&facts->machine_names, " and "),
         [CONDITION_HOST] = join(&facts->hosts, ","),
         [CONDITION_RANKS] = describe_ranks(facts),
-        [CONDITION_SCOPE] =
-            heap_format(profile->passes.items[0].schedule.process_scope ? "process" : "thread"),
+        [CONDITION_SCOPE] = heap_format(
+            facts->schedules.count && facts->schedules.items[0].process_scope ? "process" : "thread"),
         [CONDITION_ENDING] = describe_ending(facts),
     };
     VECTOR_EACH(argument, &facts->command)
         heap_append(&texts[CONDITION_COMMAND], " ", *argument);
     for (size_t i = 0; i < CONDITION_COUNT; i++) {
-        string_set_add(&series->traits[i], texts[i] ? texts[i] : "not recorded");
+        string_set_add(&series->conditions[i], texts[i] ? texts[i] : "not recorded");
         free(texts[i]);
     }
 }
@@ -72,9 +71,9 @@ void conditions_add(struct series *series, const struct profile *profile)
 void conditions_warn_within(struct series *series)
 {
     for (size_t i = 0; i < CONDITION_COUNT; i++) {
-        char *const *texts = series->traits[i].strings.items;
-        if (series->traits[i].strings.count > 1)
-            warnings_add(&series->about.warnings, WARN_RUNS_NOT_REPEATS, condition_names[i], texts[0],
+        char *const *texts = series->conditions[i].strings.items;
+        if (series->conditions[i].strings.count > 1)
+            warnings_add(&series->table.warnings, WARN_RUNS_NOT_REPEATS, condition_names[i], texts[0],
                          texts[1]);
     }
 }
@@ -83,8 +82,8 @@ void conditions_warn_between(const struct series *base, const struct series *new
                              struct string_set *warnings)
 {
     for (size_t i = 0; i < CONDITION_COUNT; i++) {
-        char *before = join(&base->traits[i], "' or '");
-        char *after = join(&newer->traits[i], "' or '");
+        char *before = join(&base->conditions[i], "' or '");
+        char *after = join(&newer->conditions[i], "' or '");
         if (before && after && strcmp(before, after) != 0)
             warnings_add(warnings, WARN_CONDITIONS_DIFFER, condition_names[i], before, after);
         free(before);

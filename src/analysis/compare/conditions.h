@@ -4,7 +4,7 @@
 
 #include "analysis/compare/series.h"
 
-void conditions_add(struct series *series, const struct profile *profile);
+void conditions_add(struct series *series, const struct run_facts *facts);
 void conditions_warn_within(struct series *series);
 void conditions_warn_between(const struct series *base, const struct series *newer,
                              struct string_set *warnings);

@@ -3,6 +3,7 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "base/containers/name_list.h"
 #include "base/warnings/codes.h"
 #include "base/warnings/list.h"
 
@@ -18,7 +19,7 @@ static char *explain_unmeasured(const struct comparison *comparison, const struc
         if (metric_is_in_both(other))
             heap_append(&names, ", ", other->about->name);
     }
-    const char *where = metric ? side_names[metric->columns[SIDE_NEW] == NO_METRIC] : "base or new";
+    const char *where = metric ? side_names[metric->columns[SIDE_NEW] == NO_COLUMN] : "base or new";
     char *message = heap_format(
         "cannot gate on %s: it was not measured in %s; record both with %s, or gate on "
         "what both have: %s",
@@ -38,7 +39,7 @@ static const struct gate *gate_on(const struct comparison_options *options, cons
 
 static bool is_time(const struct comparison *comparison, const struct compared_metric *metric)
 {
-    return metric == comparison->metrics.items && metric->columns[SIDE_BASE] == COLUMN_TIME;
+    return metric == comparison->metrics.items && metric->columns[SIDE_BASE] == METRIC_TIME;
 }
 
 /* The cost of a new unit, and of [outside], is judged as a part of its callers and of the whole command. */
@@ -61,7 +62,7 @@ static char *choose_changes(struct comparison *comparison, struct compared_metri
         if (!is_subject(comparison->options, metric, row))
             continue;
         /* A gate on wall itself has the last word on it. */
-        leaves_wall = row->kind == ROW_ALL && wall && gate_on(comparison->options, wall_metric.name);
+        leaves_wall = row->kind == ROW_ALL && wall && gate_on(comparison->options, WALL_METRIC);
         if (leaves_wall)
             continue;
         /* The time of [all] is a sum over threads, which grows when they make the command faster. */
@@ -73,7 +74,7 @@ static char *choose_changes(struct comparison *comparison, struct compared_metri
         metric->gated += is_judged;
         change->gated_by = is_judged ? metric : NULL;
         if (!is_judged && !(isnan(change->mean[SIDE_BASE]) && isnan(change->mean[SIDE_NEW])))
-            name_list_add(&unjudged, "'%.200s'", change->label);
+            name_list_add(&unjudged, "'%.200s'", change->name);
     }
     if (unjudged.count)
         warnings_add(&comparison->warnings, WARN_GATE_CANNOT_JUDGE, metric->about->name, unjudged.text);
@@ -87,7 +88,7 @@ static char *choose_changes(struct comparison *comparison, struct compared_metri
 bool gates_need_threads(const struct comparison *comparison)
 {
     const struct series *newer = comparison->sides[SIDE_NEW];
-    return gate_on(comparison->options, newer->about.metrics.items[COLUMN_TIME].name) &&
+    return gate_on(comparison->options, newer->table.metrics.items[METRIC_TIME].name) &&
            newer->threads > newer->runs;
 }
 
@@ -130,8 +131,7 @@ static bool is_price_of_threads(const struct comparison *comparison, const struc
     const struct series *newer = comparison->sides[SIDE_NEW];
     const struct change *wall = comparison_wall(comparison);
     return wall && wall->verdict == CHANGE_FALL &&
-           (change->units[SIDE_NEW]->is_inside_assisted ||
-            change->difference < NEGLIGIBLE_SHARE * wall->mean[SIDE_BASE]) &&
+           (change->is_inside_assisted || change->difference < NEGLIGIBLE_SHARE * wall->mean[SIDE_BASE]) &&
            is_above(change->gated_by->gate, (double)base->threads / (double)base->runs,
                     (double)newer->threads / (double)newer->runs);
 }
@@ -155,9 +155,9 @@ static bool is_on_more_threads(const struct comparison *comparison, const struct
 /* Its async spans overlap more, and are over sooner. */
 static bool is_over_sooner(const struct comparison *comparison, const struct change *change)
 {
-    const struct compared_metric *wall = comparison_metric(comparison, wall_metric.name);
+    const struct compared_metric *wall = comparison_metric(comparison, WALL_METRIC);
     for (size_t i = 0; wall && i < wall->changes.count; i++)
-        if (wall->changes.items[i].label == change->label)
+        if (wall->changes.items[i].name == change->name)
             return wall->changes.items[i].verdict == CHANGE_FALL;
     return false;
 }

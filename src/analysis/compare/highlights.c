@@ -56,7 +56,7 @@ struct page {
 static void offer(struct page *page, struct change *change, size_t table, enum reason reason)
 {
     size_t lines = page->lines + 1 + (page->rows[table] ? 0 : LINES_OF_HEADING);
-    size_t most = table == COLUMN_TIME ? most_rows[reason].of_time : most_rows[reason].of_others;
+    size_t most = table == METRIC_TIME ? most_rows[reason].of_time : most_rows[reason].of_others;
     if (lines > LINES || page->rows[table] >= most)
         return;
     page->lines = lines;
@@ -94,9 +94,9 @@ void highlights_choose(struct comparison *comparison)
     size_t count = comparison->metrics.count;
     struct page page = {.rows = heap_zeroed(count + 1, sizeof *page.rows)};
     for (enum reason reason = 0; count && reason < REASON_NONE; reason++) {
-        offer_units(&page, comparison, COLUMN_TIME, reason);
+        offer_units(&page, comparison, METRIC_TIME, reason);
         offer_wholes(&page, comparison, reason);
-        for (size_t table = COLUMN_TIME + 1; table < count; table++)
+        for (size_t table = METRIC_TIME + 1; table < count; table++)
             offer_units(&page, comparison, table, reason);
     }
     free(page.rows);

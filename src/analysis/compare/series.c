@@ -5,68 +5,68 @@
 #include <stdlib.h>
 
 #include "analysis/compare/conditions.h"
-#include "analysis/load/load.h"
+#include "analysis/query/query.h"
 #include "base/threads/progress.h"
 #include "base/warnings/codes.h"
+#include "base/warnings/list.h"
 
-struct series_unit *series_add_unit(struct series *series, const char *label, enum row_kind kind,
-                                    uint64_t calls)
-{
-    uint32_t number = string_set_add(&series->labels, label);
-    if (number == series->units.count)
-        *VECTOR_PUSH(&series->units) =
-            (struct series_unit){.label = series->labels.strings.items[number], .kind = kind};
-    struct series_unit *unit = &series->units.items[number];
-    unit->runs++;
-    unit->calls += (double)calls;
-    return unit;
-}
+/* A mean gets this many more decimals than its metric, if a figure has room for them. */
+#define MEAN_DECIMALS 3
+#define MEAN_WITH_DECIMALS_MAX 1e15
 
-struct series_cell *series_add_figure(struct series *series, struct series_unit *unit, uint32_t metric,
-                                      const struct figure *figure)
-{
-    series->runs_measuring[metric] += series->last_measuring[metric] != series->runs;
-    series->last_measuring[metric] = series->runs;
-    struct series_cell *cell = &unit->wall;
-    if (metric != METRIC_WALL) {
-        unit->cells.count = max_u64(unit->cells.count, metric + 1);
-        cell = &VECTOR_RESERVE(&unit->cells, unit->cells.count)[metric];
-    }
-    cell->min = cell->total.count ? min_u64(cell->min, figure->min) : figure->min;
-    cell->max = max_u64(cell->max, figure->max);
-    cell->lacks_extremes |= !figure->has_extremes;
-    cell->measured += (double)figure->measured;
-    cell->method = figure->method > cell->method ? figure->method : cell->method;
-    moments_add(&cell->total, (double)figure->total, 1);
-    moments_add(&cell->self, (double)figure->self, figure->has_self);
-    double steps = pow(10, profile_metric_at(&series->about, metric)->decimals);
-    logarithms_add(&cell->total_logs, (double)figure->total / steps);
-    logarithms_add(&cell->self_logs, figure->has_self ? (double)figure->self / steps : 0);
-    return cell;
-}
-
-struct series_cell series_cell(const struct series *series, const struct series_unit *unit, uint32_t metric)
+struct series_cell series_cell(const struct series *series, uint32_t row, uint32_t metric)
 {
     struct series_cell cell = {.lacks_extremes = true};
-    const struct series_cell *found = !unit                        ? NULL
-                                      : metric == METRIC_WALL      ? &unit->wall
-                                      : metric < unit->cells.count ? &unit->cells.items[metric]
-                                                                   : NULL;
-    if (metric == NO_METRIC || (unit && !(found && found->method)))
+    const struct series_unit *unit = row == NO_ROW ? NULL : &series->units.items[row];
+    if (metric == NO_COLUMN || (unit && (metric >= unit->cells.count || !unit->cells.items[metric].method)))
         return cell;
     if (unit)
-        cell = *found;
+        cell = unit->cells.items[metric];
     double absent = fmin((double)(series->runs - (unit ? unit->runs : 0)),
-                         (double)series->runs_measuring[metric] - cell.total.count);
+                         (double)series->metrics.items[metric].runs - cell.total.count);
     moments_add(&cell.total, 0, absent);
     moments_add(&cell.self, 0, !unit || cell.self.count ? absent : 0);
     return cell;
 }
 
-const struct series_unit *series_find(const struct series *series, const char *label)
+/* `grain` is the least that it shows. */
+static uint64_t in_steps(double value, double grain, double steps)
 {
-    uint32_t number = string_set_find(&series->labels, label);
-    return number ? &series->units.items[number - 1] : NULL;
+    return (uint64_t)fmin(fmax(round(round(value / grain) * grain * steps), 0), 0x1p63);
+}
+
+static struct figure mean_of_runs(const struct result *table, uint32_t row, uint32_t metric)
+{
+    const struct series *series = table->state;
+    struct series_cell cell = series_cell(series, row, metric);
+    double margin = cell.total.count > 1 ? moments_margin(&cell.total) : 0;
+    uint32_t decimals =
+        fmax(cell.total.mean + margin, (double)cell.max) < MEAN_WITH_DECIMALS_MAX ? MEAN_DECIMALS : 0;
+    double steps = pow(10, decimals);
+    double grain = metric_is_duration(&table->metrics.items[metric]) ? 1 : 1 / steps;
+    return (struct figure){
+        .method = cell.method,
+        .decimals = decimals,
+        .is_absent = metric == table->wall && !cell.method && table->rows.items[row].kind != ROW_ALL,
+        .has_self = cell.self.count > 0,
+        .has_extremes = !cell.lacks_extremes,
+        .has_interval = cell.total.count > 1,
+        .has_self_margin = cell.self.count > 1,
+        .calls = in_steps(series_calls(series, row), 1 / steps, steps),
+        .measured = in_steps(cell.measured / (double)series->runs, 1 / steps, steps),
+        .total = in_steps(cell.total.mean, grain, steps),
+        .self = in_steps(cell.self.mean, grain, steps),
+        .min = cell.min * (uint64_t)steps,
+        .max = cell.max * (uint64_t)steps,
+        .low = in_steps(cell.total.mean - margin, grain, steps),
+        .high = in_steps(cell.total.mean + margin, grain, steps),
+        .self_margin = cell.self.count > 1 ? in_steps(moments_margin(&cell.self), grain, steps) : 0,
+    };
+}
+
+static uint64_t power_of_ten(uint32_t exponent)
+{
+    return (uint64_t)llround(pow(10, exponent));
 }
 
 static void scale_cell(struct series_cell *cell, uint64_t factor)
@@ -78,197 +78,235 @@ static void scale_cell(struct series_cell *cell, uint64_t factor)
     cell->self.squares *= squared;
     cell->min *= factor;
     cell->max *= factor;
-    cell->lone.whole *= squared;
-    cell->lone.disturbance *= squared;
-}
-
-static uint64_t power_of_ten(uint32_t exponent)
-{
-    return (uint64_t)llround(pow(10, exponent));
-}
-
-static void add_cell(struct series *series, struct series_unit *unit, uint32_t metric, struct figure figure,
-                     struct single_run_noise lone, uint32_t decimals)
-{
-    uint64_t factor = power_of_ten(profile_metric_at(&series->about, metric)->decimals - decimals);
-    figure.total *= factor;
-    figure.self *= factor;
-    figure.min *= factor;
-    figure.max *= factor;
-    double squared = (double)factor * (double)factor;
-    series_add_figure(series, unit, metric, &figure)->lone =
-        (struct single_run_noise){lone.whole * squared, lone.disturbance * squared};
-}
-
-static void add_rows(struct series *series, const struct rows *rows, const uint32_t *metrics)
-{
-    for (uint32_t row = 0; row < rows->rows.count; row++) {
-        const struct row *about = &rows->rows.items[row];
-        if (about->repeats)
-            continue;
-        char *label = rows_name(rows, row, rows->by_path);
-        struct series_unit *unit = series_add_unit(series, label, about->kind, about->calls);
-        free(label);
-        unit->is_async |= about->async_ns != 0;
-        for (size_t place = 0; place <= rows->profile->metrics.count; place++) {
-            uint32_t column = profile_metric_in_order(rows->profile, place);
-            struct figure figure = rows_figure(rows, row, column);
-            if (figure.method != METHOD_UNAVAILABLE && metrics[column] != NO_METRIC)
-                add_cell(series, unit, metrics[column], figure, single_run_noise(rows, row, column, &figure),
-                         profile_metric_at(rows->profile, column)->decimals);
-        }
-    }
+    cell->noise.whole *= squared;
+    cell->noise.disturbance *= squared;
 }
 
 static uint32_t take_metric(struct series *series, const struct metric *like)
 {
-    uint32_t column = profile_name_metric(&series->about, like);
-    if (column == NO_METRIC || !like->available)
+    uint32_t column = result_take_metric(&series->table, like);
+    VECTOR_RESERVE(&series->metrics, column + 1);
+    struct metric *metric = &series->table.metrics.items[column];
+    if (!like->available)
         return column;
-    struct metric *metric = &series->about.metrics.items[column];
     /* An import gives a counter as many decimals as that file's values need. */
-    VECTOR_EACH(unit, &series->units)
-        if (column < unit->cells.count && like->decimals > metric->decimals)
-            scale_cell(&unit->cells.items[column], power_of_ten(like->decimals - metric->decimals));
+    for (size_t row = 0; like->decimals > metric->decimals && row < series->units.count; row++)
+        if (column < series->units.items[row].cells.count)
+            scale_cell(&series->units.items[row].cells.items[column],
+                       power_of_ten(like->decimals - metric->decimals));
     metric->decimals = (uint32_t)max_u64(metric->decimals, like->decimals);
     metric->available = true;
     return column;
 }
 
-static void add_run(struct series *series, const struct profile *profile)
+static void add_figure(struct series *series, struct series_unit *unit, uint32_t column,
+                       const struct result *run, uint32_t row, uint32_t metric)
 {
-    uint32_t metrics[METRIC_WALL + 1] = {COLUMN_TIME, [METRIC_WALL] = METRIC_WALL};
-    for (size_t column = COLUMN_TIME + 1; column < profile->metrics.count; column++)
-        metrics[column] = take_metric(series, &profile->metrics.items[column]);
-    profile_widen(&series->about);
+    struct figure figure = result_figure(run, row, metric);
+    if (figure.method == METHOD_UNAVAILABLE)
+        return;
+    struct series_metric *measuring = &series->metrics.items[column];
+    measuring->runs += measuring->last_run != series->runs;
+    measuring->last_run = series->runs;
+    unit->cells.count = max_u64(unit->cells.count, column + 1);
+    struct series_cell *cell = &VECTOR_RESERVE(&unit->cells, unit->cells.count)[column];
+
+    uint32_t decimals = run->metrics.items[metric].decimals;
+    uint64_t factor = power_of_ten((uint32_t)excess(series->table.metrics.items[column].decimals, decimals));
+    double squared = (double)factor * (double)factor;
+    struct single_run_noise noise = single_run_noise(run, row, metric, &figure);
+    cell->noise = (struct single_run_noise){noise.whole * squared, noise.disturbance * squared};
+    cell->min = cell->total.count ? min_u64(cell->min, figure.min * factor) : figure.min * factor;
+    cell->max = max_u64(cell->max, figure.max * factor);
+    cell->lacks_extremes |= !figure.has_extremes;
+    cell->measured += (double)figure.measured;
+    cell->method = figure.method > cell->method ? figure.method : cell->method;
+    moments_add(&cell->total, (double)(figure.total * factor), 1);
+    moments_add(&cell->self, (double)(figure.self * factor), figure.has_self);
+    logarithms_add(&cell->total_logs, (double)figure.total / pow(10, decimals));
+    logarithms_add(&cell->self_logs, figure.has_self ? (double)figure.self / pow(10, decimals) : 0);
+}
+
+static uint32_t take_row(struct series *series, const struct result *run, const struct result_row *from)
+{
+    struct result *table = &series->table;
+    uint32_t row = result_take_row(table, run, from);
+    if (row == series->units.count)
+        VECTOR_PUSH(&series->units)->name = result_full_name(table, row);
+    return row;
+}
+
+static void add_part(void *context, const struct result *run)
+{
+    struct series *series = context;
+    uint32_t *columns = heap_zeroed(run->metrics.count, sizeof *columns);
+    for (size_t metric = 0; metric < run->metrics.count; metric++)
+        columns[metric] = take_metric(series, &run->metrics.items[metric]);
+    /* Beside other groups, that of the whole command has only its sums. */
+    bool only_sums = run->by.count < series->table.by.count;
+    VECTOR_EACH(from, &run->rows) {
+        if (only_sums && from->kind < ROW_IDLE)
+            continue;
+        uint32_t parent =
+            from->parent == NO_ROW ? NO_ROW : take_row(series, run, &run->rows.items[from->parent]);
+        uint32_t number = take_row(series, run, from);
+        struct result_row *row = &series->table.rows.items[number];
+        row->parent = parent;
+        row->calls += from->calls;
+        row->async_calls += from->async_calls;
+        row->device_calls += from->device_calls;
+        row->filtered_calls += from->filtered_calls;
+        row->async_ns += from->async_ns;
+        row->is_inside_assisted |= from->is_inside_assisted;
+        series->units.items[number].runs++;
+        for (uint32_t metric = 0; metric < run->metrics.count; metric++)
+            add_figure(series, &series->units.items[number], columns[metric], run,
+                       (uint32_t)(from - run->rows.items), metric);
+    }
+    free(columns);
+}
+
+void series_add_run(struct series *series, const struct result *run)
+{
     series->runs++;
-    struct rows rows;
-    rows_build(&rows, profile, series->by_path);
-    add_rows(series, &rows, metrics);
-    rows_free(&rows);
-    conditions_add(series, profile);
-    moments_add(&series->wall_ns, (double)profile->facts.wall_ns, profile->facts.wall_ns != 0);
-    series->threads += profile->facts.threads;
+    result_each_part(run, add_part, series);
+    conditions_add(series, &run->facts);
+    moments_add(&series->wall_ns, (double)run->facts.wall_ns, run->facts.wall_ns != 0);
+    series->threads += run->facts.threads;
 }
 
-static char *load_run(const struct series *series, uint64_t index, struct profile *profile, enum grouping by)
+static char *ask_run(struct result *run, const struct series *series, uint64_t index,
+                     const struct grouping *by)
 {
-    char *label = heap_format("reading run %" PRIu64 " of %zu", index + 1, series->list.paths.count);
-    progress_begin(label);
-    free(label);
-    return profile_load(profile, series->list.paths.items[index], by);
+    char *doing = heap_format("reading run %" PRIu64 " of %zu", index + 1, series->list.paths.count);
+    progress_begin(doing);
+    free(doing);
+    struct query query = series->table.query;
+    query.by = *by;
+    return query_run(run, series->list.paths.items[index], &query);
 }
 
-static char *load_later_run(struct series *series)
+static char *load_next_run(struct series *series, bool with_whole)
 {
-    struct profile profile;
-    char *error = load_run(series, series->runs, &profile, BY_NOTHING);
+    struct result *table = &series->table;
+    struct result later = {0};
+    struct result *run = series->runs ? &later : &series->first;
+    char *error = ask_run(run, series, series->runs, &table->by);
     if (!error)
-        add_run(series, &profile);
-    VECTOR_EACH(warning, &profile.warnings.strings)
-        if (!string_set_find(&series->about.warnings, *warning))
-            warnings_add(&series->about.warnings, WARN_IN_RUN, profile.facts.directory, *warning);
-    series->about.facts.complete &= profile.facts.complete;
-    profile_free(&profile);
+        series_add_run(series, run);
+    if (run == &series->first) {
+        table->facts = run->facts;
+        string_set_add_all(&table->warnings, &run->warnings);
+    }
+    VECTOR_EACH(warning, &run->warnings.strings)
+        if (!string_set_find(&table->warnings, *warning))
+            warnings_add(&table->warnings, WARN_IN_RUN, run->facts.directory, *warning);
+    table->facts.complete &= run->facts.complete;
+    result_free(&later);
+    if (!error && with_whole && table->by.count &&
+        !(error = ask_run(&later, series, series->runs - 1, &(struct grouping){0})))
+        add_part(series, &later);
+    result_free(&later);
     return error;
 }
 
 static void warn_of_gaps(struct series *series)
 {
-    string_set_add_all(&series->about.warnings, &series->list.left_out);
-    if (series->list.marker_is_damaged) {
-        series->about.facts.complete = false;
-        warnings_add(&series->about.warnings, WARN_BENCH_MARKER_DAMAGED, series->directory);
+    struct result *table = &series->table;
+    string_set_add_all(&table->warnings, &series->list.left_out);
+    table->facts.complete &= !series->list.marker_is_damaged && series->runs >= series->list.planned;
+    if (series->list.marker_is_damaged)
+        warnings_add(&table->warnings, WARN_BENCH_MARKER_DAMAGED, series->directory);
+    if (series->runs < series->list.planned)
+        warnings_add(&table->warnings, WARN_BENCH_INCOMPLETE, series->runs, series->list.planned);
+    for (size_t metric = 0; metric < table->metrics.count; metric++) {
+        uint64_t runs = series->metrics.items[metric].runs;
+        if (runs && runs < series->runs && metric != table->wall)
+            warnings_add(&table->warnings, WARN_METRIC_IN_SOME_RUNS, runs, series->runs,
+                         table->metrics.items[metric].name);
     }
-    if (series->runs < series->list.planned) {
-        series->about.facts.complete = false;
-        warnings_add(&series->about.warnings, WARN_BENCH_INCOMPLETE, series->runs, series->list.planned);
-    }
-    for (size_t column = 0; column < series->about.metrics.count; column++)
-        if (series->runs_measuring[column] && series->runs_measuring[column] < series->runs)
-            warnings_add(&series->about.warnings, WARN_METRIC_IN_SOME_RUNS, series->runs_measuring[column],
-                         series->runs, series->about.metrics.items[column].name);
 }
 
-char *series_load(struct series *series, const char *directory, bool by_path)
+char *series_load(struct series *series, const char *directory, const struct query *query, bool with_whole)
 {
-    *series = (struct series){.directory = heap_format("%s", directory), .by_path = by_path};
+    static const struct result_source of_means = {.figure = mean_of_runs};
+    *series = (struct series){{*query, .source = &of_means, .state = series},
+                              .directory = heap_format("%s", directory)};
+    struct result *table = &series->table;
+    table->query.by.across_runs = true;
+    table->query.by.divisions |= query->tree ? BY_PATH : 0;
+    table->by = table->query.by;
     char *error = run_list_find(&series->list, directory);
-    if (error || (error = load_run(series, 0, &series->about, BY_NOTHING)))
+    while (!error && series->runs < series->list.paths.count)
+        error = load_next_run(series, with_whole);
+    if (error)
         return error;
-    add_run(series, &series->about);
-    while (series->runs < series->list.paths.count && !error)
-        error = load_later_run(series);
     warn_of_gaps(series);
     conditions_warn_within(series);
-    return error;
+    VECTOR_EACH(row, &table->rows)
+        row->async_ns = (row->async_ns + series->runs - 1) / series->runs;
+    table->facts.directory = series->directory;
+    table->facts.telemetry.count = 0; /* that of one run would pass for a mean */
+    table->facts.runs.items = series->list.paths.items;
+    table->facts.runs.count = series->list.paths.count;
+    table->facts.wall_ns = in_steps(series->wall_ns.mean, 1, 1);
+    table->facts.wall_margin_ns =
+        series->wall_ns.count > 1 ? in_steps(moments_margin(&series->wall_ns), 1, 1) : 0;
+    return NULL;
 }
 
-/* By unit, for free(): whether it runs directly inside one that other threads assist. */
-static bool *find_inside_assisted(const struct profile *profile)
-{
-    const struct node *nodes = profile->tree.nodes.items;
-    bool *assisted = heap_zeroed(profile->units.strings.count, sizeof *assisted);
-    bool *inside = heap_zeroed(profile->units.strings.count, sizeof *inside);
-    for (uint32_t number = 1; number < profile->tree.nodes.count; number++)
-        for (size_t column = 0; nodes[number].kind == SPAN_ASSIST && column < profile->metrics.count;
-             column++)
-            assisted[nodes[number].unit] |= profile_tallies(profile, number)[column].self != 0;
-    VECTOR_EACH(node, &profile->tree.nodes)
-        if (node->depth > 1 && assisted[nodes[node->parent].unit])
-            inside[node->unit] = true;
-    free(assisted);
-    return inside;
-}
+struct threads {
+    struct series *series;
+    bool of_self;
+    uint64_t *busiest_ns; /* by row, in one run */
+};
 
-static void add_threads(struct series *series, const struct rows *rows, bool of_self)
+static void add_threads(void *context, const struct result *run)
 {
-    bool *inside_assisted = find_inside_assisted(rows->profile);
-    uint64_t *busiest_ns = heap_zeroed(series->units.count, sizeof *busiest_ns);
-    for (uint32_t row = 0; row < rows->rows.count; row++) {
-        char *label = rows_name(rows, row, rows->by_path);
-        uint32_t number = string_set_find(&series->labels, label);
-        free(label);
-        struct figure time = rows_figure(rows, row, COLUMN_TIME);
-        const struct row *about = &rows->rows.items[row];
-        if (!number || about->kind != ROW_UNIT || about->repeats || !time.total)
+    const struct threads *threads = context;
+    for (uint32_t from = 0; from < run->rows.count; from++) {
+        uint32_t row = result_find_row(&threads->series->table, run, &run->rows.items[from]);
+        struct figure time = result_figure(run, from, METRIC_TIME);
+        if (row == NO_ROW || run->rows.items[from].kind != ROW_UNIT || !time.total)
             continue;
-        series->units.items[number - 1].is_inside_assisted |=
-            inside_assisted[rows->profile->tree.nodes.items[about->node].unit];
-        series->units.items[number - 1].threads++;
-        busiest_ns[number - 1] = max_u64(busiest_ns[number - 1], of_self ? time.self : time.total);
+        threads->series->units.items[row].threads++;
+        threads->busiest_ns[row] =
+            max_u64(threads->busiest_ns[row], threads->of_self ? time.self : time.total);
     }
-    for (size_t i = 0; i < series->units.count; i++)
-        series->units.items[i].busiest_ns += (double)busiest_ns[i];
-    free(busiest_ns);
-    free(inside_assisted);
 }
 
 char *series_load_threads(struct series *series, bool of_self)
 {
+    struct dimension thread_id = *dimension_named("thread");
+    thread_id.lasting_key = NULL;
+    struct grouping by = series->table.by;
+    grouping_add(&by, &thread_id);
     char *error = NULL;
-    for (uint64_t run = 0; run < series->runs && !error; run++) {
-        struct profile profile;
-        if (!(error = load_run(series, run, &profile, BY_THREAD))) {
-            struct rows rows;
-            rows_build(&rows, &profile, series->by_path);
-            add_threads(series, &rows, of_self);
-            rows_free(&rows);
-        }
-        profile_free(&profile);
+    for (uint64_t index = 0; index < series->runs && !error; index++) {
+        struct result run;
+        struct threads threads = {series, of_self, heap_zeroed(series->units.count, sizeof(uint64_t))};
+        if (!(error = ask_run(&run, series, index, &by)))
+            result_each_part(&run, add_threads, &threads);
+        for (size_t row = 0; row < series->units.count; row++)
+            series->units.items[row].busiest_ns += (double)threads.busiest_ns[row];
+        free(threads.busiest_ns);
+        result_free(&run);
     }
     return error;
 }
 
 void series_free(struct series *series)
 {
+    result_free(&series->table);
+    result_free(&series->first);
     free(series->directory);
     run_list_free(&series->list);
-    profile_free(&series->about);
-    string_set_free(&series->labels);
-    VECTOR_EACH(unit, &series->units)
+    VECTOR_EACH(unit, &series->units) {
+        free(unit->name);
         free(unit->cells.items);
+    }
     free(series->units.items);
+    free(series->metrics.items);
     for (size_t i = 0; i < CONDITION_COUNT; i++)
-        string_set_free(&series->traits[i]);
+        string_set_free(&series->conditions[i]);
 }

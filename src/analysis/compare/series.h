@@ -17,25 +17,21 @@ struct series_cell {
     bool lacks_extremes;
     uint64_t min; /* of one span, in any run */
     uint64_t max;
-    struct single_run_noise lone; /* from the last run that measured it */
+    struct single_run_noise noise; /* from the last run that measured it */
 };
 
+/* What is known of a row of the table, beyond what that holds. */
 struct series_unit {
-    const char *label;
-    enum row_kind kind;
-    bool is_async;                    /* in some run, or a kernel */
+    char *name;                       /* with its group's keys */
     uint64_t runs;                    /* that have it */
-    double calls;                     /* summed over them */
-    VECTOR(struct series_cell) cells; /* by column */
-    struct series_cell wall;
+    VECTOR(struct series_cell) cells; /* by metric */
     /* From series_load_threads(), summed over the runs. */
     double threads;
-    double busiest_ns;       /* on the thread that spent the longest in it */
-    bool is_inside_assisted; /* in some run, as a region's barrier is */
+    double busiest_ns; /* on the thread that spent the longest in it */
 };
 
 /* What should be alike in runs that are compared. */
-enum trait {
+enum condition {
     CONDITION_MACHINE,
     CONDITION_HOST,
     CONDITION_COMMAND,
@@ -45,52 +41,47 @@ enum trait {
     CONDITION_COUNT,
 };
 
-/* Zero it to start. */
-struct series {
-    char *directory;
-    bool by_path;
-    struct run_list list;
-    struct profile about; /* the first run, with the metrics and warnings of all */
-    uint64_t runs;
-    uint64_t runs_measuring[METRIC_WALL + 1];
-    uint64_t last_measuring[METRIC_WALL + 1]; /* the number of that run, from 1 */
-    struct moments wall_ns;
-    uint64_t threads; /* summed over the runs */
-    struct string_set labels;
-    VECTOR(struct series_unit) units; /* in the order of `labels` */
-    struct string_set traits[CONDITION_COUNT];
+struct series_metric {
+    uint64_t runs;     /* that measured it */
+    uint64_t last_run; /* of those, from 1 */
 };
 
-/* Holds two runs at most at a time. Returns NULL, or a message for free(). Free the series either way.
- * The caller ends the progress line. */
-char *series_load(struct series *series, const char *directory, bool by_path);
+/* Zero it to start, and do not move it. */
+struct series {
+    /* Its figures are the means of a run. A row's calls are summed over the runs. */
+    struct result table;
+    VECTOR(struct series_unit) units;     /* by row */
+    VECTOR(struct series_metric) metrics; /* as the table's */
+    uint64_t runs;
+    struct moments wall_ns;
+    uint64_t threads; /* summed over the runs */
+    struct string_set conditions[CONDITION_COUNT];
+    char *directory;
+    struct run_list list;
+    struct result first; /* the first run, whose facts the table borrows */
+};
+
+/* Holds two runs at most at a time. `with_whole` adds a group for the whole command, if the query has others.
+ * Returns NULL, or a message for free(). Free the series either way. The caller ends the progress line. */
+char *series_load(struct series *series, const char *directory, const struct query *query, bool with_whole);
 
 /* Reads the runs again, to see how each unit's total or self time was spread over threads. Returns as above.
  */
 char *series_load_threads(struct series *series, bool of_self);
 
-/* What series_load() is made of. Count a run in `runs`, then add each of its units and their figures. */
-struct series_unit *series_add_unit(struct series *series, const char *label, enum row_kind kind,
-                                    uint64_t calls);
-struct series_cell *series_add_figure(struct series *series, struct series_unit *unit, uint32_t metric,
-                                      const struct figure *figure);
+/* What series_load() does with each run. */
+void series_add_run(struct series *series, const struct result *run);
 
-/* `unit` is NULL for one that no run has. The counts are 0 where nothing is known. */
-struct series_cell series_cell(const struct series *series, const struct series_unit *unit, uint32_t metric);
+/* `row` is NO_ROW for one that no run has, and `metric` may be NO_COLUMN. Counts are 0 where nothing is
+ * known. */
+struct series_cell series_cell(const struct series *series, uint32_t row, uint32_t metric);
 
-/* As rows_has_metric(). `unit` may be NULL. */
-static inline bool series_has_metric(const struct series_unit *unit, uint32_t metric)
-{
-    return unit && (metric != METRIC_WALL || unit->kind == ROW_ALL || unit->wall.method);
-}
-
-/* Returns NULL if no run has it. */
-const struct series_unit *series_find(const struct series *series, const char *label);
+#define NO_COLUMN UINT32_MAX
 
 /* The mean of a run. */
-static inline double series_calls(const struct series *series, const struct series_unit *unit)
+static inline double series_calls(const struct series *series, uint32_t row)
 {
-    return unit ? unit->calls / (double)series->runs : 0;
+    return row == NO_ROW ? 0 : (double)series->table.rows.items[row].calls / (double)series->runs;
 }
 
 void series_free(struct series *series);

@@ -41,37 +41,37 @@ static struct test as_ratio(struct test test, const struct change *change)
 }
 
 static struct test test_plainly(const struct change *change, const struct costs *costs,
-                                struct single_run_noise lone)
+                                struct single_run_noise noise)
 {
     if (change->evidence == EVIDENCE_SINGLE)
-        return test_difference(change->difference, lone.whole, INFINITY);
+        return test_difference(change->difference, noise.whole, INFINITY);
     struct test test = test_means(&costs[SIDE_BASE].values, &costs[SIDE_NEW].values);
-    return change->evidence == EVIDENCE_ONE_SIDE && lone.disturbance > 0
-               ? test_more_cautious(test, test_difference(change->difference, lone.disturbance, INFINITY))
+    return change->evidence == EVIDENCE_ONE_SIDE && noise.disturbance > 0
+               ? test_more_cautious(test, test_difference(change->difference, noise.disturbance, INFINITY))
                : test;
 }
 
 /* No run's cost may be 0. */
 static struct test test_ratio(const struct change *change, const struct costs *costs,
-                              struct single_run_noise lone)
+                              struct single_run_noise noise)
 {
     if (change->evidence == EVIDENCE_SINGLE)
-        return as_ratio(test_plainly(change, costs, lone), change);
+        return as_ratio(test_plainly(change, costs, noise), change);
     struct test test = test_logarithms(costs);
-    if (change->evidence == EVIDENCE_REPEATS || !(lone.disturbance > 0))
+    if (change->evidence == EVIDENCE_REPEATS || !(noise.disturbance > 0))
         return test;
     return test_more_cautious(
-        test, as_ratio(test_difference(change->difference, lone.disturbance, INFINITY), change));
+        test, as_ratio(test_difference(change->difference, noise.disturbance, INFINITY), change));
 }
 
-/* What is assumed of a single run is an amount, which can be far above a small cost, and is then no ratio. */
+/* What is assumed of a single run is a cost, which can be far above a small cost, and is then no ratio. */
 static double most_rise(const struct change *change, const struct costs *costs, struct test plain)
 {
-    double by_amount = change->difference + plain.margin;
+    double by_difference = change->difference + plain.margin;
     if (change->evidence == EVIDENCE_SINGLE)
-        return by_amount;
+        return by_difference;
     struct test logs = test_logarithms(costs);
-    return fmax(by_amount, change->mean[SIDE_BASE] * expm1(logs.difference + logs.margin));
+    return fmax(by_difference, change->mean[SIDE_BASE] * expm1(logs.difference + logs.margin));
 }
 
 /* The standard deviation of all runs, of both sides together. It bounds how much a row can have changed. And
@@ -88,21 +88,21 @@ static double spread_of(const struct change *change, const struct costs *costs)
 }
 
 void significance_test(struct change *change, const struct costs costs[SIDE_COUNT],
-                       struct single_run_noise lone)
+                       struct single_run_noise noise)
 {
     double base = change->mean[SIDE_BASE];
     double runs[SIDE_COUNT] = {costs[SIDE_BASE].values.count, costs[SIDE_NEW].values.count};
     int repeated = (runs[SIDE_BASE] > 1) + (runs[SIDE_NEW] > 1);
     change->low = change->high = change->p = change->adjusted_p = NAN;
-    if (isnan(change->difference) || (!repeated && isnan(lone.whole)))
+    if (isnan(change->difference) || (!repeated && isnan(noise.whole)))
         return;
     change->evidence = EVIDENCE_SINGLE + repeated;
     change->spread = spread_of(change, costs);
-    struct test test = test_plainly(change, costs, lone);
+    struct test test = test_plainly(change, costs, noise);
     double size = test.difference;
     if (test.variance > 0 && !has_zero(&costs[SIDE_BASE]) && !has_zero(&costs[SIDE_NEW])) {
         double most = most_rise(change, costs, test);
-        test = test_ratio(change, costs, lone);
+        test = test_ratio(change, costs, noise);
         size = log1p(change->difference / base);
         /* It is centred on the ratio of the geometric means, which skewed costs move away from that of the
          * means. */

@@ -10,10 +10,10 @@ struct costs {
     struct logarithms logs;
 };
 
-/* Gives a change that has its means an interval and a p, as if it were the only one. `lone` is summed over
+/* Gives a change that has its means an interval and a p, as if it were the only one. `noise` is summed over
  * the sides that have one value. */
 void significance_test(struct change *change, const struct costs costs[SIDE_COUNT],
-                       struct single_run_noise lone);
+                       struct single_run_noise noise);
 
 /* Allows for the number of tests, once the gates have chosen their rows, and gives the verdicts. */
 void significance_decide(struct comparison *comparison);

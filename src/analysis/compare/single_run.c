@@ -44,23 +44,24 @@ static double variance_within_extremes(const struct figure *figure)
     return fmax((double)figure->measured * ((double)figure->max - mean) * (mean - (double)figure->min), 0);
 }
 
-static double variance_within_run(const struct row *about, uint32_t column, const struct figure *figure)
+static double variance_within_run(const struct result_row *about, uint32_t column,
+                                  const struct figure *figure)
 {
     if (figure->method == METHOD_ESTIMATED)
         return figure->has_interval && !figure->doubtful
                    ? square((double)excess(figure->high, figure->low) / 2 / student_95(INFINITY))
                    : NAN;
-    if (column == COLUMN_TIME)
+    if (column == METRIC_TIME)
         return variance_of_sum(&about->durations);
     return figure->has_extremes ? variance_within_extremes(figure) : 0;
 }
 
-struct single_run_noise single_run_noise(const struct rows *rows, uint32_t row, uint32_t column,
+struct single_run_noise single_run_noise(const struct result *run, uint32_t row, uint32_t column,
                                          const struct figure *figure)
 {
-    const struct metric *metric = profile_metric_at(rows->profile, column);
+    const struct metric *metric = &run->metrics.items[column];
     double total = (double)figure->total;
-    double within = variance_within_run(&rows->rows.items[row], column, figure);
+    double within = variance_within_run(&run->rows.items[row], column, figure);
     bool has_few = figure->measured < ENOUGH_SPANS;
     if (is_unsteady(metric)) {
         double rare = metric_is_duration(metric) ? PREEMPTION_NS : STRAY_EVENTS;

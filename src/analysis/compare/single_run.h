@@ -2,7 +2,7 @@
 #ifndef ERGON_ANALYSIS_COMPARE_SINGLE_RUN_H
 #define ERGON_ANALYSIS_COMPARE_SINGLE_RUN_H
 
-#include "analysis/query/figure.h"
+#include "analysis/query/result.h"
 
 /* Variances of a figure's total. They are NAN if there is nothing to go by. */
 struct single_run_noise {
@@ -10,7 +10,7 @@ struct single_run_noise {
     double disturbance; /* the part for mishaps such as preemption, too rare for a few repeats to show */
 };
 
-struct single_run_noise single_run_noise(const struct rows *rows, uint32_t row, uint32_t column,
+struct single_run_noise single_run_noise(const struct result *run, uint32_t row, uint32_t column,
                                          const struct figure *figure);
 
 #endif

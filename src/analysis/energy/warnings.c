@@ -75,7 +75,7 @@ static void warn_of_time_shares(struct profile *profile)
     double shared_j = 0;
     double by_time_j = 0;
     double all_j = 0;
-    VECTOR_EACH(channel, &profile->telemetry) {
+    VECTOR_EACH(channel, &profile->facts.telemetry) {
         all_j += channel->in_total ? channel->total : 0;
         shared_j += channel->in_total ? channel->fit.shared_j : 0;
         by_time_j += channel->in_total ? channel->fit.by_time_j : 0;
@@ -94,7 +94,7 @@ void energy_warn_of_fits(struct profile *profile)
     warn_of_time_shares(profile);
     struct string_set poor = {0};
     struct name_list parts = {0};
-    VECTOR_EACH(channel, &profile->telemetry) {
+    VECTOR_EACH(channel, &profile->facts.telemetry) {
         struct fit_figures fit = fit_figures(channel);
         if (channel->in_total && channel->fit.shared_j > 0 && fit.by_time < 0.5 && fit.error > POOR_ERROR &&
             fit.r_squared < POOR_R_SQUARED && string_set_add(&poor, channel->part) == parts.count)

@@ -4,7 +4,6 @@
 #include <stdlib.h>
 
 #include "analysis/energy/warnings.h"
-#include "analysis/fold/fold.h"
 #include "base/file.h"
 #include "base/warnings/codes.h"
 #include "base/warnings/list.h"
@@ -105,9 +104,8 @@ static void add_program(struct health *health, const struct host_merge *on, cons
     /* A launcher has no buffer to show that it lives. */
     bool runs =
         !process->exited && (host_runs(on->host, process) || (process->leads && any_lives && !on->has_ranks));
-    enum fold_views view = merge_view(on->profile->by);
     bool is_cut_off = !process->exited && !runs &&
-                      (!health_left_records(on->host, process) || has_open_spans(fold_sums(process, view)));
+                      (!health_left_records(on->host, process) || has_open_spans(process->sums));
     bool died = process->exit.ending == ENDING_SIGNALLED || is_cut_off;
     note_rank(facts, identity->job,
               died && (process->leads || !ranks_have_leaders) ? RANK_DIED
@@ -134,7 +132,7 @@ static void add_node_process(struct health *health, const struct host_merge *on,
 static void check_volumes(struct health *health, const struct host_merge *on)
 {
     const struct summary *summary = &on->host->summary;
-    bool is_second_reading = on->profile->by == BY_RANK || on->profile->by == BY_NODE;
+    bool is_second_reading = profile_is_by(on->profile, BY_JOB_PART);
     /* An archiver may be dropping them, and `ergon top` would read them for each frame. */
     if (is_second_reading || (summary->is_open && !summary->is_damaged &&
                               (health->running.count || host_is_live_elsewhere(on->host))))
@@ -183,26 +181,6 @@ void health_add_host(struct health *health, const struct host_merge *on)
     on->profile->facts.dropped_segments += summary->dropped_segments;
 }
 
-char *health_list_ranks(const struct run_facts *facts, enum rank_state state)
-{
-    char *list = NULL;
-    for (size_t first = 0, end = 0; first < facts->ranks.count; first = end) {
-        while (end < facts->ranks.count && facts->ranks.items[end] == facts->ranks.items[first])
-            end++;
-        if (facts->ranks.items[first] != state)
-            continue;
-        bool is_too_long = list && strlen(list) > 1000;
-        char *range = is_too_long       ? heap_format("...")
-                      : end > first + 1 ? heap_format("%zu-%zu", first, end - 1)
-                                        : heap_format("%zu", first);
-        heap_append(&list, ",", range);
-        free(range);
-        if (is_too_long)
-            break;
-    }
-    return list;
-}
-
 static void warn_of_processes(const struct health *health, struct profile *profile)
 {
     if (health->running.count)
@@ -213,8 +191,8 @@ static void warn_of_processes(const struct health *health, struct profile *profi
         profile_take_damage(profile, warning_new(WARN_ENDED_BY_SIGNAL, profile->facts.status));
     if (!health->processes)
         profile_take_damage(profile, warning_new(WARN_NO_PROCESS));
-    char *died = health_list_ranks(&profile->facts, RANK_DIED);
-    char *missing = health_list_ranks(&profile->facts, RANK_MISSING);
+    char *died = facts_list_ranks(&profile->facts, RANK_DIED);
+    char *missing = facts_list_ranks(&profile->facts, RANK_MISSING);
     profile_take_damage(profile, died ? warning_new(WARN_RANKS_DIED, died) : NULL);
     profile_take_damage(profile, missing ? warning_new(WARN_RANKS_MISSING, missing) : NULL);
     size_t excluded = 0;

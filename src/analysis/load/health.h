@@ -24,7 +24,4 @@ void health_add_host(struct health *health, const struct host_merge *on);
 /* Adds the warnings, and frees what it holds. */
 void health_finish(struct health *health, struct profile *profile);
 
-/* Returns the ranks in a state as "0,4-7", for free(); or NULL if there are none. */
-char *health_list_ranks(const struct run_facts *facts, enum rank_state state);
-
 #endif

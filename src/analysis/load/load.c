@@ -2,13 +2,10 @@
 
 #include <stdlib.h>
 
-#include "analysis/estimate/estimate.h"
-#include "analysis/estimate/rotation_warnings.h"
-#include "analysis/estimate/uncounted_dispatches.h"
-#include "analysis/fold/fold.h"
 #include "analysis/fold/misuse.h"
 #include "analysis/load/health.h"
 #include "analysis/load/phases.h"
+#include "analysis/load/uncounted_dispatches.h"
 #include "analysis/load/wall.h"
 #include "base/warnings/codes.h"
 
@@ -23,7 +20,6 @@
 struct loading {
     struct profile *profile;
     struct host_queue *queue;
-    bool skips_ledgers;
     struct health health;
     struct misuses misuses;
 };
@@ -81,7 +77,7 @@ static const char *name_of_host(struct profile *profile, const struct host *host
     return string_set_keep(&profile->facts.hosts, name);
 }
 
-static void merge_processes(const struct host_merge *on, enum fold_views view)
+static void merge_processes(const struct host_merge *on)
 {
     VECTOR(struct process_merge) merges = {0};
     uint32_t last_pass = 0;
@@ -89,6 +85,7 @@ static void merge_processes(const struct host_merge *on, enum fold_views view)
         if (process->identity.job.role != ROLE_PROGRAM)
             continue;
         *VECTOR_PUSH(&merges) = (struct process_merge){.on = on, .process = process};
+        merge_name_threads(on, process);
         last_pass = (uint32_t)max_u64(last_pass, process->schedule.pass);
     }
     for (uint32_t pass = 0; pass <= last_pass; pass++) {
@@ -101,7 +98,7 @@ static void merge_processes(const struct host_merge *on, enum fold_views view)
         VECTOR_EACH(merge, &merges) {
             if (merge->process->schedule.pass != pass)
                 continue;
-            merge_sums(merge, fold_sums(merge->process, view));
+            merge_sums(merge);
             map_free(&merge->units);
             free(merge->columns);
         }
@@ -115,7 +112,12 @@ static char *add_host(struct loading *loading)
     char *error = NULL;
     struct host *host = host_queue_next(loading->queue, &error);
     if (host->processes.count || host->summary.damage.strings.count) {
-        struct host_merge on = {profile, host, name_of_host(profile, host), .misuses = &loading->misuses};
+        struct host_merge on = {profile,
+                                host,
+                                name_of_host(profile, host),
+                                .lists_spans = loading->queue->request.slowest,
+                                .misuses = &loading->misuses,
+                                .thread_names = &(struct map){0}};
         on.prefix = heap_format(loading->queue->run.hosts.count > 1 ? "%s:" : "%.0s", on.name);
         VECTOR_EACH(process, &host->processes) {
             on.has_ranks |=
@@ -123,61 +125,112 @@ static char *add_host(struct loading *loading)
             if (!on.pid_namespace || process->leads)
                 on.pid_namespace = process->identity.pid_namespace;
         }
-        on.wall_offset_ns = wall_offset_of_host(host);
-        merge_processes(&on, loading->queue->view);
-        if (!loading->skips_ledgers)
-            merge_ledger(&on);
+        merge_processes(&on);
+        merge_ledger(&on);
         health_add_host(&loading->health, &on);
+        map_free(on.thread_names);
         free(on.prefix);
     }
     return error;
+}
+
+static enum coverage coverage_of(const struct profile *profile, uint32_t column)
+{
+    if (!(profile->metrics.items[column].sources & ~(1U << SOURCE_CALLBACK)))
+        return COVERS_ITS_OWN;
+    VECTOR_EACH(root, &profile->roots) {
+        const struct command_total *total = &profile->passes.items[root->pass].totals[column];
+        if (profile_tallies(profile, root->node)[column].measured && total->is_from_phases)
+            return total->known ? COVERS_PROCESSES : COVERS_THREADS;
+        if (profile_tallies(profile, root->node)[column].measured)
+            break;
+    }
+    return COVERS_COMMAND;
+}
+
+static void describe_passes(struct profile *profile)
+{
+    VECTOR_EACH(pass, &profile->passes) {
+        *VECTOR_PUSH(&profile->facts.schedules) = pass->schedule;
+        profile->facts.paused |= pass->paused;
+        for (uint32_t column = 0; column < profile->metrics.count; column++) {
+            profile->metrics.items[column].rotates |= pass->rotates[column];
+            profile->metrics.items[column].has_total |= pass->totals[column].known;
+        }
+    }
+    for (uint32_t column = COLUMN_TIME + 1; column < profile->metrics.count; column++)
+        profile->metrics.items[column].coverage = coverage_of(profile, column);
 }
 
 static void finish(struct loading *loading)
 {
     struct profile *profile = loading->profile;
     estimate_uncounted_dispatches(profile);
-    if (!profile->passes.count && profile->by != BY_RANK && profile->by != BY_NODE)
-        profile_pass(profile, 0, "");
+    if (!profile->passes.count && !profile_is_by(profile, BY_JOB_PART))
+        profile_pass(profile, &(struct origin){0});
     for (uint32_t pass = 0; pass < profile->passes.count; pass++) {
-        if (profile->by == BY_NOTHING)
-            profile_root(profile, pass, "", NULL);
+        if (!profile->by.count)
+            profile_root_of_pass(profile, pass, "", NULL);
         phases_add_unrecorded_work(profile, pass);
     }
     wall_finish(profile);
-    estimates_build(profile);
+    describe_passes(profile);
     warn_of_events(profile);
     health_finish(&loading->health, profile);
     count_spans(profile);
     misuses_report(&loading->misuses, profile);
 }
 
-char *profile_load(struct profile *profile, const char *directory, enum grouping by)
+static void start(struct profile *profile, const struct load_request *request, uint64_t command_start_ns)
 {
-    profile_start(profile, by);
-    if (by == BY_NOTHING)
-        profile_root(profile, profile_pass(profile, 0, ""), "", NULL);
+    profile_start(profile, &request->by);
+    profile->command_start_ns = command_start_ns;
+    profile->has_window = request->from_ns || request->to_ns;
+    profile->facts.has_phase_totals = profile_is_by(profile, BY_PHASE) && !profile->has_window &&
+                                      !profile_is_by(profile, BY_PROCESS | BY_DEVICE);
+}
+
+char *load_open_queue(struct host_queue *queue, const struct profile *whole,
+                      const struct load_request *request)
+{
+    unsigned divisions = request->by.divisions;
+    struct fold_request fold = {.by_phase = divisions & BY_PHASE,
+                                .by_thread_and_phase = divisions & BY_PHASE && divisions & BY_THREAD,
+                                .slowest = (uint32_t)min_u64(request->slowest, UINT32_MAX)};
+    if (whole->has_window)
+        fold.window =
+            (struct interval){whole->command_start_ns + request->from_ns,
+                              request->to_ns ? whole->command_start_ns + request->to_ns : INT64_MAX};
+    return host_queue_start(queue, whole->facts.directory, fold);
+}
+
+char *profile_load(struct profile *profile, const char *directory, const struct load_request *request)
+{
+    start(profile, request,
+          request->from_ns || request->to_ns || request->slowest ? run_command_start(directory) : 0);
+    profile->facts.directory = heap_format("%s", directory);
+    if (!profile->by.count)
+        profile_root(profile, &(struct origin){0});
     struct host_queue queue;
     struct loading loading = {.profile = profile, .queue = &queue};
-    char *error = host_queue_open(&queue, directory, merge_view(by));
-    profile->facts.directory = heap_format("%s", directory);
+    char *error = load_open_queue(&queue, profile, request);
     profile->facts.format_version = queue.run.marker.version;
     while (!error && host_queue_has_more(&queue))
         error = add_host(&loading);
     string_set_add_all(&profile->warnings, &queue.run.left_out);
     host_queue_close(&queue);
     finish(&loading);
-    warn_of_rotation(profile);
     return error;
 }
 
-void profile_load_part(struct profile *part, const struct profile *whole, enum grouping by, bool with_energy,
+void profile_load_part(struct profile *part, const struct profile *whole, const struct load_request *request,
                        struct host_queue *queue)
 {
-    profile_start(part, by);
+    start(part, request, whole->command_start_ns);
     for (size_t column = COLUMN_TIME + 1; column < whole->metrics.count; column++)
-        profile_metric(part, &whole->metrics.items[column]);
-    struct loading loading = {.profile = part, .queue = queue, .skips_ledgers = !with_energy};
+        profile_name_metric(part, &whole->metrics.items[column]);
+    profile_widen(part);
+    struct loading loading = {.profile = part, .queue = queue};
     size_t enough = queue->run.hosts.count <= FEW_HOSTS ? PART_NODES_OF_FEW : PART_NODES;
     while (host_queue_has_more(queue) && part->tree.nodes.count < enough)
         free(add_host(&loading));

@@ -1,56 +1,40 @@
-/* The keys under which a host's work goes. */
+/* Where a host's work ran, and what the ids of its processes stand for. */
 #include "analysis/load/merge.h"
-
-#include <inttypes.h>
-#include <stdlib.h>
 
 #include "base/warnings/codes.h"
 
-/* For free(). A run that is no parallel job is its own rank 0. */
-static char *job_key(const struct host_merge *on, uint32_t rank_plus_one)
+static uint64_t thread_key(const struct host_merge *on, const struct process *process, uint32_t tid)
 {
-    if (on->profile->by == BY_NODE)
-        return heap_format("%s", on->name);
-    if (rank_plus_one || (!on->has_ranks && !on->prefix[0]))
-        return heap_format("%" PRIu64, excess(rank_plus_one, 1));
-    return heap_format("%s" NODE_KEY, on->prefix);
+    return (uint64_t)(process - on->host->processes.items) << 32 | tid;
 }
 
-uint32_t merge_pass(const struct host_merge *on, uint32_t number, uint32_t rank_plus_one)
+/* Only a thread's own roots have its name, and not those of its dispatches or energy. The last is the newest.
+ */
+void merge_name_threads(const struct host_merge *on, const struct process *process)
 {
-    char *key = job_key(on, rank_plus_one);
-    uint32_t pass = profile_pass(on->profile, number, key);
-    free(key);
-    return pass;
+    for (size_t i = process->sums->roots.count; i-- && profile_is_by(on->profile, BY_THREAD);) {
+        const struct sums_root *root = &process->sums->roots.items[i];
+        uint64_t key = thread_key(on, process, root->tid);
+        if (root->thread_name && root->thread_name[0] && !map_get(on->thread_names, key))
+            map_put(on->thread_names, key, string_set_add(&on->profile->texts, root->thread_name) + 1);
+    }
 }
 
-/* Each pid namespace has a thread 1, and the namespaces' own ids are reused, so the process gets a number. */
-static char *thread_key(const struct host_merge *on, const struct origin_of_work *origin)
+struct origin merge_origin(const struct host_merge *on, const struct process *process, uint32_t tid)
 {
-    const struct process *process = origin->process;
-    uint64_t pid_namespace = process ? process->identity.pid_namespace : 0;
-    if (!pid_namespace || pid_namespace == on->pid_namespace)
-        return heap_format("%s%" PRIu32, on->prefix, origin->tid);
-    return heap_format("%s%" PRIu32 "@%td", on->prefix, origin->tid, process - on->host->processes.items);
-}
-
-uint32_t merge_root(const struct host_merge *on, const struct origin_of_work *origin, const char *title)
-{
-    struct profile *profile = on->profile;
-    if (profile->by == BY_DEVICE && !origin->device)
-        return 0;
-    uint32_t pass = merge_pass(on, origin->pass_number, origin->rank_plus_one);
-    char *key = profile->by == BY_THREAD   ? thread_key(on, origin)
-                : profile->by == BY_DEVICE ? heap_format("%s%s", on->prefix, origin->device)
-                : profile->by == BY_PHASE  ? heap_format("%s", origin->phase)
-                                           : heap_format("%s", profile->passes.items[pass].key);
-    bool has_title = profile->by == (origin->device ? BY_DEVICE : BY_THREAD);
-    uint32_t root = profile_root(profile, pass, key,
-                                 has_title                ? title
-                                 : profile->by == BY_RANK ? on->name
-                                                          : NULL);
-    free(key);
-    return root;
+    struct origin origin = {on->name, on->prefix, on->has_ranks, .tid = tid, .phase = FIRST_PHASE};
+    if (!process)
+        return origin;
+    const struct meta_process *identity = &process->identity;
+    origin.pass_number = process->schedule.pass;
+    origin.rank_plus_one = identity->job.rank_plus_one;
+    origin.pid = identity->pid;
+    origin.program = identity->program;
+    if (identity->pid_namespace && identity->pid_namespace != on->pid_namespace)
+        origin.foreign_process = (uint32_t)(process - on->host->processes.items) + 1;
+    uint32_t name = map_get(on->thread_names, thread_key(on, process, tid));
+    origin.thread_name = name ? on->profile->texts.strings.items[name - 1] : NULL;
+    return origin;
 }
 
 uint32_t merge_unit(struct process_merge *merge, uint32_t id)

@@ -3,15 +3,8 @@
 #ifndef ERGON_ANALYSIS_LOAD_MERGE_H
 #define ERGON_ANALYSIS_LOAD_MERGE_H
 
-#include "analysis/fold/fold.h"
 #include "analysis/host/host.h"
 #include "analysis/load/profile.h"
-
-/* The view whose sums a profile is made of. */
-static inline enum fold_views merge_view(enum grouping by)
-{
-    return by == BY_PHASE ? FOLD_BY_PHASE : FOLD_BY_THREAD;
-}
 
 struct host_merge {
     struct profile *profile;
@@ -19,9 +12,10 @@ struct host_merge {
     const char *name;
     char *prefix; /* for keys that are unique only on a host: "HOST:" if the run has several, or empty */
     bool has_ranks;
-    uint64_t wall_offset_ns; /* one process's clocks put the whole host on the wall clock */
-    uint64_t pid_namespace;  /* of a leader */
+    bool lists_spans;
+    uint64_t pid_namespace; /* of a leader */
     struct misuses *misuses;
+    struct map *thread_names; /* by process and thread: the number in the profile's texts, plus 1 */
 };
 
 struct process_merge {
@@ -31,6 +25,7 @@ struct process_merge {
     uint16_t *columns;          /* by the process's event: see merge_column() */
     struct map units;           /* by the process's id: the profile's unit plus 1 */
     VECTOR(uint32_t) phases;    /* those of its pass that it spent time in */
+    struct interval life;       /* on the wall clock, and within the window */
     uint64_t last_phase_end_ns; /* 0 if it accounted for that phase itself */
 };
 
@@ -40,28 +35,18 @@ static inline uint32_t merge_column(const struct process_merge *merge, uint32_t 
     return event < merge->process->events.count ? merge->columns[event] : NO_METRIC;
 }
 
-/* What tells the roots of a profile apart, whatever its grouping. */
-struct origin_of_work {
-    uint32_t pass_number;
-    uint32_t rank_plus_one;
-    uint32_t tid;
-    const char *phase;
-    const char *device;            /* or NULL */
-    const struct process *process; /* or NULL */
-};
+/* All that is known of where the work of a thread ran. `process` may be NULL, and `tid` 0. */
+struct origin merge_origin(const struct host_merge *on, const struct process *process, uint32_t tid);
 
-uint32_t merge_pass(const struct host_merge *on, uint32_t number, uint32_t rank_plus_one);
-
-/* Returns the node of the root, or 0 if the profile leaves such work out. `title` is a thread's or a
- * device's. */
-uint32_t merge_root(const struct host_merge *on, const struct origin_of_work *origin, const char *title);
+/* Do this before any origin of the process's threads is needed. */
+void merge_name_threads(const struct host_merge *on, const struct process *process);
 
 uint32_t merge_unit(struct process_merge *merge, uint32_t id);
 const char *merge_phase(struct process_merge *merge, uint32_t id);
 
 /* Do this for all of a host's processes before any sums: a pause in one bears on the others. */
 void merge_meta(struct process_merge *merge);
-void merge_sums(struct process_merge *merge, const struct sums *sums);
+void merge_sums(struct process_merge *merge);
 void merge_ledger(const struct host_merge *on);
 
 #endif

@@ -26,7 +26,7 @@ static void add_telemetry(const struct ledger_merge *merge, const struct channel
     double sum =
         quantity_is_counter(channel->quantity) ? (double)channel->total * NS_PER_S : channel->level_ns;
     double mean = channel->measured_ns ? sum / (double)channel->measured_ns : channel->min;
-    *VECTOR_PUSH(&merge->on->profile->telemetry) = (struct telemetry){
+    *VECTOR_PUSH(&merge->on->profile->facts.telemetry) = (struct telemetry){
         .node = merge->on->name,
         .sensor = kept_name(merge, channel->sensor),
         .part = kept_name(merge, channel->part),
@@ -60,11 +60,12 @@ static uint32_t map_root(const struct ledger_merge *merge, const struct ledger_r
     char *const *names = merge->ledger->names.strings.items;
     uint32_t place = map_get(&merge->processes, root->process);
     const struct process *process = place ? &merge->on->host->processes.items[place - 1] : NULL;
-    return merge_root(merge->on,
-                      &(struct origin_of_work){root->pass, root->rank_plus_one, root->tid,
-                                               root->phase ? names[root->phase] : FIRST_PHASE,
-                                               root->device ? names[root->device] : NULL, process},
-                      NULL);
+    struct origin origin = merge_origin(merge->on, process, root->tid);
+    origin.pass_number = root->pass;
+    origin.rank_plus_one = root->rank_plus_one;
+    origin.phase = root->phase ? names[root->phase] : FIRST_PHASE;
+    origin.device = root->device ? names[root->device] : NULL;
+    return profile_root(merge->on->profile, &origin);
 }
 
 static void map_nodes(struct ledger_merge *merge)
@@ -75,7 +76,8 @@ static void map_nodes(struct ledger_merge *merge)
     for (uint32_t number = 1; number < ledger->tree.nodes.count; number++) {
         const struct node *node = &ledger->tree.nodes.items[number];
         uint32_t parent =
-            merge->nodes[profile->by == BY_DEVICE ? ledger->roots.items[node->root].node : node->parent];
+            merge->nodes[profile_is_by(profile, BY_DEVICE) ? ledger->roots.items[node->root].node
+                                                           : node->parent];
         if (!node->depth)
             merge->nodes[number] = map_root(merge, &ledger->roots.items[node->root]);
         if (!node->depth || !parent)
@@ -100,16 +102,19 @@ static uint32_t root_of_rest(const struct ledger_merge *merge, const struct chan
                              uint32_t number)
 {
     const struct host_merge *on = merge->on;
-    if (on->profile->by == BY_DEVICE) {
+    if (profile_is_by(on->profile, BY_DEVICE)) {
         VECTOR_EACH(root, &merge->ledger->roots)
             if (channel->consumers == CONSUMERS_DEVICE && root->uuid && root->uuid == channel->uuid &&
                 root->pass == number)
                 return merge->nodes[root->node];
         return 0;
     }
-    if (on->profile->by != BY_THREAD && on->profile->by != BY_PHASE)
-        return merge_root(on, &(struct origin_of_work){.pass_number = number}, NULL);
-    return profile_root(on->profile, merge_pass(on, number, 0), NODE_KEY, "energy that no unit accounts for");
+    struct origin origin = merge_origin(on, NULL, 0);
+    origin.pass_number = number;
+    if (!profile_divides_passes(on->profile))
+        return profile_root(on->profile, &origin);
+    return profile_root_of_pass(on->profile, profile_pass(on->profile, &origin), NODE_KEY,
+                                "energy that no unit accounts for");
 }
 
 static void add_domain(const struct ledger_merge *merge, const struct channel_sums *channel)

@@ -17,19 +17,13 @@ static struct profile_pass *pass_of(const struct process_merge *merge)
     return &merge->on->profile->passes.items[merge->pass];
 }
 
-static void replace(char **text, const char *with)
-{
-    free(*text);
-    *text = heap_format("%s", with);
-}
-
 static void read_event(struct process_merge *merge, const struct meta_event *event)
 {
     struct profile *profile = merge->on->profile;
-    struct metric like = {.name = (char *)event->name,
-                          .generic = (char *)event->generic,
-                          .note = (char *)event->note,
-                          .unit = (char *)event->unit,
+    struct metric like = {.name = event->name,
+                          .generic = event->generic,
+                          .note = event->note,
+                          .unit = event->unit,
                           .on_core_pmu = event->on_core_pmu,
                           .decimals = event->decimals,
                           .phases_only = true};
@@ -40,9 +34,10 @@ static void read_event(struct process_merge *merge, const struct meta_event *eve
     struct metric *metric = &profile->metrics.items[column];
     /* A device has taken an event that the CPU could not. */
     if (event->available && !metric->available) {
-        replace(&metric->generic, event->generic);
-        replace(&metric->note, event->note);
-        replace(&metric->unit, event->unit);
+        metric->generic = event->generic;
+        metric->note = event->note;
+        metric->unit = event->unit;
+        metric_keep_texts(metric, &profile->texts);
         metric->decimals = event->decimals;
         metric->on_core_pmu = event->on_core_pmu;
     }
@@ -138,11 +133,11 @@ void merge_meta(struct process_merge *merge)
 {
     struct profile *profile = merge->on->profile;
     const struct process *process = merge->process;
-    uint32_t rank_plus_one = process->identity.job.rank_plus_one;
-    merge->pass = merge_pass(merge->on, process->schedule.pass, rank_plus_one);
+    struct origin origin = merge_origin(merge->on, process, 0);
+    merge->pass = profile_pass(profile, &origin);
     read_events(merge);
     /* The totals of `ergon run -- mpirun` are no one rank's. */
-    bool has_totals = profile->by != BY_RANK || rank_plus_one || !merge->on->has_ranks;
+    bool has_totals = !profile_is_by(profile, BY_RANK) || origin.rank_plus_one || !merge->on->has_ranks;
     pass_of(merge)->leaders += process->leads && has_totals;
     pass_of(merge)->paused |= process->paused;
     bool names_command = !profile->facts.command.count;
@@ -160,9 +155,11 @@ void merge_meta(struct process_merge *merge)
             *VECTOR_PUSH(&profile->facts.command) = heap_format("%s", entry.text);
         else if (entry.kind == BLOCK_EXIT)
             read_exit(profile, &entry.exit);
-        else if (entry.kind == BLOCK_TOTAL && has_totals)
+        else if (entry.kind == BLOCK_TOTAL && has_totals && !profile->has_window)
             read_total(merge, &entry.total);
     }
-    merge_phases(merge);
+    /* Like the totals, a phase's entry does not say when its counts were made. */
+    if (!profile->has_window)
+        merge_phases(merge);
     leave_out_stopped(merge);
 }

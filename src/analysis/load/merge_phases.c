@@ -2,7 +2,6 @@
 
 #include <stdlib.h>
 
-#include "analysis/fold/fold.h"
 #include "analysis/load/phases.h"
 #include "analysis/load/wall.h"
 #include "base/warnings/codes.h"
@@ -15,7 +14,7 @@ struct phases_merge {
     uint64_t *later;  /* and what the process counted after its entries */
 };
 
-static struct profile_phase *phase_of(const struct phases_merge *merge, uint32_t id)
+static struct phase_totals *phase_of(const struct phases_merge *merge, uint32_t id)
 {
     return phases_find(merge->of->on->profile, merge->pass, merge_phase(merge->of, id));
 }
@@ -29,11 +28,11 @@ static bool are_alike(const struct phases_merge *merge, uint32_t id, uint32_t ot
  * that sits out another's changes of phase keeps its counts in the earlier one. */
 static bool bears_on_last(const struct phases_merge *merge, uint32_t id)
 {
-    return merge->of->on->profile->by != BY_PHASE || merge->of->process->summary->lanes.count > 1 ||
+    return !profile_is_by(merge->of->on->profile, BY_PHASE) || merge->of->process->summary->lanes.count > 1 ||
            are_alike(merge, id, merge->newest.next);
 }
 
-static void add_time(const struct phases_merge *merge, struct profile_phase *phase, uint64_t duration_ns)
+static void add_time(const struct phases_merge *merge, struct phase_totals *phase, uint64_t duration_ns)
 {
     phase->counts[COLUMN_TIME] += duration_ns;
     wall_add_phase(merge->of, phase, duration_ns);
@@ -53,7 +52,7 @@ static void add_entry(struct phases_merge *merge, struct meta_phase entry)
         return;
     if (entry.entered && !are_alike(merge, entry.entered, entry.phase))
         phase_of(merge, entry.entered)->entries += 1 + entry.more_times;
-    struct profile_phase *phase = phase_of(merge, entry.phase);
+    struct phase_totals *phase = phase_of(merge, entry.phase);
     phase->entries += entry.entries;
     add_time(merge, phase, entry.duration_ns);
     for (uint32_t i = 0; i < entry.total_count; i++) {
@@ -73,7 +72,7 @@ static void add_entry(struct phases_merge *merge, struct meta_phase entry)
 static void find_unaccounted(const struct phases_merge *merge)
 {
     const struct process_merge *of = merge->of;
-    const struct sums *sums = fold_sums(of->process, merge_view(of->on->profile->by));
+    const struct sums *sums = of->process->sums;
     for (uint32_t from = 0, width = sums_thread_width(sums); from < width; from++) {
         uint32_t event = sums->columns.items[from].code - CODE_OF_FIRST_EVENT;
         uint32_t column = merge_column(of, event);
@@ -150,7 +149,7 @@ static void add_last_phase(const struct phases_merge *merge)
     const struct host *host = merge->of->on->host;
     struct profile *profile = merge->of->on->profile;
     struct ending ending = find_ending(host, process);
-    struct profile_phase *phase = phase_of(merge, merge->newest.next);
+    struct phase_totals *phase = phase_of(merge, merge->newest.next);
     phase->entries += !are_alike(merge, merge->newest.next, merge->newest.phase);
     merge->of->last_phase_end_ns = ending.ns;
     add_time(merge, phase, excess(ending.ns, merge->newest.end_ns));
@@ -158,7 +157,7 @@ static void add_last_phase(const struct phases_merge *merge)
     find_unaccounted(merge);
     if (ending.launcher)
         find_gains(merge, ending.launcher);
-    else if (profile->by == BY_PHASE || process->paused)
+    else if (profile_is_by(profile, BY_PHASE) || process->paused)
         warnings_add(&profile->warnings, WARN_PHASE_COUNTS_PARTIAL);
     struct meta_phase newest = merge->newest;
     for (uint32_t i = 0; i < newest.total_count; i++) {
@@ -175,7 +174,7 @@ static void add_last_phase(const struct phases_merge *merge)
 static void add_process_without_phases(const struct phases_merge *merge)
 {
     find_unaccounted(merge);
-    struct profile_phase *first = phase_of(merge, 0);
+    struct phase_totals *first = phase_of(merge, 0);
     for (uint32_t column = COLUMN_TIME + 1; column < merge->of->on->profile->metrics.count; column++)
         first->counts[column] += merge->later[column];
 }

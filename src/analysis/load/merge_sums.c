@@ -1,5 +1,4 @@
 /* A process's tree of sums, under the profile's roots, units and columns. */
-#include <inttypes.h>
 #include <stdlib.h>
 
 #include "analysis/fold/misuse.h"
@@ -8,7 +7,7 @@
 
 /* What a thread did outside its spans and assists. */
 struct outside {
-    uint64_t *amounts; /* by column of threads */
+    uint64_t *counts; /* by column of threads */
     bool assists;
     bool times_assists; /* the archives of the first release did not */
     bool has_spans;     /* of its own, and not inside assists */
@@ -77,20 +76,27 @@ static uint32_t map_root(struct sums_merge *merge, const struct sums_root *root)
     const struct process *process = merge->of->process;
     const struct meta_device *about = NULL;
     char *device = root->device ? process_device(process, root->device, &about) : NULL;
-    char *title = about && about->name[0] ? heap_format("%s", about->name)
-                  : root->thread_name && root->thread_name[0]
-                      ? heap_format("%s, process %" PRIu32, root->thread_name, process->identity.pid)
-                      : NULL;
-    struct origin_of_work origin = {process->schedule.pass,
-                                    process->identity.job.rank_plus_one,
-                                    root->tid,
-                                    merge_phase(merge->of, root->phase),
-                                    device,
-                                    process};
-    uint32_t node = merge_root(merge->of->on, &origin, title);
-    free(title);
+    struct origin origin = merge_origin(merge->of->on, process, root->tid);
+    origin.phase = merge_phase(merge->of, root->phase);
+    origin.device = device;
+    origin.device_name = about ? about->name : NULL;
+    uint32_t node = profile_root(merge->profile, &origin);
+    if (node) {
+        struct root *group = profile_root_of(merge->profile, node);
+        group->has_many_threads |= !device && group->tid && group->tid != root->tid;
+        group->tid = device ? group->tid : root->tid;
+        group->lives = interval_hull(group->lives, merge->of->life);
+    }
     free(device);
     return node;
+}
+
+/* Without totals of its own, a process has those that its main thread saw. */
+static bool keeps_shared_counts(const struct sums_merge *merge, const struct node *root)
+{
+    bool is_main = merge->sums->roots.items[root->root].tid == merge->of->process->identity.pid;
+    return profile_is_by(merge->profile, BY_THREAD) ||
+           (is_main && (profile_is_by(merge->profile, BY_PROCESS) || merge->profile->has_window));
 }
 
 static void add_tallies(const struct sums_merge *merge, uint32_t number)
@@ -105,22 +111,22 @@ static void add_tallies(const struct sums_merge *merge, uint32_t number)
             continue;
         /* Under process scope every thread has seen the same work, and the process's own totals tell how
          * much. */
-        if (!node->depth && profile->by != BY_THREAD && sums->columns.items[column].shared)
+        if (!node->depth && sums->columns.items[column].shared && !keeps_shared_counts(merge, node))
             from.total = 0;
         /* Only the command's totals have the counts of that time, and a pause rules them out. */
         if (!node->depth && column == COLUMN_TIME && !profile->passes.items[merge->of->pass].paused)
             from.total += sums->roots.items[node->root].lead_ns;
-        if (node->kind == SPAN_DISPATCH && column == COLUMN_TIME && profile->by == BY_DEVICE)
+        if (node->kind == SPAN_DISPATCH && column == COLUMN_TIME && profile_is_by(profile, BY_DEVICE))
             tally_add_span(profile_tallies(profile, merge->nodes[node->parent]), from.self = from.total, 0,
                            0);
         if (column < merge->thread_width)
-            merge->outside[node->root].amounts[column] += node->depth ? -from.self : from.total;
+            merge->outside[node->root].counts[column] += node->depth ? -from.self : from.total;
         tally_merge(&tallies[merge->columns[column]], &from);
         tallies[merge->columns[column]].split |= from.split;
     }
 }
 
-static struct observations *sample_at(const struct sums_merge *merge, struct site site, uint32_t column)
+static struct observations *observations_at(const struct sums_merge *merge, struct site site, uint32_t column)
 {
     struct sites *sites = &merge->profile->tree.sites;
     if (!sites_have(sites, column))
@@ -128,7 +134,7 @@ static struct observations *sample_at(const struct sums_merge *merge, struct sit
     return &sites_find(sites, site)[sites_place(sites, column)];
 }
 
-/* A rotated event is estimated from its samples. Any other is guessed once all is merged. */
+/* A rotated event is estimated from its observations. Any other is guessed once all is merged. */
 static void add_uncounted(const struct sums_merge *merge, uint32_t number, uint32_t column)
 {
     const struct tree *tree = &merge->sums->tree;
@@ -138,13 +144,13 @@ static void add_uncounted(const struct sums_merge *merge, uint32_t number, uint3
     uint32_t to = merge->columns[column];
     if (!uncounted || to == NO_METRIC)
         return;
-    struct observations *sample = sample_at(merge, (struct site){.node = merge->nodes[number]}, to);
-    profile_tallies(merge->profile, merge->nodes[number])[to].is_incomplete = !sample;
-    if (!sample)
+    struct observations *seen = observations_at(merge, (struct site){.node = merge->nodes[number]}, to);
+    profile_tallies(merge->profile, merge->nodes[number])[to].is_incomplete = !seen;
+    if (!seen)
         return;
-    sample->stretches += uncounted;
-    sample->time_ns += (uint64_t)((double)tree_tallies(tree, number)[COLUMN_TIME].total * (double)uncounted /
-                                  (double)node->calls);
+    seen->stretches += uncounted;
+    seen->time_ns += (uint64_t)((double)tree_tallies(tree, number)[COLUMN_TIME].total * (double)uncounted /
+                                (double)node->calls);
     const struct node *nodes = merge->profile->tree.nodes.items;
     for (uint32_t above = nodes[merge->nodes[number]].parent; above; above = nodes[above].parent)
         profile_tallies(merge->profile, above)[to].split = true;
@@ -161,10 +167,10 @@ static void add_node(struct sums_merge *merge, uint32_t number)
         from->kind == SPAN_ASSIST && tree_tallies(&merge->sums->tree, number)[COLUMN_TIME].measured;
     uint32_t parent = merge->nodes[from->parent];
     /* By phase, an async span's begin and end would be counted under different roots. */
-    if (from->depth && (!parent || (profile->by == BY_PHASE && from->kind == SPAN_ASYNC_OPEN)))
+    if (from->depth && (!parent || (profile_is_by(profile, BY_PHASE) && from->kind == SPAN_ASYNC_OPEN)))
         return;
     /* A device has its dispatches alone, wherever they were launched from. */
-    if (from->depth && profile->by == BY_DEVICE && from->kind != SPAN_DISPATCH) {
+    if (from->depth && profile_is_by(profile, BY_DEVICE) && from->kind != SPAN_DISPATCH) {
         merge->nodes[number] = parent;
         return;
     }
@@ -173,9 +179,8 @@ static void add_node(struct sums_merge *merge, uint32_t number)
                     : map_root(merge, &merge->sums->roots.items[from->root]);
     if (!node)
         return;
-    if (from->depth || profile->by == BY_DEVICE)
+    if (from->depth || profile_is_by(profile, BY_DEVICE))
         node_merge(&profile->tree.nodes.items[node], from);
-    profile_root_of(profile, node)->is_thread |= !from->depth && !merge->sums->roots.items[from->root].device;
     profile_root_of(profile, node)->dispatches += from->kind == SPAN_DISPATCH ? (uint64_t)from->calls : 0;
     add_tallies(merge, number);
     uint32_t device = merge->sums->roots.items[from->root].device;
@@ -203,16 +208,17 @@ static void add_idle(const struct sums_merge *merge, const struct sums_root *thr
             sites_have(&sums->tree.sites, from) || column >= profile->metrics.count ||
             !metric_is_cpu_time(&profile->metrics.items[column]))
             continue;
-        uint64_t cpu_ns = outside->amounts[from];
+        uint64_t cpu_ns = outside->counts[from];
         profile_add_idle(root, column, is_worker && cpu_ns <= INT64_MAX ? cpu_ns : 0);
         busy_ns = is_worker ? 0 : cpu_ns;
     }
-    if (outside->amounts[COLUMN_TIME] <= INT64_MAX)
-        profile_add_idle(root, COLUMN_TIME, excess(outside->amounts[COLUMN_TIME], busy_ns));
+    if (outside->counts[COLUMN_TIME] <= INT64_MAX)
+        profile_add_idle(root, COLUMN_TIME, excess(outside->counts[COLUMN_TIME], busy_ns));
 }
 
-void merge_sums(struct process_merge *merge, const struct sums *sums)
+void merge_sums(struct process_merge *merge)
 {
+    const struct sums *sums = merge->process->sums;
     struct profile *profile = merge->on->profile;
     struct sums_merge state = {
         .of = merge,
@@ -223,15 +229,15 @@ void merge_sums(struct process_merge *merge, const struct sums *sums)
         .columns = heap_zeroed(sums->columns.count, sizeof *state.columns),
         .outside = heap_zeroed(sums->roots.count, sizeof *state.outside),
     };
-    uint64_t *amounts = heap_zeroed(sums->roots.count * state.thread_width, sizeof *amounts);
+    uint64_t *counts = heap_zeroed(sums->roots.count * state.thread_width, sizeof *counts);
     for (size_t root = 0; root < sums->roots.count; root++)
-        state.outside[root].amounts = amounts + root * state.thread_width;
+        state.outside[root].counts = counts + root * state.thread_width;
     map_columns(&state);
     find_counted(&state);
     for (uint32_t number = 1; number < sums->tree.nodes.count; number++)
         add_node(&state, number);
     VECTOR_EACH(root, &sums->roots)
-        if (profile->by != BY_PHASE && state.nodes[root->node] && !root->device &&
+        if (!profile->facts.has_phase_totals && state.nodes[root->node] && !root->device &&
             root->tid != merge->process->identity.pid)
             add_idle(&state, root, &state.outside[root - sums->roots.items]);
     sites_merge(&profile->tree.sites, &sums->tree.sites, state.nodes, state.columns);
@@ -248,5 +254,5 @@ void merge_sums(struct process_merge *merge, const struct sums *sums)
     map_free(&state.devices);
     free(state.counted.items);
     free(state.outside);
-    free(amounts);
+    free(counts);
 }

@@ -1,6 +1,6 @@
 #include "analysis/load/phases.h"
 
-struct profile_phase *phases_find(const struct profile *profile, struct profile_pass *pass, const char *name)
+struct phase_totals *phases_find(const struct profile *profile, struct profile_pass *pass, const char *name)
 {
     uint32_t index = string_set_add(&pass->phase_names, name);
     if (index == pass->phases.count)
@@ -28,7 +28,7 @@ static void reconcile(struct profile *profile, struct profile_pass *pass, uint32
         *whole = sum;
         return;
     }
-    struct profile_phase *first = phases_find(profile, pass, FIRST_PHASE);
+    struct phase_totals *first = phases_find(profile, pass, FIRST_PHASE);
     first->is_measured[column] = true;
     first->counts[column] += excess(whole->count, sum.count);
     first->enabled_ns[column] += excess(whole->enabled_ns, sum.enabled_ns);
@@ -51,15 +51,13 @@ static void top_up_pass(struct profile *profile, uint32_t number, uint32_t colum
     uint64_t recorded = 0;
     VECTOR_EACH(root, &profile->roots)
         recorded += root->pass == number ? profile_tallies(profile, root->node)[column].total : 0;
-    uint32_t root = pass->key[0]
-                        ? profile_root(profile, number, pass->key, NULL)
-                        : profile_root(profile, number, "[other]", "work that no recording thread saw");
+    uint32_t root = profile_root_of_pass(profile, number, OTHER_KEY, "work that no recording thread saw");
     top_up(profile, root, column, pass->totals[column].count, recorded);
 }
 
-static void top_up_phase(struct profile *profile, uint32_t number, const struct profile_phase *phase)
+static void top_up_phase(struct profile *profile, uint32_t number, const struct phase_totals *phase)
 {
-    uint32_t node = profile_root(profile, number, phase->name, NULL);
+    uint32_t node = profile_root_of_pass(profile, number, phase->name, NULL);
     for (uint32_t column = 0; column < profile->metrics.count; column++) {
         struct tally *tally = &profile_tallies(profile, node)[column];
         /* A thread's stretch can run on into later phases, so the process's own reading wins. */
@@ -71,12 +69,12 @@ static void top_up_phase(struct profile *profile, uint32_t number, const struct 
     }
 }
 
-static struct profile_phase *find_published(struct profile *profile, const struct profile_phase *phase)
+static struct phase_totals *find_published(struct profile *profile, const struct phase_totals *phase)
 {
-    VECTOR_EACH(known, &profile->phases)
+    VECTOR_EACH(known, &profile->facts.phases)
         if (strcmp(known->name, phase->name) == 0)
             return known;
-    struct profile_phase *added = VECTOR_PUSH(&profile->phases);
+    struct phase_totals *added = VECTOR_PUSH(&profile->facts.phases);
     *added = profile_new_phase(profile, phase->name);
     added->entries = phase->entries;
     added->occupied = phase->occupied;
@@ -84,9 +82,9 @@ static struct profile_phase *find_published(struct profile *profile, const struc
     return added;
 }
 
-static void publish(struct profile *profile, const struct profile_phase *phase)
+static void publish(struct profile *profile, const struct phase_totals *phase)
 {
-    struct profile_phase *known = find_published(profile, phase);
+    struct phase_totals *known = find_published(profile, phase);
     for (uint32_t column = 0; column < profile->metrics.count; column++) {
         if (!phase->is_measured[column] || known->is_measured[column])
             continue;
@@ -105,12 +103,13 @@ void phases_add_unrecorded_work(struct profile *profile, uint32_t number)
         (struct command_total){.known = true, .leaders = pass->leaders, .count = pass->wall_ns};
     for (uint32_t column = 0; column < profile->metrics.count; column++) {
         reconcile(profile, pass, column);
-        if (profile->by != BY_PHASE && profile->by != BY_DEVICE)
+        if (!profile->facts.has_phase_totals && !profile_is_by(profile, BY_DEVICE))
             top_up_pass(profile, number, column);
     }
     VECTOR_EACH(phase, &pass->phases) {
-        if (profile->by == BY_PHASE)
+        if (profile->facts.has_phase_totals)
             top_up_phase(profile, number, phase);
-        publish(profile, phase);
+        if (!profile->has_window)
+            publish(profile, phase);
     }
 }

@@ -5,7 +5,7 @@
 #include "analysis/load/profile.h"
 
 /* Adds the phase if it is new, which moves the others. */
-struct profile_phase *phases_find(const struct profile *profile, struct profile_pass *pass, const char *name);
+struct phase_totals *phases_find(const struct profile *profile, struct profile_pass *pass, const char *name);
 
 /* Once the pass is folded: completes its phases and its roots with the totals of the whole command. */
 void phases_add_unrecorded_work(struct profile *profile, uint32_t pass);

@@ -1,14 +1,10 @@
 #include "analysis/load/profile.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 
 #include "base/hash.h"
 #include "base/warnings/codes.h"
-
-const char *const grouping_names[] = {"unit", "thread", "phase", "rank", "node", "device", NULL};
-
-const struct metric wall_metric = {
-    .name = "wall", .generic = "time", .note = "", .unit = "", .available = true};
 
 struct wall_time wall_time_of(const struct interval_set *set, uint64_t spans)
 {
@@ -16,16 +12,12 @@ struct wall_time wall_time_of(const struct interval_set *set, uint64_t spans)
     return (struct wall_time){(set ? set->spans : 0) >= spans, covered.low, covered.likely, covered.high};
 }
 
-void profile_start(struct profile *profile, enum grouping by)
+void profile_start(struct profile *profile, const struct grouping *by)
 {
     *profile =
-        (struct profile){.by = by, .facts.complete = true, .tree.column_count = COLUMNS_MAX - METRICS_MAX};
-    profile_metric(profile, &(struct metric){.name = "time", .generic = "time", .available = true});
-}
-
-static char *copy_or_empty(const char *text)
-{
-    return heap_format("%s", text ? text : "");
+        (struct profile){.by = *by, .facts.complete = true, .tree.column_count = COLUMNS_MAX - METRICS_MAX};
+    profile_metric(
+        profile, &(struct metric){.name = "time", .generic = "time", .available = true, .is_elapsed = true});
 }
 
 /* Returns the key that such a metric has, or would get. A custom counter may be called "time" or "energy". */
@@ -37,12 +29,6 @@ static uint64_t metric_key(const struct profile *profile, const struct metric *l
             profile->metrics.items[column].is_energy == like->is_energy)
             break;
     return key;
-}
-
-uint32_t profile_find_metric(const struct profile *profile, const struct metric *like)
-{
-    uint32_t column = map_get(&profile->metric_index, metric_key(profile, like));
-    return column ? column : NO_METRIC;
 }
 
 uint32_t profile_name_metric(struct profile *profile, const struct metric *like)
@@ -59,27 +45,16 @@ uint32_t profile_name_metric(struct profile *profile, const struct metric *like)
         map_put(&profile->metric_index, key, column);
     struct metric *metric = VECTOR_PUSH(&profile->metrics);
     *metric = *like;
-    metric->name = copy_or_empty(like->name);
-    metric->generic = copy_or_empty(like->generic);
-    metric->note = copy_or_empty(like->note);
-    metric->unit = copy_or_empty(like->unit);
+    metric_keep_texts(metric, &profile->texts);
     return column;
 }
 
-static void widen_phase(struct profile_phase *phase, size_t from, size_t to)
+static void widen_phase(struct phase_totals *phase, size_t from, size_t to)
 {
     ARRAY_WIDEN(phase->is_measured, from, to);
     ARRAY_WIDEN(phase->counts, from, to);
     ARRAY_WIDEN(phase->enabled_ns, from, to);
     ARRAY_WIDEN(phase->missed_ns, from, to);
-}
-
-static void free_phase(struct profile_phase *phase)
-{
-    free(phase->is_measured);
-    free(phase->counts);
-    free(phase->enabled_ns);
-    free(phase->missed_ns);
 }
 
 static void widen_pass(struct profile_pass *pass, size_t from, size_t to)
@@ -98,7 +73,7 @@ void profile_widen(struct profile *profile)
         return;
     VECTOR_EACH(pass, &profile->passes)
         widen_pass(pass, profile->metric_room, profile->metrics.capacity);
-    VECTOR_EACH(phase, &profile->phases)
+    VECTOR_EACH(phase, &profile->facts.phases)
         widen_phase(phase, profile->metric_room, profile->metrics.capacity);
     profile->metric_room = profile->metrics.capacity;
 }
@@ -110,68 +85,129 @@ uint32_t profile_metric(struct profile *profile, const struct metric *like)
     return column;
 }
 
-struct profile_phase profile_new_phase(const struct profile *profile, char *name)
+struct phase_totals profile_new_phase(const struct profile *profile, char *name)
 {
-    struct profile_phase phase = {0};
+    struct phase_totals phase = {0};
     phase.name = name;
     widen_phase(&phase, 0, profile->metric_room);
     phase.is_measured[COLUMN_TIME] = true;
     return phase;
 }
 
-/* Returns its number in the set, and where the key is kept. */
-static uint32_t add_identity(struct string_set *set, uint32_t number, const char *key, char **kept)
+/* The texts are the profile's own copies, so equal ones have one address. */
+static uint32_t add_identity(struct string_set *set, uint32_t number, const char *const *keys, uint32_t count)
 {
-    char *identity = heap_format("%u/%s", number, key);
-    uint32_t index = string_set_add(set, identity);
-    free(identity);
-    *kept = strchr(set->strings.items[index], '/') + 1;
-    return index;
+    char identity[(DIMENSIONS_MAX + 1) * sizeof "0x0123456789abcdef"];
+    size_t used = (size_t)snprintf(identity, sizeof identity, "%u", number);
+    for (uint32_t place = 0; place < count; place++)
+        used += (size_t)snprintf(identity + used, sizeof identity - used, "%p", (const void *)keys[place]);
+    return string_set_add(set, identity);
 }
 
-uint32_t profile_pass(struct profile *profile, uint32_t number, const char *key)
+/* Fills in the keys of the dimensions that divide the job, or else of the others. Returns false if one has
+ * none.
+ */
+static bool find_keys(struct profile *profile, const struct origin *origin, bool of_job, const char **keys)
 {
-    key = profile->by == BY_RANK || profile->by == BY_NODE ? key : "";
+    for (uint32_t place = 0; place < profile->by.count; place++) {
+        if (!(profile->by.keyed[place]->divisions & BY_JOB_PART) == of_job)
+            continue;
+        char *key = grouping_key(&profile->by, place, origin);
+        if (!key)
+            return false;
+        keys[place] = string_set_keep(&profile->texts, key);
+        free(key);
+    }
+    return true;
+}
+
+uint32_t profile_pass(struct profile *profile, const struct origin *origin)
+{
+    struct profile_pass pass = {0};
+    find_keys(profile, origin, true, pass.keys);
     uint32_t index = 0;
     /* Earlier passes come first, even if nothing is left of them. */
-    for (uint32_t earlier = 0; earlier <= number; earlier++) {
-        char *kept = NULL;
-        index = add_identity(&profile->pass_keys, earlier, key, &kept);
+    for (; pass.number <= origin->pass_number; pass.number++) {
+        index = add_identity(&profile->pass_keys, pass.number, pass.keys, profile->by.count);
         if (index < profile->passes.count)
             continue;
-        *VECTOR_PUSH(&profile->passes) = (struct profile_pass){.number = earlier, .key = kept};
+        *VECTOR_PUSH(&profile->passes) = pass;
         widen_pass(&profile->passes.items[index], 0, profile->metric_room);
     }
     return index;
 }
 
-/* Threads of two passes are never the same, though their ids may be. */
-static uint32_t shown_root(struct profile *profile, uint32_t index, const char *key)
+/* Threads and processes of two passes are never the same, though their ids may be. */
+static uint32_t shown_root(struct profile *profile, uint32_t index, const char *const *keys)
 {
-    if (profile->by == BY_THREAD)
+    if (profile_is_by(profile, BY_PROCESS) && !profile->by.across_runs)
         return index;
-    uint32_t shown = string_set_add(&profile->shown_keys, key);
+    uint32_t shown = add_identity(&profile->shown_keys, 0, keys, profile->by.count);
     if (shown == profile->shown_roots.count)
         *VECTOR_PUSH(&profile->shown_roots) = index;
     return profile->shown_roots.items[shown];
 }
 
-uint32_t profile_root(struct profile *profile, uint32_t pass, const char *key, const char *title)
+static void append_title(char **heading, const char *title)
 {
-    char *kept = NULL;
-    uint32_t index = add_identity(&profile->root_keys, pass, profile->by ? key : "", &kept);
+    if (!title || !*heading)
+        return;
+    heap_append(heading, " (", title);
+    heap_append(heading, "", ")");
+}
+
+/* As "rank 0 (node7), phase stw". The titles are those of `origin`, or else there is one at the end. */
+static const char *write_heading(struct profile *profile, const char *const *keys,
+                                 const struct origin *origin, const char *last_title)
+{
+    char *heading = NULL;
+    for (uint32_t place = 0; place < profile->by.count; place++) {
+        const struct dimension *dimension = profile->by.keyed[place];
+        heap_append(&heading, ", ", dimension->name);
+        heap_append(&heading, " ", keys[place]);
+        char *title =
+            origin && dimension->title && !profile->by.across_runs ? dimension->title(origin) : NULL;
+        append_title(&heading, title);
+        free(title);
+    }
+    append_title(&heading, last_title);
+    const char *kept = string_set_keep(&profile->texts, heading ? heading : "");
+    free(heading);
+    return kept;
+}
+
+/* `root` has its pass and keys. */
+static uint32_t add_root(struct profile *profile, struct root root, const struct origin *origin,
+                         const char *title)
+{
+    uint32_t index = add_identity(&profile->root_keys, root.pass, root.keys, profile->by.count);
     if (index == profile->roots.count) {
-        uint32_t node = tree_add_root(&profile->tree);
-        uint32_t shown_as = shown_root(profile, index, kept);
-        *VECTOR_PUSH(&profile->roots) = (struct root){node, pass, shown_as, .key = kept};
-        profile->tree.nodes.items[node].path = profile->roots.items[shown_as].node;
+        root.node = tree_add_root(&profile->tree);
+        root.shown_as = shown_root(profile, index, root.keys);
+        root.heading = write_heading(profile, root.keys, origin, title);
+        *VECTOR_PUSH(&profile->roots) = root;
+        profile->tree.nodes.items[root.node].path = profile->roots.items[root.shown_as].node;
     }
-    struct root *root = &profile->roots.items[index];
-    if (title) {
-        free(root->title);
-        root->title = heap_format("%s", title);
-    }
-    return root->node;
+    return profile->roots.items[index].node;
+}
+
+uint32_t profile_root(struct profile *profile, const struct origin *origin)
+{
+    struct root root = {0};
+    if (!find_keys(profile, origin, false, root.keys))
+        return 0;
+    find_keys(profile, origin, true, root.keys);
+    root.pass = profile_pass(profile, origin);
+    return add_root(profile, root, origin, NULL);
+}
+
+uint32_t profile_root_of_pass(struct profile *profile, uint32_t pass, const char *key, const char *title)
+{
+    struct root root = {.pass = pass};
+    const char *const *of_job = profile->passes.items[pass].keys;
+    for (uint32_t place = 0; place < profile->by.count; place++)
+        root.keys[place] = of_job[place] ? of_job[place] : string_set_keep(&profile->texts, key);
+    return add_root(profile, root, NULL, profile_divides_passes(profile) ? title : NULL);
 }
 
 /* NOLINTNEXTLINE(misc-no-recursion): one level, since a path's own node needs no other */
@@ -190,7 +226,7 @@ uint32_t profile_child(struct profile *profile, uint32_t parent, uint32_t unit, 
     return child;
 }
 
-void profile_add_idle(struct root *root, uint32_t column, uint64_t amount)
+void profile_add_idle(struct root *root, uint32_t column, uint64_t count)
 {
     if (!root->idle.count)
         VECTOR_PUSH(&root->idle)->column = COLUMN_TIME;
@@ -199,7 +235,7 @@ void profile_add_idle(struct root *root, uint32_t column, uint64_t amount)
         i++;
     if (i == root->idle.count)
         VECTOR_PUSH(&root->idle)->column = column;
-    root->idle.items[i].amount += amount;
+    root->idle.items[i].count += count;
 }
 
 void profile_damaged(struct profile *profile, const char *warning)
@@ -217,40 +253,25 @@ void profile_take_damage(struct profile *profile, char *warning)
 
 void profile_free(struct profile *profile)
 {
-    free(profile->facts.directory);
-    VECTOR_EACH(argument, &profile->facts.command)
-        free(*argument);
-    free(profile->facts.command.items);
-    string_set_free(&profile->facts.hosts);
-    free(profile->facts.machines.items);
-    string_set_free(&profile->facts.machine_names);
+    facts_free(&profile->facts);
     string_set_free(&profile->warnings);
-    VECTOR_EACH(metric, &profile->metrics) {
-        free(metric->name);
-        free(metric->generic);
-        free(metric->note);
-        free(metric->unit);
-    }
     free(profile->metrics.items);
     map_free(&profile->metric_index);
     string_set_free(&profile->units);
-    VECTOR_EACH(root, &profile->roots) {
-        free(root->title);
+    VECTOR_EACH(root, &profile->roots)
         free(root->idle.items);
-    }
     free(profile->roots.items);
     string_set_free(&profile->root_keys);
     string_set_free(&profile->shown_keys);
     free(profile->shown_roots.items);
     tree_free(&profile->tree);
-    free(profile->facts.ranks.items);
-    free(profile->telemetry.items);
+    free(profile->slowest.items);
     string_set_free(&profile->texts);
     string_set_free(&profile->inseparable);
     string_set_free(&profile->pass_keys);
     VECTOR_EACH(pass, &profile->passes) {
         VECTOR_EACH(phase, &pass->phases)
-            free_phase(phase);
+            phase_totals_free(phase);
         free(pass->phases.items);
         free(pass->rotates);
         free(pass->totals);
@@ -258,9 +279,6 @@ void profile_free(struct profile *profile)
         string_set_free(&pass->phase_names);
     }
     free(profile->passes.items);
-    VECTOR_EACH(phase, &profile->phases)
-        free_phase(phase);
-    free(profile->phases.items);
     free(profile->estimates);
     *profile = (struct profile){0};
 }

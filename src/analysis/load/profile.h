@@ -4,8 +4,9 @@
 
 #include <stdbool.h>
 
-#include "analysis/energy/channel.h"
 #include "analysis/fold/tree.h"
+#include "analysis/load/dimensions.h"
+#include "analysis/load/facts.h"
 #include "base/containers/name_list.h"
 #include "base/containers/short_list.h"
 #include "base/warnings/list.h"
@@ -17,39 +18,6 @@
 
 /* It is no sum, and so has no column. */
 #define METRIC_WALL METRICS_MAX
-
-#define ENERGY_METRIC "energy"
-
-struct metric {
-    char *name;
-    char *generic;
-    char *note; /* a warning, or empty */
-    bool available;
-    bool on_core_pmu;
-    bool derived;     /* some of it was extrapolated from the clock */
-    unsigned sources; /* a bit for each slot_source */
-
-    bool on_some_devices;
-    uint64_t devices; /* a bit for each device that it is limited to; 0 if it is not */
-    bool phases_only;
-    char *unit;        /* of a custom counter; otherwise empty */
-    uint32_t decimals; /* its values are in steps of 10^-decimals */
-    bool is_energy;
-    bool is_domain; /* it is the energy of one domain */
-};
-
-extern const struct metric wall_metric;
-
-static inline bool metric_is_cpu_time(const struct metric *metric)
-{
-    return strcmp(metric->generic, "task-clock") == 0 || strcmp(metric->generic, "cpu-clock") == 0;
-}
-
-static inline bool metric_is_duration(const struct metric *metric)
-{
-    /* time, and perf's duration_time, user_time and system_time */
-    return strstr(metric->generic, "time") || metric_is_cpu_time(metric);
-}
 
 /* Elapsed time. It has bounds where overlapping intervals could not all be kept. */
 struct wall_time {
@@ -72,109 +40,54 @@ struct command_total {
     uint64_t missed_ns;
 };
 
-/* The whole of every process, while it was in one phase and not paused. */
-struct profile_phase {
-    char *name;
-    uint64_t entries;
-    struct covered occupied; /* by any process */
-    uint64_t unplaced_ns;    /* of the process that is being merged */
-    /* By metric. */
-    bool *is_measured; /* time always is */
-    uint64_t *counts;
-    uint64_t *enabled_ns;
-    uint64_t *missed_ns;
-};
-
 /* One execution of the command. An input file with several jobs makes one for each. By rank or node, each
  * key has its own. */
 struct profile_pass {
     uint32_t number;
-    const char *key; /* that key, or empty */
+    const char *keys[DIMENSIONS_MAX]; /* NULL but for the dimensions that divide the job */
     uint64_t leaders;
     struct meta_schedule schedule;
     bool paused;
     uint64_t threads;
-    uint64_t wall_ns;           /* summed over its leaders */
-    struct interval extent;     /* of its leaders, on the wall clock */
-    struct covered recording;   /* by any process that was not paused */
-    struct interval_set *lives; /* of the processes that recorded or paused */
+    uint64_t wall_ns;             /* summed over its leaders */
+    struct interval extent;       /* of its leaders, on the wall clock */
+    struct interval uncut_extent; /* the same, whatever the window */
+    bool has_unplaced_pauses;     /* so the part of them in the window is not known */
+    struct covered recording;     /* by any process that was not paused */
+    struct interval_set *lives;   /* of the processes that recorded or paused */
     struct wall_time wall;
     bool *rotates; /* these two by metric */
     struct command_total *totals;
-    VECTOR(struct profile_phase) phases;
+    VECTOR(struct phase_totals) phases;
     struct string_set phase_names;
 };
 
 struct idle_count {
     uint32_t column;
-    uint64_t amount;
+    uint64_t count;
 };
 
-/* One key of the grouping, or a whole pass. Its node's totals are everything measured. */
+/* One group of one pass. Its node's totals are everything measured. */
 struct root {
     uint32_t node;
     uint32_t pass;     /* an index into `passes` */
     uint32_t shown_as; /* the root whose rows it adds its events to: itself, or that of the first pass */
-    char *key;
-    char *title;
-    bool is_thread; /* by thread: it is not [other] or the like */
+    const char *keys[DIMENSIONS_MAX];
+    const char *heading;
+    uint32_t tid; /* of the last thread that was added to it, or 0 */
+    bool has_many_threads;
+    struct interval lives; /* from the start of its first process to the end of its last */
     uint64_t dispatches;
     struct wall_time wall;
     VECTOR(struct idle_count) idle; /* time first, if it has any */
 };
 
-/* Where several hold, the later one is told. */
-enum rank_state {
-    RANK_UNKNOWN, /* not in the run, which does not say that it should be */
-    RANK_MISSING,
-    RANK_EXCLUDED,
-    RANK_UNENDED, /* none of its processes has reached exit(); if that stays so, it died */
-    RANK_RECORDED,
-    RANK_DIED,
-    RANK_STATE_COUNT,
+/* One execution of a unit. */
+struct profile_span {
+    uint32_t node;
+    uint64_t start_ns; /* from the start of the command */
+    uint64_t time_ns;
 };
-
-struct run_facts {
-    char *directory;
-    uint64_t format_version;
-    VECTOR(char *) command;
-    struct string_set hosts;
-    VECTOR(struct meta_machine) machines; /* each kind once; their texts are in the profile's */
-    struct string_set machine_names;      /* a line that describes each */
-    uint64_t start_wall_ns;
-    uint64_t wall_ns;
-    enum meta_ending ending;
-    uint32_t status;
-    bool complete;
-    bool is_running;
-    bool stayed_paused;
-    bool ticks_from_counter;
-    uint64_t processes;
-    uint64_t threads;
-    uint64_t spans;
-    uint64_t dispatches;
-    uint64_t own_ns;
-    VECTOR(enum rank_state) ranks; /* empty outside a parallel job */
-    uint64_t job_size;             /* 0 if it is not known */
-    uint64_t kept_segments;        /* in the archive */
-    uint64_t dropped_segments;
-};
-
-/* What a profile has a root for, besides each pass. */
-enum grouping {
-    BY_NOTHING,
-    BY_THREAD,
-    BY_PHASE,
-    BY_RANK,
-    BY_NODE,
-    BY_DEVICE,
-};
-
-/* As --by spells them. The first is "unit", and the last NULL. */
-extern const char *const grouping_names[];
-
-/* The key for a node's energy that no unit accounts for. */
-#define NODE_KEY "[node]"
 
 struct profile {
     struct run_facts facts;
@@ -186,23 +99,23 @@ struct profile {
     VECTOR(struct profile_pass) passes;
     struct string_set pass_keys;
     bool has_untimed; /* dispatches, as an import can make */
-    VECTOR(struct profile_phase)
-    phases; /* each column from the first pass that has it; always has FIRST_PHASE */
     struct string_set units;
-    enum grouping by;
+    struct grouping by;
+    bool has_window;
+    uint64_t command_start_ns; /* on the wall clock; only for a window or single spans */
     VECTOR(struct root) roots;
     struct string_set root_keys;
     struct string_set shown_keys;
     VECTOR(uint32_t) shown_roots; /* of each of those */
     struct tree tree;
     struct node_estimate *estimates;
-    VECTOR(struct telemetry) telemetry;
-    struct string_set texts;       /* that the telemetry and the machines point into */
-    struct string_set inseparable; /* some of the units whose energy is shared by time */
+    VECTOR(struct profile_span) slowest; /* candidates, in no order */
+    struct string_set texts;             /* that the facts, metrics and keys point into */
+    struct string_set inseparable;       /* some of the units whose energy is shared by time */
 };
 
 /* Starts it with time as its one metric. */
-void profile_start(struct profile *profile, enum grouping by);
+void profile_start(struct profile *profile, const struct grouping *by);
 
 void profile_free(struct profile *profile);
 
@@ -210,48 +123,43 @@ void profile_free(struct profile *profile);
  * warned. */
 uint32_t profile_metric(struct profile *profile, const struct metric *like);
 
-/* Returns NO_METRIC if it has none of that name, other than the time. */
-uint32_t profile_find_metric(const struct profile *profile, const struct metric *like);
-
 /* As profile_metric(), in two steps, for many metrics: the second copies the whole tree. In between, use
  * nothing by column but `metrics`. */
 uint32_t profile_name_metric(struct profile *profile, const struct metric *like);
 void profile_widen(struct profile *profile);
 
 /* A phase that has measured nothing but time. Put it in the profile, which frees it. */
-struct profile_phase profile_new_phase(const struct profile *profile, char *name);
+struct phase_totals profile_new_phase(const struct profile *profile, char *name);
 
-/* Returns the index of a pass, adding it if new. `key` is ignored unless the profile is by rank or node. */
-uint32_t profile_pass(struct profile *profile, uint32_t number, const char *key);
+/* Returns the index of the pass that some work belongs to, adding it if new. */
+uint32_t profile_pass(struct profile *profile, const struct origin *origin);
 
-/* Returns the node of a root, adding it if new. `key` is ignored if there is no grouping. */
-uint32_t profile_root(struct profile *profile, uint32_t pass, const char *key, const char *title);
+/* Returns the node of its root, adding it if new; or 0 if the grouping leaves such work out. */
+uint32_t profile_root(struct profile *profile, const struct origin *origin);
+
+/* The same for what is known only of a whole pass, and has `key` in each dimension that divides the pass.
+ * `title` may be NULL. */
+uint32_t profile_root_of_pass(struct profile *profile, uint32_t pass, const char *key, const char *title);
 
 /* Returns a child of `parent`, adding it if new. That moves `nodes` and `tallies`. */
 uint32_t profile_child(struct profile *profile, uint32_t parent, uint32_t unit, enum span_kind kind);
 
-void profile_add_idle(struct root *root, uint32_t column, uint64_t amount);
+void profile_add_idle(struct root *root, uint32_t column, uint64_t count);
 
 /* Adds a warning that says why the run is incomplete, and marks it so. The second frees it. */
 void profile_damaged(struct profile *profile, const char *warning);
 void profile_take_damage(struct profile *profile, char *warning);
 
-static inline const char *profile_key_name(const struct profile *profile)
+static inline bool profile_is_by(const struct profile *profile, unsigned divisions)
 {
-    return profile->by ? grouping_names[profile->by] : NULL;
+    return profile->by.divisions & divisions;
 }
 
-/* `metric` is a column or METRIC_WALL. */
-static inline const struct metric *profile_metric_at(const struct profile *profile, uint32_t metric)
+/* Whether a group is less than all the work of a pass, whose totals over the command then do not apply to it.
+ */
+static inline bool profile_divides_passes(const struct profile *profile)
 {
-    return metric == METRIC_WALL ? &wall_metric : &profile->metrics.items[metric];
-}
-
-/* The metric at a place in a report's order, in which wall follows the columns. There are `metrics.count`
- * + 1. */
-static inline uint32_t profile_metric_in_order(const struct profile *profile, size_t place)
-{
-    return place < profile->metrics.count ? (uint32_t)place : METRIC_WALL;
+    return profile_is_by(profile, ~(unsigned)(BY_JOB_PART | BY_RANK | BY_PATH));
 }
 
 static inline struct root *profile_root_of(const struct profile *profile, uint32_t node)

@@ -5,17 +5,8 @@
 
 #include "base/warnings/codes.h"
 
-uint64_t wall_offset_of_host(const struct host *host)
-{
-    const struct process *dated = NULL;
-    uint64_t first_ns = UINT64_MAX;
-    VECTOR_EACH(process, &host->processes) {
-        first_ns = min_u64(first_ns, process->summary->start_ns);
-        if (process->identity.start_wall_ns && (!dated || process->leads))
-            dated = process;
-    }
-    return dated ? process_wall_offset(dated) : -first_ns;
-}
+/* Later ones share an entry, which says only how long they were in all. */
+#define META_PAUSES_MAX 128
 
 static uint64_t last_sign_of(const struct process *process)
 {
@@ -40,7 +31,7 @@ static uint64_t end_of(const struct process_merge *merge)
     return end_ns;
 }
 
-void wall_add_phase(struct process_merge *merge, struct profile_phase *phase, uint64_t duration_ns)
+void wall_add_phase(struct process_merge *merge, struct phase_totals *phase, uint64_t duration_ns)
 {
     if (duration_ns && !phase->unplaced_ns)
         *VECTOR_PUSH(&merge->phases) =
@@ -56,11 +47,25 @@ static void place(struct covered *covered, struct interval life, uint64_t length
     covered_add(covered, (struct covered){life, length_ns, length_ns, length_ns});
 }
 
-static uint64_t paused_time(const struct process *process)
+/* `whole` if `limits` is all zero. */
+static struct interval cut(struct interval whole, struct interval limits)
 {
+    if (!limits.end)
+        return whole;
+    uint64_t start = min_u64(max_u64(whole.start, limits.start), whole.end);
+    return (struct interval){start, max_u64(min_u64(whole.end, limits.end), start)};
+}
+
+/* Within the window, a pause that never ended runs to `end_ns`. */
+static uint64_t paused_time(const struct process *process, uint64_t end_ns)
+{
+    const uint64_t *edges = process->pause_edges.items;
+    size_t count = process->pause_edges.count;
     uint64_t ns = 0;
-    for (size_t edge = 1; edge < process->pause_edges.count; edge += 2)
-        ns += excess(process->pause_edges.items[edge], process->pause_edges.items[edge - 1]);
+    for (size_t edge = 0; edge < count; edge += 2)
+        ns += interval_length(cut(
+            (struct interval){edges[edge], edge + 1 < count ? edges[edge + 1] : max_u64(end_ns, edges[edge])},
+            process->window));
     return ns;
 }
 
@@ -68,11 +73,12 @@ void wall_add_process(struct process_merge *merge)
 {
     const struct process *process = merge->process;
     struct profile_pass *pass = &merge->on->profile->passes.items[merge->pass];
-    struct interval life = interval_shift((struct interval){process->summary->start_ns, end_of(merge)},
-                                          merge->on->wall_offset_ns);
+    struct interval uncut = {process->summary->start_ns, end_of(merge)};
+    uint64_t offset_ns = merge->on->host->wall_offset_ns;
+    struct interval life = merge->life = interval_shift(cut(uncut, process->window), offset_ns);
     uint64_t unpaused_ns = 0;
     VECTOR_EACH(index, &merge->phases) {
-        struct profile_phase *phase = &pass->phases.items[*index];
+        struct phase_totals *phase = &pass->phases.items[*index];
         place(&phase->occupied, life, phase->unplaced_ns);
         unpaused_ns += phase->unplaced_ns;
         phase->unplaced_ns = 0;
@@ -80,20 +86,24 @@ void wall_add_process(struct process_merge *merge)
     free(merge->phases.items);
     bool ends_paused = process->pause_edges.count % 2;
     /* No entry has told of its last phase. */
-    if (!process->exited && !ends_paused && !merge->last_phase_end_ns)
-        unpaused_ns = max_u64(unpaused_ns, excess(interval_length(life), paused_time(process)));
+    if (process->window.end || (!process->exited && !ends_paused && !merge->last_phase_end_ns))
+        unpaused_ns = max_u64(unpaused_ns, excess(interval_length(life), paused_time(process, uncut.end)));
+    pass->has_unplaced_pauses |=
+        process->window.end && process->pause_edges.count > 2 * (size_t)META_PAUSES_MAX;
     if (process->paused || process->summary->lanes.count) {
         place(&pass->recording, life, process->paused ? unpaused_ns : interval_length(life));
         /* Nothing tells how long a process that was killed in a pause had lived. */
         bool ends_unseen = !process->exited && ends_paused;
         interval_set_add(&pass->lives, (struct interval){life.start, ends_unseen ? INT64_MAX : life.end});
     }
-    if (process->paused && process->summary->lanes.count && !unpaused_ns)
+    if (process->paused && process->summary->lanes.count && !unpaused_ns && !process->window.end)
         name_list_add(&merge->on->profile->never_resumed, "%s%" PRIu32 " (%s)", merge->on->prefix,
                       process->identity.pid, process->identity.program);
     if (!process->leads)
         return;
-    pass->extent = interval_hull(pass->extent, life);
+    pass->uncut_extent = interval_hull(pass->uncut_extent, interval_shift(uncut, offset_ns));
+    if (interval_length(life) || !process->window.end)
+        pass->extent = interval_hull(pass->extent, life);
     pass->wall_ns += interval_length(life);
 }
 
@@ -123,6 +133,8 @@ static struct wall_time wall_of_pass(const struct profile_pass *pass)
 {
     /* The ranks of `ergon run -- mpirun` have no leaders of their own. */
     uint64_t extent_ns = interval_length(pass->extent.end ? pass->extent : pass->recording.extent);
+    if (pass->has_unplaced_pauses)
+        return (struct wall_time){0};
     if (!pass->paused || !pass->recording.high)
         return extent_ns ? exactly(extent_ns) : (struct wall_time){0};
     uint64_t between_ns = time_between_lives(pass);
@@ -174,30 +186,42 @@ static void void_unrecorded(struct profile *profile, const struct root *root)
             profile_tallies(profile, root->node)[column] = (struct tally){0};
 }
 
+static struct wall_time wall_of_root(const struct profile *profile, const struct root *root)
+{
+    const struct profile_pass *pass = &profile->passes.items[root->pass];
+    const struct wall_time unknown = {0};
+    if (profile_is_by(profile, BY_THREAD) && root->tid)
+        return root->has_many_threads ? unknown
+                                      : exactly(profile_tallies(profile, root->node)[COLUMN_TIME].total);
+    for (uint32_t place = 0; place < profile->by.count; place++)
+        if (profile->by.keyed[place]->divisions & BY_PHASE)
+            return profile->facts.has_phase_totals ? wall_of_phase(pass, root->keys[place]) : unknown;
+    if (profile_is_by(profile, BY_PROCESS) && !profile_is_by(profile, BY_THREAD) && root->lives.end)
+        return pass->paused ? unknown : exactly(interval_length(root->lives));
+    return pass->wall;
+}
+
 void wall_finish(struct profile *profile)
 {
     bool was_resumed = false;
     VECTOR_EACH(pass, &profile->passes) {
         pass->wall = wall_of_pass(pass);
-        profile->facts.wall_ns += interval_length(pass->extent);
+        profile->facts.wall_ns += interval_length(pass->uncut_extent);
         was_resumed |= !pass->paused || pass->recording.high;
     }
-    profile->facts.stayed_paused = profile->passes.count && !was_resumed && !profile->facts.spans;
+    profile->facts.stayed_paused =
+        profile->passes.count && !was_resumed && !profile->facts.spans && !profile->has_window;
     if (profile->facts.stayed_paused)
         warnings_add(&profile->warnings, WARN_NEVER_RESUMED);
     else if (profile->never_resumed.count)
         warnings_add(&profile->warnings, WARN_PROCESS_NEVER_RESUMED, profile->never_resumed.text);
     VECTOR_EACH(root, &profile->roots) {
-        struct profile_pass *pass = &profile->passes.items[root->pass];
         if (profile->facts.stayed_paused)
             void_unrecorded(profile, root);
-        if (profile->by == BY_DEVICE)
+        /* When a device was busy is not kept by thread. */
+        if (!profile_is_by(profile, BY_DEVICE))
+            root->wall = wall_of_root(profile, root);
+        else if (!profile_is_by(profile, BY_THREAD | BY_PHASE))
             finish_device(profile, root);
-        else if (profile->by == BY_PHASE)
-            root->wall = wall_of_phase(pass, root->key);
-        else if (profile->by == BY_THREAD && root->is_thread)
-            root->wall = exactly(profile_tallies(profile, root->node)[COLUMN_TIME].total);
-        else
-            root->wall = pass->wall;
     }
 }

@@ -4,11 +4,8 @@
 
 #include "analysis/load/merge.h"
 
-/* What puts a host's times on one clock with the others'. Imported hosts are taken to start together. */
-uint64_t wall_offset_of_host(const struct host *host);
-
 /* Notes unpaused time that the process spent in a phase of its pass. */
-void wall_add_phase(struct process_merge *merge, struct profile_phase *phase, uint64_t duration_ns);
+void wall_add_phase(struct process_merge *merge, struct phase_totals *phase, uint64_t duration_ns);
 
 /* Adds the time for which the process ran to its pass and its phases. Call it just after merge_meta(). */
 void wall_add_process(struct process_merge *merge);

@@ -3,85 +3,70 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "analysis/load/load.h"
+#include "analysis/query/query.h"
+#include "base/clock.h"
 
-static struct unit_activity *find_unit(struct activity *activity, const char *name)
+static struct figure gain_of(const struct result *table, uint32_t row, uint32_t metric)
 {
-    uint32_t number = string_set_add(&activity->names, name);
-    if (number == activity->units.count) {
-        struct unit_activity *unit = VECTOR_PUSH(&activity->units);
-        unit->name = activity->names.strings.items[number];
-        unit->amounts = heap_zeroed(activity->profile.metrics.count, sizeof *unit->amounts);
-        for (size_t metric = 0; metric < activity->profile.metrics.count; metric++)
-            unit->amounts[metric].value = NAN;
-    }
-    return &activity->units.items[number];
+    return ((const struct activity *)table->state)->gains.items[row * table->metrics.count + metric];
 }
 
-static void add_row(struct activity *activity, const struct rows *rows, uint32_t row)
+static void add_row(struct activity *activity, const struct result *part, uint32_t from)
 {
-    const struct profile *profile = rows->profile;
-    const struct row *about = &rows->rows.items[row];
-    const struct node *node = &profile->tree.nodes.items[about->node];
-    struct unit_activity *unit = find_unit(activity, profile->units.strings.items[node->unit]);
-    if (node->kind == SPAN_OPEN || node->kind == SPAN_ASYNC_OPEN) {
-        unit->is_open = true;
-    } else {
-        unit->calls += (double)about->calls;
-        unit->ended_ns += (double)rows_figure(rows, row, COLUMN_TIME).total;
-    }
-    for (uint32_t metric = 0; metric < profile->metrics.count; metric++) {
-        struct figure figure = rows_figure(rows, row, metric);
+    struct result *table = &activity->table;
+    struct result_row like = part->rows.items[from];
+    bool is_open = like.state == SPANS_OPEN;
+    like.state = SPANS_ENDED;
+    uint32_t row = result_take_row(table, part, &like);
+    VECTOR_RESERVE(&activity->is_open, row + 1)[row] |= is_open;
+    table->rows.items[row].calls += is_open ? 0 : like.calls;
+    VECTOR_RESERVE(&activity->sums, table->rows.count * table->metrics.count);
+    for (uint32_t metric = 0; metric < table->metrics.count; metric++) {
+        struct figure *sum = &activity->sums.items[row * table->metrics.count + metric];
+        struct figure figure = result_figure(part, from, metric);
+        sum->calls = table->rows.items[row].calls;
+        sum->total += is_open ? 0 : figure.total;
         if (!figure.has_self)
             continue;
-        unit->amounts[metric].value = fmax(unit->amounts[metric].value, 0) + (double)figure.self +
-                                      (metric == COLUMN_TIME ? (double)about->async_ns : 0);
-        unit->amounts[metric].is_estimated |= figure.method == METHOD_ESTIMATED;
+        sum->self += figure.self + (metric == METRIC_TIME ? like.async_ns : 0);
+        sum->method = figure.method == METHOD_ESTIMATED ? figure.method
+                      : sum->method                     ? sum->method
+                                                        : METHOD_EXACT;
     }
 }
 
-char *activity_take(struct activity *activity, const char *directory)
+static void add_part(void *activity, const struct result *part)
 {
-    *activity = (struct activity){.taken_wall_ns = clock_wall_ns()};
-    char *error = profile_load(&activity->profile, directory, BY_NOTHING);
-    struct rows rows;
-    rows_build(&rows, &activity->profile, false);
-    /* Of several passes, the one that runs is not the first. */
-    for (uint32_t row = 0; row < rows.rows.count; row++)
-        if (rows.rows.items[row].kind == ROW_UNIT) {
-            rows.rows.items[row].next_pass = NO_ROW;
-            add_row(activity, &rows, row);
-        }
-    rows_free(&rows);
-    return error;
+    for (uint32_t row = 0; row < part->rows.count; row++)
+        if (part->rows.items[row].kind == ROW_UNIT)
+            add_row(activity, part, row);
 }
 
-struct unit_activity activity_since(const struct activity *now, const struct activity *before, size_t unit)
+/* An estimate or a fit can be revised downwards, which is no loss. */
+static void find_gains(struct activity *now, const struct activity *before)
 {
-    struct unit_activity change = now->units.items[unit];
-    change.amounts = NULL;
-    uint32_t known = string_set_find(&before->names, change.name);
-    if (!known)
-        return change;
-    const struct unit_activity *earlier = &before->units.items[known - 1];
-    change.calls = fmax(change.calls - earlier->calls, 0);
-    change.ended_ns = fmax(change.ended_ns - earlier->ended_ns, 0);
-    return change;
-}
-
-double activity_amount_since(const struct activity *now, const struct activity *before, size_t unit,
-                             size_t metric)
-{
-    double amount = now->units.items[unit].amounts[metric].value;
-    uint32_t known = string_set_find(&before->names, now->units.items[unit].name);
+    const struct result *table = &now->table;
+    size_t width = table->metrics.count;
+    VECTOR_RESERVE(&now->gains, table->rows.count * width);
     /* A process that starts later can put its metrics before another's. */
-    uint32_t earlier = metric == COLUMN_TIME
-                           ? COLUMN_TIME
-                           : profile_find_metric(&before->profile, &now->profile.metrics.items[metric]);
-    if (!known || earlier == NO_METRIC || isnan(amount))
-        return amount;
-    /* An estimate or a fit can be revised downwards. */
-    return fmax(amount - fmax(before->units.items[known - 1].amounts[earlier].value, 0), 0);
+    uint32_t *metrics = heap_zeroed(width, sizeof *metrics);
+    for (size_t metric = 0; metric < width; metric++)
+        metrics[metric] = result_find_like_metric(&before->table, &table->metrics.items[metric]);
+    for (uint32_t row = 0; row < table->rows.count; row++) {
+        uint32_t earlier = result_find_row(&before->table, table, &table->rows.items[row]);
+        for (size_t metric = 0; metric < width; metric++) {
+            struct figure *gain = &now->gains.items[row * width + metric];
+            *gain = now->sums.items[row * width + metric];
+            if (earlier == NO_ROW || metrics[metric] == before->table.metrics.count)
+                continue;
+            const struct figure *had =
+                &before->sums.items[earlier * before->table.metrics.count + metrics[metric]];
+            gain->calls = excess(gain->calls, had->calls);
+            gain->total = excess(gain->total, had->total);
+            gain->self = excess(gain->self, had->self);
+        }
+    }
+    free(metrics);
 }
 
 static bool is_same_channel(const struct telemetry *a, const struct telemetry *b)
@@ -89,37 +74,61 @@ static bool is_same_channel(const struct telemetry *a, const struct telemetry *b
     return strcmp(a->node, b->node) == 0 && strcmp(a->part, b->part) == 0 && a->in_total == b->in_total;
 }
 
-bool activity_power(const struct activity *now, const struct activity *before, double *watts)
+static double power_between(const struct run_facts *now, const struct run_facts *before)
 {
-    bool known = false;
+    double watts = NAN;
     size_t next = 0;
-    *watts = 0;
-    VECTOR_EACH(channel, &now->profile.telemetry) {
+    VECTOR_EACH(channel, &now->telemetry) {
         if (!channel->in_total)
             continue;
         struct telemetry earlier = {0};
         /* Both lists are in the order of the hosts. */
-        for (size_t i = next; i < before->profile.telemetry.count && !earlier.node; i++) {
-            if (is_same_channel(channel, &before->profile.telemetry.items[i])) {
-                earlier = before->profile.telemetry.items[i];
+        for (size_t i = next; i < before->telemetry.count && !earlier.node; i++) {
+            if (is_same_channel(channel, &before->telemetry.items[i])) {
+                earlier = before->telemetry.items[i];
                 next = i + 1;
             }
         }
         /* A slow sensor may have had nothing new. */
         bool has_moved = channel->seconds > earlier.seconds;
-        *watts += has_moved ? (channel->total - earlier.total) / (channel->seconds - earlier.seconds)
-                            : channel->mean;
-        known = true;
+        watts = fmax(watts, 0) +
+                (has_moved ? (channel->total - earlier.total) / (channel->seconds - earlier.seconds)
+                           : channel->mean);
     }
-    return known;
+    return watts;
+}
+
+char *activity_take(struct activity *activity, const struct activity *before, const char *directory,
+                    const struct query *query)
+{
+    static const struct result_source of_gains = {.figure = gain_of};
+    *activity = (struct activity){.taken_wall_ns = clock_wall_ns()};
+    struct query asked = *query;
+    /* Of several passes, the one that runs is not the first. */
+    asked.keeps_passes_apart = asked.mixes_groups = true;
+    char *error = query_run(&activity->run, directory, &asked);
+    if (error)
+        return error;
+    const struct run_facts *facts = &activity->run.facts;
+    activity->table = (struct result){
+        asked, *facts, .wall = UINT32_MAX, .by = asked.by, .source = &of_gains, .state = activity};
+    for (uint32_t metric = 0; metric < activity->run.wall; metric++)
+        *VECTOR_PUSH(&activity->table.metrics) = activity->run.metrics.items[metric];
+    result_each_part(&activity->run, add_part, activity);
+    find_gains(activity, before);
+    activity->watts = power_between(facts, &before->run.facts);
+    activity->length_ns = before->taken_wall_ns ? excess(activity->taken_wall_ns, before->taken_wall_ns)
+                          : facts->is_running   ? excess(activity->taken_wall_ns, facts->start_wall_ns)
+                                                : facts->wall_ns;
+    return NULL;
 }
 
 void activity_free(struct activity *activity)
 {
-    profile_free(&activity->profile);
-    string_set_free(&activity->names);
-    VECTOR_EACH(unit, &activity->units)
-        free(unit->amounts);
-    free(activity->units.items);
+    result_free(&activity->table);
+    result_free(&activity->run);
+    free(activity->is_open.items);
+    free(activity->sums.items);
+    free(activity->gains.items);
     *activity = (struct activity){0};
 }

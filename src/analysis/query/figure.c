@@ -1,11 +1,5 @@
 #include "analysis/query/figure.h"
 
-const char *method_name(enum method method)
-{
-    static const char *const names[] = {"unavailable", "exact", "derived", "estimated", "modelled"};
-    return names[method];
-}
-
 static uint64_t rounded(double value)
 {
     return value <= 0 ? 0 : value + 0.5 < (double)INT64_MAX ? (uint64_t)(value + 0.5) : INT64_MAX;
@@ -81,8 +75,8 @@ static void take_estimate(struct figure *figure, const struct row_estimate *esti
 static struct figure energy_figure(const struct rows *rows, const struct row *about,
                                    const struct tally *tally)
 {
-    bool is_whole =
-        about->kind == ROW_ALL && (rows->profile->by == BY_NOTHING || rows->profile->by == BY_NODE);
+    bool is_whole = about->kind == ROW_ALL && !profile_divides_passes(rows->profile) &&
+                    !profile_is_by(rows->profile, BY_RANK);
     uint64_t total = rows->by_path ? tally->total : tally->once;
     return (struct figure){
         .method = is_whole ? METHOD_EXACT : METHOD_MODELLED,
@@ -101,7 +95,7 @@ static struct figure wall_figure(const struct row *about)
 {
     const struct wall_time *wall = &about->wall;
     if (!wall->known)
-        return (struct figure){.calls = about->calls};
+        return (struct figure){.is_absent = about->kind != ROW_ALL, .calls = about->calls};
     return (struct figure){
         .method = wall->low == wall->high ? METHOD_EXACT : METHOD_ESTIMATED,
         .calls = about->calls,
@@ -135,7 +129,8 @@ static struct figure figure_in_pass(const struct rows *rows, uint32_t row, uint3
         .total = total,
         .has_self = true,
         .self = tally->self,
-        .has_extremes = about->kind == ROW_UNIT && !tally->split && !tally->in_parts,
+        .has_extremes =
+            about->kind == ROW_UNIT && !tally->split && !tally->in_parts && tally->min <= tally->max,
         .min = tally->min,
         .max = tally->max,
         .has_interval = !metric->derived,
@@ -152,8 +147,8 @@ static struct figure figure_in_pass(const struct rows *rows, uint32_t row, uint3
     bool lacks_calls = tally->measured < countable;
     bool sampled = pass->rotates[column] && (about->kind == ROW_UNIT || !pass->totals[column].known) &&
                    (lacks_calls || tally->split);
-    bool is_guessed =
-        tally->guessed && (about->kind != ROW_ALL || !pass->totals[column].known || profile->by == BY_DEVICE);
+    bool is_guessed = tally->guessed && (about->kind != ROW_ALL || !pass->totals[column].known ||
+                                         profile_is_by(profile, BY_DEVICE));
     if (sampled)
         take_estimate(&figure, rows_estimate(rows, row, column));
     else if (is_guessed)
@@ -182,14 +177,4 @@ uint32_t rows_measuring(const struct rows *rows, uint32_t row, uint32_t metric)
 struct figure rows_figure(const struct rows *rows, uint32_t row, uint32_t metric)
 {
     return figure_in_pass(rows, rows_measuring(rows, row, metric), metric);
-}
-
-const struct percentile percentiles[PERCENTILE_COUNT] = {{"p50", 50}, {"p90", 90}, {"p99", 99}};
-
-bool rows_percentile(const struct rows *rows, uint32_t row, uint32_t percent, uint64_t *time_ns)
-{
-    struct figure time = figure_in_pass(rows, row, COLUMN_TIME);
-    *time_ns =
-        min_u64(max_u64(histogram_percentile(&rows->rows.items[row].durations, percent), time.min), time.max);
-    return time.has_extremes;
 }

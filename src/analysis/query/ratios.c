@@ -25,13 +25,6 @@ ratio_list ratios_find(const struct profile *profile)
     return ratios;
 }
 
-void ratios_free(ratio_list *ratios)
-{
-    VECTOR_EACH(ratio, ratios)
-        free(ratio->name);
-    free(ratios->items);
-}
-
 /* How many calls, or for a row that is no unit's how many threads, counted an event. */
 static uint64_t coverage(const struct rows *rows, uint32_t row, uint32_t metric)
 {
@@ -48,7 +41,7 @@ static bool is_whole(const struct rows *rows, uint32_t row, uint32_t metric)
     const struct profile *profile = rows->profile;
     const struct row *about = &rows->rows.items[row];
     const struct tally *tally = &rows_tallies(rows, row)[metric];
-    return !profile->metrics.items[metric].devices || profile->by == BY_THREAD || profile->by == BY_DEVICE ||
+    return !profile->metrics.items[metric].devices || profile_is_by(profile, BY_THREAD | BY_DEVICE) ||
            (about->kind == ROW_UNIT && !tally->in_parts &&
             tally->measured == about->calls - about->async_calls - about->filtered_calls);
 }

@@ -1,30 +1,24 @@
 /* The name of a row. No two rows get the same one, whatever their units are called. */
 #include <stdlib.h>
 
-#include "analysis/query/rows.h"
+#include "analysis/query/result.h"
 
 typedef VECTOR(char) characters;
 
-static const char *const kind_suffixes[SPAN_KIND_COUNT] = {
-    [SPAN_OPEN] = " [open]",
-    [SPAN_ASYNC_OPEN] = " [open]",
-    [SPAN_PARTIAL] = " [partial]",
-};
-
-const char *name_suffix(enum span_kind kind)
+const char *row_state_suffix(enum row_state state)
 {
-    return kind_suffixes[kind] ? kind_suffixes[kind] : "";
+    return state == SPANS_OPEN ? " [open]" : state == SPANS_PARTIAL ? " [partial]" : "";
 }
 
-const char *row_kind_name(enum row_kind kind)
+static const char *row_kind_name(enum row_kind kind)
 {
     return kind == ROW_ALL ? "[all]" : kind == ROW_IDLE ? "[idle]" : "[outside]";
 }
 
-static void add_text(characters *label, const char *text)
+static void add_text(characters *out, const char *text)
 {
     while (*text)
-        *VECTOR_PUSH(label) = *text++;
+        *VECTOR_PUSH(out) = *text++;
 }
 
 /* Whether what follows, after any backslashes, would be taken for one of ergon's own marks. */
@@ -42,39 +36,51 @@ static bool leads_to_mark(const char *name, const char *rest, bool in_path, bool
     return after_space && (strcmp(mark, "[open]") == 0 || strcmp(mark, "[partial]") == 0);
 }
 
-static void add_name(characters *label, const char *name, bool in_path, bool before_separator)
+static void add_name(characters *out, const char *name, bool in_path, bool before_separator)
 {
     for (const char *rest = name; *rest; rest++) {
         if ((*rest == '\\' || *rest == ';' || *rest == '[') &&
             leads_to_mark(name, rest, in_path, before_separator))
-            *VECTOR_PUSH(label) = '\\';
-        *VECTOR_PUSH(label) = *rest;
+            *VECTOR_PUSH(out) = '\\';
+        *VECTOR_PUSH(out) = *rest;
     }
 }
 
-char *rows_name(const struct rows *rows, uint32_t row, bool whole_path)
+char *result_name(const struct result *result, uint32_t row, bool whole_path)
 {
-    const struct profile *profile = rows->profile;
-    const struct row *about = &rows->rows.items[row];
+    const struct result_row *about = &result->rows.items[row];
     if (about->kind != ROW_UNIT)
         return heap_copy(row_kind_name(about->kind), SIZE_MAX);
 
-    const struct node *node = &profile->tree.nodes.items[about->node];
-    uint32_t count = whole_path ? node->depth : 1;
-    const char *name = profile->units.strings.items[node->unit];
-    if (count == 1 && !kind_suffixes[node->kind] && !strpbrk(name, "\\;["))
-        return heap_copy(name, SIZE_MAX);
-    const char **names = heap_zeroed(count, sizeof *names);
-    const struct node *step = node;
-    for (uint32_t i = count; i--; step = &profile->tree.nodes.items[step->parent])
-        names[i] = profile->units.strings.items[step->unit];
+    whole_path &= result_is_by_path(result);
+    const struct path_step *step = &result->steps.items[about->step];
+    uint32_t count = whole_path ? step->depth : 1;
+    if (count == 1 && about->state == SPANS_ENDED && !strpbrk(step->unit, "\\;["))
+        return heap_copy(step->unit, SIZE_MAX);
+    const char **units = heap_zeroed(count, sizeof *units);
+    for (uint32_t i = count; i--; step = &result->steps.items[step->caller])
+        units[i] = step->unit;
 
-    characters label = {0};
+    characters out = {0};
     for (uint32_t i = 0; i < count; i++) {
-        add_name(&label, names[i], whole_path, i + 1 < count);
-        add_text(&label, i + 1 < count ? ";" : name_suffix(node->kind));
+        add_name(&out, units[i], whole_path, i + 1 < count);
+        add_text(&out, i + 1 < count ? ";" : row_state_suffix(about->state));
     }
-    *VECTOR_PUSH(&label) = '\0';
-    free(names);
-    return label.items;
+    *VECTOR_PUSH(&out) = '\0';
+    free(units);
+    return out.items;
+}
+
+char *result_full_name(const struct result *result, uint32_t row)
+{
+    const struct result_group *group = result_group_of(result, row);
+    char *full = NULL;
+    for (uint32_t place = 0; place < result->by.count && group->keys[place]; place++) {
+        heap_append(&full, ", ", result->by.keyed[place]->name);
+        heap_append(&full, " ", group->keys[place]);
+    }
+    char *name = result_name(result, row, true);
+    heap_append(&full, ": ", name);
+    free(name);
+    return full;
 }

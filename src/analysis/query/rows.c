@@ -36,6 +36,8 @@ static uint64_t row_key(const struct rows *rows, uint32_t root, const struct nod
 /* Passes are folded in order, so each row joins the end of its chain. */
 static void chain(struct rows *rows, uint32_t first, uint32_t later)
 {
+    if (rows->keeps_passes_apart)
+        return;
     while (rows->rows.items[first].next_pass != NO_ROW)
         first = rows->rows.items[first].next_pass;
     rows->rows.items[first].next_pass = later;
@@ -81,10 +83,10 @@ static void add_estimates(struct rows *rows, uint32_t row, uint32_t number)
     }
 }
 
-static void take_from(struct tally *tally, uint64_t amount)
+static void take_from(struct tally *tally, uint64_t count)
 {
-    tally->total = tally->once = excess(tally->total, amount);
-    tally->self = excess(tally->self, amount);
+    tally->total = tally->once = excess(tally->total, count);
+    tally->self = excess(tally->self, count);
 }
 
 static void take_from_outside(struct rows *rows, uint32_t number, uint32_t first_column)
@@ -94,7 +96,7 @@ static void take_from_outside(struct rows *rows, uint32_t number, uint32_t first
     struct tally *outside = rows_tallies(rows, 2 * profile->tree.nodes.items[number].root);
     for (uint32_t column = first_column; column < profile->tree.column_count; column++) {
         /* Threads' spans can add up to more than a phase's wall time, and then what is left is not known. */
-        if (profile->by == BY_PHASE && from[column].self > outside[column].self)
+        if (profile->facts.has_phase_totals && from[column].self > outside[column].self)
             outside[column].measured = 0;
         take_from(&outside[column], from[column].self);
     }
@@ -120,6 +122,7 @@ static void add_node(struct rows *rows, uint32_t row, uint32_t number)
     const struct profile *profile = rows->profile;
     const struct node *node = &profile->tree.nodes.items[number];
     const struct tally *from = profile_tallies(profile, number);
+    rows->row_of_node[number] = row;
     rows->rows.items[row].calls += (uint64_t)node->calls;
     add_durations(&rows->rows.items[row], &node->durations);
     rows->rows.items[row].filtered_calls += (uint64_t)node->filtered_calls;
@@ -128,7 +131,7 @@ static void add_node(struct rows *rows, uint32_t row, uint32_t number)
         rows->rows.items[row].async_calls += (uint64_t)node->calls;
         rows->rows.items[row].async_ns += from[COLUMN_TIME].total;
     }
-    if (node->kind == SPAN_DISPATCH && profile->by != BY_DEVICE) {
+    if (node->kind == SPAN_DISPATCH && !profile_is_by(profile, BY_DEVICE)) {
         rows->rows.items[row].device_calls += (uint64_t)node->calls;
         rows->rows.items[row].async_ns += from[COLUMN_TIME].total;
     }
@@ -168,11 +171,11 @@ static void add_assist_time(struct rows *rows, uint32_t row, uint32_t number)
     const struct profile *profile = rows->profile;
     const struct row *about = &rows->rows.items[row];
     struct tally time = profile_tallies(profile, number)[COLUMN_TIME];
-    if (profile->by == BY_PHASE || about->async_calls || !time.measured)
+    if (profile->facts.has_phase_totals || about->async_calls || !time.measured)
         return;
     uint32_t outside = 2 * profile->tree.nodes.items[number].root;
     take_from(&rows_tallies(rows, outside)[COLUMN_TIME], time.self);
-    if (!about->assists && profile->by != BY_THREAD) {
+    if (!about->assists && !profile_is_by(profile, BY_THREAD)) {
         take_from(&rows_tallies(rows, outside + 1)[COLUMN_TIME], time.self);
         return;
     }
@@ -244,7 +247,7 @@ static void add_root(struct rows *rows, const struct root *root)
 
 static void add_idle(struct rows *rows, const struct root *root)
 {
-    if (!root->idle.count || !root->idle.items[0].amount)
+    if (!root->idle.count || !root->idle.items[0].count)
         return;
     uint32_t row = add_row(rows, ROW_IDLE, root->node);
     struct tally *idle = rows_tallies(rows, row);
@@ -253,7 +256,7 @@ static void add_idle(struct rows *rows, const struct root *root)
         uint32_t column = spent->column;
         tally_add_span(&idle[column], 0, 0, 0);
         idle[column].total = idle[column].once = idle[column].self =
-            min_u64(spent->amount, outside[column].self);
+            min_u64(spent->count, outside[column].self);
         take_from(&outside[column], idle[column].self);
     }
     idle[COLUMN_TIME].guessed = outside[COLUMN_TIME].guessed;
@@ -337,9 +340,10 @@ static void link_parents(struct rows *rows, const struct map *shown)
             row->parent = row_of_spans(rows, shown, row->root, &nodes[above]);
 }
 
-void rows_build(struct rows *rows, const struct profile *profile, bool by_path)
+void rows_build(struct rows *rows, const struct profile *profile, bool by_path, bool keeps_passes_apart)
 {
-    *rows = (struct rows){.profile = profile, .by_path = by_path};
+    *rows = (struct rows){profile, by_path, keeps_passes_apart,
+                          .row_of_node = heap_zeroed(profile->tree.nodes.count, sizeof(uint32_t))};
     VECTOR_EACH(root, &profile->roots)
         add_root(rows, root);
     struct map index = {0};
@@ -353,7 +357,7 @@ void rows_build(struct rows *rows, const struct profile *profile, bool by_path)
     for (uint32_t number = 1; number < profile->tree.nodes.count; number++)
         if (nodes[number].kind == SPAN_SHARE)
             add_share(rows, &index, number);
-    bool has_totals = profile->by == BY_NOTHING || profile->by == BY_RANK || profile->by == BY_NODE;
+    bool has_totals = !profile_divides_passes(profile);
     for (uint32_t row = 0; has_totals && row < rows->rows.count; row++)
         if (rows->rows.items[row].kind == ROW_UNIT && !rows->rows.items[row].device_calls)
             take_uncounted_from_outside(rows, row);
@@ -377,4 +381,5 @@ void rows_free(struct rows *rows)
     free(rows->rows.items);
     free(rows->tallies.items);
     free(rows->estimates.items);
+    free(rows->row_of_node);
 }

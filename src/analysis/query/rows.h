@@ -1,17 +1,9 @@
-/* A profile as the rows of a report. */
+/* A profile's nodes, added up into rows. A result table's figures are worked out from these. */
 #ifndef ERGON_ANALYSIS_QUERY_ROWS_H
 #define ERGON_ANALYSIS_QUERY_ROWS_H
 
 #include "analysis/estimate/estimate.h"
-
-enum row_kind {
-    ROW_UNIT,
-    ROW_OUTSIDE,
-    ROW_IDLE, /* only where there is any */
-    ROW_ALL,
-};
-
-#define NO_ROW UINT32_MAX
+#include "analysis/query/result.h"
 
 struct row {
     enum row_kind kind;
@@ -40,12 +32,14 @@ struct row_estimate {
 struct rows {
     const struct profile *profile;
     bool by_path;
+    bool keeps_passes_apart;
     VECTOR(struct row) rows;
     VECTOR(struct tally) tallies;
     VECTOR(struct row_estimate) estimates;
+    uint32_t *row_of_node; /* for those that have calls of their own */
 };
 
-void rows_build(struct rows *rows, const struct profile *profile, bool by_path);
+void rows_build(struct rows *rows, const struct profile *profile, bool by_path, bool keeps_passes_apart);
 void rows_free(struct rows *rows);
 
 /* Nothing is missing for spans that were never meant to count events. */
@@ -59,13 +53,6 @@ static inline struct tally *rows_tallies(const struct rows *rows, uint32_t row)
     return rows->tallies.items + (size_t)row * rows->profile->tree.column_count;
 }
 
-/* Every row has each column, but only [all] and async spans have METRIC_WALL. */
-static inline bool rows_has_metric(const struct rows *rows, uint32_t row, uint32_t metric)
-{
-    const struct row *about = &rows->rows.items[row];
-    return metric != METRIC_WALL || about->kind == ROW_ALL || about->wall.known;
-}
-
 /* `column` must be one that rotates. */
 static inline struct row_estimate *rows_estimate(const struct rows *rows, uint32_t row, uint32_t column)
 {
@@ -73,14 +60,11 @@ static inline struct row_estimate *rows_estimate(const struct rows *rows, uint32
     return &rows->estimates.items[(size_t)row * sites_width(sites) + sites_place(sites, column)];
 }
 
-/* The name of a row that is no unit's. */
-const char *row_kind_name(enum row_kind kind);
-
-/* Returns, for free(), the row's unit, or if `whole_path` its path. A backslash goes before what would
- * otherwise be misread: see docs/commands.md. */
-char *rows_name(const struct rows *rows, uint32_t row, bool whole_path);
-
-/* What follows the name of such spans, as " [open]" does; or "". */
-const char *name_suffix(enum span_kind kind);
+static inline enum row_state row_state_of(enum span_kind kind)
+{
+    return kind == SPAN_OPEN || kind == SPAN_ASYNC_OPEN ? SPANS_OPEN
+           : kind == SPAN_PARTIAL                       ? SPANS_PARTIAL
+                                                        : SPANS_ENDED;
+}
 
 #endif

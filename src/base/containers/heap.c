@@ -77,3 +77,14 @@ void heap_append(char **text, const char *separator, const char *more)
     free(*text);
     *text = longer;
 }
+
+#define PLAIN_IN_SHELL "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789-_+=/.,:@%"
+
+void heap_append_word(char **text, const char *word)
+{
+    const char *quote = word[0] && !word[strspn(word, PLAIN_IN_SHELL)] ? "" : "'";
+    heap_append(text, " ", quote);
+    for (const char *next = word; *next; next++)
+        heap_append(text, "", *next == '\'' ? "'\\''" : (char[]){*next, '\0'});
+    heap_append(text, "", quote);
+}

@@ -41,4 +41,7 @@ char *heap_escape(const char *text, enum text_medium medium) __attribute__((retu
 /* Appends to `*text`, which may be NULL, after `separator` unless it is. */
 void heap_append(char **text, const char *separator, const char *more);
 
+/* Appends a space, unless `*text` is NULL, and `word`, in quotes if a shell needs them. */
+void heap_append_word(char **text, const char *word);
+
 #endif

@@ -3,27 +3,24 @@
 #include <math.h>
 
 const struct grid_column diff_columns[DIFF_CELL_COUNT] = {
-    {"calls", GRID_NEEDED},      {"base", GRID_NEEDED},    {"new", GRID_OPTIONAL},
-    {"change", GRID_NEEDED},     {"%", GRID_NEEDED},       {"95% interval", GRID_NEEDED},
-    {"self change", GRID_EXTRA}, {"verdict", GRID_NEEDED},
+    {"calls", .need = GRID_NEEDED},      {"base", .need = GRID_NEEDED},
+    {"new", .need = GRID_OPTIONAL},      {"change", .need = GRID_NEEDED},
+    {"%", .need = GRID_NEEDED},          {"95% interval", .need = GRID_NEEDED},
+    {"self change", .need = GRID_EXTRA}, {"verdict", .need = GRID_NEEDED},
 };
 
-void cell_count(char text[READABLE_SIZE], double mean)
+static void cell_count(char text[READABLE_SIZE], double mean)
 {
-    if (mean < 99.95 && fabs(mean - round(mean)) > 1e-6)
-        snprintf(text, READABLE_SIZE, "%.*f", mean < 0.995 ? 2 : 1, mean);
-    else
-        readable_count(text, (uint64_t)fmin(mean + 0.5, 0x1p63));
+    table_value(text, &(struct metric){.generic = ""}, mean);
 }
 
-void cell_amount(char text[READABLE_SIZE], const struct metric *metric, double amount)
+/* `cost` is in the metric's own units, not its steps. */
+static void cell_value(char text[READABLE_SIZE], const struct metric *metric, double cost)
 {
-    if (!isfinite(amount))
-        snprintf(text, READABLE_SIZE, "n/a");
-    else if (metric->decimals || metric->is_energy || metric_is_duration(metric))
-        table_value(text, metric, amount * pow(10, metric->decimals));
+    if (isfinite(cost))
+        table_value(text, metric, cost * pow(10, metric->decimals));
     else
-        cell_count(text, amount);
+        snprintf(text, READABLE_SIZE, "n/a");
 }
 
 void cell_explain_methods(char **legend, const bool seen[METHOD_COUNT])
@@ -36,16 +33,16 @@ void cell_explain_methods(char **legend, const bool seen[METHOD_COUNT])
         heap_append(legend, " ", "n/a is unavailable.");
 }
 
-static void write_signed(char *text, const struct metric *metric, double amount)
+static void write_signed(char *text, const struct metric *metric, double cost)
 {
     char size[READABLE_SIZE];
-    cell_amount(size, metric, fabs(amount));
-    snprintf(text, GRID_CELL_SIZE, "%s%s", amount > 0 ? "+" : amount < 0 ? "-" : "", size);
+    cell_value(size, metric, fabs(cost));
+    snprintf(text, GRID_CELL_SIZE, "%s%s", cost > 0 ? "+" : cost < 0 ? "-" : "", size);
 }
 
-static void append_percent(char *text, const char *before, double amount, double base)
+static void append_percent(char *text, const char *before, double cost, double base)
 {
-    double percent = 100 * amount / base;
+    double percent = 100 * cost / base;
     size_t used = strlen(text);
     if (fabs(percent) >= 1e6)
         snprintf(text + used, GRID_CELL_SIZE - used, "%s%+.0e%%", before, percent);
@@ -58,7 +55,7 @@ static void write_interval(char *text, const struct metric *metric, const struct
 {
     double base = change->mean[SIDE_BASE];
     char margin[READABLE_SIZE];
-    cell_amount(margin, metric, change->high - change->difference);
+    cell_value(margin, metric, change->high - change->difference);
     if (!change->evidence) {
         snprintf(text, GRID_CELL_SIZE, "n/a");
     } else if (change->low == change->high) {
@@ -100,7 +97,7 @@ void diff_cell(char text[GRID_CELL_SIZE], const struct metric *metric, const str
         write_calls(text, change);
     } else if (cell == DIFF_BASE || cell == DIFF_NEW) {
         char value[READABLE_SIZE];
-        cell_amount(value, metric, change->mean[cell == DIFF_NEW]);
+        cell_value(value, metric, change->mean[cell == DIFF_NEW]);
         table_mark(text, change->method ? change->method : METHOD_EXACT, value);
     } else if (cell == DIFF_CHANGE) {
         write_signed(text, metric, change->difference);

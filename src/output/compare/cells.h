@@ -1,14 +1,9 @@
-/* What the tables and the Markdown of means and changes share. All of the cells are ASCII. */
+/* What the tables and the Markdown of a comparison share. All of the cells are ASCII. */
 #ifndef ERGON_OUTPUT_COMPARE_CELLS_H
 #define ERGON_OUTPUT_COMPARE_CELLS_H
 
 #include "analysis/compare/comparison.h"
 #include "output/report/table_parts.h"
-
-void cell_count(char text[READABLE_SIZE], double mean);
-
-/* `amount` is in the metric's own units, not its steps. */
-void cell_amount(char text[READABLE_SIZE], const struct metric *metric, double amount);
 
 /* Appends a sentence for each method that was seen and needs one. */
 void cell_explain_methods(char **legend, const bool seen[METHOD_COUNT]);

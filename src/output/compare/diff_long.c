@@ -1,9 +1,47 @@
 /* A comparison as CSV or JSON: a record for each metric and unit. */
 #include <math.h>
+#include <stdlib.h>
 
 #include "output/compare/formats.h"
-#include "output/compare/record.h"
 #include "output/report/json_run.h"
+#include "output/report/long_form.h"
+
+#define RECORD_FIELDS_MAX (DIMENSIONS_MAX + 24)
+
+/* Its numbers may be negative or fractional. One that is not finite gives an empty cell. */
+struct record_fields {
+    struct field fields[RECORD_FIELDS_MAX];
+    char digits[RECORD_FIELDS_MAX][48];
+    size_t count;
+};
+
+static void record_text(struct record_fields *record, const char *name, const char *text)
+{
+    record->fields[record->count++] = (struct field){name, text ? FIELD_TEXT : FIELD_EMPTY, .text = text};
+}
+
+static void add_digits(struct record_fields *record, const char *name, double value)
+{
+    const char *digits = record->digits[record->count];
+    record->fields[record->count++] = (struct field){name, isfinite(value) ? FIELD_DIGITS : FIELD_EMPTY,
+                                                     .text = strcmp(digits, "-0") == 0 ? "0" : digits};
+}
+
+static void record_real(struct record_fields *record, const char *name, double value, int decimals)
+{
+    char *digits = record->digits[record->count];
+    snprintf(digits, sizeof record->digits[0], "%.*f", decimals, value);
+    for (char *last = digits + strlen(digits) - 1; strchr(digits, '.') && strchr("0.", *last); last--)
+        *last = '\0';
+    add_digits(record, name, value);
+}
+
+static void record_chance(struct record_fields *record, const char *name, double value)
+{
+    /* Some readers refuse a subnormal number. */
+    snprintf(record->digits[record->count], sizeof record->digits[0], "%.6g", value < 1e-300 ? 0 : value);
+    add_digits(record, name, value);
+}
 
 static const char *const outcome_names[OUTCOME_COUNT] = {
     [OUTCOME_PASS] = "pass",
@@ -13,14 +51,12 @@ static const char *const outcome_names[OUTCOME_COUNT] = {
     [OUTCOME_FAIL] = "fail",
 };
 
-static void fill(struct record_fields *record, const struct metric *metric, const struct change *change)
+static void add_change(struct record_fields *record, const struct metric *metric, const struct change *change)
 {
     static const char *const verdicts[] = {"unknown", "none", "rise", "fall"};
     static const char *const evidence[] = {"none", "single", "one-side", "repeats"};
-    int decimals = record_decimals(metric);
+    int decimals = metric_is_duration(metric) ? 0 : (int)metric->decimals + 3;
     double to_percent = change->mean[SIDE_BASE] > 0 ? 100 / change->mean[SIDE_BASE] : NAN;
-    record->count = 0;
-    record_text(record, "unit", change->label);
     record_text(record, "metric", metric->name);
     record_text(record, "status",
                 !change->units[SIDE_BASE] ? "new"
@@ -53,8 +89,12 @@ static void each_record(const struct comparison *comparison, field_visitor *visi
         VECTOR_EACH(change, &metric->changes) {
             if (!change_is_shown(comparison, metric, change))
                 continue;
-            fill(&record, metric->about, change);
+            char *name = result_name(change->table, change->row, true);
+            record.count = long_form_keys(record.fields, &change->table->by,
+                                          result_group_of(change->table, change->row), name);
+            add_change(&record, metric->about, change);
             visit(context, record.fields, record.count);
+            free(name);
         }
     }
 }
@@ -62,7 +102,9 @@ static void each_record(const struct comparison *comparison, field_visitor *visi
 void diff_write_csv(FILE *stream, const struct comparison *comparison)
 {
     struct record_fields header;
-    fill(&header, &(struct metric){.generic = ""}, &(struct change){0});
+    header.count =
+        long_form_keys(header.fields, &comparison->sides[SIDE_BASE]->table.by, &(struct result_group){0}, "");
+    add_change(&header, &(struct metric){.generic = ""}, &(struct change){0});
     csv_write_header(stream, header.fields, header.count);
     each_record(comparison, csv_write_record, stream);
 }
@@ -92,7 +134,7 @@ void diff_write_json(FILE *stream, const struct comparison *comparison)
             comparison->options->of_self ? "self" : "total");
     for (enum side side = 0; side < SIDE_COUNT; side++) {
         fprintf(stream, ",\n \"%s\": ", side_names[side]);
-        series_write_json(stream, comparison->sides[side]);
+        json_write_value(stream, "", describe_run(&comparison->sides[side]->table));
     }
     json_write_warnings(stream, &comparison->warnings);
     json_write_value(stream, ",\n \"gates\": ", describe_gates(comparison));

@@ -45,7 +45,7 @@ static void write_section(FILE *stream, const struct diff_section *section)
         fputs(" ---: |", stream);
     putc('\n', stream);
     VECTOR_EACH(line, &section->lines) {
-        write_text(stream, "| ", line->label, " |");
+        write_text(stream, "| ", line->name, " |");
         for (enum diff_cell cell = 0; cell < DIFF_CELL_COUNT; cell++) {
             char text[GRID_CELL_SIZE];
             diff_cell(text, line->metric, line->change, cell);

@@ -3,15 +3,16 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "base/containers/name_list.h"
 #include "output/compare/cells.h"
 #include "output/compare/formats.h"
 
 static void list_change(struct name_list *list, const struct compared_metric *metric,
-                        const struct change *change, const char *label)
+                        const struct change *change, const char *name)
 {
     char size[GRID_CELL_SIZE];
     diff_cell(size, metric->about, change, change->mean[SIDE_BASE] > 0 ? DIFF_PERCENT : DIFF_CHANGE);
-    name_list_add(list, "%.200s (%s)", label, size);
+    name_list_add(list, "%.200s (%s)", name, size);
 }
 
 /* Returns, for free(), the rows that have given a gate its outcome: the wall time, the highlights, the rest.
@@ -25,7 +26,7 @@ static char *list_causes(const struct comparison *comparison, const struct compa
     for (int is_highlight = 1; is_highlight >= 0; is_highlight--)
         VECTOR_EACH(change, &gated->changes)
             if (change != wall && change->outcome == gated->outcome && change->is_highlight == is_highlight)
-                list_change(&list, gated, change, change->label);
+                list_change(&list, gated, change, change->name);
     return list.count ? heap_format("%s", list.text) : NULL;
 }
 
@@ -77,7 +78,7 @@ static char *describe_wall(const struct comparison *comparison)
         return heap_format("wall time was not recorded on both sides");
     char cells[DIFF_CELL_COUNT][GRID_CELL_SIZE];
     for (enum diff_cell cell = 0; cell < DIFF_CELL_COUNT; cell++)
-        diff_cell(cells[cell], comparison_metric(comparison, wall_metric.name)->about, wall, cell);
+        diff_cell(cells[cell], comparison_metric(comparison, WALL_METRIC)->about, wall, cell);
     return heap_format("wall time %s: %s -> %s, %s (%s%s)", words[wall->verdict], cells[DIFF_BASE],
                        cells[DIFF_NEW], cells[wall->mean[SIDE_BASE] > 0 ? DIFF_PERCENT : DIFF_CHANGE],
                        wall->low < wall->high ? "95% interval " : "", cells[DIFF_INTERVAL]);
@@ -94,7 +95,7 @@ static void add_verdicts(struct diff_page *page, const struct comparison *compar
         const struct series *series = comparison->sides[side];
         char *text =
             heap_format("%s: %s, %" PRIu64 " run%s%s", side_names[side], series->directory, series->runs,
-                        plural(series->runs), series->about.facts.complete ? "" : ", incomplete");
+                        plural(series->runs), series->table.facts.complete ? "" : ", incomplete");
         heap_append(&page->sides, "; ", text);
         free(text);
     }
@@ -111,8 +112,9 @@ static void add_sections(struct diff_page *page, const struct comparison *compar
     bool is_brief = comparison->options->is_brief;
     struct diff_section whole = {"the whole command", .name_heading = "metric"};
     VECTOR_EACH(metric, &comparison->metrics) {
-        struct diff_section units = {metric->about->name,
-                                     .name_heading = comparison->sides[SIDE_BASE]->by_path ? "path" : "unit"};
+        struct diff_section units = {
+            metric->about->name,
+            .name_heading = result_is_by_path(&comparison->sides[SIDE_BASE]->table) ? "path" : "unit"};
         VECTOR_EACH(change, &metric->changes) {
             if (!metric_is_shown(metric) ||
                 !(is_brief ? change->is_highlight : change_is_shown(comparison, metric, change)))
@@ -120,7 +122,7 @@ static void add_sections(struct diff_page *page, const struct comparison *compar
             if (is_brief && change->kind == ROW_ALL)
                 *VECTOR_PUSH(&whole.lines) = (struct diff_line){metric->about->name, metric->about, change};
             else
-                *VECTOR_PUSH(&units.lines) = (struct diff_line){change->label, metric->about, change};
+                *VECTOR_PUSH(&units.lines) = (struct diff_line){change->name, metric->about, change};
         }
         add_section(page, units);
     }

@@ -5,7 +5,7 @@
 #include "analysis/compare/comparison.h"
 
 struct diff_line {
-    const char *label;
+    const char *name;
     const struct metric *metric;
     const struct change *change;
 };

@@ -16,7 +16,7 @@ static void print_section(const struct terminal *terminal, const struct diff_sec
         *VECTOR_PUSH(&grid.columns) = diff_columns[i];
     VECTOR_EACH(line, &section->lines)
         *VECTOR_PUSH(&grid.lines) =
-            (struct grid_line){heap_format("%s", line->label), .bold = line->change->outcome == OUTCOME_FAIL};
+            (struct grid_line){heap_format("%s", line->name), .bold = line->change->outcome == OUTCOME_FAIL};
     putc('\n', terminal->stream);
     terminal_say(terminal, terminal->bold, heap_format("%s", section->title));
     grid_print(&grid, terminal);

@@ -2,8 +2,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-#include "analysis/load/load.h"
-#include "analysis/query/figure.h"
+#include "analysis/query/query.h"
 #include "base/warnings/codes.h"
 #include "base/warnings/list.h"
 #include "output/bulk_writer.h"
@@ -16,8 +15,8 @@
 struct folding {
     struct export_request *request;
     struct bulk_writer writer;
-    struct rows rows;
-    char **frames; /* by unit */
+    struct result paths;
+    char **frames; /* by step */
     uint32_t metric;
     bool is_async;
     uint64_t lines;
@@ -67,26 +66,28 @@ static void put(struct folding *folding, const char *text)
     bulk_write(&folding->writer, text, strlen(text));
 }
 
-static void put_path(struct folding *folding, const struct node *node)
+static void put_path(struct folding *folding, const struct result_row *row)
 {
-    const struct profile *profile = folding->rows.profile;
-    uint32_t *units = heap_zeroed(node->depth, sizeof *units);
-    for (const struct node *step = node; step->depth; step = &profile->tree.nodes.items[step->parent])
-        units[step->depth - 1] = step->unit;
-    for (uint32_t i = 0; i < node->depth; i++) {
-        if (!folding->frames[units[i]])
-            folding->frames[units[i]] = frame_of(profile->units.strings.items[units[i]]);
-        put(folding, i ? ";" : "");
-        put(folding, folding->frames[units[i]]);
+    const struct path_step *steps = folding->paths.steps.items;
+    uint32_t depth = steps[row->step].depth;
+    const char **frames = heap_zeroed(depth, sizeof *frames);
+    for (uint32_t step = row->step; step; step = steps[step].caller) {
+        if (!folding->frames[step])
+            folding->frames[step] = frame_of(steps[step].unit);
+        frames[steps[step].depth - 1] = folding->frames[step];
     }
-    put(folding, name_suffix(node->kind));
-    free(units);
+    for (uint32_t i = 0; i < depth; i++) {
+        put(folding, i ? ";" : "");
+        put(folding, frames[i]);
+    }
+    put(folding, row_state_suffix(row->state));
+    free(frames);
 }
 
 static void put_row(struct folding *folding, uint32_t number)
 {
-    const struct row *row = &folding->rows.rows.items[number];
-    struct figure figure = rows_figure(&folding->rows, number, folding->metric);
+    const struct result_row *row = &folding->paths.rows.items[number];
+    struct figure figure = result_figure(&folding->paths, number, folding->metric);
     uint64_t value = folding->is_async ? row->async_ns : figure.has_self ? figure.self : 0;
     folding->has_async |= row->async_ns != 0;
     folding->unknown += !figure.has_self && row->kind == ROW_UNIT && row->calls > row->async_calls;
@@ -96,7 +97,7 @@ static void put_row(struct folding *folding, uint32_t number)
     if (row->kind == ROW_OUTSIDE)
         put(folding, "[outside]");
     else
-        put_path(folding, &folding->rows.profile->tree.nodes.items[row->node]);
+        put_path(folding, row);
     char room[NUMBER_SIZE];
     put(folding, " ");
     put(folding, number_text(room, value, 0));
@@ -108,7 +109,7 @@ static void put_row(struct folding *folding, uint32_t number)
 static void add_warnings(struct folding *folding, const char *name)
 {
     struct string_set *warnings = &folding->request->warnings;
-    VECTOR_EACH(warning, &folding->rows.profile->warnings.strings)
+    VECTOR_EACH(warning, &folding->paths.warnings.strings)
         if (!warning_is(*warning, WARN_EVENTS_UNAVAILABLE))
             string_set_add(warnings, *warning);
     if (folding->unknown)
@@ -116,49 +117,48 @@ static void add_warnings(struct folding *folding, const char *name)
     for (enum method method = METHOD_ESTIMATED; method <= METHOD_MODELLED; method++)
         if (folding->methods >> method & 1)
             warnings_add(warnings, WARN_METRIC_NOT_EXACT, name, method_name(method));
-    if (folding->has_async && folding->metric == COLUMN_TIME && !folding->is_async)
+    if (folding->has_async && folding->metric == METRIC_TIME && !folding->is_async)
         warnings_add(warnings, WARN_ASYNC_TIME_LEFT_OUT);
     if (!folding->lines)
         warnings_add(warnings, WARN_METRIC_IS_ZERO, name);
 }
 
-static char *find_metric(struct folding *folding, const struct profile *profile, const char *name)
+static char *find_metric(struct folding *folding, const char *name)
 {
-    char *names = NULL;
+    const struct result *paths = &folding->paths;
+    uint32_t place = result_find_metric(paths, name);
     char note[WARNING_SIZE];
-    VECTOR_EACH(metric, &profile->metrics) {
-        if (strcmp(metric->name, name) == 0) {
-            folding->metric = (uint32_t)(metric - profile->metrics.items);
-            free(names);
-            return metric->available ? NULL
-                                     : heap_format("%s was not measured in this run: %s", name,
-                                                   warning_text(note, sizeof note, metric->note));
-        }
-        heap_append(&names, ", ", metric->name);
+    if (place < paths->wall) {
+        folding->metric = place;
+        return paths->metrics.items[place].available
+                   ? NULL
+                   : heap_format("%s was not measured in this run: %s", name,
+                                 warning_text(note, sizeof note, paths->metrics.items[place].note));
     }
     folding->is_async = strcmp(name, ASYNC_METRIC) == 0;
-    char *error =
-        folding->is_async
-            ? NULL
-            : heap_format("--metric cannot be '%s'; this run has %s and " ASYNC_METRIC, name, names);
+    if (folding->is_async)
+        return NULL;
+    char *names = NULL;
+    for (place = 0; place < paths->wall; place++)
+        heap_append(&names, ", ", paths->metrics.items[place].name);
+    char *error = heap_format("--metric cannot be '%s'; this run has %s and " ASYNC_METRIC, name, names);
     free(names);
     return error;
 }
 
-static char *write_rows(struct folding *folding, const struct profile *profile, const char *name)
+static char *write_rows(struct folding *folding, const char *name)
 {
-    rows_build(&folding->rows, profile, true);
-    folding->frames = heap_zeroed(profile->units.strings.count, sizeof *folding->frames);
-    for (uint32_t row = 0; row < folding->rows.rows.count; row++)
-        if (folding->rows.rows.items[row].kind <= ROW_OUTSIDE && !folding->rows.rows.items[row].repeats)
+    const struct result *paths = &folding->paths;
+    folding->frames = heap_zeroed(paths->steps.count, sizeof *folding->frames);
+    for (uint32_t row = 0; row < paths->rows.count; row++)
+        if (paths->rows.items[row].kind <= ROW_OUTSIDE)
             put_row(folding, row);
     bool is_measured = folding->methods & ~(1U << METHOD_UNAVAILABLE);
     if (is_measured)
         add_warnings(folding, name);
-    for (size_t unit = 0; unit < profile->units.strings.count; unit++)
-        free(folding->frames[unit]);
+    for (size_t step = 0; step < paths->steps.count; step++)
+        free(folding->frames[step]);
     free(folding->frames);
-    rows_free(&folding->rows);
     return is_measured ? NULL : heap_format("%s was not measured in this run; 'ergon report' says why", name);
 }
 
@@ -166,12 +166,11 @@ char *folded_write(struct export_request *request)
 {
     const char *name = request->metric ? request->metric : "time";
     struct folding folding = {.request = request};
-    struct profile profile;
-    char *error = profile_load(&profile, request->run, BY_NOTHING);
-    error = error ? error : find_metric(&folding, &profile, name);
+    char *error = query_run(&folding.paths, request->run, &(struct query){.by.divisions = BY_PATH});
+    error = error ? error : find_metric(&folding, name);
     error = error ? error : bulk_open(&folding.writer, request->path);
     if (!error)
-        error = bulk_close(&folding.writer, write_rows(&folding, &profile, name));
-    profile_free(&profile);
+        error = bulk_close(&folding.writer, write_rows(&folding, name));
+    result_free(&folding.paths);
     return error;
 }

@@ -9,9 +9,9 @@
 
 /* There is a column for each metric, and then one for the time of async spans and dispatches. */
 struct flame {
-    struct rows rows;
+    struct result paths;
+    struct result_group whole; /* its one group */
     uint32_t column_count;
-    uint32_t idle_row; /* or NO_ROW */
     row_list outermost_first;
     uint64_t *widths;
     uint64_t *unmeasured; /* paths, for each column */
@@ -20,13 +20,13 @@ struct flame {
 
 static uint32_t depth_of(const struct flame *flame, uint32_t row)
 {
-    return flame->rows.profile->tree.nodes.items[flame->rows.rows.items[row].node].depth;
+    return flame->paths.steps.items[flame->paths.rows.items[row].step].depth;
 }
 
 static uint32_t caller_of(const struct flame *flame, uint32_t row)
 {
-    uint32_t parent = flame->rows.rows.items[row].parent;
-    return parent == NO_ROW ? ALL_ROW : parent;
+    uint32_t parent = flame->paths.rows.items[row].parent;
+    return parent == NO_ROW ? flame->whole.all : parent;
 }
 
 static uint64_t *widths_of(const struct flame *flame, uint32_t row)
@@ -39,34 +39,32 @@ static struct figure figure_of(const struct flame *flame, uint32_t row, uint32_t
     if (column + 1 == flame->column_count)
         return (struct figure){.method = METHOD_EXACT,
                                .total = widths_of(flame, row)[column],
-                               .self = flame->rows.rows.items[row].async_ns};
-    struct figure figure = rows_figure(&flame->rows, row, column);
+                               .self = flame->paths.rows.items[row].async_ns};
+    struct figure figure = result_figure(&flame->paths, row, column);
     /* Shares are of this total, and [idle] is not drawn. */
-    if (row == ALL_ROW && flame->idle_row != NO_ROW)
-        figure.total = excess(figure.total, rows_figure(&flame->rows, flame->idle_row, column).total);
+    if (row == flame->whole.all && flame->whole.idle != NO_ROW)
+        figure.total = excess(figure.total, result_figure(&flame->paths, flame->whole.idle, column).total);
     return figure;
 }
 
 static void order_by_depth(struct flame *flame)
 {
-    double *scores = heap_zeroed(flame->rows.rows.count, sizeof *scores);
-    for (uint32_t row = 0; row < flame->rows.rows.count; row++)
-        scores[row] = flame->rows.rows.items[row].kind > ROW_OUTSIDE || flame->rows.rows.items[row].repeats
-                          ? -1
-                          : 1 / (1.0 + depth_of(flame, row));
-    flame->outermost_first = html_order(scores, flame->rows.rows.count);
+    double *scores = heap_zeroed(flame->paths.rows.count, sizeof *scores);
+    for (uint32_t row = 0; row < flame->paths.rows.count; row++)
+        scores[row] = flame->paths.rows.items[row].kind > ROW_OUTSIDE ? -1 : 1 / (1.0 + depth_of(flame, row));
+    flame->outermost_first = html_order(scores, flame->paths.rows.count);
     free(scores);
 }
 
 static void add_up_widths(struct flame *flame)
 {
-    flame->widths = heap_zeroed(flame->rows.rows.count * flame->column_count, sizeof *flame->widths);
+    flame->widths = heap_zeroed(flame->paths.rows.count * flame->column_count, sizeof *flame->widths);
     flame->unmeasured = heap_zeroed(flame->column_count, sizeof *flame->unmeasured);
     for (size_t i = flame->outermost_first.count; i--;) {
         uint32_t row = flame->outermost_first.items[i];
         for (uint32_t column = 0; column < flame->column_count; column++) {
             struct figure figure = figure_of(flame, row, column);
-            flame->unmeasured[column] += row != OUTSIDE_ROW && figure.method == METHOD_UNAVAILABLE;
+            flame->unmeasured[column] += row != flame->whole.outside && figure.method == METHOD_UNAVAILABLE;
             widths_of(flame, row)[column] += figure.self;
             widths_of(flame, caller_of(flame, row))[column] += widths_of(flame, row)[column];
         }
@@ -81,7 +79,7 @@ static void order_by_width(struct flame *flame)
     for (size_t i = 0; i < rows->count; i++) {
         for (uint32_t column = 0; column < flame->column_count; column++)
             scores[i] = fmax(scores[i], (double)widths_of(flame, rows->items[i])[column] /
-                                            (double)max_u64(widths_of(flame, ALL_ROW)[column], 1));
+                                            (double)max_u64(widths_of(flame, flame->whole.all)[column], 1));
         scores[i] = depth_of(flame, rows->items[i]) > LEVELS_MAX ? -1 : scores[i];
     }
     flame->order = html_order(scores, rows->count);
@@ -93,13 +91,13 @@ static void order_by_width(struct flame *flame)
 /* `names` has the number of each name, as the page will see it, in the order of their arrival. */
 static json_t *describe_frame(const struct flame *flame, uint32_t row, uint32_t caller, json_t *names)
 {
-    const struct row *about = &flame->rows.rows.items[row];
-    json_t *label = html_row_name(&flame->rows, row);
-    if (!json_object_get(names, json_string_value(label)))
-        json_object_set_new(names, json_string_value(label), number_value(true, json_object_size(names)));
-    json_t *frame = json_pack("[i O o]", (int)caller, json_object_get(names, json_string_value(label)),
+    const struct result_row *about = &flame->paths.rows.items[row];
+    json_t *name = html_row_name(&flame->paths, row);
+    if (!json_object_get(names, json_string_value(name)))
+        json_object_set_new(names, json_string_value(name), number_value(true, json_object_size(names)));
+    json_t *frame = json_pack("[i O o]", (int)caller, json_object_get(names, json_string_value(name)),
                               number_value(about->kind == ROW_UNIT, about->calls));
-    json_decref(label);
+    json_decref(name);
     for (uint32_t column = 0; column < flame->column_count; column++) {
         struct figure figure = figure_of(flame, row, column);
         uint64_t width = widths_of(flame, row)[column];
@@ -115,9 +113,9 @@ static json_t *describe_frame(const struct flame *flame, uint32_t row, uint32_t 
 static json_t *build_flame(const void *context, size_t count)
 {
     const struct flame *flame = context;
-    uint32_t *frame_of_row = heap_zeroed(flame->rows.rows.count, sizeof *frame_of_row);
+    uint32_t *frame_of_row = heap_zeroed(flame->paths.rows.count, sizeof *frame_of_row);
     json_t *numbers = json_object();
-    json_t *frames = json_pack("[o]", describe_frame(flame, ALL_ROW, 0, numbers));
+    json_t *frames = json_pack("[o]", describe_frame(flame, flame->whole.all, 0, numbers));
     for (uint32_t i = 0; i < count; i++) {
         uint32_t row = flame->order.items[i];
         frame_of_row[row] = i + 1;
@@ -137,11 +135,11 @@ static json_t *build_flame(const void *context, size_t count)
                      LEVELS_MAX);
 }
 
-json_t *html_flame(const struct profile *profile)
+json_t *html_flame(const struct result *units)
 {
-    struct flame flame = {.column_count = (uint32_t)profile->metrics.count + 1};
-    rows_build(&flame.rows, profile, true);
-    flame.idle_row = html_idle_row(&flame.rows);
+    struct flame flame = {.column_count = units->wall + 1};
+    query_again(&flame.paths, units, &(struct query){.by.divisions = BY_PATH});
+    flame.whole = flame.paths.groups.items[0];
     order_by_depth(&flame);
     add_up_widths(&flame);
     order_by_width(&flame);
@@ -150,6 +148,6 @@ json_t *html_flame(const struct profile *profile)
     free(flame.unmeasured);
     free(flame.widths);
     free(flame.outermost_first.items);
-    rows_free(&flame.rows);
+    result_free(&flame.paths);
     return described;
 }

@@ -2,7 +2,8 @@
 #ifndef ERGON_OUTPUT_HTML_PARTS_H
 #define ERGON_OUTPUT_HTML_PARTS_H
 
-#include "analysis/query/view.h"
+#include "analysis/query/curves.h"
+#include "analysis/query/query.h"
 #include "output/bulk_writer.h"
 #include "output/json_values.h"
 
@@ -14,34 +15,21 @@
 #define SERIES_BYTES (640 * KIB)
 #define RUN_BYTES (256 * KIB)
 
-/* The rows of [outside] and [all], where there is no grouping. */
-#define OUTSIDE_ROW 0
-#define ALL_ROW 1
-
 typedef VECTOR(uint32_t) row_list;
-
-/* What the hosts are made of. Zero it to start. */
-struct machines {
-    struct string_set architectures;
-    struct string_set devices;
-};
 
 /* The page before and after its data. The build makes them from page/. */
 extern const unsigned char html_before[];
 extern const unsigned char html_after[];
 
 /* The rows of units, with those that matter most for any metric first. Free its items. */
-row_list html_order_units(const struct rows *rows);
+row_list html_order_units(const struct result *units);
 
-/* Each of these returns a new reference. */
-json_t *html_units(const struct rows *rows, const row_list *order);
-uint32_t html_idle_row(const struct rows *rows); /* or NO_ROW */
-json_t *html_flame(const struct profile *profile);
-json_t *html_ranks(const struct rows *rows, const row_list *order);
-json_t *html_run(const struct profile *profile, const struct machines *machines);
-
-/* Replays the samples, and notes the machines on the way. */
-json_t *html_telemetry(const struct profile *profile, struct machines *machines);
+/* Each of these returns a new reference. `units` is the whole run by unit, and so has one group. */
+json_t *html_units(const struct result *units, const row_list *order);
+json_t *html_flame(const struct result *units);
+json_t *html_ranks(const struct result *units, const row_list *order);
+json_t *html_run(const struct result *units, const struct curves *curves);
+json_t *html_telemetry(const struct curves *curves);
 
 /* Calls `build` with fewer and fewer items, from `most`, until what it returns takes at most `bytes`. */
 json_t *html_fit(json_t *(*build)(const void *context, size_t count), const void *context, size_t most,
@@ -52,7 +40,7 @@ void html_dump(struct bulk_writer *writer, const json_t *value);
 
 /* Text as a terminal would be given it, without its middle if it is very long. */
 json_t *html_text(const char *text);
-json_t *html_row_name(const struct rows *rows, uint32_t row);
+json_t *html_row_name(const struct result *result, uint32_t row);
 
 /* The indices of the scores that are not negative, the highest first, and equal ones in order. */
 row_list html_order(const double *scores, size_t count);

@@ -1,7 +1,7 @@
 /* How the largest units differ between ranks. In a large job, neighbouring ranks share a bar. */
 #include <stdlib.h>
 
-#include "analysis/query/breakdown.h"
+#include "analysis/query/spread.h"
 #include "output/html/parts.h"
 
 #define UNITS_MAX 200
@@ -15,8 +15,8 @@ struct bar {
 };
 
 struct ranks {
-    struct view view;
-    struct breakdown breakdown;
+    struct result whole;
+    struct spreads spreads;
     size_t unit_count;
     size_t ranks_per_bar;
     size_t bar_count;
@@ -24,25 +24,18 @@ struct ranks {
     struct bar *bars;
 };
 
-static const struct profile *profile_of(const struct ranks *ranks)
-{
-    return ranks->view.rows->profile;
-}
-
 static struct bar *bars_of(const struct ranks *ranks, size_t line, uint32_t metric)
 {
-    return ranks->bars + (line * profile_of(ranks)->metrics.count + metric) * ranks->bar_count;
+    return ranks->bars + (line * ranks->whole.wall + metric) * ranks->bar_count;
 }
 
-static void add_row(struct ranks *ranks, const struct rows *rows, uint32_t row, size_t place)
+static void add_row(struct ranks *ranks, const struct result *part, uint32_t row, size_t place)
 {
-    ranks->recorded[place] += rows->rows.items[row].kind == ROW_ALL;
-    char *label = rows_name(rows, row, false);
-    size_t line = string_set_find(&ranks->breakdown.labels, label);
-    free(label);
-    for (uint32_t metric = 0; line && metric < profile_of(ranks)->metrics.count; metric++) {
-        struct bar *bar = &bars_of(ranks, line - 1, metric)[place];
-        struct figure figure = rows_figure(rows, row, metric);
+    ranks->recorded[place] += part->rows.items[row].kind == ROW_ALL;
+    uint32_t line = spreads_line(&ranks->spreads, part, row);
+    for (uint32_t metric = 0; line != NO_ROW && metric < ranks->whole.wall; metric++) {
+        struct bar *bar = &bars_of(ranks, line, metric)[place];
+        struct figure figure = result_figure(part, row, metric);
         bar->rows++;
         if (figure.method == METHOD_UNAVAILABLE)
             continue;
@@ -51,16 +44,15 @@ static void add_row(struct ranks *ranks, const struct rows *rows, uint32_t row, 
     }
 }
 
-static void add_part(void *context, const struct view *part)
+static void add_part(void *context, const struct result *part)
 {
     struct ranks *ranks = context;
-    const struct rows *rows = part->rows;
-    VECTOR_EACH(line, &part->lines) {
-        const char *key = rows->profile->roots.items[rows->rows.items[line->row].root].key;
+    spreads_add_part(&ranks->spreads, part);
+    for (uint32_t row = 0; row < part->rows.count; row++) {
+        const char *key = spreads_key(&ranks->spreads, part, row);
         uint64_t rank = 0;
-        if (string_set_find(&ranks->breakdown.keys, key) && text_to_u64(key, &rank) &&
-            rank < profile_of(ranks)->facts.ranks.count)
-            add_row(ranks, rows, line->row, rank / ranks->ranks_per_bar);
+        if (key && text_to_u64(key, &rank) && rank < ranks->whole.facts.ranks.count)
+            add_row(ranks, part, row, rank / ranks->ranks_per_bar);
     }
 }
 
@@ -78,10 +70,10 @@ static json_t *describe_bars(const struct ranks *ranks, const struct bar *bars, 
 
 static json_t *describe_spread(const struct ranks *ranks, size_t line, uint32_t metric)
 {
-    struct spread spread = breakdown_spread(&ranks->breakdown, line, metric);
+    struct spread spread = spreads_get(&ranks->spreads, line, metric);
     if (!spread.keys)
         return json_null();
-    char *const *keys = ranks->breakdown.keys.strings.items;
+    char *const *keys = ranks->spreads.keys.strings.items;
     const struct bar *bars = bars_of(ranks, line, metric);
     return json_pack("{s:i, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o}", "method", spread.method, "min",
                      number_value(true, spread.min), "mean", real_value(spread_mean(&spread)), "max",
@@ -97,40 +89,41 @@ static json_t *build_ranks(const void *context, size_t count)
     json_t *rows = json_array();
     for (size_t line = 0; line < count; line++) {
         json_t *spreads = json_array();
-        for (uint32_t metric = 0; metric < profile_of(ranks)->metrics.count; metric++)
+        for (uint32_t metric = 0; metric < ranks->whole.wall; metric++)
             json_array_append_new(spreads, describe_spread(ranks, line, metric));
-        json_array_append_new(rows, json_pack("{s:o, s:o}", "name",
-                                              html_text(ranks->breakdown.labels.strings.items[line]),
-                                              "spreads", spreads));
+        json_array_append_new(rows,
+                              json_pack("{s:o, s:o}", "name",
+                                        html_row_name(&ranks->whole, ranks->whole.lines.items[line].row),
+                                        "spreads", spreads));
     }
     return json_pack("{s:o, s:o, s:o, s:o}", "rows", rows, "size",
-                     number_value(true, profile_of(ranks)->facts.ranks.count), "perBar",
+                     number_value(true, ranks->whole.facts.ranks.count), "perBar",
                      number_value(true, ranks->ranks_per_bar), "folded",
                      number_value(true, ranks->unit_count + 2 - count));
 }
 
-json_t *html_ranks(const struct rows *rows, const row_list *order)
+json_t *html_ranks(const struct result *units, const row_list *order)
 {
-    size_t size = rows->profile->facts.ranks.count;
+    size_t size = units->facts.ranks.count;
     if (size < 2)
         return json_null();
-    struct ranks ranks = {
-        .view.rows = rows,
-        .breakdown = {.whole = &ranks.view, .by = BY_RANK, .options = &(struct view_options){0}},
-        .unit_count = order->count,
-        .ranks_per_bar = (size - 1) / BARS_MAX + 1,
-    };
+    struct ranks ranks = {.unit_count = order->count, .ranks_per_bar = (size - 1) / BARS_MAX + 1};
     ranks.bar_count = (size - 1) / ranks.ranks_per_bar + 1;
-    VECTOR_PUSH(&ranks.view.lines)->row = ALL_ROW;
-    VECTOR_PUSH(&ranks.view.lines)->row = OUTSIDE_ROW;
+    struct query by_rank = {0};
+    grouping_add(&by_rank.by, dimension_named("rank"));
+    /* Its rows are those of `units`. */
+    struct result *whole = &ranks.whole;
+    query_again(whole, units, &by_rank);
+    VECTOR_PUSH(&whole->lines)->row = whole->groups.items->all;
+    VECTOR_PUSH(&whole->lines)->row = whole->groups.items->outside;
     for (size_t i = 0; i < order->count && i < UNITS_MAX; i++)
-        VECTOR_PUSH(&ranks.view.lines)->row = order->items[i];
-    ranks.bars = heap_zeroed(ranks.view.lines.count * rows->profile->metrics.count * ranks.bar_count,
-                             sizeof *ranks.bars);
-    breakdown_each(&ranks.breakdown, add_part, &ranks);
-    json_t *described = html_fit(build_ranks, &ranks, ranks.view.lines.count, RANKS_BYTES);
-    breakdown_free(&ranks.breakdown);
-    free(ranks.view.lines.items);
+        VECTOR_PUSH(&whole->lines)->row = order->items[i];
+    ranks.bars = heap_zeroed(whole->lines.count * whole->wall * ranks.bar_count, sizeof *ranks.bars);
+    spreads_start(&ranks.spreads, whole, false);
+    result_each_part(whole, add_part, &ranks);
+    json_t *described = html_fit(build_ranks, &ranks, whole->lines.count, RANKS_BYTES);
+    spreads_free(&ranks.spreads);
+    result_free(whole);
     free(ranks.bars);
     return described;
 }

@@ -8,8 +8,8 @@
 #define LIST_MAX 256
 
 struct about {
-    const struct profile *profile;
-    const struct machines *machines;
+    const struct result *units;
+    const struct curves *curves;
 };
 
 static json_t *describe_list(char *const *texts, size_t count, size_t most)
@@ -42,9 +42,9 @@ static json_t *describe_warnings(const struct string_set *warnings, size_t most)
 static json_t *build_run(const void *context, size_t most)
 {
     const struct about *about = context;
-    const struct profile *profile = about->profile;
-    const struct run_facts *facts = &profile->facts;
-    json_t *run = describe_run(profile);
+    const struct result *units = about->units;
+    const struct run_facts *facts = &units->facts;
+    json_t *run = describe_run(units);
     json_object_del(run, "events");
     json_object_del(run, "phases");
     json_object_del(run, "passes");
@@ -57,16 +57,16 @@ static json_t *build_run(const void *context, size_t most)
     json_object_set_new(run, "directory", html_text(facts->directory));
     json_object_set_new(run, "command", describe_list(facts->command.items, facts->command.count, most));
     json_object_set_new(run, "hosts", describe_set(&facts->hosts, most));
-    json_object_set_new(run, "warnings", describe_warnings(&profile->warnings, most));
+    json_object_set_new(run, "warnings", describe_warnings(&units->warnings, most));
     /* A run that was imported has only its architecture. */
     const struct string_set *machines =
-        facts->machines.count ? &facts->machine_names : &about->machines->architectures;
+        facts->machines.count ? &facts->machine_names : &about->curves->architectures;
     json_object_set_new(run, "machines", describe_set(machines, most));
-    json_object_set_new(run, "devices", describe_set(&about->machines->devices, most));
+    json_object_set_new(run, "devices", describe_set(&about->curves->devices, most));
     return run;
 }
 
-json_t *html_run(const struct profile *profile, const struct machines *machines)
+json_t *html_run(const struct result *units, const struct curves *curves)
 {
-    return html_fit(build_run, &(struct about){profile, machines}, LIST_MAX, RUN_BYTES);
+    return html_fit(build_run, &(struct about){units, curves}, LIST_MAX, RUN_BYTES);
 }

@@ -8,39 +8,38 @@
 #define BARS_MAX 64
 
 struct table {
-    const struct rows *rows;
+    const struct result *units;
     const row_list *order;
-    ratio_list ratios;
 };
 
-static double cost_of(const struct rows *rows, uint32_t row, uint32_t metric, bool of_self)
+static double cost_of(const struct result *units, uint32_t row, uint32_t metric, bool of_self)
 {
-    struct figure figure = rows_figure(rows, row, metric);
-    uint64_t detached = metric == COLUMN_TIME ? rows->rows.items[row].async_ns : 0;
+    struct figure figure = result_figure(units, row, metric);
+    uint64_t detached = metric == METRIC_TIME ? units->rows.items[row].async_ns : 0;
     return (double)(of_self ? figure.self + detached : figure.total);
 }
 
 /* A score is a share of a column's sum, so that the callers on a deep path cannot crowd out all else. */
-static void raise_scores(double *scores, const struct rows *rows, uint32_t metric, bool of_self)
+static void raise_scores(double *scores, const struct result *units, uint32_t metric, bool of_self)
 {
     double sum = 1;
-    for (uint32_t row = 0; row < rows->rows.count; row++)
-        sum += scores[row] < 0 ? 0 : cost_of(rows, row, metric, of_self);
-    for (uint32_t row = 0; row < rows->rows.count; row++)
+    for (uint32_t row = 0; row < units->rows.count; row++)
+        sum += scores[row] < 0 ? 0 : cost_of(units, row, metric, of_self);
+    for (uint32_t row = 0; row < units->rows.count; row++)
         if (scores[row] >= 0)
-            scores[row] = fmax(scores[row], cost_of(rows, row, metric, of_self) / sum);
+            scores[row] = fmax(scores[row], cost_of(units, row, metric, of_self) / sum);
 }
 
-row_list html_order_units(const struct rows *rows)
+row_list html_order_units(const struct result *units)
 {
-    double *scores = heap_zeroed(rows->rows.count, sizeof *scores);
-    VECTOR_EACH(row, &rows->rows)
-        scores[row - rows->rows.items] = row->kind == ROW_UNIT && !row->repeats ? 0 : -1;
-    for (uint32_t metric = 0; metric < rows->profile->metrics.count; metric++) {
-        raise_scores(scores, rows, metric, true);
-        raise_scores(scores, rows, metric, false);
+    double *scores = heap_zeroed(units->rows.count, sizeof *scores);
+    VECTOR_EACH(row, &units->rows)
+        scores[row - units->rows.items] = row->kind == ROW_UNIT ? 0 : -1;
+    for (uint32_t metric = 0; metric < units->wall; metric++) {
+        raise_scores(scores, units, metric, true);
+        raise_scores(scores, units, metric, false);
     }
-    row_list order = html_order(scores, rows->rows.count);
+    row_list order = html_order(scores, units->rows.count);
     free(scores);
     return order;
 }
@@ -57,10 +56,10 @@ static json_t *describe_figure(struct figure figure)
 }
 
 /* A bar is a whole number of the histogram's buckets, or some bars would get one more than others. */
-static json_t *describe_durations(const struct rows *rows, uint32_t row)
+static json_t *describe_durations(const struct result *units, uint32_t row)
 {
-    const struct histogram *durations = &rows->rows.items[row].durations;
-    struct figure time = rows_figure(rows, row, COLUMN_TIME);
+    const struct histogram *durations = &units->rows.items[row].durations;
+    struct figure time = result_figure(units, row, METRIC_TIME);
     uint32_t first = histogram_bucket(time.min);
     uint32_t last = histogram_bucket(time.max);
     uint32_t step = (last - first) / BARS_MAX + 1;
@@ -75,7 +74,7 @@ static json_t *describe_durations(const struct rows *rows, uint32_t row)
     json_t *described = json_pack("{s:i, s:i, s:o}", "first", (int)first, "step", (int)step, "counts", bars);
     for (size_t i = 0; i < PERCENTILE_COUNT; i++) {
         uint64_t time_ns = 0;
-        if (!rows_percentile(rows, row, percentiles[i].percent, &time_ns)) {
+        if (!result_percentile(units, row, i, &time_ns)) {
             json_decref(described);
             return json_null();
         }
@@ -86,32 +85,32 @@ static json_t *describe_durations(const struct rows *rows, uint32_t row)
 
 static json_t *describe_unit(const struct table *table, uint32_t row)
 {
-    const struct rows *rows = table->rows;
-    const struct row *about = &rows->rows.items[row];
+    const struct result *units = table->units;
+    const struct result_row *about = &units->rows.items[row];
     json_t *figures = json_array();
-    for (uint32_t metric = 0; metric < rows->profile->metrics.count; metric++)
-        json_array_append_new(figures, describe_figure(rows_figure(rows, row, metric)));
+    for (uint32_t metric = 0; metric < units->wall; metric++)
+        json_array_append_new(figures, describe_figure(result_figure(units, row, metric)));
     json_t *ratios = json_array();
-    VECTOR_EACH(ratio, &table->ratios) {
+    VECTOR_EACH(ratio, &table->units->ratios) {
         double value = 0;
-        enum method method = ratio_value(ratio, rows, row, false, &value);
+        enum method method = result_ratio(units, row, ratio, false, &value);
         json_array_append_new(ratios, method ? json_pack("[i o]", method, real_value(value)) : json_null());
     }
     return json_pack("{s:o, s:o, s:o, s:o, s:o, s:o, s:o}", "wall",
-                     describe_figure(rows_figure(rows, row, METRIC_WALL)), "name", html_row_name(rows, row),
-                     "calls", number_value(about->kind == ROW_UNIT, about->calls), "detached",
-                     number_value(true, about->async_ns), "figures", figures, "ratios", ratios, "durations",
-                     describe_durations(rows, row));
+                     describe_figure(result_figure(units, row, units->wall)), "name",
+                     html_row_name(units, row), "calls", number_value(about->kind == ROW_UNIT, about->calls),
+                     "detached", number_value(true, about->async_ns), "figures", figures, "ratios", ratios,
+                     "durations", describe_durations(units, row));
 }
 
 /* Their selves add up. Their totals would count one another. */
 static json_t *describe_folded(const struct table *table, size_t kept)
 {
     json_t *selves = json_array();
-    for (uint32_t metric = 0; metric < table->rows->profile->metrics.count; metric++) {
+    for (uint32_t metric = 0; metric < table->units->wall; metric++) {
         struct figure sum = {0};
         for (size_t i = kept; i < table->order->count; i++) {
-            struct figure figure = rows_figure(table->rows, table->order->items[i], metric);
+            struct figure figure = result_figure(table->units, table->order->items[i], metric);
             sum.method = figure.method > sum.method ? figure.method : sum.method;
             sum.self += figure.self;
         }
@@ -121,36 +120,27 @@ static json_t *describe_folded(const struct table *table, size_t kept)
     return json_pack("{s:o, s:o}", "count", number_value(true, table->order->count - kept), "selves", selves);
 }
 
-uint32_t html_idle_row(const struct rows *rows)
-{
-    VECTOR_EACH(row, &rows->rows)
-        if (row->kind == ROW_IDLE && !row->repeats)
-            return (uint32_t)(row - rows->rows.items);
-    return NO_ROW;
-}
-
 static json_t *build_table(const void *context, size_t count)
 {
     const struct table *table = context;
-    json_t *units = json_array();
+    const struct result_group *group = table->units->groups.items;
+    json_t *rows = json_array();
     for (size_t i = 0; i < count; i++)
-        json_array_append_new(units, describe_unit(table, table->order->items[i]));
+        json_array_append_new(rows, describe_unit(table, table->order->items[i]));
     json_t *ratios = json_array();
-    VECTOR_EACH(ratio, &table->ratios)
+    VECTOR_EACH(ratio, &table->units->ratios)
         json_array_append_new(
             ratios, json_pack("{s:o, s:b}", "name", html_text(ratio->name), "rate", ratio->is_rate));
-    json_t *rest = json_pack("[o]", describe_unit(table, OUTSIDE_ROW));
-    if (html_idle_row(table->rows) != NO_ROW)
-        json_array_append_new(rest, describe_unit(table, html_idle_row(table->rows)));
-    return json_pack("{s:o, s:o, s:o, s:o, s:o, s:i}", "rows", units, "rest", rest, "all",
-                     describe_unit(table, ALL_ROW), "folded", describe_folded(table, count), "ratios", ratios,
-                     "bucketBits", HISTOGRAM_BITS);
+    json_t *rest = json_pack("[o]", describe_unit(table, group->outside));
+    if (group->idle != NO_ROW)
+        json_array_append_new(rest, describe_unit(table, group->idle));
+    return json_pack("{s:o, s:o, s:o, s:o, s:o, s:i}", "rows", rows, "rest", rest, "all",
+                     describe_unit(table, group->all), "folded", describe_folded(table, count), "ratios",
+                     ratios, "bucketBits", HISTOGRAM_BITS);
 }
 
-json_t *html_units(const struct rows *rows, const row_list *order)
+json_t *html_units(const struct result *units, const row_list *order)
 {
-    struct table table = {rows, order, ratios_find(rows->profile)};
-    json_t *units = html_fit(build_table, &table, min_u64(order->count, UNITS_MAX), UNITS_BYTES);
-    ratios_free(&table.ratios);
-    return units;
+    return html_fit(build_table, &(struct table){units, order}, min_u64(order->count, UNITS_MAX),
+                    UNITS_BYTES);
 }

@@ -65,11 +65,11 @@ json_t *html_text(const char *text)
     return value;
 }
 
-json_t *html_row_name(const struct rows *rows, uint32_t row)
+json_t *html_row_name(const struct result *result, uint32_t row)
 {
-    char *label = rows_name(rows, row, false);
-    json_t *value = html_text(label);
-    free(label);
+    char *name = result_name(result, row, false);
+    json_t *value = html_text(name);
+    free(name);
     return value;
 }
 

@@ -56,9 +56,9 @@ void csv_write_header(FILE *stream, struct field *fields, size_t count)
     csv_write_record(stream, fields, count);
 }
 
-void csv_write(FILE *stream, const struct view *view)
+void csv_write(FILE *stream, const struct result *result)
 {
     struct field fields[LONG_FORM_FIELDS_MAX];
-    csv_write_header(stream, fields, long_form_header(view, fields));
-    long_form_each(view, csv_write_record, stream);
+    csv_write_header(stream, fields, long_form_header(result, fields));
+    long_form_each(result, csv_write_record, stream);
 }

@@ -2,7 +2,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "analysis/query/breakdown.h"
+#include "analysis/query/spread.h"
 #include "output/report/json_run.h"
 #include "output/report/long_form.h"
 #include "output/report/output.h"
@@ -47,73 +47,84 @@ void json_add_record(void *context, const struct field *fields, size_t count)
     putc_unlocked('}', array->stream);
 }
 
-static void add_ratio(struct json_items *array, const struct rows *rows, uint32_t row,
-                      const struct ratio *ratio)
+/* The fields that every record starts with. */
+static json_t *describe_row(const struct result *result, uint32_t row)
 {
-    double total = 0;
-    double self = 0;
-    enum method method = ratio_value(ratio, rows, row, false, &total);
-    bool has_self = ratio_value(ratio, rows, row, true, &self) != METHOD_UNAVAILABLE;
-    char *label = rows_name(rows, row, rows->by_path);
+    struct field fields[LONG_FORM_FIELDS_MAX];
+    char *name = result_name(result, row, true);
     json_t *record = json_object();
-    if (rows->profile->by)
-        json_object_set_new(record, profile_key_name(rows->profile),
-                            text_value(rows->profile->roots.items[rows->rows.items[row].root].key));
-    json_object_set_new(record, "unit", text_value(label));
-    json_object_set_new(record, "ratio", text_value(ratio->name));
-    json_object_set_new(record, "total", method == METHOD_UNAVAILABLE ? json_null() : json_real(total));
-    json_object_set_new(record, "self", has_self ? json_real(self) : json_null());
-    json_object_set_new(record, "method", json_string(method_name(method)));
+    for (size_t i = 0, count = long_form_keys(fields, &result->by, result_group_of(result, row), name);
+         i < count; i++)
+        json_object_set_new(record, fields[i].name, text_value(fields[i].text));
+    free(name);
+    return record;
+}
+
+static void add_about_row(struct json_items *array, const struct result *result, uint32_t row,
+                          json_t *figures)
+{
+    json_t *record = describe_row(result, row);
+    json_object_update_new(record, figures);
     add_item(array, record);
-    free(label);
 }
 
-static void add_ratios(void *array, const struct view *view)
+static void add_ratios(void *array, const struct result *part)
 {
-    VECTOR_EACH(line, &view->lines)
-        VECTOR_EACH(ratio, &view->ratios)
-            add_ratio(array, view->rows, line->row, ratio);
-}
-
-static void add_percentiles(void *array, const struct view *view)
-{
-    const struct rows *rows = view->rows;
-    VECTOR_EACH(line, &view->lines) {
-        struct field fields[2 + PERCENTILE_COUNT];
-        size_t count = 0;
-        char *label = rows_name(rows, line->row, rows->by_path);
-        if (rows->profile->by)
-            fields[count++] =
-                (struct field){profile_key_name(rows->profile), FIELD_TEXT,
-                               .text = rows->profile->roots.items[rows->rows.items[line->row].root].key};
-        fields[count++] = (struct field){"unit", FIELD_TEXT, .text = label};
-        bool known = true;
-        for (size_t i = 0; i < PERCENTILE_COUNT; i++) {
-            fields[count] = (struct field){.name = percentiles[i].name, .type = FIELD_NUMBER};
-            known &= rows_percentile(rows, line->row, percentiles[i].percent, &fields[count++].number);
+    VECTOR_EACH(line, &part->lines) {
+        VECTOR_EACH(ratio, &part->ratios) {
+            double total = NAN;
+            double self = NAN;
+            enum method method = result_ratio(part, line->row, ratio, false, &total);
+            result_ratio(part, line->row, ratio, true, &self);
+            add_about_row(array, part, line->row,
+                          json_pack("{s:o, s:o, s:o, s:s}", "ratio", text_value(ratio->name), "total",
+                                    real_value(total), "self", real_value(self), "method",
+                                    method_name(method)));
         }
-        if (known)
-            json_add_record(array, fields, count);
-        free(label);
     }
 }
 
-static void add_spread(struct json_items *array, const struct breakdown *breakdown, size_t line,
-                       uint32_t column)
+struct later_lists {
+    struct json_items percentiles;
+    struct spreads spreads; /* if it has a whole */
+};
+
+static void add_percentiles(void *context, const struct result *part)
 {
-    const struct metric *metric = profile_metric_at(breakdown->whole->rows->profile, column);
-    struct spread spread = breakdown_spread(breakdown, line, column);
+    struct later_lists *lists = context;
+    VECTOR_EACH(line, &part->lines) {
+        struct field fields[LONG_FORM_FIELDS_MAX];
+        char *name = result_name(part, line->row, true);
+        size_t count = long_form_keys(fields, &part->by, result_group_of(part, line->row), name);
+        bool known = true;
+        for (size_t i = 0; i < PERCENTILE_COUNT; i++) {
+            fields[count] = (struct field){.name = percentiles[i].name, .type = FIELD_NUMBER};
+            known &= result_percentile(part, line->row, i, &fields[count++].number);
+        }
+        if (known)
+            json_add_record(&lists->percentiles, fields, count);
+        free(name);
+    }
+    if (lists->spreads.whole)
+        spreads_add_part(&lists->spreads, part);
+}
+
+static void add_spread(struct json_items *array, const struct spreads *spreads, size_t line, uint32_t column)
+{
+    const struct result *whole = spreads->whole;
+    const struct metric *metric = &whole->metrics.items[column];
+    struct spread spread = spreads_get(spreads, line, column);
     if (!spread.keys)
         return;
-    char *const *keys = breakdown->keys.strings.items;
+    char *const *keys = spreads->keys.strings.items;
     double scale = pow(10, metric->decimals);
-    add_item(array,
-             json_pack("{s:o, s:o, s:I, s:f, s:f, s:f, s:o, s:o, s:f, s:s}", "unit",
-                       text_value(breakdown->labels.strings.items[line]), "metric", text_value(metric->name),
-                       "count", (json_int_t)spread.keys, "min", (double)spread.min / scale, "mean",
-                       spread_mean(&spread) / scale, "max", (double)spread.max / scale, "min_at",
-                       text_value(keys[spread.min_at]), "max_at", text_value(keys[spread.max_at]),
-                       "imbalance", spread_imbalance(&spread), "method", method_name(spread.method)));
+    add_about_row(array, whole, whole->lines.items[line].row,
+                  json_pack("{s:o, s:I, s:f, s:f, s:f, s:o, s:o, s:f, s:s}", "metric",
+                            text_value(metric->name), "count", (json_int_t)spread.keys, "min",
+                            (double)spread.min / scale, "mean", spread_mean(&spread) / scale, "max",
+                            (double)spread.max / scale, "min_at", text_value(keys[spread.min_at]), "max_at",
+                            text_value(keys[spread.max_at]), "imbalance", spread_imbalance(&spread), "method",
+                            method_name(spread.method)));
 }
 
 /* Ends the array before, and starts another. */
@@ -123,25 +134,27 @@ static struct json_items next_array(FILE *stream, const char *name)
     return (struct json_items){.stream = stream};
 }
 
-void json_write(FILE *stream, const struct view *view)
+void json_write(FILE *stream, const struct result *result)
 {
-    const struct profile *profile = view->rows->profile;
     fprintf(stream, "{\"schema\": %d", JSON_SCHEMA);
-    json_write_value(stream, ",\n \"run\": ", describe_run(profile));
-    json_write_warnings(stream, &profile->warnings);
+    json_write_value(stream, ",\n \"run\": ", describe_run(result));
+    json_write_warnings(stream, &result->warnings);
     fputs(",\n \"rows\": [", stream);
-    long_form_each(view, json_add_record, &(struct json_items){.stream = stream});
+    long_form_each(result, json_add_record, &(struct json_items){.stream = stream});
     struct json_items array = next_array(stream, "ratios");
-    if (view->ratios.count)
-        view_each_part(view, add_ratios, &array);
-    array = next_array(stream, "percentiles");
-    view_each_part(view, add_percentiles, &array);
+    if (result->ratios.count)
+        result_each_part(result, add_ratios, &array);
+    struct later_lists lists = {.percentiles = next_array(stream, "percentiles")};
+    if (spreads_exist(result))
+        spreads_start(&lists.spreads, result, false);
+    result_each_part(result, add_percentiles, &lists);
     array = next_array(stream, "spread");
-    for (size_t line = 0; view->breakdown && line < view->lines.count; line++)
-        for (size_t place = 0; place <= profile->metrics.count; place++)
-            add_spread(&array, view->breakdown, line, profile_metric_in_order(profile, place));
+    for (size_t line = 0; lists.spreads.whole && line < result->lines.count; line++)
+        for (uint32_t metric = 0; metric < result->metrics.count; metric++)
+            add_spread(&array, &lists.spreads, line, metric);
+    spreads_free(&lists.spreads);
     array = next_array(stream, "telemetry");
-    VECTOR_EACH(channel, &profile->telemetry)
+    VECTOR_EACH(channel, &result->facts.telemetry)
         add_item(&array, describe_channel(channel));
     fputs("]}\n", stream);
 }

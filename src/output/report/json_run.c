@@ -2,15 +2,10 @@
 
 #include <math.h>
 
-static json_t *describe_event(const struct profile *profile, uint32_t column)
+#include "analysis/query/result.h"
+
+static json_t *describe_event(const struct metric *metric)
 {
-    const struct metric *metric = &profile->metrics.items[column];
-    bool has_total = false;
-    bool rotates = false;
-    VECTOR_EACH(pass, &profile->passes) {
-        has_total |= pass->totals[column].known;
-        rotates |= pass->rotates[column];
-    }
     static const char *const source_names[SOURCE_COUNT] = {"read",      "cached",  "user",
                                                            "getrusage", "process", "callback"};
     json_t *sources = json_array();
@@ -18,17 +13,16 @@ static json_t *describe_event(const struct profile *profile, uint32_t column)
         if (metric->sources >> i & 1)
             json_array_append_new(sources, json_string(source_names[i]));
     return json_pack("{s:o, s:b, s:b, s:o, s:s, s:o, s:o}", "name", text_value(metric->name), "available",
-                     metric->available, "rotates", rotates, "sources", sources, "scope",
-                     has_total ? "command" : "threads", "note",
+                     metric->available, "rotates", metric->rotates, "sources", sources, "scope",
+                     metric->has_total ? "command" : "threads", "note",
                      metric->note[0] ? warning_text_value(metric->note) : json_null(), "unit",
                      metric->unit[0] ? text_value(metric->unit) : json_null());
 }
 
-static json_t *describe_passes(const struct profile *profile)
+static json_t *describe_passes(const struct run_facts *facts)
 {
     json_t *passes = json_array();
-    VECTOR_EACH(pass, &profile->passes) {
-        const struct meta_schedule *schedule = &pass->schedule;
+    VECTOR_EACH(schedule, &facts->schedules) {
         bool rotates = schedule->group_count != 0;
         json_array_append_new(
             passes,
@@ -42,10 +36,10 @@ static json_t *describe_passes(const struct profile *profile)
     return passes;
 }
 
-static json_t *describe_phases(const struct profile *profile)
+static json_t *describe_phases(const struct run_facts *facts)
 {
     json_t *phases = json_array();
-    VECTOR_EACH(phase, &profile->phases)
+    VECTOR_EACH(phase, &facts->phases)
         json_array_append_new(phases, json_pack("{s:o, s:o}", "name", text_value(phase->name), "entries",
                                                 number_value(true, phase->entries)));
     return phases;
@@ -86,13 +80,21 @@ static json_t *describe_machines(const struct run_facts *facts)
     return machines;
 }
 
-json_t *describe_run(const struct profile *profile)
+static json_t *describe_window(const struct query *query)
 {
-    const struct run_facts *facts = &profile->facts;
+    if (!query->from_ns && !query->to_ns)
+        return json_null();
+    return json_pack("{s:o, s:o}", "from_ns", number_value(true, query->from_ns), "to_ns",
+                     number_value(query->to_ns, query->to_ns));
+}
+
+json_t *describe_run(const struct result *result)
+{
+    const struct run_facts *facts = &result->facts;
     json_t *events = json_array();
-    for (uint32_t i = COLUMN_TIME + 1; i < profile->metrics.count; i++)
-        if (!profile->metrics.items[i].is_energy)
-            json_array_append_new(events, describe_event(profile, i));
+    VECTOR_EACH(metric, &result->metrics)
+        if (!metric->is_elapsed && !metric->is_energy)
+            json_array_append_new(events, describe_event(metric));
 
     json_t *run = json_object();
     json_object_set_new(run, "complete", json_boolean(facts->complete));
@@ -112,12 +114,17 @@ json_t *describe_run(const struct profile *profile)
     json_object_set_new(run, "own_ns", number_value(true, facts->own_ns));
     json_object_set_new(run, "clock", json_string(facts->ticks_from_counter ? "counter" : "monotonic"));
     json_object_set_new(run, "events", events);
-    json_object_set_new(run, "phases", describe_phases(profile));
-    json_object_set_new(run, "passes", describe_passes(profile));
+    json_object_set_new(run, "phases", describe_phases(facts));
+    json_object_set_new(run, "passes", describe_passes(facts));
     json_object_set_new(run, "ranks", describe_ranks(facts));
     json_object_set_new(run, "archive",
                         json_pack("{s:o, s:o}", "kept_segments", number_value(true, facts->kept_segments),
                                   "dropped_segments", number_value(true, facts->dropped_segments)));
+    json_object_set_new(run, "window", describe_window(&result->query));
+    if (facts->runs.count) {
+        json_object_set_new(run, "runs", number_value(true, facts->runs.count));
+        json_object_set_new(run, "repeats", text_array(facts->runs.items, facts->runs.count));
+    }
     return run;
 }
 

@@ -2,8 +2,6 @@
 
 #include <stdlib.h>
 
-#include "analysis/query/breakdown.h"
-
 const char *number_text(char room[NUMBER_SIZE], uint64_t number, uint32_t decimals)
 {
     char *first = room + NUMBER_SIZE;
@@ -21,41 +19,57 @@ const char *number_text(char room[NUMBER_SIZE], uint64_t number, uint32_t decima
 /* In place: copying a field that was just built stalls the CPU, and a large job has a hundred million. */
 ALWAYS_INLINE void text(struct field *field, const char *name, const char *value)
 {
-    *field = (struct field){name, FIELD_TEXT, .text = value};
+    *field = (struct field){name, value ? FIELD_TEXT : FIELD_EMPTY, .text = value};
 }
 
+/* A mean's further decimals are written only as far as they are not 0. */
 ALWAYS_INLINE void number(struct field *field, const char *name, bool known, uint64_t value,
-                          uint32_t decimals)
+                          uint32_t decimals, uint32_t further)
 {
-    *field = (struct field){name, known ? FIELD_NUMBER : FIELD_EMPTY, decimals, .number = value};
+    for (; UNLIKELY(further) && value % 10 == 0; further--)
+        value /= 10;
+    *field = (struct field){name, known ? FIELD_NUMBER : FIELD_EMPTY, decimals + further, .number = value};
 }
 
-static size_t fill(struct field *fields, const char *key_name, const char *key, const char *unit,
-                   const struct metric *metric, const struct figure *figure)
+size_t long_form_keys(struct field *fields, const struct grouping *by, const struct result_group *group,
+                      const char *name)
 {
-    bool known = figure->method != METHOD_UNAVAILABLE;
-    size_t count = 0;
-    if (key_name)
-        text(&fields[count++], key_name, key);
-    text(&fields[count++], "unit", unit);
+    for (uint32_t place = 0; place < by->count; place++)
+        text(&fields[place], by->keyed[place]->name, group->keys[place]);
+    text(&fields[by->count], "unit", name);
+    return by->count + 1;
+}
+
+static size_t add_figure(struct field *fields, size_t count, const struct metric *metric,
+                         const struct figure *figure)
+{
+    uint32_t decimals = metric->decimals;
+    uint32_t further = figure->decimals;
     text(&fields[count++], "metric", metric->name);
-    number(&fields[count++], "calls", true, figure->calls, 0);
-    number(&fields[count++], "measured", true, figure->measured, 0);
-    number(&fields[count++], "total", known, figure->total, metric->decimals);
-    number(&fields[count++], "self", figure->has_self, figure->self, metric->decimals);
-    number(&fields[count++], "min", figure->has_extremes, figure->min, metric->decimals);
-    number(&fields[count++], "max", figure->has_extremes, figure->max, metric->decimals);
-    number(&fields[count++], "ci_low", figure->has_interval, figure->low, metric->decimals);
-    number(&fields[count++], "ci_high", figure->has_interval, figure->high, metric->decimals);
+    number(&fields[count++], "calls", true, figure->calls, 0, further);
+    number(&fields[count++], "measured", true, figure->measured, 0, further);
+    number(&fields[count++], "total", figure->method != METHOD_UNAVAILABLE, figure->total, decimals, further);
+    number(&fields[count++], "self", figure->has_self, figure->self, decimals, further);
+    number(&fields[count++], "min", figure->has_extremes, figure->min, decimals, further);
+    number(&fields[count++], "max", figure->has_extremes, figure->max, decimals, further);
+    number(&fields[count++], "ci_low", figure->has_interval, figure->low, decimals, further);
+    number(&fields[count++], "ci_high", figure->has_interval, figure->high, decimals, further);
     text(&fields[count++], "method", method_name(figure->method));
     return count;
 }
 
-size_t long_form_header(const struct view *view, struct field *fields)
+static size_t add_span(struct field *fields, size_t count, const struct single_span *span)
 {
-    const char *key_name =
-        view->breakdown ? grouping_names[view->breakdown->by] : profile_key_name(view->rows->profile);
-    return fill(fields, key_name, "", "", &(struct metric){0}, &(struct figure){0});
+    number(&fields[count++], "start", true, span->start_ns, 0, 0);
+    number(&fields[count++], "time", true, span->time_ns, 0, 0);
+    return count;
+}
+
+size_t long_form_header(const struct result *result, struct field *fields)
+{
+    size_t count = long_form_keys(fields, &result->query.by, &(struct result_group){0}, "");
+    return result->query.slowest ? add_span(fields, count, &(struct single_span){0})
+                                 : add_figure(fields, count, &(struct metric){0}, &(struct figure){0});
 }
 
 struct visitor {
@@ -63,30 +77,30 @@ struct visitor {
     void *context;
 };
 
-static void visit_part(void *context, const struct view *view)
+static void visit_part(void *context, const struct result *part)
 {
     const struct visitor *visitor = context;
-    const struct rows *rows = view->rows;
-    const struct profile *profile = rows->profile;
-    VECTOR_EACH(line, &view->lines) {
-        const struct row *row = &rows->rows.items[line->row];
-        const char *key = profile->roots.items[row->root].key;
-        char *label = rows_name(rows, line->row, rows->by_path);
-        for (size_t place = 0; place <= profile->metrics.count; place++) {
-            uint32_t metric = profile_metric_in_order(profile, place);
-            if (!rows_has_metric(rows, line->row, metric))
-                continue;
-            struct field fields[LONG_FORM_FIELDS_MAX];
-            struct figure figure = rows_figure(rows, line->row, metric);
-            visitor->visit(visitor->context, fields,
-                           fill(fields, profile_key_name(profile), key, label,
-                                profile_metric_at(profile, metric), &figure));
+    struct field fields[LONG_FORM_FIELDS_MAX];
+    VECTOR_EACH(line, &part->lines) {
+        char *name = result_name(part, line->row, true);
+        size_t keys = long_form_keys(fields, &part->by, result_group_of(part, line->row), name);
+        for (uint32_t metric = 0; metric < part->metrics.count; metric++) {
+            struct figure figure = result_figure(part, line->row, metric);
+            if (!figure.is_absent)
+                visitor->visit(visitor->context, fields,
+                               add_figure(fields, keys, &part->metrics.items[metric], &figure));
         }
-        free(label);
+        free(name);
+    }
+    VECTOR_EACH(span, &part->spans) {
+        char *name = result_name(part, span->row, true);
+        size_t keys = long_form_keys(fields, &part->by, result_group_of(part, span->row), name);
+        visitor->visit(visitor->context, fields, add_span(fields, keys, span));
+        free(name);
     }
 }
 
-void long_form_each(const struct view *view, field_visitor *visit, void *context)
+void long_form_each(const struct result *result, field_visitor *visit, void *context)
 {
-    view_each_part(view, visit_part, &(struct visitor){visit, context});
+    result_each_part(result, visit_part, &(struct visitor){visit, context});
 }

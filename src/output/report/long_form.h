@@ -1,12 +1,12 @@
-/* The long form that CSV and JSON share: a record for each row and metric. */
+/* The long form that CSV and JSON share: a record for each row and metric, or for each single span. */
 #ifndef ERGON_OUTPUT_REPORT_LONG_FORM_H
 #define ERGON_OUTPUT_REPORT_LONG_FORM_H
 
 #include <stdio.h>
 
-#include "analysis/query/view.h"
+#include "analysis/query/result.h"
 
-#define LONG_FORM_FIELDS_MAX 12
+#define LONG_FORM_FIELDS_MAX (DIMENSIONS_MAX + 12)
 
 struct field {
     const char *name;
@@ -21,7 +21,7 @@ struct field {
     uint64_t number;
 };
 
-#define NUMBER_SIZE 24
+#define NUMBER_SIZE 32
 
 /* Writes a number that is in steps of 10^-decimals, exactly, somewhere in `room`. */
 const char *number_text(char room[NUMBER_SIZE], uint64_t number, uint32_t decimals);
@@ -33,12 +33,17 @@ static inline void put_short(FILE *stream, const char *text)
         putc_unlocked(*text++, stream);
 }
 
+/* Gives the fields that every record starts with: a key for each dimension, and the unit. Returns how many.
+ */
+size_t long_form_keys(struct field *fields, const struct grouping *by, const struct result_group *group,
+                      const char *name);
+
 /* Gives the fields with their names only. Returns how many there are. */
-size_t long_form_header(const struct view *view, struct field *fields);
+size_t long_form_header(const struct result *result, struct field *fields);
 
 typedef void field_visitor(void *context, const struct field *fields, size_t count);
 
-void long_form_each(const struct view *view, field_visitor *visit, void *context);
+void long_form_each(const struct result *result, field_visitor *visit, void *context);
 
 /* Whether it needs an apostrophe before it, or a spreadsheet would run it, quoted or not. */
 bool csv_is_formula(const char *text);

@@ -4,7 +4,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "analysis/query/figure.h"
 #include "output/report/long_form.h"
 #include "output/report/output.h"
 
@@ -25,7 +24,7 @@ struct sum {
 };
 
 struct block {
-    const struct profile *profile;
+    const struct result *result;
     struct string_set packet_names;
     VECTOR(struct sum) sums; /* for each packet, one for each metric */
     FILE *stream;
@@ -70,14 +69,14 @@ static char *one_word(const char *name, bool (*is_separator)(uint32_t c))
 
 /* As in MMTk, `gc::work::Scan<gc::Old>` is `Scan`. A path in a C++ function's parameters is not its own.
  * Returns the name for free(). */
-static char *packet_name(const char *unit, enum span_kind kind)
+static char *packet_name(const char *unit, enum row_state state)
 {
     const char *start = unit;
     for (const char *at = unit; *at && *at != '<' && *at != '('; at++)
         if (text_starts_with(at, "::"))
             start = at + strlen("::");
     int length = (int)strcspn(start, "<");
-    char *name = heap_format("%.*s%s", length ? length : -1, length ? start : unit, name_suffix(kind));
+    char *name = heap_format("%.*s%s", length ? length : -1, length ? start : unit, row_state_suffix(state));
     char *word = one_word(name, separates_in_packet);
     free(name);
     return word;
@@ -97,25 +96,19 @@ static void sum_merge(struct sum *into, struct sum from)
 
 static struct sum *sums_of(const struct block *block, size_t packet)
 {
-    return block->sums.items + packet * block->profile->metrics.count;
-}
-
-static const char *unit_of(const struct profile *profile, const struct row *row)
-{
-    return profile->units.strings.items[profile->tree.nodes.items[row->node].unit];
+    return block->sums.items + packet * block->result->wall;
 }
 
 /* Rows share a packet if their names become the same word. */
-static void add_row(struct block *block, const struct rows *rows, uint32_t row)
+static void add_row(struct block *block, uint32_t row)
 {
-    const struct row *about = &rows->rows.items[row];
-    char *name =
-        packet_name(unit_of(block->profile, about), block->profile->tree.nodes.items[about->node].kind);
+    const struct result_row *about = &block->result->rows.items[row];
+    char *name = packet_name(result_unit(block->result, row), about->state);
     uint32_t packet = string_set_add(&block->packet_names, name);
     free(name);
-    VECTOR_RESERVE(&block->sums, (packet + 1) * block->profile->metrics.count);
-    for (uint32_t metric = 0; metric < block->profile->metrics.count; metric++) {
-        struct figure figure = rows_figure(rows, row, metric);
+    VECTOR_RESERVE(&block->sums, (packet + 1) * block->result->wall);
+    for (uint32_t metric = 0; metric < block->result->wall; metric++) {
+        struct figure figure = result_figure(block->result, row, metric);
         sum_merge(&sums_of(block, packet)[metric], (struct sum){
                                                        .lacks_total = figure.method == METHOD_UNAVAILABLE,
                                                        .lacks_extremes = !figure.has_extremes,
@@ -127,24 +120,17 @@ static void add_row(struct block *block, const struct rows *rows, uint32_t row)
     }
 }
 
-/* The view may be by any key, so it only decides which units are shown. */
-static void gather_packets(struct block *block, const struct view *view)
+/* In the order of their first spans, whatever the table's. */
+static void gather_packets(struct block *block)
 {
-    struct string_set units = {0};
-    VECTOR_EACH(line, &view->lines) {
-        const struct row *row = &view->rows->rows.items[line->row];
-        if (row->kind == ROW_UNIT)
-            string_set_add(&units, unit_of(view->rows->profile, row));
-    }
-    size_t shown = units.strings.count;
-    struct rows rows;
-    rows_build(&rows, block->profile, false);
-    VECTOR_EACH(row, &rows.rows)
-        if (row->kind == ROW_UNIT && !row->repeats &&
-            string_set_add(&units, unit_of(block->profile, row)) < shown)
-            add_row(block, &rows, (uint32_t)(row - rows.rows.items));
-    rows_free(&rows);
-    string_set_free(&units);
+    const struct result *result = block->result;
+    bool *is_shown = heap_zeroed(result->rows.count, sizeof *is_shown);
+    VECTOR_EACH(line, &result->lines)
+        is_shown[line->row] = true;
+    for (uint32_t row = 0; row < result->rows.count; row++)
+        if (is_shown[row] && result->rows.items[row].kind == ROW_UNIT)
+            add_row(block, row);
+    free(is_shown);
 }
 
 static void write_number(FILE *stream, uint64_t value, uint32_t decimals)
@@ -163,20 +149,20 @@ static void write_cell(const struct block *block, const char *prefix, const char
     putc('\t', block->stream);
 }
 
-static bool is_stw(const struct profile_phase *phase)
+static bool is_stw(const struct phase_totals *phase)
 {
     return strcmp(phase->name, STW_PHASE) == 0;
 }
 
 /* A side that never came about counted 0, but only of an event that the other side shows to be counted. */
-static bool sum_phases(const struct profile *profile, uint32_t column, bool stw, uint64_t *total)
+static bool sum_phases(const struct result *result, uint32_t column, bool stw, uint64_t *total)
 {
     bool is_counted = false;
     *total = 0;
-    VECTOR_EACH(phase, &profile->phases) {
+    VECTOR_EACH(phase, &result->facts.phases) {
         bool measured = phase->is_measured[column];
         is_counted |= measured;
-        if (is_stw(phase) != stw || (!measured && !phase->counts[COLUMN_TIME]))
+        if (is_stw(phase) != stw || (!measured && !phase->counts[METRIC_TIME]))
             continue;
         uint64_t enabled_ns = phase->enabled_ns[column];
         uint64_t running_ns = excess(enabled_ns, phase->missed_ns[column]);
@@ -191,19 +177,18 @@ static bool sum_phases(const struct profile *profile, uint32_t column, bool stw,
 
 static void write_phases(const struct block *block)
 {
-    const struct profile *profile = block->profile;
+    const struct result *result = block->result;
     uint64_t collections = 0;
-    VECTOR_EACH(phase, &profile->phases)
+    VECTOR_EACH(phase, &result->facts.phases)
         collections += is_stw(phase) ? phase->entries : 0;
     write_cell(block, "GC", "", 0, collections);
-    for (uint32_t column = 0; column < profile->metrics.count; column++) {
-        char *name = one_word(profile->metrics.items[column].name, separates);
-        uint32_t decimals =
-            column == COLUMN_TIME ? MILLION_DECIMALS : profile->metrics.items[column].decimals;
+    for (uint32_t column = 0; column < result->wall; column++) {
+        char *name = one_word(result->metrics.items[column].name, separates);
+        uint32_t decimals = column == METRIC_TIME ? MILLION_DECIMALS : result->metrics.items[column].decimals;
         uint64_t total;
-        if (sum_phases(profile, column, false, &total))
+        if (sum_phases(result, column, false, &total))
             write_cell(block, name, ".other", decimals, total);
-        if (sum_phases(profile, column, true, &total))
+        if (sum_phases(result, column, true, &total))
             write_cell(block, name, ".stw", decimals, total);
         free(name);
     }
@@ -211,8 +196,8 @@ static void write_phases(const struct block *block)
 
 static void write_sum(const struct block *block, const char *prefix, uint32_t column, const struct sum *sum)
 {
-    char *metric = one_word(block->profile->metrics.items[column].name, separates);
-    uint32_t decimals = block->profile->metrics.items[column].decimals + MILLION_DECIMALS;
+    char *metric = one_word(block->result->metrics.items[column].name, separates);
+    uint32_t decimals = block->result->metrics.items[column].decimals + MILLION_DECIMALS;
     char *name = heap_format("%s.%s", prefix, metric);
     if (!sum->lacks_total)
         write_cell(block, name, ".total", decimals, sum->total);
@@ -230,14 +215,14 @@ static void write_packets(const struct block *block)
     for (size_t packet = 0; packet < block->packet_names.strings.count; packet++) {
         const struct sum *sums = sums_of(block, packet);
         char *prefix = heap_format("work.%s", block->packet_names.strings.items[packet]);
-        write_cell(block, prefix, ".count", 0, sums[COLUMN_TIME].count);
-        for (uint32_t column = 0; column < block->profile->metrics.count; column++)
+        write_cell(block, prefix, ".count", 0, sums[METRIC_TIME].count);
+        for (uint32_t column = 0; column < block->result->wall; column++)
             write_sum(block, prefix, column, &sums[column]);
-        sum_merge(&all, sums[COLUMN_TIME]);
+        sum_merge(&all, sums[METRIC_TIME]);
         free(prefix);
     }
     write_cell(block, "total-work", ".count", 0, all.count);
-    write_sum(block, "total-work", COLUMN_TIME, &all);
+    write_sum(block, "total-work", METRIC_TIME, &all);
 }
 
 static void write_line(struct block *block, bool names)
@@ -248,18 +233,17 @@ static void write_line(struct block *block, bool names)
     putc('\n', block->stream);
 }
 
-void mmtk_write(FILE *stream, const struct view *view)
+void mmtk_write(FILE *stream, const struct result *result)
 {
-    const struct profile *profile = view->rows->profile;
-    struct block block = {.profile = profile, .stream = stream};
-    gather_packets(&block, view);
+    struct block block = {.result = result, .stream = stream};
+    gather_packets(&block);
     fputs(HEADER "\n", stream);
     write_line(&block, true);
     write_line(&block, false);
 
     uint64_t total_ns = 0;
-    VECTOR_EACH(phase, &profile->phases)
-        total_ns += phase->counts[COLUMN_TIME];
+    VECTOR_EACH(phase, &result->facts.phases)
+        total_ns += phase->counts[METRIC_TIME];
     fputs("Total time: ", stream);
     write_number(stream, total_ns, MILLION_DECIMALS);
     fputs(" ms\n" FOOTER "\n", stream);

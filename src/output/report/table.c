@@ -1,9 +1,7 @@
 /* The report for people. */
-#include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
 
-#include "analysis/query/breakdown.h"
 #include "base/threads/progress.h"
 #include "output/report/output.h"
 #include "output/report/table_parts.h"
@@ -21,234 +19,239 @@ enum {
     CELL_FIRST_EVENT = CELL_FIRST_PERCENTILE + PERCENTILE_COUNT
 };
 
-/* The lines of one root. */
+struct report {
+    struct terminal terminal;
+    const struct result *whole;
+    bool *dropped;           /* by metric */
+    struct spreads *spreads; /* or NULL */
+};
+
+/* The lines of one group. */
 struct section {
-    const struct view *view;
-    const struct view_line *lines;
+    const struct result *result;
+    const struct result_line *lines;
     size_t count;
-    double whole_ns;          /* what percentages are of */
-    uint64_t device_wall_ns;  /* what that of a device's [idle] is of */
     VECTOR(uint32_t) metrics; /* of the cells from CELL_FIRST_EVENT on; the ratios follow */
 };
 
-void table_value(char text[READABLE_SIZE], const struct metric *metric, double value)
+/* Of the total or the self. A run's interval is of the total, and so holds for the self only if they are one.
+ */
+static void add_margin(const struct result *result, char *text, const struct figure *figure, bool of_self)
 {
-    double scaled = value / pow(10, metric->decimals);
-    if (metric->is_energy)
-        readable_amount(text, scaled, metric->unit);
-    else if (metric_is_duration(metric))
-        readable_time(text, value);
-    else if (metric->decimals && scaled < 999.5)
-        snprintf(text, READABLE_SIZE, "%.3g", scaled);
-    else
-        readable_count(text, (uint64_t)fmin(scaled + 0.5, 0x1p63));
+    if (of_self && figure->has_self_margin)
+        table_add_margin(text, (double)figure->self, (double)figure->self_margin);
+    else if (figure->has_interval && (figure->method == METHOD_ESTIMATED || result->facts.runs.count) &&
+             (!of_self || (figure->has_self && figure->self == figure->total)))
+        table_add_margin(
+            text, (double)figure->total,
+            (double)max_u64(excess(figure->high, figure->total), excess(figure->total, figure->low)));
 }
 
-void table_mark(char *text, enum method method, const char *value)
+static void time_cell(const struct result *result, uint32_t row, size_t column, char *text)
 {
-    snprintf(text, GRID_CELL_SIZE, "%s%s", method == METHOD_ESTIMATED ? "~" : "",
-             method == METHOD_UNAVAILABLE ? "n/a" : value);
-}
-
-static double share_of(const struct section *section, const struct row *row, uint64_t ns)
-{
-    if (row->kind == ROW_ALL)
-        return 1;
-    return (double)ns / (row->kind == ROW_IDLE ? (double)section->device_wall_ns : section->whole_ns);
-}
-
-/* A device's kernels share the part of its wall time in which it was busy. Their sum can be far more. */
-static void find_whole(struct section *section)
-{
-    const struct rows *rows = section->view->rows;
-    uint32_t all = section->lines[section->count - 1].row;
-    uint64_t idle_ns = 0;
-    for (const struct view_line *line = section->lines; line < section->lines + section->count; line++)
-        if (rows->rows.items[line->row].kind == ROW_IDLE)
-            idle_ns = rows_figure(rows, line->row, COLUMN_TIME).total;
-    section->whole_ns = (double)excess(rows_figure(rows, all, COLUMN_TIME).total, idle_ns);
-    if (rows->profile->by != BY_DEVICE || !idle_ns)
-        return;
-    section->device_wall_ns = max_u64(rows_figure(rows, all, METRIC_WALL).total, idle_ns + 1);
-    section->whole_ns *= (double)section->device_wall_ns / (double)(section->device_wall_ns - idle_ns);
-}
-
-static void time_cell(const struct section *section, uint32_t row, size_t column, char *text)
-{
-    const struct rows *rows = section->view->rows;
-    const struct row *about = &rows->rows.items[row];
-    struct figure time = rows_figure(rows, row, COLUMN_TIME);
-    bool has_calls = about->kind == ROW_UNIT && about->calls;
+    const struct result_row *about = &result->rows.items[row];
+    struct figure time = result_figure(result, row, METRIC_TIME);
+    bool has_calls = about->kind == ROW_UNIT && time.calls;
     bool async = has_calls && about->async_calls + about->device_calls == about->calls;
     uint64_t time_ns = 0;
+    double share = 0;
     char value[READABLE_SIZE] = "";
-    if (column == CELL_CALLS && about->kind == ROW_UNIT)
-        snprintf(value, sizeof value, has_calls ? "%" PRIu64 : "assists", about->calls);
+    if (column == CELL_CALLS && has_calls)
+        readable_calls(value, figure_real(&time, time.calls));
+    else if (column == CELL_CALLS && about->kind == ROW_UNIT)
+        snprintf(value, sizeof value, "assists");
     else if (column >= CELL_FIRST_PERCENTILE &&
-             rows_percentile(rows, row, percentiles[column - CELL_FIRST_PERCENTILE].percent, &time_ns))
+             result_percentile(result, row, column - CELL_FIRST_PERCENTILE, &time_ns))
         readable_time(value, (double)time_ns);
     else if (column == CELL_TOTAL)
-        readable_time(value, (double)time.total);
+        readable_time(value, figure_real(&time, time.total));
     else if (column == CELL_MEAN && has_calls)
-        readable_time(value, (double)time.total / (double)about->calls);
+        readable_time(value, (double)time.total / (double)time.calls);
     else if (column == CELL_SELF && async)
         snprintf(value, sizeof value, about->device_calls ? "device" : "async");
     else if (column == CELL_SELF && about->kind != ROW_ALL)
-        readable_time(value, (double)time.self);
-    else if (column == CELL_SHARE && section->whole_ns > 0 && !async && !table_leaves_out(rows, row))
-        snprintf(value, sizeof value, "%.1f",
-                 100 * share_of(section, about, section->view->tree ? time.total : time.self));
-    table_mark(text, column == CELL_TOTAL || time.measured ? time.method : METHOD_EXACT,
-               column == CELL_CALLS || time.measured ? value : "");
+        readable_time(value, figure_real(&time, time.self));
+    else if (column == CELL_SHARE && !async && result_share(result, row, !result->query.tree, &share))
+        snprintf(value, sizeof value, "%.1f", 100 * share);
+    bool is_shown = column == CELL_CALLS || time.measured;
+    table_mark(text, column == CELL_TOTAL || (time.measured && value[0]) ? time.method : METHOD_EXACT,
+               is_shown ? value : "");
+    if (value[0] && (column == CELL_TOTAL || (column == CELL_SELF && !async)))
+        add_margin(result, text, &time, column == CELL_SELF);
 }
 
-static void add_margin(char *text, const struct figure *figure)
+static void mean_cell(const struct result_row *about, const struct metric *metric,
+                      const struct figure *figure, char *text)
 {
-    double margin = (double)max_u64(excess(figure->high, figure->total), excess(figure->total, figure->low));
-    double percent = ceil(100 * margin / (double)max_u64(figure->total, 1));
-    snprintf(text + strlen(text), GRID_CELL_SIZE - strlen(text), " +-%.0f%%", percent);
-}
-
-static void mean_cell(const struct rows *rows, uint32_t row, uint32_t metric, char *text)
-{
-    struct figure figure = rows_figure(rows, row, metric);
-    const struct row *about = &rows->rows.items[row];
     char value[READABLE_SIZE] = "";
-    bool is_kernel = about->kind == ROW_UNIT && figure.self && figure.has_self;
-    uint64_t calls =
-        figure.method == METHOD_ESTIMATED ? about->calls - about->filtered_calls : figure.measured;
-    if (is_kernel || (about->kind == ROW_UNIT && !figure.total))
-        table_value(value, &rows->profile->metrics.items[metric],
-                    (double)figure.self / (double)max_u64(calls, 1));
-    table_mark(text, value[0] || !figure.measured ? figure.method : METHOD_EXACT, value);
+    double counted = 1 - (double)about->filtered_calls / (double)max_u64(about->calls, 1);
+    double calls =
+        figure->method == METHOD_ESTIMATED ? (double)figure->calls * counted : (double)figure->measured;
+    if (about->kind == ROW_UNIT && ((figure->self && figure->has_self) || !figure->total))
+        table_value(value, metric, (double)figure->self / fmax(calls, 1));
+    table_mark(text, value[0] || !figure->measured ? figure->method : METHOD_EXACT, value);
+}
+
+static void metric_cell(const struct result *result, uint32_t row, uint32_t place, bool of_self, char *text)
+{
+    const struct metric *metric = &result->metrics.items[place];
+    struct figure figure = result_figure(result, row, place);
+    if (table_is_blank(result, row, &figure))
+        return;
+    if (metric_is_ratio(metric)) {
+        mean_cell(&result->rows.items[row], metric, &figure, text);
+        return;
+    }
+    char value[READABLE_SIZE];
+    table_value(value, metric, figure_real(&figure, of_self ? figure.self : figure.total));
+    table_mark(text, of_self && !figure.has_self ? METHOD_UNAVAILABLE : figure.method, value);
+    add_margin(result, text, &figure, of_self);
 }
 
 static void write_cell(const void *context, size_t line, size_t column, char *text)
 {
     const struct section *section = context;
-    const struct rows *rows = section->view->rows;
+    const struct result *result = section->result;
     uint32_t row = section->lines[line].row;
-    if (column < CELL_FIRST_EVENT) {
-        time_cell(section, row, column, text);
-        return;
-    }
-    bool of_self = !section->view->tree && rows->rows.items[row].kind != ROW_ALL;
+    bool of_self = !result->query.tree && result->rows.items[row].kind != ROW_ALL;
     size_t place = column - CELL_FIRST_EVENT;
-    uint32_t metric = place < section->metrics.count ? section->metrics.items[place] : NO_METRIC;
-    char value[READABLE_SIZE];
-    if (table_is_blank(rows, row, metric)) {
-        text[0] = '\0';
-        return;
-    }
-    if (metric == NO_METRIC) {
-        const struct ratio *ratio = &section->view->ratios.items[place - section->metrics.count];
+    text[0] = '\0';
+    if (column < CELL_FIRST_EVENT) {
+        time_cell(result, row, column, text);
+    } else if (place < section->metrics.count) {
+        uint32_t metric = section->metrics.items[place];
+        metric_cell(result, row, metric, of_self && metric != result->wall, text);
+    } else if (result->rows.items[row].kind != ROW_IDLE) {
+        const struct ratio *ratio = &result->ratios.items[place - section->metrics.count];
         double number = 0;
-        enum method method = ratio_value(ratio, rows, row, of_self, &number);
+        char value[READABLE_SIZE];
+        enum method method = result_ratio(result, row, ratio, of_self, &number);
         snprintf(value, sizeof value, ratio->is_rate ? "%.1f%%" : "%.2f",
                  ratio->is_rate ? 100 * number : number);
         table_mark(text, method, value);
-        return;
     }
-    struct figure figure = rows_figure(rows, row, metric);
-    if (metric_is_ratio(profile_metric_at(rows->profile, metric))) {
-        mean_cell(rows, row, metric, text);
-        return;
-    }
-    of_self &= metric != METRIC_WALL;
-    table_value(value, profile_metric_at(rows->profile, metric),
-                (double)(of_self ? figure.self : figure.total));
-    table_mark(text, of_self && !figure.has_self ? METHOD_UNAVAILABLE : figure.method, value);
-    /* The interval is of the total. */
-    if (figure.method == METHOD_ESTIMATED && figure.has_interval &&
-        (!of_self || (figure.has_self && figure.self == figure.total)))
-        add_margin(text, &figure);
 }
 
-static void print_section(const struct terminal *terminal, struct section *section)
+static void add_columns(struct grid *grid, struct section *section, const struct report *report)
 {
-    const struct view *view = section->view;
-    const struct rows *rows = view->rows;
-    struct grid grid = {.name_heading = rows->by_path && !view->tree ? "path" : "unit",
-                        .cell = write_cell,
-                        .context = section};
+    const struct result *result = section->result;
+    const struct result_group *group = result_group_of(result, section->lines->row);
+    bool shows_wall =
+        result->sort_metric == result->wall || (result->by.divisions & BY_DEVICE && group->idle != NO_ROW);
+    bool has_repeats = report->terminal.width == TERMINAL_UNLIMITED;
+    for (const struct result_line *line = section->lines; line < section->lines + section->count; line++) {
+        shows_wall |= table_has_async_wall(result, line->row);
+        has_repeats |= result->rows.items[line->row].calls > max_u64(result->facts.runs.count, 1);
+    }
+    /* Of a single call, the mean and the percentiles are the total again. */
     static const char *const headings[] = {"calls", "total", "mean", "self", "%"};
     for (size_t i = 0; i < CELL_FIRST_PERCENTILE; i++)
-        *VECTOR_PUSH(&grid.columns) = (struct grid_column){
-            headings[i], i == CELL_MEAN || i == CELL_SHARE ? GRID_OPTIONAL : GRID_NEEDED};
+        grid_add_column(grid, headings[i],
+                        i != CELL_MEAN ? GRID_NEEDED
+                        : has_repeats  ? GRID_OPTIONAL
+                                       : GRID_NEVER);
     for (size_t i = 0; i < PERCENTILE_COUNT; i++)
-        *VECTOR_PUSH(&grid.columns) =
-            (struct grid_column){percentiles[i].name, view->sorts_by_percentile ? GRID_NEEDED : GRID_EXTRA};
-    find_whole(section);
-    bool shows_wall = view->sort_metric == METRIC_WALL || section->device_wall_ns;
-    for (const struct view_line *line = section->lines; line < section->lines + section->count; line++)
-        shows_wall |= table_has_async_wall(rows, line->row);
+        grid_add_column(grid, percentiles[i].name,
+                        result->sorts_by_percentile ? GRID_NEEDED
+                        : has_repeats               ? GRID_EXTRA
+                                                    : GRID_NEVER);
     if (shows_wall) {
-        *VECTOR_PUSH(&section->metrics) = METRIC_WALL;
-        VECTOR_PUSH(&grid.columns)->heading = wall_metric.name;
+        *VECTOR_PUSH(&section->metrics) = result->wall;
+        grid_add_column(grid, result->metrics.items[result->wall].name, GRID_NEEDED);
     }
-    for (size_t i = COLUMN_TIME + 1; i < rows->profile->metrics.count; i++) {
-        if (rows->profile->metrics.items[i].is_domain)
+    const char *scope = result->query.tree ? "total" : "self";
+    for (uint32_t i = 0; i < report->whole->metrics.count; i++) {
+        const struct metric *metric = &report->whole->metrics.items[i];
+        if (metric->is_elapsed || metric->is_domain || report->dropped[i])
             continue;
-        *VECTOR_PUSH(&section->metrics) = (uint32_t)i;
-        VECTOR_PUSH(&grid.columns)->heading = rows->profile->metrics.items[i].name;
+        *VECTOR_PUSH(&section->metrics) = i;
+        grid_add_column(grid, metric->name, GRID_NEEDED)->above = metric_is_ratio(metric) ? "mean" : scope;
     }
-    VECTOR_EACH(ratio, &view->ratios)
-        VECTOR_PUSH(&grid.columns)->heading = ratio->name;
-    for (const struct view_line *line = section->lines; line < section->lines + section->count; line++)
+    VECTOR_EACH(ratio, &result->ratios)
+        grid_add_column(grid, ratio->name, GRID_NEEDED)->above = scope;
+}
+
+static void print_section(const struct report *report, struct section *section)
+{
+    const struct result *result = section->result;
+    bool shows_paths = result_is_by_path(result) && !result->query.tree;
+    struct grid grid = {
+        .name_heading = shows_paths ? "path" : "unit", .cell = write_cell, .context = section};
+    add_columns(&grid, section, report);
+    for (const struct result_line *line = section->lines; line < section->lines + section->count; line++)
         *VECTOR_PUSH(&grid.lines) =
-            (struct grid_line){rows_name(rows, line->row, rows->by_path && !view->tree),
-                               2 * (int)line->indent, rows->rows.items[line->row].kind == ROW_ALL};
-    grid_print(&grid, terminal);
+            (struct grid_line){result_name(result, line->row, shows_paths), 2 * (int)line->indent,
+                               result->rows.items[line->row].kind == ROW_ALL};
+    grid_print(&grid, &report->terminal);
     grid_free(&grid);
     free(section->metrics.items);
 }
 
-static void print_sections(void *context, const struct view *view)
+static void print_part(void *context, const struct result *part)
 {
-    const struct terminal *terminal = context;
-    const struct rows *rows = view->rows;
-    const struct profile *profile = rows->profile;
-    for (size_t first = 0, end = 0; first < view->lines.count; first = end) {
-        while (rows->rows.items[view->lines.items[end++].row].kind != ROW_ALL)
-            continue;
-        const struct root *root = &profile->roots.items[rows->rows.items[view->lines.items[first].row].root];
-        const char *title = root->title ? root->title : profile->by == BY_THREAD ? "no records" : NULL;
+    const struct report *report = context;
+    const struct terminal *terminal = &report->terminal;
+    const struct result_line *lines = part->lines.items;
+    for (size_t first = 0, end = 0; first < part->lines.count; first = end) {
+        uint32_t group = part->rows.items[lines[first].row].group;
+        while (end < part->lines.count && part->rows.items[lines[end].row].group == group)
+            end++;
         putc('\n', terminal->stream);
-        if (profile->by)
-            terminal_say(
-                terminal, terminal->bold,
-                heap_format(title ? "%s %s (%s)" : "%s %s", profile_key_name(profile), root->key, title));
-        print_section(terminal, &(struct section){
-                                    .view = view, .lines = &view->lines.items[first], .count = end - first});
+        if (part->by.count)
+            terminal_say(terminal, terminal->bold, heap_format("%s", part->groups.items[group].heading));
+        print_section(report,
+                      &(struct section){.result = part, .lines = &lines[first], .count = end - first});
     }
-    table_print_coverage(terminal, profile);
+    table_print_coverage(terminal, part);
+    if (report->spreads)
+        spreads_add_part(report->spreads, part);
 }
 
-static void print_breakdown(struct terminal *terminal, struct breakdown *breakdown)
+static void print_with_spreads(struct report *report)
 {
-    const struct run_facts *facts = &breakdown->whole->rows->profile->facts;
-    size_t count = breakdown->by == BY_RANK ? facts->ranks.count : facts->hosts.strings.count;
-    breakdown->only_sort_metric = count > SECTIONS_MAX;
+    const struct result *whole = report->whole;
+    const struct terminal *terminal = &report->terminal;
+    struct spreads spreads;
+    spreads_start(&spreads, whole, true);
+    report->spreads = &spreads;
+    size_t count =
+        whole->query.by.divisions & BY_RANK ? whole->facts.ranks.count : whole->facts.hosts.strings.count;
     fflush(terminal->stream);
-    if (count > SECTIONS_MAX)
+    if (count > SECTIONS_MAX) {
         progress_begin("comparing the parts of the job");
-    breakdown_each(breakdown, count <= SECTIONS_MAX ? print_sections : NULL, terminal);
-    progress_end();
-    table_print_spreads(terminal, breakdown);
+        result_each_part(whole, spreads_add_part, &spreads);
+        progress_end();
+    } else {
+        result_each_part(whole, print_part, report);
+    }
+    table_print_spreads(terminal, &spreads);
+    char *command = table_command(whole);
     if (count > SECTIONS_MAX)
-        terminal_say(terminal, terminal->dim,
-                     heap_format("--format csv has the rows of each %s.", grouping_names[breakdown->by]));
+        terminal_say(
+            terminal, terminal->dim,
+            heap_format("For the rows of each %s: %s --format csv", spreads.dimension->name, command));
+    free(command);
+    spreads_free(&spreads);
+    report->spreads = NULL;
 }
 
-void table_write(FILE *stream, const struct view *view)
+void table_write(FILE *stream, const struct result *result)
 {
-    struct terminal terminal = terminal_of(stream);
-    table_print_header(&terminal, view->rows->profile);
-    if (view->breakdown)
-        print_breakdown(&terminal, view->breakdown);
+    struct report report = {terminal_of(stream), result, .dropped = NULL};
+    table_print_header(&report.terminal, result);
+    if (result->query.slowest) {
+        table_print_spans(&report.terminal, result);
+        return;
+    }
+    report.dropped = heap_zeroed(result->metrics.count, sizeof *report.dropped);
+    for (uint32_t metric = 0; metric < result->metrics.count; metric++)
+        report.dropped[metric] = table_drops(&report.terminal, result, metric);
+    if (spreads_exist(result))
+        print_with_spreads(&report);
     else
-        print_sections(&terminal, view);
+        result_each_part(result, print_part, &report);
     putc('\n', stream);
-    table_print_legend(&terminal, view);
-    table_print_telemetry(&terminal, view->rows->profile);
+    table_print_legend(&report.terminal, result);
+    table_print_telemetry(&report.terminal, &result->facts);
+    free(report.dropped);
 }

@@ -2,7 +2,8 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-#include "analysis/load/health.h"
+#include "base/clock.h"
+#include "base/containers/name_list.h"
 #include "output/report/table_parts.h"
 
 static void print_job(const struct terminal *terminal, const struct run_facts *facts)
@@ -13,10 +14,9 @@ static void print_job(const struct terminal *terminal, const struct run_facts *f
     size_t count = 0;
     VECTOR_EACH(state, &facts->ranks)
         count += *state != RANK_UNKNOWN;
-    char *text =
-        heap_format("%zu rank%s on %zu node%s", count, count == 1 ? "" : "s", nodes, nodes == 1 ? "" : "s");
+    char *text = heap_format("%zu rank%s on %zu node%s", count, plural(count), nodes, plural(nodes));
     for (enum rank_state state = 0; state < RANK_STATE_COUNT; state++) {
-        char *ranks = states[state] ? health_list_ranks(facts, state) : NULL;
+        char *ranks = states[state] ? facts_list_ranks(facts, state) : NULL;
         if (ranks) {
             heap_append(&text, "; ", states[state]);
             heap_append(&text, ": ", ranks);
@@ -26,9 +26,51 @@ static void print_job(const struct terminal *terminal, const struct run_facts *f
     terminal_say(terminal, "", text);
 }
 
-void table_print_header(const struct terminal *terminal, const struct profile *profile)
+static void append_new(char **text, const char *separator, char *more)
 {
-    const struct run_facts *facts = &profile->facts;
+    heap_append(text, separator, more);
+    free(more);
+}
+
+static char *describe_run(const struct result *result)
+{
+    const struct run_facts *facts = &result->facts;
+    char wall[GRID_CELL_SIZE] = "unknown";
+    if (facts->wall_ns)
+        readable_time(wall, (double)facts->wall_ns);
+    if (facts->runs.count > 1)
+        table_add_margin(wall, (double)facts->wall_ns, (double)facts->wall_margin_ns);
+    if (facts->runs.count)
+        return heap_format("%s: %zu run%s of %s wall time", facts->directory, facts->runs.count,
+                           plural(facts->runs.count), wall);
+    char *text =
+        heap_format("%s: %s wall time, %" PRIu64 " span%s on %" PRIu64 " thread%s", facts->directory, wall,
+                    facts->spans, plural(facts->spans), facts->threads, plural(facts->threads));
+    if (facts->dispatches)
+        append_new(
+            &text, ", ",
+            heap_format("%" PRIu64 " dispatch%s", facts->dispatches, facts->dispatches == 1 ? "" : "es"));
+    if (facts->status)
+        append_new(&text, ", ",
+                   heap_format("%s %" PRIu32,
+                               facts->ending == ENDING_SIGNALLED ? "ended by signal" : "exit status",
+                               facts->status));
+    return text;
+}
+
+static void print_window(const struct terminal *terminal, const struct query *query)
+{
+    char *end =
+        query->to_ns ? heap_format("%.9g s", (double)query->to_ns / NS_PER_S) : heap_format("the end");
+    terminal_say(terminal, "",
+                 heap_format("Spans, figures and percentages are of the window from %.9g s to %s.",
+                             (double)query->from_ns / NS_PER_S, end));
+    free(end);
+}
+
+void table_print_header(const struct terminal *terminal, const struct result *result)
+{
+    const struct run_facts *facts = &result->facts;
     char *command = NULL;
     VECTOR_EACH(argument, &facts->command)
         heap_append(&command, " ", *argument);
@@ -36,119 +78,144 @@ void table_print_header(const struct terminal *terminal, const struct profile *p
                  terminal_fit(command ? command : "(unknown command)", terminal->width));
     free(command);
 
-    char wall[READABLE_SIZE];
-    readable_time(wall, (double)facts->wall_ns);
-    char *ending = facts->ending == ENDING_SIGNALLED
-                       ? heap_format(", ended by signal %" PRIu32, facts->status)
-                   : facts->status ? heap_format(", exit status %" PRIu32, facts->status)
-                                   : heap_copy("", 0);
-    char *dispatches = facts->dispatches ? heap_format(", %" PRIu64 " dispatch%s", facts->dispatches,
-                                                       facts->dispatches == 1 ? "" : "es")
-                                         : heap_copy("", 0);
-    terminal_say(terminal, "",
-                 heap_format("%s: %s wall time, %" PRIu64 " span%s on %" PRIu64 " thread%s%s%s%s",
-                             facts->directory, facts->wall_ns ? wall : "unknown", facts->spans,
-                             facts->spans == 1 ? "" : "s", facts->threads, facts->threads == 1 ? "" : "s",
-                             dispatches, ending, facts->complete ? "" : ", incomplete"));
-    free(ending);
-    free(dispatches);
+    char *run = describe_run(result);
+    if (!facts->complete)
+        heap_append(&run, ", ", "incomplete");
+    terminal_say(terminal, "", run);
     if (facts->ranks.count)
         print_job(terminal, facts);
-    if (profile->passes.count > 1)
+    if (facts->schedules.count > 1)
         terminal_say(
             terminal, "",
             heap_format("The command ran %zu times. Each figure is from the first pass that measured it.",
-                        profile->passes.count));
+                        facts->schedules.count));
+    if (result->query.from_ns || result->query.to_ns)
+        print_window(terminal, &result->query);
 }
 
-void table_print_cut(const struct terminal *terminal, uint64_t rows_cut, const char *directory)
+char *table_command(const struct result *result)
 {
-    if (rows_cut)
-        terminal_say(terminal, terminal->dim,
-                     heap_format("%" PRIu64 " more row%s: ergon report %s", rows_cut,
-                                 rows_cut == 1 ? "" : "s", directory));
+    char *command = heap_format("ergon report");
+    heap_append_word(&command, result->facts.directory);
+    heap_append(&command, "", result->query.typed ? result->query.typed : "");
+    return command;
 }
 
-void table_print_coverage(const struct terminal *terminal, const struct profile *profile)
+void table_print_coverage(const struct terminal *terminal, const struct result *result)
 {
-    char *names[2] = {NULL, NULL}; /* by whether the processes have totals */
-    for (uint32_t column = COLUMN_TIME + 1; column < profile->metrics.count; column++) {
-        const struct metric *metric = &profile->metrics.items[column];
-        const struct profile_pass *pass = NULL;
-        VECTOR_EACH(root, &profile->roots)
-            if (!pass && profile_tallies(profile, root->node)[column].measured)
-                pass = &profile->passes.items[root->pass];
-        /* Energy, a device's counters and the program's own belong to no thread. */
-        if (pass && pass->totals[column].is_from_phases && metric->sources & ~(1U << SOURCE_CALLBACK))
-            heap_append(&names[pass->totals[column].known], ", ", metric->name);
-    }
-    for (int has_totals = 0; has_totals < 2; has_totals++) {
-        if (names[has_totals] && profile->by != BY_DEVICE)
+    for (enum coverage coverage = COVERS_THREADS; coverage < COVERS_COMMAND; coverage++) {
+        char *names = NULL;
+        VECTOR_EACH(metric, &result->metrics)
+            if (metric->coverage == coverage)
+                heap_append(&names, ", ", metric->name);
+        if (names && !(result->by.divisions & BY_DEVICE))
             terminal_say(terminal, terminal->dim,
-                         heap_format("For %s, [all] covers only the %s that called ergon.", names[has_totals],
-                                     has_totals ? "processes" : "threads"));
-        free(names[has_totals]);
+                         heap_format("For %s, [all] covers only the %s that called ergon.", names,
+                                     coverage == COVERS_PROCESSES ? "processes" : "threads"));
+        free(names);
     }
 }
 
-void table_print_legend(const struct terminal *terminal, const struct view *view)
+/* Notes the methods of the figures that are shown, and names the columns that are not. */
+static void explain_metrics(char **legend, const struct terminal *terminal, const struct result *result,
+                            bool seen[METHOD_COUNT])
 {
-    const struct profile *profile = view->rows->profile;
-    bool seen[METHOD_COUNT] = {false};
+    struct name_list dropped[2] = {{0}}; /* by whether they were measured */
+    for (uint32_t place = 0; place < result->metrics.count; place++) {
+        const struct metric *metric = &result->metrics.items[place];
+        bool is_dropped = table_drops(terminal, result, place);
+        bool is_measured = false;
+        VECTOR_EACH(line, &result->lines) {
+            struct figure figure = result_figure(result, line->row, place);
+            is_measured |= figure.method != METHOD_UNAVAILABLE;
+            seen[figure.method] |= !is_dropped && !metric->is_domain && place != result->wall &&
+                                   !table_is_blank(result, line->row, &figure);
+        }
+        if (is_dropped)
+            name_list_add(&dropped[is_measured], "%s", metric->name);
+        else if (metric_is_ratio(metric))
+            append_new(legend, " ", heap_format("%s is a mean for each call.", metric->name));
+        else if (metric->unit[0] && !metric->is_energy)
+            append_new(legend, " ", heap_format("%s is in %s.", metric->name, metric->unit));
+    }
+    for (int is_measured = 1; is_measured >= 0; is_measured--) {
+        if (dropped[is_measured].count)
+            append_new(legend, " ",
+                       heap_format(is_measured ? "0 in every row: %s." : "Not measured: %s.",
+                                   dropped[is_measured].text));
+    }
+}
+
+static char *write_legend(const struct terminal *terminal, const struct result *result)
+{
+    const struct run_facts *facts = &result->facts;
     bool has_idle = false;
     bool has_async = false;
-    VECTOR_EACH(line, &view->lines) {
-        has_idle |= table_leaves_out(view->rows, line->row);
-        has_async |= table_has_async_wall(view->rows, line->row);
-        for (uint32_t metric = 0; metric < profile->metrics.count; metric++)
-            seen[rows_figure(view->rows, line->row, metric).method] |=
-                !profile->metrics.items[metric].is_domain && !table_is_blank(view->rows, line->row, metric);
+    VECTOR_EACH(line, &result->lines) {
+        has_idle |= result->rows.items[line->row].kind == ROW_IDLE && !(result->by.divisions & BY_DEVICE);
+        has_async |= table_has_async_wall(result, line->row);
     }
-
     char *legend = NULL;
-    bool has_units = profile->facts.spans || profile->facts.dispatches;
-    if (has_units && profile->metrics.count > 1)
+    if (facts->runs.count)
         heap_append(&legend, " ",
-                    view->tree ? "Events include children."
-                               : "Events are self counts: children are left out.");
+                    facts->runs.count > 1
+                        ? "Figures are means of a run, and +- is their 95% margin between runs."
+                        : "One run gives no margins.");
+    if (facts->spans || facts->dispatches)
+        heap_append(&legend, " ",
+                    result->query.tree
+                        ? "total includes a unit's children, and self does not; % is of total."
+                        : "total includes a unit's children, and self does not; % is of self.");
     if (has_idle)
         heap_append(&legend, " ", "[idle] is other threads waiting between spans; % leaves it out.");
     if (has_async)
         heap_append(&legend, " ",
                     "Async spans can overlap: total adds them up, and wall is while any was open.");
-    if (profile->passes.items[0].paused && !profile->facts.stayed_paused)
+    if (facts->paused && !facts->stayed_paused)
         heap_append(&legend, " ", "The program paused, and [all] leaves its pauses out.");
-    if (profile->by == BY_PHASE)
-        heap_append(&legend, " ",
-                    "The time of [all] is each process's time in the phase, added up. A span counts in each "
-                    "phase that it reaches.");
-    VECTOR_EACH(metric, &profile->metrics) {
-        char *sentence = metric_is_ratio(metric) ? heap_format("%s is a mean for each call.", metric->name)
-                                                 : heap_format("%s is in %s.", metric->name, metric->unit);
-        if (metric_is_ratio(metric) || (metric->unit[0] && !metric->is_energy))
-            heap_append(&legend, " ", sentence);
-        free(sentence);
-    }
+    if (facts->has_phase_totals)
+        heap_append(&legend, " ", "The time of [all] is each process's time in the phase, added up.");
+    if (result->query.by.divisions & BY_PHASE)
+        heap_append(&legend, " ", "A span counts in each phase that it reaches.");
+    bool seen[METHOD_COUNT] = {false};
+    explain_metrics(&legend, terminal, result, seen);
     if (seen[METHOD_DERIVED])
         heap_append(&legend, " ", "CPU time is derived from the clock between readings.");
     if (seen[METHOD_ESTIMATED])
-        heap_append(&legend, " ", "~ is estimated, and +- is its 95% margin where there is one.");
+        heap_append(&legend, " ",
+                    facts->runs.count ? "~ is estimated."
+                                      : "~ is estimated, and +- is its 95% margin where there is one.");
     if (seen[METHOD_MODELLED])
         heap_append(&legend, " ", "The energy of a unit is modelled: it is a share of what the node drew.");
-    if (profile->facts.dropped_segments)
+    if (facts->dropped_segments && !result->query.from_ns && !result->query.to_ns)
         heap_append(&legend, " ", "The oldest detail was dropped for --max-size; the totals are whole.");
     if (seen[METHOD_UNAVAILABLE])
         heap_append(&legend, " ", "n/a is unavailable.");
+    return legend;
+}
+
+void table_print_legend(const struct terminal *terminal, const struct result *result)
+{
+    const struct run_facts *facts = &result->facts;
+    char *legend = write_legend(terminal, result);
     if (legend)
         terminal_say(terminal, terminal->dim, legend);
-    table_print_cut(terminal, view->rows_cut, profile->facts.directory);
-    if (profile->by == BY_DEVICE && !profile->facts.dispatches)
-        terminal_say(terminal, "", heap_format("No dispatch on a device was recorded."));
-    else if (!has_units && !profile->facts.stayed_paused)
+    char *command = table_command(result);
+    if (result->rows_cut)
         terminal_say(
-            terminal, "",
-            heap_format(
-                "No spans were recorded, so these are totals for the whole process. To see units of work, "
-                "mark them with ergon_begin() and ergon_end() from <ergon/ergon.h> and link with -lergon. "
-                "'ergon list' shows the runtimes that are recorded with no change."));
+            terminal, terminal->dim,
+            heap_format("%" PRIu64 " more row%s: %s", result->rows_cut, plural(result->rows_cut), command));
+    free(command);
+    bool has_window = result->query.from_ns || result->query.to_ns;
+    if (result->query.by.divisions & BY_DEVICE && !facts->dispatches)
+        terminal_say(terminal, "", heap_format("No dispatch on a device was recorded."));
+    else if (!facts->spans && !facts->dispatches && !facts->stayed_paused)
+        terminal_say(terminal, "",
+                     heap_format(has_window
+                                     ? "No span was recorded in this window."
+                                     : "No spans were recorded, so these are totals for the whole process. "
+                                       "To see units of work, "
+                                       "mark them with ergon_begin() and ergon_end() from <ergon/ergon.h> "
+                                       "and link with -lergon. "
+                                       "'ergon list' shows the runtimes that are recorded with no change."));
 }

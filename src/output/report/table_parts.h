@@ -2,42 +2,45 @@
 #ifndef ERGON_OUTPUT_REPORT_TABLE_PARTS_H
 #define ERGON_OUTPUT_REPORT_TABLE_PARTS_H
 
-#include "analysis/query/aggregation.h"
-#include "analysis/query/breakdown.h"
+#include "analysis/query/spread.h"
+#include "base/warnings/warning.h"
 #include "output/grid.h"
 
+/* `value` is in the metric's steps. */
 void table_value(char text[READABLE_SIZE], const struct metric *metric, double value);
 
 /* Writes a cell: the value, with what its method adds to it or puts in its place. */
 void table_mark(char *text, enum method method, const char *value);
 
-/* Of percentages. A device's idle time is not left out, or one that does little would look busy. */
-static inline bool table_leaves_out(const struct rows *rows, uint32_t row)
+/* Appends a 95% margin to a cell, as a percentage of the value. */
+void table_add_margin(char *text, double value, double margin);
+
+/* Whether a figure is not missing, but has no meaning. */
+static inline bool table_is_blank(const struct result *result, uint32_t row, const struct figure *figure)
 {
-    return rows->rows.items[row].kind == ROW_IDLE && rows->profile->by != BY_DEVICE;
+    return figure->is_absent ||
+           (result->rows.items[row].kind == ROW_IDLE && figure->method == METHOD_UNAVAILABLE);
 }
 
-/* Where a figure is not missing, but has no meaning. NO_METRIC stands for a ratio. */
-static inline bool table_is_blank(const struct rows *rows, uint32_t row, uint32_t metric)
+static inline bool table_has_async_wall(const struct result *result, uint32_t row)
 {
-    return !rows_has_metric(rows, row, metric) ||
-           (rows->rows.items[row].kind == ROW_IDLE &&
-            (metric == NO_METRIC || rows_figure(rows, row, metric).method == METHOD_UNAVAILABLE));
+    return result->rows.items[row].kind == ROW_UNIT && !result_figure(result, row, result->wall).is_absent;
 }
 
-static inline bool table_has_async_wall(const struct rows *rows, uint32_t row)
-{
-    return rows->rows.items[row].kind == ROW_UNIT && rows_has_metric(rows, row, METRIC_WALL);
-}
+/* Whether a terminal is spared the metric's column, in which every figure would be 0 or n/a. */
+bool table_drops(const struct terminal *terminal, const struct result *result, uint32_t metric);
 
-void table_print_header(const struct terminal *terminal, const struct profile *profile);
+/* The command that printed the table, less --top and --format, for free(). */
+char *table_command(const struct result *result);
+
+void table_print_header(const struct terminal *terminal, const struct result *result);
 
 /* Names the events whose [all] lacks a part of the command. */
-void table_print_coverage(const struct terminal *terminal, const struct profile *profile);
+void table_print_coverage(const struct terminal *terminal, const struct result *result);
 
-void table_print_legend(const struct terminal *terminal, const struct view *view);
-void table_print_cut(const struct terminal *terminal, uint64_t rows_cut, const char *directory);
-void table_print_spreads(const struct terminal *terminal, const struct breakdown *breakdown);
-void table_print_telemetry(const struct terminal *terminal, const struct profile *profile);
+void table_print_legend(const struct terminal *terminal, const struct result *result);
+void table_print_spreads(const struct terminal *terminal, const struct spreads *spreads);
+void table_print_spans(const struct terminal *terminal, const struct result *result);
+void table_print_telemetry(const struct terminal *terminal, const struct run_facts *facts);
 
 #endif

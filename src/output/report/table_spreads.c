@@ -12,61 +12,60 @@ enum {
 };
 
 /* The sum of async spans that overlap is no time that a rank spent. */
-static uint32_t metric_of_line(const struct view *view, size_t line)
+static uint32_t metric_of_line(const struct result *whole, size_t line)
 {
-    const struct row *row = &view->rows->rows.items[view->lines.items[line].row];
-    return view->sort_metric == COLUMN_TIME && row->wall.known && row->async_calls == row->calls
-               ? METRIC_WALL
-               : view->sort_metric;
+    uint32_t row = whole->lines.items[line].row;
+    const struct result_row *about = &whole->rows.items[row];
+    return whole->sort_metric == METRIC_TIME && table_has_async_wall(whole, row) &&
+                   about->async_calls == about->calls
+               ? whole->wall
+               : whole->sort_metric;
 }
 
 static void write_cell(const void *context, size_t line, size_t column, char *text)
 {
-    const struct breakdown *breakdown = context;
-    uint32_t metric = metric_of_line(breakdown->whole, line);
-    struct spread spread = breakdown_spread(breakdown, line, metric);
+    const struct spreads *spreads = context;
+    uint32_t metric = metric_of_line(spreads->whole, line);
+    struct spread spread = spreads_get(spreads, line, metric);
     char value[READABLE_SIZE] = "";
     if (spread.keys && column >= CELL_MIN_AT) {
         text_escape(text, GRID_CELL_SIZE,
-                    breakdown->keys.strings.items[column == CELL_MIN_AT ? spread.min_at : spread.max_at],
+                    spreads->keys.strings.items[column == CELL_MIN_AT ? spread.min_at : spread.max_at],
                     TEXT_TERMINAL);
         return;
     }
     if (spread.keys && column == CELL_IMBALANCE)
         snprintf(value, sizeof value, "%.1f%%", 100 * spread_imbalance(&spread));
     else if (spread.keys)
-        table_value(value, profile_metric_at(breakdown->whole->rows->profile, metric),
+        table_value(value, &spreads->whole->metrics.items[metric],
                     column == CELL_MEAN ? spread_mean(&spread)
                                         : (double)(column == CELL_MIN ? spread.min : spread.max));
     table_mark(text, spread.keys ? spread.method : METHOD_UNAVAILABLE, value);
 }
 
-void table_print_spreads(const struct terminal *terminal, const struct breakdown *breakdown)
+void table_print_spreads(const struct terminal *terminal, const struct spreads *spreads)
 {
     static const char *const headings[CELL_COUNT] = {"min", "mean", "max", "imbalance", "min at", "max at"};
-    const struct view *view = breakdown->whole;
-    const struct rows *rows = view->rows;
-    bool shows_paths = rows->by_path && !view->tree;
-    size_t count = breakdown->keys.strings.count;
+    const struct result *whole = spreads->whole;
+    bool shows_paths = result_is_by_path(whole) && !whole->query.tree;
+    size_t count = spreads->keys.strings.count;
     putc('\n', terminal->stream);
     terminal_say(terminal, terminal->bold,
-                 heap_format("total %s over %zu %s%s",
-                             profile_metric_at(rows->profile, view->sort_metric)->name, count,
-                             grouping_names[breakdown->by], count == 1 ? "" : "s"));
+                 heap_format("total %s over %zu %s%s", whole->metrics.items[whole->sort_metric].name, count,
+                             spreads->dimension->name, plural(count)));
     struct grid grid = {
-        .name_heading = shows_paths ? "path" : "unit", .cell = write_cell, .context = breakdown};
+        .name_heading = shows_paths ? "path" : "unit", .cell = write_cell, .context = spreads};
     for (size_t i = 0; i < CELL_COUNT; i++)
-        *VECTOR_PUSH(&grid.columns) =
-            (struct grid_column){headings[i], i == CELL_MIN_AT ? GRID_OPTIONAL : GRID_NEEDED};
-    VECTOR_EACH(line, &view->lines)
-        *VECTOR_PUSH(&grid.lines) =
-            (struct grid_line){rows_name(rows, line->row, shows_paths), 2 * (int)line->indent,
-                               rows->rows.items[line->row].kind == ROW_ALL};
+        grid_add_column(&grid, headings[i], i == CELL_MIN_AT ? GRID_OPTIONAL : GRID_NEEDED);
+    bool has_wall = false;
+    VECTOR_EACH(line, &whole->lines) {
+        *VECTOR_PUSH(&grid.lines) = (struct grid_line){
+            line->indent ? result_name(whole, line->row, false) : result_full_name(whole, line->row),
+            2 * (int)line->indent, whole->rows.items[line->row].kind == ROW_ALL};
+        has_wall |= metric_of_line(whole, (size_t)(line - whole->lines.items)) != whole->sort_metric;
+    }
     grid_print(&grid, terminal);
     grid_free(&grid);
-    bool has_wall = false;
-    for (size_t line = 0; line < view->lines.count; line++)
-        has_wall |= metric_of_line(view, line) != view->sort_metric;
     terminal_say(terminal, terminal->dim,
                  heap_format("Imbalance is how far the max is above the mean. --sort chooses the metric.%s",
                              has_wall ? " Async spans are compared by wall." : ""));

@@ -13,24 +13,24 @@ struct lines {
     bool merges_nodes;
 };
 
-static void write_amount(char *text, double amount, const char *unit)
+static void write_quantity(char *text, double value, const char *unit)
 {
     if (unit[0] == '%')
-        snprintf(text, GRID_CELL_SIZE, "%.1f%%", amount);
+        snprintf(text, GRID_CELL_SIZE, "%.1f%%", value);
     else
-        readable_amount(text, amount, unit);
+        readable_quantity(text, value, unit);
 }
 
 static void write_reading(const void *context, size_t line, size_t column, char *text)
 {
     const struct telemetry *channel = &((const struct lines *)context)->channels.items[line];
     const struct quantity_unit *unit = &quantity_units[channel->quantity];
-    const double amounts[] = {channel->total, channel->mean, channel->min, channel->max};
+    const double values[] = {channel->total, channel->mean, channel->min, channel->max};
     text[0] = '\0';
-    if (column == ARRAY_SIZE(amounts))
+    if (column == ARRAY_SIZE(values))
         text_escape(text, GRID_CELL_SIZE, channel->sensor, TEXT_TERMINAL);
     else if (column || quantity_is_counter(channel->quantity))
-        write_amount(text, amounts[column], column ? unit->of_mean : unit->of_total);
+        write_quantity(text, values[column], column ? unit->of_mean : unit->of_total);
 }
 
 static void write_fit(const void *context, size_t line, size_t column, char *text)
@@ -44,7 +44,7 @@ static void write_fit(const void *context, size_t line, size_t column, char *tex
     else if (column < 2)
         snprintf(text, GRID_CELL_SIZE, "%.*f", column ? 3 : 0, figures[column]);
     else
-        write_amount(text, figures[column], column == 3 ? "W" : "%");
+        write_quantity(text, figures[column], column == 3 ? "W" : "%");
 }
 
 static void print_grid(const struct terminal *terminal, const struct lines *lines, struct grid grid,
@@ -53,9 +53,9 @@ static void print_grid(const struct terminal *terminal, const struct lines *line
     if (!lines->channels.count)
         return;
     for (; *headings; headings++)
-        VECTOR_PUSH(&grid.columns)->heading = *headings;
+        grid_add_column(&grid, *headings, GRID_NEEDED);
     VECTOR_EACH(channel, &lines->channels)
-        VECTOR_PUSH(&grid.lines)->label =
+        VECTOR_PUSH(&grid.lines)->name =
             heap_format("%s%s%s %s%s", lines->names_nodes ? channel->node : "", lines->names_nodes ? " " : "",
                         channel->part, channel->name, channel->in_total ? " *" : "");
     grid.context = lines;
@@ -64,10 +64,10 @@ static void print_grid(const struct terminal *terminal, const struct lines *line
     grid_free(&grid);
 }
 
-static void gather(struct lines *lines, const struct profile *profile)
+static void gather(struct lines *lines, const struct run_facts *facts)
 {
     struct string_set keys = {0};
-    VECTOR_EACH(channel, &profile->telemetry) {
+    VECTOR_EACH(channel, &facts->telemetry) {
         char *key = heap_format("%s\n%s\n%s\n%s\n%d", lines->merges_nodes ? "" : channel->node,
                                 channel->sensor, channel->part, channel->name, channel->in_total);
         uint32_t line = string_set_add(&keys, key);
@@ -105,12 +105,12 @@ static void print_notes(const struct terminal *terminal, const struct lines *lin
                      heap_format("Totals are of all nodes, and the other figures of one."));
 }
 
-void table_print_telemetry(const struct terminal *terminal, const struct profile *profile)
+void table_print_telemetry(const struct terminal *terminal, const struct run_facts *facts)
 {
-    size_t nodes = profile->facts.hosts.strings.count;
+    size_t nodes = facts->hosts.strings.count;
     struct lines lines = {.names_nodes = nodes > 1 && nodes <= NODES_APART_MAX,
                           .merges_nodes = nodes > NODES_APART_MAX};
-    gather(&lines, profile);
+    gather(&lines, facts);
     print_grid(terminal, &lines, (struct grid){.name_heading = "telemetry", .cell = write_reading},
                (const char *const[]){"total", "mean", "min", "max", "sensor", NULL});
     print_notes(terminal, &lines);

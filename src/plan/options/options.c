@@ -12,7 +12,6 @@
 #define FIRST_LONG_CODE 256
 #define HELP_COLUMN 26
 #define HELP_WIDTH (80 - HELP_COLUMN)
-#define PLAIN_IN_SHELL "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789-_+=/.,:@%"
 
 const struct option_spec options_help = {"help", 'h', .help = "print this help"};
 
@@ -44,7 +43,7 @@ char *options_describe(const struct option_spec *option)
             heap_append(&text, "\n", option_choice(option, i));
             heap_append(&text, help ? ": " : "", help ? help : "");
         }
-    } else if (option->type == VALUE_CHOICE) {
+    } else if (option->type == VALUE_CHOICE || (option->type == VALUE_LIST && option->choices)) {
         char choices[OPTION_CAUSE_SIZE];
         option_list_choices(option, true, choices);
         heap_append(&text, ": ", choices);
@@ -230,15 +229,6 @@ const char *options_typed(const struct command_line *line, const char *name)
     return text;
 }
 
-void options_append_word(char **text, const char *word)
-{
-    const char *quote = word[0] && !word[strspn(word, PLAIN_IN_SHELL)] ? "" : "'";
-    heap_append(text, " ", quote);
-    for (const char *next = word; *next; next++)
-        heap_append(text, "", *next == '\'' ? "'\\''" : (char[]){*next, '\0'});
-    heap_append(text, "", quote);
-}
-
 char *options_repeat(const struct command_line *line, const char *const *left_out)
 {
     char *text = heap_format("%s", "");
@@ -250,7 +240,7 @@ char *options_repeat(const struct command_line *line, const char *const *left_ou
             continue;
         heap_append(&text, " --", typed->option->name);
         if (typed->option->argument)
-            options_append_word(&text, typed->text);
+            heap_append_word(&text, typed->text);
     }
     return text;
 }

@@ -47,9 +47,6 @@ const char *options_typed(const struct command_line *line, const char *name);
  * names without their dashes, and ends with NULL. */
 char *options_repeat(const struct command_line *line, const char *const *left_out);
 
-/* Appends a space, unless `*text` is NULL, and `word`, in quotes if a shell needs them. */
-void options_append_word(char **text, const char *word);
-
 void options_print_help(const struct command_spec *command);
 
 /* Returns the option's help with its choices and preset, for free(). */

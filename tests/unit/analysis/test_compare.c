@@ -136,15 +136,35 @@ struct experiment {
     double share;             /* of that unit in the base's time, unless it is 0 */
 };
 
-static char labels[UNITS][8];
+static char names[UNITS][8];
 
-static void add_time(struct series *series, const char *label, enum row_kind kind, double ns)
+/* A run's figures, by row. The last row is [all]. */
+static double times_ns[UNITS + 1];
+
+static struct figure time_of(const struct result *run, uint32_t row, uint32_t metric)
 {
-    struct figure figure = {METHOD_EXACT, .measured = 1, .total = (uint64_t)ns, true, (uint64_t)ns};
-    struct series_unit *unit = series_add_unit(series, label, kind, 1);
-    series_add_figure(series, unit, COLUMN_TIME, &figure);
-    if (kind == ROW_ALL)
-        series_add_figure(series, unit, METRIC_WALL, &figure);
+    uint64_t ns = (uint64_t)times_ns[row];
+    if (metric == run->wall && row < UNITS)
+        return (struct figure){.is_absent = true};
+    return (struct figure){METHOD_EXACT, .has_self = true, .measured = 1, .total = ns, .self = ns};
+}
+
+static const struct result *run_of_times(void)
+{
+    static const struct result_source source = {.figure = time_of};
+    static struct result run = {.source = &source};
+    if (run.rows.count)
+        return &run;
+    result_take_metric(&run, &(struct metric){"time", "time", .is_elapsed = true});
+    result_take_metric(&run, &(struct metric){WALL_METRIC, "time", .is_elapsed = true});
+    VECTOR_PUSH(&run.groups)->heading = "";
+    VECTOR_PUSH(&run.steps)->unit = "";
+    for (uint32_t unit = 0; unit < UNITS; unit++) {
+        *VECTOR_PUSH(&run.steps) = (struct path_step){names[unit], .depth = 1};
+        result_add_row(&run, (struct result_row){ROW_UNIT, .step = unit + 1, .parent = NO_ROW, .calls = 1});
+    }
+    result_add_row(&run, (struct result_row){ROW_ALL, .parent = NO_ROW, .calls = 1});
+    return &run;
 }
 
 static void make_series(struct series *series, const struct experiment *experiment, enum side side,
@@ -160,16 +180,13 @@ static void make_series(struct series *series, const struct experiment *experime
         costs[planted] = others * experiment->share / (1 - experiment->share);
     costs[planted] *= side == SIDE_NEW ? 1 + experiment->rise : 1;
     *series = (struct series){0};
-    profile_start(&series->about, BY_NOTHING);
     while (series->runs < experiment->runs[side]) {
-        series->runs++;
-        double whole = 0;
+        times_ns[UNITS] = 0;
         for (int unit = 0; unit < UNITS; unit++) {
-            double ns = costs[unit] * experiment->noise();
-            add_time(series, labels[unit], ROW_UNIT, ns);
-            whole += ns;
+            times_ns[unit] = costs[unit] * experiment->noise();
+            times_ns[UNITS] += times_ns[unit];
         }
-        add_time(series, "[all]", ROW_ALL, whole);
+        series_add_run(series, run_of_times());
     }
 }
 
@@ -182,10 +199,10 @@ static bool trial_fails(const struct experiment *experiment, int planted)
     struct comparison_options options = {.gates = {&(struct gate){"time", experiment->threshold}, 1, 1}};
     struct comparison comparison = {{&sides[SIDE_BASE], &sides[SIDE_NEW]}, .options = &options};
     assert_null(comparison_build(&comparison));
-    assert_int_equal(comparison.metrics.items[COLUMN_TIME].gated, UNITS + 1);
+    assert_int_equal(comparison.metrics.items[METRIC_TIME].gated, UNITS + 1);
     bool fails = (experiment->rise == 0 || experiment->share > 0) && comparison.outcome == OUTCOME_FAIL;
-    VECTOR_EACH(change, &comparison.metrics.items[COLUMN_TIME].changes)
-        fails |= change->outcome == OUTCOME_FAIL && strcmp(change->label, labels[planted]) == 0;
+    VECTOR_EACH(change, &comparison.metrics.items[METRIC_TIME].changes)
+        fails |= change->outcome == OUTCOME_FAIL && strcmp(change->name, names[planted]) == 0;
     comparison_free(&comparison);
     for (enum side side = 0; side < SIDE_COUNT; side++)
         series_free(&sides[side]);
@@ -195,7 +212,7 @@ static bool trial_fails(const struct experiment *experiment, int planted)
 static double share_failing(struct experiment experiment)
 {
     for (int unit = 0; unit < UNITS; unit++)
-        snprintf(labels[unit], sizeof labels[unit], "u%d", unit);
+        snprintf(names[unit], sizeof names[unit], "u%d", unit);
     srand48(1);
     int failures = 0;
     for (int trial = 0; trial < experiment.trials; trial++)

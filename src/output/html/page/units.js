@@ -200,7 +200,7 @@ function startUnits(data) {
       },
       ...durationColumns(units),
       ...metrics.flatMap((other, index) =>
-        index === metric || other.domain ? [] : figureColumn(other, index, "total", other.name),
+        index === metric || other.domain ? [] : figureColumn(other, index, "total", `total ${other.name}`),
       ),
       ...ratioColumns(units),
     ];

@@ -1,4 +1,4 @@
-#include "analysis/estimate/uncounted_dispatches.h"
+#include "analysis/load/uncounted_dispatches.h"
 
 #include <stdlib.h>
 

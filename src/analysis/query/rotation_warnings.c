@@ -1,4 +1,4 @@
-#include "analysis/estimate/rotation_warnings.h"
+#include "analysis/query/rotation_warnings.h"
 
 #include <stdlib.h>
 
@@ -40,10 +40,10 @@ static enum trouble trouble_of(const struct rows *rows, uint32_t row, uint32_t c
     return figure.doubtful ? DOUBTFUL : TROUBLE_COUNT;
 }
 
-static void warn_of_rows(struct profile *profile)
+static void warn_of_rows(struct string_set *warnings, const struct profile *profile)
 {
     struct rows rows;
-    rows_build(&rows, profile, false);
+    rows_build(&rows, profile, false, false);
     struct name_list lists[TROUBLE_COUNT] = {{0}};
     struct string_set named = {0};
     for (uint32_t row = 0; row < rows.rows.count; row++) {
@@ -51,24 +51,24 @@ static void warn_of_rows(struct profile *profile)
             enum trouble trouble = trouble_of(&rows, row, column);
             if (trouble == TROUBLE_COUNT)
                 continue;
-            char *label = rows_name(&rows, row, false);
+            const struct node *node = &profile->tree.nodes.items[rows.rows.items[row].node];
             char *item =
-                heap_format("%d'%.200s' (%s)", (int)trouble, label, profile->metrics.items[column].name);
+                heap_format("%d'%.200s%s' (%s)", (int)trouble, profile->units.strings.items[node->unit],
+                            row_state_suffix(row_state_of(node->kind)), profile->metrics.items[column].name);
             if (!string_set_find(&named, item))
                 name_list_add(&lists[trouble], "%s", item + 1);
             string_set_add(&named, item);
             free(item);
-            free(label);
         }
     }
     for (enum trouble trouble = 0; trouble < TROUBLE_COUNT; trouble++)
         if (lists[trouble].count)
-            warnings_add(&profile->warnings, warning_rows[trouble], lists[trouble].text);
+            warnings_add(warnings, warning_rows[trouble], lists[trouble].text);
     string_set_free(&named);
     rows_free(&rows);
 }
 
-static void warn_if_all_filtered(struct profile *profile)
+static void warn_if_all_filtered(struct string_set *warnings, const struct profile *profile)
 {
     int64_t filtered = 0;
     VECTOR_EACH(node, &profile->tree.nodes) {
@@ -77,15 +77,15 @@ static void warn_if_all_filtered(struct profile *profile)
         filtered += node->kind == SPAN_DISPATCH ? 0 : node->filtered_calls;
     }
     if (filtered)
-        warnings_add(&profile->warnings, WARN_ALL_FILTERED);
+        warnings_add(warnings, WARN_ALL_FILTERED);
 }
 
-void warn_of_rotation(struct profile *profile)
+void warn_of_rotation(struct string_set *warnings, const struct profile *profile)
 {
-    warn_if_all_filtered(profile);
+    warn_if_all_filtered(warnings, profile);
     if (sites_width(&profile->tree.sites))
-        warn_of_rows(profile);
+        warn_of_rows(warnings, profile);
     VECTOR_EACH(pass, &profile->passes)
         if (pass->schedule.picks_iterations)
-            warnings_add(&profile->warnings, WARN_CHOSEN_ITERATIONS_ONLY);
+            warnings_add(warnings, WARN_CHOSEN_ITERATIONS_ONLY);
 }

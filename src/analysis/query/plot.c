@@ -1,4 +1,4 @@
-#include "output/html/plot.h"
+#include "analysis/query/plot.h"
 
 #include <math.h>
 

@@ -1,6 +1,6 @@
 /* Allows for the dispatches that should have counted an event that stays on, and could not. */
-#ifndef ERGON_ANALYSIS_ESTIMATE_UNCOUNTED_DISPATCHES_H
-#define ERGON_ANALYSIS_ESTIMATE_UNCOUNTED_DISPATCHES_H
+#ifndef ERGON_ANALYSIS_LOAD_UNCOUNTED_DISPATCHES_H
+#define ERGON_ANALYSIS_LOAD_UNCOUNTED_DISPATCHES_H
 
 #include "analysis/load/profile.h"
 

@@ -1,6 +1,6 @@
 /* Values over time, as a fixed number of points that widen as time goes on. */
-#ifndef ERGON_OUTPUT_HTML_PLOT_H
-#define ERGON_OUTPUT_HTML_PLOT_H
+#ifndef ERGON_ANALYSIS_QUERY_PLOT_H
+#define ERGON_ANALYSIS_QUERY_PLOT_H
 
 #include <stdint.h>
 

@@ -1,0 +1,203 @@
+/* A run as the source of a result table. */
+#include "analysis/query/query.h"
+
+#include <stdlib.h>
+
+#include "analysis/load/load.h"
+#include "analysis/query/figure.h"
+#include "analysis/query/ratios.h"
+#include "analysis/query/rotation_warnings.h"
+#include "analysis/query/slowest.h"
+#include "base/clock.h"
+
+struct source {
+    struct profile own; /* empty if the rows are of another source's */
+    struct rows rows;
+};
+
+static const struct rows *rows_of(const struct result *result)
+{
+    return &((const struct source *)result->state)->rows;
+}
+
+static struct figure figure_of(const struct result *result, uint32_t row, uint32_t metric)
+{
+    return rows_figure(rows_of(result), result->rows.items[row].source,
+                       metric == result->wall ? METRIC_WALL : metric);
+}
+
+static enum method ratio_of(const struct result *result, uint32_t row, const struct ratio *ratio,
+                            bool of_self, double *value)
+{
+    return ratio_value(ratio, rows_of(result), result->rows.items[row].source, of_self, value);
+}
+
+static void free_source(void *state)
+{
+    struct source *source = state;
+    rows_free(&source->rows);
+    profile_free(&source->own);
+    free(source);
+}
+
+static void each_part(const struct result *whole, part_visitor *visit, void *context);
+
+static const struct result_source of_run = {figure_of, ratio_of, each_part, free_source};
+
+/* By unit, for free(): whether it runs directly inside one that other threads assist. */
+static bool *find_inside_assisted(const struct profile *profile)
+{
+    const struct node *nodes = profile->tree.nodes.items;
+    bool *assisted = heap_zeroed(profile->units.strings.count, sizeof *assisted);
+    bool *inside = heap_zeroed(profile->units.strings.count, sizeof *inside);
+    for (uint32_t number = 1; number < profile->tree.nodes.count; number++)
+        for (size_t column = 0; nodes[number].kind == SPAN_ASSIST && column < profile->metrics.count;
+             column++)
+            assisted[nodes[number].unit] |= profile_tallies(profile, number)[column].self != 0;
+    VECTOR_EACH(node, &profile->tree.nodes)
+        if (node->depth > 1 && assisted[nodes[node->parent].unit])
+            inside[node->unit] = true;
+    free(assisted);
+    return inside;
+}
+
+/* A group is a root of the profile, and a step is a node, under the same numbers. */
+static void add_groups_and_steps(struct result *result, const struct profile *profile)
+{
+    VECTOR_EACH(root, &profile->roots) {
+        struct result_group *group = VECTOR_PUSH(&result->groups);
+        *group =
+            (struct result_group){.heading = root->heading, .all = NO_ROW, .outside = NO_ROW, .idle = NO_ROW};
+        memcpy(group->keys, root->keys, sizeof group->keys);
+    }
+    const struct node *nodes = profile->tree.nodes.items;
+    VECTOR_EACH(node, &profile->tree.nodes)
+        *VECTOR_PUSH(&result->steps) =
+            node->depth ? (struct path_step){profile->units.strings.items[node->unit],
+                                             nodes[node->parent].depth ? node->parent : 0, node->depth}
+                        : (struct path_step){.unit = ""};
+}
+
+static void add_rows(struct result *result, const struct rows *rows)
+{
+    const struct profile *profile = rows->profile;
+    bool *inside_assisted = find_inside_assisted(profile);
+    uint32_t *shown = heap_zeroed(rows->rows.count, sizeof *shown);
+    for (uint32_t number = 0; number < rows->rows.count; number++) {
+        const struct row *row = &rows->rows.items[number];
+        const struct node *node = &profile->tree.nodes.items[row->node];
+        if (!row->repeats)
+            shown[number] = result_add_row(
+                result, (struct result_row){
+                            .kind = row->kind,
+                            .state = row_state_of(node->kind),
+                            .group = row->root,
+                            .step = row->kind == ROW_UNIT ? row->node : 0,
+                            .parent = row->parent,
+                            .source = number,
+                            .calls = row->calls,
+                            .async_calls = row->async_calls,
+                            .device_calls = row->device_calls,
+                            .filtered_calls = row->filtered_calls,
+                            .async_ns = row->async_ns,
+                            .is_inside_assisted = row->kind == ROW_UNIT && inside_assisted[node->unit],
+                            .durations = row->durations,
+                        });
+    }
+    VECTOR_EACH(row, &result->rows)
+        row->parent = row->parent == NO_ROW ? NO_ROW : shown[row->parent];
+    VECTOR_EACH(span, &profile->slowest)
+        *VECTOR_PUSH(&result->spans) =
+            (struct single_span){shown[rows->row_of_node[span->node]], span->start_ns, span->time_ns};
+    free(shown);
+    free(inside_assisted);
+}
+
+static struct source *start(struct result *result, const struct query *query)
+{
+    *result =
+        (struct result){.query = *query, .source = &of_run, .state = heap_zeroed(1, sizeof(struct source))};
+    result->query.by.divisions |= query->tree ? BY_PATH : 0;
+    return result->state;
+}
+
+static void build(struct result *result, const struct profile *profile)
+{
+    struct source *source = result->state;
+    unsigned by_path = result->query.by.divisions & BY_PATH;
+    rows_build(&source->rows, profile, by_path, result->query.keeps_passes_apart || result->query.slowest);
+    result->by = profile->by;
+    result->by.divisions = (profile->by.divisions & ~(unsigned)BY_PATH) | by_path;
+    result->facts = profile->facts;
+    VECTOR_EACH(metric, &profile->metrics)
+        *VECTOR_PUSH(&result->metrics) = *metric;
+    result->wall = (uint32_t)result->metrics.count;
+    *VECTOR_PUSH(&result->metrics) = (struct metric){.name = WALL_METRIC,
+                                                     .generic = "time",
+                                                     .note = "",
+                                                     .unit = "",
+                                                     .available = true,
+                                                     .is_elapsed = true};
+    result->ratios = ratios_find(profile);
+    add_groups_and_steps(result, profile);
+    add_rows(result, &source->rows);
+}
+
+static struct load_request request_for(const struct query *query)
+{
+    return (struct load_request){query->by, query->from_ns, query->to_ns, query->slowest};
+}
+
+static void each_part(const struct result *whole, part_visitor *visit, void *context)
+{
+    const struct profile *profile = rows_of(whole)->profile;
+    struct load_request request = request_for(&whole->query);
+    struct host_queue queue;
+    free(load_open_queue(&queue, profile, &request));
+    while (host_queue_has_more(&queue)) {
+        struct result part;
+        struct source *source = start(&part, &whole->query);
+        profile_load_part(&source->own, profile, &request, &queue);
+        estimates_build(&source->own);
+        build(&part, &source->own);
+        if (whole->lines.count)
+            free(result_arrange(&part));
+        visit(context, &part);
+        result_free(&part);
+    }
+    host_queue_close(&queue);
+}
+
+/* The grouping of the whole table. Where it has parts, that is what the parts have in common, so that they
+ * can be compared. No two ranks have the same thread or device. */
+static struct grouping grouping_of_whole(const struct grouping *by)
+{
+    return by->divisions & BY_JOB_PART ? grouping_without(by, BY_JOB_PART | BY_PROCESS | BY_DEVICE) : *by;
+}
+
+char *query_run(struct result *result, const char *directory, const struct query *query)
+{
+    struct source *source = start(result, query);
+    struct load_request request = request_for(query);
+    request.by = grouping_of_whole(&query->by);
+    char *error = profile_load(&source->own, directory, &request);
+    if (error)
+        return error;
+    const struct run_facts *facts = &source->own.facts;
+    if (facts->wall_ns && query->from_ns >= facts->wall_ns)
+        return heap_format("--from is too late: the command %s for only %.3f s",
+                           facts->is_running ? "has run" : "ran", (double)facts->wall_ns / NS_PER_S);
+    estimates_build(&source->own);
+    build(result, &source->own);
+    string_set_add_all(&result->warnings, &source->own.warnings);
+    warn_of_rotation(&result->warnings, &source->own);
+    if (query->slowest)
+        slowest_gather(result);
+    return NULL;
+}
+
+void query_again(struct result *result, const struct result *first, const struct query *query)
+{
+    start(result, query);
+    build(result, rows_of(first)->profile);
+}

@@ -1,0 +1,16 @@
+/* Asks a run a question, and gets a result table. */
+#ifndef ERGON_ANALYSIS_QUERY_QUERY_H
+#define ERGON_ANALYSIS_QUERY_QUERY_H
+
+#include "analysis/query/result.h"
+
+/* Reads the run. The rows are not yet arranged. Returns NULL, or a message for free(). Free the result either
+ * way. */
+char *query_run(struct result *result, const char *directory, const struct query *query);
+
+/* Asks again, without reading the run again. `first` must come from query_run() with no dimension that has
+ * keys, and outlive `result`. The query may differ in being by path, and in the dimensions that divide a job.
+ */
+void query_again(struct result *result, const struct result *first, const struct query *query);
+
+#endif

@@ -1,0 +1,48 @@
+/* How figures are written for people. */
+#include <math.h>
+
+#include "output/report/table_parts.h"
+
+void table_value(char text[READABLE_SIZE], const struct metric *metric, double value)
+{
+    double scaled = value / pow(10, metric->decimals);
+    if (metric->is_energy)
+        readable_quantity(text, scaled, metric->unit);
+    else if (metric_is_duration(metric))
+        readable_time(text, value);
+    else if (metric->decimals && scaled < 999.5)
+        snprintf(text, READABLE_SIZE, "%.3g", scaled);
+    else if (scaled < 99.95)
+        readable_calls(text, scaled);
+    else
+        readable_count(text, (uint64_t)fmin(scaled + 0.5, 0x1p63));
+}
+
+void table_mark(char *text, enum method method, const char *value)
+{
+    snprintf(text, GRID_CELL_SIZE, "%s%s", method == METHOD_ESTIMATED ? "~" : "",
+             method == METHOD_UNAVAILABLE ? "n/a" : value);
+}
+
+/* One that is not 0 never reads as 0. */
+void table_add_margin(char *text, double value, double margin)
+{
+    double percent = 100 * margin / fmax(value, 1);
+    if (value > 0 || margin > 0)
+        snprintf(text + strlen(text), GRID_CELL_SIZE - strlen(text), " +-%.*f%%",
+                 percent > 0 && percent<0.95, percent> 0 ? fmax(percent, 0.1) : 0);
+}
+
+bool table_drops(const struct terminal *terminal, const struct result *result, uint32_t metric)
+{
+    const struct metric *about = &result->metrics.items[metric];
+    if (terminal->width == TERMINAL_UNLIMITED || about->is_elapsed || about->is_domain ||
+        metric == result->sort_metric)
+        return false;
+    VECTOR_EACH(line, &result->lines) {
+        struct figure figure = result_figure(result, line->row, metric);
+        if (figure.total || figure.high)
+            return false;
+    }
+    return true;
+}

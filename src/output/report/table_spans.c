@@ -1,0 +1,34 @@
+/* The table of the slowest spans. */
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "base/clock.h"
+#include "output/report/table_parts.h"
+
+static void write_cell(const void *context, size_t line, size_t column, char *text)
+{
+    const struct single_span *span = &((const struct result *)context)->spans.items[line];
+    if (column)
+        readable_time(text, (double)span->time_ns);
+    else
+        snprintf(text, GRID_CELL_SIZE, "%.6f s", (double)span->start_ns / NS_PER_S);
+}
+
+void table_print_spans(const struct terminal *terminal, const struct result *result)
+{
+    struct grid grid = {
+        .name_heading = result_is_by_path(result) ? "path" : "unit", .cell = write_cell, .context = result};
+    grid_add_column(&grid, "start", GRID_NEEDED);
+    grid_add_column(&grid, "time", GRID_NEEDED);
+    VECTOR_EACH(span, &result->spans)
+        VECTOR_PUSH(&grid.lines)->name = result_full_name(result, span->row);
+    putc('\n', terminal->stream);
+    grid_print(&grid, terminal);
+    grid_free(&grid);
+    putc('\n', terminal->stream);
+    terminal_say(terminal, terminal->dim,
+                 heap_format(result->spans.count
+                                 ? "Each row is one span, and its time includes its children. "
+                                   "Starts count from the start of the command."
+                                 : "There is no span to list."));
+}
