@@ -54,9 +54,11 @@ static unsigned number_note(struct listing *listing, const char *note)
 {
     char text[EVENT_NOTE_SIZE];
     text_copy(text, sizeof text, note);
-    char *pointer_to_here = strstr(text, "; " CAUSE_SEE_LIST);
-    if (pointer_to_here)
-        *pointer_to_here = '\0';
+    /* The hint, which ends a note, is to run this command. */
+    for (struct warning_part part = {0}; warning_next_part(note, &part);)
+        if (strcmp(part.name, "hint") == 0)
+            text[part.start - note - strlen("; ")] = '\0';
+    warning_text(text, sizeof text, text);
 
     for (unsigned i = 0; i < listing->note_count; i++)
         if (strcmp(listing->notes[i], text) == 0)
@@ -242,10 +244,11 @@ static void print_hints(const struct listing *listing, size_t width)
     if (listing->summarised)
         print_wrapped("", "'ergon list --all' names every unavailable event.", width);
     for (const struct catalogue_section *section = catalogue_sections; section->kind; section++) {
-        const char *obstacle = section->obstacle ? section->obstacle() : NULL;
+        char cause[EVENT_NOTE_SIZE];
         char hint[2 * EVENT_NOTE_SIZE];
-        if (obstacle)
-            snprintf(hint, sizeof hint, "No %s events: %s.", section->kind, obstacle);
+        if (section->obstacle && section->obstacle(cause))
+            snprintf(hint, sizeof hint, "No %s events: %s.", section->kind,
+                     warning_text(cause, sizeof cause, cause));
         else if (section->slow && !listing->pattern)
             snprintf(hint, sizeof hint, "For %s events give a pattern, as in 'ergon list sched:'.",
                      section->kind);

@@ -13,24 +13,24 @@
 #include "base/file.h"
 #include "base/text.h"
 
-void event_add_note(struct event *event, const char *format, ...)
+void event_add_note(struct event *event, const char *row, ...)
 {
     char note[EVENT_NOTE_SIZE];
     va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(note, sizeof note, format, arguments);
+    va_start(arguments, row);
+    warning_vformat(note, sizeof note, row, arguments);
     va_end(arguments);
 
     size_t used = strlen(event->note);
-    if (!strstr(event->note, note))
+    if (!warning_is(event->note, row))
         snprintf(event->note + used, sizeof event->note - used, "%s%s", used ? "; " : "", note);
 }
 
-void event_set_unavailable(struct event *event, const char *format, ...)
+void event_set_unavailable(struct event *event, const char *row, ...)
 {
     va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(event->note, sizeof event->note, format, arguments);
+    va_start(arguments, row);
+    warning_vformat(event->note, sizeof event->note, row, arguments);
     va_end(arguments);
     event->source = EVENT_UNAVAILABLE;
 }
@@ -44,14 +44,11 @@ void cause_note_missing_cores(struct event *event, const struct core_pmus *cores
     for (uint32_t i = 0; i < event->encoding_count; i++)
         used += (size_t)snprintf(names + used, sizeof names - used, "%s%s", i ? " and " : "",
                                  cores->pmus[event->encodings[i].core_pmu].name);
-    event_add_note(event, "counts only on the %s cores; keep the program on them with taskset", names);
+    event_add_note(event, WARN_SOME_CORES_ONLY, names);
     event->generic[0] = '\0';
 }
 
-static void say(char *cause, const char *text)
-{
-    text_copy(cause, EVENT_NOTE_SIZE, text);
-}
+#define SAY(cause, ...) warning_format(cause, EVENT_NOTE_SIZE, __VA_ARGS__)
 
 static bool under_hypervisor(void)
 {
@@ -68,12 +65,10 @@ static bool under_hypervisor(void)
 
 void cause_no_core_pmu(char *cause)
 {
-    if (under_hypervisor())
-        say(cause, "this virtual machine exposes no hardware counters; enable its virtual PMU or use bare "
-                   "metal; " CAUSE_SEE_LIST);
-    else
-        say(cause, "the kernel found no hardware counters; in a virtual machine, enable the virtual "
-                   "PMU; " CAUSE_SEE_LIST);
+    bool is_guest = under_hypervisor();
+    SAY(cause, WARN_NO_PMU, is_guest ? "this virtual machine exposes" : "the kernel found",
+        is_guest ? "enable its virtual PMU or use bare metal"
+                 : "in a virtual machine, enable the virtual PMU");
 }
 
 /* Returns 0 for a level that forbids nothing of ours, and for one that cannot be read. */
@@ -100,23 +95,23 @@ bool cause_is_denial(int error)
 
 static void say_errno(char *cause, int error)
 {
-    snprintf(cause, EVENT_NOTE_SIZE, "perf_event_open failed (%s); %s", file_error_text(error),
-             error == -EMFILE ? "raise the limit with 'ulimit -n'" : CAUSE_SEE_LIST);
+    if (error == -EMFILE)
+        SAY(cause, WARN_NO_DESCRIPTOR, file_error_text(error));
+    else
+        SAY(cause, WARN_PERF_OPEN_FAILED, file_error_text(error));
 }
 
 void cause_perf_refused(char *cause, const struct event *event, int error)
 {
     unsigned level = paranoid_level();
     if (error == -EACCES && level > 2)
-        snprintf(cause, EVENT_NOTE_SIZE, "perf_event_paranoid=%u forbids perf events; " CAUSE_LOWER_PARANOID,
-                 level, event->has_target && event->pid == -1 ? 0 : 1);
+        SAY(cause, WARN_PARANOID_FORBIDS_PERF, level, event->has_target && event->pid == -1 ? 0 : 1);
     else if ((cause_is_denial(error) || error == -ENOSYS) && under_seccomp())
-        say(cause, "a seccomp filter blocks perf_event_open; allow that call (in Docker: --cap-add PERFMON, "
-                   "or SYS_ADMIN before version 23)");
+        SAY(cause, WARN_SECCOMP_FORBIDS_PERF);
     else if (cause_is_denial(error))
-        say(cause, "a security policy forbids perf events; allow them in SELinux or the sandbox");
+        SAY(cause, WARN_POLICY_FORBIDS_PERF);
     else if (error == -ENOSYS || error == -ENODEV || error == -ENOENT)
-        say(cause, "this kernel or sandbox has no perf events; use a Linux kernel with CONFIG_PERF_EVENTS");
+        SAY(cause, WARN_NO_PERF);
     else
         say_errno(cause, error);
 }
@@ -125,10 +120,9 @@ void cause_kernel_mode_refused(char *cause)
 {
     unsigned level = paranoid_level();
     if (level > 1)
-        snprintf(cause, EVENT_NOTE_SIZE, "perf_event_paranoid=%u hides kernel mode; " CAUSE_LOWER_PARANOID,
-                 level, 1);
+        SAY(cause, WARN_PARANOID_HIDES_KERNEL, level, 1);
     else
-        say(cause, "a security policy hides kernel mode; run with CAP_PERFMON");
+        SAY(cause, WARN_POLICY_HIDES_KERNEL);
 }
 
 struct type_search {
@@ -154,14 +148,13 @@ bool cause_is_system_wide(uint32_t type)
 static void say_rejected(char *cause, const struct event *event)
 {
     if (event->class == EVENT_HARDWARE)
-        say(cause, "this CPU has no such event, or cannot count it alone; " CAUSE_SEE_LIST);
+        SAY(cause, WARN_CPU_LACKS_EVENT);
     else if (event->class == EVENT_BREAKPOINT)
-        say(cause, "this machine rejects the breakpoint; align the address to the length, and on x86 use rw "
-                   "in place of r");
+        SAY(cause, WARN_BREAKPOINT_REJECTED);
     else if (event->class == EVENT_OTHER && event->modes_chosen)
-        say(cause, "its PMU rejects the event or cannot tell modes apart; try without the modifier");
+        SAY(cause, WARN_MODIFIER_REJECTED);
     else
-        say(cause, "this kernel cannot count it for a thread; " CAUSE_SEE_LIST);
+        SAY(cause, WARN_KERNEL_LACKS_EVENT);
 }
 
 void cause_open_failed(char *cause, const struct event *event, int error)
@@ -169,11 +162,11 @@ void cause_open_failed(char *cause, const struct event *event, int error)
     if (cause_is_denial(error) && !event->exclude_kernel && paranoid_level() > 1)
         cause_kernel_mode_refused(cause);
     else if (cause_is_denial(error))
-        say(cause, "the kernel reserves it for privileged users; run as root or with CAP_PERFMON");
+        SAY(cause, WARN_EVENT_PRIVILEGED);
     else if (error == -ENOSPC)
         cause_no_room(cause, event->class);
     else if (error == -EBUSY)
-        say(cause, "another program has exclusive use of the PMU; stop that profiler");
+        SAY(cause, WARN_PMU_BUSY);
     else if (error == -ENOENT || error == -EINVAL || error == -EOPNOTSUPP || error == -ENODEV)
         say_rejected(cause, event);
     else
@@ -183,16 +176,13 @@ void cause_open_failed(char *cause, const struct event *event, int error)
 void cause_target_refused(char *cause, const struct event *event, int error)
 {
     if (cause_is_denial(error) && event->pid == -1)
-        say(cause, "pid -1 counts every process on the CPU, which this user may not do; run 'sysctl "
-                   "kernel.perf_event_paranoid=0' as root, or run with CAP_PERFMON");
+        SAY(cause, WARN_WHOLE_CPU_DENIED);
     else if (cause_is_denial(error) && event->pid > 0)
-        snprintf(cause, EVENT_NOTE_SIZE,
-                 "this user may not watch process %d; run as its owner, or with CAP_PERFMON", event->pid);
+        SAY(cause, WARN_PROCESS_DENIED, event->pid);
     else if (error == -ESRCH)
-        snprintf(cause, EVENT_NOTE_SIZE, "process %d has ended; give the pid of one that runs", event->pid);
+        SAY(cause, WARN_PROCESS_ENDED, event->pid);
     else if (event->cpu >= 0 && (error == -ENODEV || error == -EINVAL))
-        snprintf(cause, EVENT_NOTE_SIZE, "CPU %d is offline; choose one that 'lscpu' shows online",
-                 event->cpu);
+        SAY(cause, WARN_CPU_OFFLINE, event->cpu);
     else
         say_errno(cause, error);
 }
@@ -200,11 +190,11 @@ void cause_target_refused(char *cause, const struct event *event, int error)
 void cause_no_room(char *cause, enum event_class class)
 {
     if (class == EVENT_BREAKPOINT) {
-        say(cause, "no debug register is left for it; stop the debugger or profiler that holds them");
+        SAY(cause, WARN_NO_DEBUG_REGISTER);
         return;
     }
     char watchdog[8];
     file_read_text(watchdog, sizeof watchdog, "/proc/sys/kernel/nmi_watchdog");
-    snprintf(cause, EVENT_NOTE_SIZE, "no hardware counter is left for it, even alone; stop other profilers%s",
-             watchdog[0] == '1' ? ", or free one with 'sysctl kernel.nmi_watchdog=0'" : "");
+    SAY(cause, WARN_NO_COUNTER_LEFT,
+        watchdog[0] == '1' ? ", or free one with 'sysctl kernel.nmi_watchdog=0'" : "");
 }

@@ -1,28 +1,21 @@
-/* Notes on events: why one is not counted in full, and what to do about it.
- * A cause has one wording and never names the event, so that a report can merge the events that share it. */
+/* Notes on events: warnings that say why one is not counted in full, and what to do about it. */
 #ifndef ERGON_EVENTS_CAUSE_H
 #define ERGON_EVENTS_CAUSE_H
 
-#include "base/util.h"
+#include "base/warnings/codes.h"
 #include "events/sysfs.h"
 
-/* Always the end of a note, so that `ergon list` can leave it off. */
-#define CAUSE_SEE_LIST "'ergon list' shows what works here"
-
-/* A format that takes the level. */
-#define CAUSE_LOWER_PARANOID "run 'sysctl kernel.perf_event_paranoid=%d' as root"
-
-/* Adds to the event's note, unless the note already says so. */
-void event_add_note(struct event *event, const char *format, ...) PRINTF_LIKE(2);
+/* Adds a warning to the event's note, unless that has one of its code. */
+void event_add_note(struct event *event, const char *row, ...) PRINTF_LIKE(2);
 
 /* Makes the event unavailable and replaces its note. */
-void event_set_unavailable(struct event *event, const char *format, ...) PRINTF_LIKE(2);
+void event_set_unavailable(struct event *event, const char *row, ...) PRINTF_LIKE(2);
 
 /* Notes it if a hardware event has encodings for only some kinds of core. Such an event loses its generic
  * name, since a ratio with an event that counts everywhere would be wrong. */
 void cause_note_missing_cores(struct event *event, const struct core_pmus *cores);
 
-/* Each of these writes "CAUSE; REMEDY" into EVENT_NOTE_SIZE bytes. `error` is a negative errno. */
+/* Each of these writes a warning into EVENT_NOTE_SIZE bytes. `error` is a negative errno. */
 void cause_no_core_pmu(char *cause);
 void cause_perf_refused(char *cause, const struct event *event, int error);
 void cause_kernel_mode_refused(char *cause);

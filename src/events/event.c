@@ -39,18 +39,10 @@ uint32_t event_list_count_available(const struct event_list *list)
     return count;
 }
 
-void event_list_names(const struct event_list *list, const event_set *events, char names[EVENT_NAMES_SIZE])
+struct name_list event_list_names(const struct event_list *list, const event_set *events)
 {
-    size_t length = 0;
-    uint32_t more = 0;
-    names[0] = '\0';
-    EVENT_SET_EACH(i, events) {
-        if (length + EVENT_NAME_SIZE + 32 > EVENT_NAMES_SIZE)
-            more++;
-        else
-            length += (size_t)snprintf(names + length, EVENT_NAMES_SIZE - length, "%s%s", length ? ", " : "",
-                                       list->events[i].name);
-    }
-    if (more)
-        snprintf(names + length, EVENT_NAMES_SIZE - length, " and %u more", more);
+    struct name_list names = {.most = NAME_LIST_EVENTS};
+    EVENT_SET_EACH(i, events)
+        name_list_add(&names, "%s", list->events[i].name);
+    return names;
 }

@@ -5,6 +5,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "base/containers/name_list.h"
 #include "events/event_set.h"
 
 /* perf's letters, and those of them that change what is counted. */
@@ -13,7 +14,7 @@
 
 #define EVENT_NAME_SIZE 256
 #define EVENT_GENERIC_SIZE 32
-#define EVENT_NOTE_SIZE 320
+#define EVENT_NOTE_SIZE 352
 #define EVENT_MAX_CORE_PMUS 4
 #define EVENT_CPU_MAX 1024 /* of a list's EVENTS_MAX, those that the CPU can count */
 #define EVENT_BRACES_MAX (EVENT_CPU_MAX / 2)
@@ -67,7 +68,7 @@ struct event_encoding {
 struct event {
     char name[EVENT_NAME_SIZE];       /* as the user spelled it */
     char generic[EVENT_GENERIC_SIZE]; /* perf's main name for it, if it has one: "cycles" for cpu-cycles:u */
-    char note[EVENT_NOTE_SIZE];       /* cause and remedy when unavailable or only partly counted */
+    char note[EVENT_NOTE_SIZE];       /* a warning, if it is unavailable or only partly counted */
     enum event_class class;
     enum event_source source;
     enum event_usage usage;
@@ -130,9 +131,7 @@ void event_list_free(struct event_list *list);
 
 uint32_t event_list_count_available(const struct event_list *list);
 
-#define EVENT_NAMES_SIZE 640
-
-/* For a message: the first few names, and how many more there are. */
-void event_list_names(const struct event_list *list, const event_set *events, char names[EVENT_NAMES_SIZE]);
+/* For a message. */
+struct name_list event_list_names(const struct event_list *list, const event_set *events);
 
 #endif

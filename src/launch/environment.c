@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 #include "base/containers/heap.h"
-#include "base/log.h"
+#include "base/warnings/codes.h"
 #include "base/wheels.h"
 #include "devices/rocm/abi.h"
 #include "hooks/core/names.h"
@@ -114,10 +114,8 @@ static char *offer_hooks(void)
     char *library = find_library(HOOKS_LIBRARY);
     if (!library || strpbrk(library, ":;")) {
         if (is_lead_rank())
-            log_message("running without hooks: %s",
-                        library ? "the loader cannot take a path with ':' or ';' in it; move ergon"
-                                : HOOKS_LIBRARY " is not in " ERGON_BIN_TO_LIB
-                                                " beside this program; install ergon again");
+            warning_print(library ? WARN_HOOKS_PATH_UNUSABLE : WARN_NO_HOOKS_LIBRARY,
+                          library ? library : ERGON_BIN_TO_LIB);
         free(library);
         impossible = true;
         return NULL;
@@ -174,9 +172,7 @@ static void fill_tool_slot(const struct hook_name *hook, const char *library)
         if (slot->wants_old)
             setenv(hook->old_variable, library, 1);
     } else if (!slot->explained && is_lead_rank() && !strstr(other, library_name)) {
-        log_message(
-            "running without the %s hook: %s already names another tool, %s; unset it to use the hook",
-            hook->name, taken, other);
+        warning_print(WARN_HOOK_VARIABLE_TAKEN, hook->name, taken, other);
         slot->explained = true;
     }
 }
@@ -223,9 +219,7 @@ static bool offer_rocm_sdk(const char *command)
         name_rocm_sdk(sdk);
     free(sdk);
     if (!is_found && !told && access("/dev/kfd", F_OK) == 0 && is_lead_rank())
-        log_message("ROCm kernels will not be recorded: " ROCM_SDK
-                    " is neither on the loader's path nor in Python's wheels; name it in " ROCM_SDK_VARIABLE
-                    ", or leave rocm out of --hooks");
+        warning_print(WARN_ROCM_SDK_NOT_FOUND);
     told |= !is_found;
     return is_found;
 }

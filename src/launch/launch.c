@@ -12,6 +12,7 @@
 #include "base/containers/heap.h"
 #include "base/file.h"
 #include "base/log.h"
+#include "base/warnings/warning.h"
 #include "events/counters/command_totals.h"
 #include "format/read/reader.h"
 #include "hooks/mpi/spawn.h"
@@ -90,7 +91,7 @@ static bool fork_child(struct child *child, char **command)
 static void record_loss(struct meta_writer *meta, const char *text)
 {
     if (meta_write(meta, &(struct meta_entry){.kind = BLOCK_LOSS, .text = text}) != 0)
-        log_message("%s", text);
+        warning_log(text);
 }
 
 static void answer_probe(struct child *child, const struct plan *plan, struct meta_writer *meta)

@@ -9,6 +9,7 @@
 
 #include "base/file.h"
 #include "base/log.h"
+#include "base/warnings/codes.h"
 #include "job/launcher_socket.h"
 #include "job/lead_rank.h"
 #include "launch/environment.h"
@@ -33,10 +34,8 @@ static int begin_records(struct meta_writer *meta, const struct plan *plan, char
 static int replace_records(struct meta_writer *meta, const struct plan *plan, char **command,
                            uint64_t start_ns, const struct launch_outcome *outcome)
 {
-    const struct meta_entry loss = {
-        .kind = BLOCK_LOSS,
-        .text =
-            "files of the run were removed while the command ran, so records may be missing from its start"};
+    const struct meta_entry loss = {.kind = BLOCK_LOSS,
+                                    .text = warning_of((char[WARNING_SIZE]){0}, WARN_FILES_REMOVED)};
     appender_close(&meta->file);
     int error = begin_records(meta, plan, command, start_ns);
     error = error ? error : meta_write(meta, &loss);

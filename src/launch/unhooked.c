@@ -15,6 +15,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/text/boolean.h"
+#include "base/warnings/codes.h"
 #include "hooks/core/names.h"
 #include "job/launcher_socket.h"
 
@@ -194,21 +195,22 @@ static bool is_static(const struct process *process)
     return !runs(process, ANY_LIBRARY);
 }
 
+/* Returns a row of the table of warnings. */
 static const char *cause_of(const struct process *process)
 {
     unsigned char identity[EI_NIDENT];
     read_start(process, "exe", identity, sizeof identity);
     if (identity[EI_CLASS] == ELFCLASS32)
-        return "it is a 32-bit program; build it for 64 bits";
+        return WARN_PROGRAM_IS_32_BIT;
     if (auxiliary_value(process, AT_SECURE))
-        return "it is setuid or setgid, or has capabilities; run a copy without those";
+        return WARN_PROGRAM_IS_SETUID;
     if (is_static(process))
-        return "it is linked statically; link it with shared libraries";
+        return WARN_PROGRAM_IS_STATIC;
     if (runs(process, "*musl*"))
-        return "it is linked with musl; build it with glibc";
+        return WARN_PROGRAM_USES_MUSL;
     if (process->environment == ENVIRONMENT_KEPT)
-        return "it cannot read ergon's libraries as its user or from its root; install ergon where it can";
-    return "it was started without ergon's environment; pass on LD_PRELOAD and the ERGON_ variables";
+        return WARN_LIBRARIES_UNREADABLE;
+    return WARN_ENVIRONMENT_CLEARED;
 }
 
 /* Returns whether the process needs no second look. */
@@ -226,8 +228,8 @@ static bool judge(struct unhooked *unhooked, const struct process *process, stru
     if (!runtime || unhooked->losses++ >= LAUNCHER_LOSSES_MAX)
         return true;
     char text[LAUNCHER_MESSAGE_SIZE];
-    snprintf(text, sizeof text, "process %d (%.64s) has %s, which was not recorded: %s", process->pid,
-             basename(process->program), runtime, cause_of(process));
+    warning_format(text, sizeof text, WARN_RUNTIME_NOT_RECORDED, process->pid, basename(process->program),
+                   runtime, warning_of((char[WARNING_SIZE]){0}, cause_of(process)));
     meta_write(meta, &(struct meta_entry){.kind = BLOCK_LOSS, .text = text});
     return true;
 }

@@ -6,6 +6,7 @@
 
 #include "base/file.h"
 #include "base/log.h"
+#include "base/warnings/codes.h"
 #include "events/names/device_events.h"
 #include "format/record/layout.h"
 
@@ -51,9 +52,8 @@ bool plan_log_unavailable(const struct event_list *list)
         for (uint32_t j = i; j < list->count; j++)
             if (!device_event_awaits_device(&events[j]) && fails_alike(&events[i], &events[j]))
                 event_set_add(&alike, j);
-        char names[EVENT_NAMES_SIZE];
-        event_list_names(list, &alike, names);
-        log_message("cannot count %s: %s", names, events[i].note);
+        struct name_list names = event_list_names(list, &alike);
+        warning_print(WARN_EVENTS_UNAVAILABLE, names.text, events[i].note);
         logged = event_set_union(logged, alike);
     }
     return event_set_count(logged) != 0;

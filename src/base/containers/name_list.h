@@ -1,8 +1,12 @@
-/* A comma-separated list, for a message, that names only the first few items and counts the rest. */
+/* A comma-separated list, for a message, that names only the first few items and counts the rest. It does not
+ * allocate. */
 #ifndef ERGON_BASE_CONTAINERS_NAME_LIST_H
 #define ERGON_BASE_CONTAINERS_NAME_LIST_H
 
 #include "base/util.h"
+
+/* The `most` for a list of events. */
+#define NAME_LIST_EVENTS 12
 
 /* Zero it to start. */
 struct name_list {

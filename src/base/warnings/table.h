@@ -11,6 +11,7 @@
  *
  * A CONTEXT adds words and fields to the warning that it takes, which keeps its own code. */
 
+#define SEE_LIST "{hint:'ergon list' shows what works here}"
 #define CUPTI_IS_SHARED "another profiler, such as torch.profiler, is using CUPTI, which serves one at a time"
 #define LEAVE_CUPTI "run without it, or leave cuda out of --hooks"
 #define USE_KNOWN_CUPTI "use the CUPTI of CUDA 12 or 13, or a later ergon"
@@ -26,6 +27,7 @@ CONTEXT(MORE_UNITS, "%s; the same holds for {more_units:%zu} more unit%s");
 CONTEXT(OF_EVENTS, "{events:%s}: %s");
 CONTEXT(IN_VOLUME, "%s; {effect:%s}");
 CONTEXT(DID_YOU_MEAN, "; did you mean '{nearest:%s}'?");
+CONTEXT(OF_SENSOR, "sensor {sensor:%s}: %s");
 
 /* The run's processes and files */
 WARNING(ONE_SEGMENT, "{file:%s} is one segment of a run");
@@ -130,6 +132,35 @@ WARNING(ENERGY_PART_TOO_HIGH, "the energy counter of {part:%s} reads more than t
                               "contains it, so it is left out");
 WARNING(ENERGY_WHOLE_TOO_LOW, "the energy counter of {part:%s} {symptom:%s}, so it is left out, and what it "
                               "contains stands for it: {parts:%s}");
+WARNING(NO_ENERGY, "no energy was measured: %s");
+CAUSE(NO_ENERGY_SENSOR,
+      "this node shows no energy sensor (powercap, the perf power PMU, hwmon, Cray pm_counters or a GPU's)",
+      "virtual machines seldom have one, a container needs /sys/devices/virtual/powercap unmasked, and on "
+      "bare metal 'modprobe intel_rapl_msr' loads the driver for Intel and AMD processors");
+WARNING(READINGS_LOST, "some sensor readings could not be written, the first {from_s:%.3f} s after "
+                       "sampling began: {error:%s}");
+WARNING(TOO_MANY_CHANNELS, "some channels are left out: a node may have {most:%d}");
+CAUSE(SENSOR_HANGS_AT_OPEN, "it hangs: it did not open within {seconds:%u} s, and was dropped",
+      "check its driver");
+CAUSE(SENSOR_HANGS_AT_END, "it hangs when read, and gave no last reading", "check its driver");
+CAUSE(SENSOR_NO_THREAD, "cannot start its thread: {error:%s}", "see 'ulimit -u'");
+CAUSE(SENSOR_HANGS, "it hangs when read, and was dropped", "check its driver");
+CAUSE(CHANNEL_HANGS, "'{part:%s} {channel:%s}' hangs when read, and was dropped", "check its driver");
+WARNING(SENSOR_FAILED, "it cannot be read");
+CAUSE(AMD_SMI_FAILED_TRIAL, "AMD SMI is not used: it {fate:%s} when it was tried", "%s, or update ergon");
+CAUSE(LIBRARY_BROKEN, "cannot load {library:%s}: {error:%s}", "install %s again");
+CAUSE(LIBRARY_TOO_OLD, "{library:%s} has no {symbol:%s}", "install a newer %s");
+CAUSE(GPU_LIBRARY_CHANGED, "cannot {attempt:%s}: this release of {library:%s} has changed its structure",
+      "update ergon");
+CAUSE(GPU_CALL_FAILED, "{library:%s} cannot {attempt:%s}: {error:%s}", "%s");
+WARNING(TOO_MANY_INTERFACES, "only the first {most:%d} of {interfaces:%u} interfaces are read");
+CAUSE(POWER_EVENT_FAILED, "cannot open power/{event:%s}/: {error:%s}", "%s");
+WARNING(POWER_EVENT_GARBLED, "the description of power/{event:%s}/ in sysfs is garbled");
+WARNING(CPUMASK_GARBLED, "{directory:%s}/cpumask is garbled");
+WARNING(POWER_READ_FAILED, "cannot read a counter: {error:%s}");
+CAUSE(SENSOR_FILE_UNREADABLE, "cannot read {file:%s}: {error:%s}", "%s");
+CAUSE(SENSOR_FILE_GARBLED, "{file:%s} is garbled: it does not hold the number that it should",
+      "check its driver");
 
 /* Benches and comparisons */
 WARNING(EVENTS_DIFFER, "the events differ: only {side:%s} measured {events:%s}");
@@ -189,6 +220,23 @@ WARNING(THREAD_COUNTERS_FAILED,
         "getrusage and its CPU clock, and its other events are not measured%s");
 WARNING(COUNTERS_CLOSED, "the program closed ergon's counters; they were opened again, and the spans that "
                          "were open at the time are not measured");
+WARNING(PERF_MISSED_PART,
+        "perf's counters missed a part of the command, so in [all] CPU time, faults and switches are the "
+        "kernel's own figures, and other events cover only the recording threads. The kernel drops the "
+        "counters of a setuid, setgid or unreadable program, and prctl() can disable them");
+WARNING(FILES_REMOVED,
+        "files of the run were removed while the command ran, so records may be missing from its start");
+WARNING(RUNTIME_NOT_RECORDED,
+        "process {pid:%d} ({program:%.64s}) has {runtime:%s}, which was not recorded: %s");
+CAUSE(PROGRAM_IS_32_BIT, "it is a 32-bit program", "build it for 64 bits");
+CAUSE(PROGRAM_IS_SETUID, "it is setuid or setgid, or has capabilities", "run a copy without those");
+CAUSE(PROGRAM_IS_STATIC, "it is linked statically", "link it with shared libraries");
+CAUSE(PROGRAM_USES_MUSL, "it is linked with musl", "build it with glibc");
+CAUSE(LIBRARIES_UNREADABLE, "it cannot read ergon's libraries as its user or from its root",
+      "install ergon where it can");
+CAUSE(ENVIRONMENT_CLEARED, "it was started without ergon's environment",
+      "pass on LD_PRELOAD and the ERGON_ variables");
+WARNING(ONLY_TIME_RECORDED, "only time was recorded: {cause:%s}");
 
 /* Hooks */
 WARNING(RANGES_OUT_OF_MEMORY,
@@ -238,6 +286,19 @@ WARNING(PYTORCH_TOO_OLD, "PyTorch operators were not recorded: this libtorch lac
 WARNING(PYTORCH_ABI_MISMATCH,
         "PyTorch operators were not recorded: the hook does not fit {library:%.600s}, as {cause:%s}; update "
         "ergon, or set ERGON_PYTORCH_UNTRIED=1 to attach anyway, which may crash the program");
+CAUSE(HOOKS_PATH_UNUSABLE,
+      "running without hooks: the loader cannot take a path with ':' or ';' in it, as {library:%s} has",
+      "move ergon");
+CAUSE(NO_HOOKS_LIBRARY,
+      "running without hooks: libergon-hooks.so is not in {directory:%s} beside this program",
+      "install ergon again");
+CAUSE(HOOK_VARIABLE_TAKEN,
+      "running without the {hook:%s} hook: {variable:%s} already names another tool, {tool:%s}",
+      "unset it to use the hook");
+CAUSE(ROCM_SDK_NOT_FOUND,
+      "ROCm kernels will not be recorded: librocprofiler-sdk.so is neither on the loader's path nor in "
+      "Python's wheels",
+      "name it in ROCPROFILER_REGISTER_LIBRARY, or leave rocm out of --hooks");
 
 /* Devices */
 WARNING(KERNELS_UNFINISHED, "{count:%lu} of the kernels and transfers had not finished when the program "
@@ -396,3 +457,195 @@ WARNING(VALUE_WITHOUT_KERNEL, "which is no kernel's; such values are left out");
 WARNING(SYMBOL_MISSING, "which has no symbol, so such rows are shown as '[unnamed kernel]'");
 WARNING(RATIO_TOTAL,
         "the total of a share or a rate means nothing; read its mean in the table, or its min and max");
+
+/* Why an event is not counted in full. A note never names its event, so that those that share it can be
+ * merged */
+CAUSE(SOME_CORES_ONLY, "counts only on the {cores:%s} cores", "keep the program on them with taskset");
+WARNING(NO_PMU, "{cause:%s no hardware counters}; {remedy:%s}; " SEE_LIST);
+CAUSE(NO_DESCRIPTOR, "perf_event_open failed ({error:%s})", "raise the limit with 'ulimit -n'");
+WARNING(PERF_OPEN_FAILED, "{cause:perf_event_open failed ({error:%s})}; " SEE_LIST);
+CAUSE(PARANOID_FORBIDS_PERF, "perf_event_paranoid={level:%u} forbids perf events",
+      "run '{setting:sysctl kernel.perf_event_paranoid={paranoid:%d}}' as {user:root}");
+CAUSE(SECCOMP_FORBIDS_PERF, "a seccomp filter blocks perf_event_open",
+      "allow that call (in Docker: --cap-add PERFMON, or SYS_ADMIN before version 23)");
+CAUSE(POLICY_FORBIDS_PERF, "a security policy forbids perf events", "allow them in SELinux or the sandbox");
+CAUSE(NO_PERF, "this kernel or sandbox has no perf events", "use a Linux kernel with CONFIG_PERF_EVENTS");
+CAUSE(PARANOID_HIDES_KERNEL, "perf_event_paranoid={level:%u} hides kernel mode",
+      "run '{setting:sysctl kernel.perf_event_paranoid={paranoid:%d}}' as {user:root}");
+CAUSE(POLICY_HIDES_KERNEL, "a security policy hides kernel mode", "run with CAP_PERFMON");
+WARNING(CPU_LACKS_EVENT, "{cause:this CPU has no such event, or cannot count it alone}; " SEE_LIST);
+CAUSE(BREAKPOINT_REJECTED, "this machine rejects the breakpoint",
+      "align the address to the length, and on x86 use rw in place of r");
+CAUSE(MODIFIER_REJECTED, "its PMU rejects the event or cannot tell modes apart", "try without the modifier");
+WARNING(KERNEL_LACKS_EVENT, "{cause:this kernel cannot count it for a thread}; " SEE_LIST);
+CAUSE(EVENT_PRIVILEGED, "the kernel reserves it for privileged users",
+      "run as {user:root} or with CAP_PERFMON");
+CAUSE(PMU_BUSY, "another program has exclusive use of the PMU", "stop that profiler");
+CAUSE(
+    WHOLE_CPU_DENIED, "pid -1 counts every process on the CPU, which this user may not do",
+    "run '{setting:sysctl kernel.perf_event_paranoid={paranoid:0}}' as {user:root}, or run with CAP_PERFMON");
+CAUSE(PROCESS_DENIED, "this user may not watch process {pid:%d}", "run as its owner, or with CAP_PERFMON");
+CAUSE(PROCESS_ENDED, "process {pid:%d} has ended", "give the pid of one that runs");
+CAUSE(CPU_OFFLINE, "CPU {cpu:%d} is offline", "choose one that 'lscpu' shows online");
+CAUSE(NO_DEBUG_REGISTER, "no debug register is left for it", "stop the debugger or profiler that holds them");
+CAUSE(NO_COUNTER_LEFT, "no hardware counter is left for it, even alone", "stop other profilers%s");
+WARNING(USER_MODE_ONLY, "counts user mode only, because %s");
+CAUSE(PMU_IS_SYSTEM_WIDE, "its PMU counts for a whole CPU or package, never for a thread",
+      "use 'perf stat -a' for it");
+WARNING(COUNTED_WITH_GETRUSAGE, "counted with getrusage%s, because %s");
+CAUSE(CPU_LACKS_PMU, "CPU {cpu:%d} is offline, or not a kind of core that has it", "choose another CPU");
+WARNING(BRACES_SPLIT, "the events in its braces do not fit together, so they take turns");
+WARNING(NO_DEVICE_CHOSEN, ":device= chooses among devices 0 to {last_device:%d}, and it names none of those");
+WARNING(UNSCALED_COUNT, "a raw count, which perf would multiply by {scale:%s}");
+WARNING(TIMED_BY_TICKS,
+        "the kernel tells user from system time by timer ticks, so short calls are right only on average");
+WARNING(LIBPFM_OTHER_CPU, "{cause:libpfm4 has it only for other CPU models}; {remedy:give this one's raw "
+                          "code, as in r01c2}; " SEE_LIST);
+CAUSE(TARGET_NOT_POSSIBLE, "it is kept only for this program on any CPU", "give 0,-1");
+WARNING(MODIFIER_IGNORED, "it has no user or kernel part, so the modifier is ignored");
+WARNING(TRACEPOINT_IN_USER_MODE, "most tracepoints fire only in kernel mode, which the modifier leaves out");
+CAUSE(RETIREMENT_LATENCY, "a retirement latency is sampled, not counted", "leave out :R for the count");
+WARNING(OTHER_CPU_MODEL, "{cause:only other CPU models have it}; " SEE_LIST);
+WARNING(NO_SUCH_PMU, "{cause:this machine has no {pmu:%s} PMU}; " SEE_LIST);
+CAUSE(TRACEFS_DENIED, "tracefs is not readable by this user",
+      "run as {user:root}, or give your group access to /sys/kernel/tracing");
+CAUSE(TRACEFS_NOT_MOUNTED, "tracefs is not mounted",
+      "run 'mount -t tracefs none /sys/kernel/tracing' as {user:root}");
+CAUSE(NO_LIBPFM, "libpfm.so.4 cannot be loaded", "install libpfm4 (so named in Debian and conda-forge)");
+
+/* The archive */
+WARNING(ON_SEGMENT_FAILED, "the --on-segment command {ending:%s} {status:%d}; the segments that it did not "
+                           "take, and its output, are kept in the node's directory 'handed'");
+WARNING(OVER_MAX_SIZE, "the run is larger than --max-size: all detail is dropped, but totals and what is not "
+                       "yet archived never are");
+WARNING(NOT_ARCHIVED,
+        "the run could not be archived ({error:%s}), so its segments stay as they were written: they are all "
+        "in the report, but --max-size and --on-segment were not applied to them");
+
+/* Findings of 'ergon doctor' */
+CAUSE(SECCOMP_KILLS, "a seccomp filter kills the process that tries it",
+      "allow perf_event_open (in a systemd unit: SystemCallFilter=perf_event_open)");
+CAUSE(CHECK_CRASHED, "the process that tried it ended with {ending:%s} {status:%d}",
+      "check its library and driver");
+CAUSE(CHECK_NOT_STARTED, "cannot start a process: {error:%s}",
+      "raise 'ulimit -u', or the container's limit of processes");
+CAUSE(CHECK_HANGS, "it hangs: no answer came in {seconds:%d} s", "check its driver");
+WARNING(NO_SUCH_EVENT, "{cause:this kernel has no event {event:%s}}; " SEE_LIST);
+CAUSE(WATCHDOG_ON, "the NMI watchdog is on, and usually holds a counter, so fewer events count at a time",
+      "run '{setting:sysctl kernel.nmi_watchdog=0}' as {user:root}");
+CAUSE(CLOCK_SOURCE_UNKNOWN, "the kernel's clock source cannot be read",
+      "mount /sys/devices/system/clocksource");
+CAUSE(CLOCK_NOT_TSC, "the kernel keeps time by {source:%s}, and does not rank the TSC first",
+      "'dmesg | grep -i tsc' says why, and the boot option tsc=reliable overrules it; in QEMU use '-cpu "
+      "host,+invtsc'");
+CAUSE(RDPMC_OFF, "the kernel does not let programs use rdpmc",
+      "run '{setting:echo 1 > /sys/bus/event_source/devices/cpu/rdpmc}' as {user:root}");
+CAUSE(MRS_OFF, "the kernel does not let programs use mrs",
+      "run '{setting:sysctl kernel.perf_user_access=1}' as {user:root}");
+CAUSE(RDPMC_NO_COUNTER, "the kernel offers no counter to rdpmc", "stop other profilers");
+CAUSE(MRS_NO_COUNTER, "the kernel offers no counter to mrs",
+      "use Linux 5.17 or later, and stop other profilers");
+CAUSE(USER_READ_SLOW, "{instruction:%s} is slower than read(), as when a hypervisor traps it",
+      "ergon calls read() here, and only bare metal does better");
+CAUSE(NO_ROCM_SDK, "neither the loader nor Python's wheels have librocprofiler-sdk.so",
+      "install ROCm 7's rocprofiler-sdk, and add /opt/rocm/lib to LD_LIBRARY_PATH");
+CAUSE(ROCM_SDK_OTHER_MAJOR, "librocprofiler-sdk.so is not of version {supported:%d}", "use that of ROCm 7");
+CAUSE(
+    NO_KFD, "there is no /dev/kfd",
+    "run 'modprobe amdgpu' as {user:root}, or start the container with --device /dev/kfd --device /dev/dri");
+CAUSE(KFD_DENIED, "this user may not open /dev/kfd",
+      "run 'usermod -aG render,video USER' as {user:root}, and log in again");
+CAUSE(NO_DEVICES_LIBRARY, "libergon-devices.so is missing", "install ergon again");
+CAUSE(OPENCL_NO_LAYERS, "this libOpenCL.so.1 loads no layers",
+      "put one that does first in LD_LIBRARY_PATH, such as ocl-icd from 2.3");
+CAUSE(CANN_STUB, "{library:%s} is only a link stub",
+      "take CANN's devlib and stub directories out of LD_LIBRARY_PATH, and source its set_env.sh");
+CAUSE(NO_CANN, "no library of CANN's has the profiling calls",
+      "source CANN's set_env.sh, or add its lib64 to LD_LIBRARY_PATH");
+CAUSE(CUDA_DRIVER_STUB, "libcuda.so.1 is only the toolkit's link stub",
+      "take its stubs directory out of LD_LIBRARY_PATH");
+CAUSE(CUDA_NO_GPU, "the driver finds no GPU", "check CUDA_VISIBLE_DEVICES, and that nvidia-smi works");
+CAUSE(CUDA_DRIVER_MISMATCH, "libcuda.so.1 and the kernel's module are of different versions",
+      "reboot, or take a compat directory out of LD_LIBRARY_PATH");
+CAUSE(CUDA_INIT_FAILED, "cuInit returned {status:%d}", "check that nvidia-smi works");
+CAUSE(NO_CUDA_DRIVER, "there is no libcuda.so.1",
+      "install NVIDIA's driver, or start the container with --gpus all");
+CAUSE(CUDA_DRIVER_TOO_OLD, "the driver is too old for ergon", "install one for CUDA {oldest:%d} or later");
+CAUSE(CUDA_NO_CONTEXT, "the first GPU takes no new context", "try again when nvidia-smi shows it free");
+CAUSE(HOOKS_NOT_TRIED, "no descriptor is left to try them", "raise 'ulimit -n'");
+CAUSE(HOOKS_NOT_PRELOADED, "libergon-hooks.so cannot be preloaded ({error:%s})", "install ergon again");
+CAUSE(DEVICES_NOT_LOADED, "no device can be recorded: {error:%s}", "install ergon again");
+CAUSE(LIBPFM_TOO_OLD, "libpfm4 does not know this CPU", "put a newer libpfm.so.4 in LD_LIBRARY_PATH");
+CAUSE(PCRE2_BROKEN, "PCRE2 matches wrongly", "install it again");
+CAUSE(NO_DEMANGLER, "neither libstdc++.so.6 nor libc++abi.so.1 can be loaded",
+      "install one (Debian: libstdc++6)");
+CAUSE(NO_LONG_DEMANGLER, "names of over {bytes:%d} bytes stay mangled without libc++abi.so.1",
+      "install it (Debian: libc++abi1)");
+CAUSE(NO_PCRE2, "filters need libpcre2-8.so.0", "install PCRE2 (Debian: libpcre2-8-0)");
+CAUSE(FEW_DESCRIPTORS, "{descriptors:%lu} descriptors are too few for {threads:%lu} threads",
+      "run 'ulimit -n {enough:%lu}'");
+CAUSE(LITTLE_LOCKED_MEMORY, "only {threads:%u} threads can map perf's pages, which are locked",
+      "run 'ulimit -l {enough_kib:%lu}'");
+CAUSE(FILE_LIMIT_BELOW_SEGMENT, "a file may have only {limit_kib:%lu} KiB, less than a segment",
+      "run 'ulimit -f unlimited'");
+CAUSE(FILE_LIMIT_TOO_LOW, "a file may have only {limit_kib:%lu} KiB, too little to record",
+      "run 'ulimit -f unlimited'");
+CAUSE(NO_SCRATCH_DIRECTORY, "there is no directory to try it in", "make /tmp writable");
+CAUSE(BUFFER_DIR_MISSING, "ERGON_BUFFER_DIR does not exist yet", "create it");
+CAUSE(FILE_LIMIT_BELOW_BUFFER, "the limit on a file's size is below a buffer's", "run 'ulimit -f unlimited'");
+CAUSE(BUFFER_DIR_UNUSABLE, "cannot keep buffers in {directory:%s}: {error:%s}",
+      "correct ERGON_BUFFER_DIR, or unset it");
+CAUSE(NO_SHARED_MEMORY, "neither /dev/shm nor System V shared memory has room",
+      "free or enlarge /dev/shm (in Docker: --shm-size 1g), or name a local directory with --buffer-dir");
+CAUSE(OUTPUT_UNWRITABLE, "cannot make a directory in {directory:%s}: {error:%s}",
+      "give 'ergon run' another with -o");
+CAUSE(NO_RAPL_IN_GUEST, "this virtual machine shows no RAPL zone", "measure energy on bare metal");
+CAUSE(NO_RAPL_IN_CONTAINER, "this container shows no RAPL zone",
+      "unmask /sys/devices/virtual/powercap (in Docker: --security-opt systempaths=unconfined), and run "
+      "'modprobe intel_rapl_msr' on the host");
+CAUSE(NO_RAPL, "the kernel shows no RAPL zone", "run 'modprobe intel_rapl_msr' as {user:root}, for AMD too");
+CAUSE(NO_NVML, "libnvidia-ml.so.1 is missing, or finds no GPU",
+      "install NVIDIA's driver, or start the container with --gpus all");
+CAUSE(NO_LEVEL_ZERO, "libze_loader.so.1 is missing, or finds no GPU",
+      "install the Level Zero loader and Intel's driver for it (Debian: libze1 and libze-intel-gpu1), and "
+      "join the group render");
+CAUSE(NO_AMD_SMI, "neither libamd_smi.so nor librocm_smi64.so finds a GPU",
+      "load the amdgpu module, and install ROCm's amd-smi-lib or Debian's librocm-smi64-1");
+CAUSE(NO_PROC_STAT, "/proc/stat cannot be read", "mount /proc");
+CAUSE(NO_PROC_MEMINFO, "/proc/meminfo cannot be read", "mount /proc");
+
+/* Advice that 'ergon doctor' adds to a remedy */
+CONTEXT(CHANGE_ON_HOST, "this is a container, so the kernel's settings must be changed on its host");
+CONTEXT(LOWER_PARANOID_TOO, "perf_event_paranoid={level:%ld} forbids it too, so run '{setting:sysctl "
+                            "kernel.perf_event_paranoid={paranoid:%d}}' as {user:root}");
+CONTEXT(MOUNT_TRACEFS_IN_CONTAINER, "or start the container with -v /sys/kernel/tracing:/sys/kernel/tracing");
+CONTEXT(OPEN_TRACEFS_TO_GROUP, "to let your group in, run 'chgrp -R GROUP /sys/kernel/tracing && chmod g+rx "
+                               "/sys/kernel/tracing' as {user:root}");
+CONTEXT(PASS_PMU_TO_GUEST, "QEMU passes it on with '-cpu host', and libvirt with host-passthrough");
+CONTEXT(NOT_REAL_ROOT, "root in this user namespace does not count");
+CONTEXT(RAISE_HARD_LIMIT, "the hard limit is lower, so root must first raise it in "
+                          "/etc/security/limits.conf, or with Docker's --ulimit");
+CONTEXT(OPEN_RAPL_FILES, "only root may since Linux 5.10, so run '{setting:chmod a+r "
+                         "/sys/class/powercap/*/energy_uj}' as {user:root}, at each boot");
+CONTEXT(
+    ALLOW_WHOLE_CPU,
+    "run '{setting:sysctl kernel.perf_event_paranoid={paranoid:0}}' as {user:root}, or run with CAP_PERFMON");
+
+/* Ascend */
+WARNING(MSPROF_CALL_FAILED, "msprof is off, because {call:%s} returned {status:%d}: {cause:%s}");
+WARNING(MSPROF_NO_LIBRARY, "msprof is off, because none of %s, %s and %s can be used ({cause:%s}); source "
+                           "CANN's set_env.sh, or add its lib64 to LD_LIBRARY_PATH");
+WARNING(MSPROF_CANNOT_WRITE, "msprof is off, because it cannot write to {directory:%.200s}: {error:%s}; "
+                             "choose a directory with --msprof-output (ERGON_MSPROF_OUTPUT)");
+WARNING(MSPROF_SPANS_IGNORED, "--msprof-spans (ERGON_MSPROF_SPANS) was ignored: %s");
+WARNING(MSPROF_BAD_DEVICES,
+        "a call of ergon_msprof_begin() was ignored: it takes an array of device ids from 0 to 63");
+WARNING(MSPROF_STAMPS_LOST, "some spans are not among msprof's stamps, because {call:%s} failed, as it does "
+                            "after aclFinalize(); call ergon_msprof_finish() before that");
+WARNING(MSPROF_CONFIG_FAILED,
+        "msprof is off, because aclprofCreateConfig failed: check that the process can use each device, up "
+        "to {last_device:%u}, and that they have the metric set of --msprof-metrics");
+WARNING(MSPROF_NO_DEVICE_SET, "msprof did not run: no span began on a thread that had set an Ascend device");
+WARNING(MSPROF_NEVER_BEGUN, "msprof did not run: the program never called ergon_msprof_begin()");
+WARNING(MSPROF_NO_SPAN_MATCHED,
+        "msprof did not run: no span matched --msprof-spans (ERGON_MSPROF_SPANS) '{pattern:%.200s}'");

@@ -9,6 +9,8 @@
 /* It starts each mark, and a warning that has any. Twice, it stands for itself. */
 #define ESCAPE '\x1e'
 
+void (*warning_listener)(const char *warning);
+
 struct writer {
     char *at;
     char *last; /* the place of the terminator, when it is full */
@@ -138,6 +140,7 @@ bool warning_next_part(const char *warning, struct warning_part *part)
     const char *at = part->rest ? part->rest : warning;
     while (warning_has_marks(warning) && (at = strchr(at, ESCAPE))) {
         part->mark = (unsigned char)at[1];
+        part->start = at;
         part->rest = skip_mark(at);
         if (at[1] && strchr("[({#", at[1]) && part->rest[-1] == ':') {
             text_copy(part->name, min_u64(sizeof part->name, (size_t)(part->rest - at) - 2), at + 2);
@@ -203,7 +206,10 @@ bool warning_is(const char *warning, const char *row)
 void warning_log(const char *warning)
 {
     char text[WARNING_SIZE];
-    log_message("%s", warning_text(text, sizeof text, warning));
+    if (warning_listener)
+        warning_listener(warning);
+    else
+        log_message("%s", warning_text(text, sizeof text, warning));
 }
 
 void warning_print(const char *row, ...)
@@ -213,5 +219,5 @@ void warning_print(const char *row, ...)
     va_start(arguments, row);
     warning_vformat(warning, sizeof warning, row, arguments);
     va_end(arguments);
-    log_message("%s", warning_text(warning, sizeof warning, warning));
+    warning_log(warning);
 }

@@ -43,7 +43,10 @@ char *warning_field(char *out, size_t size, const char *warning, const char *nam
 /* Writes its words to standard error. */
 void warning_log(const char *warning);
 
-/* The same for a new one. */
+/* If set, it is given those warnings instead. */
+extern void (*warning_listener)(const char *warning);
+
+/* Does so with a new one. */
 void warning_print(const char *row, ...) PRINTF_LIKE(1);
 
 /* For a wording such as "{times:%lu} time%s". */
@@ -56,7 +59,8 @@ static inline const char *plural(uint64_t count)
 struct warning_part {
     enum warning_mark mark;
     char name[64];
-    const char *rest; /* of the warning; for a field, warning_part_text() reads it */
+    const char *start; /* of its mark */
+    const char *rest;  /* of the warning; for a field, warning_part_text() reads it */
 };
 
 /* Steps through the parts, in order. Zero `part` to start. */

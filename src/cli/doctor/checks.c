@@ -98,20 +98,11 @@ static bool ends_in_time(pid_t child, int *status)
 static void explain_ending(struct finding *finding, int status)
 {
     if (WIFSIGNALED(status) && WTERMSIG(status) == SIGSYS)
-        finding_explain(
-            finding, STATUS_UNAVAILABLE,
-            "a seccomp filter kills the process that tries it; allow perf_event_open (in a systemd "
-            "unit: SystemCallFilter=perf_event_open)");
+        finding_explain(finding, STATUS_UNAVAILABLE, WARN_SECCOMP_KILLS);
     else
-        finding_explain(finding, STATUS_UNKNOWN,
-                        "the process that tried it ended with %s %d; check its library and driver",
+        finding_explain(finding, STATUS_UNKNOWN, WARN_CHECK_CRASHED,
                         WIFSIGNALED(status) ? "signal" : "status",
                         WIFSIGNALED(status) ? WTERMSIG(status) : WEXITSTATUS(status));
-}
-
-static bool changes_the_kernel(const char *remedy)
-{
-    return strstr(remedy, "'sysctl ") || strstr(remedy, "> /sys/") || strstr(remedy, "'chmod a+r /sys/");
 }
 
 void check_run(const struct check *check, const struct machine *machine, struct finding *finding)
@@ -124,19 +115,15 @@ void check_run(const struct check *check, const struct machine *machine, struct 
     if (child == 0)
         run_in_child(check, machine, shared);
     if (child < 0)
-        finding_explain(
-            finding, STATUS_UNKNOWN,
-            "cannot start a process: %s; raise 'ulimit -u', or the container's limit of processes",
-            file_error_text(errno));
+        finding_explain(finding, STATUS_UNKNOWN, WARN_CHECK_NOT_STARTED, file_error_text(errno));
     else if (!ends_in_time(child, &status))
-        finding_explain(finding, STATUS_UNKNOWN, "it hangs: no answer came in %d s; check its driver",
-                        PATIENCE_S);
+        finding_explain(finding, STATUS_UNKNOWN, WARN_CHECK_HANGS, PATIENCE_S);
     else if (!shared->is_done)
         explain_ending(finding, status);
     else
         *finding = shared->finding;
     if (shared != MAP_FAILED)
         munmap(shared, sizeof *shared);
-    if (machine->container[0] && changes_the_kernel(finding->remedy))
-        finding_advise(finding, "this is a container, so the kernel's settings must be changed on its host");
+    if (machine->container[0] && finding_has(finding, "setting"))
+        finding_advise(finding, WARN_CHANGE_ON_HOST);
 }

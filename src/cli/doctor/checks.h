@@ -52,7 +52,7 @@ check_function check_descriptors, check_locked_memory, check_file_size, check_bu
 
 /* Of a vendor's library that does not load: STATUS_ABSENT if there is no device for it either. */
 void explain_no_library(struct finding *finding, const struct machine *machine, enum vendor vendor,
-                        const char *trouble);
+                        const char *row, ...) PRINTF_LIKE(4);
 
 /* dlopen(), for a library that may rightly be absent. If it is there and does not load, says why in
  * `finding`. */

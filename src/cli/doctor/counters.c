@@ -17,7 +17,6 @@
 #include "probe/counters/user_read.h"
 
 #define TRIALS 16
-#define TRACEFS "/sys/kernel/tracing"
 
 static struct core_pmus find_cores(void)
 {
@@ -31,7 +30,7 @@ static struct event prove(const char *name)
     struct core_pmus cores = find_cores();
     struct event event = {0};
     if (!catalogue_try_open(name, &cores, &event))
-        event_set_unavailable(&event, "this kernel has no event %s; " CAUSE_SEE_LIST, name);
+        event_set_unavailable(&event, WARN_NO_SUCH_EVENT, name);
     return event;
 }
 
@@ -53,18 +52,16 @@ static bool level_forbids(const struct machine *machine, int needed)
 /* A run names only the first obstacle. This names the one that would be met next. */
 static void advise_of_level(struct finding *finding, const struct machine *machine, int needed)
 {
-    if (level_forbids(machine, needed) && !strstr(finding->remedy, "perf_event_paranoid"))
-        finding_advise(finding, "perf_event_paranoid=%ld forbids it too, so " CAUSE_LOWER_PARANOID,
-                       machine->paranoid, needed ? 1 : 0);
+    if (level_forbids(machine, needed) && !finding_has(finding, "paranoid"))
+        finding_advise(finding, WARN_LOWER_PARANOID_TOO, machine->paranoid, needed ? 1 : 0);
 }
 
 static void advise_of_tracefs(struct finding *finding, const struct machine *machine)
 {
-    if (machine->container[0] && strstr(finding->cause, "not mounted"))
-        finding_advise(finding, "or start the container with -v " TRACEFS ":" TRACEFS);
+    if (machine->container[0] && warning_is(finding->warning, WARN_TRACEFS_NOT_MOUNTED))
+        finding_advise(finding, WARN_MOUNT_TRACEFS_IN_CONTAINER);
     if (!machine->is_root)
-        finding_advise(finding, "to let your group in, run 'chgrp -R GROUP " TRACEFS " && chmod g+rx " TRACEFS
-                                "' as root");
+        finding_advise(finding, WARN_OPEN_TRACEFS_TO_GROUP);
 }
 
 /* Returns whether perf counts the event, perhaps in user mode only. */
@@ -72,16 +69,15 @@ static bool is_counted(struct finding *finding, const struct machine *machine, c
 {
     if (event->source == EVENT_FROM_PERF)
         return true;
-    const char *reason = strstr(event->note, "because ");
     finding_explain(finding, event->source == EVENT_FROM_USAGE ? STATUS_LIMITED : STATUS_UNAVAILABLE, "%s",
-                    reason ? reason + strlen("because ") : event->note);
-    if (strstr(finding->remedy, "virtual PMU") && strcmp(machine->hypervisor, "KVM") == 0)
-        finding_advise(finding, "QEMU passes it on with '-cpu host', and libvirt with host-passthrough");
-    if (strstr(finding->cause, "tracefs"))
+                    event->note);
+    if (warning_is(event->note, WARN_NO_PMU) && strcmp(machine->hypervisor, "KVM") == 0)
+        finding_advise(finding, WARN_PASS_PMU_TO_GUEST);
+    if (warning_is(event->note, WARN_TRACEFS_DENIED) || warning_is(event->note, WARN_TRACEFS_NOT_MOUNTED))
         advise_of_tracefs(finding, machine);
     advise_of_level(finding, machine, level_needed(event));
-    if (machine->in_user_namespace && strstr(finding->remedy, "root"))
-        finding_advise(finding, "root in this user namespace does not count");
+    if (machine->in_user_namespace && finding_has(finding, "user"))
+        finding_advise(finding, WARN_NOT_REAL_ROOT);
     return false;
 }
 
@@ -186,10 +182,7 @@ void check_watchdog(struct finding *finding, const struct machine *machine, cons
     if (!find_cores().count)
         finding_explain(finding, STATUS_ABSENT, "there is no hardware counter for the watchdog to hold");
     else if (machine->nmi_watchdog > 0)
-        finding_explain(
-            finding, STATUS_LIMITED,
-            "the NMI watchdog is on, and usually holds a counter, so fewer events count at a time; "
-            "run 'sysctl kernel.nmi_watchdog=0' as root");
+        finding_explain(finding, STATUS_LIMITED, WARN_WATCHDOG_ON);
     else
         finding_detail(finding, "the watchdog is off");
 }
@@ -221,21 +214,20 @@ static bool time_reads(const struct event *event, uint64_t *user_ns, uint64_t *k
 
 #if defined(__x86_64__)
 #define USER_READ "rdpmc"
-#define TURN_ON "run 'echo 1 > /sys/bus/event_source/devices/cpu/rdpmc' as root"
+#define TURNED_OFF WARN_RDPMC_OFF
 /* Only root can read the setting. */
 #define SETTING_IS_HIDDEN true
-#define OFFERS_NONE "stop other profilers"
+#define OFFERS_NONE WARN_RDPMC_NO_COUNTER
 #else
 #define USER_READ "mrs"
-#define TURN_ON "run 'sysctl kernel.perf_user_access=1' as root"
+#define TURNED_OFF WARN_MRS_OFF
 #define SETTING_IS_HIDDEN false
-#define OFFERS_NONE "use Linux 5.17 or later, and stop other profilers"
+#define OFFERS_NONE WARN_MRS_NO_COUNTER
 #endif
 
 static void explain_turned_off(struct finding *finding, const struct machine *machine)
 {
-    finding_explain(finding, STATUS_UNAVAILABLE,
-                    "the kernel does not let programs use " USER_READ "; " TURN_ON);
+    finding_explain(finding, STATUS_UNAVAILABLE, TURNED_OFF);
     advise_of_level(finding, machine, 2);
 }
 
@@ -255,15 +247,12 @@ void check_user_read(struct finding *finding, const struct machine *machine, con
     else if (opens && time_reads(&event, &user_ns, &kernel_ns) && user_ns <= kernel_ns)
         finding_detail(finding, USER_READ " works");
     else if (user_ns > kernel_ns)
-        finding_explain(finding, STATUS_LIMITED,
-                        USER_READ " is slower than read(), as when a hypervisor traps it; ergon calls read() "
-                                  "here, and only bare metal does better");
+        finding_explain(finding, STATUS_LIMITED, WARN_USER_READ_SLOW, USER_READ);
     else if (machine->user_access == 0 ||
              (opens && SETTING_IS_HIDDEN && machine->user_access == SETTING_UNKNOWN))
         explain_turned_off(finding, machine);
     else if (is_counted(finding, machine, &event))
-        finding_explain(finding, STATUS_UNAVAILABLE,
-                        "the kernel offers no counter to " USER_READ "; " OFFERS_NONE);
+        finding_explain(finding, STATUS_UNAVAILABLE, OFFERS_NONE);
 }
 
 void check_clock(struct finding *finding, const struct machine *machine, const struct check *check)
@@ -273,12 +262,7 @@ void check_clock(struct finding *finding, const struct machine *machine, const s
         return;
     finding_detail(finding, "CLOCK_MONOTONIC stands in, which makes a span dearer");
     if (!machine->clock_source[0])
-        finding_explain(finding, STATUS_LIMITED,
-                        "the kernel's clock source cannot be read; mount /sys/devices/system/clocksource");
+        finding_explain(finding, STATUS_LIMITED, WARN_CLOCK_SOURCE_UNKNOWN);
     else
-        finding_explain(finding, STATUS_LIMITED,
-                        "the kernel keeps time by %s, and does not rank the TSC first; 'dmesg | grep -i tsc' "
-                        "says why, and the boot option tsc=reliable overrules it; in QEMU use '-cpu "
-                        "host,+invtsc'",
-                        machine->clock_source);
+        finding_explain(finding, STATUS_LIMITED, WARN_CLOCK_NOT_TSC, machine->clock_source);
 }

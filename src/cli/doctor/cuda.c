@@ -1,42 +1,31 @@
 /* Checks of NVIDIA's driver and of CUPTI. */
 #include <dlfcn.h>
-#include <string.h>
 
 #include "cli/doctor/checks.h"
 #include "devices/cuda/api.h"
 
-#define DRIVER CUDA_DRIVER_LIBRARY
-
 static void explain_init(struct finding *finding, const struct machine *machine, int result)
 {
     if (result == CUDA_ERROR_STUB_LIBRARY)
-        finding_explain(finding, STATUS_UNAVAILABLE,
-                        DRIVER " is only the toolkit's link stub; take its stubs directory out of "
-                               "LD_LIBRARY_PATH");
+        finding_explain(finding, STATUS_UNAVAILABLE, WARN_CUDA_DRIVER_STUB);
     else if (result == CUDA_ERROR_NO_DEVICE)
-        explain_no_library(finding, machine, VENDOR_NVIDIA,
-                           "the driver finds no GPU; check CUDA_VISIBLE_DEVICES, and that nvidia-smi works");
+        explain_no_library(finding, machine, VENDOR_NVIDIA, WARN_CUDA_NO_GPU);
     else if (result == CUDA_ERROR_SYSTEM_DRIVER_MISMATCH)
-        finding_explain(finding, STATUS_UNAVAILABLE,
-                        DRIVER " and the kernel's module are of different versions; reboot, or take a compat "
-                               "directory out of LD_LIBRARY_PATH");
+        finding_explain(finding, STATUS_UNAVAILABLE, WARN_CUDA_DRIVER_MISMATCH);
     else
-        finding_explain(finding, STATUS_UNAVAILABLE, "cuInit returned %d; check that nvidia-smi works",
-                        result);
+        finding_explain(finding, STATUS_UNAVAILABLE, WARN_CUDA_INIT_FAILED, result);
 }
 
 /* Returns the driver if it starts. */
 static void *start_driver(struct finding *finding, const struct machine *machine)
 {
-    void *library = load_library(finding, DRIVER);
+    void *library = load_library(finding, CUDA_DRIVER_LIBRARY);
     int (*init)(unsigned) = library ? (__typeof__(init))dlsym(library, "cuInit") : NULL;
     int result = init ? init(0) : 0;
     if (result)
         explain_init(finding, machine, result);
     else if (!init && finding->status == STATUS_OK)
-        explain_no_library(finding, machine, VENDOR_NVIDIA,
-                           "there is no " DRIVER "; install NVIDIA's driver, or start the container with "
-                           "--gpus all");
+        explain_no_library(finding, machine, VENDOR_NVIDIA, WARN_NO_CUDA_DRIVER);
     return finding->status == STATUS_OK ? library : NULL;
 }
 
@@ -51,9 +40,7 @@ void check_cuda_driver(struct finding *finding, const struct machine *machine, c
         return;
     finding_detail(finding, "for CUDA %d.%d", version / 1000, version % 1000 / 10);
     if (version / 1000 < CUDA_OLDEST_MAJOR)
-        finding_explain(finding, STATUS_UNAVAILABLE,
-                        "the driver is too old for ergon; install one for CUDA %d or later",
-                        CUDA_OLDEST_MAJOR);
+        finding_explain(finding, STATUS_UNAVAILABLE, WARN_CUDA_DRIVER_TOO_OLD, CUDA_OLDEST_MAJOR);
 }
 
 /* A GPU that is not on the PCI bus shows by its driver. */
@@ -62,15 +49,16 @@ static bool has_gpu(const struct machine *machine)
     return machine->has_accelerator[VENDOR_NVIDIA] || start_driver(&(struct finding){0}, machine);
 }
 
-static void explain_cupti(struct finding *finding, const struct machine *machine, const char *trouble)
+static void explain_cupti(struct finding *finding, const struct machine *machine,
+                          char trouble[CUDA_CAUSE_SIZE])
 {
     if (has_gpu(machine)) {
         finding_explain(finding, STATUS_UNAVAILABLE, "%s", trouble);
         return;
     }
-    explain_no_library(finding, machine, VENDOR_NVIDIA, trouble);
+    explain_no_library(finding, machine, VENDOR_NVIDIA, "%s", trouble);
     /* It matters to whoever prepares a job on a login node. */
-    finding_detail(finding, "with a GPU it would fail: %s", trouble);
+    finding_detail(finding, "with a GPU it would fail: %s", warning_text(trouble, CUDA_CAUSE_SIZE, trouble));
 }
 
 void check_cupti(struct finding *finding, const struct machine *machine, const struct check *check)
@@ -92,15 +80,6 @@ void check_cupti(struct finding *finding, const struct machine *machine, const s
         finding_detail(finding, "%s loads, of version %u", cupti.path, cupti.version);
 }
 
-/* CUPTI's remedy follows a colon. */
-static void explain_call(struct finding *finding, char cause[CUDA_CAUSE_SIZE])
-{
-    char *colon = strchr(cause, ';') ? NULL : strstr(cause, ": ");
-    if (colon)
-        *colon = ';';
-    finding_explain(finding, STATUS_UNAVAILABLE, "%s", cause);
-}
-
 /* Permission is asked for only when a profiler is set up on a context. */
 void check_cuda_counters(struct finding *finding, const struct machine *machine, const struct check *check)
 {
@@ -117,11 +96,10 @@ void check_cuda_counters(struct finding *finding, const struct machine *machine,
         finding_explain(finding, STATUS_UNAVAILABLE, "%s", cause);
     else if (!retain || !set_current || retain(&enable.ctx, 0) != CUDA_SUCCESS ||
              set_current(enable.ctx) != CUDA_SUCCESS)
-        finding_explain(finding, STATUS_UNKNOWN,
-                        "the first GPU takes no new context; try again when nvidia-smi shows it free");
+        finding_explain(finding, STATUS_UNKNOWN, WARN_CUDA_NO_CONTEXT);
     else if (!CUPTI_CALL(cause, ProfilerInitialize, &CUPTI_PARAMS(Profiler_Initialize, .pPriv = NULL)) ||
              !CUPTI_CALL(cause, RangeProfilerEnable, &enable))
-        explain_call(finding, cause);
+        finding_explain(finding, STATUS_UNAVAILABLE, "%s", cause);
     else
         cupti.RangeProfilerDisable(
             &CUPTI_PARAMS(RangeProfiler_Disable, .pRangeProfilerObject = enable.pRangeProfilerObject));

@@ -15,8 +15,13 @@
 #define OPENCL_LOADER "libOpenCL.so.1"
 
 void explain_no_library(struct finding *finding, const struct machine *machine, enum vendor vendor,
-                        const char *trouble)
+                        const char *row, ...)
 {
+    char trouble[WARNING_SIZE];
+    va_list arguments;
+    va_start(arguments, row);
+    warning_vformat(trouble, sizeof trouble, row, arguments);
+    va_end(arguments);
     if (machine->has_accelerator[vendor])
         finding_explain(finding, STATUS_UNAVAILABLE, "%s", trouble);
     else
@@ -28,8 +33,8 @@ void *load_library(struct finding *finding, const char *file)
     const char *error;
     void *library = library_open(file, RTLD_NOW, &error);
     if (error)
-        finding_explain(finding, STATUS_UNAVAILABLE,
-                        "cannot load %s: %s; install it again, with all that it needs", file, error);
+        finding_explain(finding, STATUS_UNAVAILABLE, WARN_LIBRARY_BROKEN, file, error,
+                        "it, with all that it needs,");
     return library;
 }
 
@@ -51,26 +56,17 @@ void check_rocm(struct finding *finding, const struct machine *machine, const st
     free(sdk);
     if (!library) {
         if (finding->status == STATUS_OK)
-            explain_no_library(finding, machine, VENDOR_AMD,
-                               "neither the loader nor Python's wheels have " ROCM_SDK
-                               "; install ROCm 7's rocprofiler-sdk, and add "
-                               "/opt/rocm/lib to LD_LIBRARY_PATH");
+            explain_no_library(finding, machine, VENDOR_AMD, WARN_NO_ROCM_SDK);
         return;
     }
     const char *missing = missing_rocm_function(library);
     /* Its soname has its major version. */
     if (dlopen(ROCP_SONAME, RTLD_LAZY | RTLD_NOLOAD) != library)
-        finding_explain(finding, STATUS_UNAVAILABLE, ROCM_SDK " is not of version %d; use that of ROCm 7",
-                        ROCP_MAJOR);
+        finding_explain(finding, STATUS_UNAVAILABLE, WARN_ROCM_SDK_OTHER_MAJOR, ROCP_MAJOR);
     else if (missing)
-        finding_explain(finding, STATUS_UNAVAILABLE, ROCM_SDK " has no %s; use that of ROCm 7", missing);
+        finding_explain(finding, STATUS_UNAVAILABLE, WARN_ROCM_SDK_LACKS, missing);
     else if (access("/dev/kfd", R_OK | W_OK) != 0)
-        explain_no_library(finding, machine, VENDOR_AMD,
-                           errno == ENOENT
-                               ? "there is no /dev/kfd; run 'modprobe amdgpu' as root, or start the "
-                                 "container with --device /dev/kfd --device /dev/dri"
-                               : "this user may not open /dev/kfd; run 'usermod -aG render,video "
-                                 "USER' as root, and log in again");
+        explain_no_library(finding, machine, VENDOR_AMD, errno == ENOENT ? WARN_NO_KFD : WARN_KFD_DENIED);
     if (!missing && finding->status != STATUS_UNAVAILABLE)
         finding_detail(finding, "rocprofiler-sdk %d loads", ROCP_MAJOR);
 }
@@ -93,11 +89,9 @@ void check_opencl(struct finding *finding, const struct machine *machine, const 
     finding_detail(finding, "%u platform%s", count, count == 1 ? "" : "s");
     const char *layers = getenv(OPENCL_VARIABLE);
     if (!layers || !strstr(layers, DEVICES_LIBRARY))
-        finding_explain(finding, STATUS_UNAVAILABLE, DEVICES_LIBRARY " is missing; install ergon again");
+        finding_explain(finding, STATUS_UNAVAILABLE, WARN_NO_DEVICES_LIBRARY);
     else if (!dlopen(DEVICES_LIBRARY, RTLD_LAZY | RTLD_NOLOAD))
-        finding_explain(finding, STATUS_UNAVAILABLE,
-                        "this " OPENCL_LOADER " loads no layers; put one that does first in LD_LIBRARY_PATH, "
-                        "such as ocl-icd from 2.3");
+        finding_explain(finding, STATUS_UNAVAILABLE, WARN_OPENCL_NO_LAYERS);
 }
 
 void check_msprof(struct finding *finding, const struct machine *machine, const struct check *check)
@@ -114,14 +108,8 @@ void check_msprof(struct finding *finding, const struct machine *machine, const 
             return;
         }
         if (finalize)
-            finding_explain(finding, STATUS_UNAVAILABLE,
-                            "%s is only a link stub; take CANN's devlib and stub directories out of "
-                            "LD_LIBRARY_PATH, and source its set_env.sh",
-                            files[i]);
+            finding_explain(finding, STATUS_UNAVAILABLE, WARN_CANN_STUB, files[i]);
     }
     if (finding->status == STATUS_OK)
-        explain_no_library(
-            finding, machine, VENDOR_ASCEND,
-            "no library of CANN's has the profiling calls; source CANN's set_env.sh, or add its "
-            "lib64 to LD_LIBRARY_PATH");
+        explain_no_library(finding, machine, VENDOR_ASCEND, WARN_NO_CANN);
 }

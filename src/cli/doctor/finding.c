@@ -5,7 +5,6 @@
 #include <string.h>
 
 #include "base/text.h"
-#include "events/cause.h"
 
 #define LAST_RESORT "report it, with the output of 'ergon doctor --format json'"
 
@@ -19,35 +18,40 @@ void finding_detail(struct finding *finding, const char *format, ...)
     va_end(arguments);
 }
 
-void finding_explain(struct finding *finding, enum status status, const char *format, ...)
+void finding_explain(struct finding *finding, enum status status, const char *row, ...)
 {
-    char text[2 * FINDING_TEXT_SIZE];
     va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(text, sizeof text, format, arguments);
+    va_start(arguments, row);
+    warning_vformat(finding->warning, sizeof finding->warning, row, arguments);
     va_end(arguments);
 
-    const char *remedy = LAST_RESORT;
-    char *semicolon = strstr(text, "; ");
-    if (semicolon) {
-        *semicolon = '\0';
-        remedy = semicolon + 2;
-        char *pointer_to_list = strstr(semicolon + 2, "; " CAUSE_SEE_LIST);
-        if (pointer_to_list)
-            *pointer_to_list = '\0';
-    }
+    const char *warning = finding->warning;
     finding->status = status;
-    text_copy(finding->cause, sizeof finding->cause, text);
-    text_copy(finding->remedy, sizeof finding->remedy, status == STATUS_ABSENT ? "" : remedy);
+    if (!*warning_field(finding->cause, FINDING_TEXT_SIZE, warning, "cause"))
+        warning_text(finding->cause, FINDING_TEXT_SIZE, warning);
+    if (!*warning_field(finding->remedy, FINDING_TEXT_SIZE, warning, "remedy") &&
+        !*warning_field(finding->remedy, FINDING_TEXT_SIZE, warning, "hint") && status != STATUS_ABSENT)
+        text_copy(finding->remedy, FINDING_TEXT_SIZE, LAST_RESORT);
 }
 
-void finding_advise(struct finding *finding, const char *format, ...)
+static void append(char *text, size_t size, const char *more)
 {
-    char advice[FINDING_TEXT_SIZE] = "; ";
+    size_t used = strlen(text);
+    snprintf(text + used, size - used, "%s%s", used ? "; " : "", more);
+}
+
+void finding_advise(struct finding *finding, const char *row, ...)
+{
+    char advice[FINDING_TEXT_SIZE];
     va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(advice + 2, sizeof advice - 2, format, arguments);
+    va_start(arguments, row);
+    warning_vformat(advice, sizeof advice, row, arguments);
     va_end(arguments);
-    size_t used = strlen(finding->remedy);
-    text_copy(finding->remedy + used, sizeof finding->remedy - used, used ? advice : advice + 2);
+    append(finding->warning, sizeof finding->warning, advice);
+    append(finding->remedy, sizeof finding->remedy, warning_text(advice, sizeof advice, advice));
+}
+
+bool finding_has(const struct finding *finding, const char *field)
+{
+    return *warning_field((char[2]){0}, 2, finding->warning, field);
 }

@@ -118,13 +118,30 @@ static json_t *describe_settings(const struct machine *machine)
                      setting_value(machine->user_access));
 }
 
+/* The code and the fields. Text is made public, as everywhere here. */
+static json_t *describe_warning(const struct finding *finding)
+{
+    if (finding->status == STATUS_OK || finding->status == STATUS_ABSENT)
+        return json_null();
+    json_t *warning = warning_value(finding->warning);
+    json_t *fields = json_object_get(warning, "fields");
+    for (void *field = json_object_iter(fields); field; field = json_object_iter_next(fields, field)) {
+        const char *text = json_string_value(json_object_iter_value(field));
+        if (text)
+            json_object_iter_set_new(fields, field, public_text(text));
+    }
+    json_object_set_new(warning, "text", public_text(json_string_value(json_object_get(warning, "text"))));
+    return warning;
+}
+
 static json_t *describe_result(const struct result *result)
 {
     const struct finding *finding = &result->finding;
-    return json_pack("{s:s, s:s, s:s, s:s, s:o, s:o, s:o}", "id", result->check.id, "section",
+    return json_pack("{s:s, s:s, s:s, s:s, s:o, s:o, s:o, s:o}", "id", result->check.id, "section",
                      result->check.section, "subject", result->check.subject, "status",
                      status_names[finding->status], "detail", public_text(finding->detail), "cause",
-                     public_text(finding->cause), "remedy", public_text(finding->remedy));
+                     public_text(finding->cause), "remedy", public_text(finding->remedy), "diagnostic",
+                     describe_warning(finding));
 }
 
 void doctor_write_json(FILE *stream, const struct machine *machine, const result_list *results)

@@ -22,16 +22,21 @@ void attach_hooks(const char *hooks)
     unsetenv(PLAN_VARIABLE);
 }
 
-/* Returns the first line that has come to stderr since the last call, without ergon's prefix; or NULL. */
-static const char *take_complaint(int messages)
+static char first_warning[WARNING_SIZE];
+
+static void keep_first(const char *warning)
 {
-    static char text[2 * FINDING_TEXT_SIZE];
-    ssize_t length = file_read(messages, text, sizeof text - 1);
-    if (length <= 0)
-        return NULL;
-    text[length] = '\0';
-    text[strcspn(text, "\n")] = '\0';
-    return text_starts_with(text, "ergon: ") ? text + strlen("ergon: ") : text;
+    if (!first_warning[0])
+        text_copy(first_warning, sizeof first_warning, warning);
+}
+
+/* Returns the first warning that attaching them gave, or NULL. */
+static const char *try_attaching(const char *hooks)
+{
+    first_warning[0] = '\0';
+    warning_listener = keep_first;
+    attach_hooks(hooks);
+    return first_warning[0] ? first_warning : NULL;
 }
 
 /* Returns whether a program starts with the hooks preloaded. The loader only complains of one that fails. */
@@ -46,12 +51,11 @@ static bool starts_a_program(void)
     return child > 0 && waitpid(child, &status, 0) == child && status == 0;
 }
 
-static void check_each_hook(struct finding *finding, int messages)
+static void check_each_hook(struct finding *finding)
 {
     char *ready = NULL;
     for (size_t i = 0; i < ARRAY_SIZE(hook_names); i++) {
-        attach_hooks(hook_names[i].name);
-        const char *complaint = take_complaint(messages);
+        const char *complaint = try_attaching(hook_names[i].name);
         if (!complaint)
             heap_append(&ready, ", ", hook_names[i].name);
         else if (finding->status == STATUS_OK)
@@ -68,28 +72,28 @@ void check_hooks(struct finding *finding, const struct machine *machine, const s
     (void)machine, (void)check;
     int ends[2];
     if (pipe2(ends, O_NONBLOCK) != 0 || dup2(ends[1], STDERR_FILENO) < 0) {
-        finding_explain(finding, STATUS_UNKNOWN, "no descriptor is left to try them; raise 'ulimit -n'");
+        finding_explain(finding, STATUS_UNKNOWN, WARN_HOOKS_NOT_TRIED);
         return;
     }
     unsetenv(OPENCL_VARIABLE);
-    attach_hooks("opencl");
-    const char *complaint = take_complaint(ends[0]);
+    const char *complaint = try_attaching("opencl");
     if (complaint) {
         finding_explain(finding, STATUS_UNAVAILABLE, "%s", complaint);
         return;
     }
     const char *devices = getenv(OPENCL_VARIABLE);
     bool started = starts_a_program();
-    complaint = take_complaint(ends[0]);
-    if (!started || (complaint && strstr(complaint, HOOKS_LIBRARY)))
-        finding_explain(finding, STATUS_UNAVAILABLE,
-                        HOOKS_LIBRARY " cannot be preloaded (%s); install ergon again",
-                        complaint ? complaint : "the program fails");
+    char loader[FINDING_TEXT_SIZE] = "";
+    file_read(ends[0], loader, sizeof loader - 1);
+    loader[strcspn(loader, "\n")] = '\0';
+    if (!started || strstr(loader, HOOKS_LIBRARY))
+        finding_explain(finding, STATUS_UNAVAILABLE, WARN_HOOKS_NOT_PRELOADED,
+                        loader[0] ? loader : "the program fails");
     else if (!devices || !dlopen(devices, RTLD_NOW))
-        finding_explain(finding, STATUS_LIMITED, "no device can be recorded: %s; install ergon again",
+        finding_explain(finding, STATUS_LIMITED, WARN_DEVICES_NOT_LOADED,
                         devices ? dlerror() : DEVICES_LIBRARY " is missing");
     else
-        check_each_hook(finding, ends[0]);
+        check_each_hook(finding);
 }
 
 static void count_name(void *count, const char *name)
@@ -108,11 +112,8 @@ void check_libpfm(struct finding *finding, const struct machine *machine, const 
         return;
     }
     finding_detail(finding, "generic, raw and sysfs names work without it");
-    finding_explain(
-        finding, STATUS_UNAVAILABLE,
-        libpfm_is_installed()
-            ? "libpfm4 does not know this CPU; put a newer libpfm.so.4 in LD_LIBRARY_PATH"
-            : "libpfm.so.4 cannot be loaded; install libpfm4 (so named in Debian and conda-forge)");
+    finding_explain(finding, STATUS_UNAVAILABLE,
+                    libpfm_is_installed() ? WARN_LIBPFM_TOO_OLD : WARN_NO_LIBPFM);
 }
 
 void check_pcre2(struct finding *finding, const struct machine *machine, const struct check *check)
@@ -121,9 +122,9 @@ void check_pcre2(struct finding *finding, const struct machine *machine, const s
     char error[FILTER_ERROR_SIZE];
     struct filter *filter = filter_compile("^con+v", error, sizeof error);
     if (!filter)
-        finding_explain(finding, STATUS_UNAVAILABLE, "%s", error);
+        finding_explain(finding, STATUS_UNAVAILABLE, WARN_NO_PCRE2);
     else if (!filter_matches(filter, "conv2d"))
-        finding_explain(finding, STATUS_UNAVAILABLE, "PCRE2 matches wrongly; install it again");
+        finding_explain(finding, STATUS_UNAVAILABLE, WARN_PCRE2_BROKEN);
     filter_free(filter);
 }
 
@@ -132,17 +133,12 @@ void check_demangler(struct finding *finding, const struct machine *machine, con
     (void)machine, (void)check;
     char *name = demangle("_Z4convv", true);
     if (!name)
-        finding_explain(finding, STATUS_UNAVAILABLE,
-                        "neither libstdc++.so.6 nor libc++abi.so.1 can be loaded; install one (Debian: "
-                        "libstdc++6)");
+        finding_explain(finding, STATUS_UNAVAILABLE, WARN_NO_DEMANGLER);
     char long_mangled[2 * DEMANGLE_GCC_MAX] = "_Z1f"; /* f(int, int, ...) */
     memset(long_mangled + strlen(long_mangled), 'i', DEMANGLE_GCC_MAX);
     char *long_name = demangle(long_mangled, true);
     if (name && !long_name)
-        finding_explain(finding, STATUS_LIMITED,
-                        "names of over %d bytes stay mangled without libc++abi.so.1; install it (Debian: "
-                        "libc++abi1)",
-                        DEMANGLE_GCC_MAX);
+        finding_explain(finding, STATUS_LIMITED, WARN_NO_LONG_DEMANGLER, DEMANGLE_GCC_MAX);
     free(long_name);
     free(name);
 }

@@ -27,8 +27,7 @@ static void advise_of_hard_limit(struct finding *finding, int resource, uint64_t
 {
     struct rlimit limit;
     if (getrlimit(resource, &limit) == 0 && limit.rlim_max < wanted)
-        finding_advise(finding, "the hard limit is lower, so root must first raise it in "
-                                "/etc/security/limits.conf, or with Docker's --ulimit");
+        finding_advise(finding, WARN_RAISE_HARD_LIMIT);
 }
 
 void check_descriptors(struct finding *finding, const struct machine *machine, const struct check *check)
@@ -46,9 +45,7 @@ void check_descriptors(struct finding *finding, const struct machine *machine, c
         return;
     uint64_t enough = 2 * wanted * FILE_LIMIT_SHARE;
     finding_explain(finding, taken < DESCRIPTORS_A_THREAD ? STATUS_UNAVAILABLE : STATUS_LIMITED,
-                    "%" PRIu64 " descriptors are too few for %" PRIu64 " threads; run 'ulimit -n %" PRIu64
-                    "'",
-                    taken, threads, enough);
+                    WARN_FEW_DESCRIPTORS, taken, threads, enough);
     advise_of_hard_limit(finding, RLIMIT_NOFILE, enough);
 }
 
@@ -72,9 +69,7 @@ void check_locked_memory(struct finding *finding, const struct machine *machine,
             continue;
         uint64_t enough = LOCKED_LIMIT_SHARE * ring_bytes * RINGS_WANTED;
         finding_detail(finding, "further threads call read() at each boundary");
-        finding_explain(finding, STATUS_LIMITED,
-                        "only %u threads can map perf's pages, which are locked; run 'ulimit -l %" PRIu64 "'",
-                        rings, enough / KIB);
+        finding_explain(finding, STATUS_LIMITED, WARN_LITTLE_LOCKED_MEMORY, rings, enough / KIB);
         advise_of_hard_limit(finding, RLIMIT_MEMLOCK, enough);
         return;
     }
@@ -92,15 +87,9 @@ void check_file_size(struct finding *finding, const struct machine *machine, con
         return;
     uint64_t limit_kib = machine_limit(RLIMIT_FSIZE) / KIB;
     if (file_size_allowed(2UL * BUFFER_SMALL_SIZE))
-        finding_explain(finding, STATUS_LIMITED,
-                        "a file may have only %" PRIu64
-                        " KiB, less than a segment; run 'ulimit -f unlimited'",
-                        limit_kib);
+        finding_explain(finding, STATUS_LIMITED, WARN_FILE_LIMIT_BELOW_SEGMENT, limit_kib);
     else
-        finding_explain(finding, STATUS_UNAVAILABLE,
-                        "a file may have only %" PRIu64
-                        " KiB, too little to record; run 'ulimit -f unlimited'",
-                        limit_kib);
+        finding_explain(finding, STATUS_UNAVAILABLE, WARN_FILE_LIMIT_TOO_LOW, limit_kib);
     advise_of_hard_limit(finding, RLIMIT_FSIZE, UINT64_MAX);
 }
 
@@ -117,7 +106,7 @@ void check_buffers(struct finding *finding, const struct machine *machine, const
     (void)machine, (void)check;
     char run[PATH_MAX];
     if (make_scratch(run, "/tmp") && make_scratch(run, "/dev/shm") && make_scratch(run, ".")) {
-        finding_explain(finding, STATUS_UNKNOWN, "there is no directory to try it in; make /tmp writable");
+        finding_explain(finding, STATUS_UNKNOWN, WARN_NO_SCRATCH_DIRECTORY);
         return;
     }
     const char *chosen = plan_settings_from_environment().buffer_directory;
@@ -140,24 +129,19 @@ void check_buffers(struct finding *finding, const struct machine *machine, const
     rmdir(run);
 
     if (is_to_be_made)
-        finding_explain(finding, STATUS_UNKNOWN, "ERGON_BUFFER_DIR does not exist yet; create it");
+        finding_explain(finding, STATUS_UNKNOWN, WARN_BUFFER_DIR_MISSING);
     else if (!error)
         finding_detail(finding, "in %s",
                        buffer_pool_is_segment(pool.name) ? "System V shared memory"
                        : chosen                          ? place
                                                          : BUFFER_PLACE);
     else if (error == -EFBIG)
-        finding_explain(finding, STATUS_UNAVAILABLE,
-                        "the limit on a file's size is below a buffer's; run 'ulimit -f unlimited'");
+        finding_explain(finding, STATUS_UNAVAILABLE, WARN_FILE_LIMIT_BELOW_BUFFER);
     else if (chosen)
-        finding_explain(finding, STATUS_UNAVAILABLE,
-                        "cannot keep buffers in %s: %s; correct ERGON_BUFFER_DIR, or unset it", chosen,
+        finding_explain(finding, STATUS_UNAVAILABLE, WARN_BUFFER_DIR_UNUSABLE, chosen,
                         file_error_text(error));
     else
-        finding_explain(
-            finding, STATUS_UNAVAILABLE,
-            "neither /dev/shm nor System V shared memory has room; free or enlarge /dev/shm (in Docker: "
-            "--shm-size 1g), or name a local directory with --buffer-dir");
+        finding_explain(finding, STATUS_UNAVAILABLE, WARN_NO_SHARED_MEMORY);
 }
 
 void check_output(struct finding *finding, const struct machine *machine, const struct check *check)
@@ -169,7 +153,6 @@ void check_output(struct finding *finding, const struct machine *machine, const 
     if (!error)
         rmdir(path);
     else
-        finding_explain(finding, STATUS_UNAVAILABLE,
-                        "cannot make a directory in %s: %s; give 'ergon run' another with -o",
+        finding_explain(finding, STATUS_UNAVAILABLE, WARN_OUTPUT_UNWRITABLE,
                         has_parent ? LAYOUT_DEFAULT_PARENT : "the current one", file_error_text(error));
 }

@@ -13,32 +13,24 @@ static const struct about {
     const char *name;
     const char *subject;
     enum vendor vendor;
-    const char *when_silent; /* if it has a remedy, every machine should have the sensor */
+    const char *when_silent;  /* for a sensor that a machine need not have */
+    const char *when_missing; /* these two are rows with no arguments */
     const char *when_denied;
 } abouts[] = {
-    {"powercap", "energy of CPUs and memory (RAPL)", NO_VENDOR,
-     .when_denied = "only root may since Linux 5.10, so run 'chmod a+r /sys/class/powercap/*/energy_uj' as "
-                    "root, at each boot"},
+    {"powercap", "energy of CPUs and memory (RAPL)", NO_VENDOR, .when_denied = WARN_OPEN_RAPL_FILES},
     {"perf-power", "RAPL through perf", NO_VENDOR, .when_silent = "the kernel has no power PMU",
-     .when_denied = "run 'sysctl kernel.perf_event_paranoid=0' as root, or run with CAP_PERFMON"},
+     .when_denied = WARN_ALLOW_WHOLE_CPU},
     {"cray", "energy of a Cray node", NO_VENDOR, .when_silent = "there is no /sys/cray/pm_counters"},
-    {"nvml", "energy and activity of NVIDIA GPUs", VENDOR_NVIDIA,
-     .when_silent = "libnvidia-ml.so.1 is missing, or finds no GPU; install NVIDIA's driver, or start the "
-                    "container with --gpus all"},
-    {"level-zero", "energy and activity of Intel GPUs", VENDOR_INTEL,
-     .when_silent = "libze_loader.so.1 is missing, or finds no GPU; install the Level Zero loader and "
-                    "Intel's driver for it (Debian: libze1 and libze-intel-gpu1), and join the group render"},
-    {"amd-smi", "energy and activity of AMD GPUs", VENDOR_AMD,
-     .when_silent =
-         "neither libamd_smi.so nor librocm_smi64.so finds a GPU; load the amdgpu module, and install ROCm's "
-         "amd-smi-lib or Debian's librocm-smi64-1"},
+    {"nvml", "energy and activity of NVIDIA GPUs", VENDOR_NVIDIA, .when_missing = WARN_NO_NVML},
+    {"level-zero", "energy and activity of Intel GPUs", VENDOR_INTEL, .when_missing = WARN_NO_LEVEL_ZERO},
+    {"amd-smi", "energy and activity of AMD GPUs", VENDOR_AMD, .when_missing = WARN_NO_AMD_SMI},
     {"hwmon", "energy of other parts", NO_VENDOR, .when_silent = "no hwmon chip has an energy input"},
     {"infiniband", "InfiniBand traffic", NO_VENDOR, .when_silent = "there is no InfiniBand port"},
     {"network", "network traffic", NO_VENDOR, .when_silent = "there is no network interface to read"},
-    {"cpu", "how busy the CPUs are", NO_VENDOR, .when_silent = "/proc/stat cannot be read; mount /proc"},
+    {"cpu", "how busy the CPUs are", NO_VENDOR, .when_missing = WARN_NO_PROC_STAT},
     {"cpufreq", "the CPUs' frequency", NO_VENDOR,
      .when_silent = "the kernel has no cpufreq driver for these CPUs"},
-    {"memory", "memory in use", NO_VENDOR, .when_silent = "/proc/meminfo cannot be read; mount /proc"},
+    {"memory", "memory in use", NO_VENDOR, .when_missing = WARN_NO_PROC_MEMINFO},
 };
 
 static const struct about *find_about(const char *name)
@@ -61,43 +53,43 @@ static void explain_no_rapl(struct finding *finding, const struct machine *machi
     if (strcmp(machine->system.machine, "x86_64") != 0)
         finding_explain(finding, STATUS_ABSENT, "only Intel's and AMD's processors have RAPL");
     else if (machine->hypervisor[0])
-        finding_explain(finding, STATUS_UNAVAILABLE,
-                        "this virtual machine shows no RAPL zone; measure energy on bare metal");
+        finding_explain(finding, STATUS_UNAVAILABLE, WARN_NO_RAPL_IN_GUEST);
     else if (machine->container[0])
-        finding_explain(
-            finding, STATUS_UNAVAILABLE,
-            "this container shows no RAPL zone; unmask /sys/devices/virtual/powercap (in Docker: "
-            "--security-opt systempaths=unconfined), and run 'modprobe intel_rapl_msr' on the host");
+        finding_explain(finding, STATUS_UNAVAILABLE, WARN_NO_RAPL_IN_CONTAINER);
     else
-        finding_explain(finding, STATUS_UNAVAILABLE,
-                        "the kernel shows no RAPL zone; run 'modprobe intel_rapl_msr' as root, for AMD too");
+        finding_explain(finding, STATUS_UNAVAILABLE, WARN_NO_RAPL);
 }
 
 static void explain_silence(struct finding *finding, const struct machine *machine, const struct about *about)
 {
-    if (!about->when_silent)
+    if (about->when_silent)
+        finding_explain(finding, STATUS_ABSENT, "%s", about->when_silent);
+    else if (!about->when_missing)
         explain_no_rapl(finding, machine);
     else if (about->vendor != NO_VENDOR)
-        explain_no_library(finding, machine, about->vendor, about->when_silent);
+        explain_no_library(finding, machine, about->vendor, about->when_missing, "");
     else
-        finding_explain(finding, strchr(about->when_silent, ';') ? STATUS_UNAVAILABLE : STATUS_ABSENT, "%s",
-                        about->when_silent);
+        finding_explain(finding, STATUS_UNAVAILABLE, about->when_missing, "");
 }
 
 void check_sensor(struct finding *finding, const struct machine *machine, const struct check *check)
 {
     const struct about *about = find_about(check->id);
     struct sensor_trial trial = sensor_try(check->sensor);
-    const char *plural = trial.channels == 1 ? "" : "s";
     if (trial.channels && check->sensor->measures_no_energy)
-        finding_detail(finding, "%u channel%s", trial.channels, plural);
+        finding_detail(finding, "%u channel%s", trial.channels, plural(trial.channels));
     else if (trial.channels)
-        finding_detail(finding, "%u channel%s, %u of energy", trial.channels, plural, trial.energy_channels);
+        finding_detail(finding, "%u channel%s, %u of energy", trial.channels, plural(trial.channels),
+                       trial.energy_channels);
 
     if (trial.trouble)
         finding_explain(finding, trial.channels ? STATUS_LIMITED : STATUS_UNAVAILABLE, "%s", trial.trouble);
     else if (!trial.channels)
         explain_silence(finding, machine, about);
-    if (about->when_denied && strstr(finding->cause, file_error_text(EACCES)))
-        text_copy(finding->remedy, sizeof finding->remedy, about->when_denied);
+    char error[FINDING_TEXT_SIZE];
+    warning_field(error, sizeof error, finding->warning, "error");
+    if (about->when_denied && strcmp(error, file_error_text(EACCES)) == 0) {
+        finding->remedy[0] = '\0';
+        finding_advise(finding, about->when_denied, "");
+    }
 }

@@ -8,6 +8,7 @@
 
 #include "base/file.h"
 #include "base/text/text.h"
+#include "base/warnings/codes.h"
 #include "probe/recorder.h"
 
 struct msprof_library msprof_library;
@@ -20,15 +21,15 @@ static struct {
     char path[PATH_MAX]; /* too large for some threads' stacks */
 } search;
 
-void msprof_warn(const char *format, ...)
+void msprof_warn(const char *row, ...)
 {
     static _Atomic bool warned;
     if (atomic_exchange(&warned, true))
         return;
-    char message[512];
+    char message[1024];
     va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(message, sizeof message, format, arguments);
+    va_start(arguments, row);
+    warning_vformat(message, sizeof message, row, arguments);
     va_end(arguments);
     /* `ergon run` prints the report's warnings. */
     if (!recorder.plan.launcher_pid)
@@ -60,7 +61,7 @@ static const char *remedy(int code)
 
 void msprof_warn_of_call(const char *call, int code)
 {
-    msprof_warn("msprof is off, because %s returned %d: %s", call, code, remedy(code));
+    msprof_warn(WARN_MSPROF_CALL_FAILED, call, code, remedy(code));
 }
 
 static void note_stub(const char *name)
@@ -121,9 +122,7 @@ static bool load_next(void)
             load_runtime();
             return true;
         }
-    msprof_warn("msprof is off, because none of %s, %s and %s can be used (%s); source CANN's set_env.sh, or "
-                "add its lib64 to LD_LIBRARY_PATH",
-                candidates[0], candidates[1], candidates[2], search.cause);
+    msprof_warn(WARN_MSPROF_NO_LIBRARY, candidates[0], candidates[1], candidates[2], search.cause);
     return false;
 }
 
@@ -140,9 +139,7 @@ bool msprof_library_init(void)
                                        : file_path(path, "%s/" MSPROF_DEFAULT_OUTPUT, plan->run_directory);
     error = error ? error : file_make_directories(path);
     if (error) {
-        msprof_warn("msprof is off, because it cannot write to %.200s: %s; choose a directory with "
-                    "--msprof-output (ERGON_MSPROF_OUTPUT)",
-                    path, file_error_text(error));
+        msprof_warn(WARN_MSPROF_CANNOT_WRITE, path, file_error_text(error));
         return false;
     }
     int code;

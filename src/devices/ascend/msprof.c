@@ -8,6 +8,7 @@
 #include <pthread.h>
 
 #include "base/text/filter.h"
+#include "base/warnings/codes.h"
 #include "devices/ascend/library.h"
 #include "devices/ascend/runs.h"
 #include "devices/ascend/stamps.h"
@@ -60,7 +61,7 @@ static bool starts_a_run(struct thread *thread, uint32_t unit)
         word = OBSERVER_DECIDED | (filter_excludes("", pattern, entry->key, error) ? OBSERVER_WANTS : 0);
         atomic_fetch_or(&entry->word, word);
         if (error[0])
-            msprof_warn("--msprof-spans (ERGON_MSPROF_SPANS) was ignored: %s", error);
+            msprof_warn(WARN_MSPROF_SPANS_IGNORED, error);
     }
     return word & OBSERVER_WANTS;
 }
@@ -162,9 +163,11 @@ ergon_token ergon_msprof_begin(const uint32_t *devices, uint32_t count)
     bool is_valid = gather_devices(devices, count, &chosen);
     bool began = is_valid && msprof_run_begin(token, chosen);
     call_leave(&call);
-    if (!is_valid && !atomic_exchange(&warned, true))
-        ergon_warn(
-            "a call of ergon_msprof_begin() was ignored: it takes an array of device ids from 0 to 63");
+    if (!is_valid && !atomic_exchange(&warned, true)) {
+        char warning[256];
+        warning_format(warning, sizeof warning, WARN_MSPROF_BAD_DEVICES);
+        ergon_warn(warning);
+    }
     return began ? token : 0;
 }
 

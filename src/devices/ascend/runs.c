@@ -5,6 +5,7 @@
 #include <pthread.h>
 #include <stdlib.h>
 
+#include "base/warnings/codes.h"
 #include "devices/ascend/library.h"
 #include "devices/ascend/stamps.h"
 
@@ -55,9 +56,7 @@ static bool stop(bool keep_spans)
     int code = msprof_library.stop(runs.config);
     bool stopped = code != ACL_ERROR_PROF_NOT_RUN && succeeded("aclprofStop", code);
     if (stopped && failed_call)
-        msprof_warn("some spans are not among msprof's stamps, because %s failed, as it does after "
-                    "aclFinalize(); call ergon_msprof_finish() before that",
-                    failed_call);
+        msprof_warn(WARN_MSPROF_STAMPS_LOST, failed_call);
     code = msprof_library.destroy_config(runs.config);
     runs.config = NULL;
     runs.devices = 0;
@@ -92,9 +91,7 @@ static bool start(uint64_t devices)
     struct aclprofConfig *config =
         msprof_library.create_config(ids, count, plan->msprof_metrics, NULL, plan->msprof_mask);
     if (!config) {
-        msprof_warn("msprof is off, because aclprofCreateConfig failed: check that the process can use each "
-                    "device, up to %u, and that they have the metric set of --msprof-metrics",
-                    63 - __builtin_clzll(devices));
+        msprof_warn(WARN_MSPROF_CONFIG_FAILED, 63 - __builtin_clzll(devices));
         return false;
     }
     if (!succeeded("aclprofStart", msprof_library.start(config))) {
@@ -225,12 +222,11 @@ void msprof_runs_warn_if_none(void)
     if (runs.any_began)
         return;
     if (!spans[0])
-        msprof_warn("msprof did not run: no span began on a thread that had set an Ascend device");
+        msprof_warn(WARN_MSPROF_NO_DEVICE_SET);
     else if (strcmp(spans, MSPROF_NO_SPANS) == 0)
-        msprof_warn("msprof did not run: the program never called ergon_msprof_begin()");
+        msprof_warn(WARN_MSPROF_NEVER_BEGUN);
     else
-        msprof_warn("msprof did not run: no span matched --msprof-spans (ERGON_MSPROF_SPANS) '%.200s'",
-                    spans);
+        msprof_warn(WARN_MSPROF_NO_SPAN_MATCHED, spans);
 }
 
 /* CANN's threads do not survive a fork, and what has been started is the parent's to stop. */

@@ -39,12 +39,11 @@ event_set devices_wanted_events(uint32_t index)
 
 static void warn_of(const struct device *device, const event_set *events, const char *cause)
 {
-    char names[EVENT_NAMES_SIZE];
-    event_list_names(&core.plan->events, events, names);
+    struct name_list names = event_list_names(&core.plan->events, events);
     const struct meta_device *description = &device->description;
-    if (names[0])
+    if (names.count)
         hook_warn(WARN_DEVICE_CANNOT_COUNT, description->backend, description->index, description->name,
-                  names, cause);
+                  names.text, cause);
 }
 
 static event_set take_held(const struct device *device, const struct device_counting *counting)

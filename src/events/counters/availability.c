@@ -109,7 +109,7 @@ static int retry_in_user_mode(struct event *event, const struct core_pmus *cores
     if (!error && event->class != EVENT_CLOCK) {
         char cause[EVENT_NOTE_SIZE];
         cause_kernel_mode_refused(cause);
-        event_add_note(event, "counts user mode only, because %s", cause);
+        event_add_note(event, WARN_USER_MODE_ONLY, cause);
     }
     return error;
 }
@@ -123,8 +123,7 @@ static void settle_failure(struct event *event, const struct core_pmus *cores, i
     if (event->class == EVENT_HARDWARE && cores->listed && !cores->count) {
         cause_no_core_pmu(cause);
     } else if (event->pid != -1 && cause_is_system_wide(event->encodings[0].type)) {
-        event_set_unavailable(event, "its PMU counts for a whole CPU or package, never for a thread; use "
-                                     "'perf stat -a' for it");
+        event_set_unavailable(event, WARN_PMU_IS_SYSTEM_WIDE);
         return;
     } else if (refusal) {
         cause_perf_refused(cause, event, refusal);
@@ -140,8 +139,7 @@ static void settle_failure(struct event *event, const struct core_pmus *cores, i
     }
     event->source = EVENT_FROM_USAGE;
     event->exclude_kernel = event->exclude_hypervisor = false;
-    event_add_note(event, "counted with getrusage%s, because %s", refusal ? " or the thread's CPU clock" : "",
-                   cause);
+    event_add_note(event, WARN_COUNTED_WITH_GETRUSAGE, refusal ? " or the thread's CPU clock" : "", cause);
 }
 
 /* On a hybrid CPU, only one kind of core's PMU opens on a given CPU. */
@@ -156,8 +154,7 @@ static void keep_encoding_for_cpu(struct event *event, const struct core_pmus *c
             return;
         }
     }
-    event_set_unavailable(event, "CPU %d is offline, or not a kind of core that has it; choose another CPU",
-                          event->cpu);
+    event_set_unavailable(event, WARN_CPU_LACKS_PMU, event->cpu);
 }
 
 static void settle_by_opening(struct event *event, const struct core_pmus *cores)

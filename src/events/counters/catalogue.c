@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/warnings/codes.h"
 #include "events/counters/availability.h"
 #include "events/names/generic.h"
 #include "events/names/libpfm.h"
@@ -9,9 +10,10 @@
 #include "events/names/terms.h"
 #include "events/names/tracepoint.h"
 
-static const char *libpfm_obstacle(void)
+static bool libpfm_obstacle(char cause[EVENT_NOTE_SIZE])
 {
-    return libpfm_is_installed() ? NULL : "libpfm.so.4 cannot be loaded; install libpfm4";
+    warning_format(cause, EVENT_NOTE_SIZE, WARN_NO_LIBPFM);
+    return !libpfm_is_installed();
 }
 
 const struct catalogue_section catalogue_sections[] = {

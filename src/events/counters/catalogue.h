@@ -7,9 +7,10 @@
 struct catalogue_section {
     const char *kind;
     void (*each)(name_visitor *visit, void *context);
-    const char *(*obstacle)(void); /* may be NULL; says why the section is empty, or returns NULL */
-    bool numerous;                 /* too many to show those that do not work */
-    bool slow;                     /* too slow to try them all */
+    /* May be NULL. Returns whether the section is empty, with a warning that says why. */
+    bool (*obstacle)(char cause[EVENT_NOTE_SIZE]);
+    bool numerous; /* too many to show those that do not work */
+    bool slow;     /* too slow to try them all */
 };
 
 /* Ends with a section whose kind is NULL. */

@@ -1,6 +1,7 @@
 #include "events/counters/command_totals.h"
 
 #include "base/clock.h"
+#include "base/warnings/codes.h"
 #include "events/topdown.h"
 
 bool totals_hold_scarce(const struct event_list *events)
@@ -75,15 +76,11 @@ static bool were_dropped(const struct event *event, const struct meta_total *tot
 static bool verify(struct meta_total *total, const struct event *event, const struct usage *usage,
                    struct meta_writer *meta)
 {
-    static const struct meta_entry warning = {
-        .kind = BLOCK_WARNING,
-        .text =
-            "perf's counters missed a part of the command, so in [all] CPU time, faults and switches are the "
-            "kernel's own figures, and other events cover only the recording threads. The kernel drops the "
-            "counters of a setuid, setgid or unreadable program, and prctl() can disable them"};
+    char warning[WARNING_SIZE];
     bool dropped = were_dropped(event, total, usage);
     if (dropped)
-        meta_write(meta, &warning);
+        meta_write(meta, &(struct meta_entry){.kind = BLOCK_WARNING,
+                                              .text = warning_of(warning, WARN_PERF_MISSED_PART)});
     /* Perf has the descendants that nobody waited for, and the kernel has the time and the switches of exits.
      */
     if (dropped || event->usage == USAGE_CPU_TIME || event->usage == USAGE_SWITCHES)

@@ -225,7 +225,7 @@ static enum event_error_kind rotate_packed(struct request *request)
                    : fail(request, EVENT_ERROR_NO_FIT,
                           "another program took the %s while ergon tried them; try again", lacking);
     EVENT_SET_EACH(i, &rotation->parted)
-        event_add_note(&list->events[i], "the events in its braces do not fit together, so they take turns");
+        event_add_note(&list->events[i], WARN_BRACES_SPLIT);
     set_rotation(list, rotation, &fixed);
     return EVENT_OK;
 }
@@ -330,8 +330,7 @@ static enum event_error_kind resolve(struct request *request, const struct writt
             event_set_add(&request->shared, i);
         if (event->has_no_device) {
             event->held = false;
-            event_set_unavailable(event, ":device= chooses among devices 0 to %d, and it names none of those",
-                                  EVENT_DEVICES_MAX - 1);
+            event_set_unavailable(event, WARN_NO_DEVICE_CHOSEN, EVENT_DEVICES_MAX - 1);
         }
     }
     event_list_try_open(list);

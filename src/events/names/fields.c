@@ -182,7 +182,7 @@ static enum event_error_kind expand_alias(const struct packing *packing, const c
     char scale[40];
     snprintf(text, sizeof text, "%s.scale", alias);
     if (pmu_read(packing->pmu, "events", text, scale, sizeof scale) && strcmp(scale, "1") != 0)
-        event_add_note(packing->parser->event, "a raw count, which perf would multiply by %s", scale);
+        event_add_note(packing->parser->event, WARN_UNSCALED_COUNT, scale);
 
     pmu_read(packing->pmu, "events", alias, text, sizeof text);
     enum event_error_kind kind = EVENT_OK;

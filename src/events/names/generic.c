@@ -164,8 +164,7 @@ bool generic_take_time(const char *name, struct event *event)
         event->usage = times[i].usage;
         text_copy(event->generic, sizeof event->generic, name);
         if (event->usage != USAGE_ELAPSED)
-            event_add_note(event, "the kernel tells user from system time by timer ticks, so short calls are "
-                                  "right only on average");
+            event_add_note(event, WARN_TIMED_BY_TICKS);
         return true;
     }
     return false;

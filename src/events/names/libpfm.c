@@ -155,8 +155,7 @@ static enum event_error_kind explain(const struct parser *parser, const struct l
         search(library, false, name, &finding);
 
     if (finding.attributes_known) {
-        parser_lack_hardware(parser, "libpfm4 has it only for other CPU models; give this one's raw "
-                                     "code, as in r01c2; " CAUSE_SEE_LIST);
+        parser_lack_hardware(parser, WARN_LIBPFM_OTHER_CPU);
         return EVENT_OK;
     }
     if (!finding.event_known)

@@ -151,7 +151,7 @@ static enum event_error_kind aim(struct entry *entry, const struct event_use *us
     event->cpu = use->cpu;
     /* The kernel's figures, and the other event of a ratio, are for the thread on any CPU. */
     if (event->source == EVENT_FROM_USAGE)
-        event_set_unavailable(event, "it is kept only for this program on any CPU; give 0,-1");
+        event_set_unavailable(event, WARN_TARGET_NOT_POSSIBLE);
     event->usage = USAGE_NONE;
     memset(event->generic, 0, sizeof event->generic);
     return EVENT_OK;

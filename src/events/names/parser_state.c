@@ -71,8 +71,7 @@ enum event_error_kind parser_apply_modifiers(const struct parser *parser, const 
         event->is_pinned |= *letter == 'D';
     }
     if (strchr(modifiers, 'R'))
-        event_set_unavailable(event,
-                              "a retirement latency is sampled, not counted; leave out :R for the count");
+        event_set_unavailable(event, WARN_RETIREMENT_LATENCY);
     return EVENT_OK;
 }
 
@@ -107,12 +106,18 @@ void parser_encode(const struct parser *parser, struct event_encoding encoding)
         parser_add_on_core(parser, encoding, core);
 }
 
-void parser_lack_hardware(const struct parser *parser, const char *cause)
+void parser_lack_hardware(const struct parser *parser, const char *row, ...)
 {
-    char no_counters[EVENT_NOTE_SIZE];
-    cause_no_core_pmu(no_counters);
-    parser->event->class = EVENT_HARDWARE;
-    event_set_unavailable(parser->event, "%s", parser->cores->count ? cause : no_counters);
+    struct event *event = parser->event;
+    va_list arguments;
+    va_start(arguments, row);
+    if (parser->cores->count)
+        warning_vformat(event->note, sizeof event->note, row, arguments);
+    else
+        cause_no_core_pmu(event->note);
+    va_end(arguments);
+    event->class = EVENT_HARDWARE;
+    event->source = EVENT_UNAVAILABLE;
 }
 
 bool parser_raw_code(const char *text, uint64_t *code)

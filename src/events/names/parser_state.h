@@ -43,8 +43,8 @@ void parser_add_on_core(const struct parser *parser, struct event_encoding encod
 /* Sets the encoding; for a generic hardware, cache or raw event, one for each kind of core. */
 void parser_encode(const struct parser *parser, struct event_encoding encoding);
 
-/* Marks a hardware event as unavailable: for `cause`, unless there are no hardware counters at all. */
-void parser_lack_hardware(const struct parser *parser, const char *cause);
+/* Marks a hardware event as unavailable: with that warning, unless there are no hardware counters at all. */
+void parser_lack_hardware(const struct parser *parser, const char *row, ...) PRINTF_LIKE(2);
 
 /* Parses a raw code: r and up to 64 bits in hexadecimal, with or without 0x. */
 bool parser_raw_code(const char *text, uint64_t *code);

@@ -48,7 +48,7 @@ static enum event_error_kind fail_unknown(const struct parser *parser, char *nam
     bool needs_libpfm = !suggestion.nearest[0] && !libpfm_is_installed();
     return parser_fail_near(parser, EVENT_ERROR_UNKNOWN_NAME, "no event has this name", &suggestion,
                             needs_libpfm ? "see 'ergon list', or install libpfm4 for model-specific names"
-                                         : CAUSE_SEE_LIST);
+                                         : "'ergon list' shows what works here");
 }
 
 /* Names that may have colons of their own: tracepoints and libpfm4's. */
@@ -234,10 +234,10 @@ enum event_error_kind resolve_entry(const struct parser *parser)
          event->source == EVENT_FROM_USAGE) &&
         event->modes_chosen) {
         event->exclude_user = event->exclude_kernel = event->exclude_hypervisor = event->modes_chosen = false;
-        event_add_note(event, "it has no user or kernel part, so the modifier is ignored");
+        event_add_note(event, WARN_MODIFIER_IGNORED);
     }
     if (event->class == EVENT_TRACEPOINT && event->source == EVENT_FROM_PERF && event->exclude_kernel &&
         !text_starts_with(parser->text, "syscalls:"))
-        event_add_note(event, "most tracepoints fire only in kernel mode, which the modifier leaves out");
+        event_add_note(event, WARN_TRACEPOINT_IN_USER_MODE);
     return EVENT_OK;
 }

@@ -58,7 +58,7 @@ static enum event_error_kind parse_on_cores(const struct parser *parser, const c
         return EVENT_OK;
     if (kind != EVENT_ERROR_OTHER_CPU)
         return kind;
-    parser_lack_hardware(parser, "only other CPU models have it; " CAUSE_SEE_LIST);
+    parser_lack_hardware(parser, WARN_OTHER_CPU_MODEL);
     return fields_encode(parser, NULL, terms, &(struct event_encoding){0});
 }
 
@@ -78,12 +78,10 @@ static enum event_error_kind parse_on_absent_pmu(const struct parser *parser, co
         return parser_fail_near(parser, EVENT_ERROR_UNKNOWN_PMU, "there is no such PMU", &suggestion,
                                 "/sys/bus/event_source/devices has this machine's");
     }
-    char cause[EVENT_NOTE_SIZE];
-    snprintf(cause, sizeof cause, "this machine has no %s PMU; " CAUSE_SEE_LIST, name);
     if (core)
-        parser_lack_hardware(parser, cause);
+        parser_lack_hardware(parser, WARN_NO_SUCH_PMU, name);
     else
-        event_set_unavailable(parser->event, "%s", cause);
+        event_set_unavailable(parser->event, WARN_NO_SUCH_PMU, name);
     struct event_encoding unused;
     return fields_encode(parser, NULL, terms, &unused);
 }

@@ -15,28 +15,24 @@
 #define LOWER_CASE "abcdefghijklmnopqrstuvwxyz"
 #define NAME_CHARACTERS LOWER_CASE "ABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-*?[]!"
 
-static const char unreadable[] = "tracefs is not readable by this user; run as root, or give your group "
-                                 "access to /sys/kernel/tracing";
-static const char unmounted[] =
-    "tracefs is not mounted; run 'mount -t tracefs none /sys/kernel/tracing' as root";
-
-/* Writes the path of tracefs's events directory. Returns NULL, or why there is none to read. */
-static const char *find_events(char *path)
+/* Writes the path of tracefs's events directory, or else a warning that says why there is none to read. */
+static bool find_events(char *path, char cause[EVENT_NOTE_SIZE])
 {
     const char *root = sysfs_root("kernel/tracing");
     if (file_path(path, "%s/kernel/tracing/events", root) == 0 && access(path, R_OK | X_OK) == 0)
-        return NULL;
+        return true;
     bool denied = errno == EACCES;
     /* debugfs is closed to users whether or not tracefs is in it, so its errno says nothing. */
     if (file_path(path, "%s/kernel/debug/tracing/events", root) == 0 && access(path, R_OK | X_OK) == 0)
-        return NULL;
-    return denied ? unreadable : unmounted;
+        return true;
+    warning_format(cause, EVENT_NOTE_SIZE, denied ? WARN_TRACEFS_DENIED : WARN_TRACEFS_NOT_MOUNTED);
+    return false;
 }
 
-const char *tracepoint_obstacle(void)
+bool tracepoint_obstacle(char cause[EVENT_NOTE_SIZE])
 {
     char path[PATH_MAX];
-    return find_events(path);
+    return !find_events(path, cause);
 }
 
 /* Returns the length of the system in SYSTEM:NAME, or 0 if `name` has another shape. */
@@ -53,7 +49,7 @@ bool tracepoint_system_exists(const char *name)
 {
     char path[PATH_MAX];
     int length = system_length(name);
-    if (!length || find_events(path))
+    if (!length || !find_events(path, (char[EVENT_NOTE_SIZE]){0}))
         return false;
     size_t used = strlen(path);
     snprintf(path + used, sizeof path - used, "/%.*s/", length, name);
@@ -81,8 +77,8 @@ enum event_error_kind tracepoint_parse(const struct parser *parser, const char *
     struct event *event = parser->event;
     event->class = EVENT_TRACEPOINT;
     char events[PATH_MAX];
-    const char *obstacle = find_events(events);
-    if (obstacle) {
+    char obstacle[EVENT_NOTE_SIZE];
+    if (!find_events(events, obstacle)) {
         event_set_unavailable(event, "%s", obstacle);
         return EVENT_OK;
     }
@@ -92,7 +88,7 @@ enum event_error_kind tracepoint_parse(const struct parser *parser, const char *
     int error = file_read_text(id, sizeof id, "%s/%.*s/%s/id", events, length, name, name + length + 1);
     struct event_encoding encoding = {.type = PERF_TYPE_TRACEPOINT};
     if (error == -EACCES)
-        event_set_unavailable(event, "%s", unreadable);
+        event_set_unavailable(event, WARN_TRACEFS_DENIED);
     else if (text_to_u64(id, &encoding.config))
         parser_encode(parser, encoding);
     else
@@ -133,7 +129,7 @@ static void visit_system(void *context, const char *system)
 void tracepoint_each(name_visitor *visit, void *context)
 {
     struct walk walk = {.visit = visit, .context = context};
-    if (!find_events(walk.path))
+    if (find_events(walk.path, (char[EVENT_NOTE_SIZE]){0}))
         sysfs_each_entry(walk.path, visit_system, &walk);
 }
 

@@ -13,8 +13,8 @@ bool tracepoint_is_plausible(const char *name);
 /* `name` has a colon and no modifiers. Where tracefs cannot be read, the event becomes unavailable. */
 enum event_error_kind tracepoint_parse(const struct parser *parser, const char *name);
 
-/* Why no tracepoint can be looked up, with the remedy; NULL if they can. */
-const char *tracepoint_obstacle(void);
+/* Returns whether tracefs cannot be read, and then writes a warning that says why. */
+bool tracepoint_obstacle(char cause[EVENT_NOTE_SIZE]);
 
 void tracepoint_each(name_visitor *visit, void *context);
 

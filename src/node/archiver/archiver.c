@@ -10,6 +10,8 @@
 
 #include "base/file.h"
 #include "base/hash.h"
+#include "base/warnings/codes.h"
+#include "base/warnings/list.h"
 #include "node/archiver/on_segment.h"
 #include "node/archiver/step.h"
 
@@ -130,9 +132,7 @@ int archiver_record(const char *run, uint64_t run_id, enum block_kind kind, cons
 static void record_failure(const struct archiver_settings *settings, int error)
 {
     char *text =
-        heap_format("the run could not be archived (%s), so its segments stay as they were written: they are "
-                    "all in the report, but --max-size and --on-segment were not applied to them",
-                    error == -EBADMSG ? "its summary is damaged" : file_error_text(error));
+        warning_new(WARN_NOT_ARCHIVED, error == -EBADMSG ? "its summary is damaged" : file_error_text(error));
     archiver_record(settings->run_directory, settings->run_id, BLOCK_WARNING, text);
     free(text);
 }

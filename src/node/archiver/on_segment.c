@@ -11,6 +11,8 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/warnings/codes.h"
+#include "base/warnings/list.h"
 
 #define OUTPUT_FILE "%s/output"
 
@@ -70,11 +72,9 @@ static int call_consumer(struct archive *archive, const char *directory, char *p
         unlink(path);
         return status < 0 ? status : -EIO;
     }
-    char *warning =
-        heap_format("the --on-segment command %s %d; the segments that it did not take, and its output, "
-                    "are kept in the node's directory 'handed'",
-                    WIFSIGNALED(status) ? "was ended by signal" : "exited with status",
-                    WIFSIGNALED(status) ? WTERMSIG(status) : WEXITSTATUS(status));
+    char *warning = warning_new(WARN_ON_SEGMENT_FAILED,
+                                WIFSIGNALED(status) ? "was ended by signal" : "exited with status",
+                                WIFSIGNALED(status) ? WTERMSIG(status) : WEXITSTATUS(status));
     if (status)
         string_set_add(&archive->warnings, warning);
     free(warning);

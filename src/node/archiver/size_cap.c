@@ -6,6 +6,8 @@
 #include <sys/stat.h>
 
 #include "base/file.h"
+#include "base/warnings/codes.h"
+#include "base/warnings/list.h"
 #include "format/archive/detail.h"
 
 /* So a node keeps few files, and most of its share. */
@@ -97,8 +99,6 @@ void cap_pack_summary(struct host *host, uint64_t share_bytes, bool at_end, byte
     for (size_t i = 0; i < summary->volumes.count; i++)
         summary->volumes.items[i] = summary->volumes.items[i + dropped];
     if (at_end && used - OVERHEAD_BYTES / 2 > share_bytes)
-        string_set_add(&summary->warnings,
-                       "the run is larger than --max-size: all detail is dropped, but totals "
-                       "and what is not yet archived never are");
+        warnings_add(&summary->warnings, WARN_OVER_MAX_SIZE);
     summary_pack(summary, file);
 }

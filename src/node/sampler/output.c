@@ -1,18 +1,14 @@
 /* All that the sampler writes into the run. */
 #include <stdarg.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "base/warnings/codes.h"
+#include "base/warnings/list.h"
 #include "node/sampler/domains.h"
 #include "node/sampler/state.h"
-
-#define NO_SENSOR                                                                                            \
-    "this node shows no energy sensor (powercap, the perf power PMU, hwmon, Cray pm_counters or a GPU's); "  \
-    "virtual machines seldom have one, a container needs /sys/devices/virtual/powercap unmasked, and on "    \
-    "bare metal 'modprobe intel_rapl_msr' loads the driver for Intel and AMD processors"
 
 /* Frees `text`. */
 static void write_text(struct sampler *sampler, enum block_kind kind, char *text)
@@ -22,27 +18,24 @@ static void write_text(struct sampler *sampler, enum block_kind kind, char *text
     free(text);
 }
 
-static void write_trouble(const struct sensor_context *context)
+static char *name_trouble(const struct sensor_context *context)
 {
-    write_text(context->sampler, BLOCK_WARNING, heap_format("%s", context->trouble));
+    return warning_new(WARN_OF_SENSOR, context->sensor->name, context->trouble);
 }
 
-void sampler_warn(struct sensor_context *context, const char *format, ...)
+void sampler_warn(struct sensor_context *context, const char *row, ...)
 {
-    char text[EXPLANATION_SIZE];
     va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(text, sizeof text, format, arguments);
-    va_end(arguments);
-
+    va_start(arguments, row);
     struct sampler *sampler = context->sampler;
     pthread_mutex_lock(&sampler->lock);
     if (!context->trouble) {
-        context->trouble = heap_format("sensor %s: %s", context->sensor->name, text);
+        context->trouble = warning_vnew(row, arguments);
         if (!sampler->holds_warnings)
-            write_trouble(context);
+            write_text(sampler, BLOCK_WARNING, name_trouble(context));
     }
     pthread_mutex_unlock(&sampler->lock);
+    va_end(arguments);
 }
 
 void sampler_write(struct sampler *sampler, uint64_t monotonic_ns, const struct reading *readings,
@@ -55,8 +48,7 @@ void sampler_write(struct sampler *sampler, uint64_t monotonic_ns, const struct 
     if (error && !sampler->has_lost_readings) {
         sampler->has_lost_readings = true;
         write_text(sampler, BLOCK_LOSS,
-                   heap_format("some sensor readings could not be written, the first %.3f s after sampling "
-                               "began: %s",
+                   warning_new(WARN_READINGS_LOST,
                                (double)excess(monotonic_ns, sampler->meta.start_ns) / NS_PER_S,
                                file_error_text(error)));
     }
@@ -68,14 +60,18 @@ static void release_warnings(struct sampler *sampler, bool has_energy)
 {
     char *reasons = NULL;
     VECTOR_EACH(context, &sampler->sensors) {
-        if (context->trouble && !has_energy && !context->sensor->measures_no_energy)
-            heap_append(&reasons, "; ", context->trouble);
-        else if (context->trouble)
-            write_trouble(context);
+        char *trouble = context->trouble ? name_trouble(context) : NULL;
+        if (trouble && !has_energy && !context->sensor->measures_no_energy) {
+            heap_append(&reasons, "; ", trouble);
+            free(trouble);
+        } else if (trouble) {
+            write_text(sampler, BLOCK_WARNING, trouble);
+        }
     }
+    if (!reasons)
+        reasons = warning_new(WARN_NO_ENERGY_SENSOR);
     if (!has_energy)
-        write_text(sampler, BLOCK_WARNING,
-                   heap_format("no energy was measured: %s", reasons ? reasons : NO_SENSOR));
+        write_text(sampler, BLOCK_WARNING, warning_new(WARN_NO_ENERGY, reasons));
     free(reasons);
     sampler->holds_warnings = false;
 }
@@ -112,8 +108,7 @@ void sampler_describe(struct sampler *sampler)
             continue;
         VECTOR_EACH(channel, &context->channels) {
             if (!channel->is_dropped && count == TELEMETRY_CHANNELS_MAX) {
-                sampler_warn(context, "some channels are left out: a node may have %d",
-                             TELEMETRY_CHANNELS_MAX);
+                sampler_warn(context, WARN_TOO_MANY_CHANNELS, TELEMETRY_CHANNELS_MAX);
                 channel->is_dropped = true;
             }
             if (!channel->is_dropped)

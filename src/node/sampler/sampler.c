@@ -3,6 +3,7 @@
 
 #include "base/clock.h"
 #include "base/threads/background_thread.h"
+#include "base/warnings/codes.h"
 #include "node/sampler/state.h"
 
 #define OPEN_WAIT_NS (4 * NS_PER_S)
@@ -63,9 +64,7 @@ static void open_sensors(struct sampler *sampler, const struct sensor *const *ta
     VECTOR_EACH(context, &sampler->sensors) {
         uint32_t expected = STAGE_NONE;
         if (atomic_compare_exchange_strong(&context->done, &expected, STAGE_STOP))
-            sampler_warn(context,
-                         "it hangs: it did not open within %llu s, and was dropped; check its driver",
-                         OPEN_WAIT_NS / NS_PER_S);
+            sampler_warn(context, WARN_SENSOR_HANGS_AT_OPEN, (unsigned)(OPEN_WAIT_NS / NS_PER_S));
     }
 }
 
@@ -108,6 +107,6 @@ void sampler_stop(struct sampler *sampler)
     wait_for_sensors(sampler, STAGE_STOP, LAST_READING_WAIT_NS);
     VECTOR_EACH(context, &sampler->sensors)
         if (atomic_load(&context->done) != STAGE_STOP)
-            sampler_warn(context, "it hangs when read, and gave no last reading; check its driver");
+            sampler_warn(context, WARN_SENSOR_HANGS_AT_END);
     sampler_close(sampler);
 }

@@ -64,7 +64,8 @@ void sensor_add_channel(struct sensor_context *context, const struct sensor_chan
 /* Whether no reading will follow the one that is being taken. */
 bool sensor_is_stopping(const struct sensor_context *context);
 
-/* Says why a sensor that is there cannot be opened or read, and what would fix it. It becomes one warning. */
-void sensor_explain(struct sensor_context *context, const char *format, ...) PRINTF_LIKE(2);
+/* Says why a sensor that is there cannot be opened or read, and what would fix it. `row` is a WARN_ constant.
+ */
+void sensor_explain(struct sensor_context *context, const char *row, ...) PRINTF_LIKE(2);
 
 #endif

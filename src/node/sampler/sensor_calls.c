@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/clock.h"
+#include "base/warnings/codes.h"
 #include "node/sampler/state.h"
 
 #define FAILURES_MAX 3
@@ -11,12 +12,12 @@
 /* Not in the context, which a hung thread no longer owns when it wakes. */
 static _Thread_local char explanation[EXPLANATION_SIZE];
 
-void sensor_explain(struct sensor_context *context, const char *format, ...)
+void sensor_explain(struct sensor_context *context, const char *row, ...)
 {
     (void)context;
     va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(explanation, sizeof explanation, format, arguments);
+    va_start(arguments, row);
+    warning_vformat(explanation, sizeof explanation, row, arguments);
     va_end(arguments);
 }
 
@@ -96,7 +97,9 @@ enum sensor_result sensor_read(struct sensor_context *context, struct channel *c
         channel->failures = 0;
     } else if (result == SENSOR_FAILED && (++channel->failures >= FAILURES_MAX || is_last_try)) {
         channel->is_dropped = true;
-        sampler_warn(context, "%s", *explanation ? explanation : "it cannot be read");
+        if (!*explanation)
+            sensor_explain(context, WARN_SENSOR_FAILED);
+        sampler_warn(context, "%s", explanation);
     }
     return result;
 }

@@ -6,6 +6,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/threads/background_thread.h"
+#include "base/warnings/codes.h"
 #include "node/sampler/state.h"
 
 void sampler_enter_stage(struct sampler *sampler, enum stage stage)
@@ -74,7 +75,7 @@ void sensor_start_thread(struct sensor_context *context)
         pthread_detach(thread);
         return;
     }
-    sampler_warn(context, "cannot start its thread: %s; see 'ulimit -u'", file_error_text(error));
+    sampler_warn(context, WARN_SENSOR_NO_THREAD, file_error_text(error));
     give_up(context);
 }
 
@@ -89,12 +90,11 @@ void sensor_watch(struct sensor_context *context, uint64_t waited_ns, uint64_t l
         return;
     struct channel *channel = context->called_channel;
     if (!channel || !context->sensor->has_independent_channels) {
-        sampler_warn(context, "it hangs when read, and was dropped; check its driver");
+        sampler_warn(context, WARN_SENSOR_HANGS);
         give_up(context);
         return;
     }
     channel->is_dropped = true;
-    sampler_warn(context, "'%s %s' hangs when read, and was dropped; check its driver",
-                 channel->described.about.part, channel->described.about.name);
+    sampler_warn(context, WARN_CHANNEL_HANGS, channel->described.about.part, channel->described.about.name);
     sensor_start_thread(context);
 }

@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <signal.h>
-#include <string.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -23,9 +22,7 @@ struct sensor_trial sensor_try(const struct sensor *sensor)
     sensor_open(&context);
     sensor_try_channels(&context);
 
-    /* The warning starts with the sensor's name. */
-    const char *colon = context.trouble ? strstr(context.trouble, ": ") : NULL;
-    struct sensor_trial trial = {.trouble = colon ? colon + 2 : context.trouble};
+    struct sensor_trial trial = {.trouble = context.trouble};
     VECTOR_EACH(channel, &context.channels) {
         trial.channels += !channel->is_dropped;
         trial.energy_channels += !channel->is_dropped && channel->described.about.quantity == QUANTITY_ENERGY;

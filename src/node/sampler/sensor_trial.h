@@ -9,7 +9,7 @@
 struct sensor_trial {
     unsigned channels; /* that could be read */
     unsigned energy_channels;
-    const char *trouble; /* "CAUSE; REMEDY", or NULL */
+    const char *trouble; /* a warning, or NULL */
 };
 
 /* It may hang, and it changes the environment and frees nothing: call it in a process of its own. */

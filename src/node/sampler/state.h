@@ -77,7 +77,7 @@ struct sampler {
 /* output.c; any thread */
 
 /* Writes a sensor's one warning, unless it has had it. */
-void sampler_warn(struct sensor_context *context, const char *format, ...) PRINTF_LIKE(2);
+void sampler_warn(struct sensor_context *context, const char *row, ...) PRINTF_LIKE(2);
 void sampler_write(struct sampler *sampler, uint64_t monotonic_ns, const struct reading *readings,
                    size_t count);
 

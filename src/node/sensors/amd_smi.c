@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/warnings/codes.h"
 #include "base/wheels.h"
 #include "node/sampler/sensor_trial.h"
 #include "node/sensors/amd.h"
@@ -207,8 +208,7 @@ struct gpu_library *amd_smi_open(struct sensor_context *context)
 {
     const char *failure = sensor_trial_await(trial);
     if (failure) {
-        sensor_explain(context, "AMD SMI is not used: it %s when it was tried; %s, or update ergon", failure,
-                       library.remedy);
+        sensor_explain(context, WARN_AMD_SMI_FAILED_TRIAL, failure, library.remedy);
         return NULL;
     }
     return load(context) ? add_devices() : NULL;

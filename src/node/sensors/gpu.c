@@ -6,26 +6,24 @@
 #include <string.h>
 
 #include "base/clock.h"
+#include "base/warnings/codes.h"
 
 bool gpu_load(struct gpu_library *library, const char *const *files, const struct library_function *functions)
 {
     void *handle = NULL;
     for (const char *error; *files && !(handle = library_open(*files, RTLD_LAZY, &error)); files++)
         if (error)
-            sensor_explain(library->context, "cannot load %s: %s; install %s again", *files, error,
-                           library->title);
+            sensor_explain(library->context, WARN_LIBRARY_BROKEN, *files, error, library->title);
     const char *missing = handle ? library_bind(handle, functions) : NULL;
     if (missing)
-        sensor_explain(library->context, "%s has no %s; install a newer %s", *files, missing, library->title);
+        sensor_explain(library->context, WARN_LIBRARY_TOO_OLD, *files, missing, library->title);
     return handle && !missing;
 }
 
 static void explain(const struct gpu_library *library, int status, const char *attempt)
 {
     if (status == GPU_OTHER_LAYOUT) {
-        sensor_explain(library->context,
-                       "cannot %s: this release of %s has changed its structure; update ergon", attempt,
-                       library->title);
+        sensor_explain(library->context, WARN_GPU_LIBRARY_CHANGED, attempt, library->title);
         return;
     }
     char number[32];
@@ -34,7 +32,7 @@ static void explain(const struct gpu_library *library, int status, const char *a
     const char *remedy = status == library->forbidden
                              ? "ask for access to the GPU's device files and counters, or run as root"
                              : library->remedy;
-    sensor_explain(library->context, "%s cannot %s: %s; %s", library->title, attempt, cause ? cause : number,
+    sensor_explain(library->context, WARN_GPU_CALL_FAILED, library->title, attempt, cause ? cause : number,
                    remedy);
 }
 

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/warnings/codes.h"
 #include "node/sensors/sensor_file.h"
 
 #define INTERFACES_MAX 32
@@ -47,7 +48,7 @@ static void *open_network(struct sensor_context *context)
     if (search.takes_virtual)
         sensor_each_path("class/net", add_interface, &search);
     if (search.count > INTERFACES_MAX)
-        sensor_explain(context, "only the first %d of %u interfaces are read", INTERFACES_MAX, search.count);
+        sensor_explain(context, WARN_TOO_MANY_INTERFACES, INTERFACES_MAX, search.count);
     return context;
 }
 

@@ -8,6 +8,7 @@
 
 #include "base/containers/heap.h"
 #include "base/file.h"
+#include "base/warnings/codes.h"
 #include "events/counters/perf.h"
 #include "events/names/terms.h"
 #include "node/sensors/sensor_file.h"
@@ -90,7 +91,7 @@ static void add_counter(struct sensor_context *context, const struct kind *kind,
 {
     int fd = perf_open_on(attributes, -1, (int)site->cpu, -1);
     if (fd < 0) {
-        sensor_explain(context, "cannot open power/%s/: %s; %s", kind->event, file_error_text(fd),
+        sensor_explain(context, WARN_POWER_EVENT_FAILED, kind->event, file_error_text(fd),
                        fd == -EACCES || fd == -EPERM
                            ? "it needs kernel.perf_event_paranoid at 0 or below, or CAP_PERFMON"
                            : "'perf stat -a' should fail likewise: check the kernel's rapl module");
@@ -116,7 +117,7 @@ static void add_kind(struct sensor_context *context, const struct pmu *pmu, cons
     struct event_encoding encoding = {0};
     double scale = read_scale(pmu, kind);
     if (scale <= 0 || !terms_encode_alias(pmu, kind->event, &encoding)) {
-        sensor_explain(context, "the description of power/%s/ in sysfs is garbled", kind->event);
+        sensor_explain(context, WARN_POWER_EVENT_GARBLED, kind->event);
         return;
     }
     struct perf_event_attr attributes = {
@@ -136,7 +137,7 @@ static void *open_power(struct sensor_context *context)
     struct sites sites = {0};
     bool has_sites = find_sites(&pmu, &sites);
     if (!has_sites)
-        sensor_explain(context, "%s/cpumask is garbled", path);
+        sensor_explain(context, WARN_CPUMASK_GARBLED, path);
     for (size_t i = 0; has_sites && i < ARRAY_SIZE(kinds); i++)
         if (pmu_has(&pmu, "events", kinds[i].event))
             add_kind(context, &pmu, &kinds[i], &sites);
@@ -150,7 +151,7 @@ static enum sensor_result read_power(struct sensor_context *context, void *state
     ssize_t length = file_read((int)(intptr_t)handle, raw, sizeof *raw);
     if (length == sizeof *raw)
         return SENSOR_READ;
-    sensor_explain(context, "cannot read a counter: %s",
+    sensor_explain(context, WARN_POWER_READ_FAILED,
                    length < 0 ? file_error_text((int)length) : "it has ended");
     return SENSOR_FAILED;
 }

@@ -15,6 +15,7 @@
 #include "base/clock.h"
 #include "base/containers/heap.h"
 #include "base/file.h"
+#include "base/warnings/codes.h"
 
 #define SPACE " \t\r\n"
 /* How many milliseconds a file that is being rewritten may stay empty. */
@@ -106,7 +107,7 @@ static void explain_error(struct sensor_context *context, const struct sensor_fi
         remedy = file->remedy ? file->remedy : "ask an administrator to make it readable";
     else if (error == -ENOENT || error == -ENODEV)
         remedy = "it has vanished, so its device or driver was removed";
-    sensor_explain(context, "cannot read %s: %s; %s", file->path, file_error_text(error), remedy);
+    sensor_explain(context, WARN_SENSOR_FILE_UNREADABLE, file->path, file_error_text(error), remedy);
 }
 
 bool sensor_file_text(struct sensor_context *context, struct sensor_file *file, char *text, size_t size)
@@ -126,8 +127,7 @@ bool sensor_file_text(struct sensor_context *context, struct sensor_file *file, 
 enum sensor_result sensor_file_garbled(struct sensor_context *context, const struct sensor_file *file)
 {
     if (context)
-        sensor_explain(context, "%s is garbled: it does not hold the number that it should; check its driver",
-                       file->path);
+        sensor_explain(context, WARN_SENSOR_FILE_GARBLED, file->path);
     return SENSOR_FAILED;
 }
 

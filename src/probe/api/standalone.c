@@ -11,6 +11,7 @@
 #include "base/log.h"
 #include "base/pages.h"
 #include "base/text/boolean.h"
+#include "base/warnings/codes.h"
 #include "format/record/layout.h"
 #include "job/job_run.h"
 #include "probe/api/keeper_spawn.h"
@@ -88,7 +89,7 @@ static bool lead_run(const char *settings_error, bool is_lead_rank)
     if (recorder.owns_run) {
         record_command();
         if (settings_error)
-            recorder_warn("only time was recorded: %s", settings_error);
+            recorder_warn(WARN_ONLY_TIME_RECORDED, settings_error);
         recorder.totals = pages_reserve(totals_size(events));
         if (recorder.totals)
             totals_open(recorder.totals, events, 0);

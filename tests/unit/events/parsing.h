@@ -12,6 +12,7 @@
 #include <string.h>
 
 #include "base/file.h"
+#include "base/warnings/codes.h"
 #include "events/names/parse.h"
 
 static struct event_list list;
@@ -59,10 +60,22 @@ static inline const struct event *assert_encodes(const char *text, uint32_t type
     return event;
 }
 
-static inline void assert_lacking(const struct event *event, const char *part)
+static inline void assert_noted(const struct event *event, const char *row)
+{
+    if (!warning_is(event->note, row))
+        fail_msg("the note is '%s'", event->note);
+}
+
+static inline void assert_note_has(const struct event *event, const char *field, const char *value)
+{
+    char text[EVENT_NOTE_SIZE];
+    assert_string_equal(warning_field(text, sizeof text, event->note, field), value);
+}
+
+static inline void assert_lacking(const struct event *event, const char *row)
 {
     assert_int_equal(event->source, EVENT_UNAVAILABLE);
-    assert_contains(event->note, part);
+    assert_noted(event, row);
 }
 
 /* `modes` has the letters of the modes that are counted. */

@@ -30,10 +30,10 @@ TEST(without_kernel_mode_nothing_reads_a_silent_zero)
         assert_modes(&events[i], "u");
     }
     assert_string_equal(events[0].note, "");
-    assert_contains(events[1].note, "user mode only");
+    assert_noted(&events[1], WARN_USER_MODE_ONLY);
     assert_string_equal(events[1].note, events[2].note);
     assert_int_equal(events[3].source, EVENT_FROM_USAGE);
-    assert_contains(events[3].note, "getrusage");
+    assert_noted(&events[3], WARN_COUNTED_WITH_GETRUSAGE);
     for (int i = 4; i < 7; i++)
         assert_int_equal(events[i].source, EVENT_UNAVAILABLE);
     assert_int_equal(events[7].source, EVENT_FROM_PERF);
@@ -52,18 +52,18 @@ TEST(without_perf_the_kernels_own_figures_stand_in)
             assert_modes(&events[i], "ukh");
             assert_string_equal(events[i].note, events[0].note);
         }
-        assert_contains(events[0].note, "getrusage or the thread's CPU clock");
+        assert_noted(&events[0], WARN_COUNTED_WITH_GETRUSAGE);
         for (int i = 4; i < 7; i++)
-            assert_lacking(&events[i], "perf");
+            assert_int_equal(events[i].source, EVENT_UNAVAILABLE);
     }
 }
 
 TEST(a_missing_pmu_is_named_before_a_missing_permission)
 {
     kernel = (struct kernel){.user_mode_only = true};
-    assert_lacking(try_open("virtual", "cycles:k"), "no hardware counters");
-    assert_lacking(try_open("intel", "power/energy-pkg/"), "never for a thread");
-    assert_lacking(try_open("intel", "cycles"), "this CPU has no such event");
+    assert_lacking(try_open("virtual", "cycles:k"), WARN_NO_PMU);
+    assert_lacking(try_open("intel", "power/energy-pkg/"), WARN_PMU_IS_SYSTEM_WIDE);
+    assert_lacking(try_open("intel", "cycles"), WARN_CPU_LACKS_EVENT);
 }
 
 TEST(an_event_keeps_the_cores_that_have_it)
@@ -72,7 +72,7 @@ TEST(an_event_keeps_the_cores_that_have_it)
     const struct event *event = try_open("intel-hybrid", "cycles");
     assert_int_equal(event->encoding_count, 1);
     assert_int_equal(event->encodings[0].core_pmu, 1);
-    assert_contains(event->note, "only on the cpu_atom cores");
+    assert_note_has(event, "cores", "cpu_atom");
 }
 
 TEST(an_older_arm_kernel_gets_each_pmus_own_code)
@@ -84,8 +84,8 @@ TEST(an_older_arm_kernel_gets_each_pmus_own_code)
     assert_int_equal(events[0].encodings[1].core_pmu, 1);
     assert_string_equal(events[0].generic, "cycles");
     assert_encoding(&events[1].encodings[0], 9, 0x24);
-    assert_contains(events[1].note, "only on the armv8_pmuv3_1 cores");
-    assert_lacking(&events[2], "no such event");
+    assert_note_has(&events[1], "cores", "armv8_pmuv3_1");
+    assert_lacking(&events[2], WARN_CPU_LACKS_EVENT);
 }
 
 TEST(the_default_has_only_what_counts)

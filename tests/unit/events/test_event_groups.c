@@ -135,9 +135,9 @@ TEST(an_event_that_cannot_run_alone_is_unavailable)
     use_counters("intel", 2, 2);
     kernel.pinned_away = 9;
     assert_resolves("r1,r9,r2", NULL, "r1,r2");
-    assert_lacking(&list.events[1], "no hardware counter is left");
+    assert_lacking(&list.events[1], WARN_NO_COUNTER_LEFT);
     assert_resolves(NULL, "r1;r9;r2,r9", "|r1|r2");
-    assert_lacking(&list.events[1], "no hardware counter is left");
+    assert_lacking(&list.events[1], WARN_NO_COUNTER_LEFT);
 }
 
 TEST(each_kind_of_core_has_its_own_counters)
@@ -195,11 +195,12 @@ TEST(names_that_are_not_the_cpus_are_held_with_their_groups)
     static const uint32_t held[] = {0, 1, 3};
     for (size_t i = 0; i < ARRAY_SIZE(held); i++) {
         assert_true(list.events[held[i]].held);
-        assert_string_equal(list.events[held[i]].note, "not a CPU event, and no device took it");
+        assert_noted(&list.events[held[i]], WARN_EVENT_NOT_TAKEN);
     }
     assert_int_equal(groups_written_members(&list, 0).words[0], 0x3);
     assert_int_equal(try_resolve("cycels", NULL, true), EVENT_OK);
-    assert_lacking(&list.events[0], "did you mean 'cycles'?");
+    assert_lacking(&list.events[0], WARN_EVENT_NOT_TAKEN);
+    assert_note_has(&list.events[0], "nearest", "cycles");
     assert_refused(NULL, "cycels;cs", EVENT_ERROR_UNKNOWN_NAME, "cycels");
 }
 
@@ -254,7 +255,7 @@ TEST(braces_keep_events_together)
     assert_resolves("r1,{r2,r3},r4", NULL, "|r2,r3|r1,r4");
     assert_resolves("{r1,r2},{r1,r3},{cs,r4}", NULL, "cs|r1,r2|r1,r3|r4");
     assert_resolves("{r1,r2,r3}:W", NULL, "|r1,r2|r3");
-    assert_contains(list.events[0].note, "do not fit together");
+    assert_noted(&list.events[0], WARN_BRACES_SPLIT);
     assert_refused(NULL, "{r1,r2,r3}:u;cs", EVENT_ERROR_NO_FIT, "-g \\{r1\\}:u,\\{r2\\}:u -g \\{r3\\}:u");
 }
 

@@ -61,14 +61,14 @@ TEST(mistakes_get_the_nearest_name)
 TEST(another_models_event_is_lacking)
 {
     need_sapphire_rapids("intel");
-    assert_lacking(parse("RETIRED_SSE_AVX_FLOPS"), "other CPU models");
-    assert_lacking(parse("skl::INST_RETIRED:ANY_P"), "other CPU models");
+    assert_lacking(parse("RETIRED_SSE_AVX_FLOPS"), WARN_LIBPFM_OTHER_CPU);
+    assert_lacking(parse("skl::INST_RETIRED:ANY_P"), WARN_LIBPFM_OTHER_CPU);
 }
 
 TEST(a_models_code_stays_on_its_kind_of_core)
 {
     need_sapphire_rapids("intel-hybrid");
-    assert_contains(assert_encodes("MEM_LOAD_RETIRED:L1_MISS", 4, 0x08d1)->note, "cpu_core");
+    assert_note_has(assert_encodes("MEM_LOAD_RETIRED:L1_MISS", 4, 0x08d1), "cores", "cpu_core");
 }
 
 #define ASSERT_SAME_PLACE(ours, our_field, theirs, their_field)                                              \

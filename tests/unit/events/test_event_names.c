@@ -97,7 +97,7 @@ TEST(tracepoints_come_from_tracefs)
 {
     assert_int_equal(assert_encodes("sched:sched_switch", PERF_TYPE_TRACEPOINT, 316)->class,
                      EVENT_TRACEPOINT);
-    assert_contains(parse("sched:sched_switch:u")->note, "kernel mode");
+    assert_noted(parse("sched:sched_switch:u"), WARN_TRACEPOINT_IN_USER_MODE);
 }
 
 TEST(white_space_and_time_add_nothing)
@@ -149,7 +149,7 @@ TEST(every_modifier_of_perf_is_taken)
     assert_false(parse("cycles:GH")->exclude_host || list.events[0].exclude_guest);
     assert_false(parse("msr/aperf/H")->exclude_guest);
     assert_encodes("sched:sched_switch:DW", PERF_TYPE_TRACEPOINT, 316);
-    assert_lacking(parse("cycles:R"), "latency");
+    assert_lacking(parse("cycles:R"), WARN_RETIREMENT_LATENCY);
     assert_string_equal(event_modes_of("cycles:ppku").letters, "uk");
     assert_string_equal(event_modes_of("cpu/branches/Du").letters, "u");
     assert_string_equal(event_modes_of("cpu/event=1,name=k/").letters, "");
@@ -171,7 +171,7 @@ TEST(wildcards_name_each_tracepoint_that_matches)
     use_machine("intel");
     assert_names("s*:*,cs", "sched:sched_switch syscalls:sys_enter_write cs");
     assert_names("{syscalls:sys_enter_?rite:k}:u", "syscalls:sys_enter_write:ku");
-    assert_lacking(parse("uncore_imc_*/cas_count_read/"), "PMU");
+    assert_lacking(parse("uncore_imc_*/cas_count_read/"), WARN_NO_SUCH_PMU);
 }
 
 TEST(each_mistake_has_its_own_error)

@@ -30,7 +30,7 @@ TEST(aliases_expand_and_terms_override_them)
     assert_encodes("cpu/needs-mask,umask=2/", 4, 0x211);
     assert_encodes("mem-loads", 4, 0x1cd);
     assert_int_equal(assert_encodes("aperf", 4010, 1)->class, EVENT_OTHER);
-    assert_contains(parse("topdown-total-slots")->note, "multiply by 2");
+    assert_note_has(parse("topdown-total-slots"), "scale", "2");
     assert_error("power/energy-pkg.unit/", EVENT_ERROR_UNKNOWN_TERM, "energy-pkg.unit");
 }
 
@@ -76,9 +76,9 @@ TEST(an_event_of_one_kind_of_core_says_so)
     use_machine("intel-hybrid");
     const struct event *event = assert_encodes("cpu_atom/instructions/", PERF_TYPE_HARDWARE, 0xa00000001);
     assert_int_equal(event->encodings[0].core_pmu, 1);
-    assert_contains(event->note, "only on the cpu_atom cores");
+    assert_note_has(event, "cores", "cpu_atom");
     assert_string_equal(event->generic, "");
-    assert_contains(assert_encodes("slots", 4, 0x400)->note, "only on the cpu_core cores");
+    assert_note_has(assert_encodes("slots", 4, 0x400), "cores", "cpu_core");
 }
 
 TEST(a_core_pmu_lists_its_cpus)
@@ -105,10 +105,10 @@ TEST(arm_needs_the_user_read_bit_but_parsing_leaves_it_clear)
 TEST(another_machines_pmu_is_lacking_not_misspelt)
 {
     use_machine("amd");
-    assert_lacking(parse("cpu_core/event=0x3c/"), "no cpu_core PMU");
-    assert_lacking(parse("uncore_imc_0/cas_count_read/"), "no uncore_imc_0 PMU");
+    assert_lacking(parse("cpu_core/event=0x3c/"), WARN_NO_SUCH_PMU);
+    assert_lacking(parse("uncore_imc_0/cas_count_read/"), WARN_NO_SUCH_PMU);
     use_machine("virtual");
-    assert_lacking(parse("cpu/event=0x3c,name=mine/u"), "no hardware counters");
+    assert_lacking(parse("cpu/event=0x3c,name=mine/u"), WARN_NO_PMU);
     assert_string_equal(list.events[0].name, "mine");
     assert_error("cpu/event=zz/", EVENT_ERROR_BAD_VALUE, "'zz'");
 }
@@ -116,7 +116,7 @@ TEST(another_machines_pmu_is_lacking_not_misspelt)
 TEST(without_tracefs_a_tracepoint_is_lacking_but_a_typo_is_still_wrong)
 {
     use_machine("virtual");
-    assert_lacking(parse("sched:sched_switch"), "mount -t tracefs");
+    assert_lacking(parse("sched:sched_switch"), WARN_TRACEFS_NOT_MOUNTED);
     assert_error("cycels:u", EVENT_ERROR_UNKNOWN_NAME, "'cycles'");
     assert_error("cycels:x", EVENT_ERROR_UNKNOWN_NAME, "'cycles'");
 }

@@ -8,6 +8,7 @@
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "base/warnings/codes.h"
 #include "format/read/scanner.h"
 #include "format/record/layout.h"
 #include "never_freed.h"
@@ -80,7 +81,7 @@ static enum sensor_result read_probe(struct sensor_context *context, void *state
     while (probe->hangs)
         sleep_ms(20);
     if (probe->fails) {
-        sensor_explain(context, "it broke");
+        sensor_explain(context, WARN_POWER_READ_FAILED, "it broke");
         return SENSOR_FAILED;
     }
     if (probe->reads + 1 == probe->held_up_read)
@@ -161,6 +162,18 @@ static void wait_for_more(const struct sampler *sampler, size_t channel, uint64_
     WAIT_FOR(read_back(sampler).readings[channel] >= wanted);
 }
 
+static void assert_field(const char *warning, const char *field, const char *value)
+{
+    char text[WARNING_SIZE];
+    assert_string_equal(warning_field(text, sizeof text, warning, field), value);
+}
+
+static void assert_warning(const char *warning, const char *row, const char *field, const char *value)
+{
+    assert_true(warning_is(warning, row));
+    assert_field(warning, field, value);
+}
+
 TEST(every_counter_has_a_first_and_a_last_reading_and_no_mask_is_seen)
 {
     setenv("CUDA_VISIBLE_DEVICES", "1", 1);
@@ -179,7 +192,7 @@ TEST(a_sensor_that_never_opens_is_left_behind)
     wait_for_more(sampler, 0, 3);
     struct recorded recorded = stop_and_read(sampler);
     assert_int_equal(recorded.warning_count, 1);
-    assert_non_null(strstr(recorded.warning, "sensor stuck: it hangs"));
+    assert_warning(recorded.warning, WARN_SENSOR_HANGS_AT_OPEN, "sensor", "stuck");
 }
 
 TEST(a_channel_that_hangs_costs_its_sensor_no_other)
@@ -198,7 +211,7 @@ TEST(a_channel_that_hangs_costs_its_sensor_no_other)
     struct recorded recorded = stop_and_read(sampler);
     assert_int_equal(recorded.readings[1], readings);
     assert_int_equal(recorded.warning_count, 1);
-    assert_non_null(strstr(recorded.warning, "'package-1 energy' hangs"));
+    assert_warning(recorded.warning, WARN_CHANNEL_HANGS, "part", "package-1");
 }
 
 TEST(a_sensor_that_hangs_at_the_end_does_not_keep_the_run_open)
@@ -207,7 +220,9 @@ TEST(a_sensor_that_hangs_at_the_end_does_not_keep_the_run_open)
     probes[3].hangs = true;
     struct recorded recorded = stop_and_read(sampler);
     assert_int_equal(recorded.warning_count, 1);
-    assert_non_null(strstr(recorded.warning, "sensor fourth: it hangs"));
+    assert_true(warning_is(recorded.warning, WARN_SENSOR_HANGS) ||
+                warning_is(recorded.warning, WARN_SENSOR_HANGS_AT_END));
+    assert_field(recorded.warning, "sensor", "fourth");
 }
 
 TEST(channels_that_fail_give_one_warning_between_them)
@@ -217,7 +232,8 @@ TEST(channels_that_fail_give_one_warning_between_them)
     wait_for_more(sampler, 2, 10);
     struct recorded recorded = stop_and_read(sampler);
     assert_int_equal(recorded.warning_count, 1);
-    assert_string_equal(recorded.warning, "sensor three: it broke");
+    assert_warning(recorded.warning, WARN_POWER_READ_FAILED, "sensor", "three");
+    assert_false(warning_is(recorded.warning, WARN_NO_ENERGY));
 }
 
 TEST(the_only_sensor_failing_is_the_reason_for_no_energy)
@@ -225,7 +241,8 @@ TEST(the_only_sensor_failing_is_the_reason_for_no_energy)
     probes[3].fails = true;
     struct recorded recorded = stop_and_read(start(&fourth, NULL));
     assert_int_equal(recorded.warning_count, 1);
-    assert_string_equal(recorded.warning, "no energy was measured: sensor fourth: it broke");
+    assert_warning(recorded.warning, WARN_NO_ENERGY, "sensor", "fourth");
+    assert_field(recorded.warning, "error", "it broke");
 }
 
 TEST(a_read_that_was_held_up_is_taken_again)

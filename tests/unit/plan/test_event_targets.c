@@ -80,11 +80,12 @@ TEST(a_refused_target_says_why)
     use_counters("intel", 4);
     kernel.target_refusal = EACCES;
     assert_true(try_resolve(SETTINGS(.work_events = "faults,-1,0;cs,1,-1")));
-    assert_lacking(&plan.events.events[0], "perf_event_paranoid=0");
-    assert_lacking(&plan.events.events[1], "may not watch process 1;");
+    assert_lacking(&plan.events.events[0], WARN_WHOLE_CPU_DENIED);
+    assert_lacking(&plan.events.events[1], WARN_PROCESS_DENIED);
+    assert_note_has(&plan.events.events[1], "pid", "1");
     kernel.target_refusal = ENODEV;
     assert_true(try_resolve(SETTINGS(.work_events = "faults,0,0")));
-    assert_lacking(&plan.events.events[0], "CPU 0 is offline");
+    assert_lacking(&plan.events.events[0], WARN_CPU_OFFLINE);
 }
 
 TEST(switches_on_a_target_are_unavailable_without_kernel_mode)
@@ -93,7 +94,7 @@ TEST(switches_on_a_target_are_unavailable_without_kernel_mode)
     kernel.user_mode_only = true;
     assert_true(try_resolve(SETTINGS(.work_events = "cs,0,0;faults,0,0")));
     assert_int_equal(plan.events.events[0].source, EVENT_UNAVAILABLE);
-    assert_contains(plan.events.events[1].note, "user mode only");
+    assert_noted(&plan.events.events[1], WARN_USER_MODE_ONLY);
 }
 
 static const struct event *prove_on_cpu(const char *name, int32_t cpu)
@@ -115,7 +116,7 @@ TEST(a_cpu_of_a_hybrid_machine_keeps_its_own_encoding)
         assert_int_equal(event->encodings[0].core_pmu, core);
         assert_string_equal(event->note, "");
     }
-    assert_lacking(prove_on_cpu("cpu_atom/event=1/", 0), "choose another CPU");
+    assert_lacking(prove_on_cpu("cpu_atom/event=1/", 0), WARN_CPU_LACKS_PMU);
 }
 
 TEST(phase_events_take_counters_from_every_group)
