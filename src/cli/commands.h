@@ -17,6 +17,6 @@ extern const struct command_spec command_list;
 extern const struct command_spec command_doctor;
 
 /* `argv` starts with KEEPER_OPTION. Returns only on failure. */
-int command_keep(int argc, char **argv);
+int keeper_main(int argc, char **argv);
 
 #endif

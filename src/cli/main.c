@@ -4,7 +4,7 @@
 #include "base/log.h"
 #include "base/text/suggest.h"
 #include "cli/commands.h"
-#include "cli/streams.h"
+#include "cli/standard_streams.h"
 #include "plan/options/complete.h"
 #include "plan/plan.h"
 
@@ -126,7 +126,7 @@ static int answer(int argc, char **argv)
     if (strcmp(argv[0], COMPLETE_OPTION) == 0)
         return complete(argc, argv);
     if (strcmp(argv[0], KEEPER_OPTION) == 0)
-        return command_keep(argc, argv);
+        return keeper_main(argc, argv);
     if (!names(argv[0], &version))
         return refuse(argv[0]);
     puts("ergon " ERGON_VERSION);

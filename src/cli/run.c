@@ -8,8 +8,8 @@
 
 #include "base/file.h"
 #include "base/log.h"
-#include "cli/chip.h"
 #include "cli/commands.h"
+#include "cli/nvidia_chip.h"
 #include "format/read/reader.h"
 #include "job/lead_rank.h"
 #include "launch/dry_run.h"

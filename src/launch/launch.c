@@ -19,10 +19,10 @@
 #include "job/file_broker.h"
 #include "job/launcher_socket.h"
 #include "job/lead_rank.h"
-#include "launch/foreground.h"
+#include "launch/foreground_group.h"
 #include "launch/program.h"
 #include "launch/signal_relay.h"
-#include "launch/unhooked.h"
+#include "launch/unrecorded_processes.h"
 
 #define COLLECT_PERIOD_MS 2000
 #define FEW_THREADS 16
@@ -119,7 +119,7 @@ static int supervise(struct child *child, struct plan *plan, struct meta_writer 
 {
     struct node_client *client = &child->rank->client;
     struct foreground foreground = foreground_open();
-    struct unhooked unhooked = {0};
+    struct unrecorded unrecorded = {0};
     uint64_t collected_ns = clock_monotonic_ns();
     int status = 0;
     while (wait4(child->pid, &status, WNOHANG, resources) == 0) {
@@ -128,7 +128,7 @@ static int supervise(struct child *child, struct plan *plan, struct meta_writer 
                                    {client->connection, POLLIN, 0}};
         uint64_t period_ms = foreground.terminal < 0 ? COLLECT_PERIOD_MS : FOREGROUND_PERIOD_MS;
         if (plan->place.role != ROLE_EXCLUDED)
-            period_ms = min_u64(period_ms, unhooked_look(&unhooked, child->pid, meta));
+            period_ms = min_u64(period_ms, unrecorded_look(&unrecorded, child->pid, meta));
         poll(sources, ARRAY_SIZE(sources), (int)period_ms);
         rank_follow_run(child->rank, plan);
         foreground_hand_on(&foreground, child->pid);
@@ -145,7 +145,7 @@ static int supervise(struct child *child, struct plan *plan, struct meta_writer 
         }
         mirror_stop(child);
     }
-    unhooked_free(&unhooked);
+    unrecorded_free(&unrecorded);
     foreground_close(&foreground, child->pid);
     return status;
 }

@@ -11,7 +11,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
-#include "launch/foreground.h"
+#include "launch/foreground_group.h"
 
 #define WITNESS_PATIENCE_MS 1000
 #define WATCH_PERIOD_MS 50

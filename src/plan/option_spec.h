@@ -43,6 +43,7 @@ enum in_library {
 #define OPTION_CAUSE_SIZE 512
 #define OPTION_ERROR_SIZE 1024
 
+/* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): rows give the first fields by position */
 struct option_spec {
     const char *name;     /* without the dashes */
     char letter;          /* or 0 */

@@ -59,7 +59,8 @@ struct plan_settings {
     bool holds_unknown_names; /* from an input file: a name that is not the CPU's may be a device's */
 };
 
-/* See launcher.h and presence.h. All zero where there is neither a launcher nor a keeper. */
+/* See job/launcher_socket.h and job/process_count.h. All zero where there is neither a launcher nor a keeper.
+ */
 struct plan_channel {
     uint64_t name;
     uint64_t request_secret;
@@ -67,6 +68,7 @@ struct plan_channel {
     uint32_t presence_plus_one;
 };
 
+/* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): the options are in the order of the help */
 struct plan {
 #define OPTION(type, member, ...) __typeof__(type) member;
 #include "plan/option_table.def"

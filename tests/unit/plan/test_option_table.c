@@ -33,7 +33,7 @@ static char *find_row(const char *section, const struct option_spec *option)
         fail_msg("docs/commands.md needs a row that starts:%s", start);
     free(start);
     free(letter);
-    return heap_copy(row + 1, strcspn(row + 1, "\n"));
+    return row ? heap_copy(row + 1, strcspn(row + 1, "\n")) : heap_format("%s", "");
 }
 
 static void assert_quotes(const char *row, const char *word)

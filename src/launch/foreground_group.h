@@ -3,8 +3,8 @@
  * Alone, the command would lead the job's group already, and that call would change nothing. Under ergon it
  * splits the job in two, and the shell knows only of ergon's half. So what that half is given is handed on.
  */
-#ifndef ERGON_LAUNCH_FOREGROUND_H
-#define ERGON_LAUNCH_FOREGROUND_H
+#ifndef ERGON_LAUNCH_FOREGROUND_GROUP_H
+#define ERGON_LAUNCH_FOREGROUND_GROUP_H
 
 #include <stdbool.h>
 #include <sys/types.h>

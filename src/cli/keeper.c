@@ -7,7 +7,7 @@
 #include "job/process_count.h"
 #include "node/daemon/keeper.h"
 
-int command_keep(int argc, char **argv)
+int keeper_main(int argc, char **argv)
 {
     static struct plan plan;
     const char *text = plan_variable(KEEPER_PLAN_VARIABLE);

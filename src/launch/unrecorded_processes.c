@@ -1,4 +1,4 @@
-#include "launch/unhooked.h"
+#include "launch/unrecorded_processes.h"
 
 #include <elf.h>
 #include <fcntl.h>
@@ -214,18 +214,18 @@ static const char *cause_of(const struct process *process)
 }
 
 /* Returns whether the process needs no second look. */
-static bool judge(struct unhooked *unhooked, const struct process *process, struct meta_writer *meta)
+static bool judge(struct unrecorded *unrecorded, const struct process *process, struct meta_writer *meta)
 {
     if (runs(process, "*/" PRELOAD_LIBRARY "*") || process->environment == ENVIRONMENT_SAYS_OFF ||
-        string_set_find(&unhooked->judged, process->program))
+        string_set_find(&unrecorded->judged, process->program))
         return true;
     const char *runtime = has_lost_libergon(process) ? "libergon" : find_shared_runtime(process);
     /* A dynamic program may load a runtime later, or be about to load the stub. */
     if (!runtime && !is_static(process))
         return false;
     runtime = runtime ? runtime : find_static_runtime(process);
-    string_set_add(&unhooked->judged, process->program);
-    if (!runtime || unhooked->losses++ >= LAUNCHER_LOSSES_MAX)
+    string_set_add(&unrecorded->judged, process->program);
+    if (!runtime || unrecorded->losses++ >= LAUNCHER_LOSSES_MAX)
         return true;
     char text[LAUNCHER_MESSAGE_SIZE];
     warning_format(text, sizeof text, WARN_RUNTIME_NOT_RECORDED, process->pid, basename(process->program),
@@ -247,10 +247,10 @@ static bool name_image(int pid, char *image, size_t size)
     return code && stack;
 }
 
-static void look_at(struct unhooked *unhooked, int pid, struct meta_writer *meta)
+static void look_at(struct unrecorded *unrecorded, int pid, struct meta_writer *meta)
 {
     char image[64];
-    if (!name_image(pid, image, sizeof image) || string_set_find(&unhooked->settled, image))
+    if (!name_image(pid, image, sizeof image) || string_set_find(&unrecorded->settled, image))
         return;
     struct process process = {.pid = pid};
     char path[PATH_MAX];
@@ -261,17 +261,17 @@ static void look_at(struct unhooked *unhooked, int pid, struct meta_writer *meta
     /* What was read is cut short if the process ends, or is another program's after an exec. */
     char again[sizeof image];
     bool is_whole = list_code(&process) && name_image(pid, again, sizeof again) && strcmp(image, again) == 0;
-    if (is_whole && judge(unhooked, &process, meta))
-        string_set_add(&unhooked->settled, image);
+    if (is_whole && judge(unrecorded, &process, meta))
+        string_set_add(&unrecorded->settled, image);
     string_set_free(&process.code);
 }
 
-static void look_at_tree(struct unhooked *unhooked, int command, struct meta_writer *meta)
+static void look_at_tree(struct unrecorded *unrecorded, int command, struct meta_writer *meta)
 {
     VECTOR(int) pids = {0};
     *VECTOR_PUSH(&pids) = command;
     for (size_t i = 0; i < pids.count; i++) {
-        look_at(unhooked, pids.items[i], meta);
+        look_at(unrecorded, pids.items[i], meta);
         char pattern[PATH_MAX];
         file_path(pattern, "/proc/%d/task/*/children", pids.items[i]);
         glob_t lists = {0};
@@ -288,22 +288,23 @@ static void look_at_tree(struct unhooked *unhooked, int command, struct meta_wri
     free(pids.items);
 }
 
-uint64_t unhooked_look(struct unhooked *unhooked, pid_t command, struct meta_writer *meta)
+uint64_t unrecorded_look(struct unrecorded *unrecorded, pid_t command, struct meta_writer *meta)
 {
     uint64_t now_ns = clock_monotonic_ns();
-    if (now_ns >= unhooked->next_ns) {
+    if (now_ns >= unrecorded->next_ns) {
         uint64_t start_cpu_ns = clock_thread_cpu_ns();
-        if (unhooked->period_ns)
-            look_at_tree(unhooked, command, meta);
+        if (unrecorded->period_ns)
+            look_at_tree(unrecorded, command, meta);
         uint64_t cost_ns = clock_thread_cpu_ns() - start_cpu_ns;
-        unhooked->period_ns = min_u64(max_u64(unhooked->period_ns * 5 / 4, FIRST_PERIOD_NS), LAST_PERIOD_NS);
-        unhooked->next_ns = now_ns + max_u64(unhooked->period_ns, cost_ns * COST_RATIO);
+        unrecorded->period_ns =
+            min_u64(max_u64(unrecorded->period_ns * 5 / 4, FIRST_PERIOD_NS), LAST_PERIOD_NS);
+        unrecorded->next_ns = now_ns + max_u64(unrecorded->period_ns, cost_ns * COST_RATIO);
     }
-    return (unhooked->next_ns - now_ns) / NS_PER_MS + 1;
+    return (unrecorded->next_ns - now_ns) / NS_PER_MS + 1;
 }
 
-void unhooked_free(struct unhooked *unhooked)
+void unrecorded_free(struct unrecorded *unrecorded)
 {
-    string_set_free(&unhooked->settled);
-    string_set_free(&unhooked->judged);
+    string_set_free(&unrecorded->settled);
+    string_set_free(&unrecorded->judged);
 }

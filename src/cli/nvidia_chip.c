@@ -1,4 +1,4 @@
-#include "cli/chip.h"
+#include "cli/nvidia_chip.h"
 
 #include <stdio.h>
 #include <stdlib.h>

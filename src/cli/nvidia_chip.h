@@ -1,7 +1,7 @@
 /* --chip: an NVIDIA chip's metrics and groups, with no GPU. `chip` is as the user typed it, and each call
  * returns false having said why. */
-#ifndef ERGON_CLI_CHIP_H
-#define ERGON_CLI_CHIP_H
+#ifndef ERGON_CLI_NVIDIA_CHIP_H
+#define ERGON_CLI_NVIDIA_CHIP_H
 
 #include "events/event.h"
 

@@ -1,6 +1,6 @@
 /* The standard streams, which may be closed, or pipes whose reader has gone. */
-#ifndef ERGON_CLI_STREAMS_H
-#define ERGON_CLI_STREAMS_H
+#ifndef ERGON_CLI_STANDARD_STREAMS_H
+#define ERGON_CLI_STANDARD_STREAMS_H
 
 #include <stdbool.h>
 

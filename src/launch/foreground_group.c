@@ -1,4 +1,4 @@
-#include "launch/foreground.h"
+#include "launch/foreground_group.h"
 
 #include <fcntl.h>
 #include <signal.h>

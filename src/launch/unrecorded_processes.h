@@ -2,8 +2,8 @@
  *
  * Nothing of ergon's is in such a process, so it is looked for from outside, in /proc: often at first, and
  * then every few seconds. One that comes and goes between two looks is missed. */
-#ifndef ERGON_LAUNCH_UNHOOKED_H
-#define ERGON_LAUNCH_UNHOOKED_H
+#ifndef ERGON_LAUNCH_UNRECORDED_PROCESSES_H
+#define ERGON_LAUNCH_UNRECORDED_PROCESSES_H
 
 #include <sys/types.h>
 
@@ -11,7 +11,7 @@
 #include "format/record/meta.h"
 
 /* Zero one to start. */
-struct unhooked {
+struct unrecorded {
     uint64_t next_ns;
     uint64_t period_ns;
     struct string_set settled; /* program images that need no second look */
@@ -21,8 +21,8 @@ struct unhooked {
 
 /* Looks at `command` and its descendants if that is due, and records a loss for each such program. Returns
  * the milliseconds until the next look. */
-uint64_t unhooked_look(struct unhooked *unhooked, pid_t command, struct meta_writer *meta);
+uint64_t unrecorded_look(struct unrecorded *unrecorded, pid_t command, struct meta_writer *meta);
 
-void unhooked_free(struct unhooked *unhooked);
+void unrecorded_free(struct unrecorded *unrecorded);
 
 #endif
