@@ -2,6 +2,7 @@
 #include <signal.h>
 #include <stdlib.h>
 
+#include "base/clock.h"
 #include "base/log.h"
 #include "base/threads/progress.h"
 #include "base/warnings/list.h"
@@ -21,8 +22,8 @@ struct settings {
 static const struct option_spec timeline_options[] = {
     {"from", 0, "TIME",
      "leave out of a timeline what ends before this time since the run's start, such as 1.5s", VALUE_TIME,
-     TIMELINE(from_ns)},
-    {"to", 0, "TIME", "and what starts from this time on", VALUE_TIME, TIMELINE(to_ns)},
+     TIMELINE(from_ns), .unit = NS_PER_S},
+    {"to", 0, "TIME", "and what starts from this time on", VALUE_TIME, TIMELINE(to_ns), .unit = NS_PER_S},
     {"min-duration", 0, "TIME", "and what is shorter than this, such as 10us", VALUE_TIME,
      TIMELINE(min_duration_ns)},
     {"ranks", 0, "LIST", "and all but these ranks, such as 0,4-7", VALUE_RANKS, TIMELINE(ranks)},
@@ -62,8 +63,6 @@ static char *write_files(const struct settings *settings, const char *run)
 static char *check(const struct settings *settings, const struct command_line *line)
 {
     const struct export_format *format = &export_formats[settings->format];
-    if (options_typed(line, "to") && settings->timeline.to_ns <= settings->timeline.from_ns)
-        return heap_format("--to must be later than --from, which is 0 unless given");
     if (!options_typed(line, "format")) {
         char choices[OPTION_CAUSE_SIZE];
         option_list_choices(&options[0], false, choices);
@@ -80,8 +79,11 @@ static char *check(const struct settings *settings, const struct command_line *l
     return NULL;
 }
 
-static int export_run(void *settings, const struct command_line *line)
+static int export_run(void *context, const struct command_line *line)
 {
+    const struct settings *settings = context;
+    if (!window_is_sound(line, settings->timeline.from_ns, settings->timeline.to_ns))
+        return EXIT_ERROR;
     char *error = check(settings, line);
     char *run = error ? NULL : choose_run(line);
     if (run) {

@@ -258,7 +258,7 @@ def events_of(ergon, *options):
     [
         ("--ranks 1-2 --min-duration 3000us", [(0, "step"), (1, "long"), (5, "step"), (6, "long")]),
         ("--ranks 0 --min-duration 3000001ns", [(0, "step")]),
-        ("--ranks 0,3 --from 0.002s --to 6ms", [(0, "step"), (1, "long"), (5, "short"), (5, "step")]),
+        ("--ranks 0,3 --from 0.002 --to 6ms", [(0, "step"), (1, "long"), (5, "short"), (5, "step")]),
         ("--from 1min", []),
     ],
 )
@@ -388,7 +388,7 @@ def test_a_full_disk_is_named(ergon, private_mounts):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ("perfetto --from 5", "--from cannot be '5'; it takes a time in ns"),
+        ("perfetto --min-duration 5", "cannot be '5'; it takes a time in ns"),
         ("perfetto --to 1,5s", "--to cannot be '1,5s'"),
         ("chrome --min-duration=-1ms", "--min-duration cannot be '-1ms'"),
         ("chrome --from 99999999999h", "--from cannot be"),
