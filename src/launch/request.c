@@ -21,9 +21,12 @@ static bool take_flags(struct request *request, const struct command_line *line)
                 log_message("--input was given twice; put all the jobs in one file");
                 return false;
             }
-            if (separator)
-                heap_append(&request->joined[i], separator, typed->text);
-            request->flags.of[i] = separator ? request->joined[i] : typed->text;
+            if (!separator) {
+                free(request->texts[i]);
+                request->texts[i] = NULL;
+            }
+            heap_append(&request->texts[i], separator, typed->text);
+            request->flags.of[i] = request->texts[i];
         }
     }
     return true;
@@ -168,5 +171,5 @@ void request_free(struct request *request)
     passes_free(&request->passes);
     input_free(&request->input);
     for (size_t i = 0; i < OPTION_COUNT; i++)
-        free(request->joined[i]);
+        free(request->texts[i]);
 }

@@ -9,7 +9,7 @@
 
 struct request {
     struct plan_settings flags;
-    char *joined[OPTION_COUNT]; /* the texts of `flags` that are made of several */
+    char *texts[OPTION_COUNT]; /* of `flags`; copies, since the node process overwrites its arguments */
     struct input input;
     struct passes passes;
 };
