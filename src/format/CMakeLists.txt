@@ -1,15 +1,11 @@
-# libergon takes only the writers from this archive; they need libc alone.
-file(GLOB sources CONFIGURE_DEPENDS record/*.c)
-list(FILTER sources EXCLUDE REGEX /builder\\.c$)
-ergon_layer(ergon_format ${sources} read/codec.c read/decode.c read/scanner.c read/pool_reader.c read/tail.c)
+# A program takes only the objects that it uses from this archive. Those that libergon uses need libc alone.
+file(GLOB sources CONFIGURE_DEPENDS record/*.c read/*.c)
+ergon_layer(ergon_format ${sources})
 target_link_libraries(ergon_format PUBLIC ergon_base)
 
-if(NOT ERGON_BUILD_CLI)
-    return()
+if(ERGON_BUILD_CLI)
+    file(GLOB sources CONFIGURE_DEPENDS archive/*.c)
+    ergon_layer(ergon_archive ${sources})
+    target_include_directories(ergon_archive SYSTEM PRIVATE ${ZSTD_INCLUDE_DIR})
+    target_link_libraries(ergon_archive PUBLIC ergon_format PRIVATE ${ZSTD_LIBRARY})
 endif()
-
-file(GLOB sources CONFIGURE_DEPENDS read/*.c archive/*.c)
-list(FILTER sources EXCLUDE REGEX "/(codec|decode|scanner|pool_reader|tail)\\.c$")
-ergon_layer(ergon_archive ${sources} record/builder.c)
-target_include_directories(ergon_archive SYSTEM PRIVATE ${ZSTD_INCLUDE_DIR})
-target_link_libraries(ergon_archive PUBLIC ergon_format PRIVATE ${ZSTD_LIBRARY})

@@ -78,7 +78,8 @@ def live(ergon):
         stdout=subprocess.PIPE,
     ) as job:
         process = ergon.directory / f"run/host-{HOST}/{int(job.stdout.readline())}"
-        while any(process.glob("*-[12].seg")):
+        # The archiver leaves only the last segment of each lane.
+        while len(list(process.glob("*.seg"))) > len(list(process.glob("*.buf"))):
             time.sleep(0.01)
         ergon.execute("cp", "-rL", "run", "copy", check=True)
     for lock in ergon.directory.glob("copy/*/*.lock"):

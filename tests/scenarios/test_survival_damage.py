@@ -325,9 +325,9 @@ def test_a_newest_run_of_a_newer_format_is_not_passed_over(ergon):
     for _ in range(2):
         ergon("run", "-q", "--", *ergon.steps("b:a e:a"), check=True)
     marker = sorted(ergon.directory.glob("*/*/ergon-run"))[-1]
-    marker.write_text(marker.read_text().replace("format 1", "format 2"))
+    marker.write_text(marker.read_text().replace("format ", "format 9"))
     result = ergon("report")
-    assert result.returncode == 2 and "format version 2" in result.stderr
+    assert result.returncode == 2 and "format version 9" in result.stderr
 
 
 def test_a_handed_segment_of_a_newer_format_is_refused_by_version(ergon):

@@ -34,31 +34,30 @@ static void freeze_if_full(struct ledger *ledger, bool has_devices)
         shares_freeze(ledger, ledger->edges.items[min_u64(cells * 2 / 3, WINDOW_CELLS)]);
 }
 
-static void occupy(struct host *host, uint64_t until_ns)
+static void occupy(struct ledger *ledger, const process_list *processes, uint64_t until_ns)
 {
-    struct ledger *ledger = &host->summary.ledger;
     bool has_devices = false;
-    VECTOR_EACH(process, &host->processes)
+    VECTOR_EACH(process, processes)
         has_devices |= process->devices.count != 0;
     for (size_t next;
          (next = ledger_edges_until(ledger, ledger->occupied_until_ns) + STEP_CELLS) < ledger->edges.count &&
          ledger->edges.items[next] < until_ns;) {
-        occupancy_fold(host, ledger->edges.items[next]);
+        occupancy_fold(ledger, processes, ledger->edges.items[next]);
         freeze_if_full(ledger, has_devices);
     }
-    occupancy_fold(host, max_u64(until_ns, ledger->occupied_until_ns));
+    occupancy_fold(ledger, processes, max_u64(until_ns, ledger->occupied_until_ns));
     if (until_ns != UINT64_MAX)
         freeze_if_full(ledger, has_devices);
 }
 
-void ledger_advance(struct host *host, bool to_the_end)
+void ledger_advance(struct ledger *ledger, const process_list *processes, uint64_t attached_ns,
+                    bool to_the_end)
 {
-    struct ledger *ledger = &host->summary.ledger;
-    uint64_t horizon_ns = to_the_end ? UINT64_MAX : excess(host->attached_ns, READING_LAG_NS);
+    uint64_t horizon_ns = to_the_end ? UINT64_MAX : excess(attached_ns, READING_LAG_NS);
     tree_reindex(&ledger->tree);
-    while (readings_fold(host, STEP_BLOCKS))
-        occupy(host, min_u64(excess(ledger->last_reading_ns, READING_LAG_NS), horizon_ns));
-    occupy(host, horizon_ns);
+    while (readings_fold(ledger, processes, STEP_BLOCKS))
+        occupy(ledger, processes, min_u64(excess(ledger->last_reading_ns, READING_LAG_NS), horizon_ns));
+    occupy(ledger, processes, horizon_ns);
     if (!to_the_end)
         return;
     shares_freeze(ledger, UINT64_MAX);
@@ -66,8 +65,9 @@ void ledger_advance(struct host *host, bool to_the_end)
     ledger->occupied_until_ns = ledger->last_reading_ns;
 }
 
-uint32_t ledger_needs_segment(const struct host *host, struct process *process, const struct run_lane *lane)
+uint32_t ledger_needs_segment(const struct ledger *ledger, struct process *process,
+                              const struct run_lane *lane)
 {
-    bool is_read = process->identity.job.role == ROLE_SAMPLER || host->summary.ledger.edges.count;
+    bool is_read = process->identity.job.role == ROLE_SAMPLER || ledger->edges.count;
     return is_read ? process_progress(process, lane)->sampled.segment : LANE_WITH_TAIL;
 }

@@ -3,24 +3,26 @@
 #ifndef ERGON_ANALYSIS_ENERGY_LEDGER_H
 #define ERGON_ANALYSIS_ENERGY_LEDGER_H
 
-#include "analysis/host/host.h"
+#include "analysis/fold/process.h"
 
 /* As a root's `uuid`: its device's kernels run on the host's cores. */
 #define UUID_OF_CPU "cpu"
 
-/* Takes in what the attached host has recorded, but for the last moments. With `to_the_end` it takes those
- * too, and freezes the window. */
-void ledger_advance(struct host *host, bool to_the_end);
+/* Takes in what a host's processes had recorded by `attached_ns`, but for the last moments. With `to_the_end`
+ * it takes those too, and fits all that is left. It covers only the processes' windows, if they have any. */
+void ledger_advance(struct ledger *ledger, const process_list *processes, uint64_t attached_ns,
+                    bool to_the_end);
 
 /* The first segment of a lane that the ledger still needs. */
-uint32_t ledger_needs_segment(const struct host *host, struct process *process, const struct run_lane *lane);
+uint32_t ledger_needs_segment(const struct ledger *ledger, struct process *process,
+                              const struct run_lane *lane);
 
 /* The parts. */
 
 /* Returns whether there is more to read. */
-bool readings_fold(struct host *host, uint64_t most_blocks);
+bool readings_fold(struct ledger *ledger, const process_list *processes, uint64_t most_blocks);
 
-void occupancy_fold(struct host *host, uint64_t until_ns);
+void occupancy_fold(struct ledger *ledger, const process_list *processes, uint64_t until_ns);
 
 /* Shares out the intervals that have ended by then, and drops the cells that no other needs. */
 void shares_freeze(struct ledger *ledger, uint64_t until_ns);

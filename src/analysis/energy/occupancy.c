@@ -4,6 +4,7 @@
 
 #include "analysis/energy/containment.h"
 #include "analysis/energy/ledger.h"
+#include "analysis/fold/cursor.h"
 #include "base/hash.h"
 
 /* Pauses, and work outside spans. They get a power, so that they are not taken for idling, but no share. */
@@ -11,12 +12,8 @@
 
 #define RECENT_STEPS 4096
 
-struct frame {
-    struct open_entry entry;
-    uint32_t node;
-};
-
 struct walk {
+    struct cursor cursor; /* a span's `node` is the ledger's */
     struct ledger *ledger;
     uint64_t from_ns;
     uint64_t until_ns;
@@ -27,7 +24,6 @@ struct walk {
     uint64_t cell_start_ns;
     uint64_t cell_end_ns;
 
-    const struct process *process;
     bool writer_lives;
     bool stopped;
     struct map names; /* by the process's id: the ledger's plus 1 */
@@ -37,7 +33,11 @@ struct walk {
     } * recent_steps;
     struct map path_nodes;
     struct map device_roots;
-    VECTOR(struct frame) frames; /* the first has the thread's root */
+
+    /* The block being read. */
+    const struct spans_block *block;
+    bool is_done;
+    uint64_t cpu_before_ns; /* the thread's, at the end of the last stretch */
 };
 
 static NOINLINE void add_to_cells(struct walk *walk, uint32_t node, uint64_t start_ns, uint64_t end_ns)
@@ -78,7 +78,7 @@ static uint32_t name_of(struct walk *walk, uint32_t id)
     uint32_t known = map_get(&walk->names, id);
     if (known)
         return known - 1;
-    uint32_t name = process_name(walk->process, id, &walk->ledger->names);
+    uint32_t name = process_name(walk->cursor.process, id, &walk->ledger->names);
     map_put(&walk->names, id, name + 1);
     return name;
 }
@@ -105,7 +105,7 @@ static uint32_t uuid_of_card(const struct ledger *ledger, uint32_t uuid)
 static uint32_t find_root(struct walk *walk, uint32_t tid, uint32_t phase, uint32_t device)
 {
     struct ledger *ledger = walk->ledger;
-    const struct process *process = walk->process;
+    const struct process *process = walk->cursor.process;
     struct ledger_root root = {.pass = process->schedule.pass,
                                .rank_plus_one = process->identity.job.rank_plus_one,
                                .tid = tid,
@@ -139,7 +139,7 @@ static uint32_t path_node(struct walk *walk, uint32_t root, uint32_t path)
 {
     uint64_t key = (uint64_t)root << 32 | path;
     if (!map_get(&walk->path_nodes, key))
-        map_put(&walk->path_nodes, key, process_walk_path(walk->process, path, root, take_step, walk));
+        map_put(&walk->path_nodes, key, process_walk_path(walk->cursor.process, path, root, take_step, walk));
     return map_get(&walk->path_nodes, key);
 }
 
@@ -152,25 +152,19 @@ ALWAYS_INLINE uint32_t child_node(struct walk *walk, uint32_t parent, uint32_t u
     return step->node;
 }
 
-ALWAYS_INLINE void push(struct walk *walk, struct open_entry entry)
+static void begin_thread(struct cursor *cursor, struct open_span *thread)
 {
-    const struct frame *frames = walk->frames.items;
-    uint32_t node = entry.kind == OPEN_ASSIST
-                        ? path_node(walk, frames[0].node, entry.id)
-                        : child_node(walk, frames[walk->frames.count - 1].node, entry.id);
-    if (UNLIKELY(walk->frames.count == walk->frames.capacity))
-        VECTOR_RESERVE(&walk->frames, walk->frames.count + 1);
-    walk->frames.items[walk->frames.count++] = (struct frame){entry, node};
+    struct walk *walk = (struct walk *)cursor;
+    thread->node = find_root(walk, cursor->thread.tid, cursor->thread.phase, 0);
+    walk->cpu_before_ns = 0;
 }
 
-/* The open spans go on under that phase's root. */
-static void enter_phase(struct walk *walk, uint32_t tid, uint32_t phase)
+static void begin_span(struct cursor *cursor, struct open_span *span)
 {
-    size_t count = walk->frames.count;
-    walk->frames.count = 0;
-    VECTOR_PUSH(&walk->frames)->node = find_root(walk, tid, phase, 0);
-    for (size_t i = 1; i < count; i++)
-        push(walk, walk->frames.items[i].entry);
+    struct walk *walk = (struct walk *)cursor;
+    span->node = span->entry.kind == OPEN_ASSIST
+                     ? path_node(walk, cursor_span(cursor, 0)->node, span->entry.id)
+                     : child_node(walk, cursor_span(cursor, cursor->thread.depth - 1)->node, span->entry.id);
 }
 
 ALWAYS_INLINE void add_within_step(struct walk *walk, uint32_t node, uint64_t start_ns, uint64_t end_ns)
@@ -188,136 +182,105 @@ ALWAYS_INLINE void add_outside(struct walk *walk, uint64_t start_ns, uint64_t en
 /* The thread has not yet recorded this time, nor the pauses in it. */
 static void add_unrecorded(struct walk *walk, uint64_t start_ns)
 {
-    const struct process *process = walk->process;
+    const struct process *process = walk->cursor.process;
     for (size_t edge = 0; edge <= process->pause_edges.count; edge++) {
         uint64_t end_ns = edge < process->pause_edges.count ? process->pause_edges.items[edge] : UINT64_MAX;
-        if (edge % 2 || walk->frames.count > 1)
-            add_within_step(walk, edge % 2 ? OTHER_NODE : walk->frames.items[walk->frames.count - 1].node,
-                            start_ns, end_ns);
+        if (edge % 2 || walk->cursor.thread.depth)
+            add_within_step(walk, edge % 2 ? OTHER_NODE : cursor_top(&walk->cursor)->node, start_ns, end_ns);
         start_ns = max_u64(start_ns, end_ns);
     }
 }
 
-/* Follows a slot of CPU time, as the fold does. Without one, time outside spans passes for idling. */
-struct cpu_clock {
-    int slot; /* or -1 */
-    bool was_read;
-    uint64_t reading_ns;
-    uint64_t extrapolated_ns;
-};
-
-static struct cpu_clock find_cpu_clock(const struct spans_prologue *prologue)
+/* Only one slot of CPU time is followed, in a column with room for its number. */
+static uint32_t column_of_slot(struct cursor *cursor, const struct slot *slot)
 {
-    for (uint32_t slot = 0; slot < prologue->slot_count; slot++)
-        if (prologue->slots[slot].role == SLOT_EVENT && prologue->slots[slot].follows_clock)
-            return (struct cpu_clock){.slot = (int)slot};
-    return (struct cpu_clock){.slot = -1};
+    uint32_t index = (uint32_t)(slot - ((struct walk *)cursor)->block->prologue.slots);
+    bool is_wanted = slot->role == SLOT_EVENT && slot->follows_clock && !cursor->thread.cpu_column;
+    return !is_wanted ? COLUMN_TIME : index < MASK_BITS ? COLUMN_TIME + 1 : index;
 }
 
-static uint64_t cpu_time_of_stretch(struct cpu_clock *clock, uint64_t length_ns)
+/* Without a slot of CPU time, time outside spans passes for idling. But the main thread's first stretch is
+ * the start-up, whose CPU time is known. */
+static uint64_t cpu_time_of_stretch(struct walk *walk, uint64_t start_ns)
 {
-    uint64_t cpu_ns = clock->was_read ? excess(clock->reading_ns, clock->extrapolated_ns) : length_ns;
-    clock->extrapolated_ns = clock->was_read ? 0 : clock->extrapolated_ns + length_ns;
-    bool is_known = clock->slot >= 0 || clock->was_read;
-    clock->was_read = false;
-    return is_known ? cpu_ns : 0;
-}
-
-static void add_stretch(struct walk *walk, struct cpu_clock *clock, enum record_type ended_by,
-                        uint64_t start_ns, uint64_t end_ns)
-{
-    if (ended_by == RECORD_PAUSED) {
-        add_within_step(walk, OTHER_NODE, start_ns, end_ns);
-        return;
+    const struct open_thread *thread = &walk->cursor.thread;
+    if (thread->cpu_column == COLUMN_TIME) {
+        bool is_start_up = !walk->block->prologue.thread_block &&
+                           thread->tid == walk->cursor.process->identity.pid &&
+                           start_ns == walk->cursor.block_start_ns;
+        return is_start_up ? walk->cursor.process->start_up_cpu_ns : 0;
     }
-    uint64_t cpu_ns = cpu_time_of_stretch(clock, end_ns - start_ns);
-    if (ended_by != RECORD_OWN && walk->frames.count > 1)
-        add_within_step(walk, walk->frames.items[walk->frames.count - 1].node, start_ns, end_ns);
+    const struct thread_column *cpu = &thread->columns[thread->cpu_column];
+    uint64_t before_ns = walk->cpu_before_ns;
+    walk->cpu_before_ns = cpu->running + cpu->own + cpu->assisted;
+    return walk->cpu_before_ns - before_ns;
+}
+
+static void add_stretch(struct cursor *cursor, enum account account, uint64_t elapsed_ns)
+{
+    struct walk *walk = (struct walk *)cursor;
+    uint64_t end_ns = cursor_now(cursor);
+    uint64_t start_ns = end_ns - elapsed_ns;
+    uint64_t cpu_ns = cpu_time_of_stretch(walk, start_ns);
+    if (account == FOR_NOBODY)
+        add_within_step(walk, OTHER_NODE, start_ns, end_ns);
+    else if (account == FOR_SPANS && cursor->thread.depth)
+        add_within_step(walk, cursor_top(cursor)->node, start_ns, end_ns);
     else
         add_outside(walk, start_ns, end_ns, cpu_ns);
 }
 
-/* Returns whether the block is done with. */
-static bool walk_thread(struct walk *walk, struct spans_block *block, bool is_growing)
-{
-    const struct spans_prologue *prologue = &block->prologue;
-    walk->frames.count = 0;
-    enter_phase(walk, prologue->tid, prologue->phase);
-    for (uint32_t i = 0; i < prologue->depth; i++)
-        push(walk, block->open_spans[i]);
-    uint64_t ticks = 0;
-    uint64_t now_ns = prologue->start.monotonic_ns;
-    add_outside(walk, excess(now_ns, prologue->lead_ns), now_ns, walk->process->start_up_cpu_ns);
-    struct cpu_clock clock = find_cpu_clock(prologue);
-    /* The main thread's first stretch is the start-up, whose CPU time is known without a slot. */
-    if (clock.slot < 0 && !prologue->thread_block && prologue->tid == walk->process->identity.pid)
-        clock =
-            (struct cpu_clock){.slot = -1, .was_read = true, .reading_ns = walk->process->start_up_cpu_ns};
-    for (struct record record; decode_record(block, &record);) {
-        if (record.type == RECORD_COUNTS && clock.slot >= 0 &&
-            record.mask == (uint32_t)clock.slot / MASK_BITS && record.slots >> clock.slot % MASK_BITS & 1) {
-            clock.was_read = true;
-            clock.reading_ns = record.counts[clock.slot % MASK_BITS];
-        }
-        if (record.type == RECORD_PHASE || record.type == RECORD_PHASE_NOTICED)
-            enter_phase(walk, prologue->tid, record.unit);
-        if (record.type > RECORD_THREAD_END && record.type != RECORD_ASSIST)
-            continue;
-        ticks += record.ticks;
-        uint64_t end_ns = prologue->start.monotonic_ns + clock_ticks_to_ns(ticks, block->rate);
-        add_stretch(walk, &clock, record.type, now_ns, end_ns);
-        if ((now_ns = end_ns) >= walk->until_ns)
-            return false;
-        if ((record.type == RECORD_BEGIN || record.type == RECORD_ASSIST) && walk->frames.count <= DEPTH_MAX)
-            push(walk,
-                 (struct open_entry){record.unit, record.type == RECORD_BEGIN ? OPEN_SPAN : OPEN_ASSIST});
-        else if (record.type == RECORD_END && walk->frames.count > 1)
-            walk->frames.count--;
-        else if (record.type == RECORD_THREAD_END)
-            return true;
-    }
-    if (is_growing)
-        add_unrecorded(walk, now_ns);
-    return !is_growing;
-}
-
 /* A dispatch is recorded after its end, perhaps long after, but soon after its block starts. It is taken in
  * the step that holds the later of those two times, and so exactly once. */
-static bool walk_dispatches(struct walk *walk, struct spans_block *block, bool is_growing)
+static void add_dispatch(struct cursor *cursor, const struct record *record)
 {
-    bool is_done = !is_growing;
-    for (struct record record; decode_record(block, &record);) {
-        const struct dispatch *dispatch = &record.dispatch;
-        if (record.type != RECORD_DISPATCH)
-            continue;
-        uint64_t end_ns = dispatch->start_ns + dispatch->duration_ns;
-        uint64_t due_ns = max_u64(end_ns, block->prologue.start.monotonic_ns);
-        is_done &= due_ns < walk->until_ns;
-        if (due_ns < walk->from_ns || due_ns >= walk->until_ns)
-            continue;
-        uint32_t device = (uint32_t)max_u64(dispatch->device, 1);
-        uint64_t key = hash_u64((uint64_t)dispatch->owner_tid << 32 | dispatch->phase) + device;
-        if (!map_get(&walk->device_roots, key))
-            map_put(&walk->device_roots, key, find_root(walk, dispatch->owner_tid, dispatch->phase, device));
-        add_time(walk, path_node(walk, map_get(&walk->device_roots, key), dispatch->path), dispatch->start_ns,
-                 end_ns);
-    }
-    return is_done;
+    struct walk *walk = (struct walk *)cursor;
+    const struct dispatch *dispatch = &record->dispatch;
+    if (record->type != RECORD_DISPATCH)
+        return;
+    struct interval work = {dispatch->start_ns, dispatch->start_ns + dispatch->duration_ns};
+    uint64_t due_ns = max_u64(work.end, walk->block->prologue.start.monotonic_ns);
+    walk->is_done &= due_ns < walk->until_ns;
+    if (due_ns < walk->from_ns || due_ns >= walk->until_ns || !window_cut(cursor->window, &work))
+        return;
+    uint32_t device = (uint32_t)max_u64(dispatch->device, 1);
+    uint64_t key = hash_u64((uint64_t)dispatch->owner_tid << 32 | dispatch->phase) + device;
+    if (!map_get(&walk->device_roots, key))
+        map_put(&walk->device_roots, key, find_root(walk, dispatch->owner_tid, dispatch->phase, device));
+    add_time(walk, path_node(walk, map_get(&walk->device_roots, key), dispatch->path), work.start, work.end);
+}
+
+/* Returns whether the block is done with. */
+static bool read_block(struct walk *walk, struct spans_block *block)
+{
+    const struct spans_prologue *prologue = &block->prologue;
+    struct cursor *cursor = &walk->cursor;
+    bool is_growing = walk->writer_lives && !block->head.end_tick;
+    walk->block = block;
+    walk->is_done = true;
+    cursor_resume(cursor, (struct open_thread){0});
+    cursor_read(cursor, block);
+    if (!prologue->tid)
+        return walk->is_done && !is_growing;
+    uint64_t start_ns = prologue->start.monotonic_ns;
+    add_outside(walk, excess(start_ns, prologue->lead_ns), start_ns, walk->cursor.process->start_up_cpu_ns);
+    if (is_growing && cursor->is_inside)
+        add_unrecorded(walk, cursor_now(cursor));
+    return cursor_now(cursor) < walk->until_ns && !(is_growing && cursor->in_thread);
 }
 
 static enum verdict walk_block(void *context, struct spans_block *block)
 {
     struct walk *walk = context;
-    bool is_growing = walk->writer_lives && !block->head.end_tick;
-    bool is_done = block->prologue.start.monotonic_ns < walk->until_ns &&
-                   (block->prologue.tid ? walk_thread : walk_dispatches)(walk, block, is_growing);
+    bool is_done = block->prologue.start.monotonic_ns < walk->until_ns && read_block(walk, block);
     walk->stopped |= !is_done;
     return is_done ? VERDICT_TAKEN : VERDICT_STOP;
 }
 
 static void walk_process(struct walk *walk, struct process *process)
 {
-    walk->process = process;
+    walk->cursor.process = process;
+    walk->cursor.window = process->window;
     walk->stopped = false;
     walk->recent_steps = heap_zeroed(RECENT_STEPS, sizeof *walk->recent_steps);
     VECTOR_EACH(lane, &process->files->lanes) {
@@ -335,10 +298,19 @@ static void walk_process(struct walk *walk, struct process *process)
     map_free(&walk->device_roots);
 }
 
-void occupancy_fold(struct host *host, uint64_t until_ns)
+void occupancy_fold(struct ledger *ledger, const process_list *processes, uint64_t until_ns)
 {
-    struct ledger *ledger = &host->summary.ledger;
-    struct walk walk = {.ledger = ledger, .from_ns = ledger->occupied_until_ns, .until_ns = until_ns};
+    static const struct cursor_visitor visitor = {
+        .column = column_of_slot,
+        .thread_begun = begin_thread,
+        .span_begun = begin_span,
+        .stretch = add_stretch,
+        .record = add_dispatch,
+    };
+    struct walk walk = {.cursor = {.visitor = &visitor, .splits_at_phases = true},
+                        .ledger = ledger,
+                        .from_ns = ledger->occupied_until_ns,
+                        .until_ns = until_ns};
     VECTOR_EACH(root, &ledger->roots)
         if (ledger->edges.count)
             map_put(&walk.roots, root_key(root), root->node);
@@ -348,7 +320,7 @@ void occupancy_fold(struct host *host, uint64_t until_ns)
         if (occupancy->cell + 1 == ledger->edges.count)
             VECTOR_RESERVE(&walk.latest, (size_t)occupancy->node + 1)[occupancy->node] = (uint32_t)i + 1;
     }
-    VECTOR_EACH(process, &host->processes) {
+    VECTOR_EACH(process, processes) {
         if (process->identity.job.role == ROLE_SAMPLER || !ledger->edges.count)
             process->is_occupied =
                 process->identity.job.role != ROLE_SAMPLER || process->summary->sampler_ended;
@@ -359,5 +331,5 @@ void occupancy_fold(struct host *host, uint64_t until_ns)
         ledger->occupied_until_ns = until_ns;
     map_free(&walk.roots);
     free(walk.latest.items);
-    free(walk.frames.items);
+    cursor_free(&walk.cursor);
 }

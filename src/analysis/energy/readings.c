@@ -3,9 +3,11 @@
 
 #include "analysis/energy/channel_intervals.h"
 #include "analysis/energy/ledger.h"
+#include "analysis/fold/cursor.h"
 
 struct folding {
-    struct host *host;
+    const process_list *processes;
+    const struct process *sampler;
     struct ledger *ledger;
     uint32_t *channel_of_id; /* the index plus 1 */
     bool sampler_runs;
@@ -71,13 +73,22 @@ static void add_edge(struct ledger *ledger, uint64_t time_ns)
     edges[place] = time_ns;
 }
 
-static uint32_t pass_at(const struct host *host, uint64_t time_ns)
+/* A process of the pass that had begun last by then. */
+static const struct process *pass_at(const struct folding *folding, uint64_t time_ns)
 {
-    uint64_t pass = 0;
-    VECTOR_EACH(process, &host->processes)
-        if (process->schedule.pass && process->identity.start_monotonic_ns < time_ns)
-            pass = max_u64(pass, process->schedule.pass);
-    return (uint32_t)pass;
+    const struct process *latest = NULL;
+    VECTOR_EACH(process, folding->processes)
+        if (process->schedule.pass > (latest ? latest->schedule.pass : 0) &&
+            process->identity.start_monotonic_ns < time_ns)
+            latest = process;
+    return latest ? latest : folding->sampler;
+}
+
+/* Returns false if none of it is in the window. */
+static bool cut_to_window(const struct folding *folding, struct interval *time)
+{
+    return !folding->sampler->window.end ||
+           window_cut(pass_at(folding, time->start + interval_length(*time) / 2)->window, time);
 }
 
 static void note_extremes(struct channel_sums *channel, double value)
@@ -89,24 +100,31 @@ static void note_extremes(struct channel_sums *channel, double value)
 
 static void close_interval(struct folding *folding, struct channel_sums *channel)
 {
-    uint64_t length_ns = channel->last_ns - channel->start_ns;
+    struct interval time = {channel->start_ns, channel->last_ns};
+    uint64_t length_ns = interval_length(time);
     uint64_t gain = channel->last_value - channel->start_value;
     if (!length_ns || !quantity_is_counter(channel->quantity))
+        return;
+    channel->start_ns = channel->last_ns;
+    channel->start_value = channel->last_value;
+    if (!cut_to_window(folding, &time))
         return;
     /* The rate over a stub of an interval is mostly rounding. */
     if (2 * length_ns * channel->intervals >= channel->measured_ns)
         note_extremes(channel, (double)gain * NS_PER_S / (double)length_ns);
+    channel->is_interpolated |= gain && interval_length(time) != length_ns;
+    gain = interval_length(time) == length_ns ? gain : share_by_time(gain, interval_length(time), length_ns);
     channel->total += gain;
-    channel->until_ns = channel->last_ns;
-    channel->measured_ns += length_ns;
+    channel->until_ns = time.end;
+    channel->measured_ns += interval_length(time);
     if (channel->domain != NO_DOMAIN) {
-        add_edge(folding->ledger, channel->last_ns);
-        *VECTOR_PUSH(&folding->ledger->intervals) = (struct energy_interval){
-            channel->domain, pass_at(folding->host, channel->start_ns + length_ns / 2), channel->start_ns,
-            channel->last_ns, gain};
+        uint32_t pass = pass_at(folding, time.start + interval_length(time) / 2)->schedule.pass;
+        if (folding->sampler->window.end)
+            add_edge(folding->ledger, time.start);
+        add_edge(folding->ledger, time.end);
+        *VECTOR_PUSH(&folding->ledger->intervals) =
+            (struct energy_interval){channel->domain, pass, time.start, time.end, gain};
     }
-    channel->start_ns = channel->last_ns;
-    channel->start_value = channel->last_value;
 }
 
 static void add_count(struct folding *folding, struct channel_sums *channel, const struct reading *reading,
@@ -114,10 +132,11 @@ static void add_count(struct folding *folding, struct channel_sums *channel, con
 {
     if (!channel->last_ns || reading->follows_gap || reading->value < channel->last_value) {
         close_interval(folding, channel);
-        channel->gaps += channel->last_ns != 0;
+        channel->gaps +=
+            channel->last_ns && cut_to_window(folding, &(struct interval){channel->last_ns, time_ns});
         channel->start_ns = time_ns;
         channel->start_value = reading->value;
-        if (channel->domain != NO_DOMAIN)
+        if (channel->domain != NO_DOMAIN && !folding->sampler->window.end)
             add_edge(folding->ledger, time_ns);
     }
     channel->last_ns = time_ns;
@@ -126,13 +145,16 @@ static void add_count(struct folding *folding, struct channel_sums *channel, con
         close_interval(folding, channel);
 }
 
-static void add_level(struct channel_sums *channel, const struct reading *reading, uint64_t time_ns)
+static void add_level(const struct folding *folding, struct channel_sums *channel,
+                      const struct reading *reading, uint64_t time_ns)
 {
-    uint64_t length_ns = channel->last_ns && !reading->follows_gap ? time_ns - channel->last_ns : 0;
-    note_extremes(channel, (double)reading->value);
-    channel->measured_ns += length_ns;
-    channel->level_ns += (double)reading->value * (double)length_ns;
+    struct interval time = {channel->last_ns && !reading->follows_gap ? channel->last_ns : time_ns, time_ns};
     channel->last_ns = time_ns;
+    if (!cut_to_window(folding, &time))
+        return;
+    note_extremes(channel, (double)reading->value);
+    channel->measured_ns += interval_length(time);
+    channel->level_ns += (double)reading->value * (double)interval_length(time);
 }
 
 static bool has_new_channel(const struct folding *folding, struct readings_block block)
@@ -150,7 +172,9 @@ static enum verdict fold_block(void *context, struct readings_block *block)
     if (!folding->blocks_left || (folding->sampler_runs && has_new_channel(folding, *block)))
         return VERDICT_STOP;
     folding->blocks_left--;
-    ledger->unsampled_ns += ledger->awaits_sampler ? excess(block->monotonic_ns, ledger->last_reading_ns) : 0;
+    struct interval unread = {ledger->last_reading_ns, block->monotonic_ns};
+    if (ledger->awaits_sampler && cut_to_window(folding, &unread))
+        ledger->unsampled_ns += interval_length(unread);
     ledger->awaits_sampler = false;
     ledger->last_reading_ns = max_u64(ledger->last_reading_ns, block->monotonic_ns);
     for (struct reading reading; telemetry_next(block, &reading);) {
@@ -161,7 +185,7 @@ static enum verdict fold_block(void *context, struct readings_block *block)
         if (quantity_is_counter(channel->quantity))
             add_count(folding, channel, &reading, time_ns);
         else
-            add_level(channel, &reading, time_ns);
+            add_level(folding, channel, &reading, time_ns);
     }
     return block->readings.failed ? VERDICT_MALFORMED : VERDICT_TAKEN;
 }
@@ -180,11 +204,11 @@ static void end_sampler(struct folding *folding, struct process *sampler)
 }
 
 /* Returns NULL if there is none. `*is_last` tells whether another came after it. */
-static struct process *earliest_sampler(const struct host *host, bool *is_last)
+static struct process *earliest_sampler(const process_list *processes, bool *is_last)
 {
     struct process *earliest = NULL;
     size_t count = 0;
-    VECTOR_EACH(process, &host->processes) {
+    VECTOR_EACH(process, processes) {
         if (process->identity.job.role != ROLE_SAMPLER || !process->files || process->summary->sampler_ended)
             continue;
         if (!count++ || process->summary->start_ns < earliest->summary->start_ns)
@@ -194,16 +218,17 @@ static struct process *earliest_sampler(const struct host *host, bool *is_last)
     return earliest;
 }
 
-bool readings_fold(struct host *host, uint64_t most_blocks)
+bool readings_fold(struct ledger *ledger, const process_list *processes, uint64_t most_blocks)
 {
     bool is_last = false;
-    struct process *sampler = earliest_sampler(host, &is_last);
+    struct process *sampler = earliest_sampler(processes, &is_last);
     if (!sampler)
         return false;
-    struct folding folding = {host, &host->summary.ledger, map_channels(&host->summary.ledger, sampler),
-                              is_last && !sampler->exited && host_runs(host, sampler), most_blocks};
+    struct folding folding = {
+        processes,  sampler, ledger, map_channels(ledger, sampler), is_last && sampler->still_runs,
+        most_blocks};
     struct lane_visitor visitor = {
-        .context = &folding, .samples = fold_block, .damage = &sampler->summary->damage};
+        .context = &folding, .readings = fold_block, .damage = &sampler->summary->damage};
     if (sampler->files->lanes.count)
         run_read_lane(sampler->files, sampler->files->lanes.items,
                       &process_progress(sampler, sampler->files->lanes.items)->sampled, LANE_WITH_TAIL,

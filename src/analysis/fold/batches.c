@@ -38,7 +38,7 @@ static const struct batch_sums *sums_of(const struct fold *fold, const struct ba
 static void spread_spans(struct fold *fold, const struct batch *batch)
 {
     struct tree *tree = &fold->sums->tree;
-    for (uint32_t column = 0; column < fold->thread.width; column++) {
+    for (uint32_t column = 0; column < fold->cursor.thread.width; column++) {
         if (!burst_tallies(fold, column))
             continue;
         const struct batch_sums *sums = sums_of(fold, batch, column);
@@ -56,8 +56,11 @@ static void spread_spans(struct fold *fold, const struct batch *batch)
 
 static void spread_stretches(struct fold *fold, const struct batch *batch)
 {
-    for (uint32_t column = 0; column < fold->thread.width; column++)
-        fold->thread.columns[column].sampled = sums_of(fold, batch, column)->total;
+    for (uint32_t column = 0; column < fold->cursor.thread.width; column++) {
+        struct thread_column *about = &fold->cursor.thread.columns[column];
+        about->observed = sums_of(fold, batch, column)->total;
+        about->is_observed = !about->off;
+    }
     observe_add(fold, batch->number, batch->count, batch->sums[PLACE_OF_TIME].max);
 }
 
@@ -86,27 +89,48 @@ static void give_places(const struct fold *fold, uint64_t moving_slots)
     struct batches *batches = fold->batches;
     memset(batches->place_of_column, NO_PLACE, sizeof batches->place_of_column);
     batches->place_of_column[COLUMN_TIME] = PLACE_OF_TIME;
-    for (uint64_t slots = fold->slots.clocks; slots; slots &= slots - 1)
-        batches->place_of_column[fold->slots.columns[__builtin_ctzll(slots)]] = PLACE_OF_TIME;
+    for (uint64_t slots = fold->cursor.slots.clocks; slots; slots &= slots - 1)
+        batches->place_of_column[fold->cursor.slots.columns[__builtin_ctzll(slots)]] = PLACE_OF_TIME;
     batches->moving_slots = moving_slots;
     batches->width = 1;
     for (uint64_t slots = moving_slots; slots; slots &= slots - 1)
-        batches->place_of_column[fold->slots.columns[__builtin_ctzll(slots)]] = (uint8_t)batches->width++;
+        batches->place_of_column[fold->cursor.slots.columns[__builtin_ctzll(slots)]] =
+            (uint8_t)batches->width++;
 }
 
-void batches_start_block(struct fold *fold)
+void batches_start_block(struct fold *fold, const struct spans_block *block)
 {
     if (!fold->batches)
         fold->batches = heap_zeroed(1, sizeof *fold->batches);
-    memset(fold->batches->readings, 0, sizeof fold->batches->readings);
-    give_places(fold, 0);
+    struct batches *batches = fold->batches;
+    bool takes_bursts =
+        !fold->is_plain && fold->cursor.slots_are_apart && fold->cursor.thread.width <= BURST_COLUMNS_MAX;
+    batches->block = takes_bursts ? block : NULL;
+    batches->last_draw = NULL;
+    batches->draws_often = false;
+    memset(batches->readings, 0, sizeof batches->readings);
+    if (takes_bursts)
+        give_places(fold, 0);
+}
+
+void batches_note_draw(struct fold *fold)
+{
+    struct batches *batches = fold->batches;
+    if (!batches->block)
+        return;
+    batches_flush(fold);
+    const uint8_t *draw = batches->block->records.next;
+    batches->draws_often = batches->last_draw && draw - batches->last_draw < DRAWS_APART;
+    batches->last_draw = draw;
 }
 
 void batches_note_reading(struct fold *fold, uint64_t slots)
 {
     struct batches *batches = fold->batches;
+    if (!batches->block)
+        return;
     uint64_t moving = batches->moving_slots;
-    for (slots &= fold->slots.stored & ~moving; slots; slots &= slots - 1)
+    for (slots &= fold->cursor.slots.stored & ~moving; slots; slots &= slots - 1)
         if (++batches->readings[__builtin_ctzll(slots)] >= READINGS_TO_MOVE)
             moving |= slots & -slots;
     if (moving == batches->moving_slots || __builtin_popcountll(moving) >= PLACES_MAX)

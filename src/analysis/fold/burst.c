@@ -1,4 +1,5 @@
-/* Folds a burst's records on a small stack of its own. */
+/* Folds a burst's records on a small stack of its own. It borrows the cursor's position, time and open spans,
+ * and hands them back when the burst ends. */
 #include "analysis/fold/burst.h"
 
 #define FRAMES_MAX 64
@@ -9,6 +10,7 @@ struct frame {
     uint32_t node;
     uint32_t id;
     uint32_t last_child;
+    uint64_t start_ns;  /* since the block's */
     bool has_same_unit; /* otherwise that is not set */
     struct {            /* as a span's */
         uint64_t start;
@@ -30,9 +32,10 @@ static NOINLINE struct batch *add_node_batch(struct fold *fold, struct batch_ent
     struct tree *tree = &fold->sums->tree;
     if (!batches_have_room(fold->batches))
         return NULL;
-    uint32_t number = tree_child(tree, key >> 32, process_unit(fold->process, (uint32_t)key), SPAN_FINISHED);
+    uint32_t number =
+        tree_child(tree, key >> 32, process_unit(fold->cursor.process, (uint32_t)key), SPAN_FINISHED);
     const struct node *node = &tree->nodes.items[number];
-    if (node->recursion_depth && span_at(fold, fold->thread.depth)->assist_depth)
+    if (node->recursion_depth && cursor_top(&fold->cursor)->assist_depth)
         return NULL;
     struct batch *batch = batches_add(fold->batches, &fold->batches->of_nodes, entry, key, number);
     batch->distance = node->recursion_depth ? node->depth - node->recursion_depth : 0;
@@ -58,17 +61,16 @@ ALWAYS_INLINE struct batch *site_batch(struct fold *fold, struct batches *batche
                        sites_number(&fold->sums->tree.sites, site));
 }
 
-/* NOLINTBEGIN(clang-analyzer-core.uninitialized.Assign): amounts are unset only at a record of counts that
+/* NOLINTBEGIN(clang-analyzer-core.uninitialized.Assign): gains are unset only at a record of counts that
  * could not be decoded, which ends the burst. */
 
 /* Its one maximum is of the time that tells best how much work a stretch was. */
-ALWAYS_INLINE void add_stretch(struct batch *site, const uint64_t *amounts, uint32_t width,
-                               uint32_t busy_place)
+ALWAYS_INLINE void add_stretch(struct batch *site, const uint64_t *gains, uint32_t width, uint32_t busy_place)
 {
     site->count++;
-    site->sums[PLACE_OF_TIME].max = max_u64(site->sums[PLACE_OF_TIME].max, amounts[busy_place]);
+    site->sums[PLACE_OF_TIME].max = max_u64(site->sums[PLACE_OF_TIME].max, gains[busy_place]);
     FOR_UNROLLED(place, width)
-        site->sums[place].total += amounts[place];
+        site->sums[place].total += gains[place];
 }
 
 static uint64_t same_unit_of(const struct frame *frame, uint32_t place)
@@ -76,7 +78,7 @@ static uint64_t same_unit_of(const struct frame *frame, uint32_t place)
     return frame->has_same_unit && place != NO_PLACE ? frame->sums[place].same_unit : 0;
 }
 
-/* Recursion is counted once: see stack.c. */
+/* Recursion is counted once: see spans.c. */
 static NOINLINE void end_recursion(struct burst *burst, struct frame *top, uint32_t width)
 {
     struct fold *fold = burst->fold;
@@ -92,36 +94,38 @@ static NOINLINE void end_recursion(struct burst *burst, struct frame *top, uint3
         outer->has_same_unit = true;
     }
     /* A damaged summary can have a stack that is shorter than its paths. */
-    bool is_on_stack = distance > depth && distance - depth <= fold->thread.depth;
-    for (uint32_t column = 0; is_on_stack && column < fold->thread.width; column++) {
+    bool is_on_stack = distance > depth && distance - depth <= fold->cursor.thread.depth;
+    for (uint32_t column = 0; is_on_stack && column < fold->cursor.thread.width; column++) {
         uint32_t place = fold->batches->place_of_column[column];
         if (place != NO_PLACE && burst_tallies(fold, column))
-            span_at(fold, fold->thread.depth + depth - distance)->sums[column].same_unit +=
-                burst->running[place] - top->sums[place].start;
+            cursor_span(&fold->cursor, fold->cursor.thread.depth + depth - distance)
+                ->sums[column]
+                .same_unit += burst->running[place] - top->sums[place].start;
     }
 }
 
 ALWAYS_INLINE void begin_frame(struct burst *burst, struct frame *top, struct batch *batch, uint32_t id,
-                               const uint64_t *amounts, uint32_t width)
+                               uint64_t now_ns, const uint64_t *gains, uint32_t width)
 {
     top->batch = batch;
     top->node = batch->number;
     top->id = id;
+    top->start_ns = now_ns;
     top->last_child = 0;
     top->has_same_unit = false;
     FOR_UNROLLED(place, width) {
-        top->sums[place].start = burst->running[place] += amounts[place];
+        top->sums[place].start = burst->running[place] += gains[place];
         top->sums[place].children = 0;
     }
 }
 
-ALWAYS_INLINE void end_frame(struct burst *burst, struct frame *top, const uint64_t *amounts, uint32_t width)
+ALWAYS_INLINE void end_frame(struct burst *burst, struct frame *top, const uint64_t *gains, uint32_t width)
 {
     struct batch *batch = top->batch;
     batch->count++;
     FOR_UNROLLED(place, width) {
         struct batch_sums *sums = &batch->sums[place];
-        uint64_t total = (burst->running[place] += amounts[place]) - top->sums[place].start;
+        uint64_t total = (burst->running[place] += gains[place]) - top->sums[place].start;
         sums->total += total;
         sums->children += top->sums[place].children;
         top[-1].sums[place].children += total;
@@ -129,8 +133,11 @@ ALWAYS_INLINE void end_frame(struct burst *burst, struct frame *top, const uint6
         sums->max = max_u64(sums->max, total);
     }
     top[-1].last_child = top->node;
-    histogram_add(&burst->fold->sums->tree.nodes.items[top->node].durations,
-                  burst->running[PLACE_OF_TIME] - top->sums[PLACE_OF_TIME].start);
+    const struct cursor *cursor = &burst->fold->cursor;
+    fold_add_duration(burst->fold->sums,
+                      (struct slow_span){top->node, cursor->thread.phase,
+                                         cursor->block_start_ns + top->start_ns,
+                                         burst->running[PLACE_OF_TIME] - top->sums[PLACE_OF_TIME].start});
     if (UNLIKELY(batch->distance | top->has_same_unit))
         end_recursion(burst, top, width);
 }
@@ -138,7 +145,7 @@ ALWAYS_INLINE void end_frame(struct burst *burst, struct frame *top, const uint6
 static void copy_frame(const struct burst *burst, const struct frame *frame, struct open_span *span)
 {
     const struct fold *fold = burst->fold;
-    for (uint32_t column = 0; column < fold->thread.width; column++) {
+    for (uint32_t column = 0; column < fold->cursor.thread.width; column++) {
         uint32_t place = fold->batches->place_of_column[column];
         if (place == NO_PLACE)
             continue;
@@ -153,41 +160,44 @@ static void copy_frame(const struct burst *burst, const struct frame *frame, str
 static void hand_back(const struct burst *burst, const struct frame *top, bool met_boundary)
 {
     struct fold *fold = burst->fold;
-    struct open_thread *thread = &fold->thread;
+    struct open_thread *thread = &fold->cursor.thread;
     for (const struct frame *frame = burst->frames; met_boundary && frame <= top; frame++) {
-        if (frame != burst->frames)
-            stack_push(fold, frame->node, (struct open_entry){frame->id, OPEN_SPAN});
-        struct open_span *span = span_at(fold, thread->depth);
+        struct open_span *span = cursor_top(&fold->cursor);
+        if (frame != burst->frames) {
+            span = cursor_push(&fold->cursor, (struct open_entry){frame->id, OPEN_SPAN});
+            span->node = frame->node;
+            span->start_ns = fold->cursor.block_start_ns + frame->start_ns;
+        }
         copy_frame(burst, frame, span);
         if (frame == top && !frame->last_child)
             break;
         if (thread->rotates)
-            observe_mark_span(fold, span);
+            cursor_mark_counted(&fold->cursor, span);
     }
     const uint8_t *place = fold->batches->place_of_column;
-    THREAD_EACH_COLUMN(column, fold) {
+    THREAD_EACH_COLUMN(column, &fold->cursor) {
         column->running += burst->running[*place];
         column->own += burst->own[*place++];
         if (thread->rotates)
             column->at_boundary = column->running;
     }
-    for (uint64_t slots = fold->slots.clocks & ~fold->batches->moving_slots; slots; slots &= slots - 1)
+    for (uint64_t slots = fold->cursor.slots.clocks & ~fold->batches->moving_slots; slots; slots &= slots - 1)
         thread->extrapolated[__builtin_ctzll(slots)] +=
             burst->running[PLACE_OF_TIME] + burst->own[PLACE_OF_TIME];
 }
 
 /* Turns the readings of clocks into what they add to this stretch. */
-static NOINLINE void settle_clocks(struct fold *fold, uint64_t read_slots, uint64_t *amounts)
+static NOINLINE void settle_clocks(struct fold *fold, uint64_t read_slots, uint64_t *gains)
 {
     const struct batches *batches = fold->batches;
-    uint64_t elapsed_ns = amounts[PLACE_OF_TIME];
-    for (uint64_t slots = fold->slots.timing & batches->moving_slots; slots; slots &= slots - 1) {
+    uint64_t elapsed_ns = gains[PLACE_OF_TIME];
+    for (uint64_t slots = fold->cursor.slots.timing & batches->moving_slots; slots; slots &= slots - 1) {
         int slot = __builtin_ctzll(slots);
-        uint64_t *amount = &amounts[batches->place_of_column[fold->slots.columns[slot]]];
+        uint64_t *gain = &gains[batches->place_of_column[fold->cursor.slots.columns[slot]]];
         if (read_slots >> slot & 1)
-            *amount = stretches_take_reading(fold, slot, *amount, elapsed_ns);
-        else if (fold->slots.clocks >> slot & 1)
-            fold->thread.extrapolated[slot] += *amount = elapsed_ns;
+            *gain = cursor_take_reading(&fold->cursor, slot, *gain, elapsed_ns);
+        else if (fold->cursor.slots.clocks >> slot & 1)
+            fold->cursor.thread.extrapolated[slot] += *gain = elapsed_ns;
     }
 }
 
@@ -197,25 +207,32 @@ ALWAYS_INLINE void fold_records(struct burst *burst, struct spans_block *block, 
     struct batches *batches = fold->batches;
     const bool counts = width > 1;
     const uint64_t moving_slots = batches->moving_slots;
-    const bool reads_clocks = counts && fold->slots.timing & moving_slots;
-    const uint32_t busy_place = counts ? batches->place_of_column[fold->thread.cpu_column] : PLACE_OF_TIME;
+    const bool reads_clocks = counts && fold->cursor.slots.timing & moving_slots;
+    const uint32_t busy_place =
+        counts ? batches->place_of_column[fold->cursor.thread.cpu_column] : PLACE_OF_TIME;
     const uint64_t rate = block->rate;
     struct frame *top = burst->frames;
-    const struct frame *last = top + min_u64(FRAMES_MAX - 1, DEPTH_MAX - fold->thread.depth);
+    const struct frame *last = top + min_u64(FRAMES_MAX - 1, DEPTH_MAX - fold->cursor.thread.depth);
     const uint8_t *next = block->records.next;
     const uint8_t *end = block->records.end;
-    uint64_t ticks = fold->block_ticks;
-    uint64_t now_ns = fold->block_ns;
+    uint64_t ticks = fold->cursor.block_ticks;
+    uint64_t now_ns = fold->cursor.block_ns;
     bool met_boundary = false;
 
-    for (uint64_t amounts[PLACES_MAX]; end - next >= (ptrdiff_t)decode_stretch_size(width - 1);) {
+    for (uint64_t gains[PLACES_MAX]; end - next >= (ptrdiff_t)decode_stretch_size(width - 1);) {
         struct packed_record record;
         uint64_t read_slots = 0;
         const uint8_t *at =
-            counts ? decode_counts(next, moving_slots, width - 1, &read_slots, amounts + 1) : next;
+            counts ? decode_counts(next, moving_slots, width - 1, &read_slots, gains + 1) : next;
         bool is_own = !decode_packed(at, &record);
-        if (is_own && !(counts && decode_own(at, &record)))
-            break;
+        if (is_own && !(counts && decode_own(at, &record))) {
+            /* Nothing sums these yet. */
+            struct annotation annotation;
+            if (at != next || !(at = decode_annotation(at, &annotation)))
+                break;
+            next = at;
+            continue;
+        }
         struct batch *child = NULL;
         if (record.begins ? top == last || !(child = node_batch(fold, batches, top->node, record.unit))
                           : !is_own && top == burst->frames)
@@ -227,28 +244,28 @@ ALWAYS_INLINE void fold_records(struct burst *burst, struct spans_block *block, 
             break;
 
         next = at + record.size;
-        amounts[PLACE_OF_TIME] = clock_ticks_to_ns(ticks += record.ticks, rate) - now_ns;
-        now_ns += amounts[PLACE_OF_TIME];
+        gains[PLACE_OF_TIME] = clock_ticks_to_ns(ticks += record.ticks, rate) - now_ns;
+        now_ns += gains[PLACE_OF_TIME];
         if (reads_clocks)
-            settle_clocks(fold, read_slots, amounts);
+            settle_clocks(fold, read_slots, gains);
         if (counts && is_own) {
             FOR_UNROLLED(place, width)
-                burst->own[place] += amounts[place];
+                burst->own[place] += gains[place];
             continue;
         }
         met_boundary = true;
         if (rotates)
-            add_stretch(site, amounts, width, busy_place);
+            add_stretch(site, gains, width, busy_place);
         if (child)
-            begin_frame(burst, ++top, child, record.unit, amounts, width);
+            begin_frame(burst, ++top, child, record.unit, now_ns, gains, width);
         else
-            end_frame(burst, top--, amounts, width);
+            end_frame(burst, top--, gains, width);
     }
     if (next == block->records.next)
         return;
     block->records.next = next;
-    fold->block_ticks = ticks;
-    fold->block_ns = now_ns;
+    fold->cursor.block_ticks = ticks;
+    fold->cursor.block_ns = now_ns;
     hand_back(burst, top, met_boundary);
 }
 
@@ -257,7 +274,7 @@ ALWAYS_INLINE void fold_records(struct burst *burst, struct spans_block *block, 
 #define VARIANT(name, width)                                                                                 \
     static void name(struct burst *burst, struct spans_block *block)                                         \
     {                                                                                                        \
-        if (burst->fold->thread.rotates)                                                                     \
+        if (burst->fold->cursor.thread.rotates)                                                              \
             fold_records(burst, block, width, true);                                                         \
         else                                                                                                 \
             fold_records(burst, block, width, false);                                                        \
@@ -275,15 +292,24 @@ VARIANT(fold_7, 7)
 static void (*const variants[])(struct burst *, struct spans_block *) = {fold_any, fold_1, fold_2, fold_3,
                                                                          fold_4,   fold_5, fold_6, fold_7};
 
-void burst_fold(struct fold *fold, struct spans_block *block)
+/* A burst takes a while to set up, so it needs a first record that it is likely to get past. */
+static bool is_worth_starting(const struct batches *batches, const struct wire_reader *records)
 {
     struct packed_record first;
-    bool counts = fold->batches->moving_slots;
-    if (!counts && !(block->records.next < block->records.end && decode_packed(block->records.next, &first) &&
-                     first.begins))
+    if (!batches->block || (batches->draws_often && records->next - batches->last_draw < DRAWS_APART))
+        return false;
+    return batches->moving_slots ||
+           (records->next < records->end &&
+            (decode_packed(records->next, &first) ? first.begins : is_annotation(*records->next)));
+}
+
+void burst_fold(struct cursor *cursor, struct spans_block *block)
+{
+    struct fold *fold = fold_of(cursor);
+    if (!is_worth_starting(fold->batches, &block->records))
         return;
     struct burst burst;
-    const struct open_span *base = span_at(fold, fold->thread.depth);
+    const struct open_span *base = cursor_top(&fold->cursor);
     burst.fold = fold;
     memset(burst.running, 0, sizeof burst.running);
     memset(burst.own, 0, sizeof burst.own);

@@ -1,7 +1,7 @@
 /* The fold's fast path. A burst is a run of begins and ends under one group, with nothing else between but
- * counts and ergon's own stretches (burst.c). Its spans are summed in batches, over only the time and the
- * counts that move, and are spread over the tree's columns later (batches.c). Any other clock has advanced
- * with the time, and any other count has stood still. */
+ * counts, labels, amounts and ergon's own stretches (burst.c). Its spans are summed in batches, over only the
+ * time and the counts that move, and are spread over the tree's columns later (batches.c). Any other clock
+ * has advanced with the time, and any other count has stood still. */
 #ifndef ERGON_ANALYSIS_FOLD_BURST_H
 #define ERGON_ANALYSIS_FOLD_BURST_H
 
@@ -12,6 +12,12 @@
 #define PLACES_MAX 16
 #define PLACE_OF_TIME 0
 #define NO_PLACE PLACES_MAX
+
+/* A thread with more takes the general path. */
+#define BURST_COLUMNS_MAX MASK_BITS
+
+/* Each draw ends the batches, so they gain nothing while draws come within so many bytes of each other. */
+#define DRAWS_APART 128
 
 #define BATCHES_MAX 4096
 #define BATCH_INDEX_SIZE (4 * BATCHES_MAX)
@@ -40,6 +46,9 @@ struct batch_index {
 };
 
 struct batches {
+    const struct spans_block *block; /* that is being read; NULL if it takes no bursts */
+    const uint8_t *last_draw;
+    bool draws_often;
     uint64_t moving_slots;
     uint32_t width; /* the places in use */
     uint8_t place_of_column[BURST_COLUMNS_MAX];
@@ -68,7 +77,7 @@ struct batch *batches_add(struct batches *batches, struct batch_index *index, st
 /* Whether a span of the burst adds to it. */
 static inline bool burst_tallies(const struct fold *fold, uint32_t column)
 {
-    return fold->thread.columns[column].counted && !fold->thread.columns[column].off;
+    return fold->cursor.thread.columns[column].counted && !fold->cursor.thread.columns[column].off;
 }
 
 #endif

@@ -1,18 +1,16 @@
-/* Keeps the columns and roots of a process's sums. */
+/* Hands the cursor's events to the parts of the fold, and keeps the columns and roots of its sums. */
 #include "analysis/fold/fold_state.h"
 
 #include <stdlib.h>
 
+#include "analysis/fold/misuse.h"
 #include "base/hash.h"
+#include "base/threads/progress.h"
 
 static void index_column(struct fold *fold, uint32_t column)
 {
     uint32_t code = fold->sums->columns.items[column].code;
     VECTOR_RESERVE(&fold->columns, code + 1)[code] = (uint16_t)column;
-    if (code == CODE_OF_ENABLED)
-        fold->enabled_column = column;
-    if (code == CODE_OF_MISSED)
-        fold->missed_column = column;
 }
 
 uint32_t fold_name_column(struct fold *fold, uint32_t code, bool rotates)
@@ -57,8 +55,7 @@ uint32_t fold_thread_column(struct fold *fold, uint32_t code, bool rotates)
         return column;
     if (column != fold->thread_width)
         swap_columns(fold, column, fold->thread_width);
-    fold->thread_width++;
-    stack_refit(fold);
+    cursor_widen(&fold->cursor, ++fold->thread_width);
     return fold->thread_width - 1;
 }
 
@@ -78,7 +75,9 @@ static void index_root(struct fold *fold, const struct sums_root *root)
 uint32_t fold_root(struct fold *fold, uint32_t tid, uint32_t phase, uint32_t device)
 {
     struct sums_root root = {
-        .tid = tid, .phase = fold->by_phase ? process_phase(fold->process, phase) : 0, .device = device};
+        .tid = tid,
+        .phase = fold->cursor.splits_at_phases ? process_phase(fold->cursor.process, phase) : 0,
+        .device = device};
     root.node = map_get(&fold->root_nodes, root_key(&root));
     if (!root.node) {
         root.node = tree_add_root(&fold->sums->tree);
@@ -96,7 +95,8 @@ struct walk {
 static uint32_t take_step(void *context, uint32_t parent, uint32_t unit, bool is_last)
 {
     const struct walk *walk = context;
-    enum span_kind above = walk->kind == SPAN_ASYNC ? SPAN_FINISHED : SPAN_ASSIST;
+    enum span_kind above =
+        walk->kind == SPAN_ASYNC || walk->kind == SPAN_ASYNC_OPEN ? SPAN_FINISHED : SPAN_ASSIST;
     return tree_child(walk->tree, parent, unit, is_last ? walk->kind : above);
 }
 
@@ -104,16 +104,105 @@ uint32_t fold_path_node(struct fold *fold, uint32_t root, uint32_t path, enum sp
 {
     uint32_t node = map_get(&fold->path_nodes, tree_key(root, path, kind));
     if (!node) {
-        node =
-            process_walk_path(fold->process, path, root, take_step, &(struct walk){&fold->sums->tree, kind});
+        node = process_walk_path(fold->cursor.process, path, root, take_step,
+                                 &(struct walk){&fold->sums->tree, kind});
         map_put(&fold->path_nodes, tree_key(root, path, kind), node);
     }
     return node;
 }
 
-void fold_start(struct fold *fold)
+static uint32_t column_of_slot(struct cursor *cursor, const struct slot *slot)
 {
+    bool is_event = slot->role == SLOT_EVENT;
+    uint32_t column = fold_thread_column(fold_of(cursor), column_code_of(slot),
+                                         is_event && process_event(cursor->process, slot->event).groups);
+    struct sums_column *about = &fold_of(cursor)->sums->columns.items[column];
+    about->shared |= slot->source == SOURCE_PROCESS;
+    about->sources |= is_event ? 1U << slot->source : 0;
+    about->derived |= is_event && slot->follows_clock;
+    return column;
+}
+
+static void start_block(struct cursor *cursor, const struct spans_block *block)
+{
+    struct fold *fold = fold_of(cursor);
+    fold->met_phase |= block->prologue.phase != 0;
+    if (cursor->is_inside)
+        spans_name_thread(fold);
+    batches_start_block(fold, block);
+}
+
+static void take_record(struct cursor *cursor, const struct record *record)
+{
+    struct fold *fold = fold_of(cursor);
     struct sums *sums = fold->sums;
+    switch (record->type) {
+    case RECORD_COUNTS:
+        batches_note_reading(fold, record->slots);
+        break;
+    case RECORD_COUNTS_LOST:
+        /* The stretch that lacks them ends a cluster, so those before it must be in. */
+        batches_flush(fold);
+        break;
+    case RECORD_GROUP:
+        batches_note_draw(fold);
+        cursor->thread.draw = ++sums->draws;
+        break;
+    case RECORD_PHASE_NOTICED:
+        if (cursor->splits_at_phases && cursor->thread.depth)
+            misuses_add(&sums->misuses, MISUSE_LATE_PHASE,
+                        sums->tree.nodes.items[cursor_top(cursor)->node].unit, 1);
+        /* fall through */
+    case RECORD_PHASE:
+        fold->met_phase |= record->unit != 0;
+        break;
+    case RECORD_ASYNC_BEGIN:
+    case RECORD_ASYNC_END:
+        detached_add_async(fold, record);
+        break;
+    case RECORD_DISPATCH:
+        detached_add_dispatch(fold, &record->dispatch);
+        break;
+    case RECORD_MISUSE:
+        misuses_add(&sums->misuses, record->misuse,
+                    misuse_has_unit(record->misuse) ? process_unit(cursor->process, record->unit) : 0,
+                    record->times);
+        break;
+    default:
+        break;
+    }
+}
+
+enum verdict fold_block(void *context, struct spans_block *block)
+{
+    struct fold *fold = context;
+    fold->blocks_read++;
+    progress_step(PROGRESS_INNER);
+    cursor_widen(&fold->cursor, fold->thread_width);
+    enum verdict verdict = cursor_read(&fold->cursor, block);
+    batches_flush(fold);
+    return verdict;
+}
+
+struct fold *fold_open(const struct process *process, struct sums *sums, bool by_phase)
+{
+    static const struct cursor_visitor visitor = {
+        .column = column_of_slot,
+        .block_started = start_block,
+        .thread_begun = spans_begin_thread,
+        .thread_ended = spans_end_thread,
+        .span_begun = spans_begin,
+        .span_ended = spans_end,
+        .observed = observe_stretch,
+        .record = take_record,
+        .fast_path = burst_fold,
+    };
+    struct fold *fold = heap_zeroed(1, sizeof *fold);
+    fold->cursor.visitor = &visitor;
+    fold->cursor.process = process;
+    fold->cursor.splits_at_phases = by_phase;
+    fold->cursor.window = process->window;
+    fold->sums = sums;
     tree_reindex(&sums->tree);
     VECTOR_EACH(root, &sums->roots)
         index_root(fold, root);
@@ -121,32 +210,18 @@ void fold_start(struct fold *fold)
     for (uint32_t column = 0; column < sums->columns.count; column++)
         index_column(fold, column);
     fold_thread_column(fold, CODE_OF_TIME, false);
-    stack_refit(fold);
-}
-
-struct fold *fold_open(const struct process *process, struct sums *sums, bool by_phase)
-{
-    struct fold *fold = heap_zeroed(1, sizeof *fold);
-    fold->process = process;
-    fold->by_phase = by_phase;
-    fold->sums = sums;
-    fold_start(fold);
     return fold;
-}
-
-void fold_free(struct fold *fold)
-{
-    open_thread_free(&fold->thread);
-    free(fold->later_slots.items);
-    free(fold->columns.items);
-    map_free(&fold->root_nodes);
-    map_free(&fold->path_nodes);
-    map_free(&fold->device_nodes);
 }
 
 void fold_close(struct fold *fold)
 {
-    fold_free(fold);
+    detached_finish(fold);
+    slowest_trim(&fold->sums->slowest, &fold->sums->tree);
+    cursor_free(&fold->cursor);
+    free(fold->columns.items);
+    map_free(&fold->root_nodes);
+    map_free(&fold->path_nodes);
+    map_free(&fold->device_nodes);
     free(fold->batches);
     free(fold);
 }

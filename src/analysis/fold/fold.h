@@ -17,8 +17,12 @@ struct fold_request {
  * no `ends` it takes all that there is, and ends every thread. */
 void fold_process(struct process *process, const uint32_t *ends);
 
-/* Takes all that there is of each, on several cores, and sets its `sums`. */
+/* Takes all that there is of each, within its `window`, on several cores, and sets its `sums`. Those that go
+ * on from the archiver's have no more of the slowest spans than it kept. */
 void fold_processes(struct process *processes, size_t count, const struct fold_request *request);
+
+/* Adds the slowest spans of another fold of some of the same records to the process's `sums`. */
+void fold_add_slowest(struct process *process, const struct sums *from, bool by_phase);
 
 /* TEMPORARY, for analysis/load. */
 enum fold_views {

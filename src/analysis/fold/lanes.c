@@ -18,67 +18,66 @@ struct lane_task {
     struct lane_cursor cursor;
     struct sums sums;
     struct string_set damage;
-    uint64_t blocks_read;
-    uint64_t last_ns;
+    struct fold *fold;
 };
 
 struct ahead {
-    bool by_phase;
+    const struct fold_request *request;
     VECTOR(struct lane_task) tasks;
     size_t next;
     struct pipeline *pipeline;
 };
 
+/* The lane's thread, if the sums have it, moves to the cursor. */
 static void take_up_thread(struct fold *fold, uint32_t lane)
 {
     struct sums *sums = fold->sums;
-    fold->in_thread = false;
-    open_thread_free(&fold->thread);
-    fold->thread.lane = lane;
-    for (size_t i = 0; i < sums->open_threads.count && !fold->in_thread; i++) {
-        fold->in_thread = sums->open_threads.items[i].lane == lane;
-        if (!fold->in_thread)
+    struct open_thread thread = {.lane = lane};
+    VECTOR_EACH(open, &sums->open_threads) {
+        if (open->lane != lane)
             continue;
-        fold->thread = sums->open_threads.items[i];
-        sums->open_threads.items[i] = sums->open_threads.items[--sums->open_threads.count];
+        thread = *open;
+        *open = sums->open_threads.items[--sums->open_threads.count];
+        break;
     }
-    stack_refit(fold);
+    cursor_resume(&fold->cursor, thread);
+    cursor_widen(&fold->cursor, fold->thread_width);
 }
 
 static void put_thread_aside(struct fold *fold)
 {
-    if (!fold->in_thread)
+    if (!fold->cursor.in_thread)
         return;
-    *VECTOR_PUSH(&fold->sums->open_threads) = fold->thread;
-    fold->thread = (struct open_thread){0};
+    *VECTOR_PUSH(&fold->sums->open_threads) = fold->cursor.thread;
+    fold->cursor.thread = (struct open_thread){0};
+    cursor_resume(&fold->cursor, (struct open_thread){0});
 }
 
 /* `lane` is NULL if its files are gone. Only a process that never got to its exit has an excuse for a thread
  * with no end. */
 static void end_lane(struct fold *fold, const struct run_lane *lane, struct string_set *damage)
 {
-    const struct process *process = fold->process;
+    const struct process *process = fold->cursor.process;
     int write_error = lane && lane->tail.copy ? (int)lane->tail.copy->write_error : 0;
-    if (write_error || (fold->in_thread && process->exited && !process->writer_lives)) {
-        char *who =
-            fold->thread.tid ? heap_format("thread %" PRIu32, fold->thread.tid) : heap_format("the devices");
+    if (write_error || (fold->cursor.in_thread && process->exited && !process->writer_lives)) {
+        char *who = fold->cursor.thread.tid ? heap_format("thread %" PRIu32, fold->cursor.thread.tid)
+                                            : heap_format("the devices");
         string_set_take(
             damage,
             heap_format("nothing is recorded of %s from %.3f s after its process began%s%s", who,
-                        (double)excess(fold->thread.last_ns, process->identity.start_monotonic_ns) / NS_PER_S,
+                        (double)excess(cursor_now(&fold->cursor), process->identity.start_monotonic_ns) /
+                            NS_PER_S,
                         write_error ? ", when a write failed: " : "",
                         write_error ? file_error_text(write_error) : ""));
         free(who);
     }
-    if (fold->in_thread)
-        stack_finish(fold);
-    fold->in_thread = false;
+    cursor_end_thread(&fold->cursor);
 }
 
 static void read_lane(struct fold *fold, struct run_process *files, const struct run_lane *lane,
                       struct lane_cursor *cursor, uint32_t end_segment, struct string_set *damage)
 {
-    struct lane_visitor visitor = {.context = fold, .spans = stretches_fold_block, .damage = damage};
+    struct lane_visitor visitor = {.context = fold, .spans = fold_block, .damage = damage};
     run_read_lane(files, lane, cursor, end_segment, &visitor);
     if (end_segment == LANE_WITH_TAIL)
         end_lane(fold, lane, damage);
@@ -88,11 +87,9 @@ static void fold_ahead(void *context, size_t number)
 {
     const struct ahead *ahead = context;
     struct lane_task *task = &ahead->tasks.items[number];
-    struct fold *fold = fold_open(task->process, &task->sums, ahead->by_phase);
-    read_lane(fold, &task->files, task->lane, &task->cursor, LANE_WITH_TAIL, &task->damage);
-    task->blocks_read = fold->blocks_read;
-    task->last_ns = fold->thread.last_ns;
-    fold_close(fold);
+    task->sums.slowest.limit = ahead->request->slowest;
+    task->fold = fold_open(task->process, &task->sums, ahead->request->by_phase);
+    read_lane(task->fold, &task->files, task->lane, &task->cursor, LANE_WITH_TAIL, &task->damage);
 }
 
 static bool has_spans(const struct process *process)
@@ -119,19 +116,21 @@ static void start_ahead(struct ahead *ahead, struct process *processes, size_t c
 
 /* Returns false if the lane has no task. */
 static bool take_ahead(struct ahead *ahead, struct fold *fold, const struct run_lane *lane,
-                       struct lane_cursor *cursor)
+                       struct lane_cursor *cursor, uint64_t *last_ns)
 {
     if (!ahead || ahead->next == ahead->tasks.count || ahead->tasks.items[ahead->next].lane != lane)
         return false;
     pipeline_await(ahead->pipeline);
     struct lane_task *task = &ahead->tasks.items[ahead->next++];
-    fold_merge(fold, &task->sums);
+    fold_merge(fold, task->fold);
     *cursor = task->cursor;
-    fold->blocks_read += task->blocks_read;
-    fold->thread.last_ns = task->last_ns;
-    fold->process->files->vanished |= task->files.vanished;
-    string_set_add_all(&fold->process->summary->damage, &task->damage);
+    *last_ns = cursor_now(&task->fold->cursor);
+    struct run_process *files = fold->cursor.process->files;
+    files->vanished |= task->files.vanished;
+    files->whole_from_ns = max_u64(files->whole_from_ns, task->files.whole_from_ns);
+    string_set_add_all(&fold->cursor.process->summary->damage, &task->damage);
     string_set_free(&task->damage);
+    fold_close(task->fold);
     sums_free(&task->sums);
     return true;
 }
@@ -148,11 +147,16 @@ static struct lane_cursor *fold_lanes(struct fold *fold, struct process *process
         cursors[i] = process_progress(process, lane)->folded;
         if (end <= cursors[i].segment)
             continue;
-        take_up_thread(fold, lane->number);
-        if (!take_ahead(ahead, fold, lane, &cursors[i]))
+        uint64_t last_ns = 0;
+        if (!take_ahead(ahead, fold, lane, &cursors[i], &last_ns)) {
+            take_up_thread(fold, lane->number);
             read_lane(fold, process->files, lane, &cursors[i], end, &summary->damage);
-        summary->last_ns = max_u64(summary->last_ns, fold->thread.last_ns);
-        put_thread_aside(fold);
+            last_ns = cursor_now(&fold->cursor);
+            put_thread_aside(fold);
+        }
+        struct lane_progress *progress = process_progress(process, lane);
+        progress->last_ns = max_u64(progress->last_ns, last_ns);
+        summary->last_ns = max_u64(summary->last_ns, last_ns);
     }
     /* Their lanes' files are gone. */
     while (!ends && fold->sums->open_threads.count) {
@@ -180,6 +184,8 @@ void fold_process(struct process *process, const uint32_t *ends)
         process_progress(process, &process->files->lanes.items[i])->folded.segment = ends[i];
     if (!has_spans(process))
         return;
+    if (!summary->by_thread.columns.count)
+        summary->by_thread.slowest.limit = SLOWEST_STORED;
     /* Until a phase is met the two views are one, so the second starts as a copy, and may not be needed. */
     bool is_copy = !summary->by_phase.columns.count;
     if (is_copy)
@@ -192,18 +198,24 @@ void fold_process(struct process *process, const uint32_t *ends)
         struct fold *second = fold_open(process, &summary->by_phase, true);
         free(fold_lanes(second, process, ends, NULL));
         fold_close(second);
+        slowest_cap(&summary->by_phase.slowest, &summary->by_phase.tree);
     }
     advance(process, fold, cursors);
+    slowest_cap(&summary->by_thread.slowest, &summary->by_thread.tree);
 }
 
 void fold_processes(struct process *processes, size_t count, const struct fold_request *request)
 {
-    struct ahead ahead = {.by_phase = request->by_phase};
+    struct ahead ahead = {.request = request};
     start_ahead(&ahead, processes, count);
     for (struct process *process = processes; process < processes + count; process++) {
         struct process_summary *summary = process->summary;
         bool has_phases = summary->by_phase.columns.count;
         process->sums = request->by_phase && has_phases ? &summary->by_phase : &summary->by_thread;
+        struct slowest *slowest = &process->sums->slowest;
+        if (!process->sums->columns.count || request->slowest < slowest->limit)
+            slowest->limit = request->slowest;
+        slowest_trim(slowest, &process->sums->tree);
         if (!has_spans(process))
             continue;
         struct fold *fold = fold_open(process, process->sums, request->by_phase);

@@ -42,8 +42,32 @@ static uint32_t *map_nodes(struct fold *fold, const struct sums *from)
     return nodes;
 }
 
-void fold_merge(struct fold *fold, const struct sums *from)
+static void add_slow_span(struct sums *to, struct slow_span span, const uint32_t *nodes)
 {
+    span.node = nodes[span.node];
+    slowest_add(&to->slowest, &to->tree, span);
+}
+
+void fold_add_slowest(struct process *process, const struct sums *from, bool by_phase)
+{
+    struct fold *fold = fold_open(process, process->sums, by_phase);
+    uint32_t *nodes = map_nodes(fold, from);
+    struct map known = {0};
+    struct sums *to = process->sums;
+    to->slowest.limit = from->slowest.limit;
+    VECTOR_EACH(span, &to->slowest.spans)
+        map_put(&known, hash_u64(span->start_ns) + span->node, 1);
+    VECTOR_EACH(span, &from->slowest.spans)
+        if (!map_get(&known, hash_u64(span->start_ns) + nodes[span->node]))
+            add_slow_span(to, *span, nodes);
+    map_free(&known);
+    free(nodes);
+    fold_close(fold);
+}
+
+void fold_merge(struct fold *fold, const struct fold *other)
+{
+    const struct sums *from = other->sums;
     struct sums *to = fold->sums;
     uint16_t *columns = map_columns(fold, from);
     uint32_t *nodes = map_nodes(fold, from);
@@ -66,6 +90,12 @@ void fold_merge(struct fold *fold, const struct sums *from)
     sites_merge(&to->tree.sites, &from->tree.sites, nodes, columns);
     VECTOR_EACH(count, &from->misuses.counts)
         misuses_add(&to->misuses, count->misuse, count->unit, count->times);
+    VECTOR_EACH(span, &from->slowest.spans)
+        add_slow_span(to, *span, nodes);
+    VECTOR_EACH(balance, &other->balances)
+        detached_add_balance(fold, *balance);
+    fold->blocks_read += other->blocks_read;
+    to->clipped_spans += from->clipped_spans;
     to->spans += from->spans;
     to->threads += from->threads;
     to->own_ns += from->own_ns;

@@ -114,7 +114,7 @@ void process_read(struct process *process)
     if (!process->files)
         return;
     find_aliases(process);
-    process->files->final_samples =
+    process->files->final_readings =
         process->identity.job.role == ROLE_SAMPLER ? process->exit.block_count : 0;
     VECTOR_EACH(lane, &process->files->lanes) {
         process->writer_lives |= lane->tail.writer_lives;

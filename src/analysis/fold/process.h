@@ -35,6 +35,7 @@ struct process {
     bool exited;
     bool writer_lives;
     bool has_live_pid; /* asked only where no buffer tells */
+    bool still_runs;   /* as far as its host can tell */
     bool left_tail;    /* a buffer has outlived its writer */
     bool is_occupied;  /* all of its records are in the ledger */
     struct meta_exit exit;
@@ -50,6 +51,8 @@ struct process {
     struct interval window; /* on its monotonic clock; all zero for the whole run */
     struct sums *sums;
 };
+
+typedef VECTOR(struct process) process_list;
 
 /* Fills in the rest from the summary's meta entries and the files' tails. */
 void process_read(struct process *process);
@@ -82,6 +85,13 @@ uint32_t process_phase(const struct process *process, uint32_t id);
 /* Returns, for free(), the key of a device, such as cuda:0. `*device` is NULL if it was not described. */
 char *process_device(const struct process *process, uint32_t id, const struct meta_device **device);
 
+/* The last unit of a path; 0 if it was not described. */
+static inline uint32_t process_path_unit(const struct process *process, uint32_t path)
+{
+    uint32_t index = map_get(&process->path_index, path);
+    return index ? process_unit(process, process->paths.items[index - 1].unit) : 0;
+}
+
 /* Calls `step` with each unit of a path, outermost first, and what it returned for the one before. */
 uint32_t process_walk_path(const struct process *process, uint32_t path, uint32_t start,
                            uint32_t (*step)(void *context, uint32_t parent, uint32_t unit, bool is_last),
@@ -92,6 +102,16 @@ static inline uint64_t process_wall_offset(const struct process *process)
 {
     const struct meta_process *identity = &process->identity;
     return identity->start_wall_ns ? identity->start_wall_ns - identity->start_monotonic_ns : 0;
+}
+
+/* Cuts a span's time to a window, which may be all zero for none. Returns false if it lies outside. */
+static inline bool window_cut(struct interval window, struct interval *time)
+{
+    if (!window.end)
+        return true;
+    bool overlaps = time->start < window.end && (time->end > window.start || time->start == window.start);
+    *time = interval_overlap(*time, window);
+    return overlaps;
 }
 
 /* What the ledger knows it by. It is never 0. */

@@ -137,11 +137,11 @@ void sites_merge(struct sites *into, const struct sites *from, const uint32_t *n
     VECTOR_EACH(site, &from->sites) {
         struct site mapped = {nodes[site->node], nodes[site->after], nodes[site->before]};
         VECTOR_EACH(rotated, &from->columns) {
-            struct observations sample = *next++;
+            struct observations seen = *next++;
             uint32_t column = columns[*rotated];
-            observations_finish(&sample);
+            observations_finish(&seen);
             if (mapped.node && sites_have(into, column))
-                observations_merge(&sites_find(into, mapped)[sites_place(into, column)], &sample);
+                observations_merge(&sites_find(into, mapped)[sites_place(into, column)], &seen);
         }
     }
 }

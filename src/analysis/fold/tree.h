@@ -30,7 +30,7 @@ void tree_insert_columns(struct tree *tree, uint32_t at, uint32_t count);
 
 void tree_swap_columns(struct tree *tree, uint32_t one, uint32_t other);
 
-/* After sites_give_place(): gives every site a sample for each place from `old_width` on. */
+/* After sites_give_place(): gives every site observations for each place from `old_width` on. */
 void sites_widen(struct sites *sites, uint32_t old_width);
 
 /* A child tells its parent, so two nodes and two flags tell the site. */
@@ -41,7 +41,7 @@ static inline uint64_t site_key(struct site site)
     return start << 32 | end;
 }
 
-/* Adds the site if it is new, which moves the samples. */
+/* Adds the site if it is new, which moves the observations. */
 uint32_t sites_number(struct sites *sites, struct site site);
 
 static inline struct observations *sites_observations(const struct sites *sites, uint32_t number)
@@ -61,13 +61,19 @@ void *table_widen(void *table, size_t rows, size_t row_size, size_t at, size_t a
     ((array) = table_widen(array, 1, (from) * sizeof *(array), (from) * sizeof *(array),                     \
                            ((to) - (from)) * sizeof *(array)))
 
-static inline void tally_add_span(struct tally *tally, uint64_t total, uint64_t self, uint64_t once)
+/* The part of a span that a window leaves is no span's total, so it sets no extreme. */
+static inline void tally_add(struct tally *tally, bool is_whole, uint64_t total, uint64_t self, uint64_t once)
 {
-    tally->min = tally->measured++ ? min_u64(tally->min, total) : total;
-    tally->max = max_u64(tally->max, total);
+    tally->min = min_u64(tally->measured++ ? tally->min : UINT64_MAX, is_whole ? total : UINT64_MAX);
+    tally->max = max_u64(tally->max, is_whole ? total : 0);
     tally->total += total;
     tally->self += self;
     tally->once += once;
+}
+
+static inline void tally_add_span(struct tally *tally, uint64_t total, uint64_t self, uint64_t once)
+{
+    tally_add(tally, true, total, self, once);
 }
 
 void tally_merge(struct tally *into, const struct tally *from);

@@ -7,19 +7,11 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "analysis/energy/ledger.h"
-#include "analysis/fold/fold.h"
 #include "base/containers/name_list.h"
 #include "base/file.h"
-#include "base/threads/progress.h"
 #include "base/warnings/codes.h"
 #include "base/warnings/list.h"
 #include "format/archive/salvage.h"
-
-/* A reader has to start again only if files that it needs are archived under it. */
-#define LOAD_TRIES 20
-/* What stays missing while nothing else changes is not being archived. */
-#define LOAD_TRIES_ALIKE 3
 
 /* An archiver touches its summary every few seconds, and clocks and caches differ between machines. */
 #define HEARTBEAT_PATIENCE_NS (90 * NS_PER_S)
@@ -219,7 +211,7 @@ uint64_t host_command_start(const struct host *host)
 
 void host_attach(struct host *host)
 {
-    if (host->summary.is_damaged)
+    if (host->summary.is_damaged || host->reads_detail)
         salvage_host(host->files, &host->summary);
     host->attached_ns = clock_monotonic_ns();
     host->vanished = false;
@@ -246,6 +238,7 @@ void host_attach(struct host *host)
         process_read(process);
         if (process->files && !process->files->is_salvaged)
             check_directory(host, process);
+        process->still_runs = !process->exited && host_runs(host, process);
     }
     prefer_inner_ranks(host);
     host->wall_offset_ns = wall_offset(host);
@@ -303,101 +296,6 @@ void host_free(struct host *host)
     host_detach(host);
     summary_free(&host->summary);
     run_forget_processes(host->files);
-}
-
-/* The sums of a process can outlast the ledger, so this takes a pass of its own over all that is left. */
-static void rebuild_ledger(struct host *host)
-{
-    struct run_host files = {.directory = host->files->directory, .name = host->files->name};
-    struct host again = {.files = &files, .run_id = host->run_id, .summary.is_damaged = true};
-    VECTOR_EACH(volume, &host->summary.volumes)
-        *VECTOR_PUSH(&again.summary.volumes) = *volume;
-    free(run_list_processes(&files));
-    host_attach(&again);
-    ledger_advance(&again, true);
-    host->summary.ledger = again.summary.ledger;
-    again.summary.ledger = (struct ledger){0};
-    host_free(&again);
-}
-
-static enum verdict pass_known_readings(void *ledger, struct readings_block *block)
-{
-    return block->monotonic_ns <= ((struct ledger *)ledger)->last_reading_ns ? VERDICT_TAKEN : VERDICT_STOP;
-}
-
-/* The ledger has outlasted the positions that say what it has taken in. */
-static void find_ledgers_place(struct host *host, struct process *process)
-{
-    process->is_occupied = process->summary->retired;
-    if (process->identity.job.role != ROLE_SAMPLER || !process->files)
-        return;
-    process->summary->sampler_ended |= process->summary->retired;
-    VECTOR_EACH(lane, &process->files->lanes)
-        run_read_lane(
-            process->files, lane, &process_progress(process, lane)->sampled, LANE_WITH_TAIL,
-            &(struct lane_visitor){.context = &host->summary.ledger, .samples = pass_known_readings});
-}
-
-static void finish_ledger(struct host *host)
-{
-    if (host->summary.lacks_ledger) {
-        rebuild_ledger(host);
-        return;
-    }
-    for (size_t i = 0; host->summary.is_damaged && i < host->processes.count; i++)
-        find_ledgers_place(host, &host->processes.items[i]);
-    ledger_advance(host, true);
-}
-
-static char *load_once(struct host *host, const struct fold_request *request)
-{
-    /* In this order, whatever is archived between the two is in the summary. */
-    char *error = run_list_processes(host->files);
-    char *damage = error ? NULL : summary_read(&host->summary, host->files);
-    if (damage)
-        string_set_add(&host->summary.damage, damage);
-    free(damage);
-    host_attach(host);
-    finish_ledger(host);
-    uint64_t blocks = 0;
-    VECTOR_EACH(process, &host->processes)
-        blocks += excess(process->exit.block_count, process->summary->blocks_read);
-    progress_expect(PROGRESS_INNER, blocks);
-    fold_processes(host->processes.items, host->processes.count, request);
-    VECTOR_EACH(process, &host->processes)
-        host->vanished |= process->files && process->files->vanished;
-    return error;
-}
-
-/* What it has missed is no damage. */
-static void give_up_on_archiver(struct host *host)
-{
-    VECTOR_EACH(process, &host->processes) {
-        if (!process->files || !process->files->vanished)
-            continue;
-        string_set_free(&process->damage);
-        string_set_free(&process->summary->damage);
-        string_set_take(&process->damage,
-                        heap_format("%s was archived faster than it could be read, so some of "
-                                    "its latest records may be left out; report again",
-                                    process->files->name));
-    }
-}
-
-char *host_load(struct host *host, const struct fold_request *request)
-{
-    char *error = load_once(host, request);
-    int tries_alike = 1;
-    for (int tries = 1; !error && host->vanished && tries < LOAD_TRIES && tries_alike < LOAD_TRIES_ALIKE;
-         tries++) {
-        uint64_t signature = run_listing_signature(host->files);
-        host_free(host);
-        error = load_once(host, request);
-        tries_alike = signature == run_listing_signature(host->files) ? tries_alike + 1 : 1;
-    }
-    if (host->vanished && tries_alike < LOAD_TRIES_ALIKE)
-        give_up_on_archiver(host);
-    return error;
 }
 
 bool host_is_live_elsewhere(const struct host *host)

@@ -4,16 +4,17 @@
 
 #include "analysis/fold/fold.h"
 
-/* Zero it to start, but for the first two. */
+/* Zero it to start, but for the first three. */
 struct host {
     struct run_host *files;
     uint64_t run_id;
+    bool reads_detail; /* every process that the summary lacks is looked for in the volumes */
     struct summary summary;
 
     /* From host_attach(). */
     uint64_t attached_ns;
     bool vanished;                          /* an archiver has removed files since the summary was read */
-    VECTOR(struct process) processes;       /* all but those that the archiver has sealed */
+    process_list processes;                 /* all but those that the archiver has sealed */
     struct string_set copies;               /* messages on what it has left out */
     VECTOR(struct run_process *) leftovers; /* directories of processes that have retired */
     uint64_t wall_offset_ns; /* puts its monotonic clock on the wall clock; an import starts at 0 */
@@ -28,7 +29,8 @@ struct host {
 void host_attach(struct host *host);
 void host_detach(struct host *host);
 
-/* Reads everything, and folds what the archiver has not. Returns NULL, or a message for free(). */
+/* Reads everything, and folds what the archiver has not; or all of the detail, if the summary cannot answer
+ * the request. Returns NULL, or a message for free(). */
 char *host_load(struct host *host, const struct fold_request *request);
 
 /* When its first leader began, on the wall clock; UINT64_MAX if it has no process. */
@@ -46,7 +48,13 @@ bool host_runs(const struct host *host, const struct process *process);
 /* It runs on this machine, and so was alive at `attached_ns`. */
 static inline bool host_sees_running(const struct host *host, const struct process *process)
 {
-    return !process->exited && host_runs(host, process) && run_host_is_own(host->files);
+    return process->still_runs && run_host_is_own(host->files);
+}
+
+/* It has ended without exit(), and yet all that it recorded is in the run. */
+static inline bool host_has_all_of(const struct host *host, const struct process *process)
+{
+    return process->leaving && !process->leads && !host_runs(host, process);
 }
 
 /* Whether it is another machine, whose archiver was at work a moment ago. */

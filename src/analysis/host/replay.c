@@ -5,7 +5,6 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-#include "analysis/load/health.h"
 #include "base/threads/progress.h"
 #include "base/warnings/codes.h"
 #include "base/warnings/list.h"
@@ -74,7 +73,7 @@ static void enter_lane(struct replay *replay, const struct lane_state *lane)
 }
 
 static enum verdict offer(struct replay *replay, uint64_t sequence, struct spans_block *spans,
-                          struct readings_block *samples)
+                          struct readings_block *readings)
 {
     const struct replay_visitor *visitor = replay->visitor;
     struct lane_state *lane = &replay->lanes.items[replay->place.lane_index];
@@ -87,7 +86,7 @@ static enum verdict offer(struct replay *replay, uint64_t sequence, struct spans
     lane->sequence = sequence + 1;
     lane->blocks++;
     enum verdict verdict = spans ? visitor->spans(visitor->context, &replay->place, spans)
-                                 : visitor->samples(visitor->context, &replay->place, samples);
+                                 : visitor->readings(visitor->context, &replay->place, readings);
     replay->stopped = verdict == VERDICT_STOP;
     return verdict;
 }
@@ -97,7 +96,7 @@ static enum verdict offer_spans(void *replay, struct spans_block *block)
     return offer(replay, block->head.sequence, block, NULL);
 }
 
-static enum verdict offer_samples(void *replay, struct readings_block *block)
+static enum verdict offer_readings(void *replay, struct readings_block *block)
 {
     return offer(replay, block->sequence, NULL, block);
 }
@@ -106,7 +105,7 @@ static struct lane_visitor lane_visitor_of(struct replay *replay, struct string_
 {
     bool is_sampler = replay->place.process->identity.job.role == ROLE_SAMPLER;
     return (struct lane_visitor){replay, replay->visitor->spans && !is_sampler ? offer_spans : NULL,
-                                 replay->visitor->samples && is_sampler ? offer_samples : NULL, damage};
+                                 replay->visitor->readings && is_sampler ? offer_readings : NULL, damage};
 }
 
 /* Processes and lanes that began after the host was attached are left out. */
@@ -167,14 +166,12 @@ static bool read_raw(struct replay *replay, struct lane_state *lane, const struc
     struct lane_cursor cursor = {.segment = lane->segment, .sequence = lane->sequence};
     process->vanished = replay->met_gap = false;
     replay->stops_at_gap = is_patient;
-    if (visitor.spans || visitor.samples)
+    process->lacks_oldest = replay->dropped_segments && !is_patient;
+    if (visitor.spans || visitor.readings)
         run_read_lane(process, files, &cursor, LANE_WITH_TAIL, &visitor);
     replay->stops_at_gap = false;
     bool is_whole = !process->vanished && !replay->met_gap;
-    /* That the oldest blocks were dropped is no damage. */
-    bool is_explained = replay->dropped_segments && !is_patient && damage.strings.count == 1 &&
-                        strstr(damage.strings.items[0], "follows records");
-    if ((is_whole || !is_patient) && !is_explained)
+    if (is_whole || !is_patient)
         string_set_add_all(&replay->losses->damage, &damage);
     string_set_free(&damage);
     return is_whole;
@@ -203,7 +200,7 @@ static void note_losses(const struct replay *replay)
         if (process->identity.job.role != ROLE_PROGRAM || replay->host.files->is_one_file)
             continue;
         losses->unfinished += process->exited ? process->exit.ending == ENDING_SIGNALLED
-                                              : !health_left_records(&replay->host, process);
+                                              : !host_has_all_of(&replay->host, process);
         uint64_t found = blocks[process - replay->host.processes.items];
         if (replay->visitor->spans && !replay->stopped && !replay->dropped_segments &&
             found < process->exit.block_count)
@@ -244,7 +241,7 @@ static void replay_host(struct replay *replay)
     VECTOR_EACH(volume, &replay->host.summary.volumes)
         segments += volume->segments;
     progress_expect(PROGRESS_INNER, segments);
-    bool wants_blocks = visitor->spans || visitor->samples;
+    bool wants_blocks = visitor->spans || visitor->readings;
     if (wants_blocks)
         read_volumes(replay, &replay->host.summary);
     for (uint32_t i = 0; wants_blocks && i < replay->host.processes.count; i++)

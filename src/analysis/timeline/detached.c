@@ -166,10 +166,8 @@ static void write_in_group(struct timeline *timeline, struct owner *owner, const
 
 static struct slice slice_of_path(const struct item *item, enum category category)
 {
-    const struct process *process = item->owner->process;
-    uint32_t index = map_get(&process->path_index, item->id);
     uint32_t name =
-        tracks_unit_name(item->timeline, item->owner, index ? process->paths.items[index - 1].unit : 0);
+        tracks_unit_name(item->timeline, item->owner, process_path_unit(item->owner->process, item->id));
     return (struct slice){.start_ns = item->start_ns, .name = name, .category = category};
 }
 

@@ -1,5 +1,5 @@
 /* The state of a timeline, shared by its parts: hosts (timeline.c), names and tracks (tracks.c), threads'
- * spans (threads.c), slices that no thread has (loose.c), and telemetry (rates.c). */
+ * spans (threads.c), slices that no thread has (detached.c), and telemetry (rates.c). */
 #ifndef ERGON_ANALYSIS_TIMELINE_STATE_H
 #define ERGON_ANALYSIS_TIMELINE_STATE_H
 
@@ -80,7 +80,7 @@ struct timeline {
     uint32_t tracks_before;
     VECTOR(struct track) tracks;
     VECTOR(struct owner) owners; /* its processes, and then the node */
-    VECTOR(struct lane_fold *) lanes;
+    VECTOR(struct timeline_lane *) lanes;
     VECTOR(struct group) groups;
     struct string_set rate_names;
     VECTOR(uint32_t) rate_tracks;

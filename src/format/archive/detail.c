@@ -141,22 +141,6 @@ int detail_write_handed(const char *path, uint64_t run_id, const byte_string *me
     return error;
 }
 
-bool detail_read_handed_marker(const char *path, struct run_marker *marker)
-{
-    struct scanner scanner;
-    struct block_header header;
-    scanner_open(&scanner, path, 0);
-    const uint8_t *payload = scanner_next(&scanner, &header);
-    bool is_handed = payload && header.kind == BLOCK_HANDED;
-    if (is_handed) {
-        struct wire_reader in = {.next = payload, .end = payload + header.length};
-        *marker = (struct run_marker){.version = wire_get(&in)};
-        marker->id = wire_get(&in);
-    }
-    scanner_close(&scanner);
-    return is_handed;
-}
-
 void detail_remove_segments(const struct run_process *process, const struct run_lane *lane,
                             uint32_t end_segment)
 {

@@ -35,9 +35,6 @@ void detail_trim(const char *host_directory, const struct summary *summary);
 int detail_write_handed(const char *path, uint64_t run_id, const byte_string *meta,
                         const byte_string *blocks);
 
-/* Returns false if `path` is not such a file. */
-bool detail_read_handed_marker(const char *path, struct run_marker *marker);
-
 /* Removes a lane's segments before an index, once the process's meta file is on the disk. */
 void detail_remove_segments(const struct run_process *process, const struct run_lane *lane,
                             uint32_t end_segment);

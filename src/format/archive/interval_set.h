@@ -56,6 +56,12 @@ static inline struct interval interval_shift(struct interval interval, uint64_t 
                              min_u64(interval.end + offset, INT64_MAX)};
 }
 
+/* If they do not overlap, it ends before it starts. */
+static inline struct interval interval_overlap(struct interval a, struct interval b)
+{
+    return (struct interval){max_u64(a.start, b.start), min_u64(a.end, b.end)};
+}
+
 /* The least interval that holds both. One that ends at 0 is none. */
 static inline struct interval interval_hull(struct interval a, struct interval b)
 {

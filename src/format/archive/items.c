@@ -55,36 +55,42 @@ void item_pack(byte_string *file, enum block_kind kind, const byte_string *item)
     } while (offset < item->count);
 }
 
-static bool add_piece(byte_string *item, const struct wire_reader *in)
+/* Moves `*offset` past the piece. */
+static bool add_piece(byte_string *item, const struct wire_reader *in, uint64_t *offset, bool is_wanted)
 {
     size_t packed = (size_t)(in->end - in->next);
     unsigned long long size = ZSTD_getFrameContentSize(in->next, packed);
     if (in->failed || size > PIECE_SIZE)
         return false;
-    VECTOR_RESERVE(item, item->count + size);
-    if (ZSTD_decompressDCtx(own_decompressor(), item->items + item->count, size, in->next, packed) != size)
-        return false;
-    item->count += size;
+    if (is_wanted) {
+        VECTOR_RESERVE(item, item->count + size);
+        if (ZSTD_decompressDCtx(own_decompressor(), item->items + item->count, size, in->next, packed) !=
+            size)
+            return false;
+        item->count += size;
+    }
+    *offset += size;
     return true;
 }
 
-bool item_next(struct scanner *scanner, enum block_kind *kind, byte_string *item)
+bool item_next(struct scanner *scanner, enum block_kind *kind, byte_string *item, bool skims)
 {
     struct block_header header;
+    uint64_t expected = 0;
     uint64_t unused_bytes = 0;
     item->count = 0;
     for (const uint8_t *payload; (payload = scanner_next(scanner, &header));) {
         struct wire_reader in = {.next = payload, .end = payload + header.length};
         uint64_t offset = wire_get(&in);
         uint64_t size = wire_get(&in);
-        if (offset != item->count) {
+        if (offset != expected) {
             scanner->skipped_bytes += unused_bytes;
-            unused_bytes = item->count = 0;
+            unused_bytes = expected = item->count = 0;
         }
         unused_bytes += sizeof header + header.length;
         *kind = header.kind;
-        if (offset == item->count && offset <= ITEM_BYTES_FREE + EXPANSION_MAX * unused_bytes &&
-            add_piece(item, &in) && item->count == size)
+        if (offset == expected && offset <= ITEM_BYTES_FREE + EXPANSION_MAX * unused_bytes &&
+            add_piece(item, &in, &expected, !skims || !offset || *kind != BLOCK_DETAIL) && expected == size)
             return true;
     }
     scanner->skipped_bytes += unused_bytes;

@@ -9,7 +9,7 @@
 void item_pack(byte_string *file, enum block_kind kind, const byte_string *item);
 
 /* Replaces `item` with the next whole one, or returns false at the end. A part of one counts as skipped
- * bytes. */
-bool item_next(struct scanner *scanner, enum block_kind *kind, byte_string *item);
+ * bytes. If it `skims`, it gives only the start of a segment. */
+bool item_next(struct scanner *scanner, enum block_kind *kind, byte_string *item, bool skims);
 
 #endif

@@ -40,7 +40,8 @@ struct channel_sums {
     double min;      /* a counter's are a second */
     double max;
     uint64_t gaps;
-    uint64_t until_ns; /* of a counter: the end of its last interval */
+    uint64_t until_ns;    /* of a counter: the end of its last interval */
+    bool is_interpolated; /* not stored: an edge of the window fell between two readings */
 
     /* The interval that is being gathered. `last_ns` is 0 before a sampler's first reading. */
     uint64_t start_ns;

@@ -1,7 +1,9 @@
 #include "format/archive/salvage.h"
 
 #include <stdlib.h>
+#include <unistd.h>
 
+#include "base/file.h"
 #include "format/archive/volume.h"
 
 #define IS_IN_SUMMARY UINT32_MAX
@@ -85,34 +87,6 @@ static void retire(struct run_process *process, const struct volume_reader *read
         lane->has_buffer = false;
 }
 
-void salvage_host(struct run_host *host, const struct summary *summary)
-{
-    struct salvage salvage = {.host = host};
-    index_processes(&salvage, summary);
-    VECTOR_EACH(volume, &summary->volumes) {
-        struct volume_reader reader;
-        bool exists = volume_open(&reader, host, volume, 0);
-        reader.finds_retired = true;
-        while (exists && volume_next(&reader)) {
-            struct run_process *process = obtain_process(&salvage, &reader);
-            if (process)
-                (reader.is_retired ? retire : add_segment)(process, &reader);
-        }
-        volume_close(&reader, NULL);
-    }
-    map_free(&salvage.places);
-}
-
-uint32_t salvage_next_segment(const struct run_lane *lane, uint32_t missing)
-{
-    uint32_t next = missing < lane->first_file ? lane->first_file
-                    : missing < lane->end_file ? run_next_segment(lane, missing)
-                                               : lane->end_segment;
-    VECTOR_EACH(segment, &lane->salvaged)
-        next = segment->index > missing && segment->index < next ? segment->index : next;
-    return next;
-}
-
 static int compare_index(const void *index, const void *segment)
 {
     uint32_t wanted = *(const uint32_t *)index;
@@ -120,25 +94,77 @@ static int compare_index(const void *index, const void *segment)
     return (wanted > found) - (wanted < found);
 }
 
-bool salvage_open_segment(struct scanner *scanner, const struct run_process *process,
-                          const struct run_lane *lane, const struct lane_cursor *cursor)
+/* Finds a listed segment that a live archiver has taken away since the volumes were indexed. */
+static bool find_newly_archived(const struct run_host *host, const struct run_process *process,
+                                const struct run_lane *lane, struct salvaged_segment *segment)
 {
-    const struct salvaged_segment *segment =
-        lane->salvaged.count ? bsearch(&cursor->segment, lane->salvaged.items, lane->salvaged.count,
-                                       sizeof *segment, compare_index)
-                             : NULL;
-    if (!segment)
-        return false;
+    char path[PATH_MAX];
+    bool found = false;
+    bool may_be_there =
+        !process->is_salvaged && segment->index >= lane->first_file && segment->index < lane->end_segment &&
+        file_path(path, LAYOUT_SEGMENT, process->directory, lane->number, segment->index) == 0 &&
+        access(path, F_OK) != 0;
+    for (struct salvaged_segment from = process->indexed_to; may_be_there && !found;
+         from.volume++, from.offset = 0) {
+        struct volume_reader reader;
+        may_be_there = volume_open(&reader, host, &(struct volume){from.volume, UINT64_MAX, 0}, from.offset);
+        reader.is_listing = true;
+        while (may_be_there && !found && volume_next(&reader))
+            found = !reader.is_retired && reader.lane == lane->number && reader.index == segment->index &&
+                    strcmp(reader.process_name, process->name) == 0;
+        *segment = (struct salvaged_segment){segment->index, from.volume, reader.offset};
+        volume_close(&reader, NULL);
+    }
+    return found;
+}
+
+static bool open_segment(struct scanner *scanner, const struct run_process *process,
+                         const struct run_lane *lane, const struct lane_cursor *cursor)
+{
     size_t prefix = (size_t)(process->name - process->directory);
     struct run_host host = {.directory = heap_copy(process->directory, prefix + strcspn(process->name, "/"))};
     host.name = host.directory + prefix;
-    struct volume_reader reader;
-    bool found =
-        volume_open(&reader, &host, &(struct volume){segment->volume, UINT64_MAX, 0}, segment->offset) &&
-        volume_next(&reader);
-    if (found)
-        *scanner = volume_take_blocks(&reader, cursor->offset);
-    volume_close(&reader, NULL);
+    const struct salvaged_segment *indexed =
+        lane->salvaged.count ? bsearch(&cursor->segment, lane->salvaged.items, lane->salvaged.count,
+                                       sizeof *indexed, compare_index)
+                             : NULL;
+    struct salvaged_segment segment =
+        indexed ? *indexed : (struct salvaged_segment){.index = cursor->segment};
+    bool found = indexed || find_newly_archived(&host, process, lane, &segment);
+    if (found) {
+        struct volume_reader reader;
+        found =
+            volume_open(&reader, &host, &(struct volume){segment.volume, UINT64_MAX, 0}, segment.offset) &&
+            volume_next(&reader);
+        if (found)
+            *scanner = volume_take_blocks(&reader, cursor->offset);
+        volume_close(&reader, NULL);
+    }
     free(host.directory);
     return found;
+}
+
+void salvage_host(struct run_host *host, const struct summary *summary)
+{
+    struct salvage salvage = {.host = host};
+    struct salvaged_segment indexed_to = {.volume = summary->next_volume};
+    index_processes(&salvage, summary);
+    VECTOR_EACH(volume, &summary->volumes) {
+        struct volume_reader reader;
+        bool exists = volume_open(&reader, host, volume, 0);
+        reader.is_listing = true;
+        while (exists && volume_next(&reader)) {
+            struct run_process *process = obtain_process(&salvage, &reader);
+            if (process)
+                (reader.is_retired ? retire : add_segment)(process, &reader);
+        }
+        volume_close(&reader, NULL);
+        indexed_to = (struct salvaged_segment){.volume = volume->number, .offset = volume->size};
+    }
+    VECTOR_EACH(process, &host->processes) {
+        process->open_archived = open_segment;
+        process->indexed_to = indexed_to;
+        process->lacks_oldest = summary->dropped_segments;
+    }
+    map_free(&salvage.places);
 }

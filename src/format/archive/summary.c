@@ -22,7 +22,7 @@ static void code_cursor(struct codec *codec, struct lane_cursor *cursor)
     CODE(codec, cursor->sequence);
 }
 
-static void code_process(struct codec *codec, struct process_summary *process)
+static void code_progress(struct codec *codec, struct process_summary *process)
 {
     code_text(codec, &process->name);
     CODE(codec, process->start_ns);
@@ -38,10 +38,67 @@ static void code_process(struct codec *codec, struct process_summary *process)
         code_cursor(codec, &lane->sampled);
     }
     code_strings(codec, &process->damage);
-    code_sums(codec, &process->by_thread);
-    code_sums(codec, &process->by_phase);
-    code_sums_trailer(codec, &process->by_thread);
-    code_sums_trailer(codec, &process->by_phase);
+}
+
+/* The numbers are stored: only append. */
+enum section {
+    SECTION_PROGRESS = 1,
+    SECTION_LANE_TIMES,
+    SECTION_BY_THREAD,
+    SECTION_BY_PHASE,
+    SECTION_SLOWEST_BY_THREAD,
+    SECTION_SLOWEST_BY_PHASE,
+    SECTION_END,
+};
+
+static void code_section(struct codec *codec, struct process_summary *process, uint64_t tag)
+{
+    switch (tag) {
+    case SECTION_PROGRESS:
+        code_progress(codec, process);
+        break;
+    case SECTION_LANE_TIMES:
+        VECTOR_EACH(lane, &process->lanes)
+            CODE(codec, lane->last_ns);
+        break;
+    case SECTION_BY_THREAD:
+    case SECTION_BY_PHASE:
+        code_sums(codec, tag == SECTION_BY_PHASE ? &process->by_phase : &process->by_thread);
+        code_sums_trailer(codec, tag == SECTION_BY_PHASE ? &process->by_phase : &process->by_thread);
+        break;
+    case SECTION_SLOWEST_BY_THREAD:
+    case SECTION_SLOWEST_BY_PHASE:
+        code_sums_slowest(codec, tag == SECTION_SLOWEST_BY_PHASE ? &process->by_phase : &process->by_thread);
+        break;
+    default:
+        break;
+    }
+}
+
+/* The tags ascend. One that is not known is skipped, and so is whatever follows a section's known fields. */
+static bool read_sections(struct wire_reader in, struct process_summary *process)
+{
+    for (uint64_t last = 0, tag; in.next < in.end; last = tag) {
+        tag = wire_get(&in);
+        struct codec section = {.in = wire_get_part(&in)};
+        if (in.failed || tag <= last)
+            return false;
+        code_section(&section, process, tag);
+        if (section.in.failed)
+            return false;
+    }
+    return process->name;
+}
+
+static bool read_untagged(struct wire_reader in, struct process_summary *process)
+{
+    struct codec codec = {.in = in};
+    code_progress(&codec, process);
+    code_sums(&codec, &process->by_thread);
+    code_sums(&codec, &process->by_phase);
+    code_sums_trailer(&codec, &process->by_thread);
+    code_sums_trailer(&codec, &process->by_phase);
+    return !codec.in.failed;
 }
 
 static void process_summary_free(struct process_summary *process)
@@ -72,18 +129,15 @@ static void code_archive(struct codec *codec, struct summary *summary, size_t *i
 }
 
 /* One that was `seen` already is in a copy of its item, which must not make up for a lost one. */
-static bool read_processes(struct summary *summary, struct wire_reader in, struct map *seen)
+static bool read_processes(struct summary *summary, enum block_kind kind, struct wire_reader in,
+                           struct map *seen)
 {
     while (in.next < in.end) {
-        uint64_t length = wire_get(&in);
-        if (in.failed || length > (size_t)(in.end - in.next))
-            return false;
-        struct codec codec = {.in = {.next = in.next, .end = in.next + length}};
-        in.next += length;
+        struct wire_reader coded = wire_get_part(&in);
         struct process_summary *process = VECTOR_PUSH(&summary->processes);
-        code_process(&codec, process);
-        uint64_t key = summary_key(process->name, process->start_ns);
-        if (codec.in.failed || map_get(seen, key)) {
+        bool is_sound = !in.failed && (kind == BLOCK_SUMS ? read_sections : read_untagged)(coded, process);
+        uint64_t key = is_sound ? summary_key(process->name, process->start_ns) : 0;
+        if (!is_sound || map_get(seen, key)) {
             process_summary_free(&summary->processes.items[--summary->processes.count]);
             return false;
         }
@@ -96,8 +150,8 @@ static bool read_item(struct summary *summary, enum block_kind kind, const byte_
                       size_t *item_count, struct map *seen)
 {
     struct codec codec = {.in = bytes_reader(item)};
-    if (kind == BLOCK_SUMS)
-        return read_processes(summary, codec.in, seen);
+    if (kind == BLOCK_SUMS || kind == BLOCK_SUMS_1)
+        return read_processes(summary, kind, codec.in, seen);
     if (kind == BLOCK_LEDGER && !summary->lacks_ledger)
         return false;
     if (kind == BLOCK_LEDGER) {
@@ -152,7 +206,7 @@ char *summary_read(struct summary *summary, const struct run_host *host)
     size_t sound = 0;
     struct map seen = {0};
     /* Whatever follows its last item is no part of it. */
-    for (enum block_kind kind; expected == SIZE_MAX && item_next(&scanner, &kind, &item);)
+    for (enum block_kind kind; expected == SIZE_MAX && item_next(&scanner, &kind, &item, false);)
         sound += read_item(summary, kind, &item, &expected, &seen);
     map_free(&seen);
     int error = scanner.error;
@@ -171,7 +225,14 @@ char *summary_read(struct summary *summary, const struct run_host *host)
 static void add_process(byte_string *item, struct process_summary *process)
 {
     byte_string coded = {0};
-    code_process(&(struct codec){.out = &coded}, process);
+    byte_string section = {0};
+    for (enum section tag = SECTION_PROGRESS; tag < SECTION_END; tag++) {
+        section.count = 0;
+        code_section(&(struct codec){.out = &section}, process, tag);
+        codec_number(&(struct codec){.out = &coded}, tag);
+        code_bytes(&(struct codec){.out = &coded}, &section);
+    }
+    free(section.items);
     code_bytes(&(struct codec){.out = item}, &coded);
     free(coded.items);
 }
@@ -284,14 +345,20 @@ void summary_touch(const char *host_directory)
     free(path);
 }
 
+void summary_forget_folds(struct summary *summary)
+{
+    VECTOR_EACH(process, &summary->processes)
+        process_summary_free(process);
+    summary->processes.count = 0;
+    ledger_free(&summary->ledger);
+}
+
 void summary_free(struct summary *summary)
 {
     free(summary->volumes.items);
     string_set_free(&summary->warnings);
     string_set_free(&summary->damage);
-    VECTOR_EACH(process, &summary->processes)
-        process_summary_free(process);
+    summary_forget_folds(summary);
     free(summary->processes.items);
-    ledger_free(&summary->ledger);
     *summary = (struct summary){0};
 }

@@ -7,14 +7,11 @@
 #include "format/archive/sums.h"
 #include "format/read/reader.h"
 
-#define LAYOUT_SUMMARY "%s/summary" /* host directory */
-#define LAYOUT_VOLUME_PREFIX "detail-"
-#define LAYOUT_VOLUME "%s/" LAYOUT_VOLUME_PREFIX "%u" /* host directory, number */
-
 struct lane_progress {
     uint32_t number;
     struct lane_cursor folded;  /* into the sums; the segments before it are archived */
     struct lane_cursor sampled; /* into the ledger */
+    uint64_t last_ns;           /* the time of its last folded record; 0 if that is not known */
 };
 
 struct process_summary {
@@ -84,6 +81,9 @@ void summary_pack(struct summary *summary, byte_string *file);
 int summary_store(const struct summary *summary, const char *host_directory, const byte_string *file);
 
 void summary_touch(const char *host_directory);
+
+/* Leaves only what it says of the volumes. */
+void summary_forget_folds(struct summary *summary);
 
 void summary_free(struct summary *summary);
 

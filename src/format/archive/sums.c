@@ -142,10 +142,20 @@ void code_sums_trailer(struct codec *codec, struct sums *sums)
             code_span_parts(codec, parts, &sums->tree);
 }
 
+void code_sums_slowest(struct codec *codec, struct sums *sums)
+{
+    code_slowest(codec, &sums->slowest, &sums->tree);
+    VECTOR_EACH(thread, &sums->open_threads)
+        for (uint32_t depth = 1; depth <= thread->depth; depth++)
+            CODE(codec, ((struct open_span *)(thread->spans.items + depth * open_span_size(thread->width)))
+                            ->start_ns);
+}
+
 static void code_whole(struct codec *codec, struct sums *sums)
 {
     code_sums(codec, sums);
     code_sums_trailer(codec, sums);
+    code_sums_slowest(codec, sums);
 }
 
 void sums_copy(struct sums *to, struct sums *from)
@@ -198,6 +208,7 @@ void sums_free(struct sums *sums)
     VECTOR_EACH(thread, &sums->open_threads)
         open_thread_free(thread);
     free(sums->open_threads.items);
+    free(sums->slowest.spans.items);
     free(sums->misuses.counts.items);
     map_free(&sums->misuses.index);
     *sums = (struct sums){0};

@@ -2,7 +2,7 @@
 #ifndef ERGON_FORMAT_ARCHIVE_SUMS_H
 #define ERGON_FORMAT_ARCHIVE_SUMS_H
 
-#include "format/archive/tree.h"
+#include "format/archive/slowest.h"
 #include "format/read/decode.h"
 
 /* What a column holds. An event's is this plus its index. */
@@ -13,6 +13,13 @@ enum column_code {
     CODE_OF_FIRST_EVENT,
     COLUMN_CODES = CODE_OF_FIRST_EVENT + EVENT_INDICES_MAX,
 };
+
+static inline uint32_t column_code_of(const struct slot *slot)
+{
+    return slot->role == SLOT_EVENT     ? CODE_OF_FIRST_EVENT + slot->event
+           : slot->role == SLOT_ENABLED ? CODE_OF_ENABLED
+                                        : CODE_OF_MISSED;
+}
 
 struct sums_column {
     uint32_t code;
@@ -36,7 +43,9 @@ struct open_span {
     struct open_entry entry;
     uint32_t assist_depth; /* of the innermost assist at or around it, or 0 */
     bool partial;
-    bool resumed; /* by phase: it began in an earlier phase */
+    bool resumed;      /* by phase: it began in an earlier phase */
+    bool clipped;      /* not stored: an edge of the window has cut it */
+    uint64_t start_ns; /* monotonic */
 
     struct span_sums {
         uint64_t start;
@@ -47,7 +56,8 @@ struct open_span {
         bool measured; /* its counter has worked throughout */
         bool ever_on;  /* it rotates, and was on for some stretch */
         bool ever_off;
-    } sums[]; /* by column */
+        bool guessed; /* not stored: a part of it is a share of a stretch that the window has cut */
+    } sums[];         /* by column */
 };
 
 /* By phase: what an open span has cost in each phase that it has left. That is tallied only when the span
@@ -70,13 +80,17 @@ struct thread_column {
     uint64_t own;
     uint64_t assisted;    /* taken out of `running` at the end of each assist */
     uint64_t at_boundary; /* `running` at the last span boundary, when something rotates */
-    uint64_t sampled;     /* in the stretches that are being sampled; not stored */
-    uint32_t groups;      /* not stored */
     bool counted;         /* the block has it */
     bool ever_counted;
     bool rotated;
     bool off;  /* it rotates, and is not in the current group */
     bool lost; /* since the last span boundary */
+
+    /* Not stored. */
+    bool is_observed; /* it was counted in the stretches that are being observed */
+    uint32_t groups;
+    uint64_t observed; /* in those */
+    uint64_t gain;     /* in the stretch that the window is cutting */
 };
 
 /* A thread whose end has not been read. */
@@ -124,23 +138,6 @@ struct misuses {
     struct map index; /* not stored */
 };
 
-struct slow_span {
-    uint32_t node;
-    uint32_t phase;    /* that it ended in; a dispatch's is that of its launch */
-    uint64_t start_ns; /* monotonic */
-    uint64_t time_ns;
-};
-
-/* The slowest spans of one unit and kind, under one root. */
-typedef VECTOR(struct slow_span) slow_spans;
-
-/* Zero it to start. */
-struct slowest {
-    uint32_t limit; /* each list has the slowest so many, in no order */
-    VECTOR(slow_spans) lists;
-    struct map index; /* not stored */
-};
-
 /* Zero it to start. */
 struct sums {
     struct tree tree;
@@ -164,6 +161,9 @@ void code_sums(struct codec *codec, struct sums *sums);
 
 /* What is stored after all else of a process, and is absent from some summaries of format 1. */
 void code_sums_trailer(struct codec *codec, struct sums *sums);
+
+/* Its slowest spans, and when its open spans began. Format 1 has neither. */
+void code_sums_slowest(struct codec *codec, struct sums *sums);
 
 /* Replaces `to`. */
 void sums_copy(struct sums *to, struct sums *from);

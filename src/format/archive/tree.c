@@ -57,25 +57,25 @@ static void code_node(struct codec *codec, struct tree *tree, uint32_t number, u
     }
 }
 
-static void code_observations(struct codec *codec, struct observations *sample)
+static void code_observations(struct codec *codec, struct observations *seen)
 {
     uint64_t *const counts[] = {
-        &sample->stretches,
-        &sample->time_ns,
-        &sample->measured,
-        &sample->measured_time_ns,
-        &sample->sum,
-        &sample->longest_measured_ns,
-        &sample->longest_unmeasured_ns,
-        &sample->enabled_ns,
-        &sample->missed_ns,
-        &sample->clusters,
-        &sample->open_draw,
-        &sample->open_measured,
-        &sample->open_sum,
+        &seen->stretches,
+        &seen->time_ns,
+        &seen->measured,
+        &seen->measured_time_ns,
+        &seen->sum,
+        &seen->longest_measured_ns,
+        &seen->longest_unmeasured_ns,
+        &seen->enabled_ns,
+        &seen->missed_ns,
+        &seen->clusters,
+        &seen->open_draw,
+        &seen->open_measured,
+        &seen->open_sum,
     };
-    double *const moments[] = {&sample->yy,  &sample->ym,  &sample->mm, &sample->yyy,
-                               &sample->yym, &sample->ymm, &sample->mmm};
+    double *const moments[] = {&seen->yy,  &seen->ym,  &seen->mm, &seen->yyy,
+                               &seen->yym, &seen->ymm, &seen->mmm};
     for (size_t i = 0; i < ARRAY_SIZE(counts); i++)
         CODE(codec, *counts[i]);
     for (size_t i = 0; i < ARRAY_SIZE(moments); i++)

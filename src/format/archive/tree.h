@@ -15,12 +15,13 @@ struct tally {
     uint64_t total;
     uint64_t once; /* the total less that of inner spans of the same unit; meaningful summed over a unit */
     uint64_t self;
-    uint64_t min;
+    uint64_t min; /* above `max` if a window has cut every span */
     uint64_t max;
     bool in_parts;      /* workers or several visits to a phase add to it, so no one span's total is known */
     bool split;         /* in some span, the event was on for only a part of the time */
     bool is_incomplete; /* not stored: some dispatches should have counted it and did not */
-    bool guessed;       /* not stored: some of it is scaled up from dispatches that were counted */
+    bool guessed; /* not stored: some of it is scaled up from other dispatches, or shared out at a window's
+                     edge */
 };
 
 /* The numbers are stored: only append. */
@@ -51,12 +52,13 @@ struct node {
     uint32_t root;            /* how many roots were added before its own */
     uint32_t depth;           /* 0 for a root */
     uint32_t recursion_depth; /* of the nearest ancestor with the same unit, or 0 */
+    uint64_t slow_from_ns;    /* a span that takes less is not among the slowest */
     uint32_t path; /* in a profile: the node that stands for its path, whatever the kinds on the way and the
                       pass */
 };
 
 /* One event over stretches that are alike, of which only some were counted. See docs/rotation.md.
- * Zero it to start. Every field but the open cluster is a sum or a maximum, so samples merge. */
+ * Zero it to start. Every field but the open cluster is a sum or a maximum, so two merge. */
 struct observations {
     uint64_t stretches;
     uint64_t time_ns;
@@ -91,7 +93,7 @@ struct site {
 };
 
 struct sites {
-    /* A site has a sample for each column that rotates, at that column's place. */
+    /* A site has observations for each column that rotates, at that column's place. */
     VECTOR(uint16_t) columns; /* by place */
     VECTOR(uint16_t) places;  /* by column: the place plus 1, or 0 */
     VECTOR(struct site) sites;
@@ -124,13 +126,13 @@ static inline bool sites_have(const struct sites *sites, uint32_t column)
     return column < sites->places.capacity && sites->places.items[column];
 }
 
-/* Where a column's sample, or estimate, stands among those of a site, or node. */
+/* Where a column's observations, or estimate, stand among those of a site, or node. */
 static inline uint32_t sites_place(const struct sites *sites, uint32_t column)
 {
     return sites->places.items[column] - 1U;
 }
 
-/* Gives a column the next place, unless it has one. The samples do not change. */
+/* Gives a column the next place, unless it has one. The observations do not change. */
 void sites_give_place(struct sites *sites, uint32_t column);
 
 /* Reading sets each node's `root` and `depth`, and checks that its unit is below `unit_limit`. */

@@ -33,14 +33,14 @@ bool volume_next(struct volume_reader *reader)
     for (uint64_t start; (start = scanner_offset(&reader->file)) < reader->volume.size;) {
         enum block_kind kind;
         uint64_t skipped_bytes = reader->file.skipped_bytes;
-        if (!item_next(&reader->file, &kind, &reader->item) ||
+        if (!item_next(&reader->file, &kind, &reader->item, reader->is_listing) ||
             scanner_offset(&reader->file) > reader->volume.size) {
             reader->bad_bytes += reader->volume.size - start;
             return false;
         }
         reader->bad_bytes += reader->file.skipped_bytes - skipped_bytes;
         reader->offset = start;
-        reader->is_retired = kind == BLOCK_RETIRED && reader->finds_retired;
+        reader->is_retired = kind == BLOCK_RETIRED && reader->is_listing;
         if ((kind == BLOCK_DETAIL || reader->is_retired) && read_label(reader))
             return true;
     }
@@ -50,13 +50,13 @@ bool volume_next(struct volume_reader *reader)
 static enum verdict visit(const struct lane_visitor *visitor, struct spans_block *spans,
                           const struct block_header *header, const uint8_t *payload)
 {
-    struct readings_block samples;
+    struct readings_block readings;
     if (header->kind == BLOCK_SPANS && visitor->spans)
         return decode_block(payload, header->length, spans) ? visitor->spans(visitor->context, spans)
                                                             : VERDICT_MALFORMED;
-    if (header->kind == BLOCK_READINGS && visitor->samples)
-        return telemetry_decode(payload, header->length, &samples)
-                   ? visitor->samples(visitor->context, &samples)
+    if (header->kind == BLOCK_READINGS && visitor->readings)
+        return telemetry_decode(payload, header->length, &readings)
+                   ? visitor->readings(visitor->context, &readings)
                    : VERDICT_MALFORMED;
     return VERDICT_TAKEN;
 }

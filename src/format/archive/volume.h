@@ -14,7 +14,7 @@ struct volume_reader {
     uint64_t offset; /* in the volume */
     bool is_retired; /* it is no segment, but what detail_append_retired() wrote */
 
-    bool finds_retired; /* set it after opening */
+    bool is_listing; /* set it after opening to find retired processes too, and not to read segments */
     const struct run_host *host;
     struct volume volume;
     struct scanner file;

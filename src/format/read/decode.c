@@ -18,7 +18,7 @@ static void get_prologue(struct wire_reader *in, struct spans_prologue *prologue
     prologue->slots = slots;
     for (uint32_t i = 0; i < prologue->slot_count; i++) {
         struct slot *slot = &slots[i];
-        slot->role = (uint8_t)wire_get_below(in, SLOT_ROLE_COUNT);
+        slot->role = (uint8_t)min_u64(wire_get(in), SLOT_ROLE_COUNT);
         slot->source = (uint8_t)wire_get_below(in, SOURCE_COUNT);
         slot->follows_clock = wire_get(in);
         slot->event = wire_get_u32(in);
@@ -103,21 +103,46 @@ static void get_dispatch(struct wire_reader *in, struct dispatch *dispatch)
 /* They stay in the block. No event comes twice, so a reader needs room for no more than there are indices. */
 static NOINLINE void get_later_counts(struct wire_reader *in, struct dispatch *dispatch)
 {
-    uint64_t size = wire_get(in);
-    in->failed |= size > (size_t)(in->end - in->next);
-    if (in->failed)
-        return;
-    dispatch->later_counts = (uint8_t *)in->next;
-    dispatch->later_size = size;
-    in->next += size;
+    struct wire_reader later = wire_get_part(in);
+    dispatch->later_counts = (uint8_t *)later.next;
+    dispatch->later_size = (size_t)(later.end - later.next);
     bool seen[EVENT_INDICES_MAX] = {0};
-    struct wire_reader later = {.next = dispatch->later_counts, .end = in->next};
     while (later.next < later.end && !in->failed) {
         uint32_t event = wire_get_below(&later, EVENT_INDICES_MAX);
         wire_get(&later);
         in->failed = later.failed || event < MASK_BITS || seen[event];
         seen[event] = true;
     }
+}
+
+static void get_misuse(struct wire_reader *in, struct record *record)
+{
+    record->misuse = (enum misuse)min_u64(wire_get(in), MISUSE_COUNT);
+    record->unit = wire_get_u32(in);
+    record->times = wire_get(in);
+    if (record->misuse == MISUSE_COUNT)
+        record->type = RECORD_SIZED;
+}
+
+/* What follows the fields that are known is from a later release, and so is any other kind. */
+static void get_sized(struct wire_reader *in, struct record *record)
+{
+    uint64_t kind = wire_get(in);
+    struct wire_reader fields = wire_get_part(in);
+    if (in->failed || record->type == RECORD_MARK)
+        return;
+    if (kind == RECORD_ASYNC_BEGIN || kind == RECORD_ASYNC_END) {
+        get_async(&fields, record->type = (enum record_type)kind, &record->async);
+    } else if (kind == RECORD_DISPATCH) {
+        record->type = RECORD_DISPATCH;
+        get_dispatch(&fields, &record->dispatch);
+        if (fields.next < fields.end)
+            get_later_counts(&fields, &record->dispatch);
+    } else if (kind == RECORD_MISUSE) {
+        record->type = RECORD_MISUSE;
+        get_misuse(&fields, record);
+    }
+    in->failed = fields.failed;
 }
 
 bool decode_typed_record(struct spans_block *block, struct record *record)
@@ -161,6 +186,19 @@ bool decode_typed_record(struct spans_block *block, struct record *record)
     case RECORD_COUNTS_LOST:
         record->slots = wire_get(in);
         break;
+    case RECORD_LABEL:
+    case RECORD_AMOUNT:
+        record->annotation.name = wire_get(in);
+        record->annotation.value = wire_get(in);
+        break;
+    case RECORD_SIZED_TIMED:
+        record->type = RECORD_MARK;
+        record->ticks = wire_get(in);
+        /* fall through */
+    case RECORD_SIZED:
+        get_sized(in, record);
+        break;
+    /* Format 1 has these without a length. */
     case RECORD_ASYNC_BEGIN:
     case RECORD_ASYNC_END:
         get_async(in, record->type, &record->async);
@@ -173,9 +211,7 @@ bool decode_typed_record(struct spans_block *block, struct record *record)
         record->type = RECORD_DISPATCH;
         break;
     case RECORD_MISUSE:
-        record->misuse = wire_get_below(in, MISUSE_COUNT);
-        record->unit = wire_get_u32(in);
-        record->times = wire_get(in);
+        get_misuse(in, record);
         break;
     default:
         in->failed = true;

@@ -21,6 +21,12 @@ struct spans_block {
     struct wire_reader records;
 };
 
+/* A label's key and value, or an amount and its count. All but the count are ids of names. */
+struct annotation {
+    uint64_t name;
+    uint64_t value;
+};
+
 struct record {
     enum record_type type;
     uint64_t ticks;
@@ -29,6 +35,7 @@ struct record {
     uint32_t mask;  /* the next two start at this slot times MASK_BITS */
     uint64_t slots; /* RECORD_COUNTS: which of `counts` are set */
     uint64_t counts[MASK_BITS];
+    struct annotation annotation;
     struct async_span async;
     struct dispatch dispatch;
     enum misuse misuse;
@@ -129,6 +136,18 @@ ALWAYS_INLINE bool decode_own(const uint8_t *at, struct packed_record *record)
     const uint8_t *end = *at == (RECORD_OWN << 3 | TAG_TYPED) ? decode_number(at + 1, &record->ticks) : NULL;
     record->size = end ? (uint32_t)(end - at) : 0;
     return end;
+}
+
+static inline bool is_annotation(uint8_t first_byte)
+{
+    return first_byte == (RECORD_LABEL << 3 | TAG_TYPED) || first_byte == (RECORD_AMOUNT << 3 | TAG_TYPED);
+}
+
+/* Returns what follows; or NULL for anything but a sound label or amount. */
+ALWAYS_INLINE const uint8_t *decode_annotation(const uint8_t *at, struct annotation *annotation)
+{
+    at = is_annotation(*at) ? decode_number(at + 1, &annotation->name) : NULL;
+    return at ? decode_number(at, &annotation->value) : NULL;
 }
 
 /* Returns false at the end of the block, and at a malformed record, which sets `records.failed`. */

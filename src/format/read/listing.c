@@ -10,8 +10,8 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/hash.h"
 #include "base/text/text.h"
-#include "format/archive/detail.h"
 #include "format/read/bench.h"
 #include "format/read/scanner.h"
 
@@ -303,11 +303,28 @@ static char *explain_marker(const char *directory, const struct run_marker *mark
     return NULL;
 }
 
+/* Returns false if `path` is not a segment that was handed to a consumer. */
+static bool read_handed_marker(const char *path, struct run_marker *marker)
+{
+    struct scanner scanner;
+    struct block_header header;
+    scanner_open(&scanner, path, 0);
+    const uint8_t *payload = scanner_next(&scanner, &header);
+    bool is_handed = payload && header.kind == BLOCK_HANDED;
+    if (is_handed) {
+        struct wire_reader in = {.next = payload, .end = payload + header.length};
+        *marker = (struct run_marker){.version = wire_get(&in)};
+        marker->id = wire_get(&in);
+    }
+    scanner_close(&scanner);
+    return is_handed;
+}
+
 char *run_open(struct run *run, const char *directory)
 {
     *run = (struct run){0};
     int error = layout_read_marker(directory, &run->marker);
-    if (error == -ENOTDIR && detail_read_handed_marker(directory, &run->marker)) {
+    if (error == -ENOTDIR && read_handed_marker(directory, &run->marker)) {
         *VECTOR_PUSH(&run->hosts) = host_at(heap_format("%s", directory));
         run->hosts.items[0].is_one_file = true;
         error = 0;

@@ -11,11 +11,9 @@ void meta_add(byte_string *meta, enum block_kind kind, const uint8_t *payload, s
 bool meta_next(struct wire_reader *meta, struct meta_entry *entry, struct wire_reader *payload)
 {
     enum block_kind kind = wire_get_u32(meta);
-    uint64_t length = wire_get(meta);
-    if (meta->failed || length > (size_t)(meta->end - meta->next))
+    struct wire_reader in = wire_get_part(meta);
+    if (meta->failed)
         return false;
-    struct wire_reader in = {.next = meta->next, .end = meta->next + length};
-    meta->next = in.end;
     if (payload)
         *payload = in;
     return meta_decode(kind, &in, entry);

@@ -9,7 +9,6 @@
 
 #include "base/file.h"
 #include "base/hash.h"
-#include "format/archive/salvage.h"
 
 /* Of one process. A disk that is nearly full can make a gap every second. */
 #define GAPS_TOLD 16
@@ -167,26 +166,30 @@ static enum verdict visit_block(struct lane_reading *reading, const char *path, 
                                 const uint8_t *payload, size_t length)
 {
     const struct lane_visitor *visitor = reading->visitor;
-    struct readings_block samples = {0};
+    struct readings_block readings = {0};
     if (kind == BLOCK_GAP)
         return visit_gap(reading, payload, length);
     bool has_spans = kind == BLOCK_SPANS && visitor->spans;
-    if (!has_spans && !(kind == BLOCK_READINGS && visitor->samples))
+    if (!has_spans && !(kind == BLOCK_READINGS && visitor->readings))
         return VERDICT_TAKEN;
     if (has_spans ? !decode_block(payload, length, reading->block)
-                  : !telemetry_decode(payload, length, &samples))
+                  : !telemetry_decode(payload, length, &readings))
         return VERDICT_MALFORMED;
-    uint64_t sequence = has_spans ? reading->block->head.sequence : samples.sequence;
+    uint64_t sequence = has_spans ? reading->block->head.sequence : readings.sequence;
     if (sequence < reading->cursor->sequence)
         return VERDICT_TAKEN;
     if (sequence > reading->last_sequence)
         return VERDICT_STOP;
     if (sequence > reading->cursor->sequence)
         report_missing_blocks(reading, path);
+    if (sequence && !reading->cursor->sequence && reading->process->lacks_oldest)
+        reading->process->whole_from_ns =
+            max_u64(reading->process->whole_from_ns,
+                    has_spans ? reading->block->prologue.start.monotonic_ns : readings.monotonic_ns);
     end_file(reading, NULL);
     reading->damage_reported = false;
     enum verdict verdict = has_spans ? visitor->spans(visitor->context, reading->block)
-                                     : visitor->samples(visitor->context, &samples);
+                                     : visitor->readings(visitor->context, &readings);
     reading->cursor->sequence = sequence + (verdict != VERDICT_STOP);
     return verdict;
 }
@@ -197,7 +200,7 @@ static bool may_end_torn(const struct lane_reading *reading, const struct run_la
     const struct buffer *tail = lane->tail.copy;
     uint64_t sequence = 0;
     if (!tail || lane->tail.writer_lives)
-        return lane->has_buffer || (reading->visitor->samples && !reading->process->final_samples);
+        return lane->has_buffer || (reading->visitor->readings && !reading->process->final_readings);
     /* Then the tail still has it. */
     if (tail->committed < sizeof sequence)
         return false;
@@ -209,7 +212,8 @@ static bool may_end_torn(const struct lane_reading *reading, const struct run_la
 static int read_segment(struct lane_reading *reading, const struct run_lane *lane, const char *path)
 {
     struct scanner scanner;
-    bool is_salvaged = salvage_open_segment(&scanner, reading->process, lane, reading->cursor);
+    bool is_salvaged = reading->process->open_archived &&
+                       reading->process->open_archived(&scanner, reading->process, lane, reading->cursor);
     if (!is_salvaged && reading->process->is_salvaged)
         return -ENOENT;
     int result =
@@ -251,12 +255,23 @@ static void report_lost_tail(const struct lane_reading *reading, const char *lin
         report_scan(damage, reading->process, link, error, 0);
 }
 
+/* For a lane with salvaged segments: the first index after a missing one that may have a segment. */
+static uint32_t next_salvaged(const struct run_lane *lane, uint32_t missing)
+{
+    uint32_t next = missing < lane->first_file ? lane->first_file
+                    : missing < lane->end_file ? run_next_segment(lane, missing)
+                                               : lane->end_segment;
+    VECTOR_EACH(segment, &lane->salvaged)
+        next = segment->index > missing && segment->index < next ? segment->index : next;
+    return next;
+}
+
 /* Returns the index at which the lane goes on. */
 static uint32_t pass_missing(struct lane_reading *reading, const struct run_lane *lane, uint32_t index,
                              const char *path)
 {
     if (lane->salvaged.count)
-        return salvage_next_segment(lane, index);
+        return next_salvaged(lane, index);
     /* It may have been archived since it was listed, and then the host is read again. */
     reading->process->vanished = true;
     uint32_t next = run_next_segment(lane, index);
@@ -317,7 +332,7 @@ void run_read_lane(struct run_process *process, const struct run_lane *lane, str
                                    .cursor = cursor,
                                    .block = heap_checked(malloc(sizeof *reading.block)),
                                    .last_sequence = UINT64_MAX,
-                                   .damage_reported = process->is_one_file};
+                                   .damage_reported = process->is_one_file || process->lacks_oldest};
     const struct buffer *tail = lane->tail.copy;
     if (tail && tail->committed >= sizeof reading.last_sequence && lane->tail.writer_lives)
         memcpy(&reading.last_sequence, tail->payload, sizeof reading.last_sequence);
@@ -334,7 +349,7 @@ void run_read_lane(struct run_process *process, const struct run_lane *lane, str
         if (tail && tail->committed &&
             visit_block(&reading, link, BLOCK_SPANS, tail->payload, tail->committed) == VERDICT_MALFORMED)
             report_lost_tail(&reading, link, -EBADMSG);
-        if (visitor->samples && cursor->sequence < process->final_samples && !process->is_one_file)
+        if (visitor->readings && cursor->sequence < process->final_readings && !process->is_one_file)
             report_missing_blocks(&reading, NULL);
         free(link);
     }

@@ -5,6 +5,7 @@
 #include "format/read/codec.h"
 #include "format/read/decode.h"
 #include "format/read/meta_entries.h"
+#include "format/read/scanner.h"
 #include "format/read/tail.h"
 #include "format/record/layout.h"
 #include "format/record/telemetry.h"
@@ -38,6 +39,13 @@ struct run_lane {
     int tail_error; /* a negative errno if it is lost */
 };
 
+/* The next block to read. Zero it to start. */
+struct lane_cursor {
+    uint32_t segment;
+    uint64_t offset;
+    uint64_t sequence;
+};
+
 struct run_process {
     char *directory;  /* or the file, for a segment that was handed to a consumer */
     const char *name; /* the part of `directory` inside the run */
@@ -45,8 +53,18 @@ struct run_process {
     bool has_meta;
     bool vanished; /* its listing has turned out to be stale, as when it is archived */
     bool meta_is_torn;
-    uint64_t final_samples; /* the blocks of a sampler that has exited, if its reader says so */
+    uint64_t final_readings; /* the blocks of a sampler that has exited, if its reader says so */
     VECTOR(struct run_lane) lanes;
+
+    /* If --max-size may have dropped a lane's first blocks, that is no damage. Reading then gives the
+     * monotonic time from which every lane that is left has its records. */
+    bool lacks_oldest;
+    uint64_t whole_from_ns;
+
+    /* From salvage.h. Opens the cursor's segment at its offset, if a volume has it. */
+    bool (*open_archived)(struct scanner *scanner, const struct run_process *process,
+                          const struct run_lane *lane, const struct lane_cursor *cursor);
+    struct salvaged_segment indexed_to; /* in the volumes */
 
     /* From salvage.h, for a process that has no directory. */
     bool is_salvaged;
@@ -71,13 +89,6 @@ struct run {
     struct string_set left_out; /* messages on what is in the directory, and is no part of the run */
 };
 
-/* The next block to read. Zero it to start. */
-struct lane_cursor {
-    uint32_t segment;
-    uint64_t offset;
-    uint64_t sequence;
-};
-
 enum verdict {
     VERDICT_TAKEN,
     VERDICT_MALFORMED,
@@ -88,7 +99,7 @@ enum verdict {
 struct lane_visitor {
     void *context;
     enum verdict (*spans)(void *context, struct spans_block *block);
-    enum verdict (*samples)(void *context, struct readings_block *block);
+    enum verdict (*readings)(void *context, struct readings_block *block);
     /* Gets messages that name a file and say why some of its data is missing. */
     struct string_set *damage;
 };

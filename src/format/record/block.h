@@ -28,7 +28,7 @@ enum block_kind {
     BLOCK_DEVICE = 16,
     BLOCK_HANDED = 17,
     /* Parts of items. */
-    BLOCK_SUMS = 18,
+    BLOCK_SUMS_1 = 18, /* of format 1, whose fields have no tags */
     BLOCK_LEDGER = 19,
     BLOCK_ARCHIVE = 20,
     BLOCK_DETAIL = 21,
@@ -39,6 +39,13 @@ enum block_kind {
     BLOCK_RETIRED = 25, /* part of an item, in a volume */
     BLOCK_GAP = 26,     /* in a segment or a buffer */
     BLOCK_STOPPED = 27, /* an entry of a meta file */
+    BLOCK_SUMS = 28,    /* part of an item */
+    /* Set aside: docs/format.md has their fields, and nothing writes them yet. */
+    BLOCK_LABEL_SET = 29,
+    BLOCK_FRAME = 30,
+    BLOCK_STACK = 31,
+    BLOCK_STACK_SAMPLES = 32,
+    BLOCK_COMMUNICATOR = 33,
 };
 
 struct block_header {

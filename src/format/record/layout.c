@@ -186,6 +186,8 @@ int layout_create_host(const char *run, uint64_t id, char directory[PATH_MAX])
     int error = layout_read_marker(run, &marker);
     if (error || marker.id != id)
         return error ? error : -ESTALE;
+    if (marker.version != FORMAT_VERSION)
+        return -EPROTO;
 
     error = layout_host_path(run, directory);
     if (!error && mkdir(directory, DIRECTORY_PRIVATE) != 0)

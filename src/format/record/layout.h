@@ -6,7 +6,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#define FORMAT_VERSION 1
+#define FORMAT_VERSION 2
 
 #define LAYOUT_DEFAULT_PARENT "ergon-runs"
 #define LAYOUT_JOB_RUN LAYOUT_DEFAULT_PARENT "/job-%s"
@@ -15,9 +15,12 @@
 #define LAYOUT_BENCH_MARKER "ergon-bench"
 #define LAYOUT_HOST_PREFIX "host-"
 #define LAYOUT_META "meta"
-#define LAYOUT_SEGMENT "%s/%u-%u.seg"      /* process directory, lane, index */
-#define LAYOUT_BUFFER "%s/%u.buf"          /* process directory, lane */
-#define LAYOUT_NODE_LOCK "%s/node-%u.lock" /* host directory, user */
+#define LAYOUT_SEGMENT "%s/%u-%u.seg" /* process directory, lane, index */
+#define LAYOUT_BUFFER "%s/%u.buf"     /* process directory, lane */
+#define LAYOUT_SUMMARY "%s/summary"   /* host directory */
+#define LAYOUT_VOLUME_PREFIX "detail-"
+#define LAYOUT_VOLUME "%s/" LAYOUT_VOLUME_PREFIX "%u" /* host directory, number */
+#define LAYOUT_NODE_LOCK "%s/node-%u.lock"            /* host directory, user */
 #define LAYOUT_NODE_SOCKET "%s/node-%u.socket"
 #define LAYOUT_ENDED_RANKS "%s/node-%u.ended"
 
@@ -57,7 +60,7 @@ int layout_host_path(const char *run, char directory[PATH_MAX]);
 int layout_create_host(const char *run, uint64_t id, char directory[PATH_MAX]);
 
 /* Creates a process's directory in a run. Returns 0, -ESTALE if the directory has since been
- * given to another run, or another negative errno. */
+ * given to another run, -EPROTO if the run is of an earlier format, or another negative errno. */
 int layout_create_process(const char *run, uint64_t id, int pid, char directory[PATH_MAX]);
 
 /* Removes a run in which no command started, and if asked its directory. Not for libergon. */

@@ -44,7 +44,7 @@ static void get_process(struct wire_reader *in, struct meta_process *process)
     process->program = wire_get_string(in);
     process->version = wire_get_string(in);
     process->job.size = wire_get_u32(in);
-    process->job.role = wire_get_below(in, ROLE_COUNT);
+    process->job.role = (enum process_role)min_u64(wire_get(in), ROLE_OTHER);
     process->pid_namespace = get_trailing(in);
     process->import_number = get_trailing(in);
 }

@@ -17,7 +17,7 @@ enum process_role {
     ROLE_EXCLUDED, /* the `ergon run` of a rank that --ranks left out */
     ROLE_SAMPLER,
     ROLE_ARCHIVER,
-    ROLE_COUNT,
+    ROLE_OTHER, /* any that a later release has added */
 };
 
 /* A process's place in its job. All zero outside a parallel job. */

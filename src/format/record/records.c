@@ -24,16 +24,31 @@ uint8_t *record_put_prologue(uint8_t *out, const struct spans_prologue *prologue
     return wire_put(out, prologue->depth);
 }
 
+/* Returns where its fields go, after one byte for their length. */
+static uint8_t *start_sized(uint8_t *out, enum record_type kind)
+{
+    return record_put(out, RECORD_SIZED, kind) + 1;
+}
+
+static uint8_t *finish_sized(uint8_t *fields, uint8_t *end)
+{
+    size_t length = (size_t)(end - fields);
+    size_t more_bytes = (length >= 1 << 7) + (length >= 1 << 14);
+    if (more_bytes)
+        memmove(fields + more_bytes, fields, length);
+    wire_put(fields - 1, length);
+    return end + more_bytes;
+}
+
 uint8_t *record_put_async(uint8_t *out, enum record_type type, const struct async_span *span)
 {
-    out = record_put(out, type, span->path);
-    out = wire_put(out, span->start_ns);
-    if (type == RECORD_ASYNC_BEGIN)
-        return out;
-    out = wire_put(out, span->owner_tid);
-    out = wire_put(out, span->begin_recorded);
-    out = wire_put(out, span->elapsed_ns);
-    return wire_put(out, span->paused_ns);
+    uint8_t *fields = start_sized(out, type);
+    out = wire_put(wire_put(fields, span->path), span->start_ns);
+    if (type == RECORD_ASYNC_END) {
+        out = wire_put(wire_put(out, span->owner_tid), span->begin_recorded);
+        out = wire_put(wire_put(out, span->elapsed_ns), span->paused_ns);
+    }
+    return finish_sized(fields, out);
 }
 
 static uint8_t *put_chosen(uint8_t *out, uint64_t mask, const uint64_t *values)
@@ -45,8 +60,8 @@ static uint8_t *put_chosen(uint8_t *out, uint64_t mask, const uint64_t *values)
 
 uint8_t *record_put_dispatch(uint8_t *out, const struct dispatch *dispatch)
 {
-    out = record_put(out, dispatch->later_size ? RECORD_WIDE_DISPATCH : RECORD_DISPATCH, dispatch->path);
-    out = wire_put(wire_put(out, dispatch->owner_tid), dispatch->phase);
+    uint8_t *fields = start_sized(out, RECORD_DISPATCH);
+    out = wire_put(wire_put(wire_put(fields, dispatch->path), dispatch->owner_tid), dispatch->phase);
     out = wire_put(wire_put(wire_put(out, dispatch->device), dispatch->kind), dispatch->number);
     out = wire_put(wire_put(wire_put(out, dispatch->queue), dispatch->start_ns), dispatch->duration_ns);
     uint64_t known = 0;
@@ -54,12 +69,13 @@ uint8_t *record_put_dispatch(uint8_t *out, const struct dispatch *dispatch)
         known |= (uint64_t)(dispatch->details[i] != 0) << i;
     out = put_chosen(wire_put(out, dispatch->draw), known, dispatch->details);
     out = put_chosen(out, dispatch->events, dispatch->counts);
-    if (!dispatch->later_size)
-        return out;
-    return mempcpy(wire_put(out, dispatch->later_size), dispatch->later_counts, dispatch->later_size);
+    if (dispatch->later_size)
+        out = mempcpy(wire_put(out, dispatch->later_size), dispatch->later_counts, dispatch->later_size);
+    return finish_sized(fields, out);
 }
 
 uint8_t *record_put_misuse(uint8_t *out, enum misuse misuse, uint32_t unit, uint64_t times)
 {
-    return wire_put(wire_put(record_put(out, RECORD_MISUSE, misuse), unit), times);
+    uint8_t *fields = start_sized(out, RECORD_MISUSE);
+    return finish_sized(fields, wire_put(wire_put(wire_put(fields, misuse), unit), times));
 }

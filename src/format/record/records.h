@@ -85,6 +85,7 @@ enum record_tag {
 #define END16_TICK_BITS 13
 #define END32_TICK_BITS 29
 
+/* What a record is, once decoded. The numbers are stored, as a typed record's type or a sized one's kind. */
 enum record_type {
     /* Each of these ends a stretch, and starts with its length in ticks. */
     RECORD_BEGIN = 1,
@@ -93,21 +94,35 @@ enum record_type {
     RECORD_OWN = 4,    /* the stretch was ergon's own work */
     RECORD_PAUSED = 5, /* the stretch is left out */
     RECORD_THREAD_END = 6,
+    RECORD_ASSIST = 14, /* like a begin; the end of a span ends it */
 
     RECORD_GROUP = 7,  /* a new draw, which may be of the same group */
     RECORD_COUNTS = 8, /* of the stretch that the next of the above ends */
     RECORD_COUNTS_LOST = 9,
+    RECORD_FILTERED = 13, /* the next span to begin counts no events */
+    RECORD_PHASE = 15,
+    RECORD_PHASE_NOTICED = 16, /* another thread entered it, some time in the last stretch */
+    RECORD_LABEL = 20,         /* these two are of the innermost open span */
+    RECORD_AMOUNT = 21,
+
+    /* These are written as sized records, and format 1 has them as typed ones. */
     RECORD_ASYNC_BEGIN = 10,
     RECORD_ASYNC_END = 11,
     RECORD_MISUSE = 12,
-    RECORD_FILTERED = 13, /* the next span to begin counts no events */
-    RECORD_ASSIST = 14,   /* timed, like a begin; the end of a span ends it */
-    RECORD_PHASE = 15,
-    RECORD_PHASE_NOTICED = 16, /* another thread entered it, some time in the last stretch */
     RECORD_DISPATCH = 17,
-    RECORD_WIDE_DISPATCH = 18, /* it has later counts, and is decoded as a RECORD_DISPATCH */
-    RECORD_LATER_MASK = 19,    /* which slots the next record is of; the two are decoded as one */
+
+    /* Forms of storage. Of these, only RECORD_SIZED is ever decoded: for a kind that is not known. */
+    RECORD_WIDE_DISPATCH = 18, /* format 1: a dispatch with later counts */
+    RECORD_LATER_MASK = 19,    /* which slots the next record is of */
+    RECORD_SIZED = 22,         /* a kind, a length and its fields */
+    RECORD_SIZED_TIMED = 23,   /* ticks, and then the same; one that is not known is a RECORD_MARK */
 };
+
+/* The cursor moves the time on for each of these, whatever else it does. */
+static inline bool record_is_timed(enum record_type type)
+{
+    return type <= RECORD_THREAD_END || type == RECORD_ASSIST;
+}
 
 enum misuse {
     MISUSE_STRAY_END,
@@ -186,7 +201,7 @@ struct dispatch {
     ((event_count) > MASK_BITS ? ((event_count)-MASK_BITS) * (2 + (size_t)WIRE_VARINT_MAX) : 0)
 
 /* Without the later counts. */
-#define DISPATCH_SIZE_MAX (1 + (13 + DETAIL_COUNT + MASK_BITS) * WIRE_VARINT_MAX)
+#define DISPATCH_SIZE_MAX (5 + (13 + DETAIL_COUNT + MASK_BITS) * WIRE_VARINT_MAX)
 
 /* At most once for each event. */
 static inline void dispatch_add_count(struct dispatch *dispatch, uint32_t event, uint64_t count)

@@ -65,6 +65,16 @@ ALWAYS_INLINE uint32_t wire_get_u32(struct wire_reader *reader)
     return wire_get_below(reader, UINT32_MAX);
 }
 
+/* Reads a length, and gives a reader of so many bytes. */
+static inline struct wire_reader wire_get_part(struct wire_reader *reader)
+{
+    uint64_t length = wire_get(reader);
+    reader->failed |= length > (size_t)(reader->end - reader->next);
+    const uint8_t *start = reader->next;
+    reader->next += reader->failed ? 0 : length;
+    return (struct wire_reader){start, reader->next, reader->failed};
+}
+
 static inline const char *wire_get_string(struct wire_reader *reader)
 {
     const char *text = (const char *)reader->next;

@@ -96,9 +96,10 @@ static int store_lane(struct step *step, struct process *process, const struct r
                       uint32_t *end)
 {
     uint64_t closed_end = excess(lane->end_segment, !is_closed);
-    uint64_t ready_end = process->is_occupied && is_closed
-                             ? closed_end
-                             : min_u64(closed_end, ledger_needs_segment(&step->archive->host, process, lane));
+    uint64_t ready_end =
+        process->is_occupied && is_closed
+            ? closed_end
+            : min_u64(closed_end, ledger_needs_segment(&step->archive->host.summary.ledger, process, lane));
     *end = process_progress(process, lane)->folded.segment;
     for (uint32_t index = (uint32_t)max_u64(*end, lane->first_segment); index < ready_end;) {
         if (must_end(step))
@@ -223,7 +224,7 @@ int archive_step(struct archive *archive, bool is_final)
         return error;
     struct step step = {archive, is_final, cap_share(&archive->settings), .bytes_left = STEP_BYTES};
     host_attach(host);
-    ledger_advance(host, is_final);
+    ledger_advance(&host->summary.ledger, &host->processes, host->attached_ns, is_final);
     VECTOR_EACH(process, &host->processes)
         if (process->files && !error)
             error = archive_process(&step, process);

@@ -4,6 +4,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "analysis/fold/cursor.h"
 #include "analysis/host/replay.h"
 #include "base/containers/sorter.h"
 #include "base/file.h"
@@ -37,6 +38,7 @@ struct source {
 };
 
 struct writer {
+    struct cursor cursor;
     struct export_request *request;
     char *error;
     struct sorter sorter;
@@ -52,23 +54,29 @@ struct writer {
     VECTOR(char *) agent_rows;
 };
 
+static void sort_dispatch(struct cursor *cursor, const struct record *record)
+{
+    struct writer *writer = (struct writer *)cursor;
+    uint8_t bytes[DISPATCH_SIZE_MAX + DISPATCH_LATER_ROOM(EVENT_INDICES_MAX)];
+    uint64_t process = (uint64_t)(cursor->process - writer->place->host->processes.items);
+    if (record->type == RECORD_DISPATCH && record->dispatch.kind == DISPATCH_TRANSFER)
+        writer->transfers++;
+    else if (record->type == RECORD_DISPATCH)
+        sorter_add(&writer->sorter, (struct sorter_key){process, record->dispatch.number}, bytes,
+                   (size_t)(record_put_dispatch(bytes, &record->dispatch) - bytes));
+}
+
 static enum verdict gather(void *context, const struct replay_place *place, struct spans_block *block)
 {
+    static const struct cursor_visitor visitor = {.record = sort_dispatch};
     struct writer *writer = context;
     /* Dispatches have a lane of their own. */
     if (block->prologue.tid || writer->error)
         return writer->error ? VERDICT_STOP : VERDICT_TAKEN;
-    uint64_t process = (uint64_t)(place->process - place->host->processes.items);
-    struct record record;
-    for (const uint8_t *start = block->records.next; decode_record(block, &record);
-         start = block->records.next) {
-        if (record.type == RECORD_DISPATCH && record.dispatch.kind == DISPATCH_TRANSFER)
-            writer->transfers++;
-        else if (record.type == RECORD_DISPATCH)
-            sorter_add(&writer->sorter, (struct sorter_key){process, record.dispatch.number}, start,
-                       (size_t)(block->records.next - start));
-    }
-    return block->records.failed ? VERDICT_MALFORMED : VERDICT_TAKEN;
+    writer->place = place;
+    writer->cursor.visitor = &visitor;
+    writer->cursor.process = place->process;
+    return cursor_read(&writer->cursor, block);
 }
 
 static void leave_process(struct source *source)
@@ -101,19 +109,13 @@ static void enter_process(struct writer *writer, const struct process *process)
     }
 }
 
-static uint32_t keep_last_unit(void *context, uint32_t parent, uint32_t unit, bool is_last)
-{
-    (void)context;
-    return is_last ? unit : parent;
-}
-
 static uint32_t kernel_id_of(struct writer *writer, uint32_t path)
 {
     struct source *source = &writer->source;
     uint32_t id = map_get(&source->kernels, path);
     if (id)
         return id;
-    uint32_t unit = process_walk_path(source->process, path, 0, keep_last_unit, NULL);
+    uint32_t unit = process_path_unit(source->process, path);
     id = process_name(source->process, unit, &writer->kernel_names) + 1;
     if (id > writer->kernel_cells.count)
         *VECTOR_PUSH(&writer->kernel_cells) = rocprof_quote(writer->kernel_names.strings.items[id - 1]);

@@ -22,8 +22,9 @@ static void report_failure(int error)
     char message[LAUNCHER_MESSAGE_SIZE];
     warning_format(message, sizeof message, WARN_PROCESS_NOT_RECORDED, (int)getpid(),
                    program_invocation_short_name, file_error_text(error),
-                   error == -EACCES ? "; if it changes user, start it with 'ergon run', or as that user"
-                                    : "");
+                   error == -EACCES   ? "; if it changes user, start it with 'ergon run', or as that user"
+                   : error == -EPROTO ? "; its libergon is newer than 'ergon run', so upgrade that"
+                                      : "");
     if (!launcher_tell(&recorder.plan, message))
         recorder_log(message);
 }

@@ -33,7 +33,7 @@ static uint32_t below(struct lane *lane, uint32_t bound)
     return (uint32_t)(hash_u64(hash_u64(++lane->state)) % bound);
 }
 
-static uint64_t amount(struct lane *lane)
+static uint64_t any_count(struct lane *lane)
 {
     return below(lane, 50) ? below(lane, 300) : (uint64_t)below(lane, 1000) << below(lane, 24);
 }
@@ -42,7 +42,7 @@ static uint8_t *put_counts(struct lane *lane, uint8_t *out, uint64_t slots)
 {
     uint64_t counts[SLOTS];
     for (int slot = 0; slot < SLOTS; slot++)
-        counts[slot] = amount(lane);
+        counts[slot] = any_count(lane);
     return record_put_counts(out, slots, counts);
 }
 
@@ -51,11 +51,11 @@ static uint8_t *put_rare(struct lane *lane, uint8_t *out)
     struct spans_prologue *prologue = &lane->prologue;
     uint32_t unit = 1 + below(lane, lane->units);
     bool has_room = prologue->depth < DEPTH_LIMIT;
-    switch (below(lane, 8)) {
+    switch (below(lane, 11)) {
     case 0:
-        return record_put(out, RECORD_MARK, amount(lane));
+        return record_put(out, RECORD_MARK, any_count(lane));
     case 1:
-        return record_put(out, RECORD_PAUSED, amount(lane));
+        return record_put(out, RECORD_PAUSED, any_count(lane));
     case 2:
         return record_put(out, RECORD_COUNTS_LOST, below(lane, 1U << SLOTS));
     case 3:
@@ -63,15 +63,22 @@ static uint8_t *put_rare(struct lane *lane, uint8_t *out)
     case 4:
         if (has_room)
             lane->open[prologue->depth++] = (struct open_entry){unit, OPEN_FILTERED};
-        return has_room ? record_put_begin(record_put(out, RECORD_FILTERED, unit), amount(lane), unit) : out;
+        return has_room ? record_put_begin(record_put(out, RECORD_FILTERED, unit), any_count(lane), unit)
+                        : out;
     case 5:
         if (has_room)
             lane->open[prologue->depth++] = (struct open_entry){1, OPEN_ASSIST};
-        return has_room ? record_put_assist(out, amount(lane), 1) : out;
+        return has_room ? record_put_assist(out, any_count(lane), 1) : out;
     case 6:
         return record_put_misuse(out, MISUSE_STRAY_END, unit, 1);
+    case 7:
+        return wire_put(record_put(out, RECORD_LABEL, unit), any_count(lane));
+    case 8:
+        return wire_put(record_put(out, RECORD_AMOUNT, unit), any_count(lane));
+    case 9:
+        return record_put(out, RECORD_PHASE, prologue->phase = below(lane, 3));
     default:
-        return record_put(out, RECORD_OWN, amount(lane));
+        return record_put(out, RECORD_OWN, any_count(lane));
     }
 }
 
@@ -85,10 +92,10 @@ static uint8_t *put_stretch(struct lane *lane, uint8_t *out, uint32_t usual_dept
         return put_rare(lane, out);
     if (*depth == DEPTH_LIMIT || (*depth && below(lane, 10) < (*depth > usual_depth ? 7 : 4))) {
         --*depth;
-        return record_put_end(out, amount(lane));
+        return record_put_end(out, any_count(lane));
     }
     lane->open[*depth] = (struct open_entry){1 + below(lane, lane->units), OPEN_SPAN};
-    return record_put_begin(out, amount(lane), lane->open[(*depth)++].id);
+    return record_put_begin(out, any_count(lane), lane->open[(*depth)++].id);
 }
 
 static size_t write_block(struct lane *lane, uint8_t *block)
@@ -97,14 +104,14 @@ static size_t write_block(struct lane *lane, uint8_t *block)
     uint8_t *out = record_put_prologue(block + sizeof(struct spans_head), prologue);
     for (uint32_t depth = 0; depth < prologue->depth; depth++)
         out = record_put_open_span(out, lane->open[depth].id, lane->open[depth].kind);
-    out = record_put(put_counts(lane, out, lane->first_slots), RECORD_OWN, amount(lane));
+    out = record_put(put_counts(lane, out, lane->first_slots), RECORD_OWN, any_count(lane));
     uint32_t usual_depth = below(lane, 8) ? below(lane, 3) : 80;
     for (uint32_t stretches = below(lane, 800); stretches--;)
         out = put_stretch(lane, out, usual_depth);
     /* A number is skipped where a block is lost. */
     prologue->thread_block += below(lane, 15) ? 1 : 2;
     if (!below(lane, 8)) {
-        out = below(lane, 3) ? record_put(out, RECORD_THREAD_END, amount(lane)) : out;
+        out = below(lane, 3) ? record_put(out, RECORD_THREAD_END, any_count(lane)) : out;
         prologue->tid += below(lane, 2);
         prologue->thread_block = prologue->depth = 0;
     }
@@ -144,14 +151,13 @@ static void fold_blocks(struct fold *fold, const struct lane *lane, int first, i
     static struct spans_block block;
     for (int i = first; i < end; i++) {
         assert_true(decode_block(lane->blocks[i], lane->lengths[i], &block));
-        assert_int_equal(stretches_fold_block(fold, &block), VERDICT_TAKEN);
+        assert_int_equal(fold_block(fold, &block), VERDICT_TAKEN);
     }
 }
 
 static void free_fold(struct fold *fold)
 {
     struct sums *sums = fold->sums;
-    open_thread_free(&fold->thread);
     fold_close(fold);
     sums_free(sums);
 }
@@ -181,8 +187,8 @@ static uint64_t digest_node(const struct tree *tree, uint32_t number, uint64_t p
 /* Ends the fold, and gives a hash of its sums that does not depend on the order of the nodes. */
 static uint64_t digest(struct fold *fold)
 {
-    if (fold->in_thread)
-        stack_finish(fold);
+    cursor_end_thread(&fold->cursor);
+    slowest_trim(&fold->sums->slowest, &fold->sums->tree);
     const struct sums *sums = fold->sums;
     const struct tree *tree = &sums->tree;
     uint64_t *paths = heap_zeroed(tree->nodes.count, sizeof *paths);
@@ -198,6 +204,8 @@ static uint64_t digest(struct fold *fold)
                                sites_width(&tree->sites) * sizeof(struct observations)),
                     paths[site.node], paths[site.after], paths[site.before]);
     }
+    VECTOR_EACH(span, &sums->slowest.spans)
+        hash += MIX(paths[span->node], span->phase, span->start_ns, span->time_ns);
     free(paths);
     free_fold(fold);
     return hash;
@@ -206,7 +214,7 @@ static uint64_t digest(struct fold *fold)
 static uint64_t fold_whole(const struct process *process, const struct lane *lane, bool by_phase,
                            bool is_plain)
 {
-    struct sums sums = {0};
+    struct sums sums = {.slowest.limit = 3};
     struct fold *fold = fold_open(process, &sums, by_phase);
     fold->is_plain = is_plain;
     fold_blocks(fold, lane, 0, BLOCKS);
@@ -246,10 +254,10 @@ TEST(a_burst_stays_within_a_stack_that_is_shorter_than_its_path)
     struct sums sums = {0};
     struct fold *fold = fold_open(&process, &sums, false);
     fold_blocks(fold, &lane, 0, 1);
-    uint32_t node = span_at(fold, 0)->node;
+    uint32_t node = cursor_span(&fold->cursor, 0)->node;
     for (uint32_t unit = 1; unit <= 10; unit++)
         node = tree_child(&sums.tree, node, unit, SPAN_FINISHED);
-    span_at(fold, 1)->node = node;
+    cursor_span(&fold->cursor, 1)->node = node;
     fold_blocks(fold, &lane, 1, 2);
     assert_int_equal(sums.spans, 100);
     free_fold(fold);
