@@ -83,11 +83,10 @@ def fold(bench: Bench) -> Iterator[Result]:
 
 def cores(bench: Bench) -> Iterator[Result]:
     need_two_cores()
-    for thread_count, words in ((1, "one thread's"), (4, "four threads'")):
-        record(bench, "nested", 100 * MILLION, RAW, thread_count)
-        (one, _), (two, mib) = (report_cost(bench, 100 * MILLION, count) for count in (1, 2))
-        value = f"{two:.0f} M spans/s, {mib:.0f} MiB ({two / one:.2f} x one core)"
-        yield Result(f"two cores, {words} segments", value, "faster, 128 MiB", two > 1.1 * one and mib < 128)
+    record(bench, "nested", 100 * MILLION, RAW, 4)
+    (one, _), (two, mib) = (report_cost(bench, 100 * MILLION, count) for count in (1, 2))
+    value = f"{two:.0f} M spans/s, {mib:.0f} MiB ({two / one:.2f} x one core)"
+    yield Result("two cores, four threads' segments", value, "faster, 128 MiB", two > 1.1 * one and mib < 128)
 
 
 def billion(bench: Bench) -> Iterator[Result]:

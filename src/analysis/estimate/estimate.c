@@ -16,7 +16,7 @@
 /* The sites of one unit that have the same neighbours, at all of its paths. */
 struct pools {
     uint32_t *of_site;
-    VECTOR(struct observations) samples;
+    VECTOR(struct observations) observations;
     VECTOR(bool) any_thin;
 };
 
@@ -65,10 +65,10 @@ bool estimate_is_doubtful(const struct estimate *estimate)
     return estimate->doubtful_ns > DOUBTFUL_SHARE * estimate->time_ns;
 }
 
-static bool is_thin(const struct observations *sample)
+static bool is_thin(const struct observations *seen)
 {
     struct margin margin;
-    return sample->measured < sample->stretches && !observations_margin(sample, &margin);
+    return seen->measured < seen->stretches && !observations_margin(seen, &margin);
 }
 
 /* `basis` gives the margin: the site itself, or its pool. */
@@ -126,13 +126,13 @@ static struct pools gather_pools(struct profile *profile)
         if (!map_get(&index, key))
             map_put(&index, key, (uint32_t)index.count + 1);
         size_t pool = pools.of_site[site] = map_get(&index, key) - 1;
-        VECTOR_RESERVE(&pools.samples, index.count * width);
+        VECTOR_RESERVE(&pools.observations, index.count * width);
         VECTOR_RESERVE(&pools.any_thin, index.count * width);
         for (uint32_t place = 0; place < width; place++) {
-            struct observations *sample = &sites->samples.items[site * width + place];
-            observations_finish(sample);
-            observations_merge(&pools.samples.items[pool * width + place], sample);
-            pools.any_thin.items[pool * width + place] |= is_thin(sample);
+            struct observations *seen = &sites->observations.items[site * width + place];
+            observations_finish(seen);
+            observations_merge(&pools.observations.items[pool * width + place], seen);
+            pools.any_thin.items[pool * width + place] |= is_thin(seen);
         }
     }
     map_free(&index);
@@ -147,10 +147,10 @@ static bool is_site_doubtful(const struct profile *profile, size_t site)
     bool in_sequence =
         profile_pass_of(profile, profile->tree.sites.sites.items[site].node)->schedule.in_sequence;
     for (size_t place = 0; place < width; place++) {
-        const struct observations *sample = &profile->tree.sites.samples.items[site * width + place];
+        const struct observations *seen = &profile->tree.sites.observations.items[site * width + place];
         struct margin margin;
-        if ((observations_margin(sample, &margin) && margin.heavy_tail && sample->sum >= NOTABLE_COUNT) ||
-            (in_sequence && observations_is_unrepresentative(sample)))
+        if ((observations_margin(seen, &margin) && margin.heavy_tail && seen->sum >= NOTABLE_COUNT) ||
+            (in_sequence && observations_is_unrepresentative(seen)))
             return true;
     }
     return false;
@@ -164,21 +164,20 @@ static void add_sites(struct profile *profile)
     for (size_t site = 0; site < sites->sites.count; site++) {
         bool doubtful = is_site_doubtful(profile, site);
         for (size_t place = 0; place < width; place++) {
-            const struct observations *sample = &sites->samples.items[site * width + place];
+            const struct observations *seen = &sites->observations.items[site * width + place];
             size_t pooled = pools.of_site[site] * width + place;
-            const struct observations *pool = &pools.samples.items[pooled];
+            const struct observations *pool = &pools.observations.items[pooled];
             struct estimate *self = profile->estimates[sites->sites.items[site].node * width + place].self;
-            struct estimate alone = estimate_site(sample, pool, sample);
-            struct estimate in_pool =
-                pools.any_thin.items[pooled] ? estimate_site(sample, pool, pool) : alone;
-            if (doubtful && sample->measured < sample->stretches)
+            struct estimate alone = estimate_site(seen, pool, seen);
+            struct estimate in_pool = pools.any_thin.items[pooled] ? estimate_site(seen, pool, pool) : alone;
+            if (doubtful && seen->measured < seen->stretches)
                 alone.doubtful_ns = in_pool.doubtful_ns = alone.time_ns;
             estimate_add(&self[ESTIMATE_FOR_PATH], &alone, 1);
             estimate_add(&self[ESTIMATE_FOR_UNIT], &in_pool, 1);
         }
     }
     free(pools.of_site);
-    free(pools.samples.items);
+    free(pools.observations.items);
     free(pools.any_thin.items);
 }
 

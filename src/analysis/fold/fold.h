@@ -24,11 +24,4 @@ void fold_processes(struct process *processes, size_t count, const struct fold_r
 /* Adds the slowest spans of another fold of some of the same records to the process's `sums`. */
 void fold_add_slowest(struct process *process, const struct sums *from, bool by_phase);
 
-/* TEMPORARY, for analysis/load. */
-enum fold_views {
-    FOLD_BY_THREAD,
-    FOLD_BY_PHASE,
-};
-#define fold_sums(process, view) ((void)(view), (process)->sums)
-
 #endif

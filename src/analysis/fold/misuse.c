@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/warnings/codes.h"
+#include "base/warnings/list.h"
 
 #define UNITS_NAMED 10
 
@@ -44,7 +45,7 @@ void misuses_add(struct misuses *misuses, enum misuse misuse, uint32_t unit, uin
     misuses->counts.items[index - 1].times += times;
 }
 
-void misuses_report(struct misuses *misuses, struct profile *profile)
+void misuses_report(struct misuses *misuses, const struct string_set *names, struct string_set *warnings)
 {
     size_t units[MISUSE_COUNT] = {0};
     size_t seen[MISUSE_COUNT] = {0};
@@ -53,15 +54,14 @@ void misuses_report(struct misuses *misuses, struct profile *profile)
     VECTOR_EACH(count, &misuses->counts) {
         if (++seen[count->misuse] > UNITS_NAMED)
             continue;
-        char *what =
-            warning_new(kinds[count->misuse].row,
-                        misuse_has_unit(count->misuse) ? profile->units.strings.items[count->unit] : "");
+        char *what = warning_new(kinds[count->misuse].row,
+                                 misuse_has_unit(count->misuse) ? names->strings.items[count->unit] : "");
         char *warning = warning_new(WARN_TIMES, what, count->times, plural(count->times));
         size_t more = excess(units[count->misuse], UNITS_NAMED);
         if (more && seen[count->misuse] == UNITS_NAMED)
-            warnings_add(&profile->warnings, WARN_MORE_UNITS, warning, more, plural(more));
+            warnings_add(warnings, WARN_MORE_UNITS, warning, more, plural(more));
         else
-            string_set_add(&profile->warnings, warning);
+            string_set_add(warnings, warning);
         free(warning);
         free(what);
     }

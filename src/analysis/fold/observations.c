@@ -13,43 +13,43 @@
 #define OUTLIER_FACTOR 10
 #define OUTLIER_SHARE 0.1
 
-void observations_finish(struct observations *sample)
+void observations_finish(struct observations *seen)
 {
-    if (!sample->open_measured)
+    if (!seen->open_measured)
         return;
-    double y = (double)sample->open_sum;
-    double m = (double)sample->open_measured;
-    sample->clusters++;
-    sample->yy += y * y;
-    sample->ym += y * m;
-    sample->mm += m * m;
-    sample->yyy += y * y * y;
-    sample->yym += y * y * m;
-    sample->ymm += y * m * m;
-    sample->mmm += m * m * m;
-    sample->open_measured = sample->open_sum = 0;
+    double y = (double)seen->open_sum;
+    double m = (double)seen->open_measured;
+    seen->clusters++;
+    seen->yy += y * y;
+    seen->ym += y * m;
+    seen->mm += m * m;
+    seen->yyy += y * y * y;
+    seen->yym += y * y * m;
+    seen->ymm += y * m * m;
+    seen->mmm += m * m * m;
+    seen->open_measured = seen->open_sum = 0;
 }
 
-void observations_add_measured(struct observations *sample, uint64_t stretches, uint64_t count,
+void observations_add_measured(struct observations *seen, uint64_t stretches, uint64_t count,
                                uint64_t time_ns, uint64_t draw, uint32_t interval)
 {
-    if (draw != sample->open_draw && sample->open_measured >= interval)
-        observations_finish(sample);
-    sample->open_draw = draw;
-    sample->open_measured += stretches;
-    sample->open_sum += count;
-    sample->stretches += stretches;
-    sample->measured += stretches;
-    sample->sum += count;
-    sample->time_ns += time_ns;
-    sample->measured_time_ns += time_ns;
+    if (draw != seen->open_draw && seen->open_measured >= interval)
+        observations_finish(seen);
+    seen->open_draw = draw;
+    seen->open_measured += stretches;
+    seen->open_sum += count;
+    seen->stretches += stretches;
+    seen->measured += stretches;
+    seen->sum += count;
+    seen->time_ns += time_ns;
+    seen->measured_time_ns += time_ns;
 }
 
-void observations_add_unmeasured(struct observations *sample, uint64_t stretches, uint64_t time_ns)
+void observations_add_unmeasured(struct observations *seen, uint64_t stretches, uint64_t time_ns)
 {
-    observations_finish(sample);
-    sample->stretches += stretches;
-    sample->time_ns += time_ns;
+    observations_finish(seen);
+    seen->stretches += stretches;
+    seen->time_ns += time_ns;
 }
 
 void observations_merge(struct observations *into, const struct observations *from)
@@ -79,20 +79,20 @@ static double student_t(double freedom)
     return 1.959964 + (2.372272 + (2.822499 + (2.555850 + 1.589534 / freedom) / freedom) / freedom) / freedom;
 }
 
-bool observations_margin(const struct observations *sample, struct margin *margin)
+bool observations_margin(const struct observations *seen, struct margin *margin)
 {
-    double measured = (double)sample->measured;
+    double measured = (double)seen->measured;
     /* Clusters of unequal sizes are worth this many equal ones. */
-    double effective = sample->clusters ? measured * measured / sample->mm : 0;
-    if (sample->clusters < LEAST_CLUSTERS || effective < LEAST_EFFECTIVE_CLUSTERS)
+    double effective = seen->clusters ? measured * measured / seen->mm : 0;
+    if (seen->clusters < LEAST_CLUSTERS || effective < LEAST_EFFECTIVE_CLUSTERS)
         return false;
 
     /* The second and third moments of each cluster's residual, y - mean * m. */
-    double mean = (double)sample->sum / measured;
-    double squares = sample->yy - mean * (2 * sample->ym - mean * sample->mm);
-    double cubes = sample->yyy - mean * (3 * sample->yym - mean * (3 * sample->ymm - mean * sample->mmm));
+    double mean = (double)seen->sum / measured;
+    double squares = seen->yy - mean * (2 * seen->ym - mean * seen->mm);
+    double cubes = seen->yyy - mean * (3 * seen->yym - mean * (3 * seen->ymm - mean * seen->mmm));
     *margin = (struct margin){0};
-    if (squares <= sample->yy * 1e-12)
+    if (squares <= seen->yy * 1e-12)
         return true;
 
     /* There is no finite-population correction. A round counts one call of each few, and where costs
@@ -108,18 +108,17 @@ bool observations_margin(const struct observations *sample, struct margin *margi
     return true;
 }
 
-bool observations_missed_outlier(const struct observations *sample)
+bool observations_missed_outlier(const struct observations *seen)
 {
-    return sample->longest_unmeasured_ns > OUTLIER_FACTOR * sample->longest_measured_ns &&
-           (double)sample->longest_unmeasured_ns > OUTLIER_SHARE * (double)sample->time_ns;
+    return seen->longest_unmeasured_ns > OUTLIER_FACTOR * seen->longest_measured_ns &&
+           (double)seen->longest_unmeasured_ns > OUTLIER_SHARE * (double)seen->time_ns;
 }
 
-bool observations_is_unrepresentative(const struct observations *sample)
+bool observations_is_unrepresentative(const struct observations *seen)
 {
-    if (!sample->measured)
+    if (!seen->measured)
         return false;
-    double actual_ns = (double)sample->time_ns;
-    double implied_ns =
-        (double)sample->measured_time_ns * (double)sample->stretches / (double)sample->measured;
+    double actual_ns = (double)seen->time_ns;
+    double implied_ns = (double)seen->measured_time_ns * (double)seen->stretches / (double)seen->measured;
     return fabs(actual_ns - implied_ns) > fmax(PREEMPTION_NS, actual_ns / 3);
 }

@@ -1,4 +1,4 @@
-/* Gathers samples, and gives their margins. See docs/rotation.md. */
+/* Gathers observations, and gives their margins. See docs/rotation.md. */
 #ifndef ERGON_ANALYSIS_FOLD_OBSERVATIONS_H
 #define ERGON_ANALYSIS_FOLD_OBSERVATIONS_H
 
@@ -19,22 +19,22 @@ struct margin {
 };
 
 /* `draw` tells draws apart. A cluster lasts for at least `interval` stretches, if it is not interrupted. */
-void observations_add_measured(struct observations *sample, uint64_t stretches, uint64_t count,
+void observations_add_measured(struct observations *seen, uint64_t stretches, uint64_t count,
                                uint64_t time_ns, uint64_t draw, uint32_t interval);
-void observations_add_unmeasured(struct observations *sample, uint64_t stretches, uint64_t time_ns);
+void observations_add_unmeasured(struct observations *seen, uint64_t stretches, uint64_t time_ns);
 
 /* Closes the open cluster. The functions below need that. */
-void observations_finish(struct observations *sample);
+void observations_finish(struct observations *seen);
 
 void observations_merge(struct observations *into, const struct observations *from);
 
 /* Returns false if there are too few measurements for a margin. */
-bool observations_margin(const struct observations *sample, struct margin *margin);
+bool observations_margin(const struct observations *seen, struct margin *margin);
 
 /* Whether one stretch that was not counted did far more work than any that was. */
-bool observations_missed_outlier(const struct observations *sample);
+bool observations_missed_outlier(const struct observations *seen);
 
 /* Whether the stretches that were counted took a very different time from those that were not. */
-bool observations_is_unrepresentative(const struct observations *sample);
+bool observations_is_unrepresentative(const struct observations *seen);
 
 #endif

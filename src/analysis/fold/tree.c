@@ -106,9 +106,9 @@ void sites_widen(struct sites *sites, uint32_t old_width)
     if (old_width == sites_width(sites))
         return;
     size_t size = sizeof(struct observations);
-    sites->samples.items = table_widen(sites->samples.items, sites->sites.count, old_width * size,
-                                       old_width * size, (sites_width(sites) - old_width) * size);
-    sites->samples.capacity = sites->sites.count * sites_width(sites);
+    sites->observations.items = table_widen(sites->observations.items, sites->sites.count, old_width * size,
+                                            old_width * size, (sites_width(sites) - old_width) * size);
+    sites->observations.capacity = sites->sites.count * sites_width(sites);
 }
 
 uint32_t sites_number(struct sites *sites, struct site site)
@@ -118,7 +118,7 @@ uint32_t sites_number(struct sites *sites, struct site site)
         *VECTOR_PUSH(&sites->sites) = site;
         number = (uint32_t)sites->sites.count;
         map_put(&sites->index, site_key(site), number);
-        VECTOR_RESERVE(&sites->samples, sites->sites.count * sites_width(sites));
+        VECTOR_RESERVE(&sites->observations, sites->sites.count * sites_width(sites));
     }
     return number - 1;
 }
@@ -133,7 +133,7 @@ void node_merge(struct node *into, const struct node *from)
 
 void sites_merge(struct sites *into, const struct sites *from, const uint32_t *nodes, const uint16_t *columns)
 {
-    const struct observations *next = from->samples.items;
+    const struct observations *next = from->observations.items;
     VECTOR_EACH(site, &from->sites) {
         struct site mapped = {nodes[site->node], nodes[site->after], nodes[site->before]};
         VECTOR_EACH(rotated, &from->columns) {

@@ -46,7 +46,7 @@ uint32_t sites_number(struct sites *sites, struct site site);
 
 static inline struct observations *sites_observations(const struct sites *sites, uint32_t number)
 {
-    return &sites->samples.items[(size_t)number * sites_width(sites)];
+    return &sites->observations.items[(size_t)number * sites_width(sites)];
 }
 
 static inline struct observations *sites_find(struct sites *sites, struct site site)

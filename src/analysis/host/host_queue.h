@@ -7,7 +7,6 @@
 struct host_queue {
     struct run run;
     struct fold_request request;
-    enum fold_views view; /* TEMPORARY, for analysis/load */
     size_t next;
     struct map seen; /* for host_drop_copies() */
     struct queued_host **hosts;
@@ -16,10 +15,6 @@ struct host_queue {
 
 /* Returns NULL, or a message for free() if `directory` is not a run. Close the queue in either case. */
 char *host_queue_start(struct host_queue *queue, const char *directory, struct fold_request request);
-
-/* TEMPORARY, for analysis/load. */
-#define host_queue_open(queue, directory, view)                                                              \
-    host_queue_start(queue, directory, (struct fold_request){.by_phase = (view) == FOLD_BY_PHASE})
 
 static inline bool host_queue_has_more(const struct host_queue *queue)
 {

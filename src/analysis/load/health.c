@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-#include "analysis/energy/warnings.h"
+#include "analysis/load/energy_warnings.h"
 #include "base/file.h"
 #include "base/warnings/codes.h"
 #include "base/warnings/list.h"
@@ -75,11 +75,6 @@ static void note_ending(struct health *health, struct run_facts *facts, const st
     facts->status = leader->exit.status;
 }
 
-bool health_left_records(const struct host *host, const struct process *process)
-{
-    return process->leaving && !process->leads && !host_runs(host, process);
-}
-
 static bool has_open_spans(const struct sums *sums)
 {
     int64_t open = 0;
@@ -102,10 +97,9 @@ static void add_program(struct health *health, const struct host_merge *on, cons
         facts->start_wall_ns = identity->start_wall_ns;
 
     /* A launcher has no buffer to show that it lives. */
-    bool runs =
-        !process->exited && (host_runs(on->host, process) || (process->leads && any_lives && !on->has_ranks));
-    bool is_cut_off = !process->exited && !runs &&
-                      (!health_left_records(on->host, process) || has_open_spans(process->sums));
+    bool runs = process->still_runs || (!process->exited && process->leads && any_lives && !on->has_ranks);
+    bool is_cut_off =
+        !process->exited && !runs && (!host_has_all_of(on->host, process) || has_open_spans(process->sums));
     bool died = process->exit.ending == ENDING_SIGNALLED || is_cut_off;
     note_rank(facts, identity->job,
               died && (process->leads || !ranks_have_leaders) ? RANK_DIED

@@ -15,10 +15,6 @@ struct health {
     VECTOR(struct name_list) noted_by;
 };
 
-/* Whether a process that has not reached exit() has ended all the same, as by exec(), _exit() or a kill, and
- * left all its records. The one that leads had totals still to write. */
-bool health_left_records(const struct host *host, const struct process *process);
-
 void health_add_host(struct health *health, const struct host_merge *on);
 
 /* Adds the warnings, and frees what it holds. */

@@ -178,7 +178,7 @@ static void finish(struct loading *loading)
     warn_of_events(profile);
     health_finish(&loading->health, profile);
     count_spans(profile);
-    misuses_report(&loading->misuses, profile);
+    misuses_report(&loading->misuses, &profile->units, &profile->warnings);
 }
 
 static void start(struct profile *profile, const struct load_request *request, uint64_t command_start_ns)

@@ -100,10 +100,10 @@ static void code_sites(struct codec *codec, struct tree *tree)
         if (!codec->out && codec->in.failed)
             break;
         size_t first = (size_t)(site - sites->sites.items) * sites_width(sites);
-        VECTOR_RESERVE(&sites->samples, first + sites_width(sites));
+        VECTOR_RESERVE(&sites->observations, first + sites_width(sites));
         for (uint32_t column = 0; column < tree->column_count; column++)
             if (sites_have(sites, column))
-                code_observations(codec, &sites->samples.items[first + sites_place(sites, column)]);
+                code_observations(codec, &sites->observations.items[first + sites_place(sites, column)]);
     }
 }
 
@@ -154,7 +154,7 @@ void tree_free(struct tree *tree)
     free(tree->sites.columns.items);
     free(tree->sites.places.items);
     free(tree->sites.sites.items);
-    free(tree->sites.samples.items);
+    free(tree->sites.observations.items);
     map_free(&tree->sites.index);
     map_free(&tree->children);
     *tree = (struct tree){0};

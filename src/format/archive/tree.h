@@ -97,7 +97,7 @@ struct sites {
     VECTOR(uint16_t) columns; /* by place */
     VECTOR(uint16_t) places;  /* by column: the place plus 1, or 0 */
     VECTOR(struct site) sites;
-    VECTOR(struct observations) samples;
+    VECTOR(struct observations) observations;
     struct map index; /* not stored */
 };
 

@@ -1,6 +1,6 @@
 /* The warnings that say when a run's energy is not to be trusted. */
-#ifndef ERGON_ANALYSIS_ENERGY_WARNINGS_H
-#define ERGON_ANALYSIS_ENERGY_WARNINGS_H
+#ifndef ERGON_ANALYSIS_LOAD_ENERGY_WARNINGS_H
+#define ERGON_ANALYSIS_LOAD_ENERGY_WARNINGS_H
 
 #include "analysis/load/merge.h"
 

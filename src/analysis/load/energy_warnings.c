@@ -1,4 +1,4 @@
-#include "analysis/energy/warnings.h"
+#include "analysis/load/energy_warnings.h"
 
 #include <stdlib.h>
 
