@@ -19,6 +19,6 @@ int keeper_main(int argc, char **argv)
                                      .environment = (char *[]){NULL}};
     struct live_writers survivors = live_writers_of(&plan, argc > 2 ? heap_format("%s", argv[2]) : NULL,
                                                     (pid_t)strtol(argv[1], NULL, 10));
-    presence_hold(&plan);
+    process_count_join(&plan);
     keeper_run(&plan, &settings, survivors, STDIN_FILENO, -1);
 }

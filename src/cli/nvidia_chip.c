@@ -160,7 +160,7 @@ bool chip_list(const char *chip, const char *pattern, bool all,
 struct metric_plan {
     const char *chip;
     const char *names[EVENTS_MAX];
-    event_set held;
+    event_set wanted;
 };
 
 /* For free(). */
@@ -182,7 +182,7 @@ static bool fits(void *context, const event_set *events)
 static bool all_are_countable(const struct metric_plan *plan)
 {
     bool countable = true;
-    EVENT_SET_EACH(i, &plan->held) {
+    EVENT_SET_EACH(i, &plan->wanted) {
         const char *name = plan->names[i];
         char cause[CUDA_CAUSE_SIZE];
         if (cuda_metric_is_countable(plan->chip, name, cause))
@@ -195,8 +195,8 @@ static bool all_are_countable(const struct metric_plan *plan)
 
 static void refuse_group(const struct metric_plan *plan, const struct event_list *list, uint32_t group)
 {
-    event_set members = event_set_common(groups_written_members(list, group), plan->held);
-    EVENT_SET_EACH(i, &plan->held)
+    event_set members = event_set_common(groups_written_members(list, group), plan->wanted);
+    EVENT_SET_EACH(i, &plan->wanted)
         if (!list->events[i].written_groups)
             event_set_add(&members, i);
     char cause[CUDA_CAUSE_SIZE];
@@ -210,7 +210,7 @@ static void refuse_group(const struct metric_plan *plan, const struct event_list
 static bool print_groups(struct metric_plan *plan, const struct event_list *list)
 {
     struct grouping grouping = {0};
-    grouping_make(&grouping, list, &plan->held, fits, plan);
+    grouping_make(&grouping, list, &plan->wanted, fits, plan);
     for (uint32_t split = grouping.split; split; split &= split - 1)
         refuse_group(plan, list, (uint32_t)__builtin_ctz(split));
     if (!event_set_is_empty(&grouping.left_out))
@@ -237,8 +237,8 @@ bool chip_print_groups(const char *chip, const struct event_list *list)
     for (uint32_t i = 0; i < list->count; i++) {
         const struct event *event = &list->events[i];
         plan.names[i] = heap_copy(event->name, strcspn(event->name, ":"));
-        if (event->held)
-            event_set_add(&plan.held, i);
+        if (event->for_device)
+            event_set_add(&plan.wanted, i);
     }
     bool printed = all_are_countable(&plan) && print_groups(&plan, list);
     for (uint32_t i = 0; i < list->count; i++)

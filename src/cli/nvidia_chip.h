@@ -9,7 +9,7 @@
 bool chip_list(const char *chip, const char *pattern, bool all,
                bool (*matches)(const char *pattern, const char *name));
 
-/* Prints the groups in which the chip would count the events that are held for a device. */
+/* Prints the groups in which the chip would count the events that are left for a device. */
 bool chip_print_groups(const char *chip, const struct event_list *list);
 
 #endif

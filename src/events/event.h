@@ -80,7 +80,7 @@ struct event {
     bool exclude_host;
     bool is_slots; /* see topdown.h */
     bool needs_slots;
-    bool held;               /* not the CPU's, so unavailable unless a device takes it */
+    bool for_device;         /* not the CPU's, so unavailable unless a device takes it */
     uint32_t written_groups; /* a bit for each of the user's groups that names it */
     uint32_t groups;         /* a bit for each group that it rotates in; 0 if it stays on */
     uint64_t devices; /* a bit for each device, or thread in order of first call, that counts it; 0 for all */

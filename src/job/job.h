@@ -35,7 +35,7 @@ bool job_find(struct job *job, char *error, size_t error_size);
 /* A batch script and an interactive shell have a rank too, but are not tasks of a step. */
 bool job_is_slurm_step(void);
 
-static inline struct meta_job job_place(const struct job *job)
+static inline struct meta_job job_position(const struct job *job)
 {
     return (struct meta_job){.rank_plus_one = job->launcher ? job->rank + 1 : 0, .size = job->size};
 }

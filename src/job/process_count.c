@@ -14,14 +14,14 @@ static size_t size_of(const struct plan *plan)
 static uint64_t count_holders(const struct plan *plan)
 {
     struct shmid_ds status;
-    return plan->channel.presence_plus_one &&
-                   shmctl((int)plan->channel.presence_plus_one - 1, IPC_STAT, &status) == 0 &&
+    return plan->channel.process_count_id_plus_one &&
+                   shmctl((int)plan->channel.process_count_id_plus_one - 1, IPC_STAT, &status) == 0 &&
                    status.shm_segsz == size_of(plan)
                ? status.shm_nattch
                : 0;
 }
 
-void *presence_create(struct plan *plan)
+void *process_count_create(struct plan *plan)
 {
     int id = shmget(IPC_PRIVATE, size_of(plan), FILE_PRIVATE);
     if (id < 0)
@@ -31,17 +31,17 @@ void *presence_create(struct plan *plan)
     shmctl(id, IPC_RMID, NULL);
     if ((intptr_t)hold == -1)
         return NULL;
-    plan->channel.presence_plus_one = (uint32_t)id + 1;
+    plan->channel.process_count_id_plus_one = (uint32_t)id + 1;
     return hold;
 }
 
-void presence_hold(const struct plan *plan)
+void process_count_join(const struct plan *plan)
 {
     if (count_holders(plan))
-        shmat((int)plan->channel.presence_plus_one - 1, NULL, SHM_RDONLY);
+        shmat((int)plan->channel.process_count_id_plus_one - 1, NULL, SHM_RDONLY);
 }
 
-bool presence_has_others(const struct plan *plan)
+bool process_count_has_others(const struct plan *plan)
 {
     return count_holders(plan) > 1;
 }

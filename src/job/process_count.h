@@ -11,12 +11,12 @@
 
 /* Makes the plan's segment, after launcher_listen(). Returns the caller's hold on it, for shmdt(), or NULL.
  */
-void *presence_create(struct plan *plan);
+void *process_count_create(struct plan *plan);
 
 /* Holds it until the process ends or calls exec, if it can. */
-void presence_hold(const struct plan *plan);
+void process_count_join(const struct plan *plan);
 
 /* For a holder. */
-bool presence_has_others(const struct plan *plan);
+bool process_count_has_others(const struct plan *plan);
 
 #endif

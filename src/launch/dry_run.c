@@ -38,7 +38,7 @@ static void print_event(const struct event *event)
         puts(event->phases_only ? "  for phases only" : "  for spans and phases");
     if (event->has_target)
         printf("  target: pid=%" PRId32 " cpu=%" PRId32 "\n", event->pid, event->cpu);
-    if (event->held)
+    if (event->for_device)
         puts("  held for a device");
     if (event->source == EVENT_FROM_USAGE)
         printf("  %s\n", usage_origin(event->usage));
@@ -67,7 +67,7 @@ static void print_names(const struct event_list *list, event_set events)
         free(safe);
         separator = ", ";
     }
-    puts(event_set_count(events) ? "" : " time");
+    puts(!event_set_is_empty(&events) ? "" : " time");
 }
 
 static void print_written_groups(const struct event_list *list)
@@ -77,7 +77,7 @@ static void print_written_groups(const struct event_list *list)
         event_set members = groups_written_members(list, group);
         printf("group %" PRIu32 ":", group + 1);
         print_names(list, members);
-        if (!event_set_count(event_set_common(members, groups_countable(list))))
+        if (!event_set_overlaps(members, groups_countable(list)))
             puts("  drops out on the CPU, which can count none of it");
         else if (!list->group_count)
             puts("  stays on, as the CPU's only group");
@@ -104,7 +104,7 @@ static void print_groups(const struct event_list *list)
     for (uint32_t i = 0; i < list->count; i++)
         if (list->events[i].groups)
             event_set_remove(&always_on, i);
-    if (list->group_count && event_set_count(always_on)) {
+    if (list->group_count && !event_set_is_empty(&always_on)) {
         printf("always on:");
         print_names(list, always_on);
     }

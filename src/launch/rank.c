@@ -73,7 +73,7 @@ static void take_place(struct rank *rank, struct plan *plan, enum placeholder_re
 {
     rank->has_seat = job_has_other_ranks(&rank->job) && reach != REACH_PROCESS;
     rank->node.shares_run = rank->has_seat && reach == REACH_JOB;
-    plan->place = job_place(&rank->job);
+    plan->place = job_position(&rank->job);
     plan->place_is_final = job_has_other_ranks(&rank->job);
     /* The job's other ranks are not missing from a run that was never meant for them. */
     if (plan->place_is_final && !rank->node.shares_run)
@@ -122,7 +122,7 @@ bool rank_depart(struct rank *rank, bool started)
     rank->has_survivors = keeper_release(&rank->keeper);
     if (!started && rank->has_seat)
         rendezvous_mark_unused(run, rank->job.rank);
-    enum node_news news = node_client_leave(&rank->client);
+    enum node_message_kind news = node_client_leave(&rank->client);
     rank_follow_run(rank, rank->plan);
     if (news != NODE_OTHERS_REMAIN)
         orphan_pools_remove(run, rank->node.run_id, rank->plan->buffer_directory);

@@ -38,7 +38,7 @@ static bool check_switches_of_hooks(void)
     static const char *const names[] = {"ERGON_ITT_ONEDNN", "ERGON_PYTORCH_UNTRIED", "ERGON_ROCM_SERIALISE"};
     bool are_known = true;
     for (size_t i = 0; i < ARRAY_SIZE(names); i++)
-        are_known &= switch_read_variable(names[i], &(bool){false});
+        are_known &= boolean_read_variable(names[i], &(bool){false});
     return are_known;
 }
 
@@ -91,7 +91,7 @@ static bool add_pass(struct request *request, const struct input_job *job, const
     bool groups_are_filed = settings.groups && settings.groups == job->values.groups;
     if (!settings.rotate && job->has_pmc_groups && groups_are_filed)
         settings.rotate = "sequence";
-    settings.holds_unknown_names = events_are_filed || groups_are_filed;
+    settings.unknown_is_for_device = events_are_filed || groups_are_filed;
 
     char error[2048];
     if (events_are_filed != groups_are_filed &&

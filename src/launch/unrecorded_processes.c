@@ -144,7 +144,7 @@ static enum environment environment_of(const struct process *process)
         is_cleared &= !is_switch && !text_starts_with(entry, "ERGON_HOOKS=");
         has_stub |= text_starts_with(entry, "LD_PRELOAD=") && strstr(entry, PRELOAD_LIBRARY);
         if (is_switch)
-            switch_parse(entry + strlen("ERGON="), &is_on);
+            boolean_parse(entry + strlen("ERGON="), &is_on);
     }
     free(entry);
     fclose(file);

@@ -11,7 +11,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
-#include "base/text/text.h"
+#include "base/text.h"
 #include "events/counters/rusage.h"
 
 #define FILE_NAME "ergon-plan"

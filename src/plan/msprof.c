@@ -7,7 +7,7 @@
 #include <sys/stat.h>
 
 #include "base/file.h"
-#include "base/text/text.h"
+#include "base/text.h"
 #include "plan/rank_list.h"
 
 /* Named as for `msprof --aic-metrics`. */

@@ -5,10 +5,10 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "base/text.h"
 #include "base/text/boolean.h"
 #include "base/text/filter.h"
 #include "base/text/suggest.h"
-#include "base/text/text.h"
 #include "plan/iterations.h"
 #include "plan/quantity.h"
 #include "plan/rank_list.h"
@@ -128,7 +128,7 @@ bool option_parse(const struct option_spec *option, const char *text, void *fiel
 {
     switch (option->type) {
     case VALUE_SWITCH:
-        return switch_parse(text, field) ||
+        return boolean_parse(text, field) ||
                option_refuse(cause, "it takes 1, true, yes or on, and 0, false, no or off");
     case VALUE_NUMBER:
     case VALUE_DECIMAL:

@@ -3,8 +3,8 @@
 #include <string.h>
 
 #include "base/hook_names.h"
+#include "base/text.h"
 #include "base/text/suggest.h"
-#include "base/text/text.h"
 #include "format/record/layout.h"
 #include "plan/plan.h"
 #include "plan/quantity.h"

@@ -56,7 +56,7 @@ bool plan_log_unavailable(const struct event_list *list)
         warning_print(WARN_EVENTS_UNAVAILABLE, names.text, events[i].note);
         logged = event_set_union(logged, alike);
     }
-    return event_set_count(logged) != 0;
+    return !event_set_is_empty(&logged);
 }
 
 int plan_record_events(const struct plan *plan, struct meta_writer *meta)

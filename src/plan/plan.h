@@ -56,7 +56,7 @@ struct plan_settings {
 #include "plan/option_table.def"
         };
     };
-    bool holds_unknown_names; /* from an input file: a name that is not the CPU's may be a device's */
+    bool unknown_is_for_device; /* from an input file: a name that is not the CPU's may be a device's */
 };
 
 /* See job/launcher_socket.h and job/process_count.h. All zero where there is neither a launcher nor a keeper.
@@ -65,7 +65,7 @@ struct plan_channel {
     uint64_t name;
     uint64_t request_secret;
     uint64_t answer_secret;
-    uint32_t presence_plus_one;
+    uint32_t process_count_id_plus_one;
 };
 
 /* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): the options are in the order of the help */

@@ -5,7 +5,7 @@
 #include "plan/plan.h"
 
 #include "base/pages.h"
-#include "base/text/text.h"
+#include "base/text.h"
 
 static const char digits[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789-_";
 
@@ -24,7 +24,7 @@ static uint8_t *put_event(uint8_t *out, const struct event *event)
     out = wire_put_string(out, event->note);
     out = wire_put(wire_put(wire_put(out, event->class), event->source), event->usage);
     out = wire_put(out, event->exclude_user | event->exclude_kernel << 1 | event->exclude_hypervisor << 2 |
-                            event->modes_chosen << 3 | event->held << 4 | event->exclude_guest << 5 |
+                            event->modes_chosen << 3 | event->for_device << 4 | event->exclude_guest << 5 |
                             event->exclude_host << 6 | event->is_slots << 7 | event->needs_slots << 8);
     out = wire_put(wire_put(wire_put(out, event->written_groups), event->groups), event->devices);
     out = wire_put(out, event->encoding_count);
@@ -50,7 +50,7 @@ static void get_event(struct wire_reader *in, struct event *event)
     event->exclude_kernel = modes & 2;
     event->exclude_hypervisor = modes & 4;
     event->modes_chosen = modes & 8;
-    event->held = modes & 16;
+    event->for_device = modes & 16;
     event->exclude_guest = modes & 32;
     event->exclude_host = modes & 64;
     event->is_slots = modes & 128;
@@ -192,7 +192,7 @@ static void get_msprof(struct wire_reader *in, struct plan *plan)
 static uint8_t *put_channel(uint8_t *out, const struct plan_channel *channel)
 {
     out = wire_put(wire_put(out, channel->name), channel->request_secret);
-    return wire_put(wire_put(out, channel->answer_secret), channel->presence_plus_one);
+    return wire_put(wire_put(out, channel->answer_secret), channel->process_count_id_plus_one);
 }
 
 static void get_channel(struct wire_reader *in, struct plan_channel *channel)
@@ -200,7 +200,7 @@ static void get_channel(struct wire_reader *in, struct plan_channel *channel)
     channel->name = wire_get(in);
     channel->request_secret = wire_get(in);
     channel->answer_secret = wire_get(in);
-    channel->presence_plus_one = wire_get_u32(in);
+    channel->process_count_id_plus_one = wire_get_u32(in);
 }
 
 static bool travels_by_name(const struct option_spec *option)

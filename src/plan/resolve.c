@@ -7,7 +7,7 @@
 
 #include "base/clock.h"
 #include "base/file.h"
-#include "base/text/text.h"
+#include "base/text.h"
 #include "events/counters/seccomp.h"
 #include "events/groups/groups.h"
 #include "plan/quantity.h"
@@ -72,7 +72,7 @@ static bool resolve_events(struct plan *plan, const struct plan_settings *settin
         .groups = settings->groups,
         .work_events = settings->work_events,
         .phase_events = settings->phase_events,
-        .holds_unknown_names = settings->holds_unknown_names,
+        .unknown_is_for_device = settings->unknown_is_for_device,
         .exclude_kernel = plan->exclude_kernel,
     };
     struct event_error cause;

@@ -23,7 +23,7 @@ const char *plan_variable(const char *name)
 bool plan_setting_is_on(const char *text)
 {
     bool is_on = false;
-    return text && switch_parse(text, &is_on) && is_on;
+    return text && boolean_parse(text, &is_on) && is_on;
 }
 
 struct plan_settings plan_settings_from_environment(void)
@@ -90,7 +90,7 @@ void plan_log_ignored_variables(void)
         const char *text = option->in_library == LIBRARY_OBJECTS ? plan_variable(option->variable) : NULL;
         size_t length = strlen(names);
         bool is_on = false;
-        if (text && (!switch_parse(text, &is_on) || is_on))
+        if (text && (!boolean_parse(text, &is_on) || is_on))
             snprintf(names + length, sizeof names - length, "%s%s", length ? ", " : "", option->variable);
     }
     if (names[0])

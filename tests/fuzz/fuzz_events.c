@@ -90,7 +90,7 @@ static void resolve(char *const *texts, uint8_t ways)
         .msprof = texts['d'] || texts['m'] ? "1" : NULL,
         .msprof_devices = texts['d'],
         .msprof_mask = texts['m'],
-        .holds_unknown_names = ways & 64,
+        .unknown_is_for_device = ways & 64,
         .exclude_kernel = ways & 128 ? "1" : NULL,
     };
     char cause[2048] = "";

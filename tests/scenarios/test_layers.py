@@ -34,7 +34,6 @@ RESULT_HEADERS = {
 # TEMPORARY: what has yet to be put in order, as a rule and globs of a folder and of the one that it uses.
 KNOWN = {
     ("cycle", "analysis*", "analysis*"),
-    ("cycle", "base", "base/text"),
     ("cycle", "format/read", "format/archive"),
 }
 

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "base/text/text.h"
+#include "base/text.h"
 
 /* "gpu-1-tile-0" and "gpu-1" are under "gpu-1", and "gpu-10" is not. */
 static bool is_under(const char *name, const char *stem)

@@ -5,7 +5,7 @@
 
 #include "base/log.h"
 
-bool switch_parse(const char *text, bool *is_on)
+bool boolean_parse(const char *text, bool *is_on)
 {
     static const char *const words[] = {"0", "1", "false", "true", "no", "yes", "off", "on"};
     for (size_t i = 0; i < ARRAY_SIZE(words); i++) {
@@ -17,18 +17,18 @@ bool switch_parse(const char *text, bool *is_on)
     return false;
 }
 
-bool switch_read_variable(const char *name, bool *is_on)
+bool boolean_read_variable(const char *name, bool *is_on)
 {
     const char *value = secure_getenv(name);
     *is_on = false;
-    if (!value || !value[0] || switch_parse(value, is_on))
+    if (!value || !value[0] || boolean_parse(value, is_on))
         return true;
     log_message("%s cannot be '%.200s'; it takes 1, true, yes or on, and 0, false, no or off", name, value);
     return false;
 }
 
-bool switch_variable_is_on(const char *name)
+bool boolean_variable_is_on(const char *name)
 {
     bool is_on;
-    return switch_read_variable(name, &is_on) && is_on;
+    return boolean_read_variable(name, &is_on) && is_on;
 }

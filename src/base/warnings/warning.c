@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "base/log.h"
-#include "base/text/text.h"
+#include "base/text.h"
 
 /* It starts each mark, and a warning that has any. Twice, it stands for itself. */
 #define ESCAPE '\x1e'

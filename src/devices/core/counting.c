@@ -4,7 +4,7 @@
 #include <unistd.h>
 
 #include "base/hash.h"
-#include "base/text/text.h"
+#include "base/text.h"
 #include "devices/core/aggregation.h"
 #include "devices/core/core.h"
 #include "hooks/core/warn.h"
@@ -32,7 +32,7 @@ event_set devices_wanted_events(uint32_t index)
 {
     event_set wanted = NO_EVENTS;
     for (uint32_t i = 0; i < core.plan->events.count; i++)
-        if (core.plan->events.events[i].held && is_meant_for(&core.plan->events.events[i], index))
+        if (core.plan->events.events[i].for_device && is_meant_for(&core.plan->events.events[i], index))
             event_set_add(&wanted, i);
     return wanted;
 }
@@ -46,7 +46,7 @@ static void warn_of(const struct device *device, const event_set *events, const 
                   names.text, cause);
 }
 
-static event_set take_held(const struct device *device, const struct device_counting *counting)
+static event_set take_wanted(const struct device *device, const struct device_counting *counting)
 {
     event_set taken = NO_EVENTS;
     event_set lacking = NO_EVENTS;
@@ -85,7 +85,7 @@ void counting_describe(const struct device *device)
         uint32_t groups = 0;
         for (uint32_t group = 0; group < grouping->count; group++)
             groups |= (uint32_t)event_set_has(&grouping->groups[group], i) << group;
-        if (!event->held || !groups)
+        if (!event->for_device || !groups)
             continue;
         /* It rotates if it does so on any device. */
         if ((uint32_t)__builtin_popcount(groups) < grouping->count)
@@ -123,7 +123,7 @@ void device_offer_counters(struct device *device, const struct device_counting *
     if (!device)
         return;
     const struct event_list *list = &core.plan->events;
-    event_set taken = take_held(device, counting);
+    event_set taken = take_wanted(device, counting);
     EVENT_SET_EACH(i, &counting->cpu_events)
         if (event_is_counted_on(&list->events[i], device->description.index))
             event_set_add(&taken, i);

@@ -60,7 +60,7 @@ static void find_left_out(struct grouping *grouping, const event_set *events)
 /* A CPU event's groups have been settled with the plan. */
 static uint32_t groups_of(const struct event *event)
 {
-    return event->held ? event->written_groups : event->groups;
+    return event->for_device ? event->written_groups : event->groups;
 }
 
 void grouping_make(struct grouping *grouping, const struct event_list *list, const event_set *taken,

@@ -8,7 +8,7 @@
 
 #include "base/clock.h"
 #include "base/log.h"
-#include "base/text/text.h"
+#include "base/text.h"
 #include "devices/cuda/range_profiler.h"
 #include "devices/cuda/sync_guard.h"
 #include "devices/cuda/thread.h"
@@ -53,8 +53,8 @@ void counters_init(const struct plan *plan)
 {
     for (uint32_t i = 0; i < plan->events.count; i++) {
         const struct event *event = &plan->events.events[i];
-        names[i] = event->held ? strndup(event->name, strcspn(event->name, ":")) : NULL;
-        any_wanted |= event->held;
+        names[i] = event->for_device ? strndup(event->name, strcspn(event->name, ":")) : NULL;
+        any_wanted |= event->for_device;
     }
     for (uint32_t i = 0; i < GPUS_MAX; i++) {
         pthread_rwlock_init(&all[i].lock, NULL);

@@ -3,7 +3,7 @@
 #include <stdatomic.h>
 #include <string.h>
 
-#include "base/text/text.h"
+#include "base/text.h"
 #include "devices/cuda/abi_check.h"
 #include "devices/cuda/activity.h"
 #include "devices/cuda/counters.h"

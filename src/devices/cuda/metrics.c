@@ -4,8 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/text.h"
 #include "base/text/suggest.h"
-#include "base/text/text.h"
 #include "base/warnings/codes.h"
 
 CUpti_Profiler_Host_Object *cuda_host_open(const char *chip, char cause[CUDA_CAUSE_SIZE])

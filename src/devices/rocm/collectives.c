@@ -51,7 +51,7 @@ void rocm_guard_collective(const char *name)
 {
     if (!(rocm_is_counting() || is_stopping) || !is_collective(name))
         return;
-    if (switch_variable_is_on(SERIALISE_VARIABLE))
+    if (boolean_variable_is_on(SERIALISE_VARIABLE))
         return;
     pthread_mutex_lock(&lock);
     is_stopping = true;

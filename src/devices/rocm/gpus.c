@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "base/text/text.h"
+#include "base/text.h"
 #include "devices/rocm/rocm.h"
 #include "hooks/core/warn.h"
 

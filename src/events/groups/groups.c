@@ -66,7 +66,7 @@ event_set groups_countable(const struct event_list *list)
 }
 
 /* Cuts `text` at each ';'. */
-static enum event_error_kind parse_groups(struct request *request, char *text, bool holds_unknown_names)
+static enum event_error_kind parse_groups(struct request *request, char *text, bool unknown_is_for_device)
 {
     struct event_list *list = request->list;
     while (text) {
@@ -81,7 +81,7 @@ static enum event_error_kind parse_groups(struct request *request, char *text, b
                         "group %u is empty; name its events as in -g cycles,instructions, or remove it",
                         group + 1);
         event_set named;
-        if (event_list_merge(list, written, holds_unknown_names, &named, request->error))
+        if (event_list_merge(list, written, unknown_is_for_device, &named, request->error))
             return request->error->kind;
         EVENT_SET_EACH(i, &named)
             list->events[i].written_groups |= 1U << group;
@@ -298,7 +298,7 @@ static enum event_error_kind parse_events(struct request *request, const struct 
     struct event_list *list = request->list;
     event_set named;
     if (written->events &&
-        event_list_merge(list, written->events, written->holds_unknown_names, &named, request->error))
+        event_list_merge(list, written->events, written->unknown_is_for_device, &named, request->error))
         return request->error->kind;
     for (uint32_t i = 0; i < list->count; i++)
         list->events[i].stays_on = true;
@@ -313,7 +313,7 @@ static enum event_error_kind resolve(struct request *request, const struct writt
     if (by_default)
         defaults_add(list);
     if (parse_events(request, written) || parse_targeted(request, written->work_events, false) ||
-        parse_groups(request, groups, written->holds_unknown_names) ||
+        parse_groups(request, groups, written->unknown_is_for_device) ||
         parse_targeted(request, written->phase_events, true))
         return request->error->kind;
     if (written->exclude_kernel)
@@ -329,7 +329,7 @@ static enum event_error_kind resolve(struct request *request, const struct writt
         if (event->for_phases && !event->phases_only)
             event_set_add(&request->shared, i);
         if (event->has_no_device) {
-            event->held = false;
+            event->for_device = false;
             event_set_unavailable(event, WARN_NO_DEVICE_CHOSEN, EVENT_DEVICES_MAX - 1);
         }
     }

@@ -10,7 +10,7 @@ struct written_events {
     const char *groups; /* lists, joined by ';' */
     const char *work_events;
     const char *phase_events;
-    bool holds_unknown_names;
+    bool unknown_is_for_device;
     bool exclude_kernel;
 };
 

@@ -33,7 +33,7 @@ bool device_event_is_a_vendors(const char *text)
 bool device_event_is_allowed(const struct parser *parser)
 {
     const char *text = parser->text;
-    if (!strspn(text, LETTERS) || !(parser->holds_unknown_names || device_event_is_a_vendors(text)))
+    if (!strspn(text, LETTERS) || !(parser->unknown_is_for_device || device_event_is_a_vendors(text)))
         return false;
     text += strspn(text, LETTERS DIGITS ".-");
     while (*text == '[') {
@@ -50,9 +50,9 @@ enum event_error_kind device_event_take(const struct parser *parser, const struc
     struct event *event = parser->event;
     /* Most of these names are right, so only a slip of the finger is worth a question. */
     bool is_slip = nearest->nearest[0] && nearest->distance <= (strlen(parser->text) < 8 ? 1 : 2);
-    if (is_slip && !parser->holds_unknown_names)
+    if (is_slip && !parser->unknown_is_for_device)
         return parser_fail_near(parser, EVENT_ERROR_UNKNOWN_NAME, "no event has this name", nearest, "");
-    event->held = true;
+    event->for_device = true;
     event->source = EVENT_UNAVAILABLE;
     char question[EVENT_NOTE_SIZE] = "";
     if (is_slip)
@@ -63,5 +63,5 @@ enum event_error_kind device_event_take(const struct parser *parser, const struc
 
 bool device_event_awaits_device(const struct event *event)
 {
-    return event->held && warning_is(event->note, WARN_EVENT_NOT_TAKEN);
+    return event->for_device && warning_is(event->note, WARN_EVENT_NOT_TAKEN);
 }

@@ -5,7 +5,7 @@
 #include "events/names/parser_state.h"
 
 /* Whether this one is written as a device's counter is: SQ_WAVES, TCC_HIT[0], sm__cycles_elapsed.avg. Unless
- * all unknown names are held, it must also follow AMD's or NVIDIA's way of naming. */
+ * all unknown names are left for devices, it must also follow AMD's or NVIDIA's way of naming. */
 bool device_event_is_allowed(const struct parser *parser);
 
 /* Holds the event. `nearest` is among the CPU's names. A typed name that is only a slip away from

@@ -27,14 +27,14 @@ struct entry {
     struct parser parser;
 };
 
-static void entry_init(struct entry *entry, bool holds_unknown_names, struct event_error *error)
+static void entry_init(struct entry *entry, bool unknown_is_for_device, struct event_error *error)
 {
     core_pmus_find(&entry->cores);
     entry->parser = (struct parser){.text = entry->text,
                                     .cores = &entry->cores,
                                     .event = &entry->event,
                                     .error = error,
-                                    .holds_unknown_names = holds_unknown_names};
+                                    .unknown_is_for_device = unknown_is_for_device};
 }
 
 /* Cuts :device=N off the entry's text, and gives N. */
@@ -195,7 +195,7 @@ static enum event_error_kind add_entry(struct reader *reader, const char *text, 
         return fail_duplicate(entry);
     if (!reader->list)
         return EVENT_OK;
-    if (use && entry->event.held)
+    if (use && entry->event.for_device)
         return parser_fail(&entry->parser, EVENT_ERROR_UNKNOWN_NAME,
                            "this is not a CPU event; give a device's counter with -e or -g");
     if (use && (use->pid != 0 || use->cpu != -1) && aim(entry, use))
@@ -225,7 +225,7 @@ static enum event_error_kind conclude(struct event_error *error, enum event_erro
 }
 
 static enum event_error_kind read_list(struct reader *reader, const char *text, size_t length,
-                                       bool holds_unknown_names, struct event_error *error)
+                                       bool unknown_is_for_device, struct event_error *error)
 {
     struct entries *entries = &reader->entries;
     if (strspn(text, ENTRY_SPACE) >= length) {
@@ -234,7 +234,7 @@ static enum event_error_kind read_list(struct reader *reader, const char *text, 
         return conclude(error, EVENT_ERROR_EMPTY_LIST);
     }
     *entries = (struct entries){.next = text, .end = text + length};
-    entry_init(&reader->entry, holds_unknown_names, error);
+    entry_init(&reader->entry, unknown_is_for_device, error);
     reader->entry.parser.group_modifiers = entries->modifiers;
     for (unsigned number = 1; !reader->kind && entries_next(entries); number++) {
         if (!entries->length) {
@@ -262,12 +262,12 @@ enum event_error_kind event_list_parse(struct event_list *list, const char *text
     return error->kind;
 }
 
-enum event_error_kind event_list_merge(struct event_list *list, const char *text, bool holds_unknown_names,
+enum event_error_kind event_list_merge(struct event_list *list, const char *text, bool unknown_is_for_device,
                                        event_set *named, struct event_error *error)
 {
     *named = NO_EVENTS;
-    return read_list(&(struct reader){.list = list, .named = named}, text, strlen(text), holds_unknown_names,
-                     error);
+    return read_list(&(struct reader){.list = list, .named = named}, text, strlen(text),
+                     unknown_is_for_device, error);
 }
 
 enum event_error_kind event_list_add(struct event_list *list, const char *text, size_t length,
@@ -276,7 +276,8 @@ enum event_error_kind event_list_add(struct event_list *list, const char *text, 
     return read_list(&(struct reader){.list = list, .use = use, .named = named}, text, length, false, error);
 }
 
-enum event_error_kind event_entry_check(const char *text, bool holds_unknown_names, struct event_error *error)
+enum event_error_kind event_entry_check(const char *text, bool unknown_is_for_device,
+                                        struct event_error *error)
 {
     text += strspn(text, ENTRY_SPACE);
     if (!*text) {
@@ -286,7 +287,7 @@ enum event_error_kind event_entry_check(const char *text, bool holds_unknown_nam
     if (text[event_entry_length(text)] || strchr(text, ';'))
         return parser_fail(&(struct parser){.text = text, .error = error}, EVENT_ERROR_UNKNOWN_NAME,
                            "this is more than one name; give each event an entry of its own");
-    return read_list(&(struct reader){0}, text, strlen(text), holds_unknown_names, error);
+    return read_list(&(struct reader){0}, text, strlen(text), unknown_is_for_device, error);
 }
 
 uint32_t event_entry_find(const struct event_list *list, const struct entries *entries)

@@ -51,9 +51,9 @@ void event_list_init(struct event_list *list);
 enum event_error_kind event_list_parse(struct event_list *list, const char *text, struct event_error *error);
 
 /* As event_list_parse(), for one of several lists: an event that an earlier list named is shared, and `named`
- * gets the events that this one names. With `holds_unknown_names`, any plain name that is not the CPU's is
+ * gets the events that this one names. With `unknown_is_for_device`, any plain name that is not the CPU's is
  * left for a device. After an error, `list` may have some of the events. */
-enum event_error_kind event_list_merge(struct event_list *list, const char *text, bool holds_unknown_names,
+enum event_error_kind event_list_merge(struct event_list *list, const char *text, bool unknown_is_for_device,
                                        event_set *named, struct event_error *error);
 
 /* Where an event counts, as perf_event_open() takes it, and what for. */
@@ -71,7 +71,7 @@ enum event_error_kind event_list_add(struct event_list *list, const char *text, 
 
 /* Checks the spelling of one entry as event_list_merge() would, and opens nothing. A comma outside braces and
  * a PMU's slashes, or any semicolon, is an error. */
-enum event_error_kind event_entry_check(const char *entry, bool holds_unknown_names,
+enum event_error_kind event_entry_check(const char *entry, bool unknown_is_for_device,
                                         struct event_error *error);
 
 /* Returns the index of the event that the entry names; the list's count for `time`. */

@@ -15,7 +15,7 @@ struct parser {
     const struct core_pmus *cores;
     struct event *event;
     struct event_error *error;
-    bool holds_unknown_names;
+    bool unknown_is_for_device;
 };
 
 /* Fills in the error, with the entry quoted before the message, and returns `kind`. */

@@ -58,7 +58,7 @@ static enum event_error_kind resolve_qualified(const struct parser *parser, char
         return tracepoint_parse(parser, name);
     enum event_error_kind kind = libpfm_parse(parser, name);
     /* Another CPU model's name may be a device's as well. */
-    parser->event->held = parser->event->source == EVENT_UNAVAILABLE && device_event_is_allowed(parser);
+    parser->event->for_device = parser->event->source == EVENT_UNAVAILABLE && device_event_is_allowed(parser);
     if (kind != EVENT_ERROR_UNKNOWN_NAME)
         return kind;
     if (tracepoint_is_plausible(name))
@@ -223,7 +223,7 @@ enum event_error_kind resolve_entry(const struct parser *parser)
     event->source = EVENT_FROM_PERF;
     text_copy(event->name, sizeof event->name, parser->text);
     enum event_error_kind kind = resolve_form(parser);
-    if (kind || event->held || (kind = apply_group_modifiers(parser)))
+    if (kind || event->for_device || (kind = apply_group_modifiers(parser)))
         return kind;
 
     generic_classify(event);

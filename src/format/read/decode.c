@@ -1,6 +1,6 @@
 #include "format/read/decode.h"
 
-#include "base/text/text.h"
+#include "base/text.h"
 
 static void get_prologue(struct wire_reader *in, struct spans_prologue *prologue, struct slot *slots)
 {

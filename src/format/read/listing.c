@@ -11,7 +11,7 @@
 
 #include "base/file.h"
 #include "base/hash.h"
-#include "base/text/text.h"
+#include "base/text.h"
 #include "format/read/bench.h"
 #include "format/read/scanner.h"
 

@@ -18,7 +18,7 @@
 #include "base/file.h"
 #include "base/hash.h"
 #include "base/pages.h"
-#include "base/text/text.h"
+#include "base/text.h"
 #include "format/record/crc32c.h"
 #include "format/record/layout.h"
 

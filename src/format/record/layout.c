@@ -15,7 +15,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/hash.h"
-#include "base/text/text.h"
+#include "base/text.h"
 
 bool layout_marker_field(const char *text, const char *key, uint64_t *value)
 {

@@ -1,7 +1,7 @@
 /* Encodes and decodes the entries. */
 #include "format/record/meta.h"
 
-#include "base/text/text.h"
+#include "base/text.h"
 
 static uint8_t *put_long_text(uint8_t *out, const char *text)
 {

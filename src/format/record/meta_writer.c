@@ -10,7 +10,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/pages.h"
-#include "base/text/text.h"
+#include "base/text.h"
 #include "format/record/layout.h"
 
 /* Kept set aside, so that a process can still tell how it ended when the disk is full. */

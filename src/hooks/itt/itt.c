@@ -12,8 +12,8 @@
 #include <ergon/ergon.h>
 
 #include "base/hash.h"
+#include "base/text.h"
 #include "base/text/boolean.h"
-#include "base/text/text.h"
 #include "base/util.h"
 #include "hooks/core/enabled.h"
 #include "hooks/core/loaded.h"
@@ -90,7 +90,7 @@ static bool is_left_out(const char *domain)
 {
     if (!domain || !(text_starts_with(domain, "dnnl") || strcmp(domain, "PrimitiveExecute") == 0))
         return false;
-    return !switch_variable_is_on("ERGON_ITT_ONEDNN") && hook_is_enabled("pytorch") &&
+    return !boolean_variable_is_on("ERGON_ITT_ONEDNN") && hook_is_enabled("pytorch") &&
            loaded_has_library("libtorch");
 }
 

@@ -8,7 +8,7 @@
 
 #include "base/file.h"
 #include "base/program_path.h"
-#include "base/text/text.h"
+#include "base/text.h"
 #include "hooks/core/loaded.h"
 #include "hooks/core/warn.h"
 

@@ -8,7 +8,7 @@
 
 #include <ergon/ergon.h>
 
-#include "base/text/text.h"
+#include "base/text.h"
 #include "base/util.h"
 #include "hooks/core/enabled.h"
 #include "hooks/core/ranges.h"

@@ -10,8 +10,8 @@
 
 #include <ergon/ergon.h>
 
+#include "base/text.h"
 #include "base/text/boolean.h"
-#include "base/text/text.h"
 #include "base/util.h"
 #include "hooks/core/attach.h"
 #include "hooks/core/enabled.h"
@@ -94,7 +94,7 @@ static void register_callbacks(void)
     }
     unsigned scope_count = USUAL_SCOPE_COUNT;
     const char *failure =
-        switch_variable_is_on("ERGON_PYTORCH_UNTRIED") ? NULL : pytorch_trial(&libtorch, &scope_count);
+        boolean_variable_is_on("ERGON_PYTORCH_UNTRIED") ? NULL : pytorch_trial(&libtorch, &scope_count);
     if (failure)
         hook_warn(WARN_PYTORCH_ABI_MISMATCH, add.library, failure);
     if (failure || !ranges_prepare())

@@ -64,7 +64,7 @@ static int start_node_process(struct node_client *client, struct election *won)
     return 0;
 }
 
-static void tell(const struct node_client *client, enum node_news news)
+static void tell(const struct node_client *client, enum node_message_kind news)
 {
     send(client->connection, &(struct node_message){.news = news, .rank = client->rank},
          sizeof(struct node_message), MSG_NOSIGNAL);
@@ -112,7 +112,7 @@ static void reconnect(struct node_client *client)
 }
 
 /* Returns the news, or NODE_LEAVE if the node process has gone and this is a connection to another. */
-static enum node_news receive(struct node_client *client)
+static enum node_message_kind receive(struct node_client *client)
 {
     struct node_message message = {.news = NODE_READY};
     ssize_t length = recv(client->connection, &message, sizeof message, 0);
@@ -163,9 +163,9 @@ static int watch_for_interrupts(sigset_t *saved)
 }
 
 /* A node process that dies before it answers is replaced, since the run must end within its size. */
-static enum node_news await_answer(struct node_client *client, int interrupts)
+static enum node_message_kind await_answer(struct node_client *client, int interrupts)
 {
-    enum node_news news = NODE_LEAVE;
+    enum node_message_kind news = NODE_LEAVE;
     while (client->connection >= 0 && (news == NODE_LEAVE || news == NODE_READY)) {
         if (news == NODE_LEAVE)
             tell(client, NODE_LEAVE);
@@ -182,12 +182,12 @@ static enum node_news await_answer(struct node_client *client, int interrupts)
                                    : ended_ranks_count_ended(client->settings, &(uint32_t){client->rank}, 1);
 }
 
-enum node_news node_client_leave(struct node_client *client)
+enum node_message_kind node_client_leave(struct node_client *client)
 {
     sigset_t saved;
     int interrupts = watch_for_interrupts(&saved);
     progress_begin("archiving the last segments");
-    enum node_news news = await_answer(client, interrupts);
+    enum node_message_kind news = await_answer(client, interrupts);
     progress_end();
     hang_up(client);
     if (news != NODE_OTHERS_REMAIN)

@@ -26,6 +26,6 @@ void node_client_attend(struct node_client *client);
 
 /* The last client of a node waits for the node process to finish, unless a signal asks it to stop. Returns
  * NODE_OTHERS_REMAIN in that case too. It need not have joined. */
-enum node_news node_client_leave(struct node_client *client);
+enum node_message_kind node_client_leave(struct node_client *client);
 
 #endif

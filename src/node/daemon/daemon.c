@@ -33,7 +33,7 @@ struct node {
     VECTOR(uint32_t) ranks;        /* of each source, plus one; 0 until it has said */
 };
 
-static void tell(struct node *node, int client, enum node_news news)
+static void tell(struct node *node, int client, enum node_message_kind news)
 {
     struct node_message message = {.news = news, .lacks = node->untold_lacks};
     node->untold_lacks = 0;
@@ -183,7 +183,7 @@ void node_process_run(const struct node_settings *settings, struct election *won
     stop_work(&node);
     struct node_settings ending = *settings;
     ending.run_directory = find_run(&node);
-    enum node_news news = ended_ranks_report(won->host, &ending);
+    enum node_message_kind news = ended_ranks_report(won->host, &ending);
     election_resign(won);
     tell(&node, last, news);
     _exit(0);

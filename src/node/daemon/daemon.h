@@ -31,7 +31,7 @@ struct node_settings {
 
 /* A client is an `ergon run` with a connection to the node process. Each message is one of these. */
 struct node_message {
-    enum node_news {
+    enum node_message_kind {
         /* From a client. Hanging up is as good as leaving, but gets no answer. */
         NODE_ARRIVE,
         NODE_LEAVE,

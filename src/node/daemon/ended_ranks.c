@@ -29,7 +29,8 @@ static int ascending(const void *a, const void *b)
     return (*(const uint32_t *)a > *(const uint32_t *)b) - (*(const uint32_t *)a < *(const uint32_t *)b);
 }
 
-enum node_news ended_ranks_count_ended(const struct node_settings *settings, uint32_t *ranks, size_t count)
+enum node_message_kind ended_ranks_count_ended(const struct node_settings *settings, uint32_t *ranks,
+                                               size_t count)
 {
     if (!settings->shares_run)
         return NODE_JOB_FINISHED;
@@ -41,7 +42,7 @@ enum node_news ended_ranks_count_ended(const struct node_settings *settings, uin
     return rendezvous_close(settings->run_directory) ? NODE_JOB_FINISHED : NODE_JOB_UNUSED;
 }
 
-enum node_news ended_ranks_report(const char *host, const struct node_settings *settings)
+enum node_message_kind ended_ranks_report(const char *host, const struct node_settings *settings)
 {
     char path[PATH_MAX];
     VECTOR(uint32_t) ranks = {0};
@@ -59,7 +60,7 @@ enum node_news ended_ranks_report(const char *host, const struct node_settings *
     VECTOR_EACH(rank, &ranks)
         if (!count || *rank != ranks.items[count - 1])
             ranks.items[count++] = *rank;
-    enum node_news news = ended_ranks_count_ended(settings, ranks.items, count);
+    enum node_message_kind news = ended_ranks_count_ended(settings, ranks.items, count);
     free(ranks.items);
     return news;
 }

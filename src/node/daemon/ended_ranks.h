@@ -11,9 +11,10 @@
 void ended_ranks_add(const char *host, uint32_t rank);
 
 /* Moves the listed ranks into the job's count. Returns the news for the node's last client. */
-enum node_news ended_ranks_report(const char *host, const struct node_settings *settings);
+enum node_message_kind ended_ranks_report(const char *host, const struct node_settings *settings);
 
 /* The same for ranks that are not listed. They must ascend, and are overwritten. */
-enum node_news ended_ranks_count_ended(const struct node_settings *settings, uint32_t *ranks, size_t count);
+enum node_message_kind ended_ranks_count_ended(const struct node_settings *settings, uint32_t *ranks,
+                                               size_t count);
 
 #endif

@@ -141,7 +141,7 @@ void keeper_start(struct keeper *keeper, struct plan *plan, const struct node_se
     int ends[2];
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
         return;
-    void *hold = presence_create(plan);
+    void *hold = process_count_create(plan);
     keeper->pid = detach_fork();
     if (keeper->pid == 0)
         keeper_run(plan, settings, live_writers_of(plan, NULL, getppid()), keeper->socket, ends[1]);

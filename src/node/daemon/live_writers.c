@@ -124,7 +124,7 @@ static enum finding search(struct live_writers *writers)
 
 bool live_writers_exist(struct live_writers *writers)
 {
-    if (presence_has_others(writers->plan) ||
+    if (process_count_has_others(writers->plan) ||
         (writers->last_found && examine(writers, writers->last_found) == FOUND_ONE))
         return true;
     enum finding finding = search(writers);
@@ -132,5 +132,5 @@ bool live_writers_exist(struct live_writers *writers)
         usleep(SEARCH_AGAIN_US);
         finding = search(writers);
     }
-    return finding == FOUND_ONE || presence_has_others(writers->plan);
+    return finding == FOUND_ONE || process_count_has_others(writers->plan);
 }

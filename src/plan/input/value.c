@@ -100,7 +100,7 @@ static bool read_switch(struct value *value, const struct element *element)
 {
     char *text = trimmed(element->text);
     bool is_on = false;
-    bool is_known = switch_parse(text, &is_on);
+    bool is_known = boolean_parse(text, &is_on);
     free(text);
     return is_known ? value_append(value, element, "", is_on ? "1" : "0")
                     : fail_expecting(value, element, "true or false");

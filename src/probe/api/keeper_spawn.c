@@ -118,7 +118,7 @@ bool keeper_spawn(struct plan *plan, const char *output)
         file_close(socket);
         return false;
     }
-    presence_create(plan);
+    process_count_create(plan);
     prepare(spawn, plan, output, socket);
     bool is_started = getpid() == 1 ? start_as_grandchild(spawn) : start_as_orphan(spawn);
     posix_spawn_file_actions_destroy(&spawn->actions);
@@ -132,7 +132,7 @@ bool keeper_spawn(struct plan *plan, const char *output)
 void keeper_replace_if_gone(struct plan *plan)
 {
     struct run_marker marker;
-    if (plan->launcher_pid && !presence_has_others(plan) && !seccomp_may_kill_perf() &&
+    if (plan->launcher_pid && !process_count_has_others(plan) && !seccomp_may_kill_perf() &&
         file_pid_namespace() == plan->pid_namespace && file_pid_is_gone(plan->launcher_pid) &&
         !launcher_is_there(plan) && layout_read_marker(plan->run_directory, &marker) == 0 &&
         marker.id == plan->run_id)

@@ -45,7 +45,7 @@ static bool take_plan(void)
     if (!plan && !ancestor_plan_take(&recorder.plan))
         return standalone_start();
     if (!plan || decode_plan(plan)) {
-        presence_hold(&recorder.plan);
+        process_count_join(&recorder.plan);
         seccomp_trust(recorder.plan.seccomp_filters);
         return process_rank_find();
     }

@@ -26,7 +26,7 @@ bool process_rank_find(void)
     job.size = is_final && !place->size ? 0 : job.size;
     is_own = job.launcher && (job.rank + 1 != place->rank_plus_one || job.size != place->size);
     if (is_own)
-        *place = job_place(&job);
+        *place = job_position(&job);
     return process_rank_is_recorded();
 }
 

@@ -22,7 +22,7 @@ static struct usage usage_at_start;
 
 static bool is_requested(void)
 {
-    return switch_variable_is_on(plan_variable("ERGON") ? "ERGON" : "ERGON_MSPROF");
+    return boolean_variable_is_on(plan_variable("ERGON") ? "ERGON" : "ERGON_MSPROF");
 }
 
 /* Whether the holder is this process before an exec, or one of its ancestors. Pids repeat, above all
@@ -141,7 +141,7 @@ bool standalone_start(void)
     const struct rank_list *ranks = &recorder.plan.ranks;
     bool is_lead_rank = !job_has_other_ranks(&job) || job.rank == (ranks->count ? ranks->ranges[0].first : 0);
     bool leads = false;
-    recorder.plan.place = job_place(&job);
+    recorder.plan.place = job_position(&job);
     if (!find_run(&job, settings.output, &leads) || !process_rank_is_recorded())
         return false;
     if (leads && !keeper_spawn(&recorder.plan, settings.output) && is_lead_rank && settings.max_bytes &&

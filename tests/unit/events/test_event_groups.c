@@ -17,7 +17,7 @@ static enum event_error_kind try_resolve(const char *events, const char *groups,
     close(lowest_free_fd);
     event_list_init(&list);
     enum event_error_kind kind = groups_resolve(
-        &list, &(struct written_events){.events = events, .groups = groups, .holds_unknown_names = holds},
+        &list, &(struct written_events){.events = events, .groups = groups, .unknown_is_for_device = holds},
         &error);
     assert_int_equal(fcntl(lowest_free_fd, F_GETFD), -1);
     return kind;
@@ -194,7 +194,7 @@ TEST(names_that_are_not_the_cpus_are_held_with_their_groups)
     assert_layout("|cs|faults");
     static const uint32_t held[] = {0, 1, 3};
     for (size_t i = 0; i < ARRAY_SIZE(held); i++) {
-        assert_true(list.events[held[i]].held);
+        assert_true(list.events[held[i]].for_device);
         assert_noted(&list.events[held[i]], WARN_EVENT_NOT_TAKEN);
     }
     assert_int_equal(groups_written_members(&list, 0).words[0], 0x3);

@@ -1,7 +1,7 @@
 /* From settings to a plan, and through its text. */
 #include "events/parsing.h"
 
-#include "base/text/text.h"
+#include "base/text.h"
 #include "plan/plan.h"
 
 static struct plan plan;
@@ -79,7 +79,7 @@ static void make_largest_event(struct event *event)
     fill(event->note, sizeof event->note);
     event->class = EVENT_BREAKPOINT;
     event->usage = USAGE_SWITCHES;
-    event->exclude_user = event->exclude_hypervisor = event->held = true;
+    event->exclude_user = event->exclude_hypervisor = event->for_device = true;
     event->phases_only = event->has_target = true;
     event->pid = INT32_MAX;
     event->cpu = -1;
