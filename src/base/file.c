@@ -7,7 +7,6 @@
 #include <signal.h>
 #include <stdarg.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
@@ -176,17 +175,6 @@ int file_read_text(char *text, size_t size, const char *path_format, ...)
     return length < 0 ? (int)length : trim(text, (size_t)length);
 }
 
-bool file_stat_field(const char *text, enum stat_field position, uint64_t *value)
-{
-    /* The second field is a name, which may hold spaces and brackets. */
-    const char *field = strrchr(text, ')');
-    for (unsigned i = 2; field && i < position; i++)
-        field = strchr(field + 1, ' ');
-    if (field)
-        *value = strtoull(field, NULL, 10);
-    return field != NULL;
-}
-
 int file_make_directories(const char *path)
 {
     char partial[PATH_MAX];
@@ -275,17 +263,4 @@ const char *file_error_text(int error)
 #else
     return strerror(error < 0 ? -error : error);
 #endif
-}
-
-uint64_t file_pid_namespace(void)
-{
-    struct stat status;
-    return stat("/proc/self/ns/pid", &status) == 0 ? status.st_ino : 0;
-}
-
-bool file_pid_is_gone(uint32_t pid)
-{
-    char text[1024];
-    int length = file_read_text(text, sizeof text, "/proc/%u/stat", pid);
-    return length == -ENOENT || (length > 0 && strstr(text, ") Z "));
 }

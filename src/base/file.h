@@ -40,29 +40,6 @@ bool file_size_allowed(uint64_t size);
  * The path is a printf format. Returns the length. */
 int file_read_text(char *text, size_t size, const char *path_format, ...) PRINTF_LIKE(3);
 
-/* Positions in /proc/PID/stat, from proc(5). */
-enum stat_field {
-    STAT_PARENT = 4,
-    STAT_SESSION = 6,
-    STAT_TERMINAL = 7,
-    STAT_MINOR_FAULTS = 10,
-    STAT_MAJOR_FAULTS = 12,
-    STAT_USER_TIME = 14,
-    STAT_SYSTEM_TIME = 15,
-    STAT_THREADS = 20,
-    STAT_START_TIME = 22,
-    STAT_MEMORY_SIZE = 23,
-    STAT_START_OF_CODE = 26,
-    STAT_START_OF_STACK = 28,
-    STAT_ARGUMENTS_START = 48,
-    STAT_ARGUMENTS_END = 49,
-    STAT_ENVIRONMENT_START = 50,
-    STAT_ENVIRONMENT_END = 51,
-};
-
-/* Finds a number in the text of that file. */
-bool file_stat_field(const char *text, enum stat_field position, uint64_t *value);
-
 /* Formats a path into PATH_MAX bytes. Returns 0 or -ENAMETOOLONG. */
 int file_path(char *path, const char *format, ...) PRINTF_LIKE(2);
 
@@ -92,11 +69,5 @@ int file_park(int fd);
 
 /* Describes an errno without the allocation and locale lookups of strerror(). */
 const char *file_error_text(int error);
-
-/* Whether /proc has no such process, or only its zombie. */
-bool file_pid_is_gone(uint32_t pid);
-
-/* The inode of the caller's pid namespace, or 0 without /proc. */
-uint64_t file_pid_namespace(void);
 
 #endif

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/proc.h"
 #include "base/text.h"
 #include "plan/plan.h"
 
@@ -133,17 +134,14 @@ static void read_pals_file(struct job *job)
  * there puts each command in a process group of its own, which a program or a script does not. */
 static bool is_under_interactive_shell(void)
 {
-    char status[1024];
+    struct proc_stat stat;
     uint64_t task = 0;
-    uint64_t terminal = 0;
-    uint64_t session = 0;
     const char *task_text = value_of("SLURM_TASK_PID");
-    return value_of("SLURM_PTY_PORT") &&
-           ((task_text && text_to_u64(task_text, &task) &&
-             file_read_text(status, sizeof status, "/proc/%" PRIu64 "/stat", task) > 0) ||
-            file_read_text(status, sizeof status, "/proc/self/stat") > 0) &&
-           file_stat_field(status, STAT_TERMINAL, &terminal) && terminal &&
-           file_stat_field(status, STAT_SESSION, &session) && session != (uint64_t)getpgrp();
+    if (!value_of("SLURM_PTY_PORT"))
+        return false;
+    if (!task_text || !text_to_u64(task_text, &task) || proc_stat_read(&stat, "%" PRIu64, task) != 0)
+        proc_stat_read(&stat, "self");
+    return stat.fields[STAT_TERMINAL] && stat.fields[STAT_SESSION] != (uint64_t)getpgrp();
 }
 
 bool job_is_slurm_step(void)

@@ -7,6 +7,7 @@
 
 #include "base/file.h"
 #include "base/hash.h"
+#include "base/proc.h"
 #include "base/text.h"
 #include "plan/plan.h"
 
@@ -63,19 +64,17 @@ static bool add_proxy_arguments(struct job_key *key, uint64_t pid, bool *is_prox
  * is told the host and port of the one mpiexec. */
 static bool add_hydra_proxy(struct job_key *key, const struct job *job)
 {
-    char status[1024];
-    uint64_t pid = (uint64_t)getppid();
-    while (pid && file_read_text(status, sizeof status, "/proc/%d/stat", (int)pid) > 0) {
+    struct proc_stat stat;
+    for (uint64_t pid = (uint64_t)getppid(); pid && proc_stat_read(&stat, "%d", (int)pid) == 0;
+         pid = stat.fields[STAT_PARENT]) {
         bool is_proxy = false;
         bool found = add_proxy_arguments(key, pid, &is_proxy);
-        uint64_t start_ticks = 0;
-        if (is_proxy && job->node_count == 1 && file_stat_field(status, STAT_START_TIME, &start_ticks)) {
+        if (is_proxy && job->node_count == 1) {
             add_number(key, pid);
-            add_number(key, start_ticks);
-            return true;
+            add_number(key, stat.fields[STAT_START_TIME]);
         }
-        if (is_proxy || !file_stat_field(status, STAT_PARENT, &pid))
-            return found;
+        if (is_proxy)
+            return found || job->node_count == 1;
     }
     return false;
 }

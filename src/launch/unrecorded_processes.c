@@ -14,6 +14,7 @@
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "base/proc.h"
 #include "base/text/boolean.h"
 #include "base/warnings/codes.h"
 #include "hooks/core/names.h"
@@ -237,14 +238,10 @@ static bool judge(struct unrecorded *unrecorded, const struct process *process, 
 /* An exec moves the stack. Returns false while one is under way, or if the process may not be looked at. */
 static bool name_image(int pid, char *image, size_t size)
 {
-    char stat[1024];
-    uint64_t code = 0;
-    uint64_t stack = 0;
-    file_read_text(stat, sizeof stat, "/proc/%d/stat", pid);
-    file_stat_field(stat, STAT_START_OF_CODE, &code);
-    file_stat_field(stat, STAT_START_OF_STACK, &stack);
-    snprintf(image, size, "%d %" PRIx64, pid, stack);
-    return code && stack;
+    struct proc_stat stat;
+    proc_stat_read(&stat, "%d", pid);
+    snprintf(image, size, "%d %" PRIx64, pid, stat.fields[STAT_START_OF_STACK]);
+    return stat.fields[STAT_START_OF_CODE] && stat.fields[STAT_START_OF_STACK];
 }
 
 static void look_at(struct unrecorded *unrecorded, int pid, struct meta_writer *meta)

@@ -11,8 +11,8 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/proc.h"
 #include "base/text.h"
-#include "events/counters/rusage.h"
 
 #define FILE_NAME "ergon-plan"
 #define ANCESTORS_TRIED 64
@@ -49,7 +49,7 @@ static bool take_from(uint64_t pid, struct plan *plan)
 {
     char path[64];
     snprintf(path, sizeof path, "/proc/%d/status", (int)pid);
-    for (int fd = 0, end = (int)usage_proc_number(path, "FDSize"); fd < end; fd++) {
+    for (int fd = 0, end = (int)proc_number(path, "FDSize"); fd < end; fd++) {
         char target[64] = "";
         snprintf(path, sizeof path, "/proc/%d/fd/%d", (int)pid, fd);
         if (readlink(path, target, sizeof target - 1) > 0 && text_starts_with(target, "/memfd:" FILE_NAME))
@@ -64,14 +64,11 @@ bool ancestor_plan_take(struct plan *plan)
     if (getauxval(AT_SECURE) || getenv("ERGON_HOOKS") || getenv("ERGON"))
         return false;
     uint64_t pid = (uint64_t)getppid();
-    for (int i = 0; pid && i < ANCESTORS_TRIED; i++) {
-        char stat[128];
-        if (file_read_text(stat, sizeof stat, "/proc/%d/stat", (int)pid) <= 0)
-            return false;
-        if (strstr(stat, " (ergon) "))
+    struct proc_stat stat;
+    for (int i = 0; pid && i < ANCESTORS_TRIED && proc_stat_read(&stat, "%d", (int)pid) == 0; i++) {
+        if (strcmp(stat.name, "ergon") == 0)
             return take_from(pid, plan);
-        if (!file_stat_field(stat, STAT_PARENT, &pid))
-            return false;
+        pid = stat.fields[STAT_PARENT];
     }
     return false;
 }

@@ -7,6 +7,7 @@
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "base/proc.h"
 #include "base/text.h"
 #include "events/counters/seccomp.h"
 #include "events/groups/groups.h"
@@ -129,7 +130,7 @@ bool plan_resolve(struct plan *plan, const struct plan_settings *settings, char 
     event_list_init(&plan->events);
     plan->seccomp_filters = seccomp_tried_filters();
     clock_namespace_offset(&plan->clock_offset_ns);
-    plan->pid_namespace = file_pid_namespace();
+    plan->pid_namespace = proc_pid_namespace();
     bool are_sound = set_options(plan, settings, error, error_size);
     set_derived(plan, settings);
     if (!are_sound)

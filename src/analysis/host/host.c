@@ -8,7 +8,7 @@
 #include <unistd.h>
 
 #include "base/containers/name_list.h"
-#include "base/file.h"
+#include "base/proc.h"
 #include "base/warnings/codes.h"
 #include "base/warnings/list.h"
 #include "format/archive/salvage.h"
@@ -43,7 +43,7 @@ static bool may_be_in_the_making(const struct host *host, const struct run_proce
         excess(clock_wall_ns(), (uint64_t)status.st_mtime * NS_PER_S) > HEARTBEAT_PATIENCE_NS)
         return false;
     uint32_t pid = (uint32_t)strtoul(strrchr(files->directory, '/') + 1, NULL, 10);
-    return run_host_is_own(host->files) ? !file_pid_is_gone(pid) : host_is_live_elsewhere(host);
+    return run_host_is_own(host->files) ? !proc_is_gone(pid) : host_is_live_elsewhere(host);
 }
 
 /* One that the summary has is being removed. */
@@ -124,17 +124,11 @@ static void attach_directory(struct host *host, struct run_process *files, const
 /* Pids repeat, so it must have started in time, and have the name. */
 static bool has_live_pid(const struct meta_process *identity)
 {
-    char text[1024];
-    uint64_t start_ticks = 0;
-    if (file_read_text(text, sizeof text, "/proc/%u/stat", identity->pid) <= 0 ||
-        !file_stat_field(text, STAT_START_TIME, &start_ticks) || !strchr(text, '(') || strstr(text, ") Z "))
-        return false;
-    struct timespec up = {0};
-    clock_gettime(CLOCK_BOOTTIME, &up);
-    uint64_t boot_ns = clock_wall_ns() - ((uint64_t)up.tv_sec * NS_PER_S + (uint64_t)up.tv_nsec);
-    uint64_t start_ns = boot_ns + start_ticks * (NS_PER_S / (uint64_t)sysconf(_SC_CLK_TCK));
-    return start_ns <= identity->start_wall_ns + NS_PER_S &&
-           strncmp(strchr(text, '(') + 1, identity->program, min_u64(strlen(identity->program), 5)) == 0;
+    struct proc_stat stat;
+    return proc_stat_read(&stat, "%u", identity->pid) == 0 && !stat.is_zombie &&
+           clock_wall_ns() - proc_age_ns(stat.fields[STAT_START_TIME]) <=
+               identity->start_wall_ns + NS_PER_S &&
+           strncmp(stat.name, identity->program, min_u64(strlen(identity->program), 5)) == 0;
 }
 
 static bool meta_has_grown(struct process *process)

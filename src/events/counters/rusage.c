@@ -1,11 +1,9 @@
 #include "events/counters/rusage.h"
 
-#include <stdlib.h>
-#include <string.h>
-#include <unistd.h>
-
 #include "base/clock.h"
-#include "base/file.h"
+#include "base/proc.h"
+
+#include <stdio.h>
 
 /* Perf never sees the start of an exec, a part of each context switch, or an exiting process freeing its
  * pages. These bound that generously. It has been seen to reach 28% of a shell's loop of forks. */
@@ -59,42 +57,21 @@ bool usage_of_this_thread(struct usage *usage, unsigned wanted)
     return true;
 }
 
-static uint64_t number_after(const char *text, const char *key)
-{
-    const char *found = strstr(text, key);
-    const char *colon = found ? strchr(found, ':') : NULL;
-    return colon ? strtoull(colon + 1, NULL, 10) : 0;
-}
-
-uint64_t usage_proc_number(const char *path, const char *key)
-{
-    char text[4096];
-    return file_read_text(text, sizeof text, "%s", path) < 0 ? 0 : number_after(text, key);
-}
-
 bool usage_of_thread(struct usage *usage, pid_t tid)
 {
-    char text[4096];
-    uint64_t minor = 0;
-    uint64_t major = 0;
-    uint64_t user_ticks = 0;
-    uint64_t system_ticks = 0;
-    if (file_read_text(text, sizeof text, "/proc/self/task/%d/stat", (int)tid) < 0 ||
-        !file_stat_field(text, STAT_MINOR_FAULTS, &minor) ||
-        !file_stat_field(text, STAT_MAJOR_FAULTS, &major) ||
-        !file_stat_field(text, STAT_USER_TIME, &user_ticks) ||
-        !file_stat_field(text, STAT_SYSTEM_TIME, &system_ticks) ||
-        file_read_text(text, sizeof text, "/proc/self/task/%d/status", (int)tid) < 0)
+    struct proc_stat stat;
+    if (proc_stat_read(&stat, "self/task/%d", (int)tid) != 0)
         return false;
-    usage->counts[USAGE_MINOR_FAULTS] = minor;
-    usage->counts[USAGE_MAJOR_FAULTS] = major;
-    usage->counts[USAGE_FAULTS] = minor + major;
-    usage->counts[USAGE_SWITCHES] = number_after(text, "\nvoluntary_ctxt_switches:") +
-                                    number_after(text, "\nnonvoluntary_ctxt_switches:");
+    char status[48];
+    snprintf(status, sizeof status, "/proc/self/task/%d/status", (int)tid);
+    usage->counts[USAGE_MINOR_FAULTS] = stat.fields[STAT_MINOR_FAULTS];
+    usage->counts[USAGE_MAJOR_FAULTS] = stat.fields[STAT_MAJOR_FAULTS];
+    usage->counts[USAGE_FAULTS] = stat.fields[STAT_MINOR_FAULTS] + stat.fields[STAT_MAJOR_FAULTS];
+    usage->counts[USAGE_SWITCHES] = proc_number(status, "\nvoluntary_ctxt_switches:") +
+                                    proc_number(status, "\nnonvoluntary_ctxt_switches:");
     usage->counts[USAGE_CPU_TIME] = clock_cpu_ns_of_thread(tid);
-    uint64_t tick_ns = NS_PER_S / (uint64_t)sysconf(_SC_CLK_TCK);
-    usage->counts[USAGE_USER_TIME] = user_ticks * tick_ns;
-    usage->counts[USAGE_SYSTEM_TIME] = system_ticks * tick_ns;
+    usage->counts[USAGE_USER_TIME] = stat.fields[STAT_USER_TIME] * proc_tick_ns();
+    usage->counts[USAGE_SYSTEM_TIME] = stat.fields[STAT_SYSTEM_TIME] * proc_tick_ns();
     usage->counts[USAGE_ELAPSED] = clock_monotonic_ns();
     return true;
 }

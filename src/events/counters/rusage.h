@@ -44,7 +44,4 @@ bool usage_exceeds_perf(const struct usage *usage, uint64_t enabled_ns);
  * perf's count of faults is behind the kernel's, or 0 if that is not known. */
 bool usage_proves_stop(const struct usage *usage, uint64_t enabled_ns, uint64_t missed_faults);
 
-/* Returns the number in the line "KEY: NUMBER" of a file in /proc, or 0. */
-uint64_t usage_proc_number(const char *path, const char *key);
-
 #endif

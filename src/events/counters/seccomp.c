@@ -8,8 +8,8 @@
 #include <unistd.h>
 
 #include "base/hidden_child.h"
+#include "base/proc.h"
 #include "base/util.h"
-#include "events/counters/rusage.h"
 
 #define UNTRIED UINT32_MAX
 
@@ -20,7 +20,7 @@ static uint32_t count_filters(void)
     if (prctl(PR_GET_SECCOMP) <= 0)
         return 0;
     /* Linux gives their number since 5.9. */
-    return (uint32_t)max_u64(usage_proc_number("/proc/thread-self/status", "Seccomp_filters"), 1);
+    return (uint32_t)max_u64(proc_number("/proc/thread-self/status", "Seccomp_filters"), 1);
 }
 
 __attribute__((no_sanitize("address", "thread"))) static int call_perf(void *unused)

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/proc.h"
 #include "base/text.h"
 #include "format/read/pool_reader.h"
 #include "format/read/reader.h"
@@ -106,7 +107,7 @@ static bool was_left_unfinished(const struct sweep *sweep, const struct pool_rea
     if (sweep->is_in_spool)
         return true;
     return pool_parse_name(name, &run_id, &pid) && pool->owner == geteuid() &&
-           (run_id == sweep->run_id || is_older(pool->changed_s, HEADER_PATIENCE_S)) && file_pid_is_gone(pid);
+           (run_id == sweep->run_id || is_older(pool->changed_s, HEADER_PATIENCE_S)) && proc_is_gone(pid);
 }
 
 static void sweep_pool(const struct sweep *sweep, const char *name)

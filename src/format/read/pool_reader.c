@@ -13,6 +13,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/proc.h"
 #include "format/record/layout.h"
 
 #define SPOOL "/var/tmp/ergon-buffers-%u"
@@ -61,12 +62,10 @@ static void read_header(struct pool_reader *pool)
 /* A main thread that has ended looks like a zombie while the others go on. */
 static bool has_ended(uint32_t pid)
 {
-    char text[1024];
-    uint64_t threads = 0;
+    struct proc_stat stat;
     if (kill((pid_t)(pid & INT_MAX), 0) != 0 && errno == ESRCH)
         return true;
-    return file_read_text(text, sizeof text, "/proc/%u/stat", pid) > 0 && strstr(text, ") Z ") &&
-           file_stat_field(text, STAT_THREADS, &threads) && threads <= 1;
+    return proc_stat_read(&stat, "%u", pid) == 0 && stat.is_zombie && stat.fields[STAT_THREADS] <= 1;
 }
 
 static bool is_known_dead(const struct buffer_writer *writer, const struct buffer_writer *self)

@@ -18,6 +18,7 @@
 #include "base/file.h"
 #include "base/hash.h"
 #include "base/pages.h"
+#include "base/proc.h"
 #include "base/text.h"
 #include "format/record/crc32c.h"
 #include "format/record/layout.h"
@@ -294,6 +295,6 @@ struct buffer_writer buffer_writer_of_caller(void)
     file_read_text(boot, sizeof boot, "/proc/sys/kernel/random/boot_id");
     return (struct buffer_writer){.host = crc32c(system.nodename, strlen(system.nodename)),
                                   .boot = crc32c(boot, strlen(boot)),
-                                  .pid_namespace = file_pid_namespace(),
+                                  .pid_namespace = proc_pid_namespace(),
                                   .pid = (uint32_t)getpid()};
 }

@@ -10,6 +10,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/pages.h"
+#include "base/proc.h"
 #include "base/text.h"
 #include "format/record/layout.h"
 
@@ -123,7 +124,7 @@ int meta_create_in(struct meta_writer *writer, struct meta_job job, uint64_t sta
         .machine = system.machine,
         .program = program_invocation_short_name,
         .version = ERGON_VERSION,
-        .pid_namespace = file_pid_namespace(),
+        .pid_namespace = proc_pid_namespace(),
     };
     return meta_write(writer, &(struct meta_entry){.kind = BLOCK_PROCESS, .process = process});
 }

@@ -7,6 +7,7 @@
 #include "analysis/energy/ledger.h"
 #include "analysis/fold/fold.h"
 #include "base/file.h"
+#include "base/proc.h"
 #include "format/read/meta_entries.h"
 #include "node/archiver/on_segment.h"
 #include "node/archiver/size_cap.h"
@@ -35,8 +36,8 @@ static bool has_ended(const struct process *process, bool is_final)
     if (process->exited || process->writer_lives)
         return !process->writer_lives;
     if (process->left_tail)
-        return is_final || file_pid_is_gone(process->identity.pid);
-    return process->summary->sampler_ended || (is_final && file_pid_is_gone(process->identity.pid));
+        return is_final || proc_is_gone(process->identity.pid);
+    return process->summary->sampler_ended || (is_final && proc_is_gone(process->identity.pid));
 }
 
 static int store_segment(struct step *step, struct process *process, const struct run_lane *lane,
@@ -56,8 +57,8 @@ static int store_segment(struct step *step, struct process *process, const struc
     return detail_append(archive->files.directory, volume, &segment, &step->blocks);
 }
 
-/* Niceness would not do: between sessions it counts for nothing, and within one it could starve the archiver.
- */
+/* The archiver is not niced instead. Under the scheduler's autogroups, niceness counts for nothing between
+ * sessions, and within one it could starve the archiver while the run outgrows its cap. */
 static bool no_core_is_free(void)
 {
     char text[128];

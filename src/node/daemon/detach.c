@@ -12,7 +12,7 @@
 #include <unistd.h>
 
 #include "base/containers/heap.h"
-#include "base/file.h"
+#include "base/proc.h"
 #include "hooks/core/names.h"
 
 #define CPUS_MAX 8192
@@ -83,15 +83,14 @@ static void widen_affinity(void)
 /* The arguments too, or `pkill -f COMMAND` would find this process. */
 static void take_own_name(char *name)
 {
-    char text[2048];
-    uint64_t start = 0;
-    uint64_t end = 0;
+    struct proc_stat stat;
+    proc_stat_read(&stat, "self");
+    uint64_t start = stat.fields[STAT_ARGUMENTS_START];
+    uint64_t end = stat.fields[STAT_ARGUMENTS_END];
     char *arguments = program_invocation_name;
     program_invocation_name = program_invocation_short_name = name;
     prctl(PR_SET_NAME, name);
-    if (file_read_text(text, sizeof text, "/proc/self/stat") > 0 &&
-        file_stat_field(text, STAT_ARGUMENTS_START, &start) &&
-        file_stat_field(text, STAT_ARGUMENTS_END, &end) && start == (uintptr_t)arguments && end > start) {
+    if (start == (uintptr_t)arguments && end > start) {
         memset(arguments, 0, end - start);
         text_copy(arguments, end - start, name);
     }

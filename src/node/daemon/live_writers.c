@@ -5,11 +5,12 @@
 #include <dirent.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <time.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/containers/heap.h"
 #include "base/file.h"
+#include "base/proc.h"
 #include "base/text.h"
 #include "job/process_count.h"
 
@@ -23,18 +24,11 @@ enum finding {
     FOUND_ONE,
 };
 
-static uint64_t field_of(const char *stat, enum stat_field position)
-{
-    uint64_t value = 0;
-    file_stat_field(stat, position, &value);
-    return value;
-}
-
 struct live_writers live_writers_of(const struct plan *plan, const char *output, pid_t first)
 {
-    char stat[2048];
-    file_read_text(stat, sizeof stat, "/proc/%d/stat", (int)first);
-    return (struct live_writers){plan, output, first, .since_ticks = field_of(stat, STAT_START_TIME)};
+    struct proc_stat stat;
+    proc_stat_read(&stat, "%d", (int)first);
+    return (struct live_writers){plan, output, first, .since_ticks = stat.fields[STAT_START_TIME]};
 }
 
 static bool leads_to_run(const struct live_writers *writers, const char *entry)
@@ -54,9 +48,9 @@ static bool leads_to_run(const struct live_writers *writers, const char *entry)
 
 static enum finding examine(const struct live_writers *writers, pid_t pid)
 {
-    char stat[2048];
-    file_read_text(stat, sizeof stat, "/proc/%d/stat", (int)pid);
-    if (field_of(stat, STAT_START_TIME) < writers->since_ticks || !field_of(stat, STAT_MEMORY_SIZE))
+    struct proc_stat stat;
+    proc_stat_read(&stat, "%d", (int)pid);
+    if (stat.fields[STAT_START_TIME] < writers->since_ticks || !stat.fields[STAT_MEMORY_SIZE])
         return FOUND_NONE;
     char *path = heap_format("/proc/%d/environ", (int)pid);
     FILE *file = fopen(path, "re");
@@ -70,8 +64,8 @@ static enum finding examine(const struct live_writers *writers, pid_t pid)
         is_found = leads_to_run(writers, entry);
     free(entry);
     fclose(file);
-    uint64_t end = field_of(stat, STAT_ENVIRONMENT_END);
-    bool has_none = end && end == field_of(stat, STAT_ENVIRONMENT_START);
+    uint64_t end = stat.fields[STAT_ENVIRONMENT_END];
+    bool has_none = end && end == stat.fields[STAT_ENVIRONMENT_START];
     return is_found ? FOUND_ONE : is_read || has_none ? FOUND_NONE : FOUND_UNSURE;
 }
 
@@ -86,10 +80,8 @@ static uint64_t newest_pid(void)
 /* Pids are given out in order, and do not come round within a second or two. */
 static bool are_all_late(const struct live_writers *writers, uint64_t newest)
 {
-    struct timespec up = {0};
-    clock_gettime(CLOCK_BOOTTIME, &up);
     return writers->since_ticks && newest - (uint64_t)writers->first < LATE_PIDS_MAX / 2 &&
-           (uint64_t)up.tv_sec - writers->since_ticks / (uint64_t)sysconf(_SC_CLK_TCK) <= 1;
+           proc_age_ns(writers->since_ticks) < 2 * NS_PER_S;
 }
 
 static enum finding note(struct live_writers *writers, pid_t pid, enum finding best)

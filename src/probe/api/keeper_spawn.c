@@ -14,8 +14,8 @@
 #include "base/file.h"
 #include "base/hidden_child.h"
 #include "base/pages.h"
+#include "base/proc.h"
 #include "base/text.h"
-#include "events/counters/rusage.h"
 #include "events/counters/seccomp.h"
 #include "format/record/layout.h"
 #include "job/launcher_socket.h"
@@ -104,7 +104,7 @@ static bool start_as_grandchild(struct spawn *spawn)
         return child > 0;
     }
     start_command(spawn);
-    for (uint64_t fd = max_u64(usage_proc_number("/proc/self/status", "FDSize"), FD_SETSIZE); fd-- > 0;)
+    for (uint64_t fd = max_u64(proc_number("/proc/self/status", "FDSize"), FD_SETSIZE); fd-- > 0;)
         file_close((int)fd);
     syscall(SYS_wait4, -1L, NULL, 0L, NULL);
     return syscall(SYS_exit_group, 0L);
@@ -133,7 +133,7 @@ void keeper_replace_if_gone(struct plan *plan)
 {
     struct run_marker marker;
     if (plan->launcher_pid && !process_count_has_others(plan) && !seccomp_may_kill_perf() &&
-        file_pid_namespace() == plan->pid_namespace && file_pid_is_gone(plan->launcher_pid) &&
+        proc_pid_namespace() == plan->pid_namespace && proc_is_gone(plan->launcher_pid) &&
         !launcher_is_there(plan) && layout_read_marker(plan->run_directory, &marker) == 0 &&
         marker.id == plan->run_id)
         keeper_spawn(plan, NULL);

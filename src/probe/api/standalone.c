@@ -4,12 +4,12 @@
 #include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <time.h>
 #include <unistd.h>
 
 #include "base/file.h"
 #include "base/log.h"
 #include "base/pages.h"
+#include "base/proc.h"
 #include "base/text/boolean.h"
 #include "base/warnings/codes.h"
 #include "format/record/layout.h"
@@ -29,21 +29,11 @@ static bool is_requested(void)
  * in containers, so it must also have been alive at the time. */
 static bool descends_from(const struct seat_holder *holder)
 {
-    char text[1024];
-    uint64_t pid = (uint64_t)getpid();
-    uint64_t start_ticks = 0;
-    while (pid && file_read_text(text, sizeof text, "/proc/%d/stat", (int)pid) > 0) {
-        if (pid != holder->pid) {
-            if (!file_stat_field(text, STAT_PARENT, &pid))
-                return false;
-            continue;
-        }
-        struct timespec up = {0};
-        clock_gettime(CLOCK_BOOTTIME, &up);
-        uint64_t boot_ns = clock_wall_ns() - ((uint64_t)up.tv_sec * NS_PER_S + (uint64_t)up.tv_nsec);
-        return file_stat_field(text, STAT_START_TIME, &start_ticks) &&
-               boot_ns + start_ticks * (NS_PER_S / (uint64_t)sysconf(_SC_CLK_TCK)) <= holder->wall_ns;
-    }
+    struct proc_stat stat;
+    for (uint64_t pid = (uint64_t)getpid(); pid && proc_stat_read(&stat, "%d", (int)pid) == 0;
+         pid = stat.fields[STAT_PARENT])
+        if (pid == holder->pid)
+            return clock_wall_ns() - proc_age_ns(stat.fields[STAT_START_TIME]) <= holder->wall_ns;
     return false;
 }
 

@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/proc.h"
 #include "base/text.h"
 #include "events/counters/rusage.h"
 #include "probe/counters/fault_watch.h"
@@ -467,10 +468,9 @@ void counters_add_earlier(struct counters *counters, const struct usage *earlier
         if (is_own && event_can_use_usage(event))
             counters->arrays.pending[slot] = earlier->counts[event->usage];
         else if (is_own && strcmp(event->generic, "cpu-migrations") == 0)
-            counters->arrays.pending[slot] =
-                earlier->counts[USAGE_SWITCHES]
-                    ? usage_proc_number("/proc/thread-self/sched", "se.nr_migrations")
-                    : 0;
+            counters->arrays.pending[slot] = earlier->counts[USAGE_SWITCHES]
+                                                 ? proc_number("/proc/thread-self/sched", "se.nr_migrations")
+                                                 : 0;
         else
             counters_lose(counters, slot);
         counters->masks[slot / MASK_BITS].pending |= MASK_BIT(slot);

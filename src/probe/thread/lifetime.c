@@ -1,10 +1,9 @@
 #include "probe/thread/lifetime.h"
 
 #include <sys/syscall.h>
-#include <time.h>
 #include <unistd.h>
 
-#include "base/file.h"
+#include "base/proc.h"
 #include "probe/thread/stream.h"
 
 static struct {
@@ -30,23 +29,19 @@ void lifetime_note_load(void)
 
 /* The least that it can be. The kernel gives a thread's start only to a timer tick, and a thread is as old as
  * its CPU time at least. */
-static uint64_t age_ns(const char *stat_path, uint64_t cpu_ns)
+static uint64_t age_ns(const char *who, uint64_t cpu_ns)
 {
-    char text[1024];
-    uint64_t ticks = 0;
-    struct timespec up = {0};
-    if (clock_gettime(CLOCK_BOOTTIME, &up) != 0 || file_read_text(text, sizeof text, "%s", stat_path) <= 0 ||
-        !file_stat_field(text, STAT_START_TIME, &ticks))
+    struct proc_stat stat;
+    if (proc_stat_read(&stat, "%s", who) != 0)
         return cpu_ns;
-    return max_u64(cpu_ns, excess((uint64_t)up.tv_sec * NS_PER_S + (uint64_t)up.tv_nsec,
-                                  (ticks + 1) * (NS_PER_S / (uint64_t)sysconf(_SC_CLK_TCK))));
+    return max_u64(cpu_ns, proc_age_ns(stat.fields[STAT_START_TIME] + 1));
 }
 
 void lifetime_find_start(bool pid_is_known)
 {
     if (pid_is_known || !recorder.plan.launcher_pid)
         return;
-    uint64_t age = age_ns("/proc/self/stat", clock_cpu_ns_of_thread(recorder.pid));
+    uint64_t age = age_ns("self", clock_cpu_ns_of_thread(recorder.pid));
     recorder.loaded_ns = min_u64(recorder.loaded_ns, excess(clock_monotonic_ns(), age));
     start.is_at_load = false;
     start.of_process = (struct usage){0};
@@ -74,7 +69,7 @@ static uint64_t find_lead(pid_t tid, struct usage *usage)
     if (skips_start_up || atomic_load(&recorder.pause_changes))
         return 0;
     if (tid != recorder.pid) {
-        uint64_t age = usage->counts[USAGE_SWITCHES] ? age_ns("/proc/thread-self/stat", cpu_ns) : cpu_ns;
+        uint64_t age = usage->counts[USAGE_SWITCHES] ? age_ns("thread-self", cpu_ns) : cpu_ns;
         return start.is_at_load && age > of_process_ns ? 0 : min_u64(age, of_process_ns);
     }
     if (start.is_at_load)
