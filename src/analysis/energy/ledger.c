@@ -69,5 +69,5 @@ uint32_t ledger_needs_segment(const struct ledger *ledger, struct process *proce
                               const struct run_lane *lane)
 {
     bool is_read = process->identity.job.role == ROLE_SAMPLER || ledger->edges.count;
-    return is_read ? process_progress(process, lane)->sampled.segment : LANE_WITH_TAIL;
+    return is_read ? process_progress(process, lane)->in_ledger.segment : LANE_WITH_TAIL;
 }

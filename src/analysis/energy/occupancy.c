@@ -11,6 +11,7 @@
 #define OTHER_NODE 0
 
 #define RECENT_STEPS 4096
+#define BURST_DEPTH 64
 
 struct walk {
     struct cursor cursor; /* a span's `node` is the ledger's */
@@ -230,6 +231,40 @@ static void add_stretch(struct cursor *cursor, enum account account, uint64_t el
         add_outside(walk, start_ns, end_ns, cpu_ns);
 }
 
+/* The fast path, for plain begins and ends. Between them the thread was on a CPU throughout, as a switch would
+ * have brought a reading. */
+static void add_burst(struct cursor *cursor, struct spans_block *block)
+{
+    struct walk *walk = (struct walk *)cursor;
+    uint32_t ids[BURST_DEPTH];
+    uint32_t nodes[BURST_DEPTH];
+    nodes[0] = cursor_top(cursor)->node;
+    const uint32_t base_depth = cursor->thread.depth;
+    const uint32_t most = (uint32_t)min_u64(BURST_DEPTH - 1, DEPTH_MAX - base_depth);
+    const uint8_t *next = block->records.next;
+    uint32_t depth = 0;
+    uint64_t ticks = cursor->block_ticks;
+    uint64_t now_ns = cursor_now(cursor);
+    for (struct packed_record record; block->records.end - next >= DECODE_PADDING && decode_packed(next, &record) &&
+                                      (record.begins ? depth < most : depth > 0);
+         next += record.size) {
+        uint64_t start_ns = now_ns;
+        now_ns = cursor->block_start_ns + clock_ticks_to_ns(ticks += record.ticks, block->rate);
+        if (base_depth + depth)
+            add_within_step(walk, nodes[depth], start_ns, now_ns);
+        else if (cursor->thread.cpu_column)
+            add_outside(walk, start_ns, now_ns, now_ns - start_ns);
+        depth += record.begins ? 1 : -1;
+        if (record.begins)
+            nodes[depth] = child_node(walk, nodes[depth - 1], ids[depth] = record.unit);
+    }
+    block->records.next = next;
+    walk->cpu_before_ns += now_ns - cursor_now(cursor);
+    cursor_move_to(cursor, ticks, now_ns - cursor->block_start_ns);
+    for (uint32_t above = 1; above <= depth; above++)
+        cursor_push(cursor, (struct open_entry){ids[above], OPEN_SPAN})->node = nodes[above];
+}
+
 /* A dispatch is recorded after its end, perhaps long after, but soon after its block starts. It is taken in
  * the step that holds the later of those two times, and so exactly once. */
 static void add_dispatch(struct cursor *cursor, const struct record *record)
@@ -285,10 +320,10 @@ static void walk_process(struct walk *walk, struct process *process)
     walk->recent_steps = heap_zeroed(RECENT_STEPS, sizeof *walk->recent_steps);
     VECTOR_EACH(lane, &process->files->lanes) {
         struct lane_progress *progress = process_progress(process, lane);
-        if (progress->sampled.segment < progress->folded.segment)
-            progress->sampled = progress->folded;
+        if (progress->in_ledger.segment < progress->folded.segment)
+            progress->in_ledger = progress->folded;
         walk->writer_lives = lane->tail.writer_lives;
-        run_read_lane(process->files, lane, &progress->sampled, LANE_WITH_TAIL,
+        run_read_lane(process->files, lane, &progress->in_ledger, LANE_WITH_TAIL,
                       &(struct lane_visitor){.context = walk, .spans = walk_block});
     }
     process->is_occupied = !walk->stopped;
@@ -306,6 +341,7 @@ void occupancy_fold(struct ledger *ledger, const process_list *processes, uint64
         .span_begun = begin_span,
         .stretch = add_stretch,
         .record = add_dispatch,
+        .fast_path = add_burst,
     };
     struct walk walk = {.cursor = {.visitor = &visitor, .splits_at_phases = true},
                         .ledger = ledger,

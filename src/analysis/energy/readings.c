@@ -231,7 +231,7 @@ bool readings_fold(struct ledger *ledger, const process_list *processes, uint64_
         .context = &folding, .readings = fold_block, .damage = &sampler->summary->damage};
     if (sampler->files->lanes.count)
         run_read_lane(sampler->files, sampler->files->lanes.items,
-                      &process_progress(sampler, sampler->files->lanes.items)->sampled, LANE_WITH_TAIL,
+                      &process_progress(sampler, sampler->files->lanes.items)->in_ledger, LANE_WITH_TAIL,
                       &visitor);
     if (folding.blocks_left && !folding.sampler_runs)
         end_sampler(&folding, sampler);

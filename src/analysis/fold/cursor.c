@@ -211,6 +211,13 @@ ALWAYS_INLINE void add_counts(struct cursor *cursor, enum account account, uint6
         add_slots(cursor, masks_at(cursor, mask), mask * MASK_BITS, account, elapsed_ns);
 }
 
+void cursor_move_to(struct cursor *cursor, uint64_t block_ticks, uint64_t block_ns)
+{
+    add_counts(cursor, FOR_SPANS, block_ns - cursor->block_ns);
+    cursor->block_ticks = block_ticks;
+    cursor->block_ns = block_ns;
+}
+
 static void take_counts(struct cursor *cursor, const struct record *record)
 {
     struct slot_masks *masks = masks_at(cursor, record->mask);

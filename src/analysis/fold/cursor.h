@@ -94,8 +94,9 @@ void cursor_widen(struct cursor *cursor, uint32_t width);
 
 void cursor_free(struct cursor *cursor);
 
-/* For a fast path, which the visitor is not told of: opens a span now, and notes in one which columns are
- * counted at present. */
+/* For a fast path; the visitor is told of none. They move the time on to `block_ns` in stretches that have no
+ * readings, open a span now, and note in a span which columns are counted at present. */
+void cursor_move_to(struct cursor *cursor, uint64_t block_ticks, uint64_t block_ns);
 struct open_span *cursor_push(struct cursor *cursor, struct open_entry entry);
 void cursor_mark_counted(const struct cursor *cursor, struct open_span *span);
 

@@ -51,7 +51,8 @@ static inline bool host_sees_running(const struct host *host, const struct proce
     return process->still_runs && run_host_is_own(host->files);
 }
 
-/* It has ended without exit(), and yet all that it recorded is in the run. */
+/* Whether a process that has not reached exit() has ended all the same, as by exec(), _exit() or a kill, and
+ * left all its records. The one that leads had totals still to write. */
 static inline bool host_has_all_of(const struct host *host, const struct process *process)
 {
     return process->leaving && !process->leads && !host_runs(host, process);

@@ -26,7 +26,7 @@ static void find_ledgers_place(struct host *host, struct process *process)
     process->summary->sampler_ended |= process->summary->retired;
     VECTOR_EACH(lane, &process->files->lanes)
         run_read_lane(
-            process->files, lane, &process_progress(process, lane)->sampled, LANE_WITH_TAIL,
+            process->files, lane, &process_progress(process, lane)->in_ledger, LANE_WITH_TAIL,
             &(struct lane_visitor){.context = &host->summary.ledger, .readings = pass_known_readings});
 }
 
@@ -150,7 +150,7 @@ static struct process *refolded(const struct refold *refold, const struct proces
 
 static uint64_t blocks_passed(const struct process *process, const struct lane_progress *lane)
 {
-    return process->identity.job.role == ROLE_SAMPLER ? lane->sampled.sequence : lane->folded.sequence;
+    return process->identity.job.role == ROLE_SAMPLER ? lane->in_ledger.sequence : lane->folded.sequence;
 }
 
 /* The refold came second, so whatever it has less of is gone. */

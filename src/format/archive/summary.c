@@ -35,7 +35,7 @@ static void code_progress(struct codec *codec, struct process_summary *process)
     CODE_EACH(codec, lane, &process->lanes) {
         CODE(codec, lane->number);
         code_cursor(codec, &lane->folded);
-        code_cursor(codec, &lane->sampled);
+        code_cursor(codec, &lane->in_ledger);
     }
     code_strings(codec, &process->damage);
 }

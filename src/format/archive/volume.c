@@ -16,7 +16,7 @@ bool volume_open(struct volume_reader *reader, const struct run_host *host, cons
     return error != -ENOENT;
 }
 
-static bool read_label(struct volume_reader *reader)
+static bool read_heading(struct volume_reader *reader)
 {
     struct wire_reader in = bytes_reader(&reader->item);
     free(reader->name);
@@ -41,7 +41,7 @@ bool volume_next(struct volume_reader *reader)
         reader->bad_bytes += reader->file.skipped_bytes - skipped_bytes;
         reader->offset = start;
         reader->is_retired = kind == BLOCK_RETIRED && reader->is_listing;
-        if ((kind == BLOCK_DETAIL || reader->is_retired) && read_label(reader))
+        if ((kind == BLOCK_DETAIL || reader->is_retired) && read_heading(reader))
             return true;
     }
     return false;
