@@ -10,6 +10,7 @@
 #include "base/file.h"
 #include "base/log.h"
 #include "base/warnings/codes.h"
+#include "base/warnings/list.h"
 #include "job/launcher_socket.h"
 #include "job/lead_rank.h"
 #include "launch/environment.h"
@@ -137,9 +138,7 @@ static void tell_outer_run(const char *directory, const char *program)
     const char *text = is_told ? NULL : plan_variable(PLAN_VARIABLE);
     is_told = true;
     struct plan *outer = heap_zeroed(1, sizeof *outer);
-    char *message = heap_format("the spans of %.64s are not in this run but in %.300s, because another ergon "
-                                "(process %d) started it",
-                                program, directory, (int)getpid());
+    char *message = warning_new(WARN_SPANS_IN_INNER_RUN, program, directory, (int)getpid());
     if (text && plan_decode(outer, text))
         launcher_tell(outer, message);
     free(message);

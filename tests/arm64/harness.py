@@ -45,7 +45,7 @@ class Report:
         document = json.loads(execute([build() / "bin/ergon", "report", run, "--by", by, "--format", "json"]))
         self.run: dict[str, Any] = document["run"]
         self.events: dict[str, dict[str, Any]] = {event["name"]: event for event in self.run["events"]}
-        self.warnings: list[str] = document["warnings"]
+        self.warnings: list[dict[str, Any]] = document["diagnostics"]
         self.rows: list[dict[str, Any]] = document["rows"]
         self.ratios: list[dict[str, Any]] = document["ratios"]
 

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 
 import pytest
 from harness import Guest, Job, Report
+from warning_codes import find_warnings
 
 INSTRUCTIONS, CYCLES = "instructions:u", "cycles:u"
 
@@ -142,8 +143,8 @@ def test_sequence_locks_onto_abab_and_says_so(guest: Guest) -> None:
         assert (row["method"], row["measured"]) == ("exact", row["calls"])
         assert 0 < row["min"] - 2 * n <= row["max"] - 2 * n < MAX_OWN_INSTRUCTIONS
         assert report.row(f"loop {n}", unmet)["total"] is None
-    assert "--rotate balanced" in report.warnings[0]
-    assert all("guessed" in warning and "'wrapper'" in warning for warning in report.warnings[1:])
+    assert report.warnings[:1] == find_warnings(report.warnings, "group-missed-by-sequence") != []
+    assert report.warnings[1:] == find_warnings(report.warnings, "count-guessed", units="'wrapper'")
 
 
 def test_balanced_gives_both_groups_to_both(guest: Guest) -> None:
@@ -172,7 +173,7 @@ def test_groups_that_the_kernel_multiplexes_are_scaled_and_get_no_interval(guest
             row = report.row(unit, event)
             assert (row["method"], row["ci_low"], row["min"]) == ("estimated", None, None)
             assert row["total"] == pytest.approx(truth, rel=0.03), (unit, event)
-    assert not [warning for warning in report.warnings if "trust the interval" in warning]
+    assert not find_warnings(report.warnings, "heavy-tail")
 
 
 def test_a_program_without_spans_gets_scaled_totals(guest: Guest) -> None:

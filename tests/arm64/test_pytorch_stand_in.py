@@ -10,6 +10,7 @@ from pathlib import Path
 
 import pytest
 from harness import Report, build, clean_environment, execute, native_programs, require_program
+from warning_codes import find_warnings
 
 OPERATORS = {"aten::linear": 3, "aten::linear;aten::t": 3, "aten::linear;aten::addmm": 3}
 FORCE = {"ERGON_PYTORCH_UNTRIED": "1"}
@@ -45,7 +46,7 @@ class Machine:
 
 
 def hook_warnings(report: Report) -> list[str]:
-    return [warning for warning in report.warnings if "PyTorch" in warning or "runtime" in warning]
+    return [warning["code"] for warning in find_warnings(report.warnings, "*torch-*", "range*")]
 
 
 @pytest.fixture(params=["native", "arm64"])
@@ -83,8 +84,7 @@ def test_an_exception_ends_the_operators_it_leaves(torch: Machine) -> None:
 def test_nesting_beyond_the_limit_spoils_no_later_path(torch: Machine) -> None:
     report = torch.run("deep_nesting")
     assert {path: calls for path, calls in report.calls().items() if "after" in path} == {"outer;after": 1}
-    (warning,) = hook_warnings(report)
-    assert "1023 deep" in warning
+    assert hook_warnings(report) == ["ranges-too-deep"]
 
 
 def test_an_end_out_of_order_cuts_short_only_the_ranges_inside(torch: Machine) -> None:
@@ -98,8 +98,7 @@ def test_an_end_out_of_order_cuts_short_only_the_ranges_inside(torch: Machine) -
         "outer;after",
     ]
     assert report.calls() == dict.fromkeys(paths, 1)
-    (warning,) = hook_warnings(report)
-    assert "cut short" in warning
+    assert hook_warnings(report) == ["range-ended-out-of-order"]
 
 
 def test_a_range_ended_on_another_thread_is_closed_by_its_owner(torch: Machine) -> None:
@@ -112,8 +111,7 @@ def test_a_range_ended_on_another_thread_is_closed_by_its_owner(torch: Machine) 
         "outer;waited for;wait;inside": 1,
         "outer;after": 2,
     }
-    (warning,) = hook_warnings(report)
-    assert "another thread" in warning
+    assert hook_warnings(report) == ["range-ended-elsewhere"]
 
 
 def test_a_range_that_outlives_its_thread_spoils_no_other_thread(torch: Machine) -> None:
@@ -172,18 +170,22 @@ def test_a_release_that_does_not_fit_runs_unharmed_with_one_warning(
     machine.install(variant)
     report = machine.run("threads")
     assert report.calls() == {}
-    (warning,) = hook_warnings(report)
-    assert cause in warning
+    assert hook_warnings(report) == ["pytorch-abi-mismatch"]
+    assert find_warnings(report.warnings, "pytorch-abi-mismatch", cause=cause)
 
 
 def test_the_trial_can_be_left_out(torch: Machine) -> None:
     assert torch.run("operators", environment=FORCE).calls() == OPERATORS
 
 
-@pytest.mark.parametrize(("variant", "cause"), [("too_old", "too old"), ("incomplete", "addGlobalCallback")])
-def test_a_missing_symbol_gets_one_warning_even_if_forced(machine: Machine, variant: str, cause: str) -> None:
+@pytest.mark.parametrize(
+    ("variant", "symbol"), [("too_old", "getStepCallbacks"), ("incomplete", "addGlobalCallback")]
+)
+def test_a_missing_symbol_gets_one_warning_even_if_forced(
+    machine: Machine, variant: str, symbol: str
+) -> None:
     machine.install(variant)
     report = machine.run("operators", environment=FORCE)
     assert report.calls() == {}
-    (warning,) = hook_warnings(report)
-    assert cause in warning
+    assert hook_warnings(report) == ["pytorch-too-old"]
+    assert find_warnings(report.warnings, "pytorch-too-old", symbol=symbol)

@@ -37,7 +37,7 @@ static bool takes(void *context, uint32_t index, const char *name, struct device
     if (!text_starts_with(name, "SQ_") || !text_to_u64(name + 3, &readings[index]))
         return false;
     if (readings[index] > 8)
-        text_copy(counter->cause, sizeof counter->cause, "it needs several passes");
+        warning_format(counter->cause, sizeof counter->cause, WARN_ROCM_COUNTER_NEEDS_PASSES);
     return readings[index] <= 8 && !(current == 1 && readings[index] == 2);
 }
 

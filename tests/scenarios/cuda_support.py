@@ -65,7 +65,7 @@ class Cuda:
     def count(self, script, *options, **more):
         """As profile(), with a skip on a GPU whose counters are not ours to read."""
         report = self.profile(script, *options, **more)
-        if report.warned("only administrators"):
+        if report.warned("cupti-not-permitted"):
             pytest.skip("this user may not read the GPU's counters")
         return report
 

@@ -160,7 +160,7 @@ class Program:
         unit = self.random.choice("abcde")
         if not any(span.path[-1:] == (unit,) for span in self.thread.stack):
             self.say(f"e:{unit}")
-            self.misuses[f"'{unit}' was ended without being open"] += 1
+            self.misuses["stray-end", unit] += 1
 
     def skip_ends(self):
         spans = self.thread.own_spans[-3:]
@@ -169,7 +169,7 @@ class Program:
         unit = spans[0].path[-1]
         self.say(f"e:{unit}")
         while (inner := self.pop().path[-1]) != unit:
-            self.misuses[f"'{inner}' was still open when a span around it ended"] += 1
+            self.misuses["end-skipped", inner] += 1
 
     def request(self, slot=None):
         """Begins an async span, or ends one that any thread began."""
@@ -202,7 +202,7 @@ class Program:
             self.say(f"assist:{slot}")
             self.touch()
             self.say("assisted")
-            self.misuses["ergon_assist_begin() was given a token that is zero or stale"] += 1
+            self.misuses["bad-assist", None] += 1
 
     def tell_others(self, news):
         for thread in self.threads:

@@ -44,5 +44,9 @@ def paths(ergon):
     return ergon.report("--by", "path").calls
 
 
-def warnings(ergon, *words):
-    return [warning for warning in ergon.report().warnings if any(word in warning for word in words)]
+# What goes wrong when a hook begins and ends spans that do not match.
+MISMATCHES = ("range*", "stray-end", "end-skipped", "spans-never-ended", "bad-token", "bad-assist")
+
+
+def warnings(ergon, *codes, **fields):
+    return ergon.report().warned(*codes, **fields)

@@ -51,8 +51,9 @@ def unharmed(ergon, situation, options=EVERYTHING, status=0, by="unit", **more):
 
 def complaints(report):
     """The warnings, less those about this machine's sensors and about estimates from few calls."""
-    benign = ("sensor", "energy", "perf_event_paranoid", "(task-clock)", "(context-switches)")
-    return [warning for warning in report.warnings if not any(word in warning for word in benign)]
+    benign = report.warned("*", sensor="") + report.warned("*energy*", "paranoid-*")
+    benign += report.warned("*", units="(task-clock)") + report.warned("*", units="(context-switches)")
+    return [diagnostic for diagnostic in report.diagnostics if diagnostic not in benign]
 
 
 def assert_work(report, **calls):

@@ -5,6 +5,7 @@ import io
 import json
 import os
 import re
+from functools import partial
 from pathlib import Path
 
 import process_tree
@@ -23,14 +24,23 @@ KEYS = ("thread", "process", "phase", "rank", "node", "device")
 OWN_ROWS = ("[all]", "[outside]", "[idle]")
 NUMBERS = ("calls", "measured", "total", "self", "min", "max", "ci_low", "ci_high")
 
-# Every run of an ordinary user's says what the kernel withholds, which no test is about.
-WITHHELD = r"(?m)^.*: (counts user mode only|counted with .*), because perf_event_paranoid=.*\n?"
+
+def is_withheld(has_code):
+    """Every run of an ordinary user's says what the kernel withholds, which no test is about."""
+    return (
+        os.geteuid() != 0
+        and any(map(has_code, ("user-mode-only", "counted-with-getrusage")))
+        and any(map(has_code, ("paranoid-hides-kernel", "paranoid-forbids-perf")))
+    )
 
 
 def less_withheld(text):
     if os.geteuid() == 0 or not text:
         return text
-    return re.sub(WITHHELD, "", text) if isinstance(text, str) else re.sub(WITHHELD.encode(), b"", text)
+    lines = text.splitlines(keepends=True)
+    return text[:0].join(
+        line for line in lines if not is_withheld(partial(warning_codes.is_printed, text=os.fsdecode(line)))
+    )
 
 
 def clean_environment(**more):
@@ -47,7 +57,11 @@ class Report:
     def __init__(self, document):
         self.document = document
         self.run = document["run"]
-        self.warnings = [warning for warning in document["warnings"] if less_withheld(warning)]
+        self.diagnostics = [
+            d for d in document["diagnostics"] if not is_withheld([d["code"], *d["causes"]].__contains__)
+        ]
+        self.warnings = [diagnostic["text"] for diagnostic in self.diagnostics]
+        self.codes = [diagnostic["code"] for diagnostic in self.diagnostics]
         self.rows = document["rows"]
         self.index = {tuple(row[k] for k in row if k in (*KEYS, "unit", "metric")): row for row in self.rows}
 
@@ -68,8 +82,8 @@ class Report:
 
     def warned(self, *words, **fields):
         """The warnings that have one of these codes, and these fields."""
-        if fields or words[0] in warning_codes.CODES:
-            return warning_codes.find(self.document["diagnostics"], *words, **fields)
+        if fields or "*" in words[0] or re.fullmatch(r"[a-z*]+(-[a-z\d*]+)+|uncoded", words[0]):
+            return warning_codes.find_warnings(self.document["diagnostics"], *words, **fields)
         return any(all(word in warning for word in words) for warning in self.document["warnings"])
 
     def assert_adds_up(self):

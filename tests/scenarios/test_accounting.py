@@ -63,7 +63,7 @@ def test_a_program_whose_counters_the_kernel_drops_has_the_kernels_figures(perf,
     report = perf.report()
     assert report["[all]", FAULTS]["total"] >= 5000 and report["[all]", CPU]["total"] >= 100 * MS
     assert report["[all]", "cpu-migrations"]["total"] is None
-    assert report.warned("setuid")
+    assert report.warned("perf-missed-part", "total-from-kernel")
 
 
 def test_an_unreadable_program_has_the_kernels_figures(unprivileged):
@@ -80,13 +80,13 @@ def test_faults_that_perf_does_not_see_are_in_the_total(perf):
     script = "import mmap; mmap.mmap(-1, 20000 * mmap.PAGESIZE, flags=mmap.MAP_SHARED | mmap.MAP_POPULATE)"
     perf("run", "-q", "-o", "run", "--", "/usr/bin/python3", "-S", "-c", script)
     report = perf.report()
-    assert report["[all]", FAULTS]["total"] >= 20000 and report.warned("MAP_POPULATE")
+    assert report["[all]", FAULTS]["total"] >= 20000 and report.warned("total-from-kernel")
 
 
 def test_many_short_processes_are_not_taken_for_dropped_counters(perf):
     perf("run", "-q", "-o", "run", "--", "sh", "-c", "for i in $(seq 400); do (:); done")
     report = perf.report()
-    assert not report.warned("setuid")
+    assert not report.warned("perf-missed-part", "total-from-kernel")
     assert report["[all]", "context-switches"]["total"] >= 400
 
 
@@ -106,7 +106,7 @@ def test_spans_have_no_figure_from_counters_that_the_program_disabled(perf, mode
     report = perf.report()
     assert [report["work", metric]["total"] for metric in (CPU, FAULTS, "context-switches")] == [None] * 3
     assert report["work", "time"]["total"] >= 50 * MS and report["[all]", FAULTS]["total"] >= 5000
-    assert report.warned("PR_TASK_PERF_EVENTS_DISABLE")
+    assert report.warned("counters-disabled")
     events = json.loads(perf("export", "run", "--format", "chrome", "-o", "-").stdout)["traceEvents"]
     assert not any(FAULTS in event.get("args", {}) for event in events)
 
@@ -128,7 +128,7 @@ def test_a_filter_that_kills_for_perf_leaves_the_program_running(perf, around):
     assert perf.execute(*first, *perf.steps(SPAN), env={"ERGON_OUTPUT": "run"}).returncode == 0
     report = perf.report()
     assert report["a", FAULTS]["total"] == 100
-    assert report.warned("seccomp")
+    assert report.warned("thread-counters-failed" if around == "the program" else "seccomp-forbids-perf")
 
 
 def test_a_filter_that_kills_for_another_call_is_named(ergon):

@@ -92,7 +92,7 @@ def test_the_cap_holds_and_totals_stay_whole(ergon):
 
 def test_a_cap_that_the_totals_exceed_is_told(ergon):
     report = ergon.profile("names:30000", options=["--max-size", "64K"])
-    assert len(report.calls) == 30_000 and report.warned("larger than --max-size")
+    assert len(report.calls) == 30_000 and report.warned("over-max-size")
 
 
 @pytest.mark.parametrize(
@@ -128,7 +128,7 @@ def test_a_live_run_is_archived_and_reported(ergon):
         wait_for(lambda: len(list(ergon.directory.glob("run/*/*/*.seg"))) == 1)
         report = ergon.report()
         assert report.calls == {"outer [open]": 1, "step": 5, "a": 200_000, "b": 200_000}
-        assert report.warned("still running") and report.run["archive"]["kept_segments"] > 5
+        assert report.warned("still-running") and report.run["archive"]["kept_segments"] > 5
 
 
 def test_a_segment_closes_by_age(ergon):
@@ -144,9 +144,7 @@ def test_reports_made_while_the_archiver_works_never_lose_or_repeat_a_span(ergon
             assert report.calls.get("step", 0) >= seen
             seen = report.calls.get("step", 0)
             assert 40_000 * seen <= report.calls.get("a", 0) <= 40_000 * (seen + 2)
-            assert [
-                text for text in report.warnings if "still running" not in text and "never ended" not in text
-            ] == []
+            assert [code for code in report.codes if code not in ("still-running", "spans-never-ended")] == []
 
 
 def test_each_segment_is_handed_over_once_and_can_be_reported(ergon):
@@ -160,7 +158,7 @@ def test_each_segment_is_handed_over_once_and_can_be_reported(ergon):
     assert report.run["archive"]["dropped_segments"] > 0 and not list(ergon.directory.glob("run/*/handed"))
     parts = [ergon.report(directory=path) for path in kept]
     assert sum(part.calls.get(unit, 0) for part in parts for unit in ("b", "b [partial]")) == 480_000
-    assert parts[0].warned("one segment of a run")
+    assert parts[0].warned("one-segment")
 
 
 def test_the_path_is_added_to_a_command_that_does_not_name_it(ergon):
@@ -170,7 +168,7 @@ def test_the_path_is_added_to_a_command_that_does_not_name_it(ergon):
 
 def test_segments_that_the_consumer_refuses_are_kept(ergon):
     report = ergon.profile(STEP, options=[*SMALL, "--on-segment", "echo no room >&2; exit 3 #"])
-    assert report.warned("--on-segment", "status 3", "handed") and report.calls["a"] == 40_000
+    assert report.warned("on-segment-failed", status=3) and report.calls["a"] == 40_000
     (handed,) = ergon.directory.glob("run/*/handed")
     assert len(list(handed.glob("*.seg"))) == report.run["archive"]["kept_segments"]
     assert "no room" in (handed / "output").read_text()

@@ -97,8 +97,8 @@ def test_stale_and_zero_tokens_are_ignored_and_counted(ergon):
     )
     report = ergon.profile(f"{stale} e:new assist:0 assisted assisted")
     assert (sums(report, "old"), sums(report, "new")) == ((0, 0), (5, 5))
-    assert report.warned("zero or stale", "4 times")
-    assert report.warned("'[assist]' was ended without")
+    assert report.warned("bad-assist", times=4)
+    assert report.warned("stray-end", unit="[assist]")
 
 
 def test_assists_hold_under_rotation(ergon):
@@ -145,7 +145,7 @@ def test_process_scope_counts_a_pool_that_already_exists(request, where):
     script = f"{POOL} b:job touch:10 b:inner post:1 await:0 e:inner e:job post:1 join"
     report = request.getfixturevalue(where).profile(script, options=PROCESS)
     assert (sums(report, "job"), sums(report, "inner")) == ((410, 10), (400, 400))
-    assert not report.warned("ambiguous")
+    assert not report.warned("spans-overlap")
     report.assert_adds_up()
 
 
@@ -162,9 +162,9 @@ def test_process_scope_does_not_count_assists_twice(ergon):
 
 def test_process_scope_says_when_spans_from_a_pause_overlap(ergon):
     script = "b:a thread [ b:b post:0 await:1 e:b ] await:0 resume post:1 join e:a"
-    assert ergon.profile(script, options=[*PROCESS, "--start-paused"]).warned("ambiguous")
+    assert ergon.profile(script, options=[*PROCESS, "--start-paused"]).warned("spans-overlap")
 
 
 def test_process_scope_says_when_spans_overlap(ergon):
     report = ergon.profile("b:a thread [ b:b touch:5 e:b ] join e:a", options=PROCESS)
-    assert report.warned("'b' began while a span was open on another thread", "ambiguous")
+    assert report.warned("spans-overlap", unit="b")

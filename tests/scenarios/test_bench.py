@@ -121,7 +121,7 @@ def test_a_failing_command_stops_it_and_does_not_count(ergon, ending, cause):
     result = bench(ergon, "--", "sh", "-c", COUNTING + f"[ $n -lt 3 ] || {ending}", runs=5)
     assert result.returncode == 2 and "run 3 of 5" in result.stderr and cause in result.stderr
     assert entries(ergon) == ["1", "2", "ergon-bench", "unfinished"]
-    assert ergon.report().warned("2 of its 5 runs") and not ergon.report().run["complete"]
+    assert ergon.report().warned("bench-incomplete", runs=2, planned=5) and not ergon.report().run["complete"]
     assert ergon("report", "run/unfinished").returncode == 0
 
 

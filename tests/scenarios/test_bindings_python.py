@@ -209,13 +209,14 @@ def test_a_task_that_imports_ergon_gets_time_and_no_counts(ergon):
     record(ergon, *SUSPENSIONS, "late_import")
     report = ergon.report()
     assert report["late", "time"]["total"] > 1e7 and not report["late", "page-faults"]["total"]
-    assert report.warned("'late'", "no counts", "import ergon before")
+    (warning,) = report.warned("from-program")
+    assert "'late'" in warning["text"]
 
 
 def test_spans_that_end_out_of_order_are_warned_of(ergon):
     record(ergon, *SUSPENSIONS, "out_of_order")
-    [warning] = ergon.report().warnings
-    assert "span('first') ended while later spans were open" in warning
+    [warning] = ergon.report().diagnostics
+    assert warning["code"] == "from-program" and "span('first')" in warning["text"]
 
 
 def test_decorated_functions_behave_the_same_whether_recorded_or_not(ergon):

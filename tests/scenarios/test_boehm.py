@@ -3,7 +3,7 @@
 import sys
 
 import pytest
-from runtimes import build, find, paths, record, warnings
+from runtimes import MISMATCHES, build, find, paths, record, warnings
 
 GUILE = """
 (do ((i 0 (+ i 1))) ((= i 200)) (make-list 20000 i))
@@ -37,7 +37,7 @@ def test_guile_shows_as_many_collections_as_its_own_statistics(ergon):
 def test_threads_collect_under_the_programs_own_callback(ergon, program):
     count = collections(record(ergon, program))
     assert paths(ergon) == each_stage(count)
-    assert warnings(ergon, "libgc", "runtime", "open") == []
+    assert warnings(ergon, "boehm-*", *MISMATCHES) == []
 
 
 def test_marking_is_in_the_phase_stw_and_reclaiming_is_not(ergon, program):
@@ -89,4 +89,4 @@ def test_an_unknown_version_turns_the_hook_off_with_one_warning(ergon, program):
     version = build(ergon.directory, source, "-shared", "-fPIC")
     collections(record(ergon, "sh", "-c", f'LD_PRELOAD="$LD_PRELOAD:{version}" exec {program}'))
     assert paths(ergon) == {}
-    assert len(warnings(ergon, "libgc 9.0")) == 1
+    assert len(warnings(ergon, "boehm-version", major=9, minor=0)) == 1

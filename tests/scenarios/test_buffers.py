@@ -102,7 +102,7 @@ def test_all_processes_together_take_at_most_a_tenth_of_a_small_shm_and_survive_
             process.stdout.readline()
         assert 0 < shutil.disk_usage(container.shm).used <= 64 * MIB / 10
     report = container.report()
-    assert report.calls == {"a": 600 * BUSY} and not report.warned("private memory")
+    assert report.calls == {"a": 600 * BUSY} and not report.warned("private-buffer")
     assert SANITIZED or report["a", "page-faults"]["total"] == 0
     assert container.in_memory() == []
 
@@ -123,7 +123,7 @@ def test_buffers_are_for_their_owner_alone(either_kind):
 def test_with_no_shared_memory_at_all_buffers_are_private_and_the_report_says_so(container):
     container.shell("mount -o remount,ro /dev/shm && echo 0 > /proc/sys/kernel/shmmni")
     report = container.profile("repeat:100000 [ b:a e:a ] repeat:2000 [ b:deep ] repeat:2000 [ e:deep ]")
-    assert report.calls == {"a": 100_000, "deep": 2000} and report.warned("private memory")
+    assert report.calls == {"a": 100_000, "deep": 2000} and report.warned("private-buffer")
     assert "unavailable" in container("doctor", "buffers").stdout
 
 
@@ -177,7 +177,7 @@ def test_a_later_run_leaves_a_live_one_alone(either_kind):
     with held(either_kind, threads(20)):
         before = len(either_kind.in_memory())
         either_kind.later_run()
-        assert either_kind.report().warned("still running") and len(either_kind.in_memory()) == before
+        assert either_kind.report().warned("still-running") and len(either_kind.in_memory()) == before
 
 
 def test_a_later_run_frees_the_memory_of_a_moved_run_and_loses_nothing(either_kind):

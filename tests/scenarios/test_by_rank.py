@@ -85,7 +85,7 @@ def test_ranks_that_are_missing_or_died_are_listed(ergon, run):
     report = ergon.report("--by", "rank")
     ranks = report.run["ranks"]
     assert (ranks["died"], ranks["missing"], ranks["excluded"]) == ([1, 2], [4, 5, 6, 8], [3])
-    assert report.warned("died: 1-2") and report.warned("missing: 4-6,8")
+    assert report.warned("ranks-died", ranks="1-2") and report.warned("ranks-missing", ranks="4-6,8")
     assert (report.run["complete"], report.run["signal"]) == (False, 9)
     assert spread_of(report, "solve")[:3] == (4, MS, MS)
     assert "9 ranks on 1 node; missing: 4-6,8; not profiled: 3; died: 1-2" in ergon("report", "run").stdout

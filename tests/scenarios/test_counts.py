@@ -121,8 +121,8 @@ def test_an_unprivileged_user_is_told_what_is_missing(unprivileged):
     assert_nested_faults(report)
     migrations = report["outer", "cpu-migrations"]
     assert (migrations["method"], migrations["measured"], migrations["total"]) == ("unavailable", 0, None)
-    assert report.warned("cannot count cpu-migrations", "perf_event_paranoid")
-    assert report.warned("page-faults", "user mode")
+    assert report.warned("paranoid-*", events="cpu-migrations")
+    assert report.warned("user-mode-only", events="page-faults")
 
 
 @exact_faults
@@ -130,8 +130,8 @@ def test_faults_and_switches_come_from_getrusage_where_perf_is_refused(refused):
     report = refused.profile(f"{NESTED} thread [ {NAPS} ] join", SOFTWARE)
     assert_nested_faults(report)
     assert_sleeps_are_switches(report)
-    assert report.warned("page-faults", "getrusage")
-    assert report.warned("task-clock", "CPU clock")
+    assert report.warned("counted-with-getrusage", events="page-faults")
+    assert report.warned("counted-with-getrusage", events="task-clock")
     assert report["outer", "cpu-migrations"]["method"] == "unavailable"
 
 

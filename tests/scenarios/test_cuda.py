@@ -87,7 +87,7 @@ def test_kernels_that_wait_for_each_other_run_together(cuda):
 def test_a_kernel_that_never_ends_does_not_keep_the_program_from_exiting(cuda):
     report = cuda.profile("copy k:first sync k:waiter")
     assert report.calls["first"] == 1
-    assert report.warned("1 of the kernels", "had not finished")
+    assert report.warned("kernels-unfinished", count=1)
 
 
 def test_kernels_are_in_the_run_before_the_program_ends(cuda):
@@ -107,7 +107,7 @@ def test_memory_stays_flat(cuda):
     early_kib, late_kib = map(int, cuda.record(f"{round_} peak {round_} {round_} peak").stdout.split())
     report = cuda.ergon.report()
     assert (report.calls["first"], report.calls[COPIES[0]]) == (600_000, 45_000)
-    assert not report.warned("CUDA")
+    assert not report.warned("cuda-*", "cupti-*")
     assert late_kib - early_kib < 8192  # 20 bytes a launch
 
 
@@ -138,7 +138,7 @@ def test_a_graph_among_counted_kernels_runs_whole_and_is_only_timed(cuda):
 def test_nothing_is_counted_while_another_stream_is_captured(cuda):
     report = cuda.count("capture k:second stream:1 k:first captured k:first sync", "-e", BLOCKS)
     assert (report.calls, report["first", BLOCKS]["measured"]) == ({"first": 2}, 1)
-    assert report.warned("only timed", "being captured")
+    assert report.warned("cuda-some-only-timed", cause="captured")
 
 
 @pytest.mark.parametrize("waiter", ["k:ncclDevKernel_waiter", "coop:waiter", "coopex:waiter"])
@@ -146,7 +146,7 @@ def test_counting_does_not_hang_a_kernel_that_may_wait_for_a_later_one(cuda, wai
     report = cuda.count(f"copy k:first {waiter} stream:1 k:releaser sync k:first", "-e", BLOCKS)
     assert report.calls["releaser"] == report.calls[waiter.split(":")[1]] == 1
     assert counted(report, "first", BLOCKS) == (2, 1, 1)
-    assert report.warned("only timed", "might wait for them")
+    assert report.warned("cuda-some-only-timed", cause="collective")
 
 
 def test_other_kernels_that_wait_for_each_other_can_be_excluded(cuda):
@@ -179,8 +179,8 @@ def test_counting_goes_on_in_a_new_context(cuda):
 
 def test_a_metric_that_cannot_be_counted_is_named_and_the_rest_are_collected(cuda):
     report = cuda.count("k:first", "-e", f"{THROUGHPUT},sm__ctas_lanched.sum,{THREADS}")
-    assert report.warned(THROUGHPUT, "cuda:0", "passes by itself")
-    assert report.warned("sm__ctas_lanched.sum", f"did you mean '{BLOCKS}'")
+    assert report.warned("cuda-metric-needs-passes", events=THROUGHPUT, device="cuda:0")
+    assert report.warned("cuda-metric-misspelt", events="sm__ctas_lanched.sum", nearest=BLOCKS)
     assert counted(report, "first", THREADS) == (1, 64, 64)
 
 

@@ -177,7 +177,7 @@ def test_a_release_that_crashes_with_no_driver_is_told_of(ergon, toolkit):
 def test_each_release_is_accepted_until_it_needs_a_real_driver(ergon, toolkit):
     report = Cuda(ergon, on_the_stand_in_driver(toolkit)).profile("b:a k:first e:a", "-e", THREADS)
     assert report.calls == {"a": 1}
-    assert report.warned("cuptiSubscribe returned CUPTI_ERROR_")
+    assert report.warned("cupti-call-failed", call="cuptiSubscribe", result="CUPTI_ERROR_")
 
 
 @each_toolkit

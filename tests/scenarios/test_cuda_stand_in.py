@@ -81,7 +81,7 @@ def test_metrics_are_packed_into_single_passes_that_change_seldom(cuda):
 
 def test_a_written_group_of_two_passes_is_named_and_never_replayed(cuda):
     report = cuda.profile("k:first:4", "-g", f"{THREADS},{BLOCKS},{WARPS}")
-    assert report.warned("group 1 does not fit", "cuda:0 (Stand-in 0)")
+    assert report.warned("device-group-split", group=1, device="cuda:0", name="Stand-in 0")
     assert counted(report, "first", WARPS)[1:] == (2, 2)
 
 
@@ -108,12 +108,12 @@ def test_an_amount_is_summed_and_a_ratio_averaged(cuda, metric, cell):
 def test_the_program_runs_on_if_cupti_does_not_attach(cuda, call):
     report = cuda.profile("b:a k:first copy e:a", STAND_IN_FAIL=f"cupti{call}:999")
     assert report.calls == {"a": 1}
-    assert report.warned("CUDA kernels were not recorded", f"cupti{call} returned CUPTI_ERROR_UNKNOWN (999)")
+    assert report.warned("cuda-not-recorded", call=f"cupti{call}", result="CUPTI_ERROR_UNKNOWN", status=999)
 
 
 @pytest.mark.parametrize("call", COLLECTING)
 def test_lost_records_are_told(cuda, call):
-    assert cuda.profile("k:first", STAND_IN_FAIL=f"cupti{call}:999").warned("some CUDA kernels or copies")
+    assert cuda.profile("k:first", STAND_IN_FAIL=f"cupti{call}:999").warned("cuda-records-*")
 
 
 @pytest.mark.parametrize("call", COUNTING)
@@ -121,7 +121,7 @@ def test_kernels_are_still_timed_if_counting_fails(cuda, call):
     report = cuda.profile("k:first:3 reset k:first", "-e", THREADS, STAND_IN_FAIL=f"cupti{call}:999")
     assert report.calls == {"first": 4}
     assert not any(row["total"] is not None for row in report.rows if row["metric"] == THREADS)
-    assert len([warning for warning in report.warnings if f"cupti{call} returned" in warning]) == 1
+    assert len(report.warned("cupti-call-failed", call=f"cupti{call}")) == 1
 
 
 @pytest.mark.parametrize(
@@ -149,31 +149,31 @@ def test_counts_from_before_a_failure_are_kept(cuda):
 
 
 @pytest.mark.parametrize(
-    ("failure", "remedy"),
+    ("failure", "code"),
     [
-        ("cuptiProfilerInitialize:35", "NVreg_RestrictProfilingToAdminUsers=0"),
-        ("cuptiRangeProfilerEnable:26", "another process holds the GPU's counters"),
-        ("cuptiSubscribe:39", "leave cuda out of --hooks"),
-        ("cuptiSubscribe:15", "the driver is no older than CUPTI"),
+        ("cuptiProfilerInitialize:35", "cupti-not-permitted"),
+        ("cuptiRangeProfilerEnable:26", "cupti-busy"),
+        ("cuptiSubscribe:39", "cupti-in-use"),
+        ("cuptiSubscribe:15", "cupti-not-started"),
     ],
 )
-def test_a_known_error_has_its_remedy(cuda, failure, remedy):
-    assert cuda.profile("k:first", "-e", THREADS, STAND_IN_FAIL=failure).warned(remedy)
+def test_a_known_error_has_its_remedy(cuda, failure, code):
+    assert cuda.profile("k:first", "-e", THREADS, STAND_IN_FAIL=failure).warned(code)
 
 
 @pytest.mark.parametrize(
-    ("variables", "cause"),
+    ("variables", "cause", "fields"),
     [
-        ({"STAND_IN_DRIVER_VERSION": 12080}, "too new for the driver"),
-        ({"STAND_IN_RECORD_SIZE": 96}, "records of 96 bytes"),
-        ({"ERGON_CUPTI_LIBRARY": "./absent.so"}, "absent.so"),
-        ({"ERGON_CUPTI_LIBRARY": "libm.so.6"}, "lacks cuptiGetVersion"),
+        ({"STAND_IN_DRIVER_VERSION": 12080}, "cupti-too-new", {"cuda": 12}),
+        ({"STAND_IN_RECORD_SIZE": 96}, "cupti-record-size", {"size": 96}),
+        ({"ERGON_CUPTI_LIBRARY": "./absent.so"}, "cupti-not-loaded", {"error": "absent.so"}),
+        ({"ERGON_CUPTI_LIBRARY": "libm.so.6"}, "cupti-lacks", {"symbol": "cuptiGetVersion"}),
     ],
 )
-def test_a_missing_or_foreign_cupti_steps_aside(cuda, variables, cause):
+def test_a_missing_or_foreign_cupti_steps_aside(cuda, variables, cause, fields):
     report = cuda.profile("b:a k:first e:a", **variables)
     assert report.calls == {"a": 1}
-    assert report.warned("CUDA kernels were not recorded", cause)
+    assert report.warned("cuda-not-recorded") == report.warned(cause, **fields) != []
 
 
 def test_a_cupti_that_the_program_has_loaded_comes_first(cuda):
@@ -205,7 +205,7 @@ def test_the_wheel_that_suits_the_runtime_or_else_the_driver_is_taken(cuda, load
     script = f"load:{other_tool(packages).rename(packages / loaded)} k:first"
     report = cuda.profile(script, "-e", THREADS, ERGON_CUPTI_LIBRARY="", STAND_IN_DRIVER_VERSION=driver)
     assert report.calls == {"first": 1}
-    assert bool(report.warned("only timed", "cuda_cupti/lib/libcupti.so.12", "CUDA 12.6")) == (major == 12)
+    assert bool(report.warned("cupti-cannot-count", library="cuda_cupti/lib/libcupti.so.12")) == (major == 12)
 
 
 def test_cupti_is_found_in_the_environment_of_the_python_on_the_path(cuda):
@@ -214,7 +214,7 @@ def test_cupti_is_found_in_the_environment_of_the_python_on_the_path(cuda):
     install_wheels(next(venv.glob("lib/python3*/site-packages")))
     variables = {"ERGON_CUPTI_LIBRARY": "", "STAND_IN_DRIVER_VERSION": 12080, "PATH": venv / "bin"}
     report = cuda.profile("k:first", "-e", THREADS, **variables)
-    assert report.warned("only timed", f"{venv}/lib/")
+    assert report.warned("cuda-only-timed", library=f"{venv}/lib/")
 
 
 @pytest.mark.parametrize("version", [18, 28, 130400, 140000, 250100])
@@ -232,16 +232,14 @@ def test_any_release_whose_layout_holds_is_recorded(cuda, version):
 def test_a_later_release_that_moves_a_field_is_not_believed(cuda, change):
     report = cuda.profile("b:a k:first:3 copy e:a", STAND_IN_VERSION=140000, STAND_IN_INSERT=change)
     assert report.calls == {"a": 1}
-    (warning,) = report.warnings
-    assert "of version 140000" in warning
-    assert "not laid out as ergon expects" in warning
+    assert report.codes == ["cupti-layout"] and report.warned("cupti-layout", version=140000)
 
 
 @pytest.mark.parametrize("offset", [8, 24, 32, 40])
 def test_nor_are_its_copies(cuda, offset):
     report = cuda.profile("b:a copy e:a", STAND_IN_VERSION=140000, STAND_IN_INSERT=f"record:{offset}")
     assert report.calls == {"a": 1}
-    assert report.warned("of version 140000")
+    assert report.warned("cupti-layout", "cuda-copies-unmatched", version=140000)
 
 
 def test_a_later_release_may_add_fields(cuda):
@@ -258,13 +256,13 @@ def with_other_client(cuda, script, **variables):
 def test_a_profiler_that_subscribes_first_keeps_cupti(cuda):
     (seen,), report = with_other_client(cuda, "call:subscribe_and_start b:a k:first:5 e:a call:stop")
     assert (seen, report.calls) == (5, {"a": 1})
-    assert report.warned("CUDA kernels were not recorded", "torch.profiler", "--hooks")
+    assert report.warned("cupti-in-use")
 
 
 def test_a_profiler_that_subscribes_second_is_told_of(cuda):
     _, report = with_other_client(cuda, "k:first call:subscribe_and_start k:first:5")
     assert report.calls == {"first": 6}
-    assert report.warned("own profiler was refused", "torch.profiler", "--hooks")
+    assert report.warned("own-profiler-refused")
 
 
 @pytest.mark.parametrize(
@@ -278,19 +276,19 @@ def test_a_profiler_that_subscribes_second_is_told_of(cuda):
 def test_a_profiler_that_takes_the_buffers_over_is_told_of(cuda, script, variables):
     _, report = with_other_client(cuda, script, **variables)
     assert "second" not in report.calls
-    assert report.warned("later CUDA kernels and copies are missing", "torch.profiler", "--hooks")
-    assert not report.warned("had not finished")
+    assert report.warned("cuda-records-stopped")
+    assert not report.warned("kernels-unfinished")
 
 
 def test_copies_that_go_to_another_profiler_are_told_of(cuda):
     _, report = with_other_client(cuda, "sync call:start copy call:stop")
-    assert report.warned("copies are missing", "--hooks")
+    assert report.warned("cupti-shared", "cuda-records-stopped")
 
 
 def test_a_profiler_that_set_its_buffers_first_and_then_stops_is_told_of(cuda):
     _, report = with_other_client(cuda, "call:start k:first:5 call:stop k:second", CLIENT_USES_DLSYM=1)
     assert report.calls == {"first": 5}
-    assert report.warned("later CUDA kernels and copies are missing", "--hooks")
+    assert report.warned("cuda-records-stopped")
 
 
 @pytest.mark.skipif(SANITIZED, reason="the sanitizer holds freed memory back")
@@ -298,7 +296,7 @@ def test_memory_stays_flat_once_records_have_stopped_coming(cuda):
     script = "sync call:start call:stop k:first:100000 peak k:first:200000 peak"
     (_, early_kib, late_kib), report = with_other_client(cuda, script)
     assert late_kib - early_kib < 2048
-    assert report.warned("later CUDA kernels and copies are missing")
+    assert report.warned("cuda-records-stopped")
 
 
 def test_another_profiler_works_once_the_backend_is_left_out(cuda):
@@ -312,7 +310,7 @@ def test_a_sanitized_program_is_only_timed(cuda):
     runtime = subprocess.check_output(["cc", "-print-file-name=libasan.so"], text=True).strip()
     report = cuda.profile("k:first", "-e", THREADS, LD_PRELOAD=find("libasan", runtime))
     assert report.calls == {"first": 1}
-    assert report.warned("only timed", "under a sanitizer")
+    assert report.warned("cupti-under-sanitizer")
 
 
 def test_the_backend_can_be_left_out(cuda):

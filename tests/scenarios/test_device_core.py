@@ -22,14 +22,14 @@ def test_a_device_warns_of_what_it_lacks_and_an_empty_group_drops_out(ergon):
     options = ["-g", "SQ_1,SQ_9", "-g", "SQ_2", "-g", "SQ_3", "--rotate", "sequence"]
     assert groups(run(ergon, "k k k k device:1 k k k k", *options)) == list("12311313")
     report = ergon.report()
-    assert report.warned("rocm:1 (Made up) cannot count SQ_2", "no such counter")
-    assert report.warned("rocm:0 (Made up) cannot count SQ_9", "several passes")
-    assert not report.warned("rocm:0", "SQ_2")
+    assert report.warned("no-such-counter", device="rocm:1", name="Made up", events="SQ_2")
+    assert report.warned("rocm-counter-needs-passes", device="rocm:0", events="SQ_9")
+    assert not report.warned("device-cannot-count", device="rocm:0", events="SQ_2")
 
 
 def test_a_counter_can_be_for_one_device(ergon):
     assert groups(run(ergon, "k device:1 k", "-e", "SQ_1,SQ_2:device=0,SQ_3:device=1")) == ["12", "13"]
-    assert not ergon.report().warned("cannot count")
+    assert not ergon.report().warned("device-cannot-count", "events-unavailable")
 
 
 def test_counters_that_do_not_fit_are_packed(ergon):
@@ -40,7 +40,7 @@ def test_counters_that_do_not_fit_are_packed(ergon):
 def test_events_stay_on_beside_groups_and_a_group_too_large_is_split(ergon):
     found = run(ergon, "k k k k", "-e", "SQ_1", "-g", "SQ_2", "-g", "SQ_3,SQ_4", "--rotate", "sequence")
     assert groups(found) == ["12", "13", "14", "12"]
-    assert ergon.report().warned("group 2 does not fit", "rocm:0")
+    assert ergon.report().warned("device-group-split", group=2, device="rocm:0")
 
 
 def test_the_first_kernel_may_come_from_a_thread_with_a_small_stack(ergon):
@@ -96,14 +96,14 @@ def test_a_forked_child_starts_afresh(ergon):
     found = run(ergon, "parent abandon parent fork child child", *options)
     seen = sorted((dispatch.path, dispatch.number, *dispatch.counts) for dispatch in found)
     assert seen == [("child", 1, "SQ_1"), ("child", 2, "SQ_2"), ("parent", 1, "SQ_1"), ("parent", 3, "SQ_1")]
-    assert ergon.report().warned("1 of the kernels and transfers had not finished")
+    assert ergon.report().warned("kernels-unfinished", count=1)
 
 
 @pytest.mark.parametrize("name", ["SQ_WAVES", "sm__cycles_elapsed.avg", "VALUBusy"])
 def test_a_counter_that_no_device_takes_is_told_only_afterwards(ergon, name):
     result = ergon("run", "-q", "-o", "run", "--strict", "-e", name, "--", "true")
     assert (result.returncode, result.stderr) == (0, "")
-    assert ergon.report().warned(name, "no device took it")
+    assert ergon.report().warned("event-not-taken", events=name)
 
 
 def variables(ergon, *options, **given):

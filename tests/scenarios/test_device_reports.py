@@ -51,4 +51,4 @@ def test_a_forked_childs_kernels_are_counted_once(ergon):
     report = ergon.report()
     assert (report.calls, report.run["complete"]) == ({"parent": 1, "child": 2}, True)
     assert (report["parent", "SQ_3"]["total"], report["child", "SQ_3"]["total"]) == (3, 6)
-    assert not report.warned("no device took it")
+    assert not report.warned("event-not-taken")

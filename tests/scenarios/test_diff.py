@@ -13,6 +13,7 @@ import pytest
 from comparing import Diff, forge_bench, forge_run, forge_sides
 from forge import MS, SAMPLER, START_NS, Run
 from support import exact_faults
+from warning_codes import is_printed
 
 GATE = ("--fail-above", "time=5")
 
@@ -127,7 +128,7 @@ def test_single_runs_show_a_change_in_a_count_that_never_varies(ergon):
     for name, faults in {"base": 10, "new": 11}.items():
         ergon.record(f"repeat:5 [ b:a touch:{faults} e:a ]", output=name)
     diff = Diff(ergon, "--fail-above", "page-faults=5", "--filter", "a")
-    assert diff.failures == {"a"} and diff.warned("weak", "single run")
+    assert diff.failures == {"a"} and diff.warned("single-runs")
 
 
 def test_single_runs_are_called_weak_and_fail_only_on_large_changes(ergon):
@@ -136,7 +137,7 @@ def test_single_runs_are_called_weak_and_fail_only_on_large_changes(ergon):
     forge_sides(ergon, base, same | {"u3": [3 * MS] * 20, "u4": [MS] * 19 + [100 * MS]})
     diff = Diff(ergon, *GATE)
     assert diff.failures == {"u3"} and diff["u3", "time"]["evidence"] == "single"
-    assert diff.warned("weak", "ergon bench") and "weak" in ergon("diff", "base", "new").stdout
+    assert diff.warned("single-runs") and "weak" in ergon("diff", "base", "new").stdout
 
 
 def test_one_sides_repeats_stand_for_both_and_a_plain_directory_of_runs_will_do(ergon):
@@ -144,7 +145,7 @@ def test_one_sides_repeats_stand_for_both_and_a_plain_directory_of_runs_will_do(
     (ergon.directory / "base/ergon-bench").unlink()
     diff = Diff(ergon, *GATE)
     assert (diff.status, diff["a", "time"]["evidence"]) == (1, "one-side")
-    assert diff.warned("weak", "new is a single run") and diff.document["base"]["runs"] == 10
+    assert diff.warned("single-run", side="new") and diff.document["base"]["runs"] == 10
 
 
 def test_one_preemption_of_a_single_run_is_no_regression(ergon):
@@ -187,29 +188,31 @@ def test_energy_is_compared_in_joules(ergon):
 
 
 @pytest.mark.parametrize(
-    ("difference", "words"),
+    ("difference", "condition", "value"),
     [
-        ({"machine": ("x86_64", "Other", 4, "6.1")}, ["machines differ", "Chip", "Other"]),
-        ({"machine": ("x86_64", "Chip", 8, "6.1")}, ["machines differ", "8 CPUs"]),
-        ({"machine": ("x86_64", "Chip", 4, "6.2")}, ["machines differ", "Linux 6.2"]),
-        ({"host": "b"}, ["host names differ", "'b' in new"]),
-        ({"rank": 0, "size": 1}, ["ranks differ"]),
-        ({"ending": None}, ["endings differ", "incomplete"]),
+        ({"machine": ("x86_64", "Other", 4, "6.1")}, "machines", "Other"),
+        ({"machine": ("x86_64", "Chip", 8, "6.1")}, "machines", "8 CPUs"),
+        ({"machine": ("x86_64", "Chip", 4, "6.2")}, "machines", "Linux 6.2"),
+        ({"host": "b"}, "host names", "b"),
+        ({"rank": 0, "size": 1}, "ranks", "1 of 1"),
+        ({"ending": None}, "endings", "incomplete"),
     ],
 )
-def test_it_warns_of_runs_that_were_not_made_alike(ergon, difference, words):
+def test_it_warns_of_runs_that_were_not_made_alike(ergon, difference, condition, value):
     forge_run(ergon.directory / "base", {"a": MS})
     forge_run(ergon.directory / "new", {"a": MS}, **difference)
-    assert Diff(ergon).warned(*words)
-    assert words[0] in ergon("diff", "base", "new").stderr
-    assert Diff(ergon, sides=(".", "base")).warned("base: ", "not repeats", words[0])
+    assert Diff(ergon).warned("conditions-differ", condition=condition, new=value)
+    assert is_printed("conditions-differ", ergon("diff", "base", "new").stderr)
+    assert Diff(ergon, sides=(".", "base")).warned("runs-not-repeats", side="base", condition=condition)
 
 
 def test_a_gate_on_what_was_not_measured_is_an_error(ergon):
     ergon.record("b:a e:a", events="page-faults,context-switches", output="base")
     ergon.record("b:a e:a b:a e:a", events="page-faults,cycles", output="new")
     diff = Diff(ergon)
-    assert diff.warned("events differ", "only base", "context-switches") and diff.warned("commands differ")
+    assert diff.warned("events-differ", side="base", events="context-switches") and diff.warned(
+        "conditions-differ", condition="commands"
+    )
     assert [diff["a", "context-switches"][key] for key in ("new", "change", "verdict")] == [
         None,
         None,

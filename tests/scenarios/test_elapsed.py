@@ -9,6 +9,7 @@ import pytest
 from forge import START_NS, Run
 from live import running, wait_for
 from support import exact_faults
+from warning_codes import is_printed
 
 MS = 1_000_000
 
@@ -185,7 +186,7 @@ def test_a_span_that_never_ends_is_open_in_every_phase_that_it_reached(ergon):
 def test_a_run_that_is_never_resumed_says_so_and_has_no_figures(ergon, linked):
     command = ergon.steps("b:a touch:10 e:a") if linked else ["true"]
     result = ergon("run", "-o", "run", "--start-paused", "--", *command)
-    assert "nothing was recorded" in result.stderr and "ergon_resume()" in result.stderr
+    assert is_printed("never-resumed", result.stderr)
     assert "totals for the whole process" not in result.stderr
     assert {row["total"] for row in ergon.report().rows if row["metric"] != "wall"} == {None}
 
@@ -196,7 +197,7 @@ def test_a_process_that_stays_paused_is_named_though_another_resumes(ergon):
         "run", "-q", "-o", "run", "--start-paused", "--", "sh", "-c", script, check=True
     ).stdout.strip()
     report = ergon.report()
-    assert report.calls == {"b": 1} and report.warned(f"nothing was recorded of process {pid} (drive), which")
+    assert report.calls == {"b": 1} and report.warned("process-never-resumed", processes=f"{pid} (drive)")
 
 
 def test_a_device_is_idle_between_its_kernels_and_streams_that_overlap_count_once(ergon):

@@ -153,8 +153,8 @@ def test_what_is_in_doubt_is_told(ergon, run):
     node.length_ms = 55_000
     node.sample(noise=0.12)
     report = ergon.report()
-    assert report.warned("only a part of the run") and report.warned("--ranks left out")
-    assert report.warned("explain little of the power of package-0")
+    assert report.warned("energy-ends-early") and report.warned("energy-of-excluded-ranks")
+    assert report.warned("energy-fit-poor", parts="package-0")
 
 
 def test_a_pause_that_the_archiver_meets_is_not_the_open_spans(ergon):
@@ -206,7 +206,9 @@ def test_units_that_always_run_together_share_by_time_and_the_report_says_so(erg
         [half, half], rel=0.001
     )
     assert_shares(report, node, 0.001, ["alone"])
-    assert report.warned("shared by time", "'first'", "'second'") and not report.warned("'alone'")
+    assert report.warned("energy-shared-by-time", units=("'first'", "'second'")) and not report.warned(
+        "*", units="'alone'"
+    )
 
 
 def test_a_run_of_a_few_samples_shares_by_time(ergon, run):
@@ -215,7 +217,7 @@ def test_a_run_of_a_few_samples_shares_by_time(ergon, run):
     measured = node.sample()
     report = ergon.report()
     assert report["cool", "energy"]["total"] == pytest.approx(measured / 4, rel=0.01)
-    assert report.warned("100% of the units' energy is shared by time")
+    assert report.warned("energy-shared-by-time", percent=100)
 
 
 def test_rare_units_do_not_disturb_the_common_ones(ergon, run):
@@ -352,7 +354,7 @@ def test_a_dead_samplers_gap_is_reported_and_no_energy_is_made_up_for_it(ergon, 
         sampler.write(ending)
     report = ergon.report()
     assert report["[all]", "energy"]["total"] == 50 * 2.5
-    assert report.warned("the sampler on a died", "gap of 0.500 s") and not report.run["complete"]
+    assert report.warned("sampler-restarted", hosts="a", gap_s=0.5) and not report.run["complete"]
     assert len(report.warnings) == 1
 
 
@@ -361,7 +363,9 @@ def test_a_counter_that_never_moves_is_no_measurement(ergon, run):
     node.work(["work"] * 2000, {"work": 0})
     node.sample()
     report = ergon.report()
-    assert report["[all]", "energy"]["total"] is None and report.warned("package-0 never moved")
+    assert report["[all]", "energy"]["total"] is None and report.warned(
+        "energy-counter-stuck", part="package-0"
+    )
     assert len(report.warnings) == 1 and not report.document["telemetry"][0]["in_total"]
 
 
@@ -376,6 +380,7 @@ def sample_steadily(run, watts, host="a", until_ms=None, ending=0):
 
 
 TILES = {"gpu-0-tile-0": 100, "gpu-0-tile-1": 120}
+DISBELIEVED = ("energy-counter-*", "energy-part-too-high", "energy-whole-too-low")
 DOMAINS = {
     "psys at zero": ({"psys*": 0, "package-0": 40, "core-0": 30}, ["package-0"], ["psys"]),
     "psys below": ({"psys*": 10, "package-0": 40}, ["package-0"], ["psys"]),
@@ -412,7 +417,7 @@ def test_a_domain_that_cannot_be_right_is_not_believed(ergon, run, case):
     assert report["[all]", "energy"]["total"] == pytest.approx(sum(joules[part] for part in total))
     assert {c["part"] for c in report.document["telemetry"] if c["in_total"]} == set(total)
     assert {m for m in report.metrics if ":" in m} == {f"energy:{p}" for p in joules if p not in wrong}
-    assert sorted(re.findall(r"energy counter of (\S+)", " ".join(report.warnings))) == sorted(wrong)
+    assert sorted(warning["fields"]["part"] for warning in report.warned(*DISBELIEVED)) == sorted(wrong)
 
 
 def test_a_package_that_was_lost_midway_gives_way_to_its_cores(ergon, run):
@@ -423,7 +428,7 @@ def test_a_package_that_was_lost_midway_gives_way_to_its_cores(ergon, run):
 def test_a_slow_whole_is_not_doubted_for_lack_of_a_last_reading(ergon, run):
     sample_steadily(run, {"node*": 100, "package-0": 80}, until_ms={"node*": 500}, ending=None)
     report = ergon.report()
-    assert report["[all]", "energy"]["total"] == 50 and not report.warned("energy counter")
+    assert report["[all]", "energy"]["total"] == 50 and not report.warned(*DISBELIEVED)
 
 
 def test_units_share_the_energy_of_what_stands_for_a_wrong_whole(ergon, run):

@@ -9,6 +9,7 @@ import pytest
 from runtimes import CACHE, NO_LEAK_CHECK, find
 from sensors import Sysfs
 from support import SOURCE
+from warning_codes import find_warnings
 
 PROGRAMS = SOURCE / "tests" / "programs" / "gpus"
 GIB = 1 << 30
@@ -71,7 +72,7 @@ class Node:
         self.printed = result.stdout
         report = self.ergon.report()
         self.channels = [c for c in report.document.get("telemetry", []) if c["sensor"] == self.sensor]
-        self.warnings = [warning for warning in report.warnings if self.sensor in warning]
+        self.warnings = report.warned("*", sensor=self.sensor)
         return self
 
     def values(self, part):
@@ -86,9 +87,8 @@ class Node:
     def devices(self):
         return sorted({(c["part"].split("-")[1], c["uuid"], c["model"]) for c in self.channels})
 
-    def assert_one_warning(self, *words):
-        (warning,) = self.warnings
-        assert all(word in warning for word in words), warning
+    def assert_one_warning(self, code, **fields):
+        assert len(self.warnings) == 1 and find_warnings(self.warnings, code, **fields), self.warnings
 
 
 @pytest.mark.parametrize("library", ["nvml", "level_zero", "rocm_smi", "amd_smi"])
@@ -144,33 +144,33 @@ def test_nvml_without_a_driver_is_silent(nvidia):
 
 def test_nvml_that_cannot_start_is_explained(nvidia):
     nvidia.set("init", NVML_VERSION_MISMATCH)
-    nvidia.work().assert_one_warning("cannot start", "nvidia-smi")
+    nvidia.work().assert_one_warning("gpu-call-failed", attempt="start", remedy="nvidia-smi")
 
 
 def test_a_library_that_lacks_a_function_is_explained(nvidia):
     nvidia.install("libnvidia-ml.so.1", "nvml.c", "-DnvmlDeviceGetUUID=renamed", *nvml_flags())
-    nvidia.work().assert_one_warning("has no nvmlDeviceGetUUID")
+    nvidia.work().assert_one_warning("library-too-old", symbol="nvmlDeviceGetUUID")
 
 
 def test_a_damaged_library_is_explained(nvidia):
     nvidia.set("libnvidia-ml.so.1", "not a library")
-    nvidia.work().assert_one_warning("cannot load libnvidia-ml.so.1")
+    nvidia.work().assert_one_warning("library-broken", library="libnvidia-ml.so.1")
 
 
 def test_a_forbidden_gpu_leaves_the_others(nvidia):
     nvidia.set("first device", NVML_NO_PERMISSION)
-    nvidia.work().assert_one_warning("cannot open a GPU", "access")
+    nvidia.work().assert_one_warning("gpu-call-failed", attempt="open a GPU", remedy="access")
     assert list(nvidia.joules().values()) == [600]
 
 
 def test_a_gpu_that_is_lost_during_the_run_gives_one_warning(nvidia):
-    nvidia.work(then={"energy": NVML_GPU_IS_LOST}).assert_one_warning("GPU is lost")
+    nvidia.work(then={"energy": NVML_GPU_IS_LOST}).assert_one_warning("gpu-call-failed", error="GPU is lost")
     assert nvidia.values("gpu-1")["sm clock"] == 1402 * MHZ
 
 
 def test_a_library_that_hangs_is_dropped_and_other_sensors_go_on(nvidia):
     package = nvidia.sysfs.zone(0, "package-0")
-    nvidia.work(command=package.command(7_000_000), then={"energy": HANG}).assert_one_warning("hangs")
+    nvidia.work(command=package.command(7_000_000), then={"energy": HANG}).assert_one_warning("*-hangs*")
     assert [c["total"] for c in nvidia.ergon.report().document["telemetry"] if c["part"] == "package-0"] == [
         7
     ]
@@ -285,13 +285,15 @@ def test_level_zero_without_a_device_is_silent(intel):
 
 def test_forbidden_energy_is_explained_and_the_rest_is_read(intel):
     intel.set("energy", ZE_NO_PERMISSION)
-    intel.work().assert_one_warning("energy", "permission denied")
+    intel.work().assert_one_warning("gpu-call-failed", attempt="energy", error="permission denied")
     assert not intel.joules()
     assert intel.values("gpu-0-tile-0")["clock"] == 1600 * MHZ
 
 
 def test_a_level_zero_device_that_is_lost_gives_one_warning(intel):
-    intel.work(then={"energy": ZE_DEVICE_LOST}).assert_one_warning("the device was lost")
+    intel.work(then={"energy": ZE_DEVICE_LOST}).assert_one_warning(
+        "gpu-call-failed", error="the device was lost"
+    )
 
 
 @pytest.fixture
@@ -334,7 +336,7 @@ def test_rocm_smi_takes_over_from_an_amd_smi_that_fails(amd, release):
         ("0", "00000000-0000-0000-0123-456789abcdef", "ROCm SMI stand-in 0"),
         ("1", "00000001-0000-c500-0000-000000000000", "ROCm SMI stand-in 2"),
     ]
-    amd.assert_one_warning("AMD SMI cannot start")
+    amd.assert_one_warning("gpu-call-failed", library="AMD SMI", attempt="start")
 
 
 def as_release(amd, number, name=None):
@@ -356,12 +358,12 @@ def test_rocm_smi_takes_over_from_a_new_amd_smi_that_fails_its_trial(amd, settin
     amd.set(setting, value)
     amd.set("release", 28)
     assert_reads_both_amd_cards(with_both_libraries(amd).work())
-    amd.assert_one_warning("AMD SMI is not used", fate)
+    amd.assert_one_warning("amd-smi-failed-trial", fate=fate)
 
 
 def test_a_structure_that_has_grown_is_not_read_and_the_rest_is(amd):
     amd.set("clocks have grown", 1)
-    as_release(amd, 28).work().assert_one_warning("read the clock", "changed its structure")
+    as_release(amd, 28).work().assert_one_warning("gpu-library-changed", attempt="read the clock")
     assert amd.values("gpu-0") == pytest.approx(
         {"energy": 305, "busy": 80, "memory busy": 30, "memory used": 5 * GIB}
     )
@@ -413,7 +415,9 @@ def test_amds_libraries_are_not_asked_without_the_kernels_driver(amd):
 
 
 def test_an_amd_counter_that_fails_during_the_run_gives_one_warning(amd):
-    with_both_libraries(amd).work(then={"energy": RSMI_FILE_ERROR}).assert_one_warning("cannot read a GPU")
+    with_both_libraries(amd).work(then={"energy": RSMI_FILE_ERROR}).assert_one_warning(
+        "gpu-call-failed", attempt="read a GPU"
+    )
 
 
 def nvidia_smi(ergon):
@@ -434,7 +438,7 @@ def test_an_idle_nvidia_gpu_reads_as_nvidia_smi_says(ergon):
     report = ergon.report()
     channels = {(c["uuid"], c["name"]): c for c in report.document["telemetry"] if c["sensor"] == "nvml"}
     assert {uuid for uuid, _ in channels} == set(before)
-    assert not report.warned("nvml")
+    assert not report.warned("*", sensor="nvml")
 
     for uuid in before:
         assert channels[uuid, "energy"]["model"] == before[uuid]["name"]

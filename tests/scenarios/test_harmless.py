@@ -19,24 +19,24 @@ def test_without_ergon_nothing_happens(ergon):
 
 
 @pytest.mark.parametrize(
-    ("mistake", "calls", "words"),
+    ("mistake", "calls", "code", "fields"),
     [
-        ("e:stray", {}, "'stray' was ended without"),
-        ("b:twice e:twice e:twice", {"twice": 1}, "'twice' was ended without"),
-        ("b:x thread [ e:x ] join e:x", {"x": 1}, "'x' was ended without"),
-        ("b:x b:y e:x e:y", {"x": 1, "y": 1}, "'y' was still open"),
-        ("b:left", {"left [open]": 1}, "'left' never ended"),
-        ("thread [ b:left ] join", {"left [open]": 1}, "'left' never ended"),
-        ("ab:0:left", {"left [open]": 1}, "'left' never ended"),
-        ("B:0 E:0", {}, "id 0"),
-        ("ab:0:job ae:0 ae:0", {"job": 1}, "token"),
+        ("e:stray", {}, "stray-end", {"unit": "stray"}),
+        ("b:twice e:twice e:twice", {"twice": 1}, "stray-end", {"unit": "twice"}),
+        ("b:x thread [ e:x ] join e:x", {"x": 1}, "stray-end", {"unit": "x"}),
+        ("b:x b:y e:x e:y", {"x": 1, "y": 1}, "end-skipped", {"unit": "y"}),
+        ("b:left", {"left [open]": 1}, "spans-never-ended", {"units": "'left'"}),
+        ("thread [ b:left ] join", {"left [open]": 1}, "spans-never-ended", {"units": "'left'"}),
+        ("ab:0:left", {"left [open]": 1}, "spans-never-ended", {"units": "'left'"}),
+        ("B:0 E:0", {}, "zero-id", {}),
+        ("ab:0:job ae:0 ae:0", {"job": 1}, "bad-token", {"times": 1}),
     ],
 )
-def test_a_mistake_is_named_and_the_rest_is_unharmed(ergon, mistake, calls, words):
+def test_a_mistake_is_named_and_the_rest_is_unharmed(ergon, mistake, calls, code, fields):
     report = profile(ergon, f"b:before {WORK} e:before {mistake} b:after {WORK} e:after")
     assert report.calls == {"before": 1, "after": 1} | calls
     assert_work(report, before=1, after=1)
-    assert report.warned(words)
+    assert report.warned(code, **fields)
     assert_whole(report)
 
 

@@ -1,6 +1,5 @@
 """Wherever control comes from or goes to, the program goes on as it would, and its profile is right."""
 
-import re
 import struct
 
 import pytest
@@ -58,7 +57,7 @@ def test_a_span_that_is_left_behind_ends_with_the_one_around_it(ergon, way):
     assert report.calls == {"guarded": TURNS, "guarded;bare": TURNS, inner: TURNS, "after": 1}
     assert_work(report, after=1, **{inner: TURNS})
     (warning,) = complaints(report)
-    assert "'bare' was still open" in warning and f"({TURNS} times)" in warning
+    assert (warning["code"], warning["fields"]) == ("end-skipped", {"unit": "bare", "times": TURNS})
     assert_whole(report)
 
 
@@ -158,8 +157,7 @@ def test_every_call_fits_on_a_signal_stack_of_8_kib(ergon, options, spans):
 
 def test_a_handlers_span_is_either_recorded_or_reported(ergon):
     report = unharmed(ergon, "signals interrupts")
-    counts = [re.search(r"signal handler.*\((\d+) time", warning) for warning in report.warnings]
-    dropped_calls = sum(int(count[1]) for count in counts if count)
+    dropped_calls = sum(warning["fields"]["times"] for warning in report.warned("reentered"))
     assert report.calls["many"] == 500_000
     assert report.calls.get("handler", 0) + dropped_calls / 2 == report.figures[0]
     assert_whole(report)

@@ -21,6 +21,8 @@ SOFTWARE = "task-clock,page-faults,context-switches"
 as_root = pytest.mark.skipif(os.geteuid() != 0, reason="needs the right to change user and root")
 needs_descriptors = unsanitized("needs descriptors of its own")
 
+FELL_BACK = ("*-counters-failed", "counted-with-getrusage")
+
 
 def assert_all_work(report):
     assert_work(report, before=2, after=1, old_thread=1, new_thread=1, child=1)
@@ -96,7 +98,7 @@ def test_with_neither_launcher_nor_keeper_a_process_that_cannot_write_says_so(er
 def test_the_program_can_forbid_perf_event_open_as_it_goes(perf, error):
     report = unharmed(perf, f"surroundings seccomp {error}")
     assert_all_work(report)
-    assert report.warned("getrusage")
+    assert report.warned(*FELL_BACK)
 
 
 def test_where_perf_event_open_is_forbidden_from_the_start_faults_are_still_exact(refused):
@@ -131,7 +133,7 @@ def test_a_thousand_threads_at_once_outnumber_the_descriptors(ergon):
     report = unharmed(ergon, "surroundings at_once 1000", preexec_fn=limit(resource.RLIMIT_NOFILE, 1024))
     assert_work(report, thread=1000)
     assert (report.run["threads"], report.run["complete"]) == (1000, True)
-    assert all("getrusage" in warning or "private memory" in warning for warning in complaints(report))
+    assert complaints(report) == report.warned(*FELL_BACK, "private-buffer")
 
 
 def test_ten_thousand_short_threads_share_a_few_files(ergon):

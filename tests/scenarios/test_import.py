@@ -130,7 +130,7 @@ def test_rotated_counters_get_error_bars_and_a_locked_kernel_a_warning(ergon):
     assert (estimate["method"], estimate["calls"], estimate["measured"]) == ("estimated", 450, 300)
     assert estimate["ci_low"] < sum(costs) - sum(costs[::4]) < estimate["ci_high"] < 1.1 * estimate["ci_low"]
     assert report["even", "B"]["total"] is None
-    assert report.warned("never met a group", "'even' (B)", "sequence")
+    assert report.warned("group-missed-by-sequence", units="'even' (B)")
 
 
 def test_a_folder_has_processes_passes_agents_and_an_older_set_of_columns(ergon):
@@ -174,7 +174,7 @@ def test_a_metrics_name_may_have_full_width_brackets(ergon):
 def test_msprofs_operators_have_their_metrics_where_those_apply(ergon):
     report = load(ergon, OPERATORS)
     assert (len(report.warnings), report.run["wall_ns"]) == (1, 3_015_001)
-    assert report.warned("aic_mac_ratio", "read its mean")
+    assert report.warned("ratio-total", events="aic_mac_ratio")
     assert report.metrics == {"time", "aic_total_cycles", "aic_mac_ratio"}
     assert report["layer1/mm", "time"]["total"] == 152_001
     cycles = report["layer1/mm", "aic_total_cycles"]
@@ -193,7 +193,7 @@ def test_a_column_that_a_spreadsheet_kept_as_text_does_not_tell_the_others_marks
 def test_an_operator_with_no_start_keeps_its_duration_and_is_told_of(ergon):
     report = load(ergon, "Op Name,Task Start Time(us),Task Duration(us)\na,N/A,2\nb,1000,3\n")
     assert [report[unit, "time"]["total"] for unit in "ab"] == [2000, 3000]
-    assert report.warned("a.csv:2", "N/A", "wall time")
+    assert report.warned("start-missing", file="a.csv", line=2, value="N/A")
 
 
 def test_operators_can_be_added_up_by_type(ergon):
@@ -242,25 +242,25 @@ def test_bad_input_names_the_line_and_the_cause(ergon, content, words):
 
 
 @pytest.mark.parametrize(
-    ("content", "words"),
+    ("content", "code"),
     [
-        (changed("Counter_Value", "1.2E+11"), "may have rounded the counts"),
-        (changed("Counter_Value", "-3"), "not measured"),
-        (changed("Dispatch_Id", 1), "that counter twice"),
-        ([r[:-2] for r in ROWS], "no timestamps"),
+        (changed("Counter_Value", "1.2E+11"), "counts-rounded"),
+        (changed("Counter_Value", "-3"), "not-a-count"),
+        (changed("Dispatch_Id", 1), "counter-repeated"),
+        ([r[:-2] for r in ROWS], "no-kernel-trace"),
         (
             [HEADER] + [r[:-2] + [t // 10**4 * 10**4 for t in r[-2:]] for r in ROWS[1:]],
-            "zeros after 15 digits",
+            "timestamps-rounded",
         ),
-        (OPERATORS.replace("1717575960208020.758", "1.71758E+15"), "durations are not affected"),
-        ("Dispatch_Id,Kernel_Name,Counter_Name,Counter_Value\n1,k,A,16", "'16', and no line end follows"),
-        ("Op Name,Task Duration(us),aic_mac_ratio\nk,15,", "'', and no line end follows"),
-        ("Op Name,Task Duration(us)\nk,15", "'15', and no line end follows"),
+        (OPERATORS.replace("1717575960208020.758", "1.71758E+15"), "starts-rounded"),
+        ("Dispatch_Id,Kernel_Name,Counter_Name,Counter_Value\n1,k,A,16", "cell-may-be-cut"),
+        ("Op Name,Task Duration(us),aic_mac_ratio\nk,15,", "cell-may-be-cut"),
+        ("Op Name,Task Duration(us)\nk,15", "cell-may-be-cut"),
     ],
     ids=lambda value: value[-20:] if isinstance(value, str) else "",
 )
-def test_doubtful_input_leaves_a_warning_in_the_run(ergon, content, words):
-    assert load(ergon, content).warned("in/a.csv", words)
+def test_doubtful_input_leaves_a_warning_in_the_run(ergon, content, code):
+    assert load(ergon, content).warned(code, file="in/a.csv")
 
 
 @pytest.mark.parametrize(
@@ -332,7 +332,7 @@ def test_a_copied_process_counts_once_and_two_that_look_alike_count_twice(ergon)
     for process in list(ergon.directory.glob("run/*/*")):
         shutil.copytree(process, f"{process}.9")
     report = ergon.report()
-    assert report.rows == whole.rows and report.warned("7.9", "a copy")
+    assert report.rows == whole.rows and report.warned("file-may-be-copy", file="7.9")
 
 
 def shown(ergon, unit, *options):
@@ -406,7 +406,7 @@ def test_hosts_start_together_whenever_they_were_booted(ergon, boots):
 def test_processes_that_are_far_apart_in_one_folder_are_told_of(ergon):
     for pid in (1, 2):
         write(ergon, f"in/{pid}_kernel_trace.csv", trace(("k", pid * DAY_NS, pid * DAY_NS + 1)))
-    assert load(ergon, None).warned("2_kernel_trace.csv", "86399 s", "different hosts")
+    assert load(ergon, None).warned("gap-between-processes", file="2_kernel_trace.csv", gap_s=86399)
 
 
 @pytest.mark.parametrize(
@@ -415,7 +415,9 @@ def test_processes_that_are_far_apart_in_one_folder_are_told_of(ergon):
 def test_a_kernel_that_lacks_a_timestamp_is_a_call_with_no_time(ergon, times):
     report = load(ergon, trace(("k", DAY_NS, DAY_NS + 10), ("lost", *times), ("k", DAY_NS + 40, DAY_NS + 50)))
     assert (report.calls, report.run["wall_ns"]) == ({"k": 2, "lost": 1}, 50)
-    assert report["lost", "time"]["total"] is None and report.warned("a.csv:3", "no time")
+    assert report["lost", "time"]["total"] is None and report.warned(
+        "timestamp-missing", "no-kernel-trace", file="a.csv", line=3
+    )
     assert (report["k", "time"]["total"], report["k", "time"]["method"]) == (20, "exact")
 
 
@@ -448,7 +450,9 @@ def test_a_converted_file_of_streamed_counters_adds_no_calls(ergon):
     write(ergon, "in/out_kernel_trace.csv", trace(("k", 100, 200)))
     write(ergon, "in/out_spm_counter_collection.csv", [HEADER[:-2], row(1, "k", "A[XCC: 0]", 5)[:-2]])
     report = load(ergon, None)
-    assert (report.calls, report.metrics) == ({"k": 1}, {"time"}) and report.warned("spm_counter", "left out")
+    assert (report.calls, report.metrics) == ({"k": 1}, {"time"}) and report.warned(
+        "spm-file-left-out", file="spm_counter"
+    )
 
 
 def kernel_details(summary):
@@ -500,13 +504,15 @@ def test_ascends_hosts_share_the_wall_clock_and_not_their_devices(ergon):
 def test_an_operator_with_no_duration_is_a_call_with_no_time(ergon):
     report = load(ergon, "Op Name,Task Start Time(us),Task Duration(us)\na,900,N/A\nb,1000,3\nnotes,,\n")
     assert (report.calls, report["a", "time"]["total"]) == ({"a": 1, "b": 1}, None)
-    assert report.warned("a.csv:2", "no time") and report.warned("a.csv:4", "left out")
+    assert report.warned("timestamp-missing", file="a.csv", line=2) and report.warned(
+        "rows-without-start-left-out", file="a.csv", line=4
+    )
 
 
 def test_a_spreadsheets_row_of_totals_is_no_operator(ergon):
     report = load(ergon, "Step Id,Name,Start Time(us),Duration(us)\n1,a,900,2\n1,a,1000,3\nTotal,,,5\n")
     assert (report.calls, report["a", "time"]["total"]) == ({"a": 2}, 5000)
-    assert report.warned("a.csv:4", "left out")
+    assert report.warned("rows-without-start-left-out", file="a.csv", line=4)
 
 
 WORKLOAD = "Dispatch_ID,GPU_ID,Grid_Size,Arch_VGPR,Kernel_Name,Start_Timestamp,End_Timestamp"

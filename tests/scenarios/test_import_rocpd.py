@@ -156,7 +156,7 @@ def test_streamed_counters_are_left_out(ergon):
         process.count(event, "STREAMED", 50, sample_id=1)
     report = load(ergon, None)
     assert (totals(report, "A"), report.metrics) == ({"k": 1}, {"time", "A"})
-    assert report.warned("rocpd_pmc_event, id 2", "SPM")
+    assert report.warned("spm-rows-left-out", table="rocpd_pmc_event", id=2)
 
 
 @pytest.mark.parametrize(
@@ -241,7 +241,7 @@ def test_a_process_that_is_also_there_in_another_form_counts_once(ergon, form):
         write(ergon, "in/7_kernel_trace.csv", kernels)
     report = load(ergon, None)
     assert (report.calls, totals(report, "A")) == ({"k": 1, "j": 1}, {"k": 1, "j": 20})
-    assert report.warned("repeat", "7_results.db")
+    assert report.warned("file-repeats-another", "process-repeated", other="7_results.db")
 
 
 def test_the_databases_that_a_workload_was_made_from_add_no_calls(ergon):
@@ -250,7 +250,7 @@ def test_the_databases_that_a_workload_was_made_from_add_no_calls(ergon):
     write(ergon, "in/pmc_perf.csv", f"{WORKLOAD},A\n0,0,64,4,k,100,200,1\n1,0,64,4,j,300,700,20\n")
     report = load(ergon, None)
     assert (report.calls, totals(report, "A")) == ({"k": 1, "j": 1}, {"k": 1, "j": 20})
-    assert report.warned("pmc_perf_0_7.db is left out")
+    assert report.warned("file-repeats-another", file="pmc_perf_0_7.db")
 
 
 @pytest.mark.parametrize("change", ["start = 0", "end = 0", "start = NULL", "end = start - 1"])
@@ -262,22 +262,32 @@ def test_a_kernel_that_lacks_a_timestamp_is_a_call_with_no_time(ergon, change):
         100,
         None,
     )
-    assert report["j", "A"]["total"] == 20 and report.warned("rocpd_kernel_dispatch, id 2", "no time")
+    assert report["j", "A"]["total"] == 20 and report.warned(
+        "timestamp-missing", table="rocpd_kernel_dispatch", id=2
+    )
 
 
 @pytest.mark.parametrize(
-    ("change", "words", "expected"),
+    ("change", "code", "expected"),
     [
-        ("UPDATE rocpd_pmc_event@ SET value = NULL WHERE id = 2", "not measured", {"k": 1, "j": None}),
-        ("UPDATE rocpd_pmc_event@ SET value = -1 WHERE id = 2", "not measured", {"k": 1, "j": None}),
-        ("UPDATE rocpd_pmc_event@ SET event_id = 9 WHERE id = 2", "no kernel's", {"k": 1, "j": None}),
-        ("DELETE FROM rocpd_info_kernel_symbol@ WHERE id = 2", "no symbol", {"k": 1, "[unnamed kernel]": 20}),
+        ("UPDATE rocpd_pmc_event@ SET value = NULL WHERE id = 2", "not-a-count", {"k": 1, "j": None}),
+        ("UPDATE rocpd_pmc_event@ SET value = -1 WHERE id = 2", "not-a-count", {"k": 1, "j": None}),
+        (
+            "UPDATE rocpd_pmc_event@ SET event_id = 9 WHERE id = 2",
+            "value-without-kernel",
+            {"k": 1, "j": None},
+        ),
+        (
+            "DELETE FROM rocpd_info_kernel_symbol@ WHERE id = 2",
+            "symbol-missing",
+            {"k": 1, "[unnamed kernel]": 20},
+        ),
     ],
 )
-def test_a_doubtful_row_leaves_a_warning_in_the_run(ergon, change, words, expected):
+def test_a_doubtful_row_leaves_a_warning_in_the_run(ergon, change, code, expected):
     two_kernels(ergon, change)
     report = load(ergon, None)
-    assert totals(report, "A") == expected and report.warned(PATH, ", id 2: ", words)
+    assert totals(report, "A") == expected and report.warned(code, file=PATH, id=2)
 
 
 @pytest.mark.parametrize(

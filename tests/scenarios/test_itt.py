@@ -4,7 +4,7 @@ import importlib.util
 import sys
 
 import pytest
-from runtimes import CACHE, build, find, other_tool, paths, record, warnings
+from runtimes import CACHE, MISMATCHES, build, find, other_tool, paths, record, warnings
 from support import exact_faults
 
 CONVOLUTION = """
@@ -25,7 +25,7 @@ def test_tasks_nest_and_overlap(ergon, program):
     assert record(ergon, program).stdout == "same\n"
     once = ["outer", "outer;[unnamed]", "outer;a", "outer;b", "touch"]
     assert paths(ergon) == dict.fromkeys(once, 1) | {"outer;inner": 3}
-    assert warnings(ergon, "ITT", "runtime", "open", "token") == []
+    assert warnings(ergon, "itt-*", *MISMATCHES) == []
 
 
 @exact_faults
@@ -37,7 +37,7 @@ def test_a_task_is_charged_its_own_faults(ergon, program):
 def test_an_unknown_version_turns_the_hook_off_with_one_warning(ergon, program):
     assert record(ergon, program, "future").stdout == "same\n"
     assert paths(ergon) == {}
-    assert len(warnings(ergon, "ITT")) == 1
+    assert len(warnings(ergon, "itt-version")) == 1
 
 
 def test_the_users_own_tool_keeps_its_variable(ergon, program):
@@ -63,4 +63,4 @@ def test_onednn_is_left_out_of_pytorch_unless_asked_for(ergon, options, variable
     assert [path[-2:-1] for path in found if path[-1] == "convolution"] == (
         [] if parent is None else [parent]
     )
-    assert warnings(ergon, "ITT", "runtime") == []
+    assert warnings(ergon, "itt-*", "range*") == []

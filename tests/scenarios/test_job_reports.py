@@ -93,7 +93,7 @@ def test_a_killed_sampler_is_replaced_and_the_gap_reported(ergon, package):
     assert "gap" in second.release()
     report = ergon.report()
     assert joules(report) == pytest.approx(3)
-    assert report.warned("sampler", "died", "gap")
+    assert report.warned("sampler-restarted")
 
 
 def test_missing_and_dead_ranks_are_listed(ergon):

@@ -153,5 +153,5 @@ def test_an_outer_run_says_which_inner_run_has_its_spans(ergon):
     ergon("run", "-o", "run", "--", "sh", "-c", f"{program}; {ergon.binary} run -o inner -- {program}")
     outer, inner = ergon.report(), ergon.report(directory="inner")
     assert (outer.calls["work"], outer.run["complete"]) == (1, False)
-    assert outer.warned("drive", str(ergon.directory / "inner"))
+    assert outer.warned("spans-in-inner-run", program="drive", directory=str(ergon.directory / "inner"))
     assert (inner.calls["work"], inner.run["complete"]) == (1, True)

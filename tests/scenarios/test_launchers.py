@@ -103,7 +103,7 @@ def test_ergon_may_start_the_launcher_of_local_ranks(ergon, launcher):
     result = ergon.execute(*launcher.enter, *command, env={"ASAN_OPTIONS": "detect_leaks=0"})
     assert (result.returncode, summaries(result.stderr)) == (0, 1), result.stderr
     assert ergon.report().calls == {"rank-0": 1, "rank-2": 1}
-    assert not ergon.report().warned("named none")
+    assert not ergon.report().warned("no-rank-chosen")
     command[3:6] = ["none", "--ranks", "7"]
     result = ergon.execute(*launcher.enter, *command, env={"ASAN_OPTIONS": "detect_leaks=0"})
     assert "named none of this job's ranks, which are 0 to 2" in result.stderr

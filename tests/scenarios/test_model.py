@@ -85,10 +85,9 @@ def check_times_agree(reports, has_assists):
 
 def check_warnings(report, programs):
     misuses = sum((program.misuses for program in programs), Counter())
-    for words, times in misuses.items():
-        assert report.warned(words, f"({times} time"), (words, times)
-    counted = [text for text in report.warnings if text.endswith((" time)", " times)"))]
-    assert len([text for text in counted if "changed the phase" not in text]) == len(misuses)
+    counted = [(d["code"], d["fields"]) for d in report.diagnostics if "times" in d["fields"]]
+    found = {(code, fields.get("unit")): fields["times"] for code, fields in counted if code != "late-phase"}
+    assert found == misuses
 
 
 def check(ergon, programs, names, counts_faults=True):

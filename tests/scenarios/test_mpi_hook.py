@@ -62,7 +62,7 @@ class Mpi:
 
     def assert_each_rank_made(self, calls):
         assert paths(self.ergon) == {path: 2 * count for path, count in calls.items()}
-        assert not warnings(self.ergon, "MPI")
+        assert not warnings(self.ergon, "mpi-*", "calls-not-hooked")
 
 
 @pytest.fixture(params=["openmpi", "mpich"])
@@ -181,7 +181,9 @@ def test_a_call_that_may_bind_to_either_of_two_libraries_is_left_alone(ergon):
         ergon, "outer.so", "serial.c", "-DMPI_Barrier=other", *SHARED, "-Wl,--no-as-needed", one, user
     )
     record(ergon, build(ergon, "load", "load.c"), "lazy", outer)
-    assert ergon.report().warned("MPI_Barrier", "user.so", "LD_BIND_NOW=1")
+    assert ergon.report().warned(
+        "calls-not-hooked", function="MPI_Barrier", file="user.so", cause="LD_BIND_NOW=1"
+    )
 
 
 MELT = """

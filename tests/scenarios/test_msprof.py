@@ -10,6 +10,7 @@ from pathlib import Path
 
 import pytest
 from support import BUILD, SANITIZED, exact_faults
+from warning_codes import find_warnings
 
 STAND_IN = BUILD / "tests/programs/msprof/libcann_stand_in.so"
 STUB = BUILD / "tests/programs/msprof/libcann_stub.so"
@@ -50,7 +51,11 @@ class Cann:
         return self.outline()
 
     def warnings(self):
-        return [warning for warning in self.ergon.report().warnings if "msprof" in warning]
+        return self.ergon.report().warned("msprof-*")
+
+    def assert_one_warning(self, code, **fields):
+        warnings = self.warnings()
+        assert len(warnings) == 1 and find_warnings(warnings, code, **fields), warnings
 
 
 @pytest.fixture
@@ -87,7 +92,7 @@ def test_off_it_loads_nothing(cann, ergon, env):
 def test_nothing_is_loaded_before_a_run_and_a_pattern_that_never_matched_is_named(cann):
     cann.run("b:a e:a", *STEP)
     assert cann.calls() == []
-    assert ["no span matched" in warning and "^step$" in warning for warning in cann.warnings()] == [True]
+    cann.assert_one_warning("msprof-no-span-matched", pattern="^step$")
 
 
 def test_the_default_run_waits_for_a_device_and_takes_it(cann):
@@ -100,7 +105,7 @@ def test_the_default_run_waits_for_a_device_and_takes_it(cann):
 def test_a_program_that_never_sets_a_device_is_told_so(cann):
     del cann.env["CANN_READY"]
     assert cann.run("b:a e:a") == ""
-    assert ["had set an Ascend device" in warning for warning in cann.warnings()] == [True]
+    cann.assert_one_warning("msprof-no-device-set")
 
 
 @pytest.mark.parametrize(
@@ -245,7 +250,7 @@ def test_a_stub_in_canns_own_place_is_not_even_called(cann, ergon):
     cann.install(libascendcl=stub)
     cann.run("b:a e:a")
     assert cann.result.stdout == ""
-    assert ["libascendcl.so is only a link stub" in warning for warning in cann.warnings()] == [True]
+    cann.assert_one_warning("msprof-no-library", cause=("libascendcl.so", "stub"))
 
 
 @pytest.mark.parametrize("launched", [False, True])
@@ -264,42 +269,46 @@ def test_a_missing_library_warns_once(cann, ergon, launched):
 
 
 @pytest.mark.parametrize(
-    ("failure", "starts", "words"),
+    ("failure", "starts", "code"),
     [
-        ("aclprofInit:1:100002", 0, "profiling already"),
-        ("aclprofInit:1:100003", 0, "--msprof-output"),
-        ("aclprofInit:1:100042", 0, "profiling already"),
-        ("aclprofCreateConfig:1:1", 0, "each device"),
-        ("aclprofCreateConfig:2:1", 1, "each device"),
-        ("aclprofStart:1:200007", 0, "--msprof-mask"),
-        ("aclprofStart:2:500005", 1, "500005"),
-        ("aclprofStop:1:500005", 1, "500005"),
-        ("aclprofStop:2:500005", 2, "500005"),
-        ("aclprofDestroyConfig:1:100000", 1, "100000"),
-        ("aclprofFinalize:1:500005", 4, "500005"),
-        ("aclprofCreateStamp:2:1", 4, "stamps"),
-        ("aclprofSetStampTraceMessage:1:500005", 4, "stamps"),
-        ("aclprofRangeStart:3:500005", 4, "stamps"),
-        ("aclprofRangeStop:1:500005", 4, "stamps"),
+        ("aclprofInit:1:100002", 0, "msprof-call-failed"),
+        ("aclprofInit:1:100003", 0, "msprof-call-failed"),
+        ("aclprofInit:1:100042", 0, "msprof-call-failed"),
+        ("aclprofCreateConfig:1:1", 0, "msprof-config-failed"),
+        ("aclprofCreateConfig:2:1", 1, "msprof-config-failed"),
+        ("aclprofStart:1:200007", 0, "msprof-call-failed"),
+        ("aclprofStart:2:500005", 1, "msprof-call-failed"),
+        ("aclprofStop:1:500005", 1, "msprof-call-failed"),
+        ("aclprofStop:2:500005", 2, "msprof-call-failed"),
+        ("aclprofDestroyConfig:1:100000", 1, "msprof-call-failed"),
+        ("aclprofFinalize:1:500005", 4, "msprof-call-failed"),
+        ("aclprofCreateStamp:2:1", 4, "msprof-stamps-lost"),
+        ("aclprofSetStampTraceMessage:1:500005", 4, "msprof-stamps-lost"),
+        ("aclprofRangeStart:3:500005", 4, "msprof-stamps-lost"),
+        ("aclprofRangeStop:1:500005", 4, "msprof-stamps-lost"),
     ],
 )
-def test_a_failure_at_any_call_warns_once_and_the_program_goes_on(cann, ergon, failure, starts, words):
+def test_a_failure_at_any_call_warns_once_and_the_program_goes_on(cann, ergon, failure, starts, code):
     call = failure.split(":")[0]
     outline = cann.run("repeat:2 [ b:step b:a mb:0:1 me:0 e:a e:step ]", *STEP, CANN_FAIL=failure)
     assert (outline.count("start"), outline.count("stop")) == (starts, starts)
     assert ("finalize" in cann.calls()) == (call not in ("aclprofInit", "aclprofFinalize"))
-    assert [call in warning and words in warning for warning in cann.warnings()] == [True]
+    fields = {
+        "msprof-call-failed": {"call": call, "status": int(failure.split(":")[2])},
+        "msprof-stamps-lost": {"call": call},
+    }
+    cann.assert_one_warning(code, **fields.get(code, {}))
     assert ergon.report().calls == {"step": 2, "a": 2}
 
 
 def test_an_impossible_device_id_costs_only_that_call(cann):
     assert cann.run("mb:0:64 mb:0:0,99 me:0 mb:0:1 me:0") == "start 1 stop 1"
-    assert ["0 to 63" in warning for warning in cann.warnings()] == [True]
+    cann.assert_one_warning("msprof-bad-devices")
 
 
 def test_an_output_directory_that_cannot_be_made_is_named(cann):
     assert cann.run(["system:touch file", "b:a", "e:a"], "--msprof-output", "file/npu") == ""
-    assert ["file/npu" in warning for warning in cann.warnings()] == [True]
+    cann.assert_one_warning("msprof-cannot-write", directory="file/npu")
 
 
 def test_flags_variables_and_keys_give_the_same_plan(ergon):
@@ -352,5 +361,5 @@ def test_a_real_npu_gives_msprof_its_results(ergon):
         pytest.skip("needs an Ascend NPU, and CANN with its set_env.sh sourced")
     script = "acl:aclInit acl:aclrtSetDevice:0 repeat:2 [ b:step b:op e:op e:step ] mb:0:0 me:0 mfinish"
     ergon.record(f"{script} acl:aclrtResetDevice:0 acl:aclFinalize", options=STEP)
-    assert not ergon.report().warned("msprof")
+    assert not ergon.report().warned("msprof-*")
     assert list(ergon.directory.glob("run/msprof/PROF_*/device_*"))

@@ -1,8 +1,9 @@
 """The NVTX hook, on NVIDIA's headers, and the variables that `ergon run` sets for runtimes."""
 
 import pytest
-from runtimes import CACHE, NO_LEAK_CHECK, build, find, other_tool, paths, record, warnings
+from runtimes import CACHE, MISMATCHES, NO_LEAK_CHECK, build, find, other_tool, paths, record, warnings
 from support import exact_faults
+from warning_codes import is_printed
 
 WIDE = "outer;w\u00e9\u20ac\U0001f600"
 EVERY_FORM = [
@@ -31,7 +32,7 @@ def program(tmp_path_factory):
 def test_every_form_of_range_is_a_span_and_returns_its_level(ergon, program):
     assert record(ergon, program).stdout == "0 1 0 0 2 2 0 0 1 1 1 0 "
     assert paths(ergon) == dict.fromkeys(EVERY_FORM, 1)
-    assert warnings(ergon, "NVTX", "runtime", "open", "token") == []
+    assert warnings(ergon, "nvtx-*", *MISMATCHES) == []
 
 
 @exact_faults
@@ -44,13 +45,16 @@ def test_misuse_is_reported_and_leaves_later_ranges_right(ergon, program):
     assert record(ergon, program, "misuse").stdout == "-1 0 0 0 "
     found = paths(ergon)
     assert (found["[unnamed];crossing"], found["after"]) == (1, 1)
-    assert [len(warnings(ergon, text)) for text in ("had not pushed", "1023 deep", "cut short")] == [1, 1, 1]
+    assert [
+        len(warnings(ergon, code))
+        for code in ("range-pop-unmatched", "ranges-too-deep", "range-ended-out-of-order")
+    ] == [1, 1, 1]
 
 
 def test_an_unknown_version_turns_the_hook_off_with_one_warning(ergon, program):
     assert record(ergon, program, "future").stdout == ergon.execute(program).stdout
     assert paths(ergon) == {}
-    assert len(warnings(ergon, "NVTX")) == 1
+    assert len(warnings(ergon, "nvtx-version")) == 1
 
 
 def test_the_users_own_tool_keeps_its_variable(ergon, program):
@@ -63,7 +67,7 @@ def test_the_users_own_tool_keeps_its_variable(ergon, program):
 def test_a_preloaded_tool_keeps_its_place(ergon, program):
     command = ("sh", "-c", f'LD_PRELOAD="$LD_PRELOAD:{other_tool(ergon.directory)}" exec {program}')
     assert record(ergon, *command).stdout.count("other tool") == 1
-    assert len(warnings(ergon, "NVTX tool of its own")) == 1
+    assert len(warnings(ergon, "nvtx-other-tool")) == 1
 
 
 def test_it_records_without_ergon_run(ergon, program):
@@ -79,7 +83,7 @@ def test_only_chosen_hooks_get_their_variable_in_each_pass(ergon):
     (ergon.directory / "jobs.yaml").write_text("jobs: [{}, {hooks: itt}, {hooks: none}, {hooks: nvtx}]")
     result = ergon("run", "-q", "-i", "jobs.yaml", "--", *SHOW_VARIABLES)
     assert result.stdout.split() == [f"{hooks},{hooks},{hooks}", f",{hooks},", ",,", f"{hooks},,"]
-    assert "another tool" not in result.stderr
+    assert not is_printed("hook-variable-taken", result.stderr)
 
 
 def test_a_nested_run_does_not_take_the_outer_one_for_another_tool(ergon):

@@ -71,7 +71,7 @@ def test_a_kernel_counts_the_pages_that_it_touches(perf):
 
 def test_a_device_with_no_threads_of_its_own_is_only_timed(perf):
     assert groups(run(perf, "alpha beta", "-e", "page-faults", POCL_DEVICES="basic")) == "--"
-    assert perf.report().warned("opencl:0 have times but no counts")
+    assert perf.report().warned("opencl-only-timed", device="opencl:0")
 
 
 def test_the_programs_own_faults_are_not_a_kernels(perf):
@@ -105,7 +105,7 @@ def test_a_kernel_that_ran_beside_another_command_has_no_counts(perf, script):
     found = run(perf, f"{script} release finish beta:200", "-e", "page-faults", POCL_MAX_PTHREAD_COUNT=3)
     assert [dispatch.counts for dispatch in found[:-1]] == [{}, {}]
     assert_faults(found[-1:], [200])
-    assert perf.report().warned("have no counts")
+    assert perf.report().warned("opencl-kernels-overlap")
 
 
 @pytest.mark.parametrize(
@@ -133,7 +133,7 @@ def test_balanced_rotation_does_not_lock_onto_alternating_kernels(perf):
 def test_an_event_can_be_for_one_device_and_a_missing_one_is_told(perf):
     options = ("-g", "page-faults:device=1", "-g", "task-clock,SQ_WAVES", "--rotate", "sequence")
     assert groups(run(perf, "alpha alpha device:1 alpha alpha", *options)) == "ttpt"
-    assert perf.report().warned("opencl:0 (", "cannot count SQ_WAVES", "no such counter")
+    assert perf.report().warned("no-such-counter", device="opencl:0", events="SQ_WAVES")
 
 
 @pytest.mark.parametrize("options", [(), ("-e", "page-faults")])
@@ -149,11 +149,11 @@ def test_kernels_in_a_pause_are_left_out(ergon):
     assert [(dispatch.number, dispatch.path) for dispatch in found] == [(1, "alpha"), (2, "gamma")]
 
 
-@pytest.mark.parametrize(("ending", "words"), [("", "had not finished"), ("refuse", "failed")])
-def test_a_kernel_that_never_ran_is_told(ergon, ending, words):
+@pytest.mark.parametrize(("ending", "code"), [("", "kernels-unfinished"), ("refuse", "kernels-failed")])
+def test_a_kernel_that_never_ran_is_told(ergon, ending, code):
     found = run(ergon, f"alpha hold +beta {ending}", "-e", "page-faults")
     assert [dispatch.path for dispatch in found] == ["alpha"]
-    assert ergon.report().warned("1 of the kernels", words)
+    assert ergon.report().warned(code, count=1)
 
 
 def test_finished_kernels_survive_a_kill(ergon):
@@ -167,7 +167,7 @@ def test_another_layer_stays_and_threads_that_it_started_are_still_counted(perf)
     result = record(perf, "alpha:500", "-e", "page-faults", OPENCL_LAYERS=other)
     assert result.stdout == "the other layer saw a kernel\n"
     assert_faults(dispatches(perf), [500])
-    assert perf.report().warned("every thread but the main one")
+    assert perf.report().warned("opencl-threads-unknown")
 
 
 def test_the_layer_can_be_left_out(ergon):

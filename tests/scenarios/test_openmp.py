@@ -281,7 +281,7 @@ def test_the_users_tool_is_left_in_place(ergon, build, linked):
     assert output == f"other tool\n{3 * PAGES}\n"
     report = ergon.report()
     assert report.calls == {}
-    assert report.warned("OpenMP", "one tool")
+    assert report.warned("ompt-other-tool")
 
 
 def test_omp_tool_disabled_is_obeyed(ergon, build):

@@ -94,8 +94,8 @@ def test_async_spans_leave_pauses_out(ergon):
 def test_a_token_is_good_for_one_end(ergon):
     report = ergon.profile("ab:0:job ae:0 ab:1:other ae:0 ae:5 ae:1 ab:2:never")
     assert report.calls == {"job": 1, "other": 1, "never [open]": 1}
-    assert report.warned("token", "2 times")
-    assert report.warned("'never' never ended")
+    assert report.warned("bad-token", times=2)
+    assert report.warned("spans-never-ended", units="'never'")
 
 
 def test_many_threads_share_the_async_table(ergon):

@@ -21,7 +21,7 @@ FORKED = "phase:stw fork [ b:child touch:1000 e:child ] wait phase:other"
 def test_a_span_that_missed_a_change_of_phase_is_named(ergon):
     report = ergon.profile(STRADDLING, by="phase")
     assert report["stw", "[all]", FAULTS]["total"] >= 2000
-    assert report.warned("'w' was open when another thread changed the phase")
+    assert report.warned("late-phase", unit="w")
 
 
 def test_a_forked_child_counts_in_the_phase_that_it_inherits(ergon):
@@ -38,7 +38,7 @@ def test_a_phase_event_that_needs_a_register_counts_from_the_start(perf, breakpo
 def test_a_custom_counter_is_not_scaled_up_to_spans_without_it(ergon):
     report = ergon.profile("b:a e:a counter:n b:a allocate:100 e:a b:a allocate:-30 e:a b:a allocate:5 e:a")
     assert (report["a", "n"]["measured"], report["a", "n"]["total"]) == (2, 105)
-    assert report.warned("custom counter fell")
+    assert report.warned("counter-fell")
 
 
 @exact_faults
@@ -149,5 +149,5 @@ def test_a_custom_counter_follows_pauses_assists_and_forks(ergon):
 @pytest.mark.parametrize("name", ["time", FAULTS, ""])
 def test_a_counter_with_a_bad_name_is_refused_with_a_warning(ergon, name):
     report = ergon.profile(f"counter:{name} b:a e:a")
-    assert report.warned("was not added")
+    assert report.warned("counter-not-added")
     assert [event["name"] for event in report.run["events"]] == [FAULTS]

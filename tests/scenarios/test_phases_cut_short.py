@@ -44,7 +44,7 @@ def test_another_threads_work_in_an_earlier_phase_is_not_in_the_last_one_too(erg
 
 def test_a_live_report_has_the_time_of_the_current_phase(ergon):
     with running(ergon, "phase:train b:a sleep:50000 e:a input"):
-        wait_for(lambda: "a" in ergon.report().calls and not ergon.report().warned("never ended"))
+        wait_for(lambda: "a" in ergon.report().calls and not ergon.report().warned("spans-never-ended"))
         report = ergon.report("--by", "phase")
     assert report["train", "[all]", "time"]["total"] >= report["train", "a", "time"]["total"] >= 50 * MS
 

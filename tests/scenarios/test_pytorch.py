@@ -53,7 +53,7 @@ def calls_by_unit(paths):
 
 
 def hook_warnings(ergon):
-    return [warning for warning in ergon.report().warnings if "PyTorch" in warning or "runtime" in warning]
+    return [warning["code"] for warning in ergon.report().warned("*torch-*", "range*")]
 
 
 class TestResNet:
@@ -114,8 +114,7 @@ class TestCases:
     def test_a_range_that_a_future_ends_is_closed_before_the_next_operator(self, ergon, paths):
         assert paths["future", "pending"] == 1
         assert paths["future", "aten::exp"] == 1
-        (warning,) = hook_warnings(ergon)
-        assert "another thread" in warning
+        assert hook_warnings(ergon) == ["range-ended-elsewhere"]
 
     def test_an_operator_that_throws_still_ends(self, paths):
         assert paths["exceptions", "failing", "aten::matmul", "aten::mm"] == 5

@@ -44,8 +44,7 @@ def groups(found):
 
 
 def our_warnings(ergon):
-    words = ("rocm", "kernels", "roctx")
-    return [text for text in ergon.report().warnings if any(word in text.lower() for word in words)]
+    return ergon.report().warned("roc*", "kernels-*", "device-*")
 
 
 def test_kernels_fall_under_the_span_that_launched_them(ergon):
@@ -97,7 +96,7 @@ def test_roctx_ranges_are_spans_above_their_kernels(ergon, library):
     paths = ["step", "step;layer", "step;layer;a", "step;b", "load", "save", "c", "[unnamed]"]
     report = ergon.report("--by", "path")
     assert report.calls == dict.fromkeys(paths, 1)
-    assert not report.warned("range")
+    assert not report.warned("range*", "roctx-not-recorded")
 
 
 @pytest.mark.parametrize("library", LIBRARIES)
@@ -107,7 +106,7 @@ def test_a_stray_roctx_end_leaves_other_spans_alone(ergon, library):
         ["-1"],
         {"outer": 1, "outer;a": 1},
     )
-    assert ergon.report().warned("popped a range")
+    assert ergon.report().warned("range-pop-unmatched")
 
 
 @pytest.mark.parametrize("library", LIBRARIES)
@@ -232,7 +231,7 @@ def test_an_amount_is_summed_and_a_ratio_averaged(ergon, counter, cell):
 @pytest.mark.parametrize("name", ["SQ_DIFFERENCE", "SQ_BROKEN"])
 def test_a_value_that_is_no_count_is_missing(ergon, name):
     assert [d.counts for d in run(ergon, "a", "-e", f"{name},GRBM_COUNT")] == [{"GRBM_COUNT": 1000}]
-    assert ergon.report().warned("no usable value", name, "rocm:0")
+    assert ergon.report().warned("rocm-no-value", event=name, device="rocm:0")
 
 
 @pytest.mark.parametrize("interval", [1, 4])
@@ -268,21 +267,23 @@ def test_a_device_is_numbered_among_the_gpus(ergon):
 
 def test_a_counter_that_a_gpu_lacks_warns_with_its_name(ergon):
     assert groups(run(ergon, "a gpu:1 a", "-e", "TCC_HIT,SQ_WAVES")) == ["ST", "S"]
-    assert our_warnings(ergon) == ["rocm:1 (gfx1151) cannot count TCC_HIT: the device has no such counter"]
+    (warning,) = our_warnings(ergon)
+    assert warning["causes"] == ["no-such-counter"]
+    assert warning["fields"] == {"device": "rocm:1", "name": "gfx1151", "events": "TCC_HIT"}
 
 
 def test_what_the_hardware_cannot_take_is_split_or_explained(ergon):
     options = ["-g", "SQ_WAVES,SQ_INSTS_VALU,SQ_INSTS_SALU", "-g", "SQ_ALL", "--rotate", "sequence"]
     first, second = run(ergon, "a a", *options)
     assert (first.counts, second.counts) == ({"SQ_WAVES": 4, "SQ_INSTS_VALU": 5120}, {"SQ_INSTS_SALU": 12})
-    assert ergon.report().warned("group 1 does not fit", "Stand-in MI300X")
-    assert ergon.report().warned("cannot count SQ_ALL", "more counters than one pass")
+    assert ergon.report().warned("device-group-split", group=1, name="Stand-in MI300X")
+    assert ergon.report().warned("rocm-counter-needs-passes", events="SQ_ALL")
 
 
 def test_counting_stops_before_a_collective_can_hang(ergon):
     found = run(ergon, "a wait a _Z21ncclDevKernel_Genericv together a", "-e", "SQ_WAVES")
     assert groups(found) == ["S", "S", "", ""]
-    assert ergon.report().warned("collectives", "ERGON_ROCM_SERIALISE=1")
+    assert ergon.report().warned("rocm-collectives")
 
 
 def test_counting_stops_between_the_launches_of_other_threads(ergon):
@@ -320,18 +321,18 @@ def test_a_forked_child_leaves_its_parents_work_alone(ergon):
 @pytest.mark.parametrize("options", [[], ["-e", "SQ_WAVES"]])
 def test_a_lost_time_is_told(ergon, options):
     assert [d.path for d in run(ergon, "lose:time a b", *options)] == ["b"]
-    assert ergon.report().warned("1 of the kernels", "given no time")
+    assert ergon.report().warned("kernels-failed", count=1)
 
 
 def test_lost_counts_leave_the_time(ergon):
     assert groups(run(ergon, "lose:counts a b", "-e", "SQ_WAVES")) == ["", "S"]
-    assert ergon.report().warned("no usable value of SQ_WAVES")
+    assert ergon.report().warned("rocm-no-value", event="SQ_WAVES")
 
 
 @pytest.mark.parametrize(("version", "text"), [(400, "0.4.0"), (600, "0.6.0"), (20001, "2.0.1")])
 def test_other_versions_step_aside(ergon, version, text):
     assert execute(ergon, "a together", "-e", "SQ_WAVES", STAND_IN_VERSION=version).stdout == "done\n"
-    assert ergon.report().warned("ROCm kernels were not recorded", text, "ROCm 7")
+    assert ergon.report().warned("rocm-sdk-version", version=text)
 
 
 def test_a_later_minor_version_is_taken(ergon):
@@ -355,26 +356,26 @@ def test_any_call_may_fail(ergon):
             counts = [d.counts for d in dispatches(ergon)]
             assert all(count in ({}, {"SQ_WAVES": 4}) for count in counts), case
             if counts != [{"SQ_WAVES": 4}] * 2 + [{}] or name == "stop_context":
-                assert [text for text in our_warnings(ergon) if "collectives" not in text], case
+                assert [w for w in our_warnings(ergon) if w["code"] != "rocm-collectives"], case
 
 
 @pytest.mark.parametrize(
     ("failure", "cause"),
     [
-        ("configure_callback_dispatch_counting_service:1:40", "CAP_PERFMON"),
-        ("create_counter_config:0:40", "CAP_PERFMON"),
-        ("start_context:2:12", "another tool"),
-        ("iterate_agent_supported_counters:0:39", "status 39"),
+        ("configure_callback_dispatch_counting_service:1:40", "rocm-not-permitted"),
+        ("create_counter_config:0:40", "rocm-not-permitted"),
+        ("start_context:2:12", "rocm-counters-in-use"),
+        ("iterate_agent_supported_counters:0:39", "rocm-call-failed"),
     ],
 )
 def test_refused_counters_explain_themselves_and_kernels_are_timed(ergon, failure, cause):
     assert groups(run(ergon, "a", "-e", "SQ_WAVES", STAND_IN_FAIL=failure)) == [""]
-    assert ergon.report().warned("rocm:0 (Stand-in MI300X) cannot count SQ_WAVES", cause)
+    assert ergon.report().warned(cause, device="rocm:0", events="SQ_WAVES")
 
 
 def test_a_missing_driver_explains_itself(ergon):
     assert run(ergon, "a", STAND_IN_NO_GPU=1) == []
-    assert ergon.report().warned("found no GPU", "amdgpu")
+    assert ergon.report().warned("rocm-no-gpu")
 
 
 def test_a_closed_device_file_explains_itself(private_mounts):
@@ -383,7 +384,7 @@ def test_a_closed_device_file_explains_itself(private_mounts):
     )
     inside.prefix += ["setpriv", "--bounding-set=-dac_override,-dac_read_search"]
     execute(inside, "")
-    assert inside.report().warned("no permission to open /dev/kfd", "render")
+    assert inside.report().warned("rocm-driver-denied")
 
 
 @pytest.mark.skipif(
@@ -394,7 +395,7 @@ def test_a_hip_program_on_a_gpu(ergon):
     built = ergon.execute("hipcc", SOURCE / "tests/programs/rocm/waves.hip", "-o", "waves")
     assert built.returncode == 0, built.stderr
     result = record(ergon, ["./waves"], *TWO_GROUPS, "--rotate", "sequence", "--include", "^increment$")
-    if ergon.report().warned("use ROCm 7"):
+    if ergon.report().warned("rocm-sdk-version", "rocm-sdk-lacks"):
         pytest.skip("needs ROCm 7")
     found = [d for d in dispatches(ergon) if d.path == "increment"]
     assert groups(found) == ["S", "G", "S", "G"]

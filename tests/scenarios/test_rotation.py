@@ -29,7 +29,7 @@ def test_sequence_locks_onto_abab_and_says_so(ergon):
     assert cells(report["A", FIRST], "measured", "total", "method") == (100, 300, "exact")
     assert cells(report["A", SECOND], "calls", "measured", "total", "method") == (100, 0, None, "unavailable")
     assert cells(report["B", SECOND], "measured", "total") == (100, 700)
-    assert report.warned("'A' (minor-faults)", "balanced")
+    assert report.warned("group-missed-by-sequence", units="'A' (minor-faults)")
 
 
 def test_balanced_gives_both_groups_to_both(ergon):
@@ -131,7 +131,7 @@ def test_short_threads_add_up_to_every_group(ergon):
 def test_a_unit_with_one_call_has_an_empty_cell_and_a_warning(ergon):
     report = rotate(ergon, "b:once touch:4 e:once")
     assert {report["once", event]["total"] for event in (FIRST, SECOND)} == {4, None}
-    assert report.warned("too few calls", "'once'")
+    assert report.warned("too-few-calls", units="'once'")
 
 
 def test_a_unit_at_many_paths_gets_an_interval_from_all_of_them(ergon):
@@ -142,12 +142,12 @@ def test_a_unit_at_many_paths_gets_an_interval_from_all_of_them(ergon):
 
 def test_a_heavy_tail_is_warned_of(ergon):
     report = rotate(ergon, "repeat:100 [ b:A touch:1 e:A ] b:A touch:3000 e:A", "--interval", "1")
-    assert report.warned("too heavy", f"'A' ({FIRST})", f"'A' ({SECOND})")
+    assert report.warned("heavy-tail", units=(f"'A' ({FIRST})", f"'A' ({SECOND})"))
 
 
 def test_a_costly_call_that_no_event_saw_is_told_by_its_cpu_time(ergon):
     script = "b:A spin:15000 touch:1 e:A repeat:99 [ b:A touch:1 e:A ]"
-    assert rotate(ergon, script, "--interval", "1", "-e", "task-clock").warned("too heavy", "'A'")
+    assert rotate(ergon, script, "--interval", "1", "-e", "task-clock").warned("heavy-tail", units="'A'")
 
 
 def test_a_part_that_never_met_a_group_is_not_passed_off_as_zero(ergon):
@@ -159,7 +159,7 @@ def test_a_part_that_never_met_a_group_is_not_passed_off_as_zero(ergon):
 
 
 def test_a_filter_that_matches_nothing_is_warned_of(ergon):
-    assert ergon.profile(ABAB, options=["--include", "zzz"]).warned("no span passed the filters")
+    assert ergon.profile(ABAB, options=["--include", "zzz"]).warned("all-filtered")
 
 
 def test_pauses_are_left_out_under_rotation(ergon):
@@ -224,7 +224,7 @@ def test_iterations_count_each_units_calls_from_one(ergon):
         1 + 4 + 16 + 32,
         "exact",
     )
-    assert report.warned("chosen iterations")
+    assert report.warned("chosen-iterations-only")
     report.assert_adds_up()
 
 

@@ -8,6 +8,7 @@ import sys
 
 import pytest
 from support import SANITIZED, Ergon, clean_environment, exact_faults
+from warning_codes import is_printed
 
 
 def test_the_command_keeps_its_input_output_and_status(ergon):
@@ -96,7 +97,7 @@ def test_totals_come_from_getrusage_where_perf_is_refused(refused):
 
 def test_the_default_events_can_all_be_counted(ergon, refused):
     for number, launcher in enumerate((ergon, refused)):
-        assert "cannot count" not in launcher("run", "-o", str(number), "--", "true").stderr
+        assert not is_printed("events-unavailable", launcher("run", "-o", str(number), "--", "true").stderr)
         events = launcher.report(directory=str(number)).run["events"]
         assert {"task-clock", "page-faults", "context-switches"} <= {event["name"] for event in events}
 

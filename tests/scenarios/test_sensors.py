@@ -3,7 +3,6 @@
 import contextlib
 import json
 import os
-import re
 import subprocess
 import sys
 import time
@@ -12,6 +11,7 @@ from pathlib import Path
 import pytest
 from sensors import RAPL_RANGE_UJ, Sysfs
 from support import Ergon, Report, clean_environment
+from warning_codes import find_warnings
 
 JOULE = 1_000_000
 
@@ -40,7 +40,7 @@ class Sampled:
         return {row["metric"]: row["total"] for row in rows if row["metric"].startswith("energy")}
 
     def sensor_warnings(self):
-        return [text for text in self.look().warnings if re.search(r"sensor \S+:|no energy was", text)]
+        return [w for w in self.look().diagnostics if "sensor" in w["fields"] or w["code"] == "no-energy"]
 
     def wait(self, condition):
         deadline = time.monotonic() + 60
@@ -109,7 +109,7 @@ def test_a_psys_below_its_package_is_not_believed(ergon, sysfs, psys_joules):
     values = [(sysfs.zone(0, "package-0"), 80 * JOULE), (sysfs.zone(1, "psys"), psys_joules * JOULE)]
     run = gain(ergon, sysfs, values)
     assert run.joules() == pytest.approx({"energy": 80, "energy:package-0": 80})
-    assert run.report.warned("psys", "left out")
+    assert run.report.warned("energy-*", part="psys")
 
 
 @pytest.mark.parametrize(
@@ -170,18 +170,18 @@ def make_pipe(path):
 
 
 FAULTS = {
-    "vanished": (Path.unlink, "No such file"),
-    "garbled": (lambda path: path.write_text("12 monkeys\n"), "garbled"),
-    "negative": (lambda path: path.write_text("-1\n"), "garbled"),
-    "too large": (lambda path: path.write_text("9" * 30), "garbled"),
-    "empty": (lambda path: path.write_text(""), "garbled"),
-    "a pipe": (make_pipe, "cannot read"),
+    "vanished": (Path.unlink, "sensor-file-unreadable"),
+    "garbled": (lambda path: path.write_text("12 monkeys\n"), "sensor-file-garbled"),
+    "negative": (lambda path: path.write_text("-1\n"), "sensor-file-garbled"),
+    "too large": (lambda path: path.write_text("9" * 30), "sensor-file-garbled"),
+    "empty": (lambda path: path.write_text(""), "sensor-file-garbled"),
+    "a pipe": (make_pipe, "sensor-file-unreadable"),
 }
 
 
 @pytest.mark.parametrize("fault", FAULTS)
 def test_a_file_that_goes_bad_gives_one_warning_and_costs_no_other(ergon, sysfs, fault):
-    damage, words = FAULTS[fault]
+    damage, code = FAULTS[fault]
     files = sysfs.two_sockets()
     with sampling(ergon, sysfs) as run:
         files["dram-0"].set(2 * JOULE)
@@ -191,7 +191,7 @@ def test_a_file_that_goes_bad_gives_one_warning_and_costs_no_other(ergon, sysfs,
         run.wait(run.sensor_warnings)
         files["package-1"].set(40 * JOULE)
     (warning,) = run.sensor_warnings()
-    assert "powercap" in warning and words in warning
+    assert find_warnings([warning], code, sensor="powercap"), warning
     assert run.joules()["energy"] == pytest.approx(42)
 
 
@@ -206,7 +206,7 @@ def test_a_mirror_stands_in_for_a_sensor_that_is_bad_from_the_start(ergon, sysfs
 def test_with_no_sensor_there_is_a_reason_and_no_joules(ergon, sysfs):
     run = gain(ergon, sysfs, [])
     (warning,) = run.sensor_warnings()
-    assert "no energy was measured: " in warning and "modprobe" in warning
+    assert (warning["code"], warning["causes"]) == ("no-energy", ["no-energy-sensor"])
     assert run.joules() == {}
 
 
@@ -217,8 +217,11 @@ def test_counters_that_only_root_may_read_come_with_the_remedy(unprivileged):
     sysfs.power_pmu({"energy-pkg": 100})
     run = gain(unprivileged, sysfs, [])
     (warning,) = run.sensor_warnings()
-    for words in ("no energy was measured: ", "Permission denied", "chmod a+r", "CAP_PERFMON"):
-        assert words in warning
+    assert (warning["code"], warning["causes"]) == (
+        "no-energy",
+        ["sensor-file-unreadable", "power-event-failed"],
+    )
+    assert warning["fields"]["error"] == "Permission denied" and "chmod a+r" in warning["fields"]["remedy"]
     assert run.joules() == {}
 
 

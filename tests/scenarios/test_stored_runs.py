@@ -112,7 +112,8 @@ def test_a_stored_run_keeps_its_phases_energy_and_warnings(ergon, folder):
     report = ergon.report()
     assert report["[all]", "energy"]["total"] == 30
     assert report["[all]", "wall"]["total"] >= report["heat", "time"]["total"] >= 200_000_000
-    assert report.warned("remark") and report.warned("'stray' was ended without")
+    assert "remark" in [warning["text"] for warning in report.warned("uncoded", "from-program")]
+    assert report.warned("stray-end", unit="stray")
     phases = ergon.report("--by", "phase")
     assert [phases[phase, "step", "bytes"]["total"] for phase in ("other", "stw")] == [3 * 1, 3 * 145]
 

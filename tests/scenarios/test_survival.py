@@ -43,7 +43,7 @@ def test_every_finished_span_survives_a_sudden_end(ergon, ending, status):
     report = ergon.report()
     assert report.calls == {"a": 100_000, "b": 1, "outer [open]": 1}
     assert not report.run["complete"]
-    assert report.warned("incomplete")
+    assert any(diagnostic["incomplete"] for diagnostic in report.diagnostics)
     report.assert_adds_up()
 
 
@@ -53,7 +53,7 @@ def test_a_child_that_ends_suddenly_lacks_something_only_if_a_span_was_open(ergo
     script = f"{ergon.drive} {steps} {ending}; true"
     ergon("run", "-q", "-o", "run", "--", "sh", "-c", script, check=True)
     report = ergon.report()
-    assert report.run["complete"] == (steps == "b:a e:a") != report.warned("did not reach exit")
+    assert report.run["complete"] == (steps == "b:a e:a") != bool(report.warned("no-exit"))
 
 
 def test_a_run_that_lacks_a_dead_processs_buffer_is_incomplete(ergon):
@@ -97,7 +97,7 @@ def test_a_run_can_be_read_while_it_is_written(ergon):
         process.stdout.readline()
         live = ergon.report()
     assert live.calls == {"a": 100_000, "outer [open]": 1}
-    assert live.warned("still running")
+    assert live.warned("still-running")
     finished = ergon.report()
     assert (finished.calls, finished.run["complete"]) == ({"a": 100_001, "outer": 1}, True)
 

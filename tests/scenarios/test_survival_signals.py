@@ -84,7 +84,7 @@ def test_the_summary_prints_when_the_signal_ends_the_program(ergon, send, number
     assert "outer [open]" in terminal.output and f"ended by signal {number:d}" in terminal.output
     report = ergon.report()
     assert (report.calls, report.run["complete"]) == ({"outer [open]": 1, "inner": 1000}, False)
-    assert not report.warned("sampler")
+    assert not report.warned("sampler-*")
 
 
 def test_the_summary_prints_when_ergons_copy_of_the_signal_comes_late(ergon):

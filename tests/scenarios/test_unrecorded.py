@@ -65,15 +65,15 @@ def test_a_cleared_environment_loses_no_span_unless_recording_is_turned_off(ergo
 @pytest.mark.parametrize(
     ("flags", "script", "cause"),
     [
-        ([], "env -i ./child; true", "without ergon's environment"),
-        ([], "LD_PRELOAD=/absent/libergon-preload.so ./child; true", "cannot read ergon's libraries"),
-        (["-static"], "mkdir j.soto; mv child j.soto; j.soto/child; true", "linked statically"),
+        ([], "env -i ./child; true", "environment-cleared"),
+        ([], "LD_PRELOAD=/absent/libergon-preload.so ./child; true", "libraries-unreadable"),
+        (["-static"], "mkdir j.soto; mv child j.soto; j.soto/child; true", "program-is-static"),
     ],
 )
 def test_a_child_whose_runtime_is_out_of_reach_is_named(ergon, flags, script, cause):
     build(ergon, REGION, "-fopenmp", *flags)
     report = record(ergon, script)
-    assert report.warned("(child) has OpenMP, which was not recorded", cause)
+    assert report.warned(cause, program="child", runtime="OpenMP")
     assert not is_complete(report)
 
 
@@ -82,7 +82,7 @@ def test_a_musl_child_with_a_runtime_is_named(ergon):
     build(ergon, "int GC_get_version;", "-shared", "-fPIC", compiler="musl-gcc")
     library = (ergon.directory / "child").rename(ergon.directory / "libgc.so.1")
     build(ergon, REGION, "-Wl,--no-as-needed", library, compiler="musl-gcc")
-    assert record(ergon, "./child; true").warned("(child) has the Boehm collector", "musl")
+    assert record(ergon, "./child; true").warned("program-uses-musl", program="child", runtime="Boehm")
 
 
 @pytest.mark.parametrize(("starter", "is_named"), [("env -i", True), ("env -u LD_PRELOAD", False)])
@@ -90,7 +90,14 @@ def test_a_device_runtime_is_lost_only_with_the_variables(ergon, starter, is_nam
     build(ergon, "int stand_in;", "-shared", "-fPIC")
     library = (ergon.directory / "child").rename(ergon.directory / "libOpenCL.so.1")
     build(ergon, REGION, "-Wl,--no-as-needed", library)
-    assert bool(record(ergon, f"{starter} ./child; true").warned("(child) has OpenCL")) == is_named
+    assert (
+        bool(
+            record(ergon, f"{starter} ./child; true").warned(
+                "runtime-not-recorded", program="child", runtime="OpenCL"
+            )
+        )
+        == is_named
+    )
 
 
 @plain_build
@@ -100,7 +107,9 @@ def test_a_setgid_child_with_spans_is_named(ergon):
     build(ergon, SPANS, *LIBERGON)
     shutil.chown(ergon.directory / "child", group=1)
     (ergon.directory / "child").chmod(0o2755)
-    assert record(ergon, "./child slow; true").warned("(child) has libergon", "setgid")
+    assert record(ergon, "./child slow; true").warned(
+        "program-is-setuid", program="child", runtime="libergon"
+    )
 
 
 @pytest.mark.parametrize(("flags", "options"), [(["-static"], []), (["-fopenmp"], ["--hooks", "mpi"])])

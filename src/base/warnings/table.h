@@ -237,6 +237,8 @@ CAUSE(LIBRARIES_UNREADABLE, "it cannot read ergon's libraries as its user or fro
 CAUSE(ENVIRONMENT_CLEARED, "it was started without ergon's environment",
       "pass on LD_PRELOAD and the ERGON_ variables");
 WARNING(ONLY_TIME_RECORDED, "only time was recorded: {cause:%s}");
+WARNING(SPANS_IN_INNER_RUN, "the spans of {program:%.64s} are not in this run but in {directory:%.300s}, "
+                            "because another ergon (process {pid:%d}) started it");
 
 /* Hooks */
 WARNING(RANGES_OUT_OF_MEMORY,
@@ -265,7 +267,6 @@ WARNING(CUPTI_SHARED,
         "CUDA kernels and copies are missing, here or in the program's own profile: " CUPTI_IS_SHARED
         "; " LEAVE_CUPTI);
 WARNING(ITT_VERSION, "ITT tasks were not recorded: the program's ITT is not version 3, which the hook knows");
-WARNING(KOKKOS_NOT_STARTED, "Kokkos kernels were not recorded: {cause:%s}");
 WARNING(KOKKOS_VERSION, "Kokkos kernels were not recorded: its tool interface is version {version:%lu}, and "
                         "the hook knows {oldest:%d} to {newest:%d}");
 WARNING(KOKKOS_TOO_MANY_SECTIONS, "Kokkos had more than 4096 sections at once; the others were not recorded");
@@ -299,6 +300,10 @@ CAUSE(ROCM_SDK_NOT_FOUND,
       "ROCm kernels will not be recorded: librocprofiler-sdk.so is neither on the loader's path nor in "
       "Python's wheels",
       "name it in ROCPROFILER_REGISTER_LIBRARY, or leave rocm out of --hooks");
+WARNING(KOKKOS_OTHER_TOOL, "Kokkos kernels were not recorded: the command gives Kokkos another tool");
+WARNING(KOKKOS_HOOK_NOT_LOADED, "Kokkos kernels were not recorded: Kokkos started without loading the hook; "
+                                "it must be built with Kokkos_ENABLE_LIBDL=ON, and find libergon-hooks.so in "
+                                "KOKKOS_TOOLS_LIBS (before Kokkos 3.7, in KOKKOS_PROFILE_LIBRARY)");
 
 /* Devices */
 WARNING(KERNELS_UNFINISHED, "{count:%lu} of the kernels and transfers had not finished when the program "

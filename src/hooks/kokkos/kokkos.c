@@ -28,11 +28,6 @@
 #define OLD_INITIALIZE INITIALIZE "ENS_13InitArgumentsE"
 #define OLDER_INITIALIZE INITIALIZE "ERKNS_13InitArgumentsE"
 
-#define ANOTHER_TOOL "the command gives Kokkos another tool"
-#define NO_TOOL                                                                                              \
-    "Kokkos started without loading the hook; it must be built with Kokkos_ENABLE_LIBDL=ON, and "            \
-    "find " HOOKS_LIBRARY " in " KOKKOS_VARIABLE " (before Kokkos 3.7, in " KOKKOS_OLD_VARIABLE ")"
-
 #define MAX_SECTIONS 4096
 
 /* Declares an exported function and starts its definition. */
@@ -64,10 +59,10 @@ static bool variables_hold_another_tool(void)
     return holds_another_tool(KOKKOS_VARIABLE) || holds_another_tool(KOKKOS_OLD_VARIABLE);
 }
 
-static void warn_not_started(const char *cause)
+static void warn_not_started(bool has_other_tool)
 {
     if (hook_is_enabled("kokkos"))
-        HOOK_WARN_ONCE(WARN_KOKKOS_NOT_STARTED, cause);
+        HOOK_WARN_ONCE(has_other_tool ? WARN_KOKKOS_OTHER_TOOL : WARN_KOKKOS_HOOK_NOT_LOADED);
 }
 
 /* Kokkos 3.7 and later complain of the old variable, so it is set only where an older one is seen. Kokkos
@@ -83,7 +78,7 @@ __attribute__((constructor)) static void settle_variables(int argc, char **argv)
             unsetenv(KOKKOS_VARIABLE);
         if (in_old)
             unsetenv(KOKKOS_OLD_VARIABLE);
-        warn_not_started(ANOTHER_TOOL);
+        warn_not_started(true);
         return;
     }
     const char *library = getenv(KOKKOS_VARIABLE);
@@ -96,7 +91,7 @@ static long on_initialize(const struct wrapper *wrapper, long *words)
 {
     long result = wrapper_forward(wrapper, words);
     if (!has_started)
-        warn_not_started(variables_hold_another_tool() ? ANOTHER_TOOL : NO_TOOL);
+        warn_not_started(variables_hold_another_tool());
     return result;
 }
 

@@ -1,0 +1,1 @@
+../scenarios/warning_codes.py
