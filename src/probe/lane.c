@@ -98,11 +98,10 @@ static void tell_of_loss(const struct lane *lane, bool may_print)
     const struct gap *gap = &lane->memory.buffer->gap;
     uint64_t ms = (gap->error ? gap->from_ns : excess(lane->block_start_ns, recorder.loaded_ns)) / NS_PER_MS;
     char message[LAUNCHER_MESSAGE_SIZE];
-    warning_format(message, sizeof message, WARN_RECORDS_LOST, (int)getpid(), program_invocation_short_name,
-                   (unsigned)(ms / 1000), (unsigned)(ms % 1000),
-                   is_gone(lane->write_error) ? ", or earlier: its directory in the run was removed or moved"
-                                              : ", when writes failed: ",
-                   is_gone(lane->write_error) ? "" : file_error_text(lane->write_error));
+    warning_format(message, sizeof message,
+                   is_gone(lane->write_error) ? WARN_DIRECTORY_REMOVED : WARN_RECORDS_LOST, (int)getpid(),
+                   program_invocation_short_name, (unsigned)(ms / 1000), (unsigned)(ms % 1000),
+                   file_error_text(lane->write_error));
     bool told = launcher_tell(&recorder.plan, message);
     if (!told && may_print)
         warning_log(message);

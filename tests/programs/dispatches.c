@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "analysis/host/replay.h"
+#include "base/warnings/list.h"
 
 static void print_entry(const struct meta_entry *entry)
 {
@@ -66,7 +67,7 @@ int main(int argc, char **argv)
     char *error = replay_run(argv[argc - 1], &visitor, &losses);
     bool failed = error || losses.damage.strings.count;
     if (failed)
-        fprintf(stderr, "%s\n", error ? error : losses.damage.strings.items[0]);
+        fprintf(stderr, "%s\n", error ? error : warning_to_words(losses.damage.strings.items[0]));
     free(error);
     return failed;
 }

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "analysis/host/replay.h"
+#include "base/warnings/list.h"
 
 static uint64_t begins, readings, gaps, backwards;
 static VECTOR(uint64_t) next_sequences;
@@ -60,7 +61,7 @@ int main(int argc, char **argv)
            ", \"damage\": \"%s\"}\n",
            begins, readings, gaps, backwards, losses.dropped_segments, losses.unfinished,
            error                         ? error
-           : losses.damage.strings.count ? losses.damage.strings.items[0]
+           : losses.damage.strings.count ? warning_to_words(losses.damage.strings.items[0])
                                          : "");
     free(error);
     return 0;

@@ -332,7 +332,7 @@ def test_a_copied_process_counts_once_and_two_that_look_alike_count_twice(ergon)
     for process in list(ergon.directory.glob("run/*/*")):
         shutil.copytree(process, f"{process}.9")
     report = ergon.report()
-    assert report.rows == whole.rows and report.warned("file-may-be-copy", file="7.9")
+    assert report.rows == whole.rows and report.warned("7.9", "a copy")
 
 
 def shown(ergon, unit, *options):

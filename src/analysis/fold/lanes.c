@@ -7,6 +7,8 @@
 
 #include "base/file.h"
 #include "base/threads/pipeline.h"
+#include "base/warnings/codes.h"
+#include "base/warnings/list.h"
 
 /* Each lane has a tree of its own, and with this many names the copies would cost more than they gain. */
 #define NAMES_MAX 65536
@@ -62,13 +64,10 @@ static void end_lane(struct fold *fold, const struct run_lane *lane, struct stri
     if (write_error || (fold->cursor.in_thread && process->exited && !process->writer_lives)) {
         char *who = fold->cursor.thread.tid ? heap_format("thread %" PRIu32, fold->cursor.thread.tid)
                                             : heap_format("the devices");
-        string_set_take(
-            damage,
-            heap_format("nothing is recorded of %s from %.3f s after its process began%s%s", who,
-                        (double)excess(cursor_now(&fold->cursor), process->identity.start_monotonic_ns) /
-                            NS_PER_S,
-                        write_error ? ", when a write failed: " : "",
-                        write_error ? file_error_text(write_error) : ""));
+        warnings_add(
+            damage, WARN_THREAD_RECORDS_END, who,
+            (double)excess(cursor_now(&fold->cursor), process->identity.start_monotonic_ns) / NS_PER_S,
+            write_error ? ", when a write failed: " : "", write_error ? file_error_text(write_error) : "");
         free(who);
     }
     cursor_end_thread(&fold->cursor);

@@ -204,9 +204,8 @@ static void note_losses(const struct replay *replay)
         uint64_t found = blocks[process - replay->host.processes.items];
         if (replay->visitor->spans && !replay->stopped && !replay->dropped_segments &&
             found < process->exit.block_count)
-            string_set_take(&losses->damage,
-                            heap_format("%s has %" PRIu64 " of the %" PRIu64 " blocks that its process wrote",
-                                        process->summary->name, found, process->exit.block_count));
+            warnings_add(&losses->damage, WARN_BLOCKS_MISSING, process->summary->name, found,
+                         process->exit.block_count);
     }
     losses->dropped_segments += replay->dropped_segments;
     free(blocks);

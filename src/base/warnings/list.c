@@ -22,7 +22,8 @@ void warnings_add(struct string_set *warnings, const char *row, ...)
 {
     va_list arguments;
     va_start(arguments, row);
-    string_set_take(warnings, warning_vnew(row, arguments));
+    if (warnings)
+        string_set_take(warnings, warning_vnew(row, arguments));
     va_end(arguments);
 }
 

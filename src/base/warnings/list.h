@@ -5,7 +5,8 @@
 #include "base/containers/map.h"
 #include "base/warnings/warning.h"
 
-/* `row` is a WARN_ constant of codes.h, and the arguments are those of its wording. */
+/* `row` is a WARN_ constant of codes.h, and the arguments are those of its wording. `warnings` may be NULL.
+ */
 void warnings_add(struct string_set *warnings, const char *row, ...) PRINTF_LIKE(2);
 
 /* Each returns a string for free(): a warning, or a warning's words. */

@@ -56,6 +56,22 @@ WARNING(DEVICE_IDLE_NOT_KEPT, "a device's idle time is not known, as the release
                               "not keep it; [all] is only the sum of its kernels");
 WARNING(PROCESS_IS_A_COPY, "process {processes:%s} is left out of {host:%s}, as it is a copy of another "
                            "host's");
+WARNING(THREAD_RECORDS_END,
+        "nothing is recorded of {thread:%s} from {from_s:%.3f} s after its process began%s{error:%s}");
+WARNING(FILE_UNREADABLE, "{file:%s} cannot be read: {error:%s}");
+WARNING(FILE_DAMAGED, "{file:%s} is damaged: {bytes:%lu} bytes of it were left out");
+WARNING(RUN_IS_A_COPY, "{file:%s} is left out, as it is a copy of {other:%s}");
+WARNING(SEGMENT_CUT_SHORT, "{file:%s} is cut short, or a segment after it is missing");
+WARNING(SEGMENT_FOLLOWS_GAP, "{file:%s} follows records that are missing");
+WARNING(MORE_WRITES_FAILED, "{file:%s} lacks more records, for which writes failed");
+WARNING(WRITES_FAILED, "{file:%s} lacks a thread's records from {from_s:%.3f} s to {until_s:%.3f} s after it "
+                       "began, when writes failed: {error:%s}");
+WARNING(BUFFER_GONE,
+        "{file:%s} leads to a buffer that is not on this machine or is gone, so a thread's last records are "
+        "missing; 'ergon report' on the recording machine collects a buffer that is still there");
+WARNING(BUFFER_DAMAGED, "{file:%s} is damaged and was left out");
+WARNING(SEGMENT_MISSING, "{file:%s} is missing");
+WARNING(SEGMENT_RANGE_MISSING, "{file:%s} is missing, and so are the next {more:%u}");
 
 /* Events */
 WARNING(EVENTS_UNAVAILABLE, "cannot count {events:%s}: %s");
@@ -205,9 +221,6 @@ WARNING(
     "process {pid:%d} ({program:%.64s}) was not recorded, because it cannot write to the run: {error:%s}%s");
 WARNING(PRIVATE_BUFFER,
         "a buffer was kept in private memory ({error:%s}), where a crash would lose its last records%s");
-WARNING(
-    RECORDS_LOST,
-    "process {pid:%d} ({program:%.32s}) lacks records from {from_s:%u.%03u} s after it began%s{error:%s}");
 WARNING(JUMPED_OUT, "a signal handler or a counter's callback jumped out of one of ergon's calls; that call "
                     "may be lost, and the spans that were open may not be measured");
 WARNING(PROCESS_COUNTERS_FAILED,
@@ -239,6 +252,11 @@ CAUSE(ENVIRONMENT_CLEARED, "it was started without ergon's environment",
 WARNING(ONLY_TIME_RECORDED, "only time was recorded: {cause:%s}");
 WARNING(SPANS_IN_INNER_RUN, "the spans of {program:%.64s} are not in this run but in {directory:%.300s}, "
                             "because another ergon (process {pid:%d}) started it");
+WARNING(RECORDS_LOST, "process {pid:%d} ({program:%.32s}) lacks records from {from_s:%u.%03u} s after it "
+                      "began, when writes failed: {error:%s}");
+WARNING(DIRECTORY_REMOVED,
+        "process {pid:%d} ({program:%.32s}) lacks records from {from_s:%u.%03u} s after it began, or "
+        "earlier: its directory in the run was removed or moved ({error:%s})");
 
 /* Hooks */
 WARNING(RANGES_OUT_OF_MEMORY,

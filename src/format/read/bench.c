@@ -11,6 +11,8 @@
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "base/warnings/codes.h"
+#include "base/warnings/list.h"
 #include "format/read/reader.h"
 
 #define BENCH_VERSION 1
@@ -123,8 +125,7 @@ static bool is_copy(struct run_list *list, const char *path)
         return false;
     uint32_t original = map_get(&list->ids, marker.id);
     if (original)
-        string_set_take(&list->left_out, heap_format("%s is left out, as it is a copy of %s", path,
-                                                     list->paths.items[original - 1]));
+        warnings_add(&list->left_out, WARN_RUN_IS_A_COPY, path, list->paths.items[original - 1]);
     else
         map_put(&list->ids, marker.id, (uint32_t)list->paths.count + 1);
     return original;

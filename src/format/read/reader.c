@@ -9,30 +9,26 @@
 
 #include "base/file.h"
 #include "base/hash.h"
+#include "base/warnings/codes.h"
+#include "base/warnings/list.h"
 
 /* Of one process. A disk that is nearly full can make a gap every second. */
 #define GAPS_TOLD 16
 
 #define META_TRIES 4
 
-static void report_damage(struct string_set *damage, const struct run_process *process, const char *path,
-                          const char *what)
+static const char *name_in_run(const struct run_process *process, const char *path)
 {
-    char *message = heap_format("%s %s", path + (process->name - process->directory), what);
-    if (damage)
-        string_set_add(damage, message);
-    free(message);
+    return path + (process->name - process->directory);
 }
 
 static void report_scan(struct string_set *damage, const struct run_process *process, const char *path,
                         int error, uint64_t bad_bytes)
 {
-    if (!error && !bad_bytes)
-        return;
-    char *what = error ? heap_format("cannot be read: %s", scanner_error_text(error))
-                       : heap_format("is damaged: %" PRIu64 " bytes of it were left out", bad_bytes);
-    report_damage(damage, process, path, what);
-    free(what);
+    if (error)
+        warnings_add(damage, WARN_FILE_UNREADABLE, name_in_run(process, path), scanner_error_text(error));
+    else if (bad_bytes)
+        warnings_add(damage, WARN_FILE_DAMAGED, name_in_run(process, path), bad_bytes);
 }
 
 /* Readers add up or list these kinds, and a writer never gives two that are the same. */
@@ -134,10 +130,9 @@ static void report_missing_blocks(struct lane_reading *reading, const char *path
     reading->process->vanished |= !reading->damage_reported && reading->met_no_file;
     if (reading->damage_reported || (!path && !reading->ended_path))
         return;
-    report_damage(reading->visitor->damage, reading->process,
-                  reading->ended_path ? reading->ended_path : path,
-                  reading->ended_path ? "is cut short, or a segment after it is missing"
-                                      : "follows records that are missing");
+    warnings_add(reading->visitor->damage,
+                 reading->ended_path ? WARN_SEGMENT_CUT_SHORT : WARN_SEGMENT_FOLLOWS_GAP,
+                 name_in_run(reading->process, reading->ended_path ? reading->ended_path : path));
 }
 
 static enum verdict visit_gap(struct lane_reading *reading, const uint8_t *payload, size_t length)
@@ -152,10 +147,8 @@ static enum verdict visit_gap(struct lane_reading *reading, const uint8_t *paylo
         return VERDICT_TAKEN;
     char *message =
         damage->strings.count >= GAPS_TOLD
-            ? heap_format("%s lacks more records, for which writes failed", reading->process->name)
-            : heap_format("%s lacks a thread's records from %.3f s to %.3f s after it began, when writes "
-                          "failed: %s",
-                          reading->process->name, (double)gap.from_ns / NS_PER_S,
+            ? warning_new(WARN_MORE_WRITES_FAILED, reading->process->name)
+            : warning_new(WARN_WRITES_FAILED, reading->process->name, (double)gap.from_ns / NS_PER_S,
                           (double)gap.until_ns / NS_PER_S, file_error_text((int)(gap.error & INT16_MAX)));
     string_set_add(damage, message);
     free(message);
@@ -245,12 +238,9 @@ static void report_lost_tail(const struct lane_reading *reading, const char *lin
 {
     struct string_set *damage = reading->visitor->damage;
     if (error == -ENOENT)
-        report_damage(damage, reading->process, link,
-                      "leads to a buffer that is not on this machine or is gone, so a thread's last records "
-                      "are missing; 'ergon report' on the recording machine collects a buffer that is still "
-                      "there");
+        warnings_add(damage, WARN_BUFFER_GONE, name_in_run(reading->process, link));
     else if (error == -EBADMSG)
-        report_damage(damage, reading->process, link, "is damaged and was left out");
+        warnings_add(damage, WARN_BUFFER_DAMAGED, name_in_run(reading->process, link));
     else
         report_scan(damage, reading->process, link, error, 0);
 }
@@ -277,11 +267,12 @@ static uint32_t pass_missing(struct lane_reading *reading, const struct run_lane
     uint32_t next = run_next_segment(lane, index);
     if (!lane->holes.count)
         return next;
-    char *what = next > index + 1 ? heap_format("is missing, and so are the next %" PRIu32, next - index - 1)
-                                  : heap_format("is missing");
-    report_damage(reading->visitor->damage, reading->process, path, what);
+    const char *name = name_in_run(reading->process, path);
+    if (next > index + 1)
+        warnings_add(reading->visitor->damage, WARN_SEGMENT_RANGE_MISSING, name, next - index - 1);
+    else
+        warnings_add(reading->visitor->damage, WARN_SEGMENT_MISSING, name);
     reading->damage_reported = true;
-    free(what);
     return next;
 }
 
