@@ -8,7 +8,7 @@
 #include <ergon/ergon.h>
 
 #include "base/pages.h"
-#include "base/text/text.h"
+#include "base/text.h"
 #include "hooks/core/attach.h"
 #include "hooks/core/enabled.h"
 #include "hooks/core/loaded.h"

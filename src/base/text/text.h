@@ -1,2 +1,0 @@
-/* TEMPORARY: include base/text.h instead. */
-#include "base/text.h"
