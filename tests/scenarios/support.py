@@ -151,4 +151,4 @@ class Ergon:
         result = self("report", directory, "--format", "csv", *options, text=False, errors=None)
         assert result.returncode == 0, result.stderr
         rows = list(csv.DictReader(io.StringIO(result.stdout.decode(), newline="")))
-        return [row | {k: int(row[k]) if row[k] else None for k in NUMBERS} for row in rows]
+        return [row | {k: int(row[k]) if row[k] else None for k in NUMBERS if k in row} for row in rows]

@@ -106,6 +106,20 @@ static void merge_processes(const struct host_merge *on)
     free(merges.items);
 }
 
+static void warn_of_detail(const struct host_merge *on)
+{
+    struct profile *profile = on->profile;
+    const struct host *host = on->host;
+    /* Rounded up, so that it serves as --from. */
+    uint64_t from_ms = excess(host->detail_from_ns, profile->command_start_ns) / NS_PER_MS + 1;
+    if (host->detail_from_ns)
+        profile_take_damage(profile, warning_new(WARN_WINDOW_LACKS_DETAIL, on->name, (double)from_ms / 1000));
+    if (host->may_lack_slowest)
+        warnings_add(&profile->warnings, WARN_SLOWEST_LACKS_DETAIL);
+    if (host->lacks_threads_by_phase)
+        warnings_add(&profile->warnings, WARN_THREADS_BY_PHASE_NOT_KEPT);
+}
+
 static char *add_host(struct loading *loading)
 {
     struct profile *profile = loading->profile;
@@ -128,6 +142,7 @@ static char *add_host(struct loading *loading)
         merge_processes(&on);
         merge_ledger(&on);
         health_add_host(&loading->health, &on);
+        warn_of_detail(&on);
         map_free(on.thread_names);
         free(on.prefix);
     }

@@ -135,10 +135,13 @@ static void add_domain(const struct ledger_merge *merge, const struct channel_su
             add_energy(profile, merge->nodes[number], columns[i], tally->self);
             shared_uj[ledger->roots.items[ledger->tree.nodes.items[number].root].pass] += tally->self;
         }
-        VECTOR_EACH(energy, &ledger->measured)
-            if (energy->domain == channel->domain)
-                add_energy(profile, root_of_rest(merge, channel, energy->pass), columns[i],
-                           excess(energy->energy_uj, shared_uj[energy->pass]));
+        VECTOR_EACH(energy, &ledger->measured) {
+            uint32_t root =
+                energy->domain == channel->domain ? root_of_rest(merge, channel, energy->pass) : 0;
+            add_energy(profile, root, columns[i], excess(energy->energy_uj, shared_uj[energy->pass]));
+            if (root)
+                profile_tallies(profile, root)[columns[i]].guessed |= channel->is_interpolated;
+        }
     }
 }
 

@@ -216,6 +216,17 @@ static void add_idle(const struct sums_merge *merge, const struct sums_root *thr
         profile_add_idle(root, COLUMN_TIME, excess(outside->counts[COLUMN_TIME], busy_ns));
 }
 
+static void add_slowest(const struct sums_merge *merge)
+{
+    const struct host_merge *on = merge->of->on;
+    VECTOR_EACH(span, &merge->sums->slowest.spans)
+        if (merge->nodes[span->node])
+            *VECTOR_PUSH(&merge->profile->slowest) = (struct profile_span){
+                merge->nodes[span->node],
+                excess(span->start_ns + on->host->wall_offset_ns, merge->profile->command_start_ns),
+                span->time_ns};
+}
+
 void merge_sums(struct process_merge *merge)
 {
     const struct sums *sums = merge->process->sums;
@@ -240,6 +251,8 @@ void merge_sums(struct process_merge *merge)
         if (!profile->facts.has_phase_totals && state.nodes[root->node] && !root->device &&
             root->tid != merge->process->identity.pid)
             add_idle(&state, root, &state.outside[root - sums->roots.items]);
+    if (merge->on->lists_spans)
+        add_slowest(&state);
     sites_merge(&profile->tree.sites, &sums->tree.sites, state.nodes, state.columns);
     VECTOR_EACH(count, &sums->misuses.counts)
         misuses_add(merge->on->misuses, count->misuse,

@@ -5,9 +5,6 @@
 
 #include "base/warnings/codes.h"
 
-/* Later ones share an entry, which says only how long they were in all. */
-#define META_PAUSES_MAX 128
-
 static uint64_t last_sign_of(const struct process *process)
 {
     return max_u64(process->summary->start_ns,

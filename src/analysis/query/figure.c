@@ -71,7 +71,7 @@ static void take_estimate(struct figure *figure, const struct row_estimate *esti
     figure->high = rounded(high);
 }
 
-/* Only the whole of a node's energy is measured. */
+/* Only the whole of a node's energy is measured, and in a window only if its edges fall on readings. */
 static struct figure energy_figure(const struct rows *rows, const struct row *about,
                                    const struct tally *tally)
 {
@@ -79,13 +79,15 @@ static struct figure energy_figure(const struct rows *rows, const struct row *ab
                     !profile_is_by(rows->profile, BY_RANK);
     uint64_t total = rows->by_path ? tally->total : tally->once;
     return (struct figure){
-        .method = is_whole ? METHOD_EXACT : METHOD_MODELLED,
+        .method = !is_whole        ? METHOD_MODELLED
+                  : tally->guessed ? METHOD_ESTIMATED
+                                   : METHOD_EXACT,
         .calls = about->calls,
         .measured = about->calls + about->assists,
         .total = total,
         .has_self = true,
         .self = tally->self,
-        .has_interval = is_whole,
+        .has_interval = is_whole && !tally->guessed,
         .low = total,
         .high = total,
     };

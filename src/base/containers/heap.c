@@ -78,6 +78,21 @@ void heap_append(char **text, const char *separator, const char *more)
     *text = longer;
 }
 
+void heap_append_format(char **text, const char *separator, const char *format, ...)
+{
+    AUTO_FREE char *more = NULL;
+    va_list arguments;
+    va_start(arguments, format);
+    int length = vasprintf(&more, format, arguments);
+    va_end(arguments);
+    heap_append(text, separator, heap_checked(length < 0 ? NULL : more));
+}
+
+void heap_free_at(void *pointer)
+{
+    free(*(void **)pointer);
+}
+
 #define PLAIN_IN_SHELL "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789-_+=/.,:@%"
 
 void heap_append_word(char **text, const char *word)

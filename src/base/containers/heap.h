@@ -27,6 +27,10 @@
     for (__typeof__(*(vector)->items) *(item) = (vector)->items;                                             \
          (item) && (item) != (vector)->items + (vector)->count; (item)++)
 
+/* Before a local pointer's declaration: it is freed when it goes out of scope. Give it a value at once. */
+#define AUTO_FREE __attribute__((cleanup(heap_free_at)))
+void heap_free_at(void *pointer);
+
 /* Returns `memory`, unless it is NULL. */
 void *heap_checked(void *memory) __attribute__((returns_nonnull));
 
@@ -40,6 +44,8 @@ char *heap_escape(const char *text, enum text_medium medium) __attribute__((retu
 
 /* Appends to `*text`, which may be NULL, after `separator` unless it is. */
 void heap_append(char **text, const char *separator, const char *more);
+
+void heap_append_format(char **text, const char *separator, const char *format, ...) PRINTF_LIKE(3);
 
 /* Appends a space, unless `*text` is NULL, and `word`, in quotes if a shell needs them. */
 void heap_append_word(char **text, const char *word);

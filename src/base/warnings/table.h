@@ -54,6 +54,15 @@ WARNING(ASSIST_TIME_NOT_KEPT, "[idle] includes the workers' time in assists, whi
                               "this run did not keep; record it again to tell them apart");
 WARNING(DEVICE_IDLE_NOT_KEPT, "a device's idle time is not known, as the release that archived this run did "
                               "not keep it; [all] is only the sum of its kernels");
+WARNING(THREADS_BY_PHASE_NOT_KEPT,
+        "within a phase, thread 0 stands for several threads: the release that archived "
+        "this run did not keep them apart, and --max-size has dropped the detail");
+WARNING(WINDOW_LACKS_DETAIL,
+        "--max-size has dropped the detail of {hosts:%s} before {from_s:%.3f} s, so the window "
+        "lacks spans until then; give a later --from, or record with a larger --max-size");
+WARNING(SLOWEST_LACKS_DETAIL,
+        "--max-size has dropped some detail, of which only each unit's slowest few spans are "
+        "left, so the list may lack others; ask for fewer, or record with a larger --max-size");
 WARNING(PROCESS_IS_A_COPY, "process {processes:%s} is left out of {host:%s}, as it is a copy of another "
                            "host's");
 WARNING(THREAD_RECORDS_END,

@@ -12,6 +12,9 @@
 #define META_TEXT_MAX 65536
 #define META_PASSES_MAX 256
 
+/* So many pauses have entries of their own. The later ones share one, which is rewritten. */
+#define META_PAUSES_MAX 128
+
 enum process_role {
     ROLE_PROGRAM,  /* the measured program, or the `ergon run` that started it */
     ROLE_EXCLUDED, /* the `ergon run` of a rank that --ranks left out */

@@ -19,9 +19,6 @@ static _Atomic uint64_t *followed_clock;
 static _Atomic uint64_t followed_word;
 _Atomic bool pause_follows;
 
-/* So many pauses have entries of their own. The later ones share one, which is rewritten. */
-#define PAUSES_LISTED 128
-
 static struct {
     uint64_t listed;
     uint64_t since_ns; /* the start of the latest */
@@ -184,7 +181,7 @@ static void record_change(bool paused, uint64_t at_ns)
         return;
     pauses.slot = (struct meta_slot){0};
     entry.pause.merged_ns = pauses.merged_ns = 0;
-    meta_write_in_slot(recorder.meta, paused && pauses.listed++ >= PAUSES_LISTED ? &pauses.slot : NULL,
+    meta_write_in_slot(recorder.meta, paused && pauses.listed++ >= META_PAUSES_MAX ? &pauses.slot : NULL,
                        &entry);
 }
 
