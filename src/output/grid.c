@@ -83,11 +83,25 @@ static void print_headings(const struct grid *grid, const struct terminal *termi
     }
 }
 
+static bool has_only_zeros(const struct grid *grid, size_t line, const struct placed_column *columns,
+                           size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        char text[GRID_CELL_SIZE];
+        grid->cell(grid->context, line, columns[i].index, text);
+        if (text[0] && strcmp(text, "0") != 0)
+            return false;
+    }
+    return true;
+}
+
 static void print_panel(const struct grid *grid, const struct terminal *terminal,
-                        const struct placed_column *columns, size_t count, int name_width)
+                        const struct placed_column *columns, size_t count, int name_width, bool is_first)
 {
     print_headings(grid, terminal, columns, count, name_width);
     for (size_t line = 0; line < grid->lines.count; line++) {
+        if (!is_first && has_only_zeros(grid, line, columns, count))
+            continue;
         const struct grid_line *about = &grid->lines.items[line];
         char *name = terminal_fit(about->name, name_width - min_int(about->indent, name_width / 2));
         int indent = min_int(about->indent, name_width - terminal_text_width(name));
@@ -170,7 +184,7 @@ void grid_print(const struct grid *grid, const struct terminal *terminal)
         if (first)
             putc('\n', terminal->stream);
         print_panel(grid, terminal, &columns.items[first], end - first,
-                    min_int(natural, terminal->width - width));
+                    min_int(natural, terminal->width - width), !first);
     }
     free_placement(&columns);
 }

@@ -40,6 +40,17 @@ def test_the_first_columns_stay_however_many_events_there_are(ergon):
     assert all(f"number_{n}" in text for n in range(12))
 
 
+def test_a_second_table_has_only_the_rows_that_count_something_in_it(ergon):
+    process = Run(ergon.directory / "run").process()
+    process.device(0, "")
+    events = [process.event(f"counter_number_{n}") for n in range(6)]
+    process.dispatch(0, ["busy"], process.now, MS, dict.fromkeys(events, 123456))
+    process.dispatch(0, ["quiet"], process.now, MS, dict.fromkeys(events, 0))
+    process.write()
+    text = table(ergon)
+    assert (text.count("\nunit "), text.count("\nbusy "), text.count("\nquiet ")) == (2, 2, 1)
+
+
 def test_a_column_that_says_nothing_is_dropped_and_named(ergon):
     write_kernels(ergon, {"busy": 7, "quiet": 0, "absent": None})
     text = table(ergon)
