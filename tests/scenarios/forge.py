@@ -47,6 +47,27 @@ def typed(kind, *values):
     return bytes([kind << 3]) + fields(*values)
 
 
+def sized(kind, *values, ticks=None):
+    """A record that carries its length. With `ticks` it ends a stretch."""
+    body = fields(*values)
+    return (typed(22) if ticks is None else typed(23, ticks)) + fields(kind, len(body)) + body
+
+
+def begin(ticks, unit):
+    """In the shortest form that holds it, as the probe writes it. So is an end."""
+    if ticks < 1 << 19 and unit < 1 << 12:
+        return (1 | unit << 1 | ticks << 13).to_bytes(4, "little")
+    if ticks < 1 << 25 and unit < 1 << 20:
+        return (0b100 | unit << 3 | ticks << 23).to_bytes(6, "little")
+    return typed(1, ticks, unit)
+
+
+def end(ticks):
+    if ticks < 1 << 13:
+        return (0b010 | ticks << 3).to_bytes(2, "little")
+    return (0b110 | ticks << 3).to_bytes(4, "little") if ticks < 1 << 29 else typed(2, ticks)
+
+
 class Process:
     """A process with one thread. A tick is a nanosecond, and `now` is how far the thread has got."""
 
@@ -63,9 +84,14 @@ class Process:
         self.lead_ns = 0
         self.units = {}
         self.paths = {}
+        self.slots = []
+        self.open = []
+        self.current_phase = 0
+        self.blocks = []
+        self.block_start = (start_ns, 0, [])
         self.records = []
         self.dispatches = []
-        self.samples = []
+        self.readings = []
 
     def started_up(self, length_ns, cpu_ns):
         """What it did before its first record."""
@@ -85,15 +111,20 @@ class Process:
             self.entries.append((5, fields(self.paths[names], parent, self.unit(names[-1]))))
         return self.paths.get(names, 0)
 
+    def ticks(self):
+        ticks, self.recorded_ns = self.now - self.recorded_ns, self.now
+        return ticks
+
     def timed(self, kind, *more):
-        self.records.append(typed(kind, self.now - self.recorded_ns, *more))
-        self.recorded_ns = self.now
+        self.records.append(typed(kind, self.ticks(), *more))
 
     def begin(self, name):
-        self.timed(1, self.unit(name))
+        self.open.append(self.unit(name))
+        self.records.append(begin(self.ticks(), self.unit(name)))
 
     def end(self):
-        self.timed(2)
+        del self.open[-1:]
+        self.records.append(end(self.ticks()))
 
     def span(self, name, length_ns):
         self.begin(name)
@@ -106,7 +137,28 @@ class Process:
         self.timed(5)
 
     def phase(self, name):
-        self.records.append(typed(15, self.unit(name)))
+        self.current_phase = self.unit(name)
+        self.records.append(typed(15, self.current_phase))
+
+    def counter(self, name):
+        """An event of the thread's. Add it before any record."""
+        self.slots.append(fields(0, 0, 0, self.event(name), 0))
+
+    def counted(self, *increases):
+        """Of each counter, in the stretch that the next timed record ends."""
+        self.records.append(typed(8, (1 << len(increases)) - 1, *increases))
+
+    def async_begin(self, name):
+        self.records.append(sized(10, self.path(name), self.now))
+
+    def async_end(self, name, start_ns):
+        self.records.append(sized(11, self.path(name), start_ns, self.pid, 1, self.now - start_ns, 0))
+
+    def close_block(self):
+        """The next starts at the last timed record."""
+        self.blocks.append(self.spans_block(self.pid, self.records, self.recorded_ns))
+        self.block_start = (self.recorded_ns, self.current_phase, list(self.open))
+        self.records = []
 
     def device(self, number, uuid):
         self.entries.append((16, fields(number + 1, number, 0, 1, 4, 32, 1000, "cuda", "GPU", "", uuid)))
@@ -123,7 +175,7 @@ class Process:
         counted = sorted((counts or {}).items())
         head = (self.path(*names), self.pid, 0, device + 1, 0, number, 1, start_ns, length_ns, number, 0)
         mask = sum(1 << index for index, _ in counted)
-        self.dispatches.append(typed(17, *head, mask, *(count for _, count in counted)))
+        self.dispatches.append(sized(17, *head, mask, *(count for _, count in counted)))
 
     def channel(self, part, quantity=ENERGY, consumers=THREADS, in_total=True, refresh_ns=0, uuid=""):
         number = sum(kind == 14 for kind, _ in self.entries)
@@ -136,28 +188,32 @@ class Process:
         readings = [
             field for channel, value in values.items() for field in (2 * channel + follows_gap, value)
         ]
-        self.samples.append(block(15, fields(len(self.samples), time_ns, *readings)))
+        self.readings.append(block(15, fields(len(self.readings), time_ns, *readings)))
 
-    def spans_block(self, tid, records):
-        head = struct.pack("<QQQ", 0, 0, 0)
-        start = self.start_ns
-        return block(
-            1,
-            head
-            + fields(tid, 0, "main", start, start, start, 1 << 32, self.lead_ns, 0, 0, 0, 0)
-            + b"".join(records),
+    def spans_block(self, tid, records, closed_ns=0):
+        number, (start, phase, spans) = (
+            (len(self.blocks), self.block_start) if tid else (0, (self.start_ns, 0, []))
         )
+        slots = self.slots if tid else []
+        head = struct.pack("<QQQ", number, closed_ns, closed_ns)
+        prologue = fields(
+            tid, number, "main", start, start, start, 1 << 32, 0 if number else self.lead_ns, 0, phase
+        )
+        prologue += fields(len(slots)) + b"".join(slots) + fields(len(spans), *(4 * unit for unit in spans))
+        return block(1, head + prologue + b"".join(records))
 
     def write(self, ending=1, status=0):
         """With no `ending` it was killed."""
-        if self.records:
+        spans = []
+        if self.records or self.blocks:
             self.timed(6)
-            (self.directory / "0-0.seg").write_bytes(self.spans_block(self.pid, self.records))
+            spans = [*self.blocks, self.spans_block(self.pid, self.records)]
+            (self.directory / "0-0.seg").write_bytes(b"".join(spans))
         if self.dispatches:
             (self.directory / "1-0.seg").write_bytes(self.spans_block(0, self.dispatches))
-        if self.samples:
-            (self.directory / "0-0.seg").write_bytes(b"".join(self.samples))
-        blocks = bool(self.records) + bool(self.dispatches)
+        if self.readings:
+            (self.directory / "0-0.seg").write_bytes(b"".join(self.readings))
+        blocks = len(spans) + bool(self.dispatches)
         last = [] if ending is None else [(10, fields(ending, status, self.now, blocks))]
         (self.directory / "meta").write_bytes(b"".join(block(*entry) for entry in self.entries + last))
 
@@ -167,7 +223,7 @@ class Run:
         self.directory = directory
         self.next_pid = 4_200_000  # above any real one
         directory.mkdir()
-        (directory / "ergon-run").write_text("ergon run format 1\nid 0x1\ncreated_ns 5\ncreator_pid 7\n")
+        (directory / "ergon-run").write_text("ergon run format 2\nid 0x1\ncreated_ns 5\ncreator_pid 7\n")
 
     def process(self, host="a", **more):
         self.next_pid += 1

@@ -1,20 +1,15 @@
 """Runs written from docs/format.md alone, so that the reader is held to the page and not to the writer."""
 
 import random
+import json
 import struct
 
 import pytest
-from forge import block, fields, typed
+import zstandard
+from test_archive import blocks_of, take_number
+from forge import SAMPLER, Run, begin, block, end, fields, sized, typed
 
 EVENTS = ["cycles", "instructions", "LLC-loads", "LLC-load-misses"]
-
-
-def begin(ticks, unit):
-    return struct.pack("<I", 1 | unit << 1 | ticks << 13)
-
-
-def end(ticks):
-    return struct.pack("<H", 0b010 | ticks << 3)
 
 
 def counts(cycles, instructions, loads=0, misses=0, missed_ns=0):
@@ -79,8 +74,8 @@ def test_ratios_appear_when_both_events_do(ergon):
     assert ratios["outer", "IPC"] == (2.375, 0.5)
     assert ratios["outer", "LLC-load-miss-rate"] == (0.25, None)
     lines = ergon("report", "--sort", "IPC").stdout.splitlines()
-    assert lines[3].split()[-2:] == ["IPC", "LLC-load-miss-rate"]
-    assert (lines[4].split()[0], lines[4].split()[-2:]) == ("inner", ["3.00", "25.0%"])
+    assert lines[4].split()[-2:] == ["IPC", "LLC-load-miss-rate"]
+    assert (lines[5].split()[0], lines[5].split()[-2:]) == ("inner", ["3.00", "25.0%"])
 
 
 @pytest.mark.parametrize(
@@ -112,3 +107,114 @@ def test_forged_contents_with_good_checksums_never_crash_the_reader(ergon):
         options = mutations.choice([["--tree"], ["--by", "thread"], ["--by", "path", "--format", "json"]])
         result = ergon("report", "run", *options)
         assert result.returncode == 0, result.stderr
+
+
+def write_steps(directory, later):
+    """Each step is 10 ms of `solve` and 30 ms of its own, drawing 100 W. `later` adds all that format 2 has
+    room for."""
+    run = Run(directory)
+    process = run.process()
+    process.counter("bytes")
+    process.device(0, "")
+    key, value = process.unit("shape"), process.unit("[64, 3]")
+
+    def more(*records):
+        process.records += records if later else []
+
+    for step in range(60):
+        process.begin("step")
+        more(typed(20, key, value), sized(33, 1, step, 0, 0, 0), sized(1000, "anything"), sized(12, 99, 0, 1))
+        process.now += 30_000_000
+        if later:
+            more(sized(1001, 5, ticks=process.ticks()))
+        process.begin("solve")
+        more(typed(21, key, 1 << 40))
+        process.now += 10_000_000
+        process.counted(7)
+        process.end()
+        start_ns = process.now - 5_000_000
+        process.records.append(
+            sized(11, process.path("io"), start_ns, process.pid, 0, 5_000_000, 0, *[3] * later)
+        )
+        launch = (process.path("step", "scale"), process.pid, 0, 1, 0, step + 1, 1, start_ns, 1000, 0, 0, 0)
+        process.dispatches.append(sized(17, *launch, *[0, 1, 300] * later))
+        if step % 25 == 0:
+            process.close_block()
+            more(sized(32, 1, key, value))
+        process.end()
+    if later:
+        process.entries += [(29, fields(1, 0, key, value)), (30, fields(1, "main", "a.c", 3, "app", 64, 0))]
+        process.entries += [(31, fields(1, 0, 1)), (33, fields(1, 2, 0, 77, "world"))]
+    process.write()
+    sampler = run.process(role=SAMPLER)
+    package = sampler.channel("package-0")
+    for tick in range(49):
+        sampler.sample(process.start_ns + tick * 50_000_000, {package: tick * 5_000_000})
+    sampler.write()
+    if later:
+        stacks = run.process(role=4)
+        stacks.entries.pop()
+        stacks.write()
+        (stacks.directory / "0-0.seg").write_bytes(block(32, fields(0, process.now, 1, 1, 1, 0, 1, 0, 1000)))
+
+
+def outputs_of(ergon, name):
+    report = json.loads(ergon("report", name, "--by", "path", "--format", "json", check=True).stdout)
+    timeline = ergon("export", name, "--format", "chrome", "-o", "-", check=True)
+    return report["rows"], report["warnings"], report["run"]["complete"], timeline.stdout, timeline.stderr
+
+
+def test_what_a_later_release_adds_changes_no_figure(ergon):
+    write_steps(ergon.directory / "run", later=False)
+    write_steps(ergon.directory / "later", later=True)
+    report = ergon.report()
+    assert report.calls == dict.fromkeys(("step", "solve", "io", "scale"), 60) and report.run["complete"]
+    assert [report["step", "time"]["self"], report["solve", "bytes"]["total"]] == [60 * 30_000_000, 60 * 7]
+    assert report["step", "energy"]["total"] == pytest.approx(240)
+    assert outputs_of(ergon, "later") == outputs_of(ergon, "run")
+
+
+def test_a_record_that_is_longer_than_its_block_is_damage(ergon):
+    process = Run(ergon.directory / "run").process()
+    process.span("whole", 5)
+    process.records.append(typed(22, 1000, 4000))
+    process.write()
+    report = ergon.report()
+    assert report.calls == {"whole": 1} and not report.run["complete"]
+
+
+def parts_of(data, has_tags):
+    at = 0
+    while at < len(data):
+        tag, at = take_number(data, at) if has_tags else (None, at)
+        length, at = take_number(data, at)
+        yield tag, data[at : at + length]
+        at += length
+
+
+def test_a_summary_may_have_sections_and_fields_of_a_later_release(ergon):
+    ergon.record("repeat:3 [ b:outer phase:one b:inner e:inner phase:two e:outer ]")
+    asked = [[], ["--by", "phase"], ["--slowest", "2"]]
+    before = [ergon.report(*options).document for options in asked]
+    (path,) = ergon.directory.glob("run/*/summary")
+    blocks = []
+    for kind, payload in blocks_of(path.read_bytes()):
+        if kind == 28:
+            frame = payload[take_number(payload, take_number(payload, 0)[1])[1] :]
+            item = b""
+            for _, process in parts_of(zstandard.decompress(frame), has_tags=False):
+                sections = [*parts_of(process, has_tags=True), (7, b"label sets"), (300, b"")]
+                longer = b"".join(fields(tag, len(body) + 2) + body + b"\1\2" for tag, body in sections)
+                item += fields(len(longer)) + longer
+            payload = fields(0, len(item)) + zstandard.compress(item)
+        blocks.append((kind, payload))
+    assert 28 in dict(blocks)
+    path.write_bytes(b"".join(block(*entry) for entry in blocks))
+    assert [ergon.report(*options).document for options in asked] == before
+
+
+def test_a_program_does_not_record_into_a_run_of_an_earlier_format(ergon):
+    age = "sed -i 's/format [0-9]*/format 1/' run/ergon-run"
+    result = ergon("run", "-o", "run", "--", "sh", "-c", f'{age}; exec "$@"', "sh", *ergon.steps("b:a e:a"))
+    assert result.returncode == 0
+    assert ergon.report().warned("process-not-recorded") and ergon.report().calls == {}

@@ -32,10 +32,7 @@ RESULT_HEADERS = {
 }
 
 # TEMPORARY: what has yet to be put in order, as a rule and globs of a folder and of the one that it uses.
-KNOWN = {
-    ("cycle", "analysis*", "analysis*"),
-    ("cycle", "format/read", "format/archive"),
-}
+KNOWN = {}
 
 
 class Use(NamedTuple):

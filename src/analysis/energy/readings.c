@@ -136,8 +136,8 @@ static void add_count(struct folding *folding, struct channel_sums *channel, con
             channel->last_ns && cut_to_window(folding, &(struct interval){channel->last_ns, time_ns});
         channel->start_ns = time_ns;
         channel->start_value = reading->value;
-        if (channel->domain != NO_DOMAIN && !folding->sampler->window.end)
-            add_edge(folding->ledger, time_ns);
+        if (channel->domain != NO_DOMAIN)
+            add_edge(folding->ledger, max_u64(time_ns, folding->sampler->window.start));
     }
     channel->last_ns = time_ns;
     channel->last_value = reading->value;

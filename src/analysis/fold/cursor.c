@@ -325,6 +325,7 @@ static void leave_window(struct cursor *cursor)
         cursor_span(cursor, above)->clipped = true;
     close_thread(cursor, SPAN_END_REACHED);
     cursor->is_inside = false;
+    cursor->has_left = true;
     cursor->thread.depth = depth;
 }
 
@@ -367,14 +368,15 @@ ALWAYS_INLINE void pass_time(struct cursor *cursor, const struct record *record,
     cursor->block_ns = clock_ticks_to_ns(cursor->block_ticks += record->ticks, rate);
     stretch.end = cursor_now(cursor);
     if (UNLIKELY(cursor->may_meet_edge)) {
-        if (stretch.end > cursor->window.start && stretch.start < cursor->window.end) {
+        if (stretch.end > cursor->window.start && stretch.start < cursor->window.end && !cursor->has_left) {
             add_cut_stretch(cursor, account, stretch);
             /* A span that ends on the edge is whole, and one that begins on it is outside. */
             if (stretch.end == cursor->window.end && record->type != RECORD_END)
                 leave_window(cursor);
             return;
         }
-        if (stretch.end > stretch.start || record->type != RECORD_END)
+        if (stretch.start >= cursor->window.end &&
+            (stretch.end > stretch.start || record->type != RECORD_END))
             leave_window(cursor);
     }
     add_counts(cursor, account, stretch.end - stretch.start);
@@ -409,12 +411,12 @@ static void start_block(struct cursor *cursor, const struct spans_block *block)
     const struct spans_prologue *prologue = &block->prologue;
     struct open_thread *thread = &cursor->thread;
     struct interval window = cursor->window;
-    /* Each block is placed on the clock by itself, and a thread's time must not run back between two. */
-    uint64_t start_ns =
-        max_u64(prologue->start.monotonic_ns, prologue->tid == thread->tid ? thread->last_ns : 0);
-    bool starts_inside = !window.end || (start_ns >= window.start && start_ns < window.end);
-    if (!starts_inside)
+    uint64_t start_ns = prologue->start.monotonic_ns;
+    if (window.end && start_ns >= window.end)
         leave_window(cursor);
+    cursor->has_left &= cursor->in_thread;
+    bool starts_inside =
+        !window.end || (start_ns >= window.start && start_ns < window.end && !cursor->has_left);
     text_copy(cursor->thread_name, sizeof cursor->thread_name, prologue->thread_name);
     if (!cursor->in_thread) {
         cursor_widen(cursor, 1);
@@ -538,15 +540,13 @@ enum verdict cursor_read(void *context, struct spans_block *block)
     bool is_sound = true;
     if (!prologue->tid || is_outside) {
         pass_over(cursor, block);
-        /* A block is closed a little after its last record, where the next one starts. */
-        cursor->thread.last_ns = 0;
         cursor->block_start_ns = max_u64(extent.start, extent.end);
         cursor->block_ns = 0;
     } else {
         start_block(cursor, block);
         is_sound = read_records(cursor, block);
-        cursor->thread.last_ns = cursor_now(cursor);
     }
+    cursor->thread.last_ns = cursor_now(cursor);
     if (is_sound && !block->records.failed)
         return VERDICT_TAKEN;
     /* What follows a malformed record is a gap. */

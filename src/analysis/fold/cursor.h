@@ -65,6 +65,8 @@ struct cursor {
 
     bool in_thread;
     bool is_inside; /* the window: the visitor knows of the thread */
+    /* Each block is placed on the clock by itself, so time can run back a little between two. */
+    bool has_left;
     struct open_thread thread;
     size_t span_size;
     char thread_name[THREAD_NAME_SIZE];

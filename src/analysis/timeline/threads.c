@@ -163,9 +163,12 @@ static struct timeline_lane *obtain_lane(struct timeline *timeline, struct owner
 enum verdict threads_add_block(struct timeline *timeline, struct owner *owner,
                                const struct replay_place *place, struct spans_block *block)
 {
-    const struct spans_prologue *prologue = &block->prologue;
+    struct spans_prologue *prologue = &block->prologue;
     tracks_name_events(timeline, owner);
     struct timeline_lane *lane = obtain_lane(timeline, owner, place->lane_index);
+    /* Each block is placed on the clock by itself, and a track's time must not run back between two. */
+    if (prologue->tid == lane->cursor.thread.tid)
+        prologue->start.monotonic_ns = max_u64(prologue->start.monotonic_ns, cursor_now(&lane->cursor));
     if (place->follows_gap && prologue->tid)
         detached_slices_add_phase(timeline, owner, timeline_time(timeline, prologue->start.monotonic_ns),
                                   prologue->phase, false);

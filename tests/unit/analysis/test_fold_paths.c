@@ -263,11 +263,45 @@ TEST(a_burst_stays_within_a_stack_that_is_shorter_than_its_path)
     free_fold(fold);
 }
 
+static int general_records;
+
+static void count_record(struct cursor *cursor, const struct record *record)
+{
+    (void)cursor;
+    (void)record;
+    general_records++;
+}
+
+TEST(labels_and_amounts_do_not_end_a_burst)
+{
+    static struct lane lane = {.prologue = {.tid = 7, .rate = 1ULL << 32}};
+    uint8_t *out = record_put_prologue(lane.blocks[0] + sizeof(struct spans_head), &lane.prologue);
+    out = record_put_begin(out, 1, 1);
+    for (uint64_t span = 0; span < 1000; span++) {
+        out = wire_put(record_put(record_put_begin(out, 1, 2), RECORD_LABEL, 3), span);
+        out = record_put_end(wire_put(record_put(out, RECORD_AMOUNT, 4), span << 30), 1);
+    }
+    lane.lengths[0] = (size_t)(out - lane.blocks[0]);
+
+    struct process process = {0};
+    struct sums sums = {0};
+    struct fold *fold = fold_open(&process, &sums, false);
+    struct cursor_visitor counting = *fold->cursor.visitor;
+    counting.record = count_record;
+    fold->cursor.visitor = &counting;
+    fold_blocks(fold, &lane, 0, 1);
+    assert_int_equal(sums.spans, 1000);
+    /* A burst stops a few bytes short of the block's end. */
+    assert_in_range(general_records, 0, 4);
+    free_fold(fold);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(bursts_give_what_the_plain_path_does),
         cmocka_unit_test(a_burst_stays_within_a_stack_that_is_shorter_than_its_path),
+        cmocka_unit_test(labels_and_amounts_do_not_end_a_burst),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

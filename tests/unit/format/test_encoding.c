@@ -66,6 +66,27 @@ TEST(a_record_that_is_cut_off_fails)
     assert_true(block.records.failed);
 }
 
+/* Their lengths take one, two and three bytes. */
+TEST(a_dispatch_of_any_length_reads_back)
+{
+    static uint8_t later[DISPATCH_LATER_ROOM(EVENTS_MAX)];
+    static uint8_t bytes[DISPATCH_SIZE_MAX + sizeof later + DECODE_PADDING];
+    static struct spans_block block;
+    for (uint32_t events = 1; events <= EVENTS_MAX; events *= 4) {
+        struct dispatch dispatch = {.path = 5, .later_counts = later};
+        for (uint32_t event = 0; event < events; event++)
+            dispatch_add_count(&dispatch, event, UINT64_MAX - event);
+        block.records = (struct wire_reader){.next = bytes, .end = record_put_dispatch(bytes, &dispatch)};
+        struct record record;
+        assert_true(decode_record(&block, &record) && record.type == RECORD_DISPATCH);
+        uint32_t seen = 0;
+        DISPATCH_EACH_COUNT(count, &record.dispatch)
+            seen += count.event == seen && count.value == UINT64_MAX - seen;
+        assert_int_equal(seen, events);
+        assert_ptr_equal(block.records.next, block.records.end);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -73,6 +94,7 @@ int main(void)
         cmocka_unit_test(begins_and_ends_come_back_as_written),
         cmocka_unit_test(a_span_takes_ten_bytes_with_a_million_units_and_long_stretches),
         cmocka_unit_test(a_record_that_is_cut_off_fails),
+        cmocka_unit_test(a_dispatch_of_any_length_reads_back),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
