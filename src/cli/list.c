@@ -10,6 +10,7 @@
 #include "base/text.h"
 #include "base/threads/progress.h"
 #include "cli/commands.h"
+#include "cli/list_warnings.h"
 #include "cli/nvidia_chip.h"
 #include "events/cause.h"
 #include "events/counters/catalogue.h"
@@ -35,6 +36,7 @@ struct listing {
     const char *pattern; /* or NULL */
     const char *chip;    /* or NULL */
     bool all;
+    bool warnings;
     struct core_pmus cores;
 
     const struct catalogue_section *section;
@@ -300,6 +302,10 @@ static int list(void *settings, const struct command_line *line)
         return EXIT_ERROR;
     }
     listing->pattern = line->operands[0] && line->operands[0][0] ? line->operands[0] : NULL;
+    if (listing->warnings) {
+        list_warnings(listing->pattern, matches);
+        return 0;
+    }
     bool shown = listing->chip ? chip_list(listing->chip, listing->pattern, listing->all, matches)
                                : show_machine(listing);
     free(listing->rows);
@@ -312,13 +318,15 @@ static const struct option_spec options[] = {
      OPTION_FIELD(struct listing, all)},
     {"chip", 0, "CHIP", "show an NVIDIA chip's metrics; needs no GPU", VALUE_TEXT,
      OPTION_FIELD(struct listing, chip)},
+    {"warnings", 0, NULL, "show the codes of ergon's warnings, and their wording", VALUE_SWITCH,
+     OPTION_FIELD(struct listing, warnings)},
     {0},
 };
 
 const struct command_spec command_list = {
     .name = "list",
     .summary = "show the events that this machine can count",
-    .usage = "[--all] [--chip CHIP] [PATTERN]",
+    .usage = "[--all] [--chip CHIP | --warnings] [PATTERN]",
     .description = "Shows which events can be counted here, by opening each one, and the hooks.\n"
                    "PATTERN is part of a name or a glob, in either case. Tracepoints need one.",
     .examples = "  ergon list\n  ergon list cache\n  ergon list 'syscalls:sys_enter_read*'\n"

@@ -23,10 +23,15 @@ SETUPS = {
 }
 
 # What the end of an incomplete run may be blamed on.
-EXPECTED_WARNINGS = re.compile(
-    "did not reach exit|ended by signal|never ended|holds no process|the sampler on .* died|"
-    "meta is damaged: it ends in the middle|meta is missing or has no sound entry"
-)
+EXPECTED_CAUSES = {
+    "no-exit",
+    "ended-by-signal",
+    "no-process",
+    "sampler-died",
+    "sampler-restarted",
+    "meta-torn",
+    "meta-missing",
+}
 
 
 @dataclass(frozen=True)
@@ -104,9 +109,9 @@ class Trial:
         )
         if is_cut_off or (LAUNCHER in self.hit and PROGRAM in self.spared):
             assert not report.run["complete"], self
-        causes = [text for text in report.warnings if "the run is incomplete" in text]
+        causes = [diagnostic for diagnostic in report.diagnostics if diagnostic["incomplete"]]
         assert bool(causes) != report.run["complete"] and (self.hit or not causes), (self, causes)
-        assert all(EXPECTED_WARNINGS.search(text) for text in causes), (self, causes)
+        assert {cause["code"] for cause in causes} <= EXPECTED_CAUSES, (self, causes)
         report.assert_adds_up()
 
     def check_buffers(self):

@@ -232,7 +232,7 @@ def test_a_damaged_summary_is_named_and_the_rest_of_it_is_used(ergon):
         at = chance.randrange(len(whole))
         summary.write_bytes(whole[:at] + (b"" if cut else bytes([whole[at] ^ 4]) + whole[at + 1 :]))
         report = ergon.report()
-        assert report.warned("summary is damaged") and not report.run["complete"]
+        assert report.warned("summary-*", state="is damaged") and not report.run["complete"]
         assert cut or report.calls["child"] >= 3
 
 

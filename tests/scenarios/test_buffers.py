@@ -218,7 +218,7 @@ def test_another_users_file_is_not_taken_for_a_buffer_of_that_name(container):
     (pool,) = container.shm.iterdir()
     os.chown(pool, 65534, 65534)
     report = container.report()
-    assert report.calls == {} and report.warned("0.buf", "is gone")
+    assert report.calls == {} and report.warned("buffer-gone", file="0.buf")
 
 
 @pytest.mark.skipif(os.geteuid() != 0, reason="only root can give a file away")
@@ -270,7 +270,7 @@ def test_a_report_removes_no_other_file_that_a_link_names(ergon, name, content):
         return file
 
     link_into(ergon, create)
-    assert ergon.report().warned("1.buf", "damaged")
+    assert ergon.report().warned("buffer-damaged", "file-damaged", file="1.buf")
     assert [file.read_bytes() for file in ergon.directory.glob("ergon-*")] == [content]
 
 

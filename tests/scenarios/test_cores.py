@@ -5,6 +5,7 @@ import struct
 
 import forge
 import pytest
+from warning_codes import find_warnings
 
 pytestmark = pytest.mark.skipif(len(os.sched_getaffinity(0)) < 2, reason="there is only one core")
 
@@ -53,15 +54,15 @@ def test_a_damaged_segment_is_told_of_once(ergon, segments):
         content[blocks[number] + 100] ^= 1
     segments[1].write_bytes(content)
     lost = blocks[2] - blocks[1] + blocks[4] - blocks[3]
-    (warning,) = (warning for warning in ergon.report().warnings if ".seg" in warning)
-    assert f"0-1.seg is damaged: {lost} bytes" in warning
+    (warning,) = ergon.report().warned("*", file=".seg")
+    assert find_warnings([warning], "file-damaged", file="0-1.seg", bytes=lost)
     assert_same_on_one_core(ergon, ["path"])
 
 
 def test_a_missing_segment_is_told_of_once(ergon, segments):
     segments[1].unlink()
-    (warning,) = (warning for warning in ergon.report().warnings if ".seg" in warning)
-    assert "0-1.seg is missing" in warning
+    (warning,) = ergon.report().warned("*", file=".seg")
+    assert find_warnings([warning], "segment-missing", file="0-1.seg")
     assert_same_on_one_core(ergon, ["path"])
 
 

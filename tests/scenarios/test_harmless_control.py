@@ -17,6 +17,7 @@ from situations import (
     unsanitized,
 )
 from support import SANITIZED
+from warning_codes import DAMAGE
 
 SOFTWARE = "task-clock,page-faults,context-switches"
 TURNS = 20
@@ -157,7 +158,7 @@ def test_every_call_fits_on_a_signal_stack_of_8_kib(ergon, options, spans):
 
 def test_a_handlers_span_is_either_recorded_or_reported(ergon):
     report = unharmed(ergon, "signals interrupts")
-    dropped_calls = sum(warning["fields"]["times"] for warning in report.warned("reentered"))
+    dropped_calls = sum(warning["fields"]["times"] for warning in report.warned("reentered*"))
     assert report.calls["many"] == 500_000
     assert report.calls.get("handler", 0) + dropped_calls / 2 == report.figures[0]
     assert_whole(report)
@@ -178,4 +179,4 @@ def test_recording_goes_on_after_a_handler_jumps_out_of_a_call(ergon, kind):
 def test_a_signal_handler_can_fork_in_the_middle_of_a_call(ergon):
     report = ergon.profile("b:first e:first alarmforks:60 [ b:a e:a ] wait b:last e:last", SOFTWARE)
     assert (report.calls["first"], report.calls["last"]) == (1, 1)
-    assert not report.warned("damaged")
+    assert not report.warned(*DAMAGE)

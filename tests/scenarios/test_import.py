@@ -332,7 +332,7 @@ def test_a_copied_process_counts_once_and_two_that_look_alike_count_twice(ergon)
     for process in list(ergon.directory.glob("run/*/*")):
         shutil.copytree(process, f"{process}.9")
     report = ergon.report()
-    assert report.rows == whole.rows and report.warned("7.9", "a copy")
+    assert report.rows == whole.rows and report.warned("copy-left-out", file="7.9")
 
 
 def shown(ergon, unit, *options):

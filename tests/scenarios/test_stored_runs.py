@@ -9,6 +9,7 @@ from collections import Counter
 import pytest
 from stored import STORED, current_format, reports_of
 from support import KEYS
+from warning_codes import DAMAGE
 
 RUNS = sorted(STORED.glob("format-*/*"))
 
@@ -103,7 +104,7 @@ def test_a_stored_run_reports_the_work_that_was_done(ergon, folder):
     for path, (_, *sums) in paths.items():
         for metric, known in zip(metrics, sums, strict=True):
             assert known in (None, (report[path, metric]["total"], report[path, metric]["self"])), path
-    assert not report.warned("damaged")
+    assert not report.warned(*DAMAGE)
     report.assert_adds_up()
 
 

@@ -11,6 +11,7 @@ from pathlib import Path
 import pytest
 from support import clean_environment
 from surviving import kill_collectors
+from warning_codes import DAMAGE
 
 SPANS = "b:outer repeat:100000 [ b:a e:a ]"
 
@@ -88,7 +89,7 @@ def test_a_buffer_that_is_gone_is_reported(ergon):
         process.kill()
     buffers(ergon.directory / "run")[0].unlink()
     report = ergon.report()
-    assert report.warned("0.buf", "last records are missing")
+    assert report.warned("buffer-gone", file="0.buf")
     assert 50_000 < report.calls["a"] < 100_000
 
 
@@ -110,7 +111,7 @@ def test_reading_a_busy_run_never_sees_damage(ergon):
     ergon.report()
     counts = [report.calls["a"] for report in reports]
     assert counts == sorted(counts)
-    assert not any(report.warned("damaged") or report.warned("missing") for report in reports)
+    assert not any(report.warned(*DAMAGE) for report in reports)
 
 
 def test_the_launcher_collects_the_buffers_of_dead_workers_as_it_goes(ergon):

@@ -66,7 +66,7 @@ def test_a_repeated_item_of_a_summary_does_not_make_up_for_a_lost_one(ergon, cop
     for index in range(len(items) - 2):
         summary.write_bytes(b"".join([*items[: index + 1], items[index], *items[index + 2 :]]))
         report = ergon.report()
-        assert report.calls == CALLS and report.warned("summary is damaged")
+        assert report.calls == CALLS and report.warned("summary-*", state="is damaged")
         assert report["[all]", "energy"]["total"] == JOULES
 
 
@@ -79,7 +79,7 @@ def test_a_copied_host_is_left_out(ergon, copy_of, kind):
     for view in whole:
         report = ergon.report("--by", view)
         assert (report.rows, report.run) == (whole[view].rows, whole[view].run)
-        assert report.warned("(copy) is left out") and report.warned(".link is left out")
+        assert report.warned("*copy*", file="(copy)") and report.warned("*copy*", file=".link")
     assert drawn(ergon) == CALLS
 
 
@@ -93,7 +93,7 @@ def test_copied_processes_and_lanes_are_left_out(ergon, copy_of):
         shutil.copy(program / "1-2.seg", program / name)
     report = ergon.report()
     assert report.rows == whole.rows and report.run["complete"] and drawn(ergon) == CALLS
-    assert all(report.warned(name, "a copy") for name in (".bak", "4999999", "7-0.seg"))
+    assert all(report.warned("*copy*", file=name) for name in (".bak", "4999999", "7-0.seg"))
 
 
 def test_a_copied_repeat_is_no_evidence(ergon):
@@ -101,7 +101,9 @@ def test_a_copied_repeat_is_no_evidence(ergon):
     shutil.copytree(ergon.directory / "base/1", ergon.directory / "base/3")
     (ergon.directory / "base/latest").symlink_to("2")
     diff = Diff(ergon, sides=("base", "base"))
-    assert diff.document["base"]["runs"] == 2 and diff.warned("base/latest", "a copy of base/2")
+    assert diff.document["base"]["runs"] == 2 and diff.warned(
+        "run-is-a-copy", file="base/latest", other="base/2"
+    )
 
 
 @pytest.mark.skipif(os.geteuid() != 0, reason="only root can give a directory away")
@@ -111,7 +113,7 @@ def test_another_users_host_is_left_out(ergon, copy_of):
     planted = next(ergon.directory.glob("other/host-*")).rename(host.with_name("host-planted"))
     os.chown(planted, 65534, 65534)
     report = ergon.report()
-    assert report.calls == CALLS and report.warned("host-planted", "another user")
+    assert report.calls == CALLS and report.warned("foreign-host", file="host-planted")
 
 
 def replace_with(make):
@@ -165,7 +167,7 @@ def test_an_item_cannot_take_all_memory(ergon, copy_of):
     (summary,) = copy_of("archived").glob("*/summary")
     expand_without_end(summary)
     report = ergon.report()
-    assert report.calls == CALLS and report.warned(name_of(summary), "damaged")
+    assert report.calls == CALLS and report.warned("summary-*", file=name_of(summary), state="is damaged")
 
 
 def test_blocks_after_a_hole_are_found(ergon, copy_of):
@@ -237,4 +239,4 @@ def test_a_segment_that_is_archived_under_a_reader_is_not_called_damaged(ergon):
         wait_for(lambda: not has("run/*/*/0-[01].seg"))
         held.unlink()
         report = Report(json.loads(reader.result().stdout))
-    assert report.calls["a"] == 260_000 and not report.warned(".seg")
+    assert report.calls["a"] == 260_000 and not report.warned("*", file=".seg")

@@ -12,6 +12,7 @@ from live import running, wait_for
 from support import Ergon
 from surviving import ROTATED, SAMPLED, one_sensor
 from test_replay import replay
+from warning_codes import DAMAGE
 
 # Each thread's shift is one block, and so one segment of the second lane.
 SHIFTS = 5
@@ -105,7 +106,7 @@ def test_harm_to_any_file_is_named_and_no_span_is_made_up(ergon, copy_of, kind, 
         whole = file.read_bytes()
         spoil(file, harm, chance.randrange(len(whole) - 1))
         report = ergon.report()
-        assert report.warned(name_of(file)), (file, report.warnings)
+        assert report.warned(*DAMAGE, file=name_of(file)), (file, report.warnings)
         assert not report.run["complete"] or file.name.startswith("detail-"), file
         assert all(calls <= CALLS[unit] for unit, calls in report.calls.items() if unit in CALLS), file
         assert sum(report.calls.values()) >= sum(CALLS.values()) - SHIFT, (file, report.calls)
@@ -121,7 +122,7 @@ def test_a_bad_segment_costs_only_its_own_spans(ergon, copy_of, harm):
         segment.write_bytes(b"") if harm == "emptied" else segment.unlink()
     report = ergon.report()
     assert report.calls == {unit: calls for unit, calls in CALLS.items() if unit != "s2"}
-    assert {name for text in report.warnings for name in text.split() if ".seg" in name} == {name_of(segment)}
+    assert {warning["fields"]["file"] for warning in report.warned("*", file=".seg")} == {name_of(segment)}
     assert not report.run["complete"] and report["[all]", "energy"]["total"] == JOULES
     report.assert_adds_up()
 
@@ -131,7 +132,7 @@ def test_a_missing_first_or_last_file_is_told_by_its_process(ergon, copy_of, nam
     program = program_of(copy_of("raw"))
     (program / name).unlink()
     report = ergon.report()
-    assert not report.run["complete"] and report.warned(name_of(program))
+    assert not report.run["complete"] and report.warned(*DAMAGE, file=name_of(program))
     assert sum(report.calls.values()) >= sum(CALLS.values()) - SHIFT
 
 
@@ -140,7 +141,7 @@ def test_a_launcher_that_has_lost_its_only_file_is_missed(ergon, copy_of, data):
     (meta,) = (file for file in copy_of("raw").glob("*/*/meta") if not any(file.parent.glob("*.seg")))
     replace(meta, data)
     report = ergon.report()
-    assert report.calls == CALLS and not report.run["complete"] and report.warned(name_of(meta))
+    assert report.calls == CALLS and not report.run["complete"] and report.warned(*DAMAGE, file=name_of(meta))
 
 
 def test_an_empty_directory_is_in_the_making_only_while_it_is_new_and_its_pid_lives(ergon, copy_of):
@@ -148,7 +149,7 @@ def test_an_empty_directory_is_in_the_making_only_while_it_is_new_and_its_pid_li
     empty.mkdir()
     assert ergon.report().run["complete"]
     os.utime(empty, (0, 0))
-    assert ergon.report().warned(f"{name_of(empty)}/meta is missing")
+    assert ergon.report().warned("meta-missing", file=name_of(empty))
 
 
 @pytest.mark.parametrize("options", [[], ["--no-archive"]])
@@ -157,7 +158,7 @@ def test_a_stray_segment_with_a_huge_index_delays_nobody(ergon, options):
     ergon.record(["b:main", *WORK.split(), "e:main", stray], options=options)
     report = ergon.report()
     assert sum(report.calls.values()) == SHIFTS * SHIFT + 1
-    assert report.warned("1-1.seg is missing, and so are the next 3999999998")
+    assert report.warned("segment-range-missing", file="1-1.seg", more=3999999998)
 
 
 @pytest.fixture
@@ -169,7 +170,7 @@ def long_segment(ergon):
 def test_a_flipped_bit_loses_one_block_of_a_segment(ergon, long_segment):
     spoil(long_segment, "flipped")
     report = ergon.report()
-    assert report.warned(long_segment.name, "damaged") and not report.run["complete"]
+    assert report.warned("file-damaged", file=long_segment.name) and not report.run["complete"]
     assert 350_000 < report.calls["a"] < 400_000
     assert (report.calls["outer [partial]"], report.calls["last"]) == (1, 1)
     report.assert_adds_up()
@@ -178,7 +179,7 @@ def test_a_flipped_bit_loses_one_block_of_a_segment(ergon, long_segment):
 def test_a_truncated_segment_gives_its_whole_blocks(ergon, long_segment):
     spoil(long_segment, "cut")
     report = ergon.report()
-    assert report.warned(long_segment.name, "damaged") and 100_000 < report.calls["a"] <= 200_000
+    assert report.warned("file-damaged", file=long_segment.name) and 100_000 < report.calls["a"] <= 200_000
 
 
 def test_every_byte_of_a_dead_writers_buffer_is_checked(ergon, copy_of):
@@ -188,7 +189,10 @@ def test_every_byte_of_a_dead_writers_buffer_is_checked(ergon, copy_of):
     for at in [*range(0, 88, 4), len(whole) - 1]:
         buffer.write_bytes(flip(whole, at))
         report = ergon.report()
-        assert report.warned(name_of(buffer), "damaged") and "last" not in report.calls, at
+        assert (
+            report.warned("buffer-damaged", "file-damaged", file=name_of(buffer))
+            and "last" not in report.calls
+        ), at
 
 
 @pytest.mark.parametrize("blocks_kept", [1, 0, None])
@@ -200,7 +204,9 @@ def test_telemetry_that_ends_early_at_a_blocks_edge_is_told(ergon, copy_of, bloc
         data = (sampler / "0-0.seg").read_bytes()
         (sampler / "0-0.seg").write_bytes(data[: list(block_starts(data))[blocks_kept]])
     report = ergon.report()
-    assert report.calls == CALLS and not report.run["complete"] and report.warned(name_of(sampler))
+    assert (
+        report.calls == CALLS and not report.run["complete"] and report.warned(*DAMAGE, file=name_of(sampler))
+    )
 
 
 def test_a_bad_volume_leaves_the_totals_whole_and_the_other_segments_in_a_timeline(ergon, copy_of):
@@ -215,7 +221,7 @@ def test_a_bad_volume_leaves_the_totals_whole_and_the_other_segments_in_a_timeli
     )
     assert ergon.report().rows == whole.rows
     for view in ("unit", "rank", "node"):
-        assert ergon.report("--by", view).warned(name_of(volume), "totals are whole")
+        assert ergon.report("--by", view).warned(*DAMAGE, file=name_of(volume), effect="totals are whole")
     result = ergon("export", "run", "--format", "chrome", "-o", "-")
     drawn = [event["name"] for event in json.loads(result.stdout)["traceEvents"] if event["ph"] in "XB"]
     assert sorted(drawn.count(f"s{i}") for i in range(SHIFTS)) == [0] + [SHIFT] * (SHIFTS - 1)
@@ -247,7 +253,7 @@ def test_a_damaged_summary_is_folded_again_from_the_detail(ergon, copy_of, view)
         replace(summary, data)
         report = ergon.report("--by", view)
         assert report.index == in_any_order(whole)
-        assert report.warned(name_of(summary), "folded again") and not report.run["complete"]
+        assert report.warned("summary-rebuilt", file=name_of(summary)) and not report.run["complete"]
         assert len(report.warnings) == len(whole.warnings) + 1, report.warnings
 
 
@@ -265,7 +271,7 @@ def test_a_lost_summary_of_a_capped_run_gives_the_detail_that_was_left(ergon):
     left = replay(ergon)["begins"]
     next(ergon.directory.glob("run/*/summary")).unlink()
     report = ergon.report()
-    assert report.warned("summary is missing", "--max-size had left") and not report.run["complete"]
+    assert report.warned("summary-rebuilt-in-part", state="is missing") and not report.run["complete"]
     assert (report.calls["last"], report.calls["a"]) == (1, left - 1) and left < 600_000
 
 
@@ -279,7 +285,7 @@ def test_a_live_runs_damaged_summary_is_folded_from_its_volumes_and_segments(erg
         replace(summary, data)
         report = ergon.report(directory="copy")
         assert report.calls == {f"s{i}": SHIFT for i in range(SHIFTS)} | {"main [open]": 1}
-        assert report.warned("summary is")
+        assert report.warned("summary-*")
 
 
 @pytest.mark.parametrize("kind", ["killed", "archived"])
@@ -287,7 +293,7 @@ def test_a_live_runs_damaged_summary_is_folded_from_its_volumes_and_segments(erg
 def test_a_run_outlasts_its_marker(ergon, copy_of, kind, text):
     replace(copy_of(kind) / "ergon-run", text)
     report = ergon.report()
-    assert report.calls == CALLS and report.warned("ergon-run is") and not report.run["complete"]
+    assert report.calls == CALLS and report.warned("marker-unusable") and not report.run["complete"]
 
 
 def test_a_run_that_has_lost_its_marker_is_not_overwritten(ergon, copy_of):

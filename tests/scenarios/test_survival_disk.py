@@ -2,19 +2,18 @@
 
 import errno
 import os
-import re
 import resource
 import shlex
 
 import pytest
 from surviving import ROTATED, SAMPLED, buffers_in_memory, id_of, one_sensor, preloading
+from warning_codes import DAMAGE, is_printed
 
 # A block has 256 KiB and a span takes at least 6 bytes, so this is more than three blocks.
 MANY = 150_000
 MOST_IN_A_BLOCK = 256 * 1024 // 6
 # A block is written when it is 250 ms old, so what follows this is in a new one.
 REST = ["sleep:260000", "b:mark", "e:mark"]
-GAP = re.compile(r"lacks a thread's records from ([\d.]+) s to ([\d.]+) s after it began")
 
 
 def spans(unit, count=MANY):
@@ -41,10 +40,10 @@ def length_of_outage(report, result, cause):
     assert not report.run["complete"]
     assert (report.calls["before"], report.calls["after"], report.calls["outer [partial]"]) == (1000, 1000, 1)
     assert report.calls.get("during", 0) < MANY
-    gaps = [GAP.search(text) for text in report.warnings if GAP.search(text) and cause in text]
+    gaps = [warning["fields"] for warning in report.warned("writes-failed", error=cause)]
     first_step, last_step = (int(line) / 1e9 for line in result.stdout.split()[:2])
     # It lies between the end of the first rest and the last reading of the clock.
-    start, end = float(gaps[0][1]), float(gaps[-1][2])
+    start, end = gaps[0]["from_s"], gaps[-1]["until_s"]
     assert 0.25 <= start <= end <= start + last_step - first_step - 0.25
     report.assert_adds_up()
     return end - start
@@ -55,7 +54,7 @@ def test_recording_goes_on_after_an_outage_and_the_report_gives_its_times(ergon,
     result = run(ergon, outage(f"echo {error} > full", "rm full"), env=preloading("no_room"))
     report = ergon.report()
     assert length_of_outage(report, result, os.strerror(error)) >= 0.25
-    assert report.warned("sensor readings could not be written", "s after sampling began", os.strerror(error))
+    assert report.warned("readings-lost", error=os.strerror(error))
 
 
 def test_a_quota_that_lasts_to_the_end_leaves_the_last_block_and_the_start_of_the_gap(ergon):
@@ -70,9 +69,9 @@ def test_a_quota_that_lasts_to_the_end_leaves_the_last_block_and_the_start_of_th
         "e:last",
     ]
     result = run(ergon, steps, env=preloading("no_room"))
-    assert GAP.search(result.stderr) and "was not recorded" in result.stderr
+    assert is_printed("writes-failed", result.stderr) and is_printed("process-not-recorded", result.stderr)
     report = ergon.report()
-    assert not report.run["complete"] and report.warned("lacks a thread's records from", "quota exceeded")
+    assert not report.run["complete"] and report.warned("writes-failed", error="quota exceeded")
     assert MANY - MOST_IN_A_BLOCK <= report.calls["a"] < 2 * MANY and report.calls["last"] == 1
     assert buffers_in_memory(id_of(ergon.directory / "run")) == []
 
@@ -82,7 +81,7 @@ def test_an_entry_that_is_lost_between_two_blocks_makes_the_run_incomplete(ergon
     steps = ["b:a", "e:a", f"system:echo {errno.EDQUOT} > full", *lost.split(), "system:rm full"]
     ergon.record(steps, env=preloading("no_room"))
     report = ergon.report()
-    assert not report.run["complete"] and report.warned("(drive) may lack", "s after it began", "quota")
+    assert not report.run["complete"] and report.warned("meta-writes-failed", program="drive", error="quota")
 
 
 def with_new_names(ergon, during, after, output="run"):
@@ -131,11 +130,13 @@ def test_a_real_disk_that_stays_full_raises_no_signal(small_disk, options):
     """With buffers on it, a page of a new thread's could raise SIGBUS."""
     new_thread = ["thread", "[", *spans("thread"), "]", "join"]
     steps = [*spans("a", 1000), f"system:{FILL}", *spans("b"), *new_thread, "names:20"]
-    assert GAP.search(run(small_disk, steps, *options, output="small/run").stderr)
+    assert is_printed("writes-failed", run(small_disk, steps, *options, output="small/run").stderr)
     small_disk.prefix.clear()
     report = small_disk.report()
-    assert not report.run["complete"] and report.warned("records from", "No space left")
-    assert not report.warned("did not reach exit") and "[unit" not in "".join(report.calls)
+    assert not report.run["complete"] and report.warned(
+        "writes-failed", "records-lost", error="No space left"
+    )
+    assert not report.warned("no-exit") and "[unit" not in "".join(report.calls)
 
 
 def test_a_real_disk_with_no_inode_left_keeps_all_in_the_files_that_exist(small_disk):
@@ -162,7 +163,7 @@ def test_a_file_size_limit_that_a_block_fits_loses_nothing(ergon, size):
 def test_a_lower_file_size_limit_raises_no_signal_and_the_report_says_from_when(ergon, size):
     run(ergon, spans("a"), preexec_fn=file_size_limit(size))
     report = ergon.report()
-    assert not report.run["complete"] and report.warned("records from", "s after it began", "too large")
+    assert not report.run["complete"] and report.warned("writes-failed", "records-lost", error="too large")
 
 
 def test_a_program_may_forbid_itself_to_write_at_all(ergon):
@@ -170,7 +171,7 @@ def test_a_program_may_forbid_itself_to_write_at_all(ergon):
     steps = [*spans("a"), "system:prlimit --pid $PPID --fsize=0", *spans("b"), "names:10", "warn:remark"]
     run(ergon, steps)
     report = ergon.report()
-    assert not report.run["complete"] and report.warned("records from", "too large")
+    assert not report.run["complete"] and report.warned("writes-failed", "records-lost", error="too large")
     assert report.calls["a"] >= MANY - MOST_IN_A_BLOCK
 
 
@@ -200,28 +201,28 @@ def test_a_removed_run_is_told_and_not_made_again(ergon):
 
 def test_a_removed_run_is_told_without_a_launcher_too(ergon):
     result = ergon.execute(*ergon.steps(removing("run")), env={"ERGON": 1, "ERGON_OUTPUT": "run"})
-    assert result.returncode == 0 and re.search(r"lacks records from [\d.]+ s .* removed", result.stderr)
+    assert result.returncode == 0 and is_printed("directory-removed", result.stderr)
     assert buffers_in_memory(id_of(ergon.directory)) == []
 
 
 @pytest.mark.parametrize(
-    ("what", "words"),
+    ("what", "code"),
     [
-        ("run/host-*", ["were removed while the command ran", "from its start"]),
-        ("run/host-*/$PPID", ["lacks records from", "s after it began", "removed"]),
+        ("run/host-*", "files-removed"),
+        ("run/host-*/$PPID", "directory-removed"),
     ],
 )
-def test_a_removed_directory_in_the_run_makes_it_incomplete(ergon, what, words):
+def test_a_removed_directory_in_the_run_makes_it_incomplete(ergon, what, code):
     run(ergon, removing(what))
     report = ergon.report()
-    assert not report.run["complete"] and report.warned(*words) and report.calls["child"] == 10
+    assert not report.run["complete"] and report.warned(code) and report.calls["child"] == 10
     assert buffers_in_memory(id_of(ergon.directory)) == []
 
 
 def test_recording_goes_on_in_a_new_segment_when_the_open_one_is_removed(ergon):
     run(ergon, removing("run/host-*/$PPID/*.seg"))
     report = ergon.report()
-    assert not report.run["complete"] and report.warned("missing") and report.calls["after"] == MANY
+    assert not report.run["complete"] and report.warned(*DAMAGE) and report.calls["after"] == MANY
 
 
 def test_a_removed_run_never_spoils_the_run_that_takes_its_name(ergon):

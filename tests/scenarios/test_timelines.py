@@ -13,6 +13,7 @@ import pytest
 from forge import MS, START_NS, fields, typed
 from support import SANITIZED
 from timelines import FORMATS, NAMES, Trace, export
+from warning_codes import is_printed
 
 import devices
 
@@ -184,7 +185,7 @@ def test_async_spans_phases_and_open_spans(ergon, run, form):
     phases = [(piece.name, piece.ts, piece.dur) for piece in trace.slices if piece.track == "phase"]
     assert phases == [("other", 0, 40), ("stw", 40, 25), ("other", 65, 35)]
     opened = [(piece.name, piece.dur) for piece in trace.slices if piece.args.get("ergon:open")]
-    assert opened == [("unended", 35), ("request", 5)] and "2 of the spans never ended" in trace.warnings
+    assert opened == [("unended", 35), ("request", 5)] and is_printed("open-slices", trace.warnings)
 
 
 def test_a_real_phase_is_on_its_track_after_archiving(ergon):
@@ -315,7 +316,7 @@ def test_dropped_detail_is_told_and_folded_stacks_stay_whole(ergon):
         options=["--max-size", "256K"],
     )
     trace = Trace(ergon, "perfetto", "--min-duration", "20ms")
-    assert "was dropped" in trace.warnings and "lack some of their records" in trace.warnings
+    assert is_printed("detail-dropped", trace.warnings) and is_printed("partial-slices", trace.warnings)
     (whole,), (last,) = trace.named("all"), trace.named("last")
     assert whole.args["ergon:partial"] == 1 and whole.time < report["all", "time"]["total"]
     assert "ergon:partial" not in last.args and last.time == report["last", "time"]["total"]
@@ -330,7 +331,7 @@ def test_a_killed_run_has_what_it_recorded(ergon):
         ("outer", True),
         ("outer;done", False),
     ]
-    assert "incomplete" in trace.warnings
+    assert is_printed("processes-unfinished", trace.warnings)
 
 
 @each_format

@@ -13,6 +13,20 @@ ROWS = re.findall(r"(?ms)^(WARNING|CAUSE|CONTEXT)\(\s*(\w+),(.*?)\);$", TABLE)
 WORDINGS = {name.lower().replace("_", "-"): wording for kind, name, wording in ROWS if kind != "CONTEXT"}
 FIELDS = {"cause", "remedy", *re.findall(r"\{(\w+):", TABLE)}
 
+# Every way in which a reader finds a file of the run to be damaged or missing.
+DAMAGE = (
+    "file-damaged",
+    "file-unreadable",
+    "segment*",
+    "blocks-missing",
+    "buffer-damaged",
+    "buffer-gone",
+    "meta-missing",
+    "meta-torn",
+    "summary-*",
+    "marker-unusable",
+)
+
 
 def expand(patterns: Iterable[str]) -> set[str]:
     """A code may be a pattern, such as "cuda-*"."""

@@ -56,11 +56,7 @@ static void check_empty_directory(struct host *host, const struct run_process *f
             return;
     /* The process may have written it and ended since it was read, so the host is read again. */
     host->vanished = true;
-    char *message = heap_format("%s/" LAYOUT_META
-                                " is missing or has no sound entry, so nothing is known of that process",
-                                files->name);
-    string_set_add(&host->summary.damage, message);
-    free(message);
+    warnings_add(&host->summary.damage, WARN_META_MISSING, files->name);
 }
 
 /* Of a process's first entry, which has its host, pid and start; or 0. With neither a start on the wall clock
@@ -77,7 +73,7 @@ static uint64_t identity_key(const byte_string *meta, bool must_be_unique)
 
 static void note_copy(struct host *host, const char *name)
 {
-    string_set_take(&host->copies, heap_format("%s is left out, as it is a copy", name));
+    warnings_add(&host->copies, WARN_COPY_LEFT_OUT, name);
 }
 
 static void attach_directory(struct host *host, struct run_process *files, const struct map *index,
@@ -157,10 +153,7 @@ static void check_directory(struct host *host, struct process *process)
         run_drop_copied_lanes(process->files, &host->copies);
     if (!process->files->meta_is_torn || host_runs(host, process))
         return;
-    char *message =
-        heap_format("%s/" LAYOUT_META " is damaged: it ends in the middle of an entry", process->files->name);
-    string_set_add(&process->damage, message);
-    free(message);
+    warnings_add(&process->damage, WARN_META_TORN, process->files->name);
 }
 
 /* Under `srun ergon run -- script-that-calls-torchrun`, two launchers give out ranks. The inner one's are the
@@ -237,7 +230,7 @@ void host_attach(struct host *host)
     prefer_inner_ranks(host);
     host->wall_offset_ns = wall_offset(host);
     if (host->files->marker_damage && host->processes.count)
-        string_set_add(&host->processes.items[0].damage, host->files->marker_damage);
+        warnings_add(&host->processes.items[0].damage, WARN_MARKER_UNUSABLE, host->files->marker_damage);
     free(attached.processes.items);
     map_free(&attached.places);
     map_free(&attached.identities);

@@ -6,6 +6,8 @@
 
 #include "analysis/energy/ledger.h"
 #include "base/threads/progress.h"
+#include "base/warnings/codes.h"
+#include "base/warnings/list.h"
 
 /* A reader has to start again only if files that it needs are archived under it. */
 #define LOAD_TRIES 20
@@ -91,10 +93,7 @@ static void give_up_on_archiver(struct host *host)
             continue;
         string_set_free(&process->damage);
         string_set_free(&process->summary->damage);
-        string_set_take(&process->damage,
-                        heap_format("%s was archived faster than it could be read, so some of "
-                                    "its latest records may be left out; report again",
-                                    process->files->name));
+        warnings_add(&process->damage, WARN_ARCHIVED_WHILE_READ, process->files->name);
     }
 }
 

@@ -81,6 +81,22 @@ WARNING(BUFFER_GONE,
 WARNING(BUFFER_DAMAGED, "{file:%s} is damaged and was left out");
 WARNING(SEGMENT_MISSING, "{file:%s} is missing");
 WARNING(SEGMENT_RANGE_MISSING, "{file:%s} is missing, and so are the next {more:%u}");
+WARNING(META_MISSING, "{file:%s/meta} is missing or has no sound entry, so nothing is known of that process");
+WARNING(COPY_LEFT_OUT, "{file:%s} is left out, as it is a copy");
+WARNING(META_TORN, "{file:%s/meta} is damaged: it ends in the middle of an entry");
+WARNING(MARKER_UNUSABLE,
+        "{file:ergon-run} is {state:%s}, so the run is read as if it had this ergon's format");
+WARNING(LANE_IS_A_COPY, "{file:%s/%u-%u.seg} is left out with its lane, as it is a copy");
+WARNING(FOREIGN_HOST, "{file:%s} is left out, as another user than the run's owns it");
+WARNING(ARCHIVED_WHILE_READ, "{file:%s} was archived faster than it could be read, so some of its latest "
+                             "records may be left out; report again");
+WARNING(SUMMARY_REBUILT,
+        "{file:%s/summary} {state:%s}, so what it lacks was folded again from the detail files");
+WARNING(SUMMARY_REBUILT_IN_PART, "{file:%s/summary} {state:%s}, so what it lacks was folded again, but only "
+                                 "from the detail that --max-size had left");
+WARNING(SUMMARY_LOST, "{file:%s/summary} {state:%s}, and a part of what it held is left out");
+WARNING(META_WRITES_FAILED, "process {pid:%d} ({program:%.32s}) may lack totals, pauses, phases or warnings "
+                            "from {from_s:%u.%03u} s after it began, when writes failed: {error:%s}");
 
 /* Events */
 WARNING(EVENTS_UNAVAILABLE, "cannot count {events:%s}: %s");

@@ -8,6 +8,8 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/warnings/codes.h"
+#include "base/warnings/list.h"
 #include "format/archive/items.h"
 
 /* Small processes are much alike, so beyond the first few they are compressed together. */
@@ -180,17 +182,16 @@ static void take_listed_volumes(struct summary *summary, const struct run_host *
 
 static char *describe_damage(const struct summary *summary, const struct run_host *host, int error)
 {
-    char *what = error == -ENOENT ? heap_format("is missing")
-                 : error          ? heap_format("cannot be read (%s)", scanner_error_text(error))
-                                  : heap_format("is damaged");
-    const char *outcome = "so what it lacks was folded again from the detail files";
-    if (!summary->volumes.count)
-        outcome = "and a part of what it held is left out";
-    else if (summary->volumes.items[0].number)
-        outcome = "so what it lacks was folded again, but only from the detail that --max-size had left";
-    char *message = heap_format(LAYOUT_SUMMARY " %s, %s", host->name, what, outcome);
-    free(what);
-    return message;
+    char state[128];
+    snprintf(state, sizeof state,
+             error == -ENOENT ? "is missing"
+             : error          ? "cannot be read (%s)"
+                              : "is damaged",
+             scanner_error_text(error));
+    const char *row = !summary->volumes.count            ? WARN_SUMMARY_LOST
+                      : summary->volumes.items[0].number ? WARN_SUMMARY_REBUILT_IN_PART
+                                                         : WARN_SUMMARY_REBUILT;
+    return warning_new(row, host->name, state);
 }
 
 char *summary_read(struct summary *summary, const struct run_host *host)

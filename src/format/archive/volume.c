@@ -2,8 +2,11 @@
 
 #include <errno.h>
 #include <inttypes.h>
+#include <stdio.h>
 #include <stdlib.h>
 
+#include "base/warnings/codes.h"
+#include "base/warnings/list.h"
 #include "format/archive/items.h"
 
 bool volume_open(struct volume_reader *reader, const struct run_host *host, const struct volume *volume,
@@ -93,12 +96,12 @@ bool volume_visit(struct volume_reader *reader, const struct lane_visitor *visit
 
 static char *describe_damage(const struct volume_reader *reader)
 {
+    char name[PATH_MAX];
+    snprintf(name, sizeof name, LAYOUT_VOLUME, reader->host->name, reader->volume.number);
     if (reader->file.error)
-        return heap_format(LAYOUT_VOLUME " cannot be read: %s", reader->host->name, reader->volume.number,
-                           scanner_error_text(reader->file.error));
+        return warning_new(WARN_FILE_UNREADABLE, name, scanner_error_text(reader->file.error));
     if (reader->bad_bytes)
-        return heap_format(LAYOUT_VOLUME " is damaged: %" PRIu64 " bytes of it were left out",
-                           reader->host->name, reader->volume.number, reader->bad_bytes);
+        return warning_new(WARN_FILE_DAMAGED, name, reader->bad_bytes);
     return NULL;
 }
 

@@ -12,10 +12,10 @@
 #include "base/file.h"
 #include "base/hash.h"
 #include "base/text.h"
+#include "base/warnings/codes.h"
+#include "base/warnings/list.h"
 #include "format/read/bench.h"
 #include "format/read/scanner.h"
-
-#define READ_AS_NEWEST ", so the run is read as if it had this ergon's format"
 
 static int is_not_hidden(const struct dirent *entry)
 {
@@ -163,9 +163,7 @@ void run_drop_copied_lanes(struct run_process *process, struct string_set *left_
     VECTOR_EACH(lane, &process->lanes) {
         uint64_t key = first_block_key(process, lane, lane->first_segment);
         if (key && map_get(&seen, key)) {
-            string_set_take(left_out,
-                            heap_format(LAYOUT_SEGMENT " is left out with its lane, as it is a copy",
-                                        process->name, lane->number, lane->first_segment));
+            warnings_add(left_out, WARN_LANE_IS_A_COPY, process->name, lane->number, lane->first_segment);
             forget_lane(lane);
             continue;
         }
@@ -244,8 +242,7 @@ static void add_host(void *context, const char *path, const char *name)
     if (!text_starts_with(name, LAYOUT_HOST_PREFIX))
         return;
     if (is_foreign(path, name))
-        string_set_take(&run->left_out,
-                        heap_format("%s is left out, as another user than the run's owns it", name));
+        warnings_add(&run->left_out, WARN_FOREIGN_HOST, name);
     else
         *VECTOR_PUSH(&run->hosts) = host_at(heap_format("%s", path));
 }
@@ -338,8 +335,7 @@ char *run_open(struct run *run, const char *directory)
     free(message);
     run->marker = (struct run_marker){.version = FORMAT_VERSION};
     VECTOR_EACH(host, &run->hosts)
-        host->marker_damage = error == -ENOENT ? LAYOUT_MARKER " is missing" READ_AS_NEWEST
-                                               : LAYOUT_MARKER " is damaged" READ_AS_NEWEST;
+        host->marker_damage = error == -ENOENT ? "missing" : "damaged";
     return NULL;
 }
 

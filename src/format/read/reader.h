@@ -77,7 +77,7 @@ struct run_host {
     char *directory;
     const char *name; /* the part of `directory` inside the run */
     bool is_one_file;
-    const char *marker_damage; /* of the run; NULL if there is none */
+    const char *marker_damage; /* of the run: "missing", "damaged" or NULL */
     /* From run_list_processes(). */
     VECTOR(struct run_process) processes;
     VECTOR(uint32_t) volumes;

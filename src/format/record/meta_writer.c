@@ -12,6 +12,7 @@
 #include "base/pages.h"
 #include "base/proc.h"
 #include "base/text.h"
+#include "base/warnings/codes.h"
 #include "format/record/layout.h"
 
 /* Kept set aside, so that a process can still tell how it ended when the disk is full. */
@@ -51,11 +52,9 @@ static void keep_loss(struct meta_writer *writer, const struct meta_entry *entry
     if (entry->kind == BLOCK_LOSS)
         text_copy(writer->untold_loss, sizeof writer->untold_loss, entry->text);
     else if (entry->kind != BLOCK_NAME && entry->kind != BLOCK_PATH)
-        snprintf(writer->untold_loss, sizeof writer->untold_loss,
-                 "process %d (%.32s) may lack totals, pauses, phases or warnings from %u.%03u s after it "
-                 "began, when writes failed: %s",
-                 (int)getpid(), program_invocation_short_name, (unsigned)(ms / 1000), (unsigned)(ms % 1000),
-                 file_error_text(error));
+        warning_format(writer->untold_loss, sizeof writer->untold_loss, WARN_META_WRITES_FAILED,
+                       (int)getpid(), program_invocation_short_name, (unsigned)(ms / 1000),
+                       (unsigned)(ms % 1000), file_error_text(error));
 }
 
 int meta_write_in_slot(struct meta_writer *writer, struct meta_slot *slot, const struct meta_entry *entry)
