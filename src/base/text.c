@@ -1,5 +1,7 @@
 #include "base/text.h"
 
+#include <stdarg.h>
+#include <stdio.h>
 #include <string.h>
 
 static const char hex_digits[] = "0123456789abcdef";
@@ -91,6 +93,42 @@ bool text_copy(char *out, size_t size, const char *text)
     memcpy(out, text, length);
     out[length] = '\0';
     return text[length] == '\0';
+}
+
+bool text_append(char *out, size_t size, const char *separator, const char *format, ...)
+{
+    size_t length = strlen(out);
+    text_copy(out + length, size - length, length ? separator : "");
+    length = strlen(out);
+    va_list arguments;
+    va_start(arguments, format);
+    length += (size_t)vsnprintf(out + length, size - length, format, arguments);
+    va_end(arguments);
+    return length < size;
+}
+
+bool text_fail(char *error, size_t size, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(error, size, format, arguments);
+    va_end(arguments);
+    return false;
+}
+
+char *text_trim(char *text)
+{
+    text += strspn(text, " \t\r\n");
+    for (size_t length = strlen(text); length && strchr(" \t\r\n", text[length - 1]);)
+        text[--length] = '\0';
+    return text;
+}
+
+bool text_is_among(const char *text, const char *const *words)
+{
+    while (*words && strcmp(text, *words) != 0)
+        words++;
+    return *words != NULL;
 }
 
 bool text_starts_with(const char *text, const char *prefix)

@@ -6,6 +6,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "base/util.h"
+
 enum text_medium {
     TEXT_TERMINAL, /* escapes invalid UTF-8 and every control character */
     TEXT_CELL,     /* as for a terminal, but keeps tabs and line breaks */
@@ -31,7 +33,19 @@ bool text_is_plain(const char *text, char special);
 /* Copies as much of `text` as fits and terminates it. Returns whether all of it did. */
 bool text_copy(char *out, size_t size, const char *text);
 
+/* Appends as much as fits, after `separator` unless `out` is empty. Returns whether all of it did. */
+bool text_append(char *out, size_t size, const char *separator, const char *format, ...) PRINTF_LIKE(4);
+
+/* Writes a message into `error`, and returns false. */
+bool text_fail(char *error, size_t size, const char *format, ...) PRINTF_LIKE(3);
+
+/* Removes the white space around `text`, in place. */
+char *text_trim(char *text);
+
 bool text_starts_with(const char *text, const char *prefix);
+
+/* `words` ends with NULL. */
+bool text_is_among(const char *text, const char *const *words);
 
 /* Parses a whole string as an unsigned number: decimal, or hexadecimal after 0x. */
 bool text_to_u64(const char *text, uint64_t *value);
