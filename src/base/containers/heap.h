@@ -23,6 +23,14 @@
 /* Adds an item and gives its address. */
 #define VECTOR_PUSH(vector) (VECTOR_RESERVE(vector, (vector)->count + 1), &(vector)->items[(vector)->count++])
 
+/* The address of an item. A vector that is too short first gets more, as from VECTOR_PUSH(). */
+#define VECTOR_AT(vector, index)                                                                             \
+    __extension__({                                                                                          \
+        size_t at_ = (index);                                                                                \
+        (vector)->count = max_u64((vector)->count, at_ + 1);                                                 \
+        &VECTOR_RESERVE(vector, at_ + 1)[at_];                                                               \
+    })
+
 #define VECTOR_EACH(item, vector)                                                                            \
     for (__typeof__(*(vector)->items) *(item) = (vector)->items;                                             \
          (item) && (item) != (vector)->items + (vector)->count; (item)++)

@@ -34,6 +34,20 @@ void map_put(struct map *map, uint64_t key, uint32_t value)
     map->count++;
 }
 
+uint32_t map_number(struct map *map, uint64_t key)
+{
+    uint32_t known = map_get(map, key);
+    if (!known)
+        map_put(map, key, known = (uint32_t)map->count + 1);
+    return known - 1;
+}
+
+bool map_add(struct map *map, uint64_t key)
+{
+    size_t count = map->count;
+    return map_number(map, key) == count;
+}
+
 void map_free(struct map *map)
 {
     free(map->entries);

@@ -22,6 +22,12 @@ uint32_t map_get(const struct map *map, uint64_t key);
 /* `key` must be absent. */
 void map_put(struct map *map, uint64_t key, uint32_t value);
 
+/* Numbers keys from 0 in the order of arrival, as for VECTOR_AT(). map_get() gives the number plus 1. */
+uint32_t map_number(struct map *map, uint64_t key);
+
+/* For a map that serves as a set. Returns whether `key` is new. */
+bool map_add(struct map *map, uint64_t key);
+
 void map_free(struct map *map);
 
 /* Distinct strings, numbered from 0 in the order of arrival. */
