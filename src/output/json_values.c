@@ -9,6 +9,9 @@
 /* For plain text, as older releases stored. */
 #define NO_CODE "uncoded"
 
+/* It bounds the time that a damaged warning takes. */
+#define PARTS_MAX 128
+
 json_t *text_value(const char *text)
 {
     char *safe = heap_escape(text, TEXT_UTF8);
@@ -37,14 +40,17 @@ json_t *warning_value(const char *warning)
 {
     json_t *codes = json_array();
     json_t *fields = json_object();
-    for (struct warning_part part = {0}; warning_next_part(warning, &part);) {
+    struct warning_part part = {0};
+    for (int i = 0; i < PARTS_MAX && warning_next_part(warning, &part); i++) {
         char text[WARNING_SIZE];
         if (part.mark == MARK_CODE) {
             json_array_append_new(codes, text_value(part.name));
         } else if (part.mark != MARK_CONTEXT && !json_object_get(fields, part.name)) {
             warning_part_text(text, sizeof text, &part);
             json_t *number = part.mark == MARK_NUMBER ? json_loads(text, JSON_DECODE_ANY, NULL) : NULL;
-            json_object_set_new(fields, part.name, number ? number : text_value(text));
+            json_object_set_new(fields, part.name,
+                                json_is_number(number) ? json_incref(number) : text_value(text));
+            json_decref(number);
         }
     }
     json_t *code = json_array_size(codes) ? json_incref(json_array_get(codes, 0)) : json_string(NO_CODE);

@@ -4,7 +4,6 @@ import csv
 import io
 import json
 import os
-import re
 from functools import partial
 from pathlib import Path
 
@@ -80,11 +79,9 @@ class Report:
     def event(self, name):
         return next(event for event in self.run["events"] if event["name"] == name)
 
-    def warned(self, *words, **fields):
+    def warned(self, *codes, **fields):
         """The warnings that have one of these codes, and these fields."""
-        if fields or "*" in words[0] or re.fullmatch(r"[a-z*]+(-[a-z\d*]+)+|uncoded", words[0]):
-            return warning_codes.find_warnings(self.document["diagnostics"], *words, **fields)
-        return any(all(word in warning for word in words) for warning in self.document["warnings"])
+        return warning_codes.find_warnings(self.document["diagnostics"], *codes, **fields)
 
     def assert_adds_up(self):
         for whole in (row for row in self.rows if row["unit"] == "[all]" and row["total"] is not None):

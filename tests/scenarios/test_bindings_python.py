@@ -9,6 +9,7 @@ import tomllib
 
 import pytest
 from support import BUILD, Ergon
+from warning_codes import find_warnings
 
 from bindings import (
     BINDINGS,
@@ -248,6 +249,12 @@ except ImportError as error:
     rows, complete, error = evaluate(ergon, statements)
     assert rows == ergon.report("--by", "thread", directory="./-run").rows
     assert complete and "needs pandas" in error
+
+
+def test_a_report_has_the_codes_of_its_warnings(ergon):
+    ergon.profile("b:a e:a e:stray")
+    found = evaluate(ergon, "result = load('run').diagnostics")
+    assert len(find_warnings(found, "stray-end", unit="stray", times=1)) == 1
 
 
 def test_a_frame_keeps_names_as_text_and_missing_values_missing(ergon):

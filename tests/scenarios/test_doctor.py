@@ -17,12 +17,17 @@ from runtimes import NO_LEAK_CHECK
 from sensors import Sysfs
 from support import BUILD, SANITIZED, SOURCE, Ergon
 from test_gpu_sensors import NVML_VERSION_MISMATCH, Node, nvml_flags
+from warning_codes import find_warnings
 
 PROGRAMS = BUILD / "tests" / "programs"
 NVIDIA, AMD, INTEL, HUAWEI = 0x10DE, 0x1002, 0x8086, 0x19E5
 VGA, THREE_D, ACCELERATOR, ETHERNET = 0x030000, 0x030200, 0x120000, 0x020000
 
 x86_only = pytest.mark.skipif(platform.machine() != "x86_64", reason="it is about x86-64")
+
+
+def has(finding, code, **fields):
+    return bool(finding["diagnostic"] and find_warnings([finding["diagnostic"]], code, **fields))
 
 
 def examine(ergon, *checks, env=None):
@@ -80,6 +85,8 @@ def test_every_shortfall_has_a_cause_and_a_remedy_in_both_formats(ergon):
     for finding in findings:
         assert (finding["cause"] is None) == (finding["status"] == "ok"), finding
         assert (finding["remedy"] is None) == (finding["status"] in ("ok", "absent")), finding
+        assert (finding["remedy"] is None) == (finding["diagnostic"] is None), finding
+        assert not has(finding, "uncoded"), finding
     rows = re.findall(r"^  (\S+) +(ok|limited|unavailable|absent|unknown) ", table, re.MULTILINE)
     assert rows == [(finding["id"], finding["status"]) for finding in findings]
     assert len(re.findall(r"^ +remedy ", table, re.MULTILINE)) == sum(bool(f["remedy"]) for f in findings)
@@ -126,7 +133,7 @@ def test_hardware_counters_agree_with_perf(ergon):
 
 def test_level_two_hides_the_kernel_and_other_processes(unprivileged):
     found = {f["id"]: f for f in examine(unprivileged, "counters")["checks"]}
-    if "seccomp" in (found["perf"]["cause"] or ""):
+    if has(found["perf"], "seccomp-*"):
         pytest.skip("perf_event_open is refused here")
     assert found["perf"]["status"] == "ok"
     assert commands(found["kernel-mode"]) == ["sysctl kernel.perf_event_paranoid=1"]
@@ -139,7 +146,7 @@ def test_a_seccomp_filter_is_named_with_dockers_option(refused):
     assert report["process"]["seccomp"]
     assert [finding["status"] for finding in report["checks"]] == ["limited", "unavailable"]
     for finding in report["checks"]:
-        assert "seccomp" in finding["cause"]
+        assert has(finding, "seccomp-*")
         assert "--cap-add PERFMON" in finding["remedy"]
 
 
@@ -159,7 +166,7 @@ def test_a_machine_without_a_pmu_is_told_to_pass_one_on(ergon, sysfs):
     hardware, *others = examine(ergon, "hardware", "nmi-watchdog", "user-read", env=sysfs.env)["checks"]
     if hardware["status"] == "ok":
         pytest.skip("this machine's real counters work")
-    assert "no hardware counters" in hardware["cause"]
+    assert has(hardware, "no-pmu")
     assert "virtual PMU" in hardware["remedy"]
     assert [finding["status"] for finding in others] == ["absent", "absent"]
 
@@ -251,29 +258,29 @@ def test_a_vendors_library_is_missed_only_where_its_device_is(ergon, sysfs, vend
 
 
 @pytest.mark.parametrize(
-    ("variables", "first_to_fail", "words"),
+    ("variables", "first_to_fail", "code"),
     [
-        ({}, None, ""),
-        ({"STAND_IN_FAIL": "cuInit:34"}, "cuda-driver", "stubs directory"),
-        ({"STAND_IN_FAIL": "cuInit:100"}, "cuda-driver", "CUDA_VISIBLE_DEVICES"),
-        ({"STAND_IN_FAIL": "cuInit:803"}, "cuda-driver", "reboot"),
-        ({"STAND_IN_DRIVER_VERSION": 11080}, "cuda-driver", "for CUDA 12"),
-        ({"STAND_IN_DRIVER_VERSION": 12040}, "cupti", "update the driver"),
-        ({"ERGON_CUPTI_LIBRARY": "libm.so.6"}, "cupti", "CUDA 12 or later"),
+        ({}, None, None),
+        ({"STAND_IN_FAIL": "cuInit:34"}, "cuda-driver", "cuda-driver-stub"),
+        ({"STAND_IN_FAIL": "cuInit:100"}, "cuda-driver", "cuda-no-gpu"),
+        ({"STAND_IN_FAIL": "cuInit:803"}, "cuda-driver", "cuda-driver-mismatch"),
+        ({"STAND_IN_DRIVER_VERSION": 11080}, "cuda-driver", "cuda-driver-too-old"),
+        ({"STAND_IN_DRIVER_VERSION": 12040}, "cupti", "cupti-too-new"),
+        ({"ERGON_CUPTI_LIBRARY": "libm.so.6"}, "cupti", "cupti-lacks"),
         (
             {"STAND_IN_DRIVER_VERSION": 12040, "ERGON_CUPTI_LIBRARY": STAND_IN_CUPTI_12},
             "cuda-counters",
-            "CUDA 12.6",
+            "cupti-cannot-count",
         ),
-        ({"STAND_IN_FAIL": "cuptiProfilerInitialize:35"}, "cuda-counters", "RestrictProfilingToAdminUsers=0"),
+        ({"STAND_IN_FAIL": "cuptiProfilerInitialize:35"}, "cuda-counters", "cupti-not-permitted"),
     ],
 )
-def test_cuda(ergon, sysfs, variables, first_to_fail, words):
+def test_cuda(ergon, sysfs, variables, first_to_fail, code):
     plug_in(sysfs, NVIDIA)
     findings = examine(ergon, "cuda-driver", "cupti", "cuda-counters", env=sysfs.env | STAND_IN | variables)
-    failed = next((f for f in findings["checks"] if f["status"] != "ok"), {"id": None, "remedy": ""})
+    failed = next((f for f in findings["checks"] if f["status"] != "ok"), {"id": None})
     assert failed["id"] == first_to_fail, failed
-    assert words in failed["remedy"]
+    assert not code or (has(failed, code) and failed["diagnostic"]["fields"]["remedy"] == failed["remedy"])
 
 
 def test_rocm_needs_its_device_file(ergon, sysfs):
@@ -281,7 +288,7 @@ def test_rocm_needs_its_device_file(ergon, sysfs):
         pytest.skip("this machine has a /dev/kfd to use")
     plug_in(sysfs, AMD)
     finding = check(ergon, "rocm", sysfs.env | {"LD_LIBRARY_PATH": PROGRAMS / "rocm"})
-    assert (finding["status"], "/dev/kfd" in finding["cause"]) == ("unavailable", True)
+    assert (finding["status"], has(finding, "*kfd*")) == ("unavailable", True)
 
 
 @pytest.mark.parametrize(("library", "status"), [("stand_in", "ok"), ("stub", "unavailable")])
@@ -305,8 +312,8 @@ def test_a_library_that_crashes_or_is_broken_spoils_only_its_own_check(ergon):
     (ergon.directory / "libcuda.so.1").write_text("not a library")
     env = {"LD_LIBRARY_PATH": ergon.directory}
     cuda, opencl, memory = examine(ergon, "cuda-driver", "opencl", "memory", env=env)["checks"]
-    assert (cuda["status"], "cannot load libcuda.so.1" in cuda["cause"]) == ("unavailable", True)
-    assert (opencl["status"], "signal 9" in opencl["cause"]) == ("unknown", True)
+    assert (cuda["status"], has(cuda, "library-broken", library="libcuda.so.1")) == ("unavailable", True)
+    assert (opencl["status"], has(opencl, "check-crashed", ending="signal", status=9)) == ("unknown", True)
     assert memory["status"] == "ok"
 
 
@@ -315,7 +322,7 @@ def test_an_installation_without_its_hooks(ergon):
     shutil.copy(ergon.binary, ergon.directory / "bin")
     assert check(ergon, "hooks")["status"] == "ok"
     finding = check(Ergon(ergon.directory, ergon.directory), "hooks")
-    assert (finding["status"], "libergon-hooks.so" in finding["cause"]) == ("unavailable", True)
+    assert (finding["status"], has(finding, "no-hooks-library")) == ("unavailable", True)
 
 
 @pytest.mark.parametrize(

@@ -158,7 +158,7 @@ def test_every_call_fits_on_a_signal_stack_of_8_kib(ergon, options, spans):
 
 def test_a_handlers_span_is_either_recorded_or_reported(ergon):
     report = unharmed(ergon, "signals interrupts")
-    dropped_calls = sum(warning["fields"]["times"] for warning in report.warned("reentered*"))
+    dropped_calls = sum(warning["fields"]["times"] for warning in report.warned("reentered"))
     assert report.calls["many"] == 500_000
     assert report.calls.get("handler", 0) + dropped_calls / 2 == report.figures[0]
     assert_whole(report)

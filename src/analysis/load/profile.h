@@ -8,7 +8,6 @@
 #include "analysis/load/dimensions.h"
 #include "analysis/load/facts.h"
 #include "base/containers/name_list.h"
-#include "base/containers/short_list.h"
 #include "base/warnings/list.h"
 #include "format/archive/sums.h"
 

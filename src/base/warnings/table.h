@@ -508,7 +508,7 @@ WARNING(RATIO_TOTAL,
 
 /* Why an event is not counted in full. A note never names its event, so that those that share it can be
  * merged */
-CAUSE(SOME_CORES_ONLY, "counts only on the {cores:%s} cores", "keep the program on them with taskset");
+CAUSE(SOME_CORES_ONLY, "counts only on the {cores:%s} cores", "use taskset to stay on them");
 WARNING(NO_PMU, "{cause:%s no hardware counters}; {remedy:%s}; " SEE_LIST);
 CAUSE(NO_DESCRIPTOR, "perf_event_open failed ({error:%s})", "raise the limit with 'ulimit -n'");
 WARNING(PERF_OPEN_FAILED, "{cause:perf_event_open failed ({error:%s})}; " SEE_LIST);

@@ -71,7 +71,7 @@ static const char *put_argument(struct writer *out, const char *percent, va_list
         }
     } else if (*type == '%') {
         text = "%";
-    } else if (*type == 'f') {
+    } else if (*type == 'f') { /* NOLINT(bugprone-branch-clone): the types differ */
         snprintf(number, sizeof number, format, va_arg(*arguments, double));
     } else if (type[-1] == 'l' || type[-1] == 'z') {
         snprintf(number, sizeof number, format, va_arg(*arguments, unsigned long));
