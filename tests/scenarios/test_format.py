@@ -1,13 +1,13 @@
 """Runs written from docs/format.md alone, so that the reader is held to the page and not to the writer."""
 
-import random
 import json
+import random
 import struct
 
 import pytest
 import zstandard
-from test_archive import blocks_of, take_number
 from forge import SAMPLER, Run, begin, block, end, fields, sized, typed
+from test_archive import blocks_of, take_number
 
 EVENTS = ["cycles", "instructions", "LLC-loads", "LLC-load-misses"]
 
@@ -107,6 +107,10 @@ def test_forged_contents_with_good_checksums_never_crash_the_reader(ergon):
         options = mutations.choice([["--tree"], ["--by", "thread"], ["--by", "path", "--format", "json"]])
         result = ergon("report", "run", *options)
         assert result.returncode == 0, result.stderr
+        result = ergon(
+            "report", "run", "--by", "phase", "--slowest", "2", "--from", "500ns", "--to", "1500ns"
+        )
+        assert result.returncode == 0 or "ran for only" in result.stderr, result.stderr
 
 
 def write_steps(directory, later):

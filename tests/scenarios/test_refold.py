@@ -1,4 +1,4 @@
-"""What a summary cannot answer is folded again from the detail: windows, the slowest spans, threads by phase."""
+"""What a summary cannot answer is folded again from the detail: windows, slow spans, threads by phase."""
 
 import random
 import shutil

@@ -77,7 +77,7 @@ TEST(a_dispatch_of_any_length_reads_back)
         for (uint32_t event = 0; event < events; event++)
             dispatch_add_count(&dispatch, event, UINT64_MAX - event);
         block.records = (struct wire_reader){.next = bytes, .end = record_put_dispatch(bytes, &dispatch)};
-        struct record record;
+        struct record record = {0};
         assert_true(decode_record(&block, &record) && record.type == RECORD_DISPATCH);
         uint32_t seen = 0;
         DISPATCH_EACH_COUNT(count, &record.dispatch)
