@@ -154,13 +154,12 @@ static bool record_all(struct bench *bench)
     bench->start_ns = clock_monotonic_ns();
     bool succeeded = true;
     while (succeeded && !interrupt && bench->done < bench->warmups + bench->runs) {
-        char *repeat = name_repeat(bench);
+        AUTO_FREE char *repeat = name_repeat(bench);
         show_progress(bench, repeat);
         if (position >= 0)
             lseek(STDIN_FILENO, position, SEEK_SET);
         node->on_segment = bench->done < bench->warmups ? NULL : on_segment;
         succeeded = record_one(bench, repeat);
-        free(repeat);
     }
     return succeeded;
 }

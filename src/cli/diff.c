@@ -1,7 +1,7 @@
 /* ergon diff */
 #include <stdlib.h>
 
-#include "analysis/compare/gate.h"
+#include "analysis/compare/comparison.h"
 #include "base/log.h"
 #include "base/threads/progress.h"
 #include "cli/commands.h"
@@ -104,12 +104,11 @@ static void print(const struct comparison *comparison, const struct diff_format 
         warnings_log(&comparison->warnings);
     /* The other formats go to a file, and a log should still say why a gate did not pass. */
     VECTOR_EACH(metric, &comparison->metrics) {
-        char *outcome = metric->outcome > OUTCOME_PASS && format != formats
-                            ? diff_describe_gate(comparison, metric)
-                            : NULL;
+        AUTO_FREE char *outcome = metric->outcome > OUTCOME_PASS && format != formats
+                                      ? diff_describe_gate(comparison, metric)
+                                      : NULL;
         if (outcome)
             log_message("%s", outcome);
-        free(outcome);
     }
 }
 
@@ -131,13 +130,11 @@ static int diff(void *context, const struct command_line *line)
     }
     if (!window_is_sound(line, settings->query.from_ns, settings->query.to_ns))
         return EXIT_ERROR;
-    settings->comparison.include = settings->query.include;
-    settings->comparison.exclude = settings->query.exclude;
     settings->comparison.is_brief =
         !settings->shows_all && !settings->query.include && !settings->comparison.top;
-    struct series *sides = heap_zeroed(SIDE_COUNT, sizeof *sides);
+    struct series sides[SIDE_COUNT] = {0};
     struct comparison comparison = {{&sides[SIDE_BASE], &sides[SIDE_NEW]}, .options = &settings->comparison};
-    char *error = NULL;
+    AUTO_FREE char *error = NULL;
     for (enum side side = 0; side < SIDE_COUNT && !error; side++)
         error = series_load(&sides[side], line->operands[side], &settings->query, true);
     bool needs_threads = !error && gates_need_threads(&comparison);
@@ -151,11 +148,9 @@ static int diff(void *context, const struct command_line *line)
     else
         print(&comparison, &formats[settings->format]);
     int status = error ? EXIT_ERROR : exit_status(settings, comparison.outcome);
-    free(error);
     comparison_free(&comparison);
     for (enum side side = 0; side < SIDE_COUNT; side++)
         series_free(&sides[side]);
-    free(sides);
     return status;
 }
 

@@ -5,7 +5,7 @@
 #include "base/log.h"
 #include "base/text/suggest.h"
 #include "cli/commands.h"
-#include "cli/doctor/formats.h"
+#include "cli/doctor/checks.h"
 
 static const char *const formats[] = {"table", "json", NULL};
 
@@ -49,12 +49,11 @@ static bool is_known(const char *name)
             return true;
         suggest_offer_in_full(&suggestion, check_choice(i));
     }
-    char *related = find_by_subject(name);
+    AUTO_FREE char *related = find_by_subject(name);
     if (related || suggestion.nearest[0])
         log_message("unknown check '%s'; did you mean '%s'?", name, related ? related : suggestion.nearest);
     else
         log_message("unknown check '%s'; 'ergon doctor' prints them all", name);
-    free(related);
     return false;
 }
 
@@ -72,18 +71,17 @@ static int doctor(void *as_json, const struct command_line *line)
         if (!is_known(*name))
             return EXIT_ERROR;
 
-    struct machine machine;
-    machine_examine(&machine);
-    result_list results = {0};
+    machine_examine();
+    check_results results = {0};
     struct check check;
     for (size_t i = 0; check_at(i, &check); i++) {
         if (!is_wanted(&check, line->operands))
             continue;
-        struct result *result = VECTOR_PUSH(&results);
+        struct check_result *result = VECTOR_PUSH(&results);
         result->check = check;
-        check_run(&check, &machine, &result->finding);
+        check_run(&check, &result->finding);
     }
-    (*(bool *)as_json ? doctor_write_json : doctor_write_table)(stdout, &machine, &results);
+    (*(bool *)as_json ? doctor_write_json : doctor_write_table)(stdout, &results);
     free(results.items);
     return 0;
 }

@@ -1,6 +1,5 @@
 /* ergon export */
 #include <signal.h>
-#include <stdlib.h>
 
 #include "base/clock.h"
 #include "base/log.h"
@@ -84,8 +83,8 @@ static int export_run(void *context, const struct command_line *line)
     const struct settings *settings = context;
     if (!window_is_sound(line, settings->timeline.from_ns, settings->timeline.to_ns))
         return EXIT_ERROR;
-    char *error = check(settings, line);
-    char *run = error ? NULL : choose_run(line);
+    AUTO_FREE char *error = check(settings, line);
+    AUTO_FREE char *run = error ? NULL : choose_run(line);
     if (run) {
         progress_begin("exporting the run");
         error = write_files(settings, run);
@@ -93,10 +92,7 @@ static int export_run(void *context, const struct command_line *line)
     }
     if (error)
         log_message("%s", error);
-    bool succeeded = run && !error;
-    free(error);
-    free(run);
-    return succeeded ? 0 : EXIT_ERROR;
+    return run && !error ? 0 : EXIT_ERROR;
 }
 
 const struct command_spec command_export = {

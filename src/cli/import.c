@@ -13,11 +13,10 @@ static bool take_patterns(const struct option_spec *option, const char *list, vo
 {
     (void)option;
     struct string_set *patterns = field;
-    char *copy = heap_format("%s", list);
+    AUTO_FREE char *copy = heap_format("%s", list);
     char *rest = NULL;
     for (const char *pattern = strtok_r(copy, ", ", &rest); pattern; pattern = strtok_r(NULL, ", ", &rest))
         string_set_add(patterns, pattern);
-    free(copy);
     return patterns->strings.count || option_refuse(cause, "it needs the name of a counter");
 }
 

@@ -3,24 +3,24 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/ioctl.h>
-#include <unistd.h>
 
+#include "base/containers/map.h"
 #include "base/log.h"
 #include "base/text.h"
 #include "base/threads/progress.h"
+#include "base/warnings/warning.h"
 #include "cli/commands.h"
-#include "cli/list_warnings.h"
 #include "cli/nvidia_chip.h"
-#include "events/cause.h"
 #include "events/counters/catalogue.h"
 #include "events/counters/rusage.h"
 #include "events/names/parser_state.h"
 #include "hooks/core/names.h"
+#include "output/terminal.h"
 
 /* The kernel takes about 60 ms to close a tracepoint. */
 #define MAX_SLOW_PROOFS 32
 #define MAX_NOTES 64
+#define LEAST_WIDTH 40
 #define HOOK_WIDTH 8
 #define KIND_WIDTH 10
 #define STATUS_WIDTH 19
@@ -44,12 +44,8 @@ struct listing {
     unsigned left_out[MAX_NOTES + 1]; /* unavailable events of this section, by note */
     bool summarised;
 
-    struct row *rows;
-    size_t row_count;
-    size_t row_capacity;
-    bool out_of_memory;
-    char notes[MAX_NOTES][EVENT_NOTE_SIZE];
-    unsigned note_count;
+    VECTOR(struct row) rows;
+    struct string_set notes;
 };
 
 static unsigned number_note(struct listing *listing, const char *note)
@@ -62,28 +58,14 @@ static unsigned number_note(struct listing *listing, const char *note)
             text[part.start - note - strlen("; ")] = '\0';
     warning_text(text, sizeof text, text);
 
-    for (unsigned i = 0; i < listing->note_count; i++)
-        if (strcmp(listing->notes[i], text) == 0)
-            return i + 1;
-    if (!text[0] || listing->note_count == MAX_NOTES)
-        return 0;
-    text_copy(listing->notes[listing->note_count], EVENT_NOTE_SIZE, text);
-    return ++listing->note_count;
+    if (!text[0] || listing->notes.strings.count == MAX_NOTES)
+        return string_set_find(&listing->notes, text);
+    return string_set_add(&listing->notes, text) + 1;
 }
 
 static void add_row(struct listing *listing, const char *name, const char *status, unsigned note)
 {
-    if (listing->row_count == listing->row_capacity) {
-        size_t capacity = 2 * listing->row_capacity + 64;
-        struct row *rows = realloc(listing->rows, capacity * sizeof *rows);
-        if (!rows) {
-            listing->out_of_memory = true;
-            return;
-        }
-        listing->rows = rows;
-        listing->row_capacity = capacity;
-    }
-    struct row *row = &listing->rows[listing->row_count++];
+    struct row *row = VECTOR_PUSH(&listing->rows);
     *row = (struct row){.kind = listing->section->kind, .status = status, .note = note};
     text_escape(row->name, sizeof row->name, name, TEXT_TERMINAL);
 }
@@ -134,12 +116,12 @@ static void collect_section(struct listing *listing, const struct catalogue_sect
     if (listing->pattern || !section->slow)
         section->each(consider, listing);
 
-    for (unsigned note = 0; note <= listing->note_count; note++) {
+    for (unsigned note = 0; note <= listing->notes.strings.count; note++) {
         unsigned count = listing->left_out[note];
         if (!count)
             continue;
         char name[32];
-        snprintf(name, sizeof name, "(%u event%s)", count, count == 1 ? "" : "s");
+        snprintf(name, sizeof name, "(%u event%s)", count, plural(count));
         add_row(listing, name, "unavailable", note);
         listing->summarised = true;
     }
@@ -153,34 +135,10 @@ static void collect(struct listing *listing)
 
     /* An alias, a raw code or a breakpoint is in no section, but can still be tried. */
     static const struct catalogue_section given = {.kind = "as given"};
-    if (listing->pattern && !listing->row_count) {
+    if (listing->pattern && !listing->rows.count) {
         listing->section = &given;
         consider(listing, listing->pattern);
     }
-}
-
-static size_t terminal_width(void)
-{
-    const char *columns = getenv("COLUMNS");
-    uint64_t width = 0;
-    struct winsize size;
-    if (!(columns && text_to_u64(columns, &width)) && ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0)
-        width = size.ws_col;
-    return width ? (size_t)max_u64(width, 40) : 100;
-}
-
-/* Breaks at spaces, and indents the later lines as far as `lead` reaches. */
-static void print_wrapped(const char *lead, const char *text, size_t width)
-{
-    size_t room = width - strlen(lead);
-    fputs(lead, stdout);
-    while (strlen(text) > room) {
-        const char *space = memrchr(text, ' ', room + 1);
-        int length = (int)(space ? (size_t)(space - text) : room);
-        printf("%.*s\n%*s", length, text, (int)strlen(lead), "");
-        text += length + (space != NULL);
-    }
-    puts(text);
 }
 
 /* A name is there to be copied, so one that is too long gets a line of its own and is never cut. */
@@ -195,23 +153,23 @@ static void print_row(const struct row *row, int name_width)
     putchar('\n');
 }
 
-static void print_table(const struct listing *listing, size_t width)
+static void print_table(const struct listing *listing, const struct terminal *terminal)
 {
     static const struct row heading = {"event", "kind", "status", 0};
     size_t longest = strlen(heading.name);
-    for (size_t i = 0; i < listing->row_count; i++)
-        longest = max_u64(longest, strlen(listing->rows[i].name));
-    int name_width = (int)min_u64(longest, width - (2 + KIND_WIDTH + 2 + STATUS_WIDTH));
+    VECTOR_EACH(row, &listing->rows)
+        longest = max_u64(longest, strlen(row->name));
+    int name_width = (int)min_u64(longest, (size_t)terminal->width - (2 + KIND_WIDTH + 2 + STATUS_WIDTH));
 
     print_row(&heading, name_width);
-    for (size_t i = 0; i < listing->row_count; i++)
-        print_row(&listing->rows[i], name_width);
-    if (listing->note_count)
+    VECTOR_EACH(row, &listing->rows)
+        print_row(row, name_width);
+    if (listing->notes.strings.count)
         putchar('\n');
-    for (unsigned i = 0; i < listing->note_count; i++) {
+    for (unsigned i = 0; i < listing->notes.strings.count; i++) {
         char lead[16];
         snprintf(lead, sizeof lead, "[%u] ", i + 1);
-        print_wrapped(lead, listing->notes[i], width);
+        terminal_wrap(terminal, "", lead, listing->notes.strings.items[i]);
     }
 }
 
@@ -222,41 +180,37 @@ static bool shows_hook(const struct listing *listing, const struct hook_name *ho
 }
 
 /* Returns whether there was any to show. */
-static bool print_hooks(const struct listing *listing, size_t width)
+static bool print_hooks(const struct listing *listing, const struct terminal *terminal)
 {
     bool any = false;
     for (size_t i = 0; i < ARRAY_SIZE(hook_names); i++) {
         if (!shows_hook(listing, &hook_names[i]))
             continue;
         if (!any)
-            printf("%s%-*s  records\n", listing->row_count ? "\n" : "", HOOK_WIDTH, "hook");
+            printf("%s%-*s  records\n", listing->rows.count ? "\n" : "", HOOK_WIDTH, "hook");
         any = true;
         char lead[32];
         snprintf(lead, sizeof lead, "%-*s  ", HOOK_WIDTH, hook_names[i].name);
-        print_wrapped(lead, hook_names[i].description, width);
+        terminal_wrap(terminal, "", lead, hook_names[i].description);
     }
     return any;
 }
 
 /* Says what was not shown. */
-static void print_hints(const struct listing *listing, size_t width)
+static void print_hints(const struct listing *listing, const struct terminal *terminal)
 {
-    if (listing->row_count)
+    if (listing->rows.count)
         putchar('\n');
     if (listing->summarised)
-        print_wrapped("", "'ergon list --all' names every unavailable event.", width);
+        terminal_say(terminal, "", "'ergon list --all' names every unavailable event.");
     for (const struct catalogue_section *section = catalogue_sections; section->kind; section++) {
         char cause[EVENT_NOTE_SIZE];
-        char hint[2 * EVENT_NOTE_SIZE];
         if (section->obstacle && section->obstacle(cause))
-            snprintf(hint, sizeof hint, "No %s events: %s.", section->kind,
-                     warning_text(cause, sizeof cause, cause));
+            terminal_say(terminal, "", "No %s events: %s.", section->kind,
+                         warning_text(cause, sizeof cause, cause));
         else if (section->slow && !listing->pattern)
-            snprintf(hint, sizeof hint, "For %s events give a pattern, as in 'ergon list sched:'.",
-                     section->kind);
-        else
-            continue;
-        print_wrapped("", hint, width);
+            terminal_say(terminal, "", "For %s events give a pattern, as in 'ergon list sched:'.",
+                         section->kind);
     }
 }
 
@@ -273,24 +227,21 @@ static void print_no_match(const char *pattern)
         printf("Did you mean '%s'?\n", safe);
 }
 
-static bool show_machine(struct listing *listing)
+static void show_machine(struct listing *listing)
 {
     progress_begin("trying each event");
     collect(listing);
     progress_end();
-    if (listing->out_of_memory) {
-        log_message("cannot list the events: out of memory");
-        return false;
-    }
-    size_t width = terminal_width();
-    if (listing->row_count)
-        print_table(listing, width);
-    bool found = print_hooks(listing, width) || listing->row_count;
+    struct terminal terminal = terminal_for_prose(stdout, LEAST_WIDTH);
+    if (listing->rows.count)
+        print_table(listing, &terminal);
+    bool found = print_hooks(listing, &terminal) || listing->rows.count;
     if (!found)
         print_no_match(listing->pattern);
     if (!found || !listing->pattern)
-        print_hints(listing, width);
-    return true;
+        print_hints(listing, &terminal);
+    free(listing->rows.items);
+    string_set_free(&listing->notes);
 }
 
 static int list(void *settings, const struct command_line *line)
@@ -302,14 +253,13 @@ static int list(void *settings, const struct command_line *line)
         return EXIT_ERROR;
     }
     listing->pattern = line->operands[0] && line->operands[0][0] ? line->operands[0] : NULL;
-    if (listing->warnings) {
+    if (listing->warnings)
         list_warnings(listing->pattern, matches);
-        return 0;
-    }
-    bool shown = listing->chip ? chip_list(listing->chip, listing->pattern, listing->all, matches)
-                               : show_machine(listing);
-    free(listing->rows);
-    return shown ? 0 : EXIT_ERROR;
+    else if (listing->chip)
+        return chip_list(listing->chip, listing->pattern, listing->all, matches) ? 0 : EXIT_ERROR;
+    else
+        show_machine(listing);
+    return 0;
 }
 
 static const struct option_spec options[] = {

@@ -1,4 +1,5 @@
-#include "cli/list_warnings.h"
+/* ergon list --warnings: the table of warnings, as a reference. */
+#include "cli/commands.h"
 
 #include <ctype.h>
 #include <stdio.h>

@@ -4,7 +4,6 @@
 #include "base/log.h"
 #include "base/text/suggest.h"
 #include "cli/commands.h"
-#include "cli/standard_streams.h"
 #include "plan/options/complete.h"
 #include "plan/plan.h"
 

@@ -23,7 +23,7 @@
 static void refuse_chip(const char *typed, const char *const *chips, size_t count)
 {
     struct suggestion suggestion = {.typed = typed};
-    char *names = NULL;
+    AUTO_FREE char *names = NULL;
     for (size_t i = 0; i < count; i++) {
         suggest_offer(&suggestion, chips[i]);
         heap_append(&names, ", ", chips[i]);
@@ -36,7 +36,6 @@ static void refuse_chip(const char *typed, const char *const *chips, size_t coun
         log_message("unknown chip '%s'; did you mean '%s'? CUPTI knows %s", typed, suggestion.nearest, names);
     else
         log_message("unknown chip '%s'; CUPTI knows %s", typed, names ? names : "none");
-    free(names);
 }
 
 /* --chip is for machines with no driver, where not every release can be called. */
@@ -124,13 +123,12 @@ static void consider(void *context, const char *base, CUpti_MetricType type)
 static void print_hints(const struct metric_listing *listing)
 {
     if (!listing->count) {
-        char *pattern = heap_escape(listing->pattern ? listing->pattern : "", TEXT_TERMINAL);
+        AUTO_FREE char *pattern = heap_escape(listing->pattern ? listing->pattern : "", TEXT_TERMINAL);
         char nearest[EVENT_NAME_SIZE];
         printf("No metric of %s matches '%s'.", listing->chip, pattern);
         if (cuda_suggest_metric(listing->host, pattern, nearest))
             printf(" Did you mean '%s'?", nearest);
         putchar('\n');
-        free(pattern);
         return;
     }
     puts("\nergon counts the metrics that need 1 pass. A pattern with a '.' shows the other suffixes.");
@@ -200,11 +198,10 @@ static void refuse_group(const struct metric_plan *plan, const struct event_list
         if (!list->events[i].written_groups)
             event_set_add(&members, i);
     char cause[CUDA_CAUSE_SIZE];
-    char *names = join_names(list, members, ", ");
+    AUTO_FREE char *names = join_names(list, members, ", ");
     log_message("group %u needs %zu passes on %s, and ergon never replays a kernel; split it, or give every "
                 "metric with -e to have them packed: %s",
                 group + 1, cuda_passes(plan->chip, plan->names, members, cause), plan->chip, names);
-    free(names);
 }
 
 static bool print_groups(struct metric_plan *plan, const struct event_list *list)
@@ -220,9 +217,8 @@ static bool print_groups(struct metric_plan *plan, const struct event_list *list
         return false;
     printf("chip: %s\n", plan->chip);
     for (uint32_t group = 0; group < grouping.count; group++) {
-        char *names = join_names(list, grouping.groups[group], ", ");
+        AUTO_FREE char *names = join_names(list, grouping.groups[group], ", ");
         printf("  group %u: %s\n", group + 1, names);
-        free(names);
     }
     if (!grouping.count)
         puts("  kernels are only timed");

@@ -1,7 +1,5 @@
 #include "cli/query_options.h"
 
-#include <stdlib.h>
-
 #include "base/clock.h"
 #include "base/log.h"
 #include "format/read/reader.h"
@@ -13,14 +11,13 @@ static bool take_dimensions(const struct option_spec *option, const char *text, 
 {
     struct grouping *by = field;
     *by = (struct grouping){0};
-    char *list = heap_copy(text, SIZE_MAX);
+    AUTO_FREE char *list = heap_copy(text, SIZE_MAX);
     int choice = 0;
     for (char *rest = list; rest && choice >= 0;) {
         choice = option_choose(option, strsep(&rest, ","), cause);
         if (choice >= 0)
             grouping_add(by, &dimensions[choice]);
     }
-    free(list);
     return choice >= 0;
 }
 

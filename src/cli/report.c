@@ -1,6 +1,4 @@
 /* ergon report */
-#include <stdlib.h>
-
 #include "base/log.h"
 #include "cli/commands.h"
 #include "cli/query_options.h"
@@ -36,7 +34,7 @@ static bool go_together(const struct query *query, const struct output_format *f
 {
     if (query->tree && !format->draws_trees)
         log_message("--tree is for the table; '--by path' gives the same rows as %s", format->name);
-    else if (format->is_of_whole_run && (query->from_ns || query->to_ns || query->slowest))
+    else if (format->is_of_whole_run && (query_has_window(query) || query->slowest))
         log_message("%s has the totals of the whole run, so it takes no --from, --to or --slowest",
                     format->name);
     else if (query->slowest && (query->tree || query->sort || query->top))
@@ -54,13 +52,10 @@ static int report(void *context, const struct command_line *line)
     if (!window_is_sound(line, report.query.from_ns, report.query.to_ns) ||
         !go_together(&report.query, report.format))
         return EXIT_ERROR;
-    char *typed = options_repeat(line, (const char *const[]){"top", "format", NULL});
+    AUTO_FREE char *typed = options_repeat(line, (const char *const[]){"top", "format", NULL});
     report.query.typed = typed;
-    char *directory = choose_run(line);
-    bool printed = directory && report_print(stdout, directory, &report);
-    free(directory);
-    free(typed);
-    return printed ? 0 : EXIT_ERROR;
+    AUTO_FREE char *directory = choose_run(line);
+    return directory && report_print(stdout, directory, &report) ? 0 : EXIT_ERROR;
 }
 
 const struct command_spec command_report = {

@@ -3,7 +3,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <stdlib.h>
 #include <unistd.h>
 
 #include "base/file.h"
@@ -21,7 +20,7 @@ static void write_report(const char *directory, struct output_format format)
 {
     /* The summary gives the warnings, unless it is to be quiet. */
     format.holds_warnings = true;
-    char *path = heap_format("%s/report.%s", directory, format.name);
+    AUTO_FREE char *path = heap_format("%s/report.%s", directory, format.name);
     int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, FILE_PRIVATE);
     FILE *file = fd < 0 ? NULL : fdopen(fd, "w");
     bool printed = file && report_print(file, directory, &(struct report_options){.format = &format});
@@ -33,7 +32,6 @@ static void write_report(const char *directory, struct output_format format)
                     file_error_text(errno), format.name);
     if (file && !(printed && written))
         unlink(path);
-    free(path);
 }
 
 void run_write_reports(const struct request *request, const char *directory)

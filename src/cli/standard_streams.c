@@ -1,4 +1,5 @@
-#include "cli/standard_streams.h"
+/* The standard streams, which may be closed, or pipes whose reader has gone. */
+#include "cli/commands.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -8,7 +8,6 @@
 #include "cli/commands.h"
 #include "cli/query_options.h"
 #include "cli/screen.h"
-#include "output/report/live.h"
 #include "output/report/print.h"
 
 #define UNITS_WITHOUT_SCREEN 20
@@ -69,7 +68,7 @@ static char *arrange(const struct top *top)
 
 static bool draw(const struct top *top)
 {
-    char *frame = NULL;
+    AUTO_FREE char *frame = NULL;
     size_t size = 0;
     struct terminal terminal = terminal_of(stdout);
     terminal.stream = heap_checked(open_memstream(&frame, &size));
@@ -78,9 +77,7 @@ static bool draw(const struct top *top)
     if (top->screen.reads_keys)
         fprintf(terminal.stream, "%ss: order   q: quit%s", terminal.dim, terminal.plain);
     fclose(terminal.stream);
-    bool shown = screen_show(&top->screen, frame);
-    free(frame);
-    return shown;
+    return screen_show(&top->screen, frame);
 }
 
 /* Returns false if it is to stop. */
@@ -121,7 +118,7 @@ static char *watch(struct top *top)
 static bool show(struct top *top)
 {
     progress_begin("reading the run");
-    char *error = look(top);
+    AUTO_FREE char *error = look(top);
     progress_end();
     error = error ? error : arrange(top);
     if (!error) {
@@ -131,10 +128,8 @@ static bool show(struct top *top)
     }
     if (error)
         log_message("%s", error);
-    bool succeeded = !error;
-    free(error);
-    if (!succeeded || top->now->table.facts.is_running || !top->screen.is_terminal)
-        return succeeded;
+    if (error || top->now->table.facts.is_running || !top->screen.is_terminal)
+        return !error;
     /* The screen is gone, so a run that has ended leaves its summary. */
     top->query.top = UNITS_WITHOUT_SCREEN;
     return report_print(stdout, top->directory,
@@ -144,14 +139,13 @@ static bool show(struct top *top)
 static int run_top(void *context, const struct command_line *line)
 {
     struct top *top = context;
-    char *typed = options_repeat(line, (const char *const[]){"delay", "frames", NULL});
+    AUTO_FREE char *typed = options_repeat(line, (const char *const[]){"delay", "frames", NULL});
     top->query.typed = typed;
     top->now = top->looks;
     top->directory = choose_run(line);
     bool succeeded = top->directory && show(top);
     activity_free(&top->looks[0]);
     activity_free(&top->looks[1]);
-    free(typed);
     free(top->sort);
     free(top->directory);
     return succeeded ? 0 : EXIT_ERROR;

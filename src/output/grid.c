@@ -12,7 +12,6 @@
 struct placed_column {
     size_t index;
     int width;
-    bool is_blank;
     char *heading[HEADING_LINES]; /* the last is the lowest, and those that it does not need are empty */
 };
 
@@ -38,6 +37,7 @@ static const char *best_break(const char *heading)
     return best;
 }
 
+/* A column with no text in any cell gets no width. */
 static struct placed_column place(const struct grid *grid, size_t index, bool two_lines, int widest)
 {
     struct placed_column column = {.index = index};
@@ -46,17 +46,17 @@ static struct placed_column place(const struct grid *grid, size_t index, bool tw
         grid->cell(grid->context, line, index, text);
         column.width = max_int(column.width, (int)strlen(text));
     }
-    column.is_blank = grid->lines.count && !column.width;
+    if (grid->lines.count && !column.width)
+        return column;
     const char *heading = grid->columns.items[index].heading;
     const char *above = grid->columns.items[index].above ? grid->columns.items[index].above : "";
     const char *mark = two_lines && (int)strlen(heading) > column.width ? best_break(heading) : NULL;
-    char *upper = mark ? heap_copy(heading, (size_t)(mark - heading) + (*mark != ' ')) : NULL;
+    AUTO_FREE char *upper = mark ? heap_copy(heading, (size_t)(mark - heading) + (*mark != ' ')) : NULL;
     const char *lines[HEADING_LINES] = {mark ? above : "", mark ? upper : above, mark ? mark + 1 : heading};
     for (int i = 0; i < HEADING_LINES; i++) {
         column.heading[i] = terminal_fit(lines[i], widest);
         column.width = max_int(column.width, terminal_text_width(column.heading[i]));
     }
-    free(upper);
     return column;
 }
 
@@ -103,11 +103,10 @@ static void print_panel(const struct grid *grid, const struct terminal *terminal
         if (!is_first && has_only_zeros(grid, line, columns, count))
             continue;
         const struct grid_line *about = &grid->lines.items[line];
-        char *name = terminal_fit(about->name, name_width - min_int(about->indent, name_width / 2));
+        AUTO_FREE char *name = terminal_fit(about->name, name_width - min_int(about->indent, name_width / 2));
         int indent = min_int(about->indent, name_width - terminal_text_width(name));
         fprintf(terminal->stream, "%s%*s", about->bold ? terminal->bold : "", indent, "");
         print_padded(terminal, name, name_width - indent, false);
-        free(name);
         for (size_t i = 0; i < count; i++) {
             char text[GRID_CELL_SIZE];
             grid->cell(grid->context, line, columns[i].index, text);
@@ -121,25 +120,19 @@ static int natural_name_width(const struct grid *grid)
 {
     int width = (int)strlen(grid->name_heading);
     VECTOR_EACH(line, &grid->lines) {
-        char *name = terminal_fit(line->name, NAME_WIDTH_MOST);
+        AUTO_FREE char *name = terminal_fit(line->name, NAME_WIDTH_MOST);
         width = max_int(width, line->indent + terminal_text_width(name));
-        free(name);
     }
     return min_int(width, NAME_WIDTH_MOST);
 }
 
 typedef VECTOR(struct placed_column) placement;
 
-static void free_headings(struct placed_column *column)
-{
-    for (int i = 0; i < HEADING_LINES; i++)
-        free(column->heading[i]);
-}
-
 static void free_placement(placement *columns)
 {
     VECTOR_EACH(column, columns)
-        free_headings(column);
+        for (int i = 0; i < HEADING_LINES; i++)
+            free(column->heading[i]);
     free(columns->items);
     *columns = (placement){0};
 }
@@ -154,17 +147,15 @@ static int place_all(placement *columns, const struct grid *grid, bool two_lines
         if (grid->columns.items[i].need > least)
             continue;
         struct placed_column column = place(grid, i, two_lines, widest);
-        if (column.is_blank) {
-            free_headings(&column);
+        if (!column.width)
             continue;
-        }
         *VECTOR_PUSH(columns) = column;
         width += GAP + column.width;
     }
     return width;
 }
 
-void grid_print(const struct grid *grid, const struct terminal *terminal)
+void grid_print(struct grid *grid, const struct terminal *terminal)
 {
     int natural = natural_name_width(grid);
     int wanted = min_int(natural, max_int(min_int(NAME_WIDTH_WANTED, terminal->width / 3), NAME_WIDTH_LEAST));
@@ -187,10 +178,6 @@ void grid_print(const struct grid *grid, const struct terminal *terminal)
                     min_int(natural, terminal->width - width), !first);
     }
     free_placement(&columns);
-}
-
-void grid_free(struct grid *grid)
-{
     VECTOR_EACH(line, &grid->lines)
         free(line->name);
     free(grid->lines.items);

@@ -44,9 +44,7 @@ static inline struct grid_column *grid_add_column(struct grid *grid, const char 
 }
 
 /* Long names lose their middles. A column with no text in any cell is left out. Columns that still do not fit
- * go on in further panels, which leave out the lines that are all 0 there. */
-void grid_print(const struct grid *grid, const struct terminal *terminal);
-
-void grid_free(struct grid *grid);
+ * go on in further panels, which leave out the lines that are all 0 there. Frees the lines and columns. */
+void grid_print(struct grid *grid, const struct terminal *terminal);
 
 #endif

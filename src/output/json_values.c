@@ -1,7 +1,6 @@
 #include "output/json_values.h"
 
 #include <math.h>
-#include <stdlib.h>
 
 #include "base/warnings/codes.h"
 #include "base/warnings/list.h"
@@ -14,10 +13,8 @@
 
 json_t *text_value(const char *text)
 {
-    char *safe = heap_escape(text, TEXT_UTF8);
-    json_t *value = json_string(safe);
-    free(safe);
-    return value;
+    AUTO_FREE char *safe = heap_escape(text, TEXT_UTF8);
+    return json_string(safe);
 }
 
 json_t *text_array(char *const *texts, size_t count)
@@ -30,10 +27,8 @@ json_t *text_array(char *const *texts, size_t count)
 
 json_t *warning_text_value(const char *warning)
 {
-    char *words = warning_words(warning);
-    json_t *value = text_value(words);
-    free(words);
-    return value;
+    AUTO_FREE char *words = warning_words(warning);
+    return text_value(words);
 }
 
 json_t *warning_value(const char *warning)
@@ -83,8 +78,7 @@ json_t *real_value(double value)
 
 void json_write_value(FILE *stream, const char *before, json_t *value)
 {
-    char *text = json_dumps(value, JSON_REAL_PRECISION(13) | JSON_ENCODE_ANY);
+    AUTO_FREE char *text = json_dumps(value, JSON_REAL_PRECISION(13) | JSON_ENCODE_ANY);
     fprintf(stream, "%s%s", before, text ? text : "null");
-    free(text);
     json_decref(value);
 }

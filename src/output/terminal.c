@@ -4,6 +4,7 @@
 #include <limits.h>
 #include <locale.h>
 #include <math.h>
+#include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
@@ -13,6 +14,7 @@
 #include "base/containers/heap.h"
 
 #define NARROWEST 20
+#define PROSE_WIDTH 100
 #define ELLIPSIS "..."
 
 static int width_of(FILE *stream)
@@ -34,6 +36,14 @@ struct terminal terminal_of(FILE *stream)
     if (isatty(fileno(stream)) && !(no_color && no_color[0]) && term && strcmp(term, "dumb") != 0)
         return (struct terminal){stream, width_of(stream), "\033[1m", "\033[2m", "\033[0m"};
     return (struct terminal){stream, width_of(stream), "", "", ""};
+}
+
+struct terminal terminal_for_prose(FILE *stream, int least_width)
+{
+    struct terminal terminal = terminal_of(stream);
+    terminal.width =
+        terminal.width == TERMINAL_UNLIMITED ? PROSE_WIDTH : (int)max_u64(terminal.width, least_width);
+    return terminal;
 }
 
 /* Gives the width of the character at `text`, and returns its length. */
@@ -94,28 +104,31 @@ char *terminal_fit(const char *text, int width)
     return fitted;
 }
 
-void terminal_wrap(const struct terminal *terminal, const char *text, int indent)
+void terminal_wrap(const struct terminal *terminal, const char *style, const char *lead, const char *text)
 {
-    char *safe = heap_escape(text, TEXT_TERMINAL);
-    int used = 0;
-    for (const char *line = safe; *line; used = indent) {
-        int room = terminal->width - used;
+    AUTO_FREE char *safe = heap_escape(text, TEXT_TERMINAL);
+    int indent = (int)strlen(lead);
+    fputs(style, terminal->stream);
+    for (const char *line = safe; *line; lead = "") {
+        int room = terminal->width - indent;
         const char *end = take(line, &room);
         const char *space = *end ? memrchr(line, ' ', (size_t)(end - line) + 1) : NULL;
         if (space && space > line)
             end = space;
-        fprintf(terminal->stream, "%*s%.*s\n", used, "", (int)(end - line), line);
+        fprintf(terminal->stream, "%*s%.*s\n", indent, lead, (int)(end - line), line);
         line = end + strspn(end, " ");
     }
-    free(safe);
+    fputs(style[0] ? terminal->plain : "", terminal->stream);
 }
 
-void terminal_say(const struct terminal *terminal, const char *style, char *text)
+void terminal_say(const struct terminal *terminal, const char *style, const char *format, ...)
 {
-    fputs(style, terminal->stream);
-    terminal_wrap(terminal, text, 0);
-    fputs(style[0] ? terminal->plain : "", terminal->stream);
-    free(text);
+    AUTO_FREE char *text = NULL;
+    va_list arguments;
+    va_start(arguments, format);
+    int length = vasprintf(&text, format, arguments);
+    va_end(arguments);
+    terminal_wrap(terminal, style, "", heap_checked(length < 0 ? NULL : text));
 }
 
 static void readable(char *text, double value, const char *const *units, size_t unit_count)

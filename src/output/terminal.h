@@ -3,8 +3,9 @@
 #define ERGON_OUTPUT_TERMINAL_H
 
 #include <limits.h>
-#include <stdint.h>
 #include <stdio.h>
+
+#include "base/util.h"
 
 #define TERMINAL_UNLIMITED INT_MAX
 
@@ -18,17 +19,21 @@ struct terminal {
 
 struct terminal terminal_of(FILE *stream);
 
+/* The same for prose, which is wrapped even in a pipe, and needs at least that width. */
+struct terminal terminal_for_prose(FILE *stream, int least_width);
+
 /* The columns that valid UTF-8 takes up. */
 int terminal_text_width(const char *text);
 
 /* Returns, for free(), `text` escaped, and with its middle left out if it is wider than `width`. */
 char *terminal_fit(const char *text, int width);
 
-/* Prints `text`, escaped, in lines that break between words. Later lines are indented by `indent`. */
-void terminal_wrap(const struct terminal *terminal, const char *text, int indent);
+/* Prints `lead`, which is ASCII, and then `text`, escaped, in lines that break between words and start below
+ * its first. `style` may be empty. */
+void terminal_wrap(const struct terminal *terminal, const char *style, const char *lead, const char *text);
 
-/* The same in a style, which may be empty. It frees `text`. */
-void terminal_say(const struct terminal *terminal, const char *style, char *text);
+/* The same with no lead. */
+void terminal_say(const struct terminal *terminal, const char *style, const char *format, ...) PRINTF_LIKE(3);
 
 #define READABLE_SIZE 24
 

@@ -38,7 +38,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         return 0;
     }
     struct profile profile;
-    REQUIRE(!profile_load(&profile, "run", &(struct load_request){0}));
+    REQUIRE(!profile_load(&profile, "run", &(struct query){0}));
     REQUIRE(profile.facts.complete && profile.facts.dispatches);
     profile_free(&profile);
     REQUIRE(run_subcommand(&command_report, "report run --by device --format json") == 0);

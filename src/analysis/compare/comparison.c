@@ -3,10 +3,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "analysis/compare/conditions.h"
-#include "analysis/compare/gate.h"
-#include "analysis/compare/highlights.h"
-#include "analysis/compare/significance.h"
+#include "analysis/compare/steps.h"
 #include "base/warnings/codes.h"
 #include "base/warnings/list.h"
 
@@ -34,13 +31,12 @@ static void match_metrics(struct comparison *comparison)
                 metric_like(comparison, &series->table.metrics.items[column])->columns[side] = column;
     }
     for (enum side side = 0; side < SIDE_COUNT; side++) {
-        char *names = NULL;
+        AUTO_FREE char *names = NULL;
         VECTOR_EACH(metric, &comparison->metrics)
             if (metric->columns[!side] == NO_COLUMN)
                 heap_append(&names, ", ", metric->about->name);
         if (names)
             warnings_add(&comparison->warnings, WARN_EVENTS_DIFFER, side_names[side], names);
-        free(names);
     }
 }
 

@@ -96,8 +96,6 @@ struct compared_metric {
 
 struct comparison_options {
     bool of_self;
-    const struct filter *include; /* each may be NULL */
-    const struct filter *exclude;
     uint64_t top;  /* 0: no limit */
     bool is_brief; /* people are shown only the highlights */
     bool has_min_percent;
@@ -118,6 +116,9 @@ struct comparison {
 char *comparison_build(struct comparison *comparison);
 
 void comparison_free(struct comparison *comparison);
+
+/* Whether the sides need series_load_threads() before the comparison is built. */
+bool gates_need_threads(const struct comparison *comparison);
 
 /* Returns NULL unless both sides measured it. */
 struct compared_metric *comparison_metric(const struct comparison *comparison, const char *name);

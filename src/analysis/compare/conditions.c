@@ -1,4 +1,5 @@
-#include "analysis/compare/conditions.h"
+/* Warnings that runs were not made alike. */
+#include "analysis/compare/series.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -21,14 +22,13 @@ static int by_text(const void *left, const void *right)
 static char *join(const struct string_set *set, const char *separator)
 {
     size_t count = set->strings.count;
-    char **sorted = heap_zeroed(count + 1, sizeof *sorted);
+    AUTO_FREE char **sorted = heap_zeroed(count + 1, sizeof *sorted);
     for (size_t i = 0; i < count; i++)
         sorted[i] = set->strings.items[i];
     qsort(sorted, count, sizeof *sorted, by_text);
     char *text = NULL;
     for (size_t i = 0; i < count; i++)
         heap_append(&text, separator, sorted[i]);
-    free(sorted);
     return text;
 }
 
@@ -62,10 +62,8 @@ void conditions_add(struct series *series, const struct run_facts *facts)
     };
     VECTOR_EACH(argument, &facts->command)
         heap_append(&texts[CONDITION_COMMAND], " ", *argument);
-    for (size_t i = 0; i < CONDITION_COUNT; i++) {
-        string_set_add(&series->conditions[i], texts[i] ? texts[i] : "not recorded");
-        free(texts[i]);
-    }
+    for (size_t i = 0; i < CONDITION_COUNT; i++)
+        string_set_take(&series->conditions[i], texts[i] ? texts[i] : heap_format("not recorded"));
 }
 
 void conditions_warn_within(struct series *series)
@@ -82,11 +80,9 @@ void conditions_warn_between(const struct series *base, const struct series *new
                              struct string_set *warnings)
 {
     for (size_t i = 0; i < CONDITION_COUNT; i++) {
-        char *before = join(&base->conditions[i], "' or '");
-        char *after = join(&newer->conditions[i], "' or '");
+        AUTO_FREE char *before = join(&base->conditions[i], "' or '");
+        AUTO_FREE char *after = join(&newer->conditions[i], "' or '");
         if (before && after && strcmp(before, after) != 0)
             warnings_add(warnings, WARN_CONDITIONS_DIFFER, condition_names[i], before, after);
-        free(before);
-        free(after);
     }
 }

@@ -1,7 +1,7 @@
-#include "analysis/compare/gate.h"
+/* --fail-above. */
+#include "analysis/compare/steps.h"
 
 #include <math.h>
-#include <stdlib.h>
 
 #include "base/containers/name_list.h"
 #include "base/warnings/codes.h"
@@ -13,20 +13,18 @@
 static char *explain_unmeasured(const struct comparison *comparison, const struct gate *gate)
 {
     const struct compared_metric *metric = NULL;
-    char *names = NULL;
+    AUTO_FREE char *names = NULL;
     VECTOR_EACH(other, &comparison->metrics) {
         metric = !metric && strcmp(other->about->name, gate->metric) == 0 ? other : metric;
         if (metric_is_in_both(other))
             heap_append(&names, ", ", other->about->name);
     }
     const char *where = metric ? side_names[metric->columns[SIDE_NEW] == NO_COLUMN] : "base or new";
-    char *message = heap_format(
-        "cannot gate on %s: it was not measured in %s; record both with %s, or gate on "
-        "what both have: %s",
-        gate->metric, where, text_starts_with(gate->metric, ENERGY_METRIC) ? "--sample" : "it in -e",
-        names ? names : "nothing");
-    free(names);
-    return message;
+    return heap_format("cannot gate on %s: it was not measured in %s; record both with %s, or gate on "
+                       "what both have: %s",
+                       gate->metric, where,
+                       text_starts_with(gate->metric, ENERGY_METRIC) ? "--sample" : "it in -e",
+                       names ? names : "nothing");
 }
 
 static const struct gate *gate_on(const struct comparison_options *options, const char *metric)
@@ -47,7 +45,7 @@ static bool is_subject(const struct comparison_options *options, const struct co
                        const struct change *change)
 {
     if (change->kind != ROW_UNIT)
-        return change->kind == ROW_ALL && !options->include && !options->exclude;
+        return change->kind == ROW_ALL && !change->table->query.include && !change->table->query.exclude;
     bool is_small = 100 * fmax(change->mean[SIDE_BASE], change->mean[SIDE_NEW]) <
                     options->min_percent * metric->whole[SIDE_BASE];
     return change->units[SIDE_BASE] && change->units[SIDE_NEW] && !is_small;
@@ -165,7 +163,6 @@ static bool is_over_sooner(const struct comparison *comparison, const struct cha
 static enum outcome judge(const struct comparison *comparison, const struct compared_metric *metric,
                           const struct change *change)
 {
-    const struct comparison_options *options = comparison->options;
     if (!is_above(change->gated_by->gate, change->mean[SIDE_BASE], change->mean[SIDE_NEW]))
         return OUTCOME_PASS;
     if (change->kind == ROW_UNIT && is_time(comparison, metric) &&
@@ -175,7 +172,7 @@ static enum outcome judge(const struct comparison *comparison, const struct comp
     if (change->verdict == CHANGE_RISE)
         return OUTCOME_FAIL;
     /* Among hundreds of tiny units, some are always above the threshold by chance. */
-    bool is_chosen = options->include || options->has_min_percent;
+    bool is_chosen = change->table->query.include || comparison->options->has_min_percent;
     return !is_chosen && share_of(comparison, metric, change) < NEGLIGIBLE_SHARE ? OUTCOME_NEGLIGIBLE
                                                                                  : OUTCOME_INCONCLUSIVE;
 }

@@ -1,4 +1,5 @@
-#include "analysis/compare/highlights.h"
+/* The few changes that people are shown unless they ask for more. */
+#include "analysis/compare/steps.h"
 
 #include <stdlib.h>
 

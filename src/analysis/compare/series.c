@@ -4,7 +4,6 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "analysis/compare/conditions.h"
 #include "analysis/query/query.h"
 #include "base/threads/progress.h"
 #include "base/warnings/codes.h"
@@ -129,17 +128,16 @@ static void add_figure(struct series *series, struct series_unit *unit, uint32_t
 
 static uint32_t take_row(struct series *series, const struct result *run, const struct result_row *from)
 {
-    struct result *table = &series->table;
-    uint32_t row = result_take_row(table, run, from);
+    uint32_t row = result_take_row(&series->table, run, from);
     if (row == series->units.count)
-        VECTOR_PUSH(&series->units)->name = result_full_name(table, row);
+        VECTOR_PUSH(&series->units)->name = result_full_name(&series->table, row);
     return row;
 }
 
 static void add_part(void *context, const struct result *run)
 {
     struct series *series = context;
-    uint32_t *columns = heap_zeroed(run->metrics.count, sizeof *columns);
+    AUTO_FREE uint32_t *columns = heap_zeroed(run->metrics.count, sizeof *columns);
     for (size_t metric = 0; metric < run->metrics.count; metric++)
         columns[metric] = take_metric(series, &run->metrics.items[metric]);
     /* Beside other groups, that of the whole command has only its sums. */
@@ -163,7 +161,6 @@ static void add_part(void *context, const struct result *run)
             add_figure(series, &series->units.items[number], columns[metric], run,
                        (uint32_t)(from - run->rows.items), metric);
     }
-    free(columns);
 }
 
 void series_add_run(struct series *series, const struct result *run)
@@ -178,9 +175,9 @@ void series_add_run(struct series *series, const struct result *run)
 static char *ask_run(struct result *run, const struct series *series, uint64_t index,
                      const struct grouping *by)
 {
-    char *doing = heap_format("reading run %" PRIu64 " of %zu", index + 1, series->list.paths.count);
+    AUTO_FREE char *doing =
+        heap_format("reading run %" PRIu64 " of %zu", index + 1, series->list.paths.count);
     progress_begin(doing);
-    free(doing);
     struct query query = series->table.query;
     query.by = *by;
     return query_run(run, series->list.paths.items[index], &query);

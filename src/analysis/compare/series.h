@@ -86,4 +86,10 @@ static inline double series_calls(const struct series *series, uint32_t row)
 
 void series_free(struct series *series);
 
+/* For the warnings that runs were not made alike. */
+void conditions_add(struct series *series, const struct run_facts *facts);
+void conditions_warn_within(struct series *series);
+void conditions_warn_between(const struct series *base, const struct series *newer,
+                             struct string_set *warnings);
+
 #endif

@@ -1,4 +1,5 @@
-#include "analysis/compare/significance.h"
+/* Whether a change is more than noise. */
+#include "analysis/compare/steps.h"
 
 #include <stdlib.h>
 

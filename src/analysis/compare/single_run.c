@@ -3,7 +3,6 @@
 #include <math.h>
 
 #include "analysis/compare/statistics.h"
-#include "analysis/compare/student.h"
 
 /* The spans of one run share its clock speed, memory layout and neighbours, so their spread misses what
  * differs between runs. These standard deviations stand in for that. */

@@ -3,8 +3,6 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "analysis/compare/student.h"
-
 #define NORMAL_80 0.8416212335729143
 
 /* As many as a bench takes. */

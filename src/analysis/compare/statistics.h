@@ -53,4 +53,12 @@ struct hypothesis {
 /* Holm's weighted method: raises each p so that it allows for the whole family. It reorders the array. */
 void adjust_family(struct hypothesis *family, size_t count);
 
+/* Student's t distribution. `freedom` is above 0, need not be whole, and is INFINITY for the normal. */
+
+/* The chance of lying further than `t` from 0, on either side. */
+double student_tails(double t, double freedom);
+
+/* The t whose tails hold 5%. */
+double student_95(double freedom);
+
 #endif

@@ -1,4 +1,5 @@
-#include "analysis/compare/student.h"
+/* Student's t distribution. */
+#include "analysis/compare/statistics.h"
 
 #include <math.h>
 

@@ -1,7 +1,6 @@
 #include "analysis/load/dimensions.h"
 
 #include <inttypes.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "base/containers/heap.h"
@@ -20,14 +19,6 @@ static char *id_key(const struct origin *origin, uint32_t id)
                : heap_format("%s%" PRIu32, origin->prefix, id);
 }
 
-static void append_number(char **title, const char *name, bool is_known, uint32_t number)
-{
-    char *text = heap_format("%s %" PRIu32, name, number);
-    if (is_known)
-        heap_append(title, ", ", text);
-    free(text);
-}
-
 static char *thread_key(const struct origin *origin)
 {
     return id_key(origin, origin->tid);
@@ -36,8 +27,10 @@ static char *thread_key(const struct origin *origin)
 static char *thread_title(const struct origin *origin)
 {
     char *title = copy_known(origin->thread_name);
-    append_number(&title, "rank", origin->rank_plus_one, origin->rank_plus_one - 1);
-    append_number(&title, "process", origin->pid, origin->pid);
+    if (origin->rank_plus_one)
+        heap_append_format(&title, ", ", "rank %" PRIu32, origin->rank_plus_one - 1);
+    if (origin->pid)
+        heap_append_format(&title, ", ", "process %" PRIu32, origin->pid);
     return title;
 }
 
@@ -56,7 +49,8 @@ static char *process_key(const struct origin *origin)
 static char *process_title(const struct origin *origin)
 {
     char *title = copy_known(origin->program);
-    append_number(&title, "rank", origin->rank_plus_one, origin->rank_plus_one - 1);
+    if (origin->rank_plus_one)
+        heap_append_format(&title, ", ", "rank %" PRIu32, origin->rank_plus_one - 1);
     return title;
 }
 
@@ -139,5 +133,7 @@ struct grouping grouping_without(const struct grouping *by, unsigned divisions)
 char *grouping_key(const struct grouping *by, uint32_t place, const struct origin *origin)
 {
     const struct dimension *dimension = by->keyed[place];
+    if (origin->is_unaccounted && dimension->divisions & (BY_PROCESS | BY_PHASE))
+        return heap_format(NODE_KEY);
     return (by->across_runs && dimension->lasting_key ? dimension->lasting_key : dimension->key)(origin);
 }

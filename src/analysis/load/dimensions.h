@@ -1,10 +1,9 @@
-/* What a report's rows can be grouped by. A dimension is one row of the table in dimensions.c. */
+/* A query, and what its rows can be grouped by. A dimension is one row of the table in dimensions.c. */
 #ifndef ERGON_ANALYSIS_LOAD_DIMENSIONS_H
 #define ERGON_ANALYSIS_LOAD_DIMENSIONS_H
 
-#include <stdbool.h>
-#include <stddef.h>
-#include <stdint.h>
+#include "base/text/filter.h"
+#include "base/util.h"
 
 #define DIMENSIONS_MAX 8
 
@@ -15,20 +14,19 @@
 /* Where some work ran. A text is NULL where it is not known. */
 struct origin {
     const char *host;
-    const char
-        *prefix; /* for keys that are unique only on a host: "HOST:" if the run has several, or empty */
+    const char *prefix; /* "HOST:" if the run has several, for keys that are unique only on a host */
     bool host_has_ranks;
     uint32_t pass_number;
     uint32_t rank_plus_one;
     uint32_t pid;
     const char *program;
-    uint32_t
-        foreign_process; /* in another pid namespace than the launcher's: its number on the host, plus 1 */
+    uint32_t foreign_process; /* outside the launcher's pid namespace: its number on the host, plus 1 */
     uint32_t tid;
     const char *thread_name;
     const char *phase;
     const char *device;
     const char *device_name;
+    bool is_unaccounted; /* energy, of no process or phase */
 };
 
 /* How a dimension divides a run. The code that adds up a run tests these, and never a dimension's name. */
@@ -74,5 +72,30 @@ struct grouping grouping_without(const struct grouping *by, unsigned divisions);
 
 /* The key of the dimension at that place, for free(); or NULL. */
 char *grouping_key(const struct grouping *by, uint32_t place, const struct origin *origin);
+
+/* Zero it for every unit of the whole run. */
+struct query {
+    struct grouping by;
+    uint64_t from_ns;        /* the time window, from the start of the command */
+    uint64_t to_ns;          /* 0: to its end */
+    uint64_t slowest;        /* if not 0, the rows are that many single spans */
+    bool keeps_passes_apart; /* a unit has a row for each pass of the command, and not one for all */
+
+    /* For result_arrange(). */
+    bool tree;
+    const char *sort;             /* NULL: by self time, or in a tree by total time */
+    const struct filter *include; /* each may be NULL */
+    const struct filter *exclude;
+    uint64_t top;      /* in each group; 0: no limit */
+    bool mixes_groups; /* rows are sorted and cut as if they were of one group */
+
+    /* For hints: the options as the user typed them, each after a space, but for --top and --format. */
+    const char *typed;
+};
+
+static inline bool query_has_window(const struct query *query)
+{
+    return query->from_ns || query->to_ns;
+}
 
 #endif

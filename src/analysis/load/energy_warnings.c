@@ -1,6 +1,5 @@
-#include "analysis/load/energy_warnings.h"
-
-#include <stdlib.h>
+/* The warnings that say when a run's energy is not to be trusted. */
+#include "analysis/load/health.h"
 
 #include "base/warnings/codes.h"
 #include "base/warnings/list.h"
@@ -22,10 +21,11 @@ static void check_sampling(const struct host_merge *on)
     if (!ledger->sampler_deaths || on->host->files->is_one_file)
         return;
     const char *often = ledger->sampler_deaths > 1 ? " more than once" : "";
-    profile_take_damage(on->profile, ledger->awaits_sampler
-                                         ? warning_new(WARN_SAMPLER_DIED, on->name, often)
-                                         : warning_new(WARN_SAMPLER_RESTARTED, on->name, often,
-                                                       (double)ledger->unsampled_ns / NS_PER_S));
+    if (ledger->awaits_sampler)
+        profile_damaged(on->profile, WARN_SAMPLER_DIED, on->name, often);
+    else
+        profile_damaged(on->profile, WARN_SAMPLER_RESTARTED, on->name, often,
+                        (double)ledger->unsampled_ns / NS_PER_S);
 }
 
 static uint64_t end_of_work(const struct host *host)
@@ -50,7 +50,7 @@ static bool passes_overlap(const struct host *host)
     return excess(first_end_ns, later_start_ns) > NOTABLE_NS / 10;
 }
 
-void energy_warn_of_host(const struct host_merge *on, struct string_set *notes)
+void energy_warn_of_host(struct health *health, const struct host_merge *on)
 {
     const struct ledger *ledger = &on->host->summary.ledger;
     check_sampling(on);
@@ -60,14 +60,17 @@ void energy_warn_of_host(const struct host_merge *on, struct string_set *notes)
             sensed_until_ns = min_u64(sensed_until_ns, channel->until_ns);
     if (sensed_until_ns == UINT64_MAX)
         return;
+    char warning[WARNING_SIZE];
     if (!on->host->summary.is_open && !ledger->awaits_sampler &&
         excess(end_of_work(on->host), sensed_until_ns) > NOTABLE_NS)
-        warnings_add(notes, WARN_ENERGY_ENDS_EARLY);
+        health_note(health, on, warning_of(warning, WARN_ENERGY_ENDS_EARLY));
+    bool has_excluded = false;
     VECTOR_EACH(process, &on->host->processes)
-        if (process->identity.job.role == ROLE_EXCLUDED && ledger->roots.count)
-            warnings_add(notes, WARN_ENERGY_OF_EXCLUDED_RANKS);
+        has_excluded |= process->identity.job.role == ROLE_EXCLUDED;
+    if (has_excluded && ledger->roots.count)
+        health_note(health, on, warning_of(warning, WARN_ENERGY_OF_EXCLUDED_RANKS));
     if (passes_overlap(on->host))
-        warnings_add(notes, WARN_ENERGY_PASSES_OVERLAP);
+        health_note(health, on, warning_of(warning, WARN_ENERGY_PASSES_OVERLAP));
 }
 
 static void warn_of_time_shares(struct profile *profile)

@@ -17,24 +17,15 @@ char *facts_list_ranks(const struct run_facts *facts, enum rank_state state)
             end++;
         if (facts->ranks.items[first] != state)
             continue;
-        bool is_too_long = list && strlen(list) > 1000;
-        char *range = is_too_long       ? heap_format("...")
-                      : end > first + 1 ? heap_format("%zu-%zu", first, end - 1)
-                                        : heap_format("%zu", first);
-        heap_append(&list, ",", range);
-        free(range);
-        if (is_too_long)
+        if (list && strlen(list) > 1000) {
+            heap_append(&list, ",", "...");
             break;
+        }
+        heap_append_format(&list, ",", "%zu", first);
+        if (end > first + 1)
+            heap_append_format(&list, "-", "%zu", end - 1);
     }
     return list;
-}
-
-void phase_totals_free(struct phase_totals *phase)
-{
-    free(phase->is_measured);
-    free(phase->counts);
-    free(phase->enabled_ns);
-    free(phase->missed_ns);
 }
 
 void facts_free(struct run_facts *facts)
@@ -49,7 +40,7 @@ void facts_free(struct run_facts *facts)
     free(facts->ranks.items);
     free(facts->schedules.items);
     VECTOR_EACH(phase, &facts->phases)
-        phase_totals_free(phase);
+        free(phase->totals);
     free(facts->phases.items);
     free(facts->telemetry.items);
 }

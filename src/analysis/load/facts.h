@@ -71,17 +71,29 @@ static inline bool metric_is_ratio(const struct metric *metric)
            (metric->decimals && !metric->is_energy && strcmp(metric->generic, GENERIC_SUMMED) != 0);
 }
 
+/* An event's count over whole processes. */
+struct event_total {
+    bool known;
+    uint64_t count;
+    uint64_t enabled_ns;
+    uint64_t missed_ns;
+};
+
+static inline void event_total_add(struct event_total *into, struct event_total more)
+{
+    into->known |= more.known;
+    into->count += more.count;
+    into->enabled_ns += more.enabled_ns;
+    into->missed_ns += more.missed_ns;
+}
+
 /* The whole of every process, while it was in one phase and not paused. */
 struct phase_totals {
-    char *name;
+    const char *name;
     uint64_t entries;
-    struct covered occupied; /* by any process */
-    uint64_t unplaced_ns;    /* of the process that is being merged */
-    /* By metric. */
-    bool *is_measured; /* time always is */
-    uint64_t *counts;
-    uint64_t *enabled_ns;
-    uint64_t *missed_ns;
+    struct covered occupied;    /* by any process */
+    uint64_t unplaced_ns;       /* of the process that is being merged */
+    struct event_total *totals; /* by metric; time is always known */
 };
 
 /* Where several hold, the later one is told. */
@@ -133,7 +145,6 @@ struct run_facts {
 /* Returns the ranks in a state as "0,4-7", for free(); or NULL if there are none. */
 char *facts_list_ranks(const struct run_facts *facts, enum rank_state state);
 
-void phase_totals_free(struct phase_totals *phase);
 void facts_free(struct run_facts *facts);
 
 #endif

@@ -3,7 +3,6 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-#include "analysis/load/energy_warnings.h"
 #include "base/file.h"
 #include "base/warnings/codes.h"
 #include "base/warnings/list.h"
@@ -12,16 +11,16 @@
 /* It keeps a forged size from taking all memory. */
 #define RANKS_MAX (1U << 24)
 
-static void add_note(struct health *health, const struct host_merge *on, const char *text)
+void health_note(struct health *health, const struct host_merge *on, const char *warning)
 {
-    uint32_t note = string_set_add(&health->notes, text);
+    uint32_t note = string_set_add(&health->notes, warning);
     name_list_add(&VECTOR_RESERVE(&health->noted_by, note + 1)[note], "%s", on->name);
 }
 
 static void add_damage(struct profile *profile, const struct string_set *damage)
 {
     VECTOR_EACH(message, &damage->strings)
-        profile_damaged(profile, *message);
+        profile_damaged(profile, "%s", *message);
 }
 
 static void check_files(const struct host_merge *on, const struct process *process)
@@ -29,18 +28,16 @@ static void check_files(const struct host_merge *on, const struct process *proce
     const struct process_summary *summary = process->summary;
     add_damage(on->profile, &process->damage);
     add_damage(on->profile, &summary->damage);
-    char *message = NULL;
     if (on->host->files->is_one_file)
-        message = warning_new(WARN_ONE_SEGMENT, summary->name);
+        profile_damaged(on->profile, WARN_ONE_SEGMENT, summary->name);
     else if (!process->files && !summary->retired)
-        message = warning_new(WARN_PROCESS_FILES_GONE, summary->name);
+        profile_damaged(on->profile, WARN_PROCESS_FILES_GONE, summary->name);
     else if (process->identity.job.role == ROLE_PROGRAM && summary->blocks_read < process->exit.block_count)
-        message =
-            warning_new(WARN_BLOCKS_MISSING, summary->name, summary->blocks_read, process->exit.block_count);
+        profile_damaged(on->profile, WARN_BLOCKS_MISSING, summary->name, summary->blocks_read,
+                        process->exit.block_count);
     else if (process->files && !process->files->lanes.count && !summary->lanes.count &&
              process->exit.block_count)
-        message = warning_new(WARN_SEGMENTS_MISSING, summary->name);
-    profile_take_damage(on->profile, message);
+        profile_damaged(on->profile, WARN_SEGMENTS_MISSING, summary->name);
 }
 
 static void check_tails(const struct host_merge *on, const struct run_process *files)
@@ -116,9 +113,9 @@ static void add_node_process(struct health *health, const struct host_merge *on,
     struct meta_entry entry;
     for (struct wire_reader in = bytes_reader(&process->summary->meta); meta_next(&in, &entry, NULL);) {
         if (entry.kind == BLOCK_WARNING)
-            add_note(health, on, entry.text);
+            health_note(health, on, entry.text);
         else if (entry.kind == BLOCK_LOSS)
-            profile_take_damage(on->profile, warning_new(WARN_ON_HOST, on->name, entry.text));
+            profile_damaged(on->profile, WARN_ON_HOST, on->name, entry.text);
     }
 }
 
@@ -132,12 +129,11 @@ static void check_volumes(struct health *health, const struct host_merge *on)
                               (health->running.count || host_is_live_elsewhere(on->host))))
         return;
     VECTOR_EACH(volume, &summary->volumes) {
-        char *damage = volume_check(on->host->files, volume);
+        AUTO_FREE char *damage = volume_check(on->host->files, volume);
         if (damage)
             warnings_add(&on->profile->warnings, WARN_IN_VOLUME, damage,
                          summary->is_damaged ? "totals may lack that part too"
                                              : "totals are whole, but exported timelines are not");
-        free(damage);
     }
 }
 
@@ -163,13 +159,9 @@ void health_add_host(struct health *health, const struct host_merge *on)
             add_node_process(health, on, process);
     }
     check_volumes(health, on);
-    struct string_set doubts = {0};
-    energy_warn_of_host(on, &doubts);
-    VECTOR_EACH(doubt, &doubts.strings)
-        add_note(health, on, *doubt);
-    string_set_free(&doubts);
+    energy_warn_of_host(health, on);
     VECTOR_EACH(warning, &summary->warnings.strings)
-        add_note(health, on, *warning);
+        health_note(health, on, *warning);
     VECTOR_EACH(volume, &summary->volumes)
         on->profile->facts.kept_segments += volume->segments;
     on->profile->facts.dropped_segments += summary->dropped_segments;
@@ -178,24 +170,24 @@ void health_add_host(struct health *health, const struct host_merge *on)
 static void warn_of_processes(const struct health *health, struct profile *profile)
 {
     if (health->running.count)
-        profile_take_damage(profile, warning_new(WARN_STILL_RUNNING, health->running.text));
+        profile_damaged(profile, WARN_STILL_RUNNING, health->running.text);
     if (health->dead.count)
-        profile_take_damage(profile, warning_new(WARN_NO_EXIT, health->dead.text));
+        profile_damaged(profile, WARN_NO_EXIT, health->dead.text);
     else if (profile->facts.ending == ENDING_SIGNALLED)
-        profile_take_damage(profile, warning_new(WARN_ENDED_BY_SIGNAL, profile->facts.status));
+        profile_damaged(profile, WARN_ENDED_BY_SIGNAL, profile->facts.status);
     if (!health->processes)
-        profile_take_damage(profile, warning_new(WARN_NO_PROCESS));
-    char *died = facts_list_ranks(&profile->facts, RANK_DIED);
-    char *missing = facts_list_ranks(&profile->facts, RANK_MISSING);
-    profile_take_damage(profile, died ? warning_new(WARN_RANKS_DIED, died) : NULL);
-    profile_take_damage(profile, missing ? warning_new(WARN_RANKS_MISSING, missing) : NULL);
+        profile_damaged(profile, WARN_NO_PROCESS);
+    AUTO_FREE char *died = facts_list_ranks(&profile->facts, RANK_DIED);
+    AUTO_FREE char *missing = facts_list_ranks(&profile->facts, RANK_MISSING);
+    if (died)
+        profile_damaged(profile, WARN_RANKS_DIED, died);
+    if (missing)
+        profile_damaged(profile, WARN_RANKS_MISSING, missing);
     size_t excluded = 0;
     VECTOR_EACH(state, &profile->facts.ranks)
         excluded += *state == RANK_EXCLUDED;
     if (excluded > 1 && excluded == profile->facts.job_size)
         warnings_add(&profile->warnings, WARN_NO_RANK_CHOSEN, excluded - 1);
-    free(died);
-    free(missing);
 }
 
 void health_finish(struct health *health, struct profile *profile)

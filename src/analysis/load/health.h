@@ -20,4 +20,11 @@ void health_add_host(struct health *health, const struct host_merge *on);
 /* Adds the warnings, and frees what it holds. */
 void health_finish(struct health *health, struct profile *profile);
 
+/* For a warning that many hosts may give alike. It is told once, with their names. */
+void health_note(struct health *health, const struct host_merge *on, const char *warning);
+
+/* These say when a run's energy is not to be trusted. */
+void energy_warn_of_host(struct health *health, const struct host_merge *on);
+void energy_warn_of_fits(struct profile *profile);
+
 #endif

@@ -4,9 +4,6 @@
 
 #include "analysis/fold/misuse.h"
 #include "analysis/load/health.h"
-#include "analysis/load/phases.h"
-#include "analysis/load/uncounted_dispatches.h"
-#include "analysis/load/wall.h"
 #include "base/warnings/codes.h"
 
 /* A few hosts are best read together, so that their ranks are in order. Many are best kept within the cache.
@@ -14,8 +11,6 @@
 #define FEW_HOSTS 16
 #define PART_NODES_OF_FEW 65536
 #define PART_NODES 1024
-
-#define EVENTS_NAMED 12
 
 struct loading {
     struct profile *profile;
@@ -27,7 +22,7 @@ struct loading {
 static void count_spans(struct profile *profile)
 {
     struct name_list open = {0};
-    bool *listed = heap_zeroed(profile->units.strings.count, sizeof *listed);
+    AUTO_FREE bool *listed = heap_zeroed(profile->units.strings.count, sizeof *listed);
     VECTOR_EACH(node, &profile->tree.nodes) {
         if (!node->depth || node->calls <= 0 || node->kind == SPAN_ASSIST)
             continue;
@@ -43,12 +38,11 @@ static void count_spans(struct profile *profile)
     }
     if (open.count)
         warnings_add(&profile->warnings, WARN_SPANS_NEVER_ENDED, open.text);
-    free(listed);
 }
 
 static void warn_of_note(struct profile *profile, const struct metric *first, bool *is_told)
 {
-    struct name_list names = {.most = EVENTS_NAMED};
+    struct name_list names = {.most = NAME_LIST_EVENTS};
     VECTOR_EACH(metric, &profile->metrics) {
         if (metric->available != first->available || strcmp(metric->note, first->note) != 0)
             continue;
@@ -61,11 +55,10 @@ static void warn_of_note(struct profile *profile, const struct metric *first, bo
 
 static void warn_of_events(struct profile *profile)
 {
-    bool *is_told = heap_zeroed(profile->metrics.count, sizeof *is_told);
+    AUTO_FREE bool *is_told = heap_zeroed(profile->metrics.count, sizeof *is_told);
     VECTOR_EACH(metric, &profile->metrics)
         if (metric->note[0] && !is_told[metric - profile->metrics.items])
             warn_of_note(profile, metric, is_told);
-    free(is_told);
 }
 
 static const char *name_of_host(struct profile *profile, const struct host *host)
@@ -113,7 +106,7 @@ static void warn_of_detail(const struct host_merge *on)
     /* Rounded up, so that it serves as --from. */
     uint64_t from_ms = excess(host->detail_from_ns, profile->command_start_ns) / NS_PER_MS + 1;
     if (host->detail_from_ns)
-        profile_take_damage(profile, warning_new(WARN_WINDOW_LACKS_DETAIL, on->name, (double)from_ms / 1000));
+        profile_damaged(profile, WARN_WINDOW_LACKS_DETAIL, on->name, (double)from_ms / 1000);
     if (host->may_lack_slowest)
         warnings_add(&profile->warnings, WARN_SLOWEST_LACKS_DETAIL);
     if (host->lacks_threads_by_phase)
@@ -126,11 +119,7 @@ static char *add_host(struct loading *loading)
     char *error = NULL;
     struct host *host = host_queue_next(loading->queue, &error);
     if (host->processes.count || host->summary.damage.strings.count) {
-        struct host_merge on = {profile,
-                                host,
-                                name_of_host(profile, host),
-                                .lists_spans = loading->queue->request.slowest,
-                                .misuses = &loading->misuses,
+        struct host_merge on = {profile, host, name_of_host(profile, host), .misuses = &loading->misuses,
                                 .thread_names = &(struct map){0}};
         on.prefix = heap_format(loading->queue->run.hosts.count > 1 ? "%s:" : "%.0s", on.name);
         VECTOR_EACH(process, &host->processes) {
@@ -156,7 +145,7 @@ static enum coverage coverage_of(const struct profile *profile, uint32_t column)
     VECTOR_EACH(root, &profile->roots) {
         const struct command_total *total = &profile->passes.items[root->pass].totals[column];
         if (profile_tallies(profile, root->node)[column].measured && total->is_from_phases)
-            return total->known ? COVERS_PROCESSES : COVERS_THREADS;
+            return total->sum.known ? COVERS_PROCESSES : COVERS_THREADS;
         if (profile_tallies(profile, root->node)[column].measured)
             break;
     }
@@ -170,7 +159,7 @@ static void describe_passes(struct profile *profile)
         profile->facts.paused |= pass->paused;
         for (uint32_t column = 0; column < profile->metrics.count; column++) {
             profile->metrics.items[column].rotates |= pass->rotates[column];
-            profile->metrics.items[column].has_total |= pass->totals[column].known;
+            profile->metrics.items[column].has_total |= pass->totals[column].sum.known;
         }
     }
     for (uint32_t column = COLUMN_TIME + 1; column < profile->metrics.count; column++)
@@ -196,39 +185,37 @@ static void finish(struct loading *loading)
     misuses_report(&loading->misuses, &profile->units, &profile->warnings);
 }
 
-static void start(struct profile *profile, const struct load_request *request, uint64_t command_start_ns)
+static void start(struct profile *profile, const struct query *query, uint64_t command_start_ns)
 {
-    profile_start(profile, &request->by);
+    profile_start(profile, &query->by);
     profile->command_start_ns = command_start_ns;
-    profile->has_window = request->from_ns || request->to_ns;
+    profile->has_window = query_has_window(query);
+    profile->lists_spans = query->slowest;
     profile->facts.has_phase_totals = profile_is_by(profile, BY_PHASE) && !profile->has_window &&
                                       !profile_is_by(profile, BY_PROCESS | BY_DEVICE);
 }
 
-char *load_open_queue(struct host_queue *queue, const struct profile *whole,
-                      const struct load_request *request)
+char *load_open_queue(struct host_queue *queue, const struct profile *whole, const struct query *query)
 {
-    unsigned divisions = request->by.divisions;
+    unsigned divisions = query->by.divisions;
     struct fold_request fold = {.by_phase = divisions & BY_PHASE,
                                 .by_thread_and_phase = divisions & BY_PHASE && divisions & BY_THREAD,
-                                .slowest = (uint32_t)min_u64(request->slowest, UINT32_MAX)};
+                                .slowest = (uint32_t)min_u64(query->slowest, UINT32_MAX)};
     if (whole->has_window)
-        fold.window =
-            (struct interval){whole->command_start_ns + request->from_ns,
-                              request->to_ns ? whole->command_start_ns + request->to_ns : INT64_MAX};
+        fold.window = (struct interval){whole->command_start_ns + query->from_ns,
+                                        query->to_ns ? whole->command_start_ns + query->to_ns : INT64_MAX};
     return host_queue_start(queue, whole->facts.directory, fold);
 }
 
-char *profile_load(struct profile *profile, const char *directory, const struct load_request *request)
+char *profile_load(struct profile *profile, const char *directory, const struct query *query)
 {
-    start(profile, request,
-          request->from_ns || request->to_ns || request->slowest ? run_command_start(directory) : 0);
+    start(profile, query, query_has_window(query) || query->slowest ? run_command_start(directory) : 0);
     profile->facts.directory = heap_format("%s", directory);
     if (!profile->by.count)
         profile_root(profile, &(struct origin){0});
     struct host_queue queue;
     struct loading loading = {.profile = profile, .queue = &queue};
-    char *error = load_open_queue(&queue, profile, request);
+    char *error = load_open_queue(&queue, profile, query);
     profile->facts.format_version = queue.run.marker.version;
     while (!error && host_queue_has_more(&queue))
         error = add_host(&loading);
@@ -238,10 +225,10 @@ char *profile_load(struct profile *profile, const char *directory, const struct 
     return error;
 }
 
-void profile_load_part(struct profile *part, const struct profile *whole, const struct load_request *request,
+void profile_load_part(struct profile *part, const struct profile *whole, const struct query *query,
                        struct host_queue *queue)
 {
-    start(part, request, whole->command_start_ns);
+    start(part, query, whole->command_start_ns);
     for (size_t column = COLUMN_TIME + 1; column < whole->metrics.count; column++)
         profile_name_metric(part, &whole->metrics.items[column]);
     profile_widen(part);

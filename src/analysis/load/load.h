@@ -5,24 +5,15 @@
 #include "analysis/host/host_queue.h"
 #include "analysis/load/profile.h"
 
-/* Zero it for the whole run, by unit. */
-struct load_request {
-    struct grouping by;
-    uint64_t from_ns; /* the window, from the start of the command */
-    uint64_t to_ns;   /* 0: to its end */
-    uint64_t slowest; /* how many of each unit's slowest spans to keep */
-};
-
 /* Returns NULL, or a message for free(). Free the profile in either case. */
-char *profile_load(struct profile *profile, const char *directory, const struct load_request *request);
+char *profile_load(struct profile *profile, const char *directory, const struct query *query);
 
 /* To read a run again in parts, once `whole` is loaded with the same window. Returns as host_queue_start().
  */
-char *load_open_queue(struct host_queue *queue, const struct profile *whole,
-                      const struct load_request *request);
+char *load_open_queue(struct host_queue *queue, const struct profile *whole, const struct query *query);
 
 /* Takes the next few hosts. The part's first metrics are those of `whole`. */
-void profile_load_part(struct profile *part, const struct profile *whole, const struct load_request *request,
+void profile_load_part(struct profile *part, const struct profile *whole, const struct query *query,
                        struct host_queue *queue);
 
 #endif

@@ -1,5 +1,4 @@
-/* Adds a host to a profile: what its processes' meta files say (merge_meta.c), their sums (merge_sums.c), and
- * its ledger (merge_ledger.c). */
+/* The steps that add a host to a profile, and those that complete the profile once all hosts are in. */
 #ifndef ERGON_ANALYSIS_LOAD_MERGE_H
 #define ERGON_ANALYSIS_LOAD_MERGE_H
 
@@ -12,7 +11,6 @@ struct host_merge {
     const char *name;
     char *prefix; /* for keys that are unique only on a host: "HOST:" if the run has several, or empty */
     bool has_ranks;
-    bool lists_spans;
     uint64_t pid_namespace; /* of a leader */
     struct misuses *misuses;
     struct map *thread_names; /* by process and thread: the number in the profile's texts, plus 1 */
@@ -48,5 +46,27 @@ const char *merge_phase(struct process_merge *merge, uint32_t id);
 void merge_meta(struct process_merge *merge);
 void merge_sums(struct process_merge *merge);
 void merge_ledger(const struct host_merge *on);
+
+/* Adds what the process counted in each phase, the last included, to its pass. */
+void merge_phases(struct process_merge *merge);
+
+/* Notes unpaused time that the process spent in a phase of its pass. */
+void wall_add_phase(struct process_merge *merge, struct phase_totals *phase, uint64_t duration_ns);
+
+/* Adds the time for which the process ran to its pass and its phases. Call it just after merge_meta(). */
+void wall_add_process(struct process_merge *merge);
+
+/* Gives the run and each root their wall time, and each device its idle time. Call it once all is merged. */
+void wall_finish(struct profile *profile);
+
+/* Adds the phase if it is new, which moves the others. */
+struct phase_totals *phases_find(const struct profile *profile, struct profile_pass *pass, const char *name);
+
+/* Once the pass is folded: completes its phases and its roots with the totals of the whole command. */
+void phases_add_unrecorded_work(struct profile *profile, uint32_t pass);
+
+/* A dispatch that could not count an event that stays on is taken to cost the mean of its path, or else of
+ * its unit. That goes into its callers' totals too. */
+void estimate_uncounted_dispatches(struct profile *profile);
 
 #endif

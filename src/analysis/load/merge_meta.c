@@ -1,9 +1,7 @@
 /* A process's events, totals and warnings. */
 #include <signal.h>
-#include <stdlib.h>
 
 #include "analysis/load/merge.h"
-#include "analysis/load/merge_phases.h"
 #include "base/warnings/codes.h"
 
 /* Faults that the kernel counts and perf does not: an exec's first, and those of ergon's tables and buffers.
@@ -92,12 +90,10 @@ static void read_total(const struct process_merge *merge, const struct meta_tota
     uint32_t column = merge_column(merge, total->event);
     if (column == NO_METRIC)
         return;
-    struct command_total *sum = &pass_of(merge)->totals[column];
-    sum->known = true;
-    sum->leaders++;
-    sum->count += checked_count(merge, &merge->on->profile->metrics.items[column], total);
-    sum->enabled_ns += total->enabled_ns;
-    sum->missed_ns += total->missed_ns;
+    struct command_total *whole = &pass_of(merge)->totals[column];
+    uint64_t count = checked_count(merge, &merge->on->profile->metrics.items[column], total);
+    event_total_add(&whole->sum, (struct event_total){true, count, total->enabled_ns, total->missed_ns});
+    whole->leaders++;
 }
 
 static void leave_out_stopped(struct process_merge *merge)
@@ -119,14 +115,13 @@ static void read_exit(struct profile *profile, const struct meta_exit *exit)
 static void read_machine(struct profile *profile, const struct meta_machine *machine)
 {
     struct string_set *texts = &profile->texts;
-    char *name =
+    AUTO_FREE char *name =
         heap_format("%s (%s), %u CPU%s, Linux %s", machine->cpu_model[0] ? machine->cpu_model : "unknown",
                     machine->architecture, machine->cpus, machine->cpus == 1 ? "" : "s", machine->kernel);
     if (string_set_add(&profile->facts.machine_names, name) == profile->facts.machines.count)
         *VECTOR_PUSH(&profile->facts.machines) = (struct meta_machine){
             string_set_keep(texts, machine->architecture), string_set_keep(texts, machine->cpu_model),
             machine->cpus, string_set_keep(texts, machine->kernel)};
-    free(name);
 }
 
 void merge_meta(struct process_merge *merge)
@@ -150,7 +145,7 @@ void merge_meta(struct process_merge *merge)
         else if (entry.kind == BLOCK_WARNING)
             string_set_add(&profile->warnings, entry.text);
         else if (entry.kind == BLOCK_LOSS)
-            profile_damaged(profile, entry.text);
+            profile_damaged(profile, "%s", entry.text);
         else if (entry.kind == BLOCK_COMMAND && names_command)
             *VECTOR_PUSH(&profile->facts.command) = heap_format("%s", entry.text);
         else if (entry.kind == BLOCK_EXIT)

@@ -1,9 +1,8 @@
-#include "analysis/load/merge_phases.h"
+/* What a process counted in each phase. */
+#include "analysis/load/merge.h"
 
 #include <stdlib.h>
 
-#include "analysis/load/phases.h"
-#include "analysis/load/wall.h"
 #include "base/warnings/codes.h"
 
 struct phases_merge {
@@ -34,7 +33,7 @@ static bool bears_on_last(const struct phases_merge *merge, uint32_t id)
 
 static void add_time(const struct phases_merge *merge, struct phase_totals *phase, uint64_t duration_ns)
 {
-    phase->counts[COLUMN_TIME] += duration_ns;
+    phase->totals[COLUMN_TIME].count += duration_ns;
     wall_add_phase(merge->of, phase, duration_ns);
 }
 
@@ -60,10 +59,8 @@ static void add_entry(struct phases_merge *merge, struct meta_phase entry)
         uint32_t column = column_of(merge, &total);
         if (column == NO_METRIC)
             continue;
-        phase->is_measured[column] = true;
-        phase->counts[column] += total.count;
-        phase->enabled_ns[column] += total.enabled_ns;
-        phase->missed_ns[column] += total.missed_ns;
+        event_total_add(&phase->totals[column],
+                        (struct event_total){true, total.count, total.enabled_ns, total.missed_ns});
         merge->counts[column] += bears_on_last(merge, entry.phase) ? total.count : 0;
     }
 }
@@ -127,7 +124,7 @@ static struct ending find_ending(const struct host *host, const struct process *
 static void find_gains(const struct phases_merge *merge, const struct process *launcher)
 {
     size_t event_count = merge->of->process->events.count;
-    uint64_t *usage = heap_zeroed(event_count, sizeof *usage);
+    AUTO_FREE uint64_t *usage = heap_zeroed(event_count, sizeof *usage);
     struct meta_entry entry;
     for (struct wire_reader in = bytes_reader(&launcher->summary->meta); meta_next(&in, &entry, NULL);)
         if (entry.kind == BLOCK_TOTAL && entry.total.event < event_count)
@@ -139,7 +136,6 @@ static void find_gains(const struct phases_merge *merge, const struct process *l
         if (column != NO_METRIC && total.usage_plus_one && usage[total.event])
             merge->later[column] = excess(usage[total.event], total.usage_plus_one);
     }
-    free(usage);
 }
 
 /* Only exit() lets a process account for the time since its newest entry. */
@@ -163,10 +159,9 @@ static void add_last_phase(const struct phases_merge *merge)
     for (uint32_t i = 0; i < newest.total_count; i++) {
         struct meta_total total = meta_next_total(&newest);
         uint32_t column = column_of(merge, &total);
-        if (column == NO_METRIC)
-            continue;
-        phase->is_measured[column] = true;
-        phase->counts[column] += merge->later[column];
+        if (column != NO_METRIC)
+            event_total_add(&phase->totals[column],
+                            (struct event_total){true, .count = merge->later[column]});
     }
 }
 
@@ -176,7 +171,7 @@ static void add_process_without_phases(const struct phases_merge *merge)
     find_unaccounted(merge);
     struct phase_totals *first = phase_of(merge, 0);
     for (uint32_t column = COLUMN_TIME + 1; column < merge->of->on->profile->metrics.count; column++)
-        first->counts[column] += merge->later[column];
+        first->totals[column].count += merge->later[column];
 }
 
 void merge_phases(struct process_merge *of)

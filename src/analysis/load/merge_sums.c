@@ -75,7 +75,7 @@ static uint32_t map_root(struct sums_merge *merge, const struct sums_root *root)
 {
     const struct process *process = merge->of->process;
     const struct meta_device *about = NULL;
-    char *device = root->device ? process_device(process, root->device, &about) : NULL;
+    AUTO_FREE char *device = root->device ? process_device(process, root->device, &about) : NULL;
     struct origin origin = merge_origin(merge->of->on, process, root->tid);
     origin.phase = merge_phase(merge->of, root->phase);
     origin.device = device;
@@ -87,7 +87,6 @@ static uint32_t map_root(struct sums_merge *merge, const struct sums_root *root)
         group->tid = device ? group->tid : root->tid;
         group->lives = interval_hull(group->lives, merge->of->life);
     }
-    free(device);
     return node;
 }
 
@@ -240,7 +239,7 @@ void merge_sums(struct process_merge *merge)
         .columns = heap_zeroed(sums->columns.count, sizeof *state.columns),
         .outside = heap_zeroed(sums->roots.count, sizeof *state.outside),
     };
-    uint64_t *counts = heap_zeroed(sums->roots.count * state.thread_width, sizeof *counts);
+    AUTO_FREE uint64_t *counts = heap_zeroed(sums->roots.count * state.thread_width, sizeof *counts);
     for (size_t root = 0; root < sums->roots.count; root++)
         state.outside[root].counts = counts + root * state.thread_width;
     map_columns(&state);
@@ -251,7 +250,7 @@ void merge_sums(struct process_merge *merge)
         if (!profile->facts.has_phase_totals && state.nodes[root->node] && !root->device &&
             root->tid != merge->process->identity.pid)
             add_idle(&state, root, &state.outside[root - sums->roots.items]);
-    if (merge->on->lists_spans)
+    if (profile->lists_spans)
         add_slowest(&state);
     sites_merge(&profile->tree.sites, &sums->tree.sites, state.nodes, state.columns);
     VECTOR_EACH(count, &sums->misuses.counts)
@@ -267,5 +266,4 @@ void merge_sums(struct process_merge *merge)
     map_free(&state.devices);
     free(state.counted.items);
     free(state.outside);
-    free(counts);
 }

@@ -1,4 +1,5 @@
-#include "analysis/load/phases.h"
+/* What whole processes counted, phase by phase, and the work that no recording thread saw. */
+#include "analysis/load/merge.h"
 
 struct phase_totals *phases_find(const struct profile *profile, struct profile_pass *pass, const char *name)
 {
@@ -15,25 +16,20 @@ static void reconcile(struct profile *profile, struct profile_pass *pass, uint32
 {
     const struct metric *metric = &profile->metrics.items[column];
     struct command_total *whole = &pass->totals[column];
-    struct command_total sum = {.is_from_phases = true};
-    VECTOR_EACH(phase, &pass->phases) {
-        sum.known |= phase->is_measured[column];
-        sum.count += phase->counts[column];
-        sum.enabled_ns += phase->enabled_ns[column];
-        sum.missed_ns += phase->missed_ns[column];
-    }
+    struct event_total sum = {0};
+    VECTOR_EACH(phase, &pass->phases)
+        event_total_add(&sum, phase->totals[column]);
     bool threads_only = metric->on_core_pmu || metric->on_some_devices || pass->rotates[column];
-    whole->known &= whole->leaders == pass->leaders && !pass->paused && !(threads_only && pass->threads);
-    if (!whole->known) {
-        *whole = sum;
+    if (!whole->sum.known || whole->leaders != pass->leaders || pass->paused ||
+        (threads_only && pass->threads)) {
+        *whole = (struct command_total){sum, .is_from_phases = true};
         return;
     }
-    struct phase_totals *first = phases_find(profile, pass, FIRST_PHASE);
-    first->is_measured[column] = true;
-    first->counts[column] += excess(whole->count, sum.count);
-    first->enabled_ns[column] += excess(whole->enabled_ns, sum.enabled_ns);
-    first->missed_ns[column] += excess(whole->missed_ns, sum.missed_ns);
-    whole->count = max_u64(whole->count, sum.count);
+    struct event_total before = {true, excess(whole->sum.count, sum.count),
+                                 excess(whole->sum.enabled_ns, sum.enabled_ns),
+                                 excess(whole->sum.missed_ns, sum.missed_ns)};
+    event_total_add(&phases_find(profile, pass, FIRST_PHASE)->totals[column], before);
+    whole->sum.count = max_u64(whole->sum.count, sum.count);
 }
 
 static void top_up(struct profile *profile, uint32_t node, uint32_t column, uint64_t whole, uint64_t recorded)
@@ -45,14 +41,14 @@ static void top_up_pass(struct profile *profile, uint32_t number, uint32_t colum
 {
     const struct profile_pass *pass = &profile->passes.items[number];
     /* The time of [all] is that of the recording threads, if there are any. */
-    if (!pass->totals[column].known ||
+    if (!pass->totals[column].sum.known ||
         (column == COLUMN_TIME && (pass->threads || !pass->leaders || !pass->wall_ns)))
         return;
     uint64_t recorded = 0;
     VECTOR_EACH(root, &profile->roots)
         recorded += root->pass == number ? profile_tallies(profile, root->node)[column].total : 0;
     uint32_t root = profile_root_of_pass(profile, number, OTHER_KEY, "work that no recording thread saw");
-    top_up(profile, root, column, pass->totals[column].count, recorded);
+    top_up(profile, root, column, pass->totals[column].sum.count, recorded);
 }
 
 static void top_up_phase(struct profile *profile, uint32_t number, const struct phase_totals *phase)
@@ -61,11 +57,11 @@ static void top_up_phase(struct profile *profile, uint32_t number, const struct 
     for (uint32_t column = 0; column < profile->metrics.count; column++) {
         struct tally *tally = &profile_tallies(profile, node)[column];
         /* A thread's stretch can run on into later phases, so the process's own reading wins. */
-        if (phase->is_measured[column] &&
+        if (phase->totals[column].known &&
             (column == COLUMN_TIME || profile->passes.items[number].phases.count > 1))
             *tally = (struct tally){0};
-        if (phase->is_measured[column])
-            top_up(profile, node, column, phase->counts[column], tally->total);
+        if (phase->totals[column].known)
+            top_up(profile, node, column, phase->totals[column].count, tally->total);
     }
 }
 
@@ -78,21 +74,16 @@ static struct phase_totals *find_published(struct profile *profile, const struct
     *added = profile_new_phase(profile, phase->name);
     added->entries = phase->entries;
     added->occupied = phase->occupied;
-    added->counts[COLUMN_TIME] = phase->counts[COLUMN_TIME];
+    added->totals[COLUMN_TIME].count = phase->totals[COLUMN_TIME].count;
     return added;
 }
 
 static void publish(struct profile *profile, const struct phase_totals *phase)
 {
     struct phase_totals *known = find_published(profile, phase);
-    for (uint32_t column = 0; column < profile->metrics.count; column++) {
-        if (!phase->is_measured[column] || known->is_measured[column])
-            continue;
-        known->is_measured[column] = true;
-        known->counts[column] = phase->counts[column];
-        known->enabled_ns[column] = phase->enabled_ns[column];
-        known->missed_ns[column] = phase->missed_ns[column];
-    }
+    for (uint32_t column = 0; column < profile->metrics.count; column++)
+        if (phase->totals[column].known && !known->totals[column].known)
+            known->totals[column] = phase->totals[column];
 }
 
 void phases_add_unrecorded_work(struct profile *profile, uint32_t number)
@@ -100,7 +91,7 @@ void phases_add_unrecorded_work(struct profile *profile, uint32_t number)
     struct profile_pass *pass = &profile->passes.items[number];
     phases_find(profile, pass, FIRST_PHASE);
     pass->totals[COLUMN_TIME] =
-        (struct command_total){.known = true, .leaders = pass->leaders, .count = pass->wall_ns};
+        (struct command_total){{true, .count = pass->wall_ns}, .leaders = pass->leaders};
     for (uint32_t column = 0; column < profile->metrics.count; column++) {
         reconcile(profile, pass, column);
         if (!profile->facts.has_phase_totals && !profile_is_by(profile, BY_DEVICE))

@@ -49,20 +49,12 @@ uint32_t profile_name_metric(struct profile *profile, const struct metric *like)
     return column;
 }
 
-static void widen_phase(struct phase_totals *phase, size_t from, size_t to)
-{
-    ARRAY_WIDEN(phase->is_measured, from, to);
-    ARRAY_WIDEN(phase->counts, from, to);
-    ARRAY_WIDEN(phase->enabled_ns, from, to);
-    ARRAY_WIDEN(phase->missed_ns, from, to);
-}
-
 static void widen_pass(struct profile_pass *pass, size_t from, size_t to)
 {
     ARRAY_WIDEN(pass->rotates, from, to);
     ARRAY_WIDEN(pass->totals, from, to);
     VECTOR_EACH(phase, &pass->phases)
-        widen_phase(phase, from, to);
+        ARRAY_WIDEN(phase->totals, from, to);
 }
 
 void profile_widen(struct profile *profile)
@@ -74,7 +66,7 @@ void profile_widen(struct profile *profile)
     VECTOR_EACH(pass, &profile->passes)
         widen_pass(pass, profile->metric_room, profile->metrics.capacity);
     VECTOR_EACH(phase, &profile->facts.phases)
-        widen_phase(phase, profile->metric_room, profile->metrics.capacity);
+        ARRAY_WIDEN(phase->totals, profile->metric_room, profile->metrics.capacity);
     profile->metric_room = profile->metrics.capacity;
 }
 
@@ -85,12 +77,10 @@ uint32_t profile_metric(struct profile *profile, const struct metric *like)
     return column;
 }
 
-struct phase_totals profile_new_phase(const struct profile *profile, char *name)
+struct phase_totals profile_new_phase(const struct profile *profile, const char *name)
 {
-    struct phase_totals phase = {0};
-    phase.name = name;
-    widen_phase(&phase, 0, profile->metric_room);
-    phase.is_measured[COLUMN_TIME] = true;
+    struct phase_totals phase = {name, .totals = heap_zeroed(profile->metric_room, sizeof *phase.totals)};
+    phase.totals[COLUMN_TIME].known = true;
     return phase;
 }
 
@@ -112,11 +102,10 @@ static bool find_keys(struct profile *profile, const struct origin *origin, bool
     for (uint32_t place = 0; place < profile->by.count; place++) {
         if (!(profile->by.keyed[place]->divisions & BY_JOB_PART) == of_job)
             continue;
-        char *key = grouping_key(&profile->by, place, origin);
+        AUTO_FREE char *key = grouping_key(&profile->by, place, origin);
         if (!key)
             return false;
         keys[place] = string_set_keep(&profile->texts, key);
-        free(key);
     }
     return true;
 }
@@ -148,32 +137,22 @@ static uint32_t shown_root(struct profile *profile, uint32_t index, const char *
     return profile->shown_roots.items[shown];
 }
 
-static void append_title(char **heading, const char *title)
-{
-    if (!title || !*heading)
-        return;
-    heap_append(heading, " (", title);
-    heap_append(heading, "", ")");
-}
-
 /* As "rank 0 (node7), phase stw". The titles are those of `origin`, or else there is one at the end. */
 static const char *write_heading(struct profile *profile, const char *const *keys,
                                  const struct origin *origin, const char *last_title)
 {
-    char *heading = NULL;
+    AUTO_FREE char *heading = NULL;
     for (uint32_t place = 0; place < profile->by.count; place++) {
         const struct dimension *dimension = profile->by.keyed[place];
-        heap_append(&heading, ", ", dimension->name);
-        heap_append(&heading, " ", keys[place]);
-        char *title =
+        heap_append_format(&heading, ", ", "%s %s", dimension->name, keys[place]);
+        AUTO_FREE char *title =
             origin && dimension->title && !profile->by.across_runs ? dimension->title(origin) : NULL;
-        append_title(&heading, title);
-        free(title);
+        if (title)
+            heap_append_format(&heading, " ", "(%s)", title);
     }
-    append_title(&heading, last_title);
-    const char *kept = string_set_keep(&profile->texts, heading ? heading : "");
-    free(heading);
-    return kept;
+    if (heading && last_title)
+        heap_append_format(&heading, " ", "(%s)", last_title);
+    return string_set_keep(&profile->texts, heading ? heading : "");
 }
 
 /* `root` has its pass and keys. */
@@ -238,17 +217,14 @@ void profile_add_idle(struct root *root, uint32_t column, uint64_t count)
     root->idle.items[i].count += count;
 }
 
-void profile_damaged(struct profile *profile, const char *warning)
+void profile_damaged(struct profile *profile, const char *row, ...)
 {
+    va_list arguments;
+    va_start(arguments, row);
+    AUTO_FREE char *warning = warning_vnew(row, arguments);
+    va_end(arguments);
     profile->facts.complete = false;
     warnings_add(&profile->warnings, WARN_INCOMPLETE, warning);
-}
-
-void profile_take_damage(struct profile *profile, char *warning)
-{
-    if (warning)
-        profile_damaged(profile, warning);
-    free(warning);
 }
 
 void profile_free(struct profile *profile)
@@ -271,7 +247,7 @@ void profile_free(struct profile *profile)
     string_set_free(&profile->pass_keys);
     VECTOR_EACH(pass, &profile->passes) {
         VECTOR_EACH(phase, &pass->phases)
-            phase_totals_free(phase);
+            free(phase->totals);
         free(pass->phases.items);
         free(pass->rotates);
         free(pass->totals);

@@ -31,12 +31,9 @@ struct wall_time wall_time_of(const struct interval_set *set, uint64_t spans);
 
 /* A count over the whole command. */
 struct command_total {
-    bool known;
+    struct event_total sum;
     bool is_from_phases; /* so it lacks the processes that recorded nothing */
     uint64_t leaders;    /* that gave it */
-    uint64_t count;
-    uint64_t enabled_ns;
-    uint64_t missed_ns;
 };
 
 /* One execution of the command. An input file with several jobs makes one for each. By rank or node, each
@@ -101,6 +98,7 @@ struct profile {
     struct string_set units;
     struct grouping by;
     bool has_window;
+    bool lists_spans;
     uint64_t command_start_ns; /* on the wall clock; only for a window or single spans */
     VECTOR(struct root) roots;
     struct string_set root_keys;
@@ -128,7 +126,7 @@ uint32_t profile_name_metric(struct profile *profile, const struct metric *like)
 void profile_widen(struct profile *profile);
 
 /* A phase that has measured nothing but time. Put it in the profile, which frees it. */
-struct phase_totals profile_new_phase(const struct profile *profile, char *name);
+struct phase_totals profile_new_phase(const struct profile *profile, const char *name);
 
 /* Returns the index of the pass that some work belongs to, adding it if new. */
 uint32_t profile_pass(struct profile *profile, const struct origin *origin);
@@ -145,9 +143,8 @@ uint32_t profile_child(struct profile *profile, uint32_t parent, uint32_t unit, 
 
 void profile_add_idle(struct root *root, uint32_t column, uint64_t count);
 
-/* Adds a warning that says why the run is incomplete, and marks it so. The second frees it. */
-void profile_damaged(struct profile *profile, const char *warning);
-void profile_take_damage(struct profile *profile, char *warning);
+/* As warnings_add(), for a warning that says why the run is incomplete. Marks it so. */
+void profile_damaged(struct profile *profile, const char *row, ...) PRINTF_LIKE(2);
 
 static inline bool profile_is_by(const struct profile *profile, unsigned divisions)
 {

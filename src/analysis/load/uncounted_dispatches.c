@@ -1,6 +1,5 @@
-#include "analysis/load/uncounted_dispatches.h"
-
-#include <stdlib.h>
+/* Allows for the dispatches that should have counted an event that stays on, and could not. */
+#include "analysis/load/merge.h"
 
 static void add_guess(struct profile *profile, uint32_t node, uint32_t column, uint64_t guess)
 {
@@ -17,7 +16,7 @@ static void add_guess(struct profile *profile, uint32_t node, uint32_t column, u
 static void guess_column(struct profile *profile, uint32_t column)
 {
     const struct node *nodes = profile->tree.nodes.items;
-    struct tally *of_unit = heap_zeroed(profile->units.strings.count, sizeof *of_unit);
+    AUTO_FREE struct tally *of_unit = heap_zeroed(profile->units.strings.count, sizeof *of_unit);
     for (uint32_t number = 1; number < profile->tree.nodes.count; number++)
         if (nodes[number].kind == SPAN_DISPATCH)
             tally_merge(&of_unit[nodes[number].unit], &profile_tallies(profile, number)[column]);
@@ -34,12 +33,11 @@ static void guess_column(struct profile *profile, uint32_t column)
                 profile, number, column,
                 (uint64_t)((double)known->total * (double)uncounted / (double)max_u64(known->measured, 1)));
     }
-    free(of_unit);
 }
 
 void estimate_uncounted_dispatches(struct profile *profile)
 {
-    bool *is_incomplete = heap_zeroed(profile->metrics.count, sizeof *is_incomplete);
+    AUTO_FREE bool *is_incomplete = heap_zeroed(profile->metrics.count, sizeof *is_incomplete);
     for (uint32_t number = 1; number < profile->tree.nodes.count; number++)
         for (uint32_t column = 0;
              profile->tree.nodes.items[number].kind == SPAN_DISPATCH && column < profile->metrics.count;
@@ -48,5 +46,4 @@ void estimate_uncounted_dispatches(struct profile *profile)
     for (uint32_t column = 0; column < profile->metrics.count; column++)
         if (is_incomplete[column] && !profile->metrics.items[column].on_some_devices)
             guess_column(profile, column);
-    free(is_incomplete);
 }

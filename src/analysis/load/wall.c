@@ -1,4 +1,5 @@
-#include "analysis/load/wall.h"
+/* The metric `wall`: elapsed time, however many threads, processes or devices were at work in it. */
+#include "analysis/load/merge.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

@@ -49,7 +49,7 @@ static void find_gains(struct activity *now, const struct activity *before)
     size_t width = table->metrics.count;
     VECTOR_RESERVE(&now->gains, table->rows.count * width);
     /* A process that starts later can put its metrics before another's. */
-    uint32_t *metrics = heap_zeroed(width, sizeof *metrics);
+    AUTO_FREE uint32_t *metrics = heap_zeroed(width, sizeof *metrics);
     for (size_t metric = 0; metric < width; metric++)
         metrics[metric] = result_find_like_metric(&before->table, &table->metrics.items[metric]);
     for (uint32_t row = 0; row < table->rows.count; row++) {
@@ -66,7 +66,6 @@ static void find_gains(struct activity *now, const struct activity *before)
             gain->self = excess(gain->self, had->self);
         }
     }
-    free(metrics);
 }
 
 static bool is_same_channel(const struct telemetry *a, const struct telemetry *b)

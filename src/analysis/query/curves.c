@@ -25,10 +25,9 @@ struct loading {
 
 static uint32_t find_curve(struct loading *loading, const struct telemetry *like, bool adds)
 {
-    char *key =
+    AUTO_FREE char *key =
         heap_format("%s\n%s\n%s\n%s", like->node ? like->node : "", like->sensor, like->part, like->name);
     uint32_t number = adds ? string_set_add(&loading->keys, key) + 1 : string_set_find(&loading->keys, key);
-    free(key);
     return number <= CURVES_MAX ? number : 0;
 }
 

@@ -1,4 +1,5 @@
-#include "analysis/query/figure.h"
+/* One metric of one row, with the method by which it is known. */
+#include "analysis/query/rows.h"
 
 static uint64_t rounded(double value)
 {
@@ -24,9 +25,9 @@ struct shares {
     double self;
 };
 
-static struct shares shares_of_row(const struct rows *rows, uint32_t row, const struct command_total *whole)
+static struct shares shares_of_row(const struct rows *rows, uint32_t row, const struct event_total *whole)
 {
-    if (whole->known && rows->rows.items[row].kind != ROW_UNIT) {
+    if (whole->known && rows->rows.items[row].shown.kind != ROW_UNIT) {
         double share = running_share(whole->enabled_ns, whole->missed_ns);
         return (struct shares){share, share};
     }
@@ -75,15 +76,15 @@ static void take_estimate(struct figure *figure, const struct row_estimate *esti
 static struct figure energy_figure(const struct rows *rows, const struct row *about,
                                    const struct tally *tally)
 {
-    bool is_whole = about->kind == ROW_ALL && !profile_divides_passes(rows->profile) &&
+    bool is_whole = about->shown.kind == ROW_ALL && !profile_divides_passes(rows->profile) &&
                     !profile_is_by(rows->profile, BY_RANK);
     uint64_t total = rows->by_path ? tally->total : tally->once;
     return (struct figure){
         .method = !is_whole        ? METHOD_MODELLED
                   : tally->guessed ? METHOD_ESTIMATED
                                    : METHOD_EXACT,
-        .calls = about->calls,
-        .measured = about->calls + about->assists,
+        .calls = about->shown.calls,
+        .measured = about->shown.calls + about->assists,
         .total = total,
         .has_self = true,
         .self = tally->self,
@@ -97,11 +98,11 @@ static struct figure wall_figure(const struct row *about)
 {
     const struct wall_time *wall = &about->wall;
     if (!wall->known)
-        return (struct figure){.is_absent = about->kind != ROW_ALL, .calls = about->calls};
+        return (struct figure){.is_absent = about->shown.kind != ROW_ALL, .calls = about->shown.calls};
     return (struct figure){
         .method = wall->low == wall->high ? METHOD_EXACT : METHOD_ESTIMATED,
-        .calls = about->calls,
-        .measured = about->kind == ROW_UNIT ? about->async_calls : 1,
+        .calls = about->shown.calls,
+        .measured = about->shown.kind == ROW_UNIT ? about->shown.async_calls : 1,
         .total = wall->likely,
         .has_interval = true,
         .low = wall->low,
@@ -119,20 +120,20 @@ static struct figure figure_in_pass(const struct rows *rows, uint32_t row, uint3
     const struct profile_pass *pass = profile_pass_of(profile, about->node);
     const struct tally *tally = &rows_tallies(rows, row)[column];
     if (!tally->measured)
-        return (struct figure){.calls = about->calls};
+        return (struct figure){.calls = about->shown.calls};
     if (metric->is_energy)
         return energy_figure(rows, about, tally);
 
     uint64_t total = rows->by_path ? tally->total : tally->once;
     struct figure figure = {
         .method = metric->derived ? METHOD_DERIVED : METHOD_EXACT,
-        .calls = about->calls,
+        .calls = about->shown.calls,
         .measured = tally->measured,
         .total = total,
         .has_self = true,
         .self = tally->self,
         .has_extremes =
-            about->kind == ROW_UNIT && !tally->split && !tally->in_parts && tally->min <= tally->max,
+            about->shown.kind == ROW_UNIT && !tally->split && !tally->in_parts && tally->min <= tally->max,
         .min = tally->min,
         .max = tally->max,
         .has_interval = !metric->derived,
@@ -142,14 +143,15 @@ static struct figure figure_in_pass(const struct rows *rows, uint32_t row, uint3
     /* What is recorded of a span that never ended, or has a gap, is only the least that it cost. */
     enum span_kind kind = profile->tree.nodes.items[about->node].kind;
     bool cut_short = kind == SPAN_OPEN || kind == SPAN_PARTIAL;
-    bool may_lack_time = profile->has_untimed && about->kind == ROW_UNIT;
+    bool may_lack_time = profile->has_untimed && about->shown.kind == ROW_UNIT;
     uint64_t countable = column != COLUMN_TIME ? row_countable_calls(about)
-                         : may_lack_time       ? about->calls
+                         : may_lack_time       ? about->shown.calls
                                                : 0;
     bool lacks_calls = tally->measured < countable;
-    bool sampled = pass->rotates[column] && (about->kind == ROW_UNIT || !pass->totals[column].known) &&
+    bool sampled = pass->rotates[column] &&
+                   (about->shown.kind == ROW_UNIT || !pass->totals[column].sum.known) &&
                    (lacks_calls || tally->split);
-    bool is_guessed = tally->guessed && (about->kind != ROW_ALL || !pass->totals[column].known ||
+    bool is_guessed = tally->guessed && (about->shown.kind != ROW_ALL || !pass->totals[column].sum.known ||
                                          profile_is_by(profile, BY_DEVICE));
     if (sampled)
         take_estimate(&figure, rows_estimate(rows, row, column));
@@ -160,7 +162,7 @@ static struct figure figure_in_pass(const struct rows *rows, uint32_t row, uint3
               (double)countable / (double)tally->measured);
     if (metric->on_core_pmu && metric->available && figure.measured)
         allow_for_multiplexing(&figure, sampled ? shares_of_estimate(rows_estimate(rows, row, column))
-                                                : shares_of_row(rows, row, &pass->totals[column]));
+                                                : shares_of_row(rows, row, &pass->totals[column].sum));
     figure.has_interval &= !cut_short;
     figure.has_extremes &= !cut_short;
     return figure;

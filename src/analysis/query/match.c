@@ -1,7 +1,5 @@
 /* Finds the row or metric of one table that is like that of another, and copies it over if asked.
  * `adding` is the table itself if what it lacks is to be added, and otherwise NULL. */
-#include <stdlib.h>
-
 #include "analysis/query/result.h"
 
 #define NOT_FOUND UINT32_MAX
@@ -10,25 +8,17 @@ static uint32_t match_group(const struct result *result, struct result *adding, 
                             uint32_t group)
 {
     /* Lengths go before the keys, which can hold any character. */
-    char *identity = heap_copy("", 0);
+    AUTO_FREE char *identity = heap_copy("", 0);
     for (uint32_t place = 0; place < result->by.count; place++) {
         const char *key = result_key(from, group, result->by.keyed[place]);
-        char *longer =
-            key ? heap_format("%s%zu:%s", identity, strlen(key), key) : heap_format("%s-", identity);
-        free(identity);
-        identity = longer;
+        heap_append_format(&identity, "", "%zu:%s", key ? strlen(key) + 1 : 0, key ? key : "");
     }
     uint32_t index = adding ? string_set_add(&adding->group_index, identity)
                             : string_set_find(&result->group_index, identity) - 1;
-    free(identity);
     if (!adding || index < result->groups.count)
         return index;
-    struct result_group *added = VECTOR_PUSH(&adding->groups);
-    *added =
-        (struct result_group){.heading = string_set_keep(&adding->texts, from->groups.items[group].heading),
-                              .all = NO_ROW,
-                              .outside = NO_ROW,
-                              .idle = NO_ROW};
+    struct result_group *added =
+        result_add_group(adding, string_set_keep(&adding->texts, from->groups.items[group].heading));
     for (uint32_t place = 0; place < result->by.count; place++) {
         const char *key = result_key(from, group, result->by.keyed[place]);
         added->keys[place] = key ? string_set_keep(&adding->texts, key) : NULL;
@@ -61,13 +51,12 @@ static uint32_t match_path(const struct result *result, struct result *adding, c
     if (!last || !result_is_by_path(result))
         return last ? match_step(result, adding, 0, steps[last].unit) : 0;
     uint32_t depth = steps[last].depth;
-    uint32_t *path = heap_zeroed(depth, sizeof *path);
+    AUTO_FREE uint32_t *path = heap_zeroed(depth, sizeof *path);
     for (uint32_t step = last; step; step = steps[step].caller)
         path[steps[step].depth - 1] = step;
     uint32_t step = 0;
     for (uint32_t i = 0; i < depth && step != NOT_FOUND; i++)
         step = match_step(result, adding, step, steps[path[i]].unit);
-    free(path);
     return step;
 }
 

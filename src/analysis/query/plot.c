@@ -1,4 +1,5 @@
-#include "analysis/query/plot.h"
+/* Values over time, as a fixed number of points that widen as time goes on. */
+#include "analysis/query/curves.h"
 
 #include <math.h>
 

@@ -4,10 +4,7 @@
 #include <stdlib.h>
 
 #include "analysis/load/load.h"
-#include "analysis/query/figure.h"
-#include "analysis/query/ratios.h"
-#include "analysis/query/rotation_warnings.h"
-#include "analysis/query/slowest.h"
+#include "analysis/query/rows.h"
 #include "base/clock.h"
 
 struct source {
@@ -48,7 +45,7 @@ static const struct result_source of_run = {figure_of, ratio_of, each_part, free
 static bool *find_inside_assisted(const struct profile *profile)
 {
     const struct node *nodes = profile->tree.nodes.items;
-    bool *assisted = heap_zeroed(profile->units.strings.count, sizeof *assisted);
+    AUTO_FREE bool *assisted = heap_zeroed(profile->units.strings.count, sizeof *assisted);
     bool *inside = heap_zeroed(profile->units.strings.count, sizeof *inside);
     for (uint32_t number = 1; number < profile->tree.nodes.count; number++)
         for (size_t column = 0; nodes[number].kind == SPAN_ASSIST && column < profile->metrics.count;
@@ -57,19 +54,14 @@ static bool *find_inside_assisted(const struct profile *profile)
     VECTOR_EACH(node, &profile->tree.nodes)
         if (node->depth > 1 && assisted[nodes[node->parent].unit])
             inside[node->unit] = true;
-    free(assisted);
     return inside;
 }
 
 /* A group is a root of the profile, and a step is a node, under the same numbers. */
 static void add_groups_and_steps(struct result *result, const struct profile *profile)
 {
-    VECTOR_EACH(root, &profile->roots) {
-        struct result_group *group = VECTOR_PUSH(&result->groups);
-        *group =
-            (struct result_group){.heading = root->heading, .all = NO_ROW, .outside = NO_ROW, .idle = NO_ROW};
-        memcpy(group->keys, root->keys, sizeof group->keys);
-    }
+    VECTOR_EACH(root, &profile->roots)
+        memcpy(result_add_group(result, root->heading)->keys, root->keys, sizeof root->keys);
     const struct node *nodes = profile->tree.nodes.items;
     VECTOR_EACH(node, &profile->tree.nodes)
         *VECTOR_PUSH(&result->steps) =
@@ -81,36 +73,18 @@ static void add_groups_and_steps(struct result *result, const struct profile *pr
 static void add_rows(struct result *result, const struct rows *rows)
 {
     const struct profile *profile = rows->profile;
-    bool *inside_assisted = find_inside_assisted(profile);
-    uint32_t *shown = heap_zeroed(rows->rows.count, sizeof *shown);
-    for (uint32_t number = 0; number < rows->rows.count; number++) {
-        const struct row *row = &rows->rows.items[number];
-        const struct node *node = &profile->tree.nodes.items[row->node];
+    AUTO_FREE bool *inside_assisted = find_inside_assisted(profile);
+    AUTO_FREE uint32_t *shown = heap_zeroed(rows->rows.count, sizeof *shown);
+    VECTOR_EACH(row, &rows->rows)
         if (!row->repeats)
-            shown[number] = result_add_row(
-                result, (struct result_row){
-                            .kind = row->kind,
-                            .state = row_state_of(node->kind),
-                            .group = row->root,
-                            .step = row->kind == ROW_UNIT ? row->node : 0,
-                            .parent = row->parent,
-                            .source = number,
-                            .calls = row->calls,
-                            .async_calls = row->async_calls,
-                            .device_calls = row->device_calls,
-                            .filtered_calls = row->filtered_calls,
-                            .async_ns = row->async_ns,
-                            .is_inside_assisted = row->kind == ROW_UNIT && inside_assisted[node->unit],
-                            .durations = row->durations,
-                        });
-    }
-    VECTOR_EACH(row, &result->rows)
+            shown[row->shown.source] = result_add_row(result, row->shown);
+    VECTOR_EACH(row, &result->rows) {
         row->parent = row->parent == NO_ROW ? NO_ROW : shown[row->parent];
+        row->is_inside_assisted = row->step && inside_assisted[profile->tree.nodes.items[row->step].unit];
+    }
     VECTOR_EACH(span, &profile->slowest)
         *VECTOR_PUSH(&result->spans) =
             (struct single_span){shown[rows->row_of_node[span->node]], span->start_ns, span->time_ns};
-    free(shown);
-    free(inside_assisted);
 }
 
 static struct source *start(struct result *result, const struct query *query)
@@ -132,32 +106,22 @@ static void build(struct result *result, const struct profile *profile)
     VECTOR_EACH(metric, &profile->metrics)
         *VECTOR_PUSH(&result->metrics) = *metric;
     result->wall = (uint32_t)result->metrics.count;
-    *VECTOR_PUSH(&result->metrics) = (struct metric){.name = WALL_METRIC,
-                                                     .generic = "time",
-                                                     .note = "",
-                                                     .unit = "",
-                                                     .available = true,
-                                                     .is_elapsed = true};
+    *VECTOR_PUSH(&result->metrics) = (struct metric){WALL_METRIC, .generic = "time", .note = "",
+                                                     .unit = "",  .available = true, .is_elapsed = true};
     result->ratios = ratios_find(profile);
     add_groups_and_steps(result, profile);
     add_rows(result, &source->rows);
 }
 
-static struct load_request request_for(const struct query *query)
-{
-    return (struct load_request){query->by, query->from_ns, query->to_ns, query->slowest};
-}
-
 static void each_part(const struct result *whole, part_visitor *visit, void *context)
 {
     const struct profile *profile = rows_of(whole)->profile;
-    struct load_request request = request_for(&whole->query);
     struct host_queue queue;
-    free(load_open_queue(&queue, profile, &request));
+    free(load_open_queue(&queue, profile, &whole->query));
     while (host_queue_has_more(&queue)) {
         struct result part;
         struct source *source = start(&part, &whole->query);
-        profile_load_part(&source->own, profile, &request, &queue);
+        profile_load_part(&source->own, profile, &whole->query, &queue);
         estimates_build(&source->own);
         build(&part, &source->own);
         if (whole->lines.count)
@@ -178,9 +142,9 @@ static struct grouping grouping_of_whole(const struct grouping *by)
 char *query_run(struct result *result, const char *directory, const struct query *query)
 {
     struct source *source = start(result, query);
-    struct load_request request = request_for(query);
-    request.by = grouping_of_whole(&query->by);
-    char *error = profile_load(&source->own, directory, &request);
+    struct query of_whole = *query;
+    of_whole.by = grouping_of_whole(&query->by);
+    char *error = profile_load(&source->own, directory, &of_whole);
     if (error)
         return error;
     const struct run_facts *facts = &source->own.facts;

@@ -13,4 +13,8 @@ char *query_run(struct result *result, const char *directory, const struct query
  */
 void query_again(struct result *result, const struct result *first, const struct query *query);
 
+/* Takes a table whose parts have candidates in `spans`. Replaces it with one that is not in parts, and has
+ * the query's number of spans that pass its filters. The rows of that table have no figures. */
+void slowest_gather(struct result *result);
+
 #endif

@@ -1,6 +1,5 @@
-#include "analysis/query/ratios.h"
-
-#include <stdlib.h>
+/* Instructions a cycle and miss rates, where a run has both events of one. */
+#include "analysis/query/rows.h"
 
 #include "events/ratio.h"
 
@@ -29,8 +28,8 @@ ratio_list ratios_find(const struct profile *profile)
 static uint64_t coverage(const struct rows *rows, uint32_t row, uint32_t metric)
 {
     const struct row *about = &rows->rows.items[row];
-    return (about->kind == ROW_UNIT ? rows_tallies(rows, row)
-                                    : profile_tallies(rows->profile, about->node))[metric]
+    return (about->shown.kind == ROW_UNIT ? rows_tallies(rows, row)
+                                          : profile_tallies(rows->profile, about->node))[metric]
         .measured;
 }
 
@@ -42,8 +41,8 @@ static bool is_whole(const struct rows *rows, uint32_t row, uint32_t metric)
     const struct row *about = &rows->rows.items[row];
     const struct tally *tally = &rows_tallies(rows, row)[metric];
     return !profile->metrics.items[metric].devices || profile_is_by(profile, BY_THREAD | BY_DEVICE) ||
-           (about->kind == ROW_UNIT && !tally->in_parts &&
-            tally->measured == about->calls - about->async_calls - about->filtered_calls);
+           (about->shown.kind == ROW_UNIT && !tally->in_parts &&
+            tally->measured == about->shown.calls - about->shown.async_calls - about->shown.filtered_calls);
 }
 
 /* A rotated event's estimate stands for all the calls, as does a total over the whole command. */
@@ -59,8 +58,9 @@ static bool covers_same_calls(const struct ratio *ratio, const struct rows *rows
     const struct profile_pass *pass = profile_pass_of(profile, rows->rows.items[top].node);
     if (top != bottom || pass->rotates[above] || pass->rotates[below])
         return true;
-    if (rows->rows.items[top].kind != ROW_UNIT && (pass->totals[above].known || pass->totals[below].known))
-        return pass->totals[above].known == pass->totals[below].known;
+    if (rows->rows.items[top].shown.kind != ROW_UNIT &&
+        (pass->totals[above].sum.known || pass->totals[below].sum.known))
+        return pass->totals[above].sum.known == pass->totals[below].sum.known;
     return coverage(rows, top, above) == coverage(rows, bottom, below);
 }
 

@@ -75,6 +75,13 @@ void result_each_part(const struct result *result, part_visitor *visit, void *co
         visit(context, result);
 }
 
+struct result_group *result_add_group(struct result *result, const char *heading)
+{
+    struct result_group *group = VECTOR_PUSH(&result->groups);
+    *group = (struct result_group){.heading = heading, .all = NO_ROW, .outside = NO_ROW, .idle = NO_ROW};
+    return group;
+}
+
 uint32_t result_add_row(struct result *result, struct result_row row)
 {
     uint32_t index = (uint32_t)result->rows.count;

@@ -7,28 +7,7 @@
 
 #include "analysis/load/dimensions.h"
 #include "analysis/load/facts.h"
-#include "base/text/filter.h"
 #include "format/archive/histogram.h"
-
-/* Zero it for every unit of the whole run. */
-struct query {
-    struct grouping by;
-    uint64_t from_ns;        /* the time window, from the start of the command */
-    uint64_t to_ns;          /* 0: to its end */
-    uint64_t slowest;        /* if not 0, the rows are that many single spans */
-    bool keeps_passes_apart; /* a unit has a row for each pass of the command, and not one for all */
-
-    /* For result_arrange(). */
-    bool tree;
-    const char *sort;             /* NULL: by self time, or in a tree by total time */
-    const struct filter *include; /* each may be NULL */
-    const struct filter *exclude;
-    uint64_t top;      /* in each group; 0: no limit */
-    bool mixes_groups; /* rows are sorted and cut as if they were of one group */
-
-    /* For hints: the options as the user typed them, each after a space, but for --top and --format. */
-    const char *typed;
-};
 
 enum method {
     METHOD_UNAVAILABLE,
@@ -266,7 +245,8 @@ uint32_t result_find_row(const struct result *result, const struct result *from,
                          const struct result_row *like);
 uint32_t result_find_like_metric(const struct result *result, const struct metric *metric);
 
-/* For a source: adds a row as it is, and returns its index. */
+/* For a source. The group has no keys yet; the row is added as it is, and its index returned. */
+struct result_group *result_add_group(struct result *result, const char *heading);
 uint32_t result_add_row(struct result *result, struct result_row row);
 
 #endif

@@ -1,8 +1,5 @@
-#include "analysis/query/rotation_warnings.h"
-
-#include <stdlib.h>
-
-#include "analysis/query/figure.h"
+/* Says where rotation and filters have left a figure empty, narrow or in doubt. */
+#include "analysis/query/rows.h"
 #include "base/warnings/codes.h"
 #include "base/warnings/list.h"
 
@@ -26,8 +23,8 @@ static enum trouble trouble_of(const struct rows *rows, uint32_t row, uint32_t c
     const struct row *about = &rows->rows.items[row];
     const struct profile_pass *pass = profile_pass_of(rows->profile, about->node);
     const struct metric *metric = &rows->profile->metrics.items[column];
-    if (!pass->rotates[column] || about->kind != ROW_UNIT || about->assists ||
-        about->calls == about->async_calls + about->filtered_calls)
+    if (!pass->rotates[column] || about->shown.kind != ROW_UNIT || about->assists ||
+        about->shown.calls == about->shown.async_calls + about->shown.filtered_calls)
         return TROUBLE_COUNT;
     /* Nothing that it ran on counts the event. */
     if (!(rows_estimate(rows, row, column)->total.time_ns > 0))
@@ -52,13 +49,12 @@ static void warn_of_rows(struct string_set *warnings, const struct profile *prof
             if (trouble == TROUBLE_COUNT)
                 continue;
             const struct node *node = &profile->tree.nodes.items[rows.rows.items[row].node];
-            char *item =
-                heap_format("%d'%.200s%s' (%s)", (int)trouble, profile->units.strings.items[node->unit],
-                            row_state_suffix(row_state_of(node->kind)), profile->metrics.items[column].name);
+            AUTO_FREE char *item = heap_format(
+                "%d'%.200s%s' (%s)", (int)trouble, profile->units.strings.items[node->unit],
+                row_state_suffix(rows.rows.items[row].shown.state), profile->metrics.items[column].name);
             if (!string_set_find(&named, item))
                 name_list_add(&lists[trouble], "%s", item + 1);
             string_set_add(&named, item);
-            free(item);
         }
     }
     for (enum trouble trouble = 0; trouble < TROUBLE_COUNT; trouble++)

@@ -1,6 +1,4 @@
 /* The name of a row. No two rows get the same one, whatever their units are called. */
-#include <stdlib.h>
-
 #include "analysis/query/result.h"
 
 typedef VECTOR(char) characters;
@@ -57,7 +55,7 @@ char *result_name(const struct result *result, uint32_t row, bool whole_path)
     uint32_t count = whole_path ? step->depth : 1;
     if (count == 1 && about->state == SPANS_ENDED && !strpbrk(step->unit, "\\;["))
         return heap_copy(step->unit, SIZE_MAX);
-    const char **units = heap_zeroed(count, sizeof *units);
+    AUTO_FREE const char **units = heap_zeroed(count, sizeof *units);
     for (uint32_t i = count; i--; step = &result->steps.items[step->caller])
         units[i] = step->unit;
 
@@ -67,7 +65,6 @@ char *result_name(const struct result *result, uint32_t row, bool whole_path)
         add_text(&out, i + 1 < count ? ";" : row_state_suffix(about->state));
     }
     *VECTOR_PUSH(&out) = '\0';
-    free(units);
     return out.items;
 }
 
@@ -75,12 +72,9 @@ char *result_full_name(const struct result *result, uint32_t row)
 {
     const struct result_group *group = result_group_of(result, row);
     char *full = NULL;
-    for (uint32_t place = 0; place < result->by.count && group->keys[place]; place++) {
-        heap_append(&full, ", ", result->by.keyed[place]->name);
-        heap_append(&full, " ", group->keys[place]);
-    }
-    char *name = result_name(result, row, true);
+    for (uint32_t place = 0; place < result->by.count && group->keys[place]; place++)
+        heap_append_format(&full, ", ", "%s %s", result->by.keyed[place]->name, group->keys[place]);
+    AUTO_FREE char *name = result_name(result, row, true);
     heap_append(&full, ": ", name);
-    free(name);
     return full;
 }

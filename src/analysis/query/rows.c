@@ -6,17 +6,20 @@
 static uint32_t add_row(struct rows *rows, enum row_kind kind, uint32_t node)
 {
     const struct profile *profile = rows->profile;
-    *VECTOR_PUSH(&rows->rows) = (struct row){
-        .kind = kind,
-        .root = profile_root_of(profile, node)->shown_as,
-        .node = node,
-        .parent = NO_ROW,
-        .next_pass = NO_ROW,
-        .calls = kind != ROW_UNIT,
-    };
+    enum span_kind ending = profile->tree.nodes.items[node].kind;
+    struct result_row shown = {.kind = kind,
+                               .state = ending == SPAN_OPEN || ending == SPAN_ASYNC_OPEN ? SPANS_OPEN
+                                        : ending == SPAN_PARTIAL                         ? SPANS_PARTIAL
+                                                                                         : SPANS_ENDED,
+                               .group = profile_root_of(profile, node)->shown_as,
+                               .step = kind == ROW_UNIT ? node : 0,
+                               .parent = NO_ROW,
+                               .source = (uint32_t)rows->rows.count,
+                               .calls = kind != ROW_UNIT};
+    *VECTOR_PUSH(&rows->rows) = (struct row){shown, node, .next_pass = NO_ROW};
     VECTOR_RESERVE(&rows->tallies, rows->rows.count * profile->tree.column_count);
     VECTOR_RESERVE(&rows->estimates, rows->rows.count * sites_width(&profile->tree.sites));
-    return (uint32_t)rows->rows.count - 1;
+    return shown.source;
 }
 
 /* Async spans, filtered spans, assists and dispatches share a row with the others of their unit. */
@@ -104,17 +107,17 @@ static void take_from_outside(struct rows *rows, uint32_t number, uint32_t first
 
 static void add_durations(struct row *row, const struct histogram *durations)
 {
-    if (!row->durations.items) {
-        row->durations = *durations;
+    if (!row->shown.durations.items) {
+        row->shown.durations = *durations;
         return;
     }
     if (!row->owns_durations) {
-        struct histogram borrowed = row->durations;
-        row->durations = (struct histogram){0};
+        struct histogram borrowed = row->shown.durations;
+        row->shown.durations = (struct histogram){0};
         row->owns_durations = true;
-        histogram_merge(&row->durations, &borrowed);
+        histogram_merge(&row->shown.durations, &borrowed);
     }
-    histogram_merge(&row->durations, durations);
+    histogram_merge(&row->shown.durations, durations);
 }
 
 static void add_node(struct rows *rows, uint32_t row, uint32_t number)
@@ -122,18 +125,19 @@ static void add_node(struct rows *rows, uint32_t row, uint32_t number)
     const struct profile *profile = rows->profile;
     const struct node *node = &profile->tree.nodes.items[number];
     const struct tally *from = profile_tallies(profile, number);
+    struct row *about = &rows->rows.items[row];
     rows->row_of_node[number] = row;
-    rows->rows.items[row].calls += (uint64_t)node->calls;
-    add_durations(&rows->rows.items[row], &node->durations);
-    rows->rows.items[row].filtered_calls += (uint64_t)node->filtered_calls;
+    about->shown.calls += (uint64_t)node->calls;
+    add_durations(about, &node->durations);
+    about->shown.filtered_calls += (uint64_t)node->filtered_calls;
     if (node->kind == SPAN_ASYNC || node->kind == SPAN_ASYNC_OPEN) {
-        interval_set_merge(&rows->rows.items[row].intervals, node->intervals);
-        rows->rows.items[row].async_calls += (uint64_t)node->calls;
-        rows->rows.items[row].async_ns += from[COLUMN_TIME].total;
+        interval_set_merge(&about->intervals, node->intervals);
+        about->shown.async_calls += (uint64_t)node->calls;
+        about->shown.async_ns += from[COLUMN_TIME].total;
     }
     if (node->kind == SPAN_DISPATCH && !profile_is_by(profile, BY_DEVICE)) {
-        rows->rows.items[row].device_calls += (uint64_t)node->calls;
-        rows->rows.items[row].async_ns += from[COLUMN_TIME].total;
+        about->shown.device_calls += (uint64_t)node->calls;
+        about->shown.async_ns += from[COLUMN_TIME].total;
     }
     for (uint32_t column = 0; column < profile->tree.column_count; column++)
         tally_merge(&rows_tallies(rows, row)[column], &from[column]);
@@ -171,7 +175,7 @@ static void add_assist_time(struct rows *rows, uint32_t row, uint32_t number)
     const struct profile *profile = rows->profile;
     const struct row *about = &rows->rows.items[row];
     struct tally time = profile_tallies(profile, number)[COLUMN_TIME];
-    if (profile->facts.has_phase_totals || about->async_calls || !time.measured)
+    if (profile->facts.has_phase_totals || about->shown.async_calls || !time.measured)
         return;
     uint32_t outside = 2 * profile->tree.nodes.items[number].root;
     take_from(&rows_tallies(rows, outside)[COLUMN_TIME], time.self);
@@ -182,7 +186,7 @@ static void add_assist_time(struct rows *rows, uint32_t row, uint32_t number)
     struct tally *into = &rows_tallies(rows, row)[COLUMN_TIME];
     time.in_parts = true;
     tally_merge(into, &time);
-    into->measured = min_u64(into->measured, about->calls + about->assists);
+    into->measured = min_u64(into->measured, about->shown.calls + about->assists);
 }
 
 /* Assists go to the span's own row, and are no calls. */
@@ -193,7 +197,7 @@ static void add_assists(struct rows *rows, struct map *index, uint32_t number)
     uint32_t row = row_of_spans(rows, index, node->root, node);
     row = row == NO_ROW ? row_of(rows, index, number) : row;
     struct row *about = &rows->rows.items[row];
-    about->assists += about->calls ? 0 : (uint64_t)node->calls;
+    about->assists += about->shown.calls ? 0 : (uint64_t)node->calls;
     add_assist_time(rows, row, number);
 
     for (uint32_t column = COLUMN_TIME + 1; column < profile->tree.column_count; column++) {
@@ -201,11 +205,12 @@ static void add_assists(struct rows *rows, struct map *index, uint32_t number)
         struct tally *into = &rows_tallies(rows, row)[column];
         /* A span that launched nothing has counted that too, if only devices count the event. */
         bool on_devices = column < profile->metrics.count && !profile->metrics.items[column].sources;
-        into->split |= !on_devices && !about->assists && into->measured < about->calls - about->async_calls;
+        into->split |=
+            !on_devices && !about->assists && into->measured < about->shown.calls - about->shown.async_calls;
         uint64_t measured = about->assists                 ? into->measured + from->measured
-                            : on_devices && from->measured ? about->calls
+                            : on_devices && from->measured ? about->shown.calls
                             : into->measured               ? into->measured
-                                                           : min_u64(from->measured, about->calls);
+                                                           : min_u64(from->measured, about->shown.calls);
         tally_merge(into, from);
         into->measured = measured;
         into->split |= from->split;
@@ -266,7 +271,7 @@ static void add_idle(struct rows *rows, const struct root *root)
 static void measure_async_spans(struct row *row)
 {
     if (row->intervals)
-        row->wall = wall_time_of(row->intervals, row->async_calls);
+        row->wall = wall_time_of(row->intervals, row->shown.async_calls);
     interval_set_free(row->intervals);
     row->intervals = NULL;
 }
@@ -278,7 +283,7 @@ static void balance_estimates(struct rows *rows, uint32_t column)
         const struct row *about = &rows->rows.items[row];
         struct row_estimate *estimate = rows_estimate(rows, row, column);
         double self = 0;
-        if (about->kind != ROW_UNIT) {
+        if (about->shown.kind != ROW_UNIT) {
             estimate->total.thin_ns += estimate->total.unknown_ns;
             estimate->total.unknown_ns = estimate->self.unknown_ns = 0;
             continue;
@@ -302,7 +307,7 @@ static void take_uncounted_from_outside(struct rows *rows, uint32_t row)
     for (uint32_t column = COLUMN_TIME + 1; column < profile->metrics.count; column++) {
         const struct metric *metric = &profile->metrics.items[column];
         const struct tally *tally = &rows_tallies(rows, row)[column];
-        if (!metric->sources || metric->on_some_devices || !pass->totals[column].known ||
+        if (!metric->sources || metric->on_some_devices || !pass->totals[column].sum.known ||
             pass->rotates[column] || tally->measured >= countable)
             continue;
         struct tally *outside = &rows_tallies(rows, 2 * node->root)[column];
@@ -319,11 +324,12 @@ static void chain_passes(struct rows *rows, struct map *shown)
     for (uint32_t row = 0; row < rows->rows.count; row++) {
         const struct row *about = &rows->rows.items[row];
         const struct node *node = &rows->profile->tree.nodes.items[about->node];
-        if (about->kind != ROW_UNIT && about->kind != ROW_IDLE)
+        if (about->shown.kind != ROW_UNIT && about->shown.kind != ROW_IDLE)
             continue;
         /* No unit's row is of the kind that is given to [idle] here. */
-        uint64_t key = about->kind == ROW_IDLE ? tree_key(about->root, 0, SPAN_ASSIST)
-                                               : row_key(rows, about->root, node, shown_kind(node->kind));
+        uint64_t key = about->shown.kind == ROW_IDLE
+                           ? tree_key(about->shown.group, 0, SPAN_ASSIST)
+                           : row_key(rows, about->shown.group, node, shown_kind(node->kind));
         if (map_get(shown, key))
             chain(rows, map_get(shown, key) - 1, row);
         else
@@ -335,9 +341,9 @@ static void link_parents(struct rows *rows, const struct map *shown)
 {
     const struct node *nodes = rows->profile->tree.nodes.items;
     VECTOR_EACH(row, &rows->rows)
-        for (uint32_t above = nodes[row->node].parent; nodes[above].depth && row->parent == NO_ROW;
+        for (uint32_t above = nodes[row->node].parent; nodes[above].depth && row->shown.parent == NO_ROW;
              above = nodes[above].parent)
-            row->parent = row_of_spans(rows, shown, row->root, &nodes[above]);
+            row->shown.parent = row_of_spans(rows, shown, row->shown.group, &nodes[above]);
 }
 
 void rows_build(struct rows *rows, const struct profile *profile, bool by_path, bool keeps_passes_apart)
@@ -359,7 +365,7 @@ void rows_build(struct rows *rows, const struct profile *profile, bool by_path, 
             add_share(rows, &index, number);
     bool has_totals = !profile_divides_passes(profile);
     for (uint32_t row = 0; has_totals && row < rows->rows.count; row++)
-        if (rows->rows.items[row].kind == ROW_UNIT && !rows->rows.items[row].device_calls)
+        if (rows->rows.items[row].shown.kind == ROW_UNIT && !rows->rows.items[row].shown.device_calls)
             take_uncounted_from_outside(rows, row);
     VECTOR_EACH(root, &profile->roots)
         add_idle(rows, root);
@@ -377,7 +383,7 @@ void rows_build(struct rows *rows, const struct profile *profile, bool by_path, 
 void rows_free(struct rows *rows)
 {
     VECTOR_EACH(row, &rows->rows)
-        free(row->owns_durations ? row->durations.items : NULL);
+        free(row->owns_durations ? row->shown.durations.items : NULL);
     free(rows->rows.items);
     free(rows->tallies.items);
     free(rows->estimates.items);

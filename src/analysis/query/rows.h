@@ -6,20 +6,12 @@
 #include "analysis/query/result.h"
 
 struct row {
-    enum row_kind kind;
-    uint32_t root;
-    uint32_t node;      /* one of those it sums, which gives it its name */
-    uint32_t parent;    /* by path: the row of the nearest caller that has one, or NO_ROW */
-    uint32_t next_pass; /* the same row in a later pass, or NO_ROW */
-    bool repeats;       /* it is such a row, and is not shown itself */
-    uint64_t calls;
-    uint64_t assists;     /* in place of calls, where the spans themselves ran under another root */
-    uint64_t async_calls; /* among `calls` */
-    uint64_t filtered_calls;
-    uint64_t device_calls;
-    struct histogram durations; /* its one node's, or its own */
-    bool owns_durations;
-    uint64_t async_ns; /* of async spans and dispatches: among the total time, and not in the self time */
+    struct result_row shown;        /* its parent is one of these rows */
+    uint32_t node;                  /* one of those it sums, which gives it its name */
+    uint32_t next_pass;             /* the same row in a later pass, or NO_ROW */
+    bool repeats;                   /* it is such a row, and is not shown itself */
+    uint64_t assists;               /* in place of calls, where the spans themselves ran under another root */
+    bool owns_durations;            /* or they are its one node's */
     struct interval_set *intervals; /* of the async spans, while the rows are built */
     struct wall_time wall;
 };
@@ -45,7 +37,7 @@ void rows_free(struct rows *rows);
 /* Nothing is missing for spans that were never meant to count events. */
 static inline uint64_t row_countable_calls(const struct row *row)
 {
-    return row->calls + row->assists - row->async_calls - row->filtered_calls;
+    return row->shown.calls + row->assists - row->shown.async_calls - row->shown.filtered_calls;
 }
 
 static inline struct tally *rows_tallies(const struct rows *rows, uint32_t row)
@@ -60,11 +52,19 @@ static inline struct row_estimate *rows_estimate(const struct rows *rows, uint32
     return &rows->estimates.items[(size_t)row * sites_width(sites) + sites_place(sites, column)];
 }
 
-static inline enum row_state row_state_of(enum span_kind kind)
-{
-    return kind == SPAN_OPEN || kind == SPAN_ASYNC_OPEN ? SPANS_OPEN
-           : kind == SPAN_PARTIAL                       ? SPANS_PARTIAL
-                                                        : SPANS_ENDED;
-}
+/* The same row in the first pass that measured a metric. */
+uint32_t rows_measuring(const struct rows *rows, uint32_t row, uint32_t metric);
+
+/* Takes it from that pass. `metric` is a column or METRIC_WALL. */
+struct figure rows_figure(const struct rows *rows, uint32_t row, uint32_t metric);
+
+ratio_list ratios_find(const struct profile *profile);
+
+/* As result_ratio(). */
+enum method ratio_value(const struct ratio *ratio, const struct rows *rows, uint32_t row, bool of_self,
+                        double *value);
+
+/* Says where rotation and filters have left a figure empty, narrow or in doubt. */
+void warn_of_rotation(struct string_set *warnings, const struct profile *profile);
 
 #endif

@@ -1,4 +1,5 @@
-#include "analysis/query/slowest.h"
+/* --slowest: the single spans that took the longest. */
+#include "analysis/query/query.h"
 
 #include <stdlib.h>
 

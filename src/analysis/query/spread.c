@@ -91,20 +91,18 @@ static int compare_keys(const void *left, const void *right)
 void spreads_add_part(void *context, const struct result *part)
 {
     struct spreads *spreads = context;
-    uint32_t *keys = heap_zeroed(part->groups.count, sizeof *keys); /* plus 1 */
+    AUTO_FREE uint32_t *keys = heap_zeroed(part->groups.count, sizeof *keys); /* plus 1 */
     VECTOR_EACH(group, &part->groups) {
         const char *key = group->all == NO_ROW ? NULL : spreads_key(spreads, part, group->all);
         keys[group - part->groups.items] = key ? string_set_add(&spreads->keys, key) + 1 : 0;
     }
-    struct keyed_row *order = heap_zeroed(part->rows.count, sizeof *order);
+    AUTO_FREE struct keyed_row *order = heap_zeroed(part->rows.count, sizeof *order);
     for (uint32_t row = 0; row < part->rows.count; row++)
         order[row] = (struct keyed_row){keys[part->rows.items[row].group], row};
     qsort(order, part->rows.count, sizeof *order, compare_keys);
     for (size_t i = 0; i < part->rows.count; i++)
         if (order[i].key)
             add_row(spreads, part, order[i].row, order[i].key - 1);
-    free(order);
-    free(keys);
 }
 
 struct spread spreads_get(const struct spreads *spreads, size_t line, uint32_t metric)

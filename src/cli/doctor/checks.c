@@ -4,7 +4,6 @@
 #include <fcntl.h>
 #include <signal.h>
 #include <stdlib.h>
-#include <string.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
@@ -55,7 +54,7 @@ bool check_at(size_t index, struct check *check)
     }
     const struct sensor *sensor = sensor_table[index - ARRAY_SIZE(checks)];
     if (sensor)
-        *check = (struct check){"sensors", sensor->name, sensor_subject(sensor->name), check_sensor, sensor};
+        *check = (struct check){"sensors", sensor->name, sensor_subject(sensor->name), .sensor = sensor};
     return sensor != NULL;
 }
 
@@ -64,8 +63,7 @@ struct shared {
     bool is_done;
 };
 
-static _Noreturn void run_in_child(const struct check *check, const struct machine *machine,
-                                   struct shared *shared)
+static _Noreturn void run_in_child(const struct check *check, struct shared *shared)
 {
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     setrlimit(RLIMIT_CORE, &(struct rlimit){0});
@@ -77,7 +75,10 @@ static _Noreturn void run_in_child(const struct check *check, const struct machi
         close(fd);
         open("/dev/null", O_RDWR);
     }
-    check->run(&shared->finding, machine, check);
+    if (check->sensor)
+        check_sensor(&shared->finding, check->sensor);
+    else
+        check->run(&shared->finding);
     shared->is_done = true;
     _exit(0);
 }
@@ -105,7 +106,7 @@ static void explain_ending(struct finding *finding, int status)
                         WIFSIGNALED(status) ? WTERMSIG(status) : WEXITSTATUS(status));
 }
 
-void check_run(const struct check *check, const struct machine *machine, struct finding *finding)
+void check_run(const struct check *check, struct finding *finding)
 {
     signal(SIGCHLD, SIG_DFL);
     struct shared *shared =
@@ -113,7 +114,7 @@ void check_run(const struct check *check, const struct machine *machine, struct 
     pid_t child = shared == MAP_FAILED ? -1 : fork();
     int status = 0;
     if (child == 0)
-        run_in_child(check, machine, shared);
+        run_in_child(check, shared);
     if (child < 0)
         finding_explain(finding, STATUS_UNKNOWN, WARN_CHECK_NOT_STARTED, file_error_text(errno));
     else if (!ends_in_time(child, &status))
@@ -124,6 +125,6 @@ void check_run(const struct check *check, const struct machine *machine, struct 
         *finding = shared->finding;
     if (shared != MAP_FAILED)
         munmap(shared, sizeof *shared);
-    if (machine->container[0] && finding_has(finding, "setting"))
+    if (machine.container[0] && finding_has(finding, "setting"))
         finding_advise(finding, WARN_CHANGE_ON_HOST);
 }

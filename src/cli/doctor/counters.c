@@ -42,90 +42,85 @@ static int level_needed(const struct event *event)
     return event->class == EVENT_SCHEDULER || event->class == EVENT_TRACEPOINT ? 1 : 2;
 }
 
-static bool level_forbids(const struct machine *machine, int needed)
+static bool level_forbids(int needed)
 {
     /* Debian's and Ubuntu's levels above 2 do not yield to CAP_PERFMON. */
-    bool is_exempt = machine->has_cap_sys_admin || (machine->has_cap_perfmon && machine->paranoid <= 2);
-    return machine->paranoid > needed && (!is_exempt || machine->in_user_namespace);
+    bool is_exempt = machine.has_cap_sys_admin || (machine.has_cap_perfmon && machine.paranoid <= 2);
+    return machine.paranoid > needed && (!is_exempt || machine.in_user_namespace);
 }
 
 /* A run names only the first obstacle. This names the one that would be met next. */
-static void advise_of_level(struct finding *finding, const struct machine *machine, int needed)
+static void advise_of_level(struct finding *finding, int needed)
 {
-    if (level_forbids(machine, needed) && !finding_has(finding, "paranoid"))
-        finding_advise(finding, WARN_LOWER_PARANOID_TOO, machine->paranoid, needed ? 1 : 0);
+    if (level_forbids(needed) && !finding_has(finding, "paranoid"))
+        finding_advise(finding, WARN_LOWER_PARANOID_TOO, machine.paranoid, needed ? 1 : 0);
 }
 
-static void advise_of_tracefs(struct finding *finding, const struct machine *machine)
+static void advise_of_tracefs(struct finding *finding)
 {
-    if (machine->container[0] && warning_is(finding->warning, WARN_TRACEFS_NOT_MOUNTED))
+    if (machine.container[0] && warning_is(finding->warning, WARN_TRACEFS_NOT_MOUNTED))
         finding_advise(finding, WARN_MOUNT_TRACEFS_IN_CONTAINER);
-    if (!machine->is_root)
+    if (!machine.is_root)
         finding_advise(finding, WARN_OPEN_TRACEFS_TO_GROUP);
 }
 
 /* Returns whether perf counts the event, perhaps in user mode only. */
-static bool is_counted(struct finding *finding, const struct machine *machine, const struct event *event)
+static bool is_counted(struct finding *finding, const struct event *event)
 {
     if (event->source == EVENT_FROM_PERF)
         return true;
     finding_explain(finding, event->source == EVENT_FROM_USAGE ? STATUS_LIMITED : STATUS_UNAVAILABLE, "%s",
                     event->note);
-    if (warning_is(event->note, WARN_NO_PMU) && strcmp(machine->hypervisor, "KVM") == 0)
+    if (warning_is(event->note, WARN_NO_PMU) && strcmp(machine.hypervisor, "KVM") == 0)
         finding_advise(finding, WARN_PASS_PMU_TO_GUEST);
     if (warning_is(event->note, WARN_TRACEFS_DENIED) || warning_is(event->note, WARN_TRACEFS_NOT_MOUNTED))
-        advise_of_tracefs(finding, machine);
-    advise_of_level(finding, machine, level_needed(event));
-    if (machine->in_user_namespace && finding_has(finding, "user"))
+        advise_of_tracefs(finding);
+    advise_of_level(finding, level_needed(event));
+    if (machine.in_user_namespace && finding_has(finding, "user"))
         finding_advise(finding, WARN_NOT_REAL_ROOT);
     return false;
 }
 
-void check_perf(struct finding *finding, const struct machine *machine, const struct check *check)
+void check_perf(struct finding *finding)
 {
-    (void)check;
     struct event event = prove("task-clock");
-    if (!is_counted(finding, machine, &event))
+    if (!is_counted(finding, &event))
         finding_detail(finding,
                        "getrusage and the thread's CPU clock stand in, with a system call each time");
 }
 
-void check_kernel_mode(struct finding *finding, const struct machine *machine, const struct check *check)
+void check_kernel_mode(struct finding *finding)
 {
-    (void)check;
     struct event event = prove("cpu-migrations");
-    if (!is_counted(finding, machine, &event) && prove("page-faults").source == EVENT_FROM_PERF)
+    if (!is_counted(finding, &event) && prove("page-faults").source == EVENT_FROM_PERF)
         finding_detail(finding, "events count user mode only, and context switches come from getrusage");
 }
 
-void check_whole_cpu(struct finding *finding, const struct machine *machine, const struct check *check)
+void check_whole_cpu(struct finding *finding)
 {
-    (void)check;
     struct core_pmus cores = find_cores();
     struct event event = {
         .source = EVENT_FROM_PERF, .has_target = true, .pid = -1, .cpu = sched_getcpu(), .encoding_count = 1};
     generic_find("cpu-clock", &event.encodings[0]);
     event_try_open(&event, &cores);
-    is_counted(finding, machine, &event);
+    is_counted(finding, &event);
 }
 
-void check_tracepoints(struct finding *finding, const struct machine *machine, const struct check *check)
+void check_tracepoints(struct finding *finding)
 {
-    (void)check;
     struct event event = prove("sched:sched_switch");
     /* Without tracefs, the name is not even known for one. */
     event.class = EVENT_TRACEPOINT;
-    is_counted(finding, machine, &event);
+    is_counted(finding, &event);
 }
 
-void check_breakpoints(struct finding *finding, const struct machine *machine, const struct check *check)
+void check_breakpoints(struct finding *finding)
 {
-    (void)check;
     static uint64_t watched;
     char name[64];
     snprintf(name, sizeof name, "mem:%p/8:w:u", (void *)&watched);
     struct event event = prove(name);
-    is_counted(finding, machine, &event);
+    is_counted(finding, &event);
 }
 
 struct tally {
@@ -157,11 +152,10 @@ static unsigned count_counters(const struct event *event)
     return event_set_count(copies);
 }
 
-void check_hardware(struct finding *finding, const struct machine *machine, const struct check *check)
+void check_hardware(struct finding *finding)
 {
-    (void)check;
     struct event instructions = prove("instructions");
-    if (!is_counted(finding, machine, &instructions))
+    if (!is_counted(finding, &instructions))
         return;
     struct tally tally = {0};
     generic_each_hardware(tally_event, &tally);
@@ -176,12 +170,11 @@ void check_hardware(struct finding *finding, const struct machine *machine, cons
         finding_explain(finding, STATUS_UNAVAILABLE, "%s", cause);
 }
 
-void check_watchdog(struct finding *finding, const struct machine *machine, const struct check *check)
+void check_watchdog(struct finding *finding)
 {
-    (void)check;
     if (!find_cores().count)
         finding_explain(finding, STATUS_ABSENT, "there is no hardware counter for the watchdog to hold");
-    else if (machine->nmi_watchdog > 0)
+    else if (machine.nmi_watchdog > 0)
         finding_explain(finding, STATUS_LIMITED, WARN_WATCHDOG_ON);
     else
         finding_detail(finding, "the watchdog is off");
@@ -225,15 +218,14 @@ static bool time_reads(const struct event *event, uint64_t *user_ns, uint64_t *k
 #define OFFERS_NONE WARN_MRS_NO_COUNTER
 #endif
 
-static void explain_turned_off(struct finding *finding, const struct machine *machine)
+static void explain_turned_off(struct finding *finding)
 {
     finding_explain(finding, STATUS_UNAVAILABLE, TURNED_OFF);
-    advise_of_level(finding, machine, 2);
+    advise_of_level(finding, 2);
 }
 
-void check_user_read(struct finding *finding, const struct machine *machine, const struct check *check)
+void check_user_read(struct finding *finding)
 {
-    (void)check;
     uint32_t kinds_of_core = find_cores().count;
     struct event event = prove("instructions");
     bool opens = event.source == EVENT_FROM_PERF;
@@ -248,21 +240,20 @@ void check_user_read(struct finding *finding, const struct machine *machine, con
         finding_detail(finding, USER_READ " works");
     else if (user_ns > kernel_ns)
         finding_explain(finding, STATUS_LIMITED, WARN_USER_READ_SLOW, USER_READ);
-    else if (machine->user_access == 0 ||
-             (opens && SETTING_IS_HIDDEN && machine->user_access == SETTING_UNKNOWN))
-        explain_turned_off(finding, machine);
-    else if (is_counted(finding, machine, &event))
+    else if (machine.user_access == 0 ||
+             (opens && SETTING_IS_HIDDEN && machine.user_access == SETTING_UNKNOWN))
+        explain_turned_off(finding);
+    else if (is_counted(finding, &event))
         finding_explain(finding, STATUS_UNAVAILABLE, OFFERS_NONE);
 }
 
-void check_clock(struct finding *finding, const struct machine *machine, const struct check *check)
+void check_clock(struct finding *finding)
 {
-    (void)check;
     if (clock_counter_is_trustworthy())
         return;
     finding_detail(finding, "CLOCK_MONOTONIC stands in, which makes a span dearer");
-    if (!machine->clock_source[0])
+    if (!machine.clock_source[0])
         finding_explain(finding, STATUS_LIMITED, WARN_CLOCK_SOURCE_UNKNOWN);
     else
-        finding_explain(finding, STATUS_LIMITED, WARN_CLOCK_NOT_TSC, machine->clock_source);
+        finding_explain(finding, STATUS_LIMITED, WARN_CLOCK_NOT_TSC, machine.clock_source);
 }

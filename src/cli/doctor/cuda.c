@@ -4,12 +4,12 @@
 #include "cli/doctor/checks.h"
 #include "devices/cuda/api.h"
 
-static void explain_init(struct finding *finding, const struct machine *machine, int result)
+static void explain_init(struct finding *finding, int result)
 {
     if (result == CUDA_ERROR_STUB_LIBRARY)
         finding_explain(finding, STATUS_UNAVAILABLE, WARN_CUDA_DRIVER_STUB);
     else if (result == CUDA_ERROR_NO_DEVICE)
-        explain_no_library(finding, machine, VENDOR_NVIDIA, WARN_CUDA_NO_GPU);
+        explain_no_library(finding, VENDOR_NVIDIA, WARN_CUDA_NO_GPU);
     else if (result == CUDA_ERROR_SYSTEM_DRIVER_MISMATCH)
         finding_explain(finding, STATUS_UNAVAILABLE, WARN_CUDA_DRIVER_MISMATCH);
     else
@@ -17,22 +17,21 @@ static void explain_init(struct finding *finding, const struct machine *machine,
 }
 
 /* Returns the driver if it starts. */
-static void *start_driver(struct finding *finding, const struct machine *machine)
+static void *start_driver(struct finding *finding)
 {
     void *library = load_library(finding, CUDA_DRIVER_LIBRARY);
     int (*init)(unsigned) = library ? (__typeof__(init))dlsym(library, "cuInit") : NULL;
     int result = init ? init(0) : 0;
     if (result)
-        explain_init(finding, machine, result);
+        explain_init(finding, result);
     else if (!init && finding->status == STATUS_OK)
-        explain_no_library(finding, machine, VENDOR_NVIDIA, WARN_NO_CUDA_DRIVER);
+        explain_no_library(finding, VENDOR_NVIDIA, WARN_NO_CUDA_DRIVER);
     return finding->status == STATUS_OK ? library : NULL;
 }
 
-void check_cuda_driver(struct finding *finding, const struct machine *machine, const struct check *check)
+void check_cuda_driver(struct finding *finding)
 {
-    (void)check;
-    void *library = start_driver(finding, machine);
+    void *library = start_driver(finding);
     int (*get_version)(int *) =
         library ? (__typeof__(get_version))dlsym(library, "cuDriverGetVersion") : NULL;
     int version = 0;
@@ -44,35 +43,33 @@ void check_cuda_driver(struct finding *finding, const struct machine *machine, c
 }
 
 /* A GPU that is not on the PCI bus shows by its driver. */
-static bool has_gpu(const struct machine *machine)
+static bool has_gpu(void)
 {
-    return machine->has_accelerator[VENDOR_NVIDIA] || start_driver(&(struct finding){0}, machine);
+    return machine.has_accelerator[VENDOR_NVIDIA] || start_driver(&(struct finding){0});
 }
 
-static void explain_cupti(struct finding *finding, const struct machine *machine,
-                          char trouble[CUDA_CAUSE_SIZE])
+static void explain_cupti(struct finding *finding, char trouble[CUDA_CAUSE_SIZE])
 {
-    if (has_gpu(machine)) {
+    if (has_gpu()) {
         finding_explain(finding, STATUS_UNAVAILABLE, "%s", trouble);
         return;
     }
-    explain_no_library(finding, machine, VENDOR_NVIDIA, "%s", trouble);
+    explain_no_library(finding, VENDOR_NVIDIA, "%s", trouble);
     /* It matters to whoever prepares a job on a login node. */
     finding_detail(finding, "with a GPU it would fail: %s", warning_text(trouble, CUDA_CAUSE_SIZE, trouble));
 }
 
-void check_cupti(struct finding *finding, const struct machine *machine, const struct check *check)
+void check_cupti(struct finding *finding)
 {
-    (void)check;
     char cause[CUDA_CAUSE_SIZE];
     char drivers_trouble[CUDA_CAUSE_SIZE];
     bool has_driver = cuda_load_driver(drivers_trouble);
     if (!cuda_load_cupti(cause)) {
-        explain_cupti(finding, machine, cause);
+        explain_cupti(finding, cause);
         return;
     }
     finding_detail(finding, "%s loads", cupti.path);
-    if (!start_driver(finding, machine))
+    if (!start_driver(finding))
         return;
     if (!has_driver)
         finding_explain(finding, STATUS_UNAVAILABLE, "%s", drivers_trouble);
@@ -81,11 +78,11 @@ void check_cupti(struct finding *finding, const struct machine *machine, const s
 }
 
 /* Permission is asked for only when a profiler is set up on a context. */
-void check_cuda_counters(struct finding *finding, const struct machine *machine, const struct check *check)
+void check_cuda_counters(struct finding *finding)
 {
-    check_cupti(finding, machine, check);
+    check_cupti(finding);
     finding->detail[0] = '\0';
-    void *library = finding->status == STATUS_OK ? start_driver(finding, machine) : NULL;
+    void *library = finding->status == STATUS_OK ? start_driver(finding) : NULL;
     if (!library)
         return;
     CUresult (*retain)(CUcontext *, CUdevice) = dlsym(library, "cuDevicePrimaryCtxRetain");

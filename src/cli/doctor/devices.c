@@ -14,15 +14,14 @@
 
 #define OPENCL_LOADER "libOpenCL.so.1"
 
-void explain_no_library(struct finding *finding, const struct machine *machine, enum vendor vendor,
-                        const char *row, ...)
+void explain_no_library(struct finding *finding, enum vendor vendor, const char *row, ...)
 {
     char trouble[WARNING_SIZE];
     va_list arguments;
     va_start(arguments, row);
     warning_vformat(trouble, sizeof trouble, row, arguments);
     va_end(arguments);
-    if (machine->has_accelerator[vendor])
+    if (machine.has_accelerator[vendor])
         finding_explain(finding, STATUS_UNAVAILABLE, "%s", trouble);
     else
         finding_explain(finding, STATUS_ABSENT, "there is no %s device", vendor_names[vendor]);
@@ -48,15 +47,13 @@ static const char *missing_rocm_function(void *library)
     return NULL;
 }
 
-void check_rocm(struct finding *finding, const struct machine *machine, const struct check *check)
+void check_rocm(struct finding *finding)
 {
-    (void)check;
-    char *sdk = environment_find_rocm_sdk(NULL);
+    AUTO_FREE char *sdk = environment_find_rocm_sdk(NULL);
     void *library = load_library(finding, sdk ? sdk : ROCM_SDK);
-    free(sdk);
     if (!library) {
         if (finding->status == STATUS_OK)
-            explain_no_library(finding, machine, VENDOR_AMD, WARN_NO_ROCM_SDK);
+            explain_no_library(finding, VENDOR_AMD, WARN_NO_ROCM_SDK);
         return;
     }
     const char *missing = missing_rocm_function(library);
@@ -66,14 +63,13 @@ void check_rocm(struct finding *finding, const struct machine *machine, const st
     else if (missing)
         finding_explain(finding, STATUS_UNAVAILABLE, WARN_ROCM_SDK_LACKS, missing);
     else if (access("/dev/kfd", R_OK | W_OK) != 0)
-        explain_no_library(finding, machine, VENDOR_AMD, errno == ENOENT ? WARN_NO_KFD : WARN_KFD_DENIED);
+        explain_no_library(finding, VENDOR_AMD, errno == ENOENT ? WARN_NO_KFD : WARN_KFD_DENIED);
     if (!missing && finding->status != STATUS_UNAVAILABLE)
         finding_detail(finding, "rocprofiler-sdk %d loads", ROCP_MAJOR);
 }
 
-void check_opencl(struct finding *finding, const struct machine *machine, const struct check *check)
+void check_opencl(struct finding *finding)
 {
-    (void)machine, (void)check;
     attach_hooks("opencl");
     void *loader = load_library(finding, OPENCL_LOADER);
     int32_t (*list_platforms)(uint32_t, void *, uint32_t *) =
@@ -94,9 +90,8 @@ void check_opencl(struct finding *finding, const struct machine *machine, const 
         finding_explain(finding, STATUS_UNAVAILABLE, WARN_OPENCL_NO_LAYERS);
 }
 
-void check_msprof(struct finding *finding, const struct machine *machine, const struct check *check)
+void check_msprof(struct finding *finding)
 {
-    (void)check;
     static const char *const files[] = {MSPROF_LIBRARIES};
     for (size_t i = 0; i < ARRAY_SIZE(files); i++) {
         void *library = load_library(finding, files[i]);
@@ -111,5 +106,5 @@ void check_msprof(struct finding *finding, const struct machine *machine, const 
             finding_explain(finding, STATUS_UNAVAILABLE, WARN_CANN_STUB, files[i]);
     }
     if (finding->status == STATUS_OK)
-        explain_no_library(finding, machine, VENDOR_ASCEND, WARN_NO_CANN);
+        explain_no_library(finding, VENDOR_ASCEND, WARN_NO_CANN);
 }

@@ -2,7 +2,6 @@
 
 #include <stdarg.h>
 #include <stdio.h>
-#include <string.h>
 
 #include "base/text.h"
 
@@ -34,12 +33,6 @@ void finding_explain(struct finding *finding, enum status status, const char *ro
         text_copy(finding->remedy, FINDING_TEXT_SIZE, LAST_RESORT);
 }
 
-static void append(char *text, size_t size, const char *more)
-{
-    size_t used = strlen(text);
-    snprintf(text + used, size - used, "%s%s", used ? "; " : "", more);
-}
-
 void finding_advise(struct finding *finding, const char *row, ...)
 {
     char advice[FINDING_TEXT_SIZE];
@@ -47,8 +40,9 @@ void finding_advise(struct finding *finding, const char *row, ...)
     va_start(arguments, row);
     warning_vformat(advice, sizeof advice, row, arguments);
     va_end(arguments);
-    append(finding->warning, sizeof finding->warning, advice);
-    append(finding->remedy, sizeof finding->remedy, warning_text(advice, sizeof advice, advice));
+    text_append(finding->warning, sizeof finding->warning, "; ", "%s", advice);
+    text_append(finding->remedy, sizeof finding->remedy, "; ", "%s",
+                warning_text(advice, sizeof advice, advice));
 }
 
 bool finding_has(const struct finding *finding, const char *field)

@@ -1,9 +1,8 @@
-#include <stdlib.h>
 #include <string.h>
 #include <sys/resource.h>
 
-#include "cli/doctor/formats.h"
-#include "output/report/json_run.h"
+#include "cli/doctor/checks.h"
+#include "output/json_values.h"
 
 #define DOCTOR_SCHEMA 1
 #define UUID_LEAST_LENGTH 16
@@ -46,7 +45,7 @@ static json_t *public_text(const char *text)
 {
     if (!*text)
         return json_null();
-    char *kept = NULL;
+    AUTO_FREE char *kept = NULL;
     size_t size = 0;
     FILE *stream = heap_checked(open_memstream(&kept, &size));
     for (const char *next = text; *next;) {
@@ -66,9 +65,7 @@ static json_t *public_text(const char *text)
         next += length;
     }
     fclose(stream);
-    json_t *value = text_value(kept);
-    free(kept);
-    return value;
+    return text_value(kept);
 }
 
 static json_t *fact_value(const char *text)
@@ -87,35 +84,34 @@ static json_t *limit_value(int resource)
     return limit > INT64_MAX ? json_null() : json_integer((json_int_t)limit);
 }
 
-static json_t *describe_machine(const struct machine *machine)
+static json_t *describe_machine(void)
 {
     json_t *accelerators = json_array();
     for (enum vendor vendor = 0; vendor < VENDOR_COUNT; vendor++)
-        if (machine->has_accelerator[vendor])
+        if (machine.has_accelerator[vendor])
             json_array_append_new(accelerators, json_string(vendor_names[vendor]));
     return json_pack("{s:o, s:o, s:o, s:i, s:o, s:o, s:o, s:o}", "architecture",
-                     fact_value(machine->system.machine), "kernel", fact_value(machine->system.release),
-                     "cpu_model", fact_value(machine->cpu_model), "cpus", (int)machine->cpus, "hypervisor",
-                     fact_value(machine->hypervisor), "container", fact_value(machine->container),
-                     "clock_source", fact_value(machine->clock_source), "accelerators", accelerators);
+                     fact_value(machine.system.machine), "kernel", fact_value(machine.system.release),
+                     "cpu_model", fact_value(machine.cpu_model), "cpus", (int)machine.cpus, "hypervisor",
+                     fact_value(machine.hypervisor), "container", fact_value(machine.container),
+                     "clock_source", fact_value(machine.clock_source), "accelerators", accelerators);
 }
 
-static json_t *describe_process(const struct machine *machine)
+static json_t *describe_process(void)
 {
-    return json_pack("{s:b, s:b, s:b, s:b, s:b, s:b, s:o, s:o, s:o}", "root", machine->is_root,
-                     "user_namespace", machine->in_user_namespace, "seccomp", machine->under_seccomp,
-                     "cap_perfmon", machine->has_cap_perfmon, "cap_sys_admin", machine->has_cap_sys_admin,
-                     "cap_ipc_lock", machine->has_cap_ipc_lock, "max_descriptors", limit_value(RLIMIT_NOFILE),
+    return json_pack("{s:b, s:b, s:b, s:b, s:b, s:b, s:o, s:o, s:o}", "root", machine.is_root,
+                     "user_namespace", machine.in_user_namespace, "seccomp", machine.under_seccomp,
+                     "cap_perfmon", machine.has_cap_perfmon, "cap_sys_admin", machine.has_cap_sys_admin,
+                     "cap_ipc_lock", machine.has_cap_ipc_lock, "max_descriptors", limit_value(RLIMIT_NOFILE),
                      "max_locked_bytes", limit_value(RLIMIT_MEMLOCK), "max_file_bytes",
                      limit_value(RLIMIT_FSIZE));
 }
 
-static json_t *describe_settings(const struct machine *machine)
+static json_t *describe_settings(void)
 {
-    return json_pack("{s:o, s:o, s:o, s:o}", "perf_event_paranoid", setting_value(machine->paranoid),
-                     "perf_event_mlock_kb", setting_value(machine->perf_mlock_kb), "nmi_watchdog",
-                     setting_value(machine->nmi_watchdog), "user_access",
-                     setting_value(machine->user_access));
+    return json_pack("{s:o, s:o, s:o, s:o}", "perf_event_paranoid", setting_value(machine.paranoid),
+                     "perf_event_mlock_kb", setting_value(machine.perf_mlock_kb), "nmi_watchdog",
+                     setting_value(machine.nmi_watchdog), "user_access", setting_value(machine.user_access));
 }
 
 /* The code and the fields. Text is made public, as everywhere here. */
@@ -134,7 +130,7 @@ static json_t *describe_warning(const struct finding *finding)
     return warning;
 }
 
-static json_t *describe_result(const struct result *result)
+static json_t *describe_result(const struct check_result *result)
 {
     const struct finding *finding = &result->finding;
     return json_pack("{s:s, s:s, s:s, s:s, s:o, s:o, s:o, s:o}", "id", result->check.id, "section",
@@ -144,15 +140,15 @@ static json_t *describe_result(const struct result *result)
                      describe_warning(finding));
 }
 
-void doctor_write_json(FILE *stream, const struct machine *machine, const result_list *results)
+void doctor_write_json(FILE *stream, const check_results *results)
 {
     json_t *checks = json_array();
     VECTOR_EACH(result, results)
         json_array_append_new(checks, describe_result(result));
     json_t *document =
         json_pack("{s:i, s:s, s:s, s:o, s:o, s:o, s:o}", "schema", DOCTOR_SCHEMA, "version", ERGON_VERSION,
-                  "compiler", __VERSION__, "machine", describe_machine(machine), "process",
-                  describe_process(machine), "settings", describe_settings(machine), "checks", checks);
+                  "compiler", __VERSION__, "machine", describe_machine(), "process", describe_process(),
+                  "settings", describe_settings(), "checks", checks);
     json_dumpf(document, stream, JSON_INDENT(2));
     fputc('\n', stream);
     json_decref(document);

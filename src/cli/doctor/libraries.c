@@ -1,7 +1,6 @@
 /* Checks of ergon's own hooks, and of the libraries that it loads when it needs them. */
 #include <dlfcn.h>
 #include <fcntl.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/wait.h>
@@ -53,7 +52,7 @@ static bool starts_a_program(void)
 
 static void check_each_hook(struct finding *finding)
 {
-    char *ready = NULL;
+    AUTO_FREE char *ready = NULL;
     for (size_t i = 0; i < ARRAY_SIZE(hook_names); i++) {
         const char *complaint = try_attaching(hook_names[i].name);
         if (!complaint)
@@ -64,12 +63,10 @@ static void check_each_hook(struct finding *finding)
             finding_advise(finding, "%s", complaint);
     }
     finding_detail(finding, "%s", ready ? ready : "");
-    free(ready);
 }
 
-void check_hooks(struct finding *finding, const struct machine *machine, const struct check *check)
+void check_hooks(struct finding *finding)
 {
-    (void)machine, (void)check;
     int ends[2];
     if (pipe2(ends, O_NONBLOCK) != 0 || dup2(ends[1], STDERR_FILENO) < 0) {
         finding_explain(finding, STATUS_UNKNOWN, WARN_HOOKS_NOT_TRIED);
@@ -102,9 +99,8 @@ static void count_name(void *count, const char *name)
     ++*(unsigned *)count;
 }
 
-void check_libpfm(struct finding *finding, const struct machine *machine, const struct check *check)
+void check_libpfm(struct finding *finding)
 {
-    (void)machine, (void)check;
     unsigned count = 0;
     libpfm_each(count_name, &count);
     if (count) {
@@ -116,9 +112,8 @@ void check_libpfm(struct finding *finding, const struct machine *machine, const 
                     libpfm_is_installed() ? WARN_LIBPFM_TOO_OLD : WARN_NO_LIBPFM);
 }
 
-void check_pcre2(struct finding *finding, const struct machine *machine, const struct check *check)
+void check_pcre2(struct finding *finding)
 {
-    (void)machine, (void)check;
     char error[FILTER_ERROR_SIZE];
     struct filter *filter = filter_compile("^con+v", error, sizeof error);
     if (!filter)
@@ -128,17 +123,14 @@ void check_pcre2(struct finding *finding, const struct machine *machine, const s
     filter_free(filter);
 }
 
-void check_demangler(struct finding *finding, const struct machine *machine, const struct check *check)
+void check_demangler(struct finding *finding)
 {
-    (void)machine, (void)check;
-    char *name = demangle("_Z4convv", true);
+    AUTO_FREE char *name = demangle("_Z4convv", true);
     if (!name)
         finding_explain(finding, STATUS_UNAVAILABLE, WARN_NO_DEMANGLER);
     char long_mangled[2 * DEMANGLE_GCC_MAX] = "_Z1f"; /* f(int, int, ...) */
     memset(long_mangled + strlen(long_mangled), 'i', DEMANGLE_GCC_MAX);
-    char *long_name = demangle(long_mangled, true);
+    AUTO_FREE char *long_name = demangle(long_mangled, true);
     if (name && !long_name)
         finding_explain(finding, STATUS_LIMITED, WARN_NO_LONG_DEMANGLER, DEMANGLE_GCC_MAX);
-    free(long_name);
-    free(name);
 }

@@ -3,7 +3,6 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <stdlib.h>
-#include <string.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <unistd.h>
@@ -30,10 +29,9 @@ static void advise_of_hard_limit(struct finding *finding, int resource, uint64_t
         finding_advise(finding, WARN_RAISE_HARD_LIMIT);
 }
 
-void check_descriptors(struct finding *finding, const struct machine *machine, const struct check *check)
+void check_descriptors(struct finding *finding)
 {
-    (void)check;
-    uint64_t threads = max_u64((uint64_t)machine->cpus, LEAST_THREADS);
+    uint64_t threads = max_u64((uint64_t)machine.cpus, LEAST_THREADS);
     uint64_t wanted = threads * DESCRIPTORS_A_THREAD;
     uint64_t taken = 0;
     while (taken < wanted && file_park(file_open("/dev/null", O_RDONLY, 0)) >= 0)
@@ -49,16 +47,15 @@ void check_descriptors(struct finding *finding, const struct machine *machine, c
     advise_of_hard_limit(finding, RLIMIT_NOFILE, enough);
 }
 
-void check_locked_memory(struct finding *finding, const struct machine *machine, const struct check *check)
+void check_locked_memory(struct finding *finding)
 {
-    (void)check;
     struct event user_only = {.exclude_kernel = true, .exclude_hypervisor = true};
     struct event_encoding dummy = {.type = PERF_TYPE_SOFTWARE, .config = PERF_COUNT_SW_DUMMY};
     struct perf_event_attr attributes = perf_attributes(&user_only, &dummy);
     attributes.disabled = 1;
     uint64_t ring_bytes = RING_PAGES * (uint64_t)getpagesize();
     uint64_t share_bytes =
-        machine->has_cap_ipc_lock ? UINT64_MAX : machine_limit(RLIMIT_MEMLOCK) / LOCKED_LIMIT_SHARE;
+        machine.has_cap_ipc_lock ? UINT64_MAX : machine_limit(RLIMIT_MEMLOCK) / LOCKED_LIMIT_SHARE;
     unsigned rings = 0;
     for (int fd; rings < RINGS_WANTED && (fd = perf_open(&attributes, 0, -1)) >= 0; rings++) {
         /* The mapping keeps the event alive. */
@@ -79,9 +76,8 @@ void check_locked_memory(struct finding *finding, const struct machine *machine,
         finding_explain(finding, STATUS_ABSENT, "without perf events, ergon locks no memory");
 }
 
-void check_file_size(struct finding *finding, const struct machine *machine, const struct check *check)
+void check_file_size(struct finding *finding)
 {
-    (void)machine, (void)check;
     /* A segment is closed at the first block that takes it over its size. */
     if (file_size_allowed(SEGMENT_BYTES_DEFAULT + BUFFER_SIZE))
         return;
@@ -101,9 +97,8 @@ static int make_scratch(char path[PATH_MAX], const char *parent)
     return mkdtemp(path) ? 0 : errno;
 }
 
-void check_buffers(struct finding *finding, const struct machine *machine, const struct check *check)
+void check_buffers(struct finding *finding)
 {
-    (void)machine, (void)check;
     char run[PATH_MAX];
     if (make_scratch(run, "/tmp") && make_scratch(run, "/dev/shm") && make_scratch(run, ".")) {
         finding_explain(finding, STATUS_UNKNOWN, WARN_NO_SCRATCH_DIRECTORY);
@@ -144,9 +139,8 @@ void check_buffers(struct finding *finding, const struct machine *machine, const
         finding_explain(finding, STATUS_UNAVAILABLE, WARN_NO_SHARED_MEMORY);
 }
 
-void check_output(struct finding *finding, const struct machine *machine, const struct check *check)
+void check_output(struct finding *finding)
 {
-    (void)machine, (void)check;
     char path[PATH_MAX];
     bool has_parent = access(LAYOUT_DEFAULT_PARENT, F_OK) == 0;
     int error = make_scratch(path, has_parent ? LAYOUT_DEFAULT_PARENT : ".");

@@ -44,7 +44,10 @@ struct machine {
     long perf_mlock_kb;
 };
 
-void machine_examine(struct machine *machine);
+/* Call machine_examine() first. */
+extern struct machine machine;
+
+void machine_examine(void);
 
 /* The soft value of a resource limit; UINT64_MAX for none. */
 uint64_t machine_limit(int resource);

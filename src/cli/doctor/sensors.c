@@ -3,7 +3,6 @@
 #include <string.h>
 
 #include "base/file.h"
-#include "base/text.h"
 #include "cli/doctor/checks.h"
 #include "node/sampler/sensor_trial.h"
 
@@ -48,35 +47,35 @@ const char *sensor_subject(const char *name)
     return find_about(name)->subject;
 }
 
-static void explain_no_rapl(struct finding *finding, const struct machine *machine)
+static void explain_no_rapl(struct finding *finding)
 {
-    if (strcmp(machine->system.machine, "x86_64") != 0)
+    if (strcmp(machine.system.machine, "x86_64") != 0)
         finding_explain(finding, STATUS_ABSENT, "only Intel's and AMD's processors have RAPL");
-    else if (machine->hypervisor[0])
+    else if (machine.hypervisor[0])
         finding_explain(finding, STATUS_UNAVAILABLE, WARN_NO_RAPL_IN_GUEST);
-    else if (machine->container[0])
+    else if (machine.container[0])
         finding_explain(finding, STATUS_UNAVAILABLE, WARN_NO_RAPL_IN_CONTAINER);
     else
         finding_explain(finding, STATUS_UNAVAILABLE, WARN_NO_RAPL);
 }
 
-static void explain_silence(struct finding *finding, const struct machine *machine, const struct about *about)
+static void explain_silence(struct finding *finding, const struct about *about)
 {
     if (about->when_silent)
         finding_explain(finding, STATUS_ABSENT, "%s", about->when_silent);
     else if (!about->when_missing)
-        explain_no_rapl(finding, machine);
+        explain_no_rapl(finding);
     else if (about->vendor != NO_VENDOR)
-        explain_no_library(finding, machine, about->vendor, about->when_missing, "");
+        explain_no_library(finding, about->vendor, about->when_missing, "");
     else
         finding_explain(finding, STATUS_UNAVAILABLE, about->when_missing, "");
 }
 
-void check_sensor(struct finding *finding, const struct machine *machine, const struct check *check)
+void check_sensor(struct finding *finding, const struct sensor *sensor)
 {
-    const struct about *about = find_about(check->id);
-    struct sensor_trial trial = sensor_try(check->sensor);
-    if (trial.channels && check->sensor->measures_no_energy)
+    const struct about *about = find_about(sensor->name);
+    struct sensor_trial trial = sensor_try(sensor);
+    if (trial.channels && sensor->measures_no_energy)
         finding_detail(finding, "%u channel%s", trial.channels, plural(trial.channels));
     else if (trial.channels)
         finding_detail(finding, "%u channel%s, %u of energy", trial.channels, plural(trial.channels),
@@ -85,7 +84,7 @@ void check_sensor(struct finding *finding, const struct machine *machine, const 
     if (trial.trouble)
         finding_explain(finding, trial.channels ? STATUS_LIMITED : STATUS_UNAVAILABLE, "%s", trial.trouble);
     else if (!trial.channels)
-        explain_silence(finding, machine, about);
+        explain_silence(finding, about);
     char error[FINDING_TEXT_SIZE];
     warning_field(error, sizeof error, finding->warning, "error");
     if (about->when_denied && strcmp(error, file_error_text(EACCES)) == 0) {

@@ -1,4 +1,5 @@
-#include "output/compare/cells.h"
+/* The cells of a comparison's tables. */
+#include "output/compare/diff_page.h"
 
 #include <math.h>
 
@@ -9,11 +10,6 @@ const struct grid_column diff_columns[DIFF_CELL_COUNT] = {
     {"self change", .need = GRID_EXTRA}, {"verdict", .need = GRID_NEEDED},
 };
 
-static void cell_count(char text[READABLE_SIZE], double mean)
-{
-    table_value(text, &(struct metric){.generic = ""}, mean);
-}
-
 /* `cost` is in the metric's own units, not its steps. */
 static void cell_value(char text[READABLE_SIZE], const struct metric *metric, double cost)
 {
@@ -21,16 +17,6 @@ static void cell_value(char text[READABLE_SIZE], const struct metric *metric, do
         table_value(text, metric, cost * pow(10, metric->decimals));
     else
         snprintf(text, READABLE_SIZE, "n/a");
-}
-
-void cell_explain_methods(char **legend, const bool seen[METHOD_COUNT])
-{
-    if (seen[METHOD_ESTIMATED])
-        heap_append(legend, " ", "~ is estimated.");
-    if (seen[METHOD_MODELLED])
-        heap_append(legend, " ", "The energy of a unit is modelled.");
-    if (seen[METHOD_UNAVAILABLE])
-        heap_append(legend, " ", "n/a is unavailable.");
 }
 
 static void write_signed(char *text, const struct metric *metric, double cost)
@@ -43,12 +29,11 @@ static void write_signed(char *text, const struct metric *metric, double cost)
 static void append_percent(char *text, const char *before, double cost, double base)
 {
     double percent = 100 * cost / base;
-    size_t used = strlen(text);
     if (fabs(percent) >= 1e6)
-        snprintf(text + used, GRID_CELL_SIZE - used, "%s%+.0e%%", before, percent);
+        text_append(text, GRID_CELL_SIZE, before, "%+.0e%%", percent);
     else
-        snprintf(text + used, GRID_CELL_SIZE - used, percent == 0 ? "%s%.*f%%" : "%s%+.*f%%", before,
-                 fabs(percent) < 99.95, percent);
+        text_append(text, GRID_CELL_SIZE, before, percent == 0 ? "%.*f%%" : "%+.*f%%", fabs(percent) < 99.95,
+                    percent);
 }
 
 static void write_interval(char *text, const struct metric *metric, const struct change *change)
@@ -71,8 +56,8 @@ static void write_interval(char *text, const struct metric *metric, const struct
 static void write_calls(char *text, const struct change *change)
 {
     char calls[SIDE_COUNT][READABLE_SIZE];
-    cell_count(calls[SIDE_BASE], change->calls[SIDE_BASE]);
-    cell_count(calls[SIDE_NEW], change->calls[SIDE_NEW]);
+    for (enum side side = 0; side < SIDE_COUNT; side++)
+        table_value(calls[side], &(struct metric){.generic = ""}, change->calls[side]);
     if (change->calls[SIDE_BASE] == change->calls[SIDE_NEW])
         snprintf(text, GRID_CELL_SIZE, "%s", calls[SIDE_BASE]);
     else

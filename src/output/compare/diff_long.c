@@ -1,6 +1,5 @@
 /* A comparison as CSV or JSON: a record for each metric and unit. */
 #include <math.h>
-#include <stdlib.h>
 
 #include "output/compare/formats.h"
 #include "output/report/json_run.h"
@@ -89,12 +88,11 @@ static void each_record(const struct comparison *comparison, field_visitor *visi
         VECTOR_EACH(change, &metric->changes) {
             if (!change_is_shown(comparison, metric, change))
                 continue;
-            char *name = result_name(change->table, change->row, true);
+            AUTO_FREE char *name = result_name(change->table, change->row, true);
             record.count = long_form_keys(record.fields, &change->table->by,
                                           result_group_of(change->table, change->row), name);
             add_change(&record, metric->about, change);
             visit(context, record.fields, record.count);
-            free(name);
         }
     }
 }
@@ -119,15 +117,6 @@ static json_t *describe_gate(const struct compared_metric *metric)
                      "passed", metric->outcome == OUTCOME_PASS);
 }
 
-static json_t *describe_gates(const struct comparison *comparison)
-{
-    json_t *gates = json_array();
-    VECTOR_EACH(metric, &comparison->metrics)
-        if (metric->gate)
-            json_array_append_new(gates, describe_gate(metric));
-    return gates;
-}
-
 void diff_write_json(FILE *stream, const struct comparison *comparison)
 {
     fprintf(stream, "{\"schema\": %d, \"compares\": \"%s\"", JSON_SCHEMA,
@@ -137,7 +126,11 @@ void diff_write_json(FILE *stream, const struct comparison *comparison)
         json_write_value(stream, "", describe_run(&comparison->sides[side]->table));
     }
     json_write_warnings(stream, &comparison->warnings);
-    json_write_value(stream, ",\n \"gates\": ", describe_gates(comparison));
+    json_t *gates = json_array();
+    VECTOR_EACH(metric, &comparison->metrics)
+        if (metric->gate)
+            json_array_append_new(gates, describe_gate(metric));
+    json_write_value(stream, ",\n \"gates\": ", gates);
     fputs(",\n \"rows\": [", stream);
     each_record(comparison, json_add_record, &(struct json_items){.stream = stream});
     fputs("]}\n", stream);

@@ -1,8 +1,6 @@
 /* A comparison as GitHub's Markdown, for a pull request or a job's summary. */
 #include <ctype.h>
-#include <stdlib.h>
 
-#include "output/compare/cells.h"
 #include "output/compare/diff_page.h"
 #include "output/compare/formats.h"
 
@@ -21,7 +19,7 @@ static bool is_markup(const char *text, const char *at)
 /* `text` must not start a line. Entities need no backslash, whose reading in a table differs by renderer. */
 static void write_text(FILE *stream, const char *before, const char *text, const char *after)
 {
-    char *safe = heap_escape(text, TEXT_TERMINAL);
+    AUTO_FREE char *safe = heap_escape(text, TEXT_TERMINAL);
     fputs(before, stream);
     for (const char *at = safe; *at; at++) {
         const char *entity = *at == '<' ? "&lt;" : *at == '>' ? "&gt;" : *at == '&' ? "&amp;" : NULL;
@@ -31,7 +29,6 @@ static void write_text(FILE *stream, const char *before, const char *text, const
             fprintf(stream, is_markup(safe, at) ? "\\%c" : "%c", *at);
     }
     fputs(after, stream);
-    free(safe);
 }
 
 static void write_section(FILE *stream, const struct diff_section *section)
@@ -64,9 +61,8 @@ void diff_write_markdown(FILE *stream, const struct comparison *comparison)
         write_text(stream, "- **", *verdict, "**\n");
     write_text(stream, "- ", page.sides, "\n");
     VECTOR_EACH(warning, &comparison->warnings.strings) {
-        char *words = warning_words(*warning);
+        AUTO_FREE char *words = warning_words(*warning);
         write_text(stream, "- warning: ", words, "\n");
-        free(words);
     }
     VECTOR_EACH(section, &page.sections)
         write_section(stream, section);

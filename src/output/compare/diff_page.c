@@ -4,7 +4,6 @@
 #include <stdlib.h>
 
 #include "base/containers/name_list.h"
-#include "output/compare/cells.h"
 #include "output/compare/formats.h"
 
 static void list_change(struct name_list *list, const struct compared_metric *metric,
@@ -15,9 +14,8 @@ static void list_change(struct name_list *list, const struct compared_metric *me
     name_list_add(list, "%.200s (%s)", name, size);
 }
 
-/* Returns, for free(), the rows that have given a gate its outcome: the wall time, the highlights, the rest.
- */
-static char *list_causes(const struct comparison *comparison, const struct compared_metric *gated)
+/* The rows that have given a gate its outcome: the wall time, the highlights, the rest. */
+static struct name_list list_causes(const struct comparison *comparison, const struct compared_metric *gated)
 {
     struct name_list list = {0};
     const struct change *wall = comparison_wall(comparison);
@@ -27,7 +25,7 @@ static char *list_causes(const struct comparison *comparison, const struct compa
         VECTOR_EACH(change, &gated->changes)
             if (change != wall && change->outcome == gated->outcome && change->is_highlight == is_highlight)
                 list_change(&list, gated, change, change->name);
-    return list.count ? heap_format("%s", list.text) : NULL;
+    return list;
 }
 
 /* It says "passed" only if every gate did, so that a search of a log for the word is not misled. */
@@ -39,14 +37,11 @@ static char *describe_pass(const struct comparison *comparison, const struct com
         heap_format("%s%s rose by at most %g%% in %zu of %zu row%s",
                     comparison->outcome == OUTCOME_PASS ? "gate passed: " : "", gated->about->name,
                     gated->gate->percent, gated->outcomes[OUTCOME_PASS], gated->gated, plural(gated->gated));
-    char clause[96];
-    snprintf(clause, sizeof clause, "%zu rose because more runs in parallel", parallel);
     if (parallel)
-        heap_append(&text, "; ", clause);
-    snprintf(clause, sizeof clause, "%zu more, each under %g%% of the whole, stayed within the noise",
-             negligible, 100 * NEGLIGIBLE_SHARE);
+        heap_append_format(&text, "; ", "%zu rose because more runs in parallel", parallel);
     if (negligible)
-        heap_append(&text, "; ", clause);
+        heap_append_format(&text, "; ", "%zu more, each under %g%% of the whole, stayed within the noise",
+                           negligible, 100 * NEGLIGIBLE_SHARE);
     return text;
 }
 
@@ -54,19 +49,15 @@ char *diff_describe_gate(const struct comparison *comparison, const struct compa
 {
     if (gated->outcome == OUTCOME_PASS)
         return describe_pass(comparison, gated);
-    char *causes = list_causes(comparison, gated);
-    char *rows = heap_format("in %zu of %zu row%s: %s", gated->outcomes[gated->outcome], gated->gated,
-                             plural(gated->gated), causes);
-    char *text =
-        gated->outcome == OUTCOME_FAIL
-            ? heap_format("gate FAILED: %s rose significantly, and by more than %g%%, %s", gated->about->name,
-                          gated->gate->percent, rows)
-            : heap_format("gate inconclusive: %s rose by more than %g%%, but within the noise, %s; record "
-                          "about %" PRIu64 " runs a side to settle it",
-                          gated->about->name, gated->gate->percent, rows, gated->runs_needed);
-    free(rows);
-    free(causes);
-    return text;
+    struct name_list causes = list_causes(comparison, gated);
+    AUTO_FREE char *rows = heap_format("in %zu of %zu row%s: %s", gated->outcomes[gated->outcome],
+                                       gated->gated, plural(gated->gated), causes.text);
+    if (gated->outcome == OUTCOME_FAIL)
+        return heap_format("gate FAILED: %s rose significantly, and by more than %g%%, %s",
+                           gated->about->name, gated->gate->percent, rows);
+    return heap_format("gate inconclusive: %s rose by more than %g%%, but within the noise, %s; record "
+                       "about %" PRIu64 " runs a side to settle it",
+                       gated->about->name, gated->gate->percent, rows, gated->runs_needed);
 }
 
 static char *describe_wall(const struct comparison *comparison)
@@ -93,11 +84,9 @@ static void add_verdicts(struct diff_page *page, const struct comparison *compar
     string_set_take(&page->verdicts, describe_wall(comparison));
     for (enum side side = 0; side < SIDE_COUNT; side++) {
         const struct series *series = comparison->sides[side];
-        char *text =
-            heap_format("%s: %s, %" PRIu64 " run%s%s", side_names[side], series->directory, series->runs,
-                        plural(series->runs), series->table.facts.complete ? "" : ", incomplete");
-        heap_append(&page->sides, "; ", text);
-        free(text);
+        heap_append_format(&page->sides, "; ", "%s: %s, %" PRIu64 " run%s%s", side_names[side],
+                           series->directory, series->runs, plural(series->runs),
+                           series->table.facts.complete ? "" : ", incomplete");
     }
 }
 
@@ -153,11 +142,16 @@ static char *write_legend(const struct diff_page *page, const struct comparison 
                     "parallel: the time rose with the number of threads or async spans at work.");
     if (comparison->sides[SIDE_BASE]->runs == 1 || comparison->sides[SIDE_NEW]->runs == 1)
         heap_append(&legend, " ", "A single run is weak evidence.");
-    cell_explain_methods(&legend, seen);
-    char hint[64];
-    snprintf(hint, sizeof hint, "--all shows all %zu rows.", rows);
-    if (shown < rows)
-        heap_append(&legend, " ", comparison->options->top ? "--top has left out smaller changes." : hint);
+    if (seen[METHOD_ESTIMATED])
+        heap_append(&legend, " ", "~ is estimated.");
+    if (seen[METHOD_MODELLED])
+        heap_append(&legend, " ", "The energy of a unit is modelled.");
+    if (seen[METHOD_UNAVAILABLE])
+        heap_append(&legend, " ", "n/a is unavailable.");
+    if (shown < rows && comparison->options->top)
+        heap_append(&legend, " ", "--top has left out smaller changes.");
+    else if (shown < rows)
+        heap_append_format(&legend, " ", "--all shows all %zu rows.", rows);
     return legend;
 }
 

@@ -3,6 +3,7 @@
 #define ERGON_OUTPUT_COMPARE_DIFF_PAGE_H
 
 #include "analysis/compare/comparison.h"
+#include "output/report/table_parts.h"
 
 struct diff_line {
     const char *name;
@@ -25,5 +26,23 @@ struct diff_page {
 
 void diff_page_build(struct diff_page *page, const struct comparison *comparison);
 void diff_page_free(struct diff_page *page);
+
+/* All of them are ASCII. */
+enum diff_cell {
+    DIFF_CALLS,
+    DIFF_BASE,
+    DIFF_NEW,
+    DIFF_CHANGE,
+    DIFF_PERCENT,
+    DIFF_INTERVAL,
+    DIFF_SELF,
+    DIFF_VERDICT,
+    DIFF_CELL_COUNT,
+};
+
+extern const struct grid_column diff_columns[DIFF_CELL_COUNT];
+
+void diff_cell(char text[GRID_CELL_SIZE], const struct metric *metric, const struct change *change,
+               enum diff_cell cell);
 
 #endif

@@ -1,5 +1,4 @@
 /* A comparison on a terminal. */
-#include "output/compare/cells.h"
 #include "output/compare/diff_page.h"
 #include "output/compare/formats.h"
 
@@ -18,9 +17,8 @@ static void print_section(const struct terminal *terminal, const struct diff_sec
         *VECTOR_PUSH(&grid.lines) =
             (struct grid_line){heap_format("%s", line->name), .bold = line->change->outcome == OUTCOME_FAIL};
     putc('\n', terminal->stream);
-    terminal_say(terminal, terminal->bold, heap_format("%s", section->title));
+    terminal_say(terminal, terminal->bold, "%s", section->title);
     grid_print(&grid, terminal);
-    grid_free(&grid);
 }
 
 void diff_write_table(FILE *stream, const struct comparison *comparison)
@@ -29,11 +27,11 @@ void diff_write_table(FILE *stream, const struct comparison *comparison)
     struct diff_page page;
     diff_page_build(&page, comparison);
     VECTOR_EACH(verdict, &page.verdicts.strings)
-        terminal_say(&terminal, terminal.bold, heap_format("%s", *verdict));
-    terminal_say(&terminal, "", heap_format("%s", page.sides));
+        terminal_say(&terminal, terminal.bold, "%s", *verdict);
+    terminal_say(&terminal, "", "%s", page.sides);
     VECTOR_EACH(section, &page.sections)
         print_section(&terminal, section);
     putc('\n', stream);
-    terminal_say(&terminal, terminal.dim, heap_format("%s", page.legend));
+    terminal_say(&terminal, terminal.dim, "%s", page.legend);
     diff_page_free(&page);
 }

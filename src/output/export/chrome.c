@@ -29,7 +29,7 @@ struct chrome {
 
 static char *quote(const char *text)
 {
-    char *safe = heap_escape(text, TEXT_CELL);
+    AUTO_FREE char *safe = heap_escape(text, TEXT_CELL);
     char *quoted = heap_zeroed(6 * strlen(safe) + 3, 1);
     char *out = quoted;
     *out++ = '"';
@@ -44,7 +44,6 @@ static char *quote(const char *text)
         *out++ = *next;
     }
     *out = '"';
-    free(safe);
     return quoted;
 }
 

@@ -15,7 +15,8 @@ struct export_request {
 struct export_format {
     const char *name;
     const char *help; /* for --help; it may have several lines */
-    /* Writes through staged.h, and leaves the commit to its caller. Returns NULL, or a message for free(). */
+    /* Writes through staged_files.h, and leaves the commit to its caller. Returns NULL, or a message for
+     * free(). */
     char *(*write)(struct export_request *request);
     bool is_timeline;
     bool takes_metric;

@@ -1,5 +1,4 @@
 /* Flame-graph input: a line for each path, with its self of one metric. */
-#include <inttypes.h>
 #include <stdlib.h>
 
 #include "analysis/query/query.h"
@@ -48,7 +47,7 @@ static bool is_special(const char *name, const char *rest)
 
 static char *frame_of(const char *name)
 {
-    char *marked = heap_zeroed(TEXT_ESCAPE_GROWTH * strlen(name) + 1, 1);
+    AUTO_FREE char *marked = heap_zeroed(TEXT_ESCAPE_GROWTH * strlen(name) + 1, 1);
     char *out = marked;
     for (const char *rest = name; *rest; rest++) {
         if (is_special(name, rest))
@@ -56,9 +55,7 @@ static char *frame_of(const char *name)
         else
             *out++ = *rest;
     }
-    char *frame = heap_escape(name[0] ? marked : "\\x00", TEXT_TERMINAL);
-    free(marked);
-    return frame;
+    return heap_escape(name[0] ? marked : "\\x00", TEXT_TERMINAL);
 }
 
 static void put(struct folding *folding, const char *text)
@@ -70,7 +67,7 @@ static void put_path(struct folding *folding, const struct result_row *row)
 {
     const struct path_step *steps = folding->paths.steps.items;
     uint32_t depth = steps[row->step].depth;
-    const char **frames = heap_zeroed(depth, sizeof *frames);
+    AUTO_FREE const char **frames = heap_zeroed(depth, sizeof *frames);
     for (uint32_t step = row->step; step; step = steps[step].caller) {
         if (!folding->frames[step])
             folding->frames[step] = frame_of(steps[step].unit);
@@ -81,7 +78,6 @@ static void put_path(struct folding *folding, const struct result_row *row)
         put(folding, frames[i]);
     }
     put(folding, row_state_suffix(row->state));
-    free(frames);
 }
 
 static void put_row(struct folding *folding, uint32_t number)
@@ -138,12 +134,10 @@ static char *find_metric(struct folding *folding, const char *name)
     folding->is_async = strcmp(name, ASYNC_METRIC) == 0;
     if (folding->is_async)
         return NULL;
-    char *names = NULL;
+    AUTO_FREE char *names = NULL;
     for (place = 0; place < paths->wall; place++)
         heap_append(&names, ", ", paths->metrics.items[place].name);
-    char *error = heap_format("--metric cannot be '%s'; this run has %s and " ASYNC_METRIC, name, names);
-    free(names);
-    return error;
+    return heap_format("--metric cannot be '%s'; this run has %s and " ASYNC_METRIC, name, names);
 }
 
 static char *write_rows(struct folding *folding, const char *name)

@@ -10,6 +10,7 @@
 #include "base/file.h"
 #include "output/export/export.h"
 #include "output/export/rocprof_rows.h"
+#include "output/report/long_form.h"
 #include "output/staged_files.h"
 
 enum file_kind {
@@ -105,7 +106,7 @@ static void enter_process(struct writer *writer, const struct process *process)
             continue;
         free(source->counters[entry.event.index].name);
         source->counters[entry.event.index] =
-            (struct rocprof_counter){rocprof_quote(entry.event.name), entry.event.decimals};
+            (struct rocprof_counter){csv_cell(entry.event.name, true), entry.event.decimals};
     }
 }
 
@@ -118,7 +119,7 @@ static uint32_t kernel_id_of(struct writer *writer, uint32_t path)
     uint32_t unit = process_path_unit(source->process, path);
     id = process_name(source->process, unit, &writer->kernel_names) + 1;
     if (id > writer->kernel_cells.count)
-        *VECTOR_PUSH(&writer->kernel_cells) = rocprof_quote(writer->kernel_names.strings.items[id - 1]);
+        *VECTOR_PUSH(&writer->kernel_cells) = csv_cell(writer->kernel_names.strings.items[id - 1], true);
     map_put(&source->kernels, path, id);
     return id;
 }
@@ -130,15 +131,13 @@ static uint32_t agent_of(struct writer *writer, uint32_t device_id)
     if (known)
         return known - 1;
     const struct meta_device *device = NULL;
-    char *own_key = process_device(source->process, device_id, &device);
+    AUTO_FREE char *own_key = process_device(source->process, device_id, &device);
     const char *host = writer->place->run->hosts.count > 1 ? source->process->identity.host : NULL;
-    char *key = heap_format("%s%s%s", host ? host : "", host ? ":" : "", own_key);
+    AUTO_FREE char *key = heap_format("%s%s%s", host ? host : "", host ? ":" : "", own_key);
     uint32_t agent = string_set_add(&writer->agent_keys, key);
     if (agent == writer->agent_rows.count)
         *VECTOR_PUSH(&writer->agent_rows) = rocprof_agent_row(agent, key, device);
     map_put(&source->agents, device_id, agent + 1);
-    free(key);
-    free(own_key);
     return agent;
 }
 
@@ -214,11 +213,10 @@ static void finish_pass(const struct writer *writer, uint32_t number)
         fprintf(pass->streams[AGENTS], "%s\n", *row);
     for (enum file_kind kind = 0; kind < FILE_KINDS; kind++) {
         const char *directory = writer->request->path;
-        char *path = writer->pass_count > 1
-                         ? heap_format("%s/pass_%" PRIu32 "/%s", directory, number + 1, file_names[kind])
-                         : heap_format("%s/%s", directory, file_names[kind]);
+        AUTO_FREE char *path = writer->pass_count > 1 ? heap_format("%s/pass_%" PRIu32 "/%s", directory,
+                                                                    number + 1, file_names[kind])
+                                                      : heap_format("%s/%s", directory, file_names[kind]);
         staged_name(pass->streams[kind], path);
-        free(path);
     }
 }
 

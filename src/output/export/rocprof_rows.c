@@ -31,22 +31,6 @@ static const char agent_columns[] =
     "Workgroup_Max_Dim_X Workgroup_Max_Dim_Y Workgroup_Max_Dim_Z Grid_Max_Dim_X Grid_Max_Dim_Y "
     "Grid_Max_Dim_Z Name Vendor_Name Product_Name Model_Name";
 
-char *rocprof_quote(const char *text)
-{
-    char *safe = heap_escape(text, TEXT_CELL);
-    char *cell = heap_zeroed(strlen(safe) + 2, 2);
-    char *out = cell;
-    *out++ = '"';
-    if (csv_is_formula(safe))
-        *out++ = '\'';
-    for (const char *c = safe; *c; *out++ = *c++)
-        if (*c == '"')
-            *out++ = '"';
-    *out = '"';
-    free(safe);
-    return cell;
-}
-
 static void put_header(FILE *stream, const char *columns)
 {
     for (size_t length; (length = strcspn(columns, " ")); columns += length + (columns[length] != '\0'))
@@ -165,7 +149,7 @@ char *rocprof_agent_row(uint32_t agent, const char *key, const struct meta_devic
     } cells[] = {
         {"Node_Id", number_cell(agent, true)},
         {"Logical_Node_Id", number_cell(agent, true)},
-        {"Agent_Type", rocprof_quote(cpu ? "CPU" : "GPU")},
+        {"Agent_Type", csv_cell(cpu ? "CPU" : "GPU", true)},
         {"Cpu_Cores_Count", number_cell(cpu ? device->compute_units : 0, !cpu)},
         /* Where a runtime does not say, a compute unit has at least one. */
         {"Simd_Count", number_cell(cpu ? 0 : device->compute_units * max_u64(lanes, 1), cpu)},
@@ -175,9 +159,9 @@ char *rocprof_agent_row(uint32_t agent, const char *key, const struct meta_devic
         {"Simd_Per_Cu", number_cell(lanes, cpu)},
         {cpu ? "Max_Engine_Clk_Ccompute" : "Max_Engine_Clk_Fcompute",
          number_cell(device->max_clock_mhz, false)},
-        {"Name", rocprof_quote(key)},
-        {"Vendor_Name", rocprof_quote(device->vendor)},
-        {"Product_Name", rocprof_quote(device->name)},
+        {"Name", csv_cell(key, true)},
+        {"Vendor_Name", csv_cell(device->vendor, true)},
+        {"Product_Name", csv_cell(device->name, true)},
     };
     char *row = NULL;
     size_t next = 0;

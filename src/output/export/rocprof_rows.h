@@ -7,7 +7,7 @@
 #include "format/record/meta.h"
 #include "format/record/records.h"
 
-/* Texts in these come from rocprof_quote(). */
+/* Texts in these are quoted CSV cells. */
 struct rocprof_counter {
     char *name;
     uint32_t decimals;
@@ -22,9 +22,6 @@ struct rocprof_kernel {
     uint32_t kernel_id;
     const char *name;
 };
-
-/* Returns a cell, for free(), that a spreadsheet takes as text. */
-char *rocprof_quote(const char *text);
 
 void rocprof_put_headers(FILE *counters, FILE *trace, FILE *agents);
 void rocprof_put_counter(FILE *stream, const struct rocprof_kernel *kernel,

@@ -49,11 +49,10 @@ static struct figure figure_of(const struct flame *flame, uint32_t row, uint32_t
 
 static void order_by_depth(struct flame *flame)
 {
-    double *scores = heap_zeroed(flame->paths.rows.count, sizeof *scores);
+    AUTO_FREE double *scores = heap_zeroed(flame->paths.rows.count, sizeof *scores);
     for (uint32_t row = 0; row < flame->paths.rows.count; row++)
         scores[row] = flame->paths.rows.items[row].kind > ROW_OUTSIDE ? -1 : 1 / (1.0 + depth_of(flame, row));
     flame->outermost_first = html_order(scores, flame->paths.rows.count);
-    free(scores);
 }
 
 static void add_up_widths(struct flame *flame)
@@ -75,7 +74,7 @@ static void add_up_widths(struct flame *flame)
 static void order_by_width(struct flame *flame)
 {
     const row_list *rows = &flame->outermost_first;
-    double *scores = heap_zeroed(rows->count, sizeof *scores);
+    AUTO_FREE double *scores = heap_zeroed(rows->count, sizeof *scores);
     for (size_t i = 0; i < rows->count; i++) {
         for (uint32_t column = 0; column < flame->column_count; column++)
             scores[i] = fmax(scores[i], (double)widths_of(flame, rows->items[i])[column] /
@@ -85,7 +84,6 @@ static void order_by_width(struct flame *flame)
     flame->order = html_order(scores, rows->count);
     VECTOR_EACH(place, &flame->order)
         *place = rows->items[*place];
-    free(scores);
 }
 
 /* `names` has the number of each name, as the page will see it, in the order of their arrival. */
@@ -113,7 +111,7 @@ static json_t *describe_frame(const struct flame *flame, uint32_t row, uint32_t 
 static json_t *build_flame(const void *context, size_t count)
 {
     const struct flame *flame = context;
-    uint32_t *frame_of_row = heap_zeroed(flame->paths.rows.count, sizeof *frame_of_row);
+    AUTO_FREE uint32_t *frame_of_row = heap_zeroed(flame->paths.rows.count, sizeof *frame_of_row);
     json_t *numbers = json_object();
     json_t *frames = json_pack("[o]", describe_frame(flame, flame->whole.all, 0, numbers));
     for (uint32_t i = 0; i < count; i++) {
@@ -129,7 +127,6 @@ static json_t *build_flame(const void *context, size_t count)
     for (uint32_t column = 0; column < flame->column_count; column++)
         json_array_append_new(unmeasured, number_value(true, flame->unmeasured[column]));
     json_decref(numbers);
-    free(frame_of_row);
     return json_pack("{s:o, s:o, s:o, s:o, s:i}", "names", names, "frames", frames, "unmeasured", unmeasured,
                      "folded", number_value(true, flame->outermost_first.count - count), "depthMax",
                      LEVELS_MAX);

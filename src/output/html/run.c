@@ -1,6 +1,4 @@
 /* The run's command, machines and warnings. */
-#include <stdlib.h>
-
 #include "base/warnings/list.h"
 #include "output/html/parts.h"
 #include "output/report/json_run.h"
@@ -30,10 +28,9 @@ static json_t *describe_warnings(const struct string_set *warnings, size_t most)
     json_t *items = json_array();
     for (size_t i = 0; i < warnings->strings.count && i < most; i++) {
         json_t *item = warning_value(warnings->strings.items[i]);
-        char *words = warning_words(warnings->strings.items[i]);
+        AUTO_FREE char *words = warning_words(warnings->strings.items[i]);
         json_object_set_new(item, "text", html_text(words));
         json_array_append_new(items, item);
-        free(words);
     }
     return json_pack("{s:o, s:o}", "items", items, "count", number_value(true, warnings->strings.count));
 }

@@ -1,6 +1,5 @@
 /* The table of units, with the distribution of each one's durations. */
 #include <math.h>
-#include <stdlib.h>
 
 #include "output/html/parts.h"
 
@@ -32,16 +31,14 @@ static void raise_scores(double *scores, const struct result *units, uint32_t me
 
 row_list html_order_units(const struct result *units)
 {
-    double *scores = heap_zeroed(units->rows.count, sizeof *scores);
+    AUTO_FREE double *scores = heap_zeroed(units->rows.count, sizeof *scores);
     VECTOR_EACH(row, &units->rows)
         scores[row - units->rows.items] = row->kind == ROW_UNIT ? 0 : -1;
     for (uint32_t metric = 0; metric < units->wall; metric++) {
         raise_scores(scores, units, metric, true);
         raise_scores(scores, units, metric, false);
     }
-    row_list order = html_order(scores, units->rows.count);
-    free(scores);
-    return order;
+    return html_order(scores, units->rows.count);
 }
 
 static json_t *describe_figure(struct figure figure)

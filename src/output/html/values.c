@@ -54,23 +54,18 @@ static const char *start_of_character(const char *byte)
 
 json_t *html_text(const char *text)
 {
-    char *safe = heap_escape(text, TEXT_TERMINAL);
+    AUTO_FREE char *safe = heap_escape(text, TEXT_TERMINAL);
     size_t length = strlen(safe);
-    json_t *value =
-        length <= TEXT_HEAD_BYTES + TEXT_TAIL_BYTES
-            ? json_string(safe)
-            : json_sprintf("%.*s\u2026%s", (int)(start_of_character(safe + TEXT_HEAD_BYTES) - safe), safe,
-                           start_of_character(safe + length - TEXT_TAIL_BYTES));
-    free(safe);
-    return value;
+    return length <= TEXT_HEAD_BYTES + TEXT_TAIL_BYTES
+               ? json_string(safe)
+               : json_sprintf("%.*s\u2026%s", (int)(start_of_character(safe + TEXT_HEAD_BYTES) - safe), safe,
+                              start_of_character(safe + length - TEXT_TAIL_BYTES));
 }
 
 json_t *html_row_name(const struct result *result, uint32_t row)
 {
-    char *name = result_name(result, row, false);
-    json_t *value = html_text(name);
-    free(name);
-    return value;
+    AUTO_FREE char *name = result_name(result, row, false);
+    return html_text(name);
 }
 
 static int compare_scores(const void *left, const void *right, void *context)

@@ -1,14 +1,24 @@
 /* RFC 4180. */
 #include <ctype.h>
-#include <stdlib.h>
 
 #include "output/report/long_form.h"
 #include "output/report/output.h"
 
-bool csv_is_formula(const char *text)
+char *csv_cell(const char *text, bool always_quoted)
 {
-    char first = text[strspn(text, "'")];
-    return first && strchr("=+-@\t\r", first);
+    AUTO_FREE char *safe = heap_escape(text, TEXT_CELL);
+    bool quoted = always_quoted || strpbrk(safe, ",\"\r\n");
+    char *cell = heap_zeroed(strlen(safe) + 2, 2);
+    char *out = stpcpy(cell, quoted ? "\"" : "");
+    /* A spreadsheet would run a formula, quoted or not. */
+    char first = safe[strspn(safe, "'")];
+    if (first && strchr("=+-@\t\r", first))
+        *out++ = '\'';
+    for (const char *c = safe; *c; *out++ = *c++)
+        if (*c == '"')
+            *out++ = '"';
+    *out = quoted ? '"' : '\0';
+    return cell;
 }
 
 static void write_text(FILE *stream, const char *text)
@@ -17,20 +27,8 @@ static void write_text(FILE *stream, const char *text)
         put_short(stream, text);
         return;
     }
-    char *safe = heap_escape(text, TEXT_CELL);
-    bool quoted = safe[strcspn(safe, ",\"\r\n")] != '\0';
-    if (quoted)
-        putc('"', stream);
-    if (csv_is_formula(safe))
-        putc('\'', stream);
-    for (const char *c = safe; *c; c++) {
-        if (*c == '"')
-            putc('"', stream);
-        putc(*c, stream);
-    }
-    if (quoted)
-        putc('"', stream);
-    free(safe);
+    AUTO_FREE char *cell = csv_cell(text, false);
+    fputs(cell, stream);
 }
 
 void csv_write_record(void *stream, const struct field *fields, size_t count)

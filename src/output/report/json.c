@@ -1,6 +1,5 @@
 /* Rows are written one at a time, so a large report is never held as one document. */
 #include <math.h>
-#include <stdlib.h>
 
 #include "analysis/query/spread.h"
 #include "output/report/json_run.h"
@@ -47,23 +46,15 @@ void json_add_record(void *context, const struct field *fields, size_t count)
     putc_unlocked('}', array->stream);
 }
 
-/* The fields that every record starts with. */
-static json_t *describe_row(const struct result *result, uint32_t row)
-{
-    struct field fields[LONG_FORM_FIELDS_MAX];
-    char *name = result_name(result, row, true);
-    json_t *record = json_object();
-    for (size_t i = 0, count = long_form_keys(fields, &result->by, result_group_of(result, row), name);
-         i < count; i++)
-        json_object_set_new(record, fields[i].name, text_value(fields[i].text));
-    free(name);
-    return record;
-}
-
 static void add_about_row(struct json_items *array, const struct result *result, uint32_t row,
                           json_t *figures)
 {
-    json_t *record = describe_row(result, row);
+    struct field fields[LONG_FORM_FIELDS_MAX];
+    AUTO_FREE char *name = result_name(result, row, true);
+    size_t count = long_form_keys(fields, &result->by, result_group_of(result, row), name);
+    json_t *record = json_object();
+    for (size_t i = 0; i < count; i++)
+        json_object_set_new(record, fields[i].name, text_value(fields[i].text));
     json_object_update_new(record, figures);
     add_item(array, record);
 }
@@ -94,7 +85,7 @@ static void add_percentiles(void *context, const struct result *part)
     struct later_lists *lists = context;
     VECTOR_EACH(line, &part->lines) {
         struct field fields[LONG_FORM_FIELDS_MAX];
-        char *name = result_name(part, line->row, true);
+        AUTO_FREE char *name = result_name(part, line->row, true);
         size_t count = long_form_keys(fields, &part->by, result_group_of(part, line->row), name);
         bool known = true;
         for (size_t i = 0; i < PERCENTILE_COUNT; i++) {
@@ -103,7 +94,6 @@ static void add_percentiles(void *context, const struct result *part)
         }
         if (known)
             json_add_record(&lists->percentiles, fields, count);
-        free(name);
     }
     if (lists->spreads.whole)
         spreads_add_part(&lists->spreads, part);

@@ -2,8 +2,6 @@
 
 #include <math.h>
 
-#include "analysis/query/result.h"
-
 static json_t *describe_event(const struct metric *metric)
 {
     static const char *const source_names[SOURCE_COUNT] = {"read",      "cached",  "user",
@@ -82,7 +80,7 @@ static json_t *describe_machines(const struct run_facts *facts)
 
 static json_t *describe_window(const struct query *query)
 {
-    if (!query->from_ns && !query->to_ns)
+    if (!query_has_window(query))
         return json_null();
     return json_pack("{s:o, s:o}", "from_ns", number_value(true, query->from_ns), "to_ns",
                      number_value(query->to_ns, query->to_ns));

@@ -2,12 +2,10 @@
 #ifndef ERGON_OUTPUT_REPORT_JSON_RUN_H
 #define ERGON_OUTPUT_REPORT_JSON_RUN_H
 
-#include "analysis/load/facts.h"
+#include "analysis/query/result.h"
 #include "output/json_values.h"
 
 #define JSON_SCHEMA 1
-
-struct result;
 
 json_t *describe_run(const struct result *result);
 json_t *describe_channel(const struct telemetry *channel);

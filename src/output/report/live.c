@@ -1,4 +1,5 @@
-#include "output/report/live.h"
+/* One frame of `ergon top`. */
+#include "output/report/print.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -58,17 +59,15 @@ static void write_cell(const void *context, size_t line, size_t column, char *te
 
 static void say_line(const struct terminal *terminal, const char *style, char *text)
 {
-    terminal_say(terminal, style, terminal_fit(text, terminal->width));
+    AUTO_FREE char *fitted = terminal_fit(text, terminal->width);
+    terminal_say(terminal, style, "%s", fitted);
     free(text);
 }
 
 static void write_header(const struct terminal *terminal, const struct activity *activity)
 {
     const struct run_facts *facts = &activity->table.facts;
-    char *command = heap_format("%s:", facts->directory);
-    VECTOR_EACH(argument, &facts->command)
-        heap_append(&command, " ", *argument);
-    say_line(terminal, terminal->bold, command);
+    table_print_command(terminal, facts->directory, facts);
 
     char value[READABLE_SIZE];
     readable_time(value, (double)(facts->is_running ? excess(activity->taken_wall_ns, facts->start_wall_ns)
@@ -76,10 +75,10 @@ static void write_header(const struct terminal *terminal, const struct activity 
     char *state = heap_format("%s %s, %" PRIu64 " spans, %" PRIu64 " threads",
                               facts->is_running ? "running for" : "ended after", value,
                               facts->spans + facts->dispatches, facts->threads);
-    char *job = heap_format("%zu ranks on %zu nodes", facts->ranks.count, facts->hosts.strings.count);
-    char *died = facts_list_ranks(facts, RANK_DIED);
+    AUTO_FREE char *died = facts_list_ranks(facts, RANK_DIED);
     if (facts->ranks.count)
-        heap_append(&state, ", ", job);
+        heap_append_format(&state, ", ", "%zu ranks on %zu nodes", facts->ranks.count,
+                           facts->hosts.strings.count);
     if (died)
         heap_append(&state, ", died: ", died);
     if (!isnan(activity->watts)) {
@@ -87,8 +86,6 @@ static void write_header(const struct terminal *terminal, const struct activity 
         heap_append(&state, ", ", value);
     }
     say_line(terminal, "", state);
-    free(died);
-    free(job);
     readable_time(value, (double)activity->length_ns);
     const char *sort = activity->table.query.sort;
     say_line(terminal, terminal->dim,
@@ -115,13 +112,11 @@ void live_write(const struct terminal *terminal, const struct activity *activity
         grid_add_column(&grid, metric->name, GRID_NEEDED);
     }
     VECTOR_EACH(line, &table->lines) {
-        char *name = result_full_name(table, line->row);
+        AUTO_FREE char *name = result_full_name(table, line->row);
         VECTOR_PUSH(&grid.lines)->name =
             heap_format("%c %s", activity->is_open.items[line->row] ? '>' : ' ', name);
-        free(name);
     }
     putc('\n', terminal->stream);
     grid_print(&grid, terminal);
-    grid_free(&grid);
     free(frame.metrics.items);
 }

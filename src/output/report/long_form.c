@@ -1,7 +1,5 @@
 #include "output/report/long_form.h"
 
-#include <stdlib.h>
-
 const char *number_text(char room[NUMBER_SIZE], uint64_t number, uint32_t decimals)
 {
     char *first = room + NUMBER_SIZE;
@@ -82,7 +80,7 @@ static void visit_part(void *context, const struct result *part)
     const struct visitor *visitor = context;
     struct field fields[LONG_FORM_FIELDS_MAX];
     VECTOR_EACH(line, &part->lines) {
-        char *name = result_name(part, line->row, true);
+        AUTO_FREE char *name = result_name(part, line->row, true);
         size_t keys = long_form_keys(fields, &part->by, result_group_of(part, line->row), name);
         for (uint32_t metric = 0; metric < part->metrics.count; metric++) {
             struct figure figure = result_figure(part, line->row, metric);
@@ -90,13 +88,11 @@ static void visit_part(void *context, const struct result *part)
                 visitor->visit(visitor->context, fields,
                                add_figure(fields, keys, &part->metrics.items[metric], &figure));
         }
-        free(name);
     }
     VECTOR_EACH(span, &part->spans) {
-        char *name = result_name(part, span->row, true);
+        AUTO_FREE char *name = result_name(part, span->row, true);
         size_t keys = long_form_keys(fields, &part->by, result_group_of(part, span->row), name);
         visitor->visit(visitor->context, fields, add_span(fields, keys, span));
-        free(name);
     }
 }
 

@@ -45,8 +45,8 @@ typedef void field_visitor(void *context, const struct field *fields, size_t cou
 
 void long_form_each(const struct result *result, field_visitor *visit, void *context);
 
-/* Whether it needs an apostrophe before it, or a spreadsheet would run it, quoted or not. */
-bool csv_is_formula(const char *text);
+/* Returns a cell, for free(), that a spreadsheet takes as text. */
+char *csv_cell(const char *text, bool always_quoted);
 
 /* It turns the fields into their names. */
 void csv_write_header(FILE *stream, struct field *fields, size_t count);

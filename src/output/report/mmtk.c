@@ -76,10 +76,9 @@ static char *packet_name(const char *unit, enum row_state state)
         if (text_starts_with(at, "::"))
             start = at + strlen("::");
     int length = (int)strcspn(start, "<");
-    char *name = heap_format("%.*s%s", length ? length : -1, length ? start : unit, row_state_suffix(state));
-    char *word = one_word(name, separates_in_packet);
-    free(name);
-    return word;
+    AUTO_FREE char *name =
+        heap_format("%.*s%s", length ? length : -1, length ? start : unit, row_state_suffix(state));
+    return one_word(name, separates_in_packet);
 }
 
 static void sum_merge(struct sum *into, struct sum from)
@@ -103,9 +102,8 @@ static struct sum *sums_of(const struct block *block, size_t packet)
 static void add_row(struct block *block, uint32_t row)
 {
     const struct result_row *about = &block->result->rows.items[row];
-    char *name = packet_name(result_unit(block->result, row), about->state);
+    AUTO_FREE char *name = packet_name(result_unit(block->result, row), about->state);
     uint32_t packet = string_set_add(&block->packet_names, name);
-    free(name);
     VECTOR_RESERVE(&block->sums, (packet + 1) * block->result->wall);
     for (uint32_t metric = 0; metric < block->result->wall; metric++) {
         struct figure figure = result_figure(block->result, row, metric);
@@ -124,29 +122,22 @@ static void add_row(struct block *block, uint32_t row)
 static void gather_packets(struct block *block)
 {
     const struct result *result = block->result;
-    bool *is_shown = heap_zeroed(result->rows.count, sizeof *is_shown);
+    AUTO_FREE bool *is_shown = heap_zeroed(result->rows.count, sizeof *is_shown);
     VECTOR_EACH(line, &result->lines)
         is_shown[line->row] = true;
     for (uint32_t row = 0; row < result->rows.count; row++)
         if (is_shown[row] && result->rows.items[row].kind == ROW_UNIT)
             add_row(block, row);
-    free(is_shown);
-}
-
-static void write_number(FILE *stream, uint64_t value, uint32_t decimals)
-{
-    char text[NUMBER_SIZE];
-    fputs(number_text(text, value, decimals), stream);
 }
 
 static void write_cell(const struct block *block, const char *prefix, const char *suffix, uint32_t decimals,
                        uint64_t value)
 {
+    char room[NUMBER_SIZE];
     if (block->writing_names)
-        fprintf(block->stream, "%s%s", prefix, suffix);
+        fprintf(block->stream, "%s%s\t", prefix, suffix);
     else
-        write_number(block->stream, value, decimals);
-    putc('\t', block->stream);
+        fprintf(block->stream, "%s\t", number_text(room, value, decimals));
 }
 
 static bool is_stw(const struct phase_totals *phase)
@@ -160,17 +151,16 @@ static bool sum_phases(const struct result *result, uint32_t column, bool stw, u
     bool is_counted = false;
     *total = 0;
     VECTOR_EACH(phase, &result->facts.phases) {
-        bool measured = phase->is_measured[column];
-        is_counted |= measured;
-        if (is_stw(phase) != stw || (!measured && !phase->counts[METRIC_TIME]))
+        struct event_total own = phase->totals[column];
+        is_counted |= own.known;
+        if (is_stw(phase) != stw || (!own.known && !phase->totals[METRIC_TIME].count))
             continue;
-        uint64_t enabled_ns = phase->enabled_ns[column];
-        uint64_t running_ns = excess(enabled_ns, phase->missed_ns[column]);
-        if (!measured || (double)running_ns < LEAST_RUNNING_SHARE * (double)enabled_ns)
+        uint64_t running_ns = excess(own.enabled_ns, own.missed_ns);
+        if (!own.known || (double)running_ns < LEAST_RUNNING_SHARE * (double)own.enabled_ns)
             return false;
-        *total += running_ns && running_ns < enabled_ns
-                      ? (uint64_t)((double)phase->counts[column] * (double)enabled_ns / (double)running_ns)
-                      : phase->counts[column];
+        *total += running_ns && running_ns < own.enabled_ns
+                      ? (uint64_t)((double)own.count * (double)own.enabled_ns / (double)running_ns)
+                      : own.count;
     }
     return is_counted;
 }
@@ -183,30 +173,27 @@ static void write_phases(const struct block *block)
         collections += is_stw(phase) ? phase->entries : 0;
     write_cell(block, "GC", "", 0, collections);
     for (uint32_t column = 0; column < result->wall; column++) {
-        char *name = one_word(result->metrics.items[column].name, separates);
+        AUTO_FREE char *name = one_word(result->metrics.items[column].name, separates);
         uint32_t decimals = column == METRIC_TIME ? MILLION_DECIMALS : result->metrics.items[column].decimals;
         uint64_t total;
         if (sum_phases(result, column, false, &total))
             write_cell(block, name, ".other", decimals, total);
         if (sum_phases(result, column, true, &total))
             write_cell(block, name, ".stw", decimals, total);
-        free(name);
     }
 }
 
 static void write_sum(const struct block *block, const char *prefix, uint32_t column, const struct sum *sum)
 {
-    char *metric = one_word(block->result->metrics.items[column].name, separates);
+    AUTO_FREE char *metric = one_word(block->result->metrics.items[column].name, separates);
     uint32_t decimals = block->result->metrics.items[column].decimals + MILLION_DECIMALS;
-    char *name = heap_format("%s.%s", prefix, metric);
+    AUTO_FREE char *name = heap_format("%s.%s", prefix, metric);
     if (!sum->lacks_total)
         write_cell(block, name, ".total", decimals, sum->total);
     if (!sum->lacks_extremes && sum->count) {
         write_cell(block, name, ".min", decimals, sum->min);
         write_cell(block, name, ".max", decimals, sum->max);
     }
-    free(name);
-    free(metric);
 }
 
 static void write_packets(const struct block *block)
@@ -214,12 +201,11 @@ static void write_packets(const struct block *block)
     struct sum all = {0};
     for (size_t packet = 0; packet < block->packet_names.strings.count; packet++) {
         const struct sum *sums = sums_of(block, packet);
-        char *prefix = heap_format("work.%s", block->packet_names.strings.items[packet]);
+        AUTO_FREE char *prefix = heap_format("work.%s", block->packet_names.strings.items[packet]);
         write_cell(block, prefix, ".count", 0, sums[METRIC_TIME].count);
         for (uint32_t column = 0; column < block->result->wall; column++)
             write_sum(block, prefix, column, &sums[column]);
         sum_merge(&all, sums[METRIC_TIME]);
-        free(prefix);
     }
     write_cell(block, "total-work", ".count", 0, all.count);
     write_sum(block, "total-work", METRIC_TIME, &all);
@@ -243,10 +229,9 @@ void mmtk_write(FILE *stream, const struct result *result)
 
     uint64_t total_ns = 0;
     VECTOR_EACH(phase, &result->facts.phases)
-        total_ns += phase->counts[METRIC_TIME];
-    fputs("Total time: ", stream);
-    write_number(stream, total_ns, MILLION_DECIMALS);
-    fputs(" ms\n" FOOTER "\n", stream);
+        total_ns += phase->totals[METRIC_TIME].count;
+    char room[NUMBER_SIZE];
+    fprintf(stream, "Total time: %s ms\n" FOOTER "\n", number_text(room, total_ns, MILLION_DECIMALS));
     string_set_free(&block.packet_names);
     free(block.sums.items);
 }

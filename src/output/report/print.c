@@ -1,7 +1,6 @@
 #include "output/report/print.h"
 
 #include <malloc.h>
-#include <stdlib.h>
 #include <sys/stat.h>
 
 #include "analysis/compare/series.h"
@@ -66,15 +65,13 @@ bool report_print(FILE *stream, const char *directory, const struct report_optio
     mallopt(M_MMAP_THRESHOLD, 16 << 20);
 #endif
     struct run_list list;
-    char *error = run_list_find(&list, directory);
+    AUTO_FREE char *error = run_list_find(&list, directory);
     if (!error)
         error = list.planned ? print_bench(stream, directory, options, list.paths.items[0])
                              : print_run(stream, directory, options);
     progress_end();
     if (error)
         log_message("%s", error);
-    bool printed = !error;
-    free(error);
     run_list_free(&list);
-    return printed;
+    return !error;
 }

@@ -22,8 +22,8 @@ enum {
 struct report {
     struct terminal terminal;
     const struct result *whole;
-    bool *dropped;           /* by metric */
-    struct spreads *spreads; /* or NULL */
+    bool *dropped;          /* by metric */
+    struct spreads spreads; /* if it has a whole */
 };
 
 /* The lines of one group. */
@@ -183,13 +183,12 @@ static void print_section(const struct report *report, struct section *section)
             (struct grid_line){result_name(result, line->row, shows_paths), 2 * (int)line->indent,
                                result->rows.items[line->row].kind == ROW_ALL};
     grid_print(&grid, &report->terminal);
-    grid_free(&grid);
     free(section->metrics.items);
 }
 
 static void print_part(void *context, const struct result *part)
 {
-    const struct report *report = context;
+    struct report *report = context;
     const struct terminal *terminal = &report->terminal;
     const struct result_line *lines = part->lines.items;
     for (size_t first = 0, end = 0; first < part->lines.count; first = end) {
@@ -198,41 +197,37 @@ static void print_part(void *context, const struct result *part)
             end++;
         putc('\n', terminal->stream);
         if (part->by.count)
-            terminal_say(terminal, terminal->bold, heap_format("%s", part->groups.items[group].heading));
+            terminal_say(terminal, terminal->bold, "%s", part->groups.items[group].heading);
         print_section(report,
                       &(struct section){.result = part, .lines = &lines[first], .count = end - first});
     }
     table_print_coverage(terminal, part);
-    if (report->spreads)
-        spreads_add_part(report->spreads, part);
+    if (report->spreads.whole)
+        spreads_add_part(&report->spreads, part);
 }
 
 static void print_with_spreads(struct report *report)
 {
     const struct result *whole = report->whole;
     const struct terminal *terminal = &report->terminal;
-    struct spreads spreads;
-    spreads_start(&spreads, whole, true);
-    report->spreads = &spreads;
+    struct spreads *spreads = &report->spreads;
+    spreads_start(spreads, whole, true);
     size_t count =
         whole->query.by.divisions & BY_RANK ? whole->facts.ranks.count : whole->facts.hosts.strings.count;
     fflush(terminal->stream);
     if (count > SECTIONS_MAX) {
         progress_begin("comparing the parts of the job");
-        result_each_part(whole, spreads_add_part, &spreads);
+        result_each_part(whole, spreads_add_part, spreads);
         progress_end();
     } else {
         result_each_part(whole, print_part, report);
     }
-    table_print_spreads(terminal, &spreads);
-    char *command = table_command(whole);
+    table_print_spreads(terminal, spreads);
+    AUTO_FREE char *command = table_command(whole);
     if (count > SECTIONS_MAX)
-        terminal_say(
-            terminal, terminal->dim,
-            heap_format("For the rows of each %s: %s --format csv", spreads.dimension->name, command));
-    free(command);
-    spreads_free(&spreads);
-    report->spreads = NULL;
+        terminal_say(terminal, terminal->dim, "For the rows of each %s: %s --format csv",
+                     spreads->dimension->name, command);
+    spreads_free(spreads);
 }
 
 void table_write(FILE *stream, const struct result *result)

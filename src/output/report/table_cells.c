@@ -29,8 +29,8 @@ void table_add_margin(char *text, double value, double margin)
 {
     double percent = 100 * margin / fmax(value, 1);
     if (value > 0 || margin > 0)
-        snprintf(text + strlen(text), GRID_CELL_SIZE - strlen(text), " +-%.*f%%",
-                 percent > 0 && percent<0.95, percent> 0 ? fmax(percent, 0.1) : 0);
+        text_append(text, GRID_CELL_SIZE, " ", "+-%.*f%%", percent && percent < 0.95,
+                    percent ? fmax(percent, 0.1) : 0);
 }
 
 bool table_drops(const struct terminal *terminal, const struct result *result, uint32_t metric)

@@ -1,6 +1,5 @@
 /* What a report says above and below its tables. */
 #include <inttypes.h>
-#include <stdlib.h>
 
 #include "base/clock.h"
 #include "base/containers/name_list.h"
@@ -14,22 +13,14 @@ static void print_job(const struct terminal *terminal, const struct run_facts *f
     size_t count = 0;
     VECTOR_EACH(state, &facts->ranks)
         count += *state != RANK_UNKNOWN;
-    char *text = heap_format("%zu rank%s on %zu node%s", count, plural(count), nodes, plural(nodes));
+    AUTO_FREE char *text =
+        heap_format("%zu rank%s on %zu node%s", count, plural(count), nodes, plural(nodes));
     for (enum rank_state state = 0; state < RANK_STATE_COUNT; state++) {
-        char *ranks = states[state] ? facts_list_ranks(facts, state) : NULL;
-        if (ranks) {
-            heap_append(&text, "; ", states[state]);
-            heap_append(&text, ": ", ranks);
-        }
-        free(ranks);
+        AUTO_FREE char *ranks = states[state] ? facts_list_ranks(facts, state) : NULL;
+        if (ranks)
+            heap_append_format(&text, "; ", "%s: %s", states[state], ranks);
     }
-    terminal_say(terminal, "", text);
-}
-
-static void append_new(char **text, const char *separator, char *more)
-{
-    heap_append(text, separator, more);
-    free(more);
+    terminal_say(terminal, "", "%s", text);
 }
 
 static char *describe_run(const struct result *result)
@@ -47,49 +38,46 @@ static char *describe_run(const struct result *result)
         heap_format("%s: %s wall time, %" PRIu64 " span%s on %" PRIu64 " thread%s", facts->directory, wall,
                     facts->spans, plural(facts->spans), facts->threads, plural(facts->threads));
     if (facts->dispatches)
-        append_new(
-            &text, ", ",
-            heap_format("%" PRIu64 " dispatch%s", facts->dispatches, facts->dispatches == 1 ? "" : "es"));
+        heap_append_format(&text, ", ", "%" PRIu64 " dispatch%s", facts->dispatches,
+                           facts->dispatches == 1 ? "" : "es");
     if (facts->status)
-        append_new(&text, ", ",
-                   heap_format("%s %" PRIu32,
-                               facts->ending == ENDING_SIGNALLED ? "ended by signal" : "exit status",
-                               facts->status));
+        heap_append_format(&text, ", ", "%s %" PRIu32,
+                           facts->ending == ENDING_SIGNALLED ? "ended by signal" : "exit status",
+                           facts->status);
     return text;
 }
 
 static void print_window(const struct terminal *terminal, const struct query *query)
 {
-    char *end =
+    AUTO_FREE char *end =
         query->to_ns ? heap_format("%.9g s", (double)query->to_ns / NS_PER_S) : heap_format("the end");
-    terminal_say(terminal, "",
-                 heap_format("Spans, figures and percentages are of the window from %.9g s to %s.",
-                             (double)query->from_ns / NS_PER_S, end));
-    free(end);
+    terminal_say(terminal, "", "Spans, figures and percentages are of the window from %.9g s to %s.",
+                 (double)query->from_ns / NS_PER_S, end);
+}
+
+void table_print_command(const struct terminal *terminal, const char *prefix, const struct run_facts *facts)
+{
+    AUTO_FREE char *line = prefix ? heap_format("%s:", prefix) : NULL;
+    VECTOR_EACH(argument, &facts->command)
+        heap_append(&line, " ", *argument);
+    AUTO_FREE char *fitted = terminal_fit(line ? line : "(unknown command)", terminal->width);
+    terminal_say(terminal, terminal->bold, "%s", fitted);
 }
 
 void table_print_header(const struct terminal *terminal, const struct result *result)
 {
     const struct run_facts *facts = &result->facts;
-    char *command = NULL;
-    VECTOR_EACH(argument, &facts->command)
-        heap_append(&command, " ", *argument);
-    terminal_say(terminal, terminal->bold,
-                 terminal_fit(command ? command : "(unknown command)", terminal->width));
-    free(command);
+    table_print_command(terminal, NULL, facts);
 
-    char *run = describe_run(result);
-    if (!facts->complete)
-        heap_append(&run, ", ", "incomplete");
-    terminal_say(terminal, "", run);
+    AUTO_FREE char *run = describe_run(result);
+    terminal_say(terminal, "", "%s%s", run, facts->complete ? "" : ", incomplete");
     if (facts->ranks.count)
         print_job(terminal, facts);
     if (facts->schedules.count > 1)
-        terminal_say(
-            terminal, "",
-            heap_format("The command ran %zu times. Each figure is from the first pass that measured it.",
-                        facts->schedules.count));
-    if (result->query.from_ns || result->query.to_ns)
+        terminal_say(terminal, "",
+                     "The command ran %zu times. Each figure is from the first pass that measured it.",
+                     facts->schedules.count);
+    if (query_has_window(&result->query))
         print_window(terminal, &result->query);
 }
 
@@ -104,15 +92,13 @@ char *table_command(const struct result *result)
 void table_print_coverage(const struct terminal *terminal, const struct result *result)
 {
     for (enum coverage coverage = COVERS_THREADS; coverage < COVERS_COMMAND; coverage++) {
-        char *names = NULL;
+        AUTO_FREE char *names = NULL;
         VECTOR_EACH(metric, &result->metrics)
             if (metric->coverage == coverage)
                 heap_append(&names, ", ", metric->name);
         if (names && !(result->by.divisions & BY_DEVICE))
-            terminal_say(terminal, terminal->dim,
-                         heap_format("For %s, [all] covers only the %s that called ergon.", names,
-                                     coverage == COVERS_PROCESSES ? "processes" : "threads"));
-        free(names);
+            terminal_say(terminal, terminal->dim, "For %s, [all] covers only the %s that called ergon.",
+                         names, coverage == COVERS_PROCESSES ? "processes" : "threads");
     }
 }
 
@@ -134,16 +120,14 @@ static void explain_metrics(char **legend, const struct terminal *terminal, cons
         if (is_dropped)
             name_list_add(&dropped[is_measured], "%s", metric->name);
         else if (metric_is_ratio(metric))
-            append_new(legend, " ", heap_format("%s is a mean for each call.", metric->name));
+            heap_append_format(legend, " ", "%s is a mean for each call.", metric->name);
         else if (metric->unit[0] && !metric->is_energy)
-            append_new(legend, " ", heap_format("%s is in %s.", metric->name, metric->unit));
+            heap_append_format(legend, " ", "%s is in %s.", metric->name, metric->unit);
     }
-    for (int is_measured = 1; is_measured >= 0; is_measured--) {
-        if (dropped[is_measured].count)
-            append_new(legend, " ",
-                       heap_format(is_measured ? "0 in every row: %s." : "Not measured: %s.",
-                                   dropped[is_measured].text));
-    }
+    if (dropped[true].count)
+        heap_append_format(legend, " ", "0 in every row: %s.", dropped[true].text);
+    if (dropped[false].count)
+        heap_append_format(legend, " ", "Not measured: %s.", dropped[false].text);
 }
 
 static char *write_legend(const struct terminal *terminal, const struct result *result)
@@ -162,10 +146,8 @@ static char *write_legend(const struct terminal *terminal, const struct result *
                         ? "Figures are means of a run, and +- is their 95% margin between runs."
                         : "One run gives no margins.");
     if (facts->spans || facts->dispatches)
-        heap_append(&legend, " ",
-                    result->query.tree
-                        ? "total includes a unit's children, and self does not; % is of total."
-                        : "total includes a unit's children, and self does not; % is of self.");
+        heap_append_format(&legend, " ", "total includes a unit's children, and self does not; %% is of %s.",
+                           result->query.tree ? "total" : "self");
     if (has_idle)
         heap_append(&legend, " ", "[idle] is other threads waiting between spans; % leaves it out.");
     if (has_async)
@@ -187,7 +169,7 @@ static char *write_legend(const struct terminal *terminal, const struct result *
                                       : "~ is estimated, and +- is its 95% margin where there is one.");
     if (seen[METHOD_MODELLED])
         heap_append(&legend, " ", "The energy of a unit is modelled: it is a share of what the node drew.");
-    if (facts->dropped_segments && !result->query.from_ns && !result->query.to_ns)
+    if (facts->dropped_segments && !query_has_window(&result->query))
         heap_append(&legend, " ", "The oldest detail was dropped for --max-size; the totals are whole.");
     if (seen[METHOD_UNAVAILABLE])
         heap_append(&legend, " ", "n/a is unavailable.");
@@ -197,25 +179,22 @@ static char *write_legend(const struct terminal *terminal, const struct result *
 void table_print_legend(const struct terminal *terminal, const struct result *result)
 {
     const struct run_facts *facts = &result->facts;
-    char *legend = write_legend(terminal, result);
+    AUTO_FREE char *legend = write_legend(terminal, result);
     if (legend)
-        terminal_say(terminal, terminal->dim, legend);
-    char *command = table_command(result);
+        terminal_say(terminal, terminal->dim, "%s", legend);
+    AUTO_FREE char *command = table_command(result);
     if (result->rows_cut)
-        terminal_say(
-            terminal, terminal->dim,
-            heap_format("%" PRIu64 " more row%s: %s", result->rows_cut, plural(result->rows_cut), command));
-    free(command);
-    bool has_window = result->query.from_ns || result->query.to_ns;
+        terminal_say(terminal, terminal->dim, "%" PRIu64 " more row%s: %s", result->rows_cut,
+                     plural(result->rows_cut), command);
     if (result->query.by.divisions & BY_DEVICE && !facts->dispatches)
-        terminal_say(terminal, "", heap_format("No dispatch on a device was recorded."));
+        terminal_say(terminal, "", "No dispatch on a device was recorded.");
     else if (!facts->spans && !facts->dispatches && !facts->stayed_paused)
         terminal_say(terminal, "",
-                     heap_format(has_window
-                                     ? "No span was recorded in this window."
-                                     : "No spans were recorded, so these are totals for the whole process. "
-                                       "To see units of work, "
-                                       "mark them with ergon_begin() and ergon_end() from <ergon/ergon.h> "
-                                       "and link with -lergon. "
-                                       "'ergon list' shows the runtimes that are recorded with no change."));
+                     query_has_window(&result->query)
+                         ? "No span was recorded in this window."
+                         : "No spans were recorded, so these are totals for the whole process. "
+                           "To see units of work, "
+                           "mark them with ergon_begin() and ergon_end() from <ergon/ergon.h> "
+                           "and link with -lergon. "
+                           "'ergon list' shows the runtimes that are recorded with no change.");
 }

@@ -33,6 +33,9 @@ bool table_drops(const struct terminal *terminal, const struct result *result, u
 /* The command that printed the table, less --top and --format, for free(). */
 char *table_command(const struct result *result);
 
+/* In one line, after `prefix` and a colon unless that is NULL. */
+void table_print_command(const struct terminal *terminal, const char *prefix, const struct run_facts *facts);
+
 void table_print_header(const struct terminal *terminal, const struct result *result);
 
 /* Names the events whose [all] lacks a part of the command. */

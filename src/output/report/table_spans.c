@@ -1,7 +1,4 @@
 /* The table of the slowest spans. */
-#include <inttypes.h>
-#include <stdlib.h>
-
 #include "base/clock.h"
 #include "output/report/table_parts.h"
 
@@ -24,11 +21,9 @@ void table_print_spans(const struct terminal *terminal, const struct result *res
         VECTOR_PUSH(&grid.lines)->name = result_full_name(result, span->row);
     putc('\n', terminal->stream);
     grid_print(&grid, terminal);
-    grid_free(&grid);
     putc('\n', terminal->stream);
     terminal_say(terminal, terminal->dim,
-                 heap_format(result->spans.count
-                                 ? "Each row is one span, and its time includes its children. "
-                                   "Starts count from the start of the command."
-                                 : "There is no span to list."));
+                 result->spans.count ? "Each row is one span, and its time includes its children. "
+                                       "Starts count from the start of the command."
+                                     : "There is no span to list.");
 }

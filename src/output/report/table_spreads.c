@@ -50,9 +50,9 @@ void table_print_spreads(const struct terminal *terminal, const struct spreads *
     bool shows_paths = result_is_by_path(whole) && !whole->query.tree;
     size_t count = spreads->keys.strings.count;
     putc('\n', terminal->stream);
-    terminal_say(terminal, terminal->bold,
-                 heap_format("total %s over %zu %s%s", whole->metrics.items[whole->sort_metric].name, count,
-                             spreads->dimension->name, plural(count)));
+    terminal_say(terminal, terminal->bold, "total %s over %zu %s%s",
+                 whole->metrics.items[whole->sort_metric].name, count, spreads->dimension->name,
+                 plural(count));
     struct grid grid = {
         .name_heading = shows_paths ? "path" : "unit", .cell = write_cell, .context = spreads};
     for (size_t i = 0; i < CELL_COUNT; i++)
@@ -65,8 +65,7 @@ void table_print_spreads(const struct terminal *terminal, const struct spreads *
         has_wall |= metric_of_line(whole, (size_t)(line - whole->lines.items)) != whole->sort_metric;
     }
     grid_print(&grid, terminal);
-    grid_free(&grid);
     terminal_say(terminal, terminal->dim,
-                 heap_format("Imbalance is how far the max is above the mean. --sort chooses the metric.%s",
-                             has_wall ? " Async spans are compared by wall." : ""));
+                 "Imbalance is how far the max is above the mean. --sort chooses the metric.%s",
+                 has_wall ? " Async spans are compared by wall." : "");
 }

@@ -61,21 +61,19 @@ static void print_grid(const struct terminal *terminal, const struct lines *line
     grid.context = lines;
     putc('\n', terminal->stream);
     grid_print(&grid, terminal);
-    grid_free(&grid);
 }
 
 static void gather(struct lines *lines, const struct run_facts *facts)
 {
     struct string_set keys = {0};
     VECTOR_EACH(channel, &facts->telemetry) {
-        char *key = heap_format("%s\n%s\n%s\n%s\n%d", lines->merges_nodes ? "" : channel->node,
-                                channel->sensor, channel->part, channel->name, channel->in_total);
+        AUTO_FREE char *key = heap_format("%s\n%s\n%s\n%s\n%d", lines->merges_nodes ? "" : channel->node,
+                                          channel->sensor, channel->part, channel->name, channel->in_total);
         uint32_t line = string_set_add(&keys, key);
         if (line == lines->channels.count)
             *VECTOR_PUSH(&lines->channels) = *channel;
         else
             telemetry_merge(&lines->channels.items[line], channel);
-        free(key);
     }
     string_set_free(&keys);
 }
@@ -86,23 +84,19 @@ static void print_notes(const struct terminal *terminal, const struct lines *lin
     bool has_total = false;
     VECTOR_EACH(channel, &lines->channels) {
         has_total |= channel->in_total;
-        char *device = heap_format("%s\n%s", channel->node, channel->uuid);
+        AUTO_FREE char *device = heap_format("%s\n%s", channel->node, channel->uuid);
         if (channel->uuid[0] && !lines->merges_nodes && !string_set_find(&said, device))
-            terminal_say(terminal, terminal->dim,
-                         heap_format("%s%s%s is %s%s%s.", lines->names_nodes ? channel->node : "",
-                                     lines->names_nodes ? " " : "", channel->part, channel->model,
-                                     channel->model[0] ? ", " : "", channel->uuid));
+            terminal_say(terminal, terminal->dim, "%s%s%s is %s%s%s.",
+                         lines->names_nodes ? channel->node : "", lines->names_nodes ? " " : "",
+                         channel->part, channel->model, channel->model[0] ? ", " : "", channel->uuid);
         string_set_add(&said, device);
-        free(device);
     }
     string_set_free(&said);
     if (has_total)
-        terminal_say(
-            terminal, terminal->dim,
-            heap_format("* counts in 'energy'; the other domains overlap these, or cannot be right."));
-    if (lines->merges_nodes && lines->channels.count)
         terminal_say(terminal, terminal->dim,
-                     heap_format("Totals are of all nodes, and the other figures of one."));
+                     "* counts in 'energy'; the other domains overlap these, or cannot be right.");
+    if (lines->merges_nodes && lines->channels.count)
+        terminal_say(terminal, terminal->dim, "Totals are of all nodes, and the other figures of one.");
 }
 
 void table_print_telemetry(const struct terminal *terminal, const struct run_facts *facts)
@@ -126,8 +120,7 @@ void table_print_telemetry(const struct terminal *terminal, const struct run_fac
     VECTOR_EACH(channel, &lines.channels)
         lacks_idle |= isnan(fit_figures(channel).idle_w);
     if (lacks_idle)
-        terminal_say(
-            terminal, terminal->dim,
-            heap_format("Where idle is n/a, it could not be told apart, and is in the units' energy."));
+        terminal_say(terminal, terminal->dim,
+                     "Where idle is n/a, it could not be told apart, and is in the units' energy.");
     free(lines.channels.items);
 }

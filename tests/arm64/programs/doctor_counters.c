@@ -10,11 +10,10 @@ int main(void)
         {.id = "whole-cpu", .run = check_whole_cpu}, {.id = "hardware", .run = check_hardware},
         {.id = "user-read", .run = check_user_read},
     };
-    struct machine machine;
-    machine_examine(&machine);
+    machine_examine();
     for (const struct check *check = checks; check < checks + ARRAY_SIZE(checks); check++) {
         struct finding finding = {0};
-        check->run(&finding, &machine, check);
+        check->run(&finding);
         printf("%s\t%s\t%s\t%s\t%s\n", check->id, status_names[finding.status], finding.detail, finding.cause,
                finding.remedy);
     }

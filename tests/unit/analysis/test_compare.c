@@ -5,7 +5,7 @@
 #include <stdlib.h>
 
 #include "analysis/compare/comparison.h"
-#include "analysis/compare/student.h"
+#include "analysis/compare/statistics.h"
 
 #define UNITS 200
 
