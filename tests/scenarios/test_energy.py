@@ -294,6 +294,14 @@ def test_a_gpus_energy_goes_to_its_own_kernels(ergon, run):
     by_device = ergon.report("--by", "device")
     assert by_device["cuda:1", "copy", "energy"]["total"] == pytest.approx(gpus[1].joules["copy"], rel=0.001)
     assert by_device["cuda:1", "[outside]", "energy"]["total"] == pytest.approx(70 * 4, rel=0.001)
+    for dimension in ("process", "phase"):
+        rows = ergon.report("--by", f"device,{dimension}").document["rows"]
+        rest = {
+            row[dimension]: row["total"]
+            for row in rows
+            if (row["device"], row["unit"], row["metric"]) == ("cuda:1", "[outside]", "energy")
+        }
+        assert rest.pop("[node]") == pytest.approx(70 * 4, rel=0.001) and not any(rest.values())
 
 
 def test_the_kernels_of_both_dies_share_their_cards_energy(ergon, run):

@@ -145,3 +145,10 @@ def test_a_stored_run_exports_each_dispatch(ergon, folder):
     kernels = [(row["Kernel_Name"], row["Agent_Id"]) for row in rows]
     assert kernels == [("scale", "Agent 0")] * 20 + [("sum", "Agent 1")] * 4
     assert {int(row["End_Timestamp"]) - int(row["Start_Timestamp"]) for row in rows} == {1000}
+
+
+@stored("archived")
+def test_energy_goes_to_the_process_that_ran_the_unit(ergon, folder):
+    rows = [row for row in ergon.report("--by", "process").document["rows"] if row["unit"] == "heat"]
+    (energy,) = (row["total"] for row in rows if row["metric"] == "energy")
+    assert energy == pytest.approx(ergon.report()["heat", "energy"]["total"]) and energy > 0

@@ -190,6 +190,12 @@ def test_the_slowest_can_be_paths_within_a_window(ergon):
     ]
 
 
+def test_the_filters_of_the_slowest_test_the_unit_even_by_path(ergon):
+    write_steps(ergon)
+    rows = ergon.csv("--slowest", "2", "--by", "path", "--exclude", "step|warm-up")
+    assert [row["unit"] for row in rows] == ["step;solve"] * 2
+
+
 def test_dropped_detail_is_told_and_the_very_slowest_outlive_it(ergon):
     script = "b:a sleep:30000 e:a repeat:400000 [ b:a jitter e:a ] sleep:300000 b:last e:last"
     ergon.record(script, events="time", options=["--max-size", "128K"])

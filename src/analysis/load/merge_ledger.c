@@ -12,7 +12,7 @@ struct ledger_merge {
     const struct ledger *ledger;
     uint32_t total_column;
     uint32_t *nodes;      /* the profile's, or 0 */
-    struct map processes; /* by tag: the place among the host's, plus 1 */
+    struct map processes; /* by tag, and by thread_key(): the place among the host's, plus 1 */
 };
 
 static const char *kept_name(const struct ledger_merge *merge, uint32_t name)
@@ -46,19 +46,32 @@ static void add_telemetry(const struct ledger_merge *merge, const struct channel
 
 static uint32_t energy_column(struct profile *profile, const char *domain)
 {
-    char *name = domain ? heap_format(ENERGY_METRIC ":%s", domain) : heap_format(ENERGY_METRIC);
-    uint32_t column = profile_metric(
+    AUTO_FREE char *name = domain ? heap_format(ENERGY_METRIC ":%s", domain) : heap_format(ENERGY_METRIC);
+    return profile_metric(
         profile,
         &(struct metric){
             .name = name, .unit = "J", .decimals = ENERGY_DECIMALS, .is_energy = true, .is_domain = domain});
-    free(name);
-    return column;
+}
+
+/* The first release stored no tag, so its roots are known by their thread. */
+static uint64_t thread_key(uint32_t pass, uint32_t tid)
+{
+    return (uint64_t)(pass + 1) << 32 | tid;
+}
+
+static void index_process(struct map *processes, const struct process *process, uint32_t place)
+{
+    map_put(processes, process_tag(process), place);
+    VECTOR_EACH(root, &process->sums->roots)
+        if (root->tid && !map_get(processes, thread_key(process->schedule.pass, root->tid)))
+            map_put(processes, thread_key(process->schedule.pass, root->tid), place);
 }
 
 static uint32_t map_root(const struct ledger_merge *merge, const struct ledger_root *root)
 {
     char *const *names = merge->ledger->names.strings.items;
-    uint32_t place = map_get(&merge->processes, root->process);
+    uint32_t place =
+        map_get(&merge->processes, root->process ? root->process : thread_key(root->pass, root->tid));
     const struct process *process = place ? &merge->on->host->processes.items[place - 1] : NULL;
     struct origin origin = merge_origin(merge->on, process, root->tid);
     origin.pass_number = root->pass;
@@ -72,7 +85,7 @@ static void map_nodes(struct ledger_merge *merge)
 {
     struct profile *profile = merge->on->profile;
     const struct ledger *ledger = merge->ledger;
-    uint32_t *units = heap_zeroed(ledger->names.strings.count, sizeof *units); /* plus 1 */
+    AUTO_FREE uint32_t *units = heap_zeroed(ledger->names.strings.count, sizeof *units); /* plus 1 */
     for (uint32_t number = 1; number < ledger->tree.nodes.count; number++) {
         const struct node *node = &ledger->tree.nodes.items[number];
         uint32_t parent =
@@ -86,7 +99,6 @@ static void map_nodes(struct ledger_merge *merge)
             units[node->unit] = string_set_add(&profile->units, ledger->names.strings.items[node->unit]) + 1;
         merge->nodes[number] = profile_child(profile, parent, units[node->unit] - 1, SPAN_SHARE);
     }
-    free(units);
 }
 
 static void add_energy(struct profile *profile, uint32_t node, uint32_t column, uint64_t energy_uj)
@@ -102,16 +114,14 @@ static uint32_t root_of_rest(const struct ledger_merge *merge, const struct chan
                              uint32_t number)
 {
     const struct host_merge *on = merge->on;
-    if (profile_is_by(on->profile, BY_DEVICE)) {
-        VECTOR_EACH(root, &merge->ledger->roots)
-            if (channel->consumers == CONSUMERS_DEVICE && root->uuid && root->uuid == channel->uuid &&
-                root->pass == number)
-                return merge->nodes[root->node];
-        return 0;
-    }
     struct origin origin = merge_origin(on, NULL, 0);
     origin.pass_number = number;
-    if (!profile_divides_passes(on->profile))
+    origin.is_unaccounted = true;
+    VECTOR_EACH(root, &merge->ledger->roots)
+        if (!origin.device && channel->consumers == CONSUMERS_DEVICE && root->uuid &&
+            root->uuid == channel->uuid && root->pass == number)
+            origin.device = merge->ledger->names.strings.items[root->device];
+    if (!profile_divides_passes(on->profile) || profile_is_by(on->profile, BY_DEVICE))
         return profile_root(on->profile, &origin);
     return profile_root_of_pass(on->profile, profile_pass(on->profile, &origin), NODE_KEY,
                                 "energy that no unit accounts for");
@@ -153,7 +163,7 @@ void merge_ledger(const struct host_merge *on)
     struct ledger_merge merge = {on, ledger, energy_column(on->profile, NULL),
                                  .nodes = heap_zeroed(ledger->tree.nodes.count, sizeof *merge.nodes)};
     for (uint32_t i = 0; i < on->host->processes.count; i++)
-        map_put(&merge.processes, process_tag(&on->host->processes.items[i]), i + 1);
+        index_process(&merge.processes, &on->host->processes.items[i], i + 1);
     map_nodes(&merge);
     map_free(&merge.processes);
     VECTOR_EACH(channel, &ledger->channels) {

@@ -64,17 +64,15 @@ static bool parse_key(struct sorting *sorting, const char *text)
 
 static char *explain_keys(const struct result *result)
 {
-    char *names = NULL;
+    AUTO_FREE char *names = NULL;
     VECTOR_EACH(metric, &result->metrics)
         heap_append(&names, ", ", metric->name);
     VECTOR_EACH(ratio, &result->ratios)
         heap_append(&names, ", ", ratio->name);
-    char *error = heap_format(
+    return heap_format(
         "cannot sort by '%s': use name, calls or a metric of this run (%s), "
         "which may end in .self, .total, .mean, .min or .max, and time also in .p50, .p90 or .p99",
         result->query.sort, names);
-    free(names);
-    return error;
 }
 
 /* What is not known comes last. */
@@ -161,10 +159,9 @@ bool result_keeps(const struct result *result, uint32_t row)
     const struct query *query = &result->query;
     if (result->rows.items[row].kind != ROW_UNIT || (!query->include && !query->exclude))
         return true;
-    char *name = result_name(result, row, true);
-    bool passes = filter_keeps(query->include, query->exclude, name);
-    free(name);
-    return passes;
+    /* The slowest spans are kept by unit, so those of one path might not be among them. */
+    AUTO_FREE char *name = result_name(result, row, !query->slowest);
+    return filter_keeps(query->include, query->exclude, name);
 }
 
 /* Marks the first `top` rows of each group that pass the filters, and in a tree their callers too. */
@@ -173,8 +170,8 @@ static bool *choose(struct result *result, const uint32_t *order)
     const struct query *query = &result->query;
     const struct result_row *rows = result->rows.items;
     bool *shown = heap_zeroed(result->rows.count, sizeof *shown);
-    bool *cut = heap_zeroed(result->rows.count, sizeof *cut);
-    uint64_t *taken = heap_zeroed(result->groups.count, sizeof *taken);
+    AUTO_FREE bool *cut = heap_zeroed(result->rows.count, sizeof *cut);
+    AUTO_FREE uint64_t *taken = heap_zeroed(result->groups.count, sizeof *taken);
     for (const uint32_t *row = order; row < order + result->rows.count; row++) {
         if (!result_keeps(result, *row))
             continue;
@@ -186,8 +183,6 @@ static bool *choose(struct result *result, const uint32_t *order)
     }
     for (size_t row = 0; row < result->rows.count; row++)
         result->rows_cut += cut[row] && !shown[row];
-    free(taken);
-    free(cut);
     return shown;
 }
 
@@ -196,8 +191,8 @@ static void add_tree(struct result *result, const uint32_t *order, const bool *s
 {
     const struct result_row *rows = result->rows.items;
     size_t count = result->rows.count;
-    uint32_t *first_child = heap_zeroed(count, sizeof *first_child);
-    uint32_t *next_sibling = heap_zeroed(count, sizeof *next_sibling);
+    AUTO_FREE uint32_t *first_child = heap_zeroed(count, sizeof *first_child);
+    AUTO_FREE uint32_t *next_sibling = heap_zeroed(count, sizeof *next_sibling);
     memset(first_child, 0xff, count * sizeof *first_child);
     uint32_t row = NO_ROW;
     for (size_t i = count; i--;) {
@@ -218,8 +213,6 @@ static void add_tree(struct result *result, const uint32_t *order, const bool *s
             row = rows[row].parent;
         row = next_sibling[row];
     }
-    free(first_child);
-    free(next_sibling);
 }
 
 char *result_arrange(struct result *result)
@@ -234,14 +227,12 @@ char *result_arrange(struct result *result)
     if (result->sorts_by_percentile && result->facts.runs.count)
         return heap_format("percentiles are those of one run; report a repeat, such as %s",
                            result->facts.runs.items[0]);
-    uint32_t *order = sort_rows(&sorting);
-    bool *shown = choose(result, order);
+    AUTO_FREE uint32_t *order = sort_rows(&sorting);
+    AUTO_FREE bool *shown = choose(result, order);
     if (tree)
         add_tree(result, order, shown);
     for (size_t i = 0; i < result->rows.count && !tree; i++)
         if (shown[order[i]])
             *VECTOR_PUSH(&result->lines) = (struct result_line){.row = order[i]};
-    free(shown);
-    free(order);
     return NULL;
 }
