@@ -104,6 +104,15 @@ static NOINLINE void end_recursion(struct burst *burst, struct frame *top, uint3
     }
 }
 
+static NOINLINE void add_slow_span(const struct burst *burst, const struct frame *top, uint64_t time_ns)
+{
+    const struct cursor *cursor = &burst->fold->cursor;
+    struct sums *sums = burst->fold->sums;
+    slowest_add(
+        &sums->slowest, &sums->tree,
+        (struct slow_span){top->node, cursor->thread.phase, cursor->block_start_ns + top->start_ns, time_ns});
+}
+
 ALWAYS_INLINE void begin_frame(struct burst *burst, struct frame *top, struct batch *batch, uint32_t id,
                                uint64_t now_ns, const uint64_t *gains, uint32_t width)
 {
@@ -133,11 +142,11 @@ ALWAYS_INLINE void end_frame(struct burst *burst, struct frame *top, const uint6
         sums->max = max_u64(sums->max, total);
     }
     top[-1].last_child = top->node;
-    const struct cursor *cursor = &burst->fold->cursor;
-    fold_add_duration(burst->fold->sums,
-                      (struct slow_span){top->node, cursor->thread.phase,
-                                         cursor->block_start_ns + top->start_ns,
-                                         burst->running[PLACE_OF_TIME] - top->sums[PLACE_OF_TIME].start});
+    struct node *node = &burst->fold->sums->tree.nodes.items[top->node];
+    uint64_t time_ns = burst->running[PLACE_OF_TIME] - top->sums[PLACE_OF_TIME].start;
+    histogram_add(&node->durations, time_ns);
+    if (UNLIKELY(time_ns >= node->slow_from_ns))
+        add_slow_span(burst, top, time_ns);
     if (UNLIKELY(batch->distance | top->has_same_unit))
         end_recursion(burst, top, width);
 }

@@ -6,7 +6,6 @@
 #define ERGON_ANALYSIS_FOLD_BURST_H
 
 #include "analysis/fold/fold_state.h"
-#include "base/hash.h"
 
 /* A burst's values have places: first the time, and then each slot that moves, in their order. */
 #define PLACES_MAX 16
@@ -62,7 +61,8 @@ struct batches {
 /* Gives the entry that has the key, or the free one where it belongs. No key is 0. */
 ALWAYS_INLINE struct batch_entry *batch_find(struct batch_index *index, uint64_t key)
 {
-    uint64_t at = hash_u64(key) % BATCH_INDEX_SIZE;
+    /* The top bits of one product spread these keys well, and come sooner than hash_u64()'s. */
+    uint64_t at = key * 0x9e3779b97f4a7c15ULL / (UINT64_MAX / BATCH_INDEX_SIZE + 1);
     while (UNLIKELY(index->entries[at].key != key) && index->entries[at].key)
         at = (at + 1) % BATCH_INDEX_SIZE;
     return &index->entries[at];

@@ -46,13 +46,13 @@ struct node {
     int64_t calls; /* can be negative for SPAN_ASYNC_OPEN, where an end was read but its begin was lost */
     int64_t filtered_calls; /* among them */
     struct histogram durations;
+    uint64_t slow_from_ns;          /* not stored: a span that takes less is not among the slowest */
     struct interval_set *intervals; /* of async spans, or at a root of a device's work; on the wall clock */
 
     /* Not stored. */
     uint32_t root;            /* how many roots were added before its own */
     uint32_t depth;           /* 0 for a root */
     uint32_t recursion_depth; /* of the nearest ancestor with the same unit, or 0 */
-    uint64_t slow_from_ns;    /* a span that takes less is not among the slowest */
     uint32_t path; /* in a profile: the node that stands for its path, whatever the kinds on the way and the
                       pass */
 };
