@@ -4,6 +4,7 @@
 
 #include <stdbool.h>
 #include <stdint.h>
+#include <time.h>
 
 #include "base/util.h"
 
@@ -22,6 +23,17 @@ uint64_t clock_monotonic_ns(void);
 uint64_t clock_wall_ns(void);
 uint64_t clock_thread_cpu_ns(void);
 uint64_t clock_process_cpu_ns(void);
+
+static inline struct timespec clock_timespec(uint64_t ns)
+{
+    return (struct timespec){(time_t)(ns / NS_PER_S), (long)(ns % NS_PER_S)};
+}
+
+/* A signal may cut it short. It is a cancellation point, so not for libergon. */
+static inline void clock_sleep(uint64_t ns)
+{
+    nanosleep((struct timespec[]){clock_timespec(ns)}, NULL);
+}
 
 /* Of any thread of this process; 0 if there is none with that id. */
 uint64_t clock_cpu_ns_of_thread(int tid);

@@ -12,6 +12,15 @@ struct library_function {
     bool is_optional;
 };
 
+/* Defines such a `table`, and a static pointer under each function's own name. LIST(NEEDED, OPTIONAL) calls
+ * one of its two arguments for each function, with the result, the name and the parameters. */
+#define LIBRARY_FUNCTIONS(table, LIST)                                                                       \
+    LIST(LIBRARY_POINTER, LIBRARY_POINTER)                                                                   \
+    static const struct library_function table[] = {LIST(LIBRARY_NEEDED, LIBRARY_OPTIONAL){0}}
+#define LIBRARY_POINTER(result, name, ...) static result (*name)(__VA_ARGS__); /* NOLINT(*-parentheses) */
+#define LIBRARY_NEEDED(result, name, ...) {#name, &(name), false},
+#define LIBRARY_OPTIONAL(result, name, ...) {#name, &(name), true},
+
 /* dlopen(). `*error` is set only if the file is there but cannot be loaded, and lasts until the next such
  * call. */
 void *library_open(const char *file, int flags, const char **error);

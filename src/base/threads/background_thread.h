@@ -5,15 +5,18 @@
 #include <pthread.h>
 #include <signal.h>
 
-/* It starts with every signal blocked: those are for the threads that wait for them. Returns 0 or a
- * negative errno. */
+/* It starts with every signal blocked: those are for the threads that wait for them. With no `thread` to
+ * fill in, it is detached. Returns 0 or a negative errno. */
 static inline int background_thread_start(pthread_t *thread, void *(*run)(void *), void *argument)
 {
     sigset_t all;
     sigset_t saved;
     sigfillset(&all);
     pthread_sigmask(SIG_BLOCK, &all, &saved);
-    int error = pthread_create(thread, NULL, run, argument);
+    pthread_t detached;
+    int error = pthread_create(thread ? thread : &detached, NULL, run, argument);
+    if (!error && !thread)
+        pthread_detach(detached);
     pthread_sigmask(SIG_SETMASK, &saved, NULL);
     return -error;
 }

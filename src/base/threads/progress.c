@@ -6,7 +6,6 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
-#include <time.h>
 #include <unistd.h>
 
 #include "base/clock.h"
@@ -69,10 +68,8 @@ static void *keep_drawing(void *unused)
 {
     pthread_mutex_lock(&lock);
     while (progress.is_on) {
-        uint64_t until_ns = clock_wall_ns() + REDRAW_NS;
-        if (pthread_cond_timedwait(
-                &ended, &lock,
-                &(struct timespec){(time_t)(until_ns / NS_PER_S), (long)(until_ns % NS_PER_S)}))
+        struct timespec until = clock_timespec(clock_wall_ns() + REDRAW_NS);
+        if (pthread_cond_timedwait(&ended, &lock, &until))
             draw();
     }
     pthread_mutex_unlock(&lock);

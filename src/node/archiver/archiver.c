@@ -49,9 +49,8 @@ static uint64_t listing_signature(const struct run_host *host)
     uint64_t signature = run_listing_signature(host);
     VECTOR_EACH(process, &host->processes) {
         VECTOR_EACH(lane, &process->lanes) {
-            char *link = heap_format(LAYOUT_BUFFER, process->directory, lane->number);
+            AUTO_FREE char *link = heap_format(LAYOUT_BUFFER, process->directory, lane->number);
             signature = hash_u64(signature ^ (lane->has_buffer && tail_is_written(link)));
-            free(link);
         }
     }
     return signature;
@@ -60,9 +59,8 @@ static uint64_t listing_signature(const struct run_host *host)
 /* Returns false if it is to stop. */
 static bool rest(struct archiver *archiver, uint64_t length_ns)
 {
-    uint64_t until_ns = clock_wall_ns() + length_ns;
-    sem_timedwait(&archiver->stop,
-                  &(struct timespec){(time_t)(until_ns / NS_PER_S), (long)(until_ns % NS_PER_S)});
+    struct timespec until = clock_timespec(clock_wall_ns() + length_ns);
+    sem_timedwait(&archiver->stop, &until);
     return !atomic_load(&archiver->archive.hurry);
 }
 
@@ -90,7 +88,7 @@ static void *work(void *context)
     return NULL;
 }
 
-struct archiver *archiver_start(const struct archiver_settings *settings)
+struct archiver *archiver_start(const struct node_settings *settings)
 {
     struct archiver *archiver = heap_zeroed(1, sizeof *archiver);
     struct archive *archive = &archiver->archive;
@@ -112,7 +110,7 @@ struct archiver *archiver_start(const struct archiver_settings *settings)
 
 int archiver_record(const char *run, uint64_t run_id, enum block_kind kind, const char *text)
 {
-    struct meta_writer *meta = heap_zeroed(1, sizeof *meta);
+    AUTO_FREE struct meta_writer *meta = heap_zeroed(1, sizeof *meta);
     int error =
         meta_create(meta, run, run_id, (struct meta_job){.role = ROLE_ARCHIVER}, clock_monotonic_ns(), false);
     if (!error) {
@@ -124,17 +122,15 @@ int archiver_record(const char *run, uint64_t run_id, enum block_kind kind, cons
         rmdir(meta->directory);
     }
     appender_close(&meta->file);
-    free(meta);
     return error;
 }
 
 /* The summary could not be written, so this goes in a process directory, if that can be. */
-static void record_failure(const struct archiver_settings *settings, int error)
+static void record_failure(const struct node_settings *settings, int error)
 {
-    char *text =
+    AUTO_FREE char *text =
         warning_new(WARN_NOT_ARCHIVED, error == -EBADMSG ? "its summary is damaged" : file_error_text(error));
     archiver_record(settings->run_directory, settings->run_id, BLOCK_WARNING, text);
-    free(text);
 }
 
 void archiver_stop(struct archiver *archiver)

@@ -3,22 +3,12 @@
 #ifndef ERGON_NODE_ARCHIVER_ARCHIVER_H
 #define ERGON_NODE_ARCHIVER_ARCHIVER_H
 
-#include <stdint.h>
-
 #include "format/record/block.h"
-
-/* `on_segment` must outlive the archiver. */
-struct archiver_settings {
-    const char *run_directory;
-    uint64_t run_id;
-    uint64_t max_bytes;     /* of the whole run */
-    uint32_t node_count;    /* 0 if it is not known */
-    const char *on_segment; /* a shell command, or NULL */
-};
+#include "node/settings.h"
 
 /* Works on a thread of its own. Only one may run for a node of a run; it takes up wherever
- * an earlier one ended or was killed. Returns NULL if it cannot start. */
-struct archiver *archiver_start(const struct archiver_settings *settings);
+ * an earlier one ended or was killed. `on_segment` must outlive it. Returns NULL if it cannot start. */
+struct archiver *archiver_start(const struct node_settings *settings);
 
 /* Archives every process of the node that has ended, and frees the archiver. Stop the sampler first. */
 void archiver_stop(struct archiver *archiver);

@@ -5,7 +5,6 @@
 #include <inttypes.h>
 #include <signal.h>
 #include <spawn.h>
-#include <stdlib.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -61,23 +60,19 @@ static int run_shell(char *const *arguments, const char *output)
 
 static int call_consumer(struct archive *archive, const char *directory, char *path, char *mark)
 {
-    char *command = with_argument(archive->settings.on_segment);
-    char *output = heap_format(OUTPUT_FILE, directory);
+    AUTO_FREE char *command = with_argument(archive->settings.on_segment);
+    AUTO_FREE char *output = heap_format(OUTPUT_FILE, directory);
     int status = run_shell((char *const[]){"/bin/sh", "-c", (char *)script, command, path,
                                            (char *)archive->settings.run_directory, mark, NULL},
                            output);
-    free(output);
-    free(command);
     if (access(mark, F_OK) != 0) {
         unlink(path);
         return status < 0 ? status : -EIO;
     }
-    char *warning = warning_new(WARN_ON_SEGMENT_FAILED,
-                                WIFSIGNALED(status) ? "was ended by signal" : "exited with status",
-                                WIFSIGNALED(status) ? WTERMSIG(status) : WEXITSTATUS(status));
     if (status)
-        string_set_add(&archive->warnings, warning);
-    free(warning);
+        warnings_add(&archive->warnings, WARN_ON_SEGMENT_FAILED,
+                     WIFSIGNALED(status) ? "was ended by signal" : "exited with status",
+                     WIFSIGNALED(status) ? WTERMSIG(status) : WEXITSTATUS(status));
     return 0;
 }
 
@@ -85,33 +80,27 @@ int on_segment_run(struct archive *archive, const struct segment *segment, const
                    const byte_string *blocks)
 {
     const struct run_process *process = segment->process;
-    char *mark = heap_format(LAYOUT_HANDED_MARK, process->directory, segment->lane->number, segment->index);
-    char *directory = heap_format(LAYOUT_HANDED, archive->files.directory);
+    AUTO_FREE char *mark =
+        heap_format(LAYOUT_HANDED_MARK, process->directory, segment->lane->number, segment->index);
+    AUTO_FREE char *directory = heap_format(LAYOUT_HANDED, archive->files.directory);
     /* A pid can come back, so the process's start is in the name too. */
-    char *path =
+    AUTO_FREE char *path =
         heap_format("%s/%s-%s-%" PRIx64 "-%" PRIu32 "-%06" PRIu32 ".seg", directory,
                     archive->files.name + strlen(LAYOUT_HOST_PREFIX), strrchr(process->directory, '/') + 1,
                     segment->start_ns, segment->lane->number, segment->index);
-    int error = 0;
-    if (access(mark, F_OK) != 0) {
-        error = file_make_directories(directory);
-        error = error ? error : detail_write_handed(path, archive->settings.run_id, meta, blocks);
-        error = error ? error : call_consumer(archive, directory, path, mark);
-    }
-    free(path);
-    free(directory);
-    free(mark);
-    return error;
+    if (access(mark, F_OK) == 0)
+        return 0;
+    int error = file_make_directories(directory);
+    error = error ? error : detail_write_handed(path, archive->settings.run_id, meta, blocks);
+    return error ? error : call_consumer(archive, directory, path, mark);
 }
 
 void on_segment_tidy(const struct archive *archive)
 {
-    char *directory = heap_format(LAYOUT_HANDED, archive->files.directory);
-    char *output = heap_format(OUTPUT_FILE, directory);
+    AUTO_FREE char *directory = heap_format(LAYOUT_HANDED, archive->files.directory);
+    AUTO_FREE char *output = heap_format(OUTPUT_FILE, directory);
     struct stat status;
     if (stat(output, &status) == 0 && !status.st_size)
         unlink(output);
     rmdir(directory);
-    free(output);
-    free(directory);
 }

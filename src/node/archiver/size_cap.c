@@ -19,7 +19,7 @@
 /* More than an item adds to what it holds. */
 #define NAME_BYTES 512
 
-uint64_t cap_share(const struct archiver_settings *settings)
+uint64_t cap_share(const struct node_settings *settings)
 {
     struct run run;
     free(run_open(&run, settings->run_directory));
@@ -59,7 +59,7 @@ static void add_size(void *size, const char *path, const char *name)
     *(uint64_t *)size += size_of_files(path);
 }
 
-bool cap_is_near(const struct archiver_settings *settings)
+bool cap_is_near(const struct node_settings *settings)
 {
     char host[PATH_MAX];
     if (layout_host_path(settings->run_directory, host) != 0)
@@ -71,9 +71,8 @@ bool cap_is_near(const struct archiver_settings *settings)
 
 uint64_t cap_unarchived_bytes(const struct host *host)
 {
-    char *handed = heap_format(LAYOUT_HANDED, host->files->directory);
+    AUTO_FREE char *handed = heap_format(LAYOUT_HANDED, host->files->directory);
     uint64_t size = size_of_files(handed);
-    free(handed);
     VECTOR_EACH(process, &host->processes)
         size += process->files && !process->summary->retired ? size_of_files(process->files->directory) : 0;
     return size;

@@ -6,7 +6,7 @@
 #include "analysis/host/host.h"
 #include "node/archiver/archiver.h"
 
-uint64_t cap_share(const struct archiver_settings *settings);
+uint64_t cap_share(const struct node_settings *settings);
 
 /* The volume that the next item goes to, given its size before it is compressed. */
 struct volume *cap_open_volume(struct summary *summary, uint64_t share_bytes, uint64_t next_bytes);
@@ -21,6 +21,6 @@ void cap_pack_summary(struct host *host, uint64_t share_bytes, bool at_end, byte
 #define CAP_BACKLOG_PARTS 8
 
 /* Whether this node's files take more than that. */
-bool cap_is_near(const struct archiver_settings *settings);
+bool cap_is_near(const struct node_settings *settings);
 
 #endif

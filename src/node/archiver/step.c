@@ -120,8 +120,7 @@ static int retire(struct step *step, struct process *process)
 {
     struct archive *archive = step->archive;
     struct process_summary *summary = process->summary;
-    VECTOR_EACH(message, &process->damage.strings)
-        string_set_add(&summary->damage, *message);
+    string_set_add_all(&summary->damage, &process->damage);
     step->changed = summary->retired = true;
     struct volume *volume = cap_open_volume(&archive->host.summary, step->share_bytes, summary->meta.count);
     return detail_append_retired(archive->files.directory, volume, process->files, summary);
@@ -134,7 +133,7 @@ static int archive_process(struct step *step, struct process *process)
     bool retires = is_closed && process->is_occupied;
     if ((files->vanished || is_closed != retires) && !step->result)
         step->result = STEP_WAITS;
-    uint32_t *ends = heap_zeroed(files->lanes.count, sizeof *ends);
+    AUTO_FREE uint32_t *ends = heap_zeroed(files->lanes.count, sizeof *ends);
     bool advances = false;
     int error = 0;
     for (size_t i = 0; i < files->lanes.count && !error; i++) {
@@ -147,7 +146,6 @@ static int archive_process(struct step *step, struct process *process)
         error = store_segment(step, process, &files->lanes.items[i], ends[i]);
     if (!error && (retires || advances))
         fold_process(process, retires ? NULL : ends);
-    free(ends);
     return error || !retires ? error : retire(step, process);
 }
 
@@ -174,8 +172,7 @@ static int commit(struct step *step)
     VECTOR_EACH(process, &archive->host.processes)
         if (process->summary->retired && !(process->leads && process->schedule.pass))
             summary_seal(process->summary);
-    VECTOR_EACH(warning, &archive->warnings.strings)
-        string_set_add(&summary->warnings, *warning);
+    string_set_add_all(&summary->warnings, &archive->warnings);
     summary->is_open = !step->is_final || step->result == STEP_MORE;
 
     byte_string file = {0};

@@ -8,7 +8,7 @@
 #include "node/archiver/archiver.h"
 
 struct archive {
-    struct archiver_settings settings;
+    struct node_settings settings;
     struct run_host files;
     struct host host;
     bool is_loaded;

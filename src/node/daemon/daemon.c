@@ -4,14 +4,13 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
-#include <stdlib.h>
-#include <string.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
 #include "base/containers/heap.h"
 #include "base/file.h"
 #include "format/read/reader.h"
+#include "node/archiver/archiver.h"
 #include "node/daemon/detach.h"
 #include "node/daemon/ended_ranks.h"
 #include "node/sampler/sampler.h"
@@ -22,10 +21,10 @@
 #define DYING_US 200000
 
 struct node {
-    const struct node_settings *settings;
+    struct node_settings settings;
     struct election *election;
     int run_fd;
-    char run[PATH_MAX]; /* its name now */
+    char run[PATH_MAX]; /* its name now, to which the settings point */
     struct sampler *sampler;
     struct archiver *archiver;
     uint32_t untold_lacks;
@@ -40,33 +39,13 @@ static void tell(struct node *node, int client, enum node_message_kind news)
     send(client, &message, sizeof message, MSG_NOSIGNAL);
 }
 
-struct archiver_settings node_archiver_settings(const struct node_settings *settings, const char *run)
+static void start_work(struct node *node)
 {
-    return (struct archiver_settings){
-        .run_directory = run,
-        .run_id = settings->run_id,
-        .max_bytes = settings->max_bytes,
-        .node_count = settings->node_count,
-        .on_segment = settings->on_segment,
-    };
-}
-
-static void start_work(struct node *node, const char *command)
-{
-    const struct node_settings *settings = node->settings;
+    const struct node_settings *settings = &node->settings;
     if (settings->sample_period_ns)
-        node->sampler = sampler_start(&(struct sampler_settings){
-            .sensors = sensor_table,
-            .run_directory = settings->run_directory,
-            .run_id = settings->run_id,
-            .command = command,
-            .period_ns = settings->sample_period_ns,
-            .segment_bytes = settings->segment_bytes,
-            .segment_age_ns = settings->segment_age_ns,
-        });
-    struct archiver_settings archiving = node_archiver_settings(settings, settings->run_directory);
+        node->sampler = sampler_start(settings, sensor_table);
     if (settings->archives)
-        node->archiver = archiver_start(&archiving);
+        node->archiver = archiver_start(settings);
     node->untold_lacks = (settings->sample_period_ns && !node->sampler ? NODE_LACKS_SAMPLER : 0) |
                          (settings->archives && !node->archiver ? NODE_LACKS_ARCHIVER : 0);
 }
@@ -95,7 +74,7 @@ static const char *find_run(struct node *node)
 static void dismiss(struct node *node, size_t index)
 {
     find_run(node);
-    if (node->settings->shares_run && node->ranks.items[index])
+    if (node->settings.shares_run && node->ranks.items[index])
         ended_ranks_add(node->election->host, node->ranks.items[index] - 1);
     node->sources.items[index] = node->sources.items[--node->sources.count];
     node->ranks.items[index] = node->ranks.items[--node->ranks.count];
@@ -126,15 +105,10 @@ static bool has_left(int client, uint32_t *rank_plus_one)
 }
 
 /* Each worker that leaves by _exit() leaves a buffer in memory. */
-static void collect_tails(struct node *node)
-{
-    run_collect_tails(find_run(node));
-}
-
 static void await_news(struct node *node)
 {
     while (poll(node->sources.items, node->sources.count, COLLECT_PERIOD_MS) == 0)
-        collect_tails(node);
+        run_collect_tails(find_run(node));
 }
 
 /* Returns the connection of the last client to leave. */
@@ -167,23 +141,23 @@ static void let_commands_die(int last)
 
 void node_process_run(const struct node_settings *settings, struct election *won)
 {
-    struct node node = {.settings = settings, .election = won};
+    struct node node = {.settings = *settings, .election = won};
     int *kept[] = {&won->listener, &won->lock};
-    char command[PATH_MAX]; /* the arguments are about to be overwritten */
-    text_copy(command, sizeof command, settings->command ? settings->command : "");
+    /* The arguments are about to be overwritten. */
+    node.settings.command = settings->command ? heap_format("%s", settings->command) : NULL;
     detach_from_rank(NODE_PROCESS_NAME, kept, ARRAY_SIZE(kept), settings->environment);
     text_copy(node.run, sizeof node.run, settings->run_directory);
     node.run_fd = file_open(node.run, O_PATH | O_DIRECTORY, 0);
-    start_work(&node, settings->command ? command : NULL);
+    node.settings.run_directory = node.run;
+    start_work(&node);
     int last = serve(&node);
     /* No client is left to end it, should the archiver's command hang. */
     signal(SIGTERM, SIG_DFL);
     let_commands_die(last);
-    collect_tails(&node);
+    run_collect_tails(find_run(&node));
     stop_work(&node);
-    struct node_settings ending = *settings;
-    ending.run_directory = find_run(&node);
-    enum node_message_kind news = ended_ranks_report(won->host, &ending);
+    find_run(&node);
+    enum node_message_kind news = ended_ranks_report(won->host, &node.settings);
     election_resign(won);
     tell(&node, last, news);
     _exit(0);

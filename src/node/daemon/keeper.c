@@ -26,7 +26,7 @@
 
 struct watch {
     struct plan *plan;
-    const struct node_settings *settings;
+    struct node_settings settings; /* they point to the plan's directory, which follows a rename */
     int run_fd;
     int socket;
     unsigned losses;
@@ -51,11 +51,11 @@ static void answer(struct watch *watch)
  * node process, while there is one. */
 static void archive_if_due(struct watch *watch)
 {
-    struct archiver_settings settings = node_archiver_settings(watch->settings, watch->plan->run_directory);
-    if (watch->archiver || !watch->settings->archives || !(settings.on_segment || cap_is_near(&settings)) ||
-        election_hold(&watch->election, settings.run_directory, settings.run_id, ELECTION_KEEPER) != 0)
+    const struct node_settings *settings = &watch->settings;
+    if (watch->archiver || !settings->archives || !(settings->on_segment || cap_is_near(settings)) ||
+        election_hold(&watch->election, settings->run_directory, settings->run_id, ELECTION_KEEPER) != 0)
         return;
-    watch->archiver = archiver_start(&settings);
+    watch->archiver = archiver_start(settings);
     if (!watch->archiver)
         election_resign(&watch->election);
 }
@@ -122,8 +122,9 @@ static bool outlast_grace(struct watch *watch, struct live_writers *writers)
 void keeper_run(struct plan *plan, const struct node_settings *settings, struct live_writers writers,
                 int socket, int lifeline)
 {
-    struct watch watch = {plan, settings, file_open(plan->run_directory, O_PATH | O_DIRECTORY, 0),
+    struct watch watch = {plan, *settings, file_open(plan->run_directory, O_PATH | O_DIRECTORY, 0),
                           .socket = socket};
+    watch.settings.run_directory = plan->run_directory;
     int *kept[] = {&watch.run_fd, &watch.socket, &lifeline};
     detach_from_rank(KEEPER_NAME, kept, ARRAY_SIZE(kept), settings->environment);
     char byte = 0;

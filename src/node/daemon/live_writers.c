@@ -52,17 +52,15 @@ static enum finding examine(const struct live_writers *writers, pid_t pid)
     proc_stat_read(&stat, "%d", (int)pid);
     if (stat.fields[STAT_START_TIME] < writers->since_ticks || !stat.fields[STAT_MEMORY_SIZE])
         return FOUND_NONE;
-    char *path = heap_format("/proc/%d/environ", (int)pid);
+    AUTO_FREE char *path = heap_format("/proc/%d/environ", (int)pid);
     FILE *file = fopen(path, "re");
-    free(path);
     if (!file)
         return FOUND_NONE;
-    char *entry = NULL;
+    AUTO_FREE char *entry = NULL;
     bool is_read = false;
     bool is_found = false;
     for (size_t size = 0; !is_found && getdelim(&entry, &size, '\0', file) > 0; is_read = true)
         is_found = leads_to_run(writers, entry);
-    free(entry);
     fclose(file);
     uint64_t end = stat.fields[STAT_ENVIRONMENT_END];
     bool has_none = end && end == stat.fields[STAT_ENVIRONMENT_START];

@@ -1,10 +1,73 @@
 #include "node/sampler/domains.h"
 
+#include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 
 #include "analysis/energy/containment.h"
 #include "base/containers/heap.h"
+
+static bool is_of_device(const struct sensor_channel *channel)
+{
+    return *channel->about.uuid || *channel->pci_address;
+}
+
+static bool are_known_and_equal(const char *a, const char *b)
+{
+    return *a && strcasecmp(a, b) == 0;
+}
+
+static void fill_in(const char **text, const char *known)
+{
+    if (!**text)
+        *text = known;
+}
+
+static void learn_from_others(struct sensor_channel *channel, struct sensor_channel *const *channels,
+                              size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        const struct sensor_channel *other = channels[i];
+        if (!are_known_and_equal(channel->pci_address, other->pci_address) &&
+            !are_known_and_equal(channel->about.uuid, other->about.uuid))
+            continue;
+        fill_in(&channel->pci_address, other->pci_address);
+        fill_in(&channel->about.uuid, other->about.uuid);
+        fill_in(&channel->about.model, other->about.model);
+    }
+}
+
+/* Those with a PCI address come first. */
+static int by_device(const void *left, const void *right)
+{
+    const struct sensor_channel *a = *(struct sensor_channel *const *)left;
+    const struct sensor_channel *b = *(struct sensor_channel *const *)right;
+    if (*a->pci_address && *b->pci_address)
+        return strcasecmp(a->pci_address, b->pci_address);
+    if (*a->pci_address || *b->pci_address)
+        return *a->pci_address ? -1 : 1;
+    return strcasecmp(a->about.uuid, b->about.uuid);
+}
+
+void domains_name_devices(struct sensor_channel *const *channels, size_t count)
+{
+    VECTOR(struct sensor_channel *) sorted = {0};
+    for (size_t i = 0; i < count; i++) {
+        if (!is_of_device(channels[i]))
+            continue;
+        learn_from_others(channels[i], channels, count);
+        *VECTOR_PUSH(&sorted) = channels[i];
+    }
+    if (sorted.count)
+        qsort(sorted.items, sorted.count, sizeof(struct sensor_channel *), by_device);
+    unsigned number = 0;
+    for (size_t i = 0; i < sorted.count; i++) {
+        number += i && by_device(&sorted.items[i - 1], &sorted.items[i]) != 0;
+        struct meta_channel *about = &sorted.items[i]->about;
+        about->part = heap_format("gpu-%u%s%s", number, *about->part ? "-" : "", about->part);
+    }
+    free(sorted.items);
+}
 
 static bool is_energy(const struct sensor_channel *channel)
 {
@@ -42,8 +105,8 @@ static bool repeats(const struct sensor_channel *later, const struct sensor_chan
     case DOMAIN_DRAM:
         return is_other_sensor && later->package == first->package;
     case DOMAIN_IN_PACKAGE:
-        return is_other_sensor && later->package == first->package && !domains_is_of_device(later) &&
-               !domains_is_of_device(first);
+        return is_other_sensor && later->package == first->package && !is_of_device(later) &&
+               !is_of_device(first);
     case DOMAIN_CARD:
     case DOMAIN_IN_CARD:
         return is_other_sensor && are_of_one_device(later, first);
@@ -55,8 +118,7 @@ static bool repeats(const struct sensor_channel *later, const struct sensor_chan
 /* A card known only by its slot, as Cray's are, may be any card that a driver names. */
 static bool may_be_named_card(const struct sensor_channel *channel, const struct sensor_channel *other)
 {
-    return is_in_card(channel) && !domains_is_of_device(channel) && is_in_card(other) &&
-           domains_is_of_device(other);
+    return is_in_card(channel) && !is_of_device(channel) && is_in_card(other) && is_of_device(other);
 }
 
 static bool is_mirror(struct sensor_channel *const *channels, size_t count, size_t index)
@@ -73,7 +135,7 @@ static bool is_mirror(struct sensor_channel *const *channels, size_t count, size
 
 static enum consumers find_consumers(const struct sensor_channel *channel)
 {
-    if (is_in_card(channel) || domains_is_of_device(channel))
+    if (is_in_card(channel) || is_of_device(channel))
         return CONSUMERS_DEVICE;
     if (channel->domain == DOMAIN_NODE || channel->domain == DOMAIN_UNKNOWN)
         return CONSUMERS_NODE;
@@ -86,7 +148,7 @@ static bool contains(const struct sensor_channel *outer, const struct sensor_cha
     if (outer->domain == DOMAIN_UNKNOWN)
         return false;
     /* RAPL's uncore is where an integrated GPU is counted. */
-    bool is_integrated = inner->domain == DOMAIN_IN_PACKAGE && domains_is_of_device(inner);
+    bool is_integrated = inner->domain == DOMAIN_IN_PACKAGE && is_of_device(inner);
     return domain_contains(part, inner->about.part) ||
            (is_integrated && (strcmp(part, "uncore-0") == 0 || domain_contains(part, "uncore-0")));
 }

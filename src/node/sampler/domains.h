@@ -1,5 +1,5 @@
-/* Works out which energy channels measure the same thing, or a part of another's, so that no joule is added
- * twice. */
+/* Works out which channels belong to one device, and which energy channels measure the same thing, or a part
+ * of another's, so that no joule is added twice. */
 #ifndef ERGON_NODE_SAMPLER_DOMAINS_H
 #define ERGON_NODE_SAMPLER_DOMAINS_H
 
@@ -16,10 +16,5 @@ void domains_name_devices(struct sensor_channel *const *channels, size_t count);
 /* Sets `consumers` and `in_total`, once devices are named. Of channels that mirror one another, the first
  * is believed. */
 void domains_decide(struct sensor_channel *const *channels, size_t count);
-
-static inline bool domains_is_of_device(const struct sensor_channel *channel)
-{
-    return *channel->about.uuid || *channel->pci_address;
-}
 
 #endif

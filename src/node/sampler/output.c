@@ -101,7 +101,8 @@ static void write_channel(struct sampler *sampler, struct sensor_channel *const 
 
 void sampler_describe(struct sampler *sampler)
 {
-    struct sensor_channel **channels = heap_zeroed(TELEMETRY_CHANNELS_MAX, sizeof(struct sensor_channel *));
+    AUTO_FREE struct sensor_channel **channels =
+        heap_zeroed(TELEMETRY_CHANNELS_MAX, sizeof(struct sensor_channel *));
     size_t count = 0;
     VECTOR_EACH(context, &sampler->sensors) {
         if (atomic_load(&context->done) != STAGE_OPEN)
@@ -125,7 +126,6 @@ void sampler_describe(struct sampler *sampler)
     }
     release_warnings(sampler, has_energy);
     pthread_mutex_unlock(&sampler->lock);
-    free(channels);
 }
 
 void sampler_close(struct sampler *sampler)

@@ -1,5 +1,4 @@
 #include <stdlib.h>
-#include <time.h>
 
 #include "base/clock.h"
 #include "base/threads/background_thread.h"
@@ -45,7 +44,7 @@ static void wait_for_sensors(struct sampler *sampler, enum stage stage, uint64_t
         if (are_done)
             return;
         uint64_t start_ns = clock_monotonic_ns();
-        nanosleep(&(struct timespec){.tv_nsec = POLL_NS}, NULL);
+        clock_sleep(POLL_NS);
         step_ns = min_u64(clock_monotonic_ns() - start_ns, 100 * POLL_NS);
     }
 }
@@ -68,7 +67,7 @@ static void open_sensors(struct sampler *sampler, const struct sensor *const *ta
     }
 }
 
-struct sampler *sampler_start(const struct sampler_settings *settings)
+struct sampler *sampler_start(const struct node_settings *settings, const struct sensor *const *sensors)
 {
     struct sampler *sampler = heap_zeroed(1, sizeof *sampler);
     if (meta_create(&sampler->meta, settings->run_directory, settings->run_id,
@@ -78,18 +77,18 @@ struct sampler *sampler_start(const struct sampler_settings *settings)
     }
     for (size_t i = 0; i < ARRAY_SIZE(device_masks); i++)
         unsetenv(device_masks[i]);
-    for (const struct sensor *const *sensor = settings->sensors; *sensor; sensor++)
+    for (const struct sensor *const *sensor = sensors; *sensor; sensor++)
         if ((*sensor)->prepare)
             (*sensor)->prepare(settings->command);
     pthread_mutex_init(&sampler->lock, NULL);
     sampler->telemetry.meta = &sampler->meta;
     sampler->telemetry.segment_bytes = settings->segment_bytes;
     sampler->telemetry.segment_age_ns = settings->segment_age_ns;
-    sampler->budget.period_ns = max_u64(settings->period_ns, 1);
+    sampler->budget.period_ns = max_u64(settings->sample_period_ns, 1);
     sampler->holds_warnings = true;
 
     sampler_enter_stage(sampler, STAGE_OPEN);
-    open_sensors(sampler, settings->sensors);
+    open_sensors(sampler, sensors);
     sampler_describe(sampler);
     sampler->first_tick_ns = clock_monotonic_ns();
     sampler_enter_stage(sampler, STAGE_READ);

@@ -2,22 +2,14 @@
 #ifndef ERGON_NODE_SAMPLER_SAMPLER_H
 #define ERGON_NODE_SAMPLER_SAMPLER_H
 
-#include <stdint.h>
-
-struct sampler_settings {
-    const struct sensor *const *sensors; /* ends with NULL */
-    const char *run_directory;
-    uint64_t run_id;
-    const char *command; /* or NULL */
-    uint64_t period_ns;
-    uint64_t segment_bytes;
-    uint64_t segment_age_ns;
-};
+#include "node/sampler/sensor.h"
+#include "node/settings.h"
 
 /* Creates a process directory with ROLE_SAMPLER, and returns once each sensor has given its first reading or
  * has been dropped. What goes wrong with sensors becomes warnings in the run. Returns NULL if the run cannot
- * be written to. Call it before the process has other threads: it changes the environment. */
-struct sampler *sampler_start(const struct sampler_settings *settings);
+ * be written to. Call it before the process has other threads: it changes the environment. `sensors` ends
+ * with NULL. */
+struct sampler *sampler_start(const struct node_settings *settings, const struct sensor *const *sensors);
 
 /* Takes a last reading and writes the exit entry. A hung sensor's thread may remain, so leave by _exit(). */
 void sampler_stop(struct sampler *sampler);

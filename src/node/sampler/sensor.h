@@ -38,18 +38,16 @@ enum sensor_result {
     SENSOR_FAILED,      /* after sensor_explain(); a few of these in a row drop the channel */
 };
 
-/* One open sensor. */
-struct sensor_context;
-
+/* A process opens each at most once, so its state can be static. open(), refresh() and read() are called on a
+ * thread that is the sensor's own, and only they may call the functions below. */
 struct sensor {
     const char *name;
-    /* Adds its channels, and returns its state; or NULL if this node has no such sensor. All three functions
-     * are called on one thread that is the sensor's own. */
-    void *(*open)(struct sensor_context *context);
+    /* Adds its channels: none, if this node has no such sensor. */
+    void (*open)(void);
     /* May be NULL. Called before each round of reads, for what several channels share. */
-    void (*refresh)(void *state);
+    void (*refresh)(void);
     /* `handle` is what the channel was added with. */
-    enum sensor_result (*read)(struct sensor_context *context, void *state, void *handle, uint64_t *raw);
+    enum sensor_result (*read)(void *handle, uint64_t *raw);
     /* May be NULL. Called before the sampler has threads, so it may change the environment, or fork.
      * `command` is the program that is to be measured, or NULL. */
     void (*prepare)(const char *command);
@@ -59,13 +57,13 @@ struct sensor {
     bool measures_no_energy;
 };
 
-void sensor_add_channel(struct sensor_context *context, const struct sensor_channel *channel, void *handle);
+void sensor_add_channel(const struct sensor_channel *channel, void *handle);
 
 /* Whether no reading will follow the one that is being taken. */
-bool sensor_is_stopping(const struct sensor_context *context);
+bool sensor_is_stopping(void);
 
 /* Says why a sensor that is there cannot be opened or read, and what would fix it. `row` is a WARN_ constant.
  */
-void sensor_explain(struct sensor_context *context, const char *row, ...) PRINTF_LIKE(2);
+void sensor_explain(const char *row, ...) PRINTF_LIKE(1);
 
 #endif

@@ -1,6 +1,5 @@
 /* Every call between the sampler and a sensor. */
 #include <stdarg.h>
-#include <stdio.h>
 #include <string.h>
 
 #include "base/clock.h"
@@ -12,9 +11,16 @@
 /* Not in the context, which a hung thread no longer owns when it wakes. */
 static _Thread_local char explanation[EXPLANATION_SIZE];
 
-void sensor_explain(struct sensor_context *context, const char *row, ...)
+/* The sensor that this thread calls. */
+static _Thread_local struct sensor_context *called;
+
+bool sensor_is_stopping(void)
 {
-    (void)context;
+    return atomic_load(&called->sampler->stage) == STAGE_STOP;
+}
+
+void sensor_explain(const char *row, ...)
+{
     va_list arguments;
     va_start(arguments, row);
     warning_vformat(explanation, sizeof explanation, row, arguments);
@@ -26,12 +32,12 @@ static const char *copy(const char *text)
     return text ? heap_copy(text, strlen(text)) : "";
 }
 
-void sensor_add_channel(struct sensor_context *context, const struct sensor_channel *channel, void *handle)
+void sensor_add_channel(const struct sensor_channel *channel, void *handle)
 {
-    struct channel *added = VECTOR_PUSH(&context->channels);
+    struct channel *added = VECTOR_PUSH(&called->channels);
     *added = (struct channel){.described = *channel, .handle = handle};
     struct meta_channel *about = &added->described.about;
-    about->sensor = context->sensor->name;
+    about->sensor = called->sensor->name;
     about->part = copy(about->part);
     about->name = copy(about->name);
     about->uuid = copy(about->uuid);
@@ -42,6 +48,7 @@ void sensor_add_channel(struct sensor_context *context, const struct sensor_chan
 static uint64_t begin_call(struct sensor_context *context, struct channel *channel)
 {
     uint64_t call = ++context->call_count;
+    called = context;
     context->called_channel = channel;
     atomic_store(&context->call, call);
     return call;
@@ -56,11 +63,9 @@ static void end_call(struct sensor_context *context, uint64_t call)
 void sensor_open(struct sensor_context *context)
 {
     uint64_t call = begin_call(context, NULL);
-    void *state = context->sensor->open(context);
+    context->sensor->open();
     end_call(context, call);
-    context->state = state;
-    if (!state)
-        context->channels.count = 0;
+    context->is_open = true;
     if (*explanation)
         sampler_warn(context, "%s", explanation);
 }
@@ -70,7 +75,7 @@ void sensor_refresh(struct sensor_context *context)
     if (!context->sensor->refresh)
         return;
     uint64_t call = begin_call(context, NULL);
-    context->sensor->refresh(context->state);
+    context->sensor->refresh();
     end_call(context, call);
 }
 
@@ -84,11 +89,10 @@ static void learn_duration(struct channel *channel, uint64_t took_ns)
 enum sensor_result sensor_read(struct sensor_context *context, struct channel *channel, bool is_last_try)
 {
     uint64_t raw = 0;
-    void *state = context->state;
     explanation[0] = '\0';
     uint64_t start_ns = clock_monotonic_ns();
     uint64_t call = begin_call(context, channel);
-    enum sensor_result result = context->sensor->read(context, state, channel->handle, &raw);
+    enum sensor_result result = context->sensor->read(channel->handle, &raw);
     end_call(context, call);
     if (result == SENSOR_READ) {
         learn_duration(channel, clock_monotonic_ns() - start_ns);
@@ -98,7 +102,7 @@ enum sensor_result sensor_read(struct sensor_context *context, struct channel *c
     } else if (result == SENSOR_FAILED && (++channel->failures >= FAILURES_MAX || is_last_try)) {
         channel->is_dropped = true;
         if (!*explanation)
-            sensor_explain(context, WARN_SENSOR_FAILED);
+            sensor_explain(WARN_SENSOR_FAILED);
         sampler_warn(context, "%s", explanation);
     }
     return result;

@@ -1,5 +1,4 @@
 /* Which of a sensor's channels are read when, and the time that each reading is given. */
-#include <time.h>
 
 #include "base/clock.h"
 #include "node/sampler/state.h"
@@ -38,7 +37,7 @@ static void read_insistently(struct sensor_context *context, struct channel *cha
     for (int try = 1; sensor_read(context, channel, try == TRIES_MAX) == SENSOR_FAILED; try++) {
         if (channel->is_dropped)
             return;
-        nanosleep(&(struct timespec){.tv_nsec = RETRY_PAUSE_NS}, NULL);
+        clock_sleep(RETRY_PAUSE_NS);
         sensor_refresh(context);
     }
 }
@@ -133,16 +132,16 @@ static unsigned sort_into_batches(struct sensor_context *context)
 /* The first batch after a wake-up also pays for that, and for the refresh. */
 static void charge(struct sensor_context *context, enum batch_kind kind, uint64_t tick)
 {
-    struct batch *batch = &context->batches[kind];
+    uint64_t round_ns = atomic_load(&context->costs->round_ns[kind]);
     uint64_t cpu_ns = clock_thread_cpu_ns();
     uint64_t spent_ns = excess(cpu_ns, context->charged_cpu_ns);
     context->charged_cpu_ns = cpu_ns;
     /* One round that creates a segment or is interrupted must not cost energy its rate. */
     if (kind == BATCH_QUICK_ENERGY)
-        spent_ns = min_u64(spent_ns, 2 * batch->round_ns + QUICK_READ_MAX_NS);
-    batch->round_ns = batch->round_ns ? (3 * batch->round_ns + spent_ns) / 4 : spent_ns;
-    atomic_store(&context->costs->round_ns[kind], batch->round_ns);
-    batch->due_tick = tick + budget_stride(&context->sampler->budget, kind, batch->round_ns);
+        spent_ns = min_u64(spent_ns, 2 * round_ns + QUICK_READ_MAX_NS);
+    round_ns = round_ns ? (3 * round_ns + spent_ns) / 4 : spent_ns;
+    atomic_store(&context->costs->round_ns[kind], round_ns);
+    context->due_ticks[kind] = tick + budget_stride(&context->sampler->budget, kind, round_ns);
 }
 
 uint64_t sensor_read_due(struct sensor_context *context, uint64_t tick)
@@ -153,7 +152,7 @@ uint64_t sensor_read_due(struct sensor_context *context, uint64_t tick)
     if (used)
         sensor_refresh(context);
     for (enum batch_kind kind = 0; kind < BATCH_KIND_COUNT; kind++) {
-        if (!(used >> kind & 1) || context->batches[kind].due_tick > tick)
+        if (!(used >> kind & 1) || context->due_ticks[kind] > tick)
             continue;
         record_batch(&(struct round){context, kind, false});
         charge(context, kind, tick);
@@ -162,16 +161,11 @@ uint64_t sensor_read_due(struct sensor_context *context, uint64_t tick)
     uint64_t next_tick = UINT64_MAX;
     for (enum batch_kind kind = 0; kind < BATCH_KIND_COUNT; kind++) {
         if (used >> kind & 1)
-            next_tick = min_u64(next_tick, max_u64(context->batches[kind].due_tick, tick + 1));
+            next_tick = min_u64(next_tick, max_u64(context->due_ticks[kind], tick + 1));
         else
             atomic_store(&context->costs->round_ns[kind], 0);
     }
     return next_tick;
-}
-
-bool sensor_is_stopping(const struct sensor_context *context)
-{
-    return atomic_load(&context->sampler->stage) == STAGE_STOP;
 }
 
 void sensor_read_last(struct sensor_context *context)

@@ -19,7 +19,7 @@ void sampler_enter_stage(struct sampler *sampler, enum stage stage)
  */
 bool sampler_sleep(struct sampler *sampler, enum stage stage, uint64_t deadline_ns)
 {
-    struct timespec deadline = {(time_t)(deadline_ns / NS_PER_S), (long)(deadline_ns % NS_PER_S)};
+    struct timespec deadline = clock_timespec(deadline_ns);
     while (atomic_load(&sampler->stage) == stage && clock_monotonic_ns() < deadline_ns)
         syscall(SYS_futex, &sampler->stage, FUTEX_WAIT_BITSET_PRIVATE, stage, &deadline, NULL,
                 FUTEX_BITSET_MATCH_ANY);
@@ -44,7 +44,7 @@ static void *run_sensor(void *argument)
 {
     struct sensor_context *context = argument;
     if (atomic_load(&context->done) == STAGE_NONE) {
-        if (!context->state)
+        if (!context->is_open)
             sensor_open(context);
         sensor_try_channels(context);
         uint32_t expected = STAGE_NONE;
@@ -68,13 +68,10 @@ static void give_up(struct sensor_context *context)
 
 void sensor_start_thread(struct sensor_context *context)
 {
-    pthread_t thread;
     context->charged_cpu_ns = 0;
-    int error = background_thread_start(&thread, run_sensor, context);
-    if (!error) {
-        pthread_detach(thread);
+    int error = background_thread_start(NULL, run_sensor, context);
+    if (!error)
         return;
-    }
     sampler_warn(context, WARN_SENSOR_NO_THREAD, file_error_text(error));
     give_up(context);
 }

@@ -32,21 +32,16 @@ struct channel {
     struct sensor_counter counter;
 };
 
-struct batch {
-    uint64_t due_tick;
-    uint64_t round_ns; /* of CPU time, smoothed */
-};
-
 /* Belongs to the sensor's thread, but for the atomic fields. Whoever takes `call` from it inherits the rest.
  */
 struct sensor_context {
     struct sampler *sampler;
     const struct sensor *sensor;
     struct sensor_costs *costs;
-    void *state;
+    bool is_open;
     VECTOR(struct channel) channels;
     VECTOR(struct reading) readings;
-    struct batch batches[BATCH_KIND_COUNT];
+    uint64_t due_ticks[BATCH_KIND_COUNT];
     uint64_t charged_cpu_ns;
     uint64_t call_count;
     struct channel *called_channel; /* NULL in open() and refresh() */

@@ -1,6 +1,5 @@
 #include "node/sensors/amd.h"
 
-#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -13,37 +12,28 @@
 /* The PCI devices of the MI250X and MI250, which have two dies. The MI210 has one. */
 static const char *const two_die_chips[] = {"0x7408", "0x740c"};
 
-struct die_search {
-    const char *address;
-    unsigned count;
-    unsigned position; /* from 1 */
-    char first_of_card[sizeof((struct gpu_device *)0)->pci_address];
-};
-
-static void count_die(void *context, const char *path)
-{
-    struct die_search *search = context;
-    char chip[16];
-    file_read_text(chip, sizeof chip, "%s/device", path);
-    if (strcmp(chip, two_die_chips[0]) != 0 && strcmp(chip, two_die_chips[1]) != 0)
-        return;
-    const char *address = strrchr(path, '/') + 1;
-    if (search->count++ % 2 == 0 && !search->position)
-        text_copy(search->first_of_card, sizeof search->first_of_card, address);
-    if (strcmp(address, search->address) == 0)
-        search->position = search->count;
-}
-
 /* A card's dies are neighbours by address. The kernel's list has them all, where a library has only those
  * that the job may open. */
 const char *amd_find_die(char *pci_address, size_t size)
 {
-    struct die_search search = {.address = pci_address};
-    sensor_each_path("bus/pci/drivers/amdgpu", count_die, &search);
-    if (!search.position || search.count % 2)
+    unsigned count = 0;
+    unsigned position = 0; /* from 1 */
+    char first_of_card[sizeof((struct gpu_device *)0)->pci_address];
+    for (struct sensor_entry die = sensor_list("%s/bus/pci/drivers/amdgpu", sensor_root());
+         sensor_next(&die);) {
+        char chip[16];
+        file_read_text(chip, sizeof chip, "%s/device", die.path);
+        if (strcmp(chip, two_die_chips[0]) != 0 && strcmp(chip, two_die_chips[1]) != 0)
+            continue;
+        if (count++ % 2 == 0 && !position)
+            text_copy(first_of_card, sizeof first_of_card, die.name);
+        if (strcmp(die.name, pci_address) == 0)
+            position = count;
+    }
+    if (!position || count % 2)
         return NULL;
-    text_copy(pci_address, size, search.first_of_card);
-    return search.position % 2 ? "die-0" : "die-1";
+    text_copy(pci_address, size, first_of_card);
+    return position % 2 ? "die-0" : "die-1";
 }
 
 bool amd_claim_address(amd_addresses *seen, uint64_t number, struct gpu_device *device)
@@ -70,10 +60,8 @@ int amd_energy_uj(int status, uint64_t steps, float step_uj, uint64_t *energy_uj
 /* Without the kernel's driver the libraries fail as if they were broken. */
 static bool has_driver(void)
 {
-    char *path = heap_format("%s/module/amdgpu", sensor_root());
-    bool found = access(path, F_OK) == 0;
-    free(path);
-    return found;
+    AUTO_FREE char *path = heap_format("%s/module/amdgpu", sensor_root());
+    return access(path, F_OK) == 0;
 }
 
 static void prepare(const char *command)
@@ -82,12 +70,10 @@ static void prepare(const char *command)
         amd_smi_prepare(command);
 }
 
-static void *open_amd(struct sensor_context *context)
+static void open_amd(void)
 {
-    if (!has_driver())
-        return NULL;
-    struct gpu_library *library = amd_smi_open(context);
-    return library ? library : rocm_smi_open(context);
+    if (has_driver() && !amd_smi_open())
+        rocm_smi_open();
 }
 
 const struct sensor sensor_amd_smi = {

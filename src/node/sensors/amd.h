@@ -7,15 +7,15 @@
 /* Starts a child that tries the library. `command` is as for a sensor's prepare(). */
 void amd_smi_prepare(const char *command);
 
-/* Both return NULL if the library is absent or reads nothing. */
-struct gpu_library *amd_smi_open(struct sensor_context *context);
-struct gpu_library *rocm_smi_open(struct sensor_context *context);
+/* The first returns false if its library is absent or reads nothing. */
+bool amd_smi_open(void);
+void rocm_smi_open(void);
 
 /* For a die of an MI250, returns "die-0" or "die-1" and turns the address into that of its card; otherwise
  * NULL. One die counts the energy of both, and the other reads 0. */
 const char *amd_find_die(char *pci_address, size_t size);
 
-/* The numbers of the devices that have been added. Zero it to start, and free() its items. */
+/* The numbers of the devices that have been added. */
 typedef VECTOR(uint64_t) amd_addresses;
 
 /* Sets the address and the die from the libraries' number for the address. Returns false for a further

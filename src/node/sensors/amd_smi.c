@@ -1,7 +1,6 @@
 /* AMD SMI, from ROCm 6.0 on. A release that is newer than ergon must first get through a trial in a child,
  * and any must keep within the structures that ergon knows. */
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "base/warnings/codes.h"
@@ -27,42 +26,26 @@ union answer {
     uint8_t bytes[4096];
 };
 
-static struct {
-    int (*version)(union answer *version);
-    int (*init)(uint64_t flags);
-    int (*describe)(int status, const char **text);
-    int (*sockets)(uint32_t *count, void **sockets);
-    int (*devices)(void *socket, uint32_t *count, void **devices);
-    int (*uuid)(void *device, unsigned *size, char *text);
-    int (*chip)(void *device, struct amd_chip *chip);
-    int (*address)(void *device, uint64_t *number);
-    int (*energy)(void *device, uint64_t *steps, float *step_uj, uint64_t *timestamp);
-    int (*clock)(void *device, unsigned which, struct amd_clock *clock);
-    int (*activity)(void *device, struct amd_activity *percent);
-    int (*memory)(void *device, unsigned which, uint64_t *bytes);
-} smi;
-
-static const struct library_function functions[] = {
-    {"amdsmi_get_lib_version", &smi.version, true},
-    {"amdsmi_init", &smi.init, false},
-    {"amdsmi_status_code_to_string", &smi.describe, true},
-    {"amdsmi_get_socket_handles", &smi.sockets, false},
-    {"amdsmi_get_processor_handles", &smi.devices, false},
-    {"amdsmi_get_gpu_device_uuid", &smi.uuid, false},
-    {"amdsmi_get_gpu_asic_info", &smi.chip, false},
-    {"amdsmi_get_gpu_bdf_id", &smi.address, false},
-    {"amdsmi_get_energy_count", &smi.energy, false},
-    {"amdsmi_get_clock_info", &smi.clock, false},
-    {"amdsmi_get_gpu_activity", &smi.activity, false},
-    {"amdsmi_get_gpu_memory_usage", &smi.memory, false},
-    {0},
-};
+#define FUNCTIONS(NEEDED, OPTIONAL)                                                                          \
+    OPTIONAL(int, amdsmi_get_lib_version, union answer *version)                                             \
+    NEEDED(int, amdsmi_init, uint64_t flags)                                                                 \
+    OPTIONAL(int, amdsmi_status_code_to_string, int status, const char **text)                               \
+    NEEDED(int, amdsmi_get_socket_handles, uint32_t *count, void **sockets)                                  \
+    NEEDED(int, amdsmi_get_processor_handles, void *socket, uint32_t *count, void **devices)                 \
+    NEEDED(int, amdsmi_get_gpu_device_uuid, void *device, unsigned *size, char *text)                        \
+    NEEDED(int, amdsmi_get_gpu_asic_info, void *device, struct amd_chip *chip)                               \
+    NEEDED(int, amdsmi_get_gpu_bdf_id, void *device, uint64_t *number)                                       \
+    NEEDED(int, amdsmi_get_energy_count, void *device, uint64_t *steps, float *step_uj, uint64_t *timestamp) \
+    NEEDED(int, amdsmi_get_clock_info, void *device, unsigned which, struct amd_clock *clock)                \
+    NEEDED(int, amdsmi_get_gpu_activity, void *device, struct amd_activity *percent)                         \
+    NEEDED(int, amdsmi_get_gpu_memory_usage, void *device, unsigned which, uint64_t *bytes)
+LIBRARY_FUNCTIONS(functions, FUNCTIONS);
 
 static int read_energy(struct gpu_gauge *gauge, uint64_t *raw)
 {
     uint64_t steps = 0;
     float step_uj = 0;
-    int status = smi.energy(gauge->source, &steps, &step_uj, &(uint64_t){0});
+    int status = amdsmi_get_energy_count(gauge->source, &steps, &step_uj, &(uint64_t){0});
     return amd_energy_uj(status, steps, step_uj, raw);
 }
 
@@ -86,8 +69,8 @@ static int read_clock(struct gpu_gauge *gauge, uint64_t *raw)
 {
     union answer answer;
     clear(&answer, sizeof answer.clock);
-    int status =
-        check_layout(smi.clock(gauge->source, gauge->which, &answer.clock), &answer, sizeof answer.clock);
+    int status = check_layout(amdsmi_get_clock_info(gauge->source, gauge->which, &answer.clock), &answer,
+                              sizeof answer.clock);
     *raw = answer.clock.mhz;
     return status || *raw < UINT16_MAX ? status : GPU_NO_VALUE;
 }
@@ -96,14 +79,15 @@ static int read_activity(struct gpu_gauge *gauge, uint64_t *raw)
 {
     union answer answer;
     clear(&answer, sizeof answer.percent);
-    int status = check_layout(smi.activity(gauge->source, &answer.percent), &answer, sizeof answer.percent);
+    int status =
+        check_layout(amdsmi_get_gpu_activity(gauge->source, &answer.percent), &answer, sizeof answer.percent);
     *raw = gauge->which ? answer.percent.memory : answer.percent.gpu;
     return status || *raw <= 100 ? status : GPU_NO_VALUE;
 }
 
 static int read_memory(struct gpu_gauge *gauge, uint64_t *raw)
 {
-    return smi.memory(gauge->source, AMD_VIDEO_MEMORY, raw);
+    return amdsmi_get_gpu_memory_usage(gauge->source, AMD_VIDEO_MEMORY, raw);
 }
 
 static const struct gpu_offer offers[] = {
@@ -118,7 +102,7 @@ static const struct gpu_offer offers[] = {
 static const char *describe(int status)
 {
     const char *text = NULL;
-    return smi.describe && smi.describe(status, &text) == 0 ? text : NULL;
+    return amdsmi_status_code_to_string && amdsmi_status_code_to_string(status, &text) == 0 ? text : NULL;
 }
 
 static struct gpu_library library = {
@@ -129,18 +113,20 @@ static struct gpu_library library = {
     .remedy = "check that amd-smi works",
 };
 
-static void add_device(amd_addresses *seen, void *handle)
+static void add_device(void *handle)
 {
+    static amd_addresses seen;
     struct gpu_device device = {0};
     uint64_t address;
-    if (smi.address(handle, &address) == 0 && !amd_claim_address(seen, address, &device))
+    if (amdsmi_get_gpu_bdf_id(handle, &address) == 0 && !amd_claim_address(&seen, address, &device))
         return;
     char uuid[AMD_UUID_SIZE] = "";
-    if (!gpu_check(&library, smi.uuid(handle, &(unsigned){sizeof uuid}, uuid), "read a GPU's UUID"))
+    if (!gpu_check(&library, amdsmi_get_gpu_device_uuid(handle, &(unsigned){sizeof uuid}, uuid),
+                   "read a GPU's UUID"))
         return;
     gpu_copy_uuid(&device, uuid);
     struct amd_chip chip = {0};
-    if (smi.chip(handle, &chip) == 0)
+    if (amdsmi_get_gpu_asic_info(handle, &chip) == 0)
         memcpy(device.model, chip.name, sizeof chip.name);
     gpu_add_offers(&library, &device, handle, offers, ARRAY_SIZE(offers));
 }
@@ -149,7 +135,7 @@ static char *file_in_wheel;
 static pid_t trial;
 
 /* A package for running programs has only the name with the release's number. */
-static bool load(struct sensor_context *context)
+static bool load(void)
 {
     char numbered[LAST_SOUGHT_RELEASE + 1][sizeof "libamd_smi.so.99"];
     const char *files[LAST_SOUGHT_RELEASE + 1] = {"libamd_smi.so"};
@@ -161,38 +147,34 @@ static bool load(struct sensor_context *context)
         files[count++] = numbered[release];
     }
     files[count] = "/opt/rocm/lib/libamd_smi.so";
-    library.context = context;
     return gpu_load(&library, files, functions);
 }
 
-static struct gpu_library *add_devices(void)
+static void add_devices(void)
 {
     void *sockets[HANDLES_MAX];
     uint32_t socket_count = HANDLES_MAX;
-    if (!gpu_check(&library, smi.init(AMD_GPUS_ONLY), "start") ||
-        !gpu_check(&library, smi.sockets(&socket_count, sockets), "list the GPUs"))
-        return NULL;
-    amd_addresses seen = {0};
+    if (!gpu_check(&library, amdsmi_init(AMD_GPUS_ONLY), "start") ||
+        !gpu_check(&library, amdsmi_get_socket_handles(&socket_count, sockets), "list the GPUs"))
+        return;
     for (uint32_t i = 0; i < socket_count; i++) {
         void *devices[HANDLES_MAX];
         uint32_t count = HANDLES_MAX;
-        if (!gpu_check(&library, smi.devices(sockets[i], &count, devices), "list the GPUs"))
+        if (!gpu_check(&library, amdsmi_get_processor_handles(sockets[i], &count, devices), "list the GPUs"))
             continue;
         for (uint32_t j = 0; j < count; j++)
-            add_device(&seen, devices[j]);
+            add_device(devices[j]);
     }
-    free(seen.items);
-    return library.gauges.count ? &library : NULL;
 }
 
 /* Starting the library takes long on a large node, so a release that is known is not started twice. */
-static void *open_if_new(struct sensor_context *context)
+static void open_if_new(void)
 {
     union answer version = {0};
-    if (!load(context) || (smi.version && smi.version(&version) == 0 && version.release >= OLDEST_RELEASE &&
-                           version.release <= NEWEST_READ_RELEASE))
-        return NULL;
-    return add_devices();
+    if (!load() || (amdsmi_get_lib_version && amdsmi_get_lib_version(&version) == 0 &&
+                    version.release >= OLDEST_RELEASE && version.release <= NEWEST_READ_RELEASE))
+        return;
+    add_devices();
 }
 
 void amd_smi_prepare(const char *command)
@@ -204,12 +186,12 @@ void amd_smi_prepare(const char *command)
     trial = sensor_trial_start(&if_new);
 }
 
-struct gpu_library *amd_smi_open(struct sensor_context *context)
+bool amd_smi_open(void)
 {
     const char *failure = sensor_trial_await(trial);
-    if (failure) {
-        sensor_explain(context, WARN_AMD_SMI_FAILED_TRIAL, failure, library.remedy);
-        return NULL;
-    }
-    return load(context) ? add_devices() : NULL;
+    if (failure)
+        sensor_explain(WARN_AMD_SMI_FAILED_TRIAL, failure, library.remedy);
+    else if (load())
+        add_devices();
+    return library.has_channels;
 }

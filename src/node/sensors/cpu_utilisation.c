@@ -1,5 +1,4 @@
 /* The share of all CPUs' time that was spent working. */
-#include "base/containers/heap.h"
 #include "node/sensors/sensor_file.h"
 
 /* The kernel counts in hundredths of a second, and a share of fewer than this many is mostly rounding. */
@@ -24,14 +23,12 @@ struct ticks {
     uint64_t all;
 };
 
-static void *open_utilisation(struct sensor_context *context)
+static void open_utilisation(void)
 {
     struct sensor_file *file = sensor_file_find("/proc/stat");
-    if (!file)
-        return NULL;
     struct meta_channel about = {.quantity = QUANTITY_UTILISATION, .part = "cpus", .name = "utilisation"};
-    sensor_add_channel(context, &(struct sensor_channel){.about = about}, file);
-    return heap_zeroed(1, sizeof(struct ticks));
+    if (file)
+        sensor_add_channel(&(struct sensor_channel){.about = about}, file);
 }
 
 static bool parse_ticks(const char *text, struct ticks *ticks)
@@ -47,24 +44,21 @@ static bool parse_ticks(const char *text, struct ticks *ticks)
     return true;
 }
 
-static enum sensor_result read_utilisation(struct sensor_context *context, void *state, void *handle,
-                                           uint64_t *raw)
+static enum sensor_result read_utilisation(void *handle, uint64_t *raw)
 {
-    struct ticks *last = state;
+    static struct ticks last;
     struct ticks now = {0};
     char text[256];
-    if (!sensor_file_text(context, handle, text, sizeof text))
-        return SENSOR_FAILED;
-    if (!parse_ticks(text, &now))
-        return sensor_file_garbled(context, handle);
+    if (!sensor_file_text(handle, text, sizeof text) || !parse_ticks(text, &now))
+        return sensor_file_failed(handle);
     /* The sums can fall when a CPU goes offline. */
-    if (!last->all || now.all < last->all)
-        *last = now;
-    uint64_t all = now.all - last->all;
+    if (!last.all || now.all < last.all)
+        last = now;
+    uint64_t all = now.all - last.all;
     if (all < TICKS_MIN)
         return SENSOR_NOTHING_NEW;
-    *raw = min_u64(excess(now.busy, last->busy), all) * MILLION / all;
-    *last = now;
+    *raw = min_u64(excess(now.busy, last.busy), all) * MILLION / all;
+    last = now;
     return SENSOR_READ;
 }
 

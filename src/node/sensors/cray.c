@@ -1,11 +1,8 @@
 /* The energy of a Cray node, which its blade's controller measures and any user may read. */
-#include <limits.h>
 #include <stdio.h>
 #include <string.h>
 
 #include "base/clock.h"
-#include "base/containers/heap.h"
-#include "base/file.h"
 #include "node/sensors/sensor_file.h"
 
 #define UJ_PER_J 1e6
@@ -18,13 +15,8 @@ struct counter {
     uint64_t joules;
 };
 
-struct cray {
-    struct sensor_context *context;
-    char directory[PATH_MAX];
-    uint64_t refresh_ns;
-    struct sensor_file *freshness; /* changes whenever the counters do; may be NULL */
-    VECTOR(struct counter *) counters;
-};
+static VECTOR(struct counter *) counters;
+static struct sensor_file *freshness; /* changes whenever the counters do; may be NULL */
 
 static void describe(const char *name, struct sensor_channel *channel, char *part, size_t size)
 {
@@ -52,66 +44,60 @@ static void describe(const char *name, struct sensor_channel *channel, char *par
     }
 }
 
-static void add_counter(void *state, const char *name)
+static void add_counter(const char *path, const char *name, uint64_t refresh_ns)
 {
-    struct cray *cray = state;
     const char *ending = strstr(name, "energy");
-    struct sensor_file *file =
-        ending && !strcmp(ending, "energy") ? sensor_file_find("%s/%s", cray->directory, name) : NULL;
+    struct sensor_file *file = ending && !strcmp(ending, "energy") ? sensor_file_find("%s", path) : NULL;
     if (!file)
         return;
     file->unit = "J";
     struct counter *counter = heap_zeroed(1, sizeof *counter);
     counter->file = file;
-    *VECTOR_PUSH(&cray->counters) = counter;
+    *VECTOR_PUSH(&counters) = counter;
     char part[64];
     struct sensor_channel channel = {
-        .about = {.quantity = QUANTITY_ENERGY, .name = "energy", .refresh_ns = cray->refresh_ns},
+        .about = {.quantity = QUANTITY_ENERGY, .name = "energy", .refresh_ns = refresh_ns},
         .scale = UJ_PER_J,
     };
     describe(name, &channel, part, sizeof part);
-    sensor_add_channel(cray->context, &channel, counter);
+    sensor_add_channel(&channel, counter);
 }
 
-static void *open_cray(struct sensor_context *context)
+static void open_cray(void)
 {
-    struct cray *cray = heap_zeroed(1, sizeof *cray);
-    cray->context = context;
-    file_path(cray->directory, "%s/cray/pm_counters", sensor_root());
+    AUTO_FREE char *directory = heap_format("%s/cray/pm_counters", sensor_root());
     uint64_t scan_hz = 0;
-    bool has_rate = sensor_number_in(cray->directory, "raw_scan_hz", &scan_hz) && scan_hz;
-    cray->refresh_ns = NS_PER_S / (has_rate ? scan_hz : USUAL_SCAN_HZ);
-    cray->freshness = sensor_file_find("%s/freshness", cray->directory);
-    sysfs_each_entry(cray->directory, add_counter, cray);
-    return cray;
+    bool has_rate = sensor_number_in(directory, "raw_scan_hz", &scan_hz) && scan_hz;
+    freshness = sensor_file_find("%s/freshness", directory);
+    for (struct sensor_entry file = sensor_list("%s", directory); sensor_next(&file);)
+        add_counter(file.path, file.name, NS_PER_S / (has_rate ? scan_hz : USUAL_SCAN_HZ));
 }
 
-static uint64_t read_freshness(const struct cray *cray)
+static uint64_t read_freshness(void)
 {
     uint64_t value = 0;
-    return cray->freshness && sensor_file_number(NULL, cray->freshness, &value) ? value : 0;
+    return freshness && sensor_file_number(freshness, &value) ? value : 0;
 }
 
 /* Reads all the counters as one update left them. */
-static void refresh_cray(void *state)
+static void refresh_cray(void)
 {
-    const struct cray *cray = state;
-    uint64_t before = read_freshness(cray);
+    uint64_t before = read_freshness();
     for (int try = 0; try < TRIES_MAX; try++) {
-        VECTOR_EACH(counter, &cray->counters)
-            (*counter)->is_read = sensor_file_number(NULL, (*counter)->file, &(*counter)->joules);
-        uint64_t after = read_freshness(cray);
+        VECTOR_EACH(counter, &counters)
+            (*counter)->is_read = sensor_file_number((*counter)->file, &(*counter)->joules);
+        uint64_t after = read_freshness();
         if (after == before)
             return;
         before = after;
     }
 }
 
-static enum sensor_result read_cray(struct sensor_context *context, void *state, void *handle, uint64_t *raw)
+static enum sensor_result read_cray(void *handle, uint64_t *raw)
 {
     const struct counter *counter = handle;
     *raw = counter->joules;
-    return counter->is_read ? SENSOR_READ : sensor_file_read(context, state, counter->file, raw);
+    return counter->is_read ? SENSOR_READ : sensor_file_read(counter->file, raw);
 }
 
 const struct sensor sensor_cray = {

@@ -13,17 +13,17 @@ bool gpu_load(struct gpu_library *library, const char *const *files, const struc
     void *handle = NULL;
     for (const char *error; *files && !(handle = library_open(*files, RTLD_LAZY, &error)); files++)
         if (error)
-            sensor_explain(library->context, WARN_LIBRARY_BROKEN, *files, error, library->title);
+            sensor_explain(WARN_LIBRARY_BROKEN, *files, error, library->title);
     const char *missing = handle ? library_bind(handle, functions) : NULL;
     if (missing)
-        sensor_explain(library->context, WARN_LIBRARY_TOO_OLD, *files, missing, library->title);
+        sensor_explain(WARN_LIBRARY_TOO_OLD, *files, missing, library->title);
     return handle && !missing;
 }
 
 static void explain(const struct gpu_library *library, int status, const char *attempt)
 {
     if (status == GPU_OTHER_LAYOUT) {
-        sensor_explain(library->context, WARN_GPU_LIBRARY_CHANGED, attempt, library->title);
+        sensor_explain(WARN_GPU_LIBRARY_CHANGED, attempt, library->title);
         return;
     }
     char number[32];
@@ -32,8 +32,7 @@ static void explain(const struct gpu_library *library, int status, const char *a
     const char *remedy = status == library->forbidden
                              ? "ask for access to the GPU's device files and counters, or run as root"
                              : library->remedy;
-    sensor_explain(library->context, WARN_GPU_CALL_FAILED, library->title, attempt, cause ? cause : number,
-                   remedy);
+    sensor_explain(WARN_GPU_CALL_FAILED, library->title, attempt, cause ? cause : number, remedy);
 }
 
 bool gpu_check(struct gpu_library *library, int status, const char *attempt)
@@ -58,11 +57,12 @@ bool gpu_add(struct gpu_library *library, const struct gpu_device *device, struc
 
     struct gpu_gauge *kept = heap_zeroed(1, sizeof *kept);
     *kept = gauge;
-    *VECTOR_PUSH(&library->gauges) = kept;
+    kept->library = library;
+    library->has_channels = true;
     channel.about.uuid = device->uuid;
     channel.about.model = device->model;
-    channel.pci_address = device->pci_address[0] ? device->pci_address : NULL;
-    sensor_add_channel(library->context, &channel, kept);
+    channel.pci_address = device->pci_address;
+    sensor_add_channel(&channel, kept);
     return true;
 }
 
@@ -98,13 +98,12 @@ void gpu_set_pci_address(struct gpu_device *device, unsigned domain, unsigned bu
              function);
 }
 
-enum sensor_result gpu_read(struct sensor_context *context, void *state, void *handle, uint64_t *raw)
+enum sensor_result gpu_read(void *handle, uint64_t *raw)
 {
-    (void)context;
     struct gpu_gauge *gauge = handle;
     int status = gauge->read(gauge, raw);
     if (status == 0 || status == GPU_NOTHING_NEW)
         return status == 0 ? SENSOR_READ : SENSOR_NOTHING_NEW;
-    explain(state, status, "read a GPU");
+    explain(gauge->library, status, "read a GPU");
     return SENSOR_FAILED;
 }

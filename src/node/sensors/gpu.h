@@ -16,7 +16,6 @@ enum {
 #define GPU_KHZ_PER_MHZ 1000
 #define GPU_MILLIONTHS_PER_PERCENT 10000
 
-/* A sensor's state. */
 struct gpu_library {
     const char *title;
     int unsupported; /* the status for what a device cannot measure */
@@ -24,9 +23,8 @@ struct gpu_library {
     const char *(*describe)(int status); /* may give NULL */
     const char *remedy;
     /* The rest starts as zero. */
-    struct sensor_context *context;
     bool explained;
-    VECTOR(struct gpu_gauge *) gauges;
+    bool has_channels;
 };
 
 struct gpu_device {
@@ -39,9 +37,10 @@ struct gpu_device {
 /* One thing to read, and the sampler's handle for it. */
 struct gpu_gauge {
     int (*read)(struct gpu_gauge *gauge, uint64_t *raw);
-    void *source;     /* the library's handle */
-    unsigned which;   /* such as a clock or a direction */
-    uint64_t kept[2]; /* for read(), from one call to the next */
+    void *source;                      /* the library's handle */
+    unsigned which;                    /* such as a clock or a direction */
+    uint64_t kept[2];                  /* for read(), from one call to the next */
+    const struct gpu_library *library; /* gpu_add() sets it */
 };
 
 /* A channel that a library offers for each whole device. */
@@ -75,7 +74,7 @@ void gpu_copy_uuid(struct gpu_device *device, const char *text);
 void gpu_set_pci_address(struct gpu_device *device, unsigned domain, unsigned bus, unsigned slot,
                          unsigned function);
 
-/* A sensor's read(), where its state is a struct gpu_library. */
-enum sensor_result gpu_read(struct sensor_context *context, void *state, void *handle, uint64_t *raw);
+/* A sensor's read(), for channels that gpu_add() has added. */
+enum sensor_result gpu_read(void *handle, uint64_t *raw);
 
 #endif

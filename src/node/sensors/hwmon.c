@@ -1,6 +1,5 @@
 /* The energy inputs of hardware monitoring chips. Power inputs are left out: they miss what lies between. */
 #include <ctype.h>
-#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -14,7 +13,6 @@
 #define PART_SIZE (2 * NAME_SIZE + 32)
 
 struct chip {
-    struct sensor_context *context;
     const char *directory;
     char name[NAME_SIZE];
     char pci_address[NAME_SIZE]; /* or empty */
@@ -64,9 +62,8 @@ static void describe_unknown(const struct chip *chip, const char *label, uint64_
         *part = isalnum((unsigned char)*part) ? (char)tolower((unsigned char)*part) : '-';
 }
 
-static void add_input(void *context, const char *file_name)
+static void add_input(const struct chip *chip, const char *file_name)
 {
-    const struct chip *chip = context;
     uint64_t input = 0;
     const char *rest = sensor_number_after(file_name, "energy", &input);
     if (!rest || strcmp(rest, "_input") != 0)
@@ -92,12 +89,12 @@ static void add_input(void *context, const char *file_name)
     }
     struct sensor_file *file = sensor_file_find("%s/%s", chip->directory, file_name);
     if (file)
-        sensor_add_channel(chip->context, &channel, file);
+        sensor_add_channel(&channel, file);
 }
 
-static void add_chip(void *context, const char *directory)
+static void add_chip(const char *directory)
 {
-    struct chip chip = {.context = context, .directory = directory};
+    struct chip chip = {.directory = directory};
     if (file_read_text(chip.name, sizeof chip.name, "%s/name", directory) <= 0)
         text_copy(chip.name, sizeof chip.name, "hwmon");
     find_pci_address(&chip);
@@ -105,13 +102,14 @@ static void add_chip(void *context, const char *directory)
     if (!strcmp(chip.name, "amdgpu") && amd_find_die(chip.pci_address, sizeof chip.pci_address) &&
         sensor_number_in(directory, "energy1_input", &energy_uj) && !energy_uj)
         return;
-    sysfs_each_entry(directory, add_input, &chip);
+    for (struct sensor_entry file = sensor_list("%s", directory); sensor_next(&file);)
+        add_input(&chip, file.name);
 }
 
-static void *open_hwmon(struct sensor_context *context)
+static void open_hwmon(void)
 {
-    sensor_each_path("class/hwmon", add_chip, context);
-    return context;
+    for (struct sensor_entry chip = sensor_list("%s/class/hwmon", sensor_root()); sensor_next(&chip);)
+        add_chip(chip.path);
 }
 
 const struct sensor sensor_hwmon = {

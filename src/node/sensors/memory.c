@@ -5,7 +5,7 @@
 
 #define BYTES_PER_KIB 1024
 
-static void *open_memory(struct sensor_context *context)
+static void open_memory(void)
 {
     struct sensor_file *file = sensor_file_find("/proc/meminfo");
     struct sensor_channel channel = {
@@ -13,8 +13,7 @@ static void *open_memory(struct sensor_context *context)
         .scale = BYTES_PER_KIB,
     };
     if (file)
-        sensor_add_channel(context, &channel, file);
-    return file;
+        sensor_add_channel(&channel, file);
 }
 
 static bool find_kib(const char *text, const char *key, uint64_t *kib)
@@ -23,17 +22,14 @@ static bool find_kib(const char *text, const char *key, uint64_t *kib)
     return line && sensor_number_after(line, key, kib);
 }
 
-static enum sensor_result read_memory(struct sensor_context *context, void *state, void *handle,
-                                      uint64_t *raw)
+static enum sensor_result read_memory(void *handle, uint64_t *raw)
 {
-    (void)state;
     char text[256]; /* both are in the first three lines */
     uint64_t total_kib = 0;
     uint64_t available_kib = 0;
-    if (!sensor_file_text(context, handle, text, sizeof text))
-        return SENSOR_FAILED;
-    if (!find_kib(text, "MemTotal:", &total_kib) || !find_kib(text, "MemAvailable:", &available_kib))
-        return sensor_file_garbled(context, handle);
+    if (!sensor_file_text(handle, text, sizeof text) || !find_kib(text, "MemTotal:", &total_kib) ||
+        !find_kib(text, "MemAvailable:", &available_kib))
+        return sensor_file_failed(handle);
     *raw = excess(total_kib, available_kib);
     return SENSOR_READ;
 }

@@ -12,38 +12,21 @@
 /* Reading an energy counter takes 5 ms of CPU time, so the GPUs take turns at this pace. */
 #define TURN_NS (6 * NS_PER_S)
 
-static struct {
-    int (*init)(void);
-    const char *(*describe)(int status);
-    int (*count)(unsigned *count);
-    int (*device)(unsigned index, void **device);
-    int (*uuid)(void *device, char *text, unsigned size);
-    int (*name)(void *device, char *text, unsigned size);
-    int (*pci)(void *device, struct nvidia_pci *pci);
-    int (*energy)(void *device, uint64_t *energy_mj);
-    int (*clock)(void *device, unsigned which, unsigned *mhz);
-    int (*utilisation)(void *device, struct nvidia_utilisation *percent);
-    int (*memory)(void *device, struct nvidia_memory *bytes);
-    int (*memory_v2)(void *device, struct nvidia_memory_v2 *bytes);
-    int (*fields)(void *device, int count, struct nvidia_field *fields);
-} nvml;
-
-static const struct library_function functions[] = {
-    {"nvmlInit_v2", &nvml.init, false},
-    {"nvmlErrorString", &nvml.describe, false},
-    {"nvmlDeviceGetCount_v2", &nvml.count, false},
-    {"nvmlDeviceGetHandleByIndex_v2", &nvml.device, false},
-    {"nvmlDeviceGetUUID", &nvml.uuid, false},
-    {"nvmlDeviceGetName", &nvml.name, false},
-    {"nvmlDeviceGetPciInfo_v3", &nvml.pci, false},
-    {"nvmlDeviceGetTotalEnergyConsumption", &nvml.energy, false},
-    {"nvmlDeviceGetClockInfo", &nvml.clock, false},
-    {"nvmlDeviceGetUtilizationRates", &nvml.utilisation, false},
-    {"nvmlDeviceGetMemoryInfo", &nvml.memory, false},
-    {"nvmlDeviceGetMemoryInfo_v2", &nvml.memory_v2, true},
-    {"nvmlDeviceGetFieldValues", &nvml.fields, false},
-    {0},
-};
+#define FUNCTIONS(NEEDED, OPTIONAL)                                                                          \
+    NEEDED(int, nvmlInit_v2, void)                                                                           \
+    NEEDED(const char *, nvmlErrorString, int status)                                                        \
+    NEEDED(int, nvmlDeviceGetCount_v2, unsigned *count)                                                      \
+    NEEDED(int, nvmlDeviceGetHandleByIndex_v2, unsigned index, void **device)                                \
+    NEEDED(int, nvmlDeviceGetUUID, void *device, char *text, unsigned size)                                  \
+    NEEDED(int, nvmlDeviceGetName, void *device, char *text, unsigned size)                                  \
+    NEEDED(int, nvmlDeviceGetPciInfo_v3, void *device, struct nvidia_pci *pci)                               \
+    NEEDED(int, nvmlDeviceGetTotalEnergyConsumption, void *device, uint64_t *energy_mj)                      \
+    NEEDED(int, nvmlDeviceGetClockInfo, void *device, unsigned which, unsigned *mhz)                         \
+    NEEDED(int, nvmlDeviceGetUtilizationRates, void *device, struct nvidia_utilisation *percent)             \
+    NEEDED(int, nvmlDeviceGetMemoryInfo, void *device, struct nvidia_memory *bytes)                          \
+    OPTIONAL(int, nvmlDeviceGetMemoryInfo_v2, void *device, struct nvidia_memory_v2 *bytes)                  \
+    NEEDED(int, nvmlDeviceGetFieldValues, void *device, int count, struct nvidia_field *fields)
+LIBRARY_FUNCTIONS(functions, FUNCTIONS);
 
 static struct gpu_library library = {
     .title = "NVML",
@@ -56,19 +39,20 @@ static unsigned device_count;
 
 static int read_energy(struct gpu_gauge *gauge, uint64_t *raw)
 {
-    return nvml.energy(gauge->source, raw);
+    return nvmlDeviceGetTotalEnergyConsumption(gauge->source, raw);
 }
 
 /* Older drivers have only a mean over a second, which is no use here. */
 static bool read_power(void *device, double *power_mw)
 {
     struct nvidia_field field = {.id = NVIDIA_POWER_NOW_MW};
-    bool known = nvml.fields(device, 1, &field) == 0 && !field.status && field.type == NVIDIA_VALUE_IS_UINT;
+    bool known = nvmlDeviceGetFieldValues(device, 1, &field) == 0 && !field.status &&
+                 field.type == NVIDIA_VALUE_IS_UINT;
     *power_mw = (uint32_t)field.value;
     return known;
 }
 
-struct channel_intervals {
+struct steered_gauge {
     void *device;
     struct steered_counter counter;
     uint64_t due_ns;
@@ -76,15 +60,15 @@ struct channel_intervals {
 
 static int read_steered_energy(struct gpu_gauge *gauge, uint64_t *raw)
 {
-    struct channel_intervals *meter = gauge->source;
+    struct steered_gauge *meter = gauge->source;
     double power_mw = 0;
     bool has_power = read_power(meter->device, &power_mw);
     uint64_t now_ns = clock_monotonic_ns();
     steered_advance(&meter->counter, now_ns, has_power ? power_mw : meter->counter.last_power);
-    bool settles = !meter->due_ns || !has_power || sensor_is_stopping(library.context);
+    bool settles = !meter->due_ns || !has_power || sensor_is_stopping();
     if (settles || now_ns >= meter->due_ns) {
         uint64_t counted_mj = 0;
-        int status = nvml.energy(meter->device, &counted_mj);
+        int status = nvmlDeviceGetTotalEnergyConsumption(meter->device, &counted_mj);
         if (status)
             return status;
         (settles ? steered_settle : steered_correct)(&meter->counter, counted_mj);
@@ -97,7 +81,7 @@ static int read_steered_energy(struct gpu_gauge *gauge, uint64_t *raw)
 static int read_clock(struct gpu_gauge *gauge, uint64_t *raw)
 {
     unsigned mhz = 0;
-    int status = nvml.clock(gauge->source, gauge->which, &mhz);
+    int status = nvmlDeviceGetClockInfo(gauge->source, gauge->which, &mhz);
     *raw = mhz;
     return status;
 }
@@ -105,7 +89,7 @@ static int read_clock(struct gpu_gauge *gauge, uint64_t *raw)
 static int read_utilisation(struct gpu_gauge *gauge, uint64_t *raw)
 {
     struct nvidia_utilisation percent = {0};
-    int status = nvml.utilisation(gauge->source, &percent);
+    int status = nvmlDeviceGetUtilizationRates(gauge->source, &percent);
     *raw = gauge->which ? percent.memory : percent.gpu;
     return status;
 }
@@ -115,15 +99,16 @@ static int read_memory(struct gpu_gauge *gauge, uint64_t *raw)
 {
     struct nvidia_memory old = {0};
     struct nvidia_memory_v2 new = {.version = NVIDIA_MEMORY_V2};
-    int status = nvml.memory_v2 ? nvml.memory_v2(gauge->source, &new) : nvml.memory(gauge->source, &old);
-    *raw = nvml.memory_v2 ? new.used : old.used;
+    int status = nvmlDeviceGetMemoryInfo_v2 ? nvmlDeviceGetMemoryInfo_v2(gauge->source, &new)
+                                            : nvmlDeviceGetMemoryInfo(gauge->source, &old);
+    *raw = nvmlDeviceGetMemoryInfo_v2 ? new.used : old.used;
     return status;
 }
 
 static int read_links(struct gpu_gauge *gauge, uint64_t *raw)
 {
     struct nvidia_field all_links = {.id = gauge->which, .scope = UINT_MAX};
-    int status = nvml.fields(gauge->source, 1, &all_links);
+    int status = nvmlDeviceGetFieldValues(gauge->source, 1, &all_links);
     if (status || all_links.status)
         return status ? status : all_links.status;
     *raw = all_links.value;
@@ -152,7 +137,7 @@ static void add_energy(const struct gpu_device *device, void *handle, unsigned i
         .scale = 1000,
         .is_costly = true,
     };
-    struct channel_intervals *meter = read_power(handle, &(double){0}) ? heap_zeroed(1, sizeof *meter) : NULL;
+    struct steered_gauge *meter = read_power(handle, &(double){0}) ? heap_zeroed(1, sizeof *meter) : NULL;
     if (meter)
         meter->device = handle;
     struct gpu_gauge gauge = {meter ? read_steered_energy : read_energy, meter ? (void *)meter : handle,
@@ -165,32 +150,30 @@ static void add_device(unsigned index)
 {
     void *handle;
     char uuid[NVIDIA_TEXT_SIZE] = "";
-    if (!gpu_check(&library, nvml.device(index, &handle), "open a GPU") ||
-        !gpu_check(&library, nvml.uuid(handle, uuid, sizeof uuid), "read a GPU's UUID"))
+    if (!gpu_check(&library, nvmlDeviceGetHandleByIndex_v2(index, &handle), "open a GPU") ||
+        !gpu_check(&library, nvmlDeviceGetUUID(handle, uuid, sizeof uuid), "read a GPU's UUID"))
         return;
     struct gpu_device device = {0};
     gpu_copy_uuid(&device, uuid);
-    nvml.name(handle, device.model, NVIDIA_TEXT_SIZE);
+    nvmlDeviceGetName(handle, device.model, NVIDIA_TEXT_SIZE);
     struct nvidia_pci pci;
-    if (nvml.pci(handle, &pci) == 0)
+    if (nvmlDeviceGetPciInfo_v3(handle, &pci) == 0)
         gpu_set_pci_address(&device, pci.domain, pci.bus, pci.device, 0);
     add_energy(&device, handle, index);
     gpu_add_offers(&library, &device, handle, offers, ARRAY_SIZE(offers));
 }
 
-static void *open_nvml(struct sensor_context *context)
+static void open_nvml(void)
 {
-    library.context = context;
     if (!gpu_load(&library, (const char *[]){"libnvidia-ml.so.1", NULL}, functions))
-        return NULL;
-    library.describe = nvml.describe;
-    int status = nvml.init();
+        return;
+    library.describe = nvmlErrorString;
+    int status = nvmlInit_v2();
     if (status == NVIDIA_NO_DRIVER || !gpu_check(&library, status, "start") ||
-        !gpu_check(&library, nvml.count(&device_count), "list the GPUs"))
-        return NULL;
+        !gpu_check(&library, nvmlDeviceGetCount_v2(&device_count), "list the GPUs"))
+        return;
     for (unsigned i = 0; i < device_count; i++)
         add_device(i);
-    return library.gauges.count ? &library : NULL;
 }
 
 const struct sensor sensor_nvml = {.name = "nvml", .open = open_nvml, .read = gpu_read};

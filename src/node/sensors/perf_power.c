@@ -1,12 +1,10 @@
 /* RAPL, through the perf `power` PMU. The kernel takes out the wraps. */
 #include <errno.h>
-#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
-#include "base/containers/heap.h"
 #include "base/file.h"
 #include "base/warnings/codes.h"
 #include "events/counters/perf.h"
@@ -34,18 +32,16 @@ struct site {
     bool shares_package;
 };
 
-struct sites {
-    VECTOR(struct site) all;
-};
+static VECTOR(struct site) sites;
 
-static void add_site(struct sites *sites, uint64_t cpu)
+static void add_site(uint64_t cpu)
 {
     char directory[PATH_MAX];
     struct site site = {.cpu = cpu};
     file_path(directory, CPU_DIRECTORY "/cpu%u/topology", sensor_root(), (unsigned)cpu);
     if (!sensor_number_in(directory, "physical_package_id", &site.package))
-        site.package = sites->all.count;
-    VECTOR_EACH(other, &sites->all) {
+        site.package = sites.count;
+    VECTOR_EACH(other, &sites) {
         if (other->package != site.package)
             continue;
         /* Intel's dies have a counter each. Older kernels list AMD's too, which all show the socket's. */
@@ -54,10 +50,10 @@ static void add_site(struct sites *sites, uint64_t cpu)
         other->shares_package = site.shares_package = true;
         site.die++;
     }
-    *VECTOR_PUSH(&sites->all) = site;
+    *VECTOR_PUSH(&sites) = site;
 }
 
-static bool find_sites(const struct pmu *pmu, struct sites *sites)
+static bool find_sites(const struct pmu *pmu)
 {
     char mask[1024];
     if (!pmu_read(pmu, ".", "cpumask", mask, sizeof mask))
@@ -68,7 +64,7 @@ static bool find_sites(const struct pmu *pmu, struct sites *sites)
         if (!sysfs_parse_range(strsep(&rest, ","), &first, &last) || last > UINT16_MAX)
             return false;
         for (uint64_t cpu = first; cpu <= last; cpu++)
-            add_site(sites, cpu);
+            add_site(cpu);
     }
     return true;
 }
@@ -86,12 +82,12 @@ static double read_scale(const struct pmu *pmu, const struct kind *kind)
     return scale > 0 && scale <= 1 && !*end ? scale : 0;
 }
 
-static void add_counter(struct sensor_context *context, const struct kind *kind, const struct site *site,
-                        struct perf_event_attr *attributes, double scale)
+static void add_counter(const struct kind *kind, const struct site *site, struct perf_event_attr *attributes,
+                        double scale)
 {
     int fd = perf_open_on(attributes, -1, (int)site->cpu, -1);
     if (fd < 0) {
-        sensor_explain(context, WARN_POWER_EVENT_FAILED, kind->event, file_error_text(fd),
+        sensor_explain(WARN_POWER_EVENT_FAILED, kind->event, file_error_text(fd),
                        fd == -EACCES || fd == -EPERM
                            ? "it needs kernel.perf_event_paranoid at 0 or below, or CAP_PERFMON"
                            : "'perf stat -a' should fail likewise: check the kernel's rapl module");
@@ -108,51 +104,45 @@ static void add_counter(struct sensor_context *context, const struct kind *kind,
         .scale = scale * UJ_PER_J,
     };
     channel.about.part = kind->domain == DOMAIN_PLATFORM ? kind->part : part;
-    sensor_add_channel(context, &channel, (void *)(intptr_t)fd);
+    sensor_add_channel(&channel, (void *)(intptr_t)fd);
 }
 
-static void add_kind(struct sensor_context *context, const struct pmu *pmu, const struct kind *kind,
-                     const struct sites *sites)
+static void add_kind(const struct pmu *pmu, const struct kind *kind)
 {
     struct event_encoding encoding = {0};
     double scale = read_scale(pmu, kind);
     if (scale <= 0 || !terms_encode_alias(pmu, kind->event, &encoding)) {
-        sensor_explain(context, WARN_POWER_EVENT_GARBLED, kind->event);
+        sensor_explain(WARN_POWER_EVENT_GARBLED, kind->event);
         return;
     }
     struct perf_event_attr attributes = {
         .size = sizeof attributes, .type = pmu->type, .config = encoding.config};
-    size_t count = kind->domain == DOMAIN_PLATFORM ? 1 : sites->all.count;
-    for (size_t i = 0; i < min_u64(count, sites->all.count); i++)
-        add_counter(context, kind, &sites->all.items[i], &attributes, scale);
+    size_t count = kind->domain == DOMAIN_PLATFORM ? 1 : sites.count;
+    for (size_t i = 0; i < min_u64(count, sites.count); i++)
+        add_counter(kind, &sites.items[i], &attributes, scale);
 }
 
-static void *open_power(struct sensor_context *context)
+static void open_power(void)
 {
     char path[PATH_MAX];
     struct pmu pmu;
     file_path(path, "%s/bus/event_source/devices/power", sensor_root());
     if (access(path, F_OK) != 0 || !pmu_find("power", &pmu))
-        return NULL;
-    struct sites sites = {0};
-    bool has_sites = find_sites(&pmu, &sites);
+        return;
+    bool has_sites = find_sites(&pmu);
     if (!has_sites)
-        sensor_explain(context, WARN_CPUMASK_GARBLED, path);
+        sensor_explain(WARN_CPUMASK_GARBLED, path);
     for (size_t i = 0; has_sites && i < ARRAY_SIZE(kinds); i++)
         if (pmu_has(&pmu, "events", kinds[i].event))
-            add_kind(context, &pmu, &kinds[i], &sites);
-    free(sites.all.items);
-    return context;
+            add_kind(&pmu, &kinds[i]);
 }
 
-static enum sensor_result read_power(struct sensor_context *context, void *state, void *handle, uint64_t *raw)
+static enum sensor_result read_power(void *handle, uint64_t *raw)
 {
-    (void)state;
     ssize_t length = file_read((int)(intptr_t)handle, raw, sizeof *raw);
     if (length == sizeof *raw)
         return SENSOR_READ;
-    sensor_explain(context, WARN_POWER_READ_FAILED,
-                   length < 0 ? file_error_text((int)length) : "it has ended");
+    sensor_explain(WARN_POWER_READ_FAILED, length < 0 ? file_error_text((int)length) : "it has ended");
     return SENSOR_FAILED;
 }
 

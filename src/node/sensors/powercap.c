@@ -1,9 +1,7 @@
 /* RAPL, through the kernel's power capping framework. */
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 
-#include "base/containers/heap.h"
 #include "base/file.h"
 #include "node/sensors/sensor_file.h"
 
@@ -19,9 +17,7 @@ struct zone {
     uint64_t range_uj;
 };
 
-struct zones {
-    VECTOR(struct zone) all;
-};
+static VECTOR(struct zone) zones;
 
 /* Where a zone's package or die lies. */
 struct place {
@@ -29,30 +25,30 @@ struct place {
     char suffix[NAME_SIZE]; /* "0", or "0-die-1" for a die with a counter of its own */
 };
 
-static const struct zone *find_zone(const struct zones *zones, const char *id, size_t length)
+static const struct zone *find_zone(const char *id, size_t length)
 {
-    VECTOR_EACH(zone, &zones->all)
+    VECTOR_EACH(zone, &zones)
         if (strlen(zone->id) == length && strncmp(zone->id, id, length) == 0)
             return zone;
     return NULL;
 }
 
 /* A zone is listed both in the class and inside its parent. */
-static void find_zones(void *context, const char *path)
+static void find_zones(const char *directory) /* NOLINT(misc-no-recursion) */
 {
-    struct zones *zones = context;
-    const char *id = strrchr(path, '/') + 1;
-    struct zone zone = {0};
-    if (!text_copy(zone.id, sizeof zone.id, id) || find_zone(zones, id, strlen(id)))
-        return;
-    if (strchr(id, ':') && (zone.energy = sensor_file_find("%s/energy_uj", path))) {
-        zone.energy->remedy = REMEDY;
-        file_read_text(zone.name, sizeof zone.name, "%s/name", path);
-        sensor_number_in(path, "max_energy_range_uj", &zone.range_uj);
-        *VECTOR_PUSH(&zones->all) = zone;
+    for (struct sensor_entry entry = sensor_list("%s", directory); sensor_next(&entry);) {
+        struct zone zone = {0};
+        if (!text_copy(zone.id, sizeof zone.id, entry.name) || find_zone(zone.id, strlen(zone.id)))
+            continue;
+        if (strchr(zone.id, ':') && (zone.energy = sensor_file_find("%s/energy_uj", entry.path))) {
+            zone.energy->remedy = REMEDY;
+            file_read_text(zone.name, sizeof zone.name, "%s/name", entry.path);
+            sensor_number_in(entry.path, "max_energy_range_uj", &zone.range_uj);
+            *VECTOR_PUSH(&zones) = zone;
+        }
+        if (text_starts_with(zone.id, "intel-rapl"))
+            find_zones(entry.path);
     }
-    if (text_starts_with(id, "intel-rapl"))
-        sensor_each_path(path + strlen(sensor_root()) + 1, find_zones, zones);
 }
 
 /* One counter, read through two files, gives values in order. Two that have run since boot do not. */
@@ -62,20 +58,20 @@ static bool are_one_counter(struct sensor_file *a, struct sensor_file *b)
         uint64_t before = 0;
         uint64_t between = 0;
         uint64_t after = 0;
-        if (sensor_file_number(NULL, a, &before) && sensor_file_number(NULL, b, &between) &&
-            sensor_file_number(NULL, a, &after) && before <= between && between <= after)
+        if (sensor_file_number(a, &before) && sensor_file_number(b, &between) &&
+            sensor_file_number(a, &after) && before <= between && between <= after)
             return true;
     }
     return false;
 }
 
 /* Some AMD processors have a zone for each die, which all show the socket's counter. */
-static bool dies_share_counter(const struct zones *zones, uint64_t package)
+static bool dies_share_counter(uint64_t package)
 {
     char prefix[NAME_SIZE];
     snprintf(prefix, sizeof prefix, "package-%u-die-", (unsigned)package);
     const struct zone *first = NULL;
-    VECTOR_EACH(zone, &zones->all) {
+    VECTOR_EACH(zone, &zones) {
         if (!text_starts_with(zone->name, prefix) || strstr(zone->id, "mmio"))
             continue;
         if (first && are_one_counter(first->energy, zone->energy))
@@ -85,22 +81,21 @@ static bool dies_share_counter(const struct zones *zones, uint64_t package)
     return false;
 }
 
-static struct place find_place(const struct zones *zones, const struct zone *zone)
+static struct place find_place(const struct zone *zone)
 {
     const char *first_colon = strchr(zone->id, ':');
-    const struct zone *top =
-        find_zone(zones, zone->id, first_colon + 1 - zone->id + strcspn(first_colon + 1, ":"));
+    const struct zone *top = find_zone(zone->id, first_colon + 1 - zone->id + strcspn(first_colon + 1, ":"));
     struct place place = {0};
     const char *die = top ? sensor_number_after(top->name, "package-", &place.package) : NULL;
     if (!die)
         sensor_number_after(first_colon, ":", &place.package);
-    if (!die || (*die && dies_share_counter(zones, place.package)))
+    if (!die || (*die && dies_share_counter(place.package)))
         die = "";
     snprintf(place.suffix, sizeof place.suffix, "%u%s", (unsigned)place.package, die);
     return place;
 }
 
-static void add_zone(struct sensor_context *context, const struct zones *zones, const struct zone *zone)
+static void add_zone(const struct zone *zone)
 {
     static const struct {
         const char *name;
@@ -112,7 +107,7 @@ static void add_zone(struct sensor_context *context, const struct zones *zones, 
     /* AMD's register counts one core, and the kernel reads it on one CPU of the package. */
     if (strcmp(zone->name, "core") == 0 && sensor_cpu_vendor() == CPU_AMD)
         return;
-    struct place place = find_place(zones, zone);
+    struct place place = find_place(zone);
     char part[2 * NAME_SIZE];
     struct sensor_channel channel = {
         .about = {.quantity = QUANTITY_ENERGY, .part = part},
@@ -130,20 +125,18 @@ static void add_zone(struct sensor_context *context, const struct zones *zones, 
     }
     if (channel.domain == DOMAIN_PLATFORM)
         channel.about.part = "psys";
-    sensor_add_channel(context, &channel, zone->energy);
+    sensor_add_channel(&channel, zone->energy);
 }
 
-static void *open_powercap(struct sensor_context *context)
+static void open_powercap(void)
 {
-    struct zones zones = {0};
-    sensor_each_path("class/powercap", find_zones, &zones);
+    AUTO_FREE char *directory = heap_format("%s/class/powercap", sensor_root());
+    find_zones(directory);
     /* The memory-mapped zones repeat others, so they come last. */
     for (int mapped = 0; mapped <= 1; mapped++)
-        VECTOR_EACH(zone, &zones.all)
+        VECTOR_EACH(zone, &zones)
             if ((strstr(zone->id, "mmio") != NULL) == mapped)
-                add_zone(context, &zones, zone);
-    free(zones.all.items);
-    return context;
+                add_zone(zone);
 }
 
 const struct sensor sensor_powercap = {

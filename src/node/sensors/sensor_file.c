@@ -9,11 +9,9 @@
 #include <string.h>
 #include <sys/stat.h>
 #include <sys/vfs.h>
-#include <time.h>
 #include <unistd.h>
 
 #include "base/clock.h"
-#include "base/containers/heap.h"
 #include "base/file.h"
 #include "base/warnings/codes.h"
 
@@ -26,25 +24,38 @@ const char *sensor_root(void)
     return sysfs_root(".");
 }
 
-struct path_walk {
-    const char *directory;
-    name_visitor *visit;
-    void *context;
-};
-
-static void visit_path(void *context, const char *name)
+static void keep_name(void *names, const char *name)
 {
-    const struct path_walk *walk = context;
-    char path[PATH_MAX];
-    if (file_path(path, "%s/%s", walk->directory, name) == 0)
-        walk->visit(walk->context, path);
+    string_set_add(names, name);
+}
+
+struct sensor_entry sensor_list(const char *directory_format, ...)
+{
+    struct sensor_entry entry = {0};
+    va_list arguments;
+    va_start(arguments, directory_format);
+    vsnprintf(entry.path, sizeof entry.path - NAME_MAX - 1, directory_format, arguments);
+    va_end(arguments);
+    sysfs_each_entry(entry.path, keep_name, &entry.names);
+    entry.path[strlen(entry.path)] = '/';
+    return entry;
+}
+
+bool sensor_next(struct sensor_entry *entry)
+{
+    if (entry->next == entry->names.strings.count) {
+        string_set_free(&entry->names);
+        return false;
+    }
+    entry->name = entry->names.strings.items[entry->next++];
+    text_copy(strrchr(entry->path, '/') + 1, NAME_MAX + 1, entry->name);
+    return true;
 }
 
 void sensor_each_path(const char *subdirectory, name_visitor *visit, void *context)
 {
-    char directory[PATH_MAX];
-    if (file_path(directory, "%s/%s", sensor_root(), subdirectory) == 0)
-        sysfs_each_entry(directory, visit_path, &(struct path_walk){directory, visit, context});
+    for (struct sensor_entry entry = sensor_list("%s/%s", sensor_root(), subdirectory); sensor_next(&entry);)
+        visit(context, entry.path);
 }
 
 struct sensor_file *sensor_file_find(const char *path_format, ...)
@@ -100,34 +111,30 @@ static ssize_t read_once(struct sensor_file *file, char *text, size_t size)
     return error;
 }
 
-static void explain_error(struct sensor_context *context, const struct sensor_file *file, int error)
-{
-    const char *remedy = "check its driver";
-    if (error == -EACCES || error == -EPERM)
-        remedy = file->remedy ? file->remedy : "ask an administrator to make it readable";
-    else if (error == -ENOENT || error == -ENODEV)
-        remedy = "it has vanished, so its device or driver was removed";
-    sensor_explain(context, WARN_SENSOR_FILE_UNREADABLE, file->path, file_error_text(error), remedy);
-}
-
-bool sensor_file_text(struct sensor_context *context, struct sensor_file *file, char *text, size_t size)
+bool sensor_file_text(struct sensor_file *file, char *text, size_t size)
 {
     ssize_t length = read_once(file, text, size - 1);
     for (int try = 0; !length && !file->is_the_kernels && !file->was_empty && try < EMPTY_TRIES; try++) {
-        nanosleep(&(struct timespec){.tv_nsec = NS_PER_MS}, NULL);
+        clock_sleep(NS_PER_MS);
         length = read_once(file, text, size - 1);
     }
     file->was_empty = !length;
     text[length < 0 ? 0 : length] = '\0';
-    if (length < 0 && context)
-        explain_error(context, file, (int)length);
+    file->error = length < 0 ? (int)length : 0;
     return length >= 0;
 }
 
-enum sensor_result sensor_file_garbled(struct sensor_context *context, const struct sensor_file *file)
+enum sensor_result sensor_file_failed(const struct sensor_file *file)
 {
-    if (context)
-        sensor_explain(context, WARN_SENSOR_FILE_GARBLED, file->path);
+    const char *remedy = "check its driver";
+    if (file->error == -EACCES || file->error == -EPERM)
+        remedy = file->remedy ? file->remedy : "ask an administrator to make it readable";
+    else if (file->error == -ENOENT || file->error == -ENODEV)
+        remedy = "it has vanished, so its device or driver was removed";
+    if (file->error)
+        sensor_explain(WARN_SENSOR_FILE_UNREADABLE, file->path, file_error_text(file->error), remedy);
+    else
+        sensor_explain(WARN_SENSOR_FILE_GARBLED, file->path);
     return SENSOR_FAILED;
 }
 
@@ -145,34 +152,29 @@ const char *sensor_number_after(const char *text, const char *prefix, uint64_t *
     return errno ? NULL : end;
 }
 
-bool sensor_file_number(struct sensor_context *context, struct sensor_file *file, uint64_t *value)
+bool sensor_file_number(struct sensor_file *file, uint64_t *value)
 {
     char text[128];
-    if (!sensor_file_text(context, file, text, sizeof text))
+    if (!sensor_file_text(file, text, sizeof text))
         return false;
     const char *rest = sensor_number_after(text, "", value);
     rest = rest ? rest + strspn(rest, SPACE) : NULL;
-    if (rest && (!*rest || (file->unit && text_starts_with(rest, file->unit))))
-        return true;
-    sensor_file_garbled(context, file);
-    return false;
+    return rest && (!*rest || (file->unit && text_starts_with(rest, file->unit)));
 }
 
-enum sensor_result sensor_file_read(struct sensor_context *context, void *state, void *handle, uint64_t *raw)
+enum sensor_result sensor_file_read(void *handle, uint64_t *raw)
 {
-    (void)state;
-    return sensor_file_number(context, handle, raw) ? SENSOR_READ : SENSOR_FAILED;
+    return sensor_file_number(handle, raw) ? SENSOR_READ : sensor_file_failed(handle);
 }
 
-void sensor_add_traffic(struct sensor_context *context, const char *part, const char *name,
-                        double bytes_per_step, struct sensor_file *file)
+void sensor_add_traffic(const char *part, const char *name, double bytes_per_step, struct sensor_file *file)
 {
     struct sensor_channel channel = {
         .about = {.quantity = QUANTITY_TRAFFIC, .part = part, .name = name},
         .scale = bytes_per_step,
     };
     if (file)
-        sensor_add_channel(context, &channel, file);
+        sensor_add_channel(&channel, file);
 }
 
 bool sensor_number_in(const char *directory, const char *name, uint64_t *value)

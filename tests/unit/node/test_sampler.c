@@ -42,7 +42,7 @@ static void sleep_ms(long ms)
     nanosleep(&(struct timespec){.tv_nsec = ms * (long)NS_PER_MS}, NULL);
 }
 
-static void *add_probes(struct sensor_context *context, size_t first, size_t count)
+static void add_probes(size_t first, size_t count)
 {
     static const char *const parts[PROBES_MAX] = {"package-0", "package-1", "package-2", "package-3"};
     for (size_t i = first; i < first + count; i++) {
@@ -51,37 +51,34 @@ static void *add_probes(struct sensor_context *context, size_t first, size_t cou
             .domain = DOMAIN_PACKAGE,
             .package = (uint32_t)i,
         };
-        sensor_add_channel(context, &channel, &probes[i]);
+        sensor_add_channel(&channel, &probes[i]);
     }
-    return context;
 }
 
-static void *open_three(struct sensor_context *context)
+static void open_three(void)
 {
     if (getenv("CUDA_VISIBLE_DEVICES") || getenv("ZE_AFFINITY_MASK"))
-        sensor_explain(context, "a mask is set");
-    return add_probes(context, 0, 3);
+        sensor_explain("a mask is set");
+    add_probes(0, 3);
 }
 
-static void *open_fourth(struct sensor_context *context)
+static void open_fourth(void)
 {
-    return add_probes(context, 3, 1);
+    add_probes(3, 1);
 }
 
-static void *open_never(struct sensor_context *context)
+static void open_never(void)
 {
     pause();
-    return context;
 }
 
-static enum sensor_result read_probe(struct sensor_context *context, void *state, void *handle, uint64_t *raw)
+static enum sensor_result read_probe(void *handle, uint64_t *raw)
 {
-    (void)state;
     struct probe *probe = handle;
     while (probe->hangs)
         sleep_ms(20);
     if (probe->fails) {
-        sensor_explain(context, WARN_POWER_READ_FAILED, "it broke");
+        sensor_explain(WARN_POWER_READ_FAILED, "it broke");
         return SENSOR_FAILED;
     }
     if (probe->reads + 1 == probe->held_up_read)
@@ -101,9 +98,10 @@ static struct sampler *start(const struct sensor *first, const struct sensor *se
 {
     char directory[PATH_MAX];
     const struct sensor *sensors[] = {first, second, NULL};
-    struct sampler_settings settings = {sensors, directory, 0, NULL, 2 * NS_PER_MS, UINT64_MAX, UINT64_MAX};
+    struct node_settings settings = {directory, .sample_period_ns = 2 * NS_PER_MS,
+                                     .segment_bytes = UINT64_MAX, .segment_age_ns = UINT64_MAX};
     assert_int_equal(layout_create_run(run, 0, directory, &settings.run_id), 0);
-    struct sampler *sampler = sampler_start(&settings);
+    struct sampler *sampler = sampler_start(&settings, sensors);
     assert_non_null(sampler);
     return sampler;
 }
