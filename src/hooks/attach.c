@@ -18,7 +18,7 @@ void ergon_hooks_attach(size_t first, size_t end)
     symbol_cache_forget_unloaded();
     for (size_t i = 0; i < ARRAY_SIZE(hooks); i++) {
         size_t index = hooks[i].has_appeared ? first : 0;
-        hooks[i].has_appeared = hooks[i].has_appeared || loaded_find(hooks[i].marker).address;
+        hooks[i].has_appeared = hooks[i].has_appeared || loaded_find(hooks[i].marker);
         /* One at a time, since dlsym() must not be called inside dl_iterate_phdr(). */
         for (; hooks[i].has_appeared && index < end; index++) {
             struct symbol_object file = symbol_object_listed(index);

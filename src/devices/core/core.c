@@ -1,12 +1,10 @@
 /* The process's lock, devices and queues. */
 #include "devices/core/core.h"
 
-#include <inttypes.h>
 #include <pthread.h>
 #include <stdlib.h>
 
-#include "hooks/core/names.h"
-#include "hooks/core/warn.h"
+#include "hooks/core/enabled.h"
 
 #define BACKENDS_MAX 8
 
@@ -74,7 +72,7 @@ __attribute__((destructor)) static void tell_missing(void)
 
 const struct plan *devices_start(const char *backend, void (*finish)(void))
 {
-    if (!ergon_active() || !hook_is_listed(getenv("ERGON_HOOKS"), backend))
+    if (!hook_is_enabled(backend))
         return NULL;
     const struct plan *plan = ergon_private_plan(ERGON_VERSION);
     if (!plan) {

@@ -2,13 +2,13 @@
  *
  * libgc keeps one event callback. The hook takes that place, and wraps the setter and the getter so that
  * the program's own callback is chained and seems to be the only one. */
+#include <link.h>
 #include <stdatomic.h>
 #include <stddef.h>
 #include <string.h>
 
 #include <ergon/ergon.h>
 
-#include "hooks/boehm/roots.h"
 #include "hooks/core/attach.h"
 #include "hooks/core/enabled.h"
 #include "hooks/core/loaded.h"
@@ -141,9 +141,9 @@ static void on_event(enum event event)
 /* Keeps no pointer into libgc, which may be unloaded. */
 static void take_callback(void)
 {
-    unsigned (*get_version)(void) = (unsigned (*)(void))loaded_find(VERSION).address;
-    setter set = (setter)loaded_find(SETTER).address;
-    getter get = (getter)loaded_find(GETTER).address;
+    unsigned (*get_version)(void) = (unsigned (*)(void))loaded_find(VERSION);
+    setter set = (setter)loaded_find(SETTER);
+    getter get = (getter)loaded_find(GETTER);
     unsigned version = get_version();
     if (!set || !get || version < OLDEST_VERSION || version > NEWEST_VERSION) {
         HOOK_WARN_ONCE(WARN_BOEHM_VERSION, version >> 16, version >> 8 & 0xff);
@@ -164,7 +164,7 @@ static void take_callback(void)
 static long set_callback(const struct wrapper *wrapper, long *words)
 {
     /* Two plug-ins may each have a collector of their own, and only the first is recorded. */
-    if (collect.unit && (void *)wrapper->target == loaded_find(SETTER).address) {
+    if (collect.unit && (void *)wrapper->target == loaded_find(SETTER)) {
         atomic_store(&chained, (event_callback)words[0]);
         /* Still called, because taking libgc's lock waits until the old callback has returned. */
         words[0] = (long)on_event;
@@ -198,11 +198,46 @@ static void wrap_import(const struct import *import)
         wrapper_install(import, get_callback, 0);
 }
 
+struct listing {
+    int (*visit)(struct dl_phdr_info *file, size_t size, void *context);
+    void *context;
+    bool is_past_hooks;
+};
+
+static int visit_unless_own(struct dl_phdr_info *file, size_t size, void *context)
+{
+    struct listing *listing = context;
+    const char *name = basename(file->dlpi_name);
+    bool is_hooks = strcmp(name, HOOKS_LIBRARY) == 0;
+    listing->is_past_hooks |= is_hooks;
+    /* A libergon that came before the hooks is the program's, and is there without `ergon run` too. */
+    if (is_hooks || strcmp(name, PRELOAD_LIBRARY) == 0 || strcmp(name, DEVICES_LIBRARY) == 0 ||
+        (listing->is_past_hooks && strcmp(name, RECORDER_LIBRARY) == 0))
+        return 0;
+    return listing->visit(file, size, listing->context);
+}
+
+static long list_files(const struct wrapper *wrapper, long *words)
+{
+    struct listing listing = {(__typeof__(listing.visit))words[0], (void *)words[1], false};
+    words[0] = (long)visit_unless_own;
+    words[1] = (long)&listing;
+    return wrapper_forward(wrapper, words);
+}
+
+/* libgc takes the data of every loaded file as roots, and the more roots there are, the less often it
+ * collects. ergon's files hold none of the program's pointers, so it is not shown them. */
+static void hide_own_files(const struct import *import)
+{
+    if (strcmp(import->name, "dl_iterate_phdr") == 0)
+        wrapper_install(import, list_files, 0);
+}
+
 void boehm_attach(const struct symbol_object *file)
 {
     bool is_libgc = loaded_find_in(file, VERSION) != NULL;
     if (is_libgc)
-        roots_hide_own_files(file);
+        imports_visit(file, hide_own_files);
     if (!hook_is_enabled("boehm"))
         return;
     if (is_libgc)

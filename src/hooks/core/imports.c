@@ -55,10 +55,10 @@ static void *predict_binding(const struct import *import)
     void *global = dlsym(RTLD_DEFAULT, import->name);
     dlerror();
     if (global)
-        return is_call_stub(global) ? loaded_find(import->name).address : global;
+        return is_call_stub(global) ? loaded_find(import->name) : global;
     void *near = loaded_find_near(import->object, import->name);
     if (near || loaded_count(import->name) < 2)
-        return near ? near : loaded_find(import->name).address;
+        return near ? near : loaded_find(import->name);
     import_warn(import, "several libraries define it; set LD_BIND_NOW=1");
     return NULL;
 }

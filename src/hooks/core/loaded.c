@@ -11,7 +11,9 @@
 struct search {
     const char *name;
     const char *needed; /* the name of the only library to search, or NULL */
-    struct loaded_function found;
+    bool counts_all;    /* it goes on after the first */
+    void *found;
+    unsigned count;
 };
 
 static bool is_called(const struct dl_phdr_info *object, const struct dynamic_tables *table, const char *name)
@@ -28,12 +30,12 @@ static int search_object(struct dl_phdr_info *object, size_t size, void *context
     uint32_t index = dynamic_find_function(&table, search->name);
     if (!index || (search->needed && !is_called(object, &table, search->needed)))
         return 0;
-    search->found.address = (void *)(object->dlpi_addr + table.symbols[index].st_value);
-    search->found.library = object->dlpi_name;
-    return 1;
+    search->found = (void *)(object->dlpi_addr + table.symbols[index].st_value);
+    search->count++;
+    return !search->counts_all;
 }
 
-struct loaded_function loaded_find(const char *name)
+void *loaded_find(const char *name)
 {
     struct search search = {.name = name};
     dl_iterate_phdr(search_object, &search);
@@ -63,33 +65,21 @@ void *loaded_find_near(const struct symbol_object *file, const char *name)
     if (dl_iterate_phdr(needs_file, (void *)file->path))
         return NULL;
     struct dynamic_tables table = dynamic_read(file->segments, file->segment_count, file->base);
-    struct search search = {.name = name, .found.address = loaded_find_in(file, name)};
-    for (const Elf64_Dyn *entry = table.entries; !search.found.address && entry->d_tag != DT_NULL; entry++) {
+    struct search search = {.name = name, .found = loaded_find_in(file, name)};
+    for (const Elf64_Dyn *entry = table.entries; !search.found && entry->d_tag != DT_NULL; entry++) {
         if (entry->d_tag != DT_NEEDED)
             continue;
         search.needed = table.strings + entry->d_un.d_val;
         dl_iterate_phdr(search_object, &search);
     }
-    return search.found.address;
-}
-
-struct census {
-    struct search search;
-    unsigned count;
-};
-
-static int count_in_object(struct dl_phdr_info *object, size_t size, void *context)
-{
-    struct census *census = context;
-    census->count += search_object(object, size, &census->search);
-    return 0;
+    return search.found;
 }
 
 unsigned loaded_count(const char *name)
 {
-    struct census census = {.search.name = name};
-    dl_iterate_phdr(count_in_object, &census);
-    return census.count;
+    struct search search = {.name = name, .counts_all = true};
+    dl_iterate_phdr(search_object, &search);
+    return search.count;
 }
 
 static int file_name_starts_with(struct dl_phdr_info *object, size_t size, void *prefix)

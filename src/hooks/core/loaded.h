@@ -10,13 +10,8 @@
 
 #include "hooks/core/symbol.h"
 
-struct loaded_function {
-    void *address;       /* NULL if no library defines it */
-    const char *library; /* the path it was loaded by; the dynamic linker owns it */
-};
-
-/* Finds the first definition of a function in the loaded files, whatever their scope. */
-struct loaded_function loaded_find(const char *name);
+/* Finds the first definition of a function in the loaded files, whatever their scope; or NULL. */
+void *loaded_find(const char *name);
 
 void *loaded_find_in(const struct symbol_object *file, const char *name);
 

@@ -17,50 +17,38 @@
 #define EXECUTABLE "/proc/self/exe"
 
 struct search {
-    uintptr_t address;
+    const void *address;
     size_t to_skip;
+    bool is_by_index;
     struct symbol_object found;
 };
 
-static struct symbol_object describe(const struct dl_phdr_info *object)
-{
-    const Elf64_Phdr *first = dynamic_find_segment(object->dlpi_phdr, object->dlpi_phnum, PT_LOAD);
-    return (struct symbol_object){first ? (const void *)(object->dlpi_addr + first->p_vaddr) : NULL,
-                                  object->dlpi_phdr, object->dlpi_phnum, object->dlpi_addr,
-                                  object->dlpi_name};
-}
-
-static int search_by_address(struct dl_phdr_info *object, size_t size, void *context)
+static int search_object(struct dl_phdr_info *object, size_t size, void *context)
 {
     (void)size;
     struct search *search = context;
-    if (!dynamic_segment_at(object->dlpi_phdr, object->dlpi_phnum, search->address - object->dlpi_addr))
+    uintptr_t offset = (uintptr_t)search->address - object->dlpi_addr;
+    if (search->is_by_index ? search->to_skip-- > 0
+                            : !dynamic_segment_at(object->dlpi_phdr, object->dlpi_phnum, offset))
         return 0;
-    search->found = describe(object);
+    const Elf64_Phdr *first = dynamic_find_segment(object->dlpi_phdr, object->dlpi_phnum, PT_LOAD);
+    search->found =
+        (struct symbol_object){first ? (const void *)(object->dlpi_addr + first->p_vaddr) : NULL,
+                               object->dlpi_phdr, object->dlpi_phnum, object->dlpi_addr, object->dlpi_name};
     return 1;
 }
 
 struct symbol_object symbol_object_at(const void *address)
 {
-    struct search search = {.address = (uintptr_t)address};
-    dl_iterate_phdr(search_by_address, &search);
+    struct search search = {.address = address};
+    dl_iterate_phdr(search_object, &search);
     return search.found;
-}
-
-static int search_by_index(struct dl_phdr_info *object, size_t size, void *context)
-{
-    (void)size;
-    struct search *search = context;
-    if (search->to_skip--)
-        return 0;
-    search->found = describe(object);
-    return 1;
 }
 
 struct symbol_object symbol_object_listed(size_t index)
 {
-    struct search search = {.to_skip = index};
-    dl_iterate_phdr(search_by_index, &search);
+    struct search search = {.is_by_index = true, .to_skip = index};
+    dl_iterate_phdr(search_object, &search);
     return search.found;
 }
 

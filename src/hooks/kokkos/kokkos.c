@@ -48,10 +48,16 @@ static bool has_started;
 /* Their addresses are the two stacks of ranges. */
 static char kernels, regions;
 
+static bool holds_hooks(const char *variable)
+{
+    const char *value = getenv(variable);
+    return value && strstr(value, HOOKS_LIBRARY);
+}
+
 static bool holds_another_tool(const char *variable)
 {
     const char *value = getenv(variable);
-    return value && *value && !hook_is_named_in(variable);
+    return value && *value && !holds_hooks(variable);
 }
 
 static bool variables_hold_another_tool(void)
@@ -69,8 +75,8 @@ static void warn_not_started(bool has_other_tool)
  * aborts if it is given two different tools, so ergon's gives way to one that a script has added. */
 __attribute__((constructor)) static void settle_variables(int argc, char **argv)
 {
-    bool in_new = hook_is_named_in(KOKKOS_VARIABLE);
-    bool in_old = hook_is_named_in(KOKKOS_OLD_VARIABLE);
+    bool in_new = holds_hooks(KOKKOS_VARIABLE);
+    bool in_old = holds_hooks(KOKKOS_OLD_VARIABLE);
     if (!in_new && !in_old)
         return;
     if (variables_hold_another_tool() || kokkos_option_names_a_tool(argc, argv)) {
@@ -82,7 +88,7 @@ __attribute__((constructor)) static void settle_variables(int argc, char **argv)
         return;
     }
     const char *library = getenv(KOKKOS_VARIABLE);
-    if (library && !in_old && (loaded_find(OLD_INITIALIZE).address || loaded_find(OLDER_INITIALIZE).address))
+    if (library && !in_old && (loaded_find(OLD_INITIALIZE) || loaded_find(OLDER_INITIALIZE)))
         setenv(KOKKOS_OLD_VARIABLE, library, 1);
 }
 

@@ -76,7 +76,7 @@ static char **through_script(char *script, char *command, char **arguments)
 /* The commands mean nothing on other ranks, and may be any pointers there. */
 static bool is_root(long root, long communicator)
 {
-    int (*rank_of)(long, int *) = (int (*)(long, int *))loaded_find("PMPI_Comm_rank").address;
+    int (*rank_of)(long, int *) = (int (*)(long, int *))loaded_find("PMPI_Comm_rank");
     int rank = -1;
     return rank_of && rank_of(communicator, &rank) == 0 && rank == (int)root;
 }

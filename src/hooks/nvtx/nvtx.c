@@ -19,13 +19,11 @@
 
 enum {
     TABLE_CALLBACKS = 1,
-    TABLE_VERSION = 3
-};
-enum {
+    TABLE_VERSION = 3,
+
     MODULE_CORE = 1,
-    MODULE_CORE2 = 5
-};
-enum {
+    MODULE_CORE2 = 5,
+
     MESSAGE_ASCII = 1,
     MESSAGE_UNICODE = 2,
     MESSAGE_REGISTERED = 3

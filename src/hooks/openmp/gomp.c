@@ -9,7 +9,6 @@
 #include "base/util.h"
 #include "hooks/core/attach.h"
 #include "hooks/core/wrapper.h"
-#include "hooks/openmp/ompt.h"
 #include "hooks/openmp/region.h"
 #include "hooks/openmp/task.h"
 

@@ -1,5 +1,4 @@
-#include "hooks/openmp/ompt.h"
-
+/* OpenMP in LLVM's libomp, through the tool interface. */
 #include <errno.h>
 #include <stdlib.h>
 

@@ -5,7 +5,6 @@
 
 #include "base/pages.h"
 #include "base/text.h"
-#include "base/util.h"
 #include "hooks/core/enabled.h"
 #include "hooks/core/symbol.h"
 #include "hooks/core/symbol_cache.h"

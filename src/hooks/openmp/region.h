@@ -9,6 +9,8 @@
 
 #include <ergon/ergon.h>
 
+#include "hooks/core/wrapper.h"
+
 /* A thread's part in its innermost region. It holds copies, since a worker waits on after the region. */
 struct region_member {
     enum {
@@ -64,5 +66,8 @@ struct task_run {
 /* Around an explicit task, on the thread that runs it. `maker` is ergon_current_path() where it was made. */
 struct task_run region_task_begin(ergon_token maker);
 void region_task_end(struct task_run run);
+
+/* ompt.c: wraps ompt_start_tool(), by which libomp looks for a tool. */
+wrapper_handler ompt_offer_tool;
 
 #endif

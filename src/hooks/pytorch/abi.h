@@ -29,4 +29,8 @@ struct libtorch {
     bool (*is_async)(const void *record_function);
 };
 
+/* Tries all this on the library that is loaded. Returns NULL, having set `scope_count`, or what is amiss. It
+ * leaves no callback behind. Not reentrant. */
+const char *pytorch_trial(const struct libtorch *libtorch, unsigned *scope_count);
+
 #endif

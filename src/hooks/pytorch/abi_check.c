@@ -1,5 +1,5 @@
-#include "hooks/pytorch/abi_check.h"
-
+/* Tries the hook's idea of libtorch's interface on the library that is loaded. A mangled name says nothing of
+ * a structure's layout or of a result's type, and any release may change those. */
 #include <signal.h>
 #include <string.h>
 #include <sys/syscall.h>
@@ -9,6 +9,7 @@
 #include "base/pages.h"
 #include "base/util.h"
 #include "hooks/core/loaded.h"
+#include "hooks/pytorch/abi.h"
 #include "hooks/pytorch/shims.h"
 
 #define PATIENCE_S 10
@@ -138,7 +139,7 @@ static int run_in_child(void *trial)
 static const char *run(struct trial *trial)
 {
 #define FIND(result, member, parameters, symbol)                                                             \
-    if (!(trial->member = (__typeof__(trial->member))loaded_find(symbol).address))                           \
+    if (!(trial->member = (__typeof__(trial->member))loaded_find(symbol)))                                   \
         return "it lacks " symbol;
     EACH_FUNCTION(FIND)
     bool was_enabled = trial->is_enabled();

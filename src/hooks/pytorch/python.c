@@ -11,6 +11,7 @@
 #include <string.h>
 #include <sys/types.h>
 
+#include "base/dynamic_library.h"
 #include "hooks/core/ranges.h"
 #include "hooks/core/warn.h"
 
@@ -30,36 +31,33 @@ struct method {
     const char *doc;
 };
 
-#define EACH_FUNCTION(X)                                                                                     \
-    X(int, Py_IsInitialized, (void))                                                                         \
-    X(void *, PyGILState_GetThisThreadState, (void))                                                         \
-    X(int, PyGILState_Ensure, (void))                                                                        \
-    X(void, PyGILState_Release, (int))                                                                       \
-    X(void, PyErr_Fetch, (object **, object **, object **))                                                  \
-    X(void, PyErr_Restore, (object *, object *, object *))                                                   \
-    X(void, PyErr_Clear, (void))                                                                             \
-    X(object *, PyErr_Format, (object *, const char *, ...))                                                 \
-    X(object *, PyImport_GetModuleDict, (void))                                                              \
-    X(object *, PyModule_GetDict, (object *))                                                                \
-    X(object *, PyEval_GetGlobals, (void))                                                                   \
-    X(object *, PyEval_GetFrame, (void))                                                                     \
-    X(object *, PyDict_GetItemString, (object *, const char *))                                              \
-    X(int, PyDict_SetItemString, (object *, const char *, object *))                                         \
-    X(int, PyDict_DelItemString, (object *, const char *))                                                   \
-    X(object *, PyObject_GetAttrString, (object *, const char *))                                            \
-    X(object *, PyObject_CallFunctionObjArgs, (object *, ...))                                               \
-    X(int, PyObject_IsTrue, (object *))                                                                      \
-    X(object *, PyCFunction_NewEx, (struct method *, object *, object *))                                    \
-    X(const char *, PyUnicode_AsUTF8AndSize, (object *, ssize_t *))                                          \
-    X(void *, PyCFunction_GetFunction, (object *))                                                           \
-    X(ssize_t, PyLong_AsSsize_t, (object *))                                                                 \
-    X(object *, PyBool_FromLong, (long))                                                                     \
-    X(object *, Py_BuildValue, (const char *, ...))                                                          \
-    X(void, Py_DecRef, (object *))
-
-#define DECLARE(result, name, parameters)                                                                    \
-    static result(*name) parameters; /* NOLINT(bugprone-macro-parentheses) */
-EACH_FUNCTION(DECLARE)
+#define FUNCTIONS(NEEDED, OPTIONAL)                                                                          \
+    NEEDED(int, Py_IsInitialized, void)                                                                      \
+    NEEDED(void *, PyGILState_GetThisThreadState, void)                                                      \
+    NEEDED(int, PyGILState_Ensure, void)                                                                     \
+    NEEDED(void, PyGILState_Release, int)                                                                    \
+    NEEDED(void, PyErr_Fetch, object **, object **, object **)                                               \
+    NEEDED(void, PyErr_Restore, object *, object *, object *)                                                \
+    NEEDED(void, PyErr_Clear, void)                                                                          \
+    NEEDED(object *, PyErr_Format, object *, const char *, ...)                                              \
+    NEEDED(object *, PyImport_GetModuleDict, void)                                                           \
+    NEEDED(object *, PyModule_GetDict, object *)                                                             \
+    NEEDED(object *, PyEval_GetGlobals, void)                                                                \
+    NEEDED(object *, PyEval_GetFrame, void)                                                                  \
+    NEEDED(object *, PyDict_GetItemString, object *, const char *)                                           \
+    NEEDED(int, PyDict_SetItemString, object *, const char *, object *)                                      \
+    NEEDED(int, PyDict_DelItemString, object *, const char *)                                                \
+    NEEDED(object *, PyObject_GetAttrString, object *, const char *)                                         \
+    NEEDED(object *, PyObject_CallFunctionObjArgs, object *, ...)                                            \
+    NEEDED(int, PyObject_IsTrue, object *)                                                                   \
+    NEEDED(object *, PyCFunction_NewEx, struct method *, object *, object *)                                 \
+    NEEDED(const char *, PyUnicode_AsUTF8AndSize, object *, ssize_t *)                                       \
+    NEEDED(void *, PyCFunction_GetFunction, object *)                                                        \
+    NEEDED(ssize_t, PyLong_AsSsize_t, object *)                                                              \
+    NEEDED(object *, PyBool_FromLong, long)                                                                  \
+    NEEDED(object *, Py_BuildValue, const char *, ...)                                                       \
+    NEEDED(void, Py_DecRef, object *)
+LIBRARY_FUNCTIONS(functions, FUNCTIONS);
 static object **PyExc_AttributeError;
 static object *PyBaseObject_Type;
 
@@ -234,14 +232,11 @@ static void attach_with_gil(void)
 
 static bool find_python(void)
 {
-    bool found = (PyExc_AttributeError = dlsym(RTLD_DEFAULT, "PyExc_AttributeError")) &&
-                 (PyBaseObject_Type = dlsym(RTLD_DEFAULT, "PyBaseObject_Type"));
-#define FIND(result, name, parameters) found = found && (*(void **)&(name) = dlsym(RTLD_DEFAULT, #name));
-    EACH_FUNCTION(FIND)
-    /* The failure must not turn up in the program's next dlerror(). */
-    if (!found)
-        dlerror();
-    return found;
+    static const struct library_function variables[] = {
+        {"PyExc_AttributeError", &PyExc_AttributeError, false},
+        {"PyBaseObject_Type", &PyBaseObject_Type, false},
+        {0}};
+    return !library_bind(RTLD_DEFAULT, variables) && !library_bind(RTLD_DEFAULT, functions);
 }
 
 void pytorch_python_attach(void)

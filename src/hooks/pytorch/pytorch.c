@@ -5,7 +5,6 @@
 #include <errno.h>
 #include <pthread.h>
 #include <stdatomic.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include <ergon/ergon.h>
@@ -19,7 +18,7 @@
 #include "hooks/core/loaded.h"
 #include "hooks/core/ranges.h"
 #include "hooks/core/warn.h"
-#include "hooks/pytorch/abi_check.h"
+#include "hooks/pytorch/abi.h"
 #include "hooks/pytorch/python.h"
 #include "hooks/pytorch/shims.h"
 
@@ -68,11 +67,6 @@ static void end_callback(const void *record_function, void *context)
     range_end(record_function);
 }
 
-static void warn_of_missing(const char *symbol)
-{
-    hook_warn(WARN_PYTORCH_TOO_OLD, symbol);
-}
-
 static void add_callback(void (*start)(void), unsigned first_scope, unsigned end_scope)
 {
     struct callback callback = {start, end_callback, .sampling_probability = 1};
@@ -82,21 +76,21 @@ static void add_callback(void (*start)(void), unsigned first_scope, unsigned end
 
 static void register_callbacks(void)
 {
-    struct loaded_function add = loaded_find(ADD_GLOBAL_CALLBACK);
-    libtorch.add_global_callback = (uint64_t(*)(struct callback))add.address;
-    libtorch.name = (const char *(*)(const void *))loaded_find(RECORD_FUNCTION_NAME).address;
-    libtorch.is_async = (bool (*)(const void *))loaded_find(RECORD_FUNCTION_IS_ASYNC).address;
-    if (!add.address || !libtorch.name || !libtorch.is_async) {
-        warn_of_missing(!add.address     ? "at::addGlobalCallback"
-                        : !libtorch.name ? "at::RecordFunction::name"
-                                         : "at::RecordFunction::isAsync");
+    void *add = loaded_find(ADD_GLOBAL_CALLBACK);
+    libtorch.add_global_callback = (uint64_t(*)(struct callback))add;
+    libtorch.name = (const char *(*)(const void *))loaded_find(RECORD_FUNCTION_NAME);
+    libtorch.is_async = (bool (*)(const void *))loaded_find(RECORD_FUNCTION_IS_ASYNC);
+    if (!add || !libtorch.name || !libtorch.is_async) {
+        hook_warn(WARN_PYTORCH_TOO_OLD, !add             ? "at::addGlobalCallback"
+                                        : !libtorch.name ? "at::RecordFunction::name"
+                                                         : "at::RecordFunction::isAsync");
         return;
     }
     unsigned scope_count = USUAL_SCOPE_COUNT;
     const char *failure =
         boolean_variable_is_on("ERGON_PYTORCH_UNTRIED") ? NULL : pytorch_trial(&libtorch, &scope_count);
     if (failure)
-        hook_warn(WARN_PYTORCH_ABI_MISMATCH, add.library, failure);
+        hook_warn(WARN_PYTORCH_ABI_MISMATCH, symbol_object_at(add).path, failure);
     if (failure || !ranges_prepare())
         return;
     dispatch_mode = ergon_name("PythonDispatchMode");
@@ -107,11 +101,11 @@ static void register_callbacks(void)
 
 static void forward(_Atomic(void *) *pointer, const char *symbol)
 {
-    struct loaded_function next = loaded_find(symbol);
-    if (!next.address)
+    void *next = loaded_find(symbol);
+    if (!next)
         return;
-    library = next.library;
-    atomic_store(pointer, next.address);
+    library = symbol_object_at(next).path;
+    atomic_store(pointer, next);
 }
 
 /* The jumps change last: until then other threads wait in pthread_once(), and so miss no operator. */
@@ -137,7 +131,7 @@ static void redirect(const struct import *import, const char *symbol, void (*shi
         return;
     /* Of several copies of libtorch, the first is recorded. */
     void *target = import_target(import);
-    if (target && target == loaded_find(symbol).address)
+    if (target && target == loaded_find(symbol))
         import_redirect(import, (void *)shim);
 }
 
@@ -153,7 +147,7 @@ void pytorch_attach(const struct symbol_object *file)
 {
     if (!hook_is_enabled("pytorch"))
         return;
-    if (loaded_find(OPERATOR_QUERY).address)
+    if (loaded_find(OPERATOR_QUERY))
         imports_visit(file, redirect_query);
     else
         HOOK_WARN_ONCE(WARN_PYTORCH_TOO_OLD, "at::getStepCallbacksUnlessEmpty");
