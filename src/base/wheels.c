@@ -1,7 +1,6 @@
 #include "base/wheels.h"
 
 #include <glob.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 

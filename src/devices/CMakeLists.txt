@@ -3,7 +3,7 @@ set(counter_sources core/aggregation.c core/grouping.c cuda/api.c cuda/cupti_sea
 ergon_layer(ergon_device_counters ${counter_sources})
 target_link_libraries(ergon_device_counters PUBLIC ergon_plan ${CMAKE_DL_LIBS})
 
-file(GLOB sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */*.c)
+file(GLOB sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.c */*.c)
 list(FILTER sources EXCLUDE REGEX ^ascend/)
 list(REMOVE_ITEM sources ${counter_sources})
 add_library(ergon_devices SHARED ${sources})

@@ -1,7 +1,6 @@
 #include "base/threads/progress.h"
 
 #include <pthread.h>
-#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>

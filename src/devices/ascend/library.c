@@ -59,9 +59,11 @@ static const char *remedy(int code)
     }
 }
 
-void msprof_warn_of_call(const char *call, int code)
+bool msprof_check(const char *call, int code)
 {
-    msprof_warn(WARN_MSPROF_CALL_FAILED, call, code, remedy(code));
+    if (code)
+        msprof_warn(WARN_MSPROF_CALL_FAILED, call, code, remedy(code));
+    return !code;
 }
 
 static void note_stub(const char *name)
@@ -148,7 +150,5 @@ bool msprof_library_init(void)
         if (!load_next())
             return false;
     }
-    if (code)
-        msprof_warn_of_call("aclprofInit", code);
-    return !code;
+    return msprof_check("aclprofInit", code);
 }

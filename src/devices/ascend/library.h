@@ -56,7 +56,7 @@ bool msprof_library_init(void);
 /* Tells the user and the report, unless this process has told them of msprof before. */
 void msprof_warn(const char *row, ...) PRINTF_LIKE(1);
 
-/* Warns that `call` returned `code`, and what may help. */
-void msprof_warn_of_call(const char *call, int code);
+/* Returns whether `code` is success. If not, warns that `call` failed, and of what may help. */
+bool msprof_check(const char *call, int code);
 
 #endif

@@ -40,13 +40,6 @@ bool msprof_run_is_open(uint64_t key)
     return key && find_key(key) != RUNS_MAX;
 }
 
-static bool succeeded(const char *call, int code)
-{
-    if (code)
-        msprof_warn_of_call(call, code);
-    return !code;
-}
-
 /* aclFinalize() ends profiling too, and that is no failure. */
 static bool stop(bool keep_spans)
 {
@@ -54,13 +47,13 @@ static bool stop(bool keep_spans)
     if (!runs.config)
         return true;
     int code = msprof_library.stop(runs.config);
-    bool stopped = code != ACL_ERROR_PROF_NOT_RUN && succeeded("aclprofStop", code);
+    bool stopped = code != ACL_ERROR_PROF_NOT_RUN && msprof_check("aclprofStop", code);
     if (stopped && failed_call)
         msprof_warn(WARN_MSPROF_STAMPS_LOST, failed_call);
     code = msprof_library.destroy_config(runs.config);
     runs.config = NULL;
     runs.devices = 0;
-    return succeeded("aclprofDestroyConfig", code) && stopped;
+    return msprof_check("aclprofDestroyConfig", code) && stopped;
 }
 
 static void turn_off(void)
@@ -71,7 +64,7 @@ static void turn_off(void)
     int code = runs.initialised ? msprof_library.finalize() : 0;
     runs.initialised = false;
     if (code != ACL_ERROR_PROF_NOT_RUN)
-        succeeded("aclprofFinalize", code);
+        msprof_check("aclprofFinalize", code);
 }
 
 /* Exit handlers run last to first, and CANN makes its static objects as it needs them. To run before their
@@ -94,7 +87,7 @@ static bool start(uint64_t devices)
         msprof_warn(WARN_MSPROF_CONFIG_FAILED, 63 - __builtin_clzll(devices));
         return false;
     }
-    if (!succeeded("aclprofStart", msprof_library.start(config))) {
+    if (!msprof_check("aclprofStart", msprof_library.start(config))) {
         msprof_library.destroy_config(config);
         return false;
     }

@@ -1,7 +1,6 @@
 #include "devices/ascend/stamps.h"
 
 #include <pthread.h>
-#include <stdatomic.h>
 #include <string.h>
 
 #include "base/text.h"

@@ -1,5 +1,4 @@
 /* Which events each device counts, and which group each of its kernels gets. */
-#include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -7,7 +6,6 @@
 #include "base/text.h"
 #include "devices/core/aggregation.h"
 #include "devices/core/core.h"
-#include "hooks/core/warn.h"
 
 struct kernel_turn {
     struct unit_turn turn;

@@ -3,7 +3,6 @@
 
 #include "base/text/filter.h"
 #include "devices/core/core.h"
-#include "hooks/core/warn.h"
 
 /* One thread launches and another finishes, which is malloc's slow case. Under the lock. */
 static struct {

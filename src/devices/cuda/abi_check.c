@@ -1,13 +1,13 @@
-#include "devices/cuda/abi_check.h"
-
+/* Checks that the loaded CUPTI lays out its callbacks and records as abi.h does, before they are trusted.
+ *
+ * Major versions whose headers have been compared with abi.h need no check. For any other, the first callback
+ * must agree with the driver, and the first record of each kind with what its launch callback saw. */
 #include <stdatomic.h>
-#include <stdio.h>
 #include <sys/uio.h>
 #include <unistd.h>
 
 #include "base/hash.h"
-#include "devices/core/device.h"
-#include "hooks/core/warn.h"
+#include "devices/cuda/cuda.h"
 
 /* CUDA 11.8 and 12.1 both give 18. From CUDA 13, a version is 10000 * major + 100 * minor + patch. */
 #define FIRST_COMPARED_VERSION 18

@@ -1,17 +1,12 @@
-#include "devices/cuda/activity.h"
-
+/* Has CUPTI time kernels and copies, and collects its records as they end. */
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 
 #include "base/clock.h"
 #include "base/file.h"
-#include "devices/core/device.h"
-#include "devices/cuda/abi_check.h"
-#include "devices/cuda/pending_launches.h"
-#include "devices/cuda/records.h"
-#include "devices/cuda/thread.h"
-#include "hooks/core/warn.h"
+#include "base/threads/background_thread.h"
+#include "devices/cuda/cuda.h"
 
 #define BUFFER_SIZE_MIN (1 << 10)
 #define BUFFER_SIZE_MAX (16 << 10)
@@ -78,8 +73,9 @@ static bool flush(uint32_t flags)
 /* By itself CUPTI keeps a buffer until it is full, and a crash or _exit() would lose that. */
 static void *keep_flushing(void *unused)
 {
+    pthread_setname_np(pthread_self(), CUDA_THREAD_NAME);
     while (!exiting) {
-        cuda_sleep(FLUSH_PERIOD_NS);
+        clock_sleep(FLUSH_PERIOD_NS);
         bytes_in_last_period = atomic_exchange(&bytes_in_period, 0);
         pthread_mutex_lock(&flushing);
         if (!exiting && buffers_lent)
@@ -102,7 +98,7 @@ bool activity_start(char cause[CUDA_CAUSE_SIZE])
             cupti.ActivityDisable(kinds[i]);
         return false;
     }
-    int error = cuda_start_thread(keep_flushing);
+    int error = background_thread_start(NULL, keep_flushing, NULL);
     if (error)
         hook_warn(WARN_CUDA_NO_FLUSH_THREAD, file_error_text(error));
     return true;
@@ -118,7 +114,7 @@ void activity_finish(void)
     uint32_t latest = pending_latest();
     uint64_t deadline_ns = clock_monotonic_ns() + EXIT_PATIENCE_NS;
     while (flush(0) && buffers_lent && clock_monotonic_ns() < deadline_ns)
-        cuda_sleep(NS_PER_MS);
+        clock_sleep(NS_PER_MS);
     bool is_lost = flush(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED) && !pending_has_heard(latest);
     if (is_lost && !abi_check_is_refuted())
         pending_warn_of_loss();

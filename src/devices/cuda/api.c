@@ -2,11 +2,9 @@
 
 #include <dlfcn.h>
 #include <link.h>
-#include <stdio.h>
 
 #include "base/dynamic_library.h"
 #include "base/warnings/codes.h"
-#include "devices/cuda/cupti_search.h"
 
 struct cupti_functions cupti;
 struct driver_functions driver;

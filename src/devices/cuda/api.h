@@ -37,6 +37,10 @@ extern struct driver_functions {
 bool cuda_load_driver(char cause[CUDA_CAUSE_SIZE]);
 bool cuda_load_cupti(char cause[CUDA_CAUSE_SIZE]);
 
+/* Finds the CUPTI that suits the program, and a driver that serves up to CUDA `driver_major`, which is 0 if
+ * there is no driver. Returns a handle from dlopen(), or NULL with the cause. */
+void *cuda_open_cupti(int driver_major, char cause[CUDA_CAUSE_SIZE]);
+
 /* Whether this CUPTI has the range profiler; if not, `cause` says so. */
 bool cuda_can_count(char cause[CUDA_CAUSE_SIZE]);
 

@@ -1,18 +1,15 @@
-#include "devices/cuda/counters.h"
-
+/* Counts a kernel's group of metrics, between the entry and the exit of its launch call. */
 #include <dlfcn.h>
 #include <pthread.h>
-#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/text.h"
+#include "base/threads/background_thread.h"
+#include "devices/cuda/cuda.h"
 #include "devices/cuda/range_profiler.h"
-#include "devices/cuda/sync_guard.h"
-#include "devices/cuda/thread.h"
-#include "hooks/core/warn.h"
 
 /* A change of group takes about 160 ms on an H100. */
 #define DWELL_NS (3 * NS_PER_S)
@@ -58,10 +55,8 @@ void counters_init(const struct plan *plan)
     }
     for (uint32_t i = 0; i < GPUS_MAX; i++) {
         pthread_rwlock_init(&all[i].lock, NULL);
-        {
-            event_set wanted = devices_wanted_events(i);
-            all[i].state = event_set_is_empty(&wanted) ? TIMING_ONLY : UNTRIED;
-        }
+        event_set wanted = devices_wanted_events(i);
+        all[i].state = event_set_is_empty(&wanted) ? TIMING_ONLY : UNTRIED;
     }
 }
 
@@ -83,8 +78,9 @@ static bool tell_if_stuck(const struct counters *counters)
 /* A thread of its own, since a flush waits for a counted launch. */
 static void *watch(void *unused)
 {
+    pthread_setname_np(pthread_self(), CUDA_THREAD_NAME);
     for (;;) {
-        cuda_sleep(SUSPICIOUS_NS / 10);
+        clock_sleep(SUSPICIOUS_NS / 10);
         for (const struct counters *counters = all; counters < all + GPUS_MAX; counters++)
             if (counters->gpu && tell_if_stuck(counters))
                 return unused;
@@ -105,7 +101,7 @@ static void initialise_profiler(void)
     else if (cuda_can_count(profiler_failure) &&
              CUPTI_CALL(profiler_failure, ProfilerInitialize,
                         &CUPTI_PARAMS(Profiler_Initialize, .pPriv = NULL)))
-        cuda_start_thread(watch);
+        background_thread_start(NULL, watch, NULL);
 }
 
 void counters_on_new_context(void)
@@ -241,12 +237,10 @@ static void store(const struct gpu *gpu, struct launch *launch, const double *va
 {
     EVENT_SET_EACH(index, launch->wanted) {
         double count = *values++ * (is_whole(names[index]) ? 1 : FRACTION_SCALE);
-        if (count >= 0 && count < (double)INT64_MAX) {
-            launch_add_count(launch, index,
-                             (uint64_t)(count + 0.5)); /* NOLINT(bugprone-incorrect-roundings) */
-        } else {
+        if (count >= 0 && count < (double)INT64_MAX)
+            launch_add_count(launch, index, (uint64_t)(count + 0.5)); /* NOLINT(*-incorrect-roundings) */
+        else
             hook_warn(WARN_CUPTI_NO_VALUE, names[index], gpu->ordinal, gpu->name);
-        }
     }
 }
 

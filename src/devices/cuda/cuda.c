@@ -4,12 +4,7 @@
 #include <string.h>
 
 #include "base/text.h"
-#include "devices/cuda/abi_check.h"
-#include "devices/cuda/activity.h"
-#include "devices/cuda/counters.h"
-#include "devices/cuda/pending_launches.h"
-#include "devices/cuda/sync_guard.h"
-#include "hooks/core/warn.h"
+#include "devices/cuda/cuda.h"
 
 /* CUDA 13.2 numbers 846 of the driver's calls, and each release adds a few dozen. */
 #define CALLS_MAX 2048

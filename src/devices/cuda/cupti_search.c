@@ -1,5 +1,4 @@
-#include "devices/cuda/cupti_search.h"
-
+/* Finds the CUPTI that suits the program. */
 #include <dlfcn.h>
 #include <errno.h>
 #include <glob.h>
@@ -14,6 +13,7 @@
 #include "base/text.h"
 #include "base/warnings/codes.h"
 #include "base/wheels.h"
+#include "devices/cuda/api.h"
 
 #define RUNTIME_LIBRARY "libcudart"
 #define IN_WHEELS "nvidia/cu*/lib" /* cuda_cupti, or cu13 and so on */

@@ -1,10 +1,9 @@
-#include "devices/cuda/gpu.h"
-
+/* The GPUs that the program uses, by CUDA's ordinal. */
 #include <pthread.h>
-#include <stdatomic.h>
 #include <stdio.h>
 
 #include "base/text.h"
+#include "devices/cuda/cuda.h"
 
 #define SCHEDULERS_PER_SM 4 /* on every chip since Volta */
 

@@ -1,8 +1,7 @@
-#include "devices/cuda/pending_launches.h"
-
+/* What is known at a launch, kept under its correlation id until CUPTI's record of it arrives. */
 #include <stdatomic.h>
 
-#include "hooks/core/warn.h"
+#include "devices/cuda/cuda.h"
 
 /* Many times what the driver lets a program queue, and what CUPTI holds back. */
 #define ORIGINS_MAX 32768

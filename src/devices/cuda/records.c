@@ -1,12 +1,8 @@
-#include "devices/cuda/records.h"
-
+/* Turns CUPTI's activity records into dispatches. */
 #include <string.h>
 
 #include "base/clock.h"
-#include "devices/cuda/abi_check.h"
-#include "devices/cuda/gpu.h"
-#include "devices/cuda/pending_launches.h"
-#include "hooks/core/warn.h"
+#include "devices/cuda/cuda.h"
 
 /* The range profiler launches this beside each kernel that it counts. */
 #define PROFILERS_KERNEL "WaitNs"

@@ -1,13 +1,12 @@
-#include "devices/cuda/sync_guard.h"
-
+/* Counting a kernel synchronises the GPU. That would break a stream capture, and deadlock with work that
+ * waits for a later launch, as a collective may. These calls keep track of both, and say when counting is
+ * safe. */
 #include <pthread.h>
-#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/clock.h"
-#include "devices/cuda/thread.h"
-#include "hooks/core/warn.h"
+#include "devices/cuda/cuda.h"
 
 #define FIRST_PATIENCE_NS NS_PER_S
 #define MAX_HALVINGS 10
@@ -99,7 +98,7 @@ static bool waiters_end(struct waiter **list, unsigned *halvings)
             waiter->outlasted_patience = true;
             return false;
         } else {
-            cuda_sleep(POLL_NS);
+            clock_sleep(POLL_NS);
         }
     }
     return true;

@@ -4,7 +4,6 @@
 #include <stdlib.h>
 
 #include "devices/opencl/opencl.h"
-#include "hooks/core/warn.h"
 
 #define EXIT_PATIENCE_NS NS_PER_S
 

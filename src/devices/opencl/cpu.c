@@ -6,7 +6,6 @@
 #include "base/file.h"
 #include "devices/opencl/opencl.h"
 #include "events/counters/process_counters.h"
-#include "hooks/core/warn.h"
 
 /* Some events, on the runtime's threads. */
 struct bank {

@@ -1,8 +1,6 @@
 /* The layer's entry points, which the OpenCL loader finds through OPENCL_LAYERS. */
 #include "devices/opencl/opencl.h"
 
-#include "hooks/core/warn.h"
-
 struct opencl_calls opencl;
 
 DEVICE_EXPORT cl_int clGetLayerInfo(cl_uint what, size_t size, void *value, size_t *size_out);

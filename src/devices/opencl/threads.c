@@ -5,7 +5,6 @@
 
 #include "devices/opencl/opencl.h"
 #include "events/counters/process_counters.h"
-#include "hooks/core/warn.h"
 
 static struct opencl_threads workers;
 

@@ -3,27 +3,6 @@
 
 #define EVENTS cl_uint wait_count, const cl_event *waits, cl_event *event
 
-/* The body of such a call, given the arguments between its queue and its events. `bytes` is worked out only
- * once the runtime has accepted them. */
-#define PASS_ON(function, blocks, transfer, bytes, ...)                                                      \
-    struct opencl_call call;                                                                                 \
-    opencl_call_begin(&call, queue, event, blocks);                                                          \
-    cl_int status = opencl.function(queue, __VA_ARGS__, wait_count, waits, call.event);                      \
-    if (opencl_call_end(&call, status))                                                                      \
-        follow(&call, transfer, bytes);                                                                      \
-    return status
-
-/* The same, for the calls that return a mapping. */
-#define PASS_ON_MAP(function, bytes, ...)                                                                    \
-    struct opencl_call call;                                                                                 \
-    cl_int own_error = CL_SUCCESS;                                                                           \
-    error = error ? error : &own_error;                                                                      \
-    opencl_call_begin(&call, queue, event, blocks);                                                          \
-    void *mapped = opencl.function(queue, __VA_ARGS__, wait_count, waits, call.event, error);                \
-    if (opencl_call_end(&call, *error))                                                                      \
-        follow(&call, TRANSFER_MAP, bytes);                                                                  \
-    return mapped
-
 static void follow(struct opencl_call *call, enum transfer transfer, uint64_t bytes)
 {
     struct launch *launch = launch_transfer(call->command.queue->device->device, transfer, call->origin);
@@ -44,129 +23,95 @@ static uint64_t image_bytes(cl_mem image, const size_t *region)
     return pixel_bytes * volume(region);
 }
 
-static cl_int read_buffer(cl_command_queue queue, cl_mem buffer, cl_uint blocks, size_t offset, size_t size,
-                          void *host, EVENTS)
-{
-    PASS_ON(clEnqueueReadBuffer, blocks, TRANSFER_DEVICE_TO_HOST, size, buffer, blocks, offset, size, host);
-}
+/* Each row has a call, whether it blocks, what it does, and its bytes, which are worked out only once the
+ * runtime has accepted it. Then come the parameters between its queue and its events, and their names. */
+/* clang-format off */
+#define TRANSFERS(X) \
+    X(clEnqueueReadBuffer, blocks, TRANSFER_DEVICE_TO_HOST, size, \
+      (cl_mem buffer, cl_uint blocks, size_t offset, size_t size, void *host), \
+      (buffer, blocks, offset, size, host)) \
+    X(clEnqueueWriteBuffer, blocks, TRANSFER_HOST_TO_DEVICE, size, \
+      (cl_mem buffer, cl_uint blocks, size_t offset, size_t size, const void *host), \
+      (buffer, blocks, offset, size, host)) \
+    X(clEnqueueCopyBuffer, false, TRANSFER_DEVICE_TO_DEVICE, size, \
+      (cl_mem from, cl_mem to, size_t from_offset, size_t to_offset, size_t size), \
+      (from, to, from_offset, to_offset, size)) \
+    X(clEnqueueReadBufferRect, blocks, TRANSFER_DEVICE_TO_HOST, volume(region), \
+      (cl_mem buffer, cl_uint blocks, const size_t *buffer_origin, const size_t *host_origin, \
+       const size_t *region, size_t buffer_row, size_t buffer_slice, size_t host_row, size_t host_slice, \
+       void *host), \
+      (buffer, blocks, buffer_origin, host_origin, region, buffer_row, buffer_slice, host_row, host_slice, \
+       host)) \
+    X(clEnqueueWriteBufferRect, blocks, TRANSFER_HOST_TO_DEVICE, volume(region), \
+      (cl_mem buffer, cl_uint blocks, const size_t *buffer_origin, const size_t *host_origin, \
+       const size_t *region, size_t buffer_row, size_t buffer_slice, size_t host_row, size_t host_slice, \
+       const void *host), \
+      (buffer, blocks, buffer_origin, host_origin, region, buffer_row, buffer_slice, host_row, host_slice, \
+       host)) \
+    X(clEnqueueCopyBufferRect, false, TRANSFER_DEVICE_TO_DEVICE, volume(region), \
+      (cl_mem from, cl_mem to, const size_t *from_origin, const size_t *to_origin, const size_t *region, \
+       size_t from_row, size_t from_slice, size_t to_row, size_t to_slice), \
+      (from, to, from_origin, to_origin, region, from_row, from_slice, to_row, to_slice)) \
+    X(clEnqueueReadImage, blocks, TRANSFER_DEVICE_TO_HOST, image_bytes(image, region), \
+      (cl_mem image, cl_uint blocks, const size_t *origin, const size_t *region, size_t row, size_t slice, \
+       void *host), \
+      (image, blocks, origin, region, row, slice, host)) \
+    X(clEnqueueWriteImage, blocks, TRANSFER_HOST_TO_DEVICE, image_bytes(image, region), \
+      (cl_mem image, cl_uint blocks, const size_t *origin, const size_t *region, size_t row, size_t slice, \
+       const void *host), \
+      (image, blocks, origin, region, row, slice, host)) \
+    X(clEnqueueCopyImage, false, TRANSFER_DEVICE_TO_DEVICE, image_bytes(from, region), \
+      (cl_mem from, cl_mem to, const size_t *from_origin, const size_t *to_origin, const size_t *region), \
+      (from, to, from_origin, to_origin, region)) \
+    X(clEnqueueCopyImageToBuffer, false, TRANSFER_DEVICE_TO_DEVICE, image_bytes(image, region), \
+      (cl_mem image, cl_mem buffer, const size_t *origin, const size_t *region, size_t offset), \
+      (image, buffer, origin, region, offset)) \
+    X(clEnqueueCopyBufferToImage, false, TRANSFER_DEVICE_TO_DEVICE, image_bytes(image, region), \
+      (cl_mem buffer, cl_mem image, size_t offset, const size_t *origin, const size_t *region), \
+      (buffer, image, offset, origin, region)) \
+    X(clEnqueueFillBuffer, false, TRANSFER_FILL, size, \
+      (cl_mem buffer, const void *pattern, size_t pattern_size, size_t offset, size_t size), \
+      (buffer, pattern, pattern_size, offset, size)) \
+    X(clEnqueueFillImage, false, TRANSFER_FILL, image_bytes(image, region), \
+      (cl_mem image, const void *colour, const size_t *origin, const size_t *region), \
+      (image, colour, origin, region)) \
+    X(clEnqueueUnmapMemObject, false, TRANSFER_UNMAP, 0, \
+      (cl_mem memory, void *mapped), (memory, mapped)) \
+    X(clEnqueueMigrateMemObjects, false, TRANSFER_MIGRATE, 0, \
+      (cl_uint count, const cl_mem *memories, cl_ulong flags), (count, memories, flags)) \
+    X(clEnqueueSVMMemcpy, blocks, TRANSFER_OTHER, size, \
+      (cl_uint blocks, void *to, const void *from, size_t size), (blocks, to, from, size)) \
+    X(clEnqueueSVMMemFill, false, TRANSFER_FILL, size, \
+      (void *to, const void *pattern, size_t pattern_size, size_t size), (to, pattern, pattern_size, size)) \
+    X(clEnqueueSVMMap, blocks, TRANSFER_MAP, size, \
+      (cl_uint blocks, cl_ulong flags, void *shared, size_t size), (blocks, flags, shared, size)) \
+    X(clEnqueueSVMUnmap, false, TRANSFER_UNMAP, 0, \
+      (void *shared), (shared))
+/* clang-format on */
 
-static cl_int write_buffer(cl_command_queue queue, cl_mem buffer, cl_uint blocks, size_t offset, size_t size,
-                           const void *host, EVENTS)
-{
-    PASS_ON(clEnqueueWriteBuffer, blocks, TRANSFER_HOST_TO_DEVICE, size, buffer, blocks, offset, size, host);
-}
+#define UNBRACKETED(...) __VA_ARGS__
+#define DEFINE_TRANSFER(name, blocks, transfer, bytes, parameters, arguments)                                \
+    static cl_int name(cl_command_queue queue, UNBRACKETED parameters, EVENTS)                               \
+    {                                                                                                        \
+        struct opencl_call call;                                                                             \
+        opencl_call_begin(&call, queue, event, blocks);                                                      \
+        cl_int status = opencl.name(queue, UNBRACKETED arguments, wait_count, waits, call.event);            \
+        if (opencl_call_end(&call, status))                                                                  \
+            follow(&call, transfer, bytes);                                                                  \
+        return status;                                                                                       \
+    }
+TRANSFERS(DEFINE_TRANSFER)
 
-static cl_int copy_buffer(cl_command_queue queue, cl_mem from, cl_mem to, size_t from_offset,
-                          size_t to_offset, size_t size, EVENTS)
-{
-    PASS_ON(clEnqueueCopyBuffer, false, TRANSFER_DEVICE_TO_DEVICE, size, from, to, from_offset, to_offset,
-            size);
-}
-
-static cl_int read_box(cl_command_queue queue, cl_mem buffer, cl_uint blocks, const size_t *buffer_origin,
-                       const size_t *host_origin, const size_t *region, size_t buffer_row,
-                       size_t buffer_slice, size_t host_row, size_t host_slice, void *host, EVENTS)
-{
-    PASS_ON(clEnqueueReadBufferRect, blocks, TRANSFER_DEVICE_TO_HOST, volume(region), buffer, blocks,
-            buffer_origin, host_origin, region, buffer_row, buffer_slice, host_row, host_slice, host);
-}
-
-static cl_int write_box(cl_command_queue queue, cl_mem buffer, cl_uint blocks, const size_t *buffer_origin,
-                        const size_t *host_origin, const size_t *region, size_t buffer_row,
-                        size_t buffer_slice, size_t host_row, size_t host_slice, const void *host, EVENTS)
-{
-    PASS_ON(clEnqueueWriteBufferRect, blocks, TRANSFER_HOST_TO_DEVICE, volume(region), buffer, blocks,
-            buffer_origin, host_origin, region, buffer_row, buffer_slice, host_row, host_slice, host);
-}
-
-static cl_int copy_box(cl_command_queue queue, cl_mem from, cl_mem to, const size_t *from_origin,
-                       const size_t *to_origin, const size_t *region, size_t from_row, size_t from_slice,
-                       size_t to_row, size_t to_slice, EVENTS)
-{
-    PASS_ON(clEnqueueCopyBufferRect, false, TRANSFER_DEVICE_TO_DEVICE, volume(region), from, to, from_origin,
-            to_origin, region, from_row, from_slice, to_row, to_slice);
-}
-
-static cl_int read_image(cl_command_queue queue, cl_mem image, cl_uint blocks, const size_t *origin,
-                         const size_t *region, size_t row, size_t slice, void *host, EVENTS)
-{
-    PASS_ON(clEnqueueReadImage, blocks, TRANSFER_DEVICE_TO_HOST, image_bytes(image, region), image, blocks,
-            origin, region, row, slice, host);
-}
-
-static cl_int write_image(cl_command_queue queue, cl_mem image, cl_uint blocks, const size_t *origin,
-                          const size_t *region, size_t row, size_t slice, const void *host, EVENTS)
-{
-    PASS_ON(clEnqueueWriteImage, blocks, TRANSFER_HOST_TO_DEVICE, image_bytes(image, region), image, blocks,
-            origin, region, row, slice, host);
-}
-
-static cl_int copy_image(cl_command_queue queue, cl_mem from, cl_mem to, const size_t *from_origin,
-                         const size_t *to_origin, const size_t *region, EVENTS)
-{
-    PASS_ON(clEnqueueCopyImage, false, TRANSFER_DEVICE_TO_DEVICE, image_bytes(from, region), from, to,
-            from_origin, to_origin, region);
-}
-
-static cl_int copy_image_to_buffer(cl_command_queue queue, cl_mem image, cl_mem buffer, const size_t *origin,
-                                   const size_t *region, size_t offset, EVENTS)
-{
-    PASS_ON(clEnqueueCopyImageToBuffer, false, TRANSFER_DEVICE_TO_DEVICE, image_bytes(image, region), image,
-            buffer, origin, region, offset);
-}
-
-static cl_int copy_buffer_to_image(cl_command_queue queue, cl_mem buffer, cl_mem image, size_t offset,
-                                   const size_t *origin, const size_t *region, EVENTS)
-{
-    PASS_ON(clEnqueueCopyBufferToImage, false, TRANSFER_DEVICE_TO_DEVICE, image_bytes(image, region), buffer,
-            image, offset, origin, region);
-}
-
-static cl_int fill_buffer(cl_command_queue queue, cl_mem buffer, const void *pattern, size_t pattern_size,
-                          size_t offset, size_t size, EVENTS)
-{
-    PASS_ON(clEnqueueFillBuffer, false, TRANSFER_FILL, size, buffer, pattern, pattern_size, offset, size);
-}
-
-static cl_int fill_image(cl_command_queue queue, cl_mem image, const void *colour, const size_t *origin,
-                         const size_t *region, EVENTS)
-{
-    PASS_ON(clEnqueueFillImage, false, TRANSFER_FILL, image_bytes(image, region), image, colour, origin,
-            region);
-}
-
-static cl_int unmap(cl_command_queue queue, cl_mem memory, void *mapped, EVENTS)
-{
-    PASS_ON(clEnqueueUnmapMemObject, false, TRANSFER_UNMAP, 0, memory, mapped);
-}
-
-static cl_int migrate(cl_command_queue queue, cl_uint count, const cl_mem *memories, cl_ulong flags, EVENTS)
-{
-    PASS_ON(clEnqueueMigrateMemObjects, false, TRANSFER_MIGRATE, 0, count, memories, flags);
-}
-
-static cl_int copy_shared(cl_command_queue queue, cl_uint blocks, void *to, const void *from, size_t size,
-                          EVENTS)
-{
-    PASS_ON(clEnqueueSVMMemcpy, blocks, TRANSFER_OTHER, size, blocks, to, from, size);
-}
-
-static cl_int fill_shared(cl_command_queue queue, void *to, const void *pattern, size_t pattern_size,
-                          size_t size, EVENTS)
-{
-    PASS_ON(clEnqueueSVMMemFill, false, TRANSFER_FILL, size, to, pattern, pattern_size, size);
-}
-
-static cl_int map_shared(cl_command_queue queue, cl_uint blocks, cl_ulong flags, void *shared, size_t size,
-                         EVENTS)
-{
-    PASS_ON(clEnqueueSVMMap, blocks, TRANSFER_MAP, size, blocks, flags, shared, size);
-}
-
-static cl_int unmap_shared(cl_command_queue queue, void *shared, EVENTS)
-{
-    PASS_ON(clEnqueueSVMUnmap, false, TRANSFER_UNMAP, 0, shared);
-}
+/* The body of a call that returns a mapping. */
+#define PASS_ON_MAP(function, bytes, ...)                                                                    \
+    struct opencl_call call;                                                                                 \
+    cl_int own_error = CL_SUCCESS;                                                                           \
+    error = error ? error : &own_error;                                                                      \
+    opencl_call_begin(&call, queue, event, blocks);                                                          \
+    void *mapped = opencl.function(queue, __VA_ARGS__, wait_count, waits, call.event, error);                \
+    if (opencl_call_end(&call, *error))                                                                      \
+        follow(&call, TRANSFER_MAP, bytes);                                                                  \
+    return mapped
 
 static void *map_buffer(cl_command_queue queue, cl_mem buffer, cl_uint blocks, cl_ulong flags, size_t offset,
                         size_t size, EVENTS, cl_int *error)
@@ -184,25 +129,8 @@ static void *map_image(cl_command_queue queue, cl_mem image, cl_uint blocks, cl_
 
 void opencl_transfers_attach(struct opencl_calls *layer)
 {
-    layer->clEnqueueReadBuffer = read_buffer;
-    layer->clEnqueueWriteBuffer = write_buffer;
-    layer->clEnqueueCopyBuffer = copy_buffer;
-    layer->clEnqueueReadBufferRect = read_box;
-    layer->clEnqueueWriteBufferRect = write_box;
-    layer->clEnqueueCopyBufferRect = copy_box;
-    layer->clEnqueueReadImage = read_image;
-    layer->clEnqueueWriteImage = write_image;
-    layer->clEnqueueCopyImage = copy_image;
-    layer->clEnqueueCopyImageToBuffer = copy_image_to_buffer;
-    layer->clEnqueueCopyBufferToImage = copy_buffer_to_image;
-    layer->clEnqueueFillBuffer = fill_buffer;
-    layer->clEnqueueFillImage = fill_image;
-    layer->clEnqueueUnmapMemObject = unmap;
-    layer->clEnqueueMigrateMemObjects = migrate;
-    layer->clEnqueueSVMMemcpy = copy_shared;
-    layer->clEnqueueSVMMemFill = fill_shared;
-    layer->clEnqueueSVMMap = map_shared;
-    layer->clEnqueueSVMUnmap = unmap_shared;
+#define ATTACH(name, ...) layer->name = name;
+    TRANSFERS(ATTACH)
     layer->clEnqueueMapBuffer = map_buffer;
     layer->clEnqueueMapImage = map_image;
 }

@@ -1,6 +1,5 @@
 /* The SDK's functions, errors and clock. */
 #include <dlfcn.h>
-#include <stdio.h>
 
 #include "base/clock.h"
 #include "base/dynamic_library.h"

@@ -4,14 +4,11 @@
  * Stopping the service makes later kernels wait for all that the SDK has begun to enqueue, and one that is
  * half way in would wait for itself. So it stops when a collective is loaded, with no launch under way. */
 #include <pthread.h>
-#include <stdlib.h>
 #include <string.h>
-#include <time.h>
 
 #include "base/clock.h"
 #include "base/text/boolean.h"
 #include "devices/rocm/rocm.h"
-#include "hooks/core/warn.h"
 
 #define SERIALISE_VARIABLE "ERGON_ROCM_SERIALISE"
 #define PATIENCE_NS (5 * NS_PER_S)
@@ -49,15 +46,14 @@ static bool is_collective(const char *name)
 
 void rocm_guard_collective(const char *name)
 {
-    if (!(rocm_is_counting() || is_stopping) || !is_collective(name))
-        return;
-    if (boolean_variable_is_on(SERIALISE_VARIABLE))
+    if (!(rocm_is_counting() || is_stopping) || !is_collective(name) ||
+        boolean_variable_is_on(SERIALISE_VARIABLE))
         return;
     pthread_mutex_lock(&lock);
     is_stopping = true;
     uint64_t deadline_ns = clock_monotonic_ns() + PATIENCE_NS;
     while (enqueuing && clock_monotonic_ns() < deadline_ns)
-        nanosleep(&(struct timespec){.tv_nsec = POLL_NS}, NULL);
+        clock_sleep(POLL_NS);
     rocm_stop_counting();
     is_stopping = false;
     pthread_mutex_unlock(&lock);

@@ -4,7 +4,6 @@
 
 #include "base/text.h"
 #include "devices/rocm/rocm.h"
-#include "hooks/core/warn.h"
 
 #define FRACTION_DECIMALS 4
 #define FRACTION_SCALE 1e4
@@ -152,11 +151,10 @@ void rocm_store_counts(const struct rocm_gpu *gpu, struct launch *launch, const 
     event_set seen = add_instances(gpu, launch->wanted, values, count, sums);
     EVENT_SET_EACH(index, launch->wanted) {
         double rounded = sums[index] * (event_set_has(&fractions, index) ? FRACTION_SCALE : 1) + 0.5;
-        if (event_set_has(&seen, index) && rounded >= 0 && rounded < (double)INT64_MAX) {
+        if (event_set_has(&seen, index) && rounded >= 0 && rounded < (double)INT64_MAX)
             launch_add_count(launch, index, (uint64_t)rounded);
-        } else {
+        else
             hook_warn(WARN_ROCM_NO_VALUE, events->events[index].name, gpu->index, gpu->name);
-        }
     }
     free(sums);
 }

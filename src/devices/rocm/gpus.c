@@ -7,7 +7,6 @@
 
 #include "base/text.h"
 #include "devices/rocm/rocm.h"
-#include "hooks/core/warn.h"
 
 #define DRIVER_FILE "/dev/kfd"
 

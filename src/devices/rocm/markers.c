@@ -1,6 +1,5 @@
 /* ROCTx's ranges and pauses, as the SDK reports them on the calling thread. */
 #include "devices/rocm/rocm.h"
-#include "hooks/core/warn.h"
 #include "hooks/roctx/roctx.h"
 
 static void on_range(struct rocp_record record, uint64_t *kept, void *unused)

@@ -4,8 +4,6 @@
 #include <errno.h>
 #include <unistd.h>
 
-#include "hooks/core/warn.h"
-
 DEVICE_EXPORT rocp_configure rocprofiler_configure;
 
 static const struct plan *plan;

@@ -11,8 +11,8 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-#include "base/containers/heap.h"
 #include "base/proc.h"
+#include "base/text.h"
 #include "hooks/core/names.h"
 
 #define CPUS_MAX 8192
