@@ -88,19 +88,14 @@ static struct drain *start_drain(FILE *stream, bool zips)
     return drain;
 }
 
-static char *describe(const char *path, int error)
-{
-    return heap_format("cannot write %s: %s", path, file_error_text(error));
-}
-
 char *bulk_open(struct bulk_writer *writer, const char *path)
 {
     const char *slash = strrchr(path, '/');
     if (slash && !slash[1])
-        return describe(path, EISDIR);
+        return staged_error(path, EISDIR);
     FILE *stream = staged_open_as(path);
     if (!stream)
-        return describe(path, errno);
+        return staged_error(path, errno);
     const char *dot = strrchr(path, '.');
     *writer =
         (struct bulk_writer){.path = path, .drain = start_drain(stream, dot && strcmp(dot, ".gz") == 0)};
@@ -149,8 +144,7 @@ char *bulk_close(struct bulk_writer *writer, char *error)
         pthread_join(drain->thread, NULL);
     if (drain->zips)
         deflateEnd(&drain->zip);
-    if (!error && drain->error)
-        error = describe(writer->path, drain->error);
+    error = error ? error : staged_error(writer->path, drain->error);
     sem_destroy(&drain->filled);
     sem_destroy(&drain->emptied);
     free(drain->buffer);

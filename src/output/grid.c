@@ -100,7 +100,7 @@ static void print_panel(const struct grid *grid, const struct terminal *terminal
 {
     print_headings(grid, terminal, columns, count, name_width);
     for (size_t line = 0; line < grid->lines.count; line++) {
-        if (!is_first && has_only_zeros(grid, line, columns, count))
+        if (!is_first && !grid->keeps_zeros && has_only_zeros(grid, line, columns, count))
             continue;
         const struct grid_line *about = &grid->lines.items[line];
         AUTO_FREE char *name = terminal_fit(about->name, name_width - min_int(about->indent, name_width / 2));

@@ -34,6 +34,7 @@ struct grid {
     /* Writes a cell, in ASCII. */
     void (*cell)(const void *context, size_t line, size_t column, char text[GRID_CELL_SIZE]);
     const void *context;
+    bool keeps_zeros; /* in later panels, as where 0 is a rank */
 };
 
 static inline struct grid_column *grid_add_column(struct grid *grid, const char *heading, enum grid_need need)

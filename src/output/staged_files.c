@@ -158,9 +158,9 @@ static int close_file(struct staged_file *file)
     return error ? error : make_parents(file->path);
 }
 
-static char *describe(const struct staged_file *file, int error)
+char *staged_error(const char *path, int error)
 {
-    return error ? heap_format("cannot write %s: %s", file->path, file_error_text(error)) : NULL;
+    return error ? heap_format("cannot write %s: %s", path, file_error_text(error)) : NULL;
 }
 
 char *staged_commit(void)
@@ -168,10 +168,10 @@ char *staged_commit(void)
     sigset_t saved = hold_interrupts();
     char *message = NULL;
     for (size_t i = 0; i < files.count && !message; i++)
-        message = describe(&files.items[i], close_file(&files.items[i]));
+        message = staged_error(files.items[i].path, close_file(&files.items[i]));
     VECTOR_EACH(file, &files)
         if (!message && file->hidden && rename(file->hidden, file->path) != 0)
-            message = describe(file, errno);
+            message = staged_error(file->path, errno);
     if (message)
         remove_all();
     forget_all();

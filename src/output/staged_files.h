@@ -21,4 +21,7 @@ char *staged_commit(void);
 /* Removes them, and the directories that were made for them. */
 void staged_abandon(void);
 
+/* Returns a message for free() about an errno; or NULL if that is 0. */
+char *staged_error(const char *path, int error);
+
 #endif

@@ -62,6 +62,28 @@ def test_ranks_are_compared_within_each_phase(ergon):
     assert re.search(r"phase stw: step;solve +1.00 ms +2.00 ms +3.00 ms +50.0%", table)
 
 
+def test_a_narrow_table_of_spreads_still_names_rank_0(ergon):
+    run = Run(ergon.directory / "run")
+    for rank in range(2):
+        process = run.process("node", rank=rank, size=2)
+        process.span("a-unit-with-quite-a-long-name", (2 - rank) * MS)
+        process.write()
+    table = ergon("report", "run", "--by", "rank", env={"COLUMNS": "56"}).stdout
+    assert re.search(r"max( at)?\n(.* at\n)?a-unit\S+ +0\n", table), table
+
+
+def test_the_unrecorded_work_of_several_passes_is_one_group(ergon):
+    (ergon.directory / "in.yaml").write_text("jobs:\n  - pmc: [page-faults]\n  - pmc: [minor-faults]\n")
+    ergon("run", "-o", "run", "-i", "in.yaml", "--", "true")
+    rows = [
+        row for row in ergon.csv("--by", "process") if row["unit"] == "[all]" and "faults" in row["metric"]
+    ]
+    assert [(row["process"], row["metric"], row["total"] > 0) for row in rows] == [
+        ("[other]", "page-faults", True),
+        ("[other]", "minor-faults", True),
+    ]
+
+
 def test_a_threads_heading_has_its_name_and_rank(ergon):
     write_job(ergon.directory / "run")
     table = ergon("report", "run", "--by", "thread").stdout

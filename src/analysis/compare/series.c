@@ -107,8 +107,7 @@ static void add_figure(struct series *series, struct series_unit *unit, uint32_t
     struct series_metric *measuring = &series->metrics.items[column];
     measuring->runs += measuring->last_run != series->runs;
     measuring->last_run = series->runs;
-    unit->cells.count = max_u64(unit->cells.count, column + 1);
-    struct series_cell *cell = &VECTOR_RESERVE(&unit->cells, unit->cells.count)[column];
+    struct series_cell *cell = VECTOR_AT(&unit->cells, column);
 
     uint32_t decimals = run->metrics.items[metric].decimals;
     uint64_t factor = power_of_ten((uint32_t)excess(series->table.metrics.items[column].decimals, decimals));

@@ -122,10 +122,7 @@ static struct pools gather_pools(struct profile *profile)
     struct pools pools = {.of_site = heap_zeroed(sites->sites.count, sizeof *pools.of_site)};
     struct map index = {0};
     for (size_t site = 0; site < sites->sites.count; site++) {
-        uint64_t key = pool_key(profile, &sites->sites.items[site]);
-        if (!map_get(&index, key))
-            map_put(&index, key, (uint32_t)index.count + 1);
-        size_t pool = pools.of_site[site] = map_get(&index, key) - 1;
+        size_t pool = pools.of_site[site] = map_number(&index, pool_key(profile, &sites->sites.items[site]));
         VECTOR_RESERVE(&pools.observations, index.count * width);
         VECTOR_RESERVE(&pools.any_thin, index.count * width);
         for (uint32_t place = 0; place < width; place++) {

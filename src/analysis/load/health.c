@@ -13,8 +13,7 @@
 
 void health_note(struct health *health, const struct host_merge *on, const char *warning)
 {
-    uint32_t note = string_set_add(&health->notes, warning);
-    name_list_add(&VECTOR_RESERVE(&health->noted_by, note + 1)[note], "%s", on->name);
+    name_list_add(VECTOR_AT(&health->noted_by, string_set_add(&health->notes, warning)), "%s", on->name);
 }
 
 static void add_damage(struct profile *profile, const struct string_set *damage)

@@ -20,7 +20,7 @@ struct sums_merge {
     uint32_t thread_width;
     uint16_t *columns;       /* the profile's, or NO_METRIC */
     uint32_t *nodes;         /* the profile's, or 0 */
-    struct map devices;      /* each one's row in `counted`, plus 1 */
+    struct map devices;      /* numbers their rows in `counted` */
     VECTOR(bool) counted;    /* whether the device counted a column, under any root */
     struct outside *outside; /* by root */
 };
@@ -46,10 +46,8 @@ static void map_columns(struct sums_merge *merge)
 static bool *counted_by(struct sums_merge *merge, uint32_t device)
 {
     size_t width = merge->sums->tree.column_count;
-    if (!map_get(&merge->devices, device))
-        map_put(&merge->devices, device, (uint32_t)merge->devices.count + 1);
-    VECTOR_RESERVE(&merge->counted, merge->devices.count * width);
-    return &merge->counted.items[(map_get(&merge->devices, device) - 1) * width];
+    size_t row = map_number(&merge->devices, device);
+    return &VECTOR_RESERVE(&merge->counted, (row + 1) * width)[row * width];
 }
 
 /* Nothing is to be guessed for a device that lacks a counter. */

@@ -65,8 +65,6 @@ void profile_widen(struct profile *profile)
         return;
     VECTOR_EACH(pass, &profile->passes)
         widen_pass(pass, profile->metric_room, profile->metrics.capacity);
-    VECTOR_EACH(phase, &profile->facts.phases)
-        ARRAY_WIDEN(phase->totals, profile->metric_room, profile->metrics.capacity);
     profile->metric_room = profile->metrics.capacity;
 }
 
@@ -126,11 +124,8 @@ uint32_t profile_pass(struct profile *profile, const struct origin *origin)
     return index;
 }
 
-/* Threads and processes of two passes are never the same, though their ids may be. */
 static uint32_t shown_root(struct profile *profile, uint32_t index, const char *const *keys)
 {
-    if (profile_is_by(profile, BY_PROCESS) && !profile->by.across_runs)
-        return index;
     uint32_t shown = add_identity(&profile->shown_keys, 0, keys, profile->by.count);
     if (shown == profile->shown_roots.count)
         *VECTOR_PUSH(&profile->shown_roots) = index;
@@ -162,7 +157,9 @@ static uint32_t add_root(struct profile *profile, struct root root, const struct
     uint32_t index = add_identity(&profile->root_keys, root.pass, root.keys, profile->by.count);
     if (index == profile->roots.count) {
         root.node = tree_add_root(&profile->tree);
-        root.shown_as = shown_root(profile, index, root.keys);
+        /* Threads and processes of two passes are never the same, though their ids may be. */
+        bool stays_apart = origin && profile_is_by(profile, BY_PROCESS) && !profile->by.across_runs;
+        root.shown_as = stays_apart ? index : shown_root(profile, index, root.keys);
         root.heading = write_heading(profile, root.keys, origin, title);
         *VECTOR_PUSH(&profile->roots) = root;
         profile->tree.nodes.items[root.node].path = profile->roots.items[root.shown_as].node;
@@ -207,14 +204,7 @@ uint32_t profile_child(struct profile *profile, uint32_t parent, uint32_t unit, 
 
 void profile_add_idle(struct root *root, uint32_t column, uint64_t count)
 {
-    if (!root->idle.count)
-        VECTOR_PUSH(&root->idle)->column = COLUMN_TIME;
-    size_t i = 0;
-    while (i < root->idle.count && root->idle.items[i].column != column)
-        i++;
-    if (i == root->idle.count)
-        VECTOR_PUSH(&root->idle)->column = column;
-    root->idle.items[i].count += count;
+    event_total_add(VECTOR_AT(&root->idle, column), (struct event_total){true, .count = count});
 }
 
 void profile_damaged(struct profile *profile, const char *row, ...)

@@ -58,11 +58,6 @@ struct profile_pass {
     struct string_set phase_names;
 };
 
-struct idle_count {
-    uint32_t column;
-    uint64_t count;
-};
-
 /* One group of one pass. Its node's totals are everything measured. */
 struct root {
     uint32_t node;
@@ -75,7 +70,7 @@ struct root {
     struct interval lives; /* from the start of its first process to the end of its last */
     uint64_t dispatches;
     struct wall_time wall;
-    VECTOR(struct idle_count) idle; /* time first, if it has any */
+    VECTOR(struct event_total) idle; /* by metric, as far as it has any */
 };
 
 /* One execution of a unit. */

@@ -252,16 +252,17 @@ static void add_root(struct rows *rows, const struct root *root)
 
 static void add_idle(struct rows *rows, const struct root *root)
 {
-    if (!root->idle.count || !root->idle.items[0].count)
+    if (!root->idle.count || !root->idle.items[COLUMN_TIME].count)
         return;
     uint32_t row = add_row(rows, ROW_IDLE, root->node);
     struct tally *idle = rows_tallies(rows, row);
     struct tally *outside = rows_tallies(rows, 2 * (uint32_t)(root - rows->profile->roots.items));
-    VECTOR_EACH(spent, &root->idle) {
-        uint32_t column = spent->column;
+    for (uint32_t column = 0; column < root->idle.count; column++) {
+        if (!root->idle.items[column].known)
+            continue;
+        uint64_t spent = min_u64(root->idle.items[column].count, outside[column].self);
         tally_add_span(&idle[column], 0, 0, 0);
-        idle[column].total = idle[column].once = idle[column].self =
-            min_u64(spent->count, outside[column].self);
+        idle[column].total = idle[column].once = idle[column].self = spent;
         take_from(&outside[column], idle[column].self);
     }
     idle[COLUMN_TIME].guessed = outside[COLUMN_TIME].guessed;

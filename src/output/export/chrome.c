@@ -108,11 +108,10 @@ static void write_name(void *context, enum name_kind kind, uint32_t number, cons
 static void write_track(void *context, const struct track *track, const char *name)
 {
     struct chrome *chrome = context;
-    chrome->tracks.count = max_u64(chrome->tracks.count, (size_t)track->id + 1);
-    VECTOR_RESERVE(&chrome->tracks, chrome->tracks.count);
+    struct track_state *state = VECTOR_AT(&chrome->tracks, track->id);
     char *quoted = quote(name);
     if (track->kind == TRACK_COUNTER) {
-        chrome->tracks.items[track->id].name = quoted;
+        state->name = quoted;
         return;
     }
     put_head(chrome, "\"M\"", track->kind == TRACK_PROCESS ? "\"process_name\"" : "\"thread_name\"", track);

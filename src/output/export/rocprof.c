@@ -52,7 +52,7 @@ struct writer {
     struct string_set kernel_names;
     VECTOR(char *) kernel_cells;
     struct string_set agent_keys;
-    VECTOR(char *) agent_rows;
+    struct string_set agent_rows;
 };
 
 static void sort_dispatch(struct cursor *cursor, const struct record *record)
@@ -135,8 +135,8 @@ static uint32_t agent_of(struct writer *writer, uint32_t device_id)
     const char *host = writer->place->run->hosts.count > 1 ? source->process->identity.host : NULL;
     AUTO_FREE char *key = heap_format("%s%s%s", host ? host : "", host ? ":" : "", own_key);
     uint32_t agent = string_set_add(&writer->agent_keys, key);
-    if (agent == writer->agent_rows.count)
-        *VECTOR_PUSH(&writer->agent_rows) = rocprof_agent_row(agent, key, device);
+    if (agent == writer->agent_rows.strings.count)
+        string_set_take(&writer->agent_rows, rocprof_agent_row(agent, key, device));
     map_put(&source->agents, device_id, agent + 1);
     return agent;
 }
@@ -209,7 +209,7 @@ static void write_host(void *context, const struct replay_place *place)
 static void finish_pass(const struct writer *writer, uint32_t number)
 {
     const struct pass_files *pass = &writer->passes[number];
-    VECTOR_EACH(row, &writer->agent_rows)
+    VECTOR_EACH(row, &writer->agent_rows.strings)
         fprintf(pass->streams[AGENTS], "%s\n", *row);
     for (enum file_kind kind = 0; kind < FILE_KINDS; kind++) {
         const char *directory = writer->request->path;
@@ -237,10 +237,8 @@ static void free_writer(struct writer *writer)
 {
     VECTOR_EACH(cell, &writer->kernel_cells)
         free(*cell);
-    VECTOR_EACH(row, &writer->agent_rows)
-        free(*row);
     free(writer->kernel_cells.items);
-    free(writer->agent_rows.items);
+    string_set_free(&writer->agent_rows);
     string_set_free(&writer->kernel_names);
     string_set_free(&writer->agent_keys);
     free(writer->error);

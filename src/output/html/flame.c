@@ -86,14 +86,13 @@ static void order_by_width(struct flame *flame)
         *place = rows->items[*place];
 }
 
-/* `names` has the number of each name, as the page will see it, in the order of their arrival. */
-static json_t *describe_frame(const struct flame *flame, uint32_t row, uint32_t caller, json_t *names)
+/* `names` numbers each name, as the page will see it. */
+static json_t *describe_frame(const struct flame *flame, uint32_t row, uint32_t caller,
+                              struct string_set *names)
 {
     const struct result_row *about = &flame->paths.rows.items[row];
     json_t *name = html_row_name(&flame->paths, row);
-    if (!json_object_get(names, json_string_value(name)))
-        json_object_set_new(names, json_string_value(name), number_value(true, json_object_size(names)));
-    json_t *frame = json_pack("[i O o]", (int)caller, json_object_get(names, json_string_value(name)),
+    json_t *frame = json_pack("[i i o]", (int)caller, (int)string_set_add(names, json_string_value(name)),
                               number_value(about->kind == ROW_UNIT, about->calls));
     json_decref(name);
     for (uint32_t column = 0; column < flame->column_count; column++) {
@@ -112,21 +111,19 @@ static json_t *build_flame(const void *context, size_t count)
 {
     const struct flame *flame = context;
     AUTO_FREE uint32_t *frame_of_row = heap_zeroed(flame->paths.rows.count, sizeof *frame_of_row);
-    json_t *numbers = json_object();
-    json_t *frames = json_pack("[o]", describe_frame(flame, flame->whole.all, 0, numbers));
+    struct string_set numbers = {0};
+    json_t *frames = json_pack("[o]", describe_frame(flame, flame->whole.all, 0, &numbers));
     for (uint32_t i = 0; i < count; i++) {
         uint32_t row = flame->order.items[i];
         frame_of_row[row] = i + 1;
         json_array_append_new(frames,
-                              describe_frame(flame, row, frame_of_row[caller_of(flame, row)], numbers));
+                              describe_frame(flame, row, frame_of_row[caller_of(flame, row)], &numbers));
     }
-    json_t *names = json_array();
-    for (void *name = json_object_iter(numbers); name; name = json_object_iter_next(numbers, name))
-        json_array_append_new(names, json_string(json_object_iter_key(name)));
+    json_t *names = text_array(numbers.strings.items, numbers.strings.count);
     json_t *unmeasured = json_array();
     for (uint32_t column = 0; column < flame->column_count; column++)
         json_array_append_new(unmeasured, number_value(true, flame->unmeasured[column]));
-    json_decref(numbers);
+    string_set_free(&numbers);
     return json_pack("{s:o, s:o, s:o, s:o, s:i}", "names", names, "frames", frames, "unmeasured", unmeasured,
                      "folded", number_value(true, flame->outermost_first.count - count), "depthMax",
                      LEVELS_MAX);

@@ -53,8 +53,10 @@ void table_print_spreads(const struct terminal *terminal, const struct spreads *
     terminal_say(terminal, terminal->bold, "total %s over %zu %s%s",
                  whole->metrics.items[whole->sort_metric].name, count, spreads->dimension->name,
                  plural(count));
-    struct grid grid = {
-        .name_heading = shows_paths ? "path" : "unit", .cell = write_cell, .context = spreads};
+    struct grid grid = {.name_heading = shows_paths ? "path" : "unit",
+                        .cell = write_cell,
+                        .context = spreads,
+                        .keeps_zeros = true};
     for (size_t i = 0; i < CELL_COUNT; i++)
         grid_add_column(&grid, headings[i], i == CELL_MIN_AT ? GRID_OPTIONAL : GRID_NEEDED);
     bool has_wall = false;
