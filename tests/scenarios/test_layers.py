@@ -9,7 +9,6 @@ import json
 import re
 import subprocess
 from collections import defaultdict
-from fnmatch import fnmatch
 from pathlib import Path
 from typing import NamedTuple
 
@@ -30,9 +29,6 @@ RESULT_HEADERS = {
     *(f"analysis/query/{name}.h" for name in ("result", "query", "spread", "activity", "curves")),
     *(f"analysis/compare/{name}.h" for name in ("series", "comparison")),
 }
-
-# TEMPORARY: what has yet to be put in order, as a rule and globs of a folder and of the one that it uses.
-KNOWN = {}
 
 
 class Use(NamedTuple):
@@ -112,10 +108,6 @@ def past_the_result(uses):
     ]
 
 
-def unknown(rule, uses):
-    return [use for use in uses if not any(all(map(fnmatch, (rule, *use.folders), known)) for known in KNOWN)]
-
-
 @pytest.fixture(scope="module")
 def objects():
     """The source of each object file that the targets under src/ have built."""
@@ -144,21 +136,21 @@ def test_every_folder_has_a_place_in_the_order():
 
 
 def test_a_folder_uses_only_those_above_it(uses):
-    assert against_the_order(unknown("order", uses)) == []
+    assert against_the_order(uses) == []
 
 
 def test_no_subfolders_use_each_other_in_a_cycle(uses):
-    assert in_a_cycle(unknown("cycle", uses)) == []
+    assert in_a_cycle(uses) == []
 
 
 def test_outputs_see_only_the_result_table(uses):
-    assert past_the_result(unknown("result", uses)) == []
+    assert past_the_result(uses) == []
 
 
 def test_no_target_compiles_the_sources_of_another_layer(objects):
     compiled = [Use(str(Path(built).relative_to(BUILD / "src")), source) for built, source in objects.items()]
     borrowed = [Use(layer(use.file) + "/CMakeLists.txt", use.used) for use in compiled]
-    assert [use for use in unknown("borrow", borrowed) if layer(use.file) != layer(use.used)] == []
+    assert [use for use in borrowed if layer(use.file) != layer(use.used)] == []
 
 
 def test_no_folder_is_crowded():
