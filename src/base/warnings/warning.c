@@ -1,6 +1,7 @@
 #include "base/warnings/warning.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "base/log.h"
@@ -64,11 +65,7 @@ static const char *put_argument(struct writer *out, const char *percent, va_list
     if (*type == 's') {
         text = va_arg(*arguments, const char *);
         text = text ? text : "";
-        if (percent[1] == '.') {
-            most = 0;
-            for (const char *digit = percent + 2; digit < type; digit++)
-                most = most * 10 + (size_t)(*digit - '0');
-        }
+        most = percent[1] == '.' ? strtoul(percent + 2, NULL, 10) : most;
     } else if (*type == '%') {
         text = "%";
     } else if (*type == 'f') { /* NOLINT(bugprone-branch-clone): the types differ */

@@ -13,7 +13,7 @@
 
 #include "base/clock.h"
 #include "base/file.h"
-#include "node/sensors/sensor_table.h"
+#include "node/sampler/sensor.h"
 #include "plan/plan.h"
 
 /* A driver may take some seconds to wake each GPU. */

@@ -125,10 +125,9 @@ static void examine_process(void)
         file_read_text(text, sizeof text, "/proc/self/uid_map") >= 0 && !strstr(text, " 4294967295");
 }
 
-static void examine_pci_device(void *context, const char *path)
+static void examine_pci_device(const char *path)
 {
     static const uint64_t vendor_ids[VENDOR_COUNT] = {0x10de, 0x1002, 0x8086, 0x19e5};
-    (void)context;
     uint64_t id = 0;
     uint64_t class = 0;
     if (!sensor_number_in(path, "vendor", &id) || !sensor_number_in(path, "class", &class))
@@ -155,5 +154,6 @@ void machine_examine(void)
     examine_process();
     file_read_text(machine.clock_source, FACT_SIZE,
                    "/sys/devices/system/clocksource/clocksource0/current_clocksource");
-    sensor_each_path("bus/pci/devices", examine_pci_device, NULL);
+    for (struct sensor_entry device = sensor_list("%s/bus/pci/devices", sensor_root()); sensor_next(&device);)
+        examine_pci_device(device.path);
 }

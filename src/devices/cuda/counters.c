@@ -9,7 +9,6 @@
 #include "base/text.h"
 #include "base/threads/background_thread.h"
 #include "devices/cuda/cuda.h"
-#include "devices/cuda/range_profiler.h"
 
 /* A change of group takes about 160 ms on an H100. */
 #define DWELL_NS (3 * NS_PER_S)

@@ -3,7 +3,7 @@
 #define ERGON_DEVICES_CUDA_CUDA_H
 
 #include "devices/core/device.h"
-#include "devices/cuda/api.h"
+#include "devices/cuda/metrics.h"
 
 #define CUDA_THREAD_NAME "ergon-cuda"
 
@@ -117,6 +117,26 @@ void counters_let_in(const struct gpu *gpu);
  * driver has refused it. */
 bool counters_begin(const struct gpu *gpu, const CUpti_CallbackData *call, const struct launch *launch);
 void counters_end(const struct gpu *gpu, struct launch *launch);
+
+/* range_profiler.c */
+
+/* Zero it to start. */
+struct range_profiler {
+    CUpti_RangeProfiler_Object *object; /* NULL while it is disabled */
+    CUcontext context;
+    struct cuda_config *config;
+    uint8_t *data;
+    size_t data_size;
+};
+
+/* Each of these two returns false with the cause; then call range_disable(). */
+bool range_start(struct range_profiler *profiler, CUcontext context, struct cuda_config *config,
+                 char cause[CUDA_CAUSE_SIZE]);
+
+/* Gives a value for each metric of the config, which is NaN unless exactly one kernel was counted whole. */
+bool range_stop(struct range_profiler *profiler, char cause[CUDA_CAUSE_SIZE]);
+
+void range_disable(struct range_profiler *profiler);
 
 /* sync_guard.c */
 

@@ -32,10 +32,8 @@ static bool build_image(struct cuda_config *config, char cause[CUDA_CAUSE_SIZE])
         return false;
     config->image_size = size.configImageSize;
     config->image = calloc(1, config->image_size);
-    if (!config->image) {
-        text_copy(cause, CUDA_CAUSE_SIZE, "out of memory");
-        return false;
-    }
+    if (!config->image)
+        return text_fail(cause, CUDA_CAUSE_SIZE, "out of memory");
     CUpti_Profiler_Host_GetNumOfPasses_Params passes = CUPTI_PARAMS(
         Profiler_Host_GetNumOfPasses, .configImageSize = config->image_size, .pConfigImage = config->image);
     if (!CUPTI_CALL(cause, ProfilerHostGetConfigImage,

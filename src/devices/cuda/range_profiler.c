@@ -1,9 +1,9 @@
-#include "devices/cuda/range_profiler.h"
-
+/* CUPTI's range profiler on one GPU, for one kernel at a time. The caller keeps other launches away. */
 #include <math.h>
 #include <stdlib.h>
 
 #include "base/text.h"
+#include "devices/cuda/cuda.h"
 
 /* Room for a second, so that a stray kernel shows. */
 #define RANGES_MAX 2
@@ -42,10 +42,8 @@ static bool configure(struct range_profiler *profiler, CUcontext context, struct
         return false;
     profiler->data_size = size.counterDataSize;
     profiler->data = calloc(1, profiler->data_size);
-    if (!profiler->data) {
-        text_copy(cause, CUDA_CAUSE_SIZE, "out of memory");
-        return false;
-    }
+    if (!profiler->data)
+        return text_fail(cause, CUDA_CAUSE_SIZE, "out of memory");
     return clear_data(profiler, cause) &&
            CUPTI_CALL(cause, RangeProfilerSetConfig,
                       &CUPTI_PARAMS(RangeProfiler_SetConfig, OF(profiler), .configSize = config->image_size,

@@ -14,7 +14,6 @@
 #include "node/daemon/detach.h"
 #include "node/daemon/ended_ranks.h"
 #include "node/sampler/sampler.h"
-#include "node/sensors/sensor_table.h"
 
 #define COLLECT_PERIOD_MS 2000
 

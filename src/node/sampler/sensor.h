@@ -39,7 +39,7 @@ enum sensor_result {
 };
 
 /* A process opens each at most once, so its state can be static. open(), refresh() and read() are called on a
- * thread that is the sensor's own, and only they may call the functions below. */
+ * thread that is the sensor's own, and only they may call the three functions below. */
 struct sensor {
     const char *name;
     /* Adds its channels: none, if this node has no such sensor. */
@@ -56,6 +56,9 @@ struct sensor {
     /* Its troubles are never the reason that no energy was measured. */
     bool measures_no_energy;
 };
+
+/* Every sensor, and then NULL. Where several measure one domain, the first is believed. */
+extern const struct sensor *const sensor_table[];
 
 void sensor_add_channel(const struct sensor_channel *channel, void *handle);
 

@@ -36,12 +36,10 @@ const char *amd_find_die(char *pci_address, size_t size)
     return position % 2 ? "die-0" : "die-1";
 }
 
-bool amd_claim_address(amd_addresses *seen, uint64_t number, struct gpu_device *device)
+bool amd_claim_address(struct map *seen, uint64_t number, struct gpu_device *device)
 {
-    VECTOR_EACH(earlier, seen)
-        if (*earlier == (number & ~PARTITION_BITS))
-            return false;
-    *VECTOR_PUSH(seen) = number & ~PARTITION_BITS;
+    if (!map_add(seen, number & ~PARTITION_BITS))
+        return false;
     gpu_set_pci_address(device, number >> 32, number >> 8 & 0xff, number >> 3 & 0x1f, number & 7);
     device->die = amd_find_die(device->pci_address, sizeof device->pci_address);
     return true;

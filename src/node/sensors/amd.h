@@ -2,6 +2,7 @@
 #ifndef ERGON_NODE_SENSORS_AMD_H
 #define ERGON_NODE_SENSORS_AMD_H
 
+#include "base/containers/map.h"
 #include "node/sensors/gpu.h"
 
 /* Starts a child that tries the library. `command` is as for a sensor's prepare(). */
@@ -15,12 +16,9 @@ void rocm_smi_open(void);
  * NULL. One die counts the energy of both, and the other reads 0. */
 const char *amd_find_die(char *pci_address, size_t size);
 
-/* The numbers of the devices that have been added. */
-typedef VECTOR(uint64_t) amd_addresses;
-
 /* Sets the address and the die from the libraries' number for the address. Returns false for a further
  * partition of a device in `seen`, which would give that device's readings again. */
-bool amd_claim_address(amd_addresses *seen, uint64_t number, struct gpu_device *device);
+bool amd_claim_address(struct map *seen, uint64_t number, struct gpu_device *device);
 
 int amd_energy_uj(int status, uint64_t steps, float step_uj, uint64_t *energy_uj);
 

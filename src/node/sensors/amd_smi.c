@@ -115,7 +115,7 @@ static struct gpu_library library = {
 
 static void add_device(void *handle)
 {
-    static amd_addresses seen;
+    static struct map seen;
     struct gpu_device device = {0};
     uint64_t address;
     if (amdsmi_get_gpu_bdf_id(handle, &address) == 0 && !amd_claim_address(&seen, address, &device))

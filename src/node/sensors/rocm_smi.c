@@ -91,7 +91,7 @@ static struct gpu_library library = {
 /* This library has no UUIDs. One is made of the serial number, or of the address where there is none. */
 static void add_device(uint32_t index)
 {
-    static amd_addresses seen;
+    static struct map seen;
     struct gpu_device device = {0};
     uint64_t address;
     if (!gpu_check(&library, rsmi_dev_pci_id_get(index, &address), "find a GPU's address") ||

@@ -52,12 +52,6 @@ bool sensor_next(struct sensor_entry *entry)
     return true;
 }
 
-void sensor_each_path(const char *subdirectory, name_visitor *visit, void *context)
-{
-    for (struct sensor_entry entry = sensor_list("%s/%s", sensor_root(), subdirectory); sensor_next(&entry);)
-        visit(context, entry.path);
-}
-
 struct sensor_file *sensor_file_find(const char *path_format, ...)
 {
     char path[PATH_MAX];

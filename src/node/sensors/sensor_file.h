@@ -43,9 +43,6 @@ struct sensor_entry {
 struct sensor_entry sensor_list(const char *directory_format, ...) PRINTF_LIKE(1);
 bool sensor_next(struct sensor_entry *entry);
 
-/* Visits the entries of a directory below sensor_root(), by their full paths. */
-void sensor_each_path(const char *subdirectory, name_visitor *visit, void *context);
-
 /* Returns NULL if there is no such file. Whatever else is wrong with it shows when it is read. */
 struct sensor_file *sensor_file_find(const char *path_format, ...) PRINTF_LIKE(1);
 

@@ -1,4 +1,5 @@
-#include "node/sensors/sensor_table.h"
+/* Every sensor that ergon has. */
+#include "node/sampler/sensor.h"
 
 #define SENSORS(X)                                                                                           \
     /* RAPL comes before Cray's counters for the same packages, which are far coarser. */                    \
