@@ -119,6 +119,7 @@ def write_steps(directory, later):
     run = Run(directory)
     process = run.process()
     process.counter("bytes")
+    process.slots += [fields(99, 0, 0, 0, 0), fields(0, 99, 0, 0, 0)] * later  # a role, and a source
     process.device(0, "")
     key, value = process.unit("shape"), process.unit("[64, 3]")
 
@@ -176,6 +177,17 @@ def test_what_a_later_release_adds_changes_no_figure(ergon):
     assert [report["step", "time"]["self"], report["solve", "bytes"]["total"]] == [60 * 30_000_000, 60 * 7]
     assert report["step", "energy"]["total"] == pytest.approx(240)
     assert outputs_of(ergon, "later") == outputs_of(ergon, "run")
+
+
+def test_device_work_of_a_later_kind_keeps_its_time(ergon):
+    process = Run(ergon.directory / "run").process()
+    process.device(0, "")
+    work = (process.path("fill"), process.pid, 0, 1, 99, 0, 1, process.now, 1000, 0, 0, 0)
+    process.dispatches.append(sized(17, *work))
+    process.write()
+    report = ergon.report()
+    assert report.calls == {"fill": 1} and report.run["complete"]
+    assert [row["total"] for row in report.document["rows"] if row["unit"] == "fill"] == [1000]
 
 
 def test_a_record_that_is_longer_than_its_block_is_damage(ergon):

@@ -257,7 +257,8 @@ static void enter_group(struct cursor *cursor, uint32_t group)
 static bool map_slot(struct cursor *cursor, const struct slot *slot, uint32_t index)
 {
     struct open_thread *thread = &cursor->thread;
-    bool is_known = slot->role == SLOT_EVENT ? slot->event < EVENT_INDICES_MAX : slot->role < SLOT_ROLE_COUNT;
+    bool is_known = slot->role < SLOT_ROLE_COUNT && slot->source < SOURCE_COUNT &&
+                    (slot->role != SLOT_EVENT || slot->event < EVENT_INDICES_MAX);
     uint32_t number =
         is_known && cursor->visitor->column ? cursor->visitor->column(cursor, slot) : COLUMN_TIME;
     cursor_widen(cursor, number + 1);

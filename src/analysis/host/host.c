@@ -11,7 +11,7 @@
 #include "base/proc.h"
 #include "base/warnings/codes.h"
 #include "base/warnings/list.h"
-#include "format/archive/salvage.h"
+#include "format/archive/volume.h"
 
 /* An archiver touches its summary every few seconds, and clocks and caches differ between machines. */
 #define HEARTBEAT_PATIENCE_NS (90 * NS_PER_S)
@@ -71,11 +71,6 @@ static uint64_t identity_key(const byte_string *meta, bool must_be_unique)
     return is_known ? hash_bytes(payload.next, (size_t)(payload.end - payload.next)) : 0;
 }
 
-static void note_copy(struct host *host, const char *name)
-{
-    warnings_add(&host->copies, WARN_COPY_LEFT_OUT, name);
-}
-
 static void attach_directory(struct host *host, struct run_process *files, const struct map *index,
                              struct attached *attached)
 {
@@ -99,7 +94,7 @@ static void attach_directory(struct host *host, struct run_process *files, const
     uint64_t identity = identity_key(&meta, true);
     bool is_copy = !known && identity && map_get(&attached->identities, identity);
     if (is_copy)
-        note_copy(host, files->name);
+        warnings_add(&host->copies, WARN_COPY_LEFT_OUT, files->name);
     map_put(&attached->identities, identity, 1);
     if (is_leftover || is_empty || is_copy) {
         free(meta.items);
@@ -151,9 +146,8 @@ static void check_directory(struct host *host, struct process *process)
     host->vanished |= process->files->vanished |= is_stale(host, process);
     if (!host_runs(host, process))
         run_drop_copied_lanes(process->files, &host->copies);
-    if (!process->files->meta_is_torn || host_runs(host, process))
-        return;
-    warnings_add(&process->damage, WARN_META_TORN, process->files->name);
+    if (process->files->meta_is_torn && !host_runs(host, process))
+        warnings_add(&process->damage, WARN_META_TORN, process->files->name);
 }
 
 /* Under `srun ergon run -- script-that-calls-torchrun`, two launchers give out ranks. The inner one's are the
@@ -271,7 +265,7 @@ void host_drop_copies(struct host *host, struct map *seen, struct run *run)
         ledger_free(&host->summary.ledger);
     if (copies.count && !kept) {
         summary_free(&host->summary);
-        note_copy(host, host->files->name);
+        warnings_add(&host->copies, WARN_COPY_LEFT_OUT, host->files->name);
     } else if (copies.count) {
         warnings_add(&host->copies, WARN_PROCESS_IS_A_COPY, copies.text, host->files->name);
     }

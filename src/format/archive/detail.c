@@ -1,6 +1,5 @@
 #include "format/archive/detail.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
@@ -31,10 +30,9 @@ int detail_load(const struct segment *segment, byte_string *blocks)
             add_block(blocks, BLOCK_SPANS, tail->payload, tail->committed);
         return 0;
     }
-    char *path =
+    AUTO_FREE char *path =
         heap_format(LAYOUT_SEGMENT, segment->process->directory, segment->lane->number, segment->index);
     int fd = file_open(path, O_RDONLY | O_NONBLOCK, 0);
-    free(path);
     /* The fold tells of a segment that is missing. */
     ssize_t got = fd == -ENOENT ? 0 : fd < 0 ? fd : 1;
     while (got > 0) {
@@ -64,14 +62,13 @@ static int append_item(const char *host_directory, struct volume *volume, enum b
     item_pack(&packed, kind, item);
     free(item->items);
 
-    char *path = heap_format(LAYOUT_VOLUME, host_directory, volume->number);
+    AUTO_FREE char *path = heap_format(LAYOUT_VOLUME, host_directory, volume->number);
     int fd = file_open(path, O_WRONLY | O_CREAT | O_NOFOLLOW, FILE_PRIVATE);
     int error = fd < 0 ? fd : file_write_at(fd, packed.items, packed.count, volume->size);
     if (fd >= 0 && close(fd) != 0 && !error)
         error = -errno;
     volume->size += error ? 0 : packed.count;
     volume->segments += !error && kind == BLOCK_DETAIL;
-    free(path);
     free(packed.items);
     return error;
 }
@@ -97,32 +94,24 @@ int detail_append_retired(const char *host_directory, struct volume *volume,
     return append_item(host_directory, volume, BLOCK_RETIRED, &item);
 }
 
-static void trim_volume(const char *path, const struct summary *summary, const char *host_directory)
+/* Returns false if the summary does not list it. */
+static bool trim_volume(const struct directory_entry *file, const struct summary *summary)
 {
-    bool is_listed = false;
     struct stat status;
     VECTOR_EACH(volume, &summary->volumes) {
-        char *listed = heap_format(LAYOUT_VOLUME, host_directory, volume->number);
-        if (strcmp(listed, path) == 0)
-            is_listed = stat(path, &status) != 0 || (uint64_t)status.st_size <= volume->size ||
-                        truncate(path, (off_t)volume->size) == 0 || errno != ENOENT;
-        free(listed);
+        AUTO_FREE char *name = heap_format(LAYOUT_VOLUME_PREFIX "%u", volume->number);
+        if (strcmp(name, file->name) == 0)
+            return stat(file->path, &status) != 0 || (uint64_t)status.st_size <= volume->size ||
+                   truncate(file->path, (off_t)volume->size) == 0 || errno != ENOENT;
     }
-    if (!is_listed)
-        unlink(path);
+    return false;
 }
 
 void detail_trim(const char *host_directory, const struct summary *summary)
 {
-    DIR *directory = opendir(host_directory);
-    for (const struct dirent *entry; directory && (entry = readdir(directory));) {
-        char *path = heap_format("%s/%s", host_directory, entry->d_name);
-        if (text_starts_with(entry->d_name, LAYOUT_VOLUME_PREFIX))
-            trim_volume(path, summary, host_directory);
-        free(path);
-    }
-    if (directory)
-        closedir(directory);
+    DIRECTORY_EACH(file, host_directory, NULL)
+        if (text_starts_with(file.name, LAYOUT_VOLUME_PREFIX) && !trim_volume(&file, summary))
+            unlink(file.path);
 }
 
 int detail_write_handed(const char *path, uint64_t run_id, const byte_string *meta, const byte_string *blocks)
@@ -159,13 +148,10 @@ void detail_remove_segments(const struct run_process *process, const struct run_
 
 void detail_remove_process(const struct run_process *process)
 {
-    DIR *directory = opendir(process->directory);
-    if (!directory)
-        return;
-    for (const struct dirent *entry; (entry = readdir(directory));)
-        if (entry->d_name[0] != '.' && strcmp(entry->d_name, LAYOUT_META) != 0)
-            unlinkat(dirfd(directory), entry->d_name, 0);
-    unlinkat(dirfd(directory), LAYOUT_META, 0);
-    closedir(directory);
+    DIRECTORY_EACH(file, process->directory, NULL)
+        if (strcmp(file.name, LAYOUT_META) != 0)
+            unlink(file.path);
+    AUTO_FREE char *meta = heap_format("%s/" LAYOUT_META, process->directory);
+    unlink(meta);
     rmdir(process->directory);
 }

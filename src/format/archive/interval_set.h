@@ -44,6 +44,9 @@ struct covered interval_set_measure(const struct interval_set *set);
 void code_interval_set(struct codec *codec, struct interval_set **set);
 void interval_set_free(struct interval_set *set);
 
+/* How many of these ascending times are at or before `time_ns`. */
+size_t times_until(const uint64_t *times, size_t count, uint64_t time_ns);
+
 static inline uint64_t interval_length(struct interval interval)
 {
     return excess(interval.end, interval.start);

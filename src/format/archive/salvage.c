@@ -1,5 +1,4 @@
-#include "format/archive/salvage.h"
-
+/* Finds again, in a host's volumes, the processes that its summary lacks. */
 #include <stdlib.h>
 #include <unistd.h>
 

@@ -55,6 +55,8 @@ enum section {
 
 static void code_section(struct codec *codec, struct process_summary *process, uint64_t tag)
 {
+    struct sums *sums =
+        tag == SECTION_BY_PHASE || tag == SECTION_SLOWEST_BY_PHASE ? &process->by_phase : &process->by_thread;
     switch (tag) {
     case SECTION_PROGRESS:
         code_progress(codec, process);
@@ -65,12 +67,12 @@ static void code_section(struct codec *codec, struct process_summary *process, u
         break;
     case SECTION_BY_THREAD:
     case SECTION_BY_PHASE:
-        code_sums(codec, tag == SECTION_BY_PHASE ? &process->by_phase : &process->by_thread);
-        code_sums_trailer(codec, tag == SECTION_BY_PHASE ? &process->by_phase : &process->by_thread);
+        code_sums(codec, sums);
+        code_sums_trailer(codec, sums);
         break;
     case SECTION_SLOWEST_BY_THREAD:
     case SECTION_SLOWEST_BY_PHASE:
-        code_sums_slowest(codec, tag == SECTION_SLOWEST_BY_PHASE ? &process->by_phase : &process->by_thread);
+        code_sums_slowest(codec, sums);
         break;
     default:
         break;
@@ -138,12 +140,10 @@ static bool read_processes(struct summary *summary, enum block_kind kind, struct
         struct wire_reader coded = wire_get_part(&in);
         struct process_summary *process = VECTOR_PUSH(&summary->processes);
         bool is_sound = !in.failed && (kind == BLOCK_SUMS ? read_sections : read_untagged)(coded, process);
-        uint64_t key = is_sound ? summary_key(process->name, process->start_ns) : 0;
-        if (!is_sound || map_get(seen, key)) {
+        if (!is_sound || !map_add(seen, summary_key(process->name, process->start_ns))) {
             process_summary_free(&summary->processes.items[--summary->processes.count]);
             return false;
         }
-        map_put(seen, key, 1);
     }
     return true;
 }
@@ -172,11 +172,10 @@ static void take_listed_volumes(struct summary *summary, const struct run_host *
 {
     summary->volumes.count = 0;
     VECTOR_EACH(number, &host->volumes) {
-        char *path = heap_format(LAYOUT_VOLUME, host->directory, *number);
+        AUTO_FREE char *path = heap_format(LAYOUT_VOLUME, host->directory, *number);
         struct stat status;
         if (stat(path, &status) == 0)
             *VECTOR_PUSH(&summary->volumes) = (struct volume){*number, (uint64_t)status.st_size, 0};
-        free(path);
     }
 }
 
@@ -197,7 +196,7 @@ static char *describe_damage(const struct summary *summary, const struct run_hos
 char *summary_read(struct summary *summary, const struct run_host *host)
 {
     *summary = (struct summary){.lacks_ledger = true};
-    char *path = heap_format(LAYOUT_SUMMARY, host->directory);
+    AUTO_FREE char *path = heap_format(LAYOUT_SUMMARY, host->directory);
     struct scanner scanner;
     struct stat status;
     if (scanner_open(&scanner, path, 0) == 0 && fstat(scanner.fd, &status) == 0)
@@ -213,7 +212,6 @@ char *summary_read(struct summary *summary, const struct run_host *host)
     int error = scanner.error;
     scanner_close(&scanner);
     free(item.items);
-    free(path);
 
     bool is_yet_to_come = (error == -ENOENT || error == -ENOTDIR) && !host->volumes.count;
     summary->is_damaged = !is_yet_to_come && (error || sound != expected);
@@ -310,12 +308,6 @@ void summary_pack(struct summary *summary, byte_string *file)
     free(item.items);
 }
 
-static void sync_volume(void *error, const char *path, const char *name)
-{
-    if (!*(int *)error && text_starts_with(name, LAYOUT_VOLUME_PREFIX))
-        *(int *)error = file_sync("%s", path);
-}
-
 static bool stands_for_segments(const struct summary *summary)
 {
     uint64_t segments = summary->dropped_segments;
@@ -331,19 +323,19 @@ int summary_store(const struct summary *summary, const char *host_directory, con
     if (syncs) {
         /* A run outlasts its marker, so a failure here stops nothing. */
         file_sync("%s/../" LAYOUT_MARKER, host_directory);
-        run_each_entry(host_directory, sync_volume, &error);
+        DIRECTORY_EACH(entry, host_directory, NULL)
+            if (!error && text_starts_with(entry.name, LAYOUT_VOLUME_PREFIX))
+                error = file_sync("%s", entry.path);
     }
-    char *path = heap_format(LAYOUT_SUMMARY, host_directory);
+    AUTO_FREE char *path = heap_format(LAYOUT_SUMMARY, host_directory);
     error = error ? error : file_replace(path, file->items, file->count, syncs);
-    free(path);
     return error || !syncs ? error : file_sync("%s", host_directory);
 }
 
 void summary_touch(const char *host_directory)
 {
-    char *path = heap_format(LAYOUT_SUMMARY, host_directory);
+    AUTO_FREE char *path = heap_format(LAYOUT_SUMMARY, host_directory);
     utimensat(AT_FDCWD, path, NULL, 0);
-    free(path);
 }
 
 void summary_forget_folds(struct summary *summary)

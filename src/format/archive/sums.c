@@ -89,6 +89,20 @@ static void code_roots(struct codec *codec, struct sums *sums)
             sums->roots.items[sums->tree.nodes.items[number].root].node = number;
 }
 
+/* A kind from a later release is dropped. */
+static void code_misuses(struct codec *codec, struct misuses *misuses)
+{
+    size_t known = 0;
+    CODE_EACH(codec, count, &misuses->counts) {
+        count->misuse = (enum misuse)min_u64(codec_number(codec, count->misuse), MISUSE_COUNT);
+        CODE(codec, count->unit);
+        CODE(codec, count->times);
+        if (count->misuse != MISUSE_COUNT)
+            misuses->counts.items[known++] = *count;
+    }
+    misuses->counts.count = known;
+}
+
 void code_sums(struct codec *codec, struct sums *sums)
 {
     code_tree(codec, &sums->tree, UINT32_MAX);
@@ -102,11 +116,7 @@ void code_sums(struct codec *codec, struct sums *sums)
     code_flags(codec, sums->columns.count ? &sums->columns.items->shared : NULL,
                (uint32_t)sums->columns.count, sizeof *sums->columns.items);
     code_roots(codec, sums);
-    CODE_EACH(codec, count, &sums->misuses.counts) {
-        CODE_BELOW(codec, count->misuse, MISUSE_COUNT);
-        CODE(codec, count->unit);
-        CODE(codec, count->times);
-    }
+    code_misuses(codec, &sums->misuses);
     CODE(codec, sums->spans);
     CODE(codec, sums->threads);
     CODE(codec, sums->own_ns);

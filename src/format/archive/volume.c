@@ -1,8 +1,6 @@
 #include "format/archive/volume.h"
 
 #include <errno.h>
-#include <inttypes.h>
-#include <stdio.h>
 #include <stdlib.h>
 
 #include "base/warnings/codes.h"
@@ -13,17 +11,15 @@ bool volume_open(struct volume_reader *reader, const struct run_host *host, cons
                  uint64_t offset)
 {
     *reader = (struct volume_reader){.host = host, .volume = *volume};
-    char *path = heap_format(LAYOUT_VOLUME, host->directory, volume->number);
-    int error = scanner_open(&reader->file, path, offset);
-    free(path);
-    return error != -ENOENT;
+    AUTO_FREE char *path = heap_format(LAYOUT_VOLUME, host->directory, volume->number);
+    return scanner_open(&reader->file, path, offset) != -ENOENT;
 }
 
 static bool read_heading(struct volume_reader *reader)
 {
     struct wire_reader in = bytes_reader(&reader->item);
-    free(reader->name);
-    reader->process_name = reader->name = heap_format("%s/%s", reader->host->name, wire_get_string(&in));
+    free(reader->process_name);
+    reader->process_name = heap_format("%s/%s", reader->host->name, wire_get_string(&in));
     reader->start_ns = wire_get(&in);
     reader->lane = reader->is_retired ? 0 : wire_get_u32(&in);
     reader->index = reader->is_retired ? 0 : wire_get_u32(&in);
@@ -82,7 +78,7 @@ struct scanner volume_take_blocks(struct volume_reader *reader, uint64_t offset)
 bool volume_visit(struct volume_reader *reader, const struct lane_visitor *visitor)
 {
     struct scanner blocks = volume_take_blocks(reader, 0);
-    struct spans_block *spans = heap_checked(malloc(sizeof *spans));
+    AUTO_FREE struct spans_block *spans = heap_checked(malloc(sizeof *spans));
     struct block_header header;
     enum verdict verdict = VERDICT_TAKEN;
     for (const uint8_t *payload; verdict != VERDICT_STOP && (payload = scanner_next(&blocks, &header));) {
@@ -90,14 +86,12 @@ bool volume_visit(struct volume_reader *reader, const struct lane_visitor *visit
         reader->bad_bytes += verdict == VERDICT_MALFORMED ? sizeof header + header.length : 0;
     }
     reader->item = (byte_string){blocks.window.items, 0, blocks.window.capacity};
-    free(spans);
     return verdict != VERDICT_STOP;
 }
 
 static char *describe_damage(const struct volume_reader *reader)
 {
-    char name[PATH_MAX];
-    snprintf(name, sizeof name, LAYOUT_VOLUME, reader->host->name, reader->volume.number);
+    AUTO_FREE char *name = heap_format(LAYOUT_VOLUME, reader->host->name, reader->volume.number);
     if (reader->file.error)
         return warning_new(WARN_FILE_UNREADABLE, name, scanner_error_text(reader->file.error));
     if (reader->bad_bytes)
@@ -107,13 +101,11 @@ static char *describe_damage(const struct volume_reader *reader)
 
 void volume_close(struct volume_reader *reader, struct string_set *damage)
 {
-    char *message = damage ? describe_damage(reader) : NULL;
-    if (message)
-        string_set_add(damage, message);
-    free(message);
+    if (damage)
+        string_set_take(damage, describe_damage(reader));
     scanner_close(&reader->file);
     free(reader->item.items);
-    free(reader->name);
+    free(reader->process_name);
 }
 
 char *volume_check(const struct run_host *host, const struct volume *volume)

@@ -7,7 +7,7 @@
 
 struct volume_reader {
     /* Of the segment that volume_next() has found. */
-    const char *process_name; /* as in the summary */
+    char *process_name; /* as in the summary */
     uint64_t start_ns;
     uint32_t lane;
     uint32_t index;
@@ -21,7 +21,6 @@ struct volume_reader {
     byte_string item;
     size_t body_at;
     uint64_t bad_bytes;
-    char *name;
 };
 
 /* Starts at `offset`, which is 0 or a size that the volume once had. Returns false if the volume is gone.
@@ -43,5 +42,9 @@ void volume_close(struct volume_reader *reader, struct string_set *damage);
 
 /* Returns NULL if the volume's checksums hold and it has its size, or else a message for free(). */
 char *volume_check(const struct run_host *host, const struct volume *volume);
+
+/* Adds the processes that the volumes have and the summary lacks to the host's listing, so that their
+ * archived segments are read as if they were still files. */
+void salvage_host(struct run_host *host, const struct summary *summary);
 
 #endif

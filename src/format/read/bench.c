@@ -1,6 +1,5 @@
 #include "format/read/bench.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <ftw.h>
@@ -31,28 +30,20 @@ int bench_read_marker(const char *directory, struct bench_marker *marker)
     return whole && (marker->runs || marker->version > BENCH_VERSION) ? 0 : -EBADMSG;
 }
 
-static void note_entry(void *is_used, const char *path, const char *name)
-{
-    (void)path;
-    (void)name;
-    *(bool *)is_used = true;
-}
-
 int bench_create(const char *requested, uint64_t runs, char directory[PATH_MAX])
 {
-    bool is_used = false;
-    char path[PATH_MAX];
     int error = layout_make_directory(requested, directory);
-    if (error || (error = run_each_entry(directory, note_entry, &is_used)) ||
-        (error = file_path(path, "%s/" LAYOUT_BENCH_MARKER, directory)))
+    if (error)
         return error;
-    int fd = is_used ? -EEXIST : file_open(path, O_WRONLY | O_CREAT | O_EXCL, FILE_PRIVATE);
+    DIRECTORY_EACH(entry, directory, &error)
+        return -EEXIST;
+    AUTO_FREE char *path = heap_format("%s/" LAYOUT_BENCH_MARKER, directory);
+    int fd = error ? error : file_open(path, O_WRONLY | O_CREAT | O_EXCL, FILE_PRIVATE);
     if (fd < 0)
         return fd;
-    char *text = heap_format("ergon bench format %d\ncreated_ns %" PRIu64 "\nruns %" PRIu64 "\n",
-                             BENCH_VERSION, clock_wall_ns(), runs);
+    AUTO_FREE char *text = heap_format("ergon bench format %d\ncreated_ns %" PRIu64 "\nruns %" PRIu64 "\n",
+                                       BENCH_VERSION, clock_wall_ns(), runs);
     error = file_write_at(fd, text, strlen(text), 0);
-    free(text);
     file_close(fd);
     if (error)
         unlink(path);
@@ -79,7 +70,7 @@ int bench_begin_repeat(const char *directory, uint64_t number, char path[PATH_MA
 
 int bench_end_repeat(const char *directory, const char *path, bool has_succeeded)
 {
-    char *unfinished = heap_format("%s/" BENCH_UNFINISHED, directory);
+    AUTO_FREE char *unfinished = heap_format("%s/" BENCH_UNFINISHED, directory);
     bool is_warm_up = strcmp(path, unfinished) == 0;
     run_collect_tails(path);
     int result = !is_warm_up     ? unlink(unfinished)
@@ -87,9 +78,7 @@ int bench_end_repeat(const char *directory, const char *path, bool has_succeeded
                                  : 0;
     if (!result && !is_warm_up && !has_succeeded && rename(path, unfinished) != 0 && errno != ENOENT)
         result = -1;
-    int error = result ? -errno : 0;
-    free(unfinished);
-    return error;
+    return result ? -errno : 0;
 }
 
 void bench_remove_unused(const char *directory, bool with_directory)
@@ -109,11 +98,10 @@ static bool is_run(const char *directory)
     int error = layout_read_marker(directory, &(struct run_marker){0});
     if (error != -ENOENT)
         return error != -ENOTDIR;
-    char *refusal = run_open(&run, directory);
-    bool has_lost_marker = !refusal;
-    free(refusal);
+    /* It may have lost its marker. */
+    AUTO_FREE char *refusal = run_open(&run, directory);
     run_close(&run);
-    return has_lost_marker;
+    return !refusal;
 }
 
 /* ergon's ids are 64 random bits. A marker with a small one was written by other means, and identifies
@@ -132,20 +120,12 @@ static bool is_copy(struct run_list *list, const char *path)
 }
 
 /* The link is made before the repeat, so it is read after the repeat was listed. */
-static bool is_unfinished(const char *path, const char *name)
+static bool is_unfinished(const struct directory_entry *entry)
 {
-    char *link = heap_format("%.*s" BENCH_UNFINISHED, (int)(strlen(path) - strlen(name)), path);
+    AUTO_FREE char *link = heap_format("%s/" BENCH_UNFINISHED, entry->directory);
     char target[NAME_MAX + 1] = "";
-    bool is_linked = readlink(link, target, sizeof target - 1) > 0 && strcmp(target, name) == 0;
-    free(link);
-    return is_linked || strcmp(name, BENCH_UNFINISHED) == 0;
-}
-
-static void add_if_run(void *context, const char *path, const char *name)
-{
-    struct run_list *list = context;
-    if (is_run(path) && !(list->planned && is_unfinished(path, name)) && !is_copy(list, path))
-        *VECTOR_PUSH(&list->paths) = heap_format("%s", path);
+    return (readlink(link, target, sizeof target - 1) > 0 && strcmp(target, entry->name) == 0) ||
+           strcmp(entry->name, BENCH_UNFINISHED) == 0;
 }
 
 char *run_list_find(struct run_list *list, const char *directory)
@@ -160,7 +140,9 @@ char *run_list_find(struct run_list *list, const char *directory)
                            directory, marker.version, BENCH_VERSION);
     list->planned = list->marker_is_damaged ? 1 : marker.runs;
     if (!is_run(directory))
-        run_each_entry(directory, add_if_run, list);
+        DIRECTORY_EACH(entry, directory, NULL)
+            if (is_run(entry.path) && !(list->planned && is_unfinished(&entry)) && !is_copy(list, entry.path))
+                *VECTOR_PUSH(&list->paths) = heap_format("%s", entry.path);
     if (!list->paths.count && (!error || list->marker_is_damaged))
         return heap_format(
             "the bench %s has no finished run; if one has started, it is in %s/" BENCH_UNFINISHED, directory,

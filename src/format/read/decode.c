@@ -19,7 +19,7 @@ static void get_prologue(struct wire_reader *in, struct spans_prologue *prologue
     for (uint32_t i = 0; i < prologue->slot_count; i++) {
         struct slot *slot = &slots[i];
         slot->role = (uint8_t)min_u64(wire_get(in), SLOT_ROLE_COUNT);
-        slot->source = (uint8_t)wire_get_below(in, SOURCE_COUNT);
+        slot->source = (uint8_t)min_u64(wire_get(in), SOURCE_COUNT);
         slot->follows_clock = wire_get(in);
         slot->event = wire_get_u32(in);
         wire_get(in); /* its count so far */
@@ -82,7 +82,8 @@ static void get_dispatch(struct wire_reader *in, struct dispatch *dispatch)
     dispatch->owner_tid = wire_get_u32(in);
     dispatch->phase = wire_get_u32(in);
     dispatch->device = wire_get_u32(in);
-    dispatch->kind = wire_get_below(in, DISPATCH_KIND_COUNT);
+    /* A later kind of work keeps its time, and counts no events. */
+    dispatch->kind = (enum dispatch_kind)min_u64(wire_get(in), DISPATCH_TRANSFER);
     dispatch->number = wire_get(in);
     dispatch->queue = wire_get(in);
     dispatch->start_ns = wire_get(in);

@@ -22,20 +22,40 @@ static int is_not_hidden(const struct dirent *entry)
     return entry->d_name[0] != '.';
 }
 
+struct directory_entry directory_open(const char *directory, int *error)
+{
+    struct directory_entry entry = {.directory = directory};
+    entry.count = scandir(directory, &entry.all, is_not_hidden, versionsort);
+    if (error)
+        *error = entry.count < 0 ? -errno : 0;
+    return entry;
+}
+
+bool directory_next(struct directory_entry *entry)
+{
+    if (entry->next >= entry->count)
+        return false;
+    free(entry->path);
+    entry->name = entry->all[entry->next++]->d_name;
+    entry->path =
+        heap_format("%s%s%s", entry->directory, *basename(entry->directory) ? "/" : "", entry->name);
+    return true;
+}
+
+void directory_close(struct directory_entry *entry)
+{
+    for (int i = 0; i < entry->count; i++)
+        free(entry->all[i]);
+    free(entry->all);
+    free(entry->path);
+}
+
 int run_each_entry(const char *directory, void (*visit)(void *, const char *, const char *), void *context)
 {
-    struct dirent **entries = NULL;
-    int count = scandir(directory, &entries, is_not_hidden, versionsort);
-    if (count < 0)
-        return -errno;
-    for (int i = 0; i < count; i++) {
-        char *path = heap_format("%s/%s", directory, entries[i]->d_name);
-        visit(context, path, entries[i]->d_name);
-        free(path);
-        free(entries[i]);
-    }
-    free(entries);
-    return 0;
+    int error = 0;
+    DIRECTORY_EACH(entry, directory, &error)
+        visit(context, entry.path, entry.name);
+    return error;
 }
 
 /* Only as ergon writes it, or two names could stand for one file. */
@@ -48,10 +68,8 @@ static const char *skip_number(const char *text, uint32_t *number)
     return is_plain && value <= UINT32_MAX ? end : "?";
 }
 
-static void add_lane_file(void *context, const char *path, const char *name)
+static void add_lane_file(struct run_process *process, const char *name)
 {
-    (void)path;
-    struct run_process *process = context;
     uint32_t number = 0;
     uint32_t index = 0;
     const char *rest = skip_number(name, &number);
@@ -83,11 +101,6 @@ uint32_t run_next_segment(const struct run_lane *lane, uint32_t index)
     return next;
 }
 
-struct listing {
-    struct run_host *host;
-    char *error;
-};
-
 /* What has just been archived is gone. */
 static void note_error(char **message, const char *path, int error)
 {
@@ -103,28 +116,34 @@ static struct run_process *new_process(struct run_host *host, const char *path)
     return process;
 }
 
-static void add_process(void *context, const char *path, const char *name)
+static int list_lanes(struct run_process *process, const char *directory)
 {
-    struct listing *listing = context;
-    uint32_t number = 0;
-    if (text_starts_with(name, LAYOUT_VOLUME_PREFIX) &&
-        !skip_number(name + strlen(LAYOUT_VOLUME_PREFIX), &number)[0])
-        *VECTOR_PUSH(&listing->host->volumes) = number;
-    if (name[0] >= '0' && name[0] <= '9')
-        note_error(&listing->error, path,
-                   run_each_entry(path, add_lane_file, new_process(listing->host, path)));
+    int error = 0;
+    DIRECTORY_EACH(file, directory, &error)
+        add_lane_file(process, file.name);
+    return error;
 }
 
 char *run_list_processes(struct run_host *host)
 {
     run_forget_processes(host);
-    struct listing listing = {host, NULL};
-    struct run_process *only = host->is_one_file ? new_process(host, host->directory) : NULL;
-    if (only)
+    if (host->is_one_file) {
+        struct run_process *only = new_process(host, host->directory);
         VECTOR_PUSH(&only->lanes)->end_segment = 1;
-    else
-        note_error(&listing.error, host->directory, run_each_entry(host->directory, add_process, &listing));
-    return listing.error;
+        return NULL;
+    }
+    char *message = NULL;
+    int error = 0;
+    DIRECTORY_EACH(entry, host->directory, &error) {
+        uint32_t number = 0;
+        if (text_starts_with(entry.name, LAYOUT_VOLUME_PREFIX) &&
+            !skip_number(entry.name + strlen(LAYOUT_VOLUME_PREFIX), &number)[0])
+            *VECTOR_PUSH(&host->volumes) = number;
+        if (isdigit((unsigned char)entry.name[0]))
+            note_error(&message, entry.path, list_lanes(new_process(host, entry.path), entry.path));
+    }
+    note_error(&message, host->directory, error);
+    return message;
 }
 
 static void forget_lane(struct run_lane *lane)
@@ -139,7 +158,7 @@ static void forget_lane(struct run_lane *lane)
 static uint64_t first_block_key(const struct run_process *process, const struct run_lane *lane,
                                 uint32_t index)
 {
-    char *path = heap_format(LAYOUT_SEGMENT, process->directory, lane->number, index);
+    AUTO_FREE char *path = heap_format(LAYOUT_SEGMENT, process->directory, lane->number, index);
     struct scanner scanner;
     struct {
         struct block_header header;
@@ -150,7 +169,6 @@ static uint64_t first_block_key(const struct run_process *process, const struct 
                      memcmp(start.header.magic, BLOCK_MAGIC, sizeof start.header.magic) == 0 &&
                      start.header.kind != BLOCK_GAP;
     scanner_close(&scanner);
-    free(path);
     return has_block ? hash_bytes(&start, sizeof start) : 0;
 }
 
@@ -189,7 +207,7 @@ static void forget_process(struct run_process *process)
 bool run_process_is_as_listed(const struct run_process *process)
 {
     struct run_process now = {0};
-    run_each_entry(process->directory, add_lane_file, &now);
+    list_lanes(&now, process->directory);
     bool same = now.lanes.count == process->lanes.count;
     for (size_t i = 0; same && i < now.lanes.count; i++)
         same = now.lanes.items[i].end_segment == process->lanes.items[i].end_segment;
@@ -226,25 +244,27 @@ static struct run_host host_at(char *directory)
 }
 
 /* Where others may write to the directory, one of them could plant a host. */
-static bool is_foreign(const char *path, const char *name)
+static bool is_foreign(const struct directory_entry *entry)
 {
-    char marker_path[PATH_MAX];
+    AUTO_FREE char *marker_path = heap_format("%s/" LAYOUT_MARKER, entry->directory);
     struct stat host;
     struct stat marker;
-    return file_path(marker_path, "%.*s" LAYOUT_MARKER, (int)(strlen(path) - strlen(name)), path) == 0 &&
-           lstat(path, &host) == 0 && lstat(marker_path, &marker) == 0 && host.st_uid != marker.st_uid &&
-           host.st_uid != 0 && host.st_uid != geteuid();
+    return lstat(entry->path, &host) == 0 && lstat(marker_path, &marker) == 0 &&
+           host.st_uid != marker.st_uid && host.st_uid != 0 && host.st_uid != geteuid();
 }
 
-static void add_host(void *context, const char *path, const char *name)
+static int list_hosts(struct run *run, const char *directory)
 {
-    struct run *run = context;
-    if (!text_starts_with(name, LAYOUT_HOST_PREFIX))
-        return;
-    if (is_foreign(path, name))
-        warnings_add(&run->left_out, WARN_FOREIGN_HOST, name);
-    else
-        *VECTOR_PUSH(&run->hosts) = host_at(heap_format("%s", path));
+    int error = 0;
+    DIRECTORY_EACH(entry, directory, &error) {
+        if (!text_starts_with(entry.name, LAYOUT_HOST_PREFIX))
+            continue;
+        if (is_foreign(&entry))
+            warnings_add(&run->left_out, WARN_FOREIGN_HOST, entry.name);
+        else
+            *VECTOR_PUSH(&run->hosts) = host_at(heap_format("%s", entry.path));
+    }
+    return error;
 }
 
 struct run_host run_own_host(const char *run_directory)
@@ -256,26 +276,21 @@ struct run_host run_own_host(const char *run_directory)
 
 bool run_host_is_own(const struct run_host *host)
 {
-    struct run_host own = run_own_host(".");
-    bool same = strcmp(own.name, host->name) == 0;
-    free(own.directory);
-    return same;
-}
-
-static void note_host_file(void *is_run, const char *path, const char *name)
-{
-    char *meta = heap_format("%s/" LAYOUT_META, path);
-    *(bool *)is_run |= strcmp(name, "summary") == 0 || access(meta, F_OK) == 0;
-    free(meta);
+    char own[PATH_MAX];
+    return layout_host_path(".", own) == 0 && strcmp(own + strlen("./"), host->name) == 0;
 }
 
 /* Whatever its marker says. */
 static bool holds_records(const struct run *run)
 {
-    bool is_run = false;
-    for (size_t i = 0; i < run->hosts.count && !is_run; i++)
-        run_each_entry(run->hosts.items[i].directory, note_host_file, &is_run);
-    return is_run;
+    VECTOR_EACH(host, &run->hosts) {
+        DIRECTORY_EACH(entry, host->directory, NULL) {
+            AUTO_FREE char *meta = heap_format("%s/" LAYOUT_META, entry.path);
+            if (strcmp(entry.name, "summary") == 0 || access(meta, F_OK) == 0)
+                return true;
+        }
+    }
+    return false;
 }
 
 static char *explain_marker(const char *directory, const struct run_marker *marker, int error)
@@ -329,7 +344,7 @@ char *run_open(struct run *run, const char *directory)
     char *message = explain_marker(directory, &run->marker, error);
     if (run->hosts.count || (message && error != -ENOENT && error != -EBADMSG))
         return message;
-    note_error(&message, directory, run_each_entry(directory, add_host, run));
+    note_error(&message, directory, list_hosts(run, directory));
     if (!error || !holds_records(run))
         return message;
     free(message);

@@ -16,10 +16,9 @@ struct newest {
 
 static uint64_t changed_wall_ns(const char *directory, const char *name)
 {
-    char *path = heap_format("%s/%s", directory, name);
+    AUTO_FREE char *path = heap_format("%s/%s", directory, name);
     struct stat status = {0};
     stat(path, &status);
-    free(path);
     return (uint64_t)status.st_mtim.tv_sec * NS_PER_S + (uint64_t)status.st_mtim.tv_nsec;
 }
 
@@ -41,10 +40,8 @@ static uint64_t created_wall_ns(const char *path)
     return !error && marker.created_wall_ns ? marker.created_wall_ns : changed_wall_ns(path, LAYOUT_MARKER);
 }
 
-static void keep_if_newer(void *context, const char *path, const char *name)
+static void keep_if_newer(struct newest *newest, const char *path)
 {
-    (void)name;
-    struct newest *newest = context;
     uint64_t wall_ns = created_wall_ns(path);
     if (!wall_ns || wall_ns < newest->created_wall_ns || file_is_planted(path))
         return;
@@ -56,9 +53,11 @@ static void keep_if_newer(void *context, const char *path, const char *name)
 char *run_find_newest(void)
 {
     struct newest newest = {0};
-    keep_if_newer(&newest, ".", ".");
-    run_each_entry(".", keep_if_newer, &newest);
+    keep_if_newer(&newest, ".");
+    DIRECTORY_EACH(entry, ".", NULL)
+        keep_if_newer(&newest, entry.path);
     if (!file_is_planted(LAYOUT_DEFAULT_PARENT))
-        run_each_entry(LAYOUT_DEFAULT_PARENT, keep_if_newer, &newest);
+        DIRECTORY_EACH(entry, LAYOUT_DEFAULT_PARENT, NULL)
+            keep_if_newer(&newest, entry.path);
     return newest.path;
 }

@@ -34,12 +34,11 @@ static void collect_lanes(const struct pool_reader *pool, const char *name)
 {
     for (uint32_t i = 0; i < pool->header.lane_count; i++) {
         uint32_t lane = pool->header.first_lane + i;
-        char *link = heap_format(LAYOUT_BUFFER, pool->directory, lane);
+        AUTO_FREE char *link = heap_format(LAYOUT_BUFFER, pool->directory, lane);
         struct tail tail = {0};
         if (pool_is_linked(name, pool->directory, lane))
             tail_read(&tail, pool->directory, link, pool->header.run_id);
         free(tail.copy);
-        free(link);
     }
 }
 
@@ -73,13 +72,11 @@ static bool copy_to_spool(const struct pool_reader *pool, const char *name)
 {
     char path[PATH_MAX];
     size_t size = min_u64(pool->size, (uint64_t)BUFFER_SIZE);
-    struct buffer_pool_header *copy = heap_zeroed(1, BUFFER_SIZE);
+    AUTO_FREE struct buffer_pool_header *copy = heap_zeroed(1, BUFFER_SIZE);
     bool copied = pool_read(pool, copy, size, 0) && pool_spool_path(path, name, geteuid(), true);
     /* So that readers trust the missing lock, and do not look for the process. */
     copy->writer.holds_lock = true;
-    copied = copied && file_replace(path, copy, size, false) == 0;
-    free(copy);
-    return copied;
+    return copied && file_replace(path, copy, size, false) == 0;
 }
 
 /* Saves what a run may still want. Returns whether the pool can go. */
@@ -119,18 +116,14 @@ static void sweep_pool(const struct sweep *sweep, const char *name)
     pool_close(&pool);
 }
 
-static void sweep_file(void *sweep, const char *path, const char *name)
+static void sweep_files(const struct sweep *sweep, const char *place)
 {
-    if (pool_parse_name(name, &(uint64_t){0}, &(uint32_t){0}))
-        sweep_pool(sweep, path);
-}
-
-static void expire(void *sweep, const char *path, const char *name)
-{
-    (void)name;
-    struct stat status;
-    if (lstat(path, &status) == 0 && is_older(status.st_mtime, KEEP_S))
-        sweep_pool(sweep, path);
+    DIRECTORY_EACH(file, place, NULL) {
+        struct stat status;
+        if (sweep->is_in_spool ? lstat(file.path, &status) == 0 && is_older(status.st_mtime, KEEP_S)
+                               : pool_parse_name(file.name, &(uint64_t){0}, &(uint32_t){0}))
+            sweep_pool(sweep, file.path);
+    }
 }
 
 static void sweep_segments(const struct sweep *sweep)
@@ -140,9 +133,8 @@ static void sweep_segments(const struct sweep *sweep)
         struct shmid_ds status;
         if (shmctl(index, SHM_STAT, &status) < 0 || status.shm_nattch)
             continue;
-        char *name = heap_format(BUFFER_SYSV_NAME, (uint32_t)status.shm_perm.__key);
+        AUTO_FREE char *name = heap_format(BUFFER_SYSV_NAME, (uint32_t)status.shm_perm.__key);
         sweep_pool(sweep, name);
-        free(name);
     }
 }
 
@@ -151,9 +143,9 @@ void orphan_pools_remove(const char *directory, uint64_t run_id, const char *pla
     char spool[PATH_MAX];
     struct sweep sweep = {.directory = directory, .run_id = run_id};
     if (pool_spool_directory(spool, geteuid(), false))
-        run_each_entry(spool, expire, &(struct sweep){directory, run_id, .is_in_spool = true});
+        sweep_files(&(struct sweep){directory, run_id, .is_in_spool = true}, spool);
     if (place[0])
-        run_each_entry(place, sweep_file, &sweep);
-    run_each_entry(BUFFER_PLACE, sweep_file, &sweep);
+        sweep_files(&sweep, place);
+    sweep_files(&sweep, BUFFER_PLACE);
     sweep_segments(&sweep);
 }

@@ -2,7 +2,6 @@
 #include "format/read/reader.h"
 
 #include <errno.h>
-#include <inttypes.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -31,24 +30,42 @@ static void report_scan(struct string_set *damage, const struct run_process *pro
         warnings_add(damage, WARN_FILE_DAMAGED, name_in_run(process, path), bad_bytes);
 }
 
+bool meta_next(struct wire_reader *meta, struct meta_entry *entry, struct wire_reader *payload)
+{
+    enum block_kind kind = wire_get_u32(meta);
+    struct wire_reader in = wire_get_part(meta);
+    if (payload)
+        *payload = in;
+    return !meta->failed && meta_decode(kind, &in, entry);
+}
+
+uint64_t meta_start_ns(const byte_string *meta)
+{
+    struct wire_reader in = bytes_reader(meta);
+    struct meta_entry entry;
+    return meta_next(&in, &entry, NULL) && entry.kind == BLOCK_PROCESS ? entry.process.start_monotonic_ns : 0;
+}
+
+static void add_entry(byte_string *meta, const struct block_header *header, const uint8_t *payload)
+{
+    codec_number(&(struct codec){.out = meta}, header->kind);
+    codec_number(&(struct codec){.out = meta}, header->length);
+    bytes_add(meta, payload, header->length);
+}
+
 /* Readers add up or list these kinds, and a writer never gives two that are the same. */
 static bool is_repeat(struct map *seen, enum block_kind kind, const uint8_t *payload, size_t length)
 {
-    if (kind != BLOCK_TOTAL && kind != BLOCK_PHASE && kind != BLOCK_PAUSE && kind != BLOCK_CHANNEL &&
-        kind != BLOCK_DEVICE)
-        return false;
-    uint64_t key = hash_bytes(payload, length) + kind;
-    if (map_get(seen, key))
-        return true;
-    map_put(seen, key, 1);
-    return false;
+    return (kind == BLOCK_TOTAL || kind == BLOCK_PHASE || kind == BLOCK_PAUSE || kind == BLOCK_CHANNEL ||
+            kind == BLOCK_DEVICE) &&
+           !map_add(seen, hash_bytes(payload, length) + kind);
 }
 
 /* Returns whether every entry was sound. */
 static bool read_meta_file(struct run_process *process, byte_string *meta, struct string_set *damage)
 {
     meta->count = 0;
-    char *path = heap_format(process->is_one_file ? "%s" : "%s/" LAYOUT_META, process->directory);
+    AUTO_FREE char *path = heap_format(process->is_one_file ? "%s" : "%s/" LAYOUT_META, process->directory);
     struct scanner scanner;
     process->vanished |= scanner_open(&scanner, path, 0) == -ENOENT && process->has_meta;
     struct block_header header;
@@ -62,7 +79,7 @@ static bool read_meta_file(struct run_process *process, byte_string *meta, struc
             bad_bytes += sizeof header + header.length;
         else if (header.kind != BLOCK_SPANS && header.kind != BLOCK_READINGS && header.kind != BLOCK_GAP &&
                  !is_repeat(&seen, header.kind, payload, header.length))
-            meta_add(meta, header.kind, payload, header.length);
+            add_entry(meta, &header, payload);
     }
     map_free(&seen);
     /* That may be a write in progress. */
@@ -71,7 +88,6 @@ static bool read_meta_file(struct run_process *process, byte_string *meta, struc
     report_scan(damage, process, path, just_created ? 0 : scanner.error, bad_bytes + scanner.skipped_bytes);
     bool is_sound = !bad_bytes && !scanner.skipped_bytes && !scanner.torn_bytes && !scanner.error;
     scanner_close(&scanner);
-    free(path);
     return is_sound;
 }
 
@@ -87,22 +103,20 @@ void run_read_meta(struct run_process *process, byte_string *meta, struct string
     }
     meta->count = 0;
     bytes_add(meta, process->salvaged_meta.items, process->salvaged_meta.count);
-    VECTOR_EACH(message, &process->salvaged_damage.strings)
-        if (damage)
-            string_set_add(damage, *message);
+    if (damage)
+        string_set_add_all(damage, &process->salvaged_damage);
 }
 
 void run_take_tails(struct run_process *process, uint64_t run_id)
 {
     VECTOR_EACH(lane, &process->lanes) {
-        char *link = heap_format(LAYOUT_BUFFER, process->directory, lane->number);
+        AUTO_FREE char *link = heap_format(LAYOUT_BUFFER, process->directory, lane->number);
         struct stat status;
         free(lane->tail.copy);
         lane->tail_error = lane->has_buffer ? tail_read(&lane->tail, process->directory, link, run_id) : 0;
         /* The lane has been closed. */
         if (lane->tail_error == -ENOENT && lstat(link, &status) != 0)
             lane->tail_error = 0;
-        free(link);
     }
 }
 
@@ -111,7 +125,7 @@ struct lane_reading {
     const struct lane_visitor *visitor;
     struct lane_cursor *cursor;
     struct spans_block *block;
-    uint64_t last_sequence; /* a later block could use names that the meta file did not yet have */
+    uint64_t last_sequence;
     bool damage_reported;
     bool met_no_file; /* where the lane should have gone on */
     char *ended_path; /* of the segment that has just been read to its end */
@@ -143,15 +157,11 @@ static enum verdict visit_gap(struct lane_reading *reading, const uint8_t *paylo
         return VERDICT_MALFORMED;
     memcpy(&gap, payload, sizeof gap);
     reading->damage_reported = true;
-    if (!damage)
-        return VERDICT_TAKEN;
-    char *message =
-        damage->strings.count >= GAPS_TOLD
-            ? warning_new(WARN_MORE_WRITES_FAILED, reading->process->name)
-            : warning_new(WARN_WRITES_FAILED, reading->process->name, (double)gap.from_ns / NS_PER_S,
-                          (double)gap.until_ns / NS_PER_S, file_error_text((int)(gap.error & INT16_MAX)));
-    string_set_add(damage, message);
-    free(message);
+    if (damage && damage->strings.count >= GAPS_TOLD)
+        warnings_add(damage, WARN_MORE_WRITES_FAILED, reading->process->name);
+    else
+        warnings_add(damage, WARN_WRITES_FAILED, reading->process->name, (double)gap.from_ns / NS_PER_S,
+                     (double)gap.until_ns / NS_PER_S, file_error_text((int)(gap.error & INT16_MAX)));
     return VERDICT_TAKEN;
 }
 
@@ -315,6 +325,14 @@ static bool read_segments(struct lane_reading *reading, const struct run_lane *l
     return true;
 }
 
+uint64_t run_last_sequence(const struct run_lane *lane)
+{
+    uint64_t sequence = UINT64_MAX;
+    if (lane->tail.copy && lane->tail.copy->committed >= sizeof sequence && lane->tail.writer_lives)
+        memcpy(&sequence, lane->tail.copy->payload, sizeof sequence);
+    return sequence;
+}
+
 void run_read_lane(struct run_process *process, const struct run_lane *lane, struct lane_cursor *cursor,
                    uint32_t end_segment, const struct lane_visitor *visitor)
 {
@@ -322,17 +340,14 @@ void run_read_lane(struct run_process *process, const struct run_lane *lane, str
                                    .visitor = visitor,
                                    .cursor = cursor,
                                    .block = heap_checked(malloc(sizeof *reading.block)),
-                                   .last_sequence = UINT64_MAX,
+                                   .last_sequence = run_last_sequence(lane),
                                    .damage_reported = process->is_one_file || process->lacks_oldest};
     const struct buffer *tail = lane->tail.copy;
-    if (tail && tail->committed >= sizeof reading.last_sequence && lane->tail.writer_lives)
-        memcpy(&reading.last_sequence, tail->payload, sizeof reading.last_sequence);
-
     bool went_on = read_segments(&reading, lane, end_segment);
     if (went_on && end_segment != LANE_WITH_TAIL)
         *cursor = (struct lane_cursor){.segment = end_segment, .sequence = cursor->sequence};
     if (went_on && end_segment == LANE_WITH_TAIL) {
-        char *link = heap_format(LAYOUT_BUFFER, process->directory, lane->number);
+        AUTO_FREE char *link = heap_format(LAYOUT_BUFFER, process->directory, lane->number);
         if (lane->tail_error)
             report_lost_tail(&reading, link, lane->tail_error);
         if (tail && tail->gap.error)
@@ -342,7 +357,6 @@ void run_read_lane(struct run_process *process, const struct run_lane *lane, str
             report_lost_tail(&reading, link, -EBADMSG);
         if (visitor->readings && cursor->sequence < process->final_readings && !process->is_one_file)
             report_missing_blocks(&reading, NULL);
-        free(link);
     }
     free(reading.ended_path);
     free(reading.block);
@@ -356,10 +370,9 @@ void run_collect_tails(const char *directory)
         free(run_list_processes(&host));
     VECTOR_EACH(process, &host.processes) {
         VECTOR_EACH(lane, &process->lanes) {
-            char *link = heap_format(LAYOUT_BUFFER, process->directory, lane->number);
+            AUTO_FREE char *link = heap_format(LAYOUT_BUFFER, process->directory, lane->number);
             if (lane->has_buffer && tail_is_abandoned(link))
                 tail_read(&lane->tail, process->directory, link, marker.id);
-            free(link);
         }
     }
     run_forget_processes(&host);

@@ -4,10 +4,10 @@
 
 #include "format/read/codec.h"
 #include "format/read/decode.h"
-#include "format/read/meta_entries.h"
 #include "format/read/scanner.h"
 #include "format/read/tail.h"
 #include "format/record/layout.h"
+#include "format/record/meta.h"
 #include "format/record/telemetry.h"
 
 /* Where in the volumes a segment is. */
@@ -30,7 +30,7 @@ struct run_lane {
     uint32_t segment_count; /* fewer than lie between those, if one is missing */
     VECTOR(struct segment_hole) holes;
     bool has_buffer;
-    /* From salvage.h. */
+    /* From salvage_host(). */
     VECTOR(struct salvaged_segment) salvaged; /* in order */
     uint32_t first_file;                      /* the first and end segments without those */
     uint32_t end_file;
@@ -61,12 +61,12 @@ struct run_process {
     bool lacks_oldest;
     uint64_t whole_from_ns;
 
-    /* From salvage.h. Opens the cursor's segment at its offset, if a volume has it. */
+    /* From salvage_host(). Opens the cursor's segment at its offset, if a volume has it. */
     bool (*open_archived)(struct scanner *scanner, const struct run_process *process,
                           const struct run_lane *lane, const struct lane_cursor *cursor);
     struct salvaged_segment indexed_to; /* in the volumes */
 
-    /* From salvage.h, for a process that has no directory. */
+    /* From salvage_host(), for a process that has no directory. */
     bool is_salvaged;
     uint64_t salvaged_start_ns;
     byte_string salvaged_meta;
@@ -110,8 +110,28 @@ char *run_open(struct run *run, const char *directory);
 
 void run_close(struct run *run);
 
-/* Calls `visit` with the path and name of each entry that is not hidden, numbers in names ascending. Returns
- * 0 or a negative errno. */
+struct directory_entry {
+    char *path;
+    const char *name;
+    /* For the functions below. */
+    const char *directory;
+    struct dirent **all;
+    int count;
+    int next;
+};
+
+struct directory_entry directory_open(const char *directory, int *error);
+bool directory_next(struct directory_entry *entry);
+void directory_close(struct directory_entry *entry);
+
+/* Runs the next statement for each entry that is not hidden, numbers in names ascending. First it sets
+ * `*error`, unless that is NULL, to 0 or a negative errno. */
+#define DIRECTORY_EACH(entry, directory, error)                                                              \
+    for (__attribute__((cleanup(directory_close))) struct directory_entry entry =                            \
+             directory_open(directory, error);                                                               \
+         directory_next(&(entry));)
+
+/* The same, with a function. Returns 0 or a negative errno. */
 int run_each_entry(const char *directory, void (*visit)(void *, const char *, const char *), void *context);
 
 /* Returns the newest run or bench in the current directory or in LAYOUT_DEFAULT_PARENT, for free(), or NULL.
@@ -143,14 +163,24 @@ void run_forget_processes(struct run_host *host);
 /* Copies the buffers. Do it before reading the meta file, which then has every name that the lanes use. */
 void run_take_tails(struct run_process *process, uint64_t run_id);
 
-/* Gives the sound entries of the meta file, for meta_next(). */
+/* Gives the sound entries of the meta file, each as its kind, length and payload. A summary stores them so
+ * too. */
 void run_read_meta(struct run_process *process, byte_string *meta, struct string_set *damage);
+
+/* Decodes the next of those; strings point into them. `payload` may be NULL. */
+bool meta_next(struct wire_reader *meta, struct meta_entry *entry, struct wire_reader *payload);
+
+/* Returns 0 if they do not say. */
+uint64_t meta_start_ns(const byte_string *meta);
 
 #define LANE_WITH_TAIL UINT32_MAX
 
 /* Visits each block once, in order, from the cursor up to a segment, or through to the buffer's tail. */
 void run_read_lane(struct run_process *process, const struct run_lane *lane, struct lane_cursor *cursor,
                    uint32_t end_segment, const struct lane_visitor *visitor);
+
+/* The last block to read of a lane: a later one could use names that the meta file did not yet have. */
+uint64_t run_last_sequence(const struct run_lane *lane);
 
 /* Moves the buffers of this machine's dead writers into the run. Taking tails does that too. */
 void run_collect_tails(const char *directory);

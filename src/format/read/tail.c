@@ -147,26 +147,23 @@ static int collect(const struct source *source, struct buffer *copy, const char 
     return error;
 }
 
-/* Returns whether the buffer is outside the run. */
-static bool look_at_writer(const char *link, bool *lives)
+/* Whether the buffer is outside the run, and its writer `lives` or not. */
+static bool is_outside(const char *link, bool lives)
 {
     struct source source;
-    bool is_outside = open_source(&source, link) == 0 && source.target[0];
-    *lives = source.pool.writer_lives;
+    bool matches = open_source(&source, link) == 0 && source.target[0] && source.pool.writer_lives == lives;
     pool_close(&source.pool);
-    return is_outside;
+    return matches;
 }
 
 bool tail_is_written(const char *link)
 {
-    bool lives;
-    return look_at_writer(link, &lives) && lives;
+    return is_outside(link, true);
 }
 
 bool tail_is_abandoned(const char *link)
 {
-    bool lives;
-    return look_at_writer(link, &lives) && !lives;
+    return is_outside(link, false);
 }
 
 /* The marker may have lost the run's id, or have a wrong one. */

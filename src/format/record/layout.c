@@ -136,14 +136,6 @@ int layout_make_directory(const char *requested, char directory[PATH_MAX])
     return error;
 }
 
-static const char *own_host_name(struct utsname *system)
-{
-    uname(system);
-    for (char *slash; (slash = strchr(system->nodename, '/'));)
-        *slash = '_';
-    return system->nodename;
-}
-
 /* It may hold a bench, a run that has lost its marker, or links that somebody wants written through. */
 static bool is_taken(const char *directory)
 {
@@ -165,7 +157,11 @@ int layout_create_run(const char *requested, uint64_t job_key, char directory[PA
 
 int layout_host_path(const char *run, char directory[PATH_MAX])
 {
-    return file_path(directory, "%s/" LAYOUT_HOST_PREFIX "%s", run, own_host_name(&(struct utsname){0}));
+    struct utsname system = {0};
+    uname(&system);
+    for (char *slash; (slash = strchr(system.nodename, '/'));)
+        *slash = '_';
+    return file_path(directory, "%s/" LAYOUT_HOST_PREFIX "%s", run, system.nodename);
 }
 
 /* The marker's owner stands for this user, whom a network filesystem may know by another number. */

@@ -257,12 +257,12 @@ int meta_write_machine(struct meta_writer *writer);
 void meta_cpu_model(char *model, size_t size);
 
 /* Writes an entry's payload, for which `out` must have the room of a writer's staging. Returns its end. */
-uint8_t *meta_encode(uint8_t *out, const struct meta_entry *entry);
+uint8_t *meta_encode(uint8_t *out, struct meta_entry entry);
 
 /* Takes the next of a decoded phase's totals. */
 struct meta_total meta_next_total(struct meta_phase *phase);
 
 /* Decodes a block's payload; strings point into it. A kind from a later release decodes to no fields. */
-bool meta_decode(enum block_kind kind, struct wire_reader *payload, struct meta_entry *entry);
+bool meta_decode(enum block_kind kind, const struct wire_reader *payload, struct meta_entry *entry);
 
 #endif

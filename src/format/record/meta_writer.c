@@ -22,7 +22,7 @@
 
 static size_t encode(struct meta_writer *writer, const struct meta_entry *entry)
 {
-    return (size_t)(meta_encode(writer->staging + sizeof(struct block_header), entry) - writer->staging);
+    return (size_t)(meta_encode(writer->staging + sizeof(struct block_header), *entry) - writer->staging);
 }
 
 /* The spare bytes read as trailing fields of 0. */

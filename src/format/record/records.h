@@ -152,7 +152,6 @@ enum dispatch_kind {
     DISPATCH_KERNEL,
     DISPATCH_FILTERED, /* a kernel that a filter left with its time alone */
     DISPATCH_TRANSFER,
-    DISPATCH_KIND_COUNT,
 };
 
 /* The numbers are stored: only append. */
