@@ -1,7 +1,6 @@
 /* The counters that the files have, those of them that are chosen, and their scales. */
 #include <fnmatch.h>
 #include <math.h>
-#include <stdlib.h>
 
 #include "base/containers/name_list.h"
 #include "base/text/suggest.h"
@@ -18,15 +17,6 @@
 static bool matches(const char *pattern, const char *name)
 {
     return strcmp(pattern, name) == 0 || fnmatch(pattern, name, 0) == 0;
-}
-
-static void refuse_one_more(struct set_reader *reader, const char *name)
-{
-    import_fail(
-        reader->import,
-        heap_format("%s: %.100s is one counter more than the %d that a run holds; choose some with -e, "
-                    "which takes names and patterns such as 'SQ_*'",
-                    reader->table.path ? reader->table.path : set_path(reader->set), name, EVENTS_MAX));
 }
 
 uint32_t counter_number(struct import *import, const char *name)
@@ -46,7 +36,10 @@ static void choose(struct set_reader *reader, struct counter *counter)
     VECTOR_EACH(pattern, &import->options->patterns.strings)
         is_chosen |= matches(*pattern, name);
     if (is_chosen && import->slots.count == EVENTS_MAX) {
-        refuse_one_more(reader, name);
+        import_fail(import,
+                    "%s: %.100s is one counter more than the %d that a run holds; choose some with -e, "
+                    "which takes names and patterns such as 'SQ_*'",
+                    reader->table.path ? reader->table.path : set_path(reader->set), name, EVENTS_MAX);
     } else if (is_chosen) {
         *VECTOR_PUSH(&import->slots) = (struct counter_slot){.name = name};
         counter->slot_plus_one = (uint32_t)import->slots.count;
@@ -83,40 +76,38 @@ static void check_pattern(struct import *import, const char *pattern)
 {
     struct suggestion suggestion = {.typed = pattern};
     struct name_list known = {0};
-    bool found = false;
     VECTOR_EACH(counter, &import->counters) {
         if (!counter->is_used)
             continue;
-        found |= matches(pattern, counter->name);
+        if (matches(pattern, counter->name))
+            return;
         suggest_offer(&suggestion, counter->name);
         name_list_add(&known, "%s", counter->name);
     }
-    if (!found && suggestion.nearest[0])
-        import_fail(import, heap_format("-e: the files have no counter '%s'; did you mean '%s'?", pattern,
-                                        suggestion.nearest));
-    else if (!found)
-        import_fail(import, heap_format("-e: the files have no counter '%s'; they have %s", pattern,
-                                        known.count ? known.text : "none"));
+    if (suggestion.nearest[0])
+        import_fail(import, "-e: the files have no counter '%s'; did you mean '%s'?", pattern,
+                    suggestion.nearest);
+    else
+        import_fail(import, "-e: the files have no counter '%s'; they have %s", pattern,
+                    known.count ? known.text : "none");
 }
 
 bool counters_finish(struct import *import)
 {
     VECTOR_EACH(pattern, &import->options->patterns.strings)
         check_pattern(import, *pattern);
-    for (uint32_t counter = 0; counter < import->counters.count; counter++) {
-        struct counter_slot *slot = counter_slot(import, counter);
-        if (!slot)
-            continue;
-        slot->is_ratio = import->counters.items[counter].is_ratio || name_is_of_ratio(slot->name);
+    VECTOR_EACH(slot, &import->slots) {
+        slot->is_ratio = import->counters.items[counter_number(import, slot->name)].is_ratio ||
+                         name_is_of_ratio(slot->name);
         if (slot->is_ratio)
             slot->decimals = (uint32_t)max_u64(slot->decimals, RATIO_DECIMALS_LEAST);
         while (slot->decimals && slot->sum * pow(10, slot->decimals) > SUM_COMFORTABLE)
             slot->decimals--;
         if (slot->sum >= SUM_MAX)
             import_fail(import,
-                        heap_format("the values of %s add up to more than a run holds; leave it out by "
-                                    "choosing the others with -e",
-                                    slot->name));
+                        "the values of %s add up to more than a run holds; leave it out by "
+                        "choosing the others with -e",
+                        slot->name);
     }
     return !import->error;
 }

@@ -1,10 +1,8 @@
 /* What the readers of all CSV formats do with a row: names, counts and times, and the signs of damage in
  * them. */
 #include <inttypes.h>
-#include <stdlib.h>
 
 #include "base/warnings/codes.h"
-#include "base/warnings/list.h"
 #include "import/importer.h"
 
 /* A spreadsheet keeps 15 digits, and shows 12 in full. */
@@ -27,14 +25,13 @@ void csv_warn(struct set_reader *reader, size_t place, const char *row)
 static void check_for_copy(struct set_reader *reader)
 {
     const struct table *table = &reader->table;
-    char *row = heap_format("%" PRIu32, reader->set->pass);
+    AUTO_FREE char *row = heap_format("%" PRIu32, reader->set->pass);
     for (size_t place = 0; place < table->row.starts.count; place++)
         heap_append(&row, ",", row_cell(&table->row, place));
     if (string_set_find(&reader->import->first_rows, row) &&
         import_must_warn(reader->import, WARN_FILE_MAY_BE_COPY))
         warnings_add(&reader->import->warnings, WARN_FILE_MAY_BE_COPY, table->path);
     string_set_add(&reader->import->first_rows, row);
-    free(row);
 }
 
 /* What is left of a cell that was cut can be a valid one. */
@@ -86,7 +83,8 @@ void csv_find_counter_columns(struct set_reader *reader, char *(*name_of)(const 
     struct table *table = &reader->table;
     struct string_set names = {0};
     for (size_t place = 0; place < table->header.starts.count; place++) {
-        char *name = table->types[place] == CELL_UNUSED ? name_of(row_cell(&table->header, place)) : NULL;
+        AUTO_FREE char *name =
+            table->types[place] == CELL_UNUSED ? name_of(row_cell(&table->header, place)) : NULL;
         if (!name)
             continue;
         if (string_set_add(&names, name) < reader->counter_columns.count)
@@ -94,7 +92,6 @@ void csv_find_counter_columns(struct set_reader *reader, char *(*name_of)(const 
         table_use(table, place, CELL_DECIMAL);
         *VECTOR_PUSH(&reader->counter_columns) =
             (struct counter_column){place, counter_number(reader->import, name)};
-        free(name);
     }
     string_set_free(&names);
 }

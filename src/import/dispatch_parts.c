@@ -3,7 +3,6 @@
 #include <stdlib.h>
 
 #include "base/warnings/codes.h"
-#include "base/warnings/list.h"
 #include "import/importer.h"
 
 struct count *part_find_count(const struct import *import, const struct dispatch_part *part, uint32_t counter)
@@ -104,14 +103,12 @@ static void warn_at(struct import *import, const struct dispatch_part *part, con
 static bool refuse(struct import *import, const struct dispatch_part *whole, const struct dispatch_part *part)
 {
     const struct file_set *set = set_of_process(import, whole->key.major);
-    char *what = heap_format(
+    AUTO_FREE char *what = heap_format(
         "its %s is also that of %s:%" PRIu64 ", which %s; files of different processes or "
         "runs need their own prefixes or folders",
         set->trace_lacks_ids ? "Correlation_Id" : "Dispatch_Id", path_of(import, whole), whole->line,
         whole->name == part->name ? "is the same kernel again" : "is another kernel");
-    import_fail(import, warning_to_words(say_at(import, part, what)));
-    free(what);
-    return false;
+    return import_take_error(import, warning_to_words(say_at(import, part, what)));
 }
 
 /* The trace is read last, and knows more of a dispatch. */
@@ -204,7 +201,7 @@ bool parts_each(struct import *import, void (*visit)(void *context, struct dispa
                 void *context)
 {
     struct joining joining = {.import = import, .visit = visit, .context = context};
-    import_fail(import, sorter_each(&import->sorter, take_part, &joining));
+    import_take_error(import, sorter_each(&import->sorter, take_part, &joining));
     if (!import->error)
         hand_over(&joining);
     free(joining.whole.counts.items);

@@ -1,5 +1,4 @@
 /* Finds the files to import, and which of them belong together. */
-#include <dirent.h>
 #include <errno.h>
 #include <fnmatch.h>
 #include <stdlib.h>
@@ -10,20 +9,16 @@
 #include "base/file.h"
 #include "base/hash.h"
 #include "base/warnings/codes.h"
-#include "base/warnings/list.h"
+#include "format/read/reader.h"
 #include "import/importer.h"
 #include "import/tables/database.h"
 
 #define DEFAULT_HOST "imported"
 
-/* By kind, which is the order in which headers are tried. */
-static const struct layout *const source_layouts[SOURCE_KINDS] = {&rocprof_agents,
-                                                                  &rocprof_workload,
-                                                                  &rocprof_counters,
-                                                                  &rocprof_trace,
-                                                                  &msprof_operators,
-                                                                  &msprof_kernel_details,
-                                                                  NULL};
+/* By kind, which is the order in which headers are tried. A database has none, which ends the list. */
+static const struct layout *const source_layouts[SOURCE_KINDS] = {&rocprof_agents,   &rocprof_workload,
+                                                                  &rocprof_counters, &rocprof_trace,
+                                                                  &msprof_operators, &msprof_kernel_details};
 
 static const struct {
     const char *stem; /* of the name that its tool gives it */
@@ -65,26 +60,28 @@ static bool set_is_joined(const struct file_set *set)
     return false;
 }
 
-static struct file_set *obtain_set(struct import *import, const char *path, enum source_kind kind)
+/* Puts a file in the set that it belongs to, which may be new. */
+static struct file_set *add_to_set(struct search *search, const char *path, enum source_kind kind)
 {
+    struct import *import = search->import;
     const char *name = basename(path);
     const char *stem = strstr(name, kinds[kind].stem);
-    char *prefix = heap_copy(name, stem ? (size_t)(stem - name) : 0);
-    char *parent = heap_format("%.*s.", (int)(name - path), path);
-    char *directory = realpath(parent, NULL);
-    directory = directory ? directory : heap_format("%s", parent);
-    free(parent);
-    VECTOR_EACH(set, &import->sets) {
-        if (!kinds[kind].is_joined || !set_is_joined(set) || set->paths[kind] ||
-            strcmp(set->prefix, prefix) != 0 || strcmp(set->directory, directory) != 0)
-            continue;
-        free(prefix);
-        free(directory);
-        return set;
+    AUTO_FREE char *before_stem = heap_copy(name, stem ? (size_t)(stem - name) : 0);
+    AUTO_FREE char *parent = heap_format("%.*s.", (int)(name - path), path);
+    AUTO_FREE char *real_parent = realpath(parent, NULL);
+    const char *prefix = string_set_keep(&import->texts, before_stem);
+    const char *directory = string_set_keep(&import->texts, real_parent ? real_parent : parent);
+    struct file_set *set = NULL;
+    VECTOR_EACH(known, &import->sets)
+        if (!set && kinds[kind].is_joined && set_is_joined(known) && !known->paths[kind] &&
+            strcmp(known->prefix, prefix) == 0 && strcmp(known->directory, directory) == 0)
+            set = known;
+    if (!set) {
+        set = VECTOR_PUSH(&import->sets);
+        *set = (struct file_set){directory, prefix, .pid = (uint32_t)number_before(prefix, "_")};
     }
-    struct file_set *set = VECTOR_PUSH(&import->sets);
-    *set = (struct file_set){directory, prefix, .host = DEFAULT_HOST,
-                             .pid = (uint32_t)number_before(prefix, "_")};
+    set->paths[kind] = string_set_keep(&import->texts, path);
+    search->found++;
     return set;
 }
 
@@ -105,10 +102,8 @@ static bool has_ending(const char *path, const char *ending)
 /* rocprofiler-compute leaves the files of its passes beside the one that joins them. */
 static bool is_beside_joined_file(const char *path)
 {
-    char *joined = heap_format("%.*spmc_perf.csv", (int)(basename(path) - path), path);
-    bool is_beside = strcmp(joined, path) != 0 && access(joined, F_OK) == 0;
-    free(joined);
-    return is_beside;
+    AUTO_FREE char *joined = heap_format("%.*spmc_perf.csv", (int)(basename(path) - path), path);
+    return strcmp(joined, path) != 0 && access(joined, F_OK) == 0;
 }
 
 /* The tools write other files beside those that are wanted. */
@@ -122,10 +117,8 @@ static void add_file(struct search *search, const char *path, bool was_named)
     }
     bool is_meant = was_named || has_telling_name(basename(path));
     if (database_is_one(path) || (is_meant && has_ending(path, ".db"))) {
-        if (!rocpd_is_one(search->import, path, was_named))
-            return;
-        obtain_set(search->import, path, SOURCE_DATABASE)->paths[SOURCE_DATABASE] = heap_format("%s", path);
-        search->found++;
+        if (rocpd_is_one(search->import, path, was_named))
+            add_to_set(search, path, SOURCE_DATABASE);
         return;
     }
     struct table table;
@@ -134,25 +127,15 @@ static void add_file(struct search *search, const char *path, bool was_named)
         enum source_kind kind = 0;
         while (source_layouts[kind] != table.layout)
             kind++;
-        struct file_set *set = obtain_set(search->import, path, kind);
-        set->paths[kind] = heap_format("%s", path);
+        struct file_set *set = add_to_set(search, path, kind);
         if (kind == SOURCE_COUNTERS || kind == SOURCE_TRACE)
             rocprof_note_columns(set, &table);
         set->lacks_guids |= !kinds[kind].is_joined;
-        search->found++;
     }
     is_meant |= table.layout || strcmp(basename(path), "pmc_perf.csv") == 0;
-    char *error = table_close(&table);
+    AUTO_FREE char *error = table_close(&table);
     if (error && is_meant)
-        import_fail(search->import, error);
-    else
-        free(error);
-}
-
-static int is_visible(const struct dirent *entry)
-{
-    /* Excel's lock files start with ~$. */
-    return entry->d_name[0] != '.' && !text_starts_with(entry->d_name, "~$");
+        import_fail(search->import, "%s", error);
 }
 
 static bool has_table_name(const char *path)
@@ -164,36 +147,30 @@ static bool has_table_name(const char *path)
 static void add_path(struct search *search, const char *path, bool was_named)
 {
     struct stat status;
-    struct dirent **entries = NULL;
-    int count = stat(path, &status);
-    bool is_wanted = was_named || has_table_name(path) || (count == 0 && S_ISDIR(status.st_mode));
-    uint64_t identity = count == 0 ? hash_u64(status.st_dev) ^ status.st_ino : 0;
-    if (!is_wanted || search->import->error)
+    int error = stat(path, &status) == 0 ? 0 : -errno;
+    bool is_directory = !error && S_ISDIR(status.st_mode);
+    uint64_t identity = error ? 0 : hash_u64(status.st_dev) ^ status.st_ino;
+    if (!(was_named || has_table_name(path) || is_directory) || search->import->error)
         return;
     uint64_t found_before = search->found;
     if (map_get(&search->seen, identity)) {
         search->found += was_named || map_get(&search->seen, identity) == SEEN_AND_TAKEN;
         return;
     }
-    if (count == 0 && S_ISDIR(status.st_mode))
-        count = scandir(path, &entries, is_visible, versionsort);
-    if (count < 0)
-        import_fail(search->import, heap_format("cannot read %s: %s", path, file_error_text(errno)));
-    else if (S_ISREG(status.st_mode))
+    if (!error && S_ISREG(status.st_mode))
         add_file(search, path, was_named);
-    else if (!S_ISDIR(status.st_mode))
-        import_fail(search->import,
-                    heap_format("cannot import %s: it is read more than once, so it must be a "
-                                "file, and not a pipe or a device",
-                                path));
+    else if (!error && !is_directory)
+        import_fail(
+            search->import,
+            "cannot import %s: it is read more than once, so it must be a file, and not a pipe or a device",
+            path);
     map_put(&search->seen, identity, was_named || search->found > found_before ? SEEN_AND_TAKEN : SEEN);
-    for (int i = 0; entries && i < count; i++) {
-        char *inner = heap_format("%s%s%s", path, *basename(path) ? "/" : "", entries[i]->d_name);
-        add_path(search, inner, false);
-        free(inner);
-        free(entries[i]);
-    }
-    free(entries);
+    if (is_directory)
+        DIRECTORY_EACH(entry, path, &error)
+            if (!text_starts_with(entry.name, "~$")) /* Excel's lock files */
+                add_path(search, entry.path, false);
+    if (error)
+        import_fail(search->import, "cannot read %s: %s", path, file_error_text(error));
 }
 
 /* The N of a folder pass_N or pmc_N, or 0. */
@@ -230,9 +207,9 @@ static void read_folders(struct import *import, struct file_set *set)
          other++)
         set->pass += other->paths[SOURCE_WORKLOAD] && strcmp(other->directory, set->directory) == 0;
     const char *host = pass_of_folder(last) ? outer : last;
-    char *name = set_is_of_ascend(set) ? host_of_ascend(set->directory) : heap_copy(host, strcspn(host, "/"));
+    AUTO_FREE char *name =
+        set_is_of_ascend(set) ? host_of_ascend(set->directory) : heap_copy(host, strcspn(host, "/"));
     set->host = string_set_keep(&import->texts, name);
-    free(name);
 }
 
 /* Passes are numbered from 0 without gaps. A folder's name is taken for a host's only if one pass has
@@ -262,9 +239,8 @@ static bool number_passes(struct import *import)
     VECTOR_EACH(set, &import->sets)
         set->host = has_hosts ? set->host : DEFAULT_HOST;
     return count <= META_PASSES_MAX ||
-           import_fail(import,
-                       heap_format("these files are of %u passes, and a run holds %d; import fewer folders",
-                                   count, META_PASSES_MAX));
+           import_fail(import, "these files are of %u passes, and a run holds %d; import fewer folders",
+                       count, META_PASSES_MAX);
 }
 
 bool files_find(struct import *import, char **operands, int operand_count)
@@ -275,9 +251,9 @@ bool files_find(struct import *import, char **operands, int operand_count)
         add_path(&search, operands[i], true);
         if (!search.found)
             import_fail(import,
-                        heap_format("%s holds no database or CSV file of kernels from rocprofv3, and "
-                                    "no CSV file of operators, which msprof writes with '--export=on'",
-                                    operands[i]));
+                        "%s holds no database or CSV file of kernels from rocprofv3, and "
+                        "no CSV file of operators, which msprof writes with '--export=on'",
+                        operands[i]);
     }
     map_free(&search.seen);
     VECTOR_EACH(set, &import->sets)
@@ -297,7 +273,7 @@ static void read_file(struct set_reader *reader, enum source_kind kind)
         csv_check_times(reader);
     }
     reader->counter_columns.count = 0;
-    import_fail(reader->import, table_close(&reader->table));
+    import_take_error(reader->import, table_close(&reader->table));
 }
 
 static void read_set(struct import *import, struct file_set *set)

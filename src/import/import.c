@@ -1,13 +1,23 @@
-#include <dirent.h>
 #include <inttypes.h>
 #include <signal.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 #include "base/log.h"
-#include "format/record/layout.h"
+#include "format/read/reader.h"
 #include "import/importer.h"
 
-bool import_fail(struct import *import, char *message)
+bool import_fail(struct import *import, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    if (!import->error && vasprintf(&import->error, format, arguments) < 0)
+        heap_checked(NULL);
+    va_end(arguments);
+    return false;
+}
+
+bool import_take_error(struct import *import, char *message)
 {
     if (import->error)
         free(message);
@@ -24,9 +34,8 @@ bool import_must_warn(struct import *import, const char *row)
 
 uint32_t import_device(struct import *import, const char *host, const struct meta_device *like)
 {
-    char *key = heap_format("%s/%s:%" PRIu32, host, like->backend, like->index);
+    AUTO_FREE char *key = heap_format("%s/%s:%" PRIu32, host, like->backend, like->index);
     uint32_t id = string_set_add(&import->device_keys, key) + 1;
-    free(key);
     if (id <= import->devices.count)
         return id;
     struct meta_device *device = VECTOR_PUSH(&import->devices);
@@ -40,26 +49,18 @@ uint32_t import_device(struct import *import, const char *host, const struct met
 
 static bool check_output(struct import *import, const char *output)
 {
-    DIR *directory = output ? opendir(output) : NULL;
     /* A host's folder would be read as a part of the new run, and removed with it on failure. */
-    for (const struct dirent *entry; directory && (entry = readdir(directory));)
-        if (strcmp(entry->d_name, LAYOUT_MARKER) == 0 || text_starts_with(entry->d_name, LAYOUT_HOST_PREFIX))
-            import_fail(import, heap_format("%s holds '%s', as a run does, and a run is never "
-                                            "overwritten; give -o another directory",
-                                            output, entry->d_name));
-    if (directory)
-        closedir(directory);
-    return !import->error;
+    DIRECTORY_EACH(entry, output, NULL)
+        if (strcmp(entry.name, LAYOUT_MARKER) == 0 || text_starts_with(entry.name, LAYOUT_HOST_PREFIX))
+            return import_fail(
+                import,
+                "%s holds '%s', as a run does, and a run is never overwritten; give -o another directory",
+                output, entry.name);
+    return true;
 }
 
 static void free_import(struct import *import)
 {
-    VECTOR_EACH(set, &import->sets) {
-        free(set->directory);
-        free(set->prefix);
-        for (enum source_kind kind = 0; kind < SOURCE_KINDS; kind++)
-            free(set->paths[kind]);
-    }
     struct string_set *sets[] = {&import->warnings,      &import->warned_of,   &import->names,
                                  &import->counter_names, &import->device_keys, &import->texts,
                                  &import->first_rows,    &import->guids};
@@ -79,9 +80,9 @@ bool import_run(const struct import_options *options, char **paths, int path_cou
     char directory[PATH_MAX] = "";
     /* A write then fails, and what it leaves is removed. */
     signal(SIGXFSZ, SIG_IGN);
-    bool succeeded = check_output(&import, options->output) && files_find(&import, paths, path_count) &&
-                     files_read(&import) && counters_finish(&import) &&
-                     import_write_run(&import, command, directory);
+    bool succeeded = (!options->output || check_output(&import, options->output)) &&
+                     files_find(&import, paths, path_count) && files_read(&import) &&
+                     counters_finish(&import) && import_write_run(&import, command, directory);
     if (succeeded) {
         warnings_log(&import.warnings);
         log_message("imported %" PRIu64 " dispatch%s with %zu counter%s into %s; see 'ergon report'",

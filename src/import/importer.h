@@ -31,9 +31,9 @@ enum source_kind {
 
 /* The files that speak of the same dispatches. */
 struct file_set {
-    char *directory;
-    char *prefix;
-    char *paths[SOURCE_KINDS]; /* NULL for those that it lacks */
+    const char *directory;
+    const char *prefix;
+    const char *paths[SOURCE_KINDS]; /* NULL for those that it lacks */
     uint32_t pass;
     const char *host;
     uint32_t pid;         /* for rows that give none */
@@ -125,7 +125,7 @@ struct import {
     VECTOR(struct counter_slot) slots;
     struct string_set device_keys;
     VECTOR(struct meta_device) devices; /* each id is its index plus 1 */
-    struct string_set texts;            /* that those point into */
+    struct string_set texts;            /* that those and the sets point into */
     struct string_set first_rows;
     struct sorter sorter;
     byte_string scratch;
@@ -174,6 +174,12 @@ void rocprof_read_trace(struct set_reader *reader);
 void rocprof_read_workload(struct set_reader *reader);
 void msprof_read_operators(struct set_reader *reader);
 
+/* Notes which ids a file of kernels has, before any of the set is read. */
+void rocprof_note_columns(struct file_set *set, const struct table *table);
+
+/* The id of the device that a row's Agent_Id names, or 0. */
+uint32_t rocprof_device(struct set_reader *reader, const char *agent);
+
 /* rocpd.c */
 
 #define ROCPD_KERNELS "rocpd_kernel_dispatch"
@@ -183,14 +189,11 @@ void msprof_read_operators(struct set_reader *reader);
 bool rocpd_is_one(struct import *import, const char *path, bool must_be);
 void rocpd_read(struct set_reader *reader);
 
-/* Notes which ids a file of kernels has, before any of the set is read. */
-void rocprof_note_columns(struct file_set *set, const struct table *table);
+/* import.c */
 
-/* The id of the device that a row's Agent_Id names, or 0. */
-uint32_t rocprof_device(struct set_reader *reader, const char *agent);
-
-/* import.c. It keeps only the first error, frees its message, and returns false. */
-bool import_fail(struct import *import, char *message);
+/* Each keeps only the first error, and returns false. The second frees its message, which may be NULL. */
+bool import_fail(struct import *import, const char *format, ...) PRINTF_LIKE(2);
+bool import_take_error(struct import *import, char *message);
 
 /* Whether a warning of that row has yet to be given. Each is given once. */
 bool import_must_warn(struct import *import, const char *row);

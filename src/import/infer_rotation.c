@@ -17,12 +17,10 @@ static uint64_t common_divisor(uint64_t a, uint64_t b)
 static struct stays *stays_of(struct rotation *rotation, const struct dispatch_part *part, bool of_kernel)
 {
     uint64_t key = hash_u64(part->key.major << 32 | part->device) + (of_kernel ? part->name + 1 : 0);
-    if (!map_get(&rotation->index, key)) {
-        *VECTOR_PUSH(&rotation->stays) =
-            (struct stays){.is_of_kernel = of_kernel, .process = (uint32_t)part->key.major};
-        map_put(&rotation->index, key, (uint32_t)rotation->stays.count);
-    }
-    return &rotation->stays.items[map_get(&rotation->index, key) - 1];
+    struct stays *stays = VECTOR_AT(&rotation->stays, map_number(&rotation->index, key));
+    stays->is_of_kernel = of_kernel;
+    stays->process = (uint32_t)part->key.major;
+    return stays;
 }
 
 /* The same for the same counters, in any order. */
@@ -54,19 +52,15 @@ static bool has_group(const struct dispatch_part *part)
 void rotation_observe(struct rotation *rotation, const struct import *import,
                       const struct dispatch_part *part)
 {
-    uint32_t number = set_of_process(import, part->key.major)->pass;
-    rotation->passes.count = max_u64(rotation->passes.count, number + 1);
-    struct pass_rotation *pass = &VECTOR_RESERVE(&rotation->passes, number + 1)[number];
+    struct pass_rotation *pass = VECTOR_AT(&rotation->passes, set_of_process(import, part->key.major)->pass);
     if (!pass->slots)
         pass->slots = heap_zeroed(import->slots.count, sizeof *pass->slots);
     struct stays *device = NULL;
     uint32_t group_bit = 0;
     if (has_group(part)) {
         uint64_t group = group_of(part);
-        if (!map_get(&pass->groups, group)) {
-            group_bit = 1U << pass->groups.count % GROUPS_MAX;
-            map_put(&pass->groups, group, (uint32_t)pass->groups.count + 1);
-        }
+        if (map_add(&pass->groups, group))
+            group_bit = 1U << (pass->groups.count - 1) % GROUPS_MAX;
         add_dispatch(stays_of(rotation, part, true), group);
         device = stays_of(rotation, part, false);
         add_dispatch(device, group);

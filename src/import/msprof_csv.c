@@ -95,8 +95,7 @@ static char *metric_name(const char *cell)
 
 static uint32_t read_device(struct set_reader *reader)
 {
-    struct table *table = &reader->table;
-    uint32_t index = (uint32_t)cell_whole(table, table->places[DEVICE], UINT32_MAX - 1);
+    uint32_t index = column_u32(&reader->table, DEVICE);
     if (!map_get(&reader->devices, index))
         map_put(&reader->devices, index,
                 import_device(reader->import, reader->set->host,
@@ -127,9 +126,9 @@ static void read_task(struct set_reader *reader)
     part->stands_alone = true;
     part->key = (struct sorter_key){process_number(reader, "", ANY_PID), part->start_ns};
     part->device = read_device(reader);
-    part->details[DETAIL_STREAM] = cell_whole(table, table->places[STREAM], UINT64_MAX);
-    part->details[DETAIL_CORRELATION] = cell_whole(table, table->places[TASK], UINT64_MAX);
-    part->details[DETAIL_GRID_X] = cell_whole(table, table->places[BLOCKS], UINT64_MAX);
+    part->details[DETAIL_STREAM] = column_u64(table, STREAM);
+    part->details[DETAIL_CORRELATION] = column_u64(table, TASK);
+    part->details[DETAIL_GRID_X] = column_u64(table, BLOCKS);
     part->queue = part->details[DETAIL_STREAM] + 1;
 }
 
@@ -137,14 +136,13 @@ static void read_task(struct set_reader *reader)
 static bool repeats_summary(struct set_reader *reader)
 {
     const struct dispatch_part *part = &reader->part;
-    char *task = heap_format("task %" PRIu32 " %" PRIu64 " %" PRIu64 " %s", reader->set->pass, part->start_ns,
-                             part->duration_ns, cell_text(&reader->table, reader->table.places[OP_NAME]));
-    bool is_summary = reader->table.layout == &msprof_operators;
-    bool repeats = !is_summary && string_set_find(&reader->import->first_rows, task);
-    if (is_summary)
-        string_set_add(&reader->import->first_rows, task);
-    free(task);
-    return repeats;
+    AUTO_FREE char *task =
+        heap_format("task %" PRIu32 " %" PRIu64 " %" PRIu64 " %s", reader->set->pass, part->start_ns,
+                    part->duration_ns, cell_text(&reader->table, reader->table.places[OP_NAME]));
+    if (reader->table.layout != &msprof_operators)
+        return string_set_find(&reader->import->first_rows, task);
+    string_set_add(&reader->import->first_rows, task);
+    return false;
 }
 
 void msprof_read_operators(struct set_reader *reader)

@@ -3,7 +3,6 @@
 
 #include "base/clock.h"
 #include "base/warnings/codes.h"
-#include "base/warnings/list.h"
 #include "import/importer.h"
 
 /* The year 2001. No machine has been up for so long. */
@@ -79,7 +78,7 @@ static void warn_of_gap(struct import *import, const struct imported_process *pr
 void processes_settle(struct import *import)
 {
     size_t count = import->processes.count;
-    uint32_t *order = heap_zeroed(count, sizeof *order);
+    AUTO_FREE uint32_t *order = heap_zeroed(count, sizeof *order);
     for (uint32_t i = 0; i < count; i++)
         order[i] = i;
     qsort_r(order, count, sizeof *order, compare_processes, import);
@@ -106,5 +105,4 @@ void processes_settle(struct import *import)
         process->shift_ns = process->shift_ns && !process_has_wall_clock(import, process)
                                 ? common_start_ns - process->shift_ns
                                 : 0;
-    free(order);
 }

@@ -254,14 +254,12 @@ enum {
 
 static struct query select_values(struct partition *partition)
 {
-    char *table = heap_format(VALUES "%s", partition->suffix);
+    AUTO_FREE char *table = heap_format(VALUES "%s", partition->suffix);
     bool may_stream = sqlite3_table_column_metadata(partition->database->connection, NULL, table, "sample_id",
                                                     NULL, NULL, NULL, NULL, NULL) == SQLITE_OK;
-    struct query query = query_start(partition->database, VALUES,
-                                     "SELECT id, event_id, pmc_id, value, %s FROM \"%w\" ORDER BY event_id",
-                                     may_stream ? "sample_id IS NOT NULL" : "0", table);
-    free(table);
-    return query;
+    return query_start(partition->database, VALUES,
+                       "SELECT id, event_id, pmc_id, value, %s FROM \"%w\" ORDER BY event_id",
+                       may_stream ? "sample_id IS NOT NULL" : "0", table);
 }
 
 /* A counter has a row for each of its instances in the hardware. rocprofv3's CSV has their sum. */
@@ -439,7 +437,7 @@ bool rocpd_is_one(struct import *import, const char *path, bool must_be)
     if (!query_next(&query) && must_be)
         database_fail(&database, "it has no table " METADATA ", so it is not a database of rocprofv3's");
     query_end(&query);
-    import_fail(import, database_close(&database));
+    import_take_error(import, database_close(&database));
     return query.has_row;
 }
 
@@ -454,5 +452,5 @@ void rocpd_read(struct set_reader *reader)
                                            .database = &database,
                                            .suffix = query_text(&query, 0) + strlen(METADATA)});
     query_end(&query);
-    import_fail(reader->import, database_close(&database));
+    import_take_error(reader->import, database_close(&database));
 }

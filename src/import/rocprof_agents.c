@@ -39,45 +39,31 @@ const struct layout rocprof_agents = {"agent_info.csv", columns, ARRAY_SIZE(colu
 struct agent {
     uint32_t node;
     uint32_t logical_node;
-    char *texts[PRODUCT + 1];
+    const char *name;
     struct meta_device device;
 };
 
-static uint32_t whole(struct table *table, int column)
+static const char *keep_text(struct set_reader *reader, int column)
 {
-    return (uint32_t)cell_whole(table, table->places[column], UINT32_MAX - 1);
+    return string_set_keep(&reader->import->texts, cell_text(&reader->table, reader->table.places[column]));
 }
 
-/* Any other row would shift the numbers of the GPUs. Files that were joined list each agent again. */
-static bool is_new_agent(struct table *table, struct map *nodes)
+static struct agent read_agent(struct set_reader *reader)
 {
-    for (int column = NODE; column <= TYPE; column++)
-        if (number_is_absent(row_cell(&table->row, table->places[column])))
-            return cell_fail(table, table->places[column],
-                             "but every row needs one; remove a row that is not data");
-    uint32_t node = whole(table, NODE);
-    if (map_get(nodes, node))
-        return false;
-    map_put(nodes, node, 1);
-    return true;
-}
-
-static struct agent read_agent(struct table *table)
-{
-    struct agent agent = {.node = whole(table, NODE)};
-    agent.logical_node = table->places[LOGICAL_NODE] == NO_CELL ? agent.node : whole(table, LOGICAL_NODE);
-    for (int column = NAME; column <= PRODUCT; column++)
-        agent.texts[column] = heap_format("%s", cell_text(table, table->places[column]));
+    struct table *table = &reader->table;
+    struct agent agent = {.node = column_u32(table, NODE), .name = keep_text(reader, NAME)};
+    agent.logical_node =
+        table->places[LOGICAL_NODE] == NO_CELL ? agent.node : column_u32(table, LOGICAL_NODE);
     bool is_cpu = strcasecmp(cell_text(table, table->places[TYPE]), "CPU") == 0;
     agent.device = (struct meta_device){
         .is_cpu = is_cpu,
-        .compute_units = whole(table, is_cpu ? CORES : UNITS),
-        .lanes_per_unit = whole(table, LANES),
-        .wave_size = whole(table, WAVE),
-        .max_clock_mhz = whole(table, is_cpu ? CPU_CLOCK : GPU_CLOCK),
+        .compute_units = column_u32(table, is_cpu ? CORES : UNITS),
+        .lanes_per_unit = column_u32(table, LANES),
+        .wave_size = column_u32(table, WAVE),
+        .max_clock_mhz = column_u32(table, is_cpu ? CPU_CLOCK : GPU_CLOCK),
         .backend = is_cpu ? "cpu" : "rocm",
-        .name = agent.texts[agent.texts[PRODUCT][0] ? PRODUCT : NAME],
-        .vendor = agent.texts[VENDOR],
+        .name = keep_text(reader, PRODUCT),
+        .vendor = keep_text(reader, VENDOR),
     };
     return agent;
 }
@@ -103,14 +89,17 @@ static void add_key(struct set_reader *reader, uint64_t key, uint32_t device)
 static void add_agent(struct set_reader *reader, struct agent *agent, uint32_t index_in_type)
 {
     /* ergon's own export has the key of the device there, such as opencl:1. */
-    char *colon = strrchr(agent->texts[NAME], ':');
+    AUTO_FREE char *name = heap_format("%s", agent->name);
+    char *colon = strrchr(name, ':');
+    struct meta_device device = agent->device;
     uint64_t index = index_in_type;
     if (colon && text_to_u64(colon + 1, &index) && index < UINT32_MAX) {
         *colon = '\0';
-        agent->device.backend = agent->texts[NAME];
+        device.backend = name;
     }
-    agent->device.index = (uint32_t)index;
-    uint32_t id = import_device(reader->import, reader->set->host, &agent->device);
+    device.index = (uint32_t)index;
+    device.name = device.name[0] ? device.name : name;
+    uint32_t id = import_device(reader->import, reader->set->host, &device);
     add_key(reader, key_of(OF_LOGICAL_NODES, agent->logical_node), id);
     add_key(reader, key_of(OF_NODES, agent->node), id);
     if (!agent->device.is_cpu)
@@ -122,9 +111,12 @@ void rocprof_read_agents(struct set_reader *reader)
 {
     VECTOR(struct agent) agents = {0};
     struct map nodes = {0};
-    while (table_next(&reader->table))
-        if (is_new_agent(&reader->table, &nodes))
-            *VECTOR_PUSH(&agents) = read_agent(&reader->table);
+    struct table *table = &reader->table;
+    /* Any other row would shift the numbers of the GPUs. Files that were joined list each agent again. */
+    while (table_next(table))
+        if (column_require(table, NODE) && column_require(table, TYPE) &&
+            map_add(&nodes, column_u32(table, NODE)))
+            *VECTOR_PUSH(&agents) = read_agent(reader);
     map_free(&nodes);
     VECTOR_EACH(agent, &agents) {
         uint32_t index_in_type = 0;
@@ -134,11 +126,8 @@ void rocprof_read_agents(struct set_reader *reader)
         add_agent(reader, agent, index_in_type);
     }
     /* With --agent-index absolute, "Agent 2" is a node. */
-    VECTOR_EACH(agent, &agents) {
+    VECTOR_EACH(agent, &agents)
         add_key(reader, key_of(OF_LOGICAL_NODES, agent->node), agent->device.id);
-        for (int column = NAME; column <= PRODUCT; column++)
-            free(agent->texts[column]);
-    }
     free(agents.items);
 }
 

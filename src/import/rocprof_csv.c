@@ -97,16 +97,6 @@ void rocprof_note_columns(struct file_set *set, const struct table *table)
     set->lacks_guids |= guid_place(table) == NO_CELL;
 }
 
-static uint64_t whole(struct table *table, int column)
-{
-    return cell_whole(table, table->places[column], UINT64_MAX);
-}
-
-static uint32_t small(struct table *table, int column)
-{
-    return (uint32_t)cell_whole(table, table->places[column], UINT32_MAX - 1);
-}
-
 static void read_times(struct set_reader *reader, struct dispatch_part *part)
 {
     struct table *table = &reader->table;
@@ -133,15 +123,15 @@ static struct dispatch_part *read_dispatch(struct set_reader *reader, enum sourc
     part->device = rocprof_device(reader, cell_text(table, table->places[AGENT]));
     if (!part->device)
         cell_fail(table, table->places[AGENT], "which is not like 'Agent 1'");
-    part->tid = small(table, THREAD);
-    part->number = whole(table, DISPATCH_ID);
-    part->queue = max_u64(whole(table, QUEUE), 1);
+    part->tid = column_u32(table, THREAD);
+    part->number = column_u64(table, DISPATCH_ID);
+    part->queue = max_u64(column_u64(table, QUEUE), 1);
     for (int detail = 0; detail < DETAIL_COUNT; detail++)
-        part->details[detail] = whole(table, detail);
+        part->details[detail] = column_u64(table, detail);
     if (!part->details[DETAIL_GRID_X])
-        part->details[DETAIL_GRID_X] = whole(table, GRID);
+        part->details[DETAIL_GRID_X] = column_u64(table, GRID);
     if (!part->details[DETAIL_WORKGROUP_X])
-        part->details[DETAIL_WORKGROUP_X] = whole(table, WORKGROUP);
+        part->details[DETAIL_WORKGROUP_X] = column_u64(table, WORKGROUP);
     read_times(reader, part);
     return part;
 }
@@ -154,9 +144,9 @@ static uint64_t read_id(struct set_reader *reader)
     if (table->places[column] == NO_CELL)
         table_fail(table, "no Dispatch_Id or Correlation_Id pairs the kernel trace with the counters; import "
                           "one of those files alone");
-    else if (number_is_absent(row_cell(&table->row, table->places[column])))
-        cell_fail(table, table->places[column], "but every row needs one; remove a row that is not data");
-    return whole(table, column);
+    else
+        column_require(table, column);
+    return column_u64(table, column);
 }
 
 static const char *read_guid(struct set_reader *reader)
@@ -189,7 +179,7 @@ void rocprof_read_counters(struct set_reader *reader)
     struct dispatch_part *part = &reader->part;
     while (csv_next_row(reader)) {
         const char *name = cell_text(table, table->places[COUNTER_NAME]);
-        uint32_t pid = table->places[PROCESS] == NO_CELL ? reader->set->pid : small(table, PROCESS);
+        uint32_t pid = table->places[PROCESS] == NO_CELL ? reader->set->pid : column_u32(table, PROCESS);
         struct sorter_key key = {process_number(reader, read_guid(reader), pid), read_id(reader)};
         if (!name[0])
             cell_fail(table, table->places[COUNTER_NAME], "but every row needs one");

@@ -1,7 +1,6 @@
 /* Writes the run. It goes over the dispatches twice, and the first time finds whatever is wrong with them. */
 #include <errno.h>
 #include <signal.h>
-#include <stdlib.h>
 #include <unistd.h>
 
 #include "base/file.h"
@@ -96,8 +95,8 @@ static void end_process(struct storing *storing)
 {
     int error = storing->builder ? builder_finish(storing->builder) : 0;
     if (error)
-        import_fail(storing->import,
-                    heap_format("cannot write the run %s: %s", storing->directory, file_error_text(error)));
+        import_fail(storing->import, "cannot write the run %s: %s", storing->directory,
+                    file_error_text(error));
     storing->builder = NULL;
     map_free(&storing->units);
     map_free(&storing->devices);
@@ -105,11 +104,9 @@ static void end_process(struct storing *storing)
 
 static uint32_t unit_of(struct storing *storing, uint32_t name)
 {
-    uint32_t id = map_get(&storing->units, name);
-    if (id)
-        return id;
-    id = (uint32_t)storing->units.count + 1;
-    map_put(&storing->units, name, id);
+    if (!map_add(&storing->units, name))
+        return map_get(&storing->units, name);
+    uint32_t id = (uint32_t)storing->units.count;
     const char *text = storing->import->names.strings.items[name];
     builder_describe(storing->builder, &(struct meta_entry){.kind = BLOCK_NAME, .name = {id, text}});
     builder_describe(storing->builder, &(struct meta_entry){.kind = BLOCK_PATH, .path = {id, 0, id}});
@@ -122,17 +119,7 @@ static void check_for_interrupt(struct storing *storing)
     sigpending(&pending);
     sigandset(&pending, &pending, &storing->interrupts);
     if (!sigisemptyset(&pending))
-        import_fail(storing->import, heap_format("the import was interrupted"));
-}
-
-static void put_counts(struct dispatch *dispatch, const struct import *import,
-                       const struct dispatch_part *part)
-{
-    dispatch->events = dispatch->later_size = 0;
-    VECTOR_EACH(count, &part->counts)
-        if (count->has_value)
-            dispatch_add_count(dispatch, import->counters.items[count->counter].slot_plus_one - 1,
-                               count->value);
+        import_fail(storing->import, "the import was interrupted");
 }
 
 static void store(void *context, struct dispatch_part *part)
@@ -143,8 +130,7 @@ static void store(void *context, struct dispatch_part *part)
         end_process(storing);
         start_process(storing, part->key.major);
     }
-    if (!map_get(&storing->devices, part->device)) {
-        map_put(&storing->devices, part->device, 1);
+    if (map_add(&storing->devices, part->device)) {
         struct meta_device device = storing->import->devices.items[part->device - 1];
         builder_describe(storing->builder, &(struct meta_entry){.kind = BLOCK_DEVICE, .device = device});
     }
@@ -163,7 +149,11 @@ static void store(void *context, struct dispatch_part *part)
         part->start_ns ? part->start_ns + storing->import->processes.items[part->key.major].shift_ns : 0;
     dispatch->duration_ns = part->duration_ns;
     memcpy(dispatch->details, part->details, sizeof dispatch->details);
-    put_counts(dispatch, storing->import, part);
+    dispatch->events = dispatch->later_size = 0;
+    VECTOR_EACH(count, &part->counts)
+        if (count->has_value)
+            dispatch_add_count(dispatch, storing->import->counters.items[count->counter].slot_plus_one - 1,
+                               count->value);
     dispatch->draw = rotation_draw(&storing->rotation, set->pass, part);
     builder_add(storing->builder, dispatch);
 }
@@ -184,9 +174,8 @@ static void write_run(struct storing *storing, char directory[PATH_MAX])
     bool is_new = !requested || access(requested, F_OK) != 0;
     int error = layout_create_run(requested, 0, directory, &(uint64_t){0});
     if (error) {
-        import_fail(storing->import,
-                    heap_format("cannot make a run in %s: %s", requested ? requested : LAYOUT_DEFAULT_PARENT,
-                                file_error_text(error)));
+        import_fail(storing->import, "cannot make a run in %s: %s",
+                    requested ? requested : LAYOUT_DEFAULT_PARENT, file_error_text(error));
         if (is_new && error != -EEXIST)
             rmdir(directory);
     } else {
@@ -203,13 +192,11 @@ bool import_write_run(struct import *import, char **command, char directory[PATH
     struct storing storing = {.import = import, .command = command, .directory = directory};
     storing.dispatch.later_counts = storing.later_counts;
     if (parts_each(import, observe, &storing) && !import->dispatch_count)
-        import_fail(
-            import,
-            heap_format(
-                "there is nothing to import: %s%s no rows of kernels or operators; rocprofv3 records them "
-                "with --kernel-trace or --pmc",
-                import->sets.count == 1 ? set_path(import->sets.items) : "the files",
-                import->sets.count == 1 ? " has" : " have"));
+        import_fail(import,
+                    "there is nothing to import: %s%s no rows of kernels or operators; rocprofv3 records "
+                    "them with --kernel-trace or --pmc",
+                    import->sets.count == 1 ? set_path(import->sets.items) : "the files",
+                    import->sets.count == 1 ? " has" : " have");
     if (!import->error) {
         processes_settle(import);
         rotation_settle(&storing.rotation, import);

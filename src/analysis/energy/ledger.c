@@ -14,15 +14,7 @@
 
 size_t ledger_edges_until(const struct ledger *ledger, uint64_t time_ns)
 {
-    size_t low = 0;
-    for (size_t high = ledger->edges.count; low < high;) {
-        size_t middle = low + (high - low) / 2;
-        if (ledger->edges.items[middle] <= time_ns)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    return times_until(ledger->edges.items, ledger->edges.count, time_ns);
 }
 
 static void freeze_if_full(struct ledger *ledger, bool has_devices)

@@ -114,11 +114,10 @@ static uint32_t find_root(struct walk *walk, uint32_t tid, uint32_t phase, uint3
                                .phase = process_phase(process, phase) ? name_of(walk, phase) : 0};
     if (device) {
         const struct meta_device *about = NULL;
-        char *key = process_device(process, device, &about);
+        AUTO_FREE char *key = process_device(process, device, &about);
         root.device = string_set_add(&ledger->names, key);
         root.uuid = string_set_add(&ledger->names, !about ? "" : about->is_cpu ? UUID_OF_CPU : about->uuid);
         root.uuid = uuid_of_card(ledger, root.uuid);
-        free(key);
     }
     root.node = map_get(&walk->roots, root_key(&root));
     if (!root.node) {
@@ -231,8 +230,8 @@ static void add_stretch(struct cursor *cursor, enum account account, uint64_t el
         add_outside(walk, start_ns, end_ns, cpu_ns);
 }
 
-/* The fast path, for plain begins and ends. Between them the thread was on a CPU throughout, as a switch would
- * have brought a reading. */
+/* The fast path, for plain begins and ends. Between them the thread was on a CPU throughout, as a switch
+ * would have brought a reading. */
 static void add_burst(struct cursor *cursor, struct spans_block *block)
 {
     struct walk *walk = (struct walk *)cursor;
@@ -245,8 +244,9 @@ static void add_burst(struct cursor *cursor, struct spans_block *block)
     uint32_t depth = 0;
     uint64_t ticks = cursor->block_ticks;
     uint64_t now_ns = cursor_now(cursor);
-    for (struct packed_record record; block->records.end - next >= DECODE_PADDING && decode_packed(next, &record) &&
-                                      (record.begins ? depth < most : depth > 0);
+    for (struct packed_record record;
+         block->records.end - next >= DECODE_PADDING && decode_packed(next, &record) &&
+         (record.begins ? depth < most : depth > 0);
          next += record.size) {
         uint64_t start_ns = now_ns;
         now_ns = cursor->block_start_ns + clock_ticks_to_ns(ticks += record.ticks, block->rate);

@@ -1,7 +1,6 @@
 #include "analysis/energy/plausibility.h"
 
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "analysis/energy/containment.h"

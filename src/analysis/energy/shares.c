@@ -91,11 +91,8 @@ static void choose_units(struct window *window)
     VECTOR_EACH(occupancy, &window->ledger->occupancies) {
         if (!find_key(window, occupancy, &key))
             continue;
-        if (!map_get(&index, key)) {
-            VECTOR_PUSH(&consumers)->key = key;
-            map_put(&index, key, (uint32_t)consumers.count);
-        }
-        VECTOR_RESERVE(&consumers, 1)[map_get(&index, key) - 1].ns += occupancy->ns;
+        struct consumer *consumer = VECTOR_AT(&consumers, map_number(&index, key));
+        *consumer = (struct consumer){key, consumer->ns + occupancy->ns};
     }
     if (consumers.count)
         qsort(consumers.items, consumers.count, sizeof *consumers.items, compare_consumers);
@@ -132,12 +129,12 @@ static void judge_fit(const struct window *window)
 static void share_out(struct window *window)
 {
     struct ledger *ledger = window->ledger;
-    double *scales = heap_zeroed(window->intervals.count, sizeof *scales);
+    AUTO_FREE double *scales = heap_zeroed(window->intervals.count, sizeof *scales);
     for (size_t i = 0; i < window->intervals.count; i++) {
         double expected = power_fit_joules(&window->fit, &window->intervals.items[i]);
         scales[i] = expected > 0 ? window->intervals.items[i].joules / expected : 0;
     }
-    double *joules = heap_zeroed(ledger->tree.nodes.count, sizeof *joules);
+    AUTO_FREE double *joules = heap_zeroed(ledger->tree.nodes.count, sizeof *joules);
     uint32_t key = 0;
     VECTOR_EACH(occupancy, &ledger->occupancies) {
         if (!find_key(window, occupancy, &key) || !key)
@@ -162,8 +159,6 @@ static void share_out(struct window *window)
         if (ledger->inseparable.strings.count < INSEPARABLE_NAMED)
             string_set_add(&ledger->inseparable, ledger->names.strings.items[name]);
     }
-    free(joules);
-    free(scales);
 }
 
 static void freeze_domain(struct window *window, uint64_t until_ns)

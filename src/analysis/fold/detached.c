@@ -5,26 +5,12 @@
 #include "analysis/fold/observations.h"
 #include "format/record/builder.h"
 
-/* The number of the first pause or resume after a moment. */
-static size_t next_edge(const struct process *process, uint64_t time_ns)
-{
-    size_t next = 0;
-    for (size_t above = process->pause_edges.count; next < above;) {
-        size_t middle = (next + above) / 2;
-        if (process->pause_edges.items[middle] <= time_ns)
-            next = middle + 1;
-        else
-            above = middle;
-    }
-    return next;
-}
-
 /* Returns how much of the time was not paused. */
 static uint64_t add_open_time(const struct process *process, struct interval_set **set, struct interval open,
                               bool was_paused)
 {
     size_t edge_count = was_paused ? process->pause_edges.count : 0;
-    size_t next = edge_count ? next_edge(process, open.start) : 0;
+    size_t next = times_until(process->pause_edges.items, edge_count, open.start);
     uint64_t unpaused_ns = 0;
     interval_set_add(set, (struct interval){0});
     (*set)->spans++;
@@ -41,13 +27,9 @@ static uint64_t add_open_time(const struct process *process, struct interval_set
 void detached_add_balance(struct fold *fold, struct async_balance balance)
 {
     uint64_t key = (uint64_t)balance.tid << 32 | balance.path;
-    uint32_t known = map_get(&fold->balance_index, key);
-    if (known) {
-        fold->balances.items[known - 1].open += balance.open;
-        return;
-    }
-    *VECTOR_PUSH(&fold->balances) = balance;
-    map_put(&fold->balance_index, key, (uint32_t)fold->balances.count);
+    struct async_balance *sum = VECTOR_AT(&fold->balances, map_number(&fold->balance_index, key));
+    balance.open += sum->open;
+    *sum = balance;
 }
 
 void detached_finish(struct fold *fold)

@@ -62,13 +62,13 @@ static void end_lane(struct fold *fold, const struct run_lane *lane, struct stri
     const struct process *process = fold->cursor.process;
     int write_error = lane && lane->tail.copy ? (int)lane->tail.copy->write_error : 0;
     if (write_error || (fold->cursor.in_thread && process->exited && !process->writer_lives)) {
-        char *who = fold->cursor.thread.tid ? heap_format("thread %" PRIu32, fold->cursor.thread.tid)
-                                            : heap_format("the devices");
+        AUTO_FREE char *who = fold->cursor.thread.tid
+                                  ? heap_format("thread %" PRIu32, fold->cursor.thread.tid)
+                                  : heap_format("the devices");
         warnings_add(
             damage, WARN_THREAD_RECORDS_END, who,
             (double)excess(cursor_now(&fold->cursor), process->identity.start_monotonic_ns) / NS_PER_S,
             write_error ? ", when a write failed: " : "", write_error ? file_error_text(write_error) : "");
-        free(who);
     }
     cursor_end_thread(&fold->cursor);
 }

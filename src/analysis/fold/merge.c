@@ -51,7 +51,7 @@ static void add_slow_span(struct sums *to, struct slow_span span, const uint32_t
 void fold_add_slowest(struct process *process, const struct sums *from, bool by_phase)
 {
     struct fold *fold = fold_open(process, process->sums, by_phase);
-    uint32_t *nodes = map_nodes(fold, from);
+    AUTO_FREE uint32_t *nodes = map_nodes(fold, from);
     struct map known = {0};
     struct sums *to = process->sums;
     to->slowest.limit = from->slowest.limit;
@@ -61,7 +61,6 @@ void fold_add_slowest(struct process *process, const struct sums *from, bool by_
         if (!map_get(&known, hash_u64(span->start_ns) + nodes[span->node]))
             add_slow_span(to, *span, nodes);
     map_free(&known);
-    free(nodes);
     fold_close(fold);
 }
 
@@ -69,8 +68,8 @@ void fold_merge(struct fold *fold, const struct fold *other)
 {
     const struct sums *from = other->sums;
     struct sums *to = fold->sums;
-    uint16_t *columns = map_columns(fold, from);
-    uint32_t *nodes = map_nodes(fold, from);
+    AUTO_FREE uint16_t *columns = map_columns(fold, from);
+    AUTO_FREE uint32_t *nodes = map_nodes(fold, from);
     VECTOR_EACH(root, &from->roots) {
         struct sums_root *ours = &to->roots.items[to->tree.nodes.items[nodes[root->node]].root];
         ours->lead_ns += root->lead_ns;
@@ -101,6 +100,4 @@ void fold_merge(struct fold *fold, const struct fold *other)
     to->own_ns += from->own_ns;
     to->draws += from->draws;
     to->has_untimed |= from->has_untimed;
-    free(columns);
-    free(nodes);
 }

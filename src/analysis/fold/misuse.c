@@ -33,16 +33,10 @@ void misuses_add(struct misuses *misuses, enum misuse misuse, uint32_t unit, uin
 {
     /* Counts that have been read have no index. */
     for (size_t i = misuses->index.count; i < misuses->counts.count; i++)
-        map_put(&misuses->index, key_of(misuses->counts.items[i].misuse, misuses->counts.items[i].unit),
-                (uint32_t)i + 1);
-    uint64_t key = key_of(misuse, unit);
-    uint32_t index = map_get(&misuses->index, key);
-    if (!index) {
-        *VECTOR_PUSH(&misuses->counts) = (struct misuse_count){misuse, unit, 0};
-        index = (uint32_t)misuses->counts.count;
-        map_put(&misuses->index, key, index);
-    }
-    misuses->counts.items[index - 1].times += times;
+        map_add(&misuses->index, key_of(misuses->counts.items[i].misuse, misuses->counts.items[i].unit));
+    struct misuse_count *count =
+        VECTOR_AT(&misuses->counts, map_number(&misuses->index, key_of(misuse, unit)));
+    *count = (struct misuse_count){misuse, unit, count->times + times};
 }
 
 void misuses_report(struct misuses *misuses, const struct string_set *names, struct string_set *warnings)
@@ -54,16 +48,15 @@ void misuses_report(struct misuses *misuses, const struct string_set *names, str
     VECTOR_EACH(count, &misuses->counts) {
         if (++seen[count->misuse] > UNITS_NAMED)
             continue;
-        char *what = warning_new(kinds[count->misuse].row,
-                                 misuse_has_unit(count->misuse) ? names->strings.items[count->unit] : "");
-        char *warning = warning_new(WARN_TIMES, what, count->times, plural(count->times));
+        AUTO_FREE char *what =
+            warning_new(kinds[count->misuse].row,
+                        misuse_has_unit(count->misuse) ? names->strings.items[count->unit] : "");
+        AUTO_FREE char *warning = warning_new(WARN_TIMES, what, count->times, plural(count->times));
         size_t more = excess(units[count->misuse], UNITS_NAMED);
         if (more && seen[count->misuse] == UNITS_NAMED)
             warnings_add(warnings, WARN_MORE_UNITS, warning, more, plural(more));
         else
             string_set_add(warnings, warning);
-        free(warning);
-        free(what);
     }
     free(misuses->counts.items);
     map_free(&misuses->index);

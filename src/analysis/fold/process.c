@@ -13,8 +13,7 @@ static void read_event(struct process *process, const struct meta_event *event)
 {
     if (event->index >= EVENT_INDICES_MAX)
         return;
-    process->events.count = max_u64(process->events.count, event->index + 1);
-    struct process_event *known = &VECTOR_RESERVE(&process->events, process->events.count)[event->index];
+    struct process_event *known = VECTOR_AT(&process->events, event->index);
     /* A later entry is a device's. */
     if (!known->is_described)
         known->groups = event->available ? event->groups : 0;
@@ -144,10 +143,8 @@ uint32_t process_name(const struct process *process, uint32_t id, struct string_
         snprintf(name, sizeof name, "[unit %" PRIu32 "]", id);
         return string_set_add(names, id == ASSIST_UNIT ? "[assist]" : name);
     }
-    char *readable = demangle(process->names.items[id], true);
-    uint32_t number = string_set_add(names, readable ? readable : process->names.items[id]);
-    free(readable);
-    return number;
+    AUTO_FREE char *readable = demangle(process->names.items[id], true);
+    return string_set_add(names, readable ? readable : process->names.items[id]);
 }
 
 uint32_t process_phase(const struct process *process, uint32_t id)

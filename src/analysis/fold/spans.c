@@ -120,20 +120,15 @@ ALWAYS_INLINE void tally_call(struct fold *fold, const struct open_span *span, c
 /* Those of the span that has just left the stack. */
 static struct span_parts *parts_of_span(struct fold *fold)
 {
-    struct open_thread *thread = &fold->cursor.thread;
-    thread->parts.count = max_u64(thread->parts.count, thread->depth + 1);
-    return &VECTOR_RESERVE(&thread->parts, thread->parts.count)[thread->depth];
+    return VECTOR_AT(&fold->cursor.thread.parts, fold->cursor.thread.depth);
 }
 
 static void hold_part(struct fold *fold, const struct span_part *part)
 {
     struct span_parts *held = parts_of_span(fold);
     bool is_first = !map_get(&held->index, part->node);
-    if (is_first) {
-        VECTOR_PUSH(&held->parts)->node = part->node;
-        map_put(&held->index, part->node, (uint32_t)held->parts.count);
-    }
-    struct span_part *sum = &held->parts.items[map_get(&held->index, part->node) - 1];
+    struct span_part *sum = VECTOR_AT(&held->parts, map_number(&held->index, part->node));
+    sum->node = part->node;
     sum->sums.count = part->sums.count;
     VECTOR_RESERVE(&sum->sums, sum->sums.count);
     for (size_t column = 0; column < sum->sums.count; column++) {

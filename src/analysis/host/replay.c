@@ -2,7 +2,6 @@
  * read from what it has added to the volumes. */
 #include "analysis/host/replay.h"
 
-#include <inttypes.h>
 #include <stdlib.h>
 
 #include "base/threads/progress.h"
@@ -40,12 +39,10 @@ struct replay {
 
 static struct lane_state *obtain_lane(struct replay *replay, uint32_t process, uint32_t number)
 {
-    uint64_t key = (uint64_t)process << 32 | number;
-    if (!map_get(&replay->lane_index, key)) {
+    uint32_t index = map_number(&replay->lane_index, (uint64_t)process << 32 | number);
+    if (index == replay->lanes.count)
         *VECTOR_PUSH(&replay->lanes) = (struct lane_state){process, number, .last_sequence = UINT64_MAX};
-        map_put(&replay->lane_index, key, (uint32_t)replay->lanes.count);
-    }
-    return &replay->lanes.items[map_get(&replay->lane_index, key) - 1];
+    return &replay->lanes.items[index];
 }
 
 static void index_process(struct replay *replay, uint32_t index)
@@ -56,13 +53,9 @@ static void index_process(struct replay *replay, uint32_t index)
         map_put(&replay->process_index, key, index + 1);
     VECTOR_EACH(progress, &process->summary->lanes)
         obtain_lane(replay, index, progress->number)->segment = progress->folded.segment;
-    for (size_t i = 0; process->files && i < process->files->lanes.count; i++) {
-        const struct run_lane *lane = &process->files->lanes.items[i];
-        struct lane_state *state = obtain_lane(replay, index, lane->number);
-        /* A later block could use names that the meta file did not yet have. */
-        if (lane->tail.copy && lane->tail.writer_lives && lane->tail.copy->committed >= sizeof(uint64_t))
-            memcpy(&state->last_sequence, lane->tail.copy->payload, sizeof(uint64_t));
-    }
+    if (process->files)
+        VECTOR_EACH(lane, &process->files->lanes)
+            obtain_lane(replay, index, lane->number)->last_sequence = run_last_sequence(lane);
 }
 
 static void enter_lane(struct replay *replay, const struct lane_state *lane)
@@ -191,7 +184,7 @@ static void read_process(struct replay *replay, uint32_t index)
 static void note_losses(const struct replay *replay)
 {
     struct replay_losses *losses = replay->losses;
-    uint64_t *blocks = heap_zeroed(replay->host.processes.count, sizeof *blocks);
+    AUTO_FREE uint64_t *blocks = heap_zeroed(replay->host.processes.count, sizeof *blocks);
     VECTOR_EACH(lane, &replay->lanes)
         blocks[lane->process] += lane->blocks;
     VECTOR_EACH(process, &replay->host.processes) {
@@ -208,7 +201,6 @@ static void note_losses(const struct replay *replay)
                          process->exit.block_count);
     }
     losses->dropped_segments += replay->dropped_segments;
-    free(blocks);
 }
 
 static char *attach(struct replay *replay)

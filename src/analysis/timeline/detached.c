@@ -45,9 +45,9 @@ struct item {
     uint64_t ends; /* of async spans with that key, whose begins are yet to come */
 };
 
-static void add_with_counts(struct timeline *timeline, const struct owner *owner, enum item_kind kind,
-                            uint32_t id, uint64_t start_ns, const uint64_t *values, size_t count,
-                            const struct dispatch *dispatch)
+/* `dispatch` is NULL for any other kind. */
+static void add(struct timeline *timeline, const struct owner *owner, enum item_kind kind, uint32_t id,
+                uint64_t start_ns, const uint64_t *values, size_t count, const struct dispatch *dispatch)
 {
     uint8_t bytes[(1 + VALUE_COUNT + 2 * EVENT_INDICES_MAX) * WIRE_VARINT_MAX];
     uint8_t *out = wire_put(bytes, count);
@@ -60,12 +60,6 @@ static void add_with_counts(struct timeline *timeline, const struct owner *owner
     sorter_add(&timeline->loose, (struct sorter_key){start_ns, minor}, bytes, (size_t)(out - bytes));
 }
 
-static void add(struct timeline *timeline, const struct owner *owner, enum item_kind kind, uint32_t id,
-                uint64_t start_ns, const uint64_t *values, size_t count)
-{
-    add_with_counts(timeline, owner, kind, id, start_ns, values, count, NULL);
-}
-
 void detached_slices_add_async(struct timeline *timeline, struct owner *owner, const struct record *record)
 {
     const struct async_span *span = &record->async;
@@ -76,9 +70,9 @@ void detached_slices_add_async(struct timeline *timeline, struct owner *owner, c
         return;
     if (ends)
         add(timeline, owner, ITEM_ASYNC_END, span->path, start_ns,
-            (uint64_t[]){span->elapsed_ns, span->paused_ns, span->begin_recorded}, 3);
+            (uint64_t[]){span->elapsed_ns, span->paused_ns, span->begin_recorded}, 3, NULL);
     else
-        add(timeline, owner, ITEM_ASYNC_BEGIN, span->path, start_ns, NULL, 0);
+        add(timeline, owner, ITEM_ASYNC_BEGIN, span->path, start_ns, NULL, 0, NULL);
 }
 
 void detached_slices_add_dispatch(struct timeline *timeline, struct owner *owner,
@@ -102,7 +96,7 @@ void detached_slices_add_dispatch(struct timeline *timeline, struct owner *owner
         /* A device's clock can be a little off, and a flow cannot go back in time. */
         [VALUE_WAIT] = excess(start_ns, timeline_time(timeline, launch_ns)),
     };
-    add_with_counts(timeline, owner, ITEM_DISPATCH, dispatch->path, start_ns, values, VALUE_COUNT, dispatch);
+    add(timeline, owner, ITEM_DISPATCH, dispatch->path, start_ns, values, VALUE_COUNT, dispatch);
 }
 
 void detached_slices_add_phase(struct timeline *timeline, struct owner *owner, uint64_t time_ns,
@@ -110,13 +104,13 @@ void detached_slices_add_phase(struct timeline *timeline, struct owner *owner, u
 {
     owner->has_phases |= phase != 0;
     owner->lacks_blocks |= !is_entry;
-    add(timeline, owner, is_entry ? ITEM_PHASE_ENTERED : ITEM_PHASE_FOUND, phase, time_ns, NULL, 0);
+    add(timeline, owner, is_entry ? ITEM_PHASE_ENTERED : ITEM_PHASE_FOUND, phase, time_ns, NULL, 0, NULL);
 }
 
 void detached_slices_add_gap(struct timeline *timeline, uint32_t name, uint64_t start_ns, uint64_t end_ns)
 {
     if (timeline_overlaps(timeline, start_ns, end_ns))
-        add(timeline, timeline_node(timeline), ITEM_GAP, name, start_ns, &end_ns, 1);
+        add(timeline, timeline_node(timeline), ITEM_GAP, name, start_ns, &end_ns, 1, NULL);
 }
 
 static char *title_of(const struct timeline *timeline, const struct owner *owner, const struct slice *slice,
@@ -127,12 +121,9 @@ static char *title_of(const struct timeline *timeline, const struct owner *owner
     if (!dispatch)
         return heap_format(slice->category == CATEGORY_PHASE ? "phase" : "not measured");
     const struct meta_device *about = NULL;
-    char *device = process_device(owner->process, (uint32_t)dispatch[VALUE_DEVICE], &about);
-    char *title = heap_format("%s queue %" PRIu64, device, dispatch[VALUE_QUEUE]);
-    if (about && about->name[0])
-        heap_append(&title, ", ", about->name);
-    free(device);
-    return title;
+    AUTO_FREE char *device = process_device(owner->process, (uint32_t)dispatch[VALUE_DEVICE], &about);
+    const char *name = about ? about->name : "";
+    return heap_format("%s queue %" PRIu64 "%s%s", device, dispatch[VALUE_QUEUE], name[0] ? ", " : "", name);
 }
 
 static void write_on(struct timeline *timeline, uint32_t track, const struct slice *slice,
@@ -157,9 +148,8 @@ static void write_in_group(struct timeline *timeline, struct owner *owner, const
     struct group *group = &timeline->groups.items[map_get(&owner->groups, key) - 1];
     size_t row = row_ends_place(&group->ends, slice->start_ns, end->end_ns);
     if (row == group->tracks.count) {
-        char *title = title_of(timeline, owner, slice, dispatch);
+        AUTO_FREE char *title = title_of(timeline, owner, slice, dispatch);
         *VECTOR_PUSH(&group->tracks) = tracks_add(timeline, owner, TRACK_ROW, title);
-        free(title);
     }
     write_on(timeline, group->tracks.items[row], slice, end);
 }
@@ -308,11 +298,8 @@ void detached_slices_finish(struct timeline *timeline)
         if (owner->process)
             owner->phase_start_ns = timeline_time(timeline, owner->process->identity.start_monotonic_ns);
     }
-    char *error = sorter_each(&timeline->loose, take_item, &(struct item){.timeline = timeline});
-    if (error) {
-        free(timeline->error);
-        timeline->error = error;
-    }
+    if (!timeline->error)
+        timeline->error = sorter_each(&timeline->loose, take_item, &(struct item){.timeline = timeline});
     sorter_free(&timeline->loose);
     VECTOR_EACH(owner, &timeline->owners)
         end_phase(timeline, owner, owner->last_ns);

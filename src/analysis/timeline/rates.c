@@ -1,5 +1,4 @@
 /* A sampler's readings as values over time: a counter's rate, or a level as it is. */
-#include <stdlib.h>
 
 #include "analysis/energy/channel.h"
 #include "analysis/timeline/state.h"
@@ -16,13 +15,12 @@ static char *title_of(const struct meta_channel *channel)
 static void write_value(struct timeline *timeline, struct rate *rate, uint64_t time_ns)
 {
     if (!rate->track) {
-        char *title = title_of(rate->meter.channel);
+        AUTO_FREE char *title = title_of(rate->meter.channel);
         uint32_t index = string_set_add(&timeline->rate_names, title);
         if (index == timeline->rate_tracks.count)
             *VECTOR_PUSH(&timeline->rate_tracks) =
                 tracks_add(timeline, timeline_node(timeline), TRACK_COUNTER, title);
         rate->track = timeline->rate_tracks.items[index];
-        free(title);
     }
     timeline->sink->value(timeline->sink->context, timeline_track(timeline, rate->track), time_ns,
                           rate->value);
@@ -57,10 +55,9 @@ static void add_reading(struct timeline *timeline, struct rate *rate, const stru
     time_ns = max_u64(time_ns, rate->meter.last_ns);
     if (channel_intervals_breaks(&rate->meter, reading)) {
         stop(timeline, rate);
-        char *title = title_of(rate->meter.channel);
+        AUTO_FREE char *title = title_of(rate->meter.channel);
         detached_slices_add_gap(timeline, tracks_name(timeline, NAME_OF_SLICE, title), rate->meter.last_ns,
                                 time_ns);
-        free(title);
     }
     if (!channel_intervals_add(&rate->meter, reading, time_ns))
         return;
@@ -72,30 +69,21 @@ static void add_reading(struct timeline *timeline, struct rate *rate, const stru
     }
 }
 
-static void add_channels(struct owner *sampler)
-{
-    VECTOR_EACH(channel, &sampler->process->channels)
-        if (channel->id < TELEMETRY_CHANNELS_MAX)
-            VECTOR_RESERVE(&sampler->rates, (size_t)channel->id + 1)[channel->id].meter.channel = channel;
-}
-
 enum verdict rates_add_block(struct timeline *timeline, struct owner *sampler, struct readings_block *block)
 {
-    if (!sampler->rates.items)
-        add_channels(sampler);
+    if (!sampler->rates.count)
+        VECTOR_EACH(channel, &sampler->process->channels)
+            if (channel->id < TELEMETRY_CHANNELS_MAX)
+                VECTOR_AT(&sampler->rates, channel->id)->meter.channel = channel;
     uint64_t time_ns = timeline_time(timeline, block->monotonic_ns);
-    for (struct reading reading; telemetry_next(block, &reading);) {
-        struct rate *rate = sampler->rates.items && reading.channel < sampler->rates.capacity
-                                ? &sampler->rates.items[reading.channel]
-                                : NULL;
-        if (rate && rate->meter.channel)
-            add_reading(timeline, rate, &reading, time_ns);
-    }
+    for (struct reading reading; telemetry_next(block, &reading);)
+        if (reading.channel < sampler->rates.count && sampler->rates.items[reading.channel].meter.channel)
+            add_reading(timeline, &sampler->rates.items[reading.channel], &reading, time_ns);
     return block->readings.failed ? VERDICT_MALFORMED : VERDICT_TAKEN;
 }
 
 void rates_finish(struct timeline *timeline, struct owner *sampler)
 {
-    for (size_t i = 0; i < sampler->rates.capacity; i++)
-        stop(timeline, &sampler->rates.items[i]);
+    VECTOR_EACH(rate, &sampler->rates)
+        stop(timeline, rate);
 }

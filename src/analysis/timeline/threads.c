@@ -31,10 +31,9 @@ static uint64_t now_ns(const struct timeline_lane *lane)
 static uint32_t column_of_slot(struct cursor *cursor, const struct slot *slot)
 {
     struct timeline_lane *lane = (struct timeline_lane *)cursor;
-    uint32_t column = map_get(&lane->columns, column_code_of(slot));
-    if (column)
-        return column;
-    map_put(&lane->columns, column_code_of(slot), column = (uint32_t)lane->columns.count + 1);
+    if (!map_add(&lane->columns, column_code_of(slot)))
+        return map_get(&lane->columns, column_code_of(slot));
+    uint32_t column = (uint32_t)lane->columns.count;
     struct process_event event = process_event(cursor->process, slot->event);
     if (slot->role == SLOT_MISSED)
         lane->missed_column = column;
@@ -148,8 +147,7 @@ static struct timeline_lane *obtain_lane(struct timeline *timeline, struct owner
         .span_ended = end_span,
         .record = take_record,
     };
-    timeline->lanes.count = max_u64(timeline->lanes.count, (size_t)index + 1);
-    struct timeline_lane *lane = VECTOR_RESERVE(&timeline->lanes, timeline->lanes.count)[index];
+    struct timeline_lane *lane = *VECTOR_AT(&timeline->lanes, index);
     if (lane)
         return lane;
     lane = timeline->lanes.items[index] = heap_zeroed(1, sizeof *lane);

@@ -1,6 +1,5 @@
 /* Numbers the names and tracks of a timeline. */
 #include <inttypes.h>
-#include <stdlib.h>
 
 #include "analysis/timeline/state.h"
 
@@ -74,10 +73,9 @@ void tracks_add_mark(struct timeline *timeline, struct slice_end *end, enum mark
 /* A pid or tid is kept unless another host, or an earlier process, has had it. */
 static uint32_t claim_id(struct timeline *timeline, uint32_t id)
 {
-    if (!id || id >= FIRST_SPARE_ID || map_get(&timeline->taken_ids, id))
-        return FIRST_SPARE_ID + timeline->spare_ids++;
-    map_put(&timeline->taken_ids, id, 1);
-    return id;
+    return id && id < FIRST_SPARE_ID && map_add(&timeline->taken_ids, id)
+               ? id
+               : FIRST_SPARE_ID + timeline->spare_ids++;
 }
 
 static struct track add(struct timeline *timeline, struct track track, const char *name)
@@ -103,10 +101,9 @@ static char *title_of(const struct timeline *timeline, const struct process *pro
 static struct track child_of(struct timeline *timeline, struct owner *owner, enum track_kind kind)
 {
     if (!owner->track.id) {
-        char *title = title_of(timeline, owner->process);
+        AUTO_FREE char *title = title_of(timeline, owner->process);
         uint32_t pid = claim_id(timeline, owner->process ? owner->process->identity.pid : 0);
         owner->track = add(timeline, (struct track){.kind = TRACK_PROCESS, .pid = pid}, title);
-        free(title);
     }
     return (struct track){.kind = kind, .parent = owner->track.id, .pid = owner->track.pid};
 }

@@ -164,7 +164,7 @@ static bool take_header(struct table *table, const struct layout *layout)
 
 static void explain_no_header(struct table *table)
 {
-    char *titles = NULL;
+    AUTO_FREE char *titles = NULL;
     for (const struct layout *const *layout = table->layouts; *layout; layout++)
         heap_append(&titles, layout[1] ? ", " : " or ", (*layout)->title);
     if (table->file.error)
@@ -173,7 +173,6 @@ static void explain_no_header(struct table *table)
         table_fail(table, "the file is empty");
     else
         table_fail(table, "it has no header with the columns of %s", titles);
-    free(titles);
 }
 
 bool table_open(struct table *table, const char *path, const struct layout *const *layouts)

@@ -95,8 +95,12 @@ const char *cell_text(const struct table *table, size_t place);
 bool cell_number(struct table *table, size_t place, struct number *number);
 bool cell_scaled(struct table *table, size_t place, int decimals, struct number *number, uint64_t *value);
 
-/* Gives 0 if there is no value. */
-uint64_t cell_whole(struct table *table, size_t place, uint64_t most);
+/* These take one of the layout's columns, and give 0 if it has no value. */
+uint64_t column_u64(struct table *table, int column);
+uint32_t column_u32(struct table *table, int column);
+
+/* Fails, and returns false, if the row has no value there. */
+bool column_require(struct table *table, int column);
 
 /* Notes an error that names the cell and goes on with `what`, and returns false. */
 bool cell_fail(struct table *table, size_t place, const char *what);

@@ -114,13 +114,24 @@ bool cell_scaled(struct table *table, size_t place, int decimals, struct number 
            cell_fail(table, place, "which is too large");
 }
 
-uint64_t cell_whole(struct table *table, size_t place, uint64_t most)
+uint64_t column_u64(struct table *table, int column)
 {
     struct number number = {0};
     uint64_t value = 0;
-    if (place == NO_CELL || !cell_scaled(table, place, 0, &number, &value))
-        return 0;
-    if (value > most)
-        cell_fail(table, place, "which is too large");
-    return min_u64(value, most);
+    size_t place = table->places[column];
+    return place != NO_CELL && cell_scaled(table, place, 0, &number, &value) ? value : 0;
+}
+
+uint32_t column_u32(struct table *table, int column)
+{
+    uint64_t value = column_u64(table, column);
+    if (value >= UINT32_MAX)
+        cell_fail(table, table->places[column], "which is too large");
+    return (uint32_t)min_u64(value, UINT32_MAX - 1);
+}
+
+bool column_require(struct table *table, int column)
+{
+    return !number_is_absent(row_cell(&table->row, table->places[column])) ||
+           cell_fail(table, table->places[column], "but every row needs one; remove a row that is not data");
 }

@@ -4,13 +4,10 @@
 #include <inttypes.h>
 #include <stdarg.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/file.h"
-#include "base/util.h"
 #include "base/warnings/codes.h"
 #include "base/warnings/list.h"
 
@@ -86,14 +83,11 @@ static bool check_header(struct database *database, uint8_t header[HEADER_SIZE])
 /* For free(). To read a database in WAL mode SQLite makes files beside it, unless it is called immutable. */
 static char *uri_of(const char *path, const uint8_t header[HEADER_SIZE])
 {
-    char *log = heap_format("%s-wal", path);
+    AUTO_FREE char *log = heap_format("%s-wal", path);
     bool is_immutable = header[HEADER_JOURNAL] == JOURNAL_WAL && access(log, F_OK) != 0;
-    free(log);
     char *uri = heap_format("file:%s", path[0] == '/' ? "" : "./");
-    for (char escape[4]; *path; path++) {
-        snprintf(escape, sizeof escape, "%%%02x", (unsigned char)*path);
-        heap_append(&uri, "", escape);
-    }
+    for (; *path; path++)
+        heap_append_format(&uri, "", "%%%02x", (unsigned char)*path);
     heap_append(&uri, "", is_immutable ? "?immutable=1" : "");
     return uri;
 }
@@ -124,10 +118,9 @@ bool database_open(struct database *database, const char *path)
     uint8_t header[HEADER_SIZE];
     if (!check_header(database, header))
         return false;
-    char *uri = uri_of(path, header);
+    AUTO_FREE char *uri = uri_of(path, header);
     int result = sqlite3_open_v2(uri, &database->connection,
                                  SQLITE_OPEN_READONLY | SQLITE_OPEN_URI | SQLITE_OPEN_NOMUTEX, NULL);
-    free(uri);
     if (result != SQLITE_OK)
         return fail_as_sqlite_says(database, "it");
     sqlite3 *connection = database->connection;
