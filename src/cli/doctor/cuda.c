@@ -89,12 +89,12 @@ void check_cuda_counters(struct finding *finding)
     CUresult (*set_current)(CUcontext) = dlsym(library, "cuCtxSetCurrent");
     CUpti_RangeProfiler_Enable_Params enable = CUPTI_PARAMS(RangeProfiler_Enable, .ctx = NULL);
     char cause[CUDA_CAUSE_SIZE];
-    if (!cuda_can_count(cause))
-        finding_explain(finding, STATUS_UNAVAILABLE, "%s", cause);
-    else if (!retain || !set_current || retain(&enable.ctx, 0) != CUDA_SUCCESS ||
-             set_current(enable.ctx) != CUDA_SUCCESS)
+    bool can_count = cuda_can_count(cause);
+    if (can_count && (!retain || !set_current || retain(&enable.ctx, 0) != CUDA_SUCCESS ||
+                      set_current(enable.ctx) != CUDA_SUCCESS))
         finding_explain(finding, STATUS_UNKNOWN, WARN_CUDA_NO_CONTEXT);
-    else if (!CUPTI_CALL(cause, ProfilerInitialize, &CUPTI_PARAMS(Profiler_Initialize, .pPriv = NULL)) ||
+    else if (!can_count ||
+             !CUPTI_CALL(cause, ProfilerInitialize, &CUPTI_PARAMS(Profiler_Initialize, .pPriv = NULL)) ||
              !CUPTI_CALL(cause, RangeProfilerEnable, &enable))
         finding_explain(finding, STATUS_UNAVAILABLE, "%s", cause);
     else
