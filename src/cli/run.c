@@ -10,9 +10,7 @@
 #include "cli/commands.h"
 #include "cli/nvidia_chip.h"
 #include "format/read/reader.h"
-#include "job/lead_rank.h"
-#include "launch/dry_run.h"
-#include "launch/program.h"
+#include "job/job.h"
 
 #define SUMMARY_ROWS 25
 
@@ -82,7 +80,7 @@ static int run(void *settings, const struct command_line *line)
         else
             report_print(stderr, passes->rank.directory, run_begin_summary());
     }
-    if (passes->rank.has_survivors && !plan->quiet && is_lead_rank()) {
+    if (passes->rank.has_survivors && !plan->quiet && job_is_lead_rank) {
         fflush(stderr);
         log_message(
             "processes outlive the command: their spans are kept, but the wall time and the command's "

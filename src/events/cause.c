@@ -3,14 +3,14 @@
 #include <errno.h>
 #include <linux/perf_event.h>
 #include <stdarg.h>
-#include <stdio.h>
-#include <string.h>
 
 #if defined(__x86_64__)
 #include <cpuid.h>
+#include <linux/seccomp.h>
 #endif
 
 #include "base/file.h"
+#include "base/proc.h"
 #include "base/text.h"
 
 void event_add_note(struct event *event, const char *row, ...)
@@ -20,10 +20,8 @@ void event_add_note(struct event *event, const char *row, ...)
     va_start(arguments, row);
     warning_vformat(note, sizeof note, row, arguments);
     va_end(arguments);
-
-    size_t used = strlen(event->note);
     if (!warning_is(event->note, row))
-        snprintf(event->note + used, sizeof event->note - used, "%s%s", used ? "; " : "", note);
+        text_append(event->note, sizeof event->note, "; ", "%s", note);
 }
 
 void event_set_unavailable(struct event *event, const char *row, ...)
@@ -39,11 +37,9 @@ void cause_note_missing_cores(struct event *event, const struct core_pmus *cores
 {
     if (event->class != EVENT_HARDWARE || !event->encoding_count || event->encoding_count >= cores->count)
         return;
-    char names[EVENT_MAX_CORE_PMUS * (PMU_NAME_SIZE + sizeof " and ")];
-    size_t used = 0;
+    char names[EVENT_MAX_CORE_PMUS * (PMU_NAME_SIZE + sizeof " and ")] = "";
     for (uint32_t i = 0; i < event->encoding_count; i++)
-        used += (size_t)snprintf(names + used, sizeof names - used, "%s%s", i ? " and " : "",
-                                 cores->pmus[event->encodings[i].core_pmu].name);
+        text_append(names, sizeof names, " and ", "%s", cores->pmus[event->encodings[i].core_pmu].name);
     event_add_note(event, WARN_SOME_CORES_ONLY, names);
     event->generic[0] = '\0';
 }
@@ -83,9 +79,7 @@ static unsigned paranoid_level(void)
 /* Asking with prctl() could itself be fatal under a filter. */
 static bool under_seccomp(void)
 {
-    char status[4096];
-    file_read_text(status, sizeof status, "/proc/self/status");
-    return strstr(status, "Seccomp:\t2") != NULL;
+    return proc_number("/proc/self/status", "Seccomp:") == SECCOMP_MODE_FILTER;
 }
 
 bool cause_is_denial(int error)
@@ -125,24 +119,12 @@ void cause_kernel_mode_refused(char *cause)
         SAY(cause, WARN_POLICY_HIDES_KERNEL);
 }
 
-struct type_search {
-    uint32_t type;
-    bool system_wide;
-};
-
-static void check_system_wide(void *context, const struct pmu *pmu)
-{
-    struct type_search *search = context;
-    if (pmu->type == search->type)
-        search->system_wide = pmu_has(pmu, ".", "cpumask");
-}
-
 bool cause_is_system_wide(uint32_t type)
 {
-    struct type_search search = {.type = type};
-    if (type >= PERF_TYPE_MAX)
-        pmu_each(check_system_wide, &search);
-    return search.system_wide;
+    bool system_wide = false;
+    for (struct pmu_walk walk = {0}; type >= PERF_TYPE_MAX && pmu_next(&walk);)
+        system_wide |= walk.pmu.type == type && pmu_has(&walk.pmu, ".", "cpumask");
+    return system_wide;
 }
 
 static void say_rejected(char *cause, const struct event *event)

@@ -1,6 +1,5 @@
 #include "events/event.h"
 
-#include <stdio.h>
 #include <sys/mman.h>
 
 #include "base/pages.h"

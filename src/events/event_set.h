@@ -44,4 +44,16 @@ uint32_t event_set_next(const event_set *set, uint32_t from);
     for (uint32_t index = event_set_next(set, 0); (index) < EVENTS_MAX;                                      \
          (index) = event_set_next(set, (index) + 1))
 
+/* The events of a list for which `condition` holds. It sees each as the pointer `item`. */
+#define EVENTS_WHERE(list, item, condition)                                                                  \
+    ({                                                                                                       \
+        event_set matches_ = NO_EVENTS;                                                                      \
+        for (uint32_t index_ = 0; index_ < (list)->count; index_++) {                                        \
+            const struct event *(item) = &(list)->events[index_];                                            \
+            if (condition)                                                                                   \
+                event_set_add(&matches_, index_);                                                            \
+        }                                                                                                    \
+        matches_;                                                                                            \
+    })
+
 #endif

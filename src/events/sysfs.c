@@ -2,6 +2,8 @@
 
 #include <dirent.h>
 #include <limits.h>
+#include <stdarg.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -38,16 +40,37 @@ static int by_bytes(const struct dirent **a, const struct dirent **b)
     return strcmp((*a)->d_name, (*b)->d_name);
 }
 
+static int is_shown(const struct dirent *entry)
+{
+    return entry->d_name[0] != '.';
+}
+
+struct sysfs_listing sysfs_list(const char *path_format, ...)
+{
+    char path[PATH_MAX];
+    va_list arguments;
+    va_start(arguments, path_format);
+    vsnprintf(path, sizeof path, path_format, arguments);
+    va_end(arguments);
+    struct sysfs_listing listing = {0};
+    listing.count = scandir(path, &listing.entries, is_shown, by_bytes);
+    return listing;
+}
+
+bool sysfs_next(struct sysfs_listing *listing)
+{
+    if (listing->next)
+        free(listing->entries[listing->next - 1]);
+    listing->name = listing->next < listing->count ? listing->entries[listing->next++]->d_name : NULL;
+    if (!listing->name)
+        free(listing->entries);
+    return listing->name != NULL;
+}
+
 void sysfs_each_entry(const char *directory, name_visitor *visit, void *context)
 {
-    struct dirent **entries = NULL;
-    int count = scandir(directory, &entries, NULL, by_bytes);
-    for (int i = 0; i < count; i++) {
-        if (entries[i]->d_name[0] != '.')
-            visit(context, entries[i]->d_name);
-        free(entries[i]);
-    }
-    free(entries);
+    for (struct sysfs_listing entry = sysfs_list("%s", directory); sysfs_next(&entry);)
+        visit(context, entry.name);
 }
 
 bool pmu_read(const struct pmu *pmu, const char *directory, const char *file, char *text, size_t size)
@@ -62,23 +85,13 @@ bool pmu_has(const struct pmu *pmu, const char *directory, const char *file)
     return pmu_read(pmu, directory, file, text, sizeof text);
 }
 
-struct name_walk {
-    name_visitor *visit;
-    void *context;
-};
-
-static void visit_unless_side_file(void *context, const char *name)
-{
-    const struct name_walk *walk = context;
-    if (!strchr(name, '.'))
-        walk->visit(walk->context, name);
-}
-
 void pmu_each_name(const struct pmu *pmu, const char *directory, name_visitor *visit, void *context)
 {
-    char path[PATH_MAX];
-    if (file_path(path, "%s/" DEVICES "/%s/%s", sysfs_root(DEVICES), pmu->name, directory) == 0)
-        sysfs_each_entry(path, visit_unless_side_file, &(struct name_walk){visit, context});
+    struct sysfs_listing entry =
+        sysfs_list("%s/" DEVICES "/%s/%s", sysfs_root(DEVICES), pmu->name, directory);
+    while (sysfs_next(&entry))
+        if (!strchr(entry.name, '.'))
+            visit(context, entry.name);
 }
 
 bool pmu_find(const char *name, struct pmu *pmu)
@@ -92,24 +105,14 @@ bool pmu_find(const char *name, struct pmu *pmu)
     return true;
 }
 
-struct pmu_walk {
-    void (*visit)(void *context, const struct pmu *pmu);
-    void *context;
-};
-
-static void visit_pmu(void *context, const char *name)
+bool pmu_next(struct pmu_walk *walk)
 {
-    const struct pmu_walk *walk = context;
-    struct pmu pmu;
-    if (pmu_find(name, &pmu))
-        walk->visit(walk->context, &pmu);
-}
-
-void pmu_each(void (*visit)(void *context, const struct pmu *pmu), void *context)
-{
-    char path[PATH_MAX];
-    if (file_path(path, "%s/" DEVICES, sysfs_root(DEVICES)) == 0)
-        sysfs_each_entry(path, visit_pmu, &(struct pmu_walk){visit, context});
+    if (!walk->listing.name)
+        walk->listing = sysfs_list("%s/" DEVICES, sysfs_root(DEVICES));
+    while (sysfs_next(&walk->listing))
+        if (pmu_find(walk->listing.name, &walk->pmu))
+            return true;
+    return false;
 }
 
 bool pmu_cpus(const struct pmu *pmu, cpu_set_t *cpus)
@@ -130,20 +133,17 @@ bool pmu_cpus(const struct pmu *pmu, cpu_set_t *cpus)
 }
 
 /* Keeps them in order of type, which puts Intel's performance cores first. */
-static void add_if_core(void *context, const struct pmu *pmu)
-{
-    struct core_pmus *cores = context;
-    cores->listed = true;
-    if (cores->count == EVENT_MAX_CORE_PMUS || (strcmp(pmu->name, "cpu") != 0 && !pmu_has(pmu, ".", "cpus")))
-        return;
-    uint32_t index = cores->count++;
-    for (; index && cores->pmus[index - 1].type > pmu->type; index--)
-        cores->pmus[index] = cores->pmus[index - 1];
-    cores->pmus[index] = *pmu;
-}
-
 void core_pmus_find(struct core_pmus *cores)
 {
     *cores = (struct core_pmus){0};
-    pmu_each(add_if_core, cores);
+    for (struct pmu_walk walk = {0}; pmu_next(&walk);) {
+        cores->listed = true;
+        bool is_core = strcmp(walk.pmu.name, "cpu") == 0 || pmu_has(&walk.pmu, ".", "cpus");
+        if (!is_core || cores->count == EVENT_MAX_CORE_PMUS)
+            continue;
+        uint32_t index = cores->count++;
+        for (; index && cores->pmus[index - 1].type > walk.pmu.type; index--)
+            cores->pmus[index] = cores->pmus[index - 1];
+        cores->pmus[index] = walk.pmu;
+    }
 }

@@ -28,7 +28,19 @@ const char *sysfs_root(const char *subdirectory);
 /* Parses "3" or "0-7", and overwrites the dash. */
 bool sysfs_parse_range(char *text, uint64_t *first, uint64_t *last);
 
-/* Visits the entries of a directory in byte order, apart from hidden ones. */
+/* Steps through a directory in byte order, apart from hidden entries. The last step frees the listing, so a
+ * loop over it must not be left early. */
+struct sysfs_listing {
+    struct dirent **entries;
+    int count;
+    int next;
+    const char *name;
+};
+
+struct sysfs_listing sysfs_list(const char *path_format, ...) PRINTF_LIKE(1);
+bool sysfs_next(struct sysfs_listing *listing);
+
+/* The same, through a callback. */
 void sysfs_each_entry(const char *directory, name_visitor *visit, void *context);
 
 /* Reads the file DIRECTORY/FILE of a PMU; `directory` may be ".". Returns whether it is there. */
@@ -39,7 +51,14 @@ bool pmu_has(const struct pmu *pmu, const char *directory, const char *file);
 void pmu_each_name(const struct pmu *pmu, const char *directory, name_visitor *visit, void *context);
 
 bool pmu_find(const char *name, struct pmu *pmu);
-void pmu_each(void (*visit)(void *context, const struct pmu *pmu), void *context);
+
+/* Steps through the PMUs, as through a listing. Zero it to start. */
+struct pmu_walk {
+    struct sysfs_listing listing;
+    struct pmu pmu;
+};
+
+bool pmu_next(struct pmu_walk *walk);
 
 /* The CPUs that a core PMU counts on. Returns false if it does not say. */
 bool pmu_cpus(const struct pmu *pmu, cpu_set_t *cpus);

@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 #include <inttypes.h>
-#include <stdio.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -47,20 +46,12 @@ static const struct convention {
     {JOB_OTHER, "PMIX_RANK", .size = NULL},
 };
 
-struct reader {
-    char *error;
-    size_t error_size;
-};
-
-static const char *value_of(const char *name)
-{
-    return name ? plan_variable(name) : NULL;
-}
+bool job_is_lead_rank = true;
 
 /* Leaves `number` alone if the variable is not set. */
-static bool read_number(const struct reader *reader, const char *name, uint32_t least, uint32_t *number)
+static bool read_number(char *error, const char *name, uint32_t least, uint32_t *number)
 {
-    const char *text = value_of(name);
+    const char *text = plan_variable(name);
     uint64_t value = 0;
     if (!text)
         return true;
@@ -69,41 +60,38 @@ static bool read_number(const struct reader *reader, const char *name, uint32_t 
         *number = (uint32_t)value;
         return true;
     }
-    snprintf(reader->error, reader->error_size,
-             "%s is '%.80s', but a launcher sets it to a whole number from %" PRIu32 "; correct or unset it",
-             name, text, least);
-    return false;
+    return text_fail(error, JOB_ERROR_SIZE,
+                     "%s is '%.80s', but a launcher sets it to a whole number from %" PRIu32
+                     "; correct or unset it",
+                     name, text, least);
 }
 
-static bool agree(const struct reader *reader, bool holds, const char *first, const char *second)
+static bool agree(char *error, bool holds, const char *first, const char *second)
 {
-    if (!holds)
-        snprintf(reader->error, reader->error_size,
-                 "%s=%s contradicts %s=%s; unset whichever is left over from another job", first,
-                 value_of(first), second, value_of(second));
-    return holds;
+    return holds || text_fail(error, JOB_ERROR_SIZE,
+                              "%s=%s contradicts %s=%s; unset whichever is left over from another job", first,
+                              plan_variable(first), second, plan_variable(second));
 }
 
-static bool read_convention(const struct reader *reader, const struct convention *names, struct job *job)
+static bool read_convention(char *error, const struct convention *names, struct job *job)
 {
     *job = (struct job){.launcher = names->launcher, .rank_variable = names->rank};
     const char *size = names->size;
-    if (names->launcher == JOB_SLURM && value_of("SLURM_STEP_NUM_TASKS"))
+    if (names->launcher == JOB_SLURM && plan_variable("SLURM_STEP_NUM_TASKS"))
         size = "SLURM_STEP_NUM_TASKS";
     uint32_t local_rank = 0;
-    if (!read_number(reader, names->rank, 0, &job->rank))
+    if (!read_number(error, names->rank, 0, &job->rank))
         return false;
     uint32_t same_rank = job->rank;
-    return read_number(reader, size, 1, &job->size) &&
-           read_number(reader, names->local_rank, 0, &local_rank) &&
-           read_number(reader, names->local_size, 1, &job->local_size) &&
-           read_number(reader, names->node_count, 1, &job->node_count) &&
-           read_number(reader, names->same_rank, 0, &same_rank) &&
-           agree(reader, same_rank == job->rank, names->rank, names->same_rank) &&
-           agree(reader, !job->size || job->rank < job->size, names->rank, size) &&
-           agree(reader, !job->size || local_rank < job->size, names->local_rank, size) &&
-           agree(reader, !job->size || job->local_size <= job->size, names->local_size, size) &&
-           agree(reader, !job->local_size || local_rank < job->local_size, names->local_rank,
+    return read_number(error, size, 1, &job->size) && read_number(error, names->local_rank, 0, &local_rank) &&
+           read_number(error, names->local_size, 1, &job->local_size) &&
+           read_number(error, names->node_count, 1, &job->node_count) &&
+           read_number(error, names->same_rank, 0, &same_rank) &&
+           agree(error, same_rank == job->rank, names->rank, names->same_rank) &&
+           agree(error, !job->size || job->rank < job->size, names->rank, size) &&
+           agree(error, !job->size || local_rank < job->size, names->local_rank, size) &&
+           agree(error, !job->size || job->local_size <= job->size, names->local_size, size) &&
+           agree(error, !job->local_size || local_rank < job->local_size, names->local_rank,
                  names->local_size);
 }
 
@@ -119,7 +107,7 @@ static void read_pals_file(struct job *job)
             int count;
         } profiles, commands, ranks, nodes;
     } header;
-    const char *path = value_of("PALS_APINFO");
+    const char *path = plan_variable("PALS_APINFO");
     int fd = path ? file_open(path, O_RDONLY | O_NONBLOCK, 0) : -1;
     bool is_whole = fd >= 0 && file_read(fd, &header, sizeof header) == sizeof header;
     file_close(fd);
@@ -136,8 +124,8 @@ static bool is_under_interactive_shell(void)
 {
     struct proc_stat stat;
     uint64_t task = 0;
-    const char *task_text = value_of("SLURM_TASK_PID");
-    if (!value_of("SLURM_PTY_PORT"))
+    const char *task_text = plan_variable("SLURM_TASK_PID");
+    if (!plan_variable("SLURM_PTY_PORT"))
         return false;
     if (!task_text || !text_to_u64(task_text, &task) || proc_stat_read(&stat, "%" PRIu64, task) != 0)
         proc_stat_read(&stat, "self");
@@ -146,7 +134,7 @@ static bool is_under_interactive_shell(void)
 
 bool job_is_slurm_step(void)
 {
-    const char *text = value_of("SLURM_STEP_ID");
+    const char *text = plan_variable("SLURM_STEP_ID");
     uint64_t step = 0;
     return text && text[0] != '-' && !(text_to_u64(text, &step) && step >= SLURM_SPECIAL_STEPS) &&
            !is_under_interactive_shell();
@@ -154,19 +142,17 @@ bool job_is_slurm_step(void)
 
 static bool applies(const struct convention *convention)
 {
-    return value_of(convention->rank) && (!convention->sign || value_of(convention->sign)) &&
+    return plan_variable(convention->rank) && (!convention->sign || plan_variable(convention->sign)) &&
            (convention->launcher != JOB_SLURM || job_is_slurm_step());
 }
 
-bool job_find(struct job *job, char *error, size_t error_size)
+bool job_find(struct job *job, char error[JOB_ERROR_SIZE])
 {
-    struct reader reader = {.error_size = error_size};
-    reader.error = error;
     const struct convention *convention = conventions;
     while (convention < conventions + ARRAY_SIZE(conventions) && !applies(convention))
         convention++;
     bool is_none = convention == conventions + ARRAY_SIZE(conventions);
-    if (is_none || !read_convention(&reader, convention, job)) {
+    if (is_none || !read_convention(error, convention, job)) {
         *job = (struct job){0};
         return is_none;
     }
@@ -174,7 +160,7 @@ bool job_find(struct job *job, char *error, size_t error_size)
         read_pals_file(job);
     if (job->size && job->local_size == job->size)
         job->node_count = 1;
-    const char *spawned = value_of("PMI_SPAWNED");
-    job->is_spawned = value_of("OMPI_PARENT_PORT") || (spawned && strcmp(spawned, "0") != 0);
+    const char *spawned = plan_variable("PMI_SPAWNED");
+    job->is_spawned = plan_variable("OMPI_PARENT_PORT") || (spawned && strcmp(spawned, "0") != 0);
     return true;
 }

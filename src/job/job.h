@@ -2,8 +2,6 @@
 #ifndef ERGON_JOB_JOB_H
 #define ERGON_JOB_JOB_H
 
-#include <stddef.h>
-
 #include "format/record/meta.h"
 
 enum job_launcher {
@@ -29,8 +27,10 @@ struct job {
     bool is_spawned; /* by MPI_Comm_spawn(), so its ranks are numbered from 0 again */
 };
 
+#define JOB_ERROR_SIZE 512
+
 /* Returns false, with the cause in `error` and no job, if the variables are malformed or contradictory. */
-bool job_find(struct job *job, char *error, size_t error_size);
+bool job_find(struct job *job, char error[JOB_ERROR_SIZE]);
 
 /* A batch script and an interactive shell have a rank too, but are not tasks of a step. */
 bool job_is_slurm_step(void);
@@ -45,5 +45,18 @@ static inline bool job_has_other_ranks(const struct job *job)
 {
     return job->launcher && job->size != 1;
 }
+
+/* A number that identifies a parallel job. Each rank derives it alone, from its launcher's variables. */
+struct job_key {
+    uint64_t value; /* never 0 */
+    bool is_unique; /* otherwise the launcher says too little, and all jobs of a size share it */
+    char name[48];  /* for the name of a directory */
+};
+
+struct job_key job_key_of(const struct job *job);
+
+/* Notices that every rank of a job would print alike are left to one of them. Errors are not: a launcher may
+ * kill that rank before it has spoken. True until the launcher finds otherwise. */
+extern bool job_is_lead_rank;
 
 #endif

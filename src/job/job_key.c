@@ -1,4 +1,4 @@
-#include "job/job_key.h"
+#include "job/job.h"
 
 #include <fcntl.h>
 #include <inttypes.h>

@@ -6,7 +6,7 @@
 
 #include "base/file.h"
 #include "format/record/layout.h"
-#include "job/job_key.h"
+#include "job/job.h"
 
 static int enter(struct job_entry *entry, const struct job *job, uint64_t key, struct plan *plan,
                  const char *directory)

@@ -2,7 +2,6 @@
 
 #include <ctype.h>
 #include <limits.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/utsname.h>
@@ -13,7 +12,8 @@
 #include "base/file.h"
 #include "base/log.h"
 #include "base/text/suggest.h"
-#include "job/lead_rank.h"
+#include "job/job.h"
+#include "plan/plan.h"
 
 #define DIGITS "0123456789"
 #define WORD DIGITS "_abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
@@ -48,12 +48,15 @@ static const char *const names[KIND_ARGUMENT] = {
     [KIND_TAG] = "tag",
 };
 
+/* REACH_JOB for the others. */
+static const enum placeholder_reach reaches[KIND_VARIABLE + 1] = {
+    [KIND_PID] = REACH_PROCESS,   [KIND_RANK] = REACH_PROCESS, [KIND_NID] = REACH_PROCESS,
+    [KIND_HOSTNAME] = REACH_NODE, [KIND_PPID] = REACH_NODE,    [KIND_PGID] = REACH_NODE,
+    [KIND_PSID] = REACH_NODE,     [KIND_PSIZE] = REACH_NODE,
+};
+
 /* The first five kinds also go by their initials, as in %p. */
 static const char initials[] = "hpjrs";
-
-/* rocprofv3 takes these too. They are too common to make a process a rank. */
-static const char *const rank_variables[] = {"MPI_RANKID", "MPI_RANK", NULL};
-static const char *const size_variables[] = {"MPI_NRANKS", "MPI_SIZE", NULL};
 
 struct placeholder {
     size_t length; /* 0 if there is none */
@@ -101,37 +104,16 @@ bool placeholders_check(const char *path, char *error, size_t error_size)
         path += max_u64(match(path).length, 1);
     if (!*path)
         return true;
-    char *typed = heap_copy(path + 1, strspn(path + 1, WORD "{}"));
+    AUTO_FREE char *typed = heap_copy(path + 1, strspn(path + 1, WORD "{}"));
     struct suggestion suggestion = {.typed = typed};
     for (size_t i = 0; i < ARRAY_SIZE(names); i++)
         suggest_offer(&suggestion, names[i]);
     int length = (int)strlen(typed) + 1 + (path[strlen(typed) + 1] == '%');
     if (suggestion.nearest[0])
-        snprintf(error, error_size, "unknown placeholder %.*s; did you mean %%%s%%?", length, path,
-                 suggestion.nearest);
-    else
-        snprintf(error, error_size, "unknown placeholder %.*s; there are %s and more", length, path,
-                 "%pid%, %hostname%, %rank%, %job%, %env{NAME}%");
-    free(typed);
-    return false;
-}
-
-static enum placeholder_reach reach_of(const struct placeholder *placeholder)
-{
-    switch (placeholder->kind) {
-    case KIND_PID:
-    case KIND_RANK:
-    case KIND_NID:
-        return REACH_PROCESS;
-    case KIND_HOSTNAME:
-    case KIND_PPID:
-    case KIND_PGID:
-    case KIND_PSID:
-    case KIND_PSIZE:
-        return REACH_NODE;
-    default:
-        return REACH_JOB;
-    }
+        return text_fail(error, error_size, "unknown placeholder %.*s; did you mean %%%s%%?", length, path,
+                         suggestion.nearest);
+    return text_fail(error, error_size, "unknown placeholder %.*s; there are %s and more", length, path,
+                     "%pid%, %hostname%, %rank%, %job%, %env{NAME}%");
 }
 
 enum placeholder_reach placeholders_reach(const char *path, const struct job *job)
@@ -139,8 +121,8 @@ enum placeholder_reach placeholders_reach(const char *path, const struct job *jo
     enum placeholder_reach reach = REACH_JOB;
     while (*path) {
         struct placeholder placeholder = match(path);
-        if (placeholder.length && reach_of(&placeholder) > reach)
-            reach = reach_of(&placeholder);
+        if (placeholder.length && reaches[placeholder.kind] > reach)
+            reach = reaches[placeholder.kind];
         if (placeholder.kind == KIND_VARIABLE && job->launcher &&
             text_starts_with(placeholder.operand, job->rank_variable))
             reach = REACH_PROCESS;
@@ -149,23 +131,17 @@ enum placeholder_reach placeholders_reach(const char *path, const struct job *jo
     return reach;
 }
 
-static const char *first_set(const char *const *variables, const char *otherwise)
+static const char *variable_or(const char *name, const char *otherwise)
 {
-    for (; *variables; variables++) {
-        const char *value = getenv(*variables);
-        if (value && value[0])
-            return value;
-    }
-    return otherwise;
+    return plan_variable(name) ? plan_variable(name) : otherwise;
 }
 
 static char *variable_value(const char *name_and_more)
 {
-    char *name = heap_copy(name_and_more, strspn(name_and_more, WORD));
+    AUTO_FREE char *name = heap_copy(name_and_more, strspn(name_and_more, WORD));
     const char *value = getenv(name);
-    if (!value && is_lead_rank())
+    if (!value && job_is_lead_rank)
         log_message("%s is not set, so it adds nothing to the name of the run directory", name);
-    free(name);
     return heap_format("%s", value ? value : "");
 }
 
@@ -183,10 +159,8 @@ static char *condense(char **command, size_t first, size_t count)
 
 static char *tag_and_arguments(char **command, size_t count)
 {
-    char *arguments = condense(command, 1, count);
-    char *text = heap_format("%s%s", basename(command[0]), arguments);
-    free(arguments);
-    return text;
+    AUTO_FREE char *arguments = condense(command, 1, count);
+    return heap_format("%s%s", basename(command[0]), arguments);
 }
 
 static char *local_time(bool with_minute)
@@ -212,7 +186,10 @@ static char *value_of(const struct placeholder *placeholder, char **command, con
 {
     struct utsname system = {0};
     char directory[PATH_MAX];
-    const char *rank = job->launcher ? getenv(job->rank_variable) : first_set(rank_variables, NULL);
+    /* rocprofv3 takes the MPI_ variables too. They are too common to make a process a rank. */
+    const char *rank =
+        job->launcher ? getenv(job->rank_variable) : variable_or("MPI_RANKID", plan_variable("MPI_RANK"));
+    const char *size = variable_or("MPI_NRANKS", variable_or("MPI_SIZE", "1"));
     switch (placeholder->kind) {
     case KIND_HOSTNAME:
         uname(&system);
@@ -220,11 +197,11 @@ static char *value_of(const struct placeholder *placeholder, char **command, con
     case KIND_PID:
         return heap_format("%d", getpid());
     case KIND_JOB:
-        return heap_format("%s", first_set((const char *[]){"SLURM_JOB_ID", NULL}, "0"));
+        return heap_format("%s", variable_or("SLURM_JOB_ID", "0"));
     case KIND_RANK:
         return heap_format("%s", rank ? rank : "0");
     case KIND_SIZE:
-        return job->size ? heap_format("%u", job->size) : heap_format("%s", first_set(size_variables, "1"));
+        return job->size ? heap_format("%u", job->size) : heap_format("%s", size);
     case KIND_PPID:
         return heap_format("%d", getppid());
     case KIND_PGID:
@@ -258,14 +235,12 @@ char *placeholders_expand(const char *path, char **command, const struct job *jo
     char *expanded = heap_format("%s", "");
     for (const char *next = path; *next;) {
         struct placeholder placeholder = match(next);
-        char *value = placeholder.length ? value_of(&placeholder, command, job) : heap_copy(next, 1);
         /* "%env{UNSET}%/run" must not become "/run". */
-        bool is_lost = !expanded[0] && next != path && *next == '/';
-        if (!is_lost)
-            heap_append(&expanded, "", value);
-        free(value);
-        if (is_lost)
+        if (!expanded[0] && next != path && *next == '/')
             break;
+        AUTO_FREE char *value =
+            placeholder.length ? value_of(&placeholder, command, job) : heap_copy(next, 1);
+        heap_append(&expanded, "", value);
         next += max_u64(placeholder.length, 1);
     }
     if (expanded[0])

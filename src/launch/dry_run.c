@@ -1,8 +1,7 @@
-#include "launch/dry_run.h"
+#include "launch/request.h"
 
 #include <inttypes.h>
 #include <stdio.h>
-#include <stdlib.h>
 
 #include "base/containers/heap.h"
 #include "base/warnings/warning.h"
@@ -12,21 +11,17 @@
 
 static void print_line(const char *heading, const char *text)
 {
-    char *safe = heap_escape(text, TEXT_TERMINAL);
+    AUTO_FREE char *safe = heap_escape(text, TEXT_TERMINAL);
     printf("%s%s\n", heading, safe);
-    free(safe);
 }
 
 static void print_devices(const char *heading, uint64_t devices)
 {
-    const char *separator = heading;
-    for (unsigned device = 0; device < EVENT_DEVICES_MAX; device++) {
-        if (devices >> device & 1) {
-            printf("%s%u", separator, device);
-            separator = ", ";
-        }
-    }
-    putchar('\n');
+    AUTO_FREE char *list = NULL;
+    for (unsigned device = 0; device < EVENT_DEVICES_MAX; device++)
+        if (devices >> device & 1)
+            heap_append_format(&list, ", ", "%u", device);
+    print_line(heading, list ? list : "current");
 }
 
 static void print_event(const struct event *event)
@@ -58,16 +53,12 @@ static void print_event(const struct event *event)
                    warning_text((char[EVENT_NOTE_SIZE]){0}, EVENT_NOTE_SIZE, event->note));
 }
 
-static void print_names(const struct event_list *list, event_set events)
+static void print_names(const char *heading, const struct event_list *list, event_set events)
 {
-    const char *separator = " ";
-    EVENT_SET_EACH(i, &events) {
-        char *safe = heap_escape(list->events[i].name, TEXT_TERMINAL);
-        printf("%s%s", separator, safe);
-        free(safe);
-        separator = ", ";
-    }
-    puts(!event_set_is_empty(&events) ? "" : " time");
+    AUTO_FREE char *names = NULL;
+    EVENT_SET_EACH(i, &events)
+        heap_append(&names, ", ", list->events[i].name);
+    print_line(heading, names ? names : "time");
 }
 
 static void print_written_groups(const struct event_list *list)
@@ -75,8 +66,8 @@ static void print_written_groups(const struct event_list *list)
     uint32_t on_cpu = 0;
     for (uint32_t group = 0; group < list->written_group_count; group++) {
         event_set members = groups_written_members(list, group);
-        printf("group %" PRIu32 ":", group + 1);
-        print_names(list, members);
+        printf("group %" PRIu32, group + 1);
+        print_names(": ", list, members);
         if (!event_set_overlaps(members, groups_countable(list)))
             puts("  drops out on the CPU, which can count none of it");
         else if (!list->group_count)
@@ -86,32 +77,16 @@ static void print_written_groups(const struct event_list *list)
     }
 }
 
-static void print_packed_groups(const struct event_list *list)
-{
-    for (uint32_t group = 0; group < list->group_count; group++) {
-        event_set members = NO_EVENTS;
-        for (uint32_t i = 0; i < list->count; i++)
-            if (list->events[i].groups >> group & 1)
-                event_set_add(&members, i);
-        printf("group %" PRIu32 ":", group + 1);
-        print_names(list, members);
-    }
-}
-
 static void print_groups(const struct event_list *list)
 {
-    event_set always_on = groups_countable(list);
-    for (uint32_t i = 0; i < list->count; i++)
-        if (list->events[i].groups)
-            event_set_remove(&always_on, i);
-    if (list->group_count && !event_set_is_empty(&always_on)) {
-        printf("always on:");
-        print_names(list, always_on);
+    event_set always_on = event_set_without(groups_countable(list), EVENTS_WHERE(list, event, event->groups));
+    if (list->group_count && !event_set_is_empty(&always_on))
+        print_names("always on: ", list, always_on);
+    print_written_groups(list);
+    for (uint32_t group = 0; !list->written_group_count && group < list->group_count; group++) {
+        printf("group %" PRIu32, group + 1);
+        print_names(": ", list, EVENTS_WHERE(list, event, event->groups >> group & 1));
     }
-    if (list->written_group_count)
-        print_written_groups(list);
-    else
-        print_packed_groups(list);
 }
 
 static char *describe_size(uint64_t bytes)
@@ -125,20 +100,12 @@ static char *describe_size(uint64_t bytes)
     return heap_format("%" PRIu64 "%s", bytes, suffixes[steps]);
 }
 
-static void append_range(char **text, uint64_t first, uint64_t last)
-{
-    char range[48];
-    snprintf(range, sizeof range, first == last ? "%" PRIu64 : "%" PRIu64 "-%" PRIu64, first, last);
-    heap_append(text, ",", range);
-}
-
 /* Returns the option's value for free(), or NULL if it has none. */
 static char *describe(const struct plan *plan, const struct option_spec *option)
 {
     const void *field = (const char *)plan + option->offset;
     uint64_t number = option_is_number(option) ? option_load_number(option, field) : 0;
-    const struct rank_list *ranks = field;
-    const struct iterations *iterations = field;
+    const struct range_list *list = field;
     char *text = NULL;
     switch (option->type) {
     case VALUE_SWITCH:
@@ -156,12 +123,10 @@ static char *describe(const struct plan *plan, const struct option_spec *option)
     case VALUE_CHOICE:
         return heap_format("%s", option_choice(option, number));
     case VALUE_RANKS:
-        for (uint32_t i = 0; i < ranks->count; i++)
-            append_range(&text, ranks->ranges[i].first, ranks->ranges[i].last);
-        return text ? text : heap_format("all");
     case VALUE_ITERATIONS:
-        for (uint32_t i = 0; i < iterations->count; i++)
-            append_range(&text, iterations->ranges[i].first, iterations->ranges[i].last);
+        for (const struct number_range *range = list->ranges; range < list->ranges + list->count; range++)
+            heap_append_format(&text, ",", range->first == range->last ? "%" PRIu64 : "%" PRIu64 "-%" PRIu64,
+                               range->first, range->last);
         return text;
     default: {
         const char *given = option_copies_text(option) ? field : *(const char *const *)field;
@@ -176,20 +141,16 @@ static void print_option(const struct plan *plan, const struct option_spec *opti
     if (option->is_unlisted || option->type == VALUE_EVENTS ||
         (id && !option_load_number(&plan_options[id], (const char *)plan + plan_options[id].offset)))
         return;
-    char *text = describe(plan, option);
+    AUTO_FREE char *text = describe(plan, option);
     if (text || option->if_unset) {
         printf("%s: ", option->name);
         print_line("", text ? text : option->if_unset);
     }
-    free(text);
 }
 
 static void print_msprof(const struct plan *plan)
 {
-    if (plan->msprof_devices)
-        print_devices("msprof-devices: ", plan->msprof_devices);
-    else
-        puts("msprof-devices: current");
+    print_devices("msprof-devices: ", plan->msprof_devices);
     print_line("msprof-metrics: ", msprof_metrics_name(plan->msprof_metrics));
     printf("msprof-mask: 0x%" PRIx64 "\n", plan->msprof_mask);
     print_line("msprof-output: ",

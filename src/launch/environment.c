@@ -10,7 +10,7 @@
 #include "base/wheels.h"
 #include "devices/rocm/abi.h"
 #include "hooks/core/names.h"
-#include "job/lead_rank.h"
+#include "job/job.h"
 #include "plan/ancestor_plan.h"
 
 /* A variable that is added to, as the user had it. */
@@ -47,24 +47,20 @@ static void restore_originals(void)
 /* What the user has set comes first, so that it keeps its meaning. */
 static void append_variable(const char *name, const char *more)
 {
-    const char *old = getenv(name);
-    char *value = old && old[0] ? heap_format("%s:%s", old, more) : heap_format("%s", more);
+    const char *old = plan_variable(name);
+    AUTO_FREE char *value = heap_format("%s%s%s", old ? old : "", old ? ":" : "", more);
     setenv(name, value, 1);
-    free(value);
 }
 
 /* Relative to this program, so that an installation can be moved. */
 static char *find_library(const char *name)
 {
-    char *self = realpath("/proc/self/exe", NULL);
+    AUTO_FREE char *self = realpath("/proc/self/exe", NULL);
     if (!self)
         return NULL;
     *strrchr(self, '/') = '\0';
-    char *relative = heap_format("%s/" ERGON_BIN_TO_LIB "/%s", self, name);
-    char *library = realpath(relative, NULL);
-    free(relative);
-    free(self);
-    return library;
+    AUTO_FREE char *relative = heap_format("%s/" ERGON_BIN_TO_LIB "/%s", self, name);
+    return realpath(relative, NULL);
 }
 
 static bool loader_finds(const char *library)
@@ -80,25 +76,22 @@ static char *stub_directory(const char *hooks_library)
 {
     int length = (int)(strrchr(hooks_library, '/') - hooks_library);
     char *directory = heap_format("%.*s/ergon/${PLATFORM}", length, hooks_library);
-    char *stub = heap_format("%s/" PRELOAD_LIBRARY, directory);
+    AUTO_FREE char *stub = heap_format("%s/" PRELOAD_LIBRARY, directory);
     /* A sandbox may name no platform, and a later glibc another. */
     if (!loader_finds(stub))
         directory[length] = '\0';
-    free(stub);
     return directory;
 }
 
 static void preload_stub(const char *hooks_library)
 {
-    char *directory = stub_directory(hooks_library);
-    char *stub = heap_format("%s/" PRELOAD_LIBRARY, directory);
+    AUTO_FREE char *directory = stub_directory(hooks_library);
+    AUTO_FREE char *stub = heap_format("%s/" PRELOAD_LIBRARY, directory);
     /* LD_PRELOAD splits at spaces, but LD_LIBRARY_PATH does not. */
     bool has_space = strchr(stub, ' ') != NULL;
     append_variable("LD_PRELOAD", has_space ? PRELOAD_LIBRARY : stub);
     if (has_space)
         append_variable("LD_LIBRARY_PATH", directory);
-    free(stub);
-    free(directory);
 #ifdef __SANITIZE_ADDRESS__
     /* The stub of a sanitized ergon brings the sanitizer, after the program's own libraries. */
     append_variable("ASAN_OPTIONS", "verify_asan_link_order=0");
@@ -113,7 +106,7 @@ static char *offer_hooks(void)
         return NULL;
     char *library = find_library(HOOKS_LIBRARY);
     if (!library || strpbrk(library, ":;")) {
-        if (is_lead_rank())
+        if (job_is_lead_rank)
             warning_print(library ? WARN_HOOKS_PATH_UNUSABLE : WARN_NO_HOOKS_LIBRARY,
                           library ? library : ERGON_BIN_TO_LIB);
         free(library);
@@ -122,10 +115,9 @@ static char *offer_hooks(void)
     }
     preload_stub(library);
     /* For the Python binding, which loads libergon itself. */
-    char *recorder = find_library(RECORDER_LIBRARY);
+    AUTO_FREE char *recorder = find_library(RECORDER_LIBRARY);
     if (recorder)
         setenv("ERGON_LIBRARY", recorder, 0);
-    free(recorder);
     return library;
 }
 
@@ -138,17 +130,11 @@ static const char *library_name_of(const struct hook_name *hook)
  * of tools is the user's own. */
 static bool clear_own_value(const char *variable, const char *library_name)
 {
-    const char *value = variable ? getenv(variable) : NULL;
+    const char *value = plan_variable(variable);
     if (!value || strchr(value, ';'))
         return false;
     const char *slash = strrchr(value, '/');
     return strcmp(slash ? slash + 1 : value, library_name) == 0 && unsetenv(variable) == 0;
-}
-
-static const char *value_of(const char *variable)
-{
-    const char *value = variable ? getenv(variable) : NULL;
-    return value && *value ? value : NULL;
 }
 
 /* For the runtimes that load one tool. `library` is NULL if the hook is not wanted. */
@@ -165,13 +151,13 @@ static void fill_tool_slot(const struct hook_name *hook, const char *library)
     if (!library)
         return;
 
-    const char *taken = value_of(hook->variable) ? hook->variable : hook->old_variable;
-    const char *other = value_of(taken);
+    const char *taken = plan_variable(hook->variable) ? hook->variable : hook->old_variable;
+    const char *other = plan_variable(taken);
     if (!other) {
         setenv(hook->variable, library, 1);
         if (slot->wants_old)
             setenv(hook->old_variable, library, 1);
-    } else if (!slot->explained && is_lead_rank() && !strstr(other, library_name)) {
+    } else if (!slot->explained && job_is_lead_rank && !strstr(other, library_name)) {
         warning_print(WARN_HOOK_VARIABLE_TAKEN, hook->name, taken, other);
         slot->explained = true;
     }
@@ -180,7 +166,7 @@ static void fill_tool_slot(const struct hook_name *hook, const char *library)
 /* For the runtimes that load a list of tools. An outer `ergon run` may have added the library already. */
 static void join_tool_list(const struct hook_name *hook, const char *library)
 {
-    const char *tools = value_of(hook->variable);
+    const char *tools = plan_variable(hook->variable);
     if (library && !(tools && strstr(tools, library_name_of(hook))))
         append_variable(hook->variable, library);
 }
@@ -188,7 +174,7 @@ static void join_tool_list(const struct hook_name *hook, const char *library)
 /* Wheels have versioned names only, and their folder is not on the loader's path. */
 char *environment_find_rocm_sdk(const char *command)
 {
-    const char *chosen = value_of(ROCM_SDK_VARIABLE);
+    const char *chosen = plan_variable(ROCM_SDK_VARIABLE);
     if (chosen)
         return heap_format("%s", chosen);
     char *wheel = wheel_library(command, "_rocm_sdk_core/lib/" ROCM_SDK ".[0-9]*");
@@ -202,26 +188,23 @@ char *environment_find_rocm_sdk(const char *command)
  * SDK of its own search path or folder. */
 static void name_rocm_sdk(const char *sdk)
 {
-    const char *root = value_of("ROCM_PATH");
-    char *installed = heap_format("%s/lib/%s", root ? root : "/opt/rocm", basename(sdk));
+    const char *root = plan_variable("ROCM_PATH");
+    AUTO_FREE char *installed = heap_format("%s/lib/%s", root ? root : "/opt/rocm", basename(sdk));
     bool is_installed = loader_finds(basename(sdk)) || access(installed, R_OK) == 0;
     setenv(ROCM_SDK_VARIABLE, is_installed ? basename(sdk) : sdk, 1);
-    free(installed);
 }
 
 /* Given a tool, ROCm's runtime aborts unless it can load the SDK. */
 static bool offer_rocm_sdk(const char *command)
 {
     static bool told;
-    char *sdk = environment_find_rocm_sdk(command);
-    bool is_found = sdk != NULL;
-    if (sdk && !value_of(ROCM_SDK_VARIABLE) && strcmp(sdk, ROCM_SDK) != 0)
+    AUTO_FREE char *sdk = environment_find_rocm_sdk(command);
+    if (sdk && !plan_variable(ROCM_SDK_VARIABLE) && strcmp(sdk, ROCM_SDK) != 0)
         name_rocm_sdk(sdk);
-    free(sdk);
-    if (!is_found && !told && access("/dev/kfd", F_OK) == 0 && is_lead_rank())
+    if (!sdk && !told && access("/dev/kfd", F_OK) == 0 && job_is_lead_rank)
         warning_print(WARN_ROCM_SDK_NOT_FOUND);
-    told |= !is_found;
-    return is_found;
+    told |= !sdk;
+    return sdk != NULL;
 }
 
 static void join_rocm_tools(const struct hook_name *hook, const char *library, const char *command)
@@ -230,7 +213,7 @@ static void join_rocm_tools(const struct hook_name *hook, const char *library, c
         return;
     join_tool_list(hook, library);
     /* rocprofiler-sdk 1.0.0 drops what follows a list's last colon. */
-    const char *last = strrchr(value_of(hook->variable), ':');
+    const char *last = strrchr(plan_variable(hook->variable), ':');
     if (last && last[1])
         append_variable(hook->variable, "");
 }
@@ -247,7 +230,7 @@ static void offer_tool(const struct hook_name *hook, const char *library, const 
 
 static void offer_plan(const struct plan *plan)
 {
-    char *parts = heap_zeroed(plan_part_count(plan), PLAN_TEXT_SIZE);
+    AUTO_FREE char *parts = heap_zeroed(plan_part_count(plan), PLAN_TEXT_SIZE);
     char *text = parts;
     for (uint32_t part = 0; part < plan_part_count(plan); part++) {
         char name[PLAN_PART_VARIABLE_SIZE];
@@ -257,7 +240,6 @@ static void offer_plan(const struct plan *plan)
         text += strlen(text) + 1;
     }
     ancestor_plan_offer(parts, (size_t)(text - parts));
-    free(parts);
 }
 
 void environment_prepare(const struct plan *plan, const char *hooks, const char *command)
@@ -265,12 +247,10 @@ void environment_prepare(const struct plan *plan, const char *hooks, const char 
     offer_plan(plan);
     setenv("ERGON_HOOKS", hooks, 1);
     restore_originals();
-    char *library = strcmp(hooks, "none") != 0 ? offer_hooks() : NULL;
-    char *devices = library ? find_library(DEVICES_LIBRARY) : NULL;
+    AUTO_FREE char *library = strcmp(hooks, "none") != 0 ? offer_hooks() : NULL;
+    AUTO_FREE char *devices = library ? find_library(DEVICES_LIBRARY) : NULL;
     for (const struct hook_name *hook = hook_names; hook < hook_names + ARRAY_SIZE(hook_names); hook++) {
         const char *tool = hook->is_device ? devices : library;
         offer_tool(hook, hook_is_listed(hooks, hook->name) ? tool : NULL, command);
     }
-    free(devices);
-    free(library);
 }

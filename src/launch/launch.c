@@ -17,13 +17,14 @@
 #include "format/read/reader.h"
 #include "hooks/mpi/spawn.h"
 #include "job/file_broker.h"
+#include "job/job.h"
 #include "job/launcher_socket.h"
-#include "job/lead_rank.h"
 #include "launch/foreground_group.h"
-#include "launch/program.h"
 #include "launch/signal_relay.h"
 #include "launch/unrecorded_processes.h"
 
+#define EXIT_CANNOT_EXECUTE 126
+#define EXIT_NOT_FOUND 127
 #define COLLECT_PERIOD_MS 2000
 #define FEW_THREADS 16
 #define MANY_THREADS 256
@@ -88,12 +89,6 @@ static bool fork_child(struct child *child, char **command)
     return child->pid > 0;
 }
 
-static void record_loss(struct meta_writer *meta, const char *text)
-{
-    if (meta_write(meta, &(struct meta_entry){.kind = BLOCK_LOSS, .text = text}) != 0)
-        warning_log(text);
-}
-
 static void answer_probe(struct child *child, const struct plan *plan, struct meta_writer *meta)
 {
     int socket = child->rank->keeper.socket;
@@ -102,8 +97,9 @@ static void answer_probe(struct child *child, const struct plan *plan, struct me
         return;
     if (!request.text[0])
         totals_release_scarce(child->totals, &plan->events, plan->start_paused ? NULL : meta);
-    else if (child->losses++ < LAUNCHER_LOSSES_MAX)
-        record_loss(meta, request.text);
+    else if (child->losses++ < LAUNCHER_LOSSES_MAX &&
+             meta_write(meta, &(struct meta_entry){.kind = BLOCK_LOSS, .text = request.text}) != 0)
+        warning_log(request.text);
     launcher_reply(plan, socket, &request, &(struct launcher_answer){0}, -1);
 }
 
@@ -172,15 +168,6 @@ int launch_record_exit(struct meta_writer *meta, const struct launch_outcome *ou
     return meta_write(meta, &(struct meta_entry){.kind = BLOCK_EXIT, .exit = ending});
 }
 
-static int record_ending(const struct child *child, const struct plan *plan, struct meta_writer *meta,
-                         const struct launch_outcome *outcome, const struct rusage *resources)
-{
-    struct usage usage = {0};
-    usage_add(&usage, resources);
-    totals_record(child->totals, &plan->events, &usage, meta);
-    return launch_record_exit(meta, outcome);
-}
-
 /* A long list would leave most threads without counters, under the usual soft limit. The command inherits the
  * new one. */
 static void make_room_for_counters(const struct event_list *events)
@@ -192,10 +179,16 @@ static void make_room_for_counters(const struct event_list *events)
         return;
     limit.rlim_cur = min_u64(limit.rlim_max, per_thread * MANY_THREADS);
     setrlimit(RLIMIT_NOFILE, &limit);
-    if (limit.rlim_cur < per_thread && is_lead_rank())
+    if (limit.rlim_cur < per_thread && job_is_lead_rank)
         log_message("these events need a limit of %" PRIu64
                     " open files for each thread, and 'ulimit -Hn' is %" PRIu64 "; some will not be counted",
                     per_thread, (uint64_t)limit.rlim_max);
+}
+
+int launch_explain_exec(const char *name, int error)
+{
+    log_message("cannot run %s: %s", name, file_error_text(error));
+    return error == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_EXECUTE;
 }
 
 struct launch_outcome launch(struct plan *plan, struct meta_writer *meta, struct rank *rank, char **command)
@@ -225,9 +218,12 @@ struct launch_outcome launch(struct plan *plan, struct meta_writer *meta, struct
     struct launch_outcome outcome = {.wait_status = supervise(&child, plan, meta, &resources)};
     outcome.ended_ns = clock_monotonic_ns();
     if (error) {
-        outcome.failure = program_fail(command[0], error);
+        outcome.failure = launch_explain_exec(command[0], error);
     } else {
-        outcome.write_error = record_ending(&child, plan, meta, &outcome, &resources);
+        struct usage usage = {0};
+        usage_add(&usage, &resources);
+        totals_record(child.totals, &plan->events, &usage, meta);
+        outcome.write_error = launch_record_exit(meta, &outcome);
     }
     /* A batch system signals each process in turn, so ergon's own copy may be yet to come. */
     if (WIFSIGNALED(outcome.wait_status) && WTERMSIG(outcome.wait_status) != child.relay.interrupt)
@@ -245,9 +241,7 @@ int launch_mirror_ending(int wait_status)
     int number = WTERMSIG(wait_status);
     /* A core dump of ergon would replace the command's. */
     prctl(PR_SET_DUMPABLE, 0);
-    sigset_t only;
-    sigemptyset(&only);
-    sigaddset(&only, number);
+    sigset_t only = signal_set_of(number);
     signal(number, SIG_DFL);
     sigprocmask(SIG_UNBLOCK, &only, NULL);
     raise(number);

@@ -4,6 +4,9 @@
 
 #include "launch/rank.h"
 
+/* ergon itself failed, before it started the command. */
+#define EXIT_RUN_FAILED 125
+
 struct launch_outcome {
     uint64_t ended_ns; /* before the counters were closed, which takes long for tracepoints */
     int failure;       /* the exit status for a command that never started, or 0 */
@@ -20,5 +23,8 @@ int launch_record_exit(struct meta_writer *meta, const struct launch_outcome *ou
 
 /* Ends this process as the command ended: returns its exit status, or raises its signal. */
 int launch_mirror_ending(int wait_status);
+
+/* Says why a program could not be run, and returns the exit status that a shell would give. */
+int launch_explain_exec(const char *name, int error);
 
 #endif

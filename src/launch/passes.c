@@ -11,10 +11,10 @@
 #include "base/log.h"
 #include "base/warnings/codes.h"
 #include "base/warnings/list.h"
+#include "job/job.h"
 #include "job/launcher_socket.h"
-#include "job/lead_rank.h"
 #include "launch/environment.h"
-#include "launch/program.h"
+#include "launch/launch.h"
 
 static int begin_records(struct meta_writer *meta, const struct plan *plan, char **command, uint64_t start_ns)
 {
@@ -54,7 +54,7 @@ static struct launch_outcome record_pass(struct plan *plan, struct rank *rank, c
         environment_prepare(plan, plan->hooks, command[0]);
     }
 
-    struct meta_writer *meta = heap_zeroed(1, sizeof *meta);
+    AUTO_FREE struct meta_writer *meta = heap_zeroed(1, sizeof *meta);
     struct launch_outcome outcome = {.failure = EXIT_RUN_FAILED};
     uint64_t start_ns = clock_monotonic_ns();
     int error = begin_records(meta, plan, command, start_ns);
@@ -72,7 +72,6 @@ static struct launch_outcome record_pass(struct plan *plan, struct rank *rank, c
             "cannot record how the command ended, so the run will say that ergon did not reach exit(): %s",
             file_error_text(error));
     appender_close(&meta->file);
-    free(meta);
     return outcome;
 }
 
@@ -122,7 +121,7 @@ static bool record_all(struct passes *passes, char **command, struct launch_outc
         }
         if (i > 0 && position >= 0)
             lseek(STDIN_FILENO, position, SEEK_SET);
-        if (count > 1 && !first->quiet && is_lead_rank())
+        if (count > 1 && !first->quiet && job_is_lead_rank)
             log_message("starting pass %zu of %zu", i + 1, count);
         *outcome = record_pass(pass, &passes->rank, command);
         if (outcome->failure && i == 0)
@@ -137,13 +136,11 @@ static void tell_outer_run(const char *directory, const char *program)
     static bool is_told;
     const char *text = is_told ? NULL : plan_variable(PLAN_VARIABLE);
     is_told = true;
-    struct plan *outer = heap_zeroed(1, sizeof *outer);
-    char *message = warning_new(WARN_SPANS_IN_INNER_RUN, program, directory, (int)getpid());
+    AUTO_FREE struct plan *outer = heap_zeroed(1, sizeof *outer);
+    AUTO_FREE char *message = warning_new(WARN_SPANS_IN_INNER_RUN, program, directory, (int)getpid());
     if (text && plan_decode(outer, text))
         launcher_tell(outer, message);
-    free(message);
     event_list_free(&outer->events);
-    free(outer);
 }
 
 bool passes_record(struct passes *passes, char **command, struct launch_outcome *outcome)

@@ -8,11 +8,12 @@
 #include "base/containers/heap.h"
 #include "base/file.h"
 #include "base/log.h"
+#include "base/program_path.h"
 #include "format/read/orphan_pools.h"
 #include "format/record/layout.h"
 #include "job/job_run.h"
 #include "job/placeholders.h"
-#include "launch/program.h"
+#include "launch/launch.h"
 #include "launch/remote_ranks.h"
 
 /* Where the launcher does not say, the other nodes are taken to have as many ranks as this one. */
@@ -46,9 +47,7 @@ static char **copy_environment(void)
     while (environ && environ[count])
         count++;
     char **copy = heap_zeroed(count + 1, sizeof *copy);
-    for (size_t i = 0; i < count; i++)
-        copy[i] = environ[i];
-    return copy;
+    return count ? memcpy(copy, environ, count * sizeof *copy) : copy;
 }
 
 static void join_node(struct rank *rank, const struct plan *plan)
@@ -80,7 +79,7 @@ static void take_place(struct rank *rank, struct plan *plan, enum placeholder_re
         plan->place.size = 0;
     if (starts_ranks)
         plan->place.rank_plus_one = 0;
-    else if (plan->place_is_final && !rank_list_has(&plan->ranks, rank->job.rank))
+    else if (plan->place_is_final && !range_list_has(&plan->ranks, rank->job.rank))
         plan->place.role = ROLE_EXCLUDED;
 }
 
@@ -95,9 +94,9 @@ int rank_arrive(struct rank *rank, struct plan *plan, const char *output, char *
     }
     take_place(rank, plan, output ? placeholders_reach(output, &rank->job) : REACH_JOB, starts_ranks);
     /* A launcher kills the other ranks when one fails, so none might be left to remove the run. */
-    int error = rank->has_seat ? program_find(command[0]) : 0;
+    int error = rank->has_seat ? program_locate(command[0], (char[PATH_MAX]){0}) : 0;
     if (error)
-        return program_fail(command[0], error);
+        return launch_explain_exec(command[0], error);
     if (!enter_run(rank, plan, output, command))
         return EXIT_RUN_FAILED;
     rank->run_fd = file_open(plan->run_directory, O_PATH | O_DIRECTORY, 0);

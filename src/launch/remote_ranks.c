@@ -2,14 +2,12 @@
 
 #include <fnmatch.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/utsname.h>
 
 #include "base/containers/heap.h"
 #include "base/log.h"
-#include "launch/program.h"
-#include "plan/options/options.h"
+#include "base/program_path.h"
 #include "plan/plan.h"
 
 /* Their ranks are children of a daemon, even on this node. */
@@ -47,10 +45,8 @@ static bool is_among(const char *word, const char *const *patterns)
 static bool is_option(const char *word, const char *const *names)
 {
     word += text_starts_with(word, "--");
-    char *name = heap_copy(word, strcspn(word, "="));
-    bool found = is_among(name, names);
-    free(name);
-    return found;
+    AUTO_FREE char *name = heap_copy(word, strcspn(word, "="));
+    return is_among(name, names);
 }
 
 /* Returns the index of the program that the launcher is to start, or of the final NULL. */
@@ -61,7 +57,7 @@ static size_t find_program(char **command)
     for (; command[i]; i++) {
         if (skipped)
             skipped--;
-        else if (command[i][0] != '-' && program_find(command[i]) == 0)
+        else if (command[i][0] != '-' && program_locate(command[i], (char[PATH_MAX]){0}) == 0)
             break;
         else if (is_option(command[i], two_values))
             skipped = 2;
@@ -98,12 +94,11 @@ static bool file_has_other_host(const char *path)
     FILE *file = path ? fopen(path, "re") : NULL;
     if (!file)
         return false;
-    char *line = NULL;
+    AUTO_FREE char *line = NULL;
     size_t size = 0;
     bool found = false;
     while (!found && getline(&line, &size, file) > 0)
         found = names_other_host(line);
-    free(line);
     fclose(file);
     return found;
 }
@@ -156,11 +151,10 @@ bool remote_check(char **options, char **command)
     const char *cause = is_scheduler ? name : find_cause(command, program);
     if (!cause)
         return true;
-    char *line = command[program] ? reordered(options, command, program)
-                                  : heap_format("%s ... ergon run ... -- PROGRAM", name);
+    AUTO_FREE char *line = command[program] ? reordered(options, command, program)
+                                            : heap_format("%s ... ergon run ... -- PROGRAM", name);
     log_message("%s would start ranks out of ergon's reach%s%s; let it start ergon instead: %s", name,
                 is_scheduler ? "" : ", on other nodes, because of ", is_scheduler ? "" : cause, line);
-    free(line);
     return false;
 }
 

@@ -5,7 +5,7 @@
 #include "base/log.h"
 #include "base/text/boolean.h"
 #include "events/names/parse.h"
-#include "job/lead_rank.h"
+#include "job/job.h"
 #include "job/placeholders.h"
 #include "launch/remote_ranks.h"
 #include "plan/quantity.h"
@@ -44,29 +44,29 @@ static bool check_switches_of_hooks(void)
 
 static bool find_job(struct job *job)
 {
-    char error[512];
-    if (!job_find(job, error, sizeof error)) {
+    char error[JOB_ERROR_SIZE];
+    if (!job_find(job, error)) {
         log_message("%s", error);
         return false;
     }
-    lead_rank_set(job->rank == 0);
+    job_is_lead_rank = job->rank == 0;
     return true;
 }
 
 /* A name that was typed beside a file is a mistake if unknown, as it is without the file. */
-static bool typed_names_are_known(const char *lists, char *error, size_t error_size)
+static bool typed_names_are_known(const char *lists)
 {
     struct event_list events = {0};
     struct event_error cause = {0};
     for (const char *next = lists; next && *next && !cause.kind; next += *next == ';') {
-        char *list = heap_copy(next, strcspn(next, ";"));
+        AUTO_FREE char *list = heap_copy(next, strcspn(next, ";"));
         event_list_init(&events);
-        event_list_parse(&events, list, &cause);
+        event_list_merge(&events, list, false, &(event_set){{0}}, &cause);
         next += strlen(list);
-        free(list);
     }
     event_list_free(&events);
-    text_copy(error, error_size, cause.message);
+    if (cause.kind)
+        log_message("%s", cause.message);
     return !cause.kind;
 }
 
@@ -93,13 +93,10 @@ static bool add_pass(struct request *request, const struct input_job *job, const
         settings.rotate = "sequence";
     settings.unknown_is_for_device = events_are_filed || groups_are_filed;
 
-    char error[2048];
     if (events_are_filed != groups_are_filed &&
-        !typed_names_are_known(events_are_filed ? settings.groups : settings.listed_events, error,
-                               sizeof error)) {
-        log_message("%s", error);
+        !typed_names_are_known(events_are_filed ? settings.groups : settings.listed_events))
         return false;
-    }
+    char error[2048];
     struct plan *plan = VECTOR_PUSH(&request->passes.list);
     plan->pass = (uint32_t)request->passes.list.count - 1;
     if (plan_resolve(plan, &settings, error, sizeof error))
@@ -140,7 +137,7 @@ bool request_read(struct request *request, const struct command_line *line, char
         (line->operands[0] && !remote_check(options, line->operands)))
         return false;
     input->path = request->flags.input ? request->flags.input : plan_settings_from_environment().input;
-    input->prints_notices = is_lead_rank();
+    input->prints_notices = job_is_lead_rank;
     input->check_output = placeholders_check;
     if (!input_read(input, &request->flags))
         return false;
@@ -158,8 +155,8 @@ bool request_read(struct request *request, const struct command_line *line, char
     };
     /* Rank 0 has no word on hooks if it is left out. */
     if (plan->ranks.count && job_has_other_ranks(&passes->rank.job) && !remote_is_torchrun(line->operands))
-        lead_rank_set(passes->rank.job.rank == plan->ranks.ranges[0].first);
-    if ((plan->strict || is_lead_rank()) && log_unavailable(passes) && plan->strict) {
+        job_is_lead_rank = passes->rank.job.rank == plan->ranks.ranges[0].first;
+    if ((plan->strict || job_is_lead_rank) && log_unavailable(passes) && plan->strict) {
         log_message("stopping, because of --strict");
         return false;
     }

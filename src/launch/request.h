@@ -20,4 +20,7 @@ bool request_read(struct request *request, const struct command_line *line, char
 
 void request_free(struct request *request);
 
+/* For --dry-run: prints a plan on stdout. */
+void dry_run_print(const struct plan *plan);
+
 #endif

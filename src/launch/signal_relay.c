@@ -38,7 +38,7 @@ static void watch_stopped(int channel, pid_t command)
             kill(getppid(), SIGCONT);
 }
 
-static sigset_t only(int number)
+sigset_t signal_set_of(int number)
 {
     sigset_t signals;
     sigemptyset(&signals);
@@ -60,7 +60,7 @@ static _Noreturn void be_witness(int channel)
             continue;
         /* This waits for a signal that is going round the group, because it takes the same kernel lock. */
         setpgid(0, getpgrp());
-        sigset_t signals = only(errand.signal);
+        sigset_t signals = signal_set_of(errand.signal);
         bool got = sigtimedwait(&signals, NULL, &(struct timespec){0}) == errand.signal;
         send(channel, &got, sizeof got, MSG_NOSIGNAL);
     }
@@ -140,7 +140,7 @@ void relay_mirror_stop(const struct relay *relay, pid_t command, int number)
 {
     if (!send_errand(relay, (struct errand){.stopped = command}))
         return;
-    sigset_t signals = only(number);
+    sigset_t signals = signal_set_of(number);
     sighandler_t handler = signal(number, SIG_DFL);
     raise(number);
     sigprocmask(SIG_UNBLOCK, &signals, NULL);

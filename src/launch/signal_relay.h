@@ -26,4 +26,6 @@ void relay_mirror_stop(const struct relay *relay, pid_t command, int number);
 
 void relay_stop(struct relay *relay);
 
+sigset_t signal_set_of(int number);
+
 #endif

@@ -60,33 +60,38 @@ struct process {
     struct string_set code; /* the files that it has mapped to run, and not only to read */
 };
 
+static int open_in_proc(const struct process *process, const char *name)
+{
+    AUTO_FREE char *path = heap_format("/proc/%d/%s", process->pid, name);
+    return file_open(path, O_RDONLY, 0);
+}
+
 /* Returns all of a text file in /proc for free(), or NULL. */
 static char *read_whole(const char *path)
 {
     FILE *file = fopen(path, "re");
+    if (!file)
+        return NULL;
     char *text = NULL;
-    if (file && getdelim(&text, &(size_t){0}, '\0', file) < 0) {
+    if (getdelim(&text, &(size_t){0}, '\0', file) < 0) {
         free(text);
         text = NULL;
     }
-    if (file)
-        fclose(file);
+    fclose(file);
     return text;
 }
 
 /* Returns false if the list is cut short, as it is when the process ends. */
 static bool list_code(struct process *process)
 {
-    char path[PATH_MAX];
-    file_path(path, "/proc/%d/maps", process->pid);
-    char *maps = read_whole(path);
+    AUTO_FREE char *path = heap_format("/proc/%d/maps", process->pid);
+    AUTO_FREE char *maps = read_whole(path);
     bool is_whole = maps && strstr(maps, "[stack]");
     for (char *rest = maps, *line; (line = strsep(&rest, "\n"));) {
         const char *file = strchr(line, '/');
         if (file && line[strcspn(line, " ") + strlen(" rw")] == 'x')
             string_set_add(&process->code, file);
     }
-    free(maps);
     return is_whole;
 }
 
@@ -96,13 +101,6 @@ static bool runs(const struct process *process, const char *pattern)
         if (fnmatch(pattern, *file, FNM_EXTMATCH) == 0)
             return true;
     return false;
-}
-
-static int open_in_proc(const struct process *process, const char *name)
-{
-    char path[PATH_MAX];
-    file_path(path, "/proc/%d/%s", process->pid, name);
-    return file_open(path, O_RDONLY, 0);
 }
 
 static void read_start(const struct process *process, const char *name, void *data, size_t size)
@@ -131,12 +129,11 @@ static bool is_wanted(const struct runtime *runtime)
 /* Either variable shows that the user has said what to record. */
 static enum environment environment_of(const struct process *process)
 {
-    char path[PATH_MAX];
-    file_path(path, "/proc/%d/environ", process->pid);
+    AUTO_FREE char *path = heap_format("/proc/%d/environ", process->pid);
     FILE *file = fopen(path, "re");
     if (!file)
         return ENVIRONMENT_KEPT;
-    char *entry = NULL;
+    AUTO_FREE char *entry = NULL;
     bool is_cleared = true;
     bool is_on = true;
     bool has_stub = false;
@@ -147,7 +144,6 @@ static enum environment environment_of(const struct process *process)
         if (is_switch)
             boolean_parse(entry + strlen("ERGON="), &is_on);
     }
-    free(entry);
     fclose(file);
     if (!is_on)
         return ENVIRONMENT_SAYS_OFF;
@@ -250,8 +246,7 @@ static void look_at(struct unrecorded *unrecorded, int pid, struct meta_writer *
     if (!name_image(pid, image, sizeof image) || string_set_find(&unrecorded->settled, image))
         return;
     struct process process = {.pid = pid};
-    char path[PATH_MAX];
-    file_path(path, "/proc/%d/exe", pid);
+    AUTO_FREE char *path = heap_format("/proc/%d/exe", pid);
     if (readlink(path, process.program, sizeof process.program - 1) < 0)
         return;
     process.environment = environment_of(&process);
@@ -269,16 +264,14 @@ static void look_at_tree(struct unrecorded *unrecorded, int command, struct meta
     *VECTOR_PUSH(&pids) = command;
     for (size_t i = 0; i < pids.count; i++) {
         look_at(unrecorded, pids.items[i], meta);
-        char pattern[PATH_MAX];
-        file_path(pattern, "/proc/%d/task/*/children", pids.items[i]);
+        AUTO_FREE char *pattern = heap_format("/proc/%d/task/*/children", pids.items[i]);
         glob_t lists = {0};
         glob(pattern, GLOB_NOSORT, NULL, &lists);
         for (size_t j = 0; j < lists.gl_pathc; j++) {
-            char *list = read_whole(lists.gl_pathv[j]);
+            AUTO_FREE char *list = read_whole(lists.gl_pathv[j]);
             int child;
             for (char *next = list; next && (child = (int)strtol(next, &next, 10)) > 0;)
                 *VECTOR_PUSH(&pids) = child;
-            free(list);
         }
         globfree(&lists);
     }

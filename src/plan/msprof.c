@@ -8,7 +8,7 @@
 
 #include "base/file.h"
 #include "base/text.h"
-#include "plan/rank_list.h"
+#include "plan/range_list.h"
 
 /* Named as for `msprof --aic-metrics`. */
 const struct msprof_name msprof_metric_sets[] = {
@@ -50,10 +50,9 @@ const char *msprof_metrics_name(uint32_t metrics)
 
 static bool refuse_listing(char *cause, const char *wanted, const struct msprof_name *table)
 {
-    size_t length = (size_t)snprintf(cause, OPTION_CAUSE_SIZE, "it takes %s", wanted);
+    option_refuse(cause, "it takes %s", wanted);
     for (const struct msprof_name *entry = table; entry->name; entry++)
-        length += (size_t)snprintf(cause + length, OPTION_CAUSE_SIZE - length, "%s%s",
-                                   entry == table ? " " : ", ", entry->name);
+        text_append(cause, OPTION_CAUSE_SIZE, entry == table ? " " : ", ", "%s", entry->name);
     return false;
 }
 
@@ -71,12 +70,13 @@ bool msprof_parse_devices(const struct option_spec *option, const char *text, vo
     *devices = 0;
     if (strcmp(text, "current") == 0)
         return true;
-    struct rank_list list;
-    if (rank_list_parse(&list, text) || !list.count || list.ranges[list.count - 1].last >= MSPROF_DEVICES_MAX)
+    static struct range_list list; /* too large for a stack that may be a small one */
+    if (!range_list_parse(&list, &ranges_of_ranks, text, cause, OPTION_CAUSE_SIZE) || !list.count ||
+        list.ranges[list.count - 1].last >= MSPROF_DEVICES_MAX)
         return option_refuse(cause, "it takes current, or ids from 0 to %d and ranges, as in 0,4-7",
                              MSPROF_DEVICES_MAX - 1);
     for (uint32_t device = 0; device < MSPROF_DEVICES_MAX; device++)
-        *devices |= (uint64_t)rank_list_has(&list, device) << device;
+        *devices |= (uint64_t)range_list_has(&list, device) << device;
     return true;
 }
 

@@ -1,7 +1,6 @@
 #include "plan/option_spec.h"
 
 #include <inttypes.h>
-#include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -9,18 +8,8 @@
 #include "base/text/boolean.h"
 #include "base/text/filter.h"
 #include "base/text/suggest.h"
-#include "plan/iterations.h"
 #include "plan/quantity.h"
-#include "plan/rank_list.h"
-
-bool option_refuse(char *cause, const char *format, ...)
-{
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(cause, OPTION_CAUSE_SIZE, format, arguments);
-    va_end(arguments);
-    return false;
-}
+#include "plan/range_list.h"
 
 const char *option_choice(const struct option_spec *option, size_t index)
 {
@@ -36,9 +25,7 @@ void option_list_choices(const struct option_spec *option, bool marks_preset, ch
     for (size_t i = 0; (choice = option_choice(option, i)); i++) {
         const char *separator = option_choice(option, i + 1) ? ", " : " or ";
         bool is_marked = marks_preset && option->preset && strcmp(choice, option->preset) == 0;
-        size_t length = strlen(list);
-        snprintf(list + length, OPTION_CAUSE_SIZE - length, "%s%s%s", i ? separator : "", choice,
-                 is_marked ? " (default)" : "");
+        text_append(list, OPTION_CAUSE_SIZE, separator, "%s%s", choice, is_marked ? " (default)" : "");
     }
 }
 
@@ -59,21 +46,17 @@ int option_choose(const struct option_spec *option, const char *text, char *caus
     return -1;
 }
 
+/* Little-endian, as wire.h insists. */
 uint64_t option_load_number(const struct option_spec *option, const void *field)
 {
-    if (option->size == sizeof(uint8_t))
-        return *(const uint8_t *)field;
-    return option->size == sizeof(uint32_t) ? *(const uint32_t *)field : *(const uint64_t *)field;
+    uint64_t number = 0;
+    memcpy(&number, field, option->size);
+    return number;
 }
 
 void option_store_number(const struct option_spec *option, void *field, uint64_t number)
 {
-    if (option->size == sizeof(uint8_t))
-        *(uint8_t *)field = (uint8_t)number;
-    else if (option->size == sizeof(uint32_t))
-        *(uint32_t *)field = (uint32_t)number;
-    else
-        *(uint64_t *)field = number;
+    memcpy(field, &number, option->size);
 }
 
 static bool parse_number(const struct option_spec *option, const char *text, void *field, char *cause)
@@ -116,6 +99,13 @@ static bool parse_text(const struct option_spec *option, const char *text, void 
     return true;
 }
 
+static bool parse_ranks(const char *text, struct range_list *ranks, char *cause)
+{
+    bool is_all = strcmp(text, "all") == 0;
+    return range_list_parse(ranks, &ranges_of_ranks, is_all ? "" : text, cause, OPTION_CAUSE_SIZE) &&
+           (is_all || ranks->count || option_refuse(cause, "it names no rank; write them as in 0,4-7"));
+}
+
 static bool parse_filter(const char *text, const struct filter **filter, char *cause)
 {
     if (*filter)
@@ -141,12 +131,10 @@ bool option_parse(const struct option_spec *option, const char *text, void *fiel
             option_store_number(option, field, (uint64_t)index);
         return index >= 0;
     }
-    case VALUE_RANKS: {
-        const char *fault = rank_list_parse(field, text);
-        return !fault || option_refuse(cause, "%s", fault);
-    }
+    case VALUE_RANKS:
+        return parse_ranks(text, field, cause);
     case VALUE_ITERATIONS:
-        return iterations_parse(field, text, cause, OPTION_CAUSE_SIZE);
+        return range_list_parse(field, &ranges_of_calls, text, cause, OPTION_CAUSE_SIZE);
     case VALUE_FILTER:
         return parse_filter(text, field, cause);
     default:

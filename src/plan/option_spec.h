@@ -7,7 +7,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#include "base/util.h"
+#include "base/text.h"
 
 /* It decides how a value is parsed, what a shell offers for it, and how an input file may write it. */
 enum value_type {
@@ -17,8 +17,8 @@ enum value_type {
     VALUE_TIME,       /* ns, written as 1.5s or 200us; with a `unit`, the suffix may be left out */
     VALUE_SIZE,       /* bytes, written as 512K or 1.5G */
     VALUE_CHOICE,     /* the index of one of its choices */
-    VALUE_RANKS,      /* struct rank_list */
-    VALUE_ITERATIONS, /* struct iterations */
+    VALUE_RANKS,      /* struct range_list */
+    VALUE_ITERATIONS, /* the same */
     VALUE_FILTER,     /* a `const struct filter *`, which options_run() frees */
 
     /* The rest are text. The field is a `const char *`, or an array that takes a copy. */
@@ -48,7 +48,7 @@ struct option_spec {
     const char *name;     /* without the dashes */
     char letter;          /* or 0 */
     const char *argument; /* its name in the help; NULL for a switch */
-    const char *help;     /* --help wraps it, and adds the choices of an VALUE_CHOICE and the preset */
+    const char *help;     /* --help wraps it, and adds the choices of a VALUE_CHOICE and the preset */
     enum value_type type;
     size_t offset; /* of its field in the settings: see OPTION_FIELD */
     size_t size;
@@ -125,7 +125,7 @@ static inline bool option_copies_text(const struct option_spec *option)
 }
 
 /* For a row's own parser: fills in `cause`, which follows "--NAME cannot be 'TEXT'; ". Returns false. */
-bool option_refuse(char *cause, const char *format, ...) PRINTF_LIKE(2);
+#define option_refuse(cause, ...) text_fail(cause, OPTION_CAUSE_SIZE, __VA_ARGS__)
 
 /* The parser of the row's type, for a row's own parser to build on. */
 bool option_parse(const struct option_spec *option, const char *text, void *field, char *cause);

@@ -15,7 +15,7 @@ static const char *hook_choice(size_t index)
     return index < ARRAY_SIZE(hook_names) ? hook_names[index].name : others[index - ARRAY_SIZE(hook_names)];
 }
 
-static bool mark_hook(const struct option_spec *option, const char *name, bool *chosen, char *cause)
+static bool mark_hook(const char *name, bool *chosen, char *cause)
 {
     struct suggestion suggestion = {.typed = name};
     bool known = false;
@@ -29,9 +29,10 @@ static bool mark_hook(const struct option_spec *option, const char *name, bool *
         return true;
     if (suggestion.nearest[0])
         return option_refuse(cause, "unknown hook '%s'; did you mean '%s'?", name, suggestion.nearest);
-    char names[OPTION_CAUSE_SIZE];
-    option_list_choices(option, false, names);
-    return option_refuse(cause, "unknown hook '%s'; it takes a list of %s", name, names);
+    option_refuse(cause, "unknown hook '%s'; it takes all, none, or a list of", name);
+    for (size_t i = 0; i < ARRAY_SIZE(hook_names); i++)
+        text_append(cause, OPTION_CAUSE_SIZE, i ? ", " : " ", "%s", hook_names[i].name);
+    return false;
 }
 
 static bool parse_hooks(const struct option_spec *option, const char *text, void *field, char *cause)
@@ -40,21 +41,16 @@ static bool parse_hooks(const struct option_spec *option, const char *text, void
         return text_copy(field, option->size, "none");
     bool chosen[ARRAY_SIZE(hook_names)] = {false};
     for (const char *entry = text; entry; entry = entry ? entry + 1 : NULL) {
-        entry += strspn(entry, " ");
-        int length = (int)strcspn(entry, ",");
-        while (length && entry[length - 1] == ' ')
-            length--;
         char name[SUGGEST_NAME_SIZE];
-        snprintf(name, sizeof name, "%.*s", length, entry);
-        if (!mark_hook(option, name, chosen, cause))
+        snprintf(name, sizeof name, "%.*s", (int)strcspn(entry, ","), entry);
+        if (!mark_hook(text_trim(name), chosen, cause))
             return false;
         entry = strchr(entry, ',');
     }
-    char *list = field;
-    for (size_t i = 0, length = 0; i < ARRAY_SIZE(hook_names); i++)
+    text_copy(field, option->size, "");
+    for (size_t i = 0; i < ARRAY_SIZE(hook_names); i++)
         if (chosen[i])
-            length += (size_t)snprintf(list + length, option->size - length, "%s%s", length ? "," : "",
-                                       hook_names[i].name);
+            text_append(field, option->size, ",", "%s", hook_names[i].name);
     return true;
 }
 

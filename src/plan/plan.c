@@ -5,7 +5,6 @@
 #include <string.h>
 
 #include "base/file.h"
-#include "base/log.h"
 #include "base/warnings/codes.h"
 #include "events/names/device_events.h"
 #include "format/record/layout.h"
@@ -35,9 +34,9 @@ int plan_create_run(struct plan *plan, const char *output, char *error, size_t e
     return result;
 }
 
-static bool fails_alike(const struct event *a, const struct event *b)
+static bool is_lacking(const struct event *event)
 {
-    return a->source == EVENT_UNAVAILABLE && b->source == EVENT_UNAVAILABLE && strcmp(a->note, b->note) == 0;
+    return event->source == EVENT_UNAVAILABLE && !device_event_awaits_device(event);
 }
 
 bool plan_log_unavailable(const struct event_list *list)
@@ -45,13 +44,10 @@ bool plan_log_unavailable(const struct event_list *list)
     const struct event *events = list->events;
     event_set logged = NO_EVENTS;
     for (uint32_t i = 0; i < list->count; i++) {
-        if (event_set_has(&logged, i) || device_event_awaits_device(&events[i]) ||
-            events[i].source != EVENT_UNAVAILABLE)
+        if (event_set_has(&logged, i) || !is_lacking(&events[i]))
             continue;
-        event_set alike = NO_EVENTS;
-        for (uint32_t j = i; j < list->count; j++)
-            if (!device_event_awaits_device(&events[j]) && fails_alike(&events[i], &events[j]))
-                event_set_add(&alike, j);
+        event_set alike =
+            EVENTS_WHERE(list, event, is_lacking(event) && strcmp(event->note, events[i].note) == 0);
         struct name_list names = event_list_names(list, &alike);
         warning_print(WARN_EVENTS_UNAVAILABLE, names.text, events[i].note);
         logged = event_set_union(logged, alike);

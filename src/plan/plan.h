@@ -7,9 +7,8 @@
 
 #include "events/event.h"
 #include "format/record/meta.h"
-#include "plan/iterations.h"
 #include "plan/msprof.h"
-#include "plan/rank_list.h"
+#include "plan/range_list.h"
 
 #define PLAN_VARIABLE "ERGON_PLAN"
 

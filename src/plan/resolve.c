@@ -2,7 +2,6 @@
 #include "plan/plan.h"
 
 #include <errno.h>
-#include <stdio.h>
 #include <unistd.h>
 
 #include "base/clock.h"
@@ -61,13 +60,34 @@ static bool resolve_buffer_directory(struct plan *plan, const char *requested, c
     if (!result)
         return true;
     plan->buffer_directory[0] = '\0';
-    snprintf(error, error_size, "cannot keep buffers in %s: %s", requested, file_error_text(result));
-    return false;
+    return text_fail(error, error_size, "cannot keep buffers in %s: %s", requested, file_error_text(result));
+}
+
+static bool events_suit_process_scope(const struct event_list *list, char *error, size_t error_size)
+{
+    for (uint32_t i = 0; i < list->count; i++)
+        if (list->events[i].devices)
+            return text_fail(
+                error, error_size,
+                "--scope process counts all threads together, so %s cannot be for only some; leave out "
+                ":device=",
+                list->events[i].name);
+    return !list->group_count ||
+           text_fail(
+               error, error_size,
+               "--scope process cannot rotate groups, and these events need %u to fit the hardware; count "
+               "some in another run",
+               list->group_count);
 }
 
 static bool resolve_events(struct plan *plan, const struct plan_settings *settings, char *error,
                            size_t error_size)
 {
+    if (plan->process_scope && plan->groups)
+        return text_fail(
+            error, error_size,
+            "--scope process cannot rotate groups, since all threads share its counters; give the events "
+            "with -e in place of -g");
     struct written_events written = {
         .events = settings->listed_events,
         .groups = settings->groups,
@@ -77,41 +97,9 @@ static bool resolve_events(struct plan *plan, const struct plan_settings *settin
         .exclude_kernel = plan->exclude_kernel,
     };
     struct event_error cause;
-    if (groups_resolve(&plan->events, &written, &cause) == EVENT_OK)
-        return true;
-    text_copy(error, error_size, cause.message);
-    return false;
-}
-
-static bool groups_suit_scope(const struct plan *plan, char *error, size_t error_size)
-{
-    if (!plan->process_scope || !plan->groups)
-        return true;
-    snprintf(error, error_size,
-             "--scope process cannot rotate groups, since all threads share its counters; give the events "
-             "with -e in place of -g");
-    return false;
-}
-
-static bool events_suit_scope(const struct plan *plan, char *error, size_t error_size)
-{
-    if (!plan->process_scope)
-        return true;
-    for (uint32_t i = 0; i < plan->events.count; i++) {
-        if (plan->events.events[i].devices) {
-            snprintf(error, error_size,
-                     "--scope process counts all threads together, so %s cannot be for only some; leave out "
-                     ":device=",
-                     plan->events.events[i].name);
-            return false;
-        }
-    }
-    if (plan->events.group_count)
-        snprintf(error, error_size,
-                 "--scope process cannot rotate groups, and these events need %u to fit the hardware; count "
-                 "some in another run",
-                 plan->events.group_count);
-    return !plan->events.group_count;
+    if (groups_resolve(&plan->events, &written, &cause))
+        return text_fail(error, error_size, "%s", cause.message);
+    return !plan->process_scope || events_suit_process_scope(&plan->events, error, error_size);
 }
 
 static void measure_time_only(struct plan *plan)
@@ -136,8 +124,7 @@ bool plan_resolve(struct plan *plan, const struct plan_settings *settings, char 
     if (!are_sound)
         plan->buffer_directory[0] = '\0';
     if (are_sound && resolve_buffer_directory(plan, settings->buffer_directory, error, error_size) &&
-        groups_suit_scope(plan, error, error_size) && resolve_events(plan, settings, error, error_size) &&
-        events_suit_scope(plan, error, error_size))
+        resolve_events(plan, settings, error, error_size))
         return true;
     measure_time_only(plan);
     return false;

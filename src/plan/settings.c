@@ -1,9 +1,8 @@
 /* Which text each recording option gets: the flag's, the input file's or the variable's. */
-#include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "base/log.h"
+#include "base/text.h"
 #include "base/text/boolean.h"
 #include "plan/plan.h"
 
@@ -16,7 +15,7 @@ enum source {
 
 const char *plan_variable(const char *name)
 {
-    const char *value = secure_getenv(name);
+    const char *value = name ? secure_getenv(name) : NULL;
     return value && value[0] ? value : NULL;
 }
 
@@ -30,7 +29,7 @@ struct plan_settings plan_settings_from_environment(void)
 {
     struct plan_settings settings = {0};
     for (size_t i = 0; i < OPTION_COUNT; i++)
-        settings.of[i] = plan_options[i].variable ? plan_variable(plan_options[i].variable) : NULL;
+        settings.of[i] = plan_variable(plan_options[i].variable);
     return settings;
 }
 
@@ -88,10 +87,9 @@ void plan_log_ignored_variables(void)
     char names[256] = "";
     for (const struct option_spec *option = plan_options; option->name; option++) {
         const char *text = option->in_library == LIBRARY_OBJECTS ? plan_variable(option->variable) : NULL;
-        size_t length = strlen(names);
         bool is_on = false;
         if (text && (!boolean_parse(text, &is_on) || is_on))
-            snprintf(names + length, sizeof names - length, "%s%s", length ? ", " : "", option->variable);
+            text_append(names, sizeof names, ", ", "%s", option->variable);
     }
     if (names[0])
         log_message("ignoring %s: under ERGON=1 there is no launcher to act on that; use 'ergon run'", names);

@@ -1,7 +1,6 @@
 #include "probe/lane.h"
 
 #include <errno.h>
-#include <stdio.h>
 #include <unistd.h>
 
 #include "base/file.h"
@@ -178,10 +177,9 @@ uint8_t *lane_open_block(struct lane *lane, const struct spans_prologue *prologu
     return record_put_prologue(payload + sizeof head, prologue);
 }
 
-/* New pages are dear under memory pressure, and in a virtual machine that gives free ones back to its host.
- * Reusing the segment's own is then far cheaper, though it is not otherwise. */
-/* In a virtual machine that returns free pages to its host, writing to new pages costs 18 ns a span, against
- * 4 for recycled ones and 2 elsewhere. So once writes turn slow, the lane frees its older pages. */
+/* New pages are dear under memory pressure, and in a virtual machine that returns free ones to its host:
+ * there they cost 18 ns a span, against 4 for recycled ones and 2 elsewhere. So once writes turn slow, the
+ * lane frees its older pages. */
 static void watch_cost_of_pages(struct lane *lane, size_t size, uint64_t write_ns)
 {
     if (lane->slow_writes >= SLOW_WRITES_TOLERATED)

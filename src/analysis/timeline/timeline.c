@@ -9,9 +9,9 @@
 static bool is_chosen(const struct timeline *timeline, const struct process *process)
 {
     const struct meta_job *job = &process->identity.job;
-    const struct rank_list *ranks = &timeline->options->ranks;
+    const struct range_list *ranks = &timeline->options->ranks;
     return job->role == ROLE_PROGRAM &&
-           (!ranks->count || (job->rank_plus_one && rank_list_has(ranks, job->rank_plus_one - 1)));
+           (!ranks->count || (job->rank_plus_one && range_list_has(ranks, job->rank_plus_one - 1)));
 }
 
 static const struct meta_process *first_process(const struct host *host)

@@ -4,14 +4,14 @@
 
 #include "base/containers/map.h"
 #include "format/record/records.h"
-#include "plan/rank_list.h"
+#include "plan/range_list.h"
 
 /* Every time here is in ns since the run's start. */
 struct timeline_options {
     uint64_t from_ns;
     uint64_t to_ns; /* 0: no limit */
     uint64_t min_duration_ns;
-    struct rank_list ranks;
+    struct range_list ranks;
 };
 
 enum track_kind {

@@ -38,7 +38,7 @@ static void decide(ergon_id unit, const char *name)
 static bool passes_filters(ergon_id unit)
 {
     struct kernel *kernel = handle_map_get(&core.kernels, unit);
-    return !kernel || (!kernel->excluded && iterations_contain(&core.plan->iterations, ++kernel->calls));
+    return !kernel || (!kernel->excluded && range_list_has(&core.plan->iterations, ++kernel->calls));
 }
 
 /* Returns with the lock held, unless it returns NULL. */

@@ -6,7 +6,7 @@
 #include "events/counters/availability.h"
 #include "events/names/generic.h"
 #include "events/names/libpfm.h"
-#include "events/names/resolve.h"
+#include "events/names/parser_state.h"
 #include "events/names/terms.h"
 #include "events/names/tracepoint.h"
 

@@ -48,21 +48,17 @@ int counter_set_open_one(struct counter_set *set, const struct counter_set *lead
     return error;
 }
 
+/* Whether the descriptor is still the one that the set opened. Costs a system call. */
 static bool member_is_intact(const struct counter_set *set, uint32_t member)
 {
     uint64_t id = 0;
     return read_id(set->members[member].fd, &id) && id == set->members[member].id;
 }
 
-/* Whether the first descriptor is still the one that the set opened. Costs a system call. */
-static bool counter_set_is_intact(const struct counter_set *set)
-{
-    return set->count && member_is_intact(set, 0);
-}
-
 bool counter_set_control(const struct counter_set *set, unsigned long request, const void *argument)
 {
-    return counter_set_is_intact(set) && syscall(SYS_ioctl, set->members[0].fd, request, argument) == 0;
+    return set->count && member_is_intact(set, 0) &&
+           syscall(SYS_ioctl, set->members[0].fd, request, argument) == 0;
 }
 
 bool counter_set_read_unchecked(const struct counter_set *set, struct counter_reading *reading)
@@ -82,7 +78,7 @@ bool counter_set_read_unchecked(const struct counter_set *set, struct counter_re
 
 bool counter_set_read(const struct counter_set *set, struct counter_reading *reading)
 {
-    return counter_set_is_intact(set) && counter_set_read_unchecked(set, reading);
+    return set->count && member_is_intact(set, 0) && counter_set_read_unchecked(set, reading);
 }
 
 void counter_set_close(struct counter_set *set)

@@ -93,13 +93,8 @@ static bool fits_everywhere(const struct event_list *list, event_set group, even
 
 event_set event_phase_set(const struct event_list *list, enum event_class class)
 {
-    event_set events = NO_EVENTS;
-    for (uint32_t i = 0; i < list->count; i++) {
-        const struct event *event = &list->events[i];
-        if (event->for_phases && event->class == class && event->source == EVENT_FROM_PERF)
-            event_set_add(&events, i);
-    }
-    return events;
+    return EVENTS_WHERE(list, event,
+                        event->for_phases && event->class == class && event->source == EVENT_FROM_PERF);
 }
 
 bool event_group_fits(const struct event_list *list, event_set group, const struct core_pmus *cores,

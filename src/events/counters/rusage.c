@@ -1,9 +1,9 @@
 #include "events/counters/rusage.h"
 
+#include <stdio.h>
+
 #include "base/clock.h"
 #include "base/proc.h"
-
-#include <stdio.h>
 
 /* Perf never sees the start of an exec, a part of each context switch, or an exiting process freeing its
  * pages. These bound that generously. It has been seen to reach 28% of a shell's loop of forks. */

@@ -1,20 +1,18 @@
 #include "events/groups/groups.h"
 
-#include <stdarg.h>
-#include <stdio.h>
 #include <string.h>
 
 #include "base/pages.h"
-#include "base/text.h"
 #include "events/cause.h"
 #include "events/counters/availability.h"
 #include "events/counters/group_fit.h"
-#include "events/groups/defaults.h"
 #include "events/groups/pack.h"
-#include "events/groups/split.h"
 #include "events/names/parser_state.h"
 #include "events/names/target.h"
 #include "events/topdown.h"
+
+/* What spans count when the user names nothing for them. */
+#define DEFAULT_EVENTS "task-clock,page-faults,context-switches,cpu-migrations,cycles,instructions"
 
 /* The classes whose events compete, each for a resource of its own. */
 static const struct {
@@ -34,35 +32,14 @@ struct request {
     char groups[]; /* a copy that may be cut up */
 };
 
-static enum event_error_kind fail(const struct request *request, enum event_error_kind kind,
-                                  const char *format, ...) PRINTF_LIKE(3);
-
-static enum event_error_kind fail(const struct request *request, enum event_error_kind kind,
-                                  const char *format, ...)
-{
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(request->error->message, sizeof request->error->message, format, arguments);
-    va_end(arguments);
-    return request->error->kind = kind;
-}
-
 event_set groups_written_members(const struct event_list *list, uint32_t group)
 {
-    event_set members = NO_EVENTS;
-    for (uint32_t i = 0; i < list->count; i++)
-        if (list->events[i].written_groups >> group & 1)
-            event_set_add(&members, i);
-    return members;
+    return EVENTS_WHERE(list, event, event->written_groups >> group & 1);
 }
 
 event_set groups_countable(const struct event_list *list)
 {
-    event_set countable = NO_EVENTS;
-    for (uint32_t i = 0; i < list->count; i++)
-        if (list->events[i].source != EVENT_UNAVAILABLE && !list->events[i].phases_only)
-            event_set_add(&countable, i);
-    return countable;
+    return EVENTS_WHERE(list, event, event->source != EVENT_UNAVAILABLE && !event->phases_only);
 }
 
 /* Cuts `text` at each ';'. */
@@ -73,13 +50,13 @@ static enum event_error_kind parse_groups(struct request *request, char *text, b
         uint32_t group = list->written_group_count;
         const char *written = strsep(&text, ";");
         if (group == EVENT_GROUPS_MAX)
-            return fail(request, EVENT_ERROR_TOO_MANY_GROUPS,
-                        "there are more than %d groups; join some, or count the rest in another run",
-                        EVENT_GROUPS_MAX);
+            return event_fail(request->error, EVENT_ERROR_TOO_MANY_GROUPS,
+                              "there are more than %d groups; join some, or count the rest in another run",
+                              EVENT_GROUPS_MAX);
         if (!written[strspn(written, ENTRY_SPACE)])
-            return fail(request, EVENT_ERROR_EMPTY_LIST,
-                        "group %u is empty; name its events as in -g cycles,instructions, or remove it",
-                        group + 1);
+            return event_fail(request->error, EVENT_ERROR_EMPTY_LIST,
+                              "group %u is empty; name its events as in -g cycles,instructions, or remove it",
+                              group + 1);
         event_set named;
         if (event_list_merge(list, written, unknown_is_for_device, &named, request->error))
             return request->error->kind;
@@ -132,10 +109,11 @@ static enum event_error_kind check_phases(const struct request *request)
         event_set events = event_phase_set(request->list, scarce[i].class);
         if (!fits_alone(request, events) &&
             !fits_alone(request, keep_running(request, events, scarce[i].class)))
-            return fail(request, EVENT_ERROR_NO_FIT,
-                        "the phase events do not fit the %s together, and they never take turns; count some "
-                        "in another run",
-                        scarce[i].resource);
+            return event_fail(
+                request->error, EVENT_ERROR_NO_FIT,
+                "the phase events do not fit the %s together, and they never take turns; count some "
+                "in another run",
+                scarce[i].resource);
     }
     return EVENT_OK;
 }
@@ -152,10 +130,11 @@ static enum event_error_kind check_room_beside_phases(const struct request *requ
         EVENT_SET_EACH(j, &events)
             if (!fits(request, event_set_with(shared, j)) &&
                 fits_alone(request, event_set_with(NO_EVENTS, j)))
-                return fail(request, EVENT_ERROR_NO_FIT,
-                            "the phase events leave no room in the %s for spans to count %s (an event that "
-                            "both count takes two); give fewer phase events",
-                            scarce[i].resource, list->events[j].name);
+                return event_fail(
+                    request->error, EVENT_ERROR_NO_FIT,
+                    "the phase events leave no room in the %s for spans to count %s (an event that "
+                    "both count takes two); give fewer phase events",
+                    scarce[i].resource, list->events[j].name);
     }
     return EVENT_OK;
 }
@@ -199,19 +178,16 @@ static void set_rotation(struct event_list *list, const struct packing *rotation
 
 static enum event_error_kind fail_too_many_groups(const struct request *request, const char *lacking)
 {
-    return fail(request, EVENT_ERROR_TOO_MANY_GROUPS,
-                "the events need more than %d groups to fit the %s; count some in another run",
-                EVENT_GROUPS_MAX, lacking);
+    return event_fail(request->error, EVENT_ERROR_TOO_MANY_GROUPS,
+                      "the events need more than %d groups to fit the %s; count some in another run",
+                      EVENT_GROUPS_MAX, lacking);
 }
 
 static enum event_error_kind rotate_packed(struct request *request)
 {
     const struct packing *rotation = &request->packing;
     struct event_list *list = request->list;
-    event_set fixed = request->shared;
-    for (uint32_t i = 0; i < list->count; i++)
-        if (list->events[i].is_pinned)
-            event_set_add(&fixed, i);
+    event_set fixed = event_set_union(request->shared, EVENTS_WHERE(list, event, event->is_pinned));
     const char *lacking = pack(request, request->always_on, fixed);
     /* Pinned events that leave the others no room take turns too. */
     if (!event_set_equals(fixed, request->shared) &&
@@ -222,8 +198,8 @@ static enum event_error_kind rotate_packed(struct request *request)
     if (!event_set_is_empty(&rotation->left_out))
         return rotation->needs_more_groups
                    ? fail_too_many_groups(request, lacking)
-                   : fail(request, EVENT_ERROR_NO_FIT,
-                          "another program took the %s while ergon tried them; try again", lacking);
+                   : event_fail(request->error, EVENT_ERROR_NO_FIT,
+                                "another program took the %s while ergon tried them; try again", lacking);
     EVENT_SET_EACH(i, &rotation->parted)
         event_add_note(&list->events[i], WARN_BRACES_SPLIT);
     set_rotation(list, rotation, &fixed);
@@ -240,19 +216,19 @@ static enum event_error_kind check_group(struct request *request, uint32_t group
     if (parts->needs_more_groups)
         return fail_too_many_groups(request, lacking);
     if (!event_set_is_empty(&parts->left_out))
-        return fail(
-            request, EVENT_ERROR_NO_FIT,
+        return event_fail(
+            request->error, EVENT_ERROR_NO_FIT,
             "group %u does not fit: the -e events stay on, and leave no room in the %s for %s; move some "
             "of them into groups",
             group + 1, lacking, list->events[event_set_next(&parts->left_out, 0)].name);
     char split[sizeof request->error->message - 128];
     if (!split_describe(split, sizeof split, list, request->written[group], parts))
-        return fail(
-            request, EVENT_ERROR_NO_FIT,
+        return event_fail(
+            request->error, EVENT_ERROR_NO_FIT,
             "group %u does not fit the %s; split it in %u, or give every event with -e to have them packed",
             group + 1, lacking, parts->count);
-    return fail(request, EVENT_ERROR_NO_FIT, "group %u does not fit the %s; split it: %s", group + 1, lacking,
-                split);
+    return event_fail(request->error, EVENT_ERROR_NO_FIT, "group %u does not fit the %s; split it: %s",
+                      group + 1, lacking, split);
 }
 
 static enum event_error_kind rotate_written(struct request *request)
@@ -260,10 +236,11 @@ static enum event_error_kind rotate_written(struct request *request)
     struct event_list *list = request->list;
     for (size_t i = 0; i < ARRAY_SIZE(scarce); i++)
         if (!class_fits(request, request->always_on, scarce[i].class))
-            return fail(request, EVENT_ERROR_NO_FIT,
-                        "beside -g the -e events stay on, and they do not fit the %s; move some of them into "
-                        "groups, or give every event with -e to have them packed",
-                        scarce[i].resource);
+            return event_fail(
+                request->error, EVENT_ERROR_NO_FIT,
+                "beside -g the -e events stay on, and they do not fit the %s; move some of them into "
+                "groups, or give every event with -e to have them packed",
+                scarce[i].resource);
     for (uint32_t group = 0; group < list->written_group_count; group++)
         if (check_group(request, group))
             return request->error->kind;
@@ -278,6 +255,28 @@ static enum event_error_kind rotate_written(struct request *request)
     return EVENT_OK;
 }
 
+/* Nobody asked for the default events, so they are not worth rotating. Spans go without those that this
+ * machine cannot count, or cannot count at once. Earlier ones have the first claim. */
+static void trim_defaults(const struct request *request)
+{
+    struct event_list *list = request->list;
+    event_set hardware = pack_events_of(list, EVENT_HARDWARE);
+    event_set fitting = NO_EVENTS;
+    bool all_fit = fits(request, hardware);
+    EVENT_SET_EACH(i, &hardware)
+        if (all_fit || fits(request, event_set_with(fitting, i)))
+            event_set_add(&fitting, i);
+    event_set crowded_out = event_set_without(hardware, fitting);
+    uint32_t kept = 0;
+    for (uint32_t i = 0; i < list->count; i++) {
+        struct event *event = &list->events[i];
+        event->phases_only |= event->source == EVENT_UNAVAILABLE || event_set_has(&crowded_out, i);
+        if (event->for_phases || !event->phases_only)
+            memmove(&list->events[kept++], event, sizeof *event);
+    }
+    list->count = kept;
+}
+
 static enum event_error_kind parse_targeted(struct request *request, const char *text, bool for_phases)
 {
     if (target_list_is_empty(text))
@@ -285,23 +284,12 @@ static enum event_error_kind parse_targeted(struct request *request, const char 
     struct event_error cause;
     event_set named;
     if (target_list_merge(request->list, text, for_phases, &named, &cause))
-        return fail(request, cause.kind, "%s: %s",
-                    for_phases ? "--phase-events (ERGON_PHASE_EVENTS)" : "--work-events (ERGON_WORK_EVENTS)",
-                    cause.message);
+        return event_fail(request->error, cause.kind, "%s: %s",
+                          for_phases ? "--phase-events (ERGON_PHASE_EVENTS)"
+                                     : "--work-events (ERGON_WORK_EVENTS)",
+                          cause.message);
     EVENT_SET_EACH(i, &named)
         request->list->events[i].stays_on |= !request->list->events[i].phases_only;
-    return EVENT_OK;
-}
-
-static enum event_error_kind parse_events(struct request *request, const struct written_events *written)
-{
-    struct event_list *list = request->list;
-    event_set named;
-    if (written->events &&
-        event_list_merge(list, written->events, written->unknown_is_for_device, &named, request->error))
-        return request->error->kind;
-    for (uint32_t i = 0; i < list->count; i++)
-        list->events[i].stays_on = true;
     return EVENT_OK;
 }
 
@@ -309,25 +297,28 @@ static enum event_error_kind resolve(struct request *request, const struct writt
 {
     struct event_list *list = request->list;
     char *groups = written->groups ? request->groups : NULL;
-    bool by_default = !written->events && !groups && target_list_is_empty(written->work_events);
-    if (by_default)
-        defaults_add(list);
-    if (parse_events(request, written) || parse_targeted(request, written->work_events, false) ||
+    list->by_default = !written->events && !groups && target_list_is_empty(written->work_events);
+    const char *events = list->by_default ? DEFAULT_EVENTS : written->events;
+    event_set named;
+    if (events && event_list_merge(list, events, written->unknown_is_for_device, &named, request->error))
+        return request->error->kind;
+    for (uint32_t i = 0; i < list->count; i++)
+        list->events[i].stays_on = true;
+    if (parse_targeted(request, written->work_events, false) ||
         parse_groups(request, groups, written->unknown_is_for_device) ||
         parse_targeted(request, written->phase_events, true))
         return request->error->kind;
     if (written->exclude_kernel)
         event_list_exclude_kernel(list);
     if (!topdown_add_leaders(list))
-        return fail(request, EVENT_ERROR_TOO_MANY,
-                    "the list is full, and its top-down events need 'slots' too; count some in another run");
+        return event_fail(
+            request->error, EVENT_ERROR_TOO_MANY,
+            "the list is full, and its top-down events need 'slots' too; count some in another run");
     target_shorten_names(list);
+    request->always_on = EVENTS_WHERE(list, event, event->stays_on);
+    request->shared = EVENTS_WHERE(list, event, event->for_phases && !event->phases_only);
     for (uint32_t i = 0; i < list->count; i++) {
         struct event *event = &list->events[i];
-        if (event->stays_on)
-            event_set_add(&request->always_on, i);
-        if (event->for_phases && !event->phases_only)
-            event_set_add(&request->shared, i);
         if (event->has_no_device) {
             event->for_device = false;
             event_set_unavailable(event, WARN_NO_DEVICE_CHOSEN, EVENT_DEVICES_MAX - 1);
@@ -335,13 +326,14 @@ static enum event_error_kind resolve(struct request *request, const struct writt
     }
     event_list_try_open(list);
     if (event_list_count_available(list) > EVENT_CPU_MAX)
-        return fail(request, EVENT_ERROR_TOO_MANY,
-                    "the CPU would count %u of these events, and the limit is %d; count some in another run",
-                    event_list_count_available(list), EVENT_CPU_MAX);
+        return event_fail(
+            request->error, EVENT_ERROR_TOO_MANY,
+            "the CPU would count %u of these events, and the limit is %d; count some in another run",
+            event_list_count_available(list), EVENT_CPU_MAX);
     if (check_phases(request))
         return request->error->kind;
-    if (by_default) {
-        defaults_trim(list, &request->cores);
+    if (list->by_default) {
+        trim_defaults(request);
         return EVENT_OK;
     }
     if (check_room_beside_phases(request))
@@ -355,10 +347,8 @@ enum event_error_kind groups_resolve(struct event_list *list, const struct writt
     /* Under ERGON=1 this runs on a stack of the program's, which may be small. */
     size_t groups_size = written->groups ? strlen(written->groups) + 1 : 0;
     struct request *request = pages_reserve(sizeof *request + groups_size);
-    if (!request) {
-        text_copy(error->message, sizeof error->message, "cannot read the events: out of memory");
-        return error->kind = EVENT_ERROR_TOO_LONG;
-    }
+    if (!request)
+        return event_fail(error, EVENT_ERROR_TOO_LONG, "cannot read the events: out of memory");
     request->list = list;
     request->error = error;
     if (written->groups)

@@ -2,19 +2,14 @@
 
 #include <string.h>
 
-#include "base/util.h"
 #include "events/counters/group_fit.h"
 #include "events/ratio.h"
 #include "events/topdown.h"
 
 event_set pack_events_of(const struct event_list *list, enum event_class class)
 {
-    event_set events = NO_EVENTS;
-    for (uint32_t i = 0; i < list->count; i++)
-        if (list->events[i].class == class && list->events[i].source == EVENT_FROM_PERF &&
-            !list->events[i].phases_only)
-            event_set_add(&events, i);
-    return events;
+    return EVENTS_WHERE(list, event,
+                        event->class == class && event->source == EVENT_FROM_PERF && !event->phases_only);
 }
 
 /* The first match, as in reports; or the list's count. */

@@ -22,4 +22,10 @@ event_set pack_events_of(const struct event_list *list, enum event_class class);
 void pack_events(struct packing *packing, const struct event_list *list, event_set events,
                  event_set always_on, const struct core_pmus *cores);
 
+/* Tells the user how to split a group that does not fit: writes options such as "-g a,b -g c", for a shell,
+ * with the entries as `written` spells them. An event in none of the parts goes with the first. Returns false
+ * if `size` is too small. */
+bool split_describe(char *out, size_t size, const struct event_list *list, const char *written,
+                    const struct packing *parts);
+
 #endif

@@ -1,4 +1,5 @@
-#include "events/names/breakpoint.h"
+/* Hardware breakpoints. */
+#include "events/names/parser_state.h"
 
 #include <linux/hw_breakpoint.h>
 #include <linux/perf_event.h>

@@ -4,7 +4,6 @@
 
 #include "base/text.h"
 #include "base/warnings/codes.h"
-#include "events/cause.h"
 
 #define CAPITALS "ABCDEFGHIJKLMNOPQRSTUVWXYZ"
 #define LETTERS CAPITALS "abcdefghijklmnopqrstuvwxyz_"

@@ -67,20 +67,13 @@ static enum event_error_kind fail_unknown(const struct packing *packing, const c
 }
 
 /* perf's own terms for sampling and for the layout of its output. */
-static bool is_passed_over(const char *term)
-{
-    static const char *const terms[] = {"period",     "freq",         "time",        "call-graph",
-                                        "stack-size", "max-stack",    "branch_type", "nr",
-                                        "overwrite",  "no-overwrite", "percore",     "metric-id"};
-    for (size_t i = 0; i < ARRAY_SIZE(terms); i++)
-        if (strcmp(term, terms[i]) == 0)
-            return true;
-    return false;
-}
+static const char *const passed_over[] = {"period",    "freq",        "time", "call-graph", "stack-size",
+                                          "max-stack", "branch_type", "nr",   "overwrite",  "no-overwrite",
+                                          "percore",   "metric-id",   NULL};
 
 static enum event_error_kind set_field(const struct packing *packing, const char *term, const char *text)
 {
-    if (is_passed_over(term))
+    if (text_is_among(term, passed_over))
         return EVENT_OK;
     uint64_t value = 1;
     if (text && !text_to_u64(text, &value))
@@ -118,9 +111,9 @@ static const char *next_term(char **rest, char **value)
     while (**rest && (in_quotes || **rest != ','))
         in_quotes ^= *(*rest)++ == '\'';
     strsep(rest, ",");
-    const char *term = parser_trim(strsep(value, "="));
+    const char *term = text_trim(strsep(value, "="));
     if (*value)
-        *value = parser_trim(*value);
+        *value = text_trim(*value);
     return term;
 }
 
@@ -141,39 +134,26 @@ bool fields_has_alias(const struct pmu *pmu, const char *name)
 
 bool fields_is_known_alias(const char *name)
 {
-    static const char *const intel[] = {"slots",
-                                        "topdown-retiring",
-                                        "topdown-bad-spec",
-                                        "topdown-fe-bound",
-                                        "topdown-be-bound",
-                                        "topdown-heavy-ops",
-                                        "topdown-br-mispredict",
-                                        "topdown-fetch-lat",
-                                        "topdown-mem-bound",
-                                        "topdown-total-slots",
-                                        "topdown-slots-issued",
-                                        "topdown-slots-retired",
-                                        "topdown-fetch-bubbles",
-                                        "topdown-recovery-bubbles",
-                                        "mem-loads",
-                                        "mem-loads-aux",
-                                        "mem-stores",
-                                        "cycles-t",
-                                        "cycles-ct",
-                                        "tx-start",
-                                        "tx-commit",
-                                        "tx-abort",
-                                        "tx-capacity",
-                                        "tx-conflict",
-                                        "el-start",
-                                        "el-commit",
-                                        "el-abort",
-                                        "el-capacity",
-                                        "el-conflict"};
-    for (size_t i = 0; i < ARRAY_SIZE(intel); i++)
-        if (strcmp(name, intel[i]) == 0)
-            return true;
-    return false;
+    static const char *const topdown[] = {"topdown-retiring",
+                                          "topdown-bad-spec",
+                                          "topdown-fe-bound",
+                                          "topdown-be-bound",
+                                          "topdown-heavy-ops",
+                                          "topdown-br-mispredict",
+                                          "topdown-fetch-lat",
+                                          "topdown-mem-bound",
+                                          "topdown-total-slots",
+                                          "topdown-slots-issued",
+                                          "topdown-slots-retired",
+                                          "topdown-fetch-bubbles",
+                                          "topdown-recovery-bubbles",
+                                          "slots",
+                                          NULL};
+    static const char *const others[] = {"mem-loads",   "mem-loads-aux", "mem-stores",  "cycles-t",
+                                         "cycles-ct",   "tx-start",      "tx-commit",   "tx-abort",
+                                         "tx-capacity", "tx-conflict",   "el-start",    "el-commit",
+                                         "el-abort",    "el-capacity",   "el-conflict", NULL};
+    return text_is_among(name, topdown) || text_is_among(name, others);
 }
 
 static enum event_error_kind expand_alias(const struct packing *packing, const char *alias)
@@ -258,8 +238,7 @@ static enum event_error_kind apply_word(struct packing *packing, const char *wor
     return is_core(packing) ? take_model_event(packing, word) : set_field(packing, word, NULL);
 }
 
-/* Words go first, so that TERM=VALUE overrides an alias wherever it stands. */
-static enum event_error_kind apply_terms(struct packing *packing, bool words)
+static enum event_error_kind apply_some(struct packing *packing, bool words)
 {
     char terms[EVENT_NAME_SIZE];
     text_copy(terms, sizeof terms, packing->terms);
@@ -269,7 +248,7 @@ static enum event_error_kind apply_terms(struct packing *packing, bool words)
         if (!*term)
             return parser_fail(packing->parser, EVENT_ERROR_EMPTY_TERM,
                                "a term is empty; write PMU/TERM=VALUE,.../ or PMU/ALIAS/");
-        if (words != !value || is_passed_over(term))
+        if (words != !value || text_is_among(term, passed_over))
             continue;
         if (strcmp(term, "name") == 0) {
             kind = set_name(packing->parser, value);
@@ -281,14 +260,19 @@ static enum event_error_kind apply_terms(struct packing *packing, bool words)
     return kind;
 }
 
+/* Words go first, so that TERM=VALUE overrides an alias wherever it stands. */
+static enum event_error_kind apply_terms(struct packing *packing)
+{
+    enum event_error_kind kind = apply_some(packing, true);
+    return kind ? kind : apply_some(packing, false);
+}
+
 enum event_error_kind fields_encode(const struct parser *parser, const struct pmu *pmu, const char *terms,
                                     struct event_encoding *encoding)
 {
     *encoding = (struct event_encoding){.type = pmu ? pmu->type : 0};
     struct packing packing = {.parser = parser, .pmu = pmu, .encoding = encoding, .terms = terms};
-    enum event_error_kind kind = apply_terms(&packing, true);
-    if (!kind)
-        kind = apply_terms(&packing, false);
+    enum event_error_kind kind = apply_terms(&packing);
     if (kind)
         return kind;
 
@@ -315,9 +299,7 @@ enum event_error_kind fields_amend(const struct parser *parser, const char *term
                                   .pmu = has_fields ? &parser->cores->pmus[encoding->core_pmu] : NULL,
                                   .encoding = encoding,
                                   .terms = terms};
-        kind = apply_terms(&packing, true);
-        if (!kind)
-            kind = apply_terms(&packing, false);
+        kind = apply_terms(&packing);
         bool is_absent = event->source == EVENT_UNAVAILABLE || encoding->type == PERF_TYPE_RAW;
         if (!kind && packing.term_count && !has_fields && !is_absent)
             kind =

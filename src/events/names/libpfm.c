@@ -5,7 +5,7 @@
 
 #include "base/dynamic_library.h"
 #include "base/text.h"
-#include "events/cause.h"
+#include "base/warnings/codes.h"
 #include "events/names/device_events.h"
 #include "events/names/libpfm_abi.h"
 

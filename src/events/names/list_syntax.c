@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "base/text.h"
-#include "events/names/breakpoint.h"
+#include "events/names/parser_state.h"
 
 /* A slash opens terms, unless it is the one before a breakpoint's length. */
 size_t event_entry_length_to(const char *text, const char *separators)

@@ -5,6 +5,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 
+#define ENTRY_SPACE " \t\r\n"
 #define ENTRY_MODIFIERS_SIZE 24
 
 /* Start it with `next` and `end` alone. */

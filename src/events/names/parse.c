@@ -1,11 +1,10 @@
 #include "events/names/parse.h"
 
-#include <stdio.h>
 #include <string.h>
 
 #include "base/text.h"
 #include "events/cause.h"
-#include "events/names/resolve.h"
+#include "events/names/parser_state.h"
 #include "events/names/tracepoint.h"
 
 #define DEVICE_SUFFIX ":device="
@@ -37,21 +36,6 @@ static void entry_init(struct entry *entry, bool unknown_is_for_device, struct e
                                     .unknown_is_for_device = unknown_is_for_device};
 }
 
-/* Cuts :device=N off the entry's text, and gives N. */
-static enum event_error_kind take_device(struct entry *entry, bool *has_device, uint64_t *device)
-{
-    char *suffix = strstr(entry->text, DEVICE_SUFFIX);
-    *has_device = suffix != NULL;
-    if (!suffix)
-        return EVENT_OK;
-    if (suffix == entry->text || !text_to_u64(suffix + strlen(DEVICE_SUFFIX), device))
-        return parser_fail(
-            &entry->parser, EVENT_ERROR_BAD_DEVICE,
-            "a device is one number, after the name and any modifier; write it as in cycles:u:device=0");
-    *suffix = '\0';
-    return EVENT_OK;
-}
-
 static enum event_error_kind entry_resolve(struct entry *entry, const char *text, size_t length)
 {
     text_copy(entry->text, min_u64(length + 1, sizeof entry->text), text);
@@ -61,14 +45,18 @@ static enum event_error_kind entry_resolve(struct entry *entry, const char *text
                            "it has %zu bytes and the limit is %d; look for a missing comma or slash", length,
                            EVENT_NAME_SIZE - 1);
     }
-    bool has_device = false;
+    char *suffix = strstr(entry->text, DEVICE_SUFFIX);
     uint64_t device = 0;
+    if (suffix && (suffix == entry->text || !text_to_u64(suffix + strlen(DEVICE_SUFFIX), &device)))
+        return parser_fail(
+            &entry->parser, EVENT_ERROR_BAD_DEVICE,
+            "a device is one number, after the name and any modifier; write it as in cycles:u:device=0");
+    if (suffix)
+        *suffix = '\0';
     entry->event.name[0] = '\0';
-    enum event_error_kind kind = take_device(entry, &has_device, &device);
-    if (!kind && strcmp(entry->text, "time") != 0)
-        kind = resolve_entry(&entry->parser);
+    enum event_error_kind kind = strcmp(entry->text, "time") != 0 ? resolve_entry(&entry->parser) : EVENT_OK;
     entry->event.has_no_device = device >= EVENT_DEVICES_MAX;
-    entry->event.devices = has_device && device < EVENT_DEVICES_MAX ? 1ULL << device : 0;
+    entry->event.devices = suffix && device < EVENT_DEVICES_MAX ? 1ULL << device : 0;
     return kind;
 }
 
@@ -81,7 +69,7 @@ static uint32_t index_of(const struct event_list *list, const char *name)
     return index;
 }
 
-static bool name_is_reserved(const char *name)
+bool event_name_is_reserved(const char *name)
 {
     return strcmp(name, "time") == 0 || strcmp(name, "energy") == 0 || text_starts_with(name, "energy:");
 }
@@ -140,9 +128,7 @@ static enum event_error_kind add(struct event_list *list, struct entry *entry, e
 static enum event_error_kind aim(struct entry *entry, const struct event_use *use)
 {
     struct event *event = &entry->event;
-    size_t length = strlen(event->name);
-    size_t room = sizeof event->name - length;
-    if ((size_t)snprintf(event->name + length, room, ",%d,%d", use->pid, use->cpu) >= room)
+    if (!text_append(event->name, sizeof event->name, ",", "%d,%d", use->pid, use->cpu))
         return parser_fail(&entry->parser, EVENT_ERROR_TOO_LONG,
                            "with its pid and cpu it is over the limit of %d bytes; shorten it with name=",
                            EVENT_NAME_SIZE - 1);
@@ -191,7 +177,7 @@ static enum event_error_kind add_entry(struct reader *reader, const char *text, 
     enum event_error_kind kind = entry_resolve(entry, text, length);
     if (kind || !entry->event.name[0])
         return kind;
-    if (name_is_reserved(entry->event.name))
+    if (event_name_is_reserved(entry->event.name))
         return fail_duplicate(entry);
     if (!reader->list)
         return EVENT_OK;
@@ -217,31 +203,21 @@ static void add_match(void *context, const char *text)
         reader->kind = add_entry(reader, text, strlen(text));
 }
 
-static enum event_error_kind conclude(struct event_error *error, enum event_error_kind kind)
-{
-    if (!kind)
-        error->message[0] = '\0';
-    return error->kind = kind;
-}
-
 static enum event_error_kind read_list(struct reader *reader, const char *text, size_t length,
                                        bool unknown_is_for_device, struct event_error *error)
 {
     struct entries *entries = &reader->entries;
-    if (strspn(text, ENTRY_SPACE) >= length) {
-        text_copy(error->message, sizeof error->message,
-                  "the event list is empty; name events as in task-clock,page-faults, or 'time' for none");
-        return conclude(error, EVENT_ERROR_EMPTY_LIST);
-    }
+    if (strspn(text, ENTRY_SPACE) >= length)
+        return event_fail(
+            error, EVENT_ERROR_EMPTY_LIST,
+            "the event list is empty; name events as in task-clock,page-faults, or 'time' for none");
     *entries = (struct entries){.next = text, .end = text + length};
     entry_init(&reader->entry, unknown_is_for_device, error);
     reader->entry.parser.group_modifiers = entries->modifiers;
     for (unsigned number = 1; !reader->kind && entries_next(entries); number++) {
-        if (!entries->length) {
-            snprintf(error->message, sizeof error->message,
-                     "entry %u of the event list is empty; remove the extra comma", number);
-            return conclude(error, EVENT_ERROR_EMPTY_ENTRY);
-        }
+        if (!entries->length)
+            return event_fail(error, EVENT_ERROR_EMPTY_ENTRY,
+                              "entry %u of the event list is empty; remove the extra comma", number);
         if (reader->list)
             reader->list->brace_count += entries->opens_braces;
         if (!tracepoint_each_match(entries->text, entries->length, add_match, reader))
@@ -250,16 +226,9 @@ static enum event_error_kind read_list(struct reader *reader, const char *text, 
     if (entries->problem)
         return parser_fail(&(struct parser){.text = entries->next, .error = error}, EVENT_ERROR_BRACES, "%s",
                            entries->problem);
-    return conclude(error, reader->kind);
-}
-
-enum event_error_kind event_list_parse(struct event_list *list, const char *text, struct event_error *error)
-{
-    uint32_t count = list->count;
-    event_set named;
-    if (event_list_merge(list, text, false, &named, error))
-        list->count = count;
-    return error->kind;
+    if (!reader->kind)
+        error->message[0] = '\0';
+    return error->kind = reader->kind;
 }
 
 enum event_error_kind event_list_merge(struct event_list *list, const char *text, bool unknown_is_for_device,
@@ -280,10 +249,8 @@ enum event_error_kind event_entry_check(const char *text, bool unknown_is_for_de
                                         struct event_error *error)
 {
     text += strspn(text, ENTRY_SPACE);
-    if (!*text) {
-        text_copy(error->message, sizeof error->message, "an event's name is empty; name one, or remove it");
-        return conclude(error, EVENT_ERROR_EMPTY_ENTRY);
-    }
+    if (!*text)
+        return event_fail(error, EVENT_ERROR_EMPTY_ENTRY, "an event's name is empty; name one, or remove it");
     if (text[event_entry_length(text)] || strchr(text, ';'))
         return parser_fail(&(struct parser){.text = text, .error = error}, EVENT_ERROR_UNKNOWN_NAME,
                            "this is more than one name; give each event an entry of its own");

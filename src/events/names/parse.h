@@ -44,14 +44,10 @@ struct event_error {
 /* Empties `list`, which is zeroed or in use, and describes this machine's core PMUs in it. */
 void event_list_init(struct event_list *list);
 
-/* Appends the events of a comma-separated list. `time` is accepted and adds nothing, since time is always
- * measured. An event that is well spelt but that this machine lacks is appended as EVENT_UNAVAILABLE; the
- * others are EVENT_FROM_PERF until event_list_try_open() has tried them. After an error, `list` is as it was.
- */
-enum event_error_kind event_list_parse(struct event_list *list, const char *text, struct event_error *error);
-
-/* As event_list_parse(), for one of several lists: an event that an earlier list named is shared, and `named`
- * gets the events that this one names. With `unknown_is_for_device`, any plain name that is not the CPU's is
+/* Appends the events of a comma-separated list, and sets `named` to them. One that an earlier list named is
+ * shared. `time` is accepted and adds nothing, since time is always measured. An event that is well spelt but
+ * that this machine lacks is appended as EVENT_UNAVAILABLE; the others are EVENT_FROM_PERF until
+ * event_list_try_open() has tried them. With `unknown_is_for_device`, any plain name that is not the CPU's is
  * left for a device. After an error, `list` may have some of the events. */
 enum event_error_kind event_list_merge(struct event_list *list, const char *text, bool unknown_is_for_device,
                                        event_set *named, struct event_error *error);
@@ -76,5 +72,8 @@ enum event_error_kind event_entry_check(const char *entry, bool unknown_is_for_d
 
 /* Returns the index of the event that the entry names; the list's count for `time`. */
 uint32_t event_entry_find(const struct event_list *list, const struct entries *entries);
+
+/* Whether a report has a column of this name already. */
+bool event_name_is_reserved(const char *name);
 
 #endif

@@ -8,6 +8,16 @@
 #include "base/text.h"
 #include "events/cause.h"
 
+enum event_error_kind event_fail(struct event_error *error, enum event_error_kind kind, const char *format,
+                                 ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(error->message, sizeof error->message, format, arguments);
+    va_end(arguments);
+    return error->kind = kind;
+}
+
 enum event_error_kind parser_fail(const struct parser *parser, enum event_error_kind kind, const char *format,
                                   ...)
 {
@@ -20,8 +30,7 @@ enum event_error_kind parser_fail(const struct parser *parser, enum event_error_
     va_start(arguments, format);
     vsnprintf(error->message + used, sizeof error->message - used, format, arguments);
     va_end(arguments);
-    error->kind = kind;
-    return kind;
+    return error->kind = kind;
 }
 
 enum event_error_kind parser_fail_near(const struct parser *parser, enum event_error_kind kind,
@@ -127,14 +136,4 @@ bool parser_raw_code(const char *text, uint64_t *code)
     char number[EVENT_NAME_SIZE + 2];
     snprintf(number, sizeof number, "%s%s", text_starts_with(text, "r0x") ? "" : "0x", text + 1);
     return text_to_u64(number, code);
-}
-
-char *parser_trim(char *text)
-{
-    text += strspn(text, ENTRY_SPACE);
-    size_t length = strlen(text);
-    while (length && strchr(ENTRY_SPACE, text[length - 1]))
-        length--;
-    text[length] = '\0';
-    return text;
 }

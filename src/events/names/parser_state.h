@@ -7,7 +7,7 @@
 #include "events/names/parse.h"
 #include "events/sysfs.h"
 
-#define ENTRY_SPACE " \t\r\n"
+#define BREAKPOINT_PREFIX "mem:"
 
 struct parser {
     const char *text;            /* the whole entry */
@@ -18,7 +18,18 @@ struct parser {
     bool unknown_is_for_device;
 };
 
-/* Fills in the error, with the entry quoted before the message, and returns `kind`. */
+/* Decides which form the entry has, and fills in the whole event. The text is trimmed, not empty, and fits an
+ * event's name. */
+enum event_error_kind resolve_entry(const struct parser *parser);
+
+/* mem:ADDRESS[/LENGTH][:ACCESS][:MODIFIERS]. `text` is what follows the prefix, and is overwritten. */
+enum event_error_kind breakpoint_parse(const struct parser *parser, char *text);
+
+/* Fills in the error, and returns `kind`. */
+enum event_error_kind event_fail(struct event_error *error, enum event_error_kind kind, const char *format,
+                                 ...) PRINTF_LIKE(3);
+
+/* The same, with the entry quoted before the message. */
 enum event_error_kind parser_fail(const struct parser *parser, enum event_error_kind kind, const char *format,
                                   ...) PRINTF_LIKE(3);
 
@@ -48,8 +59,5 @@ void parser_lack_hardware(const struct parser *parser, const char *row, ...) PRI
 
 /* Parses a raw code: r and up to 64 bits in hexadecimal, with or without 0x. */
 bool parser_raw_code(const char *text, uint64_t *code);
-
-/* Removes the white space around `text`, in place. */
-char *parser_trim(char *text);
 
 #endif

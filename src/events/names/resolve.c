@@ -1,4 +1,4 @@
-#include "events/names/resolve.h"
+#include "events/names/parser_state.h"
 
 #include <ctype.h>
 #include <linux/perf_event.h>
@@ -7,7 +7,6 @@
 
 #include "base/text.h"
 #include "events/cause.h"
-#include "events/names/breakpoint.h"
 #include "events/names/device_events.h"
 #include "events/names/fields.h"
 #include "events/names/generic.h"
@@ -40,7 +39,8 @@ static enum event_error_kind fail_unknown(const struct parser *parser, char *nam
     generic_each_software(parser_offer, &suggestion);
     generic_each_cache(parser_offer, &suggestion);
     generic_each_alias(parser_offer, &suggestion);
-    terms_each_bare_alias(parser_offer, &suggestion);
+    for (struct pmu_walk walk = {0}; pmu_next(&walk);)
+        pmu_each_name(&walk.pmu, "events", parser_offer, &suggestion);
     if (device_event_is_allowed(parser))
         return device_event_take(parser, &suggestion);
     if (!suggestion.nearest[0] || suggestion.distance > 1)
@@ -209,8 +209,7 @@ static enum event_error_kind apply_group_modifiers(const struct parser *parser)
     for (const char *letter = modifiers; *letter && !is_renamed; letter++) {
         if (!strchr(PERF_MODES, *letter) || strchr(own.letters, *letter))
             continue;
-        size_t length = strlen(name);
-        snprintf(name + length, EVENT_NAME_SIZE - length, "%s%c", separator, *letter);
+        text_append(name, EVENT_NAME_SIZE, separator, "%c", *letter);
         separator = "";
     }
     return parser_apply_modifiers(parser, modifiers);

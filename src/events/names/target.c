@@ -7,8 +7,6 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "events/names/parser_state.h"
-
 #define CPU_DIRECTORY "/sys/devices/system/cpu"
 #define QUOTED_MAX 80
 
@@ -21,7 +19,7 @@ struct piece {
 struct reader {
     struct event_list *list;
     bool for_phases;
-    event_set named;
+    event_set *named;
     struct event_error *error;
     struct piece entry;
     unsigned number;
@@ -80,9 +78,7 @@ static int quoted_length(struct piece piece)
     return (int)min_u64(piece.length, QUOTED_MAX);
 }
 
-static enum event_error_kind fail(const struct reader *reader, enum event_error_kind kind, const char *format,
-                                  ...) PRINTF_LIKE(3);
-
+PRINTF_LIKE(3)
 static enum event_error_kind fail(const struct reader *reader, enum event_error_kind kind, const char *format,
                                   ...)
 {
@@ -157,7 +153,7 @@ static enum event_error_kind read_targeted(struct reader *reader)
                     "there is more after the cpu field; separate entries with ';'");
     if (check_target(reader, &use))
         return reader->error->kind;
-    if (event_list_add(reader->list, name.start, name.length, &use, &reader->named, reader->error))
+    if (event_list_add(reader->list, name.start, name.length, &use, reader->named, reader->error))
         return fail(reader, reader->error->kind, "in the name field: %s", reader->error->message);
     return EVENT_OK;
 }
@@ -168,7 +164,7 @@ static enum event_error_kind read_plain(struct reader *reader)
     for (struct piece rest = reader->entry; rest.start;) {
         struct piece name = take_field(&rest);
         if (name.length &&
-            event_list_add(reader->list, name.start, name.length, &use, &reader->named, reader->error))
+            event_list_add(reader->list, name.start, name.length, &use, reader->named, reader->error))
             return fail(reader, reader->error->kind, "%s", reader->error->message);
     }
     return EVENT_OK;
@@ -177,7 +173,8 @@ static enum event_error_kind read_plain(struct reader *reader)
 enum event_error_kind target_list_merge(struct event_list *list, const char *text, bool for_phases,
                                         event_set *named, struct event_error *error)
 {
-    struct reader reader = {.list = list, .for_phases = for_phases, .error = error};
+    *named = NO_EVENTS;
+    struct reader reader = {.list = list, .for_phases = for_phases, .named = named, .error = error};
     struct piece rest = trim((struct piece){text, strlen(text)});
     bool is_targeted = has_numbers(rest);
     enum event_error_kind kind = EVENT_OK;
@@ -187,7 +184,6 @@ enum event_error_kind target_list_merge(struct event_list *list, const char *tex
         if (reader.entry.length)
             kind = is_targeted ? read_targeted(&reader) : read_plain(&reader);
     }
-    *named = reader.named;
     return error->kind = kind;
 }
 
@@ -210,10 +206,7 @@ static bool plain_name_clashes(const struct event_list *list, const struct event
 
 void target_shorten_names(struct event_list *list)
 {
-    event_set unique = NO_EVENTS;
-    for (uint32_t i = 0; i < list->count; i++)
-        if (list->events[i].has_target && !plain_name_clashes(list, &list->events[i]))
-            event_set_add(&unique, i);
+    event_set unique = EVENTS_WHERE(list, event, event->has_target && !plain_name_clashes(list, event));
     EVENT_SET_EACH(i, &unique) {
         size_t length = plain_length(&list->events[i]);
         memset(list->events[i].name + length, 0, EVENT_NAME_SIZE - length);

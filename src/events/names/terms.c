@@ -62,18 +62,14 @@ static enum event_error_kind parse_on_cores(const struct parser *parser, const c
     return fields_encode(parser, NULL, terms, &(struct event_encoding){0});
 }
 
-static void offer_pmu(void *suggestion, const struct pmu *pmu)
-{
-    suggest_offer(suggestion, pmu->name);
-}
-
 static enum event_error_kind parse_on_absent_pmu(const struct parser *parser, const char *name,
                                                  const char *terms)
 {
     bool core = in_families(name, core_families);
     if (!core && !in_families(name, other_families)) {
         struct suggestion suggestion = {.typed = name};
-        pmu_each(offer_pmu, &suggestion);
+        for (struct pmu_walk walk = {0}; pmu_next(&walk);)
+            suggest_offer(&suggestion, walk.pmu.name);
         suggest_offer(&suggestion, "cpu");
         return parser_fail_near(parser, EVENT_ERROR_UNKNOWN_PMU, "there is no such PMU", &suggestion,
                                 "/sys/bus/event_source/devices has this machine's");
@@ -82,8 +78,7 @@ static enum event_error_kind parse_on_absent_pmu(const struct parser *parser, co
         parser_lack_hardware(parser, WARN_NO_SUCH_PMU, name);
     else
         event_set_unavailable(parser->event, WARN_NO_SUCH_PMU, name);
-    struct event_encoding unused;
-    return fields_encode(parser, NULL, terms, &unused);
+    return fields_encode(parser, NULL, terms, &(struct event_encoding){0});
 }
 
 enum event_error_kind terms_parse(const struct parser *parser, const char *pmu_name, const char *terms)
@@ -102,30 +97,20 @@ enum event_error_kind terms_parse(const struct parser *parser, const char *pmu_n
     return kind;
 }
 
-struct alias_search {
-    const char *alias;
-    struct pmu *pmu;
-    bool found;
-};
-
-static void check_for_alias(void *context, const struct pmu *pmu)
-{
-    struct alias_search *search = context;
-    if (search->found || !fields_has_alias(pmu, search->alias))
-        return;
-    *search->pmu = *pmu;
-    search->found = true;
-}
-
 bool terms_find_alias(const struct core_pmus *cores, const char *alias, struct pmu *pmu)
 {
     *pmu = (struct pmu){.name = "cpu"};
     for (uint32_t core = 0; core < cores->count; core++)
         if (fields_has_alias(&cores->pmus[core], alias))
             return true;
-    struct alias_search search = {.alias = alias, .pmu = pmu};
-    pmu_each(check_for_alias, &search);
-    return search.found || fields_is_known_alias(alias);
+    bool found = false;
+    for (struct pmu_walk walk = {0}; pmu_next(&walk);) {
+        if (!found && fields_has_alias(&walk.pmu, alias)) {
+            *pmu = walk.pmu;
+            found = true;
+        }
+    }
+    return found || fields_is_known_alias(alias);
 }
 
 bool terms_encode_alias(const struct pmu *pmu, const char *alias, struct event_encoding *encoding)
@@ -139,7 +124,6 @@ bool terms_encode_alias(const struct pmu *pmu, const char *alias, struct event_e
 struct alias_walk {
     name_visitor *visit;
     void *context;
-    bool bare;
     const struct pmu *pmu;
 };
 
@@ -148,22 +132,11 @@ static void visit_alias(void *context, const char *alias)
     const struct alias_walk *walk = context;
     char name[EVENT_NAME_SIZE];
     snprintf(name, sizeof name, "%s/%s/", walk->pmu->name, alias);
-    walk->visit(walk->context, walk->bare ? alias : name);
-}
-
-static void visit_aliases_of(void *context, const struct pmu *pmu)
-{
-    struct alias_walk *walk = context;
-    walk->pmu = pmu;
-    pmu_each_name(pmu, "events", visit_alias, walk);
+    walk->visit(walk->context, name);
 }
 
 void terms_each_alias(name_visitor *visit, void *context)
 {
-    pmu_each(visit_aliases_of, &(struct alias_walk){.visit = visit, .context = context});
-}
-
-void terms_each_bare_alias(name_visitor *visit, void *context)
-{
-    pmu_each(visit_aliases_of, &(struct alias_walk){.visit = visit, .context = context, .bare = true});
+    for (struct pmu_walk walk = {0}; pmu_next(&walk);)
+        pmu_each_name(&walk.pmu, "events", visit_alias, &(struct alias_walk){visit, context, &walk.pmu});
 }

@@ -16,7 +16,4 @@ bool terms_encode_alias(const struct pmu *pmu, const char *alias, struct event_e
 /* Visits every alias as PMU/ALIAS/. */
 void terms_each_alias(name_visitor *visit, void *context);
 
-/* Visits every alias without its PMU. */
-void terms_each_bare_alias(name_visitor *visit, void *context);
-
 #endif

@@ -49,11 +49,8 @@ bool tracepoint_system_exists(const char *name)
 {
     char path[PATH_MAX];
     int length = system_length(name);
-    if (!length || !find_events(path, (char[EVENT_NOTE_SIZE]){0}))
-        return false;
-    size_t used = strlen(path);
-    snprintf(path + used, sizeof path - used, "/%.*s/", length, name);
-    return access(path, F_OK) == 0;
+    return length && find_events(path, (char[EVENT_NOTE_SIZE]){0}) &&
+           text_append(path, sizeof path, "/", "%.*s/", length, name) && access(path, F_OK) == 0;
 }
 
 /* A misspelt EVENT:UMASK is in capitals, and a mistyped modifier is a letter or two. */
@@ -96,41 +93,20 @@ enum event_error_kind tracepoint_parse(const struct parser *parser, const char *
     return EVENT_OK;
 }
 
-struct walk {
-    char path[PATH_MAX];
-    const char *system;
-    name_visitor *visit;
-    void *context;
-};
-
-static void visit_event(void *context, const char *entry)
-{
-    struct walk *walk = context;
-    size_t used = strlen(walk->path);
-    snprintf(walk->path + used, sizeof walk->path - used, "/%s/id", entry);
-    bool countable = access(walk->path, F_OK) == 0;
-    walk->path[used] = '\0';
-
-    char name[EVENT_NAME_SIZE];
-    if (countable && snprintf(name, sizeof name, "%s:%s", walk->system, entry) < (int)sizeof name)
-        walk->visit(walk->context, name);
-}
-
-static void visit_system(void *context, const char *system)
-{
-    struct walk *walk = context;
-    size_t used = strlen(walk->path);
-    snprintf(walk->path + used, sizeof walk->path - used, "/%s", system);
-    walk->system = system;
-    sysfs_each_entry(walk->path, visit_event, walk);
-    walk->path[used] = '\0';
-}
-
 void tracepoint_each(name_visitor *visit, void *context)
 {
-    struct walk walk = {.visit = visit, .context = context};
-    if (find_events(walk.path, (char[EVENT_NOTE_SIZE]){0}))
-        sysfs_each_entry(walk.path, visit_system, &walk);
+    char events[PATH_MAX];
+    if (!find_events(events, (char[EVENT_NOTE_SIZE]){0}))
+        return;
+    for (struct sysfs_listing system = sysfs_list("%s", events); sysfs_next(&system);) {
+        for (struct sysfs_listing event = sysfs_list("%s/%s", events, system.name); sysfs_next(&event);) {
+            char id[PATH_MAX];
+            char name[EVENT_NAME_SIZE] = "";
+            if (file_path(id, "%s/%s/%s/id", events, system.name, event.name) == 0 && access(id, F_OK) == 0 &&
+                text_append(name, sizeof name, "", "%s:%s", system.name, event.name))
+                visit(context, name);
+        }
+    }
 }
 
 struct matching {

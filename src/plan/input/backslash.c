@@ -1,4 +1,4 @@
-#include "plan/input/backslash.h"
+#include "plan/input/document.h"
 
 #include <ctype.h>
 #include <stdlib.h>

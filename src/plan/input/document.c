@@ -7,7 +7,6 @@
 
 #include "base/log.h"
 #include "base/text/text_file.h"
-#include "plan/input/backslash.h"
 
 #define SIZE_MAX_MIB 16
 
@@ -75,12 +74,11 @@ static format_reader *choose_reader(const char *path, const char *text)
 
 bool document_load(struct document *document)
 {
-    char *text = read_text(document);
+    AUTO_FREE char *text = read_text(document);
     if (text && text_starts_with(text, "```"))
         document_fail(document, 1, "this is a Markdown fence; remove the ``` lines");
     else if (text)
         document->root = choose_reader(document->path, text)(document, text);
-    free(text);
     return document->root != NULL;
 }
 

@@ -63,4 +63,13 @@ struct element *document_add(struct document *document, enum element_kind kind, 
 
 bool document_within_limits(const struct document *document, unsigned line, size_t depth, size_t values);
 
+/* A pattern such as "\bconv\d+" may stand in double quotes, where JSON and YAML would refuse the \d and turn
+ * the \b into a backspace. Such backslashes are hidden from the parser behind this character, which Unicode
+ * sets aside for a program's own use, and put back in what it returns. The text must not hold it. */
+#define BACKSLASH_STAND_IN 0xfdd0
+
+/* Returns a copy for free(), with the same lines. */
+char *backslash_hide(const char *text, bool is_yaml);
+void backslash_restore(char *text);
+
 #endif

@@ -112,15 +112,12 @@ static bool is_given_as(const struct setting *setting, const char *key)
 static void take_formats(struct reader *reader, const char *names)
 {
     while (names && *names) {
-        char *name = heap_copy(names, strcspn(names, ","));
-        char *notice = heap_format("output_format %s", name);
+        AUTO_FREE char *name = heap_copy(names, strcspn(names, ","));
         if (strcmp(name, "csv") == 0 || strcmp(name, "json") == 0)
             string_set_add(&reader->input->report_formats, name);
         else
-            string_set_add(&reader->unused, notice);
+            string_set_take(&reader->unused, heap_format("output_format %s", name));
         names += strlen(name) + (names[strlen(name)] == ',');
-        free(notice);
-        free(name);
     }
 }
 
@@ -203,13 +200,12 @@ static void decide_for_run(const struct reader *reader, size_t id, bool prints_n
 
 static void print_unused(const struct reader *reader)
 {
-    char *names = NULL;
+    AUTO_FREE char *names = NULL;
     VECTOR_EACH(name, &reader->unused.strings)
         heap_append(&names, ", ", *name);
     if (names)
         document_fail(&reader->document, 0,
                       "ergon has no use for these rocprofv3 settings, and ignores them: %s", names);
-    free(names);
 }
 
 static bool take_document(struct reader *reader)

@@ -1,5 +1,4 @@
 /* JSON with comments. libyaml parses it, once the comments and the spacing that YAML forbids are gone. */
-#include <stdlib.h>
 #include <string.h>
 
 #include "plan/input/document.h"
@@ -50,17 +49,13 @@ static char *as_yaml(const char *json)
 
 bool document_looks_like_json(const char *text)
 {
-    char *yaml = as_yaml(text);
+    AUTO_FREE char *yaml = as_yaml(text);
     const char *start = yaml + strspn(yaml, SPACE);
-    bool is_json = *start == '{' && start[1 + strspn(start + 1, SPACE)] == '"';
-    free(yaml);
-    return is_json;
+    return *start == '{' && start[1 + strspn(start + 1, SPACE)] == '"';
 }
 
 struct element *document_read_json(struct document *document, const char *text)
 {
-    char *yaml = as_yaml(text);
-    struct element *root = document_parse(document, yaml, true);
-    free(yaml);
-    return root;
+    AUTO_FREE char *yaml = as_yaml(text);
+    return document_parse(document, yaml, true);
 }

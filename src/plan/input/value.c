@@ -55,31 +55,28 @@ bool value_append(struct value *value, const struct element *element, const char
            value_fail(value, element, "the value is longer than %d bytes", VALUE_SIZE_MAX);
 }
 
+/* For free(). */
 static char *trimmed(const char *text)
 {
-    text += strspn(text, " \t");
-    size_t length = strlen(text);
-    while (length && strchr(" \t", text[length - 1]))
-        length--;
-    return heap_copy(text, length);
+    AUTO_FREE char *copy = heap_format("%s", text);
+    return heap_format("%s", text_trim(copy));
 }
 
 /* Also takes 3.0 and 1e3, as other programs write them. Not 1.000, which in much of the world is 1000. */
 static bool to_whole_number(const struct element *element, uint64_t *number)
 {
-    char *text = trimmed(element->text);
-    bool whole = text_to_u64(text, number);
-    if (!whole && text[0] && !text[strspn(text, "0123456789.eE+-")]) {
-        char *end;
-        double real = strtod(text, &end);
-        const char *point = strchr(text, '.');
-        bool is_ambiguous = element->kind == ELEMENT_TEXT && point && strcmp(point, ".000") == 0;
-        whole =
-            !*end && !is_ambiguous && real >= 0 && real < EXACT_IN_A_DOUBLE && real == (double)(uint64_t)real;
-        *number = whole ? (uint64_t)real : 0;
-    }
-    free(text);
-    return whole;
+    AUTO_FREE char *text = trimmed(element->text);
+    if (text_to_u64(text, number))
+        return true;
+    char *end;
+    double real = strtod(text, &end);
+    const char *point = strchr(text, '.');
+    bool is_ambiguous = element->kind == ELEMENT_TEXT && point && strcmp(point, ".000") == 0;
+    if (!text[0] || text[strspn(text, "0123456789.eE+-")] || *end || is_ambiguous || real < 0 ||
+        real >= EXACT_IN_A_DOUBLE)
+        return false;
+    *number = (uint64_t)real;
+    return real == (double)*number;
 }
 
 static bool read_number(struct value *value, const struct element *element, const struct option_spec *option)
@@ -98,25 +95,20 @@ static bool read_number(struct value *value, const struct element *element, cons
 
 static bool read_switch(struct value *value, const struct element *element)
 {
-    char *text = trimmed(element->text);
+    AUTO_FREE char *text = trimmed(element->text);
     bool is_on = false;
-    bool is_known = boolean_parse(text, &is_on);
-    free(text);
-    return is_known ? value_append(value, element, "", is_on ? "1" : "0")
-                    : fail_expecting(value, element, "true or false");
+    return boolean_parse(text, &is_on) ? value_append(value, element, "", is_on ? "1" : "0")
+                                       : fail_expecting(value, element, "true or false");
 }
 
 static bool read_choice(struct value *value, const struct element *element, const struct option_spec *option)
 {
     if (element->kind == ELEMENT_TEXT && !element->text[0])
         return true;
-    char *text = trimmed(element->text);
-    size_t index = 0;
-    while (option_choice(option, index) && strcasecmp(option_choice(option, index), text) != 0)
-        index++;
-    free(text);
-    if (option_choice(option, index))
-        return value_append(value, element, ",", option_choice(option, index));
+    AUTO_FREE char *text = trimmed(element->text);
+    for (size_t i = 0; option_choice(option, i); i++)
+        if (strcasecmp(option_choice(option, i), text) == 0)
+            return value_append(value, element, ",", option_choice(option, i));
     char allowed[OPTION_CAUSE_SIZE];
     option_list_choices(option, false, allowed);
     return fail_expecting(value, element, allowed);
@@ -177,8 +169,8 @@ static bool read_pattern(struct value *value, const struct element *element)
 static bool check_ranges(const struct value *value, const struct element *element, const char *text)
 {
     char error[512];
-    struct iterations iterations = {0};
-    return !text[0] || iterations_parse(&iterations, text, error, sizeof error) ||
+    struct range_list iterations = {0};
+    return range_list_parse(&iterations, &ranges_of_calls, text, error, sizeof error) ||
            value_fail(value, element, "%s", error);
 }
 
@@ -196,11 +188,9 @@ static bool append_ranges(struct value *value, const struct element *element)
         !value_expect_text(value, element, "ranges such as \"[1, 3, [8-12]]\""))
         return false;
     uint64_t number;
-    char *text = to_whole_number(element, &number) ? heap_format("%" PRIu64, number) : trimmed(element->text);
-    bool appended =
-        !text[0] || (check_ranges(value, element, text) && value_append(value, element, ",", text));
-    free(text);
-    return appended;
+    AUTO_FREE char *text =
+        to_whole_number(element, &number) ? heap_format("%" PRIu64, number) : trimmed(element->text);
+    return !text[0] || (check_ranges(value, element, text) && value_append(value, element, ",", text));
 }
 
 static bool read_path(struct value *value, const struct element *element, bool has_placeholders)
@@ -225,11 +215,9 @@ static bool read_formats(struct value *value, const struct element *element)
         if (!value_expect_text(value, item, "names of formats"))
             return false;
         for (const char *next = item->text; *(next += strspn(next, " ,")); next += strcspn(next, " ,")) {
-            struct element word = {
-                .kind = ELEMENT_TEXT, .line = item->line, .text = heap_copy(next, strcspn(next, " ,"))};
-            bool known = read_choice(value, &word, &(struct option_spec){OPTION_CHOICES(formats)});
-            free(word.text);
-            if (!known)
+            AUTO_FREE char *name = heap_copy(next, strcspn(next, " ,"));
+            struct element word = {.kind = ELEMENT_TEXT, .line = item->line, .text = name};
+            if (!read_choice(value, &word, &(struct option_spec){OPTION_CHOICES(formats)}))
                 return false;
         }
     }
@@ -253,7 +241,7 @@ static bool read_by_type(struct value *value, const struct element *element, con
     case VALUE_LIST:
         return read_list(value, element);
     case VALUE_ITERATIONS:
-        return append_ranges(value, element) && (!value->text || check_ranges(value, element, value->text));
+        return append_ranges(value, element);
     case VALUE_PATTERN:
         return read_pattern(value, element);
     case VALUE_EVENTS:

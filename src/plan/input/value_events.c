@@ -1,8 +1,7 @@
 /* Lists of events, and lists of those. */
-#include <stdlib.h>
 #include <string.h>
 
-#include "events/names/breakpoint.h"
+#include "events/names/parser_state.h"
 #include "events/names/target.h"
 #include "plan/input/value.h"
 
@@ -23,33 +22,30 @@ static bool is_whole(const struct value *value, const struct element *list, size
     const struct element *item = value_item(list, index);
     if (!has_odd_slashes(item->text) || strstr(item->text, BREAKPOINT_PREFIX))
         return true;
-    char *joined = NULL;
-    bool closed = false;
-    for (size_t i = index;
-         !closed && i < value_item_count(list) && strlen(joined ? joined : "") < EVENT_NAME_SIZE; i++) {
+    AUTO_FREE char *joined = NULL;
+    for (size_t i = index; i < value_item_count(list) && strlen(joined ? joined : "") < EVENT_NAME_SIZE;
+         i++) {
         heap_append(&joined, ",", value_item(list, i)->text);
-        closed = i > index && strchr(value_item(list, i)->text, '/');
+        if (i > index && strchr(value_item(list, i)->text, '/'))
+            return value_fail(value, item,
+                              "the list splits this event at its comma; put it in quotes: \"%s\"", joined);
     }
-    if (closed)
-        value_fail(value, item, "the list splits this event at its comma; put it in quotes: \"%s\"", joined);
-    free(joined);
-    return !closed;
+    return true;
 }
 
 /* `separator` goes before the first event, and then becomes a comma. */
 static bool append_entries(struct value *value, const struct element *item, const char **separator)
 {
-    bool appended = true;
-    for (const char *next = item->text; appended && *(next += strspn(next, SEPARATORS)); *separator = ",") {
-        char *entry = heap_copy(next, event_entry_length_to(next, SEPARATORS));
+    for (const char *next = item->text; *(next += strspn(next, SEPARATORS)); *separator = ",") {
+        AUTO_FREE char *entry = heap_copy(next, event_entry_length_to(next, SEPARATORS));
         struct event_error error;
-        appended = event_entry_check(entry, true, &error) == EVENT_OK
-                       ? value_append(value, item, *separator, entry)
-                       : value_fail(value, item, "%s", error.message);
+        if (event_entry_check(entry, true, &error))
+            return value_fail(value, item, "%s", error.message);
+        if (!value_append(value, item, *separator, entry))
+            return false;
         next += strlen(entry);
-        free(entry);
     }
-    return appended;
+    return true;
 }
 
 static bool append_list(struct value *value, const struct element *list, const char *separator)
@@ -82,42 +78,39 @@ bool value_read_groups(struct value *value, const struct element *element)
 
 static bool can_parse(const char *text, size_t length, bool for_phases, struct event_error *error)
 {
-    char *start = heap_copy(text, length);
+    AUTO_FREE char *start = heap_copy(text, length);
     struct event_list scratch = {0};
     event_set named;
     event_list_init(&scratch);
     bool is_sound =
         target_list_is_empty(start) || !target_list_merge(&scratch, start, for_phases, &named, error);
     event_list_free(&scratch);
-    free(start);
     return is_sound;
 }
 
 bool value_read_targeted(struct value *value, const struct element *element, bool for_phases)
 {
     size_t count = value_item_count(element);
-    size_t *ends = heap_zeroed(count, sizeof *ends);
-    bool read = true;
-    for (size_t i = 0; read && i < count; i++) {
+    AUTO_FREE size_t *ends = heap_zeroed(count, sizeof *ends);
+    for (size_t i = 0; i < count; i++) {
         const struct element *item = value_item(element, i);
-        read = value_expect_text(value, item, "an entry in quotes, such as \"cycles,0,-1\"") &&
-               is_whole(value, element, i) && value_append(value, item, ";", item->text);
-        ends[i] = read ? strlen(value->text) : 0;
+        if (!value_expect_text(value, item, "an entry in quotes, such as \"cycles,0,-1\"") ||
+            !is_whole(value, element, i) || !value_append(value, item, ";", item->text))
+            return false;
+        ends[i] = strlen(value->text);
     }
-    /* An item is read in the light of the others, so bisect for the first that spoils the list. */
     struct event_error error;
-    if (read && count && !can_parse(value->text, ends[count - 1], for_phases, &error)) {
-        size_t bad = count - 1;
-        for (size_t first = 0; first < bad;) {
-            size_t middle = (first + bad) / 2;
-            if (can_parse(value->text, ends[middle], for_phases, &error))
-                first = middle + 1;
-            else
-                bad = middle;
-        }
-        can_parse(value->text, ends[bad], for_phases, &error);
-        read = value_fail(value, value_item(element, bad), "%s", error.message);
+    if (!count || can_parse(value->text, ends[count - 1], for_phases, &error))
+        return true;
+    /* An item is read in the light of the others, so bisect for the first that spoils the list. */
+    size_t bad = count - 1;
+    for (size_t first = 0; first < bad;) {
+        size_t middle = (first + bad) / 2;
+        if (can_parse(value->text, ends[middle], for_phases, &error))
+            first = middle + 1;
+        else
+            bad = middle;
     }
-    free(ends);
-    return read;
+    can_parse(value->text, ends[bad], for_phases, &error);
+    return value_fail(value, value_item(element, bad), "%s", error.message);
 }

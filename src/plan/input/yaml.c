@@ -4,7 +4,6 @@
 #include <yaml.h>
 
 #include "base/containers/map.h"
-#include "plan/input/backslash.h"
 #include "plan/input/document.h"
 
 #define STANDARD_TAGS "tag:yaml.org,2002:"
@@ -226,12 +225,11 @@ struct element *document_parse(struct document *document, const char *text, bool
         return NULL;
     }
     struct builder builder = {.document = document, .is_json = is_json};
-    char *hidden = backslash_hide(text, !is_json);
+    AUTO_FREE char *hidden = backslash_hide(text, !is_json);
     bool built = build(&builder, &parser, hidden);
     yaml_parser_delete(&parser);
     string_set_free(&builder.anchor_names);
     free(builder.anchors.items);
-    free(hidden);
     return built ? builder.root : NULL;
 }
 

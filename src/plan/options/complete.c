@@ -55,18 +55,17 @@ static void consider_run(void *context, const char *path, const char *name)
     struct run_search *search = context;
     struct run_marker run;
     struct bench_marker bench;
-    char *shown = heap_format("%s%s", search->parent, name);
+    AUTO_FREE char *shown = heap_format("%s%s", search->parent, name);
     if (text_starts_with(shown, search->typed) && !strpbrk(shown, "\t\n") &&
         (layout_read_marker(path, &run) == 0 || bench_read_marker(path, &bench) == 0))
         heap_append(&search->found, "\n", shown);
-    free(shown);
 }
 
 /* Where there is no run to offer, any directory may lead to one. */
 static void complete_run(const char *typed)
 {
     const char *slash = strrchr(typed, '/');
-    char *parent = heap_copy(typed, slash ? (size_t)(slash + 1 - typed) : 0);
+    AUTO_FREE char *parent = heap_copy(typed, slash ? (size_t)(slash + 1 - typed) : 0);
     struct run_search search = {.typed = typed, .parent = parent};
     run_each_entry(slash ? parent : ".", consider_run, &search);
     search.parent = LAYOUT_DEFAULT_PARENT "/";
@@ -77,7 +76,6 @@ static void complete_run(const char *typed)
     else
         puts("directories 0");
     free(search.found);
-    free(parent);
 }
 
 /* The value starts `skipped` bytes into `word`. */
@@ -102,20 +100,11 @@ static void complete_value(const struct option_spec *value, const char *word, si
 
 void complete_offer_option(const char *typed, const struct option_spec *option)
 {
-    char *name = heap_format("--%s", option->name);
-    char *help = options_describe(option);
+    AUTO_FREE char *name = heap_format("--%s", option->name);
+    AUTO_FREE char *help = options_describe(option);
     complete_offer(typed, name, help);
     if (option->letter && typed[0] && typed[1] == option->letter)
         complete_offer(typed, (char[]){'-', option->letter, '\0'}, help);
-    free(help);
-    free(name);
-}
-
-static void complete_option(const option_rows *rows, const char *word)
-{
-    complete_begin(word, 0);
-    VECTOR_EACH(row, rows)
-        complete_offer_option(word, row->option);
 }
 
 /* An option that takes a value. */
@@ -155,7 +144,9 @@ void complete_arguments(const struct command_spec *command, int count, char **wo
         } else if (i == count - 1 && option.start) {
             complete_value(option.value, last, option.start);
         } else if (i == count - 1 && is_option) {
-            complete_option(&rows, last);
+            complete_begin(last, 0);
+            VECTOR_EACH(row, &rows)
+                complete_offer_option(last, row->option);
         } else if (i == count - 1) {
             complete_value(&command->operands, last, 0);
         } else if (option.value && !option.start && ++i == count - 1) {

@@ -40,16 +40,14 @@ char *options_describe(const struct option_spec *option)
     if (option->choice_help) {
         for (size_t i = 0; option_choice(option, i); i++) {
             const char *help = option->choice_help[i * (option->choice_stride / sizeof(char *))];
-            heap_append(&text, "\n", option_choice(option, i));
-            heap_append(&text, help ? ": " : "", help ? help : "");
+            heap_append_format(&text, "\n", help ? "%s: %s" : "%s", option_choice(option, i), help);
         }
     } else if (option->type == VALUE_CHOICE || (option->type == VALUE_LIST && option->choices)) {
         char choices[OPTION_CAUSE_SIZE];
         option_list_choices(option, true, choices);
         heap_append(&text, ": ", choices);
     } else if (option->preset) {
-        heap_append(&text, " (default: ", option->preset);
-        heap_append(&text, "", ")");
+        heap_append_format(&text, " ", "(default: %s)", option->preset);
     }
     return text;
 }
@@ -63,7 +61,7 @@ void options_print(FILE *stream, const struct option_spec *option)
         fputc('\n', stream);
         width = 0;
     }
-    char *text = options_describe(option);
+    AUTO_FREE char *text = options_describe(option);
     for (const char *line = text; *line; width = 0) {
         int length = (int)strcspn(line, "\n");
         const char *space = length > HELP_WIDTH ? memrchr(line, ' ', HELP_WIDTH + 1) : NULL;
@@ -71,7 +69,6 @@ void options_print(FILE *stream, const struct option_spec *option)
         fprintf(stream, "%*s%.*s\n", HELP_COLUMN - width, "", length, line);
         line += length + (line[length] != '\0');
     }
-    free(text);
 }
 
 void options_print_help(const struct command_spec *command)
@@ -94,7 +91,7 @@ struct parser {
 /* Returns whether `word`, with its one or two dashes, is near enough to an option to say so. */
 static bool suggest_option(const struct parser *parser, const char *word)
 {
-    char *typed = heap_copy(word, strcspn(word, "="));
+    AUTO_FREE char *typed = heap_copy(word, strcspn(word, "="));
     struct suggestion suggestion = {.typed = typed + 1 + (typed[1] == '-')};
     const struct option_spec *chooser = NULL; /* as --format is for --json */
     VECTOR_EACH(row, &parser->rows) {
@@ -107,7 +104,6 @@ static bool suggest_option(const struct parser *parser, const char *word)
         log_message("unknown option %s; did you mean --%s %s?", typed, chooser->name, suggestion.typed);
     else if (suggestion.nearest[0])
         log_message("unknown option %s; did you mean --%s?", typed, suggestion.nearest);
-    free(typed);
     return chooser || suggestion.nearest[0];
 }
 
@@ -198,8 +194,8 @@ int options_run(const struct command_spec *command, int argc, char **argv)
 {
     struct parser parser = {command, options_rows(command), .line.words = argv,
                             .settings = heap_zeroed(1, command->settings_size + 1)};
-    struct option *longs = heap_zeroed(parser.rows.count + 1, sizeof *longs);
-    char *letters = heap_format("%s:", command->operands.type == VALUE_COMMAND ? "+" : "");
+    AUTO_FREE struct option *longs = heap_zeroed(parser.rows.count + 1, sizeof *longs);
+    AUTO_FREE char *letters = heap_format("%s:", command->operands.type == VALUE_COMMAND ? "+" : "");
     for (size_t i = 0; i < parser.rows.count; i++) {
         const struct option_spec *option = parser.rows.items[i].option;
         longs[i] = (struct option){option->name, option->argument != NULL, NULL, FIRST_LONG_CODE + (int)i};
@@ -212,8 +208,6 @@ int options_run(const struct command_spec *command, int argc, char **argv)
     VECTOR_EACH(row, &parser.rows)
         if (row->option->type == VALUE_FILTER)
             filter_free(*(struct filter **)(parser.settings + row->offset + row->option->offset));
-    free(letters);
-    free(longs);
     free(parser.rows.items);
     free(parser.line.typed.items);
     free(parser.settings);
@@ -233,10 +227,7 @@ char *options_repeat(const struct command_line *line, const char *const *left_ou
 {
     char *text = heap_format("%s", "");
     VECTOR_EACH(typed, &line->typed) {
-        const char *const *name = left_out;
-        while (*name && strcmp(*name, typed->option->name) != 0)
-            name++;
-        if (*name)
+        if (text_is_among(typed->option->name, left_out))
             continue;
         heap_append(&text, " --", typed->option->name);
         if (typed->option->argument)

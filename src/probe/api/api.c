@@ -19,10 +19,8 @@ ergon_id ergon_name(const char *name)
     if (!name)
         return 0;
     ergon_id unit = names_find_unit(name);
-    if (unit)
+    if (unit || recorder_is_reentered())
         return unit;
-    if (recorder_is_reentered())
-        return 0;
     struct locked_call work;
     locked_call_begin(&work, false);
     unit = names_add_unit(name);
@@ -39,9 +37,7 @@ int ergon_active(void)
 void ergon_warn(const char *message)
 {
     FORWARD_TO_LEADER(warn, message);
-    if (!message || !ergon_active())
-        return;
-    if (recorder_is_reentered())
+    if (!message || !ergon_active() || recorder_is_reentered())
         return;
     struct locked_call work;
     locked_call_begin(&work, false);
@@ -62,9 +58,7 @@ static void enter_phase(void *context)
 void ergon_phase(ergon_id phase)
 {
     FORWARD_TO_LEADER(phase, phase);
-    if (!phase || !ergon_active())
-        return;
-    if (recorder_is_reentered())
+    if (!phase || !ergon_active() || recorder_is_reentered())
         return;
     struct locked_call work;
     locked_call_begin(&work, true);
@@ -75,9 +69,7 @@ void ergon_phase(ergon_id phase)
 int ergon_counter(const char *name, const char *unit, uint64_t (*read)(void *context), void *context)
 {
     FORWARD_TO_LEADER(counter, name, unit, read, context);
-    if (!ergon_active())
-        return 0;
-    if (recorder_is_reentered())
+    if (!ergon_active() || recorder_is_reentered())
         return 0;
     struct locked_call work;
     locked_call_begin(&work, false);

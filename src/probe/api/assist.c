@@ -4,12 +4,12 @@
  * its frame is, and the frame keeps a copy, by which a stale token is told. */
 #include <ergon/ergon.h>
 
-#include "probe/api/async.h"
 #include "probe/api/copies.h"
+#include "probe/api/entry.h"
 #include "probe/api/fast_path.h"
 #include "probe/api/process_exit.h"
 #include "probe/names.h"
-#include "probe/thread/paths.h"
+#include "probe/thread/stream.h"
 
 /* The low word of a token: this bit, which no async token has, then the lane, then the depth. */
 #define SPAN_TOKEN (1U << 31)

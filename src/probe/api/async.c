@@ -4,11 +4,9 @@
 #include <errno.h>
 
 #include "base/pages.h"
-#include "probe/api/async.h"
 #include "probe/api/copies.h"
 #include "probe/api/entry.h"
 #include "probe/api/process_exit.h"
-#include "probe/thread/paths.h"
 #include "probe/thread/pause.h"
 #include "probe/thread/span_observer.h"
 #include "probe/thread/stream.h"

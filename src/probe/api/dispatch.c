@@ -11,7 +11,6 @@
 #include "probe/api/entry.h"
 #include "probe/api/fork.h"
 #include "probe/names.h"
-#include "probe/thread/paths.h"
 #include "probe/thread/pause.h"
 #include "probe/thread/stream.h"
 

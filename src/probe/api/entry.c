@@ -2,8 +2,8 @@
 
 #include "probe/api/fork.h"
 #include "probe/api/lifecycle.h"
-#include "probe/thread/jump_recovery.h"
 #include "probe/thread/pause.h"
+#include "probe/thread/stream.h"
 
 static bool may_record(const struct thread *thread)
 {

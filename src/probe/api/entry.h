@@ -41,4 +41,7 @@ static inline void locked_call_end(struct locked_call *work)
     errno = work->saved_errno;
 }
 
+/* For an assist: returns the path of an open async span, or 0 for any other token. */
+uint32_t async_path_of(uint64_t token);
+
 #endif

@@ -16,7 +16,6 @@
 #include "probe/api/fork.h"
 #include "probe/api/keeper_spawn.h"
 #include "probe/api/process_exit.h"
-#include "probe/api/process_files.h"
 #include "probe/api/process_rank.h"
 #include "probe/api/standalone.h"
 #include "probe/thread/lifetime.h"

@@ -13,4 +13,8 @@
  * before libc has started. */
 bool lifecycle_configure(void);
 
+/* Adds the process to the run, when it first has something to record: creates its directory and meta file,
+ * and sets `recorder.meta` or else `recorder.failed`. Only recorder_start() calls it. */
+void process_files_create(void *unused);
+
 #endif

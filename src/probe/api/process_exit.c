@@ -84,7 +84,7 @@ static void record_exit(void *dispatch_blocks)
 {
     names_record();
     if (recorder.whole_process.is_open)
-        phases_update();
+        phases_update(clock_monotonic_ns());
     /* The time comes first, as closing tracepoints takes long. */
     struct meta_entry ending = {.kind = BLOCK_EXIT, .exit.monotonic_ns = clock_monotonic_ns()};
     if (recorder.owns_run)

@@ -1,13 +1,11 @@
-#include "probe/api/process_files.h"
+#include "probe/api/lifecycle.h"
 
 #include <errno.h>
-#include <stdio.h>
 #include <unistd.h>
 
 #include "base/file.h"
 #include "base/pages.h"
 #include "base/warnings/codes.h"
-#include "format/record/buffer.h"
 #include "format/record/layout.h"
 #include "job/file_broker.h"
 #include "probe/counters/custom.h"

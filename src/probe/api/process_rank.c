@@ -11,9 +11,9 @@ bool process_rank_find(void)
 {
     struct meta_job *place = &recorder.plan.place;
     struct job job;
-    char error[256];
+    char error[JOB_ERROR_SIZE];
     bool is_final = recorder.plan.place_is_final;
-    if (!job_find(&job, error, sizeof error) && !is_final)
+    if (!job_find(&job, error) && !is_final)
         log_message("recording without a rank: %s", error);
     if (job.is_spawned) {
         *place = (struct meta_job){0};
@@ -39,7 +39,7 @@ bool process_rank_is_recorded(void)
 {
     const struct plan *plan = &recorder.plan;
     struct meta_job place = plan->place;
-    if (!place.rank_plus_one || place.size == 1 || rank_list_has(&plan->ranks, place.rank_plus_one - 1))
+    if (!place.rank_plus_one || place.size == 1 || range_list_has(&plan->ranks, place.rank_plus_one - 1))
         return true;
     place.role = ROLE_EXCLUDED;
     struct meta_writer *meta = pages_reserve(sizeof *meta);

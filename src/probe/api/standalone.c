@@ -2,8 +2,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <stdio.h>
-#include <stdlib.h>
 #include <unistd.h>
 
 #include "base/file.h"
@@ -70,7 +68,7 @@ static struct usage usage_so_far(void)
     return usage;
 }
 
-static bool lead_run(const char *settings_error, bool is_lead_rank)
+static bool lead_run(const char *settings_error)
 {
     const struct event_list *events = &recorder.plan.events;
     sigset_t saved;
@@ -87,7 +85,7 @@ static bool lead_run(const char *settings_error, bool is_lead_rank)
     }
     recorder_unlock(&saved);
 
-    if (!is_lead_rank)
+    if (!job_is_lead_rank)
         return recorder.owns_run;
     if (recorder.owns_run && settings_error)
         log_message("recording time only: %s", settings_error);
@@ -124,20 +122,20 @@ bool standalone_start(void)
         return false;
     char error[1024];
     struct job job;
-    if (!job_find(&job, error, sizeof error))
+    if (!job_find(&job, error))
         log_message("recording without a rank: %s", error);
     struct plan_settings settings = plan_settings_for_library(&recorder.plan);
     bool resolved = plan_resolve(&recorder.plan, &settings, error, sizeof error);
-    const struct rank_list *ranks = &recorder.plan.ranks;
-    bool is_lead_rank = !job_has_other_ranks(&job) || job.rank == (ranks->count ? ranks->ranges[0].first : 0);
+    const struct range_list *ranks = &recorder.plan.ranks;
+    job_is_lead_rank = !job_has_other_ranks(&job) || job.rank == (ranks->count ? ranks->ranges[0].first : 0);
     bool leads = false;
     recorder.plan.place = job_position(&job);
     if (!find_run(&job, settings.output, &leads) || !process_rank_is_recorded())
         return false;
-    if (leads && !keeper_spawn(&recorder.plan, settings.output) && is_lead_rank && settings.max_bytes &&
+    if (leads && !keeper_spawn(&recorder.plan, settings.output) && job_is_lead_rank && settings.max_bytes &&
         recorder.plan.max_bytes)
         log_message("ignoring ERGON_MAX_SIZE: it needs the ergon command, beside libergon or on PATH");
-    return !leads || lead_run(resolved ? NULL : error, is_lead_rank);
+    return !leads || lead_run(resolved ? NULL : error);
 }
 
 void standalone_finish(void)

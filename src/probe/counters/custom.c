@@ -3,6 +3,7 @@
 #include <errno.h>
 
 #include "base/text.h"
+#include "events/names/parse.h"
 #include "probe/counters/setup.h"
 #include "probe/recorder.h"
 
@@ -39,8 +40,7 @@ void custom_record_all(void)
 
 static bool is_taken(const char *name)
 {
-    bool taken =
-        strcmp(name, "time") == 0 || strcmp(name, "energy") == 0 || text_starts_with(name, "energy:");
+    bool taken = event_name_is_reserved(name);
     for (uint32_t i = 0; i < recorder.plan.events.count; i++)
         taken |= strcmp(name, recorder.plan.events.events[i].name) == 0;
     for (uint32_t i = 0; i < atomic_load(&custom_count); i++)

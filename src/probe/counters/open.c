@@ -1,7 +1,6 @@
 /* Sorts a plan's events into perf groups, opens them, and finds out how each can be read. */
 #include "probe/counters/setup.h"
 
-#include <errno.h>
 #include <linux/capability.h>
 #include <sys/mman.h>
 #include <sys/resource.h>

@@ -1,4 +1,3 @@
-#include "probe/thread/jump_recovery.h"
 
 #include "base/pages.h"
 #include "base/warnings/codes.h"

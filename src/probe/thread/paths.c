@@ -1,4 +1,3 @@
-#include "probe/thread/paths.h"
 
 #include "probe/names.h"
 #include "probe/thread/stream.h"

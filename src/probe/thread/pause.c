@@ -131,8 +131,7 @@ static void take_ledger(void *context)
     clear_ledger(thread);
 }
 
-/* `wholly_paused` is for the thread that has just paused or resumed, and knows. */
-static void catch_up(struct thread *thread, bool wholly_paused)
+void pause_catch_up(struct thread *thread, bool wholly_paused)
 {
     bool was_paused = thread->paused;
     struct outcome outcome = {.thread = thread, .wholly_paused = wholly_paused};
@@ -151,11 +150,6 @@ static void catch_up(struct thread *thread, bool wholly_paused)
     if (!was_paused && outcome.paused_ticks)
         stream_put_stretch(thread, RECORD_PAUSED, outcome.tick);
     stream_follow_process(thread, false);
-}
-
-void pause_catch_up(struct thread *thread)
-{
-    catch_up(thread, false);
 }
 
 static void set_clock(uint64_t word)
@@ -220,7 +214,7 @@ static void announce_change(void)
 
 static void follow_change(bool paused, uint64_t now_ns, uint64_t late_ns)
 {
-    phases_update_until(now_ns - late_ns);
+    phases_update(now_ns - late_ns);
     announce_change();
     change(paused, now_ns - late_ns, late_ns);
 }
@@ -294,7 +288,7 @@ static void make_change(void *context)
     request->is_made = request->paused != pause_is_on();
     if (!request->is_made)
         return;
-    phases_update();
+    phases_update(clock_monotonic_ns());
     announce_change();
     change(request->paused, clock_monotonic_ns(), 0);
 }
@@ -307,5 +301,5 @@ void pause_set(struct thread *caller, bool paused)
     struct request request = {.paused = paused};
     recorder_run_locked(make_change, &request);
     if (request.is_made)
-        catch_up(caller, true);
+        pause_catch_up(caller, true);
 }

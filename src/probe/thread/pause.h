@@ -32,8 +32,9 @@ static inline void pause_follow_parent(void)
 /* Pauses or resumes. `caller` is busy. */
 void pause_set(struct thread *caller, bool paused);
 
-/* Records everything since the thread's last boundary, with the paused part left out. */
-void pause_catch_up(struct thread *thread);
+/* Records everything since the thread's last boundary, with the paused part left out. `wholly_paused` is for
+ * the thread that has just paused or resumed, and knows. */
+void pause_catch_up(struct thread *thread, bool wholly_paused);
 
 /* For a thread whose counters are new. Needs the recorder's lock. */
 void pause_restart_ledger(struct thread *thread);

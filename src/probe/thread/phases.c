@@ -63,10 +63,7 @@ static void read_process(struct reading *reading, uint64_t ns)
 static void open_counters(void)
 {
     const struct event_list *events = &recorder.plan.events;
-    event_set wanted = NO_EVENTS;
-    for (uint32_t i = 0; i < events->count; i++)
-        if (is_wanted(&events->events[i]))
-            event_set_add(&wanted, i);
+    event_set wanted = EVENTS_WHERE(events, event, is_wanted(event));
     recorder_claim_counters();
     int error = process_counters_open(&recorder.whole_process, events, wanted);
     if (error)
@@ -220,15 +217,10 @@ void phases_open_counters(void)
     open_at(clock_monotonic_ns());
 }
 
-void phases_update_until(uint64_t end_ns)
+void phases_update(uint64_t end_ns)
 {
     open_at(end_ns);
     account(end_ns, atomic_load(&recorder.phase));
-}
-
-void phases_update(void)
-{
-    phases_update_until(clock_monotonic_ns());
 }
 
 void phases_enter(uint32_t phase)

@@ -12,11 +12,9 @@ bool phases_need_counters(void);
  * scope only, and slow every thread a little. The launcher's totals cover the time before. */
 void phases_open_counters(void);
 
-/* Adds what was counted since the last call to the current phase, unless that time was paused. */
-void phases_update(void);
-
-/* The same, where the time ended at `end_ns` but was noticed only now. */
-void phases_update_until(uint64_t end_ns);
+/* Adds what was counted since the last call to the current phase, unless that time was paused. It ended at
+ * `end_ns`, which may have been noticed only now. */
+void phases_update(uint64_t end_ns);
 
 void phases_enter(uint32_t phase);
 

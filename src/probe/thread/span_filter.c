@@ -77,7 +77,6 @@ bool span_filter_keeps(struct thread *thread, uint32_t unit)
     }
     if (word & EXCLUDED)
         return false;
-    const struct iterations *iterations = &recorder.plan.iterations;
-    return !iterations->count ||
-           iterations_contain(iterations, (atomic_fetch_add(&entry->word, 1) & CALLS) + 1);
+    const struct range_list *iterations = &recorder.plan.iterations;
+    return !iterations->count || range_list_has(iterations, (atomic_fetch_add(&entry->word, 1) & CALLS) + 1);
 }

@@ -170,7 +170,7 @@ static NOINLINE void follow_generation(struct thread *thread, uint64_t tick)
 {
     uint64_t generation = atomic_load(&recorder_generation);
     if (thread->paused || thread->pause_changes_seen != atomic_load(&recorder.pause_changes)) {
-        pause_catch_up(thread);
+        pause_catch_up(thread, false);
         return;
     }
     thread->generation = generation;
@@ -244,7 +244,7 @@ static void replace_counters(void *context)
     if (!thread->jumped)
         recorder_warn(WARN_COUNTERS_CLOSED);
     if (recorder.whole_process.is_open)
-        phases_update();
+        phases_update(clock_monotonic_ns());
     counters_close(&thread->counters);
     counters_open(&thread->counters, &recorder.plan, thread->device, thread->counters.group);
     thread->stopped |= thread->counters.broken;

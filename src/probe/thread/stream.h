@@ -66,4 +66,14 @@ void stream_misuse(struct thread *thread, enum misuse misuse, uint32_t unit, uin
 /* Does any upkeep, records ergon's own stretch if there was one, and opens or shuts the fast path. */
 void stream_settle(struct thread *thread);
 
+/* The paths of a thread's open spans are numbered only when another thread may need them. Each returns 0 if
+ * memory has run out. The second also does with no open span. */
+uint32_t paths_child(struct thread *thread, uint32_t parent, uint32_t unit);
+uint32_t paths_of_innermost(struct thread *thread);
+
+/* Repairs a thread's records after a longjmp() out of a signal handler or a counter's callback has abandoned
+ * one of ergon's calls halfway. `thread` is the caller, and busy. `in_general` says that the abandoned call
+ * was on the general path. */
+void jump_recover(struct thread *thread, bool in_general);
+
 #endif

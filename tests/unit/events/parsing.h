@@ -18,10 +18,16 @@
 static struct event_list list;
 static struct event_error error;
 
+static inline enum event_error_kind parse_more(const char *text)
+{
+    event_set named;
+    return event_list_merge(&list, text, false, &named, &error);
+}
+
 static inline enum event_error_kind try_parse(const char *text)
 {
     event_list_init(&list);
-    return event_list_parse(&list, text, &error);
+    return parse_more(text);
 }
 
 /* Returns the first event. */

@@ -107,9 +107,9 @@ TEST(the_largest_plan_fits_in_its_variables)
     plan.interval = UINT32_MAX;
     plan.has_seed = true;
     plan.seed = UINT64_MAX;
-    for (uint64_t i = 0; i < ITERATION_RANGES_MAX; i++)
+    for (uint64_t i = 0; i < CALL_RANGES_MAX; i++)
         plan.iterations.ranges[plan.iterations.count++] =
-            (struct iteration_range){(1ULL << 63) + 3 * i, (1ULL << 63) + 3 * i + 1};
+            (struct number_range){(1ULL << 63) + 3 * i, (1ULL << 63) + 3 * i + 1};
     plan.events.written_group_count = plan.events.group_count = EVENT_GROUPS_MAX;
     for (struct event *event; (event = event_list_push(&plan.events));) {
         make_largest_event(event);

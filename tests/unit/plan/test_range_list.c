@@ -4,14 +4,15 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "plan/iterations.h"
+#include "plan/range_list.h"
 
-static struct iterations iterations;
+static struct range_list iterations;
 static char error[256];
+static const struct range_kind *kind = &ranges_of_calls;
 
 static void assert_ranges(const char *text, const char *expected)
 {
-    if (!iterations_parse(&iterations, text, error, sizeof error))
+    if (!range_list_parse(&iterations, kind, text, error, sizeof error))
         fail_msg("%s: %s", text, error);
     char ranges[256] = "";
     for (uint32_t i = 0; i < iterations.count; i++)
@@ -22,7 +23,7 @@ static void assert_ranges(const char *text, const char *expected)
 
 static void assert_refused(const char *text, const char *part)
 {
-    assert_false(iterations_parse(&iterations, text, error, sizeof error));
+    assert_false(range_list_parse(&iterations, kind, text, error, sizeof error));
     if (!strstr(error, part))
         fail_msg("%s: \"%s\" is not in \"%s\"", text, part, error);
     assert_int_equal(iterations.count, 0);
@@ -47,14 +48,14 @@ TEST(both_ends_belong)
 {
     assert_ranges("2-3,5", "(2 3)(5 5)");
     for (uint64_t call = 1; call < 8; call++)
-        assert_int_equal(iterations_contain(&iterations, call), call == 2 || call == 3 || call == 5);
+        assert_int_equal(range_list_has(&iterations, call), call == 2 || call == 3 || call == 5);
 }
 
 TEST(nothing_means_every_call)
 {
     assert_ranges("", "");
     assert_ranges(" [ ] ", "");
-    assert_true(iterations_contain(&iterations, 12345));
+    assert_true(range_list_has(&iterations, 12345));
 }
 
 TEST(a_mistake_is_named)
@@ -76,12 +77,22 @@ TEST(only_separate_ranges_count_towards_the_limit)
 {
     static char adjacent[8192];
     static char separate[8192];
-    for (int i = 1; i <= ITERATION_RANGES_MAX + 1; i++) {
+    for (int i = 1; i <= CALL_RANGES_MAX + 1; i++) {
         snprintf(adjacent + strlen(adjacent), 8, "%d ", i);
         snprintf(separate + strlen(separate), 8, "%d ", 2 * i);
     }
     assert_ranges(adjacent, "(1 257)");
     assert_refused(separate, "more than 256");
+}
+
+TEST(ranks_start_at_0_and_fit_an_int)
+{
+    kind = &ranges_of_ranks;
+    assert_ranges("7,0,5-6,4,9", "(0 0)(4 7)(9 9)");
+    assert_ranges("1,0,0-1,2147483646", "(0 1)(2147483646 2147483646)");
+    assert_ranges("2,0", "(0 0)(2 2)");
+    assert_refused("2147483647", "too large");
+    kind = &ranges_of_calls;
 }
 
 int main(void)
@@ -93,6 +104,7 @@ int main(void)
         cmocka_unit_test(nothing_means_every_call),
         cmocka_unit_test(a_mistake_is_named),
         cmocka_unit_test(only_separate_ranges_count_towards_the_limit),
+        cmocka_unit_test(ranks_start_at_0_and_fit_an_int),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
