@@ -231,6 +231,21 @@ def test_a_summary_may_have_sections_and_fields_of_a_later_release(ergon):
 
 def test_a_program_does_not_record_into_a_run_of_an_earlier_format(ergon):
     age = "sed -i 's/format [0-9]*/format 1/' run/ergon-run"
-    result = ergon("run", "-o", "run", "--", "sh", "-c", f'{age}; exec "$@"', "sh", *ergon.steps("b:a e:a"))
+    result = ergon(
+        "run",
+        "--no-archive",
+        "-o",
+        "run",
+        "--",
+        "sh",
+        "-c",
+        f'{age}; exec "$@"',
+        "sh",
+        *ergon.steps("b:a e:a"),
+    )
     assert result.returncode == 0
-    assert ergon.report().warned("process-not-recorded") and ergon.report().calls == {}
+    report = ergon.report()
+    assert not report.run["complete"] and report.calls == {}
+    # The launcher of that format knows no marks, so it is sent plain words.
+    stored = b"".join(path.read_bytes() for path in ergon.directory.glob("run/**/*") if path.is_file())
+    assert b"(drive) was not recorded" in stored

@@ -23,6 +23,9 @@ static void report_failure(int error)
                    error == -EACCES   ? "; if it changes user, start it with 'ergon run', or as that user"
                    : error == -EPROTO ? "; its libergon is newer than 'ergon run', so upgrade that"
                                       : "");
+    /* The first release would print a warning's marks as they are. */
+    if (error == -EPROTO)
+        warning_text(message, sizeof message, message);
     if (!launcher_tell(&recorder.plan, message))
         recorder_log(message);
 }
