@@ -17,6 +17,11 @@ void ledger_advance(struct ledger *ledger, const process_list *processes, uint64
 uint32_t ledger_needs_segment(const struct ledger *ledger, struct process *process,
                               const struct run_lane *lane);
 
+/* Takes away the metric of each domain whose readings cannot be right, puts its parts into the total in its
+ * place, and adds a warning. More readings could change the verdict, so the summary must not be stored
+ * afterwards. */
+void plausibility_check(struct summary *summary);
+
 /* The parts. */
 
 /* Returns whether there is more to read. */

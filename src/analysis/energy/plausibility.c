@@ -1,9 +1,9 @@
-#include "analysis/energy/plausibility.h"
-
+/* Finds the energy domains whose readings cannot be right, by those that they contain or lie in. */
 #include <math.h>
 #include <string.h>
 
 #include "analysis/energy/containment.h"
+#include "analysis/energy/ledger.h"
 #include "base/clock.h"
 #include "base/containers/name_list.h"
 #include "base/warnings/codes.h"

@@ -2,8 +2,6 @@
  * by folding the archived detail again. */
 #include "analysis/host/host.h"
 
-#include <stdlib.h>
-
 #include "analysis/energy/ledger.h"
 #include "base/threads/progress.h"
 #include "base/warnings/codes.h"

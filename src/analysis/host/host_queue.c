@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "analysis/energy/plausibility.h"
+#include "analysis/energy/ledger.h"
 #include "analysis/host/replay.h"
 #include "base/threads/pipeline.h"
 #include "base/threads/progress.h"

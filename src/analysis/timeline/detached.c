@@ -32,6 +32,13 @@ enum dispatch_value {
     VALUE_COUNT,
 };
 
+/* Slices that belong together, on as many tracks, or rows, as keep them from overlapping. */
+struct group {
+    uint64_t *ends; /* a tree from 1, each the least of its two children; the leaves are the rows' ends */
+    size_t width;
+    VECTOR(uint32_t) tracks;
+};
+
 /* A sorter's record: the key has the start, and the owner, id and kind. Varints follow: how many values,
  * those, and for a dispatch each event and its count. */
 struct item {
@@ -113,6 +120,34 @@ void detached_slices_add_gap(struct timeline *timeline, uint32_t name, uint64_t 
         add(timeline, timeline_node(timeline), ITEM_GAP, name, start_ns, &end_ns, 1, NULL);
 }
 
+static void widen(struct group *group)
+{
+    size_t width = group->width ? 2 * group->width : 1;
+    uint64_t *ends = heap_zeroed(2 * width, sizeof *ends);
+    if (group->width)
+        memcpy(ends + width, group->ends + group->width, group->width * sizeof *ends);
+    for (size_t at = width; --at;)
+        ends[at] = min_u64(ends[2 * at], ends[2 * at + 1]);
+    free(group->ends);
+    group->ends = ends;
+    group->width = width;
+}
+
+/* Puts slices, given in the order of their starts, on the lowest row that is free. */
+static size_t take_row(struct group *group, uint64_t start_ns, uint64_t end_ns)
+{
+    if (!group->width || group->ends[1] > start_ns)
+        widen(group);
+    uint64_t *ends = group->ends;
+    size_t leaf = 1;
+    while (leaf < group->width)
+        leaf = 2 * leaf + (ends[2 * leaf] > start_ns);
+    ends[leaf] = end_ns;
+    for (size_t at = leaf; at /= 2;)
+        ends[at] = min_u64(ends[2 * at], ends[2 * at + 1]);
+    return leaf - group->width;
+}
+
 static char *title_of(const struct timeline *timeline, const struct owner *owner, const struct slice *slice,
                       const uint64_t *dispatch)
 {
@@ -146,7 +181,7 @@ static void write_in_group(struct timeline *timeline, struct owner *owner, const
         map_put(&owner->groups, key, (uint32_t)timeline->groups.count);
     }
     struct group *group = &timeline->groups.items[map_get(&owner->groups, key) - 1];
-    size_t row = row_ends_place(&group->ends, slice->start_ns, end->end_ns);
+    size_t row = take_row(group, slice->start_ns, end->end_ns);
     if (row == group->tracks.count) {
         AUTO_FREE char *title = title_of(timeline, owner, slice, dispatch);
         *VECTOR_PUSH(&group->tracks) = tracks_add(timeline, owner, TRACK_ROW, title);
@@ -304,7 +339,7 @@ void detached_slices_finish(struct timeline *timeline)
     VECTOR_EACH(owner, &timeline->owners)
         end_phase(timeline, owner, owner->last_ns);
     VECTOR_EACH(group, &timeline->groups) {
-        free(group->ends.tree);
+        free(group->ends);
         free(group->tracks.items);
     }
     timeline->groups.count = 0;

@@ -5,7 +5,6 @@
 
 #include "analysis/energy/channel_intervals.h"
 #include "analysis/host/replay.h"
-#include "analysis/timeline/rows.h"
 #include "analysis/timeline/timeline.h"
 #include "base/containers/sorter.h"
 
@@ -48,12 +47,6 @@ struct rate {
     uint32_t track;
     bool has_value;
     double value;
-};
-
-/* Slices that belong together, on as many tracks as keep them from overlapping. */
-struct group {
-    struct row_ends ends;
-    VECTOR(uint32_t) tracks;
 };
 
 struct timeline {

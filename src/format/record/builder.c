@@ -1,8 +1,6 @@
 #include "format/record/builder.h"
 
-#include <errno.h>
 #include <stdlib.h>
-#include <sys/stat.h>
 
 #include "base/containers/heap.h"
 #include "base/file.h"
@@ -19,27 +17,15 @@ struct builder {
     uint8_t block[BUFFER_SIZE + DISPATCH_SIZE_MAX + DISPATCH_LATER_ROOM(EVENT_INDICES_MAX) + RECORD_SIZE_MAX];
 };
 
-static int make_directory(char directory[PATH_MAX], const char *run, const struct meta_process *identity)
-{
-    int error = file_path(directory, "%s/" LAYOUT_HOST_PREFIX "%s", run, identity->host);
-    error = error ? error : file_make_directories(directory);
-    for (unsigned copy = 0; !error; copy++) {
-        error = file_path(directory, "%s/" LAYOUT_HOST_PREFIX "%s/%u%s%.0u", run, identity->host,
-                          identity->pid, copy ? "." : "", copy);
-        if (error || mkdir(directory, DIRECTORY_PRIVATE) == 0)
-            break;
-        error = errno == EEXIST ? 0 : -errno;
-    }
-    return error;
-}
-
 struct builder *builder_start(const char *run, const struct meta_process *identity)
 {
     struct builder *builder = heap_zeroed(1, sizeof *builder);
     struct meta_writer *meta = &builder->meta;
     meta->file.held.fd = builder->segment.held.fd = -1;
     builder->end_ns = identity->start_monotonic_ns;
-    int error = make_directory(meta->directory, run, identity);
+    int error = file_path(meta->directory, "%s/" LAYOUT_HOST_PREFIX "%s", run, identity->host);
+    error = error ? error : file_make_directories(meta->directory);
+    error = error ? error : layout_add_process(meta->directory, identity->pid);
     error = error ? error : file_path(meta->file.path, "%s/" LAYOUT_META, meta->directory);
     error = error ? error : appender_create(&meta->file);
     error = error ? error : file_path(builder->segment.path, LAYOUT_SEGMENT, meta->directory, 0, 0);

@@ -191,18 +191,19 @@ int layout_create_host(const char *run, uint64_t id, char directory[PATH_MAX])
     return error;
 }
 
+int layout_add_process(char directory[PATH_MAX], uint32_t pid)
+{
+    size_t length = strlen(directory);
+    if (length + (size_t)snprintf(directory + length, PATH_MAX - length, "/%" PRIu32, pid) >= PATH_MAX)
+        return -ENAMETOOLONG;
+    /* A pid comes back after an exec, or once it has been reused. */
+    return mkdir(directory, DIRECTORY_PRIVATE) == 0 ? 0 : make_numbered(directory, ".", 1);
+}
+
 int layout_create_process(const char *run, uint64_t id, int pid, char directory[PATH_MAX])
 {
     int error = layout_create_host(run, id, directory);
-    if (error)
-        return error;
-    size_t length = strlen(directory);
-    if (length + (size_t)snprintf(directory + length, PATH_MAX - length, "/%d", pid) >= PATH_MAX)
-        error = -ENAMETOOLONG;
-    if (error || mkdir(directory, DIRECTORY_PRIVATE) == 0)
-        return error;
-    /* A pid comes back after an exec, or once it has been reused. */
-    return make_numbered(directory, ".", 1);
+    return error ? error : layout_add_process(directory, (uint32_t)pid);
 }
 
 /* The directory may have been there before the run, so only what has one of ergon's names goes. */

@@ -59,6 +59,9 @@ int layout_host_path(const char *run, char directory[PATH_MAX]);
 /* Creates this host's directory in a run, if need be. Returns as layout_create_process() does. */
 int layout_create_host(const char *run, uint64_t id, char directory[PATH_MAX]);
 
+/* Creates a process's directory in the host's `directory`, and appends its name to that. */
+int layout_add_process(char directory[PATH_MAX], uint32_t pid);
+
 /* Creates a process's directory in a run. Returns 0, -ESTALE if the directory has since been
  * given to another run, -EPROTO if the run is of an earlier format, or another negative errno. */
 int layout_create_process(const char *run, uint64_t id, int pid, char directory[PATH_MAX]);

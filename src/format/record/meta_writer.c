@@ -2,8 +2,6 @@
 #include "format/record/meta.h"
 
 #include <errno.h>
-#include <stdio.h>
-#include <sys/stat.h>
 #include <sys/utsname.h>
 #include <unistd.h>
 

@@ -53,19 +53,14 @@ static uint64_t size_of_files(const char *path)
     return size;
 }
 
-static void add_size(void *size, const char *path, const char *name)
-{
-    (void)name;
-    *(uint64_t *)size += size_of_files(path);
-}
-
 bool cap_is_near(const struct node_settings *settings)
 {
     char host[PATH_MAX];
     if (layout_host_path(settings->run_directory, host) != 0)
         return false;
     uint64_t size = size_of_files(host);
-    run_each_entry(host, add_size, &size);
+    DIRECTORY_EACH(entry, host, NULL)
+        size += size_of_files(entry.path);
     return size > cap_share(settings) / CAP_BACKLOG_PARTS;
 }
 

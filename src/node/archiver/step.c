@@ -8,7 +8,6 @@
 #include "analysis/fold/fold.h"
 #include "base/file.h"
 #include "base/proc.h"
-#include "format/read/meta_entries.h"
 #include "node/archiver/on_segment.h"
 #include "node/archiver/size_cap.h"
 
