@@ -1,5 +1,4 @@
 /* Takes a run through the timeline, a host at a time. */
-#include <inttypes.h>
 #include <stdlib.h>
 
 #include "analysis/timeline/state.h"

@@ -50,14 +50,6 @@ void directory_close(struct directory_entry *entry)
     free(entry->path);
 }
 
-int run_each_entry(const char *directory, void (*visit)(void *, const char *, const char *), void *context)
-{
-    int error = 0;
-    DIRECTORY_EACH(entry, directory, &error)
-        visit(context, entry.path, entry.name);
-    return error;
-}
-
 /* Only as ergon writes it, or two names could stand for one file. */
 static const char *skip_number(const char *text, uint32_t *number)
 {

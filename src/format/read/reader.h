@@ -131,9 +131,6 @@ void directory_close(struct directory_entry *entry);
              directory_open(directory, error);                                                               \
          directory_next(&(entry));)
 
-/* The same, with a function. Returns 0 or a negative errno. */
-int run_each_entry(const char *directory, void (*visit)(void *, const char *, const char *), void *context);
-
 /* Returns the newest run or bench in the current directory or in LAYOUT_DEFAULT_PARENT, for free(), or NULL.
  */
 char *run_find_newest(void);

@@ -44,21 +44,17 @@ static void offer_events(const char *typed)
             section->each(offer_event, (void *)typed);
 }
 
-struct run_search {
-    const char *typed;
-    const char *parent; /* as it is to be shown: empty, or with a slash at its end */
-    char *found;        /* a line each */
-};
-
-static void consider_run(void *context, const char *path, const char *name)
+/* Adds a line to `*found` for each. `parent` is as it is to be shown: empty, or with a slash at its end. */
+static void find_runs(char **found, const char *typed, const char *parent)
 {
-    struct run_search *search = context;
-    struct run_marker run;
-    struct bench_marker bench;
-    AUTO_FREE char *shown = heap_format("%s%s", search->parent, name);
-    if (text_starts_with(shown, search->typed) && !strpbrk(shown, "\t\n") &&
-        (layout_read_marker(path, &run) == 0 || bench_read_marker(path, &bench) == 0))
-        heap_append(&search->found, "\n", shown);
+    DIRECTORY_EACH(entry, parent[0] ? parent : ".", NULL) {
+        struct run_marker run;
+        struct bench_marker bench;
+        AUTO_FREE char *shown = heap_format("%s%s", parent, entry.name);
+        if (text_starts_with(shown, typed) && !strpbrk(shown, "\t\n") &&
+            (layout_read_marker(entry.path, &run) == 0 || bench_read_marker(entry.path, &bench) == 0))
+            heap_append(found, "\n", shown);
+    }
 }
 
 /* Where there is no run to offer, any directory may lead to one. */
@@ -66,16 +62,14 @@ static void complete_run(const char *typed)
 {
     const char *slash = strrchr(typed, '/');
     AUTO_FREE char *parent = heap_copy(typed, slash ? (size_t)(slash + 1 - typed) : 0);
-    struct run_search search = {.typed = typed, .parent = parent};
-    run_each_entry(slash ? parent : ".", consider_run, &search);
-    search.parent = LAYOUT_DEFAULT_PARENT "/";
+    AUTO_FREE char *found = NULL;
+    find_runs(&found, typed, parent);
     if (!slash)
-        run_each_entry(LAYOUT_DEFAULT_PARENT, consider_run, &search);
-    if (search.found)
-        printf("words 0\n%s\n", search.found);
+        find_runs(&found, typed, LAYOUT_DEFAULT_PARENT "/");
+    if (found)
+        printf("words 0\n%s\n", found);
     else
         puts("directories 0");
-    free(search.found);
 }
 
 /* The value starts `skipped` bytes into `word`. */
