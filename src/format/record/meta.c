@@ -6,15 +6,15 @@
 /* For what comes from a driver or from sysfs. */
 #define SHORT_TEXT_MAX 255
 
-/* It writes if it has `out`, and otherwise reads. */
 struct coder {
+    bool is_writing;
     uint8_t *out;
     struct wire_reader in;
 };
 
 static uint64_t number(struct coder *coder, uint64_t value)
 {
-    if (!coder->out)
+    if (!coder->is_writing)
         return wire_get(&coder->in);
     coder->out = wire_put(coder->out, value);
     return value;
@@ -22,13 +22,13 @@ static uint64_t number(struct coder *coder, uint64_t value)
 
 static uint64_t below(struct coder *coder, uint64_t value, uint32_t bound)
 {
-    return coder->out ? number(coder, value) : wire_get_below(&coder->in, bound);
+    return coder->is_writing ? number(coder, value) : wire_get_below(&coder->in, bound);
 }
 
 /* A field that earlier releases did not write. */
 static uint64_t trailing(struct coder *coder, uint64_t value)
 {
-    return coder->out || coder->in.next < coder->in.end ? number(coder, value) : 0;
+    return coder->is_writing || coder->in.next < coder->in.end ? number(coder, value) : 0;
 }
 
 #define NUMBER(coder, field) ((field) = (__typeof__(field))number(coder, field))
@@ -39,7 +39,7 @@ static uint64_t trailing(struct coder *coder, uint64_t value)
 /* It writes at most `most` bytes of it, and NULL as empty. */
 static void text(struct coder *coder, const char **field, size_t most)
 {
-    if (!coder->out) {
+    if (!coder->is_writing) {
         *field = wire_get_string(&coder->in);
         return;
     }
@@ -240,7 +240,7 @@ static void code_entry(struct coder *coder, struct meta_entry *entry)
 
 uint8_t *meta_encode(uint8_t *out, struct meta_entry entry)
 {
-    struct coder coder = {.out = out};
+    struct coder coder = {.is_writing = true, .out = out};
     code_entry(&coder, &entry);
     return coder.out;
 }
