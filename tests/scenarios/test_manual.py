@@ -1,7 +1,8 @@
 """Runs the commands of the README and the guides, and follows the links of every page.
 
 A block of `sh` is run whole. In a block that starts with `$ `, each such line is a command, and the words
-below it, but for figures, must be in its output. A comment on the line above a block changes that:
+below it must be in its output. So must the figures that the work fixes: a table's calls and verdicts,
+and every figure of an output that has no table. A comment on the line above a block changes that:
 
     <!-- file: NAME -->                     it is saved under that name
     <!-- skip: REASON -->                   it is not run
@@ -40,6 +41,14 @@ NEEDS = {
 FENCE = re.compile(r"^(?:<!-- ([^\n]*) -->\n)?```(\w*)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
 # Figures and their units, verdicts, and the names of this machine's parts.
 VARYING = re.compile(r"\(.*?\)|\S*\d\S*|\b([nmu]?s|[kMG]|rose|fell|no variance)\b")
+FIXED_COLUMNS = {"calls", "verdict"}
+HEADINGS = FIXED_COLUMNS | {"total", "self"}
+# Columns, and words in a line, whose figures depend on timing.
+UNSTEADY = {
+    "mpi.md": ["verdict"],
+    "pytorch.md": ["verdict"],
+    "runtime.md": ["MarkObjects", "gc::"],
+}
 END = "-- end of a command --"
 
 
@@ -96,13 +105,54 @@ def shell(ergon):
     )
 
 
-def run_steps(shell, steps):
+def cells(line):
+    return list(re.finditer(r"\S+(?: \S+)*", line))
+
+
+def table_figures(text):
+    """(unit, heading, cell) for each cell of each table. A cell belongs to the heading that it overlaps."""
+    headings = []
+    for line in text.splitlines():
+        row = cells(line)
+        if not row or HEADINGS & {cell[0] for cell in row}:
+            headings = row
+            continue
+        for heading in headings[1:]:
+            for cell in row[1:]:
+                if cell.start() < heading.end() and heading.start() < cell.end():
+                    yield row[0][0], heading[0], cell[0]
+
+
+def missing_figures(shown, output, unsteady=()):
+    steady = "\n".join(
+        line for line in shown.splitlines() if not any(word in line for word in set(unsteady) - HEADINGS)
+    )
+    if not any(table_figures(shown)):
+        printed = f" {' '.join(output.split())} "
+        lines = [" ".join(line.split()) for line in steady.splitlines() if re.search(r"\d", line)]
+        return [line for line in lines if f" {line} " not in printed]
+    # ergon's own rows hold the noise of start-up.
+    fixed = {f for f in table_figures(steady) if f[1] in FIXED_COLUMNS - set(unsteady) and f[0][0] != "["}
+    return sorted(fixed - set(table_figures(output)))
+
+
+def test_a_wrong_count_or_verdict_on_a_page_is_found_in_any_layout():
+    shown = "unit  calls  total  verdict\na b      10   1 ms    FAILS\n"
+    output = "name     total    verdict    calls\na b     2.5 ms      FAILS       10\n"
+    assert missing_figures(shown, output) == []
+    assert missing_figures(shown, output.replace("10", "11")) == [("a b", "calls", "10")]
+    assert missing_figures(shown, output.replace("FAILS", "    -")) == [("a b", "verdict", "FAILS")]
+    assert missing_figures("sum: 20\n", "sum: 2048\n") == ["sum: 20"]
+
+
+def run_steps(shell, steps, page):
     result = shell("".join(f"{command}\necho '{END}'\n" for command, _ in steps))
     outputs = result.stdout.split(f"{END}\n")
     assert result.returncode == 0, f"$ {steps[len(outputs) - 1][0]}\n{outputs[-1]}"
     for (command, shown), output in zip(steps, outputs[:-1], strict=True):
         words = re.findall(r"\w(?:\S*\w)?", VARYING.sub("", shown))
         assert [word for word in words if word not in output] == [], f"$ {command}\n{output}"
+        assert missing_figures(shown, output, UNSTEADY.get(page.name, ())) == [], f"$ {command}\n{output}"
 
 
 def name(page):
@@ -121,7 +171,7 @@ def test_the_commands_of_a_page_give_what_it_shows(ergon, shell, page):
         elif "skip" not in block.marks:
             steps += block.steps()
     assert steps
-    run_steps(shell, steps)
+    run_steps(shell, steps, page)
 
 
 MARKED = [block for page in RUN_PAGES for block in blocks(page) if "skip" in block.marks]
@@ -131,7 +181,7 @@ MARKED = [block for page in RUN_PAGES for block in blocks(page) if "skip" in blo
 def test_a_block_that_needs_more(shell, block):
     if "unless" not in block.marks or shell(block.marks["unless"]).returncode != 0:
         pytest.skip(f"{name(block.page)}:{block.line}: {block.marks['skip']}")
-    run_steps(shell, block.steps())
+    run_steps(shell, block.steps(), block.page)
 
 
 def prose(page):
