@@ -9,7 +9,7 @@
 #include "base/file.h"
 #include "base/log.h"
 #include "base/program_path.h"
-#include "format/read/orphan_pools.h"
+#include "format/read/reader.h"
 #include "format/record/layout.h"
 #include "job/job_run.h"
 #include "job/placeholders.h"

@@ -3,7 +3,6 @@
 
 #include <stdlib.h>
 
-#include "analysis/fold/misuse.h"
 #include "base/hash.h"
 #include "base/threads/progress.h"
 

@@ -24,4 +24,12 @@ void fold_processes(struct process *processes, size_t count, const struct fold_r
 /* Adds the slowest spans of another fold of some of the same records to the process's `sums`. */
 void fold_add_slowest(struct process *process, const struct sums *from, bool by_phase);
 
+/* Whether this kind of mistake is made with a unit. */
+bool misuse_has_unit(enum misuse misuse);
+
+void misuses_add(struct misuses *misuses, enum misuse misuse, uint32_t unit, uint64_t times);
+
+/* Turns the counts into warnings, and frees them. Their units are numbers in `names`. */
+void misuses_report(struct misuses *misuses, const struct string_set *names, struct string_set *warnings);
+
 #endif

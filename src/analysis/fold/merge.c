@@ -3,8 +3,6 @@
 
 #include <stdlib.h>
 
-#include "analysis/fold/misuse.h"
-
 /* Returns, for free(), the fold's column for each of `from`'s. */
 static uint16_t *map_columns(struct fold *fold, const struct sums *from)
 {

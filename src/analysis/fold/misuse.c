@@ -1,7 +1,7 @@
-#include "analysis/fold/misuse.h"
-
+/* Counts a program's mistakes with the API, and words them. */
 #include <stdlib.h>
 
+#include "analysis/fold/fold.h"
 #include "base/warnings/codes.h"
 #include "base/warnings/list.h"
 

@@ -2,7 +2,6 @@
 
 #include <stdlib.h>
 
-#include "analysis/fold/misuse.h"
 #include "analysis/load/health.h"
 #include "base/warnings/codes.h"
 

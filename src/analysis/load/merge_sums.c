@@ -1,7 +1,6 @@
 /* A process's tree of sums, under the profile's roots, units and columns. */
 #include <stdlib.h>
 
-#include "analysis/fold/misuse.h"
 #include "analysis/load/merge.h"
 #include "base/warnings/codes.h"
 

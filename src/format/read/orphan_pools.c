@@ -1,5 +1,4 @@
-#include "format/read/orphan_pools.h"
-
+/* Frees the pools of dead writers, which would otherwise hold their memory until the machine stops. */
 #include <errno.h>
 #include <libgen.h>
 #include <stdlib.h>

@@ -182,4 +182,10 @@ uint64_t run_last_sequence(const struct run_lane *lane);
 /* Moves the buffers of this machine's dead writers into the run. Taking tails does that too. */
 void run_collect_tails(const char *directory);
 
+/* Sweeps up after all of this user's runs, in the default places and in `place` if that is not empty. Records
+ * that a run still lacks go into it, or to the disk if it is full or cannot be found.
+ *
+ * The run `run_id` must be at `directory`, or removed: if it was moved, its records would be lost. */
+void orphan_pools_remove(const char *directory, uint64_t run_id, const char *place);
+
 #endif

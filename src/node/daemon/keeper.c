@@ -8,7 +8,6 @@
 
 #include "base/clock.h"
 #include "base/file.h"
-#include "format/read/orphan_pools.h"
 #include "format/read/reader.h"
 #include "job/file_broker.h"
 #include "job/process_count.h"
