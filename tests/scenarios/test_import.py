@@ -190,6 +190,11 @@ def test_a_column_that_a_spreadsheet_kept_as_text_does_not_tell_the_others_marks
     assert [report["a b", metric]["total"] for metric in ("time", "aic_total_cycles")] == [152_001, 15]
 
 
+def test_a_number_that_a_formula_keeps_as_text_has_every_digit(ergon):
+    rows = 'a,="1717575960208020.758",2\nb,"=""1717575960208030.759""",3\n'
+    assert load(ergon, "Op Name,Task Start Time(us),Task Duration(us)\n" + rows).run["wall_ns"] == 13_001
+
+
 def test_an_operator_with_no_start_keeps_its_duration_and_is_told_of(ergon):
     report = load(ergon, "Op Name,Task Start Time(us),Task Duration(us)\na,N/A,2\nb,1000,3\n")
     assert [report[unit, "time"]["total"] for unit in "ab"] == [2000, 3000]

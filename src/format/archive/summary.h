@@ -9,9 +9,9 @@
 
 struct lane_progress {
     uint32_t number;
-    struct lane_cursor folded;  /* into the sums; the segments before it are archived */
+    struct lane_cursor folded;    /* into the sums; the segments before it are archived */
     struct lane_cursor in_ledger; /* its readings, or what it ran when */
-    uint64_t last_ns;           /* the time of its last folded record; 0 if that is not known */
+    uint64_t last_ns;             /* the time of its last folded record; 0 if that is not known */
 };
 
 struct process_summary {

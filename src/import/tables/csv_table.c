@@ -35,6 +35,11 @@ static void add_cell(struct row *row, const char *text, size_t length)
         text++;
     while (length && is_padding(text[length - 1]))
         length--;
+    /* A formula, by which a spreadsheet keeps every digit. */
+    if (length >= 3 && text[0] == '=' && text[1] == '"' && text[length - 1] == '"') {
+        text += 2;
+        length -= 3;
+    }
     if (row->starts.count == row->starts.capacity || row->bytes.count + length >= row->bytes.capacity) {
         VECTOR_RESERVE(&row->starts, row->starts.count + 1);
         VECTOR_RESERVE(&row->bytes, row->bytes.count + length + 1);
