@@ -2,11 +2,11 @@
 
 #include <errno.h>
 #include <linux/perf_event.h>
+#include <linux/seccomp.h>
 #include <stdarg.h>
 
 #if defined(__x86_64__)
 #include <cpuid.h>
-#include <linux/seccomp.h>
 #endif
 
 #include "base/file.h"
