@@ -31,7 +31,7 @@ cmake -S . -B "$build" -DCMAKE_C_COMPILER=clang -DERGON_WERROR=ON -DERGON_BUILD_
     -DERGON_PEERS="$cache/peers" -DERGON_SKIP_LIBTORCH=ON -DCMAKE_C_FLAGS_RELWITHDEBINFO="-O2 -DNDEBUG" >/dev/null
 cmake --build "$build" --parallel "$(nproc)" >/dev/null
 # What Clang built must also record.
-ERGON_BUILD=$build /usr/bin/python3 -B -m pytest -q tests/scenarios/test_static.py
+ERGON_BUILD=$build /usr/bin/python3 -B -m pytest -q tests/scenarios/project/test_static.py
 
 echo "clang-tidy"
 # By default the analyser follows each function's paths so far that it takes six times as long.

@@ -13,7 +13,7 @@ function(ergon_scenarios file)
         ENVIRONMENT "ERGON_BUILD=${PROJECT_BINARY_DIR};PYTHONDONTWRITEBYTECODE=1")
 endfunction()
 
-file(GLOB scenarios CONFIGURE_DEPENDS scenarios/test_*.py)
+file(GLOB scenarios CONFIGURE_DEPENDS scenarios/*/test_*.py)
 foreach(file ${scenarios})
     ergon_scenarios(${file})
 endforeach()

@@ -1,7 +1,7 @@
 """The PyTorch hook against a stand-in for libtorch, on this machine and on arm64 under qemu-user.
 
 These cover the calling conventions, changes that a later release might make, and orders of ends that real
-PyTorch cannot be made to produce on demand. tests/scenarios/test_pytorch.py has the real thing.
+PyTorch cannot be made to produce on demand. tests/scenarios/hooks/test_pytorch.py has the real thing.
 """
 
 import shutil

@@ -2,7 +2,7 @@
 
 Run it once for a new format, after `make test`, as root or where user namespaces are allowed.
 It leaves the runs that are there, since a released format's must stay.
-tests/scenarios/test_stored_runs.py knows the work below.
+tests/scenarios/formats/test_stored_runs.py knows the work below.
 """
 
 import shutil

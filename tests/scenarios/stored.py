@@ -9,7 +9,9 @@ VIEWS = ("unit", "path", "thread", "phase", "rank", "node", "device")
 
 
 def current_format():
-    return int(re.search(r"#define FORMAT_VERSION (\d+)", (SOURCE / "src/format/record/layout.h").read_text())[1])
+    return int(
+        re.search(r"#define FORMAT_VERSION (\d+)", (SOURCE / "src/format/record/layout.h").read_text())[1]
+    )
 
 
 def reports_of(ergon):

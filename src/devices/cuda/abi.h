@@ -1,5 +1,6 @@
 /* The parts of the CUDA driver's and CUPTI's binary interface that ergon uses, under NVIDIA's names.
- * tests/scenarios/test_cuda_abi.py compares each with every set of NVIDIA's headers that it finds. */
+ * tests/scenarios/accelerators/test_cuda_abi.py compares each with every set of NVIDIA's headers that it
+ * finds. */
 #ifndef ERGON_DEVICES_CUDA_ABI_H
 #define ERGON_DEVICES_CUDA_ABI_H
 

@@ -13,10 +13,10 @@ from pathlib import Path
 
 import pytest
 from cuda_support import STAND_IN, STAND_IN_CUPTI_12
+from nodes.test_gpu_sensors import NVML_VERSION_MISMATCH, Node, nvml_flags
 from runtimes import NO_LEAK_CHECK
 from sensors import Sysfs
 from support import BUILD, SANITIZED, SOURCE, Ergon
-from test_gpu_sensors import NVML_VERSION_MISMATCH, Node, nvml_flags
 from warning_codes import find_warnings
 
 PROGRAMS = BUILD / "tests" / "programs"

@@ -16,9 +16,9 @@ from cuda_support import (
     Cuda,
     counted,
 )
+from formats.test_import import shown
 from runtimes import NO_LEAK_CHECK, find, other_tool
 from support import SANITIZED
-from test_import import shown
 
 ATTACHING = [
     "Subscribe",

@@ -20,8 +20,8 @@ from typing import NamedTuple
 from urllib.parse import unquote
 
 import pytest
+from hooks.test_mpi_hook import OPEN_MPI_SETTINGS
 from support import BUILD, SANITIZED, SOURCE
-from test_mpi_hook import OPEN_MPI_SETTINGS
 
 from devices import POCL
 

@@ -13,7 +13,7 @@ from support import SOURCE, Ergon, exact_faults
 SYSTEM = sys.executable
 NEWEST = os.environ.get("TORCH_PYTHON", CACHE / "pytorch-cpu" / "bin" / "python")
 both = {"params": [SYSTEM, NEWEST], "ids": ["system", "newest"]}
-CASES = Path(__file__).with_name("pytorch_cases.py")
+CASES = Path(__file__).parent.with_name("pytorch_cases.py")
 RESNET = [SOURCE / "examples" / "resnet.py", "--batches", "2"]
 EVENTS = "task-clock,page-faults,context-switches,cycles"
 ONE_OPERATOR = "import torch; print(torch.ones(3).sum().item())"

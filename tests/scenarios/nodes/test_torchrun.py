@@ -1,10 +1,10 @@
 """Real torchrun jobs of two workers, with ergon outside torchrun, inside it, and under srun."""
 
 import pytest
+from hooks.test_pytorch import NEWEST, require
 from launchers import make_launcher, runs, summaries
 from runtimes import NO_LEAK_CHECK
 from support import SANITIZED
-from test_pytorch import NEWEST, require
 
 WORKER = """
 import os, torch

@@ -10,9 +10,9 @@ import sys
 from collections import Counter
 
 import pytest
+from formats.test_import import shown
+from nodes.test_gpu_sensors import Node
 from support import BUILD, SOURCE
-from test_gpu_sensors import Node
-from test_import import shown
 
 from devices import dispatches, record
 

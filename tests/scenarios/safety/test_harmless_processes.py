@@ -6,10 +6,10 @@ import sys
 import time
 
 import pytest
+from hooks.test_pytorch import SYSTEM, require
 from runtimes import NO_LEAK_CHECK
 from situations import EVERYTHING, assert_clean, assert_work, record, unharmed, unsanitized
 from support import exact_faults
-from test_pytorch import SYSTEM, require
 
 SOFTWARE = "task-clock,page-faults,context-switches"
 CHILDREN = 12

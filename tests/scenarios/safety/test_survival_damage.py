@@ -8,10 +8,10 @@ import struct
 
 import pytest
 from forge import crc32c
+from formats.test_replay import replay
 from live import running, wait_for
 from support import Ergon
 from surviving import ROTATED, SAMPLED, one_sensor
-from test_replay import replay
 from warning_codes import DAMAGE
 
 # Each thread's shift is one block, and so one segment of the second lane.

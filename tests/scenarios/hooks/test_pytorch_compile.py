@@ -8,7 +8,7 @@ import pytest
 from support import Ergon
 from test_pytorch import NEWEST, calls_by_path, hook_warnings, record, require
 
-PROGRAM = Path(__file__).with_name("pytorch_compile.py")
+PROGRAM = Path(__file__).parent.with_name("pytorch_compile.py")
 # Each process then compiles, whatever the one before has left.
 UNCACHED = {"TORCHINDUCTOR_FX_GRAPH_CACHE": 0, "TORCHINDUCTOR_AUTOGRAD_CACHE": 0}
 

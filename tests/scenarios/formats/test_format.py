@@ -7,7 +7,7 @@ import struct
 import pytest
 import zstandard
 from forge import SAMPLER, Run, begin, block, end, fields, sized, typed
-from test_archive import blocks_of, take_number
+from nodes.test_archive import blocks_of, take_number
 
 EVENTS = ["cycles", "instructions", "LLC-loads", "LLC-load-misses"]
 
