@@ -23,9 +23,11 @@ static void move_process(struct process_summary *process, const struct place *pl
             entry.process.host = place->host;
             entry.process.job.rank_plus_one += entry.process.job.rank_plus_one ? place->first_rank : 0;
             entry.process.job.size = place->size;
-            payload = (struct wire_reader){.next = coded, .end = meta_encode(coded, &entry)};
+            payload = (struct wire_reader){.next = coded, .end = meta_encode(coded, entry)};
         }
-        meta_add(&moved, entry.kind, payload.next, (size_t)(payload.end - payload.next));
+        struct codec codec = {.out = &moved};
+        codec_number(&codec, entry.kind);
+        bytes_add(&moved, payload.next, codec_number(&codec, (uint64_t)(payload.end - payload.next)));
     }
     free(process->meta.items);
     process->meta = moved;

@@ -101,7 +101,7 @@ static bool has_spans(const struct process *process)
 static void start_ahead(struct ahead *ahead, struct process *processes, size_t count)
 {
     size_t width = pipeline_width();
-    for (struct process *process = processes; width > 1 && process < processes + count; process++) {
+    for (struct process *process = processes; width > 1 && count--; process++) {
         if (!has_spans(process) || process->names.capacity > NAMES_MAX)
             continue;
         VECTOR_EACH(lane, &process->files->lanes)
@@ -207,7 +207,7 @@ void fold_processes(struct process *processes, size_t count, const struct fold_r
 {
     struct ahead ahead = {.request = request};
     start_ahead(&ahead, processes, count);
-    for (struct process *process = processes; process < processes + count; process++) {
+    for (struct process *process = processes; count--; process++) {
         struct process_summary *summary = process->summary;
         bool has_phases = summary->by_phase.columns.count;
         process->sums = request->by_phase && has_phases ? &summary->by_phase : &summary->by_thread;
