@@ -3,7 +3,6 @@
 #include <errno.h>
 #include <pthread.h>
 #include <signal.h>
-#include <stdarg.h>
 #include <stdio.h>
 #include <time.h>
 #include <unistd.h>
@@ -32,10 +31,7 @@ void log_message(const char *format, ...)
 {
     char message[2048] = "ergon: ";
     const size_t prefix = sizeof "ergon: " - 1;
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(message + prefix, sizeof message - prefix, format, arguments);
-    va_end(arguments);
+    FORMAT_VARARGS(vsnprintf, message + prefix, sizeof message - prefix, format);
 
     char line[sizeof message + 1];
     size_t length = text_escape(line, sizeof line - 1, message, TEXT_TERMINAL);

@@ -1,7 +1,6 @@
 #include "base/proc.h"
 
 #include <errno.h>
-#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -15,10 +14,7 @@
 int proc_stat_read(struct proc_stat *stat, const char *who_format, ...)
 {
     char who[48];
-    va_list arguments;
-    va_start(arguments, who_format);
-    vsnprintf(who, sizeof who, who_format, arguments);
-    va_end(arguments);
+    FORMAT_VARARGS(vsnprintf, who, sizeof who, who_format);
 
     char text[1280];
     *stat = (struct proc_stat){0};

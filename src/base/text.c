@@ -109,10 +109,7 @@ bool text_append(char *out, size_t size, const char *separator, const char *form
 
 bool text_fail(char *error, size_t size, const char *format, ...)
 {
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(error, size, format, arguments);
-    va_end(arguments);
+    FORMAT_VARARGS(vsnprintf, error, size, format);
     return false;
 }
 

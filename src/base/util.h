@@ -2,6 +2,7 @@
 #ifndef ERGON_BASE_UTIL_H
 #define ERGON_BASE_UTIL_H
 
+#include <stdarg.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -11,6 +12,15 @@
 #define ALWAYS_INLINE static inline __attribute__((always_inline))
 #define NOINLINE __attribute__((noinline))
 #define PRINTF_LIKE(format_index) __attribute__((format(printf, format_index, (format_index) + 1)))
+
+/* In a function whose parameters end with `format, ...`: gives those to `vformat`, such as vsnprintf(). */
+#define FORMAT_VARARGS(vformat, out, size, format)                                                           \
+    do {                                                                                                     \
+        va_list arguments_;                                                                                  \
+        va_start(arguments_, format);                                                                        \
+        vformat(out, size, format, arguments_);                                                              \
+        va_end(arguments_);                                                                                  \
+    } while (0)
 
 /* The loop vanishes where the count is a small constant. */
 #define FOR_UNROLLED(i, count) _Pragma("GCC unroll 8") for (uint32_t i = 0; (i) < (count); (i)++)

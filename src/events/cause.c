@@ -3,7 +3,6 @@
 #include <errno.h>
 #include <linux/perf_event.h>
 #include <linux/seccomp.h>
-#include <stdarg.h>
 
 #if defined(__x86_64__)
 #include <cpuid.h>
@@ -16,20 +15,14 @@
 void event_add_note(struct event *event, const char *row, ...)
 {
     char note[EVENT_NOTE_SIZE];
-    va_list arguments;
-    va_start(arguments, row);
-    warning_vformat(note, sizeof note, row, arguments);
-    va_end(arguments);
+    FORMAT_VARARGS(warning_vformat, note, sizeof note, row);
     if (!warning_is(event->note, row))
         text_append(event->note, sizeof event->note, "; ", "%s", note);
 }
 
 void event_set_unavailable(struct event *event, const char *row, ...)
 {
-    va_list arguments;
-    va_start(arguments, row);
-    warning_vformat(event->note, sizeof event->note, row, arguments);
-    va_end(arguments);
+    FORMAT_VARARGS(warning_vformat, event->note, sizeof event->note, row);
     event->source = EVENT_UNAVAILABLE;
 }
 

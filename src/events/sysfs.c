@@ -2,7 +2,6 @@
 
 #include <dirent.h>
 #include <limits.h>
-#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -48,10 +47,7 @@ static int is_shown(const struct dirent *entry)
 struct sysfs_listing sysfs_list(const char *path_format, ...)
 {
     char path[PATH_MAX];
-    va_list arguments;
-    va_start(arguments, path_format);
-    vsnprintf(path, sizeof path, path_format, arguments);
-    va_end(arguments);
+    FORMAT_VARARGS(vsnprintf, path, sizeof path, path_format);
     struct sysfs_listing listing = {0};
     listing.count = scandir(path, &listing.entries, is_shown, by_bytes);
     return listing;
@@ -65,12 +61,6 @@ bool sysfs_next(struct sysfs_listing *listing)
     if (!listing->name)
         free(listing->entries);
     return listing->name != NULL;
-}
-
-void sysfs_each_entry(const char *directory, name_visitor *visit, void *context)
-{
-    for (struct sysfs_listing entry = sysfs_list("%s", directory); sysfs_next(&entry);)
-        visit(context, entry.name);
 }
 
 bool pmu_read(const struct pmu *pmu, const char *directory, const char *file, char *text, size_t size)

@@ -40,9 +40,6 @@ struct sysfs_listing {
 struct sysfs_listing sysfs_list(const char *path_format, ...) PRINTF_LIKE(1);
 bool sysfs_next(struct sysfs_listing *listing);
 
-/* The same, through a callback. */
-void sysfs_each_entry(const char *directory, name_visitor *visit, void *context);
-
 /* Reads the file DIRECTORY/FILE of a PMU; `directory` may be ".". Returns whether it is there. */
 bool pmu_read(const struct pmu *pmu, const char *directory, const char *file, char *text, size_t size);
 bool pmu_has(const struct pmu *pmu, const char *directory, const char *file);

@@ -1,7 +1,6 @@
 #include "probe/recorder.h"
 
 #include <pthread.h>
-#include <stdarg.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -69,10 +68,7 @@ void recorder_allow_unclean_exit(bool is_safe)
 void recorder_warn(const char *row, ...)
 {
     static char message[2 * WARNING_SIZE];
-    va_list arguments;
-    va_start(arguments, row);
-    warning_vformat(message, sizeof message, row, arguments);
-    va_end(arguments);
+    FORMAT_VARARGS(warning_vformat, message, sizeof message, row);
     if (recorder_start())
         meta_write(recorder.meta, &(struct meta_entry){.kind = BLOCK_WARNING, .text = message});
 }

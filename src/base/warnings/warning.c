@@ -111,10 +111,7 @@ void warning_vformat(char *out, size_t size, const char *row, va_list arguments)
 
 void warning_format(char *out, size_t size, const char *row, ...)
 {
-    va_list arguments;
-    va_start(arguments, row);
-    warning_vformat(out, size, row, arguments);
-    va_end(arguments);
+    FORMAT_VARARGS(warning_vformat, out, size, row);
 }
 
 char *warning_of(char out[WARNING_SIZE], const char *row)
@@ -212,9 +209,6 @@ void warning_log(const char *warning)
 void warning_print(const char *row, ...)
 {
     char warning[WARNING_SIZE];
-    va_list arguments;
-    va_start(arguments, row);
-    warning_vformat(warning, sizeof warning, row, arguments);
-    va_end(arguments);
+    FORMAT_VARARGS(warning_vformat, warning, sizeof warning, row);
     warning_log(warning);
 }

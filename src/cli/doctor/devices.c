@@ -17,10 +17,7 @@
 void explain_no_library(struct finding *finding, enum vendor vendor, const char *row, ...)
 {
     char trouble[WARNING_SIZE];
-    va_list arguments;
-    va_start(arguments, row);
-    warning_vformat(trouble, sizeof trouble, row, arguments);
-    va_end(arguments);
+    FORMAT_VARARGS(warning_vformat, trouble, sizeof trouble, row);
     if (machine.has_accelerator[vendor])
         finding_explain(finding, STATUS_UNAVAILABLE, "%s", trouble);
     else

@@ -1,6 +1,5 @@
 #include "cli/doctor/finding.h"
 
-#include <stdarg.h>
 #include <stdio.h>
 
 #include "base/text.h"
@@ -11,18 +10,12 @@ const char *const status_names[STATUS_COUNT] = {"ok", "limited", "unavailable", 
 
 void finding_detail(struct finding *finding, const char *format, ...)
 {
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(finding->detail, sizeof finding->detail, format, arguments);
-    va_end(arguments);
+    FORMAT_VARARGS(vsnprintf, finding->detail, sizeof finding->detail, format);
 }
 
 void finding_explain(struct finding *finding, enum status status, const char *row, ...)
 {
-    va_list arguments;
-    va_start(arguments, row);
-    warning_vformat(finding->warning, sizeof finding->warning, row, arguments);
-    va_end(arguments);
+    FORMAT_VARARGS(warning_vformat, finding->warning, sizeof finding->warning, row);
 
     const char *warning = finding->warning;
     finding->status = status;
@@ -36,10 +29,7 @@ void finding_explain(struct finding *finding, enum status status, const char *ro
 void finding_advise(struct finding *finding, const char *row, ...)
 {
     char advice[FINDING_TEXT_SIZE];
-    va_list arguments;
-    va_start(arguments, row);
-    warning_vformat(advice, sizeof advice, row, arguments);
-    va_end(arguments);
+    FORMAT_VARARGS(warning_vformat, advice, sizeof advice, row);
     text_append(finding->warning, sizeof finding->warning, "; ", "%s", advice);
     text_append(finding->remedy, sizeof finding->remedy, "; ", "%s",
                 warning_text(advice, sizeof advice, advice));

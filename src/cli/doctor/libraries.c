@@ -108,8 +108,7 @@ void check_libpfm(struct finding *finding)
         return;
     }
     finding_detail(finding, "generic, raw and sysfs names work without it");
-    finding_explain(finding, STATUS_UNAVAILABLE,
-                    libpfm_is_installed() ? WARN_LIBPFM_TOO_OLD : WARN_NO_LIBPFM);
+    finding_explain(finding, STATUS_UNAVAILABLE, libpfm_load() ? WARN_LIBPFM_TOO_OLD : WARN_NO_LIBPFM);
 }
 
 void check_pcre2(struct finding *finding)

@@ -1,7 +1,6 @@
 #include "devices/ascend/library.h"
 
 #include <dlfcn.h>
-#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -27,10 +26,7 @@ void msprof_warn(const char *row, ...)
     if (atomic_exchange(&warned, true))
         return;
     char message[1024];
-    va_list arguments;
-    va_start(arguments, row);
-    warning_vformat(message, sizeof message, row, arguments);
-    va_end(arguments);
+    FORMAT_VARARGS(warning_vformat, message, sizeof message, row);
     /* `ergon run` prints the report's warnings. */
     if (!recorder.plan.launcher_pid)
         recorder_log(message);

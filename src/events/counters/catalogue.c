@@ -13,7 +13,7 @@
 static bool libpfm_obstacle(char cause[EVENT_NOTE_SIZE])
 {
     warning_format(cause, EVENT_NOTE_SIZE, WARN_NO_LIBPFM);
-    return !libpfm_is_installed();
+    return !libpfm_load();
 }
 
 const struct catalogue_section catalogue_sections[] = {

@@ -9,41 +9,25 @@
 #include "events/names/device_events.h"
 #include "events/names/libpfm_abi.h"
 
-struct library {
-    int (*initialize)(void);
-    const char *(*describe)(int error);
-    int (*get_pmu)(int id, struct libpfm_pmu *pmu);
-    int (*next_event)(int index);
-    int (*get_event)(int index, int os, struct libpfm_event *event);
-    int (*get_attribute)(int event, int index, int os, struct libpfm_attribute *attribute);
-    int (*encode)(const char *name, int modes, int os, struct libpfm_request *request);
-};
+#define FUNCTIONS(NEEDED, OPTIONAL)                                                                          \
+    NEEDED(int, pfm_initialize, void)                                                                        \
+    NEEDED(const char *, pfm_strerror, int error)                                                            \
+    NEEDED(int, pfm_get_pmu_info, int id, struct libpfm_pmu *pmu)                                            \
+    NEEDED(int, pfm_get_event_next, int index)                                                               \
+    NEEDED(int, pfm_get_event_info, int index, int os, struct libpfm_event *event)                           \
+    NEEDED(int, pfm_get_event_attr_info, int event, int index, int os, struct libpfm_attribute *attribute)   \
+    NEEDED(int, pfm_get_os_event_encoding, const char *name, int modes, int os,                              \
+           struct libpfm_request *request)
+LIBRARY_FUNCTIONS(functions, FUNCTIONS);
 
 /* The library is never terminated or closed: the measured program may be using it too. */
-static bool load(struct library *library)
+bool libpfm_load(void)
 {
-    const struct library_function functions[] = {
-        {"pfm_initialize", &library->initialize, false},
-        {"pfm_strerror", &library->describe, false},
-        {"pfm_get_pmu_info", &library->get_pmu, false},
-        {"pfm_get_event_next", &library->next_event, false},
-        {"pfm_get_event_info", &library->get_event, false},
-        {"pfm_get_event_attr_info", &library->get_attribute, false},
-        {"pfm_get_os_event_encoding", &library->encode, false},
-        {0},
-    };
-    return library_load("libpfm.so.4", functions) && library->initialize() == 0;
-}
-
-bool libpfm_is_installed(void)
-{
-    struct library library;
-    return load(&library);
+    return library_load("libpfm.so.4", functions) && pfm_initialize() == 0;
 }
 
 /* Steps through the events of this machine's PMUs, or through those of all the others. */
 struct cursor {
-    const struct library *library;
     bool present;
     int next_pmu;
     bool in_pmu;
@@ -54,19 +38,18 @@ struct cursor {
 
 static bool advance(struct cursor *cursor)
 {
-    const struct library *library = cursor->library;
     for (;;) {
         while (cursor->in_pmu && cursor->next_event >= 0) {
             int index = cursor->next_event;
-            cursor->next_event = library->next_event(index);
+            cursor->next_event = pfm_get_event_next(index);
             cursor->event = (struct libpfm_event){.size = sizeof cursor->event};
-            if (library->get_event(index, LIBPFM_FOR_PERF, &cursor->event) == 0)
+            if (pfm_get_event_info(index, LIBPFM_FOR_PERF, &cursor->event) == 0)
                 return true;
         }
         if (cursor->next_pmu == LIBPFM_PMU_LIMIT)
             return false;
         cursor->pmu = (struct libpfm_pmu){.size = sizeof cursor->pmu};
-        cursor->in_pmu = library->get_pmu(cursor->next_pmu++, &cursor->pmu) == 0 &&
+        cursor->in_pmu = pfm_get_pmu_info(cursor->next_pmu++, &cursor->pmu) == 0 &&
                          cursor->present == !!(cursor->pmu.flags & LIBPFM_PMU_PRESENT);
         cursor->next_event = cursor->pmu.first_event;
     }
@@ -76,7 +59,7 @@ static bool get_attribute(const struct cursor *cursor, int index, struct libpfm_
 {
     *attribute = (struct libpfm_attribute){.size = sizeof *attribute};
     return index < cursor->event.attribute_count &&
-           cursor->library->get_attribute(cursor->event.index, index, LIBPFM_FOR_PERF, attribute) == 0;
+           pfm_get_event_attr_info(cursor->event.index, index, LIBPFM_FOR_PERF, attribute) == 0;
 }
 
 static int lower(char c)
@@ -116,11 +99,11 @@ struct finding {
     struct suggestion suggestion;
 };
 
-static void search(const struct library *library, bool present, const char *name, struct finding *finding)
+static void search(bool present, const char *name, struct finding *finding)
 {
     const char *separator = strstr(name, "::");
     const char *event = separator ? separator + 2 : name;
-    for (struct cursor cursor = {.library = library, .present = present}; advance(&cursor);) {
+    for (struct cursor cursor = {.present = present}; advance(&cursor);) {
         if ((separator && !starts_with_word(name, cursor.pmu.name, ":")) ||
             !starts_with_word(event, cursor.event.name, ":."))
             continue;
@@ -140,19 +123,18 @@ static void search(const struct library *library, bool present, const char *name
     }
 }
 
-static enum event_error_kind explain(const struct parser *parser, const struct library *library,
-                                     const char *name, int error)
+static enum event_error_kind explain(const struct parser *parser, const char *name, int error)
 {
     struct finding finding = {0};
     finding.suggestion.typed = finding.unknown;
-    search(library, true, name, &finding);
+    search(true, name, &finding);
     if (finding.attributes_known && error != LIBPFM_NOT_FOUND && error != LIBPFM_NOT_SUPPORTED)
         return parser_fail(parser, EVENT_ERROR_BAD_UNIT_MASK,
                            "libpfm4 says: %s; 'ergon list EVENT' shows an event's unit masks",
-                           library->describe(error));
+                           pfm_strerror(error));
     /* That takes milliseconds, and a file may have thousands of a device's names. */
     if (!finding.attributes_known && !(device_event_is_a_vendors(name) && device_event_is_allowed(parser)))
-        search(library, false, name, &finding);
+        search(false, name, &finding);
 
     if (finding.attributes_known) {
         parser_lack_hardware(parser, WARN_LIBPFM_OTHER_CPU);
@@ -196,8 +178,7 @@ static void place(const struct parser *parser, struct event_encoding encoding)
 
 enum event_error_kind libpfm_parse(const struct parser *parser, const char *name)
 {
-    struct library library;
-    if (!load(&library))
+    if (!libpfm_load())
         return EVENT_ERROR_UNKNOWN_NAME;
 
     /* A newer libpfm4 may write fields that these kernel headers lack. */
@@ -206,9 +187,9 @@ enum event_error_kind libpfm_parse(const struct parser *parser, const char *name
         char room[256];
     } out = {.room = {0}};
     struct libpfm_request request = {.attributes = &out.attributes, .size = sizeof request};
-    int error = library.encode(name, LIBPFM_ALL_MODES, LIBPFM_FOR_PERF, &request);
+    int error = pfm_get_os_event_encoding(name, LIBPFM_ALL_MODES, LIBPFM_FOR_PERF, &request);
     if (error)
-        return explain(parser, &library, name, error);
+        return explain(parser, name, error);
 
     const struct perf_event_attr *attributes = &out.attributes;
     place(parser, (struct event_encoding){.type = attributes->type,
@@ -244,10 +225,9 @@ static void visit_unit_masks(const struct cursor *cursor, const char *event, nam
 
 void libpfm_each(name_visitor *visit, void *context)
 {
-    struct library library;
-    if (!load(&library))
+    if (!libpfm_load())
         return;
-    for (struct cursor cursor = {.library = &library, .present = true}; advance(&cursor);) {
+    for (struct cursor cursor = {.present = true}; advance(&cursor);) {
         if (cursor.pmu.type == LIBPFM_GENERIC_PMU)
             continue;
         char event[EVENT_NAME_SIZE];
@@ -258,12 +238,11 @@ void libpfm_each(name_visitor *visit, void *context)
 
 void libpfm_suggest(struct suggestion *suggestion)
 {
-    struct library library;
-    if (!load(&library))
+    if (!libpfm_load())
         return;
     bool with_pmu = strstr(suggestion->typed, "::") != NULL;
     for (int present = 1; present >= 0; present--) {
-        for (struct cursor cursor = {.library = &library, .present = present}; advance(&cursor);) {
+        for (struct cursor cursor = {.present = present}; advance(&cursor);) {
             char name[SUGGEST_NAME_SIZE];
             snprintf(name, sizeof name, "%s::%s", cursor.pmu.name, cursor.event.name);
             suggest_offer(suggestion, with_pmu ? name : cursor.event.name);

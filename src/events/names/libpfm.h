@@ -4,7 +4,8 @@
 
 #include "events/names/parser_state.h"
 
-bool libpfm_is_installed(void);
+/* Returns whether libpfm4 is installed and starts. */
+bool libpfm_load(void);
 
 /* Returns EVENT_ERROR_UNKNOWN_NAME, with no message, if no CPU model has the event or libpfm4 is missing.
  * An event of another model becomes unavailable. */

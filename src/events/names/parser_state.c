@@ -1,7 +1,6 @@
 #include "events/names/parser_state.h"
 
 #include <linux/perf_event.h>
-#include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -11,10 +10,7 @@
 enum event_error_kind event_fail(struct event_error *error, enum event_error_kind kind, const char *format,
                                  ...)
 {
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(error->message, sizeof error->message, format, arguments);
-    va_end(arguments);
+    FORMAT_VARARGS(vsnprintf, error->message, sizeof error->message, format);
     return error->kind = kind;
 }
 
@@ -26,10 +22,7 @@ enum event_error_kind parser_fail(const struct parser *parser, enum event_error_
     size_t used =
         (size_t)snprintf(error->message, sizeof error->message,
                          "%s event '%.*s': ", unknown ? "unknown" : "bad", EVENT_NAME_SIZE, parser->text);
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(error->message + used, sizeof error->message - used, format, arguments);
-    va_end(arguments);
+    FORMAT_VARARGS(vsnprintf, error->message + used, sizeof error->message - used, format);
     return error->kind = kind;
 }
 
@@ -118,13 +111,10 @@ void parser_encode(const struct parser *parser, struct event_encoding encoding)
 void parser_lack_hardware(const struct parser *parser, const char *row, ...)
 {
     struct event *event = parser->event;
-    va_list arguments;
-    va_start(arguments, row);
     if (parser->cores->count)
-        warning_vformat(event->note, sizeof event->note, row, arguments);
+        FORMAT_VARARGS(warning_vformat, event->note, sizeof event->note, row);
     else
         cause_no_core_pmu(event->note);
-    va_end(arguments);
     event->class = EVENT_HARDWARE;
     event->source = EVENT_UNAVAILABLE;
 }

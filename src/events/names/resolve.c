@@ -45,7 +45,7 @@ static enum event_error_kind fail_unknown(const struct parser *parser, char *nam
         return device_event_take(parser, &suggestion);
     if (!suggestion.nearest[0] || suggestion.distance > 1)
         libpfm_suggest(&suggestion);
-    bool needs_libpfm = !suggestion.nearest[0] && !libpfm_is_installed();
+    bool needs_libpfm = !suggestion.nearest[0] && !libpfm_load();
     return parser_fail_near(parser, EVENT_ERROR_UNKNOWN_NAME, "no event has this name", &suggestion,
                             needs_libpfm ? "see 'ergon list', or install libpfm4 for model-specific names"
                                          : "'ergon list' shows what works here");

@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <signal.h>
-#include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
@@ -86,10 +85,7 @@ static enum event_error_kind fail(const struct reader *reader, enum event_error_
     struct event_error error = {.kind = kind};
     size_t used = (size_t)snprintf(error.message, sizeof error.message, "entry %u ('%.*s'): ", reader->number,
                                    quoted_length(reader->entry), reader->entry.start);
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(error.message + used, sizeof error.message - used, format, arguments);
-    va_end(arguments);
+    FORMAT_VARARGS(vsnprintf, error.message + used, sizeof error.message - used, format);
     *reader->error = error;
     return kind;
 }

@@ -24,10 +24,7 @@ static bool is_new(const char *warning)
 void hook_warn(const char *row, ...)
 {
     char warning[WARNING_SIZE];
-    va_list arguments;
-    va_start(arguments, row);
-    warning_vformat(warning, sizeof warning, row, arguments);
-    va_end(arguments);
+    FORMAT_VARARGS(warning_vformat, warning, sizeof warning, row);
     if (is_new(warning))
         ergon_warn(warning);
 }

@@ -2,7 +2,6 @@
 
 #include <ctype.h>
 #include <inttypes.h>
-#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -14,10 +13,7 @@
 bool table_fail(struct table *table, const char *format, ...)
 {
     char what[2048];
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(what, sizeof what, format, arguments);
-    va_end(arguments);
+    FORMAT_VARARGS(vsnprintf, what, sizeof what, format);
     if (!table->error)
         table->error = table->line ? heap_format("%s:%" PRIu64 ": %s", table->path, table->line, what)
                                    : heap_format("%s: %s", table->path, what);

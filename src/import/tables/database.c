@@ -27,10 +27,7 @@ enum {
 bool database_fail(struct database *database, const char *format, ...)
 {
     char what[2048];
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(what, sizeof what, format, arguments);
-    va_end(arguments);
+    FORMAT_VARARGS(vsnprintf, what, sizeof what, format);
     if (!database->error)
         database->error = heap_format("%s: %s", database->path, what);
     return false;

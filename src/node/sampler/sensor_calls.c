@@ -1,5 +1,4 @@
 /* Every call between the sampler and a sensor. */
-#include <stdarg.h>
 #include <string.h>
 
 #include "base/clock.h"
@@ -21,10 +20,7 @@ bool sensor_is_stopping(void)
 
 void sensor_explain(const char *row, ...)
 {
-    va_list arguments;
-    va_start(arguments, row);
-    warning_vformat(explanation, sizeof explanation, row, arguments);
-    va_end(arguments);
+    FORMAT_VARARGS(warning_vformat, explanation, sizeof explanation, row);
 }
 
 static const char *copy(const char *text)

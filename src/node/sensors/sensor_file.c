@@ -3,7 +3,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/magic.h>
-#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -24,30 +23,20 @@ const char *sensor_root(void)
     return sysfs_root(".");
 }
 
-static void keep_name(void *names, const char *name)
-{
-    string_set_add(names, name);
-}
-
 struct sensor_entry sensor_list(const char *directory_format, ...)
 {
     struct sensor_entry entry = {0};
-    va_list arguments;
-    va_start(arguments, directory_format);
-    vsnprintf(entry.path, sizeof entry.path - NAME_MAX - 1, directory_format, arguments);
-    va_end(arguments);
-    sysfs_each_entry(entry.path, keep_name, &entry.names);
+    FORMAT_VARARGS(vsnprintf, entry.path, sizeof entry.path - NAME_MAX - 1, directory_format);
+    entry.listing = sysfs_list("%s", entry.path);
     entry.path[strlen(entry.path)] = '/';
     return entry;
 }
 
 bool sensor_next(struct sensor_entry *entry)
 {
-    if (entry->next == entry->names.strings.count) {
-        string_set_free(&entry->names);
+    if (!sysfs_next(&entry->listing))
         return false;
-    }
-    entry->name = entry->names.strings.items[entry->next++];
+    entry->name = entry->listing.name;
     text_copy(strrchr(entry->path, '/') + 1, NAME_MAX + 1, entry->name);
     return true;
 }
@@ -55,10 +44,7 @@ bool sensor_next(struct sensor_entry *entry)
 struct sensor_file *sensor_file_find(const char *path_format, ...)
 {
     char path[PATH_MAX];
-    va_list arguments;
-    va_start(arguments, path_format);
-    vsnprintf(path, sizeof path, path_format, arguments);
-    va_end(arguments);
+    FORMAT_VARARGS(vsnprintf, path, sizeof path, path_format);
     if (access(path, F_OK) != 0 && errno != EACCES)
         return NULL;
     struct sensor_file *file = heap_zeroed(1, sizeof *file);

@@ -34,9 +34,8 @@ enum cpu_vendor sensor_cpu_vendor(void);
 /* One entry after another of a directory, in byte order. */
 struct sensor_entry {
     char path[PATH_MAX];
-    const char *name;
-    struct string_set names;
-    size_t next;
+    const char *name; /* lasts until the next step */
+    struct sysfs_listing listing;
 };
 
 /* Call sensor_next() before each entry, and go on until it returns false. */

@@ -1,6 +1,5 @@
 #include "plan/input/document.h"
 
-#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -95,10 +94,7 @@ void document_free(struct document *document)
 bool document_fail(const struct document *document, unsigned line, const char *format, ...)
 {
     char message[1536];
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(message, sizeof message, format, arguments);
-    va_end(arguments);
+    FORMAT_VARARGS(vsnprintf, message, sizeof message, format);
     if (line)
         log_message("%s:%u: %s", document->path, line, message);
     else

@@ -1,7 +1,6 @@
 #include "plan/input/value.h"
 
 #include <inttypes.h>
-#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -15,10 +14,7 @@
 bool value_fail(const struct value *value, const struct element *element, const char *format, ...)
 {
     char message[1280];
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(message, sizeof message, format, arguments);
-    va_end(arguments);
+    FORMAT_VARARGS(vsnprintf, message, sizeof message, format);
     return document_fail(value->document, element->line, "%s: %s", value->key, message);
 }
 

@@ -19,7 +19,7 @@ static int force_sapphire_rapids(void **state __attribute__((unused)))
 static void need_sapphire_rapids(const char *machine)
 {
     use_machine(machine);
-    if (!libpfm_is_installed() || try_parse("spr::INST_RETIRED:ANY_P"))
+    if (!libpfm_load() || try_parse("spr::INST_RETIRED:ANY_P"))
         SKIP("needs an x86 libpfm4, 4.12 or later");
 }
 
