@@ -10,7 +10,6 @@
 static bool take_dimensions(const struct option_spec *option, const char *text, void *field, char *cause)
 {
     struct grouping *by = field;
-    *by = (struct grouping){0};
     AUTO_FREE char *list = heap_copy(text, SIZE_MAX);
     int choice = 0;
     for (char *rest = list; rest && choice >= 0;) {

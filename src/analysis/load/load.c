@@ -102,10 +102,9 @@ static void warn_of_detail(const struct host_merge *on)
 {
     struct profile *profile = on->profile;
     const struct host *host = on->host;
-    /* Rounded up, so that it serves as --from. */
     uint64_t from_ms = excess(host->detail_from_ns, profile->command_start_ns) / NS_PER_MS + 1;
     if (host->detail_from_ns)
-        profile_damaged(profile, WARN_WINDOW_LACKS_DETAIL, on->name, (double)from_ms / 1000);
+        profile->detail_from_ns = max_u64(profile->detail_from_ns, from_ms * NS_PER_MS);
     if (host->may_lack_slowest)
         warnings_add(&profile->warnings, WARN_SLOWEST_LACKS_DETAIL);
     if (host->lacks_threads_by_phase)

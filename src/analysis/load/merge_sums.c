@@ -247,7 +247,8 @@ void merge_sums(struct process_merge *merge)
         if (!profile->facts.has_phase_totals && state.nodes[root->node] && !root->device &&
             root->tid != merge->process->identity.pid)
             add_idle(&state, root, &state.outside[root - sums->roots.items]);
-    if (profile->lists_spans)
+    /* Like the times of a report, they are those of the first pass. */
+    if (profile->lists_spans && !merge->process->schedule.pass)
         add_slowest(&state);
     sites_merge(&profile->tree.sites, &sums->tree.sites, state.nodes, state.columns);
     VECTOR_EACH(count, &sums->misuses.counts)

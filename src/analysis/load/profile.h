@@ -94,6 +94,7 @@ struct profile {
     struct grouping by;
     bool has_window;
     bool lists_spans;
+    uint64_t detail_from_ns;   /* if the window lacks detail: from when it is whole, rounded up to a ms */
     uint64_t command_start_ns; /* on the wall clock; only for a window or single spans */
     VECTOR(struct root) roots;
     struct string_set root_keys;

@@ -6,6 +6,7 @@
 #include "analysis/load/load.h"
 #include "analysis/query/rows.h"
 #include "base/clock.h"
+#include "base/warnings/codes.h"
 
 struct source {
     struct profile own; /* empty if the rows are of another source's */
@@ -99,7 +100,7 @@ static void build(struct result *result, const struct profile *profile)
 {
     struct source *source = result->state;
     unsigned by_path = result->query.by.divisions & BY_PATH;
-    rows_build(&source->rows, profile, by_path, result->query.keeps_passes_apart || result->query.slowest);
+    rows_build(&source->rows, profile, by_path, result->query.keeps_passes_apart);
     result->by = profile->by;
     result->by.divisions = (profile->by.divisions & ~(unsigned)BY_PATH) | by_path;
     result->facts = profile->facts;
@@ -139,6 +140,22 @@ static struct grouping grouping_of_whole(const struct grouping *by)
     return by->divisions & BY_JOB_PART ? grouping_without(by, BY_JOB_PART | BY_PROCESS | BY_DEVICE) : *by;
 }
 
+/* Spans that are gone would pass for time outside spans, so the window starts where the detail is whole. */
+static char *narrow_window(struct result *result, const char *directory, struct query *of_whole)
+{
+    struct profile *profile = &((struct source *)result->state)->own;
+    uint64_t from_ns = profile->detail_from_ns;
+    double from_s = (double)from_ns / NS_PER_S;
+    if (of_whole->by.across_runs)
+        return heap_format("--max-size has dropped the detail of %s before %.3f s; give a later --from",
+                           directory, from_s);
+    result->query.from_ns = of_whole->from_ns = of_whole->to_ns ? min_u64(from_ns, of_whole->to_ns) : from_ns;
+    profile_free(profile);
+    char *error = profile_load(profile, directory, of_whole);
+    profile_damaged(profile, WARN_WINDOW_LACKS_DETAIL, from_s);
+    return error;
+}
+
 char *query_run(struct result *result, const char *directory, const struct query *query)
 {
     struct source *source = start(result, query);
@@ -149,8 +166,10 @@ char *query_run(struct result *result, const char *directory, const struct query
         return error;
     const struct run_facts *facts = &source->own.facts;
     if (facts->wall_ns && query->from_ns >= facts->wall_ns)
-        return heap_format("--from is too late: the command %s for only %.3f s",
+        return heap_format("--from is too late for %s: the command %s for only %.3f s", directory,
                            facts->is_running ? "has run" : "ran", (double)facts->wall_ns / NS_PER_S);
+    if (source->own.detail_from_ns && (error = narrow_window(result, directory, &of_whole)))
+        return error;
     estimates_build(&source->own);
     build(result, &source->own);
     string_set_add_all(&result->warnings, &source->own.warnings);

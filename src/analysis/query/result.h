@@ -210,8 +210,10 @@ static inline const char *result_unit(const struct result *result, uint32_t row)
  * goes before what would otherwise be misread, so no two rows of a group get the same name. */
 char *result_name(const struct result *result, uint32_t row, bool whole_path);
 
-/* The same after its group's keys, as in "rank 0, phase stw: sweep". */
+/* The same after its group's keys, as in "0, stw: sweep"; and the heading of such names, as in "rank, phase:
+ * unit". */
 char *result_full_name(const struct result *result, uint32_t row);
+char *result_full_heading(const struct result *result);
 
 /* What follows the name of such spans, as " [open]" does; or "". */
 const char *row_state_suffix(enum row_state state);

@@ -73,8 +73,17 @@ char *result_full_name(const struct result *result, uint32_t row)
     const struct result_group *group = result_group_of(result, row);
     char *full = NULL;
     for (uint32_t place = 0; place < result->by.count && group->keys[place]; place++)
-        heap_append_format(&full, ", ", "%s %s", result->by.keyed[place]->name, group->keys[place]);
+        heap_append(&full, ", ", group->keys[place]);
     AUTO_FREE char *name = result_name(result, row, true);
     heap_append(&full, ": ", name);
     return full;
+}
+
+char *result_full_heading(const struct result *result)
+{
+    char *heading = NULL;
+    for (uint32_t place = 0; place < result->by.count; place++)
+        heap_append(&heading, ", ", result->by.keyed[place]->name);
+    heap_append(&heading, ": ", result_is_by_path(result) && !result->query.tree ? "path" : "unit");
+    return heading;
 }

@@ -57,9 +57,8 @@ WARNING(DEVICE_IDLE_NOT_KEPT, "a device's idle time is not known, as the release
 WARNING(THREADS_BY_PHASE_NOT_KEPT,
         "within a phase, thread 0 stands for several threads: the release that archived "
         "this run did not keep them apart, and --max-size has dropped the detail");
-WARNING(WINDOW_LACKS_DETAIL,
-        "--max-size has dropped the detail of {hosts:%s} before {from_s:%.3f} s, so the window "
-        "lacks spans until then; give a later --from, or record with a larger --max-size");
+WARNING(WINDOW_LACKS_DETAIL, "--max-size has dropped the detail before {from_s:%.3f} s, so the window leaves "
+                             "out that time; give a later --from, or record with a larger --max-size");
 WARNING(SLOWEST_LACKS_DETAIL,
         "--max-size has dropped some detail, of which only each unit's slowest few spans are "
         "left, so the list may lack others; ask for fewer, or record with a larger --max-size");

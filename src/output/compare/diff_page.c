@@ -88,6 +88,9 @@ static void add_verdicts(struct diff_page *page, const struct comparison *compar
                            series->directory, series->runs, plural(series->runs),
                            series->table.facts.complete ? "" : ", incomplete");
     }
+    AUTO_FREE char *window = table_describe_window(&comparison->sides[SIDE_BASE]->table.query);
+    if (window)
+        heap_append_format(&page->sides, "; ", "every figure is of %s", window);
 }
 
 static void add_section(struct diff_page *page, struct diff_section section)
@@ -99,11 +102,10 @@ static void add_section(struct diff_page *page, struct diff_section section)
 static void add_sections(struct diff_page *page, const struct comparison *comparison)
 {
     bool is_brief = comparison->options->is_brief;
+    page->heading = result_full_heading(&comparison->sides[SIDE_BASE]->table);
     struct diff_section whole = {"the whole command", .name_heading = "metric"};
     VECTOR_EACH(metric, &comparison->metrics) {
-        struct diff_section units = {
-            metric->about->name,
-            .name_heading = result_is_by_path(&comparison->sides[SIDE_BASE]->table) ? "path" : "unit"};
+        struct diff_section units = {metric->about->name, .name_heading = page->heading};
         VECTOR_EACH(change, &metric->changes) {
             if (!metric_is_shown(metric) ||
                 !(is_brief ? change->is_highlight : change_is_shown(comparison, metric, change)))
@@ -167,6 +169,7 @@ void diff_page_free(struct diff_page *page)
 {
     string_set_free(&page->verdicts);
     free(page->sides);
+    free(page->heading);
     VECTOR_EACH(section, &page->sections)
         free(section->lines.items);
     free(page->sections.items);

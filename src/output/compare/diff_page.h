@@ -20,6 +20,7 @@ struct diff_section {
 struct diff_page {
     struct string_set verdicts; /* the gates, the worst first, and then the wall time */
     char *sides;
+    char *heading;                        /* of the units' names */
     VECTOR(struct diff_section) sections; /* none is empty */
     char *legend;
 };

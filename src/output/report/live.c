@@ -72,13 +72,15 @@ static void write_header(const struct terminal *terminal, const struct activity 
     char value[READABLE_SIZE];
     readable_time(value, (double)(facts->is_running ? excess(activity->taken_wall_ns, facts->start_wall_ns)
                                                     : facts->wall_ns));
-    char *state = heap_format("%s %s, %" PRIu64 " spans, %" PRIu64 " threads",
-                              facts->is_running ? "running for" : "ended after", value,
-                              facts->spans + facts->dispatches, facts->threads);
+    uint64_t spans = facts->spans + facts->dispatches;
+    char *state = heap_format("%s %s, %" PRIu64 " span%s, %" PRIu64 " thread%s",
+                              facts->is_running ? "running for" : "ended after", value, spans, plural(spans),
+                              facts->threads, plural(facts->threads));
     AUTO_FREE char *died = facts_list_ranks(facts, RANK_DIED);
     if (facts->ranks.count)
-        heap_append_format(&state, ", ", "%zu ranks on %zu nodes", facts->ranks.count,
-                           facts->hosts.strings.count);
+        heap_append_format(&state, ", ", "%zu rank%s on %zu node%s", facts->ranks.count,
+                           plural(facts->ranks.count), facts->hosts.strings.count,
+                           plural(facts->hosts.strings.count));
     if (died)
         heap_append(&state, ", died: ", died);
     if (!isnan(activity->watts)) {
@@ -99,9 +101,9 @@ void live_write(const struct terminal *terminal, const struct activity *activity
     struct frame frame = {table, .seconds = (double)max_u64(activity->length_ns, 1) / NS_PER_S};
     write_header(terminal, activity);
 
-    struct grid grid = {.name_heading = result_is_by_path(table) ? "  path" : "  unit",
-                        .cell = write_cell,
-                        .context = &frame};
+    AUTO_FREE char *names = result_full_heading(table);
+    AUTO_FREE char *heading = heap_format("  %s", names);
+    struct grid grid = {.name_heading = heading, .cell = write_cell, .context = &frame};
     grid_add_column(&grid, "calls", GRID_EXTRA);
     grid_add_column(&grid, "calls/s", GRID_NEEDED);
     grid_add_column(&grid, "mean", GRID_OPTIONAL);

@@ -47,12 +47,24 @@ static char *describe_run(const struct result *result)
     return text;
 }
 
-static void print_window(const struct terminal *terminal, const struct query *query)
+static void append_seconds(char **text, uint64_t ns)
 {
-    AUTO_FREE char *end =
-        query->to_ns ? heap_format("%.9g s", (double)query->to_ns / NS_PER_S) : heap_format("the end");
-    terminal_say(terminal, "", "Spans, figures and percentages are of the window from %.9g s to %s.",
-                 (double)query->from_ns / NS_PER_S, end);
+    int decimals = 9;
+    for (uint64_t rest = ns; decimals && rest % 10 == 0; rest /= 10)
+        decimals--;
+    heap_append_format(text, " ", "%.*f s", decimals, (double)ns / NS_PER_S);
+}
+
+char *table_describe_window(const struct query *query)
+{
+    if (!query_has_window(query))
+        return NULL;
+    char *text = heap_format("the window from");
+    append_seconds(&text, query->from_ns);
+    heap_append(&text, " ", query->to_ns ? "to" : "to the end");
+    if (query->to_ns)
+        append_seconds(&text, query->to_ns);
+    return text;
 }
 
 void table_print_command(const struct terminal *terminal, const char *prefix, const struct run_facts *facts)
@@ -77,8 +89,9 @@ void table_print_header(const struct terminal *terminal, const struct result *re
         terminal_say(terminal, "",
                      "The command ran %zu times. Each figure is from the first pass that measured it.",
                      facts->schedules.count);
-    if (query_has_window(&result->query))
-        print_window(terminal, &result->query);
+    AUTO_FREE char *window = table_describe_window(&result->query);
+    if (window)
+        terminal_say(terminal, "", "Spans, figures and percentages are of %s.", window);
 }
 
 char *table_command(const struct result *result)

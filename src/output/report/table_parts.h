@@ -36,6 +36,9 @@ char *table_command(const struct result *result);
 /* In one line, after `prefix` and a colon unless that is NULL. */
 void table_print_command(const struct terminal *terminal, const char *prefix, const struct run_facts *facts);
 
+/* For free(); NULL if the query has none. */
+char *table_describe_window(const struct query *query);
+
 void table_print_header(const struct terminal *terminal, const struct result *result);
 
 /* Names the events whose [all] lacks a part of the command. */

@@ -47,16 +47,13 @@ void table_print_spreads(const struct terminal *terminal, const struct spreads *
 {
     static const char *const headings[CELL_COUNT] = {"min", "mean", "max", "imbalance", "min at", "max at"};
     const struct result *whole = spreads->whole;
-    bool shows_paths = result_is_by_path(whole) && !whole->query.tree;
     size_t count = spreads->keys.strings.count;
     putc('\n', terminal->stream);
     terminal_say(terminal, terminal->bold, "total %s over %zu %s%s",
                  whole->metrics.items[whole->sort_metric].name, count, spreads->dimension->name,
                  plural(count));
-    struct grid grid = {.name_heading = shows_paths ? "path" : "unit",
-                        .cell = write_cell,
-                        .context = spreads,
-                        .keeps_zeros = true};
+    AUTO_FREE char *heading = result_full_heading(whole);
+    struct grid grid = {.name_heading = heading, .cell = write_cell, .context = spreads, .keeps_zeros = true};
     for (size_t i = 0; i < CELL_COUNT; i++)
         grid_add_column(&grid, headings[i], i == CELL_MIN_AT ? GRID_OPTIONAL : GRID_NEEDED);
     bool has_wall = false;

@@ -59,7 +59,7 @@ def test_ranks_are_compared_within_each_phase(ergon):
     assert found == {"other": (2 * MS, 4 * MS, "2"), "stw": (MS, 3 * MS, "2")}
     table = ergon("report", "run", "--by", "rank,phase,path").stdout
     assert "rank 2 (node1), phase stw\n" in table
-    assert re.search(r"phase stw: step;solve +1.00 ms +2.00 ms +3.00 ms +50.0%", table)
+    assert re.search(r"\nstw: step;solve +1.00 ms +2.00 ms +3.00 ms +50.0%", table)
 
 
 def test_a_narrow_table_of_spreads_still_names_rank_0(ergon):
@@ -122,7 +122,7 @@ def test_kernels_are_grouped_by_device_and_rank(ergon):
         process.write()
     times = {
         (row["rank"], row["unit"]): row["total"]
-        for row in ergon.report("--by", "device,rank").rows
+        for row in ergon.report("--by", "device", "--by", "rank").rows
         if row["metric"] == "time" and row["unit"] in ("k", "[idle]")
     }
     assert times == {("0", "k"): 2 * MS, ("1", "k"): 4 * MS, ("0", "[idle]"): 4 * MS, ("1", "[idle]"): 3 * MS}
@@ -144,7 +144,8 @@ def test_a_diff_names_the_group_that_changed_and_still_judges_the_whole(ergon):
     assert diff["2", "stw", "step;solve", "time"]["change"] == 3 * MS
     assert diff[None, None, "[all]", "wall"]["change"] == 3 * MS
     table = ergon("diff", "base", "new", "--by", "rank,phase,path").stdout
-    assert table.startswith("wall time rose") and "rank 2, phase stw: step;solve" in table
+    assert table.startswith("wall time rose") and "\n2, stw: step;solve" in table
+    assert "\nrank, phase: path " in table
 
 
 def test_a_bench_has_means_by_any_dimension_and_as_a_tree(ergon):
@@ -165,7 +166,7 @@ def test_a_diff_matches_threads_by_name_as_their_ids_differ(ergon):
 def test_top_ranks_the_rows_of_all_groups_together(ergon):
     write_job(ergon.directory / "run", stw_ns=5 * MS)
     frame = ergon("top", "run", "--by", "rank,phase,path", "--filter", ";").stdout
-    assert re.findall(r"rank (\d), phase (\w+): step;solve", frame)[:4] == [
+    assert re.findall(r"(\d), (\w+): step;solve", frame)[:4] == [
         ("2", "stw"),
         ("1", "stw"),
         ("0", "stw"),

@@ -117,6 +117,23 @@ def test_a_diff_can_leave_out_the_warm_up(ergon):
     forge_sides(ergon, [{"warm-up": 9 * MS, "a": MS}] * 5, [{"warm-up": 9 * MS, "a": 3 * MS}] * 5)
     diff = Diff(ergon, "--from", "9ms")
     assert "warm-up" not in diff.units() and diff["[all]", "wall"]["percent"] == 200
+    assert "of the window from 0.009 s to the end" in ergon("diff", "base", "new", "--from", "9ms").stdout
+
+
+def test_a_printed_start_serves_as_from(ergon):
+    process = Run(ergon.directory / "run").process()
+    process.span("a", 1999)
+    process.span("b", MS)
+    process.write()
+    start = re.search(r"\nb +(\S+) s", ergon("report", "--slowest", "1").stdout)[1]
+    assert ergon.csv("--slowest", "1", "--from", start)[0]["unit"] == "b"
+
+
+def test_of_several_passes_the_slowest_are_the_firsts(ergon):
+    (ergon.directory / "in.txt").write_text("pmc: page-faults\npmc: context-switches\n")
+    ergon.record("repeat:3 [ b:a sleep:1000 e:a ]", events=None, options=["-i", "in.txt"])
+    times = [int(row["time"]) for row in ergon.csv("--slowest", "10")]
+    assert (len(times), sum(times)) == (3, ergon.report()["a", "time"]["total"])
 
 
 STAGES = "b:first touch:100 e:first sleep:200000 b:long sleep:1000 touch:30 e:long sleep:200000 b:last e:last"
@@ -175,7 +192,7 @@ def test_the_slowest_are_of_all_units_and_ranks(ergon):
     rows = ergon.csv("--slowest", "7", "--by", "rank", "--exclude", "a")
     assert [(int(r["time"]), r["rank"]) for r in rows] == [(t, r) for t, r, u, _ in spans if u == "b"][:7]
     assert re.search(
-        rf"\nrank {spans[0][1]}: {spans[0][2]} ", ergon("report", "--slowest", "1", "--by", "rank").stdout
+        rf"\n{spans[0][1]}: {spans[0][2]} ", ergon("report", "--slowest", "1", "--by", "rank").stdout
     )
 
 
@@ -209,6 +226,11 @@ def test_dropped_detail_is_told_and_the_very_slowest_outlive_it(ergon):
     early = ergon.report("--from", "1ms")
     (warning,) = early.warned("window-lacks-detail")
     assert not early.run["complete"] and early.calls["a"] < 400000
+    assert early.run["window"]["from_ns"] == round(warning["fields"]["from_s"] * 1e9)
+    gone = ergon.report("--from", "1ms", "--to", "2ms")
+    assert gone.warned("window-lacks-detail") and {row["total"] for row in gone.rows} == {None}
+    refused = ergon("diff", "run", "run", "--from", "1ms", "--fail-above", "time=5")
+    assert refused.returncode == 2 and "dropped" in refused.stderr
     late = ergon.report("--from", str(warning["fields"]["from_s"]))
     assert late.run["complete"] and not late.warnings and late.calls["last"] == 1
 
