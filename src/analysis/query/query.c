@@ -9,7 +9,7 @@
 #include "base/warnings/codes.h"
 
 struct source {
-    struct profile own; /* empty if the rows are of another source's */
+    struct profile profile;
     struct rows rows;
 };
 
@@ -34,7 +34,7 @@ static void free_source(void *state)
 {
     struct source *source = state;
     rows_free(&source->rows);
-    profile_free(&source->own);
+    profile_free(&source->profile);
     free(source);
 }
 
@@ -96,9 +96,10 @@ static struct source *start(struct result *result, const struct query *query)
     return result->state;
 }
 
-static void build(struct result *result, const struct profile *profile)
+static void build(struct result *result)
 {
     struct source *source = result->state;
+    const struct profile *profile = &source->profile;
     unsigned by_path = result->query.by.divisions & BY_PATH;
     rows_build(&source->rows, profile, by_path, result->query.keeps_passes_apart);
     result->by = profile->by;
@@ -122,9 +123,9 @@ static void each_part(const struct result *whole, part_visitor *visit, void *con
     while (host_queue_has_more(&queue)) {
         struct result part;
         struct source *source = start(&part, &whole->query);
-        profile_load_part(&source->own, profile, &whole->query, &queue);
-        estimates_build(&source->own);
-        build(&part, &source->own);
+        profile_load_part(&source->profile, profile, &whole->query, &queue);
+        estimates_build(&source->profile);
+        build(&part);
         if (whole->lines.count)
             free(result_arrange(&part));
         visit(context, &part);
@@ -143,7 +144,7 @@ static struct grouping grouping_of_whole(const struct grouping *by)
 /* Spans that are gone would pass for time outside spans, so the window starts where the detail is whole. */
 static char *narrow_window(struct result *result, const char *directory, struct query *of_whole)
 {
-    struct profile *profile = &((struct source *)result->state)->own;
+    struct profile *profile = &((struct source *)result->state)->profile;
     uint64_t from_ns = profile->detail_from_ns;
     double from_s = (double)from_ns / NS_PER_S;
     if (of_whole->by.across_runs)
@@ -161,26 +162,32 @@ char *query_run(struct result *result, const char *directory, const struct query
     struct source *source = start(result, query);
     struct query of_whole = *query;
     of_whole.by = grouping_of_whole(&query->by);
-    char *error = profile_load(&source->own, directory, &of_whole);
+    char *error = profile_load(&source->profile, directory, &of_whole);
     if (error)
         return error;
-    const struct run_facts *facts = &source->own.facts;
+    const struct run_facts *facts = &source->profile.facts;
     if (facts->wall_ns && query->from_ns >= facts->wall_ns)
         return heap_format("--from is too late for %s: the command %s for only %.3f s", directory,
                            facts->is_running ? "has run" : "ran", (double)facts->wall_ns / NS_PER_S);
-    if (source->own.detail_from_ns && (error = narrow_window(result, directory, &of_whole)))
+    if (source->profile.detail_from_ns && (error = narrow_window(result, directory, &of_whole)))
         return error;
-    estimates_build(&source->own);
-    build(result, &source->own);
-    string_set_add_all(&result->warnings, &source->own.warnings);
-    warn_of_rotation(&result->warnings, &source->own);
+    estimates_build(&source->profile);
+    build(result);
+    string_set_add_all(&result->warnings, &source->profile.warnings);
+    warn_of_rotation(&result->warnings, &source->profile);
     if (query->slowest)
         slowest_gather(result);
     return NULL;
 }
 
-void query_again(struct result *result, const struct result *first, const struct query *query)
+void query_again(struct result *result, const struct query *query)
 {
-    start(result, query);
-    build(result, rows_of(first)->profile);
+    struct source *source = result->state;
+    struct result next = {*query, .warnings = result->warnings, .source = &of_run, .state = source};
+    result->source = NULL;
+    result->warnings = (struct string_set){0};
+    result_free(result);
+    rows_free(&source->rows);
+    *result = next;
+    build(result);
 }

@@ -8,10 +8,9 @@
  * way. */
 char *query_run(struct result *result, const char *directory, const struct query *query);
 
-/* Asks again, without reading the run again. `first` must come from query_run() with no dimension that has
- * keys, and outlive `result`. The query may differ in being by path, and in the dimensions that divide a job.
- */
-void query_again(struct result *result, const struct result *first, const struct query *query);
+/* Replaces a table from query_run() without reading the run again. The query may differ only in being by
+ * path, and in the dimensions that divide a job. */
+void query_again(struct result *result, const struct query *query);
 
 /* Takes a table whose parts have candidates in `spans`. Replaces it with one that is not in parts, and has
  * the query's number of spans that pass its filters. The rows of that table have no figures. */

@@ -17,10 +17,14 @@ static json_t *describe_metrics(const struct result *units)
     return metrics;
 }
 
-static json_t *describe_page(const struct result *units)
+/* `units` starts out by path. */
+static json_t *describe_page(struct result *units)
 {
     json_t *data = json_pack("{s:o, s:o}", "metrics", describe_metrics(units), "flame", html_flame(units));
 
+    struct query by_rank = {0};
+    grouping_add(&by_rank.by, dimension_named("rank"));
+    query_again(units, &by_rank);
     row_list order = html_order_units(units);
     json_object_set_new(data, "units", html_units(units, &order));
     json_object_set_new(data, "ranks", html_ranks(units, &order));
@@ -34,7 +38,7 @@ static json_t *describe_page(const struct result *units)
     return heap_checked(data);
 }
 
-static char *write_page(const struct result *units, const char *path)
+static char *write_page(struct result *units, const char *path)
 {
     struct bulk_writer writer;
     char *error = bulk_open(&writer, path);
@@ -53,7 +57,7 @@ char *html_write(struct export_request *request)
 {
     struct result units;
     progress_begin("reading the run");
-    char *error = query_run(&units, request->run, &(struct query){0});
+    char *error = query_run(&units, request->run, &(struct query){.by.divisions = BY_PATH});
     if (!error) {
         string_set_add_all(&request->warnings, &units.warnings);
         error = write_page(&units, request->path);

@@ -54,12 +54,13 @@ static void put_text(FILE *stream, const char *text, char end)
 static void put_number(FILE *stream, uint64_t number, char end)
 {
     char text[NUMBER_SIZE];
-    put_text(stream, number_text(text, number, 0), end);
+    put_short(stream, number_text(text, number, 0));
+    putc_unlocked(end, stream);
 }
 
 static void put_agent_and_queue(FILE *stream, const struct rocprof_kernel *kernel)
 {
-    fputs_unlocked("\"Agent ", stream);
+    put_short(stream, "\"Agent ");
     put_number(stream, kernel->agent, '"');
     putc_unlocked(',', stream);
     put_number(stream, kernel->dispatch->queue, ',');
@@ -108,7 +109,7 @@ void rocprof_put_counter(FILE *stream, const struct rocprof_kernel *kernel,
     put_resources(stream, details);
     put_text(stream, counter->name, ',');
     char value[NUMBER_SIZE];
-    fputs_unlocked(number_text(value, count, counter->decimals), stream);
+    put_short(stream, number_text(value, count, counter->decimals));
     put_text(stream, &".000000"[counter->decimals ? min_u64(counter->decimals, VALUE_DECIMALS) + 1 : 0], ',');
     put_times(stream, kernel, '\n');
 }

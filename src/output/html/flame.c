@@ -9,7 +9,7 @@
 
 /* There is a column for each metric, and then one for the time of async spans and dispatches. */
 struct flame {
-    struct result paths;
+    const struct result *paths;
     struct result_group whole; /* its one group */
     uint32_t column_count;
     row_list outermost_first;
@@ -20,12 +20,12 @@ struct flame {
 
 static uint32_t depth_of(const struct flame *flame, uint32_t row)
 {
-    return flame->paths.steps.items[flame->paths.rows.items[row].step].depth;
+    return flame->paths->steps.items[flame->paths->rows.items[row].step].depth;
 }
 
 static uint32_t caller_of(const struct flame *flame, uint32_t row)
 {
-    uint32_t parent = flame->paths.rows.items[row].parent;
+    uint32_t parent = flame->paths->rows.items[row].parent;
     return parent == NO_ROW ? flame->whole.all : parent;
 }
 
@@ -39,25 +39,26 @@ static struct figure figure_of(const struct flame *flame, uint32_t row, uint32_t
     if (column + 1 == flame->column_count)
         return (struct figure){.method = METHOD_EXACT,
                                .total = widths_of(flame, row)[column],
-                               .self = flame->paths.rows.items[row].async_ns};
-    struct figure figure = result_figure(&flame->paths, row, column);
+                               .self = flame->paths->rows.items[row].async_ns};
+    struct figure figure = result_figure(flame->paths, row, column);
     /* Shares are of this total, and [idle] is not drawn. */
     if (row == flame->whole.all && flame->whole.idle != NO_ROW)
-        figure.total = excess(figure.total, result_figure(&flame->paths, flame->whole.idle, column).total);
+        figure.total = excess(figure.total, result_figure(flame->paths, flame->whole.idle, column).total);
     return figure;
 }
 
 static void order_by_depth(struct flame *flame)
 {
-    AUTO_FREE double *scores = heap_zeroed(flame->paths.rows.count, sizeof *scores);
-    for (uint32_t row = 0; row < flame->paths.rows.count; row++)
-        scores[row] = flame->paths.rows.items[row].kind > ROW_OUTSIDE ? -1 : 1 / (1.0 + depth_of(flame, row));
-    flame->outermost_first = html_order(scores, flame->paths.rows.count);
+    AUTO_FREE double *scores = heap_zeroed(flame->paths->rows.count, sizeof *scores);
+    for (uint32_t row = 0; row < flame->paths->rows.count; row++)
+        scores[row] =
+            flame->paths->rows.items[row].kind > ROW_OUTSIDE ? -1 : 1 / (1.0 + depth_of(flame, row));
+    flame->outermost_first = html_order(scores, flame->paths->rows.count);
 }
 
 static void add_up_widths(struct flame *flame)
 {
-    flame->widths = heap_zeroed(flame->paths.rows.count * flame->column_count, sizeof *flame->widths);
+    flame->widths = heap_zeroed(flame->paths->rows.count * flame->column_count, sizeof *flame->widths);
     flame->unmeasured = heap_zeroed(flame->column_count, sizeof *flame->unmeasured);
     for (size_t i = flame->outermost_first.count; i--;) {
         uint32_t row = flame->outermost_first.items[i];
@@ -90,8 +91,8 @@ static void order_by_width(struct flame *flame)
 static json_t *describe_frame(const struct flame *flame, uint32_t row, uint32_t caller,
                               struct string_set *names)
 {
-    const struct result_row *about = &flame->paths.rows.items[row];
-    json_t *name = html_row_name(&flame->paths, row);
+    const struct result_row *about = &flame->paths->rows.items[row];
+    json_t *name = html_row_name(flame->paths, row);
     json_t *frame = json_pack("[i i o]", (int)caller, (int)string_set_add(names, json_string_value(name)),
                               number_value(about->kind == ROW_UNIT, about->calls));
     json_decref(name);
@@ -110,7 +111,7 @@ static json_t *describe_frame(const struct flame *flame, uint32_t row, uint32_t 
 static json_t *build_flame(const void *context, size_t count)
 {
     const struct flame *flame = context;
-    AUTO_FREE uint32_t *frame_of_row = heap_zeroed(flame->paths.rows.count, sizeof *frame_of_row);
+    AUTO_FREE uint32_t *frame_of_row = heap_zeroed(flame->paths->rows.count, sizeof *frame_of_row);
     struct string_set numbers = {0};
     json_t *frames = json_pack("[o]", describe_frame(flame, flame->whole.all, 0, &numbers));
     for (uint32_t i = 0; i < count; i++) {
@@ -129,11 +130,9 @@ static json_t *build_flame(const void *context, size_t count)
                      LEVELS_MAX);
 }
 
-json_t *html_flame(const struct result *units)
+json_t *html_flame(const struct result *paths)
 {
-    struct flame flame = {.column_count = units->wall + 1};
-    query_again(&flame.paths, units, &(struct query){.by.divisions = BY_PATH});
-    flame.whole = flame.paths.groups.items[0];
+    struct flame flame = {paths, paths->groups.items[0], .column_count = paths->wall + 1};
     order_by_depth(&flame);
     add_up_widths(&flame);
     order_by_width(&flame);
@@ -142,6 +141,5 @@ json_t *html_flame(const struct result *units)
     free(flame.unmeasured);
     free(flame.widths);
     free(flame.outermost_first.items);
-    result_free(&flame.paths);
     return described;
 }

@@ -26,8 +26,9 @@ row_list html_order_units(const struct result *units);
 
 /* Each of these returns a new reference. `units` is the whole run by unit, and so has one group. */
 json_t *html_units(const struct result *units, const row_list *order);
-json_t *html_flame(const struct result *units);
-json_t *html_ranks(const struct result *units, const row_list *order);
+json_t *html_flame(const struct result *paths);
+json_t *html_ranks(struct result *whole,
+                   const row_list *order); /* `units`, whose parts are ranks; it sets the lines */
 json_t *html_run(const struct result *units, const struct curves *curves);
 json_t *html_telemetry(const struct curves *curves);
 

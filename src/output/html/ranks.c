@@ -15,7 +15,7 @@ struct bar {
 };
 
 struct ranks {
-    struct result whole;
+    const struct result *whole;
     struct spreads spreads;
     size_t unit_count;
     size_t ranks_per_bar;
@@ -26,14 +26,14 @@ struct ranks {
 
 static struct bar *bars_of(const struct ranks *ranks, size_t line, uint32_t metric)
 {
-    return ranks->bars + (line * ranks->whole.wall + metric) * ranks->bar_count;
+    return ranks->bars + (line * ranks->whole->wall + metric) * ranks->bar_count;
 }
 
 static void add_row(struct ranks *ranks, const struct result *part, uint32_t row, size_t place)
 {
     ranks->recorded[place] += part->rows.items[row].kind == ROW_ALL;
     uint32_t line = spreads_line(&ranks->spreads, part, row);
-    for (uint32_t metric = 0; line != NO_ROW && metric < ranks->whole.wall; metric++) {
+    for (uint32_t metric = 0; line != NO_ROW && metric < ranks->whole->wall; metric++) {
         struct bar *bar = &bars_of(ranks, line, metric)[place];
         struct figure figure = result_figure(part, row, metric);
         bar->rows++;
@@ -51,7 +51,7 @@ static void add_part(void *context, const struct result *part)
     for (uint32_t row = 0; row < part->rows.count; row++) {
         const char *key = spreads_key(&ranks->spreads, part, row);
         uint64_t rank = 0;
-        if (key && text_to_u64(key, &rank) && rank < ranks->whole.facts.ranks.count)
+        if (key && text_to_u64(key, &rank) && rank < ranks->whole->facts.ranks.count)
             add_row(ranks, part, row, rank / ranks->ranks_per_bar);
     }
 }
@@ -89,31 +89,26 @@ static json_t *build_ranks(const void *context, size_t count)
     json_t *rows = json_array();
     for (size_t line = 0; line < count; line++) {
         json_t *spreads = json_array();
-        for (uint32_t metric = 0; metric < ranks->whole.wall; metric++)
+        for (uint32_t metric = 0; metric < ranks->whole->wall; metric++)
             json_array_append_new(spreads, describe_spread(ranks, line, metric));
         json_array_append_new(rows,
                               json_pack("{s:o, s:o}", "name",
-                                        html_row_name(&ranks->whole, ranks->whole.lines.items[line].row),
+                                        html_row_name(ranks->whole, ranks->whole->lines.items[line].row),
                                         "spreads", spreads));
     }
     return json_pack("{s:o, s:o, s:o, s:o}", "rows", rows, "size",
-                     number_value(true, ranks->whole.facts.ranks.count), "perBar",
+                     number_value(true, ranks->whole->facts.ranks.count), "perBar",
                      number_value(true, ranks->ranks_per_bar), "folded",
                      number_value(true, ranks->unit_count + 2 - count));
 }
 
-json_t *html_ranks(const struct result *units, const row_list *order)
+json_t *html_ranks(struct result *whole, const row_list *order)
 {
-    size_t size = units->facts.ranks.count;
+    size_t size = whole->facts.ranks.count;
     if (size < 2)
         return json_null();
-    struct ranks ranks = {.unit_count = order->count, .ranks_per_bar = (size - 1) / BARS_MAX + 1};
+    struct ranks ranks = {whole, .unit_count = order->count, .ranks_per_bar = (size - 1) / BARS_MAX + 1};
     ranks.bar_count = (size - 1) / ranks.ranks_per_bar + 1;
-    struct query by_rank = {0};
-    grouping_add(&by_rank.by, dimension_named("rank"));
-    /* Its rows are those of `units`. */
-    struct result *whole = &ranks.whole;
-    query_again(whole, units, &by_rank);
     VECTOR_PUSH(&whole->lines)->row = whole->groups.items->all;
     VECTOR_PUSH(&whole->lines)->row = whole->groups.items->outside;
     for (size_t i = 0; i < order->count && i < UNITS_MAX; i++)
@@ -123,7 +118,6 @@ json_t *html_ranks(const struct result *units, const row_list *order)
     result_each_part(whole, add_part, &ranks);
     json_t *described = html_fit(build_ranks, &ranks, whole->lines.count, RANKS_BYTES);
     spreads_free(&ranks.spreads);
-    result_free(whole);
     free(ranks.bars);
     return described;
 }
