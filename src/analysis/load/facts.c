@@ -37,6 +37,8 @@ void facts_free(struct run_facts *facts)
     string_set_free(&facts->hosts);
     free(facts->machines.items);
     string_set_free(&facts->machine_names);
+    string_set_free(&facts->architectures);
+    string_set_free(&facts->device_models);
     free(facts->ranks.items);
     free(facts->schedules.items);
     VECTOR_EACH(phase, &facts->phases)

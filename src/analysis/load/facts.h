@@ -114,6 +114,8 @@ struct run_facts {
     struct string_set hosts;
     VECTOR(struct meta_machine) machines; /* each kind once */
     struct string_set machine_names;      /* a line that describes each */
+    struct string_set architectures;
+    struct string_set device_models;
     uint64_t start_wall_ns;
     uint64_t wall_ns; /* of the whole command, whatever the window */
     enum meta_ending ending;

@@ -111,6 +111,21 @@ static void warn_of_detail(const struct host_merge *on)
         warnings_add(&profile->warnings, WARN_THREADS_BY_PHASE_NOT_KEPT);
 }
 
+static void add_known(struct string_set *set, const char *text)
+{
+    if (text && text[0])
+        string_set_add(set, text);
+}
+
+static void note_hardware(struct run_facts *facts, const struct process *process)
+{
+    add_known(&facts->architectures, process->identity.machine);
+    VECTOR_EACH(device, &process->devices)
+        add_known(&facts->device_models, device->name);
+    VECTOR_EACH(channel, &process->channels)
+        add_known(&facts->device_models, channel->model);
+}
+
 static char *add_host(struct loading *loading)
 {
     struct profile *profile = loading->profile;
@@ -121,6 +136,7 @@ static char *add_host(struct loading *loading)
                                 .thread_names = &(struct map){0}};
         on.prefix = heap_format(loading->queue->run.hosts.count > 1 ? "%s:" : "%.0s", on.name);
         VECTOR_EACH(process, &host->processes) {
+            note_hardware(&profile->facts, process);
             on.has_ranks |=
                 process->identity.job.rank_plus_one && process->identity.job.role <= ROLE_EXCLUDED;
             if (!on.pid_namespace || process->leads)

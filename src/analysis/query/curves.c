@@ -73,24 +73,12 @@ static void add_source(struct loading *loading, uint64_t key, const char *node,
     map_put(&loading->source_index, key, (uint32_t)loading->sources.count);
 }
 
-static void add_known(struct string_set *set, const char *text)
-{
-    if (text && text[0])
-        string_set_add(set, text);
-}
-
 static void begin_host(void *context, const struct replay_place *place)
 {
     struct loading *loading = context;
-    VECTOR_EACH(process, &place->host->processes) {
-        add_known(&loading->into->architectures, process->identity.machine);
-        VECTOR_EACH(device, &process->devices)
-            add_known(&loading->into->devices, device->name);
-        VECTOR_EACH(channel, &process->channels) {
-            add_known(&loading->into->devices, channel->model);
+    VECTOR_EACH(process, &place->host->processes)
+        VECTOR_EACH(channel, &process->channels)
             add_source(loading, source_key(place, process, channel->id), process->identity.host, channel);
-        }
-    }
 }
 
 static void close_interval(struct loading *loading, struct source *source)
@@ -150,6 +138,8 @@ static void give_one_step(struct loading *loading)
 void curves_load(struct curves *curves, const struct run_facts *facts)
 {
     *curves = (struct curves){0};
+    if (!facts->telemetry.count)
+        return;
     struct loading loading = {.into = curves, .origin_wall_ns = facts->start_wall_ns};
     size_t nodes = facts->hosts.strings.count;
     add_curves(&loading, facts, true);
@@ -164,11 +154,4 @@ void curves_load(struct curves *curves, const struct run_facts *facts)
     string_set_free(&loading.losses.damage);
     string_set_free(&loading.keys);
     free(loading.sources.items);
-}
-
-void curves_free(struct curves *curves)
-{
-    free(curves->curves.items);
-    string_set_free(&curves->architectures);
-    string_set_free(&curves->devices);
 }

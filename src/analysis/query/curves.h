@@ -37,13 +37,9 @@ struct curves {
     size_t channels;             /* with those that there was no room for */
     bool has_dropped;            /* readings, for --max-size */
     bool has_damage;
-    /* Of the hosts, noted on the way. */
-    struct string_set architectures;
-    struct string_set devices;
 };
 
-/* Reads the run's readings again. The curves point into the facts. */
+/* Reads the run's readings again. The curves point into the facts; free() their items. */
 void curves_load(struct curves *curves, const struct run_facts *facts);
-void curves_free(struct curves *curves);
 
 #endif

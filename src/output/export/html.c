@@ -33,8 +33,8 @@ static json_t *describe_page(struct result *units)
     struct curves curves;
     curves_load(&curves, &units->facts);
     json_object_set_new(data, "telemetry", html_telemetry(&curves));
-    json_object_set_new(data, "run", html_run(units, &curves));
-    curves_free(&curves);
+    json_object_set_new(data, "run", html_run(units));
+    free(curves.curves.items);
     return heap_checked(data);
 }
 

@@ -29,7 +29,7 @@ json_t *html_units(const struct result *units, const row_list *order);
 json_t *html_flame(const struct result *paths);
 json_t *html_ranks(struct result *whole,
                    const row_list *order); /* `units`, whose parts are ranks; it sets the lines */
-json_t *html_run(const struct result *units, const struct curves *curves);
+json_t *html_run(const struct result *units);
 json_t *html_telemetry(const struct curves *curves);
 
 /* Calls `build` with fewer and fewer items, from `most`, until what it returns takes at most `bytes`. */

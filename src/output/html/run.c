@@ -5,11 +5,6 @@
 
 #define LIST_MAX 256
 
-struct about {
-    const struct result *units;
-    const struct curves *curves;
-};
-
 static json_t *describe_list(char *const *texts, size_t count, size_t most)
 {
     json_t *items = json_array();
@@ -38,8 +33,7 @@ static json_t *describe_warnings(const struct string_set *warnings, size_t most)
 /* The JSON report's description, with each list cut short. */
 static json_t *build_run(const void *context, size_t most)
 {
-    const struct about *about = context;
-    const struct result *units = about->units;
+    const struct result *units = context;
     const struct run_facts *facts = &units->facts;
     json_t *run = describe_run(units);
     json_object_del(run, "events");
@@ -56,14 +50,13 @@ static json_t *build_run(const void *context, size_t most)
     json_object_set_new(run, "hosts", describe_set(&facts->hosts, most));
     json_object_set_new(run, "warnings", describe_warnings(&units->warnings, most));
     /* A run that was imported has only its architecture. */
-    const struct string_set *machines =
-        facts->machines.count ? &facts->machine_names : &about->curves->architectures;
+    const struct string_set *machines = facts->machines.count ? &facts->machine_names : &facts->architectures;
     json_object_set_new(run, "machines", describe_set(machines, most));
-    json_object_set_new(run, "devices", describe_set(&about->curves->devices, most));
+    json_object_set_new(run, "devices", describe_set(&facts->device_models, most));
     return run;
 }
 
-json_t *html_run(const struct result *units, const struct curves *curves)
+json_t *html_run(const struct result *units)
 {
-    return html_fit(build_run, &(struct about){units, curves}, LIST_MAX, RUN_BYTES);
+    return html_fit(build_run, units, LIST_MAX, RUN_BYTES);
 }

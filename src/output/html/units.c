@@ -21,12 +21,13 @@ static double cost_of(const struct result *units, uint32_t row, uint32_t metric,
 /* A score is a share of a column's sum, so that the callers on a deep path cannot crowd out all else. */
 static void raise_scores(double *scores, const struct result *units, uint32_t metric, bool of_self)
 {
+    AUTO_FREE double *costs = heap_zeroed(units->rows.count, sizeof *costs);
     double sum = 1;
     for (uint32_t row = 0; row < units->rows.count; row++)
-        sum += scores[row] < 0 ? 0 : cost_of(units, row, metric, of_self);
+        sum += costs[row] = scores[row] < 0 ? 0 : cost_of(units, row, metric, of_self);
     for (uint32_t row = 0; row < units->rows.count; row++)
         if (scores[row] >= 0)
-            scores[row] = fmax(scores[row], cost_of(units, row, metric, of_self) / sum);
+            scores[row] = fmax(scores[row], costs[row] / sum);
 }
 
 row_list html_order_units(const struct result *units)
