@@ -10,6 +10,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/log.h"
+#include "base/warnings/codes.h"
 #include "cli/commands.h"
 #include "cli/run.h"
 #include "format/read/bench.h"
@@ -77,8 +78,7 @@ static void warn_of_piped_input(const struct bench *bench)
     int waiting = 0;
     if (bench->warmups + bench->runs > 1 && fstat(STDIN_FILENO, &status) == 0 && S_ISFIFO(status.st_mode) &&
         ioctl(STDIN_FILENO, FIONREAD, &waiting) == 0 && waiting)
-        log_message(
-            "standard input is a pipe, which cannot be rewound for each run; redirect it from a file");
+        warning_print(WARN_STDIN_IS_PIPE);
 }
 
 /* Returns the name of the repeat that is under way, for free(). */
@@ -125,9 +125,7 @@ static bool record_one(struct bench *bench, const char *repeat)
         return false;
     if (has_succeeded) {
         if (bench->passes->rank.has_survivors && !bench->had_survivors)
-            log_message(
-                "processes outlive the command, and may slow the next run; their spans are kept, except "
-                "in a warm-up, but are no part of the wall time");
+            warning_print(WARN_PROCESSES_OUTLIVE_REPEAT);
         bench->had_survivors |= bench->passes->rank.has_survivors;
         if (number)
             run_write_reports(&bench->request, bench->repeat);

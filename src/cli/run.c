@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
-#include "base/log.h"
+#include "base/warnings/codes.h"
 #include "cli/commands.h"
 #include "cli/nvidia_chip.h"
 #include "format/read/reader.h"
@@ -26,8 +26,7 @@ static void write_report(const char *directory, struct output_format format)
     if (file && fclose(file) != 0)
         written = false;
     if (!written)
-        log_message("cannot write %s: %s; 'ergon report --format %s' prints the same", path,
-                    file_error_text(errno), format.name);
+        warning_print(WARN_REPORT_NOT_WRITTEN, path, file_error_text(errno), format.name);
     if (file && !(printed && written))
         unlink(path);
 }
@@ -82,9 +81,7 @@ static int run(void *settings, const struct command_line *line)
     }
     if (passes->rank.has_survivors && !plan->quiet && job_is_lead_rank) {
         fflush(stderr);
-        log_message(
-            "processes outlive the command: their spans are kept, but the wall time and the command's "
-            "totals end here. To measure all of a daemon, keep it in the foreground");
+        warning_print(WARN_PROCESSES_OUTLIVE);
     }
     return outcome.failure ? outcome.failure : launch_mirror_ending(outcome.wait_status);
 }

@@ -12,6 +12,7 @@
 #include "base/file.h"
 #include "base/log.h"
 #include "base/text/suggest.h"
+#include "base/warnings/codes.h"
 #include "job/job.h"
 #include "plan/plan.h"
 
@@ -141,7 +142,7 @@ static char *variable_value(const char *name_and_more)
     AUTO_FREE char *name = heap_copy(name_and_more, strspn(name_and_more, WORD));
     const char *value = getenv(name);
     if (!value && job_is_lead_rank)
-        log_message("%s is not set, so it adds nothing to the name of the run directory", name);
+        warning_print(WARN_PLACEHOLDER_UNSET, name);
     return heap_format("%s", value ? value : "");
 }
 

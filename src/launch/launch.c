@@ -12,6 +12,7 @@
 #include "base/containers/heap.h"
 #include "base/file.h"
 #include "base/log.h"
+#include "base/warnings/codes.h"
 #include "base/warnings/warning.h"
 #include "events/counters/command_totals.h"
 #include "format/read/reader.h"
@@ -180,9 +181,7 @@ static void make_room_for_counters(const struct event_list *events)
     limit.rlim_cur = min_u64(limit.rlim_max, per_thread * MANY_THREADS);
     setrlimit(RLIMIT_NOFILE, &limit);
     if (limit.rlim_cur < per_thread && job_is_lead_rank)
-        log_message("these events need a limit of %" PRIu64
-                    " open files for each thread, and 'ulimit -Hn' is %" PRIu64 "; some will not be counted",
-                    per_thread, (uint64_t)limit.rlim_max);
+        warning_print(WARN_TOO_FEW_DESCRIPTORS, per_thread, (uint64_t)limit.rlim_max);
 }
 
 int launch_explain_exec(const char *name, int error)

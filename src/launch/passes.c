@@ -65,12 +65,9 @@ static struct launch_outcome record_pass(struct plan *plan, struct rank *rank, c
     error = outcome.write_error == -ENOENT ? replace_records(meta, plan, command, start_ns, &outcome)
                                            : outcome.write_error;
     if (error == -ENOENT || error == -ESTALE)
-        log_message("%s was removed while the command ran, so its records are lost from the start",
-                    plan->run_directory);
+        warning_print(WARN_RUN_REMOVED, plan->run_directory);
     else if (error)
-        log_message(
-            "cannot record how the command ended, so the run will say that ergon did not reach exit(): %s",
-            file_error_text(error));
+        warning_print(WARN_ENDING_NOT_RECORDED, file_error_text(error));
     appender_close(&meta->file);
     return outcome;
 }
@@ -93,7 +90,7 @@ static bool may_go_on(const struct launch_outcome *outcome, size_t done, size_t 
     char cause[PASSES_CAUSE_SIZE];
     if (!passes_went_wrong(outcome, cause))
         return true;
-    log_message("pass %zu of %zu %s, so the later passes are not run", done, count, cause);
+    warning_print(WARN_PASSES_SKIPPED, done, count, cause);
     return false;
 }
 

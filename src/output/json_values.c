@@ -4,6 +4,7 @@
 
 #include "base/warnings/codes.h"
 #include "base/warnings/list.h"
+#include "format/read/codec.h"
 
 /* For plain text, as older releases stored. */
 #define NO_CODE "uncoded"
@@ -64,6 +65,25 @@ void json_write_warnings(FILE *stream, const struct string_set *warnings)
     }
     json_write_value(stream, ",\n \"warnings\": ", texts);
     json_write_value(stream, ",\n \"diagnostics\": ", diagnostics);
+}
+
+static int add_for_script(const char *text, size_t length, void *bytes)
+{
+    for (const char *next; (next = memchr(text, '<', length)); text = next + 1) {
+        bytes_add(bytes, text, (size_t)(next - text));
+        bytes_add(bytes, "\\u003c", strlen("\\u003c"));
+        length -= (size_t)(next + 1 - text);
+    }
+    bytes_add(bytes, text, length);
+    return 0;
+}
+
+char *json_for_script(const json_t *value, size_t flags)
+{
+    byte_string bytes = {0};
+    json_dump_callback(value, add_for_script, &bytes, flags);
+    *VECTOR_PUSH(&bytes) = '\0';
+    return (char *)bytes.items;
 }
 
 json_t *number_value(bool known, uint64_t number)

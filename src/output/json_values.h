@@ -23,6 +23,9 @@ void json_write_warnings(FILE *stream, const struct string_set *warnings);
 json_t *number_value(bool known, uint64_t number);
 json_t *real_value(double value);
 
+/* Returns JSON for free(), with each < escaped, so that it cannot end a page's script. */
+char *json_for_script(const json_t *value, size_t flags);
+
 /* Takes the reference. */
 void json_write_value(FILE *stream, const char *before, json_t *value);
 

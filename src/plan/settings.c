@@ -4,6 +4,7 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "base/text/boolean.h"
+#include "base/warnings/codes.h"
 #include "plan/plan.h"
 
 enum source {
@@ -75,7 +76,7 @@ struct plan_settings plan_settings_for_library(struct plan *plan)
         } else if ((option->in_library == LIBRARY_FORGIVES || option->type == VALUE_SWITCH) &&
                    settings.of[i] && plan_option_applies(&settings, option) &&
                    !option_set(option, settings.of[i], plan, error)) {
-            log_message("keeping to the default: %s", error);
+            warning_print(WARN_DEFAULT_KEPT, error);
             settings.of[i] = NULL;
         }
     }
@@ -92,7 +93,7 @@ void plan_log_ignored_variables(void)
             text_append(names, sizeof names, ", ", "%s", option->variable);
     }
     if (names[0])
-        log_message("ignoring %s: under ERGON=1 there is no launcher to act on that; use 'ergon run'", names);
+        warning_print(WARN_VARIABLES_NEED_LAUNCHER, names);
 }
 
 bool plan_option_applies(const struct plan_settings *settings, const struct option_spec *option)

@@ -282,6 +282,48 @@ WARNING(DIRECTORY_REMOVED,
         "process {pid:%d} ({program:%.32s}) lacks records from {from_s:%u.%03u} s after it began, or "
         "earlier: its directory in the run was removed or moved ({error:%s})");
 
+/* Starting and ending a run. These are only printed. */
+WARNING(STDIN_IS_PIPE,
+        "standard input is a pipe, which cannot be rewound for each run; redirect it from a file");
+WARNING(PROCESSES_OUTLIVE_REPEAT, "processes outlive the command, and may slow the next run; their spans are "
+                                  "kept, except in a warm-up, but are no part of the wall time");
+WARNING(PROCESSES_OUTLIVE,
+        "processes outlive the command: their spans are kept, but the wall time and the command's totals end "
+        "here. To measure all of a daemon, keep it in the foreground");
+WARNING(REPORT_NOT_WRITTEN,
+        "cannot write {file:%s}: {error:%s}; 'ergon report --format {format:%s}' prints the same");
+WARNING(CUDA_KERNEL_STUCK, "still counting {unit:%s} on cuda:{device:%u}. A counted kernel runs alone: if it "
+                           "and another wait for each other, they never end; name both in --exclude");
+WARNING(PLACEHOLDER_UNSET, "{variable:%s} is not set, so it adds nothing to the name of the run directory");
+WARNING(TOO_FEW_DESCRIPTORS, "these events need a limit of {wanted:%lu} open files for each thread, and "
+                             "'ulimit -Hn' is {limit:%lu}; some will not be counted");
+WARNING(RUN_REMOVED,
+        "{directory:%s} was removed while the command ran, so its records are lost from the start");
+WARNING(
+    ENDING_NOT_RECORDED,
+    "cannot record how the command ended, so the run will say that ergon did not reach exit(): {error:%s}");
+WARNING(PASSES_SKIPPED, "pass {pass:%zu} of {passes:%zu} {ending:%s}, so the later passes are not run");
+WARNING(NO_NODE_PROCESS, "going on without the node process, which samples and archives: {cause:%s}");
+WARNING(NODE_PART_NOT_STARTED, "the {part:%s} could not start on this node; check the limit on processes, "
+                               "and the free space in {directory:%s}");
+WARNING(NODE_PROCESS_LATE,
+        "starting without waiting for the node process, which is not ready after {seconds:%d} s");
+WARNING(NODE_PROCESS_LEFT, "not waiting for the node process, which will finish the run by itself; 'ergon "
+                           "report' prints the summary");
+WARNING(DEFAULT_KEPT, "keeping to the default: {cause:%s}");
+WARNING(VARIABLES_NEED_LAUNCHER,
+        "ignoring {variables:%s}: under ERGON=1 there is no launcher to act on that; use 'ergon run'");
+WARNING(NOT_RECORDING, "not recording: {cause:%s}");
+WARNING(RECORDING_WITHOUT_RANK, "recording without a rank: {cause:%s}");
+WARNING(RECORDING_TIME_ONLY, "recording time only: {cause:%s}");
+WARNING(MAX_SIZE_IGNORED, "ignoring ERGON_MAX_SIZE: it needs the ergon command, beside libergon or on PATH");
+WARNING(JOB_SETTING_DIFFERS, "{file:%s}:{line:%u}: this job's '{key:%s}' differs from an earlier job's; all "
+                             "jobs share one run, so the first decides");
+WARNING(SETTINGS_UNUSED,
+        "{file:%s}: ergon has no use for these rocprofv3 settings, and ignores them: {keys:%s}");
+WARNING(DOUBLED_BACKSLASH, "{file:%s}:{line:%u}: {key:%s}: this pattern looks for a real backslash and a "
+                           "'{letter:%.1s}'; for \\%.1s, write one backslash");
+
 /* Hooks */
 WARNING(RANGES_OUT_OF_MEMORY,
         "some of a runtime's ranges were not recorded: the process is out of memory or thread keys");
@@ -671,7 +713,7 @@ CONTEXT(OPEN_TRACEFS_TO_GROUP, "to let your group in, run 'chgrp -R GROUP /sys/k
 CONTEXT(PASS_PMU_TO_GUEST, "QEMU passes it on with '-cpu host', and libvirt with host-passthrough");
 CONTEXT(NOT_REAL_ROOT, "root in this user namespace does not count");
 CONTEXT(RAISE_HARD_LIMIT, "the hard limit is lower, so root must first raise it in "
-                          "/etc/security/limits.conf, or with Docker's --ulimit");
+                          "{limit_file:/etc/security/limits.conf}, or with Docker's --ulimit");
 CONTEXT(OPEN_RAPL_FILES, "only root may since Linux 5.10, so run '{setting:chmod a+r "
                          "/sys/class/powercap/*/energy_uj}' as {user:root}, at each boot");
 CONTEXT(

@@ -5,9 +5,9 @@
 #include <string.h>
 
 #include "base/clock.h"
-#include "base/log.h"
 #include "base/text.h"
 #include "base/threads/background_thread.h"
+#include "base/warnings/codes.h"
 #include "devices/cuda/cuda.h"
 
 /* A change of group takes about 160 ms on an H100. */
@@ -68,9 +68,7 @@ static bool tell_if_stuck(const struct counters *counters)
     memcpy(kernel, counters->kernel, sizeof kernel);
     devices_unlock();
     if (is_stuck)
-        log_message("still counting %s on cuda:%u. A counted kernel runs alone: if it and another wait for "
-                    "each other, they never end; name both in --exclude",
-                    kernel, counters->gpu->ordinal);
+        warning_print(WARN_CUDA_KERNEL_STUCK, kernel, counters->gpu->ordinal);
     return is_stuck;
 }
 

@@ -10,8 +10,8 @@
 
 #include "base/clock.h"
 #include "base/file.h"
-#include "base/log.h"
 #include "base/threads/progress.h"
+#include "base/warnings/codes.h"
 #include "node/daemon/detach.h"
 #include "node/daemon/ended_ranks.h"
 
@@ -73,7 +73,7 @@ static void tell(const struct node_client *client, enum node_message_kind news)
 static void give_up(struct node_client *client, const char *cause)
 {
     hang_up(client);
-    log_message("going on without the node process, which samples and archives: %s", cause);
+    warning_print(WARN_NO_NODE_PROCESS, cause);
 }
 
 static void connect_to_node(struct node_client *client)
@@ -121,9 +121,8 @@ static enum node_message_kind receive(struct node_client *client)
     if (length == sizeof message)
         client->is_ready = true;
     if (message.lacks)
-        log_message(
-            "the %s could not start on this node; check the limit on processes, and the free space in %s",
-            message.lacks & NODE_LACKS_SAMPLER ? "sampler" : "archiver", client->settings->run_directory);
+        warning_print(WARN_NODE_PART_NOT_STARTED, message.lacks & NODE_LACKS_SAMPLER ? "sampler" : "archiver",
+                      client->settings->run_directory);
     if (length == sizeof message || (length < 0 && (errno == EAGAIN || errno == EINTR)))
         return message.news;
     reconnect(client);
@@ -140,8 +139,7 @@ void node_client_join(struct node_client *client)
     connect_to_node(client);
     while (client->connection >= 0 && !client->is_ready) {
         if (poll(&(struct pollfd){client->connection, POLLIN, 0}, 1, READY_PATIENCE_MS) == 0) {
-            log_message("starting without waiting for the node process, which is not ready after %d s",
-                        READY_PATIENCE_MS / 1000);
+            warning_print(WARN_NODE_PROCESS_LATE, READY_PATIENCE_MS / 1000);
             return;
         }
         receive(client);
@@ -172,8 +170,7 @@ static enum node_message_kind await_answer(struct node_client *client, int inter
         struct pollfd sources[] = {{client->connection, POLLIN, 0}, {interrupts, POLLIN, 0}};
         poll(sources, ARRAY_SIZE(sources), -1);
         if (!sources[0].revents && sources[1].revents) {
-            log_message("not waiting for the node process, which will finish the run by itself; 'ergon "
-                        "report' prints the summary");
+            warning_print(WARN_NODE_PROCESS_LEFT);
             return NODE_OTHERS_REMAIN;
         }
         news = receive(client);

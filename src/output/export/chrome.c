@@ -4,6 +4,7 @@
 #include "format/read/codec.h"
 #include "output/bulk_writer.h"
 #include "output/export/export.h"
+#include "output/json_values.h"
 #include "output/report/long_form.h"
 
 #define US_DECIMALS 3
@@ -30,20 +31,9 @@ struct chrome {
 static char *quote(const char *text)
 {
     AUTO_FREE char *safe = heap_escape(text, TEXT_CELL);
-    char *quoted = heap_zeroed(6 * strlen(safe) + 3, 1);
-    char *out = quoted;
-    *out++ = '"';
-    for (const char *next = safe; *next; next++) {
-        /* A trace is often pasted into a page's script. */
-        if ((unsigned char)*next < ' ' || (*next == '<' && (next[1] == '/' || next[1] == '!'))) {
-            out += snprintf(out, 7, "\\u%04x", *next);
-            continue;
-        }
-        if (*next == '"' || *next == '\\')
-            *out++ = '\\';
-        *out++ = *next;
-    }
-    *out = '"';
+    json_t *value = text_value(safe);
+    char *quoted = json_for_script(value, JSON_ENCODE_ANY); /* a trace is often pasted into one */
+    json_decref(value);
     return quoted;
 }
 

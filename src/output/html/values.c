@@ -7,28 +7,10 @@
 #define TEXT_TAIL_BYTES 200
 #define DUMP_FLAGS (JSON_COMPACT | JSON_REAL_PRECISION(7))
 
-struct sink {
-    struct bulk_writer *writer; /* NULL to measure only */
-    size_t bytes;
-};
-
-/* In JSON, a < can stand only within a string. */
-static int put_escaped(const char *text, size_t length, void *context)
-{
-    static const char escape[] = "\\u003c";
-    struct sink *sink = context;
-    for (const char *next = text; next < text + length; next++) {
-        size_t size = *next == '<' ? strlen(escape) : 1;
-        sink->bytes += size;
-        if (sink->writer)
-            bulk_write(sink->writer, *next == '<' ? escape : next, size);
-    }
-    return 0;
-}
-
 void html_dump(struct bulk_writer *writer, const json_t *value)
 {
-    json_dump_callback(value, put_escaped, &(struct sink){writer, 0}, DUMP_FLAGS);
+    AUTO_FREE char *text = json_for_script(value, DUMP_FLAGS);
+    bulk_write(writer, text, strlen(text));
 }
 
 json_t *html_fit(json_t *(*build)(const void *context, size_t count), const void *context, size_t most,
@@ -36,12 +18,12 @@ json_t *html_fit(json_t *(*build)(const void *context, size_t count), const void
 {
     for (size_t count = most;;) {
         json_t *value = heap_checked(build(context, count));
-        struct sink sink = {0};
-        json_dump_callback(value, put_escaped, &sink, DUMP_FLAGS);
-        if (sink.bytes <= bytes || !count)
+        AUTO_FREE char *text = json_for_script(value, DUMP_FLAGS);
+        size_t size = strlen(text);
+        if (size <= bytes || !count)
             return value;
         json_decref(value);
-        count = (size_t)(0.95 * (double)count * (double)bytes / (double)sink.bytes);
+        count = (size_t)(0.95 * (double)count * (double)bytes / (double)size);
     }
 }
 

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/warnings/codes.h"
 #include "format/record/meta.h"
 #include "plan/input/keys.h"
 #include "plan/input/value.h"
@@ -187,10 +188,7 @@ static void decide_for_run(const struct reader *reader, size_t id, bool prints_n
             continue;
         decided = decided ? decided : text;
         if (prints_notice && strcmp(text, decided) != 0) {
-            document_fail(
-                &reader->document, job->line,
-                "this job's '%s' differs from an earlier job's; all jobs share one run, so the first decides",
-                plan_options[id].name);
+            warning_print(WARN_JOB_SETTING_DIFFERS, reader->document.path, job->line, plan_options[id].name);
             break;
         }
     }
@@ -204,8 +202,7 @@ static void print_unused(const struct reader *reader)
     VECTOR_EACH(name, &reader->unused.strings)
         heap_append(&names, ", ", *name);
     if (names)
-        document_fail(&reader->document, 0,
-                      "ergon has no use for these rocprofv3 settings, and ignores them: %s", names);
+        warning_print(WARN_SETTINGS_UNUSED, reader->document.path, names);
 }
 
 static bool take_document(struct reader *reader)

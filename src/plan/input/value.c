@@ -6,6 +6,7 @@
 
 #include "base/text/boolean.h"
 #include "base/text/text_file.h"
+#include "base/warnings/codes.h"
 #include "plan/input/keys.h"
 
 #define VALUE_SIZE_MAX (256 << 10)
@@ -143,9 +144,8 @@ static void notice_doubled_backslash(const struct value *value, const struct ele
 {
     for (const char *at = element->text; (at = strchr(at, '\\')) && at[1]; at += 2) {
         if (at[1] == '\\' && at[2] && strchr("bdswBDSW", at[2])) {
-            value_fail(value, element,
-                       "this pattern looks for a real backslash and a '%c'; for \\%c, write one backslash",
-                       at[2], at[2]);
+            warning_print(WARN_DOUBLED_BACKSLASH, value->document->path, element->line, value->key, at + 2,
+                          at + 2);
             return;
         }
     }

@@ -8,7 +8,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "base/log.h"
+#include "base/warnings/codes.h"
 #include "events/counters/seccomp.h"
 #include "job/process_count.h"
 #include "plan/ancestor_plan.h"
@@ -48,7 +48,7 @@ static bool take_plan(void)
         seccomp_trust(recorder.plan.seccomp_filters);
         return process_rank_find();
     }
-    log_message("not recording: " PLAN_VARIABLE " is not as 'ergon run' sets it");
+    warning_print(WARN_NOT_RECORDING, PLAN_VARIABLE " is not as 'ergon run' sets it");
     return false;
 }
 

@@ -1,7 +1,7 @@
 #include "probe/api/process_rank.h"
 
-#include "base/log.h"
 #include "base/pages.h"
+#include "base/warnings/codes.h"
 #include "job/job.h"
 #include "probe/recorder.h"
 
@@ -14,7 +14,7 @@ bool process_rank_find(void)
     char error[JOB_ERROR_SIZE];
     bool is_final = recorder.plan.place_is_final;
     if (!job_find(&job, error) && !is_final)
-        log_message("recording without a rank: %s", error);
+        warning_print(WARN_RECORDING_WITHOUT_RANK, error);
     if (job.is_spawned) {
         *place = (struct meta_job){0};
         return true;

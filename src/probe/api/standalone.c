@@ -5,7 +5,6 @@
 #include <unistd.h>
 
 #include "base/file.h"
-#include "base/log.h"
 #include "base/pages.h"
 #include "base/proc.h"
 #include "base/text/boolean.h"
@@ -88,7 +87,7 @@ static bool lead_run(const char *settings_error)
     if (!job_is_lead_rank)
         return recorder.owns_run;
     if (recorder.owns_run && settings_error)
-        log_message("recording time only: %s", settings_error);
+        warning_print(WARN_RECORDING_TIME_ONLY, settings_error);
     plan_log_ignored_variables();
     plan_log_unavailable(&recorder.plan.events);
     return recorder.owns_run;
@@ -112,7 +111,7 @@ static bool find_run(const struct job *job, const char *output, bool *leads)
     }
     if (!result || (result == -EEXIST && join_run()))
         return true;
-    log_message("not recording: %s", error);
+    warning_print(WARN_NOT_RECORDING, error);
     return false;
 }
 
@@ -123,7 +122,7 @@ bool standalone_start(void)
     char error[1024];
     struct job job;
     if (!job_find(&job, error))
-        log_message("recording without a rank: %s", error);
+        warning_print(WARN_RECORDING_WITHOUT_RANK, error);
     struct plan_settings settings = plan_settings_for_library(&recorder.plan);
     bool resolved = plan_resolve(&recorder.plan, &settings, error, sizeof error);
     const struct range_list *ranks = &recorder.plan.ranks;
@@ -134,7 +133,7 @@ bool standalone_start(void)
         return false;
     if (leads && !keeper_spawn(&recorder.plan, settings.output) && job_is_lead_rank && settings.max_bytes &&
         recorder.plan.max_bytes)
-        log_message("ignoring ERGON_MAX_SIZE: it needs the ergon command, beside libergon or on PATH");
+        warning_print(WARN_MAX_SIZE_IGNORED);
     return !leads || lead_run(resolved ? NULL : error);
 }
 

@@ -18,6 +18,7 @@ from cuda_support import (
 )
 from runtimes import NO_LEAK_CHECK
 from support import SANITIZED, clean_environment
+from warning_codes import is_printed
 
 from devices import dispatches
 
@@ -162,7 +163,7 @@ def test_a_counted_kernel_that_does_not_return_is_named(cuda):
     with subprocess.Popen(command, stderr=subprocess.PIPE, **options) as process:
         line = process.stderr.readline() if select.select([process.stderr], [], [], 60)[0] else ""
         process.terminate()
-    assert "still counting waiter on cuda:0" in line
+    assert is_printed("cuda-kernel-stuck", line) and "waiter on cuda:0" in line
     assert "--exclude" in line
 
 

@@ -9,6 +9,7 @@ import shutil
 from collections import Counter
 
 import pytest
+from warning_codes import is_printed
 
 START_NS = 1_717_575_960_208_020_757
 KERNEL = 'scale<float>(größe*, "n");\nx'
@@ -325,7 +326,9 @@ def test_runs_whose_counters_have_different_decimals_are_compared(ergon, values)
     (found,) = [
         r for r in csv.DictReader(io.StringIO(result.stdout)) if (r["unit"], r["metric"]) == ("k", "A")
     ]
-    assert (float(found["base"]), float(found["new"])) == (15, 16) and "measured A" not in result.stderr
+    assert (float(found["base"]), float(found["new"])) == (15, 16) and not is_printed(
+        "events-differ", result.stderr
+    )
 
 
 def test_a_copied_process_counts_once_and_two_that_look_alike_count_twice(ergon):

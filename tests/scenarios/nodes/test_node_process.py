@@ -14,6 +14,7 @@ from launchers import HeldRank, by_variables, node_processes, runs, summaries, w
 from live import running
 from support import clean_environment
 from surviving import preloading
+from warning_codes import is_printed
 
 
 def successor(ergon, dead):
@@ -161,7 +162,7 @@ def test_a_signal_ends_the_wait_for_it(ergon):
     )
     rank.process.terminate()
     assert rank.process.wait(60) == 0
-    assert "not waiting for the node process" in rank.process.stderr.read()
+    assert is_printed("node-process-left", rank.process.stderr.read())
     os.kill(node, signal.SIGCONT)
     wait_until(lambda: not node_processes(ergon))
     assert ergon.report().run["complete"]

@@ -336,14 +336,15 @@ def test_an_installation_without_its_hooks(ergon):
 def test_the_remedy_for_a_limit_lifts_it(ergon, name, limit, status):
     finding = check(after(ergon, f"ulimit -S {limit}"), name)
     assert finding["status"] == status
-    if "hard limit" in finding["remedy"]:
+    if "limit_file" in finding["diagnostic"]["fields"]:
         pytest.skip("the hard limit is too low here")
     (command,) = commands(finding)
     assert check(after(ergon, f"ulimit -S {limit} && {command}"), name)["status"] == "ok"
 
 
 def test_a_hard_limit_takes_root(ergon):
-    assert "limits.conf" in check(after(ergon, "ulimit -n 128"), "descriptors")["remedy"]
+    finding = check(after(ergon, "ulimit -n 128"), "descriptors")
+    assert finding["diagnostic"]["fields"]["limit_file"] == "/etc/security/limits.conf"
 
 
 def test_too_little_locked_memory(unprivileged):
@@ -353,7 +354,7 @@ def test_too_little_locked_memory(unprivileged):
     # A quarter of 256 KiB, at two pages a thread.
     assert finding["cause"].startswith(f"only {65536 // (2 * mmap.PAGESIZE)} threads can map")
     (command,) = commands(finding)
-    if "hard limit" not in finding["remedy"]:
+    if "limit_file" not in finding["diagnostic"]["fields"]:
         assert check(after(unprivileged, command), "locked-memory")["status"] == "ok"
 
 

@@ -187,7 +187,7 @@ def test_a_run_that_is_never_resumed_says_so_and_has_no_figures(ergon, linked):
     command = ergon.steps("b:a touch:10 e:a") if linked else ["true"]
     result = ergon("run", "-o", "run", "--start-paused", "--", *command)
     assert is_printed("never-resumed", result.stderr)
-    assert "totals for the whole process" not in result.stderr
+    assert "ergon_begin()" not in result.stderr  # the advice for a program that has no spans
     assert {row["total"] for row in ergon.report().rows if row["metric"] != "wall"} == {None}
 
 

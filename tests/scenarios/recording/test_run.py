@@ -221,7 +221,7 @@ def test_a_bad_event_in_the_variable_leaves_time_recorded(ergon):
 def test_a_setting_that_cannot_work_warns_once_and_the_program_goes_on(ergon, variables):
     result = standalone(ergon, "b:a e:a print:done", **variables)
     assert result.stdout == "done\n"
-    assert result.stderr.startswith("ergon: not recording")
+    assert is_printed("not-recording", result.stderr)
     assert result.stderr.count("\n") == 1
 
 

@@ -11,6 +11,7 @@ from forge import MS
 from live import Terminal, wait_for
 from sensors import Sysfs
 from support import clean_environment, exact_faults
+from warning_codes import is_printed
 
 # Each run of it has the next number, from 1, as $n.
 COUNTING = "echo >>count; n=$(wc -l <count); "
@@ -112,7 +113,7 @@ def test_input_from_a_file_is_rewound_and_a_pipe_is_warned_of(ergon):
     out, into = os.pipe()
     os.write(into, b"once")
     os.close(into)
-    assert "cannot be rewound" in ergon("bench", "--runs", "1", "--", "cat", stdin=out).stderr
+    assert is_printed("stdin-is-pipe", ergon("bench", "--runs", "1", "--", "cat", stdin=out).stderr)
     os.close(out)
 
 

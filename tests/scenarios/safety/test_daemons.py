@@ -4,6 +4,7 @@ import os
 
 from live import wait_for
 from test_keeper import started
+from warning_codes import is_printed
 
 
 def test_a_summary_says_that_its_totals_lack_a_daemon(ergon):
@@ -21,7 +22,7 @@ def test_a_summary_says_that_its_totals_lack_a_daemon(ergon):
     ]
     with started(ergon, command) as process:
         assert process.wait() == 0
-    assert "processes outlive the command" in (ergon.directory / "summary").read_text()
+    assert is_printed("processes-outlive", (ergon.directory / "summary").read_text())
 
 
 def test_a_helper_that_ends_with_its_parent_is_no_daemon(ergon):
@@ -29,4 +30,4 @@ def test_a_helper_that_ends_with_its_parent_is_no_daemon(ergon):
     os.mkfifo(ergon.directory / "pipe")
     script = "(cat pipe; sleep 0.02) >/dev/null 2>&1 & exec 3>pipe"
     # A loaded machine may hold the helper up for too long, but not every time.
-    wait_for(lambda: "outlive" not in ergon("run", "--", "sh", "-c", script).stderr)
+    wait_for(lambda: not is_printed("processes-outlive", ergon("run", "--", "sh", "-c", script).stderr))

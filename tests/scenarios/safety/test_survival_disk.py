@@ -195,7 +195,7 @@ def removing(what):
 
 def test_a_removed_run_is_told_and_not_made_again(ergon):
     result = run(ergon, removing("run"))
-    assert "was removed while the command ran" in result.stderr
+    assert is_printed("run-removed", result.stderr)
     assert not (ergon.directory / "run").exists() and buffers_in_memory(id_of(ergon.directory)) == []
 
 
