@@ -37,15 +37,21 @@ static const char *best_break(const char *heading)
     return best;
 }
 
+/* Line by line, since a line's cells lie together in memory. */
+static void measure_cells(struct grid *grid)
+{
+    for (size_t line = 0; line < grid->lines.count; line++)
+        VECTOR_EACH(column, &grid->columns) {
+            char text[GRID_CELL_SIZE];
+            grid->cell(grid->context, line, (size_t)(column - grid->columns.items), text);
+            column->cell_width = max_int(column->cell_width, (int)strlen(text));
+        }
+}
+
 /* A column with no text in any cell gets no width. */
 static struct placed_column place(const struct grid *grid, size_t index, bool two_lines, int widest)
 {
-    struct placed_column column = {.index = index};
-    for (size_t line = 0; line < grid->lines.count; line++) {
-        char text[GRID_CELL_SIZE];
-        grid->cell(grid->context, line, index, text);
-        column.width = max_int(column.width, (int)strlen(text));
-    }
+    struct placed_column column = {index, .width = grid->columns.items[index].cell_width};
     if (grid->lines.count && !column.width)
         return column;
     const char *heading = grid->columns.items[index].heading;
@@ -157,6 +163,7 @@ static int place_all(placement *columns, const struct grid *grid, bool two_lines
 
 void grid_print(struct grid *grid, const struct terminal *terminal)
 {
+    measure_cells(grid);
     int natural = natural_name_width(grid);
     int wanted = min_int(natural, max_int(min_int(NAME_WIDTH_WANTED, terminal->width / 3), NAME_WIDTH_LEAST));
     int widest = terminal->width - wanted - GAP;

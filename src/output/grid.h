@@ -19,6 +19,7 @@ struct grid_column {
     const char *heading;
     enum grid_need need;
     const char *above; /* a word over the heading, or NULL */
+    int cell_width;    /* grid_print() sets it */
 };
 
 struct grid_line {
@@ -40,7 +41,7 @@ struct grid {
 static inline struct grid_column *grid_add_column(struct grid *grid, const char *heading, enum grid_need need)
 {
     struct grid_column *column = VECTOR_PUSH(&grid->columns);
-    *column = (struct grid_column){heading, need, NULL};
+    *column = (struct grid_column){heading, need, .above = NULL};
     return column;
 }
 

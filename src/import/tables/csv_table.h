@@ -1,4 +1,5 @@
-/* A CSV file with named columns, as a tool wrote it or a spreadsheet saved it again. */
+/* A CSV file with named columns, as a tool wrote it or a spreadsheet saved it again. No library splits the
+ * rows, because conda-forge has none for C, and ergon must build without root. */
 #ifndef ERGON_IMPORT_TABLES_CSV_TABLE_H
 #define ERGON_IMPORT_TABLES_CSV_TABLE_H
 

@@ -11,34 +11,36 @@ struct table {
     const row_list *order;
 };
 
-static double cost_of(const struct result *units, uint32_t row, uint32_t metric, bool of_self)
+struct cost {
+    double self;
+    double total;
+};
+
+static struct cost cost_of(const struct result *units, uint32_t row, uint32_t metric)
 {
     struct figure figure = result_figure(units, row, metric);
     uint64_t detached = metric == METRIC_TIME ? units->rows.items[row].async_ns : 0;
-    return (double)(of_self ? figure.self + detached : figure.total);
+    return (struct cost){(double)(figure.self + detached), (double)figure.total};
 }
 
 /* A score is a share of a column's sum, so that the callers on a deep path cannot crowd out all else. */
-static void raise_scores(double *scores, const struct result *units, uint32_t metric, bool of_self)
-{
-    AUTO_FREE double *costs = heap_zeroed(units->rows.count, sizeof *costs);
-    double sum = 1;
-    for (uint32_t row = 0; row < units->rows.count; row++)
-        sum += costs[row] = scores[row] < 0 ? 0 : cost_of(units, row, metric, of_self);
-    for (uint32_t row = 0; row < units->rows.count; row++)
-        if (scores[row] >= 0)
-            scores[row] = fmax(scores[row], costs[row] / sum);
-}
-
 row_list html_order_units(const struct result *units)
 {
     AUTO_FREE double *scores = heap_zeroed(units->rows.count, sizeof *scores);
-    VECTOR_EACH(row, &units->rows)
-        scores[row - units->rows.items] = row->kind == ROW_UNIT ? 0 : -1;
-    for (uint32_t metric = 0; metric < units->wall; metric++) {
-        raise_scores(scores, units, metric, true);
-        raise_scores(scores, units, metric, false);
+    AUTO_FREE struct cost *sums = heap_zeroed(units->wall, sizeof *sums);
+    for (uint32_t row = 0; row < units->rows.count; row++) {
+        scores[row] = units->rows.items[row].kind == ROW_UNIT ? 0 : -1;
+        for (uint32_t metric = 0; scores[row] >= 0 && metric < units->wall; metric++) {
+            struct cost cost = cost_of(units, row, metric);
+            sums[metric] = (struct cost){sums[metric].self + cost.self, sums[metric].total + cost.total};
+        }
     }
+    for (uint32_t row = 0; row < units->rows.count; row++)
+        for (uint32_t metric = 0; scores[row] >= 0 && metric < units->wall; metric++) {
+            struct cost cost = cost_of(units, row, metric);
+            scores[row] = fmax(scores[row], fmax(cost.self / (1 + sums[metric].self),
+                                                 cost.total / (1 + sums[metric].total)));
+        }
     return html_order(scores, units->rows.count);
 }
 
