@@ -18,8 +18,8 @@ enum grid_need {
 struct grid_column {
     const char *heading;
     enum grid_need need;
-    const char *above; /* a word over the heading, or NULL */
     int cell_width;    /* grid_print() sets it */
+    const char *above; /* a word over the heading, or NULL */
 };
 
 struct grid_line {
