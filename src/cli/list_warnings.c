@@ -1,7 +1,6 @@
 /* ergon list --warnings: the table of warnings, as a reference. */
 #include "cli/commands.h"
 
-#include <ctype.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -30,7 +29,7 @@ static void print_row(const char *pattern, bool (*matches)(const char *, const c
     char code[64] = "";
     const char *colon = strchr(row, ':');
     for (const char *letter = row + 1; letter < colon; letter++)
-        code[letter - row - 1] = (char)(*letter == '_' ? '-' : tolower(*letter));
+        code[letter - row - 1] = warning_code_letter(*letter);
     if (pattern && !matches(pattern, code))
         return;
     printf("%-28s ", code);

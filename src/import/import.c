@@ -11,8 +11,7 @@ bool import_fail(struct import *import, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
-    if (!import->error && vasprintf(&import->error, format, arguments) < 0)
-        heap_checked(NULL);
+    import_take_error(import, heap_vformat(format, arguments));
     va_end(arguments);
     return false;
 }
@@ -87,7 +86,7 @@ bool import_run(const struct import_options *options, char **paths, int path_cou
         warnings_log(&import.warnings);
         log_message("imported %" PRIu64 " dispatch%s with %zu counter%s into %s; see 'ergon report'",
                     import.dispatch_count, import.dispatch_count == 1 ? "" : "es", import.slots.count,
-                    import.slots.count == 1 ? "" : "s", options->output ? options->output : directory);
+                    plural(import.slots.count), options->output ? options->output : directory);
     } else {
         log_message("%s", import.error);
     }

@@ -42,6 +42,8 @@ static void measure_cells(struct grid *grid)
 {
     for (size_t line = 0; line < grid->lines.count; line++)
         VECTOR_EACH(column, &grid->columns) {
+            if (column->need == GRID_NEVER)
+                continue;
             char text[GRID_CELL_SIZE];
             grid->cell(grid->context, line, (size_t)(column - grid->columns.items), text);
             column->cell_width = max_int(column->cell_width, (int)strlen(text));

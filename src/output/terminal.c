@@ -123,12 +123,11 @@ void terminal_wrap(const struct terminal *terminal, const char *style, const cha
 
 void terminal_say(const struct terminal *terminal, const char *style, const char *format, ...)
 {
-    AUTO_FREE char *text = NULL;
     va_list arguments;
     va_start(arguments, format);
-    int length = vasprintf(&text, format, arguments);
+    AUTO_FREE char *text = heap_vformat(format, arguments);
     va_end(arguments);
-    terminal_wrap(terminal, style, "", heap_checked(length < 0 ? NULL : text));
+    terminal_wrap(terminal, style, "", text);
 }
 
 static void readable(char *text, double value, const char *const *units, size_t unit_count)

@@ -53,14 +53,19 @@ char *heap_copy(const char *text, size_t length)
     return heap_checked(strndup(text, length));
 }
 
-char *heap_format(const char *format, ...)
+char *heap_vformat(const char *format, va_list arguments)
 {
     char *text = NULL;
+    return heap_checked(vasprintf(&text, format, arguments) < 0 ? NULL : text);
+}
+
+char *heap_format(const char *format, ...)
+{
     va_list arguments;
     va_start(arguments, format);
-    int length = vasprintf(&text, format, arguments);
+    char *text = heap_vformat(format, arguments);
     va_end(arguments);
-    return heap_checked(length < 0 ? NULL : text);
+    return text;
 }
 
 char *heap_escape(const char *text, enum text_medium medium)
@@ -80,12 +85,11 @@ void heap_append(char **text, const char *separator, const char *more)
 
 void heap_append_format(char **text, const char *separator, const char *format, ...)
 {
-    AUTO_FREE char *more = NULL;
     va_list arguments;
     va_start(arguments, format);
-    int length = vasprintf(&more, format, arguments);
+    AUTO_FREE char *more = heap_vformat(format, arguments);
     va_end(arguments);
-    heap_append(text, separator, heap_checked(length < 0 ? NULL : more));
+    heap_append(text, separator, more);
 }
 
 void heap_free_at(void *pointer)

@@ -2,6 +2,7 @@
 #ifndef ERGON_BASE_CONTAINERS_HEAP_H
 #define ERGON_BASE_CONTAINERS_HEAP_H
 
+#include <stdarg.h>
 #include <stddef.h>
 
 #include "base/text.h"
@@ -46,6 +47,7 @@ void *heap_zeroed(size_t count, size_t size) __attribute__((returns_nonnull));
 void *heap_grow(void *items, size_t *capacity, size_t wanted, size_t size) __attribute__((returns_nonnull));
 char *heap_copy(const char *text, size_t length) __attribute__((returns_nonnull));
 char *heap_format(const char *format, ...) PRINTF_LIKE(1) __attribute__((returns_nonnull));
+char *heap_vformat(const char *format, va_list arguments) __attribute__((returns_nonnull));
 
 /* A copy made by text_escape(). */
 char *heap_escape(const char *text, enum text_medium medium) __attribute__((returns_nonnull));

@@ -7,6 +7,7 @@
 #include <unicode/ucnv.h>
 #include <unicode/ucsdet.h>
 
+#include "base/dynamic_library.h"
 #include "base/file.h"
 
 #define BLOCK_SIZE (64 << 10)
@@ -26,11 +27,12 @@
 /* clang-format on */
 #define QUOTED(name) #name
 #define DECLARE(name) __typeof__(name) *(name);
-#define RESOLVE(name) &&(*(void **)&icu.name = dlsym(library, QUOTED(name)))
+#define BIND(name) {QUOTED(name), &icu.name, false},
 
 static struct {
     ICU_FUNCTIONS(DECLARE)
 } icu;
+static const struct library_function functions[] = {ICU_FUNCTIONS(BIND){0}};
 
 struct text_decoder {
     UCharsetDetector *detector;
@@ -51,7 +53,7 @@ void text_file_open(struct text_file *file, const char *path, const char *defaul
 {
     *file = (struct text_file){.stream = fopen(path, "re")};
     void *library = file->stream ? dlopen(ICU_LIBRARY, RTLD_LAZY) : NULL;
-    if (!(library ICU_FUNCTIONS(RESOLVE))) {
+    if (!library || library_bind(library, functions)) {
         file->error = file->stream ? "ergon reads text with ICU, and cannot load " ICU_LIBRARY "; install it"
                                    : file_error_text(errno);
         return;

@@ -23,12 +23,6 @@ static void put(struct writer *out, char byte)
         *out->at++ = byte;
 }
 
-/* A row's identifier, such as TOO_DEEP, gives its code, too-deep. */
-static char code_letter(char letter)
-{
-    return (char)(letter == '_' ? '-' : letter >= 'A' && letter <= 'Z' ? letter - 'A' + 'a' : letter);
-}
-
 bool warning_has_marks(const char *warning)
 {
     return warning[0] == ESCAPE;
@@ -41,7 +35,7 @@ static const char *put_mark(struct writer *out, char mark, const char *name)
     put(out, ESCAPE);
     put(out, mark);
     for (; *name != ':'; name++)
-        put(out, mark == MARK_CODE || mark == MARK_CONTEXT ? code_letter(*name) : *name);
+        put(out, mark == MARK_CODE || mark == MARK_CONTEXT ? warning_code_letter(*name) : *name);
     put(out, ':');
     return name;
 }
@@ -189,7 +183,7 @@ bool warning_is(const char *warning, const char *row)
 {
     for (struct warning_part part = {0}; warning_next_part(warning, &part);) {
         size_t same = 0;
-        while (part.name[same] && part.name[same] == code_letter(row[1 + same]))
+        while (part.name[same] && part.name[same] == warning_code_letter(row[1 + same]))
             same++;
         if ((char)part.mark == row[0] && !part.name[same] && row[1 + same] == ':')
             return true;

@@ -49,6 +49,12 @@ extern void (*warning_listener)(const char *warning);
 /* Does so with a new one. */
 void warning_print(const char *row, ...) PRINTF_LIKE(1);
 
+/* A row's identifier, such as TOO_DEEP, gives its code, too-deep. */
+static inline char warning_code_letter(char letter)
+{
+    return (char)(letter == '_' ? '-' : letter >= 'A' && letter <= 'Z' ? letter - 'A' + 'a' : letter);
+}
+
 /* For a wording such as "{times:%lu} time%s". */
 static inline const char *plural(uint64_t count)
 {

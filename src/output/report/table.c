@@ -246,7 +246,7 @@ void table_write(FILE *stream, const struct result *result)
     else
         result_each_part(result, print_part, &report);
     putc('\n', stream);
-    table_print_legend(&report.terminal, result);
+    table_print_legend(&report.terminal, result, report.dropped);
     table_print_telemetry(&report.terminal, &result->facts);
     free(report.dropped);
 }

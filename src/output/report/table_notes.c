@@ -116,21 +116,20 @@ void table_print_coverage(const struct terminal *terminal, const struct result *
 }
 
 /* Notes the methods of the figures that are shown, and names the columns that are not. */
-static void explain_metrics(char **legend, const struct terminal *terminal, const struct result *result,
+static void explain_metrics(char **legend, const struct result *result, const bool *is_dropped,
                             bool seen[METHOD_COUNT])
 {
     struct name_list dropped[2] = {{0}}; /* by whether they were measured */
     for (uint32_t place = 0; place < result->metrics.count; place++) {
         const struct metric *metric = &result->metrics.items[place];
-        bool is_dropped = table_drops(terminal, result, place);
         bool is_measured = false;
         VECTOR_EACH(line, &result->lines) {
             struct figure figure = result_figure(result, line->row, place);
             is_measured |= figure.method != METHOD_UNAVAILABLE;
-            seen[figure.method] |= !is_dropped && !metric->is_domain && place != result->wall &&
+            seen[figure.method] |= !is_dropped[place] && !metric->is_domain && place != result->wall &&
                                    !table_is_blank(result, line->row, &figure);
         }
-        if (is_dropped)
+        if (is_dropped[place])
             name_list_add(&dropped[is_measured], "%s", metric->name);
         else if (metric_is_ratio(metric))
             heap_append_format(legend, " ", "%s is a mean for each call.", metric->name);
@@ -143,7 +142,7 @@ static void explain_metrics(char **legend, const struct terminal *terminal, cons
         heap_append_format(legend, " ", "Not measured: %s.", dropped[false].text);
 }
 
-static char *write_legend(const struct terminal *terminal, const struct result *result)
+static char *write_legend(const struct result *result, const bool *dropped)
 {
     const struct run_facts *facts = &result->facts;
     bool has_idle = false;
@@ -173,7 +172,7 @@ static char *write_legend(const struct terminal *terminal, const struct result *
     if (result->query.by.divisions & BY_PHASE)
         heap_append(&legend, " ", "A span counts in each phase that it reaches.");
     bool seen[METHOD_COUNT] = {false};
-    explain_metrics(&legend, terminal, result, seen);
+    explain_metrics(&legend, result, dropped, seen);
     if (seen[METHOD_DERIVED])
         heap_append(&legend, " ", "CPU time is derived from the clock between readings.");
     if (seen[METHOD_ESTIMATED])
@@ -189,10 +188,10 @@ static char *write_legend(const struct terminal *terminal, const struct result *
     return legend;
 }
 
-void table_print_legend(const struct terminal *terminal, const struct result *result)
+void table_print_legend(const struct terminal *terminal, const struct result *result, const bool *dropped)
 {
     const struct run_facts *facts = &result->facts;
-    AUTO_FREE char *legend = write_legend(terminal, result);
+    AUTO_FREE char *legend = write_legend(result, dropped);
     if (legend)
         terminal_say(terminal, terminal->dim, "%s", legend);
     AUTO_FREE char *command = table_command(result);

@@ -44,7 +44,7 @@ void table_print_header(const struct terminal *terminal, const struct result *re
 /* Names the events whose [all] lacks a part of the command. */
 void table_print_coverage(const struct terminal *terminal, const struct result *result);
 
-void table_print_legend(const struct terminal *terminal, const struct result *result);
+void table_print_legend(const struct terminal *terminal, const struct result *result, const bool *dropped);
 void table_print_spreads(const struct terminal *terminal, const struct spreads *spreads);
 void table_print_spans(const struct terminal *terminal, const struct result *result);
 void table_print_telemetry(const struct terminal *terminal, const struct run_facts *facts);
