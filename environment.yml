@@ -11,6 +11,7 @@ dependencies:
   - jansson
   - yaml
   - icu
+  - elfutils
   - libsqlite
   - zlib
   - zstd

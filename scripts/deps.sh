@@ -14,6 +14,7 @@ needs=(
     "jansson.h|Jansson|libjansson-dev|jansson"
     "yaml.h|libyaml|libyaml-dev|yaml"
     "unicode/ucsdet.h|ICU|libicu-dev|icu"
+    "elfutils/libdw.h|elfutils|libdw-dev|elfutils"
     "sqlite3.h|SQLite|libsqlite3-dev|libsqlite"
     "zlib.h|zlib|zlib1g-dev|zlib"
     "zstd.h|zstd|libzstd-dev|zstd"

@@ -738,3 +738,17 @@ WARNING(MSPROF_NO_DEVICE_SET, "msprof did not run: no span began on a thread tha
 WARNING(MSPROF_NEVER_BEGUN, "msprof did not run: the program never called ergon_msprof_begin()");
 WARNING(MSPROF_NO_SPAN_MATCHED,
         "msprof did not run: no span matched --msprof-spans (ERGON_MSPROF_SPANS) '{pattern:%.200s}'");
+
+/* Stack samples: reading them */
+
+/* Stack samples: perf and the sampler */
+
+/* Stack samples: access to the program */
+
+/* Stack samples: attaching, and a time limit */
+
+/* Stack samples: unwinding and generated code */
+
+/* Stack samples: symbols */
+
+/* Stack samples: Python */

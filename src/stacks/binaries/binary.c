@@ -1,0 +1,1 @@
+#include "stacks/binaries/binary.h"

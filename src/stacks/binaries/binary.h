@@ -1,0 +1,26 @@
+/* The ELF files that a node's processes have mapped. Each is opened once, whoever maps it. */
+#ifndef ERGON_STACKS_BINARIES_BINARY_H
+#define ERGON_STACKS_BINARIES_BINARY_H
+
+#include <libelf.h>
+#include <stdint.h>
+
+/* It lives as long as its set, and these members never change, so any thread may read them. */
+struct binary {
+    uint32_t number;  /* from 0, for tables of what others know of it */
+    const char *path; /* as the process named it */
+    const char *name; /* without its directory; or [vdso] */
+    int pid;          /* the first that mapped it, whose root the path is under */
+};
+
+struct binaries;
+
+struct binaries *binaries_new(void);
+void binaries_free(struct binaries *binaries);
+
+/* Opens the very file that was mapped, even if it has since been deleted or replaced. libelf's handles are
+ * not thread-safe, so each caller gets its own, for elf_end(). Returns NULL if it cannot be read, or is not
+ * ELF. Any thread may call it. Reading a file that is truncated meanwhile gives zeros, not SIGBUS. */
+Elf *binary_open(struct binary *binary);
+
+#endif

@@ -1,0 +1,27 @@
+/* Names a process's generated code from its perf map or its jitdump. Only the thread that writes samples may
+ * call these. */
+#ifndef ERGON_STACKS_JIT_JIT_H
+#define ERGON_STACKS_JIT_JIT_H
+
+#include <sys/types.h>
+
+#include "format/stacks/sample_writer.h"
+
+struct jit;
+
+/* For one process, from a fork or an exec at `since_ns` (0 if it was not seen). `inner_pid` is as it sees it.
+ * Nothing is opened until it is needed. */
+struct jit *jit_new(struct sample_writer *writer, pid_t pid, pid_t inner_pid, uint64_t since_ns);
+
+/* Call it with the path of each executable mapping that jit_is_dump(): that is how a runtime names its file.
+ */
+bool jit_is_dump(const char *path);
+void jit_add_dump(struct jit *jit, const char *path);
+
+/* Returns the id of the frame for the code that was at an address at that time. */
+uint32_t jit_frame(struct jit *jit, uint64_t address, uint64_t time_ns);
+
+/* Call it once the process has ended or is left, since some runtimes write their map only at exit. */
+void jit_free(struct jit *jit);
+
+#endif

@@ -1,0 +1,19 @@
+/* Gives functions and lines to addresses in binaries. Only the thread that writes samples may call these. */
+#ifndef ERGON_STACKS_SYMBOLS_SYMBOLS_H
+#define ERGON_STACKS_SYMBOLS_SYMBOLS_H
+
+#include "format/stacks/sample_writer.h"
+#include "stacks/binaries/binary.h"
+
+struct symbols;
+
+/* Frames and notes on binaries go to `writer`. */
+struct symbols *symbols_new(struct sample_writer *writer, bool asks_debuginfod);
+void symbols_free(struct symbols *symbols);
+
+/* Gives the ids of the frames at one of the binary's own addresses: any inlined functions, innermost first,
+ * and then the real one. Returns how many, which is at least 1. They are good until the next call. */
+size_t symbols_frames(struct symbols *symbols, struct binary *binary, uint64_t address,
+                      const uint32_t **frames);
+
+#endif

@@ -1,0 +1,28 @@
+/* Reads another process from outside. Any thread may call these. */
+#ifndef ERGON_STACKS_TARGET_TARGET_H
+#define ERGON_STACKS_TARGET_TARGET_H
+
+#include <stdbool.h>
+#include <sys/types.h>
+
+#include "stacks/target/snapshot.h"
+
+/* A process, until it ends or calls exec(). */
+struct target;
+
+/* Under Yama only an ancestor may read a process. `ancestor` is a socket to the `ergon run` that started it,
+ * which then does the reading; or -1. Nothing is opened until it is needed. */
+struct target *target_new(pid_t pid, int ancestor);
+void target_free(struct target *target);
+
+pid_t target_pid(const struct target *target);
+
+/* Returns how many bytes it could read, from the first on. */
+size_t target_read(struct target *target, uint64_t address, void *into, size_t size);
+
+/* Takes a snapshot of a thread that is blocked, without touching it. The stack goes into `room`. Returns 0,
+ * -EAGAIN if the thread runs, or another negative errno. */
+int target_snapshot_blocked(struct target *target, pid_t tid, struct snapshot *snapshot, uint8_t *room,
+                            size_t room_size);
+
+#endif
