@@ -752,3 +752,7 @@ WARNING(MSPROF_NO_SPAN_MATCHED,
 /* Stack samples: symbols */
 
 /* Stack samples: Python */
+WARNING(PYTHON_UNKNOWN, "{library:%s} has only native frames, because ergon does not know the layout of its "
+                        "Python ({version:%s}); use a final release from {oldest:%s} to {newest:%s}");
+WARNING(PYTHON_UNREADABLE, "{library:%s} has only native frames, because the memory of its process cannot be "
+                           "read, and Python's frames are there; `ergon doctor` says what would allow that");

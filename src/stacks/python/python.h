@@ -16,6 +16,10 @@ struct python;
 struct python *python_new(struct pythons *pythons, struct address_space *space);
 void python_free(struct python *python);
 
+/* Whether it has an interpreter that can be read, so that its samples should be taken at once. Unless the
+ * mappings have changed, this costs nothing. */
+bool python_is_present(struct python *python);
+
 /* Puts a thread's Python frames in the place of the interpreter's own. They are not in a snapshot, so call it
  * soon after that was taken. `tid` is as the thread sees it. It costs nothing where there is no Python.
  * Returns NULL; or once, a warning for free() that says why an interpreter cannot be read. */
