@@ -1,0 +1,95 @@
+/* The processes and threads that are being sampled, and the way from a snapshot of one into the run. A source
+ * of samples, which is perf or the poller, keeps this table up to date. Only the thread that takes samples
+ * may call these. Ids are as the sampler sees them, and times are monotonic. */
+#ifndef ERGON_STACKS_TASKS_TASKS_H
+#define ERGON_STACKS_TASKS_TASKS_H
+
+#include "base/containers/heap.h"
+#include "format/stacks/stack_samples.h"
+#include "stacks/binaries/address_space.h"
+#include "stacks/tasks/follow_request.h"
+
+#define TASK_NAME_SIZE 16
+
+/* The sampler owns it. It hands it to one source, and frees it once that has let it go. */
+struct followed_command {
+    struct follow_request request;
+    int ancestor; /* for target_new() */
+    size_t process_count;
+};
+
+struct process {
+    struct followed_command *command;
+    pid_t pid;
+    struct target *target; /* an exec replaces these two */
+    struct address_space *space;
+    size_t thread_count;
+    void *source_data; /* the source's own; free() is called on it when the process ends */
+};
+
+struct thread {
+    struct process *process;
+    pid_t tid;
+    char name[TASK_NAME_SIZE];
+    void *source_data; /* likewise */
+};
+
+struct tasks;
+
+/* Each returns NULL if there is none. */
+struct process *tasks_find_process(const struct tasks *tasks, pid_t pid);
+struct thread *tasks_find_thread(const struct tasks *tasks, pid_t tid);
+
+/* Ending a thread moves the last one into its place, so a loop that ends some must go backwards. */
+size_t tasks_thread_count(const struct tasks *tasks);
+struct thread *tasks_thread_at(const struct tasks *tasks, size_t index);
+
+/* Takes a text from warning_new(), and puts it in the run once. */
+void tasks_warn(struct tasks *tasks, char *warning);
+
+/* Gives `visit` each thread that /proc has of a process and of its descendants, parents first. */
+void tasks_walk_proc(pid_t root, void (*visit)(void *context, pid_t pid, pid_t tid), void *context);
+
+/* Adds a process, which must be given a thread at once. It starts with the mappings and the name of `parent`,
+ * or without one with those in /proc. `since_ns` is the time of its fork, or 0 if that was not seen. */
+struct process *process_add(struct tasks *tasks, struct followed_command *command, pid_t pid,
+                            const struct process *parent, uint64_t since_ns);
+
+void process_map(struct process *process, const struct mapping_event *event);
+
+/* Replaces its mappings with those in /proc. */
+void process_read_mappings(struct process *process);
+
+/* Without a `name`, that in /proc is taken. */
+struct thread *thread_add(struct process *process, pid_t tid, const char *name);
+void thread_rename(struct thread *thread, const char *name);
+
+/* Its process is now the program `name`, and has no mappings. End its other threads first. */
+void thread_exec(struct thread *thread, const char *name, uint64_t time_ns);
+
+/* Frees it, and its process if that has no other. */
+void thread_end(struct thread *thread);
+
+/* Records that it was on a CPU. With a snapshot, which must be fresh, this unwinds it and adds Python's
+ * frames. With neither that nor `is_in_kernel`, the sample has no stack. */
+void thread_sample_running(struct thread *thread, const struct snapshot *snapshot, bool is_in_kernel,
+                           uint64_t time_ns, uint64_t weight_ns);
+
+/* Records time on a CPU whose samples were lost. */
+void thread_sample_lost(struct thread *thread, uint64_t time_ns, uint64_t weight_ns);
+
+void thread_sample_runnable(struct thread *thread, uint64_t time_ns, uint64_t weight_ns);
+
+/* Records that it was blocked. Only the first call since thread_wake() takes a snapshot. Later ones make no
+ * system call, and are written as repeats while they have one weight and come about that far apart. Returns
+ * false if the snapshot found it awake: then the sample has no stack, and the next call tries again. */
+bool thread_sample_blocked(struct thread *thread, uint64_t time_ns, uint64_t weight_ns);
+
+/* Whether it has samples from thread_sample_blocked() that thread_wake() could still change. */
+bool thread_has_open_wait(const struct thread *thread);
+
+/* Says that it has run since it was last sampled as blocked. The last `runnable_ns` of that wait were for a
+ * CPU, so those samples become SAMPLE_RUNNABLE. Returns their weight. */
+uint64_t thread_wake(struct thread *thread, uint64_t runnable_ns);
+
+#endif
