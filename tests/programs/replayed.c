@@ -41,7 +41,7 @@ static enum verdict count_spans(void *context, const struct replay_place *place,
 }
 
 static enum verdict count_samples(void *context, const struct replay_place *place,
-                                  struct readings_block *block)
+                                  struct sampler_block *block)
 {
     (void)context;
     note_block(place, block->sequence);
@@ -55,7 +55,8 @@ int main(int argc, char **argv)
     static struct replay_losses losses;
     bool waits = argc > 2;
     char *error = replay_run(
-        argv[1], &(struct replay_visitor){&waits, begin_host, count_spans, count_samples, NULL}, &losses);
+        argv[1], &(struct replay_visitor){&waits, begin_host, count_spans, .readings = count_samples},
+        &losses);
     printf("{\"begins\": %" PRIu64 ", \"readings\": %" PRIu64 ", \"gaps\": %" PRIu64
            ", \"backwards\": %" PRIu64 ", \"dropped\": %" PRIu64 ", \"unfinished\": %" PRIu64
            ", \"damage\": \"%s\"}\n",

@@ -157,7 +157,7 @@ static void add_level(const struct folding *folding, struct channel_sums *channe
     channel->level_ns += (double)reading->value * (double)interval_length(time);
 }
 
-static bool has_new_channel(const struct folding *folding, struct readings_block block)
+static bool has_new_channel(const struct folding *folding, struct sampler_block block)
 {
     for (struct reading reading; telemetry_next(&block, &reading);)
         if (!folding->channel_of_id[reading.channel])
@@ -165,7 +165,7 @@ static bool has_new_channel(const struct folding *folding, struct readings_block
     return false;
 }
 
-static enum verdict fold_block(void *context, struct readings_block *block)
+static enum verdict fold_block(void *context, struct sampler_block *block)
 {
     struct folding *folding = context;
     struct ledger *ledger = folding->ledger;
@@ -187,7 +187,7 @@ static enum verdict fold_block(void *context, struct readings_block *block)
         else
             add_level(folding, channel, &reading, time_ns);
     }
-    return block->readings.failed ? VERDICT_MALFORMED : VERDICT_TAKEN;
+    return block->contents.failed ? VERDICT_MALFORMED : VERDICT_TAKEN;
 }
 
 static void end_sampler(struct folding *folding, struct process *sampler)

@@ -93,7 +93,7 @@ static void fold_ahead(void *context, size_t number)
 
 static bool has_spans(const struct process *process)
 {
-    return process->files && process->identity.job.role != ROLE_SAMPLER &&
+    return process->files && !role_is_sampler(process->identity.job.role) &&
            (process->files->lanes.count || process->summary->by_thread.columns.count);
 }
 
@@ -179,7 +179,7 @@ void fold_process(struct process *process, const uint32_t *ends)
 {
     struct process_summary *summary = process->summary;
     size_t lane_count = process->files->lanes.count;
-    for (size_t i = 0; process->identity.job.role == ROLE_SAMPLER && ends && i < lane_count; i++)
+    for (size_t i = 0; role_is_sampler(process->identity.job.role) && ends && i < lane_count; i++)
         process_progress(process, &process->files->lanes.items[i])->folded.segment = ends[i];
     if (!has_spans(process))
         return;

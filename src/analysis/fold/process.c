@@ -113,8 +113,8 @@ void process_read(struct process *process)
     if (!process->files)
         return;
     find_aliases(process);
-    process->files->final_readings =
-        process->identity.job.role == ROLE_SAMPLER ? process->exit.block_count : 0;
+    process->files->final_blocks =
+        role_is_sampler(process->identity.job.role) ? process->exit.block_count : 0;
     VECTOR_EACH(lane, &process->files->lanes) {
         process->writer_lives |= lane->tail.writer_lives;
         process->left_tail |= lane->tail.copy && !lane->tail.writer_lives;

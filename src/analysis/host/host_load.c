@@ -12,7 +12,7 @@
 /* What stays missing while nothing else changes is not being archived. */
 #define LOAD_TRIES_ALIKE 3
 
-static enum verdict pass_known_readings(void *ledger, struct readings_block *block)
+static enum verdict pass_known_readings(void *ledger, struct sampler_block *block)
 {
     return block->monotonic_ns <= ((struct ledger *)ledger)->last_reading_ns ? VERDICT_TAKEN : VERDICT_STOP;
 }

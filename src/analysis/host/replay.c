@@ -66,7 +66,7 @@ static void enter_lane(struct replay *replay, const struct lane_state *lane)
 }
 
 static enum verdict offer(struct replay *replay, uint64_t sequence, struct spans_block *spans,
-                          struct readings_block *readings)
+                          struct sampler_block *sampled)
 {
     const struct replay_visitor *visitor = replay->visitor;
     struct lane_state *lane = &replay->lanes.items[replay->place.lane_index];
@@ -79,7 +79,9 @@ static enum verdict offer(struct replay *replay, uint64_t sequence, struct spans
     lane->sequence = sequence + 1;
     lane->blocks++;
     enum verdict verdict = spans ? visitor->spans(visitor->context, &replay->place, spans)
-                                 : visitor->readings(visitor->context, &replay->place, readings);
+                                 : (replay->place.process->identity.job.role == ROLE_SAMPLER
+                                        ? visitor->readings
+                                        : visitor->samples)(visitor->context, &replay->place, sampled);
     replay->stopped = verdict == VERDICT_STOP;
     return verdict;
 }
@@ -89,16 +91,19 @@ static enum verdict offer_spans(void *replay, struct spans_block *block)
     return offer(replay, block->head.sequence, block, NULL);
 }
 
-static enum verdict offer_readings(void *replay, struct readings_block *block)
+static enum verdict offer_sampled(void *replay, struct sampler_block *block)
 {
     return offer(replay, block->sequence, NULL, block);
 }
 
 static struct lane_visitor lane_visitor_of(struct replay *replay, struct string_set *damage)
 {
-    bool is_sampler = replay->place.process->identity.job.role == ROLE_SAMPLER;
-    return (struct lane_visitor){replay, replay->visitor->spans && !is_sampler ? offer_spans : NULL,
-                                 replay->visitor->readings && is_sampler ? offer_readings : NULL, damage};
+    const struct replay_visitor *wanted = replay->visitor;
+    enum process_role role = replay->place.process->identity.job.role;
+    return (struct lane_visitor){replay, wanted->spans && !role_is_sampler(role) ? offer_spans : NULL,
+                                 wanted->readings && role == ROLE_SAMPLER ? offer_sampled : NULL,
+                                 wanted->samples && role == ROLE_STACK_SAMPLER ? offer_sampled : NULL,
+                                 damage};
 }
 
 /* Processes and lanes that began after the host was attached are left out. */
@@ -160,7 +165,7 @@ static bool read_raw(struct replay *replay, struct lane_state *lane, const struc
     process->vanished = replay->met_gap = false;
     replay->stops_at_gap = is_patient;
     process->lacks_oldest = replay->dropped_segments && !is_patient;
-    if (visitor.spans || visitor.readings)
+    if (visitor.spans || visitor.readings || visitor.samples)
         run_read_lane(process, files, &cursor, LANE_WITH_TAIL, &visitor);
     replay->stops_at_gap = false;
     bool is_whole = !process->vanished && !replay->met_gap;
@@ -232,7 +237,7 @@ static void replay_host(struct replay *replay)
     VECTOR_EACH(volume, &replay->host.summary.volumes)
         segments += volume->segments;
     progress_expect(PROGRESS_INNER, segments);
-    bool wants_blocks = visitor->spans || visitor->readings;
+    bool wants_blocks = visitor->spans || visitor->readings || visitor->samples;
     if (wants_blocks)
         read_volumes(replay, &replay->host.summary);
     for (uint32_t i = 0; wants_blocks && i < replay->host.processes.count; i++)

@@ -20,7 +20,8 @@ struct replay_visitor {
     void *context;
     void (*begin_host)(void *context, const struct replay_place *place);
     enum verdict (*spans)(void *context, const struct replay_place *place, struct spans_block *block);
-    enum verdict (*readings)(void *context, const struct replay_place *place, struct readings_block *block);
+    enum verdict (*readings)(void *context, const struct replay_place *place, struct sampler_block *block);
+    enum verdict (*samples)(void *context, const struct replay_place *place, struct sampler_block *block);
     void (*end_host)(void *context, const struct replay_place *place);
 };
 

@@ -100,8 +100,7 @@ static void add_reading(struct loading *loading, struct source *source, struct r
         close_interval(loading, source);
 }
 
-static enum verdict add_readings(void *context, const struct replay_place *place,
-                                 struct readings_block *block)
+static enum verdict add_readings(void *context, const struct replay_place *place, struct sampler_block *block)
 {
     struct loading *loading = context;
     const struct meta_process *sampler = &place->process->identity;
@@ -113,7 +112,7 @@ static enum verdict add_readings(void *context, const struct replay_place *place
         if (number)
             add_reading(loading, &loading->sources.items[number - 1], reading, wall_ns);
     }
-    return block->readings.failed ? VERDICT_MALFORMED : VERDICT_TAKEN;
+    return block->contents.failed ? VERDICT_MALFORMED : VERDICT_TAKEN;
 }
 
 static void end_host(void *context, const struct replay_place *place)
@@ -145,7 +144,7 @@ void curves_load(struct curves *curves, const struct run_facts *facts)
     add_curves(&loading, facts, true);
     if (nodes > 1 && nodes <= NODES_APART_MAX)
         add_curves(&loading, facts, false);
-    struct replay_visitor visitor = {&loading, begin_host, NULL, add_readings, end_host};
+    struct replay_visitor visitor = {&loading, begin_host, .readings = add_readings, .end_host = end_host};
     string_set_take(&loading.losses.damage, replay_run(facts->directory, &visitor, &loading.losses));
     give_one_step(&loading);
     curves->channels = loading.keys.strings.count;

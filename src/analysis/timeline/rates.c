@@ -69,7 +69,7 @@ static void add_reading(struct timeline *timeline, struct rate *rate, const stru
     }
 }
 
-enum verdict rates_add_block(struct timeline *timeline, struct owner *sampler, struct readings_block *block)
+enum verdict rates_add_block(struct timeline *timeline, struct owner *sampler, struct sampler_block *block)
 {
     if (!sampler->rates.count)
         VECTOR_EACH(channel, &sampler->process->channels)
@@ -79,7 +79,7 @@ enum verdict rates_add_block(struct timeline *timeline, struct owner *sampler, s
     for (struct reading reading; telemetry_next(block, &reading);)
         if (reading.channel < sampler->rates.count && sampler->rates.items[reading.channel].meter.channel)
             add_reading(timeline, &sampler->rates.items[reading.channel], &reading, time_ns);
-    return block->readings.failed ? VERDICT_MALFORMED : VERDICT_TAKEN;
+    return block->contents.failed ? VERDICT_MALFORMED : VERDICT_TAKEN;
 }
 
 void rates_finish(struct timeline *timeline, struct owner *sampler)

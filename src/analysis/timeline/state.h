@@ -146,7 +146,7 @@ void detached_slices_add_phase(struct timeline *timeline, struct owner *owner, u
 void detached_slices_add_gap(struct timeline *timeline, uint32_t name, uint64_t start_ns, uint64_t end_ns);
 void detached_slices_finish(struct timeline *timeline);
 
-enum verdict rates_add_block(struct timeline *timeline, struct owner *sampler, struct readings_block *block);
+enum verdict rates_add_block(struct timeline *timeline, struct owner *sampler, struct sampler_block *block);
 void rates_finish(struct timeline *timeline, struct owner *sampler);
 
 #endif

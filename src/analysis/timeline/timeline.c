@@ -78,7 +78,7 @@ static enum verdict take_spans(void *context, const struct replay_place *place, 
 }
 
 static enum verdict take_readings(void *context, const struct replay_place *place,
-                                  struct readings_block *block)
+                                  struct sampler_block *block)
 {
     struct timeline *timeline = context;
     if (*timeline->sink->error || timeline->error)
@@ -147,7 +147,8 @@ char *timeline_stream(const char *run, const struct timeline_options *options,
     sink->start(sink->context, timeline.start_wall_ns);
     struct replay_losses losses = {0};
     error = replay_run(
-        run, &(struct replay_visitor){&timeline, begin_host, take_spans, take_readings, end_host}, &losses);
+        run, &(struct replay_visitor){&timeline, begin_host, take_spans, take_readings, .end_host = end_host},
+        &losses);
     if (!error && !timeline.error && !*sink->error) {
         replay_word_losses(&losses, warnings);
         warn_of_slices(&timeline);

@@ -740,6 +740,13 @@ WARNING(MSPROF_NO_SPAN_MATCHED,
         "msprof did not run: no span matched --msprof-spans (ERGON_MSPROF_SPANS) '{pattern:%.200s}'");
 
 /* Stack samples: reading them */
+WARNING(SAMPLES_NOT_WRITTEN, "some stack samples could not be written, the first {from_s:%.3f} s after "
+                             "sampling began: {error:%s}");
+WARNING(TOO_MANY_SAMPLED_THREADS, "after the first {most:%u} threads on a node, stack samples are under "
+                                  "[other threads], and in no unit; profile a shorter part of the run");
+WARNING(SAMPLES_LOST, "{lost:%lu} of {samples:%lu} stack samples were lost, and are shown as [lost], because "
+                      "the sampler fell behind; leave it a core, or lower the rate with --stacks=HZ");
+WARNING(STACK_SAMPLER_DIED, "the stack sampler was killed, so functions lack up to a second of samples");
 
 /* Stack samples: perf and the sampler */
 

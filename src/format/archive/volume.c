@@ -49,14 +49,14 @@ bool volume_next(struct volume_reader *reader)
 static enum verdict visit(const struct lane_visitor *visitor, struct spans_block *spans,
                           const struct block_header *header, const uint8_t *payload)
 {
-    struct readings_block readings;
+    struct sampler_block sampled;
+    sampler_block_visitor *visit_sampled = lane_visitor_for(visitor, header->kind);
     if (header->kind == BLOCK_SPANS && visitor->spans)
         return decode_block(payload, header->length, spans) ? visitor->spans(visitor->context, spans)
                                                             : VERDICT_MALFORMED;
-    if (header->kind == BLOCK_READINGS && visitor->readings)
-        return telemetry_decode(payload, header->length, &readings)
-                   ? visitor->readings(visitor->context, &readings)
-                   : VERDICT_MALFORMED;
+    if (visit_sampled)
+        return telemetry_decode(payload, header->length, &sampled) ? visit_sampled(visitor->context, &sampled)
+                                                                   : VERDICT_MALFORMED;
     return VERDICT_TAKEN;
 }
 

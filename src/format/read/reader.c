@@ -77,7 +77,8 @@ static bool read_meta_file(struct run_process *process, byte_string *meta, struc
         struct meta_entry entry;
         if (!meta_decode(header.kind, &(struct wire_reader){payload, payload + header.length, false}, &entry))
             bad_bytes += sizeof header + header.length;
-        else if (header.kind != BLOCK_SPANS && header.kind != BLOCK_READINGS && header.kind != BLOCK_GAP &&
+        else if (header.kind != BLOCK_SPANS && header.kind != BLOCK_READINGS &&
+                 header.kind != BLOCK_STACK_SAMPLES && header.kind != BLOCK_GAP &&
                  !is_repeat(&seen, header.kind, payload, header.length))
             add_entry(meta, &header, payload);
     }
@@ -169,16 +170,17 @@ static enum verdict visit_block(struct lane_reading *reading, const char *path, 
                                 const uint8_t *payload, size_t length)
 {
     const struct lane_visitor *visitor = reading->visitor;
-    struct readings_block readings = {0};
+    struct sampler_block sampled = {0};
     if (kind == BLOCK_GAP)
         return visit_gap(reading, payload, length);
     bool has_spans = kind == BLOCK_SPANS && visitor->spans;
-    if (!has_spans && !(kind == BLOCK_READINGS && visitor->readings))
+    sampler_block_visitor *visit_sampled = lane_visitor_for(visitor, kind);
+    if (!has_spans && !visit_sampled)
         return VERDICT_TAKEN;
     if (has_spans ? !decode_block(payload, length, reading->block)
-                  : !telemetry_decode(payload, length, &readings))
+                  : !telemetry_decode(payload, length, &sampled))
         return VERDICT_MALFORMED;
-    uint64_t sequence = has_spans ? reading->block->head.sequence : readings.sequence;
+    uint64_t sequence = has_spans ? reading->block->head.sequence : sampled.sequence;
     if (sequence < reading->cursor->sequence)
         return VERDICT_TAKEN;
     if (sequence > reading->last_sequence)
@@ -188,11 +190,11 @@ static enum verdict visit_block(struct lane_reading *reading, const char *path, 
     if (sequence && !reading->cursor->sequence && reading->process->lacks_oldest)
         reading->process->whole_from_ns =
             max_u64(reading->process->whole_from_ns,
-                    has_spans ? reading->block->prologue.start.monotonic_ns : readings.monotonic_ns);
+                    has_spans ? reading->block->prologue.start.monotonic_ns : sampled.monotonic_ns);
     end_file(reading, NULL);
     reading->damage_reported = false;
     enum verdict verdict = has_spans ? visitor->spans(visitor->context, reading->block)
-                                     : visitor->readings(visitor->context, &readings);
+                                     : visit_sampled(visitor->context, &sampled);
     reading->cursor->sequence = sequence + (verdict != VERDICT_STOP);
     return verdict;
 }
@@ -203,7 +205,7 @@ static bool may_end_torn(const struct lane_reading *reading, const struct run_la
     const struct buffer *tail = lane->tail.copy;
     uint64_t sequence = 0;
     if (!tail || lane->tail.writer_lives)
-        return lane->has_buffer || (reading->visitor->readings && !reading->process->final_readings);
+        return lane->has_buffer || (!reading->visitor->spans && !reading->process->final_blocks);
     /* Then the tail still has it. */
     if (tail->committed < sizeof sequence)
         return false;
@@ -355,7 +357,7 @@ void run_read_lane(struct run_process *process, const struct run_lane *lane, str
         if (tail && tail->committed &&
             visit_block(&reading, link, BLOCK_SPANS, tail->payload, tail->committed) == VERDICT_MALFORMED)
             report_lost_tail(&reading, link, -EBADMSG);
-        if (visitor->readings && cursor->sequence < process->final_readings && !process->is_one_file)
+        if (!visitor->spans && cursor->sequence < process->final_blocks && !process->is_one_file)
             report_missing_blocks(&reading, NULL);
     }
     free(reading.ended_path);

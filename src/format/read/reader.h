@@ -53,7 +53,7 @@ struct run_process {
     bool has_meta;
     bool vanished; /* its listing has turned out to be stale, as when it is archived */
     bool meta_is_torn;
-    uint64_t final_readings; /* the blocks of a sampler that has exited, if its reader says so */
+    uint64_t final_blocks; /* the blocks of a sampler that has exited, if its reader says so */
     VECTOR(struct run_lane) lanes;
 
     /* If --max-size may have dropped a lane's first blocks, that is no damage. Reading then gives the
@@ -95,14 +95,24 @@ enum verdict {
     VERDICT_STOP, /* the cursor stays before this block */
 };
 
+typedef enum verdict sampler_block_visitor(void *context, struct sampler_block *block);
+
 /* What a reader calls; any may be NULL. Pointers are valid for the call only. */
 struct lane_visitor {
     void *context;
     enum verdict (*spans)(void *context, struct spans_block *block);
-    enum verdict (*readings)(void *context, struct readings_block *block);
+    sampler_block_visitor *readings;
+    sampler_block_visitor *samples;
     /* Gets messages that name a file and say why some of its data is missing. */
     struct string_set *damage;
 };
+
+/* Returns NULL unless the kind is a sampler's, and is wanted. */
+static inline sampler_block_visitor *lane_visitor_for(const struct lane_visitor *visitor,
+                                                      enum block_kind kind)
+{
+    return kind == BLOCK_READINGS ? visitor->readings : kind == BLOCK_STACK_SAMPLES ? visitor->samples : NULL;
+}
 
 /* Lists the hosts. Returns NULL, or a message for free() that says why `directory` is not a readable run.
  * Close it in either case. The id is 0 if the marker is damaged. */

@@ -36,15 +36,14 @@ enum block_kind {
     BLOCK_MACHINE = 22,
     BLOCK_START_UP = 23,
     BLOCK_UNCLEAN_EXIT = 24,
-    BLOCK_RETIRED = 25, /* part of an item, in a volume */
-    BLOCK_GAP = 26,     /* in a segment or a buffer */
-    BLOCK_STOPPED = 27, /* an entry of a meta file */
-    BLOCK_SUMS = 28,    /* part of an item */
+    BLOCK_RETIRED = 25,       /* part of an item, in a volume */
+    BLOCK_GAP = 26,           /* in a segment or a buffer */
+    BLOCK_STOPPED = 27,       /* an entry of a meta file */
+    BLOCK_SUMS = 28,          /* part of an item */
+    BLOCK_STACK_TABLE = 30,   /* an entry of a meta file */
+    BLOCK_STACK_SAMPLES = 32, /* in a segment */
     /* Set aside: docs/format.md has their fields, and nothing writes them yet. */
     BLOCK_LABEL_SET = 29,
-    BLOCK_FRAME = 30,
-    BLOCK_STACK = 31,
-    BLOCK_STACK_SAMPLES = 32,
     BLOCK_COMMUNICATOR = 33,
 };
 

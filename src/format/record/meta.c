@@ -47,6 +47,14 @@ static void text(struct coder *coder, const char **field, size_t most)
     coder->out += strlen((char *)coder->out) + 1;
 }
 
+static void rest(struct coder *coder, struct wire_reader *field)
+{
+    if (coder->is_writing)
+        coder->out = mempcpy(coder->out, field->next, (size_t)(field->end - field->next));
+    else
+        *field = coder->in;
+}
+
 static void code_process(struct coder *coder, struct meta_process *process)
 {
     U32(coder, process->pid);
@@ -209,6 +217,9 @@ static void code_entry(struct coder *coder, struct meta_entry *entry)
         NUMBER(coder, entry->pause.paused);
         NUMBER(coder, entry->pause.monotonic_ns);
         TRAILING(coder, entry->pause.merged_ns);
+        break;
+    case BLOCK_STACK_TABLE:
+        rest(coder, &entry->items);
         break;
     case BLOCK_STOPPED:
         NUMBER(coder, entry->stopped.events);

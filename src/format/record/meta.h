@@ -20,8 +20,15 @@ enum process_role {
     ROLE_EXCLUDED, /* the `ergon run` of a rank that --ranks left out */
     ROLE_SAMPLER,
     ROLE_ARCHIVER,
+    ROLE_STACK_SAMPLER,
     ROLE_OTHER, /* any that a later release has added */
 };
+
+/* Such a process has one lane, of blocks that are not spans. */
+static inline bool role_is_sampler(enum process_role role)
+{
+    return role == ROLE_SAMPLER || role == ROLE_STACK_SAMPLER;
+}
 
 /* A process's place in its job. All zero outside a parallel job. */
 struct meta_job {
@@ -207,6 +214,7 @@ struct meta_entry {
             uint64_t monotonic_ns;
             uint64_t merged_ns; /* the length of the pauses up to then that have no entries of their own */
         } pause;
+        struct wire_reader items; /* BLOCK_STACK_TABLE: at most META_TEXT_MAX bytes */
         struct meta_stopped stopped;
         uint64_t start_up_cpu_ns; /* that the process had used when it began to record */
         bool leaving;             /* it can end without exit() and lose no record; false takes that back */

@@ -49,7 +49,7 @@ static void keep_loss(struct meta_writer *writer, const struct meta_entry *entry
     uint64_t ms = excess(clock_monotonic_ns(), writer->start_ns) / NS_PER_MS;
     if (entry->kind == BLOCK_LOSS)
         text_copy(writer->untold_loss, sizeof writer->untold_loss, entry->text);
-    else if (entry->kind != BLOCK_NAME && entry->kind != BLOCK_PATH)
+    else if (entry->kind != BLOCK_NAME && entry->kind != BLOCK_PATH && entry->kind != BLOCK_STACK_TABLE)
         warning_format(writer->untold_loss, sizeof writer->untold_loss, WARN_META_WRITES_FAILED,
                        (int)getpid(), program_invocation_short_name, (unsigned)(ms / 1000),
                        (unsigned)(ms % 1000), file_error_text(error));

@@ -27,18 +27,36 @@ static bool needs_segment(const struct telemetry_writer *writer, uint64_t monoto
                      excess(monotonic_ns, writer->segment_start_ns) >= writer->segment_age_ns));
 }
 
+static uint8_t *begin_block(struct telemetry_writer *writer, uint64_t monotonic_ns)
+{
+    return wire_put(wire_put(writer->meta->staging + sizeof(struct block_header), writer->sequence),
+                    monotonic_ns);
+}
+
+static int end_block(struct telemetry_writer *writer, enum block_kind kind, uint64_t monotonic_ns,
+                     const uint8_t *end)
+{
+    size_t size = block_seal(writer->meta->staging, kind, end);
+    int error = needs_segment(writer, monotonic_ns, size) ? start_segment(writer, monotonic_ns) : 0;
+    error = error ? error : appender_write(&writer->segment, writer->meta->staging, size);
+    writer->sequence += !error;
+    return error;
+}
+
 int telemetry_write(struct telemetry_writer *writer, uint64_t monotonic_ns, const struct reading *readings,
                     uint32_t count)
 {
-    uint8_t *block = writer->meta->staging;
-    uint8_t *out = wire_put(wire_put(block + sizeof(struct block_header), writer->sequence), monotonic_ns);
+    uint8_t *out = begin_block(writer, monotonic_ns);
     for (uint32_t i = 0; i < min_u64(count, TELEMETRY_CHANNELS_MAX); i++)
         out = wire_put(wire_put(out, readings[i].channel << 1 | readings[i].follows_gap), readings[i].value);
-    size_t size = block_seal(block, BLOCK_READINGS, out);
-    int error = needs_segment(writer, monotonic_ns, size) ? start_segment(writer, monotonic_ns) : 0;
-    error = error ? error : appender_write(&writer->segment, block, size);
-    writer->sequence += !error;
-    return error;
+    return end_block(writer, BLOCK_READINGS, monotonic_ns, out);
+}
+
+int telemetry_write_samples(struct telemetry_writer *writer, uint64_t monotonic_ns, const uint8_t *contents,
+                            size_t size)
+{
+    return end_block(writer, BLOCK_STACK_SAMPLES, monotonic_ns,
+                     mempcpy(begin_block(writer, monotonic_ns), contents, size));
 }
 
 void telemetry_close(struct telemetry_writer *writer)
@@ -47,19 +65,19 @@ void telemetry_close(struct telemetry_writer *writer)
         appender_close(&writer->segment);
 }
 
-bool telemetry_decode(const uint8_t *payload, size_t length, struct readings_block *block)
+bool telemetry_decode(const uint8_t *payload, size_t length, struct sampler_block *block)
 {
-    block->readings = (struct wire_reader){.next = payload, .end = payload + length};
-    block->sequence = wire_get(&block->readings);
-    block->monotonic_ns = wire_get(&block->readings);
-    return !block->readings.failed;
+    block->contents = (struct wire_reader){.next = payload, .end = payload + length};
+    block->sequence = wire_get(&block->contents);
+    block->monotonic_ns = wire_get(&block->contents);
+    return !block->contents.failed;
 }
 
-bool telemetry_next(struct readings_block *block, struct reading *reading)
+bool telemetry_next(struct sampler_block *block, struct reading *reading)
 {
-    if (block->readings.next == block->readings.end)
+    if (block->contents.next == block->contents.end)
         return false;
-    uint32_t first = wire_get_below(&block->readings, 2 * TELEMETRY_CHANNELS_MAX);
-    *reading = (struct reading){first >> 1, wire_get(&block->readings), first & 1};
-    return !block->readings.failed;
+    uint32_t first = wire_get_below(&block->contents, 2 * TELEMETRY_CHANNELS_MAX);
+    *reading = (struct reading){first >> 1, wire_get(&block->contents), first & 1};
+    return !block->contents.failed;
 }

@@ -29,17 +29,22 @@ struct telemetry_writer {
 int telemetry_write(struct telemetry_writer *writer, uint64_t monotonic_ns, const struct reading *readings,
                     uint32_t count);
 
+/* The same for the contents of a BLOCK_STACK_SAMPLES, of at most META_TEXT_MAX bytes. */
+int telemetry_write_samples(struct telemetry_writer *writer, uint64_t monotonic_ns, const uint8_t *contents,
+                            size_t size);
+
 void telemetry_close(struct telemetry_writer *writer);
 
-struct readings_block {
+/* Of readings, or of stack samples. */
+struct sampler_block {
     uint64_t sequence;
     uint64_t monotonic_ns;
-    struct wire_reader readings;
+    struct wire_reader contents;
 };
 
-bool telemetry_decode(const uint8_t *payload, size_t length, struct readings_block *block);
+bool telemetry_decode(const uint8_t *payload, size_t length, struct sampler_block *block);
 
 /* Returns false at the end of the block, and at a malformed reading, which sets `readings.failed`. */
-bool telemetry_next(struct readings_block *block, struct reading *reading);
+bool telemetry_next(struct sampler_block *block, struct reading *reading);
 
 #endif

@@ -14,9 +14,11 @@ enum frame_kind {
     FRAME_GENERATED,
     FRAME_KERNEL,
     FRAME_BROKEN,   /* stands for the callers that could not be found, and so is outermost */
-    FRAME_OVERFLOW, /* the same, for callers that were not kept because the table of stacks was full */
+    FRAME_OVERFLOW, /* stands for frames that were not kept, because a table was full */
     FRAME_KIND_COUNT,
 };
+
+#define OVERFLOW_FUNCTION "[too many stacks]"
 
 /* A text that is not known is NULL to a writer, and empty to a reader. */
 struct stack_frame {

@@ -148,8 +148,7 @@ def write_steps(directory, later):
             more(sized(32, 1, key, value))
         process.end()
     if later:
-        process.entries += [(29, fields(1, 0, key, value)), (30, fields(1, "main", "a.c", 3, "app", 64, 0))]
-        process.entries += [(31, fields(1, 0, 1)), (33, fields(1, 2, 0, 77, "world"))]
+        process.entries += [(29, fields(1, 0, key, value)), (33, fields(1, 2, 0, 77, "world"))]
     process.write()
     sampler = run.process(role=SAMPLER)
     package = sampler.channel("package-0")
@@ -157,10 +156,10 @@ def write_steps(directory, later):
         sampler.sample(process.start_ns + tick * 50_000_000, {package: tick * 5_000_000})
     sampler.write()
     if later:
-        stacks = run.process(role=4)
-        stacks.entries.pop()
-        stacks.write()
-        (stacks.directory / "0-0.seg").write_bytes(block(32, fields(0, process.now, 1, 1, 1, 0, 1, 0, 1000)))
+        other = run.process(role=9)
+        other.entries.pop()
+        other.write()
+        (other.directory / "0-0.seg").write_bytes(block(99, fields(0, process.now, 1, 1, 1, 0, 1, 0, 1000)))
 
 
 def outputs_of(ergon, name):

@@ -108,7 +108,7 @@ static struct sampler *start(const struct sensor *first, const struct sensor *se
 
 static void take_block(struct recorded *recorded, const struct block_header *header, const uint8_t *payload)
 {
-    struct readings_block block;
+    struct sampler_block block;
     struct meta_entry entry;
     if (header->kind == BLOCK_READINGS && telemetry_decode(payload, header->length, &block)) {
         for (struct reading reading; telemetry_next(&block, &reading);) {
