@@ -3,23 +3,16 @@
 #define ERGON_STACKS_BINARIES_ADDRESS_SPACE_H
 
 #include "stacks/binaries/binary.h"
-#include "stacks/target/target.h"
-
-/* As PERF_RECORD_MMAP2 or /proc/PID/maps tells of executable memory. */
-struct mapping_event {
-    uint64_t start;
-    uint64_t end;
-    uint64_t offset;
-    dev_t device;
-    uint64_t inode;
-    const char *path;
-};
+#include "stacks/binaries/mapped_file.h"
 
 struct mapping {
     uint64_t start;
     uint64_t end;
     uint64_t bias;         /* an address less this is one of the binary's own */
     struct binary *binary; /* NULL for generated code */
+    const char *name;      /* of its file, without the directory; empty if it has none */
+    struct mapping_event event;
+    bool is_resolved; /* `bias` and `binary` are set */
 };
 
 struct address_space;
@@ -37,8 +30,11 @@ void address_space_map(struct address_space *space, const struct mapping_event *
 /* Replaces all with what /proc has now. Returns 0 or a negative errno. */
 int address_space_read_proc(struct address_space *space);
 
-/* These are good until the next change. The first returns NULL if there is no code there. */
+/* Returns NULL if there is no code there. It is good until the next change. */
 const struct mapping *address_space_find(struct address_space *space, uint64_t address);
+
+/* In order of address, and good until the next change. Most files never need opening, so a mapping has its
+ * `binary` and `bias` only once address_space_find() has returned it. */
 const struct mapping *address_space_mappings(struct address_space *space, size_t *count);
 
 /* It grows with each change. */

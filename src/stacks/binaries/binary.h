@@ -23,4 +23,8 @@ void binaries_free(struct binaries *binaries);
  * ELF. Any thread may call it. Reading a file that is truncated meanwhile gives zeros, not SIGBUS. */
 Elf *binary_open(struct binary *binary);
 
+/* Copies the bytes at one of its own addresses, which unlike libelf leaves no page of the file mapped.
+ * Returns how many it could. Any thread may call it. */
+size_t binary_read(struct binary *binary, uint64_t address, void *into, size_t size);
+
 #endif
