@@ -28,6 +28,7 @@ struct snapshot {
     uint32_t known;       /* a bit for each register. Of a blocked thread, only REGISTER_STACK may be */
     const uint8_t *stack; /* a copy of the bytes from the stack pointer up */
     size_t stack_size;
+    uint32_t call_plus_one; /* the system call that it was in; 0 if none, or if that is not known */
 };
 
 #endif

@@ -10,8 +10,8 @@
 /* A process, until it ends or calls exec(). */
 struct target;
 
-/* Under Yama only an ancestor may read a process. `ancestor` is a socket to the `ergon run` that started it,
- * which then does the reading; or -1. Nothing is opened until it is needed. */
+/* Under Yama only an ancestor may read a process. `ancestor` is a socket to the `ergon run` that started it
+ * (ancestor.h), which then does the reading; or -1. It is borrowed. Nothing is opened until it is needed. */
 struct target *target_new(pid_t pid, int ancestor);
 void target_free(struct target *target);
 
@@ -20,8 +20,12 @@ pid_t target_pid(const struct target *target);
 /* Returns how many bytes it could read, from the first on. */
 size_t target_read(struct target *target, uint64_t address, void *into, size_t size);
 
+/* Copies the stack of a thread that is not running into `room`, from the snapshot's stack pointer up. */
+void target_copy_stack(struct target *target, pid_t tid, struct snapshot *snapshot, uint8_t *room,
+                       size_t room_size);
+
 /* Takes a snapshot of a thread that is blocked, without touching it. The stack goes into `room`. Returns 0,
- * -EAGAIN if the thread runs, or another negative errno. */
+ * -EAGAIN if the thread runs or the ancestor is slow, -EPERM if it is not allowed, or -ESRCH. */
 int target_snapshot_blocked(struct target *target, pid_t tid, struct snapshot *snapshot, uint8_t *room,
                             size_t room_size);
 
