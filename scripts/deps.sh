@@ -31,7 +31,7 @@ if [[ " $* " == *" test "* ]]; then
 fi
 
 declare -A packages=(
-    [build]="libpfm4 libpcre2-8-0 libc++abi1"
+    [build]="libpfm4 libpcre2-8-0 libc++abi1 libiberty-dev libdebuginfod1"
     [deb]="dpkg-dev file"
     [test]="libpfm4-dev libpcre2-dev linux-perf python3-pytest python3-zstandard python3-torch
             python3-torchvision qemu-system-arm qemu-user cpio clang libclang-rt-dev libomp-dev libtorch-dev
@@ -40,7 +40,7 @@ declare -A packages=(
             ocl-icd-opencl-dev pocl-opencl-icd clpeak procps strace python3-scipy cmark-gfm locales
             nodejs libdevel-nytprof-perl chromium chromium-driver python3-selenium fonts-dejavu-core
             musl-tools dpkg-dev file git python3-dev python3-pip python3-setuptools python3-wheel python3-pandas
-            python3-greenlet cargo zsh bash-completion mandoc"
+            python3-greenlet cargo zsh bash-completion mandoc dwz libc6-dbg"
     # These start daemons, so `make test` does not install them.
     [slurm]="slurmctld slurmd slurm-client munge"
     [bench]="pkg-config liblttng-ust-dev lttng-tools babeltrace2 uftrace time python3-torch

@@ -51,9 +51,9 @@ static void make_call(void *context)
 }
 
 /* Signals wait, since a collector that stops threads with one expects each to be on its own stack. */
-static void make_call_on_new_stack(struct call *call)
+void demangle_on_large_stack(void *context, void (*work)(void *), const char *mangled)
 {
-    size_t size = STACK_BASE + STACK_PER_BYTE * strlen(call->mangled);
+    size_t size = STACK_BASE + STACK_PER_BYTE * strlen(mangled);
     char *stack = pages_reserve(size);
     if (!stack)
         return;
@@ -62,7 +62,7 @@ static void make_call_on_new_stack(struct call *call)
     sigset_t saved;
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &saved);
-    stack_call_on(call, make_call, stack + size);
+    stack_call_on(context, work, stack + size);
     pthread_sigmask(SIG_SETMASK, &saved, NULL);
     pages_free(stack, size);
 }
@@ -73,7 +73,7 @@ static char *demangle_with(cxa_demangle *function, const char *mangled, bool is_
     if (function && is_own_process && strlen(mangled) <= DEMANGLE_GCC_MAX)
         make_call(&call);
     else if (function)
-        make_call_on_new_stack(&call);
+        demangle_on_large_stack(&call, make_call, mangled);
     return call.readable;
 }
 

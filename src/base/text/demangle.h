@@ -15,4 +15,8 @@ const char *demangle_find(const char *name);
  * one that ergon loaded first could get in the way of the program's own. */
 char *demangle(const char *name, bool is_own_process);
 
+/* Calls another demangler on a stack that is deep enough for that name; or not at all, if there is no room.
+ */
+void demangle_on_large_stack(void *context, void (*work)(void *), const char *mangled);
+
 #endif

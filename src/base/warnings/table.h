@@ -757,6 +757,9 @@ WARNING(STACK_SAMPLER_DIED, "the stack sampler was killed, so functions lack up 
 /* Stack samples: unwinding and generated code */
 
 /* Stack samples: symbols */
+WARNING(NO_SYMBOLS,
+        "{percent:%.0f}%% of the CPU time is in functions with no name, in {binaries:%s}; use a build "
+        "with symbols, install its debug package, or try --debuginfod");
 
 /* Stack samples: Python */
 WARNING(PYTHON_UNKNOWN, "{library:%s} has only native frames, because ergon does not know the layout of its "

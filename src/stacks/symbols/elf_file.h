@@ -1,0 +1,25 @@
+/* Small things that libelf lacks. Each takes NULL for a file. */
+#ifndef ERGON_STACKS_SYMBOLS_ELF_FILE_H
+#define ERGON_STACKS_SYMBOLS_ELF_FILE_H
+
+#include <gelf.h>
+
+/* Maps a regular file, for elf_end(), and closes `fd`, which may be negative. Returns NULL if it is not ELF.
+ */
+Elf *elf_file_take(int fd);
+
+/* Touched pages count as the sampler's memory, and the kernel maps many around each. This unmaps them; a
+ * later read finds them in the page cache. */
+void elf_file_release_pages(Elf *elf);
+
+const char *elf_file_section_name(Elf *elf, const GElf_Shdr *header);
+
+/* These return NULL unless the section is there and has contents. The second finds .debug_NAME or
+ * .zdebug_NAME. */
+Elf_Scn *elf_file_section(Elf *elf, const char *name);
+Elf_Scn *elf_file_debug_section(Elf *elf, const char *name);
+
+/* The section of code that holds an address, or NULL. */
+Elf_Scn *elf_file_section_at(Elf *elf, uint64_t address, GElf_Shdr *header);
+
+#endif

@@ -1,0 +1,198 @@
+#include "stacks/symbols/function_name.h"
+
+#include <ctype.h>
+#include <setjmp.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/containers/heap.h"
+#include "base/text/demangle.h"
+
+#define NAME_WANTED_MAX 160
+#define NAME_SHOWN_MAX 1024
+
+/* Returns the end of a word such as `operator<<` that starts at `at`; or `at`, if there is none. */
+static const char *skip_operator(const char *name, const char *at)
+{
+    if (*at != 'o' || !text_starts_with(at, "operator") ||
+        (at > name && (isalnum((unsigned char)at[-1]) || at[-1] == '_')))
+        return at;
+    at += strlen("operator");
+    return text_starts_with(at, "()") ? at + 2 : at + strspn(at, "<>=-*");
+}
+
+static void drop_parameters(char *name)
+{
+    static const char *const qualifiers[] = {" const", " volatile", " &&", " &"};
+    char *out = name;
+    for (const char *at = name; *at;) {
+        size_t length = (size_t)(skip_operator(name, at) - at);
+        /* Other parentheses follow a space or begin a name, as in (anonymous namespace). */
+        if (*at != '(' || out == name || strchr(" :<(,&*", out[-1])) {
+            length = max_u64(length, 1);
+            out = (char *)memmove(out, at, length) + length;
+            at += length;
+            continue;
+        }
+        int depth = 0;
+        do
+            depth += (*at == '(') - (*at == ')');
+        while (*++at && depth);
+        for (size_t i = 0; i < ARRAY_SIZE(qualifiers); i++)
+            at += text_starts_with(at, qualifiers[i]) ? strlen(qualifiers[i]) : 0;
+    }
+    *out = '\0';
+}
+
+/* Returns the length of `name` with only so many `levels` of template arguments, and <> for deeper ones.
+ * Writes that to `out`, which may be `name` itself or NULL. */
+static size_t keep_levels(const char *name, int levels, char *out)
+{
+    size_t length = 0;
+    int depth = 0;
+    for (const char *at = name; *at;) {
+        const char *end = skip_operator(name, at);
+        end = end > at ? end : at + (at[0] == '-' && at[1] == '>' ? 2 : 1);
+        depth -= *at == '>' && depth;
+        /* Rust's <Type as Trait>::method has its own name in the brackets. */
+        bool is_shown = depth <= levels + (name[0] == '<' && !levels);
+        depth += *at == '<';
+        if (is_shown && out)
+            memmove(out + length, at, (size_t)(end - at));
+        length += is_shown ? (size_t)(end - at) : 0;
+        at = end;
+    }
+    if (out)
+        out[length] = '\0';
+    return length;
+}
+
+static char *shorten(char *name)
+{
+    if (strlen(name) > NAME_WANTED_MAX) {
+        int levels = 4;
+        while (levels && keep_levels(name, levels, NULL) > NAME_WANTED_MAX)
+            levels--;
+        keep_levels(name, levels, name);
+    }
+    name[strnlen(name, NAME_SHOWN_MAX)] = '\0';
+    return name;
+}
+
+#ifdef ERGON_HAS_LIBIBERTY
+#define HAVE_DECL_BASENAME 1
+#include <demangle.h>
+
+/* Its tables are on the stack, and at worst grow with the square of this. */
+#define MANGLED_MAX 8192
+
+struct demangling {
+    const char *mangled;
+    bool is_done;
+    jmp_buf is_full;
+    size_t length;
+    char text[1 << 16];
+};
+
+/* References to earlier parts can make a name grow exponentially, so this ends the work. */
+static void append(const char *text, size_t length, void *context)
+{
+    struct demangling *work = context;
+    if (length >= sizeof work->text - work->length)
+        longjmp(work->is_full, 1);
+    memcpy(work->text + work->length, text, length);
+    work->length += length;
+}
+
+static void run_demangler(void *context)
+{
+    struct demangling *work = context;
+    work->is_done = true;
+    if (setjmp(work->is_full))
+        return;
+    /* Rust's older names are valid C++ ones too. */
+    work->length = 0;
+    if (rust_demangle_callback(work->mangled, 0, append, work))
+        return;
+    work->length = 0;
+    work->is_done = cplus_demangle_v3_callback(work->mangled, DMGL_NO_RECURSE_LIMIT, append, work);
+}
+
+static char *demangle_function(const char *mangled)
+{
+    AUTO_FREE struct demangling *work = heap_checked(malloc(sizeof *work));
+    work->mangled = mangled;
+    work->is_done = false;
+    if (strlen(mangled) <= DEMANGLE_GCC_MAX)
+        run_demangler(work);
+    else if (strlen(mangled) <= MANGLED_MAX)
+        demangle_on_large_stack(work, run_demangler, mangled);
+    return work->is_done ? heap_copy(work->text, work->length) : NULL;
+}
+#else
+/* The C++ runtime always gives the return type, and takes a Rust name's hash for a part of it. */
+static char *demangle_function(const char *mangled)
+{
+    AUTO_FREE char *name = demangle(mangled, true);
+    if (!name)
+        return NULL;
+    char *hash = strrchr(name, ':');
+    if (hash && hash[1] == 'h' && strlen(hash) == 18 && strspn(hash + 2, "0123456789abcdef") == 16)
+        hash[-1] = '\0';
+    drop_parameters(name);
+    const char *start = name;
+    int depth = 0;
+    for (const char *at = name; *at && (depth || skip_operator(name, at) == at); at++) {
+        depth += !!strchr("<({", *at) - !!strchr(">)}", *at);
+        start = *at == ' ' && !depth ? at + 1 : start;
+    }
+    return heap_copy(start, strlen(start));
+}
+#endif
+
+/* Compilers add these to the name of a part or a copy of a function. */
+static bool is_clone_suffix(const char *dot)
+{
+    static const char *const words[] = {"cold",     "isra",       "constprop",   "part",   "llvm",
+                                        "lto_priv", "localalias", "specialized", "__uniq", "__part"};
+    size_t length = strcspn(++dot, ".");
+    for (size_t i = 0; i < ARRAY_SIZE(words); i++)
+        if (length == strlen(words[i]) && text_starts_with(dot, words[i]))
+            return true;
+    return length && strspn(dot, "0123456789") == length;
+}
+
+/* Rust has dots in its names, and so has Go. */
+static void drop_clone_suffixes(char *name)
+{
+    char *end = name + strlen(name);
+    for (char *dot; (dot = memrchr(name, '.', (size_t)(end - name))) && dot > name; end = dot) {
+        /* The number of an OpenMP region tells it from the function's other ones. */
+        if (!is_clone_suffix(dot) || (dot - name >= 7 && text_starts_with(dot - 7, "_omp_fn.")))
+            break;
+        *dot = '\0';
+    }
+}
+
+char *function_name_from_source(char *name)
+{
+    drop_parameters(name);
+    return shorten(name);
+}
+
+char *function_name(const char *symbol)
+{
+    char *name = heap_copy(symbol, strcspn(symbol, "@"));
+    drop_clone_suffixes(name);
+    bool is_mangled = text_starts_with(name, "_Z") || text_starts_with(name, "_R");
+    char *readable = is_mangled ? demangle_function(name) : NULL;
+    if (!readable)
+        return shorten(name);
+    if (name[1] == 'Z' && !strchr(name, '$'))
+        drop_parameters(readable);
+    const char *region = strstr(name, "._omp_fn.");
+    if (region)
+        heap_append(&readable, "", region);
+    free(name);
+    return shorten(readable);
+}
