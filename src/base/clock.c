@@ -27,6 +27,11 @@ uint64_t clock_monotonic_ns(void)
     return read_ns(CLOCK_MONOTONIC) - __atomic_load_n(&clock_shift_ns, __ATOMIC_RELAXED);
 }
 
+uint64_t clock_coarse_ns(void)
+{
+    return read_ns(CLOCK_MONOTONIC_COARSE) - __atomic_load_n(&clock_shift_ns, __ATOMIC_RELAXED);
+}
+
 bool clock_namespace_offset(uint64_t *offset_ns)
 {
     char text[128];

@@ -20,6 +20,7 @@ struct clock_anchor {
 };
 
 uint64_t clock_monotonic_ns(void);
+uint64_t clock_coarse_ns(void); /* the monotonic clock at the last timer tick, which is cheaper */
 uint64_t clock_wall_ns(void);
 uint64_t clock_thread_cpu_ns(void);
 uint64_t clock_process_cpu_ns(void);

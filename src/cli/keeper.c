@@ -14,7 +14,7 @@ int keeper_main(int argc, char **argv)
     if (argc < 2 || !text || !plan_decode(&plan, text))
         return EXIT_ERROR;
     struct node_settings settings = {.run_id = plan.run_id,
-                                     .archives = true,
+                                     .archives = plan.max_bytes != 0,
                                      .max_bytes = plan.max_bytes,
                                      .environment = (char *[]){NULL}};
     struct live_writers survivors = live_writers_of(&plan, argc > 2 ? heap_format("%s", argv[2]) : NULL,

@@ -72,7 +72,7 @@ static int run(void *settings, const struct command_line *line)
         return run_print_plans(passes) ? 0 : EXIT_RUN_FAILED;
 
     struct launch_outcome outcome;
-    if (passes_record(passes, line->operands, &outcome)) {
+    if (passes_record(passes, plan->pid ? request->attached_command : line->operands, &outcome)) {
         run_write_reports(request, passes->rank.directory);
         if (plan->quiet)
             run_collect_tails(passes->rank.directory);
@@ -94,13 +94,15 @@ static void release(void *request)
 const struct command_spec command_run = {
     .name = "run",
     .summary = "profile a command, and print a summary",
-    .usage = "[OPTION]... -- COMMAND...",
+    .usage = "[OPTION]... (-p PID | -- COMMAND...)",
     .description = "Runs COMMAND, records its spans, and prints a summary on stderr.\n"
                    "An option's default comes from its variable: ERGON_OUTPUT, ERGON_EVENTS, ...",
     .examples = "  ergon run -- ./server --once\n"
                 "  ergon run -e task-clock,page-faults,cycles -- python3 resnet.py\n"
                 "  ergon run -g cycles,instructions -g branches,branch-misses -- ./a.out\n"
                 "  ergon run -i counters.yaml -- ./a.out\n"
+                "  ergon run --start-after 30 --duration 10 -- python3 train.py\n"
+                "  ergon run -p 4242 --duration 10\n"
                 "  mpirun -n 8 ergon run --sample -- ./a.out\n"
                 "  ergon run -o before -e instructions:u --strict -- ./a.out",
     .options = (const struct option_spec[]){{.include = plan_options}, {0}},

@@ -228,7 +228,7 @@ static void offer_tool(const struct hook_name *hook, const char *library, const 
         fill_tool_slot(hook, library);
 }
 
-static void offer_plan(const struct plan *plan)
+void environment_set_plan(const struct plan *plan)
 {
     AUTO_FREE char *parts = heap_zeroed(plan_part_count(plan), PLAN_TEXT_SIZE);
     char *text = parts;
@@ -244,7 +244,7 @@ static void offer_plan(const struct plan *plan)
 
 void environment_prepare(const struct plan *plan, const char *hooks, const char *command)
 {
-    offer_plan(plan);
+    environment_set_plan(plan);
     setenv("ERGON_HOOKS", hooks, 1);
     restore_originals();
     AUTO_FREE char *library = strcmp(hooks, "none") != 0 ? offer_hooks() : NULL;

@@ -8,6 +8,9 @@
  * first word, may be NULL. */
 void environment_prepare(const struct plan *plan, const char *hooks, const char *command);
 
+/* The part of that which passes on the plan, for one that has changed since. */
+void environment_set_plan(const struct plan *plan);
+
 /* What ROCm's runtime loads when it is given a tool, unless the variable names another file. */
 #define ROCM_SDK "librocprofiler-sdk.so"
 #define ROCM_SDK_VARIABLE "ROCPROFILER_REGISTER_LIBRARY"

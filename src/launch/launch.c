@@ -22,6 +22,7 @@
 #include "job/launcher_socket.h"
 #include "launch/foreground_group.h"
 #include "launch/signal_relay.h"
+#include "launch/time_limits.h"
 #include "launch/unrecorded_processes.h"
 
 #define EXIT_CANNOT_EXECUTE 126
@@ -38,6 +39,7 @@ struct child {
     unsigned losses;
     struct relay relay;
     struct totals *totals;
+    struct limited_totals limited; /* if the plan has time limits */
     struct rank *rank;
 };
 
@@ -97,7 +99,7 @@ static void answer_probe(struct child *child, const struct plan *plan, struct me
     if (!launcher_receive(plan, socket, &request) || broker_answer(plan, socket, &request))
         return;
     if (!request.text[0])
-        totals_release_scarce(child->totals, &plan->events, plan->start_paused ? NULL : meta);
+        totals_release_scarce(child->totals, &plan->events, plan_records_from_start(plan) ? meta : NULL);
     else if (child->losses++ < LAUNCHER_LOSSES_MAX &&
              meta_write(meta, &(struct meta_entry){.kind = BLOCK_LOSS, .text = request.text}) != 0)
         warning_log(request.text);
@@ -111,22 +113,29 @@ static void mirror_stop(struct child *child)
         relay_mirror_stop(&child->relay, child->pid, stop.si_status);
 }
 
-static int supervise(struct child *child, struct plan *plan, struct meta_writer *meta,
-                     struct rusage *resources)
+/* It stays a zombie, of which /proc still tells. */
+static bool has_ended(pid_t pid)
+{
+    siginfo_t ending = {0};
+    return waitid(P_PID, (id_t)pid, &ending, WEXITED | WNOHANG | WNOWAIT) != 0 || ending.si_pid;
+}
+
+static void supervise(struct child *child, struct plan *plan, struct meta_writer *meta)
 {
     struct node_client *client = &child->rank->client;
     struct foreground foreground = foreground_open();
     struct unrecorded unrecorded = {0};
     uint64_t collected_ns = clock_monotonic_ns();
-    int status = 0;
-    while (wait4(child->pid, &status, WNOHANG, resources) == 0) {
+    while (!has_ended(child->pid)) {
         struct pollfd sources[] = {{child->relay.signals, POLLIN, 0},
                                    {child->rank->keeper.socket, POLLIN, 0},
                                    {client->connection, POLLIN, 0}};
         uint64_t period_ms = foreground.terminal < 0 ? COLLECT_PERIOD_MS : FOREGROUND_PERIOD_MS;
         if (plan->place.role != ROLE_EXCLUDED)
             period_ms = min_u64(period_ms, unrecorded_look(&unrecorded, child->pid, meta));
-        poll(sources, ARRAY_SIZE(sources), (int)period_ms);
+        uint64_t due_ns = plan_has_time_limits(plan) ? limited_totals_attend(&child->limited) : UINT64_MAX;
+        struct timespec patience = clock_timespec(min_u64(period_ms * NS_PER_MS, due_ns));
+        ppoll(sources, ARRAY_SIZE(sources), &patience, NULL);
         rank_follow_run(child->rank, plan);
         foreground_hand_on(&foreground, child->pid);
         if (sources[0].revents)
@@ -144,7 +153,6 @@ static int supervise(struct child *child, struct plan *plan, struct meta_writer 
     }
     unrecorded_free(&unrecorded);
     foreground_close(&foreground, child->pid);
-    return status;
 }
 
 /* Returns 0, or the errno of the exec. */
@@ -190,7 +198,8 @@ int launch_explain_exec(const char *name, int error)
     return error == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_EXECUTE;
 }
 
-struct launch_outcome launch(struct plan *plan, struct meta_writer *meta, struct rank *rank, char **command)
+struct launch_outcome launch(struct plan *plan, struct meta_writer *meta, struct rank *rank, char **command,
+                             struct edge_readings *readings)
 {
     make_room_for_counters(&plan->events);
     remember_inherited();
@@ -212,16 +221,29 @@ struct launch_outcome launch(struct plan *plan, struct meta_writer *meta, struct
     if (rank->keeper.socket < 0)
         totals_release_scarce(child.totals, &plan->events, NULL);
 
+    child.limited = (struct limited_totals){plan, meta, readings, child.totals, .tree.root = child.pid};
+    if (plan_has_time_limits(plan))
+        limited_totals_attend(&child.limited);
+
     int error = release_child(&child);
+    supervise(&child, plan, meta);
+    struct launch_outcome outcome = {.ended_ns = clock_monotonic_ns()};
+    /* If they have left nothing out, wait4() has better figures than /proc. */
+    bool is_cut = plan->start_after_ns || child.limited.edges_passed == EDGE_COUNT;
+    if (is_cut && plan_has_time_limits(plan) && !error)
+        limited_totals_finish(&child.limited);
+    limited_totals_free(&child.limited);
     struct rusage resources = {0};
-    struct launch_outcome outcome = {.wait_status = supervise(&child, plan, meta, &resources)};
-    outcome.ended_ns = clock_monotonic_ns();
+    wait4(child.pid, &outcome.wait_status, 0, &resources);
     if (error) {
         outcome.failure = launch_explain_exec(command[0], error);
     } else {
         struct usage usage = {0};
         usage_add(&usage, &resources);
-        totals_record(child.totals, &plan->events, &usage, meta);
+        if (is_cut)
+            totals_close(child.totals, &plan->events);
+        else
+            totals_record(child.totals, &plan->events, &usage, meta);
         outcome.write_error = launch_record_exit(meta, &outcome);
     }
     /* A batch system signals each process in turn, so ergon's own copy may be yet to come. */

@@ -2,6 +2,7 @@
 #ifndef ERGON_LAUNCH_LAUNCH_H
 #define ERGON_LAUNCH_LAUNCH_H
 
+#include "job/edge_readings.h"
 #include "launch/rank.h"
 
 /* ergon itself failed, before it started the command. */
@@ -15,8 +16,9 @@ struct launch_outcome {
     int write_error;   /* a negative errno if the ending could not be recorded */
 };
 
-/* Keeps the node process going meanwhile. */
-struct launch_outcome launch(struct plan *plan, struct meta_writer *meta, struct rank *rank, char **command);
+/* Keeps the node process going meanwhile. `readings` are for the plan's time limits, or NULL. */
+struct launch_outcome launch(struct plan *plan, struct meta_writer *meta, struct rank *rank, char **command,
+                             struct edge_readings *readings);
 
 /* Writes the exit entry. Returns 0 or a negative errno. */
 int launch_record_exit(struct meta_writer *meta, const struct launch_outcome *outcome);

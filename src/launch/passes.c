@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/shm.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -13,6 +14,7 @@
 #include "base/warnings/list.h"
 #include "job/job.h"
 #include "job/launcher_socket.h"
+#include "launch/attach.h"
 #include "launch/environment.h"
 #include "launch/launch.h"
 
@@ -46,8 +48,12 @@ static int replace_records(struct meta_writer *meta, const struct plan *plan, ch
 static struct launch_outcome record_pass(struct plan *plan, struct rank *rank, char **command)
 {
     plan->launcher_pid = (uint32_t)getpid();
-    if (plan->place.role == ROLE_EXCLUDED) {
+    struct attachment attachment = {.process = -1};
+    if (plan->pid) {
+        attach_open(&attachment, plan);
+    } else if (plan->place.role == ROLE_EXCLUDED) {
         plan->events.count = 0;
+        plan->start_after_ns = plan->duration_ns = 0;
         unsetenv(PLAN_VARIABLE);
         unsetenv("ERGON");
     } else {
@@ -57,11 +63,19 @@ static struct launch_outcome record_pass(struct plan *plan, struct rank *rank, c
     AUTO_FREE struct meta_writer *meta = heap_zeroed(1, sizeof *meta);
     struct launch_outcome outcome = {.failure = EXIT_RUN_FAILED};
     uint64_t start_ns = clock_monotonic_ns();
+    plan_start_time_limits(plan, start_ns);
+    struct edge_readings *readings = NULL;
+    if (plan_has_time_limits(plan) && !plan->pid) {
+        readings = edge_readings_create(plan);
+        environment_set_plan(plan);
+    }
     int error = begin_records(meta, plan, command, start_ns);
     if (error)
         log_message("cannot write to %s: %s", plan->run_directory, file_error_text(error));
+    else if (plan->pid)
+        outcome = attach_record(&attachment, plan, meta, rank);
     else
-        outcome = launch(plan, meta, rank, command);
+        outcome = launch(plan, meta, rank, command, readings);
     error = outcome.write_error == -ENOENT ? replace_records(meta, plan, command, start_ns, &outcome)
                                            : outcome.write_error;
     if (error == -ENOENT || error == -ESTALE)
@@ -69,6 +83,9 @@ static struct launch_outcome record_pass(struct plan *plan, struct rank *rank, c
     else if (error)
         warning_print(WARN_ENDING_NOT_RECORDED, file_error_text(error));
     appender_close(&meta->file);
+    attach_close(&attachment);
+    if (readings)
+        shmdt(readings);
     return outcome;
 }
 
@@ -149,7 +166,8 @@ bool passes_record(struct passes *passes, char **command, struct launch_outcome 
         .failure = rank_arrive(rank, &passes->list.items[0], passes->output, command)};
     if (outcome->failure)
         return false;
-    tell_outer_run(rank->plan->run_directory, command[0]);
+    if (!rank->plan->pid)
+        tell_outer_run(rank->plan->run_directory, command[0]);
     return rank_depart(rank, record_all(passes, command, outcome));
 }
 

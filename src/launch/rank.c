@@ -85,7 +85,7 @@ static void take_place(struct rank *rank, struct plan *plan, enum placeholder_re
 
 int rank_arrive(struct rank *rank, struct plan *plan, const char *output, char **command)
 {
-    bool starts_ranks = remote_is_torchrun(command);
+    bool starts_ranks = !plan->pid && remote_is_torchrun(command);
     if (!starts_ranks && rank->job.size > 1 && plan->ranks.count &&
         plan->ranks.ranges[0].first >= rank->job.size) {
         log_message("--ranks (ERGON_RANKS) names none of this job's ranks, which are 0 to %" PRIu32,
@@ -94,7 +94,7 @@ int rank_arrive(struct rank *rank, struct plan *plan, const char *output, char *
     }
     take_place(rank, plan, output ? placeholders_reach(output, &rank->job) : REACH_JOB, starts_ranks);
     /* A launcher kills the other ranks when one fails, so none might be left to remove the run. */
-    int error = rank->has_seat ? program_locate(command[0], (char[PATH_MAX]){0}) : 0;
+    int error = rank->has_seat && !plan->pid ? program_locate(command[0], (char[PATH_MAX]){0}) : 0;
     if (error)
         return launch_explain_exec(command[0], error);
     if (!enter_run(rank, plan, output, command))

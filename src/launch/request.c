@@ -7,6 +7,7 @@
 #include "events/names/parse.h"
 #include "job/job.h"
 #include "job/placeholders.h"
+#include "launch/attach.h"
 #include "launch/remote_ranks.h"
 #include "plan/quantity.h"
 
@@ -72,9 +73,17 @@ static bool typed_names_are_known(const char *lists)
 
 static bool command_suits(const struct plan_settings *settings, const struct command_line *line)
 {
-    if (plan_setting_is_on(settings->dry_run) || (line->operands[0] && !settings->chip))
+    bool has_subject = line->operands[0] || settings->pid;
+    if (settings->pid && strcmp(line->words[0], "run") != 0)
+        log_message("--pid goes with 'ergon run'; a process that is running cannot be repeated");
+    else if (settings->pid && line->operands[0])
+        log_message(
+            "--pid and the command '%s' were both given; profile one or the other. To end the recording "
+            "after a time, use --duration",
+            line->operands[0]);
+    else if (plan_setting_is_on(settings->dry_run) || (has_subject && !settings->chip))
         return true;
-    if (line->operands[0])
+    else if (has_subject)
         log_message("--chip goes with --dry-run; a real run asks each GPU for its chip");
     else
         log_message("there is no command to run; give it after --, as in 'ergon %s -- ./a.out'",
@@ -146,6 +155,13 @@ bool request_read(struct request *request, const struct command_line *line, char
             return false;
 
     const struct plan *plan = &passes->list.items[0];
+    if (plan->pid && passes->list.count > 1) {
+        log_message("%s has %zu jobs, each a pass of a command, and --pid can make only one; keep one job",
+                    input->path, passes->list.count);
+        return false;
+    }
+    if (plan->pid && !(request->attached_command = attach_check((pid_t)plan->pid)))
+        return false;
     passes->output = plan->output;
     passes->rank.node = (struct node_settings){
         .sample_period_ns = plan->reads_sensors ? plan->sample_period_ns : 0,
@@ -167,6 +183,7 @@ void request_free(struct request *request)
 {
     passes_free(&request->passes);
     input_free(&request->input);
+    free(request->attached_command);
     for (size_t i = 0; i < OPTION_COUNT; i++)
         free(request->texts[i]);
 }

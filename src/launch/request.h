@@ -12,6 +12,7 @@ struct request {
     char *texts[OPTION_COUNT]; /* of `flags`; copies, since the node process overwrites its arguments */
     struct input input;
     struct passes passes;
+    char **attached_command; /* that of the process of --pid */
 };
 
 /* Fills in a zeroed request. `options` are the words that a message may repeat, up to the command. Returns

@@ -84,6 +84,7 @@ struct option_spec {
     enum in_library in_library;
     bool is_per_run;      /* the jobs of an input file cannot differ in it */
     bool needs_archiver;  /* so --no-archive refuses it, or overrides it */
+    bool needs_command;   /* it acts inside the program, so --pid refuses it, and overrides its variable */
     bool is_unlisted;     /* --dry-run leaves it out, or has its own line for it */
     bool has_fixed_place; /* in the plan's text, from the first release; any other travels by name */
 };

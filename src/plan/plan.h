@@ -83,13 +83,45 @@ struct plan {
     uint64_t clock_offset_ns; /* of the time namespace whose monotonic clock the run uses */
     uint64_t pid_namespace;   /* the one that `launcher_pid` is of */
     struct plan_channel channel;
-    uint32_t events_to_come; /* in the later parts of its text */
+    uint64_t limits_origin_ns; /* monotonic: the command's start if it has time limits, and otherwise 0 */
+    uint32_t edge_readings_id_plus_one; /* see job/edge_readings.h */
+    uint32_t events_to_come;            /* in the later parts of its text */
     struct event_list events;
 };
 
 static inline uint64_t plan_seed(const struct plan *plan)
 {
     return plan->has_seed ? plan->seed : plan->run_id;
+}
+
+/* Of the time that is recorded, under --start-after, --duration or --pid. */
+enum edge {
+    EDGE_START,
+    EDGE_END,
+    EDGE_COUNT,
+};
+
+static inline void plan_start_time_limits(struct plan *plan, uint64_t start_ns)
+{
+    plan->limits_origin_ns = plan->start_after_ns || plan->duration_ns || plan->pid ? start_ns : 0;
+}
+
+static inline bool plan_has_time_limits(const struct plan *plan)
+{
+    return plan->limits_origin_ns;
+}
+
+static inline bool plan_records_from_start(const struct plan *plan)
+{
+    return !plan->start_paused && !plan->start_after_ns;
+}
+
+/* Returns its monotonic time, or 0 if there is no such edge. */
+static inline uint64_t plan_edge_ns(const struct plan *plan, enum edge edge)
+{
+    if (!plan_has_time_limits(plan) || edge >= (plan->duration_ns ? EDGE_COUNT : EDGE_END))
+        return 0;
+    return plan->limits_origin_ns + plan->start_after_ns + (edge == EDGE_END ? plan->duration_ns : 0);
 }
 
 /* Returns NULL for one that is empty. */

@@ -53,6 +53,15 @@ bool plan_settings_settle(struct plan_settings *settings, const struct plan_sett
             settings->of[option->implies] = "1";
         if (option->part_of && sources[i] >= SOURCE_FILE && sources[i] > sources[option->part_of])
             settings->of[option->part_of] = "1";
+        if (settings->pid && (option->needs_command || plan_options[option->part_of].needs_command)) {
+            if (sources[i] >= SOURCE_FILE) {
+                log_message("--%s works only on a command that ergon starts, and --pid puts nothing into the "
+                            "process; leave it out, or start the program with 'ergon run --'",
+                            option->name);
+                return false;
+            }
+            settings->of[i] = i == OPTION_ID(hooks) ? "none" : NULL;
+        }
         /* It is not dropped in silence, unless --no-archive outranks it. */
         if (option->needs_archiver && plan_setting_is_on(settings->no_archive) && sources[i] >= SOURCE_FILE &&
             sources[i] >= sources[OPTION_ID(no_archive)]) {

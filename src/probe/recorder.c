@@ -54,7 +54,8 @@ void recorder_claim_counters(void)
     recorder.counters_released = true;
     if (recorder.totals)
         totals_release_scarce(recorder.totals, &recorder.plan.events,
-                              recorder.owns_run && !recorder.plan.start_paused ? recorder.meta : NULL);
+                              recorder.owns_run && plan_records_from_start(&recorder.plan) ? recorder.meta
+                                                                                           : NULL);
     else if (totals_hold_scarce(&recorder.plan.events))
         launcher_tell(&recorder.plan, "");
 }

@@ -4,6 +4,7 @@
 #include "analysis/energy/channel_intervals.h"
 #include "analysis/energy/ledger.h"
 #include "analysis/fold/cursor.h"
+#include "analysis/fold/time_limits.h"
 
 struct folding {
     const process_list *processes;
@@ -12,6 +13,7 @@ struct folding {
     uint32_t *channel_of_id; /* the index plus 1 */
     bool sampler_runs;
     uint64_t blocks_left;
+    bool is_cut; /* by a window or by time limits */
 };
 
 static uint32_t find_channel(struct ledger *ledger, const struct meta_channel *about, struct map *index)
@@ -84,11 +86,14 @@ static const struct process *pass_at(const struct folding *folding, uint64_t tim
     return latest ? latest : folding->sampler;
 }
 
-/* Returns false if none of it is in the window. */
+/* Returns false if none of it is in the window, and within the time limits. */
 static bool cut_to_window(const struct folding *folding, struct interval *time)
 {
-    return !folding->sampler->window.end ||
-           window_cut(pass_at(folding, time->start + interval_length(*time) / 2)->window, time);
+    if (!folding->is_cut)
+        return true;
+    const struct process *process = pass_at(folding, time->start + interval_length(*time) / 2);
+    return window_cut(process->window, time) &&
+           window_cut(time_limits_of_pass(folding->processes, process->schedule.pass), time);
 }
 
 static void note_extremes(struct channel_sums *channel, double value)
@@ -119,7 +124,7 @@ static void close_interval(struct folding *folding, struct channel_sums *channel
     channel->measured_ns += interval_length(time);
     if (channel->domain != NO_DOMAIN) {
         uint32_t pass = pass_at(folding, time.start + interval_length(time) / 2)->schedule.pass;
-        if (folding->sampler->window.end)
+        if (folding->is_cut)
             add_edge(folding->ledger, time.start);
         add_edge(folding->ledger, time.end);
         *VECTOR_PUSH(&folding->ledger->intervals) =
@@ -224,9 +229,13 @@ bool readings_fold(struct ledger *ledger, const process_list *processes, uint64_
     struct process *sampler = earliest_sampler(processes, &is_last);
     if (!sampler)
         return false;
-    struct folding folding = {
-        processes,  sampler, ledger, map_channels(ledger, sampler), is_last && sampler->still_runs,
-        most_blocks};
+    struct folding folding = {processes,
+                              sampler,
+                              ledger,
+                              map_channels(ledger, sampler),
+                              is_last && sampler->still_runs,
+                              most_blocks,
+                              sampler->window.end || time_limits_of_pass(processes, EVERY_PASS).end};
     struct lane_visitor visitor = {
         .context = &folding, .readings = fold_block, .damage = &sampler->summary->damage};
     if (sampler->files->lanes.count)

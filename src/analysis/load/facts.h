@@ -123,7 +123,10 @@ struct run_facts {
     bool complete;
     bool is_running;
     bool paused;
-    bool stayed_paused;
+    bool stayed_paused; /* or ended before --start-after */
+    bool has_time_limits;
+    uint64_t start_after_ns; /* these two are the first pass's */
+    uint64_t recorded_ns;
     bool ticks_from_counter;
     bool has_phase_totals; /* a group's [all] is what whole processes counted in a phase */
     uint64_t processes;

@@ -116,7 +116,8 @@ static struct ending find_ending(const struct host *host, const struct process *
         ending.ns = min_u64(ending.launcher->exit.monotonic_ns, exec_ns);
     else
         is_alone = false;
-    ending.launcher = is_alone ? ending.launcher : NULL;
+    /* With time limits, the launcher's figures are for those only. */
+    ending.launcher = is_alone && !process->schedule.from_ns ? ending.launcher : NULL;
     return ending;
 }
 
@@ -145,6 +146,8 @@ static void add_last_phase(const struct phases_merge *merge)
     const struct host *host = merge->of->on->host;
     struct profile *profile = merge->of->on->profile;
     struct ending ending = find_ending(host, process);
+    if (process->schedule.until_ns)
+        ending.ns = min_u64(ending.ns, process->schedule.until_ns);
     struct phase_totals *phase = phase_of(merge, merge->newest.next);
     phase->entries += !are_alike(merge, merge->newest.next, merge->newest.phase);
     merge->of->last_phase_end_ns = ending.ns;

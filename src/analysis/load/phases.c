@@ -40,13 +40,15 @@ static void top_up(struct profile *profile, uint32_t node, uint32_t column, uint
 static void top_up_pass(struct profile *profile, uint32_t number, uint32_t column)
 {
     const struct profile_pass *pass = &profile->passes.items[number];
-    /* The time of [all] is that of the recording threads, if there are any. */
-    if (!pass->totals[column].sum.known ||
-        (column == COLUMN_TIME && (pass->threads || !pass->leaders || !pass->wall_ns)))
+    if (!pass->totals[column].sum.known)
         return;
     uint64_t recorded = 0;
     VECTOR_EACH(root, &profile->roots)
         recorded += root->pass == number ? profile_tallies(profile, root->node)[column].total : 0;
+    /* The time of [all] is that of the recording threads, if there are any within the time limits. */
+    bool has_threads = pass->threads && (recorded || pass->paused || !pass->schedule.from_ns);
+    if (column == COLUMN_TIME && (has_threads || !pass->leaders || !pass->wall_ns))
+        return;
     uint32_t root = profile_root_of_pass(profile, number, OTHER_KEY, "work that no recording thread saw");
     top_up(profile, root, column, pass->totals[column].sum.count, recorded);
 }

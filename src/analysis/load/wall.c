@@ -4,6 +4,8 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "analysis/fold/time_limits.h"
+#include "base/clock.h"
 #include "base/warnings/codes.h"
 
 static uint64_t last_sign_of(const struct process *process)
@@ -54,6 +56,11 @@ static struct interval cut(struct interval whole, struct interval limits)
     return (struct interval){start, max_u64(min_u64(whole.end, limits.end), start)};
 }
 
+static struct interval recorded_part(const struct process *process, struct interval whole)
+{
+    return cut(cut(whole, time_limits_of(process)), process->window);
+}
+
 /* Within the window, a pause that never ended runs to `end_ns`. */
 static uint64_t paused_time(const struct process *process, uint64_t end_ns)
 {
@@ -61,9 +68,9 @@ static uint64_t paused_time(const struct process *process, uint64_t end_ns)
     size_t count = process->pause_edges.count;
     uint64_t ns = 0;
     for (size_t edge = 0; edge < count; edge += 2)
-        ns += interval_length(cut(
-            (struct interval){edges[edge], edge + 1 < count ? edges[edge + 1] : max_u64(end_ns, edges[edge])},
-            process->window));
+        ns += interval_length(recorded_part(
+            process, (struct interval){edges[edge],
+                                       edge + 1 < count ? edges[edge + 1] : max_u64(end_ns, edges[edge])}));
     return ns;
 }
 
@@ -73,7 +80,7 @@ void wall_add_process(struct process_merge *merge)
     struct profile_pass *pass = &merge->on->profile->passes.items[merge->pass];
     struct interval uncut = {process->summary->start_ns, end_of(merge)};
     uint64_t offset_ns = merge->on->host->wall_offset_ns;
-    struct interval life = merge->life = interval_shift(cut(uncut, process->window), offset_ns);
+    struct interval life = merge->life = interval_shift(recorded_part(process, uncut), offset_ns);
     uint64_t unpaused_ns = 0;
     VECTOR_EACH(index, &merge->phases) {
         struct phase_totals *phase = &pass->phases.items[*index];
@@ -94,7 +101,8 @@ void wall_add_process(struct process_merge *merge)
         bool ends_unseen = !process->exited && ends_paused;
         interval_set_add(&pass->lives, (struct interval){life.start, ends_unseen ? INT64_MAX : life.end});
     }
-    if (process->paused && process->summary->lanes.count && !unpaused_ns && !process->window.end)
+    if (process->paused && process->summary->lanes.count && !unpaused_ns && !process->window.end &&
+        !process->schedule.from_ns)
         name_list_add(&merge->on->profile->never_resumed, "%s%" PRIu32 " (%s)", merge->on->prefix,
                       process->identity.pid, process->identity.program);
     if (!process->leads)
@@ -103,6 +111,13 @@ void wall_add_process(struct process_merge *merge)
     if (interval_length(life) || !process->window.end)
         pass->extent = interval_hull(pass->extent, life);
     pass->wall_ns += interval_length(life);
+    struct run_facts *facts = &merge->on->profile->facts;
+    if (!process->schedule.from_ns || process->schedule.pass)
+        return;
+    facts->has_time_limits = true;
+    facts->is_running |= host_sees_running(merge->on->host, process);
+    facts->start_after_ns = excess(process->schedule.from_ns, uncut.start);
+    facts->recorded_ns = max_u64(facts->recorded_ns, interval_length(cut(uncut, time_limits_of(process))));
 }
 
 static struct wall_time exactly(uint64_t ns)
@@ -202,14 +217,20 @@ static struct wall_time wall_of_root(const struct profile *profile, const struct
 void wall_finish(struct profile *profile)
 {
     bool was_resumed = false;
+    bool has_begun = !profile->facts.has_time_limits || profile->has_window;
     VECTOR_EACH(pass, &profile->passes) {
         pass->wall = wall_of_pass(pass);
         profile->facts.wall_ns += interval_length(pass->uncut_extent);
+        has_begun |= pass->wall_ns != 0;
         was_resumed |= !pass->paused || pass->recording.high;
     }
     profile->facts.stayed_paused =
-        profile->passes.count && !was_resumed && !profile->facts.spans && !profile->has_window;
-    if (profile->facts.stayed_paused)
+        profile->passes.count && !(was_resumed && has_begun) && !profile->facts.spans && !profile->has_window;
+    if (profile->facts.stayed_paused && !has_begun && !profile->facts.is_running)
+        warnings_add(&profile->warnings, WARN_ENDED_BEFORE_START,
+                     (double)profile->facts.wall_ns / (double)profile->passes.count / NS_PER_S,
+                     (double)profile->facts.start_after_ns / NS_PER_S);
+    else if (profile->facts.stayed_paused && has_begun)
         warnings_add(&profile->warnings, WARN_NEVER_RESUMED);
     else if (profile->never_resumed.count)
         warnings_add(&profile->warnings, WARN_PROCESS_NEVER_RESUMED, profile->never_resumed.text);

@@ -753,6 +753,18 @@ WARNING(STACK_SAMPLER_DIED, "the stack sampler was killed, so functions lack up 
 /* Stack samples: access to the program */
 
 /* Stack samples: attaching, and a time limit */
+WARNING(ENDED_BEFORE_START, "nothing was recorded: the run ended after {seconds:%.3f} s, before the "
+                            "{start_after:%.12g} s of --start-after; give a shorter time");
+WARNING(
+    EDGE_NOTICED_LATE,
+    "{program:%.32s} made no call to ergon at the {edge:%s} of the recording, so some counters could not be "
+    "read there: the spans that were open lack those counts, and the process's totals by phase or between "
+    "pauses may be off. Mark shorter spans, or use ergon_pause() and ergon_resume()");
+WARNING(SWITCHES_PARTIAL,
+        "{event:%s} is too low: it was read from /proc, which keeps no such count of a thread "
+        "or process that has ended; run with CAP_PERFMON, so that perf counts it");
+WARNING(ATTACHED_COUNTERS_FAILED, "perf could not count on every thread of the process ({error:%s}), so some "
+                                  "events come from /proc, and others are missing%s");
 
 /* Stack samples: unwinding and generated code */
 

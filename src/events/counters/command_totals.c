@@ -30,23 +30,45 @@ void totals_open(struct totals *totals, const struct event_list *events, pid_t p
     totals->opened_ns = clock_monotonic_ns();
 }
 
-/* Closes its counters too. An event cannot be read once its leader is closed, so callers go backwards. */
-static bool read_event(struct counter_set *sets, const struct event_list *events, const struct event *event,
-                       struct meta_entry *entry)
+static bool read_event(const struct counter_set *sets, const struct event_list *events, uint32_t index,
+                       struct meta_total *total)
 {
-    bool whole = true;
+    const struct event *event = &events->events[index];
+    bool whole = event->source == EVENT_FROM_PERF;
     uint64_t running_ns = 0;
+    *total = (struct meta_total){.event = index};
     for (uint32_t j = 0; j < event->encoding_count; j++) {
         struct counter_reading reading = {0};
         whole &= counter_set_read(&sets[j], &reading);
-        counter_set_close(&sets[j]);
-        entry->total.count += reading.counts[0];
-        entry->total.enabled_ns = max_u64(entry->total.enabled_ns, reading.enabled_ns);
+        total->count += reading.counts[0];
+        total->enabled_ns = max_u64(total->enabled_ns, reading.enabled_ns);
         running_ns += reading.running_ns;
     }
     if (event_can_miss_time(events, event))
-        entry->total.missed_ns = excess(entry->total.enabled_ns, running_ns);
+        total->missed_ns = excess(total->enabled_ns, running_ns);
     return whole;
+}
+
+/* An event cannot be read once its leader is closed, so callers go backwards. */
+static void close_event(struct counter_set *sets)
+{
+    for (uint32_t j = 0; j < EVENT_MAX_CORE_PMUS; j++)
+        counter_set_close(&sets[j]);
+}
+
+event_set totals_read(const struct totals *totals, const struct event_list *events, struct meta_total *counts)
+{
+    event_set sound = NO_EVENTS;
+    for (uint32_t i = 0; i < events->count; i++)
+        if (read_event(totals->sets[i], events, i, &counts[i]))
+            event_set_add(&sound, i);
+    return sound;
+}
+
+void totals_close(struct totals *totals, const struct event_list *events)
+{
+    for (uint32_t i = events->count; i--;)
+        close_event(totals->sets[i]);
 }
 
 void totals_release_scarce(struct totals *totals, const struct event_list *events, struct meta_writer *meta)
@@ -58,11 +80,12 @@ void totals_release_scarce(struct totals *totals, const struct event_list *event
         /* Closing is not enough while a forked process holds the descriptor too. */
         for (uint32_t j = 0; j < event->encoding_count; j++)
             counter_set_control(&totals->sets[i][j], PERF_EVENT_IOC_DISABLE, NULL);
-        struct meta_entry entry = {.total = {.event = i}};
-        bool whole = read_event(totals->sets[i], events, event, &entry);
+        struct meta_total total;
+        bool whole = read_event(totals->sets[i], events, i, &total);
+        close_event(totals->sets[i]);
         if (whole && meta && event->for_phases)
             meta_write(meta, &(struct meta_entry){.kind = BLOCK_PHASE,
-                                                  .phase = {.total_count = 1, .totals = &entry.total}});
+                                                  .phase = {.total_count = 1, .totals = &total}});
     }
 }
 
@@ -88,19 +111,36 @@ static bool verify(struct meta_total *total, const struct event *event, const st
     return total->usage_plus_one || !dropped;
 }
 
+void totals_write_counted(const struct event_list *events, struct meta_total total, const struct usage *usage,
+                          struct meta_writer *meta)
+{
+    const struct event *event = &events->events[total.event];
+    total.usage_plus_one = event_can_use_usage(event) ? usage->counts[event->usage] + 1 : 0;
+    if (verify(&total, event, usage, meta))
+        meta_write(meta, &(struct meta_entry){.kind = BLOCK_TOTAL, .total = total});
+}
+
+void totals_write_usage(const struct event_list *events, uint32_t event, const struct usage *usage,
+                        struct meta_writer *meta)
+{
+    enum event_usage kind = events->events[event].usage;
+    bool is_kept = event_can_use_usage(&events->events[event]) && kind != USAGE_ELAPSED;
+    struct meta_total total = {event, usage->counts[kind],
+                               .usage_plus_one = is_kept ? usage->counts[kind] + 1 : 0};
+    meta_write(meta, &(struct meta_entry){.kind = BLOCK_TOTAL, .total = total});
+}
+
 void totals_record(struct totals *totals, const struct event_list *events, const struct usage *usage,
                    struct meta_writer *meta)
 {
-    uint64_t elapsed_ns = clock_monotonic_ns() - totals->opened_ns;
+    struct usage timed = *usage;
+    timed.counts[USAGE_ELAPSED] = clock_monotonic_ns() - totals->opened_ns;
     for (uint32_t i = events->count; i--;) {
-        const struct event *event = &events->events[i];
-        struct meta_entry entry = {.kind = BLOCK_TOTAL, .total = {.event = i}};
-        entry.total.usage_plus_one = event_can_use_usage(event) ? usage->counts[event->usage] + 1 : 0;
-        if (event->source == EVENT_FROM_USAGE)
-            entry.total.count = event->usage == USAGE_ELAPSED ? elapsed_ns : usage->counts[event->usage];
-        else if (event->source != EVENT_FROM_PERF || !read_event(totals->sets[i], events, event, &entry) ||
-                 !verify(&entry.total, event, usage, meta))
-            continue;
-        meta_write(meta, &entry);
+        struct meta_total total;
+        if (events->events[i].source == EVENT_FROM_USAGE)
+            totals_write_usage(events, i, &timed, meta);
+        else if (read_event(totals->sets[i], events, i, &total))
+            totals_write_counted(events, total, usage, meta);
+        close_event(totals->sets[i]);
     }
 }

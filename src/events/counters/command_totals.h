@@ -32,4 +32,15 @@ void totals_release_scarce(struct totals *totals, const struct event_list *event
 void totals_record(struct totals *totals, const struct event_list *events, const struct usage *usage,
                    struct meta_writer *meta);
 
+/* The parts of that, for totals over less than the whole command. */
+
+/* Fills in `counts[event]` with what has been counted so far. Returns the events that could be read. */
+event_set totals_read(const struct totals *totals, const struct event_list *events,
+                      struct meta_total *counts);
+void totals_close(struct totals *totals, const struct event_list *events);
+void totals_write_counted(const struct event_list *events, struct meta_total total, const struct usage *usage,
+                          struct meta_writer *meta);
+void totals_write_usage(const struct event_list *events, uint32_t event, const struct usage *usage,
+                        struct meta_writer *meta);
+
 #endif

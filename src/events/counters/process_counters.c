@@ -53,7 +53,8 @@ static int open_on(struct process_counters *counters, const struct event_list *e
                                                ? find_set(counters, topdown_leader(events, event), tid)
                                                : NULL;
         struct perf_event_attr attributes = perf_attributes(event, &event->encodings[i]);
-        attributes.inherit = attributes.inherit_thread = inherit;
+        attributes.inherit = inherit;
+        attributes.inherit_thread = inherit && !counters->follows_children;
         int error = counter_set_open_one(&counter->set, leader, attributes, tid, event_cpu(event));
         /* Before Linux 5.13, child processes inherit it too. */
         attributes.inherit_thread = 0;

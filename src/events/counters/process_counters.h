@@ -7,6 +7,7 @@
 
 /* Zero it to start. Once open, any thread may read it. */
 struct process_counters {
+    bool follows_children; /* set it first, to count the processes that they start too */
     bool is_open;
     event_set from_perf;
     event_set from_usage;

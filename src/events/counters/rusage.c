@@ -1,9 +1,13 @@
 #include "events/counters/rusage.h"
 
 #include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
 
 #include "base/clock.h"
-#include "base/proc.h"
+#include "base/file.h"
+#include "events/counters/counter_set.h"
 
 /* Perf never sees the start of an exec, a part of each context switch, or an exiting process freeing its
  * pages. These bound that generously. It has been seen to reach 28% of a shell's loop of forks. */
@@ -16,6 +20,8 @@
  * buffers. */
 #define STALL_NS (20 * NS_PER_MS)
 #define STALL_FAULTS 512
+
+#define TASK_SIZE 32
 
 static uint64_t timeval_ns(struct timeval time)
 {
@@ -57,22 +63,77 @@ bool usage_of_this_thread(struct usage *usage, unsigned wanted)
     return true;
 }
 
-bool usage_of_thread(struct usage *usage, pid_t tid)
+static struct usage of_stat(uint64_t minor_faults, uint64_t major_faults, uint64_t user, uint64_t system)
+{
+    return (struct usage){.counts = {[USAGE_FAULTS] = minor_faults + major_faults,
+                                     [USAGE_MINOR_FAULTS] = minor_faults,
+                                     [USAGE_MAJOR_FAULTS] = major_faults,
+                                     [USAGE_CPU_TIME] = (user + system) * proc_tick_ns(),
+                                     [USAGE_USER_TIME] = user * proc_tick_ns(),
+                                     [USAGE_SYSTEM_TIME] = system * proc_tick_ns()}};
+}
+
+static struct usage own_of_stat(const struct proc_stat *stat)
+{
+    return of_stat(stat->fields[STAT_MINOR_FAULTS], stat->fields[STAT_MAJOR_FAULTS],
+                   stat->fields[STAT_USER_TIME], stat->fields[STAT_SYSTEM_TIME]);
+}
+
+struct usage usage_of_its_children(const struct proc_stat *stat)
+{
+    return of_stat(stat->fields[STAT_CHILDREN_MINOR_FAULTS], stat->fields[STAT_CHILDREN_MAJOR_FAULTS],
+                   stat->fields[STAT_CHILDREN_USER_TIME], stat->fields[STAT_CHILDREN_SYSTEM_TIME]);
+}
+
+struct usage usage_of_process(pid_t pid, const struct proc_stat *stat)
+{
+    struct usage usage = own_of_stat(stat);
+    clockid_t clock;
+    struct timespec time;
+    if (clock_getcpuclockid(pid, &clock) == 0 && clock_gettime(clock, &time) == 0)
+        usage.counts[USAGE_CPU_TIME] = (uint64_t)time.tv_sec * NS_PER_S + (uint64_t)time.tv_nsec;
+    return usage;
+}
+
+/* `task` is its directory in /proc. */
+static bool read_task(struct usage *usage, const char *task)
 {
     struct proc_stat stat;
-    if (proc_stat_read(&stat, "self/task/%d", (int)tid) != 0)
+    if (proc_stat_read(&stat, "%s", task) != 0)
         return false;
-    char status[48];
-    snprintf(status, sizeof status, "/proc/self/task/%d/status", (int)tid);
-    usage->counts[USAGE_MINOR_FAULTS] = stat.fields[STAT_MINOR_FAULTS];
-    usage->counts[USAGE_MAJOR_FAULTS] = stat.fields[STAT_MAJOR_FAULTS];
-    usage->counts[USAGE_FAULTS] = stat.fields[STAT_MINOR_FAULTS] + stat.fields[STAT_MAJOR_FAULTS];
+    char status[64];
+    snprintf(status, sizeof status, "/proc/%s/status", task);
+    *usage = own_of_stat(&stat);
     usage->counts[USAGE_SWITCHES] = proc_number(status, "\nvoluntary_ctxt_switches:") +
                                     proc_number(status, "\nnonvoluntary_ctxt_switches:");
+    return true;
+}
+
+bool usage_of_thread(struct usage *usage, pid_t tid)
+{
+    char task[TASK_SIZE];
+    snprintf(task, sizeof task, "self/task/%d", (int)tid);
+    if (!read_task(usage, task))
+        return false;
     usage->counts[USAGE_CPU_TIME] = clock_cpu_ns_of_thread(tid);
-    usage->counts[USAGE_USER_TIME] = stat.fields[STAT_USER_TIME] * proc_tick_ns();
-    usage->counts[USAGE_SYSTEM_TIME] = stat.fields[STAT_SYSTEM_TIME] * proc_tick_ns();
     usage->counts[USAGE_ELAPSED] = clock_monotonic_ns();
+    return true;
+}
+
+bool usage_of_task(struct usage *usage, pid_t pid, pid_t tid)
+{
+    char task[TASK_SIZE];
+    char text[64];
+    snprintf(task, sizeof task, "%d/task/%d", (int)pid, (int)tid);
+    if (!read_task(usage, task))
+        return false;
+    uint64_t *cpu_ns = &usage->counts[USAGE_CPU_TIME];
+    if (pid == getpid())
+        *cpu_ns = clock_cpu_ns_of_thread(tid);
+    else if (file_read_text(text, sizeof text, "/proc/%s/schedstat", task) > 0)
+        *cpu_ns = max_u64(*cpu_ns, strtoull(text, NULL, 10));
+    snprintf(text, sizeof text, "/proc/%s/sched", task);
+    usage->migrations = proc_number(text, "se.nr_migrations");
     return true;
 }
 
@@ -102,7 +163,22 @@ struct usage usage_since(struct usage now, const struct usage *before)
 {
     for (int i = 0; i < USAGE_COUNT; i++)
         now.counts[i] = excess(now.counts[i], before->counts[i]);
+    now.migrations = excess(now.migrations, before->migrations);
     return now;
+}
+
+void usage_sum(struct usage *sum, struct usage more)
+{
+    for (int i = 0; i < USAGE_COUNT; i++)
+        sum->counts[i] += more.counts[i];
+    sum->migrations += more.migrations;
+}
+
+bool usage_figure(const struct usage *usage, const struct event *event, uint64_t *count)
+{
+    *count = event->usage == USAGE_NONE ? usage->migrations : usage->counts[event->usage];
+    return event_can_use_usage(event) ||
+           (!event->has_target && strcmp(event->generic, "cpu-migrations") == 0);
 }
 
 bool usage_exceeds_perf(const struct usage *usage, uint64_t enabled_ns)

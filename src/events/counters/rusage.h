@@ -5,6 +5,7 @@
 #include <sys/resource.h>
 #include <sys/types.h>
 
+#include "base/proc.h"
 #include "events/event.h"
 
 #define USAGE_BIT(usage) (1U << (usage))
@@ -14,6 +15,7 @@
 /* The elapsed time of a thread or of this process is the monotonic clock. */
 struct usage {
     uint64_t counts[USAGE_COUNT];
+    uint64_t migrations; /* only usage_of_task() reads them */
 };
 
 /* Where a figure comes from, in the user's words. */
@@ -28,6 +30,13 @@ bool usage_of_this_thread(struct usage *usage, unsigned wanted);
 /* Reads every figure of a thread of this process. Much slower. */
 bool usage_of_thread(struct usage *usage, pid_t tid);
 
+/* The same and more, for a thread of any process. Another process's CPU time is as of the last timer tick. */
+bool usage_of_task(struct usage *usage, pid_t pid, pid_t tid);
+
+/* From a process's /proc/PID/stat, which has no switches. */
+struct usage usage_of_process(pid_t pid, const struct proc_stat *stat);
+struct usage usage_of_its_children(const struct proc_stat *stat);
+
 /* Of all the process's threads, those that have ended included. */
 struct usage usage_of_this_process(void);
 
@@ -35,6 +44,10 @@ struct usage usage_of_this_process(void);
 struct usage usage_of_children(void);
 
 struct usage usage_since(struct usage now, const struct usage *before);
+void usage_sum(struct usage *sum, struct usage more);
+
+/* Gives the figure that stands for `event`, if there is one. */
+bool usage_figure(const struct usage *usage, const struct event *event, uint64_t *count);
 
 /* Whether perf's counters, which were enabled for `enabled_ns` of CPU time, have missed some of the work in
  * `usage`. */

@@ -135,6 +135,8 @@ static void code_schedule(struct coder *coder, struct meta_schedule *schedule)
     NUMBER(coder, schedule->seed);
     NUMBER(coder, schedule->picks_iterations);
     NUMBER(coder, schedule->process_scope);
+    TRAILING(coder, schedule->from_ns);
+    TRAILING(coder, schedule->until_ns);
 }
 
 /* Without its last field, which a phase stores apart. */
@@ -217,6 +219,7 @@ static void code_entry(struct coder *coder, struct meta_entry *entry)
         NUMBER(coder, entry->pause.paused);
         NUMBER(coder, entry->pause.monotonic_ns);
         TRAILING(coder, entry->pause.merged_ns);
+        TRAILING(coder, entry->pause.is_time_limit);
         break;
     case BLOCK_STACK_TABLE:
         rest(coder, &entry->items);

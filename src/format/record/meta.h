@@ -140,6 +140,9 @@ struct meta_schedule {
     uint64_t seed;
     bool picks_iterations;
     bool process_scope;
+    /* Monotonic ns, outside which nothing was recorded; 0 for no limit. The first is set if the second is. */
+    uint64_t from_ns;
+    uint64_t until_ns;
 };
 
 struct meta_total {
@@ -213,6 +216,7 @@ struct meta_entry {
             bool paused;
             uint64_t monotonic_ns;
             uint64_t merged_ns; /* the length of the pauses up to then that have no entries of their own */
+            bool is_time_limit; /* the schedule's, and not the program's own */
         } pause;
         struct wire_reader items; /* BLOCK_STACK_TABLE: at most META_TEXT_MAX bytes */
         struct meta_stopped stopped;

@@ -9,6 +9,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "format/read/reader.h"
+#include "job/edge_readings.h"
 #include "job/file_broker.h"
 #include "job/process_count.h"
 #include "node/archiver/size_cap.h"
@@ -28,7 +29,9 @@ struct watch {
     int socket;
     unsigned losses;
     struct election election;
-    struct archiver *archiver; /* while the election is won */
+    struct archiver *archiver;      /* while the election is won */
+    struct edge_readings *readings; /* under ERGON=1 with time limits */
+    unsigned edges_read;
 };
 
 static void answer(struct watch *watch)
@@ -76,6 +79,22 @@ static uint64_t do_upkeep(struct watch *watch)
            max_u64(UPKEEP_PERIOD_NS, UPKEEP_REST_FACTOR * (clock_thread_cpu_ns() - start_ns));
 }
 
+/* Returns the ns until the next edge. */
+static uint64_t read_edges(struct watch *watch, pid_t program)
+{
+    for (; watch->readings; watch->edges_read++) {
+        uint64_t edge_ns = plan_edge_ns(watch->plan, watch->edges_read);
+        uint64_t left_ns = edge_ns ? excess(edge_ns, clock_monotonic_ns()) : UINT64_MAX;
+        if (left_ns)
+            return left_ns;
+        struct process_tree tree = {.root = program};
+        process_tree_look(&tree);
+        edge_readings_publish(watch->readings, watch->edges_read, &tree);
+        process_tree_free(&tree);
+    }
+    return UINT64_MAX;
+}
+
 static void keep(struct watch *watch, struct live_writers *writers)
 {
     struct plan *plan = watch->plan;
@@ -83,7 +102,9 @@ static void keep(struct watch *watch, struct live_writers *writers)
     do {
         struct pollfd sources[] = {{watch->socket, POLLIN, 0},
                                    {watch->archiver ? watch->election.listener : -1, POLLIN, 0}};
-        poll(sources, ARRAY_SIZE(sources), LOOK_PERIOD_MS);
+        struct timespec patience =
+            clock_timespec(min_u64(read_edges(watch, writers->first), LOOK_PERIOD_MS * NS_PER_MS));
+        ppoll(sources, ARRAY_SIZE(sources), &patience, NULL);
         if (file_follow(watch->run_fd, plan->run_directory))
             election_follow(&watch->election, plan->run_directory);
         if (sources[0].revents)
@@ -122,6 +143,7 @@ void keeper_run(struct plan *plan, const struct node_settings *settings, struct 
     struct watch watch = {plan, *settings, file_open(plan->run_directory, O_PATH | O_DIRECTORY, 0),
                           .socket = socket};
     watch.settings.run_directory = plan->run_directory;
+    watch.readings = plan->launcher_pid ? NULL : edge_readings_join(plan);
     int *kept[] = {&watch.run_fd, &watch.socket, &lifeline};
     detach_from_rank(KEEPER_NAME, kept, ARRAY_SIZE(kept), settings->environment);
     char byte = 0;

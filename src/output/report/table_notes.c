@@ -165,6 +165,10 @@ static char *write_legend(const struct result *result, const bool *dropped)
     if (has_async)
         heap_append(&legend, " ",
                     "Async spans can overlap: total adds them up, and wall is while any was open.");
+    if (facts->has_time_limits && facts->recorded_ns && facts->recorded_ns < facts->wall_ns &&
+        !facts->runs.count)
+        heap_append_format(&legend, " ", "Only %.4g s was recorded, from %.6g s after the start.",
+                           (double)facts->recorded_ns / 1e9, (double)facts->start_after_ns / 1e9);
     if (facts->paused && !facts->stayed_paused)
         heap_append(&legend, " ", "The program paused, and [all] leaves its pauses out.");
     if (facts->has_phase_totals)

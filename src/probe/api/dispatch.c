@@ -68,7 +68,7 @@ struct origin ergon_private_origin(void)
 {
     FORWARD_TO_LEADER(private_origin);
     fork_catch_up();
-    pause_follow_parent();
+    pause_follow();
     if (recorder_is_off() || pause_is_on())
         return (struct origin){.paused = true};
     if (!own_tid) {

@@ -37,7 +37,7 @@ struct thread *thread_enter_at(uintptr_t mark, bool start_it)
         thread = NULL;
     }
     if (thread || start_it)
-        pause_follow_parent();
+        pause_follow();
     if (!thread)
         return start_it && may_start() ? thread_start(mark) : NULL;
 

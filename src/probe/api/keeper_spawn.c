@@ -112,7 +112,7 @@ static bool start_as_grandchild(struct spawn *spawn)
 
 bool keeper_spawn(struct plan *plan, const char *output)
 {
-    int socket = plan->max_bytes ? launcher_listen(plan) : -1;
+    int socket = plan->max_bytes || plan_has_time_limits(plan) ? launcher_listen(plan) : -1;
     struct spawn *spawn = socket < 0 ? NULL : pages_reserve(sizeof *spawn);
     if (!spawn) {
         file_close(socket);

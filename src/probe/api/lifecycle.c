@@ -59,7 +59,9 @@ static void configure(void)
     recorder.create_files = process_files_create;
     lifetime_note_load();
     if (take_plan()) {
-        if (recorder.plan.start_paused)
+        if (plan_has_time_limits(&recorder.plan))
+            process_files_take_the_runs_clock();
+        if (recorder.plan.start_paused || plan_has_time_limits(&recorder.plan))
             pause_from_start();
         recorder_note_stderr();
         thread_prepare_exits();

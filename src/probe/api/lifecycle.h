@@ -17,4 +17,7 @@ bool lifecycle_configure(void);
  * and sets `recorder.meta` or else `recorder.failed`. Only recorder_start() calls it. */
 void process_files_create(void *unused);
 
+/* A time namespace has a monotonic clock of its own. */
+void process_files_take_the_runs_clock(void);
+
 #endif

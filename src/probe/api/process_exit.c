@@ -100,7 +100,7 @@ static void finish(int status, void *unused)
     (void)status;
     (void)unused;
     if (recorder.meta)
-        pause_follow_parent();
+        pause_follow();
     sigset_t saved;
     recorder_lock(&saved);
     is_exiting_thread = true;

@@ -55,8 +55,7 @@ static int create_meta(struct meta_writer *meta)
     return meta_create_in(meta, plan->place, recorder.loaded_ns, recorder.ticks_from_counter);
 }
 
-/* A time namespace has a monotonic clock of its own. */
-static void take_the_runs_clock(void)
+void process_files_take_the_runs_clock(void)
 {
     uint64_t offset_ns;
     if (!clock_namespace_offset(&offset_ns))
@@ -69,7 +68,7 @@ static void take_the_runs_clock(void)
 void process_files_create(void *unused)
 {
     (void)unused;
-    take_the_runs_clock();
+    process_files_take_the_runs_clock();
     recorder.ticks_from_counter = recorder.plan.clock == PLAN_CLOCK_AUTO && clock_counter_is_trustworthy();
     recorder.calibration = clock_take_anchor(recorder.ticks_from_counter);
     struct meta_writer *meta = pages_reserve(sizeof *meta);

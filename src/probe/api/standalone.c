@@ -10,10 +10,11 @@
 #include "base/text/boolean.h"
 #include "base/warnings/codes.h"
 #include "format/record/layout.h"
+#include "job/edge_readings.h"
 #include "job/job_run.h"
 #include "probe/api/keeper_spawn.h"
 #include "probe/api/process_rank.h"
-#include "probe/recorder.h"
+#include "probe/thread/time_limits.h"
 
 static struct usage usage_at_start;
 
@@ -115,6 +116,20 @@ static bool find_run(const struct job *job, const char *output, bool *leads)
     return false;
 }
 
+/* They count from the start of the first process. */
+static void start_time_limits(bool leads)
+{
+    struct plan *plan = &recorder.plan;
+    struct run_marker marker;
+    plan_start_time_limits(plan, recorder.loaded_ns);
+    if (!plan_has_time_limits(plan))
+        return;
+    if (leads)
+        edge_readings_create(plan);
+    else if (layout_read_marker(plan->run_directory, &marker) == 0)
+        plan_start_time_limits(plan, clock_monotonic_ns() - excess(clock_wall_ns(), marker.created_wall_ns));
+}
+
 bool standalone_start(void)
 {
     if (!is_requested())
@@ -131,6 +146,7 @@ bool standalone_start(void)
     recorder.plan.place = job_position(&job);
     if (!find_run(&job, settings.output, &leads) || !process_rank_is_recorded())
         return false;
+    start_time_limits(leads);
     if (leads && !keeper_spawn(&recorder.plan, settings.output) && job_is_lead_rank && settings.max_bytes &&
         recorder.plan.max_bytes)
         warning_print(WARN_MAX_SIZE_IGNORED);
@@ -140,6 +156,7 @@ bool standalone_start(void)
 void standalone_finish(void)
 {
     struct usage usage = usage_since(usage_so_far(), &usage_at_start);
-    if (recorder.totals)
+    /* Once it has been outside its time limits, its phases have the totals, as after a pause. */
+    if (recorder.totals && !recorder.plan.start_after_ns && !time_limits_exclude_now())
         totals_record(recorder.totals, &recorder.plan.events, &usage, recorder.meta);
 }

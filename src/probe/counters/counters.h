@@ -166,6 +166,10 @@ bool counters_peek(const struct counters *counters, uint64_t *counts);
  * accounting tells. The other slots are lost. */
 void counters_add_earlier(struct counters *counters, const struct usage *earlier);
 
+/* Gives the figure in `usage` that stands for a slot, if there is one. */
+bool counters_figure(const struct counters *counters, uint32_t slot, const struct usage *usage,
+                     uint64_t *count);
+
 static inline void counters_lose(struct counters *counters, uint32_t slot)
 {
     counters->masks[slot / MASK_BITS].lost |= MASK_BIT(slot);

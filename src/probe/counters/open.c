@@ -8,7 +8,6 @@
 #include <unistd.h>
 
 #include "base/file.h"
-#include "base/proc.h"
 #include "base/text.h"
 #include "events/counters/rusage.h"
 #include "probe/counters/fault_watch.h"
@@ -458,18 +457,20 @@ int counters_open(struct counters *counters, const struct plan *plan, uint32_t d
     return error;
 }
 
+bool counters_figure(const struct counters *counters, uint32_t slot, const struct usage *usage,
+                     uint64_t *count)
+{
+    const struct slot *about = &counters->arrays.slots[slot];
+    return slot < counters->first_custom && about->role == SLOT_EVENT &&
+           usage_figure(usage, &recorder.plan.events.events[about->event], count);
+}
+
 void counters_add_earlier(struct counters *counters, const struct usage *earlier)
 {
     for (uint32_t slot = 0; slot < counters->slot_count; slot++) {
-        const struct event *event = &recorder.plan.events.events[counters->arrays.slots[slot].event];
-        bool is_own = counters->arrays.slots[slot].role == SLOT_EVENT && !counters->process_slot_count &&
-                      !event->has_target;
-        if (is_own && event_can_use_usage(event))
-            counters->arrays.pending[slot] = earlier->counts[event->usage];
-        else if (is_own && strcmp(event->generic, "cpu-migrations") == 0)
-            counters->arrays.pending[slot] = earlier->counts[USAGE_SWITCHES]
-                                                 ? proc_number("/proc/thread-self/sched", "se.nr_migrations")
-                                                 : 0;
+        uint64_t count = 0;
+        if (!counters->process_slot_count && counters_figure(counters, slot, earlier, &count))
+            counters->arrays.pending[slot] = count;
         else
             counters_lose(counters, slot);
         counters->masks[slot / MASK_BITS].pending |= MASK_BIT(slot);

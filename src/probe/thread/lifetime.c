@@ -5,6 +5,7 @@
 
 #include "base/proc.h"
 #include "probe/thread/stream.h"
+#include "probe/thread/time_limits.h"
 
 static struct {
     bool is_at_load;
@@ -15,6 +16,7 @@ static struct {
 
 static _Atomic bool skips_start_up;
 static _Atomic bool has_thread;
+static _Atomic bool has_paused;
 
 void lifetime_note_load(void)
 {
@@ -24,7 +26,7 @@ void lifetime_note_load(void)
     start.of_process = usage_of_this_process();
     start.knows_main_thread =
         syscall(SYS_gettid) == recorder.pid && usage_of_this_thread(&start.of_main_thread, USAGE_EVERYTHING);
-    skips_start_up = has_thread = false;
+    skips_start_up = has_thread = has_paused = false;
 }
 
 /* The least that it can be. The kernel gives a thread's start only to a timer tick, and a thread is as old as
@@ -53,6 +55,11 @@ void lifetime_skip_start_up(void)
         skips_start_up = true;
 }
 
+void lifetime_note_pause(void)
+{
+    has_paused = true;
+}
+
 bool lifetime_usage_at_start(struct usage *usage)
 {
     *usage = start.of_process;
@@ -66,7 +73,7 @@ static uint64_t find_lead(pid_t tid, struct usage *usage)
 {
     uint64_t of_process_ns = excess(clock_monotonic_ns(), recorder.loaded_ns);
     uint64_t cpu_ns = usage->counts[USAGE_CPU_TIME];
-    if (skips_start_up || atomic_load(&recorder.pause_changes))
+    if (skips_start_up || has_paused)
         return 0;
     if (tid != recorder.pid) {
         uint64_t age = usage->counts[USAGE_SWITCHES] ? age_ns("thread-self", cpu_ns) : cpu_ns;
@@ -84,13 +91,24 @@ void lifetime_open_stream(struct thread *thread, struct usage before)
     /* The faults are those from before, since getrusage() counts each page of ergon's buffers. */
     before.counts[USAGE_CPU_TIME] = counters->usage_at_open.counts[USAGE_CPU_TIME];
     before.counts[USAGE_SWITCHES] = counters->usage_at_open.counts[USAGE_SWITCHES];
-    uint64_t lead_ns = find_lead(counters->tid, &before);
-    before.counts[USAGE_ELAPSED] = lead_ns;
-    if (lead_ns)
-        counters_add_earlier(counters, &before);
-    stream_open(thread, lead_ns);
-    if (!lead_ns)
+    if (before.counts[USAGE_SWITCHES] && counters->scheduler)
+        before.migrations = proc_number("/proc/thread-self/sched", "se.nr_migrations");
+    struct usage used = before;
+    uint64_t lead_ns = find_lead(counters->tid, &used);
+    uint64_t now_ns = clock_monotonic_ns();
+    uint64_t from_ns = excess(now_ns, lead_ns);
+    uint64_t until_ns = now_ns;
+    if (!lead_ns || !time_limits_cut_life(counters->tid, &from_ns, &until_ns, &used, &before)) {
+        stream_open(thread, 0);
         return;
+    }
+    used.counts[USAGE_ELAPSED] = until_ns - from_ns;
+    counters_add_earlier(counters, &used);
+    stream_open(thread, now_ns - from_ns);
     stream_put_counts(thread);
-    stream_put_stretch(thread, RECORD_MARK, clock_tick(recorder.ticks_from_counter));
+    uint64_t tick = clock_tick(recorder.ticks_from_counter);
+    stream_put_stretch(thread, RECORD_MARK,
+                       excess(tick, clock_ns_to_ticks(excess(now_ns, until_ns), thread->prologue.rate)));
+    if (until_ns < now_ns)
+        stream_put_stretch(thread, RECORD_PAUSED, tick);
 }

@@ -17,6 +17,9 @@ void lifetime_find_start(bool pid_is_known);
 /* Leaves out all that comes before the first call, unless that has been made. */
 void lifetime_skip_start_up(void);
 
+/* From now on, a thread that starts to record leaves out its life so far. */
+void lifetime_note_pause(void);
+
 /* Gives the process's usage at its start. Returns false if its start-up is left out. */
 bool lifetime_usage_at_start(struct usage *usage);
 

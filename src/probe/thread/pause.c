@@ -13,7 +13,8 @@
  * PAUSED_BIT and the unpaused clock's reading. */
 static _Atomic uint64_t pause_clock;
 
-/* A copy of that word, in memory that forked children share. */
+/* The same for the program's own pauses alone, and a copy in memory that forked children share. */
+static _Atomic uint64_t own_clock;
 static _Atomic uint64_t *shared_clock;
 static _Atomic uint64_t *followed_clock;
 static _Atomic uint64_t followed_word;
@@ -41,29 +42,63 @@ uint64_t pause_unpaused_ns(uint64_t now_ns)
     return read_clock(atomic_load_explicit(&pause_clock, memory_order_relaxed), now_ns);
 }
 
-static void start_ledger(struct thread *thread)
+/* Of a change that came before it was noticed. */
+struct lateness {
+    bool is_edge;  /* of the time limits; otherwise it was the parent's */
+    uint64_t tick; /* of the change */
+};
+
+static void backdate_ledger(struct thread *thread, const struct lateness *late)
+{
+    struct pause_ledger *ledger = &thread->ledger;
+    const struct counters *counters = &thread->counters;
+    struct since_edge since = !late->is_edge                 ? (struct since_edge){0}
+                              : counters->process_slot_count ? time_limits_since_edge_of_process()
+                                                             : time_limits_since_edge(counters->tid);
+    ledger->start_tick = late->tick;
+    ledger->lacks_all |= !since.is_known;
+    ledger->lacks_some |= !since.is_slight;
+    for (uint32_t slot = 0; slot < counters->first_custom; slot++) {
+        uint64_t count = 0;
+        if (counters_figure(counters, slot, &since.usage, &count))
+            ledger->start_counts[slot] -= count;
+        else if (late->is_edge && !since.is_slight)
+            time_limits_warn_of_late_edge();
+    }
+}
+
+/* `late` is NULL for now. */
+static void start_ledger(struct thread *thread, const struct lateness *late)
 {
     thread->ledger.start_tick = clock_tick(recorder.ticks_from_counter);
     thread->ledger.unknown |= !counters_peek(&thread->counters, thread->ledger.start_counts);
+    if (late)
+        backdate_ledger(thread, late);
 }
 
-/* Adds what has happened since the ledger's start, which moves to now. */
-static void accrue_ledger(struct thread *thread)
+/* A start that was backdated can lie before the one before. */
+static uint64_t not_negative(uint64_t sum)
+{
+    return sum > INT64_MAX ? 0 : sum;
+}
+
+/* Adds what has happened since the ledger's start, which moves on. */
+static void accrue_ledger(struct thread *thread, const struct lateness *late)
 {
     struct pause_ledger *ledger = &thread->ledger;
     ledger->paused_ticks -= ledger->start_tick;
     for (uint32_t i = 0; i < thread->counters.slot_count; i++)
         ledger->paused_counts[i] -= ledger->start_counts[i];
-    start_ledger(thread);
-    ledger->paused_ticks += ledger->start_tick;
+    start_ledger(thread, late);
+    ledger->paused_ticks = not_negative(ledger->paused_ticks + ledger->start_tick);
     for (uint32_t i = 0; i < thread->counters.slot_count; i++)
-        ledger->paused_counts[i] += ledger->start_counts[i];
+        ledger->paused_counts[i] = not_negative(ledger->paused_counts[i] + ledger->start_counts[i]);
 }
 
 static void clear_ledger(struct thread *thread)
 {
     struct pause_ledger *ledger = &thread->ledger;
-    ledger->unknown = ledger->is_late = false;
+    ledger->unknown = ledger->lacks_all = ledger->lacks_some = false;
     ledger->paused_ticks = 0;
     memset(ledger->paused_counts, 0, thread->counters.arrays.capacity * sizeof *ledger->paused_counts);
 }
@@ -72,7 +107,7 @@ void pause_restart_ledger(struct thread *thread)
 {
     clear_ledger(thread);
     if (pause_is_on())
-        start_ledger(thread);
+        start_ledger(thread, NULL);
 }
 
 static void reveal_hidden_spans(struct thread *thread)
@@ -90,6 +125,7 @@ struct outcome {
     bool unknown;
     uint64_t tick;
     uint64_t paused_ticks;
+    uint64_t ongoing_ticks; /* of those, in a pause that has begun since and goes on */
 };
 
 /* Leaves only unpaused counts pending. */
@@ -109,8 +145,10 @@ static void take_ledger(void *context)
     counters->custom_count = 0;
     counters_reread(counters, true, recorder.ticks_from_counter);
     counters->custom_count = custom_count;
+    if (pause_is_on() && !outcome->wholly_paused)
+        outcome->ongoing_ticks = excess(outcome->tick, thread->ledger.start_tick);
     if (pause_is_on())
-        accrue_ledger(thread);
+        accrue_ledger(thread, NULL);
     uint64_t *pending = counters->arrays.pending;
     for (uint32_t i = 0; i < counters->slot_count; i++)
         pending[i] = outcome->wholly_paused ? 0 : excess(pending[i], thread->ledger.paused_counts[i]);
@@ -124,8 +162,10 @@ static void take_ledger(void *context)
             counters_lose(counters, i);
         pending[i] = 0;
     }
-    for (uint32_t i = 0; thread->ledger.is_late && !outcome->wholly_paused && i < counters->slot_count; i++)
-        counters_lose(counters, i);
+    for (uint32_t i = 0; thread->ledger.lacks_some && !outcome->wholly_paused && i < counters->slot_count;
+         i++)
+        if (thread->ledger.lacks_all || !counters_figure(counters, i, &(struct usage){0}, &(uint64_t){0}))
+            counters_lose(counters, i);
     /* Its parts know nothing of pauses. */
     thread->phase_ledger.is_open = false;
     clear_ledger(thread);
@@ -137,24 +177,41 @@ void pause_catch_up(struct thread *thread, bool wholly_paused)
     struct outcome outcome = {.thread = thread, .wholly_paused = wholly_paused};
     recorder_run_locked(take_ledger, &outcome);
 
-    /* Several pauses between two boundaries are recorded as one. */
+    /* Pauses that began and ended between two boundaries are recorded with the first or the last. */
+    uint64_t first_ticks = was_paused ? excess(outcome.paused_ticks, outcome.ongoing_ticks) : 0;
+    uint64_t last_ticks = outcome.paused_ticks - first_ticks;
     thread->measured = thread->worked = true;
     if (was_paused)
-        stream_put_stretch(thread, RECORD_PAUSED, thread->hot.last_tick + outcome.paused_ticks);
+        stream_put_stretch(thread, RECORD_PAUSED, thread->hot.last_tick + first_ticks);
     if (!outcome.wholly_paused || !thread->paused)
         reveal_hidden_spans(thread);
     stream_room(thread);
     thread->counters.broken |= outcome.unknown;
     stream_put_counts(thread);
-    stream_put_stretch(thread, RECORD_MARK, was_paused ? outcome.tick : outcome.tick - outcome.paused_ticks);
-    if (!was_paused && outcome.paused_ticks)
+    stream_put_stretch(thread, RECORD_MARK, outcome.tick - last_ticks);
+    if (last_ticks)
         stream_put_stretch(thread, RECORD_PAUSED, outcome.tick);
     stream_follow_process(thread, false);
 }
 
-static void set_clock(uint64_t word)
+static uint64_t changed_clock(uint64_t word, bool paused, uint64_t at_ns)
 {
-    atomic_store(&pause_clock, word);
+    return paused ? read_clock(word, at_ns) | PAUSED_BIT : at_ns - read_clock(word, at_ns);
+}
+
+static bool is_own_pause_on(void)
+{
+    return atomic_load(&own_clock) & PAUSED_BIT;
+}
+
+static bool should_pause(void)
+{
+    return is_own_pause_on() || time_limits_exclude_now();
+}
+
+static void set_own_clock(uint64_t word)
+{
+    atomic_store(&own_clock, word);
     if (atomic_load(&pause_follows))
         return;
     if (!shared_clock) {
@@ -166,11 +223,12 @@ static void set_clock(uint64_t word)
         atomic_store(shared_clock, word);
 }
 
-static void record_change(bool paused, uint64_t at_ns)
+static void record_change(bool paused, uint64_t at_ns, bool is_time_limit)
 {
     pauses.merged_ns += paused ? 0 : at_ns - pauses.since_ns;
     pauses.since_ns = at_ns;
-    struct meta_entry entry = {.kind = BLOCK_PAUSE, .pause = {paused, at_ns, pauses.merged_ns}};
+    struct meta_entry entry = {.kind = BLOCK_PAUSE,
+                               .pause = {paused, at_ns, pauses.merged_ns, is_time_limit}};
     if (meta_rewrite(recorder.meta, &pauses.slot, &entry))
         return;
     pauses.slot = (struct meta_slot){0};
@@ -179,70 +237,105 @@ static void record_change(bool paused, uint64_t at_ns)
                        &entry);
 }
 
+static void reset_clock(void)
+{
+    atomic_store(&pause_clock, should_pause() ? PAUSED_BIT : 0);
+}
+
 void pause_record_start(void)
 {
-    if (pause_is_on())
-        record_change(true, recorder.loaded_ns);
-}
-
-/* The change came at `at_ns`, which is `late_ns` ago if it was the parent's. */
-static void change(bool paused, uint64_t at_ns, uint64_t late_ns)
-{
-    uint64_t unpaused_ns = pause_unpaused_ns(at_ns);
-    set_clock(paused ? unpaused_ns | PAUSED_BIT : at_ns - unpaused_ns);
-    record_change(paused, at_ns);
-    struct clock_anchor now = clock_take_anchor(recorder.ticks_from_counter);
-    uint64_t late_ticks = clock_ns_to_ticks(late_ns, recorder_tick_rate(&now));
-    for (struct thread *thread = recorder.threads; thread; thread = thread->next) {
-        if (!atomic_load(&thread->live))
-            continue;
-        (paused ? start_ledger : accrue_ledger)(thread);
-        if (!late_ns)
-            continue;
-        thread->ledger.paused_ticks = paused ? thread->ledger.paused_ticks + late_ticks
-                                             : excess(thread->ledger.paused_ticks, late_ticks);
-        thread->ledger.is_late = true;
+    /* Until now it was not known when the process began. */
+    while (time_limits_next_ns && time_limits_next_ns <= recorder.loaded_ns) {
+        time_limits_pass_edge();
+        reset_clock();
+        time_limits_await_next();
     }
+    if (pause_is_on())
+        record_change(true, recorder.loaded_ns, time_limits_exclude_now());
 }
 
-/* Before the ledgers are read, so that no thread records a boundary later than its ledger's start. */
-static void announce_change(void)
+/* Makes the process pause or resume, if it now should. Returns whether it has. `at_ns` is 0 for now. */
+static bool change(uint64_t at_ns, bool is_edge)
 {
+    bool paused = should_pause();
+    if (paused == pause_is_on())
+        return false;
+    if (is_edge)
+        phases_update_at_edge(at_ns);
+    else
+        phases_update(at_ns ? at_ns : clock_monotonic_ns());
+    /* Before the ledgers are read, so that no thread records a boundary later than its ledger's start. */
     atomic_fetch_add(&recorder.pause_changes, 1);
     recorder_bump_generation();
+    struct clock_anchor now = clock_take_anchor(recorder.ticks_from_counter);
+    bool is_late = at_ns != 0;
+    at_ns = is_late ? max_u64(at_ns, pauses.since_ns) : now.monotonic_ns;
+    atomic_store(&pause_clock, changed_clock(pause_clock, paused, at_ns));
+    record_change(paused, at_ns, is_edge);
+    uint64_t late_ticks = clock_ns_to_ticks(excess(now.monotonic_ns, at_ns), recorder_tick_rate(&now));
+    struct lateness late = {is_edge, excess(now.tick, late_ticks)};
+    for (struct thread *thread = recorder.threads; thread; thread = thread->next)
+        if (atomic_load(&thread->live))
+            (paused ? start_ledger : accrue_ledger)(thread, is_late ? &late : NULL);
+    return true;
 }
 
-static void follow_change(bool paused, uint64_t now_ns, uint64_t late_ns)
+static bool change_own(bool paused, uint64_t at_ns)
 {
-    phases_update(now_ns - late_ns);
-    announce_change();
-    change(paused, now_ns - late_ns, late_ns);
+    set_own_clock(changed_clock(own_clock, paused, at_ns ? at_ns : clock_monotonic_ns()));
+    lifetime_note_pause();
+    return change(at_ns, false);
+}
+
+static void pass_edges(uint64_t until_ns)
+{
+    for (uint64_t edge_ns; (edge_ns = time_limits_next_ns) && edge_ns <= until_ns; time_limits_await_next()) {
+        time_limits_pass_edge();
+        /* The totals that `ergon run` takes between the edges know nothing of the program's own pause. */
+        if (!change(edge_ns, true) && !time_limits_exclude_now())
+            record_change(true, edge_ns, false);
+    }
 }
 
 /* However many changes the parent has made, they come to one that is backdated so that the two clocks agree,
  * and one back again if the parent is now as it was. */
-static void follow(void *unused)
+static void follow_parent(void)
 {
-    (void)unused;
-    uint64_t word = atomic_load(followed_clock);
-    if (!pause_follows || word == followed_word || recorder_is_off() || recorder_in_vfork_child() ||
-        !recorder_start())
+    uint64_t word = pause_follows ? atomic_load(followed_clock) : followed_word;
+    if (word == followed_word)
         return;
-    bool was_paused = pause_is_on();
+    bool was_paused = is_own_pause_on();
     uint64_t now_ns = clock_monotonic_ns();
-    uint64_t own_ns = pause_unpaused_ns(now_ns);
+    uint64_t own_ns = read_clock(own_clock, now_ns);
     uint64_t parents_ns = read_clock(word, now_ns);
     uint64_t late_ns = was_paused ? excess(parents_ns, own_ns) : excess(own_ns, parents_ns);
-    follow_change(!was_paused, now_ns, min_u64(late_ns, excess(now_ns, pauses.since_ns)));
+    uint64_t at_ns = max_u64(excess(now_ns, late_ns), max_u64(pauses.since_ns, recorder.loaded_ns));
+    pass_edges(at_ns);
+    change_own(!was_paused, at_ns);
+    pass_edges(now_ns);
     if (was_paused == !!(word & PAUSED_BIT))
-        follow_change(was_paused, now_ns, 0);
+        change_own(was_paused, 0);
     followed_word = word;
 }
 
-void pause_take_parents_changes(void)
+static void follow(void *unused)
+{
+    (void)unused;
+    if (recorder_in_vfork_child())
+        return;
+    if (recorder_is_off() || !recorder_start()) {
+        atomic_store(&time_limits_next_ns, 0);
+        return;
+    }
+    follow_parent();
+    pass_edges(clock_monotonic_ns());
+}
+
+void pause_take_changes(void)
 {
     int saved_errno = errno;
-    if (atomic_load(followed_clock) != followed_word && !recorder_is_reentered())
+    if (((pause_follows && atomic_load(followed_clock) != followed_word) || time_limits_edge_is_due()) &&
+        !recorder_is_reentered())
         recorder_run_locked(follow, NULL);
     errno = saved_errno;
 }
@@ -253,20 +346,26 @@ void pause_inherit(void)
     atomic_store(&recorder.pause_changes, 0);
     if (!pause_follows) {
         followed_clock = shared_clock;
-        followed_word = pause_clock;
-        pause_follows = shared_clock && pause_is_on();
+        followed_word = own_clock;
+        pause_follows = shared_clock && is_own_pause_on();
     }
-    if (pause_follows || pause_is_on())
+    if (pause_follows || is_own_pause_on())
         lifetime_skip_start_up();
     shared_clock = NULL;
+    time_limits_reset();
+    reset_clock();
 }
 
 void pause_from_start(void)
 {
     sigset_t saved;
     recorder_lock(&saved);
-    lifetime_skip_start_up();
-    set_clock(PAUSED_BIT);
+    if (recorder.plan.start_paused) {
+        lifetime_skip_start_up();
+        set_own_clock(PAUSED_BIT);
+    }
+    time_limits_reset();
+    reset_clock();
     /* Any other process says so when it starts its meta file. */
     if (recorder.meta)
         pause_record_start();
@@ -284,18 +383,13 @@ static void make_change(void *context)
     if (recorder_is_off() || recorder_in_vfork_child())
         return;
     if (atomic_exchange(&pause_follows, false))
-        set_clock(pause_clock);
-    request->is_made = request->paused != pause_is_on();
-    if (!request->is_made)
-        return;
-    phases_update(clock_monotonic_ns());
-    announce_change();
-    change(request->paused, clock_monotonic_ns(), 0);
+        set_own_clock(own_clock);
+    request->is_made = request->paused != is_own_pause_on() && change_own(request->paused, 0);
 }
 
 void pause_set(struct thread *caller, bool paused)
 {
-    if (paused == pause_is_on() && !atomic_load(&pause_follows))
+    if (paused == is_own_pause_on() && !atomic_load(&pause_follows))
         return;
     stream_begin_work(caller);
     struct request request = {.paused = paused};

@@ -8,8 +8,12 @@
 #include "probe/thread/lifetime.h"
 #include "probe/thread/pause.h"
 #include "probe/thread/phase_ledger.h"
+#include "probe/thread/time_limits.h"
 
 #define BUCKETS 1024
+
+/* Of the counts, so that a reading can be taken back to before the counters were opened. */
+#define ORIGIN (1ULL << 62)
 
 /* Of the whole process. */
 struct reading {
@@ -36,6 +40,7 @@ static struct meta_total *gains;
 static struct reading *last = readings;
 static bool was_entered; /* the current phase was, at that reading */
 static struct phase_sum **sums;
+static const struct since_edge *since_edge; /* what readings are taken back by, or NULL */
 
 /* Hardware counters are few, so the whole process gets them only when asked. */
 static bool is_wanted(const struct event *event)
@@ -53,11 +58,35 @@ bool phases_need_counters(void)
     return needed;
 }
 
+static void backdate(struct reading *reading)
+{
+    reading->usage = usage_since(reading->usage, &since_edge->usage);
+    bool is_whole = since_edge->is_known;
+    EVENT_SET_EACH(index, &reading->events) {
+        struct meta_total *total = &reading->totals[index];
+        uint64_t count = 0;
+        if (usage_figure(&since_edge->usage, &recorder.plan.events.events[index], &count)) {
+            total->count -= count;
+            total->enabled_ns -= since_edge->usage.counts[USAGE_CPU_TIME];
+        } else {
+            is_whole &= since_edge->is_slight;
+        }
+    }
+    if (!is_whole)
+        time_limits_warn_of_late_edge();
+}
+
 static void read_process(struct reading *reading, uint64_t ns)
 {
     reading->ns = ns;
     reading->events = process_counters_read(&recorder.whole_process, &recorder.plan.events, reading->totals);
     reading->usage = usage_of_this_process();
+    EVENT_SET_EACH(index, &reading->events) {
+        reading->totals[index].count += ORIGIN;
+        reading->totals[index].enabled_ns += ORIGIN;
+    }
+    if (since_edge)
+        backdate(reading);
 }
 
 static void open_counters(void)
@@ -221,6 +250,14 @@ void phases_update(uint64_t end_ns)
 {
     open_at(end_ns);
     account(end_ns, atomic_load(&recorder.phase));
+}
+
+void phases_update_at_edge(uint64_t edge_ns)
+{
+    struct since_edge since = time_limits_since_edge_of_process();
+    since_edge = &since;
+    phases_update(edge_ns);
+    since_edge = NULL;
 }
 
 void phases_enter(uint32_t phase)

@@ -16,6 +16,9 @@ void phases_open_counters(void);
  * `end_ns`, which may have been noticed only now. */
 void phases_update(uint64_t end_ns);
 
+/* The same, for the edge of a time limit that has just been passed. */
+void phases_update_at_edge(uint64_t edge_ns);
+
 void phases_enter(uint32_t phase);
 
 /* In a forked child. */

@@ -13,6 +13,7 @@
 #include "probe/thread/rotation.h"
 #include "probe/thread/span_filter.h"
 #include "probe/thread/span_observer.h"
+#include "probe/thread/time_limits.h"
 
 #define BYTES_PER_BOUNDARY 3
 
@@ -56,6 +57,7 @@ static void open_block(struct thread *thread, const struct clock_anchor *now)
                   : record_put_open_span(out, frame->unit, frame->filtered ? OPEN_FILTERED : OPEN_SPAN);
     stream_commit(hot, out);
     thread->block_deadline_tick = hot->last_tick + clock_ns_to_ticks(STREAM_BLOCK_AGE_NS, prologue->rate);
+    thread->end_tick = time_limits_end_tick(now, prologue->rate, STREAM_BLOCK_AGE_NS);
     thread->tuned_cursor = out;
     prologue->thread_block++;
 }
@@ -321,6 +323,7 @@ void stream_settle(struct thread *thread)
                 !thread->paused && !thread->stopped && !thread->too_deep && !span_observer && !pause_follows;
     hot->watch = counters->watch;
     hot->signature = thread->generation + counters->seen_lock + counters->seen_head;
-    hot->deadline_tick = min_u64(thread->block_deadline_tick, thread->rotation.dwell_end_tick);
+    hot->deadline_tick =
+        min_u64(min_u64(thread->block_deadline_tick, thread->end_tick), thread->rotation.dwell_end_tick);
     hot->fast_limit = fast && hot->last_tick < hot->deadline_tick ? hot->limit : NULL;
 }

@@ -281,6 +281,7 @@ static void on_thread_exit(void *unused)
     recorder_block_signals(&saved);
     atomic_store(&thread->hot.busy, STACK_MARK_FOR_GOOD);
     if (thread->hot.floor && atomic_load(&recorder_generation)) {
+        pause_follow();
         for (uint32_t depth = thread_depth(thread); depth; depth--)
             NOTIFY_OBSERVER(span_ends, NULL, span_key_of_frame(thread, depth));
         thread_finish(thread);

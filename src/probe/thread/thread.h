@@ -26,7 +26,10 @@ struct rotation {
 /* What the pausing thread measured on this thread's behalf. Under the recorder's lock. */
 struct pause_ledger {
     bool unknown; /* a reading failed */
-    bool is_late; /* the change was the parent's, and the counters were read long after */
+    /* The counters were read long after a change, and nothing tells of any slot, or of those that the kernel
+     * keeps no figure for. */
+    bool lacks_all;
+    bool lacks_some;
     uint64_t start_tick;
     uint64_t paused_ticks;
     uint64_t *start_counts; /* these two are by slot */
@@ -89,6 +92,7 @@ struct thread {
     uint64_t pause_changes_seen;
     uint32_t device;              /* threads are numbered in the order of their first calls */
     uint64_t block_deadline_tick; /* for writing it out, however empty it is */
+    uint64_t end_tick;            /* of the recording, if that comes before then */
     struct rotation rotation;
     uint8_t *tuned_cursor;
     uint64_t tuned_tick;
