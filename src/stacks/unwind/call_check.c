@@ -1,0 +1,107 @@
+#include "stacks/unwind/call_check.h"
+
+#include <stdlib.h>
+
+#include "base/hash.h"
+
+#define STUBS_MAX 3
+#define FUNCTION_BYTES_MAX (64 << 10)
+
+struct branch call_of(struct call_checker *checker, const struct code *caller)
+{
+    uint8_t bytes[CODE_AFTER];
+    code_read(caller, checker->space, -CODE_BEFORE, bytes, CODE_BEFORE);
+    struct branch call = call_before(bytes, caller->pc);
+    if (call.kind == BRANCH_DIRECT && !address_space_find(checker->space, call.target))
+        call = indirect_call_before(bytes, caller->pc);
+    for (int i = 0; i < STUBS_MAX && (call.kind == BRANCH_DIRECT || call.kind == BRANCH_POINTER); i++) {
+        uint64_t address = call.target;
+        if (call.kind == BRANCH_POINTER && target_read(address_space_target(checker->space), call.target,
+                                                       &address, sizeof address) != sizeof address)
+            break;
+        struct code target = code_at(checker->rules, checker->space, address, false);
+        code_read(&target, checker->space, 0, bytes, CODE_AFTER);
+        call = stub_at(bytes, address);
+        if (call.kind == BRANCH_NONE)
+            return (struct branch){target.is_mapped ? BRANCH_DIRECT : BRANCH_COMPUTED, address};
+    }
+    return call;
+}
+
+/* In the process's addresses. */
+static bool find_function(struct call_checker *checker, const struct code *code, uint64_t *start,
+                          uint64_t *end)
+{
+    if (code->rule.kind == RULE_NONE ||
+        !frame_tables_function(&checker->rules->tables, code->binary, code->address, start, end))
+        return false;
+    *end = min_u64(*end, code->address + FUNCTION_BYTES_MAX) + code->bias;
+    *start += code->bias;
+    return true;
+}
+
+/* Where a function has no frame, as at a tail call. */
+static bool has_no_frame(const struct code *code)
+{
+    const struct rule *rule = &code->rule;
+    return rule->kind != RULE_OFFSETS ||
+           (rule->cfa_register == REGISTER_STACK && rule->cfa_offset == (HAS_LINK_REGISTER ? 0 : 8));
+}
+
+/* Whether the function from `target` to `end` makes a tail call, or has the callee as its cold part. Bytes
+ * that only look like a jump make the check weaker, never wrong. */
+static bool can_jump_to(struct call_checker *checker, const struct code *target, uint64_t end,
+                        const struct code *callee)
+{
+    uint64_t part = 0;
+    uint64_t part_end = 0;
+    find_function(checker, callee, &part, &part_end);
+    size_t size = end - target->pc;
+    AUTO_FREE uint8_t *bytes = heap_zeroed(size + CODE_AFTER, 1);
+    code_read(target, checker->space, 0, bytes, size);
+    for (size_t at = 0; at < size; at += INSTRUCTION_ALIGNMENT) {
+        struct branch jump = jump_at(bytes + at, target->pc + at);
+        if (jump.kind == BRANCH_NONE || (jump.kind == BRANCH_DIRECT && jump.target - target->pc < size))
+            continue;
+        if (jump.kind == BRANCH_DIRECT && jump.target >= part && jump.target < part_end)
+            return true;
+        if (jump.kind == BRANCH_DIRECT && !address_space_find(checker->space, jump.target))
+            continue;
+        struct code place = code_at(checker->rules, checker->space, target->pc + at, false);
+        if (has_no_frame(&place))
+            return true;
+    }
+    return false;
+}
+
+static bool judge(struct call_checker *checker, struct branch call, const struct code *callee)
+{
+    if (call.kind != BRANCH_DIRECT)
+        return call.kind == BRANCH_COMPUTED || (call.kind == BRANCH_POINTER && callee->binary);
+    struct code target = code_at(checker->rules, checker->space, call.target, false);
+    if (target.rule.kind == RULE_NONE)
+        return !target.binary || callee->rule.kind != RULE_NONE || callee->binary == target.binary ||
+               !callee->binary;
+    uint64_t start = 0;
+    uint64_t end = 0;
+    if (!find_function(checker, &target, &start, &end))
+        return callee->binary;
+    return callee->pc - callee->is_return - start < end - start || can_jump_to(checker, &target, end, callee);
+}
+
+bool call_can_reach(struct call_checker *checker, const struct code *caller, const struct code *callee)
+{
+    if (!caller->binary)
+        return judge(checker, call_of(checker, caller), callee);
+    uint64_t key[] = {(uintptr_t)caller->binary, caller->address, (uintptr_t)callee->binary,
+                      callee->rule.kind == RULE_NONE ? 0 : callee->address};
+    uint64_t hash = hash_bytes(key, sizeof key) & ~1ULL;
+    uint64_t *verdict = &checker->verdicts[(hash >> 1) % CHECKED_CALLS];
+    if ((*verdict & ~1ULL) == hash)
+        return *verdict & 1;
+    struct branch call = call_of(checker, caller);
+    bool can = judge(checker, call, callee);
+    if (call.kind != BRANCH_POINTER)
+        *verdict = hash | can;
+    return can;
+}

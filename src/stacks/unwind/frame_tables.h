@@ -1,0 +1,28 @@
+/* Each binary's call frame information, opened when it is first needed. Addresses are the binary's own. */
+#ifndef ERGON_STACKS_UNWIND_FRAME_TABLES_H
+#define ERGON_STACKS_UNWIND_FRAME_TABLES_H
+
+#include <elfutils/libdw.h>
+
+#include "base/containers/heap.h"
+#include "stacks/binaries/binary.h"
+
+/* Zero it to start. */
+struct frame_tables {
+    VECTOR(struct frame_table *) by_binary;
+    size_t open_count;
+};
+
+void frame_tables_free(struct frame_tables *tables);
+
+/* Returns the rules at an address, or NULL. Call free() on them before the next call. */
+Dwarf_Frame *frame_tables_find(struct frame_tables *tables, struct binary *binary, uint64_t address);
+
+/* For an address that has rules, gives where its function and the next one start, if the binary says. */
+bool frame_tables_function(struct frame_tables *tables, struct binary *binary, uint64_t address,
+                           uint64_t *start, uint64_t *end);
+
+/* Whether it is among the first instructions of a program or of the dynamic loader. */
+bool frame_tables_is_entry(struct frame_tables *tables, struct binary *binary, uint64_t address);
+
+#endif

@@ -1,0 +1,49 @@
+#include "stacks/unwind/stack_memory.h"
+
+/* With the window's size, this bounds what one sample can cost. */
+#define LIVE_READS_MAX 64
+
+void stack_memory_start(struct stack_memory *memory, struct target *target, const struct snapshot *snapshot)
+{
+    memset(memory, 0, offsetof(struct stack_memory, window));
+    memory->target = target;
+    memory->copy = snapshot->stack;
+    memory->start = snapshot->registers[REGISTER_STACK];
+    memory->size = snapshot->stack_size;
+}
+
+static bool read_window(struct stack_memory *memory, uint64_t address, uint64_t *word)
+{
+    if (memory->window_size < sizeof *word ||
+        address - memory->window_start > memory->window_size - sizeof *word) {
+        if (memory->live_reads++ >= LIVE_READS_MAX)
+            return false;
+        /* A frame's registers are read from the top down. */
+        memory->window_start = address - (address % 4096 < 128 ? address % 4096 : 128);
+        memory->window_size =
+            target_read(memory->target, memory->window_start, memory->window, sizeof memory->window);
+        if (memory->window_size < address - memory->window_start + sizeof *word)
+            return false;
+    }
+    memcpy(word, memory->window + (address - memory->window_start), sizeof *word);
+    return true;
+}
+
+static bool anchors_hold(struct stack_memory *memory)
+{
+    for (unsigned i = 0; i < ANCHOR_COUNT; i++) {
+        uint64_t anchor = memory->anchors[(memory->anchor_count + i) % ANCHOR_COUNT];
+        uint64_t now = 0;
+        if (anchor && (!read_window(memory, anchor, &now) ||
+                       memcmp(&now, memory->copy + (anchor - memory->start), sizeof now) != 0))
+            return false;
+    }
+    return true;
+}
+
+bool stack_memory_read_live(struct stack_memory *memory, uint64_t address, uint64_t *word)
+{
+    if (!memory->live_reads)
+        memory->has_changed = !anchors_hold(memory);
+    return !memory->has_changed && read_window(memory, address, word);
+}

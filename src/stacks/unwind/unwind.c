@@ -1,0 +1,208 @@
+#include "stacks/unwind/unwind.h"
+
+#include <stdlib.h>
+
+#include "base/containers/map.h"
+#include "stacks/unwind/rescue.h"
+
+/* These bound what one sample can cost. */
+#define STEPS_MAX 20000
+#define GUESSES_MAX 48
+
+/* A guess that so many checked callers follow is right, even if the stack then cannot be read. */
+#define CONFIRMING_FRAMES 8
+
+/* Recursion among these innermost frames is never folded. */
+#define UNFOLDED_FRAMES 128
+
+enum ending {
+    END_ROOT,
+    END_CUT, /* there are more callers, which cannot be read or kept */
+    END_STUCK,
+};
+
+struct unwinder {
+    struct walk walk;
+    struct call_stack *stack;
+    unsigned steps_left;
+    unsigned guesses_left;
+    unsigned folds;
+};
+
+/* These stand for frames that a scan passed over. */
+static const struct stack_frame passed_generated = {.kind = FRAME_GENERATED, .function = "[generated code]"};
+static const struct stack_frame passed_binary = {.kind = FRAME_NATIVE, .function = "[unknown callers]"};
+
+struct unwinder *unwinder_new(void)
+{
+    struct unwinder *unwinder = heap_zeroed(1, sizeof *unwinder);
+    unwinder->walk.checker.rules = &unwinder->walk.rules;
+    return unwinder;
+}
+
+void unwinder_free(struct unwinder *unwinder)
+{
+    if (unwinder)
+        rules_free(&unwinder->walk.rules);
+    free(unwinder);
+}
+
+/* Cuts out every cycle, so that each remaining frame still has its true caller. */
+static void fold_recursion(struct call_stack *stack)
+{
+    struct map numbers = {0};
+    uint32_t places[CALL_STACK_MAX] = {0};
+    uint32_t kept = UNFOLDED_FRAMES;
+    for (uint32_t i = UNFOLDED_FRAMES; i < stack->count; i++) {
+        struct call_site site = stack->sites[i];
+        uint32_t *place = &places[map_number(&numbers, site.address ^ (uintptr_t)site.binary << 16)];
+        const struct call_site *same = &stack->sites[*place];
+        if (*place && *place < kept && same->address == site.address && same->binary == site.binary)
+            kept = *place;
+        *place = kept;
+        stack->sites[kept++] = site;
+    }
+    stack->count = kept;
+    map_free(&numbers);
+}
+
+static bool add_site(struct unwinder *unwinder, struct call_site site)
+{
+    struct call_stack *stack = unwinder->stack;
+    if (stack->count == CALL_STACK_MAX) {
+        fold_recursion(stack);
+        unwinder->folds++;
+        if (stack->count > CALL_STACK_MAX - UNFOLDED_FRAMES)
+            return false;
+    }
+    stack->sites[stack->count++] = site;
+    return true;
+}
+
+/* Stands in for what lies between a callee and the caller that a scan found. A direct call tells the
+ * outermost of those functions. */
+static void add_passed(struct unwinder *unwinder, const struct scan *scan, const struct frame *callee,
+                       const struct frame *caller)
+{
+    struct walk *walk = &unwinder->walk;
+    struct call_site site = {.stack_pointer = caller->registers.values[REGISTER_STACK]};
+    bool has_passed = scan->has_passed_binary && callee->code.binary && callee->code.rule.kind == RULE_NONE &&
+                      caller->code.rule.kind != RULE_ROOT;
+    if (scan->has_passed_generated && callee->code.rule.kind == RULE_NONE)
+        site.frame = &passed_generated;
+    else if (has_passed)
+        site.frame = &passed_binary;
+    if (site.frame)
+        add_site(unwinder, site);
+    if (!has_passed && !frame_hides_caller(callee))
+        return;
+    struct branch call = call_of(&walk->checker, &caller->code);
+    struct code target =
+        code_at(&walk->rules, walk->space, call.kind == BRANCH_DIRECT ? call.target : 0, false);
+    if (target.binary)
+        add_site(unwinder, (struct call_site){target.binary, target.address, NULL, site.stack_pointer});
+    else if (!site.frame)
+        add_site(unwinder, (struct call_site){NULL, 0, &passed_binary, site.stack_pointer});
+}
+
+static enum ending follow(struct unwinder *unwinder, struct frame *frame, bool is_guess);
+
+/* Takes the first return address from which the rest unwinds. GUESSES_MAX bounds the recursion. */
+/* NOLINTNEXTLINE(misc-no-recursion) */
+static enum ending try_scan(struct unwinder *unwinder, const struct frame *callee, const struct frame *limit)
+{
+    struct walk *walk = &unwinder->walk;
+    struct call_stack *stack = unwinder->stack;
+    uint32_t count = stack->count;
+    unsigned folds = unwinder->folds;
+    struct scan scan = scan_start(walk, callee, limit);
+    struct frame caller;
+    while (unwinder->guesses_left && scan_next(walk, &scan, callee, &caller)) {
+        unwinder->guesses_left--;
+        add_passed(unwinder, &scan, callee, &caller);
+        enum ending ending = follow(unwinder, &caller, true);
+        if (ending == END_ROOT || (ending == END_CUT && stack->count >= count + CONFIRMING_FRAMES))
+            return ending;
+        stack->count = folds == unwinder->folds ? count : min_u64(count, UNFOLDED_FRAMES);
+        if (folds != unwinder->folds)
+            return END_CUT;
+    }
+    return END_STUCK;
+}
+
+/* What a rule gives is checked only if it rests on a guess, or on memory that was read later than the sample.
+ */
+static bool is_credible(struct walk *walk, const struct code *callee, const struct frame *caller,
+                        bool is_guess)
+{
+    if ((!is_guess && !walk->memory.live_reads) || caller->registers.is_interrupted || !caller->code.binary)
+        return true;
+    uint8_t kind = caller->code.rule.kind;
+    if (kind == RULE_ROOT || kind == RULE_SIGRETURN || call_can_reach(&walk->checker, &caller->code, callee))
+        return true;
+    /* The kernel calls a signal's handler. */
+    uint8_t bytes[CODE_AFTER];
+    code_read(&caller->code, walk->space, 0, bytes, sizeof bytes);
+    return is_sigreturn(bytes);
+}
+
+/* NOLINTNEXTLINE(misc-no-recursion) */
+static enum ending follow(struct unwinder *unwinder, struct frame *frame, bool is_guess)
+{
+    struct walk *walk = &unwinder->walk;
+    for (struct frame caller;; *frame = caller) {
+        const struct code *code = &frame->code;
+        const struct registers *registers = &frame->registers;
+        if (!unwinder->steps_left ||
+            !add_site(unwinder, (struct call_site){code->binary, code->address, NULL,
+                                                   registers->values[REGISTER_STACK]}))
+            return END_CUT;
+        unwinder->steps_left--;
+        if (code->rule.kind == RULE_ROOT)
+            return END_ROOT;
+
+        caller.registers = *registers;
+        enum step step = rule_apply(&walk->rules, code, &walk->memory, &caller.registers);
+        if (step == STEP_NO_MEMORY)
+            return END_CUT;
+        if (step == STEP_DONE && frame_locate(walk, &caller)) {
+            if (is_credible(walk, code, &caller, is_guess))
+                continue;
+            return END_STUCK;
+        }
+        /* Handwritten code may have wrong rules, but is seldom a caller. */
+        if (step == STEP_DONE && code->is_return)
+            return is_guess || caller.code.pc ? END_STUCK : END_ROOT;
+
+        /* A chain of frame pointers ends with 0. */
+        if (code->rule.kind == RULE_NONE && code->is_return && code->binary && is_guess &&
+            register_is_known(registers, REGISTER_FRAME) && !registers->values[REGISTER_FRAME])
+            return END_ROOT;
+        bool has_caller = rescue_by_frame_pointer(walk, frame, &caller);
+        /* The frame pointer may be an older function's, which left others between the two. */
+        if (!has_caller || code->binary || caller.code.binary) {
+            enum ending ending = try_scan(unwinder, frame, has_caller ? &caller : NULL);
+            if (ending != END_STUCK || !has_caller)
+                return ending;
+        }
+        is_guess = true;
+    }
+}
+
+void unwind(struct unwinder *unwinder, struct address_space *space, const struct snapshot *snapshot,
+            struct call_stack *stack)
+{
+    struct walk *walk = &unwinder->walk;
+    walk->space = walk->checker.space = space;
+    stack_memory_start(&walk->memory, address_space_target(space), snapshot);
+    unwinder->stack = stack;
+    unwinder->steps_left = STEPS_MAX;
+    unwinder->guesses_left = GUESSES_MAX;
+
+    struct frame frame = {.registers = {.known = snapshot->known, .is_interrupted = true}};
+    memcpy(frame.registers.values, snapshot->registers, sizeof snapshot->registers);
+    register_set(&frame.registers, REGISTER_PC, snapshot->pc);
+    frame_locate(walk, &frame);
+    stack->count = 0;
+    stack->is_whole = follow(unwinder, &frame, false) == END_ROOT;
+}

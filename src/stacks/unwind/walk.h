@@ -1,0 +1,27 @@
+/* One walk up a stack. unwind.c follows rules, and rescue.c proposes callers where there are none. */
+#ifndef ERGON_STACKS_UNWIND_WALK_H
+#define ERGON_STACKS_UNWIND_WALK_H
+
+#include "stacks/unwind/call_check.h"
+
+struct walk {
+    struct rules rules;
+    struct call_checker checker;
+    struct stack_memory memory;
+    struct address_space *space;
+};
+
+struct frame {
+    struct registers registers;
+    struct code code;
+};
+
+/* Sets its code from its pc. Returns whether there is any there. */
+static inline bool frame_locate(struct walk *walk, struct frame *frame)
+{
+    frame->code = code_at(&walk->rules, walk->space, frame->registers.values[REGISTER_PC],
+                          !frame->registers.is_interrupted);
+    return frame->code.is_mapped;
+}
+
+#endif
