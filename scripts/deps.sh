@@ -40,7 +40,7 @@ declare -A packages=(
             ocl-icd-opencl-dev pocl-opencl-icd clpeak procps strace python3-scipy cmark-gfm locales
             nodejs libdevel-nytprof-perl chromium chromium-driver python3-selenium fonts-dejavu-core
             musl-tools dpkg-dev file git python3-dev python3-pip python3-setuptools python3-wheel python3-pandas
-            python3-greenlet cargo zsh bash-completion mandoc dwz libc6-dbg"
+            python3-greenlet cargo zsh bash-completion mandoc dwz libc6-dbg llvm lld"
     # These start daemons, so `make test` does not install them.
     [slurm]="slurmctld slurmd slurm-client munge"
     [bench]="pkg-config liblttng-ust-dev lttng-tools babeltrace2 uftrace time python3-torch

@@ -2,6 +2,7 @@
 
 #include <limits.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "stacks/symbols/debug_file.h"
 #include "stacks/symbols/elf_file.h"
@@ -9,14 +10,13 @@
 #include "stacks/symbols/function_name.h"
 #include "stacks/symbols/plt.h"
 
-static bool take_debug_file(struct binary_names *names, Elf *debug, const char *path)
+static void take_debug_file(struct binary_names *names, Elf *debug, const char *path)
 {
     if (!debug)
-        return false;
+        return;
     names->debug = debug;
     names->debug_path = heap_copy(path, PATH_MAX);
     names->has_symtab = names->has_symtab || symbol_table_add(names->table, debug, SHT_SYMTAB);
-    return true;
 }
 
 void binary_names_open(struct binary_names *names, struct binary *binary)
@@ -46,10 +46,11 @@ void binary_names_close(struct binary_names *names)
     string_set_free(&names->texts);
 }
 
-bool binary_names_download(struct binary_names *names)
+void binary_names_download(struct binary_names *names)
 {
     char path[PATH_MAX];
-    return names->elf && !names->debug && take_debug_file(names, debug_file_download(names->elf, path), path);
+    if (names->elf && !names->debug)
+        take_debug_file(names, debug_file_download(names->elf, path), path);
 }
 
 static const char *name_symbol(struct binary_names *names, struct symbol symbol)
@@ -90,6 +91,9 @@ const char *binary_names_find(struct binary_names *names, uint64_t address, uint
     if (unsized.name && !is_plt && unsized.start >= section.sh_addr &&
         unsized.start >= (is_inside ? before.start : before.end))
         return name_symbol(names, unsized);
+    /* No package has the names of its inner functions, and it says enough of them that they are there. */
+    if (!strcmp(names->binary->path, "[vdso]"))
+        return names->binary->path;
     /* Code that .eh_frame leaves out is one function from the end of the last that it has. */
     *start = is_inside ? before.start : before.end ? max_u64(before.end, section.sh_addr) : address;
     return NULL;

@@ -21,8 +21,8 @@ struct binary_names {
 void binary_names_open(struct binary_names *names, struct binary *binary);
 void binary_names_close(struct binary_names *names);
 
-/* Asks debuginfod for a debug file, and returns whether that gave one. */
-bool binary_names_download(struct binary_names *names);
+/* Asks debuginfod for a debug file, unless it has one. */
+void binary_names_download(struct binary_names *names);
 
 /* Returns the name of the function at an address, which lasts; or NULL, and where that function starts. */
 const char *binary_names_find(struct binary_names *names, uint64_t address, uint64_t *start);

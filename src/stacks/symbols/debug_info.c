@@ -1,21 +1,19 @@
 #include "stacks/symbols/debug_info.h"
 
 #include <dwarf.h>
-#include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "stacks/symbols/debug_file.h"
+#include "stacks/symbols/die.h"
 #include "stacks/symbols/elf_file.h"
-#include "stacks/symbols/function_name.h"
 #include "stacks/symbols/line_table.h"
 
 #define INFLATE_NS_PER_BYTE 6
 #define LINES_NS_PER_BYTE 30
 #define LIBDW_BYTES_PER_ROW 72
 #define LIBDW_ROWS_MAX 100000
+#define HUGE_LINE_PROGRAM_BYTES (1 << 20) /* libdw takes 25 times as much */
 #define OVERLAPS_MAX 16
-#define REFERENCES_MAX 16
 
 struct unit {
     bool has_lines;
@@ -25,6 +23,7 @@ struct unit {
 };
 
 struct debug_info {
+    bool is_thorough;
     Dwarf *dwarf;
     Dwarf *shared; /* dwz's */
     /* libdw frees a unit's lines only with the handle, so they are read through one that is often closed. */
@@ -60,7 +59,7 @@ struct debug_cost debug_info_cost(Elf *elf)
     uint64_t rest = section_bytes(elf, "str", &compressed) + section_bytes(elf, "abbrev", &compressed);
     if (!info)
         return (struct debug_cost){0};
-    return (struct debug_cost){info + lines + rest,
+    return (struct debug_cost){info + lines + rest, compressed,
                                compressed * INFLATE_NS_PER_BYTE + lines * LINES_NS_PER_BYTE};
 }
 
@@ -87,7 +86,7 @@ static Dwarf *open_dwarf(Elf *elf, Dwarf *shared)
     return dwarf;
 }
 
-struct debug_info *debug_info_new(const struct binary *binary, Elf *elf, const char *path)
+struct debug_info *debug_info_new(const struct binary *binary, Elf *elf, const char *path, bool is_thorough)
 {
     hide_unused_sections(elf);
     Dwarf *dwarf = open_dwarf(elf, NULL);
@@ -95,6 +94,7 @@ struct debug_info *debug_info_new(const struct binary *binary, Elf *elf, const c
         return NULL;
     struct debug_info *info = heap_zeroed(1, sizeof *info);
     info->dwarf = dwarf;
+    info->is_thorough = is_thorough;
     Elf *shared = debug_file_find_shared(binary, dwarf, path);
     if ((info->shared = open_dwarf(shared, NULL)))
         dwarf_setalt(dwarf, info->shared);
@@ -174,12 +174,20 @@ static void count_bytes(struct debug_info *info, const struct unit *unit, size_t
         max_u64(info->largest_bytes, line_table_bytes(&unit->lines) + scopes_bytes(&unit->scopes));
 }
 
+static uint32_t line_program_bytes(struct debug_info *info, Dwarf_Die *root)
+{
+    Elf_Data *programs = elf_getdata(elf_file_debug_section(dwarf_getelf(info->dwarf), "line"), NULL);
+    return elf_file_word_at(programs, die_number(root, DW_AT_stmt_list));
+}
+
 static const struct line_table *lines_of(struct debug_info *info, Dwarf_Die *root)
 {
     struct unit *unit = unit_of(info, root);
     if (unit->has_lines)
         return &unit->lines;
     unit->has_lines = true;
+    if (!info->is_thorough && line_program_bytes(info, root) > HUGE_LINE_PROGRAM_BYTES)
+        return &unit->lines;
     if (!info->line_reader)
         info->line_reader = open_dwarf(dwarf_getelf(info->dwarf), info->shared);
     Dwarf_Die copy;
@@ -191,8 +199,9 @@ static const struct line_table *lines_of(struct debug_info *info, Dwarf_Die *roo
     return &unit->lines;
 }
 
-static const struct scopes *scopes_of(struct debug_info *info, Dwarf_Die *root)
+static const struct scopes *scopes_of(void *context, Dwarf_Die *root)
 {
+    struct debug_info *info = context;
     struct unit *unit = unit_of(info, root);
     if (!unit->has_scopes) {
         unit->has_scopes = true;
@@ -203,84 +212,19 @@ static const struct scopes *scopes_of(struct debug_info *info, Dwarf_Die *root)
     return &unit->scopes;
 }
 
-static bool neighbour(const Dwarf_Die *die, void *address, Dwarf_Die *result)
-{
-    return address && dwarf_die_addr_die(dwarf_cu_getdwarf(die->cu), address, result);
-}
-
-static const char *text_of(Dwarf_Die *die, unsigned attribute)
-{
-    return dwarf_formstring(dwarf_attr_integrate(die, attribute, &(Dwarf_Attribute){0}));
-}
-
-static uint64_t number_of(Dwarf_Die *die, unsigned attribute)
-{
-    Dwarf_Word number;
-    return dwarf_formudata(dwarf_attr(die, attribute, &(Dwarf_Attribute){0}), &number) ? 0 : number;
-}
-
-static const char *linkage_name(Dwarf_Die *die)
-{
-    const char *name = text_of(die, DW_AT_linkage_name);
-    return name ? name : text_of(die, DW_AT_MIPS_linkage_name);
-}
-
-/* Moves to the entry that declares a function, which lies where the source has it. */
-static void go_to_declaration(Dwarf_Die *die)
-{
-    for (int i = 0; i < REFERENCES_MAX; i++) {
-        Dwarf_Attribute link;
-        Dwarf_Die target;
-        if ((!dwarf_attr(die, DW_AT_abstract_origin, &link) &&
-             !dwarf_attr(die, DW_AT_specification, &link)) ||
-            !dwarf_formref_die(&link, &target))
-            return;
-        *die = target;
-    }
-}
-
-/* GCC gives no linkage name to a C++ function that is local to its unit, as every lambda is. */
-static char *name_of(struct debug_info *info, Dwarf_Die die, int depth)
-{
-    const char *name = dwarf_tag(&die) == DW_TAG_namespace ? NULL : linkage_name(&die);
-    if (name && (!depth || dwarf_tag(&die) == DW_TAG_subprogram))
-        return function_name(name);
-    name = text_of(&die, DW_AT_name);
-    go_to_declaration(&die);
-    Dwarf_Die root;
-    if (!dwarf_diecu(&die, &root, NULL, NULL) || !scopes_is_cpp(&root) || (!name && !depth))
-        return name ? function_name(name) : NULL;
-    char lambda[32];
-    snprintf(lambda, sizeof lambda, "{lambda:%u}", (unsigned)number_of(&die, DW_AT_decl_line));
-    if (!name || text_starts_with(name, "<lambda"))
-        name = dwarf_tag(&die) == DW_TAG_namespace ? "(anonymous namespace)" : lambda;
-    Dwarf_Die parent;
-    char *whole = NULL;
-    if (depth < REFERENCES_MAX && !strstr(name, "._omp_fn.") &&
-        neighbour(&die, scopes_parent(scopes_of(info, &root), die.addr), &parent))
-        whole = name_of(info, parent, depth + 1);
-    heap_append(&whole, "::", name);
-    return function_name_from_source(whole);
-}
-
 static void name_frame(struct debug_info *info, Dwarf_Die *die, struct source_frame *frame)
 {
-    Dwarf_Die declaration = *die;
-    go_to_declaration(&declaration);
+    Dwarf_Die declaration = die_declaration(*die);
     uint32_t number = map_get(&info->names, (uintptr_t)declaration.addr);
     if (!number) {
-        AUTO_FREE char *name = name_of(info, *die, 0);
+        AUTO_FREE char *name = die_function_name(die, scopes_of, info);
         if (!name)
             return;
         number = string_set_add(&info->texts, name) + 1;
         map_put(&info->names, (uintptr_t)declaration.addr, number);
     }
     frame->function = info->texts.strings.items[number - 1];
-    /* Clang's -gline-tables-only has only the last part of each name, and nothing else of a function. */
-    Dwarf_Die root;
-    frame->overrides_symbol = !linkage_name(die) && dwarf_diecu(&declaration, &root, NULL, NULL) &&
-                              scopes_is_cpp(&root) && !strstr(frame->function, "._omp_fn.") &&
-                              (dwarf_hasattr(&declaration, DW_AT_decl_line) || strstr(frame->function, "::"));
+    frame->overrides_symbol = die_overrides_symbol(die, frame->function);
 }
 
 static bool find_unit(struct debug_info *info, uint64_t address, Dwarf_Die *root)
@@ -301,7 +245,7 @@ static struct source_frame frame_at(const struct line_table *lines, uint64_t fil
     return (struct source_frame){.file = lines->files.items[file], .line = (uint32_t)line};
 }
 
-size_t debug_info_find(struct debug_info *info, uint64_t address, bool inlines,
+size_t debug_info_find(struct debug_info *info, uint64_t address,
                        struct source_frame frames[INLINE_DEPTH_MAX])
 {
     frames[0] = (struct source_frame){0};
@@ -314,7 +258,7 @@ size_t debug_info_find(struct debug_info *info, uint64_t address, bool inlines,
     frames[0] = frame_at(lines, file, line);
     uint8_t type;
     Dwarf_Die split;
-    if (!inlines || dwarf_cu_info(root.cu, NULL, &type, NULL, &split, NULL, NULL, NULL))
+    if (!info->is_thorough || dwarf_cu_info(root.cu, NULL, &type, NULL, &split, NULL, NULL, NULL))
         return 1;
     if (type == DW_UT_skeleton && split.addr)
         root = split;
@@ -322,12 +266,12 @@ size_t debug_info_find(struct debug_info *info, uint64_t address, bool inlines,
     size_t count = scopes_find(scopes_of(info, &root), address, dies);
     for (size_t i = 0; i < count; i++) {
         Dwarf_Die die;
-        if (!neighbour(&root, dies[count - 1 - i], &die))
+        if (!die_at(&root, dies[count - 1 - i], &die))
             return i + 1;
         name_frame(info, &die, &frames[i]);
         if (i + 1 < count)
             frames[i + 1] =
-                frame_at(lines, number_of(&die, DW_AT_call_file), number_of(&die, DW_AT_call_line));
+                frame_at(lines, die_number(&die, DW_AT_call_file), die_number(&die, DW_AT_call_line));
     }
     return max_u64(count, 1);
 }

@@ -13,24 +13,25 @@ struct source_frame {
     bool overrides_symbol; /* the name is not made from a symbol, and so may differ from the function's own */
 };
 
-/* The size of a file's DWARF once it is decompressed, and about how long its lines take to read. Both are 0
- * if it has none. This reads only headers. */
+/* All zeros for a file with no DWARF. */
 struct debug_cost {
     uint64_t bytes;
-    uint64_t ns;
+    uint64_t inflated_bytes; /* those of them that are stored compressed */
+    uint64_t ns;             /* about how long all its lines take to read */
 };
 
+/* It reads only headers. */
 struct debug_cost debug_info_cost(Elf *elf);
 
 struct debug_info;
 
-/* It borrows `elf`, the file at `path`. Returns NULL if that has no DWARF that can be read. */
-struct debug_info *debug_info_new(const struct binary *binary, Elf *elf, const char *path);
+/* It borrows `elf`, the file at `path`. Returns NULL if that has no DWARF that can be read. Unless it is
+ * thorough, it gives no functions, and no lines of a huge unit. */
+struct debug_info *debug_info_new(const struct binary *binary, Elf *elf, const char *path, bool is_thorough);
 void debug_info_free(struct debug_info *info);
 
-/* Gives the frames at an address, innermost first, and returns how many: at least 1. Without `inlines` there
- * is one, which has the innermost line and no function. */
-size_t debug_info_find(struct debug_info *info, uint64_t address, bool inlines,
+/* Gives the frames at an address, innermost first, and returns how many: at least 1. */
+size_t debug_info_find(struct debug_info *info, uint64_t address,
                        struct source_frame frames[INLINE_DEPTH_MAX]);
 
 /* Roughly the memory that it has taken for the units that it read, and a way to give that back. The largest

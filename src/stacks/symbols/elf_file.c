@@ -31,6 +31,32 @@ void elf_file_release_pages(Elf *elf)
         madvise(image, size, MADV_DONTNEED);
 }
 
+bool elf_file_segment(Elf *elf, uint32_t type, GElf_Phdr *segment)
+{
+    for (int i = 0; gelf_getphdr(elf, i, segment); i++)
+        if (segment->p_type == type)
+            return true;
+    return false;
+}
+
+Elf_Data *elf_file_data_at(Elf *elf, uint64_t address, uint64_t size, Elf_Type type)
+{
+    GElf_Phdr segment;
+    for (int i = 0; gelf_getphdr(elf, i, &segment); i++)
+        if (segment.p_type == PT_LOAD && address - segment.p_vaddr < segment.p_filesz)
+            return elf_getdata_rawchunk(elf, (int64_t)(segment.p_offset + address - segment.p_vaddr), size,
+                                        type);
+    return NULL;
+}
+
+uint32_t elf_file_word_at(const Elf_Data *data, uint64_t at)
+{
+    uint32_t word = 0;
+    if (data && data->d_buf && at < data->d_size && data->d_size - at >= sizeof word)
+        memcpy(&word, (const char *)data->d_buf + at, sizeof word);
+    return word;
+}
+
 const char *elf_file_section_name(Elf *elf, const GElf_Shdr *header)
 {
     size_t names;

@@ -3,6 +3,8 @@
 #define ERGON_STACKS_SYMBOLS_ELF_FILE_H
 
 #include <gelf.h>
+#include <stdbool.h>
+#include <stddef.h>
 
 /* Maps a regular file, for elf_end(), and closes `fd`, which may be negative. Returns NULL if it is not ELF.
  */
@@ -11,6 +13,15 @@ Elf *elf_file_take(int fd);
 /* Touched pages count as the sampler's memory, and the kernel maps many around each. This unmaps them; a
  * later read finds them in the page cache. */
 void elf_file_release_pages(Elf *elf);
+
+/* Finds the first of a type. */
+bool elf_file_segment(Elf *elf, uint32_t type, GElf_Phdr *segment);
+
+/* What is loaded at an address, or NULL. It lasts as long as the file. */
+Elf_Data *elf_file_data_at(Elf *elf, uint64_t address, uint64_t size, Elf_Type type);
+
+/* Returns 0 for one that is not all there. */
+uint32_t elf_file_word_at(const Elf_Data *data, uint64_t at);
 
 const char *elf_file_section_name(Elf *elf, const GElf_Shdr *header);
 

@@ -2,14 +2,32 @@
 #include "stacks/symbols/function_bounds.h"
 
 #include <dwarf.h>
-#include <gelf.h>
+
+#include "stacks/symbols/elf_file.h"
+
+/* A static program has no index. Each record starts with its length and, unless it is a CIE, its distance
+ * from one, its function's relative address and its size. */
+static struct function_bounds search_records(Elf *elf, uint64_t address)
+{
+    struct function_bounds found = {0};
+    Elf_Scn *section = elf_file_section(elf, ".eh_frame");
+    const Elf_Data *data = elf_getdata(section, NULL);
+    GElf_Shdr header;
+    if (!gelf_getshdr(section, &header))
+        return found;
+    for (uint64_t at = 0, length; (length = elf_file_word_at(data, at)); at += 4 + length) {
+        uint64_t start = header.sh_addr + at + 8 + (uint64_t)(int32_t)elf_file_word_at(data, at + 8);
+        if (elf_file_word_at(data, at + 4) && start <= address && start > found.start)
+            found = (struct function_bounds){start, start + elf_file_word_at(data, at + 12)};
+    }
+    return found;
+}
 
 struct function_bounds function_bounds_before(struct binary *binary, Elf *elf, uint64_t address)
 {
-    GElf_Phdr segment = {0};
-    for (int i = 0; segment.p_type != PT_GNU_EH_FRAME;)
-        if (!gelf_getphdr(elf, i++, &segment))
-            return (struct function_bounds){0};
+    GElf_Phdr segment;
+    if (!elf_file_segment(elf, PT_GNU_EH_FRAME, &segment))
+        return search_records(elf, address);
     struct {
         uint8_t version, frame_encoding, count_encoding, table_encoding;
         int32_t frame;

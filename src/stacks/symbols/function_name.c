@@ -11,11 +11,15 @@
 #define NAME_WANTED_MAX 160
 #define NAME_SHOWN_MAX 1024
 
+static bool is_in_word(char letter)
+{
+    return isalnum((unsigned char)letter) || letter == '_';
+}
+
 /* Returns the end of a word such as `operator<<` that starts at `at`; or `at`, if there is none. */
 static const char *skip_operator(const char *name, const char *at)
 {
-    if (*at != 'o' || !text_starts_with(at, "operator") ||
-        (at > name && (isalnum((unsigned char)at[-1]) || at[-1] == '_')))
+    if (*at != 'o' || !text_starts_with(at, "operator") || (at > name && is_in_word(at[-1])))
         return at;
     at += strlen("operator");
     return text_starts_with(at, "()") ? at + 2 : at + strspn(at, "<>=-*");
@@ -44,39 +48,57 @@ static void drop_parameters(char *name)
     *out = '\0';
 }
 
-/* Returns the length of `name` with only so many `levels` of template arguments, and <> for deeper ones.
- * Writes that to `out`, which may be `name` itself or NULL. */
-static size_t keep_levels(const char *name, int levels, char *out)
+/* Writes `name` with only so many `levels` of template arguments, and <...> for deeper ones. */
+static void keep_levels(char *out, const char *name, int levels)
 {
-    size_t length = 0;
+    /* Rust's <Type as Trait>::method has its own name in the brackets. */
+    levels += name[0] == '<' && !levels;
     int depth = 0;
     for (const char *at = name; *at;) {
         const char *end = skip_operator(name, at);
         end = end > at ? end : at + (at[0] == '-' && at[1] == '>' ? 2 : 1);
         depth -= *at == '>' && depth;
-        /* Rust's <Type as Trait>::method has its own name in the brackets. */
-        bool is_shown = depth <= levels + (name[0] == '<' && !levels);
-        depth += *at == '<';
-        if (is_shown && out)
-            memmove(out + length, at, (size_t)(end - at));
-        length += is_shown ? (size_t)(end - at) : 0;
+        if (depth <= levels)
+            out = mempcpy(out, at, (size_t)(end - at));
+        if (*at == '<' && depth++ == levels)
+            out = stpcpy(out, "...");
         at = end;
     }
-    if (out)
-        out[length] = '\0';
-    return length;
+    *out = '\0';
 }
 
+/* Returns, for free(), the last word of the function that defines the first lambda in a name; or NULL. */
+static char *lambda_owner(const char *name)
+{
+    static const char *const marks[] = {"::{lambda", "::'lambda", "::<lambda", "::{closure"};
+    const char *end = NULL;
+    for (size_t i = 0; !end && i < ARRAY_SIZE(marks); i++)
+        end = strstr(name, marks[i]);
+    for (int depth = 0; end && end > name && (depth || end[-1] == '>'); end--)
+        depth += (end[-1] == '>') - (end[-1] == '<');
+    const char *start = end;
+    while (start && start > name && is_in_word(start[-1]))
+        start--;
+    return start == end ? NULL : heap_copy(start, (size_t)(end - start));
+}
+
+/* Frees `name`, and returns its replacement. */
 static char *shorten(char *name)
 {
-    if (strlen(name) > NAME_WANTED_MAX) {
-        int levels = 4;
-        while (levels && keep_levels(name, levels, NULL) > NAME_WANTED_MAX)
-            levels--;
-        keep_levels(name, levels, name);
-    }
-    name[strnlen(name, NAME_SHOWN_MAX)] = '\0';
-    return name;
+    if (strlen(name) <= NAME_WANTED_MAX)
+        return name;
+    AUTO_FREE char *out = heap_zeroed(strlen(name) + 1, sizeof "...");
+    int levels = 4;
+    do
+        keep_levels(out, name, levels);
+    while (levels-- && strlen(out) > NAME_WANTED_MAX);
+    char *shown = heap_copy(out, NAME_SHOWN_MAX);
+    /* Often that is all that tells one wrapper from another, such as PyTorch's loop around each kernel. */
+    AUTO_FREE char *owner = lambda_owner(name);
+    if (owner && !strstr(shown, owner))
+        heap_append_format(&shown, " ", "[for %.100s]", owner);
+    free(name);
+    return shown;
 }
 
 #ifdef ERGON_HAS_LIBIBERTY
@@ -118,7 +140,7 @@ static void run_demangler(void *context)
     work->is_done = cplus_demangle_v3_callback(work->mangled, DMGL_NO_RECURSE_LIMIT, append, work);
 }
 
-static char *demangle_function(const char *mangled)
+static char *demangle_with_libiberty(const char *mangled)
 {
     AUTO_FREE struct demangling *work = heap_checked(malloc(sizeof *work));
     work->mangled = mangled;
@@ -130,8 +152,12 @@ static char *demangle_function(const char *mangled)
     return work->is_done ? heap_copy(work->text, work->length) : NULL;
 }
 #else
-/* The C++ runtime always gives the return type, and takes a Rust name's hash for a part of it. */
-static char *demangle_function(const char *mangled)
+#define demangle_with_libiberty(mangled) NULL
+#endif
+
+/* LLVM's reads the lambdas of PyTorch's kernels, which libiberty cannot. A C++ runtime always gives the
+ * return type, and takes a Rust name's hash for a part of it. */
+static char *demangle_with_runtime(const char *mangled)
 {
     AUTO_FREE char *name = demangle(mangled, true);
     if (!name)
@@ -148,7 +174,6 @@ static char *demangle_function(const char *mangled)
     }
     return heap_copy(start, strlen(start));
 }
-#endif
 
 /* Compilers add these to the name of a part or a copy of a function. */
 static bool is_clone_suffix(const char *dot)
@@ -185,8 +210,8 @@ char *function_name(const char *symbol)
     char *name = heap_copy(symbol, strcspn(symbol, "@"));
     drop_clone_suffixes(name);
     bool is_mangled = text_starts_with(name, "_Z") || text_starts_with(name, "_R");
-    char *readable = is_mangled ? demangle_function(name) : NULL;
-    if (!readable)
+    char *readable = is_mangled ? demangle_with_libiberty(name) : NULL;
+    if (!readable && !(is_mangled && (readable = demangle_with_runtime(name))))
         return shorten(name);
     if (name[1] == 'Z' && !strchr(name, '$'))
         drop_parameters(readable);

@@ -6,7 +6,7 @@
  * A long name loses its deepest template arguments. */
 char *function_name(const char *symbol);
 
-/* The same for a C++ name as the source has it. Works in place, and returns `name`. */
+/* The same for a C++ name as the source has it. It takes `name`, which is from malloc(). */
 char *function_name_from_source(char *name);
 
 #endif

@@ -7,24 +7,16 @@
 #include "base/text.h"
 #include "stacks/symbols/elf_file.h"
 
-static uint32_t word_at(const Elf_Data *code, uint64_t at)
-{
-    uint32_t word = 0;
-    if (at < code->d_size && code->d_size - at >= sizeof word)
-        memcpy(&word, (const char *)code->d_buf + at, sizeof word);
-    return word;
-}
-
 /* An entry has 8 or 16 bytes: [endbr64] [mov $INDEX,%r11d] [bnd] jmp *SLOT(%rip). */
 static uint64_t x86_slot(const Elf_Data *code, uint64_t base, uint64_t offset)
 {
     for (uint64_t size = 8; size <= 16; size *= 2) {
         uint64_t at = offset & -size;
-        at += word_at(code, at) == 0xfa1e0ff3 ? 4 : 0;
-        at += (word_at(code, at) & 0xffff) == 0xbb41 ? 6 : 0;
-        at += (word_at(code, at) & 0xff) == 0xf2;
-        if ((word_at(code, at) & 0xffff) == 0x25ff)
-            return base + at + 6 + (uint64_t)(int32_t)word_at(code, at + 2);
+        at += elf_file_word_at(code, at) == 0xfa1e0ff3 ? 4 : 0;
+        at += (elf_file_word_at(code, at) & 0xffff) == 0xbb41 ? 6 : 0;
+        at += (elf_file_word_at(code, at) & 0xff) == 0xf2;
+        if ((elf_file_word_at(code, at) & 0xffff) == 0x25ff)
+            return base + at + 6 + (uint64_t)(int32_t)elf_file_word_at(code, at + 2);
     }
     return 0;
 }
@@ -32,10 +24,10 @@ static uint64_t x86_slot(const Elf_Data *code, uint64_t base, uint64_t offset)
 /* [bti c]; adrp x16, SLOT; ldr x17, [x16, :lo12:SLOT]; add x16, ...; [autia1716]; br x17. */
 static uint64_t aarch64_slot(const Elf_Data *code, uint64_t base, uint64_t offset)
 {
-    uint64_t at = (offset & -4ULL) + (word_at(code, offset & -4ULL) == 0xd503245f ? 4 : 0);
+    uint64_t at = (offset & -4ULL) + (elf_file_word_at(code, offset & -4ULL) == 0xd503245f ? 4 : 0);
     for (int i = 0; i < 5; i++, at -= 4) {
-        uint32_t adrp = word_at(code, at);
-        uint32_t ldr = word_at(code, at + 4);
+        uint32_t adrp = elf_file_word_at(code, at);
+        uint32_t ldr = elf_file_word_at(code, at + 4);
         if ((adrp & 0x9f00001f) != 0x90000010 || (ldr & 0xffc003ff) != 0xf9400211)
             continue;
         uint64_t pages = (adrp >> 5 & 0x7ffff) << 2 | (adrp >> 29 & 3);
@@ -91,7 +83,7 @@ bool plt_find(Elf *elf, const struct symbol_table *table, uint64_t address, cons
     const Elf64_Ehdr *file = elf64_getehdr(elf);
     const Elf_Data *code = elf_getdata(section, NULL);
     uint64_t slot = 0;
-    if (file && code && code->d_buf)
+    if (file)
         slot = (file->e_machine == EM_AARCH64 ? aarch64_slot : x86_slot)(code, header.sh_addr,
                                                                          address - header.sh_addr);
     *target = slot ? name_slot(elf, table, slot) : NULL;

@@ -16,9 +16,10 @@ struct entry {
     uint32_t start; /* from the table's base */
     uint32_t size;
     uint32_t name;
-    uint32_t next : 28; /* in its bucket, plus 1 */
+    uint32_t next : 27; /* in its bucket, plus 1 */
     uint32_t source : 2;
-    uint32_t reach : 2; /* local, weak, global */
+    uint32_t is_ifunc : 1; /* it has its resolver's address */
+    uint32_t reach : 2;    /* local, weak, global */
 };
 
 struct symbol_table {
@@ -27,10 +28,7 @@ struct symbol_table {
     uint32_t largest;
     uint32_t *buckets;
     VECTOR(struct entry) entries;
-    struct source {
-        Elf *elf;
-        size_t strings;
-    } sources[SOURCES_MAX];
+    const Elf_Data *strings[SOURCES_MAX];
     uint32_t source_count;
 };
 
@@ -58,41 +56,76 @@ void symbol_table_free(struct symbol_table *table)
     free(table);
 }
 
+static const char *string_at(const Elf_Data *strings, uint32_t at)
+{
+    const char *text = strings->d_buf;
+    return at < strings->d_size && text[at] && memchr(text + at, 0, strings->d_size - at) ? text + at : NULL;
+}
+
 static const char *name_of(const struct symbol_table *table, const struct entry *entry)
 {
-    const struct source *source = &table->sources[entry->source];
-    const char *name = elf_strptr(source->elf, source->strings, entry->name);
-    return name && *name ? name : NULL;
+    return string_at(table->strings[entry->source], entry->name);
 }
 
 /* Assembly often leaves a function's type out. AArch64's $x and $d only mark code and data. */
-static bool is_function(const struct source *source, const GElf_Sym *symbol)
+static bool is_function(const Elf_Data *strings, const GElf_Sym *symbol)
 {
     int type = GELF_ST_TYPE(symbol->st_info);
     if (symbol->st_shndx == SHN_UNDEF || symbol->st_shndx == SHN_ABS || !symbol->st_name)
         return false;
     if (type != STT_NOTYPE)
         return type == STT_FUNC || type == STT_GNU_IFUNC;
-    const char *name = elf_strptr(source->elf, source->strings, symbol->st_name);
+    const char *name = string_at(strings, symbol->st_name);
     return name && name[0] != '$' && name[0] != '.';
+}
+
+/* Neither a truncated file nor a copy from a process's memory has sections. The dynamic segment does not say
+ * where the symbols end, but another of its tables starts there. */
+static Elf_Data *dynamic_symbols(Elf *elf, Elf_Data **strings)
+{
+    GElf_Phdr segment;
+    Elf_Data *entries = elf_file_segment(elf, PT_DYNAMIC, &segment)
+                            ? elf_file_data_at(elf, segment.p_vaddr, segment.p_filesz, ELF_T_DYN)
+                            : NULL;
+    uint64_t values[DT_NUM] = {0};
+    GElf_Dyn entry;
+    for (int i = 0; gelf_getdyn(entries, i, &entry) && entry.d_tag != DT_NULL; i++)
+        if ((uint64_t)entry.d_tag < DT_NUM)
+            values[entry.d_tag] = entry.d_un.d_val;
+    uint64_t size = UINT64_MAX;
+    for (int i = 0; gelf_getdyn(entries, i, &entry) && entry.d_tag != DT_NULL; i++)
+        if ((entry.d_tag == DT_STRTAB || entry.d_tag == DT_VERSYM || entry.d_tag == DT_HASH ||
+             entry.d_tag == DT_GNU_HASH || entry.d_tag == DT_RELA) &&
+            entry.d_un.d_ptr > values[DT_SYMTAB])
+            size = min_u64(size, entry.d_un.d_ptr - values[DT_SYMTAB]);
+    *strings = elf_file_data_at(elf, values[DT_STRTAB], values[DT_STRSZ], ELF_T_BYTE);
+    return elf_file_data_at(elf, values[DT_SYMTAB], size, ELF_T_SYM);
+}
+
+static Elf_Data *find_symbols(Elf *elf, uint32_t type, Elf_Data **strings)
+{
+    GElf_Shdr header;
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
+        if (gelf_getshdr(section, &header) && header.sh_type == type) {
+            *strings = elf_getdata(elf_getscn(elf, header.sh_link), NULL);
+            return elf_getdata(section, NULL);
+        }
+    }
+    return type == SHT_DYNSYM ? dynamic_symbols(elf, strings) : NULL;
 }
 
 bool symbol_table_add(struct symbol_table *table, Elf *elf, uint32_t type)
 {
-    GElf_Shdr header = {0};
-    Elf_Scn *section = NULL;
-    while (header.sh_type != type && (section = elf_nextscn(elf, section)))
-        gelf_getshdr(section, &header);
-    Elf_Data *data = elf_getdata(section, NULL);
-    if (!data || table->source_count == SOURCES_MAX)
+    Elf_Data *strings = NULL;
+    Elf_Data *data = find_symbols(elf, type, &strings);
+    if (!data || !strings || !strings->d_buf || table->source_count == SOURCES_MAX)
         return false;
-    struct source *source = &table->sources[table->source_count];
-    *source = (struct source){elf, header.sh_link};
+    table->strings[table->source_count] = strings;
     size_t before = table->entries.count;
     GElf_Sym symbol;
-    for (int i = 1; table->entries.count < (1 << 28) - 1 && gelf_getsym(data, i, &symbol); i++) {
+    for (int i = 1; table->entries.count < (1 << 27) - 1 && gelf_getsym(data, i, &symbol); i++) {
         uint64_t start = symbol.st_value - table->base;
-        if (start >= table->size || !is_function(source, &symbol))
+        if (start >= table->size || !is_function(strings, &symbol))
             continue;
         int binding = GELF_ST_BIND(symbol.st_info);
         uint32_t *bucket = &table->buckets[start >> BUCKET_SHIFT];
@@ -103,6 +136,7 @@ bool symbol_table_add(struct symbol_table *table, Elf *elf, uint32_t type)
             .name = symbol.st_name,
             .next = *bucket,
             .source = table->source_count,
+            .is_ifunc = GELF_ST_TYPE(symbol.st_info) == STT_GNU_IFUNC,
             .reach = (binding != STB_LOCAL) + (binding == STB_GLOBAL),
         };
         *bucket = (uint32_t)table->entries.count;
@@ -119,7 +153,8 @@ static bool is_better_alias(const struct symbol_table *table, const struct entry
     const char *names[] = {name_of(table, a), name_of(table, b)};
     if (!names[0] || !names[1])
         return names[0];
-    long order = !a->reach - !b->reach;
+    long order = b->is_ifunc - a->is_ifunc;
+    order = order ? order : !a->reach - !b->reach;
     order = order ? order : (long)strspn(names[0], "_") - (long)strspn(names[1], "_");
     order = order ? order : b->reach - a->reach;
     order = order ? order : (long)strcspn(names[0], "@") - (long)strcspn(names[1], "@");
