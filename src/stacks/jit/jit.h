@@ -3,9 +3,12 @@
 #ifndef ERGON_STACKS_JIT_JIT_H
 #define ERGON_STACKS_JIT_JIT_H
 
+#include <stdbool.h>
 #include <sys/types.h>
 
 #include "format/stacks/sample_writer.h"
+
+#define GENERATED_CODE "[generated code]"
 
 struct jit;
 

@@ -1,0 +1,134 @@
+/* The format is in Linux's tools/perf/Documentation/jitdump-specification.txt. */
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/containers/heap.h"
+#include "stacks/jit/code_file.h"
+
+#define MAGIC 0x4A695444
+#define FLAG_ARCH_TIMESTAMP 1
+#define LINES_BYTES_MAX (1 << 20)
+
+enum {
+    CODE_LOAD,
+    CODE_MOVE,
+    CODE_DEBUG_INFO
+};
+
+struct file_header {
+    uint32_t magic, version, size, machine, padding, pid;
+    uint64_t timestamp, flags;
+};
+
+struct record_header {
+    uint32_t id, size;
+    uint64_t timestamp;
+};
+
+struct record {
+    struct record_header header;
+    union {
+        struct {
+            uint32_t pid, tid;
+            uint64_t vma, address, size, index;
+        } load;
+        struct {
+            uint32_t pid, tid;
+            uint64_t vma, old_address, address, size, index;
+        } move;
+        struct lines_header {
+            uint64_t address, count;
+        } lines;
+    };
+};
+
+/* A file's name follows. */
+struct line_entry {
+    uint64_t address;
+    uint32_t line, column;
+};
+
+static bool read_header(struct code_file *file)
+{
+    struct file_header header;
+    if (pread(file->fd, &header, sizeof header, 0) != sizeof header || header.magic != MAGIC ||
+        header.size < sizeof header)
+        return false;
+    file->read = header.size;
+    file->has_times = !(header.flags & FLAG_ARCH_TIMESTAMP);
+    return true;
+}
+
+static void apply(struct code_file *file, const struct record *record, uint64_t time_ns)
+{
+    if (record->header.id == CODE_DEBUG_INFO) {
+        file->lines_at = file->read;
+    } else if (record->header.id == CODE_LOAD) {
+        uint64_t start = record->load.address;
+        uint64_t name_at = file->read + sizeof record->header + sizeof record->load;
+        code_map_add(&file->map, &(struct code_range){start, start + record->load.size, time_ns, name_at,
+                                                      .lines_at = file->lines_at});
+        file->lines_at = 0;
+    } else if (record->header.id == CODE_MOVE) {
+        const struct code_range *old = code_map_find(&file->map, record->move.old_address, UINT64_MAX);
+        if (!old)
+            return;
+        struct code_range moved = *old;
+        moved.start = record->move.address;
+        moved.end = moved.start + record->move.size;
+        moved.since_ns = time_ns;
+        moved.moved_by += moved.start - record->move.old_address;
+        code_map_add(&file->map, &moved);
+    }
+}
+
+void jitdump_read(struct code_file *file, uint64_t time_ns)
+{
+    if (file->read >= file->size || (!file->read && !read_header(file)))
+        return;
+    uint64_t now = clock_monotonic_ns();
+    while (file->next_ns <= time_ns && file->read < file->size) {
+        struct record record = {0};
+        if (pread(file->fd, &record, sizeof record, (off_t)file->read) < (ssize_t)sizeof record.header ||
+            record.header.size < sizeof record.header || record.header.size > file->size - file->read)
+            return;
+        /* A time in the future is on another clock. */
+        file->next_ns = file->has_times && record.header.timestamp <= now ? record.header.timestamp : 0;
+        if (file->next_ns > time_ns)
+            return;
+        apply(file, &record, file->next_ns);
+        file->read += record.header.size;
+    }
+}
+
+bool jitdump_line(const struct code_file *file, const struct code_range *range, uint64_t address,
+                  char source[CODE_NAME_SIZE], uint32_t *line)
+{
+    struct record record = {0};
+    const size_t before = sizeof record.header + sizeof record.lines;
+    if (pread(file->fd, &record, before, (off_t)range->lines_at) != (ssize_t)before ||
+        record.lines.address + range->moved_by != range->start)
+        return false;
+    size_t size = min_u64(excess(record.header.size, before), LINES_BYTES_MAX);
+    AUTO_FREE char *bytes = heap_zeroed(size + 1, 1);
+    if (pread(file->fd, bytes, size, (off_t)(range->lines_at + before)) != (ssize_t)size)
+        return false;
+    const char *name = NULL;
+    struct line_entry entry;
+    for (size_t at = 0, i = 0; i < record.lines.count && at + sizeof entry < size; i++) {
+        memcpy(&entry, bytes + at, sizeof entry);
+        if (name && entry.address + range->moved_by > address)
+            break;
+        at += sizeof entry;
+        /* That stands for the name before. */
+        if (!name || strcmp(bytes + at, "\xff") != 0)
+            name = bytes + at;
+        *line = entry.line;
+        at += strlen(bytes + at) + 1;
+    }
+    if (name)
+        text_copy(source, CODE_NAME_SIZE, name);
+    return name;
+}
