@@ -17,15 +17,17 @@ static bool take_dimensions(const struct option_spec *option, const char *text, 
         if (choice >= 0)
             grouping_add(by, &dimensions[choice]);
     }
+    if (by->divisions & BY_CODE && by->divisions & BY_DEVICE)
+        return option_refuse(cause, "stack samples are of threads, so a device has no functions or lines");
     return choice >= 0;
 }
 
 #define FIELD(member) OPTION_FIELD(struct query, member)
 const struct option_spec row_options[] = {
-    {"by", 0, "LIST", "what a row is, as one or more of these joined by commas", VALUE_LIST, FIELD(by),
-     .preset = "unit", OPTION_CHOICES_IN(dimensions, name), .parse = take_dimensions},
-    {"filter", 0, "REGEX", "keep the units, or paths, that match", VALUE_FILTER, FIELD(include),
-     .may_be_empty = true},
+    {"by", 0, "LIST", "what a row is, if not a unit, as one or more of these joined by commas", VALUE_LIST,
+     FIELD(by), OPTION_CHOICES_IN(dimensions, name), .parse = take_dimensions},
+    {"filter", 0, "REGEX", "keep the units, paths, functions or lines that match", VALUE_FILTER,
+     FIELD(include), .may_be_empty = true},
     {"exclude", 0, "REGEX", "leave out those that match", VALUE_FILTER, FIELD(exclude), .may_be_empty = true},
     {0},
 };

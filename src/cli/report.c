@@ -18,7 +18,7 @@ static const struct option_spec options[] = {
     {.include = row_options, FIELD(query)},
     {"format", 0, "FORMAT", NULL, VALUE_CHOICE, FIELD(format), .preset = "table",
      OPTION_CHOICES_IN(output_formats, name)},
-    {"tree", 0, NULL, "draw each unit under its caller", VALUE_SWITCH, FIELD(query.tree)},
+    {"tree", 0, NULL, "draw each unit, function or line under its caller", VALUE_SWITCH, FIELD(query.tree)},
     {"sort", 0, "KEY",
      "name, calls, a ratio, or a metric such as time, which may end in .self, .total, .mean, .min or .max; "
      "or time.p50, time.p90 or time.p99",
@@ -32,8 +32,17 @@ static const struct option_spec options[] = {
 
 static bool go_together(const struct query *query, const struct output_format *format)
 {
-    if (query->tree && !format->draws_trees)
+    bool by_code = query->by.divisions & BY_CODE;
+    if (query->tree && !format->draws_trees && by_code)
+        log_message(
+            "--tree is for the table; 'ergon export --format folded --stacks' writes every call stack");
+    else if (query->tree && !format->draws_trees)
         log_message("--tree is for the table; '--by path' gives the same rows as %s", format->name);
+    else if (by_code && query->slowest)
+        log_message("--slowest lists spans, which have no function or line; give a span's start and end as "
+                    "--from and --to to see its code");
+    else if (query->tree && (query->by.divisions & BY_CODE) == BY_CODE)
+        log_message("--tree draws functions or lines, not both; leave one out of --by");
     else if (format->is_of_whole_run && (query_has_window(query) || query->slowest))
         log_message("%s has the totals of the whole run, so it takes no --from, --to or --slowest",
                     format->name);
@@ -65,6 +74,7 @@ const struct command_spec command_report = {
     .description = "Prints what the run or bench in DIR measured.\nWithout DIR, it takes the newest here.",
     .examples = "  ergon report --tree --top 30\n"
                 "  ergon report ergon-runs/0002 --sort page-faults --filter conv\n"
+                "  ergon report --by unit,function --top 10\n"
                 "  ergon report --by rank,phase --sort energy\n"
                 "  ergon report --from 2.5 --slowest 10\n"
                 "  ergon report --by thread --format csv > threads.csv",

@@ -6,7 +6,8 @@ MS = 1_000_000
 START_NS = 1000 * MS
 ENERGY, TRAFFIC, FREQUENCY, UTILISATION, MEMORY = range(5)
 NOBODY, THREADS, DEVICE, NODE = range(4)
-PROGRAM, EXCLUDED, SAMPLER = range(3)
+PROGRAM, EXCLUDED, SAMPLER, ARCHIVER, STACK_SAMPLER = range(5)
+RUNNING, BLOCKED, RUNNABLE, LOST = range(4)
 
 
 def crc_of_byte(crc):
@@ -80,7 +81,7 @@ class Process:
         self.entries = [
             (2, fields(pid, 1, place, start_ns, start_ns, 0, host, "x86_64", "app", "0", size, role))
         ]
-        self.entries += [] if role == SAMPLER else [(8, fields("app"))]
+        self.entries += [] if role in (SAMPLER, STACK_SAMPLER) else [(8, fields("app"))]
         self.lead_ns = 0
         self.units = {}
         self.paths = {}
@@ -218,6 +219,64 @@ class Process:
         (self.directory / "meta").write_bytes(b"".join(block(*entry) for entry in self.entries + last))
 
 
+class StackSampler(Process):
+    """A frame is written as "function", or "function@file:line"; and a stack as frames joined by ";"."""
+
+    def __init__(self, *place):
+        super().__init__(*place, role=STACK_SAMPLER)
+        self.tables = [{"": 0}, {}, {}, {}]
+        self.samples = []
+        self.frame("[too many stacks]")
+
+    def intern(self, part, key, encode):
+        table = self.tables[part]
+        if key not in table:
+            number = len(table) + (part > 0)
+            table[key] = number
+            self.entries.append((30, fields(part, number, *encode(number))))
+        return table[key]
+
+    def text(self, text):
+        return self.intern(0, text, lambda _: [text])
+
+    def frame(self, spelling):
+        function, _, place = spelling.partition("@")
+        file, _, line = place.partition(":")
+        kind = {"[kernel]": 4, "[broken stack]": 5, "[too many stacks]": 6}.get(function, 0)
+        about = [kind, self.text(function), self.text(file), int(line or 0), self.text("app"), 0]
+        return self.intern(1, spelling, lambda _: about)
+
+    def stack(self, spelling):
+        if not spelling:
+            return 0
+        callers, _, last = spelling.rpartition(";")
+        caller, frame = self.stack(callers), self.frame(last)
+        return self.intern(2, spelling, lambda number: [number - 1 - caller, frame])
+
+    def thread(self, pid, tid=None, name="main", since_ns=0, rank=None, in_pass=0):
+        place = 0 if rank is None else rank + 1
+        about = (pid, tid or pid, 0, since_ns, place, in_pass, self.text(name), self.text("app"))
+        return self.intern(3, about, lambda _: about)
+
+    def take(self, thread, time_ns, stack, weight_ns=MS, state=RUNNING, repeats=0):
+        self.samples.append((thread, self.stack(stack), time_ns, weight_ns, state, repeats))
+        self.now = max(self.now, time_ns + 1)
+
+    def flush(self, complete_ns):
+        contents = fields(len(self.readings), complete_ns, len(self.tables[3]), len(self.tables[2]))
+        last_ns = complete_ns
+        for thread, stack, time_ns, weight_ns, state, repeats in self.samples:
+            step = 2 * (time_ns - last_ns) if time_ns >= last_ns else 2 * (last_ns - time_ns) - 1
+            contents += fields(state | 8 | 16, thread, stack, step, weight_ns, repeats)
+            last_ns = time_ns
+        self.readings.append(block(32, contents))
+        self.samples = []
+
+    def write(self, ending=1, status=0):
+        self.flush(self.now)
+        super().write(ending, status)
+
+
 class Run:
     def __init__(self, directory):
         self.directory = directory
@@ -228,3 +287,7 @@ class Run:
     def process(self, host="a", **more):
         self.next_pid += 1
         return Process(self.directory, host, self.next_pid, **more)
+
+    def stack_sampler(self, host="a"):
+        self.next_pid += 1
+        return StackSampler(self.directory, host, self.next_pid)

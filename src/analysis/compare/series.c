@@ -199,8 +199,9 @@ static char *load_next_run(struct series *series, bool with_whole)
             warnings_add(&table->warnings, WARN_IN_RUN, run->facts.directory, *warning);
     table->facts.complete &= run->facts.complete;
     result_free(&later);
+    struct grouping whole = {.divisions = result_is_by_code(table) ? BY_FUNCTION : 0};
     if (!error && with_whole && table->by.count &&
-        !(error = ask_run(&later, series, series->runs - 1, &(struct grouping){0})))
+        !(error = ask_run(&later, series, series->runs - 1, &whole)))
         add_part(series, &later);
     result_free(&later);
     return error;

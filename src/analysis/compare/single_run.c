@@ -46,7 +46,7 @@ static double variance_within_extremes(const struct figure *figure)
 static double variance_within_run(const struct result_row *about, uint32_t column,
                                   const struct figure *figure)
 {
-    if (figure->method == METHOD_ESTIMATED)
+    if (figure->method == METHOD_ESTIMATED || figure->method == METHOD_SAMPLED)
         return figure->has_interval && !figure->doubtful
                    ? square((double)excess(figure->high, figure->low) / 2 / student_95(INFINITY))
                    : NAN;

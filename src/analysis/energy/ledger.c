@@ -60,6 +60,7 @@ void ledger_advance(struct ledger *ledger, const process_list *processes, uint64
 uint32_t ledger_needs_segment(const struct ledger *ledger, struct process *process,
                               const struct run_lane *lane)
 {
-    bool is_read = process->identity.job.role == ROLE_SAMPLER || ledger->edges.count;
+    enum process_role role = process->identity.job.role;
+    bool is_read = role == ROLE_SAMPLER || (role != ROLE_STACK_SAMPLER && ledger->edges.count);
     return is_read ? process_progress(process, lane)->in_ledger.segment : LANE_WITH_TAIL;
 }

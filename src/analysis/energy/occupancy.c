@@ -357,7 +357,7 @@ void occupancy_fold(struct ledger *ledger, const process_list *processes, uint64
             VECTOR_RESERVE(&walk.latest, (size_t)occupancy->node + 1)[occupancy->node] = (uint32_t)i + 1;
     }
     VECTOR_EACH(process, processes) {
-        if (process->identity.job.role == ROLE_SAMPLER || !ledger->edges.count)
+        if (role_is_sampler(process->identity.job.role) || !ledger->edges.count)
             process->is_occupied =
                 process->identity.job.role != ROLE_SAMPLER || process->summary->sampler_ended;
         else if (process->files && !process->is_occupied)

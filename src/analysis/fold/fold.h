@@ -11,6 +11,7 @@ struct fold_request {
     bool by_thread_and_phase; /* with that: the threads of a phase must be told apart too */
     struct interval window;   /* ns on the wall clock; all zero for the whole run */
     uint32_t slowest;         /* how many of each unit's slowest spans, under each root */
+    bool joins_samples;
 };
 
 /* For the archiver. Folds each lane up to the segment that `ends` gives for it, by thread and by phase. With

@@ -82,6 +82,7 @@ static void read_entry(struct process *process, const struct meta_entry *entry)
         process->exit = entry->exit;
         break;
     default:
+        process->has_phases |= entry->kind == BLOCK_PHASE;
         process->leads |= entry->kind == BLOCK_COMMAND;
     }
 }

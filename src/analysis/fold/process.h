@@ -38,6 +38,8 @@ struct process {
     bool still_runs;   /* as far as its host can tell */
     bool left_tail;    /* a buffer has outlived its writer */
     bool is_occupied;  /* all of its records are in the ledger */
+    bool is_joined;    /* no stack sample still needs its records */
+    bool has_phases;
     struct meta_exit exit;
     VECTOR(struct process_event) events; /* by index */
     VECTOR(const char *) names;          /* by id */

@@ -3,6 +3,7 @@
 #include "analysis/host/host.h"
 
 #include "analysis/energy/ledger.h"
+#include "analysis/samples/join.h"
 #include "base/threads/progress.h"
 #include "base/warnings/codes.h"
 #include "base/warnings/list.h"
@@ -73,6 +74,8 @@ static char *load_once(struct host *host, const struct fold_request *request, co
         find_ledgers_place(host, &host->processes.items[i]);
     if (whole || !summary->lacks_ledger)
         ledger_advance(&summary->ledger, &host->processes, host->attached_ns, true);
+    if (request->joins_samples)
+        samples_join(&host->processes, UINT64_MAX);
     uint64_t blocks = 0;
     VECTOR_EACH(process, &host->processes)
         blocks += excess(process->exit.block_count, process->summary->blocks_read);
@@ -119,10 +122,17 @@ static bool lacks_threads(const struct process *process, const struct fold_reque
     return false;
 }
 
+/* Samples whose sums were lost need the spans of all processes, and not only of those whose sums were too. */
+static bool lacks_join(const struct process *process, const struct fold_request *request)
+{
+    return request->joins_samples && process->identity.job.role == ROLE_STACK_SAMPLER && process->files &&
+           process->files->lanes.count && process->files->lanes.items->salvaged.count;
+}
+
 static bool lacks_answer(const struct process *process, const struct fold_request *request)
 {
     return (request->window.end && !process->window.end) || process->sums->slowest.limit < request->slowest ||
-           lacks_threads(process, request);
+           lacks_threads(process, request) || lacks_join(process, request);
 }
 
 /* The same host, read from its detail alone. */
@@ -147,7 +157,11 @@ static struct process *refolded(const struct refold *refold, const struct proces
 
 static uint64_t blocks_passed(const struct process *process, const struct lane_progress *lane)
 {
-    return process->identity.job.role == ROLE_SAMPLER ? lane->in_ledger.sequence : lane->folded.sequence;
+    enum process_role role = process->identity.job.role;
+    return (role == ROLE_SAMPLER         ? lane->in_ledger
+            : role == ROLE_STACK_SAMPLER ? lane->in_samples
+                                         : lane->folded)
+        .sequence;
 }
 
 /* The refold came second, so whatever it has less of is gone. */
@@ -176,6 +190,13 @@ static void take_answer(struct host *host, const struct refold *refold, struct p
                         const struct fold_request *request)
 {
     struct process *again = refolded(refold, process);
+    if (request->window.end || lacks_join(process, request)) {
+        sample_sums_free(&process->summary->samples);
+        if (again) {
+            process->summary->samples = again->summary->samples;
+            again->summary->samples = (struct sample_sums){0};
+        }
+    }
     if (!request->window.end && refold->lacks_spans) {
         bool lacks_slowest = process->sums->slowest.limit < request->slowest;
         host->lacks_threads_by_phase |= lacks_threads(process, request);
@@ -203,7 +224,8 @@ static char *answer_from_detail(struct host *host, const struct fold_request *re
         map_put(&refold.places, key_of(&refold.host.processes.items[i]), i + 1);
     set_windows(host, host, request->window);
     VECTOR_EACH(process, &host->processes)
-        find_losses(host, &refold, process);
+        if (request->joins_samples || process->identity.job.role != ROLE_STACK_SAMPLER)
+            find_losses(host, &refold, process);
     /* A live process may have added names since it was first read. */
     if (!error && host->summary.is_open) {
         host_free(host);

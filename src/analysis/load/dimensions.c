@@ -88,8 +88,10 @@ static char *device_title(const struct origin *origin)
 }
 
 const struct dimension dimensions[] = {
-    {.name = "unit"},
-    {"path", .divisions = BY_PATH},
+    {"unit", .divisions = BY_UNIT},
+    {"path", .divisions = BY_PATH | BY_SPAN_PATH},
+    {"function", .divisions = BY_FUNCTION},
+    {"line", .divisions = BY_LINE},
     {"thread", BY_PROCESS | BY_THREAD, thread_key, thread_title, .lasting_key = thread_name},
     {"process", BY_PROCESS, process_key, process_title, .lasting_key = program_name},
     {"phase", BY_PHASE, .key = phase_key},
@@ -99,7 +101,7 @@ const struct dimension dimensions[] = {
     {0},
 };
 
-/* All but unit, path and the end; and a comparison adds one. */
+/* All but one of unit and path, line, and the end; and a comparison adds one. */
 _Static_assert(ARRAY_SIZE(dimensions) - 3 < DIMENSIONS_MAX, "a grouping must have room for every dimension");
 
 const struct dimension *dimension_named(const char *name)
@@ -112,22 +114,40 @@ const struct dimension *dimension_named(const char *name)
 
 void grouping_add(struct grouping *by, const struct dimension *dimension)
 {
-    by->divisions |= dimension->divisions;
+    while (by->count && dimension_keys_samples(by->keyed[by->count - 1]))
+        by->count--;
+    bool is_new = dimension->key;
     for (uint32_t place = 0; place < by->count; place++)
-        if (by->keyed[place] == dimension)
-            return;
-    if (dimension->key)
+        is_new &= by->keyed[place] != dimension;
+    if (is_new)
         by->keyed[by->count++] = dimension;
+    by->divisions |= dimension->divisions;
+    if (!(by->divisions & BY_CODE))
+        return;
+    by->divisions &= ~(unsigned)BY_PATH;
+    if (by->divisions & (BY_UNIT | BY_SPAN_PATH))
+        by->keyed[by->count++] = dimension_named(by->divisions & BY_SPAN_PATH ? "path" : "unit");
+    if ((by->divisions & BY_CODE) == BY_CODE)
+        by->keyed[by->count++] = dimension_named("function");
 }
 
 struct grouping grouping_without(const struct grouping *by, unsigned divisions)
 {
-    struct grouping rest = {.divisions = by->divisions & BY_PATH & ~divisions,
-                            .across_runs = by->across_runs};
+    struct grouping rest = {.across_runs = by->across_runs};
     for (uint32_t place = 0; place < by->count; place++)
-        if (!(by->keyed[place]->divisions & divisions))
+        if (!(by->keyed[place]->divisions & divisions) && !dimension_keys_samples(by->keyed[place]))
             grouping_add(&rest, by->keyed[place]);
+    grouping_add(&rest, &(struct dimension){.divisions = by->divisions & BY_ROW & ~divisions});
+    rest.divisions |= by->divisions & BY_PATH & ~divisions;
     return rest;
+}
+
+const char *grouping_row_name(const struct grouping *by)
+{
+    return by->divisions & BY_LINE       ? "line"
+           : by->divisions & BY_FUNCTION ? "function"
+           : by->divisions & BY_PATH     ? "path"
+                                         : "unit";
 }
 
 char *grouping_key(const struct grouping *by, uint32_t place, const struct origin *origin)

@@ -5,11 +5,14 @@
 #include "base/text/filter.h"
 #include "base/util.h"
 
-#define DIMENSIONS_MAX 8
+#define DIMENSIONS_MAX 9
 
 /* The keys for a node's energy that no unit accounts for, and for work that no recording thread saw. */
 #define NODE_KEY "[node]"
 #define OTHER_KEY "[other]"
+
+#define ALL_KEY "[all]"
+#define OUTSIDE_KEY "[outside]"
 
 /* Where some work ran. A text is NULL where it is not known. */
 struct origin {
@@ -37,14 +40,22 @@ enum division {
     BY_THREAD = 8,
     BY_PHASE = 16,
     BY_DEVICE = 32, /* only dispatches are kept */
-    BY_PATH = 64,
+    BY_PATH = 64,   /* a row has its callers: units, or by code and in a tree, functions */
+    /* The user named these. */
+    BY_UNIT = 128,
+    BY_SPAN_PATH = 256,
+    BY_FUNCTION = 512,
+    BY_LINE = 1024,
+    BY_CODE = BY_FUNCTION | BY_LINE, /* the figures are from stack samples, and the rows are code */
+    BY_ROW = BY_PATH | BY_UNIT | BY_SPAN_PATH | BY_CODE,
 };
 
 /* The functions return a text for free(). */
 struct dimension {
     const char *name;
     unsigned divisions;
-    /* It returns NULL to leave the work out. Unit and path have none, as they name the rows of a group. */
+    /* It returns NULL to leave the work out. Unit, path, function and line have none, as they name the rows.
+     */
     char *(*key)(const struct origin *origin);
     char *(*title)(const struct origin *origin);       /* what people are told besides the key */
     char *(*lasting_key)(const struct origin *origin); /* stands in for a key that differs from run to run */
@@ -55,11 +66,22 @@ extern const struct dimension dimensions[];
 
 /* The value of --by. Zero is by unit. */
 struct grouping {
-    const struct dimension *keyed[DIMENSIONS_MAX]; /* those that have keys, in the user's order */
+    /* Those that have keys, in the user's order. By code, the unit or path follows, and then by line the
+     * function. */
+    const struct dimension *keyed[DIMENSIONS_MAX];
     uint32_t count;
     unsigned divisions; /* of all its dimensions */
     bool across_runs;   /* it takes lasting keys */
 };
+
+/* Of one of a grouping's `keyed`: whether its keys come from each sample, and not from where the work ran. */
+static inline bool dimension_keys_samples(const struct dimension *dimension)
+{
+    return !dimension->key;
+}
+
+/* What its rows are: "unit", "path", "function" or "line". */
+const char *grouping_row_name(const struct grouping *by);
 
 /* Returns NULL if there is none. */
 const struct dimension *dimension_named(const char *name);
@@ -81,6 +103,8 @@ struct query {
     uint64_t slowest;        /* if not 0, the rows are that many single spans */
     bool keeps_passes_apart; /* a unit has a row for each pass of the command, and not one for all */
 
+    bool reads_samples; /* though it is not by code: for query_code() */
+
     /* For result_arrange(). */
     bool tree;
     const char *sort;             /* NULL: by self time, or in a tree by total time */
@@ -92,6 +116,11 @@ struct query {
     /* For hints: the options as the user typed them, each after a space, but for --top and --format. */
     const char *typed;
 };
+
+static inline bool query_reads_samples(const struct query *query)
+{
+    return query->reads_samples || query->by.divisions & BY_CODE;
+}
 
 static inline bool query_has_window(const struct query *query)
 {

@@ -107,6 +107,14 @@ enum rank_state {
     RANK_STATE_COUNT,
 };
 
+struct sample_counts {
+    bool were_read; /* the run has a stack sampler, and the query asked for its samples */
+    uint64_t on_cpu;
+    uint64_t lost; /* these two are among those */
+    uint64_t broken;
+    uint64_t off_cpu;
+};
+
 struct run_facts {
     char *directory;
     uint64_t format_version;
@@ -134,6 +142,7 @@ struct run_facts {
     uint64_t spans;
     uint64_t dispatches;
     uint64_t own_ns;
+    struct sample_counts samples;
     VECTOR(enum rank_state) ranks; /* empty outside a parallel job */
     uint64_t job_size;             /* 0 if it is not known */
     uint64_t kept_segments;        /* in the archive */

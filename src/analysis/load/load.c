@@ -11,6 +11,9 @@
 #define PART_NODES_OF_FEW 65536
 #define PART_NODES 1024
 
+/* The legend counts any, and a warning tells of more than one in so many. */
+#define LOST_SAMPLES_TOLD 20
+
 struct loading {
     struct profile *profile;
     struct host_queue *queue;
@@ -144,6 +147,8 @@ static char *add_host(struct loading *loading)
         }
         merge_processes(&on);
         merge_ledger(&on);
+        if (profile->reads_samples)
+            merge_samples(&on);
         health_add_host(&loading->health, &on);
         warn_of_detail(&on);
         map_free(on.thread_names);
@@ -196,12 +201,18 @@ static void finish(struct loading *loading)
     warn_of_events(profile);
     health_finish(&loading->health, profile);
     count_spans(profile);
+    const struct sample_counts *samples = &profile->facts.samples;
+    if (samples->lost > samples->on_cpu / LOST_SAMPLES_TOLD)
+        warnings_add(&profile->warnings, WARN_SAMPLES_LOST, samples->lost, samples->on_cpu);
     misuses_report(&loading->misuses, &profile->units, &profile->warnings);
 }
 
 static void start(struct profile *profile, const struct query *query, uint64_t command_start_ns)
 {
-    profile_start(profile, &query->by);
+    struct grouping of_spans = grouping_without(&query->by, BY_CODE);
+    profile_start(profile, &of_spans);
+    profile->reads_samples = query_reads_samples(query);
+    profile->keeps_all_passes = query->keeps_passes_apart;
     profile->command_start_ns = command_start_ns;
     profile->has_window = query_has_window(query);
     profile->lists_spans = query->slowest;
@@ -214,7 +225,8 @@ char *load_open_queue(struct host_queue *queue, const struct profile *whole, con
     unsigned divisions = query->by.divisions;
     struct fold_request fold = {.by_phase = divisions & BY_PHASE,
                                 .by_thread_and_phase = divisions & BY_PHASE && divisions & BY_THREAD,
-                                .slowest = (uint32_t)min_u64(query->slowest, UINT32_MAX)};
+                                .slowest = (uint32_t)min_u64(query->slowest, UINT32_MAX),
+                                .joins_samples = query_reads_samples(query)};
     if (whole->has_window)
         fold.window = (struct interval){whole->command_start_ns + query->from_ns,
                                         query->to_ns ? whole->command_start_ns + query->to_ns : INT64_MAX};

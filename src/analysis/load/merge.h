@@ -46,6 +46,7 @@ const char *merge_phase(struct process_merge *merge, uint32_t id);
 void merge_meta(struct process_merge *merge);
 void merge_sums(struct process_merge *merge);
 void merge_ledger(const struct host_merge *on);
+void merge_samples(const struct host_merge *on);
 
 /* Adds what the process counted in each phase, the last included, to its pass. */
 void merge_phases(struct process_merge *merge);

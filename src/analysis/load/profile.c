@@ -231,6 +231,7 @@ void profile_free(struct profile *profile)
     string_set_free(&profile->shown_keys);
     free(profile->shown_roots.items);
     tree_free(&profile->tree);
+    sample_profile_free(&profile->samples);
     free(profile->slowest.items);
     string_set_free(&profile->texts);
     string_set_free(&profile->inseparable);

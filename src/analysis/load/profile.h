@@ -7,6 +7,7 @@
 #include "analysis/fold/tree.h"
 #include "analysis/load/dimensions.h"
 #include "analysis/load/facts.h"
+#include "analysis/load/sample_profile.h"
 #include "base/containers/name_list.h"
 #include "base/warnings/list.h"
 #include "format/archive/sums.h"
@@ -94,6 +95,8 @@ struct profile {
     struct grouping by;
     bool has_window;
     bool lists_spans;
+    bool reads_samples;
+    bool keeps_all_passes;     /* of samples; otherwise they are those of the first, as times are */
     uint64_t detail_from_ns;   /* if the window lacks detail: from when it is whole, rounded up to a ms */
     uint64_t command_start_ns; /* on the wall clock; only for a window or single spans */
     VECTOR(struct root) roots;
@@ -102,6 +105,7 @@ struct profile {
     VECTOR(uint32_t) shown_roots; /* of each of those */
     struct tree tree;
     struct node_estimate *estimates;
+    struct sample_profile samples;
     VECTOR(struct profile_span) slowest; /* candidates, in no order */
     struct string_set texts;             /* that the facts, metrics and keys point into */
     struct string_set inseparable;       /* some of the units whose energy is shared by time */
@@ -151,7 +155,7 @@ static inline bool profile_is_by(const struct profile *profile, unsigned divisio
  */
 static inline bool profile_divides_passes(const struct profile *profile)
 {
-    return profile_is_by(profile, ~(unsigned)(BY_JOB_PART | BY_RANK | BY_PATH));
+    return profile_is_by(profile, ~(unsigned)(BY_JOB_PART | BY_RANK | BY_ROW));
 }
 
 static inline struct root *profile_root_of(const struct profile *profile, uint32_t node)

@@ -29,9 +29,9 @@ static void add_row(struct activity *activity, const struct result *part, uint32
         if (!figure.has_self)
             continue;
         sum->self += figure.self + (metric == METRIC_TIME ? like.async_ns : 0);
-        sum->method = figure.method == METHOD_ESTIMATED ? figure.method
-                      : sum->method                     ? sum->method
-                                                        : METHOD_EXACT;
+        sum->method = figure.method == METHOD_ESTIMATED || figure.method == METHOD_SAMPLED ? figure.method
+                      : sum->method                                                        ? sum->method
+                                                                                           : METHOD_EXACT;
     }
 }
 

@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "analysis/query/result.h"
+#include "base/clock.h"
 
 enum sort_field {
     SORT_SELF,
@@ -25,7 +26,8 @@ struct sorting {
     uint32_t metric;
     const struct ratio *ratio; /* in place of the metric, if not NULL */
     double *values;
-    char **names; /* made when first needed */
+    double *costs; /* by group, of a table by code */
+    char **names;  /* made when first needed */
 };
 
 static bool parse_field(struct sorting *sorting, const char *text, enum sort_field last)
@@ -100,6 +102,9 @@ static double sort_value(const struct sorting *sorting, uint32_t row)
     value = figure_real(&figure, numbers[field]);
     if (field == SORT_SELF && sorting->metric == METRIC_TIME)
         value += (double)result->rows.items[row].async_ns;
+    /* Most functions have no self time, so the total, as a fraction of a ns, breaks the tie. */
+    if (field == SORT_SELF && result_is_by_code(result))
+        value += figure_real(&figure, figure.total) / (figure_real(&figure, figure.total) + NS_PER_S);
     return field == SORT_MEAN ? value / calls : value;
 }
 
@@ -110,11 +115,22 @@ static const char *name_of(struct sorting *sorting, uint32_t row)
     return sorting->names[row];
 }
 
-static int compare_groups(const struct result *result, uint32_t a, uint32_t b)
+/* By code, units and functions go by their cost. The group of all of them has the most, and comes first. */
+static int compare_groups(const struct sorting *sorting, uint32_t a, uint32_t b)
 {
+    const struct result *result = sorting->result;
+    const struct result_group *groups = result->groups.items;
     int order = 0;
-    for (uint32_t place = 0; place < result->by.count && !order; place++)
-        order = strverscmp(result->groups.items[a].keys[place], result->groups.items[b].keys[place]);
+    for (uint32_t place = 0; place < result->by.count && !order; place++) {
+        if (dimension_keys_samples(result->by.keyed[place]) && sorting->costs[a] != sorting->costs[b])
+            return sorting->costs[a] > sorting->costs[b] ? -1 : 1;
+        order =
+            dimension_keys_samples(result->by.keyed[place]) && groups[a].keys[place] != groups[b].keys[place]
+                ? (strcmp(groups[b].keys[place], ALL_KEY) == 0) -
+                      (strcmp(groups[a].keys[place], ALL_KEY) == 0)
+                : 0;
+        order = order ? order : strverscmp(groups[a].keys[place], groups[b].keys[place]);
+    }
     return order ? order : a < b ? -1 : 1;
 }
 
@@ -125,13 +141,13 @@ static int compare_rows(const void *left, const void *right, void *context)
     uint32_t b = *(const uint32_t *)right;
     const struct result_row *rows = sorting->result->rows.items;
     if (rows[a].group != rows[b].group && !sorting->result->query.mixes_groups)
-        return compare_groups(sorting->result, rows[a].group, rows[b].group);
+        return compare_groups(sorting, rows[a].group, rows[b].group);
     if (rows[a].kind != rows[b].kind)
         return rows[a].kind < rows[b].kind ? -1 : 1;
     if (sorting->values[a] != sorting->values[b])
         return sorting->values[a] > sorting->values[b] ? -1 : 1;
     int order = strcmp(name_of(sorting, a), name_of(sorting, b));
-    return order ? order : compare_groups(sorting->result, rows[a].group, rows[b].group);
+    return order ? order : compare_groups(sorting, rows[a].group, rows[b].group);
 }
 
 /* Returns every row's index, for free(): by group, then units by the key, the largest first, then the rest.
@@ -145,6 +161,14 @@ static uint32_t *sort_rows(struct sorting *sorting)
     for (uint32_t row = 0; row < count; row++) {
         order[row] = row;
         sorting->values[row] = sort_value(sorting, row);
+    }
+    const struct result *result = sorting->result;
+    AUTO_FREE double *costs = sorting->costs = heap_zeroed(result->groups.count, sizeof *costs);
+    VECTOR_EACH(group, &result->groups) {
+        if (!result_is_by_code(result) || group->all == NO_ROW)
+            continue;
+        struct figure all = result_figure(result, group->all, sorting->metric);
+        costs[group - result->groups.items] = figure_real(&all, all.total);
     }
     qsort_r(order, count, sizeof *order, compare_rows, sorting);
     for (size_t row = 0; row < count; row++)

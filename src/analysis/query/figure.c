@@ -94,15 +94,14 @@ static struct figure energy_figure(const struct rows *rows, const struct row *ab
     };
 }
 
-static struct figure wall_figure(const struct row *about)
+struct figure wall_figure(const struct wall_time *wall, uint64_t calls, uint64_t measured)
 {
-    const struct wall_time *wall = &about->wall;
     if (!wall->known)
-        return (struct figure){.is_absent = about->shown.kind != ROW_ALL, .calls = about->shown.calls};
+        return (struct figure){.calls = calls};
     return (struct figure){
         .method = wall->low == wall->high ? METHOD_EXACT : METHOD_ESTIMATED,
-        .calls = about->shown.calls,
-        .measured = about->shown.kind == ROW_UNIT ? about->shown.async_calls : 1,
+        .calls = calls,
+        .measured = measured,
         .total = wall->likely,
         .has_interval = true,
         .low = wall->low,
@@ -112,11 +111,15 @@ static struct figure wall_figure(const struct row *about)
 
 static struct figure figure_in_pass(const struct rows *rows, uint32_t row, uint32_t column)
 {
-    if (column == METRIC_WALL)
-        return wall_figure(&rows->rows.items[row]);
+    const struct row *about = &rows->rows.items[row];
+    if (column == METRIC_WALL) {
+        struct figure wall = wall_figure(&about->wall, about->shown.calls,
+                                         about->shown.kind == ROW_UNIT ? about->shown.async_calls : 1);
+        wall.is_absent = !about->wall.known && about->shown.kind != ROW_ALL;
+        return wall;
+    }
     const struct profile *profile = rows->profile;
     const struct metric *metric = &profile->metrics.items[column];
-    const struct row *about = &rows->rows.items[row];
     const struct profile_pass *pass = profile_pass_of(profile, about->node);
     const struct tally *tally = &rows_tallies(rows, row)[column];
     if (!tally->measured)

@@ -27,15 +27,17 @@ static uint32_t match_group(const struct result *result, struct result *adding, 
 }
 
 static uint32_t match_step(const struct result *result, struct result *adding, uint32_t caller,
-                           const char *unit)
+                           const struct path_step *like)
 {
+    const char *unit = like->unit;
     uint32_t text = adding ? string_set_add(&adding->texts, unit) : string_set_find(&result->texts, unit) - 1;
     uint64_t key = (uint64_t)caller << 32 | text;
     uint32_t step = map_get(&result->step_index, key);
     if (step || !adding)
         return step ? step : NOT_FOUND;
     struct path_step added = {result->texts.strings.items[text], caller,
-                              result->steps.items[caller].depth + 1};
+                              result->steps.items[caller].depth + 1,
+                              like->within ? string_set_keep(&adding->texts, like->within) : NULL};
     step = (uint32_t)result->steps.count;
     *VECTOR_PUSH(&adding->steps) = added;
     map_put(&adding->step_index, key, step);
@@ -49,14 +51,14 @@ static uint32_t match_path(const struct result *result, struct result *adding, c
         VECTOR_PUSH(&adding->steps)->unit = "";
     const struct path_step *steps = from->steps.items;
     if (!last || !result_is_by_path(result))
-        return last ? match_step(result, adding, 0, steps[last].unit) : 0;
+        return last ? match_step(result, adding, 0, &steps[last]) : 0;
     uint32_t depth = steps[last].depth;
     AUTO_FREE uint32_t *path = heap_zeroed(depth, sizeof *path);
     for (uint32_t step = last; step; step = steps[step].caller)
         path[steps[step].depth - 1] = step;
     uint32_t step = 0;
     for (uint32_t i = 0; i < depth && step != NOT_FOUND; i++)
-        step = match_step(result, adding, step, steps[path[i]].unit);
+        step = match_step(result, adding, step, &steps[path[i]]);
     return step;
 }
 

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "analysis/load/load.h"
+#include "analysis/query/code_rows.h"
 #include "analysis/query/rows.h"
 #include "base/clock.h"
 #include "base/warnings/codes.h"
@@ -11,6 +12,7 @@
 struct source {
     struct profile profile;
     struct rows rows;
+    struct code_rows code;
 };
 
 static const struct rows *rows_of(const struct result *result)
@@ -20,6 +22,8 @@ static const struct rows *rows_of(const struct result *result)
 
 static struct figure figure_of(const struct result *result, uint32_t row, uint32_t metric)
 {
+    if (result_is_by_code(result))
+        return code_rows_figure(&((const struct source *)result->state)->code, row, metric);
     return rows_figure(rows_of(result), result->rows.items[row].source,
                        metric == result->wall ? METRIC_WALL : metric);
 }
@@ -34,6 +38,7 @@ static void free_source(void *state)
 {
     struct source *source = state;
     rows_free(&source->rows);
+    free(source->code.rows.items);
     profile_free(&source->profile);
     free(source);
 }
@@ -66,9 +71,10 @@ static void add_groups_and_steps(struct result *result, const struct profile *pr
     const struct node *nodes = profile->tree.nodes.items;
     VECTOR_EACH(node, &profile->tree.nodes)
         *VECTOR_PUSH(&result->steps) =
-            node->depth ? (struct path_step){profile->units.strings.items[node->unit],
-                                             nodes[node->parent].depth ? node->parent : 0, node->depth}
-                        : (struct path_step){.unit = ""};
+            node->depth
+                ? (struct path_step){profile->units.strings.items[node->unit],
+                                     nodes[node->parent].depth ? node->parent : 0, .depth = node->depth}
+                : (struct path_step){.unit = ""};
 }
 
 static void add_rows(struct result *result, const struct rows *rows)
@@ -96,28 +102,33 @@ static struct source *start(struct result *result, const struct query *query)
     return result->state;
 }
 
-static void build(struct result *result)
+/* `profile` is the source's own, or for query_code() another table's. */
+static void build(struct result *result, const struct profile *profile)
 {
     struct source *source = result->state;
-    const struct profile *profile = &source->profile;
-    unsigned by_path = result->query.by.divisions & BY_PATH;
-    rows_build(&source->rows, profile, by_path, result->query.keeps_passes_apart);
-    result->by = profile->by;
-    result->by.divisions = (profile->by.divisions & ~(unsigned)BY_PATH) | by_path;
+    unsigned of_rows = result->query.by.divisions & BY_ROW;
+    result->by = grouping_without(&profile->by, BY_ROW);
+    grouping_add(&result->by, &(struct dimension){.divisions = of_rows});
+    result->by.divisions |= of_rows;
     result->facts = profile->facts;
-    VECTOR_EACH(metric, &profile->metrics)
-        *VECTOR_PUSH(&result->metrics) = *metric;
+    if (result_is_by_code(result)) {
+        code_rows_build(&source->code, profile, result);
+    } else {
+        rows_build(&source->rows, profile, of_rows & BY_PATH, result->query.keeps_passes_apart);
+        VECTOR_EACH(metric, &profile->metrics)
+            *VECTOR_PUSH(&result->metrics) = *metric;
+        result->ratios = ratios_find(profile);
+        add_groups_and_steps(result, profile);
+        add_rows(result, &source->rows);
+    }
     result->wall = (uint32_t)result->metrics.count;
     *VECTOR_PUSH(&result->metrics) = (struct metric){WALL_METRIC, .generic = "time", .note = "",
                                                      .unit = "",  .available = true, .is_elapsed = true};
-    result->ratios = ratios_find(profile);
-    add_groups_and_steps(result, profile);
-    add_rows(result, &source->rows);
 }
 
 static void each_part(const struct result *whole, part_visitor *visit, void *context)
 {
-    const struct profile *profile = rows_of(whole)->profile;
+    const struct profile *profile = &((const struct source *)whole->state)->profile;
     struct host_queue queue;
     free(load_open_queue(&queue, profile, &whole->query));
     while (host_queue_has_more(&queue)) {
@@ -125,7 +136,7 @@ static void each_part(const struct result *whole, part_visitor *visit, void *con
         struct source *source = start(&part, &whole->query);
         profile_load_part(&source->profile, profile, &whole->query, &queue);
         estimates_build(&source->profile);
-        build(&part);
+        build(&part, &source->profile);
         if (whole->lines.count)
             free(result_arrange(&part));
         visit(context, &part);
@@ -169,12 +180,17 @@ char *query_run(struct result *result, const char *directory, const struct query
     if (facts->wall_ns && query->from_ns >= facts->wall_ns)
         return heap_format("--from is too late for %s: the command %s for only %.3f s", directory,
                            facts->is_running ? "has run" : "ran", (double)facts->wall_ns / NS_PER_S);
+    if (query->by.divisions & BY_CODE && !facts->samples.were_read)
+        return heap_format("%s has no stack samples, so it has no functions or lines; record it with 'ergon "
+                           "run', without --no-stacks",
+                           directory);
     if (source->profile.detail_from_ns && (error = narrow_window(result, directory, &of_whole)))
         return error;
     estimates_build(&source->profile);
-    build(result);
+    build(result, &source->profile);
     string_set_add_all(&result->warnings, &source->profile.warnings);
-    warn_of_rotation(&result->warnings, &source->profile);
+    if (!result_is_by_code(result))
+        warn_of_rotation(&result->warnings, &source->profile);
     if (query->slowest)
         slowest_gather(result);
     return NULL;
@@ -189,5 +205,11 @@ void query_again(struct result *result, const struct query *query)
     result_free(result);
     rows_free(&source->rows);
     *result = next;
-    build(result);
+    build(result, &source->profile);
+}
+
+void query_code(struct result *code, const struct result *units, const struct query *query)
+{
+    start(code, query);
+    build(code, &((const struct source *)units->state)->profile);
 }

@@ -12,6 +12,10 @@ char *query_run(struct result *result, const char *directory, const struct query
  * path, and in the dimensions that divide a job. */
 void query_again(struct result *result, const struct query *query);
 
+/* Gives a table by code from what was read for `units`, which must outlive it. That must be from query_run()
+ * with `reads_samples`, and have the same keyed dimensions but for the unit and the function. */
+void query_code(struct result *code, const struct result *units, const struct query *query);
+
 /* Takes a table whose parts have candidates in `spans`. Replaces it with one that is not in parts, and has
  * the query's number of spans that pass its filters. The rows of that table have no figures. */
 void slowest_gather(struct result *result);

@@ -7,7 +7,8 @@ const struct percentile percentiles[PERCENTILE_COUNT] = {{"p50", 50}, {"p90", 90
 
 const char *method_name(enum method method)
 {
-    static const char *const names[] = {"unavailable", "exact", "derived", "estimated", "modelled"};
+    static const char *const names[] = {"unavailable", "exact",    "derived",
+                                        "estimated",   "modelled", "sampled"};
     return names[method];
 }
 

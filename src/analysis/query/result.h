@@ -15,6 +15,7 @@ enum method {
     METHOD_DERIVED,
     METHOD_ESTIMATED,
     METHOD_MODELLED,
+    METHOD_SAMPLED,
     METHOD_COUNT,
 };
 
@@ -54,11 +55,12 @@ enum row_state {
 
 #define NO_ROW UINT32_MAX
 
-/* One unit of a path. Step 0 is the empty path. */
+/* One unit of a path; or by code, one function or line. Step 0 is the empty path. */
 struct path_step {
     const char *unit;
     uint32_t caller;
     uint32_t depth;
+    const char *within; /* of code: its library, or a line's function */
 };
 
 struct result_row {
@@ -144,6 +146,8 @@ struct result {
     uint32_t sort_metric;
     bool sorts_by_percentile;
 
+    const struct result *hot_code; /* for a table to show below its units; or NULL */
+
     const struct result_source *source;
     void *state; /* the source's */
 
@@ -192,6 +196,11 @@ static inline bool result_is_by_path(const struct result *result)
     return result->by.divisions & BY_PATH;
 }
 
+static inline bool result_is_by_code(const struct result *result)
+{
+    return result->by.divisions & BY_CODE;
+}
+
 static inline const struct result_group *result_group_of(const struct result *result, uint32_t row)
 {
     return &result->groups.items[result->rows.items[row].group];
@@ -209,6 +218,9 @@ static inline const char *result_unit(const struct result *result, uint32_t row)
 /* Returns, for free(), the row's unit, or if `whole_path` and the table is by path, its path. A backslash
  * goes before what would otherwise be misread, so no two rows of a group get the same name. */
 char *result_name(const struct result *result, uint32_t row, bool whole_path);
+
+/* The same for units, innermost first. */
+char *path_name(const char *const *units, size_t count, bool whole_path, enum row_state state);
 
 /* The same after its group's keys, as in "0, stw: sweep"; and the heading of such names, as in "rank, phase:
  * unit". */

@@ -10,7 +10,7 @@ const char *row_state_suffix(enum row_state state)
 
 static const char *row_kind_name(enum row_kind kind)
 {
-    return kind == ROW_ALL ? "[all]" : kind == ROW_IDLE ? "[idle]" : "[outside]";
+    return kind == ROW_ALL ? ALL_KEY : kind == ROW_IDLE ? "[idle]" : OUTSIDE_KEY;
 }
 
 static void add_text(characters *out, const char *text)
@@ -44,6 +44,17 @@ static void add_name(characters *out, const char *name, bool in_path, bool befor
     }
 }
 
+char *path_name(const char *const *units, size_t count, bool whole_path, enum row_state state)
+{
+    characters out = {0};
+    while (count--) {
+        add_name(&out, units[count], whole_path, count);
+        add_text(&out, count ? ";" : row_state_suffix(state));
+    }
+    *VECTOR_PUSH(&out) = '\0';
+    return out.items;
+}
+
 char *result_name(const struct result *result, uint32_t row, bool whole_path)
 {
     const struct result_row *about = &result->rows.items[row];
@@ -56,16 +67,9 @@ char *result_name(const struct result *result, uint32_t row, bool whole_path)
     if (count == 1 && about->state == SPANS_ENDED && !strpbrk(step->unit, "\\;["))
         return heap_copy(step->unit, SIZE_MAX);
     AUTO_FREE const char **units = heap_zeroed(count, sizeof *units);
-    for (uint32_t i = count; i--; step = &result->steps.items[step->caller])
+    for (uint32_t i = 0; i < count; i++, step = &result->steps.items[step->caller])
         units[i] = step->unit;
-
-    characters out = {0};
-    for (uint32_t i = 0; i < count; i++) {
-        add_name(&out, units[i], whole_path, i + 1 < count);
-        add_text(&out, i + 1 < count ? ";" : row_state_suffix(about->state));
-    }
-    *VECTOR_PUSH(&out) = '\0';
-    return out.items;
+    return path_name(units, count, whole_path, about->state);
 }
 
 char *result_full_name(const struct result *result, uint32_t row)
@@ -84,6 +88,7 @@ char *result_full_heading(const struct result *result)
     char *heading = NULL;
     for (uint32_t place = 0; place < result->by.count; place++)
         heap_append(&heading, ", ", result->by.keyed[place]->name);
-    heap_append(&heading, ": ", result_is_by_path(result) && !result->query.tree ? "path" : "unit");
+    heap_append(&heading, ": ",
+                result->query.tree && !result_is_by_code(result) ? "unit" : grouping_row_name(&result->by));
     return heading;
 }

@@ -58,6 +58,8 @@ uint32_t rows_measuring(const struct rows *rows, uint32_t row, uint32_t metric);
 /* Takes it from that pass. `metric` is a column or METRIC_WALL. */
 struct figure rows_figure(const struct rows *rows, uint32_t row, uint32_t metric);
 
+struct figure wall_figure(const struct wall_time *wall, uint64_t calls, uint64_t measured);
+
 ratio_list ratios_find(const struct profile *profile);
 
 /* As result_ratio(). */

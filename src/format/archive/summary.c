@@ -49,6 +49,7 @@ enum section {
     SECTION_BY_PHASE,
     SECTION_SLOWEST_BY_THREAD,
     SECTION_SLOWEST_BY_PHASE,
+    SECTION_SAMPLES = 8,
     SECTION_END,
 };
 
@@ -72,6 +73,13 @@ static void code_section(struct codec *codec, struct process_summary *process, u
     case SECTION_SLOWEST_BY_THREAD:
     case SECTION_SLOWEST_BY_PHASE:
         code_sums_slowest(codec, sums);
+        break;
+    case SECTION_SAMPLES:
+        VECTOR_EACH(lane, &process->lanes)
+            code_cursor(codec, &lane->in_samples);
+        CODE(codec, process->sampled_phase.time_ns);
+        CODE(codec, process->sampled_phase.phase);
+        code_sample_sums(codec, &process->samples);
         break;
     default:
         break;
@@ -113,6 +121,7 @@ static void process_summary_free(struct process_summary *process)
     string_set_free(&process->damage);
     sums_free(&process->by_thread);
     sums_free(&process->by_phase);
+    sample_sums_free(&process->samples);
     *process = (struct process_summary){0};
 }
 
@@ -227,6 +236,8 @@ static void add_process(byte_string *item, struct process_summary *process)
     for (enum section tag = SECTION_PROGRESS; tag < SECTION_END; tag++) {
         section.count = 0;
         code_section(&(struct codec){.out = &section}, process, tag);
+        if (!section.count)
+            continue;
         codec_number(&(struct codec){.out = &coded}, tag);
         code_bytes(&(struct codec){.out = &coded}, &section);
     }

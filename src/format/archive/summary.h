@@ -4,14 +4,21 @@
 
 #include "base/hash.h"
 #include "format/archive/ledger.h"
+#include "format/archive/sample_sums.h"
 #include "format/archive/sums.h"
 #include "format/read/reader.h"
 
 struct lane_progress {
     uint32_t number;
-    struct lane_cursor folded;    /* into the sums; the segments before it are archived */
-    struct lane_cursor in_ledger; /* its readings, or what it ran when */
-    uint64_t last_ns;             /* the time of its last folded record; 0 if that is not known */
+    struct lane_cursor folded;     /* into the sums; the segments before it are archived */
+    struct lane_cursor in_ledger;  /* its readings, or what it ran when */
+    struct lane_cursor in_samples; /* its stack samples, or what was open at them */
+    uint64_t last_ns;              /* the time of its last folded record; 0 if that is not known */
+};
+
+struct phase_change {
+    uint64_t time_ns;
+    uint32_t phase;
 };
 
 struct process_summary {
@@ -25,9 +32,12 @@ struct process_summary {
     VECTOR(struct lane_progress) lanes;
     struct string_set damage;
     struct sums by_thread;
-    struct sums by_phase; /* empty until it meets a phase */
+    struct sums by_phase;              /* empty until it meets a phase */
+    struct sample_sums samples;        /* of a stack sampler */
+    struct phase_change sampled_phase; /* its last before the samples that are still to be joined */
 
     /* Not stored. */
+    uint64_t ended_by_ns; /* when the join of samples first found that it had; or 0 */
     enum seal {
         SEAL_NONE,
         SEAL_CODED,  /* `sealed` stands for all but its name and start */

@@ -18,7 +18,6 @@
 
 #define TEXT_MAX 2048
 #define ENTRY_BYTES (META_TEXT_MAX - 2 * TEXT_MAX)
-#define OVERFLOW_FRAME 1
 
 struct sample_writer {
     struct meta_writer meta;
@@ -219,19 +218,23 @@ static int write_samples(struct sample_writer *writer, uint64_t complete_ns)
     return error;
 }
 
+/* Samples whose table cannot be written are dropped, but the promise still goes out: the archiver waits for
+ * it. */
 void sample_writer_flush(struct sample_writer *writer, uint64_t complete_ns)
 {
-    int error = write_table(writer);
-    error = error ? error : write_samples(writer, complete_ns);
-    if (error && writer->samples.count && !writer->has_lost_samples) {
-        writer->has_lost_samples = true;
-        AUTO_FREE char *loss =
-            warning_new(WARN_SAMPLES_NOT_WRITTEN,
-                        (double)excess(writer->samples.items[0].time_ns, writer->meta.start_ns) / NS_PER_S,
-                        file_error_text(error));
-        meta_write(&writer->meta, &(struct meta_entry){BLOCK_LOSS, .text = loss});
-    }
+    uint64_t first_ns = writer->samples.count ? writer->samples.items[0].time_ns : 0;
+    int table_error = write_table(writer);
+    if (table_error)
+        writer->samples.count = 0;
+    int error = write_samples(writer, complete_ns);
     writer->samples.count = 0;
+    if ((!error && !table_error) || !first_ns || writer->has_lost_samples)
+        return;
+    writer->has_lost_samples = true;
+    AUTO_FREE char *loss =
+        warning_new(WARN_SAMPLES_NOT_WRITTEN, (double)excess(first_ns, writer->meta.start_ns) / NS_PER_S,
+                    file_error_text(table_error ? table_error : error));
+    meta_write(&writer->meta, &(struct meta_entry){BLOCK_LOSS, .text = loss});
 }
 
 void sample_writer_warn(struct sample_writer *writer, char *warning)

@@ -10,6 +10,9 @@
 /* No id reaches it. */
 #define STACK_TABLE_ID_LIMIT (1U << 21)
 
+/* Every table starts with it. */
+#define OVERFLOW_FRAME 1
+
 /* What a BLOCK_STACK_TABLE lists. The numbers are stored: only append. */
 enum table_part {
     PART_TEXTS,

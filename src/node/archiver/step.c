@@ -6,6 +6,7 @@
 
 #include "analysis/energy/ledger.h"
 #include "analysis/fold/fold.h"
+#include "analysis/samples/join.h"
 #include "base/file.h"
 #include "base/proc.h"
 #include "node/archiver/on_segment.h"
@@ -17,6 +18,9 @@
 /* While no core is free, it takes only about so much in so long. */
 #define TRICKLE_BYTES (4ULL << 20)
 #define TRICKLE_NS (4 * NS_PER_S)
+
+/* A process or a thread that began this recently may be missing from the listing. */
+#define LISTING_AGE_NS (250 * NS_PER_MS)
 
 struct step {
     struct archive *archive;
@@ -100,6 +104,7 @@ static int store_lane(struct step *step, struct process *process, const struct r
         process->is_occupied && is_closed
             ? closed_end
             : min_u64(closed_end, ledger_needs_segment(&step->archive->host.summary.ledger, process, lane));
+    ready_end = min_u64(ready_end, samples_need_segment(process, lane));
     *end = process_progress(process, lane)->folded.segment;
     for (uint32_t index = (uint32_t)max_u64(*end, lane->first_segment); index < ready_end;) {
         if (must_end(step))
@@ -129,7 +134,7 @@ static int archive_process(struct step *step, struct process *process)
 {
     const struct run_process *files = process->files;
     bool is_closed = !files->vanished && has_ended(process, step->is_final);
-    bool retires = is_closed && process->is_occupied;
+    bool retires = is_closed && process->is_occupied && process->is_joined;
     if ((files->vanished || is_closed != retires) && !step->result)
         step->result = STEP_WAITS;
     AUTO_FREE uint32_t *ends = heap_zeroed(files->lanes.count, sizeof *ends);
@@ -222,6 +227,7 @@ int archive_step(struct archive *archive, bool is_final)
     struct step step = {archive, is_final, cap_share(&archive->settings), .bytes_left = STEP_BYTES};
     host_attach(host);
     ledger_advance(&host->summary.ledger, &host->processes, host->attached_ns, is_final);
+    samples_join(&host->processes, is_final ? UINT64_MAX : excess(host->attached_ns, LISTING_AGE_NS));
     VECTOR_EACH(process, &host->processes)
         if (process->files && !error)
             error = archive_process(&step, process);

@@ -119,6 +119,13 @@ json_t *describe_run(const struct result *result)
                         json_pack("{s:o, s:o}", "kept_segments", number_value(true, facts->kept_segments),
                                   "dropped_segments", number_value(true, facts->dropped_segments)));
     json_object_set_new(run, "window", describe_window(&result->query));
+    const struct sample_counts *samples = &facts->samples;
+    if (samples->were_read)
+        json_object_set_new(run, "samples",
+                            json_pack("{s:o, s:o, s:o, s:o}", "on_cpu", number_value(true, samples->on_cpu),
+                                      "lost", number_value(true, samples->lost), "broken",
+                                      number_value(true, samples->broken), "off_cpu",
+                                      number_value(true, samples->off_cpu)));
     if (facts->runs.count) {
         json_object_set_new(run, "runs", number_value(true, facts->runs.count));
         json_object_set_new(run, "repeats", text_array(facts->runs.items, facts->runs.count));

@@ -37,6 +37,8 @@ static void write_cell(const void *context, size_t line, size_t column, char *te
         column < CELL_FIRST_METRIC ? METRIC_TIME : frame->metrics.items[column - CELL_FIRST_METRIC];
     struct figure gain = result_figure(frame->table, row, place);
     text[0] = '\0';
+    if (column < CELL_FIRST_METRIC && result_is_by_code(frame->table))
+        return;
     if (column == CELL_CALLS)
         snprintf(text, GRID_CELL_SIZE, "%" PRIu64, frame->table->rows.items[row].calls);
     else if (column == CELL_RATE)
@@ -89,10 +91,11 @@ static void write_header(const struct terminal *terminal, const struct activity 
     }
     say_line(terminal, "", state);
     readable_time(value, (double)activity->length_ns);
-    const char *sort = activity->table.query.sort;
+    const struct result *table = &activity->table;
     say_line(terminal, terminal->dim,
-             heap_format("Self rates over %s, by %s. 100%% is one thread; > is open.", value,
-                         sort ? sort : "time"));
+             heap_format("Self rates over %s, by %s. 100%% is one thread%s.", value,
+                         table->query.sort ? table->query.sort : table->metrics.items[METRIC_TIME].name,
+                         result_is_by_code(table) ? "" : "; > is open"));
 }
 
 void live_write(const struct terminal *terminal, const struct activity *activity)

@@ -32,10 +32,18 @@ ALWAYS_INLINE void number(struct field *field, const char *name, bool known, uin
 size_t long_form_keys(struct field *fields, const struct grouping *by, const struct result_group *group,
                       const char *name)
 {
-    for (uint32_t place = 0; place < by->count; place++)
-        text(&fields[place], by->keyed[place]->name, group->keys[place]);
-    text(&fields[by->count], "unit", name);
-    return by->count + 1;
+    const char *unit = by->divisions & BY_CODE ? ALL_KEY : name;
+    size_t count = 0;
+    for (uint32_t place = 0; place < by->count; place++) {
+        if (!(by->keyed[place]->divisions & (BY_UNIT | BY_SPAN_PATH)))
+            text(&fields[count++], by->keyed[place]->name, group->keys[place]);
+        else if (group->keys[place])
+            unit = group->keys[place];
+    }
+    if (by->divisions & BY_CODE)
+        text(&fields[count++], grouping_row_name(by), name);
+    text(&fields[count++], "unit", unit);
+    return count;
 }
 
 static size_t add_figure(struct field *fields, size_t count, const struct metric *metric,
@@ -44,7 +52,7 @@ static size_t add_figure(struct field *fields, size_t count, const struct metric
     uint32_t decimals = metric->decimals;
     uint32_t further = figure->decimals;
     text(&fields[count++], "metric", metric->name);
-    number(&fields[count++], "calls", true, figure->calls, 0, further);
+    number(&fields[count++], "calls", figure->method != METHOD_SAMPLED, figure->calls, 0, further);
     number(&fields[count++], "measured", true, figure->measured, 0, further);
     number(&fields[count++], "total", figure->method != METHOD_UNAVAILABLE, figure->total, decimals, further);
     number(&fields[count++], "self", figure->has_self, figure->self, decimals, further);

@@ -9,6 +9,10 @@
 #include "base/threads/progress.h"
 #include "base/warnings/codes.h"
 
+#define HOT_FUNCTIONS 15
+#define WAITING_FUNCTIONS 3
+#define WAITS_SHOWN_FROM 20 /* parts of the wall time */
+
 static char *print_result(FILE *stream, struct result *result, const struct report_options *options)
 {
     char *error = result->query.slowest ? NULL : result_arrange(result);
@@ -31,15 +35,54 @@ static char *print_result(FILE *stream, struct result *result, const struct repo
     return NULL;
 }
 
+/* The functions that took the most CPU time, and those that waited the longest. */
+static void find_hot_code(struct result *code, const struct result *units)
+{
+    static const struct {
+        const char *sort;
+        uint64_t most;
+    } picks[] = {{"task-clock", HOT_FUNCTIONS}, {"off-cpu", WAITING_FUNCTIONS}};
+    query_code(code, units, &(struct query){.by.divisions = BY_FUNCTION});
+    __typeof__(code->lines) lines = {0};
+    struct map taken = {0};
+    for (size_t i = 0; i < ARRAY_SIZE(picks); i++) {
+        code->query.sort = picks[i].sort;
+        code->query.top = picks[i].most;
+        free(result_arrange(code));
+        uint64_t least_ns = i ? units->facts.wall_ns / WAITS_SHOWN_FROM : 0;
+        VECTOR_EACH(line, &code->lines)
+            if (result_figure(code, line->row, code->sort_metric).self > least_ns &&
+                map_add(&taken, line->row))
+                *VECTOR_PUSH(&lines) = *line;
+    }
+    *VECTOR_PUSH(&lines) = (struct result_line){.row = code->groups.items[0].all};
+    free(code->lines.items);
+    code->lines = lines;
+    code->sort_metric = METRIC_TIME;
+    map_free(&taken);
+}
+
+static bool asks_for_overview(const struct query *query, const struct output_format *format)
+{
+    return format == output_formats && !query->by.divisions && !query->tree && !query->sort &&
+           !query->include && !query->exclude && !query->slowest;
+}
+
 static char *print_run(FILE *stream, const char *directory, const struct report_options *options)
 {
     struct query query = options->query;
     if (options->format->is_of_whole_run)
         query.by = (struct grouping){0};
+    query.reads_samples = asks_for_overview(&query, options->format);
     struct result result;
+    struct result code = {0};
     progress_begin("reading the run");
     char *error = query_run(&result, directory, &query);
+    if (!error && query.reads_samples && result.facts.samples.on_cpu + result.facts.samples.off_cpu)
+        find_hot_code(&code, &result);
+    result.hot_code = code.lines.count > 1 ? &code : NULL;
     error = error ? error : print_result(stream, &result, options);
+    result_free(&code);
     result_free(&result);
     return error;
 }
@@ -57,8 +100,13 @@ static char *print_bench(FILE *stream, const char *directory, const struct repor
     return error;
 }
 
-bool report_print(FILE *stream, const char *directory, const struct report_options *options)
+bool report_print(FILE *stream, const char *directory, const struct report_options *asked)
 {
+    /* Every record has a unit, whatever else it is by. */
+    struct report_options whole = *asked;
+    const struct report_options *options = &whole;
+    if (asked->format != output_formats && asked->query.by.divisions & BY_CODE)
+        grouping_add(&whole.query.by, dimension_named("unit"));
 #ifdef M_TRIM_THRESHOLD
     /* Each host's memory is then used again for the next, with no new page faults. */
     mallopt(M_TRIM_THRESHOLD, 64 << 20);

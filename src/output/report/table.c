@@ -34,19 +34,6 @@ struct section {
     VECTOR(uint32_t) metrics; /* of the cells from CELL_FIRST_EVENT on; the ratios follow */
 };
 
-/* Of the total or the self. A run's interval is of the total, and so holds for the self only if they are one.
- */
-static void add_margin(const struct result *result, char *text, const struct figure *figure, bool of_self)
-{
-    if (of_self && figure->has_self_margin)
-        table_add_margin(text, (double)figure->self, (double)figure->self_margin);
-    else if (figure->has_interval && (figure->method == METHOD_ESTIMATED || result->facts.runs.count) &&
-             (!of_self || (figure->has_self && figure->self == figure->total)))
-        table_add_margin(
-            text, (double)figure->total,
-            (double)max_u64(excess(figure->high, figure->total), excess(figure->total, figure->low)));
-}
-
 static void time_cell(const struct result *result, uint32_t row, size_t column, char *text)
 {
     const struct result_row *about = &result->rows.items[row];
@@ -77,7 +64,7 @@ static void time_cell(const struct result *result, uint32_t row, size_t column, 
     table_mark(text, column == CELL_TOTAL || (time.measured && value[0]) ? time.method : METHOD_EXACT,
                is_shown ? value : "");
     if (value[0] && (column == CELL_TOTAL || (column == CELL_SELF && !async)))
-        add_margin(result, text, &time, column == CELL_SELF);
+        table_add_figure_margin(result, text, &time, column == CELL_SELF);
 }
 
 static void mean_cell(const struct result_row *about, const struct metric *metric,
@@ -105,7 +92,7 @@ static void metric_cell(const struct result *result, uint32_t row, uint32_t plac
     char value[READABLE_SIZE];
     table_value(value, metric, figure_real(&figure, of_self ? figure.self : figure.total));
     table_mark(text, of_self && !figure.has_self ? METHOD_UNAVAILABLE : figure.method, value);
-    add_margin(result, text, &figure, of_self);
+    table_add_figure_margin(result, text, &figure, of_self);
 }
 
 static void write_cell(const void *context, size_t line, size_t column, char *text)
@@ -198,8 +185,11 @@ static void print_part(void *context, const struct result *part)
         putc('\n', terminal->stream);
         if (part->by.count)
             terminal_say(terminal, terminal->bold, "%s", part->groups.items[group].heading);
-        print_section(report,
-                      &(struct section){.result = part, .lines = &lines[first], .count = end - first});
+        if (result_is_by_code(part))
+            table_print_code(terminal, part, &lines[first], end - first);
+        else
+            print_section(report,
+                          &(struct section){.result = part, .lines = &lines[first], .count = end - first});
     }
     table_print_coverage(terminal, part);
     if (report->spreads.whole)
@@ -245,6 +235,11 @@ void table_write(FILE *stream, const struct result *result)
         print_with_spreads(&report);
     else
         result_each_part(result, print_part, &report);
+    if (result->hot_code) {
+        putc('\n', stream);
+        table_print_code(&report.terminal, result->hot_code, result->hot_code->lines.items,
+                         result->hot_code->lines.count);
+    }
     putc('\n', stream);
     table_print_legend(&report.terminal, result, report.dropped);
     table_print_telemetry(&report.terminal, &result->facts);

@@ -33,6 +33,20 @@ void table_add_margin(char *text, double value, double margin)
                     percent ? fmax(percent, 0.1) : 0);
 }
 
+void table_add_figure_margin(const struct result *result, char *text, const struct figure *figure,
+                             bool of_self)
+{
+    if (of_self && figure->has_self_margin)
+        table_add_margin(text, (double)figure->self, (double)figure->self_margin);
+    else if (figure->has_interval &&
+             (figure->method == METHOD_ESTIMATED || figure->method == METHOD_SAMPLED ||
+              result->facts.runs.count) &&
+             (!of_self || (figure->has_self && figure->self == figure->total)))
+        table_add_margin(
+            text, (double)figure->total,
+            (double)max_u64(excess(figure->high, figure->total), excess(figure->total, figure->low)));
+}
+
 bool table_drops(const struct terminal *terminal, const struct result *result, uint32_t metric)
 {
     const struct metric *about = &result->metrics.items[metric];

@@ -195,13 +195,21 @@ static char *write_legend(const struct result *result, const bool *dropped)
 void table_print_legend(const struct terminal *terminal, const struct result *result, const bool *dropped)
 {
     const struct run_facts *facts = &result->facts;
-    AUTO_FREE char *legend = write_legend(result, dropped);
+    AUTO_FREE char *legend = result_is_by_code(result) ? NULL : write_legend(result, dropped);
     if (legend)
         terminal_say(terminal, terminal->dim, "%s", legend);
+    if (result_is_by_code(result) || result->hot_code)
+        table_print_samples(terminal, result);
     AUTO_FREE char *command = table_command(result);
     if (result->rows_cut)
         terminal_say(terminal, terminal->dim, "%" PRIu64 " more row%s: %s", result->rows_cut,
                      plural(result->rows_cut), command);
+    if (result->hot_code)
+        terminal_say(terminal, terminal->dim,
+                     "For every function: %s --by %sfunction; or --by line, or with --tree.", command,
+                     facts->spans ? "unit," : "");
+    if (result_is_by_code(result))
+        return;
     if (result->query.by.divisions & BY_DEVICE && !facts->dispatches)
         terminal_say(terminal, "", "No dispatch on a device was recorded.");
     else if (!facts->spans && !facts->dispatches && !facts->stayed_paused)

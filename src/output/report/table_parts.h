@@ -15,6 +15,11 @@ void table_mark(char *text, enum method method, const char *value);
 /* Appends a 95% margin to a cell, as a percentage of the value. */
 void table_add_margin(char *text, double value, double margin);
 
+/* Of the total or the self. A run's interval is of the total, and so holds for the self only if they are one.
+ */
+void table_add_figure_margin(const struct result *result, char *text, const struct figure *figure,
+                             bool of_self);
+
 /* Whether a figure is not missing, but has no meaning. */
 static inline bool table_is_blank(const struct result *result, uint32_t row, const struct figure *figure)
 {
@@ -45,6 +50,12 @@ void table_print_header(const struct terminal *terminal, const struct result *re
 void table_print_coverage(const struct terminal *terminal, const struct result *result);
 
 void table_print_legend(const struct terminal *terminal, const struct result *result, const bool *dropped);
+
+/* The lines of one group of a table by code, and what its figures come from. */
+void table_print_code(const struct terminal *terminal, const struct result *result,
+                      const struct result_line *lines, size_t count);
+void table_print_samples(const struct terminal *terminal, const struct result *result);
+
 void table_print_spreads(const struct terminal *terminal, const struct spreads *spreads);
 void table_print_spans(const struct terminal *terminal, const struct result *result);
 void table_print_telemetry(const struct terminal *terminal, const struct run_facts *facts);

@@ -249,7 +249,7 @@ def test_a_gate_on_an_unavailable_event_is_an_error(refused):
         ("base new --fail-above time=1 --fail-above time=2", "twice"),
         ("base new --fail-above time=1 --filter nothing", "filters"),
         ("base new --min-share 101", "0 to 100"),
-        ("base new --by rank,colour", "path, thread"),
+        ("base new --by rank,colour", "path, function"),
         ("base new --format xml", "markdown"),
         ("base", "BASE NEW"),
         ("base absent", "absent"),

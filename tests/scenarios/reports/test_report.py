@@ -168,7 +168,7 @@ def test_no_two_rows_share_a_key(ergon, by):
         (["nowhere"], "No such file"),
         (["."], "is not a run"),
         (["run", "run"], "takes one run"),
-        (["--by", "colour"], "unit, path, thread, process, phase, rank, node or device"),
+        (["--by", "colour"], "unit, path, function, line, thread, process, phase"),
         (["--format", "xml"], "table, csv"),
         (["--sort", "cycles"], "page-faults"),
         (["--top", "-1"], "whole number"),

@@ -1,0 +1,269 @@
+"""What reports make of stack samples at known times, in runs written from the format's description."""
+
+import json
+import random
+from collections import Counter
+
+import pytest
+from forge import BLOCKED, LOST, MS, RUNNABLE, START_NS, Run, fields, typed
+from scipy import stats
+
+US = 1000
+STACKS = ["main;a", "main;a;b", "main;b;a;b", "main;c;[kernel]", "[broken stack];b"]
+
+
+def figures(ergon, *options, keys=("unit", "function"), metric="task-clock", field="self"):
+    rows = ergon.csv(*options)
+    return {
+        tuple(row[key] for key in keys): row[field]
+        for row in rows
+        if row["metric"] == metric and row[field] and "[all]" not in (row[key] for key in keys)
+    }
+
+
+class Work:
+    """A random thread in many blocks, and a second that never calls ergon. Both are sampled."""
+
+    def __init__(self, directory, seed, steps=3000):
+        chance = random.Random(seed)
+        run = Run(directory)
+        process, sampler = run.process(), run.stack_sampler()
+        main, other = sampler.thread(process.pid), sampler.thread(process.pid, process.pid + 100, "helper")
+        self.pid, self.samples, spans, phase = process.pid, [], [], "other"
+        for step in range(steps):
+            length_ns = US * chance.randrange(2, 20)
+            for time_ns in range(process.now + US // 2, process.now + length_ns, US):
+                for thread in (main, other):
+                    if chance.random() < 0.02:
+                        stack, weight = chance.choice(STACKS), chance.choice([MS, 4 * MS])
+                        sampler.take(thread, time_ns, stack, weight)
+                        path = spans[:] if thread == main else []
+                        self.samples.append((time_ns, path or ["[outside]"], stack.split(";"), weight, phase))
+            process.now += length_ns
+            if len(spans) == 4 or (spans and chance.random() < 0.5):
+                process.end()
+                spans.pop()
+            else:
+                spans.append(f"depth{len(spans)}{chance.choice('ab')}")
+                process.begin(spans[-1])
+            if chance.random() < 0.01:
+                process.phase(phase := chance.choice(["stw", "load"]))
+            if chance.random() < 0.05:
+                process.close_block()
+            if step % 100 == 0:
+                sampler.flush(process.now - 50 * US)
+        process.entries.append((13, fields(0, 0, process.now, 1, 0, 0)))
+        process.write()
+        sampler.write()
+
+    def expect(self, keys_of, start_ns=0, end_ns=1 << 62):
+        sums = Counter()
+        for time_ns, path, stack, weight, phase in self.samples:
+            for key in keys_of(path, stack, phase) if start_ns <= time_ns - START_NS < end_ns else []:
+                sums[key] += weight
+        return sums
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_each_sample_is_in_the_span_that_was_open(ergon, seed):
+    work = Work(ergon.directory / "run", seed)
+    selves = work.expect(lambda path, stack, _: [(path[-1], stack[-1])])
+    assert figures(ergon, "--by", "unit,function") == figures(ergon, "--by", "function") == selves
+    assert figures(ergon, "--by", "unit,function", field="total") == work.expect(
+        lambda path, stack, _: {(path[-1], function) for function in stack}
+    )
+    assert figures(ergon, "--by", "path,function") == work.expect(
+        lambda path, stack, _: [(";".join(path), stack[-1])]
+    )
+    assert figures(ergon, "--by", "phase,function", keys=("phase", "unit", "function")) == work.expect(
+        lambda path, stack, phase: [(phase, path[-1], stack[-1])]
+    )
+    assert figures(ergon, "--by", "function", "--from", "7ms", "--to", "19ms") == work.expect(
+        lambda path, stack, _: [(path[-1], stack[-1])], 7 * MS, 19 * MS
+    )
+    report = ergon.report("--by", "function")
+    whole = [row for row in report.rows if row["unit"] == "[all]"]
+    assert [row["metric"] for row in whole] == ["task-clock", "off-cpu", "cpu-wait", "wall"]
+    assert whole[0]["total"] == sum(selves.values())
+    assert report.run["samples"] == {
+        "on_cpu": len(work.samples),
+        "lost": 0,
+        "broken": sum(stack[0] == "[broken stack]" for _, _, stack, _, _ in work.samples),
+        "off_cpu": 0,
+    }
+
+
+@pytest.fixture
+def run(ergon):
+    return Run(ergon.directory / "run")
+
+
+def test_more_samples_than_one_batch_are_each_counted_once(ergon, run):
+    process, sampler = run.process(), run.stack_sampler()
+    thread = sampler.thread(process.pid)
+    for step in range(70):
+        for number in range(1000):
+            sampler.take(thread, process.now + number * US + 1, "main", US)
+        sampler.flush(process.now + 500 * US)
+        process.span("odd" if step % 2 else "even", MS)
+        if step % 4 == 0:
+            process.close_block()
+    process.write()
+    sampler.write()
+    assert figures(ergon, "--by", "function") == {("even", "main"): 35 * MS, ("odd", "main"): 35 * MS}
+
+
+def test_a_long_wait_is_cut_at_spans_pauses_and_a_windows_edges(ergon, run):
+    process, sampler = run.process(), run.stack_sampler()
+    idle = sampler.thread(process.pid, process.pid + 100, "idle")
+    for thread, stack in (sampler.thread(process.pid), "main;read"), (idle, "start;poll"):
+        sampler.take(thread, START_NS + 99 * MS + 1, stack, state=BLOCKED, repeats=99)
+    sampler.take(idle, START_NS + 100 * MS, "start", 3 * MS, RUNNABLE)
+    process.span("first", 30 * MS)
+    process.entries += [(7, fields(1, process.now, 0)), (7, fields(0, process.now + 20 * MS, 0))]
+    process.pause(20 * MS)
+    process.span("second", 55 * MS)
+    process.write()
+    sampler.write()
+    assert figures(ergon, "--by", "function", metric="off-cpu") == {
+        ("first", "read"): 30 * MS,
+        ("second", "read"): 50 * MS,
+        ("[outside]", "poll"): 80 * MS,
+    }
+    assert figures(ergon, "--by", "function", metric="cpu-wait") == {("[outside]", "start"): 3 * MS}
+    assert figures(ergon, "--by", "function", "--from", "25ms", "--to", "60ms", metric="off-cpu") == {
+        ("first", "read"): 5 * MS,
+        ("second", "read"): 10 * MS,
+        ("[outside]", "poll"): 15 * MS,
+    }
+    assert f"thread {process.pid + 100} (idle, " in ergon("report", "run", "--by", "thread,function").stdout
+
+
+def test_an_assists_samples_are_in_the_span_that_it_assists(ergon, run):
+    process, sampler = run.process(), run.stack_sampler()
+    process.records.append(typed(14, 0, process.path("step", "conv")))
+    sampler.take(sampler.thread(process.pid), process.now + MS, "worker;gemm")
+    process.now += 2 * MS
+    process.end()
+    process.write()
+    sampler.write()
+    assert figures(ergon, "--by", "path,function") == {("step;conv", "gemm"): MS}
+
+
+def test_a_span_that_never_ended_keeps_its_samples_until_an_exec(ergon, run):
+    process, sampler = run.process(), run.stack_sampler()
+    process.begin("last")
+    process.write(ending=None)
+    (process.directory / "0-0.seg").write_bytes(process.spans_block(process.pid, process.records[:-1]))
+    sampler.take(sampler.thread(process.pid), START_NS + 5 * MS, "before")
+    sampler.take(sampler.thread(process.pid, since_ns=START_NS + 6 * MS), START_NS + 7 * MS, "after")
+    sampler.write()
+    assert figures(ergon, "--by", "function") == {("last", "before"): MS, ("[outside]", "after"): MS}
+
+
+def sampled_once(run, stacks, **more):
+    process, sampler = run.process(), run.stack_sampler()
+    for stack, count in stacks.items():
+        for _ in range(count):
+            process.now += MS
+            sampler.take(sampler.thread(process.pid), process.now, stack, **more)
+    process.write()
+    sampler.write()
+
+
+@pytest.mark.parametrize("count", [1, 10, 400])
+def test_the_interval_is_that_of_a_poisson_count(ergon, run, count):
+    sampled_once(run, {"main": count})
+    row = next(row for row in ergon.csv("--by", "function") if row["function"] == "main")
+    assert (row["method"], row["measured"], row["calls"]) == ("sampled", count, None)
+    exact = [stats.chi2.ppf(0.025, 2 * count) / 2, stats.chi2.ppf(0.975, 2 * count + 2) / 2]
+    assert [row["ci_low"] / MS, row["ci_high"] / MS] == pytest.approx(exact, abs=0.03)
+
+
+def test_lines_are_rows_too(ergon, run):
+    sampled_once(run, {"main@a.c:3;f@b.c:10": 3, "main@a.c:4;f@b.c:11": 2, "main@a.c:4;stripped": 1})
+    assert figures(ergon, "--by", "line", keys=("line",), field="total") == {
+        ("a.c:3",): 3 * MS,
+        ("a.c:4",): 3 * MS,
+        ("b.c:10",): 3 * MS,
+        ("b.c:11",): 2 * MS,
+        ("stripped",): MS,
+    }
+    assert figures(ergon, "--by", "function,line", keys=("function", "line")) == {
+        ("f", "b.c:10"): 3 * MS,
+        ("f", "b.c:11"): 2 * MS,
+        ("stripped", "stripped"): MS,
+    }
+
+
+def test_a_tree_has_each_function_under_its_caller(ergon, run):
+    sampled_once(run, {"main;a;leaf": 1, "main;b;leaf": 3})
+    lines = ergon("report", "run", "--by", "function", "--tree", check=True).stdout.splitlines()
+    first = next(number for number, line in enumerate(lines) if line.startswith("main"))
+    assert [line[:10].rstrip() for line in lines[first : first + 5]] == [
+        "main",
+        "  b",
+        "    leaf",
+        "  a",
+        "    leaf",
+    ]
+
+
+def test_the_report_shows_the_hottest_functions_and_counts_lost_samples(ergon, run):
+    process, sampler = run.process(), run.stack_sampler()
+    thread = sampler.thread(process.pid)
+    for number, stack in enumerate(["main;hot"] * 6 + ["[broken stack];cool"] * 2 + [""] * 2):
+        sampler.take(thread, START_NS + number * MS, stack, state=0 if stack else LOST)
+    process.now += 10 * MS
+    process.write()
+    sampler.write()
+    result = ergon("report", "run", check=True)
+    rows = [line.split() for line in result.stdout.splitlines()]
+    assert [(row[0], row[4]) for row in rows if row and row[0] in ("hot", "[lost]", "cool", "main")] == [
+        ("hot", "60.0"),
+        ("[lost]", "20.0"),
+        ("cool", "20.0"),
+    ]
+    assert "10 stack samples on a CPU (2 lost, 2 with a broken stack)" in result.stdout
+    assert ergon.report("--by", "function").warned("samples-lost", lost=2, samples=10)
+
+
+def test_diff_names_the_function_that_grew(ergon):
+    sampled_once(Run(ergon.directory / "base"), {"main;steady": 300, "main;grows": 100})
+    sampled_once(Run(ergon.directory / "new"), {"main;steady": 310, "main;grows": 400})
+    result = ergon("diff", "base", "new", "--by", "function", "--self", "--all", "--format", "json")
+    rows = [row for row in json.loads(result.stdout)["rows"] if row["metric"] == "task-clock"]
+    changes = {row["function"]: (row["change"], row["verdict"]) for row in rows}
+    assert (changes["grows"], changes["steady"]) == ((300 * MS, "rise"), (10 * MS, "none"))
+    gate = ergon("diff", "base", "new", "--by", "function", "--fail-above", "task-clock=50")
+    assert gate.returncode == 1 and "grows" in gate.stdout
+
+
+def test_ranks_are_compared_by_function(ergon, run):
+    for rank, host in enumerate("ab"):
+        process, sampler = run.process(host, rank=rank, size=2), run.stack_sampler(host)
+        process.now += 10 * MS
+        sampler.take(sampler.thread(process.pid, rank=rank), START_NS + MS, "main;solve", (1 + 2 * rank) * MS)
+        process.write()
+        sampler.write()
+    assert figures(ergon, "--by", "rank,function", keys=("rank", "function")) == {
+        ("0", "solve"): MS,
+        ("1", "solve"): 3 * MS,
+    }
+    spreads = ergon.report("--by", "rank,function").document["spread"]
+    solve = next(row for row in spreads if row["function"] == "solve" and row["metric"] == "task-clock")
+    assert (solve["max_at"], solve["imbalance"]) == ("1", 0.5)
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        (["--by", "function"], "has no stack samples"),
+        (["--by", "device,line"], "a device has no functions"),
+        (["--by", "function", "--slowest", "3"], "--slowest lists spans"),
+    ],
+)
+def test_what_samples_cannot_answer_is_refused(ergon, run, options, cause):
+    run.process().write()
+    result = ergon("report", "run", *options)
+    assert result.returncode == 2 and cause in result.stderr
