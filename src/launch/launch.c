@@ -99,7 +99,8 @@ static void answer_probe(struct child *child, const struct plan *plan, struct me
     if (!launcher_receive(plan, socket, &request) || broker_answer(plan, socket, &request))
         return;
     if (!request.text[0])
-        totals_release_scarce(child->totals, &plan->events, plan_records_from_start(plan) ? meta : NULL);
+        totals_release_scarce(child->totals, &plan->events,
+                              plan->start_paused || plan->start_after_ns ? NULL : meta);
     else if (child->losses++ < LAUNCHER_LOSSES_MAX &&
              meta_write(meta, &(struct meta_entry){.kind = BLOCK_LOSS, .text = request.text}) != 0)
         warning_log(request.text);

@@ -68,6 +68,7 @@ int plan_record_events(const struct plan *plan, struct meta_writer *meta)
         .picks_iterations = plan->iterations.count != 0,
         .from_ns = plan_edge_ns(plan, EDGE_START),
         .until_ns = plan_edge_ns(plan, EDGE_END),
+        .is_attached = plan->pid != 0,
     };
     int error = meta_write(meta, &(struct meta_entry){.kind = BLOCK_SCHEDULE, .schedule = schedule});
     for (uint32_t i = 0; i < plan->events.count && !error; i++) {

@@ -111,11 +111,6 @@ static inline bool plan_has_time_limits(const struct plan *plan)
     return plan->limits_origin_ns;
 }
 
-static inline bool plan_records_from_start(const struct plan *plan)
-{
-    return !plan->start_paused && !plan->start_after_ns;
-}
-
 /* Returns its monotonic time, or 0 if there is no such edge. */
 static inline uint64_t plan_edge_ns(const struct plan *plan, enum edge edge)
 {

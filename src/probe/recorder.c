@@ -52,10 +52,9 @@ void recorder_claim_counters(void)
     if (recorder.counters_released)
         return;
     recorder.counters_released = true;
+    bool counts = recorder.owns_run && !recorder.plan.start_paused && !plan_has_time_limits(&recorder.plan);
     if (recorder.totals)
-        totals_release_scarce(recorder.totals, &recorder.plan.events,
-                              recorder.owns_run && plan_records_from_start(&recorder.plan) ? recorder.meta
-                                                                                           : NULL);
+        totals_release_scarce(recorder.totals, &recorder.plan.events, counts ? recorder.meta : NULL);
     else if (totals_hold_scarce(&recorder.plan.events))
         launcher_tell(&recorder.plan, "");
 }

@@ -4,6 +4,7 @@
 
 #include <stdlib.h>
 
+#include "analysis/fold/time_limits.h"
 #include "base/threads/progress.h"
 #include "base/warnings/codes.h"
 #include "base/warnings/list.h"
@@ -78,6 +79,10 @@ static enum verdict offer(struct replay *replay, uint64_t sequence, struct spans
         return VERDICT_STOP;
     lane->sequence = sequence + 1;
     lane->blocks++;
+    if (sampled && replay->place.process->identity.job.role == ROLE_SAMPLER &&
+        !window_cut(time_limits_of_pass(&replay->host.processes, EVERY_PASS),
+                    &(struct interval){sampled->monotonic_ns, sampled->monotonic_ns}))
+        return VERDICT_TAKEN;
     enum verdict verdict = spans ? visitor->spans(visitor->context, &replay->place, spans)
                                  : (replay->place.process->identity.job.role == ROLE_SAMPLER
                                         ? visitor->readings

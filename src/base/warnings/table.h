@@ -754,7 +754,7 @@ WARNING(STACK_SAMPLER_DIED, "the stack sampler was killed, so functions lack up 
 
 /* Stack samples: attaching, and a time limit */
 WARNING(ENDED_BEFORE_START, "nothing was recorded: the run ended after {seconds:%.3f} s, before the "
-                            "{start_after:%.12g} s of --start-after; give a shorter time");
+                            "{start_after:%.3f} s of --start-after; give a shorter time");
 WARNING(
     EDGE_NOTICED_LATE,
     "{program:%.32s} made no call to ergon at the {edge:%s} of the recording, so some counters could not be "

@@ -137,6 +137,7 @@ static void code_schedule(struct coder *coder, struct meta_schedule *schedule)
     NUMBER(coder, schedule->process_scope);
     TRAILING(coder, schedule->from_ns);
     TRAILING(coder, schedule->until_ns);
+    TRAILING(coder, schedule->is_attached);
 }
 
 /* Without its last field, which a phase stores apart. */

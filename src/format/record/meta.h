@@ -143,6 +143,7 @@ struct meta_schedule {
     /* Monotonic ns, outside which nothing was recorded; 0 for no limit. The first is set if the second is. */
     uint64_t from_ns;
     uint64_t until_ns;
+    bool is_attached; /* the command was running already */
 };
 
 struct meta_total {

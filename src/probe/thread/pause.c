@@ -251,7 +251,7 @@ void pause_record_start(void)
         time_limits_await_next();
     }
     if (pause_is_on())
-        record_change(true, recorder.loaded_ns, time_limits_exclude_now());
+        record_change(true, recorder.loaded_ns, !is_own_pause_on());
 }
 
 /* Makes the process pause or resume, if it now should. Returns whether it has. `at_ns` is 0 for now. */
