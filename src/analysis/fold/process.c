@@ -61,7 +61,7 @@ static void read_entry(struct process *process, const struct meta_entry *entry)
         *VECTOR_PUSH(&process->channels) = entry->channel;
         break;
     case BLOCK_PAUSE:
-        process->paused = true;
+        process->paused |= !entry->pause.is_time_limit;
         /* Pauses that share an entry are taken as one that is as long as all of them. */
         if (process->pause_edges.count % 2 == 0 && (entry->pause.paused || entry->pause.merged_ns))
             *VECTOR_PUSH(&process->pause_edges) = excess(entry->pause.monotonic_ns, entry->pause.merged_ns);
@@ -111,6 +111,10 @@ void process_read(struct process *process)
     struct meta_entry entry;
     for (struct wire_reader in = bytes_reader(&process->summary->meta); meta_next(&in, &entry, NULL);)
         read_entry(process, &entry);
+    /* It was killed, or is still running, and has made no call since its time limits began. */
+    if (!process->paused && process->pause_edges.count == 1 &&
+        process->pause_edges.items[0] < process->schedule.from_ns)
+        *VECTOR_PUSH(&process->pause_edges) = process->schedule.from_ns;
     if (!process->files)
         return;
     find_aliases(process);
