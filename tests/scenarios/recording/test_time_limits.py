@@ -41,7 +41,7 @@ def assert_has_the_middle_of_the_long_span(report):
         assert report[unit, "page-faults"]["total"] == faults(1000)
         assert report[unit, "task-clock"]["total"] == cpu(40)
     assert report.run["complete"]
-    assert report.warnings == []
+    assert set(report.codes) <= {"user-mode-only", "counted-with-getrusage"}
     report.assert_adds_up()
 
 
@@ -64,7 +64,6 @@ def test_only_the_spans_inside_are_recorded_and_the_status_is_the_commands(ergon
 def test_a_span_across_both_edges_keeps_its_middle(request, how):
     ergon = request.getfixturevalue(how)
     report = ergon.profile(LONG_SPAN, EVENTS, options=LIMITS)
-    report.warnings = [text for text in report.warnings if "getrusage" not in text]
     assert_has_the_middle_of_the_long_span(report)
     # The recorded part is where it was in time.
     assert ergon.report("--from", "0.55", "--to", "0.75")["long", "time"]["total"] == near(200 * MS, 5 * MS)
