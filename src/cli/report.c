@@ -11,7 +11,7 @@ struct settings {
     size_t format;
 };
 
-static const char *const sort_keys[] = {"name", "calls", "energy", NULL};
+static const char *const sort_keys[] = {"name", "calls", "energy", OFF_CPU_METRIC, CPU_WAIT_METRIC, NULL};
 
 #define FIELD(member) OPTION_FIELD(struct settings, member)
 static const struct option_spec options[] = {

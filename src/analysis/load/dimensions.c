@@ -157,3 +157,17 @@ char *grouping_key(const struct grouping *by, uint32_t place, const struct origi
         return heap_format(NODE_KEY);
     return (by->across_runs && dimension->lasting_key ? dimension->lasting_key : dimension->key)(origin);
 }
+
+bool query_sorts_by_waits(const struct query *query)
+{
+    return query->sort &&
+           (text_starts_with(query->sort, OFF_CPU_METRIC) || text_starts_with(query->sort, CPU_WAIT_METRIC));
+}
+
+/* Only samples tell of the threads and processes that never called ergon. */
+bool query_reads_samples(const struct query *query)
+{
+    unsigned divisions = query->by.divisions;
+    return !(divisions & BY_DEVICE) && !query->slowest &&
+           (query->reads_samples || divisions & (BY_CODE | BY_PROCESS) || query_sorts_by_waits(query));
+}

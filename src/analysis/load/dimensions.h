@@ -11,6 +11,9 @@
 #define NODE_KEY "[node]"
 #define OTHER_KEY "[other]"
 
+#define OFF_CPU_METRIC "off-cpu"
+#define CPU_WAIT_METRIC "cpu-wait"
+
 #define ALL_KEY "[all]"
 #define OUTSIDE_KEY "[outside]"
 
@@ -117,10 +120,10 @@ struct query {
     const char *typed;
 };
 
-static inline bool query_reads_samples(const struct query *query)
-{
-    return query->reads_samples || query->by.divisions & BY_CODE;
-}
+/* A table by unit has the metrics off-cpu and cpu-wait only if it is sorted by one. */
+bool query_sorts_by_waits(const struct query *query);
+
+bool query_reads_samples(const struct query *query);
 
 static inline bool query_has_window(const struct query *query)
 {

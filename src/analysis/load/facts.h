@@ -108,7 +108,7 @@ enum rank_state {
 };
 
 struct sample_counts {
-    bool were_read; /* the run has a stack sampler, and the query asked for its samples */
+    bool were_read; /* the query asked for them, and the run has a sampler */
     uint64_t on_cpu;
     uint64_t lost; /* these two are among those */
     uint64_t broken;
@@ -136,6 +136,7 @@ struct run_facts {
     uint64_t start_after_ns; /* these two are the first pass's */
     uint64_t recorded_ns;
     bool ticks_from_counter;
+    bool has_stack_sampler;
     bool has_phase_totals; /* a group's [all] is what whole processes counted in a phase */
     uint64_t processes;
     uint64_t threads;

@@ -140,6 +140,7 @@ static char *add_host(struct loading *loading)
         on.prefix = heap_format(loading->queue->run.hosts.count > 1 ? "%s:" : "%.0s", on.name);
         VECTOR_EACH(process, &host->processes) {
             note_hardware(&profile->facts, process);
+            profile->facts.has_stack_sampler |= process->identity.job.role == ROLE_STACK_SAMPLER;
             on.has_ranks |=
                 process->identity.job.rank_plus_one && process->identity.job.role <= ROLE_EXCLUDED;
             if (!on.pid_namespace || process->leads)

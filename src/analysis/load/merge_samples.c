@@ -45,7 +45,10 @@ static uint32_t find_root(struct samples_merge *merge, const struct sample_key *
     if (!place && thread.pid_namespace && thread.pid_namespace != on->pid_namespace)
         origin.foreign_process =
             (uint32_t)on->host->processes.count + map_number(&merge->namespaces, thread.pid_namespace) + 1;
-    return profile_root_of(on->profile, profile_root(on->profile, &origin))->shown_as;
+    size_t known = on->profile->roots.count;
+    struct root *root = profile_root_of(on->profile, profile_root(on->profile, &origin));
+    root->is_only_sampled |= on->profile->roots.count > known && profile_is_by(on->profile, BY_PROCESS);
+    return root->shown_as;
 }
 
 static uint32_t add_place(struct samples_merge *merge, const struct stack_frame *frame)
@@ -109,14 +112,17 @@ static void add_sum(struct samples_merge *merge, const struct sample_sum *sum)
     uint64_t root_key = (uint64_t)key->thread << 32 | key->phase;
     if (!map_get(&merge->roots, root_key))
         map_put(&merge->roots, root_key, find_root(merge, key) + 1);
+    enum sampled_metric metric = metrics[key->state];
+    struct sampled_thread thread = stack_table_thread(&merge->table, key->thread);
     const uint32_t ids[] = {map_get(&merge->roots, root_key) - 1, merge->paths[key->path],
-                            stack_of(merge, key)};
+                            stack_of(merge, key),
+                            !key->path && metric != SAMPLED_CPU && thread.tid != thread.pid};
     struct sample_entry *entry =
         VECTOR_AT(&merge->into->entries, map_number(&merge->into->entry_index, hash_bytes(ids, sizeof ids)));
     entry->root = ids[0];
     entry->path = ids[1];
     entry->stack = ids[2];
-    enum sampled_metric metric = metrics[key->state];
+    entry->is_idle = ids[3];
     sample_tally_add(&entry->tallies[metric], &sum->tally);
     sample_tally_add(&merge->into->all[metric], &sum->tally);
 

@@ -68,6 +68,7 @@ struct root {
     const char *heading;
     uint32_t tid; /* of the last thread that was added to it, or 0 */
     bool has_many_threads;
+    bool is_only_sampled;  /* none of its threads called ergon */
     struct interval lives; /* from the start of its first process to the end of its last */
     uint64_t dispatches;
     struct wall_time wall;

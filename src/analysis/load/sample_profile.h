@@ -23,6 +23,7 @@ struct sample_entry {
     uint32_t root;  /* an index into the profile's */
     uint32_t path;  /* 0 outside every span */
     uint32_t stack; /* never 0 */
+    bool is_idle;   /* outside spans, off the CPU, and not of a main thread */
     struct sample_tally tallies[SAMPLED_METRIC_COUNT];
 };
 

@@ -109,6 +109,14 @@ char *activity_take(struct activity *activity, const struct activity *before, co
     if (error)
         return error;
     const struct run_facts *facts = &activity->run.facts;
+    /* A program that has no units has functions. */
+    if (!query->by.divisions && (!query->sort || result_is_by_code(&before->table)) && !facts->spans &&
+        !facts->dispatches && facts->has_stack_sampler) {
+        asked.by.divisions = BY_FUNCTION;
+        result_free(&activity->run);
+        if ((error = query_run(&activity->run, directory, &asked)))
+            return error;
+    }
     activity->table = (struct result){
         asked, *facts, .wall = UINT32_MAX, .by = asked.by, .source = &of_gains, .state = activity};
     for (uint32_t metric = 0; metric < activity->run.wall; metric++)

@@ -25,7 +25,7 @@ struct building {
 struct metric sampled_metric(enum sampled_metric which)
 {
     static const char *const names[][2] = {
-        {"task-clock", "task-clock"}, {"off-cpu", "blocked-time"}, {"cpu-wait", "runnable-time"}};
+        {"task-clock", "task-clock"}, {OFF_CPU_METRIC, "blocked-time"}, {CPU_WAIT_METRIC, "runnable-time"}};
     return (struct metric){names[which][0],   names[which][1],           "", "",
                            .available = true, .coverage = COVERS_COMMAND};
 }
@@ -45,8 +45,9 @@ static struct interval interval_of(const struct sample_tally *tally, const struc
                              (uint64_t)fmin(weight * poisson_bound(count + 1, Z_95), 0x1p62)};
 }
 
-struct figure sampled_figure(const struct sample_tally *total, const struct sample_tally *self,
-                             const struct sample_tally *all)
+/* `all` gives the weight of a sample, for the interval of a row that has none. */
+static struct figure sampled_figure(const struct sample_tally *total, const struct sample_tally *self,
+                                    const struct sample_tally *all)
 {
     struct interval range = interval_of(total, all);
     return (struct figure){.method = METHOD_SAMPLED,
@@ -139,9 +140,8 @@ static void add_steps(struct building *building)
     }
 }
 
-static void add_entry(struct building *building, uint32_t row, const struct sample_entry *entry, bool is_self)
+void code_row_add(struct code_row *sums, const struct sample_entry *entry, bool is_self)
 {
-    struct code_row *sums = &building->code->rows.items[row];
     for (size_t metric = 0; metric < SAMPLED_METRIC_COUNT && sums->last_entry != entry; metric++) {
         sample_tally_add(&sums->total[metric], &entry->tallies[metric]);
         if (is_self)
@@ -163,7 +163,7 @@ static uint32_t row_of(struct building *building, uint32_t group, uint32_t step)
 
 static void add_to_all(struct building *building, uint32_t group, const struct sample_entry *entry)
 {
-    add_entry(building, building->result->groups.items[group].all, entry, false);
+    code_row_add(&building->code->rows.items[building->result->groups.items[group].all], entry, false);
 }
 
 static void add_stack(struct building *building, const struct sample_entry *entry)
@@ -179,7 +179,7 @@ static void add_stack(struct building *building, const struct sample_entry *entr
         if (group == NO_ROW || function)
             add_to_all(building, group = group_of(building, entry->root, unit, function), entry);
         uint32_t row = row_of(building, group, building->steps[stack]);
-        add_entry(building, row, entry, callee == NO_ROW);
+        code_row_add(&building->code->rows.items[row], entry, callee == NO_ROW);
         if (callee != NO_ROW && result_is_by_path(building->result))
             building->result->rows.items[callee].parent = row;
         callee = row;

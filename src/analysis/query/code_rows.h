@@ -25,8 +25,6 @@ struct figure code_rows_figure(const struct code_rows *code, uint32_t row, uint3
 
 struct metric sampled_metric(enum sampled_metric which);
 
-/* `all` gives the weight of a sample, for the interval of a row that has none. */
-struct figure sampled_figure(const struct sample_tally *total, const struct sample_tally *self,
-                             const struct sample_tally *all);
+void code_row_add(struct code_row *sums, const struct sample_entry *entry, bool is_self);
 
 #endif

@@ -4,15 +4,15 @@
 #include <stdlib.h>
 
 #include "analysis/load/load.h"
-#include "analysis/query/code_rows.h"
 #include "analysis/query/rows.h"
+#include "analysis/query/unit_samples.h"
 #include "base/clock.h"
 #include "base/warnings/codes.h"
 
 struct source {
     struct profile profile;
     struct rows rows;
-    struct code_rows code;
+    struct code_rows code; /* the samples of each row, whether it is code or a unit */
 };
 
 static const struct rows *rows_of(const struct result *result)
@@ -22,10 +22,18 @@ static const struct rows *rows_of(const struct result *result)
 
 static struct figure figure_of(const struct result *result, uint32_t row, uint32_t metric)
 {
+    const struct source *source = result->state;
     if (result_is_by_code(result))
-        return code_rows_figure(&((const struct source *)result->state)->code, row, metric);
-    return rows_figure(rows_of(result), result->rows.items[row].source,
-                       metric == result->wall ? METRIC_WALL : metric);
+        return code_rows_figure(&source->code, row, metric);
+    const struct profile *profile = &source->profile;
+    const struct result_row *about = &result->rows.items[row];
+    if (metric >= profile->metrics.count && metric < result->wall)
+        return code_rows_figure(&source->code, row,
+                                SAMPLED_OFF_CPU + metric - (uint32_t)profile->metrics.count);
+    if (UNLIKELY(profile->roots.items[about->group].is_only_sampled) &&
+        metric_is_cpu_time(&result->metrics.items[metric]))
+        return code_rows_figure(&source->code, row, SAMPLED_CPU);
+    return rows_figure(&source->rows, about->source, metric == result->wall ? METRIC_WALL : metric);
 }
 
 static enum method ratio_of(const struct result *result, uint32_t row, const struct ratio *ratio,
@@ -82,8 +90,9 @@ static void add_rows(struct result *result, const struct rows *rows)
     const struct profile *profile = rows->profile;
     AUTO_FREE bool *inside_assisted = find_inside_assisted(profile);
     AUTO_FREE uint32_t *shown = heap_zeroed(rows->rows.count, sizeof *shown);
+    AUTO_FREE bool *is_negligible = unit_samples_find_negligible(profile);
     VECTOR_EACH(row, &rows->rows)
-        if (!row->repeats)
+        if (!row->repeats && !is_negligible[row->shown.group])
             shown[row->shown.source] = result_add_row(result, row->shown);
     VECTOR_EACH(row, &result->rows) {
         row->parent = row->parent == NO_ROW ? NO_ROW : shown[row->parent];
@@ -120,6 +129,13 @@ static void build(struct result *result, const struct profile *profile)
         result->ratios = ratios_find(profile);
         add_groups_and_steps(result, profile);
         add_rows(result, &source->rows);
+        if (profile->facts.samples.were_read &&
+            (profile_is_by(profile, BY_PROCESS) || query_sorts_by_waits(&result->query)))
+            unit_samples_build(&source->code, profile, result);
+        for (enum sampled_metric wait = SAMPLED_OFF_CPU;
+             wait < SAMPLED_METRIC_COUNT && source->code.profile && query_sorts_by_waits(&result->query);
+             wait++)
+            *VECTOR_PUSH(&result->metrics) = sampled_metric(wait);
     }
     result->wall = (uint32_t)result->metrics.count;
     *VECTOR_PUSH(&result->metrics) = (struct metric){WALL_METRIC, .generic = "time", .note = "",
@@ -180,10 +196,12 @@ char *query_run(struct result *result, const char *directory, const struct query
     if (facts->wall_ns && query->from_ns >= facts->wall_ns)
         return heap_format("--from is too late for %s: the command %s for only %.3f s", directory,
                            facts->is_running ? "has run" : "ran", (double)facts->wall_ns / NS_PER_S);
-    if (query->by.divisions & BY_CODE && !facts->samples.were_read)
-        return heap_format("%s has no stack samples, so it has no functions or lines; record it with 'ergon "
-                           "run', without --no-stacks",
-                           directory);
+    if ((query->by.divisions & BY_CODE || query_sorts_by_waits(query)) && query_reads_samples(query) &&
+        !facts->samples.were_read)
+        return heap_format(
+            "%s has no stack samples, so it has no functions, lines or off-cpu time; record it with 'ergon "
+            "run', without --no-stacks",
+            directory);
     if (source->profile.detail_from_ns && (error = narrow_window(result, directory, &of_whole)))
         return error;
     estimates_build(&source->profile);
@@ -204,6 +222,9 @@ void query_again(struct result *result, const struct query *query)
     result->warnings = (struct string_set){0};
     result_free(result);
     rows_free(&source->rows);
+    free(source->code.rows.items);
+    source->code = (struct code_rows){0};
+    source->rows = (struct rows){0};
     *result = next;
     build(result, &source->profile);
 }

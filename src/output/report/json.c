@@ -117,6 +117,22 @@ static void add_spread(struct json_items *array, const struct spreads *spreads, 
                             method_name(spread.method)));
 }
 
+/* A thread's or a process's key is a number, and only its heading has its name. */
+static void add_groups(void *array, const struct result *part)
+{
+    VECTOR_EACH(group, &part->groups) {
+        if (group->all == NO_ROW)
+            continue;
+        struct field fields[LONG_FORM_FIELDS_MAX];
+        for (uint32_t place = 0; place < part->by.count; place++)
+            fields[place] =
+                (struct field){part->by.keyed[place]->name, group->keys[place] ? FIELD_TEXT : FIELD_EMPTY,
+                               .text = group->keys[place]};
+        fields[part->by.count] = (struct field){"heading", FIELD_TEXT, .text = group->heading};
+        json_add_record(array, fields, part->by.count + 1);
+    }
+}
+
 /* Ends the array before, and starts another. */
 static struct json_items next_array(FILE *stream, const char *name)
 {
@@ -143,6 +159,9 @@ void json_write(FILE *stream, const struct result *result)
         for (uint32_t metric = 0; metric < result->metrics.count; metric++)
             add_spread(&array, &lists.spreads, line, metric);
     spreads_free(&lists.spreads);
+    array = next_array(stream, "groups");
+    if (result->query.by.divisions & BY_PROCESS)
+        result_each_part(result, add_groups, &array);
     array = next_array(stream, "telemetry");
     VECTOR_EACH(channel, &result->facts.telemetry)
         add_item(&array, describe_channel(channel));

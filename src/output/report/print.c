@@ -41,7 +41,7 @@ static void find_hot_code(struct result *code, const struct result *units)
     static const struct {
         const char *sort;
         uint64_t most;
-    } picks[] = {{"task-clock", HOT_FUNCTIONS}, {"off-cpu", WAITING_FUNCTIONS}};
+    } picks[] = {{"task-clock", HOT_FUNCTIONS}, {OFF_CPU_METRIC, WAITING_FUNCTIONS}};
     query_code(code, units, &(struct query){.by.divisions = BY_FUNCTION});
     __typeof__(code->lines) lines = {0};
     struct map taken = {0};

@@ -20,7 +20,7 @@ void table_value(char text[READABLE_SIZE], const struct metric *metric, double v
 
 void table_mark(char *text, enum method method, const char *value)
 {
-    snprintf(text, GRID_CELL_SIZE, "%s%s", method == METHOD_ESTIMATED ? "~" : "",
+    snprintf(text, GRID_CELL_SIZE, "%s%s", method == METHOD_ESTIMATED || method == METHOD_SAMPLED ? "~" : "",
              method == METHOD_UNAVAILABLE ? "n/a" : value);
 }
 

@@ -183,6 +183,10 @@ static char *write_legend(const struct result *result, const bool *dropped)
         heap_append(&legend, " ",
                     facts->runs.count ? "~ is estimated."
                                       : "~ is estimated, and +- is its 95% margin where there is one.");
+    if (seen[METHOD_SAMPLED])
+        heap_append(&legend, " ",
+                    "~ is from stack samples, as is time off the CPU, and the CPU time of a thread that "
+                    "never called ergon; +- is its 95% margin.");
     if (seen[METHOD_MODELLED])
         heap_append(&legend, " ", "The energy of a unit is modelled: it is a share of what the node drew.");
     if (facts->dropped_segments && !query_has_window(&result->query))

@@ -267,3 +267,45 @@ def test_what_samples_cannot_answer_is_refused(ergon, run, options, cause):
     run.process().write()
     result = ergon("report", "run", *options)
     assert result.returncode == 2 and cause in result.stderr
+
+
+def test_units_can_be_sorted_by_their_time_off_the_cpu(ergon, run):
+    process, sampler = run.process(), run.stack_sampler()
+    thread = sampler.thread(process.pid)
+    sampler.take(thread, START_NS + 9 * MS + 1, "read", state=BLOCKED, repeats=9)
+    sampler.take(thread, START_NS + 11 * MS, "spin", state=RUNNABLE)
+    process.begin("outer")
+    process.span("inner", 3 * MS)
+    process.now += 5 * MS
+    process.end()
+    process.now += 4 * MS
+    process.write()
+    sampler.write()
+    for by, inner in ("unit", "inner"), ("path", "outer;inner"):
+        report = ergon.report("--by", by, "--sort", "off-cpu")
+        waits = [
+            (row["unit"], row["self"], row["total"]) for row in report.rows if row["metric"] == "off-cpu"
+        ]
+        assert waits == [
+            ("outer", 5 * MS, 8 * MS),
+            (inner, 3 * MS, 3 * MS),
+            ("[outside]", 2 * MS, 2 * MS),
+            ("[all]", 0, 10 * MS),
+        ]
+        assert report["[outside]", "cpu-wait"]["total"] == MS
+
+
+def test_a_thread_that_never_called_ergon_has_its_name_and_cpu_time(ergon, run):
+    process, sampler = run.process(), run.stack_sampler()
+    process.entries.append((3, fields(0, 1, 0, "task-clock", "task-clock", "", 0, 0, 0, "", 0)))
+    process.span("a", 50 * MS)
+    sampler.take(sampler.thread(process.pid, 77, "app"), START_NS + MS, "start")
+    sampler.take(sampler.thread(process.pid, 77, "compiler"), START_NS + 40 * MS, "start", repeats=28)
+    process.write()
+    sampler.write()
+    report = ergon.report("--by", "thread")
+    cpu = report["77", "[all]", "task-clock"]
+    assert (cpu["total"], cpu["method"]) == (30 * MS, "sampled")
+    assert {"thread": "77", "heading": f"thread 77 (compiler, process {process.pid})"} in report.document[
+        "groups"
+    ]

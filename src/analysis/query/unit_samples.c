@@ -1,0 +1,65 @@
+#include "analysis/query/unit_samples.h"
+
+#include <stdlib.h>
+
+#define LEAST_SAMPLES 10
+
+bool *unit_samples_find_negligible(const struct profile *profile)
+{
+    AUTO_FREE uint64_t *counts = heap_zeroed(profile->roots.count, sizeof *counts);
+    VECTOR_EACH(entry, &profile->samples.entries)
+        counts[entry->root] += entry->tallies[SAMPLED_CPU].count;
+    bool *negligible = heap_zeroed(profile->roots.count, sizeof *negligible);
+    for (size_t root = 0; root < profile->roots.count; root++)
+        negligible[root] = profile->roots.items[root].is_only_sampled && counts[root] < LEAST_SAMPLES;
+    return negligible;
+}
+
+/* By group, and by the samples' path or the unit: the row plus 1. Spans that ended go before the others. */
+static struct map index_rows(const struct profile *profile, const struct result *result)
+{
+    const struct node *nodes = profile->tree.nodes.items;
+    AUTO_FREE uint32_t *paths = heap_zeroed(profile->tree.nodes.count, sizeof *paths);
+    for (uint32_t node = 1; node < profile->tree.nodes.count; node++)
+        if (nodes[node].depth == 1 || (nodes[node].depth && paths[nodes[node].parent]))
+            paths[node] = trie_find(&profile->samples.paths, paths[nodes[node].parent], nodes[node].unit);
+    struct map index = {0};
+    for (enum row_state state = SPANS_ENDED; state <= SPANS_PARTIAL; state++) {
+        VECTOR_EACH(row, &result->rows) {
+            uint64_t key = (uint64_t)row->group << 32 |
+                           (result_is_by_path(result) ? paths[row->step] : nodes[row->step].unit);
+            if (row->kind == ROW_UNIT && row->state == state && !map_get(&index, key))
+                map_put(&index, key, (uint32_t)(row - result->rows.items) + 1);
+        }
+    }
+    return index;
+}
+
+void unit_samples_build(struct code_rows *sums, const struct profile *profile, const struct result *result)
+{
+    *sums = (struct code_rows){.profile = profile};
+    VECTOR_RESERVE(&sums->rows, sums->rows.count = result->rows.count);
+    if (!profile->samples.entries.count)
+        return;
+    struct map index = index_rows(profile, result);
+    const struct trie_node *paths = profile->samples.paths.nodes.items;
+    VECTOR_EACH(entry, &profile->samples.entries) {
+        const struct result_group *group = &result->groups.items[entry->root];
+        if (group->all == NO_ROW)
+            continue;
+        code_row_add(&sums->rows.items[group->all], entry, false);
+        bool is_self = true;
+        for (uint32_t path = entry->path; path; path = paths[path].parent) {
+            uint32_t row = map_get(&index, (uint64_t)entry->root << 32 |
+                                               (result_is_by_path(result) ? path : paths[path].value));
+            if (row)
+                code_row_add(&sums->rows.items[row - 1], entry, is_self);
+            is_self &= !row;
+        }
+        if (is_self)
+            code_row_add(
+                &sums->rows.items[entry->is_idle && group->idle != NO_ROW ? group->idle : group->outside],
+                entry, true);
+    }
+    map_free(&index);
+}
