@@ -54,16 +54,27 @@ static void begin(struct limited_totals *totals)
     totals->edges_passed++;
 }
 
+/* Some of the times in /proc are whole ticks, and they were not read at the same moments as perf's. So they
+ * stand in only where perf has plainly missed a part. */
+static void record_counted(const struct limited_totals *totals, struct meta_total gain,
+                           const struct usage *usage)
+{
+    const struct event_list *events = &totals->plan->events;
+    struct usage at_least = *usage;
+    uint64_t cpu_ns = usage->counts[USAGE_CPU_TIME];
+    at_least.counts[USAGE_CPU_TIME] = excess(cpu_ns, 2 * proc_tick_ns() + cpu_ns / 20);
+    if (totals_were_dropped(&events->events[gain.event], &gain, &at_least))
+        totals_write_counted(events, gain, usage, totals->meta);
+    else
+        meta_write(totals->meta, &(struct meta_entry){.kind = BLOCK_TOTAL, .total = gain});
+}
+
 static void record(const struct limited_totals *totals, struct meta_total *counts, const event_set *counted,
                    uint64_t end_ns)
 {
     const struct event_list *events = &totals->plan->events;
     struct usage usage = process_tree_usage(&totals->tree);
     usage.counts[USAGE_ELAPSED] = excess(end_ns, plan_edge_ns(totals->plan, EDGE_START));
-    /* Some of its times are whole ticks, and it was not read at the same moments as perf. */
-    struct usage at_least = usage;
-    uint64_t cpu_ns = usage.counts[USAGE_CPU_TIME];
-    at_least.counts[USAGE_CPU_TIME] = excess(cpu_ns, 2 * proc_tick_ns() + cpu_ns / 20);
     for (uint32_t i = 0; i < events->count; i++) {
         const struct meta_total *first = &totals->at_start[i];
         struct meta_total gain = {i, excess(counts[i].count, first->count),
@@ -72,7 +83,7 @@ static void record(const struct limited_totals *totals, struct meta_total *count
         if (is_from_proc(totals, i))
             totals_write_usage(events, i, &usage, totals->meta);
         else if (event_set_has(&totals->counted, i) && event_set_has(counted, i))
-            totals_write_counted(events, gain, &at_least, totals->meta);
+            record_counted(totals, gain, &usage);
         if (is_from_proc(totals, i) && events->events[i].usage == USAGE_SWITCHES &&
             process_tree_lacks_switches(&totals->tree))
             warn_of_switches(totals, &events->events[i]);

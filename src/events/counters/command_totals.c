@@ -89,7 +89,7 @@ void totals_release_scarce(struct totals *totals, const struct event_list *event
     }
 }
 
-static bool were_dropped(const struct event *event, const struct meta_total *total, const struct usage *usage)
+bool totals_were_dropped(const struct event *event, const struct meta_total *total, const struct usage *usage)
 {
     return !event->has_target && (usage_exceeds_perf(usage, total->enabled_ns) ||
                                   total->enabled_ns < usage->counts[USAGE_CPU_TIME] / 16);
@@ -100,7 +100,7 @@ static bool verify(struct meta_total *total, const struct event *event, const st
                    struct meta_writer *meta)
 {
     char warning[WARNING_SIZE];
-    bool dropped = were_dropped(event, total, usage);
+    bool dropped = totals_were_dropped(event, total, usage);
     if (dropped)
         meta_write(meta, &(struct meta_entry){.kind = BLOCK_WARNING,
                                               .text = warning_of(warning, WARN_PERF_MISSED_PART)});

@@ -38,6 +38,8 @@ void totals_record(struct totals *totals, const struct event_list *events, const
 event_set totals_read(const struct totals *totals, const struct event_list *events,
                       struct meta_total *counts);
 void totals_close(struct totals *totals, const struct event_list *events);
+bool totals_were_dropped(const struct event *event, const struct meta_total *total,
+                         const struct usage *usage);
 void totals_write_counted(const struct event_list *events, struct meta_total total, const struct usage *usage,
                           struct meta_writer *meta);
 void totals_write_usage(const struct event_list *events, uint32_t event, const struct usage *usage,
