@@ -29,15 +29,13 @@ struct branch call_of(struct call_checker *checker, const struct code *caller)
 }
 
 /* In the process's addresses. */
-static bool find_function(struct call_checker *checker, const struct code *code, uint64_t *start,
-                          uint64_t *end)
+static struct function_bounds function_of(struct call_checker *checker, const struct code *code)
 {
+    struct function_bounds bounds;
     if (code->rule.kind == RULE_NONE ||
-        !frame_tables_function(&checker->rules->tables, code->binary, code->address, start, end))
-        return false;
-    *end = min_u64(*end, code->address + FUNCTION_BYTES_MAX) + code->bias;
-    *start += code->bias;
-    return true;
+        !frame_tables_function(&checker->rules->tables, code->binary, code->address, &bounds))
+        return (struct function_bounds){0};
+    return (struct function_bounds){bounds.start + code->bias, bounds.end + code->bias};
 }
 
 /* Where a function has no frame, as at a tail call. */
@@ -53,17 +51,15 @@ static bool has_no_frame(const struct code *code)
 static bool can_jump_to(struct call_checker *checker, const struct code *target, uint64_t end,
                         const struct code *callee)
 {
-    uint64_t part = 0;
-    uint64_t part_end = 0;
-    find_function(checker, callee, &part, &part_end);
-    size_t size = end - target->pc;
+    struct function_bounds part = function_of(checker, callee);
+    size_t size = min_u64(end - target->pc, FUNCTION_BYTES_MAX);
     AUTO_FREE uint8_t *bytes = heap_zeroed(size + CODE_AFTER, 1);
     code_read(target, checker->space, 0, bytes, size);
     for (size_t at = 0; at < size; at += INSTRUCTION_ALIGNMENT) {
         struct branch jump = jump_at(bytes + at, target->pc + at);
         if (jump.kind == BRANCH_NONE || (jump.kind == BRANCH_DIRECT && jump.target - target->pc < size))
             continue;
-        if (jump.kind == BRANCH_DIRECT && jump.target >= part && jump.target < part_end)
+        if (jump.kind == BRANCH_DIRECT && jump.target >= part.start && jump.target < part.end)
             return true;
         if (jump.kind == BRANCH_DIRECT && !address_space_find(checker->space, jump.target))
             continue;
@@ -82,11 +78,11 @@ static bool judge(struct call_checker *checker, struct branch call, const struct
     if (target.rule.kind == RULE_NONE)
         return !target.binary || callee->rule.kind != RULE_NONE || callee->binary == target.binary ||
                !callee->binary;
-    uint64_t start = 0;
-    uint64_t end = 0;
-    if (!find_function(checker, &target, &start, &end))
+    struct function_bounds called = function_of(checker, &target);
+    if (!called.end)
         return callee->binary;
-    return callee->pc - callee->is_return - start < end - start || can_jump_to(checker, &target, end, callee);
+    return callee->pc - callee->is_return - called.start < called.end - called.start ||
+           can_jump_to(checker, &target, called.end, callee);
 }
 
 bool call_can_reach(struct call_checker *checker, const struct code *caller, const struct code *callee)
@@ -94,7 +90,7 @@ bool call_can_reach(struct call_checker *checker, const struct code *caller, con
     if (!caller->binary)
         return judge(checker, call_of(checker, caller), callee);
     uint64_t key[] = {(uintptr_t)caller->binary, caller->address, (uintptr_t)callee->binary,
-                      callee->rule.kind == RULE_NONE ? 0 : callee->address};
+                      callee->binary ? callee->address >> (callee->rule.kind == RULE_NONE ? 8 : 0) : 0};
     uint64_t hash = hash_bytes(key, sizeof key) & ~1ULL;
     uint64_t *verdict = &checker->verdicts[(hash >> 1) % CHECKED_CALLS];
     if ((*verdict & ~1ULL) == hash)

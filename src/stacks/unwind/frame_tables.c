@@ -1,9 +1,10 @@
 #include "stacks/unwind/frame_tables.h"
 
-#include <dwarf.h>
 #include <gelf.h>
 #include <stdlib.h>
 #include <string.h>
+
+#include "base/hash.h"
 
 #define OPEN_TABLES_MAX 512
 #define ENTRY_BYTES 96
@@ -14,27 +15,12 @@
 #define MACHINE EM_X86_64
 #endif
 
-/* .eh_frame_hdr, in the one encoding that linkers write. */
-struct function_index {
-    uint8_t version;
-    uint8_t encodings[3];
-    int32_t eh_frame;
-    uint32_t count;
-    struct {
-        int32_t start;
-        int32_t rules;
-    } functions[];
-};
-
 struct frame_table {
     Elf *elf;
     uint64_t entry;
     Dwarf_CFI *eh_frame;
     bool has_tried_debug_frame;
     Dwarf *dwarf;
-    const struct function_index *index;
-    uint64_t index_address;
-    size_t function_count;
 };
 
 static void close_all(struct frame_tables *tables)
@@ -58,25 +44,6 @@ void frame_tables_free(struct frame_tables *tables)
     free(tables->by_binary.items);
 }
 
-static void find_index(struct frame_table *table)
-{
-    GElf_Phdr segment;
-    for (int i = 0; gelf_getphdr(table->elf, i, &segment); i++) {
-        if (segment.p_type != PT_GNU_EH_FRAME || segment.p_offset % _Alignof(struct function_index))
-            continue;
-        Elf_Data *data =
-            elf_getdata_rawchunk(table->elf, (int64_t)segment.p_offset, segment.p_filesz, ELF_T_BYTE);
-        const struct function_index *index = data && data->d_size >= sizeof *index ? data->d_buf : NULL;
-        if (!index || index->encodings[1] != DW_EH_PE_udata4 ||
-            index->encodings[2] != (DW_EH_PE_datarel | DW_EH_PE_sdata4))
-            continue;
-        table->index = index;
-        table->index_address = segment.p_vaddr;
-        table->function_count =
-            min_u64(index->count, (data->d_size - sizeof *index) / sizeof *index->functions);
-    }
-}
-
 static struct frame_table *table_of(struct frame_tables *tables, struct binary *binary)
 {
     struct frame_table **slot = VECTOR_AT(&tables->by_binary, binary->number);
@@ -97,7 +64,6 @@ static struct frame_table *table_of(struct frame_tables *tables, struct binary *
         strcmp(binary->name, "libc.so") == 0)
         table->entry = header->e_entry;
     table->eh_frame = dwarf_getcfi_elf(table->elf);
-    find_index(table);
     return table;
 }
 
@@ -133,23 +99,14 @@ Dwarf_Frame *frame_tables_find(struct frame_tables *tables, struct binary *binar
 }
 
 bool frame_tables_function(struct frame_tables *tables, struct binary *binary, uint64_t address,
-                           uint64_t *start, uint64_t *end)
+                           struct function_bounds *bounds)
 {
-    const struct frame_table *table = table_of(tables, binary);
-    size_t low = 0;
-    for (size_t high = table->function_count; low < high;) {
-        size_t middle = (low + high) / 2;
-        if (table->index_address + table->index->functions[middle].start > address)
-            high = middle;
-        else
-            low = middle + 1;
-    }
-    if (!low || table->dwarf)
-        return false;
-    *start = table->index_address + table->index->functions[low - 1].start;
-    *end =
-        low < table->function_count ? table->index_address + table->index->functions[low].start : UINT64_MAX;
-    return true;
+    struct known_function *known = &tables->functions[hash_u64(address) % KNOWN_FUNCTIONS];
+    if (known->binary != binary || known->address != address)
+        *known = (struct known_function){
+            binary, address, function_bounds_before(binary, table_of(tables, binary)->elf, address)};
+    *bounds = known->bounds;
+    return address < bounds->end;
 }
 
 bool frame_tables_is_entry(struct frame_tables *tables, struct binary *binary, uint64_t address)

@@ -5,12 +5,19 @@
 #include <elfutils/libdw.h>
 
 #include "base/containers/heap.h"
-#include "stacks/binaries/binary.h"
+#include "stacks/binaries/function_bounds.h"
+
+#define KNOWN_FUNCTIONS 2048
 
 /* Zero it to start. */
 struct frame_tables {
     VECTOR(struct frame_table *) by_binary;
     size_t open_count;
+    struct known_function {
+        const struct binary *binary;
+        uint64_t address;
+        struct function_bounds bounds;
+    } functions[KNOWN_FUNCTIONS];
 };
 
 void frame_tables_free(struct frame_tables *tables);
@@ -18,9 +25,9 @@ void frame_tables_free(struct frame_tables *tables);
 /* Returns the rules at an address, or NULL. Call free() on them before the next call. */
 Dwarf_Frame *frame_tables_find(struct frame_tables *tables, struct binary *binary, uint64_t address);
 
-/* For an address that has rules, gives where its function and the next one start, if the binary says. */
+/* Returns whether the binary says which function an address is in. */
 bool frame_tables_function(struct frame_tables *tables, struct binary *binary, uint64_t address,
-                           uint64_t *start, uint64_t *end);
+                           struct function_bounds *bounds);
 
 /* Whether it is among the first instructions of a program or of the dynamic loader. */
 bool frame_tables_is_entry(struct frame_tables *tables, struct binary *binary, uint64_t address);

@@ -4,12 +4,19 @@
 #define FRAME_BYTES_MAX (128 << 10)
 #define LEAF_BYTES_MAX (8 << 10)
 
+#define BUFFER_ALIGNMENT 4096
+
+/* A function saves registers this near its return address. */
+#define SAVE_AREA_BYTES 256
+#define NESTED_SAVE_AREA_BYTES 2048
+
 /* Every stack ends in a root, so one that lies further off says nothing of the frames in between. */
 #define ROOT_DISTANCE_MAX 160
 
 /* The registers of the function that a return address at `slot` belongs to. */
 static bool return_through(struct walk *walk, uint64_t slot, uint64_t address, struct frame *caller)
 {
+    caller->saved_below = 0;
     caller->registers.known = 0;
     caller->registers.is_interrupted = false;
     caller->registers.values[REGISTER_STACK] = slot + WORD;
@@ -78,6 +85,9 @@ static bool is_leaf(struct walk *walk, const struct frame *callee, const struct 
     struct branch other = far ? call_of(&walk->checker, &far->code) : (struct branch){BRANCH_NONE, 0};
     if (other.kind == BRANCH_DIRECT && pc - other.target <= pc - call.target)
         return false;
+    if (other.kind == BRANCH_DIRECT && near->code.pc - other.target < LEAF_BYTES_MAX &&
+        pc - other.target > FRAME_BYTES_MAX)
+        return true;
     return pc - call.target < LEAF_BYTES_MAX || (callee->code.binary && !near->code.binary);
 }
 
@@ -90,10 +100,12 @@ bool rescue_by_frame_pointer(struct walk *walk, const struct frame *callee, stru
         *caller = near;
         return true;
     }
-    /* Runtimes make up return addresses, so those are checked only in ordinary code. */
-    uint8_t kind = has_record ? caller->code.rule.kind : RULE_NONE;
-    return has_record && ((kind != RULE_OFFSETS && kind != RULE_GENERAL) ||
-                          call_can_reach(&walk->checker, &caller->code, &callee->code));
+    /* Runtimes make up return addresses into their own code. */
+    return has_record &&
+           ((caller->code.rule.kind == RULE_NONE
+                 ? !caller->code.binary || !callee->code.binary || caller->code.binary == callee->code.binary
+                 : !code_has_table(&caller->code)) ||
+            call_can_reach(&walk->checker, &caller->code, &callee->code));
 }
 
 bool frame_hides_caller(const struct frame *callee)
@@ -102,18 +114,44 @@ bool frame_hides_caller(const struct frame *callee)
            !callee->code.rule.saved[SAVED_RETURN];
 }
 
+bool frame_is_realigned(const struct frame *frame)
+{
+    const struct rule *rule = &frame->code.rule;
+    return !HAS_LINK_REGISTER && frame->registers.values[REGISTER_STACK] % BUFFER_ALIGNMENT == 0 &&
+           (rule->kind == RULE_NONE ||
+            (rule->kind == RULE_OFFSETS && rule->cfa_register == REGISTER_STACK && rule->cfa_offset == WORD));
+}
+
+/* Such a kernel keeps its old stack pointer in a register. Its buffer is full of stale return addresses. */
+static bool go_to_next_register(struct scan *scan, const struct frame *callee)
+{
+    static const uint8_t numbers[] = {SAVED_REGISTERS};
+    const struct registers *registers = &callee->registers;
+    uint64_t next = scan->limit;
+    for (size_t i = SAVED_FRAME; i < SAVED_COUNT; i++) {
+        uint64_t value = registers->values[numbers[i]];
+        if (register_is_known(registers, numbers[i]) && value % WORD == 0 &&
+            value + SAVE_AREA_BYTES > scan->end)
+            next = min_u64(next, value);
+    }
+    if (next == scan->limit)
+        return false;
+    scan->at = max_u64(scan->at, next);
+    scan->end = min_u64(next + SAVE_AREA_BYTES, scan->limit);
+    return true;
+}
+
 /* Stale return addresses lie among a function's locals, so those are passed over where their size is known.
  */
 static uint64_t least_frame_size(struct walk *walk, const struct code *code)
 {
-    uint64_t start = 0;
-    uint64_t end = 0;
+    struct function_bounds bounds;
     if (code->rule.kind != RULE_OFFSETS || code->rule.cfa_register == REGISTER_STACK ||
-        !frame_tables_function(&walk->rules.tables, code->binary, code->address, &start, &end) ||
-        code->address - start < PROLOGUE_BYTES)
+        !frame_tables_function(&walk->rules.tables, code->binary, code->address, &bounds) ||
+        code->address - bounds.start < PROLOGUE_BYTES)
         return 0;
     uint8_t bytes[PROLOGUE_BYTES];
-    code_read(code, walk->space, (int64_t)(start + code->bias - code->pc), bytes, sizeof bytes);
+    code_read(code, walk->space, (int64_t)(bounds.start + code->bias - code->pc), bytes, sizeof bytes);
     return code->is_return ? prologue_frame_size(bytes) & -WORD : 0;
 }
 
@@ -121,21 +159,51 @@ struct scan scan_start(struct walk *walk, const struct frame *callee, const stru
 {
     uint64_t top = round_up(callee->registers.values[REGISTER_STACK], WORD);
     struct scan scan = {.at = top + least_frame_size(walk, &callee->code)};
-    scan.end = limit ? excess(limit->registers.values[REGISTER_STACK], WORD) : scan.at + FRAME_BYTES_MAX;
+    scan.limit = limit ? excess(limit->registers.values[REGISTER_STACK], WORD) : scan.at + FRAME_BYTES_MAX;
+    scan.end = scan.limit;
+    struct scan far = {.end = top + BUFFER_ALIGNMENT, .limit = scan.limit};
+    if (frame_is_realigned(callee) && go_to_next_register(&far, callee))
+        scan.end = top + SAVE_AREA_BYTES;
     return scan;
 }
 
-/* On AArch64 the frame pointer lies before the return address. On x86-64 only a rule can say where it is. */
+/* A function that a scan found may well be stale, so its frame pointer must be one that its callee had. */
+static bool has_evidence(struct walk *walk, const struct frame *callee, uint64_t frame_pointer)
+{
+    if (!callee->saved_below || !code_has_table(&callee->code) || callee->old_frame_pointer == frame_pointer)
+        return true;
+    uint64_t word = 0;
+    for (uint64_t at = callee->saved_below - WORD;
+         callee->saved_below - at <= NESTED_SAVE_AREA_BYTES && at >= walk->memory.start; at -= WORD)
+        if (stack_memory_read(&walk->memory, at, &word) && word == frame_pointer)
+            return true;
+    return false;
+}
+
+/* Sets the caller's frame pointer if it can be told. Returns false if the callee's frame cannot end at
+ * `slot`. */
 static bool restore_frame_pointer(struct walk *walk, const struct frame *callee, uint64_t slot,
                                   struct frame *caller)
 {
-    int16_t saved = callee->code.rule.saved[SAVED_FRAME];
-    uint64_t value = 0;
-    if ((HAS_LINK_REGISTER || saved) &&
-        stack_memory_read(&walk->memory, HAS_LINK_REGISTER ? slot - WORD : slot + WORD + (uint64_t)saved,
-                          &value))
-        register_set(&caller->registers, REGISTER_FRAME, value);
-    return !HAS_LINK_REGISTER || value - slot < FRAME_BYTES_MAX || caller->code.rule.kind == RULE_ROOT;
+    uint64_t record = slot - WORD;
+    if (HAS_LINK_REGISTER) {
+        uint64_t next = 0;
+        stack_memory_read(&walk->memory, record, &next);
+        register_set(&caller->registers, REGISTER_FRAME, next);
+        return next - slot < FRAME_BYTES_MAX || caller->code.rule.kind == RULE_ROOT;
+    }
+    struct registers registers = callee->registers;
+    if (code_has_table(&callee->code) && !register_is_known(&registers, REGISTER_FRAME)) {
+        register_set(&registers, REGISTER_FRAME, record);
+        if (rule_apply(&walk->rules, &callee->code, &walk->memory, &registers) == STEP_DONE &&
+            registers.values[REGISTER_PC] == caller->code.pc) {
+            caller->registers = registers;
+            return has_evidence(walk, callee, record);
+        }
+    }
+    caller->saved_below = slot;
+    caller->old_frame_pointer = callee->registers.values[REGISTER_FRAME];
+    return has_evidence(walk, callee, record);
 }
 
 bool scan_next(struct walk *walk, struct scan *scan, const struct frame *callee, struct frame *caller)
@@ -144,7 +212,8 @@ bool scan_next(struct walk *walk, struct scan *scan, const struct frame *callee,
     size_t count = 0;
     const struct mapping *mappings = address_space_mappings(walk->space, &count);
     for (uint64_t word = 0;
-         count && scan->at < scan->end && stack_memory_read(&walk->memory, scan->at, &word);) {
+         count && (scan->at < scan->end || (scan->end < scan->limit && go_to_next_register(scan, callee))) &&
+         stack_memory_read(&walk->memory, scan->at, &word);) {
         uint64_t slot = scan->at;
         scan->at += WORD;
         word = code_address(word);
@@ -156,7 +225,7 @@ bool scan_next(struct walk *walk, struct scan *scan, const struct frame *callee,
         if (kind == RULE_NONE) {
             bool *has_passed = caller->code.binary ? &scan->has_passed_binary : &scan->has_passed_generated;
             *has_passed = *has_passed || call_of(&walk->checker, &caller->code).kind != BRANCH_NONE;
-        } else if (kind == RULE_ROOT || kind == RULE_SIGRETURN) {
+        } else if (!code_has_table(&caller->code)) {
             if (slot - top < ROOT_DISTANCE_MAX && call_of(&walk->checker, &caller->code).kind != BRANCH_NONE)
                 return true;
         } else if (frame_hides_caller(callee)

@@ -11,7 +11,8 @@ bool rescue_by_frame_pointer(struct walk *walk, const struct frame *callee, stru
 /* A search up the stack for return addresses into code that has rules. */
 struct scan {
     uint64_t at;
-    uint64_t end;
+    uint64_t end; /* past this, it looks only where registers point */
+    uint64_t limit;
     bool has_passed_generated; /* return addresses into code without rules, which cannot be checked */
     bool has_passed_binary;
 };
@@ -21,6 +22,10 @@ struct scan scan_start(struct walk *walk, const struct frame *callee, const stru
 
 /* Gives the next one whose call can have led to the callee. Returns false at the end. */
 bool scan_next(struct walk *walk, struct scan *scan, const struct frame *callee, struct frame *caller);
+
+/* Whether it looks like a kernel that has made itself an aligned buffer on the stack, and has no rule for
+ * that. */
+bool frame_is_realigned(const struct frame *frame);
 
 /* Whether the callee's return address is in a link register that is not known. A scan then gives the caller
  * of its caller. */

@@ -68,14 +68,11 @@ static struct rule rule_from_table(Dwarf_Frame *frame)
     return rule;
 }
 
-/* A coroutine starts with a made-up return address: the start of a function, with no call before it. */
-static bool is_planted(struct rules *rules, const struct code *code, const uint8_t *before)
+static bool is_function_start(struct rules *rules, const struct code *code)
 {
-    uint64_t start = 0;
-    uint64_t end = 0;
-    return code->is_return && call_before(before, code->pc).kind == BRANCH_NONE &&
-           frame_tables_function(&rules->tables, code->binary, code->address + 1, &start, &end) &&
-           start == code->address + 1;
+    struct function_bounds bounds;
+    uint64_t address = code->pc - code->bias;
+    return frame_tables_function(&rules->tables, code->binary, address, &bounds) && bounds.start == address;
 }
 
 static struct rule find_rule(struct rules *rules, struct address_space *space, const struct code *code)
@@ -83,18 +80,21 @@ static struct rule find_rule(struct rules *rules, struct address_space *space, c
     AUTO_FREE Dwarf_Frame *frame = frame_tables_find(&rules->tables, code->binary, code->address);
     Dwarf_Addr end = 0;
     struct rule rule = frame ? rule_from_table(frame) : (struct rule){.kind = RULE_NONE};
-    /* After a row's last byte may come another function. */
-    if (frame && (dwarf_frame_info(frame, NULL, &end, NULL) < 0 || !code->is_return ||
-                  end != code->address + 1 || rule.kind != RULE_OFFSETS))
+    bool is_signal = false;
+    if (frame)
+        dwarf_frame_info(frame, NULL, &end, &is_signal);
+    /* Only after a row's last byte may another function come. */
+    if (frame && !is_signal && (!code->is_return || end != code->address + 1 || rule.kind == RULE_ROOT))
         return rule;
     uint8_t bytes[CODE_BEFORE + CODE_AFTER];
     code_read(code, space, -CODE_BEFORE, bytes, sizeof bytes);
     if (is_sigreturn(bytes + CODE_BEFORE))
         return (struct rule){.kind = RULE_SIGRETURN};
-    if (is_planted(rules, code, bytes) ||
-        (!frame && (frame_tables_is_entry(&rules->tables, code->binary, code->address) ||
-                    (code->is_return && is_thread_exit(bytes + CODE_BEFORE)))))
+    if (!frame && (frame_tables_is_entry(&rules->tables, code->binary, code->address) ||
+                   (code->is_return && is_thread_exit(bytes + CODE_BEFORE))))
         return (struct rule){.kind = RULE_ROOT};
+    if (code->is_return && call_before(bytes, code->pc).kind == BRANCH_NONE && is_function_start(rules, code))
+        return (struct rule){.kind = RULE_COROUTINE};
     return rule;
 }
 

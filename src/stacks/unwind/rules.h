@@ -10,9 +10,10 @@
 enum rule_kind {
     RULE_NONE,
     RULE_ROOT,      /* it has no caller */
+    RULE_COROUTINE, /* a function's start, and so a made-up return address that ends a coroutine's stack */
     RULE_OFFSETS,   /* nearly all are of this kind, which is the only one that uses the other members */
     RULE_GENERAL,   /* libdw is asked each time */
-    RULE_SIGRETURN, /* the kernel saved the registers, and no table says so */
+    RULE_SIGRETURN, /* the kernel saved the registers, to call a signal's handler */
 };
 
 struct rule {
@@ -42,6 +43,12 @@ struct rules {
 void rules_free(struct rules *rules);
 
 struct code code_at(struct rules *rules, struct address_space *space, uint64_t pc, bool is_return);
+
+/* Whether a compiler's table covers it. Such code is only ever reached by a call. */
+static inline bool code_has_table(const struct code *code)
+{
+    return code->rule.kind == RULE_OFFSETS || code->rule.kind == RULE_GENERAL;
+}
 
 /* Reads from `offset` bytes after its pc. What cannot be read is zeroed. */
 void code_read(const struct code *code, struct address_space *space, int64_t offset, uint8_t *into,

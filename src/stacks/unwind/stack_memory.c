@@ -1,5 +1,10 @@
 #include "stacks/unwind/stack_memory.h"
 
+#include "base/clock.h"
+
+/* With no anchor, only a snapshot as young as this can be trusted to match the live stack. */
+#define FRESH_NS (500 * NS_PER_US)
+
 /* With the window's size, this bounds what one sample can cost. */
 #define LIVE_READS_MAX 64
 
@@ -7,6 +12,7 @@ void stack_memory_start(struct stack_memory *memory, struct target *target, cons
 {
     memset(memory, 0, offsetof(struct stack_memory, window));
     memory->target = target;
+    memory->time_ns = snapshot->time_ns;
     memory->copy = snapshot->stack;
     memory->start = snapshot->registers[REGISTER_STACK];
     memory->size = snapshot->stack_size;
@@ -31,8 +37,10 @@ static bool read_window(struct stack_memory *memory, uint64_t address, uint64_t 
 
 static bool anchors_hold(struct stack_memory *memory)
 {
+    if (!memory->anchors.count)
+        return clock_monotonic_ns() - memory->time_ns < FRESH_NS;
     for (unsigned i = 0; i < ANCHOR_COUNT; i++) {
-        uint64_t anchor = memory->anchors[(memory->anchor_count + i) % ANCHOR_COUNT];
+        uint64_t anchor = memory->anchors.places[(memory->anchors.count + i) % ANCHOR_COUNT];
         uint64_t now = 0;
         if (anchor && (!read_window(memory, anchor, &now) ||
                        memcmp(&now, memory->copy + (anchor - memory->start), sizeof now) != 0))
@@ -43,7 +51,8 @@ static bool anchors_hold(struct stack_memory *memory)
 
 bool stack_memory_read_live(struct stack_memory *memory, uint64_t address, uint64_t *word)
 {
-    if (!memory->live_reads)
-        memory->has_changed = !anchors_hold(memory);
-    return !memory->has_changed && read_window(memory, address, word);
+    if (!memory->anchors.are_checked)
+        memory->anchors.do_hold = anchors_hold(memory);
+    memory->anchors.are_checked = true;
+    return memory->anchors.do_hold && read_window(memory, address, word);
 }

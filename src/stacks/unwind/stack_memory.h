@@ -9,15 +9,23 @@
 #define ANCHOR_COUNT 4
 #define LIVE_WINDOW_BYTES (16 << 10)
 
+/* Where the copy's outermost return addresses lie. While the live stack has them, so may it have their
+ * callers. */
+struct anchors {
+    uint64_t places[ANCHOR_COUNT];
+    unsigned count;
+    bool are_checked;
+    bool do_hold;
+};
+
 struct stack_memory {
     struct target *target;
     const uint8_t *copy;
     uint64_t start;
     size_t size;
-    uint64_t anchors[ANCHOR_COUNT]; /* where the copy's outermost return addresses lie; 0 for none */
-    unsigned anchor_count;
+    uint64_t time_ns;
+    struct anchors anchors;
     unsigned live_reads;
-    bool has_changed;
     uint64_t window_start;
     size_t window_size;
     uint8_t window[LIVE_WINDOW_BYTES];
@@ -25,7 +33,7 @@ struct stack_memory {
 
 void stack_memory_start(struct stack_memory *memory, struct target *target, const struct snapshot *snapshot);
 
-/* It fails if the live stack no longer has the anchors' return addresses. */
+/* It fails unless the anchors hold. */
 bool stack_memory_read_live(struct stack_memory *memory, uint64_t address, uint64_t *word);
 
 static inline bool stack_memory_has_copy(const struct stack_memory *memory, uint64_t address)
@@ -44,7 +52,7 @@ static inline bool stack_memory_read(struct stack_memory *memory, uint64_t addre
 static inline bool stack_memory_read_return(struct stack_memory *memory, uint64_t address, uint64_t *word)
 {
     if (stack_memory_has_copy(memory, address))
-        memory->anchors[memory->anchor_count++ % ANCHOR_COUNT] = address;
+        memory->anchors.places[memory->anchors.count++ % ANCHOR_COUNT] = address;
     return stack_memory_read(memory, address, word);
 }
 

@@ -9,15 +9,18 @@
 #define STEPS_MAX 20000
 #define GUESSES_MAX 48
 
-/* A guess that so many checked callers follow is right, even if the stack then cannot be read. */
-#define CONFIRMING_FRAMES 8
+/* A guess that so many checked callers follow is right, even if they lead to no root. */
+#define CONFIRMING_FRAMES 4
+
+#define STACK_ALIGNMENT 16
 
 /* Recursion among these innermost frames is never folded. */
 #define UNFOLDED_FRAMES 128
 
 enum ending {
     END_ROOT,
-    END_CUT, /* there are more callers, which cannot be read or kept */
+    END_COROUTINE, /* which a pointer to a function would look like too */
+    END_CUT,       /* there are more callers, which cannot be read or kept */
     END_STUCK,
 };
 
@@ -27,6 +30,7 @@ struct unwinder {
     unsigned steps_left;
     unsigned guesses_left;
     unsigned folds;
+    uint32_t sure_count; /* of the frames before the first that a frame pointer gave, or 0 */
 };
 
 /* These stand for frames that a scan passed over. */
@@ -115,14 +119,16 @@ static enum ending try_scan(struct unwinder *unwinder, const struct frame *calle
     struct call_stack *stack = unwinder->stack;
     uint32_t count = stack->count;
     unsigned folds = unwinder->folds;
+    struct anchors anchors = walk->memory.anchors;
     struct scan scan = scan_start(walk, callee, limit);
     struct frame caller;
     while (unwinder->guesses_left && scan_next(walk, &scan, callee, &caller)) {
         unwinder->guesses_left--;
         add_passed(unwinder, &scan, callee, &caller);
         enum ending ending = follow(unwinder, &caller, true);
-        if (ending == END_ROOT || (ending == END_CUT && stack->count >= count + CONFIRMING_FRAMES))
+        if (ending == END_ROOT || (ending != END_STUCK && stack->count >= count + CONFIRMING_FRAMES))
             return ending;
+        walk->memory.anchors = anchors;
         stack->count = folds == unwinder->folds ? count : min_u64(count, UNFOLDED_FRAMES);
         if (folds != unwinder->folds)
             return END_CUT;
@@ -135,15 +141,11 @@ static enum ending try_scan(struct unwinder *unwinder, const struct frame *calle
 static bool is_credible(struct walk *walk, const struct code *callee, const struct frame *caller,
                         bool is_guess)
 {
-    if ((!is_guess && !walk->memory.live_reads) || caller->registers.is_interrupted || !caller->code.binary)
+    if ((!is_guess && !walk->memory.anchors.do_hold) || caller->registers.is_interrupted ||
+        !caller->code.binary)
         return true;
-    uint8_t kind = caller->code.rule.kind;
-    if (kind == RULE_ROOT || kind == RULE_SIGRETURN || call_can_reach(&walk->checker, &caller->code, callee))
-        return true;
-    /* The kernel calls a signal's handler. */
-    uint8_t bytes[CODE_AFTER];
-    code_read(&caller->code, walk->space, 0, bytes, sizeof bytes);
-    return is_sigreturn(bytes);
+    return (!code_has_table(&caller->code) && caller->code.rule.kind != RULE_NONE) ||
+           call_can_reach(&walk->checker, &caller->code, callee);
 }
 
 /* NOLINTNEXTLINE(misc-no-recursion) */
@@ -160,19 +162,28 @@ static enum ending follow(struct unwinder *unwinder, struct frame *frame, bool i
         unwinder->steps_left--;
         if (code->rule.kind == RULE_ROOT)
             return END_ROOT;
+        if (code->rule.kind == RULE_COROUTINE) {
+            unwinder->stack->sites[unwinder->stack->count - 1].address++;
+            return END_COROUTINE;
+        }
 
-        caller.registers = *registers;
-        enum step step = rule_apply(&walk->rules, code, &walk->memory, &caller.registers);
+        caller = *frame;
+        enum step step = frame_is_realigned(frame)
+                             ? STEP_NO_RULE
+                             : rule_apply(&walk->rules, code, &walk->memory, &caller.registers);
         if (step == STEP_NO_MEMORY)
             return END_CUT;
-        if (step == STEP_DONE && frame_locate(walk, &caller)) {
-            if (is_credible(walk, code, &caller, is_guess))
-                continue;
-            return END_STUCK;
-        }
         /* Handwritten code may have wrong rules, but is seldom a caller. */
+        bool is_doubtful =
+            is_guess || (!code->is_return && caller.registers.values[REGISTER_STACK] % STACK_ALIGNMENT);
+        if (step == STEP_DONE && frame_locate(walk, &caller) && is_credible(walk, code, &caller, is_doubtful))
+            continue;
         if (step == STEP_DONE && code->is_return)
             return is_guess || caller.code.pc ? END_STUCK : END_ROOT;
+
+        /* A signal's handler ran on another stack, and this one has moved on since. */
+        if (!code->is_return && !stack_memory_has_copy(&walk->memory, registers->values[REGISTER_STACK]))
+            return END_CUT;
 
         /* A chain of frame pointers ends with 0. */
         if (code->rule.kind == RULE_NONE && code->is_return && code->binary && is_guess &&
@@ -185,6 +196,8 @@ static enum ending follow(struct unwinder *unwinder, struct frame *frame, bool i
             if (ending != END_STUCK || !has_caller)
                 return ending;
         }
+        if (!is_guess)
+            unwinder->sure_count = unwinder->stack->count;
         is_guess = true;
     }
 }
@@ -198,11 +211,15 @@ void unwind(struct unwinder *unwinder, struct address_space *space, const struct
     unwinder->stack = stack;
     unwinder->steps_left = STEPS_MAX;
     unwinder->guesses_left = GUESSES_MAX;
+    unwinder->sure_count = 0;
 
     struct frame frame = {.registers = {.known = snapshot->known, .is_interrupted = true}};
     memcpy(frame.registers.values, snapshot->registers, sizeof snapshot->registers);
     register_set(&frame.registers, REGISTER_PC, snapshot->pc);
     frame_locate(walk, &frame);
     stack->count = 0;
-    stack->is_whole = follow(unwinder, &frame, false) == END_ROOT;
+    enum ending ending = follow(unwinder, &frame, false);
+    stack->is_whole = ending == END_ROOT || ending == END_COROUTINE;
+    if (!stack->is_whole && unwinder->sure_count && stack->count < unwinder->sure_count + CONFIRMING_FRAMES)
+        stack->count = min_u64(stack->count, unwinder->sure_count);
 }

@@ -14,6 +14,10 @@ struct walk {
 struct frame {
     struct registers registers;
     struct code code;
+    /* After a scan on x86-64, the frame pointer is `old_frame_pointer`, or was saved below this; otherwise 0.
+     */
+    uint64_t saved_below;
+    uint64_t old_frame_pointer;
 };
 
 /* Sets its code from its pc. Returns whether there is any there. */

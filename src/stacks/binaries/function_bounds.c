@@ -1,5 +1,5 @@
 /* libdw tells only where one row of a function's unwind rules starts. */
-#include "stacks/symbols/function_bounds.h"
+#include "stacks/binaries/function_bounds.h"
 
 #include <dwarf.h>
 
