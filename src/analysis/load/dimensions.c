@@ -169,5 +169,6 @@ bool query_reads_samples(const struct query *query)
 {
     unsigned divisions = query->by.divisions;
     return !(divisions & BY_DEVICE) && !query->slowest &&
-           (query->reads_samples || divisions & (BY_CODE | BY_PROCESS) || query_sorts_by_waits(query));
+           (query->reads_samples || divisions & BY_CODE ||
+            (divisions & (BY_PROCESS | BY_PHASE)) == BY_PROCESS || query_sorts_by_waits(query));
 }

@@ -32,8 +32,7 @@ static uint32_t find_root(struct samples_merge *merge, const struct sample_key *
     const struct host_merge *on = merge->on;
     struct sampled_thread thread = stack_table_thread(&merge->table, key->thread);
     uint32_t newest = map_get(&merge->newest, ids_key(on, thread.pid_namespace, thread.pid, thread.tid));
-    struct sampled_thread named =
-        on->profile->by.across_runs ? thread : stack_table_thread(&merge->table, newest);
+    struct sampled_thread named = stack_table_thread(&merge->table, newest);
     uint32_t place = map_get(&merge->processes, ids_key(on, thread.pid_namespace, thread.pid, 0));
     struct origin origin = merge_origin(on, place ? &on->host->processes.items[place - 1] : NULL, thread.tid);
     origin.pass_number = thread.pass;
@@ -47,7 +46,8 @@ static uint32_t find_root(struct samples_merge *merge, const struct sample_key *
             (uint32_t)on->host->processes.count + map_number(&merge->namespaces, thread.pid_namespace) + 1;
     size_t known = on->profile->roots.count;
     struct root *root = profile_root_of(on->profile, profile_root(on->profile, &origin));
-    root->is_only_sampled |= on->profile->roots.count > known && profile_is_by(on->profile, BY_PROCESS);
+    root->is_only_sampled |= on->profile->roots.count > known && profile_is_by(on->profile, BY_PROCESS) &&
+                             !profile_is_by(on->profile, BY_PHASE);
     return root->shown_as;
 }
 
@@ -125,6 +125,9 @@ static void add_sum(struct samples_merge *merge, const struct sample_sum *sum)
     entry->is_idle = ids[3];
     sample_tally_add(&entry->tallies[metric], &sum->tally);
     sample_tally_add(&merge->into->all[metric], &sum->tally);
+
+    if (metric == SAMPLED_CPU)
+        sample_tally_add(&merge->on->profile->roots.items[entry->root].sampled_cpu, &sum->tally);
 
     struct sample_counts *counts = &merge->on->profile->facts.samples;
     *(metric == SAMPLED_CPU ? &counts->on_cpu : &counts->off_cpu) += sum->tally.count;

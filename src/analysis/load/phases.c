@@ -37,20 +37,47 @@ static void top_up(struct profile *profile, uint32_t node, uint32_t column, uint
     tally_add_span(&profile_tallies(profile, node)[column], excess(whole, recorded), 0, 0);
 }
 
+/* Threads that only samples tell of share at most `left_ns` of CPU time. Returns how much they took. */
+static uint64_t add_sampled_threads(struct profile *profile, uint32_t number, uint32_t column,
+                                    uint64_t left_ns)
+{
+    if (!metric_is_cpu_time(&profile->metrics.items[column]))
+        return 0;
+    uint64_t sampled_ns = 0;
+    VECTOR_EACH(root, &profile->roots)
+        sampled_ns += root->pass == number && root->is_only_sampled ? root->sampled_cpu.ns : 0;
+    uint64_t taken_ns = 0;
+    VECTOR_EACH(root, &profile->roots) {
+        if (root->pass != number || !root->is_only_sampled || root_is_negligible(root))
+            continue;
+        uint64_t share_ns = (uint64_t)((unsigned __int128)root->sampled_cpu.ns *
+                                       min_u64(left_ns, sampled_ns) / max_u64(sampled_ns, 1));
+        top_up(profile, root->node, column, share_ns, 0);
+        taken_ns += share_ns;
+    }
+    return taken_ns;
+}
+
 static void top_up_pass(struct profile *profile, uint32_t number, uint32_t column)
 {
     const struct profile_pass *pass = &profile->passes.items[number];
-    if (!pass->totals[column].sum.known)
-        return;
+    const struct event_total *whole = &pass->totals[column].sum;
     uint64_t recorded = 0;
     VECTOR_EACH(root, &profile->roots)
         recorded += root->pass == number ? profile_tallies(profile, root->node)[column].total : 0;
+    bool covers_all = whole->known && !pass->totals[column].is_from_phases;
+    uint64_t sampled_ns = add_sampled_threads(profile, number, column,
+                                              covers_all ? excess(whole->count, recorded) : UINT64_MAX);
+    if (!whole->known)
+        return;
     /* The time of [all] is that of the recording threads, if there are any within the time limits. */
     bool has_threads = pass->threads && (recorded || pass->paused || !pass->schedule.from_ns);
     if (column == COLUMN_TIME && (has_threads || !pass->leaders || !pass->wall_ns))
         return;
     uint32_t root = profile_root_of_pass(profile, number, OTHER_KEY, "work that no recording thread saw");
-    top_up(profile, root, column, pass->totals[column].sum.count, recorded);
+    top_up(profile, root, column, profile->passes.items[number].totals[column].sum.count,
+           recorded + sampled_ns);
+    profile_tallies(profile, root)[column].guessed |= sampled_ns != 0;
 }
 
 static void top_up_phase(struct profile *profile, uint32_t number, const struct phase_totals *phase)

@@ -68,12 +68,19 @@ struct root {
     const char *heading;
     uint32_t tid; /* of the last thread that was added to it, or 0 */
     bool has_many_threads;
-    bool is_only_sampled;  /* none of its threads called ergon */
+    bool is_only_sampled; /* none of its threads called ergon */
+    struct sample_tally sampled_cpu;
     struct interval lives; /* from the start of its first process to the end of its last */
     uint64_t dispatches;
     struct wall_time wall;
     VECTOR(struct event_total) idle; /* by metric, as far as it has any */
 };
+
+/* With so few samples and no records, its CPU time is left in [other]. */
+static inline bool root_is_negligible(const struct root *root)
+{
+    return root->is_only_sampled && root->sampled_cpu.count < 10;
+}
 
 /* One execution of a unit. */
 struct profile_span {

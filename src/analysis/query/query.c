@@ -30,10 +30,17 @@ static struct figure figure_of(const struct result *result, uint32_t row, uint32
     if (metric >= profile->metrics.count && metric < result->wall)
         return code_rows_figure(&source->code, row,
                                 SAMPLED_OFF_CPU + metric - (uint32_t)profile->metrics.count);
+    struct figure figure =
+        rows_figure(&source->rows, about->source, metric == result->wall ? METRIC_WALL : metric);
     if (UNLIKELY(profile->roots.items[about->group].is_only_sampled) &&
-        metric_is_cpu_time(&result->metrics.items[metric]))
-        return code_rows_figure(&source->code, row, SAMPLED_CPU);
-    return rows_figure(&source->rows, about->source, metric == result->wall ? METRIC_WALL : metric);
+        metric_is_cpu_time(&result->metrics.items[metric])) {
+        struct figure sampled = code_rows_figure(&source->code, row, SAMPLED_CPU);
+        sampled.total = figure.total;
+        sampled.self = figure.self;
+        sampled.low = min_u64(sampled.low, figure.total);
+        return sampled;
+    }
+    return figure;
 }
 
 static enum method ratio_of(const struct result *result, uint32_t row, const struct ratio *ratio,
@@ -90,9 +97,8 @@ static void add_rows(struct result *result, const struct rows *rows)
     const struct profile *profile = rows->profile;
     AUTO_FREE bool *inside_assisted = find_inside_assisted(profile);
     AUTO_FREE uint32_t *shown = heap_zeroed(rows->rows.count, sizeof *shown);
-    AUTO_FREE bool *is_negligible = unit_samples_find_negligible(profile);
     VECTOR_EACH(row, &rows->rows)
-        if (!row->repeats && !is_negligible[row->shown.group])
+        if (!row->repeats && !root_is_negligible(&profile->roots.items[row->shown.group]))
             shown[row->shown.source] = result_add_row(result, row->shown);
     VECTOR_EACH(row, &result->rows) {
         row->parent = row->parent == NO_ROW ? NO_ROW : shown[row->parent];

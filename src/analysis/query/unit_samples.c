@@ -2,19 +2,6 @@
 
 #include <stdlib.h>
 
-#define LEAST_SAMPLES 10
-
-bool *unit_samples_find_negligible(const struct profile *profile)
-{
-    AUTO_FREE uint64_t *counts = heap_zeroed(profile->roots.count, sizeof *counts);
-    VECTOR_EACH(entry, &profile->samples.entries)
-        counts[entry->root] += entry->tallies[SAMPLED_CPU].count;
-    bool *negligible = heap_zeroed(profile->roots.count, sizeof *negligible);
-    for (size_t root = 0; root < profile->roots.count; root++)
-        negligible[root] = profile->roots.items[root].is_only_sampled && counts[root] < LEAST_SAMPLES;
-    return negligible;
-}
-
 /* By group, and by the samples' path or the unit: the row plus 1. Spans that ended go before the others. */
 static struct map index_rows(const struct profile *profile, const struct result *result)
 {

@@ -4,9 +4,6 @@
 
 #include "analysis/query/code_rows.h"
 
-/* For free(), by root: whether only samples tell of it, and too few to be worth rows. */
-bool *unit_samples_find_negligible(const struct profile *profile);
-
 /* Gives the sums of a table's rows. Its steps and groups must be the profile's nodes and roots. */
 void unit_samples_build(struct code_rows *sums, const struct profile *profile, const struct result *result);
 

@@ -298,6 +298,7 @@ def test_units_can_be_sorted_by_their_time_off_the_cpu(ergon, run):
 def test_a_thread_that_never_called_ergon_has_its_name_and_cpu_time(ergon, run):
     process, sampler = run.process(), run.stack_sampler()
     process.entries.append((3, fields(0, 1, 0, "task-clock", "task-clock", "", 0, 0, 0, "", 0)))
+    process.entries.append((9, fields(0, 45 * MS, 0, 0, 0)))
     process.span("a", 50 * MS)
     sampler.take(sampler.thread(process.pid, 77, "app"), START_NS + MS, "start")
     sampler.take(sampler.thread(process.pid, 77, "compiler"), START_NS + 40 * MS, "start", repeats=28)
@@ -306,6 +307,8 @@ def test_a_thread_that_never_called_ergon_has_its_name_and_cpu_time(ergon, run):
     report = ergon.report("--by", "thread")
     cpu = report["77", "[all]", "task-clock"]
     assert (cpu["total"], cpu["method"]) == (30 * MS, "sampled")
+    rest = report["[other]", "[outside]", "task-clock"]
+    assert (rest["total"], rest["method"]) == (15 * MS, "estimated")
     assert {"thread": "77", "heading": f"thread 77 (compiler, process {process.pid})"} in report.document[
         "groups"
     ]
