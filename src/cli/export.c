@@ -14,16 +14,18 @@ struct settings {
     size_t format;
     const char *path;
     const char *metric;
+    bool stacks;
+    struct grouping by;
     struct timeline_options timeline;
 };
 
 #define TIMELINE(member) OPTION_FIELD(struct timeline_options, member)
 static const struct option_spec timeline_options[] = {
     {"from", 0, "TIME",
-     "leave out of a timeline what ends before this time since the run's start, such as 1.5s", VALUE_TIME,
-     TIMELINE(from_ns), .unit = NS_PER_S},
+     "leave out of a timeline or --stacks what ends before this time since the run's start, such as 1.5s",
+     VALUE_TIME, TIMELINE(from_ns), .unit = NS_PER_S},
     {"to", 0, "TIME", "and what starts from this time on", VALUE_TIME, TIMELINE(to_ns), .unit = NS_PER_S},
-    {"min-duration", 0, "TIME", "and what is shorter than this, such as 10us", VALUE_TIME,
+    {"min-duration", 0, "TIME", "leave out of a timeline what is shorter than this, such as 10us", VALUE_TIME,
      TIMELINE(min_duration_ns)},
     {"ranks", 0, "LIST", "and all but these ranks, such as 0,4-7", VALUE_RANKS, TIMELINE(ranks)},
     {0},
@@ -36,8 +38,16 @@ static const struct option_spec options[] = {
     {"output", 'o', "PATH",
      "where to write; a directory for rocprof-csv; a timeline or stacks named *.gz are compressed",
      VALUE_FILE, FIELD(path), .may_be_empty = true},
-    {"metric", 0, "NAME", "of the stacks: time (default), an event, energy or async-time", VALUE_EVENTS,
-     FIELD(metric)},
+    {"metric", 0, "NAME",
+     "for folded: time (default), an event, energy or async-time; with --stacks, task-clock (default), "
+     "off-cpu or cpu-wait",
+     VALUE_EVENTS, FIELD(metric)},
+    {"stacks", 0, NULL, "for folded: the sampled call stacks, under the spans that were open", VALUE_SWITCH,
+     FIELD(stacks)},
+    {"by", 0, "LIST",
+     "for --stacks: the outermost frames, such as rank,thread; line gives lines for functions, and unit only "
+     "the innermost span",
+     VALUE_LIST, FIELD(by), OPTION_CHOICES_IN(dimensions, name), .parse = take_dimensions},
     {.include = timeline_options, FIELD(timeline)},
     {0},
 };
@@ -46,8 +56,12 @@ static char *write_files(const struct settings *settings, const char *run)
 {
     /* A write then fails, and what it leaves is removed. */
     signal(SIGXFSZ, SIG_IGN);
-    struct export_request request = {
-        .run = run, .path = settings->path, .timeline = &settings->timeline, .metric = settings->metric};
+    struct export_request request = {.run = run,
+                                     .path = settings->path,
+                                     .timeline = &settings->timeline,
+                                     .metric = settings->metric,
+                                     .by = settings->by,
+                                     .has_stacks = settings->stacks};
     char *error = export_formats[settings->format].write(&request);
     if (error)
         staged_abandon();
@@ -69,10 +83,21 @@ static char *check(const struct settings *settings, const struct command_line *l
     }
     if (!settings->path || !settings->path[0])
         return heap_format("export needs -o, to say where to write");
-    for (const struct option_spec *option = timeline_options; option->name && !format->is_timeline; option++)
-        if (options_typed(line, option->name))
-            return heap_format("--%s is for the timelines, perfetto and chrome; %s has the whole run",
-                               option->name, format->name);
+    if (settings->stacks && !format->takes_metric)
+        return heap_format("--stacks is for folded, which otherwise has only units");
+    if (settings->by.divisions && !settings->stacks)
+        return heap_format("--by is for '--format folded --stacks'");
+    if ((settings->by.divisions & BY_CODE) == BY_CODE)
+        return heap_format("a stack has functions or lines, not both; leave one out of --by");
+    if (settings->by.divisions & BY_DEVICE)
+        return heap_format("stack samples are of threads, so a device has no stacks; leave it out of --by");
+    for (const struct option_spec *option = timeline_options; option->name && !format->is_timeline;
+         option++) {
+        bool is_window = option->unit;
+        if (options_typed(line, option->name) && !(is_window && settings->stacks))
+            return heap_format("--%s is for the timelines, perfetto and chrome%s", option->name,
+                               is_window ? ", and for '--format folded --stacks'" : "");
+    }
     if (settings->metric && !format->takes_metric)
         return heap_format("--metric is for folded; %s has every metric that it can hold", format->name);
     return NULL;
@@ -103,6 +128,7 @@ const struct command_spec command_export = {
     .examples = "  ergon export --format perfetto -o run.pftrace\n"
                 "  ergon export --format chrome --from 2s --to 2.5s --ranks 0 -o run.json.gz\n"
                 "  ergon export --format folded --metric energy -o energy.folded\n"
+                "  ergon export --format folded --stacks --by thread -o cpu.folded\n"
                 "  ergon export --format html -o report.html\n"
                 "  ergon export --format rocprof-csv -o csv",
     .options = options,

@@ -1,13 +1,10 @@
 #include "cli/query_options.h"
 
-#include "base/clock.h"
+#include "analysis/query/query.h"
 #include "base/log.h"
 #include "format/read/reader.h"
 
-/* Far more than any run lasts, and small enough to add to a date. */
-#define WINDOW_NS_MAX (1000000000 * NS_PER_S)
-
-static bool take_dimensions(const struct option_spec *option, const char *text, void *field, char *cause)
+bool take_dimensions(const struct option_spec *option, const char *text, void *field, char *cause)
 {
     struct grouping *by = field;
     AUTO_FREE char *list = heap_copy(text, SIZE_MAX);

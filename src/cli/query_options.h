@@ -5,6 +5,9 @@
 #include "analysis/query/result.h"
 #include "plan/options/options.h"
 
+/* Parses --by into a struct grouping. */
+bool take_dimensions(const struct option_spec *option, const char *text, void *field, char *cause);
+
 /* --by, --filter and --exclude. */
 extern const struct option_spec row_options[];
 

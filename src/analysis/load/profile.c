@@ -133,17 +133,18 @@ static uint32_t shown_root(struct profile *profile, uint32_t index, const char *
 }
 
 /* As "rank 0 (node7), phase stw". The titles are those of `origin`, or else there is one at the end. */
-static const char *write_heading(struct profile *profile, const char *const *keys,
-                                 const struct origin *origin, const char *last_title)
+static const char *write_heading(struct profile *profile, struct root *root, const struct origin *origin,
+                                 const char *last_title)
 {
     AUTO_FREE char *heading = NULL;
     for (uint32_t place = 0; place < profile->by.count; place++) {
         const struct dimension *dimension = profile->by.keyed[place];
-        heap_append_format(&heading, ", ", "%s %s", dimension->name, keys[place]);
+        heap_append_format(&heading, ", ", "%s %s", dimension->name, root->keys[place]);
         AUTO_FREE char *title =
             origin && dimension->title && !profile->by.across_runs ? dimension->title(origin) : NULL;
         if (title)
             heap_append_format(&heading, " ", "(%s)", title);
+        root->titles[place] = title ? string_set_keep(&profile->texts, title) : NULL;
     }
     if (heading && last_title)
         heap_append_format(&heading, " ", "(%s)", last_title);
@@ -160,7 +161,7 @@ static uint32_t add_root(struct profile *profile, struct root root, const struct
         /* Threads and processes of two passes are never the same, though their ids may be. */
         bool stays_apart = origin && profile_is_by(profile, BY_PROCESS) && !profile->by.across_runs;
         root.shown_as = stays_apart ? index : shown_root(profile, index, root.keys);
-        root.heading = write_heading(profile, root.keys, origin, title);
+        root.heading = write_heading(profile, &root, origin, title);
         *VECTOR_PUSH(&profile->roots) = root;
         profile->tree.nodes.items[root.node].path = profile->roots.items[root.shown_as].node;
     }

@@ -65,6 +65,7 @@ struct root {
     uint32_t pass;     /* an index into `passes` */
     uint32_t shown_as; /* the root whose rows it adds its events to: itself, or that of the first pass */
     const char *keys[DIMENSIONS_MAX];
+    const char *titles[DIMENSIONS_MAX]; /* NULL for a key that has none */
     const char *heading;
     uint32_t tid; /* of the last thread that was added to it, or 0 */
     bool has_many_threads;

@@ -17,6 +17,7 @@ struct building {
     bool has_function_key;
     const char **unit_keys; /* by path, once needed */
     uint32_t *steps;        /* by stack */
+    uint32_t path_steps;    /* a path's step is its number plus this */
     struct map step_index;
     struct map group_index;
     struct map row_index;
@@ -94,6 +95,7 @@ static uint32_t group_of(struct building *building, uint32_t root, const char *u
         const struct dimension *dimension = result->by.keyed[place];
         const char *key = dimension->divisions & BY_FUNCTION ? function : unit;
         group->keys[place] = !dimension_keys_samples(dimension) ? about->keys[place] : key ? key : ALL_KEY;
+        group->titles[place] = about->titles[place];
         if (dimension_keys_samples(dimension))
             heap_append_format(&heading, ", ", "%s %s", dimension->name, group->keys[place]);
     }
@@ -140,6 +142,21 @@ static void add_steps(struct building *building)
     }
 }
 
+static void add_path_steps(struct building *building)
+{
+    struct result *result = building->result;
+    const struct trie *paths = &building->samples->paths;
+    building->path_steps = (uint32_t)result->steps.count - 1;
+    for (uint32_t path = 1; building->has_unit_key && path < paths->nodes.count; path++) {
+        struct trie_node node = paths->nodes.items[path];
+        uint32_t caller =
+            node.parent && result->by.divisions & BY_SPAN_PATH ? building->path_steps + node.parent : 0;
+        struct path_step step = {building->code->profile->units.strings.items[node.value], caller,
+                                 .depth = result->steps.items[caller].depth + 1};
+        *VECTOR_PUSH(&result->steps) = step;
+    }
+}
+
 void code_row_add(struct code_row *sums, const struct sample_entry *entry, bool is_self)
 {
     for (size_t metric = 0; metric < SAMPLED_METRIC_COUNT && sums->last_entry != entry; metric++) {
@@ -178,6 +195,8 @@ static void add_stack(struct building *building, const struct sample_entry *entr
             building->has_function_key ? building->samples->places.items[stacks[stack].value].function : NULL;
         if (group == NO_ROW || function)
             add_to_all(building, group = group_of(building, entry->root, unit, function), entry);
+        if (unit && entry->path)
+            building->result->groups.items[group].spans_step = building->path_steps + entry->path;
         uint32_t row = row_of(building, group, building->steps[stack]);
         code_row_add(&building->code->rows.items[row], entry, callee == NO_ROW);
         if (callee != NO_ROW && result_is_by_path(building->result))
@@ -204,6 +223,7 @@ void code_rows_build(struct code_rows *code, const struct profile *profile, stru
     for (enum sampled_metric metric = 0; metric < SAMPLED_METRIC_COUNT; metric++)
         *VECTOR_PUSH(&result->metrics) = sampled_metric(metric);
     add_steps(&building);
+    add_path_steps(&building);
     if (!profile->by.count && !samples->entries.count)
         group_of(&building, 0, NULL, NULL);
     VECTOR_EACH(entry, &samples->entries)

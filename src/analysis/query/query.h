@@ -3,6 +3,10 @@
 #define ERGON_ANALYSIS_QUERY_QUERY_H
 
 #include "analysis/query/result.h"
+#include "base/clock.h"
+
+/* Far more than any run lasts, and small enough to add to a date. */
+#define WINDOW_NS_MAX (1000000000 * NS_PER_S)
 
 /* Reads the run. The rows are not yet arranged. Returns NULL, or a message for free(). Free the result either
  * way. */

@@ -81,11 +81,13 @@ struct result_row {
 
 /* The rows that have the same key in each dimension. */
 struct result_group {
-    const char *keys[DIMENSIONS_MAX]; /* NULL in a comparison's group for the whole command */
-    const char *heading;              /* the keys and their titles, for people */
-    uint32_t all;                     /* these three may be NO_ROW */
+    const char *keys[DIMENSIONS_MAX];   /* NULL in a comparison's group for the whole command */
+    const char *titles[DIMENSIONS_MAX]; /* by code: what people are told besides each key, or NULL */
+    const char *heading;                /* the keys and their titles, for people */
+    uint32_t all;                       /* these three may be NO_ROW */
     uint32_t outside;
     uint32_t idle;
+    uint32_t spans_step; /* by code and unit or path: the last step of that; 0 outside every span */
 };
 
 /* A row that is shown. */

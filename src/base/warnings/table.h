@@ -235,6 +235,7 @@ WARNING(PATHS_NOT_MEASURED, "{metric:%s} was not measured for {paths:%lu} of the
 WARNING(METRIC_NOT_EXACT, "{metric:%s} is {method:%s}; 'ergon report --by path' says more");
 WARNING(ASYNC_TIME_LEFT_OUT, "async spans and kernels take no thread's time; '--metric async-time' gives "
                              "theirs");
+WARNING(ONLY_STACKS, "the run has no spans, so the file has no units; add --stacks for its functions");
 WARNING(METRIC_IS_ZERO, "{metric:%s} is 0 throughout, so the file is empty");
 
 /* Recording */

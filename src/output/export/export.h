@@ -2,6 +2,7 @@
 #ifndef ERGON_OUTPUT_EXPORT_EXPORT_H
 #define ERGON_OUTPUT_EXPORT_EXPORT_H
 
+#include "analysis/load/dimensions.h"
 #include "analysis/timeline/timeline.h"
 
 struct export_request {
@@ -9,6 +10,8 @@ struct export_request {
     const char *path;
     const struct timeline_options *timeline;
     const char *metric;         /* or NULL */
+    struct grouping by;         /* of sampled stacks */
+    bool has_stacks;            /* the stack samples go in */
     struct string_set warnings; /* for the format to add to */
 };
 

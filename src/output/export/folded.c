@@ -1,4 +1,4 @@
-/* Flame-graph input: a line for each path, with its self of one metric. */
+/* Flame-graph input: a line for each path or sampled stack, with its self of one metric. */
 #include <stdlib.h>
 
 #include "analysis/query/query.h"
@@ -14,8 +14,11 @@
 struct folding {
     struct export_request *request;
     struct bulk_writer writer;
-    struct result paths;
-    char **frames; /* by step */
+    struct result whole;
+    const struct result *paths; /* the part of it that is being written */
+    char **frames;              /* by its steps */
+    bool has_spans;
+    bool starts_line;
     uint32_t metric;
     bool is_async;
     uint64_t lines;
@@ -63,37 +66,62 @@ static void put(struct folding *folding, const char *text)
     bulk_write(&folding->writer, text, strlen(text));
 }
 
-static void put_path(struct folding *folding, const struct result_row *row)
+static void put_frame(struct folding *folding, const char *frame)
 {
-    const struct path_step *steps = folding->paths.steps.items;
-    uint32_t depth = steps[row->step].depth;
+    put(folding, folding->starts_line ? "" : ";");
+    put(folding, frame);
+    folding->starts_line = false;
+}
+
+static void put_steps(struct folding *folding, uint32_t last)
+{
+    const struct path_step *steps = folding->paths->steps.items;
+    uint32_t depth = steps[last].depth;
     AUTO_FREE const char **frames = heap_zeroed(depth, sizeof *frames);
-    for (uint32_t step = row->step; step; step = steps[step].caller) {
+    for (uint32_t step = last; step; step = steps[step].caller) {
         if (!folding->frames[step])
             folding->frames[step] = frame_of(steps[step].unit);
         frames[steps[step].depth - 1] = folding->frames[step];
     }
-    for (uint32_t i = 0; i < depth; i++) {
-        put(folding, i ? ";" : "");
-        put(folding, frames[i]);
+    for (uint32_t i = 0; i < depth; i++)
+        put_frame(folding, frames[i]);
+}
+
+/* The frames outside a sampled stack: its keys, as in "thread=7 (worker)", and its spans. */
+static void put_group(struct folding *folding, const struct result_group *group)
+{
+    const struct grouping *by = &folding->paths->by;
+    for (uint32_t place = 0; !dimension_keys_samples(by->keyed[place]); place++) {
+        AUTO_FREE char *key = heap_format("%s=%s", by->keyed[place]->name, group->keys[place]);
+        if (group->titles[place])
+            heap_append_format(&key, " ", "(%s)", group->titles[place]);
+        AUTO_FREE char *frame = frame_of(key);
+        put_frame(folding, frame);
     }
-    put(folding, row_state_suffix(row->state));
+    if (group->spans_step)
+        put_steps(folding, group->spans_step);
+    else if (folding->has_spans)
+        put_frame(folding, OUTSIDE_KEY);
 }
 
 static void put_row(struct folding *folding, uint32_t number)
 {
-    const struct result_row *row = &folding->paths.rows.items[number];
-    struct figure figure = result_figure(&folding->paths, number, folding->metric);
+    const struct result_row *row = &folding->paths->rows.items[number];
+    struct figure figure = result_figure(folding->paths, number, folding->metric);
     uint64_t value = folding->is_async ? row->async_ns : figure.has_self ? figure.self : 0;
     folding->has_async |= row->async_ns != 0;
     folding->unknown += !figure.has_self && row->kind == ROW_UNIT && row->calls > row->async_calls;
     folding->methods |= 1U << figure.method;
     if (!value)
         return;
+    folding->starts_line = true;
+    if (result_is_by_code(folding->paths))
+        put_group(folding, result_group_of(folding->paths, number));
     if (row->kind == ROW_OUTSIDE)
-        put(folding, "[outside]");
+        put_frame(folding, OUTSIDE_KEY);
     else
-        put_path(folding, row);
+        put_steps(folding, row->step);
+    put(folding, row_state_suffix(row->state));
     char room[NUMBER_SIZE];
     put(folding, " ");
     put(folding, number_text(room, value, 0));
@@ -105,7 +133,7 @@ static void put_row(struct folding *folding, uint32_t number)
 static void add_warnings(struct folding *folding, const char *name)
 {
     struct string_set *warnings = &folding->request->warnings;
-    VECTOR_EACH(warning, &folding->paths.warnings.strings)
+    VECTOR_EACH(warning, &folding->whole.warnings.strings)
         if (!warning_is(*warning, WARN_EVENTS_UNAVAILABLE))
             string_set_add(warnings, *warning);
     if (folding->unknown)
@@ -121,7 +149,7 @@ static void add_warnings(struct folding *folding, const char *name)
 
 static char *find_metric(struct folding *folding, const char *name)
 {
-    const struct result *paths = &folding->paths;
+    const struct result *paths = &folding->whole;
     uint32_t place = result_find_metric(paths, name);
     char note[WARNING_SIZE];
     if (place < paths->wall) {
@@ -131,40 +159,78 @@ static char *find_metric(struct folding *folding, const char *name)
                    : heap_format("%s was not measured in this run: %s", name,
                                  warning_text(note, sizeof note, paths->metrics.items[place].note));
     }
-    folding->is_async = strcmp(name, ASYNC_METRIC) == 0;
+    folding->is_async = !result_is_by_code(paths) && strcmp(name, ASYNC_METRIC) == 0;
     if (folding->is_async)
         return NULL;
     AUTO_FREE char *names = NULL;
     for (place = 0; place < paths->wall; place++)
         heap_append(&names, ", ", paths->metrics.items[place].name);
+    if (result_is_by_code(paths))
+        return heap_format("--metric cannot be '%s' with --stacks; stack samples give %s", name, names);
     return heap_format("--metric cannot be '%s'; this run has %s and " ASYNC_METRIC, name, names);
 }
 
-static char *write_rows(struct folding *folding, const char *name)
+static void put_part(void *context, const struct result *paths)
 {
-    const struct result *paths = &folding->paths;
+    struct folding *folding = context;
+    folding->paths = paths;
     folding->frames = heap_zeroed(paths->steps.count, sizeof *folding->frames);
     for (uint32_t row = 0; row < paths->rows.count; row++)
         if (paths->rows.items[row].kind <= ROW_OUTSIDE)
             put_row(folding, row);
-    bool is_measured = folding->methods & ~(1U << METHOD_UNAVAILABLE);
-    if (is_measured)
-        add_warnings(folding, name);
     for (size_t step = 0; step < paths->steps.count; step++)
         free(folding->frames[step]);
     free(folding->frames);
-    return is_measured ? NULL : heap_format("%s was not measured in this run; 'ergon report' says why", name);
+}
+
+static bool has_samples(const char *run)
+{
+    struct result units;
+    free(query_run(&units, run, &(struct query){.reads_samples = true}));
+    bool has_any = units.facts.samples.on_cpu + units.facts.samples.off_cpu;
+    result_free(&units);
+    return has_any;
+}
+
+static char *write_rows(struct folding *folding, const char *name)
+{
+    const struct result *whole = &folding->whole;
+    folding->has_spans = whole->facts.spans || whole->facts.dispatches;
+    VECTOR_EACH(group, &whole->groups)
+        folding->has_spans |= group->spans_step != 0;
+    result_each_part(whole, put_part, folding);
+    bool is_of_code = result_is_by_code(whole);
+    if (!folding->has_spans && !is_of_code && has_samples(folding->request->run))
+        warnings_add(&folding->request->warnings, WARN_ONLY_STACKS);
+    if (!(folding->methods & ~(1U << METHOD_UNAVAILABLE)) && !is_of_code)
+        return heap_format("%s was not measured in this run; 'ergon report' says why", name);
+    add_warnings(folding, name);
+    return NULL;
+}
+
+static struct query query_of(const struct export_request *request)
+{
+    if (!request->has_stacks)
+        return (struct query){.by.divisions = BY_PATH};
+    struct query query = {request->by, min_u64(request->timeline->from_ns, WINDOW_NS_MAX),
+                          min_u64(request->timeline->to_ns, WINDOW_NS_MAX), .tree = true};
+    if (!(query.by.divisions & BY_UNIT))
+        grouping_add(&query.by, dimension_named("path"));
+    if (!(query.by.divisions & BY_CODE))
+        grouping_add(&query.by, dimension_named("function"));
+    return query;
 }
 
 char *folded_write(struct export_request *request)
 {
-    const char *name = request->metric ? request->metric : "time";
+    const char *name = request->metric ? request->metric : request->has_stacks ? "task-clock" : "time";
     struct folding folding = {.request = request};
-    char *error = query_run(&folding.paths, request->run, &(struct query){.by.divisions = BY_PATH});
+    struct query query = query_of(request);
+    char *error = query_run(&folding.whole, request->run, &query);
     error = error ? error : find_metric(&folding, name);
     error = error ? error : bulk_open(&folding.writer, request->path);
     if (!error)
         error = bulk_close(&folding.writer, write_rows(&folding, name));
-    result_free(&folding.paths);
+    result_free(&folding.whole);
     return error;
 }
