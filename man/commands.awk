@@ -63,6 +63,8 @@ section == "Options:" && match($0, /^  (-., |    )--[^ ]+( [^ ]+)?/) {
     head = ""
     for (i = 1; i <= count; i++)
         head = head (i > 1 ? " " : "") (words[i] ~ /^-/ ? "\\fB" : "\\fI") escape(words[i]) "\\fR"
+    if (sub(/\[=/, "\\fR[=\\fI", head))
+        sub(/\]\\fR$/, "\\fR]", head)
     put(".TP")
     put(head)
     item = text

@@ -189,6 +189,7 @@ struct launch_outcome attach_record(struct attachment *attachment, struct plan *
     signal(SIGXFSZ, SIG_IGN);
     struct limited_totals totals = {plan, meta, .of_attached = &attachment->counters,
                                     .tree.root = (pid_t)plan->pid};
+    rank_sample_stacks(rank, plan, (pid_t)plan->pid, -1);
     limited_totals_attend(&totals);
     int error = attachment->counters_error;
     AUTO_FREE char *warning =

@@ -163,6 +163,10 @@ void dry_run_print(const struct plan *plan)
         print_option(plan, option);
     if (plan->msprof)
         print_msprof(plan);
+    AUTO_FREE char *rate = heap_format("%" PRIu32 " Hz", plan->stacks);
+    print_line("stacks: ", !plan->stacks                 ? "no"
+                           : plan->stacks == STACKS_AUTO ? "at a rate that falls"
+                                                         : rate);
     print_line("archive: ", plan->no_archive ? "no" : "yes");
     print_line("buffers: ", plan->buffer_directory[0] ? plan->buffer_directory : "a memory filesystem");
     print_groups(&plan->events);

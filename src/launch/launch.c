@@ -217,6 +217,7 @@ struct launch_outcome launch(struct plan *plan, struct meta_writer *meta, struct
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
 
+    rank_sample_stacks(rank, plan, child.pid, -1);
     child.totals = heap_zeroed(1, totals_size(&plan->events));
     totals_open(child.totals, &plan->events, child.pid);
     if (rank->keeper.socket < 0)

@@ -64,7 +64,7 @@ static void join_node(struct rank *rank, const struct plan *plan)
         node->environment = copy_environment();
     rank->client = (struct node_client){.settings = node, .rank = rank->job.rank, .connection = -1};
     /* In a job it is also what sees a rank die. */
-    if (node->archives || node->sample_period_ns || rank->has_seat)
+    if (node->archives || node->sample_period_ns || node->samples_stacks || rank->has_seat)
         node_client_join(&rank->client);
 }
 
@@ -104,6 +104,22 @@ int rank_arrive(struct rank *rank, struct plan *plan, const char *output, char *
     join_node(rank, plan);
     keeper_start(&rank->keeper, plan, &rank->node);
     return 0;
+}
+
+void rank_sample_stacks(struct rank *rank, const struct plan *plan, pid_t pid, int ancestor)
+{
+    if (!plan->stacks || plan->place.role == ROLE_EXCLUDED)
+        return;
+    struct follow_request request = {
+        .pid = pid,
+        .rank_plus_one = plan->place.rank_plus_one,
+        .pass = plan->pass,
+        .hertz = plan->stacks == STACKS_AUTO ? 0 : plan->stacks,
+        .start_ns = plan_edge_ns(plan, EDGE_START),
+        .end_ns = plan_edge_ns(plan, EDGE_END),
+        .is_running = plan->pid != 0,
+    };
+    node_client_follow(&rank->client, &request, ancestor);
 }
 
 void rank_follow_run(struct rank *rank, struct plan *plan)

@@ -24,6 +24,10 @@ struct rank {
  * placeholders, or is NULL. Returns 0, or an exit status having said why not. */
 int rank_arrive(struct rank *rank, struct plan *plan, const char *output, char **command);
 
+/* If the plan asks for it, has the stacks of a pass's command sampled: a child that waits to call exec(), or
+ * the process of --pid. See node_client_follow(). */
+void rank_sample_stacks(struct rank *rank, const struct plan *plan, pid_t pid, int ancestor);
+
 /* Keeps up with a run that has been renamed. `plan` is that of the pass under way. */
 void rank_follow_run(struct rank *rank, struct plan *plan);
 

@@ -165,6 +165,8 @@ bool request_read(struct request *request, const struct command_line *line, char
     passes->output = plan->output;
     passes->rank.node = (struct node_settings){
         .sample_period_ns = plan->reads_sensors ? plan->sample_period_ns : 0,
+        .samples_stacks = plan->stacks != 0,
+        .asks_debuginfod = plan->debuginfod,
         .archives = !plan->no_archive,
         .max_bytes = plan->no_archive ? QUANTITY_NO_LIMIT : plan->max_bytes,
         .on_segment = plan->on_segment,

@@ -11,6 +11,8 @@ struct node_settings {
     uint64_t sample_period_ns; /* 0 for no sampler */
     uint64_t segment_bytes;
     uint64_t segment_age_ns;
+    bool samples_stacks;
+    bool asks_debuginfod;
     bool archives;
     uint64_t max_bytes;     /* of the whole run */
     const char *on_segment; /* a shell command, or NULL */

@@ -59,6 +59,7 @@ struct option_spec {
     uint64_t unit;
     const char *wanted; /* what a number must be, for the error: "a size from 4K" */
     bool may_be_empty;
+    bool is_value_optional; /* the bare flag means the preset, so a value must follow an = */
 
     /* The words that it takes, or that a shell offers for text: see OPTION_CHOICES. */
     const char *const *choices;
@@ -81,6 +82,7 @@ struct option_spec {
     const char *if_unset;    /* what --dry-run shows for an empty field; otherwise nothing */
     unsigned implies;        /* the OPTION_ID of a switch that it turns on, unless that is set as directly */
     unsigned part_of;        /* the same, but its variable waits until something else turns the switch on */
+    unsigned turns_off;      /* for a switch: the OPTION_ID of an option that it sets to off, likewise */
     enum in_library in_library;
     bool is_per_run;      /* the jobs of an input file cannot differ in it */
     bool needs_archiver;  /* so --no-archive refuses it, or overrides it */

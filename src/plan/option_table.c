@@ -4,6 +4,7 @@
 
 #include "base/hook_names.h"
 #include "base/text.h"
+#include "base/text/boolean.h"
 #include "base/text/suggest.h"
 #include "format/record/layout.h"
 #include "plan/plan.h"
@@ -59,6 +60,15 @@ static bool parse_size_or_none(const struct option_spec *option, const char *tex
     if (strcasecmp(text, "none") != 0)
         return option_parse(option, text, field, cause);
     *(uint64_t *)field = QUANTITY_NO_LIMIT;
+    return true;
+}
+
+static bool parse_stacks(const struct option_spec *option, const char *text, void *field, char *cause)
+{
+    bool is_on = true;
+    if (strcmp(text, "auto") != 0 && !boolean_parse(text, &is_on))
+        return option_parse(option, text, field, cause);
+    *(uint32_t *)field = is_on ? STACKS_AUTO : 0;
     return true;
 }
 

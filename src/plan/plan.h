@@ -33,6 +33,7 @@ enum rotate {
     ROTATE_SEQUENCE,
 };
 
+#define STACKS_AUTO 1 /* in place of a rate */
 #define PLAN_PATTERN_SIZE 4096
 
 #define OPTION_ID(member) OPTION_ID_##member

@@ -62,6 +62,15 @@ bool plan_settings_settle(struct plan_settings *settings, const struct plan_sett
             }
             settings->of[i] = i == OPTION_ID(hooks) ? "none" : NULL;
         }
+        if (option->turns_off && plan_setting_is_on(settings->of[i]) &&
+            sources[i] >= sources[option->turns_off]) {
+            if (sources[i] >= SOURCE_FILE && sources[i] == sources[option->turns_off]) {
+                log_message("--%s and --%s were both given; leave out one of them",
+                            plan_options[option->turns_off].name, option->name);
+                return false;
+            }
+            settings->of[option->turns_off] = "off";
+        }
         /* It is not dropped in silence, unless --no-archive outranks it. */
         if (option->needs_archiver && plan_setting_is_on(settings->no_archive) && sources[i] >= SOURCE_FILE &&
             sources[i] >= sources[OPTION_ID(no_archive)]) {

@@ -34,6 +34,22 @@ void map_put(struct map *map, uint64_t key, uint32_t value)
     map->count++;
 }
 
+void map_remove(struct map *map, uint64_t key)
+{
+    if (!map_get(map, key))
+        return;
+    struct map_entry *entry = find(map, key);
+    entry->value = 0;
+    map->count--;
+    /* The entries after it may have been placed past it. */
+    size_t mask = map->capacity - 1;
+    for (size_t i = (size_t)(entry - map->entries + 1) & mask; map->entries[i].value; i = (i + 1) & mask) {
+        struct map_entry moved = map->entries[i];
+        map->entries[i].value = 0;
+        *find(map, moved.key) = moved;
+    }
+}
+
 uint32_t map_number(struct map *map, uint64_t key)
 {
     uint32_t known = map_get(map, key);

@@ -22,6 +22,9 @@ uint32_t map_get(const struct map *map, uint64_t key);
 /* `key` must be absent. */
 void map_put(struct map *map, uint64_t key, uint32_t value);
 
+/* Not for a map that numbers its keys. Does nothing if `key` is absent. */
+void map_remove(struct map *map, uint64_t key);
+
 /* Numbers keys from 0 in the order of arrival, as for VECTOR_AT(). map_get() gives the number plus 1. */
 uint32_t map_number(struct map *map, uint64_t key);
 

@@ -750,6 +750,14 @@ WARNING(SAMPLES_LOST, "{lost:%lu} of {samples:%lu} stack samples were lost, and 
 WARNING(STACK_SAMPLER_DIED, "the stack sampler was killed, so functions lack up to a second of samples");
 
 /* Stack samples: perf and the sampler */
+WARNING(STACKS_NOT_SAMPLED, "call stacks were not sampled: {cause:%s}; 'ergon doctor' tells what this "
+                            "machine allows, and --no-stacks does without them");
+WARNING(THREADS_NOT_SAMPLED, "the stacks of {threads:%u} thread%s were not sampled: {cause:%s}; each takes 3 "
+                             "descriptors for each CPU, so check 'ulimit -Hn'");
+WARNING(SWITCHES_NOT_RECORDED,
+        "the program switched threads over {rate:%d} times a second, which would be slow to record, so its "
+        "time in the kernel and off the CPU is from the scheduler's totals, and is shared among units by "
+        "their elapsed time");
 
 /* Stack samples: access to the program */
 

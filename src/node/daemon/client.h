@@ -16,12 +16,20 @@ struct node_client {
     uint64_t connected_ns;
     unsigned early_deaths;
     bool is_ready;
+    struct node_message follow; /* for the command that is running; its pid is 0 without one */
+    int ancestor;
+    pid_t own_sampler; /* a process that samples for this client alone, or 0 */
+    int own_connection;
 };
 
 /* Returns once the node process is at work, or having said why it is not. */
 void node_client_join(struct node_client *client);
 
-/* Replaces a node process that has died. */
+/* Has a command's stacks sampled, and returns once they will be. `ancestor` is for target_new(), or -1; it is
+ * borrowed until the next call, or until the client leaves. */
+void node_client_follow(struct node_client *client, const struct follow_request *request, int ancestor);
+
+/* Replaces a node process that has died, and has the new one follow the command. */
 void node_client_attend(struct node_client *client);
 
 /* The last client of a node waits for the node process to finish, unless a signal asks it to stop. Returns

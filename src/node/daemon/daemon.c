@@ -4,7 +4,6 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
-#include <sys/socket.h>
 #include <unistd.h>
 
 #include "base/containers/heap.h"
@@ -13,6 +12,7 @@
 #include "node/archiver/archiver.h"
 #include "node/daemon/detach.h"
 #include "node/daemon/ended_ranks.h"
+#include "node/daemon/stack_service.h"
 #include "node/sampler/sampler.h"
 
 #define COLLECT_PERIOD_MS 2000
@@ -25,6 +25,7 @@ struct node {
     int run_fd;
     char run[PATH_MAX]; /* its name now, to which the settings point */
     struct sampler *sampler;
+    struct stack_sampler *stack_sampler;
     struct archiver *archiver;
     uint32_t untold_lacks;
     VECTOR(struct pollfd) sources; /* the listener, then the clients */
@@ -35,7 +36,7 @@ static void tell(struct node *node, int client, enum node_message_kind news)
 {
     struct node_message message = {.news = news, .lacks = node->untold_lacks};
     node->untold_lacks = 0;
-    send(client, &message, sizeof message, MSG_NOSIGNAL);
+    node_message_send(client, &message, -1);
 }
 
 static void start_work(struct node *node)
@@ -53,6 +54,8 @@ static void stop_work(struct node *node)
 {
     if (node->sampler)
         sampler_stop(node->sampler);
+    if (node->stack_sampler)
+        stack_sampler_stop(node->stack_sampler);
     if (node->archiver)
         archiver_stop(node->archiver);
 }
@@ -87,19 +90,22 @@ static void admit(struct node *node)
     }
 }
 
-static bool has_left(int client, uint32_t *rank_plus_one)
+/* Returns false once the client has left. */
+static bool attend(struct node *node, int client, uint32_t *rank_plus_one)
 {
     for (;;) {
         struct node_message message;
-        ssize_t length = recv(client, &message, sizeof message, 0);
-        /* A client that dies with news unread gives this once, ahead of what it had sent. */
-        if (length < 0 && errno == ECONNRESET)
-            continue;
-        if (length != sizeof message)
-            return length >= 0 || (errno != EAGAIN && errno != EINTR);
+        int ancestor;
+        int error = node_message_receive(client, &message, &ancestor);
+        if (error)
+            return error == -EAGAIN || error == -EINTR;
         *rank_plus_one = message.rank + 1;
         if (message.news == NODE_LEAVE)
-            return true;
+            return false;
+        if (message.news == NODE_FOLLOW) {
+            find_run(node);
+            stack_service_follow(&node->stack_sampler, &node->settings, client, &message, ancestor);
+        }
     }
 }
 
@@ -118,7 +124,7 @@ static int serve(struct node *node)
         admit(node);
         for (size_t i = node->sources.count; i-- > 1;) {
             int client = node->sources.items[i].fd;
-            if (!has_left(client, &node->ranks.items[i]))
+            if (attend(node, client, &node->ranks.items[i]))
                 continue;
             dismiss(node, i);
             if (node->sources.count == 1)

@@ -226,7 +226,8 @@ static bool read_by_type(struct value *value, const struct element *element, con
     case VALUE_SWITCH:
         return read_switch(value, element);
     case VALUE_NUMBER:
-        return read_number(value, element, option);
+        return option->is_value_optional ? append_scalar(value, element, "one value")
+                                         : read_number(value, element, option);
     case VALUE_DECIMAL:
     case VALUE_TIME:
     case VALUE_SIZE:

@@ -116,7 +116,7 @@ static struct valued find_valued(const option_rows *rows, const char *word)
             const struct option_spec *option = row->option;
             bool is_it = is_long ? strlen(option->name) == end - 2 && text_starts_with(word + 2, option->name)
                                  : option->letter == word[end - 1];
-            if (is_it && option->argument)
+            if (is_it && option->argument && (word[end] || !option->is_value_optional))
                 return (struct valued){option, word[end] ? end + is_long : 0};
         }
         if (is_long)

@@ -55,8 +55,9 @@ char *options_describe(const struct option_spec *option)
 void options_print(FILE *stream, const struct option_spec *option)
 {
     int width = option->letter ? fprintf(stream, "  -%c, ", option->letter) : fprintf(stream, "      ");
-    width += fprintf(stream, "--%s%s%s", option->name, option->argument ? " " : "",
-                     option->argument ? option->argument : "");
+    width += fprintf(stream, "--%s", option->name);
+    if (option->argument)
+        width += fprintf(stream, option->is_value_optional ? "[=%s]" : " %s", option->argument);
     if (width + 2 > HELP_COLUMN) {
         fputc('\n', stream);
         width = 0;
@@ -180,7 +181,13 @@ static int parse_and_run(struct parser *parser, int argc, const char *letters, c
             log_message("unknown option %s; did you mean --%s?", word, row->option->name);
             return refused;
         }
-        const char *text = optarg ? optarg : "1";
+        if (!optarg && row->option->is_value_optional && argv[optind] &&
+            text_to_u64(argv[optind], &(uint64_t){0})) {
+            log_message("--%s takes its value after an =, as in --%s=%s", row->option->name,
+                        row->option->name, argv[optind]);
+            return refused;
+        }
+        const char *text = optarg ? optarg : row->option->is_value_optional ? row->option->preset : "1";
         if (!set(parser, row, text))
             return refused;
         *VECTOR_PUSH(&parser->line.typed) = (struct typed_option){row->option, text};
@@ -198,7 +205,8 @@ int options_run(const struct command_spec *command, int argc, char **argv)
     AUTO_FREE char *letters = heap_format("%s:", command->operands.type == VALUE_COMMAND ? "+" : "");
     for (size_t i = 0; i < parser.rows.count; i++) {
         const struct option_spec *option = parser.rows.items[i].option;
-        longs[i] = (struct option){option->name, option->argument != NULL, NULL, FIRST_LONG_CODE + (int)i};
+        int takes = option->is_value_optional ? optional_argument : option->argument != NULL;
+        longs[i] = (struct option){option->name, takes, NULL, FIRST_LONG_CODE + (int)i};
         heap_append(&letters, "", (char[]){option->letter, option->argument ? ':' : '\0', '\0'});
     }
     int status = parse_and_run(&parser, argc, letters, longs);
@@ -230,7 +238,9 @@ char *options_repeat(const struct command_line *line, const char *const *left_ou
         if (text_is_among(typed->option->name, left_out))
             continue;
         heap_append(&text, " --", typed->option->name);
-        if (typed->option->argument)
+        if (typed->option->is_value_optional)
+            heap_append(&text, "=", typed->text);
+        else if (typed->option->argument)
             heap_append_word(&text, typed->text);
     }
     return text;

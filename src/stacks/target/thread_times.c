@@ -25,3 +25,11 @@ int thread_times_read(int schedstat, struct thread_times *times)
     times->turns = strtoull(next, &next, 10);
     return error;
 }
+
+int thread_times_of(pid_t pid, pid_t tid, struct thread_times *times)
+{
+    int schedstat = thread_file_open(pid, tid, "schedstat");
+    int error = thread_times_read(schedstat, times);
+    file_close(schedstat);
+    return error;
+}

@@ -18,4 +18,7 @@ int thread_file_open(pid_t pid, pid_t tid, const char *name);
 /* `schedstat` is that file, which may be read again and again. */
 int thread_times_read(int schedstat, struct thread_times *times);
 
+/* Opens, reads and closes it. */
+int thread_times_of(pid_t pid, pid_t tid, struct thread_times *times);
+
 #endif

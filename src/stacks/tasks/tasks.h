@@ -35,6 +35,14 @@ struct thread {
 };
 
 struct tasks;
+struct sample_writer;
+
+/* These three are for the sampler. The first takes over `writer`, and returns NULL if it can start no thread.
+ * The second comes after a source's step(), at least every SAMPLE_LAG_NS / 3. The third needs every thread
+ * to have been ended, and returns once all is written. */
+struct tasks *tasks_new(struct sample_writer *writer, bool asks_debuginfod);
+void tasks_flush(struct tasks *tasks, uint64_t now_ns);
+void tasks_free(struct tasks *tasks);
 
 /* Each returns NULL if there is none. */
 struct process *tasks_find_process(const struct tasks *tasks, pid_t pid);
@@ -64,7 +72,8 @@ void process_read_mappings(struct process *process);
 struct thread *thread_add(struct process *process, pid_t tid, const char *name);
 void thread_rename(struct thread *thread, const char *name);
 
-/* Its process is now the program `name`, and has no mappings. End its other threads first. */
+/* Its process is now the program `name`, and has no mappings; and it has the process's id. End the
+ * others first. */
 void thread_exec(struct thread *thread, const char *name, uint64_t time_ns);
 
 /* Frees it, and its process if that has no other. */
@@ -84,6 +93,15 @@ void thread_sample_runnable(struct thread *thread, uint64_t time_ns, uint64_t we
  * system call, and are written as repeats while they have one weight and come about that far apart. Returns
  * false if the snapshot found it awake: then the sample has no stack, and the next call tries again. */
 bool thread_sample_blocked(struct thread *thread, uint64_t time_ns, uint64_t weight_ns);
+
+/* Takes that snapshot if need be, and records nothing. */
+bool thread_is_blocked(struct thread *thread, uint64_t time_ns);
+
+/* Records a wait that is over, and so has no stack. */
+void thread_sample_blocked_somewhere(struct thread *thread, uint64_t time_ns, uint64_t weight_ns);
+
+/* For a snapshot that came so late that it is of another wait. */
+void thread_drop_wait_stack(struct thread *thread);
 
 /* Whether it has samples from thread_sample_blocked() that thread_wake() could still change. */
 bool thread_has_open_wait(const struct thread *thread);

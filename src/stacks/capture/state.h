@@ -1,0 +1,180 @@
+/* What the files of this folder share. */
+#ifndef ERGON_STACKS_CAPTURE_STATE_H
+#define ERGON_STACKS_CAPTURE_STATE_H
+
+#include "base/containers/map.h"
+#include "stacks/capture/periods.h"
+#include "stacks/capture/rings.h"
+#include "stacks/target/thread_times.h"
+#include "stacks/tasks/tasks.h"
+
+/* The events of one thread on one CPU: the timers, and then the one that records switches. The slow timer
+ * also records mappings, names, forks and exits. */
+#define EVENT_SWITCHES TIMER_COUNT
+#define EVENT_COUNT (TIMER_COUNT + 1)
+
+/* The events that were opened on one thread, and that its descendants inherit. */
+struct event_set {
+    struct command *command;
+    int fds[][EVENT_COUNT]; /* for each ring; -1 once closed */
+};
+
+struct command {
+    struct followed_command *followed;
+    VECTOR(struct event_set *) sets;
+    struct map opened_on; /* from a thread's id to its set's number plus 1 */
+    struct periods periods;
+    uint64_t weight_ns;
+    unsigned timer_count; /* that still run */
+    bool samples_kernel;
+    bool has_started;
+    bool records_switches;
+    unsigned events_to_enable; /* a bit each, for a second time */
+    uint64_t started_ns;
+    uint64_t cpu_ns;
+    uint64_t switch_count;
+    uint64_t cpu_before_ns; /* these two at the last review */
+    uint64_t switches_before;
+    uint64_t unswitched_ns; /* how long it went without switch records */
+};
+
+/* How far each timer is into its period. The kernel keeps that for each CPU. */
+struct timers {
+    uint64_t elapsed_ns[TIMER_COUNT];
+};
+
+enum activity {
+    ACTIVITY_UNKNOWN, /* there are no switch records to go by, so the scheduler's totals are read */
+    ACTIVITY_AWAKE,   /* the next record will tell whether it has had a CPU */
+    ACTIVITY_RUNNING,
+    ACTIVITY_RUNNABLE,
+    ACTIVITY_BLOCKED,
+};
+
+/* A thread's source_data. */
+struct tracked {
+    struct command *command;
+    const struct event_set *set; /* whose records count, should it have two; NULL until one comes */
+    enum activity activity;
+    uint64_t since_ns; /* its time is accounted for up to here */
+    size_t ring;       /* where it runs */
+    struct timers *timers;
+    int64_t unsampled_ns;          /* its time on a CPU, less the weight of its samples */
+    struct thread_times accounted; /* the scheduler's totals, as far as they are accounted for */
+    uint64_t looked_ns;            /* when this wait's last snapshot was taken, or 0 */
+    bool was_awake;                /* and what that found */
+
+    /* While its activity is unknown. */
+    bool has_totals; /* `accounted` was read since then */
+    bool lacks_past; /* it was running before it was followed */
+    bool lost_samples;
+    uint64_t gone_ns; /* when it was found to have ended, or 0 */
+    int64_t unsampled_blocked_ns;
+    int64_t unsampled_runnable_ns;
+};
+
+struct cpu {
+    pid_t running; /* these are 0 if they are not known */
+    pid_t left;    /* the last to be switched out */
+    uint64_t left_stream;
+    uint64_t left_ns;
+};
+
+/* The sampler's own clock, for threads that are off the CPU. It ticks at a random time in each period. */
+struct wait_clock {
+    uint64_t period_ns;
+    uint64_t period_end_ns;
+    uint64_t tick_ns;
+    uint64_t spent_ns; /* of the sampler's CPU time, since the last tick */
+    uint64_t cost_ns;  /* the recent mean of that */
+};
+
+struct capture {
+    struct tasks *tasks;
+    int epoll;
+    struct rings rings;
+    struct cpu *cpus; /* for each ring; NULL until they are open */
+    VECTOR(struct command *) commands;
+    VECTOR(struct event_set *) sets; /* NULL once closed */
+    struct map events;               /* from an id to its set's number * EVENT_COUNT + its place + 1 */
+    unsigned short seed[3];
+    struct wait_clock wait_clock;
+    double busy_cpus; /* of all commands, at the last review */
+    uint64_t reviewed_ns;
+    uint64_t own_cpu_ns;
+    uint64_t next_search_ns;
+    bool lost_records; /* since the last search of /proc */
+};
+
+static inline struct tracked *tracked(const struct thread *thread)
+{
+    return thread->source_data;
+}
+
+/* events.c */
+
+/* Opens a command's events, which start at its exec if `starts_at_exec`. Returns 0 or a negative errno. */
+int events_open(struct capture *capture, struct command *command, bool starts_at_exec);
+void events_control(const struct capture *capture, const struct command *command, unsigned event,
+                    unsigned long request);
+void events_close_one(const struct capture *capture, struct command *command, unsigned event);
+void events_close(struct capture *capture, struct command *command);
+
+/* Whether every thread that had them has ended. */
+bool events_are_unused(const struct command *command);
+
+/* Returns NULL for one that is closed. */
+const struct event_set *events_find(const struct capture *capture, uint64_t id, unsigned *event);
+
+/* threads.c */
+
+struct thread *threads_add(struct capture *capture, struct command *command, struct process *process,
+                           pid_t tid, const char *name, uint64_t time_ns);
+
+/* Adds one whose start was not seen, and its process if need be. */
+struct thread *threads_discover(struct capture *capture, struct command *command, pid_t pid, pid_t tid,
+                                uint64_t time_ns);
+void threads_end(struct capture *capture, struct thread *thread, uint64_t time_ns);
+
+/* Makes their activity unknown: that of a command's threads, or with NULL of all. */
+void threads_lose_track(struct capture *capture, const struct command *command, uint64_t time_ns);
+
+/* Brings a command's processes, threads and mappings up to date from /proc. */
+void threads_search_proc(struct capture *capture, struct command *command, uint64_t time_ns);
+
+/* records.c */
+
+void records_take(struct capture *capture, const struct record *record);
+
+/* on_cpu.c */
+
+enum missed_tick {
+    MISSED_IN_KERNEL,
+    MISSED_LOST,
+};
+
+/* Accounts for a running thread's time, and records the ticks that are overdue by `margin_ns`. Returns how
+ * many those are. */
+uint64_t on_cpu_advance(struct thread *thread, uint64_t time_ns, uint64_t margin_ns, enum missed_tick cause);
+void on_cpu_sample(struct thread *thread, const struct record *record, enum timer timer);
+void on_cpu_switch_in(struct capture *capture, struct thread *thread, const struct record *record);
+void on_cpu_switch_out(struct capture *capture, struct thread *thread, const struct record *record);
+
+/* Any other record also shows that its thread is running. */
+void on_cpu_notice(struct capture *capture, struct thread *thread, const struct record *record);
+
+/* off_cpu.c */
+
+/* Samples the threads that are off the CPU, at each tick up to `time_ns`. */
+void off_cpu_tick_until(struct capture *capture, uint64_t time_ns);
+void off_cpu_restart_clock(struct capture *capture, uint64_t time_ns);
+
+/* Ends a wait for an event or a CPU. */
+void off_cpu_end(struct capture *capture, struct thread *thread, uint64_t time_ns);
+
+/* scheduler_totals.c */
+
+/* Accounts for the time of each thread whose activity is unknown. All records up to `now_ns` are taken. */
+void scheduler_totals_read(struct capture *capture, uint64_t now_ns);
+
+#endif

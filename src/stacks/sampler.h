@@ -1,0 +1,22 @@
+/* The stack sampler: one on a node, for the commands of all its ranks. One thread takes samples, and another
+ * names and writes them. */
+#ifndef ERGON_STACKS_SAMPLER_H
+#define ERGON_STACKS_SAMPLER_H
+
+#include "format/stacks/sample_writer.h"
+#include "stacks/tasks/follow_request.h"
+
+struct stack_sampler;
+
+/* It takes over `writer`. Returns NULL if it cannot start. */
+struct stack_sampler *stack_sampler_start(struct sample_writer *writer, bool asks_debuginfod);
+
+/* Returns once the command is followed, or the run has a warning that says why not. It takes over `ancestor`,
+ * which is for target_new(). */
+void stack_sampler_follow(struct stack_sampler *sampler, const struct follow_request *request, int ancestor);
+
+/* Leaves every command, writes all samples, and frees it. A thread that hangs on a program's file may remain,
+ * so leave by _exit(). */
+void stack_sampler_stop(struct stack_sampler *sampler);
+
+#endif

@@ -1,0 +1,91 @@
+#include "stacks/writing/message.h"
+
+#include <stdlib.h>
+
+#include "stacks/jit/jit.h"
+#include "stacks/symbols/symbols.h"
+
+static struct jit *jit_of(struct message_writer *out, struct process_record *process)
+{
+    if (!process->jit)
+        process->jit = jit_new(out->writer, process->pid, process->inner_pid, process->since_ns);
+    return process->jit;
+}
+
+static void add_marker(struct message_writer *out, uint32_t *id, enum frame_kind kind, const char *name)
+{
+    if (!*id)
+        *id = sample_writer_frame(out->writer, &(struct stack_frame){.kind = kind, .function = name});
+    *VECTOR_PUSH(&out->frames) = *id;
+}
+
+static void add_site(struct message_writer *out, const struct message *message, const struct call_site *site)
+{
+    if (site->frame) {
+        *VECTOR_PUSH(&out->frames) = sample_writer_frame(out->writer, site->frame);
+    } else if (site->binary) {
+        const uint32_t *frames;
+        size_t count = symbols_frames(out->symbols, site->binary, site->address, &frames);
+        for (size_t i = 0; i < count; i++)
+            *VECTOR_PUSH(&out->frames) = frames[i];
+    } else {
+        struct jit *jit = jit_of(out, message->thread->process);
+        *VECTOR_PUSH(&out->frames) = jit_frame(jit, site->address, message->sample.time_ns);
+    }
+}
+
+static uint32_t write_stack(struct message_writer *out, const struct message *message,
+                            const struct call_site *sites)
+{
+    out->frames.count = 0;
+    if (message->is_in_kernel)
+        add_marker(out, &out->kernel_frame, FRAME_KERNEL, "[kernel]");
+    for (size_t i = 0; i < message->site_count; i++)
+        add_site(out, message, &sites[i]);
+    if (message->site_count && !message->is_whole)
+        add_marker(out, &out->broken_frame, FRAME_BROKEN, "[broken stack]");
+    return out->frames.count ? sample_writer_stack(out->writer, out->frames.items, out->frames.count) : 0;
+}
+
+static void write_sample(struct message_writer *out, const struct message *message, uint32_t stack)
+{
+    struct thread_record *thread = message->thread;
+    if (!thread->id)
+        thread->id = sample_writer_thread(out->writer, &thread->about);
+    struct stack_sample sample = message->sample;
+    sample.thread = thread->id;
+    sample.stack = stack;
+    sample_writer_add(out->writer, &sample);
+}
+
+void message_write(struct message_writer *out, const struct message *message, const struct call_site *sites)
+{
+    switch (message->kind) {
+    case MESSAGE_SAMPLE:
+        write_sample(out, message, write_stack(out, message, sites));
+        break;
+    case MESSAGE_WAIT_STACK:
+        message->thread->wait_stack = write_stack(out, message, sites);
+        break;
+    case MESSAGE_WAIT:
+        write_sample(out, message, message->thread->wait_stack);
+        break;
+    case MESSAGE_DUMP:
+        jit_add_dump(jit_of(out, message->process), message->text);
+        free(message->text);
+        break;
+    case MESSAGE_THREAD_END:
+        free((char *)message->thread->about.name);
+        free((char *)message->thread->about.program);
+        free(message->thread);
+        break;
+    case MESSAGE_PROCESS_END:
+        if (message->process->jit)
+            jit_free(message->process->jit);
+        free(message->process);
+        break;
+    case MESSAGE_WARNING:
+        sample_writer_warn(out->writer, message->text);
+        break;
+    }
+}
