@@ -44,7 +44,8 @@ declare -A packages=(
     # These start daemons, so `make test` does not install them.
     [slurm]="slurmctld slurmd slurm-client munge"
     [bench]="pkg-config liblttng-ust-dev lttng-tools babeltrace2 uftrace time python3-torch
-             python3-torchvision ocl-icd-opencl-dev pocl-opencl-icd clpeak rustc python3-dev g++"
+             python3-torchvision ocl-icd-opencl-dev pocl-opencl-icd clpeak rustc python3-dev g++
+             linux-perf lammps nodejs openjdk-17-jdk-headless libc6-dbg"
     [lint]="git clang clang-format clang-tidy libclang-rt-dev libomp-dev mypy shellcheck rust-clippy rustfmt"
 )
 [ "$(uname -m)" = aarch64 ] || packages[test]+=" gcc-aarch64-linux-gnu g++-aarch64-linux-gnu libc6-dev-arm64-cross libc6-i386"

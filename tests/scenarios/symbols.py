@@ -5,9 +5,13 @@ import shutil
 import subprocess
 
 import pytest
-from support import SOURCE
+from support import BUILD, SOURCE
 
 PROGRAMS = SOURCE / "tests" / "programs" / "symbols"
+
+needs_libiberty = pytest.mark.skipif(
+    "IBERTY_LIBRARY-NOTFOUND" in (BUILD / "CMakeCache.txt").read_text(), reason="needs libiberty-dev"
+)
 
 
 def tool(*command, **options):

@@ -95,7 +95,7 @@ Elf *debug_file_find_shared(const struct binary *binary, Dwarf *dwarf, const cha
 {
     struct wanted wanted = {0};
     const char *link;
-    wanted.build_id_size = dwelf_dwarf_gnu_debugaltlink(dwarf, &link, &wanted.build_id);
+    wanted.build_id_size = dwarf ? dwelf_dwarf_gnu_debugaltlink(dwarf, &link, &wanted.build_id) : 0;
     if (wanted.build_id_size <= 0)
         return NULL;
     char shared[PATH_MAX];

@@ -63,18 +63,12 @@ struct debug_cost debug_info_cost(Elf *elf)
                                compressed * INFLATE_NS_PER_BYTE + lines * LINES_NS_PER_BYTE};
 }
 
-/* libdw decompresses every section that it knows at the start. */
-static void hide_unused_sections(Elf *elf)
+static void hide(Elf_Scn *section)
 {
-    static const char *const unused[] = {"loc",      "loclists", "macro", "macinfo",
-                                         "pubnames", "aranges",  "frame"};
-    for (size_t i = 0; i < ARRAY_SIZE(unused); i++) {
-        Elf_Scn *section = elf_file_debug_section(elf, unused[i]);
-        GElf_Shdr header;
-        if (gelf_getshdr(section, &header) && header.sh_flags & SHF_COMPRESSED) {
-            header.sh_type = SHT_NOBITS;
-            gelf_update_shdr(section, &header);
-        }
+    GElf_Shdr header;
+    if (gelf_getshdr(section, &header)) {
+        header.sh_type = SHT_NOBITS;
+        gelf_update_shdr(section, &header);
     }
 }
 
@@ -88,18 +82,25 @@ static Dwarf *open_dwarf(Elf *elf, Dwarf *shared)
 
 struct debug_info *debug_info_new(const struct binary *binary, Elf *elf, const char *path, bool is_thorough)
 {
-    hide_unused_sections(elf);
-    Dwarf *dwarf = open_dwarf(elf, NULL);
-    if (!dwarf)
-        return NULL;
+    /* libdw decompresses every section that it knows at the start. */
+    static const char *const unused[] = {"loc",      "loclists", "macro", "macinfo",
+                                         "pubnames", "aranges",  "frame"};
+    for (size_t i = 0; i < ARRAY_SIZE(unused); i++)
+        hide(elf_file_debug_section(elf, unused[i]));
+    Dwarf *first = open_dwarf(elf, NULL);
+    Elf *shared = debug_file_find_shared(binary, first, path);
+    dwarf_end(first);
+    /* Left to itself, libdw would take any file of that name. */
+    hide(elf_file_section(elf, ".gnu_debugaltlink"));
     struct debug_info *info = heap_zeroed(1, sizeof *info);
-    info->dwarf = dwarf;
     info->is_thorough = is_thorough;
-    Elf *shared = debug_file_find_shared(binary, dwarf, path);
-    if ((info->shared = open_dwarf(shared, NULL)))
-        dwarf_setalt(dwarf, info->shared);
-    else
+    if (!(info->shared = open_dwarf(shared, NULL)))
         elf_end(shared);
+    Dwarf *dwarf = info->dwarf = open_dwarf(elf, info->shared);
+    if (!dwarf) {
+        debug_info_free(info);
+        return NULL;
+    }
     Dwarf_CU *unit = NULL;
     Dwarf_Die die;
     for (size_t i = 1; !dwarf_get_units(dwarf, unit, &unit, NULL, NULL, &die, NULL); i++) {
@@ -256,12 +257,9 @@ size_t debug_info_find(struct debug_info *info, uint64_t address,
     uint64_t file;
     uint32_t line = line_table_find(lines, address, &file);
     frames[0] = frame_at(lines, file, line);
-    uint8_t type;
-    Dwarf_Die split;
-    if (!info->is_thorough || dwarf_cu_info(root.cu, NULL, &type, NULL, &split, NULL, NULL, NULL))
+    if (!info->is_thorough)
         return 1;
-    if (type == DW_UT_skeleton && split.addr)
-        root = split;
+    root = die_split_unit(root);
     void *dies[INLINE_DEPTH_MAX];
     size_t count = scopes_find(scopes_of(info, &root), address, dies);
     for (size_t i = 0; i < count; i++) {

@@ -3,6 +3,7 @@
 #include <dwarf.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/stat.h>
 
 #include "stacks/symbols/function_name.h"
 
@@ -17,6 +18,11 @@ uint64_t die_number(Dwarf_Die *die, unsigned attribute)
 {
     Dwarf_Word number;
     return dwarf_formudata(dwarf_attr(die, attribute, &(Dwarf_Attribute){0}), &number) ? 0 : number;
+}
+
+static const char *text_of_own(Dwarf_Die *die, unsigned attribute)
+{
+    return dwarf_formstring(dwarf_attr(die, attribute, &(Dwarf_Attribute){0}));
 }
 
 static const char *text_of(Dwarf_Die *die, unsigned attribute)
@@ -42,6 +48,26 @@ Dwarf_Die die_declaration(Dwarf_Die die)
         die = target;
     }
     return die;
+}
+
+Dwarf_Die die_split_unit(Dwarf_Die unit)
+{
+    uint8_t type;
+    if (dwarf_cu_info(unit.cu, NULL, &type, NULL, NULL, NULL, NULL, NULL) || type != DW_UT_skeleton)
+        return unit;
+    const char *name = text_of_own(&unit, DW_AT_dwo_name);
+    name = name ? name : text_of_own(&unit, DW_AT_GNU_dwo_name);
+    const char *directory = text_of_own(&unit, DW_AT_comp_dir);
+    if (!name)
+        return unit;
+    /* libdw would wait for ever to open a pipe. */
+    AUTO_FREE char *path = heap_format("%s/%s", name[0] != '/' && directory ? directory : "", name);
+    struct stat status;
+    Dwarf_Die split;
+    if (stat(path, &status) || !S_ISREG(status.st_mode) ||
+        dwarf_cu_info(unit.cu, NULL, NULL, NULL, &split, NULL, NULL, NULL) || !split.addr)
+        return unit;
+    return split;
 }
 
 /* Gives the unit of a declaration whose name needs its scopes. An OpenMP region has its symbol's name. */

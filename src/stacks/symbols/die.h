@@ -13,6 +13,9 @@ uint64_t die_number(Dwarf_Die *die, unsigned attribute);
 /* The entry that declares a function, which lies where the source has it. All its copies share that. */
 Dwarf_Die die_declaration(Dwarf_Die die);
 
+/* Returns the unit in a skeleton's .dwo file, if there is one; or `unit` itself. */
+Dwarf_Die die_split_unit(Dwarf_Die unit);
+
 typedef const struct scopes *scopes_of_unit(void *context, Dwarf_Die *unit);
 
 /* Returns it for free(), or NULL. */

@@ -58,10 +58,21 @@ static void write_sample(struct message_writer *out, const struct message *messa
     sample_writer_add(out->writer, &sample);
 }
 
+static void count_sample(struct message_writer *out, const struct message *message,
+                         const struct call_site *sites)
+{
+    const struct stack_sample *sample = &message->sample;
+    bool is_native = message->site_count && !message->is_in_kernel && !sites->frame;
+    if (sample->state == SAMPLE_RUNNING)
+        symbols_count_sample(out->symbols, is_native ? sites->binary : NULL, is_native ? sites->address : 0,
+                             sample->weight_ns * (1 + sample->repeats));
+}
+
 void message_write(struct message_writer *out, const struct message *message, const struct call_site *sites)
 {
     switch (message->kind) {
     case MESSAGE_SAMPLE:
+        count_sample(out, message, sites);
         write_sample(out, message, write_stack(out, message, sites));
         break;
     case MESSAGE_WAIT_STACK:

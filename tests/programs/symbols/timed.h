@@ -2,6 +2,9 @@
 #include <stdio.h>
 #include <time.h>
 
+#ifndef RUN_NS
+#define RUN_NS 600000000
+#endif
 #define STEPS 2000000
 
 #define SPIN(steps)                                                                                          \
@@ -26,4 +29,4 @@ static long thread_ns(void)
 
 #define INLINED inline __attribute__((always_inline))
 #define REAL __attribute__((noinline))
-#define ROUNDS for (long end = thread_ns() + 600000000; thread_ns() < end;)
+#define ROUNDS for (long end = thread_ns() + RUN_NS; thread_ns() < end;)

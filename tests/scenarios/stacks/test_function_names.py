@@ -11,15 +11,11 @@ from pathlib import Path
 
 import pytest
 from support import BUILD
-from symbols import build_id, compiled, sections, split_off, symbol_addresses, tool
+from symbols import build_id, compiled, needs_libiberty, sections, split_off, symbol_addresses, tool
 
 SYMBOLIZE = BUILD / "tests" / "programs" / "symbols" / "symbolize"
 LIBRARY = "gcc -O2 -g -shared -fPIC"
 X86 = platform.machine() == "x86_64"
-
-needs_libiberty = pytest.mark.skipif(
-    "IBERTY_LIBRARY-NOTFOUND" in (BUILD / "CMakeCache.txt").read_text(), reason="needs libiberty-dev"
-)
 
 
 def request(binary, addresses):
@@ -54,6 +50,11 @@ def llvm_lines(binary, addresses):
 
 def lines(ergon, binary, addresses):
     return [[line for _, line in each] for each in frames(ergon, binary, addresses)]
+
+
+def replace_with_pipe(path):
+    path.unlink()
+    os.mkfifo(path)
 
 
 @pytest.fixture(scope="module")
@@ -96,6 +97,16 @@ def test_what_dwz_moved_to_a_shared_file_is_found(ergon, tmp_path):
     tool("dwz", "-m", "shared", "-r", program, shutil.copy(program, tmp_path / "twin"), cwd=tmp_path)
     assert ".gnu_debugaltlink" in sections(program)
     assert frames(ergon, program, addresses) == before
+    replace_with_pipe(tmp_path / "shared")
+    assert functions(ergon, program, [symbol_addresses(program)["main"]]) == ["main"]
+
+
+def test_lines_need_no_dwo_file(ergon, tmp_path):
+    program = compiled(tmp_path, "timed.c", "gcc -O2 -g -gsplit-dwarf")
+    main = [symbol_addresses(program)["main"]]
+    before = frames(ergon, program, main)
+    replace_with_pipe(next(tmp_path.glob("*.dwo")))
+    assert frames(ergon, program, main) == before and "timed.c:" in before[0][0][1]
 
 
 def name_symbols(ergon, directory, symbols):
@@ -207,8 +218,7 @@ def test_a_debug_link_is_followed_only_to_the_right_file(ergon, tmp_path, identi
     assert frames(ergon, binary, [hidden]) == expected
     compiled(tmp_path, "library.c", f"{LIBRARY} -Wl,--build-id={identity} -Dhidden=stale_", name=place)
     assert frames(ergon, binary, [hidden]) == [[(f"+{hidden:x}", ":0")]]
-    (tmp_path / place).unlink()
-    os.mkfifo(tmp_path / place)
+    replace_with_pipe(tmp_path / place)
     assert functions(ergon, binary, [hidden]) == [f"+{hidden:x}"]
 
 
