@@ -218,8 +218,10 @@ void table_print_legend(const struct terminal *terminal, const struct result *re
         terminal_say(terminal, "", "No dispatch on a device was recorded.");
     else if (!facts->spans && !facts->dispatches && !facts->stayed_paused)
         terminal_say(terminal, "",
-                     query_has_window(&result->query)
-                         ? "No span was recorded in this window."
+                     query_has_window(&result->query) ? "No span was recorded in this window."
+                     : facts->schedules.count && facts->schedules.items[0].is_attached
+                         ? "A process that was running already has no spans. To see its units of work, start "
+                           "it with 'ergon run --'."
                          : "No spans were recorded, so these are totals for the whole process. "
                            "To see units of work, "
                            "mark them with ergon_begin() and ergon_end() from <ergon/ergon.h> "

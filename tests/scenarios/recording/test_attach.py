@@ -214,3 +214,20 @@ def test_the_variables_of_those_options_are_ignored(ergon):
         plan = ergon("run", "--dry-run", "-p", str(process.pid), env={"ERGON_START_PAUSED": 1}).stdout
     assert f"pid: {process.pid}\n" in plan
     assert "start-paused" not in plan
+
+
+def test_the_stacks_of_old_threads_and_new_children_are_sampled(perf):
+    script = (
+        "getppid:200000 thread [ await:0 store:200000000 ] print:ready input post:0 join "
+        "fork [ spin:100000 ] wait print:done input"
+    )
+    with target(perf, script) as process, attached(perf, process.pid, "--stacks=1000") as recorder:
+        assert process.advance() == "done"
+        finish(recorder, signal.SIGINT)
+    rows = perf.report("--by", "function").rows
+    totals = {row["function"]: row["total"] for row in rows if row["metric"] == "task-clock"}
+    counted = perf.report()["[all]", "task-clock"]["total"]
+    assert "system_calls" not in totals
+    assert totals["spin"] > 0
+    assert totals["store"] == pytest.approx(counted - 100 * MS, rel=0.5)
+    assert totals["[all]"] == pytest.approx(counted, rel=0.3)

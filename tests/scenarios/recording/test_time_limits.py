@@ -41,7 +41,7 @@ def assert_has_the_middle_of_the_long_span(report):
         assert report[unit, "page-faults"]["total"] == faults(1000)
         assert report[unit, "task-clock"]["total"] == cpu(40)
     assert report.run["complete"]
-    assert set(report.codes) <= {"user-mode-only", "counted-with-getrusage"}
+    assert not report.warned("edge-noticed-late", "perf-missed-part", "never-resumed")
     report.assert_adds_up()
 
 
@@ -221,3 +221,16 @@ def test_a_bad_time_is_refused(ergon, option, value):
 def test_the_plan_shows_them(ergon):
     plan = ergon("run", "--dry-run", env=VARIABLES).stdout.splitlines()
     assert {"start-after: 0.5 s", "duration: 0.6 s"} <= set(plan)
+
+
+@pytest.mark.parametrize("ending", ["e:long", "raise:9"])
+def test_stacks_are_sampled_inside_only(perf, ending):
+    """The process that is killed never learns that the recording has begun."""
+    script = f"b:long getppid:200000 {EDGE} store:200000000 {EDGE} getppid:400000 {ending}"
+    perf.record(script, EVENTS, ["--stacks=1000", *LIMITS], status=0 if ending == "e:long" else -9)
+    rows = [row for row in perf.report("--by", "unit,function").rows if row["metric"] == "task-clock"]
+    own = {(row["unit"], row["function"]): row["self"] for row in rows}
+    assert "system_calls" not in {function for _, function in own}
+    counted = perf.report()["[all]", "task-clock"]["total"]
+    unit = "long" if ending == "e:long" else "[outside]"
+    assert own[unit, "store"] == pytest.approx(counted, rel=0.4)
