@@ -64,6 +64,7 @@ static void fold_recursion(struct call_stack *stack)
         if (*place && *place < kept && same->address == site.address && same->binary == site.binary)
             kept = *place;
         *place = kept;
+        memmove(stack->saved[kept], stack->saved[i], sizeof stack->saved[i]);
         stack->sites[kept++] = site;
     }
     stack->count = kept;
@@ -79,8 +80,17 @@ static bool add_site(struct unwinder *unwinder, struct call_site site)
         if (stack->count > CALL_STACK_MAX - UNFOLDED_FRAMES)
             return false;
     }
+    memset(stack->saved[stack->count], 0, sizeof stack->saved[0]);
     stack->sites[stack->count++] = site;
     return true;
+}
+
+static void keep_registers(struct call_stack *stack, const struct registers *registers)
+{
+    static const uint8_t numbers[SAVED_COUNT] = {SAVED_REGISTERS};
+    for (size_t i = SAVED_FRAME; i < SAVED_COUNT; i++)
+        if (register_is_known(registers, numbers[i]))
+            stack->saved[stack->count - 1][i] = registers->values[numbers[i]];
 }
 
 /* Stands in for what lies between a callee and the caller that a scan found. A direct call tells the
@@ -159,6 +169,7 @@ static enum ending follow(struct unwinder *unwinder, struct frame *frame, bool i
             !add_site(unwinder, (struct call_site){code->binary, code->address, NULL,
                                                    registers->values[REGISTER_STACK]}))
             return END_CUT;
+        keep_registers(unwinder->stack, registers);
         unwinder->steps_left--;
         if (code->rule.kind == RULE_ROOT)
             return END_ROOT;

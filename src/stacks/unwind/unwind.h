@@ -4,6 +4,7 @@
 
 #include "format/stacks/stack_samples.h"
 #include "stacks/binaries/address_space.h"
+#include "stacks/unwind/registers.h"
 
 #define CALL_STACK_MAX 1024
 
@@ -20,6 +21,8 @@ struct call_stack {
     uint32_t count;
     bool is_whole;                          /* it reaches the thread's first function */
     struct call_site sites[CALL_STACK_MAX]; /* innermost first */
+    /* Each site's SAVED_REGISTERS, where an interpreter keeps its place; 0 for one that is not known. */
+    uint64_t saved[CALL_STACK_MAX][SAVED_COUNT];
 };
 
 /* It keeps the rules of every binary, for all processes. */

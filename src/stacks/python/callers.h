@@ -1,0 +1,28 @@
+/* Who was last seen to call each function. It stands in for the callers of a frame that returned before the
+ * heap could be read. */
+#ifndef ERGON_STACKS_PYTHON_CALLERS_H
+#define ERGON_STACKS_PYTHON_CALLERS_H
+
+#include "stacks/python/live_stack.h"
+
+#define CALLERS_KEPT (1 << 14)
+
+struct caller {
+    uint64_t callee;
+    uint64_t code_key;
+    uint64_t address;                /* of its frame; or the activation's anchor */
+    const struct stack_frame *frame; /* NULL if the callee began an activation */
+};
+
+/* Zero it to start. */
+struct callers {
+    struct caller kept[CALLERS_KEPT];
+};
+
+void callers_note(struct callers *callers, struct codes *codes, const struct activation *activation);
+
+/* Frames lie end to end, so a frame's address says much about its callers. With an address of 0, it gives the
+ * last caller at any. Returns NULL if none is known. */
+const struct caller *callers_find(const struct callers *callers, uint64_t code_key, uint64_t address);
+
+#endif

@@ -1,0 +1,40 @@
+/* Reads a process for one sample. Neighbouring structures share a read, since a read costs far more than its
+ * bytes. */
+#ifndef ERGON_STACKS_PYTHON_MEMORY_H
+#define ERGON_STACKS_PYTHON_MEMORY_H
+
+#include "stacks/target/target.h"
+
+#define MEMORY_PAGE 4096
+#define MEMORY_PAGES 32
+
+struct memory {
+    struct target *target;
+    uint32_t reads; /* since memory_start() */
+    uint64_t addresses[MEMORY_PAGES];
+    uint8_t pages[MEMORY_PAGES][MEMORY_PAGE];
+};
+
+/* Forgets what was read. */
+void memory_start(struct memory *memory, struct target *target);
+
+bool memory_read(struct memory *memory, uint64_t address, void *into, size_t size);
+
+/* An unsigned number of up to 8 bytes; 0 if it cannot be read. */
+uint64_t memory_number(struct memory *memory, uint64_t address, size_t size);
+
+static inline uint64_t memory_word(struct memory *memory, uint64_t address)
+{
+    return memory_number(memory, address, sizeof(uint64_t));
+}
+
+/* Whether an object could be there. */
+static inline bool is_pointer(uint64_t address)
+{
+    return address >= MEMORY_PAGE && address >> 56 == 0 && address % sizeof(uint64_t) == 0;
+}
+
+/* The word that the thread's stack had there; 0 if the snapshot lacks it. */
+uint64_t snapshot_word(const struct snapshot *snapshot, uint64_t address);
+
+#endif

@@ -1,0 +1,220 @@
+#include "stacks/python/python.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/clock.h"
+#include "base/proc.h"
+#include "base/warnings/codes.h"
+#include "base/warnings/list.h"
+#include "stacks/python/merge.h"
+#include "stacks/python/thread_states.h"
+
+#define REFUSED_NS (100 * NS_PER_MS)
+
+struct examined_binary {
+    bool is_examined;
+    struct interpreter *interpreter; /* NULL if it holds none */
+    struct eval_facts *facts;
+};
+
+/* Room for one sample, and caches. It is large, and untouched until there is a Python. */
+struct workspace {
+    struct code_store store;
+    struct callers callers;
+    struct live_stack live;
+    struct call_stack merged;
+};
+
+struct pythons {
+    VECTOR(struct examined_binary) binaries;
+    struct workspace *workspace;
+};
+
+struct python {
+    struct pythons *pythons;
+    struct address_space *space;
+    uint64_t generation_plus_one; /* of the mappings that were looked at */
+    struct interpreter *interpreter;
+    struct eval_facts *facts;
+    uint64_t unreadable_since_ns; /* UINT64_MAX once it was read */
+    struct thread_states states;
+    struct codes codes;
+};
+
+struct pythons *pythons_new(void)
+{
+    return heap_zeroed(1, sizeof(struct pythons));
+}
+
+void pythons_free(struct pythons *pythons)
+{
+    if (!pythons)
+        return;
+    VECTOR_EACH(examined, &pythons->binaries) {
+        interpreter_free(examined->interpreter);
+        free(examined->facts);
+    }
+    free(pythons->binaries.items);
+    if (pythons->workspace) {
+        python_names_free(&pythons->workspace->store.names);
+        source_files_free(&pythons->workspace->store.sources);
+    }
+    free(pythons->workspace);
+    free(pythons);
+}
+
+struct python *python_new(struct pythons *pythons, struct address_space *space)
+{
+    struct python *python = heap_zeroed(1, sizeof *python);
+    python->pythons = pythons;
+    python->space = space;
+    return python;
+}
+
+static void forget_interpreter(struct python *python)
+{
+    if (python->interpreter)
+        codes_clear(&python->codes);
+    free(python->states.all.items);
+    python->states = (struct thread_states){0};
+    python->interpreter = NULL;
+}
+
+void python_free(struct python *python)
+{
+    if (python)
+        forget_interpreter(python);
+    free(python);
+}
+
+static const struct examined_binary *examine(struct pythons *pythons, struct binary *binary)
+{
+    struct examined_binary *examined = VECTOR_AT(&pythons->binaries, binary->number);
+    if (!examined->is_examined && (examined->interpreter = interpreter_find(binary))) {
+        examined->facts = heap_zeroed(1, sizeof *examined->facts);
+        pythons->workspace = pythons->workspace ?: heap_zeroed(1, sizeof *pythons->workspace);
+    }
+    examined->is_examined = true;
+    return examined;
+}
+
+/* An extension may bring a libpython that never runs, because the executable's symbols come first. So does
+ * its mapping. */
+static void find_interpreter(struct python *python)
+{
+    uint64_t generation = address_space_generation(python->space);
+    if (python->generation_plus_one == generation + 1)
+        return;
+    python->generation_plus_one = generation + 1;
+    size_t count;
+    const struct mapping *mappings = address_space_mappings(python->space, &count);
+    for (const struct mapping *mapping = mappings; count--; mapping++) {
+        const struct examined_binary *examined =
+            mapping->binary ? examine(python->pythons, mapping->binary) : NULL;
+        struct interpreter *found = examined ? examined->interpreter : NULL;
+        if (!found)
+            continue;
+        if (found != python->interpreter || found->runtime + mapping->bias != python->states.runtime) {
+            forget_interpreter(python);
+            python->interpreter = found;
+            python->facts = examined->facts;
+            python->states =
+                (struct thread_states){&found->layout, .runtime = found->runtime + mapping->bias};
+            python->codes = (struct codes){&python->pythons->workspace->store, .layout = &found->layout};
+        }
+        return;
+    }
+    forget_interpreter(python);
+}
+
+bool python_is_present(struct python *python)
+{
+    find_interpreter(python);
+    return python->interpreter && python->interpreter->is_known;
+}
+
+static void read_listed(struct python *python, pid_t tid, struct live_stack *live)
+{
+    live_stack_clear(live);
+    VECTOR_EACH(state, &python->states.all)
+        if (state->tid == tid &&
+            thread_state_is_current(&python->states, &python->codes.store->memory, state))
+            live_stack_add(live, &python->codes, state->address);
+}
+
+static void read_thread(struct python *python, pid_t tid, struct live_stack *live)
+{
+    struct memory *memory = &python->codes.store->memory;
+    read_listed(python, tid, live);
+    if ((!live->count || thread_states_may_nest(&python->states, memory)) &&
+        thread_states_list(&python->states, memory, python->codes.now_ns))
+        read_listed(python, tid, live);
+}
+
+static char *warn_of_version(const struct interpreter *interpreter)
+{
+    char version[32] = "old or stripped", oldest[8], newest[8];
+    if (interpreter->version)
+        snprintf(version, sizeof version, "%u.%u", interpreter->version >> 24,
+                 interpreter->version >> 16 & 0xff);
+    snprintf(oldest, sizeof oldest, "3.%d", PYTHON_OLDEST);
+    snprintf(newest, sizeof newest, "3.%d", PYTHON_NEWEST);
+    return warning_new(WARN_PYTHON_UNKNOWN, interpreter->binary->name, version, oldest, newest);
+}
+
+/* A process that has just ended or called exec() cannot be read either. */
+static bool is_refused(struct python *python, const struct live_stack *live)
+{
+    struct memory *memory = &python->codes.store->memory;
+    uint64_t now_ns = python->codes.now_ns, word;
+    if (python->unreadable_since_ns == UINT64_MAX || live->count ||
+        memory_read(memory, python->states.runtime, &word, sizeof word)) {
+        python->unreadable_since_ns = UINT64_MAX;
+        return false;
+    }
+    python->unreadable_since_ns = python->unreadable_since_ns ?: now_ns;
+    return now_ns - python->unreadable_since_ns > REFUSED_NS && !proc_is_gone(target_pid(memory->target));
+}
+
+static char *warn_once(struct interpreter *interpreter)
+{
+    if (interpreter->was_warned_of)
+        return NULL;
+    interpreter->was_warned_of = true;
+    return interpreter->is_known ? warning_new(WARN_PYTHON_UNREADABLE, interpreter->binary->name)
+                                 : warn_of_version(interpreter);
+}
+
+char *python_add_frames(struct python *python, pid_t tid, const struct snapshot *snapshot,
+                        struct call_stack *stack)
+{
+    find_interpreter(python);
+    struct interpreter *interpreter = python->interpreter;
+    if (!interpreter || !may_run_python(interpreter, stack))
+        return NULL;
+    if (!interpreter->is_known)
+        return warn_once(interpreter);
+    struct workspace *workspace = python->pythons->workspace;
+    codes_start_sample(&python->codes, address_space_target(python->space), clock_monotonic_ns());
+    read_thread(python, tid, &workspace->live);
+    if (is_refused(python, &workspace->live))
+        return warn_once(interpreter);
+    struct merge merge = {
+        .interpreter = interpreter,
+        .facts = python->facts,
+        .codes = &python->codes,
+        .callers = &workspace->callers,
+        .snapshot = snapshot,
+        .native = stack,
+        .live = &workspace->live,
+        .merged = &workspace->merged,
+    };
+    if (merge_stacks(&merge)) {
+        stack->count = workspace->merged.count;
+        stack->is_whole = workspace->merged.is_whole;
+        memcpy(stack->sites, workspace->merged.sites, stack->count * sizeof *stack->sites);
+    }
+    return NULL;
+}
