@@ -17,6 +17,7 @@ struct address_space {
     VECTOR(struct mapping) mappings; /* in order, and none overlaps another */
     size_t last_found;
     uint64_t generation;
+    void *runtime;
 };
 
 struct address_space *address_space_new(struct binaries *binaries, struct target *target,
@@ -36,14 +37,21 @@ struct address_space *address_space_new(struct binaries *binaries, struct target
 
 void address_space_free(struct address_space *space)
 {
-    if (space)
-        free(space->mappings.items);
+    if (!space)
+        return;
+    free(space->runtime);
+    free(space->mappings.items);
     free(space);
 }
 
 struct target *address_space_target(const struct address_space *space)
 {
     return space->target;
+}
+
+void **address_space_runtime(struct address_space *space)
+{
+    return &space->runtime;
 }
 
 static size_t first_ending_after(const struct address_space *space, uint64_t address)

@@ -24,6 +24,9 @@ void address_space_free(struct address_space *space);
 
 struct target *address_space_target(const struct address_space *space);
 
+/* A place for what is known of the runtime that generates its code. free() is called on that at the end. */
+void **address_space_runtime(struct address_space *space);
+
 /* It replaces whatever it overlaps. */
 void address_space_map(struct address_space *space, const struct mapping_event *event);
 

@@ -83,14 +83,15 @@ static void take_name(struct capture *capture, struct thread *thread, const stru
         thread_rename(named, comm->name);
 }
 
-static void take_mapping(struct thread *thread, const struct mmap2_record *map)
+static void take_mapping(struct thread *thread, const struct mmap2_record *map, uint64_t time_ns)
 {
     process_map(thread->process, &(struct mapping_event){.start = map->start,
                                                          .end = map->start + map->size,
                                                          .offset = map->offset,
                                                          .device = makedev(map->major, map->minor),
                                                          .inode = map->inode,
-                                                         .path = map->path});
+                                                         .path = map->path,
+                                                         .time_ns = time_ns});
 }
 
 /* Returns how many ticks were lost. */
@@ -177,7 +178,7 @@ static void take_from_thread(struct capture *capture, struct thread *thread, con
         take_name(capture, thread, record);
         break;
     case PERF_RECORD_MMAP2:
-        take_mapping(thread, record->body);
+        take_mapping(thread, record->body, record->id.time_ns);
         break;
     default:
         break;

@@ -24,8 +24,9 @@ void perf_map_read(struct code_file *file);
 /* Reads the whole records up to that time. */
 void jitdump_read(struct code_file *file, uint64_t time_ns);
 
-/* Gives the source line of an address in a range that has lines. */
+/* Gives the source line of an address in a range that has lines. `script` is the file in its name, which only
+ * V8 gives, or NULL. */
 bool jitdump_line(const struct code_file *file, const struct code_range *range, uint64_t address,
-                  char source[CODE_NAME_SIZE], uint32_t *line);
+                  const char *script, char source[CODE_NAME_SIZE], uint32_t *line);
 
 #endif

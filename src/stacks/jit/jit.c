@@ -27,8 +27,8 @@
 #define FILE_TIME_STEP_NS (20 * NS_PER_MS)
 #define TAIL_BYTES 256
 
-/* The least number of frames with no name that deserves a warning. */
-#define UNNAMED_TO_WARN 10
+/* A JVM's last samples have no names if it has ended by the time that they are unwound. */
+#define UNNAMED_TO_WARN_NS (200 * NS_PER_MS)
 
 enum runtime {
     RUNTIME_UNKNOWN,
@@ -65,7 +65,8 @@ struct jit {
 
     VECTOR(struct placeholder) placeholders;
     struct map placeholder_frames;
-    uint64_t unnamed_count;
+    uint64_t first_unnamed_ns;
+    uint64_t last_unnamed_ns;
 };
 
 static const struct stack_frame unnamed = {.kind = FRAME_GENERATED, .function = GENERATED_CODE};
@@ -229,7 +230,7 @@ static void describe(const struct jit *jit, const struct code_file *file, const 
     code_name_parse(name, jit->runtime == RUNTIME_JAVA);
     if (!name->frame.function[0])
         name->frame = unnamed;
-    if (range->lines_at && jitdump_line(file, range, address, source, &name->frame.line))
+    if (range->lines_at && jitdump_line(file, range, address, name->frame.file, source, &name->frame.line))
         name->frame.file = source;
 }
 
@@ -267,7 +268,8 @@ static void refresh(struct jit *jit)
 
 static uint32_t placeholder_frame(struct jit *jit, uint64_t address, uint64_t time_ns)
 {
-    jit->unnamed_count++;
+    jit->first_unnamed_ns = jit->first_unnamed_ns ?: time_ns;
+    jit->last_unnamed_ns = time_ns;
     uint32_t id = map_get(&jit->placeholder_frames, address / CODE_ALIGNMENT);
     bool is_likely = jit->runtime == RUNTIME_JAVA || jit->has_own_map || jit->dump.fd >= 0;
     if (id || placeholders_made >= (is_likely ? PLACEHOLDERS_MAX : UNLIKELY_PLACEHOLDERS_MAX))
@@ -321,7 +323,8 @@ void jit_free(struct jit *jit)
         jitdump_read(&jit->dump, UINT64_MAX);
         rename_placeholders(jit);
     }
-    if (jit->runtime && jit->unnamed_count >= UNNAMED_TO_WARN && !jit->has_own_map && jit->dump.fd < 0)
+    if (jit->runtime && jit->last_unnamed_ns > jit->first_unnamed_ns + UNNAMED_TO_WARN_NS &&
+        !jit->has_own_map && jit->dump.fd < 0)
         sample_writer_warn(jit->writer, jit->runtime == RUNTIME_JAVA
                                             ? warning_new("%s", "JAVA wrote no perf map")
                                             : warning_new("%s", "NODE wrote no perf map"));

@@ -11,6 +11,9 @@
 #define FLAG_ARCH_TIMESTAMP 1
 #define LINES_BYTES_MAX (1 << 20)
 
+/* V8 adds the size of the ELF header that `perf inject` puts before the code. */
+#define V8_ADDRESS_SHIFT 0x40
+
 enum {
     CODE_LOAD,
     CODE_MOVE,
@@ -103,8 +106,15 @@ void jitdump_read(struct code_file *file, uint64_t time_ns)
     }
 }
 
+/* Node 20 writes freed memory where the name should be, with the name's length. That starts with a pointer.
+ */
+static bool is_freed_memory(const char *name)
+{
+    return strlen(name) < sizeof(uint64_t) && !strstr(name, ".js");
+}
+
 bool jitdump_line(const struct code_file *file, const struct code_range *range, uint64_t address,
-                  char source[CODE_NAME_SIZE], uint32_t *line)
+                  const char *script, char source[CODE_NAME_SIZE], uint32_t *line)
 {
     struct record record = {0};
     const size_t before = sizeof record.header + sizeof record.lines;
@@ -119,14 +129,16 @@ bool jitdump_line(const struct code_file *file, const struct code_range *range, 
     struct line_entry entry;
     for (size_t at = 0, i = 0; i < record.lines.count && at + sizeof entry < size; i++) {
         memcpy(&entry, bytes + at, sizeof entry);
-        if (name && entry.address + range->moved_by > address)
+        uint64_t start = entry.address + range->moved_by - (script ? V8_ADDRESS_SHIFT : 0);
+        if (start < range->start || start > range->end || (name && start > address))
             break;
         at += sizeof entry;
+        const char *text = script && is_freed_memory(bytes + at) ? script : bytes + at;
         /* That stands for the name before. */
-        if (!name || strcmp(bytes + at, "\xff") != 0)
-            name = bytes + at;
+        if (!name || strcmp(text, "\xff") != 0)
+            name = text;
         *line = entry.line;
-        at += strlen(bytes + at) + 1;
+        at += strlen(text) + 1;
     }
     if (name)
         text_copy(source, CODE_NAME_SIZE, name);

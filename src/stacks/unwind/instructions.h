@@ -7,7 +7,7 @@
 /* Callers give so many bytes of code, with zeros for what cannot be read. */
 #define CODE_BEFORE 8
 #define CODE_AFTER 24
-#define PROLOGUE_BYTES 48
+#define PROLOGUE_BYTES 96
 
 #if defined(__aarch64__)
 #define INSTRUCTION_ALIGNMENT 4

@@ -104,7 +104,8 @@ uint64_t prologue_frame_size(const uint8_t code[PROLOGUE_BYTES])
             return at[3] < 0x80 ? at[3] : 0;
         if (STARTS_WITH(at, "\x48\x81\xec"))
             return at[6] < 0x80 ? displacement(at + 3) : 0;
-        if (at[0] == 0xe8 || at[0] == 0xc3)
+        /* A call, or a ret after a pop. Other such bytes are most often operands. */
+        if ((at[0] == 0xe8 && (at[4] == 0 || at[4] == 0xff)) || STARTS_WITH(at, "\x5d\xc3"))
             break;
     }
     return 0;

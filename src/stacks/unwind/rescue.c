@@ -147,12 +147,12 @@ static uint64_t least_frame_size(struct walk *walk, const struct code *code)
 {
     struct function_bounds bounds;
     if (code->rule.kind != RULE_OFFSETS || code->rule.cfa_register == REGISTER_STACK ||
-        !frame_tables_function(&walk->rules.tables, code->binary, code->address, &bounds) ||
-        code->address - bounds.start < PROLOGUE_BYTES)
+        !frame_tables_function(&walk->rules.tables, code->binary, code->address, &bounds))
         return 0;
-    uint8_t bytes[PROLOGUE_BYTES];
-    code_read(code, walk->space, (int64_t)(bounds.start + code->bias - code->pc), bytes, sizeof bytes);
-    return code->is_return ? prologue_frame_size(bytes) & -WORD : 0;
+    uint8_t bytes[PROLOGUE_BYTES] = {0};
+    code_read(code, walk->space, (int64_t)(bounds.start + code->bias - code->pc), bytes,
+              min_u64(sizeof bytes, code->address - bounds.start));
+    return prologue_frame_size(bytes) & -WORD;
 }
 
 struct scan scan_start(struct walk *walk, const struct frame *callee, const struct frame *limit)
@@ -222,7 +222,11 @@ bool scan_next(struct walk *walk, struct scan *scan, const struct frame *callee,
             !restore_frame_pointer(walk, callee, slot, caller))
             continue;
         uint8_t kind = caller->code.rule.kind;
-        if (kind == RULE_NONE) {
+        if (!caller->code.binary && code_has_table(&callee->code) &&
+            register_is_known(&caller->registers, REGISTER_FRAME) && !frame_hides_caller(callee)) {
+            if (call_can_reach(&walk->checker, &caller->code, &callee->code))
+                return true;
+        } else if (kind == RULE_NONE) {
             bool *has_passed = caller->code.binary ? &scan->has_passed_binary : &scan->has_passed_generated;
             *has_passed = *has_passed || call_of(&walk->checker, &caller->code).kind != BRANCH_NONE;
         } else if (!code_has_table(&caller->code)) {

@@ -2,12 +2,14 @@
 #ifndef ERGON_STACKS_UNWIND_WALK_H
 #define ERGON_STACKS_UNWIND_WALK_H
 
+#include "stacks/hotspot/hotspot.h"
 #include "stacks/unwind/call_check.h"
 
 struct walk {
     struct rules rules;
     struct call_checker checker;
     struct stack_memory memory;
+    struct hotspot *hotspot;
     struct address_space *space;
 };
 
