@@ -7,9 +7,9 @@
 /* 3.10 does not say its version, but it is the only release that has Py_NewRef and lacks Py_Version. */
 #define VERSION_3_10 0x030a00f0
 
-static bool is_named_python(const struct binary *binary)
+bool interpreter_is_likely(const char *file_name)
 {
-    return text_starts_with(binary->name, "python") || text_starts_with(binary->name, "libpython");
+    return text_starts_with(file_name, "python") || text_starts_with(file_name, "libpython");
 }
 
 /* From 3.10, _PyRuntime has a section to itself, which spares reading the symbols of every library. */
@@ -42,7 +42,7 @@ static uint32_t read_number(Elf *elf, const GElf_Sym *symbol)
 static void read_symbols(struct interpreter *interpreter, Elf *elf, Elf_Scn *table, const GElf_Shdr *header)
 {
     Elf_Data *data = elf_getdata(table, NULL);
-    bool is_embedded = !is_named_python(interpreter->binary);
+    bool is_embedded = !interpreter_is_likely(interpreter->binary->name);
     GElf_Sym symbol;
     for (int i = 0; data && gelf_getsym(data, i, &symbol); i++) {
         const char *name = elf_strptr(elf, header->sh_link, symbol.st_name);
@@ -93,7 +93,7 @@ struct interpreter *interpreter_find(struct binary *binary)
     GElf_Shdr header;
     Elf_Scn *runtime = find_runtime(elf, &header);
     struct interpreter found = {.binary = binary};
-    if (runtime || is_named_python(binary))
+    if (runtime || interpreter_is_likely(binary->name))
         read_symbol_tables(&found, elf);
     Elf_Data *data = runtime ? elf_rawdata(runtime, NULL) : NULL;
     if (data && data->d_buf) {

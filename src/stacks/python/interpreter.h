@@ -25,6 +25,8 @@ struct interpreter {
     functions;
 };
 
+bool interpreter_is_likely(const char *file_name);
+
 /* Returns NULL if the binary holds none. */
 struct interpreter *interpreter_find(struct binary *binary);
 void interpreter_free(struct interpreter *interpreter);

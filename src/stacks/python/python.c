@@ -100,19 +100,19 @@ static const struct examined_binary *examine(struct pythons *pythons, struct bin
     return examined;
 }
 
-/* An extension may bring a libpython that never runs, because the executable's symbols come first. So does
- * its mapping. */
+/* Takes the first that is mapped: an extension may bring a libpython that never runs, since the executable's
+ * symbols come first. Of the files that no stack has touched, only the likely ones are opened. */
 static void find_interpreter(struct python *python)
 {
-    uint64_t generation = address_space_generation(python->space);
-    if (python->generation_plus_one == generation + 1)
-        return;
-    python->generation_plus_one = generation + 1;
     size_t count;
     const struct mapping *mappings = address_space_mappings(python->space, &count);
-    for (const struct mapping *mapping = mappings; count--; mapping++) {
+    python->generation_plus_one = address_space_generation(python->space) + 1;
+    for (size_t i = 0; i < count; i++) {
+        const struct mapping *mapping = &mappings[i];
+        if (!mapping->is_resolved && (i == 0 || interpreter_is_likely(mapping->name)))
+            address_space_find(python->space, mapping->start);
         const struct examined_binary *examined =
-            mapping->binary ? examine(python->pythons, mapping->binary) : NULL;
+            mapping->is_resolved && mapping->binary ? examine(python->pythons, mapping->binary) : NULL;
         struct interpreter *found = examined ? examined->interpreter : NULL;
         if (!found)
             continue;
@@ -129,9 +129,18 @@ static void find_interpreter(struct python *python)
     forget_interpreter(python);
 }
 
+static bool is_out_of_date(struct python *python, const struct call_stack *stack)
+{
+    for (uint32_t i = 0; !python->interpreter && i < stack->count; i++)
+        if (stack->sites[i].binary && examine(python->pythons, stack->sites[i].binary)->interpreter)
+            return true;
+    return python->generation_plus_one != address_space_generation(python->space) + 1;
+}
+
 bool python_is_present(struct python *python)
 {
-    find_interpreter(python);
+    if (python->generation_plus_one != address_space_generation(python->space) + 1)
+        find_interpreter(python);
     return python->interpreter && python->interpreter->is_known;
 }
 
@@ -190,7 +199,8 @@ static char *warn_once(struct interpreter *interpreter)
 char *python_add_frames(struct python *python, pid_t tid, const struct snapshot *snapshot,
                         struct call_stack *stack)
 {
-    find_interpreter(python);
+    if (is_out_of_date(python, stack))
+        find_interpreter(python);
     struct interpreter *interpreter = python->interpreter;
     if (!interpreter || !may_run_python(interpreter, stack))
         return NULL;
