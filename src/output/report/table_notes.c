@@ -222,7 +222,7 @@ void table_print_legend(const struct terminal *terminal, const struct result *re
                      : facts->schedules.count && facts->schedules.items[0].is_attached
                          ? "A process that was running already has no spans. To see its units of work, start "
                            "it with 'ergon run --'."
-                         : "No spans were recorded, so these are totals for the whole process. "
+                         : "No spans were recorded, so the counts are totals for the whole process. "
                            "To see units of work, "
                            "mark them with ergon_begin() and ergon_end() from <ergon/ergon.h> "
                            "and link with -lergon. "
