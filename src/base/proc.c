@@ -5,30 +5,45 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
 
 #include "base/clock.h"
 #include "base/file.h"
 
-int proc_stat_read(struct proc_stat *stat, const char *who_format, ...)
-{
-    char who[48];
-    FORMAT_VARARGS(vsnprintf, who, sizeof who, who_format);
+#define STAT_SIZE 1280
 
-    char text[1280];
+/* `length` may be a negative errno. */
+static int parse_stat(struct proc_stat *stat, const char *text, int length)
+{
     *stat = (struct proc_stat){0};
-    int length = file_read_text(text, sizeof text, "/proc/%s/stat", who);
     /* The second field is a name, which may hold spaces and brackets. */
     const char *name = strchr(text, '(');
     const char *field = strrchr(text, ')');
     if (length < 0 || !name || !field || field < name)
         return length < 0 ? length : -EIO;
     memcpy(stat->name, name + 1, min_u64((size_t)(field - name - 1), sizeof stat->name - 1));
-    stat->is_zombie = strncmp(field, ") Z", 3) == 0;
+    stat->state = field[field[1] ? 2 : 1];
+    stat->is_zombie = stat->state == 'Z';
     for (unsigned i = 3; i < STAT_FIELD_COUNT && (field = strchr(field + 1, ' ')); i++)
         stat->fields[i] = strtoull(field, NULL, 10);
     return 0;
+}
+
+int proc_stat_read(struct proc_stat *stat, const char *who_format, ...)
+{
+    char who[48];
+    FORMAT_VARARGS(vsnprintf, who, sizeof who, who_format);
+    char text[STAT_SIZE];
+    return parse_stat(stat, text, file_read_text(text, sizeof text, "/proc/%s/stat", who));
+}
+
+int proc_stat_reread(struct proc_stat *stat, int fd)
+{
+    char text[STAT_SIZE] = "";
+    long length = syscall(SYS_pread64, fd, text, sizeof text - 1, 0L);
+    return parse_stat(stat, text, length < 0 ? -errno : (int)length);
 }
 
 uint64_t proc_tick_ns(void)

@@ -25,6 +25,8 @@ enum stat_field {
     STAT_MEMORY_SIZE = 23,
     STAT_START_OF_CODE = 26,
     STAT_START_OF_STACK = 28,
+    STAT_IGNORED_SIGNALS = 33,
+    STAT_CAUGHT_SIGNALS = 34,
     STAT_ARGUMENTS_START = 48,
     STAT_ARGUMENTS_END = 49,
     STAT_ENVIRONMENT_START = 50,
@@ -34,6 +36,7 @@ enum stat_field {
 
 struct proc_stat {
     char name[16];
+    char state; /* such as R for running or runnable */
     bool is_zombie;
     uint64_t fields[STAT_FIELD_COUNT]; /* by enum stat_field; 0 for one that the kernel lacks or hides */
 };
@@ -41,6 +44,9 @@ struct proc_stat {
 /* Reads /proc/WHO/stat. WHO is a printf format, such as "%d" with a pid, or "self". Returns 0, or a negative
  * errno with `stat` zeroed. */
 int proc_stat_read(struct proc_stat *stat, const char *who_format, ...) PRINTF_LIKE(2);
+
+/* The same for such a file that is open, which may be read again and again. */
+int proc_stat_reread(struct proc_stat *stat, int fd);
 
 /* The unit of that file's times. */
 uint64_t proc_tick_ns(void);

@@ -16,6 +16,7 @@
 #include "base/proc.h"
 #include "base/warnings/codes.h"
 #include "base/warnings/list.h"
+#include "launch/stack_access.h"
 #include "launch/time_limits.h"
 
 #define KERNEL_THREAD_FLAG 0x00200000 /* PF_KTHREAD */
@@ -160,7 +161,7 @@ static int catch_interrupts(sigset_t *saved)
 }
 
 static void wait_for_end(const struct attachment *attachment, struct limited_totals *totals, int interrupts,
-                         struct plan *plan, struct rank *rank)
+                         struct plan *plan, struct rank *rank, struct stack_access *stacks)
 {
     uint64_t period_ns = attachment->process < 0 ? WAKE_PERIOD_WITHOUT_PIDFD_NS : WAKE_PERIOD_NS;
     for (;;) {
@@ -169,14 +170,18 @@ static void wait_for_end(const struct attachment *attachment, struct limited_tot
         if (totals->edges_passed == EDGE_COUNT ||
             (attachment->process < 0 && (proc_stat_read(&stat, "%u", plan->pid) != 0 || has_ended(&stat))))
             return;
-        struct pollfd sources[] = {
-            {attachment->process, POLLIN, 0}, {interrupts, POLLIN, 0}, {rank->client.connection, POLLIN, 0}};
+        struct pollfd sources[] = {{attachment->process, POLLIN, 0},
+                                   {interrupts, POLLIN, 0},
+                                   {rank->client.connection, POLLIN, 0},
+                                   {stacks->requests, POLLIN, 0}};
         ppoll(sources, ARRAY_SIZE(sources), &patience, NULL);
         if (sources[0].revents || sources[1].revents)
             return;
         rank_follow_run(rank, plan);
         if (sources[2].revents)
             node_client_attend(&rank->client);
+        if (sources[3].revents)
+            stack_access_serve(stacks);
     }
 }
 
@@ -189,7 +194,8 @@ struct launch_outcome attach_record(struct attachment *attachment, struct plan *
     signal(SIGXFSZ, SIG_IGN);
     struct limited_totals totals = {plan, meta, .of_attached = &attachment->counters,
                                     .tree.root = (pid_t)plan->pid};
-    rank_sample_stacks(rank, plan, (pid_t)plan->pid, -1);
+    struct stack_access stacks;
+    stack_access_open(&stacks, rank, plan, (pid_t)plan->pid);
     limited_totals_attend(&totals);
     int error = attachment->counters_error;
     AUTO_FREE char *warning =
@@ -199,9 +205,10 @@ struct launch_outcome attach_record(struct attachment *attachment, struct plan *
         meta_write(meta, &(struct meta_entry){.kind = BLOCK_WARNING, .text = warning});
     if (!plan->quiet && !plan->duration_ns)
         log_message("recording process %u until it ends, or Ctrl-C", plan->pid);
-    wait_for_end(attachment, &totals, interrupts, plan, rank);
+    wait_for_end(attachment, &totals, interrupts, plan, rank, &stacks);
 
     struct launch_outcome outcome = {.ended_ns = clock_monotonic_ns()};
+    stack_access_close(&stacks);
     limited_totals_finish(&totals);
     limited_totals_free(&totals);
     if (plan->duration_ns)

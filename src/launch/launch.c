@@ -22,6 +22,7 @@
 #include "job/launcher_socket.h"
 #include "launch/foreground_group.h"
 #include "launch/signal_relay.h"
+#include "launch/stack_access.h"
 #include "launch/time_limits.h"
 #include "launch/unrecorded_processes.h"
 
@@ -38,6 +39,7 @@ struct child {
     int channel; /* a byte lets it exec; it answers with an errno if that fails */
     unsigned losses;
     struct relay relay;
+    struct stack_access stacks;
     struct totals *totals;
     struct limited_totals limited; /* if the plan has time limits */
     struct rank *rank;
@@ -107,18 +109,31 @@ static void answer_probe(struct child *child, const struct plan *plan, struct me
     launcher_reply(plan, socket, &request, &(struct launcher_answer){0}, -1);
 }
 
+/* Returns a CLD_ code, 0 if there is no news, or -1. While one of ergon's threads has the child stopped for a
+ * stack sample, that is CLD_TRAPPED whatever the options, and is not to be consumed. */
+static int peek_at(pid_t pid, int options)
+{
+    siginfo_t news = {0};
+    return waitid(P_PID, (id_t)pid, &news, options | WNOHANG | WNOWAIT) == 0 ? news.si_code : -1;
+}
+
 static void mirror_stop(struct child *child)
 {
+    if (peek_at(child->pid, WSTOPPED) != CLD_STOPPED)
+        return;
+    stack_access_pause(&child->stacks);
     siginfo_t stop = {0};
-    if (waitid(P_PID, (id_t)child->pid, &stop, WSTOPPED | WNOHANG) == 0 && stop.si_pid)
+    if (peek_at(child->pid, WSTOPPED) == CLD_STOPPED &&
+        waitid(P_PID, (id_t)child->pid, &stop, WSTOPPED | WNOHANG) == 0 && stop.si_pid)
         relay_mirror_stop(&child->relay, child->pid, stop.si_status);
+    stack_access_resume(&child->stacks);
 }
 
 /* It stays a zombie, of which /proc still tells. */
 static bool has_ended(pid_t pid)
 {
-    siginfo_t ending = {0};
-    return waitid(P_PID, (id_t)pid, &ending, WEXITED | WNOHANG | WNOWAIT) != 0 || ending.si_pid;
+    int news = peek_at(pid, WEXITED);
+    return news && news != CLD_TRAPPED;
 }
 
 static void supervise(struct child *child, struct plan *plan, struct meta_writer *meta)
@@ -130,7 +145,8 @@ static void supervise(struct child *child, struct plan *plan, struct meta_writer
     while (!has_ended(child->pid)) {
         struct pollfd sources[] = {{child->relay.signals, POLLIN, 0},
                                    {child->rank->keeper.socket, POLLIN, 0},
-                                   {client->connection, POLLIN, 0}};
+                                   {client->connection, POLLIN, 0},
+                                   {child->stacks.requests, POLLIN, 0}};
         uint64_t period_ms = foreground.terminal < 0 ? COLLECT_PERIOD_MS : FOREGROUND_PERIOD_MS;
         if (plan->place.role != ROLE_EXCLUDED)
             period_ms = min_u64(period_ms, unrecorded_look(&unrecorded, child->pid, meta));
@@ -145,6 +161,8 @@ static void supervise(struct child *child, struct plan *plan, struct meta_writer
             answer_probe(child, plan, meta);
         if (sources[2].revents)
             node_client_attend(client);
+        if (sources[3].revents)
+            stack_access_serve(&child->stacks);
         /* Each worker that leaves by _exit() leaves a buffer in memory. A node process sees to them. */
         if (client->connection < 0 && clock_monotonic_ns() - collected_ns >= COLLECT_PERIOD_MS * NS_PER_MS) {
             run_collect_tails(plan->run_directory);
@@ -217,7 +235,7 @@ struct launch_outcome launch(struct plan *plan, struct meta_writer *meta, struct
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
 
-    rank_sample_stacks(rank, plan, child.pid, -1);
+    stack_access_open(&child.stacks, rank, plan, child.pid);
     child.totals = heap_zeroed(1, totals_size(&plan->events));
     totals_open(child.totals, &plan->events, child.pid);
     if (rank->keeper.socket < 0)
@@ -230,6 +248,7 @@ struct launch_outcome launch(struct plan *plan, struct meta_writer *meta, struct
     int error = release_child(&child);
     supervise(&child, plan, meta);
     struct launch_outcome outcome = {.ended_ns = clock_monotonic_ns()};
+    stack_access_close(&child.stacks);
     /* If they have left nothing out, wait4() has better figures than /proc. */
     bool is_cut = plan->start_after_ns || child.limited.edges_passed == EDGE_COUNT;
     if (is_cut && plan_has_time_limits(plan) && !error)

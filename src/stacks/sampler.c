@@ -16,19 +16,23 @@
 #include "base/threads/background_thread.h"
 #include "base/warnings/codes.h"
 #include "base/warnings/list.h"
+#include "events/cause.h"
 #include "stacks/capture/capture.h"
+#include "stacks/polling/poller.h"
+#include "stacks/stopping/stop_permission.h"
 
 #define FLUSH_PERIOD_NS (150 * NS_PER_MS)
 #define FOLLOW_PATIENCE_NS (10 * NS_PER_S)
 #define STOP_PATIENCE_NS (120 * NS_PER_S)
 #define SHORTEST_SLICE_NS (100 * NS_PER_US)
 
-static const struct sample_source *const sources[] = {&capture_source};
+static const struct sample_source *const sources[] = {&capture_source, &polling_source};
 
 struct stack_sampler {
     struct tasks *tasks;
     const struct sample_source *source; /* NULL until one has followed a command */
     void *source_state;
+    int perf_error; /* why the first was passed over */
     VECTOR(struct followed_command *) commands;
     int epoll;
     int orders[2]; /* a pipe of commands to follow; it is closed to stop */
@@ -53,8 +57,20 @@ static int choose_source(struct stack_sampler *sampler, struct followed_command 
             break;
         }
         sources[i]->close(sampler->source_state);
+        sampler->perf_error = sampler->perf_error ?: error;
     }
     return error;
+}
+
+static char *explain_failure(const struct stack_sampler *sampler, const struct followed_command *command,
+                             int error)
+{
+    if (error != -EPERM || !sampler->perf_error)
+        return warning_new(WARN_STACKS_NOT_SAMPLED, file_error_text(error));
+    char perf_cause[EVENT_NOTE_SIZE];
+    cause_perf_refused(perf_cause, &(struct event){0}, sampler->perf_error);
+    AUTO_FREE char *ptrace_cause = stop_refusal_cause(command->ancestor >= 0);
+    return warning_new(WARN_STACKS_FORBIDDEN, perf_cause, ptrace_cause);
 }
 
 static void follow(struct stack_sampler *sampler, struct followed_command *command)
@@ -62,7 +78,7 @@ static void follow(struct stack_sampler *sampler, struct followed_command *comma
     int error = sampler->source ? sampler->source->follow(sampler->source_state, command)
                                 : choose_source(sampler, command);
     if (error && error != -ESRCH)
-        tasks_warn(sampler->tasks, warning_new(WARN_STACKS_NOT_SAMPLED, file_error_text(error)));
+        tasks_warn(sampler->tasks, explain_failure(sampler, command, error));
     if (error)
         free_command(command);
     else

@@ -760,6 +760,26 @@ WARNING(SWITCHES_NOT_RECORDED,
         "their elapsed time");
 
 /* Stack samples: access to the program */
+CAUSE(YAMA_FORBIDS_PTRACE, "ptrace_scope={level:%ld} forbids ptrace",
+      "run '{setting:sysctl kernel.yama.ptrace_scope=%ld}' as {user:root}, or run with CAP_SYS_PTRACE (in "
+      "Docker: --cap-add SYS_PTRACE)");
+CAUSE(YAMA_FORBIDS_ALL, "ptrace_scope=3 forbids ptrace until the next boot",
+      "put '{setting:kernel.yama.ptrace_scope=1}' in /etc/sysctl.d as {user:root}, and reboot");
+CAUSE(SECCOMP_FORBIDS_PTRACE, "a seccomp filter blocks ptrace",
+      "allow that call (in Docker: --cap-add SYS_PTRACE)");
+CAUSE(POLICY_FORBIDS_PTRACE, "a security policy forbids ptrace",
+      "allow it in SELinux, AppArmor or the sandbox");
+CONTEXT(OR_ALLOW_PTRACE, "polling would do without perf, but %s");
+WARNING(STACKS_FORBIDDEN, "no call stacks were sampled: %s. Polling would do without perf, but %s");
+WARNING(
+    STOPS_REFUSED,
+    "running threads have no native frames, and their time is shown as [no stack] or under Python's frames: "
+    "perf is refused, and %s");
+WARNING(PROCESS_NOT_READABLE, "the time of {program:%s} is shown as [no stack], because it is privileged or "
+                              "undumpable; only root may read its stacks");
+WARNING(SANITIZER_NOT_STOPPED,
+        "the CPU time of {program:%s} is shown as [no stack]: perf is refused, and its "
+        "LeakSanitizer fails under ptrace; 'ergon doctor sampling' says how to allow perf");
 
 /* Stack samples: attaching, and a time limit */
 WARNING(ENDED_BEFORE_START, "nothing was recorded: the run ended after {seconds:%.3f} s, before the "

@@ -36,6 +36,9 @@ void check_run(const struct check *check, struct finding *finding);
 check_function check_perf, check_kernel_mode, check_whole_cpu, check_tracepoints, check_breakpoints;
 check_function check_hardware, check_watchdog, check_user_read, check_clock;
 
+/* stacks.c */
+check_function check_sampling, check_process_memory;
+
 /* sensors.c */
 void check_sensor(struct finding *finding, const struct sensor *sensor);
 const char *sensor_subject(const char *name);

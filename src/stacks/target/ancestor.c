@@ -91,9 +91,9 @@ int ancestor_receive_request(int requests, struct ancestor_request *request, int
     return (int)receive_parts(requests, parts, answers, 0);
 }
 
-int ancestor_send_answer(int answers, const struct ancestor_answer *answer, int fd)
+int ancestor_send_answer(int answers, const struct ancestor_answer *answer, int fd, bool blocks)
 {
     struct iovec parts[2] = {{(void *)answer, sizeof *answer},
                              {(void *)answer->snapshot.stack, answer->snapshot.stack_size}};
-    return send_parts(answers, parts, fd, 0);
+    return send_parts(answers, parts, fd, blocks ? 0 : MSG_DONTWAIT);
 }

@@ -3,6 +3,7 @@
 #ifndef ERGON_STACKS_TARGET_ANCESTOR_H
 #define ERGON_STACKS_TARGET_ANCESTOR_H
 
+#include <stdbool.h>
 #include <sys/types.h>
 
 #include "stacks/target/snapshot.h"
@@ -26,6 +27,8 @@ struct ancestor_answer {
     struct ancestor_request request;
     int error;
     struct snapshot snapshot;
+    bool is_in_kernel;  /* these two are of a running thread */
+    bool was_restarted; /* its system call has begun again, because of the stop */
 };
 
 /* These return 0 or a negative errno. First, the sampler's end. */
@@ -46,6 +49,6 @@ int ancestor_ask(int ancestor, const struct ancestor_request *request, struct an
 int ancestor_receive_request(int requests, struct ancestor_request *request, int *answers);
 
 /* `fd` may be -1. */
-int ancestor_send_answer(int answers, const struct ancestor_answer *answer, int fd);
+int ancestor_send_answer(int answers, const struct ancestor_answer *answer, int fd, bool blocks);
 
 #endif

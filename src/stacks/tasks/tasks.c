@@ -201,7 +201,7 @@ struct thread *thread_add(struct process *process, pid_t tid, const char *name)
 {
     struct thread_state *state = heap_zeroed(1, sizeof *state);
     struct thread *thread = &state->thread;
-    *thread = (struct thread){.process = process, .tid = tid};
+    *thread = (struct thread){.process = process, .tid = tid, .last_wait_call = -1};
     if (name)
         text_copy(thread->name, sizeof thread->name, name);
     else

@@ -31,7 +31,8 @@ struct thread {
     struct process *process;
     pid_t tid;
     char name[TASK_NAME_SIZE];
-    void *source_data; /* likewise */
+    long last_wait_call; /* the system call in which it was last found blocked, or -1 */
+    void *source_data;   /* likewise */
 };
 
 struct tasks;
@@ -80,7 +81,8 @@ void thread_exec(struct thread *thread, const char *name, uint64_t time_ns);
 void thread_end(struct thread *thread);
 
 /* Records that it was on a CPU. With a snapshot, which must be fresh, this unwinds it and adds Python's
- * frames. With neither that nor `is_in_kernel`, the sample has no stack. */
+ * frames. A snapshot with no `known` register gives only those. With neither that nor `is_in_kernel`, the
+ * sample has no stack. */
 void thread_sample_running(struct thread *thread, const struct snapshot *snapshot, bool is_in_kernel,
                            uint64_t time_ns, uint64_t weight_ns);
 

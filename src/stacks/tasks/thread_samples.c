@@ -12,8 +12,11 @@ static const struct call_stack *take_stack(struct thread *thread, const struct s
 {
     struct tasks *tasks = tasks_of(thread);
     thread_record(thread);
-    unwind(tasks->unwinder, thread->process->space, snapshot, &tasks->stack);
-    return &tasks->stack;
+    tasks->stack.count = 0;
+    tasks->stack.is_whole = false;
+    if (snapshot->known)
+        unwind(tasks->unwinder, thread->process->space, snapshot, &tasks->stack);
+    return tasks->stack.count ? &tasks->stack : NULL;
 }
 
 /* Readers have been told that no earlier sample is to come. */
@@ -93,6 +96,7 @@ bool thread_is_blocked(struct thread *thread, uint64_t time_ns)
     write_wait(thread);
     sample_queue_set_wait(tasks->queue, thread_record(thread), stack, time_ns);
     *wait = (struct wait){.has_stack = true, .since_ns = time_ns};
+    thread->last_wait_call = error ? -1 : (long)snapshot.call_plus_one - 1;
     return true;
 }
 

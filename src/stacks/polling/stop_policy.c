@@ -1,0 +1,87 @@
+/* The harm that a stop could do, and that cannot be undone afterwards. */
+#include <errno.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/warnings/codes.h"
+#include "base/warnings/list.h"
+#include "stacks/polling/state.h"
+#include "stacks/stopping/stop_permission.h"
+#include "stacks/stopping/thread_stop.h"
+
+#define YOUNG_CPU_NS (5 * NS_PER_MS)
+#define SANITIZER_MEMORY_MIN (1ULL << 41)
+#define REFUSAL_NS (2 * NS_PER_S)
+
+/* A new process is the likeliest to exec a privileged program, or to be attached by a debugger that made it.
+ */
+static bool is_young(const struct polled_process *polled)
+{
+    return polled->cpu_ns - polled->exec_cpu_ns < YOUNG_CPU_NS;
+}
+
+/* Where the runtimes of GCC and Clang put ASan's shadow on x86-64 and AArch64, and their allocators. */
+static bool is_sanitizer_address(uint64_t address)
+{
+    return address == 0x7fff8000 || address == 0x1000000000 || address == 0x500000000000 ||
+           address == 0x600000000000;
+}
+
+/* LeakSanitizer attaches to every thread at exit, and fails the program if one has a tracer. */
+static bool has_sanitizer(struct polled_process *polled)
+{
+    if (polled->was_searched_for_sanitizer || polled->stat.fields[STAT_MEMORY_SIZE] < SANITIZER_MEMORY_MIN)
+        return polled->has_sanitizer;
+    polled->was_searched_for_sanitizer = true;
+    AUTO_FREE char *path = heap_format("/proc/%d/maps", polled->process->pid);
+    FILE *maps = fopen(path, "re");
+    AUTO_FREE char *line = NULL;
+    for (size_t room = 0; maps && !polled->has_sanitizer && getline(&line, &room, maps) > 0;)
+        polled->has_sanitizer = is_sanitizer_address(strtoull(line, NULL, 16)) ||
+                                strstr(line, "/libasan.so") || strstr(line, "/liblsan.so");
+    if (maps)
+        fclose(maps);
+    if (polled->has_sanitizer)
+        tasks_warn(polled->command->poller->tasks,
+                   warning_new(WARN_SANITIZER_NOT_STOPPED, polled->threads.items[0]->thread->name));
+    return polled->has_sanitizer;
+}
+
+/* The kernel drops a SIGCHLD that has no handler, but not if the child's parent is traced. While that thread
+ * is stopped the signal wakes another, whose call may then fail. */
+static bool would_wake_another(const struct polled_thread *polled)
+{
+    const struct polled_process *process = polled->process;
+    const uint64_t *fields = process->stat.fields;
+    if (!polled->has_forked ||
+        (fields[STAT_IGNORED_SIGNALS] | fields[STAT_CAUGHT_SIGNALS]) >> (SIGCHLD - 1) & 1)
+        return false;
+    VECTOR_EACH(other, &process->threads)
+        if (*other != polled && call_fails_at_any_wakeup((*other)->thread->last_wait_call))
+            return true;
+    return false;
+}
+
+bool stop_is_harmless(struct polled_thread *polled)
+{
+    struct polled_process *process = polled->process;
+    bool is_32_bit = process->stat.fields[STAT_START_OF_STACK] - 1 < UINT32_MAX;
+    return process->command->now_ns >= process->refused_until_ns && !is_young(process) && !is_32_bit &&
+           !has_sanitizer(process) && !would_wake_another(polled);
+}
+
+void stop_was_refused(struct polled_process *polled)
+{
+    polled->refused_until_ns = polled->command->now_ns + REFUSAL_NS;
+    struct proc_stat stat;
+    if (proc_stat_read(&stat, "%d/task/%d", polled->process->pid, polled->process->pid) != 0 ||
+        !stat.fields[STAT_MEMORY_SIZE])
+        return;
+    AUTO_FREE char *cause = stop_refusal_cause(true);
+    /* The kernel hides this field from those who may not even look at a process. */
+    tasks_warn(polled->command->poller->tasks, stat.fields[STAT_START_OF_STACK]
+                                                   ? warning_new(WARN_STOPS_REFUSED, cause)
+                                                   : warning_new(WARN_PROCESS_NOT_READABLE, stat.name));
+}

@@ -1,0 +1,161 @@
+/* A snapshot stands for the time since the poll before it. Polls come late, and more readily when the program
+ * sleeps, so each weight is also drawn towards what the scheduler has counted. Not all at once: that would
+ * charge the end of one burst of work to the start of the next. */
+#include <errno.h>
+
+#include "stacks/polling/state.h"
+#include "stacks/tasks/source.h"
+
+#define CORRECTION_STEPS 8
+#define KERNEL_PERIODS_MAX 4 /* that may be owed */
+#define USER_PERIODS_MAX 16
+#define STACK_ROOM 32768
+#define ANSWER_PATIENCE_NS (10 * NS_PER_S)
+#define STALE_WAIT_NS (10 * NS_PER_MS) /* for each idle thread that keeps waking */
+
+static int64_t period_of(const struct polled_thread *polled)
+{
+    return (int64_t)polled->process->command->period_ns;
+}
+
+static int64_t take_weight(const struct polled_thread *polled, int64_t *owed_ns, int64_t expected_ns)
+{
+    int64_t weight_ns = expected_ns + (*owed_ns - expected_ns) / CORRECTION_STEPS;
+    if (weight_ns > *owed_ns + period_of(polled))
+        weight_ns = *owed_ns + period_of(polled);
+    if (weight_ns <= 0)
+        return 0;
+    *owed_ns -= weight_ns;
+    return weight_ns;
+}
+
+/* Of the time since it was last accounted for, as much as it has lately been on a CPU when it wanted one. */
+static int64_t expected_cpu_ns(const struct polled_thread *polled, uint64_t until_ns)
+{
+    double share =
+        (double)(polled->recent_cpu_ns + 1) / (double)(polled->recent_cpu_ns + polled->recent_wait_ns + 1);
+    return (int64_t)(share * (double)excess(until_ns, polled->covered_ns));
+}
+
+static void pay_without_stack(struct polled_thread *polled, int64_t *owed_ns, int64_t kept_ns)
+{
+    if (*owed_ns <= kept_ns)
+        return;
+    thread_sample_running(polled->thread, NULL, owed_ns == &polled->owed_kernel_ns,
+                          polled->process->command->now_ns, (uint64_t)(*owed_ns - kept_ns));
+    *owed_ns = kept_ns;
+}
+
+/* Python's frames can still be read. */
+static void sample_without_stop(struct polled_thread *polled)
+{
+    struct polled_command *command = polled->process->command;
+    pay_without_stack(polled, &polled->owed_kernel_ns, 0);
+    int64_t weight_ns = take_weight(polled, &polled->owed_user_ns, expected_cpu_ns(polled, command->now_ns));
+    if (!weight_ns)
+        return;
+    polled_process_update_mappings(polled->process, 0);
+    thread_sample_running(polled->thread, &(struct snapshot){.time_ns = command->now_ns}, false,
+                          command->now_ns, (uint64_t)weight_ns);
+}
+
+static void sample_running(struct polled_thread *polled)
+{
+    struct polled_command *command = polled->process->command;
+    struct ancestor_request request = {ANCESTOR_SNAPSHOT_RUNNING, polled->thread->process->pid,
+                                       polled->thread->tid, STACK_ROOM};
+    command->cost_ns += STACK_COST_NS;
+    if (polled->is_restarting)
+        return;
+    if (stop_is_harmless(polled) &&
+        ancestor_send_request(command->followed->ancestor, &request, command->poller->answers[1]) == 0)
+        polled->asked_ns = command->now_ns;
+    else
+        sample_without_stop(polled);
+}
+
+void weights_take_answer(struct polled_thread *polled, const struct ancestor_answer *answer)
+{
+    uint64_t asked_ns = polled->asked_ns;
+    uint64_t now_ns = clock_monotonic_ns();
+    const struct snapshot *snapshot = &answer->snapshot;
+    polled->asked_ns = 0;
+    if (answer->error == -EPERM)
+        stop_was_refused(polled->process);
+    int64_t expected_ns = expected_cpu_ns(polled, asked_ns);
+    polled->covered_ns = max_u64(polled->covered_ns, asked_ns);
+    polled->is_restarting = answer->was_restarted;
+    if (answer->error || !asked_ns || now_ns > snapshot->time_ns + SOURCE_LAG_NS / 2)
+        return;
+    int64_t *owed_ns = answer->is_in_kernel ? &polled->owed_kernel_ns : &polled->owed_user_ns;
+    int64_t weight_ns = take_weight(polled, owed_ns, expected_ns);
+    if (!weight_ns)
+        return;
+    polled_process_update_mappings(polled->process, snapshot->pc);
+    thread_sample_running(polled->thread, snapshot, answer->is_in_kernel, snapshot->time_ns,
+                          (uint64_t)weight_ns);
+}
+
+/* Samples of one weight are written as repeats. */
+static void sample_blocked(struct polled_thread *polled, int64_t passed_ns)
+{
+    struct polled_process *process = polled->process;
+    uint64_t now_ns = process->command->now_ns;
+    int64_t period_ns = period_of(polled);
+    polled->due_blocked_ns += take_weight(polled, &polled->owed_blocked_ns, passed_ns);
+    if (polled->due_blocked_ns < period_ns / 2)
+        return;
+    if (polled->has_stale_wait &&
+        (polled->is_busy || now_ns - polled->woken_ns >= process->stirred_count * STALE_WAIT_NS)) {
+        thread_wake(polled->thread, 0);
+        polled_process_update_mappings(process, 0);
+        process->command->cost_ns += polled->is_busy ? STACK_COST_NS : 0;
+        polled->has_stale_wait = false;
+        polled->woken_ns = now_ns;
+    }
+    for (; polled->due_blocked_ns >= period_ns / 2; polled->due_blocked_ns -= period_ns)
+        thread_sample_blocked(polled->thread, now_ns, (uint64_t)period_ns);
+}
+
+void weights_sample(struct polled_thread *polled)
+{
+    uint64_t now_ns = polled->process->command->now_ns;
+    int64_t period_ns = period_of(polled);
+    int64_t passed_ns = (int64_t)(now_ns - polled->polled_ns);
+    polled->polled_ns = now_ns;
+    if (polled->state == 'Z' || polled->state == 'X' || !polled->state)
+        return;
+    polled->owed_blocked_ns += passed_ns;
+    if (now_ns - polled->asked_ns > ANSWER_PATIENCE_NS)
+        polled->asked_ns = 0;
+    if (polled->state == 'R') {
+        /* Time that a hypervisor has stolen is in none of the counts, and must not pile up for the next wait.
+         */
+        if (polled->owed_blocked_ns > USER_PERIODS_MAX * period_ns)
+            polled->owed_blocked_ns -= polled->owed_blocked_ns / CORRECTION_STEPS;
+        if (!polled->asked_ns)
+            sample_running(polled);
+    } else if (polled->state != 't' || !polled->asked_ns) {
+        sample_blocked(polled, passed_ns);
+    }
+    if (!polled->asked_ns)
+        polled->covered_ns = now_ns;
+    if (polled->owed_wait_ns >= (uint64_t)period_ns) {
+        thread_sample_runnable(polled->thread, now_ns, polled->owed_wait_ns);
+        polled->owed_wait_ns = 0;
+    }
+    pay_without_stack(polled, &polled->owed_kernel_ns, KERNEL_PERIODS_MAX * period_ns);
+    pay_without_stack(polled, &polled->owed_user_ns, USER_PERIODS_MAX * period_ns);
+}
+
+void weights_settle(struct polled_thread *polled)
+{
+    /* What one has had in advance comes off the other. */
+    int64_t user_ns = polled->owed_user_ns;
+    pay_without_stack(polled, &polled->owed_user_ns,
+                      polled->owed_kernel_ns < 0 ? -polled->owed_kernel_ns : 0);
+    pay_without_stack(polled, &polled->owed_kernel_ns, user_ns < 0 ? -user_ns : 0);
+    if (polled->owed_wait_ns)
+        thread_sample_runnable(polled->thread, polled->process->command->now_ns, polled->owed_wait_ns);
+    polled->owed_wait_ns = 0;
+}

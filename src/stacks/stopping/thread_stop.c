@@ -1,0 +1,184 @@
+/* To the kernel a stop is a signal without a handler. It restarts most calls after one, but not all. */
+#include "stacks/stopping/thread_stop.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/ptrace.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <sys/xattr.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/proc.h"
+#include "stacks/stopping/short_transfer.h"
+
+/* These two have the calls of signal(7)'s "Interruption of system calls and library functions by stop
+ * signals", and newer ones like them. They have done nothing when they fail. */
+static const long event_waits[] = {
+#ifdef SYS_epoll_wait
+    SYS_epoll_wait,
+#endif
+    SYS_epoll_pwait, SYS_epoll_pwait2, SYS_rt_sigtimedwait, SYS_semop,
+    SYS_semtimedop,  SYS_io_getevents, SYS_io_uring_enter,
+};
+
+/* These fail only on some files, such as a socket with a timeout. */
+static const long file_calls[] = {
+    SYS_accept,   SYS_accept4,  SYS_connect, SYS_read,      SYS_readv,  SYS_recvfrom,
+    SYS_recvmsg,  SYS_recvmmsg, SYS_write,   SYS_writev,    SYS_sendto, SYS_sendmsg,
+    SYS_sendmmsg, SYS_sendfile, SYS_splice,  SYS_fallocate, SYS_ioctl,  SYS_copy_file_range,
+};
+
+static bool is_among(long number, const long *numbers, size_t count)
+{
+    while (count && numbers[count - 1] != number)
+        count--;
+    return count != 0;
+}
+
+bool call_fails_at_any_wakeup(long number)
+{
+    return is_among(number, event_waits, ARRAY_SIZE(event_waits));
+}
+
+static bool was_failed_by_stop(const struct system_call *call)
+{
+    if (call->number == SYS_ptrace)
+        return call->result == -EPERM; /* PTRACE_TRACEME, while it had a tracer */
+    return call->result == -EINTR && (call_fails_at_any_wakeup(call->number) ||
+                                      is_among(call->number, file_calls, ARRAY_SIZE(file_calls)));
+}
+
+static bool gives_privileges(const char *path, struct stat *file)
+{
+    return stat(path, file) == 0 &&
+           (file->st_mode & (S_ISUID | S_ISGID) || getxattr(path, "security.capability", NULL, 0) > 0);
+}
+
+/* An exec under a tracer does not give a set-user-ID program its privileges. It has not run yet, so it is
+ * made to exec itself, which it does when it has been let go. */
+static void exec_again_if_privileged(struct tracee *tracee)
+{
+    char path[PATH_MAX];
+    char program[PATH_MAX + sizeof(long)] = "";
+    struct stat file;
+    struct stat named;
+    file_path(path, "/proc/%d/exe", tracee->tid);
+    if (!gives_privileges(path, &file) || readlink(path, program, PATH_MAX - 1) <= 0 ||
+        file_path(path, "/proc/%d/root%s", tracee->tid, program) != 0 || stat(path, &named) != 0 ||
+        named.st_dev != file.st_dev || named.st_ino != file.st_ino)
+        return;
+    tracee_run_to_call(tracee);
+    tracee_wait(tracee, true);
+    struct snapshot start;
+    if (tracee->state != TRACEE_AT_CALL || !tracee_read_registers(tracee))
+        return;
+    tracee_fill_snapshot(tracee, &start);
+    /* The stack has argc, then argv and the environment, each ending with NULL. */
+    uint64_t top = start.registers[REGISTER_STACK];
+    uint64_t copy = top - sizeof program;
+    errno = 0;
+    uint64_t count = (uint64_t)ptrace(PTRACE_PEEKDATA, tracee->tid, top, 0L);
+    for (size_t at = 0, size = strlen(program) + 1; at < size; at += sizeof(long)) {
+        long word;
+        memcpy(&word, program + at, sizeof word);
+        if (errno || ptrace(PTRACE_POKEDATA, tracee->tid, copy + at, word) != 0)
+            return;
+    }
+    uint64_t arguments = top + sizeof(long);
+    uint64_t environment = arguments + (count + 1) * sizeof(long);
+    tracee_insert_call(tracee,
+                       &(struct system_call){SYS_execve, .arguments = {copy, arguments, environment}});
+}
+
+static bool let_go(struct tracee *tracee)
+{
+    bool is_free = tracee_detach(tracee);
+    /* A parent that is also the tracer has had its one SIGCHLD, and may have taken it for the tracer's. */
+    if (tracee->state == TRACEE_JOB_STOPPED)
+        kill(getpid(), SIGCHLD);
+    if (!is_free)
+        tracee->state = TRACEE_GONE;
+    return is_free;
+}
+
+static uint64_t count_faults(const struct proc_stat *stat)
+{
+    return stat->fields[STAT_MINOR_FAULTS] + stat->fields[STAT_MAJOR_FAULTS];
+}
+
+static bool has_faulted(const struct tracee *tracee, const struct proc_stat *before)
+{
+    struct proc_stat after;
+    return tracee_may_have_faulted(tracee) &&
+           proc_stat_read(&after, "%d/task/%d", target_pid(tracee->target), tracee->tid) == 0 &&
+           count_faults(&after) != count_faults(before);
+}
+
+/* Returns whether the call may have been cut short. */
+static bool take_snapshot(struct thread_stop *stop, const struct proc_stat *before,
+                          struct ancestor_answer *answer, uint8_t *room)
+{
+    struct tracee *tracee = &stop->tracee;
+    struct system_call *call = &stop->call;
+    bool is_in_call = tracee_find_call(tracee, call);
+    bool needs_repair = is_in_call && (call->result > 0 || was_failed_by_stop(call)) &&
+                        tracee->state != TRACEE_JOB_STOPPED &&
+                        !(tracee->signal && tracee_heeds_signal(tracee, tracee->signal));
+    answer->error = 0;
+    answer->snapshot.time_ns = clock_monotonic_ns();
+    answer->is_in_kernel = is_in_call || has_faulted(tracee, before);
+    answer->was_restarted = is_in_call && (call->will_restart || call->result == -EINTR);
+    tracee_fill_snapshot(tracee, &answer->snapshot);
+    if (needs_repair && call->result < 0 && tracee_confirm_call(tracee, call))
+        tracee_restart_call(tracee, call);
+    target_copy_stack(tracee->target, tracee->tid, &answer->snapshot, room, answer->request.stack_room);
+    return needs_repair && call->result > 0;
+}
+
+static int seize_running(struct tracee *tracee, struct proc_stat *stat)
+{
+    pid_t pid = target_pid(tracee->target);
+    if (proc_stat_read(stat, "%d/task/%d", pid, tracee->tid) != 0)
+        return -ESRCH;
+    int error = stat->state == 'R' ? tracee_seize(tracee) : -EAGAIN;
+    if (error != -EPERM)
+        return error == -ENOSYS || error == -EACCES ? -EPERM : error;
+    char path[PATH_MAX];
+    file_path(path, "/proc/%d/task/%d/status", pid, tracee->tid);
+    if (proc_number(path, "\nTracerPid"))
+        return -EAGAIN;
+    return proc_number(path, "\nVmSize") ? -EPERM : -ESRCH;
+}
+
+void thread_stop_snapshot(struct thread_stop *stop, struct target *target, struct ancestor_answer *answer,
+                          uint8_t *room)
+{
+    *stop = (struct thread_stop){.tracee = {.target = target, .tid = answer->request.tid}};
+    struct tracee *tracee = &stop->tracee;
+    struct proc_stat before;
+    answer->error = seize_running(tracee, &before);
+    if (answer->error)
+        return;
+    tracee_interrupt(tracee);
+    tracee_wait(tracee, true);
+    answer->error = -EAGAIN;
+    if (tracee->state == TRACEE_AT_EXEC)
+        exec_again_if_privileged(tracee);
+    else if (tracee_read_registers(tracee))
+        stop->is_held = take_snapshot(stop, &before, answer, room);
+    if (!stop->is_held)
+        let_go(tracee);
+}
+
+bool thread_stop_release(struct thread_stop *stop, const atomic_bool *must_leave)
+{
+    if (!stop->is_held)
+        return stop->tracee.state != TRACEE_GONE;
+    short_transfer_finish(&stop->tracee, &stop->call, must_leave);
+    return let_go(&stop->tracee);
+}

@@ -1,0 +1,150 @@
+/* Before it stops a thread, this kernel forgets that it was in a system call, and winds back one that it will
+ * restart. So a call is told by the instructions around the pc. */
+#include "stacks/stopping/tracee.h"
+
+#ifdef __aarch64__
+
+#include <elf.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/ptrace.h>
+#include <sys/syscall.h>
+#include <sys/uio.h>
+#include <unistd.h>
+
+#include "base/file.h"
+
+#define SVC_INSTRUCTION 0xd4000001L
+#define SVC_SIZE 4
+#define NUMBER_REGISTER 8
+#define SIGNAL_FRAME_MAX 16384
+#define PAGE_MIN 4096
+
+void tracee_fill_snapshot(const struct tracee *tracee, struct snapshot *snapshot)
+{
+    memcpy(snapshot->registers, tracee->registers.regs, sizeof tracee->registers.regs);
+    snapshot->registers[REGISTER_STACK] = tracee->registers.sp;
+    snapshot->known = UINT32_MAX;
+    snapshot->pc = tracee->registers.pc;
+}
+
+bool tracee_may_have_faulted(const struct tracee *tracee)
+{
+    (void)tracee;
+    return true;
+}
+
+bool tracee_find_call(const struct tracee *tracee, struct system_call *call)
+{
+    const struct user_regs_struct *r = &tracee->registers;
+    uint32_t code[2] = {0};
+    target_read(tracee->target, r->pc - SVC_SIZE, code, sizeof code);
+    *call = (struct system_call){.number = (long)r->regs[NUMBER_REGISTER]};
+    memcpy(call->arguments, r->regs, sizeof call->arguments);
+    call->will_restart = code[0] != SVC_INSTRUCTION;
+    call->result = call->will_restart ? 0 : tracee_result(tracee);
+    return code[0] == SVC_INSTRUCTION || code[1] == SVC_INSTRUCTION;
+}
+
+static void set_call_number(const struct tracee *tracee, int number)
+{
+    ptrace(PTRACE_SETREGSET, tracee->tid, (long)NT_ARM_SYSTEM_CALL, &(struct iovec){&number, sizeof number});
+}
+
+/* The result has replaced it. The kernel keeps a copy, which /proc shows of a thread that is in a call. */
+static bool recover_first_argument(const struct tracee *tracee, struct system_call *call)
+{
+    char text[256];
+    set_call_number(tracee, (int)call->number);
+    file_read_text(text, sizeof text, "/proc/%d/task/%d/syscall", target_pid(tracee->target), tracee->tid);
+    set_call_number(tracee, -1);
+    char *rest;
+    if (strtol(text, &rest, 10) != call->number || rest == text)
+        return false;
+    call->arguments[0] = strtoull(rest, NULL, 16);
+    return true;
+}
+
+/* The return from a signal's handler looks like the return from the call that the signal cut short, but
+ * leaves its frame, with these registers, below the stack pointer. */
+static bool has_left_handler(const struct tracee *tracee)
+{
+    const struct user_regs_struct *r = &tracee->registers;
+    uint8_t below[SIGNAL_FRAME_MAX];
+    for (size_t size = sizeof below; size; size -= PAGE_MIN)
+        if (target_read(tracee->target, r->sp - size, below, size) == size)
+            return memmem(below, size, r, offsetof(struct user_regs_struct, pstate));
+    return false;
+}
+
+/* A frame on an alternate stack cannot be found. The copy would then be whatever the handler left in x0. */
+static bool is_plausible(const struct tracee *tracee, const struct system_call *call)
+{
+    char path[PATH_MAX];
+    char name[32] = "";
+    uint64_t first = call->arguments[0];
+    file_path(path, "/proc/%d/fd/%lu", tracee->tid, first);
+    bool is_open = readlink(path, name, sizeof name - 1) > 0;
+    switch (call->number) {
+    case SYS_epoll_pwait:
+    case SYS_epoll_pwait2:
+        return strcmp(name, "anon_inode:[eventpoll]") == 0;
+    case SYS_rt_sigtimedwait:
+    case SYS_io_getevents:
+    case SYS_getrandom:
+        return target_read(tracee->target, first, name, 1) == 1;
+    case SYS_semop:
+    case SYS_semtimedop:
+    case SYS_ptrace:
+        return first <= INT32_MAX;
+    default:
+        return is_open;
+    }
+}
+
+bool tracee_confirm_call(struct tracee *tracee, struct system_call *call)
+{
+    return !has_left_handler(tracee) && recover_first_argument(tracee, call) && is_plausible(tracee, call);
+}
+
+/* A signal that comes after this check is handled as if it had come just before the call. So a mask that the
+ * call has set for itself must go, which setting any mask achieves. */
+void tracee_restart_call(struct tracee *tracee, const struct system_call *call)
+{
+    uint64_t pending = tracee_signal_mask(tracee, "SigPnd") | tracee_signal_mask(tracee, "ShdPnd");
+    if (pending & ~tracee_signal_mask(tracee, "SigBlk") & tracee_signal_mask(tracee, "SigCgt"))
+        return;
+    uint64_t mask;
+    if (ptrace(PTRACE_GETSIGMASK, tracee->tid, sizeof mask, &mask) == 0)
+        ptrace(PTRACE_SETSIGMASK, tracee->tid, sizeof mask, &mask);
+    tracee_repeat_call(tracee, call);
+}
+
+void tracee_repeat_call(struct tracee *tracee, const struct system_call *call)
+{
+    tracee->registers.pc -= SVC_SIZE;
+    tracee->registers.regs[NUMBER_REGISTER] = (uint64_t)call->number;
+    memcpy(tracee->registers.regs, call->arguments, sizeof call->arguments);
+    tracee_write_registers(tracee);
+}
+
+void tracee_insert_call(struct tracee *tracee, const struct system_call *call)
+{
+    if (ptrace(PTRACE_POKETEXT, tracee->tid, tracee->registers.pc, SVC_INSTRUCTION) != 0)
+        return;
+    tracee->registers.pc += SVC_SIZE;
+    tracee_repeat_call(tracee, call);
+}
+
+long tracee_result(const struct tracee *tracee)
+{
+    return (long)tracee->registers.regs[0];
+}
+
+void tracee_set_result(struct tracee *tracee, long result)
+{
+    tracee->registers.regs[0] = (uint64_t)result;
+}
+
+#endif
