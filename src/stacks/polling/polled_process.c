@@ -109,7 +109,8 @@ static void follow_exec(struct polled_process *polled, uint64_t since_ns)
     main_thread->has_stale_wait = true;
     polled->exec_cpu_ns = polled->cpu_ns;
     polled->mapped_ns = polled->refused_until_ns = 0;
-    polled->was_searched_for_sanitizer = polled->has_sanitizer = false;
+    polled->refusals = 0;
+polled->was_searched_for_sanitizer = polled->has_sanitizer = false;
 }
 
 /* Returns how many had run. */

@@ -58,7 +58,8 @@ struct polled_process {
     uint64_t memory_size;
     uint64_t library_kib;
 
-    uint64_t refused_until_ns; /* it may not be stopped */
+    unsigned refusals; /* in a row */
+uint64_t refused_until_ns; /* it may not be stopped */
     bool was_searched_for_sanitizer;
     bool has_sanitizer;
 };
@@ -77,7 +78,7 @@ struct polled_thread {
     char state;            /* as in its stat */
     bool is_busy;          /* it is looked at in each poll, and otherwise only in a sweep */
     bool has_stale_wait;   /* it has run since the snapshot of its wait */
-    bool has_forked;
+    uint64_t forked_ns; /* when it was last found to have a child, or to have reaped one */
     uint64_t looked_ns;
     uint64_t polled_ns;
     uint64_t busy_ns; /* when it was last found so */
@@ -143,7 +144,7 @@ void weights_settle(struct polled_thread *polled);
 
 bool stop_is_harmless(struct polled_thread *polled);
 
-/* Says why, once. */
-void stop_was_refused(struct polled_process *polled);
+/* Takes the error of each answer. If stops are refused, it says why. */
+void stop_policy_learn(struct polled_process *polled, int error);
 
 #endif

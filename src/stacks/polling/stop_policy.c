@@ -13,6 +13,8 @@
 
 #define YOUNG_CPU_NS (5 * NS_PER_MS)
 #define SANITIZER_MEMORY_MIN (1ULL << 41)
+#define FORK_MEMORY_NS NS_PER_S
+#define REFUSALS_ENOUGH 3 /* one may be a race with an exec or another tracer */
 #define REFUSAL_NS (2 * NS_PER_S)
 
 /* A new process is the likeliest to exec a privileged program, or to be attached by a debugger that made it.
@@ -55,7 +57,7 @@ static bool would_wake_another(const struct polled_thread *polled)
 {
     const struct polled_process *process = polled->process;
     const uint64_t *fields = process->stat.fields;
-    if (!polled->has_forked ||
+    if (process->command->now_ns - polled->forked_ns > FORK_MEMORY_NS ||
         (fields[STAT_IGNORED_SIGNALS] | fields[STAT_CAUGHT_SIGNALS]) >> (SIGCHLD - 1) & 1)
         return false;
     VECTOR_EACH(other, &process->threads)
@@ -72,8 +74,11 @@ bool stop_is_harmless(struct polled_thread *polled)
            !has_sanitizer(process) && !would_wake_another(polled);
 }
 
-void stop_was_refused(struct polled_process *polled)
+void stop_policy_learn(struct polled_process *polled, int error)
 {
+    polled->refusals = error ? polled->refusals + (error == -EPERM) : 0;
+    if (error != -EPERM || polled->refusals < REFUSALS_ENOUGH)
+        return;
     polled->refused_until_ns = polled->command->now_ns + REFUSAL_NS;
     struct proc_stat stat;
     if (proc_stat_read(&stat, "%d/task/%d", polled->process->pid, polled->process->pid) != 0 ||

@@ -18,11 +18,17 @@ static int64_t period_of(const struct polled_thread *polled)
     return (int64_t)polled->process->command->period_ns;
 }
 
+/* The counts lag by so much. */
+static int64_t slack_of(const struct polled_thread *polled)
+{
+    return (int64_t)max_u64(polled->process->command->period_ns, proc_tick_ns());
+}
+
 static int64_t take_weight(const struct polled_thread *polled, int64_t *owed_ns, int64_t expected_ns)
 {
     int64_t weight_ns = expected_ns + (*owed_ns - expected_ns) / CORRECTION_STEPS;
-    if (weight_ns > *owed_ns + period_of(polled))
-        weight_ns = *owed_ns + period_of(polled);
+    if (weight_ns > *owed_ns + slack_of(polled))
+        weight_ns = *owed_ns + slack_of(polled);
     if (weight_ns <= 0)
         return 0;
     *owed_ns -= weight_ns;
@@ -80,8 +86,7 @@ void weights_take_answer(struct polled_thread *polled, const struct ancestor_ans
     uint64_t now_ns = clock_monotonic_ns();
     const struct snapshot *snapshot = &answer->snapshot;
     polled->asked_ns = 0;
-    if (answer->error == -EPERM)
-        stop_was_refused(polled->process);
+    stop_policy_learn(polled->process, answer->error);
     int64_t expected_ns = expected_cpu_ns(polled, asked_ns);
     polled->covered_ns = max_u64(polled->covered_ns, asked_ns);
     polled->is_restarting = answer->was_restarted;
@@ -131,7 +136,7 @@ void weights_sample(struct polled_thread *polled)
     if (polled->state == 'R') {
         /* Time that a hypervisor has stolen is in none of the counts, and must not pile up for the next wait.
          */
-        if (polled->owed_blocked_ns > USER_PERIODS_MAX * period_ns)
+        if (polled->owed_blocked_ns > USER_PERIODS_MAX * slack_of(polled))
             polled->owed_blocked_ns -= polled->owed_blocked_ns / CORRECTION_STEPS;
         if (!polled->asked_ns)
             sample_running(polled);
@@ -144,8 +149,8 @@ void weights_sample(struct polled_thread *polled)
         thread_sample_runnable(polled->thread, now_ns, polled->owed_wait_ns);
         polled->owed_wait_ns = 0;
     }
-    pay_without_stack(polled, &polled->owed_kernel_ns, KERNEL_PERIODS_MAX * period_ns);
-    pay_without_stack(polled, &polled->owed_user_ns, USER_PERIODS_MAX * period_ns);
+    pay_without_stack(polled, &polled->owed_kernel_ns, KERNEL_PERIODS_MAX * slack_of(polled));
+    pay_without_stack(polled, &polled->owed_user_ns, USER_PERIODS_MAX * slack_of(polled));
 }
 
 void weights_settle(struct polled_thread *polled)
