@@ -110,7 +110,7 @@ static void follow_exec(struct polled_process *polled, uint64_t since_ns)
     polled->exec_cpu_ns = polled->cpu_ns;
     polled->mapped_ns = polled->refused_until_ns = 0;
     polled->refusals = 0;
-polled->was_searched_for_sanitizer = polled->has_sanitizer = false;
+    polled->was_searched_for_sanitizer = polled->has_sanitizer = false;
 }
 
 /* Returns how many had run. */

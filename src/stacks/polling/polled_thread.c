@@ -85,8 +85,10 @@ bool polled_thread_look(struct polled_thread *polled)
             if (!times.turns)
                 times.cpu_ns = (stat.fields[STAT_USER_TIME] + stat.fields[STAT_SYSTEM_TIME]) * proc_tick_ns();
             count_times(polled, &times, &stat);
-            if (stat.fields[STAT_CHILDREN_MINOR_FAULTS] != process->stat.fields[STAT_CHILDREN_MINOR_FAULTS] && polled->looked_ns) polled->forked_ns = now_ns;
-process->stat = stat;
+            if (stat.fields[STAT_CHILDREN_MINOR_FAULTS] != process->stat.fields[STAT_CHILDREN_MINOR_FAULTS] &&
+                polled->looked_ns)
+                polled->forked_ns = now_ns;
+            process->stat = stat;
         }
         has_run = times.turns || times.cpu_ns != cpu_before_ns || stat.state != polled->state;
         polled->state = stat.state;
@@ -109,7 +111,8 @@ char *polled_thread_children(struct polled_thread *polled)
         count = pread(fd, VECTOR_RESERVE(&text, text.count + CHILDREN_STEP + 1) + text.count, CHILDREN_STEP,
                       (off_t)text.count);
     close_spare_files(polled);
-    if (text.count) polled->forked_ns = polled->process->command->now_ns;
+    if (text.count)
+        polled->forked_ns = polled->process->command->now_ns;
     return text.items;
 }
 

@@ -58,8 +58,8 @@ struct polled_process {
     uint64_t memory_size;
     uint64_t library_kib;
 
-    unsigned refusals; /* in a row */
-uint64_t refused_until_ns; /* it may not be stopped */
+    unsigned refusals;         /* in a row */
+    uint64_t refused_until_ns; /* it may not be stopped */
     bool was_searched_for_sanitizer;
     bool has_sanitizer;
 };
@@ -78,7 +78,7 @@ struct polled_thread {
     char state;            /* as in its stat */
     bool is_busy;          /* it is looked at in each poll, and otherwise only in a sweep */
     bool has_stale_wait;   /* it has run since the snapshot of its wait */
-    uint64_t forked_ns; /* when it was last found to have a child, or to have reaped one */
+    uint64_t forked_ns;    /* when it was last found to have a child, or to have reaped one */
     uint64_t looked_ns;
     uint64_t polled_ns;
     uint64_t busy_ns; /* when it was last found so */

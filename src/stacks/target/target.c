@@ -45,29 +45,33 @@ pid_t target_pid(const struct target *target)
     return target->pid;
 }
 
-struct memory_search {
-    struct target *target;
-    int fd;
+static bool has_memory(pid_t pid, pid_t tid)
+{
+    struct proc_stat stat;
+    return proc_stat_read(&stat, "%d/task/%d", pid, tid) == 0 && stat.fields[STAT_MEMORY_SIZE];
+}
+
+struct thread_search {
+    pid_t pid;
+    pid_t found;
 };
 
-/* A thread that has exited has no memory, even if it is the main one. */
 static void try_thread(void *context, const char *name)
 {
-    struct memory_search *search = context;
-    struct target *target = search->target;
+    struct thread_search *search = context;
     pid_t tid = (pid_t)strtol(name, NULL, 10);
-    struct proc_stat stat;
-    if (search->fd != -ESRCH || !tid || proc_stat_read(&stat, "%d/task/%d", target->pid, tid) != 0 ||
-        !stat.fields[STAT_MEMORY_SIZE])
-        return;
-    int fd = thread_file_open(target->pid, tid, "mem");
-    if ((fd == -EACCES || fd == -EPERM) && target->ancestor >= 0) {
-        struct ancestor_request request = {ANCESTOR_OPEN_MEMORY, target->pid, tid, 0};
-        struct ancestor_answer answer;
-        int error = ancestor_ask(target->ancestor, &request, &answer, NULL, &fd);
-        fd = error ? error : fd;
-    }
-    search->fd = fd;
+    if (!search->found && tid && has_memory(search->pid, tid))
+        search->found = tid;
+}
+
+pid_t target_live_thread(const struct target *target)
+{
+    if (has_memory(target->pid, target->pid))
+        return target->pid;
+    struct thread_search search = {target->pid, 0};
+    AUTO_FREE char *threads = heap_format("/proc/%d/task", target->pid);
+    file_each_name(threads, try_thread, &search);
+    return search.found ?: target->pid;
 }
 
 static int open_memory(struct target *target)
@@ -75,14 +79,19 @@ static int open_memory(struct target *target)
     uint64_t now_ns = clock_monotonic_ns();
     if (now_ns < target->retry_ns)
         return -1;
-    struct memory_search search = {target, -ESRCH};
-    AUTO_FREE char *threads = heap_format("/proc/%d/task", target->pid);
-    file_each_name(threads, try_thread, &search);
+    pid_t tid = target_live_thread(target);
+    int fd = thread_file_open(target->pid, tid, "mem");
+    if ((fd == -EACCES || fd == -EPERM) && target->ancestor >= 0) {
+        struct ancestor_request request = {ANCESTOR_OPEN_MEMORY, target->pid, tid, 0};
+        struct ancestor_answer answer;
+        int error = ancestor_ask(target->ancestor, &request, &answer, NULL, &fd);
+        fd = error ?: fd;
+    }
     int none = -1;
-    if (search.fd < 0 && search.fd != -EAGAIN)
+    if (fd < 0 && fd != -EAGAIN)
         target->retry_ns = now_ns + RETRY_NS;
-    else if (search.fd >= 0 && !atomic_compare_exchange_strong(&target->memory, &none, search.fd))
-        file_close(search.fd);
+    else if (fd >= 0 && !atomic_compare_exchange_strong(&target->memory, &none, fd))
+        file_close(fd);
     return target->memory;
 }
 

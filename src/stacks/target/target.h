@@ -17,6 +17,9 @@ void target_free(struct target *target);
 
 pid_t target_pid(const struct target *target);
 
+/* The id under which /proc has its memory and files: its own, unless its main thread has exited. */
+pid_t target_live_thread(const struct target *target);
+
 /* Returns how many bytes it could read, from the first on. */
 size_t target_read(struct target *target, uint64_t address, void *into, size_t size);
 

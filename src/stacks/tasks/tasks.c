@@ -47,6 +47,7 @@ struct tasks *tasks_new(struct sample_writer *writer, bool asks_debuginfod)
     tasks->queue = queue;
     tasks->binaries = binaries_new();
     tasks->unwinder = unwinder_new();
+    tasks->pythons = pythons_new();
     tasks->pid_namespace = proc_pid_namespace();
     return tasks;
 }
@@ -54,6 +55,7 @@ struct tasks *tasks_new(struct sample_writer *writer, bool asks_debuginfod)
 void tasks_free(struct tasks *tasks)
 {
     sample_queue_stop(tasks->queue);
+    pythons_free(tasks->pythons);
     unwinder_free(tasks->unwinder);
     binaries_free(tasks->binaries);
     table_free(&tasks->processes);
@@ -153,6 +155,7 @@ static void begin_program(struct process_state *state, const struct address_spac
     struct process *process = &state->process;
     process->target = target_new(process->pid, process->command->ancestor);
     process->space = address_space_new(state->tasks->binaries, process->target, parent);
+    state->python = python_new(state->tasks->pythons, process->space);
     state->since_ns = since_ns;
 }
 
@@ -161,6 +164,7 @@ static void end_program(struct process_state *state)
     if (state->record)
         sample_queue_end_process(state->tasks->queue, state->record);
     state->record = NULL;
+    python_free(state->python);
     address_space_free(state->process.space);
     target_free(state->process.target);
 }

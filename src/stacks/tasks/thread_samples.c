@@ -16,6 +16,10 @@ static const struct call_stack *take_stack(struct thread *thread, const struct s
     tasks->stack.is_whole = false;
     if (snapshot->known)
         unwind(tasks->unwinder, thread->process->space, snapshot, &tasks->stack);
+    char *warning = python_add_frames(process_state(thread->process)->python, thread_state(thread)->inner_tid,
+                                      snapshot, &tasks->stack);
+    if (warning)
+        tasks_warn(tasks, warning);
     return tasks->stack.count ? &tasks->stack : NULL;
 }
 

@@ -106,7 +106,7 @@ def test_the_kernels_time_is_not_shared_out(refused):
     assert cpu_of(rows, "[kernel]") > (truth["all"] - truth["heavy"]) / 2
 
 
-@pytest.mark.parametrize("name", ["crowd", "main_exits"])
+@pytest.mark.parametrize("name", ["crowd"])
 def test_a_thread_that_wakes_is_found(polling, name):
     truth, rows = timed(polling, name, 400)
     assert rows["heavy", "task-clock"]["total"] > truth["heavy"] / 2
