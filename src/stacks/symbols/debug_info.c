@@ -255,7 +255,7 @@ size_t debug_info_find(struct debug_info *info, uint64_t address,
         return 1;
     const struct line_table *lines = lines_of(info, &root);
     uint64_t file;
-    uint32_t line = line_table_find(lines, address, &file);
+    uint32_t line = line_table_look_up(lines, address, &file);
     frames[0] = frame_at(lines, file, line);
     if (!info->is_thorough)
         return 1;

@@ -87,7 +87,7 @@ size_t line_table_bytes(const struct line_table *table)
     return table->rows.capacity * sizeof(struct line_row) + table->files.capacity * sizeof(char *);
 }
 
-uint32_t line_table_find(const struct line_table *table, uint64_t address, uint64_t *file)
+uint32_t line_table_look_up(const struct line_table *table, uint64_t address, uint64_t *file)
 {
     size_t low = 0;
     for (size_t high = table->rows.count; low < high;) {

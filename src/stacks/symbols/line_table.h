@@ -20,6 +20,6 @@ void line_table_free(struct line_table *table);
 size_t line_table_bytes(const struct line_table *table);
 
 /* Returns the line, or 0; and the number of its file. */
-uint32_t line_table_find(const struct line_table *table, uint64_t address, uint64_t *file);
+uint32_t line_table_look_up(const struct line_table *table, uint64_t address, uint64_t *file);
 
 #endif
