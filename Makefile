@@ -48,6 +48,9 @@ sanitize: ## run the tests under ASan and UBSan
 bench: ## measure ergon beside its peers; BENCH="clock off" runs some
 	@scripts/deps.sh build bench
 	@scripts/conda-tool.sh $(PEERS) papi || echo "going on without conda-forge's PAPI"
+	@for package in py-spy xz pytorch-cpu; do \
+	    scripts/conda-tool.sh $(dir $(PEERS))$$package $$package || echo "going on without conda-forge's $$package"; \
+	done
 	$(call build_with,-DERGON_BUILD_BENCH=ON -DERGON_PEERS=$(PEERS))
 	$(PYTHON) -B bench/run.py $(BUILD) $(BENCH)
 

@@ -25,6 +25,10 @@ target_link_libraries(with_shapes PRIVATE ergon::ergon Threads::Threads)
 add_executable(clone_node clone_node.c)
 target_link_libraries(clone_node PRIVATE ergon_archive)
 
+# The tests have a target of the same name.
+add_executable(bench_refuse_perf ${PROJECT_SOURCE_DIR}/tests/programs/refuse_perf.c)
+set_target_properties(bench_refuse_perf PROPERTIES OUTPUT_NAME refuse_perf)
+
 add_executable(with_uftrace with_uftrace.c)
 target_compile_options(with_uftrace PRIVATE -pg)
 

@@ -25,6 +25,7 @@ from workers import Unavailable
 import bindings
 import devices
 import hooks
+import stacks
 
 BENCHMARKS: list[Callable[[Bench], Iterator[Result]]] = [
     spans.clock,
@@ -51,6 +52,11 @@ BENCHMARKS: list[Callable[[Bench], Iterator[Result]]] = [
     devices.dispatch_memory,
     cuda_launches.cuda,
     hooks.resnet,
+    stacks.stacks,
+    stacks.stacks_resnet,
+    stacks.stacks_slowdown,
+    stacks.stacks_refused,
+    stacks.stacks_ranks,
     sampler.sampler,
     scale.threads,
     scale.fold,
