@@ -21,7 +21,7 @@ enum frame_kind {
 #define OVERFLOW_FUNCTION "[too many stacks]"
 
 /* A text that is not known is NULL to a writer, and empty to a reader. */
-struct stack_frame {
+struct stack_frame { /* NOLINT(*.Padding) */
     enum frame_kind kind;
     const char *function; /* as it is shown, and so demangled */
     const char *file;

@@ -78,6 +78,7 @@ static bool is_scoped(Dwarf_Die *declaration, const char *name, Dwarf_Die *unit)
 }
 
 /* GCC gives no linkage name to a C++ function that is local to its unit, as most lambdas are. */
+/* NOLINTNEXTLINE(misc-no-recursion): as deep as REFERENCES_MAX */
 static char *name_of(Dwarf_Die *die, int depth, scopes_of_unit *scopes_of, void *context)
 {
     const char *name = !depth || dwarf_tag(die) == DW_TAG_subprogram ? linkage_name(die) : NULL;

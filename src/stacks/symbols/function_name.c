@@ -207,17 +207,17 @@ char *function_name_from_source(char *name)
 
 char *function_name(const char *symbol)
 {
-    char *name = heap_copy(symbol, strcspn(symbol, "@"));
-    drop_clone_suffixes(name);
+    AUTO_FREE char *whole = heap_copy(symbol, strcspn(symbol, "@"));
+    drop_clone_suffixes(whole);
+    const char *region = strstr(whole, "._omp_fn.");
+    AUTO_FREE char *name = heap_copy(whole, region ? (size_t)(region - whole) : SIZE_MAX);
     bool is_mangled = text_starts_with(name, "_Z") || text_starts_with(name, "_R");
     char *readable = is_mangled ? demangle_with_libiberty(name) : NULL;
     if (!readable && !(is_mangled && (readable = demangle_with_runtime(name))))
-        return shorten(name);
+        return heap_copy(whole, NAME_SHOWN_MAX);
     if (name[1] == 'Z' && !strchr(name, '$'))
         drop_parameters(readable);
-    const char *region = strstr(name, "._omp_fn.");
     if (region)
         heap_append(&readable, "", region);
-    free(name);
     return shorten(readable);
 }

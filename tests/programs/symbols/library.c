@@ -2,15 +2,19 @@
 #include <stdlib.h>
 #include <string.h>
 
+int exported(int x);
+int __lib_grab(int x);
+int calls(char *a, const char *b);
+
 int exported(int x)
 {
-    return x * rand();
+    return x * (int)random();
 }
 
 static __attribute__((noinline)) int hidden(int x)
 {
-    while (rand() % x)
-        x += rand();
+    while ((int)random() % x)
+        x += (int)random();
     return x;
 }
 
@@ -22,10 +26,10 @@ int grab(int x) __attribute__((weak, alias("__lib_grab")));
 
 static int chosen(int x)
 {
-    return x + rand() % 7;
+    return x + (int)random() % 7;
 }
 
-static int (*choose(void))(int)
+__attribute__((used)) static int (*choose(void))(int)
 {
     return chosen;
 }

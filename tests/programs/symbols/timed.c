@@ -5,7 +5,7 @@ static INLINED void inlined(void)
     SPIN(3 * STEPS); /* line: inlined */
 }
 
-REAL void caller(void)
+static REAL void caller(void)
 {
     TIME("inlined", inlined());
     TIME("caller", SPIN(STEPS)); /* line: caller */

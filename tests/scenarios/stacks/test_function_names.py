@@ -179,7 +179,7 @@ def test_plt_entries_are_named_as_objdump_does(ergon, tmp_path, command):
     listing = tool(re.sub("gcc.*", "objdump", command), "-d", binary)
     entries = {name: int(at, 16) for at, name in re.findall(r"^(\w+) <(\S+@plt)>:", listing, re.MULTILINE)}
     names = [re.sub(r"\*ABS\*[^@]*", "indirect", name) for name in entries]
-    assert {"rand@plt", "strcmp@plt"} <= set(names) and ("indirect@plt" in names or "lld" in command)
+    assert {"random@plt", "strcmp@plt"} <= set(names) and ("indirect@plt" in names or "lld" in command)
     for into in (0, 4):
         assert functions(ergon, binary, [at + into for at in entries.values()]) == names
 
