@@ -237,4 +237,4 @@ def runs(ergon):
 
 
 def summaries(printed):
-    return len(re.findall(r"^\W*\[all\]", printed, re.M))
+    return len(re.findall(r" wall time, \d[\d,]* spans? on ", printed))

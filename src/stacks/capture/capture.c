@@ -10,8 +10,14 @@
 #include "base/warnings/list.h"
 #include "stacks/capture/state.h"
 
+/* The sampler rests for so long, or until samples may have filled a part of a ring. */
+#define REST_NS (32 * NS_PER_MS)
+#define RING_SHARE 4
+#define IDLE_CPUS 0.01
+#define STACK_AMPLE (32 << 10)
+
 #define REVIEW_PERIOD_NS (50 * NS_PER_MS)
-/* No interrupt is this late, even in a virtual machine. With the line above, it is within SOURCE_LAG_NS. */
+/* No interrupt is this late, even in a virtual machine. With the times above, it is within SOURCE_LAG_NS. */
 #define OVERDUE_NS (50 * NS_PER_MS)
 #define SEARCH_COST_RATIO 50
 
@@ -59,7 +65,7 @@ static int follow(void *state, struct followed_command *followed)
     struct capture *capture = state;
     const struct follow_request *request = &followed->request;
     if (!capture->cpus) {
-        int error = rings_open(&capture->rings, capture->epoll);
+        int error = rings_open(&capture->rings);
         if (error)
             return error;
         capture->cpus = heap_zeroed(capture->rings.all.count, sizeof *capture->cpus);
@@ -178,6 +184,24 @@ static void search_after_loss(struct capture *capture, uint64_t now_ns)
     capture->next_search_ns = now_ns + (clock_thread_cpu_ns() - start_ns) * SEARCH_COST_RATIO;
 }
 
+/* Waking costs the sampler more than a sample does, and may take a CPU from the program. So samples wait in
+ * the rings, unless there is more to read of them while the thread is still there. */
+static uint64_t plan_next_step(struct capture *capture, uint64_t now_ns)
+{
+    const struct rings *rings = &capture->rings;
+    uint64_t next_ns = off_cpu_next_look_ns(capture, now_ns);
+    uint64_t rest_ns = REST_NS;
+    uint64_t share = capture->busy_cpus < IDLE_CPUS ? RING_SHARE / 2 : RING_SHARE;
+    VECTOR_EACH(command, &capture->commands) {
+        rest_ns = min_u64(rest_ns, (*command)->weight_ns * (rings->data_size / rings->stack_size) / share);
+        if (!(*command)->has_started)
+            next_ns = min_u64(next_ns, (*command)->followed->request.start_ns);
+    }
+    bool is_prompt = rings->stack_size < STACK_AMPLE || tasks_have_interpreter(capture->tasks);
+    rings_watch(&capture->rings, capture->epoll, is_prompt);
+    return min_u64(next_ns, now_ns + (is_prompt ? REST_NS : rest_ns));
+}
+
 static uint64_t step(void *state, uint64_t now_ns)
 {
     struct capture *capture = state;
@@ -191,19 +215,16 @@ static uint64_t step(void *state, uint64_t now_ns)
     }
     off_cpu_tick_until(capture, now_ns);
 
-    uint64_t next_ns = UINT64_MAX;
     bool reads_totals = tick_ns <= now_ns;
     VECTOR_EACH(each, &capture->commands) {
         struct command *command = *each;
         /* A thread that was being created the first time may have copied the old state. */
         enable(capture, command, command->events_to_enable);
         command->events_to_enable = 0;
-        uint64_t start_ns = command->followed->request.start_ns;
-        if (!command->has_started && start_ns <= now_ns) {
+        if (!command->has_started && command->followed->request.start_ns <= now_ns) {
             start_late(capture, command);
             reads_totals = true;
         }
-        next_ns = min_u64(next_ns, command->has_started ? capture->wait_clock.tick_ns : start_ns);
     }
     if (capture->lost_records && now_ns >= capture->next_search_ns)
         search_after_loss(capture, now_ns);
@@ -211,7 +232,7 @@ static uint64_t step(void *state, uint64_t now_ns)
         scheduler_totals_read(capture, now_ns);
     if (now_ns >= capture->reviewed_ns + REVIEW_PERIOD_NS)
         review(capture, now_ns);
-    return min_u64(next_ns, capture->reviewed_ns + 2 * REVIEW_PERIOD_NS);
+    return plan_next_step(capture, now_ns);
 }
 
 static bool has_ended(void *state, struct followed_command *followed)

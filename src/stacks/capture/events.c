@@ -36,7 +36,7 @@ static struct perf_event_attr attributes_of(const struct opening *opening, unsig
     attributes.sample_regs_user = registers_mask();
     attributes.sample_stack_user = opening->capture->rings.stack_size;
     attributes.exclude_kernel = !opening->command->samples_kernel;
-    /* Python's frames, a long stack and a file that is about to go must be read while they are there. */
+    /* For when the sampler watches the rings. */
     attributes.wakeup_events = 1;
     if (event == TIMER_SLOW)
         attributes.mmap = attributes.mmap2 = attributes.comm = attributes.comm_exec = attributes.task = 1;

@@ -12,10 +12,17 @@
 /* The period doubles when it is this small a part of the run so far. */
 #define TICKS_ENOUGH 1000
 
-/* What ticks may cost, as a share of the CPUs that the program keeps busy, or of one. */
+/* What ticks may cost, as a share of the CPUs that the program keeps busy, or of one. A program that
+ * mostly waits has no other samples, and gets twice that while it is young. */
+#define YOUNG_NS (2 * NS_PER_S)
 #define COST_SHARE 0.005
 #define COST_SHARE_AT_GIVEN_RATE 0.25
 #define COST_RISE_NS (100 * NS_PER_US)
+
+/* The sampler wakes for each tick for so long after a thread has blocked, and for longer once a tick that it
+ * slept through has missed a wait's stack. */
+#define PUNCTUAL_NS (100 * NS_PER_MS)
+#define PUNCTUAL_AFTER_MISS_NS (2 * NS_PER_S)
 
 /* A stack that was taken this long after its wait had ended is that of another. */
 #define STALE_NS (5 * NS_PER_MS)
@@ -33,6 +40,8 @@ static uint64_t choose_period(const struct capture *capture, uint64_t time_ns)
     while (!hertz && period_ns < LATER_PERIOD_NS && period_ns * TICKS_ENOUGH < age_ns)
         period_ns *= 2;
     double share = hertz ? COST_SHARE_AT_GIVEN_RATE : COST_SHARE * fmax(capture->busy_cpus, 1);
+    if (age_ns < YOUNG_NS && capture->busy_cpus < 0.5)
+        share *= 2;
     while (period_ns < PERIOD_MAX_NS && (double)capture->wait_clock.cost_ns > share * (double)period_ns)
         period_ns *= 2;
     return period_ns;
@@ -52,6 +61,14 @@ void off_cpu_restart_clock(struct capture *capture, uint64_t time_ns)
         begin_period(capture, time_ns);
 }
 
+uint64_t off_cpu_next_look_ns(struct capture *capture, uint64_t now_ns)
+{
+    struct wait_clock *clock = &capture->wait_clock;
+    clock->is_punctual =
+        now_ns < clock->blocked_ns + (clock->has_missed ? PUNCTUAL_AFTER_MISS_NS : PUNCTUAL_NS);
+    return clock->is_punctual ? clock->tick_ns : UINT64_MAX;
+}
+
 /* A snapshot that finds a thread awake may have come just too late. If it still has had no CPU by a tick
  * after that, it is waiting for one. */
 static void sample_blocked(struct capture *capture, struct thread *thread)
@@ -64,10 +81,12 @@ static void sample_blocked(struct capture *capture, struct thread *thread)
         thread_sample_runnable(thread, clock->tick_ns, weight_ns);
     } else if (state->looked_ns && !state->was_awake) {
         thread_sample_blocked(thread, clock->tick_ns, clock->period_ns);
+        state->doubtful_ticks += clock->tick_ns > state->looked_ns;
     } else {
         uint64_t start_ns = clock_thread_cpu_ns();
         state->looked_ns = clock_monotonic_ns();
         state->was_awake = !thread_sample_blocked(thread, clock->tick_ns, clock->period_ns);
+        state->doubtful_ticks = state->was_awake ? state->doubtful_ticks + 1 : 0;
         clock->spent_ns += clock_thread_cpu_ns() - start_ns;
     }
 }
@@ -102,7 +121,8 @@ static uint64_t delay_after_waking(struct capture *capture, const struct thread 
     bool has_totals = thread_times_of(thread->process->pid, thread->tid, &totals) == 0;
     capture->wait_clock.spent_ns += clock_thread_cpu_ns() - start_ns;
     if (has_totals)
-        return excess(totals.wait_ns, state->accounted.wait_ns);
+        return min_u64(excess(totals.wait_ns, state->accounted.wait_ns),
+                       state->doubtful_ticks * capture->wait_clock.period_ns);
     return state->was_awake && state->looked_ns < time_ns ? capture->wait_clock.period_ns : 0;
 }
 
@@ -113,10 +133,14 @@ void off_cpu_end(struct capture *capture, struct thread *thread, uint64_t time_n
         state->accounted.wait_ns += excess(time_ns, state->since_ns);
     if (state->activity != ACTIVITY_BLOCKED || !state->looked_ns)
         return;
+    capture->wait_clock.has_missed |= state->looked_ns > time_ns && !capture->wait_clock.is_punctual;
     if (state->looked_ns > time_ns + STALE_NS)
         thread_drop_wait_stack(thread);
-    uint64_t delay_ns = thread_has_open_wait(thread) ? delay_after_waking(capture, thread, time_ns) : 0;
+    uint64_t delay_ns = state->doubtful_ticks && thread_has_open_wait(thread)
+                            ? delay_after_waking(capture, thread, time_ns)
+                            : 0;
     state->accounted.wait_ns += thread_wake(thread, delay_ns);
     state->looked_ns = 0;
     state->was_awake = false;
+    state->doubtful_ticks = 0;
 }

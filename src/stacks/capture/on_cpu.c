@@ -129,5 +129,7 @@ void on_cpu_switch_out(struct capture *capture, struct thread *thread, const str
     on_cpu_advance(thread, record->id.time_ns, INTERRUPT_DELAY_NS, MISSED_IN_KERNEL);
     state->activity =
         record->header.misc & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT ? ACTIVITY_RUNNABLE : ACTIVITY_BLOCKED;
+    if (state->activity == ACTIVITY_BLOCKED)
+        capture->wait_clock.blocked_ns = record->id.time_ns;
     capture->cpus[record->ring] = (struct cpu){0, thread->tid, record->id.stream, record->id.time_ns};
 }

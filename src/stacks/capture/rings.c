@@ -66,7 +66,7 @@ static uint32_t stack_size_for(size_t data_size)
 
 /* They are on every CPU, since a program may widen its affinity. Their events are this process's, so that
  * they outlive any command. */
-int rings_open(struct rings *rings, int epoll)
+int rings_open(struct rings *rings)
 {
     struct perf_event_attr attributes = rings_attributes();
     for (int cpu = 0, count = (int)sysconf(_SC_NPROCESSORS_CONF); cpu < count; cpu++) {
@@ -87,9 +87,17 @@ int rings_open(struct rings *rings, int epoll)
         return -ENOMEM;
     rings->stack_size = stack_size_for(size);
     clock_namespace_offset(&rings->clock_offset_ns);
-    VECTOR_EACH(ring, &rings->all)
-        epoll_ctl(epoll, EPOLL_CTL_ADD, ring->fd, &(struct epoll_event){.events = EPOLLIN});
     return 0;
+}
+
+void rings_watch(struct rings *rings, int epoll, bool is_watched)
+{
+    if (is_watched == rings->is_watched)
+        return;
+    rings->is_watched = is_watched;
+    VECTOR_EACH(ring, &rings->all)
+        epoll_ctl(epoll, is_watched ? EPOLL_CTL_ADD : EPOLL_CTL_DEL, ring->fd,
+                  &(struct epoll_event){.events = EPOLLIN});
 }
 
 void rings_close(struct rings *rings)

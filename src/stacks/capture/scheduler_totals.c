@@ -72,6 +72,7 @@ static void sample_blocked_time(struct capture *capture, struct thread *thread, 
         state->activity = is_blocked ? ACTIVITY_BLOCKED : ACTIVITY_AWAKE;
         state->looked_ns = is_blocked ? now_ns : 0;
         state->was_awake = false;
+        state->doubtful_ticks = 0;
     }
 }
 
@@ -123,6 +124,8 @@ void scheduler_totals_read(struct capture *capture, uint64_t now_ns)
         else if (state->gone_ns < now_ns)
             threads_end(capture, thread, now_ns);
     }
-    if (start_ns)
+    if (start_ns) {
         capture->wait_clock.spent_ns += clock_thread_cpu_ns() - start_ns;
+        capture->wait_clock.blocked_ns = now_ns;
+    }
 }

@@ -62,7 +62,8 @@ struct tracked {
     int64_t unsampled_ns;          /* its time on a CPU, less the weight of its samples */
     struct thread_times accounted; /* the scheduler's totals, as far as they are accounted for */
     uint64_t looked_ns;            /* when this wait's last snapshot was taken, or 0 */
-    bool was_awake;                /* and what that found */
+    unsigned doubtful_ticks;       /* of this wait, at which it may have been awake */
+    bool was_awake;                /* at that snapshot */
 
     /* While its activity is unknown. */
     bool has_totals; /* `accounted` was read since then */
@@ -85,6 +86,9 @@ struct wait_clock {
     uint64_t period_ns;
     uint64_t period_end_ns;
     uint64_t tick_ns;
+    uint64_t blocked_ns; /* when a thread last blocked, or may have */
+    bool is_punctual;
+    bool has_missed;
     uint64_t spent_ns; /* of the sampler's CPU time, since the last tick */
     uint64_t cost_ns;  /* the recent mean of that */
 };
@@ -168,6 +172,9 @@ void on_cpu_notice(struct capture *capture, struct thread *thread, const struct 
 /* Samples the threads that are off the CPU, at each tick up to `time_ns`. */
 void off_cpu_tick_until(struct capture *capture, uint64_t time_ns);
 void off_cpu_restart_clock(struct capture *capture, uint64_t time_ns);
+
+/* Returns when a tick may need a snapshot, or UINT64_MAX. */
+uint64_t off_cpu_next_look_ns(struct capture *capture, uint64_t now_ns);
 
 /* Ends a wait for an event or a CPU. */
 void off_cpu_end(struct capture *capture, struct thread *thread, uint64_t time_ns);

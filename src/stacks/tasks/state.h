@@ -26,6 +26,7 @@ struct tasks {
     struct binaries *binaries;
     struct unwinder *unwinder;
     struct pythons *pythons;
+    size_t interpreter_count;
     uint64_t pid_namespace;
     uint64_t complete_ns; /* as last promised */
     uint64_t waits_written_ns;
@@ -37,6 +38,7 @@ struct process_state {
     struct process process;
     struct tasks *tasks;
     struct python *python;
+    bool has_interpreter;
     struct process_record *record; /* NULL until it is needed */
     uint64_t since_ns;
     uint64_t pid_namespace; /* its parent's, until it has a record */

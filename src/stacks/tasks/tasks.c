@@ -83,6 +83,11 @@ struct thread *tasks_thread_at(const struct tasks *tasks, size_t index)
     return tasks->threads.entries.items[index].item;
 }
 
+bool tasks_have_interpreter(const struct tasks *tasks)
+{
+    return tasks->interpreter_count != 0;
+}
+
 void tasks_warn(struct tasks *tasks, char *warning)
 {
     sample_queue_warn(tasks->queue, warning);
@@ -165,6 +170,8 @@ static void end_program(struct process_state *state)
         sample_queue_end_process(state->tasks->queue, state->record);
     state->record = NULL;
     python_free(state->python);
+    state->tasks->interpreter_count -= state->has_interpreter;
+    state->has_interpreter = false;
     address_space_free(state->process.space);
     target_free(state->process.target);
 }

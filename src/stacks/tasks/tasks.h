@@ -53,6 +53,9 @@ struct thread *tasks_find_thread(const struct tasks *tasks, pid_t tid);
 size_t tasks_thread_count(const struct tasks *tasks);
 struct thread *tasks_thread_at(const struct tasks *tasks, size_t index);
 
+/* Whether a process has been seen to have frames that are in no snapshot, and so must be read at once. */
+bool tasks_have_interpreter(const struct tasks *tasks);
+
 /* Takes a text from warning_new(), and puts it in the run once. */
 void tasks_warn(struct tasks *tasks, char *warning);
 
@@ -81,7 +84,7 @@ void thread_exec(struct thread *thread, const char *name, uint64_t time_ns);
 void thread_end(struct thread *thread);
 
 /* Records that it was on a CPU. With a snapshot, which must be fresh, this unwinds it and adds Python's
- * frames. A snapshot with no `known` register gives only those. With neither that nor `is_in_kernel`, the
+ * frames. A snapshot with no `pc` gives only those. With neither that nor `is_in_kernel`, the
  * sample has no stack. */
 void thread_sample_running(struct thread *thread, const struct snapshot *snapshot, bool is_in_kernel,
                            uint64_t time_ns, uint64_t weight_ns);

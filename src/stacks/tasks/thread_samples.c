@@ -14,10 +14,13 @@ static const struct call_stack *take_stack(struct thread *thread, const struct s
     thread_record(thread);
     tasks->stack.count = 0;
     tasks->stack.is_whole = false;
-    if (snapshot->known)
+    if (snapshot->pc)
         unwind(tasks->unwinder, thread->process->space, snapshot, &tasks->stack);
-    char *warning = python_add_frames(process_state(thread->process)->python, thread_state(thread)->inner_tid,
-                                      snapshot, &tasks->stack);
+    struct process_state *process = process_state(thread->process);
+    if (!process->has_interpreter && (process->has_interpreter = python_is_present(process->python)))
+        tasks->interpreter_count++;
+    char *warning =
+        python_add_frames(process->python, thread_state(thread)->inner_tid, snapshot, &tasks->stack);
     if (warning)
         tasks_warn(tasks, warning);
     return tasks->stack.count ? &tasks->stack : NULL;

@@ -3,14 +3,17 @@
 #include <ergon/ergon.h>
 #include <fcntl.h>
 #include <inttypes.h>
+#include <linux/perf_event.h>
 #include <pthread.h>
 #include <sched.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
@@ -22,7 +25,7 @@
     static __attribute__((noinline)) void name(clockid_t clock, uint64_t until_ns)                           \
     {                                                                                                        \
         while (now(clock) < until_ns)                                                                        \
-            for (int i = 0; i < (clock == CLOCK_MONOTONIC ? 1000 : 20000); i++)                              \
+            for (int i = 0; i < (clock == CLOCK_MONOTONIC ? 1000 : 200000); i++)                             \
                 __asm__ volatile("" : : "r"(#name));                                                         \
     }
 
@@ -280,6 +283,33 @@ static void widens(void)
     compute();
 }
 
+/* Maps perf rings of 32 KiB while they are charged to the allowance that the user's processes share. */
+static void allowance(void)
+{
+    struct perf_event_attr dummy = {PERF_TYPE_SOFTWARE, sizeof dummy, PERF_COUNT_SW_DUMMY,
+                                    .exclude_kernel = 1};
+    size_t size = 32768 + (size_t)getpagesize();
+    setrlimit(RLIMIT_MEMLOCK, &(struct rlimit){0, 0});
+    uint64_t bytes = 0;
+    for (;; bytes += size) {
+        int fd = (int)syscall(SYS_perf_event_open, &dummy, 0, -1, -1, 0);
+        if (mmap(NULL, size, PROT_READ, MAP_SHARED, fd, 0) == MAP_FAILED)
+            break;
+        close(fd);
+    }
+    tell("allowance", bytes);
+    compute();
+}
+
+/* Says when it has computed, and goes on once it has read a line. */
+static void pauses(void)
+{
+    tell("minor_part", spin(minor_part, length_ns));
+    for (long i = 0; i < count && getchar() != EOF; i++)
+        tell("major_part", spin(major_part, length_ns));
+    getchar();
+}
+
 static uint64_t ns_of(struct timeval time)
 {
     return (uint64_t)time.tv_sec * 1000000000 + (uint64_t)time.tv_usec * 1000;
@@ -300,6 +330,8 @@ int main(int argc, char **argv)
                      {"threads", threads},
                      {"forks", forks},
                      {"widens", widens},
+                     {"allowance", allowance},
+                     {"pauses", pauses},
                      {"thread-execs", thread_execs}};
     arguments = argv;
     count = argc > 2 ? strtol(argv[2], NULL, 10) : 1;

@@ -148,7 +148,8 @@ def test_it_lasts_across_passes(ergon):
 
 @with_pgrep
 def test_a_lone_run_that_neither_samples_nor_archives_has_none(ergon):
-    assert ergon("run", "--no-archive", "--", "sh", "-c", "pgrep -x -P $PPID ergon-node").returncode == 1
+    finds = ["sh", "-c", "pgrep -x -P $PPID ergon-node"]
+    assert ergon("run", "--no-archive", "--no-stacks", "--", *finds).returncode == 1
 
 
 def test_a_signal_ends_the_wait_for_it(ergon):

@@ -19,7 +19,7 @@ def section(help_text, name):
 
 
 def options(help_text):
-    return re.findall(r"^  (?:-., |    )(--\S+)", help_text, re.MULTILINE)
+    return re.findall(r"^  (?:-., |    )(--[\w-]+)", help_text, re.MULTILINE)
 
 
 def test_the_first_help_lists_every_command(ergon):
