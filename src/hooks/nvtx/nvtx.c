@@ -24,6 +24,9 @@ enum {
     MODULE_CORE = 1,
     MODULE_CORE2 = 5,
 
+    EXTENSION_PAYLOAD = 2,
+    PAYLOAD_MAJOR = 1,
+
     MESSAGE_ASCII = 1,
     MESSAGE_UNICODE = 2,
     MESSAGE_REGISTERED = 3
@@ -33,7 +36,22 @@ typedef void (*function)(void);
 typedef const void *(*table_getter)(uint32_t table);
 typedef int (*injector)(table_getter get_table);
 
+/* The start of nvtxExtModuleInfo_t */
+struct extension {
+    uint16_t version;
+    uint16_t size;
+    uint16_t id;
+    uint16_t compatibility; /* its high byte is the major version */
+    size_t segment_count;
+    const struct {
+        size_t id;
+        size_t slot_count;
+        function *slots;
+    } * segments;
+};
+
 ERGON_API int InitializeInjectionNvtx2(table_getter get_table);
+ERGON_API int InitializeInjectionNvtxExtension(const struct extension *extension);
 
 /* NvtxExportTableCallbacks */
 struct callbacks_table {
@@ -60,6 +78,8 @@ struct attributes {
     int32_t message_type;
     const void *message;
 };
+
+static _Atomic bool is_attached;
 
 /* wcstombs() would depend on the program's locale. */
 static ergon_id wide_name(const wchar_t *text)
@@ -145,6 +165,17 @@ static int domain_push(const void *domain, const struct attributes *attributes)
     return range_push(domain, unit_of(attributes));
 }
 
+/* Its name is inside the payload, which is not decoded. */
+static int payload_push(const void *domain)
+{
+    return range_push(domain, range_name(NULL));
+}
+
+static uint64_t payload_start(void)
+{
+    return start_a(NULL);
+}
+
 static const void *handle_a(const char *name)
 {
     return (const void *)(uintptr_t)range_name(name);
@@ -178,6 +209,14 @@ static const function core2[] = {
     [12] = (function)handle_a,    [13] = (function)handle_w,
 };
 
+/* By NVTX3EXT_CBID_*. These may end the ranges of the others, as in NCCL. Each ignores its last arguments. */
+static const function payload[] = {
+    [3] = (function)payload_push,
+    [4] = (function)range_pop,
+    [5] = (function)payload_start,
+    [6] = (function)domain_end,
+};
+
 static void fill(const struct callbacks_table *callbacks, int module, const function *functions, size_t count)
 {
     function **slots = NULL;
@@ -190,9 +229,9 @@ static void fill(const struct callbacks_table *callbacks, int module, const func
 }
 
 /* NVTX looks for this kind of tool only while its variable is unset, so ergon's value hides it. */
-static injector preloaded_tool(void)
+static void *preloaded_tool(const char *entry)
 {
-    injector tool = (injector)dlsym(RTLD_DEFAULT, "InitializeInjectionNvtx2Preinject");
+    void *tool = dlsym(RTLD_DEFAULT, entry);
     if (!tool)
         dlerror();
     return tool;
@@ -200,7 +239,7 @@ static injector preloaded_tool(void)
 
 int InitializeInjectionNvtx2(table_getter get_table)
 {
-    injector other = preloaded_tool();
+    injector other = (injector)preloaded_tool("InitializeInjectionNvtx2Preinject");
     if (other) {
         if (hook_is_enabled("nvtx"))
             HOOK_WARN_ONCE(WARN_NVTX_OTHER_TOOL);
@@ -219,5 +258,22 @@ int InitializeInjectionNvtx2(table_getter get_table)
         return 0;
     fill(callbacks, MODULE_CORE, core, ARRAY_SIZE(core));
     fill(callbacks, MODULE_CORE2, core2, ARRAY_SIZE(core2));
+    is_attached = true;
+    return 1;
+}
+
+/* NVTX calls this after the function above. Success for an unknown extension leaves its calls doing nothing.
+ */
+int InitializeInjectionNvtxExtension(const struct extension *extension)
+{
+    int (*other)(const struct extension *) = preloaded_tool("InitializeInjectionNvtxExtensionPreinject");
+    if (other)
+        return other(extension);
+    if (!is_attached || extension->id != EXTENSION_PAYLOAD ||
+        extension->compatibility >> 8 != PAYLOAD_MAJOR || !extension->segment_count)
+        return 1;
+    for (size_t i = 0; i < ARRAY_SIZE(payload) && i < extension->segments->slot_count; i++)
+        if (payload[i])
+            extension->segments->slots[i] = payload[i];
     return 1;
 }

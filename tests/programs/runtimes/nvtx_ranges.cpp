@@ -4,6 +4,9 @@
 #include <thread>
 
 #include <nvtx3/nvToolsExt.h>
+#if __has_include(<nvtx3/nvToolsExtPayload.h>)
+#include <nvtx3/nvToolsExtPayload.h>
+#endif
 
 #include "touch.hpp"
 
@@ -84,6 +87,24 @@ static void misuse()
     nvtxRangePop();
 }
 
+// NCCL pushes a plain range, and pops it with a payload.
+static void payloads()
+{
+#ifdef NVTX_EXT_PAYLOAD_MODULEID
+    nvtxDomainHandle_t domain = nvtxDomainCreateA("domain");
+    auto pushed = attributes(NVTX_MESSAGE_TYPE_ASCII, "pushed");
+    auto started = attributes(NVTX_MESSAGE_TYPE_ASCII, "started");
+    nvtxPayloadData_t data = {NVTX_TYPE_PAYLOAD_SCHEMA_RAW, 1, "x"};
+    show(nvtxDomainRangePushEx(domain, &pushed));
+    show(nvtxRangePushPayload(domain, &data, 1));
+    show(nvtxDomainRangePop(domain));
+    show(nvtxRangePopPayload(domain, &data, 1));
+    nvtxRangeEndPayload(domain, nvtxDomainRangeStartEx(domain, &started), &data, 1);
+    nvtxDomainRangeEnd(domain, nvtxRangeStartPayload(domain, &data, 1));
+    show(nvtxDomainIsEnabled(domain));
+#endif
+}
+
 int main(int argc, char **argv)
 {
     const char *mode = argc > 1 ? argv[1] : "";
@@ -91,6 +112,8 @@ int main(int argc, char **argv)
         NVTX_VERSIONED_IDENTIFIER(nvtxGlobals).etblVersionInfo.version = 4;
     if (std::strcmp(mode, "misuse") == 0)
         misuse();
+    else if (std::strcmp(mode, "payloads") == 0)
+        payloads();
     else
         every_form();
 }

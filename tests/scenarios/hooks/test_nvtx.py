@@ -51,6 +51,15 @@ def test_misuse_is_reported_and_leaves_later_ranges_right(ergon, program):
     ] == [1, 1, 1]
 
 
+def test_calls_with_a_payload_pair_with_those_without(ergon, program):
+    levels = record(ergon, program, "payloads").stdout
+    if not levels:
+        pytest.skip("needs NVTX headers with the payload extension")
+    assert levels == "0 1 1 0 1 "
+    assert paths(ergon) == dict.fromkeys(["pushed", "pushed;[unnamed]", "started", "[unnamed]"], 1)
+    assert warnings(ergon, "nvtx-*", *MISMATCHES) == []
+
+
 def test_an_unknown_version_turns_the_hook_off_with_one_warning(ergon, program):
     assert record(ergon, program, "future").stdout == ergon.execute(program).stdout
     assert paths(ergon) == {}
