@@ -151,29 +151,6 @@ static bool base_is_told(struct model *model)
             model->errors[base] < BASE_PRECISION * model->all_joules / model->all_seconds);
 }
 
-/* Returns the group that is known worst, or `count` if all are known well enough. */
-static size_t worst_group(const struct model *model, size_t count, bool has_errors)
-{
-    double busy_s = 0;
-    for (size_t group = 0; group < count; group++)
-        busy_s += group_seconds(model, group);
-    double base_j = model->has_base ? fmax(0, model->watts[count]) * model->all_seconds : 0;
-    double typical_w = fmax(model->all_joules - base_j, 0.01 * model->all_joules) / fmax(busy_s, 1e-9);
-
-    size_t worst = count;
-    double worst_error = has_errors ? UNIT_PRECISION : 0;
-    for (size_t group = 0; group < count; group++) {
-        double scale_w = fmax(model->watts[group] - SURE_ERRORS * model->errors[group], typical_w);
-        double error = has_errors ? model->errors[group] / fmax(scale_w, 1e-30)
-                                  : 1 / (group_seconds(model, group) + 1e-12);
-        if (error > worst_error) {
-            worst = group;
-            worst_error = error;
-        }
-    }
-    return worst;
-}
-
 /* It takes the power of a group that it runs together with; failing that, the mean of the others by time. */
 static void choose_heirs(const struct model *model, size_t gone, size_t count, double *shares)
 {
@@ -192,6 +169,47 @@ static void choose_heirs(const struct model *model, size_t gone, size_t count, d
     }
     for (size_t group = 0; group < count; group++)
         shares[group] = partner != gone ? group == partner : shares[group] / others_s;
+}
+
+/* A rough power is still better than one that the readings refute. That would also add to the noise, until no
+ * group was known well enough. */
+static bool is_unlike_its_heirs(const struct model *model, size_t group, size_t count)
+{
+    double contrast[UNKNOWNS_MAX] = {0};
+    choose_heirs(model, group, count, contrast);
+    contrast[group] = -1;
+    double difference_w = 0;
+    double variance = 0;
+    for (size_t i = 0; i < count; i++) {
+        difference_w += contrast[i] * model->watts[i];
+        for (size_t j = 0; j < count; j++)
+            variance += contrast[i] * model->inverse[i][j] * contrast[j];
+    }
+    double error_w = model->errors[group] * sqrt(fmax(variance / model->inverse[group][group], 1));
+    return fabs(difference_w) > SURE_ERRORS * error_w;
+}
+
+/* Returns the group that is known worst, or `count` if each is to keep its own power. */
+static size_t worst_group(const struct model *model, size_t count, bool has_errors)
+{
+    double busy_s = 0;
+    for (size_t group = 0; group < count; group++)
+        busy_s += group_seconds(model, group);
+    double base_j = model->has_base ? fmax(0, model->watts[count]) * model->all_seconds : 0;
+    double typical_w = fmax(model->all_joules - base_j, 0.01 * model->all_joules) / fmax(busy_s, 1e-9);
+
+    size_t worst = count;
+    double worst_error = has_errors ? UNIT_PRECISION : 0;
+    for (size_t group = 0; group < count; group++) {
+        double scale_w = fmax(model->watts[group] - SURE_ERRORS * model->errors[group], typical_w);
+        double error = has_errors ? model->errors[group] / fmax(scale_w, 1e-30)
+                                  : 1 / (group_seconds(model, group) + 1e-12);
+        if (error > worst_error && !(has_errors && is_unlike_its_heirs(model, group, count))) {
+            worst = group;
+            worst_error = error;
+        }
+    }
+    return worst;
 }
 
 static void dissolve(struct model *model, size_t gone, const double *shares)

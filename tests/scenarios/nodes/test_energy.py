@@ -231,6 +231,19 @@ def test_rare_units_do_not_disturb_the_common_ones(ergon, run):
     assert_shares(report, node, 0.5, [unit for unit in rare if unit in node.joules])
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_a_roughly_known_power_is_kept_if_it_is_surely_not_that_of_the_others(ergon, run, seed):
+    node = Node(run, idle_w=130)
+    bursts = mixed(["hot", "warm", "cool", None], 80, seed)
+    units = ["paused"] * 200 + [unit for unit in bursts for _ in range(PERIOD_MS)]
+    node.work(units, {"hot": 560, "warm": 400, "cool": 15, "paused": 0})
+    node.watts.update({ms: 70 if ms // PERIOD_MS % 2 else -70 for ms in range(len(units))})
+    node.sample()
+    report = ergon.report()
+    assert_shares(report, node, 0.1, ["hot", "warm"])
+    assert fit_of(report)["error"] == pytest.approx(70 / (report["[all]", "energy"]["total"] / 4.2), rel=0.1)
+
+
 def test_a_long_run_is_fitted_a_window_at_a_time(ergon, run, monkeypatch):
     monkeypatch.setitem(globals(), "PERIOD_MS", 5)
     node = Node(run, idle_w=10)
