@@ -72,6 +72,7 @@ typedef struct CUpti_Subscriber_st *CUpti_SubscriberHandle;
 
 enum {
     CUPTI_SUCCESS = 0,
+    CUPTI_ERROR_INVALID_PARAMETER = 1,
     CUPTI_ERROR_MAX_LIMIT_REACHED = 12,
     CUPTI_ERROR_NOT_INITIALIZED = 15,
     CUPTI_ERROR_HARDWARE_BUSY = 26,
@@ -275,6 +276,8 @@ CUPTI_DECLARE_PARAMS(RangeProfiler_GetCounterDataInfo, const uint8_t *pCounterDa
     size_t counterDataImageSize, numTotalRanges;);
 
 #define CUPTI_COUNTING_FUNCTIONS(X) \
+    X(ActivityEnableContext, CUcontext context, CUpti_ActivityKind kind) \
+    X(ActivityDisableContext, CUcontext context, CUpti_ActivityKind kind) \
     X(ProfilerInitialize, CUpti_Profiler_Initialize_Params *) \
     X(DeviceGetChipName, CUpti_Device_GetChipName_Params *) \
     X(ProfilerHostGetSupportedChips, CUpti_Profiler_Host_GetSupportedChips_Params *) \

@@ -104,6 +104,30 @@ bool activity_start(char cause[CUDA_CAUSE_SIZE])
     return true;
 }
 
+static void resume_concurrent(CUcontext context)
+{
+    char cause[CUDA_CAUSE_SIZE];
+    if (!CUPTI_CALL(cause, ActivityEnableContext, context, CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL))
+        hook_warn(WARN_CUDA_RECORDS_IN_DOUBT, cause);
+}
+
+bool activity_begin_serial(CUcontext context, char cause[CUDA_CAUSE_SIZE])
+{
+    if (!CUPTI_CALL(cause, ActivityDisableContext, context, CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL))
+        return false;
+    if (CUPTI_CALL(cause, ActivityEnableContext, context, CUPTI_ACTIVITY_KIND_KERNEL))
+        return true;
+    resume_concurrent(context);
+    return false;
+}
+
+/* If the first call fails, so does the second: the two kinds exclude each other. */
+void activity_end_serial(CUcontext context)
+{
+    cupti.ActivityDisableContext(context, CUPTI_ACTIVITY_KIND_KERNEL);
+    resume_concurrent(context);
+}
+
 /* Synchronising would hang a program that exits with a kernel that never ends. */
 void activity_finish(void)
 {

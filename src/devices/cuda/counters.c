@@ -210,8 +210,11 @@ static bool start(struct counters *counters, CUcontext context, const struct lau
     char cause[CUDA_CAUSE_SIZE];
     struct cuda_config *config = &counters->configs[launch->group];
     if ((config->host || cuda_config_create(config, counters->chip, names, *launch->wanted, cause)) &&
-        range_start(&counters->profiler, context, config, cause))
-        return true;
+        activity_begin_serial(context, cause)) {
+        if (range_start(&counters->profiler, context, config, cause))
+            return true;
+        activity_end_serial(context);
+    }
     give_up(counters, cause);
     return false;
 }
@@ -246,6 +249,7 @@ void counters_end(const struct gpu *gpu, struct launch *launch)
     struct counters *counters = &all[gpu->ordinal];
     char cause[CUDA_CAUSE_SIZE];
     bool has_values = range_stop(&counters->profiler, cause);
+    activity_end_serial(counters->profiler.context);
     if (!launch)
         range_disable(&counters->profiler);
     else if (has_values)

@@ -207,8 +207,11 @@ static bool watch_calls(CUpti_SubscriberHandle subscriber, char cause[CUDA_CAUSE
         if (cupti.GetCallbackName(CUPTI_CB_DOMAIN_DRIVER_API, id, &name) != CUPTI_SUCCESS || !name)
             continue;
         watched[id] = (struct watched){role_of(name), strstr(name, "_ptsz") != NULL};
-        if (watched[id].role &&
-            !CUPTI_CALL(cause, EnableCallback, 1, subscriber, CUPTI_CB_DOMAIN_DRIVER_API, id))
+        if (!watched[id].role)
+            continue;
+        /* A CUPTI that is newer than the driver names calls that the driver lacks, and refuses them. */
+        CUptiResult result = cupti.EnableCallback(1, subscriber, CUPTI_CB_DOMAIN_DRIVER_API, id);
+        if (result != CUPTI_ERROR_INVALID_PARAMETER && !cuda_check(cause, "cuptiEnableCallback", result))
             return false;
     }
     return CUPTI_CALL(cause, EnableCallback, 1, subscriber, CUPTI_CB_DOMAIN_RESOURCE,

@@ -52,6 +52,11 @@ bool abi_check_is_name(const char *name);
 /* Returns false with the cause, leaving nothing enabled. */
 bool activity_start(char cause[CUDA_CAUSE_SIZE]);
 
+/* Around a counted launch. CUPTI times concurrent kernels by adding instructions to them, which would be
+ * counted; it times serial ones from outside. The first returns false with the cause, and needs no second. */
+bool activity_begin_serial(CUcontext context, char cause[CUDA_CAUSE_SIZE]);
+void activity_end_serial(CUcontext context);
+
 /* At exit. It waits a little for what is still running, but never for ever. */
 void activity_finish(void);
 

@@ -4,6 +4,7 @@
  *   STAND_IN_FAIL=FUNCTION:CODE[:N]   that function returns CODE, from its Nth call on
  *   STAND_IN_VERSION=N                what cuptiGetVersion() gives
  *   STAND_IN_DRIVER_VERSION=N         what cuDriverGetVersion() gives
+ *   STAND_IN_LAST_CALL=N              the driver is older than CUPTI, and has no call with a higher id
  *   STAND_IN_INSERT=WHERE:OFFSET      8 bytes are inserted into each `record` or `callback`, as a later
  *                                     release might do
  *   STAND_IN_RECORD_SIZE=N            what cuptiActivityGetStructSize() gives */
@@ -28,6 +29,8 @@ void stand_in_require(bool condition, const char *rule);
 struct CUctx_st {
     CUdevice gpu;
     uint32_t id;
+    bool has_own_kind;           /* of kernel record; it then supersedes the process's */
+    CUpti_ActivityKind own_kind; /* 0 for none */
 };
 
 struct work {

@@ -93,6 +93,9 @@ CUptiResult cuptiEnableCallback(uint32_t enable, CUpti_SubscriberHandle handle, 
     MAY_FAIL();
     if (!subscriber || handle != (CUpti_SubscriberHandle)&subscriber)
         return CUPTI_ERROR_INVALID_PARAMETER;
+    const char *last = getenv("STAND_IN_LAST_CALL");
+    if (last && domain == CUPTI_CB_DOMAIN_DRIVER_API && id > strtoul(last, NULL, 10))
+        return CUPTI_ERROR_INVALID_PARAMETER;
     callbacks[domain][id] = enable;
     return CUPTI_SUCCESS;
 }
@@ -149,6 +152,33 @@ CUptiResult cuptiActivityEnable(CUpti_ActivityKind kind)
 CUptiResult cuptiActivityDisable(CUpti_ActivityKind kind)
 {
     kinds[kind] = false;
+    return CUPTI_SUCCESS;
+}
+
+/* The kind of a kernel's record, or 0. */
+static CUpti_ActivityKind kernel_kind(CUcontext context)
+{
+    if (context->has_own_kind)
+        return context->own_kind;
+    return kinds[CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL] ? CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL : 0;
+}
+
+CUptiResult cuptiActivityEnableContext(CUcontext context, CUpti_ActivityKind kind)
+{
+    if (kind == CUPTI_ACTIVITY_KIND_KERNEL)
+        MAY_FAIL();
+    if (kernel_kind(context) && kernel_kind(context) != kind)
+        return CUPTI_ERROR_INVALID_OPERATION;
+    context->own_kind = kind;
+    context->has_own_kind = true;
+    return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiActivityDisableContext(CUcontext context, CUpti_ActivityKind kind)
+{
+    MAY_FAIL();
+    context->own_kind = kernel_kind(context) == kind ? 0 : kernel_kind(context);
+    context->has_own_kind = true;
     return CUPTI_SUCCESS;
 }
 
@@ -226,8 +256,6 @@ CUptiResult cuptiActivityFlushAll(uint32_t flags)
 
 static void append(const union record *record)
 {
-    if (!kinds[record->any.kind])
-        return;
     stand_in_require(request, "a kind was enabled with nowhere to put its records");
     const struct buffer *last = buffer_count ? &buffers[buffer_count - 1] : NULL;
     if (!last || (last->count + 1) * sizeof *record > last->size) {
@@ -257,7 +285,7 @@ static void add_record(const struct work *work, const char *kernel)
     union record record = {.bytes = {0}};
     if (kernel)
         record.kernel = (CUpti_ActivityKernel8){COMMON,
-                                                .kind = CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL,
+                                                .kind = kernel_kind(work->context),
                                                 .name = kernel,
                                                 .gridX = (int32_t)work->blocks,
                                                 .gridY = 1,
@@ -270,12 +298,17 @@ static void add_record(const struct work *work, const char *kernel)
                                               .copyKind = (uint8_t)work->copy};
     else
         record.fill = (CUpti_ActivityMemset4){COMMON, .kind = CUPTI_ACTIVITY_KIND_MEMSET};
-    append(&record);
+    if (kernel ? record.any.kind != 0 : kinds[record.any.kind])
+        append(&record);
 }
 
 static void run(const struct work *work)
 {
     bool is_counted = work->kernel && stand_in_count(work);
+    CUpti_ActivityKind kind = work->kernel ? kernel_kind(work->context) : 0;
+    stand_in_require(!is_counted || kind != CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL,
+                     "the instructions that time a concurrent kernel would be counted");
+    stand_in_require(is_counted || kind != CUPTI_ACTIVITY_KIND_KERNEL, "a kernel was made to run alone");
     pthread_mutex_lock(&lock);
     if (is_counted && work->waits)
         for (;;)

@@ -304,7 +304,7 @@ CUresult cuDeviceGetPCIBusId(char *text, int size, CUdevice gpu)
 CUresult cuDevicePrimaryCtxRetain(CUcontext *context, CUdevice gpu)
 {
     *context = &contexts[context_count++ % POOL];
-    **context = (struct CUctx_st){gpu, context_count};
+    **context = (struct CUctx_st){.gpu = gpu, .id = context_count};
     call_back(CUPTI_CB_DOMAIN_RESOURCE, CUPTI_CBID_RESOURCE_CONTEXT_CREATED,
               &(CUpti_ResourceData){.context = *context});
     return gpu < GPUS ? CUDA_SUCCESS : CUDA_ERROR_INVALID_DEVICE;

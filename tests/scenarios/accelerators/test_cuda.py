@@ -1,12 +1,15 @@
 """The CUDA backend. Each test runs on the stand-in, and again on a GPU if there is one."""
 
+import csv
 import select
+import shutil
 import subprocess
 import time
 
 import pytest
 from cuda_support import (
     BLOCKS,
+    DRIVE,
     STAND_IN,
     THREADS,
     THROUGHPUT,
@@ -120,6 +123,35 @@ def test_counts_are_those_of_each_launch(cuda):
     assert (report["second", THREADS]["total"], report["second", THREADS]["method"]) == (2 * 5 * 64, "exact")
     assert report.calls == {"first": 4, "second": 2} | dict.fromkeys(COPIES, 1)
     assert report.warnings == []
+
+
+def test_timing_adds_nothing_to_the_instructions_that_ncu_counts(gpu):
+    if not shutil.which("ncu"):
+        pytest.skip("needs Nsight Compute")
+    metric = "smsp__inst_executed.sum"
+    report = gpu.count("blocks:1000 k:first:3", "-e", metric)
+    command = (
+        "ncu",
+        "--clock-control",
+        "none",
+        "--csv",
+        "--metrics",
+        metric,
+        DRIVE,
+        "blocks:1000",
+        "k:first",
+    )
+    *_, last_row = csv.reader(gpu.ergon.execute(*command, env=gpu.variables).stdout.splitlines())
+    expected = int(last_row[-1].replace(",", ""))
+    assert counted(report, "first", metric) == (3, expected, expected)
+
+
+def test_kernels_beside_a_counted_one_keep_their_time(cuda):
+    report = cuda.count(
+        "ns:20000000 k:spin stream:1 k:first k:spin k:first", "-e", BLOCKS, "--include", "first"
+    )
+    assert (report.calls, counted(report, "first", BLOCKS)) == ({"spin": 2, "first": 2}, (2, 1, 1))
+    assert 19_900_000 < report["spin", "time"]["min"] < 30_000_000
 
 
 def test_groups_take_turns(cuda):

@@ -29,6 +29,8 @@ ATTACHING = [
 ]
 COLLECTING = ["ActivityFlushAll", "ActivityGetNextRecord", "ActivityGetNumDroppedRecords"]
 COUNTING = [
+    "ActivityDisableContext",
+    "ActivityEnableContext",
     "ProfilerInitialize",
     "DeviceGetChipName",
     "ProfilerHostInitialize",
@@ -109,6 +111,11 @@ def test_the_program_runs_on_if_cupti_does_not_attach(cuda, call):
     report = cuda.profile("b:a k:first copy e:a", STAND_IN_FAIL=f"cupti{call}:999")
     assert report.calls == {"a": 1}
     assert report.warned("cuda-not-recorded", call=f"cupti{call}", result="CUPTI_ERROR_UNKNOWN", status=999)
+
+
+def test_cupti_may_name_calls_that_an_older_driver_lacks(cuda):
+    report = cuda.profile("b:a k:first:2 e:a", by="path", STAND_IN_LAST_CALL=600)  # before cuLaunchKernelEx
+    assert (report.calls, report.warnings) == ({"a": 1, "a;first": 2}, [])
 
 
 @pytest.mark.parametrize("call", COLLECTING)
