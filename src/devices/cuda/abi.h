@@ -218,6 +218,7 @@ enum {
     CUPTI_METRIC_TYPE__COUNT = 3,
     CUPTI_PROFILER_TYPE_RANGE_PROFILER = 0,
     CUPTI_AutoRange = 1,
+    CUPTI_UserRange = 2,
     CUPTI_UserReplay = 3,
 };
 
@@ -268,6 +269,9 @@ CUPTI_DECLARE_PARAMS(RangeProfiler_SetConfig, CUpti_RangeProfiler_Object *pRange
     uint32_t range, replayMode; size_t maxRangesPerPass; uint16_t numNestingLevels, minNestingLevel;
     size_t unused; uint16_t targetNestingLevel;);
 CUPTI_DECLARE_PARAMS(RangeProfiler_Start, CUpti_RangeProfiler_Object *pRangeProfilerObject;);
+CUPTI_DECLARE_PARAMS(RangeProfiler_PushRange, CUpti_RangeProfiler_Object *pRangeProfilerObject;
+    const char *pRangeName;);
+CUPTI_DECLARE_PARAMS(RangeProfiler_PopRange, CUpti_RangeProfiler_Object *pRangeProfilerObject;);
 CUPTI_DECLARE_PARAMS(RangeProfiler_Stop, CUpti_RangeProfiler_Object *pRangeProfilerObject; size_t unused[2];
     uint8_t isAllPassSubmitted;);
 CUPTI_DECLARE_PARAMS(RangeProfiler_DecodeData, CUpti_RangeProfiler_Object *pRangeProfilerObject;
@@ -297,6 +301,8 @@ CUPTI_DECLARE_PARAMS(RangeProfiler_GetCounterDataInfo, const uint8_t *pCounterDa
     X(RangeProfilerCounterDataImageInitialize, CUpti_RangeProfiler_CounterDataImage_Initialize_Params *) \
     X(RangeProfilerSetConfig, CUpti_RangeProfiler_SetConfig_Params *) \
     X(RangeProfilerStart, CUpti_RangeProfiler_Start_Params *) \
+    X(RangeProfilerPushRange, CUpti_RangeProfiler_PushRange_Params *) \
+    X(RangeProfilerPopRange, CUpti_RangeProfiler_PopRange_Params *) \
     X(RangeProfilerStop, CUpti_RangeProfiler_Stop_Params *) \
     X(RangeProfilerDecodeData, CUpti_RangeProfiler_DecodeData_Params *) \
     X(RangeProfilerGetCounterDataInfo, CUpti_RangeProfiler_GetCounterDataInfo_Params *)

@@ -10,6 +10,13 @@
 
 #define OF(profiler) .pRangeProfilerObject = (profiler)->object
 
+/* An automatic range is the tighter, but only CUPTI 13.0 and 13.1 make one for a launch that has been entered
+ * before the profiler starts. */
+static bool ranges_are_automatic(void)
+{
+    return cupti.version / 100 == 1300 || cupti.version / 100 == 1301;
+}
+
 void range_disable(struct range_profiler *profiler)
 {
     if (profiler->object)
@@ -48,7 +55,8 @@ static bool configure(struct range_profiler *profiler, CUcontext context, struct
            CUPTI_CALL(cause, RangeProfilerSetConfig,
                       &CUPTI_PARAMS(RangeProfiler_SetConfig, OF(profiler), .configSize = config->image_size,
                                     .pConfig = config->image, .counterDataImageSize = profiler->data_size,
-                                    .pCounterDataImage = profiler->data, .range = CUPTI_AutoRange,
+                                    .pCounterDataImage = profiler->data,
+                                    .range = ranges_are_automatic() ? CUPTI_AutoRange : CUPTI_UserRange,
                                     .replayMode = CUPTI_UserReplay, .maxRangesPerPass = RANGES_MAX,
                                     .numNestingLevels = 1, .minNestingLevel = 1, .targetNestingLevel = 1));
 }
@@ -58,7 +66,10 @@ bool range_start(struct range_profiler *profiler, CUcontext context, struct cuda
 {
     bool is_ready = profiler->config == config && profiler->context == context;
     return (is_ready || configure(profiler, context, config, cause)) && clear_data(profiler, cause) &&
-           CUPTI_CALL(cause, RangeProfilerStart, &CUPTI_PARAMS(RangeProfiler_Start, OF(profiler)));
+           CUPTI_CALL(cause, RangeProfilerStart, &CUPTI_PARAMS(RangeProfiler_Start, OF(profiler))) &&
+           (ranges_are_automatic() ||
+            CUPTI_CALL(cause, RangeProfilerPushRange,
+                       &CUPTI_PARAMS(RangeProfiler_PushRange, OF(profiler), .pRangeName = "kernel")));
 }
 
 bool range_stop(struct range_profiler *profiler, char cause[CUDA_CAUSE_SIZE])
@@ -71,6 +82,9 @@ bool range_stop(struct range_profiler *profiler, char cause[CUDA_CAUSE_SIZE])
     CUpti_RangeProfiler_GetCounterDataInfo_Params info =
         CUPTI_PARAMS(RangeProfiler_GetCounterDataInfo, .pCounterDataImage = profiler->data,
                      .counterDataImageSize = profiler->data_size);
+    if (!ranges_are_automatic() &&
+        !CUPTI_CALL(cause, RangeProfilerPopRange, &CUPTI_PARAMS(RangeProfiler_PopRange, OF(profiler))))
+        return false;
     if (!CUPTI_CALL(cause, RangeProfilerStop, &stop) ||
         !CUPTI_CALL(cause, RangeProfilerDecodeData, &decode) ||
         !CUPTI_CALL(cause, RangeProfilerGetCounterDataInfo, &info))

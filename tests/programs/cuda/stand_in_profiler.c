@@ -50,6 +50,8 @@ static struct CUpti_RangeProfiler_Object {
     CUcontext context; /* NULL while it is disabled */
     bool sized;
     bool started;
+    bool is_automatic;
+    bool is_pushed;
     unsigned configs;
     struct counter_data *image;
     struct counter_data counted;
@@ -216,9 +218,9 @@ CUptiResult cuptiRangeProfilerSetConfig(CUpti_RangeProfiler_SetConfig_Params *p)
 {
     CHECKED(RangeProfiler_SetConfig);
     CUpti_RangeProfiler_Object *profiler = p->pRangeProfilerObject;
-    stand_in_require(p->range == CUPTI_AutoRange && p->replayMode == CUPTI_UserReplay &&
-                         passes_of(*p->pConfig) == 1,
+    stand_in_require(p->replayMode == CUPTI_UserReplay && passes_of(*p->pConfig) == 1,
                      "a kernel would be replayed");
+    profiler->is_automatic = p->range == CUPTI_AutoRange;
     profiler->image = (struct counter_data *)p->pCounterDataImage;
     profiler->counted.metrics = profiler->configs++ ? 0 : *p->pConfig;
     return profiler->context ? CUPTI_SUCCESS : CUPTI_ERROR_INVALID_OPERATION;
@@ -234,10 +236,29 @@ CUptiResult cuptiRangeProfilerStart(CUpti_RangeProfiler_Start_Params *p)
     return CUPTI_SUCCESS;
 }
 
+CUptiResult cuptiRangeProfilerPushRange(CUpti_RangeProfiler_PushRange_Params *p)
+{
+    CHECKED(RangeProfiler_PushRange);
+    CUpti_RangeProfiler_Object *profiler = p->pRangeProfilerObject;
+    if (!profiler->started || profiler->is_automatic || profiler->is_pushed || !p->pRangeName)
+        return CUPTI_ERROR_INVALID_OPERATION;
+    profiler->is_pushed = true;
+    return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiRangeProfilerPopRange(CUpti_RangeProfiler_PopRange_Params *p)
+{
+    CHECKED(RangeProfiler_PopRange);
+    if (!p->pRangeProfilerObject->is_pushed)
+        return CUPTI_ERROR_INVALID_OPERATION;
+    p->pRangeProfilerObject->is_pushed = false;
+    return CUPTI_SUCCESS;
+}
+
 CUptiResult cuptiRangeProfilerStop(CUpti_RangeProfiler_Stop_Params *p)
 {
     CHECKED(RangeProfiler_Stop);
-    p->isAllPassSubmitted = p->pRangeProfilerObject->started;
+    p->isAllPassSubmitted = p->pRangeProfilerObject->started && !p->pRangeProfilerObject->is_pushed;
     p->pRangeProfilerObject->started = false;
     return p->isAllPassSubmitted ? CUPTI_SUCCESS : CUPTI_ERROR_INVALID_OPERATION;
 }
@@ -265,6 +286,11 @@ bool stand_in_count(const struct work *work)
 {
     CUpti_RangeProfiler_Object *profiler = &profilers[work->context->gpu];
     if (!profiler->started || profiler->context != work->context)
+        return false;
+    /* Other releases make no automatic range for the launch in whose callback they were started. */
+    uint32_t version = 0;
+    cuptiGetVersion(&version);
+    if (profiler->is_automatic ? version < 130000 || version >= 130200 : !profiler->is_pushed)
         return false;
     stand_in_require(!work->in_graph, "a graph's kernel would be skipped");
     /* Long enough for another thread to launch, if nothing stops it. */

@@ -148,7 +148,11 @@ def test_timing_adds_nothing_to_the_instructions_that_ncu_counts(gpu):
 
 def test_kernels_beside_a_counted_one_keep_their_time(cuda):
     report = cuda.count(
-        "ns:20000000 k:spin stream:1 k:first k:spin k:first", "-e", BLOCKS, "--include", "first"
+        "k:first ns:20000000 blocks:5000 k:spin stream:1 blocks:1 k:first k:spin",
+        "-e",
+        BLOCKS,
+        "--include",
+        "first",
     )
     assert (report.calls, counted(report, "first", BLOCKS)) == ({"spin": 2, "first": 2}, (2, 1, 1))
     assert 19_900_000 < report["spin", "time"]["min"] < 30_000_000

@@ -131,6 +131,19 @@ def test_kernels_are_still_timed_if_counting_fails(cuda, call):
     assert len(report.warned("cupti-call-failed", call=f"cupti{call}")) == 1
 
 
+@pytest.mark.parametrize("version", [24, 28, 130001, 130101, 130200])
+def test_each_release_with_a_range_profiler_counts(cuda, version):
+    report = cuda.profile("blocks:3 k:first bad k:first", "-e", BLOCKS, STAND_IN_VERSION=version)
+    assert (counted(report, "first", BLOCKS), report.warnings) == ((2, 3, 3), [])
+
+
+@pytest.mark.parametrize("call", ["cuptiRangeProfilerPushRange", "cuptiRangeProfilerPopRange"])
+def test_kernels_are_still_timed_if_a_range_fails(cuda, call):
+    report = cuda.profile("k:first:3", "-e", BLOCKS, STAND_IN_VERSION=28, STAND_IN_FAIL=f"{call}:999")
+    assert report.calls == {"first": 3}
+    assert report.warned("cuda-only-timed", call=call)
+
+
 @pytest.mark.parametrize(
     "call",
     [
