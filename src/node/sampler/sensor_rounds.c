@@ -136,8 +136,9 @@ static void charge(struct sensor_context *context, enum batch_kind kind, uint64_
     uint64_t cpu_ns = clock_thread_cpu_ns();
     uint64_t spent_ns = excess(cpu_ns, context->charged_cpu_ns);
     context->charged_cpu_ns = cpu_ns;
-    /* One round that creates a segment or is interrupted must not cost energy its rate. */
-    if (kind == BATCH_QUICK_ENERGY)
+    /* One round that creates a segment, is interrupted or reads NVML's counter must not cost energy its rate.
+     */
+    if (kind == BATCH_QUICK_ENERGY || (kind == BATCH_SLOW_ENERGY && round_ns))
         spent_ns = min_u64(spent_ns, 2 * round_ns + QUICK_READ_MAX_NS);
     round_ns = round_ns ? (3 * round_ns + spent_ns) / 4 : spent_ns;
     atomic_store(&context->costs->round_ns[kind], round_ns);

@@ -9,8 +9,10 @@
 
 #define REFRESH_MS 100
 
-/* Reading an energy counter takes 5 ms of CPU time, so the GPUs take turns at this pace. */
+/* Reading an energy counter takes 5 ms of CPU time or more, which the sampler's budget does not see. So the
+ * GPUs take turns, each of at least this long, and this many times the read's cost. */
 #define TURN_NS (6 * NS_PER_S)
+#define TURN_PER_COST 1000
 
 #define FUNCTIONS(NEEDED, OPTIONAL)                                                                          \
     NEEDED(int, nvmlInit_v2, void)                                                                           \
@@ -68,11 +70,13 @@ static int read_steered_energy(struct gpu_gauge *gauge, uint64_t *raw)
     bool settles = !meter->due_ns || !has_power || sensor_is_stopping();
     if (settles || now_ns >= meter->due_ns) {
         uint64_t counted_mj = 0;
+        uint64_t cpu_ns = clock_thread_cpu_ns();
         int status = nvmlDeviceGetTotalEnergyConsumption(meter->device, &counted_mj);
         if (status)
             return status;
         (settles ? steered_settle : steered_correct)(&meter->counter, counted_mj);
-        meter->due_ns = now_ns + TURN_NS * (meter->due_ns ? device_count : gauge->which + 1);
+        uint64_t turn_ns = max_u64(TURN_NS, TURN_PER_COST * excess(clock_thread_cpu_ns(), cpu_ns));
+        meter->due_ns = now_ns + turn_ns * (meter->due_ns ? device_count : gauge->which + 1);
     }
     *raw = (uint64_t)meter->counter.energy;
     return 0;

@@ -1,5 +1,6 @@
 /* A stand-in for NVML. The first of its two GPUs has NVLink. */
 #include <nvml.h>
+#include <time.h>
 
 #include "stand_in.h"
 
@@ -49,6 +50,13 @@ nvmlReturn_t nvmlDeviceGetPciInfo_v3(nvmlDevice_t device, nvmlPciInfo_t *pci)
 
 nvmlReturn_t nvmlDeviceGetTotalEnergyConsumption(nvmlDevice_t device, unsigned long long *energy)
 {
+    for (clock_t end = clock() + setting("energy cpu ms") * (CLOCKS_PER_SEC / 1000); clock() < end;)
+        continue;
+    FILE *log = getenv("ENERGY_READS") ? fopen(getenv("ENERGY_READS"), "a") : NULL;
+    if (log) {
+        fprintf(log, "%u\n", device->number);
+        fclose(log);
+    }
     *energy = counter(123456789, device->number * 300000ULL);
     return fault("energy");
 }

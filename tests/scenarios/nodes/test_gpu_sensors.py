@@ -132,6 +132,21 @@ def test_nvmls_power_fills_in_between_readings_of_its_counter(nvidia):
     assert (energy["total"], energy["min"]) == (pytest.approx(300, rel=0.05), pytest.approx(20, rel=0.2))
 
 
+def test_a_slow_read_of_nvmls_counter_leaves_no_gap_in_its_power(nvidia):
+    nvidia.set("power", 20_000)
+    nvidia.work(command=f"echo 60 > '{nvidia.place}/energy cpu ms'; sleep 10")  # it is read after 6 s
+    (energy,) = [c for c in nvidia.channels if (c["part"], c["name"]) == ("gpu-0", "energy")]
+    assert energy["fit"]["intervals"] >= 16  # of 0.5 s, or a period more
+
+
+def test_nvmls_counter_is_read_less_often_where_it_costs_more(nvidia):
+    nvidia.set("power", 20_000)
+    nvidia.set("energy cpu ms", 15)
+    log = nvidia.place / "reads"
+    nvidia.work(command="sleep 7", ENERGY_READS=log)
+    assert log.read_text().split() == ["1", "2", "1", "2"]  # at the start and the end
+
+
 def test_an_older_nvml_counts_reserved_memory_as_used(nvidia):
     nvidia.install("libnvidia-ml.so.1", "nvml.c", "-DOLD", *nvml_flags()).work()
     assert nvidia.values("gpu-0")["memory used"] == 6 * GIB
