@@ -413,6 +413,10 @@ WARNING(CUDA_NO_FLUSH_THREAD,
         "the last CUDA kernels are recorded only at exit: cannot start a thread: {error:%s}");
 WARNING(CUDA_ONLY_TIMED, "cannot count on {device:cuda:%u} ({name:%s}), so its kernels are only timed: %s");
 WARNING(CUPTI_NO_VALUE, "CUPTI gave no value of {event:%s} for some kernels on {device:cuda:%u} ({name:%s})");
+WARNING(
+    CUPTI_ELAPSED_TOO_LONG,
+    "{event:%s} depends on elapsed time, which with this CUPTI includes tens of microseconds of each launch "
+    "call; for short kernels, use a metric of active cycles, or the CUPTI of CUDA 13.0 or 13.1");
 CAUSE(CUPTI_UNDER_SANITIZER, "CUPTI's profiler cannot be loaded under a sanitizer",
       "build the program without one");
 WARNING(CUDA_NOT_RECORDED, "CUDA kernels were not recorded: %s");

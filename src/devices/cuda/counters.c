@@ -134,6 +134,11 @@ static bool is_whole(const char *name)
                       strcmp(suffix, ".max") == 0 || strcmp(suffix, ".per_second") == 0);
 }
 
+static bool depends_on_elapsed_time(const char *name)
+{
+    return strstr(name, "_elapsed") || strstr(name, "__time_") || strstr(name, ".per_second");
+}
+
 static bool takes(void *context, uint32_t index, const char *name, struct device_counter *counter)
 {
     const struct counters *counters = context;
@@ -146,6 +151,8 @@ static bool takes(void *context, uint32_t index, const char *name, struct device
     if (host)
         text_copy(counter->unit, sizeof counter->unit, cuda_describe(host, name).unit);
     cuda_host_close(host);
+    if (!ranges_are_automatic() && depends_on_elapsed_time(name))
+        hook_warn(WARN_CUPTI_ELAPSED_TOO_LONG, name);
     counter->decimals = is_whole(name) ? 0 : FRACTION_DECIMALS;
     return true;
 }

@@ -134,6 +134,10 @@ struct range_profiler {
     size_t data_size;
 };
 
+/* An automatic range covers the kernel alone, but only CUPTI 13.0 and 13.1 make one for a launch that was
+ * entered before the profiler started. With any other, the range covers the launch call too. */
+bool ranges_are_automatic(void);
+
 /* Each of these two returns false with the cause; then call range_disable(). */
 bool range_start(struct range_profiler *profiler, CUcontext context, struct cuda_config *config,
                  char cause[CUDA_CAUSE_SIZE]);

@@ -10,9 +10,7 @@
 
 #define OF(profiler) .pRangeProfilerObject = (profiler)->object
 
-/* An automatic range is the tighter, but only CUPTI 13.0 and 13.1 make one for a launch that has been entered
- * before the profiler starts. */
-static bool ranges_are_automatic(void)
+bool ranges_are_automatic(void)
 {
     return cupti.version / 100 == 1300 || cupti.version / 100 == 1301;
 }

@@ -137,6 +137,13 @@ def test_each_release_with_a_range_profiler_counts(cuda, version):
     assert (counted(report, "first", BLOCKS), report.warnings) == ((2, 3, 3), [])
 
 
+@pytest.mark.parametrize(("version", "warnings"), [(28, 1), (130001, 0)])
+def test_a_rate_that_includes_the_launch_call_is_told_of(cuda, version, warnings):
+    rate = "sm__ctas_launched.sum.per_second"
+    report = cuda.profile("k:first gpu:1 k:first", "-e", f"{BLOCKS},{rate}", STAND_IN_VERSION=version)
+    assert len(report.warnings) == len(report.warned("cupti-elapsed-too-long", event=rate)) == warnings
+
+
 @pytest.mark.parametrize("call", ["cuptiRangeProfilerPushRange", "cuptiRangeProfilerPopRange"])
 def test_kernels_are_still_timed_if_a_range_fails(cuda, call):
     report = cuda.profile("k:first:3", "-e", BLOCKS, STAND_IN_VERSION=28, STAND_IN_FAIL=f"{call}:999")
