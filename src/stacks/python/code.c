@@ -56,13 +56,12 @@ void codes_clear(struct codes *codes)
     *codes = (struct codes){.store = codes->store, .layout = codes->layout};
 }
 
-void codes_start_sample(struct codes *codes, struct target *target, uint64_t now_ns)
+void codes_start_sample(struct codes *codes, uint64_t now_ns)
 {
     if (codes->store->bytes > NODE_BYTES_MAX && codes->bytes > PROCESS_BYTES_FEW)
         codes_clear(codes);
     codes->sample++;
     codes->now_ns = now_ns;
-    memory_start(&codes->store->memory, target);
 }
 
 /* Returns a str as UTF-8, for free(); or NULL. */
@@ -153,7 +152,8 @@ static bool read_code(struct codes *codes, struct code_object *code, const uint8
             .key = key,
             .bytecode = bytecode,
             .size = (uint32_t)size,
-            .is_internal = strcmp(name, "__init__") == 0 && strcmp(file, name) == 0,
+            .is_internal =
+                (strcmp(name, "__init__") == 0 && strcmp(file, name) == 0) || strcmp(file, "<shim>") == 0,
             .name = shown_name(codes, name, file, first_line),
             .file = heap_copy(file, strlen(file)),
             .first_read_ns = codes->now_ns,

@@ -53,7 +53,7 @@ struct codes {
 };
 
 /* The code objects that were returned before are no longer good. */
-void codes_start_sample(struct codes *codes, struct target *target, uint64_t now_ns);
+void codes_start_sample(struct codes *codes, uint64_t now_ns);
 void codes_clear(struct codes *codes);
 
 /* Returns NULL if there is no code object there. One that `is_running`, and is not just a caller, is checked

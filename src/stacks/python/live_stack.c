@@ -158,7 +158,7 @@ void live_stack_add(struct live_stack *stack, struct codes *codes, uint64_t thre
         stack->frame_count = frame_count;
         stack->count = count;
         stack->is_cut = false;
-        memory_start(memory, memory->target);
+        memory_start(memory, memory->target, NULL);
     }
     if (count)
         qsort(stack->activations, stack->count, sizeof *stack->activations, by_anchor);

@@ -2,36 +2,87 @@
 
 #include <string.h>
 
+#include "base/hash.h"
 #include "base/util.h"
 
-void memory_start(struct memory *memory, struct target *target)
+/* A stack's depth varies, so the plan has some more than was used. */
+#define MARGIN 256
+
+static void forget(struct memory *memory)
 {
-    memory->target = target;
-    memory->reads = 0;
+    memory->used.count = 0;
+    memset(memory->slots, 0, sizeof memory->slots);
 }
 
-static const uint8_t *page_at(struct memory *memory, uint64_t address)
+/* Returns a page's place in the arrays. */
+static uint32_t place_of(struct memory *memory, uint64_t page)
 {
-    for (uint32_t age = 1; age <= min_u64(memory->reads, MEMORY_PAGES); age++) {
-        uint32_t slot = (memory->reads - age) % MEMORY_PAGES;
-        if (memory->addresses[slot] == address)
-            return memory->pages[slot];
+    if (memory->used.count == MEMORY_PAGES)
+        forget(memory);
+    size_t slot = hash_u64(page) % MEMORY_SLOTS;
+    while (memory->slots[slot] && memory->held[memory->slots[slot] - 1].page != page)
+        slot = (slot + 1) % MEMORY_SLOTS;
+    if (!memory->slots[slot]) {
+        memory->held[memory->used.count] = (struct page_part){.page = page};
+        memory->used.parts[memory->used.count] = (struct page_part){page, MEMORY_PAGE, 0};
+        memory->slots[slot] = (uint8_t)++memory->used.count;
     }
-    uint32_t slot = memory->reads++ % MEMORY_PAGES;
-    bool is_read = target_read(memory->target, address, memory->pages[slot], MEMORY_PAGE) == MEMORY_PAGE;
-    memory->addresses[slot] = is_read ? address : 0;
-    return is_read ? memory->pages[slot] : NULL;
+    return memory->slots[slot] - 1;
+}
+
+void memory_start(struct memory *memory, struct target *target, const struct memory_plan *plan)
+{
+    struct iovec places[MEMORY_PAGES], into[MEMORY_PAGES];
+    memory->target = target;
+    forget(memory);
+    if (!plan || !plan->count)
+        return;
+    for (uint32_t i = 0; i < plan->count; i++) {
+        struct page_part part = plan->parts[i];
+        places[i] = (struct iovec){(void *)(uintptr_t)(part.page + part.low), part.high - part.low};
+        into[i] = (struct iovec){memory->pages[place_of(memory, part.page)] + part.low, places[i].iov_len};
+    }
+    size_t size = target_read_many(target, places, into, plan->count);
+    for (uint32_t i = 0; i < plan->count && size >= places[i].iov_len; size -= places[i++].iov_len)
+        memory->held[i] = plan->parts[i];
+}
+
+void memory_plan(const struct memory *memory, struct memory_plan *plan)
+{
+    plan->count = 0;
+    for (const struct page_part *part = memory->used.parts; part < memory->used.parts + memory->used.count;
+         part++)
+        if (part->high)
+            plan->parts[plan->count++] =
+                (struct page_part){part->page, (uint16_t)excess(part->low, MARGIN),
+                                   (uint16_t)min_u64(part->high + MARGIN, MEMORY_PAGE)};
+}
+
+static bool read_part(struct memory *memory, struct page_part part, void *into)
+{
+    uint32_t place = place_of(memory, part.page);
+    struct page_part *held = &memory->held[place], *used = &memory->used.parts[place];
+    if (part.low < held->low || part.high > held->high) {
+        memory->reads++;
+        held->low = 0;
+        held->high = (uint16_t)target_read(memory->target, part.page, memory->pages[place], MEMORY_PAGE);
+        if (part.high > held->high)
+            return false;
+    }
+    used->low = (uint16_t)min_u64(used->low, part.low);
+    used->high = (uint16_t)max_u64(used->high, part.high);
+    memcpy(into, memory->pages[place] + part.low, part.high - part.low);
+    return true;
 }
 
 bool memory_read(struct memory *memory, uint64_t address, void *into, size_t size)
 {
     for (size_t done = 0; done < size;) {
-        size_t offset = (address + done) % MEMORY_PAGE, part = min_u64(size - done, MEMORY_PAGE - offset);
-        const uint8_t *page = address >= MEMORY_PAGE ? page_at(memory, address + done - offset) : NULL;
-        if (!page)
+        size_t low = (address + done) % MEMORY_PAGE, high = min_u64(low + size - done, MEMORY_PAGE);
+        struct page_part part = {address + done - low, (uint16_t)low, (uint16_t)high};
+        if (!part.page || !read_part(memory, part, (uint8_t *)into + done))
             return false;
-        memcpy((uint8_t *)into + done, page + offset, part);
-        done += part;
+        done += high - low;
     }
     return true;
 }

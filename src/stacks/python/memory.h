@@ -6,17 +6,36 @@
 #include "stacks/target/target.h"
 
 #define MEMORY_PAGE 4096
-#define MEMORY_PAGES 32
+#define MEMORY_PAGES 96
+#define MEMORY_SLOTS 256
+
+/* Bytes of a page, from `low` up to `high`. */
+struct page_part {
+    uint64_t page;
+    uint16_t low;
+    uint16_t high;
+};
+
+/* What a sample needed. The thread's next one mostly needs the same, and gets it all in one read. */
+struct memory_plan {
+    uint32_t count;
+    struct page_part parts[MEMORY_PAGES];
+};
 
 struct memory {
     struct target *target;
-    uint32_t reads; /* since memory_start() */
-    uint64_t addresses[MEMORY_PAGES];
+    uint32_t reads; /* only ever grows */
+    struct memory_plan used;
+    struct page_part held[MEMORY_PAGES];
+    uint8_t slots[MEMORY_SLOTS]; /* a hash table of those, each plus 1 */
     uint8_t pages[MEMORY_PAGES][MEMORY_PAGE];
 };
 
-/* Forgets what was read. */
-void memory_start(struct memory *memory, struct target *target);
+/* Forgets what was read, and reads ahead. `plan` may be NULL. */
+void memory_start(struct memory *memory, struct target *target, const struct memory_plan *plan);
+
+/* Gives what was used since then. */
+void memory_plan(const struct memory *memory, struct memory_plan *plan);
 
 bool memory_read(struct memory *memory, uint64_t address, void *into, size_t size);
 

@@ -61,20 +61,32 @@ static uint32_t find_live(const struct activation *live, uint64_t code_key, uint
     return 0;
 }
 
-/* For a frame that has returned, and whose caller was never seen. Those below it on the data stack are older.
+/* Returns the place of the first live frame that lies below an address on the data stack, or else the count.
  */
-static void add_older(struct merge *merge, const struct eval_frame *eval, uint64_t address)
+static uint32_t first_older(const struct activation *live, uint64_t address)
+{
+    uint32_t first = 0;
+    while (first < live->count && address - live->frames[first].address - 1 >= CHUNK_BYTES)
+        first++;
+    return first;
+}
+
+/* Adds what is left of the callers of a frame that has returned. `is_marked` shows where some may be missing.
+ */
+static void add_older(struct merge *merge, const struct eval_frame *eval, uint64_t address, bool is_marked)
 {
     const struct activation *live = eval->live;
-    if (address && python_frame_is_entry(merge->codes, address, eval->site->stack_pointer, eval->end))
-        return;
-    uint32_t first = address ? find_live(live, 0, address) : 0;
-    if (!first) {
-        add_named(merge, &python_missed_frames);
-        while (live && first < live->count && address - live->frames[first].address - 1 >= CHUNK_BYTES)
-            first++;
-        first = live && first == live->count && live->count > 1 ? live->count - 1 : first;
+    uint32_t first = live ? first_older(live, address) : 0;
+    if (!live || first == live->count) {
+        if (merge->codes->layout->minor == 10 ||
+            (address && python_frame_is_entry(merge->codes, address, eval->site->stack_pointer, eval->end)))
+            return;
+        first = live && live->count > 1;
+    } else if (first && live->frames[first - 1].address == address) {
+        is_marked = false;
     }
+    if (is_marked)
+        add_named(merge, &python_missed_frames);
     if (live)
         add_live(merge, live, first);
 }
@@ -82,43 +94,54 @@ static void add_older(struct merge *merge, const struct eval_frame *eval, uint64
 /* Goes from caller to remembered caller, until one is still there. */
 static void add_callers(struct merge *merge, const struct eval_frame *eval, const struct python_frame *callee)
 {
-    uint64_t key = callee->code->key, address = callee->address;
-    if (merge->codes->layout->minor == 10)
-        return;
-    for (int step = 0; step < RECALLED_MAX; step++) {
-        uint32_t rest = find_live(eval->live, key, address);
-        const struct caller *caller = rest ? NULL : callers_find(merge->callers, key, address);
-        if (!caller && (rest || (rest = find_live(eval->live, key, 0))))
-            return add_live(merge, eval->live, rest);
-        caller = caller ?: callers_find(merge->callers, key, 0);
-        if (caller && !caller->frame && caller->address >= eval->site->stack_pointer &&
-            caller->address < eval->end)
-            return;
-        if (!caller || !caller->frame || (caller->code_key == key && caller->address == address))
+    uint64_t key = callee->code->key, address = callee->address, last_address = address;
+    struct map seen = {0};
+    uint32_t rest = 0;
+    bool is_entry = merge->codes->layout->minor == 10;
+    for (int step = 0; !is_entry && step < RECALLED_MAX && !(rest = find_live(eval->live, key, address));
+         step++) {
+        const struct caller *caller = address ? callers_find(merge->callers, key, address) : NULL;
+        if (!caller) {
+            address = 0;
+            if ((rest = find_live(eval->live, key, 0)) || !map_add(&seen, key))
+                break;
+            caller = callers_find(merge->callers, key, 0);
+        }
+        if (!caller || !caller->frame) {
+            is_entry = caller &&
+                       (!eval->live || !address || first_older(eval->live, address) == eval->live->count) &&
+                       (!eval->live ||
+                        (caller->address >= eval->site->stack_pointer && caller->address < eval->end));
             break;
+        }
         add_named(merge, caller->frame);
         key = caller->code_key;
-        address = caller->address;
+        if (address)
+            last_address = address = caller->address;
     }
-    add_older(merge, eval, address);
+    map_free(&seen);
+    if (rest)
+        add_live(merge, eval->live, rest);
+    else if (!is_entry)
+        add_older(merge, eval, last_address, true);
 }
 
 static void add_activation(struct merge *merge, const struct eval_frame *eval)
 {
-    struct python_frame frame = position_find(&merge->facts->places, merge->codes, merge->live, eval);
-    uint32_t place = frame.address ? find_live(eval->live, 0, frame.address) : 0;
-    if (frame.code) {
+    struct python_frame frame;
+    bool is_exact = position_find(&merge->facts->places, merge->codes, merge->live, eval, &frame);
+    bool has_callees = merge->merged->count;
+    /* Without an instruction the interpreter is between frames, as in a return. That can be left to the frame
+     * that was there last, unless it would be shown as the caller of another's native frames. */
+    if (is_exact || (frame.code && !has_callees)) {
         add_frame(merge, &frame);
         add_callers(merge, eval, &frame);
     } else if (eval->live && !has_moved(merge, eval->live)) {
-        add_live(merge, eval->live, place ? place - 1 : 0);
-    } else if (!merge->merged->count && place) {
-        add_live(merge, eval->live, place - 1);
+        add_live(merge, eval->live, 0);
     } else {
-        if (merge->merged->count)
+        if (has_callees)
             add_named(merge, &python_missed_frames);
-        if (eval->live && merge->codes->layout->minor > 10)
-            add_older(merge, eval, frame.address);
+        add_older(merge, eval, frame.address, false);
     }
 }
 
@@ -142,6 +165,8 @@ static bool is_eval(struct merge *merge, const struct eval_frame *eval)
     if (!is_in_loop(merge->interpreter, site))
         return facts->frame_size ? size == facts->frame_size && (is_known_caller || eval->live)
                                  : eval->live && !has_moved(merge, eval->live);
+    if (size < facts->frame_size && eval->is_interrupted) /* in its prologue or its epilogue */
+        return false;
     if (!eval->is_interrupted && (!facts->frame_size || size < facts->frame_size))
         facts->frame_size = size;
     if (!is_known_caller)
@@ -168,7 +193,7 @@ bool merge_stacks(struct merge *merge)
         }
         if (i == native->count)
             break;
-        struct eval_frame eval = {merge->snapshot, site, native->saved[i], .is_interrupted = i == 0,
+        struct eval_frame eval = {merge->snapshot, site, &native->saved[i], .is_interrupted = i == 0,
                                   .is_innermost = is_innermost};
         eval.end = i + 1 < native->count ? site[1].stack_pointer : 0;
         eval.live = live < end && live->anchor < eval.end ? live : NULL;

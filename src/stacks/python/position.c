@@ -14,29 +14,26 @@ static void read_registers(struct eval_places *places, const struct eval_frame *
         values[number] = eval->is_interrupted && eval->snapshot->known >> number & 1
                              ? eval->snapshot->registers[number]
                              : 0;
-    if (eval->is_interrupted)
+    if (eval->is_interrupted) {
+        /* Until the loop has set a register, that has the value of an outer activation. */
+        for (size_t i = SAVED_FRAME; i < SAVED_COUNT; i++)
+            if (eval->saved[0][i] == eval->saved[1][i])
+                values[saved_registers[i]] = 0;
         return;
+    }
     struct eval_call *call = &places->calls[hash_u64(site->address) % CACHED_CALLS];
     if (call->address != site->address)
         spills_find(&call->spills, site->binary, site->address + 1);
     call->address = site->address;
     for (unsigned number = 0; number < REGISTER_COUNT; number++) {
         struct spill spill = call->spills.of[number];
-        uint64_t base = spill.base == REGISTER_STACK ? site->stack_pointer : eval->saved[SAVED_FRAME];
+        uint64_t base = spill.base == REGISTER_STACK ? site->stack_pointer : eval->saved[0][SAVED_FRAME];
         uint64_t place = base + (uint64_t)spill.offset;
         if (spill.base && place >= site->stack_pointer && place < eval->end)
             values[number] = snapshot_word(eval->snapshot, place);
     }
     for (size_t i = SAVED_FRAME; i < SAVED_COUNT; i++)
-        values[saved_registers[i]] = eval->saved[i];
-}
-
-static uint64_t value_at(const struct eval_frame *eval, const uint64_t *registers, uint32_t place)
-{
-    if (place < REGISTER_COUNT)
-        return registers[place];
-    uint64_t address = eval->site->stack_pointer + (place - REGISTER_COUNT) * sizeof address;
-    return address < eval->end ? snapshot_word(eval->snapshot, address) : 0;
+        values[saved_registers[i]] = eval->saved[0][i];
 }
 
 static void learn_cframe(struct eval_places *places, struct codes *codes, uint64_t cframe,
@@ -49,35 +46,48 @@ static void learn_cframe(struct eval_places *places, struct codes *codes, uint64
         places->cframe_place = REGISTER_COUNT + (cframe + layout->cframe_frame - top) / sizeof cframe;
 }
 
-static void vote(struct eval_places *places, const struct eval_frame *eval, const uint64_t *registers)
+static void vote(struct eval_places *places, const struct python_frame *top, const uint64_t *values)
 {
-    const struct python_frame *top = &eval->live->frames[0];
-    for (unsigned number = 0; number < REGISTER_COUNT; number++) {
-        uint64_t offset = registers[number] - top->code->bytecode;
-        places->instruction_votes[number] += offset && offset <= top->code->size;
-    }
-    for (uint32_t place = 0; place < PLACE_COUNT && !places->cframe_place; place++)
-        if (value_at(eval, registers, place) == top->address &&
+    for (uint32_t place = 0; place < PLACE_COUNT; place++) {
+        uint64_t offset = values[place] - top->code->bytecode;
+        places->instruction_votes[place] += offset && offset <= top->code->size;
+        if (values[place] == top->address &&
             ++places->frame_votes[place] > places->frame_votes[places->frame_place])
             places->frame_place = place;
+    }
 }
 
-/* Takes the likeliest register that is left. Returns 0 after the last. */
+/* Takes the likeliest value that is left in a range of places. Returns 0 after the last. */
 static uint64_t next_candidate(const struct eval_places *places, const struct eval_frame *eval,
-                               uint64_t *registers)
+                               uint64_t *values, uint32_t first, uint32_t end)
 {
-    uint64_t *best = NULL;
-    for (unsigned number = 0; number < REGISTER_COUNT; number++) {
-        uint64_t value = registers[number];
-        bool is_on_stack = value - eval->snapshot->registers[REGISTER_STACK] < eval->snapshot->stack_size;
-        if (value % 2 == 0 && is_pointer(value & ~7ULL) && !is_on_stack &&
-            (!best || places->instruction_votes[number] > places->instruction_votes[best - registers]))
-            best = &registers[number];
+    const uint32_t *votes = places->instruction_votes;
+    uint32_t best = end;
+    for (uint32_t place = first; place < end; place++) {
+        uint64_t value = values[place];
+        if ((place < REGISTER_COUNT || votes[place]) && (best == end || votes[place] > votes[best]) &&
+            value % 2 == 0 && is_pointer(value & ~7ULL) &&
+            value - eval->snapshot->registers[REGISTER_STACK] >= eval->snapshot->stack_size)
+            best = place;
     }
-    uint64_t value = best ? *best : 0;
-    if (best)
-        *best = 0;
+    uint64_t value = best < end ? values[best] : 0;
+    if (value)
+        values[best] = 0;
     return value;
+}
+
+/* `expected` is the code that the activation's frame has now, or NULL. Other code must also have the address
+ * before its end, where another object may start. */
+static struct code_object *code_before(struct codes *codes, uint64_t instruction,
+                                       struct code_object *expected, bool may_search, uint32_t *offset)
+{
+    struct code_object *code = expected;
+    if (!code || !code_offset(codes, code, instruction, offset))
+        code = codes_holding(codes, instruction, may_search, offset);
+    return code && *offset && !code->is_internal &&
+                   (code == expected || *offset < code->size || instruction % 16)
+               ? code
+               : NULL;
 }
 
 /* The pointer has mostly passed the current instruction. But the loop itself may also have just jumped there,
@@ -89,32 +99,36 @@ static uint32_t current_offset(const struct eval_frame *eval, const struct code_
     return has_jumped ? next : next - 2;
 }
 
-struct python_frame position_find(struct eval_places *places, struct codes *codes,
-                                  const struct live_stack *live, const struct eval_frame *eval)
+bool position_find(struct eval_places *places, struct codes *codes, const struct live_stack *live,
+                   const struct eval_frame *eval, struct python_frame *frame)
 {
-    uint64_t registers[REGISTER_COUNT];
-    read_registers(places, eval, registers);
+    uint64_t values[PLACE_COUNT] = {0};
+    read_registers(places, eval, values);
+    uint64_t top = eval->site->stack_pointer;
+    for (uint32_t place = REGISTER_COUNT; place < PLACE_COUNT && top < eval->end; place++, top += sizeof top)
+        values[place] = snapshot_word(eval->snapshot, top);
     if (codes->layout->cframe_frame != LAYOUT_NONE && !places->cframe_place)
         learn_cframe(places, codes, live->cframe, eval);
     if (eval->live && eval->is_innermost)
-        vote(places, eval, registers);
-    struct python_frame found = {.address =
-                                     value_at(eval, registers, places->cframe_place ?: places->frame_place)};
-    if (!is_pointer(found.address) || (!places->cframe_place && !places->frame_votes[places->frame_place]))
-        found.address = 0;
-    struct python_frame there;
-    bool is_there = python_frame_read(&there, codes, found.address, eval->is_innermost);
-    uint32_t next;
-    for (uint64_t value, tries = 0; !found.code && (value = next_candidate(places, eval, registers));
-         tries++) {
-        if (is_there && code_offset(codes, there.code, value, &next))
-            found.code = there.code;
-        else
-            found.code = codes_holding(codes, value, tries < SEARCHES_MAX, &next);
-        if (found.code && !next)
-            found.code = NULL;
-    }
-    if (found.code)
-        found.offset = current_offset(eval, found.code, next);
-    return found;
+        vote(places, &eval->live->frames[0], values);
+
+    uint32_t place = places->cframe_place ?: places->frame_place;
+    uint64_t address =
+        place < PLACE_COUNT && (places->cframe_place || places->frame_votes[place]) ? values[place] : 0;
+    if (!python_frame_read(frame, codes, address, eval->is_innermost) || frame->code->is_internal)
+        *frame = (struct python_frame){.address = is_pointer(address) ? address : 0};
+
+    struct code_object *code = NULL;
+    uint32_t next = 0;
+    uint64_t value;
+    for (int tries = 0; !code && (value = next_candidate(places, eval, values, 0, REGISTER_COUNT)); tries++)
+        code = code_before(codes, value, frame->code, tries < SEARCHES_MAX, &next);
+    /* A word of the stack may be left from an earlier instruction, so only the best is taken by itself. */
+    for (int tries = 0; !code && (value = next_candidate(places, eval, values, REGISTER_COUNT, PLACE_COUNT));
+         tries++)
+        if ((code = code_before(codes, value, frame->code, tries == 0, &next)) != frame->code && tries)
+            code = NULL;
+    if (code)
+        *frame = (struct python_frame){frame->address, code, current_offset(eval, code, next)};
+    return code;
 }

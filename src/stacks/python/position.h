@@ -15,7 +15,7 @@
 
 /* For one interpreter's binary. Zero it to start. */
 struct eval_places {
-    uint32_t instruction_votes[REGISTER_COUNT];
+    uint32_t instruction_votes[PLACE_COUNT];
     uint32_t frame_votes[PLACE_COUNT];
     uint32_t frame_place;
     uint32_t cframe_place; /* of its member current_frame; 0 until it is known */
@@ -29,16 +29,16 @@ struct eval_places {
 struct eval_frame {
     const struct snapshot *snapshot;
     const struct call_site *site;
-    const uint64_t *saved; /* its SAVED_REGISTERS */
-    uint64_t end;          /* its caller's stack pointer */
-    bool is_interrupted;   /* the snapshot's registers are its own */
+    const uint64_t (*saved)[SAVED_COUNT]; /* its registers, and then its caller's */
+    uint64_t end;                         /* its caller's stack pointer */
+    bool is_interrupted;                  /* the snapshot's registers are its own */
     bool is_innermost;
     const struct activation *live; /* the one that is in its place now, or NULL */
 };
 
-/* Gives the activation's innermost frame. If the snapshot does not tell, that has no code, but may still have
- * an address. */
-struct python_frame position_find(struct eval_places *places, struct codes *codes,
-                                  const struct live_stack *live, const struct eval_frame *eval);
+/* Gives the activation's innermost frame. Returns false if the snapshot does not tell its instruction: it is
+ * then whatever frame has been at its address since, and may have no code, or no address either. */
+bool position_find(struct eval_places *places, struct codes *codes, const struct live_stack *live,
+                   const struct eval_frame *eval, struct python_frame *frame);
 
 #endif

@@ -5,11 +5,15 @@
 #include <string.h>
 
 #include "base/clock.h"
+#include "base/hash.h"
 #include "base/proc.h"
 #include "base/warnings/codes.h"
 #include "base/warnings/list.h"
 #include "stacks/python/merge.h"
 #include "stacks/python/thread_states.h"
+
+/* Threads share them by a hash. */
+#define PLANS 256
 
 #define REFUSED_NS (100 * NS_PER_MS)
 
@@ -23,6 +27,7 @@ struct examined_binary {
 struct workspace {
     struct code_store store;
     struct callers callers;
+    struct memory_plan plans[PLANS];
     struct live_stack live;
     struct call_stack merged;
 };
@@ -207,7 +212,11 @@ char *python_add_frames(struct python *python, pid_t tid, const struct snapshot 
     if (!interpreter->is_known)
         return warn_once(interpreter);
     struct workspace *workspace = python->pythons->workspace;
-    codes_start_sample(&python->codes, address_space_target(python->space), clock_monotonic_ns());
+    struct target *target = address_space_target(python->space);
+    struct memory_plan *plan =
+        &workspace->plans[hash_u64((uint64_t)target_pid(target) << 32 | (uint32_t)tid) % PLANS];
+    memory_start(&workspace->store.memory, target, plan);
+    codes_start_sample(&python->codes, clock_monotonic_ns());
     read_thread(python, tid, &workspace->live);
     if (is_refused(python, &workspace->live))
         return warn_once(interpreter);
@@ -226,5 +235,6 @@ char *python_add_frames(struct python *python, pid_t tid, const struct snapshot 
         stack->is_whole = workspace->merged.is_whole;
         memcpy(stack->sites, workspace->merged.sites, stack->count * sizeof *stack->sites);
     }
+    memory_plan(&workspace->store.memory, plan);
     return NULL;
 }

@@ -113,6 +113,13 @@ size_t target_read(struct target *target, uint64_t address, void *into, size_t s
     return read_through(target, target->pid, address, into, size);
 }
 
+size_t target_read_many(struct target *target, const struct iovec *places, const struct iovec *into,
+                        size_t count)
+{
+    ssize_t size = target->memory < 0 ? process_vm_readv(target->pid, into, count, places, count, 0) : 0;
+    return size < 0 ? 0 : (size_t)size;
+}
+
 void target_copy_stack(struct target *target, pid_t tid, struct snapshot *snapshot, uint8_t *room,
                        size_t room_size)
 {

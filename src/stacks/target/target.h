@@ -4,6 +4,7 @@
 
 #include <stdbool.h>
 #include <sys/types.h>
+#include <sys/uio.h>
 
 #include "stacks/target/snapshot.h"
 
@@ -22,6 +23,11 @@ pid_t target_live_thread(const struct target *target);
 
 /* Returns how many bytes it could read, from the first on. */
 size_t target_read(struct target *target, uint64_t address, void *into, size_t size);
+
+/* Reads several places in one system call, and returns the bytes read, from the first on. That is 0 if the
+ * process can only be read a place at a time. */
+size_t target_read_many(struct target *target, const struct iovec *places, const struct iovec *into,
+                        size_t count);
 
 /* Copies the stack of a thread that is not running into `room`, from the snapshot's stack pointer up. */
 void target_copy_stack(struct target *target, pid_t tid, struct snapshot *snapshot, uint8_t *room,
