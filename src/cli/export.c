@@ -15,6 +15,7 @@ struct settings {
     const char *path;
     const char *metric;
     bool stacks;
+    bool no_stacks;
     struct grouping by;
     struct timeline_options timeline;
 };
@@ -44,6 +45,8 @@ static const struct option_spec options[] = {
      VALUE_EVENTS, FIELD(metric)},
     {"stacks", 0, NULL, "for folded: the sampled call stacks, under the spans that were open", VALUE_SWITCH,
      FIELD(stacks)},
+    {"no-stacks", 0, NULL, "leave the sampled call stacks out of a timeline or the page", VALUE_SWITCH,
+     FIELD(no_stacks)},
     {"by", 0, "LIST",
      "for --stacks: the outermost frames, such as rank,thread; line gives lines for functions, and unit only "
      "the innermost span",
@@ -56,12 +59,14 @@ static char *write_files(const struct settings *settings, const char *run)
 {
     /* A write then fails, and what it leaves is removed. */
     signal(SIGXFSZ, SIG_IGN);
+    bool has_stacks =
+        settings->stacks || (export_formats[settings->format].has_stacks && !settings->no_stacks);
     struct export_request request = {.run = run,
                                      .path = settings->path,
                                      .timeline = &settings->timeline,
                                      .metric = settings->metric,
                                      .by = settings->by,
-                                     .has_stacks = settings->stacks};
+                                     .has_stacks = has_stacks};
     char *error = export_formats[settings->format].write(&request);
     if (error)
         staged_abandon();
@@ -83,9 +88,12 @@ static char *check(const struct settings *settings, const struct command_line *l
     }
     if (!settings->path || !settings->path[0])
         return heap_format("export needs -o, to say where to write");
-    if (settings->stacks && !format->takes_metric)
-        return heap_format("--stacks is for folded, which otherwise has only units");
-    if (settings->by.divisions && !settings->stacks)
+    if (settings->stacks && settings->no_stacks)
+        return heap_format("--stacks and --no-stacks contradict each other; leave one out");
+    if (settings->stacks && !format->takes_metric && !format->has_stacks)
+        return heap_format("%s has no place for call stacks; leave out --stacks", format->name);
+    bool folds_stacks = settings->stacks && format->takes_metric;
+    if (settings->by.divisions && !folds_stacks)
         return heap_format("--by is for '--format folded --stacks'");
     if ((settings->by.divisions & BY_CODE) == BY_CODE)
         return heap_format("a stack has functions or lines, not both; leave one out of --by");
@@ -94,7 +102,7 @@ static char *check(const struct settings *settings, const struct command_line *l
     for (const struct option_spec *option = timeline_options; option->name && !format->is_timeline;
          option++) {
         bool is_window = option->unit;
-        if (options_typed(line, option->name) && !(is_window && settings->stacks))
+        if (options_typed(line, option->name) && !(is_window && folds_stacks))
             return heap_format("--%s is for the timelines, perfetto and chrome%s", option->name,
                                is_window ? ", and for '--format folded --stacks'" : "");
     }

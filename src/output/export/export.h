@@ -23,14 +23,17 @@ struct export_format {
     char *(*write)(struct export_request *request);
     bool is_timeline;
     bool takes_metric;
+    bool has_stacks; /* unless it is told otherwise */
 };
 
 /* Each format's `write`, then its other fields. */
 #define EXPORT_FORMATS(X)                                                                                    \
-    X(perfetto_write, .name = "perfetto", .help = "a timeline, for Perfetto's viewer", .is_timeline = true)  \
-    X(chrome_write, .name = "chrome", .help = "the same as trace JSON", .is_timeline = true)                 \
+    X(perfetto_write, .name = "perfetto", .help = "a timeline, for Perfetto's viewer", .is_timeline = true,  \
+      .has_stacks = true)                                                                                    \
+    X(chrome_write, .name = "chrome", .help = "the same as trace JSON", .is_timeline = true,                 \
+      .has_stacks = true)                                                                                    \
     X(folded_write, .name = "folded", .help = "stacks, for a flame graph", .takes_metric = true)             \
-    X(html_write, .name = "html", .help = "one page to look at, which works offline")                        \
+    X(html_write, .name = "html", .help = "one page to look at, which works offline", .has_stacks = true)    \
     X(rocprof_write, .name = "rocprof-csv", .help = "kernels and their counters, as rocprofv3\nwrites them")
 
 #define EXPORT_DECLARE(function, ...) char *function(struct export_request *request);

@@ -20,7 +20,8 @@ static json_t *describe_metrics(const struct result *units)
 /* `units` starts out by path. */
 static json_t *describe_page(struct result *units)
 {
-    json_t *data = json_pack("{s:o, s:o}", "metrics", describe_metrics(units), "flame", html_flame(units));
+    json_t *data =
+        json_pack("{s:o, s:o}", "metrics", describe_metrics(units), "flame", html_flame(units, FLAME_BYTES));
 
     struct query by_rank = {0};
     grouping_add(&by_rank.by, dimension_named("rank"));
@@ -35,6 +36,8 @@ static json_t *describe_page(struct result *units)
     json_object_set_new(data, "telemetry", html_telemetry(&curves));
     json_object_set_new(data, "run", html_run(units));
     free(curves.curves.items);
+    json_object_set_new(data, "code",
+                        html_code(units, min_u64(CODE_BYTES, excess(DATA_BYTES, html_size(data)))));
     return heap_checked(data);
 }
 
@@ -57,7 +60,8 @@ char *html_write(struct export_request *request)
 {
     struct result units;
     progress_begin("reading the run");
-    char *error = query_run(&units, request->run, &(struct query){.by.divisions = BY_PATH});
+    char *error = query_run(&units, request->run,
+                            &(struct query){.by.divisions = BY_PATH, .reads_samples = request->has_stacks});
     if (!error) {
         string_set_add_all(&request->warnings, &units.warnings);
         error = write_page(&units, request->path);

@@ -1,7 +1,7 @@
 # Joins the files of page/ into one page, and makes C of what comes before and after the run's data.
 
 set(page_directory ${CMAKE_CURRENT_LIST_DIR}/page)
-set(page_scripts format.js elements.js table.js durations.js units.js flame.js
+set(page_scripts format.js elements.js table.js durations.js units.js functions.js flame.js
     telemetry.js ranks.js run.js main.js)
 
 function(ergon_read_page variable)

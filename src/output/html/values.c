@@ -13,13 +13,18 @@ void html_dump(struct bulk_writer *writer, const json_t *value)
     bulk_write(writer, text, strlen(text));
 }
 
+size_t html_size(const json_t *value)
+{
+    AUTO_FREE char *text = json_for_script(value, DUMP_FLAGS);
+    return strlen(text);
+}
+
 json_t *html_fit(json_t *(*build)(const void *context, size_t count), const void *context, size_t most,
                  size_t bytes)
 {
     for (size_t count = most;;) {
         json_t *value = heap_checked(build(context, count));
-        AUTO_FREE char *text = json_for_script(value, DUMP_FLAGS);
-        size_t size = strlen(text);
+        size_t size = html_size(value);
         if (size <= bytes || !count)
             return value;
         json_decref(value);
@@ -48,6 +53,30 @@ json_t *html_row_name(const struct result *result, uint32_t row)
 {
     AUTO_FREE char *name = result_name(result, row, false);
     return html_text(name);
+}
+
+uint32_t html_names_add(struct html_names *names, const char *name, const char *within)
+{
+    AUTO_FREE char *key =
+        heap_format("%zu %s%s%s", strlen(name), name, within ? " " : "", within ? within : "");
+    uint32_t number = string_set_add(&names->keys, key);
+    names->list = names->list ? names->list : json_array();
+    if (number == json_array_size(names->list))
+        json_array_append_new(names->list,
+                              json_pack("[o o*]", html_text(name), within ? html_text(within) : NULL));
+    return number;
+}
+
+uint32_t html_names_add_row(struct html_names *names, const struct result *result, uint32_t row)
+{
+    AUTO_FREE char *name = result_name(result, row, false);
+    return html_names_add(names, name, result->steps.items[result->rows.items[row].step].within);
+}
+
+json_t *html_names_finish(struct html_names *names)
+{
+    string_set_free(&names->keys);
+    return names->list ? names->list : json_array();
 }
 
 static int compare_scores(const void *left, const void *right, void *context)

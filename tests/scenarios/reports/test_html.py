@@ -5,7 +5,7 @@ import re
 
 import pytest
 from browser import Page, start_chromium
-from forge import FREQUENCY, MS, NOBODY, SAMPLER, START_NS, Run
+from forge import BLOCKED, FREQUENCY, LOST, MS, NOBODY, SAMPLER, START_NS, Run
 from sensors import Sysfs
 
 MIB = 1 << 20
@@ -342,6 +342,145 @@ def test_many_callers_do_not_crowd_out_a_unit_that_works(run, show):
         process.end()
     process.write()
     assert list(show().table())[:2] == ["caller 5999", "worker"]
+
+
+def sampled(run, stacks):
+    """Takes samples of 1 ms. Each key is a path of spans, a stack and a state."""
+    process, sampler = run.process(), run.stack_sampler()
+    thread = sampler.thread(process.pid)
+    for (path, stack, state), count in stacks.items():
+        for unit in path.split():
+            process.begin(unit)
+        sampler.take(thread, process.now + count * MS - MS // 2, stack, state=state, repeats=count - 1)
+        process.now += count * MS
+        for _ in path.split():
+            process.end()
+    process.write()
+    sampler.write()
+
+
+SOLVER = {
+    ("step solve", "main@m.c:1;gemm@g.c:5", 0): 50,
+    ("step solve", "main@m.c:1;gemm@g.c:6", 0): 10,
+    ("step", "main@m.c:2;copy@c.c:9", 0): 20,
+    ("step", "main@m.c:3;read", BLOCKED): 40,
+    ("", "main@m.c:4;copy@c.c:9", 0): 15,
+    ("", "[broken stack];gemm@g.c:5", 0): 3,
+    ("", "", LOST): 2,
+}
+
+
+def widths_ms(page):
+    return [(name, value // MS) for name, value, _ in page.frames()]
+
+
+def selves_ms(page):
+    return {
+        name: int(cells["self"]) // MS
+        for name, cells in page.table("#function-table").items()
+        if int(cells["self"])
+    }
+
+
+def test_the_flame_graph_has_code_inside_its_units(ergon, run, show):
+    sampled(run, SOLVER)
+    page = show()
+    assert widths_ms(page) == [("[all]", 140), ("step", 120), ("solve", 60), ("[outside]", 20)]
+    page.click("#flame .switcher button", "With code")
+    inside = [
+        ("[all]", 100),
+        ("step", 80),
+        ("solve", 60),
+        ("main", 60),
+        ("gemm", 60),
+        ("main", 20),
+        ("copy", 20),
+    ]
+    outside = [
+        ("[outside]", 20),
+        ("main", 15),
+        ("copy", 15),
+        ("[broken stack]", 3),
+        ("gemm", 3),
+        ("[lost]", 2),
+    ]
+    assert widths_ms(page) == inside + outside
+    row = next(r for r in ergon.csv("--by", "function") if (r["unit"], r["function"]) == ("solve", "gemm"))
+    title = page.find("#frames button", "gemm").get_attribute("title")
+    assert (
+        "in app" in title and f"interval {row['ci_low'] / MS:.1f} ms to {row['ci_high'] / MS:.1f} ms" in title
+    )
+    page.click("#inside")
+    assert widths_ms(page) == inside and page.frames()[1][2] == pytest.approx(page.frames()[0][2])
+    page.click("#flame .switcher button", "Lines")
+    assert widths_ms(page)[3:6] == [("m.c:1", 60), ("g.c:5", 50), ("g.c:6", 10)]
+    page.click("#flame .switcher button", "off-cpu")
+    waiting = [("[all]", 40), ("step", 40), ("m.c:3", 40), ("read", 40)]
+    assert widths_ms(page) == waiting
+    page.driver.refresh()
+    assert widths_ms(page) == waiting
+    assert page.each("#flame [aria-pressed=true]") == ["off-cpu", "Lines", "With code"]
+
+
+def test_the_table_of_functions_narrows_to_a_unit(run, show):
+    sampled(run, SOLVER)
+    page = show()
+    assert selves_ms(page) == {"gemm": 63, "copy": 35, "[lost]": 2}
+    assert "100 on a CPU (2 lost, 3 with a broken stack) and 40 off it" in page.text("#function-notes")
+    gemm = page.table("#function-table", "textContent")["gemm"]
+    # 80.6 is the top of the 95% interval of a Poisson count of 63.
+    assert (gemm["self"], gemm["self-share"], gemm["within"]) == ("~63.0 ms±28%", "63.0%", "app")
+    for heading, first in ("total", "main"), ("self off-cpu", "read"):
+        page.click("#function-table th button", heading)
+        assert next(iter(page.table("#function-table"))) == first
+    page.click("#unit-table tbody td[data-column=calls]", "4")
+    assert selves_ms(page) == {"copy": 20} and page.each("#unit", "e.value") == ["step"]
+    page.choose("#unit", "solve")
+    page.click("#functions .switcher button", "Lines")
+    assert selves_ms(page) == {"g.c:5": 50, "g.c:6": 10} and page.each("#detail h3 bdi") == ["solve"]
+    page.click("#function-table td button", "g.c:5")
+    assert page.each("#frames .match") == ["g.c:5"] * 2
+    page.press("/", *"c:6|nothing ")
+    assert selves_ms(page) == {"g.c:6": 10} and page.each("#frames .match") == ["g.c:6"]
+
+
+def test_a_run_with_no_spans_opens_on_its_functions_whose_names_stay_text(ergon, run, show):
+    name = "</script><img src=x onerror=window.ran=1>"
+    sampled(run, {("", f"main;{name}", 0): 3, ("", "main;__proto__", 0): 1})
+    page = show(width=360)
+    assert page.each("section", "e.id")[:3] == ["functions", "flame", "units"]
+    assert widths_ms(page) == [("[all]", 4), ("main", 4), (name, 3), ("__proto__", 1)]
+    assert selves_ms(page) == {name: 3, "__proto__": 1}
+    assert page.evaluate("[window.ran, document.scripts.length, document.images.length]") == [None, 2, 0]
+    assert page.evaluate("document.documentElement.scrollWidth") <= 360
+    bare = ergon("export", "run", "--format", "html", "--no-stacks", "-o", "-", check=True).stdout
+    assert "__proto__" not in bare
+
+
+def test_long_chains_and_narrow_frames_open(run, show):
+    chain = [f"f{depth}" for depth in range(20)]
+    sampled(run, {("", ";".join(chain), 0): 5000} | {("", f"small{n}", 0): 1 + n % 2 for n in range(20)})
+    page = show()
+    assert page.each("#frames button") == ["[all]", "f0", "… 16 frames", *chain[-3:], "[folded]"]
+    page.press("/", *"f15")
+    assert page.each("#frames .match") == ["f15"]
+    page.press(*["BACKSPACE"] * 3)
+    page.click("#frames .chain")
+    assert page.each("#frames button") == ["[all]", *chain, "[folded]"]
+    page.click("#frames .folded")
+    assert dict(widths_ms(page)[1:]) == {f"small{n}": 1 + n % 2 for n in range(20)}
+
+
+def test_the_hottest_of_many_stacks_are_kept(ergon, run, show):
+    many = {("", f"main;{number}{'<' * 300}", 0): 1 for number in range(6000)}
+    sampled(run, many | {("work", "main;hot", 0): 30, ("work", "main;wait", BLOCKED): 1})
+    page = show()
+    assert (ergon.directory / "report.html").stat().st_size < 5 * MIB
+    assert re.search(r"Only the [\d,]+ largest of 6,003 functions", page.text("#function-notes"))
+    page.click("#function-table td button", "hot")
+    assert {("[all]", 6030), ("main", 6000), ("[folded]", 6000), ("hot", 30)} <= set(widths_ms(page))
+    page.click("#flame .switcher button", "off-cpu")
+    assert widths_ms(page)[-1] == ("wait", 1)
 
 
 def test_a_failed_export_leaves_the_old_file(ergon, run):

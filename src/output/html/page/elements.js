@@ -44,6 +44,24 @@ function button(attributes, act, ...children) {
   return element;
 }
 
+/**
+ * Buttons of which one is pressed. Returns them, and what shows the reader's choice on them.
+ * @template {keyof Choice} Key
+ * @param {Key} key
+ * @param {[value: Choice[Key], text: string, hint?: string][]} options
+ * @param {Choose} choose
+ */
+function switcher(key, options, choose) {
+  const buttons = options.map(([value, text, title]) =>
+    button({ title }, () => choose({ [key]: value }), text),
+  );
+  const show = (/** @type {Choice} */ choice) =>
+    buttons.forEach((each, place) =>
+      each.setAttribute("aria-pressed", String(options[place][0] === choice[key])),
+    );
+  return { element: html("span", { class: "switcher", role: "group" }, buttons), show };
+}
+
 /** @param {number} share */
 function cssShare(share) {
   return `${(100 * Math.min(share, 1)).toFixed(4)}%`;

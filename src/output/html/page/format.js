@@ -1,9 +1,18 @@
 /* Numbers as text. None of it depends on the locale. */
 
-const METHODS = ["unavailable", "exact", "derived", "estimated", "modelled"];
-const METHOD_MARKS = ["", "", "", "~", "≈"];
+const METHODS = ["unavailable", "exact", "derived", "estimated", "modelled", "sampled"];
+const METHOD_MARKS = ["", "", "", "~", "≈", "~"];
 const MISSING = "n/a";
 const TIME = 0;
+const METHOD_SAMPLED = 5;
+
+/** @type {Metric[]} */
+const SAMPLED = ["task-clock", "off-cpu", "cpu-wait"].map((name) => ({
+  name,
+  unit: "ns",
+  decimals: 0,
+  domain: false,
+}));
 
 /** @param {number} value */
 function threeDigits(value) {
@@ -83,9 +92,40 @@ function exactText(metric, value) {
   return `${text} ${metric.unit}`.trim();
 }
 
-/** @param {string} name @param {string} query */
+/**
+ * As text, or as a pattern if it is one.
+ * @param {string} name
+ * @param {string} query
+ */
 function matches(name, query) {
-  return name.toLowerCase().includes(query.toLowerCase());
+  if (name.toLowerCase().includes(query.trim().toLowerCase())) return true;
+  try {
+    return new RegExp(query.trim(), "i").test(name);
+  } catch {
+    return false;
+  }
+}
+
+/** @param {Metric} metric @param {number} low @param {number} high */
+function intervalText(metric, low, high) {
+  return `${valueText(metric, low)} to ${valueText(metric, high)}`;
+}
+
+/**
+ * A line with only the last `parts` of its file's path.
+ * @param {string} name
+ * @param {number} parts
+ */
+function shortLine(name, parts) {
+  const all = name.split("/");
+  return /:\d+$/.test(name) && all.length > parts
+    ? (parts > 1 ? "…/" : "") + all.slice(-parts).join("/")
+    : name;
+}
+
+/** @param {number} share */
+function marginShareText(share) {
+  return `±${share < 0.0995 ? percentText(share) : `${grouped(100 * share)}%`}`;
 }
 
 /**

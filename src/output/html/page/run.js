@@ -53,13 +53,18 @@ function drawRun({ run, metrics, units }) {
 
   const energy = metrics.findIndex((metric) => metric.name === "energy");
   const joules = units.all.figures[energy];
+  const { samples } = run;
+  const hasSpans = !samples || units.rows.length > 0;
   fillTerms("tiles", [
     ["wall time", run.wall_ns === null ? MISSING : timeText(run.wall_ns)],
     ["energy", joules && markedText(metrics[energy], joules[0], joules[1])],
-    ["spans", countText(run.spans)],
+    ["spans", hasSpans && countText(run.spans)],
     ["dispatches", run.dispatches > 0 && countText(run.dispatches)],
-    ["units", countText(units.rows.length + units.folded.count)],
-    ["threads", countText(run.threads)],
+    ["units", hasSpans && countText(units.rows.length + units.folded.count)],
+    ["threads", hasSpans && countText(run.threads)],
+    ["stack samples", !!samples && countText(samples.on_cpu)],
+    ["lost", !!samples?.lost && countText(samples.lost)],
+    ["broken stacks", !!samples?.broken && countText(samples.broken)],
     ["ranks", run.ranks && countText(run.ranks.recorded)],
     ["nodes", run.hosts.count > 1 && countText(run.hosts.count)],
     ["ending", endingText(run)],
@@ -96,6 +101,7 @@ function drawRun({ run, metrics, units }) {
       `${counted(run.spans, "span")} on ${counted(run.threads, "thread")} of ` +
         `${counted(run.processes, "process", "processes")}`,
     ],
+    ["stack samples", !!samples && samplesText(samples)],
     ["metrics", metrics.map((metric) => metric.name).join(", ")],
     [
       "dropped",

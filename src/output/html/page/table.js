@@ -21,6 +21,7 @@ class Table {
     this.sortId = sortId;
     this.descending = true;
     this.limit = FIRST_ROWS;
+    this.emptyText = "Nothing to show.";
     /** @type {Column<Row>[]} */
     this.columns = [];
     /** @type {Row[]} */
@@ -59,7 +60,7 @@ class Table {
 
   /** @param {Row} row */
   line(row) {
-    return html(
+    const line = html(
       "tr",
       { class: row === this.selected ? "selected" : null },
       this.columns.map((column) =>
@@ -70,6 +71,12 @@ class Table {
         ),
       ),
     );
+    // All of a row stands for its name, unless text is being selected.
+    const name = line.querySelector("button");
+    line.addEventListener("click", (event) => {
+      if (event.target !== name && getSelection()?.isCollapsed) name?.click();
+    });
+    return line;
   }
 
   pager() {
@@ -82,7 +89,7 @@ class Table {
     return html(
       "div",
       { class: "pager" },
-      !this.rows.length && "Nothing to show.",
+      !this.rows.length && this.emptyText,
       hidden > 0 && button({}, resize(this.limit + MORE_ROWS), more),
       this.limit > FIRST_ROWS && button({}, resize(FIRST_ROWS), "Show fewer"),
     );
@@ -103,12 +110,13 @@ class Table {
 }
 
 /** @template {{name: string}} Row @param {(row: Row) => void} select @returns {Column<Row>} */
-function nameColumn(select) {
+function nameColumn(select, title = "unit") {
+  const text = (/** @type {string} */ name) => (title === "line" ? shortLine(name, 3) : name);
   return {
     id: "name",
-    title: "unit",
+    title,
     className: "name",
     value: (row) => row.name,
-    cell: (row) => button({ title: row.name }, () => select(row), row.name),
+    cell: (row) => button({ title: row.name }, () => select(row), text(row.name)),
   };
 }

@@ -52,16 +52,43 @@ interface Units {
   bucketBits: number;
 }
 
-// A frame has a cell for each metric, and one more for async and device time. A caller comes first.
-type FlameCell = [method: Method, width: number, self: number, totalIfNotWidth?: number];
+// Only code is within anything: a function in its library, and a line in its function.
+type Name = [name: string, within?: string];
+
+// A frame has a cell for each metric, and one more for async and device time; or in a graph of code, one
+// for each of SAMPLED. A caller comes first.
+type FlameCell = [
+  method: Method,
+  width: number,
+  self: number,
+  totalIfNotWidth?: Known,
+  low?: number,
+  high?: number,
+];
 type Frame = [caller: number, name: number, calls: Known, ...cells: FlameCell[]];
 
 interface Flame {
-  names: string[];
+  names: Name[];
   frames: Frame[];
   unmeasured: number[];
   folded: number;
   depthMax: number;
+}
+
+// A row has a cell for each of SAMPLED, which is null if it is 0.
+type CodeCell = [total: number, self: number, low: number, high: number, selfMargin: number] | null;
+type CodeRow = [name: number, ...cells: CodeCell[]];
+
+interface CodeTable {
+  names: Name[];
+  groups: { unit: string; all: CodeRow; count: number; rows: CodeRow[] }[]; // the count is before folding
+  folded: number;
+}
+
+interface Code {
+  flame: Flame;
+  whole: CodeTable;
+  byUnit: CodeTable | null; // null if the run has no units
 }
 
 type Point = [mean: number, min?: number, max?: number] | null;
@@ -144,6 +171,7 @@ interface Run {
   dispatches: number;
   own_ns: number;
   ranks: { size: Known; recorded: number; missing: number; excluded: number; died: number } | null;
+  samples?: { on_cpu: number; lost: number; broken: number; off_cpu: number };
   archive: { dropped_segments: number };
 }
 
@@ -151,6 +179,7 @@ interface RunData {
   metrics: Metric[];
   units: Units;
   flame: Flame;
+  code: { function: Code; line: Code } | null;
   telemetry: Telemetry;
   ranks: Ranks | null;
   run: Run;
@@ -160,7 +189,16 @@ interface RunData {
 interface Choice {
   metric: number;
   query: string;
+  unit: string; // "" until one is picked
+  code: string; // the function or line that is picked, or ""
+  rows: "function" | "line";
+  sampled: number; // an index into SAMPLED
+  showsCode: boolean; // these three are of the flame graph
+  detached: boolean;
+  inside: boolean;
 }
+
+type Choose = (changes: Partial<Choice>) => void;
 
 interface Column<Row> {
   id: string;

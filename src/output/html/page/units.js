@@ -13,7 +13,7 @@ function marginText(metric, figure) {
   if (!total)
     return html("small", { title: "95% interval" }, ` ≤${valueText(metric, high)}${doubtful ? "?" : ""}`);
   const share = Math.max(high - total, total - low) / total;
-  const text = ` ±${share < 0.0995 ? percentText(share) : `${grouped(100 * share)}%`}${doubtful ? "?" : ""}`;
+  const text = ` ${marginShareText(share)}${doubtful ? "?" : ""}`;
   return html("small", { title: doubtful ? "a doubtful 95% margin" : "95% margin" }, text);
 }
 
@@ -101,7 +101,7 @@ function detailLine(metric, figure, calls) {
       ? "none"
       : low === high
         ? ""
-        : `${valueText(metric, low)} to ${valueText(metric, high)}${doubtful ? ", doubtful" : ""}`;
+        : `${intervalText(metric, low, high)}${doubtful ? ", doubtful" : ""}`;
   return html(
     "tr",
     {},
@@ -145,6 +145,10 @@ function drawUnitNotes({ metrics, units }, metric) {
   const has = (/** @type {string} */ method) => all.some((figure) => METHODS[figure?.[0] ?? 0] === method);
   const [method, self] = units.folded.selves[metric] ?? [0, null];
   setNotes("unit-notes", [
+    !units.rows.length &&
+      !units.folded.count &&
+      "No spans were recorded, so these are totals for the whole command. 'ergon list' shows the runtimes " +
+        "that are recorded with no change.",
     units.folded.count > 0 &&
       `Only the ${grouped(units.rows.length)} largest units are in this file. Folded away: ` +
         `${counted(units.folded.count, "unit")}, with ${markedText(metrics[metric], method, self)} of self ` +
@@ -161,29 +165,26 @@ function drawUnitNotes({ metrics, units }, metric) {
   ]);
 }
 
-/** @param {RunData} data @returns {(choice: Choice) => void} */
-function startUnits(data) {
+/** @param {RunData} data @param {Choose} choose @returns {(choice: Choice) => void} */
+function startUnits(data, choose) {
   const { metrics, units } = data;
   /** @type {Table<Unit>} */
   const table = new Table(byId("unit-table"), units.rows.some((unit) => unit.detached) ? "total" : "self");
+  if (!units.rows.length) table.emptyText = "";
   table.footer = [...units.rest, units.all];
   const select = (/** @type {Unit} */ unit) => {
     table.selected = unit;
     table.draw();
     drawDetail(data, unit);
   };
-  const reveal = (/** @type {Unit} */ unit) => {
-    select(unit);
-    byId("detail").scrollIntoView({ block: "nearest" });
-  };
-  return ({ metric, query }) => {
+  return ({ metric, query, unit: picked }) => {
     table.rows = units.rows.filter((unit) => matches(unit.name, query));
     const most = Math.max(
       1,
       ...table.rows.map(({ figures }) => figures[metric]?.[6] ?? figures[metric]?.[1] ?? 0),
     );
     table.columns = [
-      nameColumn(reveal),
+      nameColumn((unit) => choose({ unit: unit.name })),
       {
         id: "calls",
         title: "calls",
@@ -205,7 +206,8 @@ function startUnits(data) {
       ...ratioColumns(units),
     ];
     if (!table.columns.some((column) => column.id === table.sortId)) table.sortId = "total";
-    select(table.selected ?? table.sorted()[0] ?? units.all);
+    const chosen = [...units.rows, ...table.footer].find((unit) => unit.name === picked);
+    select(chosen ?? table.selected ?? table.sorted()[0] ?? units.all);
     drawUnitNotes(data, metric);
   };
 }
