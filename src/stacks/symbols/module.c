@@ -12,10 +12,11 @@
 /* Whether the system's, conda's or pip's package manager put it there. */
 static bool is_packaged(const char *path)
 {
-    if (text_starts_with(path, "/lib") || strstr(path, "/site-packages/") ||
-        strstr(path, "/dist-packages/") ||
-        (text_starts_with(path, "/usr/") && !text_starts_with(path, "/usr/local/") &&
-         !text_starts_with(path, "/usr/src/")))
+    static const char *const places[] = {"/usr/bin/", "/usr/sbin/", "/usr/lib", "/lib/", "/lib64/"};
+    for (size_t i = 0; i < ARRAY_SIZE(places); i++)
+        if (text_starts_with(path, places[i]))
+            return true;
+    if (strstr(path, "/site-packages/") || strstr(path, "/dist-packages/"))
         return true;
     for (const char *slash = path; (slash = strchr(slash + 1, '/'));) {
         AUTO_FREE char *records = heap_format("%.*s/conda-meta", (int)(slash - path), path);
