@@ -91,9 +91,10 @@ def hertz_of(ours: Profile) -> int:
 
 def last_word(name: str) -> str:
     """What the tools' spellings of a function share."""
+    name = re.sub(r" \(\S+\)$", "", name)
     while (bare := re.sub(r"<[^<>]*>|\([^()]*\)| \[.*| /.*", "", name)) != name and bare:
         name = bare
-    name = re.sub(r"\.(isra|constprop|part|cold|lto_priv).*", "", name).replace("memmove", "memcpy")
+    name = re.sub(r"\.(isra|constprop|part|cold|lto_priv|_omp_fn).*", "", name).replace("memmove", "memcpy")
     words = re.findall(r"[A-Za-z0-9]\w*", name)
     return str(words[-1]) if words else name
 
