@@ -16,7 +16,7 @@
 #include "base/proc.h"
 #include "base/warnings/codes.h"
 #include "base/warnings/list.h"
-#include "launch/stack_access.h"
+#include "launch/pass_start.h"
 #include "launch/time_limits.h"
 
 #define KERNEL_THREAD_FLAG 0x00200000 /* PF_KTHREAD */
@@ -114,7 +114,8 @@ char **attach_check(pid_t pid)
     while (length && (!text[length - 1] || text[length - 1] == ' '))
         text[--length] = '\0';
     if (!length)
-        length = strlen(strcpy(text, stat.name));
+        text_copy(text, META_TEXT_MAX, stat.name);
+    length = length ? length : strlen(text);
     size_t count = 1;
     for (size_t i = 0; i < length; i++)
         count += !text[i];
@@ -125,10 +126,18 @@ char **attach_check(pid_t pid)
     return words;
 }
 
-void attach_open(struct attachment *attachment, const struct plan *plan)
+struct attachment {
+    struct plan *plan;
+    struct rank *rank;
+    int process; /* readable once it has ended; -1 if the kernel is too old to tell */
+    int interrupts;
+    struct process_counters counters;
+    struct stack_access stacks;
+};
+
+/* Returns 0, or a negative errno if some could not be opened. */
+static int open_counters(struct process_counters *counters, const struct plan *plan)
 {
-    *attachment = (struct attachment){.process = (int)syscall(SYS_pidfd_open, plan->pid, 0),
-                                      .counters.follows_children = true};
     /* Each thread takes a descriptor for each event, and no command inherits this. */
     struct rlimit limit;
     if (getrlimit(RLIMIT_NOFILE, &limit) == 0)
@@ -139,11 +148,11 @@ void attach_open(struct attachment *attachment, const struct plan *plan)
     for (size_t i = 0; i < tree.threads.count; i++)
         tids[i] = tree.threads.items[i].tid;
     const struct event_list *events = &plan->events;
-    if (tree.threads.count)
-        attachment->counters_error = process_counters_open_on(
-            &attachment->counters, events, EVENTS_WHERE(events, event, event->source != EVENT_UNAVAILABLE),
-            tids, (long)tree.threads.count);
+    event_set wanted = EVENTS_WHERE(events, event, event->source != EVENT_UNAVAILABLE);
+    long count = (long)tree.threads.count;
     process_tree_free(&tree);
+    counters->follows_children = true;
+    return count ? process_counters_open_on(counters, events, wanted, tids, count) : 0;
 }
 
 /* A shell starts a background job with SIGINT ignored, but who sends it one means it. Not so for nohup. */
@@ -160,9 +169,11 @@ static int catch_interrupts(sigset_t *saved)
     return signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK);
 }
 
-static void wait_for_end(const struct attachment *attachment, struct limited_totals *totals, int interrupts,
-                         struct plan *plan, struct rank *rank, struct stack_access *stacks)
+static void wait_for_end(struct attachment *attachment, struct limited_totals *totals)
 {
+    struct plan *plan = attachment->plan;
+    struct rank *rank = attachment->rank;
+    struct stack_access *stacks = &attachment->stacks;
     uint64_t period_ns = attachment->process < 0 ? WAKE_PERIOD_WITHOUT_PIDFD_NS : WAKE_PERIOD_NS;
     for (;;) {
         struct timespec patience = clock_timespec(min_u64(limited_totals_attend(totals), period_ns));
@@ -171,7 +182,7 @@ static void wait_for_end(const struct attachment *attachment, struct limited_tot
             (attachment->process < 0 && (proc_stat_read(&stat, "%u", plan->pid) != 0 || has_ended(&stat))))
             return;
         struct pollfd sources[] = {{attachment->process, POLLIN, 0},
-                                   {interrupts, POLLIN, 0},
+                                   {attachment->interrupts, POLLIN, 0},
                                    {rank->client.connection, POLLIN, 0},
                                    {stacks->requests, POLLIN, 0}};
         ppoll(sources, ARRAY_SIZE(sources), &patience, NULL);
@@ -185,45 +196,50 @@ static void wait_for_end(const struct attachment *attachment, struct limited_tot
     }
 }
 
-struct launch_outcome attach_record(struct attachment *attachment, struct plan *plan,
-                                    struct meta_writer *meta, struct rank *rank)
+static struct launch_outcome record(struct attachment *attachment, struct meta_writer *meta,
+                                    int counters_error)
 {
-    sigset_t saved;
-    int interrupts = catch_interrupts(&saved);
-    signal(SIGPIPE, SIG_IGN);
-    signal(SIGXFSZ, SIG_IGN);
+    const struct plan *plan = attachment->plan;
     struct limited_totals totals = {plan, meta, .of_attached = &attachment->counters,
                                     .tree.root = (pid_t)plan->pid};
-    struct stack_access stacks;
-    stack_access_open(&stacks, rank, plan, (pid_t)plan->pid);
     limited_totals_attend(&totals);
-    int error = attachment->counters_error;
     AUTO_FREE char *warning =
-        warning_new(WARN_ATTACHED_COUNTERS_FAILED, file_error_text(error),
-                    error == -EMFILE ? "; raise 'ulimit -Hn', or count fewer events" : "");
-    if (error)
+        warning_new(WARN_ATTACHED_COUNTERS_FAILED, file_error_text(counters_error),
+                    counters_error == -EMFILE ? "; raise 'ulimit -Hn', or count fewer events" : "");
+    if (counters_error)
         meta_write(meta, &(struct meta_entry){.kind = BLOCK_WARNING, .text = warning});
     if (!plan->quiet && !plan->duration_ns)
         log_message("recording process %u until it ends, or Ctrl-C", plan->pid);
-    wait_for_end(attachment, &totals, interrupts, plan, rank, &stacks);
+    wait_for_end(attachment, &totals);
 
     struct launch_outcome outcome = {.ended_ns = clock_monotonic_ns()};
-    stack_access_close(&stacks);
     limited_totals_finish(&totals);
     limited_totals_free(&totals);
     if (plan->duration_ns)
         outcome.ended_ns = min_u64(outcome.ended_ns, plan_edge_ns(plan, EDGE_END));
     outcome.write_error = launch_record_exit(meta, &outcome);
-    /* timeout(1) sends its signal twice, and the second is not meant to cut off the summary. */
-    for (struct signalfd_siginfo received; read(interrupts, &received, sizeof received) > 0;)
-        continue;
-    file_close(interrupts);
-    sigprocmask(SIG_SETMASK, &saved, NULL);
     return outcome;
 }
 
-void attach_close(struct attachment *attachment)
+struct launch_outcome attach(struct plan *plan, struct meta_writer *meta, struct rank *rank, char **command)
 {
-    process_counters_close(&attachment->counters);
-    file_close(attachment->process);
+    sigset_t saved;
+    struct attachment attachment = {plan, rank, (int)syscall(SYS_pidfd_open, plan->pid, 0),
+                                    .interrupts = catch_interrupts(&saved)};
+    signal(SIGPIPE, SIG_IGN);
+    signal(SIGXFSZ, SIG_IGN);
+    /* This takes long for many threads, so it comes before the start. */
+    int counters_error = open_counters(&attachment.counters, plan);
+    struct launch_outcome outcome = {.failure = EXIT_RUN_FAILED};
+    if (pass_start(plan, meta, rank, command, &attachment.stacks, (pid_t)plan->pid))
+        outcome = record(&attachment, meta, counters_error);
+    stack_access_close(&attachment.stacks);
+    process_counters_close(&attachment.counters);
+    file_close(attachment.process);
+    /* timeout(1) sends its signal twice, and the second is not meant to cut off the summary. */
+    for (struct signalfd_siginfo received; read(attachment.interrupts, &received, sizeof received) > 0;)
+        continue;
+    file_close(attachment.interrupts);
+    sigprocmask(SIG_SETMASK, &saved, NULL);
+    return outcome;
 }

@@ -20,9 +20,10 @@
 #include "job/file_broker.h"
 #include "job/job.h"
 #include "job/launcher_socket.h"
+#include "launch/environment.h"
 #include "launch/foreground_group.h"
+#include "launch/pass_start.h"
 #include "launch/signal_relay.h"
-#include "launch/stack_access.h"
 #include "launch/time_limits.h"
 #include "launch/unrecorded_processes.h"
 
@@ -36,7 +37,7 @@
 
 struct child {
     pid_t pid;
-    int channel; /* a byte lets it exec; it answers with an errno if that fails */
+    int channel; /* the plan's start lets it exec; it answers with an errno if that fails */
     unsigned losses;
     struct relay relay;
     struct stack_access stacks;
@@ -61,10 +62,11 @@ static void remember_inherited(void)
     remembered = true;
 }
 
-static _Noreturn void become_command(char **command, int channel)
+static _Noreturn void become_command(struct plan *plan, char **command, int channel)
 {
-    char go;
-    if (read(channel, &go, 1) == 1) {
+    if (recv(channel, &plan->start_ns, sizeof plan->start_ns, MSG_WAITALL) == sizeof plan->start_ns) {
+        if (plan->place.role != ROLE_EXCLUDED)
+            environment_set_plan(plan);
         execvp(command[0], command);
         int error = errno;
         send(channel, &error, sizeof error, MSG_NOSIGNAL);
@@ -73,7 +75,7 @@ static _Noreturn void become_command(char **command, int channel)
 }
 
 /* The child waits before its exec, so that counters can be attached to it. */
-static bool fork_child(struct child *child, char **command)
+static bool fork_child(struct child *child, struct plan *plan, char **command)
 {
     /* With SIGCHLD ignored there would be no status to wait for. */
     signal(SIGCHLD, SIG_DFL);
@@ -87,7 +89,7 @@ static bool fork_child(struct child *child, char **command)
         for (size_t i = 0; i < ARRAY_SIZE(inherited); i++)
             signal(inherited[i].number, inherited[i].handler);
         sigprocmask(SIG_SETMASK, &child->relay.original_mask, NULL);
-        become_command(command, ends[1]);
+        become_command(plan, command, ends[1]);
     }
     close(ends[1]);
     child->channel = ends[0];
@@ -175,14 +177,27 @@ static void supervise(struct child *child, struct plan *plan, struct meta_writer
 }
 
 /* Returns 0, or the errno of the exec. */
-static int release_child(struct child *child)
+static int release_child(struct child *child, const struct plan *plan)
 {
     int error = 0;
-    send(child->channel, "", 1, MSG_NOSIGNAL);
+    /* For processes that clear their environment. */
+    if (plan->place.role != ROLE_EXCLUDED)
+        environment_set_plan(plan);
+    send(child->channel, &plan->start_ns, sizeof plan->start_ns, MSG_NOSIGNAL);
     if (recv(child->channel, &error, sizeof error, MSG_WAITALL) != sizeof error)
         error = 0;
     close(child->channel);
     return error;
+}
+
+static struct launch_outcome abandon_child(struct child *child)
+{
+    shutdown(child->channel, SHUT_RDWR);
+    close(child->channel);
+    stack_access_close(&child->stacks);
+    waitpid(child->pid, NULL, 0);
+    relay_stop(&child->relay);
+    return (struct launch_outcome){.failure = EXIT_RUN_FAILED};
 }
 
 int launch_record_exit(struct meta_writer *meta, const struct launch_outcome *outcome)
@@ -225,17 +240,18 @@ struct launch_outcome launch(struct plan *plan, struct meta_writer *meta, struct
     if (rank->job.launcher && plan->place.role != ROLE_EXCLUDED)
         setenv(SPAWN_VARIABLE, plan->run_directory, 1);
     struct child child = {.rank = rank};
-    if (!fork_child(&child, command)) {
+    if (!fork_child(&child, plan, command)) {
         log_message("cannot start %s: %s", command[0], file_error_text(errno));
         return (struct launch_outcome){.failure = EXIT_RUN_FAILED};
     }
-    appender_reserve(&meta->file,
-                     ENDING_BYTES + event_list_count_available(&plan->events) * ENDING_BYTES_PER_EVENT);
     /* The exit status is the command's, whatever becomes of the summary. */
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
 
-    stack_access_open(&child.stacks, rank, plan, child.pid);
+    if (!pass_start(plan, meta, rank, command, &child.stacks, child.pid))
+        return abandon_child(&child);
+    appender_reserve(&meta->file,
+                     ENDING_BYTES + event_list_count_available(&plan->events) * ENDING_BYTES_PER_EVENT);
     child.totals = heap_zeroed(1, totals_size(&plan->events));
     totals_open(child.totals, &plan->events, child.pid);
     if (rank->keeper.socket < 0)
@@ -245,7 +261,7 @@ struct launch_outcome launch(struct plan *plan, struct meta_writer *meta, struct
     if (plan_has_time_limits(plan))
         limited_totals_attend(&child.limited);
 
-    int error = release_child(&child);
+    int error = release_child(&child, plan);
     supervise(&child, plan, meta);
     struct launch_outcome outcome = {.ended_ns = clock_monotonic_ns()};
     stack_access_close(&child.stacks);

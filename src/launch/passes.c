@@ -17,30 +17,16 @@
 #include "launch/attach.h"
 #include "launch/environment.h"
 #include "launch/launch.h"
-
-static int begin_records(struct meta_writer *meta, const struct plan *plan, char **command, uint64_t start_ns)
-{
-    int error = meta_create(meta, plan->run_directory, plan->run_id, plan->place, start_ns, false);
-    if (!error && plan->place.role != ROLE_EXCLUDED)
-        error = plan_record_events(plan, meta);
-    if (!error)
-        error = meta_write_machine(meta);
-    if (!error && plan->start_paused && plan->place.role != ROLE_EXCLUDED)
-        error = meta_write(
-            meta, &(struct meta_entry){.kind = BLOCK_PAUSE, .pause = {true, .monotonic_ns = start_ns}});
-    for (char **argument = command; *argument && !error; argument++)
-        error = meta_write(meta, &(struct meta_entry){.kind = BLOCK_COMMAND, .text = *argument});
-    return error;
-}
+#include "launch/pass_start.h"
 
 /* Otherwise what the program has written since could pass for the whole run. */
 static int replace_records(struct meta_writer *meta, const struct plan *plan, char **command,
-                           uint64_t start_ns, const struct launch_outcome *outcome)
+                           const struct launch_outcome *outcome)
 {
     const struct meta_entry loss = {.kind = BLOCK_LOSS,
                                     .text = warning_of((char[WARNING_SIZE]){0}, WARN_FILES_REMOVED)};
     appender_close(&meta->file);
-    int error = begin_records(meta, plan, command, start_ns);
+    int error = pass_write_start(meta, plan, command);
     error = error ? error : meta_write(meta, &loss);
     return error ? error : launch_record_exit(meta, outcome);
 }
@@ -48,42 +34,27 @@ static int replace_records(struct meta_writer *meta, const struct plan *plan, ch
 static struct launch_outcome record_pass(struct plan *plan, struct rank *rank, char **command)
 {
     plan->launcher_pid = (uint32_t)getpid();
-    struct attachment attachment = {.process = -1};
-    if (plan->pid) {
-        attach_open(&attachment, plan);
-    } else if (plan->place.role == ROLE_EXCLUDED) {
+    struct edge_readings *readings = NULL;
+    if (plan->place.role == ROLE_EXCLUDED) {
         plan->events.count = 0;
         plan->start_after_ns = plan->duration_ns = 0;
         unsetenv(PLAN_VARIABLE);
         unsetenv("ERGON");
-    } else {
+    } else if (!plan->pid) {
+        readings = plan_has_time_limits(plan) ? edge_readings_create(plan) : NULL;
         environment_prepare(plan, plan->hooks, command[0]);
     }
 
     AUTO_FREE struct meta_writer *meta = heap_zeroed(1, sizeof *meta);
-    struct launch_outcome outcome = {.failure = EXIT_RUN_FAILED};
-    uint64_t start_ns = clock_monotonic_ns();
-    plan_start_time_limits(plan, start_ns);
-    struct edge_readings *readings = NULL;
-    if (plan_has_time_limits(plan) && !plan->pid) {
-        readings = edge_readings_create(plan);
-        environment_set_plan(plan);
-    }
-    int error = begin_records(meta, plan, command, start_ns);
-    if (error)
-        log_message("cannot write to %s: %s", plan->run_directory, file_error_text(error));
-    else if (plan->pid)
-        outcome = attach_record(&attachment, plan, meta, rank);
-    else
-        outcome = launch(plan, meta, rank, command, readings);
-    error = outcome.write_error == -ENOENT ? replace_records(meta, plan, command, start_ns, &outcome)
-                                           : outcome.write_error;
+    struct launch_outcome outcome =
+        plan->pid ? attach(plan, meta, rank, command) : launch(plan, meta, rank, command, readings);
+    int error =
+        outcome.write_error == -ENOENT ? replace_records(meta, plan, command, &outcome) : outcome.write_error;
     if (error == -ENOENT || error == -ESTALE)
         warning_print(WARN_RUN_REMOVED, plan->run_directory);
     else if (error)
         warning_print(WARN_ENDING_NOT_RECORDED, file_error_text(error));
     appender_close(&meta->file);
-    attach_close(&attachment);
     if (readings)
         shmdt(readings);
     return outcome;

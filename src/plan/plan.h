@@ -84,7 +84,7 @@ struct plan {
     uint64_t clock_offset_ns; /* of the time namespace whose monotonic clock the run uses */
     uint64_t pid_namespace;   /* the one that `launcher_pid` is of */
     struct plan_channel channel;
-    uint64_t limits_origin_ns; /* monotonic: the command's start if it has time limits, and otherwise 0 */
+    uint64_t start_ns;                  /* of the command, on the monotonic clock; 0 if it is not known */
     uint32_t edge_readings_id_plus_one; /* see job/edge_readings.h */
     uint32_t events_to_come;            /* in the later parts of its text */
     struct event_list events;
@@ -102,14 +102,9 @@ enum edge {
     EDGE_COUNT,
 };
 
-static inline void plan_start_time_limits(struct plan *plan, uint64_t start_ns)
-{
-    plan->limits_origin_ns = plan->start_after_ns || plan->duration_ns || plan->pid ? start_ns : 0;
-}
-
 static inline bool plan_has_time_limits(const struct plan *plan)
 {
-    return plan->limits_origin_ns;
+    return plan->start_after_ns || plan->duration_ns || plan->pid;
 }
 
 /* Returns its monotonic time, or 0 if there is no such edge. */
@@ -117,7 +112,7 @@ static inline uint64_t plan_edge_ns(const struct plan *plan, enum edge edge)
 {
     if (!plan_has_time_limits(plan) || edge >= (plan->duration_ns ? EDGE_COUNT : EDGE_END))
         return 0;
-    return plan->limits_origin_ns + plan->start_after_ns + (edge == EDGE_END ? plan->duration_ns : 0);
+    return plan->start_ns + plan->start_after_ns + (edge == EDGE_END ? plan->duration_ns : 0);
 }
 
 /* Returns NULL for one that is empty. */

@@ -248,8 +248,8 @@ void plan_encode(const struct plan *plan, uint32_t part, char text[PLAN_TEXT_SIZ
     uint8_t *out = wire_put(codec.out, excess(plan->events.count, first + PLAN_EVENTS_IN_PART));
     if (!part)
         out = put_named(out, plan);
-    if (!part && plan_has_time_limits(plan))
-        out = wire_put(wire_put(out, plan->limits_origin_ns), plan->edge_readings_id_plus_one);
+    if (!part && plan->start_ns)
+        out = wire_put(wire_put(out, plan->start_ns), plan->edge_readings_id_plus_one);
     bytes_to_digits(text, (size_t)((char *)out - text));
 }
 
@@ -283,7 +283,7 @@ bool plan_decode(struct plan *plan, const char *text)
     if (in->next < in->end)
         get_named(in, plan);
     if (in->next < in->end) {
-        plan->limits_origin_ns = wire_get(in);
+        plan->start_ns = wire_get(in);
         plan->edge_readings_id_plus_one = (uint32_t)wire_get(in);
     }
     pages_free(bytes, size + 2);

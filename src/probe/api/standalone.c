@@ -121,13 +121,13 @@ static void start_time_limits(bool leads)
 {
     struct plan *plan = &recorder.plan;
     struct run_marker marker;
-    plan_start_time_limits(plan, recorder.loaded_ns);
+    plan->start_ns = recorder.loaded_ns;
     if (!plan_has_time_limits(plan))
         return;
     if (leads)
         edge_readings_create(plan);
     else if (layout_read_marker(plan->run_directory, &marker) == 0)
-        plan_start_time_limits(plan, clock_monotonic_ns() - excess(clock_wall_ns(), marker.created_wall_ns));
+        plan->start_ns = clock_monotonic_ns() - excess(clock_wall_ns(), marker.created_wall_ns);
 }
 
 bool standalone_start(void)

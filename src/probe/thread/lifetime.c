@@ -36,7 +36,9 @@ static uint64_t age_ns(const char *who, uint64_t cpu_ns)
     struct proc_stat stat;
     if (proc_stat_read(&stat, "%s", who) != 0)
         return cpu_ns;
-    return max_u64(cpu_ns, proc_age_ns(stat.fields[STAT_START_TIME] + 1));
+    /* The command's first process has waited for ergon to get ready. */
+    uint64_t of_command_ns = excess(clock_monotonic_ns(), recorder.plan.start_ns);
+    return max_u64(cpu_ns, min_u64(proc_age_ns(stat.fields[STAT_START_TIME] + 1), of_command_ns));
 }
 
 void lifetime_find_start(bool pid_is_known)
