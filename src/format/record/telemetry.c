@@ -1,6 +1,7 @@
 #include "format/record/telemetry.h"
 
 #include "base/file.h"
+#include "base/text.h"
 #include "format/record/layout.h"
 
 _Static_assert(TELEMETRY_CHANNELS_MAX *(2 + WIRE_VARINT_MAX) < META_TEXT_MAX,
@@ -9,6 +10,11 @@ _Static_assert(TELEMETRY_CHANNELS_MAX *(2 + WIRE_VARINT_MAX) < META_TEXT_MAX,
 static int start_segment(struct telemetry_writer *writer, uint64_t monotonic_ns)
 {
     telemetry_close(writer);
+    /* The run may have been renamed. */
+    struct meta_writer *meta = writer->meta;
+    if (file_follow(meta->file.held.fd, meta->file.path))
+        text_copy(meta->directory, (size_t)(strrchr(meta->file.path, '/') - meta->file.path) + 1,
+                  meta->file.path);
     int error =
         file_path(writer->segment.path, LAYOUT_SEGMENT, writer->meta->directory, 0, writer->segment_count);
     error = error ? error : appender_create(&writer->segment);
