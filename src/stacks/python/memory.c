@@ -63,7 +63,6 @@ static bool read_part(struct memory *memory, struct page_part part, void *into)
     uint32_t place = place_of(memory, part.page);
     struct page_part *held = &memory->held[place], *used = &memory->used.parts[place];
     if (part.low < held->low || part.high > held->high) {
-        memory->reads++;
         held->low = 0;
         held->high = (uint16_t)target_read(memory->target, part.page, memory->pages[place], MEMORY_PAGE);
         if (part.high > held->high)

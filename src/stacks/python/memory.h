@@ -24,7 +24,6 @@ struct memory_plan {
 
 struct memory {
     struct target *target;
-    uint32_t reads; /* only ever grows */
     struct memory_plan used;
     struct page_part held[MEMORY_PAGES];
     uint8_t slots[MEMORY_SLOTS]; /* a hash table of those, each plus 1 */

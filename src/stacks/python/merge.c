@@ -5,6 +5,14 @@
 /* Below an anchor, this much has the rest of its native frame, and what that frame's callees saved. */
 #define COMPARED_BYTES 512
 
+/* The loop's frame is smaller only in its prologue and its epilogue. It grows by the arguments of some calls.
+ */
+#define EVAL_FRAME_MIN 128
+#define PUSHED_BYTES 16
+
+/* With its inline caches. */
+#define INSTRUCTION_BYTES_MAX 24
+
 #define RECALLED_MAX 64
 
 /* Frames that lie this close are in one chunk of the data stack. */
@@ -49,6 +57,19 @@ static bool has_moved(const struct merge *merge, const struct activation *live)
     size_t size = min_u64(sizeof now, excess(live->anchor, top));
     return !size || !memory_read(&merge->codes->store->memory, live->anchor - size, now, size) ||
            memcmp(now, snapshot->stack + (live->anchor - size - top), size) != 0;
+}
+
+/* Whether a word below its anchor points just past its current instruction. */
+static bool is_in_same_call(const struct merge *merge, const struct activation *live)
+{
+    uint64_t instruction = live->frames[0].code->bytecode + live->frames[0].offset;
+    for (uint64_t at = merge->snapshot->registers[REGISTER_STACK]; at < live->anchor; at += sizeof at)
+        if (snapshot_word(merge->snapshot, at) - instruction - 1 < INSTRUCTION_BYTES_MAX)
+            return true;
+    for (unsigned number = 0; number < REGISTER_COUNT; number++)
+        if (merge->snapshot->registers[number] - instruction - 1 < INSTRUCTION_BYTES_MAX)
+            return true;
+    return false;
 }
 
 /* A key or an address of 0 matches any. Returns the frame's place plus 1, or 0. */
@@ -145,33 +166,38 @@ static void add_activation(struct merge *merge, const struct eval_frame *eval)
     }
 }
 
-static bool is_in_loop(const struct interpreter *interpreter, const struct call_site *site)
+/* Whether the snapshot has the live activation's anchor too. */
+static bool has_anchor(const struct merge *merge, const struct activation *live)
 {
-    return site->binary == interpreter->binary && site->address >= interpreter->eval_start &&
-           site->address < interpreter->eval_end;
+    const struct python_layout *layout = merge->codes->layout;
+    uint64_t link =
+        live->anchor + (layout->minor >= 12 ? layout->frame_instruction : layout->cframe_previous);
+    uint64_t word = snapshot_word(merge->snapshot, link);
+    return word && word == memory_word(&merge->codes->store->memory, link);
 }
 
-/* The loop's cold part has no symbol, but has the same size of frame and the same callers. */
+/* The loop's cold part, which may be nearly all of it, has no symbol. It is known by the size of its frame,
+ * and by lying among the addresses that were seen with an anchor. */
 static bool is_eval(struct merge *merge, const struct eval_frame *eval)
 {
+    const struct interpreter *interpreter = merge->interpreter;
     struct eval_facts *facts = merge->facts;
-    const struct call_site *site = eval->site;
-    uint64_t size = eval->end - site->stack_pointer;
-    if (site->binary != merge->interpreter->binary)
+    uint64_t address = eval->site->address, size = eval->end - eval->site->stack_pointer;
+    if (eval->site->binary != interpreter->binary || size < EVAL_FRAME_MIN)
         return false;
-    bool is_known_caller = false;
-    for (size_t i = 0; i < ARRAY_SIZE(facts->called_from); i++)
-        is_known_caller |= facts->called_from[i] == site[1].address;
-    if (!is_in_loop(merge->interpreter, site))
-        return facts->frame_size ? size == facts->frame_size && (is_known_caller || eval->live)
-                                 : eval->live && !has_moved(merge, eval->live);
-    if (size < facts->frame_size && eval->is_interrupted) /* in its prologue or its epilogue */
-        return false;
-    if (!eval->is_interrupted && (!facts->frame_size || size < facts->frame_size))
+    if (address >= interpreter->eval_start && address < interpreter->eval_end) {
         facts->frame_size = size;
-    if (!is_known_caller)
-        facts->called_from[facts->call_count++ % ARRAY_SIZE(facts->called_from)] = site[1].address;
-    return true;
+        return true;
+    }
+    bool has_its_size = size + PUSHED_BYTES - facts->frame_size <= 2 * PUSHED_BYTES;
+    bool is_outermost = eval->live && eval->live + 1 == merge->live->activations + merge->live->count;
+    if (eval->live && (has_its_size || is_outermost) && has_anchor(merge, eval->live)) {
+        facts->frame_size = size;
+        facts->cold_first = has_its_size && facts->cold_first ? min_u64(facts->cold_first, address) : address;
+        facts->cold_last = has_its_size ? max_u64(facts->cold_last, address) : address;
+        return true;
+    }
+    return has_its_size && address >= facts->cold_first && address <= facts->cold_last;
 }
 
 bool merge_stacks(struct merge *merge)
@@ -186,10 +212,13 @@ bool merge_stacks(struct merge *merge)
         const struct call_site *site = &native->sites[i];
         /* These began after the snapshot, or the unwinder passed over them or stopped short. */
         for (; live < end && (i == native->count || live->anchor < site->stack_pointer); live++) {
-            if (!has_moved(merge, live))
+            bool is_beyond = i == native->count && !native->is_whole;
+            if (!has_moved(merge, live) || (is_beyond && is_in_same_call(merge, live))) {
                 add_live(merge, live, 0);
-            else if (i == native->count && (live + 1 == end || merge->codes->layout->minor > 10))
-                add_named(merge, &python_missed_frames), add_live(merge, live, live->count > 1);
+            } else if (is_beyond) {
+                add_named(merge, &python_missed_frames);
+                add_live(merge, live, 1);
+            }
         }
         if (i == native->count)
             break;

@@ -9,8 +9,8 @@
 /* What samples have shown of one binary's _PyEval_EvalFrameDefault. Zero it to start. */
 struct eval_facts {
     uint64_t frame_size;
-    uint64_t called_from[8];
-    uint32_t call_count;
+    uint64_t cold_first;
+    uint64_t cold_last;
     struct eval_places places;
 };
 

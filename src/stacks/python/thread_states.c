@@ -5,7 +5,7 @@
 #define STATES_MAX 16384
 
 /* So that listing takes at most about 1% of the time, however many threads there are. */
-#define REST_NS_PER_READ (100 * NS_PER_US)
+#define REST_NS_PER_STEP (200 * NS_PER_US)
 
 /* Where glibc's struct pthread has the thread's id, as its _thread_db_pthread_tid says. */
 #if defined(__aarch64__)
@@ -31,7 +31,7 @@ bool thread_states_list(struct thread_states *states, struct memory *memory, uin
     const struct python_layout *layout = states->layout;
     if (now_ns < states->next_list_ns)
         return false;
-    uint32_t reads = memory->reads, steps = 0;
+    uint32_t steps = 0;
     states->all.count = 0;
     states->has_subinterpreters = false;
     states->newest_interpreter = memory_word(memory, states->runtime + layout->runtime_interpreters);
@@ -46,7 +46,7 @@ bool thread_states_list(struct thread_states *states, struct memory *memory, uin
             *VECTOR_PUSH(&states->all) = (struct thread_state){state, pthread, tid};
         }
     }
-    states->next_list_ns = now_ns + (memory->reads - reads) * REST_NS_PER_READ;
+    states->next_list_ns = now_ns + steps * REST_NS_PER_STEP;
     return true;
 }
 

@@ -1,0 +1,190 @@
+"""Python's frames, on Debian's release and on conda-forge's. The scripts time themselves."""
+
+import re
+import shutil
+import struct
+import subprocess
+from collections import Counter
+from pathlib import Path
+
+import pytest
+from runtimes import CACHE
+from support import SOURCE
+
+PROGRAMS = SOURCE / "tests/programs/stacks/python"
+DEBIAN = Path("/usr/bin/python3")
+RELEASES = ["debian", "3.10", "3.11", "3.12", "3.13", "3.13t", "3.14", "3.14t", "3.15"]
+MS = 1_000_000
+
+BUSY = """
+from time import thread_time_ns
+def busy():
+    end = thread_time_ns() + 100_000_000
+    while thread_time_ns() < end:
+        sum(range(5000))
+busy()
+"""
+
+
+def interpreter(release):
+    path = DEBIAN if release == "debian" else CACHE / f"python-{release}/bin/python3"
+    if not path.exists():
+        pytest.skip(f"there is no {path}; scripts/deps.sh test installs it")
+    return path
+
+
+def configured(python, *names):
+    script = f"import sysconfig; print(*map(sysconfig.get_config_var, {names}), sep='\\n')"
+    return subprocess.check_output([python, "-c", script], text=True).splitlines()
+
+
+class Profile:
+    def __init__(self, ergon, *command):
+        result = ergon("run", "-q", "-o", "run", "--stacks=2000", "--", *command)
+        assert result.returncode == 0, result.stderr
+        self.printed = result.stdout
+        self.report = ergon.report("--by", "function")
+        self.functions = {(row["function"], row["metric"]): row for row in self.report.rows}
+        assert ergon("export", "run", "--format", "folded", "--stacks", "-o", "folded").returncode == 0
+        lines = (line.rpartition(" ") for line in (ergon.directory / "folded").read_text().splitlines())
+        self.stacks = [(stack.split(";"), int(weight)) for stack, _, weight in lines]
+
+    def row(self, function, metric="task-clock"):
+        return self.functions[function, metric]
+
+    def usual_order(self, *functions):
+        """The order of these functions in most of the stacks that have the last."""
+        orders = Counter()
+        for stack, weight in self.stacks:
+            if functions[-1] in stack:
+                orders[tuple(frame for frame in stack if frame in functions)] += weight
+        order, weight = orders.most_common(1)[0]
+        assert weight > 0.9 * orders.total(), orders
+        return order
+
+    def assert_order(self, *functions):
+        assert self.usual_order(*functions) == functions
+
+
+def assert_within_interval(row, truth):
+    """Twice the 95% interval is 4 standard deviations."""
+    total = row["total"]
+    assert total - 2 * (total - row["ci_low"]) <= truth <= total + 2 * (row["ci_high"] - total), (row, truth)
+
+
+@pytest.fixture(scope="module")
+def native(tmp_path_factory):
+    library = tmp_path_factory.mktemp("native") / "libnative.so"
+    subprocess.run(["cc", "-O1", "-shared", "-fPIC", "-o", library, PROGRAMS / "native.c"], check=True)
+    return library
+
+
+@pytest.fixture(params=RELEASES)
+def python(request):
+    return interpreter(request.param)
+
+
+def test_the_layout_is_that_of_the_releases_headers(python, tmp_path):
+    headers, version = configured(python, "INCLUDEPY", "py_version_short")
+    if not Path(headers, "Python.h").exists():
+        pytest.skip(f"{python} has no headers")
+    subprocess.run(
+        ["cc", "-I", headers, "-xc", PROGRAMS / "layout.c.in", "-o", tmp_path / "layout"], check=True
+    )
+    theirs = dict(map(str.split, subprocess.check_output(tmp_path / "layout", text=True).splitlines()))
+    column = int(version.split(".")[1]) - 10
+    rows = re.findall(r"^LAYOUT\((\w+), (.*)\)", (SOURCE / "src/stacks/python/layout.def").read_text(), re.M)
+    ours = {name: values.split(", ")[column] for name, values in rows}
+    assert {name: value for name, value in ours.items() if value != "NONE"} == theirs
+
+
+def test_functions_of_every_kind_have_their_time_line_and_place(perf, python, native):
+    script = PROGRAMS / "known_work.py"
+    profile = Profile(perf, python, "-B", script, native)
+    lines = {row["line"]: row for row in perf.report("--by", "line").rows if row["metric"] == "task-clock"}
+    told = [line.split("\t") for line in profile.printed.splitlines()]
+    assert len(told) == 17
+    for name, ns, line in told:
+        if not name.endswith(" line"):
+            assert_within_interval(profile.row(name), int(ns))
+        if line != "0" and not name.startswith("made_"):
+            assert_within_interval(lines[f"{script}:{line}"], int(ns))
+
+    module = "<module> (known_work.py)"
+    profile.assert_order(module, "calling_c", "native_calls_back", "called_back")
+    profile.assert_order(module, "awaiting", "coroutine")
+    profile.assert_order(module, "in_child")
+    profile.assert_order("Thread.run", "without_gil", "native_spin")
+    assert profile.usual_order(module, "in_thread") == ("in_thread",)
+    assert profile.usual_order(module, "recurse") == (module, *["recurse"] * 301)
+    assert profile.row("waiting", "off-cpu")["total"] > 100 * MS
+    assert profile.row("spin")["self"] > profile.row("spin")["total"] / 2
+    assert not profile.report.warned("python-unknown", "python-unreadable")
+
+
+def test_calls_that_end_before_they_are_read_keep_their_own_samples(perf, python, native):
+    profile = Profile(perf, python, "-B", PROGRAMS / "brief_calls.py", native)
+    pairs = Counter()
+    for stack, weight in profile.stacks:
+        for side in ("left", "right"):
+            if f"native_{side}" in stack:
+                pairs[[frame for frame in stack if frame in ("left", "right")] == [side]] += weight
+    assert pairs[False] < 0.03 * pairs[True]
+    assert_within_interval(profile.row("work"), int(profile.printed))
+
+
+@pytest.mark.parametrize(
+    "release, module",
+    [("3.12", "_xxsubinterpreters"), ("3.10", "_xxsubinterpreters"), ("3.15", "_interpreters")],
+)
+def test_a_subinterpreters_frames_follow_those_that_started_it(perf, release, module):
+    script = f"import {module} as m\ndef starting(): m.run_string(m.create(), {BUSY!r})\nstarting()"
+    profile = Profile(perf, interpreter(release), "-c", script)
+    profile.assert_order("starting", "busy")
+    assert_within_interval(profile.row("busy"), 100 * MS)
+
+
+@pytest.mark.parametrize("linking", ["shared", "static"])
+def test_a_program_that_embeds_python_keeps_its_own_frames(perf, linking):
+    directory, library, needs = configured(
+        interpreter("debian"), "LIBPL", "LDLIBRARY" if linking == "shared" else "LIBRARY", "MODLIBS"
+    )
+    if not Path(directory, library).exists():
+        pytest.skip(f"there is no {library}, which python3-dev has")
+    needs = [word for word in needs.split() if linking == "static" and word.startswith("-l")]
+    host = perf.directory / "host"
+    command = ["cc", "-O1", "-no-pie", PROGRAMS / "embedding.c", Path(directory, library), *needs, "-lm"]
+    subprocess.run([*command, "-Wl,-S", "-o", host], check=True)
+    profile = Profile(perf, host, BUSY)
+    order = ("main", "host_runs_script", "<module> (<string>)", "busy")
+    assert profile.usual_order("_PyEval_EvalFrameDefault", "PyRun_SimpleStringFlags", *order) == order
+    assert_within_interval(profile.row("busy"), 100 * MS)
+
+
+def test_an_ordinary_user_gets_pythons_frames(unprivileged):
+    assert_within_interval(Profile(unprivileged, interpreter("debian"), "-c", BUSY).row("busy"), 100 * MS)
+
+
+def test_a_release_that_is_not_known_has_native_frames_and_one_warning(perf):
+    python = Path(shutil.copy(interpreter("debian"), perf.directory / "python3.99"))
+    dump = subprocess.check_output(["objdump", "-TF", python], text=True)
+    address = int(re.search(r"^(\w+) .* Py_Version$", dump, re.M)[1], 16)
+    place = subprocess.check_output(
+        ["objdump", "-sF", f"--start-address={address}", f"--stop-address={address + 4}", python], text=True
+    )
+    with python.open("r+b") as file:
+        file.seek(int(re.search(r"file offset: (\w+)", place)[1], 16))
+        file.write(struct.pack("I", 0x036300F0))
+    profile = Profile(perf, "sh", "-c", '"$0" -c "$1"; "$0" -c "$1"', python, BUSY)
+    assert len(profile.report.warned("python-unknown", version="3.99")) == 1
+    assert ("busy", "task-clock") not in profile.functions
+    assert profile.row("_PyEval_EvalFrameDefault")["total"] > 100 * MS
+
+
+def test_modules_of_one_name_are_told_apart(perf):
+    for package in ("first", "second"):
+        (perf.directory / package).mkdir()
+        (perf.directory / package / "__init__.py").write_text(BUSY)
+    profile = Profile(perf, interpreter("debian"), "-B", "-c", "import first, second")
+    for package in ("first", "second"):
+        assert_within_interval(profile.row(f"<module> ({package}/__init__.py)"), 100 * MS)
