@@ -44,7 +44,7 @@ static bool write_node(const struct run_host *from, const char *run, const struc
     byte_string file = {0};
     summary_pack(&summary, &file);
     char *directory = heap_format("%s/" LAYOUT_HOST_PREFIX "%s", run, place->host);
-    bool written = file_make_directories(directory) == 0 && summary_store(&summary, directory, &file) == 0;
+    bool written = file_make_directories(directory) == 0 && summary_store(directory, &file, false) == 0;
     VECTOR_EACH(volume, &summary.volumes) {
         char *original = heap_format(LAYOUT_VOLUME, from->directory, volume->number);
         char *copy = heap_format(LAYOUT_VOLUME, directory, volume->number);

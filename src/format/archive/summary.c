@@ -318,7 +318,7 @@ void summary_pack(struct summary *summary, byte_string *file)
     free(item.items);
 }
 
-static bool stands_for_segments(const struct summary *summary)
+uint64_t summary_segment_count(const struct summary *summary)
 {
     uint64_t segments = summary->dropped_segments;
     VECTOR_EACH(volume, &summary->volumes)
@@ -326,9 +326,8 @@ static bool stands_for_segments(const struct summary *summary)
     return segments;
 }
 
-int summary_store(const struct summary *summary, const char *host_directory, const byte_string *file)
+int summary_store(const char *host_directory, const byte_string *file, bool syncs)
 {
-    bool syncs = stands_for_segments(summary);
     int error = 0;
     if (syncs) {
         /* A run outlasts its marker, so a failure here stops nothing. */

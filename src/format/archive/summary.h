@@ -86,9 +86,12 @@ void summary_seal(struct process_summary *process);
 /* Gives the whole file. */
 void summary_pack(struct summary *summary, byte_string *file);
 
-/* Replaces the file at once, with the packed summary. Returns 0 or a negative errno. If the summary stands
- * for any segment, it and the volumes are on the disk by then, so that segments can be removed. */
-int summary_store(const struct summary *summary, const char *host_directory, const byte_string *file);
+/* Replaces the file at once, with the packed summary. Returns 0 or a negative errno. If it `syncs`, it and
+ * the volumes are on the disk by then, so that segments can be removed. */
+int summary_store(const char *host_directory, const byte_string *file, bool syncs);
+
+/* Those that it stands for, dropped ones included. */
+uint64_t summary_segment_count(const struct summary *summary);
 
 void summary_touch(const char *host_directory);
 

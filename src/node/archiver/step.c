@@ -22,12 +22,16 @@
 /* A process or a thread that began this recently may be missing from the listing. */
 #define LISTING_AGE_NS (250 * NS_PER_MS)
 
+/* A short command with nothing but stack samples waits for no disk: their segments are not yet on it. */
+#define YOUNG_NS (5 * NS_PER_S)
+
 struct step {
     struct archive *archive;
     bool is_final;
     uint64_t share_bytes;
     uint64_t bytes_left;
     uint64_t waiting_bytes; /* 0 until it is needed */
+    uint64_t young_samples; /* segments of them */
     byte_string blocks;
     bool changed;
     enum step_result result;
@@ -52,6 +56,8 @@ static int store_segment(struct step *step, struct process *process, const struc
     if (error || !step->blocks.count)
         return error;
     step->bytes_left = excess(step->bytes_left, step->blocks.count);
+    step->young_samples += step->is_final && process->identity.job.role == ROLE_STACK_SAMPLER &&
+                           clock_monotonic_ns() - process->summary->start_ns < YOUNG_NS;
     if (archive->settings.on_segment)
         error = on_segment_run(archive, &segment, &process->summary->meta, &step->blocks);
     if (error)
@@ -181,7 +187,8 @@ static int commit(struct step *step)
 
     byte_string file = {0};
     cap_pack_summary(&archive->host, step->share_bytes, !summary->is_open, &file);
-    int error = summary_store(summary, archive->files.directory, &file);
+    int error =
+        summary_store(archive->files.directory, &file, summary_segment_count(summary) > step->young_samples);
     archive->archived_much = STEP_BYTES - step->bytes_left > file.count;
     free(file.items);
     if (!error)
@@ -207,7 +214,8 @@ static int store_first_summary(struct archive *archive)
     byte_string file = {0};
     archive->host.summary.is_open = true;
     summary_pack(&archive->host.summary, &file);
-    int error = summary_store(&archive->host.summary, archive->files.directory, &file);
+    int error =
+        summary_store(archive->files.directory, &file, summary_segment_count(&archive->host.summary) > 0);
     archive->is_stored = !error;
     free(file.items);
     return error;

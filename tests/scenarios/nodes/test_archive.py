@@ -25,6 +25,12 @@ def apparent_size(directory):
     return int(subprocess.check_output(["du", "-sb", directory]).split()[0])
 
 
+def keeps_only_open_segments(run):
+    """In the first lane of the program and of the stack sampler."""
+    directories = [segment.parent for segment in run.glob("*/*/0-*.seg")]
+    return len(directories) == len(set(directories)) == 2
+
+
 def blocks_of(data):
     at = 0
     while at < len(data):
@@ -111,7 +117,7 @@ def test_folding_in_many_steps_gives_what_one_fold_of_the_same_segments_does(per
     with running(perf, script, *options, *SMALL, "--on-segment", f"{keep} # $1") as process:
         for stage in (1, 2):
             wait_for(lambda stage=stage: perf.report().calls.get("w") == stage)
-            wait_for(lambda: len(list(perf.directory.glob("run/*/*/0-*.seg"))) == 1)
+            wait_for(lambda: keeps_only_open_segments(perf.directory / "run"))
             process.stdin.write(b"x")
     raw = perf.directory / "raw"
     for path in [*raw.glob("*/summary*"), *raw.glob("*/detail-*"), *raw.glob("*/*/*.buf")]:
@@ -125,7 +131,7 @@ def test_folding_in_many_steps_gives_what_one_fold_of_the_same_segments_does(per
 def test_a_live_run_is_archived_and_reported(ergon):
     with running(ergon, f"b:outer repeat:5 [ {STEP} ] input e:outer", *SMALL):
         wait_for(lambda: ergon.report().calls.get("step") == 5)
-        wait_for(lambda: len(list(ergon.directory.glob("run/*/*/*.seg"))) == 1)
+        wait_for(lambda: keeps_only_open_segments(ergon.directory / "run"))
         report = ergon.report()
         assert report.calls == {"outer [open]": 1, "step": 5, "a": 200_000, "b": 200_000}
         assert report.warned("still-running") and report.run["archive"]["kept_segments"] > 5
@@ -190,7 +196,7 @@ def test_killing_the_archiver_loses_and_repeats_nothing(ergon):
     chance = random.Random(1)
     consumer = 'echo "$1" >> log'
     with running(
-        ergon, f"repeat:6 [ repeat:4 [ {STEP} ] input ]", *SMALL, "--on-segment", consumer
+        ergon, f"repeat:6 [ repeat:4 [ {STEP} ] input ]", *SMALL, "--no-stacks", "--on-segment", consumer
     ) as process:
         for _ in range(6):
             log = ergon.directory / "log"
@@ -207,13 +213,11 @@ def test_killing_the_archiver_loses_and_repeats_nothing(ergon):
 
 
 def test_a_killed_programs_last_records_are_archived(ergon):
-    ergon.record("b:open b:a e:a raise:9", status=-9)
+    ergon.record("b:open b:a e:a raise:9", options=["--no-stacks"], status=-9)
     report = ergon.report()
     assert (report.calls, report.run["complete"]) == ({"open [open]": 1, "a": 1}, False)
-    assert (
-        len(files_of(ergon.directory / "run")) == 3
-        and len(list(archived_blocks(ergon.directory / "run"))) == 1
-    )
+    assert len(files_of(ergon.directory / "run")) == 3
+    assert len(list(archived_blocks(ergon.directory / "run"))) == 1
 
 
 def test_many_changes_of_phase_stay_small(ergon):

@@ -74,7 +74,9 @@ def test_no_archive_outranks_a_variable(ergon):
 @pytest.mark.parametrize("limit", ["--segment-size=4K", "--segment-age=0.001", "--segment-size=1G"])
 def test_a_segment_closes_by_size_or_age(ergon, limit):
     # A span takes at least 6 bytes, so each round fills a block of 256 KiB.
-    ergon.record("repeat:4 [ repeat:44000 [ b:a e:a ] sleep:2000 ]", "time", ["--no-archive", limit])
+    ergon.record(
+        "repeat:4 [ repeat:44000 [ b:a e:a ] sleep:2000 ]", "time", ["--no-archive", "--no-stacks", limit]
+    )
     segments = len(list(ergon.directory.glob("run/*/*/*.seg")))
     assert segments == 1 if limit.endswith("1G") else segments >= 4
     assert ergon.report().calls == {"a": 176_000}

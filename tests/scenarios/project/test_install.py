@@ -127,7 +127,17 @@ def test_the_debian_package_names_what_it_needs_and_profiles_a_program(installed
     depends = succeed(installed, "dpkg-deb", "-f", package, "Depends")
     names = {entry.split()[0] for entry in depends.split(",")}
     (icu,) = {name for name in names if re.fullmatch(r"libicu\d+", name)}
-    assert names == {"libc6", icu, "libjansson4", "libsqlite3-0", "libyaml-0-2", "libzstd1", "zlib1g"}
+    assert names == {
+        "libc6",
+        "libdw1",
+        "libelf1",
+        icu,
+        "libjansson4",
+        "libsqlite3-0",
+        "libyaml-0-2",
+        "libzstd1",
+        "zlib1g",
+    }
     assert "libpfm4" in succeed(installed, "dpkg-deb", "-f", package, "Recommends")
     assert succeed(installed, "dpkg-deb", "-I", package, "shlibs").startswith("libergon 0 ergon (>= ")
     assert "ldconfig" in succeed(installed, "dpkg-deb", "-I", package, "triggers")

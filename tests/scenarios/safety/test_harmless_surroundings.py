@@ -141,7 +141,8 @@ def test_ten_thousand_short_threads_share_a_few_files(ergon):
     script = "stack:65536 repeat:2500 [ repeat:4 [ thread [ b:a e:a ] ] join ]"
     report = ergon.profile(script, "task-clock", options=["--no-archive"])
     assert (report.calls, report.run["threads"], report.warnings) == ({"a": 10_000}, 10_000, [])
-    assert 1 <= len(list(ergon.directory.glob("run/*/*/*.seg"))) <= 4
+    # One is the stack sampler's.
+    assert 2 <= len(list(ergon.directory.glob("run/*/*/*.seg"))) <= 5
 
 
 @unsanitized("needs a larger stack")

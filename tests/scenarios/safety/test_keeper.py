@@ -142,7 +142,8 @@ def test_a_run_that_is_renamed_goes_on_under_its_new_name(ergon):
         (ergon.directory / "run").rename(ergon.directory / "moved")
         ergon.record("b:other e:other")
     report = ergon.report(directory="moved")
-    assert (report.calls["first"], report.calls["request"], report.run["complete"]) == (1, SPANS, True)
+    assert (report.calls["first"], report.calls["request"]) == (1, SPANS)
+    assert report.run["complete"], report.warnings
     assert size_of(ergon.directory / "moved") <= CAP
     assert not list(ergon.directory.glob("moved/*/node-*"))
     assert ergon.report().calls["other"] == 1 and "request" not in ergon.report().calls

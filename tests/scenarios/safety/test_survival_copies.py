@@ -206,7 +206,8 @@ def test_a_segment_is_removed_only_once_what_stands_for_it_is_on_the_disk(ergon)
         elif re.search(r'unlink.*\.seg"', line):
             assert not unsynced and {"summary.new", "detail-0", "meta"} <= set(synced), line
             removed += 1
-    assert removed == 6
+    # Besides the program's, there are those of stack samples.
+    assert removed > 6
 
 
 @pytest.mark.skipif(not shutil.which("strace"), reason="needs strace")
@@ -226,7 +227,7 @@ def test_a_segment_that_is_archived_under_a_reader_is_not_called_damaged(ergon):
     script = "repeat:60000 [ b:a e:a ] input repeat:200000 [ b:a e:a ] system:>ready input"
     holds = preloading("hold_reader") | {"HOLD_1": "*/summary", "HOLD_2": "*.seg"}
     with (
-        running(ergon, script, "-e", "time", "--segment-size", "4K") as program,
+        running(ergon, script, "-e", "time", "--segment-size", "4K", "--no-stacks") as program,
         ThreadPoolExecutor() as pool,
     ):
         wait_for(lambda: has("run/*/*/*.seg"))

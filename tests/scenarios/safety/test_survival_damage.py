@@ -104,10 +104,13 @@ def test_harm_to_any_file_is_named_and_no_span_is_made_up(ergon, copy_of, kind, 
         if file.is_dir():
             continue
         whole = file.read_bytes()
+        has_stack_samples = file.suffix == ".seg" and whole[12] == 32
         spoil(file, harm, chance.randrange(len(whole) - 1))
         report = ergon.report()
-        assert report.warned(*DAMAGE, file=name_of(file)), (file, report.warnings)
-        assert not report.run["complete"] or file.name.startswith("detail-"), file
+        # Only a report that needs samples reads them.
+        harmed = ergon.report("--by", "function") if has_stack_samples else report
+        assert harmed.warned(*DAMAGE, file=name_of(file)), (file, harmed.warnings)
+        assert not harmed.run["complete"] or file.name.startswith("detail-"), file
         assert all(calls <= CALLS[unit] for unit, calls in report.calls.items() if unit in CALLS), file
         assert sum(report.calls.values()) >= sum(CALLS.values()) - SHIFT, (file, report.calls)
         file.write_bytes(whole)
@@ -163,7 +166,9 @@ def test_a_stray_segment_with_a_huge_index_delays_nobody(ergon, options):
 
 @pytest.fixture
 def long_segment(ergon):
-    ergon.record("b:outer repeat:400000 [ b:a e:a ] e:outer b:last e:last", options=["--no-archive"])
+    ergon.record(
+        "b:outer repeat:400000 [ b:a e:a ] e:outer b:last e:last", options=["--no-archive", "--no-stacks"]
+    )
     return next(ergon.directory.glob("run/*/*/*.seg"))
 
 
