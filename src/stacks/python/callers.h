@@ -16,6 +16,7 @@ struct caller {
 
 /* Zero it to start. */
 struct callers {
+    uint64_t thread; /* a hash of the one that the calls below are about */
     struct caller kept[CALLERS_KEPT];
 };
 

@@ -82,34 +82,27 @@ static uint32_t find_live(const struct activation *live, uint64_t code_key, uint
     return 0;
 }
 
-/* Returns the place of the first live frame that lies below an address on the data stack, or else the count.
- */
-static uint32_t first_older(const struct activation *live, uint64_t address)
+/* Stands in for the callers of a frame that has returned: the live frames below it on the data stack. Those
+ * that came later are as likely as those that have gone, so their totals stay fair. Unless another frame is
+ * in its very place, some may be missing, which `is_marked` shows. */
+static void add_older(struct merge *merge, const struct activation *live, uint64_t address, bool is_marked)
 {
-    uint32_t first = 0;
-    while (first < live->count && address - live->frames[first].address - 1 >= CHUNK_BYTES)
+    uint32_t first = 0, count = live ? live->count : 0;
+    while (first < count && address - live->frames[first].address - 1 >= CHUNK_BYTES)
         first++;
-    return first;
+    bool is_in_place = first && live->frames[first - 1].address == address;
+    if (is_marked && !is_in_place)
+        add_named(merge, &python_missed_frames);
+    if (count && merge->codes->layout->minor > 10)
+        add_live(merge, live, first < count || is_in_place ? first : count > 1);
 }
 
-/* Adds what is left of the callers of a frame that has returned. `is_marked` shows where some may be missing.
- */
-static void add_older(struct merge *merge, const struct eval_frame *eval, uint64_t address, bool is_marked)
+/* Whether the frame is still on the heap, though it has returned, and began its activation. */
+static bool was_entry(struct merge *merge, const struct eval_frame *eval, uint64_t code_key, uint64_t address)
 {
-    const struct activation *live = eval->live;
-    uint32_t first = live ? first_older(live, address) : 0;
-    if (!live || first == live->count) {
-        if (merge->codes->layout->minor == 10 ||
-            (address && python_frame_is_entry(merge->codes, address, eval->site->stack_pointer, eval->end)))
-            return;
-        first = live && live->count > 1;
-    } else if (first && live->frames[first - 1].address == address) {
-        is_marked = false;
-    }
-    if (is_marked)
-        add_named(merge, &python_missed_frames);
-    if (live)
-        add_live(merge, live, first);
+    struct python_frame frame;
+    return python_frame_read(&frame, merge->codes, address, false) && frame.code->key == code_key &&
+           python_frame_is_entry(merge->codes, address, eval->site->stack_pointer, eval->end);
 }
 
 /* Goes from caller to remembered caller, until one is still there. */
@@ -123,16 +116,13 @@ static void add_callers(struct merge *merge, const struct eval_frame *eval, cons
          step++) {
         const struct caller *caller = address ? callers_find(merge->callers, key, address) : NULL;
         if (!caller) {
-            address = 0;
-            if ((rest = find_live(eval->live, key, 0)) || !map_add(&seen, key))
+            if ((is_entry = was_entry(merge, eval, key, address)) || (rest = find_live(eval->live, key, 0)) ||
+                !map_add(&seen, key))
                 break;
-            caller = callers_find(merge->callers, key, 0);
+            caller = callers_find(merge->callers, key, address = 0);
         }
         if (!caller || !caller->frame) {
-            is_entry = caller &&
-                       (!eval->live || !address || first_older(eval->live, address) == eval->live->count) &&
-                       (!eval->live ||
-                        (caller->address >= eval->site->stack_pointer && caller->address < eval->end));
+            is_entry = caller && (!eval->live || caller->address == eval->live->anchor);
             break;
         }
         add_named(merge, caller->frame);
@@ -144,7 +134,7 @@ static void add_callers(struct merge *merge, const struct eval_frame *eval, cons
     if (rest)
         add_live(merge, eval->live, rest);
     else if (!is_entry)
-        add_older(merge, eval, last_address, true);
+        add_older(merge, eval->live, last_address, true);
 }
 
 static void add_activation(struct merge *merge, const struct eval_frame *eval)
@@ -162,7 +152,7 @@ static void add_activation(struct merge *merge, const struct eval_frame *eval)
     } else {
         if (has_callees)
             add_named(merge, &python_missed_frames);
-        add_older(merge, eval, frame.address, false);
+        add_older(merge, eval->live, frame.address, false);
     }
 }
 

@@ -213,8 +213,8 @@ char *python_add_frames(struct python *python, pid_t tid, const struct snapshot 
         return warn_once(interpreter);
     struct workspace *workspace = python->pythons->workspace;
     struct target *target = address_space_target(python->space);
-    struct memory_plan *plan =
-        &workspace->plans[hash_u64((uint64_t)target_pid(target) << 32 | (uint32_t)tid) % PLANS];
+    workspace->callers.thread = hash_u64((uint64_t)target_pid(target) << 32 | (uint32_t)tid);
+    struct memory_plan *plan = &workspace->plans[workspace->callers.thread % PLANS];
     memory_start(&workspace->store.memory, target, plan);
     codes_start_sample(&python->codes, clock_monotonic_ns());
     read_thread(python, tid, &workspace->live);
