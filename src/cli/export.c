@@ -15,7 +15,6 @@ struct settings {
     const char *path;
     const char *metric;
     bool stacks;
-    bool no_stacks;
     struct grouping by;
     struct timeline_options timeline;
 };
@@ -46,7 +45,7 @@ static const struct option_spec options[] = {
     {"stacks", 0, NULL, "for folded: the sampled call stacks, under the spans that were open", VALUE_SWITCH,
      FIELD(stacks)},
     {"no-stacks", 0, NULL, "leave the sampled call stacks out of a timeline or the page", VALUE_SWITCH,
-     FIELD(no_stacks)},
+     FIELD(timeline.omits_samples)},
     {"by", 0, "LIST",
      "for --stacks: the outermost frames, such as rank,thread; line gives lines for functions, and unit only "
      "the innermost span",
@@ -59,8 +58,8 @@ static char *write_files(const struct settings *settings, const char *run)
 {
     /* A write then fails, and what it leaves is removed. */
     signal(SIGXFSZ, SIG_IGN);
-    bool has_stacks =
-        settings->stacks || (export_formats[settings->format].has_stacks && !settings->no_stacks);
+    bool has_stacks = settings->stacks ||
+                      (export_formats[settings->format].has_stacks && !settings->timeline.omits_samples);
     struct export_request request = {.run = run,
                                      .path = settings->path,
                                      .timeline = &settings->timeline,
@@ -88,7 +87,7 @@ static char *check(const struct settings *settings, const struct command_line *l
     }
     if (!settings->path || !settings->path[0])
         return heap_format("export needs -o, to say where to write");
-    if (settings->stacks && settings->no_stacks)
+    if (settings->stacks && settings->timeline.omits_samples)
         return heap_format("--stacks and --no-stacks contradict each other; leave one out");
     if (settings->stacks && !format->takes_metric && !format->has_stacks)
         return heap_format("%s has no place for call stacks; leave out --stacks", format->name);

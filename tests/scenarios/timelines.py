@@ -28,7 +28,8 @@ NAMES = [
 
 QUERIES = [
     """select s.id, s.name, s.category, s.ts, s.dur, s.depth, s.parent_id, s.track_id, s.arg_set_id,
-              coalesce(t.name, track.name), t.tid, p.name, p.pid
+              iif(s.category = 'sample', coalesce(track.name, t.name), coalesce(t.name, track.name)),
+              t.tid, p.name, p.pid
        from slice s join track on track.id = s.track_id
        left join thread_track tt on tt.id = s.track_id left join thread t using (utid)
        left join process_track pt on pt.id = s.track_id
@@ -99,6 +100,8 @@ class Trace:
             piece.args = sets[piece.arg_set]
             piece.time = piece.dur - piece.args.get("ergon:excluded_ns", 0)
             piece.path = piece.name if piece.parent is None else f"{by_id[piece.parent].path};{piece.name}"
+        self.samples = [piece for piece in self.slices if piece.category == "sample"]
+        self.slices = [piece for piece in self.slices if piece.category != "sample"]
         self.flows = [(by_id[source], by_id[target]) for source, target in flows]
         self.counters = defaultdict(list)
         for process, name, time_ns, value in counters:

@@ -7,16 +7,9 @@
 struct adding {
     struct batch *batch;
     const process_list *processes;
-    phase_changes *changes;    /* by process */
-    struct map first_with_pid; /* these three give an index plus 1 */
-    uint32_t *next_with_pid;
-    struct map leaders;
+    phase_changes *changes; /* by process */
+    struct process_index index;
 };
-
-static uint64_t leader_key(uint32_t pass, uint32_t rank_plus_one)
-{
-    return (uint64_t)pass << 32 | rank_plus_one;
-}
 
 static int by_time(const void *left, const void *right)
 {
@@ -25,22 +18,9 @@ static int by_time(const void *left, const void *right)
     return (a->time_ns > b->time_ns) - (a->time_ns < b->time_ns);
 }
 
-static void index_process(struct adding *adding, uint32_t index)
+static void order_phases(struct adding *adding, uint32_t index)
 {
     const struct process *process = &adding->processes->items[index];
-    const struct meta_process *identity = &process->identity;
-    uint64_t key = thread_key(adding->batch, identity->pid_namespace, identity->pid, 0);
-    uint32_t first = map_get(&adding->first_with_pid, key);
-    if (first) {
-        adding->next_with_pid[index] = adding->next_with_pid[first - 1];
-        adding->next_with_pid[first - 1] = index + 1;
-    } else {
-        map_put(&adding->first_with_pid, key, index + 1);
-    }
-    key = leader_key(process->schedule.pass, identity->job.rank_plus_one);
-    if (process->leads && !map_get(&adding->leaders, key))
-        map_put(&adding->leaders, key, index + 1);
-
     phase_changes *changes = &adding->changes[index];
     *VECTOR_PUSH(changes) = process->summary->sampled_phase;
     qsort(changes->items, changes->count, sizeof *changes->items, by_time);
@@ -49,33 +29,11 @@ static void index_process(struct adding *adding, uint32_t index)
             process->summary->sampled_phase = *change;
 }
 
-/* The process that the thread was in at a time, or else its launcher, or NULL. `*until_ns` is lowered to when
- * that may change. */
-static const struct process *process_at(const struct adding *adding, const struct sampled_thread *thread,
-                                        uint64_t time_ns, uint64_t *until_ns)
-{
-    const struct process *found = NULL;
-    uint32_t next =
-        map_get(&adding->first_with_pid, thread_key(adding->batch, thread->pid_namespace, thread->pid, 0));
-    for (; next; next = adding->next_with_pid[next - 1]) {
-        const struct process *process = &adding->processes->items[next - 1];
-        uint64_t start_ns = process->summary->start_ns;
-        if (start_ns > time_ns)
-            *until_ns = min_u64(*until_ns, start_ns);
-        else if ((!process->exited || thread->since_ns <= process->exit.monotonic_ns) &&
-                 (!found || start_ns > found->summary->start_ns))
-            found = process;
-    }
-    next = map_get(&adding->leaders, leader_key(thread->pass, thread->rank_plus_one));
-    return found || !next ? found : &adding->processes->items[next - 1];
-}
-
-/* After the first pauses, only a thread's own records tell when the others were. */
 static bool is_paused_at(const struct process *process, const struct batched_sample *placed, uint64_t time_ns,
                          uint64_t *until_ns)
 {
     size_t count = process->pause_edges.count;
-    if (placed->is_recorded && count > 2 * (size_t)META_PAUSES_MAX)
+    if (placed->is_recorded && process_has_unlisted_pauses(process))
         return placed->is_in_recorded_pause;
     size_t next = times_until(process->pause_edges.items, count, time_ns);
     if (next < count)
@@ -108,7 +66,7 @@ static void add_sample(const struct adding *adding, struct batched_sample *place
     while (placed->sample.weight_ns) {
         uint64_t time_ns = sample_first_ns(&placed->sample);
         uint64_t until_ns = UINT64_MAX;
-        const struct process *process = process_at(adding, &thread, time_ns, &until_ns);
+        const struct process *process = process_index_at(&adding->index, &thread, time_ns, &until_ns);
         bool is_paused = process && is_paused_at(process, placed, time_ns, &until_ns);
         struct sample_key key = {placed->sample.thread,
                                  process ? phase_at(adding, process, time_ns, &until_ns) : 0,
@@ -121,16 +79,14 @@ static void add_sample(const struct adding *adding, struct batched_sample *place
 
 void batch_add(struct batch *batch, const process_list *processes, phase_changes *changes)
 {
-    struct adding adding = {batch, processes, changes,
-                            .next_with_pid = heap_zeroed(processes->count, sizeof(uint32_t))};
+    struct adding adding = {batch, processes, .changes = changes};
+    process_index_build(&adding.index, processes, batch->sampler);
     for (uint32_t index = 0; index < processes->count; index++)
         if (processes->items[index].identity.job.role == ROLE_PROGRAM)
-            index_process(&adding, index);
+            order_phases(&adding, index);
     VECTOR_EACH(placed, &batch->placed)
         add_sample(&adding, placed);
     VECTOR_EACH(outside, &batch->waiting)
         add_sample(&adding, outside);
-    map_free(&adding.first_with_pid);
-    map_free(&adding.leaders);
-    free(adding.next_with_pid);
+    process_index_free(&adding.index);
 }

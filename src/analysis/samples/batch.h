@@ -2,7 +2,7 @@
 #ifndef ERGON_ANALYSIS_SAMPLES_BATCH_H
 #define ERGON_ANALYSIS_SAMPLES_BATCH_H
 
-#include "analysis/fold/process.h"
+#include "analysis/samples/process_index.h"
 
 struct batched_sample {
     struct stack_sample sample;
@@ -17,20 +17,12 @@ struct batch {
     struct stack_table table;
     uint64_t until_ns;
     VECTOR(struct batched_sample) waiting; /* by thread, then time. One that was taken has no weight left */
-    struct map next;                       /* by thread_key(): an index into `heads`, plus 1 */
+    struct map next;                       /* by `thread_key`: an index into `heads`, plus 1 */
     VECTOR(size_t) heads;                  /* of each thread: its first that may still be waiting */
     VECTOR(struct batched_sample) placed;
 };
 
 typedef VECTOR(struct phase_change) phase_changes;
-
-/* Threads of other pid namespaces than the sampler's can have the same ids. */
-static inline uint64_t thread_key(const struct batch *batch, uint64_t pid_namespace, uint32_t pid,
-                                  uint32_t tid)
-{
-    bool is_foreign = pid_namespace && pid_namespace != batch->sampler->identity.pid_namespace;
-    return ((uint64_t)pid << 32 | tid) ^ (is_foreign ? hash_u64(pid_namespace) : 0);
-}
 
 /* Moves the samples that a process's records cover from `waiting` to `placed`, and adds its changes of phase,
  * in no order. Returns whether it has no records from `until_ns` on. */

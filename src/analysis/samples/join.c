@@ -77,7 +77,8 @@ static void line_up(struct batch *batch)
         struct sampled_thread thread = stack_table_thread(&batch->table, sample.thread);
         if (sample.weight_ns)
             batch->waiting.items[count++] = (struct batched_sample){
-                sample, .thread_key = thread_key(batch, thread.pid_namespace, thread.pid, thread.tid)};
+                sample, .thread_key =
+                            sampled_thread_key(batch->sampler, thread.pid_namespace, thread.pid, thread.tid)};
     }
     batch->waiting.count = count;
     if (count)

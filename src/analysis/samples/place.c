@@ -130,7 +130,8 @@ static void note_phase(struct cursor *cursor, const struct record *record)
 static void enter_thread(struct walk *walk, const struct spans_prologue *prologue)
 {
     const struct meta_process *identity = &walk->cursor.process->identity;
-    walk->key = thread_key(walk->batch, identity->pid_namespace, identity->pid, prologue->tid);
+    walk->key =
+        sampled_thread_key(walk->batch->sampler, identity->pid_namespace, identity->pid, prologue->tid);
     uint32_t number = map_get(&walk->batch->next, walk->key);
     walk->head = number ? &walk->batch->heads.items[number - 1] : NULL;
     uint64_t start_ns = prologue->start.monotonic_ns;

@@ -1,5 +1,6 @@
 /* The state of a timeline, shared by its parts: hosts (timeline.c), names and tracks (tracks.c), threads'
- * spans (threads.c), slices that no thread has (detached.c), and telemetry (rates.c). */
+ * spans (threads.c), slices that no thread has (detached.c), telemetry (rates.c), and stack samples
+ * (samples.c and stack_slices.c). */
 #ifndef ERGON_ANALYSIS_TIMELINE_STATE_H
 #define ERGON_ANALYSIS_TIMELINE_STATE_H
 
@@ -20,9 +21,16 @@ enum mark {
     MARK_COUNT,
 };
 
+enum sampled_track {
+    SAMPLED_STATES,
+    SAMPLED_STACKS,
+    SAMPLED_TRACK_COUNT,
+};
+
 /* A process, or the node itself. */
 struct owner {
-    const struct process *process; /* NULL for the node */
+    const struct process *process;       /* NULL for the node, and for one that only samples tell of */
+    const struct meta_process *identity; /* NULL for the node */
     bool is_chosen;
     struct track track;
     struct map threads;      /* by tid: a track's id */
@@ -78,6 +86,7 @@ struct timeline {
     struct string_set rate_names;
     VECTOR(uint32_t) rate_tracks;
     struct sorter loose;
+    struct timeline_samples *samples; /* NULL if it has no stack sampler, or they are left out */
 };
 
 static inline uint64_t timeline_time(const struct timeline *timeline, uint64_t monotonic_ns)
@@ -98,6 +107,12 @@ static inline bool timeline_keeps(const struct timeline *timeline, uint64_t star
            timeline_overlaps(timeline, start_ns, end_ns);
 }
 
+static inline bool timeline_has_rank(const struct timeline *timeline, uint32_t rank_plus_one)
+{
+    const struct range_list *ranks = &timeline->options->ranks;
+    return !ranks->count || (rank_plus_one && range_list_has(ranks, rank_plus_one - 1));
+}
+
 static inline struct owner *timeline_node(const struct timeline *timeline)
 {
     return &timeline->owners.items[timeline->owners.count - 1];
@@ -115,6 +130,10 @@ uint32_t tracks_name_unit(struct timeline *timeline, struct owner *owner, uint32
 void tracks_name_events(struct timeline *timeline, struct owner *owner);
 void tracks_add_mark(struct timeline *timeline, struct slice_end *end, enum mark mark, uint64_t value);
 uint32_t tracks_add(struct timeline *timeline, struct owner *owner, enum track_kind kind, const char *name);
+
+/* Adds those of a sampled thread, whose ids follow one another. Returns the first. */
+uint32_t tracks_add_sampled(struct timeline *timeline, struct owner *owner, uint32_t tid,
+                            const char *thread_name);
 
 /* With no `name`, it keeps the one that it has. */
 uint32_t tracks_thread(struct timeline *timeline, struct owner *owner, uint32_t tid, const char *name);
@@ -145,6 +164,13 @@ void detached_slices_add_phase(struct timeline *timeline, struct owner *owner, u
                                uint32_t phase, bool is_entry);
 void detached_slices_add_gap(struct timeline *timeline, uint32_t name, uint64_t start_ns, uint64_t end_ns);
 void detached_slices_finish(struct timeline *timeline);
+
+/* These are sorted by thread and time, and written by samples_finish(). */
+void samples_start(struct timeline *timeline, const process_list *processes);
+enum verdict samples_add_block(struct timeline *timeline, const struct process *sampler,
+                               struct sampler_block *block);
+void samples_add_pause(struct timeline *timeline, struct owner *owner, uint32_t tid, struct interval pause);
+void samples_finish(struct timeline *timeline);
 
 enum verdict rates_add_block(struct timeline *timeline, struct owner *sampler, struct sampler_block *block);
 void rates_finish(struct timeline *timeline, struct owner *sampler);

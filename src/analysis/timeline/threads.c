@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "analysis/fold/cursor.h"
+#include "analysis/samples/process_index.h"
 #include "analysis/timeline/state.h"
 
 struct shown_column {
@@ -12,6 +13,7 @@ struct shown_column {
 
 struct timeline_lane {
     struct cursor cursor; /* a span's `node` is the name of its slice */
+    struct cursor_visitor visitor;
     struct timeline *timeline;
     struct owner *owner;
     struct map columns; /* by code */
@@ -137,6 +139,14 @@ static void take_record(struct cursor *cursor, const struct record *record)
         detached_slices_add_dispatch(lane->timeline, lane->owner, &record->dispatch);
 }
 
+static void take_stretch(struct cursor *cursor, enum account account, uint64_t elapsed_ns)
+{
+    struct timeline_lane *lane = (struct timeline_lane *)cursor;
+    if (account == FOR_NOBODY)
+        samples_add_pause(lane->timeline, lane->owner, cursor->thread.tid,
+                          (struct interval){excess(cursor_now(cursor), elapsed_ns), cursor_now(cursor)});
+}
+
 static struct timeline_lane *obtain_lane(struct timeline *timeline, struct owner *owner, uint32_t index)
 {
     static const struct cursor_visitor visitor = {
@@ -153,7 +163,10 @@ static struct timeline_lane *obtain_lane(struct timeline *timeline, struct owner
     lane = timeline->lanes.items[index] = heap_zeroed(1, sizeof *lane);
     lane->timeline = timeline;
     lane->owner = owner;
-    lane->cursor.visitor = &visitor;
+    lane->visitor = visitor;
+    if (timeline->samples && process_has_unlisted_pauses(owner->process))
+        lane->visitor.stretch = take_stretch;
+    lane->cursor.visitor = &lane->visitor;
     lane->cursor.process = owner->process;
     return lane;
 }

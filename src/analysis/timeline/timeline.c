@@ -8,9 +8,7 @@
 static bool is_chosen(const struct timeline *timeline, const struct process *process)
 {
     const struct meta_job *job = &process->identity.job;
-    const struct range_list *ranks = &timeline->options->ranks;
-    return job->role == ROLE_PROGRAM &&
-           (!ranks->count || (job->rank_plus_one && range_list_has(ranks, job->rank_plus_one - 1)));
+    return job->role == ROLE_PROGRAM && timeline_has_rank(timeline, job->rank_plus_one);
 }
 
 static const struct meta_process *first_process(const struct host *host)
@@ -54,13 +52,15 @@ static void begin_host(void *context, const struct replay_place *place)
     bool has_chosen = !timeline->options->ranks.count;
     VECTOR_EACH(process, &place->host->processes) {
         struct owner *owner = VECTOR_PUSH(&timeline->owners);
-        *owner = (struct owner){.process = process, .is_chosen = is_chosen(timeline, process)};
+        *owner = (struct owner){process, &process->identity, .is_chosen = is_chosen(timeline, process)};
         owner->last_ns = process->exited ? timeline_time(timeline, process->exit.monotonic_ns) : 0;
         has_chosen |= owner->is_chosen;
         if (owner->is_chosen)
             tell_losses(timeline, process);
     }
     *VECTOR_PUSH(&timeline->owners) = (struct owner){.is_chosen = has_chosen};
+    if (has_chosen && !timeline->options->omits_samples)
+        samples_start(timeline, &place->host->processes);
 }
 
 static struct owner *owner_at(const struct timeline *timeline, const struct replay_place *place)
@@ -87,6 +87,14 @@ static enum verdict take_readings(void *context, const struct replay_place *plac
                                               : VERDICT_TAKEN;
 }
 
+static enum verdict take_samples(void *context, const struct replay_place *place, struct sampler_block *block)
+{
+    struct timeline *timeline = context;
+    if (*timeline->sink->error || timeline->error)
+        return VERDICT_STOP;
+    return timeline->samples ? samples_add_block(timeline, place->process, block) : VERDICT_TAKEN;
+}
+
 static void end_host(void *context, const struct replay_place *place)
 {
     (void)place;
@@ -95,6 +103,7 @@ static void end_host(void *context, const struct replay_place *place)
     VECTOR_EACH(owner, &timeline->owners)
         rates_finish(timeline, owner);
     detached_slices_finish(timeline);
+    samples_finish(timeline);
     VECTOR_EACH(owner, &timeline->owners) {
         map_free(&owner->threads);
         map_free(&owner->groups);
@@ -147,7 +156,8 @@ char *timeline_stream(const char *run, const struct timeline_options *options,
     sink->start(sink->context, timeline.start_wall_ns);
     struct replay_losses losses = {0};
     error = replay_run(
-        run, &(struct replay_visitor){&timeline, begin_host, take_spans, take_readings, .end_host = end_host},
+        run,
+        &(struct replay_visitor){&timeline, begin_host, take_spans, take_readings, take_samples, end_host},
         &losses);
     if (!error && !timeline.error && !*sink->error) {
         replay_word_losses(&losses, warnings);

@@ -12,12 +12,13 @@ struct timeline_options {
     uint64_t to_ns; /* 0: no limit */
     uint64_t min_duration_ns;
     struct range_list ranks;
+    bool omits_samples;
 };
 
 enum track_kind {
     TRACK_PROCESS, /* or a node; the others each belong to one */
     TRACK_THREAD,
-    TRACK_ROW, /* of slices that no thread has */
+    TRACK_ROW, /* of slices that no thread has; or under a thread, of its samples */
     TRACK_COUNTER,
 };
 
@@ -39,6 +40,7 @@ enum category {
     CATEGORY_KERNEL,
     CATEGORY_TRANSFER,
     CATEGORY_GAP,
+    CATEGORY_SAMPLE,
     CATEGORY_COUNT,
 };
 

@@ -10,7 +10,7 @@
 const char *const category_names[CATEGORY_COUNT] = {
     [CATEGORY_SPAN] = "cpu_op",         [CATEGORY_ASSIST] = "assist", [CATEGORY_ASYNC] = "async",
     [CATEGORY_PHASE] = "phase",         [CATEGORY_LAUNCH] = "launch", [CATEGORY_KERNEL] = "kernel",
-    [CATEGORY_TRANSFER] = "gpu_memcpy", [CATEGORY_GAP] = "gap",
+    [CATEGORY_TRANSFER] = "gpu_memcpy", [CATEGORY_GAP] = "gap",       [CATEGORY_SAMPLE] = "sample",
 };
 
 static const char *const mark_names[MARK_COUNT] = {
@@ -86,11 +86,10 @@ static struct track add(struct timeline *timeline, struct track track, const cha
     return track;
 }
 
-static char *title_of(const struct timeline *timeline, const struct process *process)
+static char *title_of(const struct timeline *timeline, const struct meta_process *identity)
 {
-    if (!process)
+    if (!identity)
         return heap_format("node %s", timeline->host_name);
-    const struct meta_process *identity = &process->identity;
     if (!identity->job.rank_plus_one)
         return heap_format("%s (node %s, pid %" PRIu32 ")", identity->program, timeline->host_name,
                            identity->pid);
@@ -101,8 +100,8 @@ static char *title_of(const struct timeline *timeline, const struct process *pro
 static struct track child_of(struct timeline *timeline, struct owner *owner, enum track_kind kind)
 {
     if (!owner->track.id) {
-        AUTO_FREE char *title = title_of(timeline, owner->process);
-        uint32_t pid = claim_id(timeline, owner->process ? owner->process->identity.pid : 0);
+        AUTO_FREE char *title = title_of(timeline, owner->identity);
+        uint32_t pid = claim_id(timeline, owner->identity ? owner->identity->pid : 0);
         owner->track = add(timeline, (struct track){.kind = TRACK_PROCESS, .pid = pid}, title);
     }
     return (struct track){.kind = kind, .parent = owner->track.id, .pid = owner->track.pid};
@@ -123,8 +122,26 @@ uint32_t tracks_thread(struct timeline *timeline, struct owner *owner, uint32_t 
     if (id)
         return id;
     struct track track = child_of(timeline, owner, TRACK_THREAD);
-    track.tid = tid == owner->process->identity.pid ? track.pid : claim_id(timeline, tid);
+    track.tid = tid == owner->identity->pid ? track.pid : claim_id(timeline, tid);
     id = add(timeline, track, name ? name : "thread").id;
     map_put(&owner->threads, tid, id);
     return id;
+}
+
+uint32_t tracks_add_sampled(struct timeline *timeline, struct owner *owner, uint32_t tid,
+                            const char *thread_name)
+{
+    /* Viewers sort them by name or by tid, and either gives this order. */
+    static const char *const suffixes[SAMPLED_TRACK_COUNT] = {"CPU state", "stacks"};
+    uint32_t thread = map_get(&owner->threads, tid);
+    thread = thread ? thread : tracks_thread(timeline, owner, tid, thread_name);
+    uint32_t first = timeline->tracks_before + (uint32_t)timeline->tracks.count + 1;
+    for (size_t i = 0; i < SAMPLED_TRACK_COUNT; i++) {
+        AUTO_FREE char *title = heap_format("%s %" PRIu32 " (%s)", thread_name, tid, suffixes[i]);
+        add(timeline,
+            (struct track){TRACK_ROW, .parent = thread, .pid = owner->track.pid,
+                           .tid = claim_id(timeline, 0)},
+            title);
+    }
+    return first;
 }

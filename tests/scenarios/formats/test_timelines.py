@@ -344,7 +344,8 @@ def test_names_stay_text(ergon, form):
     if form == "chrome":
         text = (ergon.directory / "trace").read_text()
         assert "</script" not in text
-        assert [event["name"] for event in json.loads(text)["traceEvents"] if event["ph"] == "X"] == shown
+        events = json.loads(text)["traceEvents"]
+        assert [event["name"] for event in events if event.get("cat") == "cpu_op"] == shown
 
 
 @each_file
