@@ -29,6 +29,13 @@ static const char *const commands[] = {
     "export run -o out --format folded",
     "export run -o out --format html",
     "export run -o out --format rocprof-csv",
+    "report run",
+    "report run --by unit,function --format json",
+    "report run --by thread,line --tree",
+    "report run --by rank,phase,function,line --from 1ms --to 20ms",
+    "report run --by process --sort off-cpu",
+    "export run -o out --format folded --stacks --by rank,thread",
+    "export run -o out --format chrome --from 1ms --to 20ms --ranks 0",
 };
 
 struct building {

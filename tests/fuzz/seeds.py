@@ -1,19 +1,24 @@
-"""Writes each target's seeds into DIRECTORY/TARGET. Those of `run` are the stored runs of tests/runs.
+"""Writes each target's seeds into DIRECTORY/TARGET. Those of `run` are the stored runs of tests/runs, and
+one with stack samples.
 
 A file findings/TARGET-NAME beside this one, an input that once failed, is a seed too.
 """
 
 import struct
 import sys
+import tempfile
 from pathlib import Path
 
 import zstandard
 
 HERE = Path(__file__).resolve().parent
+sys.path.insert(0, str(HERE.parent / "scenarios"))
+import forge  # noqa: E402
+
 MARK = b"\n@@"
 HEADER = struct.Struct("<4sIIHH")
 ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
-RUN_COMMANDS = 14
+RUN_COMMANDS = 21
 MACHINES = 5
 
 SETTINGS = [
@@ -107,9 +112,36 @@ def flatten(run):
     return MARK.join(parts)
 
 
+def sampled_run():
+    """Samples of each state, in spans, a phase and a pause, and of a process that never called ergon."""
+    with tempfile.TemporaryDirectory() as directory:
+        run = forge.Run(Path(directory, "run"))
+        process, sampler = run.process(rank=0, size=1), run.stack_sampler()
+        threads = [
+            sampler.thread(process.pid, rank=0),
+            sampler.thread(process.pid, 7, "worker", rank=0),
+            sampler.thread(8, name="child", since_ns=forge.START_NS, rank=0),
+        ]
+        stacks = ["main@a.c:1;f@b.c:2", "main@a.c:3;f@b.c:2;[kernel]", "[broken stack];f@b.c:4", ""]
+        for step in range(12):
+            time_ns = process.now + 2 * forge.MS
+            sampler.take(threads[step % 3], time_ns, stacks[step % 4], state=step % 4, repeats=step % 2)
+            process.begin("step")
+            process.span("work", 3 * forge.MS)
+            process.end()
+            if step % 5 == 4:
+                process.phase(f"phase {step}")
+                process.close_block()
+                sampler.flush(time_ns)
+        for paused, time_ms in (1, 5), (0, 9):
+            process.entries.append((7, forge.fields(paused, forge.START_NS + time_ms * forge.MS, 0)))
+        process.write()
+        sampler.write()
+        return flatten(run.directory)
+
+
 def run_seeds():
-    for run in sorted(HERE.parent.glob("runs/*/*/run")):
-        flat = flatten(run)
+    for flat in [*map(flatten, sorted(HERE.parent.glob("runs/*/*/run"))), sampled_run()]:
         yield from (bytes([command]) + flat for command in range(RUN_COMMANDS))
 
 
