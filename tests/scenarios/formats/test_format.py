@@ -218,7 +218,7 @@ def test_a_summary_may_have_sections_and_fields_of_a_later_release(ergon):
             frame = payload[take_number(payload, take_number(payload, 0)[1])[1] :]
             item = b""
             for _, process in parts_of(zstandard.decompress(frame), has_tags=False):
-                sections = [*parts_of(process, has_tags=True), (7, b"label sets"), (300, b"")]
+                sections = [*parts_of(process, has_tags=True), (70, b"label sets"), (300, b"")]
                 longer = b"".join(fields(tag, len(body) + 2) + body + b"\1\2" for tag, body in sections)
                 item += fields(len(longer)) + longer
             payload = fields(0, len(item)) + zstandard.compress(item)

@@ -340,6 +340,9 @@ def test_every_option_has_a_key(ergon):
         "clock": "monotonic",
         "buffer-dir": "buffers",
         "sample-period": 20,
+        "stacks": 200,
+        "start-after": 0.5,
+        "duration": "2s",
         "ranks": "0,4-7",
         "max-size": "1.5G",
         "segment-size": 8192,
@@ -351,11 +354,12 @@ def test_every_option_has_a_key(ergon):
         "msprof-output": "npu",
     }
     switches = ("exclude-kernel", "start-paused", "strict", "quiet", "dry-run", "sample", "msprof")
-    flags = [f"--{key} {value}" for key, value in values.items()] + [f"--{key}" for key in switches]
+    switches += ("debuginfod",)
+    flags = [f"--{key}={value}" for key, value in values.items()] + [f"--{key}" for key in switches]
     expected = plan_of_flags(ergon, " ".join(flags))
-    keys = values | dict.fromkeys(switches, True) | {"no-archive": False}
+    keys = values | dict.fromkeys(switches, True) | {"no-archive": False, "no-stacks": False}
     offered = re.findall(r"^  (?:-\w,|   ) --([\w-]+)", ergon("run", "--help").stdout, re.M)
-    assert set(keys) == set(offered) - {"input", "help", "on-segment", "chip"}  # --chip needs CUPTI
+    assert set(keys) == set(offered) - {"input", "help", "on-segment", "pid", "chip"}  # --chip needs CUPTI
     for document in (keys, {"jobs": [{key.replace("-", "_"): value for key, value in keys.items()}]}):
         assert run_file(ergon, json.dumps(document), name="in.json").stdout == expected
 
@@ -434,7 +438,7 @@ def test_each_job_is_a_pass_into_one_run_with_one_summary(ergon):
     result = run_file(ergon, TWO_JOBS, "--", *ergon.steps("b:a e:a print:ran"))
     assert (result.returncode, result.stdout) == (0, "ran\nran\n")
     assert re.findall(r"starting pass (.*)", result.stderr) == ["1 of 2", "2 of 2"]
-    assert result.stderr.count("[all]") == 1
+    assert result.stderr.count("wall time") == 1
     assert os.listdir(ergon.directory / "ergon-runs") == ["0001"]
 
 

@@ -5,6 +5,7 @@ import re
 import subprocess
 
 import pytest
+import zstandard
 from launchers import wait_until
 from support import clean_environment
 
@@ -48,8 +49,12 @@ def test_damage_to_a_volume_costs_one_segment(ergon):
     ergon.record(WORK, options=SMALL)
     [volume] = ergon.directory.glob("run/*/detail-0")
     data = bytearray(volume.read_bytes())
-    first_segment = re.search(rb"ERGB.{8}\x15\0", data, re.DOTALL)
-    data[first_segment.start() + 20] ^= 1
+    # A segment starts with its process's name. The stack sampler has far fewer than the program.
+    segments = [found.start() + 16 for found in re.finditer(rb"ERGB.{8}\x15\0", data, re.DOTALL)]
+    frames = [bytes(data[data.index(b"\x28\xb5\x2f\xfd", at) :]) for at in segments]
+    items = [zstandard.ZstdDecompressor().decompressobj().decompress(frame) for frame in frames]
+    names = [item[: 1 + item[0]] for item in items]
+    data[segments[names.index(max(names, key=names.count))] + 4] ^= 1
     volume.write_bytes(data)
     found = replay(ergon)
     assert (found["gaps"], found["backwards"]) == (1, 0)
