@@ -3,7 +3,7 @@
 
 #include <dwarf.h>
 
-#include "stacks/symbols/elf_file.h"
+#include "stacks/binaries/elf_file.h"
 
 /* A static program has no index. Each record starts with its length and, unless it is a CIE, its distance
  * from one, its function's relative address and its size. */

@@ -4,9 +4,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "stacks/binaries/elf_file.h"
 #include "stacks/binaries/function_bounds.h"
 #include "stacks/symbols/debug_file.h"
-#include "stacks/symbols/elf_file.h"
 #include "stacks/symbols/function_name.h"
 #include "stacks/symbols/plt.h"
 

@@ -12,7 +12,7 @@
 #include "base/containers/heap.h"
 #include "base/dynamic_library.h"
 #include "base/file.h"
-#include "stacks/symbols/elf_file.h"
+#include "stacks/binaries/elf_file.h"
 
 #define DEBUG_ROOT "/usr/lib/debug"
 #define BUILD_ID_MAX 64

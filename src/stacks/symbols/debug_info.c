@@ -3,9 +3,9 @@
 #include <dwarf.h>
 #include <stdlib.h>
 
+#include "stacks/binaries/elf_file.h"
 #include "stacks/symbols/debug_file.h"
 #include "stacks/symbols/die.h"
-#include "stacks/symbols/elf_file.h"
 #include "stacks/symbols/line_table.h"
 
 #define INFLATE_NS_PER_BYTE 6

@@ -3,7 +3,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "stacks/symbols/elf_file.h"
+#include "stacks/binaries/elf_file.h"
 
 #define SMALL_DWARF_BYTES (256 << 10)
 #define PACKAGE_INFLATED_BYTES_MAX (32 << 20)

@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "base/text.h"
-#include "stacks/symbols/elf_file.h"
+#include "stacks/binaries/elf_file.h"
 
 /* An entry has 8 or 16 bytes: [endbr64] [mov $INDEX,%r11d] [bnd] jmp *SLOT(%rip). */
 static uint64_t x86_slot(const Elf_Data *code, uint64_t base, uint64_t offset)

@@ -7,7 +7,7 @@
 #include <string.h>
 
 #include "base/containers/heap.h"
-#include "stacks/symbols/elf_file.h"
+#include "stacks/binaries/elf_file.h"
 
 #define BUCKET_SHIFT 12
 #define SOURCES_MAX 4

@@ -1,4 +1,4 @@
-#include "stacks/symbols/elf_file.h"
+#include "stacks/binaries/elf_file.h"
 
 #include <stdio.h>
 #include <string.h>

@@ -1,6 +1,6 @@
 /* Small things that libelf lacks. Each takes NULL for a file. */
-#ifndef ERGON_STACKS_SYMBOLS_ELF_FILE_H
-#define ERGON_STACKS_SYMBOLS_ELF_FILE_H
+#ifndef ERGON_STACKS_BINARIES_ELF_FILE_H
+#define ERGON_STACKS_BINARIES_ELF_FILE_H
 
 #include <gelf.h>
 #include <stdbool.h>
