@@ -8,12 +8,12 @@
 #include <sys/epoll.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/threads/background_thread.h"
+#include "base/threads/prompt_turns.h"
 #include "base/warnings/codes.h"
 #include "base/warnings/list.h"
 #include "events/cause.h"
@@ -24,7 +24,6 @@
 #define FLUSH_PERIOD_NS (150 * NS_PER_MS)
 #define FOLLOW_PATIENCE_NS (10 * NS_PER_S)
 #define STOP_PATIENCE_NS (120 * NS_PER_S)
-#define SHORTEST_SLICE_NS (100 * NS_PER_US)
 
 static const struct sample_source *const sources[] = {&capture_source, &polling_source};
 
@@ -131,24 +130,6 @@ static uint64_t take_samples(struct stack_sampler *sampler, uint64_t *flush_ns)
         }
     }
     return min_u64(due_ns, *flush_ns);
-}
-
-/* With a short slice, a thread that wakes gets a CPU at once (from Linux 6.12), and no greater share. */
-static void ask_for_prompt_turns(void)
-{
-    struct { /* struct sched_attr, whose header clashes with the C library's */
-        uint32_t size, policy;
-        uint64_t flags;
-        int32_t nice;
-        uint32_t priority;
-        uint64_t runtime, deadline, period;
-    } attributes = {0};
-    if (prctl(PR_GET_SECCOMP) == 0 && syscall(SYS_sched_getattr, 0, &attributes, sizeof attributes, 0) == 0 &&
-        attributes.policy == SCHED_OTHER) {
-        attributes.runtime = SHORTEST_SLICE_NS;
-        syscall(SYS_sched_setattr, 0, &attributes, 0);
-    }
-    prctl(PR_SET_TIMERSLACK, 1);
 }
 
 static void *run(void *argument)

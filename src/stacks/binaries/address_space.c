@@ -135,7 +135,7 @@ static bool carry_over(struct address_space *space, const struct address_space *
 
 int address_space_read_proc(struct address_space *space)
 {
-    AUTO_FREE char *path = heap_format("/proc/%d/maps", target_pid(space->target));
+    AUTO_FREE char *path = heap_format("/proc/%d/maps", target_live_thread(space->target));
     FILE *maps = fopen(path, "re");
     if (!maps)
         return -errno;

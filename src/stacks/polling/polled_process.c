@@ -11,6 +11,8 @@
 /* Sweeps may take one part in so many of the time that passes, and of the CPU time that is unexplained. */
 #define SWEEP_TIME_SHARE 100
 #define SWEEP_CPU_SHARE 10
+#define CLOCK_NS_PER_THREAD (100 * NS_PER_US) /* between readings, since the kernel adds up every thread */
+#define CLOCK_MAX_AGE_NS (100 * NS_PER_MS)
 #define MAPPINGS_MIN_AGE_NS (50 * NS_PER_MS)
 #define MAPPINGS_MAX_AGE_NS (2 * NS_PER_S)
 
@@ -79,6 +81,8 @@ void polled_process_add(struct polled_command *command, pid_t pid, pid_t parent,
     struct polled_process *polled = process->source_data = heap_zeroed(1, sizeof *polled);
     *polled = (struct polled_process){command, process, parent, clock, .swept_ns = command->now_ns};
     *VECTOR_PUSH(&command->processes) = polled;
+    ancestor_send_request(command->followed->ancestor,
+                          &(struct ancestor_request){ANCESTOR_NOTE_DESCENDANT, .pid = pid}, -1);
     struct polled_thread *main_thread = polled_thread_add(polled, pid, is_old);
     polled->layout = layout_of(&polled->stat);
     polled->children_ns = is_old ? reaped_children_ns(&polled->stat) : 0;
@@ -102,6 +106,13 @@ static void follow_exec(struct polled_process *polled, uint64_t since_ns)
     struct polled_thread *main_thread = polled->threads.items[0];
     while (polled->threads.count > 1)
         end_thread_at(polled, 1);
+    /* If another thread called it, that has taken the main one's id, and its time has just been counted
+     * again. */
+    uint64_t cpu_ns;
+    if (read_clock(polled->clock, &cpu_ns) && polled->explained_ns > cpu_ns) {
+        main_thread->owed_user_ns -= (int64_t)(polled->explained_ns - cpu_ns);
+        polled->explained_ns = cpu_ns;
+    }
     weights_settle(main_thread);
     char name[TASK_NAME_SIZE + 1];
     file_read_text(name, sizeof name, "/proc/%d/comm", polled->process->pid);
@@ -127,13 +138,13 @@ static size_t look_at_threads(struct polled_process *polled, bool at_busy)
         if (!thread->state) {
             if (i)
                 end_thread_at(polled, i);
-        } else if (layout && layout != polled->layout) {
+            continue;
+        }
+        find_children(thread, false);
+        if (layout && layout != polled->layout) {
             polled->layout = layout;
             follow_exec(polled, looked_ns);
             i = min_u64(i, 1);
-        } else {
-            thread_rename(thread->thread, polled->stat.name);
-            find_children(thread, false);
         }
     }
     return count;
@@ -158,31 +169,41 @@ static void sweep(struct polled_process *polled)
     if (polled->stat.fields[STAT_THREADS] != polled->threads.count || polled->cpu_ns > polled->explained_ns)
         find_threads(polled, false);
     record_unseen(polled, &polled->explained_ns, polled->cpu_ns, command->period_ns / 2);
+    polled->leftover_ns = excess(polled->cpu_ns, polled->explained_ns);
     polled->swept_ns = command->now_ns;
     command->cost_ns = cost_ns; /* sweeps have their own ration */
+}
+
+static bool is_sweep_due(const struct polled_process *polled)
+{
+    uint64_t unexplained_ns = excess(polled->cpu_ns, polled->explained_ns);
+    uint64_t ration_ns =
+        (polled->command->now_ns - polled->swept_ns) / SWEEP_TIME_SHARE + unexplained_ns / SWEEP_CPU_SHARE;
+    return (unexplained_ns > polled->leftover_ns ||
+            polled->stat.fields[STAT_THREADS] != polled->threads.count) &&
+           ration_ns >= (polled->threads.count - polled->busy_count) * LOOK_COST_NS;
 }
 
 bool polled_process_poll(struct polled_process *polled)
 {
     struct polled_command *command = polled->command;
-    uint64_t cpu_before_ns = polled->cpu_ns;
-    if (!read_clock(polled->clock, &polled->cpu_ns) || polled->cpu_ns < cpu_before_ns) {
-        polled->cpu_ns = cpu_before_ns;
-        return false;
+    bool is_for_all =
+        command->now_ns - polled->clocked_ns >=
+        min_u64((polled->threads.count - polled->busy_count) * CLOCK_NS_PER_THREAD, CLOCK_MAX_AGE_NS);
+    if (is_for_all) {
+        uint64_t cpu_ns;
+        if (!read_clock(polled->clock, &cpu_ns) || cpu_ns < polled->cpu_ns)
+            return false;
+        command->cpu_ns += cpu_ns - polled->cpu_ns;
+        polled->cpu_ns = cpu_ns;
+        polled->clocked_ns = command->now_ns;
     }
-    command->cpu_ns += polled->cpu_ns - cpu_before_ns;
     look_at_threads(polled, true);
-    uint64_t unexplained_ns = excess(polled->cpu_ns, polled->explained_ns);
-    uint64_t ration_ns =
-        (command->now_ns - polled->swept_ns) / SWEEP_TIME_SHARE + unexplained_ns / SWEEP_CPU_SHARE;
-    bool has_changed =
-        unexplained_ns > polled->leftover_ns || polled->stat.fields[STAT_THREADS] != polled->threads.count;
-    if (has_changed && ration_ns >= (polled->threads.count - polled->busy_count) * LOOK_COST_NS) {
+    if (is_for_all && is_sweep_due(polled))
         sweep(polled);
-        polled->leftover_ns = excess(polled->cpu_ns, polled->explained_ns);
-    }
     VECTOR_EACH(thread, &polled->threads)
-        weights_sample(*thread);
+        if (is_for_all || (*thread)->is_busy)
+            weights_sample(*thread);
     return true;
 }
 

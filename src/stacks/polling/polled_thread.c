@@ -67,6 +67,8 @@ static void count_times(struct polled_thread *polled, const struct thread_times 
     polled->is_restarting &= stat->state == 'R' && stat->fields[STAT_USER_TIME] == polled->user_ticks;
     polled->user_ticks = stat->fields[STAT_USER_TIME];
     polled->kernel_ns = kernel_ns;
+    if (cpu || times->turns != polled->times.turns)
+        polled->ran_ns = polled->process->command->now_ns;
     polled->times = *times;
 }
 
@@ -93,6 +95,8 @@ bool polled_thread_look(struct polled_thread *polled)
         has_run = times.turns || times.cpu_ns != cpu_before_ns || stat.state != polled->state;
         polled->state = stat.state;
         polled->has_stale_wait = true;
+        if (stat.state)
+            thread_rename(polled->thread, stat.name);
     }
     if (polled->state == 'R' || (has_run && process->busy_count - polled->is_busy < FEW_BUSY) ||
         (polled->times.cpu_ns - cpu_before_ns) * BUSY_SHARE > now_ns - polled->looked_ns)
@@ -118,7 +122,7 @@ char *polled_thread_children(struct polled_thread *polled)
 
 struct polled_thread *polled_thread_add(struct polled_process *process, pid_t tid, bool is_old)
 {
-    struct thread *thread = thread_add(process->process, tid, NULL);
+    struct thread *thread = thread_add(process->process, tid, "");
     struct polled_thread *polled = thread->source_data = heap_zeroed(1, sizeof *polled);
     uint64_t now_ns = process->command->now_ns;
     *polled =

@@ -11,10 +11,10 @@
 #include "stacks/stopping/stop_permission.h"
 
 #define FIRST_PERIOD_NS (10 * NS_PER_MS)
-#define LATER_PERIOD_NS (40 * NS_PER_MS)
+#define FIRST_FALL_NS (2 * NS_PER_S)
+#define SECOND_FALL_NS (60 * NS_PER_S)
 #define LONGEST_PERIOD_NS (160 * NS_PER_MS)
-#define POLLS_ENOUGH 1000
-#define COST_SHARE 64 /* polls may cost one part in so many of the command's CPU time, or of one CPU */
+#define COST_SHARE 40 /* polls may cost one part in so many of the command's CPU time, or of one CPU */
 #define MEMORY_POLLS 16
 #define ANSWERS_AT_ONCE 64
 
@@ -55,9 +55,8 @@ static int follow(void *state, struct followed_command *followed)
 /* It changes by halves and doubles, so that a long wait's samples stay alike. */
 static void choose_period(struct polled_command *command)
 {
-    uint64_t period_ns = FIRST_PERIOD_NS;
-    while (period_ns < LATER_PERIOD_NS && period_ns * POLLS_ENOUGH < command->now_ns - command->started_ns)
-        period_ns *= 2;
+    uint64_t age_ns = command->now_ns - command->started_ns;
+    uint64_t period_ns = FIRST_PERIOD_NS << (age_ns > FIRST_FALL_NS) << (age_ns > SECOND_FALL_NS);
     double cpus = (double)command->cpu_ns / (double)(command->period_ns * MEMORY_POLLS);
     double affordable_ns = (double)command->cost_ns / MEMORY_POLLS * COST_SHARE / (cpus > 1 ? cpus : 1);
     while (period_ns < LONGEST_PERIOD_NS && (double)period_ns < affordable_ns)

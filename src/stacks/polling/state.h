@@ -12,7 +12,7 @@
 
 /* Roughly what these cost, by which the work is rationed. */
 #define LOOK_COST_NS (10 * NS_PER_US)
-#define STACK_COST_NS (120 * NS_PER_US)
+#define STACK_COST_NS (200 * NS_PER_US)
 
 struct poller {
     struct tasks *tasks;
@@ -46,6 +46,7 @@ struct polled_process {
     size_t stirred_count;  /* idle threads that had run, at the last sweep */
     struct proc_stat stat; /* of the thread that was read last */
     uint64_t swept_ns;
+    uint64_t clocked_ns; /* when its clock was read */
 
     uint64_t cpu_ns;       /* by its clock */
     uint64_t explained_ns; /* the part that has been found in a thread, or given up */
@@ -82,6 +83,7 @@ struct polled_thread {
     uint64_t looked_ns;
     uint64_t polled_ns;
     uint64_t busy_ns; /* when it was last found so */
+    uint64_t ran_ns;  /* when it was last found to have run */
     uint64_t woken_ns;
 
     struct thread_times times;
@@ -133,7 +135,7 @@ char *polled_thread_children(struct polled_thread *polled);
 
 /* weights.c */
 
-/* Once in each poll, after any look. */
+/* In a poll, after any look. */
 void weights_sample(struct polled_thread *polled);
 void weights_take_answer(struct polled_thread *polled, const struct ancestor_answer *answer);
 

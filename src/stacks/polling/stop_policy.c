@@ -74,19 +74,24 @@ bool stop_is_harmless(struct polled_thread *polled)
            !has_sanitizer(process) && !would_wake_another(polled);
 }
 
+static char *explain_refusal(const struct proc_stat *stat, int error)
+{
+    if (error == -ECHILD)
+        return warning_new(WARN_STACKS_NOT_SAMPLED, "a process that outlived its parent may not be stopped");
+    /* The kernel hides this field from those who may not even look at a process. */
+    if (!stat->fields[STAT_START_OF_STACK])
+        return warning_new(WARN_PROCESS_NOT_READABLE, stat->name);
+    AUTO_FREE char *cause = stop_refusal_cause(true);
+    return warning_new(WARN_STOPS_REFUSED, cause);
+}
+
 void stop_policy_learn(struct polled_process *polled, int error)
 {
-    polled->refusals = error ? polled->refusals + (error == -EPERM) : 0;
-    if (error != -EPERM || polled->refusals < REFUSALS_ENOUGH)
+    bool is_refusal = error == -EPERM || error == -ECHILD;
+    polled->refusals = error ? polled->refusals + is_refusal : 0;
+    if (!is_refusal || polled->refusals < REFUSALS_ENOUGH)
         return;
     polled->refused_until_ns = polled->command->now_ns + REFUSAL_NS;
-    struct proc_stat stat;
-    if (proc_stat_read(&stat, "%d/task/%d", polled->process->pid, polled->process->pid) != 0 ||
-        !stat.fields[STAT_MEMORY_SIZE])
-        return;
-    AUTO_FREE char *cause = stop_refusal_cause(true);
-    /* The kernel hides this field from those who may not even look at a process. */
-    tasks_warn(polled->command->poller->tasks, stat.fields[STAT_START_OF_STACK]
-                                                   ? warning_new(WARN_STOPS_REFUSED, cause)
-                                                   : warning_new(WARN_PROCESS_NOT_READABLE, stat.name));
+    if (polled->stat.fields[STAT_MEMORY_SIZE])
+        tasks_warn(polled->command->poller->tasks, explain_refusal(&polled->stat, error));
 }

@@ -114,7 +114,7 @@ static void sample_blocked(struct polled_thread *polled, int64_t passed_ns)
         (polled->is_busy || now_ns - polled->woken_ns >= process->stirred_count * STALE_WAIT_NS)) {
         thread_wake(polled->thread, 0);
         polled_process_update_mappings(process, 0);
-        process->command->cost_ns += polled->is_busy ? STACK_COST_NS : 0;
+        process->command->cost_ns += polled->is_busy ? STACK_COST_NS / 2 : 0;
         polled->has_stale_wait = false;
         polled->woken_ns = now_ns;
     }
@@ -133,17 +133,19 @@ void weights_sample(struct polled_thread *polled)
     polled->owed_blocked_ns += passed_ns;
     if (now_ns - polled->asked_ns > ANSWER_PATIENCE_NS)
         polled->asked_ns = 0;
+    /* A stop would find it where it was, and hold it until it gets a CPU. */
+    bool is_starved = polled->state == 'R' && now_ns - polled->ran_ns > proc_tick_ns();
     if (polled->state == 'R') {
         /* Time that a hypervisor has stolen is in none of the counts, and must not pile up for the next wait.
          */
         if (polled->owed_blocked_ns > USER_PERIODS_MAX * slack_of(polled))
             polled->owed_blocked_ns -= polled->owed_blocked_ns / CORRECTION_STEPS;
-        if (!polled->asked_ns)
+        if (!polled->asked_ns && !is_starved)
             sample_running(polled);
     } else if (polled->state != 't' || !polled->asked_ns) {
         sample_blocked(polled, passed_ns);
     }
-    if (!polled->asked_ns)
+    if (!polled->asked_ns && !is_starved)
         polled->covered_ns = now_ns;
     if (polled->owed_wait_ns >= (uint64_t)period_ns) {
         thread_sample_runnable(polled->thread, now_ns, polled->owed_wait_ns);

@@ -13,6 +13,7 @@
 #include "base/file.h"
 #include "base/proc.h"
 #include "base/threads/background_thread.h"
+#include "base/threads/prompt_turns.h"
 #include "stacks/stopping/thread_stop.h"
 #include "stacks/target/thread_times.h"
 
@@ -35,18 +36,25 @@ static struct {
     _Atomic uint64_t descendants[4096];
 } server;
 
+static bool is_under_root(pid_t pid)
+{
+    struct proc_stat stat;
+    for (unsigned i = 0; pid != server.root; i++, pid = (pid_t)stat.fields[STAT_PARENT])
+        if (i == GENERATIONS_MAX || proc_stat_read(&stat, "%d/task/%d", pid, pid) != 0)
+            return false;
+    return true;
+}
+
+/* The root's id is safe from reuse for as long as its run goes on. */
 static bool is_descendant(pid_t pid)
 {
     struct proc_stat stat;
-    if (pid <= 0 || proc_stat_read(&stat, "%d/task/%d", pid, pid) != 0)
-        return false;
+    if (pid == server.root || proc_stat_read(&stat, "%d/task/%d", pid, pid) != 0)
+        return pid == server.root;
     uint64_t identity = stat.fields[STAT_START_TIME] << 32 | (uint32_t)pid;
     _Atomic uint64_t *known = &server.descendants[(size_t)pid % ARRAY_SIZE(server.descendants)];
-    for (unsigned i = 0; *known != identity && pid != server.root; i++) {
-        pid = (pid_t)stat.fields[STAT_PARENT];
-        if (i == GENERATIONS_MAX || proc_stat_read(&stat, "%d/task/%d", pid, pid) != 0)
-            return false;
-    }
+    if (*known != identity && !is_under_root(pid))
+        return false;
     *known = identity;
     return true;
 }
@@ -61,6 +69,8 @@ static bool answer_with_stop(struct target *target, struct ancestor_answer *answ
         answer->error = server.may_stop ? -EAGAIN : -EPERM;
     else
         thread_stop_snapshot(&stop, target, answer, room);
+    if (answer->error == -EPERM && server.may_stop && !is_under_root(answer->request.pid))
+        answer->error = -ECHILD;
     bool is_sent = ancestor_send_answer(answers, answer, -1, false) == 0;
     bool may_go_on = thread_stop_release(&stop, &server.must_leave);
     server.stops--;
@@ -73,8 +83,10 @@ static bool answer_with_stop(struct target *target, struct ancestor_answer *answ
 static bool answer_request(struct ancestor_request request, uint8_t *room, int answers)
 {
     request.stack_room = (uint32_t)min_u64(request.stack_room, ANCESTOR_STACK_MAX);
-    struct ancestor_answer answer = {.request = request, .error = -EPERM};
+    struct ancestor_answer answer = {.request = request};
     bool is_allowed = is_descendant(request.pid);
+    if (request.task == ANCESTOR_NOTE_DESCENDANT)
+        return true;
     bool may_go_on = true;
     struct target *target = target_new(request.pid, -1);
     if (is_allowed && request.task == ANCESTOR_SNAPSHOT_RUNNING) {
@@ -82,7 +94,7 @@ static bool answer_request(struct ancestor_request request, uint8_t *room, int a
     } else {
         int memory = -1;
         if (!is_allowed) {
-            answer.error = kill(request.pid, 0) != 0 && errno == ESRCH ? -ESRCH : -EPERM;
+            answer.error = kill(request.pid, 0) != 0 && errno == ESRCH ? -ESRCH : -ECHILD;
         } else if (request.task == ANCESTOR_SNAPSHOT_BLOCKED) {
             answer.error =
                 target_snapshot_blocked(target, request.tid, &answer.snapshot, room, request.stack_room);
@@ -110,6 +122,7 @@ static void add_worker(void)
 
 static void *work(void *unused)
 {
+    ask_for_prompt_turns();
     AUTO_FREE uint8_t *room = heap_checked(malloc(ANCESTOR_STACK_MAX));
     bool may_go_on = true;
     struct ancestor_request request;

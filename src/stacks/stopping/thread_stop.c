@@ -8,6 +8,7 @@
 #include <sys/ptrace.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
+#include <sys/utsname.h>
 #include <sys/xattr.h>
 #include <unistd.h>
 
@@ -16,41 +17,33 @@
 #include "base/proc.h"
 #include "stacks/stopping/short_transfer.h"
 
-/* These two have the calls of signal(7)'s "Interruption of system calls and library functions by stop
- * signals", and newer ones like them. They have done nothing when they fail. */
-static const long event_waits[] = {
-#ifdef SYS_epoll_wait
-    SYS_epoll_wait,
-#endif
-    SYS_epoll_pwait, SYS_epoll_pwait2, SYS_rt_sigtimedwait, SYS_semop,
-    SYS_semtimedop,  SYS_io_getevents, SYS_io_uring_enter,
-};
-
-/* These fail only on some files, such as a socket with a timeout. */
-static const long file_calls[] = {
-    SYS_accept,   SYS_accept4,  SYS_connect, SYS_read,      SYS_readv,  SYS_recvfrom,
-    SYS_recvmsg,  SYS_recvmmsg, SYS_write,   SYS_writev,    SYS_sendto, SYS_sendmsg,
-    SYS_sendmmsg, SYS_sendfile, SYS_splice,  SYS_fallocate, SYS_ioctl,  SYS_copy_file_range,
-};
-
-static bool is_among(long number, const long *numbers, size_t count)
-{
-    while (count && numbers[count - 1] != number)
-        count--;
-    return count != 0;
-}
-
+/* From signal(7)'s "Interruption of system calls and library functions by stop signals", and newer ones like
+ * them. The others there fail only on a socket that has a timeout. */
 bool call_fails_at_any_wakeup(long number)
 {
-    return is_among(number, event_waits, ARRAY_SIZE(event_waits));
+    switch (number) {
+#ifdef SYS_epoll_wait
+    case SYS_epoll_wait:
+#endif
+    case SYS_epoll_pwait:
+    case SYS_epoll_pwait2:
+    case SYS_rt_sigtimedwait:
+    case SYS_semop:
+    case SYS_semtimedop:
+    case SYS_io_getevents:
+    case SYS_io_uring_enter:
+        return true;
+    default:
+        return false;
+    }
 }
 
+/* On FUSE or CIFS, any call may give EINTR. Only close() has done its work by then. */
 static bool was_failed_by_stop(const struct system_call *call)
 {
     if (call->number == SYS_ptrace)
         return call->result == -EPERM; /* PTRACE_TRACEME, while it had a tracer */
-    return call->result == -EINTR && (call_fails_at_any_wakeup(call->number) ||
-                                      is_among(call->number, file_calls, ARRAY_SIZE(file_calls)));
+    return call->result == -EINTR && call->number != SYS_close;
 }
 
 static bool gives_privileges(const char *path, struct stat *file)
@@ -155,12 +148,21 @@ static int seize_running(struct tracee *tracee, struct proc_stat *stat)
     return proc_number(path, "\nVmSize") ? -EPERM : -ESRCH;
 }
 
+/* Before Linux 5.7, process_vm_readv() waits for another thread's exec, which waits for the tracer. */
+static bool may_deadlock_with_exec(void)
+{
+    struct utsname system;
+    return uname(&system) == 0 && strverscmp(system.release, "5.7") < 0;
+}
+
 void thread_stop_snapshot(struct thread_stop *stop, struct target *target, struct ancestor_answer *answer,
                           uint8_t *room)
 {
     *stop = (struct thread_stop){.tracee = {.target = target, .tid = answer->request.tid}};
     struct tracee *tracee = &stop->tracee;
     struct proc_stat before;
+    if (may_deadlock_with_exec())
+        target_open_memory(target);
     answer->error = seize_running(tracee, &before);
     if (answer->error)
         return;

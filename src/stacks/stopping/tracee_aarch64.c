@@ -5,6 +5,7 @@
 #ifdef __aarch64__
 
 #include <elf.h>
+#include <fcntl.h>
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
@@ -78,6 +79,15 @@ static bool has_left_handler(const struct tracee *tracee)
     return false;
 }
 
+/* Their first argument is a descriptor. */
+static const long file_calls[] = {
+    SYS_accept,     SYS_accept4, SYS_connect,        SYS_read,     SYS_readv,      SYS_pread64,
+    SYS_recvfrom,   SYS_recvmsg, SYS_recvmmsg,       SYS_write,    SYS_writev,     SYS_pwrite64,
+    SYS_sendto,     SYS_sendmsg, SYS_sendmmsg,       SYS_sendfile, SYS_splice,     SYS_copy_file_range,
+    SYS_fallocate,  SYS_ioctl,   SYS_io_uring_enter, SYS_openat,   SYS_newfstatat, SYS_statx,
+    SYS_getdents64, SYS_mkdirat, SYS_unlinkat,       SYS_renameat, SYS_fsync,
+};
+
 /* A frame on an alternate stack cannot be found. The copy would then be whatever the handler left in x0. */
 static bool is_plausible(const struct tracee *tracee, const struct system_call *call)
 {
@@ -99,7 +109,10 @@ static bool is_plausible(const struct tracee *tracee, const struct system_call *
     case SYS_ptrace:
         return first <= INT32_MAX;
     default:
-        return is_open;
+        for (size_t i = 0; i < ARRAY_SIZE(file_calls); i++)
+            if (file_calls[i] == call->number)
+                return is_open || (int)first == AT_FDCWD;
+        return false;
     }
 }
 

@@ -14,6 +14,7 @@ enum ancestor_task {
     ANCESTOR_OPEN_MEMORY,      /* the answer brings /proc/PID/mem */
     ANCESTOR_SNAPSHOT_BLOCKED, /* as target_snapshot_blocked() */
     ANCESTOR_SNAPSHOT_RUNNING, /* as thread_stop_snapshot() */
+    ANCESTOR_NOTE_DESCENDANT,  /* before it is orphaned; there is no answer */
 };
 
 struct ancestor_request {
@@ -25,7 +26,7 @@ struct ancestor_request {
 
 struct ancestor_answer {
     struct ancestor_request request;
-    int error;
+    int error; /* -ECHILD if it is no descendant, or no longer one and that matters */
     struct snapshot snapshot;
     bool is_in_kernel;  /* these two are of a running thread */
     bool was_restarted; /* its system call has begun again, because of the stop */

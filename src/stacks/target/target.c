@@ -74,7 +74,7 @@ pid_t target_live_thread(const struct target *target)
     return search.found ?: target->pid;
 }
 
-static int open_memory(struct target *target)
+int target_open_memory(struct target *target)
 {
     uint64_t now_ns = clock_monotonic_ns();
     if (now_ns < target->retry_ns)
@@ -101,7 +101,7 @@ static size_t read_through(struct target *target, pid_t tid, uint64_t address, v
     if (memory < 0) {
         ssize_t count = process_vm_readv(tid, &(struct iovec){into, size}, 1,
                                          &(struct iovec){(void *)(uintptr_t)address, size}, 1, 0);
-        if (count >= 0 || errno == EFAULT || (memory = open_memory(target)) < 0)
+        if (count >= 0 || errno == EFAULT || (memory = target_open_memory(target)) < 0)
             return count < 0 ? 0 : (size_t)count;
     }
     ssize_t count = pread(memory, into, size, (off_t)address);

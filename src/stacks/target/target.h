@@ -21,6 +21,9 @@ pid_t target_pid(const struct target *target);
 /* The id under which /proc has its memory and files: its own, unless its main thread has exited. */
 pid_t target_live_thread(const struct target *target);
 
+/* Has all reads go through /proc/PID/mem, as they otherwise do only if they must. Returns that, or -1. */
+int target_open_memory(struct target *target);
+
 /* Returns how many bytes it could read, from the first on. */
 size_t target_read(struct target *target, uint64_t address, void *into, size_t size);
 

@@ -195,17 +195,27 @@ struct process *process_add(struct tasks *tasks, struct followed_command *comman
     return &state->process;
 }
 
-void process_map(struct process *process, const struct mapping_event *event)
+static void note_dump(struct process *process, const char *path)
 {
     struct process_state *state = process_state(process);
+    if (jit_is_dump(path))
+        sample_queue_add_dump(state->tasks->queue, process_record(state), path);
+}
+
+void process_map(struct process *process, const struct mapping_event *event)
+{
     address_space_map(process->space, event);
-    if (jit_is_dump(event->path))
-        sample_queue_add_dump(state->tasks->queue, process_record(state), event->path);
+    note_dump(process, event->path);
 }
 
 void process_read_mappings(struct process *process)
 {
+    uint64_t generation = address_space_generation(process->space);
     address_space_read_proc(process->space);
+    size_t count;
+    const struct mapping *mappings = address_space_mappings(process->space, &count);
+    for (size_t i = 0; i < count && address_space_generation(process->space) != generation; i++)
+        note_dump(process, mappings[i].event.path);
 }
 
 struct thread *thread_add(struct process *process, pid_t tid, const char *name)

@@ -106,7 +106,7 @@ def test_the_kernels_time_is_not_shared_out(refused):
     assert cpu_of(rows, "[kernel]") > (truth["all"] - truth["heavy"]) / 2
 
 
-@pytest.mark.parametrize("name", ["crowd"])
+@pytest.mark.parametrize("name", ["crowd", "main_exits"])
 def test_a_thread_that_wakes_is_found(polling, name):
     truth, rows = timed(polling, name, 400)
     assert rows["heavy", "task-clock"]["total"] > truth["heavy"] / 2
@@ -121,6 +121,35 @@ def test_children_and_execs_are_followed(refused):
     loop = "i=0; while [ $i -lt 20000 ]; do i=$((i+1)); done"
     output = run(refused, "sh", "-c", f'({loop}; exec "$0" steady 400); true', TIMED_WORK, hertz=500).stdout
     assert_near(functions(refused)[1]["heavy", "task-clock"], int(re.search(r"heavy (\d+)", output)[1]))
+
+
+def test_an_orphan_is_still_sampled_or_a_warning_says_why_not(polling):
+    run(
+        polling,
+        "sh",
+        "-c",
+        """(sh -c 'sleep 0.5; exec "$0" steady 300' "$0" & sleep 0.3) | cat""",
+        TIMED_WORK,
+    )
+    report, rows = functions(polling)
+    assert cpu_of(rows) > 250 * MS
+    assert bool(report.warned("stacks-not-sampled")) == (("heavy", "task-clock") not in rows)
+    assert ("heavy", "task-clock") in rows or "env" in polling.prefix
+
+
+def test_a_running_process_is_sampled_and_left(refused):
+    with subprocess.Popen([TIMED_WORK, "steady", "100000"]) as process:
+        try:
+            result = refused(
+                "run", "-q", "-o", "run", "--stacks=500", "--duration", "0.6", "-p", str(process.pid)
+            )
+            status = Path(f"/proc/{process.pid}/status").read_text()
+        finally:
+            process.kill()
+    assert result.returncode == 0, result.stderr
+    assert "TracerPid:\t0\n" in status and "State:\tR" in status
+    rows = functions(refused)[1]
+    assert cpu_of(rows) / 3 < rows["heavy", "task-clock"]["total"] < 650 * MS
 
 
 def test_waiting_for_a_cpu_is_neither_running_nor_blocked(refused):
@@ -217,6 +246,19 @@ def test_the_command_is_stopped_and_continued_with_ergon(polling):
             assert os.waitid(os.P_PID, process.pid, os.WSTOPPED | os.WEXITED).si_code == os.CLD_STOPPED
             os.kill(process.pid, signal.SIGCONT)
         os.kill(command, signal.SIGKILL)
+        assert process.wait(timeout=60) == -signal.SIGKILL
+
+
+def test_the_sampler_goes_on_while_its_ancestor_is_stopped(refused):
+    with started(under_yama(refused, 1), "sh", "-c", "while sleep 0.05; do :; done") as process:
+        child_named(process.pid, "sh")
+        os.kill(process.pid, signal.SIGSTOP)
+        deadline = time.monotonic() + 60
+        while (functions(refused)[1].get(("[all]", "off-cpu"), {}).get("total") or 0) < 1500 * MS:
+            assert time.monotonic() < deadline
+            time.sleep(0.3)
+        os.kill(child_named(process.pid, "sh"), signal.SIGKILL)
+        os.kill(process.pid, signal.SIGCONT)
         assert process.wait(timeout=60) == -signal.SIGKILL
 
 
