@@ -53,7 +53,7 @@ def test_damage_to_a_volume_costs_one_segment(ergon):
     segments = [found.start() + 16 for found in re.finditer(rb"ERGB.{8}\x15\0", data, re.DOTALL)]
     frames = [bytes(data[data.index(b"\x28\xb5\x2f\xfd", at) :]) for at in segments]
     items = [zstandard.ZstdDecompressor().decompressobj().decompress(frame) for frame in frames]
-    names = [item[: 1 + item[0]] for item in items]
+    names = [item.partition(b"\0")[0] for item in items]
     data[segments[names.index(max(names, key=names.count))] + 4] ^= 1
     volume.write_bytes(data)
     found = replay(ergon)
