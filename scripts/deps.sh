@@ -40,7 +40,7 @@ declare -A packages=(
             ocl-icd-opencl-dev pocl-opencl-icd clpeak procps strace python3-scipy cmark-gfm locales
             nodejs libdevel-nytprof-perl chromium chromium-driver python3-selenium fonts-dejavu-core
             musl-tools dpkg-dev file git python3-dev python3-pip python3-setuptools python3-wheel python3-pandas
-            python3-greenlet cargo zsh bash-completion mandoc dwz libc6-dbg llvm lld"
+            python3-greenlet openjdk-17-jdk-headless cargo zsh bash-completion mandoc dwz libc6-dbg llvm lld"
     # These start daemons, so `make test` does not install them.
     [slurm]="slurmctld slurmd slurm-client munge"
     [bench]="pkg-config liblttng-ust-dev lttng-tools babeltrace2 uftrace time python3-torch
@@ -123,7 +123,7 @@ elif [ ${#missing[@]} -gt 0 ]; then
 fi
 
 if [ $goal = test ]; then
-    tests/arm64/fetch.sh || echo "Without an arm64 kernel and musl, the tests that need them are skipped." >&2
+    tests/arm64/fetch.sh || echo "Without these files for arm64, the tests that need them are skipped." >&2
     for package in ittapi-static cuda-nvtx-dev cuda-nvml-dev level-zero pytorch-cpu; do
         scripts/conda-tool.sh "${XDG_CACHE_HOME:-$HOME/.cache}/ergon/$package" "$package" ||
             echo "Without $package, the tests that need it are skipped." >&2

@@ -4,3 +4,7 @@ add_subdirectory(programs)
 ergon_scenarios(${CMAKE_CURRENT_SOURCE_DIR})
 # It takes longest, so it starts first.
 set_tests_properties(arm64 PROPERTIES COST 100)
+
+# Never built: it gives the linter its command.
+add_executable(sampled_command EXCLUDE_FROM_ALL cross/sampled_command.c)
+target_link_libraries(sampled_command PRIVATE ergon_stacks)

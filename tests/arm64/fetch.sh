@@ -1,11 +1,12 @@
 #!/bin/sh
-# Puts Debian's kernel and musl for arm64 in the cache, unless they are there.
+# Puts Debian's kernel, musl and elfutils for arm64 in the cache, unless they are there.
 # Uses the machine's own apt sources with private state: it needs no root and changes no apt or dpkg setting.
 set -eu
 
 cache=${XDG_CACHE_HOME:-$HOME/.cache}/ergon
 kernel=$cache/arm64-kernel
 musl=$cache/arm64-musl
+elfutils=$cache/arm64-elfutils
 metapackage=linux-image-cloud-arm64
 
 fail() {
@@ -20,7 +21,7 @@ arm64() {
         -o Dir::State::Lists="$work/lists" -o Dir::State::status=/dev/null -o Dir::Cache="$work/cache" "$@"
 }
 
-[ -s "$kernel" ] && [ -d "$musl" ] && exit 0
+[ -s "$kernel" ] && [ -d "$musl" ] && [ -d "$elfutils" ] && exit 0
 
 command -v apt-get >/dev/null ||
     fail "needs apt; elsewhere, copy a Debian arm64 vmlinuz to $kernel, and unpack musl and musl-dev in $musl"
@@ -49,4 +50,14 @@ if [ ! -d "$musl" ]; then
     dpkg-deb -x musl_*.deb musl
     dpkg-deb -x musl-dev_*.deb musl
     mv musl "$musl"
+fi
+
+if [ ! -d "$elfutils" ]; then
+    mkdir debs
+    cd debs
+    arm64 apt-get download libdw-dev libelf-dev zlib1g-dev libzstd-dev liblzma-dev libbz2-dev >&2
+    for package in *.deb; do
+        dpkg-deb -x "$package" elfutils
+    done
+    mv elfutils "$elfutils"
 fi

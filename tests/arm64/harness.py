@@ -22,6 +22,7 @@ HERE = Path(__file__).resolve().parent
 SOURCE = HERE.parent.parent
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "ergon"
 KERNEL = CACHE / "arm64-kernel"
+ELFUTILS = CACHE / "arm64-elfutils"
 NOBODY = 65534
 
 GLIBC_AND_FRIENDS = ["ld-linux-aarch64.so.1", "libc.so.6", "libm.so.6", "libstdc++.so.6", "libgcc_s.so.1"]
@@ -126,7 +127,8 @@ def cross_build(source: Path, tree: Path, *options: str) -> None:
 def build_root(root: Path) -> None:
     """Cross-builds ergon and programs/, and lays them out with glibc as an arm64 root filesystem."""
     tree = build() / "tests/arm64/cross"
-    cross_build(HERE / "cross", tree, "-DERGON_BUILD_CLI=OFF", "-DERGON_BUILD_EXAMPLES=OFF")
+    options = ["-DERGON_BUILD_CLI=OFF", "-DERGON_BUILD_EXAMPLES=OFF", f"-DARM64_ELFUTILS={ELFUTILS}"]
+    cross_build(HERE / "cross", tree, *options)
 
     (root / "lib").mkdir()
     (root / "bin").mkdir()

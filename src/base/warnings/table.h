@@ -800,6 +800,12 @@ WARNING(ATTACHED_COUNTERS_FAILED, "perf could not count on every thread of the p
                                   "events come from /proc, and others are missing%s");
 
 /* Stack samples: unwinding and generated code */
+WARNING(JAVA_UNNAMED,
+        "Java's methods have no names, because the JVM's code cache cannot be read and it wrote no perf "
+        "map; run java with "
+        "-XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit -XX:+PreserveFramePointer");
+WARNING(NODE_UNNAMED, "JavaScript's functions have no names, because Node wrote no perf map; run node with "
+                      "--perf-basic-prof --interpreted-frames-native-stack");
 
 /* Stack samples: symbols */
 WARNING(NO_SYMBOLS,

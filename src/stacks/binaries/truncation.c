@@ -25,8 +25,7 @@ static void on_bus_error(int number, siginfo_t *info, void *context)
 
 void survive_truncation(void)
 {
-    if (survives)
-        return;
+
     survives = true;
     sigaction(SIGBUS, &(struct sigaction){.sa_sigaction = on_bus_error, .sa_flags = SA_SIGINFO}, NULL);
     sigset_t signals;

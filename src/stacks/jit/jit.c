@@ -325,9 +325,8 @@ void jit_free(struct jit *jit)
     }
     if (jit->runtime && jit->last_unnamed_ns > jit->first_unnamed_ns + UNNAMED_TO_WARN_NS &&
         !jit->has_own_map && jit->dump.fd < 0)
-        sample_writer_warn(jit->writer, jit->runtime == RUNTIME_JAVA
-                                            ? warning_new("%s", "JAVA wrote no perf map")
-                                            : warning_new("%s", "NODE wrote no perf map"));
+        sample_writer_warn(jit->writer, jit->runtime == RUNTIME_JAVA ? warning_new(WARN_JAVA_UNNAMED)
+                                                                     : warning_new(WARN_NODE_UNNAMED));
     close_file(&jit->map);
     close_file(&jit->dump);
     if (jit->tmp >= 0)
