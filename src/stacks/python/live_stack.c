@@ -3,13 +3,15 @@
 #include <stdlib.h>
 
 /* The thread runs on while it is read, and may tear the chain. */
-#define ATTEMPTS 4
+#define ATTEMPTS 6
 
 /* From this value of `owner` up, a frame is the interpreter's own. */
 #define OWNED_BY_C_STACK 3
 
 /* From 3.14, in a frame's reference to its code. */
 #define TAG_BITS 3
+
+#define THREAD_STATE_MAX 512
 
 bool python_frame_read(struct python_frame *frame, struct codes *codes, uint64_t address, bool is_running)
 {
@@ -56,7 +58,14 @@ static void push_activation(struct live_stack *stack, uint64_t anchor, uint32_t 
             (struct activation){anchor, &stack->frames[first], stack->frame_count - first};
 }
 
-/* Each frame has a cframe, which does not point to it. The cframe is linked first, and unlinked first. */
+/* A sound chain of cframes ends with the one in the thread's state. */
+static bool is_root(uint64_t cframe, uint64_t state)
+{
+    return cframe - state < THREAD_STATE_MAX;
+}
+
+/* Each frame has a cframe, which does not point to it. A frame that returns loses its cframe first, and a
+ * greenlet starts with one that has no frame. */
 static bool walk_3_10(struct live_stack *stack, struct codes *codes, uint64_t state, uint64_t cframe)
 {
     const struct python_layout *layout = codes->layout;
@@ -72,10 +81,9 @@ static bool walk_3_10(struct live_stack *stack, struct codes *codes, uint64_t st
          count < frames + 2 && (previous = memory_word(memory, cframe + layout->cframe_previous));
          cframe = previous)
         cframes[count++] = cframe;
-    if (stack->is_cut && count > frames)
-        count = frames;
-    if (count > frames + 1 || frames > count + 1)
+    if (frames > count + 1 || (!stack->is_cut && (count > frames + 1 || !is_root(cframe, state))))
         return false;
+    count = min_u64(count, frames);
     for (uint32_t i = frames > count; i < frames; i++)
         stack->activations[stack->count++] =
             (struct activation){cframes[count - frames + i], &stack->frames[first + i], 1};
@@ -83,7 +91,7 @@ static bool walk_3_10(struct live_stack *stack, struct codes *codes, uint64_t st
 }
 
 /* Each cframe points to its innermost frame, and its outermost is marked. */
-static bool walk_3_11(struct live_stack *stack, struct codes *codes, uint64_t cframe)
+static bool walk_3_11(struct live_stack *stack, struct codes *codes, uint64_t state, uint64_t cframe)
 {
     const struct python_layout *layout = codes->layout;
     struct memory *memory = &codes->store->memory;
@@ -92,13 +100,15 @@ static bool walk_3_11(struct live_stack *stack, struct codes *codes, uint64_t cf
         uint32_t first = stack->frame_count;
         uint64_t frame = memory_word(memory, cframe + layout->cframe_frame);
         bool is_sound;
+        if (!frame) /* a greenlet's first */
+            return is_root(previous, state);
         while ((is_sound = push_frame(stack, codes, frame)) && !python_frame_is_entry(codes, frame, 0, 0))
             frame = memory_word(memory, frame + layout->frame_previous);
         push_activation(stack, cframe, first);
         if (!is_sound)
             return stack->is_cut;
     }
-    return true;
+    return is_root(cframe, state);
 }
 
 /* One chain, in which an entry frame on the C stack ends each activation. */
@@ -132,7 +142,7 @@ static bool walk(struct live_stack *stack, struct codes *codes, uint64_t state)
         stack->cframe = cframe;
     return layout->minor == 10 ? walk_3_10(stack, codes, state, cframe)
            : layout->minor == 11
-               ? walk_3_11(stack, codes, cframe)
+               ? walk_3_11(stack, codes, state, cframe)
                : walk_entry_frames(stack, codes, memory_word(memory, cframe + layout->cframe_frame));
 }
 
@@ -158,7 +168,9 @@ void live_stack_add(struct live_stack *stack, struct codes *codes, uint64_t thre
         stack->frame_count = frame_count;
         stack->count = count;
         stack->is_cut = false;
-        memory_start(memory, memory->target, NULL);
+        struct memory_plan plan;
+        memory_plan(memory, &plan);
+        memory_start(memory, memory->target, &plan);
     }
     if (count)
         qsort(stack->activations, stack->count, sizeof *stack->activations, by_anchor);

@@ -13,6 +13,7 @@
 /* With its inline caches. */
 #define INSTRUCTION_BYTES_MAX 24
 
+#define OTHER_STACK_BYTES (1 << 20)
 #define RECALLED_MAX 64
 
 /* Frames that lie this close are in one chunk of the data stack. */
@@ -46,12 +47,20 @@ static void add_live(struct merge *merge, const struct activation *live, uint32_
         add_frame(merge, &live->frames[i]);
 }
 
+/* Whether the snapshot is of a coroutine's or a signal's stack, above the one that has the activations. */
+static bool is_on_lower_stack(const struct merge *merge)
+{
+    const struct live_stack *live = merge->live;
+    return live->count && excess(merge->snapshot->registers[REGISTER_STACK],
+                                 live->activations[live->count - 1].anchor) > OTHER_STACK_BYTES;
+}
+
 /* Whether the C stack shows that an activation has run on since the snapshot. */
 static bool has_moved(const struct merge *merge, const struct activation *live)
 {
     const struct snapshot *snapshot = merge->snapshot;
     uint64_t top = snapshot->registers[REGISTER_STACK];
-    if (!snapshot->known || live->anchor >= top + snapshot->stack_size)
+    if (!snapshot->known || live->anchor >= top + snapshot->stack_size || is_on_lower_stack(merge))
         return false;
     uint8_t now[COMPARED_BYTES];
     size_t size = min_u64(sizeof now, excess(live->anchor, top));
@@ -190,50 +199,70 @@ static bool is_eval(struct merge *merge, const struct eval_frame *eval)
     return has_its_size && address >= facts->cold_first && address <= facts->cold_last;
 }
 
+/* For an activation that has no native frame. It began after the snapshot, or else the unwinder passed over
+ * it or stopped short of it. */
+static void add_unplaced(struct merge *merge, const struct activation *live, bool is_past_break)
+{
+    if (!has_moved(merge, live) || (is_past_break && is_in_same_call(merge, live))) {
+        add_live(merge, live, 0);
+    } else if (is_past_break) {
+        add_named(merge, &python_missed_frames);
+        add_live(merge, live, 1);
+    }
+}
+
+static bool is_generated(const struct call_site *site)
+{
+    return !site->binary && (!site->frame || site->frame->kind == FRAME_GENERATED);
+}
+
+/* Generated code that the loop calls itself is from CPython's JIT, which has its own registers. */
+static bool add_if_compiled(struct merge *merge, const struct eval_frame *eval)
+{
+    struct call_stack *merged = merge->merged;
+    const struct call_site *callee = eval->site, *first = merge->native->sites;
+    callee -= callee > first;
+    callee -= callee > first && callee->binary == merge->interpreter->binary; /* its shim, from 3.15 */
+    if (!is_generated(callee) || !eval->live || merge->codes->layout->minor < 13)
+        return false;
+    while (merged->count && is_generated(&merged->sites[merged->count - 1]))
+        merged->count--;
+    add_live(merge, eval->live, 0);
+    return true;
+}
+
 bool merge_stacks(struct merge *merge)
 {
     const struct call_stack *native = merge->native;
     const struct activation *live = merge->live->activations, *end = live + merge->live->count;
-    bool is_innermost = true;
+    const struct activation *placed_end = is_on_lower_stack(merge) ? live : end;
+    const struct call_site *last_eval = NULL;
     merge->merged->count = 0;
     for (const struct activation *each = live; each < end && merge->codes->layout->minor > 10; each++)
         callers_note(merge->callers, merge->codes, each);
-    for (uint32_t i = 0; i <= native->count; i++) {
+    for (uint32_t i = 0; i < native->count; i++) {
         const struct call_site *site = &native->sites[i];
-        /* These began after the snapshot, or the unwinder passed over them or stopped short. */
-        for (; live < end && (i == native->count || live->anchor < site->stack_pointer); live++) {
-            bool is_beyond = i == native->count && !native->is_whole;
-            if (!has_moved(merge, live) || (is_beyond && is_in_same_call(merge, live))) {
-                add_live(merge, live, 0);
-            } else if (is_beyond) {
-                add_named(merge, &python_missed_frames);
-                add_live(merge, live, 1);
-            }
-        }
-        if (i == native->count)
-            break;
+        for (; live < placed_end && live->anchor < site->stack_pointer; live++)
+            add_unplaced(merge, live, false);
         struct eval_frame eval = {merge->snapshot, site, &native->saved[i], .is_interrupted = i == 0,
-                                  .is_innermost = is_innermost};
+                                  .is_innermost = !last_eval};
         eval.end = i + 1 < native->count ? site[1].stack_pointer : 0;
-        eval.live = live < end && live->anchor < eval.end ? live : NULL;
+        eval.live = live < placed_end && live->anchor < eval.end ? live : NULL;
+        bool is_trampoline = last_eval && site == last_eval + 1 && is_generated(site); /* of `-X perf` */
         if (eval.end && is_eval(merge, &eval)) {
-            add_activation(merge, &eval);
+            if (!add_if_compiled(merge, &eval))
+                add_activation(merge, &eval);
             live += eval.live != NULL;
-            is_innermost = false;
-        } else if (site->binary != merge->interpreter->binary ||
-                   !interpreter_owns(merge->interpreter, site->address)) {
+            last_eval = site;
+        } else if (site->binary == merge->interpreter->binary
+                       ? !interpreter_owns(merge->interpreter, site->address)
+                       : !is_trampoline) {
             add_site(merge, site);
         }
     }
+    for (; live < end; live++)
+        add_unplaced(merge, live, !native->is_whole);
     merge->merged->is_whole =
         (native->is_whole || !merge->snapshot->known) && !merge->is_full && !merge->live->is_cut;
     return merge->has_python;
-}
-
-bool may_run_python(const struct interpreter *interpreter, const struct call_stack *native)
-{
-    for (uint32_t i = 0; i < native->count; i++)
-        if (native->sites[i].binary == interpreter->binary)
-            return true;
-    return !native->is_whole || !native->count;
 }

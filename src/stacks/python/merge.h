@@ -31,7 +31,4 @@ struct merge {
 /* Returns false if it found no Python frames. */
 bool merge_stacks(struct merge *merge);
 
-/* Whether a stack is inside the interpreter's loop, or is not whole and so may be. */
-bool may_run_python(const struct interpreter *interpreter, const struct call_stack *native);
-
 #endif

@@ -2,6 +2,8 @@
 
 #include "base/hash.h"
 
+/* With fewer votes, the places are not known yet, and more of them are tried. */
+#define VOTES_MIN 8
 #define SEARCHES_MAX 2
 
 static const uint8_t saved_registers[SAVED_COUNT] = {SAVED_REGISTERS};
@@ -112,9 +114,14 @@ bool position_find(struct eval_places *places, struct codes *codes, const struct
     if (eval->live && eval->is_innermost)
         vote(places, &eval->live->frames[0], values);
 
-    uint32_t place = places->cframe_place ?: places->frame_place;
-    uint64_t address =
-        place < PLACE_COUNT && (places->cframe_place || places->frame_votes[place]) ? values[place] : 0;
+    bool is_learnt = places->frame_votes[places->frame_place] >= VOTES_MIN;
+    uint32_t place = places->cframe_place ?: is_learnt ? places->frame_place : PLACE_COUNT;
+    /* In 3.10 functions may share their bytecode, and nothing leads from that to them. */
+    for (uint32_t other = 0; other < REGISTER_COUNT && place == PLACE_COUNT && codes->layout->minor == 10;
+         other++)
+        if (python_frame_read(frame, codes, values[other], false))
+            place = other;
+    uint64_t address = place < PLACE_COUNT ? values[place] : 0;
     if (!python_frame_read(frame, codes, address, eval->is_innermost) || frame->code->is_internal)
         *frame = (struct python_frame){.address = is_pointer(address) ? address : 0};
 
@@ -122,7 +129,7 @@ bool position_find(struct eval_places *places, struct codes *codes, const struct
     uint32_t next = 0;
     uint64_t value;
     for (int tries = 0; !code && (value = next_candidate(places, eval, values, 0, REGISTER_COUNT)); tries++)
-        code = code_before(codes, value, frame->code, tries < SEARCHES_MAX, &next);
+        code = code_before(codes, value, frame->code, tries < SEARCHES_MAX || !is_learnt, &next);
     /* A word of the stack may be left from an earlier instruction, so only the best is taken by itself. */
     for (int tries = 0; !code && (value = next_candidate(places, eval, values, REGISTER_COUNT, PLACE_COUNT));
          tries++)

@@ -15,6 +15,7 @@
 /* Threads share them by a hash. */
 #define PLANS 256
 
+#define STALE_LIST_NS (50 * NS_PER_MS)
 #define REFUSED_NS (100 * NS_PER_MS)
 
 struct examined_binary {
@@ -158,6 +159,25 @@ static void read_listed(struct python *python, pid_t tid, struct live_stack *liv
             live_stack_add(live, &python->codes, state->address);
 }
 
+static bool has_binary(const struct call_stack *stack, const struct binary *binary)
+{
+    for (uint32_t i = 0; i < stack->count; i++)
+        if (stack->sites[i].binary == binary)
+            return true;
+    return false;
+}
+
+/* Most threads whose stacks never reach the interpreter have no state, but one may be on a coroutine's. */
+static bool needs_reading(const struct python *python, pid_t tid, const struct call_stack *stack,
+                          uint64_t now_ns)
+{
+    VECTOR_EACH(state, &python->states.all)
+        if (state->tid == tid)
+            return true;
+    return !stack->is_whole || has_binary(stack, python->interpreter->binary) ||
+           now_ns > python->states.next_list_ns + STALE_LIST_NS;
+}
+
 static void read_thread(struct python *python, pid_t tid, struct live_stack *live)
 {
     struct memory *memory = &python->codes.store->memory;
@@ -207,16 +227,19 @@ char *python_add_frames(struct python *python, pid_t tid, const struct snapshot 
     if (is_out_of_date(python, stack))
         find_interpreter(python);
     struct interpreter *interpreter = python->interpreter;
-    if (!interpreter || !may_run_python(interpreter, stack))
+    if (!interpreter || !interpreter->is_known)
+        return interpreter && (!stack->count || has_binary(stack, interpreter->binary))
+                   ? warn_once(interpreter)
+                   : NULL;
+    uint64_t now_ns = clock_monotonic_ns();
+    if (!needs_reading(python, tid, stack, now_ns))
         return NULL;
-    if (!interpreter->is_known)
-        return warn_once(interpreter);
     struct workspace *workspace = python->pythons->workspace;
     struct target *target = address_space_target(python->space);
     workspace->callers.thread = hash_u64((uint64_t)target_pid(target) << 32 | (uint32_t)tid);
     struct memory_plan *plan = &workspace->plans[workspace->callers.thread % PLANS];
     memory_start(&workspace->store.memory, target, plan);
-    codes_start_sample(&python->codes, clock_monotonic_ns());
+    codes_start_sample(&python->codes, now_ns);
     read_thread(python, tid, &workspace->live);
     if (is_refused(python, &workspace->live))
         return warn_once(interpreter);

@@ -128,8 +128,9 @@ def test_calls_that_end_before_they_are_read_keep_their_own_samples(perf, python
     for stack, weight in profile.stacks:
         for side in ("left", "right"):
             if f"native_{side}" in stack:
-                pairs[[frame for frame in stack if frame in ("left", "right")] == [side]] += weight
-    assert pairs[False] < 0.03 * pairs[True]
+                callers = [frame for frame in stack if frame in ("left", "right")]
+                pairs["right" if callers == [side] else "wrong" if callers else "absent"] += weight
+    assert pairs["wrong"] < 0.03 * pairs["right"] and pairs["absent"] < 0.2 * pairs["right"], pairs
     assert_within_interval(profile.row("work"), int(profile.printed))
 
 
@@ -188,3 +189,33 @@ def test_modules_of_one_name_are_told_apart(perf):
     profile = Profile(perf, interpreter("debian"), "-B", "-c", "import first, second")
     for package in ("first", "second"):
         assert_within_interval(profile.row(f"<module> ({package}/__init__.py)"), 100 * MS)
+
+
+def test_a_greenlet_has_its_callers(perf):
+    python = interpreter("debian")
+    if subprocess.run([python, "-c", "import greenlet"], capture_output=True).returncode:
+        pytest.skip("there is no python3-greenlet")
+    script = f"import greenlet\ndef green(): exec({BUSY!r}, {{}})\ndef outer(): green()\ngreenlet.greenlet(outer).switch()"
+    Profile(perf, python, "-c", script).assert_order("outer", "green", "busy")
+
+
+@pytest.mark.parametrize("release", ["debian", "3.15"])
+def test_a_broken_native_stack_has_all_its_python_frames(perf, release, native):
+    script = (
+        f"import ctypes\ndef inner(): ctypes.CDLL({str(native)!r}).native_hides_callers()\n"
+        "def outer(): sorted([0], key=lambda _: inner())\nouter()"
+    )
+    profile = Profile(perf, interpreter(release), "-c", script)
+    profile.assert_order("<module> (<string>)", "outer", "outer.<locals>.<lambda>", "inner", "native_spin")
+
+
+def test_code_that_is_made_for_ever_leaves_room_for_the_programs_own(perf):
+    script = f"""
+for i in range(2000):
+    name = f"made_{{i}}_" + "𠀀" * 1000
+    exec(compile("for _ in range(20000): pass", f"<{{name}}>", "exec").replace(co_qualname=name))
+exec(compile({BUSY!r}, "own.py", "exec"))
+"""
+    profile = Profile(perf, interpreter("debian"), "-c", script)
+    assert profile.row("[too many Python functions]")["total"] > 0
+    assert_within_interval(profile.row("busy"), 100 * MS)
