@@ -7,23 +7,28 @@ static uint64_t callee_of(const struct callers *callers, uint64_t code_key, uint
     return hash_u64((code_key ^ callers->thread) + address);
 }
 
-static void keep(struct callers *callers, uint64_t code_key, uint64_t address, struct caller caller)
+static void keep(struct callers *callers, uint64_t callee, struct caller caller, uint64_t snapshot_ns)
 {
-    caller.callee = callee_of(callers, code_key, address);
-    callers->kept[caller.callee % CALLERS_KEPT] = caller;
+    struct caller *kept = &callers->kept[callee % CALLERS_KEPT];
+    caller.callee = callee;
+    if (kept->callee != callee || kept->seen_ns + caller.seen_ns <= 2 * snapshot_ns ||
+        kept->seen_ns > snapshot_ns)
+        *kept = caller;
 }
 
-void callers_note(struct callers *callers, struct codes *codes, const struct activation *activation)
+void callers_note(struct callers *callers, struct codes *codes, const struct activation *activation,
+                  uint64_t snapshot_ns)
 {
-    struct caller caller = {.address = activation->anchor};
+    struct caller caller = {.seen_ns = codes->now_ns, .address = activation->anchor};
     for (uint32_t i = activation->count; i-- > 0;) {
         const struct python_frame *frame = &activation->frames[i];
         if (frame->code->is_internal)
             continue;
-        keep(callers, frame->code->key, frame->address, caller);
-        keep(callers, frame->code->key, 0, caller);
-        caller = (struct caller){0, frame->code->key, frame->address,
-                                 code_frame(codes, frame->code, frame->offset)};
+        keep(callers, callee_of(callers, frame->code->key, frame->address), caller, snapshot_ns);
+        keep(callers, callee_of(callers, frame->code->key, 0), caller, snapshot_ns);
+        caller.code_key = frame->code->key;
+        caller.address = frame->address;
+        caller.frame = code_frame(codes, frame->code, frame->offset);
     }
 }
 

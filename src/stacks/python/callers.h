@@ -9,6 +9,7 @@
 
 struct caller {
     uint64_t callee;
+    uint64_t seen_ns;
     uint64_t code_key;
     uint64_t address;                /* of its frame; or the activation's anchor */
     const struct stack_frame *frame; /* NULL if the callee began an activation */
@@ -20,7 +21,9 @@ struct callers {
     struct caller kept[CALLERS_KEPT];
 };
 
-void callers_note(struct callers *callers, struct codes *codes, const struct activation *activation);
+/* What was seen nearer to the snapshot's time is kept, which matters when the sampler has fallen behind. */
+void callers_note(struct callers *callers, struct codes *codes, const struct activation *activation,
+                  uint64_t snapshot_ns);
 
 /* Frames lie end to end, so a frame's address says much about its callers. With an address of 0, it gives the
  * last caller at any. Returns NULL if none is known. */

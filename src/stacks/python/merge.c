@@ -121,9 +121,12 @@ static void add_callers(struct merge *merge, const struct eval_frame *eval, cons
     struct map seen = {0};
     uint32_t rest = 0;
     bool is_entry = merge->codes->layout->minor == 10;
-    for (int step = 0; !is_entry && step < RECALLED_MAX && !(rest = find_live(eval->live, key, address));
-         step++) {
+    for (int step = 0; !is_entry && step < RECALLED_MAX; step++) {
         const struct caller *caller = address ? callers_find(merge->callers, key, address) : NULL;
+        /* A live frame has just been noted, unless its caller was also seen nearer to the snapshot. */
+        if ((!caller || caller->seen_ns == merge->codes->now_ns) &&
+            (rest = find_live(eval->live, key, address)))
+            break;
         if (!caller) {
             if ((is_entry = was_entry(merge, eval, key, address)) || (rest = find_live(eval->live, key, 0)) ||
                 !map_add(&seen, key))
@@ -239,7 +242,7 @@ bool merge_stacks(struct merge *merge)
     const struct call_site *last_eval = NULL;
     merge->merged->count = 0;
     for (const struct activation *each = live; each < end && merge->codes->layout->minor > 10; each++)
-        callers_note(merge->callers, merge->codes, each);
+        callers_note(merge->callers, merge->codes, each, merge->snapshot->time_ns);
     for (uint32_t i = 0; i < native->count; i++) {
         const struct call_site *site = &native->sites[i];
         for (; live < placed_end && live->anchor < site->stack_pointer; live++)

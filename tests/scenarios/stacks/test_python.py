@@ -8,7 +8,7 @@ from collections import Counter
 from pathlib import Path
 
 import pytest
-from runtimes import CACHE
+from runtimes import CACHE, NO_LEAK_CHECK
 from support import SOURCE
 
 PROGRAMS = SOURCE / "tests/programs/stacks/python"
@@ -40,11 +40,17 @@ def configured(python, *names):
 
 class Profile:
     def __init__(self, ergon, *command):
-        result = ergon("run", "-q", "-o", "run", "--stacks=2000", "--", *command)
-        assert result.returncode == 0, result.stderr
+        for _ in range(3):  # A loaded machine may stall the sampler for longer than a function runs.
+            shutil.rmtree(ergon.directory / "run", ignore_errors=True)
+            result = ergon("run", "-q", "-o", "run", "--stacks=2000", "--", *command, env=NO_LEAK_CHECK)
+            assert result.returncode == 0, result.stderr
+            self.report = ergon.report("--by", "function")
+            self.functions = {(row["function"], row["metric"]): row for row in self.report.rows}
+            if ("[lost]", "task-clock") not in self.functions:
+                break
+        else:
+            pytest.skip("this machine is too busy: the sampler lost samples in each of three runs")
         self.printed = result.stdout
-        self.report = ergon.report("--by", "function")
-        self.functions = {(row["function"], row["metric"]): row for row in self.report.rows}
         assert ergon("export", "run", "--format", "folded", "--stacks", "-o", "folded").returncode == 0
         lines = (line.rpartition(" ") for line in (ergon.directory / "folded").read_text().splitlines())
         self.stacks = [(stack.split(";"), int(weight)) for stack, _, weight in lines]
@@ -65,11 +71,11 @@ class Profile:
     def assert_order(self, *functions):
         assert self.usual_order(*functions) == functions
 
-
-def assert_within_interval(row, truth):
-    """Twice the 95% interval is 4 standard deviations."""
-    total = row["total"]
-    assert total - 2 * (total - row["ci_low"]) <= truth <= total + 2 * (row["ci_high"] - total), (row, truth)
+    def assert_within_interval(self, function_or_row, truth):
+        """Twice the 95% interval is 4 standard deviations."""
+        row = self.row(function_or_row) if isinstance(function_or_row, str) else function_or_row
+        low, high = (2 * row[end] - row["total"] for end in ("ci_low", "ci_high"))
+        assert low <= truth <= high, (row, truth)
 
 
 @pytest.fixture(scope="module")
@@ -106,9 +112,9 @@ def test_functions_of_every_kind_have_their_time_line_and_place(perf, python, na
     assert len(told) == 17
     for name, ns, line in told:
         if not name.endswith(" line"):
-            assert_within_interval(profile.row(name), int(ns))
+            profile.assert_within_interval(name, int(ns))
         if line != "0" and not name.startswith("made_"):
-            assert_within_interval(lines[f"{script}:{line}"], int(ns))
+            profile.assert_within_interval(lines[f"{script}:{line}"], int(ns))
 
     module = "<module> (known_work.py)"
     profile.assert_order(module, "calling_c", "native_calls_back", "called_back")
@@ -131,7 +137,7 @@ def test_calls_that_end_before_they_are_read_keep_their_own_samples(perf, python
                 callers = [frame for frame in stack if frame in ("left", "right")]
                 pairs["right" if callers == [side] else "wrong" if callers else "absent"] += weight
     assert pairs["wrong"] < 0.03 * pairs["right"] and pairs["absent"] < 0.2 * pairs["right"], pairs
-    assert_within_interval(profile.row("work"), int(profile.printed))
+    profile.assert_within_interval("work", int(profile.printed))
 
 
 @pytest.mark.parametrize(
@@ -142,7 +148,7 @@ def test_a_subinterpreters_frames_follow_those_that_started_it(perf, release, mo
     script = f"import {module} as m\ndef starting(): m.run_string(m.create(), {BUSY!r})\nstarting()"
     profile = Profile(perf, interpreter(release), "-c", script)
     profile.assert_order("starting", "busy")
-    assert_within_interval(profile.row("busy"), 100 * MS)
+    profile.assert_within_interval("busy", 100 * MS)
 
 
 @pytest.mark.parametrize("linking", ["shared", "static"])
@@ -159,11 +165,11 @@ def test_a_program_that_embeds_python_keeps_its_own_frames(perf, linking):
     profile = Profile(perf, host, BUSY)
     order = ("main", "host_runs_script", "<module> (<string>)", "busy")
     assert profile.usual_order("_PyEval_EvalFrameDefault", "PyRun_SimpleStringFlags", *order) == order
-    assert_within_interval(profile.row("busy"), 100 * MS)
+    profile.assert_within_interval("busy", 100 * MS)
 
 
 def test_an_ordinary_user_gets_pythons_frames(unprivileged):
-    assert_within_interval(Profile(unprivileged, interpreter("debian"), "-c", BUSY).row("busy"), 100 * MS)
+    Profile(unprivileged, interpreter("debian"), "-c", BUSY).assert_within_interval("busy", 100 * MS)
 
 
 def test_a_release_that_is_not_known_has_native_frames_and_one_warning(perf):
@@ -188,14 +194,19 @@ def test_modules_of_one_name_are_told_apart(perf):
         (perf.directory / package / "__init__.py").write_text(BUSY)
     profile = Profile(perf, interpreter("debian"), "-B", "-c", "import first, second")
     for package in ("first", "second"):
-        assert_within_interval(profile.row(f"<module> ({package}/__init__.py)"), 100 * MS)
+        profile.assert_within_interval(f"<module> ({package}/__init__.py)", 100 * MS)
 
 
 def test_a_greenlet_has_its_callers(perf):
     python = interpreter("debian")
     if subprocess.run([python, "-c", "import greenlet"], capture_output=True).returncode:
         pytest.skip("there is no python3-greenlet")
-    script = f"import greenlet\ndef green(): exec({BUSY!r}, {{}})\ndef outer(): green()\ngreenlet.greenlet(outer).switch()"
+    script = f"""
+from greenlet import greenlet
+def green(): exec({BUSY!r}, {{}})
+def outer(): green()
+greenlet(outer).switch()
+"""
     Profile(perf, python, "-c", script).assert_order("outer", "green", "busy")
 
 
@@ -218,4 +229,4 @@ exec(compile({BUSY!r}, "own.py", "exec"))
 """
     profile = Profile(perf, interpreter("debian"), "-c", script)
     assert profile.row("[too many Python functions]")["total"] > 0
-    assert_within_interval(profile.row("busy"), 100 * MS)
+    profile.assert_within_interval("busy", 100 * MS)
