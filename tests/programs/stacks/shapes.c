@@ -220,7 +220,7 @@ __asm__(".section .rodata; .balign 4; kernels:"
         "kernel_with_record: stp x29, x30, [sp, #-16]!; mov x29, sp;" COUNT_DOWN
         "ldp x29, x30, [sp], #16; ret;"
         "kernel_with_locals: sub sp, sp, #192;" COUNT_DOWN "add sp, sp, #192; ret;"
-        "kernel_with_buffer: sub sp, sp, #8192;" COUNT_DOWN "add sp, sp, #8192; ret;"
+        "kernel_with_buffer: sub sp, sp, #4096; str xzr, [sp];" COUNT_DOWN "add sp, sp, #4096; ret;"
         "kernels_end: .text");
 #else
 #define COUNT_DOWN "1: dec %rdi; jnz 1b;"
