@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/containers/map.h"
 #include "base/hash.h"
 #include "stacks/binaries/binary_lookup.h"
@@ -48,6 +49,7 @@ struct binaries {
     struct file *open[OPEN_FILES_MAX];
     uint64_t uses;
     uint64_t image_room;
+    uint64_t start_wall_ns;
 };
 
 struct binaries *binaries_new(void)
@@ -56,6 +58,7 @@ struct binaries *binaries_new(void)
     struct binaries *binaries = heap_zeroed(1, sizeof *binaries);
     pthread_mutex_init(&binaries->lock, NULL);
     binaries->image_room = IMAGE_BYTES_MAX;
+    binaries->start_wall_ns = clock_wall_ns();
     return binaries;
 }
 
@@ -227,6 +230,12 @@ static struct file *identify(struct binaries *binaries, struct target *target, p
         fd = event->start > UINT32_MAX ? memory_image_of_vdso() : -1;
     else if (is_image)
         fd = memory_image_of_mapping(target, event, &room);
+    int copy = is_image ? -1 : memory_image_of_temporary(fd, binaries->start_wall_ns, &room);
+    if (copy >= 0) {
+        close(fd);
+        fd = copy;
+        is_image = true;
+    }
 
     struct elf_header header;
     struct version version = version_of(fd, is_image, &header);

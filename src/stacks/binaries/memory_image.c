@@ -1,14 +1,19 @@
 #include "stacks/binaries/memory_image.h"
 
+#include <linux/magic.h>
 #include <stdlib.h>
 #include <sys/auxv.h>
 #include <sys/mman.h>
+#include <sys/sendfile.h>
+#include <sys/vfs.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/containers/heap.h"
 #include "base/file.h"
 #include "stacks/binaries/elf_header.h"
 
+#define FUSE_MAGIC 0x65735546 /* which older headers lack */
 #define PIECE_BYTES (64 << 10)
 #define LARGE_CODE_BYTES (4 << 20)
 
@@ -19,6 +24,24 @@ int memory_image_of_vdso(void)
     if (fd >= 0)
         file_write_at(fd, header, header->e_shoff + (size_t)header->e_shnum * header->e_shentsize, 0);
     return fd;
+}
+
+int memory_image_of_temporary(int fd, uint64_t since_wall_ns, uint64_t *room)
+{
+    struct statfs system;
+    struct stat status;
+    if (fstatfs(fd, &system) != 0 || (system.f_type != NFS_SUPER_MAGIC && system.f_type != FUSE_MAGIC) ||
+        fstat(fd, &status) != 0 || (uint64_t)status.st_ctime < since_wall_ns / NS_PER_S ||
+        (uint64_t)status.st_size > *room / 2)
+        return -1;
+    int copy = memfd_create("copy", MFD_CLOEXEC);
+    if (copy >= 0 && (!file_size_allowed((uint64_t)status.st_size) ||
+                      sendfile(copy, fd, &(off_t){0}, (size_t)status.st_size) != status.st_size)) {
+        close(copy);
+        return -1;
+    }
+    *room -= (uint64_t)status.st_size;
+    return copy;
 }
 
 /* Code that comes first in the file shares its segment with the tables. */

@@ -12,8 +12,7 @@
 #define HEAPS_MAX 4
 #define CACHED (1 << 13)
 #define NAMES_MAX (1 << 16)
-#define SYMBOL_SIZE 480
-#define BLOB_BYTES 256
+#define OBJECT_BYTES 384
 #define FREE_SEGMENT 0xff
 #define SEGMENTS_AT_ONCE 2048
 #define SEGMENT_READS_MAX 32
@@ -41,10 +40,17 @@ struct vm {
     struct java_code interpreter;
 };
 
-/* For a segment of code, a Method or a blob's name. */
+enum cached_kind {
+    KIND_SEGMENT,
+    KIND_BLOB_NAME,
+    KIND_METHOD,
+    KIND_POOL,
+};
+
 struct cached {
     uint64_t address;
     uint32_t vm;
+    enum cached_kind kind;
     uint64_t until_ns;
     struct java_code code;
 };
@@ -129,9 +135,11 @@ static struct cached *cache_slot(struct hotspot *hotspot, uint64_t address)
     return &hotspot->cache[hash_u64(address) % CACHED];
 }
 
-static bool is_cached(const struct cached *slot, const struct vm *vm, uint64_t address, uint64_t time_ns)
+static bool is_cached(const struct cached *slot, const struct vm *vm, uint64_t address, enum cached_kind kind,
+                      uint64_t time_ns)
 {
-    return slot->address == address && slot->vm == vm->number && time_ns < slot->until_ns;
+    return slot->address == address && slot->kind == kind && slot->vm == vm->number &&
+           time_ns < slot->until_ns;
 }
 
 static const struct stack_frame *frame_named(struct hotspot *hotspot, const char *name)
@@ -148,14 +156,42 @@ static const struct stack_frame *frame_named(struct hotspot *hotspot, const char
     return *frame;
 }
 
-static bool read_symbol(const struct vm *vm, uint64_t symbol, char text[SYMBOL_SIZE])
+/* Of an object whose start was read at once, which spares system calls. */
+static uint64_t field_in(const uint8_t bytes[OBJECT_BYTES], uint64_t offset, size_t size)
 {
+    uint64_t value = 0;
+    if (offset <= OBJECT_BYTES - size)
+        memcpy(&value, bytes + offset, size);
+    return value;
+}
+
+/* Returns a string for free(), or NULL. */
+static char *read_symbol(const struct vm *vm, uint64_t symbol)
+{
+    uint8_t bytes[OBJECT_BYTES] = {0};
+    const uint64_t *at = vm->layout.at;
     /* The low bit may be a mark. */
-    symbol &= ~1ULL;
-    size_t length =
-        symbol ? min_u64(read_field(vm, symbol, VM_SYMBOL_LENGTH, sizeof(uint16_t)), SYMBOL_SIZE - 1) : 0;
-    text[target_read(vm->target, symbol + vm->layout.at[VM_SYMBOL_BODY], text, length)] = '\0';
-    return length && strlen(text) == length;
+    size_t got = symbol ? target_read(vm->target, symbol & ~1ULL, bytes, sizeof bytes) : 0;
+    size_t length = min_u64(field_in(bytes, at[VM_SYMBOL_LENGTH], 2), excess(got, at[VM_SYMBOL_BODY]));
+    if (!length || memchr(bytes + at[VM_SYMBOL_BODY], 0, length))
+        return NULL;
+    return heap_copy((const char *)bytes + at[VM_SYMBOL_BODY], length);
+}
+
+static const struct stack_frame *class_of(struct hotspot *hotspot, const struct vm *vm, uint64_t pool,
+                                          uint64_t time_ns)
+{
+    struct cached *slot = cache_slot(hotspot, pool);
+    if (is_cached(slot, vm, pool, KIND_POOL, time_ns))
+        return slot->code.frame;
+    AUTO_FREE char *name =
+        read_symbol(vm, read_pointer(vm, read_pointer(vm, pool, VM_POOL_CLASS), VM_CLASS_NAME));
+    if (!name)
+        return NULL;
+    java_name_tidy(name);
+    *slot = (struct cached){
+        pool, vm->number, KIND_POOL, time_ns + METHOD_LIFE_NS, {.frame = frame_named(hotspot, name)}};
+    return slot->code.frame;
 }
 
 const struct stack_frame *hotspot_method(struct hotspot *hotspot, struct address_space *space,
@@ -163,20 +199,19 @@ const struct stack_frame *hotspot_method(struct hotspot *hotspot, struct address
 {
     const struct vm *vm = *address_space_runtime(space);
     struct cached *slot = cache_slot(hotspot, method);
-    if (is_cached(slot, vm, method, time_ns))
+    if (is_cached(slot, vm, method, KIND_METHOD, time_ns))
         return slot->code.frame;
-    uint64_t constant = read_pointer(vm, method, VM_METHOD_CONSTANT_PART);
-    uint64_t pool = read_pointer(vm, constant, VM_METHOD_POOL);
-    uint64_t index = read_field(vm, constant, VM_METHOD_NAME_INDEX, sizeof(uint16_t));
-    char owner[SYMBOL_SIZE];
-    char name[SYMBOL_SIZE];
-    if (!read_symbol(vm, read_pointer(vm, pool + index * sizeof(uint64_t), VM_POOL_SIZE), name) ||
-        !read_symbol(vm, read_pointer(vm, read_pointer(vm, pool, VM_POOL_CLASS), VM_CLASS_NAME), owner))
+    uint8_t constant[OBJECT_BYTES] = {0};
+    target_read(vm->target, read_pointer(vm, method, VM_METHOD_CONSTANT_PART), constant, sizeof constant);
+    uint64_t pool = field_in(constant, vm->layout.at[VM_METHOD_POOL], 8);
+    uint64_t index = field_in(constant, vm->layout.at[VM_METHOD_NAME_INDEX], 2);
+    AUTO_FREE char *name = read_symbol(vm, read_pointer(vm, pool + index * sizeof(uint64_t), VM_POOL_SIZE));
+    const struct stack_frame *owner = name ? class_of(hotspot, vm, pool, time_ns) : NULL;
+    if (!owner)
         return NULL;
-    java_name_tidy(owner);
-    AUTO_FREE char *both = heap_format("%s.%s", owner, name);
-    *slot =
-        (struct cached){method, vm->number, time_ns + METHOD_LIFE_NS, {.frame = frame_named(hotspot, both)}};
+    AUTO_FREE char *both = heap_format("%s.%s", owner->function, name);
+    *slot = (struct cached){
+        method, vm->number, KIND_METHOD, time_ns + METHOD_LIFE_NS, {.frame = frame_named(hotspot, both)}};
     return slot->code.frame;
 }
 
@@ -202,26 +237,17 @@ static uint64_t find_block(const struct vm *vm, const struct code_heap *heap, ui
     return 0;
 }
 
-/* Of a block and its blob, which were read at once. */
-static uint64_t field_in(const uint8_t bytes[BLOB_BYTES], uint64_t offset, size_t size)
-{
-    uint64_t value = 0;
-    if (offset <= BLOB_BYTES - size)
-        memcpy(&value, bytes + offset, size);
-    return value;
-}
-
 static const struct stack_frame *blob_name(struct hotspot *hotspot, const struct vm *vm, uint64_t address,
                                            uint64_t time_ns)
 {
     struct cached *slot = cache_slot(hotspot, address);
     char name[64] = "";
-    if (is_cached(slot, vm, address, time_ns))
+    if (is_cached(slot, vm, address, KIND_BLOB_NAME, time_ns))
         return slot->code.frame;
     if (!target_read(vm->target, address, name, sizeof name - 1) || !name[0])
         return NULL;
-    *slot =
-        (struct cached){address, vm->number, time_ns + METHOD_LIFE_NS, {.frame = frame_named(hotspot, name)}};
+    *slot = (struct cached){
+        address, vm->number, KIND_BLOB_NAME, time_ns + METHOD_LIFE_NS, {.frame = frame_named(hotspot, name)}};
     return slot->code.frame;
 }
 
@@ -230,7 +256,7 @@ static bool read_code(struct hotspot *hotspot, struct address_space *space, uint
 {
     struct vm *vm = *address_space_runtime(space);
     const uint64_t *at = vm->layout.at;
-    uint8_t bytes[BLOB_BYTES] = {0};
+    uint8_t bytes[OBJECT_BYTES] = {0};
     uint64_t blob = at[VM_BLOCK_SIZE];
     if (!block || !target_read(vm->target, block, bytes, sizeof bytes) ||
         !field_in(bytes, at[VM_BLOCK_USED], 1))
@@ -270,10 +296,10 @@ bool hotspot_find_code(struct hotspot *hotspot, struct address_space *space, uin
             continue;
         uint64_t segment = address >> heap->shift << heap->shift;
         struct cached *slot = cache_slot(hotspot, segment);
-        if (is_cached(slot, vm, segment, time_ns))
+        if (is_cached(slot, vm, segment, KIND_SEGMENT, time_ns))
             *code = slot->code;
         else if (read_code(hotspot, space, find_block(vm, heap, address), time_ns, code))
-            *slot = (struct cached){segment, vm->number, time_ns + CODE_LIFE_NS, *code};
+            *slot = (struct cached){segment, vm->number, KIND_SEGMENT, time_ns + CODE_LIFE_NS, *code};
         else
             return false;
         return true;

@@ -32,6 +32,7 @@
 
 enum runtime {
     RUNTIME_UNKNOWN,
+    RUNTIME_ONEDNN, /* a later one outranks it */
     RUNTIME_JAVA,
     RUNTIME_NODE
 };
@@ -91,12 +92,14 @@ static enum runtime runtime_of(const char *path)
     const char *name = base_name(path);
     if (text_starts_with(name, "libjvm.so"))
         return RUNTIME_JAVA;
+    if (text_starts_with(name, "libdnnl.so") || text_starts_with(name, "libtorch_cpu.so"))
+        return RUNTIME_ONEDNN;
     bool is_node =
         strcmp(name, "node") == 0 || strcmp(name, "nodejs") == 0 || text_starts_with(name, "libnode.so");
     return is_node ? RUNTIME_NODE : RUNTIME_UNKNOWN;
 }
 
-bool jit_is_dump(const char *path)
+bool jit_wants_mapping(const char *path)
 {
     const char *name = base_name(path);
     return runtime_of(path) || (text_starts_with(name, "jit-") && strstr(name, ".dump"));
@@ -148,11 +151,11 @@ static int open_if_trusted(const struct jit *jit, const char *path)
     return fd;
 }
 
-void jit_add_dump(struct jit *jit, const char *path)
+void jit_add_mapping(struct jit *jit, const char *path)
 {
     look_at_process(jit);
     if (runtime_of(path)) {
-        jit->runtime = runtime_of(path);
+        jit->runtime = max_u64(jit->runtime, runtime_of(path));
         return;
     }
     AUTO_FREE char *under_root = heap_format("/proc/%d/root%s", jit->pid, path);
@@ -325,8 +328,9 @@ void jit_free(struct jit *jit)
     }
     if (jit->runtime && jit->last_unnamed_ns > jit->first_unnamed_ns + UNNAMED_TO_WARN_NS &&
         !jit->has_own_map && jit->dump.fd < 0)
-        sample_writer_warn(jit->writer, jit->runtime == RUNTIME_JAVA ? warning_new(WARN_JAVA_UNNAMED)
-                                                                     : warning_new(WARN_NODE_UNNAMED));
+        sample_writer_warn(jit->writer, jit->runtime == RUNTIME_JAVA   ? warning_new(WARN_JAVA_UNNAMED)
+                                        : jit->runtime == RUNTIME_NODE ? warning_new(WARN_NODE_UNNAMED)
+                                                                       : warning_new(WARN_ONEDNN_UNNAMED));
     close_file(&jit->map);
     close_file(&jit->dump);
     if (jit->tmp >= 0)

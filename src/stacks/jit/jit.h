@@ -16,10 +16,10 @@ struct jit;
  * Nothing is opened until it is needed. */
 struct jit *jit_new(struct sample_writer *writer, pid_t pid, pid_t inner_pid, uint64_t since_ns);
 
-/* Call it with the path of each executable mapping that jit_is_dump(): that is how a runtime names its file.
- */
-bool jit_is_dump(const char *path);
-void jit_add_dump(struct jit *jit, const char *path);
+/* Give it each executable mapping that it wants: a jitdump, which a runtime maps to make it known, or a
+ * runtime that must be asked for names. */
+bool jit_wants_mapping(const char *path);
+void jit_add_mapping(struct jit *jit, const char *path);
 
 /* Returns the id of the frame for the code that was at an address at that time. */
 uint32_t jit_frame(struct jit *jit, uint64_t address, uint64_t time_ns);

@@ -195,17 +195,17 @@ struct process *process_add(struct tasks *tasks, struct followed_command *comman
     return &state->process;
 }
 
-static void note_dump(struct process *process, const char *path)
+static void note_jit_mapping(struct process *process, const char *path)
 {
     struct process_state *state = process_state(process);
-    if (jit_is_dump(path))
-        sample_queue_add_dump(state->tasks->queue, process_record(state), path);
+    if (jit_wants_mapping(path))
+        sample_queue_add_jit_mapping(state->tasks->queue, process_record(state), path);
 }
 
 void process_map(struct process *process, const struct mapping_event *event)
 {
     address_space_map(process->space, event);
-    note_dump(process, event->path);
+    note_jit_mapping(process, event->path);
 }
 
 void process_read_mappings(struct process *process)
@@ -215,7 +215,7 @@ void process_read_mappings(struct process *process)
     size_t count;
     const struct mapping *mappings = address_space_mappings(process->space, &count);
     for (size_t i = 0; i < count && address_space_generation(process->space) != generation; i++)
-        note_dump(process, mappings[i].event.path);
+        note_jit_mapping(process, mappings[i].event.path);
 }
 
 struct thread *thread_add(struct process *process, pid_t tid, const char *name)

@@ -81,8 +81,8 @@ void message_write(struct message_writer *out, const struct message *message, co
     case MESSAGE_WAIT:
         write_sample(out, message, message->thread->wait_stack);
         break;
-    case MESSAGE_DUMP:
-        jit_add_dump(jit_of(out, message->process), message->text);
+    case MESSAGE_JIT_MAPPING:
+        jit_add_mapping(jit_of(out, message->process), message->text);
         free(message->text);
         break;
     case MESSAGE_THREAD_END:

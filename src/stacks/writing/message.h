@@ -10,7 +10,7 @@ struct message {
         MESSAGE_SAMPLE,
         MESSAGE_WAIT_STACK,
         MESSAGE_WAIT,
-        MESSAGE_DUMP,
+        MESSAGE_JIT_MAPPING,
         MESSAGE_THREAD_END,
         MESSAGE_PROCESS_END,
         MESSAGE_WARNING,

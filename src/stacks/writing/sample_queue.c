@@ -126,9 +126,10 @@ void sample_queue_add_wait(struct sample_queue *queue, struct thread_record *thr
     push(queue, (struct message){MESSAGE_WAIT, .thread = thread, .sample = *sample});
 }
 
-void sample_queue_add_dump(struct sample_queue *queue, struct process_record *process, const char *path)
+void sample_queue_add_jit_mapping(struct sample_queue *queue, struct process_record *process,
+                                  const char *path)
 {
-    push(queue, (struct message){MESSAGE_DUMP, .process = process, .text = heap_format("%s", path)});
+    push(queue, (struct message){MESSAGE_JIT_MAPPING, .process = process, .text = heap_format("%s", path)});
 }
 
 void sample_queue_end_thread(struct sample_queue *queue, struct thread_record *thread)

@@ -39,7 +39,8 @@ void sample_queue_set_wait(struct sample_queue *queue, struct thread_record *thr
 void sample_queue_add_wait(struct sample_queue *queue, struct thread_record *thread,
                            const struct stack_sample *sample);
 
-void sample_queue_add_dump(struct sample_queue *queue, struct process_record *process, const char *path);
+void sample_queue_add_jit_mapping(struct sample_queue *queue, struct process_record *process,
+                                  const char *path);
 
 /* Each frees what it is given. A process ends after its threads. */
 void sample_queue_end_thread(struct sample_queue *queue, struct thread_record *thread);
