@@ -208,7 +208,7 @@ static void draw_before(struct drawing *drawing, uint64_t time_ns)
     struct sampler *sampler = drawing->pending.sampler;
     sample_take_before(&drawing->pending.sample, drawing->resumed_ns);
     struct stack_sample sample = sample_take_before(&drawing->pending.sample, time_ns);
-    if (!sample.weight_ns)
+    if (!sampler || !sample.weight_ns)
         return;
     struct interval times = {timeline_time(timeline, sample_first_ns(&sample)),
                              timeline_time(timeline, sample.time_ns)};
