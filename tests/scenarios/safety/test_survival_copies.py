@@ -30,7 +30,9 @@ from test_survival_damage import (  # noqa: F401 (fixtures)
 
 def drawn(ergon):
     result = ergon("export", "run", "--format", "chrome", "-o", "-")
-    names = [event["name"] for event in json.loads(result.stdout)["traceEvents"] if event["ph"] in "XB"]
+    names = [
+        event["name"] for event in json.loads(result.stdout)["traceEvents"] if event.get("cat") == "cpu_op"
+    ]
     return {unit: names.count(unit) for unit in CALLS}
 
 

@@ -228,7 +228,9 @@ def test_a_bad_volume_leaves_the_totals_whole_and_the_other_segments_in_a_timeli
     for view in ("unit", "rank", "node"):
         assert ergon.report("--by", view).warned(*DAMAGE, file=name_of(volume), effect="totals are whole")
     result = ergon("export", "run", "--format", "chrome", "-o", "-")
-    drawn = [event["name"] for event in json.loads(result.stdout)["traceEvents"] if event["ph"] in "XB"]
+    drawn = [
+        event["name"] for event in json.loads(result.stdout)["traceEvents"] if event.get("cat") == "cpu_op"
+    ]
     assert sorted(drawn.count(f"s{i}") for i in range(SHIFTS)) == [0] + [SHIFT] * (SHIFTS - 1)
     assert name_of(volume) in result.stderr
 
@@ -265,7 +267,9 @@ def test_a_damaged_summary_is_folded_again_from_the_detail(ergon, copy_of, view)
 def test_a_timeline_needs_no_summary(ergon, copy_of):
     next(copy_of("archived").glob("*/summary")).unlink()
     result = ergon("export", "run", "--format", "chrome", "-o", "-")
-    drawn = [event["name"] for event in json.loads(result.stdout)["traceEvents"] if event["ph"] in "XB"]
+    drawn = [
+        event["name"] for event in json.loads(result.stdout)["traceEvents"] if event.get("cat") == "cpu_op"
+    ]
     assert {unit: drawn.count(unit) for unit in CALLS} == CALLS and "summary is missing" in result.stderr
 
 
