@@ -50,7 +50,7 @@ def unharmed(ergon, situation, options=EVERYTHING, status=0, by="unit", **more):
 
 
 def complaints(report):
-    """The warnings, less those about this machine's sensors and libraries, and about estimates from few calls."""
+    """The warnings, less those about this machine's sensors and libraries, and estimates from few calls."""
     benign = report.warned("*", sensor="") + report.warned("*energy*", "paranoid-*", "no-symbols")
     benign += report.warned("*", units="(task-clock)") + report.warned("*", units="(context-switches)")
     return [diagnostic for diagnostic in report.diagnostics if diagnostic not in benign]

@@ -109,7 +109,7 @@ static void reconnect(struct node_client *client)
     if (client->early_deaths < EARLY_DEATHS_MAX)
         connect_to_node(client);
     else
-        give_up(client, "it keeps dying; try without --sample, or with --no-archive");
+        give_up(client, "it keeps dying; try without --sample, or with --no-stacks or --no-archive");
 }
 
 static void tell_lacks(const struct node_client *client, uint32_t lacks)

@@ -1,8 +1,10 @@
 /* Opens and closes the inherited events of a command. */
 #include <errno.h>
+#include <fcntl.h>
 #include <poll.h>
 #include <stdlib.h>
 #include <sys/ioctl.h>
+#include <unistd.h>
 
 #include "base/file.h"
 #include "base/warnings/codes.h"
@@ -36,8 +38,6 @@ static struct perf_event_attr attributes_of(const struct opening *opening, unsig
     attributes.sample_regs_user = registers_mask();
     attributes.sample_stack_user = opening->capture->rings.stack_size;
     attributes.exclude_kernel = !opening->command->samples_kernel;
-    /* For when the sampler watches the rings. */
-    attributes.wakeup_events = 1;
     if (event == TIMER_SLOW)
         attributes.mmap = attributes.mmap2 = attributes.comm = attributes.comm_exec = attributes.task = 1;
     return attributes;
@@ -134,22 +134,41 @@ int events_open(struct capture *capture, struct command *command, bool starts_at
     return command->sets.count ? 0 : opening.error;
 }
 
-void events_control(const struct capture *capture, const struct command *command, unsigned event,
+static void control(const struct capture *capture, const struct command *command, unsigned events,
                     unsigned long request)
 {
-    VECTOR_EACH(set, &command->sets)
-        for (size_t ring = 0; ring < capture->rings.all.count; ring++)
-            ioctl((*set)->fds[ring][event], request, 0);
+    for (unsigned event = 0; event < EVENT_COUNT; event++)
+        if (events & 1U << event)
+            VECTOR_EACH(set, &command->sets)
+                for (size_t ring = 0; ring < capture->rings.all.count; ring++)
+                    ioctl((*set)->fds[ring][event], request, 0);
 }
 
-void events_close_one(const struct capture *capture, struct command *command, unsigned event)
+void events_enable(const struct capture *capture, struct command *command, unsigned events, bool is_on)
 {
-    VECTOR_EACH(set, &command->sets) {
-        for (size_t ring = 0; ring < capture->rings.all.count; ring++) {
-            file_close((*set)->fds[ring][event]);
-            (*set)->fds[ring][event] = -1;
-        }
-    }
+    control(capture, command, events, is_on ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE);
+    command->events_to_enable =
+        is_on ? command->events_to_enable | events : command->events_to_enable & ~events;
+}
+
+void events_confirm(const struct capture *capture, struct command *command)
+{
+    control(capture, command, command->events_to_enable, PERF_EVENT_IOC_ENABLE);
+    command->events_to_enable = 0;
+}
+
+/* Unlike wakeup_events, this can be changed once an event has been inherited. */
+void events_signal_samples(const struct capture *capture, struct command *command, bool signals)
+{
+    if (command->signals_samples == signals)
+        return;
+    command->signals_samples = signals;
+    struct f_owner_ex owner = {F_OWNER_TID, gettid()};
+    VECTOR_EACH(set, &command->sets)
+        for (size_t ring = 0; ring < capture->rings.all.count; ring++)
+            for (unsigned timer = 0; timer < command->timer_count; timer++)
+                if (fcntl((*set)->fds[ring][timer], F_SETOWN_EX, &owner) == 0)
+                    fcntl((*set)->fds[ring][timer], F_SETFL, signals ? O_ASYNC : 0);
 }
 
 void events_close(struct capture *capture, struct command *command)

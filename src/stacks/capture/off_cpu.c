@@ -19,10 +19,10 @@
 #define COST_SHARE_AT_GIVEN_RATE 0.25
 #define COST_RISE_NS (100 * NS_PER_US)
 
-/* The sampler wakes for each tick for so long after a thread has blocked, and for longer once a tick that it
- * slept through has missed a wait's stack. */
-#define PUNCTUAL_NS (100 * NS_PER_MS)
-#define PUNCTUAL_AFTER_MISS_NS (2 * NS_PER_S)
+/* The sampler wakes for each tick for a while after a thread has blocked. If it sleeps through a wait, that
+ * while grows to outlast the quiet time before it. */
+#define PUNCTUAL_LEAST_NS (50 * NS_PER_MS)
+#define PUNCTUAL_MOST_NS (2 * NS_PER_S)
 
 /* A stack that was taken this long after its wait had ended is that of another. */
 #define STALE_NS (5 * NS_PER_MS)
@@ -59,14 +59,27 @@ void off_cpu_restart_clock(struct capture *capture, uint64_t time_ns)
 {
     if (!tasks_thread_count(capture->tasks))
         begin_period(capture, time_ns);
+    capture->wait_clock.blocked_ns = time_ns;
+}
+
+static uint64_t punctual_until_ns(const struct wait_clock *clock)
+{
+    return clock->blocked_ns + max_u64(clock->punctual_ns, PUNCTUAL_LEAST_NS);
 }
 
 uint64_t off_cpu_next_look_ns(struct capture *capture, uint64_t now_ns)
 {
     struct wait_clock *clock = &capture->wait_clock;
-    clock->is_punctual =
-        now_ns < clock->blocked_ns + (clock->has_missed ? PUNCTUAL_AFTER_MISS_NS : PUNCTUAL_NS);
+    clock->is_punctual = now_ns < punctual_until_ns(clock);
     return clock->is_punctual ? clock->tick_ns : UINT64_MAX;
+}
+
+void off_cpu_note_wait(struct capture *capture, uint64_t time_ns)
+{
+    struct wait_clock *clock = &capture->wait_clock;
+    if (time_ns > punctual_until_ns(clock))
+        clock->quiet_ns = time_ns - clock->blocked_ns;
+    clock->blocked_ns = time_ns;
 }
 
 /* A snapshot that finds a thread awake may have come just too late. If it still has had no CPU by a tick
@@ -133,7 +146,9 @@ void off_cpu_end(struct capture *capture, struct thread *thread, uint64_t time_n
         state->accounted.wait_ns += excess(time_ns, state->since_ns);
     if (state->activity != ACTIVITY_BLOCKED || !state->looked_ns)
         return;
-    capture->wait_clock.has_missed |= state->looked_ns > time_ns && !capture->wait_clock.is_punctual;
+    struct wait_clock *clock = &capture->wait_clock;
+    if (state->looked_ns > time_ns && !clock->is_punctual)
+        clock->punctual_ns = max_u64(clock->punctual_ns, min_u64(2 * clock->quiet_ns, PUNCTUAL_MOST_NS));
     if (state->looked_ns > time_ns + STALE_NS)
         thread_drop_wait_stack(thread);
     uint64_t delay_ns = state->doubtful_ticks && thread_has_open_wait(thread)

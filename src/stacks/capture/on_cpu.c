@@ -6,6 +6,7 @@
 
 /* A timer that has expired interrupts this soon, or else when its thread next runs. */
 #define INTERRUPT_DELAY_NS (20 * NS_PER_US)
+#define BEAT_DOUBT_NS (200 * NS_PER_US)
 
 static void add_time(struct tracked *state, uint64_t time_ns)
 {
@@ -49,17 +50,34 @@ uint64_t on_cpu_advance(struct thread *thread, uint64_t time_ns, uint64_t margin
     return count;
 }
 
+/* A hypervisor that takes the CPU away also makes ticks go missing, but then the sample comes off the beat.
+ * That shows only where the thread has kept its CPU since the timer's last sample. */
+static void account_for_sample(struct thread *thread, uint64_t time_ns, enum timer timer)
+{
+    struct tracked *state = tracked(thread);
+    uint64_t period_ns = state->command->periods.ns[timer];
+    uint64_t *elapsed_ns = &state->timers[state->ring].elapsed_ns[timer];
+    add_time(state, time_ns);
+    uint64_t late_ns = *elapsed_ns % period_ns;
+    bool is_late =
+        state->timers_on_beat & 1U << timer && late_ns > BEAT_DOUBT_NS && late_ns + BEAT_DOUBT_NS < period_ns;
+    if (!is_late)
+        record_missed(thread, timer, period_ns / 2, MISSED_IN_KERNEL);
+    *elapsed_ns = 0;
+    state->timers_on_beat =
+        is_late ? state->timers_on_beat & ~(1U << timer) : state->timers_on_beat | 1U << timer;
+}
+
 void on_cpu_sample(struct thread *thread, const struct record *record, enum timer timer)
 {
     struct tracked *state = tracked(thread);
     const struct command *command = state->command;
     if (timer >= command->timer_count)
         return;
-    if (state->activity == ACTIVITY_RUNNING) {
-        add_time(state, record->id.time_ns);
-        record_missed(thread, timer, command->periods.ns[timer] / 2, MISSED_IN_KERNEL);
-    }
-    state->timers[record->ring].elapsed_ns[timer] = 0;
+    if (state->activity == ACTIVITY_RUNNING)
+        account_for_sample(thread, record->id.time_ns, timer);
+    else
+        state->timers[record->ring].elapsed_ns[timer] = 0;
     state->unsampled_ns -= (int64_t)command->weight_ns;
 
     bool is_in_kernel = (record->header.misc & PERF_RECORD_MISC_CPUMODE_MASK) != PERF_RECORD_MISC_USER;
@@ -78,6 +96,7 @@ static void begin_running(struct capture *capture, struct thread *thread, const 
     state->activity = ACTIVITY_RUNNING;
     state->ring = record->ring;
     state->since_ns = record->id.time_ns;
+    state->timers_on_beat = 0;
 }
 
 void on_cpu_notice(struct capture *capture, struct thread *thread, const struct record *record)
@@ -87,6 +106,7 @@ void on_cpu_notice(struct capture *capture, struct thread *thread, const struct 
     if (state->activity == ACTIVITY_AWAKE) {
         state->activity = ACTIVITY_RUNNING;
         state->ring = record->ring;
+        state->timers_on_beat = 0;
     } else if (state->activity > ACTIVITY_RUNNING ||
                (state->activity == ACTIVITY_RUNNING && state->ring != record->ring)) {
         begin_running(capture, thread, record);
@@ -118,7 +138,7 @@ void on_cpu_switch_in(struct capture *capture, struct thread *thread, const stru
     begin_running(capture, thread, record);
     trade_timers(capture, state, record);
     capture->cpus[record->ring].left_stream = 0;
-    state->command->switch_count++;
+    state->command->switches.count++;
 }
 
 void on_cpu_switch_out(struct capture *capture, struct thread *thread, const struct record *record)
@@ -130,6 +150,6 @@ void on_cpu_switch_out(struct capture *capture, struct thread *thread, const str
     state->activity =
         record->header.misc & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT ? ACTIVITY_RUNNABLE : ACTIVITY_BLOCKED;
     if (state->activity == ACTIVITY_BLOCKED)
-        capture->wait_clock.blocked_ns = record->id.time_ns;
+        off_cpu_note_wait(capture, record->id.time_ns);
     capture->cpus[record->ring] = (struct cpu){0, thread->tid, record->id.stream, record->id.time_ns};
 }

@@ -5,7 +5,7 @@
 
 #include "base/clock.h"
 
-#define FIRST_HERTZ 500.0
+#define FIRST_HERTZ 400.0
 #define LATER_HERTZ 100.0
 /* One thread takes the samples of all CPUs. */
 #define LATER_NODE_HERTZ 4000.0

@@ -1,5 +1,5 @@
 /* The periods of a command's two timers. An inherited event's period cannot be changed, so the jitter comes
- * from two random periods that run together, and the rate falls when the fast one is closed. */
+ * from two random periods that run together, and the rate falls when the fast one is stopped. */
 #ifndef ERGON_STACKS_CAPTURE_PERIODS_H
 #define ERGON_STACKS_CAPTURE_PERIODS_H
 

@@ -33,28 +33,13 @@ struct perf_event_attr rings_attributes(void)
     };
 }
 
-static void unmap_all(struct rings *rings)
+static void close_all(struct rings *rings)
 {
     VECTOR_EACH(ring, &rings->all) {
-        if (ring->page)
-            munmap(ring->page, rings->data_size + (size_t)getpagesize());
-        ring->page = NULL;
+        munmap(ring->page, rings->data_size + (size_t)getpagesize());
+        file_close(ring->fd);
     }
-}
-
-static bool map_all(struct rings *rings, size_t data_size)
-{
-    rings->data_size = data_size;
-    VECTOR_EACH(ring, &rings->all) {
-        void *page =
-            mmap(NULL, data_size + (size_t)getpagesize(), PROT_READ | PROT_WRITE, MAP_SHARED, ring->fd, 0);
-        if (page == MAP_FAILED) {
-            unmap_all(rings);
-            return false;
-        }
-        ring->page = page;
-    }
-    return true;
+    rings->all.count = 0;
 }
 
 /* A ring must hold the samples of a sampler that is kept waiting. The unwinder can read a stack's rest. */
@@ -66,45 +51,49 @@ static uint32_t stack_size_for(size_t data_size)
 
 /* They are on every CPU, since a program may widen its affinity. Their events are this process's, so that
  * they outlive any command. */
-int rings_open(struct rings *rings)
+static int open_all(struct rings *rings, int cpu_count, size_t data_size)
 {
     struct perf_event_attr attributes = rings_attributes();
-    for (int cpu = 0, count = (int)sysconf(_SC_NPROCESSORS_CONF); cpu < count; cpu++) {
+    attributes.watermark = 1;
+    attributes.wakeup_watermark = (uint32_t)data_size / 4;
+    rings->data_size = data_size;
+    for (int cpu = 0; cpu < cpu_count; cpu++) {
         int fd = perf_open_on(&attributes, getpid(), cpu, -1);
-        if (fd >= 0)
-            *VECTOR_PUSH(&rings->all) = (struct ring){.cpu = cpu, .fd = fd};
-        else if (fd != -ENODEV)
+        if (fd == -ENODEV)
+            continue;
+        if (fd < 0)
             return fd;
+        void *page = mmap(NULL, data_size + (size_t)getpagesize(), PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+        if (page == MAP_FAILED) {
+            file_close(fd);
+            return -ENOMEM;
+        }
+        *VECTOR_PUSH(&rings->all) = (struct ring){cpu, fd, .page = page};
     }
-    if (!rings->all.count)
-        return -ENODEV;
-    struct locked_memory memory = locked_memory_begin(rings->all.count, attributes);
-    size_t size = memory.ring_size;
-    while (size >= RING_MIN && !map_all(rings, size))
-        size /= 2;
-    locked_memory_end(&memory);
-    if (size < RING_MIN)
-        return -ENOMEM;
-    rings->stack_size = stack_size_for(size);
-    clock_namespace_offset(&rings->clock_offset_ns);
-    return 0;
+    return rings->all.count ? 0 : -ENODEV;
 }
 
-void rings_watch(struct rings *rings, int epoll, bool is_watched)
+int rings_open(struct rings *rings, int epoll)
 {
-    if (is_watched == rings->is_watched)
-        return;
-    rings->is_watched = is_watched;
+    int cpu_count = (int)sysconf(_SC_NPROCESSORS_CONF);
+    struct locked_memory memory = locked_memory_begin((size_t)cpu_count, rings_attributes());
+    int error = -ENOMEM;
+    for (size_t size = memory.ring_size; size >= RING_MIN && error == -ENOMEM; size /= 2) {
+        error = open_all(rings, cpu_count, size);
+        if (error)
+            close_all(rings);
+    }
+    locked_memory_end(&memory);
+    rings->stack_size = stack_size_for(rings->data_size);
+    clock_namespace_offset(&rings->clock_offset_ns);
     VECTOR_EACH(ring, &rings->all)
-        epoll_ctl(epoll, is_watched ? EPOLL_CTL_ADD : EPOLL_CTL_DEL, ring->fd,
-                  &(struct epoll_event){.events = EPOLLIN});
+        epoll_ctl(epoll, EPOLL_CTL_ADD, ring->fd, &(struct epoll_event){.events = EPOLLIN});
+    return error;
 }
 
 void rings_close(struct rings *rings)
 {
-    unmap_all(rings);
-    VECTOR_EACH(ring, &rings->all)
-        file_close(ring->fd);
+    close_all(rings);
     free(rings->all.items);
     free(rings->unread.items);
 }
@@ -133,7 +122,9 @@ static bool peek(struct rings *rings, struct ring *ring)
         next->header.type == PERF_RECORD_SAMPLE ? sizeof next->header : next->header.size - sizeof next->id;
     memcpy(&next->id, bytes_at(rings, ring, ring->tail + id_at, sizeof next->id), sizeof next->id);
     next->id.time_ns += rings->clock_offset_ns;
-    return next->id.time_ns <= rings->until_ns;
+    bool is_due = next->id.time_ns <= rings->until_ns;
+    rings->has_later_sample |= !is_due && next->header.type == PERF_RECORD_SAMPLE;
+    return is_due;
 }
 
 static void read_head(const struct rings *rings, struct ring *ring)
@@ -146,6 +137,7 @@ static void read_head(const struct rings *rings, struct ring *ring)
 void rings_begin(struct rings *rings, uint64_t until_ns)
 {
     rings->until_ns = until_ns;
+    rings->has_later_sample = false;
     VECTOR_EACH(ring, &rings->all) {
         read_head(rings, ring);
         if (peek(rings, ring))

@@ -42,8 +42,8 @@ struct rings {
     struct ring *current;
     size_t data_size;
     uint32_t stack_size; /* as much as a sample may copy */
-    bool is_watched;
     uint64_t until_ns;
+    bool has_later_sample;    /* one was left for being later than that */
     uint64_t clock_offset_ns; /* perf's clock is not that of a time namespace */
     uint64_t joined[(UINT16_MAX + 1) / sizeof(uint64_t)];
 };
@@ -51,12 +51,10 @@ struct rings {
 /* What an event needs in order to write to them. It is a dummy, and disabled. */
 struct perf_event_attr rings_attributes(void);
 
-/* `rings` is zeroed. Returns 0 or a negative errno. */
-int rings_open(struct rings *rings);
+/* `rings` is zeroed. `epoll` becomes readable whenever a quarter of a ring has been written. Returns 0 or a
+ * negative errno. */
+int rings_open(struct rings *rings, int epoll);
 void rings_close(struct rings *rings);
-
-/* Sets whether `epoll` becomes readable at each sample, and when a ring is half full. */
-void rings_watch(struct rings *rings, int epoll, bool is_watched);
 
 /* The second gives each record up to a time that has passed, and then NULL. It is good until the next call.
  */

@@ -21,7 +21,7 @@ static void add_totals(struct tracked *state, const struct thread_times *totals,
     uint64_t running_ns = excess(totals->cpu_ns, state->accounted.cpu_ns);
     uint64_t runnable_ns = excess(totals->wait_ns, state->accounted.wait_ns);
     if (state->has_totals) {
-        state->command->switch_count += totals->turns - state->accounted.turns;
+        state->command->switches.count += totals->turns - state->accounted.turns;
     } else {
         /* What the records gave is only near to the totals. */
         running_ns = min_u64(running_ns, elapsed_ns);
@@ -126,6 +126,6 @@ void scheduler_totals_read(struct capture *capture, uint64_t now_ns)
     }
     if (start_ns) {
         capture->wait_clock.spent_ns += clock_thread_cpu_ns() - start_ns;
-        capture->wait_clock.blocked_ns = now_ns;
+        off_cpu_note_wait(capture, now_ns);
     }
 }

@@ -16,7 +16,7 @@
 /* The events that were opened on one thread, and that its descendants inherit. */
 struct event_set {
     struct command *command;
-    int fds[][EVENT_COUNT]; /* for each ring; -1 once closed */
+    int fds[][EVENT_COUNT]; /* for each ring */
 };
 
 struct command {
@@ -29,12 +29,16 @@ struct command {
     bool samples_kernel;
     bool has_started;
     bool records_switches;
+    bool signals_samples;
     unsigned events_to_enable; /* a bit each, for a second time */
     uint64_t started_ns;
     uint64_t cpu_ns;
-    uint64_t switch_count;
-    uint64_t cpu_before_ns; /* these two at the last review */
-    uint64_t switches_before;
+    uint64_t cpu_before_ns; /* at the last review */
+    struct switch_window {
+        uint64_t start_ns;
+        uint64_t count;
+        uint64_t cpu_before_ns;
+    } switches;
     uint64_t unswitched_ns; /* how long it went without switch records */
 };
 
@@ -59,6 +63,7 @@ struct tracked {
     uint64_t since_ns; /* its time is accounted for up to here */
     size_t ring;       /* where it runs */
     struct timers *timers;
+    unsigned timers_on_beat;       /* a bit for each that has given a timely sample in this turn on a CPU */
     int64_t unsampled_ns;          /* its time on a CPU, less the weight of its samples */
     struct thread_times accounted; /* the scheduler's totals, as far as they are accounted for */
     uint64_t looked_ns;            /* when this wait's last snapshot was taken, or 0 */
@@ -87,8 +92,9 @@ struct wait_clock {
     uint64_t period_end_ns;
     uint64_t tick_ns;
     uint64_t blocked_ns; /* when a thread last blocked, or may have */
+    uint64_t quiet_ns;   /* the last long time in which none did */
+    uint64_t punctual_ns;
     bool is_punctual;
-    bool has_missed;
     uint64_t spent_ns; /* of the sampler's CPU time, since the last tick */
     uint64_t cost_ns;  /* the recent mean of that */
 };
@@ -96,6 +102,7 @@ struct wait_clock {
 struct capture {
     struct tasks *tasks;
     int epoll;
+    int signals; /* readable after a SIGIO */
     struct rings rings;
     struct cpu *cpus; /* for each ring; NULL until they are open */
     VECTOR(struct command *) commands;
@@ -105,7 +112,8 @@ struct capture {
     struct wait_clock wait_clock;
     double busy_cpus; /* of all commands, at the last review */
     uint64_t reviewed_ns;
-    uint64_t own_cpu_ns;
+    uint64_t own_cpu_ns;    /* then */
+    uint64_t rested_cpu_ns; /* at the end of the last step */
     uint64_t next_search_ns;
     bool lost_records; /* since the last search of /proc */
 };
@@ -119,9 +127,16 @@ static inline struct tracked *tracked(const struct thread *thread)
 
 /* Opens a command's events, which start at its exec if `starts_at_exec`. Returns 0 or a negative errno. */
 int events_open(struct capture *capture, struct command *command, bool starts_at_exec);
-void events_control(const struct capture *capture, const struct command *command, unsigned event,
-                    unsigned long request);
-void events_close_one(const struct capture *capture, struct command *command, unsigned event);
+
+/* `events` has a bit for each. A thread that is being created meanwhile may copy the old state, so the second
+ * enables them again a little later. Closing an event instead of disabling it would stop the kernel from
+ * trading events between threads, which makes a switch several times dearer. */
+void events_enable(const struct capture *capture, struct command *command, unsigned events, bool is_on);
+void events_confirm(const struct capture *capture, struct command *command);
+
+/* Sets whether each sample sends SIGIO to the calling thread. */
+void events_signal_samples(const struct capture *capture, struct command *command, bool signals);
+
 void events_close(struct capture *capture, struct command *command);
 
 /* Whether every thread that had them has ended. */
@@ -145,6 +160,13 @@ void threads_lose_track(struct capture *capture, const struct command *command, 
 
 /* Brings a command's processes, threads and mappings up to date from /proc. */
 void threads_search_proc(struct capture *capture, struct command *command, uint64_t time_ns);
+
+/* review.c */
+
+#define SWITCH_HERTZ_MAX 20000
+
+/* All records up to `now_ns` are taken. */
+void review_costs(struct capture *capture, uint64_t now_ns);
 
 /* records.c */
 
@@ -175,6 +197,8 @@ void off_cpu_restart_clock(struct capture *capture, uint64_t time_ns);
 
 /* Returns when a tick may need a snapshot, or UINT64_MAX. */
 uint64_t off_cpu_next_look_ns(struct capture *capture, uint64_t now_ns);
+
+void off_cpu_note_wait(struct capture *capture, uint64_t time_ns);
 
 /* Ends a wait for an event or a CPU. */
 void off_cpu_end(struct capture *capture, struct thread *thread, uint64_t time_ns);

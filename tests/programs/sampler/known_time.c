@@ -175,6 +175,16 @@ static void sleeps(void)
     tell("short_wait", short_ns);
 }
 
+static void seldom_sleeps(void)
+{
+    uint64_t short_ns = 0;
+    for (long i = 0; i < count; i++) {
+        spin(major_part, 8 * length_ns);
+        short_ns += short_wait(length_ns);
+    }
+    tell("short_wait", short_ns);
+}
+
 static _Atomic uint64_t asleep_ns;
 
 /* A batch thread that wakes preempts nobody, and so waits for a CPU without having been preempted. */
@@ -330,6 +340,7 @@ int main(int argc, char **argv)
                      {"threads", threads},
                      {"forks", forks},
                      {"widens", widens},
+                     {"seldom-sleeps", seldom_sleeps},
                      {"allowance", allowance},
                      {"pauses", pauses},
                      {"thread-execs", thread_execs}};

@@ -141,8 +141,8 @@ def test_ten_thousand_short_threads_share_a_few_files(ergon):
     script = "stack:65536 repeat:2500 [ repeat:4 [ thread [ b:a e:a ] ] join ]"
     report = ergon.profile(script, "task-clock", options=["--no-archive"])
     assert (report.calls, report.run["threads"], report.warnings) == ({"a": 10_000}, 10_000, [])
-    # One is the stack sampler's.
-    assert 2 <= len(list(ergon.directory.glob("run/*/*/*.seg"))) <= 5
+    kinds = [segment.read_bytes()[12] for segment in ergon.directory.glob("run/*/*/*.seg")]
+    assert kinds.count(32) == 1 and 1 <= len(kinds) - 1 <= 4  # 32 is stack samples
 
 
 @unsanitized("needs a larger stack")

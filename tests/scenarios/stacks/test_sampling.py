@@ -129,13 +129,13 @@ def test_only_no_stacks_turns_it_off(ergon, option, is_sampled):
 def test_a_short_program_gets_hundreds_of_samples_and_a_long_one_fewer_a_second(ergon):
     known = record(ergon, "compute 1 600000")
     samples = Samples(ergon)
-    assert 250 <= samples.count() <= 400
+    assert 200 <= samples.count() <= 330
     samples.assert_near(known["major_part"], "major_part")
 
     shutil.rmtree(ergon.directory / "run")
-    known = record(ergon, "compute 1 5600000")
+    known = record(ergon, "compute 1 3800000")
     samples = Samples(ergon)
-    assert samples.count("minor_part") < 0.85 * 500 * known["minor_part"] / 1e9
+    assert samples.count("minor_part") < 0.7 * 400 * known["minor_part"] / 1e9
     for function in ("major_part", "minor_part"):
         samples.assert_near(known[function], function)
 
@@ -173,6 +173,11 @@ def test_time_asleep_goes_to_the_function_that_waited(ergon):
     for function in ("long_wait", "short_wait"):
         samples.assert_near(known[function], function, "off-cpu")
     assert samples.time() < 100 * MS
+
+
+def test_short_waits_between_long_computations_have_their_stacks(ergon):
+    known = record(ergon, "seldom-sleeps 12 10000", "--stacks=500")
+    Samples(ergon).assert_near(known["short_wait"], "short_wait", "off-cpu")
 
 
 def test_waits_for_a_cpu_are_the_schedulers_whether_preempted_or_just_woken(ergon):
