@@ -8,6 +8,7 @@
 #define BUSY_SHARE 100 /* a thread that uses one part in so many of a CPU is busy */
 #define BUSY_NS (300 * NS_PER_MS)
 #define FEW_BUSY 8 /* up to so many, any thread that runs at all is */
+#define TREND_LOOKS 4
 #define CHILDREN_STEP 4096
 
 static struct poller *poller_of(const struct polled_thread *polled)
@@ -57,6 +58,8 @@ static void count_times(struct polled_thread *polled, const struct thread_times 
     uint64_t kernel = excess(kernel_ns, polled->kernel_ns);
     uint64_t cpu = excess(times->cpu_ns, polled->times.cpu_ns);
     uint64_t wait = excess(times->wait_ns, polled->times.wait_ns);
+    polled->user_trend_ns += (polled->owed_user_ns - polled->user_trend_ns) / TREND_LOOKS;
+    polled->kernel_trend_ns += (polled->owed_kernel_ns - polled->kernel_trend_ns) / TREND_LOOKS;
     polled->owed_user_ns += (int64_t)cpu - (int64_t)kernel;
     polled->owed_kernel_ns += (int64_t)kernel;
     polled->owed_wait_ns += wait;
@@ -64,7 +67,8 @@ static void count_times(struct polled_thread *polled, const struct thread_times 
     polled->recent_cpu_ns += cpu - polled->recent_cpu_ns / 8;
     polled->recent_wait_ns += wait - polled->recent_wait_ns / 8;
     polled->process->explained_ns += cpu;
-    polled->is_restarting &= stat->state == 'R' && stat->fields[STAT_USER_TIME] == polled->user_ticks;
+    if (stat->state == 'S' || stat->fields[STAT_USER_TIME] != polled->user_ticks)
+        polled->spared_ns = polled->spared_until_ns = 0;
     polled->user_ticks = stat->fields[STAT_USER_TIME];
     polled->kernel_ns = kernel_ns;
     if (cpu || times->turns != polled->times.turns)

@@ -95,13 +95,19 @@ struct polled_thread {
     /* Time that has been counted, and that no sample has yet. It is negative after a sample in advance. */
     int64_t owed_user_ns;
     int64_t owed_kernel_ns;
+    int64_t user_trend_ns; /* those two between polls, smoothed */
+    int64_t kernel_trend_ns;
     int64_t owed_blocked_ns;
     int64_t due_blocked_ns; /* less than a period */
     uint64_t owed_wait_ns;
 
     uint64_t asked_ns;   /* 0 unless a snapshot is on its way */
     uint64_t covered_ns; /* up to when earlier polls stand for it */
-    bool is_restarting;  /* a stop has made it begin a system call again, which it may still be in */
+
+    /* After a stop has made it begin a system call again, it is spared until it has surely left that call, or
+     * for a time that doubles. Otherwise a long call would never end. */
+    uint64_t spared_ns;
+    uint64_t spared_until_ns;
 };
 
 /* polled_process.c */

@@ -9,8 +9,10 @@
 #define CORRECTION_STEPS 8
 #define KERNEL_PERIODS_MAX 4 /* that may be owed */
 #define USER_PERIODS_MAX 16
+#define ADVANCE_PERIODS_MAX 4
 #define STACK_ROOM 32768
 #define ANSWER_PATIENCE_NS (10 * NS_PER_S)
+#define FIRST_SPARING_NS (500 * NS_PER_MS)
 #define STALE_WAIT_NS (10 * NS_PER_MS) /* for each idle thread that keeps waking */
 
 static int64_t period_of(const struct polled_thread *polled)
@@ -24,11 +26,12 @@ static int64_t slack_of(const struct polled_thread *polled)
     return (int64_t)max_u64(polled->process->command->period_ns, proc_tick_ns());
 }
 
-static int64_t take_weight(const struct polled_thread *polled, int64_t *owed_ns, int64_t expected_ns)
+/* It may be `advance_ns` more than is owed. */
+static int64_t take_weight(int64_t *owed_ns, int64_t advance_ns, int64_t expected_ns, int64_t error_ns)
 {
-    int64_t weight_ns = expected_ns + (*owed_ns - expected_ns) / CORRECTION_STEPS;
-    if (weight_ns > *owed_ns + slack_of(polled))
-        weight_ns = *owed_ns + slack_of(polled);
+    int64_t weight_ns = expected_ns + error_ns / CORRECTION_STEPS;
+    if (weight_ns > *owed_ns + advance_ns)
+        weight_ns = *owed_ns + advance_ns;
     if (weight_ns <= 0)
         return 0;
     *owed_ns -= weight_ns;
@@ -57,7 +60,8 @@ static void sample_without_stop(struct polled_thread *polled)
 {
     struct polled_command *command = polled->process->command;
     pay_without_stack(polled, &polled->owed_kernel_ns, 0);
-    int64_t weight_ns = take_weight(polled, &polled->owed_user_ns, expected_cpu_ns(polled, command->now_ns));
+    int64_t weight_ns = take_weight(&polled->owed_user_ns, 0, expected_cpu_ns(polled, command->now_ns),
+                                    polled->user_trend_ns);
     if (!weight_ns)
         return;
     polled_process_update_mappings(polled->process, 0);
@@ -71,7 +75,7 @@ static void sample_running(struct polled_thread *polled)
     struct ancestor_request request = {ANCESTOR_SNAPSHOT_RUNNING, polled->thread->process->pid,
                                        polled->thread->tid, STACK_ROOM};
     command->cost_ns += STACK_COST_NS;
-    if (polled->is_restarting)
+    if (command->now_ns < polled->spared_until_ns)
         return;
     if (stop_is_harmless(polled) &&
         ancestor_send_request(command->followed->ancestor, &request, command->poller->answers[1]) == 0)
@@ -89,11 +93,16 @@ void weights_take_answer(struct polled_thread *polled, const struct ancestor_ans
     stop_policy_learn(polled->process, answer->error);
     int64_t expected_ns = expected_cpu_ns(polled, asked_ns);
     polled->covered_ns = max_u64(polled->covered_ns, asked_ns);
-    polled->is_restarting = answer->was_restarted;
+    polled->spared_ns = answer->was_restarted ? max_u64(2 * polled->spared_ns, FIRST_SPARING_NS) : 0;
+    polled->spared_until_ns = answer->was_restarted ? now_ns + polled->spared_ns : 0;
     if (answer->error || !asked_ns || now_ns > snapshot->time_ns + SOURCE_LAG_NS / 2)
         return;
-    int64_t *owed_ns = answer->is_in_kernel ? &polled->owed_kernel_ns : &polled->owed_user_ns;
-    int64_t weight_ns = take_weight(polled, owed_ns, expected_ns);
+    /* A thread that has just woken, and waits for a CPU, is found in the kernel too. */
+    int64_t weight_ns =
+        answer->is_in_kernel
+            ? take_weight(&polled->owed_kernel_ns, slack_of(polled), expected_ns, polled->kernel_trend_ns)
+            : take_weight(&polled->owed_user_ns, ADVANCE_PERIODS_MAX * slack_of(polled), expected_ns,
+                          polled->user_trend_ns);
     if (!weight_ns)
         return;
     polled_process_update_mappings(polled->process, snapshot->pc);
@@ -107,7 +116,8 @@ static void sample_blocked(struct polled_thread *polled, int64_t passed_ns)
     struct polled_process *process = polled->process;
     uint64_t now_ns = process->command->now_ns;
     int64_t period_ns = period_of(polled);
-    polled->due_blocked_ns += take_weight(polled, &polled->owed_blocked_ns, passed_ns);
+    polled->due_blocked_ns += take_weight(&polled->owed_blocked_ns, slack_of(polled), passed_ns,
+                                          polled->owed_blocked_ns - passed_ns);
     if (polled->due_blocked_ns < period_ns / 2)
         return;
     if (polled->has_stale_wait &&

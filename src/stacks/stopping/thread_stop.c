@@ -99,19 +99,6 @@ static bool let_go(struct tracee *tracee)
     return is_free;
 }
 
-static uint64_t count_faults(const struct proc_stat *stat)
-{
-    return stat->fields[STAT_MINOR_FAULTS] + stat->fields[STAT_MAJOR_FAULTS];
-}
-
-static bool has_faulted(const struct tracee *tracee, const struct proc_stat *before)
-{
-    struct proc_stat after;
-    return tracee_may_have_faulted(tracee) &&
-           proc_stat_read(&after, "%d/task/%d", target_pid(tracee->target), tracee->tid) == 0 &&
-           count_faults(&after) != count_faults(before);
-}
-
 /* Returns whether the call may have been cut short. */
 static bool take_snapshot(struct thread_stop *stop, const struct proc_stat *before,
                           struct ancestor_answer *answer, uint8_t *room)
@@ -124,7 +111,7 @@ static bool take_snapshot(struct thread_stop *stop, const struct proc_stat *befo
                         !(tracee->signal && tracee_heeds_signal(tracee, tracee->signal));
     answer->error = 0;
     answer->snapshot.time_ns = clock_monotonic_ns();
-    answer->is_in_kernel = is_in_call || has_faulted(tracee, before);
+    answer->is_in_kernel = is_in_call || tracee_has_faulted(tracee, before);
     answer->was_restarted = is_in_call && (call->will_restart || call->result == -EINTR);
     tracee_fill_snapshot(tracee, &answer->snapshot);
     if (needs_repair && call->result < 0 && tracee_confirm_call(tracee, call))

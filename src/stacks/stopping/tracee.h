@@ -5,6 +5,7 @@
 #include <stdbool.h>
 #include <sys/user.h>
 
+#include "base/proc.h"
 #include "stacks/target/target.h"
 
 #define CALL_ARGUMENTS 6
@@ -58,8 +59,8 @@ void tracee_write_registers(struct tracee *tracee);
 
 void tracee_fill_snapshot(const struct tracee *tracee, struct snapshot *snapshot);
 
-/* False if it surely did not stop on its way back from a page fault. */
-bool tracee_may_have_faulted(const struct tracee *tracee);
+/* Whether it stopped on its way back from a page fault. `before` is its stat from just before the stop. */
+bool tracee_has_faulted(const struct tracee *tracee, const struct proc_stat *before);
 
 /* Whether it stopped on its way back from a system call. */
 bool tracee_find_call(const struct tracee *tracee, struct system_call *call);

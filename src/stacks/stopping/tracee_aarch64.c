@@ -30,10 +30,17 @@ void tracee_fill_snapshot(const struct tracee *tracee, struct snapshot *snapshot
     snapshot->pc = tracee->registers.pc;
 }
 
-bool tracee_may_have_faulted(const struct tracee *tracee)
+static uint64_t count_faults(const struct proc_stat *stat)
 {
-    (void)tracee;
-    return true;
+    return stat->fields[STAT_MINOR_FAULTS] + stat->fields[STAT_MAJOR_FAULTS];
+}
+
+/* A fault is counted as it ends. This misses one after which the thread had lost its CPU. */
+bool tracee_has_faulted(const struct tracee *tracee, const struct proc_stat *before)
+{
+    struct proc_stat after;
+    return proc_stat_read(&after, "%d/task/%d", target_pid(tracee->target), tracee->tid) == 0 &&
+           count_faults(&after) != count_faults(before);
 }
 
 bool tracee_find_call(const struct tracee *tracee, struct system_call *call)

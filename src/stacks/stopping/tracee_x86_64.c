@@ -9,6 +9,11 @@
 #define SYSCALL_SIZE 2
 #define RESUME_FLAG (1 << 16) /* the CPU sets it at a fault */
 
+#define REP_PREFIX 0xf3
+#define REX_PREFIX 0x40
+#define STRING_OPERATIONS 0xa0
+#define CACHE_LINE 64
+
 /* From the kernel's include/linux/errno.h. */
 enum {
     ERESTARTSYS = 512,
@@ -26,9 +31,17 @@ void tracee_fill_snapshot(const struct tracee *tracee, struct snapshot *snapshot
     snapshot->pc = r->rip;
 }
 
-bool tracee_may_have_faulted(const struct tracee *tracee)
+/* An interrupt in the middle of `rep movs` or `rep stos` sets the flag too, but seldom at a page's start. */
+bool tracee_has_faulted(const struct tracee *tracee, const struct proc_stat *before)
 {
-    return tracee->registers.eflags & RESUME_FLAG;
+    (void)before;
+    const struct user_regs_struct *r = &tracee->registers;
+    uint8_t code[3] = {0};
+    if (!(r->eflags & RESUME_FLAG) || !target_read(tracee->target, r->rip, code, sizeof code))
+        return false;
+    uint8_t operation = code[code[1] >> 4 == REX_PREFIX >> 4 ? 2 : 1];
+    bool is_repeated = code[0] == REP_PREFIX && operation >> 4 == STRING_OPERATIONS >> 4;
+    return !is_repeated || r->rdi % PAGE_SIZE < CACHE_LINE;
 }
 
 bool tracee_find_call(const struct tracee *tracee, struct system_call *call)

@@ -50,8 +50,7 @@ static uint64_t clock_us(clockid_t clock)
 
 static bool goes_on(void)
 {
-    rounds++;
-    return clock_us(CLOCK_PROCESS_CPUTIME_ID) < end_us;
+    return !rounds++ || clock_us(CLOCK_PROCESS_CPUTIME_ID) < end_us;
 }
 
 /* For rounds whose work is a child's. */
@@ -331,6 +330,7 @@ static void large_forks(void)
     char *memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     madvise(memory, size, MADV_NOHUGEPAGE);
     memset(memory, 1, size);
+    end_us = clock_us(CLOCK_PROCESS_CPUTIME_ID) + budget_us;
     while (goes_on()) {
         pid_t child = fork();
         if (!child)
@@ -433,8 +433,8 @@ static const struct {
     void (*run)(void);
 } hazards[] = {
     HAZARD(timed_waits),     HAZARD(socket_timeouts),   HAZARD(pipes),       HAZARD(sockets),
-    HAZARD(batches),         HAZARD(devices),           HAZARD(short_reads), HAZARD(signals),
-    HAZARD(ignored_signals), HAZARD(unheeded_children), HAZARD(large_forks), HAZARD(job_control),
+    HAZARD(batches),         HAZARD(devices),           HAZARD(short_reads), HAZARD(ignored_signals),
+    HAZARD(signals),         HAZARD(unheeded_children), HAZARD(large_forks), HAZARD(job_control),
     HAZARD(exits_and_execs), HAZARD(privileged_execs),  HAZARD(own_tracing),
 };
 

@@ -160,7 +160,7 @@ def test_waiting_for_a_cpu_is_neither_running_nor_blocked(refused):
     assert cpu_of(rows) == pytest.approx(600 * MS, rel=0.15)
 
 
-CALLS = "timed_waits socket_timeouts pipes sockets batches devices short_reads signals ignored_signals"
+CALLS = "timed_waits socket_timeouts pipes sockets batches devices short_reads ignored_signals signals"
 PROCESSES = "unheeded_children large_forks job_control exits_and_execs own_tracing"
 
 
