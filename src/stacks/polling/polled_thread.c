@@ -64,8 +64,6 @@ static void count_times(struct polled_thread *polled, const struct thread_times 
     polled->owed_kernel_ns += (int64_t)kernel;
     polled->owed_wait_ns += wait;
     polled->owed_blocked_ns -= (int64_t)(cpu + wait);
-    polled->recent_cpu_ns += cpu - polled->recent_cpu_ns / 8;
-    polled->recent_wait_ns += wait - polled->recent_wait_ns / 8;
     polled->process->explained_ns += cpu;
     if (stat->state == 'S' || stat->fields[STAT_USER_TIME] != polled->user_ticks)
         polled->spared_ns = polled->spared_until_ns = 0;
@@ -135,7 +133,8 @@ struct polled_thread *polled_thread_add(struct polled_process *process, pid_t ti
     polled_thread_look(polled);
     if (is_old) {
         polled->owed_user_ns = polled->owed_kernel_ns = polled->owed_blocked_ns = 0;
-        polled->owed_wait_ns = polled->recent_cpu_ns = polled->recent_wait_ns = 0;
+        polled->owed_wait_ns = 0;
+        polled->covered_times = polled->times;
     } else {
         uint64_t age_ns = excess(proc_age_ns(process->stat.fields[STAT_START_TIME]), proc_tick_ns() / 2);
         polled->owed_blocked_ns += (int64_t)min_u64(age_ns, now_ns - process->command->started_ns);

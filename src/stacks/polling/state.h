@@ -89,8 +89,6 @@ struct polled_thread {
     struct thread_times times;
     uint64_t kernel_ns;
     uint64_t user_ticks;
-    uint64_t recent_cpu_ns; /* these two fade */
-    uint64_t recent_wait_ns;
 
     /* Time that has been counted, and that no sample has yet. It is negative after a sample in advance. */
     int64_t owed_user_ns;
@@ -101,8 +99,10 @@ struct polled_thread {
     int64_t due_blocked_ns; /* less than a period */
     uint64_t owed_wait_ns;
 
-    uint64_t asked_ns;   /* 0 unless a snapshot is on its way */
     uint64_t covered_ns; /* up to when earlier polls stand for it */
+    struct thread_times covered_times;
+    uint64_t asked_ns;   /* 0 unless a snapshot is on its way */
+    int64_t expected_ns; /* the CPU time that this stands for */
 
     /* After a stop has made it begin a system call again, it is spared until it has surely left that call, or
      * for a time that doubles. Otherwise a long call would never end. */

@@ -10,6 +10,7 @@
 #define KERNEL_PERIODS_MAX 4 /* that may be owed */
 #define USER_PERIODS_MAX 16
 #define ADVANCE_PERIODS_MAX 4
+#define UNCOUNTED_CPU_NS 1e5 /* a thread that has just woken has none counted yet */
 #define STACK_ROOM 32768
 #define ANSWER_PATIENCE_NS (10 * NS_PER_S)
 #define FIRST_SPARING_NS (500 * NS_PER_MS)
@@ -38,12 +39,17 @@ static int64_t take_weight(int64_t *owed_ns, int64_t advance_ns, int64_t expecte
     return weight_ns;
 }
 
-/* Of the time since it was last accounted for, as much as it has lately been on a CPU when it wanted one. */
-static int64_t expected_cpu_ns(const struct polled_thread *polled, uint64_t until_ns)
+/* Returns what a snapshot taken now stands for: the time since the last, less the share of it in which the
+ * thread waited for a CPU. */
+static int64_t cover_until_now(struct polled_thread *polled)
 {
-    double share =
-        (double)(polled->recent_cpu_ns + 1) / (double)(polled->recent_cpu_ns + polled->recent_wait_ns + 1);
-    return (int64_t)(share * (double)excess(until_ns, polled->covered_ns));
+    uint64_t now_ns = polled->process->command->now_ns;
+    double cpu_ns = (double)excess(polled->times.cpu_ns, polled->covered_times.cpu_ns) + UNCOUNTED_CPU_NS;
+    double wait_ns = (double)excess(polled->times.wait_ns, polled->covered_times.wait_ns);
+    double passed_ns = (double)(now_ns - polled->covered_ns);
+    polled->covered_ns = now_ns;
+    polled->covered_times = polled->times;
+    return (int64_t)(passed_ns * cpu_ns / (cpu_ns + wait_ns));
 }
 
 static void pay_without_stack(struct polled_thread *polled, int64_t *owed_ns, int64_t kept_ns)
@@ -60,8 +66,7 @@ static void sample_without_stop(struct polled_thread *polled)
 {
     struct polled_command *command = polled->process->command;
     pay_without_stack(polled, &polled->owed_kernel_ns, 0);
-    int64_t weight_ns = take_weight(&polled->owed_user_ns, 0, expected_cpu_ns(polled, command->now_ns),
-                                    polled->user_trend_ns);
+    int64_t weight_ns = take_weight(&polled->owed_user_ns, 0, polled->expected_ns, polled->user_trend_ns);
     if (!weight_ns)
         return;
     polled_process_update_mappings(polled->process, 0);
@@ -75,6 +80,7 @@ static void sample_running(struct polled_thread *polled)
     struct ancestor_request request = {ANCESTOR_SNAPSHOT_RUNNING, polled->thread->process->pid,
                                        polled->thread->tid, STACK_ROOM};
     command->cost_ns += STACK_COST_NS;
+    polled->expected_ns = cover_until_now(polled);
     if (command->now_ns < polled->spared_until_ns)
         return;
     if (stop_is_harmless(polled) &&
@@ -91,8 +97,7 @@ void weights_take_answer(struct polled_thread *polled, const struct ancestor_ans
     const struct snapshot *snapshot = &answer->snapshot;
     polled->asked_ns = 0;
     stop_policy_learn(polled->process, answer->error);
-    int64_t expected_ns = expected_cpu_ns(polled, asked_ns);
-    polled->covered_ns = max_u64(polled->covered_ns, asked_ns);
+    int64_t expected_ns = polled->expected_ns;
     polled->spared_ns = answer->was_restarted ? max_u64(2 * polled->spared_ns, FIRST_SPARING_NS) : 0;
     polled->spared_until_ns = answer->was_restarted ? now_ns + polled->spared_ns : 0;
     if (answer->error || !asked_ns || now_ns > snapshot->time_ns + SOURCE_LAG_NS / 2)
@@ -153,10 +158,10 @@ void weights_sample(struct polled_thread *polled)
         if (!polled->asked_ns && !is_starved)
             sample_running(polled);
     } else if (polled->state != 't' || !polled->asked_ns) {
+        cover_until_now(polled);
         sample_blocked(polled, passed_ns);
     }
-    if (!polled->asked_ns && !is_starved)
-        polled->covered_ns = now_ns;
+
     if (polled->owed_wait_ns >= (uint64_t)period_ns) {
         thread_sample_runnable(polled->thread, now_ns, polled->owed_wait_ns);
         polled->owed_wait_ns = 0;
