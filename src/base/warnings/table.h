@@ -781,6 +781,9 @@ WARNING(
     "perf is refused, and %s");
 WARNING(PROCESS_NOT_READABLE, "the time of {program:%s} is shown as [no stack], because it is privileged or "
                               "undumpable; only root may read its stacks");
+WARNING(ORPHAN_NOT_STOPPED,
+        "the time of {program:%s} is shown as [no stack], because it outlived its parent, and "
+        "only the command's descendants may be stopped; keep it in the foreground");
 WARNING(SANITIZER_NOT_STOPPED,
         "the CPU time of {program:%s} is shown as [no stack]: perf is refused, and its "
         "LeakSanitizer fails under ptrace; 'ergon doctor sampling' says how to allow perf");

@@ -77,7 +77,7 @@ bool stop_is_harmless(struct polled_thread *polled)
 static char *explain_refusal(const struct proc_stat *stat, int error)
 {
     if (error == -ECHILD)
-        return warning_new(WARN_STACKS_NOT_SAMPLED, "a process that outlived its parent may not be stopped");
+        return warning_new(WARN_ORPHAN_NOT_STOPPED, stat->name);
     /* The kernel hides this field from those who may not even look at a process. */
     if (!stat->fields[STAT_START_OF_STACK])
         return warning_new(WARN_PROCESS_NOT_READABLE, stat->name);

@@ -133,7 +133,7 @@ def test_an_orphan_is_still_sampled_or_a_warning_says_why_not(polling):
     )
     report, rows = functions(polling)
     assert cpu_of(rows) > 250 * MS
-    assert bool(report.warned("stacks-not-sampled")) == (("heavy", "task-clock") not in rows)
+    assert bool(report.warned("orphan-not-stopped")) == (("heavy", "task-clock") not in rows)
     assert ("heavy", "task-clock") in rows or "env" in polling.prefix
 
 
