@@ -9,6 +9,7 @@
 #define LINE_TABLE_MAX (1 << 20)
 #define BYTECODE_MAX (1 << 28)
 #define COPIES_MAX 1024
+#define FLAGS_OF_GENERATORS 0x2a0 /* CO_GENERATOR, CO_COROUTINE and CO_ASYNC_GENERATOR */
 
 /* Past the node's cap, a process forgets its code objects unless it has few. */
 #define NODE_BYTES_MAX (8 << 20)
@@ -152,7 +153,8 @@ static bool read_code(struct codes *codes, struct code_object *code, const uint8
             .key = key,
             .bytecode = bytecode,
             .size = (uint32_t)size,
-            .is_internal =
+            .is_resumed_from_c = layout->code_flags != LAYOUT_NONE && hash_word_at(header + layout->code_flags) & FLAGS_OF_GENERATORS,
+ .is_internal =
                 (strcmp(name, "__init__") == 0 && strcmp(file, name) == 0) || strcmp(file, "<shim>") == 0,
             .name = shown_name(codes, name, file, first_line),
             .file = heap_copy(file, strlen(file)),

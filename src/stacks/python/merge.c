@@ -91,14 +91,21 @@ static uint32_t find_live(const struct activation *live, uint64_t code_key, uint
     return 0;
 }
 
+/* Returns the place of the first live frame that lies below an address on the data stack, or else the count. */
+static uint32_t first_older(const struct activation *live, uint64_t address)
+{
+    uint32_t first = 0;
+    while (live && first < live->count && address - live->frames[first].address - 1 >= CHUNK_BYTES)
+        first++;
+    return first;
+}
+
 /* Stands in for the callers of a frame that has returned: the live frames below it on the data stack. Those
- * that came later are as likely as those that have gone, so their totals stay fair. Unless another frame is
- * in its very place, some may be missing, which `is_marked` shows. */
+ * that came later are as likely as those that have gone, so their totals stay fair. Unless another frame is in
+ * its very place, some may be missing, which `is_marked` shows. */
 static void add_older(struct merge *merge, const struct activation *live, uint64_t address, bool is_marked)
 {
-    uint32_t first = 0, count = live ? live->count : 0;
-    while (first < count && address - live->frames[first].address - 1 >= CHUNK_BYTES)
-        first++;
+    uint32_t first = first_older(live, address), count = live ? live->count : 0;
     bool is_in_place = first && live->frames[first - 1].address == address;
     if (is_marked && !is_in_place)
         add_named(merge, &python_missed_frames);
@@ -114,13 +121,21 @@ static bool was_entry(struct merge *merge, const struct eval_frame *eval, uint64
            python_frame_is_entry(merge->codes, address, eval->site->stack_pointer, eval->end);
 }
 
+/* Whether it is a generator that runs from the heap, and is not still being made by a plain call. */
+static bool is_resumed(const struct activation *live, const struct python_frame *frame)
+{
+    uint32_t older = first_older(live, frame->address);
+    return frame->code->is_resumed_from_c &&
+           (!live || older == live->count || live->frames[older].code->is_resumed_from_c);
+}
+
 /* Goes from caller to remembered caller, until one is still there. */
 static void add_callers(struct merge *merge, const struct eval_frame *eval, const struct python_frame *callee)
 {
     uint64_t key = callee->code->key, address = callee->address, last_address = address;
     struct map seen = {0};
     uint32_t rest = 0;
-    bool is_entry = merge->codes->layout->minor == 10;
+    bool is_entry = merge->codes->layout->minor == 10 || is_resumed(eval->live, callee);
     for (int step = 0; !is_entry && step < RECALLED_MAX; step++) {
         const struct caller *caller = address ? callers_find(merge->callers, key, address) : NULL;
         /* A live frame has just been noted, unless its caller was also seen nearer to the snapshot. */
