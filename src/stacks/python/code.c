@@ -153,8 +153,9 @@ static bool read_code(struct codes *codes, struct code_object *code, const uint8
             .key = key,
             .bytecode = bytecode,
             .size = (uint32_t)size,
-            .is_resumed_from_c = layout->code_flags != LAYOUT_NONE && hash_word_at(header + layout->code_flags) & FLAGS_OF_GENERATORS,
- .is_internal =
+            .is_resumed_from_c = layout->code_flags != LAYOUT_NONE &&
+                                 hash_word_at(header + layout->code_flags) & FLAGS_OF_GENERATORS,
+            .is_internal =
                 (strcmp(name, "__init__") == 0 && strcmp(file, name) == 0) || strcmp(file, "<shim>") == 0,
             .name = shown_name(codes, name, file, first_line),
             .file = heap_copy(file, strlen(file)),

@@ -15,10 +15,10 @@ struct code_object {
     uint64_t address;
     uint64_t key; /* a hash of its name, file and lines, and so the same in any process */
     uint64_t bytecode;
-    uint32_t size;    /* of that */
-    uint64_t copies;  /* a free-threaded build's array of each thread's own bytecode */
+    uint32_t size;          /* of that */
+    uint64_t copies;        /* a free-threaded build's array of each thread's own bytecode */
     bool is_resumed_from_c; /* a generator or a coroutine in 3.11 */
-    bool is_internal; /* the interpreter's, which tracebacks leave out */
+    bool is_internal;       /* the interpreter's, which tracebacks leave out */
     char *name;
     char *file;
     line_ranges lines;

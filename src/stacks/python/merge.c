@@ -91,7 +91,8 @@ static uint32_t find_live(const struct activation *live, uint64_t code_key, uint
     return 0;
 }
 
-/* Returns the place of the first live frame that lies below an address on the data stack, or else the count. */
+/* Returns the place of the first live frame that lies below an address on the data stack, or else the count.
+ */
 static uint32_t first_older(const struct activation *live, uint64_t address)
 {
     uint32_t first = 0;
@@ -101,8 +102,8 @@ static uint32_t first_older(const struct activation *live, uint64_t address)
 }
 
 /* Stands in for the callers of a frame that has returned: the live frames below it on the data stack. Those
- * that came later are as likely as those that have gone, so their totals stay fair. Unless another frame is in
- * its very place, some may be missing, which `is_marked` shows. */
+ * that came later are as likely as those that have gone, so their totals stay fair. Unless another frame is
+ * in its very place, some may be missing, which `is_marked` shows. */
 static void add_older(struct merge *merge, const struct activation *live, uint64_t address, bool is_marked)
 {
     uint32_t first = first_older(live, address), count = live ? live->count : 0;

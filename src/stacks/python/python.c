@@ -44,7 +44,7 @@ struct python {
     uint64_t generation_plus_one; /* of the mappings that were looked at */
     struct interpreter *interpreter;
     struct eval_facts *facts;
-    uint64_t unreadable_since_ns; /* UINT64_MAX once it was read */
+    uint64_t unreadable_since_ns; /* 0 if it could last be read */
     struct thread_states states;
     struct codes codes;
 };
@@ -203,9 +203,8 @@ static bool is_refused(struct python *python, const struct live_stack *live)
 {
     struct memory *memory = &python->codes.store->memory;
     uint64_t now_ns = python->codes.now_ns, word;
-    if (python->unreadable_since_ns == UINT64_MAX || live->count ||
-        memory_read(memory, python->states.runtime, &word, sizeof word)) {
-        python->unreadable_since_ns = UINT64_MAX;
+    if (live->count || memory_read(memory, python->states.runtime, &word, sizeof word)) {
+        python->unreadable_since_ns = 0;
         return false;
     }
     python->unreadable_since_ns = python->unreadable_since_ns ?: now_ns;

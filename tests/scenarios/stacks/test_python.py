@@ -172,6 +172,13 @@ def test_an_ordinary_user_gets_pythons_frames(unprivileged):
     Profile(unprivileged, interpreter("debian"), "-c", BUSY).assert_within_interval("busy", 100 * MS)
 
 
+def test_a_process_that_forbids_reading_has_native_frames_and_a_warning(unprivileged):
+    script = f"import ctypes; ctypes.CDLL(None).prctl(4, 0, 0, 0, 0)  # PR_SET_DUMPABLE\n{BUSY * 3}"
+    profile = Profile(unprivileged, interpreter("debian"), "-c", script)
+    assert len(profile.report.warned("python-unreadable")) == 1
+    assert ("busy", "task-clock") not in profile.functions
+
+
 def test_a_release_that_is_not_known_has_native_frames_and_one_warning(perf):
     python = Path(shutil.copy(interpreter("debian"), perf.directory / "python3.99"))
     dump = subprocess.check_output(["objdump", "-TF", python], text=True)
