@@ -8,6 +8,7 @@
 #define CODE_BEFORE 8
 #define CODE_AFTER 24
 #define PROLOGUE_BYTES 96
+#define EPILOGUE_BYTES 24
 
 #if defined(__aarch64__)
 #define INSTRUCTION_ALIGNMENT 4
@@ -48,5 +49,9 @@ uint64_t signal_frame_offset(unsigned number);
 
 /* At least how far below its return address a function moves the stack pointer. */
 uint64_t prologue_frame_size(const uint8_t code[PROLOGUE_BYTES]);
+
+/* Finds the first epilogue that restores registers. Returns where it starts, or `size`; and gives how far it
+ * moves the stack pointer before it returns. */
+size_t find_epilogue(const uint8_t *code, size_t size, uint64_t *frame_size);
 
 #endif

@@ -91,4 +91,12 @@ uint64_t prologue_frame_size(const uint8_t code[PROLOGUE_BYTES])
     return 0;
 }
 
+/* Kernels there keep their return address in the link register, or in a frame record. */
+size_t find_epilogue(const uint8_t *code, size_t size, uint64_t *frame_size)
+{
+    (void)code;
+    *frame_size = 0;
+    return size;
+}
+
 #endif

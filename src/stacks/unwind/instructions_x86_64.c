@@ -111,4 +111,42 @@ uint64_t prologue_frame_size(const uint8_t code[PROLOGUE_BYTES])
     return 0;
 }
 
+/* Whether the bytes up to a ret are [add $N, %rsp], then pops and vzeroupper. */
+static bool is_epilogue(const uint8_t *at, const uint8_t *ret, uint64_t *frame_size)
+{
+    *frame_size = 0;
+    if (ret - at > 4 && STARTS_WITH(at, "\x48\x83\xc4") && at[3] < 0x80) {
+        *frame_size = at[3];
+        at += 4;
+    } else if (ret - at > 7 && STARTS_WITH(at, "\x48\x81\xc4") && at[6] == 0) {
+        *frame_size = displacement(at + 3);
+        at += 7;
+    }
+    uint64_t pops = 0;
+    while (at < ret) {
+        if (ret - at >= 3 && STARTS_WITH(at, "\xc5\xf8\x77")) {
+            at += 3;
+            continue;
+        }
+        at += *at == 0x41;
+        if (*at++ >> 3 != 0x58 >> 3)
+            return false;
+        pops++;
+    }
+    /* Fewer would too often be an operand's bytes. */
+    bool is_long = pops >= (*frame_size ? 1 : 3);
+    *frame_size += sizeof(uint64_t) * pops;
+    return is_long;
+}
+
+size_t find_epilogue(const uint8_t *code, size_t size, uint64_t *frame_size)
+{
+    for (const uint8_t *ret = code; (ret = memchr(ret, 0xc3, size - (size_t)(ret - code))); ret++)
+        for (const uint8_t *at = ret - code > EPILOGUE_BYTES ? ret - EPILOGUE_BYTES : code; at < ret; at++)
+            if (is_epilogue(at, ret, frame_size))
+                return (size_t)(at - code);
+    *frame_size = 0;
+    return size;
+}
+
 #endif

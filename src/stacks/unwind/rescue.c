@@ -4,6 +4,8 @@
 #define FRAME_BYTES_MAX (128 << 10)
 #define LEAF_BYTES_MAX (8 << 10)
 
+#define CODE_PIECE_BYTES 4096
+#define KERNEL_BYTES_MAX (128 << 10)
 #define BUFFER_ALIGNMENT 4096
 
 /* A function saves registers this near its return address. */
@@ -155,6 +157,24 @@ static uint64_t least_frame_size(struct walk *walk, const struct code *code)
     return prologue_frame_size(bytes) & -WORD;
 }
 
+/* Generated code has no bounds to find its prologue by. Returns 0 if no epilogue is found either. */
+static uint64_t generated_frame_size(struct walk *walk, const struct code *code)
+{
+    uint8_t bytes[CODE_PIECE_BYTES + EPILOGUE_BYTES];
+    struct epilogue *known = &walk->epilogues[code->pc / CODE_PIECE_BYTES % KNOWN_EPILOGUES];
+    if (known->space == walk->space && code->pc >= known->start && code->pc <= known->end)
+        return known->frame_size;
+    *known = (struct epilogue){walk->space, code->pc, code->pc, 0};
+    while (known->end - code->pc < KERNEL_BYTES_MAX) {
+        size_t size = target_read(address_space_target(walk->space), known->end, bytes, sizeof bytes);
+        size_t at = find_epilogue(bytes, size, &known->frame_size);
+        known->end += known->frame_size ? at : min_u64(at, CODE_PIECE_BYTES);
+        if (known->frame_size || size < sizeof bytes)
+            break;
+    }
+    return known->frame_size;
+}
+
 struct scan scan_start(struct walk *walk, const struct frame *callee, const struct frame *limit)
 {
     uint64_t top = round_up(callee->registers.values[REGISTER_STACK], WORD);
@@ -164,6 +184,8 @@ struct scan scan_start(struct walk *walk, const struct frame *callee, const stru
     struct scan far = {.end = top + BUFFER_ALIGNMENT, .limit = scan.limit};
     if (frame_is_realigned(callee) && go_to_next_register(&far, callee))
         scan.end = top + SAVE_AREA_BYTES;
+    else if (!HAS_LINK_REGISTER && !callee->code.binary && scan.at < scan.limit)
+        scan.hint = top + (generated_frame_size(walk, &callee->code) & -WORD);
     return scan;
 }
 
@@ -206,16 +228,30 @@ static bool restore_frame_pointer(struct walk *walk, const struct frame *callee,
     return has_evidence(walk, callee, record);
 }
 
+/* The top comes first, since code with no frame has no epilogue of its own. Returns 0 at the end. */
+static uint64_t next_slot(struct scan *scan, const struct frame *callee)
+{
+    uint64_t hint = scan->hint;
+    if (hint && scan->at > callee->registers.values[REGISTER_STACK]) {
+        scan->hint = 0;
+        if (hint > scan->at && hint < scan->limit)
+            return hint;
+    }
+    if (scan->at >= scan->end && (scan->end >= scan->limit || !go_to_next_register(scan, callee)))
+        return 0;
+    scan->at += WORD;
+    return scan->at - WORD;
+}
+
 bool scan_next(struct walk *walk, struct scan *scan, const struct frame *callee, struct frame *caller)
 {
     uint64_t top = callee->registers.values[REGISTER_STACK];
     size_t count = 0;
     const struct mapping *mappings = address_space_mappings(walk->space, &count);
-    for (uint64_t word = 0;
-         count && (scan->at < scan->end || (scan->end < scan->limit && go_to_next_register(scan, callee))) &&
-         stack_memory_read(&walk->memory, scan->at, &word);) {
-        uint64_t slot = scan->at;
-        scan->at += WORD;
+    for (uint64_t slot; count && (slot = next_slot(scan, callee));) {
+        uint64_t word = 0;
+        if (!stack_memory_read(&walk->memory, slot, &word) && slot < scan->at)
+            return false;
         word = code_address(word);
         if (word < mappings[0].start || word > mappings[count - 1].end ||
             (HAS_LINK_REGISTER && slot == top) || !return_through(walk, slot, word, caller) ||

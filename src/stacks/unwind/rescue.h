@@ -13,6 +13,7 @@ struct scan {
     uint64_t at;
     uint64_t end; /* past this, it looks only where registers point */
     uint64_t limit;
+    uint64_t hint;             /* a place to try second, or 0 */
     bool has_passed_generated; /* return addresses into code without rules, which cannot be checked */
     bool has_passed_binary;
 };

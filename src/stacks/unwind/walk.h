@@ -5,12 +5,24 @@
 #include "stacks/hotspot/hotspot.h"
 #include "stacks/unwind/call_check.h"
 
+#define KNOWN_EPILOGUES 512
+
+/* Generated code from `start` to `end` runs on to an epilogue. It is only a hint, so it may be out of date.
+ */
+struct epilogue {
+    const struct address_space *space;
+    uint64_t start;
+    uint64_t end;
+    uint64_t frame_size;
+};
+
 struct walk {
     struct rules rules;
     struct call_checker checker;
     struct stack_memory memory;
     struct hotspot *hotspot;
     struct address_space *space;
+    struct epilogue epilogues[KNOWN_EPILOGUES];
 };
 
 struct frame {

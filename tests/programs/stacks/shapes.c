@@ -234,8 +234,10 @@ __asm__(".section .rodata; kernels:" COUNT_DOWN "ret;"
         "kernels_end: .text");
 #endif
 
-FUNCTION void call_kernel(void (*kernel)(long))
+/* What it leaves on the stack looks just like callers of the kernel. */
+FUNCTION void call_kernel(void (*kernel)(long), unsigned choices)
 {
+    litter_again(choices);
     kernel(TURNS);
     STAY();
 }
@@ -247,10 +249,8 @@ FUNCTION void generated(void)
     char *code = mmap(NULL, size, PROT_READ | PROT_WRITE | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     memcpy(code, kernels, size);
     __builtin___clear_cache(code, code + size);
-    for (unsigned turn = 0; cpu_ns() < end_ns; turn++) {
-        litter(turn * 2654435761U >> 12);
-        call_kernel((void (*)(long))(code + (starts[turn % 4] - kernels)));
-    }
+    for (unsigned turn = 0; cpu_ns() < end_ns; turn++)
+        call_kernel((void (*)(long))(code + (starts[turn % 4] - kernels)), turn * 2654435761U >> 12);
 }
 
 int main(int count, char **arguments)
