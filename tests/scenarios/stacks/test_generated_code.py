@@ -13,6 +13,8 @@ from unwinding import BROKEN, PROGRAMS, folded_stacks, time_in
 MS = 1e6
 UNNAMED = "[generated code]"
 PLANT = 'echo "$CODE 40 planted" >$MAP'
+# A perf map has no times, so the sampler must have read it before it changes.
+PAUSE = "sh 'sleep 0.8'"
 
 
 def record(ergon, *command):
@@ -37,9 +39,9 @@ def stand_in(tmp_path_factory):
 @pytest.mark.parametrize(
     ("steps", "expected"),
     [
-        ("map 0 a run 0 100 sh 'sleep 0.4' map 0 b run 0 100 run 1 100", ["a", "b", UNNAMED]),
+        (f"map 0 a run 0 100 {PAUSE} map 0 b run 0 100 run 1 100", ["a", "b", UNNAMED]),
         ("run 0 100 run 1 100 sh 'sleep 0.2' map 0 a map 1 b", ["a", "b"]),
-        (f"sh '{PLANT}; touch -d yesterday $MAP' run 0 100 map 1 b run 1 100", [UNNAMED, "b"]),
+        (f"sh '{PLANT}; touch -d yesterday $MAP' run 0 100 {PAUSE} map 1 b run 1 100", [UNNAMED, "b"]),
         (f"sh '{PLANT}.x; chown 12345 $MAP.x; mv $MAP.x $MAP' run 0 100", [UNNAMED]),
         ("sh 'mkfifo $MAP' run 0 100", [UNNAMED]),
         ("sh 'head -c 200000 /dev/urandom >$MAP; echo >>$MAP' map 0 a run 0 100", ["a"]),
