@@ -58,38 +58,43 @@ void memory_plan(const struct memory *memory, struct memory_plan *plan)
                                    (uint16_t)min_u64(part->high + MARGIN, MEMORY_PAGE)};
 }
 
-static bool read_part(struct memory *memory, struct page_part part, void *into)
+/* Returns NULL if it cannot be read. */
+static const uint8_t *read_part(struct memory *memory, uint64_t address, size_t size)
 {
-    uint32_t place = place_of(memory, part.page);
+    size_t low = address % MEMORY_PAGE, high = low + size;
+    if (address < MEMORY_PAGE)
+        return NULL;
+    uint32_t place = place_of(memory, address - low);
     struct page_part *held = &memory->held[place], *used = &memory->used.parts[place];
-    if (part.low < held->low || part.high > held->high) {
+    if (low < held->low || high > held->high) {
         held->low = 0;
-        held->high = (uint16_t)target_read(memory->target, part.page, memory->pages[place], MEMORY_PAGE);
-        if (part.high > held->high)
-            return false;
+        held->high = (uint16_t)target_read(memory->target, held->page, memory->pages[place], MEMORY_PAGE);
+        if (high > held->high)
+            return NULL;
     }
-    used->low = (uint16_t)min_u64(used->low, part.low);
-    used->high = (uint16_t)max_u64(used->high, part.high);
-    memcpy(into, memory->pages[place] + part.low, part.high - part.low);
-    return true;
+    used->low = (uint16_t)min_u64(used->low, low);
+    used->high = (uint16_t)max_u64(used->high, high);
+    return memory->pages[place] + low;
 }
 
 bool memory_read(struct memory *memory, uint64_t address, void *into, size_t size)
 {
-    for (size_t done = 0; done < size;) {
-        size_t low = (address + done) % MEMORY_PAGE, high = min_u64(low + size - done, MEMORY_PAGE);
-        struct page_part part = {address + done - low, (uint16_t)low, (uint16_t)high};
-        if (!part.page || !read_part(memory, part, (uint8_t *)into + done))
+    for (size_t done = 0, part; done < size; done += part) {
+        part = min_u64(size - done, MEMORY_PAGE - (address + done) % MEMORY_PAGE);
+        const uint8_t *bytes = read_part(memory, address + done, part);
+        if (!bytes)
             return false;
-        done += high - low;
+        memmove((uint8_t *)into + done, bytes, part);
     }
     return true;
 }
 
 uint64_t memory_number(struct memory *memory, uint64_t address, size_t size)
 {
-    uint64_t number = 0;
-    return memory_read(memory, address, &number, size) ? number : 0;
+    size_t skipped = address % sizeof(uint64_t);
+    const uint8_t *word =
+        skipped + size <= sizeof(uint64_t) ? read_part(memory, address - skipped, sizeof(uint64_t)) : NULL;
+    return word ? hash_word_at(word) >> 8 * skipped & UINT64_MAX >> (64 - 8 * size) : 0;
 }
 
 uint64_t snapshot_word(const struct snapshot *snapshot, uint64_t address)

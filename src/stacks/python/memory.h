@@ -38,7 +38,7 @@ void memory_plan(const struct memory *memory, struct memory_plan *plan);
 
 bool memory_read(struct memory *memory, uint64_t address, void *into, size_t size);
 
-/* An unsigned number of up to 8 bytes; 0 if it cannot be read. */
+/* An aligned unsigned number of up to 8 bytes; 0 if it cannot be read. */
 uint64_t memory_number(struct memory *memory, uint64_t address, size_t size);
 
 static inline uint64_t memory_word(struct memory *memory, uint64_t address)

@@ -38,6 +38,16 @@ static void read_registers(struct eval_places *places, const struct eval_frame *
         values[saved_registers[i]] = eval->saved[0][i];
 }
 
+static void read_slots(const struct eval_frame *eval, uint64_t *values)
+{
+    const struct snapshot *snapshot = eval->snapshot;
+    uint64_t offset = eval->site->stack_pointer - snapshot->registers[REGISTER_STACK];
+    size_t size = min_u64(excess(eval->end, eval->site->stack_pointer), excess(snapshot->stack_size, offset));
+    if (size)
+        memmove(values, snapshot->stack + offset,
+                min_u64(size, (PLACE_COUNT - REGISTER_COUNT) * sizeof *values));
+}
+
 static void learn_cframe(struct eval_places *places, struct codes *codes, uint64_t cframe,
                          const struct eval_frame *eval)
 {
@@ -106,9 +116,7 @@ bool position_find(struct eval_places *places, struct codes *codes, const struct
 {
     uint64_t values[PLACE_COUNT] = {0};
     read_registers(places, eval, values);
-    uint64_t top = eval->site->stack_pointer;
-    for (uint32_t place = REGISTER_COUNT; place < PLACE_COUNT && top < eval->end; place++, top += sizeof top)
-        values[place] = snapshot_word(eval->snapshot, top);
+    read_slots(eval, values + REGISTER_COUNT);
     if (codes->layout->cframe_frame != LAYOUT_NONE && !places->cframe_place)
         learn_cframe(places, codes, live->cframe, eval);
     if (eval->live && eval->is_innermost)
