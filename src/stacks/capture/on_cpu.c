@@ -121,7 +121,8 @@ static void trade_timers(struct capture *capture, struct tracked *state, const s
     if (cpu->left_stream != record->id.stream || cpu->left == (pid_t)record->id.tid)
         return;
     struct thread *other = tasks_find_thread(capture->tasks, cpu->left);
-    if (!other)
+    /* If it has run since, these events have come back by way of another CPU. */
+    if (!other || tracked(other)->since_ns > cpu->left_ns)
         return;
     struct timers *timers = tracked(other)->timers;
     tracked(other)->timers = state->timers;

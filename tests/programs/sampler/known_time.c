@@ -206,6 +206,31 @@ static void crowd(void)
     tell("short_wait", asleep_ns);
 }
 
+/* They take turns on one CPU, and all move to another now and then. */
+static void *work_and_move(void *unused)
+{
+    (void)unused;
+    cpu_set_t allowed;
+    sched_getaffinity(0, sizeof allowed, &allowed);
+    for (long i = 0; i < count; i++) {
+        cpu_set_t one;
+        CPU_ZERO(&one);
+        for (int cpu = 0, skipped = (int)(now(CLOCK_MONOTONIC) / (20 * length_ns) % 2);
+             skipped >= 0 && cpu < CPU_SETSIZE; cpu++)
+            if (CPU_ISSET(cpu, &allowed) && skipped-- == 0)
+                CPU_SET(cpu, &one);
+        sched_setaffinity(0, sizeof one, &one);
+        spin(major_part, length_ns);
+        sched_yield();
+    }
+    return count_thread();
+}
+
+static void moves(void)
+{
+    run_threads(work_and_move, 2);
+}
+
 static void *stay_idle(void *unused)
 {
     (void)unused;
@@ -330,20 +355,11 @@ int main(int argc, char **argv)
     static const struct {
         const char *name;
         void (*run)(void);
-    } workloads[] = {{"compute", compute},
-                     {"periodic", periodic},
-                     {"kernel", kernel},
-                     {"sleeps", sleeps},
-                     {"crowd", crowd},
-                     {"idle", idle},
-                     {"switches", switches},
-                     {"threads", threads},
-                     {"forks", forks},
-                     {"widens", widens},
-                     {"seldom-sleeps", seldom_sleeps},
-                     {"allowance", allowance},
-                     {"pauses", pauses},
-                     {"thread-execs", thread_execs}};
+    } workloads[] = {{"compute", compute},     {"periodic", periodic}, {"kernel", kernel},
+                     {"sleeps", sleeps},       {"crowd", crowd},       {"idle", idle},
+                     {"switches", switches},   {"threads", threads},   {"forks", forks},
+                     {"widens", widens},       {"moves", moves},       {"seldom-sleeps", seldom_sleeps},
+                     {"allowance", allowance}, {"pauses", pauses},     {"thread-execs", thread_execs}};
     arguments = argv;
     count = argc > 2 ? strtol(argv[2], NULL, 10) : 1;
     length_ns = argc > 3 ? strtoull(argv[3], NULL, 10) * 1000 : 0;

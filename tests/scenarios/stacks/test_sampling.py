@@ -17,6 +17,7 @@ from launchers import by_variables, node_processes, wait_until
 from support import SANITIZED, Ergon, clean_environment
 
 MS = 1_000_000
+NO_LEAK_CHECK = {"ASAN_OPTIONS": "detect_leaks=0"}  # it fails in a pid namespace
 
 
 @pytest.fixture(autouse=True)
@@ -151,10 +152,18 @@ def test_a_program_whose_period_is_the_rate_is_not_locked_on_to(ergon):
 def test_an_ordinary_users_time_in_the_kernel_is_in_its_unit_and_in_no_function(unprivileged):
     known = record(unprivileged, "kernel 10 20000")
     samples = Samples(unprivileged, "unit,function")
-    samples.assert_near(known["read_zeros"], "[kernel]", unit="reads")
+    # The sanitizer checks each buffer that is read.
+    samples.assert_near(known["read_zeros"], "[kernel]", unit="reads", slack=(100 if SANITIZED else 10) * MS)
     samples.assert_near(known["system"], "[kernel]", slack=60 * MS)
     assert samples.time("[kernel]", unit="computes") < known["read_zeros"] / 3
-    assert samples.time("read_zeros") < known["read_zeros"] / 8
+    assert SANITIZED or samples.time("read_zeros") < known["read_zeros"] / 8
+
+
+def test_threads_that_share_cpus_and_move_between_them_get_no_kernel_time_for_it(unprivileged):
+    known = record(unprivileged, "moves 200 1500")
+    samples = Samples(unprivileged)
+    assert samples.time("[kernel]") < known["system"] + known["user"] / 6
+    assert samples.time() < 1.2 * (known["user"] + known["system"])
 
 
 def test_where_the_kernel_may_be_sampled_it_is_under_its_caller(ergon):
@@ -163,7 +172,7 @@ def test_where_the_kernel_may_be_sampled_it_is_under_its_caller(ergon):
     known = record(ergon, "kernel 5 20000")
     samples = Samples(ergon)
     samples.assert_near(known["read_zeros"], "read_zeros")
-    samples.assert_near(known["read_zeros"], "[kernel]", slack=30 * MS)
+    samples.assert_near(known["read_zeros"], "[kernel]", slack=(80 if SANITIZED else 30) * MS)
     assert samples.time("read_zeros", column="self") < known["read_zeros"] / 8
 
 
@@ -187,9 +196,10 @@ def test_waits_for_a_cpu_are_the_schedulers_whether_preempted_or_just_woken(ergo
     assert samples.time("short_wait", "off-cpu") < 1.3 * known["short_wait"]
 
 
-def test_idle_threads_take_little_room(ergon):
+def test_idle_threads_have_their_names_and_take_little_room(ergon):
     known = record(ergon, "idle 500 1500000", "--no-archive")
     Samples(ergon).assert_near(known["long_wait"], "long_wait", "off-cpu", slack=known["long_wait"] / 10)
+    assert sum("idler" in row["thread"] for row in Samples(ergon, "thread,function").rows()) == 500
     # A byte for each of their samples would be 190 KB.
     assert sum(file.stat().st_size for file in ergon.directory.glob("run/*/*/*.seg")) < 100_000
 
@@ -234,11 +244,11 @@ def test_it_follows_a_program_to_cpus_that_ergon_was_kept_off(ergon):
     Samples(ergon).assert_near(known["major_part"], "major_part")
 
 
-def test_threads_have_their_names_and_spans_in_a_pid_namespace(ergon):
+def test_samples_meet_their_spans_in_a_pid_namespace(ergon):
     inside = ["unshare", "--pid", "--fork", "--mount-proc"]
     if ergon.execute(*inside, "true").returncode != 0:
         pytest.skip("needs the right to make a pid namespace")
-    record(ergon, "kernel 2 30000", through=inside)
+    record(ergon, "kernel 2 30000", through=inside, env=NO_LEAK_CHECK)
     assert Samples(ergon, "unit,function").time("major_part", unit="computes") > 60 * MS
 
 
@@ -255,7 +265,7 @@ def start_rank(ergon, rank, size, words, *options, prefix=()):
     return subprocess.Popen(
         [*ergon.prefix, *prefix, *command],
         cwd=ergon.directory,
-        env=clean_environment(**by_variables(rank, size)),
+        env=clean_environment(**by_variables(rank, size), **NO_LEAK_CHECK),
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
         stderr=subprocess.DEVNULL,
