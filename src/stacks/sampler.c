@@ -91,7 +91,7 @@ static void leave(struct stack_sampler *sampler, size_t index, uint64_t end_ns)
     sampler->source->step(sampler->source_state, end_ns);
     sampler->source->leave(sampler->source_state, command, end_ns);
     sampler->commands.items[index] = sampler->commands.items[--sampler->commands.count];
-    free_command(command);
+    free_command(command); /* NOLINT(clang-analyzer-unix.Malloc): no command is there twice */
 }
 
 /* The earliest goes first, so that the source's time never runs backwards. Returns when the next is due. */
@@ -123,7 +123,7 @@ static uint64_t take_samples(struct stack_sampler *sampler, uint64_t *flush_ns)
     if (now_ns >= *flush_ns) {
         tasks_flush(sampler->tasks, now_ns);
         *flush_ns = now_ns + FLUSH_PERIOD_NS;
-        for (size_t i = sampler->commands.count; i-- > 0;) {
+        for (size_t i = sampler->commands.count; sampler->source && i-- > 0;) {
             struct followed_command *command = sampler->commands.items[i];
             if (!command->request.end_ns && sampler->source->has_ended(sampler->source_state, command))
                 leave(sampler, i, clock_monotonic_ns());

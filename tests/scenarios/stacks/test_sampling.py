@@ -199,7 +199,8 @@ def test_waits_for_a_cpu_are_the_schedulers_whether_preempted_or_just_woken(ergo
 def test_idle_threads_have_their_names_and_take_little_room(ergon):
     known = record(ergon, "idle 500 1500000", "--no-archive")
     Samples(ergon).assert_near(known["long_wait"], "long_wait", "off-cpu", slack=known["long_wait"] / 10)
-    assert sum("idler" in row["thread"] for row in Samples(ergon, "thread,function").rows()) == 500
+    threads = ergon.report("--by", "thread,function").document["groups"]
+    assert sum("(idler," in thread["heading"] for thread in threads) == 500
     # A byte for each of their samples would be 190 KB.
     assert sum(file.stat().st_size for file in ergon.directory.glob("run/*/*/*.seg")) < 100_000
 
