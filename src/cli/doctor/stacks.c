@@ -36,7 +36,7 @@ void check_sampling(struct finding *finding)
     }
     pid_t child = start_child();
     finding->status = STATUS_LIMITED;
-    if (ptrace(PTRACE_SEIZE, child, 0L, 0L) == 0) {
+    if (stops_can_be_undone() && ptrace(PTRACE_SEIZE, child, 0L, 0L) == 0) {
         finding_detail(finding,
                        "by polling with ptrace, which takes fewer samples and misses short-lived processes");
     } else {

@@ -2,6 +2,8 @@
 
 #include <errno.h>
 #include <stdlib.h>
+#include <string.h>
+#include <sys/utsname.h>
 
 #include "base/file.h"
 #include "base/proc.h"
@@ -23,6 +25,21 @@ bool memory_may_be_read(pid_t pid, bool has_ancestor)
     return (memory != -EACCES && memory != -EPERM) || (has_ancestor && yama_scope() == SCOPE_ANCESTORS);
 }
 
+bool kernel_is_before(const char *release)
+{
+    struct utsname system;
+    return uname(&system) == 0 && strverscmp(system.release, release) < 0;
+}
+
+bool stops_can_be_undone(void)
+{
+#ifdef __aarch64__
+    return !kernel_is_before("5.3"); /* PTRACE_GET_SYSCALL_INFO */
+#else
+    return true;
+#endif
+}
+
 char *stop_refusal_cause(bool has_ancestor)
 {
     long scope = yama_scope();
@@ -30,6 +47,8 @@ char *stop_refusal_cause(bool has_ancestor)
         return warning_new(WARN_YAMA_FORBIDS_ALL);
     if (scope == SCOPE_CAPABILITY || (scope == SCOPE_ANCESTORS && !has_ancestor))
         return warning_new(WARN_YAMA_FORBIDS_PTRACE, scope, (long)has_ancestor);
+    if (!stops_can_be_undone())
+        return heap_format("on AArch64, stopping a thread harmlessly needs Linux 5.3");
     if (proc_number("/proc/self/status", "\nSeccomp"))
         return warning_new(WARN_SECCOMP_FORBIDS_PTRACE);
     return warning_new(WARN_POLICY_FORBIDS_PTRACE);

@@ -18,6 +18,10 @@ long yama_scope(void);
 /* Whether the caller may, or else, if it `has_ancestor`, the `ergon run` that started the process. */
 bool memory_may_be_read(pid_t pid, bool has_ancestor);
 
+bool kernel_is_before(const char *release);
+
+bool stops_can_be_undone(void);
+
 /* Returns a CAUSE of warnings/table.h, for free(). */
 char *stop_refusal_cause(bool has_ancestor);
 

@@ -8,7 +8,6 @@
 #include <sys/ptrace.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
-#include <sys/utsname.h>
 #include <sys/xattr.h>
 #include <unistd.h>
 
@@ -16,6 +15,7 @@
 #include "base/file.h"
 #include "base/proc.h"
 #include "stacks/stopping/short_transfer.h"
+#include "stacks/stopping/stop_permission.h"
 
 /* From signal(7)'s "Interruption of system calls and library functions by stop signals", and newer ones like
  * them. The others there fail only on a socket that has a timeout. */
@@ -135,22 +135,16 @@ static int seize_running(struct tracee *tracee, struct proc_stat *stat)
     return proc_number(path, "\nVmSize") ? -EPERM : -ESRCH;
 }
 
-/* Before Linux 5.7, process_vm_readv() waits for another thread's exec, which waits for the tracer. */
-static bool may_deadlock_with_exec(void)
-{
-    struct utsname system;
-    return uname(&system) == 0 && strverscmp(system.release, "5.7") < 0;
-}
-
 void thread_stop_snapshot(struct thread_stop *stop, struct target *target, struct ancestor_answer *answer,
                           uint8_t *room)
 {
     *stop = (struct thread_stop){.tracee = {.target = target, .tid = answer->request.tid}};
     struct tracee *tracee = &stop->tracee;
     struct proc_stat before;
-    if (may_deadlock_with_exec())
+    /* There process_vm_readv() waits for another thread's exec, which waits for the tracer. */
+    if (kernel_is_before("5.7"))
         target_open_memory(target);
-    answer->error = seize_running(tracee, &before);
+    answer->error = stops_can_be_undone() ? seize_running(tracee, &before) : -EPERM;
     if (answer->error)
         return;
     tracee_interrupt(tracee);

@@ -4,14 +4,12 @@
 
 #ifdef __aarch64__
 
-#include <elf.h>
 #include <fcntl.h>
 #include <limits.h>
-#include <stdlib.h>
+#include <signal.h>
 #include <string.h>
 #include <sys/ptrace.h>
 #include <sys/syscall.h>
-#include <sys/uio.h>
 #include <unistd.h>
 
 #include "base/file.h"
@@ -55,23 +53,21 @@ bool tracee_find_call(const struct tracee *tracee, struct system_call *call)
     return code[0] == SVC_INSTRUCTION || code[1] == SVC_INSTRUCTION;
 }
 
-static void set_call_number(const struct tracee *tracee, int number)
-{
-    ptrace(PTRACE_SETREGSET, tracee->tid, (long)NT_ARM_SYSTEM_CALL, &(struct iovec){&number, sizeof number});
-}
-
-/* The result has replaced it. The kernel keeps a copy, which /proc shows of a thread that is in a call. */
+/* The result has replaced it. The kernel keeps a copy, which it shows only at the entry to a call, and it
+ * tells that from the stop's siginfo. Setting the call's number would show it in /proc, but may overwrite it.
+ */
 static bool recover_first_argument(const struct tracee *tracee, struct system_call *call)
 {
-    char text[256];
-    set_call_number(tracee, (int)call->number);
-    file_read_text(text, sizeof text, "/proc/%d/task/%d/syscall", target_pid(tracee->target), tracee->tid);
-    set_call_number(tracee, -1);
-    char *rest;
-    if (strtol(text, &rest, 10) != call->number || rest == text)
+    siginfo_t real;
+    siginfo_t entry = {.si_signo = SIGTRAP, .si_code = SIGTRAP | PTRACE_EVENT_SECCOMP << 8};
+    struct __ptrace_syscall_info about = {0};
+    if (ptrace(PTRACE_GETSIGINFO, tracee->tid, 0L, &real) != 0)
         return false;
-    call->arguments[0] = strtoull(rest, NULL, 16);
-    return true;
+    ptrace(PTRACE_SETSIGINFO, tracee->tid, 0L, &entry);
+    ptrace(PTRACE_GET_SYSCALL_INFO, tracee->tid, sizeof about, &about);
+    ptrace(PTRACE_SETSIGINFO, tracee->tid, 0L, &real);
+    call->arguments[0] = about.seccomp.args[0];
+    return about.op == PTRACE_SYSCALL_INFO_SECCOMP;
 }
 
 /* The return from a signal's handler looks like the return from the call that the signal cut short, but
