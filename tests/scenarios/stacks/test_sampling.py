@@ -200,7 +200,7 @@ def test_idle_threads_have_their_names_and_take_little_room(ergon):
     known = record(ergon, "idle 500 1500000", "--no-archive")
     Samples(ergon).assert_near(known["long_wait"], "long_wait", "off-cpu", slack=known["long_wait"] / 10)
     threads = ergon.report("--by", "thread,function").document["groups"]
-    assert sum("(idler," in thread["heading"] for thread in threads) == 500
+    assert len({group["thread"] for group in threads if "(idler," in group["heading"]}) == 500
     # A byte for each of their samples would be 190 KB.
     assert sum(file.stat().st_size for file in ergon.directory.glob("run/*/*/*.seg")) < 100_000
 
