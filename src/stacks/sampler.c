@@ -21,6 +21,9 @@
 #include "stacks/polling/poller.h"
 #include "stacks/stopping/stop_permission.h"
 
+#define DESCRIPTORS_LEAST 1100 /* file_park() puts some above 1023 */
+#define DESCRIPTORS_PER_CPU 3
+#define DESCRIPTORS_MOST 65535
 #define FLUSH_PERIOD_NS (150 * NS_PER_MS)
 #define FOLLOW_PATIENCE_NS (10 * NS_PER_S)
 #define STOP_PATIENCE_NS (120 * NS_PER_S)
@@ -167,12 +170,19 @@ static void free_sampler(struct stack_sampler *sampler)
     free(sampler);
 }
 
+/* Each rank takes descriptors for each CPU, and there may be a rank for each. */
+void stack_sampler_prepare(void)
+{
+    struct rlimit limit = {0};
+    getrlimit(RLIMIT_NOFILE, &limit);
+    setrlimit(RLIMIT_NOFILE, &(struct rlimit){limit.rlim_max, limit.rlim_max});
+    uint64_t cpus = (uint64_t)sysconf(_SC_NPROCESSORS_CONF);
+    uint64_t wanted = min_u64(DESCRIPTORS_LEAST + DESCRIPTORS_PER_CPU * cpus * cpus, DESCRIPTORS_MOST);
+    file_close(fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, (int)min_u64(wanted, limit.rlim_max - 1)));
+}
+
 struct stack_sampler *stack_sampler_start(struct sample_writer *writer, bool asks_debuginfod)
 {
-    /* Each rank takes descriptors for each CPU. */
-    struct rlimit limit;
-    if (getrlimit(RLIMIT_NOFILE, &limit) == 0)
-        setrlimit(RLIMIT_NOFILE, &(struct rlimit){limit.rlim_max, limit.rlim_max});
     struct stack_sampler *sampler = heap_zeroed(1, sizeof *sampler);
     *sampler = (struct stack_sampler){tasks_new(writer, asks_debuginfod),
                                       .epoll = epoll_create1(EPOLL_CLOEXEC), .orders = {-1, -1}};

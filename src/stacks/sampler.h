@@ -8,6 +8,10 @@
 
 struct stack_sampler;
 
+/* Makes room for its descriptors. Call it before the process has threads: from then on, the kernel takes
+ * about 15 ms each time that it enlarges their table. */
+void stack_sampler_prepare(void);
+
 /* It takes over `writer`. Returns NULL if it cannot start. */
 struct stack_sampler *stack_sampler_start(struct sample_writer *writer, bool asks_debuginfod);
 

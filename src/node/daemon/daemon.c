@@ -42,6 +42,8 @@ static void tell(struct node *node, int client, enum node_message_kind news)
 static void start_work(struct node *node)
 {
     const struct node_settings *settings = &node->settings;
+    /* Another rank may ask for stacks, even if the first does not. */
+    stack_sampler_prepare();
     if (settings->sample_period_ns)
         node->sampler = sampler_start(settings, sensor_table);
     if (settings->archives)

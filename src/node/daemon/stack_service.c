@@ -39,6 +39,7 @@ void stack_service_follow(struct stack_sampler **sampler, const struct node_sett
 void stack_service_run(const struct node_settings *settings, int client)
 {
     detach_from_rank(STACK_PROCESS_NAME, (int *[]){&client}, 1, settings->environment);
+    stack_sampler_prepare();
     struct stack_sampler *sampler = NULL;
     struct node_message message;
     for (int error, ancestor;
