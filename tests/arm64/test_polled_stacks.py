@@ -1,4 +1,4 @@
-"""Stack samples under the real Yama, as on Ubuntu, with perf refused or not. The sampler may read nothing itself."""
+"""Stack samples under the real Yama, as on Ubuntu, with perf refused or not."""
 
 import re
 from pathlib import Path
@@ -7,9 +7,8 @@ import pytest
 from harness import ELFUTILS, NOBODY, SOURCE, Guest, Job, build, execute, missing
 from unwinding import folded_stacks, time_in
 
-HAZARDS = (
-    "timed_waits socket_timeouts pipes sockets batches devices short_reads ignored_signals signals job_control"
-).split()
+HAZARDS = ["timed_waits", "socket_timeouts", "pipes", "sockets", "batches", "devices", "short_reads"]
+HAZARDS += ["ignored_signals", "signals", "job_control"]
 
 
 def job(name: str, paranoid: int, scope: int, *command: str | int) -> Job:

@@ -15,7 +15,7 @@
 #define FIRST_FALL_NS (2 * NS_PER_S)
 #define SECOND_FALL_NS (60 * NS_PER_S)
 #define LONGEST_PERIOD_NS (160 * NS_PER_MS)
-#define COST_SHARE 55    /* polls may cost one part in so many of the command's CPU time, and at first two */
+#define COST_SHARE 70 /* polls may cost one part in so many of the command's CPU time, and at first three */
 #define FEWEST_CPUS 0.25 /* that it is taken to use */
 #define MEMORY_POLLS 16
 #define ANSWERS_AT_ONCE 64
@@ -62,7 +62,7 @@ static void choose_period(struct polled_command *command)
     double cpus = (double)command->cpu_ns / (double)(command->period_ns * MEMORY_POLLS);
     double affordable_ns = (double)command->cost_ns / MEMORY_POLLS * COST_SHARE / fmax(cpus, FEWEST_CPUS);
     if (age_ns <= FIRST_FALL_NS)
-        affordable_ns /= 2;
+        affordable_ns /= 3;
     while (period_ns < LONGEST_PERIOD_NS && (double)period_ns < affordable_ns)
         period_ns *= 2;
     command->cpu_ns = (uint64_t)(cpus * (double)(period_ns * (MEMORY_POLLS - 1)));

@@ -10,7 +10,8 @@
 #define KERNEL_PERIODS_MAX 4 /* that may be owed */
 #define USER_PERIODS_MAX 16
 #define ADVANCE_PERIODS_MAX 4
-#define UNCOUNTED_CPU_NS 1e5 /* a thread that has just woken has none counted yet */
+#define UNCOUNTED_CPU_NS 1e5         /* a thread that has just woken has none counted yet */
+#define UNWIND_COST_MAX_NS NS_PER_MS /* more is a binary being loaded, which will not recur */
 #define STACK_ROOM 32768
 #define ANSWER_PATIENCE_NS (10 * NS_PER_S)
 #define FIRST_SPARING_NS (500 * NS_PER_MS)
@@ -61,17 +62,24 @@ static void pay_without_stack(struct polled_thread *polled, int64_t *owed_ns, in
     *owed_ns = kept_ns;
 }
 
+static void record_snapshot(struct polled_thread *polled, const struct snapshot *snapshot, bool is_in_kernel,
+                            int64_t weight_ns)
+{
+    if (!weight_ns)
+        return;
+    uint64_t before_ns = clock_thread_cpu_ns();
+    polled_process_update_mappings(polled->process, snapshot->pc);
+    thread_sample_running(polled->thread, snapshot, is_in_kernel, snapshot->time_ns, (uint64_t)weight_ns);
+    polled->process->command->cost_ns += min_u64(clock_thread_cpu_ns() - before_ns, UNWIND_COST_MAX_NS);
+}
+
 /* Python's frames can still be read. */
 static void sample_without_stop(struct polled_thread *polled)
 {
     struct polled_command *command = polled->process->command;
     pay_without_stack(polled, &polled->owed_kernel_ns, 0);
     int64_t weight_ns = take_weight(&polled->owed_user_ns, 0, polled->expected_ns, polled->user_trend_ns);
-    if (!weight_ns)
-        return;
-    polled_process_update_mappings(polled->process, 0);
-    thread_sample_running(polled->thread, &(struct snapshot){.time_ns = command->now_ns}, false,
-                          command->now_ns, (uint64_t)weight_ns);
+    record_snapshot(polled, &(struct snapshot){.time_ns = command->now_ns}, false, weight_ns);
 }
 
 static void sample_running(struct polled_thread *polled)
@@ -79,7 +87,7 @@ static void sample_running(struct polled_thread *polled)
     struct polled_command *command = polled->process->command;
     struct ancestor_request request = {ANCESTOR_SNAPSHOT_RUNNING, polled->thread->process->pid,
                                        polled->thread->tid, STACK_ROOM};
-    command->cost_ns += STACK_COST_NS;
+    command->cost_ns += STOP_COST_NS;
     polled->expected_ns = cover_until_now(polled);
     if (command->now_ns < polled->spared_until_ns)
         return;
@@ -108,11 +116,7 @@ void weights_take_answer(struct polled_thread *polled, const struct ancestor_ans
             ? take_weight(&polled->owed_kernel_ns, slack_of(polled), expected_ns, polled->kernel_trend_ns)
             : take_weight(&polled->owed_user_ns, ADVANCE_PERIODS_MAX * slack_of(polled), expected_ns,
                           polled->user_trend_ns);
-    if (!weight_ns)
-        return;
-    polled_process_update_mappings(polled->process, snapshot->pc);
-    thread_sample_running(polled->thread, snapshot, answer->is_in_kernel, snapshot->time_ns,
-                          (uint64_t)weight_ns);
+    record_snapshot(polled, snapshot, answer->is_in_kernel, weight_ns);
 }
 
 /* Samples of one weight are written as repeats. */
@@ -129,7 +133,7 @@ static void sample_blocked(struct polled_thread *polled, int64_t passed_ns)
         (polled->is_busy || now_ns - polled->woken_ns >= process->stirred_count * STALE_WAIT_NS)) {
         thread_wake(polled->thread, 0);
         polled_process_update_mappings(process, 0);
-        process->command->cost_ns += polled->is_busy ? STACK_COST_NS / 2 : 0;
+        process->command->cost_ns += polled->is_busy ? WAIT_STACK_COST_NS : 0;
         polled->has_stale_wait = false;
         polled->woken_ns = now_ns;
     }

@@ -18,6 +18,8 @@ from support import BUILD, SANITIZED, SOURCE, Ergon, clean_environment
 PROGRAMS = BUILD / "tests" / "programs"
 HAZARDS, TIMED_WORK = PROGRAMS / "hazards", PROGRAMS / "timed_work"
 MS = 1_000_000
+# A sanitized build's hooks would bring LeakSanitizer into every program.
+OPTIONS = ["-q", "-o", "run", "--hooks", "none"]
 
 SCRIPT = """
 import time
@@ -41,7 +43,12 @@ def under_yama(ergon, scope):
 
 
 def without_ptrace(ergon, refuser="refuse_ptrace"):
-    return Ergon(ergon.directory, ergon.build, [*ergon.prefix, PROGRAMS / refuser])
+    """A sanitized ergon's own search for leaks would need ptrace."""
+    return Ergon(
+        ergon.directory,
+        ergon.build,
+        [*ergon.prefix, "env", "LSAN_OPTIONS=detect_leaks=0", PROGRAMS / refuser],
+    )
 
 
 @pytest.fixture(params=["direct", "yama"])
@@ -51,7 +58,7 @@ def polling(request, refused):
 
 def run(ergon, *command, hertz=None, **options):
     rate = [f"--stacks={hertz}"] if hertz else []
-    result = ergon("run", "-q", "-o", "run", *rate, "--", *command, **options)
+    result = ergon("run", *OPTIONS, *rate, "--", *command, **options)
     assert result.returncode == 0, result.stderr
     return result
 
@@ -212,7 +219,7 @@ def child_named(parent, name):
 
 @contextlib.contextmanager
 def started(ergon, *command):
-    command = [*ergon.prefix, ergon.binary, "run", "-q", "-o", "run", "--stacks=4000", "--", *command]
+    command = [*ergon.prefix, ergon.binary, "run", *OPTIONS, "--stacks=4000", "--", *command]
     with subprocess.Popen(
         command,
         cwd=ergon.directory,
