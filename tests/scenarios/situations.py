@@ -50,8 +50,8 @@ def unharmed(ergon, situation, options=EVERYTHING, status=0, by="unit", **more):
 
 
 def complaints(report):
-    """The warnings, less those about this machine's sensors and libraries, and estimates from few calls."""
-    benign = report.warned("*", sensor="") + report.warned("*energy*", "paranoid-*", "no-symbols")
+    """The warnings, less those about this machine's sensors and about estimates from few calls."""
+    benign = report.warned("*", sensor="") + report.warned("*energy*", "paranoid-*")
     benign += report.warned("*", units="(task-clock)") + report.warned("*", units="(context-switches)")
     return [diagnostic for diagnostic in report.diagnostics if diagnostic not in benign]
 

@@ -56,8 +56,11 @@ class Report:
     def __init__(self, document):
         self.document = document
         self.run = document["run"]
+        # Whether samples fall in this machine's stripped libraries is chance. warned() still finds that note.
         self.diagnostics = [
-            d for d in document["diagnostics"] if not is_withheld([d["code"], *d["causes"]].__contains__)
+            d
+            for d in document["diagnostics"]
+            if d["code"] != "no-symbols" and not is_withheld([d["code"], *d["causes"]].__contains__)
         ]
         self.warnings = [diagnostic["text"] for diagnostic in self.diagnostics]
         self.codes = [diagnostic["code"] for diagnostic in self.diagnostics]

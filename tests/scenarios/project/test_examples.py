@@ -120,7 +120,7 @@ class TestEdgeBench:
         assert self.operators(report) == [runs, 3 * runs, runs]
         assert report["aten::mm", "page-faults"]["measured"] == runs
         assert "aten::ones" not in report.calls
-        assert set(report.codes) <= {"no-symbols"}
+        assert report.warnings == []
         assert list(tmp_path.iterdir()) == []
 
     def test_it_joins_a_run_that_is_already_recording(self, ergon):
