@@ -183,6 +183,15 @@ static void add_to_all(struct building *building, uint32_t group, const struct s
     code_row_add(&building->code->rows.items[building->result->groups.items[group].all], entry, false);
 }
 
+static bool is_of_c_library(const struct code_place *place)
+{
+    static const char *const prefixes[] = {"libc.so", "libc-2.", "libpthread", "ld-musl"};
+    for (size_t i = 0; i < ARRAY_SIZE(prefixes); i++)
+        if (text_starts_with(place->library, prefixes[i]))
+            return true;
+    return false;
+}
+
 static void add_stack(struct building *building, const struct sample_entry *entry)
 {
     const struct trie_node *stacks = building->samples->stacks.nodes.items;
@@ -190,6 +199,7 @@ static void add_stack(struct building *building, const struct sample_entry *entr
     if (building->has_unit_key || building->has_function_key)
         add_to_all(building, group_of(building, entry->root, unit ? ALL_KEY : NULL, NULL), entry);
     uint32_t group = NO_ROW;
+    uint64_t waited_ns = entry->tallies[SAMPLED_OFF_CPU].ns;
     for (uint32_t stack = entry->stack, callee = NO_ROW; stack; stack = stacks[stack].parent) {
         const char *function =
             building->has_function_key ? building->samples->places.items[stacks[stack].value].function : NULL;
@@ -202,6 +212,10 @@ static void add_stack(struct building *building, const struct sample_entry *entr
         if (callee != NO_ROW && result_is_by_path(building->result))
             building->result->rows.items[callee].parent = row;
         callee = row;
+        if (waited_ns && !is_of_c_library(&building->samples->places.items[stacks[stack].value])) {
+            building->result->rows.items[row].waited_ns += waited_ns;
+            waited_ns = 0;
+        }
     }
 }
 

@@ -74,7 +74,8 @@ struct result_row {
     uint64_t async_calls; /* these three are among the calls */
     uint64_t device_calls;
     uint64_t filtered_calls;
-    uint64_t async_ns; /* of async spans and dispatches: among the total time, and not in the self time */
+    uint64_t async_ns;  /* of async spans and dispatches: among the total time, and not in the self time */
+    uint64_t waited_ns; /* of code: the time blocked in it, or in the C library on its behalf */
     bool is_inside_assisted; /* it runs directly inside a unit that other threads assist, as a barrier does */
     struct histogram durations; /* borrowed; it may be empty */
 };

@@ -5,12 +5,15 @@
 
 #include "analysis/compare/series.h"
 #include "analysis/query/query.h"
+#include "base/clock.h"
 #include "base/log.h"
 #include "base/threads/progress.h"
 #include "base/warnings/codes.h"
 
 #define HOT_FUNCTIONS 15
+#define WIDEST_MARGIN 2 /* times the figure, which takes three samples */
 #define WAITING_FUNCTIONS 3
+#define SHORTEST_WAIT_NS (20 * NS_PER_MS)
 #define WAITS_SHOWN_FROM 20 /* parts of the wall time */
 
 static char *print_result(FILE *stream, struct result *result, const struct report_options *options)
@@ -35,31 +38,33 @@ static char *print_result(FILE *stream, struct result *result, const struct repo
     return NULL;
 }
 
-/* The functions that took the most CPU time, and those that waited the longest. */
+/* The functions that took the most CPU time, and then those that waited the longest. */
 static void find_hot_code(struct result *code, const struct result *units)
 {
-    static const struct {
-        const char *sort;
-        uint64_t most;
-    } picks[] = {{"task-clock", HOT_FUNCTIONS}, {OFF_CPU_METRIC, WAITING_FUNCTIONS}};
-    query_code(code, units, &(struct query){.by.divisions = BY_FUNCTION});
-    __typeof__(code->lines) lines = {0};
-    struct map taken = {0};
-    for (size_t i = 0; i < ARRAY_SIZE(picks); i++) {
-        code->query.sort = picks[i].sort;
-        code->query.top = picks[i].most;
-        free(result_arrange(code));
-        uint64_t least_ns = i ? units->facts.wall_ns / WAITS_SHOWN_FROM : 0;
-        VECTOR_EACH(line, &code->lines)
-            if (result_figure(code, line->row, code->sort_metric).self > least_ns &&
-                map_add(&taken, line->row))
-                *VECTOR_PUSH(&lines) = *line;
+    query_code(code, units, &(struct query){.by.divisions = BY_FUNCTION, .top = HOT_FUNCTIONS});
+    free(result_arrange(code));
+    struct map shown = {0};
+    size_t count = 0;
+    VECTOR_EACH(line, &code->lines) {
+        struct figure cpu = result_figure(code, line->row, METRIC_TIME);
+        if (cpu.self && cpu.self_margin < WIDEST_MARGIN * cpu.self && map_add(&shown, line->row))
+            code->lines.items[count++] = *line;
     }
-    *VECTOR_PUSH(&lines) = (struct result_line){.row = code->groups.items[0].all};
-    free(code->lines.items);
-    code->lines = lines;
-    code->sort_metric = METRIC_TIME;
-    map_free(&taken);
+    code->lines.count = count;
+    for (int waits = 0; waits < WAITING_FUNCTIONS; waits++) {
+        struct result_row *longest = NULL;
+        VECTOR_EACH(row, &code->rows)
+            if (row->waited_ns > max_u64(units->facts.wall_ns / WAITS_SHOWN_FROM, SHORTEST_WAIT_NS) &&
+                (!longest || row->waited_ns > longest->waited_ns))
+                longest = row;
+        if (!longest)
+            break;
+        longest->waited_ns = 0;
+        if (map_add(&shown, (uint64_t)(longest - code->rows.items)))
+            VECTOR_PUSH(&code->lines)->row = (uint32_t)(longest - code->rows.items);
+    }
+    VECTOR_PUSH(&code->lines)->row = code->groups.items[0].all;
+    map_free(&shown);
 }
 
 static bool asks_for_overview(const struct query *query, const struct output_format *format)

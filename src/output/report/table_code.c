@@ -48,8 +48,8 @@ static void write_cell(const void *context, size_t line, size_t column, char *te
     } else if (column - CELL_FIRST_OTHER < section->others.count) {
         struct figure figure =
             result_figure(result, section->lines[line].row, section->others.items[column - CELL_FIRST_OTHER]);
-        readable_time(text, figure_real(&figure, result->query.tree || row->kind == ROW_ALL ? figure.total
-                                                                                            : figure.self));
+        if (figure.total)
+            readable_time(text, figure_real(&figure, figure.total));
     } else if (row->kind == ROW_UNIT) {
         AUTO_FREE char *fitted = terminal_fit(result->steps.items[row->step].within, GRID_CELL_SIZE - 1);
         text_copy(text, GRID_CELL_SIZE, fitted);
@@ -75,7 +75,7 @@ void table_print_code(const struct terminal *terminal, const struct result *resu
         *VECTOR_PUSH(&section.others) = metric;
         grid_add_column(&grid, result->metrics.items[metric].name,
                         section.others.count > 1 ? GRID_EXTRA : GRID_NEEDED)
-            ->above = result->query.tree ? "total" : "self";
+            ->above = "total";
     }
     grid_add_column(&grid, "in", GRID_OPTIONAL);
     for (const struct result_line *line = lines; line < lines + count; line++)

@@ -2,6 +2,7 @@
 
 import json
 import random
+import sys
 from collections import Counter
 
 import pytest
@@ -212,20 +213,37 @@ def test_a_tree_has_each_function_under_its_caller(ergon, run):
 def test_the_report_shows_the_hottest_functions_and_counts_lost_samples(ergon, run):
     process, sampler = run.process(), run.stack_sampler()
     thread = sampler.thread(process.pid)
-    for number, stack in enumerate(["main;hot"] * 6 + ["[broken stack];cool"] * 2 + [""] * 2):
+    for number, stack in enumerate(["main;hot"] * 11 + ["[broken stack];cool"] * 4 + [""] * 4 + ["rare"]):
         sampler.take(thread, START_NS + number * MS, stack, state=0 if stack else LOST)
-    process.now += 10 * MS
+    process.now += 20 * MS
     process.write()
     sampler.write()
     result = ergon("report", "run", check=True)
     rows = [line.split() for line in result.stdout.splitlines()]
-    assert [(row[0], row[4]) for row in rows if row and row[0] in ("hot", "[lost]", "cool", "main")] == [
-        ("hot", "60.0"),
+    assert [
+        (row[0], row[4]) for row in rows if row and row[0] in ("hot", "[lost]", "cool", "main", "rare")
+    ] == [
+        ("hot", "55.0"),
         ("[lost]", "20.0"),
         ("cool", "20.0"),
     ]
-    assert "10 stack samples on a CPU (2 lost, 2 with a broken stack)" in result.stdout
-    assert ergon.report("--by", "function").warned("samples-lost", lost=2, samples=10)
+    assert "20 stack samples on a CPU (4 lost, 4 with a broken stack)" in result.stdout
+    assert ergon.report("--by", "function").warned("samples-lost", lost=4, samples=20)
+
+
+def test_the_report_names_the_caller_of_the_c_library_that_waited(ergon):
+    ergon(
+        "run",
+        "-q",
+        "-o",
+        "run",
+        "--",
+        sys.executable,
+        "-c",
+        "def nap(): __import__('time').sleep(0.4)\nnap()",
+    )
+    nap = next(line.split() for line in ergon("report", "run").stdout.splitlines() if line.startswith("nap "))
+    assert nap[-2:] == ["ms", "[python]"]
 
 
 def test_diff_names_the_function_that_grew(ergon):
