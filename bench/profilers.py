@@ -19,8 +19,11 @@ from workers import Command, Unavailable
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "ergon"
 PR_SET_CHILD_SUBREAPER = 36
 
-# No tool may fetch symbols, and oneDNN writes a perf map, as Java and Node are told to.
-VARIABLES = {"DEBUGINFOD_URLS": "", "ONEDNN_JIT_PROFILE": "2", "DNNL_JIT_PROFILE": "2"}
+# No tool may fetch symbols.
+VARIABLES = {"DEBUGINFOD_URLS": ""}
+
+# perf can name oneDNN's kernels only from a perf map.
+FOR_PERF = ["env", "ONEDNN_JIT_PROFILE=2", "DNNL_JIT_PROFILE=2"]
 
 # It notes the program's pid, when it ended, and its CPU time.
 WATCHED = ["bash", "-c", '"$@" >/dev/null & wait $! && { echo $EPOCHREALTIME; times; } >$!.ended', "watched"]
@@ -142,7 +145,8 @@ def under_ergon(bench: Bench, program: Command, prefix: Command = (), options: C
 
 def perf_record(hertz: int, more: str = "--call-graph dwarf") -> Command:
     """With -N it does not copy each binary into its cache, which would take seconds with libtorch."""
-    return [needed("perf"), *f"record -q -N -o perf.data -e cpu-clock:u -F {hertz} {more} --".split()]
+    options = f"-q -N -o perf.data -e cpu-clock:u -F {hertz} {more}"
+    return [*FOR_PERF, needed("perf"), "record", *options.split(), "--"]
 
 
 def perf_functions(bench: Bench) -> Counter[str]:

@@ -19,6 +19,7 @@ struct hook_name {
     const char *variable;     /* where the runtime looks for a tool's path; NULL if attach.h has it */
     const char *old_variable; /* set only if the user set it, since newer releases complain of it */
     bool is_device;           /* in DEVICES_LIBRARY */
+    bool is_jit;              /* in JIT_LIBRARY, and of use only to the stack sampler */
     bool takes_list;          /* of tools, with colons between them */
 };
 
@@ -30,6 +31,8 @@ static const struct hook_name hook_names[] = {
     {"boehm", .description = "the Boehm garbage collector's collections, with the phases stw and other"},
     {"nvtx", "NVTX ranges", .variable = NVTX_VARIABLE},
     {"itt", "ITT tasks", .variable = ITT_VARIABLE},
+    {"jit", "the names of oneDNN's generated kernels, in call stacks", "INTEL_JIT_PROFILER64",
+     .is_jit = true},
     {"kokkos", "Kokkos kernels, regions and sections", KOKKOS_VARIABLE, .old_variable = KOKKOS_OLD_VARIABLE},
     {"opencl", "OpenCL kernels and transfers", OPENCL_VARIABLE, .is_device = true, .takes_list = true},
     {"cuda", "CUDA kernels and copies", "CUDA_INJECTION64_PATH", .is_device = true},

@@ -123,7 +123,7 @@ static char *offer_hooks(void)
 
 static const char *library_name_of(const struct hook_name *hook)
 {
-    return hook->is_device ? DEVICES_LIBRARY : HOOKS_LIBRARY;
+    return hook->is_device ? DEVICES_LIBRARY : hook->is_jit ? JIT_LIBRARY : HOOKS_LIBRARY;
 }
 
 /* Removes what an earlier pass or an outer `ergon run` has set, and returns whether there was any. A list
@@ -249,8 +249,9 @@ void environment_prepare(const struct plan *plan, const char *hooks, const char 
     restore_originals();
     AUTO_FREE char *library = strcmp(hooks, "none") != 0 ? offer_hooks() : NULL;
     AUTO_FREE char *devices = library ? find_library(DEVICES_LIBRARY) : NULL;
+    AUTO_FREE char *jit = library && plan->stacks ? find_library(JIT_LIBRARY) : NULL;
     for (const struct hook_name *hook = hook_names; hook < hook_names + ARRAY_SIZE(hook_names); hook++) {
-        const char *tool = hook->is_device ? devices : library;
+        const char *tool = hook->is_device ? devices : hook->is_jit ? jit : library;
         offer_tool(hook, hook_is_listed(hooks, hook->name) ? tool : NULL, command);
     }
 }

@@ -809,8 +809,9 @@ WARNING(JAVA_UNNAMED,
         "-XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit -XX:+PreserveFramePointer");
 WARNING(NODE_UNNAMED, "JavaScript's functions have no names, because Node wrote no perf map; run node with "
                       "--perf-basic-prof --interpreted-frames-native-stack");
-WARNING(ONEDNN_UNNAMED, "generated code has no names, because no perf map was written; if it is oneDNN's "
-                        "kernels, set ONEDNN_JIT_PROFILE=2");
+WARNING(ONEDNN_UNNAMED,
+        "generated code has no names, because the jit hook was told of none; if it is oneDNN's "
+        "kernels, start the program with that hook on, or with ONEDNN_JIT_PROFILE=2");
 
 /* Stack samples: symbols */
 WARNING(NO_SYMBOLS,

@@ -10,6 +10,7 @@
 #define PRELOAD_LIBRARY "libergon-preload.so"
 #define RECORDER_LIBRARY "libergon.so.0"
 #define HOOKS_LIBRARY "libergon-hooks.so"
+#define JIT_LIBRARY "libergon-jit.so"
 #define DEVICES_LIBRARY "libergon-devices.so"
 
 /* Whether `list` is NULL, empty, or a comma list with `name` or "all". */

@@ -9,6 +9,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/hash.h"
+#include "base/jitdump.h"
 #include "base/proc.h"
 #include "base/warnings/codes.h"
 #include "base/warnings/list.h"
@@ -16,7 +17,7 @@
 #include "stacks/jit/code_name.h"
 
 /* An address with no name yet gets a frame of its own, to be renamed. These limit such frames on a node: most
- * generated code that has no map, such as oneDNN's, will never get one. */
+ * generated code that has no map will never get one. */
 #define PLACEHOLDERS_MAX 40000
 #define UNLIKELY_PLACEHOLDERS_MAX 2000
 #define CODE_ALIGNMENT 16
@@ -62,6 +63,7 @@ struct jit {
     uint64_t map_tail; /* a hash of what was read last */
     bool has_own_map;
     struct code_file dump;
+    struct code_file hook_dump;
     struct map line_frames;
 
     VECTOR(struct placeholder) placeholders;
@@ -76,8 +78,8 @@ static uint64_t placeholders_made;
 struct jit *jit_new(struct sample_writer *writer, pid_t pid, pid_t inner_pid, uint64_t since_ns)
 {
     struct jit *jit = heap_zeroed(1, sizeof *jit);
-    *jit = (struct jit){writer,       pid,          inner_pid ? inner_pid : pid, since_ns, .tmp = -1,
-                        .map.fd = -1, .dump.fd = -1};
+    *jit = (struct jit){writer,       pid,           inner_pid ? inner_pid : pid, since_ns, .tmp = -1,
+                        .map.fd = -1, .dump.fd = -1, .hook_dump.fd = -1};
     return jit;
 }
 
@@ -166,6 +168,25 @@ void jit_add_mapping(struct jit *jit, const char *path)
     jit->next_refresh_ns = 0;
 }
 
+static void close_file(struct code_file *file)
+{
+    if (file->fd >= 0)
+        close(file->fd);
+    code_map_clear(&file->map);
+}
+
+bool jit_is_hook_dump(const char *path)
+{
+    return text_starts_with(path, "/memfd:" JITDUMP_MEMFD);
+}
+
+void jit_set_hook_dump(struct jit *jit, int fd)
+{
+    close_file(&jit->hook_dump);
+    jit->hook_dump = (struct code_file){.fd = fd};
+    jit->next_refresh_ns = 0;
+}
+
 static uint64_t tail_of(const struct code_file *file)
 {
     char tail[TAIL_BYTES] = {0};
@@ -219,9 +240,14 @@ static struct code_range *find_range(struct jit *jit, uint64_t address, uint64_t
                                      const struct code_file **file)
 {
     jitdump_read(&jit->dump, time_ns);
-    struct code_range *range = code_map_find(&jit->dump.map, address, time_ns);
-    *file = range ? &jit->dump : &jit->map;
-    return range ? range : code_map_find(&jit->map.map, address, time_ns);
+    jitdump_read(&jit->hook_dump, time_ns);
+    struct code_file *files[] = {&jit->dump, &jit->map, &jit->hook_dump};
+    struct code_range *range = NULL;
+    for (size_t i = 0; i < ARRAY_SIZE(files) && !range; i++) {
+        *file = files[i];
+        range = code_map_find(&files[i]->map, address, time_ns);
+    }
+    return range;
 }
 
 static void describe(const struct jit *jit, const struct code_file *file, const struct code_range *range,
@@ -263,9 +289,11 @@ static void refresh(struct jit *jit)
     look_at_process(jit);
     jit->next_refresh_ns = clock_monotonic_ns();
     bool has_grown = refresh_map(jit);
+    /* The hook tells of code before it runs, so only a dump that is new can name an earlier sample. */
+    has_grown |= refresh_dump(&jit->hook_dump) && !jit->hook_dump.read;
     if (refresh_dump(&jit->dump) || has_grown)
         rename_placeholders(jit);
-    if (jit->map.fd < 0 && jit->dump.fd < 0)
+    if (jit->map.fd < 0 && jit->dump.fd < 0 && jit->hook_dump.fd < 0)
         jit->next_refresh_ns += MISSING_RETRY_NS;
 }
 
@@ -308,13 +336,6 @@ uint32_t jit_frame(struct jit *jit, uint64_t address, uint64_t time_ns)
     return id;
 }
 
-static void close_file(struct code_file *file)
-{
-    if (file->fd >= 0)
-        close(file->fd);
-    code_map_clear(&file->map);
-}
-
 void jit_free(struct jit *jit)
 {
     if (!jit)
@@ -327,12 +348,13 @@ void jit_free(struct jit *jit)
         rename_placeholders(jit);
     }
     if (jit->runtime && jit->last_unnamed_ns > jit->first_unnamed_ns + UNNAMED_TO_WARN_NS &&
-        !jit->has_own_map && jit->dump.fd < 0)
+        !jit->has_own_map && jit->dump.fd < 0 && jit->hook_dump.fd < 0)
         sample_writer_warn(jit->writer, jit->runtime == RUNTIME_JAVA   ? warning_new(WARN_JAVA_UNNAMED)
                                         : jit->runtime == RUNTIME_NODE ? warning_new(WARN_NODE_UNNAMED)
                                                                        : warning_new(WARN_ONEDNN_UNNAMED));
     close_file(&jit->map);
     close_file(&jit->dump);
+    close_file(&jit->hook_dump);
     if (jit->tmp >= 0)
         close(jit->tmp);
     map_free(&jit->line_frames);

@@ -21,6 +21,10 @@ struct jit *jit_new(struct sample_writer *writer, pid_t pid, pid_t inner_pid, ui
 bool jit_wants_mapping(const char *path);
 void jit_add_mapping(struct jit *jit, const char *path);
 
+/* The jit hook's dump is in a memfd, which must be opened while the process lives. This takes `fd`. */
+bool jit_is_hook_dump(const char *path);
+void jit_set_hook_dump(struct jit *jit, int fd);
+
 /* Returns the id of the frame for the code that was at an address at that time. */
 uint32_t jit_frame(struct jit *jit, uint64_t address, uint64_t time_ns);
 

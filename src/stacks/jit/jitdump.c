@@ -1,42 +1,22 @@
-/* The format is in Linux's tools/perf/Documentation/jitdump-specification.txt. */
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "base/clock.h"
 #include "base/containers/heap.h"
+#include "base/jitdump.h"
 #include "stacks/jit/code_file.h"
 
-#define MAGIC 0x4A695444
 #define FLAG_ARCH_TIMESTAMP 1
 #define LINES_BYTES_MAX (1 << 20)
 
 /* V8 adds the size of the ELF header that `perf inject` puts before the code. */
 #define V8_ADDRESS_SHIFT 0x40
 
-enum {
-    CODE_LOAD,
-    CODE_MOVE,
-    CODE_DEBUG_INFO
-};
-
-struct file_header {
-    uint32_t magic, version, size, machine, padding, pid;
-    uint64_t timestamp, flags;
-};
-
-struct record_header {
-    uint32_t id, size;
-    uint64_t timestamp;
-};
-
 struct record {
-    struct record_header header;
+    struct jitdump_record header;
     union {
-        struct {
-            uint32_t pid, tid;
-            uint64_t vma, address, size, index;
-        } load;
+        struct jitdump_load load;
         struct {
             uint32_t pid, tid;
             uint64_t vma, old_address, address, size, index;
@@ -55,8 +35,8 @@ struct line_entry {
 
 static bool read_header(struct code_file *file)
 {
-    struct file_header header;
-    if (pread(file->fd, &header, sizeof header, 0) != sizeof header || header.magic != MAGIC ||
+    struct jitdump_header header;
+    if (pread(file->fd, &header, sizeof header, 0) != sizeof header || header.magic != JITDUMP_MAGIC ||
         header.size < sizeof header)
         return false;
     file->read = header.size;
@@ -66,15 +46,15 @@ static bool read_header(struct code_file *file)
 
 static void apply(struct code_file *file, const struct record *record, uint64_t time_ns)
 {
-    if (record->header.id == CODE_DEBUG_INFO) {
+    if (record->header.id == JITDUMP_CODE_DEBUG_INFO) {
         file->lines_at = file->read;
-    } else if (record->header.id == CODE_LOAD) {
+    } else if (record->header.id == JITDUMP_CODE_LOAD) {
         uint64_t start = record->load.address;
         uint64_t name_at = file->read + sizeof record->header + sizeof record->load;
         code_map_add(&file->map, &(struct code_range){start, start + record->load.size, time_ns, name_at,
                                                       .lines_at = file->lines_at});
         file->lines_at = 0;
-    } else if (record->header.id == CODE_MOVE) {
+    } else if (record->header.id == JITDUMP_CODE_MOVE) {
         const struct code_range *old = code_map_find(&file->map, record->move.old_address, UINT64_MAX);
         if (!old)
             return;

@@ -41,6 +41,7 @@ struct process_state {
     bool has_interpreter;
     struct process_record *record; /* NULL until it is needed */
     uint64_t since_ns;
+    uint64_t hook_dump_inode;
     uint64_t pid_namespace; /* its parent's, until it has a record */
     char program[TASK_NAME_SIZE];
 };

@@ -172,6 +172,7 @@ static void end_program(struct process_state *state)
     python_free(state->python);
     state->tasks->interpreter_count -= state->has_interpreter;
     state->has_interpreter = false;
+    state->hook_dump_inode = 0;
     address_space_free(state->process.space);
     target_free(state->process.target);
 }
@@ -195,17 +196,25 @@ struct process *process_add(struct tasks *tasks, struct followed_command *comman
     return &state->process;
 }
 
-static void note_jit_mapping(struct process *process, const char *path)
+static void note_jit_mapping(struct process *process, struct mapping_event event)
 {
     struct process_state *state = process_state(process);
-    if (jit_wants_mapping(path))
-        sample_queue_add_jit_mapping(state->tasks->queue, process_record(state), path);
+    if (jit_wants_mapping(event.path))
+        sample_queue_add_jit_mapping(state->tasks->queue, process_record(state), event.path);
+    if (!jit_is_hook_dump(event.path) || event.inode == state->hook_dump_inode)
+        return;
+    event.time_ns = UINT64_MAX; /* it is still being written */
+    int fd = mapped_file_open(process->target, 0, &event);
+    if (fd < 0)
+        return;
+    state->hook_dump_inode = event.inode;
+    sample_queue_set_hook_dump(state->tasks->queue, process_record(state), fd);
 }
 
 void process_map(struct process *process, const struct mapping_event *event)
 {
     address_space_map(process->space, event);
-    note_jit_mapping(process, event->path);
+    note_jit_mapping(process, *event);
 }
 
 void process_read_mappings(struct process *process)
@@ -215,7 +224,7 @@ void process_read_mappings(struct process *process)
     size_t count;
     const struct mapping *mappings = address_space_mappings(process->space, &count);
     for (size_t i = 0; i < count && address_space_generation(process->space) != generation; i++)
-        note_jit_mapping(process, mappings[i].event.path);
+        note_jit_mapping(process, mappings[i].event);
 }
 
 struct thread *thread_add(struct process *process, pid_t tid, const char *name)

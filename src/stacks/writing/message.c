@@ -85,6 +85,9 @@ void message_write(struct message_writer *out, const struct message *message, co
         jit_add_mapping(jit_of(out, message->process), message->text);
         free(message->text);
         break;
+    case MESSAGE_HOOK_DUMP:
+        jit_set_hook_dump(jit_of(out, message->process), message->fd);
+        break;
     case MESSAGE_THREAD_END:
         free((char *)message->thread->about.name);
         free((char *)message->thread->about.program);

@@ -11,6 +11,7 @@ struct message {
         MESSAGE_WAIT_STACK,
         MESSAGE_WAIT,
         MESSAGE_JIT_MAPPING,
+        MESSAGE_HOOK_DUMP,
         MESSAGE_THREAD_END,
         MESSAGE_PROCESS_END,
         MESSAGE_WARNING,
@@ -25,6 +26,7 @@ struct message {
     union {
         struct stack_sample sample;
         char *text;
+        int fd;
     };
 };
 

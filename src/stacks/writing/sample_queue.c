@@ -132,6 +132,11 @@ void sample_queue_add_jit_mapping(struct sample_queue *queue, struct process_rec
     push(queue, (struct message){MESSAGE_JIT_MAPPING, .process = process, .text = heap_format("%s", path)});
 }
 
+void sample_queue_set_hook_dump(struct sample_queue *queue, struct process_record *process, int fd)
+{
+    push(queue, (struct message){MESSAGE_HOOK_DUMP, .process = process, .fd = fd});
+}
+
 void sample_queue_end_thread(struct sample_queue *queue, struct thread_record *thread)
 {
     push(queue, (struct message){MESSAGE_THREAD_END, .thread = thread});

@@ -42,6 +42,9 @@ void sample_queue_add_wait(struct sample_queue *queue, struct thread_record *thr
 void sample_queue_add_jit_mapping(struct sample_queue *queue, struct process_record *process,
                                   const char *path);
 
+/* It takes `fd`. */
+void sample_queue_set_hook_dump(struct sample_queue *queue, struct process_record *process, int fd);
+
 /* Each frees what it is given. A process ends after its threads. */
 void sample_queue_end_thread(struct sample_queue *queue, struct thread_record *thread);
 void sample_queue_end_process(struct sample_queue *queue, struct process_record *process);

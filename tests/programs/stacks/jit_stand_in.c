@@ -4,13 +4,19 @@
  *   load SLOT NAME          writes a jitdump's record, after one with the line 7 of NAME.src
  *   move SLOT SLOT          writes another
  *   flush                   lets those reach the file
+ *   notify SLOT NAME        tells the agent of Intel's JIT profiling API, if there is one
+ *   fork COUNT              takes the next so many steps, of three words each, in a child, and waits
+ *   reopen PATH             puts that file in the place of each open descriptor above 2
  *   sh COMMAND              runs it, with the map's path in $MAP and the first slot's address in $CODE */
+#include <dlfcn.h>
 #include <err.h>
+#include <fcntl.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -68,6 +74,25 @@ static void map(uint64_t address, const char *name)
     fclose(file);
 }
 
+/* As ittapi's jitprofiling.c and oneDNN do. */
+static void notify(uint64_t address, const char *name)
+{
+    const char *path = getenv("INTEL_JIT_PROFILER64");
+    void *agent = path ? dlopen(path, RTLD_LAZY) : NULL;
+    if (!agent || ((unsigned (*)(void))dlsym(agent, "Initialize"))() != 1)
+        return;
+    uint64_t method[8] = {1, (uintptr_t)name, address, SLOT_BYTES};
+    ((unsigned (*)(unsigned, void *))dlsym(agent, "NotifyEvent"))(13, method);
+}
+
+static void reopen(const char *path)
+{
+    int file = open(path, O_RDWR | O_CREAT, 0600);
+    for (int fd = 3; fd < 2048; fd++)
+        if (fcntl(fd, F_GETFD) >= 0)
+            dup2(file, fd);
+}
+
 static void run(uint64_t address, long milliseconds)
 {
     for (clock_t end = clock() + milliseconds * (CLOCKS_PER_SEC / 1000); clock() < end;)
@@ -96,6 +121,17 @@ int main(int count, char **words)
         } else if (strcmp(*word, "move") == 0) {
             begin_record(1, 48);
             fwrite((uint64_t[]){0, slot(word[2]), slot(word[1]), slot(word[2]), SLOT_BYTES, 0}, 48, 1, dump);
+        } else if (strcmp(*word, "notify") == 0) {
+            notify(slot(word[1]), word[2]);
+        } else if (strcmp(*word, "reopen") == 0) {
+            reopen((word--)[1]);
+        } else if (strcmp(*word, "fork") == 0) {
+            fflush(stdout);
+            long steps = strtol((word--)[1], NULL, 10);
+            if (fork() == 0)
+                count = (int)(word - words + 3 + 3 * steps);
+            else if (wait(NULL) > 0)
+                word += 3 * steps;
         } else if (strcmp(*word, "flush") == 0) {
             fflush(dump);
             word -= 2;

@@ -1,8 +1,10 @@
-"""Generated code gets its names from perf maps, jitdump and HotSpot's code cache."""
+"""Generated code gets its names from perf maps, jitdump, the jit hook and HotSpot's code cache."""
 
+import importlib.util
 import os
 import shlex
 import shutil
+import sys
 from pathlib import Path
 
 import pytest
@@ -15,6 +17,17 @@ UNNAMED = "[generated code]"
 PLANT = 'echo "$CODE 40 planted" >$MAP'
 # A perf map has no times, so the sampler must have read it before it changes.
 PAUSE = "sh 'sleep 0.8'"
+CONVOLUTIONS = """
+import os, time, torch
+torch.set_num_threads(1)
+image, weights = torch.ones(2, 64, 32, 32), torch.ones(64, 64, 3, 3)
+torch.conv2d(image, weights)
+if os.fork() == 0:
+    while time.process_time() < 0.4:
+        torch.conv2d(image, weights)
+    os._exit(0)
+os.wait()
+"""
 
 
 def record(ergon, *command):
@@ -32,7 +45,7 @@ def total_times(ergon, by="function"):
 @pytest.fixture(scope="module")
 def stand_in(tmp_path_factory):
     program = tmp_path_factory.mktemp("jit") / "jit_stand_in"
-    tool("gcc", "-O2", PROGRAMS / "jit_stand_in.c", "-o", program)
+    tool("gcc", "-O2", PROGRAMS / "jit_stand_in.c", "-o", program, "-ldl")
     return program
 
 
@@ -58,6 +71,53 @@ def test_code_has_the_name_that_it_had_when_it_ran(perf, stand_in, steps, expect
     assert times == {name: pytest.approx(100 * MS, rel=0.4) for name in expected}
     if "load" in steps:
         assert total_times(perf, "line")["a.src:7"] == times["a"]
+
+
+@pytest.mark.parametrize("sampling", ["perf", "refused"])
+@pytest.mark.parametrize(
+    ("steps", "expected"),
+    [
+        ("notify 0 a run 0 200 notify 0 b run 0 200 run 1 200", ["a", "b", UNNAMED]),
+        ("notify 0 a notify 1 b fork 3 run 0 200 notify 1 c run 1 200 run 1 200", ["a", "b", "c"]),
+        ("notify 0 a run 0 200 load 1 b flush run 1 200", ["a", "b"]),
+    ],
+    ids=["reused", "forked", "beside-a-jitdump"],
+)
+def test_the_jit_hook_names_what_is_reported_to_it(request, stand_in, sampling, steps, expected):
+    ergon = request.getfixturevalue(sampling)
+    record(ergon, stand_in, *steps.split())
+    times = {name: ns for name, ns in total_times(ergon).items() if name in ("a", "b", "c", UNNAMED)}
+    assert times == {name: pytest.approx(200 * MS, rel=0.5) for name in expected}
+
+
+def test_the_jit_hook_leaves_alone_a_file_that_took_its_descriptor(perf, stand_in):
+    record(perf, stand_in, *shlex.split("notify 0 a reopen mine notify 1 b run 1 200"))
+    assert (perf.directory / "mine").read_bytes() == b""
+    assert total_times(perf)["b"] > 100 * MS
+
+
+@pytest.mark.parametrize(
+    ("options", "before", "after"),
+    [
+        ([], "", "libergon-jit.so"),
+        (["--hooks=none"], "", ""),
+        (["--no-stacks"], "", ""),
+        ([], "mine", "mine"),
+    ],
+)
+def test_the_jit_hook_is_offered_only_if_it_is_wanted(ergon, options, before, after):
+    variables = {"INTEL_JIT_PROFILER64": before} if before else {}
+    result = ergon("run", "-q", *options, "--", "sh", "-c", "echo $INTEL_JIT_PROFILER64", env=variables)
+    assert Path(result.stdout.strip()).name == after
+
+
+@pytest.mark.skipif(os.uname().machine != "x86_64", reason="oneDNN reports its kernels only on x86-64")
+@pytest.mark.skipif(not importlib.util.find_spec("torch"), reason="needs python3-torch")
+def test_onednn_kernels_have_their_names_in_a_forked_worker(perf):
+    record(perf, sys.executable, "-c", CONVOLUTIONS)
+    times = total_times(perf)
+    named = sum(ns for name, ns in times.items() if name.lstrip("_").startswith("jit_"))
+    assert named > max(100 * MS, 10 * times.get(UNNAMED, 0))
 
 
 def test_java_methods_have_their_names_and_callers_with_no_options(perf):
