@@ -83,13 +83,18 @@ void polled_process_add(struct polled_command *command, pid_t pid, pid_t parent,
     *VECTOR_PUSH(&command->processes) = polled;
     ancestor_send_request(command->followed->ancestor,
                           &(struct ancestor_request){ANCESTOR_NOTE_DESCENDANT, .pid = pid}, -1);
-    struct polled_thread *main_thread = polled_thread_add(polled, pid, is_old);
+    polled->is_old = is_old;
+    polled_thread_add(polled, pid, is_old);
     polled->layout = layout_of(&polled->stat);
     polled->children_ns = is_old ? reaped_children_ns(&polled->stat) : 0;
-    find_children(main_thread, is_old);
+}
+
+static void begin_polling(struct polled_process *polled)
+{
+    find_children(polled->threads.items[0], polled->is_old);
     if (polled->stat.fields[STAT_THREADS] > 1)
-        find_threads(polled, is_old);
-    if (is_old && read_clock(clock, &polled->cpu_ns))
+        find_threads(polled, polled->is_old);
+    if (polled->is_old && read_clock(polled->clock, &polled->cpu_ns))
         polled->explained_ns = polled->cpu_ns;
 }
 
@@ -187,6 +192,8 @@ static bool is_sweep_due(const struct polled_process *polled)
 bool polled_process_poll(struct polled_process *polled)
 {
     struct polled_command *command = polled->command;
+    if (!polled->clocked_ns)
+        begin_polling(polled);
     bool is_for_all =
         command->now_ns - polled->clocked_ns >=
         min_u64((polled->threads.count - polled->busy_count) * CLOCK_NS_PER_THREAD, CLOCK_MAX_AGE_NS);

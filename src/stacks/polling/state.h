@@ -42,6 +42,7 @@ struct polled_process {
     struct process *process;
     pid_t parent;
     clockid_t clock;
+    bool is_old; /* as it was added */
     VECTOR(struct polled_thread *) threads;
     size_t busy_count;
     size_t stirred_count;  /* idle threads that had run, at the last sweep */

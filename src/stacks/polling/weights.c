@@ -28,14 +28,17 @@ static int64_t slack_of(const struct polled_thread *polled)
     return (int64_t)max_u64(polled->process->command->period_ns, proc_tick_ns());
 }
 
+/* It is never negative. */
+static int64_t clamp(int64_t ns, int64_t most_ns)
+{
+    ns = ns < most_ns ? ns : most_ns;
+    return ns > 0 ? ns : 0;
+}
+
 /* It may be `advance_ns` more than is owed. */
 static int64_t take_weight(int64_t *owed_ns, int64_t advance_ns, int64_t expected_ns, int64_t error_ns)
 {
-    int64_t weight_ns = expected_ns + error_ns / CORRECTION_STEPS;
-    if (weight_ns > *owed_ns + advance_ns)
-        weight_ns = *owed_ns + advance_ns;
-    if (weight_ns <= 0)
-        return 0;
+    int64_t weight_ns = clamp(expected_ns + error_ns / CORRECTION_STEPS, *owed_ns + advance_ns);
     *owed_ns -= weight_ns;
     return weight_ns;
 }
@@ -79,6 +82,7 @@ static void sample_without_stop(struct polled_thread *polled)
     struct polled_command *command = polled->process->command;
     pay_without_stack(polled, &polled->owed_kernel_ns, 0);
     int64_t weight_ns = take_weight(&polled->owed_user_ns, 0, polled->expected_ns, polled->user_trend_ns);
+    polled->expected_ns = 0;
     record_snapshot(polled, &(struct snapshot){.time_ns = command->now_ns}, false, weight_ns);
 }
 
@@ -88,7 +92,8 @@ static void sample_running(struct polled_thread *polled)
     struct ancestor_request request = {ANCESTOR_SNAPSHOT_RUNNING, polled->thread->process->pid,
                                        polled->thread->tid, STACK_ROOM};
     command->cost_ns += STOP_COST_NS;
-    polled->expected_ns = cover_until_now(polled);
+    /* What a snapshot could not take is left for the next, if it was user time. */
+    polled->expected_ns = clamp(polled->expected_ns, polled->owed_user_ns) + cover_until_now(polled);
     if (command->now_ns < polled->spared_until_ns)
         return;
     if (stop_is_harmless(polled) &&
@@ -110,12 +115,13 @@ void weights_take_answer(struct polled_thread *polled, const struct ancestor_ans
     polled->spared_until_ns = answer->was_restarted ? now_ns + polled->spared_ns : 0;
     if (answer->error || !asked_ns || now_ns > snapshot->time_ns + SOURCE_LAG_NS / 2)
         return;
-    /* A thread that has just woken, and waits for a CPU, is found in the kernel too. */
-    int64_t weight_ns =
-        answer->is_in_kernel
-            ? take_weight(&polled->owed_kernel_ns, slack_of(polled), expected_ns, polled->kernel_trend_ns)
-            : take_weight(&polled->owed_user_ns, ADVANCE_PERIODS_MAX * slack_of(polled), expected_ns,
-                          polled->user_trend_ns);
+    /* A thread that waits for a CPU is often found in the kernel too, where it woke or was preempted. */
+    int64_t weight_ns = answer->is_in_kernel
+                            ? take_weight(&polled->owed_kernel_ns, (int64_t)proc_tick_ns(), expected_ns,
+                                          polled->kernel_trend_ns)
+                            : take_weight(&polled->owed_user_ns, ADVANCE_PERIODS_MAX * slack_of(polled),
+                                          expected_ns, polled->user_trend_ns);
+    polled->expected_ns = answer->is_in_kernel ? expected_ns - weight_ns : 0;
     record_snapshot(polled, snapshot, answer->is_in_kernel, weight_ns);
 }
 
@@ -163,6 +169,8 @@ void weights_sample(struct polled_thread *polled)
             sample_running(polled);
     } else if (polled->state != 't' || !polled->asked_ns) {
         cover_until_now(polled);
+        if (!polled->asked_ns)
+            polled->expected_ns = 0;
         sample_blocked(polled, passed_ns);
     }
 
