@@ -229,8 +229,8 @@ static void devices(void)
 /* A read that is rightly short must not be made to wait for more. */
 static void short_reads(void)
 {
-    int ends[2];
-    int datagrams[2];
+    int ends[2] = {-1, -1};
+    int datagrams[2] = {-1, -1};
     EXPECT(pipe(ends) == 0 && socketpair(AF_UNIX, SOCK_DGRAM, 0, datagrams) == 0);
     for (char text[64]; goes_on();) {
         EXPECT(write(ends[1], "abc", 3) == 3 && read(ends[0], text, sizeof text) == 3);
@@ -312,7 +312,11 @@ static void unheeded_children(void)
     pthread_t waiter;
     is_over = false;
     pthread_create(&waiter, NULL, wait_for_events, NULL);
-    usleep(50000);
+    /* ergon must have seen the waiter, and that there are children. */
+    pid_t first = fork();
+    if (!first)
+        _exit(usleep(200000));
+    expect_exit(first, 0);
     while (goes_on()) {
         pid_t child = fork();
         if (!child)
@@ -344,8 +348,9 @@ static void job_control(void)
 {
     atomic_long *progress = mmap(NULL, 4096, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     pid_t child = fork();
-    while (!child)
-        ++*progress;
+    if (!child)
+        for (;;)
+            ++*progress;
     for (int status; goes_on_after(500);) {
         usleep(400);
         kill(child, SIGSTOP);

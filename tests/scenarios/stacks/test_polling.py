@@ -161,7 +161,17 @@ def test_a_running_process_is_sampled_and_left(refused):
 
 def test_waiting_for_a_cpu_is_neither_running_nor_blocked(refused):
     cpu = str(min(os.sched_getaffinity(0)))
-    run(refused, "taskset", "-c", cpu, "sh", "-c", '"$0" steady 300 & "$0" steady 300; wait', TIMED_WORK)
+    run(
+        refused,
+        "taskset",
+        "-c",
+        cpu,
+        "sh",
+        "-c",
+        '"$0" steady 300 & "$0" steady 300; wait',
+        TIMED_WORK,
+        hertz=500,
+    )
     rows = functions(refused)[1]
     assert sum(row["self"] or 0 for key, row in rows.items() if key[1] == "cpu-wait") > 400 * MS
     assert cpu_of(rows) == pytest.approx(600 * MS, rel=0.15)
