@@ -8,6 +8,9 @@
 /* With the window's size, this bounds what one sample can cost. */
 #define LIVE_READS_MAX 64
 
+#define COPY_BYTES_MAX (64 << 10)
+#define PAGE_BYTES_MIN 4096
+
 void stack_memory_start(struct stack_memory *memory, struct target *target, const struct snapshot *snapshot)
 {
     memset(memory, 0, offsetof(struct stack_memory, window));
@@ -49,10 +52,24 @@ static bool anchors_hold(struct stack_memory *memory)
     return true;
 }
 
+/* perf's copy ends at the first page that is not present, as in a large buffer that is only partly used.
+ * Reading such pages maps the zero page there, so that later copies go past them. */
+static void fill_holes(struct stack_memory *memory, uint64_t address)
+{
+    uint64_t at = memory->start + memory->size;
+    if ((memory->size && at % PAGE_BYTES_MIN) || address - memory->start > COPY_BYTES_MAX)
+        return;
+    for (; at < address; at += sizeof memory->window)
+        target_read(memory->target, at, memory->window, min_u64(address - at, sizeof memory->window));
+    memory->window_size = 0;
+}
+
 bool stack_memory_read_live(struct stack_memory *memory, uint64_t address, uint64_t *word)
 {
-    if (!memory->anchors.are_checked)
+    if (!memory->anchors.are_checked) {
         memory->anchors.do_hold = anchors_hold(memory);
+        fill_holes(memory, address);
+    }
     memory->anchors.are_checked = true;
     return memory->anchors.do_hold && read_window(memory, address, word);
 }

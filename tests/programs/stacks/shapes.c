@@ -191,6 +191,34 @@ FUNCTION void realigned(void)
     sink += fixed[0] + sized[0];
 }
 
+/* perf's copy ends in the unused part of the buffer. */
+FUNCTION void sparse_leaf(void)
+{
+    volatile char buffer[12 << 10];
+    for (int i = 0; i < TURNS / 10; i++)
+        buffer[0] = (char)i;
+    sink += buffer[0];
+}
+
+FUNCTION void *sparse_main(void *nothing)
+{
+    while (cpu_ns() < end_ns)
+        sparse_leaf();
+    return nothing;
+}
+
+FUNCTION void sparse(void)
+{
+    pthread_t thread;
+    pthread_attr_t attributes;
+    pthread_attr_init(&attributes);
+    pthread_attr_setstack(
+        &attributes, mmap(NULL, 2 * STACK_BYTES, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0),
+        2 * STACK_BYTES);
+    pthread_create(&thread, &attributes, sparse_main, NULL);
+    pthread_join(thread, NULL);
+}
+
 /* The rules of these two need the frame pointer, which /proc does not give of a thread that waits. */
 FUNCTION void blocked_leaf(void)
 {
@@ -264,7 +292,7 @@ int main(int count, char **arguments)
         void (*run)(void);
     } parts[] = {PART(plain),     PART(threaded),  PART(clocks),    PART(handled),
                  PART(alternate), PART(coroutine), PART(recursive), PART(deep),
-                 PART(realigned), PART(blocked),   PART(generated)};
+                 PART(realigned), PART(blocked),   PART(generated), PART(sparse)};
     litter_again = litter;
     part_ns = strtoull(arguments[1], NULL, 10) * 1000000;
     for (int i = 2; i < count; i++) {

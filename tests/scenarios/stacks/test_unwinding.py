@@ -8,10 +8,10 @@ from unwinding import BLOCKED, PROGRAMS, STACKS, assert_true_stacks, folded_stac
 SOME = ["plain", "threaded", "handled", "generated"]
 
 
-def record(ergon, compiler, milliseconds, parts):
+def record(ergon, compiler, milliseconds, parts, hertz=997):
     program = ergon.directory / "shapes"
     tool(*compiler.split(), "-pthread", PROGRAMS / "shapes.c", "-o", program)
-    command = ("run", "-q", "-o", "run", "--stacks=997", "--", program, str(milliseconds), *parts)
+    command = ("run", "-q", "-o", "run", f"--stacks={hertz}", "--", program, str(milliseconds), *parts)
     result = ergon(*command, env=NO_LEAK_CHECK)
     assert result.returncode == 0, result.stderr
     return result.stdout
@@ -38,3 +38,9 @@ def test_a_thread_that_waits_has_callers_whose_rules_need_the_frame_pointer(perf
     record(perf, compiler, 400, ["blocked"])
     stacks = folded_stacks(perf.binary, perf.directory / "run", "--metric", "off-cpu")
     assert time_in(stacks, BLOCKED) > 200e6, stacks
+
+
+def test_a_frame_with_pages_that_were_never_used_has_its_callers(perf):
+    record(perf, "gcc -O2 -fno-stack-clash-protection", 600, ["sparse"], hertz=101)
+    stacks = folded_stacks(perf.binary, perf.directory / "run")
+    assert time_in(stacks, ".*;sparse_main;sparse_leaf") > 0.6 * time_in(stacks, ".*;sparse_leaf") > 0, stacks
