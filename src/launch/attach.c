@@ -213,6 +213,7 @@ static struct launch_outcome record(struct attachment *attachment, struct meta_w
     wait_for_end(attachment, &totals);
 
     struct launch_outcome outcome = {.ended_ns = clock_monotonic_ns()};
+    node_client_unfollow(&attachment->rank->client, outcome.ended_ns);
     limited_totals_finish(&totals);
     limited_totals_free(&totals);
     if (plan->duration_ns)

@@ -264,6 +264,7 @@ struct launch_outcome launch(struct plan *plan, struct meta_writer *meta, struct
     int error = release_child(&child, plan);
     supervise(&child, plan, meta);
     struct launch_outcome outcome = {.ended_ns = clock_monotonic_ns()};
+    node_client_unfollow(&rank->client, outcome.ended_ns);
     stack_access_close(&child.stacks);
     /* If they have left nothing out, wait4() has better figures than /proc. */
     bool is_cut = plan->start_after_ns || child.limited.edges_passed == EDGE_COUNT;

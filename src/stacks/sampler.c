@@ -22,7 +22,7 @@
 #include "stacks/stopping/stop_permission.h"
 
 #define DESCRIPTORS_LEAST 1100 /* file_park() puts some above 1023 */
-#define DESCRIPTORS_PER_CPU 3
+#define DESCRIPTORS_PER_CPU 4
 #define DESCRIPTORS_MOST 65535
 #define FLUSH_PERIOD_NS (150 * NS_PER_MS)
 #define FOLLOW_PATIENCE_NS (10 * NS_PER_S)
@@ -37,9 +37,16 @@ struct stack_sampler {
     int perf_error; /* why the first was passed over */
     VECTOR(struct followed_command *) commands;
     int epoll;
-    int orders[2]; /* a pipe of commands to follow; it is closed to stop */
+    uint64_t stepped_ns;
+    int orders[2]; /* a pipe, which is closed to stop */
     sem_t followed;
     pthread_t thread;
+};
+
+struct order {
+    struct followed_command *command; /* to follow; or NULL, to end that of `pid` at `end_ns` */
+    pid_t pid;
+    uint64_t end_ns;
 };
 
 static void free_command(struct followed_command *command)
@@ -88,9 +95,19 @@ static void follow(struct stack_sampler *sampler, struct followed_command *comma
     sem_post(&sampler->followed);
 }
 
+static void set_end(struct stack_sampler *sampler, pid_t pid, uint64_t end_ns)
+{
+    VECTOR_EACH(command, &sampler->commands) {
+        struct follow_request *request = &(*command)->request;
+        if (request->pid == pid)
+            request->end_ns = min_u64(request->end_ns ?: UINT64_MAX, max_u64(end_ns, sampler->stepped_ns));
+    }
+}
+
 static void leave(struct stack_sampler *sampler, size_t index, uint64_t end_ns)
 {
     struct followed_command *command = sampler->commands.items[index];
+    sampler->stepped_ns = end_ns;
     sampler->source->step(sampler->source_state, end_ns);
     sampler->source->leave(sampler->source_state, command, end_ns);
     sampler->commands.items[index] = sampler->commands.items[--sampler->commands.count];
@@ -121,6 +138,7 @@ static uint64_t take_samples(struct stack_sampler *sampler, uint64_t *flush_ns)
 {
     uint64_t now_ns = clock_monotonic_ns();
     uint64_t due_ns = leave_expired(sampler, now_ns);
+    sampler->stepped_ns = now_ns;
     if (sampler->source)
         due_ns = min_u64(due_ns, sampler->source->step(sampler->source_state, now_ns));
     if (now_ns >= *flush_ns) {
@@ -147,10 +165,13 @@ static void *run(void *argument)
         struct pollfd news[] = {{sampler->orders[0], POLLIN, 0}, {sampler->epoll, POLLIN, 0}};
         if (ppoll(news, ARRAY_SIZE(news), &patience, NULL) <= 0 || !news[0].revents)
             continue;
-        void *command;
-        if (file_read(sampler->orders[0], &command, sizeof command) != sizeof command)
+        struct order order;
+        if (file_read(sampler->orders[0], &order, sizeof order) != sizeof order)
             break;
-        follow(sampler, command);
+        if (order.command)
+            follow(sampler, order.command);
+        else
+            set_end(sampler, order.pid, order.end_ns);
     }
     uint64_t now_ns = clock_monotonic_ns();
     leave_expired(sampler, now_ns);
@@ -197,17 +218,27 @@ struct stack_sampler *stack_sampler_start(struct sample_writer *writer, bool ask
     return NULL;
 }
 
+static bool give_order(const struct stack_sampler *sampler, struct order order)
+{
+    return write(sampler->orders[1], &order, sizeof order) == sizeof order;
+}
+
 void stack_sampler_follow(struct stack_sampler *sampler, const struct follow_request *request, int ancestor)
 {
     struct followed_command *command = heap_zeroed(1, sizeof *command);
     *command = (struct followed_command){*request, ancestor, 0};
-    if (write(sampler->orders[1], &(void *){command}, sizeof(void *)) != sizeof(void *)) {
+    if (!give_order(sampler, (struct order){.command = command})) {
         free_command(command);
         return;
     }
     struct timespec deadline = clock_timespec(clock_wall_ns() + FOLLOW_PATIENCE_NS);
     while (sem_timedwait(&sampler->followed, &deadline) != 0 && errno == EINTR)
         continue;
+}
+
+void stack_sampler_unfollow(struct stack_sampler *sampler, pid_t pid, uint64_t end_ns)
+{
+    give_order(sampler, (struct order){.pid = pid, .end_ns = end_ns});
 }
 
 void stack_sampler_stop(struct stack_sampler *sampler)

@@ -19,6 +19,9 @@ struct stack_sampler *stack_sampler_start(struct sample_writer *writer, bool ask
  * which is for target_new(). */
 void stack_sampler_follow(struct stack_sampler *sampler, const struct follow_request *request, int ancestor);
 
+/* Takes no sample after `end_ns`, which has just passed, of what is left of the command of `pid`. */
+void stack_sampler_unfollow(struct stack_sampler *sampler, pid_t pid, uint64_t end_ns);
+
 /* Leaves every command, writes all samples, and frees it. A thread that hangs on a program's file may remain,
  * so leave by _exit(). */
 void stack_sampler_stop(struct stack_sampler *sampler);

@@ -208,6 +208,15 @@ void node_client_follow(struct node_client *client, const struct follow_request 
     client->follow.request.is_running = true;
 }
 
+void node_client_unfollow(struct node_client *client, uint64_t end_ns)
+{
+    struct node_message message = {NODE_UNFOLLOW, client->rank,
+                                   .request = {client->follow.request.pid, .end_ns = end_ns}};
+    if (message.request.pid)
+        node_message_send(client->own_sampler ? client->own_connection : client->connection, &message, -1);
+    client->follow.request.pid = 0;
+}
+
 void node_client_attend(struct node_client *client)
 {
     uint64_t end_ns = client->follow.request.end_ns;

@@ -29,6 +29,9 @@ void node_client_join(struct node_client *client);
  * borrowed until the next call, or until the client leaves. */
 void node_client_follow(struct node_client *client, const struct follow_request *request, int ancestor);
 
+/* Ends the samples of that command, and of any process that outlives it, at a time that has just passed. */
+void node_client_unfollow(struct node_client *client, uint64_t end_ns);
+
 /* Replaces a node process that has died, and has the new one follow the command. */
 void node_client_attend(struct node_client *client);
 

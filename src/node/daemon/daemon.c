@@ -107,6 +107,8 @@ static bool attend(struct node *node, int client, uint32_t *rank_plus_one)
         if (message.news == NODE_FOLLOW) {
             find_run(node);
             stack_service_follow(&node->stack_sampler, &node->settings, client, &message, ancestor);
+        } else if (message.news == NODE_UNFOLLOW && node->stack_sampler) {
+            stack_sampler_unfollow(node->stack_sampler, message.request.pid, message.request.end_ns);
         }
     }
 }

@@ -13,7 +13,8 @@ struct node_message {
     enum node_message_kind {
         /* From a client. Hanging up is as good as leaving, but gets no answer. */
         NODE_ARRIVE,
-        NODE_FOLLOW, /* it may bring a socket, for target_new() */
+        NODE_FOLLOW,   /* it may bring a socket, for target_new() */
+        NODE_UNFOLLOW, /* the request has its end; there is no answer */
         NODE_LEAVE,
         /* To a client. */
         NODE_READY,
@@ -27,7 +28,7 @@ struct node_message {
     uint32_t rank;  /* from a client */
     uint32_t lacks; /* with NODE_FOLLOWING, and the first client's NODE_READY: what could not be started */
 
-    /* With NODE_FOLLOW. */
+    /* With NODE_FOLLOW and NODE_UNFOLLOW. */
     struct follow_request request;
     uint64_t pid_namespace;
     uint64_t clock_offset_ns;

@@ -44,8 +44,10 @@ void stack_service_run(const struct node_settings *settings, int client)
     struct node_message message;
     for (int error, ancestor;
          (error = node_message_receive(client, &message, &ancestor)) == 0 || error == -EINTR;)
-        if (!error)
+        if (!error && message.news == NODE_FOLLOW)
             stack_service_follow(&sampler, settings, client, &message, ancestor);
+        else if (!error && sampler)
+            stack_sampler_unfollow(sampler, message.request.pid, message.request.end_ns);
     if (sampler)
         stack_sampler_stop(sampler);
     _exit(0);
