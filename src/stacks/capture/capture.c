@@ -62,6 +62,7 @@ static int follow(void *state, struct followed_command *followed)
     }
     struct command *command = heap_zeroed(1, sizeof *command);
     command->followed = followed;
+    command->bursts.tasks = capture->tasks;
     command->periods = periods_choose(request->hertz, capture->rings.all.count, capture->seed);
     command->weight_ns = command->periods.mean_ns;
     command->timer_count = TIMER_COUNT;
@@ -83,7 +84,7 @@ static int follow(void *state, struct followed_command *followed)
 
 static void start_late(struct capture *capture, struct command *command)
 {
-    events_enable(capture, command, (1U << EVENT_COUNT) - 1, true);
+    events_enable(capture, command, (1U << EVENT_BURSTS) - 1, true);
     begin_sampling(capture, command, clock_monotonic_ns());
     threads_search_proc(capture, command, command->started_ns);
 }
@@ -106,6 +107,7 @@ static uint64_t plan_next_step(struct capture *capture, uint64_t now_ns)
     bool is_prompt = capture->rings.stack_size < STACK_AMPLE || tasks_have_interpreter(capture->tasks);
     VECTOR_EACH(command, &capture->commands) {
         events_signal_samples(capture, *command, is_prompt);
+        next_ns = min_u64(next_ns, bursts_plan(capture, *command, now_ns));
         if (!(*command)->has_started)
             next_ns = min_u64(next_ns, (*command)->followed->request.start_ns);
     }
@@ -121,6 +123,8 @@ static uint64_t step(void *state, uint64_t now_ns)
     uint64_t tick_ns = capture->wait_clock.tick_ns;
     if (capture->wait_clock.is_punctual && tick_ns <= now_ns) /* waking is part of a tick's cost */
         capture->wait_clock.spent_ns += clock_thread_cpu_ns() - capture->rested_cpu_ns;
+    VECTOR_EACH(command, &capture->commands)
+        bursts_stop_if_due(capture, *command, now_ns);
     rings_begin(&capture->rings, now_ns);
     for (const struct record *record; (record = rings_next(&capture->rings));) {
         off_cpu_tick_until(capture, record->id.time_ns);
@@ -163,6 +167,7 @@ static void leave(void *state, struct followed_command *followed, uint64_t now_n
         if (tracked(thread)->command == command)
             threads_end(capture, thread, now_ns);
     }
+    bursts_finish(command);
     if (command->unswitched_ns > max_u64(UNSWITCHED_NOTABLE_NS, excess(now_ns, command->started_ns) / 10))
         tasks_warn(capture->tasks, warning_new(WARN_SWITCHES_NOT_RECORDED, SWITCH_HERTZ_MAX));
     *place = capture->commands.items[--capture->commands.count];

@@ -27,16 +27,17 @@ static struct perf_event_attr attributes_of(const struct opening *opening, unsig
 {
     struct perf_event_attr attributes = rings_attributes();
     attributes.inherit = 1;
-    attributes.enable_on_exec = opening->starts_at_exec;
+    attributes.enable_on_exec = opening->starts_at_exec && event != EVENT_BURSTS;
     if (event == EVENT_SWITCHES) {
         attributes.context_switch = 1;
         return attributes;
     }
     attributes.config = PERF_COUNT_SW_CPU_CLOCK;
-    attributes.sample_period = opening->command->periods.ns[event];
+    const struct rings *rings = &opening->capture->rings;
+    attributes.sample_period = event == EVENT_BURSTS ? BURST_PERIOD_NS : opening->command->periods.ns[event];
     attributes.sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
     attributes.sample_regs_user = registers_mask();
-    attributes.sample_stack_user = opening->capture->rings.stack_size;
+    attributes.sample_stack_user = event == EVENT_BURSTS ? rings->burst_stack_size : rings->stack_size;
     attributes.exclude_kernel = !opening->command->samples_kernel;
     if (event == TIMER_SLOW)
         attributes.mmap = attributes.mmap2 = attributes.comm = attributes.comm_exec = attributes.task = 1;
@@ -157,6 +158,11 @@ void events_confirm(const struct capture *capture, struct command *command)
     command->events_to_enable = 0;
 }
 
+void events_switch_bursts(const struct capture *capture, const struct command *command, bool is_on)
+{
+    control(capture, command, 1U << EVENT_BURSTS, is_on ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE);
+}
+
 /* Unlike wakeup_events, this can be changed once an event has been inherited. */
 void events_signal_samples(const struct capture *capture, struct command *command, bool signals)
 {
@@ -166,9 +172,9 @@ void events_signal_samples(const struct capture *capture, struct command *comman
     struct f_owner_ex owner = {F_OWNER_TID, gettid()};
     VECTOR_EACH(set, &command->sets)
         for (size_t ring = 0; ring < capture->rings.all.count; ring++)
-            for (unsigned timer = 0; timer < command->timer_count; timer++)
-                if (fcntl((*set)->fds[ring][timer], F_SETOWN_EX, &owner) == 0)
-                    fcntl((*set)->fds[ring][timer], F_SETFL, signals ? O_ASYNC : 0);
+            for (unsigned event = 0; event < EVENT_COUNT; event++)
+                if (event != EVENT_SWITCHES && fcntl((*set)->fds[ring][event], F_SETOWN_EX, &owner) == 0)
+                    fcntl((*set)->fds[ring][event], F_SETFL, signals ? O_ASYNC : 0);
 }
 
 void events_close(struct capture *capture, struct command *command)

@@ -13,6 +13,8 @@ static void add_time(struct tracked *state, uint64_t time_ns)
     uint64_t passed_ns = excess(time_ns, state->since_ns);
     for (unsigned timer = 0; timer < TIMER_COUNT; timer++)
         state->timers[state->ring].elapsed_ns[timer] += passed_ns;
+    state->timers[state->ring].burst_elapsed_ns +=
+        bursts_overlap_ns(state->command, state->since_ns, time_ns);
     state->since_ns += passed_ns;
     state->unsampled_ns += (int64_t)passed_ns;
     state->accounted.cpu_ns += passed_ns;
@@ -29,6 +31,7 @@ static uint64_t record_missed(struct thread *thread, enum timer timer, uint64_t 
     uint64_t count = 0;
     for (; *elapsed_ns >= period_ns + margin_ns; count++) {
         *elapsed_ns -= period_ns;
+        state->young_until_ns = 0;
         uint64_t time_ns = state->since_ns - *elapsed_ns;
         if (cause == MISSED_LOST)
             thread_sample_lost(thread, time_ns, command->weight_ns);
@@ -41,9 +44,34 @@ static uint64_t record_missed(struct thread *thread, enum timer timer, uint64_t 
     return count;
 }
 
+/* A tick that is due ends a thread's youth, even before it is known to have been in the kernel. */
+static bool counts_in_burst(struct thread *thread, uint64_t time_ns)
+{
+    const struct tracked *state = tracked(thread);
+    for (unsigned timer = 0; timer < state->command->timer_count; timer++)
+        if (state->timers[state->ring].elapsed_ns[timer] >=
+            state->command->periods.ns[timer] + excess(state->since_ns, time_ns))
+            return false;
+    return bursts_pay(thread, time_ns);
+}
+
+static void record_missed_in_burst(struct thread *thread, uint64_t margin_ns, enum missed_tick cause)
+{
+    struct tracked *state = tracked(thread);
+    const struct command *command = state->command;
+    uint64_t *elapsed_ns = &state->timers[state->ring].burst_elapsed_ns;
+    while (*elapsed_ns >= BURST_PERIOD_NS + margin_ns) {
+        *elapsed_ns -= BURST_PERIOD_NS;
+        uint64_t time_ns = min_u64(state->since_ns, command->bursts.end_ns) - *elapsed_ns;
+        if (cause == MISSED_IN_KERNEL && !command->samples_kernel && counts_in_burst(thread, time_ns))
+            thread_sample_running(thread, NULL, true, time_ns, command->weight_ns);
+    }
+}
+
 uint64_t on_cpu_advance(struct thread *thread, uint64_t time_ns, uint64_t margin_ns, enum missed_tick cause)
 {
     add_time(tracked(thread), time_ns);
+    record_missed_in_burst(thread, margin_ns, cause);
     uint64_t count = 0;
     for (unsigned timer = 0; timer < tracked(thread)->command->timer_count; timer++)
         count += record_missed(thread, timer, margin_ns, cause);
@@ -58,6 +86,7 @@ static void account_for_sample(struct thread *thread, uint64_t time_ns, enum tim
     uint64_t period_ns = state->command->periods.ns[timer];
     uint64_t *elapsed_ns = &state->timers[state->ring].elapsed_ns[timer];
     add_time(state, time_ns);
+    record_missed_in_burst(thread, INTERRUPT_DELAY_NS, MISSED_IN_KERNEL);
     uint64_t late_ns = *elapsed_ns % period_ns;
     bool is_late =
         state->timers_on_beat & 1U << timer && late_ns > BEAT_DOUBT_NS && late_ns + BEAT_DOUBT_NS < period_ns;
@@ -66,6 +95,17 @@ static void account_for_sample(struct thread *thread, uint64_t time_ns, enum tim
     *elapsed_ns = 0;
     state->timers_on_beat =
         is_late ? state->timers_on_beat & ~(1U << timer) : state->timers_on_beat | 1U << timer;
+}
+
+static void record_sample(struct thread *thread, const struct record *record)
+{
+    bool is_in_kernel = (record->header.misc & PERF_RECORD_MISC_CPUMODE_MASK) != PERF_RECORD_MISC_USER;
+    struct snapshot snapshot;
+    /* During an exec, the registers are still the old program's. */
+    bool has_stack = registers_read(record, &snapshot) &&
+                     (!is_in_kernel || address_space_find(thread->process->space, snapshot.pc));
+    thread_sample_running(thread, has_stack ? &snapshot : NULL, is_in_kernel, record->id.time_ns,
+                          tracked(thread)->command->weight_ns);
 }
 
 void on_cpu_sample(struct thread *thread, const struct record *record, enum timer timer)
@@ -79,14 +119,21 @@ void on_cpu_sample(struct thread *thread, const struct record *record, enum time
     else
         state->timers[record->ring].elapsed_ns[timer] = 0;
     state->unsampled_ns -= (int64_t)command->weight_ns;
+    state->young_until_ns = 0;
+    record_sample(thread, record);
+}
 
-    bool is_in_kernel = (record->header.misc & PERF_RECORD_MISC_CPUMODE_MASK) != PERF_RECORD_MISC_USER;
-    struct snapshot snapshot;
-    /* During an exec, the registers are still the old program's. */
-    bool has_stack = registers_read(record, &snapshot) &&
-                     (!is_in_kernel || address_space_find(thread->process->space, snapshot.pc));
-    thread_sample_running(thread, has_stack ? &snapshot : NULL, is_in_kernel, record->id.time_ns,
-                          command->weight_ns);
+void on_cpu_burst_sample(struct thread *thread, const struct record *record)
+{
+    struct tracked *state = tracked(thread);
+    if (state->activity != ACTIVITY_RUNNING)
+        return;
+    add_time(state, record->id.time_ns);
+    bool is_in_time = record->id.time_ns <= state->command->bursts.end_ns;
+    record_missed_in_burst(thread, is_in_time ? BURST_PERIOD_NS / 2 : INTERRUPT_DELAY_NS, MISSED_IN_KERNEL);
+    state->timers[state->ring].burst_elapsed_ns = 0;
+    if (counts_in_burst(thread, record->id.time_ns))
+        record_sample(thread, record);
 }
 
 static void begin_running(struct capture *capture, struct thread *thread, const struct record *record)
@@ -113,6 +160,20 @@ void on_cpu_notice(struct capture *capture, struct thread *thread, const struct 
     }
 }
 
+/* The time on a CPU that its timers' next ticks will stand for. */
+static int64_t pending_ns(const struct capture *capture, const struct tracked *state)
+{
+    const struct command *command = state->command;
+    uint64_t sum_ns = 0;
+    for (unsigned timer = 0; timer < command->timer_count; timer++) {
+        uint64_t elapsed_ns = 0;
+        for (size_t ring = 0; ring < capture->rings.all.count; ring++)
+            elapsed_ns += state->timers[ring].elapsed_ns[timer];
+        sum_ns += elapsed_ns * command->weight_ns / command->periods.ns[timer];
+    }
+    return (int64_t)sum_ns;
+}
+
 /* Between two threads with like events, the kernel leaves the events running and has the threads trade them.
  */
 static void trade_timers(struct capture *capture, struct tracked *state, const struct record *record)
@@ -124,6 +185,16 @@ static void trade_timers(struct capture *capture, struct tracked *state, const s
     /* If it has run since, these events have come back by way of another CPU. */
     if (!other || tracked(other)->since_ns > cpu->left_ns)
         return;
+    /* A parent whose timers end with its children gets no tick either, so its time must become their debt. */
+    if (bursts_are_needed(state->command) &&
+        (state->young_until_ns > cpu->left_ns || tracked(other)->young_until_ns > cpu->left_ns)) {
+        int64_t gained_ns = pending_ns(capture, tracked(other)) - pending_ns(capture, state);
+        state->unsampled_ns += gained_ns;
+        tracked(other)->unsampled_ns -= gained_ns;
+    }
+    uint64_t young_until_ns = tracked(other)->young_until_ns;
+    tracked(other)->young_until_ns = state->young_until_ns;
+    state->young_until_ns = young_until_ns;
     struct timers *timers = tracked(other)->timers;
     tracked(other)->timers = state->timers;
     state->timers = timers;

@@ -66,6 +66,8 @@ static void take_fork(struct capture *capture, struct thread *parent, const stru
     struct tracked *state =
         tracked(threads_add(capture, command, process, (pid_t)task->tid, parent->name, time_ns));
     state->set = tracked(parent)->set;
+    state->born_ns = time_ns;
+    state->young_until_ns = time_ns + SHORT_LIFE_NS;
     state->activity = command->records_switches ? ACTIVITY_RUNNABLE : ACTIVITY_UNKNOWN;
 }
 
@@ -166,7 +168,10 @@ static void take_from_thread(struct capture *capture, struct thread *thread, con
         on_cpu_switch_out(capture, thread, record);
         break;
     case PERF_RECORD_SAMPLE:
-        on_cpu_sample(thread, record, event);
+        if (event == EVENT_BURSTS)
+            on_cpu_burst_sample(thread, record);
+        else
+            on_cpu_sample(thread, record, event);
         break;
     case PERF_RECORD_FORK:
         take_fork(capture, thread, record);
@@ -190,10 +195,15 @@ void records_take(struct capture *capture, const struct record *record)
     unsigned event;
     const struct event_set *set = events_find(capture, record->id.event, &event);
     struct thread *thread;
+    bool is_of_burst = set && event == EVENT_BURSTS;
+    if (is_of_burst)
+        bursts_note_tick(set->command, record->id.time_ns);
     if (record->header.type == PERF_RECORD_LOST) {
         const struct lost_record *lost = record->body;
         if (lost->count > lose_ticks(capture, record) + LOST_TICKS_DOUBT)
             lose_records(capture, record->id.time_ns);
+    } else if (is_of_burst && record->header.type != PERF_RECORD_SAMPLE) { /* it is throttled */
+        bursts_cut_short(set->command, record->id.time_ns);
     } else if (record->header.type == PERF_RECORD_UNTHROTTLE) {
         lose_ticks(capture, record);
     } else if (set && (thread = thread_of(capture, set, record))) {

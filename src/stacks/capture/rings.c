@@ -14,6 +14,9 @@
 
 #define RING_MIN (16 << 10)
 #define STACK_MAX (63 << 10)
+#define BURST_STACK_MIN (2 << 10)
+#define BURST_STACK_MAX (16 << 10)
+#define BURST_SAMPLES_HELD 64
 /* A record of a mapping with a usual path, after one of a loss. */
 #define SMALL_RECORD_SIZE 512
 
@@ -85,6 +88,8 @@ int rings_open(struct rings *rings, int epoll)
     }
     locked_memory_end(&memory);
     rings->stack_size = stack_size_for(rings->data_size);
+    rings->burst_stack_size =
+        (uint32_t)min_u64(max_u64(rings->data_size / BURST_SAMPLES_HELD, BURST_STACK_MIN), BURST_STACK_MAX);
     clock_namespace_offset(&rings->clock_offset_ns);
     VECTOR_EACH(ring, &rings->all)
         epoll_ctl(epoll, EPOLL_CTL_ADD, ring->fd, &(struct epoll_event){.events = EPOLLIN});

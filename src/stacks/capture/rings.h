@@ -42,6 +42,7 @@ struct rings {
     struct ring *current;
     size_t data_size;
     uint32_t stack_size; /* as much as a sample may copy */
+    uint32_t burst_stack_size;
     uint64_t until_ns;
     bool has_later_sample;    /* one was left for being later than that */
     uint64_t clock_offset_ns; /* perf's clock is not that of a time namespace */

@@ -8,15 +8,39 @@
 #include "stacks/target/thread_times.h"
 #include "stacks/tasks/tasks.h"
 
-/* The events of one thread on one CPU: the timers, and then the one that records switches. The slow timer
- * also records mappings, names, forks and exits. */
+/* The events of one thread on one CPU: the timers, the one that records switches, and the timer of bursts.
+ * The slow timer also records mappings, names, forks and exits. */
 #define EVENT_SWITCHES TIMER_COUNT
-#define EVENT_COUNT (TIMER_COUNT + 1)
+#define EVENT_BURSTS (TIMER_COUNT + 1)
+#define EVENT_COUNT (TIMER_COUNT + 2)
+
+#define BURST_PERIOD_NS 100000
 
 /* The events that were opened on one thread, and that its descendants inherit. */
 struct event_set {
     struct command *command;
     int fds[][EVENT_COUNT]; /* for each ring */
+};
+
+/* The time of a short-lived thread that no sample stands for yet. */
+struct debt {
+    struct thread_record *thread;
+    uint64_t ended_ns;
+    uint64_t ns;
+};
+
+struct bursts {
+    struct tasks *tasks;
+    VECTOR(struct debt) debts;
+    size_t oldest; /* those before it are settled */
+    uint64_t debt_ns;
+    bool is_on;        /* in some thread */
+    uint64_t begin_ns; /* the ticks between these two count */
+    uint64_t end_ns;
+    uint64_t stopped_ns;
+    uint64_t cost_ns;   /* of starting and stopping the last */
+    uint64_t rested_ns; /* the next may not begin sooner */
+    uint64_t due_ns;    /* when it will, or 0 */
 };
 
 struct command {
@@ -40,11 +64,13 @@ struct command {
         uint64_t cpu_before_ns;
     } switches;
     uint64_t unswitched_ns; /* how long it went without switch records */
+    struct bursts bursts;
 };
 
 /* How far each timer is into its period. The kernel keeps that for each CPU. */
 struct timers {
     uint64_t elapsed_ns[TIMER_COUNT];
+    uint64_t burst_elapsed_ns;
 };
 
 enum activity {
@@ -60,9 +86,11 @@ struct tracked {
     struct command *command;
     const struct event_set *set; /* whose records count, should it have two; NULL until one comes */
     enum activity activity;
+    uint64_t born_ns;  /* 0 if that was not seen */
     uint64_t since_ns; /* its time is accounted for up to here */
     size_t ring;       /* where it runs */
     struct timers *timers;
+    uint64_t young_until_ns;       /* 0 once those timers have ticked, other than in a burst */
     unsigned timers_on_beat;       /* a bit for each that has given a timely sample in this turn on a CPU */
     int64_t unsampled_ns;          /* its time on a CPU, less the weight of its samples */
     struct thread_times accounted; /* the scheduler's totals, as far as they are accounted for */
@@ -134,6 +162,9 @@ int events_open(struct capture *capture, struct command *command, bool starts_at
 void events_enable(const struct capture *capture, struct command *command, unsigned events, bool is_on);
 void events_confirm(const struct capture *capture, struct command *command);
 
+/* A thread that is being created meanwhile may keep the timer on. */
+void events_switch_bursts(const struct capture *capture, const struct command *command, bool is_on);
+
 /* Sets whether each sample sends SIGIO to the calling thread. */
 void events_signal_samples(const struct capture *capture, struct command *command, bool signals);
 
@@ -183,11 +214,41 @@ enum missed_tick {
  * many those are. */
 uint64_t on_cpu_advance(struct thread *thread, uint64_t time_ns, uint64_t margin_ns, enum missed_tick cause);
 void on_cpu_sample(struct thread *thread, const struct record *record, enum timer timer);
+void on_cpu_burst_sample(struct thread *thread, const struct record *record);
 void on_cpu_switch_in(struct capture *capture, struct thread *thread, const struct record *record);
 void on_cpu_switch_out(struct capture *capture, struct thread *thread, const struct record *record);
 
 /* Any other record also shows that its thread is running. */
 void on_cpu_notice(struct capture *capture, struct thread *thread, const struct record *record);
+
+/* bursts.c */
+
+/* A thread that lives for longer keeps its own time. */
+#define SHORT_LIFE_NS 1000000000
+
+bool bursts_are_needed(const struct command *command);
+
+/* Returns whether the unsampled time of a thread that ends has become its command's debt. */
+bool bursts_take_over(struct thread *thread, uint64_t time_ns);
+
+/* How much of that time was in the latest burst. */
+uint64_t bursts_overlap_ns(const struct command *command, uint64_t from_ns, uint64_t to_ns);
+
+/* Returns whether a burst's tick is to be recorded, having taken its weight off the debt. */
+bool bursts_pay(struct thread *thread, uint64_t time_ns);
+
+/* Has the timer stopped again if it has ticked since it was stopped. */
+void bursts_note_tick(struct command *command, uint64_t time_ns);
+
+/* For when ticks go missing that were not in the kernel. */
+void bursts_cut_short(struct command *command, uint64_t time_ns);
+
+/* These come before and after the records of a step. The second returns when the next step is due. */
+void bursts_stop_if_due(struct capture *capture, struct command *command, uint64_t now_ns);
+uint64_t bursts_plan(struct capture *capture, struct command *command, uint64_t now_ns);
+
+/* Records the debt that is left. */
+void bursts_finish(struct command *command);
 
 /* off_cpu.c */
 

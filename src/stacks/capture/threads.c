@@ -30,7 +30,7 @@ struct thread *threads_discover(struct capture *capture, struct command *command
 }
 
 /* A timer's first tick comes a whole period after its thread starts, so the time since each one's last tick
- * has no sample. For a thread that lives for less than a period, that is all of its time. */
+ * has no sample. For a thread that lives for less than a period, that is all of its time: see bursts.c. */
 void threads_end(struct capture *capture, struct thread *thread, uint64_t time_ns)
 {
     struct tracked *state = tracked(thread);
@@ -38,7 +38,7 @@ void threads_end(struct capture *capture, struct thread *thread, uint64_t time_n
         on_cpu_advance(thread, time_ns, 0, MISSED_IN_KERNEL);
     else
         off_cpu_end(capture, thread, time_ns);
-    if (state->unsampled_ns > 0)
+    if (!bursts_take_over(thread, time_ns) && state->unsampled_ns > 0)
         thread_sample_running(thread, NULL, false, time_ns, (uint64_t)state->unsampled_ns);
     free(state->timers);
     thread_end(thread);

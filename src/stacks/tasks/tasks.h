@@ -37,6 +37,7 @@ struct thread {
 
 struct tasks;
 struct sample_writer;
+struct thread_record;
 
 /* These three are for the sampler. The first takes over `writer`, and returns NULL if it can start no thread.
  * The second comes after a source's step(), at least every SAMPLE_LAG_NS / 3. The third needs every thread
@@ -82,6 +83,12 @@ void thread_exec(struct thread *thread, const char *name, uint64_t time_ns);
 
 /* Frees it, and its process if that has no other. */
 void thread_end(struct thread *thread);
+
+/* The first keeps who a thread was beyond its end. The second frees that, and records `running_ns` on a CPU
+ * without a stack, unless that is 0. */
+struct thread_record *ended_thread_keep(struct thread *thread);
+void ended_thread_release(struct tasks *tasks, struct thread_record *kept, uint64_t time_ns,
+                          uint64_t running_ns);
 
 /* Records that it was on a CPU. With a snapshot, which must be fresh, this unwinds it and adds Python's
  * frames. A snapshot with no `pc` gives only those. With neither that nor `is_in_kernel`, the

@@ -294,6 +294,55 @@ static void forks(void)
     }
 }
 
+static _Atomic uint64_t parts_ns[2];
+
+/* spin() looks at its clock too seldom for this, and that clock is a system call. */
+static void *work_in_two_parts(void *unused)
+{
+    (void)unused;
+    uint64_t start_ns = now(CLOCK_THREAD_CPUTIME_ID);
+    major_part(CLOCK_MONOTONIC, now(CLOCK_MONOTONIC) + length_ns * 3 / 4);
+    uint64_t middle_ns = now(CLOCK_THREAD_CPUTIME_ID);
+    minor_part(CLOCK_MONOTONIC, now(CLOCK_MONOTONIC) + length_ns / 4);
+    parts_ns[0] += middle_ns - start_ns;
+    parts_ns[1] += now(CLOCK_THREAD_CPUTIME_ID) - middle_ns;
+    return NULL;
+}
+
+static void short_threads(void)
+{
+    for (long i = 0; i < count; i++)
+        run_threads(work_in_two_parts, 1);
+    tell("major_part", parts_ns[0]);
+    tell("minor_part", parts_ns[1]);
+}
+
+/* Each computes, and then spends as long in the kernel. getrusage() cannot tell: a process that no
+ * scheduler's tick has met has only user time. */
+static void short_processes(void)
+{
+    static char buffer[64 << 10];
+    int zeros = open("/dev/zero", O_RDONLY);
+    uint64_t *sums_ns =
+        mmap(NULL, 2 * sizeof *sums_ns, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    for (long i = 0; i < count; i++) {
+        if (fork() == 0) {
+            uint64_t start_ns = now(CLOCK_THREAD_CPUTIME_ID);
+            major_part(CLOCK_MONOTONIC, now(CLOCK_MONOTONIC) + length_ns / 2);
+            uint64_t middle_ns = now(CLOCK_THREAD_CPUTIME_ID);
+            for (uint64_t end_ns = now(CLOCK_MONOTONIC) + length_ns / 2; now(CLOCK_MONOTONIC) < end_ns;)
+                if (read(zeros, buffer, sizeof buffer) < 0)
+                    _exit(1);
+            sums_ns[1] += now(CLOCK_THREAD_CPUTIME_ID) - middle_ns;
+            sums_ns[0] += middle_ns - start_ns;
+            _exit(0);
+        }
+        wait(NULL);
+    }
+    tell("major_part", sums_ns[0]);
+    tell("reads", sums_ns[1]);
+}
+
 static void *become_computer(void *unused)
 {
     (void)unused;
@@ -355,11 +404,23 @@ int main(int argc, char **argv)
     static const struct {
         const char *name;
         void (*run)(void);
-    } workloads[] = {{"compute", compute},     {"periodic", periodic}, {"kernel", kernel},
-                     {"sleeps", sleeps},       {"crowd", crowd},       {"idle", idle},
-                     {"switches", switches},   {"threads", threads},   {"forks", forks},
-                     {"widens", widens},       {"moves", moves},       {"seldom-sleeps", seldom_sleeps},
-                     {"allowance", allowance}, {"pauses", pauses},     {"thread-execs", thread_execs}};
+    } workloads[] = {{"compute", compute},
+                     {"periodic", periodic},
+                     {"kernel", kernel},
+                     {"sleeps", sleeps},
+                     {"crowd", crowd},
+                     {"idle", idle},
+                     {"switches", switches},
+                     {"threads", threads},
+                     {"forks", forks},
+                     {"widens", widens},
+                     {"moves", moves},
+                     {"seldom-sleeps", seldom_sleeps},
+                     {"allowance", allowance},
+                     {"pauses", pauses},
+                     {"thread-execs", thread_execs},
+                     {"short-threads", short_threads},
+                     {"short-processes", short_processes}};
     arguments = argv;
     count = argc > 2 ? strtol(argv[2], NULL, 10) : 1;
     length_ns = argc > 3 ? strtoull(argv[3], NULL, 10) * 1000 : 0;

@@ -221,6 +221,46 @@ def test_the_time_of_what_lives_for_less_than_a_period_is_kept(ergon, kind):
     assert 300 * 0.5 * MS <= Samples(ergon).time() <= 1.5 * (known["user"] + known["system"])
 
 
+@pytest.mark.parametrize("user", ["ergon", "unprivileged"])
+def test_threads_that_live_for_less_than_a_period_have_their_functions(request, user):
+    ergon = request.getfixturevalue(user)
+    known = record(ergon, "short-threads 900 1000")
+    samples = Samples(ergon)
+    assert samples.time("[no stack]") < samples.time() / 3
+    assert 0.95 * (known["major_part"] + known["minor_part"]) < samples.time()
+    assert samples.time() < 1.2 * (known["user"] + known["system"])
+    major_ns, minor_ns = samples.time("major_part"), samples.time("minor_part")
+    assert major_ns + minor_ns > (known["major_part"] + known["minor_part"]) / 2
+    assert major_ns / (major_ns + minor_ns) == pytest.approx(
+        known["major_part"] / (known["major_part"] + known["minor_part"]), abs=0.15
+    )
+
+
+def test_an_ordinary_users_short_processes_have_their_time_in_the_kernel(unprivileged):
+    known = record(unprivileged, "short-processes 700 1200")
+    samples = Samples(unprivileged)
+    placed_ns = samples.time() - samples.time("[no stack]") - samples.time("[lost]")
+    assert placed_ns > samples.time() / 2
+    cpu_ns = known["user"] + known["system"]
+    assert 0.95 * (known["major_part"] + known["reads"]) < samples.time() < 1.2 * cpu_ns
+    least, most = known["reads"] / cpu_ns, 1 - known["major_part"] / cpu_ns
+    assert least - 0.2 < samples.time("[kernel]") / placed_ns < most + 0.15
+    assert samples.time("major_part") / placed_ns > known["major_part"] / cpu_ns / 2
+
+
+def test_a_few_short_processes_keep_their_own_time(ergon):
+    record(ergon, "forks 4 500")
+    threads = ergon.report("--by", "thread,function").document["groups"]
+    assert len({group["thread"] for group in threads if group["thread"]}) >= 4
+
+
+def test_a_process_that_outlives_the_command_is_sampled_no_longer_than_it_is_counted(ergon):
+    script = 'setsid -f sh -c \'sleep 0.1; exec "$@"\' sh "$@"'
+    assert record(ergon, "compute 1 100000", through=["sh", "-c", script, "sh"])["major_part"]
+    samples = Samples(ergon)
+    assert samples.time("major_part") <= max(samples.time("[all]", "wall") - 90 * MS, 0)
+
+
 @pytest.mark.skipif(SANITIZED, reason="the sanitizer keeps freed memory")
 def test_memory_is_flat_with_threads_and_processes_in_turn(ergon):
     report = 'grep RssAnon "/proc/$(pgrep -P $PPID -x ergon-node)/status"'
@@ -251,6 +291,20 @@ def test_samples_meet_their_spans_in_a_pid_namespace(ergon):
         pytest.skip("needs the right to make a pid namespace")
     record(ergon, "kernel 2 30000", through=inside, env=NO_LEAK_CHECK)
     assert Samples(ergon, "unit,function").time("major_part", unit="computes") > 60 * MS
+
+
+@pytest.mark.parametrize("is_ergon_inside", [True, False])
+def test_samples_meet_their_spans_in_a_time_namespace(ergon, is_ergon_inside):
+    inside = ["unshare", "--time", "--monotonic", "100000", "--fork"]
+    if ergon.execute(*inside, "true").returncode != 0:
+        pytest.skip("needs the right to make a time namespace")
+    if is_ergon_inside:
+        record(Ergon(ergon.directory, prefix=inside), "kernel 2 30000")
+    else:
+        record(ergon, "kernel 2 30000", through=inside)
+    samples = Samples(ergon, "unit,function")
+    assert samples.time("major_part", unit="computes") > 60 * MS
+    assert samples.time("major_part", unit="reads") == 0
 
 
 def test_a_later_pass_is_sampled_but_not_added_to_the_first(ergon):

@@ -1,0 +1,21 @@
+/* A sample for a thread that has left the table. */
+#include "stacks/tasks/state.h"
+
+struct thread_record *ended_thread_keep(struct thread *thread)
+{
+    struct thread_record *kept = heap_zeroed(1, sizeof *kept);
+    kept->about = thread_record(thread)->about;
+    kept->about.name = heap_format("%s", kept->about.name);
+    kept->about.program = heap_format("%s", kept->about.program);
+    return kept;
+}
+
+void ended_thread_release(struct tasks *tasks, struct thread_record *kept, uint64_t time_ns,
+                          uint64_t running_ns)
+{
+    struct stack_sample sample = {max_u64(time_ns, tasks->complete_ns), .state = SAMPLE_RUNNING,
+                                  .weight_ns = running_ns};
+    if (running_ns)
+        sample_queue_add(tasks->queue, kept, &sample, NULL, false);
+    sample_queue_end_thread(tasks->queue, kept);
+}
