@@ -69,7 +69,7 @@ static struct change compare_unit(const struct comparison *comparison, const str
         change.units[side] = rows[side] == NO_ROW ? NULL : &series->units.items[rows[side]];
         change.is_inside_assisted =
             change.units[side] && series->table.rows.items[rows[side]].is_inside_assisted;
-        change.calls[side] = series_calls(series, rows[side]);
+        change.calls[side] = result_is_by_code(change.table) ? NAN : series_calls(series, rows[side]);
         change.mean[side] = costs[side].values.mean;
         change.method = cell.method > change.method ? cell.method : change.method;
     }
@@ -96,14 +96,23 @@ static void add_unit(struct comparison *comparison, const uint32_t rows[SIDE_COU
     enum side side = rows[SIDE_BASE] == NO_ROW ? SIDE_NEW : SIDE_BASE;
     const struct result *table = &comparison->sides[side]->table;
     const struct result_row *row = &table->rows.items[rows[side]];
-    if (!result_keeps(table, rows[side]))
+    const char *first_key = result_group_of(table, rows[side])->keys[0];
+    bool is_of_group = row->kind != ROW_UNIT && first_key;
+    bool repeats_whole =
+        is_of_group && dimension_keys_samples(table->by.keyed[0]) && strcmp(first_key, ALL_KEY) == 0;
+    if (!result_keeps(table, rows[side]) || repeats_whole)
         return;
-    bool is_of_group = row->kind != ROW_UNIT && result_group_of(table, rows[side])->keys[0];
     struct change like = {comparison->sides[side]->units.items[rows[side]].name, table, rows[side],
                           is_of_group ? ROW_OUTSIDE : row->kind, .is_async = row->async_ns != 0};
-    VECTOR_EACH(metric, &comparison->metrics)
-        if (!metric_is_wall(metric->about) || row->kind == ROW_ALL || has_wall(comparison, rows))
-            *VECTOR_PUSH(&metric->changes) = compare_unit(comparison, metric, rows, like);
+    VECTOR_EACH(metric, &comparison->metrics) {
+        if (metric_is_wall(metric->about) && row->kind != ROW_ALL && !has_wall(comparison, rows))
+            continue;
+        struct change change = compare_unit(comparison, metric, rows, like);
+        /* Most functions never wait. */
+        if (!result_is_by_code(table) || change.kind == ROW_ALL || change.mean[SIDE_BASE] > 0 ||
+            change.mean[SIDE_NEW] > 0)
+            *VECTOR_PUSH(&metric->changes) = change;
+    }
 }
 
 static int by_size(const void *left, const void *right)

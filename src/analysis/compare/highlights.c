@@ -46,7 +46,8 @@ static enum reason reason_for(const struct compared_metric *metric, const struct
                       fabs(change->self_difference) < LEAST_OWN_PART * fabs(change->difference);
     if (!is_callers)
         return reason;
-    return reason < REASON_CALLER ? REASON_CALLER : REASON_NONE;
+    /* The outermost functions are the same in every program. */
+    return reason < REASON_CALLER && !result_is_by_code(change->table) ? REASON_CALLER : REASON_NONE;
 }
 
 struct page {

@@ -168,7 +168,9 @@ static void add_sampler(struct samples_merge *merge, const struct process *sampl
 void merge_samples(const struct host_merge *on)
 {
     struct samples_merge merge = {on, .into = &on->profile->samples};
+    bool has_lost_launcher = false;
     VECTOR_EACH(process, &on->host->processes) {
+        has_lost_launcher |= process->leads && !process->exited && !process->still_runs;
         uint64_t key = ids_key(on, process->identity.pid_namespace, process->identity.pid, 0);
         if (process->identity.job.role == ROLE_PROGRAM && !map_get(&merge.processes, key))
             map_put(&merge.processes, key, (uint32_t)(process - on->host->processes.items) + 1);
@@ -180,6 +182,9 @@ void merge_samples(const struct host_merge *on)
         add_sampler(&merge, process);
         if (!process->exited && !process->still_runs)
             warnings_add(&on->profile->warnings, WARN_STACK_SAMPLER_DIED);
+        else if (process->exited && has_lost_launcher)
+            warnings_add(&on->profile->warnings, WARN_SAMPLES_END_EARLY,
+                         (double)excess(process->exit.monotonic_ns, process->summary->start_ns) / NS_PER_S);
     }
     map_free(&merge.processes);
     map_free(&merge.namespaces);

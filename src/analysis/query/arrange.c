@@ -77,6 +77,15 @@ static char *explain_keys(const struct result *result)
         result->query.sort, names);
 }
 
+/* Most functions have no self time. Those that waited go first, and then the callers by their total. This is
+ * a fraction of a ns. */
+static double break_tie(const struct result *result, uint32_t row, const struct figure *figure)
+{
+    struct figure waits = result_figure(result, row, result_find_metric(result, OFF_CPU_METRIC));
+    double time_ns = waits.self ? figure_real(&waits, waits.self) : figure_real(figure, figure->total);
+    return ((waits.self != 0) + time_ns / (time_ns + NS_PER_S)) / 2;
+}
+
 /* What is not known comes last. */
 static double sort_value(const struct sorting *sorting, uint32_t row)
 {
@@ -102,9 +111,8 @@ static double sort_value(const struct sorting *sorting, uint32_t row)
     value = figure_real(&figure, numbers[field]);
     if (field == SORT_SELF && sorting->metric == METRIC_TIME)
         value += (double)result->rows.items[row].async_ns;
-    /* Most functions have no self time, so the total, as a fraction of a ns, breaks the tie. */
     if (field == SORT_SELF && result_is_by_code(result))
-        value += figure_real(&figure, figure.total) / (figure_real(&figure, figure.total) + NS_PER_S);
+        value += break_tie(result, row, &figure);
     return field == SORT_MEAN ? value / calls : value;
 }
 

@@ -751,6 +751,9 @@ WARNING(TOO_MANY_SAMPLED_THREADS, "after the first {most:%u} threads on a node, 
                                   "[other threads], and in no unit; profile a shorter part of the run");
 WARNING(SAMPLES_LOST, "{lost:%lu} of {samples:%lu} stack samples were lost, and are shown as [lost], because "
                       "the sampler fell behind; leave it a core, or lower the rate with --stacks=HZ");
+WARNING(SAMPLES_END_EARLY,
+        "'ergon run' was killed, so stack samples end after {until_s:%.1f} s; functions lack "
+        "whatever ran later");
 WARNING(STACK_SAMPLER_DIED, "the stack sampler was killed, so functions lack up to a second of samples");
 
 /* Stack samples: perf and the sampler */

@@ -78,7 +78,7 @@ void diff_cell(char text[GRID_CELL_SIZE], const struct metric *metric, const str
                enum diff_cell cell)
 {
     text[0] = '\0';
-    if (cell == DIFF_CALLS && change->kind == ROW_UNIT) {
+    if (cell == DIFF_CALLS && change->kind == ROW_UNIT && !result_is_by_code(change->table)) {
         write_calls(text, change);
     } else if (cell == DIFF_BASE || cell == DIFF_NEW) {
         char value[READABLE_SIZE];

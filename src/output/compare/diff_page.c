@@ -146,6 +146,8 @@ static char *write_legend(const struct diff_page *page, const struct comparison 
         heap_append(&legend, " ", "A single run is weak evidence.");
     if (seen[METHOD_ESTIMATED])
         heap_append(&legend, " ", "~ is estimated.");
+    if (seen[METHOD_SAMPLED])
+        heap_append(&legend, " ", "~ is from stack samples.");
     if (seen[METHOD_MODELLED])
         heap_append(&legend, " ", "The energy of a unit is modelled.");
     if (seen[METHOD_UNAVAILABLE])

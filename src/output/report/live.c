@@ -19,6 +19,7 @@ struct frame {
     const struct result *table;
     double seconds;
     VECTOR(uint32_t) metrics;
+    VECTOR(uint32_t) rows;
 };
 
 static void write_rate(char *text, double rate)
@@ -32,7 +33,7 @@ static void write_rate(char *text, double rate)
 static void write_cell(const void *context, size_t line, size_t column, char *text)
 {
     const struct frame *frame = context;
-    uint32_t row = frame->table->lines.items[line].row;
+    uint32_t row = frame->rows.items[line];
     uint32_t place =
         column < CELL_FIRST_METRIC ? METRIC_TIME : frame->metrics.items[column - CELL_FIRST_METRIC];
     struct figure gain = result_figure(frame->table, row, place);
@@ -98,6 +99,14 @@ static void write_header(const struct terminal *terminal, const struct activity 
                          result_is_by_code(table) ? "" : "; > is open"));
 }
 
+static bool has_gained(const struct result *table, uint32_t row)
+{
+    for (uint32_t metric = 0; metric < table->metrics.count; metric++)
+        if (result_figure(table, row, metric).self)
+            return true;
+    return false;
+}
+
 void live_write(const struct terminal *terminal, const struct activity *activity)
 {
     const struct result *table = &activity->table;
@@ -117,6 +126,9 @@ void live_write(const struct terminal *terminal, const struct activity *activity
         grid_add_column(&grid, metric->name, GRID_NEEDED);
     }
     VECTOR_EACH(line, &table->lines) {
+        if (result_is_by_code(table) && !has_gained(table, line->row))
+            continue;
+        *VECTOR_PUSH(&frame.rows) = line->row;
         AUTO_FREE char *name = result_full_name(table, line->row);
         VECTOR_PUSH(&grid.lines)->name =
             heap_format("%c %s", activity->is_open.items[line->row] ? '>' : ' ', name);
@@ -124,4 +136,5 @@ void live_write(const struct terminal *terminal, const struct activity *activity
     putc('\n', terminal->stream);
     grid_print(&grid, terminal);
     free(frame.metrics.items);
+    free(frame.rows.items);
 }

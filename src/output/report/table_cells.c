@@ -36,6 +36,8 @@ void table_add_margin(char *text, double value, double margin)
 void table_add_figure_margin(const struct result *result, char *text, const struct figure *figure,
                              bool of_self)
 {
+    if (figure->method == METHOD_SAMPLED && !(of_self ? figure->self : figure->total))
+        return;
     if (of_self && figure->has_self_margin)
         table_add_margin(text, (double)figure->self, (double)figure->self_margin);
     else if (figure->has_interval &&

@@ -30,8 +30,7 @@ static void main_cell(const struct code_section *section, uint32_t row, size_t c
         return;
     if (column == CELL_SELF || column == CELL_TOTAL) {
         readable_time(text, value);
-        if (value > 0)
-            table_add_figure_margin(result, text, &figure, of_self);
+        table_add_figure_margin(result, text, &figure, of_self);
     } else if (all.total) {
         snprintf(text, GRID_CELL_SIZE, "%.1f", 100 * value / figure_real(&all, all.total));
     }

@@ -34,7 +34,7 @@ def segments(ergon):
     """Those of one thread, each of several blocks."""
     inner = "b:middle repeat:100000 [ b:a b:a e:a e:a ] touch:5 e:middle"
     script = f"b:outer repeat:4 [ {inner} sleep:100 ] e:outer"
-    ergon.record(script, "task-clock,page-faults", ["--no-archive", "--segment-size", "1M"])
+    ergon.record(script, "task-clock,page-faults", ["--no-archive", "--no-stacks", "--segment-size", "1M"])
     paths = sorted(ergon.directory.glob("run/*/*/0-*.seg"))
     assert len(paths) >= 3
     return paths

@@ -160,6 +160,7 @@ def test_a_span_that_never_ended_keeps_its_samples_until_an_exec(ergon, run):
     sampler.take(sampler.thread(process.pid, since_ns=START_NS + 6 * MS), START_NS + 7 * MS, "after")
     sampler.write()
     assert figures(ergon, "--by", "function") == {("last", "before"): MS, ("[outside]", "after"): MS}
+    assert ergon.report("--by", "function").warned("samples-end-early")
 
 
 def sampled_once(run, stacks, **more):
@@ -253,6 +254,11 @@ def test_diff_names_the_function_that_grew(ergon):
     rows = [row for row in json.loads(result.stdout)["rows"] if row["metric"] == "task-clock"]
     changes = {row["function"]: (row["change"], row["verdict"]) for row in rows}
     assert (changes["grows"], changes["steady"]) == ((300 * MS, "rise"), (10 * MS, "none"))
+    assert {row["metric"] for row in json.loads(result.stdout)["rows"] if row["function"] == "grows"} == {
+        "task-clock"
+    }
+    brief = ergon("diff", "base", "new", "--by", "unit,function").stdout
+    assert "grows" in brief and "main" not in brief and "[all]: [all]" not in brief
     gate = ergon("diff", "base", "new", "--by", "function", "--fail-above", "task-clock=50")
     assert gate.returncode == 1 and "grows" in gate.stdout
 
@@ -311,6 +317,7 @@ def test_units_can_be_sorted_by_their_time_off_the_cpu(ergon, run):
             ("[all]", 0, 10 * MS),
         ]
         assert report["[outside]", "cpu-wait"]["total"] == MS
+    assert "~0 ns +-" not in ergon("report", "run", "--sort", "off-cpu").stdout
 
 
 def test_a_thread_that_never_called_ergon_has_its_name_and_cpu_time(ergon, run):

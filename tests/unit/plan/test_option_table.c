@@ -24,8 +24,10 @@ static char *read_section(void)
 static char *find_row(const char *section, const struct option_spec *option)
 {
     char *letter = option->letter ? heap_format("`-%c`, ", option->letter) : heap_format("%s", "");
-    char *start = heap_format("\n| %s`--%s%s%s` |", letter, option->name, option->argument ? " " : "",
-                              option->argument ? option->argument : "");
+    char *start = heap_format(option->is_value_optional ? "\n| %s`--%s[=%s]` |"
+                              : option->argument        ? "\n| %s`--%s %s` |"
+                                                        : "\n| %s`--%s%s` |",
+                              letter, option->name, option->argument ? option->argument : "");
     heap_append(&start, option->variable ? " `" : " |", option->variable ? option->variable : "");
     heap_append(&start, "", !option->variable ? "" : option->argument ? "`" : "=1`");
     const char *row = strstr(section, start);
