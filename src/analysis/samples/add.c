@@ -8,7 +8,6 @@ struct adding {
     struct batch *batch;
     const process_list *processes;
     phase_changes *changes; /* by process */
-    struct process_index index;
 };
 
 static int by_time(const void *left, const void *right)
@@ -66,7 +65,7 @@ static void add_sample(const struct adding *adding, struct batched_sample *place
     while (placed->sample.weight_ns) {
         uint64_t time_ns = sample_first_ns(&placed->sample);
         uint64_t until_ns = UINT64_MAX;
-        const struct process *process = process_index_at(&adding->index, &thread, time_ns, &until_ns);
+        const struct process *process = process_index_at(&adding->batch->index, &thread, time_ns, &until_ns);
         bool is_paused = process && is_paused_at(process, placed, time_ns, &until_ns);
         struct sample_key key = {placed->sample.thread,
                                  process ? phase_at(adding, process, time_ns, &until_ns) : 0,
@@ -80,7 +79,6 @@ static void add_sample(const struct adding *adding, struct batched_sample *place
 void batch_add(struct batch *batch, const process_list *processes, phase_changes *changes)
 {
     struct adding adding = {batch, processes, .changes = changes};
-    process_index_build(&adding.index, processes, batch->sampler);
     for (uint32_t index = 0; index < processes->count; index++)
         if (processes->items[index].identity.job.role == ROLE_PROGRAM)
             order_phases(&adding, index);
@@ -88,5 +86,4 @@ void batch_add(struct batch *batch, const process_list *processes, phase_changes
         add_sample(&adding, placed);
     VECTOR_EACH(outside, &batch->waiting)
         add_sample(&adding, outside);
-    process_index_free(&adding.index);
 }

@@ -14,6 +14,7 @@ struct batched_sample {
 
 struct batch {
     struct process *sampler;
+    struct process_index index;
     struct stack_table table;
     uint64_t until_ns;
     VECTOR(struct batched_sample) waiting; /* by thread, then time. One that was taken has no weight left */

@@ -84,12 +84,21 @@ static void place_stretch(struct cursor *cursor, enum account account, uint64_t 
                                              .is_recorded = true});
 }
 
+/* A poller knows only a time before an exec, and may miss it. So a later process with the pid counts too. */
+static bool is_before_exec(const struct walk *walk, const struct stack_sample *sample)
+{
+    const struct process *process = walk->cursor.process;
+    struct sampled_thread thread = stack_table_thread(&walk->batch->table, sample->thread);
+    return thread.since_ns <= process->summary->start_ns &&
+           process_index_at(&walk->batch->index, &thread, sample->time_ns, &(uint64_t){UINT64_MAX}) ==
+               process;
+}
+
 /* The spans that were open at a thread's last record stay so, unless its process calls exec(). */
 static void place_unrecorded(struct walk *walk)
 {
     for (const struct batched_sample *next;
-         (next = next_sample(walk)) &&
-         stack_table_thread(&walk->batch->table, next->sample.thread).since_ns <= cursor_now(&walk->cursor);)
+         (next = next_sample(walk)) && is_before_exec(walk, &next->sample);)
         place_before(walk, next->sample.time_ns + 1, (struct batched_sample){.path = open_path(walk)});
 }
 

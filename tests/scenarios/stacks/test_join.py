@@ -163,6 +163,25 @@ def test_a_span_that_never_ended_keeps_its_samples_until_an_exec(ergon, run):
     assert ergon.report("--by", "function").warned("samples-end-early")
 
 
+@pytest.mark.parametrize("since_ns", [0, START_NS + MS], ids=["missed", "known_roughly"])
+def test_samples_after_an_exec_are_in_the_new_programs_spans(ergon, run, since_ns):
+    old, sampler = run.process(), run.stack_sampler()
+    old.now += 2 * MS
+    old.begin("old")
+    old.write(ending=None)
+    (old.directory / "0-0.seg").write_bytes(old.spans_block(old.pid, old.records[:-1]))
+    old.directory.rename(old.directory.with_name("0"))
+    run.next_pid = old.pid - 1
+    new = run.process(start_ns=START_NS + 5 * MS)
+    new.begin("new")
+    new.now += 4 * MS
+    new.end()
+    new.write()
+    sampler.take(sampler.thread(old.pid, since_ns=since_ns), START_NS + 7 * MS, "after")
+    sampler.write()
+    assert figures(ergon, "--by", "function") == {("new", "after"): MS}
+
+
 def sampled_once(run, stacks, **more):
     process, sampler = run.process(), run.stack_sampler()
     for stack, count in stacks.items():
