@@ -122,6 +122,7 @@ static void follow_exec(struct polled_process *polled, uint64_t since_ns)
     char name[TASK_NAME_SIZE + 1];
     file_read_text(name, sizeof name, "/proc/%d/comm", polled->process->pid);
     thread_exec(main_thread->thread, name, since_ns);
+    main_thread->begun_ns = polled->command->now_ns;
     main_thread->has_stale_wait = true;
     polled->exec_cpu_ns = polled->cpu_ns;
     polled->mapped_ns = polled->refused_until_ns = 0;
@@ -160,8 +161,7 @@ static void record_unseen(struct polled_process *polled, uint64_t *recorded_ns, 
 {
     if (total_ns <= *recorded_ns + least_ns)
         return;
-    thread_sample_running(polled->threads.items[0]->thread, NULL, false, polled->command->now_ns,
-                          total_ns - *recorded_ns);
+    weights_record_unseen(polled->threads.items[0], total_ns - *recorded_ns);
     *recorded_ns = total_ns;
 }
 

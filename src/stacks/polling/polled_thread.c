@@ -90,8 +90,10 @@ bool polled_thread_look(struct polled_thread *polled)
                 times.cpu_ns = (stat.fields[STAT_USER_TIME] + stat.fields[STAT_SYSTEM_TIME]) * proc_tick_ns();
             count_times(polled, &times, &stat);
             if (stat.fields[STAT_CHILDREN_MINOR_FAULTS] != process->stat.fields[STAT_CHILDREN_MINOR_FAULTS] &&
-                polled->looked_ns)
-                polled->forked_ns = now_ns;
+                polled->looked_ns) {
+                process->reaped_ns[1] = process->reaped_ns[0];
+                process->reaped_ns[0] = polled->forked_ns = now_ns;
+            }
             process->stat = stat;
         }
         has_run = times.turns || times.cpu_ns != cpu_before_ns || stat.state != polled->state;
@@ -131,13 +133,16 @@ struct polled_thread *polled_thread_add(struct polled_process *process, pid_t ti
         (struct polled_thread){process, thread, {-1, -1, -1}, .polled_ns = now_ns, .covered_ns = now_ns};
     *VECTOR_PUSH(&process->threads) = polled;
     polled_thread_look(polled);
+    polled->begun_ns = now_ns;
     if (is_old) {
         polled->owed_user_ns = polled->owed_kernel_ns = polled->owed_blocked_ns = 0;
         polled->owed_wait_ns = 0;
         polled->covered_times = polled->times;
     } else {
         uint64_t age_ns = excess(proc_age_ns(process->stat.fields[STAT_START_TIME]), proc_tick_ns() / 2);
-        polled->owed_blocked_ns += (int64_t)min_u64(age_ns, now_ns - process->command->started_ns);
+        age_ns = min_u64(age_ns, now_ns - process->command->started_ns);
+        polled->owed_blocked_ns += (int64_t)age_ns;
+        polled->begun_ns -= age_ns;
     }
     return polled;
 }

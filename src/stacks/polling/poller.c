@@ -135,6 +135,7 @@ static void leave(void *state, struct followed_command *followed, uint64_t now_n
     command->now_ns = now_ns;
     VECTOR_EACH(process, &command->processes)
         polled_process_end(*process);
+    stop_policy_explain(command);
     free(command->processes.items);
     free(command);
 }

@@ -15,6 +15,17 @@
 #define STOP_COST_NS (160 * NS_PER_US)
 #define WAIT_STACK_COST_NS (100 * NS_PER_US)
 
+/* Why a thread's time gets no native frames. */
+enum obstacle {
+    OBSTACLE_NONE, /* but polls can miss it */
+    OBSTACLE_YOUTH,
+    OBSTACLE_32_BIT,
+    OBSTACLE_CHILDREN,
+    OBSTACLE_LONG_CALL,
+    OBSTACLE_WARNED, /* it has a warning of its own */
+    OBSTACLE_COUNT,
+};
+
 struct poller {
     struct tasks *tasks;
     VECTOR(struct polled_command *) commands;
@@ -35,6 +46,9 @@ struct polled_command {
     /* What the polls have cost, and the CPU time that they found. Both fade. */
     uint64_t cost_ns;
     uint64_t cpu_ns;
+    /* The CPU time that has been recorded, and the part of it that has no native frames. */
+    uint64_t recorded_ns;
+    uint64_t missed_ns[OBSTACLE_COUNT];
 };
 
 struct polled_process {
@@ -54,6 +68,7 @@ struct polled_process {
     uint64_t explained_ns; /* the part that has been found in a thread, or given up */
     uint64_t leftover_ns;  /* what the last sweep left unexplained */
     uint64_t children_ns;  /* of the children that it has reaped, as far as that has been recorded */
+    uint64_t reaped_ns[2]; /* when it was found to have reaped any: last, and before that */
     uint64_t exec_cpu_ns;
     uint64_t layout; /* changes at an exec */
 
@@ -77,13 +92,16 @@ enum thread_file {
 struct polled_thread {
     struct polled_process *process;
     struct thread *thread;
-    int files[FILE_COUNT]; /* kept open only while it is busy; or -1 */
-    char state;            /* as in its stat */
-    bool is_busy;          /* it is looked at in each poll, and otherwise only in a sweep */
-    bool has_stale_wait;   /* it has run since the snapshot of its wait */
-    uint64_t forked_ns;    /* when it was last found to have a child, or to have reaped one */
+    int files[FILE_COUNT];  /* kept open only while it is busy; or -1 */
+    char state;             /* as in its stat */
+    bool is_busy;           /* it is looked at in each poll, and otherwise only in a sweep */
+    bool has_stale_wait;    /* it has run since the snapshot of its wait */
+    uint64_t forked_ns;     /* when it was last found to have a child, or to have reaped one */
+    enum obstacle obstacle; /* to its latest stop */
+    uint64_t begun_ns;      /* no sample may be put earlier */
     uint64_t looked_ns;
     uint64_t polled_ns;
+    uint64_t gap_ns;  /* from the poll before that */
     uint64_t busy_ns; /* when it was last found so */
     uint64_t ran_ns;  /* when it was last found to have run */
     uint64_t woken_ns;
@@ -147,12 +165,21 @@ char *polled_thread_children(struct polled_thread *polled);
 void weights_sample(struct polled_thread *polled);
 void weights_take_answer(struct polled_thread *polled, const struct ancestor_answer *answer);
 
+/* Records CPU time of its process's that no thread was seen to use. */
+void weights_record_unseen(struct polled_thread *polled, uint64_t weight_ns);
+
 /* Records what it is still owed, with no stack. */
 void weights_settle(struct polled_thread *polled);
 
 /* stop_policy.c */
 
-bool stop_is_harmless(struct polled_thread *polled);
+enum obstacle stop_find_obstacle(struct polled_thread *polled);
+
+/* Whether the SIGCHLD of a child that ends during its stop would fail another thread's call. */
+bool stop_must_mind_children(const struct polled_thread *polled);
+
+/* At the command's end, says why much of its time has no native frames, if so. */
+void stop_policy_explain(const struct polled_command *command);
 
 /* Takes the error of each answer. If stops are refused, it says why. */
 void stop_policy_learn(struct polled_process *polled, int error);

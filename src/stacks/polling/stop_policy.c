@@ -13,8 +13,10 @@
 
 #define YOUNG_CPU_NS (5 * NS_PER_MS)
 #define SANITIZER_MEMORY_MIN (1ULL << 41)
-#define FORK_MEMORY_NS NS_PER_S
-#define REFUSALS_ENOUGH 3 /* one may be a race with an exec or another tracer */
+#define FORK_MEMORY_NS (200 * NS_PER_MS)
+#define MISSED_SHARE 10
+#define MISSED_MIN_NS (50 * NS_PER_MS) /* less is only a few samples */
+#define REFUSALS_ENOUGH 3              /* one may be a race with an exec or another tracer */
 #define REFUSAL_NS (2 * NS_PER_S)
 
 /* A new process is the likeliest to exec a privileged program, or to be attached by a debugger that made it.
@@ -53,12 +55,11 @@ static bool has_sanitizer(struct polled_process *polled)
 
 /* The kernel drops a SIGCHLD that has no handler, but not if the child's parent is traced. While that thread
  * is stopped the signal wakes another, whose call may then fail. */
-static bool would_wake_another(const struct polled_thread *polled)
+bool stop_must_mind_children(const struct polled_thread *polled)
 {
     const struct polled_process *process = polled->process;
     const uint64_t *fields = process->stat.fields;
-    if (process->command->now_ns - polled->forked_ns > FORK_MEMORY_NS ||
-        (fields[STAT_IGNORED_SIGNALS] | fields[STAT_CAUGHT_SIGNALS]) >> (SIGCHLD - 1) & 1)
+    if ((fields[STAT_IGNORED_SIGNALS] | fields[STAT_CAUGHT_SIGNALS]) >> (SIGCHLD - 1) & 1)
         return false;
     VECTOR_EACH(other, &process->threads)
         if (*other != polled && call_fails_at_any_wakeup((*other)->thread->last_wait_call))
@@ -66,12 +67,48 @@ static bool would_wake_another(const struct polled_thread *polled)
     return false;
 }
 
-bool stop_is_harmless(struct polled_thread *polled)
+/* The stopper looks at the children that there are. This is for one that is being made just then. */
+static bool forks_often(const struct polled_thread *polled)
+{
+    uint64_t now_ns = polled->process->command->now_ns;
+    return now_ns - polled->forked_ns < FORK_MEMORY_NS &&
+           now_ns - polled->process->reaped_ns[1] < FORK_MEMORY_NS;
+}
+
+enum obstacle stop_find_obstacle(struct polled_thread *polled)
 {
     struct polled_process *process = polled->process;
-    bool is_32_bit = process->stat.fields[STAT_START_OF_STACK] - 1 < UINT32_MAX;
-    return process->command->now_ns >= process->refused_until_ns && !is_young(process) && !is_32_bit &&
-           !has_sanitizer(process) && !would_wake_another(polled);
+    if (process->command->now_ns < process->refused_until_ns)
+        return OBSTACLE_WARNED;
+    if (is_young(process))
+        return OBSTACLE_YOUTH;
+    if (process->stat.fields[STAT_START_OF_STACK] - 1 < UINT32_MAX)
+        return OBSTACLE_32_BIT;
+    if (has_sanitizer(process))
+        return OBSTACLE_WARNED;
+    return forks_often(polled) && stop_must_mind_children(polled) ? OBSTACLE_CHILDREN : OBSTACLE_NONE;
+}
+
+void stop_policy_explain(const struct polled_command *command)
+{
+    static const char *const reasons[OBSTACLE_WARNED] = {
+        [OBSTACLE_NONE] = "polls came too late for it, or its threads ended between them",
+        [OBSTACLE_YOUTH] = "a process is not stopped in its first 5 ms",
+        [OBSTACLE_32_BIT] = "32-bit programs are not stopped",
+        [OBSTACLE_CHILDREN] = "a thread with active children is not stopped while another waits in a call "
+                              "like epoll_wait, which their SIGCHLD could then fail",
+        [OBSTACLE_LONG_CALL] = "a thread is left alone once a stop has restarted its system call",
+    };
+    uint64_t missed_ns = 0;
+    size_t chief = 0;
+    for (size_t i = 0; i < ARRAY_SIZE(reasons); i++) {
+        missed_ns += command->missed_ns[i];
+        chief = command->missed_ns[i] > command->missed_ns[chief] ? i : chief;
+    }
+    if (missed_ns > max_u64(command->recorded_ns / MISSED_SHARE, MISSED_MIN_NS))
+        tasks_warn(command->poller->tasks,
+                   warning_new(WARN_POLLS_MISSED, 100.0 * (double)missed_ns / (double)command->recorded_ns,
+                               reasons[chief]));
 }
 
 static char *explain_refusal(const struct proc_stat *stat, int error)

@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <limits.h>
 #include <signal.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/ptrace.h>
 #include <sys/stat.h>
@@ -16,6 +17,10 @@
 #include "base/proc.h"
 #include "stacks/stopping/short_transfer.h"
 #include "stacks/stopping/stop_permission.h"
+
+#define SETTLED_AGE_NS (40 * NS_PER_MS)
+#define CHILDREN_TEXT_MAX 512
+#define EXITING_FLAG 4 /* PF_EXITING, in the kernel's include/linux/sched.h */
 
 /* From signal(7)'s "Interruption of system calls and library functions by stop signals", and newer ones like
  * them. The others there fail only on a socket that has a timeout. */
@@ -120,11 +125,38 @@ static bool take_snapshot(struct thread_stop *stop, const struct proc_stat *befo
     return needs_repair && call->result > 0;
 }
 
-static int seize_running(struct tracee *tracee, struct proc_stat *stat)
+/* A zombie has sent its SIGCHLD. One that has lived a while and sleeps must first wake, and get a CPU. */
+static bool may_end_soon(pid_t child)
+{
+    struct proc_stat stat;
+    if (proc_stat_read(&stat, "%d/task/%d", child, child) != 0)
+        return false;
+    if (stat.state == 'Z')
+        return stat.fields[STAT_THREADS] > 1;
+    return (stat.state != 'S' && stat.state != 'T') || stat.fields[STAT_FLAGS] & EXITING_FLAG ||
+           proc_age_ns(stat.fields[STAT_START_TIME]) < SETTLED_AGE_NS;
+}
+
+static bool has_active_child(pid_t pid, pid_t tid)
+{
+    char children[CHILDREN_TEXT_MAX] = "";
+    if (file_read_text(children, sizeof children, "/proc/%d/task/%d/children", pid, tid) >=
+        CHILDREN_TEXT_MAX - 2)
+        return true;
+    pid_t child;
+    for (char *next = children; (child = (pid_t)strtol(next, &next, 10)) > 0;)
+        if (may_end_soon(child))
+            return true;
+    return false;
+}
+
+static int seize_running(struct tracee *tracee, struct proc_stat *stat, bool minds_children)
 {
     pid_t pid = target_pid(tracee->target);
     if (proc_stat_read(stat, "%d/task/%d", pid, tracee->tid) != 0)
         return -ESRCH;
+    if (stat->state == 'R' && minds_children && has_active_child(pid, tracee->tid))
+        return -EBUSY;
     int error = stat->state == 'R' ? tracee_seize(tracee) : -EAGAIN;
     if (error != -EPERM)
         return error == -ENOSYS || error == -EACCES ? -EPERM : error;
@@ -144,7 +176,8 @@ void thread_stop_snapshot(struct thread_stop *stop, struct target *target, struc
     /* There process_vm_readv() waits for another thread's exec, which waits for the tracer. */
     if (kernel_is_before("5.7"))
         target_open_memory(target);
-    answer->error = stops_can_be_undone() ? seize_running(tracee, &before) : -EPERM;
+    answer->error =
+        stops_can_be_undone() ? seize_running(tracee, &before, answer->request.minds_children) : -EPERM;
     if (answer->error)
         return;
     tracee_interrupt(tracee);

@@ -14,8 +14,8 @@ struct thread_stop {
 };
 
 /* Fills in the answer to a request. Its error is -EAGAIN if the thread does not run or has another tracer,
- * -EPERM, or -ESRCH. It waits until the thread gets a CPU, and leaves the kernel. The thread has been let go
- * when this returns, unless the stop `is_held`. */
+ * -EBUSY, -EPERM, or -ESRCH. It waits until the thread gets a CPU, and leaves the kernel. The thread has been
+ * let go when this returns, unless the stop `is_held`. */
 void thread_stop_snapshot(struct thread_stop *stop, struct target *target, struct ancestor_answer *answer,
                           uint8_t *room);
 

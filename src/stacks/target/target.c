@@ -82,7 +82,7 @@ int target_open_memory(struct target *target)
     pid_t tid = target_live_thread(target);
     int fd = thread_file_open(target->pid, tid, "mem");
     if ((fd == -EACCES || fd == -EPERM) && target->ancestor >= 0) {
-        struct ancestor_request request = {ANCESTOR_OPEN_MEMORY, target->pid, tid, 0};
+        struct ancestor_request request = {ANCESTOR_OPEN_MEMORY, target->pid, .tid = tid};
         struct ancestor_answer answer;
         int error = ancestor_ask(target->ancestor, &request, &answer, NULL, &fd);
         fd = error ?: fd;
@@ -180,7 +180,7 @@ int target_snapshot_blocked(struct target *target, pid_t tid, struct snapshot *s
         return error;
     target->needs_ancestor = true;
     struct ancestor_request request = {ANCESTOR_SNAPSHOT_BLOCKED, target->pid, tid,
-                                       (uint32_t)min_u64(room_size, ANCESTOR_STACK_MAX)};
+                                       .stack_room = (uint32_t)min_u64(room_size, ANCESTOR_STACK_MAX)};
     struct ancestor_answer answer;
     error = ancestor_ask(target->ancestor, &request, &answer, room, NULL);
     if (!error)

@@ -328,6 +328,26 @@ static void unheeded_children(void)
     pthread_join(waiter, NULL);
 }
 
+/* The same of children that sleep long, as a helper does. Their parent is stopped meanwhile. */
+static void resting_children(void)
+{
+    pthread_t waiter;
+    is_over = false;
+    pthread_create(&waiter, NULL, wait_for_events, NULL);
+    int ends[2] = {-1, -1};
+    EXPECT(pipe(ends) == 0);
+    pid_t child = fork();
+    if (!child)
+        _exit(close(ends[1]) || read(ends[0], &(char){0}, 1));
+    usleep(200000);
+    while (goes_on())
+        spin(1000);
+    close(ends[1]);
+    expect_exit(child, 0);
+    is_over = true;
+    pthread_join(waiter, NULL);
+}
+
 static void large_forks(void)
 {
     size_t size = 64 * (size_t)BLOCK;
@@ -440,7 +460,7 @@ static const struct {
     HAZARD(timed_waits),     HAZARD(socket_timeouts),   HAZARD(pipes),       HAZARD(sockets),
     HAZARD(batches),         HAZARD(devices),           HAZARD(short_reads), HAZARD(ignored_signals),
     HAZARD(signals),         HAZARD(unheeded_children), HAZARD(large_forks), HAZARD(job_control),
-    HAZARD(exits_and_execs), HAZARD(privileged_execs),  HAZARD(own_tracing),
+    HAZARD(exits_and_execs), HAZARD(privileged_execs),  HAZARD(own_tracing), HAZARD(resting_children),
 };
 
 int main(int argc, char **argv)

@@ -188,6 +188,39 @@ def test_stops_do_no_harm(polling, names):
     assert functions(polling)[1]["spin", "task-clock"]["total"] > 0
 
 
+def test_a_thread_with_a_resting_child_is_sampled_beside_epoll(polling):
+    assert anomalies(run(polling, HAZARDS, "400", "resting_children", hertz=500)) == {}
+    assert functions(polling)[1]["spin", "task-clock"]["total"] > 100 * MS
+
+
+def test_a_child_now_and_then_leaves_native_frames(refused):
+    script = """
+import os, select, subprocess, threading, time, zlib
+threading.Thread(target=lambda: select.epoll().poll(), daemon=True).start()
+data = os.urandom(1 << 18)
+for _ in range(2):
+    subprocess.run(["true"])
+    end = time.thread_time() + 0.3
+    while time.thread_time() < end:
+        zlib.compress(data)
+"""
+    run(refused, sys.executable, "-c", script, hertz=500)
+    assert functions(refused)[1]["deflate", "task-clock"]["total"] > 200 * MS
+
+
+def test_a_warning_says_why_a_parent_of_active_children_is_not_stopped(refused):
+    assert anomalies(run(refused, HAZARDS, "300", "unheeded_children", hertz=500)) == {}
+    (warning,) = functions(refused)[0].warned("polls-missed")
+    assert "SIGCHLD" in warning["text"]
+
+
+def test_a_shells_background_child_is_found(refused):
+    for _ in range(4):
+        run(refused, "bash", "-c", '"$0" steady 150 & wait', TIMED_WORK, hertz=500)
+        assert functions(refused)[1]["heavy", "task-clock"]["total"] > 0
+        shutil.rmtree(refused.directory / "run")
+
+
 def test_a_set_user_id_program_gets_its_privileges(unprivileged):
     if os.geteuid() != 0:
         pytest.skip("needs root, to make a set-user-ID program")
@@ -252,6 +285,27 @@ def test_killing_ergon_leaves_the_program_unharmed(refused, victim):
         time.sleep(0.05)
         os.kill(process.pid if victim == "ergon" else child_named(process.pid, victim), signal.SIGKILL)
         assert re.fullmatch(r"pipes \d+ 0\nsockets \d+ 0\n", process.communicate(timeout=60)[0])
+
+
+def test_a_gap_in_the_polls_goes_to_no_function(refused):
+    with started(refused, TIMED_WORK, "steady", "900") as process:
+        command, node = child_named(process.pid, "timed_work"), child_named(process.pid, "ergon-node")
+
+        def work_for(ns):
+            start = now = int(Path(f"/proc/{command}/schedstat").read_text().split()[0])
+            while now < start + ns:
+                time.sleep(0.005)
+                now = int(Path(f"/proc/{command}/schedstat").read_text().split()[0])
+
+        work_for(100 * MS)
+        os.kill(node, signal.SIGSTOP)
+        work_for(400 * MS)
+        os.kill(node, signal.SIGCONT)
+        assert process.wait(timeout=60) == 0
+    report, rows = functions(refused)
+    gap = rows["[no stack]", "task-clock"]
+    assert gap["total"] > 250 * MS and gap["ci_high"] < 1.5 * gap["total"]
+    assert report.warned("polls-missed")
 
 
 def test_the_command_is_stopped_and_continued_with_ergon(polling):
