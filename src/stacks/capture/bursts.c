@@ -11,6 +11,7 @@
 /* Of CPU time, in a short life. */
 #define SHORT_LIFE_WEIGHTS 16
 
+#define DEBTS_MAX 2048
 #define DEBT_AGE_MAX_NS NS_PER_S
 #define DEBT_AGE_URGENT_NS (200 * NS_PER_MS)
 #define DEBT_LEAST_WEIGHTS 2
@@ -53,6 +54,11 @@ static void settle(struct command *command, uint64_t ns, bool is_paid)
     }
 }
 
+static void write_off_oldest(struct command *command)
+{
+    settle(command, command->bursts.debts.items[command->bursts.oldest].ns, false);
+}
+
 bool bursts_take_over(struct thread *thread, uint64_t time_ns)
 {
     const struct tracked *state = tracked(thread);
@@ -66,6 +72,8 @@ bool bursts_take_over(struct thread *thread, uint64_t time_ns)
         settle(command, (uint64_t)-state->unsampled_ns, true);
         return true;
     }
+    if (bursts->debts.count - bursts->oldest == DEBTS_MAX)
+        write_off_oldest(command);
     *VECTOR_PUSH(&bursts->debts) =
         (struct debt){ended_thread_keep(thread), time_ns, (uint64_t)state->unsampled_ns};
     bursts->debt_ns += (uint64_t)state->unsampled_ns;
@@ -151,7 +159,7 @@ uint64_t bursts_plan(struct capture *capture, struct command *command, uint64_t 
 {
     struct bursts *bursts = &command->bursts;
     while (debt_age_ns(bursts, now_ns) > DEBT_AGE_MAX_NS)
-        settle(command, bursts->debts.items[bursts->oldest].ns, false);
+        write_off_oldest(command);
     if (!bursts->is_on && !is_wanted(command, now_ns))
         bursts->due_ns = 0;
     else if (!bursts->is_on && !bursts->due_ns)

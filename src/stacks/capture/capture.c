@@ -64,8 +64,9 @@ static int follow(void *state, struct followed_command *followed)
     command->followed = followed;
     command->bursts.tasks = capture->tasks;
     command->periods = periods_choose(request->hertz, capture->rings.all.count, capture->seed);
-    command->weight_ns = command->periods.mean_ns;
-    command->timer_count = TIMER_COUNT;
+    bool starts_slow = !request->hertz && review_is_crowded(capture);
+    command->weight_ns = starts_slow ? command->periods.ns[TIMER_SLOW] : command->periods.mean_ns;
+    command->timer_count = starts_slow ? TIMER_FAST : TIMER_COUNT;
     uint64_t now_ns = clock_monotonic_ns();
     bool starts_at_exec = !request->is_running && request->start_ns <= now_ns;
     int error = events_open(capture, command, starts_at_exec);
@@ -84,7 +85,7 @@ static int follow(void *state, struct followed_command *followed)
 
 static void start_late(struct capture *capture, struct command *command)
 {
-    events_enable(capture, command, (1U << EVENT_BURSTS) - 1, true);
+    events_enable(capture, command, events_at_start(command), true);
     begin_sampling(capture, command, clock_monotonic_ns());
     threads_search_proc(capture, command, command->started_ns);
 }

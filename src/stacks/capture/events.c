@@ -23,11 +23,16 @@ struct opening {
     unsigned failures;
 };
 
+unsigned events_at_start(const struct command *command)
+{
+    return ((1U << command->timer_count) - 1) | 1U << EVENT_SWITCHES;
+}
+
 static struct perf_event_attr attributes_of(const struct opening *opening, unsigned event)
 {
     struct perf_event_attr attributes = rings_attributes();
     attributes.inherit = 1;
-    attributes.enable_on_exec = opening->starts_at_exec && event != EVENT_BURSTS;
+    attributes.enable_on_exec = opening->starts_at_exec && events_at_start(opening->command) & 1U << event;
     if (event == EVENT_SWITCHES) {
         attributes.context_switch = 1;
         return attributes;

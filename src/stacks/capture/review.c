@@ -19,7 +19,6 @@
 /* Among so many commands for each CPU, the sampler waits too long for its turns to keep up with that timer.
  */
 #define CROWD_PER_CPU 4
-#define FAST_CPU_CROWDED_NS (20 * NS_PER_MS)
 
 /* Switches are not recorded while they are above SWITCH_HERTZ_MAX, and also take this share of the CPU time.
  * For each record, the kernel goes through the events of all CPUs. */
@@ -28,6 +27,11 @@
 #define SWITCH_NS_PER_CPU 30
 #define SWITCHES_ENOUGH 4000
 #define SWITCH_WINDOW_NS (200 * NS_PER_MS)
+
+bool review_is_crowded(const struct capture *capture)
+{
+    return capture->commands.count >= CROWD_PER_CPU * capture->rings.all.count;
+}
 
 static void stop_fast_timer(struct capture *capture, struct command *command, uint64_t now_ns)
 {
@@ -85,8 +89,7 @@ static void review_rates(struct capture *capture, uint64_t now_ns)
     bool is_dear = (double)own_cpu_ns > FAST_COST_SHARE * (double)all_cpu_ns;
     bool is_overloaded = capture->busy_cpus > BUSY_CPUS_MANY &&
                          (double)(own_cpu_ns - capture->own_cpu_ns) > BUSY_SHARE * passed_ns;
-    bool is_crowded = capture->commands.count > CROWD_PER_CPU * capture->rings.all.count;
-    uint64_t fast_cpu_ns = is_crowded ? FAST_CPU_CROWDED_NS : is_dear ? FAST_CPU_LEAST_NS : FAST_CPU_MOST_NS;
+    uint64_t fast_cpu_ns = review_is_crowded(capture) ? 0 : is_dear ? FAST_CPU_LEAST_NS : FAST_CPU_MOST_NS;
     VECTOR_EACH(each, &capture->commands) {
         struct command *command = *each;
         if (command->has_started && command->timer_count == TIMER_COUNT &&

@@ -153,6 +153,9 @@ static inline struct tracked *tracked(const struct thread *thread)
 
 /* events.c */
 
+/* A bit for each that is on when a command starts. */
+unsigned events_at_start(const struct command *command);
+
 /* Opens a command's events, which start at its exec if `starts_at_exec`. Returns 0 or a negative errno. */
 int events_open(struct capture *capture, struct command *command, bool starts_at_exec);
 
@@ -195,6 +198,9 @@ void threads_search_proc(struct capture *capture, struct command *command, uint6
 /* review.c */
 
 #define SWITCH_HERTZ_MAX 20000
+
+/* Whether there are too many commands for the fast timer. */
+bool review_is_crowded(const struct capture *capture);
 
 /* All records up to `now_ns` are taken. */
 void review_costs(struct capture *capture, uint64_t now_ns);

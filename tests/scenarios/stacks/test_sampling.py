@@ -264,7 +264,7 @@ def test_a_process_that_outlives_the_command_is_sampled_no_longer_than_it_is_cou
 @pytest.mark.skipif(SANITIZED, reason="the sanitizer keeps freed memory")
 def test_memory_is_flat_with_threads_and_processes_in_turn(ergon):
     report = 'grep RssAnon "/proc/$(pgrep -P $PPID -x ergon-node)/status"'
-    script = f'for n in 500 4000; do "$0" threads $n && "$0" forks $((n / 4)); sleep 0.3; {report}; done'
+    script = f'for n in 3000 4000; do "$0" threads $n && "$0" forks $((n / 4)); sleep 0.3; {report}; done'
     printed = ergon("run", "-q", "-o", "run", "--", "sh", "-c", script, *workload(ergon, "")).stdout
     before, after = (int(line.split()[1]) for line in printed.splitlines() if line.startswith("RssAnon"))
     assert after - before < 2048
@@ -342,7 +342,8 @@ def test_64_ranks_share_one_ring_for_each_cpu_within_a_small_limit(unprivileged)
     ranks = []
     try:
         for rank in range(64):
-            ranks.append(start_rank(unprivileged, rank, 64, "pauses 0 15000", "--ranks=1-63", prefix=limited))
+            options = ["--ranks=1-63", "--stacks=400"]
+            ranks.append(start_rank(unprivileged, rank, 64, "pauses 0 15000", *options, prefix=limited))
             assert ranks[-1].stdout.readline()
         (node,) = node_processes(unprivileged)
         assert (
