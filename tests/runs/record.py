@@ -55,7 +55,9 @@ def command(options, program, script):
 
 
 def record(ergon, options, script, program="./drive", status=0):
-    result = ergon.execute(*command(options, program, script), env={"ERGON_SYSFS_ROOT": "sys"})
+    result = ergon.execute(
+        *command(options, program, script), env={"ERGON_SYSFS_ROOT": "sys", "LD_LIBRARY_PATH": BUILD / "lib"}
+    )
     assert result.returncode == status, result.stderr
     return ergon.directory / "run"
 
@@ -111,10 +113,21 @@ def job(ergon):
     return ergon.directory / "run"
 
 
+def sampled(ergon):
+    """Its program has no lines, which would name the folder that it was built in."""
+    return record(
+        ergon,
+        "-e task-clock --stacks=200",
+        "b:busy spin:300000 e:busy b:asleep sleep:300000 e:asleep",
+        "./bare",
+    )
+
+
 def prepare(place):
     """All that a run names is relative to `place`."""
     for program in ("drive", "made_up_backend"):
         (place / program).symlink_to(BUILD / "tests/programs" / program)
+    subprocess.run(["objcopy", "--strip-debug", place / "drive", place / "bare"], check=True)
     energy = Sysfs(place / "sys").zone(0, "package-0").path
     scripts = {"heat": f"echo 30000000 > new && mv new '{energy}'", "keep": 'cp "$1" kept'}
     for name, line in scripts.items():
@@ -139,7 +152,7 @@ def main():
         namespace = ["unshare", "--uts"] + ([] if Path("/proc/self").owner() == "root" else ["-r"])
         sys.exit(subprocess.call([*namespace, sys.executable, "-B", __file__, "--inside"]))
     version = STORED / f"format-{current_format()}"
-    for make in (archived, killed, live, rotated, handed, kernels, job):
+    for make in (archived, killed, live, rotated, handed, kernels, job, sampled):
         folder = version / make.__name__
         if folder.exists():
             print(f"{folder} is kept; remove it to record it again")

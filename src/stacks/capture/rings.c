@@ -49,7 +49,7 @@ static void close_all(struct rings *rings)
 static uint32_t stack_size_for(size_t data_size)
 {
     size_t least = min_u64(data_size >= 128 << 10 ? 16 << 10 : 8 << 10, data_size / 4);
-    return (uint32_t)min_u64(max_u64(data_size / 32, least), STACK_MAX);
+    return (uint32_t)min_u64(max_u64(data_size / 16, least), STACK_MAX);
 }
 
 /* They are on every CPU, since a program may widen its affinity. Their events are this process's, so that

@@ -46,6 +46,7 @@ KNOWN = {
     "handed": (False, ("page-faults", "minor-faults"), ROTATED),
     "kernels": (True, ("SQ_1", "SQ_3", "SQ_4"), KERNELS),
     "job": (True, ("page-faults",), {"solve": (3, (6, 6))}),
+    "sampled": (True, (), {"busy": (1,), "asleep": (1,)}),
 }
 
 
@@ -86,7 +87,9 @@ def parse(name, text):
 def test_every_format_up_to_this_one_has_its_runs():
     for version in range(1, current_format() + 1):
         names = {run.name for run in STORED.glob(f"format-{version}/*")}
-        assert names == KNOWN.keys(), f"record format {version} with tests/runs/record.py"
+        assert names == KNOWN.keys() - ({"sampled"} if version == 1 else set()), (
+            f"record format {version} with tests/runs/record.py"
+        )
 
 
 @stored()
@@ -117,6 +120,16 @@ def test_a_stored_run_keeps_its_phases_energy_and_warnings(ergon, folder):
     assert report.warned("stray-end", unit="stray")
     phases = ergon.report("--by", "phase")
     assert [phases[phase, "step", "bytes"]["total"] for phase in ("other", "stw")] == [3 * 1, 3 * 145]
+
+
+@stored("sampled")
+@pytest.mark.parametrize("window", [[], ["--to", "1000"]], ids=["summary", "detail"])
+def test_a_stored_run_keeps_its_stack_samples(ergon, folder, window):
+    rows = {
+        (row["function"], row["unit"], row["metric"]): row for row in ergon.csv("--by", "function", *window)
+    }
+    for key in ("main", "busy", "task-clock"), ("main", "asleep", "off-cpu"):
+        assert rows[key]["total"] == pytest.approx(300_000_000, rel=0.1)
 
 
 @stored()
