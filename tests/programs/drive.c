@@ -357,6 +357,11 @@ STEP(print_clock)
     dprintf(STDOUT_FILENO, "%ld%09ld\n", now.tv_sec, now.tv_nsec);
 }
 
+STEP(print_cpu_clock)
+{
+    dprintf(STDOUT_FILENO, "%ld000\n", cpu_time_us());
+}
+
 STEP(print_next_descriptor)
 {
     int fd = dup(0);
@@ -449,6 +454,7 @@ static const struct {
     {"print", print},
     {"tid", print_tid},
     {"clock", print_clock},
+    {"cpuclock", print_cpu_clock},
     {"nextfd", print_next_descriptor},
     {"input", await_input},
     {"chdir", change_directory},

@@ -85,6 +85,7 @@ struct counters {
     uint32_t seen_lock;
     uint64_t seen_head;
     bool sees_switches;
+    bool saw_switch;  /* at the last boundary; it may have come after the boundary's tick */
     bool has_edges;   /* some perf group is read always */
     bool edges_stale; /* a system call has been made since they were read */
     bool user_mode;
@@ -153,6 +154,10 @@ bool counters_read(struct counters *counters);
 /* Adds to `pending` what ergon's own work since counters_read() has counted, and returns the tick at which
  * that work ends. With `everything`, no cached count is trusted. */
 uint64_t counters_reread(struct counters *counters, bool everything, bool ticks_from_counter);
+
+/* If the thread can have left its CPU unnoticed since the last boundary, makes the next counters_reread()
+ * read what a switch changes, and returns true. */
+bool counters_suspect_switch(struct counters *counters);
 
 /* Forgets what the hardware has counted since it was last read, if that takes no system call. As the last
  * thing in a call, it leaves the next span only a small constant of ergon's instructions. */

@@ -260,6 +260,8 @@ ALWAYS_INLINE bool read_middle(struct counters *counters, enum reread reread)
     bool switched =
         all || lock != counters->seen_lock || (reread == REREAD_UNKNOWN && !counters->sees_switches);
     bool faulted = all || head != counters->seen_head || (reread == REREAD_UNKNOWN && counters->polling);
+    if (reread == REREAD_UNKNOWN)
+        counters->saw_switch = lock != counters->seen_lock;
     counters->seen_lock = lock;
     counters->seen_head = head;
 
@@ -311,6 +313,17 @@ uint64_t counters_reread(struct counters *counters, bool everything, bool ticks_
     }
     counters->edges_stale = false;
     return tick;
+}
+
+bool counters_suspect_switch(struct counters *counters)
+{
+    uint32_t lock = *counters->watch.lock;
+    bool is_possible = !counters->sees_switches || counters->saw_switch || lock != counters->seen_lock;
+    counters->saw_switch = false;
+    if (!is_possible || counters->remote || !(counters->scheduler || counters->usage_wanted))
+        return false;
+    counters->seen_lock = lock - 1;
+    return true;
 }
 
 static bool peek_perf_group(const struct perf_group *perf, uint64_t *counts, struct hardware_times *times)

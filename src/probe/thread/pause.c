@@ -121,12 +121,21 @@ static void reveal_hidden_spans(struct thread *thread)
 /* What a thread learns from its ledger. */
 struct outcome {
     struct thread *thread;
+    bool was_paused;
     bool wholly_paused; /* since its last boundary */
+    bool makes_change;  /* it is about to pause or resume, so its stretch is ergon's own */
     bool unknown;
     uint64_t tick;
     uint64_t paused_ticks;
     uint64_t ongoing_ticks; /* of those, in a pause that has begun since and goes on */
 };
+
+static void notice_changes(struct thread *thread)
+{
+    thread->pause_changes_seen = atomic_load(&recorder.pause_changes);
+    thread->generation = atomic_load(&recorder_generation);
+    thread->paused = pause_is_on();
+}
 
 /* Leaves only unpaused counts pending. */
 static void take_ledger(void *context)
@@ -134,20 +143,21 @@ static void take_ledger(void *context)
     struct outcome *outcome = context;
     struct thread *thread = outcome->thread;
     struct counters *counters = &thread->counters;
+    outcome->was_paused = thread->paused;
     outcome->wholly_paused |=
         thread->paused && thread->pause_changes_seen == atomic_load(&recorder.pause_changes);
-    thread->pause_changes_seen = atomic_load(&recorder.pause_changes);
-    thread->generation = atomic_load(&recorder_generation);
-    thread->paused = pause_is_on();
+    notice_changes(thread);
     outcome->tick = clock_tick(recorder.ticks_from_counter);
     /* The program's callbacks have just been read, and may want a lock whose holder waits for this one. */
     uint32_t custom_count = counters->custom_count;
     counters->custom_count = 0;
-    counters_reread(counters, true, recorder.ticks_from_counter);
+    uint64_t read_tick = counters_reread(counters, true, recorder.ticks_from_counter);
     counters->custom_count = custom_count;
+    if (outcome->makes_change)
+        outcome->tick = read_tick;
     if (pause_is_on() && !outcome->wholly_paused)
         outcome->ongoing_ticks = excess(outcome->tick, thread->ledger.start_tick);
-    if (pause_is_on())
+    if (pause_is_on() && !outcome->makes_change)
         accrue_ledger(thread, NULL);
     uint64_t *pending = counters->arrays.pending;
     for (uint32_t i = 0; i < counters->slot_count; i++)
@@ -171,27 +181,31 @@ static void take_ledger(void *context)
     clear_ledger(thread);
 }
 
-void pause_catch_up(struct thread *thread, bool wholly_paused)
+static void put_outcome(struct outcome outcome)
 {
-    bool was_paused = thread->paused;
-    struct outcome outcome = {.thread = thread, .wholly_paused = wholly_paused};
-    recorder_run_locked(take_ledger, &outcome);
-
+    struct thread *thread = outcome.thread;
     /* Pauses that began and ended between two boundaries are recorded with the first or the last. */
-    uint64_t first_ticks = was_paused ? excess(outcome.paused_ticks, outcome.ongoing_ticks) : 0;
+    uint64_t first_ticks = outcome.was_paused ? excess(outcome.paused_ticks, outcome.ongoing_ticks) : 0;
     uint64_t last_ticks = outcome.paused_ticks - first_ticks;
     thread->measured = thread->worked = true;
-    if (was_paused)
+    if (outcome.was_paused)
         stream_put_stretch(thread, RECORD_PAUSED, thread->hot.last_tick + first_ticks);
     if (!outcome.wholly_paused || !thread->paused)
         reveal_hidden_spans(thread);
     stream_room(thread);
     thread->counters.broken |= outcome.unknown;
     stream_put_counts(thread);
-    stream_put_stretch(thread, RECORD_MARK, outcome.tick - last_ticks);
+    stream_put_stretch(thread, outcome.makes_change ? RECORD_OWN : RECORD_MARK, outcome.tick - last_ticks);
     if (last_ticks)
         stream_put_stretch(thread, RECORD_PAUSED, outcome.tick);
     stream_follow_process(thread, false);
+}
+
+void pause_catch_up(struct thread *thread, bool wholly_paused)
+{
+    struct outcome outcome = {.thread = thread, .wholly_paused = wholly_paused};
+    recorder_run_locked(take_ledger, &outcome);
+    put_outcome(outcome);
 }
 
 static uint64_t changed_clock(uint64_t word, bool paused, uint64_t at_ns)
@@ -374,9 +388,10 @@ void pause_from_start(void)
 
 struct request {
     bool paused;
-    bool is_made;
+    struct outcome before;
 };
 
+/* The caller's pause begins and ends where the process's counts and wall time are cut, so that they agree. */
 static void make_change(void *context)
 {
     struct request *request = context;
@@ -384,7 +399,17 @@ static void make_change(void *context)
         return;
     if (atomic_exchange(&pause_follows, false))
         set_own_clock(own_clock);
-    request->is_made = request->paused != is_own_pause_on() && change_own(request->paused, 0);
+    if (request->paused == is_own_pause_on())
+        return;
+    struct outcome *before = &request->before;
+    before->makes_change = !time_limits_exclude_now();
+    if (before->makes_change)
+        take_ledger(before);
+    change_own(request->paused, 0);
+    if (before->makes_change && !request->paused) {
+        notice_changes(before->thread);
+        clear_ledger(before->thread);
+    }
 }
 
 void pause_set(struct thread *caller, bool paused)
@@ -392,8 +417,11 @@ void pause_set(struct thread *caller, bool paused)
     if (paused == is_own_pause_on() && !atomic_load(&pause_follows))
         return;
     stream_begin_work(caller);
-    struct request request = {.paused = paused};
+    struct request request = {paused, {.thread = caller, .wholly_paused = !paused}};
     recorder_run_locked(make_change, &request);
-    if (request.is_made)
+    if (!request.before.makes_change)
+        return;
+    put_outcome(request.before);
+    if (paused)
         pause_catch_up(caller, true);
 }

@@ -38,7 +38,7 @@ static inline void pause_follow(void)
 void pause_set(struct thread *caller, bool paused);
 
 /* Records everything since the thread's last boundary, with the paused part left out. `wholly_paused` is for
- * the thread that has just paused or resumed, and knows. */
+ * the thread that has just paused, and knows. */
 void pause_catch_up(struct thread *thread, bool wholly_paused);
 
 /* For a thread whose counters are new. Needs the recorder's lock. */

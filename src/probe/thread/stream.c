@@ -17,6 +17,10 @@
 
 #define BYTES_PER_BOUNDARY 3
 
+/* Reading the counters takes less, unless the thread is preempted. */
+#define UNINTERRUPTED_NS (20 * NS_PER_US)
+#define REREADS_MAX 3
+
 /* The buffer keeps the block that could not be written, and the rest of this call writes to nowhere. */
 static void stop(struct thread *thread)
 {
@@ -282,6 +286,23 @@ static bool block_is_due(const struct thread *thread)
     return thread->hot.cursor > thread->hot.limit || thread->hot.last_tick >= thread->block_deadline_tick;
 }
 
+/* Returns the tick at which ergon's own stretch ends. If that has no reading, CPU time follows the clock in
+ * it, so a preemption would count as CPU time, and be taken from the next stretch's reading. */
+static uint64_t read_own_stretch(struct thread *thread)
+{
+    struct counters *counters = &thread->counters;
+    uint64_t since = thread->worked ? clock_tick(recorder.ticks_from_counter) : thread->hot.last_tick;
+    uint64_t tick = counters_reread(counters, thread->worked, recorder.ticks_from_counter);
+    for (int i = 0; i < REREADS_MAX; i++) {
+        if (clock_ticks_to_ns(excess(tick, since), thread->prologue.rate) < UNINTERRUPTED_NS ||
+            !counters_suspect_switch(counters))
+            break;
+        since = tick;
+        tick = counters_reread(counters, false, recorder.ticks_from_counter);
+    }
+    return tick;
+}
+
 static void record_own_stretch(struct thread *thread)
 {
     struct thread_hot *hot = &thread->hot;
@@ -297,7 +318,7 @@ static void record_own_stretch(struct thread *thread)
     bool switches = rotation_is_due(thread);
     if (switches)
         rotation_switch(thread);
-    uint64_t tick = counters_reread(&thread->counters, thread->worked, recorder.ticks_from_counter);
+    uint64_t tick = read_own_stretch(thread);
     stream_put_counts(thread);
     uint64_t ticks = stream_advance(thread, tick);
     stream_commit(hot, record_put(hot->cursor, RECORD_OWN, ticks));

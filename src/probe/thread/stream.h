@@ -48,7 +48,7 @@ void stream_follow_process(struct thread *thread, bool is_own_change);
 /* Records the pending counts. */
 void stream_put_counts(struct thread *thread);
 
-/* Records the stretch from the last boundary to `tick`, as a RECORD_MARK or a RECORD_PAUSED. */
+/* Records the stretch from the last boundary to `tick`, as a RECORD_MARK, RECORD_OWN or RECORD_PAUSED. */
 void stream_put_stretch(struct thread *thread, enum record_type type, uint64_t tick);
 
 /* Each of these ends the stretch that stream_measure() closed. */

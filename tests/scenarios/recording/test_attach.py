@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 from live import wait_for
 from sensors import Sysfs
-from support import SANITIZED, clean_environment
+from support import SANITIZED, clean_environment, exact_faults
 
 MS = 1_000_000
 EVENTS = ["-e", "task-clock,page-faults,context-switches"]
@@ -112,6 +112,7 @@ def test_the_duration_is_the_wall_time(ergon):
     assert report.warnings == []
 
 
+@exact_faults
 @pytest.mark.parametrize("how", ["ergon", "refused"])
 def test_it_ends_with_the_process_whose_status_is_not_its_own(request, how):
     ergon = request.getfixturevalue(how)
@@ -123,7 +124,7 @@ def test_it_ends_with_the_process_whose_status_is_not_its_own(request, how):
         finish(recorder)
         assert process.process.wait() == 7
     report = ergon.report()
-    assert report["[all]", "page-faults"]["total"] == pytest.approx(3000, abs=1500 if SANITIZED else 100)
+    assert report["[all]", "page-faults"]["total"] == pytest.approx(3000, abs=100)
     assert report.run["complete"]
 
 
