@@ -1,6 +1,5 @@
 /* The harm that a stop could do, and that cannot be undone afterwards. */
 #include <errno.h>
-#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -12,7 +11,6 @@
 #include "stacks/stopping/thread_stop.h"
 
 #define YOUNG_CPU_NS (5 * NS_PER_MS)
-#define SANITIZER_MEMORY_MIN (1ULL << 41)
 #define FORK_MEMORY_NS (200 * NS_PER_MS)
 #define MISSED_SHARE 10
 #define MISSED_MIN_NS (50 * NS_PER_MS) /* less is only a few samples */
@@ -58,8 +56,7 @@ static bool has_sanitizer(struct polled_process *polled)
 bool stop_must_mind_children(const struct polled_thread *polled)
 {
     const struct polled_process *process = polled->process;
-    const uint64_t *fields = process->stat.fields;
-    if ((fields[STAT_IGNORED_SIGNALS] | fields[STAT_CAUGHT_SIGNALS]) >> (SIGCHLD - 1) & 1)
+    if (!drops_sigchld(&process->stat))
         return false;
     VECTOR_EACH(other, &process->threads)
         if (*other != polled && call_fails_at_any_wakeup((*other)->thread->last_wait_call))

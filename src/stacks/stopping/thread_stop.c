@@ -4,7 +4,6 @@
 #include <errno.h>
 #include <limits.h>
 #include <signal.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/ptrace.h>
 #include <sys/stat.h>
@@ -15,12 +14,14 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/proc.h"
+#include "stacks/stopping/child_hold.h"
 #include "stacks/stopping/short_transfer.h"
 #include "stacks/stopping/stop_permission.h"
 
-#define SETTLED_AGE_NS (40 * NS_PER_MS)
-#define CHILDREN_TEXT_MAX 512
-#define EXITING_FLAG 4 /* PF_EXITING, in the kernel's include/linux/sched.h */
+bool drops_sigchld(const struct proc_stat *stat)
+{
+    return !((stat->fields[STAT_IGNORED_SIGNALS] | stat->fields[STAT_CAUGHT_SIGNALS]) >> (SIGCHLD - 1) & 1);
+}
 
 /* From signal(7)'s "Interruption of system calls and library functions by stop signals", and newer ones like
  * them. The others there fail only on a socket that has a timeout. */
@@ -125,37 +126,12 @@ static bool take_snapshot(struct thread_stop *stop, const struct proc_stat *befo
     return needs_repair && call->result > 0;
 }
 
-/* A zombie has sent its SIGCHLD. One that has lived a while and sleeps must first wake, and get a CPU. */
-static bool may_end_soon(pid_t child)
-{
-    struct proc_stat stat;
-    if (proc_stat_read(&stat, "%d/task/%d", child, child) != 0)
-        return false;
-    if (stat.state == 'Z')
-        return stat.fields[STAT_THREADS] > 1;
-    return (stat.state != 'S' && stat.state != 'T') || stat.fields[STAT_FLAGS] & EXITING_FLAG ||
-           proc_age_ns(stat.fields[STAT_START_TIME]) < SETTLED_AGE_NS;
-}
-
-static bool has_active_child(pid_t pid, pid_t tid)
-{
-    char children[CHILDREN_TEXT_MAX] = "";
-    if (file_read_text(children, sizeof children, "/proc/%d/task/%d/children", pid, tid) >=
-        CHILDREN_TEXT_MAX - 2)
-        return true;
-    pid_t child;
-    for (char *next = children; (child = (pid_t)strtol(next, &next, 10)) > 0;)
-        if (may_end_soon(child))
-            return true;
-    return false;
-}
-
-static int seize_running(struct tracee *tracee, struct proc_stat *stat, bool minds_children)
+static int seize_running(struct tracee *tracee, struct proc_stat *stat, struct child_hold *hold)
 {
     pid_t pid = target_pid(tracee->target);
     if (proc_stat_read(stat, "%d/task/%d", pid, tracee->tid) != 0)
         return -ESRCH;
-    if (stat->state == 'R' && minds_children && has_active_child(pid, tracee->tid))
+    if (stat->state == 'R' && hold && !child_hold_begin(hold, pid, tracee->tid))
         return -EBUSY;
     int error = stat->state == 'R' ? tracee_seize(tracee) : -EAGAIN;
     if (error != -EPERM)
@@ -167,8 +143,8 @@ static int seize_running(struct tracee *tracee, struct proc_stat *stat, bool min
     return proc_number(path, "\nVmSize") ? -EPERM : -ESRCH;
 }
 
-void thread_stop_snapshot(struct thread_stop *stop, struct target *target, struct ancestor_answer *answer,
-                          uint8_t *room)
+static void stop_and_snapshot(struct thread_stop *stop, struct target *target, struct ancestor_answer *answer,
+                              uint8_t *room, struct child_hold *hold)
 {
     *stop = (struct thread_stop){.tracee = {.target = target, .tid = answer->request.tid}};
     struct tracee *tracee = &stop->tracee;
@@ -176,8 +152,7 @@ void thread_stop_snapshot(struct thread_stop *stop, struct target *target, struc
     /* There process_vm_readv() waits for another thread's exec, which waits for the tracer. */
     if (kernel_is_before("5.7"))
         target_open_memory(target);
-    answer->error =
-        stops_can_be_undone() ? seize_running(tracee, &before, answer->request.minds_children) : -EPERM;
+    answer->error = stops_can_be_undone() ? seize_running(tracee, &before, hold) : -EPERM;
     if (answer->error)
         return;
     tracee_interrupt(tracee);
@@ -189,6 +164,14 @@ void thread_stop_snapshot(struct thread_stop *stop, struct target *target, struc
         stop->is_held = take_snapshot(stop, &before, answer, room);
     if (!stop->is_held)
         let_go(tracee);
+}
+
+void thread_stop_snapshot(struct thread_stop *stop, struct target *target, struct ancestor_answer *answer,
+                          uint8_t *room)
+{
+    struct child_hold hold = {0};
+    stop_and_snapshot(stop, target, answer, room, answer->request.minds_children ? &hold : NULL);
+    child_hold_end(&hold);
 }
 
 bool thread_stop_release(struct thread_stop *stop, const atomic_bool *must_leave)

@@ -7,6 +7,8 @@
 #include "stacks/stopping/tracee.h"
 #include "stacks/target/ancestor.h"
 
+#define SANITIZER_MEMORY_MIN (1ULL << 41) /* a process that is smaller has no LeakSanitizer */
+
 struct thread_stop {
     struct tracee tracee;
     struct system_call call;
@@ -22,6 +24,9 @@ void thread_stop_snapshot(struct thread_stop *stop, struct target *target, struc
 /* Lets go of a thread that is held, once the call that it was in is complete, which may take long. Returns
  * false if the calling thread must now exit, which is the only way to let go of one that has died. */
 bool thread_stop_release(struct thread_stop *stop, const atomic_bool *must_leave);
+
+/* Whether SIGCHLD has its default action. */
+bool drops_sigchld(const struct proc_stat *stat);
 
 /* Whether it gives EINTR even for a signal that has no handler, as epoll_wait() does. */
 bool call_fails_at_any_wakeup(long number);

@@ -22,7 +22,7 @@ struct ancestor_request {
     pid_t pid;
     pid_t tid;
     uint32_t stack_room;
-    uint32_t minds_children; /* the answer is -EBUSY if a child of the thread may be about to end */
+    uint32_t minds_children; /* the answer is -EBUSY if child_hold_begin() refuses */
 };
 
 struct ancestor_answer {

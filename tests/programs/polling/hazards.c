@@ -328,22 +328,22 @@ static void unheeded_children(void)
     pthread_join(waiter, NULL);
 }
 
-/* The same of children that sleep long, as a helper does. Their parent is stopped meanwhile. */
+/* The same of children that sleep long, and then end. Their parent is stopped meanwhile. */
 static void resting_children(void)
 {
     pthread_t waiter;
     is_over = false;
     pthread_create(&waiter, NULL, wait_for_events, NULL);
-    int ends[2] = {-1, -1};
-    EXPECT(pipe(ends) == 0);
-    pid_t child = fork();
-    if (!child)
-        _exit(close(ends[1]) || read(ends[0], &(char){0}, 1));
+    pid_t children[24];
+    size_t count = sizeof children / sizeof *children;
+    for (size_t i = 0; i < count; i++)
+        if (!(children[i] = fork()))
+            _exit(usleep((useconds_t)(200000 + i * budget_us / count)));
     usleep(200000);
     while (goes_on())
         spin(1000);
-    close(ends[1]);
-    expect_exit(child, 0);
+    for (size_t i = 0; i < count; i++)
+        expect_exit(children[i], 0);
     is_over = true;
     pthread_join(waiter, NULL);
 }

@@ -188,8 +188,8 @@ def test_stops_do_no_harm(polling, names):
     assert functions(polling)[1]["spin", "task-clock"]["total"] > 0
 
 
-def test_a_thread_with_a_resting_child_is_sampled_beside_epoll(polling):
-    assert anomalies(run(polling, HAZARDS, "400", "resting_children", hertz=500)) == {}
+def test_a_thread_with_resting_children_is_sampled_beside_epoll(polling):
+    assert anomalies(run(polling, HAZARDS, "400", "resting_children", hertz=4000)) == {}
     assert functions(polling)[1]["spin", "task-clock"]["total"] > 100 * MS
 
 
