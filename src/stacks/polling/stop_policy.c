@@ -92,8 +92,8 @@ void stop_policy_explain(const struct polled_command *command)
         [OBSTACLE_NONE] = "polls came too late for it, or its threads ended between them",
         [OBSTACLE_YOUTH] = "a process is not stopped in its first 5 ms",
         [OBSTACLE_32_BIT] = "32-bit programs are not stopped",
-        [OBSTACLE_CHILDREN] = "a thread with active children is not stopped while another waits in a call "
-                              "like epoll_wait, which their SIGCHLD could then fail",
+        [OBSTACLE_CHILDREN] = ("a thread with active children is not stopped while another waits in a call "
+                               "like epoll_wait, which their SIGCHLD could then fail"),
         [OBSTACLE_LONG_CALL] = "a thread is left alone once a stop has restarted its system call",
     };
     uint64_t missed_ns = 0;
