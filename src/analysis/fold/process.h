@@ -26,8 +26,8 @@ struct process {
     struct string_set damage;  /* of the meta file, which is read anew each time */
     struct meta_process identity;
     struct meta_schedule schedule;
-    bool leads; /* it holds the command: the launcher, or the first process under ERGON=1 */
-    bool paused; /* by the program, and not only outside its time limits */
+    bool leads;                   /* it holds the command: the launcher, or the first process under ERGON=1 */
+    bool paused;                  /* by the program, and not only outside its time limits */
     VECTOR(uint64_t) pause_edges; /* the monotonic ns of a pause, of a resume, and so on */
     uint64_t start_up_cpu_ns;
     bool has_stopped_events;

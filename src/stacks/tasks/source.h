@@ -6,8 +6,8 @@
 
 /* A sampler has one, which is the first that can follow its first command. */
 struct sample_source {
-    /* Returns its state for the others. It may add descriptors to `epoll`, and step() is then called while any
-     * is readable. */
+    /* Returns its state for the others. It may add descriptors to `epoll`, and step() is then called while
+     * any is readable. */
     void *(*open)(struct tasks *tasks, int epoll);
 
     /* The command waits for this to return. It must take no sample before the request's start. Returns 0 or a
