@@ -102,10 +102,12 @@ static void join_batch(struct batch *batch, const process_list *processes)
     line_up(batch);
     process_index_build(&batch->index, processes, batch->sampler);
     AUTO_FREE phase_changes *changes = heap_zeroed(processes->count, sizeof *changes);
-    VECTOR_EACH(process, processes)
-        if (process->identity.job.role == ROLE_PROGRAM && process->files)
-            process->is_joined = batch_place(batch, process, &changes[process - processes->items]) &
-                                 has_ended_by(process, batch->until_ns);
+    VECTOR_EACH(process, processes) {
+        if (process->identity.job.role != ROLE_PROGRAM || !process->files)
+            continue;
+        bool is_read = batch_place(batch, process, &changes[process - processes->items]);
+        process->is_joined = has_ended_by(process, batch->until_ns) && is_read;
+    }
     batch_add(batch, processes, changes);
     process_index_free(&batch->index);
     for (size_t i = 0; i < processes->count; i++)
