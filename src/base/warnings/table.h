@@ -787,9 +787,8 @@ WARNING(PROCESS_NOT_READABLE, "the time of {program:%s} is shown as [no stack], 
 WARNING(ORPHAN_NOT_STOPPED,
         "the time of {program:%s} is shown as [no stack], because it outlived its parent, and "
         "only the command's descendants may be stopped; keep it in the foreground");
-WARNING(POLLS_MISSED,
-        "{percent:%.0f}%% of the CPU time is shown as [no stack] or under Python's frames: perf is "
-        "refused, and {reason:%s}; 'ergon doctor sampling' says how to allow perf");
+WARNING(POLLS_MISSED, "{percent:%.0f}%% of the CPU time has no native frames: perf is refused, and "
+                      "{reason:%s}; 'ergon doctor sampling' says how to allow perf");
 WARNING(SANITIZER_NOT_STOPPED,
         "the CPU time of {program:%s} is shown as [no stack]: perf is refused, and its "
         "LeakSanitizer fails under ptrace; 'ergon doctor sampling' says how to allow perf");

@@ -97,7 +97,7 @@ static void pay_without_stack(struct polled_thread *polled, int64_t *owed_ns, in
         return;
     uint64_t weight_ns = (uint64_t)(*owed_ns - kept_ns);
     bool is_user = owed_ns == &polled->owed_user_ns;
-    polled->process->command->missed_ns[polled->obstacle] += is_user ? weight_ns : 0;
+    polled->process->command->missed_ns[polled->obstacle] += is_user || polled->obstacle ? weight_ns : 0;
     spread(polled, is_user ? STACKLESS_USER : STACKLESS_KERNEL, weight_ns);
     *owed_ns = kept_ns;
 }
