@@ -32,6 +32,8 @@ EXPECTED_CAUSES = {
     "meta-torn",
     "meta-missing",
 }
+# ASan says this of a signal that comes before it knows a new thread's stack.
+UNREADY_THREAD = re.compile(r"==\d+==WARNING: ASan is ignoring requested __asan_handle_no_return(.*\n){3}")
 
 
 @dataclass(frozen=True)
@@ -75,7 +77,8 @@ class Trial:
             *("--", PROGRAMS / "tally", plan.ending),
             env=preloading("kill_points") | variables | point,
         )
-        assert (result.returncode, result.stderr) == (0, ""), plan
+        said = UNREADY_THREAD.sub("", result.stderr)
+        assert (result.returncode, said) == (0, ""), (plan, said)
         self.hit = re.findall(r"^hit (.*)", result.stdout, re.M)
         self.spared = re.findall(r"^spared (.*)", result.stdout, re.M)
         self.moment = (place / "moment").read_text().strip() if self.hit else ""

@@ -19,6 +19,9 @@ exact_faults = pytest.mark.skipif(
     SANITIZED, reason="the sanitizer's shadow memory takes page faults of its own"
 )
 
+# A sanitized hook crashes some programs that are not sanitized themselves, such as Node and Rust's.
+UNHOOKED = ["--hooks", "none"] if SANITIZED else []
+
 KEYS = ("thread", "process", "phase", "rank", "node", "device")
 OWN_ROWS = ("[all]", "[outside]", "[idle]")
 NUMBERS = ("calls", "measured", "total", "self", "min", "max", "ci_low", "ci_high")
@@ -97,7 +100,11 @@ class Report:
                 and row["metric"] == whole["metric"]
                 and all(row.get(key) == whole.get(key) for key in KEYS if key != "phase")
             ]
-            assert round(sum(parts), 6) == whole["total"], whole
+            # Each estimate is rounded by itself.
+            slack = (
+                len(parts) / 2 if whole["method"] == "estimated" and isinstance(whole["total"], int) else 0
+            )
+            assert abs(round(sum(parts), 6) - whole["total"]) <= slack, (whole, parts)
 
 
 class Ergon:

@@ -8,6 +8,7 @@ from collections import Counter
 
 import pytest
 from runtimes import NO_LEAK_CHECK, find
+from support import UNHOOKED
 from symbols import PROGRAMS, build_id, compiled, needs_libiberty, split_off, symbol_addresses, tool
 
 SHORT = "gcc -O2 -g -DRUN_NS=100000000"
@@ -15,7 +16,7 @@ SHORT = "gcc -O2 -g -DRUN_NS=100000000"
 
 def record(ergon, *command, options=(), **variables):
     """Returns the CPU time of each part, as the program measured it."""
-    arguments = ("run", "-q", "-o", "run", "--stacks=997", *options, "--", *command)
+    arguments = ("run", "-q", "-o", "run", "--stacks=997", *UNHOOKED, *options, "--", *command)
     result = ergon(*arguments, env=NO_LEAK_CHECK | variables)
     assert result.returncode == 0, result.stderr
     times = Counter()
@@ -113,7 +114,8 @@ def test_a_binary_with_no_symbols_has_a_row_for_each_function_and_one_note(ergon
 
 def test_a_debug_file_is_found_by_build_id_under_the_programs_own_root(ergon, private_mounts, tmp_path):
     private_mounts("mount -t tmpfs none /usr/lib/debug")
-    program = compiled(tmp_path, "timed.c", SHORT)
+    # Its root goes with it, so it must still be there when its first sample is named.
+    program = compiled(tmp_path, "timed.c", "gcc -O2 -g -DRUN_NS=700000000")
     identity = build_id(program)
     split_off(program, tmp_path / "debug" / ".build-id" / identity[:2] / f"{identity[2:]}.debug")
     record(ergon, "unshare", "-m", "sh", "-c", "mount --bind debug /usr/lib/debug && ./program")

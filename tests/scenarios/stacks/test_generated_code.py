@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 from runtimes import NO_LEAK_CHECK
+from support import SANITIZED, UNHOOKED
 from symbols import tool
 from unwinding import BROKEN, PROGRAMS, folded_stacks, time_in
 
@@ -33,7 +34,8 @@ os.wait()
 def record(ergon, *command):
     if not shutil.which(command[0]):
         pytest.skip(f"needs {command[0]}, which 'make deps' installs")
-    result = ergon("run", "-q", "-o", "run", "--stacks=997", "--", *command, env=NO_LEAK_CHECK)
+    hooks = UNHOOKED if command[0] == "node" else []
+    result = ergon("run", "-q", "-o", "run", "--stacks=997", *hooks, "--", *command, env=NO_LEAK_CHECK)
     assert result.returncode == 0, result.stderr
     return result.stdout
 
@@ -84,6 +86,8 @@ def test_code_has_the_name_that_it_had_when_it_ran(perf, stand_in, steps, expect
     ids=["reused", "forked", "beside-a-jitdump"],
 )
 def test_the_jit_hook_names_what_is_reported_to_it(request, stand_in, sampling, steps, expected):
+    if SANITIZED and sampling == "refused":
+        pytest.skip("a sanitized hook makes a process one that is never stopped")
     ergon = request.getfixturevalue(sampling)
     record(ergon, stand_in, *steps.split())
     times = {name: ns for name, ns in total_times(ergon).items() if name in ("a", "b", "c", UNNAMED)}
