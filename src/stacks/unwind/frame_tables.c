@@ -44,6 +44,25 @@ void frame_tables_free(struct frame_tables *tables)
     free(tables->by_binary.items);
 }
 
+/* libdw misses an index that follows .eh_frame, as gold's does, and would read every entry instead. Without
+ * that section it goes by the program headers, which lead it to the index. */
+static void reveal_index(Elf *elf)
+{
+    size_t names = 0;
+    elf_getshdrstrndx(elf, &names);
+    Elf_Scn *frames = NULL;
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
+        GElf_Shdr header;
+        const char *name = gelf_getshdr(section, &header) ? elf_strptr(elf, names, header.sh_name) : NULL;
+        if (name && strcmp(name, ".eh_frame") == 0)
+            frames = section;
+        if (name && strcmp(name, ".eh_frame_hdr") == 0 && gelf_getshdr(frames, &header)) {
+            header.sh_name = 0;
+            gelf_update_shdr(frames, &header);
+        }
+    }
+}
+
 static struct frame_table *table_of(struct frame_tables *tables, struct binary *binary)
 {
     struct frame_table **slot = VECTOR_AT(&tables->by_binary, binary->number);
@@ -63,6 +82,7 @@ static struct frame_table *table_of(struct frame_tables *tables, struct binary *
     if (!strstr(binary->name, ".so") || text_starts_with(binary->name, "ld-") ||
         strcmp(binary->name, "libc.so") == 0)
         table->entry = header->e_entry;
+    reveal_index(table->elf);
     table->eh_frame = dwarf_getcfi_elf(table->elf);
     return table;
 }

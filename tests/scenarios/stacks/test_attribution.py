@@ -45,7 +45,7 @@ def assert_within_interval(row, ns):
     ("source", "command"),
     [
         ("timed.c", "gcc -O2 -g"),
-        ("timed.cpp", "g++ -O2 -g"),
+        ("timed.cpp", "g++ -O2 -g -fuse-ld=gold"),
         ("timed.cpp", "clang++ -O2 -g"),
         pytest.param("timed.rs", "rustc -O -g -Csymbol-mangling-version=v0", marks=needs_libiberty),
         pytest.param("timed.rs", "rustc -O -g", marks=needs_libiberty),
