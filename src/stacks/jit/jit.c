@@ -255,7 +255,7 @@ static void describe(const struct jit *jit, const struct code_file *file, const 
 {
     ssize_t got = pread(file->fd, name->text, sizeof name->text - 1, (off_t)range->name_at);
     name->text[got < 0 ? 0 : got] = '\0';
-    name->text[strcspn(name->text, "\n")] = '\0';
+    name->text[strcspn(name->text, "\r\n")] = '\0';
     code_name_parse(name, jit->runtime == RUNTIME_JAVA);
     if (!name->frame.function[0])
         name->frame = unnamed;

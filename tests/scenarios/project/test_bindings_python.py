@@ -257,6 +257,17 @@ def test_a_report_has_the_codes_of_its_warnings(ergon):
     assert len(find_warnings(found, "stray-end", unit="stray", times=1)) == 1
 
 
+def test_a_frame_has_a_column_for_each_dimension(ergon):
+    require_modules("pandas")
+    ergon.record("b:busy spin:100000 e:busy")
+    statements = """
+frame = load("run", by="process,function").to_pandas()
+main = frame[(frame.function == "main") & (frame.unit == "busy") & (frame.metric == "task-clock")]
+result = [list(frame.columns[:3]), list(main.method), bool(main.calls.isna().all())]
+"""
+    assert evaluate(ergon, statements) == [["process", "function", "unit"], ["sampled"], True]
+
+
 def test_a_frame_keeps_names_as_text_and_missing_values_missing(ergon):
     require_modules("pandas")
     ergon.record("b:NA touch:100 e:NA b:123 e:123", "page-faults")

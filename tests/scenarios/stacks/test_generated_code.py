@@ -60,10 +60,21 @@ def stand_in(tmp_path_factory):
         (f"sh '{PLANT}.x; chown 12345 $MAP.x; mv $MAP.x $MAP' run 0 100", [UNNAMED]),
         ("sh 'mkfifo $MAP' run 0 100", [UNNAMED]),
         ("sh 'head -c 200000 /dev/urandom >$MAP; echo >>$MAP' map 0 a run 0 100", ["a"]),
+        ("map 0 a sh 'sed -i s/$/\\\\r/ $MAP' run 0 100", ["a"]),
         ("load 0 a flush run 0 100 load 0 b flush run 0 100", ["a", "b"]),
         ("load 0 a run 0 50 move 0 1 run 1 50 load 2 b run 2 100", ["a", "b"]),
     ],
-    ids=["reused", "at-exit", "stale", "another-users", "pipe", "noise", "dump-reused", "dump-moved-at-exit"],
+    ids=[
+        "reused",
+        "at-exit",
+        "stale",
+        "another-users",
+        "pipe",
+        "noise",
+        "crlf",
+        "dump-reused",
+        "dump-moved-at-exit",
+    ],
 )
 def test_code_has_the_name_that_it_had_when_it_ran(perf, stand_in, steps, expected):
     if "chown" in steps and os.geteuid() != 0:

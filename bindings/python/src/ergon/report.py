@@ -6,14 +6,14 @@ import json
 import os
 import subprocess
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, Literal, TypedDict
+from typing import TYPE_CHECKING, Any, TypedDict
 
 if TYPE_CHECKING:
     import pandas
 
 __all__ = ["Report", "ReportError", "Row", "load"]
 
-_KEYS = ("thread", "rank", "node", "phase", "device")
+_CODE = ("function", "line")
 _DTYPES = {
     "unit": "string",
     "metric": "string",
@@ -30,6 +30,9 @@ class ReportError(Exception):
 
 class _Key(TypedDict, total=False):
     thread: str
+    process: str
+    function: str
+    line: str
     rank: str
     node: str
     phase: str
@@ -37,11 +40,11 @@ class _Key(TypedDict, total=False):
 
 
 class Row(_Key):
-    """One unit and metric, and the key that `by` names, if any. What is not known is None."""
+    """One unit and metric, and the keys that `by` names. What is not known is None."""
 
     unit: str
     metric: str
-    calls: int
+    calls: int | None
     measured: int
     total: float | None
     self: float | None
@@ -81,7 +84,10 @@ class Report:
             import pandas
         except ImportError as error:
             raise ImportError("to_pandas() needs pandas; install it, or use Report.rows") from error
-        dtypes = ({self.by: "string"} if self.by in _KEYS else {}) | _DTYPES
+        keys = [key for key in self.by.split(",") if key not in ("unit", "path")]
+        dtypes = dict.fromkeys(keys, "string") | _DTYPES
+        if any(key in _CODE for key in keys):
+            dtypes["calls"] = "float64"  # samples count none
         rows = self.document["rows"]
         return pandas.DataFrame(
             {name: pandas.Series([row[name] for row in rows], dtype=dtype) for name, dtype in dtypes.items()}
@@ -91,10 +97,13 @@ class Report:
 def load(
     directory: str | os.PathLike[str] | None = None,
     *,
-    by: Literal["unit", "path", "thread", "rank", "node", "phase", "device"] = "unit",
+    by: str = "unit",
     command: str | os.PathLike[str] = "ergon",
 ) -> Report:
-    """Reads the run in `directory`, or the newest one. `command` is the ergon program that does it."""
+    """Reads the run in `directory`, or the newest one, by the dimensions that `by` lists as --by does.
+
+    `command` is the ergon program that does it.
+    """
     arguments = [os.fspath(command), "report", "--format", "json", "--by", by]
     if directory is not None:
         arguments += ["--", os.fspath(directory)]
