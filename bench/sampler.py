@@ -42,7 +42,7 @@ def cpu_seconds(pid: int) -> float:
 
 
 def measure_share(bench: Bench, measure: str, output: str, environment: dict[str, str]) -> Result:
-    command = bench.launched(output, ["--sample", "--no-archive"], "cat")
+    command = bench.launched(output, ["--sample", "--no-archive", "--no-stacks"], "cat")
     with subprocess.Popen(command, cwd=bench.scratch, env=os.environ | environment, stdin=subprocess.PIPE):
         time.sleep(SETTLING_S)
         pid = find_node_process(bench.scratch / output)

@@ -10,9 +10,10 @@
 
 /* The fast timer stops after so much of a command's CPU time. It stops after the first if the sampler has
  * used the given share of that, and at once if the sampler is nearly always busy. */
-#define FAST_CPU_LEAST_NS NS_PER_S
+#define FAST_CPU_LEAST_NS (400 * NS_PER_MS)
 #define FAST_CPU_MOST_NS (3 * NS_PER_S)
 #define FAST_COST_SHARE 0.015
+#define START_UP_NS (4 * NS_PER_MS) /* of the sampler, which no rate changes */
 #define BUSY_SHARE 0.5
 #define BUSY_CPUS_MANY 4
 
@@ -86,7 +87,7 @@ static void review_rates(struct capture *capture, uint64_t now_ns)
         (*command)->cpu_before_ns = (*command)->cpu_ns;
     }
     uint64_t own_cpu_ns = clock_thread_cpu_ns();
-    bool is_dear = (double)own_cpu_ns > FAST_COST_SHARE * (double)all_cpu_ns;
+    bool is_dear = (double)excess(own_cpu_ns, START_UP_NS) > FAST_COST_SHARE * (double)all_cpu_ns;
     bool is_overloaded = capture->busy_cpus > BUSY_CPUS_MANY &&
                          (double)(own_cpu_ns - capture->own_cpu_ns) > BUSY_SHARE * passed_ns;
     uint64_t fast_cpu_ns = review_is_crowded(capture) ? 0 : is_dear ? FAST_CPU_LEAST_NS : FAST_CPU_MOST_NS;
