@@ -214,8 +214,9 @@ def test_telemetry_that_ends_early_at_a_blocks_edge_is_told(ergon, copy_of, bloc
     )
 
 
-def test_a_bad_volume_leaves_the_totals_whole_and_the_other_segments_in_a_timeline(ergon, copy_of):
-    (volume,) = copy_of("archived").glob("*/detail-0")
+def test_a_bad_volume_leaves_the_totals_whole_and_the_other_segments_in_a_timeline(ergon):
+    # The largest block must be a shift's, and one of stack samples can be larger.
+    (volume,) = record(ergon.directory, "--no-stacks").glob("*/detail-0")
     whole = ergon.report()
     data = volume.read_bytes()
     starts = [*block_starts(data), len(data)]
