@@ -6,8 +6,9 @@ from collections import defaultdict
 from pathlib import Path
 
 import pytest
+from _pytest.runner import runtestprotocol
 from launchers import LAUNCHERS, make_launcher, private_cluster
-from support import BUILD, Ergon
+from support import BUILD, Ergon, exact_faults
 
 NOBODY = ["setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"]
 
@@ -22,6 +23,29 @@ def pytest_collection_modifyitems(config, items):
     others = {item for each in cases.values() for item in each[1:-1]}
     config.hook.pytest_deselected(items=list(others))
     items[:] = [item for item in items if item not in others]
+
+
+def pages_taken_away():
+    """Grows when the kernel moves or reclaims pages, which a program then faults on."""
+    counts = (line.split() for line in Path("/proc/vmstat").read_text().splitlines())
+    return sum(int(n) for name, n in counts if name.startswith(("pgmigrate_", "pgsteal_", "thp_collapse")))
+
+
+def pytest_runtest_protocol(item, nextitem):
+    """A program's faults are known only while the kernel leaves its pages alone. If a test of them fails
+    when the kernel did not, it is repeated, twice at most."""
+    if exact_faults.mark not in item.iter_markers():
+        return None
+    item.ihook.pytest_runtest_logstart(nodeid=item.nodeid, location=item.location)
+    for _ in range(3):
+        before = pages_taken_away()
+        reports = runtestprotocol(item, log=False, nextitem=nextitem)
+        if not any(report.failed for report in reports) or pages_taken_away() == before:
+            break
+    for report in reports:
+        item.ihook.pytest_runtest_logreport(report=report)
+    item.ihook.pytest_runtest_logfinish(nodeid=item.nodeid, location=item.location)
+    return True
 
 
 @pytest.fixture
