@@ -55,8 +55,8 @@ def resnet(_: Bench, python: str | Path = CONDA_PYTHON, inferences: int = 120) -
     return [needed(python), PROGRAMS / "resnet18.py", scaled(inferences)]
 
 
-def python_script(_: Bench) -> Command:
-    return [needed(CONDA_PYTHON), PROGRAMS / "reformat.py", scaled(200)]
+def python_script(_: Bench, rounds: int = 200) -> Command:
+    return [needed(CONDA_PYTHON), PROGRAMS / "reformat.py", scaled(rounds)]
 
 
 def java(bench: Bench) -> Command:
@@ -146,7 +146,10 @@ def beside_perf(bench: Bench, name: str, program: Command) -> Iterator[Result]:
             f"{name}: without operators' spans", f"{theirs.size / size:,.0f} x smaller ({size >> 10:,} KiB)"
         )
     if name == "Python":
-        yield agreement(f"{name}: shares, and py-spy's", ours, under_py_spy(bench, program, hertz), True)
+        # Far above its default rate, py-spy itself overstates deep stacks.
+        longer = python_script(bench, 2000)
+        both = under_ergon(bench, longer), under_py_spy(bench, longer, 100)
+        yield agreement(f"{name}: shares, and py-spy's", *both, True)
     else:
         yield agreement(f"{name}: shares, and perf's", *under_both(bench, program))
 

@@ -90,22 +90,22 @@ static bool walk_3_10(struct live_stack *stack, struct codes *codes, uint64_t st
     return true;
 }
 
-/* Each cframe points to its innermost frame, and its outermost is marked. */
+/* One chain, in which each cframe points to its innermost frame. */
 static bool walk_3_11(struct live_stack *stack, struct codes *codes, uint64_t state, uint64_t cframe)
 {
     const struct python_layout *layout = codes->layout;
     struct memory *memory = &codes->store->memory;
+    uint64_t frame = memory_word(memory, cframe + layout->cframe_frame);
     for (uint64_t previous; (previous = memory_word(memory, cframe + layout->cframe_previous));
          cframe = previous) {
-        uint32_t first = stack->frame_count;
-        uint64_t frame = memory_word(memory, cframe + layout->cframe_frame);
-        bool is_sound;
         if (!frame) /* a greenlet's first */
             return is_root(previous, state);
-        while ((is_sound = push_frame(stack, codes, frame)) && !python_frame_is_entry(codes, frame, 0, 0))
+        uint32_t first = stack->frame_count;
+        uint64_t end = memory_word(memory, previous + layout->cframe_frame);
+        while (frame != end && push_frame(stack, codes, frame))
             frame = memory_word(memory, frame + layout->frame_previous);
         push_activation(stack, cframe, first);
-        if (!is_sound)
+        if (frame != end)
             return stack->is_cut;
     }
     return is_root(cframe, state);

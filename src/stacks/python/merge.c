@@ -138,7 +138,7 @@ static void add_callers(struct merge *merge, const struct eval_frame *eval, cons
     uint32_t rest = 0;
     bool is_entry = merge->codes->layout->minor == 10 || is_resumed(eval->live, callee);
     for (int step = 0; !is_entry && step < RECALLED_MAX; step++) {
-        const struct caller *caller = address ? callers_find(merge->callers, key, address) : NULL;
+        const struct caller *caller = address ? callers_find_near(merge->callers, eval, key, address) : NULL;
         /* A live frame has just been noted, unless its caller was also seen nearer to the snapshot. */
         if ((!caller || caller->seen_ns == merge->codes->now_ns) &&
             (rest = find_live(eval->live, key, address)))
@@ -147,10 +147,11 @@ static void add_callers(struct merge *merge, const struct eval_frame *eval, cons
             if ((is_entry = was_entry(merge, eval, key, address)) || (rest = find_live(eval->live, key, 0)) ||
                 !map_add(&seen, key))
                 break;
-            caller = callers_find(merge->callers, key, address = 0);
+            caller = callers_find_last(merge->callers, key);
+            address = 0;
         }
         if (!caller || !caller->frame) {
-            is_entry = caller && (!eval->live || caller->address == eval->live->anchor);
+            is_entry = caller && (!eval->live || caller->anchor == eval->live->anchor);
             break;
         }
         add_named(merge, caller->frame);

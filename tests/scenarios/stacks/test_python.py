@@ -140,6 +140,15 @@ def test_calls_that_end_before_they_are_read_keep_their_own_samples(perf, python
     profile.assert_within_interval("work", int(profile.printed))
 
 
+@pytest.mark.parametrize("release", ["debian", "3.12", "3.13", "3.15"])
+def test_the_callers_of_short_recursive_calls_have_their_totals(perf, release):
+    profile = Profile(perf, interpreter(release), "-B", PROGRAMS / "visitor.py")
+    told = dict(map(str.split, profile.printed.splitlines()))
+    assert len(told) == 2
+    for name, ns in told.items():
+        assert profile.row(name)["total"] == pytest.approx(int(ns), rel=0.07), name
+
+
 @pytest.mark.parametrize(
     "release, module",
     [("3.12", "_xxsubinterpreters"), ("3.10", "_xxsubinterpreters"), ("3.15", "_interpreters")],
