@@ -147,8 +147,10 @@ static uint64_t step(void *state, uint64_t now_ns)
     if (reads_totals)
         scheduler_totals_read(capture, now_ns);
     review_costs(capture, now_ns);
-    capture->rested_cpu_ns = clock_thread_cpu_ns();
-    return plan_next_step(capture, now_ns);
+    uint64_t next_ns = plan_next_step(capture, now_ns);
+    if (capture->wait_clock.is_punctual)
+        capture->rested_cpu_ns = clock_thread_cpu_ns();
+    return next_ns;
 }
 
 static bool has_ended(void *state, struct followed_command *followed)

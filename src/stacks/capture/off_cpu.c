@@ -12,10 +12,11 @@
 /* The period doubles when it is this small a part of the run so far. */
 #define TICKS_ENOUGH 1000
 
-/* What ticks may cost, as a share of the CPUs that the program keeps busy, or of one. A program that
- * mostly waits has no other samples, and gets twice that while it is young. */
+/* What ticks may cost, as a share of each CPU that the program keeps busy. One that mostly waits has no other
+ * samples: it gets more for what it leaves of one CPU, and twice that while it is young. */
 #define YOUNG_NS (2 * NS_PER_S)
-#define COST_SHARE 0.005
+#define COST_SHARE_BUSY 0.002
+#define COST_SHARE_IDLE 0.005
 #define COST_SHARE_AT_GIVEN_RATE 0.25
 #define COST_RISE_NS (100 * NS_PER_US)
 
@@ -39,8 +40,10 @@ static uint64_t choose_period(const struct capture *capture, uint64_t time_ns)
     uint64_t period_ns = hertz ? NS_PER_S / hertz : FIRST_PERIOD_NS;
     while (!hertz && period_ns < LATER_PERIOD_NS && period_ns * TICKS_ENOUGH < age_ns)
         period_ns *= 2;
-    double share = hertz ? COST_SHARE_AT_GIVEN_RATE : COST_SHARE * fmax(capture->busy_cpus, 1);
-    if (age_ns < YOUNG_NS && capture->busy_cpus < 0.5)
+    double busy = capture->busy_cpus;
+    double share =
+        hertz ? COST_SHARE_AT_GIVEN_RATE : COST_SHARE_BUSY * busy + COST_SHARE_IDLE * fmax(1 - busy, 0);
+    if (age_ns < YOUNG_NS && busy < 0.5)
         share *= 2;
     while (period_ns < PERIOD_MAX_NS && (double)capture->wait_clock.cost_ns > share * (double)period_ns)
         period_ns *= 2;

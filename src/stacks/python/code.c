@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/clock.h"
 #include "base/hash.h"
 
 #define CHARACTERS_MAX 1024
@@ -21,9 +22,12 @@
 #define SEARCH_BYTES (8 << 10)
 
 /* Before 3.12 a code object has no serial number, and one that takes another's place may take the places of
- * its strings too. So those are read again, less often as it ages. */
+ * its strings too. */
 #define FIRST_WITH_SERIAL 12
-#define AGE_SHARE 8
+
+/* A caller's code is trusted for this part of the time that it is known to have stayed in its place. */
+#define AGE_SHARE 2
+#define TRUSTED_NS_MAX NS_PER_S
 
 static void forget(struct code_object *code)
 {
@@ -146,6 +150,7 @@ static bool read_code(struct codes *codes, struct code_object *code, const uint8
                         hash_bytes(table, table_size), first_line, size};
     uint64_t key = hash_bytes(parts, sizeof parts);
     if (key != code->key || bytecode != code->bytecode) {
+        codes->replaced_ns = code->key ? codes->now_ns : codes->replaced_ns;
         account(codes, 0, bytes_of(code));
         forget(code);
         *code = (struct code_object){
@@ -157,6 +162,7 @@ static bool read_code(struct codes *codes, struct code_object *code, const uint8
                                  hash_word_at(header + layout->code_flags) & FLAGS_OF_GENERATORS,
             .is_internal =
                 (strcmp(name, "__init__") == 0 && strcmp(file, name) == 0) || strcmp(file, "<shim>") == 0,
+            .is_module = strcmp(name, "<module>") == 0,
             .name = shown_name(codes, name, file, first_line),
             .file = heap_copy(file, strlen(file)),
             .first_read_ns = codes->now_ns,
@@ -166,8 +172,6 @@ static bool read_code(struct codes *codes, struct code_object *code, const uint8
         add_hints(codes, code, bytecode);
     }
     code->copies = layout->code_copies == LAYOUT_NONE ? 0 : hash_word_at(header + layout->code_copies);
-    code->read_sample = codes->sample;
-    code->read_ns = codes->now_ns;
     return true;
 }
 
@@ -182,15 +186,20 @@ static bool is_code_type(struct codes *codes, uint64_t type)
     return type && type == codes->code_type;
 }
 
+/* Functions seldom go away, except in a program that has been seen to replace one. */
+static bool has_aged(const struct codes *codes, const struct code_object *code)
+{
+    uint64_t age_ns = excess(code->checked_ns, max_u64(code->first_read_ns, codes->replaced_ns));
+    return excess(codes->now_ns, code->checked_ns) < min_u64(age_ns / AGE_SHARE, TRUSTED_NS_MAX);
+}
+
 struct code_object *codes_at(struct codes *codes, uint64_t address, bool is_running)
 {
     const struct python_layout *layout = codes->layout;
     uint32_t number = map_get(&codes->index, address);
     struct code_object *code = number ? codes->all.items[number - 1] : NULL;
-    bool may_differ = code && layout->minor < FIRST_WITH_SERIAL && code->read_sample != codes->sample &&
-                      (is_running || excess(codes->now_ns, code->read_ns) * AGE_SHARE >
-                                         excess(code->read_ns, code->first_read_ns));
-    if (code && code->checked_sample == codes->sample && !may_differ)
+    bool is_trusted = code && !is_running && has_aged(codes, code);
+    if (code && (code->checked_sample == codes->sample || (is_trusted && !code->is_module)))
         return code;
     uint8_t header[CODE_HEADER_MAX];
     size_t size = max_u64(layout->code_bytecode, layout->code_lines + sizeof(uint64_t));
@@ -203,10 +212,12 @@ struct code_object *codes_at(struct codes *codes, uint64_t address, bool is_runn
         account(codes, 2 * sizeof *code, 0);
     }
     uint64_t hash = hash_bytes(header + layout->object_size, size - layout->object_size);
-    if ((may_differ || hash != code->header_hash) && !read_code(codes, code, header))
+    if (((layout->minor < FIRST_WITH_SERIAL && !is_trusted) || hash != code->header_hash) &&
+        !read_code(codes, code, header))
         return NULL;
     code->header_hash = hash;
     code->checked_sample = codes->sample;
+    code->checked_ns = is_trusted ? code->checked_ns : codes->now_ns;
     return code;
 }
 

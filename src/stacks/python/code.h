@@ -1,5 +1,5 @@
-/* What is known of one process's code objects. Python frees them and uses their addresses again, so each is
- * checked in every sample that has it. */
+/* What is known of one process's code objects. Python frees them and uses their addresses again, so they are
+ * checked again: one that is running in every sample, and its callers less often as they age. */
 #ifndef ERGON_STACKS_PYTHON_CODE_H
 #define ERGON_STACKS_PYTHON_CODE_H
 
@@ -19,14 +19,14 @@ struct code_object {
     uint64_t copies;        /* a free-threaded build's array of each thread's own bytecode */
     bool is_resumed_from_c; /* a generator or a coroutine in 3.11 */
     bool is_internal;       /* the interpreter's, which tracebacks leave out */
+    bool is_module;         /* and so freed when it has run */
     char *name;
     char *file;
     line_ranges lines;
     uint64_t header_hash;
     uint64_t checked_sample;
-    uint64_t read_sample;
+    uint64_t checked_ns;
     uint64_t first_read_ns;
-    uint64_t read_ns;
 };
 
 /* What all processes share. Zero it to start. */
@@ -47,6 +47,7 @@ struct codes {
     const struct python_layout *layout;
     uint64_t sample;
     uint64_t now_ns;
+    uint64_t replaced_ns; /* when one was last found in another's place */
     uint64_t code_type;
     struct map index;
     VECTOR(struct code_object *) all;
@@ -57,8 +58,7 @@ struct codes {
 void codes_start_sample(struct codes *codes, uint64_t now_ns);
 void codes_clear(struct codes *codes);
 
-/* Returns NULL if there is no code object there. One that `is_running`, and is not just a caller, is checked
- * more thoroughly. */
+/* Returns NULL if there is no code object there. One that `is_running` is not just a caller. */
 struct code_object *codes_at(struct codes *codes, uint64_t address, bool is_running);
 
 /* Gives the offset of an address in the bytecode, its end included. Returns false if it is not there. */

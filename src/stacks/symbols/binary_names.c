@@ -19,6 +19,12 @@ static void take_debug_file(struct binary_names *names, Elf *debug, const char *
     names->has_symtab = names->has_symtab || symbol_table_add(names->table, debug, SHT_SYMTAB);
 }
 
+static void add_exported(struct binary_names *names)
+{
+    names->has_exported = true;
+    symbol_table_add(names->table, names->elf, SHT_DYNSYM);
+}
+
 void binary_names_open(struct binary_names *names, struct binary *binary)
 {
     Elf *elf = binary_open(binary);
@@ -30,9 +36,8 @@ void binary_names_open(struct binary_names *names, struct binary *binary)
     if (!names->has_symtab)
         names->embedded = debug_file_embedded(elf);
     names->has_symtab |= symbol_table_add(names->table, names->embedded, SHT_SYMTAB);
-    /* Even a .symtab may have lost the exported functions to strip's --keep-symbol or --retain-symbols-file.
-     */
-    symbol_table_add(names->table, elf, SHT_DYNSYM);
+    if (!names->has_symtab || names->embedded)
+        add_exported(names);
 }
 
 void binary_names_close(struct binary_names *names)
@@ -82,6 +87,13 @@ const char *binary_names_find(struct binary_names *names, uint64_t address, uint
         return name_plt_entry(names, target);
     if (symbol.name)
         return name_symbol(names, symbol);
+    /* Even a .symtab may have lost the exported functions to strip's --keep-symbol or --retain-symbols-file.
+     */
+    if (!names->has_exported) {
+        add_exported(names);
+        if ((symbol = symbol_table_find(names->table, address, &unsized)).name)
+            return name_symbol(names, symbol);
+    }
     struct function_bounds before = function_bounds_before(names->binary, names->elf, address);
     bool is_inside = address < before.end;
     GElf_Shdr section = {0};

@@ -13,6 +13,7 @@ struct binary_names {
     Elf *embedded;
     struct symbol_table *table;
     bool has_symtab;
+    bool has_exported;  /* the table has .dynsym's too */
     struct map numbers; /* by a symbol's address: the number in `texts`, plus 1 */
     struct string_set texts;
 };

@@ -11,6 +11,7 @@
 
 #define BUCKET_SHIFT 12
 #define SOURCES_MAX 4
+#define ENTRIES_MAX ((1 << 27) - 1)
 
 struct entry {
     uint32_t start; /* from the table's base */
@@ -122,8 +123,21 @@ bool symbol_table_add(struct symbol_table *table, Elf *elf, uint32_t type)
         return false;
     table->strings[table->source_count] = strings;
     size_t before = table->entries.count;
+    /* gelf_getsym() takes a lock for each, which doubles the time. */
+    bool is_native = gelf_getclass(elf) == ELFCLASS64 && data->d_type == ELF_T_SYM && data->d_buf;
+    size_t count =
+        min_u64(data->d_size / (gelf_fsize(elf, ELF_T_SYM, 1, EV_CURRENT) ?: 1), ENTRIES_MAX - before);
+    if (before + count > table->entries.capacity) { /* untouched room costs nothing */
+        table->entries.capacity = before + count;
+        table->entries.items =
+            heap_checked(reallocarray(table->entries.items, before + count, sizeof(struct entry)));
+    }
     GElf_Sym symbol;
-    for (int i = 1; table->entries.count < (1 << 27) - 1 && gelf_getsym(data, i, &symbol); i++) {
+    for (size_t i = 1; i < count; i++) {
+        if (is_native)
+            memcpy(&symbol, (const char *)data->d_buf + i * sizeof symbol, sizeof symbol);
+        else if (!gelf_getsym(data, (int)i, &symbol))
+            break;
         uint64_t start = symbol.st_value - table->base;
         if (start >= table->size || !is_function(strings, &symbol))
             continue;

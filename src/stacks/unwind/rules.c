@@ -7,7 +7,8 @@
 #include "stacks/unwind/expression.h"
 #include "stacks/unwind/instructions.h"
 
-#define CACHE_SETS (1 << 14)
+#define CACHE_SETS_LEAST (1 << 9)
+#define CACHE_SETS_MOST (1 << 15)
 #define CACHE_WAYS 2
 
 struct cached_rule {
@@ -98,6 +99,33 @@ static struct rule find_rule(struct rules *rules, struct address_space *space, c
     return rule;
 }
 
+static struct cached_rule *set_of(const struct rules *rules, uint64_t address, uint64_t tag)
+{
+    return rules->cache + (hash_u64(address + hash_u64(tag)) & (rules->set_count - 1)) * CACHE_WAYS;
+}
+
+static const struct cached_rule *keep_rule(struct rules *rules, struct cached_rule rule)
+{
+    struct cached_rule *set = set_of(rules, rule.address, rule.tag);
+    rules->kept_count += !set[CACHE_WAYS - 1].tag;
+    memmove(set + 1, set, (CACHE_WAYS - 1) * sizeof *set);
+    *set = rule;
+    return set;
+}
+
+/* It starts small, since touching a page costs as much as several rules. */
+static void grow_cache(struct rules *rules)
+{
+    AUTO_FREE struct cached_rule *old = rules->cache;
+    size_t old_count = rules->set_count * CACHE_WAYS;
+    rules->set_count = max_u64(4 * rules->set_count, CACHE_SETS_LEAST);
+    rules->cache = heap_zeroed(rules->set_count * CACHE_WAYS, sizeof *rules->cache);
+    rules->kept_count = 0;
+    for (size_t i = 0; i < old_count; i++)
+        if (old[i].tag)
+            keep_rule(rules, old[i]);
+}
+
 struct code code_at(struct rules *rules, struct address_space *space, uint64_t pc, bool is_return)
 {
     struct code code = {.pc = pc, .is_return = is_return, .address = pc - is_return};
@@ -109,19 +137,14 @@ struct code code_at(struct rules *rules, struct address_space *space, uint64_t p
     code.bias = mapping->bias;
     code.address -= mapping->bias;
 
-    if (!rules->cache)
-        rules->cache = heap_zeroed(CACHE_SETS * CACHE_WAYS, sizeof *rules->cache);
+    if (rules->kept_count >= rules->set_count && rules->set_count < CACHE_SETS_MOST)
+        grow_cache(rules);
     uint32_t tag = (code.binary->number + 1) << 1 | is_return;
-    struct cached_rule *set =
-        rules->cache + hash_u64(code.address ^ (uint64_t)tag << 40) % CACHE_SETS * CACHE_WAYS;
-    struct cached_rule *way = set;
+    const struct cached_rule *set = set_of(rules, code.address, tag), *way = set;
     while (way < set + CACHE_WAYS && (way->address != code.address || way->tag != tag))
         way++;
-    if (way == set + CACHE_WAYS) {
-        memmove(set + 1, set, (CACHE_WAYS - 1) * sizeof *set);
-        way = set;
-        *way = (struct cached_rule){code.address, tag, find_rule(rules, space, &code)};
-    }
+    if (way == set + CACHE_WAYS)
+        way = keep_rule(rules, (struct cached_rule){code.address, tag, find_rule(rules, space, &code)});
     code.rule = way->rule;
     return code;
 }

@@ -38,6 +38,8 @@ struct code {
 struct rules {
     struct frame_tables tables;
     struct cached_rule *cache;
+    size_t set_count;
+    size_t kept_count;
 };
 
 void rules_free(struct rules *rules);
