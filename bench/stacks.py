@@ -149,6 +149,7 @@ def beside_perf(bench: Bench, name: str, program: Command) -> Iterator[Result]:
         # Far above its default rate, py-spy itself overstates deep stacks.
         longer = python_script(bench, 2000)
         both = under_ergon(bench, longer), under_py_spy(bench, longer, 100)
+        yield own_time(f"{name}: CPU time in a longer run", both[0])
         yield agreement(f"{name}: shares, and py-spy's", *both, True)
     else:
         yield agreement(f"{name}: shares, and perf's", *under_both(bench, program))
@@ -171,12 +172,14 @@ def stacks_resnet(bench: Bench) -> Iterator[Result]:
         yield Result(f"ResNet-18, {source}: whole stacks", value, "at least 97%", whole >= 97)
         mib = short.usage.node_mib
         yield Result(f"ResNet-18, {source}: memory", f"{mib:.0f} MiB", "under 150 MiB", mib < 150)
-    long = under_ergon(bench, resnet(bench, inferences=720)).usage
+    # A package's lines are read once the run is long enough to pay for them, which the first of these is.
+    long, longer = (under_ergon(bench, resnet(bench, inferences=count)) for count in (720, 2880))
     remove_perf_maps(bench.scratch)
-    value = (
-        f"{long.node_mib:.0f} MiB after {long.program_s:.0f} s, {mib:.0f} after {short.usage.program_s:.0f} s"
-    )
-    yield Result("ResNet-18: memory in a longer run", value, "within 10%", long.node_mib <= 1.1 * mib)
+    usages = [short.usage, long.usage, longer.usage]
+    value = ", ".join(f"{usage.node_mib:.0f} MiB after {usage.program_s:.0f} s" for usage in usages)
+    is_flat = longer.usage.node_mib <= 1.1 * long.usage.node_mib
+    yield Result("ResNet-18: memory in longer runs", value, "the last two within 10%", is_flat)
+    yield own_time("ResNet-18: CPU time in the longest", longer)
 
 
 def stacks_slowdown(bench: Bench) -> Iterator[Result]:

@@ -19,6 +19,9 @@
 #define BURST_SAMPLES_HELD 64
 /* A record of a mapping with a usual path, after one of a loss. */
 #define SMALL_RECORD_SIZE 512
+/* Another sampler that is starting holds all of the user's allowance of locked memory for a moment. */
+#define WAITS_MAX 4
+#define WAIT_US 10000
 
 struct perf_event_attr rings_attributes(void)
 {
@@ -81,10 +84,14 @@ int rings_open(struct rings *rings, int epoll)
     int cpu_count = (int)sysconf(_SC_NPROCESSORS_CONF);
     struct locked_memory memory = locked_memory_begin((size_t)cpu_count, rings_attributes());
     int error = -ENOMEM;
-    for (size_t size = memory.ring_size; size >= RING_MIN && error == -ENOMEM; size /= 2) {
+    for (size_t size = memory.ring_size, waits = 0; size >= RING_MIN && error == -ENOMEM;) {
         error = open_all(rings, cpu_count, size);
         if (error)
             close_all(rings);
+        if (error == -ENOMEM && waits++ < WAITS_MAX)
+            usleep(WAIT_US);
+        else
+            size /= 2;
     }
     locked_memory_end(&memory);
     rings->stack_size = stack_size_for(rings->data_size);
