@@ -8,6 +8,7 @@ import sys
 import tomllib
 
 import pytest
+from forge import MS, Run, fields
 from support import BUILD, Ergon
 from warning_codes import find_warnings
 
@@ -266,6 +267,22 @@ main = frame[(frame.function == "main") & (frame.unit == "busy") & (frame.metric
 result = [list(frame.columns[:3]), list(main.method), bool(main.calls.isna().all())]
 """
     assert evaluate(ergon, statements) == [["process", "function", "unit"], ["sampled"], True]
+
+
+def test_a_frame_has_no_calls_for_a_thread_that_only_samples_tell_of(ergon):
+    require_modules("pandas")
+    run = Run(ergon.directory / "run")
+    process, sampler = run.process(), run.stack_sampler()
+    process.entries.append((3, fields(0, 1, 0, "task-clock", "task-clock", "", 0, 0, 0, "", 0)))
+    process.span("a", 50 * MS)
+    sampler.take(sampler.thread(77), process.now - MS, "main", repeats=20)
+    process.write()
+    sampler.write()
+    statements = """
+frames = {by: load("run", by=by).to_pandas() for by in ("thread", "process")}
+result = [sorted(set(frame[by][frame.calls.isna()])) for by, frame in frames.items()]
+"""
+    assert evaluate(ergon, statements) == [["77"], ["77"]]
 
 
 def test_a_frame_keeps_names_as_text_and_missing_values_missing(ergon):

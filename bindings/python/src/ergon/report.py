@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 __all__ = ["Report", "ReportError", "Row", "load"]
 
-_CODE = ("function", "line")
+_SAMPLED = ("function", "line", "thread", "process")  # these can have rows from stack samples
 _DTYPES = {
     "unit": "string",
     "metric": "string",
@@ -86,7 +86,7 @@ class Report:
             raise ImportError("to_pandas() needs pandas; install it, or use Report.rows") from error
         keys = [key for key in self.by.split(",") if key not in ("unit", "path")]
         dtypes = dict.fromkeys(keys, "string") | _DTYPES
-        if any(key in _CODE for key in keys):
+        if any(key in _SAMPLED for key in keys):
             dtypes["calls"] = "float64"  # samples count none
         rows = self.document["rows"]
         return pandas.DataFrame(
