@@ -41,7 +41,7 @@ static const struct option_spec options[] = {
     {0},
 };
 
-/* Goes through the metrics that are shown, then calls, and then starts again. */
+/* Goes through the metrics that are shown, then calls if there are any, and then starts again. */
 static void sort_by_next(struct top *top)
 {
     const struct result *table = &top->now->table;
@@ -50,6 +50,7 @@ static void sort_by_next(struct top *top)
     while (next < table->metrics.count &&
            (table->metrics.items[next].is_domain || !table->metrics.items[next].available))
         next++;
+    next = next == table->metrics.count && result_is_by_code(table) ? METRIC_TIME : next;
     free(top->sort);
     top->query.sort = top->sort =
         heap_format("%s", next < table->metrics.count ? table->metrics.items[next].name : "calls");

@@ -129,7 +129,8 @@ static uint32_t take_row(struct series *series, const struct result *run, const 
 {
     uint32_t row = result_take_row(&series->table, run, from);
     if (row == series->units.count)
-        VECTOR_PUSH(&series->units)->name = result_full_name(&series->table, row);
+        VECTOR_PUSH(&series->units)->name =
+            series->table.query.tree ? NULL : result_full_name(&series->table, row);
     return row;
 }
 

@@ -197,6 +197,8 @@ static void finish(struct loading *loading)
             profile_root_of_pass(profile, pass, "", NULL);
         phases_add_unrecorded_work(profile, pass);
     }
+    if (profile->shows_waits)
+        move_negligible_samples_to_other(profile);
     wall_finish(profile);
     describe_passes(profile);
     warn_of_events(profile);
@@ -213,6 +215,7 @@ static void start(struct profile *profile, const struct query *query, uint64_t c
     struct grouping of_spans = grouping_without(&query->by, BY_CODE);
     profile_start(profile, &of_spans);
     profile->reads_samples = query_reads_samples(query);
+    profile->shows_waits = query_sorts_by_waits(query) && !(query->by.divisions & BY_CODE);
     profile->keeps_all_passes = query->keeps_passes_apart;
     profile->command_start_ns = command_start_ns;
     profile->has_window = query_has_window(query);

@@ -66,6 +66,9 @@ struct phase_totals *phases_find(const struct profile *profile, struct profile_p
 /* Once the pass is folded: completes its phases and its roots with the totals of the whole command. */
 void phases_add_unrecorded_work(struct profile *profile, uint32_t pass);
 
+/* A negligible root has no rows, so its waits would be lost. This may add roots. */
+void move_negligible_samples_to_other(struct profile *profile);
+
 /* A dispatch that could not count an event that stays on is taken to cost the mean of its path, or else of
  * its unit. That goes into its callers' totals too. */
 void estimate_uncounted_dispatches(struct profile *profile);

@@ -126,8 +126,9 @@ static void add_sum(struct samples_merge *merge, const struct sample_sum *sum)
     sample_tally_add(&entry->tallies[metric], &sum->tally);
     sample_tally_add(&merge->into->all[metric], &sum->tally);
 
-    if (metric == SAMPLED_CPU)
-        sample_tally_add(&merge->on->profile->roots.items[entry->root].sampled_cpu, &sum->tally);
+    struct root *root = &merge->on->profile->roots.items[entry->root];
+    root->sampled_cpu_ns += metric == SAMPLED_CPU ? sum->tally.ns : 0;
+    root->samples += metric == SAMPLED_CPU || merge->on->profile->shows_waits ? sum->tally.count : 0;
 
     struct sample_counts *counts = &merge->on->profile->facts.samples;
     *(metric == SAMPLED_CPU ? &counts->on_cpu : &counts->off_cpu) += sum->tally.count;

@@ -45,17 +45,31 @@ static uint64_t add_sampled_threads(struct profile *profile, uint32_t number, ui
         return 0;
     uint64_t sampled_ns = 0;
     VECTOR_EACH(root, &profile->roots)
-        sampled_ns += root->pass == number && root->is_only_sampled ? root->sampled_cpu.ns : 0;
+        sampled_ns += root->pass == number && root->is_only_sampled ? root->sampled_cpu_ns : 0;
     uint64_t taken_ns = 0;
     VECTOR_EACH(root, &profile->roots) {
         if (root->pass != number || !root->is_only_sampled || root_is_negligible(root))
             continue;
-        uint64_t share_ns = (uint64_t)((unsigned __int128)root->sampled_cpu.ns *
+        uint64_t share_ns = (uint64_t)((unsigned __int128)root->sampled_cpu_ns *
                                        min_u64(left_ns, sampled_ns) / max_u64(sampled_ns, 1));
         top_up(profile, root->node, column, share_ns, 0);
         taken_ns += share_ns;
     }
     return taken_ns;
+}
+
+static uint32_t other_root(struct profile *profile, uint32_t pass)
+{
+    return profile_root_of_pass(profile, pass, OTHER_KEY, "work that no recording thread saw");
+}
+
+void move_negligible_samples_to_other(struct profile *profile)
+{
+    VECTOR_EACH(entry, &profile->samples.entries) {
+        const struct root *root = &profile->roots.items[entry->root];
+        if (root_is_negligible(root))
+            entry->root = profile_root_of(profile, other_root(profile, root->pass))->shown_as;
+    }
 }
 
 static void top_up_pass(struct profile *profile, uint32_t number, uint32_t column)
@@ -74,7 +88,7 @@ static void top_up_pass(struct profile *profile, uint32_t number, uint32_t colum
     bool has_threads = pass->threads && (recorded || pass->paused || !pass->schedule.from_ns);
     if (column == COLUMN_TIME && (has_threads || !pass->leaders || !pass->wall_ns))
         return;
-    uint32_t root = profile_root_of_pass(profile, number, OTHER_KEY, "work that no recording thread saw");
+    uint32_t root = other_root(profile, number);
     top_up(profile, root, column, profile->passes.items[number].totals[column].sum.count,
            recorded + sampled_ns);
     profile_tallies(profile, root)[column].guessed |= sampled_ns != 0;

@@ -70,17 +70,18 @@ struct root {
     uint32_t tid; /* of the last thread that was added to it, or 0 */
     bool has_many_threads;
     bool is_only_sampled; /* none of its threads called ergon */
-    struct sample_tally sampled_cpu;
+    uint64_t sampled_cpu_ns;
+    uint64_t samples;      /* on a CPU; and off it, if the profile shows waits */
     struct interval lives; /* from the start of its first process to the end of its last */
     uint64_t dispatches;
     struct wall_time wall;
     VECTOR(struct event_total) idle; /* by metric, as far as it has any */
 };
 
-/* With so few samples and no records, its CPU time is left in [other]. */
+/* With so few samples and no records, its CPU time and its waits are shown in [other]. */
 static inline bool root_is_negligible(const struct root *root)
 {
-    return root->is_only_sampled && root->sampled_cpu.count < 10;
+    return root->is_only_sampled && root->samples < 10;
 }
 
 /* One execution of a unit. */
@@ -105,6 +106,7 @@ struct profile {
     bool has_window;
     bool lists_spans;
     bool reads_samples;
+    bool shows_waits;          /* by unit: off-cpu and cpu-wait */
     bool keeps_all_passes;     /* of samples; otherwise they are those of the first, as times are */
     uint64_t detail_from_ns;   /* if the window lacks detail: from when it is whole, rounded up to a ms */
     uint64_t command_start_ns; /* on the wall clock; only for a window or single spans */

@@ -107,8 +107,6 @@ void wall_add_process(struct process_merge *merge)
                       process->identity.pid, process->identity.program);
     if (!process->leads)
         return;
-    if (process->schedule.is_attached && process->schedule.from_ns < uncut.end)
-        uncut.start = process->schedule.from_ns;
     pass->uncut_extent = interval_hull(pass->uncut_extent, interval_shift(uncut, offset_ns));
     if (interval_length(life) || !process->window.end)
         pass->extent = interval_hull(pass->extent, life);

@@ -126,6 +126,7 @@ char *activity_take(struct activity *activity, const struct activity *before, co
     activity->watts = power_between(facts, &before->run.facts);
     activity->length_ns = before->taken_wall_ns ? excess(activity->taken_wall_ns, before->taken_wall_ns)
                           : facts->is_running   ? excess(activity->taken_wall_ns, facts->start_wall_ns)
+                          : facts->recorded_ns  ? facts->recorded_ns
                                                 : facts->wall_ns;
     return NULL;
 }

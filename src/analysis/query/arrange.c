@@ -1,7 +1,7 @@
 /* Which rows a table shows, and in what order. */
 #include <stdlib.h>
 
-#include "analysis/query/result.h"
+#include "analysis/query/group_order.h"
 #include "base/clock.h"
 
 enum sort_field {
@@ -26,8 +26,8 @@ struct sorting {
     uint32_t metric;
     const struct ratio *ratio; /* in place of the metric, if not NULL */
     double *values;
-    double *costs; /* by group, of a table by code */
-    char **names;  /* made when first needed */
+    uint32_t *group_places;
+    char **names; /* made when first needed */
 };
 
 static bool parse_field(struct sorting *sorting, const char *text, enum sort_field last)
@@ -64,6 +64,13 @@ static bool parse_key(struct sorting *sorting, const char *text)
     return false;
 }
 
+static bool asks_samples_for_calls(const struct sorting *sorting)
+{
+    const struct result *result = sorting->result;
+    return sorting->field >= SORT_MEAN && sorting->field <= SORT_CALLS &&
+           (result_is_by_code(result) || query_sorts_by_waits(&result->query));
+}
+
 static char *explain_keys(const struct result *result)
 {
     AUTO_FREE char *names = NULL;
@@ -71,6 +78,10 @@ static char *explain_keys(const struct result *result)
         heap_append(&names, ", ", metric->name);
     VECTOR_EACH(ratio, &result->ratios)
         heap_append(&names, ", ", ratio->name);
+    if (result_is_by_code(result) || query_sorts_by_waits(&result->query))
+        return heap_format("cannot sort by '%s': stack samples give only sums, and nothing of single calls; "
+                           "use name or a metric (%s), which may end in .self or .total",
+                           result->query.sort, names);
     return heap_format(
         "cannot sort by '%s': use name, calls or a metric of this run (%s), "
         "which may end in .self, .total, .mean, .min or .max, and time also in .p50, .p90 or .p99",
@@ -116,30 +127,12 @@ static double sort_value(const struct sorting *sorting, uint32_t row)
     return field == SORT_MEAN ? value / calls : value;
 }
 
+/* In a tree it is the last step alone: all the paths would take memory quadratic in their depth. */
 static const char *name_of(struct sorting *sorting, uint32_t row)
 {
     if (!sorting->names[row])
-        sorting->names[row] = result_name(sorting->result, row, true);
+        sorting->names[row] = result_name(sorting->result, row, !sorting->result->query.tree);
     return sorting->names[row];
-}
-
-/* By code, units and functions go by their cost. The group of all of them has the most, and comes first. */
-static int compare_groups(const struct sorting *sorting, uint32_t a, uint32_t b)
-{
-    const struct result *result = sorting->result;
-    const struct result_group *groups = result->groups.items;
-    int order = 0;
-    for (uint32_t place = 0; place < result->by.count && !order; place++) {
-        if (dimension_keys_samples(result->by.keyed[place]) && sorting->costs[a] != sorting->costs[b])
-            return sorting->costs[a] > sorting->costs[b] ? -1 : 1;
-        order =
-            dimension_keys_samples(result->by.keyed[place]) && groups[a].keys[place] != groups[b].keys[place]
-                ? (strcmp(groups[b].keys[place], ALL_KEY) == 0) -
-                      (strcmp(groups[a].keys[place], ALL_KEY) == 0)
-                : 0;
-        order = order ? order : strverscmp(groups[a].keys[place], groups[b].keys[place]);
-    }
-    return order ? order : a < b ? -1 : 1;
 }
 
 static int compare_rows(const void *left, const void *right, void *context)
@@ -147,15 +140,21 @@ static int compare_rows(const void *left, const void *right, void *context)
     struct sorting *sorting = context;
     uint32_t a = *(const uint32_t *)left;
     uint32_t b = *(const uint32_t *)right;
-    const struct result_row *rows = sorting->result->rows.items;
-    if (rows[a].group != rows[b].group && !sorting->result->query.mixes_groups)
-        return compare_groups(sorting, rows[a].group, rows[b].group);
+    const struct result *result = sorting->result;
+    const struct result_row *rows = result->rows.items;
+    int by_group = sorting->group_places[rows[a].group] < sorting->group_places[rows[b].group] ? -1 : 1;
+    if (rows[a].group != rows[b].group && !result->query.mixes_groups)
+        return by_group;
     if (rows[a].kind != rows[b].kind)
         return rows[a].kind < rows[b].kind ? -1 : 1;
     if (sorting->values[a] != sorting->values[b])
         return sorting->values[a] > sorting->values[b] ? -1 : 1;
+    /* Callers go first, or `top` could choose a deep row, and show all that is above it. */
+    const struct path_step *steps = result->steps.items;
+    if (result->query.tree && steps[rows[a].step].depth != steps[rows[b].step].depth)
+        return steps[rows[a].step].depth < steps[rows[b].step].depth ? -1 : 1;
     int order = strcmp(name_of(sorting, a), name_of(sorting, b));
-    return order ? order : compare_groups(sorting, rows[a].group, rows[b].group);
+    return order ? order : rows[a].group != rows[b].group ? by_group : a < b ? -1 : 1;
 }
 
 /* Returns every row's index, for free(): by group, then units by the key, the largest first, then the rest.
@@ -170,19 +169,13 @@ static uint32_t *sort_rows(struct sorting *sorting)
         order[row] = row;
         sorting->values[row] = sort_value(sorting, row);
     }
-    const struct result *result = sorting->result;
-    AUTO_FREE double *costs = sorting->costs = heap_zeroed(result->groups.count, sizeof *costs);
-    VECTOR_EACH(group, &result->groups) {
-        if (!result_is_by_code(result) || group->all == NO_ROW)
-            continue;
-        struct figure all = result_figure(result, group->all, sorting->metric);
-        costs[group - result->groups.items] = figure_real(&all, all.total);
-    }
+    sorting->group_places = order_groups(sorting->result, sorting->metric);
     qsort_r(order, count, sizeof *order, compare_rows, sorting);
     for (size_t row = 0; row < count; row++)
         free(sorting->names[row]);
     free(sorting->names);
     free(sorting->values);
+    free(sorting->group_places);
     return order;
 }
 
@@ -196,6 +189,27 @@ bool result_keeps(const struct result *result, uint32_t row)
     return filter_keeps(query->include, query->exclude, name);
 }
 
+enum {
+    STEP_INCLUDED = 1,
+    STEP_EXCLUDED = 2,
+};
+
+/* By step, for free(). In a tree of code, the filters test each name, and a match holds for all that it
+ * calls.
+ */
+static uint8_t *filter_steps(const struct result *result)
+{
+    const struct query *query = &result->query;
+    uint8_t *marks = heap_zeroed(result->steps.count, sizeof *marks);
+    for (size_t number = 1; number < result->steps.count; number++) {
+        const struct path_step *step = &result->steps.items[number];
+        marks[number] = marks[step->caller] |
+                        (filter_keeps(query->include, NULL, step->unit) ? STEP_INCLUDED : 0) |
+                        (filter_keeps(NULL, query->exclude, step->unit) ? 0 : STEP_EXCLUDED);
+    }
+    return marks;
+}
+
 /* Marks the first `top` rows of each group that pass the filters, and in a tree their callers too. */
 static bool *choose(struct result *result, const uint32_t *order)
 {
@@ -204,8 +218,9 @@ static bool *choose(struct result *result, const uint32_t *order)
     bool *shown = heap_zeroed(result->rows.count, sizeof *shown);
     AUTO_FREE bool *cut = heap_zeroed(result->rows.count, sizeof *cut);
     AUTO_FREE uint64_t *taken = heap_zeroed(result->groups.count, sizeof *taken);
+    AUTO_FREE uint8_t *marks = query->tree && result_is_by_code(result) ? filter_steps(result) : NULL;
     for (const uint32_t *row = order; row < order + result->rows.count; row++) {
-        if (!result_keeps(result, *row))
+        if (marks && rows[*row].step ? marks[rows[*row].step] != STEP_INCLUDED : !result_keeps(result, *row))
             continue;
         uint32_t group = query->mixes_groups ? 0 : rows[*row].group;
         cut[*row] = rows[*row].kind == ROW_UNIT && query->top && taken[group]++ >= query->top;
@@ -251,7 +266,7 @@ char *result_arrange(struct result *result)
 {
     bool tree = result->query.tree;
     struct sorting sorting = {result, .field = tree ? SORT_TOTAL : SORT_SELF};
-    if (!parse_key(&sorting, result->query.sort))
+    if (!parse_key(&sorting, result->query.sort) || asks_samples_for_calls(&sorting))
         return explain_keys(result);
     result->lines.count = result->rows_cut = 0;
     result->sort_metric = sorting.metric;

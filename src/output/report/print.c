@@ -51,10 +51,11 @@ static void find_hot_code(struct result *code, const struct result *units)
             code->lines.items[count++] = *line;
     }
     code->lines.count = count;
+    uint64_t wall_ns = result_figure(code, code->groups.items[0].all, code->wall).total;
     for (int waits = 0; waits < WAITING_FUNCTIONS; waits++) {
         struct result_row *longest = NULL;
         VECTOR_EACH(row, &code->rows)
-            if (row->waited_ns > max_u64(units->facts.wall_ns / WAITS_SHOWN_FROM, SHORTEST_WAIT_NS) &&
+            if (row->waited_ns > max_u64(wall_ns / WAITS_SHOWN_FROM, SHORTEST_WAIT_NS) &&
                 (!longest || row->waited_ns > longest->waited_ns))
                 longest = row;
         if (!longest)

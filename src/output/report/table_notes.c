@@ -142,6 +142,16 @@ static void explain_metrics(char **legend, const struct result *result, const bo
         heap_append_format(legend, " ", "Not measured: %s.", dropped[false].text);
 }
 
+static void explain_time_left_out(char **legend, const struct run_facts *facts)
+{
+    if (facts->has_time_limits && facts->recorded_ns && facts->recorded_ns < facts->wall_ns &&
+        !facts->runs.count)
+        heap_append_format(legend, " ", "Only %.4g s was recorded, from %.6g s after the start.",
+                           (double)facts->recorded_ns / 1e9, (double)facts->start_after_ns / 1e9);
+    if (facts->paused && !facts->stayed_paused)
+        heap_append(legend, " ", "The program paused, and [all] leaves its pauses out.");
+}
+
 static char *write_legend(const struct result *result, const bool *dropped)
 {
     const struct run_facts *facts = &result->facts;
@@ -165,12 +175,7 @@ static char *write_legend(const struct result *result, const bool *dropped)
     if (has_async)
         heap_append(&legend, " ",
                     "Async spans can overlap: total adds them up, and wall is while any was open.");
-    if (facts->has_time_limits && facts->recorded_ns && facts->recorded_ns < facts->wall_ns &&
-        !facts->runs.count)
-        heap_append_format(&legend, " ", "Only %.4g s was recorded, from %.6g s after the start.",
-                           (double)facts->recorded_ns / 1e9, (double)facts->start_after_ns / 1e9);
-    if (facts->paused && !facts->stayed_paused)
-        heap_append(&legend, " ", "The program paused, and [all] leaves its pauses out.");
+    explain_time_left_out(&legend, facts);
     if (facts->has_phase_totals)
         heap_append(&legend, " ", "The time of [all] is each process's time in the phase, added up.");
     if (result->query.by.divisions & BY_PHASE)
@@ -200,6 +205,8 @@ void table_print_legend(const struct terminal *terminal, const struct result *re
 {
     const struct run_facts *facts = &result->facts;
     AUTO_FREE char *legend = result_is_by_code(result) ? NULL : write_legend(result, dropped);
+    if (result_is_by_code(result))
+        explain_time_left_out(&legend, facts);
     if (legend)
         terminal_say(terminal, terminal->dim, "%s", legend);
     if (result_is_by_code(result) || result->hot_code)

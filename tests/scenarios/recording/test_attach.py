@@ -98,7 +98,7 @@ def test_threads_and_children_are_counted_present_and_future(request, how):
     assert report.run["command"] == [str(word) for word in ergon.steps(script)]
 
 
-def test_the_duration_is_the_wall_time(ergon):
+def test_the_duration_is_the_wall_time_and_windows_count_from_ergons_start(ergon):
     with target(ergon, "print:ready input print:unharmed") as process:
         result = ergon(
             "run", "-o", "run", "--pid", str(process.pid), "--start-after", "0.1", "--duration", "0.2"
@@ -106,7 +106,10 @@ def test_the_duration_is_the_wall_time(ergon):
         assert result.returncode == 0
         assert process.advance() == "unharmed"
     report = ergon.report()
-    assert report.run["wall_ns"] == report["[all]", "wall"]["total"] == 200 * MS
+    assert (report.run["wall_ns"], report["[all]", "wall"]["total"]) == (300 * MS, 200 * MS)
+    assert ergon.report("--from", "0.25")["[all]", "wall"]["total"] == 50 * MS
+    assert "Only 0.2 s was recorded, from 0.1 s" in ergon("report", "run", "--by", "function").stdout
+    assert "Self rates over 200 ms" in ergon("top", "run").stdout
     assert report["[all]", "page-faults"]["total"] == 0
     assert report["[all]", "task-clock"]["total"] < 5 * MS
     assert report.warnings == []
