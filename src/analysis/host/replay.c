@@ -26,6 +26,7 @@ struct replay {
     struct replay_losses *losses;
     struct replay_place place;
     struct host host;
+    struct interval time_limits;
     bool stopped;
 
     struct map process_index; /* by name and start: the index plus 1 */
@@ -80,8 +81,7 @@ static enum verdict offer(struct replay *replay, uint64_t sequence, struct spans
     lane->sequence = sequence + 1;
     lane->blocks++;
     if (sampled && replay->place.process->identity.job.role == ROLE_SAMPLER &&
-        !window_cut(time_limits_of_pass(&replay->host.processes, EVERY_PASS),
-                    &(struct interval){sampled->monotonic_ns, sampled->monotonic_ns}))
+        !window_cut(replay->time_limits, &(struct interval){sampled->monotonic_ns, sampled->monotonic_ns}))
         return VERDICT_TAKEN;
     enum verdict verdict = spans ? visitor->spans(visitor->context, &replay->place, spans)
                                  : (replay->place.process->identity.job.role == ROLE_SAMPLER
@@ -234,6 +234,7 @@ static void replay_host(struct replay *replay)
     const struct replay_visitor *visitor = replay->visitor;
     const struct replay_place whole = {.run = replay->place.run, .host = &replay->host};
     replay->place = whole;
+    replay->time_limits = time_limits_of_pass(&replay->host.processes, EVERY_PASS);
     for (uint32_t i = 0; i < replay->host.processes.count; i++)
         index_process(replay, i);
     if (visitor->begin_host)
