@@ -253,9 +253,9 @@ class StackSampler(Process):
         caller, frame = self.stack(callers), self.frame(last)
         return self.intern(2, spelling, lambda number: [number - 1 - caller, frame])
 
-    def thread(self, pid, tid=None, name="main", since_ns=0, rank=None, in_pass=0):
+    def thread(self, pid, tid=None, name="main", since_ns=0, rank=None, in_pass=0, parent=0):
         place = 0 if rank is None else rank + 1
-        about = (pid, tid or pid, 0, since_ns, place, in_pass, self.text(name), self.text("app"))
+        about = (pid, tid or pid, 0, since_ns, place, in_pass, self.text(name), self.text("app"), parent)
         return self.intern(3, about, lambda _: about)
 
     def take(self, thread, time_ns, stack, weight_ns=MS, state=RUNNING, repeats=0):

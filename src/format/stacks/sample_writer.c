@@ -77,7 +77,8 @@ uint32_t sample_writer_thread(struct sample_writer *writer, const struct sampled
                                    thread->rank_plus_one,
                                    thread->pass,
                                    text_id(writer, thread->name),
-                                   text_id(writer, thread->program)};
+                                   text_id(writer, thread->program),
+                                   .parent = thread->parent};
     uint32_t id = map_number(&writer->thread_index, hash_bytes(&stored, sizeof stored)) + 1;
     *VECTOR_AT(&writer->threads, id) = stored;
     return id;

@@ -40,7 +40,12 @@ struct sampled_thread {
     uint32_t pass;
     const char *name;
     const char *program;
+    uint32_t
+        parent; /* the id of an entry that has only the pid and namespace of its process's parent; or 0 */
 };
+
+/* Of a longer line, the nearest and the oldest are kept. */
+#define SAMPLED_ANCESTORS_MAX 32
 
 /* The numbers are stored: only append. */
 enum sample_state {

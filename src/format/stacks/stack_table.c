@@ -34,6 +34,7 @@ void code_stored_thread(struct codec *codec, struct stored_thread *thread)
     CODE_BELOW(codec, thread->pass, META_PASSES_MAX);
     CODE_ID(codec, thread->name);
     CODE_ID(codec, thread->program);
+    CODE_ID(codec, thread->parent);
 }
 
 /* The caller is mostly the stack just before. */
@@ -111,7 +112,8 @@ struct sampled_thread stack_table_thread(const struct stack_table *table, uint32
         id < table->threads.count ? table->threads.items[id] : (struct stored_thread){0};
     return (struct sampled_thread){
         stored.pid,           stored.tid,  stored.pid_namespace,        stored.since_ns,
-        stored.rank_plus_one, stored.pass, text_of(table, stored.name), text_of(table, stored.program)};
+        stored.rank_plus_one, stored.pass, text_of(table, stored.name), text_of(table, stored.program),
+        stored.parent};
 }
 
 void code_sample(struct sample_coder *coder, struct stack_sample *sample)

@@ -43,6 +43,8 @@ struct stored_thread {
     uint32_t pass;
     uint32_t name;
     uint32_t program;
+    uint32_t parent;
+    uint32_t unused;
 };
 
 void code_stored_frame(struct codec *codec, struct stored_frame *frame);

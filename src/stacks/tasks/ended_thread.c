@@ -3,10 +3,8 @@
 
 struct thread_record *ended_thread_keep(struct thread *thread)
 {
-    struct thread_record *kept = heap_zeroed(1, sizeof *kept);
-    kept->about = thread_record(thread)->about;
-    kept->about.name = heap_format("%s", kept->about.name);
-    kept->about.program = heap_format("%s", kept->about.program);
+    struct thread_record *kept = thread_record_new(thread);
+    kept->process = NULL; /* it may end first */
     return kept;
 }
 

@@ -44,6 +44,8 @@ struct process_state {
     uint64_t hook_dump_inode;
     uint64_t pid_namespace; /* its parent's, until it has a record */
     char program[TASK_NAME_SIZE];
+    size_t ancestor_count;
+    struct ancestor ancestors[SAMPLED_ANCESTORS_MAX]; /* the oldest first */
 };
 
 /* The samples of a blocked thread that are not yet written. */
@@ -78,6 +80,8 @@ static inline struct tasks *tasks_of(const struct thread *thread)
     return process_state(thread->process)->tasks;
 }
 
+/* The first is the caller's, and the second the thread's own. */
+struct thread_record *thread_record_new(struct thread *thread);
 struct thread_record *thread_record(struct thread *thread);
 
 #endif

@@ -123,17 +123,19 @@ static struct process_record *process_record(struct process_state *state)
     return state->record;
 }
 
-struct thread_record *thread_record(struct thread *thread)
+struct thread_record *thread_record_new(struct thread *thread)
 {
     struct thread_state *state = thread_state(thread);
-    if (state->record)
-        return state->record;
     struct process_state *process = process_state(thread->process);
     const struct follow_request *request = &thread->process->command->request;
-    state->record = heap_zeroed(1, sizeof *state->record);
-    state->record->process = process_record(process);
-    state->inner_tid = inner_id(process, thread->tid);
-    state->record->about = (struct sampled_thread){
+    size_t ancestors_size = process->ancestor_count * sizeof *process->ancestors;
+    struct thread_record *record = heap_zeroed(1, sizeof *record + ancestors_size);
+    record->process = process_record(process);
+    record->ancestor_count = process->ancestor_count;
+    memcpy(record->ancestors, process->ancestors, ancestors_size);
+    if (!state->record)
+        state->inner_tid = inner_id(process, thread->tid);
+    record->about = (struct sampled_thread){
         .pid = (uint32_t)process->record->inner_pid,
         .tid = (uint32_t)state->inner_tid,
         .pid_namespace = process->pid_namespace,
@@ -143,6 +145,14 @@ struct thread_record *thread_record(struct thread *thread)
         .name = heap_format("%s", thread->name),
         .program = heap_format("%s", process->program),
     };
+    return record;
+}
+
+struct thread_record *thread_record(struct thread *thread)
+{
+    struct thread_state *state = thread_state(thread);
+    if (!state->record)
+        state->record = thread_record_new(thread);
     return state->record;
 }
 
@@ -177,12 +187,31 @@ static void end_program(struct process_state *state)
     target_free(state->process.target);
 }
 
+/* They are copied, since any of them may end first. */
+static void inherit_ancestors(struct process_state *child, struct process_state *parent)
+{
+    if (!parent)
+        return;
+    uint32_t pid = (uint32_t)process_record(parent)->inner_pid;
+    child->ancestor_count = min_u64(parent->ancestor_count, SAMPLED_ANCESTORS_MAX - 1);
+    memcpy(child->ancestors, parent->ancestors, child->ancestor_count * sizeof *child->ancestors);
+    child->ancestors[child->ancestor_count++] = (struct ancestor){parent->pid_namespace, pid};
+}
+
+static struct process *parent_in_proc(const struct tasks *tasks, pid_t pid)
+{
+    struct proc_stat stat;
+    return proc_stat_read(&stat, "%d", pid) == 0 ? tasks_find_process(tasks, (pid_t)stat.fields[STAT_PARENT])
+                                                 : NULL;
+}
+
 struct process *process_add(struct tasks *tasks, struct followed_command *command, pid_t pid,
                             const struct process *parent, uint64_t since_ns)
 {
     struct process_state *state = heap_zeroed(1, sizeof *state);
     state->process = (struct process){.command = command, .pid = pid};
     state->tasks = tasks;
+    inherit_ancestors(state, process_state(parent ? parent : parent_in_proc(tasks, pid)));
     state->pid_namespace = parent ? process_state(parent)->pid_namespace : tasks->pid_namespace;
     begin_program(state, parent ? parent->space : NULL, since_ns);
     if (parent) {

@@ -47,11 +47,23 @@ static uint32_t write_stack(struct message_writer *out, const struct message *me
     return out->frames.count ? sample_writer_stack(out->writer, out->frames.items, out->frames.count) : 0;
 }
 
+static uint32_t write_thread(struct sample_writer *writer, const struct thread_record *thread)
+{
+    struct sampled_thread about = thread->about;
+    for (size_t i = 0; i < thread->ancestor_count; i++) {
+        struct sampled_thread ancestor = {.pid = thread->ancestors[i].pid,
+                                          .pid_namespace = thread->ancestors[i].pid_namespace,
+                                          .parent = about.parent};
+        about.parent = sample_writer_thread(writer, &ancestor);
+    }
+    return sample_writer_thread(writer, &about);
+}
+
 static void write_sample(struct message_writer *out, const struct message *message, uint32_t stack)
 {
     struct thread_record *thread = message->thread;
     if (!thread->id)
-        thread->id = sample_writer_thread(out->writer, &thread->about);
+        thread->id = write_thread(out->writer, thread);
     struct stack_sample sample = message->sample;
     sample.thread = thread->id;
     sample.stack = stack;

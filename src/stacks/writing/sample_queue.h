@@ -14,11 +14,19 @@ struct process_record {
     struct jit *jit;
 };
 
+/* A process, as it sees itself. */
+struct ancestor {
+    uint64_t pid_namespace;
+    uint32_t pid;
+};
+
 struct thread_record {
     struct process_record *process;
     struct sampled_thread about; /* its two texts are allocated too */
     uint32_t id;
     uint32_t wait_stack;
+    size_t ancestor_count;
+    struct ancestor ancestors[]; /* of its process, the oldest first */
 };
 
 struct sample_queue;
