@@ -37,7 +37,8 @@ static const struct gate *gate_on(const struct comparison_options *options, cons
 
 static bool is_time(const struct comparison *comparison, const struct compared_metric *metric)
 {
-    return metric == comparison->metrics.items && metric->columns[SIDE_BASE] == METRIC_TIME;
+    return metric == comparison->metrics.items && metric->columns[SIDE_BASE] == METRIC_TIME &&
+           metric->about->is_elapsed;
 }
 
 /* The cost of a new unit, and of [outside], is judged as a part of its callers and of the whole command. */

@@ -86,7 +86,7 @@ static void offer_wholes(struct page *page, struct comparison *comparison, enum 
     const struct change *wall = comparison_wall(comparison);
     VECTOR_EACH(metric, &comparison->metrics)
         VECTOR_EACH(change, &metric->changes)
-            if (change->kind == ROW_ALL && change != wall && !(wall && metric == comparison->metrics.items) &&
+            if (change->kind == ROW_ALL && change != wall && !(wall && metric->about->is_elapsed) &&
                 reason_for(metric, change) == reason)
                 offer(page, change, comparison->metrics.count, reason);
 }

@@ -131,3 +131,21 @@ def test_a_table_by_function_says_that_pauses_are_left_out(ergon, run):
     process.write()
     sampler.write()
     assert "leaves its pauses out" in ergon("report", "run", "--by", "function").stdout
+
+
+def test_a_diff_by_function_has_the_cpu_time_of_the_whole_command(ergon):
+    record(Run(ergon.directory / "base"), {"unit": {"main": 100}})
+    record(Run(ergon.directory / "new"), {"unit": {"main": 400}})
+    whole = ergon("diff", "base", "new", "--by", "function").stdout.partition("the whole command")[2]
+    assert ["task-clock", "~100", "ms", "~400", "ms"] in [line.split()[:5] for line in whole.splitlines()]
+
+
+def test_a_gate_on_the_cpu_time_of_functions_does_not_judge_the_wall_time(ergon):
+    record(Run(ergon.directory / "base"), {"unit": {"main": 100}})
+    slower = Run(ergon.directory / "new")
+    process, sampler = slower.process(), slower.stack_sampler()
+    process.span("unit", 900 * MS)
+    sampler.take(sampler.thread(process.pid), process.now - 1, "main", repeats=99)
+    process.write()
+    sampler.write()
+    assert ergon("diff", "base", "new", "--by", "function", "--fail-above", "task-clock=50").returncode == 0
