@@ -36,8 +36,9 @@ struct file {
     struct version version;
     VECTOR(struct load) loads;
     bool is_image;
-    int fd;            /* or -1. The set's lock guards these two */
-    uint64_t last_use; /* by the set's count */
+    uint64_t fingerprint_in_memory; /* of the original, if it is an image of a mapping */
+    int fd;                         /* or -1. The set's lock guards these two */
+    uint64_t last_use;              /* by the set's count */
 };
 
 struct binaries {
@@ -207,16 +208,26 @@ static struct file *add_file(struct binaries *binaries, const char *path, pid_t 
     return file;
 }
 
-/* While a file is open, no other can get its inode. */
+/* While a file is open, no other can get its inode. An image does not hold its original open. */
 static bool is_open_and_unchanged(struct file *file)
 {
     struct stat status;
     pthread_mutex_lock(&file->set->lock);
-    bool is_so = file->fd >= 0 && fstat(file->fd, &status) == 0 &&
+    bool is_so = file->fd >= 0 && !file->is_image && fstat(file->fd, &status) == 0 &&
                  is_same_version(&file->version, &(struct version){file->version.fingerprint, status.st_size,
                                                                    status.st_mtim});
     pthread_mutex_unlock(&file->set->lock);
     return is_so;
+}
+
+static bool is_open_image(struct file *file)
+{
+    if (!file || !file->is_image)
+        return false;
+    pthread_mutex_lock(&file->set->lock);
+    bool is_open = file->fd >= 0;
+    pthread_mutex_unlock(&file->set->lock);
+    return is_open;
 }
 
 /* Returns `known`, if the mapping is of that. */
@@ -226,10 +237,23 @@ static struct file *identify(struct binaries *binaries, struct target *target, p
     int fd = is_vdso(event->path) ? -1 : mapped_file_open(target, parent, event);
     bool is_image = fd < 0;
     uint64_t room = binaries->image_room;
-    if (is_vdso(event->path))
+    struct elf_header header;
+    uint64_t fingerprint_in_memory = 0;
+    if (is_vdso(event->path)) {
         fd = event->start > UINT32_MAX ? memory_image_of_vdso() : -1;
-    else if (is_image)
-        fd = memory_image_of_mapping(target, event, &room);
+    } else if (is_image && elf_header_of_memory(&header, target, event->start, event->offset) &&
+               elf_header_explains(&header, header.address, event->start, event->offset)) {
+        fingerprint_in_memory = header.fingerprint;
+        if (is_open_image(known) && known->fingerprint_in_memory == fingerprint_in_memory)
+            return known;
+        fd = memory_image_of_mapping(target, &header, &room);
+    } else if (!is_image && is_open_image(known)) {
+        struct version as_copy = version_of(fd, true, &header);
+        if (is_same_version(&known->version, &as_copy)) {
+            close(fd);
+            return known;
+        }
+    }
     int copy = is_image ? -1 : memory_image_of_temporary(fd, binaries->start_wall_ns, &room);
     if (copy >= 0) {
         close(fd);
@@ -237,13 +261,13 @@ static struct file *identify(struct binaries *binaries, struct target *target, p
         is_image = true;
     }
 
-    struct elf_header header;
     struct version version = version_of(fd, is_image, &header);
     struct file *file = known;
     if (!known || !is_same_version(&known->version, &version)) {
         file = add_file(binaries, event->path, target_pid(target), &header);
         file->version = version;
         file->is_image = is_image;
+        file->fingerprint_in_memory = fingerprint_in_memory;
         binaries->image_room = room;
     }
     pthread_mutex_lock(&binaries->lock);

@@ -56,7 +56,8 @@ static bool is_in_memory(int fd, const struct search *search)
     struct elf_header memory;
     return elf_header_of_file(&file, fd) &&
            elf_header_of_memory(&memory, search->target, search->event->start, search->event->offset) &&
-           memory.fingerprint == file.fingerprint;
+           memory.fingerprint == file.fingerprint &&
+           elf_header_explains(&file, memory.address, search->event->start, search->event->offset);
 }
 
 /* Keeps the descriptor if it is the right file's, and otherwise closes it. */

@@ -5,13 +5,13 @@
 #include <sys/auxv.h>
 #include <sys/mman.h>
 #include <sys/sendfile.h>
+#include <sys/stat.h>
 #include <sys/vfs.h>
 #include <unistd.h>
 
 #include "base/clock.h"
 #include "base/containers/heap.h"
 #include "base/file.h"
-#include "stacks/binaries/elf_header.h"
 
 #define FUSE_MAGIC 0x65735546 /* which older headers lack */
 #define PIECE_BYTES (64 << 10)
@@ -48,7 +48,7 @@ int memory_image_of_temporary(int fd, uint64_t since_wall_ns, uint64_t *room)
 static bool is_wanted(const GElf_Phdr *segment)
 {
     if (segment->p_type != PT_LOAD || segment->p_flags & PF_W)
-        return segment->p_type == PT_DYNAMIC;
+        return segment->p_type == PT_DYNAMIC || segment->p_type == PT_PHDR;
     return !(segment->p_flags & PF_X) || segment->p_offset == 0 || segment->p_filesz < LARGE_CODE_BYTES;
 }
 
@@ -84,23 +84,20 @@ static bool drop_sections(int fd)
     return file_write_at(fd, &header, sizeof header, 0) >= 0;
 }
 
-int memory_image_of_mapping(struct target *target, const struct mapping_event *event, uint64_t *room)
+int memory_image_of_mapping(struct target *target, const struct elf_header *header, uint64_t *room)
 {
-    struct elf_header header;
-    if (!elf_header_of_memory(&header, target, event->start, event->offset))
-        return -1;
-    const GElf_Phdr *end = header.segments + header.segment_count;
-    uint64_t bias = header.address;
+    const GElf_Phdr *end = header->segments + header->segment_count;
+    uint64_t bias = header->address;
     uint64_t left = *room;
-    for (const GElf_Phdr *segment = header.segments; segment < end; segment++) {
+    for (const GElf_Phdr *segment = header->segments; segment < end; segment++) {
         if (segment->p_type == PT_LOAD && segment->p_offset == 0)
-            bias = header.address - segment->p_vaddr;
+            bias = header->address - segment->p_vaddr;
         if (is_wanted(segment))
             left = excess(left, segment->p_filesz);
     }
     int fd = left ? memfd_create("image", MFD_CLOEXEC) : -1;
     bool is_good = fd >= 0;
-    for (const GElf_Phdr *segment = header.segments; is_good && segment < end; segment++)
+    for (const GElf_Phdr *segment = header->segments; is_good && segment < end; segment++)
         is_good = !is_wanted(segment) || copy_segment(fd, target, segment, bias);
     if (is_good && drop_sections(fd)) {
         *room = left;

@@ -3,7 +3,7 @@
 #ifndef ERGON_STACKS_BINARIES_MEMORY_IMAGE_H
 #define ERGON_STACKS_BINARIES_MEMORY_IMAGE_H
 
-#include "stacks/binaries/mapped_file.h"
+#include "stacks/binaries/elf_header.h"
 
 /* All 64-bit processes have the same vDSO as ours. */
 int memory_image_of_vdso(void);
@@ -13,7 +13,8 @@ int memory_image_of_vdso(void);
  */
 int memory_image_of_temporary(int fd, uint64_t since_wall_ns, uint64_t *room);
 
-/* It has the unwinding rules and the dynamic symbols, but no sections, and no code if it is large. */
-int memory_image_of_mapping(struct target *target, const struct mapping_event *event, uint64_t *room);
+/* `header` is from memory. The image has the unwinding rules and the dynamic symbols, but no sections, and no
+ * code if it is large. */
+int memory_image_of_mapping(struct target *target, const struct elf_header *header, uint64_t *room);
 
 #endif

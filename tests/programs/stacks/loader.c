@@ -1,5 +1,5 @@
-/* Takes its arguments as steps: `load PATH`, `memfd PATH`, `call FUNCTION MILLISECONDS`, `unload` and
- * `sh COMMAND`. */
+/* Takes its arguments as steps: `load PATH`, `memfd PATH`, `call FUNCTION MILLISECONDS`, `unload`,
+ * `sh COMMAND`, and `fork`, after which both processes take the rest. */
 #ifndef _GNU_SOURCE
 #define _GNU_SOURCE
 #endif
@@ -11,6 +11,7 @@
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/sendfile.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 static void *load(const char *path)
@@ -43,10 +44,14 @@ int main(int count, char **words)
             function(strtol(*++word, NULL, 10));
         } else if (strcmp(*word, "unload") == 0 && library) {
             dlclose(library);
+        } else if (strcmp(*word, "fork") == 0) {
+            if (fork() < 0)
+                err(1, "fork");
         } else if (system(*++word) != 0) { /* NOLINT(cert-env33-c) */
             errx(1, "%s failed", *word);
         }
     }
+    wait(NULL);
     /* A library that was truncated cannot be finalised. */
     _exit(0);
 }

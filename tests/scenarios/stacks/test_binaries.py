@@ -2,6 +2,7 @@
 
 import shlex
 import shutil
+import struct
 
 import pytest
 from runtimes import NO_LEAK_CHECK
@@ -61,6 +62,30 @@ def test_a_file_that_is_rewritten_at_once_gives_no_false_name(perf, built):
     steps = "load ./first.so call first 3 unload sh 'cat other.so >first.so; cp first.so other.so'"
     stacks = record(perf, built, steps)
     assert stacks and time_in(stacks, ".*;other(;.*)?") == 0
+
+
+def test_program_headers_may_lie_past_the_first_page(perf, built):
+    """As BOLT and patchelf leave them. lld's code is not at its offset in the file, so they are needed."""
+    tool("ld.lld", "--version")
+    library = perf.directory / "moved.so"
+    tool("gcc", "-O2", "-shared", "-fPIC", "-fuse-ld=lld", PROGRAMS / "spin_library.c", "-o", library)
+    data = bytearray(library.read_bytes())
+    (table,), (size, count) = struct.unpack_from("<Q", data, 32), struct.unpack_from("<HH", data, 54)
+    headers = data[table : table + size * count]
+    struct.pack_into("<I", headers, 0, 0)  # PT_PHDR would say that they are loaded
+    struct.pack_into("<Q", data, 32, 1 << 18)
+    library.write_bytes(data.ljust(1 << 18, b"\0") + headers)
+    assert whole_time(record(perf, built, "load ./moved.so call spin 150"), "spin") > 100 * MS
+
+
+def test_processes_share_the_image_of_a_deleted_library(unprivileged, built):
+    """It is too large for the sampler to keep two."""
+    padding = unprivileged.directory / "padding.c"
+    padding.write_text("const char padding[30 << 20] = {1};")
+    sources = [PROGRAMS / "spin_library.c", padding]
+    tool("gcc", "-O2", "-shared", "-fPIC", *sources, "-o", unprivileged.directory / "large.so")
+    stacks = record(unprivileged, built, "load ./large.so sh 'rm large.so' fork call spin 200")
+    assert whole_time(stacks, "spin") > 300 * MS, stacks
 
 
 def test_a_path_means_the_file_in_the_programs_own_mount_namespace(perf, private_mounts, built):
