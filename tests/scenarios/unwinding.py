@@ -20,7 +20,7 @@ STACKS = {
     "alternate": f"{START}main;alternate;{SIGNAL}on_signal;alternate_work;alternate_leaf",
     "coroutine": f"{START}coroutine_main;coroutine_work;coroutine_leaf",
     "recursive": f"{START}main;recursive;(recurse;)+recursive_work;recursive_leaf",
-    "deep": f"{START}main;deep;(descend;){{8}}deep_work;deep_leaf",
+    "deep": f"{START}main;deep;first_state;(descend;){{8}}deep_work;deep_leaf",
     "realigned": f"{START}main;realigned;realigned_work;realigned_leaf",
     "generated": rf"{START}main;generated;call_kernel;\[generated code\]",
 }

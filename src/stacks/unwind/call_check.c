@@ -8,20 +8,23 @@
 #define TAIL_CALLS_MAX 12
 #define FUNCTION_BYTES_MAX (64 << 10)
 
-/* Follows pointers and stubs. */
-static struct branch resolve(struct call_checker *checker, struct branch call)
+/* Follows stubs and constant pointers, such as the GOT's. A variable may have changed since the call. */
+static struct branch resolve(struct call_checker *checker, struct code from, struct branch call)
 {
     uint8_t bytes[CODE_AFTER];
     for (int i = 0; i < STUBS_MAX && (call.kind == BRANCH_DIRECT || call.kind == BRANCH_POINTER); i++) {
         uint64_t address = call.target;
+        if (call.kind == BRANCH_POINTER && from.binary &&
+            frame_tables_is_variable(&checker->rules->tables, from.binary, call.target - from.bias))
+            return (struct branch){BRANCH_COMPUTED, 0};
         if (call.kind == BRANCH_POINTER && target_read(address_space_target(checker->space), call.target,
                                                        &address, sizeof address) != sizeof address)
             break;
-        struct code target = code_at(checker->rules, checker->space, address, false);
-        code_read(&target, checker->space, 0, bytes, CODE_AFTER);
+        from = code_at(checker->rules, checker->space, address, false);
+        code_read(&from, checker->space, 0, bytes, CODE_AFTER);
         call = stub_at(bytes, address);
         if (call.kind == BRANCH_NONE)
-            return (struct branch){target.is_mapped ? BRANCH_DIRECT : BRANCH_COMPUTED, address};
+            return (struct branch){from.is_mapped ? BRANCH_DIRECT : BRANCH_COMPUTED, address};
     }
     return call;
 }
@@ -33,7 +36,7 @@ struct branch call_of(struct call_checker *checker, const struct code *caller)
     struct branch call = call_before(bytes, caller->pc);
     if (call.kind == BRANCH_DIRECT && !address_space_find(checker->space, call.target))
         call = indirect_call_before(bytes, caller->pc);
-    return resolve(checker, call);
+    return resolve(checker, *caller, call);
 }
 
 /* In the process's addresses. */
@@ -77,8 +80,8 @@ static bool can_jump_to(struct call_checker *checker, const struct code *target,
         if (jump.kind == BRANCH_DIRECT && !address_space_find(checker->space, jump.target))
             continue;
         struct code place = code_at(checker->rules, checker->space, target->pc + at, false);
-        if (has_no_frame(&place) &&
-            (++*tail_calls > TAIL_CALLS_MAX || judge(checker, resolve(checker, jump), callee, tail_calls)))
+        if (has_no_frame(&place) && (++*tail_calls > TAIL_CALLS_MAX ||
+                                     judge(checker, resolve(checker, place, jump), callee, tail_calls)))
             return true;
     }
     return false;

@@ -13,8 +13,8 @@ struct call_checker {
     uint64_t verdicts[CHECKED_CALLS]; /* a hash of the two places, with the answer in its lowest bit */
 };
 
-/* The call before a return address. Where it goes through a PLT or a pointer that can be read, it is given
- * as direct. */
+/* The call before a return address. Where it goes through a PLT or a constant pointer that can be read, it is
+ * given as direct. */
 struct branch call_of(struct call_checker *checker, const struct code *caller);
 
 bool call_can_reach(struct call_checker *checker, const struct code *caller, const struct code *callee);

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/hash.h"
+#include "stacks/binaries/elf_file.h"
 
 #define OPEN_TABLES_MAX 512
 #define ENTRY_BYTES 96
@@ -18,6 +19,10 @@
 struct frame_table {
     Elf *elf;
     uint64_t entry;
+    struct {
+        uint64_t start;
+        uint64_t size;
+    } variables[2];
     Dwarf_CFI *eh_frame;
     bool has_tried_debug_frame;
     Dwarf *dwarf;
@@ -63,6 +68,21 @@ static void reveal_index(Elf *elf)
     }
 }
 
+static void find_variables(struct frame_table *table)
+{
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(table->elf, section));) {
+        GElf_Shdr header;
+        if (!gelf_getshdr(section, &header) || !(header.sh_flags & SHF_WRITE))
+            continue;
+        const char *name = elf_file_section_name(table->elf, &header);
+        bool is_zeroed = strcmp(name, ".bss") == 0;
+        if (is_zeroed || strcmp(name, ".data") == 0) {
+            table->variables[is_zeroed].start = header.sh_addr;
+            table->variables[is_zeroed].size = header.sh_size;
+        }
+    }
+}
+
 static struct frame_table *table_of(struct frame_tables *tables, struct binary *binary)
 {
     struct frame_table **slot = VECTOR_AT(&tables->by_binary, binary->number);
@@ -82,6 +102,7 @@ static struct frame_table *table_of(struct frame_tables *tables, struct binary *
     if (!strstr(binary->name, ".so") || text_starts_with(binary->name, "ld-") ||
         strcmp(binary->name, "libc.so") == 0)
         table->entry = header->e_entry;
+    find_variables(table);
     reveal_index(table->elf);
     table->eh_frame = dwarf_getcfi_elf(table->elf);
     return table;
@@ -127,6 +148,13 @@ bool frame_tables_function(struct frame_tables *tables, struct binary *binary, u
             binary, address, function_bounds_before(binary, table_of(tables, binary)->elf, address)};
     *bounds = known->bounds;
     return address < bounds->end;
+}
+
+bool frame_tables_is_variable(struct frame_tables *tables, struct binary *binary, uint64_t address)
+{
+    const struct frame_table *table = table_of(tables, binary);
+    return address - table->variables[0].start < table->variables[0].size ||
+           address - table->variables[1].start < table->variables[1].size;
 }
 
 bool frame_tables_is_entry(struct frame_tables *tables, struct binary *binary, uint64_t address)

@@ -29,6 +29,9 @@ Dwarf_Frame *frame_tables_find(struct frame_tables *tables, struct binary *binar
 bool frame_tables_function(struct frame_tables *tables, struct binary *binary, uint64_t address,
                            struct function_bounds *bounds);
 
+/* Whether it is in .data or .bss. */
+bool frame_tables_is_variable(struct frame_tables *tables, struct binary *binary, uint64_t address);
+
 /* Whether it is among the first instructions of a program or of the dynamic loader. */
 bool frame_tables_is_entry(struct frame_tables *tables, struct binary *binary, uint64_t address);
 

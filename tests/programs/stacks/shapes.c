@@ -174,10 +174,22 @@ FUNCTION void recursive(void)
     STAY();
 }
 
+/* As in a state machine, the pointer has changed by the time that anybody looks at the call through it. */
+void (*next_state)(void);
+
+FUNCTION void first_state(void)
+{
+    next_state = plain;
+    descend(7);
+    STAY();
+}
+
 /* No copy of the stack reaches its callers. */
 FUNCTION void deep(void)
 {
-    descend(7);
+    next_state = first_state;
+    __asm__ volatile("" ::: "memory");
+    next_state();
     STAY();
 }
 
