@@ -175,28 +175,40 @@ static char *demangle_with_runtime(const char *mangled)
     return heap_copy(start, strlen(start));
 }
 
-/* Compilers add these to the name of a part or a copy of a function. */
-static bool is_clone_suffix(const char *dot)
+static bool is_number(const char *dot)
 {
-    static const char *const words[] = {"cold",     "isra",       "constprop",   "part",   "llvm",
-                                        "lto_priv", "localalias", "specialized", "__uniq", "__part"};
+    size_t length = strspn(++dot, "0123456789");
+    return length && length == strcspn(dot, ".");
+}
+
+/* Compilers add these to the name of a part or a copy of a function. */
+static bool is_clone_word(const char *dot)
+{
+    static const char *const words[] = {"cold",   "isra",     "constprop",  "part",
+                                        "llvm",   "lto_priv", "localalias", "specialized",
+                                        "__uniq", "__part",   "warm"};
     size_t length = strcspn(++dot, ".");
     for (size_t i = 0; i < ARRAY_SIZE(words); i++)
         if (length == strlen(words[i]) && text_starts_with(dot, words[i]))
             return true;
-    return length && strspn(dot, "0123456789") == length;
+    return false;
 }
 
-/* Rust has dots in its names, and so has Go. */
+/* A number after a plain or a mangled name only keeps its symbol apart from another's. After a name with
+ * dots, it tells one function from the next: solve._omp_fn.1, Clang's .omp_outlined..1, or Go's main.func1.2.
+ */
 static void drop_clone_suffixes(char *name)
 {
     char *end = name + strlen(name);
-    for (char *dot; (dot = memrchr(name, '.', (size_t)(end - name))) && dot > name; end = dot) {
-        /* The number of an OpenMP region tells it from the function's other ones. */
-        if (!is_clone_suffix(dot) || (dot - name >= 7 && text_starts_with(dot - 7, "_omp_fn.")))
-            break;
-        *dot = '\0';
-    }
+    for (char *dot; (dot = memrchr(name, '.', (size_t)(end - name))) && dot > name &&
+                    (is_clone_word(dot) || is_number(dot));)
+        end = dot;
+    /* Rust's older names have dots of their own. */
+    bool is_mangled = text_starts_with(name, "_ZN") && end[-1] == 'E';
+    bool is_numbered = !is_mangled && memchr(name, '.', (size_t)(end - name));
+    while (is_numbered && *end && is_number(end))
+        end = strchrnul(end + 1, '.');
+    *end = '\0';
 }
 
 char *function_name_from_source(char *name)
@@ -209,7 +221,7 @@ char *function_name(const char *symbol)
 {
     AUTO_FREE char *whole = heap_copy(symbol, strcspn(symbol, "@"));
     drop_clone_suffixes(whole);
-    const char *region = strstr(whole, "._omp_fn.");
+    const char *region = strstr(whole, "._omp_") ?: strstr(whole, ".omp_");
     AUTO_FREE char *name = heap_copy(whole, region ? (size_t)(region - whole) : SIZE_MAX);
     bool is_mangled = text_starts_with(name, "_Z") || text_starts_with(name, "_R");
     char *readable = is_mangled ? demangle_with_libiberty(name) : NULL;

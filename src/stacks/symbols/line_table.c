@@ -3,6 +3,11 @@
 #include <dwarf.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "stacks/binaries/elf_file.h"
+#include "stacks/symbols/die.h"
 
 struct line_row {
     uint64_t address;
@@ -50,10 +55,38 @@ static void read_files(struct line_table *table, Dwarf_Die *unit, struct string_
     }
 }
 
+/* A linker leaves the rows of a function that it dropped, and starts them at address 0. libdw sorts all rows
+ * by address, which mixes those of a large one with real code's. So before it reads them, this moves them
+ * above all code, in our private mapping of the file. */
+static void move_dropped_rows(Dwarf_Die *unit)
+{
+    Elf *elf = dwarf_getelf(dwarf_cu_getdwarf(unit->cu));
+    const Elf_Data *data = elf_getdata(elf_file_debug_section(elf, "line"), NULL);
+    uint64_t start = die_number(unit, DW_AT_stmt_list);
+    uint64_t end = start + 4 + elf_file_word_at(data, start);
+    uint64_t header_length_at = start + ((uint16_t)elf_file_word_at(data, start + 4) >= 5 ? 8 : 6);
+    uint64_t program = header_length_at + 4 + elf_file_word_at(data, header_length_at);
+    uint8_t width = 0;
+    if (!data || !data->d_buf || program >= end || end > data->d_size ||
+        !dwarf_diecu(unit, &(Dwarf_Die){0}, &width, NULL) || (width != 4 && width != 8))
+        return;
+    const uint8_t set_to_zero[3 + 8] = {0, 1 + width, DW_LNE_set_address};
+    uint8_t *bytes = data->d_buf;
+    uint8_t *at = memmem(bytes + program, end - program, set_to_zero, 3 + width);
+    uintptr_t page = (uintptr_t)at & -(uintptr_t)getpagesize();
+    if (!at || mprotect((void *)page, (uintptr_t)(bytes + end) - page, PROT_READ | PROT_WRITE) != 0)
+        return;
+    for (; at; at = memmem(at, (size_t)(bytes + end - at), set_to_zero, 3 + width)) {
+        at += 3 + width;
+        at[-1] = 0xf0;
+    }
+}
+
 size_t line_table_read(struct line_table *table, Dwarf_Die *unit, struct string_set *paths)
 {
     Dwarf_Lines *lines;
     size_t count;
+    move_dropped_rows(unit);
     if (dwarf_getsrclines(unit, &lines, &count))
         return 0;
     read_files(table, unit, paths);

@@ -90,6 +90,20 @@ def test_lines_and_inlined_functions_are_llvms(ergon, tmp_path, command):
     assert "solver::(anonymous namespace)::smooth<char>" in inlined & real
 
 
+@pytest.mark.parametrize("compiler", ["gcc -gdwarf-5", "gcc -gdwarf-4 -gz -fuse-ld=gold", "clang -gdwarf-5"])
+def test_a_function_that_the_linker_dropped_lends_no_lines(ergon, tmp_path, compiler):
+    def body(name, count):
+        return f"int {name}(void) {{\n" + "v = v * 3 + 1;\n" * count + "return 0; }\n"
+
+    (tmp_path / "a.c").write_text("volatile long v;\n" + body("unused", 600) + body("main", 30))
+    command = f"{compiler} -fPIE -pie -ffunction-sections"
+    whole = compiled(tmp_path, tmp_path / "a.c", command, name="whole")
+    pruned = compiled(tmp_path, tmp_path / "a.c", f"{command} -Wl,--gc-sections", name="pruned")
+    assert "unused" not in symbol_addresses(pruned)
+    in_whole, in_pruned = (range(symbol_addresses(each)["main"], 1 << 32)[:400] for each in (whole, pruned))
+    assert lines(ergon, pruned, in_pruned) == llvm_lines(whole, in_whole)
+
+
 def test_what_dwz_moved_to_a_shared_file_is_found(ergon, tmp_path):
     program = compiled(tmp_path, "timed.cpp", "g++ -O2 -g")
     addresses = code_addresses(program, 1000)
@@ -123,6 +137,12 @@ def test_parts_and_clones_count_as_their_function_without_its_signature(ergon, t
         "solve.part.3.cold.12": "solve",
         "solve.llvm.1234567890": "solve",
         "solve._omp_fn.1": "solve._omp_fn.1",
+        "nested.0": "nested",
+        ".omp_outlined.": ".omp_outlined.",
+        ".omp_outlined..1": ".omp_outlined..1",
+        "_Z5solvei.omp_outlined.2.llvm.7": "solve.omp_outlined.2",
+        "main.main.func1.2.1": "main.main.func1.2.1",
+        "_ZN1a1bEv.12": "a::b",
         "runtime.mallocgc": "runtime.mallocgc",
         "_Z5solvei._omp_fn.0.cold": "solve._omp_fn.0",
         "_ZNKSt6vectorIiSaIiEE4sizeEv.isra.0": "std::vector<int, std::allocator<int> >::size",
