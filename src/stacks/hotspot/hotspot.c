@@ -144,7 +144,7 @@ static bool is_cached(const struct cached *slot, const struct vm *vm, uint64_t a
 
 static const struct stack_frame *frame_named(struct hotspot *hotspot, const char *name)
 {
-    if (hotspot->frames.count == NAMES_MAX && !string_set_find(&hotspot->names, name))
+    if (hotspot->frames.count >= NAMES_MAX && !string_set_find(&hotspot->names, name))
         name = "[other Java methods]";
     uint32_t number = string_set_add(&hotspot->names, name);
     struct stack_frame **frame = VECTOR_AT(&hotspot->frames, number);
