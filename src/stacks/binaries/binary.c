@@ -37,8 +37,11 @@ struct file {
     VECTOR(struct load) loads;
     bool is_image;
     uint64_t fingerprint_in_memory; /* of the original, if it is an image of a mapping */
-    int fd;                         /* or -1. The set's lock guards these two */
-    uint64_t last_use;              /* by the set's count */
+    bool was_deleted;
+    int fd;            /* or -1. The set's lock guards this and the rest */
+    uint64_t last_use; /* by the set's count */
+    uint64_t image_bytes;
+    _Atomic bool is_retired;
 };
 
 struct binaries {
@@ -49,7 +52,7 @@ struct binaries {
     struct string_set paths;
     struct file *open[OPEN_FILES_MAX];
     uint64_t uses;
-    uint64_t image_room;
+    _Atomic uint64_t image_room;
     uint64_t start_wall_ns;
 };
 
@@ -113,7 +116,20 @@ static bool is_same_version(const struct version *a, const struct version *b)
 /* An image cannot be opened again, so it is the last to be closed. */
 static uint64_t worth(const struct file *file)
 {
-    return file && file->fd >= 0 ? file->last_use | (uint64_t)file->is_image << 63 : 0;
+    return file ? file->last_use | (uint64_t)file->is_image << 63 : 0;
+}
+
+/* With the lock held. */
+static void close_slot(struct file **slot)
+{
+    struct file *file = *slot;
+    if (!file)
+        return;
+    close(file->fd);
+    file->fd = -1;
+    file->set->image_room += file->image_bytes;
+    file->image_bytes = 0;
+    *slot = NULL;
 }
 
 /* With the lock held. Takes the descriptor. */
@@ -128,10 +144,7 @@ static void hold_open(struct file *file, int fd)
     struct file **least = set->open;
     for (struct file **slot = set->open; slot < set->open + OPEN_FILES_MAX; slot++)
         least = worth(*slot) < worth(*least) ? slot : least;
-    if (*least) {
-        close((*least)->fd);
-        (*least)->fd = -1;
-    }
+    close_slot(least);
     *least = file;
     file->fd = fd;
 }
@@ -192,6 +205,39 @@ size_t binary_read(struct binary *binary, uint64_t address, void *into, size_t s
     return 0;
 }
 
+void binary_retire(struct binary *binary)
+{
+    ((struct file *)binary)->is_retired = true;
+}
+
+void binary_close_if_retired(struct binary *binary)
+{
+    struct file *file = (struct file *)binary;
+    pthread_mutex_lock(&file->set->lock);
+    for (size_t i = 0; i < OPEN_FILES_MAX; i++)
+        if (file->set->open[i] == file && file->is_retired)
+            close_slot(&file->set->open[i]);
+    pthread_mutex_unlock(&file->set->lock);
+}
+
+void binaries_each_deleted(struct binaries *binaries, void (*visit)(void *context, struct binary *binary),
+                           void *context)
+{
+    VECTOR_EACH(each, &binaries->files) {
+        struct file *file = *each;
+        struct stat status;
+        if (file->is_retired || !file->version.size || is_vdso(file->binary.path))
+            continue;
+        if (file->was_deleted) {
+            visit(context, &file->binary);
+            continue;
+        }
+        pthread_mutex_lock(&binaries->lock);
+        file->was_deleted = file->fd < 0 || fstat(file->fd, &status) != 0 || !status.st_nlink;
+        pthread_mutex_unlock(&binaries->lock);
+    }
+}
+
 static struct file *add_file(struct binaries *binaries, const char *path, pid_t pid,
                              const struct elf_header *header)
 {
@@ -236,7 +282,8 @@ static struct file *identify(struct binaries *binaries, struct target *target, p
 {
     int fd = is_vdso(event->path) ? -1 : mapped_file_open(target, parent, event);
     bool is_image = fd < 0;
-    uint64_t room = binaries->image_room;
+    const uint64_t room_before = binaries->image_room;
+    uint64_t room = room_before;
     struct elf_header header;
     uint64_t fingerprint_in_memory = 0;
     if (is_vdso(event->path)) {
@@ -268,9 +315,12 @@ static struct file *identify(struct binaries *binaries, struct target *target, p
         file->version = version;
         file->is_image = is_image;
         file->fingerprint_in_memory = fingerprint_in_memory;
-        binaries->image_room = room;
     }
     pthread_mutex_lock(&binaries->lock);
+    if (version.size && file->fd < 0) {
+        file->image_bytes = room_before - room;
+        binaries->image_room -= file->image_bytes;
+    }
     if (version.size)
         hold_open(file, fd);
     else if (fd >= 0)
@@ -311,6 +361,8 @@ struct binary *binaries_find(struct binaries *binaries, struct target *target, p
                         is_vdso(event->path) && event->start > UINT32_MAX};
     struct file **latest =
         VECTOR_AT(&binaries->latest, map_number(&binaries->places, hash_bytes(place, sizeof place)));
+    if (*latest)
+        (*latest)->is_retired = (*latest)->was_deleted = false;
     if (!*latest || !(is_vdso(event->path) || is_open_and_unchanged(*latest)))
         *latest = identify(binaries, target, parent, event, *latest);
     /* Some compilers map their code twice, to write it and to run it. */

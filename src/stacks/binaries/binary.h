@@ -27,4 +27,13 @@ Elf *binary_open(struct binary *binary);
  * Returns how many it could. Any thread may call it. */
 size_t binary_read(struct binary *binary, uint64_t address, void *into, size_t size);
 
+/* Visits those that have been deleted since before the last call, and are not retired. One that made way for
+ * other open files counts as deleted. Only the thread that takes samples may call these two. */
+void binaries_each_deleted(struct binaries *binaries, void (*visit)(void *context, struct binary *binary),
+                           void *context);
+
+/* It stays retired until a process maps it again. */
+void binary_retire(struct binary *binary);
+void binary_close_if_retired(struct binary *binary);
+
 #endif

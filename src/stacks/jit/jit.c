@@ -16,8 +16,8 @@
 #include "stacks/binaries/mapped_file.h"
 #include "stacks/jit/code_name.h"
 
-/* An address with no name yet gets a frame of its own, to be renamed. These limit such frames on a node: most
- * generated code that has no map will never get one. */
+/* An address with no name yet gets a frame of its own, to be renamed. A frame is never given back, so these
+ * limit them on a node. The second is for runtimes that would have begun their map by now. */
 #define PLACEHOLDERS_MAX 40000
 #define UNLIKELY_PLACEHOLDERS_MAX 2000
 #define CODE_ALIGNMENT 16
@@ -51,6 +51,7 @@ struct jit {
     pid_t inner_pid;
     uint64_t since_ns;
     enum runtime runtime;
+    struct jit *parent; /* its own reader of the names that it inherited at a fork, or NULL */
 
     bool has_looked;
     bool is_reachable;
@@ -75,11 +76,12 @@ struct jit {
 static const struct stack_frame unnamed = {.kind = FRAME_GENERATED, .function = GENERATED_CODE};
 static uint64_t placeholders_made;
 
-struct jit *jit_new(struct sample_writer *writer, pid_t pid, pid_t inner_pid, uint64_t since_ns)
+struct jit *jit_new(struct sample_writer *writer, struct jit_process process, struct jit *parent)
 {
     struct jit *jit = heap_zeroed(1, sizeof *jit);
-    *jit = (struct jit){writer,       pid,           inner_pid ? inner_pid : pid, since_ns, .tmp = -1,
-                        .map.fd = -1, .dump.fd = -1, .hook_dump.fd = -1};
+    *jit = (struct jit){writer,           process.pid,      process.inner_pid ?: process.pid,
+                        process.since_ns, .parent = parent, .tmp = -1,
+                        .map.fd = -1,     .dump.fd = -1,    .hook_dump.fd = -1};
     return jit;
 }
 
@@ -101,10 +103,14 @@ static enum runtime runtime_of(const char *path)
     return is_node ? RUNTIME_NODE : RUNTIME_UNKNOWN;
 }
 
+bool jit_is_dump(const char *name)
+{
+    return text_starts_with(name, "jit-") && strstr(name, ".dump");
+}
+
 bool jit_wants_mapping(const char *path)
 {
-    const char *name = base_name(path);
-    return runtime_of(path) || (text_starts_with(name, "jit-") && strstr(name, ".dump"));
+    return runtime_of(path) || jit_is_dump(base_name(path));
 }
 
 static uint64_t written_ns(const struct stat *status)
@@ -160,11 +166,15 @@ void jit_add_mapping(struct jit *jit, const char *path)
         jit->runtime = max_u64(jit->runtime, runtime_of(path));
         return;
     }
+    struct code_file *dump = &jit->dump;
+    for (struct jit *each = jit->parent; each; each = each->parent)
+        if (each->inner_pid == strtol(base_name(path) + strlen("jit-"), NULL, 10))
+            dump = &each->dump;
     AUTO_FREE char *under_root = heap_format("/proc/%d/root%s", jit->pid, path);
-    if (jit->dump.fd < 0)
-        jit->dump.fd = open_if_trusted(jit, under_root);
-    if (jit->dump.fd < 0 && jit->is_reachable && jit->tmp < 0)
-        jit->dump.fd = open_if_trusted(jit, path);
+    if (dump->fd < 0)
+        dump->fd = open_if_trusted(jit, under_root);
+    if (dump->fd < 0 && jit->is_reachable && jit->tmp < 0)
+        dump->fd = open_if_trusted(jit, path);
     jit->next_refresh_ns = 0;
 }
 
@@ -239,13 +249,15 @@ static bool refresh_dump(struct code_file *dump)
 static struct code_range *find_range(struct jit *jit, uint64_t address, uint64_t time_ns,
                                      const struct code_file **file)
 {
-    jitdump_read(&jit->dump, time_ns);
-    jitdump_read(&jit->hook_dump, time_ns);
-    struct code_file *files[] = {&jit->dump, &jit->map, &jit->hook_dump};
     struct code_range *range = NULL;
-    for (size_t i = 0; i < ARRAY_SIZE(files) && !range; i++) {
-        *file = files[i];
-        range = code_map_find(&files[i]->map, address, time_ns);
+    for (; jit && !range; time_ns = jit->since_ns ?: time_ns, jit = jit->parent) {
+        jitdump_read(&jit->dump, time_ns);
+        jitdump_read(&jit->hook_dump, time_ns);
+        struct code_file *files[] = {&jit->dump, &jit->map, &jit->hook_dump};
+        for (size_t i = 0; i < ARRAY_SIZE(files) && !range; i++) {
+            *file = files[i];
+            range = code_map_find(&files[i]->map, address, time_ns);
+        }
     }
     return range;
 }
@@ -286,12 +298,15 @@ static void rename_placeholders(struct jit *jit)
 /* A runtime that is still writing has told of the code in any earlier sample, unless it holds that back. */
 static void refresh(struct jit *jit)
 {
-    look_at_process(jit);
     jit->next_refresh_ns = clock_monotonic_ns();
-    bool has_grown = refresh_map(jit);
     /* The hook tells of code before it runs, so only a dump that is new can name an earlier sample. */
-    has_grown |= refresh_dump(&jit->hook_dump) && !jit->hook_dump.read;
-    if (refresh_dump(&jit->dump) || has_grown)
+    bool has_grown = refresh_dump(&jit->hook_dump) && !jit->hook_dump.read;
+    for (struct jit *each = jit; each; each = each->parent) {
+        look_at_process(each);
+        has_grown |= refresh_map(each);
+        has_grown |= refresh_dump(&each->dump);
+    }
+    if (has_grown)
         rename_placeholders(jit);
     if (jit->map.fd < 0 && jit->dump.fd < 0 && jit->hook_dump.fd < 0)
         jit->next_refresh_ns += MISSING_RETRY_NS;
@@ -302,7 +317,7 @@ static uint32_t placeholder_frame(struct jit *jit, uint64_t address, uint64_t ti
     jit->first_unnamed_ns = jit->first_unnamed_ns ?: time_ns;
     jit->last_unnamed_ns = time_ns;
     uint32_t id = map_get(&jit->placeholder_frames, address / CODE_ALIGNMENT);
-    bool is_likely = jit->runtime == RUNTIME_JAVA || jit->has_own_map || jit->dump.fd >= 0;
+    bool is_likely = !jit->runtime || jit->runtime == RUNTIME_JAVA || jit->has_own_map || jit->dump.fd >= 0;
     if (id || placeholders_made >= (is_likely ? PLACEHOLDERS_MAX : UNLIKELY_PLACEHOLDERS_MAX))
         return id ? id : sample_writer_frame(jit->writer, &unnamed);
     struct stack_frame unique = unnamed;
@@ -336,6 +351,13 @@ uint32_t jit_frame(struct jit *jit, uint64_t address, uint64_t time_ns)
     return id;
 }
 
+static bool has_names(const struct jit *jit)
+{
+    while (jit && !jit->has_own_map && jit->dump.fd < 0 && jit->hook_dump.fd < 0)
+        jit = jit->parent;
+    return jit;
+}
+
 void jit_free(struct jit *jit)
 {
     if (!jit)
@@ -347,18 +369,20 @@ void jit_free(struct jit *jit)
         jitdump_read(&jit->dump, UINT64_MAX);
         rename_placeholders(jit);
     }
-    if (jit->runtime && jit->last_unnamed_ns > jit->first_unnamed_ns + UNNAMED_TO_WARN_NS &&
-        !jit->has_own_map && jit->dump.fd < 0 && jit->hook_dump.fd < 0)
+    if (jit->runtime && jit->last_unnamed_ns > jit->first_unnamed_ns + UNNAMED_TO_WARN_NS && !has_names(jit))
         sample_writer_warn(jit->writer, jit->runtime == RUNTIME_JAVA   ? warning_new(WARN_JAVA_UNNAMED)
                                         : jit->runtime == RUNTIME_NODE ? warning_new(WARN_NODE_UNNAMED)
                                                                        : warning_new(WARN_ONEDNN_UNNAMED));
-    close_file(&jit->map);
-    close_file(&jit->dump);
-    close_file(&jit->hook_dump);
-    if (jit->tmp >= 0)
-        close(jit->tmp);
     map_free(&jit->line_frames);
     map_free(&jit->placeholder_frames);
     free(jit->placeholders.items);
-    free(jit);
+    for (struct jit *parent; jit; jit = parent) {
+        parent = jit->parent;
+        close_file(&jit->map);
+        close_file(&jit->dump);
+        close_file(&jit->hook_dump);
+        if (jit->tmp >= 0)
+            close(jit->tmp);
+        free(jit);
+    }
 }

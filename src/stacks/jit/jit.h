@@ -12,12 +12,19 @@
 
 struct jit;
 
-/* For one process, from a fork or an exec at `since_ns` (0 if it was not seen). `inner_pid` is as it sees it.
- * Nothing is opened until it is needed. */
-struct jit *jit_new(struct sample_writer *writer, pid_t pid, pid_t inner_pid, uint64_t since_ns);
+struct jit_process {
+    pid_t pid;
+    pid_t inner_pid;   /* as it sees it */
+    uint64_t since_ns; /* of its fork or exec; 0 if that was not seen */
+};
+
+/* It takes `parent`: a new one for the process whose code this one has from a fork, or NULL. Nothing is
+ * opened until it is needed. */
+struct jit *jit_new(struct sample_writer *writer, struct jit_process process, struct jit *parent);
 
 /* Give it each executable mapping that it wants: a jitdump, which a runtime maps to make it known, or a
  * runtime that must be asked for names. */
+bool jit_is_dump(const char *name);
 bool jit_wants_mapping(const char *path);
 void jit_add_mapping(struct jit *jit, const char *path);
 

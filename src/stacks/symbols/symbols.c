@@ -92,6 +92,8 @@ static void add_lines(struct symbols *symbols, struct account *account)
         struct stack_frame frames[INLINE_DEPTH_MAX];
         make_room(symbols, &account->module);
         module_frames(&account->module, pending->address, frames);
+        if (!account->module.names.elf) /* it has been deleted since */
+            break;
         sample_writer_rename(symbols->writer, pending->id, frames);
     }
     if (!account->module.lines_cost_ns && account->module.info)
@@ -103,7 +105,7 @@ static void add_lines(struct symbols *symbols, struct account *account)
 static uint32_t add_frame(struct symbols *symbols, struct account *account, uint64_t address,
                           const struct stack_frame *frame)
 {
-    if (account->module.detail != DETAIL_PENDING)
+    if (account->module.detail != DETAIL_PENDING || account->pending.count == PENDING_MAX)
         return sample_writer_frame(symbols->writer, frame);
     struct stack_frame unique = *frame;
     unique.line = account->module.binary->number + 1;
@@ -124,7 +126,7 @@ static const uint32_t *answer(struct symbols *symbols, struct account *account, 
             map_free(&each->known);
         symbols->addresses = symbols->answers.count = 0;
     }
-    if (account->pending.count == PENDING_MAX)
+    if (account->pending.count == PENDING_MAX && account->module.lines_cost_ns)
         add_lines(symbols, account);
     struct stack_frame frames[INLINE_DEPTH_MAX];
     make_room(symbols, &account->module);
@@ -165,6 +167,11 @@ void symbols_count_sample(struct symbols *symbols, struct binary *binary, uint64
         symbols->spent_ns += cost_ns;
         add_lines(symbols, account);
     }
+}
+
+void symbols_close_binary(struct symbols *symbols, struct binary *binary)
+{
+    module_close(&account_of(symbols, binary)->module);
 }
 
 static void warn_of_unnamed(struct symbols *symbols)

@@ -25,4 +25,7 @@ size_t symbols_frames(struct symbols *symbols, struct binary *binary, uint64_t a
 void symbols_count_sample(struct symbols *symbols, struct binary *binary, uint64_t address,
                           uint64_t weight_ns);
 
+/* Unmaps its files, until they are needed again. */
+void symbols_close_binary(struct symbols *symbols, struct binary *binary);
+
 #endif

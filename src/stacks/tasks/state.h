@@ -30,6 +30,7 @@ struct tasks {
     uint64_t pid_namespace;
     uint64_t complete_ns; /* as last promised */
     uint64_t waits_written_ns;
+    uint64_t deleted_closed_ns;
     struct call_stack stack;
     uint8_t wait_stack[WAIT_STACK_BYTES];
 };
@@ -44,6 +45,7 @@ struct process_state {
     uint64_t hook_dump_inode;
     uint64_t pid_namespace; /* its parent's, until it has a record */
     char program[TASK_NAME_SIZE];
+    struct jit_process forked_from[FORKS_MAX];
     size_t ancestor_count;
     struct ancestor ancestors[SAMPLED_ANCESTORS_MAX]; /* the oldest first */
 };
@@ -79,6 +81,9 @@ static inline struct tasks *tasks_of(const struct thread *thread)
 {
     return process_state(thread->process)->tasks;
 }
+
+/* Closes the binaries that were deleted and that no process maps, to give back their disk space. */
+void tasks_close_deleted(struct tasks *tasks);
 
 /* The first is the caller's, and the second the thread's own. */
 struct thread_record *thread_record_new(struct thread *thread);

@@ -120,6 +120,7 @@ static struct process_record *process_record(struct process_state *state)
         state->pid_namespace = status.st_ino;
     state->record = heap_zeroed(1, sizeof *state->record);
     *state->record = (struct process_record){pid, inner_id(state, pid), .since_ns = state->since_ns};
+    memcpy(state->record->forked_from, state->forked_from, sizeof state->forked_from);
     return state->record;
 }
 
@@ -183,6 +184,7 @@ static void end_program(struct process_state *state)
     state->tasks->interpreter_count -= state->has_interpreter;
     state->has_interpreter = false;
     state->hook_dump_inode = 0;
+    memset(state->forked_from, 0, sizeof state->forked_from);
     address_space_free(state->process.space);
     target_free(state->process.target);
 }
@@ -198,11 +200,36 @@ static void inherit_ancestors(struct process_state *child, struct process_state 
     child->ancestors[child->ancestor_count++] = (struct ancestor){parent->pid_namespace, pid};
 }
 
-static struct process *parent_in_proc(const struct tasks *tasks, pid_t pid)
+/* A fork copies generated code, whose names are in the parent's files. */
+static void inherit_code(struct process_state *child, struct process_state *parent)
 {
-    struct proc_stat stat;
-    return proc_stat_read(&stat, "%d", pid) == 0 ? tasks_find_process(tasks, (pid_t)stat.fields[STAT_PARENT])
-                                                 : NULL;
+    const struct process_record *record = process_record(parent);
+    child->forked_from[0] = (struct jit_process){record->pid, record->inner_pid, record->since_ns};
+    memcpy(child->forked_from + 1, parent->forked_from, (FORKS_MAX - 1) * sizeof *parent->forked_from);
+}
+
+static void inherit_from_proc(struct process_state *child)
+{
+    struct proc_stat own;
+    struct proc_stat other;
+    if (proc_stat_read(&own, "%d", child->process.pid) != 0)
+        return;
+    struct process_state *parent =
+        process_state(tasks_find_process(child->tasks, (pid_t)own.fields[STAT_PARENT]));
+    inherit_ancestors(child, parent);
+    /* An exec would have moved its stack. */
+    if (parent && own.fields[STAT_START_OF_STACK] && proc_stat_read(&other, "%d", parent->process.pid) == 0 &&
+        own.fields[STAT_START_OF_STACK] == other.fields[STAT_START_OF_STACK])
+        inherit_code(child, parent);
+}
+
+static void note_inherited_dumps(struct process_state *state)
+{
+    size_t count;
+    const struct mapping *mappings = address_space_mappings(state->process.space, &count);
+    for (size_t i = 0; i < count; i++)
+        if (jit_is_dump(mappings[i].name))
+            sample_queue_add_jit_mapping(state->tasks->queue, process_record(state), mappings[i].event.path);
 }
 
 struct process *process_add(struct tasks *tasks, struct followed_command *command, pid_t pid,
@@ -211,12 +238,15 @@ struct process *process_add(struct tasks *tasks, struct followed_command *comman
     struct process_state *state = heap_zeroed(1, sizeof *state);
     state->process = (struct process){.command = command, .pid = pid};
     state->tasks = tasks;
-    inherit_ancestors(state, process_state(parent ? parent : parent_in_proc(tasks, pid)));
     state->pid_namespace = parent ? process_state(parent)->pid_namespace : tasks->pid_namespace;
     begin_program(state, parent ? parent->space : NULL, since_ns);
     if (parent) {
         text_copy(state->program, sizeof state->program, process_state(parent)->program);
+        inherit_ancestors(state, process_state(parent));
+        inherit_code(state, process_state(parent));
+        note_inherited_dumps(state);
     } else {
+        inherit_from_proc(state);
         file_read_text(state->program, sizeof state->program, "/proc/%d/comm", pid);
         process_read_mappings(&state->process);
     }

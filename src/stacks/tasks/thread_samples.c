@@ -6,6 +6,7 @@
 #include "stacks/tasks/state.h"
 
 /* With the time between flushes and a source's lag, it stays under SAMPLE_LAG_NS. */
+#define CLOSING_PERIOD_NS NS_PER_S
 #define WAITS_PERIOD_NS (450 * NS_PER_MS)
 
 static const struct call_stack *take_stack(struct thread *thread, const struct snapshot *snapshot)
@@ -150,6 +151,10 @@ void tasks_flush(struct tasks *tasks, uint64_t now_ns)
             write_wait(tasks_thread_at(tasks, i));
         tasks->waits_written_ns = now_ns;
         tasks->complete_ns = excess(now_ns, SOURCE_LAG_NS);
+    }
+    if (now_ns - tasks->deleted_closed_ns >= CLOSING_PERIOD_NS) {
+        tasks_close_deleted(tasks);
+        tasks->deleted_closed_ns = now_ns;
     }
     sample_queue_flush(tasks->queue, tasks->complete_ns);
 }

@@ -28,19 +28,28 @@ struct frame_table {
     Dwarf *dwarf;
 };
 
+static void close_table(struct frame_tables *tables, struct frame_table **slot)
+{
+    struct frame_table *table = *slot;
+    if (!table)
+        return;
+    dwarf_cfi_end(table->eh_frame);
+    dwarf_end(table->dwarf);
+    elf_end(table->elf);
+    free(table);
+    *slot = NULL;
+    tables->open_count--;
+}
+
 static void close_all(struct frame_tables *tables)
 {
-    VECTOR_EACH(slot, &tables->by_binary) {
-        struct frame_table *table = *slot;
-        if (!table)
-            continue;
-        dwarf_cfi_end(table->eh_frame);
-        dwarf_end(table->dwarf);
-        elf_end(table->elf);
-        free(table);
-        *slot = NULL;
-    }
-    tables->open_count = 0;
+    VECTOR_EACH(slot, &tables->by_binary)
+        close_table(tables, slot);
+}
+
+void frame_tables_close(struct frame_tables *tables, const struct binary *binary)
+{
+    close_table(tables, VECTOR_AT(&tables->by_binary, binary->number));
 }
 
 void frame_tables_free(struct frame_tables *tables)

@@ -22,6 +22,9 @@ struct frame_tables {
 
 void frame_tables_free(struct frame_tables *tables);
 
+/* It is opened again if it is needed. */
+void frame_tables_close(struct frame_tables *tables, const struct binary *binary);
+
 /* Returns the rules at an address, or NULL. Call free() on them before the next call. */
 Dwarf_Frame *frame_tables_find(struct frame_tables *tables, struct binary *binary, uint64_t address);
 

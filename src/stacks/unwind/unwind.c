@@ -57,6 +57,11 @@ void unwinder_free(struct unwinder *unwinder)
     free(unwinder);
 }
 
+void unwinder_close_binary(struct unwinder *unwinder, const struct binary *binary)
+{
+    frame_tables_close(&unwinder->walk.rules.tables, binary);
+}
+
 /* Cuts out every cycle, so that each remaining frame still has its true caller. */
 static void fold_recursion(struct call_stack *stack)
 {

@@ -31,6 +31,9 @@ struct unwinder;
 struct unwinder *unwinder_new(void);
 void unwinder_free(struct unwinder *unwinder);
 
+/* Unmaps its file, until it is needed again. */
+void unwinder_close_binary(struct unwinder *unwinder, const struct binary *binary);
+
 /* Gives at least the innermost frame. */
 void unwind(struct unwinder *unwinder, struct address_space *space, const struct snapshot *snapshot,
             struct call_stack *stack);

@@ -7,8 +7,14 @@
 
 static struct jit *jit_of(struct message_writer *out, struct process_record *process)
 {
-    if (!process->jit)
-        process->jit = jit_new(out->writer, process->pid, process->inner_pid, process->since_ns);
+    if (process->jit)
+        return process->jit;
+    struct jit *parent = NULL;
+    for (size_t i = FORKS_MAX; i-- > 0;)
+        if (process->forked_from[i].pid)
+            parent = jit_new(out->writer, process->forked_from[i], parent);
+    process->jit = jit_new(out->writer,
+                           (struct jit_process){process->pid, process->inner_pid, process->since_ns}, parent);
     return process->jit;
 }
 
@@ -99,6 +105,10 @@ void message_write(struct message_writer *out, const struct message *message, co
         break;
     case MESSAGE_HOOK_DUMP:
         jit_set_hook_dump(jit_of(out, message->process), message->fd);
+        break;
+    case MESSAGE_CLOSE_BINARY:
+        symbols_close_binary(out->symbols, message->binary);
+        binary_close_if_retired(message->binary);
         break;
     case MESSAGE_THREAD_END:
         free((char *)message->thread->about.name);

@@ -12,6 +12,7 @@ struct message {
         MESSAGE_WAIT,
         MESSAGE_JIT_MAPPING,
         MESSAGE_HOOK_DUMP,
+        MESSAGE_CLOSE_BINARY,
         MESSAGE_THREAD_END,
         MESSAGE_PROCESS_END,
         MESSAGE_WARNING,
@@ -22,6 +23,7 @@ struct message {
     union {
         struct thread_record *thread;
         struct process_record *process;
+        struct binary *binary;
     };
     union {
         struct stack_sample sample;

@@ -137,6 +137,11 @@ void sample_queue_set_hook_dump(struct sample_queue *queue, struct process_recor
     push(queue, (struct message){MESSAGE_HOOK_DUMP, .process = process, .fd = fd});
 }
 
+void sample_queue_close_binary(struct sample_queue *queue, struct binary *binary)
+{
+    push(queue, (struct message){MESSAGE_CLOSE_BINARY, .binary = binary});
+}
+
 void sample_queue_end_thread(struct sample_queue *queue, struct thread_record *thread)
 {
     push(queue, (struct message){MESSAGE_THREAD_END, .thread = thread});

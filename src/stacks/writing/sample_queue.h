@@ -4,13 +4,17 @@
 #define ERGON_STACKS_WRITING_SAMPLE_QUEUE_H
 
 #include "format/stacks/sample_writer.h"
+#include "stacks/jit/jit.h"
 #include "stacks/unwind/unwind.h"
+
+#define FORKS_MAX 4
 
 /* The caller allocates each with the rest zeroed. From its first use, it is the writing thread's. */
 struct process_record {
     pid_t pid;
     pid_t inner_pid;
     uint64_t since_ns;
+    struct jit_process forked_from[FORKS_MAX]; /* with no exec since, the nearest first; then zeros */
     struct jit *jit;
 };
 
@@ -52,6 +56,9 @@ void sample_queue_add_jit_mapping(struct sample_queue *queue, struct process_rec
 
 /* It takes `fd`. */
 void sample_queue_set_hook_dump(struct sample_queue *queue, struct process_record *process, int fd);
+
+/* Once the samples so far are named, this closes a binary that was retired. */
+void sample_queue_close_binary(struct sample_queue *queue, struct binary *binary);
 
 /* Each frees what it is given. A process ends after its threads. */
 void sample_queue_end_thread(struct sample_queue *queue, struct thread_record *thread);

@@ -1,5 +1,6 @@
 /* Stands in for a runtime that generates code. Its arguments are steps:
  *   run SLOT MILLISECONDS   runs the code in one of a few slots
+ *   sweep COUNT NAME        runs so many pieces of new code, and only then names them in its perf map
  *   map SLOT NAME           appends a line to its perf map
  *   load SLOT NAME          writes a jitdump's record, after one with the line 7 of NAME.src
  *   move SLOT SLOT          writes another
@@ -99,6 +100,28 @@ static void run(uint64_t address, long milliseconds)
         ((void (*)(long))address)(400000);
 }
 
+/* So that a test can remove it. */
+static void announce_map(void)
+{
+    char path[64];
+    snprintf(path, sizeof path, "/tmp/perf-%d.map", getpid());
+    setenv("MAP", path, 1);
+    puts(path);
+}
+
+static void sweep(size_t count, const char *name)
+{
+    size_t size = count * SLOT_BYTES;
+    char *pieces = mmap(NULL, size, PROT_READ | PROT_WRITE | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    for (size_t at = 0; at < size; at += SLOT_BYTES)
+        memcpy(pieces + at, count_down, sizeof count_down);
+    __builtin___clear_cache(pieces, pieces + size);
+    for (size_t at = 0; at < size; at += SLOT_BYTES)
+        ((void (*)(long))(pieces + at))(400000);
+    for (size_t at = 0; at < size; at += SLOT_BYTES)
+        map((uintptr_t)pieces + at, name);
+}
+
 int main(int count, char **words)
 {
     code = mmap(NULL, 4096, PROT_READ | PROT_WRITE | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
@@ -108,12 +131,12 @@ int main(int count, char **words)
     char text[64];
     snprintf(text, sizeof text, "%llx", (unsigned long long)slot("0"));
     setenv("CODE", text, 1);
-    snprintf(text, sizeof text, "/tmp/perf-%d.map", getpid());
-    setenv("MAP", text, 1);
-    puts(text);
+    announce_map();
     for (char **word = words + 1; word < words + count; word += 3) {
         if (strcmp(*word, "run") == 0) {
             run(slot(word[1]), strtol(word[2], NULL, 10));
+        } else if (strcmp(*word, "sweep") == 0) {
+            sweep(strtoul(word[1], NULL, 10), word[2]);
         } else if (strcmp(*word, "map") == 0) {
             map(slot(word[1]), word[2]);
         } else if (strcmp(*word, "load") == 0) {
@@ -128,10 +151,12 @@ int main(int count, char **words)
         } else if (strcmp(*word, "fork") == 0) {
             fflush(stdout);
             long steps = strtol((word--)[1], NULL, 10);
-            if (fork() == 0)
+            if (fork() == 0) {
+                announce_map();
                 count = (int)(word - words + 3 + 3 * steps);
-            else if (wait(NULL) > 0)
+            } else if (wait(NULL) > 0) {
                 word += 3 * steps;
+            }
         } else if (strcmp(*word, "flush") == 0) {
             fflush(dump);
             word -= 2;

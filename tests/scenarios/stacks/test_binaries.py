@@ -88,6 +88,24 @@ def test_processes_share_the_image_of_a_deleted_library(unprivileged, built):
     assert whole_time(stacks, "spin") > 300 * MS, stacks
 
 
+def test_a_deleted_binary_is_let_go_once_no_process_maps_it(perf, built):
+    script = """./loader load ./first.so call first 30 && rm first.so || exit 1
+        held() {
+            for process in $(grep -ls ^ergon /proc/[0-9]*/comm | xargs dirname); do
+                ls -l $process/fd; cat $process/maps
+            done 2>/dev/null | grep -q "$PWD/first.so"
+        }
+        for turn in $(seq 200); do held || exit 0; sleep 0.2; done; exit 1"""
+    (perf.directory / "script").write_text(script)
+    sources = [perf.directory / f"{name}.c" for name in ("early", "later")]
+    for source in sources:
+        source.write_text(f'#define NAME {source.stem}\n#include "{PROGRAMS}/spin_library.c"')
+    tool("gcc", "-O2", "-shared", "-fPIC", *sources, "-o", perf.directory / "kept.so")
+    steps = "load ./kept.so call early 30 sh 'rm kept.so; sh script' call later 100"
+    stacks = record(perf, built, steps)
+    assert whole_time(stacks, "first") > 0 and whole_time(stacks, "later") > 50 * MS
+
+
 def test_a_path_means_the_file_in_the_programs_own_mount_namespace(perf, private_mounts, built):
     private_mounts("true")
     before = ["unshare", "-m", "sh", "-c", 'mount --bind other.so first.so && exec "$@"', "sh"]

@@ -31,11 +31,11 @@ os.wait()
 """
 
 
-def record(ergon, *command):
+def record(ergon, *command, hertz=997):
     if not shutil.which(command[0]):
         pytest.skip(f"needs {command[0]}, which 'make deps' installs")
     hooks = UNHOOKED if command[0] == "node" else []
-    result = ergon("run", "-q", "-o", "run", "--stacks=997", *hooks, "--", *command, env=NO_LEAK_CHECK)
+    result = ergon("run", "-q", "-o", "run", f"--stacks={hertz}", *hooks, "--", *command, env=NO_LEAK_CHECK)
     assert result.returncode == 0, result.stderr
     return result.stdout
 
@@ -84,6 +84,30 @@ def test_code_has_the_name_that_it_had_when_it_ran(perf, stand_in, steps, expect
     assert times == {name: pytest.approx(100 * MS, rel=0.4) for name in expected}
     if "load" in steps:
         assert total_times(perf, "line")["a.src:7"] == times["a"]
+
+
+def test_a_map_that_is_written_at_exit_names_thousands_of_addresses(perf, stand_in):
+    Path(record(perf, stand_in, "sweep", "5000", "a", hertz=9973).strip()).unlink()
+    times = total_times(perf)
+    assert times["a"] > 50 * times.get(UNNAMED, 0)
+
+
+@pytest.mark.parametrize(
+    ("sampling", "steps"),
+    [
+        ("perf", "map 0 a map 1 b fork 3 map 1 c run 0 100 run 1 100"),
+        ("perf", "load 0 a load 1 c flush fork 2 run 0 100 run 1 100"),
+        ("refused", "map 0 a map 1 b fork 3 map 1 c run 0 100 run 1 100"),
+    ],
+    ids=["map", "dump", "polled"],
+)
+def test_a_forked_child_has_its_parents_names_unless_it_gives_its_own(request, stand_in, sampling, steps):
+    if SANITIZED and sampling == "refused":
+        pytest.skip("a sanitized hook makes a process one that is never stopped")
+    ergon = request.getfixturevalue(sampling)
+    for path in record(ergon, stand_in, *steps.split()).split():
+        Path(path).unlink(missing_ok=True)
+    assert total_times(ergon).keys() & {"a", "b", "c", UNNAMED} == {"a", "c"}
 
 
 @pytest.mark.parametrize("sampling", ["perf", "refused"])
