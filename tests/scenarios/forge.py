@@ -82,7 +82,7 @@ class Process:
             (2, fields(pid, 1, place, start_ns, start_ns, 0, host, "x86_64", "app", "0", size, role))
         ]
         self.entries += [] if role in (SAMPLER, STACK_SAMPLER) else [(8, fields("app"))]
-        self.lead_ns = 0
+        self.lead_ns = self.merged_ns = 0
         self.units = {}
         self.paths = {}
         self.slots = []
@@ -136,6 +136,19 @@ class Process:
         self.timed(3)
         self.now += length_ns
         self.timed(5)
+
+    def pause_process(self, length_ns):
+        """As ergon_pause() and ergon_resume() record it."""
+        listed = [entry for entry in self.entries if entry[0] == 7]
+        changes = [(1, self.now), (0, self.now + length_ns)]
+        self.pause(length_ns)
+        if len(listed) < 256:
+            self.entries += [(7, fields(*change, 0)) for change in changes]
+            return
+        self.merged_ns += length_ns
+        self.entries = [entry for entry in self.entries if entry not in listed[256:]]
+        self.entries.append((7, fields(0, self.now, self.merged_ns)))
+        self.records += [sized(24, *change) for change in changes]
 
     def phase(self, name):
         self.current_phase = self.unit(name)
@@ -257,6 +270,14 @@ class StackSampler(Process):
         place = 0 if rank is None else rank + 1
         about = (pid, tid or pid, 0, since_ns, place, in_pass, self.text(name), self.text("app"), parent)
         return self.intern(3, about, lambda _: about)
+
+    def ancestors(self, *pids):
+        """The oldest first. Returns the `parent` of a thread below them."""
+        parent = 0
+        for pid in pids:
+            about = (pid, 0, 0, 0, 0, 0, 0, 0, parent)
+            parent = self.intern(3, about, lambda _, about=about: about)
+        return parent
 
     def take(self, thread, time_ns, stack, weight_ns=MS, state=RUNNING, repeats=0):
         self.samples.append((thread, self.stack(stack), time_ns, weight_ns, state, repeats))

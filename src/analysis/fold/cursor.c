@@ -450,7 +450,7 @@ static void start_block(struct cursor *cursor, const struct spans_block *block)
 static bool occupies_no_thread(const struct record *record)
 {
     return record->type == RECORD_ASYNC_BEGIN || record->type == RECORD_ASYNC_END ||
-           record->type == RECORD_DISPATCH;
+           record->type == RECORD_DISPATCH || record->type == RECORD_PAUSE_CHANGE;
 }
 
 static bool enters_phase(const struct record *record)
@@ -513,10 +513,11 @@ static bool read_records(struct cursor *cursor, struct spans_block *block)
 }
 
 /* For a block that stands for no thread, or lies outside the window: work that occupies no thread can overlap
- * the window, wherever it was recorded. All such work has a path. */
+ * the window, wherever it was recorded. All such work has a path. So can a pause. */
 static void pass_over(struct cursor *cursor, struct spans_block *block)
 {
-    bool has_any = !block->prologue.tid || cursor->process->paths.count;
+    bool has_any =
+        !block->prologue.tid || cursor->process->paths.count || process_has_unlisted_pauses(cursor->process);
     leave_window(cursor);
     cursor->in_thread = false;
     cursor->thread.tid = block->prologue.tid;

@@ -35,6 +35,7 @@ struct process {
     bool exited;
     bool writer_lives;
     bool has_live_pid; /* asked only where no buffer tells */
+    bool is_foreign;   /* it is in another pid namespace than the reader */
     bool still_runs;   /* as far as its host can tell */
     bool left_tail;    /* a buffer has outlived its writer */
     bool is_occupied;  /* all of its records are in the ledger */
@@ -59,6 +60,12 @@ typedef VECTOR(struct process) process_list;
 /* Fills in the rest from the summary's meta entries and the files' tails. */
 void process_read(struct process *process);
 void process_free(struct process *process);
+
+/* After the first pauses, only its threads' records tell when the others were. */
+static inline bool process_has_unlisted_pauses(const struct process *process)
+{
+    return process->pause_edges.count > 2 * (size_t)META_PAUSES_MAX;
+}
 
 /* All zero for one that it has not described. */
 static inline struct process_event process_event(const struct process *process, uint32_t index)

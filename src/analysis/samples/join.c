@@ -1,28 +1,35 @@
-/* Cuts each sampler's samples into batches. A host's samplers follow one another, so the programs' lanes are
- * read forwards only. */
+/* Cuts the samples into batches. A host can have several samplers at once, and its programs' lanes are read
+ * forwards only, so each round takes all the samplers up to the same time. */
 #include "analysis/samples/join.h"
 
 #include <stdlib.h>
 
 #include "analysis/samples/batch.h"
 
-/* It bounds the memory. */
+/* Of all the samplers together. It bounds the memory. */
 #define BATCH_SAMPLES (1 << 16)
 
+/* One sampler's part in a round. */
 struct gathering {
     struct batch *batch;
+    size_t most;
     uint64_t from_ns;
     uint64_t complete_ns;
     uint64_t end_ns; /* just after the latest sample */
     bool is_full;
+    bool has_stopped;
+    bool takes_rest;
 };
+
+typedef VECTOR(struct gathering) gathering_list;
 
 static enum verdict gather_block(void *context, struct sampler_block *block)
 {
     struct gathering *gathering = context;
     struct batch *batch = gathering->batch;
     struct sample_coder coder;
-    gathering->is_full = batch->waiting.count >= BATCH_SAMPLES && gathering->complete_ns > gathering->from_ns;
+    gathering->is_full =
+        batch->waiting.count >= gathering->most && gathering->complete_ns > gathering->from_ns;
     if ((!samples_begin(&coder, block, &batch->table) && batch->sampler->still_runs) || gathering->is_full)
         return VERDICT_STOP;
     for (struct stack_sample sample; samples_next(&coder, &sample);) {
@@ -35,14 +42,19 @@ static enum verdict gather_block(void *context, struct sampler_block *block)
     return coder.codec.in.failed ? VERDICT_MALFORMED : VERDICT_TAKEN;
 }
 
+/* One that promises more than has been joined is needed again, even if it has no sample. */
 static enum verdict pass_joined_block(void *context, struct sampler_block *block)
 {
-    const struct batch *batch = context;
+    const struct gathering *gathering = context;
+    const struct batch *batch = gathering->batch;
+    uint64_t joined_ns = batch->sampler->summary->samples.until_ns;
+    if (!gathering->takes_rest && block->monotonic_ns > joined_ns)
+        return VERDICT_STOP;
     struct sample_coder coder;
     if (!samples_begin(&coder, block, &batch->table) && batch->sampler->still_runs)
         return VERDICT_STOP;
     for (struct stack_sample sample; samples_next(&coder, &sample);)
-        if (sample.time_ns >= batch->until_ns)
+        if (sample.time_ns >= joined_ns)
             return VERDICT_STOP;
     return VERDICT_TAKEN;
 }
@@ -75,10 +87,12 @@ static void line_up(struct batch *batch)
         struct stack_sample sample = sample_take_before(
             &waiting->sample, min_u64(batch->until_ns, window.end ? window.end : UINT64_MAX));
         struct sampled_thread thread = stack_table_thread(&batch->table, sample.thread);
-        if (sample.weight_ns)
-            batch->waiting.items[count++] = (struct batched_sample){
-                sample, .thread_key =
-                            sampled_thread_key(batch->sampler, thread.pid_namespace, thread.pid, thread.tid)};
+        if (!sample.weight_ns)
+            continue;
+        batch->waiting.items[count++] = (struct batched_sample){
+            sample,
+            .thread_key = sampled_thread_key(batch->sampler, thread.pid_namespace, thread.pid, thread.tid)};
+        map_add(&batch->pids, sampled_thread_key(batch->sampler, thread.pid_namespace, thread.pid, 0));
     }
     batch->waiting.count = count;
     if (count)
@@ -97,48 +111,119 @@ static bool has_ended_by(struct process *process, uint64_t time_ns)
     return summary->ended_by_ns && summary->ended_by_ns <= time_ns;
 }
 
-static void join_batch(struct batch *batch, const process_list *processes)
+/* Puts them after the last of the round before, and keeps this round's last for the next. */
+static void order_changes(state_changes *changes, struct state_change *last, uint64_t until_ns)
 {
-    line_up(batch);
-    process_index_build(&batch->index, processes, batch->sampler);
-    AUTO_FREE phase_changes *changes = heap_zeroed(processes->count, sizeof *changes);
-    VECTOR_EACH(process, processes) {
-        if (process->identity.job.role != ROLE_PROGRAM || !process->files)
-            continue;
-        bool is_read = batch_place(batch, process, &changes[process - processes->items]);
-        process->is_joined = has_ended_by(process, batch->until_ns) && is_read;
-    }
-    batch_add(batch, processes, changes);
-    process_index_free(&batch->index);
-    for (size_t i = 0; i < processes->count; i++)
-        free(changes[i].items);
-    batch->waiting.count = batch->placed.count = batch->heads.count = 0;
-    map_free(&batch->next);
-    batch->sampler->summary->samples.until_ns = batch->until_ns;
-    read_samples(batch->sampler, true, &(struct lane_visitor){batch, .samples = pass_joined_block});
+    *VECTOR_PUSH(changes) = *last;
+    state_changes_sort(changes);
+    VECTOR_EACH(change, changes)
+        if (change->time_ns < until_ns && change->time_ns >= last->time_ns)
+            *last = *change;
 }
 
-static void join_sampler(struct process *sampler, const process_list *processes, uint64_t until_ns)
+/* Its lanes are read once for each sampler that has samples of it, and at least once. */
+static void place_process(const gathering_list *round, struct process *process,
+                          struct process_changes *changes)
 {
-    struct process_summary *summary = sampler->summary;
-    struct batch batch = {.sampler = sampler};
-    stack_table_read(&batch.table, &summary->meta);
-    trie_reindex(&summary->samples.paths);
-    for (bool has_more = true; has_more;) {
-        struct gathering gathering = {&batch, .from_ns = summary->samples.until_ns};
-        read_samples(sampler, false,
-                     &(struct lane_visitor){&gathering, .samples = gather_block, .damage = &summary->damage});
-        bool takes_rest = !gathering.is_full && (!sampler->still_runs || until_ns == UINT64_MAX);
-        uint64_t known_ns = takes_rest ? gathering.end_ns : gathering.complete_ns;
-        batch.until_ns = max_u64(min_u64(known_ns, until_ns), gathering.from_ns);
-        join_batch(&batch, processes);
-        has_more = gathering.is_full && known_ns < until_ns;
-        summary->sampler_ended = takes_rest && !sampler->still_runs && known_ns <= until_ns;
+    const struct meta_process *identity = &process->identity;
+    struct batch *last = NULL;
+    VECTOR_EACH(gathering, round) {
+        struct batch *batch = gathering->batch;
+        if (!map_get(&batch->pids,
+                     sampled_thread_key(batch->sampler, identity->pid_namespace, identity->pid, 0)))
+            continue;
+        if (last)
+            batch_place(last, process, changes, false);
+        last = batch;
     }
-    stack_table_free(&batch.table);
-    free(batch.waiting.items);
-    free(batch.heads.items);
-    free(batch.placed.items);
+    last = last ? last : round->items[0].batch;
+    bool is_read = batch_place(last, process, changes, true);
+    process->is_joined = has_ended_by(process, last->until_ns) && is_read;
+}
+
+static void finish_batch(struct gathering *gathering)
+{
+    struct batch *batch = gathering->batch;
+    struct process *sampler = batch->sampler;
+    batch->waiting.count = batch->placed.count = batch->heads.count = 0;
+    map_free(&batch->next);
+    map_free(&batch->pids);
+    sampler->summary->samples.until_ns = max_u64(batch->until_ns, gathering->from_ns);
+    read_samples(sampler, true, &(struct lane_visitor){gathering, .samples = pass_joined_block});
+    sampler->is_joined = sampler->summary->sampler_ended =
+        gathering->takes_rest && gathering->has_stopped &&
+        gathering->end_ns <= sampler->summary->samples.until_ns;
+}
+
+static void join_round(const gathering_list *round, const process_list *processes, uint64_t until_ns)
+{
+    VECTOR_EACH(gathering, round) {
+        gathering->batch->until_ns = until_ns;
+        line_up(gathering->batch);
+    }
+    AUTO_FREE struct process_changes *changes = heap_zeroed(processes->count, sizeof *changes);
+    VECTOR_EACH(process, processes) {
+        struct process_changes *own = &changes[process - processes->items];
+        if (process->identity.job.role != ROLE_PROGRAM)
+            continue;
+        if (process->files)
+            place_process(round, process, own);
+        order_changes(&own->phases, &process->summary->sampled_phase, until_ns);
+        order_changes(&own->pauses, &process->summary->sampled_pause, until_ns);
+    }
+    VECTOR_EACH(gathering, round) {
+        batch_add(gathering->batch, changes);
+        finish_batch(gathering);
+    }
+    for (size_t i = 0; i < processes->count; i++) {
+        free(changes[i].phases.items);
+        free(changes[i].pauses.items);
+    }
+}
+
+/* Lowers `*until_ns` to the time before which the round has every sample. Returns whether only a lack of room
+ * keeps that from being later. */
+static bool gather(const gathering_list *round, uint64_t *until_ns)
+{
+    uint64_t written_ns = *until_ns;
+    uint64_t held_ns = UINT64_MAX;
+    uint64_t end_ns = 0;
+    VECTOR_EACH(gathering, round) {
+        struct process *sampler = gathering->batch->sampler;
+        gathering->most = BATCH_SAMPLES / round->count + 1;
+        gathering->complete_ns = gathering->end_ns = gathering->from_ns = sampler->summary->samples.until_ns;
+        read_samples(
+            sampler, false,
+            &(struct lane_visitor){gathering, .samples = gather_block, .damage = &sampler->summary->damage});
+        /* One that was killed with its namespace seems to run for a while, but none outlives the last join.
+         */
+        gathering->has_stopped = !sampler->still_runs || (sampler->is_foreign && *until_ns == UINT64_MAX);
+        gathering->takes_rest = !gathering->is_full && (!sampler->still_runs || *until_ns == UINT64_MAX);
+        if (gathering->is_full)
+            held_ns = min_u64(held_ns, gathering->complete_ns);
+        else if (!gathering->takes_rest)
+            written_ns = min_u64(written_ns, gathering->complete_ns);
+        end_ns = max_u64(end_ns, gathering->takes_rest ? gathering->end_ns : gathering->complete_ns);
+    }
+    *until_ns = min_u64(min_u64(held_ns, written_ns), end_ns);
+    return held_ns < written_ns;
+}
+
+static void batch_start(struct batch *batch, struct process *sampler, const process_list *processes)
+{
+    batch->sampler = sampler;
+    stack_table_read(&batch->table, &sampler->summary->meta);
+    trie_reindex(&sampler->summary->samples.paths);
+    process_index_build(&batch->index, processes, sampler);
+}
+
+static void batch_free(struct batch *batch)
+{
+    process_index_free(&batch->index);
+    stack_table_free(&batch->table);
+    free(batch->waiting.items);
+    free(batch->heads.items);
+    free(batch->placed.items);
 }
 
 static bool has_samples_to_come(const struct process *process)
@@ -149,18 +234,31 @@ static bool has_samples_to_come(const struct process *process)
 
 void samples_join(const process_list *processes, uint64_t until_ns)
 {
-    struct process *earliest = NULL;
-    do {
-        earliest = NULL;
-        VECTOR_EACH(process, processes) {
-            process->is_joined = !has_samples_to_come(process);
-            if (!process->is_joined &&
-                (!earliest || process->summary->start_ns < earliest->summary->start_ns))
-                earliest = process;
-        }
-        if (earliest)
-            join_sampler(earliest, processes, until_ns);
-    } while (earliest && earliest->summary->sampler_ended);
+    VECTOR(struct batch) batches = {0};
+    VECTOR_EACH(process, processes) {
+        process->is_joined = !has_samples_to_come(process);
+        if (!process->is_joined)
+            batch_start(VECTOR_PUSH(&batches), process, processes);
+    }
+    gathering_list round = {0};
+    for (bool has_more = batches.count; has_more;) {
+        round.count = 0;
+        VECTOR_EACH(batch, &batches)
+            if (!batch->sampler->is_joined)
+                *VECTOR_PUSH(&round) = (struct gathering){.batch = batch};
+        uint64_t round_until_ns = until_ns;
+        has_more = gather(&round, &round_until_ns);
+        join_round(&round, processes, round_until_ns);
+    }
+    bool have_all_ended = true;
+    VECTOR_EACH(batch, &batches) {
+        have_all_ended &= batch->sampler->is_joined;
+        batch_free(batch);
+    }
+    VECTOR_EACH(process, processes)
+        process->is_joined |= have_all_ended;
+    free(batches.items);
+    free(round.items);
 }
 
 uint32_t samples_need_segment(struct process *process, const struct run_lane *lane)

@@ -13,7 +13,7 @@ struct walk {
     struct cursor cursor; /* a span's `node` is its path in the sums, once a sample has needed that */
     struct batch *batch;
     struct sample_sums *sums;
-    phase_changes *changes;
+    struct process_changes *changes;
     struct map names; /* by the process's id: the sums' plus 1 */
     bool writer_lives;
     bool has_later_records;
@@ -79,9 +79,7 @@ static void place_stretch(struct cursor *cursor, enum account account, uint64_t 
     struct walk *walk = (struct walk *)cursor;
     if (walk->next_ns < cursor_now(cursor))
         place_before(walk, cursor_now(cursor),
-                     (struct batched_sample){.path = account == FOR_ERGON ? 0 : open_path(walk),
-                                             .is_in_recorded_pause = account == FOR_NOBODY,
-                                             .is_recorded = true});
+                     (struct batched_sample){.path = account == FOR_ERGON ? 0 : open_path(walk)});
 }
 
 /* A poller knows only a time before an exec, and may miss it. So a later process with the pid counts too. */
@@ -128,12 +126,13 @@ static void skip_burst(struct cursor *cursor, struct spans_block *block)
         cursor_push(cursor, (struct open_entry){units[above], OPEN_SPAN});
 }
 
-/* Only the thread that enters a phase knows when. */
-static void note_phase(struct cursor *cursor, const struct record *record)
+static void note_change(struct cursor *cursor, const struct record *record)
 {
+    struct process_changes *changes = ((struct walk *)cursor)->changes;
     if (record->type == RECORD_PHASE)
-        *VECTOR_PUSH(((struct walk *)cursor)->changes) =
-            (struct phase_change){cursor_now(cursor), record->unit};
+        *VECTOR_PUSH(&changes->phases) = (struct state_change){cursor_now(cursor), record->unit};
+    else if (record->type == RECORD_PAUSE_CHANGE)
+        *VECTOR_PUSH(&changes->pauses) = record->pause_change;
 }
 
 static void enter_thread(struct walk *walk, const struct spans_prologue *prologue)
@@ -147,7 +146,7 @@ static void enter_thread(struct walk *walk, const struct spans_prologue *prologu
     place_before(walk, excess(start_ns, prologue->thread_block ? SEAM_NS : 0), (struct batched_sample){0});
     /* A child has the phase of its parent. */
     if (!prologue->thread_block && prologue->phase)
-        *VECTOR_PUSH(walk->changes) = (struct phase_change){start_ns, prologue->phase};
+        *VECTOR_PUSH(&walk->changes->phases) = (struct state_change){start_ns, prologue->phase};
 }
 
 static enum verdict walk_block(void *context, struct spans_block *block)
@@ -164,7 +163,8 @@ static enum verdict walk_block(void *context, struct spans_block *block)
     }
     enter_thread(walk, &block->prologue);
     uint64_t end_ns = block->head.end_monotonic_ns;
-    if (!is_closed || walk->next_ns < end_ns || cursor->process->has_phases) {
+    if (!is_closed || walk->next_ns < end_ns || cursor->process->has_phases ||
+        process_has_unlisted_pauses(cursor->process)) {
         cursor_resume(cursor, (struct open_thread){0});
         cursor_read(cursor, block);
         end_ns = is_closed ? end_ns : cursor_now(cursor);
@@ -176,10 +176,10 @@ static enum verdict walk_block(void *context, struct spans_block *block)
     return end_ns >= until_ns || goes_on ? VERDICT_STOP : VERDICT_TAKEN;
 }
 
-bool batch_place(struct batch *batch, struct process *process, phase_changes *changes)
+bool batch_place(struct batch *batch, struct process *process, struct process_changes *changes, bool advances)
 {
     static const struct cursor_visitor visitor = {
-        .stretch = place_stretch, .record = note_phase, .fast_path = skip_burst};
+        .stretch = place_stretch, .record = note_change, .fast_path = skip_burst};
     struct walk walk = {{.visitor = &visitor, .process = process},
                         batch,
                         &batch->sampler->summary->samples,
@@ -189,7 +189,8 @@ bool batch_place(struct batch *batch, struct process *process, phase_changes *ch
         if (progress->in_samples.segment < progress->folded.segment)
             progress->in_samples = progress->folded;
         walk.writer_lives = lane->tail.writer_lives;
-        run_read_lane(process->files, lane, &progress->in_samples, LANE_WITH_TAIL,
+        struct lane_cursor copy = progress->in_samples;
+        run_read_lane(process->files, lane, advances ? &progress->in_samples : &copy, LANE_WITH_TAIL,
                       &(struct lane_visitor){.context = &walk, .spans = walk_block});
     }
     map_free(&walk.names);

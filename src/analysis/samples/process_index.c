@@ -56,6 +56,24 @@ const struct process *process_index_at(const struct process_index *index, const 
                  (!found || start_ns > found->summary->start_ns))
             found = process;
     }
-    next = map_get(&index->leaders, leader_key(thread->pass, thread->rank_plus_one));
-    return found || !next ? found : &index->processes->items[next - 1];
+    return found;
+}
+
+const struct process *process_index_pausing(const struct process_index *index,
+                                            const struct stack_table *table,
+                                            const struct sampled_thread *thread, uint64_t time_ns,
+                                            uint64_t *until_ns)
+{
+    const struct process *found = process_index_at(index, thread, time_ns, until_ns);
+    for (uint32_t id = thread->parent, step = 0; !found && id && step < SAMPLED_ANCESTORS_MAX; step++) {
+        struct sampled_thread ancestor = stack_table_thread(table, id);
+        /* One that has exited may be gone from the list, so it never counts. */
+        ancestor.since_ns = time_ns + 1;
+        found = process_index_at(index, &ancestor, time_ns, until_ns);
+        if (found && found->exited)
+            *until_ns = min_u64(*until_ns, found->exit.monotonic_ns);
+        id = ancestor.parent;
+    }
+    uint32_t leader = map_get(&index->leaders, leader_key(thread->pass, thread->rank_plus_one));
+    return found || !leader ? found : &index->processes->items[leader - 1];
 }

@@ -20,19 +20,20 @@ static inline uint64_t sampled_thread_key(const struct process *sampler, uint64_
     return ((uint64_t)pid << 32 | tid) ^ (is_foreign ? hash_u64(pid_namespace) : 0);
 }
 
-/* After the first pauses, only a thread's own records tell when the others were. */
-static inline bool process_has_unlisted_pauses(const struct process *process)
-{
-    return process->pause_edges.count > 2 * (size_t)META_PAUSES_MAX;
-}
-
 void process_index_build(struct process_index *index, const process_list *processes,
                          const struct process *sampler);
 void process_index_free(struct process_index *index);
 
-/* The process that the thread was in at a time, or else its launcher, or NULL. `*until_ns` is lowered to when
- * that may change. */
+/* The recording process that the thread was in at a time, or NULL. `*until_ns` is lowered to when that may
+ * change. */
 const struct process *process_index_at(const struct process_index *index, const struct sampled_thread *thread,
                                        uint64_t time_ns, uint64_t *until_ns);
+
+/* Likewise, the process whose pauses apply to it: that one, or else its nearest ancestor that was recording,
+ * or else its launcher. */
+const struct process *process_index_pausing(const struct process_index *index,
+                                            const struct stack_table *table,
+                                            const struct sampled_thread *thread, uint64_t time_ns,
+                                            uint64_t *until_ns);
 
 #endif

@@ -5,6 +5,7 @@
 #include "analysis/load/dimensions.h"
 #include "analysis/samples/frame_names.h"
 #include "analysis/samples/process_index.h"
+#include "analysis/samples/process_state.h"
 #include "analysis/timeline/stack_slices.h"
 
 struct sampler {
@@ -22,9 +23,9 @@ struct sampled_owner {
 
 struct thread {
     struct owner *owner;
-    const struct sampler *sampler; /* NULL if it has no sample */
-    struct sampled_thread about;   /* its newest names, and its earliest `since_ns` */
-    bool has_recorded_pauses;
+    const struct sampler *sampler;
+    struct sampled_thread about; /* its newest names, and its earliest `since_ns` */
+    struct interval sampled;     /* all the time that its samples can be drawn in */
 };
 
 /* A sorter's record, whose key is the thread and the first time. */
@@ -35,7 +36,8 @@ struct item {
 
 struct timeline_samples {
     const process_list *processes;
-    struct sampler *samplers; /* by process */
+    struct sampler *samplers;       /* by process */
+    state_changes *unlisted_pauses; /* likewise */
     struct map owner_index;
     VECTOR(struct sampled_owner *) owners;
     struct map thread_index;
@@ -62,6 +64,7 @@ void samples_start(struct timeline *timeline, const process_list *processes)
     timeline->samples = heap_zeroed(1, sizeof *timeline->samples);
     timeline->samples->processes = processes;
     timeline->samples->samplers = heap_zeroed(processes->count, sizeof(struct sampler));
+    timeline->samples->unlisted_pauses = heap_zeroed(processes->count, sizeof(state_changes));
 }
 
 /* What a process does before its first call to ergon is drawn in it too. */
@@ -73,10 +76,9 @@ static struct owner *owner_of(struct timeline *timeline, const struct sampler *s
     const struct process *process = process_index_at(&sampler->index, thread, thread->since_ns, &next_ns);
     if (next_ns != UINT64_MAX)
         process = process_index_at(&sampler->index, thread, next_ns, &next_ns);
-    uint64_t key = sampled_thread_key(sampler->index.sampler, thread->pid_namespace, thread->pid, 0);
-    if (process && key == sampled_thread_key(sampler->index.sampler, process->identity.pid_namespace,
-                                             process->identity.pid, 0))
+    if (process)
         return &timeline->owners.items[process - samples->processes->items];
+    uint64_t key = sampled_thread_key(sampler->index.sampler, thread->pid_namespace, thread->pid, 0);
     uint32_t number = map_number(&samples->owner_index, key);
     if (number == samples->owners.count)
         *VECTOR_PUSH(&samples->owners) = heap_zeroed(1, sizeof(struct sampled_owner));
@@ -143,6 +145,10 @@ enum verdict samples_add_block(struct timeline *timeline, const struct process *
         if (!item.sample.weight_ns)
             continue;
         uint32_t thread = thread_of(timeline, sampler, item.sample.thread);
+        struct interval *sampled = &samples->threads.items[thread].sampled;
+        *sampled = interval_hull(
+            *sampled, (struct interval){excess(sample_first_ns(&item.sample), item.sample.weight_ns),
+                                        item.sample.time_ns + item.sample.weight_ns});
         if (samples->threads.items[thread].owner->is_chosen)
             sorter_add(&samples->sorter, (struct sorter_key){thread, 2 * sample_first_ns(&item.sample) + 1},
                        &item, sizeof item);
@@ -158,31 +164,25 @@ static void add_pause(struct timeline_samples *samples, uint32_t thread, struct 
         sorter_add(&samples->sorter, (struct sorter_key){thread, 2 * pause.start}, &item, sizeof item);
 }
 
-void samples_add_pause(struct timeline *timeline, struct owner *owner, uint32_t tid, struct interval pause)
+void samples_add_pause_change(struct timeline *timeline, const struct process *process,
+                              struct state_change change)
 {
-    uint32_t thread = obtain_thread(timeline->samples, owner, tid);
-    timeline->samples->threads.items[thread].has_recorded_pauses = true;
-    add_pause(timeline->samples, thread, pause);
+    struct timeline_samples *samples = timeline->samples;
+    *VECTOR_PUSH(&samples->unlisted_pauses[process - samples->processes->items]) = change;
 }
 
-/* Those of each process that the thread was in, or else of its launcher. */
-static void add_listed_pauses(struct timeline_samples *samples, uint32_t index)
+static void add_pauses(struct timeline_samples *samples, uint32_t index)
 {
     const struct thread *thread = &samples->threads.items[index];
-    for (struct interval stay = {0}; thread->sampler && stay.end != UINT64_MAX; stay.start = stay.end) {
+    for (struct interval stay = thread->sampled; thread->owner->is_chosen && stay.start < thread->sampled.end;
+         stay.start = stay.end) {
         stay.end = UINT64_MAX;
-        const struct process *process =
-            process_index_at(&thread->sampler->index, &thread->about, stay.start, &stay.end);
-        if (!process)
-            continue;
-        const uint64_t *edges = process->pause_edges.items;
-        size_t count = thread->has_recorded_pauses
-                           ? min_u64(process->pause_edges.count, 2 * (size_t)META_PAUSES_MAX)
-                           : process->pause_edges.count;
-        for (size_t edge = 0; edge < count; edge += 2)
-            add_pause(samples, index,
-                      interval_overlap(stay, (struct interval){edges[edge], edge + 1 < count ? edges[edge + 1]
-                                                                                             : UINT64_MAX}));
+        const struct process *process = process_index_pausing(
+            &thread->sampler->index, &thread->sampler->table, &thread->about, stay.start, &stay.end);
+        if (process &&
+            process_is_paused_at(process, &samples->unlisted_pauses[process - samples->processes->items],
+                                 stay.start, &stay.end))
+            add_pause(samples, index, stay);
     }
 }
 
@@ -245,7 +245,7 @@ static void begin_thread(struct drawing *drawing, uint64_t index)
 {
     struct timeline *timeline = drawing->thread.timeline;
     const struct thread *thread = &timeline->samples->threads.items[index];
-    const char *name = thread->sampler && thread->about.name[0] ? thread->about.name : "thread";
+    const char *name = thread->about.name[0] ? thread->about.name : "thread";
     drawing->thread = (struct drawn_thread){timeline, thread->owner, thread->about.tid, .name = name};
     for (enum sampled_track track = 0; track < SAMPLED_TRACK_COUNT; track++)
         drawing->tracks[track] =
@@ -283,12 +283,14 @@ static void free_samples(struct timeline_samples *samples)
         stack_table_free(&sampler->table);
         free(sampler->threads.items);
         free(sampler->names.items);
+        free(samples->unlisted_pauses[sampler - samples->samplers].items);
     }
     VECTOR_EACH(owner, &samples->owners) {
         map_free(&(*owner)->owner.threads);
         free(*owner);
     }
     free(samples->samplers);
+    free(samples->unlisted_pauses);
     free(samples->owners.items);
     free(samples->threads.items);
     map_free(&samples->owner_index);
@@ -302,8 +304,10 @@ void samples_finish(struct timeline *timeline)
     struct timeline_samples *samples = timeline->samples;
     if (!samples)
         return;
+    for (size_t process = 0; process < samples->processes->count; process++)
+        state_changes_sort(&samples->unlisted_pauses[process]);
     for (uint32_t thread = 0; thread < samples->threads.count; thread++)
-        add_listed_pauses(samples, thread);
+        add_pauses(samples, thread);
     struct drawing drawing = {.thread.timeline = timeline};
     if (!timeline->error)
         timeline->error = sorter_each(&samples->sorter, take_item, &drawing);

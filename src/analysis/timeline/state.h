@@ -169,7 +169,8 @@ void detached_slices_finish(struct timeline *timeline);
 void samples_start(struct timeline *timeline, const process_list *processes);
 enum verdict samples_add_block(struct timeline *timeline, const struct process *sampler,
                                struct sampler_block *block);
-void samples_add_pause(struct timeline *timeline, struct owner *owner, uint32_t tid, struct interval pause);
+void samples_add_pause_change(struct timeline *timeline, const struct process *process,
+                              struct state_change change);
 void samples_finish(struct timeline *timeline);
 
 enum verdict rates_add_block(struct timeline *timeline, struct owner *sampler, struct sampler_block *block);

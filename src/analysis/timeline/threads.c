@@ -2,7 +2,6 @@
 #include <stdlib.h>
 
 #include "analysis/fold/cursor.h"
-#include "analysis/samples/process_index.h"
 #include "analysis/timeline/state.h"
 
 struct shown_column {
@@ -13,7 +12,6 @@ struct shown_column {
 
 struct timeline_lane {
     struct cursor cursor; /* a span's `node` is the name of its slice */
-    struct cursor_visitor visitor;
     struct timeline *timeline;
     struct owner *owner;
     struct map columns; /* by code */
@@ -137,14 +135,8 @@ static void take_record(struct cursor *cursor, const struct record *record)
         detached_slices_add_async(lane->timeline, lane->owner, record);
     else if (record->type == RECORD_DISPATCH)
         detached_slices_add_dispatch(lane->timeline, lane->owner, &record->dispatch);
-}
-
-static void take_stretch(struct cursor *cursor, enum account account, uint64_t elapsed_ns)
-{
-    struct timeline_lane *lane = (struct timeline_lane *)cursor;
-    if (account == FOR_NOBODY)
-        samples_add_pause(lane->timeline, lane->owner, cursor->thread.tid,
-                          (struct interval){excess(cursor_now(cursor), elapsed_ns), cursor_now(cursor)});
+    else if (record->type == RECORD_PAUSE_CHANGE && lane->timeline->samples)
+        samples_add_pause_change(lane->timeline, cursor->process, record->pause_change);
 }
 
 static struct timeline_lane *obtain_lane(struct timeline *timeline, struct owner *owner, uint32_t index)
@@ -163,10 +155,7 @@ static struct timeline_lane *obtain_lane(struct timeline *timeline, struct owner
     lane = timeline->lanes.items[index] = heap_zeroed(1, sizeof *lane);
     lane->timeline = timeline;
     lane->owner = owner;
-    lane->visitor = visitor;
-    if (timeline->samples && process_has_unlisted_pauses(owner->process))
-        lane->visitor.stretch = take_stretch;
-    lane->cursor.visitor = &lane->visitor;
+    lane->cursor.visitor = &visitor;
     lane->cursor.process = owner->process;
     return lane;
 }

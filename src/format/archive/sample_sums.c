@@ -36,6 +36,7 @@ void code_sample_sums(struct codec *codec, struct sample_sums *sums)
         CODE(codec, sum->key.stack);
         CODE(codec, sum->key.cut_frame);
         CODE_BELOW(codec, sum->key.state, SAMPLE_STATE_COUNT);
+        CODE(codec, sum->key.may_be_start_up);
         code_tally(codec, &sum->tally);
     }
 }
@@ -67,7 +68,7 @@ void sample_sums_add(struct sample_sums *sums, struct sample_key key, const stru
             key.cut_frame = OVERFLOW_FRAME;
     }
     if (!find(sums, &key)) {
-        VECTOR_PUSH(&sums->sums)->key = key;
+        *VECTOR_PUSH(&sums->sums) = (struct sample_sum){.key = key};
         index_sum(sums, (uint32_t)sums->sums.count - 1);
     }
     uint64_t count = (uint64_t)sample->repeats + 1;
@@ -75,6 +76,18 @@ void sample_sums_add(struct sample_sums *sums, struct sample_key key, const stru
     sample_tally_add(
         &sums->sums.items[find(sums, &key) - 1].tally,
         &(struct sample_tally){count, count * sample->weight_ns, (double)count * weight * weight});
+}
+
+void sample_sums_drop_start_up(struct sample_sums *sums,
+                               bool (*is_left_out)(const void *context, uint32_t thread), const void *context)
+{
+    size_t count = 0;
+    VECTOR_EACH(sum, &sums->sums)
+        if (!sum->key.may_be_start_up || !is_left_out(context, sum->key.thread))
+            sums->sums.items[count++] = *sum;
+    if (count < sums->sums.count)
+        map_free(&sums->index);
+    sums->sums.count = count;
 }
 
 void sample_sums_free(struct sample_sums *sums)

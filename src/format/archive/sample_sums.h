@@ -25,6 +25,7 @@ struct sample_key {
     uint32_t stack;
     uint32_t cut_frame; /* in place of a stack, once there are too many sums: its innermost frame */
     uint32_t state;
+    uint32_t may_be_start_up; /* its process had no records yet */
 };
 
 struct sample_sum {
@@ -46,6 +47,11 @@ void code_sample_sums(struct codec *codec, struct sample_sums *sums);
 /* `key` has the thread, phase and path. The sums that were read are indexed at the first call. */
 void sample_sums_add(struct sample_sums *sums, struct sample_key key, const struct stack_sample *sample,
                      const struct stack_table *table);
+
+/* Removes the sums that may be of start-up, for each thread of which `is_left_out` says so. */
+void sample_sums_drop_start_up(struct sample_sums *sums,
+                               bool (*is_left_out)(const void *context, uint32_t thread),
+                               const void *context);
 
 void sample_sums_free(struct sample_sums *sums);
 

@@ -78,7 +78,9 @@ static void code_section(struct codec *codec, struct process_summary *process, u
         VECTOR_EACH(lane, &process->lanes)
             code_cursor(codec, &lane->in_samples);
         CODE(codec, process->sampled_phase.time_ns);
-        CODE(codec, process->sampled_phase.phase);
+        CODE(codec, process->sampled_phase.state);
+        CODE(codec, process->sampled_pause.time_ns);
+        CODE(codec, process->sampled_pause.state);
         code_sample_sums(codec, &process->samples);
         break;
     default:

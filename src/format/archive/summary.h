@@ -16,11 +16,6 @@ struct lane_progress {
     uint64_t last_ns;              /* the time of its last folded record; 0 if that is not known */
 };
 
-struct phase_change {
-    uint64_t time_ns;
-    uint32_t phase;
-};
-
 struct process_summary {
     char *name; /* of its directory, which a later process may get again */
     uint64_t start_ns;
@@ -34,7 +29,8 @@ struct process_summary {
     struct sums by_thread;
     struct sums by_phase;              /* empty until it meets a phase */
     struct sample_sums samples;        /* of a stack sampler */
-    struct phase_change sampled_phase; /* its last before the samples that are still to be joined */
+    struct state_change sampled_phase; /* its last before the samples that are still to be joined */
+    struct state_change sampled_pause; /* likewise, of those that its meta file does not list */
 
     /* Not stored. */
     uint64_t ended_by_ns; /* when the join of samples first found that it had; or 0 */

@@ -142,6 +142,10 @@ static void get_sized(struct wire_reader *in, struct record *record)
     } else if (kind == RECORD_MISUSE) {
         record->type = RECORD_MISUSE;
         get_misuse(&fields, record);
+    } else if (kind == RECORD_PAUSE_CHANGE) {
+        record->type = RECORD_PAUSE_CHANGE;
+        record->pause_change.state = wire_get(&fields) != 0;
+        record->pause_change.time_ns = wire_get(&fields);
     }
     in->failed = fields.failed;
 }

@@ -38,6 +38,7 @@ struct record {
     struct annotation annotation;
     struct async_span async;
     struct dispatch dispatch;
+    struct state_change pause_change;
     enum misuse misuse;
     uint64_t times;
 };

@@ -74,6 +74,12 @@ uint8_t *record_put_dispatch(uint8_t *out, const struct dispatch *dispatch)
     return finish_sized(fields, out);
 }
 
+uint8_t *record_put_pause_change(uint8_t *out, struct state_change change)
+{
+    uint8_t *fields = start_sized(out, RECORD_PAUSE_CHANGE);
+    return finish_sized(fields, wire_put(wire_put(fields, change.state), change.time_ns));
+}
+
 uint8_t *record_put_misuse(uint8_t *out, enum misuse misuse, uint32_t unit, uint64_t times)
 {
     uint8_t *fields = start_sized(out, RECORD_MISUSE);

@@ -111,6 +111,9 @@ enum record_type {
     RECORD_MISUSE = 12,
     RECORD_DISPATCH = 17,
 
+    /* Only sized: the process paused or resumed, and its meta file lists no more such changes. */
+    RECORD_PAUSE_CHANGE = 24,
+
     /* Forms of storage. Of these, only RECORD_SIZED is ever decoded: for a kind that is not known. */
     RECORD_WIDE_DISPATCH = 18, /* format 1: a dispatch with later counts */
     RECORD_LATER_MASK = 19,    /* which slots the next record is of */
@@ -137,6 +140,12 @@ enum misuse {
     MISUSE_COUNTER_FELL,
     MISUSE_LATE_PHASE, /* found by the fold, not recorded */
     MISUSE_COUNT,
+};
+
+/* Of a process's phase, or of whether it is paused. */
+struct state_change {
+    uint64_t time_ns; /* monotonic */
+    uint32_t state;
 };
 
 struct async_span {
@@ -249,6 +258,7 @@ ALWAYS_INLINE bool dispatch_next_count(const struct dispatch *dispatch, struct d
 uint8_t *record_put_prologue(uint8_t *out, const struct spans_prologue *prologue);
 uint8_t *record_put_async(uint8_t *out, enum record_type type, const struct async_span *span);
 uint8_t *record_put_dispatch(uint8_t *out, const struct dispatch *dispatch);
+uint8_t *record_put_pause_change(uint8_t *out, struct state_change change);
 uint8_t *record_put_misuse(uint8_t *out, enum misuse misuse, uint32_t unit, uint64_t times);
 
 enum open_kind {

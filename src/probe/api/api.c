@@ -87,11 +87,10 @@ int ergon_counter(const char *name, const char *unit, uint64_t (*read)(void *con
 static void set_paused(bool paused)
 {
     int saved_errno = errno;
-    if (paused)
-        lifetime_skip_start_up();
+    bool skips_start_up = paused && lifetime_skip_start_up();
     struct thread *thread = thread_enter(true);
     if (thread) {
-        pause_set(thread, paused);
+        pause_set(thread, paused, skips_start_up);
         thread_leave(thread);
     }
     errno = saved_errno;

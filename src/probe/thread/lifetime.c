@@ -51,10 +51,12 @@ void lifetime_find_start(bool pid_is_known)
     start.of_process = (struct usage){0};
 }
 
-void lifetime_skip_start_up(void)
+bool lifetime_skip_start_up(void)
 {
-    if (!has_thread)
-        skips_start_up = true;
+    if (has_thread)
+        return false;
+    skips_start_up = true;
+    return true;
 }
 
 void lifetime_note_pause(void)

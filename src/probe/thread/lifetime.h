@@ -14,8 +14,8 @@ void lifetime_note_load(void);
  * if the run knows the pid already, from before an exec. */
 void lifetime_find_start(bool pid_is_known);
 
-/* Leaves out all that comes before the first call, unless that has been made. */
-void lifetime_skip_start_up(void);
+/* Leaves out all that comes before the first call, unless that has been made: then it returns false. */
+bool lifetime_skip_start_up(void);
 
 /* From now on, a thread that starts to record leaves out its life so far. */
 void lifetime_note_pause(void);

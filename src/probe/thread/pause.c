@@ -21,10 +21,15 @@ static _Atomic uint64_t followed_word;
 _Atomic bool pause_follows;
 
 static struct {
-    uint64_t listed;
+    uint64_t count;
     uint64_t since_ns; /* the start of the latest */
     uint64_t merged_ns;
     struct meta_slot slot;
+    bool is_on;
+    /* Beyond those that are listed: the latest resume and pause, until a thread takes them for its records.
+     */
+    uint64_t unlisted_ns[2];
+    uint64_t last_unlisted_ns;
 } pauses;
 
 bool pause_is_on(void)
@@ -128,7 +133,16 @@ struct outcome {
     uint64_t tick;
     uint64_t paused_ticks;
     uint64_t ongoing_ticks; /* of those, in a pause that has begun since and goes on */
+    uint64_t unlisted_ns[2];
 };
+
+static void take_unlisted_changes(struct outcome *outcome)
+{
+    for (int paused = 0; paused < 2; paused++) {
+        outcome->unlisted_ns[paused] = max_u64(outcome->unlisted_ns[paused], pauses.unlisted_ns[paused]);
+        pauses.unlisted_ns[paused] = 0;
+    }
+}
 
 static void notice_changes(struct thread *thread)
 {
@@ -147,6 +161,7 @@ static void take_ledger(void *context)
     outcome->wholly_paused |=
         thread->paused && thread->pause_changes_seen == atomic_load(&recorder.pause_changes);
     notice_changes(thread);
+    take_unlisted_changes(outcome);
     outcome->tick = clock_tick(recorder.ticks_from_counter);
     /* The program's callbacks have just been read, and may want a lock whose holder waits for this one. */
     uint32_t custom_count = counters->custom_count;
@@ -198,6 +213,11 @@ static void put_outcome(struct outcome outcome)
     stream_put_stretch(thread, outcome.makes_change ? RECORD_OWN : RECORD_MARK, outcome.tick - last_ticks);
     if (last_ticks)
         stream_put_stretch(thread, RECORD_PAUSED, outcome.tick);
+    for (uint32_t paused = 0; paused < 2; paused++)
+        if (outcome.unlisted_ns[paused])
+            stream_commit(&thread->hot, record_put_pause_change(
+                                            stream_room(thread),
+                                            (struct state_change){outcome.unlisted_ns[paused], paused}));
     stream_follow_process(thread, false);
 }
 
@@ -239,6 +259,12 @@ static void set_own_clock(uint64_t word)
 
 static void record_change(bool paused, uint64_t at_ns, bool is_time_limit)
 {
+    pauses.count += paused && !pauses.is_on;
+    bool is_listed = pauses.count <= META_PAUSES_MAX;
+    /* A reader puts them in order by their times. */
+    if (!is_listed && paused != pauses.is_on)
+        pauses.unlisted_ns[paused] = pauses.last_unlisted_ns = max_u64(at_ns, pauses.last_unlisted_ns + 1);
+    pauses.is_on = paused;
     pauses.merged_ns += paused ? 0 : at_ns - pauses.since_ns;
     pauses.since_ns = at_ns;
     struct meta_entry entry = {.kind = BLOCK_PAUSE,
@@ -247,8 +273,7 @@ static void record_change(bool paused, uint64_t at_ns, bool is_time_limit)
         return;
     pauses.slot = (struct meta_slot){0};
     entry.pause.merged_ns = pauses.merged_ns = 0;
-    meta_write_in_slot(recorder.meta, paused && pauses.listed++ >= META_PAUSES_MAX ? &pauses.slot : NULL,
-                       &entry);
+    meta_write_in_slot(recorder.meta, paused && !is_listed ? &pauses.slot : NULL, &entry);
 }
 
 static void reset_clock(void)
@@ -388,6 +413,7 @@ void pause_from_start(void)
 
 struct request {
     bool paused;
+    bool skips_start_up;
     struct outcome before;
 };
 
@@ -405,19 +431,22 @@ static void make_change(void *context)
     before->makes_change = !time_limits_exclude_now();
     if (before->makes_change)
         take_ledger(before);
+    if (request->skips_start_up && !atomic_load(&recorder.pause_changes) && !pause_is_on())
+        record_change(true, recorder.loaded_ns, false);
     change_own(request->paused, 0);
     if (before->makes_change && !request->paused) {
         notice_changes(before->thread);
+        take_unlisted_changes(before);
         clear_ledger(before->thread);
     }
 }
 
-void pause_set(struct thread *caller, bool paused)
+void pause_set(struct thread *caller, bool paused, bool skips_start_up)
 {
     if (paused == is_own_pause_on() && !atomic_load(&pause_follows))
         return;
     stream_begin_work(caller);
-    struct request request = {paused, {.thread = caller, .wholly_paused = !paused}};
+    struct request request = {paused, skips_start_up, {.thread = caller, .wholly_paused = !paused}};
     recorder_run_locked(make_change, &request);
     if (!request.before.makes_change)
         return;

@@ -34,8 +34,8 @@ static inline void pause_follow(void)
         pause_take_changes();
 }
 
-/* Pauses or resumes. `caller` is busy. */
-void pause_set(struct thread *caller, bool paused);
+/* Pauses or resumes. `caller` is busy. A pause that `skips_start_up` is recorded from the process's start. */
+void pause_set(struct thread *caller, bool paused, bool skips_start_up);
 
 /* Records everything since the thread's last boundary, with the paused part left out. `wholly_paused` is for
  * the thread that has just paused, and knows. */

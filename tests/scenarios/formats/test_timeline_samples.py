@@ -171,6 +171,17 @@ def test_each_sample_is_within_slices_of_its_stack(ergon, run, form):
         assert max(around, key=len) == stack and len(around) == stack.count(";") + 1
 
 
+def test_pauses_beyond_the_listed_ones_hold_for_a_child_that_never_calls_ergon(ergon, run):
+    process, sampler = run.process(), run.stack_sampler()
+    for _ in range(140):
+        process.span("a", 2 * MS)
+        process.pause_process(2 * MS)
+    fill(sampler, sampler.thread(77, parent=sampler.ancestors(process.pid)), 0, 560, "work")
+    process.write()
+    sampler.write()
+    assert drawn(Trace(ergon, "perfetto"), "(stacks)") == [("work", 4 * n, 4 * n + 2) for n in range(140)]
+
+
 def test_a_threads_own_records_give_more_pauses_than_are_listed(ergon):
     ergon.record(
         "repeat:150 [ pause sleep:100 resume ] repeat:8 [ b:a sleep:20000 e:a pause sleep:20000 resume ]"

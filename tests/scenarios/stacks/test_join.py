@@ -140,6 +140,80 @@ def test_a_long_wait_is_cut_at_spans_pauses_and_a_windows_edges(ergon, run):
     assert f"thread {process.pid + 100} (idle, " in ergon("report", "run", "--by", "thread,function").stdout
 
 
+@pytest.mark.parametrize("samples_each_ms", [1, 600], ids=["one_batch", "several"])
+def test_two_samplers_at_once_both_find_their_spans(ergon, run, samples_each_ms):
+    for name in "fg":
+        process, sampler = run.process(), run.stack_sampler()
+        thread = sampler.thread(process.pid)
+        for step in range(60 if name == "f" else 80):
+            for number in range(samples_each_ms):
+                sampler.take(thread, process.now + number * US + 1, name, US)
+            process.span("odd" if step % 2 else "even", MS)
+            process.close_block()
+            sampler.flush(process.now)
+        process.write()
+        sampler.write()
+    assert figures(ergon, "--by", "function") == {
+        (unit, name): steps * samples_each_ms * US
+        for unit in ("odd", "even")
+        for name, steps in (("f", 30), ("g", 40))
+    }
+
+
+def test_any_number_of_pauses_hold_for_other_threads_and_for_descendants(ergon, run):
+    launcher, process, sampler = run.process(), run.process(), run.stack_sampler()
+    process.entries.remove((8, fields("app")))
+    threads = {
+        "thread": sampler.thread(process.pid, process.pid + 100),
+        "grandchild": sampler.thread(77, parent=sampler.ancestors(75, process.pid, 76)),
+        "sibling": sampler.thread(78, parent=sampler.ancestors(75)),
+    }
+    for step in range(200):
+        for name, thread in threads.items():
+            sampler.take(thread, process.now + MS // 2, name)
+            sampler.take(thread, process.now + MS + MS // 2, f"{name} in a pause")
+        process.span("a", MS)
+        process.pause_process(MS)
+        if step % 7 == 0:
+            process.close_block()
+    process.now += MS
+    for written in launcher, process, sampler:
+        written.write()
+    expected = [(name,) for name in [*threads, "sibling in a pause"]]
+    assert figures(ergon, "--by", "function", keys=("function",)) == dict.fromkeys(expected, 200 * MS)
+    late = figures(ergon, "--by", "function", "--from", "301.2ms", "--to", "341.2ms", keys=("function",))
+    assert late == dict.fromkeys(expected, 20 * MS)
+
+
+COUNTED, LEFT_OUT = "spin:100000", "spin:200000"
+MANY_PAUSES = "repeat:130 [ pause resume ]"
+
+
+@pytest.mark.parametrize(
+    ("script", "options"),
+    [
+        (f"{LEFT_OUT} sleep:1200000 pause resume {COUNTED}", ["--segment-age=0.1"]),
+        (
+            f"{MANY_PAUSES} pause thread [ {LEFT_OUT} ] join "
+            f"resume thread [ {COUNTED} ] join sleep:200000 pause resume",
+            [],
+        ),
+        (f"b:a e:a pause fork [ fork [ {LEFT_OUT} _exit:0 ] wait _exit:0 ] wait resume {COUNTED}", []),
+        (f"resume fork [ {COUNTED} _exit:0 ] wait pause", ["--start-paused"]),
+    ],
+    ids=[
+        "start_up_that_was_archived",
+        "thread_after_many_pauses",
+        "grandchild_in_a_pause",
+        "child_after_resume",
+    ],
+)
+def test_only_unpaused_work_is_sampled(ergon, script, options):
+    ergon.record(script, options=["--stacks=997", *options])
+    cpu_ns = sum(figures(ergon, "--by", "function").values())
+    assert 55 * MS < cpu_ns < 180 * MS
+
+
 def test_an_assists_samples_are_in_the_span_that_it_assists(ergon, run):
     process, sampler = run.process(), run.stack_sampler()
     process.records.append(typed(14, 0, process.path("step", "conv")))
