@@ -33,12 +33,17 @@ static uint64_t start_of(const struct host *host, const struct run_process *file
     return start_ns;
 }
 
+static bool was_just_changed(const char *path)
+{
+    struct stat status;
+    return stat(path, &status) == 0 &&
+           excess(clock_wall_ns(), (uint64_t)status.st_mtime * NS_PER_S) <= HEARTBEAT_PATIENCE_NS;
+}
+
 /* Pids repeat, so an old directory is not, whoever has its pid now. */
 static bool may_be_in_the_making(const struct host *host, const struct run_process *files)
 {
-    struct stat status;
-    if (stat(files->directory, &status) != 0 ||
-        excess(clock_wall_ns(), (uint64_t)status.st_mtime * NS_PER_S) > HEARTBEAT_PATIENCE_NS)
+    if (!was_just_changed(files->directory))
         return false;
     uint32_t pid = (uint32_t)strtoul(strrchr(files->directory, '/') + 1, NULL, 10);
     return run_host_is_own(host->files) ? !proc_is_gone(pid) : host_is_live_elsewhere(host);
@@ -120,6 +125,23 @@ static bool has_live_pid(const struct meta_process *identity)
            strncmp(stat.name, identity->program, min_u64(strlen(identity->program), 5)) == 0;
 }
 
+/* Its pid means nothing in another namespace, but it writes a block several times a second. */
+static bool sampler_still_writes(const struct run_process *files)
+{
+    const struct run_lane *lane = files->lanes.items;
+    AUTO_FREE char *path = files->lanes.count ? heap_format(LAYOUT_SEGMENT, files->directory, lane->number,
+                                                            lane->end_segment - 1)
+                                              : heap_format("%s", files->directory);
+    return was_just_changed(path);
+}
+
+static bool seems_alive(const struct process *process)
+{
+    return process->identity.job.role == ROLE_STACK_SAMPLER && process->is_foreign
+               ? sampler_still_writes(process->files)
+               : has_live_pid(&process->identity);
+}
+
 static bool meta_has_grown(struct process *process)
 {
     byte_string meta = {0};
@@ -135,7 +157,9 @@ static bool is_stale(const struct host *host, struct process *process)
         return process->exited;
     if (process->exited || process->left_tail)
         return !run_process_is_as_listed(process->files);
-    process->has_live_pid = run_host_is_own(host->files) && has_live_pid(&process->identity);
+    process->is_foreign =
+        process->identity.pid_namespace && process->identity.pid_namespace != proc_pid_namespace();
+    process->has_live_pid = run_host_is_own(host->files) && seems_alive(process);
     return !process->has_live_pid && run_host_is_own(host->files) && meta_has_grown(process);
 }
 

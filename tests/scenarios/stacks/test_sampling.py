@@ -365,6 +365,7 @@ def test_a_rank_in_a_pid_namespace_of_its_own_is_sampled(ergon):
         for rank, prefix in enumerate([(), inside]):
             ranks.append(start_rank(ergon, rank, 2, "pauses 0 50000", prefix=prefix))
             assert ranks[-1].stdout.readline()
+        assert not ergon.report("--by", "function").warned("stack-sampler-died")
     finally:
         finish(reversed(ranks))
     assert sampled_ranks(ergon, "minor_part") == {0, 1}
