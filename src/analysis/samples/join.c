@@ -241,11 +241,13 @@ void samples_join(const process_list *processes, uint64_t until_ns)
             batch_start(VECTOR_PUSH(&batches), process, processes);
     }
     gathering_list round = {0};
-    for (bool has_more = batches.count; has_more;) {
+    for (bool has_more = true; has_more;) {
         round.count = 0;
         VECTOR_EACH(batch, &batches)
             if (!batch->sampler->is_joined)
                 *VECTOR_PUSH(&round) = (struct gathering){.batch = batch};
+        if (!round.items)
+            break;
         uint64_t round_until_ns = until_ns;
         has_more = gather(&round, &round_until_ns);
         join_round(&round, processes, round_until_ns);
