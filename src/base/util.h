@@ -25,6 +25,20 @@
 /* The loop vanishes where the count is a small constant. */
 #define FOR_UNROLLED(i, count) _Pragma("GCC unroll 8") for (uint32_t i = 0; (i) < (count); (i)++)
 
+/* A binary search: how many of the indexes `i` below `count` pass the test. Those that do must come first. */
+#define PARTITION_POINT(i, count, test)                                                                      \
+    __extension__({                                                                                          \
+        size_t low_ = 0;                                                                                     \
+        for (size_t high_ = (count); low_ < high_;) {                                                        \
+            size_t i = low_ + (high_ - low_) / 2; /* NOLINT(bugprone-macro-parentheses) */                   \
+            if (test)                                                                                        \
+                low_ = (i) + 1;                                                                              \
+            else                                                                                             \
+                high_ = (i);                                                                                 \
+        }                                                                                                    \
+        low_;                                                                                                \
+    })
+
 /* Keeps the compiler from moving memory accesses across it; emits no instruction. */
 #define COMPILER_BARRIER() __asm__ volatile("" ::: "memory")
 

@@ -17,14 +17,7 @@ void state_changes_sort(state_changes *changes)
 
 uint32_t state_at(const state_changes *changes, uint64_t time_ns, uint64_t *until_ns)
 {
-    size_t next = 0;
-    for (size_t end = changes->count; next < end;) {
-        size_t middle = (next + end) / 2;
-        if (changes->items[middle].time_ns <= time_ns)
-            next = middle + 1;
-        else
-            end = middle;
-    }
+    size_t next = PARTITION_POINT(i, changes->count, changes->items[i].time_ns <= time_ns);
     if (next < changes->count)
         *until_ns = min_u64(*until_ns, changes->items[next].time_ns);
     return next ? changes->items[next - 1].state : 0;

@@ -179,13 +179,5 @@ void interval_set_free(struct interval_set *set)
 
 size_t times_until(const uint64_t *times, size_t count, uint64_t time_ns)
 {
-    size_t low = 0;
-    for (size_t high = count; low < high;) {
-        size_t middle = low + (high - low) / 2;
-        if (times[middle] <= time_ns)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    return PARTITION_POINT(i, count, times[i] <= time_ns);
 }

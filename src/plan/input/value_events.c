@@ -103,14 +103,7 @@ bool value_read_targeted(struct value *value, const struct element *element, boo
     if (!count || can_parse(value->text, ends[count - 1], for_phases, &error))
         return true;
     /* An item is read in the light of the others, so bisect for the first that spoils the list. */
-    size_t bad = count - 1;
-    for (size_t first = 0; first < bad;) {
-        size_t middle = (first + bad) / 2;
-        if (can_parse(value->text, ends[middle], for_phases, &error))
-            first = middle + 1;
-        else
-            bad = middle;
-    }
+    size_t bad = PARTITION_POINT(i, count - 1, can_parse(value->text, ends[i], for_phases, &error));
     can_parse(value->text, ends[bad], for_phases, &error);
     return value_fail(value, value_item(element, bad), "%s", error.message);
 }

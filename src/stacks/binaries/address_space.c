@@ -56,15 +56,7 @@ void **address_space_runtime(struct address_space *space)
 
 static size_t first_ending_after(const struct address_space *space, uint64_t address)
 {
-    size_t low = 0;
-    for (size_t high = space->mappings.count; low < high;) {
-        size_t middle = (low + high) / 2;
-        if (space->mappings.items[middle].end > address)
-            high = middle;
-        else
-            low = middle + 1;
-    }
-    return low;
+    return PARTITION_POINT(i, space->mappings.count, space->mappings.items[i].end <= address);
 }
 
 void address_space_map(struct address_space *space, const struct mapping_event *event)

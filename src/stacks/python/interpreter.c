@@ -115,14 +115,8 @@ void interpreter_free(struct interpreter *interpreter)
 bool interpreter_owns(const struct interpreter *interpreter, uint64_t address)
 {
     const struct global_function *functions = interpreter->functions.items;
-    size_t count = interpreter->functions.count, after = 0;
-    for (size_t high = count; after < high;) {
-        size_t middle = (after + high) / 2;
-        if (functions[middle].start <= address)
-            after = middle + 1;
-        else
-            high = middle;
-    }
+    size_t count = interpreter->functions.count;
+    size_t after = PARTITION_POINT(i, count, functions[i].start <= address);
     if (after && address < functions[after - 1].end)
         return functions[after - 1].is_pythons;
     /* A static function lies among the global ones of its library. */

@@ -60,13 +60,6 @@ void line_table_decode(line_ranges *ranges, uint32_t minor, uint32_t first_line,
 
 struct line_range *line_table_find(const line_ranges *ranges, uint32_t offset)
 {
-    size_t low = 0;
-    for (size_t high = ranges->count - 1; low < high;) {
-        size_t middle = (low + high) / 2;
-        if (ranges->items[middle].end <= offset)
-            low = middle + 1;
-        else
-            high = middle;
-    }
+    size_t low = PARTITION_POINT(i, ranges->count - 1, ranges->items[i].end <= offset);
     return &ranges->items[low];
 }

@@ -34,13 +34,5 @@ void address_ranges_sort(address_ranges *ranges)
 
 size_t address_ranges_before(const address_ranges *ranges, uint64_t address)
 {
-    size_t low = 0;
-    for (size_t high = ranges->count; low < high;) {
-        size_t middle = (low + high) / 2;
-        if (ranges->items[middle].start <= address)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    return PARTITION_POINT(i, ranges->count, ranges->items[i].start <= address);
 }

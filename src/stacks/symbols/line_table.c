@@ -122,14 +122,7 @@ size_t line_table_bytes(const struct line_table *table)
 
 uint32_t line_table_look_up(const struct line_table *table, uint64_t address, uint64_t *file)
 {
-    size_t low = 0;
-    for (size_t high = table->rows.count; low < high;) {
-        size_t middle = (low + high) / 2;
-        if (table->rows.items[middle].address <= address)
-            low = middle + 1;
-        else
-            high = middle;
-    }
+    size_t low = PARTITION_POINT(i, table->rows.count, table->rows.items[i].address <= address);
     *file = low ? table->rows.items[low - 1].file : 0;
     return low ? table->rows.items[low - 1].line : 0;
 }

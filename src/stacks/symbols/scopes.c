@@ -124,14 +124,7 @@ size_t scopes_find(const struct scopes *scopes, uint64_t address, void *dies[INL
 void *scopes_parent(const struct scopes *scopes, const void *die)
 {
     const struct container *all = scopes->containers.items;
-    size_t low = 0;
-    for (size_t high = scopes->containers.count; low < high;) {
-        size_t middle = (low + high) / 2;
-        if (all[middle].die < (const char *)die)
-            low = middle + 1;
-        else
-            high = middle;
-    }
+    size_t low = PARTITION_POINT(i, scopes->containers.count, all[i].die < (const char *)die);
     while (low && all[low - 1].end < (const char *)die)
         low = all[low - 1].parent;
     return low ? all[low - 1].die : NULL;
