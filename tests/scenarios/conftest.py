@@ -2,6 +2,7 @@ import os
 import shutil
 import subprocess
 import tempfile
+import time
 from collections import defaultdict
 from pathlib import Path
 
@@ -31,16 +32,21 @@ def pages_taken_away():
     return sum(int(n) for name, n in counts if name.startswith(("pgmigrate_", "pgsteal_", "thp_collapse")))
 
 
+def stolen_seconds():
+    """The time for which a hypervisor has kept this machine's CPUs from it."""
+    return int(Path("/proc/stat").read_text().split()[8]) / os.sysconf("SC_CLK_TCK")
+
+
 def pytest_runtest_protocol(item, nextitem):
-    """A program's faults are known only while the kernel leaves its pages alone. If a test of them fails
-    when the kernel did not, it is repeated, twice at most."""
-    if exact_faults.mark not in item.iter_markers():
-        return None
+    """A program's work is known only while the machine leaves it alone. A test that fails while its pages or
+    much of its CPU time are taken away is repeated, twice at most."""
     item.ihook.pytest_runtest_logstart(nodeid=item.nodeid, location=item.location)
     for _ in range(3):
-        before = pages_taken_away()
+        pages, stolen, start = pages_taken_away(), stolen_seconds(), time.monotonic()
         reports = runtestprotocol(item, log=False, nextitem=nextitem)
-        if not any(report.failed for report in reports) or pages_taken_away() == before:
+        lost_pages = exact_faults.mark in item.iter_markers() and pages_taken_away() != pages
+        lost_time = stolen_seconds() - stolen > max(0.015, 0.02 * (time.monotonic() - start))
+        if not any(report.failed for report in reports) or not (lost_pages or lost_time):
             break
     for report in reports:
         item.ihook.pytest_runtest_logreport(report=report)

@@ -25,8 +25,10 @@
  * its strings too. */
 #define FIRST_WITH_SERIAL 12
 
-/* A caller's code is trusted for this part of the time that it is known to have stayed in its place. */
+/* A caller's code is trusted for this part of the time that it is known to have stayed in its place. The
+ * header of transient code is checked all the same. */
 #define AGE_SHARE 2
+#define TRANSIENT_AGE_SHARE 8
 #define TRUSTED_NS_MAX NS_PER_S
 
 static void forget(struct code_object *code)
@@ -162,7 +164,8 @@ static bool read_code(struct codes *codes, struct code_object *code, const uint8
                                  hash_word_at(header + layout->code_flags) & FLAGS_OF_GENERATORS,
             .is_internal =
                 (strcmp(name, "__init__") == 0 && strcmp(file, name) == 0) || strcmp(file, "<shim>") == 0,
-            .is_module = strcmp(name, "<module>") == 0,
+            .is_transient =
+                strcmp(name, "<module>") == 0 || (file[0] == '<' && !text_starts_with(file, "<frozen ")),
             .name = shown_name(codes, name, file, first_line),
             .file = heap_copy(file, strlen(file)),
             .first_read_ns = codes->now_ns,
@@ -190,7 +193,8 @@ static bool is_code_type(struct codes *codes, uint64_t type)
 static bool has_aged(const struct codes *codes, const struct code_object *code)
 {
     uint64_t age_ns = excess(code->checked_ns, max_u64(code->first_read_ns, codes->replaced_ns));
-    return excess(codes->now_ns, code->checked_ns) < min_u64(age_ns / AGE_SHARE, TRUSTED_NS_MAX);
+    uint64_t trusted_ns = age_ns / (code->is_transient ? TRANSIENT_AGE_SHARE : AGE_SHARE);
+    return excess(codes->now_ns, code->checked_ns) < min_u64(trusted_ns, TRUSTED_NS_MAX);
 }
 
 struct code_object *codes_at(struct codes *codes, uint64_t address, bool is_running)
@@ -199,7 +203,7 @@ struct code_object *codes_at(struct codes *codes, uint64_t address, bool is_runn
     uint32_t number = map_get(&codes->index, address);
     struct code_object *code = number ? codes->all.items[number - 1] : NULL;
     bool is_trusted = code && !is_running && has_aged(codes, code);
-    if (code && (code->checked_sample == codes->sample || (is_trusted && !code->is_module)))
+    if (code && (code->checked_sample == codes->sample || (is_trusted && !code->is_transient)))
         return code;
     uint8_t header[CODE_HEADER_MAX];
     size_t size = max_u64(layout->code_bytecode, layout->code_lines + sizeof(uint64_t));

@@ -19,7 +19,7 @@ struct code_object {
     uint64_t copies;        /* a free-threaded build's array of each thread's own bytecode */
     bool is_resumed_from_c; /* a generator or a coroutine in 3.11 */
     bool is_internal;       /* the interpreter's, which tracebacks leave out */
-    bool is_module;         /* and so freed when it has run */
+    bool is_transient;      /* a module's, or from exec(), and so often freed once it has run */
     char *name;
     char *file;
     line_ranges lines;
