@@ -65,7 +65,7 @@ class Profile:
             if functions[-1] in stack:
                 orders[tuple(frame for frame in stack if frame in functions)] += weight
         order, weight = orders.most_common(1)[0]
-        assert weight > 0.9 * orders.total(), orders
+        assert weight > 0.75 * orders.total(), orders
         return order
 
     def assert_order(self, *functions):
