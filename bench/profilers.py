@@ -8,7 +8,7 @@ import subprocess
 import threading
 import time
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -38,6 +38,7 @@ class Usage:
     node_mib: float = 0
     node_processes: int = 0
     wait_s: float = 0  # from the program's exit to the profiler's
+    node_peaks: list[tuple[float, float]] = field(default_factory=list)  # seconds, and MiB until then
 
     @property
     def percent(self) -> float:
@@ -50,7 +51,8 @@ class Profile:
     size: int = 0
     counts: dict[str, int] = field(default_factory=dict)  # ergon's, of samples
     innermost: Counter[str] = field(default_factory=Counter)  # by function, in user mode
-    anywhere: Counter[str] = field(default_factory=Counter)
+    anywhere: Counter[str] = field(default_factory=Counter)  # with the kernel's work for them
+    in_kernel: int = 0
 
 
 def needed(program: str | Path) -> str:
@@ -63,15 +65,18 @@ def children(pid: int) -> set[int]:
     return set(map(int, Path(f"/proc/{pid}/task/{pid}/children").read_text().split()))
 
 
-def note_peaks(parents: list[int], peaks: dict[int, float], done: threading.Event) -> None:
+def note_peaks(
+    parents: list[int], peaks: dict[int, list[tuple[float, float]]], done: threading.Event
+) -> None:
     """Of each node process, in MiB. Its parent is an `ergon run`, or this process once that has ended."""
+    start = time.monotonic()
     while not done.wait(0.02 * len(parents)):
         for parent in parents:
             with suppress(OSError):
                 for child in children(parent):
                     status = Path(f"/proc/{child}/status").read_text()
                     if peak := re.search(r"^Name:\sergon-node$.*^VmHWM:\s*(\d+)", status, re.M | re.S):
-                        peaks[child] = int(peak[1]) / 1024
+                        peaks.setdefault(child, []).append((time.monotonic() - start, int(peak[1]) / 1024))
 
 
 def remove_perf_maps(directory: Path) -> None:
@@ -93,7 +98,7 @@ def run_all(directory: Path, commands: Iterable[tuple[Command, Mapping[str, str]
             )
             for command, more in commands
         ]
-    peaks: dict[int, float] = {}
+    peaks: dict[int, list[tuple[float, float]]] = {}
     done = threading.Event()
     watcher = threading.Thread(
         target=note_peaks, args=([os.getpid(), *(p.pid for p in processes)], peaks, done)
@@ -116,7 +121,8 @@ def run_all(directory: Path, commands: Iterable[tuple[Command, Mapping[str, str]
     program_s = sum(60 * int(m) + float(s) for m, s in re.findall(r"(\d+)m([\d.]+)s", "".join(notes)))
     own_s = sum(each.ru_utime + each.ru_stime for each in used) - program_s
     wait_s = ended - max((float(note.split()[0]) for note in notes), default=ended)
-    return Usage(own_s, program_s, max(peaks.values(), default=0), len(peaks), wait_s)
+    largest = max(peaks.values(), key=lambda each: each[-1][1], default=[(0.0, 0.0)])
+    return Usage(own_s, program_s, largest[-1][1], len(peaks), wait_s, largest)
 
 
 def run_perf(bench: Bench, command: str) -> str:
@@ -140,6 +146,8 @@ def under_ergon(bench: Bench, program: Command, prefix: Command = (), options: C
         if row["metric"] == "task-clock" and row["function"] not in ("[all]", "[kernel]"):
             profile.innermost[row["function"]] += row["self"] or 0
             profile.anywhere[row["function"]] += row["total"] or 0
+        elif row["metric"] == "task-clock" and row["function"] == "[kernel]":
+            profile.in_kernel = row["self"]
     return profile
 
 
@@ -173,14 +181,15 @@ def py_spy_record(hertz: int) -> Command:
     return [needed(CACHE / "py-spy/bin/py-spy"), "record", *options.split(), "--"]
 
 
-def under_py_spy(bench: Bench, program: Sequence[str | Path], hertz: int) -> Profile:
-    """It reaps the program in a way that may make it exit with 1, so only its output counts."""
-    tolerant = ["sh", "-c", '"$@" || true', "sh"]
-    run_all(bench.scratch, [([*tolerant, *py_spy_record(hertz), *program], {})])
+def under_ergon_and_py_spy(bench: Bench, program: Command) -> tuple[Profile, Profile]:
+    """They watch the same execution. Far above its default rate, py-spy overstates deep stacks."""
+    attach = '(sleep 0.3; "$0" record -f raw -o py-spy.txt --nolineno -p "$(cat pid)") & "$@"; wait'
+    noted = ["sh", "-c", 'echo $$ >pid; exec "$@"', "sh", *program]
+    ours = under_ergon(bench, noted, ["sh", "-c", attach, needed(CACHE / "py-spy/bin/py-spy")])
     profile = Profile(Usage())
     for line in (bench.scratch / "py-spy.txt").read_text().splitlines():
         stack, _, count = line.rpartition(" ")
         functions = [frame.partition(" (")[0] for frame in stack.split(";")]
         profile.innermost[functions[-1]] += int(count)
         profile.anywhere.update(dict.fromkeys(functions, int(count)))
-    return profile
+    return ours, profile

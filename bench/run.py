@@ -54,6 +54,7 @@ BENCHMARKS: list[Callable[[Bench], Iterator[Result]]] = [
     hooks.resnet,
     stacks.stacks,
     stacks.stacks_resnet,
+    stacks.stacks_memory,
     stacks.stacks_slowdown,
     stacks.stacks_refused,
     stacks.stacks_ranks,

@@ -21,8 +21,8 @@ from profilers import (
     run_all,
     under_both,
     under_ergon,
+    under_ergon_and_py_spy,
     under_perf,
-    under_py_spy,
 )
 from workers import Command, Unavailable, Worker, interleave, median_ratio
 
@@ -107,9 +107,11 @@ def agreement(measure: str, ours: Profile, theirs: Profile, anywhere: bool = Fal
         for name, count in (profile.anywhere if anywhere else profile.innermost).items():
             word = last_word(name)
             merged[word] = max(merged[word], count) if anywhere else merged[word] + count
-        shares.append({word: 100 * n / profile.innermost.total() for word, n in merged.most_common()})
-    # ergon shows Python's functions in the place of the interpreter's loop. JS is V8's for one with no name.
-    busiest = [word for word in shares[1] if word not in ("unknown", "PyEval_EvalFrameDefault", "JS")][:10]
+        whole = profile.innermost.total() + (profile.in_kernel if anywhere else 0)
+        shares.append({word: 100 * n / whole for word, n in merged.most_common()})
+    # ergon shows the functions that an interpreter runs in its place. JS is V8's for one with no name.
+    unlike = ("unknown", "PyEval_EvalFrameDefault", "Interpreter", "JS")
+    busiest = [word for word in shares[1] if word not in unlike][:10]
     worst = max(busiest, key=lambda word: abs(shares[0].get(word, 0) - shares[1][word]))
     our, their = shares[0].get(worst, 0), shares[1][worst]
     return Result(
@@ -146,11 +148,9 @@ def beside_perf(bench: Bench, name: str, program: Command) -> Iterator[Result]:
             f"{name}: without operators' spans", f"{theirs.size / size:,.0f} x smaller ({size >> 10:,} KiB)"
         )
     if name == "Python":
-        # Far above its default rate, py-spy itself overstates deep stacks.
         longer = python_script(bench, 2000)
-        both = under_ergon(bench, longer), under_py_spy(bench, longer, 100)
-        yield own_time(f"{name}: CPU time in a longer run", both[0])
-        yield agreement(f"{name}: shares, and py-spy's", *both, True)
+        yield own_time(f"{name}: CPU time in a long run", under_ergon(bench, longer))
+        yield agreement(f"{name}: shares, and py-spy's", *under_ergon_and_py_spy(bench, longer), True)
     else:
         yield agreement(f"{name}: shares, and perf's", *under_both(bench, program))
 
@@ -172,14 +172,19 @@ def stacks_resnet(bench: Bench) -> Iterator[Result]:
         yield Result(f"ResNet-18, {source}: whole stacks", value, "at least 97%", whole >= 97)
         mib = short.usage.node_mib
         yield Result(f"ResNet-18, {source}: memory", f"{mib:.0f} MiB", "under 150 MiB", mib < 150)
-    # A package's lines are read once the run is long enough to pay for them, which the first of these is.
-    long, longer = (under_ergon(bench, resnet(bench, inferences=count)) for count in (720, 2880))
     remove_perf_maps(bench.scratch)
-    usages = [short.usage, long.usage, longer.usage]
-    value = ", ".join(f"{usage.node_mib:.0f} MiB after {usage.program_s:.0f} s" for usage in usages)
-    is_flat = longer.usage.node_mib <= 1.1 * long.usage.node_mib
-    yield Result("ResNet-18: memory in longer runs", value, "the last two within 10%", is_flat)
-    yield own_time("ResNet-18: CPU time in the longest", longer)
+
+
+def stacks_memory(bench: Bench) -> Iterator[Result]:
+    """It rises when a package's lines are read, and when the first detail is archived after a minute."""
+    ours = under_ergon(bench, resnet(bench, inferences=14000))
+    remove_perf_maps(bench.scratch)
+    peaks = ours.usage.node_peaks
+    moments = [peaks[(len(peaks) - 1) // part] for part in (40, 10, 3, 1)]
+    value = ", ".join(f"{mib:.0f} MiB at {seconds:.0f} s" for seconds, mib in moments)
+    is_flat = moments[-1][1] <= 1.1 * moments[-2][1]
+    yield Result("ResNet-18: memory in a long run", value, "the last two within 10%", is_flat)
+    yield own_time("ResNet-18: CPU time in a long run", ours)
 
 
 def stacks_slowdown(bench: Bench) -> Iterator[Result]:

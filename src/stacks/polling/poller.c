@@ -12,7 +12,7 @@
 #include "stacks/stopping/stop_permission.h"
 
 #define FIRST_PERIOD_NS (10 * NS_PER_MS)
-#define FIRST_FALL_NS (2 * NS_PER_S)
+#define FIRST_FALL_NS NS_PER_S
 #define SECOND_FALL_NS (60 * NS_PER_S)
 #define LONGEST_PERIOD_NS (160 * NS_PER_MS)
 #define COST_SHARE 70 /* polls may cost one part in so many of the command's CPU time, and at first three */

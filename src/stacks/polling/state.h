@@ -12,7 +12,6 @@
 
 /* Roughly what these cost, by which the work is rationed. */
 #define LOOK_COST_NS (10 * NS_PER_US)
-#define STOP_COST_NS (160 * NS_PER_US)
 #define WAIT_STACK_COST_NS (100 * NS_PER_US)
 
 /* Why a thread's time gets no native frames. */

@@ -14,7 +14,8 @@
 #define TREND_PERIODS_MAX CORRECTION_STEPS /* so a correction adds at most one more */
 #define LIGHTEST_SHARE 8                   /* of a period */
 #define PIECES_MAX 256
-#define UNCOUNTED_CPU_NS 1e5         /* a thread that has just woken has none counted yet */
+#define UNCOUNTED_CPU_NS 1e5 /* a thread that has just woken has none counted yet */
+#define STOP_COST_MAX_NS (500 * NS_PER_US)
 #define UNWIND_COST_MAX_NS NS_PER_MS /* more is a binary being loaded, which will not recur */
 #define STACK_ROOM 32768
 #define ANSWER_PATIENCE_NS (10 * NS_PER_S)
@@ -139,7 +140,6 @@ static void sample_running(struct polled_thread *polled)
     struct polled_command *command = polled->process->command;
     struct ancestor_request request = {ANCESTOR_SNAPSHOT_RUNNING, polled->thread->process->pid,
                                        polled->thread->tid, STACK_ROOM, stop_must_mind_children(polled)};
-    command->cost_ns += STOP_COST_NS;
     /* What a snapshot could not take is left for the next, if it was user time. */
     polled->expected_ns = clamp(polled->expected_ns, polled->owed_user_ns) + cover_until_now(polled);
     bool is_spared = command->now_ns < polled->spared_until_ns;
@@ -166,6 +166,8 @@ void weights_take_answer(struct polled_thread *polled, const struct ancestor_ans
     uint64_t now_ns = clock_monotonic_ns();
     const struct snapshot *snapshot = &answer->snapshot;
     polled->asked_ns = 0;
+    /* Asking, and waking for the answer, cost about as much again. */
+    polled->process->command->cost_ns += 2 * min_u64(answer->cost_ns, STOP_COST_MAX_NS);
     stop_policy_learn(polled->process, answer->error);
     if (answer->error == -EBUSY && asked_ns) {
         polled->obstacle = OBSTACLE_CHILDREN;

@@ -71,6 +71,9 @@ static bool answer_with_stop(struct target *target, struct ancestor_answer *answ
         thread_stop_snapshot(&stop, target, answer, room);
     if (answer->error == -EPERM && server.may_stop && !is_under_root(answer->request.pid))
         answer->error = -ECHILD;
+    static _Thread_local uint64_t answered_cpu_ns;
+    answer->cost_ns = clock_thread_cpu_ns() - answered_cpu_ns;
+    answered_cpu_ns += answer->cost_ns;
     bool is_sent = ancestor_send_answer(answers, answer, -1, false) == 0;
     bool may_go_on = thread_stop_release(&stop, &server.must_leave);
     server.stops--;

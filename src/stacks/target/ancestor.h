@@ -31,6 +31,7 @@ struct ancestor_answer {
     struct snapshot snapshot;
     bool is_in_kernel;  /* these two are of a running thread */
     bool was_restarted; /* its system call has begun again, because of the stop */
+    uint64_t cost_ns;   /* the CPU time of the worker that answers, since its last answer */
 };
 
 /* These return 0 or a negative errno. First, the sampler's end. */
