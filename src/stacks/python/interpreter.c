@@ -6,6 +6,7 @@
 
 /* 3.10 does not say its version, but it is the only release that has Py_NewRef and lacks Py_Version. */
 #define VERSION_3_10 0x030a00f0
+#define VERSION_3_12 0x030c00f0
 
 bool interpreter_is_likely(const char *file_name)
 {
@@ -53,6 +54,10 @@ static void read_symbols(struct interpreter *interpreter, Elf *elf, Elf_Scn *tab
                 interpreter->eval_start = symbol.st_value;
                 interpreter->eval_end = symbol.st_value + symbol.st_size;
             }
+        } else if (strcmp(name, "_PyEval_FrameClearAndPop") == 0 ||
+                   strcmp(name, "_PyEvalFrameClearAndPop") == 0) {
+            interpreter->clear_start = symbol.st_value;
+            interpreter->clear_end = symbol.st_value + symbol.st_size;
         } else if (strcmp(name, "Py_Version") == 0) {
             interpreter->version = read_number(elf, &symbol);
         } else if (strcmp(name, "Py_NewRef") == 0 && !interpreter->version) {
@@ -74,11 +79,13 @@ static int by_start(const void *left, const void *right)
 static void read_symbol_tables(struct interpreter *interpreter, Elf *elf)
 {
     GElf_Shdr header;
-    /* An exported symbol is in both tables, and the full one is ten times as long. */
+    /* An exported symbol is in both tables, and the full one is ten times as long. 3.12 does not export the
+     * function that clears a frame. */
     for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));)
         if (gelf_getshdr(section, &header) &&
             (header.sh_type == SHT_DYNSYM ||
-             (header.sh_type == SHT_SYMTAB && (!interpreter->eval_end || interpreter->functions.count))))
+             (header.sh_type == SHT_SYMTAB && (!interpreter->eval_end || interpreter->functions.count ||
+                                               interpreter->version >> 16 == VERSION_3_12 >> 16))))
             read_symbols(interpreter, elf, section, &header);
     if (interpreter->functions.count)
         qsort(interpreter->functions.items, interpreter->functions.count, sizeof(struct global_function),

@@ -16,6 +16,8 @@ struct interpreter {
     uint64_t runtime;
     uint64_t eval_start; /* of _PyEval_EvalFrameDefault, without its cold part; both 0 if it has no symbol */
     uint64_t eval_end;
+    uint64_t clear_start; /* of the function that clears a frame at its return; 0 if it has no symbol */
+    uint64_t clear_end;
     /* Only in a program that has code of its own too: its global functions, by address. */
     VECTOR(struct global_function {
         uint64_t start;

@@ -267,6 +267,9 @@ bool merge_stacks(struct merge *merge)
         struct eval_frame eval = {merge->snapshot, site, &native->saved[i], .is_interrupted = i == 0,
                                   .is_innermost = !last_eval};
         eval.end = i + 1 < native->count ? site[1].stack_pointer : 0;
+        eval.is_returning = i && site[-1].binary == merge->interpreter->binary &&
+                            site[-1].address >= merge->interpreter->clear_start &&
+                            site[-1].address < merge->interpreter->clear_end;
         eval.live = live < placed_end && live->anchor < eval.end ? live : NULL;
         bool is_trampoline = last_eval && site == last_eval + 1 && is_generated(site); /* of `-X perf` */
         if (eval.end && is_eval(merge, &eval)) {

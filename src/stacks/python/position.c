@@ -111,9 +111,25 @@ static uint32_t current_offset(const struct eval_frame *eval, const struct code_
     return has_jumped ? next : next - 2;
 }
 
+/* While a return frees its locals, the loop may hold only an instruction of an earlier function. Python
+ * counts that time as the caller's, which the heap has if the loop is still in the same call. */
+static bool is_still_returning(struct codes *codes, const struct eval_frame *eval)
+{
+    if (!eval->is_returning || !eval->live)
+        return false;
+    for (uint64_t at = eval->site->stack_pointer - sizeof at; at < eval->end; at += sizeof at)
+        if (snapshot_word(eval->snapshot, at) != memory_word(&codes->store->memory, at))
+            return false;
+    return true;
+}
+
 bool position_find(struct eval_places *places, struct codes *codes, const struct live_stack *live,
                    const struct eval_frame *eval, struct python_frame *frame)
 {
+    if (is_still_returning(codes, eval)) {
+        *frame = eval->live->frames[0];
+        return true;
+    }
     uint64_t values[PLACE_COUNT] = {0};
     read_registers(places, eval, values);
     read_slots(eval, values + REGISTER_COUNT);

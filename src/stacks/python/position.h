@@ -33,6 +33,7 @@ struct eval_frame {
     uint64_t end;                         /* its caller's stack pointer */
     bool is_interrupted;                  /* the snapshot's registers are its own */
     bool is_innermost;
+    bool is_returning;             /* it has called the function that clears a frame */
     const struct activation *live; /* the one that is in its place now, or NULL */
 };
 

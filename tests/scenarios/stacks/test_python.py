@@ -149,6 +149,27 @@ def test_the_callers_of_short_recursive_calls_have_their_totals(perf, release):
         assert profile.row(name)["total"] == pytest.approx(int(ns), rel=0.07), name
 
 
+@pytest.mark.parametrize("release", RELEASES[3:])
+def test_freeing_a_functions_locals_is_its_callers_time(perf, release):
+    script = """
+from time import thread_time_ns
+def last():
+    return thread_time_ns()
+def holder():
+    held = [[n] for n in range(200_000)]
+    return last()
+def caller():
+    return -holder() + thread_time_ns()
+freed = 0
+while freed < 40_000_000:
+    freed += caller()
+print(freed)
+"""
+    profile = Profile(perf, interpreter(release), "-c", script)
+    beside_holder = sum(ns for stack, ns in profile.stacks if "caller" in stack and "holder" not in stack)
+    assert beside_holder == pytest.approx(int(profile.printed), rel=0.4)
+
+
 @pytest.mark.parametrize(
     "release, module",
     [("3.12", "_xxsubinterpreters"), ("3.10", "_xxsubinterpreters"), ("3.15", "_interpreters")],
