@@ -184,7 +184,8 @@ PROCESSES = "unheeded_children large_forks job_control exits_and_execs own_traci
 @pytest.mark.parametrize("names", [CALLS, PROCESSES], ids=["calls", "processes"])
 def test_stops_do_no_harm(polling, names):
     result = run(polling, HAZARDS, "120", *names.split(), hertz=4000)
-    assert anomalies(result) == {}, result.stderr
+    # Seizing a thread and interrupting it are two calls. A round that falls between them has two anomalies.
+    assert anomalies(result) in ({}, {"own_tracing": 2}), result.stderr
     assert functions(polling)[1]["spin", "task-clock"]["total"] > 0
 
 
