@@ -39,7 +39,7 @@ deps: ## install the Debian packages that a build and the tests need
 test: deps ## run the tests
 	$(call build_with,-DERGON_BUILD_TESTS=ON -DERGON_PYTHON=$(TEST_PYTHON))
 	ctest --test-dir $(BUILD) --parallel $(TEST_JOBS) --output-on-failure $(CTEST_FLAGS)
-	@grep -hE '^(SKIPPED|skipped:)' $(BUILD)/Testing/Temporary/LastTest.log | \
+	@grep -hE '^(SKIPPED|skipped:|repeated:)' $(BUILD)/Testing/Temporary/LastTest.log | \
 	    sed -E 's/^SKIPPED \[[0-9]+\] .*\/(test_[a-z0-9_]+\.py):[0-9]+:/skipped in \1:/' | sort -u
 
 sanitize: ## run the tests under ASan and UBSan

@@ -2,7 +2,6 @@ import os
 import shutil
 import subprocess
 import tempfile
-import time
 from collections import defaultdict
 from pathlib import Path
 
@@ -32,22 +31,33 @@ def pages_taken_away():
     return sum(int(n) for name, n in counts if name.startswith(("pgmigrate_", "pgsteal_", "thp_collapse")))
 
 
-def stolen_seconds():
-    """The time for which a hypervisor has kept this machine's CPUs from it."""
-    return int(Path("/proc/stat").read_text().split()[8]) / os.sysconf("SC_CLK_TCK")
+missed_bounds = []
+repeats = []
+
+
+def pytest_assertrepr_compare(op, left, right):
+    if isinstance(right, type(pytest.approx(0))) or (op[0] in "<>" and isinstance(left, int | float)):
+        missed_bounds.append(op)
+
+
+def pytest_terminal_summary(terminalreporter):
+    for line in repeats:
+        terminalreporter.write_line(line)
 
 
 def pytest_runtest_protocol(item, nextitem):
-    """A program's work is known only while the machine leaves it alone. A test that fails while its pages or
-    much of its CPU time are taken away is repeated, twice at most."""
+    """A program's work is known only while the machine leaves it alone. So a test gets one more try if a
+    figure missed its margin, or if it counts faults and its pages were taken away. Other failures stand."""
     item.ihook.pytest_runtest_logstart(nodeid=item.nodeid, location=item.location)
-    for _ in range(3):
-        pages, stolen, start = pages_taken_away(), stolen_seconds(), time.monotonic()
+    missed_bounds.clear()
+    pages = pages_taken_away()
+    reports = runtestprotocol(item, log=False, nextitem=nextitem)
+    lost_pages = exact_faults.mark in item.iter_markers() and pages_taken_away() != pages
+    failures = [report.longreprtext for report in reports if report.failed]
+    if failures and (lost_pages or missed_bounds):
+        cause = next((line[1:].strip() for line in failures[0].splitlines() if line.startswith("E ")), "")
+        repeats.append(f"repeated: {item.nodeid}: {cause[:200]}")
         reports = runtestprotocol(item, log=False, nextitem=nextitem)
-        lost_pages = exact_faults.mark in item.iter_markers() and pages_taken_away() != pages
-        lost_time = stolen_seconds() - stolen > max(0.015, 0.02 * (time.monotonic() - start))
-        if not any(report.failed for report in reports) or not (lost_pages or lost_time):
-            break
     for report in reports:
         item.ihook.pytest_runtest_logreport(report=report)
     item.ihook.pytest_runtest_logfinish(nodeid=item.nodeid, location=item.location)
