@@ -45,6 +45,7 @@ const struct caller *callers_find_near(const struct callers *callers, const stru
                                        uint64_t code_key, uint64_t address)
 {
     uint64_t callee = callee_of(callers, code_key, address);
+    /* Outwards: 0, 1, -1, 2, -2, ... */
     for (int64_t words = 0; words <= NEAR_WORDS; words = (words <= 0) - words) {
         const struct caller *caller = find(callers, callee + (uint64_t)words);
         if (caller && caller->anchor >= eval->site->stack_pointer && caller->anchor < eval->end)

@@ -123,7 +123,7 @@ bool symbol_table_add(struct symbol_table *table, Elf *elf, uint32_t type)
         return false;
     table->strings[table->source_count] = strings;
     size_t before = table->entries.count;
-    /* gelf_getsym() takes a lock for each, which doubles the time. */
+    /* gelf_getsym() takes a lock for each symbol. */
     bool is_native = gelf_getclass(elf) == ELFCLASS64 && data->d_type == ELF_T_SYM && data->d_buf;
     size_t count =
         min_u64(data->d_size / (gelf_fsize(elf, ELF_T_SYM, 1, EV_CURRENT) ?: 1), ENTRIES_MAX - before);

@@ -5,8 +5,8 @@
 #include "stacks/tasks/source.h"
 #include "stacks/tasks/state.h"
 
-/* With the time between flushes and a source's lag, it stays under SAMPLE_LAG_NS. */
 #define CLOSING_PERIOD_NS NS_PER_S
+/* With the time between flushes and a source's lag, it stays under SAMPLE_LAG_NS. */
 #define WAITS_PERIOD_NS (450 * NS_PER_MS)
 
 static const struct call_stack *take_stack(struct thread *thread, const struct snapshot *snapshot)
