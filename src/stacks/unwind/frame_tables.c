@@ -62,15 +62,13 @@ void frame_tables_free(struct frame_tables *tables)
  * that section it goes by the program headers, which lead it to the index. */
 static void reveal_index(Elf *elf)
 {
-    size_t names = 0;
-    elf_getshdrstrndx(elf, &names);
     Elf_Scn *frames = NULL;
     for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
         GElf_Shdr header;
-        const char *name = gelf_getshdr(section, &header) ? elf_strptr(elf, names, header.sh_name) : NULL;
-        if (name && strcmp(name, ".eh_frame") == 0)
+        const char *name = gelf_getshdr(section, &header) ? elf_file_section_name(elf, &header) : "";
+        if (strcmp(name, ".eh_frame") == 0)
             frames = section;
-        if (name && strcmp(name, ".eh_frame_hdr") == 0 && gelf_getshdr(frames, &header)) {
+        if (strcmp(name, ".eh_frame_hdr") == 0 && gelf_getshdr(frames, &header)) {
             header.sh_name = 0;
             gelf_update_shdr(frames, &header);
         }
@@ -120,15 +118,13 @@ static struct frame_table *table_of(struct frame_tables *tables, struct binary *
 /* libdw would decompress every section that it knows, so the others are hidden from it. */
 static Dwarf *open_debug_frame(Elf *elf)
 {
-    size_t names = 0;
     bool has_one = false;
-    elf_getshdrstrndx(elf, &names);
     for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
         GElf_Shdr header;
-        const char *name = gelf_getshdr(section, &header) ? elf_strptr(elf, names, header.sh_name) : NULL;
-        if (name && strstr(name, "debug_frame")) {
+        const char *name = gelf_getshdr(section, &header) ? elf_file_section_name(elf, &header) : "";
+        if (strstr(name, "debug_frame")) {
             has_one = true;
-        } else if (name && strstr(name, "debug_")) {
+        } else if (strstr(name, "debug_")) {
             header.sh_type = SHT_NOBITS;
             gelf_update_shdr(section, &header);
         }
