@@ -3,13 +3,13 @@
 import os
 import subprocess
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from measure import Bench, Result
 
-SETTLING_S = 6  # longer than the sensors may take to open
-MEASURED_S = 10
+SETTLING_S = 5  # longer than the sensors may take to open
+MEASURED_S = 8
 
 
 def make_two_sockets(root: Path) -> None:
@@ -41,20 +41,38 @@ def cpu_seconds(pid: int) -> float:
     return time.clock_gettime(~pid << 3 | 2)
 
 
+def share_of_a_core(pid: int) -> float:
+    """In percent."""
+    start_s = cpu_seconds(pid)
+    time.sleep(MEASURED_S)
+    return 100 * (cpu_seconds(pid) - start_s) / MEASURED_S
+
+
 def measure_share(bench: Bench, measure: str, output: str, environment: dict[str, str]) -> Result:
     command = bench.launched(output, ["--sample", "--no-archive", "--no-stacks"], "cat")
     with subprocess.Popen(command, cwd=bench.scratch, env=os.environ | environment, stdin=subprocess.PIPE):
         time.sleep(SETTLING_S)
-        pid = find_node_process(bench.scratch / output)
-        start_s = cpu_seconds(pid)
-        time.sleep(MEASURED_S)
-        share = 100 * (cpu_seconds(pid) - start_s) / MEASURED_S
+        share = share_of_a_core(find_node_process(bench.scratch / output))
     channels = len(bench.report(output).get("telemetry", []))
-    return Result(measure, f"{share:.2f}% of a core, {channels} channels", "under 0.5%", share < 0.5)
+    return Result(measure, f"{share:.2f}% of a core, {channels} channels", "under 0.25%", share < 0.25)
+
+
+def measure_floor(bench: Bench, measure: str, files: Iterable[Path]) -> Result:
+    command = [bench.program("wakeups"), *files]
+    with (
+        (bench.scratch / "readings").open("w") as output,
+        subprocess.Popen(command, stdin=subprocess.PIPE, stdout=output) as process,
+    ):
+        time.sleep(0.2)
+        return Result(measure, f"{share_of_a_core(process.pid):.2f}% of a core")
 
 
 def sampler(bench: Bench) -> Iterator[Result]:
     yield measure_share(bench, "sampler, this machine's sensors", "own", {})
-    make_two_sockets(bench.scratch / "sys")
-    fixture = {"ERGON_SYSFS_ROOT": str(bench.scratch / "sys")}
-    yield measure_share(bench, "sampler, a two-socket fixture", "fixture", fixture)
+    root = bench.scratch / "sys"
+    make_two_sockets(root)
+    yield measure_share(bench, "sampler, a two-socket fixture", "fixture", {"ERGON_SYSFS_ROOT": str(root)})
+    yield measure_floor(
+        bench, "  a bare loop over its energy counters", root.glob("class/powercap/*/energy_uj")
+    )
+    yield measure_floor(bench, "  a bare loop that only wakes", [])

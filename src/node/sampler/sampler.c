@@ -1,6 +1,8 @@
 #include <stdlib.h>
+#include <sys/timerfd.h>
 
 #include "base/clock.h"
+#include "base/file.h"
 #include "base/threads/background_thread.h"
 #include "base/warnings/codes.h"
 #include "node/sampler/state.h"
@@ -20,14 +22,35 @@ static const char *const device_masks[] = {
     "HIP_VISIBLE_DEVICES", "GPU_DEVICE_ORDINAL",     "ASCEND_RT_VISIBLE_DEVICES",
 };
 
+static void give_own_threads(struct sampler *sampler)
+{
+    VECTOR_EACH(context, &sampler->sensors)
+        if (sensor_take(context))
+            sensor_give_own_thread(context);
+}
+
+/* If threads have run out, each sensor then gives its own warning. */
+static void share_thread(struct sampler *sampler)
+{
+    if (!shared_thread_start(sampler))
+        give_own_threads(sampler);
+}
+
 /* Time is counted in sleeps, so that a job that is suspended in the middle of a read loses no sensor. */
 static void *watch(void *argument)
 {
     struct sampler *sampler = argument;
-    while (sampler_sleep(sampler, STAGE_READ, clock_monotonic_ns() + WATCH_PERIOD_NS))
+    for (;;) {
+        uint64_t start_ns = clock_monotonic_ns();
+        bool has_stalled = shared_thread_await_stall(sampler, WATCH_PERIOD_NS);
+        if (atomic_load(&sampler->stage) != STAGE_READ)
+            return NULL;
+        if (has_stalled)
+            share_thread(sampler);
+        uint64_t waited_ns = min_u64(clock_monotonic_ns() - start_ns, WATCH_PERIOD_NS);
         VECTOR_EACH(context, &sampler->sensors)
-            sensor_watch(context, WATCH_PERIOD_NS, HANG_NS);
-    return NULL;
+            sensor_watch(context, waited_ns, HANG_NS);
+    }
 }
 
 /* A hung channel is cut off early only where that leaves time to read the sensor's others. */
@@ -35,6 +58,9 @@ static void wait_for_sensors(struct sampler *sampler, enum stage stage, uint64_t
 {
     uint64_t step_ns = 0;
     for (uint64_t waited_ns = 0; waited_ns < most_ns; waited_ns += step_ns) {
+        /* So that no last reading waits for another. */
+        if (stage == STAGE_STOP)
+            give_own_threads(sampler);
         bool are_done = true;
         VECTOR_EACH(context, &sampler->sensors) {
             if (context->sensor->has_independent_channels && stage != STAGE_READ)
@@ -70,8 +96,11 @@ static void open_sensors(struct sampler *sampler, const struct sensor *const *ta
 struct sampler *sampler_start(const struct node_settings *settings, const struct sensor *const *sensors)
 {
     struct sampler *sampler = heap_zeroed(1, sizeof *sampler);
-    if (meta_create(&sampler->meta, settings->run_directory, settings->run_id,
+    sampler->stall_timer = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK);
+    if (sampler->stall_timer < 0 ||
+        meta_create(&sampler->meta, settings->run_directory, settings->run_id,
                     (struct meta_job){.role = ROLE_SAMPLER}, clock_monotonic_ns(), false) != 0) {
+        file_close(sampler->stall_timer);
         free(sampler);
         return NULL;
     }
@@ -93,6 +122,7 @@ struct sampler *sampler_start(const struct node_settings *settings, const struct
     sampler->first_tick_ns = clock_monotonic_ns();
     sampler_enter_stage(sampler, STAGE_READ);
     wait_for_sensors(sampler, STAGE_READ, FIRST_READING_WAIT_NS);
+    share_thread(sampler);
     /* Without it, a hang is still noticed at the end. */
     sampler->has_watcher = background_thread_start(&sampler->watcher, watch, sampler) == 0;
     return sampler;
@@ -101,6 +131,7 @@ struct sampler *sampler_start(const struct node_settings *settings, const struct
 void sampler_stop(struct sampler *sampler)
 {
     sampler_enter_stage(sampler, STAGE_STOP);
+    shared_thread_wake_watcher(sampler);
     if (sampler->has_watcher)
         pthread_join(sampler->watcher, NULL);
     wait_for_sensors(sampler, STAGE_STOP, LAST_READING_WAIT_NS);

@@ -38,8 +38,8 @@ enum sensor_result {
     SENSOR_FAILED,      /* after sensor_explain(); a few of these in a row drop the channel */
 };
 
-/* A process opens each at most once, so its state can be static. open(), refresh() and read() are called on a
- * thread that is the sensor's own, and only they may call the three functions below. */
+/* A process opens each at most once, so its state can be static. open(), refresh() and read() are called one
+ * at a time, but not always on the same thread. Only they may call the three functions below. */
 struct sensor {
     const char *name;
     /* Adds its channels: none, if this node has no such sensor. */

@@ -7,8 +7,12 @@
 #define QUICK_READ_MAX_NS (250 * NS_PER_US)
 /* Reads were held up if they took this much more than twice their usual time. */
 #define HOLD_UP_NS (100 * NS_PER_US)
+#define QUICK_SENSOR_MAX_NS (2 * NS_PER_MS)
 #define TRIES_MAX 3
 #define RETRY_PAUSE_NS (5 * NS_PER_MS)
+
+/* The calling thread's CPU time, as far as batches have been charged for it. */
+static _Thread_local uint64_t charged_cpu_ns;
 
 static bool is_slow(enum batch_kind kind)
 {
@@ -29,6 +33,16 @@ static enum batch_kind find_batch(const struct channel *channel)
 static bool is_in(const struct channel *channel, enum batch_kind kind)
 {
     return !channel->is_dropped && channel->batch == kind;
+}
+
+bool sensor_is_quick(const struct sensor_context *context)
+{
+    uint64_t round_ns = 0;
+    VECTOR_EACH(channel, &context->channels) {
+        if (!channel->is_dropped)
+            round_ns += channel->described.is_costly ? QUICK_SENSOR_MAX_NS : channel->usual_ns;
+    }
+    return context->next_tick != UINT64_MAX && round_ns < QUICK_SENSOR_MAX_NS;
 }
 
 /* For a reading that no later one can make up for. */
@@ -134,8 +148,8 @@ static void charge(struct sensor_context *context, enum batch_kind kind, uint64_
 {
     uint64_t round_ns = atomic_load(&context->costs->round_ns[kind]);
     uint64_t cpu_ns = clock_thread_cpu_ns();
-    uint64_t spent_ns = excess(cpu_ns, context->charged_cpu_ns);
-    context->charged_cpu_ns = cpu_ns;
+    uint64_t spent_ns = excess(cpu_ns, charged_cpu_ns);
+    charged_cpu_ns = cpu_ns;
     /* One round that creates a segment, is interrupted or reads NVML's counter must not cost energy its rate.
      */
     if (kind == BATCH_QUICK_ENERGY || (kind == BATCH_SLOW_ENERGY && round_ns))
@@ -145,10 +159,10 @@ static void charge(struct sensor_context *context, enum batch_kind kind, uint64_
     context->due_ticks[kind] = tick + budget_stride(&context->sampler->budget, kind, round_ns);
 }
 
-uint64_t sensor_read_due(struct sensor_context *context, uint64_t tick)
+void sensor_read_due(struct sensor_context *context, uint64_t tick)
 {
-    if (!context->charged_cpu_ns)
-        context->charged_cpu_ns = clock_thread_cpu_ns();
+    if (!charged_cpu_ns)
+        charged_cpu_ns = clock_thread_cpu_ns();
     unsigned used = sort_into_batches(context);
     if (used)
         sensor_refresh(context);
@@ -166,7 +180,7 @@ uint64_t sensor_read_due(struct sensor_context *context, uint64_t tick)
         else
             atomic_store(&context->costs->round_ns[kind], 0);
     }
-    return next_tick;
+    context->next_tick = next_tick;
 }
 
 void sensor_read_last(struct sensor_context *context)

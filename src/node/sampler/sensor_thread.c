@@ -1,4 +1,4 @@
-/* The life of a sensor's thread, and what becomes of one that hangs. */
+/* The life of a sensor's own thread, and what becomes of one that hangs. */
 #include <linux/futex.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -26,17 +26,27 @@ bool sampler_sleep(struct sampler *sampler, enum stage stage, uint64_t deadline_
     return atomic_load(&sampler->stage) == stage;
 }
 
-/* Ticks that were missed are left out. */
-static void read_each_period(struct sensor_context *context)
+uint64_t sampler_tick(const struct sampler *sampler)
+{
+    return (clock_monotonic_ns() - sampler->first_tick_ns) / sampler->budget.period_ns;
+}
+
+uint64_t sampler_time_of_tick(const struct sampler *sampler, uint64_t tick)
+{
+    return sampler->first_tick_ns + tick * sampler->budget.period_ns;
+}
+
+/* Returns false if it has left the sensor to the shared thread. Ticks that were missed are left out. */
+static bool read_each_period(struct sensor_context *context)
 {
     struct sampler *sampler = context->sampler;
-    uint64_t period_ns = sampler->budget.period_ns;
-    uint64_t next_tick = 0;
-    do {
-        next_tick = sensor_read_due(context, (clock_monotonic_ns() - sampler->first_tick_ns) / period_ns);
-        atomic_store(&context->done, STAGE_READ);
-    } while (next_tick != UINT64_MAX &&
-             sampler_sleep(sampler, STAGE_READ, sampler->first_tick_ns + next_tick * period_ns));
+    sensor_read_due(context, sampler_tick(sampler));
+    bool is_kept = atomic_exchange(&context->done, STAGE_READ) == STAGE_READ || !sensor_is_quick(context);
+    atomic_store(&context->holder, is_kept ? HOLDER_OWN_THREAD : HOLDER_NONE);
+    while (is_kept && context->next_tick != UINT64_MAX &&
+           sampler_sleep(sampler, STAGE_READ, sampler_time_of_tick(sampler, context->next_tick)))
+        sensor_read_due(context, sampler_tick(sampler));
+    return is_kept;
 }
 
 /* Also takes up where a hung thread left off. */
@@ -52,8 +62,8 @@ static void *run_sensor(void *argument)
             return NULL; /* too late: the sampler has begun without it */
     }
     sampler_sleep(context->sampler, STAGE_OPEN, UINT64_MAX);
-    if (atomic_load(&context->sampler->stage) == STAGE_READ)
-        read_each_period(context);
+    if (atomic_load(&context->sampler->stage) == STAGE_READ && !read_each_period(context))
+        return NULL;
     sensor_read_last(context);
     atomic_store(&context->done, STAGE_STOP);
     return NULL;
@@ -68,12 +78,23 @@ static void give_up(struct sensor_context *context)
 
 void sensor_start_thread(struct sensor_context *context)
 {
-    context->charged_cpu_ns = 0;
     int error = background_thread_start(NULL, run_sensor, context);
     if (!error)
         return;
     sampler_warn(context, WARN_SENSOR_NO_THREAD, file_error_text(error));
     give_up(context);
+}
+
+bool sensor_take(struct sensor_context *context)
+{
+    uint32_t expected = HOLDER_NONE;
+    return atomic_compare_exchange_strong(&context->holder, &expected, HOLDER_FOR_ONE_ROUND);
+}
+
+void sensor_give_own_thread(struct sensor_context *context)
+{
+    atomic_store(&context->holder, HOLDER_OWN_THREAD);
+    sensor_start_thread(context);
 }
 
 void sensor_watch(struct sensor_context *context, uint64_t waited_ns, uint64_t limit_ns)

@@ -56,21 +56,17 @@ struct sensor_file *sensor_file_find(const char *path_format, ...)
 static bool is_current(const struct sensor_file *file)
 {
     struct stat status;
-    return file->fd >= 0 &&
-           (file->is_the_kernels || (stat(file->path, &status) == 0 && status.st_ino == file->inode));
+    return file->fd >= 0 && (file->is_the_kernels || (fstat(file->fd, &status) == 0 && status.st_nlink));
 }
 
 static void reopen(struct sensor_file *file)
 {
-    struct stat status = {0};
     struct statfs system = {0};
     file_close(file->fd);
     file->fd = file_open(file->path, O_RDONLY | O_NONBLOCK, 0);
     if (file->fd < 0)
         return;
-    fstat(file->fd, &status);
     fstatfs(file->fd, &system);
-    file->inode = status.st_ino;
     file->is_the_kernels = system.f_type == SYSFS_MAGIC || system.f_type == PROC_SUPER_MAGIC;
 }
 

@@ -17,7 +17,6 @@ struct sensor_file {
     int error;           /* of the last read: a negative errno, or 0 */
     bool is_the_kernels; /* otherwise it may be replaced or rewritten under the reader */
     bool was_empty;
-    ino_t inode;
 };
 
 /* $ERGON_SYSFS_ROOT or "/sys". What the former lacks is absent, so that two machines never mix. */

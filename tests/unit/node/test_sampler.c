@@ -22,6 +22,8 @@ static struct probe {
     _Atomic uint64_t reads;
     _Atomic bool hangs;
     _Atomic bool fails;
+    _Atomic long sleep_ms; /* in each read */
+    _Atomic pid_t thread;  /* of the last read */
     uint64_t cpu_ns;       /* that a read takes */
     uint64_t held_up_read; /* the one before which the thread loses the CPU */
 } * probes;
@@ -75,6 +77,9 @@ static void open_never(void)
 static enum sensor_result read_probe(void *handle, uint64_t *raw)
 {
     struct probe *probe = handle;
+    probe->thread = gettid();
+    if (probe->sleep_ms)
+        sleep_ms(probe->sleep_ms);
     while (probe->hangs)
         sleep_ms(20);
     if (probe->fails) {
@@ -212,6 +217,29 @@ TEST(a_channel_that_hangs_costs_its_sensor_no_other)
     assert_warning(recorded.warning, WARN_CHANNEL_HANGS, "part", "package-1");
 }
 
+TEST(quick_sensors_share_a_thread_until_one_hangs)
+{
+    struct sampler *sampler = start(&fourth, &three);
+    WAIT_FOR(probes[0].thread == probes[3].thread);
+    probes[3].hangs = true;
+    wait_for_more(sampler, 1, 10);
+    /* The other has gone on without waiting for the first to be given up, which therefore loses nothing. */
+    assert_int_equal(read_back(sampler).warning_count, 0);
+    probes[3].hangs = false;
+    wait_for_more(sampler, 0, 3);
+    WAIT_FOR(probes[0].thread == probes[3].thread);
+    assert_int_equal(stop_and_read(sampler).warning_count, 0);
+}
+
+TEST(a_sensor_that_turns_slow_gets_its_own_thread)
+{
+    struct sampler *sampler = start(&fourth, &three);
+    WAIT_FOR(probes[0].thread == probes[3].thread);
+    probes[3].sleep_ms = 3;
+    WAIT_FOR(sampler->sensors.items[0].holder == HOLDER_OWN_THREAD && probes[0].thread != probes[3].thread);
+    assert_int_equal(stop_and_read(sampler).warning_count, 0);
+}
+
 TEST(a_sensor_that_hangs_at_the_end_does_not_keep_the_run_open)
 {
     struct sampler *sampler = start(&three, &fourth);
@@ -292,6 +320,8 @@ int main(void)
         SAMPLER_TEST(every_counter_has_a_first_and_a_last_reading_and_no_mask_is_seen),
         SAMPLER_TEST(a_sensor_that_never_opens_is_left_behind),
         SAMPLER_TEST(a_channel_that_hangs_costs_its_sensor_no_other),
+        SAMPLER_TEST(quick_sensors_share_a_thread_until_one_hangs),
+        SAMPLER_TEST(a_sensor_that_turns_slow_gets_its_own_thread),
         SAMPLER_TEST(a_sensor_that_hangs_at_the_end_does_not_keep_the_run_open),
         SAMPLER_TEST(channels_that_fail_give_one_warning_between_them),
         SAMPLER_TEST(the_only_sensor_failing_is_the_reason_for_no_energy),
