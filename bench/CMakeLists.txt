@@ -3,6 +3,7 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 
 add_executable(with_clock with_clock.c)
 add_executable(with_read with_read.c)
+add_executable(with_wakeups with_wakeups.c)
 add_executable(with_ergon with_ergon.c)
 target_link_libraries(with_ergon PRIVATE ergon::ergon)
 
@@ -52,6 +53,8 @@ find_package(OpenCL QUIET)
 if(OpenCL_FOUND)
     add_executable(with_opencl ${PROJECT_SOURCE_DIR}/tests/programs/opencl/kernels.c)
     target_link_libraries(with_opencl PRIVATE ergon::ergon OpenCL::OpenCL)
+    add_executable(with_dispatches with_dispatches.c)
+    target_link_libraries(with_dispatches PRIVATE OpenCL::OpenCL)
 endif()
 
 add_executable(with_macros with_macros.c)

@@ -10,19 +10,25 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from measure import Bench, Result
-from workers import Command, Unavailable
+from workers import Command, Unavailable, Worker, interleave
 
 CLPEAK = ["clpeak", "--kernel-latency"]
 CLPEAK_DISPATCHES = 20_002
 CLPEAK_ROUNDS = 41
+SHAPE_ROUNDS = 15
 POCL_VENDOR = Path("/etc/OpenCL/vendors/pocl.icd")
 
 
-def on_pocl(bench: Bench, command: Command) -> str:
+def pocl_variables(bench: Bench) -> dict[str, str]:
     if not POCL_VENDOR.exists():
         raise Unavailable("PoCL is missing")
-    variables = {"OCL_ICD_VENDORS": str(POCL_VENDOR), "POCL_CACHE_DIR": str(bench.scratch / "cache")}
-    return subprocess.check_output(command, cwd=bench.scratch, env=os.environ | variables, text=True)
+    return {"OCL_ICD_VENDORS": str(POCL_VENDOR), "POCL_CACHE_DIR": str(bench.scratch / "cache")}
+
+
+def on_pocl(bench: Bench, command: Command) -> str:
+    return subprocess.check_output(
+        command, cwd=bench.scratch, env=os.environ | pocl_variables(bench), text=True
+    )
 
 
 def recorded(bench: Bench, command: Command, *options: str) -> Command:
@@ -59,8 +65,32 @@ def dispatch(bench: Bench) -> Iterator[Result]:
     require_calls(bench, CLPEAK_DISPATCHES)
     added = statistics.median(added_us)
     value = f"{added:+.2f} us ({statistics.median(plain_us):.1f} without)"
-    yield Result("OpenCL, timing a dispatch of clpeak", value, "at most 2 us", added <= 2)
+    yield Result("OpenCL, timing a dispatch of clpeak", value, "at most 1.5 us", added <= 1.5)
     yield Result("  in the latency that clpeak prints", f"{statistics.median(added_latency_us):+.2f} us")
+
+
+def dispatch_shapes(bench: Bench) -> Iterator[Result]:
+    """Each round is a new process, since a long queue costs most while its memory is fresh."""
+    program = bench.program("dispatches")
+    if not program.exists():
+        raise Unavailable("OpenCL's headers are missing")
+    for count, batch in (3000, 1), (30_000, 100), (30_000, 30_000):
+        times: dict[str, list[float]] = {"alone": [], "runtime": [], "ergon": []}
+        for _ in range(SHAPE_ROUNDS):
+            commands = {
+                "alone": [program],
+                "runtime": [program, "timed"],
+                "ergon": recorded(bench, [program]),
+            }
+            for name, command in commands.items():
+                worker = Worker(command, f"{count} {batch}", pocl_variables(bench))
+                times[name] += interleave({name: worker}, 1, bench.scratch, warm_up=0)[name]
+        require_calls(bench, count + 1)
+        alone_us, runtime_us, ergon_us = (statistics.median(values) / 1000 for values in times.values())
+        added_us = ergon_us - alone_us
+        value = f"{added_us:+.2f} us ({alone_us:.1f} without)"
+        yield Result(f"OpenCL, a wait every {batch:,} kernels", value, "at most 1.5 us", added_us <= 1.5)
+        yield Result("  PoCL's profiling and callbacks alone", f"{runtime_us - alone_us:+.2f} us")
 
 
 def dispatch_memory(bench: Bench) -> Iterator[Result]:

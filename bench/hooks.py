@@ -8,9 +8,13 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from measure import EVENTS, ROUNDS, SPANS, Bench, Result
+from profilers import CACHE
 from workers import Command, Unavailable, Worker, interleave, median_ratio
 
 OPERATOR_CALLS = 20_000
+PROFILED_CALLS = 5000
+PROFILED_ROUNDS = 21
+CONDA_TORCH = CACHE / "pytorch-cpu/bin/python"
 
 
 def assist(bench: Bench) -> Iterator[Result]:
@@ -74,6 +78,41 @@ def operator(bench: Bench) -> Iterator[Result]:
     value = f"{added_ns:+.0f} ns (a call takes {statistics.median(plain):.0f} without)"
     yield Result("PyTorch hook, an operator", value, "at most 250 ns", added_ns <= 250)
     yield Result("  in the fastest rounds", f"{statistics.median(fastest):+.0f} ns")
+
+
+def beside_profiler(bench: Bench, name: str, python: Path) -> Iterator[Result]:
+    """torch.profiler has CPU activity and its default options. ergon records all the while, and its archiver
+    works meanwhile; torch.profiler leaves that work to its stop."""
+    script: Command = [python, Path(__file__).with_name("operator_worker.py")]
+    commands: dict[str, Command] = {
+        "plain": script,
+        "ergon": bench.launched(name, [], *script),
+        "running": [*script, "running"],
+        "stopped": [*script, "stopped"],
+    }
+    quiet = {"KINETO_LOG_LEVEL": "6"}
+    workers = {key: Worker(command, f"{PROFILED_CALLS}", quiet) for key, command in commands.items()}
+    times = interleave(workers, PROFILED_ROUNDS, bench.scratch)
+    operators = round(bench.recorded_spans(name) / (PROFILED_ROUNDS + 1) / PROFILED_CALLS)
+    if not operators:
+        raise Unavailable("the PyTorch hook recorded nothing")
+    added = {
+        key: statistics.median(a - b for a, b in zip(values, times["plain"], strict=True)) / operators
+        for key, values in times.items()
+    }
+    ratios = {key: added[key] / max(added["ergon"], 1) for key in ("running", "stopped")}
+    value = f"{ratios['stopped']:.1f} x cheaper ({added['ergon']:+.0f} ns against {added['stopped']:+,.0f})"
+    yield Result(f"an operator, {name} torch.profiler", value, "at least 10 x", ratios["stopped"] >= 10)
+    yield Result(
+        "  without the profiler's stop", f"{ratios['running']:.1f} x cheaper ({added['running']:+,.0f})"
+    )
+
+
+def operator_profiler(bench: Bench) -> Iterator[Result]:
+    yield from beside_profiler(bench, "Debian's", Path(sys.executable))
+    if not CONDA_TORCH.exists():
+        raise Unavailable("conda-forge's PyTorch is missing")
+    yield from beside_profiler(bench, "conda's", CONDA_TORCH)
 
 
 def resnet(bench: Bench) -> Iterator[Result]:
