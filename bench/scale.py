@@ -13,13 +13,13 @@ from workers import Command, Unavailable
 
 MILLION = 1_000_000
 REPEATS = 5
+COUNTED_SHARE = 40 / 74  # of the plain fold's rate
 RAW = ["--no-archive"]
 ROTATED = ["-g", "page-faults", "-g", "context-switches", "-g", "cpu-migrations"]
 HARDER: list[tuple[str, str, list[str]]] = [
     ("recursion 25 deep", "recursive", []),
     ("three groups in rotation", "nested", ROTATED),
     ("2,200 paths in random order", "random", []),
-    ("four counters read in every span", "counted", []),
 ]
 
 
@@ -68,6 +68,14 @@ def fold(bench: Bench) -> Iterator[Result]:
         f"{short_mib:.1f} and {mib:.1f} MiB",
         "same, 128 MiB",
         mib < 128 and mib - short_mib < 1,
+    )
+    record(bench, "counted", 30 * MILLION, RAW)
+    counted, _ = report_cost(bench, 30 * MILLION)
+    yield Result(
+        "  four counters read at every boundary",
+        f"{counted:.0f} M spans/s ({counted / rate:.2f} x)",
+        f"at least {COUNTED_SHARE:.2f} x",
+        counted >= COUNTED_SHARE * rate,
     )
     for words, shape, options in HARDER:
         record(bench, shape, 30 * MILLION, [*RAW, *options])

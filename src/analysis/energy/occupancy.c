@@ -230,8 +230,8 @@ static void add_stretch(struct cursor *cursor, enum account account, uint64_t el
         add_outside(walk, start_ns, end_ns, cpu_ns);
 }
 
-/* The fast path, for plain begins and ends. Between them the thread was on a CPU throughout, as a switch
- * would have brought a reading. */
+/* The fast path, for stretches with no reading of the CPU time. In those the thread was on a CPU throughout,
+ * as a switch would have brought a reading. */
 static void add_burst(struct cursor *cursor, struct spans_block *block)
 {
     struct walk *walk = (struct walk *)cursor;
@@ -244,17 +244,18 @@ static void add_burst(struct cursor *cursor, struct spans_block *block)
     uint32_t depth = 0;
     uint64_t ticks = cursor->block_ticks;
     uint64_t now_ns = cursor_now(cursor);
-    for (struct packed_record record;
-         block->records.end - next >= DECODE_PADDING && decode_packed(next, &record) &&
-         (record.begins ? depth < most : depth > 0);
+    const uint64_t ignored = cursor->slots.listed & ~cursor->slots.stored;
+    bool is_own;
+    for (struct packed_record record; decode_stretch(next, block->records.end, ignored, &record, &is_own) &&
+                                      (record.begins ? depth < most : depth || is_own);
          next += record.size) {
         uint64_t start_ns = now_ns;
         now_ns = cursor->block_start_ns + clock_ticks_to_ns(ticks += record.ticks, block->rate);
-        if (base_depth + depth)
+        if (base_depth + depth && !is_own)
             add_within_step(walk, nodes[depth], start_ns, now_ns);
         else if (cursor->thread.cpu_column)
             add_outside(walk, start_ns, now_ns, now_ns - start_ns);
-        depth += record.begins ? 1 : -1;
+        depth += record.begins ? 1 : -!is_own;
         if (record.begins)
             nodes[depth] = child_node(walk, nodes[depth - 1], ids[depth] = record.unit);
     }

@@ -4,35 +4,34 @@
 /* A slot that is read this often in a block gets a place for the rest of it. */
 #define READINGS_TO_MOVE 32
 
-static size_t batch_words(const struct batches *batches)
+static size_t batch_size(const struct batches *batches)
 {
-    return (sizeof(struct batch) + batches->width * sizeof(struct batch_sums)) / sizeof batches->pool[0];
+    return sizeof(struct batch) + VECTORS_FOR(batches->moving_count) * sizeof(struct batch_counts);
+}
+
+/* The pool's first bytes are left out, so that vectors are aligned. */
+static size_t pool_start(const struct batches *batches)
+{
+    return -(uintptr_t)batches->pool % _Alignof(struct batch);
 }
 
 bool batches_have_room(const struct batches *batches)
 {
     return batches->of_nodes.used_count < BATCHES_MAX && batches->of_sites.used_count < BATCHES_MAX &&
-           batches->pool_used + batch_words(batches) <= ARRAY_SIZE(batches->pool);
+           pool_start(batches) + batches->pool_used + batch_size(batches) <= sizeof batches->pool;
 }
 
 struct batch *batches_add(struct batches *batches, struct batch_index *index, struct batch_entry *entry,
                           uint64_t key, uint32_t number)
 {
-    struct batch *batch = (struct batch *)&batches->pool[batches->pool_used];
-    batches->pool_used += batch_words(batches);
-    *batch = (struct batch){.number = number};
-    for (uint32_t place = 0; place < batches->width; place++)
-        batch->sums[place] = (struct batch_sums){.min = UINT64_MAX};
+    struct batch *batch = (struct batch *)&batches->pool[pool_start(batches) + batches->pool_used];
+    batches->pool_used += batch_size(batches);
+    *batch = (struct batch){.number = number, .time.min = UINT64_MAX};
+    for (uint32_t vector = 0; vector < VECTORS_FOR(batches->moving_count); vector++)
+        batch->counts[vector] = (struct batch_counts){.min = ~(count_vector){0}};
     *entry = (struct batch_entry){key, batch};
     index->used[index->used_count++] = (uint16_t)(entry - index->entries);
     return batch;
-}
-
-static const struct batch_sums *sums_of(const struct fold *fold, const struct batch *batch, uint32_t column)
-{
-    static const struct batch_sums still;
-    uint32_t place = fold->batches->place_of_column[column];
-    return place == NO_PLACE ? &still : &batch->sums[place];
 }
 
 static void spread_spans(struct fold *fold, const struct batch *batch)
@@ -41,14 +40,15 @@ static void spread_spans(struct fold *fold, const struct batch *batch)
     for (uint32_t column = 0; column < fold->cursor.thread.width; column++) {
         if (!burst_tallies(fold, column))
             continue;
-        const struct batch_sums *sums = sums_of(fold, batch, column);
+        uint32_t place = fold->batches->place_of_column[column];
+        uint64_t total = SUM_AT(place, batch, total);
         tally_merge(&tree_tallies(tree, batch->number)[column],
                     &(struct tally){.measured = batch->count,
-                                    .total = sums->total,
-                                    .once = sums->total - sums->same_unit,
-                                    .self = sums->total - sums->children,
-                                    .min = sums->min,
-                                    .max = sums->max});
+                                    .total = total,
+                                    .once = total - SUM_AT(place, batch, same_unit),
+                                    .self = total - SUM_AT(place, batch, children),
+                                    .min = SUM_AT(place, batch, min),
+                                    .max = SUM_AT(place, batch, max)});
     }
     tree->nodes.items[batch->number].calls += (int64_t)batch->count;
     fold->sums->spans += batch->count;
@@ -58,10 +58,10 @@ static void spread_stretches(struct fold *fold, const struct batch *batch)
 {
     for (uint32_t column = 0; column < fold->cursor.thread.width; column++) {
         struct thread_column *about = &fold->cursor.thread.columns[column];
-        about->observed = sums_of(fold, batch, column)->total;
+        about->observed = SUM_AT(fold->batches->place_of_column[column], batch, total);
         about->is_observed = !about->off;
     }
-    observe_add(fold, batch->number, batch->count, batch->sums[PLACE_OF_TIME].max);
+    observe_add(fold, batch->number, batch->count, batch->time.max);
 }
 
 static void spread(struct fold *fold, struct batch_index *index,
@@ -92,10 +92,10 @@ static void give_places(const struct fold *fold, uint64_t moving_slots)
     for (uint64_t slots = fold->cursor.slots.clocks; slots; slots &= slots - 1)
         batches->place_of_column[fold->cursor.slots.columns[__builtin_ctzll(slots)]] = PLACE_OF_TIME;
     batches->moving_slots = moving_slots;
-    batches->width = 1;
+    batches->moving_count = 0;
     for (uint64_t slots = moving_slots; slots; slots &= slots - 1)
         batches->place_of_column[fold->cursor.slots.columns[__builtin_ctzll(slots)]] =
-            (uint8_t)batches->width++;
+            (uint8_t)++batches->moving_count;
 }
 
 void batches_start_block(struct fold *fold, const struct spans_block *block)

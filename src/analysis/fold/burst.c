@@ -10,20 +10,53 @@ struct frame {
     uint32_t node;
     uint32_t id;
     uint32_t last_child;
-    uint64_t start_ns;  /* since the block's */
     bool has_same_unit; /* otherwise that is not set */
-    struct {            /* as a span's */
+    uint64_t start_ns;  /* since the block's */
+    /* As a span's. For end_recursion(), `start` becomes the total. */
+    struct {
         uint64_t start;
         uint64_t children;
         uint64_t same_unit;
-    } sums[PLACES_MAX];
+    } time;
+    struct {
+        count_vector start;
+        count_vector children;
+        count_vector same_unit;
+    } counts[VECTORS_MAX];
 };
 
 struct burst {
     struct fold *fold;
-    uint64_t running[PLACES_MAX + 1]; /* since the burst began; that of NO_PLACE stays 0 */
-    uint64_t own[PLACES_MAX + 1];
     struct frame frames[FRAMES_MAX];
+};
+
+/* What changes with every record. No call takes its address, so that it stays in registers. */
+struct progress {
+    uint64_t ticks; /* these two are since the block's start */
+    uint64_t now_ns;
+    uint64_t running_ns; /* these are since the burst began */
+    count_vector running[VECTORS_MAX];
+    count_vector own[VECTORS_MAX];
+    count_vector extrapolated[VECTORS_MAX]; /* the thread's, for the slots that move */
+};
+
+/* The counts of one stretch. */
+struct gains {
+    uint64_t read_slots;
+    count_vector counts[VECTORS_MAX];
+};
+
+/* For each count that moves: its slot's bit if it is a timing slot, and all ones if it is a clock. */
+struct clocks {
+    count_vector timing_bits[VECTORS_MAX];
+    count_vector follows[VECTORS_MAX];
+};
+
+/* Each kind of burst has a loop of its own, in which these are constants. */
+struct variant {
+    uint32_t vectors;
+    bool rotates;
+    bool reads_clocks;
 };
 
 /* The general path takes a span that finds no room, and one that recurs across an assist. */
@@ -61,46 +94,51 @@ ALWAYS_INLINE struct batch *site_batch(struct fold *fold, struct batches *batche
                        sites_number(&fold->sums->tree.sites, site));
 }
 
-/* NOLINTBEGIN(clang-analyzer-core.uninitialized.Assign): gains are unset only at a record of counts that
- * could not be decoded, which ends the burst. */
-
 /* Its one maximum is of the time that tells best how much work a stretch was. */
-ALWAYS_INLINE void add_stretch(struct batch *site, const uint64_t *gains, uint32_t width, uint32_t busy_place)
+ALWAYS_INLINE void add_stretch(struct batch *site, uint64_t elapsed_ns, const struct gains *gains,
+                               uint32_t busy_place, uint32_t vectors)
 {
     site->count++;
-    site->sums[PLACE_OF_TIME].max = max_u64(site->sums[PLACE_OF_TIME].max, gains[busy_place]);
-    FOR_UNROLLED(place, width)
-        site->sums[place].total += gains[place];
-}
-
-static uint64_t same_unit_of(const struct frame *frame, uint32_t place)
-{
-    return frame->has_same_unit && place != NO_PLACE ? frame->sums[place].same_unit : 0;
+    site->time.total += elapsed_ns;
+    uint64_t busy_ns = busy_place == PLACE_OF_TIME ? elapsed_ns : 0;
+    FOR_UNROLLED(vector, vectors) {
+        site->counts[vector].total += gains->counts[vector];
+        if ((busy_place - 1) / VECTOR_COUNTS == vector)
+            busy_ns = gains->counts[vector][(busy_place - 1) % VECTOR_COUNTS];
+    }
+    site->time.max = max_u64(site->time.max, vectors ? busy_ns : elapsed_ns);
 }
 
 /* Recursion is counted once: see spans.c. */
-static NOINLINE void end_recursion(struct burst *burst, struct frame *top, uint32_t width)
+static NOINLINE void end_recursion_on_stack(struct fold *fold, const struct frame *top, uint32_t below_top)
 {
-    struct fold *fold = burst->fold;
-    for (uint32_t place = 0; top->has_same_unit && place < width; place++)
-        top->batch->sums[place].same_unit += top->sums[place].same_unit;
+    /* A damaged summary can have a stack that is shorter than its paths. */
+    for (uint32_t column = 0; below_top <= fold->cursor.thread.depth && column < fold->cursor.thread.width;
+         column++)
+        if (burst_tallies(fold, column))
+            cursor_span(&fold->cursor, fold->cursor.thread.depth - below_top)->sums[column].same_unit +=
+                SUM_AT(fold->batches->place_of_column[column], top, start);
+}
+
+ALWAYS_INLINE void end_recursion(struct burst *burst, struct frame *top, uint32_t vectors)
+{
+    if (top->has_same_unit) {
+        top->batch->time.same_unit += top->time.same_unit;
+        FOR_UNROLLED(vector, vectors)
+            top->batch->counts[vector].same_unit += top->counts[vector].same_unit;
+    }
     uint32_t depth = (uint32_t)(top - burst->frames);
     uint32_t distance = top->batch->distance;
-    if (distance && distance <= depth) {
+    if (distance > depth) {
+        end_recursion_on_stack(burst->fold, top, distance - depth);
+    } else if (distance) {
         struct frame *outer = top - distance;
-        for (uint32_t place = 0; place < width; place++)
-            outer->sums[place].same_unit =
-                same_unit_of(outer, place) + burst->running[place] - top->sums[place].start;
+        uint64_t kept = -(uint64_t)outer->has_same_unit;
+        outer->time.same_unit = (outer->time.same_unit & kept) + top->time.start;
+        FOR_UNROLLED(vector, vectors)
+            outer->counts[vector].same_unit =
+                (outer->counts[vector].same_unit & kept) + top->counts[vector].start;
         outer->has_same_unit = true;
-    }
-    /* A damaged summary can have a stack that is shorter than its paths. */
-    bool is_on_stack = distance > depth && distance - depth <= fold->cursor.thread.depth;
-    for (uint32_t column = 0; is_on_stack && column < fold->cursor.thread.width; column++) {
-        uint32_t place = fold->batches->place_of_column[column];
-        if (place != NO_PLACE && burst_tallies(fold, column))
-            cursor_span(&fold->cursor, fold->cursor.thread.depth + depth - distance)
-                ->sums[column]
-                .same_unit += burst->running[place] - top->sums[place].start;
     }
 }
 
@@ -113,42 +151,54 @@ static NOINLINE void add_slow_span(const struct burst *burst, const struct frame
         (struct slow_span){top->node, cursor->thread.phase, cursor->block_start_ns + top->start_ns, time_ns});
 }
 
-ALWAYS_INLINE void begin_frame(struct burst *burst, struct frame *top, struct batch *batch, uint32_t id,
-                               uint64_t now_ns, const uint64_t *gains, uint32_t width)
+ALWAYS_INLINE void begin_frame(struct frame *top, struct batch *batch, uint32_t id,
+                               const struct progress *progress, uint32_t vectors)
 {
     top->batch = batch;
     top->node = batch->number;
     top->id = id;
-    top->start_ns = now_ns;
+    top->start_ns = progress->now_ns;
     top->last_child = 0;
     top->has_same_unit = false;
-    FOR_UNROLLED(place, width) {
-        top->sums[place].start = burst->running[place] += gains[place];
-        top->sums[place].children = 0;
+    top->time.start = progress->running_ns;
+    top->time.children = 0;
+    FOR_UNROLLED(vector, vectors) {
+        top->counts[vector].start = progress->running[vector];
+        top->counts[vector].children = (count_vector){0};
     }
 }
 
-ALWAYS_INLINE void end_frame(struct burst *burst, struct frame *top, const uint64_t *gains, uint32_t width)
+ALWAYS_INLINE void end_frame(struct burst *burst, struct frame *top, const struct progress *progress,
+                             uint32_t vectors)
 {
     struct batch *batch = top->batch;
+    uint64_t time_ns = progress->running_ns - top->time.start;
     batch->count++;
-    FOR_UNROLLED(place, width) {
-        struct batch_sums *sums = &batch->sums[place];
-        uint64_t total = (burst->running[place] += gains[place]) - top->sums[place].start;
-        sums->total += total;
-        sums->children += top->sums[place].children;
-        top[-1].sums[place].children += total;
-        sums->min = min_u64(sums->min, total);
-        sums->max = max_u64(sums->max, total);
+    batch->time.total += time_ns;
+    batch->time.children += top->time.children;
+    top[-1].time.children += time_ns;
+    batch->time.min = min_u64(batch->time.min, time_ns);
+    batch->time.max = max_u64(batch->time.max, time_ns);
+    FOR_UNROLLED(vector, vectors) {
+        struct batch_counts *counts = &batch->counts[vector];
+        count_vector total = progress->running[vector] - top->counts[vector].start;
+        counts->total += total;
+        counts->children += top->counts[vector].children;
+        top[-1].counts[vector].children += total;
+        count_vector_lower(&counts->min, &total);
+        count_vector_raise(&counts->max, &total);
     }
     top[-1].last_child = top->node;
     struct node *node = &burst->fold->sums->tree.nodes.items[top->node];
-    uint64_t time_ns = burst->running[PLACE_OF_TIME] - top->sums[PLACE_OF_TIME].start;
     histogram_add(&node->durations, time_ns);
     if (UNLIKELY(time_ns >= node->slow_from_ns))
         add_slow_span(burst, top, time_ns);
-    if (UNLIKELY(batch->distance | top->has_same_unit))
-        end_recursion(burst, top, width);
+    if (UNLIKELY(batch->distance | top->has_same_unit)) {
+        top->time.start = time_ns;
+        FOR_UNROLLED(vector, vectors)
+            top->counts[vector].start = progress->running[vector] - top->counts[vector].start;
+        end_recursion(burst, top, vectors);
+    }
 }
 
 static void copy_frame(const struct burst *burst, const struct frame *frame, struct open_span *span)
@@ -156,17 +206,17 @@ static void copy_frame(const struct burst *burst, const struct frame *frame, str
     const struct fold *fold = burst->fold;
     for (uint32_t column = 0; column < fold->cursor.thread.width; column++) {
         uint32_t place = fold->batches->place_of_column[column];
-        if (place == NO_PLACE)
-            continue;
-        span->sums[column].start += frame->sums[place].start;
-        span->sums[column].children += frame->sums[place].children;
-        span->sums[column].same_unit += burst_tallies(fold, column) ? same_unit_of(frame, place) : 0;
+        span->sums[column].start += SUM_AT(place, frame, start);
+        span->sums[column].children += SUM_AT(place, frame, children);
+        if (frame->has_same_unit && burst_tallies(fold, column))
+            span->sums[column].same_unit += SUM_AT(place, frame, same_unit);
     }
     span->last_child = frame->last_child;
 }
 
 /* Puts the spans that are still open on the real stack, as if they had been begun there. */
-static void hand_back(const struct burst *burst, const struct frame *top, bool met_boundary)
+static void hand_back(const struct burst *burst, const struct frame *top, const struct progress *progress,
+                      bool met_boundary)
 {
     struct fold *fold = burst->fold;
     struct open_thread *thread = &fold->cursor.thread;
@@ -183,133 +233,199 @@ static void hand_back(const struct burst *burst, const struct frame *top, bool m
         if (thread->rotates)
             cursor_mark_counted(&fold->cursor, span);
     }
-    const uint8_t *place = fold->batches->place_of_column;
+    uint64_t elapsed_ns = progress->now_ns - fold->cursor.block_ns;
     THREAD_EACH_COLUMN(column, &fold->cursor) {
-        column->running += burst->running[*place];
-        column->own += burst->own[*place++];
+        uint32_t place = fold->batches->place_of_column[column - thread->columns];
+        column->running += AT_PLACE(place, progress->running_ns, progress->running, );
+        column->own += AT_PLACE(place, elapsed_ns - progress->running_ns, progress->own, );
         if (thread->rotates)
             column->at_boundary = column->running;
     }
-    for (uint64_t slots = fold->cursor.slots.clocks & ~fold->batches->moving_slots; slots; slots &= slots - 1)
-        thread->extrapolated[__builtin_ctzll(slots)] +=
-            burst->running[PLACE_OF_TIME] + burst->own[PLACE_OF_TIME];
+    for (uint64_t slots = fold->cursor.slots.timing; slots; slots &= slots - 1) {
+        int slot = __builtin_ctzll(slots);
+        uint32_t place = fold->batches->place_of_column[fold->cursor.slots.columns[slot]];
+        if (place != NO_PLACE)
+            thread->extrapolated[slot] =
+                AT_PLACE(place, thread->extrapolated[slot] + elapsed_ns, progress->extrapolated, );
+    }
+    fold->cursor.block_ticks = progress->ticks;
+    fold->cursor.block_ns = progress->now_ns;
 }
 
-/* Turns the readings of clocks into what they add to this stretch. */
-static NOINLINE void settle_clocks(struct fold *fold, uint64_t read_slots, uint64_t *gains)
+static void find_clocks(const struct fold *fold, struct clocks *clocks, count_vector *extrapolated)
 {
-    const struct batches *batches = fold->batches;
-    uint64_t elapsed_ns = gains[PLACE_OF_TIME];
-    for (uint64_t slots = fold->cursor.slots.timing & batches->moving_slots; slots; slots &= slots - 1) {
+    const struct slot_masks *masks = &fold->cursor.slots;
+    for (uint64_t slots = masks->timing & fold->batches->moving_slots; slots; slots &= slots - 1) {
         int slot = __builtin_ctzll(slots);
-        uint64_t *gain = &gains[batches->place_of_column[fold->cursor.slots.columns[slot]]];
-        if (read_slots >> slot & 1)
-            *gain = cursor_take_reading(&fold->cursor, slot, *gain, elapsed_ns);
-        else if (fold->cursor.slots.clocks >> slot & 1)
-            fold->cursor.thread.extrapolated[slot] += *gain = elapsed_ns;
+        uint32_t index = fold->batches->place_of_column[masks->columns[slot]] - 1U;
+        COUNT_AT(clocks->timing_bits, , index) = 1ULL << slot;
+        COUNT_AT(clocks->follows, , index) = -(masks->clocks >> slot & 1);
+        COUNT_AT(extrapolated, , index) = fold->cursor.thread.extrapolated[slot];
     }
 }
 
-ALWAYS_INLINE void fold_records(struct burst *burst, struct spans_block *block, uint32_t width, bool rotates)
+/* Turns the readings of timing slots into what they add to this stretch, as cursor_take_reading() does. */
+ALWAYS_INLINE void settle_clocks(struct progress *progress, const struct clocks *clocks, struct gains *gains,
+                                 uint64_t elapsed_ns, uint32_t vectors)
+{
+    const count_vector elapsed = (count_vector){0} + elapsed_ns;
+    FOR_UNROLLED(vector, vectors) {
+        count_vector *gain = &gains->counts[vector];
+        count_vector *extrapolated = &progress->extrapolated[vector];
+        count_vector unread = WHERE((clocks->timing_bits[vector] & gains->read_slots) == 0);
+        count_vector guess = elapsed & clocks->follows[vector] & unread;
+        if (gains->read_slots) {
+            count_vector taken = *extrapolated & ~unread;
+            count_vector most = elapsed | unread;
+            *gain = (*gain - taken) & ~WHERE(taken > *gain);
+            count_vector_lower(gain, &most);
+        }
+        *gain += guess;
+        *extrapolated = (*extrapolated & unread) + guess;
+    }
+}
+
+/* Returns the stretch's ns, and adds its counts to `sums`. */
+ALWAYS_INLINE uint64_t pass_stretch(struct progress *progress, uint64_t ticks, uint64_t rate,
+                                    const struct clocks *clocks, struct gains *gains, count_vector *sums,
+                                    struct variant variant)
+{
+    uint64_t elapsed_ns = clock_ticks_to_ns(progress->ticks += ticks, rate) - progress->now_ns;
+    progress->now_ns += elapsed_ns;
+    if (variant.reads_clocks)
+        settle_clocks(progress, clocks, gains, elapsed_ns, variant.vectors);
+    FOR_UNROLLED(vector, variant.vectors)
+        sums[vector] += gains->counts[vector];
+    return elapsed_ns;
+}
+
+/* Returns the record after any counts at `next`; or `next`, if the burst cannot take those. */
+ALWAYS_INLINE const uint8_t *read_gains(const uint8_t *next, uint64_t moving_slots, uint32_t moving_count,
+                                        struct gains *gains, uint32_t vectors)
+{
+    if (vectors && LIKELY(is_short_counts_of(next, moving_slots))) {
+        const uint8_t *shorts = next + SHORT_COUNTS_HEAD;
+        gains->read_slots = moving_slots;
+        FOR_UNROLLED(vector, vectors)
+            count_vector_widen(&gains->counts[vector], shorts + vector * VECTOR_COUNTS * sizeof(uint16_t));
+        return shorts + moving_count * sizeof(uint16_t);
+    }
+    uint64_t counts[VECTORS_MAX * VECTOR_COUNTS];
+    const uint8_t *at =
+        vectors && is_counts(*next)
+            ? decode_counts(next, moving_slots, vectors * VECTOR_COUNTS, &gains->read_slots, counts)
+            : NULL;
+    if (!at)
+        gains->read_slots = 0;
+    FOR_UNROLLED(vector, vectors)
+        gains->counts[vector] = at ? COUNT_VECTOR_OF(counts + vector * VECTOR_COUNTS) : (count_vector){0};
+    return at ? at : next;
+}
+
+ALWAYS_INLINE void fold_records(struct burst *burst, struct spans_block *block, struct variant variant)
 {
     struct fold *fold = burst->fold;
     struct batches *batches = fold->batches;
-    const bool counts = width > 1;
+    const uint32_t vectors = variant.vectors;
     const uint64_t moving_slots = batches->moving_slots;
-    const bool reads_clocks = counts && fold->cursor.slots.timing & moving_slots;
-    const uint32_t busy_place =
-        counts ? batches->place_of_column[fold->cursor.thread.cpu_column] : PLACE_OF_TIME;
+    const uint32_t moving_count = batches->moving_count;
+    const uint32_t busy_place = batches->place_of_column[fold->cursor.thread.cpu_column];
     const uint64_t rate = block->rate;
     struct frame *top = burst->frames;
     const struct frame *last = top + min_u64(FRAMES_MAX - 1, DEPTH_MAX - fold->cursor.thread.depth);
     const uint8_t *next = block->records.next;
     const uint8_t *end = block->records.end;
-    uint64_t ticks = fold->cursor.block_ticks;
-    uint64_t now_ns = fold->cursor.block_ns;
     bool met_boundary = false;
+    struct progress progress = {.ticks = fold->cursor.block_ticks, .now_ns = fold->cursor.block_ns};
+    struct clocks clocks = {0};
+    if (variant.reads_clocks) {
+        count_vector extrapolated[VECTORS_MAX] = {0};
+        find_clocks(fold, &clocks, extrapolated);
+        FOR_UNROLLED(vector, vectors)
+            progress.extrapolated[vector] = extrapolated[vector];
+    }
 
-    for (uint64_t gains[PLACES_MAX]; end - next >= (ptrdiff_t)decode_stretch_size(width - 1);) {
+    while (end - next >= (ptrdiff_t)decode_stretch_size(vectors * VECTOR_COUNTS)) {
+        struct gains gains = {0};
         struct packed_record record;
-        uint64_t read_slots = 0;
-        const uint8_t *at =
-            counts ? decode_counts(next, moving_slots, width - 1, &read_slots, gains + 1) : next;
-        bool is_own = !decode_packed(at, &record);
-        if (is_own && !(counts && decode_own(at, &record))) {
-            /* Nothing sums these yet. */
-            struct annotation annotation;
-            if (at != next || !(at = decode_annotation(at, &annotation)))
+        const uint8_t *at = read_gains(next, moving_slots, moving_count, &gains, vectors);
+        if (!decode_packed(at, &record)) {
+            struct annotation annotation; /* nothing sums these yet */
+            if (decode_own(at, &record))
+                pass_stretch(&progress, record.ticks, rate, &clocks, &gains, progress.own, variant);
+            else if (at != next || !(at = decode_annotation(at, &annotation)))
                 break;
-            next = at;
+            next = at + record.size;
             continue;
         }
         struct batch *child = NULL;
         if (record.begins ? top == last || !(child = node_batch(fold, batches, top->node, record.unit))
-                          : !is_own && top == burst->frames)
+                          : top == burst->frames)
             break;
         struct batch *site = NULL;
-        if (rotates && !is_own &&
+        if (variant.rotates &&
             !(site = site_batch(fold, batches,
                                 (struct site){top->node, top->last_child, child ? child->number : 0})))
             break;
 
         next = at + record.size;
-        gains[PLACE_OF_TIME] = clock_ticks_to_ns(ticks += record.ticks, rate) - now_ns;
-        now_ns += gains[PLACE_OF_TIME];
-        if (reads_clocks)
-            settle_clocks(fold, read_slots, gains);
-        if (counts && is_own) {
-            FOR_UNROLLED(place, width)
-                burst->own[place] += gains[place];
-            continue;
-        }
         met_boundary = true;
-        if (rotates)
-            add_stretch(site, gains, width, busy_place);
+        uint64_t elapsed_ns =
+            pass_stretch(&progress, record.ticks, rate, &clocks, &gains, progress.running, variant);
+        progress.running_ns += elapsed_ns;
+        if (variant.rotates)
+            add_stretch(site, elapsed_ns, &gains, busy_place, vectors);
         if (child)
-            begin_frame(burst, ++top, child, record.unit, now_ns, gains, width);
+            begin_frame(++top, child, record.unit, &progress, vectors);
         else
-            end_frame(burst, top--, gains, width);
+            end_frame(burst, top--, &progress, vectors);
+        /* This mostly follows a reading. */
+        if (vectors && decode_own(next, &record)) {
+            pass_stretch(&progress, record.ticks, rate, &clocks, &(struct gains){0}, progress.own, variant);
+            next += record.size;
+        }
     }
     if (next == block->records.next)
         return;
     block->records.next = next;
-    fold->cursor.block_ticks = ticks;
-    fold->cursor.block_ns = now_ns;
-    hand_back(burst, top, met_boundary);
+    struct progress result = progress;
+    hand_back(burst, top, &result, met_boundary);
 }
 
-/* NOLINTEND(clang-analyzer-core.uninitialized.Assign) */
+ALWAYS_INLINE void fold_variant(struct burst *burst, struct spans_block *block, uint32_t vectors)
+{
+    const struct fold *fold = burst->fold;
+    bool reads_clocks = vectors && fold->cursor.slots.timing & fold->batches->moving_slots;
+    if (fold->cursor.thread.rotates)
+        fold_records(burst, block, (struct variant){vectors, true, reads_clocks});
+    else if (reads_clocks)
+        fold_records(burst, block, (struct variant){vectors, false, true});
+    else
+        fold_records(burst, block, (struct variant){vectors, false, false});
+}
 
-#define VARIANT(name, width)                                                                                 \
+#define ANY_VECTORS min_u64(VECTORS_FOR(burst->fold->batches->moving_count), VECTORS_MAX)
+
+#define VARIANT(name, vectors)                                                                               \
     static void name(struct burst *burst, struct spans_block *block)                                         \
     {                                                                                                        \
-        if (burst->fold->cursor.thread.rotates)                                                              \
-            fold_records(burst, block, width, true);                                                         \
-        else                                                                                                 \
-            fold_records(burst, block, width, false);                                                        \
+        fold_variant(burst, block, vectors);                                                                 \
     }
 
-VARIANT(fold_any, burst->fold->batches->width)
-VARIANT(fold_1, 1)
-VARIANT(fold_2, 2)
-VARIANT(fold_3, 3)
-VARIANT(fold_4, 4)
-VARIANT(fold_5, 5)
-VARIANT(fold_6, 6)
-VARIANT(fold_7, 7)
+VARIANT(fold_time, 0)
+WITH_SIMD VARIANT(fold_one_vector, 1) WITH_SIMD VARIANT(fold_two_vectors, 2) WITH_SIMD
+    VARIANT(fold_vectors, ANY_VECTORS) VARIANT(fold_without_simd, ANY_VECTORS)
 
-static void (*const variants[])(struct burst *, struct spans_block *) = {fold_any, fold_1, fold_2, fold_3,
-                                                                         fold_4,   fold_5, fold_6, fold_7};
-
-/* A burst takes a while to set up, so it needs a first record that it is likely to get past. */
-static bool is_worth_starting(const struct batches *batches, const struct wire_reader *records)
+    /* A burst takes a while to set up, so it needs a first record that it is likely to get past. */
+    static bool is_worth_starting(const struct batches *batches, const struct wire_reader *records)
 {
     struct packed_record first;
     if (!batches->block || (batches->draws_often && records->next - batches->last_draw < DRAWS_APART))
         return false;
-    return batches->moving_slots ||
-           (records->next < records->end &&
-            (decode_packed(records->next, &first) ? first.begins : is_annotation(*records->next)));
+    return batches->moving_slots || (records->next < records->end &&
+                                     (decode_packed(records->next, &first)
+                                          ? first.begins
+                                          : is_own_stretch(*records->next) || is_annotation(*records->next)));
 }
 
 void burst_fold(struct cursor *cursor, struct spans_block *block)
@@ -320,11 +436,13 @@ void burst_fold(struct cursor *cursor, struct spans_block *block)
     struct burst burst;
     const struct open_span *base = cursor_top(&fold->cursor);
     burst.fold = fold;
-    memset(burst.running, 0, sizeof burst.running);
-    memset(burst.own, 0, sizeof burst.own);
     burst.frames[0] = (struct frame){.node = base->node, .last_child = base->last_child};
-    uint32_t width = fold->batches->width;
-    variants[width < ARRAY_SIZE(variants) ? width : 0](&burst, block);
+    uint32_t vectors = VECTORS_FOR(fold->batches->moving_count);
+    (!vectors          ? fold_time
+     : !CPU_HAS_SIMD() ? fold_without_simd
+     : vectors == 1    ? fold_one_vector
+     : vectors == 2    ? fold_two_vectors
+                       : fold_vectors)(&burst, block);
     if (!batches_have_room(fold->batches))
         batches_flush(fold);
 }

@@ -5,10 +5,13 @@
 #ifndef ERGON_ANALYSIS_FOLD_BURST_H
 #define ERGON_ANALYSIS_FOLD_BURST_H
 
+#include "analysis/fold/count_vector.h"
 #include "analysis/fold/fold_state.h"
 
-/* A burst's values have places: first the time, and then each slot that moves, in their order. */
+/* A burst's values have places: first the time, and then each slot that moves, in their order. Those
+ * counts are kept in vectors, whose spare elements may hold anything. */
 #define PLACES_MAX 16
+#define VECTORS_MAX VECTORS_FOR(PLACES_MAX - 1)
 #define PLACE_OF_TIME 0
 #define NO_PLACE PLACES_MAX
 
@@ -32,7 +35,14 @@ struct batch {
         uint64_t min;
         uint64_t max;
         uint64_t same_unit;
-    } sums[];
+    } time;
+    struct batch_counts {
+        count_vector total;
+        count_vector children;
+        count_vector min;
+        count_vector max;
+        count_vector same_unit;
+    } counts[];
 };
 
 struct batch_index {
@@ -49,13 +59,13 @@ struct batches {
     const uint8_t *last_draw;
     bool draws_often;
     uint64_t moving_slots;
-    uint32_t width; /* the places in use */
+    uint32_t moving_count;
     uint8_t place_of_column[BURST_COLUMNS_MAX];
     uint16_t readings[MASK_BITS]; /* that the general path has met in this block */
     struct batch_index of_nodes;
     struct batch_index of_sites;
     size_t pool_used;
-    uint64_t pool[BATCHES_MAX * 32];
+    uint8_t pool[BATCHES_MAX * 256];
 };
 
 /* Gives the entry that has the key, or the free one where it belongs. No key is 0. */
@@ -73,6 +83,13 @@ bool batches_have_room(const struct batches *batches);
 /* Fills a free entry. There must be room. */
 struct batch *batches_add(struct batches *batches, struct batch_index *index, struct batch_entry *entry,
                           uint64_t key, uint32_t number);
+
+/* One place of a time and the vectors of counts that go with it; 0 for NO_PLACE. */
+#define AT_PLACE(place, time, vectors, field)                                                                \
+    ((place) == NO_PLACE ? 0 : (place) == PLACE_OF_TIME ? (time) : COUNT_AT(vectors, field, (place)-1))
+
+/* The same of a batch or a frame. */
+#define SUM_AT(place, sums, field) AT_PLACE(place, (sums)->time.field, (sums)->counts, .field)
 
 /* Whether a span of the burst adds to it. */
 static inline bool burst_tallies(const struct fold *fold, uint32_t column)

@@ -262,10 +262,11 @@ static bool map_slot(struct cursor *cursor, const struct slot *slot, uint32_t in
     uint32_t number =
         is_known && cursor->visitor->column ? cursor->visitor->column(cursor, slot) : COLUMN_TIME;
     cursor_widen(cursor, number + 1);
-    if (number == COLUMN_TIME || index >= open_thread_slots(thread))
-        return false;
     struct slot_masks *masks = masks_at(cursor, index / MASK_BITS);
     uint64_t bit = MASK_BIT(index);
+    masks->listed |= bit;
+    if (number == COLUMN_TIME || index >= open_thread_slots(thread))
+        return false;
     masks->columns[index % MASK_BITS] = (uint16_t)number;
     masks->stored |= bit;
     masks->clocks |= slot->follows_clock ? bit : 0;

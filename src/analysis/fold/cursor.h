@@ -47,7 +47,8 @@ struct cursor_visitor {
 
 /* Up to MASK_BITS of the block's slots. */
 struct slot_masks {
-    uint64_t stored;
+    uint64_t listed; /* in the prologue */
+    uint64_t stored; /* those that have a column */
     uint64_t clocks;
     uint64_t timing; /* those, and any other that can gain no more than the time does */
     uint64_t pending;

@@ -24,6 +24,14 @@ struct walk {
     uint64_t next_ns; /* of its next sample, or UINT64_MAX */
 };
 
+/* Whether the records that are left in the block can be passed over. */
+static bool is_done_with(const struct walk *walk, const struct spans_block *block)
+{
+    const struct process *process = walk->cursor.process;
+    return block->head.end_tick && walk->next_ns >= block->head.end_monotonic_ns && !process->has_phases &&
+           !process_has_unlisted_pauses(process);
+}
+
 static uint32_t take_step(void *context, uint32_t parent, uint32_t unit, bool is_last)
 {
     (void)is_last;
@@ -100,25 +108,31 @@ static void place_unrecorded(struct walk *walk)
         place_before(walk, next->sample.time_ns + 1, (struct batched_sample){.path = open_path(walk)});
 }
 
-/* The fast path passes over plain begins and ends, up to the next sample. */
+/* The fast path passes over begins, ends, counts and ergon's own stretches, up to the next sample. */
 static void skip_burst(struct cursor *cursor, struct spans_block *block)
 {
-    uint64_t most_ns = excess(((struct walk *)cursor)->next_ns, cursor->block_start_ns);
+    const struct walk *walk = (struct walk *)cursor;
+    if (is_done_with(walk, block)) {
+        block->records.next = block->records.end;
+        return;
+    }
+    uint64_t most_ns = excess(walk->next_ns, cursor->block_start_ns);
     uint32_t units[BURST_DEPTH];
     const uint32_t most = (uint32_t)min_u64(BURST_DEPTH, DEPTH_MAX - cursor->thread.depth);
     const uint8_t *next = block->records.next;
     uint32_t depth = 0;
     uint64_t ticks = cursor->block_ticks;
+    bool is_own;
     for (struct packed_record record;
-         block->records.end - next >= DECODE_PADDING && decode_packed(next, &record) &&
-         (record.begins ? depth < most : depth) &&
+         decode_stretch(next, block->records.end, cursor->slots.listed, &record, &is_own) &&
+         (record.begins ? depth < most : depth || is_own) &&
          clock_ticks_to_ns(ticks + record.ticks, block->rate) <= most_ns;
          next += record.size) {
         ticks += record.ticks;
         if (record.begins)
             units[depth++] = record.unit;
         else
-            depth--;
+            depth -= !is_own;
     }
     block->records.next = next;
     cursor_move_to(cursor, ticks, clock_ticks_to_ns(ticks, block->rate));
@@ -163,8 +177,7 @@ static enum verdict walk_block(void *context, struct spans_block *block)
     }
     enter_thread(walk, &block->prologue);
     uint64_t end_ns = block->head.end_monotonic_ns;
-    if (!is_closed || walk->next_ns < end_ns || cursor->process->has_phases ||
-        process_has_unlisted_pauses(cursor->process)) {
+    if (!is_done_with(walk, block)) {
         cursor_resume(cursor, (struct open_thread){0});
         cursor_read(cursor, block);
         end_ns = is_closed ? end_ns : cursor_now(cursor);

@@ -55,13 +55,26 @@ struct long_number decode_long_number(const uint8_t *at)
     return (struct long_number){value, in.failed ? NULL : in.next};
 }
 
-static void get_counts(struct wire_reader *in, uint32_t slot_count, struct record *record)
+ALWAYS_INLINE uint64_t get_count(struct wire_reader *in, bool is_short)
 {
-    record->slots = wire_get(in);
+    if (!is_short)
+        return wire_get(in);
+    in->failed |= in->end - in->next < 2;
+    if (in->failed)
+        return 0;
+    in->next += 2;
+    return decode_short(in->next - 2);
+}
+
+ALWAYS_INLINE void get_counts(struct wire_reader *in, uint32_t slot_count, bool is_short,
+                              struct record *record)
+{
+    record->type = RECORD_COUNTS;
+    record->slots = get_count(in, is_short);
     if (slot_count < MASK_BITS && record->slots >> slot_count)
         in->failed = true;
     for (uint64_t slots = record->slots; slots; slots &= slots - 1)
-        record->counts[__builtin_ctzll(slots)] = wire_get(in);
+        record->counts[__builtin_ctzll(slots)] = get_count(in, is_short);
 }
 
 static void get_async(struct wire_reader *in, enum record_type type, struct async_span *span)
@@ -159,7 +172,7 @@ bool decode_typed_record(struct spans_block *block, struct record *record)
         record->mask = wire_get_below(in, MASKS_FOR(block->prologue.slot_count));
         uint8_t first = in->next < in->end ? *in->next++ : 0;
         record->type = first >> 3;
-        if (in->failed || (first != RECORD_COUNTS << 3 && first != RECORD_COUNTS_LOST << 3)) {
+        if (in->failed || (!is_counts(first) && first != RECORD_COUNTS_LOST << 3)) {
             in->failed = true;
             return false;
         }
@@ -186,7 +199,9 @@ bool decode_typed_record(struct spans_block *block, struct record *record)
         record->unit = wire_get_u32(in);
         break;
     case RECORD_COUNTS:
-        get_counts(in, block->prologue.slot_count - record->mask * MASK_BITS, record);
+    case RECORD_SHORT_COUNTS:
+        get_counts(in, block->prologue.slot_count - record->mask * MASK_BITS,
+                   record->type == RECORD_SHORT_COUNTS, record);
         break;
     case RECORD_COUNTS_LOST:
         record->slots = wire_get(in);

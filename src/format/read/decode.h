@@ -76,10 +76,11 @@ ALWAYS_INLINE bool decode_packed(const uint8_t *at, struct packed_record *record
     return true;
 }
 
-/* The next few check no bounds. They read at most this much of a stretch with so many counts. */
+/* The next few check no bounds. They read at most this much of a stretch with so many counts, and of
+ * ergon's own stretch after it. */
 static inline size_t decode_stretch_size(uint32_t slot_count)
 {
-    return 2 + (2 + slot_count) * (size_t)WIRE_VARINT_MAX;
+    return 3 + (3 + slot_count) * (size_t)WIRE_VARINT_MAX;
 }
 
 struct long_number {
@@ -105,36 +106,71 @@ ALWAYS_INLINE const uint8_t *decode_number(const uint8_t *at, uint64_t *value)
     return number.end;
 }
 
-/* Gives a count for each of the `expected` slots in turn, and which of them were read. Returns what follows;
- * that is `record` itself, unless it is a sound record of counts of those slots alone. */
-ALWAYS_INLINE const uint8_t *decode_counts(const uint8_t *record, uint64_t expected, uint32_t expected_count,
+ALWAYS_INLINE uint16_t decode_short(const uint8_t *at)
+{
+    uint16_t value;
+    memcpy(&value, at, sizeof value);
+    return value;
+}
+
+static inline bool is_short_counts(uint8_t first_byte)
+{
+    return first_byte == (RECORD_SHORT_COUNTS << 3 | TAG_TYPED);
+}
+
+static inline bool is_counts(uint8_t first_byte)
+{
+    return is_short_counts(first_byte) || first_byte == (RECORD_COUNTS << 3 | TAG_TYPED);
+}
+
+/* The bytes of short counts before the first count. */
+#define SHORT_COUNTS_HEAD 3
+
+/* Whether these are short counts of just those slots. */
+ALWAYS_INLINE bool is_short_counts_of(const uint8_t *record, uint64_t slots)
+{
+    uint32_t head;
+    memcpy(&head, record, sizeof head);
+    return (head & 0xffffff) == (RECORD_SHORT_COUNTS << 3 | TAG_TYPED | min_u64(slots, 1 << 16) << 8);
+}
+
+ALWAYS_INLINE const uint8_t *decode_count(const uint8_t *at, bool is_short, uint64_t *value)
+{
+    if (!is_short)
+        return decode_number(at, value);
+    *value = decode_short(at);
+    return at + 2;
+}
+
+/* For a record of counts in either form. Gives a count for each of the `expected` slots in turn, then zeros
+ * up to `room`, and which slots were read. Returns what follows; or NULL if it is not sound, or has other
+ * slots. */
+ALWAYS_INLINE const uint8_t *decode_counts(const uint8_t *record, uint64_t expected, uint32_t room,
                                            uint64_t *read, uint64_t *counts)
 {
-    *read = 0;
-    const uint8_t *at =
-        *record == (RECORD_COUNTS << 3 | TAG_TYPED) ? decode_number(record + 1, read) : record;
+    const bool is_short = is_short_counts(*record);
+    const uint8_t *at = decode_count(record + 1, is_short, read);
     if (UNLIKELY(!at || *read & ~expected))
-        return record;
-    if (LIKELY(*read == expected)) {
-        FOR_UNROLLED(i, expected_count)
-            if (UNLIKELY(!(at = decode_number(at, &counts[i]))))
-                return record;
-        return at;
-    }
-    FOR_UNROLLED(i, expected_count) {
+        return NULL;
+    FOR_UNROLLED(i, room) {
         counts[i] = 0;
-        if (*read & expected & -expected && UNLIKELY(!(at = decode_number(at, &counts[i]))))
-            return record;
+        if (*read & expected & -expected && UNLIKELY(!(at = decode_count(at, is_short, &counts[i]))))
+            return NULL;
         expected &= expected - 1;
     }
     return at;
+}
+
+static inline bool is_own_stretch(uint8_t first_byte)
+{
+    return first_byte == (RECORD_OWN << 3 | TAG_TYPED);
 }
 
 /* Returns false for anything but a sound record of ergon's own stretch. */
 ALWAYS_INLINE bool decode_own(const uint8_t *at, struct packed_record *record)
 {
     *record = (struct packed_record){0};
-    const uint8_t *end = *at == (RECORD_OWN << 3 | TAG_TYPED) ? decode_number(at + 1, &record->ticks) : NULL;
+    const uint8_t *end = is_own_stretch(*at) ? decode_number(at + 1, &record->ticks) : NULL;
     record->size = end ? (uint32_t)(end - at) : 0;
     return end;
 }
@@ -149,6 +185,38 @@ ALWAYS_INLINE const uint8_t *decode_annotation(const uint8_t *at, struct annotat
 {
     at = is_annotation(*at) ? decode_number(at + 1, &annotation->name) : NULL;
     return at ? decode_number(at, &annotation->value) : NULL;
+}
+
+/* For a walk that needs no counts: gives the next begin, end or own stretch, whose `size` covers its counts
+ * too. Returns false at any other record, at counts of slots other than `ignored`, and near the block's end.
+ */
+ALWAYS_INLINE bool decode_stretch(const uint8_t *next, const uint8_t *end, uint64_t ignored,
+                                  struct packed_record *record, bool *is_own)
+{
+    *is_own = false;
+    if (end - next < (ptrdiff_t)decode_stretch_size(0))
+        return false;
+    if (LIKELY(decode_packed(next, record)))
+        return true;
+    const uint8_t *at = next;
+    if (is_counts(*next)) {
+        const bool is_short = is_short_counts(*next);
+        uint64_t slots;
+        if (!(at = decode_count(next + 1, is_short, &slots)) || slots & ~ignored)
+            return false;
+        for (uint64_t count; !is_short && slots && at; slots &= slots - 1)
+            at = end - at < WIRE_VARINT_MAX ? NULL : decode_number(at, &count);
+        size_t shorts_size = 0;
+        for (; slots; slots &= slots - 1)
+            shorts_size += sizeof(uint16_t);
+        if (!at || end - at < (ptrdiff_t)(shorts_size + decode_stretch_size(0)))
+            return false;
+        at += shorts_size;
+    }
+    if (!decode_packed(at, record) && !(*is_own = decode_own(at, record)))
+        return false;
+    record->size += (uint32_t)(at - next);
+    return true;
 }
 
 /* Returns false at the end of the block, and at a malformed record, which sets `records.failed`. */

@@ -119,6 +119,7 @@ enum record_type {
     RECORD_LATER_MASK = 19,    /* which slots the next record is of */
     RECORD_SIZED = 22,         /* a kind, a length and its fields */
     RECORD_SIZED_TIMED = 23,   /* ticks, and then the same; one that is not known is a RECORD_MARK */
+    RECORD_SHORT_COUNTS = 25,  /* a RECORD_COUNTS whose mask and counts have 16 bits each */
 };
 
 /* The cursor moves the time on for each of these, whatever else it does. */
@@ -314,9 +315,18 @@ ALWAYS_INLINE uint8_t *record_choose_mask(uint8_t *out, uint32_t mask)
     return UNLIKELY(mask) ? record_put(out, RECORD_LATER_MASK, mask) : out;
 }
 
-/* Writes `counts[slot]` for each slot whose bit is set in `slots`. */
+/* Writes `counts[slot]` for each slot whose bit is set in `slots`. A reader takes the short form in one load,
+ * and it suits the short stretches, which are the ones that come in great numbers. */
 ALWAYS_INLINE uint8_t *record_put_counts(uint8_t *out, uint64_t slots, const uint64_t *counts)
 {
+    uint64_t all_bits = slots;
+    uint8_t *end = record_put_packed(out, RECORD_SHORT_COUNTS << 3 | TAG_TYPED | slots << 8, 3);
+    for (uint64_t left = slots; left; left &= left - 1) {
+        all_bits |= counts[__builtin_ctzll(left)];
+        end = record_put_packed(end, counts[__builtin_ctzll(left)], 2);
+    }
+    if (LIKELY(all_bits <= UINT16_MAX))
+        return end;
     out = record_put(out, RECORD_COUNTS, slots);
     for (; slots; slots &= slots - 1)
         out = wire_put(out, counts[__builtin_ctzll(slots)]);

@@ -68,6 +68,16 @@ def test_a_run_written_from_the_specification(ergon):
     report.assert_adds_up()
 
 
+def test_short_counts_mean_the_same_as_counts(ergon):
+    records = nested()
+    records[1] = struct.pack("<B6H", 25 << 3, 0b101111, 100, 50, 0, 0, 0)
+    documents = []
+    for each in (nested(), records):
+        write_run(ergon.directory, meta_entries(), spans_payload(each))
+        documents.append(ergon.report().document)
+    assert documents[0] == documents[1]
+
+
 def test_ratios_appear_when_both_events_do(ergon):
     write_run(ergon.directory, meta_entries(), spans_payload(nested()))
     ratios = {(r["unit"], r["ratio"]): (r["total"], r["self"]) for r in ergon.report().document["ratios"]}

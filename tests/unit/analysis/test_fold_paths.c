@@ -8,7 +8,7 @@
 #define SEEDS 150
 #define BLOCKS 12
 #define BLOCK_SIZE 65536
-#define EVENTS 4
+#define EVENTS 10
 #define SLOTS (EVENTS + 2)
 #define CLOCK_SLOTS (1U | 1U << EVENTS)
 #define DEPTH_LIMIT 100
@@ -20,6 +20,7 @@ struct lane {
     uint32_t units;
     uint32_t rare_one_in;
     uint32_t counts_one_in;
+    uint32_t own_one_in;
     uint32_t usual_slots;
     uint32_t first_slots; /* that are read at the start of each block */
     struct spans_prologue prologue;
@@ -106,8 +107,12 @@ static size_t write_block(struct lane *lane, uint8_t *block)
         out = record_put_open_span(out, lane->open[depth].id, lane->open[depth].kind);
     out = record_put(put_counts(lane, out, lane->first_slots), RECORD_OWN, any_count(lane));
     uint32_t usual_depth = below(lane, 8) ? below(lane, 3) : 80;
-    for (uint32_t stretches = below(lane, 800); stretches--;)
+    for (uint32_t stretches = below(lane, 800); stretches--;) {
         out = put_stretch(lane, out, usual_depth);
+        if (!below(lane, lane->own_one_in))
+            out = record_put(below(lane, 4) ? out : put_counts(lane, out, lane->usual_slots), RECORD_OWN,
+                             any_count(lane));
+    }
     /* A number is skipped where a block is lost. */
     prologue->thread_block += below(lane, 15) ? 1 : 2;
     if (!below(lane, 8)) {
@@ -126,8 +131,10 @@ static struct lane *write_lane(uint64_t seed, bool rotates, uint32_t first_slots
     lane->rotates = rotates;
     lane->units = choices[below(lane, 4)];
     lane->rare_one_in = choices[1 + below(lane, 3)];
+    lane->own_one_in = choices[below(lane, 4)];
     lane->counts_one_in = choices[below(lane, 4)];
-    lane->usual_slots = below(lane, 2) ? 6 : below(lane, 1U << SLOTS);
+    const uint32_t usual_slots[] = {6, 1, below(lane, 1U << SLOTS), (1U << SLOTS) - 1};
+    lane->usual_slots = usual_slots[below(lane, 4)];
     lane->first_slots = first_slots;
     static struct slot slots[SLOTS];
     static const uint64_t counts[SLOTS];
@@ -272,7 +279,7 @@ static void count_record(struct cursor *cursor, const struct record *record)
     general_records++;
 }
 
-TEST(labels_and_amounts_do_not_end_a_burst)
+TEST(labels_amounts_and_own_stretches_do_not_end_a_burst)
 {
     static struct lane lane = {.prologue = {.tid = 7, .rate = 1ULL << 32}};
     uint8_t *out = record_put_prologue(lane.blocks[0] + sizeof(struct spans_head), &lane.prologue);
@@ -280,6 +287,7 @@ TEST(labels_and_amounts_do_not_end_a_burst)
     for (uint64_t span = 0; span < 1000; span++) {
         out = wire_put(record_put(record_put_begin(out, 1, 2), RECORD_LABEL, 3), span);
         out = record_put_end(wire_put(record_put(out, RECORD_AMOUNT, 4), span << 30), 1);
+        out = record_put(out, RECORD_OWN, 5);
     }
     lane.lengths[0] = (size_t)(out - lane.blocks[0]);
 
@@ -291,8 +299,9 @@ TEST(labels_and_amounts_do_not_end_a_burst)
     fold->cursor.visitor = &counting;
     fold_blocks(fold, &lane, 0, 1);
     assert_int_equal(sums.spans, 1000);
+    assert_int_equal(fold->cursor.thread.columns[COLUMN_TIME].own, 5000);
     /* A burst stops a few bytes short of the block's end. */
-    assert_in_range(general_records, 0, 4);
+    assert_in_range(general_records, 0, 6);
     free_fold(fold);
 }
 
@@ -301,7 +310,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(bursts_give_what_the_plain_path_does),
         cmocka_unit_test(a_burst_stays_within_a_stack_that_is_shorter_than_its_path),
-        cmocka_unit_test(labels_and_amounts_do_not_end_a_burst),
+        cmocka_unit_test(labels_amounts_and_own_stretches_do_not_end_a_burst),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

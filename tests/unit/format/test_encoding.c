@@ -28,6 +28,38 @@ TEST(the_checksum_matches_the_published_vectors)
         assert_int_equal(crc32c_portable(bytes, size), crc32c(bytes, size));
 }
 
+TEST(a_large_input_has_the_same_checksum_as_byte_by_byte)
+{
+    static uint8_t bytes[100000];
+    uint64_t seed = 1;
+    for (size_t i = 0; i < sizeof bytes; i++)
+        bytes[i] = (uint8_t)next_random(&seed);
+    for (size_t size = 32767; size < sizeof bytes; size += size % 32768 == 1 ? 32766 : 1)
+        assert_int_equal(crc32c_portable(bytes + 1, size), crc32c(bytes + 1, size));
+}
+
+TEST(counts_come_back_as_written)
+{
+    static struct spans_block block = {.prologue.slot_count = MASK_BITS};
+    uint64_t seed = 1;
+    for (int i = 0; i < 10000; i++) {
+        uint64_t slots = random_number(&seed, 20);
+        uint64_t counts[MASK_BITS];
+        for (int slot = 0; slot < MASK_BITS; slot++)
+            counts[slot] = random_number(&seed, i % 2 ? 17 : 63);
+        static uint8_t bytes[RECORD_SIZE_MAX + DECODE_PADDING];
+        uint8_t *end = record_put_counts(bytes, slots, counts);
+        struct record record = {0};
+        block.records = (struct wire_reader){.next = bytes, .end = end};
+        assert_true(decode_record(&block, &record) && block.records.next == end);
+        assert_true(record.type == RECORD_COUNTS && record.slots == slots);
+        for (; slots; slots &= slots - 1)
+            assert_int_equal(record.counts[__builtin_ctzll(slots)], counts[__builtin_ctzll(slots)]);
+        block.records = (struct wire_reader){.next = bytes, .end = end - 1};
+        assert_false(decode_record(&block, &record));
+    }
+}
+
 TEST(begins_and_ends_come_back_as_written)
 {
     static struct spans_block block;
@@ -91,6 +123,8 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_checksum_matches_the_published_vectors),
+        cmocka_unit_test(a_large_input_has_the_same_checksum_as_byte_by_byte),
+        cmocka_unit_test(counts_come_back_as_written),
         cmocka_unit_test(begins_and_ends_come_back_as_written),
         cmocka_unit_test(a_span_takes_ten_bytes_with_a_million_units_and_long_stretches),
         cmocka_unit_test(a_record_that_is_cut_off_fails),
