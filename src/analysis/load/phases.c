@@ -25,6 +25,12 @@ static void reconcile(struct profile *profile, struct profile_pass *pass, uint32
         *whole = (struct command_total){sum, .is_from_phases = true};
         return;
     }
+    /* No process has counted it in its phases, so by phase only the recording threads tell of it. */
+    if (!sum.known && pass->phases.count > 1) {
+        whole->is_from_phases = profile->facts.has_phase_totals;
+        whole->sum.known = !whole->is_from_phases;
+        return;
+    }
     struct event_total before = {true, excess(whole->sum.count, sum.count),
                                  excess(whole->sum.enabled_ns, sum.enabled_ns),
                                  excess(whole->sum.missed_ns, sum.missed_ns)};

@@ -44,6 +44,13 @@ static inline bool event_can_use_usage(const struct event *event)
            !(event->modes_chosen && (event->exclude_user || event->exclude_kernel));
 }
 
+/* Whether the user has named it, and nothing but perf can count it. */
+static inline bool event_needs_counter(const struct event_list *events, const struct event *event)
+{
+    return event->source == EVENT_FROM_PERF && !event_can_use_usage(event) &&
+           (event->for_phases || !events->by_default);
+}
+
 /* Time on a kind of core that the event is not meant for was not missed. */
 static inline bool event_can_miss_time(const struct event_list *events, const struct event *event)
 {

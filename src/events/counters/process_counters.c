@@ -114,6 +114,8 @@ int process_counters_open_on(struct process_counters *counters, const struct eve
 int process_counters_open(struct process_counters *counters, const struct event_list *events,
                           event_set wanted)
 {
+    if (event_set_is_empty(&wanted))
+        return process_counters_open_on(counters, events, wanted, NULL, 0);
     size_t size = PROCESS_THREADS_MAX * sizeof(pid_t);
     pid_t *tids = pages_reserve(size);
     long count = tids ? process_list_threads(tids) : -ENOMEM;

@@ -11,6 +11,7 @@
 #include "probe/names.h"
 #include "probe/thread/lifetime.h"
 #include "probe/thread/pause.h"
+#include "probe/thread/phase_overhead.h"
 #include "probe/thread/phases.h"
 
 ergon_id ergon_name(const char *name)
@@ -46,13 +47,21 @@ void ergon_warn(const char *message)
     locked_call_end(&work);
 }
 
+struct phase_change {
+    ergon_id phase;
+    uint64_t entered_ns;
+    uint64_t end_ns;
+};
+
 static void enter_phase(void *context)
 {
-    ergon_id phase = *(const ergon_id *)context;
+    struct phase_change *change = context;
     if (recorder_is_off() || recorder_in_vfork_child() || !recorder_start() ||
-        phase == atomic_load(&recorder.phase))
+        change->phase == atomic_load(&recorder.phase))
         return;
-    phases_enter(phase);
+    phase_overhead_begin(change->entered_ns);
+    phases_enter(change->phase);
+    change->end_ns = phase_overhead_end();
 }
 
 void ergon_phase(ergon_id phase)
@@ -60,10 +69,13 @@ void ergon_phase(ergon_id phase)
     FORWARD_TO_LEADER(phase, phase);
     if (!phase || !ergon_active() || recorder_is_reentered())
         return;
+    struct phase_change change = {phase, .entered_ns = clock_monotonic_ns()};
     struct locked_call work;
     locked_call_begin(&work, true);
-    stack_run_aside(enter_phase, &phase);
+    stack_run_aside(enter_phase, &change);
     locked_call_end(&work);
+    if (change.end_ns)
+        phase_overhead_leave(change.end_ns);
 }
 
 int ergon_counter(const char *name, const char *unit, uint64_t (*read)(void *context), void *context)

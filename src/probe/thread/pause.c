@@ -4,6 +4,7 @@
 #include <sys/mman.h>
 
 #include "probe/thread/lifetime.h"
+#include "probe/thread/phase_overhead.h"
 #include "probe/thread/phases.h"
 #include "probe/thread/stream.h"
 
@@ -303,6 +304,7 @@ static bool change(uint64_t at_ns, bool is_edge)
         phases_update_at_edge(at_ns);
     else
         phases_update(at_ns ? at_ns : clock_monotonic_ns());
+    phase_overhead_begin(clock_monotonic_ns());
     /* Before the ledgers are read, so that no thread records a boundary later than its ledger's start. */
     atomic_fetch_add(&recorder.pause_changes, 1);
     recorder_bump_generation();
@@ -316,6 +318,7 @@ static bool change(uint64_t at_ns, bool is_edge)
     for (struct thread *thread = recorder.threads; thread; thread = thread->next)
         if (atomic_load(&thread->live))
             (paused ? start_ledger : accrue_ledger)(thread, is_late ? &late : NULL);
+    phase_overhead_end();
     return true;
 }
 

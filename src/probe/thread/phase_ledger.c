@@ -1,5 +1,6 @@
 #include "probe/thread/phase_ledger.h"
 
+#include "probe/thread/process_usage.h"
 #include "probe/thread/stream.h"
 
 /* A span that it misses has only just begun. */
@@ -24,14 +25,14 @@ static void accrue(struct phase_ledger *ledger, uint64_t tick, uint64_t cpu_ns)
 
 void phase_ledger_note_change(void)
 {
+    uint64_t tick = clock_tick(recorder.ticks_from_counter);
     for (struct thread *thread = recorder.threads; thread; thread = thread->next) {
         struct phase_ledger *ledger = &thread->phase_ledger;
         if (thread == thread_of_caller() || !atomic_load(&thread->live) || !is_in_span(thread)) {
             ledger->is_open = false;
             continue;
         }
-        uint64_t tick = clock_tick(recorder.ticks_from_counter);
-        uint64_t cpu_ns = clock_cpu_ns_of_thread(thread->counters.tid);
+        uint64_t cpu_ns = process_usage_cpu_ns_of(thread->counters.tid);
         if (ledger->is_open)
             accrue(ledger, tick, cpu_ns);
         else

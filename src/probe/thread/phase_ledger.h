@@ -8,7 +8,7 @@
 
 #include "probe/thread/thread.h"
 
-/* Just before the phase changes. Needs the recorder's lock. */
+/* Just before the phase changes, and after process_usage_read(). Needs the recorder's lock. */
 void phase_ledger_note_change(void);
 
 /* Records the thread's stretch up to `tick`, with its pending counts, and cuts it by the ledger. */

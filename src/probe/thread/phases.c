@@ -7,10 +7,11 @@
 #include "probe/names.h"
 #include "probe/thread/lifetime.h"
 #include "probe/thread/pause.h"
+#include "probe/thread/phase_entries.h"
 #include "probe/thread/phase_ledger.h"
+#include "probe/thread/phase_overhead.h"
+#include "probe/thread/process_usage.h"
 #include "probe/thread/time_limits.h"
-
-#define BUCKETS 1024
 
 /* Of the counts, so that a reading can be taken back to before the counters were opened. */
 #define ORIGIN (1ULL << 62)
@@ -23,23 +24,13 @@ struct reading {
     struct meta_total *totals; /* by event */
 };
 
-/* A phase has one entry in the meta file, which is rewritten in place: a collector changes phase millions of
- * times, and the meta file is outside the archive. */
-struct phase_sum {
-    struct phase_sum *next;
-    struct meta_slot slot;
-    event_set events; /* those that `totals` has, in order */
-    struct meta_phase entry;
-    struct meta_total totals[];
-};
-
 /* Under the lock, so not on a stack that may be a small one. */
 static struct reading readings[2];
-static struct meta_total *gains;
+static struct meta_total *gains; /* by event, and as many again for the overhead */
 
 static struct reading *last = readings;
-static bool was_entered; /* the current phase was, at that reading */
-static struct phase_sum **sums;
+static bool was_entered;                    /* the current phase was, at that reading */
+static event_set from_usage;                /* the events that the kernel's own accounting can give */
 static const struct since_edge *since_edge; /* what readings are taken back by, or NULL */
 
 /* Hardware counters are few, so the whole process gets them only when asked. */
@@ -48,6 +39,14 @@ static bool is_wanted(const struct event *event)
     bool is_free = !event_is_scarce(event) && !event->groups && !event->devices;
     return event->source != EVENT_UNAVAILABLE &&
            (event->for_phases || recorder.plan.process_scope || is_free);
+}
+
+/* A counter slows every switch, and is read thread by thread. Under process scope the spans read these
+ * counters too, without the lock that process_usage_read() needs. */
+static bool needs_counter(const struct event *event)
+{
+    return is_wanted(event) &&
+           (recorder.plan.process_scope || event_needs_counter(&recorder.plan.events, event));
 }
 
 bool phases_need_counters(void)
@@ -76,11 +75,12 @@ static void backdate(struct reading *reading)
         time_limits_warn_of_late_edge();
 }
 
+/* `ns` is 0 for now. */
 static void read_process(struct reading *reading, uint64_t ns)
 {
-    reading->ns = ns;
     reading->events = process_counters_read(&recorder.whole_process, &recorder.plan.events, reading->totals);
-    reading->usage = usage_of_this_process();
+    reading->usage = process_usage_read();
+    reading->ns = ns ? ns : reading->usage.counts[USAGE_ELAPSED];
     EVENT_SET_EACH(index, &reading->events) {
         reading->totals[index].count += ORIGIN;
         reading->totals[index].enabled_ns += ORIGIN;
@@ -92,7 +92,8 @@ static void read_process(struct reading *reading, uint64_t ns)
 static void open_counters(void)
 {
     const struct event_list *events = &recorder.plan.events;
-    event_set wanted = EVENTS_WHERE(events, event, is_wanted(event));
+    event_set wanted = EVENTS_WHERE(events, event, needs_counter(event));
+    from_usage = EVENTS_WHERE(events, event, is_wanted(event) && event_can_use_usage(event));
     recorder_claim_counters();
     int error = process_counters_open(&recorder.whole_process, events, wanted);
     if (error)
@@ -138,63 +139,48 @@ static bool find_gain(const struct reading *now, uint32_t index, struct meta_tot
     return event_can_use_usage(event);
 }
 
-static struct phase_sum *find_sum(uint32_t phase)
+static bool is_default(uint32_t phase)
 {
-    sums = sums ? sums : arena_allocate(BUCKETS * sizeof(struct phase_sum *));
-    if (!sums)
-        return NULL;
-    struct phase_sum **link = &sums[phase % BUCKETS];
-    while (*link && (*link)->entry.phase != phase)
-        link = &(*link)->next;
-    if (!*link)
-        *link = arena_allocate(sizeof **link +
-                               event_list_count_available(&recorder.plan.events) * sizeof(struct meta_total));
-    return *link;
+    return !phase || phase == names_find_unit("other");
 }
 
-/* Makes the sum stand for all of `part`, and for its own earlier times too. */
-static void add_to_sum(struct phase_sum *sum, const struct meta_phase *part)
+/* The overhead goes to the default phase, so that the phases still add up to the whole. */
+static void record(struct meta_phase part, const event_set *events, const struct usage *overhead)
 {
-    struct meta_phase earlier = sum->entry;
-    sum->entry = *part;
-    sum->entry.duration_ns += earlier.duration_ns;
-    sum->entry.entries += earlier.entries;
-    sum->entry.totals = sum->totals;
-    for (uint32_t i = 0; i < part->total_count; i++) {
-        struct meta_total before = i < earlier.total_count ? sum->totals[i] : (struct meta_total){0};
-        sum->totals[i] = part->totals[i];
-        sum->totals[i].count += before.count;
-        sum->totals[i].enabled_ns += before.enabled_ns;
-        sum->totals[i].missed_ns += before.missed_ns;
+    struct meta_total *moved = gains + recorder.plan.events.count;
+    struct meta_phase of_default = {.end_ns = last->ns,
+                                    .duration_ns =
+                                        min_u64(overhead->counts[USAGE_ELAPSED], excess(part.duration_ns, 1)),
+                                    .has_next = true,
+                                    .next = part.phase,
+                                    .total_count = part.total_count,
+                                    .totals = moved};
+    if (is_default(part.phase) || !of_default.duration_ns) {
+        phase_entries_add(&part, events);
+        return;
     }
+    part.duration_ns -= of_default.duration_ns;
+    for (uint32_t i = 0; i < part.total_count; i++) {
+        const struct event *event = &recorder.plan.events.events[gains[i].event];
+        moved[i] = (struct meta_total){gains[i].event, .usage_plus_one = gains[i].usage_plus_one};
+        if (event_can_use_usage(event))
+            moved[i].count = min_u64(overhead->counts[event->usage], gains[i].count);
+        gains[i].count -= moved[i].count;
+    }
+    phase_entries_add(&part, events);
+    phase_entries_add(&of_default, events);
 }
 
-static void record(const struct meta_phase *part, const event_set *events)
-{
-    struct phase_sum *sum = find_sum(part->phase);
-    if (sum && event_set_equals(sum->events, *events)) {
-        add_to_sum(sum, part);
-        if (meta_rewrite(recorder.meta, &sum->slot,
-                         &(struct meta_entry){.kind = BLOCK_PHASE, .phase = sum->entry}))
-            return;
-    }
-    /* The old entry stays true of the earlier times. */
-    if (sum) {
-        sum->entry = (struct meta_phase){0};
-        sum->events = *events;
-        add_to_sum(sum, part);
-    }
-    meta_write_in_slot(recorder.meta, sum ? &sum->slot : NULL,
-                       &(struct meta_entry){.kind = BLOCK_PHASE, .phase = *part});
-}
-
+/* `end_ns` is 0 for now. */
 static void account(uint64_t end_ns, uint32_t next)
 {
     if (!gains)
         return;
     struct reading *now = &readings[last == readings];
+    read_process(now, end_ns);
+    struct usage overhead = phase_overhead_take();
     /* A reader takes the entry that ends last for the newest. */
-    read_process(now, max_u64(end_ns, last->ns + 1));
+    now->ns = max_u64(now->ns, last->ns + 1);
     struct usage children = usage_of_children();
     bool counts = !pause_is_on();
     struct meta_phase part = {.phase = atomic_load(&recorder.phase),
@@ -204,7 +190,7 @@ static void account(uint64_t end_ns, uint32_t next)
                               .next = next,
                               .entries = was_entered,
                               .totals = gains};
-    event_set events = event_set_union(recorder.whole_process.from_perf, recorder.whole_process.from_usage);
+    event_set events = event_set_union(recorder.whole_process.from_perf, from_usage);
     EVENT_SET_EACH(index, &events) {
         const struct event *event = &recorder.plan.events.events[index];
         struct meta_total *gain = &gains[part.total_count];
@@ -218,7 +204,7 @@ static void account(uint64_t end_ns, uint32_t next)
             gain->usage_plus_one = now->usage.counts[event->usage] + children.counts[event->usage] + 1;
         part.total_count++;
     }
-    record(&part, &events);
+    record(part, &events, &overhead);
     was_entered = false;
     last = now;
     event_set unread = event_set_without(recorder.whole_process.from_perf, now->events);
@@ -229,10 +215,10 @@ static void account(uint64_t end_ns, uint32_t next)
 static void open_at(uint64_t ns)
 {
     size_t count = recorder.plan.events.count;
-    if (recorder.whole_process.is_open || !(gains = arena_allocate(3 * count * sizeof *gains)))
+    if (recorder.whole_process.is_open || !(gains = arena_allocate(4 * count * sizeof *gains)))
         return;
-    readings[0].totals = gains + count;
-    readings[1].totals = gains + 2 * count;
+    readings[0].totals = gains + 2 * count;
+    readings[1].totals = gains + 3 * count;
     open_counters();
     last->ns = recorder.loaded_ns;
     last->events = NO_EVENTS;
@@ -262,9 +248,9 @@ void phases_update_at_edge(uint64_t edge_ns)
 
 void phases_enter(uint32_t phase)
 {
-    bool is_new = atomic_load(&recorder.phase) || phase != names_find_unit("other");
+    bool is_new = atomic_load(&recorder.phase) || !is_default(phase);
     phases_open_counters();
-    account(clock_monotonic_ns(), phase);
+    account(0, phase);
     was_entered = is_new && !pause_is_on();
     phase_ledger_note_change();
     atomic_store(&recorder.phase, phase);
@@ -274,7 +260,9 @@ void phases_enter(uint32_t phase)
 void phases_forget_parent(void)
 {
     process_counters_close(&recorder.whole_process);
-    sums = NULL;
+    phase_entries_forget_parent();
+    phase_overhead_forget_parent();
+    process_usage_forget_parent();
     gains = NULL;
     was_entered = false;
 }

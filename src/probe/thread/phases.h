@@ -8,8 +8,8 @@
 /* Whether they are needed from the first span on. */
 bool phases_need_counters(void);
 
-/* Opens the whole-process counters, unless they are open. They are needed for phases, pauses and process
- * scope only, and slow every thread a little. The launcher's totals cover the time before. */
+/* Starts to count over the whole process, unless it has. That is needed for phases, pauses and process scope
+ * only. Outside process scope, perf counts only the named events that the kernel's own accounting lacks. */
 void phases_open_counters(void);
 
 /* Adds what was counted since the last call to the current phase, unless that time was paused. It ended at
