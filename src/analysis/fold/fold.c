@@ -65,10 +65,20 @@ static uint64_t root_key(const struct sums_root *root)
 
 static void index_root(struct fold *fold, const struct sums_root *root)
 {
-    map_put(&fold->root_nodes, root_key(root), root->node);
+    /* Merged threads can have several. */
+    if (!map_get(&fold->root_nodes, root_key(root)))
+        map_put(&fold->root_nodes, root_key(root), root->node);
     uint64_t key = (uint64_t)root->phase << 32 | root->device;
     if (root->device && !map_get(&fold->device_nodes, key))
         map_put(&fold->device_nodes, key, root->node);
+}
+
+uint32_t fold_add_root(struct fold *fold, struct sums_root root)
+{
+    root.node = tree_add_root(&fold->sums->tree);
+    index_root(fold, &root);
+    *VECTOR_PUSH(&fold->sums->roots) = root;
+    return root.node;
 }
 
 uint32_t fold_root(struct fold *fold, uint32_t tid, uint32_t phase, uint32_t device)
@@ -77,13 +87,8 @@ uint32_t fold_root(struct fold *fold, uint32_t tid, uint32_t phase, uint32_t dev
         .tid = tid,
         .phase = fold->cursor.splits_at_phases ? process_phase(fold->cursor.process, phase) : 0,
         .device = device};
-    root.node = map_get(&fold->root_nodes, root_key(&root));
-    if (!root.node) {
-        root.node = tree_add_root(&fold->sums->tree);
-        index_root(fold, &root);
-        *VECTOR_PUSH(&fold->sums->roots) = root;
-    }
-    return root.node;
+    uint32_t node = map_get(&fold->root_nodes, root_key(&root));
+    return node ? node : fold_add_root(fold, root);
 }
 
 struct walk {

@@ -5,12 +5,12 @@
 
 #include "analysis/fold/process.h"
 
-/* What a reader wants of a run. All zero asks for the whole run's sums by thread. */
+/* What a reader wants of a run. All zero asks for the whole run's sums. */
 struct fold_request {
-    bool by_phase;            /* a span that crosses phases is cut into a part for each */
-    bool by_thread_and_phase; /* with that: the threads of a phase must be told apart too */
-    struct interval window;   /* ns on the wall clock; all zero for the whole run */
-    uint32_t slowest;         /* how many of each unit's slowest spans, under each root */
+    bool by_phase;          /* a span that crosses phases is cut into a part for each */
+    bool by_thread;         /* otherwise threads that have ended may be merged */
+    struct interval window; /* ns on the wall clock; all zero for the whole run */
+    uint32_t slowest;       /* how many of each unit's slowest spans, under each root */
     bool joins_samples;
 };
 

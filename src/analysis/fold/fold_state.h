@@ -1,6 +1,6 @@
 /* The fold is the cursor's visitor that adds spans up. Its parts: the sums' columns and roots (fold.c),
  * threads' spans (spans.c, burst.h), assists (assist.c), rotated events (observe.c), work that occupies no
- * thread (detached.c), and a process's lanes (lanes.c, merge.c). */
+ * thread (detached.c), and a process's lanes (lanes.c, merge.c, ended_threads.c). */
 #ifndef ERGON_ANALYSIS_FOLD_FOLD_STATE_H
 #define ERGON_ANALYSIS_FOLD_FOLD_STATE_H
 
@@ -19,6 +19,7 @@ struct fold {
     struct sums *sums;
     bool is_plain; /* it takes no fast path */
     bool met_phase;
+    bool keeps_threads_apart;
     uint64_t blocks_read;
     struct batches *batches; /* of the fast path; NULL until a thread's block is read */
 
@@ -47,6 +48,16 @@ enum verdict fold_block(void *context, struct spans_block *block);
 
 /* Adds one that has no open thread. */
 void fold_merge(struct fold *fold, const struct fold *other);
+
+/* Adds only their roots, nodes and slowest spans. The threads in the set `merged_tids` go under roots with
+ * the thread id 0. Returns, for free(), the fold's number for each node. */
+uint32_t *fold_add_tree(struct fold *fold, const struct sums *from, const struct map *merged_tids);
+
+/* Call it between blocks. If the tree has grown much, it may renumber all nodes. */
+void fold_merge_ended_threads(struct fold *fold);
+
+/* Returns the node of a new root. */
+uint32_t fold_add_root(struct fold *fold, struct sums_root root);
 
 /* Returns 0 for a code that has no column. */
 static inline uint32_t fold_find_column(const struct fold *fold, uint32_t code)

@@ -30,18 +30,30 @@ struct ahead {
     struct pipeline *pipeline;
 };
 
-/* The lane's thread, if the sums have it, moves to the cursor. */
-static void take_up_thread(struct fold *fold, uint32_t lane)
+/* By lane: the index of its open thread, plus 1. */
+static struct map index_open_threads(const struct sums *sums)
 {
-    struct sums *sums = fold->sums;
-    struct open_thread thread = {.lane = lane};
-    VECTOR_EACH(open, &sums->open_threads) {
-        if (open->lane != lane)
-            continue;
-        thread = *open;
-        *open = sums->open_threads.items[--sums->open_threads.count];
-        break;
-    }
+    struct map places = {0};
+    for (uint32_t i = 0; i < sums->open_threads.count; i++)
+        if (!map_get(&places, sums->open_threads.items[i].lane))
+            map_put(&places, sums->open_threads.items[i].lane, i + 1);
+    return places;
+}
+
+/* `places` need not have the threads that were put aside since it was made. */
+static struct open_thread take_open_thread(struct sums *sums, struct map *places, uint32_t index)
+{
+    struct open_thread thread = sums->open_threads.items[index];
+    struct open_thread last = sums->open_threads.items[--sums->open_threads.count];
+    sums->open_threads.items[index] = last;
+    map_remove(places, last.lane);
+    map_put(places, last.lane, index + 1);
+    map_remove(places, thread.lane);
+    return thread;
+}
+
+static void resume_thread(struct fold *fold, struct open_thread thread)
+{
     cursor_resume(&fold->cursor, thread);
     cursor_widen(&fold->cursor, fold->thread_width);
 }
@@ -73,10 +85,17 @@ static void end_lane(struct fold *fold, const struct run_lane *lane, struct stri
     cursor_end_thread(&fold->cursor);
 }
 
+static enum verdict read_block(void *context, struct spans_block *block)
+{
+    enum verdict verdict = fold_block(context, block);
+    fold_merge_ended_threads(context);
+    return verdict;
+}
+
 static void read_lane(struct fold *fold, struct run_process *files, const struct run_lane *lane,
                       struct lane_cursor *cursor, uint32_t end_segment, struct string_set *damage)
 {
-    struct lane_visitor visitor = {.context = fold, .spans = fold_block, .damage = damage};
+    struct lane_visitor visitor = {.context = fold, .spans = read_block, .damage = damage};
     run_read_lane(files, lane, cursor, end_segment, &visitor);
     if (end_segment == LANE_WITH_TAIL)
         end_lane(fold, lane, damage);
@@ -88,6 +107,7 @@ static void fold_ahead(void *context, size_t number)
     struct lane_task *task = &ahead->tasks.items[number];
     task->sums.slowest.limit = ahead->request->slowest;
     task->fold = fold_open(task->process, &task->sums, ahead->request->by_phase);
+    task->fold->keeps_threads_apart = ahead->request->by_thread;
     read_lane(task->fold, &task->files, task->lane, &task->cursor, LANE_WITH_TAIL, &task->damage);
 }
 
@@ -122,6 +142,7 @@ static bool take_ahead(struct ahead *ahead, struct fold *fold, const struct run_
     pipeline_await(ahead->pipeline);
     struct lane_task *task = &ahead->tasks.items[ahead->next++];
     fold_merge(fold, task->fold);
+    fold_merge_ended_threads(fold);
     *cursor = task->cursor;
     *last_ns = cursor_now(&task->fold->cursor);
     struct run_process *files = fold->cursor.process->files;
@@ -140,6 +161,7 @@ static struct lane_cursor *fold_lanes(struct fold *fold, struct process *process
 {
     struct process_summary *summary = process->summary;
     struct lane_cursor *cursors = heap_zeroed(process->files->lanes.count, sizeof *cursors);
+    struct map places = index_open_threads(fold->sums);
     for (size_t i = 0; i < process->files->lanes.count; i++) {
         const struct run_lane *lane = &process->files->lanes.items[i];
         uint32_t end = ends ? ends[i] : LANE_WITH_TAIL;
@@ -148,7 +170,9 @@ static struct lane_cursor *fold_lanes(struct fold *fold, struct process *process
             continue;
         uint64_t last_ns = 0;
         if (!take_ahead(ahead, fold, lane, &cursors[i], &last_ns)) {
-            take_up_thread(fold, lane->number);
+            uint32_t place = map_get(&places, lane->number);
+            resume_thread(fold, place ? take_open_thread(fold->sums, &places, place - 1)
+                                      : (struct open_thread){.lane = lane->number});
             read_lane(fold, process->files, lane, &cursors[i], end, &summary->damage);
             last_ns = cursor_now(&fold->cursor);
             put_thread_aside(fold);
@@ -159,9 +183,10 @@ static struct lane_cursor *fold_lanes(struct fold *fold, struct process *process
     }
     /* Their lanes' files are gone. */
     while (!ends && fold->sums->open_threads.count) {
-        take_up_thread(fold, fold->sums->open_threads.items[0].lane);
+        resume_thread(fold, take_open_thread(fold->sums, &places, 0));
         end_lane(fold, NULL, &summary->damage);
     }
+    map_free(&places);
     return cursors;
 }
 
@@ -218,6 +243,7 @@ void fold_processes(struct process *processes, size_t count, const struct fold_r
         if (!has_spans(process))
             continue;
         struct fold *fold = fold_open(process, process->sums, request->by_phase);
+        fold->keeps_threads_apart = request->by_thread;
         advance(process, fold, fold_lanes(fold, process, NULL, &ahead));
     }
     pipeline_finish(ahead.pipeline);

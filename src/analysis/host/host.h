@@ -22,6 +22,7 @@ struct host {
     /* From host_load(): what the request needed, and the detail no longer has. */
     uint64_t detail_from_ns; /* on the wall clock: records of the window before this may be missing; or 0 */
     bool lacks_threads_by_phase; /* some roots have the thread id 0, for all of a phase's threads */
+    bool lacks_ended_threads;    /* likewise, for most of those that have ended */
     bool may_lack_slowest;
 };
 

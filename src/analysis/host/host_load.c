@@ -117,9 +117,9 @@ static char *load(struct host *host, const struct fold_request *request, const s
 static bool lacks_threads(const struct process *process, const struct fold_request *request)
 {
     VECTOR_EACH(root, &process->sums->roots)
-        if (request->by_thread_and_phase && !root->tid && !root->device)
+        if (request->by_thread && request->by_phase && !root->tid && !root->device)
             return true;
-    return false;
+    return request->by_thread && process->sums->has_merged_threads;
 }
 
 /* Samples whose sums were lost need the spans of all processes, and not only of those whose sums were too. */
@@ -199,9 +199,11 @@ static void take_answer(struct host *host, const struct refold *refold, struct p
     }
     if (!request->window.end && refold->lacks_spans) {
         bool lacks_slowest = process->sums->slowest.limit < request->slowest;
-        host->lacks_threads_by_phase |= lacks_threads(process, request);
+        bool lacks_roots = lacks_threads(process, request);
+        *(process->sums->has_merged_threads ? &host->lacks_ended_threads : &host->lacks_threads_by_phase) |=
+            lacks_roots;
         host->may_lack_slowest |= lacks_slowest;
-        if (again && lacks_slowest)
+        if (again && lacks_slowest && !lacks_roots)
             fold_add_slowest(process, again->sums, request->by_phase);
         return;
     }

@@ -110,6 +110,8 @@ static void warn_of_detail(const struct host_merge *on)
         profile->detail_from_ns = max_u64(profile->detail_from_ns, from_ms * NS_PER_MS);
     if (host->may_lack_slowest)
         warnings_add(&profile->warnings, WARN_SLOWEST_LACKS_DETAIL);
+    if (host->lacks_ended_threads)
+        warnings_add(&profile->warnings, WARN_ENDED_THREADS_MERGED);
     if (host->lacks_threads_by_phase)
         warnings_add(&profile->warnings, WARN_THREADS_BY_PHASE_NOT_KEPT);
 }
@@ -228,7 +230,7 @@ char *load_open_queue(struct host_queue *queue, const struct profile *whole, con
 {
     unsigned divisions = query->by.divisions;
     struct fold_request fold = {.by_phase = divisions & BY_PHASE,
-                                .by_thread_and_phase = divisions & BY_PHASE && divisions & BY_THREAD,
+                                .by_thread = divisions & BY_THREAD,
                                 .slowest = (uint32_t)min_u64(query->slowest, UINT32_MAX),
                                 .joins_samples = query_reads_samples(query)};
     if (whole->has_window)

@@ -1,27 +1,19 @@
 /* A process's tree of sums, under the profile's roots, units and columns. */
 #include <stdlib.h>
 
+#include "analysis/fold/outside.h"
 #include "analysis/load/merge.h"
 #include "base/warnings/codes.h"
-
-/* What a thread did outside its spans and assists. */
-struct outside {
-    uint64_t *counts; /* by column of threads */
-    bool assists;
-    bool times_assists; /* the archives of the first release did not */
-    bool has_spans;     /* of its own, and not inside assists */
-};
 
 struct sums_merge {
     struct process_merge *of;
     struct profile *profile;
     const struct sums *sums;
     uint32_t thread_width;
-    uint16_t *columns;       /* the profile's, or NO_METRIC */
-    uint32_t *nodes;         /* the profile's, or 0 */
-    struct map devices;      /* numbers their rows in `counted` */
-    VECTOR(bool) counted;    /* whether the device counted a column, under any root */
-    struct outside *outside; /* by root */
+    uint16_t *columns;    /* the profile's, or NO_METRIC */
+    uint32_t *nodes;      /* the profile's, or 0 */
+    struct map devices;   /* numbers their rows in `counted` */
+    VECTOR(bool) counted; /* whether the device counted a column, under any root */
 };
 
 static void map_columns(struct sums_merge *merge)
@@ -95,6 +87,12 @@ static bool keeps_shared_counts(const struct sums_merge *merge, const struct nod
            (is_main && (profile_is_by(merge->profile, BY_PROCESS) || merge->profile->has_window));
 }
 
+/* Only the command's totals have the counts of that time, and a pause rules them out. */
+static uint64_t lead_of(const struct sums_merge *merge, const struct sums_root *root)
+{
+    return merge->profile->passes.items[merge->of->pass].paused ? 0 : root->lead_ns;
+}
+
 static void add_tallies(const struct sums_merge *merge, uint32_t number)
 {
     const struct sums *sums = merge->sums;
@@ -109,14 +107,11 @@ static void add_tallies(const struct sums_merge *merge, uint32_t number)
          * much. */
         if (!node->depth && sums->columns.items[column].shared && !keeps_shared_counts(merge, node))
             from.total = 0;
-        /* Only the command's totals have the counts of that time, and a pause rules them out. */
-        if (!node->depth && column == COLUMN_TIME && !profile->passes.items[merge->of->pass].paused)
-            from.total += sums->roots.items[node->root].lead_ns;
+        if (!node->depth && column == COLUMN_TIME)
+            from.total += lead_of(merge, &sums->roots.items[node->root]);
         if (node->kind == SPAN_DISPATCH && column == COLUMN_TIME && profile_is_by(profile, BY_DEVICE))
             tally_add_span(profile_tallies(profile, merge->nodes[node->parent]), from.self = from.total, 0,
                            0);
-        if (column < merge->thread_width)
-            merge->outside[node->root].counts[column] += node->depth ? -from.self : from.total;
         tally_merge(&tallies[merge->columns[column]], &from);
         tallies[merge->columns[column]].split |= from.split;
     }
@@ -156,11 +151,6 @@ static void add_node(struct sums_merge *merge, uint32_t number)
 {
     struct profile *profile = merge->profile;
     const struct node *from = &merge->sums->tree.nodes.items[number];
-    if (from->depth == 1)
-        *(from->kind == SPAN_ASSIST ? &merge->outside[from->root].assists
-                                    : &merge->outside[from->root].has_spans) = true;
-    merge->outside[from->root].times_assists |=
-        from->kind == SPAN_ASSIST && tree_tallies(&merge->sums->tree, number)[COLUMN_TIME].measured;
     uint32_t parent = merge->nodes[from->parent];
     /* By phase, an async span's begin and end would be counted under different roots. */
     if (from->depth && (!parent || (profile_is_by(profile, BY_PHASE) && from->kind == SPAN_ASYNC_OPEN)))
@@ -191,7 +181,6 @@ static void add_node(struct sums_merge *merge, uint32_t number)
 static void add_idle(const struct sums_merge *merge, const struct sums_root *thread,
                      const struct outside *outside)
 {
-    const struct sums *sums = merge->sums;
     struct profile *profile = merge->profile;
     struct root *root = profile_root_of(profile, merge->nodes[thread->node]);
     bool is_worker = outside->assists && !outside->has_spans;
@@ -200,16 +189,16 @@ static void add_idle(const struct sums_merge *merge, const struct sums_root *thr
     uint64_t busy_ns = 0;
     for (uint32_t from = COLUMN_TIME + 1; from < merge->thread_width; from++) {
         uint32_t column = merge->columns[from];
-        if (!tree_tallies(&sums->tree, thread->node)[from].measured || sums->columns.items[from].shared ||
-            sites_have(&sums->tree.sites, from) || column >= profile->metrics.count ||
+        if (!outside_has_column(merge->sums, thread, from) || column >= profile->metrics.count ||
             !metric_is_cpu_time(&profile->metrics.items[column]))
             continue;
         uint64_t cpu_ns = outside->counts[from];
         profile_add_idle(root, column, is_worker && cpu_ns <= INT64_MAX ? cpu_ns : 0);
         busy_ns = is_worker ? 0 : cpu_ns;
     }
-    if (outside->counts[COLUMN_TIME] <= INT64_MAX)
-        profile_add_idle(root, COLUMN_TIME, excess(outside->counts[COLUMN_TIME], busy_ns));
+    uint64_t time_ns = outside->counts[COLUMN_TIME] + lead_of(merge, thread);
+    if (time_ns <= INT64_MAX)
+        profile_add_idle(root, COLUMN_TIME, excess(time_ns, busy_ns));
 }
 
 static void add_slowest(const struct sums_merge *merge)
@@ -234,11 +223,8 @@ void merge_sums(struct process_merge *merge)
         .thread_width = (uint32_t)max_u64(sums_thread_width(sums), 1),
         .nodes = heap_zeroed(sums->tree.nodes.count, sizeof *state.nodes),
         .columns = heap_zeroed(sums->columns.count, sizeof *state.columns),
-        .outside = heap_zeroed(sums->roots.count, sizeof *state.outside),
     };
-    AUTO_FREE uint64_t *counts = heap_zeroed(sums->roots.count * state.thread_width, sizeof *counts);
-    for (size_t root = 0; root < sums->roots.count; root++)
-        state.outside[root].counts = counts + root * state.thread_width;
+    AUTO_FREE struct outside *outside = outside_by_root(merge->process, sums, state.thread_width);
     map_columns(&state);
     find_counted(&state);
     for (uint32_t number = 1; number < sums->tree.nodes.count; number++)
@@ -246,7 +232,7 @@ void merge_sums(struct process_merge *merge)
     VECTOR_EACH(root, &sums->roots)
         if (!profile->facts.has_phase_totals && state.nodes[root->node] && !root->device &&
             root->tid != merge->process->identity.pid)
-            add_idle(&state, root, &state.outside[root - sums->roots.items]);
+            add_idle(&state, root, &outside[root - sums->roots.items]);
     /* Like the times of a report, they are those of the first pass. */
     if (profile->lists_spans && !merge->process->schedule.pass)
         add_slowest(&state);
@@ -263,5 +249,4 @@ void merge_sums(struct process_merge *merge)
     free(state.columns);
     map_free(&state.devices);
     free(state.counted.items);
-    free(state.outside);
 }

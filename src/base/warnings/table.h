@@ -57,6 +57,9 @@ WARNING(DEVICE_IDLE_NOT_KEPT, "a device's idle time is not known, as the release
 WARNING(THREADS_BY_PHASE_NOT_KEPT,
         "within a phase, thread 0 stands for several threads: the release that archived "
         "this run did not keep them apart, and --max-size has dropped the detail");
+WARNING(ENDED_THREADS_MERGED,
+        "thread 0 stands for many short threads: the summary merges them, and --max-size has dropped "
+        "the detail that tells them apart; record with a larger --max-size");
 WARNING(WINDOW_LACKS_DETAIL, "--max-size has dropped the detail before {from_s:%.3f} s, so the window leaves "
                              "out that time; give a later --from, or record with a larger --max-size");
 WARNING(SLOWEST_LACKS_DETAIL,

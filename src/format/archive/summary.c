@@ -50,6 +50,7 @@ enum section {
     SECTION_SLOWEST_BY_THREAD,
     SECTION_SLOWEST_BY_PHASE,
     SECTION_SAMPLES = 8,
+    SECTION_MERGED_THREADS = 11,
     SECTION_END,
 };
 
@@ -82,6 +83,10 @@ static void code_section(struct codec *codec, struct process_summary *process, u
         CODE(codec, process->sampled_pause.time_ns);
         CODE(codec, process->sampled_pause.state);
         code_sample_sums(codec, &process->samples);
+        break;
+    case SECTION_MERGED_THREADS:
+        CODE(codec, process->by_thread.has_merged_threads);
+        CODE(codec, process->by_phase.has_merged_threads);
         break;
     default:
         break;

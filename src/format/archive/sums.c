@@ -2,6 +2,10 @@
 
 #include <stdlib.h>
 
+#define STORED_INTERVALS 4096
+/* Apart, each thread would have kept its latest. */
+#define MERGED_INTERVALS 65536
+
 static void code_span_sums(struct codec *codec, struct span_sums *sums)
 {
     CODE(codec, sums->start);
@@ -146,7 +150,7 @@ void code_sums_trailer(struct codec *codec, struct sums *sums)
 {
     if (!codec_goes_on(codec))
         return;
-    code_tree_intervals(codec, &sums->tree);
+    code_tree_intervals(codec, &sums->tree, sums->has_merged_threads ? MERGED_INTERVALS : STORED_INTERVALS);
     VECTOR_EACH(thread, &sums->open_threads)
         CODE_EACH(codec, parts, &thread->parts)
             code_span_parts(codec, parts, &sums->tree);
@@ -166,6 +170,7 @@ static void code_whole(struct codec *codec, struct sums *sums)
     code_sums(codec, sums);
     code_sums_trailer(codec, sums);
     code_sums_slowest(codec, sums);
+    CODE(codec, sums->has_merged_threads);
 }
 
 void sums_copy(struct sums *to, struct sums *from)
@@ -208,17 +213,22 @@ uint32_t sums_thread_width(const struct sums *sums)
     return width;
 }
 
-void sums_free(struct sums *sums)
+void sums_free_tree(struct sums *sums)
 {
     tree_free(&sums->tree);
-    free(sums->columns.items);
     VECTOR_EACH(root, &sums->roots)
         free(root->thread_name);
     free(sums->roots.items);
+    free(sums->slowest.spans.items);
+}
+
+void sums_free(struct sums *sums)
+{
+    sums_free_tree(sums);
+    free(sums->columns.items);
     VECTOR_EACH(thread, &sums->open_threads)
         open_thread_free(thread);
     free(sums->open_threads.items);
-    free(sums->slowest.spans.items);
     free(sums->misuses.counts.items);
     map_free(&sums->misuses.index);
     *sums = (struct sums){0};

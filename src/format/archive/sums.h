@@ -30,7 +30,7 @@ struct sums_column {
 
 struct sums_root {
     uint32_t node;    /* not stored */
-    uint32_t tid;     /* format 1 has 0 in most of its sums by phase */
+    uint32_t tid;     /* 0 for merged threads; format 1 has those in most of its sums by phase */
     uint32_t phase;   /* 0 in the sums by thread */
     uint32_t device;  /* if not 0, it has that device's dispatches and nothing else */
     uint64_t lead_ns; /* how long its threads had lived before their first records */
@@ -152,6 +152,8 @@ struct sums {
     uint64_t own_ns;
     uint64_t draws;
     bool has_untimed; /* dispatches, as an import can make */
+    bool has_merged_threads;
+    size_t nodes_after_merge; /* not stored: when ended threads were last looked for */
 };
 
 /* The columns from this one on are counted by devices alone, so spans need no room for them. */
@@ -167,6 +169,9 @@ void code_sums_slowest(struct codec *codec, struct sums *sums);
 
 /* Replaces `to`. */
 void sums_copy(struct sums *to, struct sums *from);
+
+/* Frees only the tree, its roots and its slowest spans. */
+void sums_free_tree(struct sums *sums);
 void sums_free(struct sums *sums);
 
 #endif

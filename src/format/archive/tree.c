@@ -2,8 +2,6 @@
 
 #include <stdlib.h>
 
-#define STORED_INTERVALS 4096
-
 void sites_give_place(struct sites *sites, uint32_t column)
 {
     if (sites_have(sites, column))
@@ -126,18 +124,38 @@ void code_tree(struct codec *codec, struct tree *tree, uint64_t unit_limit)
     code_sites(codec, tree);
 }
 
-void code_tree_intervals(struct codec *codec, struct tree *tree)
+typedef VECTOR(uint32_t) node_list;
+
+/* How many each node may keep. What one does not need goes to the others. */
+static size_t share_of_intervals(const struct tree *tree, const node_list *numbers, size_t most)
 {
-    VECTOR(uint32_t) numbers = {0};
+    for (size_t share = 0;;) {
+        size_t left = most;
+        size_t wanting = 0;
+        VECTOR_EACH(number, numbers) {
+            size_t count = tree->nodes.items[*number].intervals->intervals.count;
+            left = excess(left, count <= share ? count : 0);
+            wanting += count > share;
+        }
+        if (!wanting || left / wanting + 1 <= share)
+            return share;
+        share = left / wanting + 1;
+    }
+}
+
+void code_tree_intervals(struct codec *codec, struct tree *tree, size_t most)
+{
+    node_list numbers = {0};
     for (uint32_t number = 1; codec->out && number < tree->nodes.count; number++)
         if (tree->nodes.items[number].intervals)
             *VECTOR_PUSH(&numbers) = number;
+    size_t share = share_of_intervals(tree, &numbers, most);
     CODE_EACH(codec, number, &numbers) {
         CODE_BELOW(codec, *number, tree->nodes.count);
         if (!codec->out && (codec->in.failed |= !*number || tree->nodes.items[*number].intervals))
             break;
         if (codec->out)
-            interval_set_shrink(tree->nodes.items[*number].intervals, STORED_INTERVALS / numbers.count + 1);
+            interval_set_shrink(tree->nodes.items[*number].intervals, share);
         code_interval_set(codec, &tree->nodes.items[*number].intervals);
     }
     free(numbers.items);

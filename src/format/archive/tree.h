@@ -138,8 +138,8 @@ void sites_give_place(struct sites *sites, uint32_t column);
 /* Reading sets each node's `root` and `depth`, and checks that its unit is below `unit_limit`. */
 void code_tree(struct codec *codec, struct tree *tree, uint64_t unit_limit);
 
-/* The nodes' intervals, of which it first sums all but the latest into bins. */
-void code_tree_intervals(struct codec *codec, struct tree *tree);
+/* The nodes' intervals, of which it first sums all but about the latest `most` into bins. */
+void code_tree_intervals(struct codec *codec, struct tree *tree, size_t most);
 
 void tree_free(struct tree *tree);
 

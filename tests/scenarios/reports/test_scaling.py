@@ -1,0 +1,63 @@
+"""Runs with very many threads, phases or units, and very deep paths: whole figures in little memory."""
+
+from collections import Counter
+
+import pytest
+from support import SANITIZED
+
+measures_memory = pytest.mark.skipif(SANITIZED, reason="the sanitizer's own memory would count")
+
+# Each round has a thread with spans of its own, one that only assists, and an async span.
+ROUNDS = 200
+SHORT_THREADS = (
+    f"b:main current:0 repeat:{ROUNDS} [ thread [ ab:1:request names:200 b:touch touch:2 e:touch ae:1 ] join "
+    "phase:serve thread [ assist:0 b:help e:help assisted spin:20 ] join phase:other ] e:main"
+)
+CALLS = (
+    {f"name{i}": ROUNDS for i in range(200)}
+    | {"main": 1}
+    | dict.fromkeys(["request", "touch", "help"], ROUNDS)
+)
+
+
+def peak_mib(ergon, *arguments):
+    result = ergon.execute("/usr/bin/time", "-f", "%M", ergon.binary, *arguments)
+    assert result.returncode == 0, result.stderr
+    return int(result.stderr.split()[-1]) / 1024
+
+
+@pytest.mark.parametrize("options", [["--segment-size", "64K"], ["--no-archive"]])
+def test_merged_threads_add_up_to_what_they_are_apart(ergon, options):
+    ergon.record(SHORT_THREADS, events="task-clock,page-faults", options=["--no-stacks", *options])
+    whole = ergon.report()
+    assert whole.calls == CALLS and whole.run["threads"] == 2 * ROUNDS + 1 and not whole.warnings
+    assert whole["touch", "page-faults"]["total"] >= 2 * ROUNDS
+    assert whole["request", "wall"]["total"] == whole["request", "time"]["total"]
+    assert ergon.report("--by", "phase")["serve", "help", "time"]["calls"] == ROUNDS
+
+    apart = ergon.csv("--by", "thread", "--filter", "touch|help|name7$")
+    assert len({row["thread"] for row in apart if row["unit"] == "touch"}) == ROUNDS
+    totals = Counter()
+    for row in apart:
+        totals[row["unit"], row["metric"]] += row["total"] or 0
+    for unit in ("touch", "help", "name7", "[idle]"):
+        for metric in ("time", "task-clock"):
+            assert whole[unit, metric]["total"] == totals[unit, metric], (unit, metric)
+
+
+def test_merged_threads_are_one_once_their_detail_is_dropped(ergon):
+    ergon.record(SHORT_THREADS, events="time", options=["--no-stacks", "--max-size", "128K"])
+    report = ergon.report("--by", "thread", "--filter", "touch")
+    calls = {
+        row["thread"]: row["calls"]
+        for row in report.rows
+        if (row["unit"], row["metric"]) == ("touch", "time")
+    }
+    assert report.warned("ended-threads-merged") and sum(calls.values()) == ROUNDS and calls["0"] > 1
+
+
+@measures_memory
+def test_threads_that_have_ended_take_no_memory(ergon):
+    steps = ergon.steps("repeat:1500 [ thread [ names:200 ] join ]")
+    assert peak_mib(ergon, "run", "--no-stacks", "-o", "run", "--", *steps) < 80
+    assert peak_mib(ergon, "report", "run") < 40
