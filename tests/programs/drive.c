@@ -5,6 +5,8 @@
  *   touch:N              N page faults               sleep:US      one context switch
  *   spin:US              CPU time                    getppid:N     N system calls
  *   store:N              N writes to `watched`       names:N       a span each of N new names
+ *   peek:N               a span each of N pages that are only read, which is the quickest fault
+ *   populate:N           N pages mapped on request   cpu:N         moves to that CPU
  *   current:SLOT assist:SLOT assisted                phase:NAME    counter:NAME allocate:N
  *   mb:SLOT:ID,ID me:SLOT mfinish   msprof's runs    acl:FUNCTION:N   a call of libascendcl.so
  *   repeat:N [ ... ]     thread [ ... ]  join        fork [ ... ]  wait
@@ -17,6 +19,7 @@
 #include <errno.h>
 #include <limits.h>
 #include <pthread.h>
+#include <sched.h>
 #include <semaphore.h>
 #include <signal.h>
 #include <stdio.h>
@@ -197,6 +200,36 @@ STEP(touch)
     for (size_t offset = 0; offset < size; offset += page)
         memory[offset] = 1;
     munmap((void *)memory, size);
+}
+
+STEP(peek)
+{
+    size_t page = (size_t)getpagesize();
+    volatile char *memory =
+        mmap(NULL, (size_t)step->number * page, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    check(memory != MAP_FAILED, "mmap");
+    madvise((void *)memory, (size_t)step->number * page, MADV_NOHUGEPAGE);
+    ergon_id unit = ergon_name("peek");
+    for (long i = 0; i < step->number; i++) {
+        ergon_begin(unit);
+        (void)memory[(size_t)i * page];
+        ergon_end(unit);
+    }
+}
+
+STEP(populate)
+{
+    size_t size = (size_t)(step->number * getpagesize());
+    void *memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
+    check(memory != MAP_FAILED && munmap(memory, size) == 0, "mmap");
+}
+
+STEP(move_to_cpu)
+{
+    cpu_set_t one;
+    CPU_ZERO(&one);
+    CPU_SET((size_t)step->number, &one);
+    check(sched_setaffinity(0, sizeof one, &one) == 0, "sched_setaffinity");
 }
 
 STEP(sleep_us)
@@ -434,6 +467,9 @@ static const struct {
     {"acl", call_acl},
     {"names", new_names},
     {"touch", touch},
+    {"peek", peek},
+    {"populate", populate},
+    {"cpu", move_to_cpu},
     {"sleep", sleep_us},
     {"spin", spin},
     {"jitter", jitter},

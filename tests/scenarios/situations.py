@@ -9,7 +9,17 @@ from support import SANITIZED, Report
 PAGES = 7
 
 # Hooks are on by default. With these, groups take turns, sensors are read, and segments are archived.
-EVERYTHING = ["-e", "page-faults", "-g", "task-clock", "-g", "context-switches", "--interval", "1000"]
+# Only perf can count the event with a modifier, so every thread opens its counters.
+EVERYTHING = [
+    "-e",
+    "page-faults,minor-faults:u",
+    "-g",
+    "task-clock",
+    "-g",
+    "context-switches",
+    "--interval",
+    "1000",
+]
 EVERYTHING += ["--sample", "--segment-size", "64K"]
 
 # The leak checker traces the process, which a jail, a change of user or a fork from threads defeats.

@@ -13,6 +13,8 @@ import warning_codes
 
 SOURCE = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("ERGON_BUILD", SOURCE / "build")).resolve()
+# Steps with so many boundaries that their thread opens perf events.
+BUSY = "repeat:3000 [ b:busy getppid:8 e:busy ]"
 SANITIZED = "ERGON_SANITIZE:BOOL=ON" in (BUILD / "CMakeCache.txt").read_text()
 
 exact_faults = pytest.mark.skipif(

@@ -68,12 +68,24 @@ static void read_events(struct process_merge *merge)
     sites_widen(&profile->tree.sites, sites_before);
 }
 
+static bool threads_used_kernels_figure(const struct host *host, uint32_t event)
+{
+    VECTOR_EACH(process, &host->processes)
+        VECTOR_EACH(column, &process->summary->by_thread.columns)
+            if (column->code == CODE_OF_FIRST_EVENT + event && column->sources >> SOURCE_USAGE & 1)
+                return true;
+    return false;
+}
+
 /* Perf may have missed a program that took little of the time, but many of the faults. An event with a note
  * is known to count only a part. */
 static uint64_t checked_count(const struct process_merge *merge, const struct metric *metric,
                               const struct meta_total *total)
 {
     uint64_t by_kernel = excess(total->usage_plus_one, 1);
+    /* The whole must have all that its parts do. */
+    if (by_kernel > total->count && threads_used_kernels_figure(merge->on->host, total->event))
+        return by_kernel;
     uint64_t unseen = UNSEEN_FAULTS + by_kernel / 8;
     VECTOR_EACH(process, &merge->on->host->processes)
         unseen += process->summary->lanes.count

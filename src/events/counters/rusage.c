@@ -1,5 +1,6 @@
 #include "events/counters/rusage.h"
 
+#include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -22,6 +23,8 @@
 #define STALL_FAULTS 512
 
 #define TASK_SIZE 32
+#define SCHED_PATH_SIZE 40
+#define SCHED_HEAD_SIZE 512 /* the count is in its sixth line */
 
 static uint64_t timeval_ns(struct timeval time)
 {
@@ -55,12 +58,52 @@ bool usage_of_this_thread(struct usage *usage, unsigned wanted)
             return false;
         usage_add(usage, &resources);
     }
+    usage_read_clocks(usage, wanted);
+    return true;
+}
+
+void usage_read_clocks(struct usage *usage, unsigned wanted)
+{
     /* getrusage() gives a thread's CPU time only as of the last timer tick. */
     if (wanted & USAGE_BIT(USAGE_CPU_TIME))
         usage->counts[USAGE_CPU_TIME] = clock_thread_cpu_ns();
     if (wanted & USAGE_BIT(USAGE_ELAPSED))
         usage->counts[USAGE_ELAPSED] = clock_monotonic_ns();
-    return true;
+}
+
+static const char *sched_path(char path[SCHED_PATH_SIZE], pid_t tid)
+{
+    if (!tid)
+        return "/proc/thread-self/sched";
+    snprintf(path, SCHED_PATH_SIZE, "/proc/self/task/%d/sched", (int)tid);
+    return path;
+}
+
+static bool read_migrations(struct usage *usage, const char *path)
+{
+    char text[SCHED_HEAD_SIZE] = "";
+    int fd = file_open(path, O_RDONLY, 0);
+    const char *row =
+        fd >= 0 && file_read(fd, text, sizeof text - 1) > 0 ? strstr(text, "\nse.nr_migrations") : NULL;
+    file_close(fd);
+    const char *colon = row ? strchr(row, ':') : NULL;
+    usage->migrations = colon ? strtoull(colon + 1, NULL, 10) : 0;
+    return colon != NULL;
+}
+
+bool usage_read_migrations(struct usage *usage, pid_t tid)
+{
+    return read_migrations(usage, sched_path((char[SCHED_PATH_SIZE]){0}, tid));
+}
+
+bool usage_has_migrations(pid_t tid)
+{
+    return access(sched_path((char[SCHED_PATH_SIZE]){0}, tid), R_OK) == 0;
+}
+
+bool event_is_migrations(const struct event *event)
+{
+    return !event->has_target && strcmp(event->generic, "cpu-migrations") == 0;
 }
 
 static struct usage of_stat(uint64_t minor_faults, uint64_t major_faults, uint64_t user, uint64_t system)
@@ -133,7 +176,7 @@ bool usage_of_task(struct usage *usage, pid_t pid, pid_t tid)
     else if (file_read_text(text, sizeof text, "/proc/%s/schedstat", task) > 0)
         *cpu_ns = max_u64(*cpu_ns, strtoull(text, NULL, 10));
     snprintf(text, sizeof text, "/proc/%s/sched", task);
-    usage->migrations = proc_number(text, "se.nr_migrations");
+    read_migrations(usage, text);
     return true;
 }
 
@@ -177,8 +220,7 @@ void usage_sum(struct usage *sum, struct usage more)
 bool usage_figure(const struct usage *usage, const struct event *event, uint64_t *count)
 {
     *count = event->usage == USAGE_NONE ? usage->migrations : usage->counts[event->usage];
-    return event_can_use_usage(event) ||
-           (!event->has_target && strcmp(event->generic, "cpu-migrations") == 0);
+    return event_can_use_usage(event) || event_is_migrations(event);
 }
 
 bool usage_exceeds_perf(const struct usage *usage, uint64_t enabled_ns)

@@ -9,13 +9,14 @@
 #include "events/event.h"
 
 #define USAGE_BIT(usage) (1U << (usage))
+#define USAGE_MIGRATIONS USAGE_BIT(USAGE_NONE)
 #define USAGE_CLOCKS (USAGE_BIT(USAGE_CPU_TIME) | USAGE_BIT(USAGE_ELAPSED))
 #define USAGE_EVERYTHING (USAGE_BIT(USAGE_COUNT) - 1)
 
 /* The elapsed time of a thread or of this process is the monotonic clock. */
 struct usage {
     uint64_t counts[USAGE_COUNT];
-    uint64_t migrations; /* only usage_of_task() reads them */
+    uint64_t migrations; /* only usage_of_task() and usage_read_migrations() read them */
 };
 
 /* Where a figure comes from, in the user's words. */
@@ -26,6 +27,18 @@ void usage_add(struct usage *usage, const struct rusage *resources);
 
 /* Reads at least the figures in `wanted`, a set of USAGE_BIT(), for the calling thread. */
 bool usage_of_this_thread(struct usage *usage, unsigned wanted);
+
+/* Fills in those of USAGE_CLOCKS that are in `wanted`, for the calling thread. */
+void usage_read_clocks(struct usage *usage, unsigned wanted);
+
+/* Fills in `migrations` from /proc, for a thread of this process, or for the caller if `tid` is 0. It needs
+ * little stack. */
+bool usage_read_migrations(struct usage *usage, pid_t tid);
+
+/* Whether that can work. Not every kernel has the file. */
+bool usage_has_migrations(pid_t tid);
+
+bool event_is_migrations(const struct event *event);
 
 /* Reads every figure of a thread of this process. Much slower. */
 bool usage_of_thread(struct usage *usage, pid_t tid);

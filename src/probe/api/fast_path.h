@@ -1,8 +1,9 @@
 /* The fast path of a span boundary reads the clock and appends a few bytes.
  *
  * It adds three numbers: the perf page's `lock`, the fault ring's head, and the recorder's generation. If the
- * sum is as the thread last saw it, no counter has moved and none needs reading. Otherwise the call takes the
- * general path in thread/stream.h. */
+ * sum is as the thread last saw it, no counter has moved and none needs reading. A thread that has no perf
+ * events knows the same from a stretch that is too short for a fault or a switch. Otherwise the call takes
+ * the general path in thread/stream.h. */
 #ifndef ERGON_PROBE_API_FAST_PATH_H
 #define ERGON_PROBE_API_FAST_PATH_H
 
@@ -38,9 +39,9 @@ ALWAYS_INLINE bool fast_enter(struct thread_hot *hot, uint64_t *tick)
         *tick = clock_counter();
         COMPILER_BARRIER();
         uint64_t generation = atomic_load_explicit(&recorder_generation, memory_order_relaxed);
-        /* One comparison refuses both a tick past the deadline and one before the last boundary. */
+        /* One comparison refuses both a stretch that is too long and a tick before the last boundary. */
         if (LIKELY(generation + *hot->watch.lock + *hot->watch.head == hot->signature &&
-                   *tick - hot->last_tick < hot->deadline_tick - hot->last_tick))
+                   *tick - hot->last_tick < hot->unread_ticks && *tick < hot->deadline_tick))
             return true;
     }
     set_busy(hot, false);

@@ -58,6 +58,19 @@ struct counter_watch {
     const volatile uint64_t *head; /* at each page fault, unless faults are being polled */
 };
 
+/* Costs, as source_choice.h weighs them. */
+#define SOURCE_CHANGE_NS 300000
+#define PROC_READ_NS 10000
+
+struct source_choice {
+    bool is_open; /* the thread can have either source */
+    bool uses_perf;
+    int64_t saving_ns;         /* what perf would have saved lately; if negative, what it has cost */
+    _Atomic uint64_t peeks_ns; /* more of that, from other threads */
+    uint64_t switches;         /* these two are as last seen */
+    uint64_t faults;
+};
+
 /* Sets of slots, MASK_BITS at a time. */
 struct slot_sets {
     uint64_t pending; /* counted but not yet recorded */
@@ -106,6 +119,11 @@ struct counters {
 
     unsigned usage_wanted;
     struct usage usage_at_open;
+    struct usage usage;  /* as last read */
+    int cpu;             /* then, or -1 */
+    uint64_t idle_moves; /* by which /proc's count of migrations is ahead of that */
+    struct usage peeked; /* under the recorder's lock */
+    struct source_choice choice;
 
     uint32_t first_custom; /* slot */
     uint32_t custom_count;
@@ -137,9 +155,11 @@ struct counters {
 
 void counters_lay_out(struct counters *counters, const struct plan *plan, struct arena_layout *layout);
 
-/* Opens the plan's events on the calling thread, with `group` on. One that fails comes from getrusage() if it
- * can, and otherwise gets no slot. Returns the negative errno of the first such failure, or 0. */
-int counters_open(struct counters *counters, const struct plan *plan, uint32_t device, uint32_t group);
+/* Opens the plan's events on the calling thread, with `group` on. If the kernel's own accounting has them
+ * all, it opens no perf event, unless `prefers_perf`. One that fails comes from that accounting if it can,
+ * and otherwise gets no slot. Returns the negative errno of the first such failure, or 0. */
+int counters_open(struct counters *counters, const struct plan *plan, uint32_t device, uint32_t group,
+                  bool prefers_perf);
 
 /* Puts another group on the hardware counters and debug registers. Software events count throughout, which
  * keeps their cached counts valid, and the analysis leaves them out. counters_reread() must follow. */
@@ -147,9 +167,15 @@ void counters_switch(struct counters *counters, const struct plan *plan, uint32_
 
 void counters_close(struct counters *counters);
 
-/* Adds to `pending` what was counted since the last call. Returns whether that took a system call, in which
- * case counters_reread() must follow. */
-bool counters_read(struct counters *counters);
+enum stretch_length {
+    STRETCH_SHORT, /* see short_stretch.h */
+    STRETCH_USUAL,
+    STRETCH_LONG, /* a hypervisor may have taken a part of it, with no context switch */
+};
+
+/* Adds to `pending` what was counted in the stretch since the last call. Returns whether that took a system
+ * call, in which case counters_reread() must follow. */
+bool counters_read(struct counters *counters, enum stretch_length length);
 
 /* Adds to `pending` what ergon's own work since counters_read() has counted, and returns the tick at which
  * that work ends. With `everything`, no cached count is trusted. */
@@ -163,9 +189,9 @@ bool counters_suspect_switch(struct counters *counters);
  * thing in a call, it leaves the next span only a small constant of ergon's instructions. */
 void counters_discard_own(struct counters *counters);
 
-/* Gives each slot's count from an arbitrary origin, changing nothing. Any thread may call it, under the
+/* Gives each slot's count from an arbitrary origin, changing no count. Any thread may call it, under the
  * recorder's lock. */
-bool counters_peek(const struct counters *counters, uint64_t *counts);
+bool counters_peek(struct counters *counters, uint64_t *counts);
 
 /* Makes pending what the thread had counted before its counters were opened, as far as the kernel's own
  * accounting tells. The other slots are lost. */
@@ -180,10 +206,26 @@ static inline void counters_lose(struct counters *counters, uint32_t slot)
     counters->masks[slot / MASK_BITS].lost |= MASK_BIT(slot);
 }
 
-/* Whether nothing needs reading for as long as the watched words stay as they were seen. */
-static inline bool counters_are_cached(const struct counters *counters)
+ALWAYS_INLINE void counters_add_pending(struct counters *counters, uint32_t slot, uint64_t gain)
 {
-    return !counters->has_edges && !counters->polling && !counters->broken &&
+    struct slot_sets *mask = &counters->masks[slot / MASK_BITS];
+    counters->arrays.pending[slot] += gain;
+    /* For a slot that follows the clock, a reading of no change is news too. */
+    mask->pending |= (gain ? UINT64_MAX : mask->clocks) & MASK_BIT(slot);
+}
+
+/* Moves `last` on to `now`, and returns the gain. */
+ALWAYS_INLINE uint64_t counters_advance(uint64_t *last, uint64_t now)
+{
+    uint64_t gain = excess(now, *last);
+    *last += gain;
+    return gain;
+}
+
+/* Whether the watched words tell of every fault and switch that is counted. */
+static inline bool counters_are_watched(const struct counters *counters)
+{
+    return !counters->polling &&
            (counters->sees_switches || !(counters->scheduler || counters->usage_wanted));
 }
 

@@ -11,6 +11,7 @@
 #include "base/text.h"
 #include "events/counters/rusage.h"
 #include "probe/counters/fault_watch.h"
+#include "probe/counters/thread_usage.h"
 #include "probe/recorder.h"
 
 #define PERF_GROUP_EVENTS_MAX (COUNTER_SET_MAX - 1) /* beside a leader */
@@ -35,15 +36,6 @@ uint16_t counters_add_slot(struct counters *counters, struct slot slot)
     counters->arrays.pending[number] = counters->arrays.recorded[number] = counters->arrays.last[number] = 0;
     counters->arrays.usage[number] = USAGE_NONE;
     return (uint16_t)counters->slot_count++;
-}
-
-static void add_usage_slot(struct counters *counters, const struct event *event, uint32_t index)
-{
-    uint16_t slot = counters_add_slot(
-        counters, (struct slot){SLOT_EVENT, SOURCE_USAGE, event->class == EVENT_CLOCK, index});
-    counters->arrays.usage[slot] = (uint8_t)event->usage;
-    counters->masks[slot / MASK_BITS].usage |= MASK_BIT(slot);
-    counters->usage_wanted |= USAGE_BIT(event->usage);
 }
 
 static enum perf_group_kind perf_group_kind_of(const struct event *event)
@@ -136,8 +128,8 @@ int perf_group_add_member(struct perf_group *perf, const struct event *event,
 static void fall_back(struct opening *opening, uint32_t index, int error)
 {
     const struct event *event = &opening->plan->events.events[index];
-    if (event_can_use_usage(event))
-        add_usage_slot(opening->counters, event, index);
+    if (event_can_use_usage(event) || thread_usage_has(event))
+        thread_usage_add_slot(opening->counters, event, index);
     if (!opening->error)
         opening->error = error;
 }
@@ -375,7 +367,7 @@ static void measure_bias(struct counters *counters, struct perf_group *perf)
     for (int trial = 0; trial < BIAS_TRIALS; trial++) {
         counters_reread(counters, true, false);
         forget_pending(counters);
-        counters_read(counters);
+        counters_read(counters, STRETCH_USUAL);
         for (uint32_t i = 0; i < perf->set.count; i++)
             least[i] = min_u64(least[i], counters->arrays.pending[perf->members[i].slot]);
     }
@@ -403,6 +395,28 @@ static void share_process_counters(struct counters *counters, const struct event
     counters->process_slot_count = counters->slot_count;
 }
 
+static void add_usage_slots(struct counters *counters, const struct event_list *events, bool for_perf_too)
+{
+    for (uint32_t i = 0; i < events->count; i++)
+        if ((for_perf_too || events->events[i].source == EVENT_FROM_USAGE) &&
+            event_is_counted_on(&events->events[i], counters->device))
+            thread_usage_add_slot(counters, &events->events[i], i);
+}
+
+/* Whether some events are perf's to count, and the kernel's own accounting has all of those. */
+static bool has_choice(const struct counters *counters, const struct event_list *events)
+{
+    bool has_any = false;
+    for (const struct event *event = events->events; event < events->events + events->count; event++) {
+        if (event->source != EVENT_FROM_PERF || !event_is_counted_on(event, counters->device))
+            continue;
+        if (!thread_usage_has(event))
+            return false;
+        has_any = true;
+    }
+    return has_any;
+}
+
 static int open_thread_counters(struct counters *counters, const struct plan *plan)
 {
     struct opening opening = {.counters = counters, .plan = plan};
@@ -417,10 +431,7 @@ static int open_thread_counters(struct counters *counters, const struct plan *pl
     open_breakpoint_perf_group(&opening);
     int hardware_error = hardware_open(counters, plan);
     counters->has_edges = counters->perf_group_count > cached_perf_groups;
-    for (uint32_t i = 0; i < plan->events.count; i++)
-        if (plan->events.events[i].source == EVENT_FROM_USAGE &&
-            event_is_counted_on(&plan->events.events[i], counters->device))
-            add_usage_slot(counters, &plan->events.events[i], i);
+    add_usage_slots(counters, &plan->events, false);
 
     start_watching(counters);
     if (counters->scheduler && counters->sees_switches)
@@ -433,7 +444,8 @@ static int open_thread_counters(struct counters *counters, const struct plan *pl
     return opening.error ? opening.error : hardware_error;
 }
 
-int counters_open(struct counters *counters, const struct plan *plan, uint32_t device, uint32_t group)
+int counters_open(struct counters *counters, const struct plan *plan, uint32_t device, uint32_t group,
+                  bool prefers_perf)
 {
     memset(counters, 0, offsetof(struct counters, perf_groups));
     counters->watch = (struct counter_watch){&never_switches, &never_faults};
@@ -443,16 +455,33 @@ int counters_open(struct counters *counters, const struct plan *plan, uint32_t d
     counters->group = group;
 
     int error = 0;
+    struct source_choice *choice = &counters->choice;
+    choice->is_open = !plan->process_scope && has_choice(counters, &plan->events);
+    choice->uses_perf = choice->is_open && prefers_perf;
     if (plan->process_scope)
         share_process_counters(counters, &plan->events);
-    else
+    else if (!choice->is_open || prefers_perf)
         error = open_thread_counters(counters, plan);
+    /* Unwatched, perf's counters would take more system calls than they save. */
+    if (choice->uses_perf && !counters->sees_switches &&
+        (error || counters->scheduler || !counters->has_ring)) {
+        counters_close(counters);
+        counters_open(counters, plan, device, group, false);
+        choice->is_open = false;
+        return 0;
+    }
+    if (choice->is_open && !prefers_perf)
+        add_usage_slots(counters, &plan->events, true);
 
-    usage_of_this_thread(&counters->usage_at_open, USAGE_EVERYTHING);
+    thread_usage_start(counters, &plan->events);
+    choice->switches = counters->usage.counts[USAGE_SWITCHES];
+    choice->faults = counters->usage.counts[USAGE_FAULTS];
     /* The first reading is the origin. */
-    counters_read(counters);
-    counters_reread(counters, true, false);
-    forget_pending(counters);
+    if (counters->perf_group_count || counters->process.is_open) {
+        counters_read(counters, STRETCH_LONG);
+        counters_reread(counters, true, false);
+        forget_pending(counters);
+    }
     counters->first_custom = counters->slot_count;
     return error;
 }

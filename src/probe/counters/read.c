@@ -5,30 +5,15 @@
  */
 #include "probe/counters/counters.h"
 
-#include "events/counters/rusage.h"
 #include "probe/counters/custom.h"
 #include "probe/counters/disabled_check.h"
+#include "probe/counters/thread_usage.h"
 
 /* Closing a parked descriptor and drawing its number again takes a program a system call for each number
  * below it. */
 #define TRUST_NS_PER_NUMBER 50
 #define TRUST_NS_MAX (50 * NS_PER_US)
 #define SETTLE_TRIES 3
-
-ALWAYS_INLINE void add_pending(struct counters *counters, uint32_t slot, uint64_t gain)
-{
-    struct slot_sets *mask = &counters->masks[slot / MASK_BITS];
-    counters->arrays.pending[slot] += gain;
-    /* For a slot that follows the clock, a reading of no change is news too. */
-    mask->pending |= (gain ? UINT64_MAX : mask->clocks) & MASK_BIT(slot);
-}
-
-ALWAYS_INLINE uint64_t advance(uint64_t *last, uint64_t now)
-{
-    uint64_t gain = excess(now, *last);
-    *last += gain;
-    return gain;
-}
 
 static bool read_perf_group(struct counters *counters, struct perf_group *perf, bool trusted,
                             struct counter_reading *reading)
@@ -43,9 +28,9 @@ static bool read_perf_group(struct counters *counters, struct perf_group *perf, 
     perf->enabled_ns = reading->enabled_ns;
     for (uint32_t i = 0; i < perf->set.count; i++) {
         struct perf_group_member *member = &perf->members[i];
-        uint64_t gain = excess(advance(&member->last, reading->counts[i]), member->bias);
+        uint64_t gain = excess(counters_advance(&member->last, reading->counts[i]), member->bias);
         if (member->slot != NO_SLOT)
-            add_pending(counters, member->slot, gain);
+            counters_add_pending(counters, member->slot, gain);
         if (i == 0 && perf->kind == PERF_GROUP_FAULTS)
             counters->new_faults += gain;
     }
@@ -69,9 +54,11 @@ static void take_times(struct counters *counters, const struct hardware_times *t
     struct hardware_group *hardware = counters->hardware;
     if (counters->enabled_slot == NO_SLOT || counters->broken)
         return;
-    add_pending(counters, counters->enabled_slot, advance(&hardware->enabled_ns, times->enabled_ns));
-    add_pending(counters, counters->missed_slot,
-                advance(&hardware->missed_ns, excess(times->enabled_ns, times->running_ns)));
+    counters_add_pending(counters, counters->enabled_slot,
+                         counters_advance(&hardware->enabled_ns, times->enabled_ns));
+    counters_add_pending(
+        counters, counters->missed_slot,
+        counters_advance(&hardware->missed_ns, excess(times->enabled_ns, times->running_ns)));
 }
 
 static void read_hardware_by_kernel(struct counters *counters)
@@ -104,7 +91,8 @@ ALWAYS_INLINE bool read_hardware_in_user_space(struct counters *counters)
     if (!read_registers(perf, counts))
         return false;
     for (uint32_t i = 0; i < perf->set.count; i++)
-        add_pending(counters, perf->members[i].slot, advance(&perf->members[i].last, counts[i]));
+        counters_add_pending(counters, perf->members[i].slot,
+                             counters_advance(&perf->members[i].last, counts[i]));
     return true;
 }
 
@@ -176,23 +164,6 @@ static bool read_hardware_times(struct counters *counters, bool regardless)
     return true;
 }
 
-static void read_usage(struct counters *counters)
-{
-    struct usage usage;
-    if (counters->remote ? !usage_of_thread(&usage, counters->tid)
-                         : !usage_of_this_thread(&usage, counters->usage_wanted)) {
-        counters->broken = true;
-        return;
-    }
-    for (uint32_t first = 0; first < counters->slot_count; first += MASK_BITS) {
-        for (uint64_t slots = counters->masks[first / MASK_BITS].usage; slots; slots &= slots - 1) {
-            uint32_t slot = first + (uint32_t)__builtin_ctzll(slots);
-            add_pending(counters, slot,
-                        advance(&counters->arrays.last[slot], usage.counts[counters->arrays.usage[slot]]));
-        }
-    }
-}
-
 static void read_faults(struct counters *counters)
 {
     uint64_t now_ns = clock_monotonic_ns();
@@ -218,7 +189,7 @@ static bool read_customs(struct counters *counters)
             counters->has_fallen = true;
             counters_lose(counters, slot);
         }
-        add_pending(counters, slot, excess(counts[i], *last));
+        counters_add_pending(counters, slot, excess(counts[i], *last));
         *last = counts[i];
     }
     return true;
@@ -240,8 +211,9 @@ static NOINLINE void read_process(struct counters *counters)
         process_counters_read(&counters->process, counters->process_events, arrays->process_totals);
     for (uint32_t i = 0; i < counters->process_slot_count; i++) {
         counters->broken |= !event_set_has(&sound, arrays->slots[i].event);
-        add_pending(counters, i,
-                    advance(&arrays->last[i], process_count(&arrays->slots[i], arrays->process_totals)));
+        counters_add_pending(
+            counters, i,
+            counters_advance(&arrays->last[i], process_count(&arrays->slots[i], arrays->process_totals)));
     }
 }
 
@@ -252,14 +224,14 @@ enum reread {
 };
 
 /* Reads what lies between the edges. Returns whether there was anything to read. */
-ALWAYS_INLINE bool read_middle(struct counters *counters, enum reread reread)
+ALWAYS_INLINE bool read_middle(struct counters *counters, enum reread reread, enum stretch_length length)
 {
     uint32_t lock = *counters->watch.lock;
     uint64_t head = *counters->watch.head;
     bool all = reread == REREAD_ALL;
-    bool switched =
-        all || lock != counters->seen_lock || (reread == REREAD_UNKNOWN && !counters->sees_switches);
-    bool faulted = all || head != counters->seen_head || (reread == REREAD_UNKNOWN && counters->polling);
+    bool polls = reread == REREAD_UNKNOWN && length != STRETCH_SHORT;
+    bool switched = all || lock != counters->seen_lock || (polls && !counters->sees_switches);
+    bool faulted = all || head != counters->seen_head || (polls && counters->polling);
     if (reread == REREAD_UNKNOWN)
         counters->saw_switch = lock != counters->seen_lock;
     counters->seen_lock = lock;
@@ -278,7 +250,7 @@ ALWAYS_INLINE bool read_middle(struct counters *counters, enum reread reread)
     }
     any |= switched && read_if_any(counters, counters->scheduler);
     if (switched && counters->usage_wanted) {
-        read_usage(counters);
+        thread_usage_read(counters, length == STRETCH_LONG || counters->sees_switches);
         any = true;
     }
     if (counters->user_mode && counters->hardware)
@@ -286,22 +258,22 @@ ALWAYS_INLINE bool read_middle(struct counters *counters, enum reread reread)
     return any;
 }
 
-bool counters_read(struct counters *counters)
+bool counters_read(struct counters *counters, enum stretch_length length)
 {
     bool has_tracepoints = read_tracepoints(counters);
     bool by_kernel = read_hardware(counters);
     counters->edges_stale = has_tracepoints | read_other_perf_groups(counters);
-    counters->edges_stale |= read_middle(counters, counters->remote ? REREAD_ALL : REREAD_UNKNOWN);
+    counters->edges_stale |= read_middle(counters, counters->remote ? REREAD_ALL : REREAD_UNKNOWN, length);
     return by_kernel || counters->edges_stale;
 }
 
 uint64_t counters_reread(struct counters *counters, bool everything, bool ticks_from_counter)
 {
     if (everything)
-        counters->edges_stale |= read_middle(counters, REREAD_ALL);
+        counters->edges_stale |= read_middle(counters, REREAD_ALL, STRETCH_LONG);
     /* The return from a system call is where a thread is most often preempted. */
     uint64_t tick = clock_tick(ticks_from_counter);
-    for (int i = 0; i < SETTLE_TRIES && read_middle(counters, REREAD_MOVED); i++) {
+    for (int i = 0; i < SETTLE_TRIES && read_middle(counters, REREAD_MOVED, STRETCH_LONG); i++) {
         counters->edges_stale = true;
         tick = clock_tick(ticks_from_counter);
     }
@@ -340,7 +312,7 @@ static bool peek_perf_group(const struct perf_group *perf, uint64_t *counts, str
     return true;
 }
 
-bool counters_peek(const struct counters *counters, uint64_t *counts)
+bool counters_peek(struct counters *counters, uint64_t *counts)
 {
     const struct slot_arrays *arrays = &counters->arrays;
     memset(counts, 0, arrays->capacity * sizeof *counts);
@@ -365,12 +337,5 @@ bool counters_peek(const struct counters *counters, uint64_t *counts)
             counts[counters->missed_slot] += excess(times.enabled_ns, times.running_ns);
         }
     }
-
-    struct usage usage;
-    if (counters->usage_wanted && !usage_of_thread(&usage, counters->tid))
-        return false;
-    for (uint32_t slot = 0; counters->usage_wanted && slot < counters->slot_count; slot++)
-        if (arrays->usage[slot])
-            counts[slot] = usage.counts[arrays->usage[slot]];
-    return true;
+    return thread_usage_peek(counters, counts);
 }

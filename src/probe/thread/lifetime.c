@@ -95,8 +95,7 @@ void lifetime_open_stream(struct thread *thread, struct usage before)
     /* The faults are those from before, since getrusage() counts each page of ergon's buffers. */
     before.counts[USAGE_CPU_TIME] = counters->usage_at_open.counts[USAGE_CPU_TIME];
     before.counts[USAGE_SWITCHES] = counters->usage_at_open.counts[USAGE_SWITCHES];
-    if (before.counts[USAGE_SWITCHES] && counters->scheduler)
-        before.migrations = proc_number("/proc/thread-self/sched", "se.nr_migrations");
+    before.migrations = counters->usage_at_open.migrations;
     struct usage used = before;
     uint64_t lead_ns = find_lead(counters->tid, &used);
     uint64_t now_ns = clock_monotonic_ns();

@@ -6,6 +6,8 @@
 #include "probe/counters/custom.h"
 #include "probe/counters/disabled_check.h"
 #include "probe/counters/fault_watch.h"
+#include "probe/counters/short_stretch.h"
+#include "probe/counters/source_choice.h"
 #include "probe/names.h"
 #include "probe/thread/pause.h"
 #include "probe/thread/phase_ledger.h"
@@ -19,7 +21,13 @@
 
 /* Reading the counters takes less, unless the thread is preempted. */
 #define UNINTERRUPTED_NS (20 * NS_PER_US)
+/* The same for getrusage() alone, which is all that tells of a switch if perf does not. */
+#define UNINTERRUPTED_POLL_NS (2 * NS_PER_US)
+#define SHORT_STRETCHES_PER_POLL 8
 #define REREADS_MAX 3
+
+/* After it, another system call costs under 1%. */
+#define LONG_STRETCH_NS (100 * NS_PER_US)
 
 /* The buffer keeps the block that could not be written, and the rest of this call writes to nowhere. */
 static void stop(struct thread *thread)
@@ -62,6 +70,8 @@ static void open_block(struct thread *thread, const struct clock_anchor *now)
     stream_commit(hot, out);
     thread->block_deadline_tick = hot->last_tick + clock_ns_to_ticks(STREAM_BLOCK_AGE_NS, prologue->rate);
     thread->end_tick = time_limits_end_tick(now, prologue->rate, STREAM_BLOCK_AGE_NS);
+    thread->short_ticks = short_stretch_ticks(prologue->rate);
+    thread->long_ticks = clock_ns_to_ticks(LONG_STRETCH_NS, prologue->rate);
     thread->tuned_cursor = out;
     prologue->thread_block++;
 }
@@ -189,7 +199,10 @@ uint64_t stream_measure(struct thread *thread)
 {
     /* The time comes first: if the thread is preempted after it, that shows in the counters. */
     uint64_t tick = clock_tick(recorder.ticks_from_counter);
-    thread->costly |= counters_read(&thread->counters);
+    uint64_t ticks = tick - thread->hot.last_tick;
+    thread->costly |= counters_read(&thread->counters, ticks < thread->short_ticks  ? STRETCH_SHORT
+                                                       : ticks < thread->long_ticks ? STRETCH_USUAL
+                                                                                    : STRETCH_LONG);
     thread->measured = true;
     if (UNLIKELY(thread->paused ||
                  thread->generation != atomic_load_explicit(&recorder_generation, memory_order_acquire))) {
@@ -244,46 +257,67 @@ void stream_misuse(struct thread *thread, enum misuse misuse, uint32_t unit, uin
     stream_commit(&thread->hot, record_put_misuse(stream_room(thread), misuse, unit, times));
 }
 
-static void replace_counters(void *context)
+static void replace_counters(struct thread *thread, bool prefers_perf)
+{
+    counters_close(&thread->counters);
+    counters_open(&thread->counters, &recorder.plan, thread->device, thread->counters.group, prefers_perf);
+    thread->stopped |= thread->counters.broken;
+    pause_restart_ledger(thread);
+}
+
+static void repair_counters(void *context)
 {
     struct thread *thread = context;
     if (!thread->jumped)
         recorder_warn(WARN_COUNTERS_CLOSED);
     if (recorder.whole_process.is_open)
         phases_update(clock_monotonic_ns());
-    counters_close(&thread->counters);
-    counters_open(&thread->counters, &recorder.plan, thread->device, thread->counters.group);
-    thread->stopped |= thread->counters.broken;
-    pause_restart_ledger(thread);
+    replace_counters(thread, false);
+}
+
+/* Not if another thread has paused meanwhile, for its ledger holds readings of these counters. */
+static void change_source(void *context)
+{
+    struct thread *thread = context;
+    if (thread->generation == atomic_load(&recorder_generation))
+        replace_counters(thread, !thread->counters.choice.uses_perf);
 }
 
 /* The slots may change, so a new block must list them. */
-static void reopen_counters(struct thread *thread)
+static void reopen_counters(struct thread *thread, void (*replace)(void *thread))
 {
     if (recorder_in_vfork_child())
         return;
     sigset_t saved;
     recorder_block_signals(&saved);
-    recorder_run_locked(replace_counters, thread);
+    recorder_run_locked(replace, thread);
     custom_adopt(&thread->counters);
     stream_flush(thread);
     recorder_restore_signals(&saved);
 }
 
-static void tune(struct thread *thread)
-{
-    struct thread_hot *hot = &thread->hot;
-    /* The fast path does not count boundaries, but each leaves a record. */
-    uint64_t boundaries =
-        thread->counters.polling ? 1 : (uint64_t)(hot->cursor - thread->tuned_cursor) / BYTES_PER_BOUNDARY;
-    uint64_t elapsed_ns = clock_ticks_to_ns(hot->last_tick - thread->tuned_tick, thread->prologue.rate);
-    thread->worked |= fault_watch_tune(&thread->counters, boundaries, elapsed_ns);
-    thread->tuned_tick = hot->last_tick;
-}
-
 static bool block_is_due(const struct thread *thread)
 {
     return thread->hot.cursor > thread->hot.limit || thread->hot.last_tick >= thread->block_deadline_tick;
+}
+
+/* Returns whether the counters' source should change. */
+static bool tune(struct thread *thread)
+{
+    struct thread_hot *hot = &thread->hot;
+    bool is_watched = counters_are_watched(&thread->counters);
+    bool has_polled = !is_watched && !thread->worked;
+    /* The fast path does not count boundaries, but each leaves a record. */
+    uint64_t boundaries =
+        is_watched ? (uint64_t)(hot->cursor - thread->tuned_cursor) / BYTES_PER_BOUNDARY : has_polled;
+    if (has_polled && short_stretch_note_miss()) {
+        thread->short_ticks = short_stretch_ticks(thread->prologue.rate);
+        thread->worked = true;
+    }
+    uint64_t elapsed_ns = clock_ticks_to_ns(hot->last_tick - thread->tuned_tick, thread->prologue.rate);
+    thread->worked |= fault_watch_tune(&thread->counters, boundaries, elapsed_ns);
+    thread->tuned_tick = hot->last_tick;
+    return source_choice_tune(&thread->counters, boundaries, elapsed_ns, block_is_due(thread));
 }
 
 /* Returns the tick at which ergon's own stretch ends. If that has no reading, CPU time follows the clock in
@@ -293,8 +327,11 @@ static uint64_t read_own_stretch(struct thread *thread)
     struct counters *counters = &thread->counters;
     uint64_t since = thread->worked ? clock_tick(recorder.ticks_from_counter) : thread->hot.last_tick;
     uint64_t tick = counters_reread(counters, thread->worked, recorder.ticks_from_counter);
+    uint64_t poll_ticks = counters->sees_switches ? 0 : SHORT_STRETCHES_PER_POLL * thread->short_ticks;
+    uint64_t most_ns =
+        counters->sees_switches || counters->perf_group_count ? UNINTERRUPTED_NS : UNINTERRUPTED_POLL_NS;
     for (int i = 0; i < REREADS_MAX; i++) {
-        if (clock_ticks_to_ns(excess(tick, since), thread->prologue.rate) < UNINTERRUPTED_NS ||
+        if (clock_ticks_to_ns(excess(tick, since + poll_ticks), thread->prologue.rate) < most_ns ||
             !counters_suspect_switch(counters))
             break;
         since = tick;
@@ -303,13 +340,27 @@ static uint64_t read_own_stretch(struct thread *thread)
     return tick;
 }
 
+/* Returns its length in ticks. */
+ALWAYS_INLINE uint64_t put_own_stretch(struct thread *thread)
+{
+    uint64_t tick = read_own_stretch(thread);
+    stream_put_counts(thread);
+    uint64_t ticks = stream_advance(thread, tick);
+    stream_commit(&thread->hot, record_put(thread->hot.cursor, RECORD_OWN, ticks));
+    return ticks;
+}
+
 static void record_own_stretch(struct thread *thread)
 {
     struct thread_hot *hot = &thread->hot;
     if (UNLIKELY(thread->counters.broken) && !thread->stopped)
-        reopen_counters(thread);
-    if (!thread->stopped)
-        tune(thread);
+        reopen_counters(thread, repair_counters);
+    if (!thread->stopped && UNLIKELY(tune(thread)) && !thread->paused) {
+        /* The old counters' last reading settles the CPU time that has followed the clock. */
+        thread->worked = true;
+        put_own_stretch(thread);
+        reopen_counters(thread, change_source);
+    }
     if (block_is_due(thread))
         stream_flush(thread);
     /* What is pending stays so, and goes with the pause. */
@@ -318,10 +369,7 @@ static void record_own_stretch(struct thread *thread)
     bool switches = rotation_is_due(thread);
     if (switches)
         rotation_switch(thread);
-    uint64_t tick = read_own_stretch(thread);
-    stream_put_counts(thread);
-    uint64_t ticks = stream_advance(thread, tick);
-    stream_commit(hot, record_put(hot->cursor, RECORD_OWN, ticks));
+    uint64_t ticks = put_own_stretch(thread);
     if (switches)
         rotation_record(thread, ticks);
     thread->tuned_cursor = hot->cursor;
@@ -340,8 +388,10 @@ void stream_settle(struct thread *thread)
     thread->costly = thread->worked = thread->measured = false;
 
     /* Recording may have ended during this call, and the signature would then match a generation of 0. */
-    bool fast = thread->generation && counters_are_cached(counters) && recorder.ticks_from_counter &&
-                !thread->paused && !thread->stopped && !thread->too_deep && !span_observer && !pause_follows;
+    bool fast = thread->generation && !counters->has_edges && !counters->broken &&
+                recorder.ticks_from_counter && !thread->paused && !thread->stopped && !thread->too_deep &&
+                !span_observer && !pause_follows;
+    hot->unread_ticks = counters_are_watched(counters) ? INT64_MAX : thread->short_ticks;
     hot->watch = counters->watch;
     hot->signature = thread->generation + counters->seen_lock + counters->seen_head;
     hot->deadline_tick =

@@ -62,6 +62,7 @@ struct thread_hot {
     uint8_t *fast_limit; /* `limit`, or 0 while the fast path is shut */
     uint64_t last_tick;
     uint64_t deadline_tick; /* the earlier of the block's and the dwell's */
+    uint64_t unread_ticks;  /* a shorter stretch needs no reading, unless the signature changes */
     struct counter_watch watch;
     uint64_t signature; /* the generation plus the watched words, as last seen */
     struct frame *top;  /* the innermost open span, or `floor` */
@@ -93,6 +94,8 @@ struct thread {
     uint32_t device;              /* threads are numbered in the order of their first calls */
     uint64_t block_deadline_tick; /* for writing it out, however empty it is */
     uint64_t end_tick;            /* of the recording, if that comes before then */
+    uint64_t short_ticks;         /* see short_stretch.h */
+    uint64_t long_ticks;
     struct rotation rotation;
     uint8_t *tuned_cursor;
     uint64_t tuned_tick;

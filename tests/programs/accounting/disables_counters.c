@@ -22,7 +22,6 @@ int main(int argc, char **argv)
     ergon_begin(work);
     prctl(PR_TASK_PERF_EVENTS_DISABLE);
     take_faults(strcmp(mode, "briefly") == 0 ? 40000 : 5000); /* past the margin, on a busy machine too */
-    ;
     if (strcmp(mode, "briefly") == 0)
         prctl(PR_TASK_PERF_EVENTS_ENABLE);
     use_cpu(50);

@@ -6,7 +6,7 @@ import shutil
 import signal
 
 import pytest
-from support import BUILD, SANITIZED, Ergon, exact_faults
+from support import BUILD, BUSY, SANITIZED, Ergon, exact_faults
 
 FAULTS, CPU = "page-faults", "task-clock"
 MS = 1_000_000
@@ -98,7 +98,7 @@ def test_spans_have_no_figure_from_counters_that_the_program_disabled(perf, mode
         "-o",
         "run",
         "-e",
-        f"{CPU},{FAULTS},context-switches",
+        f"{CPU},{FAULTS},context-switches,minor-faults:u",
         "--",
         PROGRAMS / "disables_counters",
         mode,
@@ -109,6 +109,11 @@ def test_spans_have_no_figure_from_counters_that_the_program_disabled(perf, mode
     assert report.warned("counters-disabled")
     events = json.loads(perf("export", "run", "--format", "chrome", "-o", "-").stdout)["traceEvents"]
     assert not any(FAULTS in event.get("args", {}) for event in events)
+
+
+def test_a_thread_with_no_perf_events_has_nothing_to_disable(perf):
+    perf("run", "-q", "-o", "run", "-e", FAULTS, "--", PROGRAMS / "disables_counters")
+    assert 5000 <= perf.report()["work", FAULTS]["total"] < 5020
 
 
 def test_disabled_counters_leave_phases_and_totals_right_without_a_launcher(perf):
@@ -125,10 +130,11 @@ def test_a_filter_that_kills_for_perf_leaves_the_program_running(perf, around):
     first = {"the program": run + sandbox, "ergon": sandbox + run, "ERGON=1": [*sandbox, "env", "ERGON=1"]}[
         around
     ]
-    assert perf.execute(*first, *perf.steps(SPAN), env={"ERGON_OUTPUT": "run"}).returncode == 0
+    assert perf.execute(*first, *perf.steps(f"{BUSY} {SPAN}"), env={"ERGON_OUTPUT": "run"}).returncode == 0
     report = perf.report()
     assert report["a", FAULTS]["total"] == 100
-    assert report.warned("thread-counters-failed" if around == "the program" else "seccomp-forbids-perf")
+    assert report.event(FAULTS)["sources"] == ["getrusage"]
+    assert around == "the program" or report.warned("seccomp-forbids-perf")
 
 
 def test_a_filter_that_kills_for_another_call_is_named(ergon):

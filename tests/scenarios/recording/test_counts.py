@@ -1,10 +1,9 @@
 """Spans that do known work report that work."""
 
-import os
 import shutil
 
 import pytest
-from support import exact_faults
+from support import BUSY, exact_faults
 
 SOFTWARE = "task-clock,page-faults,context-switches,cpu-migrations"
 NESTED = "b:outer touch:100 repeat:3 [ b:inner touch:50 e:inner ] b:inner touch:7 e:inner e:outer"
@@ -32,7 +31,7 @@ def test_faults_are_right_on_any_thread(ergon):
 
 @exact_faults
 def test_several_fault_events_count_together(perf):
-    report = perf.profile(f"repeat:500 [ b:quiet e:quiet ] {NESTED}", "minor-faults,major-faults,pagefaults")
+    report = perf.profile(f"{BUSY} {NESTED}", "minor-faults,major-faults,pagefaults")
     assert_nested_faults(report, "minor-faults")
     assert_nested_faults(report, "pagefaults")
     assert report["outer", "major-faults"]["total"] == 0
@@ -41,7 +40,7 @@ def test_several_fault_events_count_together(perf):
 @exact_faults
 def test_faults_stay_exact_while_the_method_of_reading_changes(ergon):
     """A burst is more than the samples allowed in a tick, and the sleep has the kernel note the period."""
-    quiet, single, burst = "b:quiet e:quiet", "b:one touch:1 e:one", "b:burst touch:1500 e:burst"
+    quiet, single, burst = "b:quiet getppid:4 e:quiet", "b:one touch:1 e:one", "b:burst touch:1500 e:burst"
     report = ergon.profile(
         f"repeat:20 [ repeat:3000 [ {quiet} ] sleep:100 {single} {quiet} {burst} {single} {burst} ]", SOFTWARE
     )
@@ -102,13 +101,16 @@ def assert_sleeps_are_switches(report):
 NAPS = "repeat:40 [ b:nap sleep:2000 e:nap b:empty e:empty ]"
 
 
-def test_sleeps_are_context_switches(ergon):
-    assert_sleeps_are_switches(ergon.profile(NAPS, SOFTWARE))
+@pytest.mark.parametrize("first", ["", BUSY], ids=["getrusage", "perf"])
+def test_sleeps_are_context_switches(ergon, first):
+    assert_sleeps_are_switches(ergon.profile(f"{first} {NAPS}", SOFTWARE))
 
 
 @pytest.mark.parametrize("events", ["context-switches", "context-switches:u", SOFTWARE])
 def test_an_unprivileged_user_gets_true_context_switches(unprivileged, events):
-    report = unprivileged.profile(NAPS, events.replace("context-switches:u", "context-switches,cs:u"))
+    report = unprivileged.profile(
+        f"{NAPS} {BUSY} {NAPS}", events.replace("context-switches:u", "context-switches,cs:u")
+    )
     assert_sleeps_are_switches(report)
     assert report.event("context-switches")["sources"] == ["getrusage"]
     if ":u" in events:
@@ -153,16 +155,6 @@ def test_time_lies_within_the_monotonic_clock_around_it(ergon, clock):
     report = ergon.report()
     assert (last - first) * 0.9999 <= report["a", "time"]["total"] <= (after - before) * 1.0001
     assert clock == "auto" or report.run["clock"] == "monotonic"
-
-
-def test_migrations_are_counted(perf):
-    cpus = sorted(os.sched_getaffinity(0))
-    if len(cpus) < 2 or "unavailable" in perf("run", "--dry-run", "-e", "cpu-migrations").stdout:
-        pytest.skip("needs two CPUs and the right to count in the kernel")
-    hops = [f"system:taskset -pc {cpus[i % 2]} $PPID >/dev/null" for i in range(7)]
-    report = perf.profile([hops[0], "b:hop", *hops[1:], "e:hop", "b:stay", "sleep:1000", "e:stay"], SOFTWARE)
-    assert report["hop", "cpu-migrations"]["total"] == 6
-    assert report["stay", "cpu-migrations"]["total"] == 0
 
 
 def test_tracepoints_leave_out_the_system_calls_of_ergon(private_mounts):

@@ -53,6 +53,11 @@ def test_counting_goes_on_after_every_descriptor_is_closed(ergon):
     assert_late_phase_is_counted(ergon)
 
 
+@pytest.mark.parametrize("situation", ["close", pytest.param("rights everything", marks=as_root)])
+def test_threads_with_no_perf_events_go_on_counting(ergon, situation):
+    assert_all_work(unharmed(ergon, f"surroundings {situation}", []))
+
+
 def test_process_scope_goes_on_after_every_descriptor_is_closed(ergon):
     report = unharmed(ergon, "surroundings close", ["-e", "page-faults", "--scope", "process"])
     assert_work(report, after=1, new_thread=1, child=1)
