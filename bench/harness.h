@@ -57,14 +57,41 @@ static double time_faulting(long spans, long faults)
     return elapsed / (double)spans;
 }
 
-/* Reads lines of "SPANS FAULTS" and answers each with the nanoseconds a span. */
+/* Returns how long it took. */
+static double spin(double ns)
+{
+    double start = now_ns();
+    double spent = 0;
+    while (spent < ns)
+        spent = now_ns() - start;
+    return spent;
+}
+
+/* There is as much work between the spans as in them, and its time is left out. */
+static double time_working(long spans, double work_ns)
+{
+    double worked = 0;
+    double start = now_ns();
+    for (long i = 0; i < spans; i++) {
+        BEGIN(0);
+        worked += spin(work_ns);
+        END(0);
+        worked += spin(work_ns);
+    }
+    return (now_ns() - start - worked) / (double)spans;
+}
+
+/* Reads lines of "SPANS FAULTS [WORK_NS]" and answers each with the nanoseconds a span. */
 static inline int serve(void)
 {
     for (char line[64]; fgets(line, sizeof line, stdin);) {
         char *rest = NULL;
         long spans = strtol(line, &rest, 10);
-        long faults = strtol(rest, NULL, 10);
-        printf("%f\n", faults ? time_faulting(spans, faults) : time_nested(spans));
+        long faults = strtol(rest, &rest, 10);
+        long work_ns = strtol(rest, NULL, 10);
+        printf("%f\n", faults    ? time_faulting(spans, faults)
+                       : work_ns ? time_working(spans, (double)work_ns)
+                                 : time_nested(spans));
         fflush(stdout);
     }
     return 0;

@@ -29,7 +29,9 @@ import stacks
 
 BENCHMARKS: list[Callable[[Bench], Iterator[Result]]] = [
     spans.clock,
+    spans.container,
     spans.papi,
+    spans.papi_hardware,
     spans.lttng_events,
     spans.lttng_time,
     spans.uftrace,

@@ -1,19 +1,20 @@
 """What a span costs, beside the clock and beside other tools."""
 
 import os
+import shutil
 import statistics
 import subprocess
 from collections.abc import Iterator
 
 import lttng
 from measure import EVENTS, ROUNDS, SLOW_SPANS, SPANS, Bench, Result
-from workers import Worker, interleave
+from workers import Unavailable, Worker, interleave
 
 
 def clock(bench: Bench) -> Iterator[Result]:
     ratio, times = bench.compare(bench.ergon(EVENTS), Worker([bench.program("clock")], f"{SPANS} 0"))
     yield Result(
-        "four events, beside two clock reads", f"{ratio:.2f} x ({times})", "at most 1.6 x", ratio <= 1.6
+        "four events, beside two clock reads", f"{ratio:.2f} x ({times})", "at most 1.15 x", ratio <= 1.15
     )
     raw = bench.profiled(EVENTS, bench.program("ergon"), output="raw", options=["--no-archive"])
     bench.ask_once(raw, f"{SPANS} 0")
@@ -21,10 +22,39 @@ def clock(bench: Bench) -> Iterator[Result]:
     yield Result("size of a span", f"{size:.2f} bytes", "at most 10", size <= 10)
 
 
-def papi(bench: Bench) -> Iterator[Result]:
-    yield bench.speedup(
-        "four events, beside PAPI_read", EVENTS, Worker([bench.program("papi")], f"{SLOW_SPANS} 0"), 40
+def container(bench: Bench) -> Iterator[Result]:
+    """With the default events, and perf_event_open refused as Docker refuses it."""
+    command = [bench.build / "bench/refuse_perf", *bench.launched("run", [], bench.program("ergon"))]
+    ratio, times = bench.compare(
+        Worker(command, f"{SPANS} 0"), Worker([bench.program("clock")], f"{SPANS} 0")
     )
+    yield Result(
+        "perf refused, beside two clock reads", f"{ratio:.2f} x ({times})", "at most 2 x", ratio <= 2
+    )
+
+    request = "2000 0 5000"
+    shutil.rmtree(bench.scratch / "run")
+    ratio, times = bench.compare(Worker(command, request), Worker([bench.program("read"), "usage"], request))
+    yield Result("5 us, beside getrusage and CPU clock", f"{ratio:.2f} x ({times})")
+    shutil.rmtree(bench.scratch / "run")
+    _, times = bench.compare(bench.ergon(EVENTS, request), Worker([bench.program("clock")], request))
+    yield Result("5 us with perf, beside two clock reads", times)
+
+
+def with_papi(bench: Bench, events: list[str]) -> Worker:
+    return Worker([bench.program("papi"), *(f"perf::{event.upper()}" for event in events)], f"{SLOW_SPANS} 0")
+
+
+def papi(bench: Bench) -> Iterator[Result]:
+    yield bench.speedup("four events, beside PAPI_read", EVENTS, with_papi(bench, EVENTS), 40)
+
+
+def papi_hardware(bench: Bench) -> Iterator[Result]:
+    events = ["cycles", "instructions"]
+    trial = bench.profiled(events, "true", options=["--strict"])
+    if subprocess.run(trial, cwd=bench.scratch, capture_output=True, check=False).returncode:
+        raise Unavailable("this machine has no hardware counters")
+    yield bench.speedup("cycles and instructions, beside PAPI", events, with_papi(bench, events), 2)
 
 
 def lttng_events(bench: Bench) -> Iterator[Result]:

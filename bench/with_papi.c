@@ -1,4 +1,4 @@
-/* One PAPI_read of the four software events at each boundary. */
+/* One PAPI_read at each boundary, of the events named as arguments, at most four. */
 #include <papi.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -18,14 +18,12 @@ static void check(int result)
 #define END(unit) check(PAPI_read(event_set, counts))
 #include "harness.h"
 
-int main(void)
+int main(int argc, char **argv)
 {
-    const char *const events[] = {"perf::TASK-CLOCK", "perf::PAGE-FAULTS", "perf::CONTEXT-SWITCHES",
-                                  "perf::CPU-MIGRATIONS"};
     check(PAPI_library_init(PAPI_VER_CURRENT) == PAPI_VER_CURRENT ? PAPI_OK : PAPI_EINVAL);
     check(PAPI_create_eventset(&event_set));
-    for (int i = 0; i < 4; i++)
-        check(PAPI_add_named_event(event_set, events[i]));
+    for (int i = 1; i < argc && i <= 4; i++)
+        check(PAPI_add_named_event(event_set, argv[i]));
     check(PAPI_start(event_set));
     return serve();
 }

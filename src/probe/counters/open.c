@@ -444,8 +444,7 @@ static int open_thread_counters(struct counters *counters, const struct plan *pl
     return opening.error ? opening.error : hardware_error;
 }
 
-int counters_open(struct counters *counters, const struct plan *plan, uint32_t device, uint32_t group,
-                  bool prefers_perf)
+static void reset(struct counters *counters, uint32_t device, uint32_t group)
 {
     memset(counters, 0, offsetof(struct counters, perf_groups));
     counters->watch = (struct counter_watch){&never_switches, &never_faults};
@@ -453,29 +452,39 @@ int counters_open(struct counters *counters, const struct plan *plan, uint32_t d
     counters->enabled_slot = NO_SLOT;
     counters->device = device;
     counters->group = group;
+}
 
+/* Unless all of perf's counters open and can be watched, they would take more system calls than they save. */
+static void open_chosen_source(struct counters *counters, const struct plan *plan, bool prefers_perf)
+{
+    if (prefers_perf && open_thread_counters(counters, plan) == 0 &&
+        (counters->scheduler ? counters->sees_switches : counters->has_ring)) {
+        counters->choice.is_open = counters->choice.uses_perf = true;
+        return;
+    }
+    if (prefers_perf) {
+        counters_close(counters);
+        reset(counters, counters->device, counters->group);
+    }
+    counters->choice.is_open = !prefers_perf;
+    add_usage_slots(counters, &plan->events, true);
+}
+
+int counters_open(struct counters *counters, const struct plan *plan, uint32_t device, uint32_t group,
+                  bool prefers_perf)
+{
+    reset(counters, device, group);
     int error = 0;
-    struct source_choice *choice = &counters->choice;
-    choice->is_open = !plan->process_scope && has_choice(counters, &plan->events);
-    choice->uses_perf = choice->is_open && prefers_perf;
     if (plan->process_scope)
         share_process_counters(counters, &plan->events);
-    else if (!choice->is_open || prefers_perf)
+    else if (has_choice(counters, &plan->events))
+        open_chosen_source(counters, plan, prefers_perf);
+    else
         error = open_thread_counters(counters, plan);
-    /* Unwatched, perf's counters would take more system calls than they save. */
-    if (choice->uses_perf && !counters->sees_switches &&
-        (error || counters->scheduler || !counters->has_ring)) {
-        counters_close(counters);
-        counters_open(counters, plan, device, group, false);
-        choice->is_open = false;
-        return 0;
-    }
-    if (choice->is_open && !prefers_perf)
-        add_usage_slots(counters, &plan->events, true);
 
     thread_usage_start(counters, &plan->events);
-    choice->switches = counters->usage.counts[USAGE_SWITCHES];
-    choice->faults = counters->usage.counts[USAGE_FAULTS];
+    counters->choice.switches = counters->usage.counts[USAGE_SWITCHES];
+    counters->choice.faults = counters->usage.counts[USAGE_FAULTS];
     /* The first reading is the origin. */
     if (counters->perf_group_count || counters->process.is_open) {
         counters_read(counters, STRETCH_LONG);
