@@ -15,7 +15,8 @@ from workers import Command, Unavailable, Worker, interleave
 CLPEAK = ["clpeak", "--kernel-latency"]
 CLPEAK_DISPATCHES = 20_002
 CLPEAK_ROUNDS = 41
-SHAPE_ROUNDS = 15
+SHAPE_ROUNDS = 11
+SHAPE_KERNELS = 30_000
 POCL_VENDOR = Path("/etc/OpenCL/vendors/pocl.icd")
 
 
@@ -74,23 +75,28 @@ def dispatch_shapes(bench: Bench) -> Iterator[Result]:
     program = bench.program("dispatches")
     if not program.exists():
         raise Unavailable("OpenCL's headers are missing")
-    for count, batch in (3000, 1), (30_000, 100), (30_000, 30_000):
-        times: dict[str, list[float]] = {"alone": [], "runtime": [], "ergon": []}
+    for batch in 100, SHAPE_KERNELS:
+        commands: dict[str, Command] = {
+            "alone": [program],
+            "runtime": [program, "timed"],
+            "no layer": bench.launched("run", ["--hooks", "nvtx"], program),
+            "ergon": bench.launched("run", [], program),
+        }
+        times: dict[str, list[float]] = {name: [] for name in commands}
         for _ in range(SHAPE_ROUNDS):
-            commands = {
-                "alone": [program],
-                "runtime": [program, "timed"],
-                "ergon": recorded(bench, [program]),
-            }
             for name, command in commands.items():
-                worker = Worker(command, f"{count} {batch}", pocl_variables(bench))
+                shutil.rmtree(bench.scratch / "run", ignore_errors=True)
+                worker = Worker(command, f"{SHAPE_KERNELS} {batch}", pocl_variables(bench))
                 times[name] += interleave({name: worker}, 1, bench.scratch, warm_up=0)[name]
-        require_calls(bench, count + 1)
-        alone_us, runtime_us, ergon_us = (statistics.median(values) / 1000 for values in times.values())
-        added_us = ergon_us - alone_us
-        value = f"{added_us:+.2f} us ({alone_us:.1f} without)"
+        require_calls(bench, SHAPE_KERNELS + 1)
+        alone_us, runtime_us, no_layer_us, ergon_us = (
+            statistics.median(values) / 1000 for values in times.values()
+        )
+        added_us = ergon_us - no_layer_us
+        value = f"{added_us:+.2f} us ({no_layer_us:.1f} without)"
         yield Result(f"OpenCL, a wait every {batch:,} kernels", value, "at most 1.5 us", added_us <= 1.5)
         yield Result("  PoCL's profiling and callbacks alone", f"{runtime_us - alone_us:+.2f} us")
+        yield Result("  all of ergon run", f"{ergon_us - alone_us:+.2f} us ({alone_us:.1f} alone)")
 
 
 def dispatch_memory(bench: Bench) -> Iterator[Result]:

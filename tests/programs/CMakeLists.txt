@@ -23,7 +23,7 @@ target_link_libraries(dispatches PRIVATE ergon_analysis)
 add_executable(replayed replayed.c)
 target_link_libraries(replayed PRIVATE ergon_analysis)
 
-set(device_core core.c counting.c grouping.c launch.c aggregation.c handle_map.c)
+set(device_core core.c counting.c grouping.c launch.c aggregation.c handle_map.c pool.c)
 list(TRANSFORM device_core PREPEND ${PROJECT_SOURCE_DIR}/src/devices/core/)
 add_executable(made_up_backend made_up_backend.c ${device_core})
 target_link_libraries(made_up_backend PRIVATE ergon ergon_plan ergon_device_ranges)

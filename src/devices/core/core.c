@@ -10,23 +10,70 @@
 
 struct core core;
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static _Thread_local unsigned lock_depth;
+/* In the order in which they are taken. */
+enum lock {
+    LOCK_STATE,
+    LOCK_RECORD,
+    LOCK_COUNT
+};
+
+static struct {
+    OWN_CACHE_LINE pthread_mutex_t mutex;
+} locks[LOCK_COUNT] = {{PTHREAD_MUTEX_INITIALIZER}, {PTHREAD_MUTEX_INITIALIZER}};
+
+static _Thread_local unsigned lock_depths[LOCK_COUNT];
 
 static void (*finishers[BACKENDS_MAX])(void);
 static uint32_t finisher_count;
 
+static void take(enum lock lock)
+{
+    if (!lock_depths[lock]++)
+        pthread_mutex_lock(&locks[lock].mutex);
+}
+
+static void release(enum lock lock)
+{
+    if (lock_depths[lock] == 1)
+        pthread_mutex_unlock(&locks[lock].mutex);
+    lock_depths[lock]--;
+}
+
 void devices_lock(void)
 {
-    if (!lock_depth++)
-        pthread_mutex_lock(&lock);
+    take(LOCK_STATE);
 }
 
 void devices_unlock(void)
 {
-    if (lock_depth == 1)
-        pthread_mutex_unlock(&lock);
-    lock_depth--;
+    release(LOCK_STATE);
+}
+
+void devices_lock_record(void)
+{
+    take(LOCK_RECORD);
+}
+
+void devices_unlock_record(void)
+{
+    release(LOCK_RECORD);
+}
+
+static void take_both(void)
+{
+    take(LOCK_STATE);
+    take(LOCK_RECORD);
+}
+
+static void release_both(void)
+{
+    release(LOCK_RECORD);
+    release(LOCK_STATE);
+}
+
+static bool holds_any(void)
+{
+    return lock_depths[LOCK_STATE] || lock_depths[LOCK_RECORD];
 }
 
 static void free_value(uint64_t key, void *value)
@@ -38,17 +85,17 @@ static void free_value(uint64_t key, void *value)
 static void after_fork_in_child(void)
 {
     core.forks++;
-    core.kernel_count = core.unfinished = core.failed = 0;
+    core.kernel_count = core.begun = core.ended = core.failed = 0;
     finisher_count = 0;
     handle_map_drain(&core.kernels, free_value);
-    devices_unlock();
+    release_both();
 }
 
 /* Each backend registers this once, so each finishes before the handlers that its runtime had by then. */
 static void finish_backend(void)
 {
     /* A signal handler that exits may have interrupted this library. */
-    if (lock_depth)
+    if (holds_any())
         return;
     devices_lock();
     void (*finish)(void) = finisher_count ? finishers[--finisher_count] : NULL;
@@ -60,14 +107,14 @@ static void finish_backend(void)
 /* This library needs libergon, so this runs before libergon closes. */
 __attribute__((destructor)) static void tell_missing(void)
 {
-    if (!core.plan || lock_depth)
+    if (!core.plan || holds_any())
         return;
-    devices_lock();
-    if (core.unfinished)
-        hook_warn(WARN_KERNELS_UNFINISHED, core.unfinished);
+    take_both();
+    if (core.begun > core.ended)
+        hook_warn(WARN_KERNELS_UNFINISHED, core.begun - core.ended);
     if (core.failed)
         hook_warn(WARN_KERNELS_FAILED, core.failed);
-    devices_unlock();
+    release_both();
 }
 
 const struct plan *devices_start(const char *backend, void (*finish)(void))
@@ -86,7 +133,7 @@ const struct plan *devices_start(const char *backend, void (*finish)(void))
         finishers[finisher_count++] = finish;
     devices_unlock();
     if (is_first)
-        pthread_atfork(devices_lock, devices_unlock, after_fork_in_child);
+        pthread_atfork(take_both, release_both, after_fork_in_child);
     return plan;
 }
 

@@ -4,6 +4,7 @@
 
 #include "devices/core/device.h"
 #include "devices/core/grouping.h"
+#include "devices/core/pool.h"
 #include "plan/schedule.h"
 
 struct device {
@@ -18,17 +19,19 @@ struct device {
     uint64_t dwell_end_ns;
 };
 
-/* Under the lock, but for the plan. */
+/* Under the lock, but for the plan and `forks`, which any thread may read. */
 struct core {
     const struct plan *plan;
-    struct device *devices;
-    uint32_t device_count;
     uint32_t forks;
+    OWN_CACHE_LINE struct device *devices;
+    uint32_t device_count;
     uint64_t queue_count;
     uint64_t kernel_count;
-    uint64_t unfinished;
-    uint64_t failed;
+    uint64_t begun;
     struct handle_map kernels; /* by unit */
+    /* Under the record lock. */
+    OWN_CACHE_LINE uint64_t ended;
+    uint64_t failed;
 };
 
 extern struct core core;

@@ -22,6 +22,11 @@ const struct plan *devices_start(const char *backend, void (*finish)(void));
 void devices_lock(void);
 void devices_unlock(void);
 
+/* The same for what only the end of a launch needs, so that no launch waits for a record to be written.
+ * While holding it, call nothing but the three functions that end a launch. */
+void devices_lock_record(void);
+void devices_unlock_record(void);
+
 struct device;
 
 /* Copies all but the id, which it gives. Returns NULL if memory has run out; the calls below accept that. */

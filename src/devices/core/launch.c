@@ -4,11 +4,7 @@
 #include "base/text/filter.h"
 #include "devices/core/core.h"
 
-/* One thread launches and another finishes, which is malloc's slow case. Under the lock. */
-static struct {
-    struct launch *launches[64];
-    size_t count;
-} spares;
+static struct pool launches = {.item_size = sizeof(struct launch)};
 
 struct kernel {
     bool decided;
@@ -48,7 +44,7 @@ static struct launch *begin(struct device *device, ergon_id unit, struct origin 
     if (!path)
         return NULL;
     devices_lock();
-    struct launch *launch = spares.count ? spares.launches[--spares.count] : malloc(sizeof *launch);
+    struct launch *launch = pool_take(&launches);
     if (!launch) {
         devices_unlock();
         return NULL;
@@ -61,7 +57,7 @@ static struct launch *begin(struct device *device, ergon_id unit, struct origin 
     launch->dispatch.device = device->description.id;
     device_adopt(device);
     launch->forks = core.forks;
-    core.unfinished++;
+    core.begun++;
     return launch;
 }
 
@@ -119,20 +115,17 @@ static void end(struct launch *launch, bool ran, bool failed)
 {
     if (!launch)
         return;
-    devices_lock();
+    devices_lock_record();
     /* One from before a fork is the parent's. */
     if (launch->forks == core.forks) {
-        core.unfinished--;
+        core.ended++;
         core.failed += failed;
         if (ran)
             ergon_private_record(&launch->dispatch);
     }
+    devices_unlock_record();
     free(launch->dispatch.later_counts);
-    bool is_kept = spares.count < ARRAY_SIZE(spares.launches);
-    if (is_kept)
-        spares.launches[spares.count++] = launch;
-    devices_unlock();
-    free(is_kept ? NULL : launch);
+    pool_give(&launches, launch);
 }
 
 void launch_finish(struct launch *launch)

@@ -18,7 +18,7 @@ struct opencl_device {
     bool runs_in_caller; /* it has no threads of its own */
     bool offered;
     bool is_counted;   /* its commands are followed from their start */
-    bool has_offset;   /* these two are under devices_lock() */
+    bool has_offset;   /* these two are under the record lock */
     int64_t offset_ns; /* from its clock to ours */
 };
 
@@ -34,7 +34,7 @@ struct opencl_queue {
     bool has_properties;
     size_t property_count;
     cl_ulong properties[OPENCL_PROPERTIES_MAX]; /* as the program gave them */
-    uint64_t last_end_tick;                     /* these two are under devices_lock() */
+    uint64_t last_end_tick;                     /* these two are under the record lock */
     uint64_t last_end_ns;
 };
 
@@ -62,6 +62,7 @@ struct opencl_command {
     uint64_t own_ns; /* of its time, what starting the counters took */
     bool is_counting;
     struct opencl_command *next_running;
+    _Atomic(cl_event) awaited; /* `event`, until whoever is to end the command clears this */
 };
 
 /* One call that enqueues a command. */

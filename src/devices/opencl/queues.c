@@ -5,7 +5,16 @@ static struct handle_map queues;
 
 struct opencl_queue *opencl_queue_of(cl_command_queue handle)
 {
-    return handle_map_get(&queues, (uintptr_t)handle);
+    /* A handle keeps its entry for good. This spares each command a lock. */
+    static _Thread_local struct {
+        cl_command_queue handle;
+        struct opencl_queue *queue;
+    } last;
+    if (handle != last.handle || !last.queue) {
+        last.queue = handle_map_get(&queues, (uintptr_t)handle);
+        last.handle = handle;
+    }
+    return last.queue;
 }
 
 /* `flags` are those that the program asked for. */
