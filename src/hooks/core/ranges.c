@@ -6,6 +6,7 @@
 #include <stddef.h>
 #include <string.h>
 
+#include "base/hash.h"
 #include "base/pages.h"
 #include "base/util.h"
 #include "hooks/core/warn.h"
@@ -177,14 +178,21 @@ static bool replace_key(_Atomic(const void *) *slot, const void *expected, const
            atomic_compare_exchange_strong(slot, &expected, key);
 }
 
+/* Each key has its own place to start, so that a search is short however many ranges are open. */
+static struct async_slot *probe_async(const void *key, unsigned step)
+{
+    return &async_slots[(hash_u64((uintptr_t)key) + step) % MAX_ASYNC];
+}
+
 void range_begin_async(const void *key, ergon_id unit)
 {
     if (own_stack)
         pop_ended_elsewhere(own_stack);
     for (unsigned i = 0; i < MAX_ASYNC; i++) {
-        if (replace_key(&async_slots[i].key, NULL, key)) {
+        struct async_slot *slot = probe_async(key, i);
+        if (replace_key(&slot->key, NULL, key)) {
             /* The runtime orders a range's begin before its end, so the token needs no barrier of its own. */
-            async_slots[i].span = ergon_async_begin(unit);
+            slot->span = ergon_async_begin(unit);
             return;
         }
     }
@@ -194,11 +202,12 @@ void range_begin_async(const void *key, ergon_id unit)
 static bool end_async(const void *key)
 {
     for (unsigned i = 0; i < MAX_ASYNC; i++) {
-        if (atomic_load_explicit(&async_slots[i].key, memory_order_relaxed) != key)
+        struct async_slot *slot = probe_async(key, i);
+        if (atomic_load_explicit(&slot->key, memory_order_relaxed) != key)
             continue;
-        if (async_slots[i].span)
-            ergon_async_end(async_slots[i].span);
-        atomic_store(&async_slots[i].key, NULL);
+        if (slot->span)
+            ergon_async_end(slot->span);
+        atomic_store_explicit(&slot->key, NULL, memory_order_release);
         return true;
     }
     return false;

@@ -23,7 +23,7 @@
 #define MAGIC "\xed\xab\xab\xec\x0d\xee\xda\x30"
 #define MAJOR_VERSION 3
 #define LAST_BUILD_WITH_OLD_LIST 20101001
-#define BUCKETS 512
+#define BUCKETS 8192
 
 /* __itt_domain. The program's macros skip every call for a domain that is not enabled. */
 struct domain {
@@ -31,7 +31,7 @@ struct domain {
     const char *name;
     void *wide_name;
     int reserved1;
-    void *reserved2;
+    _Atomic(const void *) stack; /* `extra2`, which starts as NULL and is left to the tool */
     struct domain *next;
 };
 
@@ -142,10 +142,12 @@ static struct string *create_string(const char *text)
 }
 
 /* A domain that the library made and one that the hook made later are the same if their names are. */
-static const void *stack_of(const struct domain *domain)
+static const void *stack_of(struct domain *domain)
 {
     const char *name = domain->name ? domain->name : "";
-    return (const void *)(uintptr_t)(hash_bytes(name, strlen(name)) | 1ULL << 63);
+    if (!domain->stack)
+        domain->stack = (const void *)(uintptr_t)(hash_bytes(name, strlen(name)) | 1ULL << 63);
+    return domain->stack;
 }
 
 /* The call that loads the hook was let through before its domain could be disabled. */
@@ -154,7 +156,7 @@ static bool is_enabled(const struct domain *domain)
     return domain && domain->enabled;
 }
 
-static void begin(const struct domain *domain, struct id id, struct id parent, const struct string *name)
+static void begin(struct domain *domain, struct id id, struct id parent, const struct string *name)
 {
     (void)id;
     (void)parent;
@@ -162,39 +164,38 @@ static void begin(const struct domain *domain, struct id id, struct id parent, c
         range_push(stack_of(domain), range_name(name ? name->text : NULL));
 }
 
-static void begin_function(const struct domain *domain, struct id id, struct id parent, void *function)
+static void begin_function(struct domain *domain, struct id id, struct id parent, void *function)
 {
     (void)function;
     begin(domain, id, parent, NULL);
 }
 
 /* The task has a time of its own, which counters cannot be read at. It only keeps its end matched. */
-static void begin_at_another_time(const struct domain *domain)
+static void begin_at_another_time(struct domain *domain)
 {
     if (is_enabled(domain))
         range_push(stack_of(domain), 0);
 }
 
-static void end(const struct domain *domain)
+static void end(struct domain *domain)
 {
     if (is_enabled(domain))
         range_pop(stack_of(domain));
 }
 
-static const void *key_of(const struct domain *domain, struct id id)
+static const void *key_of(struct domain *domain, struct id id)
 {
     return (const void *)(uintptr_t)((hash_bytes(&id, sizeof id) ^ (uintptr_t)stack_of(domain)) | 1ULL << 63);
 }
 
-static void begin_overlapped(const struct domain *domain, struct id id, struct id parent,
-                             const struct string *name)
+static void begin_overlapped(struct domain *domain, struct id id, struct id parent, const struct string *name)
 {
     (void)parent;
     if (is_enabled(domain))
         range_begin_async(key_of(domain, id), range_name(name ? name->text : NULL));
 }
 
-static void end_overlapped(const struct domain *domain, struct id id)
+static void end_overlapped(struct domain *domain, struct id id)
 {
     if (is_enabled(domain))
         range_end(key_of(domain, id));

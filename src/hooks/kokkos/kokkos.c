@@ -171,11 +171,16 @@ ENTRY_POINT(kokkosp_create_profile_section, const char *name, uint32_t *section)
     if (!sections)
         return;
     ergon_id unit = range_name(name);
-    for (*section = 0; *section < MAX_SECTIONS; ++*section) {
-        ergon_id vacant = 0;
-        if (atomic_compare_exchange_strong(&sections[*section].unit, &vacant, unit))
+    /* Going on from the last one passes over the sections that a program keeps. */
+    static _Atomic uint32_t last;
+    for (uint32_t step = 0, first = atomic_load(&last); step < MAX_SECTIONS; step++) {
+        *section = (first + step) % MAX_SECTIONS;
+        if (atomic_compare_exchange_strong(&sections[*section].unit, &(ergon_id){0}, unit)) {
+            atomic_store(&last, *section);
             return;
+        }
     }
+    *section = MAX_SECTIONS;
     HOOK_WARN_ONCE(WARN_KOKKOS_TOO_MANY_SECTIONS);
 }
 
