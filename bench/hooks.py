@@ -13,7 +13,7 @@ from workers import Command, Unavailable, Worker, interleave, median_ratio
 
 OPERATOR_CALLS = 20_000
 PROFILED_CALLS = 5000
-PROFILED_ROUNDS = 21
+PROFILED_ROUNDS = 15
 CONDA_TORCH = CACHE / "pytorch-cpu/bin/python"
 
 
@@ -89,6 +89,7 @@ def beside_profiler(bench: Bench, name: str, python: Path) -> Iterator[Result]:
         "ergon": bench.launched(name, [], *script),
         "running": [*script, "running"],
         "stopped": [*script, "stopped"],
+        "empty": [*script, "empty", bench.build / "bench/libempty_callback.so"],
     }
     quiet = {"KINETO_LOG_LEVEL": "6"}
     workers = {key: Worker(command, f"{PROFILED_CALLS}", quiet) for key, command in commands.items()}
@@ -106,6 +107,7 @@ def beside_profiler(bench: Bench, name: str, python: Path) -> Iterator[Result]:
     yield Result(
         "  without the profiler's stop", f"{ratios['running']:.1f} x cheaper ({added['running']:+,.0f})"
     )
+    yield Result("  libtorch's part, with an empty callback", f"{added['empty']:+.0f} ns")
 
 
 def operator_profiler(bench: Bench) -> Iterator[Result]:

@@ -9,6 +9,7 @@
 #define OPERATOR_QUERY "_ZN2at27getStepCallbacksUnlessEmptyENS_11RecordScopeE"
 /* at::getStepCallbacks(RecordScope), which a range that C++ code opens before any operator calls. */
 #define RANGE_QUERY "_ZN2at16getStepCallbacksENS_11RecordScopeE"
+#define ADD_GLOBAL_CALLBACK "_ZN2at17addGlobalCallbackENS_22RecordFunctionCallbackE"
 
 #define SCOPE_OPERATOR 0 /* RecordScope::FUNCTION */
 #define USUAL_SCOPE_COUNT 10

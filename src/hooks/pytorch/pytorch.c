@@ -22,7 +22,6 @@
 #include "hooks/pytorch/python.h"
 #include "hooks/pytorch/shims.h"
 
-#define ADD_GLOBAL_CALLBACK "_ZN2at17addGlobalCallbackENS_22RecordFunctionCallbackE"
 #define RECORD_FUNCTION_NAME "_ZNK2at14RecordFunction4nameEv"
 #define RECORD_FUNCTION_IS_ASYNC "_ZNK2at14RecordFunction7isAsyncEv"
 
