@@ -2,6 +2,7 @@
 
 #include <dirent.h>
 #include <limits.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -95,14 +96,66 @@ bool pmu_find(const char *name, struct pmu *pmu)
     return true;
 }
 
+/* A server has over a hundred PMUs, and a list can have thousands of names to look for in them. So sysfs is
+ * read once. Threads may race to fill these in; what they allocate is kept for good. */
+struct pmu_inventory {
+    const struct pmu_inventory *older;
+    char root[PATH_MAX];
+    int count;
+    struct listed_pmu {
+        struct pmu pmu;
+        bool is_core;
+        _Atomic(struct sysfs_listing *) aliases; /* once they are asked for */
+    } pmus[];
+};
+
+static struct pmu_inventory *take_inventory(void)
+{
+    static _Atomic(struct pmu_inventory *) latest;
+    const char *root = sysfs_root(DEVICES);
+    struct pmu_inventory *inventory = atomic_load(&latest);
+    if (inventory && strcmp(inventory->root, root) == 0)
+        return inventory;
+    struct sysfs_listing listing = sysfs_list("%s/" DEVICES, root);
+    inventory = listing.count > 0
+                    ? calloc(1, sizeof *inventory + (size_t)listing.count * sizeof *inventory->pmus)
+                    : NULL;
+    for (struct pmu pmu; sysfs_next(&listing);)
+        if (inventory && pmu_find(listing.name, &pmu))
+            inventory->pmus[inventory->count++] = (struct listed_pmu){
+                pmu, .is_core = strcmp(pmu.name, "cpu") == 0 || pmu_has(&pmu, ".", "cpus")};
+    if (inventory) {
+        text_copy(inventory->root, sizeof inventory->root, root);
+        inventory->older = atomic_exchange(&latest, inventory);
+    }
+    return inventory;
+}
+
+static struct listed_pmu *current(const struct pmu_walk *walk)
+{
+    return &walk->inventory->pmus[walk->next - 1];
+}
+
 bool pmu_next(struct pmu_walk *walk)
 {
-    if (!walk->listing.name)
-        walk->listing = sysfs_list("%s/" DEVICES, sysfs_root(DEVICES));
-    while (sysfs_next(&walk->listing))
-        if (pmu_find(walk->listing.name, &walk->pmu))
-            return true;
-    return false;
+    if (!walk->next)
+        walk->inventory = take_inventory();
+    if (!walk->inventory || walk->next++ == walk->inventory->count)
+        return false;
+    walk->pmu = current(walk)->pmu;
+    return true;
+}
+
+void pmu_each_alias(const struct pmu_walk *walk, name_visitor *visit, void *context)
+{
+    struct sysfs_listing *aliases = atomic_load(&current(walk)->aliases);
+    if (!aliases && (aliases = malloc(sizeof *aliases))) {
+        *aliases = sysfs_list("%s/" DEVICES "/%s/events", walk->inventory->root, walk->pmu.name);
+        atomic_store(&current(walk)->aliases, aliases);
+    }
+    for (int i = 0; aliases && i < aliases->count; i++)
+        if (!strchr(aliases->entries[i]->d_name, '.'))
+            visit(context, aliases->entries[i]->d_name);
 }
 
 bool pmu_cpus(const struct pmu *pmu, cpu_set_t *cpus)
@@ -128,8 +181,7 @@ void core_pmus_find(struct core_pmus *cores)
     *cores = (struct core_pmus){0};
     for (struct pmu_walk walk = {0}; pmu_next(&walk);) {
         cores->listed = true;
-        bool is_core = strcmp(walk.pmu.name, "cpu") == 0 || pmu_has(&walk.pmu, ".", "cpus");
-        if (!is_core || cores->count == EVENT_MAX_CORE_PMUS)
+        if (!current(&walk)->is_core || cores->count == EVENT_MAX_CORE_PMUS)
             continue;
         uint32_t index = cores->count++;
         for (; index && cores->pmus[index - 1].type > walk.pmu.type; index--)

@@ -49,13 +49,18 @@ void pmu_each_name(const struct pmu *pmu, const char *directory, name_visitor *v
 
 bool pmu_find(const char *name, struct pmu *pmu);
 
-/* Steps through the PMUs, as through a listing. Zero it to start. */
+/* Steps through the PMUs in byte order, as they were when this process first asked. Zero it to start. */
 struct pmu_walk {
-    struct sysfs_listing listing;
+    struct pmu_inventory *inventory;
+    int next;
     struct pmu pmu;
 };
 
 bool pmu_next(struct pmu_walk *walk);
+
+/* As pmu_each_name() for the "events" of the PMU that the walk is at, but with no system call after the
+ * first. */
+void pmu_each_alias(const struct pmu_walk *walk, name_visitor *visit, void *context);
 
 /* The CPUs that a core PMU counts on. Returns false if it does not say. */
 bool pmu_cpus(const struct pmu *pmu, cpu_set_t *cpus);

@@ -40,7 +40,7 @@ static enum event_error_kind fail_unknown(const struct parser *parser, char *nam
     generic_each_cache(parser_offer, &suggestion);
     generic_each_alias(parser_offer, &suggestion);
     for (struct pmu_walk walk = {0}; pmu_next(&walk);)
-        pmu_each_name(&walk.pmu, "events", parser_offer, &suggestion);
+        pmu_each_alias(&walk, parser_offer, &suggestion);
     if (device_event_is_allowed(parser))
         return device_event_take(parser, &suggestion);
     if (!suggestion.nearest[0] || suggestion.distance > 1)

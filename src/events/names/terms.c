@@ -97,20 +97,29 @@ enum event_error_kind terms_parse(const struct parser *parser, const char *pmu_n
     return kind;
 }
 
+/* Sets `*wanted` to NULL if it is that name. */
+static void cross_off(void *wanted, const char *name)
+{
+    const char **alias = wanted;
+    if (*alias && strcmp(*alias, name) == 0)
+        *alias = NULL;
+}
+
 bool terms_find_alias(const struct core_pmus *cores, const char *alias, struct pmu *pmu)
 {
     *pmu = (struct pmu){.name = "cpu"};
     for (uint32_t core = 0; core < cores->count; core++)
         if (fields_has_alias(&cores->pmus[core], alias))
             return true;
-    bool found = false;
+    const char *wanted = alias;
     for (struct pmu_walk walk = {0}; pmu_next(&walk);) {
-        if (!found && fields_has_alias(&walk.pmu, alias)) {
+        pmu_each_alias(&walk, cross_off, &wanted);
+        if (!wanted) {
             *pmu = walk.pmu;
-            found = true;
+            return true;
         }
     }
-    return found || fields_is_known_alias(alias);
+    return fields_is_known_alias(alias);
 }
 
 bool terms_encode_alias(const struct pmu *pmu, const char *alias, struct event_encoding *encoding)
@@ -138,5 +147,5 @@ static void visit_alias(void *context, const char *alias)
 void terms_each_alias(name_visitor *visit, void *context)
 {
     for (struct pmu_walk walk = {0}; pmu_next(&walk);)
-        pmu_each_name(&walk.pmu, "events", visit_alias, &(struct alias_walk){visit, context, &walk.pmu});
+        pmu_each_alias(&walk, visit_alias, &(struct alias_walk){visit, context, &walk.pmu});
 }
