@@ -47,8 +47,10 @@ bool value_expect_text(const struct value *value, const struct element *element,
 
 bool value_append(struct value *value, const struct element *element, const char *separator, const char *more)
 {
-    heap_append(&value->text, separator, more);
-    return strlen(value->text) <= VALUE_SIZE_MAX ||
+    separator = value->text ? separator : "";
+    value->text = heap_checked(realloc(value->text, value->length + strlen(separator) + strlen(more) + 1));
+    value->length = (size_t)(stpcpy(stpcpy(value->text + value->length, separator), more) - value->text);
+    return value->length <= VALUE_SIZE_MAX ||
            value_fail(value, element, "the value is longer than %d bytes", VALUE_SIZE_MAX);
 }
 

@@ -9,7 +9,8 @@ struct value {
     const struct document *document;
     const struct input *input;
     const char *key;
-    char *text; /* the result so far, for free() */
+    char *text;    /* the result so far, for free() */
+    size_t length; /* of what value_append() has put in it */
 };
 
 /* Reads a key with the given key_find(). Like the rest, it returns false having said what is wrong. */

@@ -9,6 +9,9 @@
 #define STANDARD_TAGS "tag:yaml.org,2002:"
 #define QUOTE_ADVICE "if this is a pattern or a path, put it in single quotes"
 
+/* libyaml compares each with all those before it, and gives no event until it has read them all. */
+#define TAG_DIRECTIVES_MAX 1000
+
 struct builder {
     struct document *document;
     bool is_json;
@@ -217,8 +220,24 @@ static bool build(struct builder *builder, yaml_parser_t *parser, const char *te
     return true;
 }
 
+static bool has_few_tag_directives(const struct document *document, const char *text)
+{
+    const char *at = text;
+    for (int seen = 0; (at = strstr(at, "%TAG")) && seen < TAG_DIRECTIVES_MAX; seen++)
+        at++;
+    unsigned line = 1;
+    for (; at && text < at; text++)
+        line += *text == '\n';
+    return !at || document_fail(document, line,
+                                "the file has more than %d %%TAG directives; remove them, since ergon takes "
+                                "no tags of your own",
+                                TAG_DIRECTIVES_MAX);
+}
+
 struct element *document_parse(struct document *document, const char *text, bool is_json)
 {
+    if (!has_few_tag_directives(document, text))
+        return NULL;
     yaml_parser_t parser;
     if (!yaml_parser_initialize(&parser)) {
         document_fail(document, 0, "out of memory");

@@ -280,6 +280,7 @@ def aliases(levels, width):
     [
         pytest.param("in.yaml", aliases(30, 9), "100000 values", id="wide-aliases"),
         pytest.param("in.yaml", aliases(70, 1), "64 levels", id="deep-aliases"),
+        pytest.param("in.yaml", "".join(f"%TAG !t{i}! t:\n" for i in range(200_000)), "1000 %TAG", id="tags"),
         pytest.param("in.yaml", "[" * 1_000_000, "64 levels", id="deep-yaml"),
         pytest.param("in.json", "[" * 1_000_000, "64 levels", id="deep-json"),
         pytest.param("in.json", "[" + "1," * 1_000_000, "100000 values", id="wide-json"),
