@@ -4,6 +4,8 @@
 #include <stdio.h>
 #include <string.h>
 
+#define CHUNK_SIZE 128
+
 static const char hex_digits[] = "0123456789abcdef";
 
 size_t text_decode(const char *text, uint32_t *code_point)
@@ -55,13 +57,39 @@ static bool medium_takes(enum text_medium medium, uint32_t code_point)
     return code_point >= 0x20 && (code_point < 0x7f || code_point > 0x9f);
 }
 
+static bool is_printable(char byte)
+{
+    return (unsigned char)(byte - ' ') <= '~' - ' ';
+}
+
+/* The compiler makes SIMD of the loop. */
+static bool is_printable_chunk(const char *text)
+{
+    if (strnlen(text, CHUNK_SIZE) < CHUNK_SIZE)
+        return false;
+    unsigned char others = 0;
+    for (size_t i = 0; i < CHUNK_SIZE; i++)
+        others |= !is_printable(text[i]);
+    return !others;
+}
+
+size_t text_printable_length(const char *text, size_t most)
+{
+    size_t length = 0;
+    while (length < most && is_printable(text[length]))
+        if (++length == CHUNK_SIZE)
+            while (most - length >= CHUNK_SIZE && is_printable_chunk(text + length))
+                length += CHUNK_SIZE;
+    return length;
+}
+
 size_t text_escape(char *out, size_t size, const char *text, enum text_medium medium)
 {
     size_t used = 0;
     while (*text) {
         uint32_t code_point = 0;
-        size_t length = text_decode(text, &code_point);
-        bool keep = length && medium_takes(medium, code_point);
+        size_t length = text_printable_length(text, size - used - 1);
+        bool keep = length || ((length = text_decode(text, &code_point)) && medium_takes(medium, code_point));
         if (used + (keep ? length : TEXT_ESCAPE_GROWTH) >= size)
             break;
         if (keep) {

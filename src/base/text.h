@@ -27,6 +27,9 @@ size_t text_encode(char *out, uint32_t code_point);
  * `out` is full, always terminates it, and returns the length written. */
 size_t text_escape(char *out, size_t size, const char *text, enum text_medium medium);
 
+/* How many bytes at its start are printable ASCII, up to `most`. */
+size_t text_printable_length(const char *text, size_t most);
+
 /* Whether it is printable ASCII with no quote and no `special`, and so needs no escape. */
 bool text_is_plain(const char *text, char special);
 

@@ -15,6 +15,14 @@ struct placed_column {
     char *heading[HEADING_LINES]; /* the last is the lowest, and those that it does not need are empty */
 };
 
+struct cells {
+    VECTOR(char) texts; /* one after another, each with its terminator */
+    struct cell_place {
+        size_t offset;
+        size_t column;
+    } * next; /* by line */
+};
+
 static int min_int(int a, int b)
 {
     return a < b ? a : b;
@@ -37,17 +45,31 @@ static const char *best_break(const char *heading)
     return best;
 }
 
-/* Line by line, since a line's cells lie together in memory. */
-static void measure_cells(struct grid *grid)
+/* Each is written once, and kept. Line by line, since a line's figures lie together in memory. */
+static void write_cells(struct grid *grid, struct cells *cells)
 {
-    for (size_t line = 0; line < grid->lines.count; line++)
+    cells->next = heap_zeroed(grid->lines.count, sizeof *cells->next);
+    for (size_t line = 0; line < grid->lines.count; line++) {
+        cells->next[line].offset = cells->texts.count;
         VECTOR_EACH(column, &grid->columns) {
-            if (column->need == GRID_NEVER)
-                continue;
-            char text[GRID_CELL_SIZE];
-            grid->cell(grid->context, line, (size_t)(column - grid->columns.items), text);
-            column->cell_width = max_int(column->cell_width, (int)strlen(text));
+            char *text =
+                VECTOR_RESERVE(&cells->texts, cells->texts.count + GRID_CELL_SIZE) + cells->texts.count;
+            *text = '\0';
+            if (column->need != GRID_NEVER)
+                grid->cell(grid->context, line, (size_t)(column - grid->columns.items), text);
+            size_t length = strlen(text);
+            column->cell_width = max_int(column->cell_width, (int)length);
+            cells->texts.count += length + 1;
         }
+    }
+}
+
+/* A line's cells can be read only forwards. */
+static const char *read_cell(const struct cells *cells, struct cell_place *place, size_t column)
+{
+    for (; place->column < column; place->column++)
+        place->offset += strlen(cells->texts.items + place->offset) + 1;
+    return cells->texts.items + place->offset;
 }
 
 /* A column with no text in any cell gets no width. */
@@ -68,10 +90,18 @@ static struct placed_column place(const struct grid *grid, size_t index, bool tw
     return column;
 }
 
+static void print_spaces(const struct terminal *terminal, int count)
+{
+    while (count-- > 0)
+        putc_unlocked(' ', terminal->stream);
+}
+
 static void print_padded(const struct terminal *terminal, const char *text, int width, bool right)
 {
-    int padding = max_int(width - terminal_text_width(text), 0);
-    fprintf(terminal->stream, "%*s%s%*s", right ? padding : 0, "", text, right ? 0 : padding, "");
+    int padding = width - terminal_text_width(text);
+    print_spaces(terminal, right ? padding : 0);
+    fputs_unlocked(text, terminal->stream);
+    print_spaces(terminal, right ? 0 : padding);
 }
 
 static void print_headings(const struct grid *grid, const struct terminal *terminal,
@@ -91,36 +121,37 @@ static void print_headings(const struct grid *grid, const struct terminal *termi
     }
 }
 
-static bool has_only_zeros(const struct grid *grid, size_t line, const struct placed_column *columns,
+static bool has_only_zeros(struct cells *cells, size_t line, const struct placed_column *columns,
                            size_t count)
 {
+    read_cell(cells, &cells->next[line], columns->index);
+    struct cell_place place = cells->next[line];
     for (size_t i = 0; i < count; i++) {
-        char text[GRID_CELL_SIZE];
-        grid->cell(grid->context, line, columns[i].index, text);
+        const char *text = read_cell(cells, &place, columns[i].index);
         if (text[0] && strcmp(text, "0") != 0)
             return false;
     }
     return true;
 }
 
-static void print_panel(const struct grid *grid, const struct terminal *terminal,
+static void print_panel(const struct grid *grid, struct cells *cells, const struct terminal *terminal,
                         const struct placed_column *columns, size_t count, int name_width, bool is_first)
 {
     print_headings(grid, terminal, columns, count, name_width);
     for (size_t line = 0; line < grid->lines.count; line++) {
-        if (!is_first && !grid->keeps_zeros && has_only_zeros(grid, line, columns, count))
+        if (!is_first && !grid->keeps_zeros && has_only_zeros(cells, line, columns, count))
             continue;
         const struct grid_line *about = &grid->lines.items[line];
         AUTO_FREE char *name = terminal_fit(about->name, name_width - min_int(about->indent, name_width / 2));
         int indent = min_int(about->indent, name_width - terminal_text_width(name));
-        fprintf(terminal->stream, "%s%*s", about->bold ? terminal->bold : "", indent, "");
+        fputs(about->bold ? terminal->bold : "", terminal->stream);
+        print_spaces(terminal, abs(indent));
         print_padded(terminal, name, name_width - indent, false);
-        for (size_t i = 0; i < count; i++) {
-            char text[GRID_CELL_SIZE];
-            grid->cell(grid->context, line, columns[i].index, text);
-            print_padded(terminal, text, GAP + columns[i].width, true);
-        }
-        fprintf(terminal->stream, "%s\n", about->bold ? terminal->plain : "");
+        for (size_t i = 0; i < count; i++)
+            print_padded(terminal, read_cell(cells, &cells->next[line], columns[i].index),
+                         GAP + columns[i].width, true);
+        fputs(about->bold ? terminal->plain : "", terminal->stream);
+        putc('\n', terminal->stream);
     }
 }
 
@@ -165,7 +196,8 @@ static int place_all(placement *columns, const struct grid *grid, bool two_lines
 
 void grid_print(struct grid *grid, const struct terminal *terminal)
 {
-    measure_cells(grid);
+    struct cells cells = {0};
+    write_cells(grid, &cells);
     int natural = natural_name_width(grid);
     int wanted = min_int(natural, max_int(min_int(NAME_WIDTH_WANTED, terminal->width / 3), NAME_WIDTH_LEAST));
     int widest = terminal->width - wanted - GAP;
@@ -183,10 +215,12 @@ void grid_print(struct grid *grid, const struct terminal *terminal)
             width += GAP + columns.items[end++].width;
         if (first)
             putc('\n', terminal->stream);
-        print_panel(grid, terminal, &columns.items[first], end - first,
+        print_panel(grid, &cells, terminal, &columns.items[first], end - first,
                     min_int(natural, terminal->width - width), !first);
     }
     free_placement(&columns);
+    free(cells.texts.items);
+    free(cells.next);
     VECTOR_EACH(line, &grid->lines)
         free(line->name);
     free(grid->lines.items);

@@ -1,6 +1,5 @@
 #include "output/terminal.h"
 
-#include <inttypes.h>
 #include <limits.h>
 #include <locale.h>
 #include <math.h>
@@ -12,6 +11,7 @@
 #include <wchar.h>
 
 #include "base/containers/heap.h"
+#include "output/number_text.h"
 
 #define NARROWEST 20
 #define PROSE_WIDTH 100
@@ -68,6 +68,10 @@ static size_t next_character(const char *text, int *width)
 static const char *take(const char *text, int *width)
 {
     while (*text) {
+        size_t printable = text_printable_length(text, *width > 0 ? (size_t)*width : 0);
+        *width -= (int)printable;
+        if (!*(text += printable))
+            break;
         int character_width;
         size_t length = next_character(text, &character_width);
         if (character_width > *width)
@@ -135,11 +139,14 @@ static void readable(char *text, double value, const char *const *units, size_t 
     size_t unit = 0;
     for (; value >= 999.5 && unit + 1 < unit_count; unit++)
         value /= 1000;
-    snprintf(text, READABLE_SIZE, "%.*f %s",
-             !unit || value >= 99.95 ? 0
-             : value >= 9.995        ? 1
-                                     : 2,
-             value, units[unit]);
+    char *end = decimal_text(text, READABLE_SIZE, value,
+                             !unit || value >= 99.95 ? 0
+                             : value >= 9.995        ? 1
+                                                     : 2);
+    if (end < text + READABLE_SIZE - 1) {
+        *end++ = ' ';
+        text_copy(end, (size_t)(text + READABLE_SIZE - end), units[unit]);
+    }
 }
 
 void readable_time(char text[READABLE_SIZE], double ns)
@@ -161,7 +168,7 @@ void readable_count(char text[READABLE_SIZE], uint64_t count)
 {
     static const char *const units[] = {"", "k", "M", "G", "T", "P", "E"};
     if (count < 100000)
-        snprintf(text, READABLE_SIZE, "%" PRIu64, count);
+        decimal_text(text, READABLE_SIZE, (double)count, 0);
     else
         readable(text, (double)count, units, ARRAY_SIZE(units));
 }
@@ -169,5 +176,5 @@ void readable_count(char text[READABLE_SIZE], uint64_t count)
 void readable_calls(char text[READABLE_SIZE], double count)
 {
     bool is_whole = count >= 99.95 || fabs(count - round(count)) <= 1e-6;
-    snprintf(text, READABLE_SIZE, "%.*f", is_whole ? 0 : count < 0.995 ? 2 : 1, count);
+    decimal_text(text, READABLE_SIZE, count, is_whole ? 0 : count < 0.995 ? 2 : 1);
 }

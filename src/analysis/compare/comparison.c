@@ -91,8 +91,14 @@ static bool has_wall(const struct comparison *comparison, const uint32_t rows[SI
     return false;
 }
 
-static void add_unit(struct comparison *comparison, const uint32_t rows[SIDE_COUNT])
+struct row_pair {
+    const char *name;
+    uint32_t rows[SIDE_COUNT];
+};
+
+static void add_unit(struct comparison *comparison, const struct row_pair *pair, uint32_t name_order)
 {
+    const uint32_t *rows = pair->rows;
     enum side side = rows[SIDE_BASE] == NO_ROW ? SIDE_NEW : SIDE_BASE;
     const struct result *table = &comparison->sides[side]->table;
     const struct result_row *row = &table->rows.items[rows[side]];
@@ -102,8 +108,12 @@ static void add_unit(struct comparison *comparison, const uint32_t rows[SIDE_COU
         is_of_group && dimension_keys_samples(table->by.keyed[0]) && strcmp(first_key, ALL_KEY) == 0;
     if (!result_keeps(table, rows[side]) || repeats_whole)
         return;
-    struct change like = {comparison->sides[side]->units.items[rows[side]].name, table, rows[side],
-                          is_of_group ? ROW_OUTSIDE : row->kind, .is_async = row->async_ns != 0};
+    struct change like = {pair->name,
+                          table,
+                          rows[side],
+                          name_order,
+                          is_of_group ? ROW_OUTSIDE : row->kind,
+                          .is_async = row->async_ns != 0};
     VECTOR_EACH(metric, &comparison->metrics) {
         if (metric_is_wall(metric->about) && row->kind != ROW_ALL && !has_wall(comparison, rows))
             continue;
@@ -123,18 +133,33 @@ static int by_size(const void *left, const void *right)
         return (int)a->kind - (int)b->kind;
     double size_a = isnan(a->difference) ? -1 : fabs(a->difference);
     double size_b = isnan(b->difference) ? -1 : fabs(b->difference);
-    return size_a != size_b ? (size_a < size_b) - (size_a > size_b) : strcmp(a->name, b->name);
+    return size_a != size_b ? (size_a < size_b) - (size_a > size_b)
+                            : (a->name_order > b->name_order) - (a->name_order < b->name_order);
+}
+
+static int by_name(const void *left, const void *right)
+{
+    return strcmp(((const struct row_pair *)left)->name, ((const struct row_pair *)right)->name);
 }
 
 static void add_units(struct comparison *comparison)
 {
-    const struct result *base = &comparison->sides[SIDE_BASE]->table;
-    const struct result *newer = &comparison->sides[SIDE_NEW]->table;
-    for (uint32_t row = 0; row < base->rows.count; row++)
-        add_unit(comparison, (uint32_t[]){row, result_find_row(newer, base, &base->rows.items[row])});
-    for (uint32_t row = 0; row < newer->rows.count; row++)
-        if (result_find_row(base, newer, &newer->rows.items[row]) == NO_ROW)
-            add_unit(comparison, (uint32_t[]){NO_ROW, row});
+    const struct series *base = comparison->sides[SIDE_BASE];
+    const struct series *newer = comparison->sides[SIDE_NEW];
+    VECTOR(struct row_pair) pairs = {0};
+    for (uint32_t row = 0; row < base->table.rows.count; row++)
+        *VECTOR_PUSH(&pairs) = (struct row_pair){
+            base->units.items[row].name,
+            {row, result_find_row(&newer->table, &base->table, &base->table.rows.items[row])}};
+    for (uint32_t row = 0; row < newer->table.rows.count; row++)
+        if (result_find_row(&base->table, &newer->table, &newer->table.rows.items[row]) == NO_ROW)
+            *VECTOR_PUSH(&pairs) = (struct row_pair){newer->units.items[row].name, {NO_ROW, row}};
+    /* Names are compared once, and not again for each metric. */
+    if (pairs.count)
+        qsort(pairs.items, pairs.count, sizeof *pairs.items, by_name);
+    for (uint32_t i = 0; i < pairs.count; i++)
+        add_unit(comparison, &pairs.items[i], i);
+    free(pairs.items);
     VECTOR_EACH(metric, &comparison->metrics) {
         if (metric->changes.count)
             qsort(metric->changes.items, metric->changes.count, sizeof(struct change), by_size);

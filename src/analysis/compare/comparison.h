@@ -52,6 +52,7 @@ struct change {
     const char *name;           /* with its group's keys */
     const struct result *table; /* one that has it, and its row there */
     uint32_t row;
+    uint32_t name_order;
     enum row_kind kind; /* ROW_ALL and ROW_IDLE are the whole command's; a group's own rows are ROW_OUTSIDE */
     const struct series_unit *units[SIDE_COUNT]; /* NULL on a side that lacks it */
     double calls[SIDE_COUNT];

@@ -157,6 +157,7 @@ static void add_part(void *context, const struct result *run)
         row->async_ns += from->async_ns;
         row->is_inside_assisted |= from->is_inside_assisted;
         series->units.items[number].runs++;
+        VECTOR_RESERVE(&series->units.items[number].cells, series->table.metrics.count);
         for (uint32_t metric = 0; metric < run->metrics.count; metric++)
             add_figure(series, &series->units.items[number], columns[metric], run,
                        (uint32_t)(from - run->rows.items), metric);

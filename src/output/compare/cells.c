@@ -23,7 +23,7 @@ static void write_signed(char *text, const struct metric *metric, double cost)
 {
     char size[READABLE_SIZE];
     cell_value(size, metric, fabs(cost));
-    snprintf(text, GRID_CELL_SIZE, "%s%s", cost > 0 ? "+" : cost < 0 ? "-" : "", size);
+    text_copy(stpcpy(text, cost > 0 ? "+" : cost < 0 ? "-" : ""), READABLE_SIZE, size);
 }
 
 static void append_percent(char *text, const char *before, double cost, double base)
@@ -59,7 +59,7 @@ static void write_calls(char *text, const struct change *change)
     for (enum side side = 0; side < SIDE_COUNT; side++)
         table_value(calls[side], &(struct metric){.generic = ""}, change->calls[side]);
     if (change->calls[SIDE_BASE] == change->calls[SIDE_NEW])
-        snprintf(text, GRID_CELL_SIZE, "%s", calls[SIDE_BASE]);
+        text_copy(text, GRID_CELL_SIZE, calls[SIDE_BASE]);
     else
         snprintf(text, GRID_CELL_SIZE, "%.10s -> %.10s", calls[SIDE_BASE], calls[SIDE_NEW]);
 }
@@ -93,6 +93,6 @@ void diff_cell(char text[GRID_CELL_SIZE], const struct metric *metric, const str
     } else if (cell == DIFF_SELF && change->kind != ROW_ALL) {
         write_signed(text, metric, change->self_difference);
     } else if (cell == DIFF_VERDICT) {
-        snprintf(text, GRID_CELL_SIZE, "%s", verdict_word(change));
+        text_copy(text, GRID_CELL_SIZE, verdict_word(change));
     }
 }

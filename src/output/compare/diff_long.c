@@ -29,16 +29,20 @@ static void add_digits(struct record_fields *record, const char *name, double va
 static void record_real(struct record_fields *record, const char *name, double value, int decimals)
 {
     char *digits = record->digits[record->count];
-    snprintf(digits, sizeof record->digits[0], "%.*f", decimals, value);
-    for (char *last = digits + strlen(digits) - 1; strchr(digits, '.') && strchr("0.", *last); last--)
-        *last = '\0';
+    char *end = decimal_text(digits, sizeof record->digits[0], isfinite(value) ? value : 0, decimals);
+    for (bool has_point = strchr(digits, '.'); has_point && (end[-1] == '0' || end[-1] == '.'); *end = '\0')
+        has_point = *--end != '.';
     add_digits(record, name, value);
 }
 
 static void record_chance(struct record_fields *record, const char *name, double value)
 {
     /* Some readers refuse a subnormal number. */
-    snprintf(record->digits[record->count], sizeof record->digits[0], "%.6g", value < 1e-300 ? 0 : value);
+    if (!(value >= 1e-300) || value == 1) {
+        record_real(record, name, value < 1e-300 ? 0 : value, 0);
+        return;
+    }
+    snprintf(record->digits[record->count], sizeof record->digits[0], "%.6g", value);
     add_digits(record, name, value);
 }
 

@@ -3,6 +3,7 @@
 
 #include "output/compare/diff_page.h"
 #include "output/compare/formats.h"
+#include "output/report/long_form.h"
 
 static bool is_markup(const char *text, const char *at)
 {
@@ -20,15 +21,22 @@ static bool is_markup(const char *text, const char *at)
 static void write_text(FILE *stream, const char *before, const char *text, const char *after)
 {
     AUTO_FREE char *safe = heap_escape(text, TEXT_TERMINAL);
-    fputs(before, stream);
+    put_short(stream, before);
     for (const char *at = safe; *at; at++) {
-        const char *entity = *at == '<' ? "&lt;" : *at == '>' ? "&gt;" : *at == '&' ? "&amp;" : NULL;
-        if (entity || *at == '|')
-            fputs(entity ? entity : "&#124;", stream);
-        else
-            fprintf(stream, is_markup(safe, at) ? "\\%c" : "%c", *at);
+        const char *entity = *at == '<'   ? "&lt;"
+                             : *at == '>' ? "&gt;"
+                             : *at == '&' ? "&amp;"
+                             : *at == '|' ? "&#124;"
+                                          : NULL;
+        if (entity) {
+            put_short(stream, entity);
+            continue;
+        }
+        if (!isalnum((unsigned char)*at) && is_markup(safe, at))
+            putc_unlocked('\\', stream);
+        putc_unlocked(*at, stream);
     }
-    fputs(after, stream);
+    put_short(stream, after);
 }
 
 static void write_section(FILE *stream, const struct diff_section *section)

@@ -14,9 +14,12 @@ char *csv_cell(const char *text, bool always_quoted)
     char first = safe[strspn(safe, "'")];
     if (first && strchr("=+-@\t\r", first))
         *out++ = '\'';
-    for (const char *c = safe; *c; *out++ = *c++)
-        if (*c == '"')
-            *out++ = '"';
+    for (const char *rest = safe; *rest; *out++ = '"', *out++ = *rest++) {
+        size_t length = (size_t)(strchrnul(rest, '"') - rest);
+        out = mempcpy(out, rest, length);
+        if (!*(rest += length))
+            break;
+    }
     *out = quoted ? '"' : '\0';
     return cell;
 }

@@ -1,19 +1,5 @@
 #include "output/report/long_form.h"
 
-const char *number_text(char room[NUMBER_SIZE], uint64_t number, uint32_t decimals)
-{
-    char *first = room + NUMBER_SIZE;
-    *--first = '\0';
-    for (uint32_t place = 0; place < decimals; place++, number /= 10)
-        *--first = (char)('0' + number % 10);
-    if (decimals)
-        *--first = '.';
-    do
-        *--first = (char)('0' + number % 10);
-    while (number /= 10);
-    return first;
-}
-
 /* In place: copying a field that was just built stalls the CPU, and a large job has a hundred million. */
 ALWAYS_INLINE void text(struct field *field, const char *name, const char *value)
 {

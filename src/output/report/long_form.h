@@ -5,6 +5,7 @@
 #include <stdio.h>
 
 #include "analysis/query/result.h"
+#include "output/number_text.h"
 
 #define LONG_FORM_FIELDS_MAX (DIMENSIONS_MAX + 12)
 
@@ -20,11 +21,6 @@ struct field {
     const char *text;
     uint64_t number;
 };
-
-#define NUMBER_SIZE 32
-
-/* Writes a number that is in steps of 10^-decimals, exactly, somewhere in `room`. */
-const char *number_text(char room[NUMBER_SIZE], uint64_t number, uint32_t decimals);
 
 /* For a few bytes, this is much faster than fputs(). */
 static inline void put_short(FILE *stream, const char *text)

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/threads/progress.h"
+#include "output/number_text.h"
 #include "output/report/output.h"
 #include "output/report/table_parts.h"
 
@@ -59,7 +60,7 @@ static void time_cell(const struct result *result, uint32_t row, size_t column, 
     else if (column == CELL_SELF && about->kind != ROW_ALL)
         readable_time(value, figure_real(&time, time.self));
     else if (column == CELL_SHARE && !async && result_share(result, row, !result->query.tree, &share))
-        snprintf(value, sizeof value, "%.1f", 100 * share);
+        decimal_text(value, sizeof value, 100 * share, 1);
     bool is_shown = column == CELL_CALLS || time.measured;
     table_mark(text, column == CELL_TOTAL || (time.measured && value[0]) ? time.method : METHOD_EXACT,
                is_shown ? value : "");

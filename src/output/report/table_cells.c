@@ -5,7 +5,7 @@
 
 void table_value(char text[READABLE_SIZE], const struct metric *metric, double value)
 {
-    double scaled = value / pow(10, metric->decimals);
+    double scaled = metric->decimals ? value / pow(10, metric->decimals) : value;
     if (metric->is_energy)
         readable_quantity(text, scaled, metric->unit);
     else if (metric_is_duration(metric))
@@ -20,8 +20,9 @@ void table_value(char text[READABLE_SIZE], const struct metric *metric, double v
 
 void table_mark(char *text, enum method method, const char *value)
 {
-    snprintf(text, GRID_CELL_SIZE, "%s%s", method == METHOD_ESTIMATED || method == METHOD_SAMPLED ? "~" : "",
-             method == METHOD_UNAVAILABLE ? "n/a" : value);
+    bool is_marked = method == METHOD_ESTIMATED || method == METHOD_SAMPLED;
+    *text = '~';
+    text_copy(text + is_marked, GRID_CELL_SIZE - is_marked, method == METHOD_UNAVAILABLE ? "n/a" : value);
 }
 
 /* One that is not 0 never reads as 0. */

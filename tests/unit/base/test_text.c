@@ -1,5 +1,7 @@
 #include "unit.h"
 
+#include <string.h>
+
 #include "base/text.h"
 #include "base/text/suggest.h"
 
@@ -21,6 +23,17 @@ TEST(invalid_utf8_is_escaped_byte_by_byte)
     assert_string_equal(escaped("\xc0\xaf", TEXT_UTF8), "\\xc0\\xaf");          /* overlong */
     assert_string_equal(escaped("\xed\xa0\x80", TEXT_UTF8), "\\xed\\xa0\\x80"); /* surrogate */
     assert_string_equal(escaped("\xe2\x82", TEXT_UTF8), "\\xe2\\x82");          /* cut off */
+}
+
+TEST(a_control_is_found_anywhere_in_a_long_text)
+{
+    char text[600] = "";
+    for (size_t at = 0; at < sizeof text - 1; at++) {
+        memset(text, '~', sizeof text - 1);
+        assert_int_equal(text_printable_length(text, at), at);
+        text[at] = "\0\x1f\x7f\x80"[at % 4];
+        assert_int_equal(text_printable_length(text, SIZE_MAX), at);
+    }
 }
 
 TEST(controls_depend_on_the_medium)
@@ -68,6 +81,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(valid_utf8_is_kept),
         cmocka_unit_test(invalid_utf8_is_escaped_byte_by_byte),
+        cmocka_unit_test(a_control_is_found_anywhere_in_a_long_text),
         cmocka_unit_test(controls_depend_on_the_medium),
         cmocka_unit_test(a_full_buffer_ends_at_a_character),
         cmocka_unit_test(numbers_are_whole_and_in_range),
