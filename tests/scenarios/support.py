@@ -24,6 +24,12 @@ exact_faults = pytest.mark.skipif(
 # A sanitized hook crashes some programs that are not sanitized themselves, such as Node and Rust's.
 UNHOOKED = ["--hooks", "none"] if SANITIZED else []
 
+# A Python program that runs its arguments, and then prints their peak memory.
+PEAK_KIB = (
+    "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True);"
+    "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
+)
+
 KEYS = ("thread", "process", "phase", "rank", "node", "device")
 OWN_ROWS = ("[all]", "[outside]", "[idle]")
 NUMBERS = ("calls", "measured", "total", "self", "min", "max", "ci_low", "ci_high")

@@ -81,6 +81,12 @@ void tally_merge(struct tally *into, const struct tally *from);
 /* Adds its calls, durations and intervals. */
 void node_merge(struct node *into, const struct node *from);
 
+/* The same, but it may take the durations away. */
+void node_move(struct node *into, struct node *from);
+
+/* Frees the room of nodes that will not be read again. Their tallies stay. */
+void tree_clear_nodes(struct tree *tree, uint32_t first, uint32_t end);
+
 /* The arrays give `into`'s numbers for `from`'s. A node of 0, or a column that does not rotate, is left out.
  */
 void sites_merge(struct sites *into, const struct sites *from, const uint32_t *nodes,

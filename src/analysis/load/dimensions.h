@@ -106,7 +106,8 @@ struct query {
     uint64_t slowest;        /* if not 0, the rows are that many single spans */
     bool keeps_passes_apart; /* a unit has a row for each pass of the command, and not one for all */
 
-    bool reads_samples; /* though it is not by code: for query_code() */
+    bool reads_samples;  /* though it is not by code: for query_code() */
+    bool is_asked_again; /* for query_again() */
 
     /* For result_arrange(). */
     bool tree;

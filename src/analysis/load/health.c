@@ -71,14 +71,6 @@ static void note_ending(struct health *health, struct run_facts *facts, const st
     facts->status = leader->exit.status;
 }
 
-static bool has_open_spans(const struct sums *sums)
-{
-    int64_t open = 0;
-    VECTOR_EACH(node, &sums->tree.nodes)
-        open += node->kind == SPAN_OPEN || node->kind == SPAN_ASYNC_OPEN ? node->calls : 0;
-    return open != 0;
-}
-
 static void add_program(struct health *health, const struct host_merge *on, const struct process *process,
                         bool ranks_have_leaders, bool any_lives)
 {
@@ -95,7 +87,7 @@ static void add_program(struct health *health, const struct host_merge *on, cons
     /* A launcher has no buffer to show that it lives. */
     bool runs = process->still_runs || (!process->exited && process->leads && any_lives && !on->has_ranks);
     bool is_cut_off =
-        !process->exited && !runs && (!host_has_all_of(on->host, process) || has_open_spans(process->sums));
+        !process->exited && !runs && (!host_has_all_of(on->host, process) || process->sums->open_spans);
     bool died = process->exit.ending == ENDING_SIGNALLED || is_cut_off;
     note_rank(facts, identity->job,
               died && (process->leads || !ranks_have_leaders) ? RANK_DIED

@@ -94,7 +94,7 @@ static void merge_processes(const struct host_merge *on)
             if (merge->process->schedule.pass != pass)
                 continue;
             merge_sums(merge);
-            map_free(&merge->units);
+            free(merge->units.items);
             free(merge->columns);
         }
     }

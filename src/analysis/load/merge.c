@@ -39,14 +39,15 @@ struct origin merge_origin(const struct host_merge *on, const struct process *pr
 
 uint32_t merge_unit(struct process_merge *merge, uint32_t id)
 {
-    uint32_t known = map_get(&merge->units, id);
-    if (known)
-        return known - 1;
-    if (!process_has_name(merge->process, id) && id != ASSIST_UNIT)
-        warnings_add(&merge->on->profile->warnings, WARN_UNNAMED_UNITS);
-    uint32_t unit = process_name(merge->process, id, &merge->on->profile->units);
-    map_put(&merge->units, id, unit + 1);
-    return unit;
+    struct profile *profile = merge->on->profile;
+    if (!process_has_name(merge->process, id)) {
+        if (id != ASSIST_UNIT)
+            warnings_add(&profile->warnings, WARN_UNNAMED_UNITS);
+        return process_name(merge->process, id, &profile->units);
+    }
+    uint32_t *known = VECTOR_AT(&merge->units, id);
+    *known = *known ? *known : process_name(merge->process, id, &profile->units) + 1;
+    return *known - 1;
 }
 
 const char *merge_phase(struct process_merge *merge, uint32_t id)

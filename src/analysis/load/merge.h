@@ -21,7 +21,7 @@ struct process_merge {
     const struct process *process;
     uint32_t pass;              /* an index into the profile's */
     uint16_t *columns;          /* by the process's event: see merge_column() */
-    struct map units;           /* by the process's id: the profile's unit plus 1 */
+    VECTOR(uint32_t) units;     /* by the process's id: the profile's unit plus 1 */
     VECTOR(uint32_t) phases;    /* those of its pass that it spent time in */
     struct interval life;       /* on the wall clock, and within the window */
     uint64_t last_phase_end_ns; /* 0 if it accounted for that phase itself */
@@ -44,6 +44,8 @@ const char *merge_phase(struct process_merge *merge, uint32_t id);
 
 /* Do this for all of a host's processes before any sums: a pause in one bears on the others. */
 void merge_meta(struct process_merge *merge);
+
+/* It uses up the nodes of the process's sums. */
 void merge_sums(struct process_merge *merge);
 void merge_ledger(const struct host_merge *on);
 void merge_samples(const struct host_merge *on);

@@ -5,10 +5,12 @@
 #include "analysis/load/merge.h"
 #include "base/warnings/codes.h"
 
+#define NODES_CLEARED_AT_ONCE 16384
+
 struct sums_merge {
     struct process_merge *of;
     struct profile *profile;
-    const struct sums *sums;
+    struct sums *sums;
     uint32_t thread_width;
     uint16_t *columns;    /* the profile's, or NO_METRIC */
     uint32_t *nodes;      /* the profile's, or 0 */
@@ -150,7 +152,8 @@ static void add_uncounted(const struct sums_merge *merge, uint32_t number, uint3
 static void add_node(struct sums_merge *merge, uint32_t number)
 {
     struct profile *profile = merge->profile;
-    const struct node *from = &merge->sums->tree.nodes.items[number];
+    struct node *from = &merge->sums->tree.nodes.items[number];
+    merge->sums->open_spans += from->kind == SPAN_OPEN || from->kind == SPAN_ASYNC_OPEN ? from->calls : 0;
     uint32_t parent = merge->nodes[from->parent];
     /* By phase, an async span's begin and end would be counted under different roots. */
     if (from->depth && (!parent || (profile_is_by(profile, BY_PHASE) && from->kind == SPAN_ASYNC_OPEN)))
@@ -166,7 +169,7 @@ static void add_node(struct sums_merge *merge, uint32_t number)
     if (!node)
         return;
     if (from->depth || profile_is_by(profile, BY_DEVICE))
-        node_merge(&profile->tree.nodes.items[node], from);
+        node_move(&profile->tree.nodes.items[node], from);
     profile_root_of(profile, node)->dispatches += from->kind == SPAN_DISPATCH ? (uint64_t)from->calls : 0;
     add_tallies(merge, number);
     uint32_t device = merge->sums->roots.items[from->root].device;
@@ -214,7 +217,7 @@ static void add_slowest(const struct sums_merge *merge)
 
 void merge_sums(struct process_merge *merge)
 {
-    const struct sums *sums = merge->process->sums;
+    struct sums *sums = merge->process->sums;
     struct profile *profile = merge->on->profile;
     struct sums_merge state = {
         .of = merge,
@@ -227,8 +230,11 @@ void merge_sums(struct process_merge *merge)
     AUTO_FREE struct outside *outside = outside_by_root(merge->process, sums, state.thread_width);
     map_columns(&state);
     find_counted(&state);
-    for (uint32_t number = 1; number < sums->tree.nodes.count; number++)
+    for (uint32_t number = 1; number < sums->tree.nodes.count; number++) {
         add_node(&state, number);
+        if ((number + 1) % NODES_CLEARED_AT_ONCE == 0)
+            tree_clear_nodes(&sums->tree, number + 1 - NODES_CLEARED_AT_ONCE, number + 1);
+    }
     VECTOR_EACH(root, &sums->roots)
         if (!profile->facts.has_phase_totals && state.nodes[root->node] && !root->device &&
             root->tid != merge->process->identity.pid)

@@ -116,9 +116,9 @@ static void top_up_phase(struct profile *profile, uint32_t number, const struct 
 
 static struct phase_totals *find_published(struct profile *profile, const struct phase_totals *phase)
 {
-    VECTOR_EACH(known, &profile->facts.phases)
-        if (strcmp(known->name, phase->name) == 0)
-            return known;
+    uint32_t index = string_set_add(&profile->published_phases, phase->name);
+    if (index < profile->facts.phases.count)
+        return &profile->facts.phases.items[index];
     struct phase_totals *added = VECTOR_PUSH(&profile->facts.phases);
     *added = profile_new_phase(profile, phase->name);
     added->entries = phase->entries;

@@ -218,6 +218,26 @@ void profile_damaged(struct profile *profile, const char *row, ...)
     warnings_add(&profile->warnings, WARN_INCOMPLETE, warning);
 }
 
+void profile_drop_indices(struct profile *profile)
+{
+    map_free(&profile->units.index);
+    map_free(&profile->tree.children);
+}
+
+void profile_drop_tree(struct profile *profile)
+{
+    VECTOR_EACH(node, &profile->tree.nodes) {
+        if (histogram_memory(&node->durations))
+            *VECTOR_PUSH(&profile->durations) = histogram_memory(&node->durations);
+        interval_set_free(node->intervals);
+    }
+    free(profile->tree.nodes.items);
+    memset(&profile->tree.nodes, 0, sizeof profile->tree.nodes);
+    packed_free(&profile->tree.tallies);
+    free(profile->estimates);
+    profile->estimates = NULL;
+}
+
 void profile_free(struct profile *profile)
 {
     facts_free(&profile->facts);
@@ -234,6 +254,10 @@ void profile_free(struct profile *profile)
     tree_free(&profile->tree);
     sample_profile_free(&profile->samples);
     free(profile->slowest.items);
+    string_set_free(&profile->published_phases);
+    VECTOR_EACH(memory, &profile->durations)
+        free(*memory);
+    free(profile->durations.items);
     string_set_free(&profile->texts);
     string_set_free(&profile->inseparable);
     string_set_free(&profile->pass_keys);

@@ -118,6 +118,8 @@ struct profile {
     struct node_estimate *estimates;
     struct sample_profile samples;
     VECTOR(struct profile_span) slowest; /* candidates, in no order */
+    struct string_set published_phases;  /* the names of the phases in `facts` */
+    VECTOR(void *) durations;            /* what is left of a tree that was dropped */
     struct string_set texts;             /* that the facts, metrics and keys point into */
     struct string_set inseparable;       /* some of the units whose energy is shared by time */
 };
@@ -126,6 +128,12 @@ struct profile {
 void profile_start(struct profile *profile, const struct grouping *by);
 
 void profile_free(struct profile *profile);
+
+/* Once no unit or node is to be added: frees what finds them. */
+void profile_drop_indices(struct profile *profile);
+
+/* Frees the tree's nodes, tallies and estimates. Copies of the nodes' durations stay valid. */
+void profile_drop_tree(struct profile *profile);
 
 /* Returns the column of the metric with that name, which is added as a copy if new; or NO_METRIC, having
  * warned. */

@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "analysis/query/group_order.h"
+#include "analysis/query/path_order.h"
 #include "base/clock.h"
 
 enum sort_field {
@@ -27,7 +28,9 @@ struct sorting {
     const struct ratio *ratio; /* in place of the metric, if not NULL */
     double *values;
     uint32_t *group_places;
-    char **names; /* made when first needed */
+    /* Each is made when first needed. */
+    char **names;
+    uint32_t *path_places;
 };
 
 static bool parse_field(struct sorting *sorting, const char *text, enum sort_field last)
@@ -127,12 +130,22 @@ static double sort_value(const struct sorting *sorting, uint32_t row)
     return field == SORT_MEAN ? value / calls : value;
 }
 
-/* In a tree it is the last step alone: all the paths would take memory quadratic in their depth. */
 static const char *name_of(struct sorting *sorting, uint32_t row)
 {
     if (!sorting->names[row])
-        sorting->names[row] = result_name(sorting->result, row, !sorting->result->query.tree);
+        sorting->names[row] = result_name(sorting->result, row, false);
     return sorting->names[row];
+}
+
+/* In a tree, only the last steps count. */
+static int compare_names(struct sorting *sorting, uint32_t a, uint32_t b)
+{
+    const struct result *result = sorting->result;
+    if (!result_is_by_path(result) || result->query.tree)
+        return strcmp(name_of(sorting, a), name_of(sorting, b));
+    uint32_t *places = sorting->path_places =
+        sorting->path_places ? sorting->path_places : order_paths(result);
+    return (places[a] > places[b]) - (places[a] < places[b]);
 }
 
 static int compare_rows(const void *left, const void *right, void *context)
@@ -153,7 +166,7 @@ static int compare_rows(const void *left, const void *right, void *context)
     const struct path_step *steps = result->steps.items;
     if (result->query.tree && steps[rows[a].step].depth != steps[rows[b].step].depth)
         return steps[rows[a].step].depth < steps[rows[b].step].depth ? -1 : 1;
-    int order = strcmp(name_of(sorting, a), name_of(sorting, b));
+    int order = compare_names(sorting, a, b);
     return order ? order : rows[a].group != rows[b].group ? by_group : a < b ? -1 : 1;
 }
 
@@ -174,6 +187,7 @@ static uint32_t *sort_rows(struct sorting *sorting)
     for (size_t row = 0; row < count; row++)
         free(sorting->names[row]);
     free(sorting->names);
+    free(sorting->path_places);
     free(sorting->values);
     free(sorting->group_places);
     return order;

@@ -27,7 +27,7 @@ struct shares {
 
 static struct shares shares_of_row(const struct rows *rows, uint32_t row, const struct event_total *whole)
 {
-    if (whole->known && rows->rows.items[row].shown.kind != ROW_UNIT) {
+    if (whole->known && rows_at(rows, row)->shown.kind != ROW_UNIT) {
         double share = running_share(whole->enabled_ns, whole->missed_ns);
         return (struct shares){share, share};
     }
@@ -111,7 +111,7 @@ struct figure wall_figure(const struct wall_time *wall, uint64_t calls, uint64_t
 
 static struct figure figure_in_pass(const struct rows *rows, uint32_t row, uint32_t column)
 {
-    const struct row *about = &rows->rows.items[row];
+    const struct row *about = rows_at(rows, row);
     if (column == METRIC_WALL) {
         struct figure wall = wall_figure(&about->wall, about->shown.calls,
                                          about->shown.kind == ROW_UNIT ? about->shown.async_calls : 1);
@@ -120,7 +120,7 @@ static struct figure figure_in_pass(const struct rows *rows, uint32_t row, uint3
     }
     const struct profile *profile = rows->profile;
     const struct metric *metric = &profile->metrics.items[column];
-    const struct profile_pass *pass = profile_pass_of(profile, about->node);
+    const struct profile_pass *pass = rows_pass(rows, about);
     const struct tally *tally = &rows_tallies(rows, row)[column];
     if (!tally->measured)
         return (struct figure){.calls = about->shown.calls};
@@ -144,8 +144,7 @@ static struct figure figure_in_pass(const struct rows *rows, uint32_t row, uint3
         .high = total,
     };
     /* What is recorded of a span that never ended, or has a gap, is only the least that it cost. */
-    enum span_kind kind = profile->tree.nodes.items[about->node].kind;
-    bool cut_short = kind == SPAN_OPEN || kind == SPAN_PARTIAL;
+    bool cut_short = about->is_cut_short;
     bool may_lack_time = profile->has_untimed && about->shown.kind == ROW_UNIT;
     uint64_t countable = column != COLUMN_TIME ? row_countable_calls(about)
                          : may_lack_time       ? about->shown.calls
@@ -173,11 +172,13 @@ static struct figure figure_in_pass(const struct rows *rows, uint32_t row, uint3
 
 uint32_t rows_measuring(const struct rows *rows, uint32_t row, uint32_t metric)
 {
-    if (rows->rows.items[row].next_pass == NO_ROW)
+    if (!rows_at(rows, row)->next_pass)
         return row;
-    for (uint32_t in_pass = row; in_pass != NO_ROW; in_pass = rows->rows.items[in_pass].next_pass)
+    uint32_t in_pass = row;
+    do {
         if (figure_in_pass(rows, in_pass, metric).measured)
             return in_pass;
+    } while ((in_pass = rows_at(rows, in_pass)->next_pass));
     return row;
 }
 

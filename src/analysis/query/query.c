@@ -62,12 +62,12 @@ static void each_part(const struct result *whole, part_visitor *visit, void *con
 
 static const struct result_source of_run = {figure_of, ratio_of, each_part, free_source};
 
-/* By unit, for free(): whether it runs directly inside one that other threads assist. */
+/* By node, for free(): whether its unit runs directly inside one that other threads assist. */
 static bool *find_inside_assisted(const struct profile *profile)
 {
     const struct node *nodes = profile->tree.nodes.items;
     AUTO_FREE bool *assisted = heap_zeroed(profile->units.strings.count, sizeof *assisted);
-    bool *inside = heap_zeroed(profile->units.strings.count, sizeof *inside);
+    AUTO_FREE bool *inside = heap_zeroed(profile->units.strings.count, sizeof *inside);
     for (uint32_t number = 1; number < profile->tree.nodes.count; number++)
         for (size_t column = 0; nodes[number].kind == SPAN_ASSIST && column < profile->metrics.count;
              column++)
@@ -75,7 +75,10 @@ static bool *find_inside_assisted(const struct profile *profile)
     VECTOR_EACH(node, &profile->tree.nodes)
         if (node->depth > 1 && assisted[nodes[node->parent].unit])
             inside[node->unit] = true;
-    return inside;
+    bool *by_node = heap_zeroed(profile->tree.nodes.count, sizeof *by_node);
+    for (uint32_t number = 1; number < profile->tree.nodes.count; number++)
+        by_node[number] = inside[nodes[number].unit];
+    return by_node;
 }
 
 /* A group is a root of the profile, and a step is a node, under the same numbers. */
@@ -92,21 +95,46 @@ static void add_groups_and_steps(struct result *result, const struct profile *pr
                 : (struct path_step){.unit = ""};
 }
 
-static void add_rows(struct result *result, const struct rows *rows)
+static void add_rows(struct result *result, const struct rows *rows, const bool *is_inside_assisted)
 {
     const struct profile *profile = rows->profile;
-    AUTO_FREE bool *inside_assisted = find_inside_assisted(profile);
     AUTO_FREE uint32_t *shown = heap_zeroed(rows->rows.count, sizeof *shown);
-    VECTOR_EACH(row, &rows->rows)
+    for (uint32_t number = 0; number < rows->rows.count; number++) {
+        const struct row *row = rows_at(rows, number);
         if (!row->repeats && !root_is_negligible(&profile->roots.items[row->shown.group]))
-            shown[row->shown.source] = result_add_row(result, row->shown);
+            shown[number] = result_add_row(result, row->shown);
+    }
     VECTOR_EACH(row, &result->rows) {
         row->parent = row->parent == NO_ROW ? NO_ROW : shown[row->parent];
-        row->is_inside_assisted = row->step && inside_assisted[profile->tree.nodes.items[row->step].unit];
+        row->is_inside_assisted = row->step && is_inside_assisted[row->step];
     }
     VECTOR_EACH(span, &profile->slowest)
         *VECTOR_PUSH(&result->spans) =
             (struct single_span){shown[rows->row_of_node[span->node]], span->start_ns, span->time_ns};
+}
+
+/* The tree is as large as the rows, so it goes before they are made, unless it is small and may be needed. */
+static void build_units(struct result *result, struct source *source)
+{
+    struct profile *profile = &source->profile;
+    bool by_path = result_is_by_path(result);
+    rows_build(&source->rows, profile, by_path, result->query.keeps_passes_apart);
+    VECTOR_EACH(metric, &profile->metrics)
+        *VECTOR_PUSH(&result->metrics) = *metric;
+    result->ratios = ratios_find(profile);
+    add_groups_and_steps(result, profile);
+    bool has_samples = profile->facts.samples.were_read &&
+                       (profile_is_by(profile, BY_PROCESS) || query_sorts_by_waits(&result->query));
+    AUTO_FREE uint32_t *sample_keys = has_samples ? unit_samples_keys(profile, by_path) : NULL;
+    AUTO_FREE bool *is_inside_assisted = find_inside_assisted(profile);
+    if (!result->query.is_asked_again || profile->tree.nodes.count >= PACKED_FROM_ITEMS)
+        profile_drop_tree(profile);
+    add_rows(result, &source->rows, is_inside_assisted);
+    if (has_samples)
+        unit_samples_build(&source->code, profile, result, sample_keys);
+    for (enum sampled_metric wait = SAMPLED_OFF_CPU;
+         wait < SAMPLED_METRIC_COUNT && has_samples && query_sorts_by_waits(&result->query); wait++)
+        *VECTOR_PUSH(&result->metrics) = sampled_metric(wait);
 }
 
 static struct source *start(struct result *result, const struct query *query)
@@ -126,23 +154,10 @@ static void build(struct result *result, const struct profile *profile)
     grouping_add(&result->by, &(struct dimension){.divisions = of_rows});
     result->by.divisions |= of_rows;
     result->facts = profile->facts;
-    if (result_is_by_code(result)) {
+    if (result_is_by_code(result))
         code_rows_build(&source->code, profile, result);
-    } else {
-        rows_build(&source->rows, profile, of_rows & BY_PATH, result->query.keeps_passes_apart);
-        VECTOR_EACH(metric, &profile->metrics)
-            *VECTOR_PUSH(&result->metrics) = *metric;
-        result->ratios = ratios_find(profile);
-        add_groups_and_steps(result, profile);
-        add_rows(result, &source->rows);
-        if (profile->facts.samples.were_read &&
-            (profile_is_by(profile, BY_PROCESS) || query_sorts_by_waits(&result->query)))
-            unit_samples_build(&source->code, profile, result);
-        for (enum sampled_metric wait = SAMPLED_OFF_CPU;
-             wait < SAMPLED_METRIC_COUNT && source->code.profile && query_sorts_by_waits(&result->query);
-             wait++)
-            *VECTOR_PUSH(&result->metrics) = sampled_metric(wait);
-    }
+    else
+        build_units(result, source);
     result->wall = (uint32_t)result->metrics.count;
     *VECTOR_PUSH(&result->metrics) = (struct metric){WALL_METRIC, .generic = "time", .note = "",
                                                      .unit = "",  .available = true, .is_elapsed = true};
@@ -158,6 +173,7 @@ static void each_part(const struct result *whole, part_visitor *visit, void *con
         struct source *source = start(&part, &whole->query);
         profile_load_part(&source->profile, profile, &whole->query, &queue);
         estimates_build(&source->profile);
+        profile_drop_indices(&source->profile);
         build(&part, &source->profile);
         if (whole->lines.count)
             free(result_arrange(&part));
@@ -211,18 +227,24 @@ char *query_run(struct result *result, const char *directory, const struct query
     if (source->profile.detail_from_ns && (error = narrow_window(result, directory, &of_whole)))
         return error;
     estimates_build(&source->profile);
-    build(result, &source->profile);
+    profile_drop_indices(&source->profile);
     string_set_add_all(&result->warnings, &source->profile.warnings);
-    if (!result_is_by_code(result))
+    if (!(query->by.divisions & BY_CODE))
         warn_of_rotation(&result->warnings, &source->profile);
+    build(result, &source->profile);
     if (query->slowest)
         slowest_gather(result);
     return NULL;
 }
 
-void query_again(struct result *result, const struct query *query)
+char *query_again(struct result *result, const struct query *query)
 {
     struct source *source = result->state;
+    if (!source->profile.tree.nodes.count) {
+        AUTO_FREE char *directory = heap_copy(result->facts.directory, SIZE_MAX);
+        result_free(result);
+        return query_run(result, directory, query);
+    }
     struct result next = {*query, .warnings = result->warnings, .source = &of_run, .state = source};
     result->source = NULL;
     result->warnings = (struct string_set){0};
@@ -233,6 +255,7 @@ void query_again(struct result *result, const struct query *query)
     source->rows = (struct rows){0};
     *result = next;
     build(result, &source->profile);
+    return NULL;
 }
 
 void query_code(struct result *code, const struct result *units, const struct query *query)

@@ -12,9 +12,10 @@
  * way. */
 char *query_run(struct result *result, const char *directory, const struct query *query);
 
-/* Replaces a table from query_run() without reading the run again. The query may differ only in being by
- * path, and in the dimensions that divide a job. */
-void query_again(struct result *result, const struct query *query);
+/* Replaces a table from query_run() with `is_asked_again`, and returns as that does. It reads the run again
+ * only if that is too large to keep. The query may differ only in being by path, and in the dimensions that
+ * divide a job. */
+char *query_again(struct result *result, const struct query *query);
 
 /* Gives a table by code from what was read for `units`, which must outlive it. That must be from query_run()
  * with `reads_samples`, and have the same keyed dimensions but for the unit and the function. */

@@ -27,10 +27,11 @@ ratio_list ratios_find(const struct profile *profile)
 /* How many calls, or for a row that is no unit's how many threads, counted an event. */
 static uint64_t coverage(const struct rows *rows, uint32_t row, uint32_t metric)
 {
-    const struct row *about = &rows->rows.items[row];
-    return (about->shown.kind == ROW_UNIT ? rows_tallies(rows, row)
-                                          : profile_tallies(rows->profile, about->node))[metric]
-        .measured;
+    const struct row *about = rows_at(rows, row);
+    return about->shown.kind == ROW_UNIT
+               ? rows_tallies(rows, row)[metric].measured
+               : rows->threads_measured
+                     .items[(size_t)about->root * rows->profile->tree.column_count + metric];
 }
 
 /* Whether the row's figure for an event stands for all of its work, though only some devices count the event.
@@ -38,7 +39,7 @@ static uint64_t coverage(const struct rows *rows, uint32_t row, uint32_t metric)
 static bool is_whole(const struct rows *rows, uint32_t row, uint32_t metric)
 {
     const struct profile *profile = rows->profile;
-    const struct row *about = &rows->rows.items[row];
+    const struct row *about = rows_at(rows, row);
     const struct tally *tally = &rows_tallies(rows, row)[metric];
     return !profile->metrics.items[metric].devices || profile_is_by(profile, BY_THREAD | BY_DEVICE) ||
            (about->shown.kind == ROW_UNIT && !tally->in_parts &&
@@ -55,10 +56,10 @@ static bool covers_same_calls(const struct ratio *ratio, const struct rows *rows
     if (profile->metrics.items[above].devices != profile->metrics.items[below].devices &&
         !(is_whole(rows, top, above) && is_whole(rows, bottom, below)))
         return false;
-    const struct profile_pass *pass = profile_pass_of(profile, rows->rows.items[top].node);
+    const struct profile_pass *pass = rows_pass(rows, rows_at(rows, top));
     if (top != bottom || pass->rotates[above] || pass->rotates[below])
         return true;
-    if (rows->rows.items[top].shown.kind != ROW_UNIT &&
+    if (rows_at(rows, top)->shown.kind != ROW_UNIT &&
         (pass->totals[above].sum.known || pass->totals[below].sum.known))
         return pass->totals[above].sum.known == pass->totals[below].sum.known;
     return coverage(rows, top, above) == coverage(rows, bottom, below);

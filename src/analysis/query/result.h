@@ -40,14 +40,14 @@ struct figure {
     uint64_t self_margin;
 };
 
-enum row_kind {
+enum __attribute__((packed)) row_kind {
     ROW_UNIT,
     ROW_OUTSIDE,
     ROW_IDLE, /* only where there is any */
     ROW_ALL,
 };
 
-enum row_state {
+enum __attribute__((packed)) row_state {
     SPANS_ENDED,
     SPANS_OPEN,
     SPANS_PARTIAL,
@@ -67,16 +67,16 @@ struct result_row {
     enum row_kind kind;
     enum row_state state;
     uint32_t group;
-    uint32_t step;   /* the last of its path; by unit, only that step's unit counts */
-    uint32_t parent; /* by path: the row of the nearest caller that has one, or NO_ROW */
-    uint32_t source; /* the table's source knows the row by this */
+    uint32_t step;           /* the last of its path; by unit, only that step's unit counts */
+    uint32_t parent;         /* by path: the row of the nearest caller that has one, or NO_ROW */
+    uint32_t source;         /* the table's source knows the row by this */
+    bool is_inside_assisted; /* it runs directly inside a unit that other threads assist, as a barrier does */
     uint64_t calls;
     uint64_t async_calls; /* these three are among the calls */
     uint64_t device_calls;
     uint64_t filtered_calls;
     uint64_t async_ns;  /* of async spans and dispatches: among the total time, and not in the self time */
     uint64_t waited_ns; /* of code: the time blocked in it, or in the C library on its behalf */
-    bool is_inside_assisted; /* it runs directly inside a unit that other threads assist, as a barrier does */
     struct histogram durations; /* borrowed; it may be empty */
 };
 

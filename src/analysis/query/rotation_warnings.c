@@ -20,8 +20,8 @@ static const char *const warning_rows[TROUBLE_COUNT] = {
 
 static enum trouble trouble_of(const struct rows *rows, uint32_t row, uint32_t column)
 {
-    const struct row *about = &rows->rows.items[row];
-    const struct profile_pass *pass = profile_pass_of(rows->profile, about->node);
+    const struct row *about = rows_at(rows, row);
+    const struct profile_pass *pass = rows_pass(rows, about);
     const struct metric *metric = &rows->profile->metrics.items[column];
     if (!pass->rotates[column] || about->shown.kind != ROW_UNIT || about->assists ||
         about->shown.calls == about->shown.async_calls + about->shown.filtered_calls)
@@ -48,10 +48,10 @@ static void warn_of_rows(struct string_set *warnings, const struct profile *prof
             enum trouble trouble = trouble_of(&rows, row, column);
             if (trouble == TROUBLE_COUNT)
                 continue;
-            const struct node *node = &profile->tree.nodes.items[rows.rows.items[row].node];
+            const struct node *node = &profile->tree.nodes.items[rows_at(&rows, row)->node];
             AUTO_FREE char *item = heap_format(
                 "%d'%.200s%s' (%s)", (int)trouble, profile->units.strings.items[node->unit],
-                row_state_suffix(rows.rows.items[row].shown.state), profile->metrics.items[column].name);
+                row_state_suffix(rows_at(&rows, row)->shown.state), profile->metrics.items[column].name);
             if (!string_set_find(&named, item))
                 name_list_add(&lists[trouble], "%s", item + 1);
             string_set_add(&named, item);

@@ -1,6 +1,8 @@
 /* The name of a row. No two rows get the same one, whatever their units are called. */
 #include "analysis/query/result.h"
 
+#define MARK_STARTS "\\;["
+
 typedef VECTOR(char) characters;
 
 const char *row_state_suffix(enum row_state state)
@@ -13,10 +15,10 @@ static const char *row_kind_name(enum row_kind kind)
     return kind == ROW_ALL ? ALL_KEY : kind == ROW_IDLE ? "[idle]" : OUTSIDE_KEY;
 }
 
-static void add_text(characters *out, const char *text)
+static void add_text(characters *out, const char *text, size_t length)
 {
-    while (*text)
-        *VECTOR_PUSH(out) = *text++;
+    memcpy(VECTOR_RESERVE(out, out->count + length) + out->count, text, length);
+    out->count += length;
 }
 
 /* Whether what follows, after any backslashes, would be taken for one of ergon's own marks. */
@@ -36,11 +38,12 @@ static bool leads_to_mark(const char *name, const char *rest, bool in_path, bool
 
 static void add_name(characters *out, const char *name, bool in_path, bool before_separator)
 {
-    for (const char *rest = name; *rest; rest++) {
-        if ((*rest == '\\' || *rest == ';' || *rest == '[') &&
-            leads_to_mark(name, rest, in_path, before_separator))
+    for (const char *rest = name; *rest;) {
+        if (strchr(MARK_STARTS, *rest) && leads_to_mark(name, rest, in_path, before_separator))
             *VECTOR_PUSH(out) = '\\';
-        *VECTOR_PUSH(out) = *rest;
+        size_t length = 1 + strcspn(rest + 1, MARK_STARTS);
+        add_text(out, rest, length);
+        rest += length;
     }
 }
 
@@ -49,7 +52,8 @@ char *path_name(const char *const *units, size_t count, bool whole_path, enum ro
     characters out = {0};
     while (count--) {
         add_name(&out, units[count], whole_path, count);
-        add_text(&out, count ? ";" : row_state_suffix(state));
+        const char *end = count ? ";" : row_state_suffix(state);
+        add_text(&out, end, strlen(end));
     }
     *VECTOR_PUSH(&out) = '\0';
     return out.items;
@@ -64,7 +68,7 @@ char *result_name(const struct result *result, uint32_t row, bool whole_path)
     whole_path &= result_is_by_path(result);
     const struct path_step *step = &result->steps.items[about->step];
     uint32_t count = whole_path ? step->depth : 1;
-    if (count == 1 && about->state == SPANS_ENDED && !strpbrk(step->unit, "\\;["))
+    if (count == 1 && about->state == SPANS_ENDED && !strpbrk(step->unit, MARK_STARTS))
         return heap_copy(step->unit, SIZE_MAX);
     AUTO_FREE const char **units = heap_zeroed(count, sizeof *units);
     for (uint32_t i = 0; i < count; i++, step = &result->steps.items[step->caller])

@@ -16,8 +16,11 @@ static uint32_t add_row(struct rows *rows, enum row_kind kind, uint32_t node)
                                .parent = NO_ROW,
                                .source = (uint32_t)rows->rows.count,
                                .calls = kind != ROW_UNIT};
-    *VECTOR_PUSH(&rows->rows) = (struct row){shown, node, .next_pass = NO_ROW};
-    VECTOR_RESERVE(&rows->tallies, rows->rows.count * profile->tree.column_count);
+    packed_grow(&rows->rows, rows->rows.count + 1, sizeof(struct row));
+    *rows_at(rows, shown.source) =
+        (struct row){shown, node, profile->tree.nodes.items[node].root,
+                     .is_cut_short = ending == SPAN_OPEN || ending == SPAN_PARTIAL};
+    packed_grow(&rows->tallies, rows->rows.count, profile->tree.column_count * sizeof(struct tally));
     VECTOR_RESERVE(&rows->estimates, rows->rows.count * sites_width(&profile->tree.sites));
     return shown.source;
 }
@@ -41,10 +44,10 @@ static void chain(struct rows *rows, uint32_t first, uint32_t later)
 {
     if (rows->keeps_passes_apart)
         return;
-    while (rows->rows.items[first].next_pass != NO_ROW)
-        first = rows->rows.items[first].next_pass;
-    rows->rows.items[first].next_pass = later;
-    rows->rows.items[later].repeats = true;
+    while (rows_at(rows, first)->next_pass)
+        first = rows_at(rows, first)->next_pass;
+    rows_at(rows, first)->next_pass = later;
+    rows_at(rows, later)->repeats = true;
 }
 
 static uint32_t row_of(struct rows *rows, struct map *index, uint32_t number)
@@ -105,9 +108,9 @@ static void take_from_outside(struct rows *rows, uint32_t number, uint32_t first
     }
 }
 
-static void add_durations(struct row *row, const struct histogram *durations)
+static void add_durations(struct rows *rows, struct row *row, const struct histogram *durations)
 {
-    if (!row->shown.durations.items) {
+    if (!histogram_size(&row->shown.durations)) {
         row->shown.durations = *durations;
         return;
     }
@@ -115,6 +118,7 @@ static void add_durations(struct row *row, const struct histogram *durations)
         struct histogram borrowed = row->shown.durations;
         row->shown.durations = (struct histogram){0};
         row->owns_durations = true;
+        *VECTOR_PUSH(&rows->owners) = row->shown.source;
         histogram_merge(&row->shown.durations, &borrowed);
     }
     histogram_merge(&row->shown.durations, durations);
@@ -125,10 +129,10 @@ static void add_node(struct rows *rows, uint32_t row, uint32_t number)
     const struct profile *profile = rows->profile;
     const struct node *node = &profile->tree.nodes.items[number];
     const struct tally *from = profile_tallies(profile, number);
-    struct row *about = &rows->rows.items[row];
+    struct row *about = rows_at(rows, row);
     rows->row_of_node[number] = row;
     about->shown.calls += (uint64_t)node->calls;
-    add_durations(about, &node->durations);
+    add_durations(rows, about, &node->durations);
     about->shown.filtered_calls += (uint64_t)node->filtered_calls;
     if (node->kind == SPAN_ASYNC || node->kind == SPAN_ASYNC_OPEN) {
         interval_set_merge(&about->intervals, node->intervals);
@@ -173,7 +177,7 @@ static void add_share(struct rows *rows, const struct map *index, uint32_t numbe
 static void add_assist_time(struct rows *rows, uint32_t row, uint32_t number)
 {
     const struct profile *profile = rows->profile;
-    const struct row *about = &rows->rows.items[row];
+    const struct row *about = rows_at(rows, row);
     struct tally time = profile_tallies(profile, number)[COLUMN_TIME];
     if (profile->facts.has_phase_totals || about->shown.async_calls || !time.measured)
         return;
@@ -196,7 +200,7 @@ static void add_assists(struct rows *rows, struct map *index, uint32_t number)
     const struct node *node = &profile->tree.nodes.items[number];
     uint32_t row = row_of_spans(rows, index, node->root, node);
     row = row == NO_ROW ? row_of(rows, index, number) : row;
-    struct row *about = &rows->rows.items[row];
+    struct row *about = rows_at(rows, row);
     about->assists += about->shown.calls ? 0 : (uint64_t)node->calls;
     add_assist_time(rows, row, number);
 
@@ -226,7 +230,7 @@ static void add_root(struct rows *rows, const struct root *root)
     const struct profile *profile = rows->profile;
     uint32_t outside = add_row(rows, ROW_OUTSIDE, root->node);
     uint32_t all = add_row(rows, ROW_ALL, root->node);
-    rows->rows.items[all].wall = root->wall;
+    rows_at(rows, all)->wall = root->wall;
     if (outside != 2 * root->shown_as) {
         chain(rows, 2 * root->shown_as, outside);
         chain(rows, 2 * root->shown_as + 1, all);
@@ -238,6 +242,7 @@ static void add_root(struct rows *rows, const struct root *root)
                               .once = whole->total,
                               .split = whole->split,
                               .guessed = whole->guessed};
+        *VECTOR_PUSH(&rows->threads_measured) = whole->measured;
         rows_tallies(rows, all)[column] = tally;
         tally.self = tally.total;
         rows_tallies(rows, outside)[column] = tally;
@@ -281,7 +286,7 @@ static void measure_async_spans(struct row *row)
 static void balance_estimates(struct rows *rows, uint32_t column)
 {
     for (uint32_t row = 0; row < rows->rows.count; row++) {
-        const struct row *about = &rows->rows.items[row];
+        const struct row *about = rows_at(rows, row);
         struct row_estimate *estimate = rows_estimate(rows, row, column);
         double self = 0;
         if (about->shown.kind != ROW_UNIT) {
@@ -291,7 +296,7 @@ static void balance_estimates(struct rows *rows, uint32_t column)
         }
         if (rows_tallies(rows, row)[column].measured)
             estimate_value(&estimate->self, &self);
-        uint32_t all = 2 * rows->profile->tree.nodes.items[about->node].root + 1;
+        uint32_t all = 2 * about->root + 1;
         rows_estimate(rows, all, column)->total.value += self - estimate->self.value;
     }
 }
@@ -301,9 +306,8 @@ static void balance_estimates(struct rows *rows, uint32_t column)
 static void take_uncounted_from_outside(struct rows *rows, uint32_t row)
 {
     const struct profile *profile = rows->profile;
-    const struct row *about = &rows->rows.items[row];
-    const struct node *node = &profile->tree.nodes.items[about->node];
-    const struct profile_pass *pass = profile_pass_of(profile, about->node);
+    const struct row *about = rows_at(rows, row);
+    const struct profile_pass *pass = rows_pass(rows, about);
     uint64_t countable = row_countable_calls(about);
     for (uint32_t column = COLUMN_TIME + 1; column < profile->metrics.count; column++) {
         const struct metric *metric = &profile->metrics.items[column];
@@ -311,7 +315,7 @@ static void take_uncounted_from_outside(struct rows *rows, uint32_t row)
         if (!metric->sources || metric->on_some_devices || !pass->totals[column].sum.known ||
             pass->rotates[column] || tally->measured >= countable)
             continue;
-        struct tally *outside = &rows_tallies(rows, 2 * node->root)[column];
+        struct tally *outside = &rows_tallies(rows, 2 * about->root)[column];
         if (tally->measured)
             take_from(outside, (uint64_t)llround((double)tally->self * (double)(countable - tally->measured) /
                                                  (double)tally->measured));
@@ -323,7 +327,7 @@ static void take_uncounted_from_outside(struct rows *rows, uint32_t row)
 static void chain_passes(struct rows *rows, struct map *shown)
 {
     for (uint32_t row = 0; row < rows->rows.count; row++) {
-        const struct row *about = &rows->rows.items[row];
+        const struct row *about = rows_at(rows, row);
         const struct node *node = &rows->profile->tree.nodes.items[about->node];
         if (about->shown.kind != ROW_UNIT && about->shown.kind != ROW_IDLE)
             continue;
@@ -341,10 +345,12 @@ static void chain_passes(struct rows *rows, struct map *shown)
 static void link_parents(struct rows *rows, const struct map *shown)
 {
     const struct node *nodes = rows->profile->tree.nodes.items;
-    VECTOR_EACH(row, &rows->rows)
+    for (uint32_t number = 0; number < rows->rows.count; number++) {
+        struct row *row = rows_at(rows, number);
         for (uint32_t above = nodes[row->node].parent; nodes[above].depth && row->shown.parent == NO_ROW;
              above = nodes[above].parent)
             row->shown.parent = row_of_spans(rows, shown, row->shown.group, &nodes[above]);
+    }
 }
 
 void rows_build(struct rows *rows, const struct profile *profile, bool by_path, bool keeps_passes_apart)
@@ -366,27 +372,33 @@ void rows_build(struct rows *rows, const struct profile *profile, bool by_path, 
             add_share(rows, &index, number);
     bool has_totals = !profile_divides_passes(profile);
     for (uint32_t row = 0; has_totals && row < rows->rows.count; row++)
-        if (rows->rows.items[row].shown.kind == ROW_UNIT && !rows->rows.items[row].shown.device_calls)
+        if (rows_at(rows, row)->shown.kind == ROW_UNIT && !rows_at(rows, row)->shown.device_calls)
             take_uncounted_from_outside(rows, row);
     VECTOR_EACH(root, &profile->roots)
         add_idle(rows, root);
-    VECTOR_EACH(row, &rows->rows)
-        measure_async_spans(row);
+    for (uint32_t row = 0; row < rows->rows.count; row++)
+        measure_async_spans(rows_at(rows, row));
     VECTOR_EACH(column, &profile->tree.sites.columns)
         balance_estimates(rows, *column);
-    map_free(&index);
-    chain_passes(rows, &index);
+    if (profile->passes.count > 1) {
+        map_free(&index);
+        chain_passes(rows, &index);
+    }
     if (by_path)
         link_parents(rows, &index);
     map_free(&index);
+    packed_freeze(&rows->rows);
+    packed_freeze(&rows->tallies);
 }
 
 void rows_free(struct rows *rows)
 {
-    VECTOR_EACH(row, &rows->rows)
-        free(row->owns_durations ? row->shown.durations.items : NULL);
-    free(rows->rows.items);
-    free(rows->tallies.items);
+    VECTOR_EACH(row, &rows->owners)
+        free(histogram_memory(&rows_at(rows, *row)->shown.durations));
+    free(rows->owners.items);
+    packed_free(&rows->rows);
+    packed_free(&rows->tallies);
+    free(rows->threads_measured.items);
     free(rows->estimates.items);
     free(rows->row_of_node);
 }

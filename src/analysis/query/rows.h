@@ -1,4 +1,5 @@
-/* A profile's nodes, added up into rows. A result table's figures are worked out from these. */
+/* A profile's nodes, added up into rows. A result table's figures are worked out from these, and need no
+ * node. */
 #ifndef ERGON_ANALYSIS_QUERY_ROWS_H
 #define ERGON_ANALYSIS_QUERY_ROWS_H
 
@@ -8,10 +9,12 @@
 struct row {
     struct result_row shown;        /* its parent is one of these rows */
     uint32_t node;                  /* one of those it sums, which gives it its name */
-    uint32_t next_pass;             /* the same row in a later pass, or NO_ROW */
+    uint32_t root;                  /* that node's */
+    uint32_t next_pass;             /* the same row in a later pass, or 0 */
     bool repeats;                   /* it is such a row, and is not shown itself */
-    uint64_t assists;               /* in place of calls, where the spans themselves ran under another root */
+    bool is_cut_short;              /* its spans are open or partial, and not async */
     bool owns_durations;            /* or they are its one node's */
+    uint64_t assists;               /* in place of calls, where the spans themselves ran under another root */
     struct interval_set *intervals; /* of the async spans, while the rows are built */
     struct wall_time wall;
 };
@@ -25,8 +28,10 @@ struct rows {
     const struct profile *profile;
     bool by_path;
     bool keeps_passes_apart;
-    VECTOR(struct row) rows;
-    VECTOR(struct tally) tallies;
+    struct packed_array rows;
+    struct packed_array tallies;       /* by row: one for each column */
+    VECTOR(uint64_t) threads_measured; /* by root and column */
+    VECTOR(uint32_t) owners;           /* the rows that own their durations */
     VECTOR(struct row_estimate) estimates;
     uint32_t *row_of_node; /* for those that have calls of their own */
 };
@@ -40,9 +45,20 @@ static inline uint64_t row_countable_calls(const struct row *row)
     return row->shown.calls + row->assists - row->shown.async_calls - row->shown.filtered_calls;
 }
 
+/* These two addresses last as packed_at() says. */
+static inline struct row *rows_at(const struct rows *rows, uint32_t row)
+{
+    return packed_at(&rows->rows, row);
+}
+
 static inline struct tally *rows_tallies(const struct rows *rows, uint32_t row)
 {
-    return rows->tallies.items + (size_t)row * rows->profile->tree.column_count;
+    return packed_at(&rows->tallies, row);
+}
+
+static inline const struct profile_pass *rows_pass(const struct rows *rows, const struct row *row)
+{
+    return &rows->profile->passes.items[rows->profile->roots.items[row->root].pass];
 }
 
 /* `column` must be one that rotates. */

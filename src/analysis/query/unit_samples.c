@@ -2,19 +2,25 @@
 
 #include <stdlib.h>
 
-/* By group, and by the samples' path or the unit: the row plus 1. Spans that ended go before the others. */
-static struct map index_rows(const struct profile *profile, const struct result *result)
+uint32_t *unit_samples_keys(const struct profile *profile, bool by_path)
 {
     const struct node *nodes = profile->tree.nodes.items;
-    AUTO_FREE uint32_t *paths = heap_zeroed(profile->tree.nodes.count, sizeof *paths);
+    uint32_t *keys = heap_zeroed(profile->tree.nodes.count, sizeof *keys);
     for (uint32_t node = 1; node < profile->tree.nodes.count; node++)
-        if (nodes[node].depth == 1 || (nodes[node].depth && paths[nodes[node].parent]))
-            paths[node] = trie_find(&profile->samples.paths, paths[nodes[node].parent], nodes[node].unit);
+        if (!by_path)
+            keys[node] = nodes[node].unit;
+        else if (nodes[node].depth == 1 || (nodes[node].depth && keys[nodes[node].parent]))
+            keys[node] = trie_find(&profile->samples.paths, keys[nodes[node].parent], nodes[node].unit);
+    return keys;
+}
+
+/* By group and key: the row plus 1. Spans that ended go before the others. */
+static struct map index_rows(const struct result *result, const uint32_t *keys)
+{
     struct map index = {0};
     for (enum row_state state = SPANS_ENDED; state <= SPANS_PARTIAL; state++) {
         VECTOR_EACH(row, &result->rows) {
-            uint64_t key = (uint64_t)row->group << 32 |
-                           (result_is_by_path(result) ? paths[row->step] : nodes[row->step].unit);
+            uint64_t key = (uint64_t)row->group << 32 | keys[row->step];
             if (row->kind == ROW_UNIT && row->state == state && !map_get(&index, key))
                 map_put(&index, key, (uint32_t)(row - result->rows.items) + 1);
         }
@@ -22,13 +28,14 @@ static struct map index_rows(const struct profile *profile, const struct result 
     return index;
 }
 
-void unit_samples_build(struct code_rows *sums, const struct profile *profile, const struct result *result)
+void unit_samples_build(struct code_rows *sums, const struct profile *profile, const struct result *result,
+                        const uint32_t *keys)
 {
     *sums = (struct code_rows){.profile = profile};
     VECTOR_RESERVE(&sums->rows, sums->rows.count = result->rows.count);
     if (!profile->samples.entries.count)
         return;
-    struct map index = index_rows(profile, result);
+    struct map index = index_rows(result, keys);
     const struct trie_node *paths = profile->samples.paths.nodes.items;
     VECTOR_EACH(entry, &profile->samples.entries) {
         const struct result_group *group = &result->groups.items[entry->root];

@@ -25,9 +25,9 @@ void *heap_zeroed(size_t count, size_t size)
     return heap_checked(calloc(count ? count : 1, size));
 }
 
-/* Whole pages of a large block are given back, and so take no room until they are written. */
-static void clear(char *start, size_t size)
+void heap_clear(void *memory, size_t size)
 {
+    char *start = memory;
     size_t page = (size_t)getpagesize();
     size_t head = -(uintptr_t)start % page;
     size_t pages = size < LARGE_BLOCK ? 0 : (size - head) / page * page;
@@ -43,7 +43,7 @@ void *heap_grow(void *items, size_t *capacity, size_t wanted, size_t size)
         return items;
     size_t grown = max_u64(max_u64(wanted, *capacity * 2), 4);
     char *moved = heap_checked(reallocarray(items, grown, size));
-    clear(moved + *capacity * size, (grown - *capacity) * size);
+    heap_clear(moved + *capacity * size, (grown - *capacity) * size);
     *capacity = grown;
     return moved;
 }

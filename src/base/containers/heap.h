@@ -49,6 +49,9 @@ char *heap_copy(const char *text, size_t length) __attribute__((returns_nonnull)
 char *heap_format(const char *format, ...) PRINTF_LIKE(1) __attribute__((returns_nonnull));
 char *heap_vformat(const char *format, va_list arguments) __attribute__((returns_nonnull));
 
+/* Zeroes it. The whole pages of a large stretch are given back, and take no room until they are written. */
+void heap_clear(void *memory, size_t size);
+
 /* A copy made by text_escape(). */
 char *heap_escape(const char *text, enum text_medium medium) __attribute__((returns_nonnull));
 

@@ -8,7 +8,7 @@
 
 /* From a number to a number other than 0. */
 struct map {
-    struct map_entry {
+    struct __attribute__((packed, aligned(4))) map_entry {
         uint64_t key;
         uint32_t value;
     } * entries;

@@ -14,7 +14,9 @@ static uint64_t middle_of(uint32_t bucket)
 
 uint64_t histogram_value(const struct histogram *histogram, uint32_t index)
 {
-    return histogram->bucket_count ? middle_of(histogram->first_bucket + index) : histogram->items[index];
+    return histogram->bucket_count       ? middle_of(histogram->first_bucket + index)
+           : histogram->value_count == 1 ? histogram->only_value
+                                         : histogram->items[index];
 }
 
 /* Gives it buckets for at least these, and puts any loose values in theirs. */
@@ -30,15 +32,24 @@ static void cover(struct histogram *histogram, uint32_t first, uint32_t last)
     first -= first % BUCKET_STEP;
     uint32_t count = (last / BUCKET_STEP + 1) * BUCKET_STEP - first;
     *histogram =
-        (struct histogram){heap_zeroed(count, sizeof(uint64_t)), 0, (uint16_t)first, (uint16_t)count};
+        (struct histogram){{heap_zeroed(count, sizeof(uint64_t))}, 0, (uint16_t)first, (uint16_t)count};
     for (uint32_t i = 0; i < histogram_size(&old); i++)
         histogram->items[histogram_bucket(histogram_value(&old, i)) - first] += histogram_count(&old, i);
-    free(old.items);
+    free(histogram_memory(&old));
 }
 
 static void add_loose(struct histogram *histogram, uint64_t value)
 {
     size_t place = histogram->value_count++;
+    if (!place) {
+        histogram->only_value = value;
+        return;
+    }
+    if (place == 1) {
+        uint64_t first = histogram->only_value;
+        histogram->items = heap_zeroed(LOOSE_STEP, sizeof value);
+        histogram->items[0] = first;
+    }
     if (place % LOOSE_STEP == 0)
         histogram->items = heap_checked(reallocarray(histogram->items, place + LOOSE_STEP, sizeof value));
     for (; place && histogram->items[place - 1] > value; place--)
@@ -59,7 +70,7 @@ void histogram_add_many(struct histogram *histogram, uint64_t value, uint64_t co
 void histogram_merge(struct histogram *into, const struct histogram *from)
 {
     for (uint32_t i = 0; i < from->value_count; i++)
-        histogram_add(into, from->items[i]);
+        histogram_add(into, histogram_value(from, i));
     if (!from->bucket_count)
         return;
     cover(into, from->first_bucket, from->first_bucket + from->bucket_count - 1U);
@@ -120,7 +131,7 @@ void code_histogram(struct codec *codec, struct histogram *histogram)
     }
     uint64_t value = 0;
     for (uint64_t i = 0; i < loose && loose <= LOOSE_MAX; i++) {
-        value += codec_number(codec, codec->out ? histogram->items[i] - value : 0);
+        value += codec_number(codec, codec->out ? histogram_value(histogram, (uint32_t)i) - value : 0);
         if (!codec->out)
             add_loose(histogram, value);
     }

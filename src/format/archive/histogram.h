@@ -10,7 +10,10 @@
 
 /* Zero it to start. The first few values are kept as they are, which is smaller. */
 struct histogram {
-    uint64_t *items;
+    union {
+        uint64_t *items;
+        uint64_t only_value; /* if `value_count` is 1 */
+    };
     uint16_t value_count;  /* of values, until there are buckets */
     uint16_t first_bucket; /* of the counts, from then on */
     uint16_t bucket_count;
@@ -52,5 +55,11 @@ void histogram_merge(struct histogram *into, const struct histogram *from);
 uint64_t histogram_percentile(const struct histogram *histogram, uint32_t percent);
 
 void code_histogram(struct codec *codec, struct histogram *histogram);
+
+/* What it has allocated, for free(); or NULL. */
+static inline void *histogram_memory(const struct histogram *histogram)
+{
+    return histogram->value_count == 1 ? NULL : histogram->items;
+}
 
 #endif

@@ -148,6 +148,7 @@ struct sums {
     struct slowest slowest;
     uint64_t spans;
     uint64_t clipped_spans; /* not stored: those that a window has cut, with async spans and dispatches */
+    int64_t open_spans;     /* not stored: those that never ended, once it is in a profile */
     uint64_t threads;
     uint64_t own_ns;
     uint64_t draws;

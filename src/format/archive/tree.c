@@ -117,7 +117,7 @@ void code_tree(struct codec *codec, struct tree *tree, uint64_t unit_limit)
     tree->nodes.count = count ? count + 1 : 0;
     if (count) {
         VECTOR_RESERVE(&tree->nodes, tree->nodes.count);
-        VECTOR_RESERVE(&tree->tallies, tree->nodes.count * tree->column_count);
+        packed_grow(&tree->tallies, tree->nodes.count, tree->column_count * sizeof(struct tally));
     }
     for (uint32_t number = 1; number <= count; number++)
         code_node(codec, tree, number, unit_limit);
@@ -161,19 +161,24 @@ void code_tree_intervals(struct codec *codec, struct tree *tree, size_t most)
     free(numbers.items);
 }
 
+void node_free(struct node *node)
+{
+    free(histogram_memory(&node->durations));
+    interval_set_free(node->intervals);
+}
+
 void tree_free(struct tree *tree)
 {
-    VECTOR_EACH(node, &tree->nodes) {
-        free(node->durations.items);
-        interval_set_free(node->intervals);
-    }
+    VECTOR_EACH(node, &tree->nodes)
+        node_free(node);
     free(tree->nodes.items);
-    free(tree->tallies.items);
+    packed_free(&tree->tallies);
     free(tree->sites.columns.items);
     free(tree->sites.places.items);
     free(tree->sites.sites.items);
     free(tree->sites.observations.items);
     map_free(&tree->sites.index);
     map_free(&tree->children);
+    map_free(&tree->deep_path.depths);
     *tree = (struct tree){0};
 }

@@ -4,6 +4,7 @@
 
 #include "format/archive/histogram.h"
 #include "format/archive/interval_set.h"
+#include "format/archive/packed_array.h"
 #include "format/record/records.h"
 
 /* A column is something summed. */
@@ -105,15 +106,22 @@ struct sites {
 struct tree {
     uint32_t column_count;
     uint32_t root_count;
-    VECTOR(struct node) nodes; /* the first is unused */
-    VECTOR(struct tally) tallies;
+    VECTOR(struct node) nodes;   /* the first is unused */
+    struct packed_array tallies; /* by node: one for each column */
     struct sites sites;
-    struct map children; /* not stored */
+
+    /* Not stored. */
+    struct map children;
+    struct {
+        uint32_t node;
+        struct map depths; /* by unit: that of its innermost node at or above `node` */
+    } deep_path;
 };
 
+/* The address lasts as packed_at() says. */
 static inline struct tally *tree_tallies(const struct tree *tree, uint32_t node)
 {
-    return tree->tallies.items + (size_t)node * tree->column_count;
+    return packed_at(&tree->tallies, node);
 }
 
 static inline uint32_t sites_width(const struct sites *sites)
@@ -141,6 +149,7 @@ void code_tree(struct codec *codec, struct tree *tree, uint64_t unit_limit);
 /* The nodes' intervals, of which it first sums all but about the latest `most` into bins. */
 void code_tree_intervals(struct codec *codec, struct tree *tree, size_t most);
 
+void node_free(struct node *node);
 void tree_free(struct tree *tree);
 
 #endif

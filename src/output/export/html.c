@@ -1,4 +1,5 @@
 /* One page that needs nothing else: the files of html/page/, around the run's data as JSON. */
+#include <malloc.h>
 #include <stdlib.h>
 
 #include "base/threads/progress.h"
@@ -17,15 +18,9 @@ static json_t *describe_metrics(const struct result *units)
     return metrics;
 }
 
-/* `units` starts out by path. */
-static json_t *describe_page(struct result *units)
+/* Adds all that is by unit. */
+static void describe_units(json_t *data, struct result *units)
 {
-    json_t *data =
-        json_pack("{s:o, s:o}", "metrics", describe_metrics(units), "flame", html_flame(units, FLAME_BYTES));
-
-    struct query by_rank = {0};
-    grouping_add(&by_rank.by, dimension_named("rank"));
-    query_again(units, &by_rank);
     row_list order = html_order_units(units);
     json_object_set_new(data, "units", html_units(units, &order));
     json_object_set_new(data, "ranks", html_ranks(units, &order));
@@ -38,34 +33,47 @@ static json_t *describe_page(struct result *units)
     free(curves.curves.items);
     json_object_set_new(data, "code",
                         html_code(units, min_u64(CODE_BYTES, excess(DATA_BYTES, html_size(data)))));
-    return heap_checked(data);
 }
 
-static char *write_page(struct result *units, const char *path)
+static char *write_page(const json_t *data, const char *path)
 {
     struct bulk_writer writer;
     char *error = bulk_open(&writer, path);
     if (error)
         return error;
-    progress_begin("writing the page");
-    json_t *data = describe_page(units);
     bulk_write(&writer, html_before, strlen((const char *)html_before));
     html_dump(&writer, data);
     bulk_write(&writer, html_after, strlen((const char *)html_after));
-    json_decref(data);
     return bulk_close(&writer, NULL);
 }
 
 char *html_write(struct export_request *request)
 {
-    struct result units;
+#ifdef M_MMAP_THRESHOLD
+    /* Left to itself the threshold rises, and the large arrays of one table stay resident beside the next. */
+    mallopt(M_MMAP_THRESHOLD, 1 << 20);
+#endif
+    struct result table;
+    json_t *data = NULL;
     progress_begin("reading the run");
-    char *error = query_run(&units, request->run,
-                            &(struct query){.by.divisions = BY_PATH, .reads_samples = request->has_stacks});
+    char *error =
+        query_run(&table, request->run,
+                  &(struct query){
+                      .by.divisions = BY_PATH, .reads_samples = request->has_stacks, .is_asked_again = true});
     if (!error) {
-        string_set_add_all(&request->warnings, &units.warnings);
-        error = write_page(&units, request->path);
+        string_set_add_all(&request->warnings, &table.warnings);
+        progress_begin("writing the page");
+        data = heap_checked(json_pack("{s:o, s:o}", "metrics", describe_metrics(&table), "flame",
+                                      html_flame(&table, FLAME_BYTES)));
+        struct query by_rank = {.reads_samples = request->has_stacks};
+        grouping_add(&by_rank.by, dimension_named("rank"));
+        error = query_again(&table, &by_rank);
     }
-    result_free(&units);
+    if (!error) {
+        describe_units(data, &table);
+        error = write_page(data, request->path);
+    }
+    json_decref(data);
+    result_free(&table);
     return error;
 }

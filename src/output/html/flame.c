@@ -2,6 +2,7 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "format/archive/packed_array.h"
 #include "output/html/parts.h"
 
 #define FRAMES_MAX 20000
@@ -21,14 +22,15 @@ struct flame {
     VECTOR(struct frame) frames; /* one for each row; then by code, one for each path of spans */
     struct map span_frames;      /* by step */
     row_list outermost_first;
-    uint64_t *widths;
-    uint64_t *unmeasured; /* paths, for each column */
-    row_list order;       /* the widest first, so that a caller comes before what it calls */
+    struct packed_array widths;       /* by frame: one for each column */
+    uint64_t *unmeasured;             /* paths, for each column */
+    row_list order;                   /* the widest first, so that a caller comes before what it calls */
+    json_t *zero_cells[METHOD_COUNT]; /* most are one of these */
 };
 
 static uint64_t *widths_of(const struct flame *flame, uint32_t frame)
 {
-    return flame->widths + (size_t)frame * flame->column_count;
+    return packed_at(&flame->widths, frame);
 }
 
 static struct figure figure_of(const struct flame *flame, uint32_t frame, uint32_t column)
@@ -90,7 +92,7 @@ static void add_frames(struct flame *flame)
 
 static void add_up_widths(struct flame *flame)
 {
-    flame->widths = heap_zeroed(flame->frames.count * flame->column_count, sizeof *flame->widths);
+    packed_grow(&flame->widths, flame->frames.count, flame->column_count * sizeof(uint64_t));
     flame->unmeasured = heap_zeroed(flame->column_count, sizeof *flame->unmeasured);
     for (size_t i = flame->outermost_first.count; i--;) {
         uint32_t frame = flame->outermost_first.items[i];
@@ -142,6 +144,10 @@ static json_t *describe_frame(const struct flame *flame, uint32_t frame, uint32_
     for (uint32_t column = 0; column < flame->column_count; column++) {
         struct figure figure = figure_of(flame, frame, column);
         uint64_t width = widths_of(flame, frame)[column];
+        if (!width && !figure.total && !figure.self) {
+            json_array_append(described, flame->zero_cells[figure.method]);
+            continue;
+        }
         json_t *cell =
             json_pack("[i o o]", figure.method, number_value(true, width), number_value(true, figure.self));
         bool has_interval = figure.method == METHOD_SAMPLED && figure.has_interval && width;
@@ -183,10 +189,14 @@ json_t *html_flame(const struct result *paths, size_t bytes)
     add_frames(&flame);
     add_up_widths(&flame);
     order_by_width(&flame);
+    for (int method = 0; method < METHOD_COUNT; method++)
+        flame.zero_cells[method] = json_pack("[i i i]", method, 0, 0);
     json_t *described = html_fit(build_flame, &flame, min_u64(flame.order.count, FRAMES_MAX), bytes);
+    for (int method = 0; method < METHOD_COUNT; method++)
+        json_decref(flame.zero_cells[method]);
     free(flame.order.items);
     free(flame.unmeasured);
-    free(flame.widths);
+    packed_free(&flame.widths);
     free(flame.outermost_first.items);
     free(flame.frames.items);
     map_free(&flame.span_frames);

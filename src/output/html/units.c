@@ -6,9 +6,15 @@
 #define UNITS_MAX 5000
 #define BARS_MAX 64
 
+struct self_sum {
+    enum method method;
+    uint64_t self;
+};
+
 struct table {
     const struct result *units;
     const row_list *order;
+    const struct self_sum *never_shown; /* by metric: of the units after the first UNITS_MAX */
 };
 
 struct cost {
@@ -103,20 +109,28 @@ static json_t *describe_unit(const struct table *table, uint32_t row)
                      "durations", describe_durations(units, row));
 }
 
+static void add_selves(struct self_sum *sums, const struct result *units, uint32_t row)
+{
+    for (uint32_t metric = 0; metric < units->wall; metric++) {
+        struct figure figure = result_figure(units, row, metric);
+        sums[metric].method = figure.method > sums[metric].method ? figure.method : sums[metric].method;
+        sums[metric].self += figure.self;
+    }
+}
+
 /* Their selves add up. Their totals would count one another. */
 static json_t *describe_folded(const struct table *table, size_t kept)
 {
+    const struct result *units = table->units;
+    AUTO_FREE struct self_sum *sums = heap_zeroed(units->wall, sizeof *sums);
+    memcpy(sums, table->never_shown, units->wall * sizeof *sums);
+    for (size_t i = kept; i < min_u64(table->order->count, UNITS_MAX); i++)
+        add_selves(sums, units, table->order->items[i]);
     json_t *selves = json_array();
-    for (uint32_t metric = 0; metric < table->units->wall; metric++) {
-        struct figure sum = {0};
-        for (size_t i = kept; i < table->order->count; i++) {
-            struct figure figure = result_figure(table->units, table->order->items[i], metric);
-            sum.method = figure.method > sum.method ? figure.method : sum.method;
-            sum.self += figure.self;
-        }
-        json_array_append_new(
-            selves, sum.method ? json_pack("[i o]", sum.method, number_value(true, sum.self)) : json_null());
-    }
+    for (const struct self_sum *sum = sums; sum < sums + units->wall; sum++)
+        json_array_append_new(selves, sum->method
+                                          ? json_pack("[i o]", sum->method, number_value(true, sum->self))
+                                          : json_null());
     return json_pack("{s:o, s:o}", "count", number_value(true, table->order->count - kept), "selves", selves);
 }
 
@@ -141,6 +155,14 @@ static json_t *build_table(const void *context, size_t count)
 
 json_t *html_units(const struct result *units, const row_list *order)
 {
-    return html_fit(build_table, &(struct table){units, order}, min_u64(order->count, UNITS_MAX),
+    /* Rows are quickest to read in their own order. */
+    AUTO_FREE bool *is_never_shown = heap_zeroed(units->rows.count, sizeof *is_never_shown);
+    for (size_t i = UNITS_MAX; i < order->count; i++)
+        is_never_shown[order->items[i]] = true;
+    AUTO_FREE struct self_sum *sums = heap_zeroed(units->wall, sizeof *sums);
+    for (uint32_t row = 0; row < units->rows.count; row++)
+        if (is_never_shown[row])
+            add_selves(sums, units, row);
+    return html_fit(build_table, &(struct table){units, order, sums}, min_u64(order->count, UNITS_MAX),
                     UNITS_BYTES);
 }

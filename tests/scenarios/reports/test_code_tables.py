@@ -5,11 +5,7 @@ import sys
 import pytest
 from forge import BLOCKED, MS, RUNNABLE, START_NS, Run, fields
 from live import Terminal, running, wait_for
-
-PEAK_KIB = (
-    "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True);"
-    "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
-)
+from support import PEAK_KIB
 
 
 @pytest.fixture

@@ -1,9 +1,11 @@
 """Runs with very many threads, phases or units, and very deep paths: whole figures in little memory."""
 
+import sys
 from collections import Counter
 
 import pytest
-from support import SANITIZED
+from forge import Run
+from support import PEAK_KIB, SANITIZED
 
 measures_memory = pytest.mark.skipif(SANITIZED, reason="the sanitizer's own memory would count")
 
@@ -21,9 +23,9 @@ CALLS = (
 
 
 def peak_mib(ergon, *arguments):
-    result = ergon.execute("/usr/bin/time", "-f", "%M", ergon.binary, *arguments)
+    result = ergon.execute(sys.executable, "-c", PEAK_KIB, ergon.binary, *arguments)
     assert result.returncode == 0, result.stderr
-    return int(result.stderr.split()[-1]) / 1024
+    return int(result.stdout.split()[-1]) / 1024
 
 
 @pytest.mark.parametrize("options", [["--segment-size", "64K"], ["--no-archive"]])
@@ -61,3 +63,53 @@ def test_threads_that_have_ended_take_no_memory(ergon):
     steps = ergon.steps("repeat:1500 [ thread [ names:200 ] join ]")
     assert peak_mib(ergon, "run", "--no-stacks", "-o", "run", "--", *steps) < 80
     assert peak_mib(ergon, "report", "run") < 40
+
+
+@measures_memory
+def test_a_table_of_very_many_units_is_whole_and_small(ergon):
+    ergon.record(
+        "names:140000 b:name7 sleep:1000 e:name7", events="task-clock,page-faults", options=["--no-stacks"]
+    )
+    assert peak_mib(ergon, "export", "run", "--format", "html", "-o", "page.html") < 150
+    page = (ergon.directory / "page.html").read_text()
+    assert '"name":"name7","calls":2,' in page and '"spans":140001,' in page
+
+
+@measures_memory
+def test_the_top_of_deep_paths_needs_no_name_of_the_others(ergon):
+    ergon.record("repeat:8000 [ b:recursive_descent ] repeat:8000 [ e:recursive_descent ]", events="time")
+    assert peak_mib(ergon, "report", "run", "--by", "path", "--sort", "calls", "--top", "1") < 60
+
+
+def test_paths_are_sorted_as_their_whole_names_are(ergon):
+    process = Run(ergon.directory / "run").process()
+    names = ["a", "a!", "a;", "a\\", "a\\;b", "a~", "[all]", "a [open]"]
+    for outer in names:
+        process.begin(outer)
+        for inner in names:
+            process.begin(inner)
+            process.span("a", 10)
+            process.end()
+        process.end()
+    process.begin("a")
+    process.write()
+    paths = [row["unit"] for row in ergon.csv("--by", "path", "--sort", "name") if row["metric"] == "time"][
+        :-2
+    ]
+    assert len(set(paths)) == 8 + 2 * 64 + 1 and paths == sorted(paths)
+
+
+def test_recursion_through_many_other_units_is_counted_once(ergon):
+    process = Run(ergon.directory / "run").process()
+    for first in ("far", "other", "far"):
+        chain = [first, *(f"step{i}" for i in range(100))]
+        for name in chain:
+            process.begin(name)
+        process.span("far", 1000)
+        process.span("step3", 100)
+        for _ in chain:
+            process.end()
+    process.write()
+    report = ergon.report()
+    assert report["far", "time"]["total"] == 1100 + 1000 + 1100
+    assert report["step3", "time"]["total"] == 3 * 1100

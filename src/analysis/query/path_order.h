@@ -1,0 +1,10 @@
+/* Puts rows in the order of their paths' names, which together would take memory quadratic in their depth. */
+#ifndef ERGON_ANALYSIS_QUERY_PATH_ORDER_H
+#define ERGON_ANALYSIS_QUERY_PATH_ORDER_H
+
+#include "analysis/query/result.h"
+
+/* By row, for free(): numbers that compare as strcmp() would the whole names from result_name(). */
+uint32_t *order_paths(const struct result *result);
+
+#endif
