@@ -32,6 +32,11 @@ uint64_t clock_coarse_ns(void)
     return read_ns(CLOCK_MONOTONIC_COARSE) - __atomic_load_n(&clock_shift_ns, __ATOMIC_RELAXED);
 }
 
+uint64_t clock_namespace_signature(void)
+{
+    return read_ns(CLOCK_REALTIME_COARSE) - read_ns(CLOCK_MONOTONIC_COARSE);
+}
+
 bool clock_namespace_offset(uint64_t *offset_ns)
 {
     char text[128];
@@ -70,17 +75,26 @@ uint64_t clock_wall_ns(void)
 }
 
 #if defined(__x86_64__)
-bool clock_counter_is_trustworthy(void)
+/* The kernel tests the counter's rate and its agreement between cores, and lists it first only while it
+ * passes and is better than every other clock. */
+static bool counter_is_best_clock(void)
 {
-    int access = PR_TSC_ENABLE;
-    prctl(PR_GET_TSC, &access);
-    /* The kernel tests the counter's rate and its agreement between cores, and lists it first only while it
-     * passes and is better than every other clock. */
     char names[256];
     file_read_text(names, sizeof names, CLOCKSOURCE "current_clocksource");
     if (strcmp(names, "tsc") != 0)
         file_read_text(names, sizeof names, CLOCKSOURCE "available_clocksource");
-    return access == PR_TSC_ENABLE && (strcmp(names, "tsc") == 0 || strncmp(names, "tsc ", 4) == 0);
+    return strcmp(names, "tsc") == 0 || strncmp(names, "tsc ", 4) == 0;
+}
+
+bool clock_counter_is_trustworthy(void)
+{
+    int access = PR_TSC_ENABLE;
+    prctl(PR_GET_TSC, &access);
+    /* Forked children need not ask again. */
+    static bool is_best;
+    if (!is_best && counter_is_best_clock())
+        is_best = true;
+    return access == PR_TSC_ENABLE && is_best;
 }
 #else
 bool clock_counter_is_trustworthy(void)

@@ -43,6 +43,9 @@ uint64_t clock_cpu_ns_of_thread(int tid);
  * cannot be told. */
 bool clock_namespace_offset(uint64_t *offset_ns);
 
+/* While this stays the same, so does that offset, which takes a thousand times as long to read. */
+uint64_t clock_namespace_signature(void);
+
 /* clock_monotonic_ns() subtracts this, which puts a process on the clock of another time namespace. */
 extern uint64_t clock_shift_ns __attribute__((visibility("hidden")));
 

@@ -16,10 +16,10 @@
 
 /* The first byte of a request, with which no text starts. */
 enum request {
-    REQUEST_PROCESS = 1,
-    REQUEST_CREATE, /* then PROCESS/FILE */
-    REQUEST_REOPEN, /* likewise */
-    REQUEST_LINK,   /* then PROCESS/LANE POOL */
+    REQUEST_PROCESS = 1, /* then the start of a batch's member, or 0 */
+    REQUEST_CREATE,      /* then PROCESS/FILE */
+    REQUEST_REOPEN,      /* likewise */
+    REQUEST_LINK,        /* then PROCESS/LANE POOL */
 };
 
 static int ask(const struct plan *plan, enum request request, const char *name,
@@ -30,11 +30,13 @@ static int ask(const struct plan *plan, enum request request, const char *name,
     return launcher_ask(plan, text, PATIENCE_S, answer);
 }
 
-int broker_create_process(const struct plan *plan, char directory[PATH_MAX])
+int broker_create_process(const struct plan *plan, uint64_t member_start_ns, char directory[PATH_MAX])
 {
     struct launcher_answer answer;
     char host[PATH_MAX];
-    file_close(ask(plan, REQUEST_PROCESS, "", &answer));
+    char start[24];
+    snprintf(start, sizeof start, "%" PRIu64, member_start_ns);
+    file_close(ask(plan, REQUEST_PROCESS, start, &answer));
     int error = answer.error ? answer.error : layout_host_path(plan->run_directory, host);
     return error ? error : file_path(directory, "%s/%s", host, answer.text);
 }
@@ -108,7 +110,8 @@ bool broker_answer(const struct plan *plan, int socket, struct launcher_request 
     int fd = -1;
     if (kind == REQUEST_PROCESS) {
         char directory[PATH_MAX];
-        answer.error = layout_create_process(plan->run_directory, plan->run_id, request->pid, directory);
+        answer.error = layout_create_process(plan->run_directory, plan->run_id, request->pid,
+                                             strtoull(request->text + 1, NULL, 10), directory);
         text_copy(answer.text, sizeof answer.text, answer.error ? "" : strrchr(directory, '/') + 1);
     } else if (kind == REQUEST_LINK) {
         answer.error = link_for(plan, request->pid, request->text + 1);

@@ -11,7 +11,7 @@
 /* These three are the probe's, and return a negative errno on failure. */
 
 /* As layout_create_process(). */
-int broker_create_process(const struct plan *plan, char directory[PATH_MAX]);
+int broker_create_process(const struct plan *plan, uint64_t member_start_ns, char directory[PATH_MAX]);
 
 /* Returns a descriptor for writing the caller's meta file or one of its segments. */
 int broker_open(const struct plan *plan, const char *path, bool create);

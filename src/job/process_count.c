@@ -5,10 +5,12 @@
 #include "base/file.h"
 #include "base/pages.h"
 
+struct process_table *process_table;
+
 /* In another IPC namespace the id is another segment's, which its size gives away. */
 static size_t size_of(const struct plan *plan)
 {
-    return 1 + plan->channel.name % SMALLEST_PAGE;
+    return sizeof *process_table + plan->channel.name % SMALLEST_PAGE;
 }
 
 static uint64_t count_holders(const struct plan *plan)
@@ -21,15 +23,22 @@ static uint64_t count_holders(const struct plan *plan)
                : 0;
 }
 
+static void *attach(int id)
+{
+    void *hold = shmat(id, NULL, 0);
+    process_table = (intptr_t)hold == -1 ? NULL : hold;
+    return process_table;
+}
+
 void *process_count_create(struct plan *plan)
 {
     int id = shmget(IPC_PRIVATE, size_of(plan), FILE_PRIVATE);
     if (id < 0)
         return NULL;
-    void *hold = shmat(id, NULL, SHM_RDONLY);
+    void *hold = attach(id);
     /* Linux still lets others attach. */
     shmctl(id, IPC_RMID, NULL);
-    if ((intptr_t)hold == -1)
+    if (!hold)
         return NULL;
     plan->channel.process_count_id_plus_one = (uint32_t)id + 1;
     return hold;
@@ -38,7 +47,7 @@ void *process_count_create(struct plan *plan)
 void process_count_join(const struct plan *plan)
 {
     if (count_holders(plan))
-        shmat((int)plan->channel.process_count_id_plus_one - 1, NULL, SHM_RDONLY);
+        attach((int)plan->channel.process_count_id_plus_one - 1);
 }
 
 bool process_count_has_others(const struct plan *plan)

@@ -19,10 +19,14 @@ struct lane {
     uint64_t segment_started_ns;
     uint32_t slow_writes;
     uint64_t full_blocks;
-    uint64_t block_start_ns;
-    uint64_t block_end_ns;
-    size_t block_size;
-    int write_error; /* a negative errno while the buffer keeps a closed block that could not be written */
+    uint64_t written_ns;
+    bool has_first_block; /* the latest block is its thread's first */
+    /* The closed blocks that the buffer has: their times, and their bytes with their headers. */
+    uint64_t closed_from_ns;
+    uint64_t closed_until_ns;
+    size_t closed_size;
+    size_t written_size; /* of the last write */
+    int write_error;     /* a negative errno while they are there because they could not be written */
     struct lane_buffer memory;
     struct appender segment;
 };
@@ -33,23 +37,30 @@ bool lane_create(struct lane *lane, uint32_t number);
 /* Whether the records in its buffer would go with the process. */
 static inline bool lane_is_private(const struct lane *lane)
 {
-    return !lane->memory.shared;
+    return !lane->memory.pool;
 }
 
 /* The mapping that holds its buffer, which a forked child lacks, or NULL. */
 static inline void *lane_mapping(const struct lane *lane, size_t *size)
 {
-    const struct shared_pool *shared = lane->memory.shared;
-    *size = shared ? shared->pool.size : 0;
-    return shared ? shared->pool.memory : NULL;
+    const struct buffer_pool *pool = lane->memory.pool;
+    *size = pool ? pool->size : 0;
+    return pool ? pool->memory : NULL;
+}
+
+/* Of the open block. */
+static inline uint8_t *lane_payload(const struct lane *lane)
+{
+    return lane->memory.buffer->payload + lane->closed_size;
 }
 
 /* Starts a block, in place of one that could not be written, and maybe in another buffer. Signals must be
- * blocked. Returns where the units of the open spans go, or NULL if there is no memory for so many. */
+ * blocked. Returns where the units of the open spans go, or NULL if there is no memory for so many or
+ * the run is gone. */
 uint8_t *lane_open_block(struct lane *lane, const struct spans_prologue *prologue);
 
-/* Writes the block that ends at `end` to a segment and empties the buffer, or else keeps it there. Returns
- * false if no later block could be written either. */
+/* Closes the block that ends at `end`, and writes out the buffer. It stays there if that fails, or if it is
+ * worth waiting for the next thread's. Returns false if no later block could be written either. */
 bool lane_close_block(struct lane *lane, const uint8_t *end, const struct clock_anchor *now);
 
 /* Removes the buffer, unless it holds records. Needs the recorder's lock. */

@@ -8,6 +8,7 @@
 #include "base/warnings/codes.h"
 #include "format/record/layout.h"
 #include "probe/arena.h"
+#include "probe/process_directory.h"
 #include "probe/recorder.h"
 
 /* Each large buffer is a mapping. Together they take at most one part in 64 of the usual vm.max_map_count,
@@ -68,7 +69,8 @@ static int move_to_pool(struct lane_buffer *own, uint32_t lane, struct shared_po
     int error = buffer_link(recorder.meta->directory, lane, shared->pool.name);
     struct shared_pool *left = error ? shared : own->linked;
     if (!error) {
-        *own = (struct lane_buffer){buffer, shared->pool.header.buffer_size - sizeof *buffer, shared, shared};
+        *own = (struct lane_buffer){buffer, shared->pool.header.buffer_size - sizeof *buffer, &shared->pool,
+                                    .linked = shared};
         shared->links++;
         if (left)
             left->links--;
@@ -86,7 +88,7 @@ static void move_to_private_memory(struct lane_buffer *own, size_t size, int err
     recorder_warn(WARN_PRIVATE_BUFFER, file_error_text(error),
                   error == -ENOSPC ? "; make room in /dev/shm or give --buffer-dir" : "");
     carry_gap(buffer, own->buffer);
-    *own = (struct lane_buffer){buffer, size - sizeof *buffer, NULL, own->linked};
+    *own = (struct lane_buffer){buffer, size - sizeof *buffer, .linked = own->linked};
 }
 
 /* Each pool is for as many lanes as there are already, so few buffers lie unused. */
@@ -101,16 +103,35 @@ static int move_to_new_small_pool(struct lane_buffer *own, uint32_t lane)
     return error ? error : move_to_pool(own, lane, pools.filling);
 }
 
-bool lane_buffer_create(struct lane_buffer *own, uint32_t lane)
+static void move_to_small_buffer(struct lane_buffer *own, uint32_t lane)
 {
     /* After a change of user or root, only a new pool of another kind can be linked. */
     if (pools.filling && buffer_pool_find(&pools.filling->pool, lane) &&
         move_to_pool(own, lane, pools.filling) == 0)
-        return true;
+        return;
     int error = move_to_new_small_pool(own, lane);
     if (error)
         move_to_private_memory(own, (size_t)BUFFER_SMALL_SIZE, error);
+}
+
+bool lane_buffer_create(struct lane_buffer *own, uint32_t lane)
+{
+    int error = 0;
+    if (!lane && process_batch())
+        *own = (struct lane_buffer){process_batch_buffer(), BATCH_MEMBER_CAPACITY, process_batch(),
+                                    .is_in_batch = true};
+    else if ((error = process_directory_require()) != 0)
+        move_to_private_memory(own, (size_t)BUFFER_SMALL_SIZE, error);
+    else
+        move_to_small_buffer(own, lane);
     return own->buffer != NULL;
+}
+
+void lane_buffer_leave_batch(struct lane_buffer *own)
+{
+    move_to_small_buffer(own, 0);
+    if (!own->is_in_batch)
+        process_batch_leave();
 }
 
 static bool may_add_large_buffer(void)

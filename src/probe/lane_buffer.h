@@ -16,9 +16,10 @@ struct shared_pool {
 
 struct lane_buffer {
     struct buffer *buffer;
-    size_t capacity;            /* of its payload */
-    struct shared_pool *shared; /* NULL if it is private memory */
-    struct shared_pool *linked; /* where the lane's link leads; NULL if it has none */
+    size_t capacity;                /* of its payload */
+    const struct buffer_pool *pool; /* NULL if it is private memory */
+    struct shared_pool *linked;     /* where the lane's link leads; NULL if it has none */
+    bool is_in_batch;
 };
 
 /* These need the recorder's lock. */
@@ -26,6 +27,10 @@ struct lane_buffer {
 /* Gives a new lane a small buffer: a private one, with a warning, if need be. Returns false without memory.
  */
 bool lane_buffer_create(struct lane_buffer *own, uint32_t lane);
+
+/* The same for the first lane, in place of its empty buffer in a batch. The process must have its directory.
+ */
+void lane_buffer_leave_batch(struct lane_buffer *own);
 
 /* Changes an empty buffer for one of the largest size, if there is room to spare or it `is_needed`. */
 void lane_buffer_grow(struct lane_buffer *own, uint32_t lane, bool is_needed);

@@ -36,7 +36,8 @@ void recorder_restore_signals(const sigset_t *saved)
 
 void recorder_lock(sigset_t *saved)
 {
-    recorder_block_signals(saved);
+    if (saved && !depth)
+        recorder_block_signals(saved);
     if (recorder.catch_up_with_fork)
         recorder.catch_up_with_fork();
     if (depth++ == 0)
@@ -45,12 +46,17 @@ void recorder_lock(sigset_t *saved)
 
 void recorder_unlock(const sigset_t *saved)
 {
+    if (depth > 1) {
+        depth--;
+        return;
+    }
     sigset_t mask;
-    memcpy(&mask, saved, sizeof(uint64_t));
-    if (depth == 1)
-        pthread_mutex_unlock(&lock);
+    if (saved)
+        memcpy(&mask, saved, sizeof(uint64_t));
+    pthread_mutex_unlock(&lock);
     depth--;
-    recorder_restore_signals(&mask);
+    if (saved)
+        recorder_restore_signals(&mask);
 }
 
 void recorder_run_locked(void (*work)(void *context), void *context)

@@ -9,7 +9,7 @@
 void recorder_block_signals(sigset_t *saved);
 void recorder_restore_signals(const sigset_t *saved);
 
-/* Its holder may take it again. */
+/* Its holder may take it again. `saved` is NULL if the caller has blocked signals already. */
 void recorder_lock(sigset_t *saved);
 void recorder_unlock(const sigset_t *saved);
 

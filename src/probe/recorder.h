@@ -43,6 +43,7 @@ static inline bool recorder_is_off(void)
 struct recorder {
     bool ticks_from_counter;
     pid_t pid;
+    uint64_t pid_namespace;          /* its inode; 0 until it is known */
     uint64_t loaded_ns;              /* when the process began: see lifetime.h */
     struct clock_anchor calibration; /* the rate of the ticks is measured from here */
     struct meta_writer *meta;        /* NULL until there is something to record */

@@ -331,6 +331,11 @@ STEP(start_raw_process)
     exit(0);
 }
 
+/* Starts this program again, with one step. */
+STEP(execute)
+{
+    check(execl("/proc/self/exe", "drive", step->text, NULL) == 0, "exec");
+}
 STEP(become_user)
 {
     check(setuid((uid_t)step->number) == 0, "setuid");
@@ -342,6 +347,11 @@ STEP(wait_for_children)
         check(status == 0, "a child");
 }
 
+STEP(reap_children)
+{
+    while (wait(NULL) > 0)
+        continue;
+}
 STEP(post)
 {
     sem_post(&semaphores[step->number]);
@@ -481,6 +491,8 @@ static const struct {
     {"join", join},
     {"fork", start_process},
     {"wait", wait_for_children},
+    {"reap", reap_children},
+    {"exec", execute},
     {"post", post},
     {"await", await},
     {"raise", send_signal},

@@ -1,6 +1,9 @@
 /* Keeps the batches of the fold's bursts, and spreads them over the tree. */
 #include "analysis/fold/burst.h"
 
+#include <stdatomic.h>
+#include <stdlib.h>
+
 /* A slot that is read this often in a block gets a place for the rest of it. */
 #define READINGS_TO_MOVE 32
 
@@ -98,8 +101,19 @@ static void give_places(const struct fold *fold, uint64_t moving_slots)
             (uint8_t)++batches->moving_count;
 }
 
+/* Zeroing new ones would be most of the work on a short process. */
+static struct batches *_Atomic spare;
+
+void batches_close(struct fold *fold)
+{
+    struct batches *batches = fold->batches;
+    free(batches && !batches->pool_used ? atomic_exchange(&spare, batches) : batches);
+}
+
 void batches_start_block(struct fold *fold, const struct spans_block *block)
 {
+    if (!fold->batches)
+        fold->batches = atomic_exchange(&spare, NULL);
     if (!fold->batches)
         fold->batches = heap_zeroed(1, sizeof *fold->batches);
     struct batches *batches = fold->batches;

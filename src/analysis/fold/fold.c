@@ -226,6 +226,6 @@ void fold_close(struct fold *fold)
     map_free(&fold->root_nodes);
     map_free(&fold->path_nodes);
     map_free(&fold->device_nodes);
-    free(fold->batches);
+    batches_close(fold);
     free(fold);
 }

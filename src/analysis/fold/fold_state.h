@@ -100,6 +100,7 @@ void burst_fold(struct cursor *cursor, struct spans_block *block);
 void observe_add(struct fold *fold, uint32_t site, uint64_t count, uint64_t longest_busy_ns);
 
 void batches_start_block(struct fold *fold, const struct spans_block *block);
+void batches_close(struct fold *fold);
 void batches_note_reading(struct fold *fold, uint64_t slots);
 
 /* Call these before the block ends, and before the group changes. */

@@ -122,7 +122,7 @@ static void start_ahead(struct ahead *ahead, struct process *processes, size_t c
 {
     size_t width = pipeline_width();
     for (struct process *process = processes; width > 1 && count--; process++) {
-        if (!has_spans(process) || process->names.capacity > NAMES_MAX)
+        if (!has_spans(process) || process->names.count >= NAMES_MAX)
             continue;
         VECTOR_EACH(lane, &process->files->lanes)
             if (lane->end_segment && !process_progress(process, lane)->folded.segment)

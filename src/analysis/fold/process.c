@@ -33,6 +33,16 @@ static void read_stopped(struct process *process, const struct meta_stopped *sto
     }
 }
 
+static void read_name(struct process *process, struct process_name name)
+{
+    struct process_name *known = process_find_name(process, name.id);
+    if (name.id >= UNIT_ID_LIMIT)
+        return;
+    *(known ? known : VECTOR_PUSH(&process->names)) = name;
+    if (!known && name.id != process->names.count)
+        map_put(&process->name_index, name.id, (uint32_t)process->names.count);
+}
+
 static void read_entry(struct process *process, const struct meta_entry *entry)
 {
     switch (entry->kind) {
@@ -46,8 +56,7 @@ static void read_entry(struct process *process, const struct meta_entry *entry)
         read_event(process, &entry->event);
         break;
     case BLOCK_NAME:
-        if (entry->name.id < UNIT_ID_LIMIT)
-            VECTOR_RESERVE(&process->names, (size_t)entry->name.id + 1)[entry->name.id] = entry->name.text;
+        read_name(process, (struct process_name){entry->name.id, entry->name.text});
         break;
     case BLOCK_PATH:
         *VECTOR_PUSH(&process->paths) = (struct process_path){entry->path.parent, entry->path.unit};
@@ -92,8 +101,9 @@ static void find_aliases(struct process *process)
 {
     struct string_set shown = {0};
     VECTOR(uint32_t) first_ids = {0};
-    for (uint32_t id = 1; id < process->names.capacity; id++) {
-        if (!process->names.items[id] || !demangle_find(process->names.items[id]))
+    VECTOR_EACH(name, &process->names) {
+        uint32_t id = name->id;
+        if (!id || !demangle_find(name->text))
             continue;
         uint32_t number = process_name(process, id, &shown);
         if (number == first_ids.count)
@@ -134,6 +144,7 @@ void process_free(struct process *process)
     free(process->pause_edges.items);
     free(process->events.items);
     free(process->names.items);
+    map_free(&process->name_index);
     map_free(&process->aliases);
     free(process->paths.items);
     map_free(&process->path_index);
@@ -143,19 +154,20 @@ void process_free(struct process *process)
 
 uint32_t process_name(const struct process *process, uint32_t id, struct string_set *names)
 {
-    if (!process_has_name(process, id)) {
+    const struct process_name *known = process_find_name(process, id);
+    if (!known) {
         char name[32];
         snprintf(name, sizeof name, "[unit %" PRIu32 "]", id);
         return string_set_add(names, id == ASSIST_UNIT ? "[assist]" : name);
     }
-    AUTO_FREE char *readable = demangle(process->names.items[id], true);
-    return string_set_add(names, readable ? readable : process->names.items[id]);
+    AUTO_FREE char *readable = demangle(known->text, true);
+    return string_set_add(names, readable ? readable : known->text);
 }
 
 uint32_t process_phase(const struct process *process, uint32_t id)
 {
-    bool is_first = process_has_name(process, id) && strcmp(process->names.items[id], FIRST_PHASE) == 0;
-    return is_first ? 0 : process_unit(process, id);
+    const struct process_name *name = process_find_name(process, id);
+    return name && strcmp(name->text, FIRST_PHASE) == 0 ? 0 : process_unit(process, id);
 }
 
 char *process_device(const struct process *process, uint32_t id, const struct meta_device **device)

@@ -10,6 +10,11 @@ struct process_path {
     uint32_t unit;
 };
 
+struct process_name {
+    uint32_t id;
+    const char *text;
+};
+
 struct process_event {
     bool is_described;
     bool is_available;
@@ -43,8 +48,9 @@ struct process {
     bool has_phases;
     struct meta_exit exit;
     VECTOR(struct process_event) events; /* by index */
-    VECTOR(const char *) names;          /* by id */
-    struct map aliases;                  /* ids whose names are shown as a lower id's is */
+    VECTOR(struct process_name) names; /* most are at their id less 1, but a forked child may have few ids */
+    struct map name_index;             /* of the others, by id: the index plus 1 */
+    struct map aliases;                /* ids whose names are shown as an earlier id's is */
     VECTOR(struct process_path) paths;
     struct map path_index; /* by id: the index in `paths` plus 1 */
     VECTOR(struct meta_device) devices;
@@ -80,9 +86,17 @@ static inline uint32_t process_unit(const struct process *process, uint32_t id)
     return first ? first : id;
 }
 
+/* Returns NULL for an id that has none. */
+static inline struct process_name *process_find_name(const struct process *process, uint32_t id)
+{
+    bool is_in_place = id && id <= process->names.count && process->names.items[id - 1].id == id;
+    uint32_t place = is_in_place ? id : map_get(&process->name_index, id);
+    return place ? &process->names.items[place - 1] : NULL;
+}
+
 static inline bool process_has_name(const struct process *process, uint32_t id)
 {
-    return id < process->names.capacity && process->names.items[id];
+    return process_find_name(process, id);
 }
 
 /* Adds the name of a unit, as it is shown, to `names`. Returns its number there. */

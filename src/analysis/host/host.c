@@ -228,6 +228,7 @@ void host_attach(struct host *host)
     VECTOR_EACH(files, &host->files->processes)
         attach_directory(host, files, &index, &attached);
     map_free(&index);
+    run_check_batches(host->files, host_is_live_elsewhere(host), &host->summary.damage);
 
     VECTOR_EACH(summary, &host->summary.processes) {
         uint32_t place = map_get(&attached.places, (uint64_t)(summary - host->summary.processes.items));

@@ -36,6 +36,7 @@ struct owner {
     struct map threads;      /* by tid: a track's id */
     struct map groups;       /* an index into the timeline's, plus 1 */
     VECTOR(uint32_t) names;  /* by unit id */
+    struct map high_names;   /* of the ids above the number of its names, as a forked child has */
     struct argument *events; /* by index; made when first needed */
     size_t event_count;
     uint64_t last_ns;

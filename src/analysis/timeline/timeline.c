@@ -108,6 +108,7 @@ static void end_host(void *context, const struct replay_place *place)
         map_free(&owner->threads);
         map_free(&owner->groups);
         free(owner->names.items);
+        map_free(&owner->high_names);
         free(owner->events);
         free(owner->rates.items);
     }

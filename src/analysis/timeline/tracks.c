@@ -39,10 +39,15 @@ uint32_t tracks_name(struct timeline *timeline, enum name_kind kind, const char 
 
 uint32_t tracks_name_unit(struct timeline *timeline, struct owner *owner, uint32_t unit)
 {
+    uint32_t name = map_get(&owner->high_names, unit);
+    if (name)
+        return name;
     struct string_set *names = &timeline->names[NAME_OF_SLICE];
     size_t known = names->strings.count;
-    uint32_t name = announce(timeline, NAME_OF_SLICE, known, process_name(owner->process, unit, names));
-    if (process_has_name(owner->process, unit))
+    name = announce(timeline, NAME_OF_SLICE, known, process_name(owner->process, unit, names));
+    if (unit > owner->process->names.count)
+        map_put(&owner->high_names, unit, name);
+    else
         VECTOR_RESERVE(&owner->names, (size_t)unit + 1)[unit] = name;
     return name;
 }

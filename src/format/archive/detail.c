@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -26,8 +27,9 @@ int detail_load(const struct segment *segment, byte_string *blocks)
     if (segment->index >= segment->lane->end_segment) {
         if (tail && tail->gap.error)
             add_block(blocks, BLOCK_GAP, (const uint8_t *)&tail->gap, sizeof tail->gap);
-        if (tail && tail->committed)
-            add_block(blocks, BLOCK_SPANS, tail->payload, tail->committed);
+        struct wire_reader block;
+        for (size_t offset = 0; tail_next_block(tail, &offset, &block);)
+            add_block(blocks, BLOCK_SPANS, block.next, (size_t)(block.end - block.next));
         return 0;
     }
     AUTO_FREE char *path =
@@ -146,12 +148,38 @@ void detail_remove_segments(const struct run_process *process, const struct run_
     }
 }
 
-void detail_remove_process(const struct run_process *process)
+static void remove_directory(const char *directory)
 {
-    DIRECTORY_EACH(file, process->directory, NULL)
+    int error = 0;
+    DIRECTORY_EACH(file, directory, &error)
         if (strcmp(file.name, LAYOUT_META) != 0)
             unlink(file.path);
-    AUTO_FREE char *meta = heap_format("%s/" LAYOUT_META, process->directory);
+    if (error == -ENOENT)
+        return;
+    AUTO_FREE char *meta = heap_format("%s/" LAYOUT_META, directory);
     unlink(meta);
-    rmdir(process->directory);
+    rmdir(directory);
+}
+
+void detail_remove_process(struct run_process *process)
+{
+    if (!run_process_has_no_files(process))
+        remove_directory(process->directory);
+    process->is_removed = true;
+}
+
+void detail_remove_batches(const struct run_host *host)
+{
+    VECTOR_EACH(batch, &host->batches) {
+        bool is_archived = batch->is_closed;
+        for (size_t i = batch->first_member; i < batch->end_member; i++)
+            is_archived &= host->processes.items[i].is_removed;
+        if (!is_archived)
+            continue;
+        /* To a reader, a batch without its buffer has lost it. */
+        AUTO_FREE char *hidden = heap_format("%s/.removed", host->directory);
+        remove_directory(hidden);
+        if (rename(batch->directory, hidden) == 0)
+            remove_directory(hidden);
+    }
 }

@@ -9,7 +9,7 @@
 
 /* A closed segment. The index after a lane's last stands for the tail that a dead writer left. */
 struct segment {
-    const struct run_process *process;
+    struct run_process *process;
     uint64_t start_ns; /* of the process */
     const struct run_lane *lane;
     uint32_t index;
@@ -40,6 +40,9 @@ void detail_remove_segments(const struct run_process *process, const struct run_
                             uint32_t end_segment);
 
 /* Removes its directory, the meta file last, so that what a kill leaves can still be recognised. */
-void detail_remove_process(const struct run_process *process);
+void detail_remove_process(struct run_process *process);
+
+/* Removes each batch that is closed, and whose members have all been removed. */
+void detail_remove_batches(const struct run_host *host);
 
 #endif

@@ -45,11 +45,18 @@ static struct run_process *obtain_process(struct salvage *salvage, const struct 
 
 static struct run_lane *obtain_lane(struct run_process *process, uint32_t number)
 {
-    VECTOR_EACH(lane, &process->lanes)
-        if (lane->number == number)
-            return lane;
-    struct run_lane *lane = VECTOR_PUSH(&process->lanes);
-    lane->number = number;
+    /* They are kept in order, and most are archived so. */
+    size_t at = process->lanes.count;
+    if (number < at && process->lanes.items[number].number >= number)
+        at = number + 1;
+    while (at && process->lanes.items[at - 1].number > number)
+        at--;
+    if (at && process->lanes.items[at - 1].number == number)
+        return &process->lanes.items[at - 1];
+    VECTOR_AT(&process->lanes, process->lanes.count)->number = number;
+    struct run_lane *lane = &process->lanes.items[at];
+    memmove(lane + 1, lane, (process->lanes.count - 1 - at) * sizeof *lane);
+    *lane = (struct run_lane){.number = number};
     return lane;
 }
 
@@ -83,7 +90,7 @@ static void retire(struct run_process *process, const struct volume_reader *read
     process->is_salvaged = true;
     process->salvaged_start_ns = reader->start_ns;
     VECTOR_EACH(lane, &process->lanes)
-        lane->has_buffer = false;
+        lane->has_buffer = lane->is_in_batch = false;
 }
 
 static int compare_index(const void *index, const void *segment)

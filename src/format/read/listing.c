@@ -14,6 +14,7 @@
 #include "base/text.h"
 #include "base/warnings/codes.h"
 #include "base/warnings/list.h"
+#include "format/read/batch_reader.h"
 #include "format/read/bench.h"
 #include "format/read/scanner.h"
 
@@ -74,6 +75,8 @@ static void add_lane_file(struct run_process *process, const char *name)
         VECTOR_PUSH(&process->lanes)->number = number;
     struct run_lane *lane = &process->lanes.items[process->lanes.count - 1];
     lane->has_buffer |= !segment;
+    /* It gets a link only once a segment has all that the batch has. */
+    lane->is_in_batch &= segment;
     if (!segment || index < lane->end_segment)
         return;
     if (!lane->end_segment)
@@ -111,9 +114,16 @@ static struct run_process *new_process(struct run_host *host, const char *path)
 static int list_lanes(struct run_process *process, const char *directory)
 {
     int error = 0;
+    process->has_directory = true;
     DIRECTORY_EACH(file, directory, &error)
         add_lane_file(process, file.name);
     return error;
+}
+
+static uint64_t key_of_name(const char *path)
+{
+    const char *name = strrchr(path, '/');
+    return hash_bytes(name, strlen(name));
 }
 
 char *run_list_processes(struct run_host *host)
@@ -126,14 +136,23 @@ char *run_list_processes(struct run_host *host)
     }
     char *message = NULL;
     int error = 0;
+    batch_list_members(host);
+    struct map members = {0};
+    for (uint32_t i = 0; i < host->processes.count; i++)
+        map_put(&members, key_of_name(host->processes.items[i].directory), i + 1);
     DIRECTORY_EACH(entry, host->directory, &error) {
         uint32_t number = 0;
         if (text_starts_with(entry.name, LAYOUT_VOLUME_PREFIX) &&
             !skip_number(entry.name + strlen(LAYOUT_VOLUME_PREFIX), &number)[0])
             *VECTOR_PUSH(&host->volumes) = number;
-        if (isdigit((unsigned char)entry.name[0]))
-            note_error(&message, entry.path, list_lanes(new_process(host, entry.path), entry.path));
+        if (!isdigit((unsigned char)entry.name[0]))
+            continue;
+        uint32_t member = map_get(&members, key_of_name(entry.path));
+        struct run_process *process =
+            member ? &host->processes.items[member - 1] : new_process(host, entry.path);
+        note_error(&message, entry.path, list_lanes(process, entry.path));
     }
+    map_free(&members);
     note_error(&message, host->directory, error);
     return message;
 }
@@ -186,24 +205,29 @@ void run_drop_copied_lanes(struct run_process *process, struct string_set *left_
     map_free(&seen);
 }
 
-static void forget_process(struct run_process *process)
+void run_forget_process(struct run_process *process)
 {
     VECTOR_EACH(lane, &process->lanes)
         forget_lane(lane);
     free(process->lanes.items);
     free(process->directory);
+    free(process->batch_meta.items);
     free(process->salvaged_meta.items);
     string_set_free(&process->salvaged_damage);
 }
 
 bool run_process_is_as_listed(const struct run_process *process)
 {
+    if (run_process_has_no_files(process))
+        return true;
     struct run_process now = {0};
+    if (process->batch)
+        VECTOR_PUSH(&now.lanes)->number = 0;
     list_lanes(&now, process->directory);
     bool same = now.lanes.count == process->lanes.count;
     for (size_t i = 0; same && i < now.lanes.count; i++)
         same = now.lanes.items[i].end_segment == process->lanes.items[i].end_segment;
-    forget_process(&now);
+    run_forget_process(&now);
     return same || process->is_one_file;
 }
 
@@ -222,7 +246,11 @@ uint64_t run_listing_signature(const struct run_host *host)
 void run_forget_processes(struct run_host *host)
 {
     VECTOR_EACH(process, &host->processes)
-        forget_process(process);
+        run_forget_process(process);
+    VECTOR_EACH(batch, &host->batches)
+        free(batch->directory);
+    free(host->batches.items);
+    memset(&host->batches, 0, sizeof host->batches);
     free(host->processes.items);
     free(host->volumes.items);
     memset(&host->processes, 0, sizeof host->processes);

@@ -1,7 +1,9 @@
 /* Reads the meta file and the lanes of a process. */
 #include "format/read/reader.h"
 
+#include <ctype.h>
 #include <errno.h>
+#include <fnmatch.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -10,6 +12,7 @@
 #include "base/hash.h"
 #include "base/warnings/codes.h"
 #include "base/warnings/list.h"
+#include "format/read/batch_reader.h"
 
 /* Of one process. A disk that is nearly full can make a gap every second. */
 #define GAPS_TOLD 16
@@ -46,11 +49,11 @@ uint64_t meta_start_ns(const byte_string *meta)
     return meta_next(&in, &entry, NULL) && entry.kind == BLOCK_PROCESS ? entry.process.start_monotonic_ns : 0;
 }
 
-static void add_entry(byte_string *meta, const struct block_header *header, const uint8_t *payload)
+void meta_add_entry(byte_string *meta, enum block_kind kind, const uint8_t *payload, size_t length)
 {
-    codec_number(&(struct codec){.out = meta}, header->kind);
-    codec_number(&(struct codec){.out = meta}, header->length);
-    bytes_add(meta, payload, header->length);
+    codec_number(&(struct codec){.out = meta}, kind);
+    codec_number(&(struct codec){.out = meta}, length);
+    bytes_add(meta, payload, length);
 }
 
 /* Readers add up or list these kinds, and a writer never gives two that are the same. */
@@ -80,7 +83,7 @@ static bool read_meta_file(struct run_process *process, byte_string *meta, struc
         else if (header.kind != BLOCK_SPANS && header.kind != BLOCK_READINGS &&
                  header.kind != BLOCK_STACK_SAMPLES && header.kind != BLOCK_GAP &&
                  !is_repeat(&seen, header.kind, payload, header.length))
-            add_entry(meta, &header, payload);
+            meta_add_entry(meta, header.kind, payload, header.length);
     }
     map_free(&seen);
     /* That may be a write in progress. */
@@ -92,9 +95,21 @@ static bool read_meta_file(struct run_process *process, byte_string *meta, struc
     return is_sound;
 }
 
+/* A batch's member writes its file in one go, with all that the batch has, and adds to the file from then on.
+ */
+static bool batch_has_meta(struct run_process *process, byte_string *meta)
+{
+    if (!process->batch || run_process_has_no_files(process))
+        return process->batch;
+    read_meta_file(process, meta, NULL);
+    bool is_ahead = meta->count < process->batch_meta.count;
+    process->meta_is_torn &= !is_ahead;
+    return is_ahead;
+}
+
 void run_read_meta(struct run_process *process, byte_string *meta, struct string_set *damage)
 {
-    if (!process->is_salvaged) {
+    if (!process->is_salvaged && !batch_has_meta(process, meta)) {
         /* A live process rewrites the entries of its phases and pauses, and a read can see half of that. */
         for (int i = 1; i < META_TRIES; i++)
             if (read_meta_file(process, meta, NULL))
@@ -102,8 +117,9 @@ void run_read_meta(struct run_process *process, byte_string *meta, struct string
         read_meta_file(process, meta, damage);
         return;
     }
+    const byte_string *kept = process->is_salvaged ? &process->salvaged_meta : &process->batch_meta;
     meta->count = 0;
-    bytes_add(meta, process->salvaged_meta.items, process->salvaged_meta.count);
+    bytes_add(meta, kept->items, kept->count);
     if (damage)
         string_set_add_all(damage, &process->salvaged_damage);
 }
@@ -111,9 +127,15 @@ void run_read_meta(struct run_process *process, byte_string *meta, struct string
 void run_take_tails(struct run_process *process, uint64_t run_id)
 {
     VECTOR_EACH(lane, &process->lanes) {
+        if (lane->is_in_batch) {
+            if (process->was_running)
+                batch_refresh_member(process, run_id);
+            continue;
+        }
         AUTO_FREE char *link = heap_format(LAYOUT_BUFFER, process->directory, lane->number);
         struct stat status;
         free(lane->tail.copy);
+        lane->tail = (struct tail){0};
         lane->tail_error = lane->has_buffer ? tail_read(&lane->tail, process->directory, link, run_id) : 0;
         /* The lane has been closed. */
         if (lane->tail_error == -ENOENT && lstat(link, &status) != 0)
@@ -246,15 +268,44 @@ static int read_segment(struct lane_reading *reading, const struct run_lane *lan
     return result;
 }
 
-static void report_lost_tail(const struct lane_reading *reading, const char *link, int error)
+static void report_lost_buffer(struct string_set *damage, const char *name, int error)
 {
-    struct string_set *damage = reading->visitor->damage;
     if (error == -ENOENT)
-        warnings_add(damage, WARN_BUFFER_GONE, name_in_run(reading->process, link));
+        warnings_add(damage, WARN_BUFFER_GONE, name);
     else if (error == -EBADMSG)
-        warnings_add(damage, WARN_BUFFER_DAMAGED, name_in_run(reading->process, link));
+        warnings_add(damage, WARN_BUFFER_DAMAGED, name);
     else
-        report_scan(damage, reading->process, link, error, 0);
+        warnings_add(damage, WARN_FILE_UNREADABLE, name, scanner_error_text(error));
+}
+
+void run_check_batches(const struct run_host *host, bool is_live_elsewhere, struct string_set *damage)
+{
+    VECTOR_EACH(batch, &host->batches) {
+        AUTO_FREE char *link = heap_format(LAYOUT_BUFFER, batch->directory, 0);
+        if (!batch->error || (is_live_elsewhere && (batch->error == -ENOENT || batch->error == -ENODATA)))
+            continue;
+        if (batch->error == -ENODATA)
+            warnings_add(damage, WARN_SEGMENT_MISSING, link + (host->name - host->directory));
+        else
+            report_lost_buffer(damage, link + (host->name - host->directory), batch->error);
+    }
+}
+
+static void read_tail(struct lane_reading *reading, const struct run_lane *lane)
+{
+    const struct buffer *tail = lane->tail.copy;
+    AUTO_FREE char *link = heap_format(LAYOUT_BUFFER, reading->process->directory, lane->number);
+    int error = lane->tail_error;
+    if (tail && tail->gap.error)
+        visit_gap(reading, (const uint8_t *)&tail->gap, sizeof tail->gap);
+    struct wire_reader block;
+    enum verdict verdict = VERDICT_TAKEN;
+    for (size_t offset = 0; verdict != VERDICT_STOP && tail_next_block(tail, &offset, &block);) {
+        verdict = visit_block(reading, link, BLOCK_SPANS, block.next, (size_t)(block.end - block.next));
+        error = verdict == VERDICT_MALFORMED ? -EBADMSG : error;
+    }
+    if (error)
+        report_lost_buffer(reading->visitor->damage, name_in_run(reading->process, link), error);
 }
 
 /* For a lane with salvaged segments: the first index after a missing one that may have a segment. */
@@ -330,8 +381,10 @@ static bool read_segments(struct lane_reading *reading, const struct run_lane *l
 uint64_t run_last_sequence(const struct run_lane *lane)
 {
     uint64_t sequence = UINT64_MAX;
-    if (lane->tail.copy && lane->tail.copy->committed >= sizeof sequence && lane->tail.writer_lives)
-        memcpy(&sequence, lane->tail.copy->payload, sizeof sequence);
+    struct wire_reader block;
+    for (size_t offset = 0; lane->tail.writer_lives && tail_next_block(lane->tail.copy, &offset, &block);)
+        if (block.next + sizeof sequence <= block.end)
+            memcpy(&sequence, block.next, sizeof sequence);
     return sequence;
 }
 
@@ -344,19 +397,12 @@ void run_read_lane(struct run_process *process, const struct run_lane *lane, str
                                    .block = heap_checked(malloc(sizeof *reading.block)),
                                    .last_sequence = run_last_sequence(lane),
                                    .damage_reported = process->is_one_file || process->lacks_oldest};
-    const struct buffer *tail = lane->tail.copy;
-    bool went_on = read_segments(&reading, lane, end_segment);
+    bool went_on = (run_process_has_no_files(process) && !lane->end_segment) ||
+                   read_segments(&reading, lane, end_segment);
     if (went_on && end_segment != LANE_WITH_TAIL)
         *cursor = (struct lane_cursor){.segment = end_segment, .sequence = cursor->sequence};
     if (went_on && end_segment == LANE_WITH_TAIL) {
-        AUTO_FREE char *link = heap_format(LAYOUT_BUFFER, process->directory, lane->number);
-        if (lane->tail_error)
-            report_lost_tail(&reading, link, lane->tail_error);
-        if (tail && tail->gap.error)
-            visit_gap(&reading, (const uint8_t *)&tail->gap, sizeof tail->gap);
-        if (tail && tail->committed &&
-            visit_block(&reading, link, BLOCK_SPANS, tail->payload, tail->committed) == VERDICT_MALFORMED)
-            report_lost_tail(&reading, link, -EBADMSG);
+        read_tail(&reading, lane);
         if (!visitor->spans && cursor->sequence < process->final_blocks && !process->is_one_file)
             report_missing_blocks(&reading, NULL);
     }
@@ -367,16 +413,17 @@ void run_read_lane(struct run_process *process, const struct run_lane *lane, str
 void run_collect_tails(const char *directory)
 {
     struct run_marker marker;
-    struct run_host host = run_own_host(directory);
-    if (layout_read_marker(directory, &marker) == 0)
-        free(run_list_processes(&host));
-    VECTOR_EACH(process, &host.processes) {
-        VECTOR_EACH(lane, &process->lanes) {
-            AUTO_FREE char *link = heap_format(LAYOUT_BUFFER, process->directory, lane->number);
-            if (lane->has_buffer && tail_is_abandoned(link))
-                tail_read(&lane->tail, process->directory, link, marker.id);
+    char host[PATH_MAX];
+    if (layout_read_marker(directory, &marker) != 0 || layout_host_path(directory, host) != 0)
+        return;
+    DIRECTORY_EACH(owner, host, NULL) {
+        if (!isdigit((unsigned char)owner.name[0]) && !text_starts_with(owner.name, LAYOUT_BATCH_PREFIX))
+            continue;
+        DIRECTORY_EACH(file, owner.path, NULL) {
+            struct tail tail = {0};
+            if (fnmatch("[0-9]*.buf", file.name, 0) == 0 && tail_is_abandoned(file.path))
+                tail_read(&tail, owner.path, file.path, marker.id);
+            free(tail.copy);
         }
     }
-    run_forget_processes(&host);
-    free(host.directory);
 }

@@ -30,6 +30,7 @@ struct run_lane {
     uint32_t segment_count; /* fewer than lie between those, if one is missing */
     VECTOR(struct segment_hole) holes;
     bool has_buffer;
+    bool is_in_batch; /* its buffer is, and came with the listing */
     /* From salvage_host(). */
     VECTOR(struct salvaged_segment) salvaged; /* in order */
     uint32_t first_file;                      /* the first and end segments without those */
@@ -53,8 +54,16 @@ struct run_process {
     bool has_meta;
     bool vanished; /* its listing has turned out to be stale, as when it is archived */
     bool meta_is_torn;
+    bool is_removed;       /* by this process, as its archiver */
     uint64_t final_blocks; /* the blocks of a sampler that has exited, if its reader says so */
     VECTOR(struct run_lane) lanes;
+
+    /* Of a batch's member, which need have no directory. */
+    const char *batch; /* the batch's directory; NULL for any other process */
+    size_t batch_offset;
+    byte_string batch_meta;
+    bool was_running; /* when the batch was read */
+    bool has_directory;
 
     /* If --max-size may have dropped a lane's first blocks, that is no damage. Reading then gives the
      * monotonic time from which every lane that is left has its records. */
@@ -73,6 +82,14 @@ struct run_process {
     struct string_set salvaged_damage;
 };
 
+struct run_batch {
+    char *directory;
+    size_t first_member; /* these two are indices of the host's processes */
+    size_t end_member;
+    bool is_closed; /* it will get no more */
+    int error;      /* a negative errno if members may be missing: -ENODATA if it has no buffer */
+};
+
 struct run_host {
     char *directory;
     const char *name; /* the part of `directory` inside the run */
@@ -80,6 +97,7 @@ struct run_host {
     const char *marker_damage; /* of the run: "missing", "damaged" or NULL */
     /* From run_list_processes(). */
     VECTOR(struct run_process) processes;
+    VECTOR(struct run_batch) batches;
     VECTOR(uint32_t) volumes;
 };
 
@@ -165,7 +183,18 @@ bool run_process_is_as_listed(const struct run_process *process);
 /* It changes when a process, a segment or a buffer comes or goes. */
 uint64_t run_listing_signature(const struct run_host *host);
 
+void run_forget_process(struct run_process *process);
 void run_forget_processes(struct run_host *host);
+
+/* Whether it has ended in a batch, which has all of it. */
+static inline bool run_process_has_no_files(const struct run_process *process)
+{
+    return process->batch && !process->has_directory && !process->was_running;
+}
+
+/* Says why members of the host's batches may be missing. `is_live_elsewhere` excuses a buffer that is not
+ * here. */
+void run_check_batches(const struct run_host *host, bool is_live_elsewhere, struct string_set *damage);
 
 /* Copies the buffers. Do it before reading the meta file, which then has every name that the lanes use. */
 void run_take_tails(struct run_process *process, uint64_t run_id);
@@ -173,6 +202,9 @@ void run_take_tails(struct run_process *process, uint64_t run_id);
 /* Gives the sound entries of the meta file, each as its kind, length and payload. A summary stores them so
  * too. */
 void run_read_meta(struct run_process *process, byte_string *meta, struct string_set *damage);
+
+/* Adds one more. */
+void meta_add_entry(byte_string *meta, enum block_kind kind, const uint8_t *payload, size_t length);
 
 /* Decodes the next of those; strings point into them. `payload` may be NULL. */
 bool meta_next(struct wire_reader *meta, struct meta_entry *entry, struct wire_reader *payload);

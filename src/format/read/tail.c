@@ -13,7 +13,6 @@
 #include "base/text.h"
 #include "format/read/decode.h"
 #include "format/read/pool_reader.h"
-#include "format/record/crc32c.h"
 
 #define COPY_TRIES 100
 
@@ -106,40 +105,11 @@ static int copy_committed(const struct pool_reader *pool, uint64_t offset, struc
     return 0;
 }
 
-/* Leaves the field 0. */
-static uint32_t take_checksum(struct buffer *copy)
-{
-    copy->checksum = 0;
-    return crc32c(copy, sizeof *copy + copy->committed);
-}
-
-static int replace_link_by_copy(struct buffer *copy, const char *directory, const char *link)
-{
-    char temporary[PATH_MAX];
-    int error = file_path(temporary, "%s.%d", link, (int)getpid());
-    int fd = error ? error : file_open(temporary, O_WRONLY | O_CREAT | O_EXCL, FILE_PRIVATE);
-    if (fd < 0)
-        return fd;
-    /* What root collects stays readable for the run's owner. */
-    struct stat status;
-    if (geteuid() == 0 && stat(directory, &status) == 0)
-        (void)!fchown(fd, status.st_uid, status.st_gid);
-    copy->checksum = take_checksum(copy);
-    error = file_write_at(fd, copy, sizeof *copy + copy->committed, 0);
-    if (close(fd) != 0 && !error)
-        error = -errno;
-    if (!error && rename(temporary, link) != 0)
-        error = -errno;
-    if (error)
-        unlink(temporary);
-    return error;
-}
-
 static int collect(const struct source *source, struct buffer *copy, const char *directory, const char *link)
 {
     if (!source->target[0] || source->pool.writer_lives || source->pool.is_remote)
         return 0;
-    int error = replace_link_by_copy(copy, directory, link);
+    int error = buffer_replace_link(copy, directory, link);
     /* A copy of the run leaves the pool for the original. */
     if (!error && pool_belongs_to(&source->pool, directory) &&
         !pool_has_links(&source->pool, source->target, directory))
@@ -173,10 +143,25 @@ static bool is_of_run(const struct source *source, const char *directory, uint64
            pool_belongs_to(&source->pool, directory);
 }
 
-static bool gap_is_sound(const struct buffer *copy)
+void tail_check_gap(struct buffer *copy)
 {
-    return copy->gap_block.length == sizeof copy->gap &&
-           block_is_sound((const uint8_t *)copy + offsetof(struct buffer, gap_block), &copy->gap_block);
+    if (copy->gap_block.length != sizeof copy->gap ||
+        !block_is_sound((const uint8_t *)copy + offsetof(struct buffer, gap_block), &copy->gap_block))
+        copy->gap.error = 0;
+}
+
+bool tail_next_block(const struct buffer *copy, size_t *offset, struct wire_reader *payload)
+{
+    if (!copy || *offset >= copy->committed)
+        return false;
+    const uint8_t *start = copy->payload + *offset;
+    size_t length = copy->committed - *offset;
+    struct block_header header;
+    if (block_starts_at(start - sizeof header, sizeof header + length, &header))
+        length = header.length;
+    *payload = (struct wire_reader){.next = start, .end = start + length};
+    *offset += length + sizeof header;
+    return true;
 }
 
 static int copy_buffer(const struct source *source, struct buffer *copy, const char *directory,
@@ -186,23 +171,21 @@ static int copy_buffer(const struct source *source, struct buffer *copy, const c
     if (!pool_find(&source->pool, (uint32_t)strtoul(strrchr(link, '/') + 1, NULL, 10), &offset) ||
         copy_committed(&source->pool, offset, copy) != 0)
         return -EBADMSG;
-    uint32_t checksum = copy->checksum;
-    if (checksum && checksum != take_checksum(copy))
+    if (!buffer_check(copy))
         return -EBADMSG;
     /* A copy may be of a buffer that its writer never got to mark. */
     bool is_blank = !copy->magic[0] && !copy->committed && !source->target[0];
     if (!is_blank &&
         (memcmp(copy->magic, BUFFER_MAGIC, sizeof copy->magic) != 0 || !is_of_run(source, directory, run_id)))
         return -EBADMSG;
-    if (!gap_is_sound(copy))
-        copy->gap.error = 0;
+    tail_check_gap(copy);
     return 0;
 }
 
 int tail_read(struct tail *tail, const char *directory, const char *link, uint64_t run_id)
 {
     struct source source;
-    struct buffer *copy = heap_zeroed(1, BUFFER_SIZE + DECODE_PADDING);
+    struct buffer *copy = heap_checked(malloc(BUFFER_SIZE + DECODE_PADDING));
     int error = open_source(&source, link);
     *tail = (struct tail){.writer_lives = !error && source.pool.writer_lives};
     error = error ? error : copy_buffer(&source, copy, directory, link, run_id);
@@ -210,6 +193,9 @@ int tail_read(struct tail *tail, const char *directory, const char *link, uint64
         free(copy);
     } else {
         tail->collect_error = collect(&source, copy, directory, link);
+        tail->is_in_run =
+            !source.target[0] || (!tail->writer_lives && !source.pool.is_remote && !tail->collect_error);
+        memset(copy->payload + copy->committed, 0, DECODE_PADDING);
         tail->copy = heap_checked(realloc(copy, sizeof *copy + copy->committed + DECODE_PADDING));
     }
     pool_close(&source.pool);

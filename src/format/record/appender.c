@@ -41,6 +41,15 @@ static int open_for_writing(const char *path, bool create)
     return given >= 0 ? given : fd;
 }
 
+static void hold(struct held_file *file, int fd)
+{
+    struct stat status = {0};
+    if (fd >= 0)
+        fstat(fd, &status);
+    *file =
+        (struct held_file){file_park(fd), status.st_dev, status.st_ino, .counts_links = status.st_nlink != 0};
+}
+
 int appender_create(struct appender *appender)
 {
     appender->held.fd = -1;
@@ -48,14 +57,14 @@ int appender_create(struct appender *appender)
     if (fd < 0)
         return fd;
     appender->size = appender->recycled = 0;
-    struct stat status = {0};
-    fstat(fd, &status);
-    appender->held.device = status.st_dev;
-    appender->held.inode = status.st_ino;
-    appender->held.counts_links = status.st_nlink != 0;
     /* A held descriptor goes on working after the program changes user or root. */
-    appender->held.fd = file_park(fd);
+    hold(&appender->held, fd);
     return 0;
+}
+
+void held_file_reserve(struct held_file *spare, const char *existing_path)
+{
+    hold(spare, file_open(existing_path, O_PATH, 0));
 }
 
 static int write_through(struct appender *appender, int fd, const void *data, size_t size)

@@ -16,10 +16,10 @@ struct held_file {
 };
 
 struct appender {
+    char path[PATH_MAX];
     struct held_file held;
     uint64_t size;
     uint64_t recycled; /* how much has been sent to the disk early */
-    char path[PATH_MAX];
 };
 
 /* If set, it is asked for a file that the process cannot open itself. Returns as file_open() does. */
@@ -40,6 +40,9 @@ void appender_reserve(const struct appender *appender, size_t size);
 
 /* Starts writing the newer part of the file to disk, and frees the cache of the older part. */
 void appender_recycle_cache(struct appender *appender);
+
+/* Takes up a descriptor's number, which held_file_close() frees for a file that needs it. */
+void held_file_reserve(struct held_file *spare, const char *existing_path);
 
 void held_file_close(struct held_file *file);
 

@@ -24,3 +24,12 @@ bool block_is_sound(const uint8_t *block, const struct block_header *header)
 {
     return crc32c(block + CHECKED_FROM, sizeof *header + header->length - CHECKED_FROM) == header->checksum;
 }
+
+bool block_starts_at(const uint8_t *data, size_t size, struct block_header *header)
+{
+    if (size < sizeof *header)
+        return false;
+    memcpy(header, data, sizeof *header);
+    return memcmp(header->magic, BLOCK_MAGIC, sizeof header->magic) == 0 &&
+           header->length <= size - sizeof *header && block_is_sound(data, header);
+}

@@ -61,4 +61,7 @@ size_t block_seal(uint8_t *block, enum block_kind kind, const uint8_t *end);
 /* Whether a whole block, whose header has a plausible length, matches its checksum. */
 bool block_is_sound(const uint8_t *block, const struct block_header *header);
 
+/* Whether the `size` bytes at `data` start with a sound block. If so it gives the header. */
+bool block_starts_at(const uint8_t *data, size_t size, struct block_header *header);
+
 #endif

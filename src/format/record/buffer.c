@@ -112,7 +112,9 @@ static int create_file(struct buffer_pool *pool, const struct buffer_pool_reques
         return fd;
     /* The mapping keeps the lock, so readers can tell whether the writer lives. */
     pool->header.writer.holds_lock = flock(fd, LOCK_EX | LOCK_NB) == 0;
-    error = is_chosen || is_within_share(place, request) ? map_file(pool, fd) : -ENOSPC;
+    error = request->needs_lock && !pool->header.writer.holds_lock ? -ENOLCK
+            : is_chosen || is_within_share(place, request)         ? map_file(pool, fd)
+                                                                   : -ENOSPC;
     if (error)
         unlink(pool->name);
     file_close(fd);
@@ -152,11 +154,16 @@ static int create_segment(struct buffer_pool *pool, const struct buffer_pool_req
     return -errno;
 }
 
-static void format_pool(struct buffer_pool *pool, const char *directory)
+/* A child must not keep the pool alive. After mlockall(), the limit is for the program's own memory. */
+static void set_apart(const struct buffer_pool *pool)
 {
-    /* A child must not keep the pool alive. After mlockall(), the limit is for the program's own memory. */
     madvise(pool->memory, pool->size, MADV_DONTFORK);
     syscall(SYS_munlock, pool->memory, pool->size);
+}
+
+static void format_pool(struct buffer_pool *pool, const char *directory)
+{
+    set_apart(pool);
     struct buffer_pool_header *header = pool->memory;
     *header = pool->header;
     memcpy(header + 1, directory, strlen(directory) + 1);
@@ -186,11 +193,43 @@ int buffer_pool_create(struct buffer_pool *pool, const struct buffer_pool_reques
     };
     /* After a change of root, a path would mean another file to readers. */
     int error = sees_run ? create_file(pool, request) : -errno;
-    if (error && (!request->place[0] || !sees_run))
+    if (error && !request->needs_lock && (!request->place[0] || !sees_run))
         error = create_segment(pool, request);
     if (!error)
         format_pool(pool, request->directory);
     return error;
+}
+
+/* Once a pool has gone, anybody can take its name. */
+static int map_if_own(struct buffer_pool *pool, int fd)
+{
+    struct stat status;
+    if (flock(fd, LOCK_EX | LOCK_NB) != 0 || fstat(fd, &status) != 0)
+        return -errno;
+    if (status.st_uid != geteuid() || (uint64_t)status.st_size != pool->size)
+        return -EACCES;
+    pool->memory = mmap(NULL, pool->size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+    return pool->memory == MAP_FAILED ? -errno : 0;
+}
+
+int buffer_pool_take_over(struct buffer_pool *pool, uint64_t run_id)
+{
+    int fd = file_open(pool->name, O_RDWR | O_NOFOLLOW | O_NONBLOCK, 0);
+    int error = fd < 0 ? fd : map_if_own(pool, fd);
+    file_close(fd);
+    if (error)
+        return error;
+    set_apart(pool);
+    /* A read would map all the pages around it too. */
+    pages_touch(pool->memory, sizeof pool->header);
+    pool->header = *(const struct buffer_pool_header *)pool->memory;
+    const struct buffer_pool_header *header = &pool->header;
+    if (header->run_id == run_id && !header->first_lane && header->lane_count == 1 &&
+        header->buffer_offset < pool->size && header->buffer_size > sizeof(struct buffer) &&
+        header->buffer_size <= pool->size - header->buffer_offset)
+        return 0;
+    buffer_pool_unmap(pool);
+    return -ENOENT;
 }
 
 struct buffer *buffer_pool_find(const struct buffer_pool *pool, uint32_t lane)
@@ -255,6 +294,42 @@ int buffer_link(const char *directory, uint32_t lane, const char *name)
                    buffer_broker(directory, lane, name) == 0
                ? 0
                : error;
+}
+
+/* Leaves the field 0. */
+static uint32_t take_checksum(struct buffer *buffer)
+{
+    buffer->checksum = 0;
+    return crc32c(buffer, sizeof *buffer + buffer->committed);
+}
+
+bool buffer_check(struct buffer *copy)
+{
+    uint32_t checksum = copy->checksum;
+    return !checksum || checksum == take_checksum(copy);
+}
+
+int buffer_replace_link(struct buffer *buffer, const char *directory, const char *link)
+{
+    char temporary[PATH_MAX];
+    int error = file_path(temporary, "%s.%d", link, (int)getpid());
+    int fd = error ? error : file_open(temporary, O_WRONLY | O_CREAT | O_EXCL, FILE_PRIVATE);
+    if (fd < 0)
+        return fd;
+    /* What root collects stays readable for the run's owner. */
+    struct stat status;
+    if (geteuid() == 0 && stat(directory, &status) == 0)
+        (void)!fchown(fd, status.st_uid, status.st_gid);
+    buffer->checksum = take_checksum(buffer);
+    error = file_write_at(fd, buffer, sizeof *buffer + buffer->committed, 0);
+    /* A network filesystem reports a full disk only now. */
+    if (syscall(SYS_close, fd) != 0 && !error)
+        error = -errno;
+    if (!error && rename(temporary, link) != 0)
+        error = -errno;
+    if (error)
+        unlink(temporary);
+    return error;
 }
 
 static bool is_pool_of_run(int id, uint64_t run_id)

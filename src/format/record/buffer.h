@@ -47,6 +47,7 @@ struct buffer {
     /* What was lost just before this block. The two go into a segment with one write. */
     struct block_header gap_block;
     struct gap gap;
+    /* Closed blocks may lie here one after another, each with its header, before the open one. */
     struct block_header block;
     uint8_t payload[];
 };
@@ -81,6 +82,7 @@ struct buffer_pool_request {
     uint32_t lane_count;
     uint32_t size;
     bool is_optional; /* it leaves half of ergon's share of the memory to pools that are not */
+    bool needs_lock;  /* later processes are to take it over, so it is a locked file or nothing */
 };
 
 /* The writer's side of a pool. */
@@ -94,6 +96,15 @@ struct buffer_pool {
 /* Maps a new pool whose pages will not fault, and which a forked child lacks. Returns 0 or a negative errno:
  * -ENOSPC if ergon has its share of each kind of memory already. */
 int buffer_pool_create(struct buffer_pool *pool, const struct buffer_pool_request *request);
+
+/* Maps and locks the run's pool of one lane that has the `name` and `size` of `pool`. Returns 0, -ENOENT if
+ * it is gone, -EWOULDBLOCK if it is locked, or another negative errno. */
+int buffer_pool_take_over(struct buffer_pool *pool, uint64_t run_id);
+
+static inline const char *buffer_pool_directory(const struct buffer_pool *pool)
+{
+    return (const char *)pool->memory + sizeof pool->header;
+}
 
 /* Returns NULL if the pool has no buffer for the lane. */
 struct buffer *buffer_pool_find(const struct buffer_pool *pool, uint32_t lane);
@@ -110,6 +121,13 @@ int buffer_sysv_id(const char *name);
 
 /* Points the lane's link in a process's directory at a pool, in one step. Returns 0 or a negative errno. */
 int buffer_link(const char *directory, uint32_t lane, const char *name);
+
+/* Puts a copy of a buffer that nobody writes to in place of its link, and sets its checksum for that. Returns
+ * 0 or a negative errno. */
+int buffer_replace_link(struct buffer *buffer, const char *directory, const char *link);
+
+/* Whether it matches its checksum, or has none. It has none afterwards. */
+bool buffer_check(struct buffer *copy);
 
 /* If set, it is asked for a link to a System V segment that the process cannot make itself. */
 extern int (*buffer_broker)(const char *directory, uint32_t lane, const char *name);

@@ -200,10 +200,23 @@ int layout_add_process(char directory[PATH_MAX], uint32_t pid)
     return mkdir(directory, DIRECTORY_PRIVATE) == 0 ? 0 : make_numbered(directory, ".", 1);
 }
 
-int layout_create_process(const char *run, uint64_t id, int pid, char directory[PATH_MAX])
+static int add_member(char directory[PATH_MAX], uint32_t pid, uint64_t start_ns)
+{
+    char *end = directory + strlen(directory);
+    size_t room = (size_t)(directory + PATH_MAX - end);
+    if ((size_t)snprintf(end, room, "/" LAYOUT_BATCH_MEMBER, pid, start_ns) >= room)
+        return -ENAMETOOLONG;
+    return mkdir(directory, DIRECTORY_PRIVATE) == 0 ? 0 : -errno;
+}
+
+int layout_create_process(const char *run, uint64_t id, int pid, uint64_t member_start_ns,
+                          char directory[PATH_MAX])
 {
     int error = layout_create_host(run, id, directory);
-    return error ? error : layout_add_process(directory, (uint32_t)pid);
+    if (error)
+        return error;
+    return member_start_ns ? add_member(directory, (uint32_t)pid, member_start_ns)
+                           : layout_add_process(directory, (uint32_t)pid);
 }
 
 /* The directory may have been there before the run, so only what has one of ergon's names goes. */

@@ -2,6 +2,7 @@
 #ifndef ERGON_FORMAT_RECORD_LAYOUT_H
 #define ERGON_FORMAT_RECORD_LAYOUT_H
 
+#include <inttypes.h>
 #include <limits.h>
 #include <stdbool.h>
 #include <stdint.h>
@@ -18,6 +19,8 @@
 #define LAYOUT_SEGMENT "%s/%u-%u.seg" /* process directory, lane, index */
 #define LAYOUT_BUFFER "%s/%u.buf"     /* process directory, lane */
 #define LAYOUT_SUMMARY "%s/summary"   /* host directory */
+#define LAYOUT_BATCH_PREFIX "batch-"  /* then, in hexadecimal, its maker's pid and a random byte */
+#define LAYOUT_BATCH_MEMBER "%" PRIu32 ".%" PRIu64 /* its pid and start: its name, and its directory's */
 #define LAYOUT_VOLUME_PREFIX "detail-"
 #define LAYOUT_VOLUME "%s/" LAYOUT_VOLUME_PREFIX "%u" /* host directory, number */
 #define LAYOUT_NODE_LOCK "%s/node-%u.lock"            /* host directory, user */
@@ -62,9 +65,11 @@ int layout_create_host(const char *run, uint64_t id, char directory[PATH_MAX]);
 /* Creates a process's directory in the host's `directory`, and appends its name to that. */
 int layout_add_process(char directory[PATH_MAX], uint32_t pid);
 
-/* Creates a process's directory in a run. Returns 0, -ESTALE if the directory has since been
- * given to another run, -EPROTO if the run is of an earlier format, or another negative errno. */
-int layout_create_process(const char *run, uint64_t id, int pid, char directory[PATH_MAX]);
+/* Creates a process's directory in a run. `member_start_ns` is 0 unless it began in a batch. Returns 0,
+ * -ESTALE if the directory has since been given to another run, -EPROTO if the run is of an earlier format,
+ * or another negative errno. */
+int layout_create_process(const char *run, uint64_t id, int pid, uint64_t member_start_ns,
+                          char directory[PATH_MAX]);
 
 /* Removes a run in which no command started, and if asked its directory. Not for libergon. */
 void layout_remove_unused(const char *run, bool with_directory);

@@ -229,12 +229,19 @@ struct meta_entry {
     };
 };
 
+/* What a short process uses of it lies close together, for each page is a fault. */
 struct meta_writer {
+    char directory[PATH_MAX];
     struct appender file;
     uint64_t reserved_size;
     uint64_t start_ns;
+    /* While `memory` is set, the entries go there. For one that does not fit, the writer calls the function,
+     * which is to give it a directory and call meta_move_to_file(). */
+    uint8_t *memory;
+    size_t memory_size;
+    size_t memory_used;
+    int (*outgrows_memory)(void);
     char untold_loss[512]; /* from the first entry that failed, until it can be written */
-    char directory[PATH_MAX];
     uint8_t staging[sizeof(struct block_header) + META_TEXT_MAX + 2048];
 };
 
@@ -243,13 +250,21 @@ struct meta_writer {
 int meta_create(struct meta_writer *writer, const char *run, uint64_t run_id, struct meta_job job,
                 uint64_t start_monotonic_ns, bool ticks_from_counter);
 
-/* The same, where `writer->directory` has been created for it. */
-int meta_create_in(struct meta_writer *writer, struct meta_job job, uint64_t start_monotonic_ns,
-                   bool ticks_from_counter);
+/* The same, for a writer that has its `directory` or its `memory`. Of `process` it takes the job, the
+ * monotonic start, the kind of ticks and the pid namespace. */
+int meta_create_in(struct meta_writer *writer, struct meta_process process);
+
+/* Creates the file, with what the memory has. It may be tried again. */
+int meta_move_to_file(struct meta_writer *writer);
 
 /* Text beyond META_TEXT_MAX bytes is cut off. If it fails, the caller tries a name or a path again later; for
  * any other kind, a loss entry goes before the next that can be written. */
 int meta_write(struct meta_writer *writer, const struct meta_entry *entry);
+
+/* Writes names or paths, all or none, and at far less cost than one by one. They must be few: so many, with
+ * texts of META_TEXT_MAX bytes in all. */
+#define META_NAMES_AT_ONCE 48
+int meta_write_names(struct meta_writer *writer, const struct meta_entry *entries, size_t count);
 
 /* The place of an entry that is kept up to date, so that the file does not grow. Zero it to start. */
 struct meta_slot {

@@ -18,29 +18,42 @@
 
 #define SLOT_SPARE_BYTES 16
 
-static size_t encode(struct meta_writer *writer, const struct meta_entry *entry)
+static size_t encode(uint8_t *block, const struct meta_entry *entry)
 {
-    return (size_t)(meta_encode(writer->staging + sizeof(struct block_header), *entry) - writer->staging);
+    return (size_t)(meta_encode(block + sizeof(struct block_header), *entry) - block);
 }
 
 /* The spare bytes read as trailing fields of 0. */
-static size_t seal(struct meta_writer *writer, enum block_kind kind, size_t used, size_t size)
+static size_t seal(uint8_t *block, enum block_kind kind, size_t used, size_t size)
 {
-    memset(writer->staging + used, 0, size - used);
-    return block_seal(writer->staging, kind, writer->staging + size);
+    memset(block + used, 0, size - used);
+    return block_seal(block, kind, block + size);
+}
+
+static int append_staged(struct meta_writer *writer, size_t size, bool is_exit)
+{
+    if (writer->memory && size <= writer->memory_size - writer->memory_used) {
+        memcpy(writer->memory + writer->memory_used, writer->staging, size);
+        writer->memory_used += size;
+        return 0;
+    }
+    int error = writer->memory ? writer->outgrows_memory() : 0;
+    error = error ? error : appender_write(&writer->file, writer->staging, size);
+    if (!error && !is_exit && writer->file.size + ENDING_BYTES > writer->reserved_size) {
+        appender_reserve(&writer->file, 2 * ENDING_BYTES);
+        writer->reserved_size = writer->file.size + 2 * ENDING_BYTES;
+    }
+    return error;
 }
 
 static int append_entry(struct meta_writer *writer, const struct meta_entry *entry, struct meta_slot *slot)
 {
-    size_t used = encode(writer, entry);
-    size_t size = seal(writer, entry->kind, used, slot ? used + used / 4 + SLOT_SPARE_BYTES : used);
-    int error = appender_write(&writer->file, writer->staging, size);
+    size_t used = encode(writer->staging, entry);
+    size_t size = seal(writer->staging, entry->kind, used, slot ? used + used / 4 + SLOT_SPARE_BYTES : used);
+    int error = append_staged(writer, size, entry->kind == BLOCK_EXIT);
     if (!error && slot)
-        *slot = (struct meta_slot){writer->file.size - size, (uint32_t)size};
-    if (!error && entry->kind != BLOCK_EXIT && writer->file.size + ENDING_BYTES > writer->reserved_size) {
-        appender_reserve(&writer->file, 2 * ENDING_BYTES);
-        writer->reserved_size = writer->file.size + 2 * ENDING_BYTES;
-    }
+        *slot = (struct meta_slot){(writer->memory ? writer->memory_used : writer->file.size) - size,
+                                   (uint32_t)size};
     return error;
 }
 
@@ -55,19 +68,37 @@ static void keep_loss(struct meta_writer *writer, const struct meta_entry *entry
                        (unsigned)(ms % 1000), file_error_text(error));
 }
 
+static int tell_loss(struct meta_writer *writer)
+{
+    const struct meta_entry loss = {.kind = BLOCK_LOSS, .text = writer->untold_loss};
+    int error = writer->untold_loss[0] ? append_entry(writer, &loss, NULL) : 0;
+    if (!error)
+        writer->untold_loss[0] = '\0';
+    return error;
+}
+
 int meta_write_in_slot(struct meta_writer *writer, struct meta_slot *slot, const struct meta_entry *entry)
 {
     if (slot)
         *slot = (struct meta_slot){0};
-    const struct meta_entry loss = {.kind = BLOCK_LOSS, .text = writer->untold_loss};
-    int error = writer->untold_loss[0] ? append_entry(writer, &loss, NULL) : 0;
+    int error = tell_loss(writer);
     if (error)
         return error;
-    writer->untold_loss[0] = '\0';
     error = append_entry(writer, entry, slot);
     if (error)
         keep_loss(writer, entry, error);
     return error;
+}
+
+int meta_write_names(struct meta_writer *writer, const struct meta_entry *entries, size_t count)
+{
+    int error = tell_loss(writer);
+    if (error)
+        return error;
+    uint8_t *block = writer->staging;
+    for (const struct meta_entry *entry = entries; entry < entries + count; entry++)
+        block += block_seal(block, entry->kind, block + encode(block, entry));
+    return append_staged(writer, (size_t)(block - writer->staging), false);
 }
 
 int meta_write(struct meta_writer *writer, const struct meta_entry *entry)
@@ -77,12 +108,12 @@ int meta_write(struct meta_writer *writer, const struct meta_entry *entry)
 
 bool meta_rewrite(struct meta_writer *writer, const struct meta_slot *slot, const struct meta_entry *entry)
 {
-    size_t used = encode(writer, entry);
-    /* A kill can cut a write short only between pages. */
-    if (used > slot->size || slot->offset % SMALLEST_PAGE + slot->size > SMALLEST_PAGE ||
+    size_t used = encode(writer->staging, entry);
+    /* A kill can cut a write to a file short only between pages, but one to memory anywhere. */
+    if (writer->memory || used > slot->size || slot->offset % SMALLEST_PAGE + slot->size > SMALLEST_PAGE ||
         writer->untold_loss[0])
         return false;
-    seal(writer, entry->kind, used, slot->size);
+    seal(writer->staging, entry->kind, used, slot->size);
     /* Appending nothing makes sure that the descriptor is still the file's. */
     return appender_write(&writer->file, "", 0) == 0 &&
            file_write_at(writer->file.held.fd, writer->staging, slot->size, slot->offset) == 0;
@@ -92,36 +123,48 @@ int meta_create(struct meta_writer *writer, const char *run, uint64_t run_id, st
                 uint64_t start_monotonic_ns, bool ticks_from_counter)
 {
     writer->file.held.fd = -1;
-    int error = layout_create_process(run, run_id, getpid(), writer->directory);
-    return error ? error : meta_create_in(writer, job, start_monotonic_ns, ticks_from_counter);
+    writer->memory = NULL;
+    int error = layout_create_process(run, run_id, getpid(), 0, writer->directory);
+    return error ? error
+                 : meta_create_in(writer, (struct meta_process){.job = job,
+                                                                .start_monotonic_ns = start_monotonic_ns,
+                                                                .ticks_from_counter = ticks_from_counter,
+                                                                .pid_namespace = proc_pid_namespace()});
 }
 
-int meta_create_in(struct meta_writer *writer, struct meta_job job, uint64_t start_monotonic_ns,
-                   bool ticks_from_counter)
+static int create_file(struct meta_writer *writer)
 {
     int error = file_path(writer->file.path, "%s/" LAYOUT_META, writer->directory);
+    return error ? error : appender_create(&writer->file);
+}
+
+int meta_move_to_file(struct meta_writer *writer)
+{
+    int error = writer->file.held.inode ? 0 : create_file(writer);
+    error = error ? error : appender_write(&writer->file, writer->memory, writer->memory_used);
     if (!error)
-        error = appender_create(&writer->file);
+        writer->memory = NULL;
+    return error;
+}
+
+int meta_create_in(struct meta_writer *writer, struct meta_process process)
+{
+    writer->file.held.fd = -1;
+    int error = writer->memory ? 0 : create_file(writer);
     if (error)
         return error;
     writer->reserved_size = 0;
     writer->untold_loss[0] = '\0';
-    writer->start_ns = start_monotonic_ns;
+    writer->start_ns = process.start_monotonic_ns;
 
     struct utsname system = {0};
     uname(&system);
-    struct meta_process process = {
-        .pid = (uint32_t)getpid(),
-        .parent_pid = (uint32_t)getppid(),
-        .job = job,
-        .start_monotonic_ns = start_monotonic_ns,
-        .start_wall_ns = clock_wall_ns() - (clock_monotonic_ns() - start_monotonic_ns),
-        .ticks_from_counter = ticks_from_counter,
-        .host = system.nodename,
-        .machine = system.machine,
-        .program = program_invocation_short_name,
-        .version = ERGON_VERSION,
-        .pid_namespace = proc_pid_namespace(),
-    };
+    process.pid = (uint32_t)getpid();
+    process.parent_pid = (uint32_t)getppid();
+    process.start_wall_ns = clock_wall_ns() - (clock_monotonic_ns() - process.start_monotonic_ns);
+    process.host = system.nodename;
+    process.machine = system.machine;
+    process.program = program_invocation_short_name;
+    process.version = ERGON_VERSION;
     return meta_write(writer, &(struct meta_entry){.kind = BLOCK_PROCESS, .process = process});
 }

@@ -50,9 +50,13 @@ static uint64_t listing_signature(const struct run_host *host)
     VECTOR_EACH(process, &host->processes) {
         VECTOR_EACH(lane, &process->lanes) {
             AUTO_FREE char *link = heap_format(LAYOUT_BUFFER, process->directory, lane->number);
-            signature = hash_u64(signature ^ (lane->has_buffer && tail_is_written(link)));
+            bool is_written =
+                lane->is_in_batch ? lane->tail.writer_lives : lane->has_buffer && tail_is_written(link);
+            signature = hash_u64(signature ^ is_written);
         }
     }
+    VECTOR_EACH(batch, &host->batches)
+        signature = hash_u64(signature ^ batch->is_closed);
     return signature;
 }
 

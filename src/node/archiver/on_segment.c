@@ -79,7 +79,7 @@ static int call_consumer(struct archive *archive, const char *directory, char *p
 int on_segment_run(struct archive *archive, const struct segment *segment, const byte_string *meta,
                    const byte_string *blocks)
 {
-    const struct run_process *process = segment->process;
+    struct run_process *process = segment->process;
     AUTO_FREE char *mark =
         heap_format(LAYOUT_HANDED_MARK, process->directory, segment->lane->number, segment->index);
     AUTO_FREE char *directory = heap_format(LAYOUT_HANDED, archive->files.directory);
@@ -90,6 +90,9 @@ int on_segment_run(struct archive *archive, const struct segment *segment, const
                     segment->start_ns, segment->lane->number, segment->index);
     if (access(mark, F_OK) == 0)
         return 0;
+    /* A batch's member may have no directory for the mark. */
+    if (process->batch && mkdir(process->directory, DIRECTORY_PRIVATE) == 0)
+        process->has_directory = true;
     int error = file_make_directories(directory);
     error = error ? error : detail_write_handed(path, archive->settings.run_id, meta, blocks);
     return error ? error : call_consumer(archive, directory, path, mark);

@@ -9,6 +9,7 @@
 #include "base/warnings/codes.h"
 #include "base/warnings/list.h"
 #include "format/archive/detail.h"
+#include "format/record/batch.h"
 
 /* So a node keeps few files, and most of its share. */
 #define VOLUMES_PER_SHARE 4
@@ -69,7 +70,10 @@ uint64_t cap_unarchived_bytes(const struct host *host)
     AUTO_FREE char *handed = heap_format(LAYOUT_HANDED, host->files->directory);
     uint64_t size = size_of_files(handed);
     VECTOR_EACH(process, &host->processes)
-        size += process->files && !process->summary->retired ? size_of_files(process->files->directory) : 0;
+        if (process->files && !process->summary->retired)
+            size += run_process_has_no_files(process->files)
+                        ? BATCH_META_SIZE + process->files->lanes.items->tail.copy->committed
+                        : size_of_files(process->files->directory);
     return size;
 }
 

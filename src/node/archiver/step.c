@@ -19,6 +19,9 @@
 #define TRICKLE_BYTES (4ULL << 20)
 #define TRICKLE_NS (4 * NS_PER_S)
 
+/* Looking for one takes longer than archiving a short process. */
+#define LOOK_PERIOD_NS NS_PER_MS
+
 /* A process or a thread that began this recently may be missing from the listing. */
 #define LISTING_AGE_NS (250 * NS_PER_MS)
 
@@ -31,6 +34,7 @@ struct step {
     uint64_t share_bytes;
     uint64_t bytes_left;
     uint64_t waiting_bytes; /* 0 until it is needed */
+    uint64_t next_look_ns;  /* for a free core */
     uint64_t young_samples; /* segments of them */
     byte_string blocks;
     bool changed;
@@ -81,8 +85,12 @@ static bool no_core_is_free(void)
 static bool should_yield(struct step *step)
 {
     const struct archive *archive = step->archive;
-    bool is_due = clock_monotonic_ns() - archive->advanced_ns >= TRICKLE_NS;
-    if ((is_due && STEP_BYTES - step->bytes_left < TRICKLE_BYTES) || !no_core_is_free())
+    uint64_t now_ns = clock_monotonic_ns();
+    bool is_due = now_ns - archive->advanced_ns >= TRICKLE_NS;
+    if ((is_due && STEP_BYTES - step->bytes_left < TRICKLE_BYTES) || now_ns < step->next_look_ns)
+        return false;
+    step->next_look_ns = now_ns + LOOK_PERIOD_NS;
+    if (!no_core_is_free())
         return false;
     if (!step->waiting_bytes)
         step->waiting_bytes = cap_unarchived_bytes(&archive->host);
@@ -172,6 +180,7 @@ static void remove_archived(struct host *host)
     }
     VECTOR_EACH(files, &host->leftovers)
         detail_remove_process(*files);
+    detail_remove_batches(host->files);
 }
 
 static int commit(struct step *step)

@@ -60,6 +60,7 @@ static void enter_phase(void *context)
         change->phase == atomic_load(&recorder.phase))
         return;
     phase_overhead_begin(change->entered_ns);
+    names_record_unit(change->phase);
     phases_enter(change->phase);
     change->end_ns = phase_overhead_end();
 }

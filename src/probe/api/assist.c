@@ -112,7 +112,8 @@ ALWAYS_INLINE void begin_assist(ergon_token span)
     struct thread_hot *hot = thread_current;
     struct frame assist;
     uint64_t tick;
-    if (LIKELY(hot->top < hot->ceiling && find_span(span, &assist) && assist.path && hot->plain &&
+    if (LIKELY(hot->top < hot->ceiling && find_span(span, &assist) && assist.path &&
+               (hot->plain || (hot->plain_if_named && names_path_is_recorded(assist.path))) &&
                fast_enter(hot, &tick))) {
         uint8_t *end = record_put_assist(hot->cursor, tick - hot->last_tick, assist.path);
         hot->last_tick = tick;

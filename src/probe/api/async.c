@@ -86,6 +86,7 @@ static ergon_token begin_span(struct thread *thread, uint32_t unit)
     if (unit && !number)
         number = add_chunk(thread);
     if (!number) {
+        paths_prepare_unit(thread, unit);
         stream_misuse(thread, unit ? MISUSE_TOO_MANY_ASYNC : MISUSE_ZERO_ID, unit, 1);
         return 0;
     }

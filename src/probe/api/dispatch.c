@@ -155,6 +155,14 @@ static NOINLINE uint8_t *put_shifted(uint8_t *out, const struct dispatch *dispat
     return record_put_dispatch(out, &shifted);
 }
 
+static NOINLINE void record_inherited_path(uint32_t path)
+{
+    struct locked_call work;
+    locked_call_begin(&work, false);
+    names_record_path(path);
+    locked_call_end(&work);
+}
+
 void ergon_private_record(const struct dispatch *dispatch)
 {
     FORWARD_TO_LEADER(private_record, dispatch);
@@ -163,6 +171,8 @@ void ergon_private_record(const struct dispatch *dispatch)
     bool is_open = atomic_load(&recorder_generation) != 0;
     if (is_open && !writer.stopped && needs_block())
         start_block();
+    if (is_open && !writer.stopped && UNLIKELY(!names_path_is_recorded(dispatch->path)))
+        record_inherited_path(dispatch->path);
     if (is_open && !writer.stopped)
         commit((clock_shift_ns ? put_shifted : record_put_dispatch)(writer.cursor, dispatch));
     atomic_store_explicit(&writer.busy, false, memory_order_release);

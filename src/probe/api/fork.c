@@ -9,7 +9,9 @@
 #include "base/pages.h"
 #include "probe/api/dispatch.h"
 #include "probe/arena.h"
+#include "probe/link/image.h"
 #include "probe/names.h"
+#include "probe/process_directory.h"
 #include "probe/thread/lifetime.h"
 #include "probe/thread/pause.h"
 #include "probe/thread/phases.h"
@@ -25,6 +27,7 @@ struct inherited {
 /* What the child needs of the state that it will not have. Under `snapshot_lock`. */
 static struct {
     pid_t parent;
+    uint64_t taken_ns;
     sigset_t signals;
     uint64_t open_spans;
     struct thread *own; /* the forking thread, or NULL */
@@ -84,6 +87,7 @@ static void prepare_snapshot(void)
 {
     struct thread *own = thread_of_caller();
     snapshot.parent = getpid();
+    snapshot.taken_ns = clock_monotonic_ns();
     snapshot.open_spans = own ? thread_depth(own) + excess(own->too_deep, 1) : 0;
     snapshot.own = own;
     if (own)
@@ -92,6 +96,12 @@ static void prepare_snapshot(void)
     if (snapshot.interrupted)
         arena_wipe_on_fork(false);
     list_descriptors();
+    /* Children inherit the pages of its variables, which each would otherwise have to fault in. */
+    static bool is_touched;
+    if (!is_touched && !recorder_is_off()) {
+        image_touch();
+        is_touched = true;
+    }
     snapshot.is_taken = false;
 }
 
@@ -105,14 +115,13 @@ static void before_fork(void)
     }
     int saved_errno = errno;
     sigset_t program_signals;
-    sigset_t blocked;
     recorder_block_signals(&program_signals);
     fork_catch_up();
     pthread_mutex_lock(&snapshot_lock);
     snapshot.signals = program_signals;
-    recorder_lock(&blocked);
+    recorder_lock(NULL);
     prepare_snapshot();
-    recorder_unlock(&blocked);
+    recorder_unlock(NULL);
     forks_under_way = 1;
     errno = saved_errno;
 }
@@ -176,13 +185,14 @@ static void take_snapshot(void)
     inherited_spans += snapshot.open_spans;
 }
 
-static void forget_parent(void)
+static void forget_parent(uint64_t forked_after_ns)
 {
     recorder_forget_holder();
     thread_forget_caller();
     dispatch_forget_parent();
     NOTIFY_OBSERVER(child_starts);
     names_forget_recorded();
+    process_batch_forget_parent();
     if (recorder.meta)
         appender_close(&recorder.meta->file);
     recorder.meta = NULL;
@@ -193,7 +203,10 @@ static void forget_parent(void)
     recorder.lane_count = recorder.thread_count = 0;
     recorder.failed = recorder.owns_run = recorder.has_disabled_counters = false;
     recorder.forks++;
-    lifetime_note_load();
+    /* In a pid namespace of its own, it does not see its parent. */
+    if (getppid() != recorder.pid)
+        recorder.pid_namespace = 0;
+    lifetime_note_load(forked_after_ns);
     pause_inherit();
 }
 
@@ -202,7 +215,7 @@ static void start_child(void)
     if (fork_state)
         *fork_state = PROCESS_IS_ITS_OWN;
     take_snapshot();
-    forget_parent();
+    forget_parent(snapshot.taken_ns);
 }
 
 /* Nothing was handed over, so the threads' descriptors stay open, and the spans that were open are not known.
@@ -216,7 +229,7 @@ static NOINLINE void start_unannounced_child(void)
         inherited_spans = DEPTH_MAX;
     if (atomic_compare_exchange_strong(fork_state, &(int){CHILD_IS_NEW}, CHILD_IS_FORGETTING)) {
         pthread_mutex_init(&snapshot_lock, NULL);
-        forget_parent();
+        forget_parent(0);
         *fork_state = PROCESS_IS_ITS_OWN;
     }
     while (*fork_state != PROCESS_IS_ITS_OWN)

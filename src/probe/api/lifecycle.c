@@ -57,10 +57,9 @@ static void configure(void)
     /* Even when nothing is recorded, ergon_name() takes the lock. */
     fork_prepare();
     recorder.create_files = process_files_create;
-    lifetime_note_load();
+    lifetime_note_load(0);
     if (take_plan()) {
-        if (plan_has_time_limits(&recorder.plan))
-            process_files_take_the_runs_clock();
+        process_files_survey();
         if (recorder.plan.start_paused || plan_has_time_limits(&recorder.plan))
             pause_from_start();
         recorder_note_stderr();

@@ -17,7 +17,7 @@ bool lifecycle_configure(void);
  * and sets `recorder.meta` or else `recorder.failed`. Only recorder_start() calls it. */
 void process_files_create(void *unused);
 
-/* A time namespace has a monotonic clock of its own. */
-void process_files_take_the_runs_clock(void);
+/* Finds the process's namespaces and its clock. At load, so that forked children need only check them. */
+void process_files_survey(void);
 
 #endif

@@ -5,12 +5,13 @@
 
 #include "base/file.h"
 #include "base/pages.h"
+#include "base/proc.h"
 #include "base/warnings/codes.h"
-#include "format/record/layout.h"
-#include "job/file_broker.h"
+#include "job/launcher_socket.h"
 #include "probe/counters/custom.h"
 #include "probe/link/image.h"
 #include "probe/names.h"
+#include "probe/process_directory.h"
 #include "probe/thread/lifetime.h"
 #include "probe/thread/pause.h"
 
@@ -30,46 +31,57 @@ static void report_failure(int error)
         recorder_log(message);
 }
 
-static int open_by_broker(const char *path, bool create)
+/* Whether this process has recorded before an exec. */
+static bool has_recorded(const struct meta_writer *meta)
 {
-    return broker_open(&recorder.plan, path, create);
-}
-
-static int link_by_broker(const char *directory, uint32_t lane, const char *pool)
-{
-    return broker_link(&recorder.plan, directory, lane, pool);
+    uint64_t earlier_ns = recorder.forks ? 0 : process_directory_earlier_start(meta);
+    struct proc_stat stat;
+    return earlier_ns &&
+           (proc_stat_read(&stat, "self") != 0 ||
+            excess(clock_monotonic_ns(), earlier_ns) <= proc_age_ns(stat.fields[STAT_START_TIME]));
 }
 
 static int create_meta(struct meta_writer *meta)
 {
-    const struct plan *plan = &recorder.plan;
-    appender_broker = open_by_broker;
-    buffer_broker = link_by_broker;
-    int error = layout_create_process(plan->run_directory, plan->run_id, getpid(), meta->directory);
-    if ((error == -EACCES || error == -ENOENT || error == -ESTALE) &&
-        broker_create_process(plan, meta->directory) == 0)
-        error = 0;
+    int error = process_directory_prepare(meta);
     if (error)
         return error;
-    lifetime_find_start(strchr(strrchr(meta->directory, '/'), '.') != NULL);
-    return meta_create_in(meta, plan->place, recorder.loaded_ns, recorder.ticks_from_counter);
+    lifetime_find_start(has_recorded(meta));
+    process_directory_note_start();
+    return meta_create_in(meta, (struct meta_process){.job = recorder.plan.place,
+                                                      .start_monotonic_ns = recorder.loaded_ns,
+                                                      .ticks_from_counter = recorder.ticks_from_counter,
+                                                      .pid_namespace = recorder.pid_namespace});
 }
 
-void process_files_take_the_runs_clock(void)
+static void take_the_runs_clock(void)
 {
+    static uint64_t known_signature;
+    uint64_t signature = clock_namespace_signature();
     uint64_t offset_ns;
-    if (!clock_namespace_offset(&offset_ns))
+    if (signature == known_signature || !clock_namespace_offset(&offset_ns))
         return;
+    known_signature = signature;
     uint64_t shift_ns = offset_ns - recorder.plan.clock_offset_ns;
     recorder.loaded_ns -= shift_ns - clock_shift_ns;
     __atomic_store_n(&clock_shift_ns, shift_ns, __ATOMIC_RELAXED);
 }
 
+void process_files_survey(void)
+{
+    take_the_runs_clock();
+    process_directory_survey();
+    if (!recorder.meta)
+        recorder.ticks_from_counter =
+            recorder.plan.clock == PLAN_CLOCK_AUTO && clock_counter_is_trustworthy();
+    if (!recorder.pid_namespace)
+        recorder.pid_namespace = proc_pid_namespace();
+}
+
 void process_files_create(void *unused)
 {
     (void)unused;
-    process_files_take_the_runs_clock();
-    recorder.ticks_from_counter = recorder.plan.clock == PLAN_CLOCK_AUTO && clock_counter_is_trustworthy();
+    process_files_survey();
     recorder.calibration = clock_take_anchor(recorder.ticks_from_counter);
     struct meta_writer *meta = pages_reserve(sizeof *meta);
     int error = meta ? create_meta(meta) : -ENOMEM;
@@ -82,7 +94,8 @@ void process_files_create(void *unused)
     recorder.meta = meta;
     meta_write(meta, &(struct meta_entry){.kind = BLOCK_START_UP, .start_up_cpu_ns = clock_process_cpu_ns()});
     recorder_allow_unclean_exit(true);
-    names_record();
+    names_start_recording();
+    names_record_unit(atomic_load(&recorder.phase));
     custom_record_all();
     pause_record_start();
     image_touch();

@@ -28,6 +28,7 @@ static uint32_t raise_ceiling(struct thread *thread, uint32_t unit)
     sigset_t saved;
     recorder_lock(&saved);
     unit = names_add_unit("[too deep]");
+    names_record_unit(unit);
     recorder_unlock(&saved);
     return unit;
 }
@@ -39,6 +40,10 @@ void spans_begin(struct thread *thread, struct frame frame)
         thread->too_deep++;
         return;
     }
+    if (UNLIKELY(!names_are_all_recorded()) &&
+        (frame.unit == ASSIST_UNIT ? paths_prepare_path(thread, frame.path)
+                                   : paths_prepare_unit(thread, frame.unit)))
+        stream_settle(thread);
     if (UNLIKELY(hot->top == hot->ceiling)) {
         uint32_t unit = raise_ceiling(thread, frame.unit);
         frame = unit == frame.unit ? frame : (struct frame){.unit = unit};
@@ -85,8 +90,10 @@ static void end_span(struct thread *thread, uint32_t unit)
     while (match > hot->floor && match->unit != unit)
         match--;
     if (match == hot->floor) {
-        if (!fork_end_inherited_span())
-            stream_misuse(thread, MISUSE_STRAY_END, unit, 1);
+        if (fork_end_inherited_span())
+            return;
+        paths_prepare_unit(thread, unit);
+        stream_misuse(thread, MISUSE_STRAY_END, unit, 1);
         return;
     }
     /* A longjmp or an exception has left these behind. */
@@ -139,7 +146,7 @@ NOINLINE void spans_end_in_general(uint32_t unit)
 /* Whether the span can begin with no word from the schedule or the filters. */
 ALWAYS_INLINE bool takes_free_turn(struct thread_hot *hot, uint32_t unit)
 {
-    if (LIKELY(hot->plain))
+    if (LIKELY(hot->plain) || (hot->plain_if_named && names_unit_is_recorded(unit)))
         return true;
     if (unit < hot->turn_count && hot->turns[unit].free_calls) {
         hot->turns[unit].free_calls--;

@@ -10,11 +10,12 @@ struct reading {
 };
 
 /* Returns `otherwise` if the block cannot be read. */
-static uint32_t recorded_depth(const struct thread_hot *hot, uint32_t otherwise)
+static uint32_t recorded_depth(const struct thread *thread, uint32_t otherwise)
 {
+    const uint8_t *payload = lane_payload(&thread->lane);
     struct reading *reading = pages_reserve(sizeof *reading);
     uint32_t depth = otherwise;
-    if (reading && decode_block(hot->payload, (size_t)(hot->cursor - hot->payload), &reading->block)) {
+    if (reading && decode_block(payload, (size_t)(thread->hot.cursor - payload), &reading->block)) {
         depth = reading->block.prologue.depth;
         while (decode_record(&reading->block, &reading->record)) {
             enum record_type type = reading->record.type;
@@ -30,7 +31,7 @@ static uint32_t recorded_depth(const struct thread_hot *hot, uint32_t otherwise)
 static void match_frames_to_records(struct thread *thread)
 {
     struct thread_hot *hot = &thread->hot;
-    uint32_t depth = recorded_depth(hot, thread_depth(thread));
+    uint32_t depth = recorded_depth(thread, thread_depth(thread));
     if (!thread->paused || depth > thread_depth(thread))
         hot->top = hot->floor + depth;
     thread->hidden = thread_depth(thread) - depth;

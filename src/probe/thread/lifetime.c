@@ -7,8 +7,11 @@
 #include "probe/thread/stream.h"
 #include "probe/thread/time_limits.h"
 
+#define PROC_TICK_NS (10 * NS_PER_MS)
+
 static struct {
     bool is_at_load;
+    bool is_just_before_load; /* by less than /proc could tell */
     bool knows_main_thread;
     struct usage of_process;
     struct usage of_main_thread;
@@ -18,11 +21,12 @@ static _Atomic bool skips_start_up;
 static _Atomic bool has_thread;
 static _Atomic bool has_paused;
 
-void lifetime_note_load(void)
+void lifetime_note_load(uint64_t forked_after_ns)
 {
     recorder.pid = getpid();
     recorder.loaded_ns = clock_monotonic_ns();
     start.is_at_load = true;
+    start.is_just_before_load = forked_after_ns && recorder.loaded_ns - forked_after_ns < PROC_TICK_NS;
     start.of_process = usage_of_this_process();
     start.knows_main_thread =
         syscall(SYS_gettid) == recorder.pid && usage_of_this_thread(&start.of_main_thread, USAGE_EVERYTHING);
@@ -45,7 +49,8 @@ void lifetime_find_start(bool pid_is_known)
 {
     if (pid_is_known || !recorder.plan.launcher_pid)
         return;
-    uint64_t age = age_ns("self", clock_cpu_ns_of_thread(recorder.pid));
+    uint64_t cpu_ns = clock_cpu_ns_of_thread(recorder.pid);
+    uint64_t age = start.is_just_before_load ? cpu_ns : age_ns("self", cpu_ns);
     recorder.loaded_ns = min_u64(recorder.loaded_ns, excess(clock_monotonic_ns(), age));
     start.is_at_load = false;
     start.of_process = (struct usage){0};

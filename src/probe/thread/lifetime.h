@@ -7,8 +7,9 @@
 
 #include "probe/thread/thread.h"
 
-/* At load, or in a forked child. Takes now as the process's start, until lifetime_find_start(). */
-void lifetime_note_load(void);
+/* At load, or in a forked child. Takes now as the process's start, until lifetime_find_start().
+ * `forked_after_ns` is a moment before the process began, or 0. */
+void lifetime_note_load(uint64_t forked_after_ns);
 
 /* Moves `recorder.loaded_ns` back to the start of the process. It stays if the recording began only then, or
  * if the run knows the pid already, from before an exec. */

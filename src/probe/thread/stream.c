@@ -220,7 +220,7 @@ void stream_put_begin(struct thread *thread, struct frame *frame, uint64_t ticks
     if (UNLIKELY(recorder.plan.process_scope) && frame == thread->hot.floor + 1 &&
         atomic_load(&recorder.threads_in_spans) > 1)
         out = record_put_misuse(out, MISUSE_OVERLAP, frame->unit, 1);
-    if (!thread->hot.plain) {
+    if (!thread->hot.plain_if_named) {
         frame->filtered =
             !assists && span_filter_is_on(&recorder.plan) && !span_filter_keeps(thread, frame->unit);
         if (frame->filtered)

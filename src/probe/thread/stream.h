@@ -71,6 +71,11 @@ void stream_settle(struct thread *thread);
 uint32_t paths_child(struct thread *thread, uint32_t parent, uint32_t unit);
 uint32_t paths_of_innermost(struct thread *thread);
 
+/* Before a record gets an id from the program, which may be a forked child's first use of it. Each returns
+ * whether it has begun work. */
+bool paths_prepare_unit(struct thread *thread, uint32_t unit);
+bool paths_prepare_path(struct thread *thread, uint32_t path);
+
 /* Repairs a thread's records after a longjmp() out of a signal handler or a counter's callback has abandoned
  * one of ergon's calls halfway. `thread` is the caller, and busy. `in_general` says that the abandoned call
  * was on the general path. */

@@ -1,7 +1,6 @@
 #include "probe/thread/thread.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <pthread.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -10,6 +9,8 @@
 #include "base/warnings/codes.h"
 #include "events/counters/seccomp.h"
 #include "probe/arena.h"
+#include "probe/names.h"
+#include "probe/process_directory.h"
 #include "probe/thread/lifetime.h"
 #include "probe/thread/pause.h"
 #include "probe/thread/phases.h"
@@ -32,6 +33,7 @@ _Thread_local struct thread_hot *thread_current = &thread_unstarted;
 struct thread *_Atomic *_Atomic thread_rows[LANES_LISTED / LANES_PER_ROW];
 const struct span_observer *_Atomic span_observer;
 
+static struct thread *idle_lanes; /* under the lock; the one that was freed last is first */
 static pthread_key_t exit_key;
 static bool has_exit_key;
 
@@ -47,21 +49,6 @@ static void sweep_lanes(void)
         if (atomic_load(&thread->live) && has_died(thread) && !atomic_load(&thread->hot.busy))
             thread_finish(thread);
     }
-}
-
-static struct thread *find_idle_lane(void)
-{
-    for (struct thread *thread = recorder.threads; thread; thread = thread->next)
-        if (!atomic_load(&thread->live) && !thread->stopped)
-            return thread;
-    return NULL;
-}
-
-/* The lane closes it for its first segment, by when the program may have used up every other number. */
-static void reserve_descriptor(struct lane *lane)
-{
-    lane->segment.held = recorder.meta->file.held;
-    lane->segment.held.fd = file_park(file_open(recorder.meta->file.path, O_PATH, 0));
 }
 
 static void list_lane(struct thread *thread)
@@ -134,7 +121,7 @@ static struct thread *add_lane(void)
     }
     thread->frames = frames;
     thread->frame_capacity = FIRST_FRAME_CAPACITY;
-    reserve_descriptor(&thread->lane);
+    process_directory_reserve(&thread->lane.segment.held);
     /* A parent's tokens must not fit a child's spans. */
     thread->tokens_made = recorder.forks << 24;
     list_lane(thread);
@@ -145,13 +132,14 @@ static struct thread *add_lane(void)
 
 static struct thread *take_lane(void)
 {
-    struct thread *thread = find_idle_lane();
     uint32_t count = recorder.lane_count;
-    if (!thread && count >= FEWEST_LANES_SWEPT && !(count & (count - 1))) {
+    if (!idle_lanes && count >= FEWEST_LANES_SWEPT && !(count & (count - 1)))
         sweep_lanes();
-        thread = find_idle_lane();
-    }
-    return thread ? thread : add_lane();
+    struct thread *thread = idle_lanes;
+    if (!thread)
+        return add_lane();
+    idle_lanes = thread->next_idle;
+    return thread;
 }
 
 static void open_counters(struct thread *thread)
@@ -182,7 +170,8 @@ static void begin_records(struct thread *thread, struct usage before)
     thread->hot.ceiling = thread->hot.floor + thread->frame_capacity;
     thread->device = recorder.thread_count++;
     open_counters(thread);
-    thread->hot.plain = !thread->counters.group && !span_filter_is_on(&recorder.plan);
+    thread->hot.plain_if_named = !thread->counters.group && !span_filter_is_on(&recorder.plan);
+    thread->hot.plain = thread->hot.plain_if_named && names_are_all_recorded();
     /* Not the current one: the first boundary must look for phases and custom counters. */
     thread->generation = atomic_load(&recorder_generation) - 1;
     thread->pause_changes_seen = atomic_load(&recorder.pause_changes);
@@ -213,7 +202,9 @@ struct thread *thread_start(uintptr_t mark)
 {
     sigset_t saved;
     recorder_block_signals(&saved);
-    recorder_run_locked(start_records, NULL);
+    recorder_lock(NULL);
+    stack_run_aside(start_records, NULL);
+    recorder_unlock(NULL);
     struct thread *thread = thread_of_caller();
     if (thread) {
         atomic_store(&thread->hot.busy, mark);
@@ -258,12 +249,15 @@ void thread_finish(struct thread *thread)
     /* Its owner may still be on the way out of the fast path, which reads the mapped pages. */
     if (!is_own && !is_dead)
         return;
-    sigset_t saved;
-    recorder_lock(&saved);
+    recorder_lock(NULL);
     counters_close(&thread->counters);
     thread->hot.top = thread->hot.floor;
     atomic_store(&thread->live, false);
-    recorder_unlock(&saved);
+    if (!thread->stopped) {
+        thread->next_idle = idle_lanes;
+        idle_lanes = thread;
+    }
+    recorder_unlock(NULL);
 }
 
 /* The key's value is no guide: glibc hands one that was set too late on to the next thread. */
@@ -301,6 +295,7 @@ void thread_prepare_exits(void)
 void thread_forget_caller(void)
 {
     memset((void *)thread_rows, 0, sizeof thread_rows);
+    idle_lanes = NULL;
     arena_forget_parent();
     lane_buffer_forget_parent();
     thread_current = &thread_unstarted;

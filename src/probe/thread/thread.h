@@ -56,7 +56,8 @@ struct phase_ledger {
 /* All that the fast path touches. */
 struct thread_hot {
     _Atomic uintptr_t busy; /* while the thread is inside ergon, that call's mark on the stack; else 0 */
-    bool plain;             /* no group rotates and no filter is set */
+    bool plain_if_named;    /* no group rotates and no filter is set */
+    bool plain;             /* and every id has its name in the run */
     uint32_t turn_count;    /* of `turns`, as far as the fast path may use them */
     uint8_t *cursor;
     uint8_t *fast_limit; /* `limit`, or 0 while the fast path is shut */
@@ -104,6 +105,7 @@ struct thread {
 
     _Atomic bool live;   /* false while the lane waits for another thread */
     struct thread *next; /* in the recorder's list */
+    struct thread *next_idle;
     struct pause_ledger ledger;
 
     /* These stay with the lane. */
@@ -174,7 +176,7 @@ bool thread_grow_frames(struct thread *thread);
 struct thread *thread_start(uintptr_t mark);
 
 /* Ends the thread's records and frees its lane. Either the thread is the caller and busy, or it has died, or
- * recording has ended. */
+ * recording has ended. Signals must be blocked. */
 void thread_finish(struct thread *thread);
 
 /* Registers the handler that finishes a thread when it exits. */
