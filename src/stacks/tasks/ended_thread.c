@@ -3,9 +3,7 @@
 
 struct thread_record *ended_thread_keep(struct thread *thread)
 {
-    struct thread_record *kept = thread_record_new(thread);
-    kept->process = NULL; /* it may end first */
-    return kept;
+    return thread_record_new(thread, true);
 }
 
 void ended_thread_release(struct tasks *tasks, struct thread_record *kept, uint64_t time_ns,

@@ -45,7 +45,7 @@ struct process_state {
     uint64_t hook_dump_inode;
     uint64_t pid_namespace; /* its parent's, until it has a record */
     char program[TASK_NAME_SIZE];
-    struct jit_process forked_from[FORKS_MAX];
+    size_t fork_count; /* so many of its nearest ancestors gave it their code, with no exec since */
     size_t ancestor_count;
     struct ancestor ancestors[SAMPLED_ANCESTORS_MAX]; /* the oldest first */
 };
@@ -85,8 +85,8 @@ static inline struct tasks *tasks_of(const struct thread *thread)
 /* Closes the binaries that were deleted and that no process maps, to give back their disk space. */
 void tasks_close_deleted(struct tasks *tasks);
 
-/* The first is the caller's, and the second the thread's own. */
-struct thread_record *thread_record_new(struct thread *thread);
+/* The first is the caller's, and the second the thread's own. One that has ended gets no process record. */
+struct thread_record *thread_record_new(struct thread *thread, bool has_ended);
 struct thread_record *thread_record(struct thread *thread);
 
 #endif

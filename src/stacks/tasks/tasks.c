@@ -119,25 +119,28 @@ static struct process_record *process_record(struct process_state *state)
     if (file_path(path, "/proc/%d/ns/pid", pid) == 0 && stat(path, &status) == 0)
         state->pid_namespace = status.st_ino;
     state->record = heap_zeroed(1, sizeof *state->record);
-    *state->record = (struct process_record){pid, inner_id(state, pid), .since_ns = state->since_ns};
-    memcpy(state->record->forked_from, state->forked_from, sizeof state->forked_from);
+    state->record->about = (struct jit_process){pid, inner_id(state, pid), state->since_ns};
+    for (size_t i = 0; i < state->fork_count; i++)
+        state->record->forked_from[i] = state->ancestors[state->ancestor_count - 1 - i].process;
     return state->record;
 }
 
-struct thread_record *thread_record_new(struct thread *thread)
+struct thread_record *thread_record_new(struct thread *thread, bool has_ended)
 {
     struct thread_state *state = thread_state(thread);
     struct process_state *process = process_state(thread->process);
     const struct follow_request *request = &thread->process->command->request;
     size_t ancestors_size = process->ancestor_count * sizeof *process->ancestors;
     struct thread_record *record = heap_zeroed(1, sizeof *record + ancestors_size);
-    record->process = process_record(process);
+    record->process = has_ended ? NULL : process_record(process); /* its process may end first */
     record->ancestor_count = process->ancestor_count;
     memcpy(record->ancestors, process->ancestors, ancestors_size);
     if (!state->record)
         state->inner_tid = inner_id(process, thread->tid);
+    pid_t inner_pid =
+        process->record ? process->record->about.inner_pid : inner_id(process, thread->process->pid);
     record->about = (struct sampled_thread){
-        .pid = (uint32_t)process->record->inner_pid,
+        .pid = (uint32_t)inner_pid,
         .tid = (uint32_t)state->inner_tid,
         .pid_namespace = process->pid_namespace,
         .since_ns = process->since_ns,
@@ -153,7 +156,7 @@ struct thread_record *thread_record(struct thread *thread)
 {
     struct thread_state *state = thread_state(thread);
     if (!state->record)
-        state->record = thread_record_new(thread);
+        state->record = thread_record_new(thread, false);
     return state->record;
 }
 
@@ -184,28 +187,24 @@ static void end_program(struct process_state *state)
     state->tasks->interpreter_count -= state->has_interpreter;
     state->has_interpreter = false;
     state->hook_dump_inode = 0;
-    memset(state->forked_from, 0, sizeof state->forked_from);
+    state->fork_count = 0;
     address_space_free(state->process.space);
     target_free(state->process.target);
 }
 
-/* They are copied, since any of them may end first. */
-static void inherit_ancestors(struct process_state *child, struct process_state *parent)
+/* They are copied, since any of them may end first. A fork also copies generated code, whose names are in the
+ * parent's files. */
+static void inherit(struct process_state *child, struct process_state *parent, bool has_its_code)
 {
-    if (!parent)
-        return;
-    uint32_t pid = (uint32_t)process_record(parent)->inner_pid;
-    child->ancestor_count = min_u64(parent->ancestor_count, SAMPLED_ANCESTORS_MAX - 1);
-    memcpy(child->ancestors, parent->ancestors, child->ancestor_count * sizeof *child->ancestors);
-    child->ancestors[child->ancestor_count++] = (struct ancestor){parent->pid_namespace, pid};
-}
-
-/* A fork copies generated code, whose names are in the parent's files. */
-static void inherit_code(struct process_state *child, struct process_state *parent)
-{
-    const struct process_record *record = process_record(parent);
-    child->forked_from[0] = (struct jit_process){record->pid, record->inner_pid, record->since_ns};
-    memcpy(child->forked_from + 1, parent->forked_from, (FORKS_MAX - 1) * sizeof *parent->forked_from);
+    size_t nearest = min_u64(parent->ancestor_count, FORKS_MAX - 1);
+    size_t oldest = min_u64(parent->ancestor_count - nearest, SAMPLED_ANCESTORS_MAX - FORKS_MAX);
+    memcpy(child->ancestors, parent->ancestors, oldest * sizeof *child->ancestors);
+    memcpy(child->ancestors + oldest, parent->ancestors + parent->ancestor_count - nearest,
+           nearest * sizeof *child->ancestors);
+    child->ancestor_count = oldest + nearest + 1;
+    struct jit_process about = process_record(parent)->about;
+    child->ancestors[oldest + nearest] = (struct ancestor){parent->pid_namespace, about};
+    child->fork_count = has_its_code ? min_u64(parent->fork_count + 1, FORKS_MAX) : 0;
 }
 
 static void inherit_from_proc(struct process_state *child)
@@ -216,11 +215,11 @@ static void inherit_from_proc(struct process_state *child)
         return;
     struct process_state *parent =
         process_state(tasks_find_process(child->tasks, (pid_t)own.fields[STAT_PARENT]));
-    inherit_ancestors(child, parent);
-    /* An exec would have moved its stack. */
-    if (parent && own.fields[STAT_START_OF_STACK] && proc_stat_read(&other, "%d", parent->process.pid) == 0 &&
-        own.fields[STAT_START_OF_STACK] == other.fields[STAT_START_OF_STACK])
-        inherit_code(child, parent);
+    uint64_t stack = own.fields[STAT_START_OF_STACK]; /* an exec would have moved it */
+    if (parent)
+        inherit(child, parent,
+                stack && proc_stat_read(&other, "%d", parent->process.pid) == 0 &&
+                    stack == other.fields[STAT_START_OF_STACK]);
 }
 
 static void note_inherited_dumps(struct process_state *state)
@@ -242,8 +241,7 @@ struct process *process_add(struct tasks *tasks, struct followed_command *comman
     begin_program(state, parent ? parent->space : NULL, since_ns);
     if (parent) {
         text_copy(state->program, sizeof state->program, process_state(parent)->program);
-        inherit_ancestors(state, process_state(parent));
-        inherit_code(state, process_state(parent));
+        inherit(state, process_state(parent), true);
         note_inherited_dumps(state);
     } else {
         inherit_from_proc(state);

@@ -13,8 +13,7 @@ static struct jit *jit_of(struct message_writer *out, struct process_record *pro
     for (size_t i = FORKS_MAX; i-- > 0;)
         if (process->forked_from[i].pid)
             parent = jit_new(out->writer, process->forked_from[i], parent);
-    process->jit = jit_new(out->writer,
-                           (struct jit_process){process->pid, process->inner_pid, process->since_ns}, parent);
+    process->jit = jit_new(out->writer, process->about, parent);
     return process->jit;
 }
 
@@ -57,7 +56,7 @@ static uint32_t write_thread(struct sample_writer *writer, const struct thread_r
 {
     struct sampled_thread about = thread->about;
     for (size_t i = 0; i < thread->ancestor_count; i++) {
-        struct sampled_thread ancestor = {.pid = thread->ancestors[i].pid,
+        struct sampled_thread ancestor = {.pid = (uint32_t)thread->ancestors[i].process.inner_pid,
                                           .pid_namespace = thread->ancestors[i].pid_namespace,
                                           .parent = about.parent};
         about.parent = sample_writer_thread(writer, &ancestor);

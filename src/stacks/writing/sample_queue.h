@@ -11,17 +11,14 @@
 
 /* The caller allocates each with the rest zeroed. From its first use, it is the writing thread's. */
 struct process_record {
-    pid_t pid;
-    pid_t inner_pid;
-    uint64_t since_ns;
+    struct jit_process about;
     struct jit_process forked_from[FORKS_MAX]; /* with no exec since, the nearest first; then zeros */
     struct jit *jit;
 };
 
-/* A process, as it sees itself. */
 struct ancestor {
     uint64_t pid_namespace;
-    uint32_t pid;
+    struct jit_process process;
 };
 
 struct thread_record {
